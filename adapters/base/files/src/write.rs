@@ -1,0 +1,109 @@
+use std::fs::{DirBuilder, File, OpenOptions, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, PermissionsExt, fchown};
+use std::path::Path;
+
+/// Who may read a file that does not exist yet.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Visibility {
+    /// Whatever the umask allows.
+    Usual,
+    OwnerOnly,
+}
+
+/// Gives the file at `path` this content, in one step: a reader or a crash finds the old or the new.
+///
+/// Links stay links, and an existing file keeps its mode and, where we may, its owner.
+/// A file that we may not write is refused, although its folder would let us replace it.
+pub fn replace(path: &Path, content: &[u8], visibility: Visibility) -> io::Result<()> {
+    let path = crate::resolve(&std::path::absolute(path)?)?;
+    let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
+    let existing = match OpenOptions::new().read(true).write(true).open(&path) {
+        Ok(file) => Some((file.metadata()?, file)),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+        // A running program cannot be opened for writing, but can be replaced.
+        Err(error) if error.kind() == io::ErrorKind::ExecutableFileBusy => Some((path.metadata()?, File::open(&path)?)),
+        Err(error) => return Err(error),
+    };
+    if existing.as_ref().is_some_and(|(metadata, _)| !metadata.is_file()) {
+        return Err(io::Error::other("not a regular file"));
+    }
+    let is_private = existing.is_some() || visibility == Visibility::OwnerOnly;
+    let mode = Permissions::from_mode(if is_private { 0o600 } else { 0o666 });
+    let mut draft = tempfile::Builder::new().prefix(".crush-").suffix(".tmp").permissions(mode).tempfile_in(folder)?;
+    draft.write_all(content)?;
+    draft.as_file().sync_data()?;
+    match existing {
+        // A rename would part the file from its other names. The draft outlives a crash as a whole copy.
+        Some((metadata, file)) if metadata.nlink() > 1 => return overwrite(&file, metadata.len(), content),
+        Some((metadata, _)) => {
+            // Only root may give a file away; anyone else becomes its owner, as with any editor.
+            let _ = fchown(draft.as_file(), Some(metadata.uid()), Some(metadata.gid()));
+            draft.as_file().set_permissions(metadata.permissions())?;
+        }
+        None => {}
+    }
+    draft.persist(&path)?;
+    Ok(())
+}
+
+/// Grows the file before changing it, so that a full disk leaves the old content whole.
+fn overwrite(file: &File, old_length: u64, content: &[u8]) -> io::Result<()> {
+    let (over, beyond) = content.split_at(content.len().min(usize::try_from(old_length).unwrap_or(usize::MAX)));
+    if let Err(error) = file.write_all_at(beyond, old_length) {
+        file.set_len(old_length)?;
+        return Err(error);
+    }
+    file.write_all_at(over, 0)?;
+    file.set_len(content.len() as u64)?;
+    file.sync_data()
+}
+
+/// Creates a folder, and any missing parent, that only its owner can enter.
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn a_replaced_file_keeps_its_mode_and_its_link() {
+        let temp = tempfile::tempdir().unwrap();
+        let (target, link) = (temp.path().join("run.sh"), temp.path().join("link"));
+        fs::write(&target, "old").unwrap();
+        fs::set_permissions(&target, Permissions::from_mode(0o751)).unwrap();
+        std::os::unix::fs::symlink("run.sh", &link).unwrap();
+
+        replace(&link, b"new", Visibility::Usual).unwrap();
+
+        assert_eq!(fs::read(&target).unwrap(), b"new");
+        assert!(link.is_symlink());
+        assert_eq!(target.metadata().unwrap().mode() & 0o777, 0o751);
+        assert_eq!(fs::read_dir(temp.path()).unwrap().count(), 2);
+    }
+
+    #[test]
+    fn hard_links_keep_sharing_the_content() {
+        let temp = tempfile::tempdir().unwrap();
+        let (first, second) = (temp.path().join("first"), temp.path().join("second"));
+        fs::write(&first, "middling").unwrap();
+        fs::hard_link(&first, &second).unwrap();
+        for content in ["much, much longer", "short"] {
+            replace(&first, content.as_bytes(), Visibility::Usual).unwrap();
+            assert_eq!(fs::read_to_string(&second).unwrap(), content);
+        }
+        assert_eq!(fs::read_dir(temp.path()).unwrap().count(), 2);
+    }
+
+    #[test]
+    fn a_new_private_file_is_the_owners_alone() {
+        let temp = tempfile::tempdir().unwrap();
+        let path = temp.path().join("state.json");
+        replace(&path, b"{}", Visibility::OwnerOnly).unwrap();
+        assert_eq!(path.metadata().unwrap().mode() & 0o777, 0o600);
+    }
+}

@@ -1,0 +1,1 @@
+//! Directory walks under one set of ignore rules.

@@ -1,0 +1,1 @@
+//! Model provider APIs and the catalog.

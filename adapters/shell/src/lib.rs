@@ -1,0 +1,1 @@
+//! The bash tool and its background jobs.

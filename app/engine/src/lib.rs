@@ -1,0 +1,1 @@
+//! The use cases: workspace, sessions and the agent loop.

@@ -1,0 +1,241 @@
+//! Turns stored history into a conversation that a given model will accept.
+//!
+//! This runs for every request and never changes what is stored, so no row, however it came to be
+//! written, can block a session.
+
+mod call_ids;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use serde::de::IgnoredAny;
+
+use self::call_ids::CallIds;
+use crate::message::{AttachmentContent, Media, Message, MessageId, Part, Reasoning, Role, ToolCall, ToolResult};
+use crate::model::{Model, ModelRef};
+use crate::provider::Api;
+use crate::text;
+
+const INTERRUPTED: &str = "Interrupted before a result was recorded. The call may or may not have taken effect.";
+const SUMMARY_LEAD: &str = "Our conversation was summarised to save space. Carry on from this summary:";
+const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+/// The smallest limit among providers, in bytes of base64.
+const MAX_IMAGE_BYTES: usize = 5 * 1024 * 1024;
+
+/// One turn of a repaired conversation.
+///
+/// The first entry is the user's; no text is blank; two entries of the user or of the assistant are
+/// never adjacent; and each call is followed directly by its one result, in the order of the calls.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Entry<'a> {
+    User(Vec<Content<'a>>),
+    Assistant(Reply<'a>),
+    Result(CallResult<'a>),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Content<'a> {
+    Text(Cow<'a, str>),
+    Image(&'a Media),
+}
+
+/// Has text, calls or both.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Reply<'a> {
+    /// Only blocks that the target model made and takes back.
+    pub reasoning: Vec<&'a Reasoning>,
+    /// Empty when there are only calls.
+    pub text: Cow<'a, str>,
+    pub calls: Vec<Call<'a>>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Call<'a> {
+    /// Unique in the conversation, and in a form that the target accepts.
+    pub id: Cow<'a, str>,
+    pub name: Cow<'a, str>,
+    /// Always a valid JSON object.
+    pub input: &'a str,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct CallResult<'a> {
+    pub call_id: Cow<'a, str>,
+    pub text: Cow<'a, str>,
+    pub image: Option<&'a Media>,
+    pub is_error: bool,
+}
+
+/// The model that a request is for.
+#[derive(Debug, Clone, Copy)]
+pub struct Target<'a> {
+    pub provider: &'a str,
+    pub model: &'a Model,
+    pub api: Api,
+    pub refused: Refused,
+}
+
+/// What a provider has rejected in this session, each as the number of leading messages it covers.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Refused {
+    pub images: usize,
+    pub reasoning: usize,
+}
+
+impl Target<'_> {
+    fn wrote(&self, author: Option<&ModelRef>) -> bool {
+        author.is_some_and(|author| author.provider == self.provider && author.model == self.model.id)
+    }
+
+    /// Mistral's models take only nine-character call ids, and no user message straight after a result.
+    fn is_mistral(&self) -> bool {
+        let name = format!("{}/{}", self.provider, self.model.id).to_ascii_lowercase();
+        ["mistral", "mixtral", "codestral", "devstral", "pixtral", "magistral", "ministral"]
+            .iter()
+            .any(|family| name.contains(family))
+    }
+}
+
+/// The messages that a model sees, with their positions: the summary if there is one, then the
+/// prompts that were still unanswered when it was written, then all that came after.
+pub fn in_context<'a>(
+    messages: &'a [Arc<Message>],
+    summary: Option<&MessageId>,
+) -> impl Iterator<Item = (usize, &'a Message)> + use<'a> {
+    let start = summary.and_then(|id| messages.iter().rposition(|message| message.id == *id));
+    let answers = |message: &Arc<Message>| message.role != Role::User && !is_void(message);
+    let waiting = start.map_or(0..0, |start| messages[..start].iter().rposition(answers).map_or(0, |at| at + 1)..start);
+    let rest = start.map_or(0, |start| start + 1)..messages.len();
+    // Any other summary was cut short or has been superseded.
+    let others = waiting.chain(rest).filter(|&at| !messages[at].is_summary);
+    start.into_iter().chain(others).map(|at| (at, &*messages[at]))
+}
+
+/// Whether a model step left nothing that a later request would carry.
+fn is_void(message: &Message) -> bool {
+    let is_empty = message.text().trim().is_empty() && message.tool_calls().next().is_none();
+    message.role == Role::Assistant && (is_empty || message.is_summary)
+}
+
+pub fn repair<'a>(messages: &'a [Arc<Message>], summary: Option<&MessageId>, target: &Target<'_>) -> Vec<Entry<'a>> {
+    let is_mistral = target.is_mistral();
+    let mut conversation = Conversation { target, is_mistral, ids: CallIds::new(is_mistral), entries: Vec::new() };
+    for (at, message) in in_context(messages, summary) {
+        match message.role {
+            _ if message.is_summary => {
+                conversation.user(vec![Content::Text(format!("{SUMMARY_LEAD}\n\n{}", message.text()).into())]);
+            }
+            Role::User => conversation.prompt(at, message),
+            Role::Assistant => conversation.reply(at, message, &messages[at + 1..]),
+            // A result is placed with its call, so one without a call is left out.
+            Role::Tool | Role::System => {}
+        }
+    }
+    conversation.entries
+}
+
+struct Conversation<'a, 't> {
+    target: &'t Target<'t>,
+    is_mistral: bool,
+    ids: CallIds<'a>,
+    entries: Vec<Entry<'a>>,
+}
+
+impl<'a> Conversation<'a, '_> {
+    fn prompt(&mut self, at: usize, message: &'a Message) {
+        let content = message.parts.iter().filter_map(|part| match part {
+            Part::Text(text) if !text.trim().is_empty() => Some(Content::Text(text.into())),
+            Part::Attachment(attachment) => Some(match &attachment.content {
+                AttachmentContent::Text { text, .. } => {
+                    let path = text::attribute(&attachment.path);
+                    Content::Text(format!("<file path=\"{path}\">\n{text}\n</file>").into())
+                }
+                AttachmentContent::Media(media) => match self.stand_in(at, media) {
+                    Some(note) => Content::Text(note.into()),
+                    None => Content::Image(media),
+                },
+            }),
+            Part::ShellCommand(run) => Some(Content::Text(
+                format!("I ran `{}` (exit code {}):\n{}", run.command, run.exit_code, run.output).into(),
+            )),
+            _ => None,
+        });
+        self.user(content.collect());
+    }
+
+    fn user(&mut self, content: Vec<Content<'a>>) {
+        match self.entries.last_mut() {
+            _ if content.is_empty() => {}
+            Some(Entry::User(earlier)) => earlier.extend(content),
+            Some(Entry::Result(_)) if self.is_mistral => {
+                let bridge = Reply { text: "I have the results.".into(), ..Reply::default() };
+                self.entries.extend([Entry::Assistant(bridge), Entry::User(content)]);
+            }
+            _ => self.entries.push(Entry::User(content)),
+        }
+    }
+
+    fn reply(&mut self, at: usize, message: &'a Message, later: &'a [Arc<Message>]) {
+        if is_void(message) {
+            return;
+        }
+        if matches!(self.entries.last(), None | Some(Entry::Assistant(_))) {
+            self.entries.push(Entry::User(vec![Content::Text("Continue.".into())]));
+        }
+        let step = later.iter().take_while(|message| message.role != Role::Assistant);
+        let mut stored: Vec<_> = step.flat_map(|message| message.tool_results()).collect();
+        let (calls, results): (Vec<_>, Vec<_>) = message
+            .tool_calls()
+            .map(|call| {
+                let found = stored.iter().position(|result| result.call_id == call.id).map(|i| stored.remove(i));
+                let call = self.call(call);
+                let result = self.result(at, call.id.clone(), found);
+                (call, Entry::Result(result))
+            })
+            .unzip();
+
+        let is_own = self.target.wrote(message.model.as_ref()) && at >= self.target.refused.reasoning;
+        let takes_back = |block: &&Reasoning| match self.target.api {
+            Api::Messages => block.seal.is_some(),
+            Api::Chat => !block.text.is_empty(),
+        };
+        let reasoning = message.reasoning().filter(|_| is_own).filter(takes_back).collect();
+        let text = if message.text().trim().is_empty() { "" } else { message.text() };
+        self.entries.push(Entry::Assistant(Reply { reasoning, text: text.into(), calls }));
+        self.entries.extend(results);
+    }
+
+    fn call(&mut self, call: &'a ToolCall) -> Call<'a> {
+        let is_object =
+            call.input.trim_start().starts_with('{') && serde_json::from_str::<IgnoredAny>(&call.input).is_ok();
+        let name = if call_ids::is_identifier(&call.name, 64) { call.name.as_str() } else { "unknown_tool" };
+        Call { id: self.ids.assign(&call.id), name: name.into(), input: if is_object { &call.input } else { "{}" } }
+    }
+
+    fn result(&self, at: usize, call_id: Cow<'a, str>, stored: Option<&'a ToolResult>) -> CallResult<'a> {
+        let Some(stored) = stored else {
+            return CallResult { call_id, text: INTERRUPTED.into(), image: None, is_error: true };
+        };
+        let text = if stored.content.trim().is_empty() { "(no output)" } else { &stored.content };
+        let (text, image) = match stored.media.as_ref().and_then(|media| self.stand_in(at, media)) {
+            Some(note) => (format!("{text}\n{note}").into(), None),
+            None => (text.into(), stored.media.as_ref()),
+        };
+        CallResult { call_id, text, image, is_error: stored.is_error }
+    }
+
+    /// The note that takes the place of media that cannot be sent.
+    fn stand_in(&self, at: usize, media: &Media) -> Option<&'static str> {
+        if !IMAGE_TYPES.contains(&media.mime_type.as_str()) || media.base64.is_empty() {
+            Some("[A file was left out: it is neither text nor a supported image.]")
+        } else if !self.target.model.supports_attachments {
+            Some("[An image was left out: this model does not take images.]")
+        } else if media.base64.len() > MAX_IMAGE_BYTES || at < self.target.refused.images {
+            Some("[An image was left out: the provider does not accept it.]")
+        } else {
+            None
+        }
+    }
+}

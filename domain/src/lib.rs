@@ -1,0 +1,20 @@
+//! The rules of crush-rs, as plain data and pure functions.
+//!
+//! Nothing here does I/O, reads a clock, draws a random number or needs an async runtime.
+//! Times, ids and resolved paths arrive as arguments.
+
+pub mod cost;
+pub mod edit;
+pub mod failure;
+pub mod history;
+pub mod message;
+pub mod model;
+pub mod permission;
+pub mod provider;
+pub mod retry;
+pub mod secret;
+pub mod session;
+pub mod settings;
+pub mod system_prompt;
+pub mod text;
+pub mod turn;

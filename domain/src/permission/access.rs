@@ -1,0 +1,77 @@
+//! What a tool call will do, as plain values for the policy to judge.
+
+use std::path::{Path, PathBuf};
+
+/// The one effect of a call that needs a verdict.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Access {
+    /// Touches nothing outside the conversation.
+    None,
+    /// Reads a file, or the files in a folder.
+    Read(Place),
+    Write(Place),
+    Run(ShellLine),
+}
+
+/// A path that a call names.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Place {
+    /// Absolute, as it was named. It only ever restricts: a link called `.env` is still a `.env`.
+    pub named: PathBuf,
+    /// With links and `..` resolved.
+    pub real: PathBuf,
+}
+
+impl Place {
+    /// A path that holds no links.
+    pub fn at(path: impl Into<PathBuf>) -> Self {
+        let real = path.into();
+        Self { named: real.clone(), real }
+    }
+
+    pub(super) fn spellings(&self) -> [&Path; 2] {
+        [&self.real, &self.named]
+    }
+}
+
+/// A shell line, taken apart.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ShellLine {
+    /// Every command in lists, pipelines and substitutions, and each one that a wrapper starts.
+    pub commands: Vec<ShellCommand>,
+    /// Files that redirects read.
+    pub reads: Vec<Place>,
+    /// Files that redirects write.
+    pub writes: Vec<Place>,
+    /// Whether something in the line could not be parsed or resolved, so the lists may be incomplete.
+    pub opaque: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ShellCommand {
+    /// The `NAME=value` words in force for it, its wrappers' included.
+    pub assignments: Vec<Word>,
+    /// The program and its arguments.
+    pub words: Vec<Word>,
+    /// Every folder that it may run in.
+    pub dirs: Vec<PathBuf>,
+    /// For a program that is known to only read, where its arguments lead when taken as paths.
+    pub operands: Vec<Place>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Word {
+    /// With quotes removed.
+    Literal(String),
+    /// Depends on a variable, a substitution or a glob, and may become any number of words.
+    Dynamic,
+}
+
+impl Word {
+    pub fn literal(&self) -> Option<&str> {
+        match self {
+            Self::Literal(text) => Some(text),
+            Self::Dynamic => None,
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! The settings in force in a workspace, after every layer is merged.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fmt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::failure::Failure;
+use crate::model::{ModelRef, Selection};
+use crate::permission::Rules;
+use crate::provider::Provider;
+
+#[derive(Debug, Clone)]
+pub struct Settings {
+    /// The workspace: absolute, with links resolved.
+    pub cwd: PathBuf,
+    /// The top of the git work tree, if `cwd` is in one.
+    pub git_root: Option<PathBuf>,
+    /// Holds the project's database and log.
+    pub data_dir: PathBuf,
+    /// Files and folders, beyond the usual names, that configure us or keep our keys.
+    pub own_paths: Vec<PathBuf>,
+    /// The user's own ignore file, which applies in every project.
+    pub global_ignore_file: Option<PathBuf>,
+    pub env: Environment,
+    /// Usable providers, in the order in which a default is picked.
+    pub providers: Vec<Provider>,
+    /// Providers that are named or known but cannot be used, each with the reason.
+    pub unavailable: BTreeMap<String, Failure>,
+    pub large: Option<Selection>,
+    pub small: Option<Selection>,
+    /// Large models picked before, newest first.
+    pub recent_models: Vec<ModelRef>,
+    pub rules: Rules,
+    /// Whether `crush run` approves every call that is not denied.
+    pub run_approves_all: bool,
+    pub auto_summarize: bool,
+    /// How long a provider may stay silent before the request is tried again.
+    pub idle_timeout: Duration,
+    pub search: SearchLimits,
+    pub storage: Storage,
+    pub debug: bool,
+}
+
+impl Settings {
+    /// The defaults: no provider, no rules and an empty environment.
+    pub fn new(cwd: impl Into<PathBuf>) -> Self {
+        let cwd = cwd.into();
+        Self {
+            data_dir: cwd.join(".crush"),
+            cwd,
+            git_root: None,
+            own_paths: Vec::new(),
+            global_ignore_file: None,
+            env: Environment::default(),
+            providers: Vec::new(),
+            unavailable: BTreeMap::new(),
+            large: None,
+            small: None,
+            recent_models: Vec::new(),
+            rules: Rules::default(),
+            run_approves_all: false,
+            auto_summarize: true,
+            idle_timeout: Duration::from_secs(300),
+            search: SearchLimits::default(),
+            storage: Storage::Sqlite,
+            debug: false,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct SearchLimits {
+    /// `None` is unlimited.
+    pub ls_max_depth: Option<usize>,
+    pub ls_max_items: usize,
+    pub glob_timeout: Duration,
+    pub grep_timeout: Duration,
+}
+
+impl Default for SearchLimits {
+    fn default() -> Self {
+        Self {
+            ls_max_depth: None,
+            ls_max_items: 1000,
+            glob_timeout: Duration::from_secs(30),
+            grep_timeout: Duration::from_secs(5),
+        }
+    }
+}
+
+/// Where sessions live.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Storage {
+    Sqlite,
+    Memory,
+}
+
+/// A workspace's variables. Children get exactly these; the process's own are never changed.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Environment(BTreeMap<OsString, OsString>);
+
+impl Environment {
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(std::ffi::OsStr::new(name))?.to_str()
+    }
+
+    /// A variable that names a place. An empty one counts as unset.
+    pub fn path(&self, name: &str) -> Option<PathBuf> {
+        self.0.get(std::ffi::OsStr::new(name)).filter(|value| !value.is_empty()).map(PathBuf::from)
+    }
+
+    pub fn set(&mut self, name: impl Into<OsString>, value: impl Into<OsString>) {
+        self.0.insert(name.into(), value.into());
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
+        self.0.iter()
+    }
+}
+
+impl<K: Into<OsString>, V: Into<OsString>> FromIterator<(K, V)> for Environment {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(variables: I) -> Self {
+        Self(variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
+    }
+}
+
+/// Names only, since values hold keys.
+impl fmt::Debug for Environment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.0.keys()).finish()
+    }
+}

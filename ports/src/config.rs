@@ -1,0 +1,49 @@
+//! A workspace's settings, and what the user decides while it runs.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use crush_domain::failure::Failure;
+use crush_domain::model::{ModelRef, Slot};
+use crush_domain::permission::Rule;
+use crush_domain::provider::Endpoint;
+use crush_domain::settings::Settings;
+use crush_domain::system_prompt::ContextFile;
+
+use crate::protocol::TrustRequest;
+
+#[async_trait]
+pub trait Configuration: Send + Sync {
+    fn settings(&self) -> Arc<Settings>;
+
+    /// What went wrong in loading without stopping it.
+    fn warnings(&self) -> Vec<String>;
+
+    /// How to reach a provider. Commands that give its key run once, and again only if `refresh` is set.
+    async fn endpoint(&self, provider: &str, refresh: bool) -> Result<Arc<Endpoint>, Failure>;
+
+    /// Saves a choice of model for later runs.
+    async fn remember_model(&self, slot: Slot, model: &ModelRef) -> Result<(), Failure>;
+
+    /// Saves allow rules for this project, outside it, and puts them in force.
+    async fn always_allow(&self, rules: &[Rule]) -> Result<(), Failure>;
+
+    /// The user's and the project's instructions for every session.
+    fn context_files(&self) -> Vec<ContextFile>;
+
+    /// The instructions that lie in one subfolder of the workspace.
+    fn folder_context_files(&self, folder: &Path) -> Vec<ContextFile>;
+
+    /// The project's files that are left out until the user trusts them.
+    fn untrusted(&self) -> Option<TrustRequest>;
+
+    /// Trusts those files as they were shown, and loads the settings again.
+    async fn trust(&self) -> Result<(), Failure>;
+
+    /// Whether the user has no reason to doubt `path` as it stands: it is trusted, harmless or absent.
+    fn vouches_for(&self, path: &Path) -> bool;
+
+    /// Keeps trust in a file that the user has just approved a change to.
+    async fn renew_trust(&self, path: PathBuf) -> Result<(), Failure>;
+}

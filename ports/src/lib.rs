@@ -1,0 +1,11 @@
+//! The traits that the engine drives, and the protocol that drives the engine.
+//!
+//! This crate knows the domain and nothing else of ours. No vendor type appears in it.
+
+pub mod catalog;
+pub mod clock;
+pub mod config;
+pub mod model;
+pub mod protocol;
+pub mod store;
+pub mod tool;

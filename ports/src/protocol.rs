@@ -1,0 +1,267 @@
+//! How a front end drives the engine: commands and queries in, events out, all plain data.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use crush_domain::failure::Failure;
+use crush_domain::message::{Attachment, Delta, Message, MessageId};
+use crush_domain::model::{Model, ModelRef, Slot};
+use crush_domain::provider::Provider;
+use crush_domain::session::{Session, SessionId};
+use crush_domain::turn::Outcome;
+use serde::{Deserialize, Serialize};
+
+/// One front end's link to a workspace.
+#[async_trait]
+pub trait Connection: Send + Sync {
+    /// Returns once the command is accepted and its first events are queued. It never waits for a
+    /// model, a tool or unread events.
+    async fn command(&self, command: Command) -> Result<(), Failure>;
+
+    async fn query(&self, query: Query) -> Result<Answer, Failure>;
+
+    /// Waits for events and returns all that are ready, in order; none once the workspace has closed.
+    /// The very first is [`Event::Workspace`]. Dropping the future loses nothing.
+    async fn events(&self) -> Vec<Event>;
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Command {
+    /// Starts a turn, or joins the next step of the one that is running. Without a session, it
+    /// makes one and first sends this client [`Event::SessionOpened`].
+    Prompt {
+        session: Option<SessionId>,
+        prompt: Prompt,
+    },
+    /// Sends this client [`Event::SessionOpened`], which later events build on.
+    OpenSession {
+        session: SessionId,
+    },
+    /// Ends the session's turn, if it has one.
+    Cancel {
+        session: SessionId,
+    },
+    /// The first answer wins; a later one is ignored.
+    Decide {
+        request: RequestId,
+        decision: Decision,
+    },
+    /// Sets the workspace's model and, if given, a session's, from its next step on.
+    SelectModel {
+        slot: Slot,
+        model: ModelRef,
+        session: Option<SessionId>,
+        remember: bool,
+    },
+    RenameSession {
+        session: SessionId,
+        title: String,
+    },
+    /// Refused while the session has a turn.
+    DeleteSession {
+        session: SessionId,
+    },
+    /// Grants [`WorkspaceView::untrusted`].
+    Trust,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Prompt {
+    pub text: String,
+    pub attachments: Vec<Attachment>,
+}
+
+impl From<&str> for Prompt {
+    fn from(text: &str) -> Self {
+        Self { text: text.to_owned(), attachments: Vec::new() }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Query {
+    Sessions,
+    Models,
+    /// The provider and model that a user means by `model` or `provider/model`.
+    FindModel {
+        slot: Slot,
+        name: String,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Answer {
+    /// Top-level sessions, the most recently changed first.
+    Sessions { sessions: Vec<Session>, busy: Vec<SessionId> },
+    /// Usable providers, and the large models picked before, newest first.
+    Models { providers: Vec<Provider>, recent: Vec<ModelRef> },
+    /// `small` is the model that would write titles beside it.
+    Model { model: ModelRef, small: ModelRef },
+}
+
+/// Every client gets the events of every session. None is dropped, but deltas may be merged.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Event {
+    /// Sent on connecting, and again whenever it changes.
+    Workspace(WorkspaceView),
+    SessionOpened(Box<SessionView>),
+    Session {
+        session: SessionId,
+        event: SessionEvent,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", content = "data", rename_all = "snake_case")]
+pub enum SessionEvent {
+    /// Its title, tokens, cost or to-dos changed.
+    Updated(Session),
+    Deleted,
+    ModelChanged(ModelView),
+    TurnStarted,
+    /// A new message, or the whole of one already sent, which it replaces. A reply is sent empty as
+    /// it starts, empty again if it is retried, and whole with a `finish` as it ends.
+    Message(Arc<Message>),
+    /// To be added to a reply with [`Message::append`].
+    Delta {
+        message: MessageId,
+        delta: Delta,
+    },
+    Activity(Activity),
+    PermissionAsked(PermissionRequest),
+    /// The request was answered, here or elsewhere, or its turn ended.
+    PermissionClosed(RequestId),
+    /// The texts of the prompts that wait for the next step.
+    Queue(Vec<String>),
+    /// Something that the user should know, and that does not end the turn.
+    Notice(String),
+    /// Comes exactly once for each `TurnStarted`. `unsent` hands back prompts that were still queued.
+    TurnEnded {
+        outcome: Outcome,
+        unsent: Vec<Prompt>,
+    },
+}
+
+/// What a turn is doing now.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Activity {
+    AskingModel,
+    WritingCall {
+        tool: String,
+    },
+    /// These calls are permitted and under way. Each ends with a message that holds its result.
+    RunningTools {
+        calls: Vec<String>,
+    },
+    Summarizing,
+    Retrying {
+        retry: u32,
+        max_retries: u32,
+        wait_ms: u64,
+        reason: String,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct WorkspaceView {
+    pub cwd: PathBuf,
+    /// The model for a new session, or why there is none.
+    pub model: Result<ModelView, Failure>,
+    pub small_model: Option<ModelRef>,
+    pub yolo: bool,
+    pub warnings: Vec<String>,
+    pub untrusted: Option<TrustRequest>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ModelView {
+    pub provider: String,
+    pub provider_name: String,
+    pub model: Box<Model>,
+}
+
+/// All that a late joiner needs to show a session.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SessionView {
+    pub session: Session,
+    /// A reply that is still streaming comes last, as far as it has got.
+    pub messages: Vec<Arc<Message>>,
+    pub model: Option<ModelView>,
+    /// Set while a turn runs.
+    pub activity: Option<Activity>,
+    pub queue: Vec<String>,
+    pub permission: Option<PermissionRequest>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct RequestId(pub String);
+
+/// A call that waits for the user. A session has at most one.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PermissionRequest {
+    pub id: RequestId,
+    pub call_id: String,
+    pub tool: String,
+    /// Why it asks, such as "writes outside the workspace".
+    pub reason: String,
+    pub preview: Preview,
+    /// The rules that either lasting answer adds. Empty when only "allow once" can let it through.
+    pub rules: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Preview {
+    Read {
+        path: PathBuf,
+    },
+    /// `before` is `None` for a new file.
+    Change {
+        path: PathBuf,
+        before: Option<String>,
+        after: String,
+    },
+    Command {
+        command: String,
+        description: String,
+        dir: PathBuf,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Decision {
+    AllowOnce,
+    AllowForSession,
+    /// Saved for this project.
+    AllowAlways,
+    /// Ends the turn.
+    Deny,
+    /// The model reads the message and goes on.
+    DenyWith {
+        message: String,
+    },
+    /// There is nobody to ask. The model is told so and goes on.
+    Unattended,
+}
+
+/// Files of the project that take effect only once the user trusts them.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TrustRequest {
+    pub files: Vec<UntrustedFile>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct UntrustedFile {
+    pub path: PathBuf,
+    /// Why it needs trust, such as "sets environment variables".
+    pub reason: String,
+    /// What to show of it. A `.env` shows its names and no values.
+    pub content: String,
+}

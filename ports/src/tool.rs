@@ -1,0 +1,112 @@
+//! Tools that a model can call.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use crush_domain::message::Media;
+use crush_domain::permission::Access;
+use crush_domain::session::{Digest, SessionId, Todo};
+use crush_domain::settings::Settings;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+pub use tokio_util::sync::CancellationToken;
+
+use crate::protocol::Preview;
+use crate::store::{FileChange, SeenFiles};
+
+#[async_trait]
+pub trait Tool: Send + Sync {
+    fn spec(&self) -> ToolSpec;
+
+    /// Reads the arguments and works out what the call would touch. It may resolve paths, but has
+    /// no effect and reads no content, since the call is not yet permitted.
+    fn plan(&self, input: Value, context: &ToolContext) -> Result<Box<dyn Invocation>, ToolError>;
+
+    /// Ends whatever the tool left running, as the workspace closes.
+    async fn shut_down(&self) {}
+}
+
+/// One planned call.
+#[async_trait]
+pub trait Invocation: Send + Sync {
+    fn access(&self) -> Access;
+
+    /// What to show a user who is asked about the call. An error ends the call without asking.
+    async fn preview(&self, context: &ToolContext) -> Result<Preview, ToolError>;
+
+    /// Returns soon after `context.cancel` fires, with what was done until then.
+    async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError>;
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct ToolSpec {
+    pub name: String,
+    pub description: String,
+    /// A JSON Schema of the arguments.
+    pub parameters: Value,
+    /// The second half of a `tool:action` rule, such as `write`.
+    pub action: &'static str,
+    /// Whether calls change nothing, so that neighbouring ones may run at the same time.
+    pub read_only: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct ToolContext {
+    pub settings: Arc<Settings>,
+    pub session: SessionId,
+    pub seen: Arc<SeenFiles>,
+    /// Whether the model takes images.
+    pub images: bool,
+    /// Text past this loses its middle, so a tool that can page or narrow should stop short of it.
+    pub max_output_bytes: usize,
+    pub cancel: CancellationToken,
+}
+
+impl ToolContext {
+    /// A context in which nothing has been read yet.
+    pub fn new(settings: Arc<Settings>, session: SessionId) -> Self {
+        let cancel = CancellationToken::new();
+        Self { settings, session, seen: Arc::default(), images: false, max_output_bytes: 100_000, cancel }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct ToolOutput {
+    pub text: String,
+    pub media: Option<Media>,
+    /// Stored for front ends and never sent to the model. `Null` for none.
+    pub metadata: Value,
+    pub effects: Vec<Effect>,
+}
+
+impl ToolOutput {
+    pub fn new(text: impl Into<String>, metadata: Value) -> Self {
+        Self { text: text.into(), metadata, ..Self::default() }
+    }
+}
+
+/// What the session must remember of a call.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Effect {
+    /// The model now knows this content of the file at this resolved path.
+    Seen(PathBuf, Digest),
+    Edited(FileChange),
+    Todos(Vec<Todo>),
+}
+
+/// A failed call. The text goes to the model, so it says what to do differently.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ToolError(pub String);
+
+impl<T: Into<String>> From<T> for ToolError {
+    fn from(text: T) -> Self {
+        Self(text.into())
+    }
+}
+
+/// Types a call's arguments, naming the one that is wrong.
+pub fn arguments<T: DeserializeOwned>(input: Value) -> Result<T, ToolError> {
+    serde_path_to_error::deserialize(input)
+        .map_err(|error| ToolError(format!("Invalid arguments: {error}. Correct them and call again.")))
+}

@@ -1,0 +1,1 @@
+//! One suite for each port that has several adapters.

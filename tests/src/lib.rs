@@ -1,0 +1,23 @@
+//! What the test suites share.
+
+#![expect(clippy::unwrap_used, reason = "a broken test kit should fail the test that uses it")]
+
+use std::path::PathBuf;
+
+/// A file or folder under `CRUSH_TEST_DATA`, which holds public recordings that are not part of the
+/// project. Without the variable, the test that asks is named as skipped.
+pub fn test_data(relative: &str) -> Option<PathBuf> {
+    let Some(root) = std::env::var_os("CRUSH_TEST_DATA") else {
+        let test = std::thread::current().name().unwrap_or("a test").to_owned();
+        // Written past the harness's capture, so that a skip is seen.
+        std::io::Write::write_all(
+            &mut std::io::stderr(),
+            format!("skipped {test}: CRUSH_TEST_DATA is not set\n").as_bytes(),
+        )
+        .unwrap();
+        return None;
+    };
+    let path = PathBuf::from(root).join(relative);
+    assert!(path.exists(), "CRUSH_TEST_DATA has no {relative}");
+    Some(path)
+}
