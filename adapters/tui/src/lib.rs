@@ -1,1 +1,38 @@
 //! The terminal interface.
+//!
+//! It knows the protocol and the domain's plain data. It must never know the engine, a provider, a
+//! store or the file system, so that it cannot tell a local workspace from a remote one.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crush_domain::failure::Failure;
+use crush_domain::session::{Session, SessionId};
+use crush_ports::protocol::{Connection, TrustRequest};
+
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    /// The session to open at once.
+    pub session: Option<SessionId>,
+    /// Shown as `~` in paths.
+    pub home: Option<PathBuf>,
+    /// Otherwise 256 colours are used.
+    pub true_color: bool,
+    pub no_color: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Exit {
+    /// The session that was open.
+    pub session: Option<Session>,
+}
+
+/// Runs the interface until the user quits. Dropping the future restores the terminal.
+pub async fn run(_connection: Arc<dyn Connection>, _options: Options) -> Result<Exit, Failure> {
+    Err(Failure::new("the terminal interface is not built yet"))
+}
+
+/// Asks, on a screen of its own, whether to trust a project's files. Ctrl+C gives an error.
+pub async fn ask_trust(_request: &TrustRequest, _options: &Options) -> Result<bool, Failure> {
+    Err(Failure::new("the terminal interface is not built yet"))
+}
