@@ -1,0 +1,133 @@
+//! Sessions that last as long as the process.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use async_trait::async_trait;
+use crush_domain::failure::Failure;
+use crush_domain::message::{Message, MessageId};
+use crush_domain::session::{Session, SessionId};
+use crush_ports::store::{Change, SeenFiles, SessionStore, StoredSession};
+
+#[derive(Default)]
+pub struct MemoryStore {
+    /// In the order in which they were last changed.
+    sessions: Mutex<Vec<Kept>>,
+}
+
+struct Kept {
+    stored: StoredSession,
+    positions: HashMap<MessageId, usize>,
+}
+
+impl MemoryStore {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    fn sessions(&self) -> MutexGuard<'_, Vec<Kept>> {
+        self.sessions.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn position(sessions: &[Kept], id: &SessionId) -> Option<usize> {
+    sessions.iter().rposition(|kept| kept.stored.session.id == *id)
+}
+
+#[async_trait]
+impl SessionStore for MemoryStore {
+    async fn create(&self, session: Session, changes: Vec<Change>) -> Result<(), Failure> {
+        let mut sessions = self.sessions();
+        if position(&sessions, &session.id).is_some() {
+            return Err(crate::session_exists(&session.id));
+        }
+        let session = Session { message_count: 0, ..session };
+        let stored = StoredSession { session, messages: Vec::new(), queued: Vec::new(), seen: SeenFiles::new() };
+        let mut kept = Kept { stored, positions: HashMap::new() };
+        if !changes.is_empty() {
+            kept.apply(changes);
+        }
+        sessions.push(kept);
+        Ok(())
+    }
+
+    async fn commit(&self, session: &SessionId, changes: Vec<Change>) -> Result<(), Failure> {
+        let mut sessions = self.sessions();
+        let at = position(&sessions, session).ok_or_else(|| crate::no_such_session(session))?;
+        sessions[at].apply(changes);
+        sessions[at..].rotate_left(1);
+        Ok(())
+    }
+
+    async fn load(&self, session: &SessionId) -> Result<Option<StoredSession>, Failure> {
+        let sessions = self.sessions();
+        Ok(position(&sessions, session).map(|at| sessions[at].stored.clone()))
+    }
+
+    async fn list(&self) -> Result<Vec<Session>, Failure> {
+        let sessions = self.sessions();
+        let all = sessions.iter().rev().map(|kept| &kept.stored.session);
+        let mut top_level: Vec<_> = all.filter(|session| session.parent.is_none()).cloned().collect();
+        top_level.sort_by_key(|session| Reverse(session.updated_at));
+        Ok(top_level)
+    }
+
+    async fn delete(&self, session: &SessionId) -> Result<(), Failure> {
+        let mut sessions = self.sessions();
+        let mut doomed = vec![session.clone()];
+        while let Some(id) = doomed.pop() {
+            sessions.retain(|kept| kept.stored.session.id != id);
+            let children = sessions.iter().map(|kept| &kept.stored.session).filter(|s| s.parent.as_ref() == Some(&id));
+            doomed.extend(children.map(|child| child.id.clone()));
+        }
+        Ok(())
+    }
+}
+
+impl Kept {
+    fn apply(&mut self, changes: Vec<Change>) {
+        self.stored.session.updated_at = crate::now();
+        for change in changes {
+            let StoredSession { session, queued, seen, .. } = &mut self.stored;
+            match change {
+                Change::Message(message) => self.put(message),
+                Change::Enqueue(prompt) => match queued.iter_mut().find(|earlier| earlier.id == prompt.id) {
+                    Some(earlier) => *earlier = prompt,
+                    None => queued.push(prompt),
+                },
+                Change::Dequeue(id) => queued.retain(|prompt| prompt.id != id),
+                Change::Title(title) => session.title = title,
+                Change::Tokens { prompt, completion } => {
+                    (session.prompt_tokens, session.completion_tokens) = (prompt, completion);
+                }
+                Change::Cost(cost) => session.cost += crate::billable(cost),
+                Change::Todos(todos) => session.todos = todos,
+                Change::Summary(id) => session.summary = Some(id),
+                Change::Seen { path, digest, .. } => {
+                    seen.insert(path, digest);
+                }
+                // The port gives no way to read an edit history back.
+                Change::Edited { .. } => {}
+            }
+        }
+    }
+
+    /// As on disk, a message is never dated before the one that it follows, and keeps its first date.
+    fn put(&mut self, mut message: Arc<Message>) {
+        let messages = &mut self.stored.messages;
+        let at = *self.positions.entry(message.id.clone()).or_insert(messages.len());
+        let created_at = match messages.get(at) {
+            Some(replaced) => replaced.created_at,
+            None => messages.last().map_or(message.created_at, |last| last.created_at.max(message.created_at)),
+        };
+        if created_at != message.created_at {
+            Arc::make_mut(&mut message).created_at = created_at;
+        }
+        match messages.get_mut(at) {
+            Some(replaced) => *replaced = message,
+            None => messages.push(message),
+        }
+        self.stored.session.message_count = messages.len() as u64;
+    }
+}

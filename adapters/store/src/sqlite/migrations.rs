@@ -1,0 +1,101 @@
+//! Go Crush's schema, and ours beside it, each with its own record of what has been applied.
+
+use diesel::connection::SimpleConnection;
+use diesel::dsl::sql;
+use diesel::prelude::*;
+use diesel::sql_types::{BigInt, Bool, Text};
+
+struct Ledger {
+    table: &'static str,
+    /// The first creates `table`.
+    migrations: &'static [(i64, &'static str)],
+}
+
+/// These ids are Go Crush's. One of our own among them could lock it out of the database.
+const SHARED: Ledger = Ledger {
+    table: "goose_db_version",
+    migrations: &[
+        (
+            0,
+            "CREATE TABLE IF NOT EXISTS goose_db_version (
+                id INTEGER PRIMARY KEY AUTOINCREMENT,
+                version_id INTEGER NOT NULL,
+                is_applied INTEGER NOT NULL,
+                tstamp TIMESTAMP DEFAULT (datetime('now')))",
+        ),
+        (20250424200609, include_str!("initial.sql")),
+        (20250515105448, "ALTER TABLE sessions ADD COLUMN summary_message_id TEXT"),
+        (
+            20250624000000,
+            "CREATE INDEX IF NOT EXISTS idx_sessions_created_at ON sessions (created_at);
+            CREATE INDEX IF NOT EXISTS idx_messages_created_at ON messages (created_at);
+            CREATE INDEX IF NOT EXISTS idx_files_created_at ON files (created_at)",
+        ),
+        (20250627000000, "ALTER TABLE messages ADD COLUMN provider TEXT"),
+        (20250810000000, "ALTER TABLE messages ADD COLUMN is_summary_message INTEGER NOT NULL DEFAULT 0"),
+        (20250812000000, "ALTER TABLE sessions ADD COLUMN todos TEXT"),
+        (
+            20260127000000,
+            "CREATE TABLE IF NOT EXISTS read_files (
+                session_id TEXT NOT NULL CHECK (session_id <> '') REFERENCES sessions (id) ON DELETE CASCADE,
+                path TEXT NOT NULL CHECK (path <> ''),
+                read_at INTEGER NOT NULL,
+                PRIMARY KEY (path, session_id));
+            CREATE INDEX IF NOT EXISTS idx_read_files_session_id ON read_files (session_id);
+            CREATE INDEX IF NOT EXISTS idx_read_files_path ON read_files (path)",
+        ),
+    ],
+};
+
+const OURS: Ledger = Ledger {
+    table: "crush_rs_version",
+    migrations: &[(
+        1,
+        "CREATE TABLE crush_rs_version (version_id INTEGER PRIMARY KEY, is_applied INTEGER NOT NULL);
+        CREATE TABLE crush_rs_queue (
+            position INTEGER PRIMARY KEY,
+            session_id TEXT NOT NULL REFERENCES sessions (id) ON DELETE CASCADE,
+            id TEXT NOT NULL,
+            parts TEXT NOT NULL,
+            created_at INTEGER NOT NULL,
+            UNIQUE (session_id, id));
+        CREATE TABLE crush_rs_seen (
+            session_id TEXT NOT NULL REFERENCES sessions (id) ON DELETE CASCADE,
+            path BLOB NOT NULL,
+            digest INTEGER NOT NULL,
+            PRIMARY KEY (session_id, path)) WITHOUT ROWID;
+        CREATE TABLE crush_rs_recency (
+            position INTEGER PRIMARY KEY,
+            session_id TEXT NOT NULL UNIQUE REFERENCES sessions (id) ON DELETE CASCADE)",
+    )],
+};
+
+/// Takes the write lock only when there is something to do.
+pub(super) fn run(db: &mut SqliteConnection) -> QueryResult<()> {
+    if SHARED.missing(db)?.is_empty() && OURS.missing(db)?.is_empty() {
+        return Ok(());
+    }
+    db.immediate_transaction(|db| {
+        for ledger in [SHARED, OURS] {
+            // Asked again, since another process may have got the lock first.
+            for (version, statements) in ledger.missing(db)? {
+                let table = ledger.table;
+                db.batch_execute(statements)?;
+                db.batch_execute(&format!("INSERT INTO {table} (version_id, is_applied) VALUES ({version}, 1)"))?;
+            }
+        }
+        Ok(())
+    })
+}
+
+impl Ledger {
+    fn missing(&self, db: &mut SqliteConnection) -> QueryResult<Vec<(i64, &'static str)>> {
+        let exists = sql::<Bool>("count(*) FROM sqlite_schema WHERE name = ").bind::<Text, _>(self.table);
+        let applied: Vec<i64> = if diesel::select(exists).get_result(db)? {
+            diesel::select(sql::<BigInt>(&format!("version_id FROM {} WHERE is_applied", self.table))).load(db)?
+        } else {
+            Vec::new()
+        };
+        Ok(self.migrations.iter().filter(|(version, _)| !applied.contains(version)).copied().collect())
+    }
+}

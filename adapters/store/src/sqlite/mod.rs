@@ -1,0 +1,148 @@
+//! Sessions in `crush.db`, which Go Crush can read and write too.
+
+mod cached;
+mod connect;
+mod migrations;
+mod read;
+mod schema;
+mod write;
+
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+use std::thread::JoinHandle;
+
+use async_trait::async_trait;
+use crush_domain::failure::Failure;
+use crush_domain::session::{Session, SessionId};
+use crush_ports::store::{Change, SessionStore, StoredSession};
+use diesel::{Connection, SqliteConnection};
+use tokio::sync::oneshot;
+
+/// The connection lives on a thread of its own, which takes calls in the order they were made.
+pub struct SqliteStore {
+    file: PathBuf,
+    /// `None` while closing, or if the thread could not start.
+    worker: Option<(mpsc::Sender<Job>, JoinHandle<()>)>,
+}
+
+type Job = Box<dyn FnOnce(&mut Result<Database, Failure>) + Send>;
+
+struct Database {
+    connection: SqliteConnection,
+    workspace: PathBuf,
+}
+
+impl SqliteStore {
+    /// Returns at once. If the database then fails to open, every call says why.
+    pub fn open(data_dir: &Path, workspace: &Path) -> Self {
+        let file = data_dir.join("crush.db");
+        let (jobs, inbox) = mpsc::channel::<Job>();
+        let (path, workspace) = (file.clone(), workspace.to_owned());
+        let thread = std::thread::Builder::new().name("database".into()).spawn(move || {
+            let opened = connect::connect(&path).map_err(|error| error.explain("open", &path));
+            let mut database = opened.map(|connection| Database { connection, workspace });
+            inbox.into_iter().for_each(|job| job(&mut database));
+        });
+        Self { file, worker: thread.ok().map(|thread| (jobs, thread)) }
+    }
+
+    async fn call<T: Send + 'static>(
+        &self,
+        verb: &str,
+        work: impl FnOnce(&mut Database) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Failure> {
+        let (answer, answered) = oneshot::channel();
+        // Either send fails only when nobody is left to hear, which the wait below reports.
+        let job: Job = Box::new(move |database| {
+            let _ = answer.send(database.as_mut().map_err(|failure| Error::Explained(failure.clone())).and_then(work));
+        });
+        let _ = self.worker.as_ref().map(move |(jobs, _)| jobs.send(job));
+        let outcome = answered.await.unwrap_or_else(|_| Err(Error::Sqlite("its thread is not running".into())));
+        outcome.map_err(|error| error.explain(verb, &self.file))
+    }
+}
+
+impl Drop for SqliteStore {
+    fn drop(&mut self) {
+        if let Some((jobs, thread)) = self.worker.take() {
+            drop(jobs);
+            let _ = thread.join();
+        }
+    }
+}
+
+#[async_trait]
+impl SessionStore for SqliteStore {
+    async fn create(&self, session: Session, changes: Vec<Change>) -> Result<(), Failure> {
+        self.call("write to", move |Database { connection, workspace }| {
+            connection.immediate_transaction(|db| write::create(db, workspace, &session, &changes))
+        })
+        .await
+    }
+
+    async fn commit(&self, session: &SessionId, changes: Vec<Change>) -> Result<(), Failure> {
+        let session = session.clone();
+        self.call("write to", move |Database { connection, workspace }| {
+            connection.immediate_transaction(|db| write::commit(db, workspace, &session, &changes))
+        })
+        .await
+    }
+
+    async fn load(&self, session: &SessionId) -> Result<Option<StoredSession>, Failure> {
+        let session = session.clone();
+        self.call("read", move |database| Ok(database.connection.transaction(|db| read::load(db, &session))?)).await
+    }
+
+    async fn list(&self) -> Result<Vec<Session>, Failure> {
+        self.call("read", |database| Ok(read::list(&mut database.connection)?)).await
+    }
+
+    async fn delete(&self, session: &SessionId) -> Result<(), Failure> {
+        let session = session.clone();
+        self.call("write to", move |database| {
+            database.connection.immediate_transaction(|db| write::delete(db, &session))
+        })
+        .await
+    }
+}
+
+#[derive(Debug)]
+enum Error {
+    /// SQLite's own words. Diesel passes on no result code, so they are all there is to go by.
+    Sqlite(String),
+    Explained(Failure),
+}
+
+impl From<diesel::result::Error> for Error {
+    fn from(error: diesel::result::Error) -> Self {
+        Self::Sqlite(error.to_string())
+    }
+}
+
+impl Error {
+    fn says(&self, words: &str) -> bool {
+        matches!(self, Self::Sqlite(message) if message.contains(words))
+    }
+
+    fn is_busy(&self) -> bool {
+        self.says("is locked")
+    }
+
+    fn is_damage(&self) -> bool {
+        self.says("not a database") || self.says("malformed")
+    }
+
+    fn explain(self, verb: &str, file: &Path) -> Failure {
+        let hint = if self.is_damage() {
+            "the file is damaged and has been left as it is; move it aside to start afresh, or pass --storage memory"
+        } else if self.is_busy() {
+            "another program is holding it; close that program and try again"
+        } else {
+            "check the folder's permissions and free space, or pass --storage memory"
+        };
+        match self {
+            Self::Sqlite(cause) => Failure::new(format!("cannot {verb} {}: {cause}", file.display())).hint(hint),
+            Self::Explained(failure) => failure,
+        }
+    }
+}
