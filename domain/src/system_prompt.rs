@@ -1,10 +1,68 @@
 //! What the model is told before any conversation.
+//!
+//! Providers cache a request's start, so the parts that never change come first and nothing that
+//! changes during work, such as git status, is included.
 
+use std::fmt::Write;
 use std::path::PathBuf;
+
+use crate::settings::Settings;
+use crate::text;
+
+const CONDUCT: &str = include_str!("system_prompt.md");
 
 /// Instructions that the user or the project keeps for agents.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ContextFile {
     pub path: PathBuf,
     pub content: String,
+}
+
+pub fn compose(settings: &Settings, context: &[ContextFile], today: &str) -> String {
+    let mut prompt = CONDUCT.to_owned();
+    if !context.is_empty() {
+        let _ = write!(
+            prompt,
+            "\n# Instructions from the user and the project\nLater files take precedence.\n{}",
+            quote(context)
+        );
+    }
+    let git = match &settings.git_root {
+        Some(root) if *root == settings.cwd => "a git repository".to_owned(),
+        Some(root) => format!("inside the git repository {}", root.display()),
+        None => "not a git repository".to_owned(),
+    };
+    let (cwd, os) = (settings.cwd.display(), std::env::consts::OS);
+    let _ = write!(prompt, "\n# Environment\nWorkspace: {cwd} ({git})\nSystem: {os}\nDate: {today}");
+    prompt
+}
+
+/// What is added to a tool's result when the agent first works in a folder that has instructions.
+pub fn folder_instructions(context: &[ContextFile]) -> String {
+    format!("\n\nThe project has instructions for work in this folder:\n{}", quote(context))
+}
+
+fn quote(context: &[ContextFile]) -> String {
+    context.iter().fold(String::new(), |mut quoted, file| {
+        let path = text::attribute(&file.path.to_string_lossy());
+        let _ = writeln!(quoted, "<file path=\"{path}\">\n{}\n</file>", file.content.trim());
+        quoted
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stable_parts_come_first() {
+        let context = [ContextFile { path: "/app/A\"B.md".into(), content: "Use tabs.\n".into() }];
+        let prompt = compose(&Settings::new("/app"), &context, "2030-01-02");
+        let rest = prompt.strip_prefix(CONDUCT).unwrap();
+        let (instructions, environment) = rest.split_once("# Environment\n").unwrap();
+        assert!(instructions.contains("<file path=\"/app/A&quot;B.md\">\nUse tabs.\n</file>"));
+        assert!(
+            environment.starts_with("Workspace: /app (not a git repository)") && environment.ends_with("2030-01-02")
+        );
+    }
 }

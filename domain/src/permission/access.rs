@@ -45,6 +45,8 @@ pub struct ShellLine {
     pub writes: Vec<Place>,
     /// Whether something in the line could not be parsed or resolved, so the lists may be incomplete.
     pub opaque: bool,
+    /// Whether it uses arithmetic, functions or the like, which can make a plain command do more than it says.
+    pub scripted: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

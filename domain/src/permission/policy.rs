@@ -1,0 +1,247 @@
+//! The verdict on a tool call: deny rules first, then yolo, allow rules and grants; else ask.
+
+use super::access::{Access, Place, ShellCommand, ShellLine};
+use super::command_pattern::{self, Match};
+use super::rule::{Rule, Use};
+use super::{path_pattern, read_only, sensitive, wrappers};
+use crate::settings::Settings;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Policy<'a> {
+    pub settings: &'a Settings,
+    /// What the user has allowed for this session.
+    pub grants: &'a [Rule],
+    pub yolo: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Call<'a> {
+    pub tool: &'a str,
+    pub action: &'a str,
+    pub access: &'a Access,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Verdict {
+    Allow,
+    Deny(Rule),
+    /// `rules` would allow this call from now on. Empty when no rule should.
+    Ask {
+        reason: &'static str,
+        rules: Vec<Rule>,
+    },
+}
+
+/// One thing that a call does and nothing allows yet.
+struct Need {
+    reason: &'static str,
+    rule: Option<String>,
+}
+
+impl Policy<'_> {
+    pub fn judge(&self, call: Call<'_>) -> Verdict {
+        if let Some(rule) = self.denial(call) {
+            return Verdict::Deny(rule.clone());
+        }
+        let is_named = self.allow_rules().any(|rule| rule.names(call.tool, call.action));
+        let needs: Vec<_> = match call.access {
+            Access::Run(line) if self.may_hide_denied(line) => {
+                vec![Need { reason: "cannot be checked against the deny rules", rule: None }]
+            }
+            _ if self.yolo => Vec::new(),
+            Access::None => Vec::new(),
+            Access::Read(_) | Access::Run(_) if is_named => Vec::new(),
+            Access::Read(place) => self.to_read(call.tool, place).into_iter().collect(),
+            Access::Write(place) => self.to_write(call.tool, place, is_named).into_iter().collect(),
+            Access::Run(line) => self.to_run(call.tool, line),
+        };
+        // The need that no rule can meet is the one that explains the prompt.
+        let Some(Need { reason, .. }) = needs.iter().find(|need| need.rule.is_none()).or(needs.first()) else {
+            return Verdict::Allow;
+        };
+        let mut texts: Vec<_> = needs.iter().map(|need| need.rule.as_deref()).collect();
+        texts.sort_unstable();
+        texts.dedup();
+        let rules: Option<_> = texts.into_iter().map(|text| Rule::parse(text?).ok()).collect();
+        Verdict::Ask { reason, rules: rules.unwrap_or_default() }
+    }
+
+    fn allow_rules(&self) -> impl Iterator<Item = &Rule> {
+        self.settings.rules.allow.iter().chain(self.grants)
+    }
+
+    fn denial(&self, call: Call<'_>) -> Option<&Rule> {
+        let Settings { rules, cwd, .. } = self.settings;
+        let of_place =
+            |usage, place: &Place| place.spellings().iter().find_map(|p| rules.denying(call.tool, usage, p, cwd));
+        rules.disabling(call.tool, call.action).or_else(|| match call.access {
+            Access::None => None,
+            Access::Read(place) => of_place(Use::Read, place),
+            Access::Write(place) => of_place(Use::Write, place),
+            Access::Run(line) => {
+                let mut reads = line.reads.iter().chain(line.commands.iter().flat_map(|command| &command.operands));
+                (rules.deny.iter().find(|rule| denies(rule, line) == Some(Match::Yes)))
+                    .or_else(|| line.writes.iter().find_map(|place| of_place(Use::Write, place)))
+                    .or_else(|| reads.find_map(|place| of_place(Use::Read, place)))
+            }
+        })
+    }
+
+    fn may_hide_denied(&self, line: &ShellLine) -> bool {
+        let mut matches = self.settings.rules.deny.iter().filter_map(|rule| denies(rule, line));
+        matches.any(|found| line.opaque || found == Match::Maybe)
+    }
+
+    fn pattern_allows(&self, tool: &str, usage: Use, place: &Place) -> bool {
+        let anchors = self.settings.rules.anchors(&self.settings.cwd);
+        self.allow_rules().filter_map(|rule| rule.path_pattern(tool, usage)).any(|p| p.allows(&place.real, anchors))
+    }
+
+    fn need(&self, reason: &'static str, usage: Use, place: &Place) -> Need {
+        let pattern = path_pattern::exactly(&place.real, &self.settings.cwd);
+        Need { reason, rule: pattern.map(|pattern| format!("{}({pattern})", usage.lead_tool())) }
+    }
+
+    fn to_read(&self, tool: &str, place: &Place) -> Option<Need> {
+        let reason = if sensitive::is_env_file(place) {
+            "reads a file of secrets"
+        } else if !place.real.starts_with(&self.settings.cwd) {
+            "reads outside the workspace"
+        } else {
+            return None;
+        };
+        (!self.pattern_allows(tool, Use::Read, place)).then(|| self.need(reason, Use::Read, place))
+    }
+
+    fn to_write(&self, tool: &str, place: &Place, is_named: bool) -> Option<Need> {
+        if sensitive::is_own_config(place, self.settings) {
+            Some(Need { reason: "changes configuration that can run commands", rule: None })
+        } else if self.pattern_allows(tool, Use::Write, place) {
+            None
+        } else if place.real.starts_with(&self.settings.cwd) {
+            (!is_named).then(|| Need { reason: "changes a file", rule: Some("edit(**)".into()) })
+        } else {
+            Some(self.need("writes outside the workspace", Use::Write, place))
+        }
+    }
+
+    fn to_run(&self, tool: &str, line: &ShellLine) -> Vec<Need> {
+        if line.opaque || line.scripted {
+            return vec![Need { reason: "runs shell code that rules cannot judge", rule: None }];
+        }
+        let unallowed = line.commands.iter().filter(|command| !self.may_run(tool, command));
+        let commands = unallowed.map(|command| Need {
+            reason: "runs a command",
+            rule: command_pattern::covering(command).map(|pattern| format!("bash({pattern})")),
+        });
+        let writes = line.writes.iter().filter_map(|place| self.to_write(tool, place, false));
+        commands.chain(writes).chain(line.reads.iter().filter_map(|place| self.to_read(tool, place))).collect()
+    }
+
+    fn may_run(&self, tool: &str, command: &ShellCommand) -> bool {
+        wrappers::is_transparent(&command.words)
+            || self.only_reads(tool, command)
+            || self.allow_rules().filter_map(Rule::command_pattern).any(|pattern| pattern.allows(command))
+    }
+
+    fn only_reads(&self, tool: &str, command: &ShellCommand) -> bool {
+        let Settings { cwd, git_root, .. } = self.settings;
+        // A subfolder may hold a repository of its own, whose config can make git run anything.
+        let is_git = command.words.first().and_then(|program| program.literal()) == Some("git");
+        let may_run_in =
+            |dir: &std::path::PathBuf| if is_git { git_root.is_some() && dir == cwd } else { dir.starts_with(cwd) };
+        command.assignments.is_empty()
+            && read_only::paths_read(&command.words).is_some()
+            && command.dirs.iter().all(may_run_in)
+            && command.operands.iter().all(|place| self.to_read(tool, place).is_none())
+    }
+}
+
+/// How well a `bash(…)` rule matches any command of the line. `None` for other rules.
+fn denies(rule: &Rule, line: &ShellLine) -> Option<Match> {
+    let pattern = rule.command_pattern()?;
+    Some(line.commands.iter().map(|command| pattern.denies(command)).max().unwrap_or(Match::No))
+}
+
+// Verdicts on shell lines are tested with the parser, in the shell adapter.
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::permission::Rules;
+
+    /// A leading `!` marks a deny rule. The verdict is `allow`, `deny`, or `ask` and the rules that it offers.
+    #[track_caller]
+    fn check(rules: &[&str], tool: &str, place: Place, expected: &str) {
+        let yolo = rules.contains(&"--yolo");
+        let allow: Vec<_> = rules.iter().copied().filter(|rule| !rule.starts_with(['!', '-'])).collect();
+        let deny: Vec<_> = rules.iter().filter_map(|rule| rule.strip_prefix('!')).collect();
+        let mut settings = Settings::new("/app");
+        settings.rules = Rules::parse(&allow, &deny).unwrap();
+        settings.own_paths = vec!["/app/state".into()];
+        let (action, access) = if matches!(tool, "view" | "grep") {
+            ("read", Access::Read(place))
+        } else {
+            ("write", Access::Write(place))
+        };
+        let call = Call { tool, action, access: &access };
+        let verdict = match (Policy { settings: &settings, grants: &[], yolo }).judge(call) {
+            Verdict::Allow => "allow".to_owned(),
+            Verdict::Deny(_) => "deny".to_owned(),
+            Verdict::Ask { rules, .. } => {
+                let granted = Policy { settings: &settings, grants: &rules, yolo }.judge(call);
+                assert_eq!(granted == Verdict::Allow, !rules.is_empty(), "an offered rule must allow the call");
+                rules.iter().fold("ask".to_owned(), |text, rule| format!("{text} {rule}"))
+            }
+        };
+        assert_eq!(verdict, expected);
+    }
+
+    #[test]
+    fn reading_is_free_in_the_workspace_except_for_secrets() {
+        check(&[], "view", Place::at("/app/src/a.rs"), "allow");
+        check(&[], "view", Place::at("/app/.env.example"), "allow");
+        check(&[], "view", Place::at("/app/.env"), "ask view(./.env)");
+        check(&[], "grep", Place::at("/app/web/.ENV.local"), "ask view(./web/.ENV.local)");
+        check(&[], "view", Place::at("/application/[id].rs"), "ask view(/application/[[]id[]].rs)");
+        check(&["view(/etc/**)"], "grep", Place::at("/etc"), "allow");
+        check(&["view"], "view", Place::at("/etc/hosts"), "allow");
+    }
+
+    #[test]
+    fn a_bare_name_allows_writes_in_the_workspace_only() {
+        check(&[], "edit", Place::at("/app/a"), "ask edit(**)");
+        check(&["edit"], "edit", Place::at("/app/a"), "allow");
+        check(&["edit:write"], "edit", Place::at("/app/a"), "allow");
+        check(&["edit"], "write", Place::at("/app/a"), "ask edit(**)");
+        check(&["edit", "edit(**)"], "edit", Place::at("/tmp/a"), "ask edit(/tmp/a)");
+        check(&["edit(/tmp/**)"], "write", Place::at("/tmp/a"), "allow");
+        check(&["write(**)"], "edit", Place::at("/app/a"), "ask edit(**)");
+    }
+
+    #[test]
+    fn a_link_is_allowed_by_its_target_and_restricted_by_either_name() {
+        let link = |named: &str, real: &str| Place { named: named.into(), real: real.into() };
+        check(&["edit(**)"], "edit", link("/app/a", "/etc/a"), "ask edit(/etc/a)");
+        check(&["edit(**)"], "edit", link("/app/crush.json", "/app/b"), "ask");
+        check(&["!view(secret/**)"], "view", link("/app/a", "/app/secret/a"), "deny");
+        check(&["!view(secret/**)"], "view", link("/app/secret/a", "/app/a"), "deny");
+    }
+
+    #[test]
+    fn own_config_asks_under_any_rule_but_not_under_yolo() {
+        for path in
+            ["crush.json", "sub/.crushrc", ".env", ".crush/x", ".git/hooks/pre-commit", ".GIT/config", "state/x"]
+        {
+            check(&["edit", "edit(/**)"], "edit", Place::at(format!("/app/{path}")), "ask");
+            check(&["--yolo"], "edit", Place::at(format!("/app/{path}")), "allow");
+        }
+        check(&["edit"], "edit", Place::at("/app/.github/ci.yml"), "allow");
+    }
+
+    #[test]
+    fn deny_beats_allow_and_yolo() {
+        check(&["--yolo", "write", "!edit(*.lock)"], "write", Place::at("/app/a/Cargo.lock"), "deny");
+        check(&["--yolo", "!view"], "view", Place::at("/app/a"), "deny");
+        check(&["--yolo", "!edit"], "write", Place::at("/app/a"), "allow");
+    }
+}

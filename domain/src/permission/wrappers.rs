@@ -1,0 +1,156 @@
+//! Commands that run other commands.
+
+use super::access::Word;
+use super::command_pattern::base_name;
+
+/// What a wrapper starts.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Inner {
+    Command {
+        assignments: Vec<Word>,
+        words: Vec<Word>,
+    },
+    /// A shell line, to be parsed in its turn.
+    Script(String),
+    /// Something that cannot be told from the line.
+    Unknown,
+}
+
+struct Wrapper {
+    name: &'static str,
+    /// Short options without a value.
+    flags: &'static str,
+    /// Short options with one.
+    valued: &'static str,
+    /// Arguments of its own before the command.
+    operands: usize,
+}
+
+const fn wrapper(name: &'static str, flags: &'static str, valued: &'static str, operands: usize) -> Wrapper {
+    Wrapper { name, flags, valued, operands }
+}
+
+const WRAPPERS: [Wrapper; 16] = [
+    wrapper("builtin", "", "", 0),
+    wrapper("busybox", "", "", 0),
+    wrapper("command", "p", "", 0),
+    wrapper("doas", "n", "u", 0),
+    wrapper("env", "i", "u", 0),
+    wrapper("exec", "cl", "a", 0),
+    wrapper("ionice", "t", "cn", 0),
+    wrapper("nice", "0123456789", "n", 0),
+    wrapper("nohup", "", "", 0),
+    wrapper("setsid", "cfw", "", 0),
+    wrapper("stdbuf", "", "eio", 0),
+    wrapper("sudo", "EHSkn", "gu", 0),
+    wrapper("time", "pv", "f", 0),
+    wrapper("timeout", "v", "ks", 1),
+    wrapper("watch", "bcdegt", "n", 0),
+    wrapper("xargs", "0rtx", "EILPdns", 0),
+];
+const SHELLS: [&str; 6] = ["ash", "bash", "dash", "ksh", "sh", "zsh"];
+
+/// Wrappers that add no power of their own, so that only what they start needs allowing.
+const TRANSPARENT: [&str; 13] =
+    ["bash", "builtin", "command", "env", "eval", "exec", "nice", "nohup", "sh", "stdbuf", "time", "timeout", "xargs"];
+
+/// Empty for a command that is no wrapper, or that is given nothing to start.
+pub fn inner_commands(words: &[Word]) -> Vec<Inner> {
+    let [Word::Literal(program), arguments @ ..] = words else { return Vec::new() };
+    match (base_name(program), arguments) {
+        ("command", [Word::Literal(option), ..]) if option == "-v" || option == "-V" => Vec::new(),
+        ("eval", _) => vec![script(arguments)],
+        ("trap", [handler, _, ..]) => vec![script(std::slice::from_ref(handler))],
+        ("find", _) => find(arguments),
+        (name, _) if SHELLS.contains(&name) => shell(arguments).into_iter().collect(),
+        (name, _) => WRAPPERS.iter().filter(|w| w.name == name).filter_map(|w| w.inner(arguments)).collect(),
+    }
+}
+
+pub(super) fn is_transparent(words: &[Word]) -> bool {
+    let is_listed = words.first().and_then(Word::literal).is_some_and(|program| TRANSPARENT.contains(&program));
+    is_listed && !inner_commands(words).is_empty()
+}
+
+impl Wrapper {
+    fn inner(&self, arguments: &[Word]) -> Option<Inner> {
+        let Some((rest, placeholder)) = self.after_options(arguments) else { return Some(Inner::Unknown) };
+        let (own, rest) = rest.split_at_checked(self.operands)?;
+        if own.contains(&Word::Dynamic) {
+            return Some(Inner::Unknown);
+        }
+        let assigns =
+            |word: &&Word| matches!(self.name, "env" | "sudo") && word.literal().is_some_and(|w| w.contains('='));
+        let (assignments, words) = rest.split_at(rest.iter().take_while(assigns).count());
+        let words = match (self.name, placeholder) {
+            _ if words.is_empty() => return None,
+            ("watch", _) => return Some(script(words)),
+            ("xargs", Some(placeholder)) => filled(words, placeholder),
+            ("xargs", None) => [words, &[Word::Dynamic]].concat(),
+            _ => words.to_vec(),
+        };
+        Some(Inner::Command { assignments: assignments.to_vec(), words })
+    }
+
+    /// The words after the options, and the value of `-I`. `None` at an option that we do not know.
+    fn after_options<'a>(&self, mut words: &'a [Word]) -> Option<(&'a [Word], Option<&'a str>)> {
+        let mut placeholder = None;
+        while let [Word::Literal(word), rest @ ..] = words {
+            let Some(letters) = word.strip_prefix('-') else { break };
+            words = rest;
+            if letters == "-" {
+                break;
+            }
+            let mut tail = letters.trim_start_matches(|letter| self.flags.contains(letter)).chars();
+            let Some(option) = tail.next() else { continue };
+            if !self.valued.contains(option) {
+                return None;
+            }
+            let value = if tail.as_str().is_empty() { words.split_off_first()?.literal()? } else { tail.as_str() };
+            if option == 'I' {
+                placeholder = Some(value);
+            }
+        }
+        Some((words, placeholder))
+    }
+}
+
+fn script(words: &[Word]) -> Inner {
+    let words: Option<Vec<_>> = words.iter().map(Word::literal).collect();
+    words.map_or(Inner::Unknown, |words| Inner::Script(words.join(" ")))
+}
+
+fn filled(words: &[Word], placeholder: &str) -> Vec<Word> {
+    let fill = |word: &Word| {
+        if word.literal().is_some_and(|w| w.contains(placeholder)) { Word::Dynamic } else { word.clone() }
+    };
+    words.iter().map(fill).collect()
+}
+
+/// `None` for a shell that runs a file, which is a program like any other.
+fn shell(mut arguments: &[Word]) -> Option<Inner> {
+    let mut has_script = false;
+    loop {
+        // With nothing to run, it reads commands from its input.
+        let Some(word) = arguments.split_off_first().and_then(Word::literal) else { return Some(Inner::Unknown) };
+        match word.strip_prefix(['-', '+']) {
+            None => return has_script.then(|| Inner::Script(word.to_owned())),
+            Some("-version" | "-help") => return None,
+            Some(letters) if !letters.is_empty() && letters.chars().all(|letter| "ceilnoux".contains(letter)) => {
+                has_script |= letters.contains('c');
+                arguments = arguments.get(letters.matches('o').count()..).unwrap_or_default();
+            }
+            Some(_) => return Some(Inner::Unknown),
+        }
+    }
+}
+
+fn find(arguments: &[Word]) -> Vec<Inner> {
+    let is_any = |word: &Word, texts: &[&str]| word.literal().is_some_and(|word| texts.contains(&word));
+    let clauses = arguments.split(|word| is_any(word, &[";", "+"]));
+    let commands = clauses.filter_map(|clause| {
+        let action = clause.iter().position(|word| is_any(word, &["-exec", "-execdir", "-ok", "-okdir"]))?;
+        Some(Inner::Command { assignments: Vec::new(), words: filled(&clause[action + 1..], "{}") })
+    });
+    commands.collect()
+}

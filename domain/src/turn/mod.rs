@@ -1,0 +1,157 @@
+//! A turn: everything between a prompt and the agent falling silent. The turn decides; the engine acts.
+
+mod loops;
+#[cfg(test)]
+mod tests;
+
+use serde::{Deserialize, Serialize};
+
+use self::loops::LoopWatch;
+use crate::failure::Failure;
+use crate::message::{FinishReason, Message, ToolCall, ToolResult};
+use crate::window::Window;
+
+/// Why a turn ended.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "reason", rename_all = "snake_case")]
+pub enum Outcome {
+    /// The model gave a complete answer.
+    Done,
+    Cancelled,
+    /// The user refused a call and gave the model nothing to go on with.
+    Denied,
+    /// A loop or a limit stopped it. The session can go on.
+    Stopped(Failure),
+    Failed(Failure),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Step {
+    /// Add the waiting prompts to the conversation.
+    TakePrompts,
+    AskModel,
+    RunTools(Vec<ToolCall>),
+    Summarize,
+    Stop(Outcome),
+}
+
+/// How the session stands between steps.
+#[derive(Debug, Clone, Copy)]
+pub struct Situation {
+    pub cancelled: bool,
+    pub prompts_waiting: bool,
+    pub window: Window,
+    /// The tokens that the next request would hold.
+    pub context_tokens: u64,
+    /// Whether the context holds model steps that a summary could replace.
+    pub has_history: bool,
+    pub auto_summarize: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Turn {
+    phase: Phase,
+    loops: LoopWatch,
+    summary: Freshness,
+}
+
+#[derive(Debug, Default)]
+enum Phase {
+    #[default]
+    NeedsReply,
+    HasCalls(Vec<ToolCall>),
+    Answered,
+    Overflowed(Failure),
+    Ended(Outcome),
+}
+
+/// Tracks whether the latest summary made room, so that summaries never follow each other in a loop.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
+enum Freshness {
+    #[default]
+    Old,
+    JustWritten,
+    /// The first request after it, by the provider's count, still filled the window.
+    MadeNoRoom,
+}
+
+impl Turn {
+    pub fn next_step(&self, now: Situation) -> Step {
+        let may_summarize = now.auto_summarize && now.has_history && self.summary == Freshness::Old;
+        match &self.phase {
+            Phase::Ended(outcome) => Step::Stop(outcome.clone()),
+            // Even a cancelled turn gives each of its calls a result.
+            Phase::HasCalls(calls) => Step::RunTools(calls.clone()),
+            Phase::Answered if !now.prompts_waiting => Step::Stop(Outcome::Done),
+            _ if now.cancelled => Step::Stop(Outcome::Cancelled),
+            Phase::Overflowed(_) if may_summarize => Step::Summarize,
+            Phase::Overflowed(failure) => Step::Stop(Outcome::Failed(failure.clone().hint(advice(now)))),
+            _ if now.prompts_waiting => Step::TakePrompts,
+            _ if !now.auto_summarize || !now.window.is_full(now.context_tokens) => Step::AskModel,
+            _ if may_summarize => Step::Summarize,
+            _ if self.summary == Freshness::MadeNoRoom => Step::Stop(Outcome::Stopped(
+                Failure::new(format!("a summary did not make room in the model's window of {} tokens", now.window.0))
+                    .hint(advice(now)),
+            )),
+            // Nothing is left to summarise and the count is a guess, so the provider has the last word.
+            _ => Step::AskModel,
+        }
+    }
+
+    pub fn took_prompts(&mut self) {
+        self.phase = Phase::NeedsReply;
+        self.loops = LoopWatch::default();
+    }
+
+    /// What was received decides, not its label: calls are run whatever the finish reason says.
+    pub fn replied(&mut self, reply: &Message, request_filled_window: bool) {
+        let made_no_room = self.summary == Freshness::JustWritten && request_filled_window;
+        self.summary = if made_no_room { Freshness::MadeNoRoom } else { Freshness::Old };
+        let calls: Vec<_> = reply.tool_calls().cloned().collect();
+        self.phase = match reply.finish.as_ref().map(|finish| finish.reason) {
+            _ if !calls.is_empty() => Phase::HasCalls(calls),
+            Some(FinishReason::MaxTokens) => Phase::Ended(Outcome::Stopped(
+                Failure::new("the answer was cut off at the model's output limit")
+                    .hint("ask it to continue, or raise models.large.max_tokens"),
+            )),
+            Some(FinishReason::ContentFilter) => Phase::Ended(Outcome::Failed(
+                Failure::new("the provider's content filter stopped the answer")
+                    .hint("reword the request or switch model"),
+            )),
+            _ => Phase::Answered,
+        };
+    }
+
+    pub fn ran(&mut self, calls: &[ToolCall], results: &[&ToolResult]) {
+        self.phase = match self.loops.record(calls, results) {
+            Some(failure) => Phase::Ended(Outcome::Stopped(failure)),
+            None => Phase::NeedsReply,
+        };
+    }
+
+    /// The provider said that the request does not fit.
+    pub fn overflowed(&mut self, failure: Failure) {
+        self.phase = Phase::Overflowed(failure);
+    }
+
+    pub fn summarized(&mut self) {
+        self.phase = Phase::NeedsReply;
+        self.summary = Freshness::JustWritten;
+    }
+
+    pub fn end(&mut self, outcome: Outcome) {
+        self.phase = Phase::Ended(outcome);
+    }
+}
+
+fn advice(now: Situation) -> String {
+    if now.has_history && !now.auto_summarize {
+        return "start a new session, switch to a model with a larger window, or unset options.disable_auto_summarize"
+            .into();
+    }
+    format!(
+        "the instructions, context files, tool definitions and your request take about {} tokens; \
+         shorten them, or switch to a model with a larger window",
+        now.context_tokens
+    )
+}

@@ -1,0 +1,73 @@
+//! How much fits in a model's context window.
+
+use crate::cost::estimate_tokens;
+use crate::message::{AttachmentContent, Message, Part};
+
+/// About what providers charge for a large image.
+const IMAGE_TOKENS: u64 = 1600;
+const MAX_RESULT_BYTES: u64 = 100_000;
+const MIN_RESULT_BYTES: u64 = 2000;
+const MIN_REPLY_TOKENS: u64 = 256;
+
+/// A window's size in tokens; 0 when it is not known.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Window(pub u64);
+
+impl Window {
+    /// Whether so little is left that it is time for a summary.
+    pub fn is_full(self, used: u64) -> bool {
+        let reserve = if self.0 > 200_000 { 20_000 } else { self.0 / 5 };
+        self.0 > 0 && used >= self.0 - reserve
+    }
+
+    /// The most that one tool result may add: about an eighth of the window.
+    pub fn result_bytes(self) -> usize {
+        let bytes = if self.0 == 0 { MAX_RESULT_BYTES } else { self.0 / 2 };
+        bytes.clamp(MIN_RESULT_BYTES, MAX_RESULT_BYTES) as usize
+    }
+
+    /// The reply limit to ask for. Providers refuse one that, with the input, would pass the window.
+    pub fn reply_tokens(self, wanted: Option<u64>, used: u64) -> Option<u64> {
+        // `used` is partly a guess, so leave a margin.
+        let left = self.0.saturating_sub(used.saturating_add(used / 20)).max(MIN_REPLY_TOKENS);
+        wanted.map(|wanted| if self.0 == 0 { wanted } else { wanted.min(left) })
+    }
+}
+
+/// A guess at the tokens that a message takes in a request.
+pub fn message_tokens(message: &Message) -> u64 {
+    let of_part = |part: &Part| match part {
+        Part::Text(text) => estimate_tokens(text.len()),
+        Part::Reasoning(block) => estimate_tokens(block.text.len()),
+        Part::Attachment(attachment) => match &attachment.content {
+            AttachmentContent::Text { text, .. } => estimate_tokens(text.len()),
+            AttachmentContent::Media(_) => IMAGE_TOKENS,
+        },
+        Part::ToolCall(call) => estimate_tokens(call.name.len() + call.input.len()),
+        Part::ToolResult(result) => {
+            estimate_tokens(result.content.len()) + result.media.as_ref().map_or(0, |_| IMAGE_TOKENS)
+        }
+        Part::ShellCommand(run) => estimate_tokens(run.command.len() + run.output.len()),
+    };
+    message.parts.iter().map(of_part).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_window_is_full_a_fifth_or_twenty_thousand_tokens_from_its_end() {
+        assert!(!Window(100_000).is_full(79_999) && Window(100_000).is_full(80_000));
+        assert!(!Window(1_000_000).is_full(979_999) && Window(1_000_000).is_full(980_000));
+        assert!(!Window(0).is_full(u64::MAX));
+    }
+
+    #[test]
+    fn the_reply_limit_shrinks_to_what_is_left() {
+        assert_eq!(Window(200_000).reply_tokens(Some(64_000), 10_000), Some(64_000));
+        assert_eq!(Window(200_000).reply_tokens(Some(64_000), 140_000), Some(53_000));
+        assert_eq!(Window(0).reply_tokens(Some(64_000), 140_000), Some(64_000));
+        assert_eq!(Window(8000).reply_tokens(None, 7000), None);
+    }
+}
