@@ -1,0 +1,154 @@
+//! The tools as the engine drives them, on real files.
+
+mod search;
+mod view;
+mod writing;
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crush_domain::permission::{Access, Place};
+use crush_domain::session::SessionId;
+use crush_domain::settings::Settings;
+use crush_ports::protocol::Preview;
+use crush_ports::tool::{Effect, Invocation, ToolContext, ToolError, ToolOutput};
+use serde_json::{Value, json};
+
+/// A workspace in a home of its own.
+struct Project {
+    _temp: tempfile::TempDir,
+    home: PathBuf,
+    context: ToolContext,
+}
+
+fn wait<T>(future: impl Future<Output = T>) -> T {
+    tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(future)
+}
+
+impl Project {
+    fn new() -> Self {
+        let temp = tempfile::tempdir().unwrap();
+        let home = temp.path().canonicalize().unwrap();
+        let mut settings = Settings::new(home.join("project"));
+        fs::create_dir(&settings.cwd).unwrap();
+        settings.env.set("HOME", &home);
+        settings.env.set("GIT_CONFIG_NOSYSTEM", "1");
+        Self { _temp: temp, home, context: ToolContext::new(Arc::new(settings), SessionId("session".into())) }
+    }
+
+    fn settings(&mut self) -> &mut Settings {
+        Arc::make_mut(&mut self.context.settings)
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.context.settings.cwd.join(name)
+    }
+
+    fn put(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    fn get(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap()
+    }
+
+    fn link(&self, name: &str, target: &str) {
+        symlink(target, self.path(name)).unwrap();
+    }
+
+    fn pipe(&self, name: &str) {
+        assert!(std::process::Command::new("mkfifo").arg(self.path(name)).status().unwrap().success());
+    }
+
+    fn plan(&self, tool: &str, input: Value) -> Result<Box<dyn Invocation>, ToolError> {
+        crate::all().into_iter().find(|offered| offered.spec().name == tool).unwrap().plan(input, &self.context)
+    }
+
+    fn preview(&self, tool: &str, input: Value) -> Result<Preview, ToolError> {
+        wait(self.plan(tool, input)?.preview(&self.context))
+    }
+
+    fn run(&mut self, tool: &str, input: Value) -> Result<ToolOutput, ToolError> {
+        let output = wait(self.plan(tool, input)?.run(&self.context))?;
+        for effect in &output.effects {
+            if let Effect::Seen(path, digest) = effect {
+                Arc::make_mut(&mut self.context.seen).insert(path.clone(), *digest);
+            }
+        }
+        Ok(output)
+    }
+
+    #[track_caller]
+    fn text(&mut self, tool: &str, input: Value) -> String {
+        self.run(tool, input).unwrap().text
+    }
+
+    #[track_caller]
+    fn refuses(&mut self, tool: &str, input: Value, reason: &str) {
+        let ToolError(error) = self.run(tool, input).unwrap_err();
+        assert!(error.contains(reason), "{error}");
+    }
+}
+
+#[test]
+fn the_specs_are_small_and_name_their_actions() {
+    let specs: Vec<_> = crate::all().iter().map(|tool| tool.spec()).collect();
+    let actions: Vec<_> = specs.iter().map(|spec| format!("{}:{}", spec.name, spec.action)).collect();
+    assert_eq!(actions.join(" "), "edit:write glob:read grep:read ls:list multiedit:write view:read write:write");
+    let wire = specs.iter().map(|spec| {
+        let function = json!({"name": spec.name, "description": spec.description, "parameters": spec.parameters});
+        json!({"type": "function", "function": function})
+    });
+    let bytes = Value::from_iter(wire).to_string().len();
+    assert!(bytes < 3600, "{bytes}");
+}
+
+#[test]
+fn a_plan_declares_where_its_path_leads() {
+    let project = Project::new();
+    project.link("away", "../elsewhere");
+    let access = |tool, input| project.plan(tool, input).unwrap().access();
+    let real = |tool, input| match access(tool, input) {
+        Access::Read(place) => place.real,
+        other => panic!("{other:?}"),
+    };
+    let place = Place { named: project.path("away/new"), real: project.home.join("elsewhere/new") };
+    assert_eq!(access("write", json!({"file_path": "away/new", "content": ""})), Access::Write(place));
+    assert!(!project.home.join("elsewhere").exists());
+    assert_eq!(real("view", json!({"file_path": "~/notes"})), project.home.join("notes"));
+    assert_eq!(real("ls", json!({})), project.path(""));
+    assert_eq!(real("glob", json!({"pattern": "../*/x"})), project.home);
+    assert_eq!(real("glob", json!({"pattern": "~/*", "path": "src"})), project.home);
+    assert_eq!(real("glob", json!({"pattern": "away/**"})), project.home.join("elsewhere"));
+    assert_eq!(real("glob", json!({"pattern": project.home.join("a/*.rs"), "path": "src"})), project.home.join("a"));
+    assert!(project.plan("glob", json!({"pattern": "*/../../x"})).is_err());
+}
+
+#[test]
+fn a_path_that_moved_after_its_verdict_is_refused() {
+    let project = Project::new();
+    let call = project.plan("write", json!({"file_path": "folder/new", "content": "x"})).unwrap();
+    project.link("folder", "..");
+    assert!(wait(call.run(&project.context)).unwrap_err().0.contains("leads elsewhere"));
+    assert!(!project.home.join("new").exists());
+}
+
+#[test]
+fn arguments_are_read_generously() {
+    let mut project = Project::new();
+    project.put("a", "1\n1\n404\n");
+    assert!(
+        project.text("view", json!({"file_path": "a", "offset": "2", "limit": null})).contains("<file>\n     3|404")
+    );
+    assert!(project.text("view", json!({"file_path": "a", "offset": "", "limit": 1.0})).ends_with("offset 1."));
+    assert!(project.text("grep", json!({"pattern": 404, "path": null})).contains("Line 3"));
+    let edits = r#"[{"old_string": "1", "new_string": "2", "replace_all": "True"}]"#;
+    project.text("multiedit", json!({"file_path": "a", "edits": edits}));
+    assert_eq!(project.get("a"), b"2\n2\n404\n");
+    assert!(!project.text("ls", json!({"ignore": "a"})).contains("- a"));
+    project.refuses("view", json!({"file_path": "a", "offset": -1}), "offset");
+    project.refuses("edit", json!({"file_path": "a", "old_string": "404", "new_string": null}), "new_string");
+}

@@ -1,0 +1,191 @@
+//! `view`: numbered lines of a file, or an image.
+
+use std::fmt::Write;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::PathBuf;
+
+use base64::Engine;
+use crush_domain::message::Media;
+use crush_domain::permission::Place;
+use crush_domain::session::Digest;
+use crush_domain::{edit, text};
+use crush_ports::tool::{Effect, ToolContext, ToolError, ToolOutput, ToolSpec};
+use imagesize::ImageType;
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::call::{self, Call};
+use crate::disk::{self, Stoppable};
+use crate::paths;
+
+const DEFAULT_LINES: usize = 200;
+const MAX_LINE_BYTES: usize = 2000;
+/// Kept free for the tags and notes around the lines.
+const FRAME_BYTES: usize = 400;
+/// In base64 this is 5 MB, the most that providers take.
+const MAX_IMAGE_BYTES: u64 = 3_750_000;
+const MAX_IMAGE_SIDE: usize = 8000;
+
+#[derive(Deserialize)]
+pub(crate) struct View {
+    file_path: PathBuf,
+    #[serde(default)]
+    offset: usize,
+    #[serde(default)]
+    limit: usize,
+}
+
+impl Call for View {
+    fn spec() -> ToolSpec {
+        let properties = json!({
+            "file_path": {"type": "string"},
+            "offset": {"type": "integer", "description": "Lines to skip"},
+            "limit": {"type": "integer", "description": format!("Lines to show, default {DEFAULT_LINES}")},
+        });
+        let description = "Read a text file or an image. Each line comes after its number and `|`, which are not in \
+            the file. In every tool, a path is absolute or relative to the working directory.";
+        call::spec("view", "read", description, call::object(properties, &["file_path"]))
+    }
+
+    fn path(&self) -> Result<PathBuf, ToolError> {
+        Ok(self.file_path.clone())
+    }
+
+    fn run(&self, place: &Place, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let name = paths::shown(&place.real, &context.settings);
+        let unreadable = |error| paths::unreadable("view", &place.real, &error, &context.settings);
+        let (mut file, metadata) = disk::open(&place.real).map_err(unreadable)?;
+        let mut start = disk::read_start(&file, &metadata, disk::SNIFF_BYTES).map_err(unreadable)?;
+        let mut read_up_to = |bytes: &mut Vec<u8>, limit: u64| {
+            bytes.reserve_exact((metadata.len().min(limit) as usize).saturating_sub(bytes.len()));
+            (&mut file).take(limit - bytes.len() as u64).read_to_end(bytes).map_err(unreadable)
+        };
+
+        if let Some(kind) = disk::foreign_kind(&start) {
+            let mime_type = mime_type(&start).ok_or_else(|| format!("{name} is {kind}."))?;
+            admit_image(&name, metadata.len(), context)?;
+            read_up_to(&mut start, MAX_IMAGE_BYTES)?;
+            return image(&name, mime_type, &start, place);
+        }
+        // Only a file that can be edited needs a digest, and that must be of the very bytes shown.
+        let mut effects = Vec::new();
+        if metadata.len() <= edit::MAX_BYTES as u64 {
+            read_up_to(&mut start, edit::MAX_BYTES as u64)?;
+            effects.push(Effect::Seen(place.real.clone(), Digest::of(&start)));
+        }
+        let reader = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&start).chain(file);
+        let reader = Stoppable { reader, should_stop: || context.cancel.is_cancelled() };
+        let room = context.max_output_bytes.saturating_sub(FRAME_BYTES);
+        let page = self.page(BufReader::with_capacity(64 << 10, reader), room).map_err(unreadable)?;
+        if page.numbered.is_empty() && self.offset > 0 {
+            return Err(format!("{name} has only {} lines. Use a smaller offset.", page.lines_passed).into());
+        }
+        let output =
+            ToolOutput::new(page.framed(), json!({"file_path": place.real.to_string_lossy(), "content": page.plain}));
+        Ok(ToolOutput { effects, ..output })
+    }
+}
+
+#[derive(Default)]
+struct Page {
+    numbered: String,
+    plain: String,
+    /// Skipped or shown, so also the offset that continues.
+    lines_passed: usize,
+    has_more: bool,
+    has_cut_lines: bool,
+    has_foreign_bytes: bool,
+}
+
+impl View {
+    /// Takes whole lines while they fit in `room` bytes, and always one.
+    fn page(&self, mut reader: impl BufRead, room: usize) -> io::Result<Page> {
+        let mut page = Page::default();
+        while page.lines_passed < self.offset && reader.skip_until(b'\n')? > 0 {
+            page.lines_passed += 1;
+        }
+        let mut bytes = Vec::new();
+        for _ in 0..if self.limit == 0 { DEFAULT_LINES } else { self.limit } {
+            bytes.clear();
+            // Enough past the limit that a character split here is never shown.
+            if reader.by_ref().take(MAX_LINE_BYTES as u64 + 8).read_until(b'\n', &mut bytes)? == 0 {
+                break;
+            }
+            let line = match bytes.strip_suffix(b"\n") {
+                Some(line) => line.strip_suffix(b"\r").unwrap_or(line),
+                None => reader.skip_until(b'\n').map(|_| &bytes[..])?,
+            };
+            let decoded = String::from_utf8_lossy(line);
+            let kept = text::head(&decoded, MAX_LINE_BYTES);
+            let mark = if kept.len() < decoded.len() { "…" } else { "" };
+            let numbered = format!("{:>6}|{kept}{mark}\n", page.lines_passed + 1);
+            if !page.numbered.is_empty() {
+                if page.numbered.len() + numbered.len() > room {
+                    return Ok(Page { has_more: true, ..page });
+                }
+                page.plain.push('\n');
+            }
+            page.numbered.push_str(&numbered);
+            page.plain.extend([kept, mark]);
+            page.lines_passed += 1;
+            page.has_cut_lines |= !mark.is_empty();
+            page.has_foreign_bytes |= !line.starts_with(kept.as_bytes());
+        }
+        Ok(Page { has_more: !reader.fill_buf()?.is_empty(), ..page })
+    }
+}
+
+impl Page {
+    fn framed(&self) -> String {
+        let mut text = format!("<file>\n{}</file>", self.numbered);
+        if self.numbered.is_empty() {
+            text.push_str("\nThe file is empty.");
+        }
+        if self.has_cut_lines {
+            let _ = write!(text, "\nLines over {MAX_LINE_BYTES} bytes are cut at the …");
+        }
+        if self.has_foreign_bytes {
+            text.push_str(
+                "\nNot UTF-8: \u{fffd} stands for other bytes. Edits keep them, but write new text as UTF-8.",
+            );
+        }
+        if self.has_more {
+            let _ = write!(text, "\nMore follows: continue with offset {}.", self.lines_passed);
+        }
+        text
+    }
+}
+
+fn mime_type(start: &[u8]) -> Option<&'static str> {
+    match imagesize::image_type(start).ok()? {
+        ImageType::Gif => Some("image/gif"),
+        ImageType::Jpeg => Some("image/jpeg"),
+        ImageType::Png => Some("image/png"),
+        ImageType::Webp => Some("image/webp"),
+        _ => None,
+    }
+}
+
+fn admit_image(name: &str, bytes: u64, context: &ToolContext) -> Result<(), ToolError> {
+    if !context.images {
+        return Err(format!("{name} is an image, and this model cannot see images.").into());
+    }
+    if bytes > MAX_IMAGE_BYTES {
+        return Err(
+            format!("{name} has {bytes} bytes; an image may have {MAX_IMAGE_BYTES}. View a smaller copy.").into()
+        );
+    }
+    Ok(())
+}
+
+fn image(name: &str, mime_type: &str, bytes: &[u8], place: &Place) -> Result<ToolOutput, ToolError> {
+    let size = imagesize::blob_size(bytes).ok().filter(|size| size.width > 0 && size.height > 0);
+    let size = size.ok_or_else(|| format!("{name} is a damaged image: its size cannot be read."))?;
+    let pixels = format!("{}x{} pixels", size.width, size.height);
+    if size.width.max(size.height) > MAX_IMAGE_SIDE {
+        return Err(format!("{name} has {pixels}; a side may have {MAX_IMAGE_SIDE}. View a smaller copy.").into());
+    }
+    let media = Media { mime_type: mime_type.into(), base64: base64::engine::general_purpose::STANDARD.encode(bytes) };
+    let output = ToolOutput::new(format!("{name}: {pixels}"), json!({"file_path": place.real.to_string_lossy()}));
+    Ok(ToolOutput { media: Some(media), ..output })
+}

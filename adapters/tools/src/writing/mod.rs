@@ -1,0 +1,154 @@
+//! What the three writing tools share: the checks before a change, the write, and its record.
+
+mod diff;
+mod edit;
+mod multiedit;
+mod write;
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crush_domain::edit::{EditError, MAX_BYTES};
+use crush_domain::permission::Place;
+use crush_domain::session::Digest;
+use crush_files::Visibility;
+use crush_ports::protocol::Preview;
+use crush_ports::store::FileChange;
+use crush_ports::tool::{Effect, ToolContext, ToolError, ToolOutput, ToolSpec};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use self::diff::Diff;
+pub(crate) use self::edit::Edit;
+pub(crate) use self::multiedit::MultiEdit;
+pub(crate) use self::write::Write;
+use crate::call::Call;
+use crate::{disk, paths};
+
+/// The largest text that a session keeps whole, before and after a change.
+const MAX_RECORDED_BYTES: usize = 1 << 20;
+
+/// The arguments of a tool that gives one file new content.
+pub(crate) trait Writer: DeserializeOwned + Send + Sync + 'static {
+    /// Whether the metadata holds both contents, where they are small text, rather than a diff.
+    const RECORDS_CONTENT: bool;
+
+    fn spec() -> ToolSpec;
+
+    fn file_path(&self) -> &Path;
+
+    /// Whether the call makes sense for a file that does not exist.
+    fn creates(&self) -> bool;
+
+    /// `before` is `None` if there is no file.
+    fn draft(&self, before: Option<&[u8]>, context: &ToolContext) -> Result<Draft, ToolError>;
+}
+
+pub(crate) struct Draft {
+    content: Vec<u8>,
+    /// What the model should know besides that the file changed.
+    remarks: Vec<String>,
+    /// Keys of the tool's own, or `Null`.
+    metadata: Value,
+}
+
+impl Draft {
+    fn of(content: Vec<u8>) -> Self {
+        Self { content, remarks: Vec::new(), metadata: Value::Null }
+    }
+}
+
+impl<W: Writer> Call for W {
+    fn spec() -> ToolSpec {
+        <W as Writer>::spec()
+    }
+
+    fn path(&self) -> Result<PathBuf, ToolError> {
+        match self.file_path().as_os_str().as_encoded_bytes() {
+            [] | [.., b'/'] => Err("file_path must name a file. Its folders are made as needed.".into()),
+            _ => Ok(self.file_path().to_owned()),
+        }
+    }
+
+    fn preview(&self, place: &Place, context: &ToolContext) -> Result<Preview, ToolError> {
+        let before = present_content(self, &place.real, context)?;
+        let after = self.draft(before.as_deref(), context)?.content;
+        let text = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).into_owned();
+        Ok(Preview::Change { path: place.real.clone(), before: before.map(text), after: text(after) })
+    }
+
+    fn run(&self, place: &Place, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let (path, name) = (&place.real, paths::shown(&place.real, &context.settings));
+        let before = present_content(self, path, context)?;
+        let Draft { content: after, remarks, mut metadata } = self.draft(before.as_deref(), context)?;
+        check_cancel(context)?;
+        (path.parent().map_or(Ok(()), std::fs::create_dir_all))
+            .and_then(|()| crush_files::replace(path, &after, Visibility::Usual))
+            .map_err(|error| unwritable(&name, &error))?;
+
+        let verb = if before.is_some() { "Changed" } else { "Created" };
+        let before = before.unwrap_or_default();
+        let diff = Diff::new(&name, &before, &after);
+        let mut effects = vec![Effect::Seen(path.clone(), Digest::of(&after))];
+        let texts = recordable(before).zip(recordable(after));
+        metadata["additions"] = json!(diff.additions);
+        metadata["removals"] = json!(diff.removals);
+        match &texts {
+            Some((before, after)) if W::RECORDS_CONTENT => {
+                metadata["old_content"] = json!(before);
+                metadata["new_content"] = json!(after);
+            }
+            _ => metadata["diff"] = json!(diff.unified),
+        }
+        effects.extend(texts.map(|(before, after)| Effect::Edited(FileChange { path: path.clone(), before, after })));
+
+        let remarks: String = remarks.iter().flat_map(|remark| [remark, "\n"]).collect();
+        let text = format!("<result>\n{verb} {name} (+{} -{})\n{remarks}</result>", diff.additions, diff.removals);
+        Ok(ToolOutput { effects, ..ToolOutput::new(text, metadata) })
+    }
+}
+
+/// The file's content, once it is clear that the model knows it and that it can be replaced.
+fn present_content(writer: &impl Writer, path: &Path, context: &ToolContext) -> Result<Option<Vec<u8>>, ToolError> {
+    let name = paths::shown(path, &context.settings);
+    let unreadable = |error| paths::unreadable("view", path, &error, &context.settings);
+    let (file, metadata) = match disk::open(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound && writer.creates() => return Ok(None),
+        // A preview comes before any permission, so it tells nothing of a folder elsewhere.
+        Err(error) if error.kind() == io::ErrorKind::NotFound && !path.starts_with(&context.settings.cwd) => {
+            return Err(format!("{name} does not exist.").into());
+        }
+        opened => opened.map_err(unreadable)?,
+    };
+    if metadata.len() > MAX_BYTES as u64 {
+        return Err(refusal(EditError::TooLarge));
+    }
+    match rustix::fs::access(path, rustix::fs::Access::WRITE_OK) {
+        Ok(()) | Err(rustix::io::Errno::TXTBSY) => {}
+        Err(error) => return Err(unwritable(&name, &error.into())),
+    }
+    let content = disk::read_start(&file, &metadata, MAX_BYTES + 1).map_err(unreadable)?;
+    match (context.seen.get(path), disk::foreign_kind(&content)) {
+        (Some(&seen), _) if seen == Digest::of(&content) => Ok(Some(content)),
+        (_, Some(kind)) => Err(format!("{name} is {kind}.").into()),
+        (Some(_), None) => Err(format!("{name} has changed since it was read. View it again first.").into()),
+        (None, None) => Err(format!("{name} exists and has not been read. View it first.").into()),
+    }
+}
+
+/// A lossy decoding is never recorded as a file's content, lest it be restored some day.
+fn recordable(content: Vec<u8>) -> Option<String> {
+    (content.len() <= MAX_RECORDED_BYTES).then(|| String::from_utf8(content).ok())?
+}
+
+fn check_cancel(context: &ToolContext) -> Result<(), ToolError> {
+    if context.cancel.is_cancelled() { Err("Canceled. The file is unchanged.".into()) } else { Ok(()) }
+}
+
+fn refusal(error: EditError) -> ToolError {
+    error.to_string().into()
+}
+
+fn unwritable(name: &str, error: &io::Error) -> ToolError {
+    format!("Cannot write {name}: {error}.").into()
+}
