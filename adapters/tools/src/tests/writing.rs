@@ -24,7 +24,7 @@ fn an_edit_is_previewed_made_and_recorded() {
     let output = project.run("edit", edit("two", "2\n3")).unwrap();
 
     assert_eq!(project.get("a"), after.as_bytes());
-    assert_eq!(output.text, "<result>\nChanged a (+2 -1)\n</result>");
+    assert_eq!(output.text, "<result>\nChanged a\n</result>");
     assert_eq!(output.metadata, json!({"additions": 2, "removals": 1, "old_content": before, "new_content": after}));
     assert_eq!(output.effects[1], Effect::Edited(FileChange { path, before, after }));
     assert!(project.text("edit", edit("\tone", "\t1")).contains("re-indented"));

@@ -103,7 +103,7 @@ impl<W: Writer> Call for W {
         effects.extend(texts.map(|(before, after)| Effect::Edited(FileChange { path: path.clone(), before, after })));
 
         let remarks: String = remarks.iter().flat_map(|remark| [remark, "\n"]).collect();
-        let text = format!("<result>\n{verb} {name} (+{} -{})\n{remarks}</result>", diff.additions, diff.removals);
+        let text = format!("<result>\n{verb} {name}\n{remarks}</result>");
         Ok(ToolOutput { effects, ..ToolOutput::new(text, metadata) })
     }
 }
