@@ -3,12 +3,31 @@
 //! It knows the protocol and the domain's plain data. It must never know the engine, a provider, a
 //! store or the file system, so that it cannot tell a local workspace from a remote one.
 
+mod app;
+mod dialog;
+mod diff;
+mod editor;
+mod event_loop;
+mod field;
+mod input;
+mod keys;
+mod listing;
+mod markdown;
+mod terminal;
+#[cfg(test)]
+mod tests;
+mod text;
+mod theme;
+mod transcript;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use crush_domain::failure::Failure;
 use crush_domain::session::{Session, SessionId};
 use crush_ports::protocol::{Connection, TrustRequest};
+
+use crate::terminal::Tty;
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
@@ -28,11 +47,11 @@ pub struct Exit {
 }
 
 /// Runs the interface until the user quits. Dropping the future restores the terminal.
-pub async fn run(_connection: Arc<dyn Connection>, _options: Options) -> Result<Exit, Failure> {
-    Err(Failure::new("the terminal interface is not built yet"))
+pub async fn run(connection: Arc<dyn Connection>, options: Options) -> Result<Exit, Failure> {
+    event_loop::run(&mut Tty::open()?, connection.as_ref(), &options).await
 }
 
 /// Asks, on a screen of its own, whether to trust a project's files. Ctrl+C gives an error.
-pub async fn ask_trust(_request: &TrustRequest, _options: &Options) -> Result<bool, Failure> {
-    Err(Failure::new("the terminal interface is not built yet"))
+pub async fn ask_trust(request: &TrustRequest, options: &Options) -> Result<bool, Failure> {
+    event_loop::ask_trust(&mut Tty::open()?, request, options).await
 }

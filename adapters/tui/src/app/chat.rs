@@ -1,0 +1,70 @@
+//! The open session and its turn.
+
+use std::time::Duration;
+
+use crush_domain::session::Session;
+use crush_ports::protocol::{Activity, ModelView, RequestId};
+use tokio::time::Instant;
+
+use crate::transcript::Transcript;
+
+const TICK_MS: u64 = 100;
+const CANCEL_WINDOW: Duration = Duration::from_secs(2);
+
+pub(super) struct Chat {
+    pub session: Session,
+    pub model: Option<ModelView>,
+    pub transcript: Transcript,
+    pub turn: Option<Turn>,
+    pub queue: Vec<String>,
+}
+
+pub(crate) struct Turn {
+    pub activity: Activity,
+    pub activity_since: Instant,
+    pub started_at: Instant,
+    pub asking: Option<Asking>,
+    /// When the last permission request closed.
+    pub answered_at: Option<Instant>,
+    cancel_pressed_at: Option<Instant>,
+}
+
+pub(crate) struct Asking {
+    pub request: RequestId,
+    pub call: String,
+}
+
+impl Turn {
+    pub(super) fn new(activity: Activity) -> Self {
+        let now = Instant::now();
+        Self {
+            activity,
+            activity_since: now,
+            started_at: now,
+            asking: None,
+            answered_at: None,
+            cancel_pressed_at: None,
+        }
+    }
+
+    /// Returns whether this press is the second, which cancels.
+    pub(super) fn press_cancel(&mut self) -> bool {
+        let second = self.cancel_is_armed();
+        self.cancel_pressed_at = (!second).then(Instant::now);
+        second
+    }
+
+    pub(super) fn cancel_is_armed(&self) -> bool {
+        self.cancel_pressed_at.is_some_and(|at| at.elapsed() < CANCEL_WINDOW)
+    }
+
+    /// How many steps the spinner has taken.
+    pub(super) fn ticks(&self) -> u64 {
+        self.started_at.elapsed().as_millis() as u64 / TICK_MS
+    }
+
+    /// Nothing moves while the turn waits for the user.
+    pub(super) fn next_tick(&self) -> Option<Instant> {
+        self.asking.is_none().then(|| self.started_at + Duration::from_millis((self.ticks() + 1) * TICK_MS))
+    }
+}

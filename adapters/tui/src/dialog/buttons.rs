@@ -1,0 +1,52 @@
+//! A row of answers, each with a key of its own.
+
+use ratatui::text::{Line, Span};
+
+use crate::keys::{Action, key_for};
+use crate::text::cells;
+use crate::theme::Theme;
+
+pub(super) struct Buttons {
+    buttons: Vec<(Action, &'static str)>,
+    selected: usize,
+}
+
+impl Buttons {
+    pub(super) fn new(buttons: Vec<(Action, &'static str)>, default: Action) -> Self {
+        Self { selected: buttons.iter().position(|button| button.0 == default).unwrap_or(0), buttons }
+    }
+
+    /// Moves between the buttons, and turns confirming one into its action. Other actions pass through.
+    pub(super) fn resolve(&mut self, action: Option<Action>) -> Option<Action> {
+        let count = self.buttons.len();
+        match action? {
+            Action::Previous => self.selected = (self.selected + count - 1) % count,
+            Action::Next => self.selected = (self.selected + 1) % count,
+            Action::Accept => return Some(self.buttons[self.selected].0),
+            other => return Some(other),
+        }
+        None
+    }
+
+    /// At most `max_rows` rows, the selected button's among them.
+    pub(super) fn lines(&self, width: u16, max_rows: u16, theme: &Theme) -> Vec<Line<'static>> {
+        let (mut lines, mut used, mut selected_row) = (vec![Line::default()], 0, 0);
+        for (index, &(action, label)) in self.buttons.iter().enumerate() {
+            let (key, label) = (format!(" {} ", key_for(action)), format!("{label} "));
+            let size = cells(&key) + cells(&label);
+            if used > 0 && used + size > width.into() {
+                lines.push(Line::default());
+                used = 0;
+            }
+            used += size + 1;
+            let row = lines.len() - 1;
+            let mut styles = (theme.accent.bold(), theme.text);
+            if index == self.selected {
+                (selected_row, styles) = (row, (theme.selected, theme.selected));
+            }
+            lines[row].extend([Span::styled(key, styles.0), Span::styled(label, styles.1), Span::raw(" ")]);
+        }
+        let max_rows = usize::from(max_rows.max(1));
+        lines.into_iter().skip((selected_row + 1).saturating_sub(max_rows)).take(max_rows).collect()
+    }
+}

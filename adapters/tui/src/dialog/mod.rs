@@ -1,0 +1,148 @@
+//! Dialogs. Each owns its state, keys and drawing, and answers input with a [`Reaction`].
+
+mod buttons;
+mod models;
+mod pager;
+mod permission;
+mod picker;
+mod quit;
+mod sessions;
+mod trust;
+mod typing_guard;
+
+use std::any::Any;
+
+use crush_domain::model::{ModelRef, Slot};
+use crush_domain::session::SessionId;
+use crush_ports::protocol::{Answer, Command};
+use ratatui::Frame;
+use ratatui::layout::{Constraint, Margin, Rect};
+use ratatui::text::Span;
+use ratatui::widgets::{Block, BorderType, Clear, Padding};
+
+pub(crate) use self::models::Models;
+pub(crate) use self::permission::Permission;
+pub(crate) use self::quit::Quit;
+pub(crate) use self::sessions::Sessions;
+pub(crate) use self::trust::Trust;
+use crate::input::Input;
+use crate::keys::{self, Action, Scope};
+use crate::text::shorten;
+use crate::theme::Theme;
+
+/// The rows and columns that a dialog's border and padding take.
+const BORDER_ROWS: u16 = 2;
+const BORDER_COLUMNS: u16 = 4;
+/// In a window lower than this, a dialog also takes the help line's row.
+const ROOMY_HEIGHT: u16 = 10;
+
+pub(crate) trait Dialog: Any + Send {
+    /// The keys that apply now.
+    fn scopes(&self) -> &'static [Scope];
+
+    fn input(&mut self, input: &Input) -> Reaction;
+
+    /// Draws itself somewhere within `screen`.
+    fn draw(&mut self, frame: &mut Frame, screen: Rect, theme: &Theme);
+
+    /// Sees the answer to any query.
+    fn answered(&mut self, _answer: &Answer) {}
+
+    fn action(&self, input: &Input) -> Option<Action> {
+        match input {
+            Input::Key(key) => keys::action(self.scopes(), *key),
+            Input::Wheel(rows) => Some(Action::Scroll(keys::Scroll::Lines(*rows))),
+            Input::Paste(_) => None,
+        }
+    }
+}
+
+pub(crate) enum Reaction {
+    Handled,
+    Close,
+    /// The dialog stays open.
+    Send(Command),
+    Quit,
+    Open(SessionId),
+    Select(Slot, ModelRef),
+    Trust(bool),
+}
+
+/// The open dialogs, at most one of each type. The last is on top, and takes all input.
+#[derive(Default)]
+pub(crate) struct Stack(Vec<Box<dyn Dialog>>);
+
+impl Stack {
+    pub(crate) fn open<D: Dialog>(&mut self, dialog: D) {
+        self.close::<D>();
+        self.0.push(Box::new(dialog));
+    }
+
+    pub(crate) fn close<D: Dialog>(&mut self) {
+        self.0.retain(|dialog| !is::<D>(dialog.as_ref()));
+    }
+
+    pub(crate) fn close_top(&mut self) {
+        self.0.pop();
+    }
+
+    pub(crate) fn has<D: Dialog>(&self) -> bool {
+        self.0.iter().any(|dialog| is::<D>(dialog.as_ref()))
+    }
+
+    pub(crate) fn top_is<D: Dialog>(&self) -> bool {
+        self.0.last().is_some_and(|dialog| is::<D>(dialog.as_ref()))
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// `None` when no dialog is open.
+    pub(crate) fn input(&mut self, input: &Input) -> Option<Reaction> {
+        self.0.last_mut().map(|dialog| dialog.input(input))
+    }
+
+    pub(crate) fn answered(&mut self, answer: &Answer) {
+        self.0.iter_mut().for_each(|dialog| dialog.answered(answer));
+    }
+
+    /// Draws the top dialog only, since two at once would each claim the cursor and the help line.
+    pub(crate) fn draw(&mut self, frame: &mut Frame, theme: &Theme) {
+        if let Some(dialog) = self.0.last_mut() {
+            draw_with_help(dialog.as_mut(), frame, theme);
+        }
+    }
+}
+
+fn is<D: Dialog>(dialog: &dyn Dialog) -> bool {
+    (dialog as &dyn Any).is::<D>()
+}
+
+pub(crate) fn draw_with_help(dialog: &mut dyn Dialog, frame: &mut Frame, theme: &Theme) {
+    let mut screen = frame.area();
+    // What lies behind recedes.
+    frame.buffer_mut().set_style(screen, theme.muted.not_bold());
+    if screen.height >= ROOMY_HEIGHT {
+        screen.height -= 1;
+        let row = Rect { y: screen.bottom(), height: 1, ..screen }.inner(Margin::new(1, 0));
+        frame.render_widget(keys::help(dialog.scopes(), row.width.into(), theme), row);
+    }
+    dialog.draw(frame, screen, theme);
+}
+
+/// Draws a titled box in the middle of `screen`, as near the given size as fits, and returns its inside.
+fn draw_box(frame: &mut Frame, screen: Rect, title: &str, (width, height): (u16, u16), theme: &Theme) -> Rect {
+    let area = screen.centered(Constraint::Length(width), Constraint::Length(height));
+    let title = format!(" {} ", shorten(title, area.width.saturating_sub(BORDER_COLUMNS).into()));
+    let block = Block::bordered()
+        .border_type(BorderType::Rounded)
+        .border_style(theme.accent)
+        .padding(Padding::horizontal(1))
+        .title(Span::styled(title, theme.accent.bold()));
+    let inside = block.inner(area);
+    // A column more on each side, so that no wide character behind lies half under the border.
+    frame.render_widget(Clear, area.outer(Margin::new(1, 0)).intersection(screen));
+    frame.render_widget(block, area);
+    inside
+}

@@ -1,0 +1,73 @@
+//! A box of scrolling text above a few rows that stay put.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use super::{BORDER_COLUMNS, BORDER_ROWS, draw_box};
+use crate::keys::Scroll;
+use crate::listing::Listing;
+use crate::text::draw_lines;
+use crate::theme::Theme;
+
+pub(super) struct Pager {
+    title: String,
+    listing: Listing,
+    max_width: u16,
+    /// The listing at `width`.
+    lines: Vec<Line<'static>>,
+    width: Option<u16>,
+    height: usize,
+    top: usize,
+}
+
+impl Pager {
+    pub(super) fn new(title: String, listing: Listing, max_width: u16) -> Self {
+        Self { title, listing, max_width, lines: Vec::new(), width: None, height: 0, top: 0 }
+    }
+
+    pub(super) fn scroll(&mut self, scroll: Scroll) {
+        self.top = self.top.saturating_add_signed(scroll.rows(self.height)).min(self.last_top());
+    }
+
+    fn last_top(&self) -> usize {
+        self.lines.len().saturating_sub(self.height)
+    }
+
+    /// `footer` makes the fixed rows for a width and a greatest height. Returns where they are.
+    pub(super) fn draw(
+        &mut self,
+        frame: &mut Frame,
+        screen: Rect,
+        theme: &Theme,
+        footer: impl FnOnce(u16, u16) -> Vec<Line<'static>>,
+    ) -> Rect {
+        let outer_width = self.max_width.min(screen.width);
+        let (width, room) = (outer_width.saturating_sub(BORDER_COLUMNS), screen.height.saturating_sub(BORDER_ROWS));
+        if self.width.replace(width) != Some(width) {
+            self.lines = self.listing.lines(width.into());
+        }
+        let footer = footer(width, room / 2);
+        let footer_rows = (footer.len() as u16).min(room);
+        let gap = u16::from(room > footer_rows + 3);
+        self.height = self.lines.len().min((room - footer_rows - gap).into());
+        self.top = self.top.min(self.last_top());
+
+        let height = self.height as u16;
+        let inside =
+            draw_box(frame, screen, &self.title, (outer_width, height + gap + footer_rows + BORDER_ROWS), theme);
+        draw_lines(frame, Rect { height, ..inside }, &self.lines[self.top..]);
+        if self.last_top() > 0 {
+            let (end, total) = (self.top + self.height, self.lines.len());
+            let (arrow, style) = if end < total { ("↓", theme.warning.bold()) } else { ("↑", theme.muted) };
+            let border = Rect { y: inside.bottom(), height: 1, ..inside }.intersection(screen);
+            frame.render_widget(
+                Line::from(Span::styled(format!(" {arrow} {end}/{total} "), style)).right_aligned(),
+                border,
+            );
+        }
+        let area = Rect { y: inside.y + height + gap, height: footer_rows, ..inside };
+        draw_lines(frame, area, &footer);
+        area
+    }
+}

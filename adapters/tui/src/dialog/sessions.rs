@@ -1,0 +1,133 @@
+//! Opens, renames and deletes the project's sessions.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use crush_domain::session::{Session, SessionId};
+use crush_ports::protocol::{Answer, Command};
+use ratatui::Frame;
+use ratatui::layout::Rect;
+
+use super::buttons::Buttons;
+use super::pager::Pager;
+use super::picker::{Entry, Picker};
+use super::{Dialog, Reaction};
+use crate::field::Field;
+use crate::input::Input;
+use crate::keys::{Action, Scope};
+use crate::listing::Listing;
+use crate::text::shorten;
+use crate::theme::Theme;
+
+pub(crate) struct Sessions {
+    picker: Picker<SessionId>,
+    open: Option<SessionId>,
+    mode: Mode,
+    theme: Theme,
+}
+
+enum Mode {
+    Choosing,
+    Renaming(SessionId, Box<Field>),
+    Deleting(SessionId, Pager, Buttons),
+}
+
+impl Sessions {
+    pub(crate) fn new(open: Option<SessionId>, theme: &Theme) -> Self {
+        Self { picker: Picker::new(), open, mode: Mode::Choosing, theme: *theme }
+    }
+
+    fn choose(&mut self, input: &Input, action: Option<Action>) -> Reaction {
+        match (action, self.picker.selected()) {
+            (Some(Action::Back), _) => return Reaction::Close,
+            (Some(Action::Accept), Some(entry)) => return Reaction::Open(entry.value.clone()),
+            (Some(Action::Rename), Some(entry)) => {
+                self.mode = Mode::Renaming(entry.value.clone(), Box::new(Field::new(&entry.label.replace('\n', " "))));
+            }
+            (Some(Action::Delete), Some(entry)) => {
+                let mut listing = Listing::default();
+                listing.prose(&shorten(&entry.label, 200), self.theme.strong);
+                listing.prose("This cannot be undone.", self.theme.warning);
+                let buttons = Buttons::new(vec![(Action::Yes, "Delete"), (Action::No, "Keep")], Action::No);
+                self.mode =
+                    Mode::Deleting(entry.value.clone(), Pager::new("Delete session?".into(), listing, 60), buttons);
+            }
+            _ => self.picker.input(input, action),
+        }
+        Reaction::Handled
+    }
+}
+
+impl Dialog for Sessions {
+    fn scopes(&self) -> &'static [Scope] {
+        match self.mode {
+            Mode::Choosing => &[Scope::List, Scope::Sessions],
+            Mode::Renaming(..) => &[Scope::Entry],
+            Mode::Deleting(..) => &[Scope::Buttons, Scope::YesNo],
+        }
+    }
+
+    fn input(&mut self, input: &Input) -> Reaction {
+        let action = self.action(input);
+        let command = match &mut self.mode {
+            Mode::Choosing => return self.choose(input, action),
+            Mode::Renaming(session, field) => match action {
+                Some(Action::Accept) => Some(field.text().trim().to_owned())
+                    .filter(|title| !title.is_empty())
+                    .map(|title| Command::RenameSession { session: session.clone(), title }),
+                Some(Action::Back) => None,
+                _ => {
+                    field.line_input(input);
+                    return Reaction::Handled;
+                }
+            },
+            Mode::Deleting(session, _, buttons) => match buttons.resolve(action) {
+                Some(Action::Yes) => Some(Command::DeleteSession { session: session.clone() }),
+                Some(Action::No) => None,
+                _ => return Reaction::Handled,
+            },
+        };
+        self.mode = Mode::Choosing;
+        command.map_or(Reaction::Handled, Reaction::Send)
+    }
+
+    fn answered(&mut self, answer: &Answer) {
+        let Answer::Sessions { sessions, busy } = answer else { return };
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs().cast_signed();
+        let entry = |session: &Session| Entry {
+            value: session.id.clone(),
+            label: session.title.clone(),
+            detail: if busy.contains(&session.id) {
+                "working".into()
+            } else {
+                age(now.saturating_sub(session.updated_at))
+            },
+            group: String::new(),
+            keywords: session.title.clone(),
+            current: self.open.as_ref() == Some(&session.id),
+        };
+        let selected = self.picker.selected().map(|entry| entry.value.clone());
+        self.picker.set_entries(sessions.iter().map(entry).collect());
+        // Renaming may have moved it.
+        if let Some(id) = selected.filter(|id| sessions.iter().any(|session| session.id == *id)) {
+            self.picker.select(|entry| entry.value == id);
+        }
+    }
+
+    fn draw(&mut self, frame: &mut Frame, screen: Rect, theme: &Theme) {
+        let (title, field) = match &mut self.mode {
+            Mode::Choosing => ("Sessions", None),
+            Mode::Renaming(_, field) => ("Rename session", Some(&**field)),
+            Mode::Deleting(_, pager, buttons) => {
+                pager.draw(frame, screen, theme, |width, rows| buttons.lines(width, rows, theme));
+                return;
+            }
+        };
+        self.picker.draw(frame, screen, (title, "This project has no sessions yet"), field, theme);
+    }
+}
+
+fn age(seconds: i64) -> String {
+    let units = [(365 * 86_400, "y"), (86_400, "d"), (3600, "h"), (60, "m")];
+    let unit = units.iter().find(|unit| seconds >= unit.0);
+    unit.map_or_else(|| "just now".to_owned(), |(size, name)| format!("{}{name} ago", seconds / size))
+}

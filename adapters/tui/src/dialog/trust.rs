@@ -1,0 +1,63 @@
+//! Shows a project's files and asks whether they may take effect.
+
+use crush_ports::protocol::TrustRequest;
+use ratatui::Frame;
+use ratatui::layout::Rect;
+
+use super::buttons::Buttons;
+use super::pager::Pager;
+use super::typing_guard::TypingGuard;
+use super::{Dialog, Reaction};
+use crate::input::Input;
+use crate::keys::{Action, Scope};
+use crate::listing::Listing;
+use crate::text::Places;
+use crate::theme::Theme;
+
+pub(crate) struct Trust {
+    pager: Pager,
+    buttons: Buttons,
+    guard: TypingGuard,
+}
+
+impl Trust {
+    pub(crate) fn new(request: &TrustRequest, places: &Places, theme: &Theme) -> Self {
+        let mut listing = Listing::default();
+        let warning = "These files can run commands or redirect your keys and code. Trust them only if you trust \
+                       whoever wrote them. You will be asked again if they change.";
+        listing.prose(warning, theme.text);
+        for file in &request.files {
+            listing.blank();
+            listing.verbatim(&places.show(&file.path), theme.strong);
+            listing.prose(&file.reason, theme.warning);
+            listing.verbatim(&file.content, theme.code);
+        }
+        Self {
+            pager: Pager::new("Trust this project?".to_owned(), listing, 100),
+            buttons: Buttons::new(vec![(Action::Yes, "Trust"), (Action::No, "Go on without them")], Action::No),
+            guard: TypingGuard::new(true),
+        }
+    }
+}
+
+impl Dialog for Trust {
+    fn scopes(&self) -> &'static [Scope] {
+        &[Scope::Buttons, Scope::Pager, Scope::YesNo]
+    }
+
+    fn input(&mut self, input: &Input) -> Reaction {
+        if self.guard.ignores(input) {
+            return Reaction::Handled;
+        }
+        match self.buttons.resolve(self.action(input)) {
+            Some(answer @ (Action::Yes | Action::No)) => return Reaction::Trust(answer == Action::Yes),
+            Some(Action::Scroll(scroll)) => self.pager.scroll(scroll),
+            _ => {}
+        }
+        Reaction::Handled
+    }
+
+    fn draw(&mut self, frame: &mut Frame, screen: Rect, theme: &Theme) {
+        self.pager.draw(frame, screen, theme, |width, rows| self.buttons.lines(width, rows, theme));
+    }
+}

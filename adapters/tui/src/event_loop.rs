@@ -1,0 +1,136 @@
+//! Joins a screen, a connection and the interface's state, and decides when to draw.
+
+use std::future::pending;
+use std::io;
+use std::time::Duration;
+
+use crush_domain::failure::Failure;
+use crush_ports::protocol::{Answer, Connection, Event, SessionEvent, TrustRequest};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use ratatui::Frame;
+use tokio::time::{Instant, sleep_until};
+
+use crate::app::{App, Request};
+use crate::dialog::{Dialog, Reaction, Trust};
+use crate::input::Input;
+use crate::keys::{self, Action, Scope};
+use crate::text::Places;
+use crate::theme::Theme;
+use crate::{Exit, Options, dialog};
+
+/// The least time between frames that only show more of a stream.
+pub(crate) const FRAME: Duration = Duration::from_millis(33);
+
+pub(crate) trait Screen {
+    fn draw(&mut self, paint: impl FnOnce(&mut Frame)) -> io::Result<()>;
+
+    /// Waits for input, which is empty after a resize. Dropping the future loses nothing.
+    async fn input(&mut self) -> io::Result<Vec<Input>>;
+}
+
+type Reply = (Request, Result<Option<Answer>, Failure>);
+
+pub(crate) async fn run(
+    screen: &mut impl Screen,
+    connection: &dyn Connection,
+    options: &Options,
+) -> Result<Exit, Failure> {
+    let mut app = App::new(options);
+    // One request at a time keeps their order, and not awaiting it in line keeps the keys alive.
+    let mut in_flight: Option<BoxFuture<Reply>> = None;
+    let mut drawn_at = Instant::now();
+    let mut draw_at = Some(drawn_at);
+    loop {
+        if let Some(events) = connection.events().now_or_never() {
+            draw_at = earliest(draw_at, apply(&mut app, events, drawn_at)?);
+        }
+        if app.has_quit() {
+            return Ok(Exit { session: app.session().cloned() });
+        }
+        if draw_at.is_some_and(|at| at <= Instant::now()) {
+            drawn_at = Instant::now();
+            screen.draw(|frame| app.draw(frame)).map_err(lost)?;
+            draw_at = app.changes_at();
+        }
+        if in_flight.is_none() {
+            in_flight = app.next_request().map(|request| send(connection, request).boxed());
+        }
+        let due = tokio::select! {
+            biased;
+            inputs = screen.input() => {
+                inputs.map_err(lost)?.into_iter().for_each(|input| app.input(&input));
+                drawn_at
+            }
+            (request, result) = or_never(in_flight.as_mut()) => {
+                in_flight = None;
+                // A command's first events come before its reply, and the state must show them by then.
+                if let Some(events) = connection.events().now_or_never() {
+                    apply(&mut app, events, drawn_at)?;
+                }
+                app.replied(request, result);
+                drawn_at
+            }
+            events = connection.events() => apply(&mut app, events, drawn_at)?,
+            () = or_never(draw_at.map(sleep_until)) => drawn_at,
+        };
+        draw_at = earliest(draw_at, due);
+    }
+}
+
+/// Returns when the events are due on screen.
+fn apply(app: &mut App, events: Vec<Event>, drawn_at: Instant) -> Result<Instant, Failure> {
+    if events.is_empty() {
+        return Err(Failure::new("the workspace has closed").hint("start again with `crush --continue`"));
+    }
+    let can_wait = |event: &Event| match event {
+        Event::Session { event, .. } => !matches!(event, SessionEvent::TurnEnded { .. }),
+        _ => false,
+    };
+    let due = if events.iter().all(can_wait) { drawn_at + FRAME } else { drawn_at };
+    events.into_iter().for_each(|event| app.event(event));
+    Ok(due)
+}
+
+async fn send(connection: &dyn Connection, request: Request) -> Reply {
+    let result = match request.clone() {
+        Request::Command(command) => connection.command(command).await.map(|()| None),
+        Request::Query(query) => connection.query(query).await.map(Some),
+    };
+    (request, result)
+}
+
+async fn or_never<F: Future>(future: Option<F>) -> F::Output {
+    match future {
+        Some(future) => future.await,
+        None => pending().await,
+    }
+}
+
+fn earliest(planned: Option<Instant>, due: Instant) -> Option<Instant> {
+    Some(planned.map_or(due, |planned| planned.min(due)))
+}
+
+fn lost(error: io::Error) -> Failure {
+    Failure::new(format!("lost the terminal: {error}"))
+}
+
+pub(crate) async fn ask_trust(
+    screen: &mut impl Screen,
+    request: &TrustRequest,
+    options: &Options,
+) -> Result<bool, Failure> {
+    let theme = Theme::new(options);
+    let mut trust = Trust::new(request, &Places { cwd: None, home: options.home.clone() }, &theme);
+    loop {
+        screen.draw(|frame| dialog::draw_with_help(&mut trust, frame, &theme)).map_err(lost)?;
+        for input in screen.input().await.map_err(lost)? {
+            if input.key().and_then(|key| keys::action(&[Scope::Always], key)) == Some(Action::Quit) {
+                return Err(Failure::new("cancelled"));
+            }
+            if let Reaction::Trust(trusted) = trust.input(&input) {
+                return Ok(trusted);
+            }
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! Markdown that is laid out as it streams.
+//!
+//! A top-level block is finished once another has begun on a complete line. Its lines are then kept,
+//! and it is never parsed again. A block that outgrows [`WINDOW`] is finished piece by piece, so that
+//! the work for each update has a bound. The cuts depend only on the text, not on how it arrived.
+
+mod render;
+mod table;
+#[cfg(test)]
+mod tests;
+
+use crush_domain::text::head;
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
+use ratatui::text::Line;
+
+use self::render::{Joint, render};
+use crate::theme::Theme;
+
+const WINDOW: usize = 8 * 1024;
+
+fn parser(source: &str) -> Parser<'_> {
+    Parser::new_ext(source, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS)
+}
+
+#[derive(Default)]
+pub(crate) struct Markdown {
+    width: usize,
+    lines: Vec<Line<'static>>,
+    finished_lines: usize,
+    finished_bytes: usize,
+    /// Puts the rest of a block that was cut back in its context: a code fence, or a table's head.
+    reopening: String,
+    joint: Joint,
+    #[cfg(test)]
+    parsed_bytes: usize,
+}
+
+impl Markdown {
+    pub(crate) fn lines(&self) -> &[Line<'static>] {
+        &self.lines
+    }
+
+    /// `source` must start with that of the last update.
+    pub(crate) fn update(&mut self, source: &str, width: usize, theme: &Theme) {
+        if width != self.width {
+            *self = Self { width, ..Self::default() };
+        }
+        self.lines.truncate(self.finished_lines);
+        while self.finish_some(&source[self.finished_bytes..], theme) {}
+        self.finished_lines = self.lines.len();
+        self.render(&[&self.reopening, &source[self.finished_bytes..]].concat(), theme);
+    }
+
+    /// Finishes what it can of the first window of `rest`. Returns whether more is left than a window.
+    fn finish_some(&mut self, rest: &str, theme: &Theme) -> bool {
+        let window = head(rest, WINDOW);
+        let overflows = window.len() < rest.len();
+        let end = match window.rfind('\n') {
+            Some(newline) => newline + 1,
+            None if overflows => window.rfind(' ').map_or(window.len(), |space| space + 1),
+            None => return false,
+        };
+        let text = [&self.reopening, &window[..end]].concat();
+        let outline = Outline::of(&text);
+        #[cfg(test)]
+        {
+            self.parsed_bytes += text.len();
+        }
+        let mut start = 0;
+        let reopened = self.reopening.len();
+        for &next in outline.blocks.iter().skip(1).filter(|&&next| next >= reopened) {
+            self.finish(&text[start..next], String::new(), Joint::NewBlock, theme);
+            start = next;
+        }
+        if start == 0 && overflows {
+            let (end, reopening, joint) = outline.cut(&text, reopened);
+            self.finish(&text[..end], reopening, joint, theme);
+        }
+        overflows
+    }
+
+    fn finish(&mut self, text: &str, reopening: String, joint: Joint, theme: &Theme) {
+        self.render(text, theme);
+        self.finished_bytes += text.len() - self.reopening.len();
+        (self.reopening, self.joint) = (reopening, joint);
+    }
+
+    fn render(&mut self, text: &str, theme: &Theme) {
+        #[cfg(test)]
+        {
+            self.parsed_bytes += text.len();
+        }
+        render(text, self.joint, self.width, theme, &mut self.lines);
+    }
+}
+
+/// Where the parts of a text begin. Offsets are those of the starts of lines.
+#[derive(Default)]
+struct Outline {
+    blocks: Vec<usize>,
+    /// The last item of a top-level list.
+    last_item: usize,
+    /// A code fence, at any depth, that is still open at the end.
+    open_fence: Option<usize>,
+    is_table: bool,
+}
+
+impl Outline {
+    fn of(text: &str) -> Self {
+        let line_start = |at: usize| text[..at].rfind('\n').map_or(0, |newline| newline + 1);
+        let (mut outline, mut depth, mut fence) = (Self::default(), 0, None);
+        for (event, range) in parser(text).into_offset_iter() {
+            if depth == 0 {
+                outline.blocks.push(line_start(range.start));
+                outline.is_table = matches!(event, Event::Start(Tag::Table(_)));
+            }
+            match event {
+                Event::Start(Tag::Item) if depth == 1 => outline.last_item = line_start(range.start),
+                Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => {
+                    fence = Some(line_start(range.start));
+                    outline.open_fence = fence.filter(|_| text[range.start..].lines().nth(1).is_none());
+                }
+                Event::Text(_) if range.end == text.len() => outline.open_fence = fence,
+                Event::End(TagEnd::CodeBlock) => fence = None,
+                _ => {}
+            }
+            depth += i32::from(matches!(event, Event::Start(_))) - i32::from(matches!(event, Event::End(_)));
+        }
+        outline.blocks.dedup();
+        outline
+    }
+
+    /// Where to end a piece of the one block in `text`, and how the next piece goes on.
+    fn cut(&self, text: &str, reopened: usize) -> (usize, String, Joint) {
+        let lines = |from: usize, count| text[from..].lines().take(count).flat_map(|line| [line, "\n"]).collect();
+        match self.open_fence {
+            _ if self.last_item > reopened => (self.last_item, String::new(), Joint::SameBlock),
+            Some(fence) => (text.len(), lines(fence, 1), Joint::SameFence),
+            None if text.ends_with("\n\n") => (text.len(), String::new(), Joint::NewBlock),
+            None if self.is_table => (text.len(), lines(self.blocks[0], 2), Joint::NewBlock),
+            None => (text.len(), String::new(), Joint::SameBlock),
+        }
+    }
+}

@@ -1,0 +1,259 @@
+//! Turns the parser's events into lines.
+
+use std::mem;
+
+use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Tag, TagEnd};
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::parser;
+use super::table::Table;
+use crate::text::{Wrap, cells, clean, rows, shorten};
+use crate::theme::Theme;
+
+/// How a piece of Markdown follows the lines before it.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Joint {
+    #[default]
+    NewBlock,
+    SameBlock,
+    SameFence,
+}
+
+pub(super) fn render(source: &str, joint: Joint, width: usize, theme: &Theme, lines: &mut Vec<Line<'static>>) {
+    let mut renderer = Renderer {
+        theme,
+        width,
+        gap: joint == Joint::NewBlock,
+        skip_label: joint == Joint::SameFence,
+        lines,
+        inline: Inline::default(),
+        styles: Vec::new(),
+        margins: Vec::new(),
+        numbers: Vec::new(),
+        links: Vec::new(),
+        table: None,
+    };
+    let mut events = parser(source);
+    events.by_ref().for_each(|event| renderer.event(event));
+    // A link in another block cannot see these, so the reader must.
+    let mut definitions: Vec<_> = events.reference_definitions().iter().collect();
+    definitions.sort_by_key(|(_, definition)| definition.span.start);
+    for (label, definition) in definitions {
+        renderer.inline.push(&format!("[{label}]: {}", definition.dest), theme.muted);
+        renderer.flush(Wrap::Words);
+    }
+}
+
+/// Styled text that is yet to be wrapped.
+#[derive(Default)]
+pub(super) struct Inline {
+    pub text: String,
+    /// Where each style ends.
+    runs: Vec<(usize, Style)>,
+}
+
+impl Inline {
+    fn push(&mut self, text: &str, style: Style) {
+        // Cleaned after parsing, since an entity such as `&#27;` becomes a control character.
+        self.text.push_str(&clean(text));
+        match self.runs.last_mut() {
+            Some(last) if last.1 == style => last.0 = self.text.len(),
+            _ => self.runs.push((self.text.len(), style)),
+        }
+    }
+
+    pub(super) fn rows(&self, width: usize, wrap: Wrap) -> impl Iterator<Item = Vec<Span<'static>>> {
+        rows(self.text.strip_suffix('\n').unwrap_or(&self.text), width, wrap).map(|row| {
+            let (mut spans, mut start) = (Vec::new(), row.start);
+            for &(end, style) in &self.runs[self.runs.partition_point(|run| run.0 <= row.start)..] {
+                if start == row.end {
+                    break;
+                }
+                let end = end.min(row.end);
+                spans.push(Span::styled(self.text[start..end].to_owned(), style));
+                start = end;
+            }
+            spans
+        })
+    }
+}
+
+/// What a quote, an item or a code block puts before each of its lines.
+struct Margin {
+    first: Option<Span<'static>>,
+    rest: Span<'static>,
+}
+
+struct Renderer<'a> {
+    theme: &'a Theme,
+    width: usize,
+    lines: &'a mut Vec<Line<'static>>,
+    /// Whether a blank line is due before the next one.
+    gap: bool,
+    skip_label: bool,
+    inline: Inline,
+    styles: Vec<Style>,
+    margins: Vec<Margin>,
+    /// The next number of each open list that has numbers.
+    numbers: Vec<Option<u64>>,
+    /// The address of each open link, and where its text starts.
+    links: Vec<(String, usize)>,
+    table: Option<Table>,
+}
+
+impl Renderer<'_> {
+    fn event(&mut self, event: Event) {
+        match event {
+            Event::Start(tag) => self.start(tag),
+            Event::End(tag) => self.end(tag),
+            Event::InlineHtml(html) if matches!(&*html, "<br>" | "<br/>" | "<br />") => self.text("\n"),
+            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => self.text(&text),
+            Event::Code(code) => self.inline.push(&code, self.style().patch(self.theme.code)),
+            // Models break lines where they mean to.
+            Event::SoftBreak | Event::HardBreak => self.text("\n"),
+            Event::TaskListMarker(done) => self.text(if done { "[✓] " } else { "[ ] " }),
+            Event::Rule => {
+                self.flush(Wrap::Words);
+                self.line(vec![Span::styled("─".repeat(self.room()), self.theme.muted)]);
+                self.gap = true;
+            }
+            Event::InlineMath(_) | Event::DisplayMath(_) | Event::FootnoteReference(_) => {}
+        }
+    }
+
+    fn start(&mut self, tag: Tag) {
+        let theme = self.theme;
+        match tag {
+            Tag::Emphasis => return self.push_style(Style::new().italic()),
+            Tag::Strong => return self.push_style(theme.strong),
+            Tag::Strikethrough => return self.push_style(Style::new().crossed_out()),
+            Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
+                self.links.push((dest_url.into_string(), self.inline.text.len()));
+                return self.push_style(theme.code.underlined());
+            }
+            // The text of a tight item has no paragraph to end it.
+            _ => self.flush(Wrap::Words),
+        }
+        match tag {
+            Tag::Heading { level: HeadingLevel::H1, .. } => self.push_style(theme.accent.bold().underlined()),
+            Tag::Heading { level: HeadingLevel::H2, .. } => self.push_style(theme.accent.bold()),
+            Tag::Heading { .. } | Tag::TableHead => self.push_style(theme.strong),
+            Tag::BlockQuote(_) => self.push_margin(None, Span::styled("┃ ", theme.muted)),
+            Tag::List(first) => {
+                self.gap &= self.numbers.is_empty();
+                self.numbers.push(first);
+            }
+            Tag::Item => {
+                let number = self.numbers.last_mut().and_then(Option::as_mut).map(|next| mem::replace(next, *next + 1));
+                let bullet = number.map_or_else(|| "• ".to_owned(), |number| format!("{number}. "));
+                let indent = Span::raw(" ".repeat(cells(&bullet)));
+                self.push_margin(Some(Span::styled(bullet, theme.accent)), indent);
+            }
+            Tag::CodeBlock(kind) => {
+                // A margin of spaces, so that code copied from the screen needs no cleaning.
+                self.push_margin(None, Span::raw("  "));
+                self.push_style(theme.code);
+                if let CodeBlockKind::Fenced(language) = kind
+                    && !mem::take(&mut self.skip_label)
+                    && !language.is_empty()
+                {
+                    self.line(vec![Span::styled(shorten(&language, self.room()), theme.muted.italic())]);
+                }
+            }
+            Tag::Table(alignments) => self.table = Some(Table::new(alignments)),
+            _ => {}
+        }
+    }
+
+    fn end(&mut self, tag: TagEnd) {
+        match tag {
+            TagEnd::Emphasis | TagEnd::Strong | TagEnd::Strikethrough | TagEnd::TableHead => {
+                self.styles.pop();
+            }
+            TagEnd::Link | TagEnd::Image => {
+                self.styles.pop();
+                if let Some((address, start)) = self.links.pop()
+                    && !address.is_empty()
+                    && self.inline.text.get(start..) != Some(&address)
+                {
+                    self.inline.push(&format!(" ({address})"), self.theme.muted);
+                }
+            }
+            TagEnd::TableCell => {
+                if let Some(table) = &mut self.table {
+                    table.push(mem::take(&mut self.inline));
+                }
+            }
+            TagEnd::TableRow => {}
+            TagEnd::Item => {
+                self.flush(Wrap::Words);
+                if self.margins.last().is_some_and(|margin| margin.first.is_some()) {
+                    self.line(Vec::new());
+                }
+                self.margins.pop();
+                // Whether a list is loose can change with its last item, so none is drawn loose.
+                self.gap = false;
+            }
+            _ => self.end_block(tag),
+        }
+    }
+
+    fn end_block(&mut self, tag: TagEnd) {
+        self.flush(if tag == TagEnd::CodeBlock { Wrap::Exact } else { Wrap::Words });
+        if matches!(tag, TagEnd::CodeBlock | TagEnd::Heading(_)) {
+            self.styles.pop();
+        }
+        if matches!(tag, TagEnd::CodeBlock | TagEnd::BlockQuote(_)) {
+            self.margins.pop();
+        }
+        if matches!(tag, TagEnd::List(_)) {
+            self.numbers.pop();
+        }
+        if let Some(table) = self.table.take() {
+            table.rows(self.room(), self.theme).into_iter().for_each(|row| self.line(row));
+        }
+        self.gap = true;
+    }
+
+    fn style(&self) -> Style {
+        self.styles.last().copied().unwrap_or(self.theme.text)
+    }
+
+    fn push_style(&mut self, style: Style) {
+        self.styles.push(self.style().patch(style));
+    }
+
+    fn push_margin(&mut self, first: Option<Span<'static>>, rest: Span<'static>) {
+        self.close_gap();
+        // Deep nesting stops indenting before it crowds out the text.
+        let crowded = self.room() < self.width / 3 + cells(&rest.content);
+        self.margins.push(if crowded { Margin { first: None, rest: Span::default() } } else { Margin { first, rest } });
+    }
+
+    fn text(&mut self, text: &str) {
+        self.inline.push(text, self.style());
+    }
+
+    fn room(&self) -> usize {
+        self.width.saturating_sub(self.margins.iter().map(|margin| cells(&margin.rest.content)).sum())
+    }
+
+    fn flush(&mut self, wrap: Wrap) {
+        if !self.inline.text.is_empty() {
+            mem::take(&mut self.inline).rows(self.room(), wrap).for_each(|row| self.line(row));
+        }
+    }
+
+    fn close_gap(&mut self) {
+        if mem::take(&mut self.gap) && !self.lines.is_empty() {
+            self.lines.push(self.margins.iter().map(|margin| margin.rest.clone()).collect());
+        }
+    }
+
+    fn line(&mut self, spans: Vec<Span<'static>>) {
+        self.close_gap();
+        let margins = self.margins.iter_mut().map(|margin| margin.first.take().unwrap_or_else(|| margin.rest.clone()));
+        self.lines.push(margins.filter(|margin| !margin.content.is_empty()).chain(spans).collect());
+    }
+}

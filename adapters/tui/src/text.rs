@@ -1,0 +1,193 @@
+//! Cleaning, measuring and wrapping text. Widths are in cells, and cuts fall between graphemes.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use crush_domain::text::{head, printable};
+use ratatui::buffer::CellWidth;
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use ratatui::{Frame, widgets::Widget};
+use unicode_segmentation::UnicodeSegmentation;
+
+/// Outside text as it may be drawn. Newlines stay.
+pub(crate) fn clean(text: &str) -> Cow<'_, str> {
+    let text = printable(text);
+    if text.contains('\t') { Cow::Owned(text.replace('\t', "    ")) } else { text }
+}
+
+/// Drops the sequences with which a command colours its output and erases lines.
+pub(crate) fn without_colors(output: &str) -> String {
+    let mut pieces = output.split("\x1b[");
+    let mut plain = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match piece.trim_start_matches(|c| matches!(c, '0'..=';')).strip_prefix(['m', 'K']) {
+            Some(rest) => plain.push_str(rest),
+            None => plain.extend(["\x1b[", piece]),
+        }
+    }
+    plain
+}
+
+pub(crate) fn cells(text: &str) -> usize {
+    if text.is_ascii() { text.len() } else { text.graphemes(true).map(grapheme_cells).sum() }
+}
+
+fn grapheme_cells(grapheme: &str) -> usize {
+    if grapheme.len() == 1 { 1 } else { grapheme.cell_width().into() }
+}
+
+/// The length in bytes of the longest start of `text` that fits in `width`.
+fn fitting(text: &str, width: usize) -> usize {
+    // One byte more, since a combining mark may follow.
+    if text.as_bytes()[..text.len().min(width + 1)].is_ascii() {
+        return text.len().min(width);
+    }
+    let mut used = 0;
+    let overflows = |(_, grapheme): &(usize, &str)| {
+        used += grapheme_cells(grapheme);
+        used > width
+    };
+    text.grapheme_indices(true).find(overflows).map_or(text.len(), |(at, _)| at)
+}
+
+/// Outside text as one line of at most `width` cells.
+pub(crate) fn shorten(text: &str, width: usize) -> String {
+    let start = head(text, 4096);
+    let line = clean(start).replace('\n', " ");
+    if start.len() == text.len() && fitting(&line, width) == line.len() {
+        return line;
+    }
+    width.checked_sub(1).map_or_else(String::new, |room| format!("{}…", &line[..fitting(&line, room)]))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Wrap {
+    /// Between words, dropping the spaces there.
+    Words,
+    /// At the edge, keeping every character.
+    Exact,
+}
+
+/// The rows that clean `text` fills, found as they are asked for.
+pub(crate) fn rows(text: &str, width: usize, wrap: Wrap) -> impl Iterator<Item = Range<usize>> {
+    let mut offset = 0;
+    text.split('\n').flat_map(move |line| {
+        let base = offset;
+        offset += line.len() + 1;
+        let mut next = Some(0);
+        std::iter::from_fn(move || {
+            let start = next?;
+            let rest = &line[start..];
+            let mut end = match fitting(rest, width) {
+                0 => rest.graphemes(true).next().map_or(0, str::len),
+                end => end,
+            };
+            let mut after = end;
+            if wrap == Wrap::Words && end < rest.len() {
+                if !rest[end..].starts_with(' ') {
+                    let space = rest[..end].rfind(' ').filter(|&at| !rest[..at].trim_start().is_empty());
+                    end = space.unwrap_or(end);
+                }
+                after = rest.len() - rest[end..].trim_start_matches(' ').len();
+            }
+            next = (after < rest.len()).then_some(start + after);
+            Some(base + start..base + start + end)
+        })
+    })
+}
+
+/// Wraps outside text between words, with `mark` before the first row and its width before the others.
+pub(crate) fn hanging(mark: Span<'static>, text: &str, style: Style, width: usize) -> Vec<Line<'static>> {
+    let (text, indent) = (clean(text), cells(&mark.content));
+    let marks = std::iter::once(mark).chain(std::iter::repeat(Span::raw(" ".repeat(indent))));
+    let rows = rows(&text, width.saturating_sub(indent), Wrap::Words);
+    rows.zip(marks).map(|(row, mark)| Line::from(vec![mark, Span::styled(text[row].to_owned(), style)])).collect()
+}
+
+/// A row with `right` at its end, and as much of `left` as then fits. `right` gets half at most.
+pub(crate) fn spread(left: (&str, Style), right: (&str, Style), width: usize) -> Vec<Span<'static>> {
+    let end = shorten(right.0, width / 2);
+    let start = shorten(left.0, width.saturating_sub(cells(&end) + usize::from(!end.is_empty())));
+    let gap = " ".repeat(width.saturating_sub(cells(&start) + cells(&end)));
+    vec![Span::styled(start + &gap, left.1), Span::styled(end, right.1)]
+}
+
+/// Draws lines from the top of `area`, as many as fit.
+pub(crate) fn draw_lines<'a>(frame: &mut Frame, area: Rect, lines: impl IntoIterator<Item = &'a Line<'a>>) {
+    for (line, row) in lines.into_iter().zip(area.rows()) {
+        line.render(row, frame.buffer_mut());
+    }
+}
+
+/// What paths are shown relative to.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Places {
+    pub cwd: Option<PathBuf>,
+    pub home: Option<PathBuf>,
+}
+
+impl Places {
+    pub(crate) fn show(&self, path: &Path) -> String {
+        let below = |base: &Option<PathBuf>| path.strip_prefix(base.as_ref()?).ok();
+        match (below(&self.cwd), below(&self.home)) {
+            (Some(rest), _) if !rest.as_os_str().is_empty() => rest.display().to_string(),
+            (_, Some(rest)) if rest.as_os_str().is_empty() => "~".to_owned(),
+            (_, Some(rest)) => format!("~/{}", rest.display()),
+            _ => path.display().to_string(),
+        }
+    }
+}
+
+/// A span of time in its largest one or two units.
+pub(crate) fn duration(seconds: u64) -> String {
+    match seconds {
+        0..60 => format!("{seconds}s"),
+        60..3600 => format!("{}m {}s", seconds / 60, seconds % 60),
+        _ => format!("{}h {}m", seconds / 3600, seconds % 3600 / 60),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn wrapped(text: &str, width: usize, wrap: Wrap) -> Vec<&str> {
+        rows(text, width, wrap).map(|row| &text[row]).collect()
+    }
+
+    #[test]
+    fn words_wrap_at_spaces_and_long_ones_at_the_edge() {
+        assert_eq!(wrapped("one two three\n\nabcdefghij", 7, Wrap::Words), ["one two", "three", "", "abcdefg", "hij"]);
+        assert_eq!(wrapped("한국어 말", 5, Wrap::Words), ["한국", "어 말"]);
+        assert_eq!(wrapped("한국", 0, Wrap::Words), ["한", "국"]);
+    }
+
+    #[test]
+    fn exact_rows_lose_nothing_and_split_no_grapheme() {
+        let pieces = ["a", " ", "한", "e\u{301}", "👩‍👩‍👧", "🇰🇷"];
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..300 {
+            let text: String = (0..30).map(|_| pieces[random.usize(..pieces.len())]).collect();
+            let width = random.usize(2..12);
+            let rows = wrapped(&text, width, Wrap::Exact);
+            assert!(rows.iter().all(|row| cells(row) <= width));
+            assert!(rows.iter().flat_map(|row| row.graphemes(true)).eq(text.graphemes(true)));
+        }
+    }
+
+    #[test]
+    fn shortening_counts_cells() {
+        assert_eq!(shorten("한국어", 6), "한국어");
+        assert_eq!(shorten("한국어", 4), "한…");
+        assert_eq!(shorten("a\n\x1b", 9), "a ␛");
+        assert_eq!(shorten("abc", 0), "");
+    }
+
+    #[test]
+    fn only_colours_are_dropped_from_output() {
+        assert_eq!(without_colors("\x1b[1;31m\x1b[Kred\x1b[m \x1b[2J"), "red \x1b[2J");
+    }
+}

@@ -1,0 +1,122 @@
+//! A session's messages, as items that are laid out only when they come into view.
+
+mod item;
+mod tool;
+mod view;
+
+use std::sync::Arc;
+
+use crush_domain::message::{Delta, FinishReason, Message, MessageId, Role};
+use crush_domain::turn::Outcome;
+
+pub(crate) use self::item::Note;
+use self::item::{Item, Kind};
+pub(crate) use self::tool::todo_mark;
+pub(crate) use self::view::Scene;
+use self::view::View;
+
+#[derive(Default)]
+pub(crate) struct Transcript {
+    messages: Vec<Arc<Message>>,
+    /// In the order of their messages. A note follows the message that was last when it came.
+    items: Vec<Item>,
+    view: View,
+}
+
+impl Transcript {
+    pub(crate) fn new(messages: Vec<Arc<Message>>) -> Self {
+        let mut transcript = Self::default();
+        messages.into_iter().for_each(|message| transcript.push(message));
+        transcript
+    }
+
+    /// Adds a message, or replaces the one with its id.
+    pub(crate) fn put(&mut self, message: Arc<Message>) {
+        let Some(index) = self.position(&message.id) else { return self.push(message) };
+        let only_grew = message.text().starts_with(self.messages[index].text());
+        self.messages[index] = message;
+        self.revise(index, only_grew);
+    }
+
+    pub(crate) fn append(&mut self, id: &MessageId, delta: &Delta) {
+        if let Some(index) = self.position(id) {
+            // The times of reasoning are not shown.
+            Arc::make_mut(&mut self.messages[index]).append(delta, 0);
+            self.revise(index, true);
+        }
+    }
+
+    pub(crate) fn note(&mut self, note: Note) {
+        self.items.push(Item::new(self.messages.len().saturating_sub(1), Kind::Note(note)));
+    }
+
+    /// Says why a turn ended, in place of what its last reply says of the same thing.
+    pub(crate) fn turn_ended(&mut self, outcome: Outcome) {
+        let note = match outcome {
+            Outcome::Done => return,
+            Outcome::Cancelled => Note::aside("Cancelled"),
+            Outcome::Denied => Note::aside("Denied. Say what to do instead."),
+            Outcome::Stopped(failure) => Note::warning(failure),
+            Outcome::Failed(failure) => Note::error(failure),
+        };
+        if let Some(last) = self.items.iter().rposition(|item| !matches!(item.kind, Kind::Note(_)))
+            && self.items[last].kind == Kind::Ending
+            && let Some(finish) = &self.messages[self.items[last].message].finish
+            && finish.reason != FinishReason::EndTurn
+            && (finish.reason != FinishReason::Error || note.repeats(&finish.message))
+        {
+            self.items.remove(last);
+        }
+        self.note(note);
+    }
+
+    /// An earlier prompt; 0 is the latest.
+    pub(crate) fn prompt(&self, age: usize) -> Option<&str> {
+        let prompts = self.messages.iter().rev().filter(|message| message.role == Role::User && !message.is_summary);
+        prompts.map(|message| message.text()).filter(|text| !text.is_empty()).nth(age)
+    }
+
+    fn position(&self, id: &MessageId) -> Option<usize> {
+        self.messages.iter().rposition(|message| message.id == *id)
+    }
+
+    fn push(&mut self, message: Arc<Message>) {
+        let index = self.messages.len();
+        self.items.extend(Kind::all_of(&message).map(|kind| Item::new(index, kind)));
+        self.messages.push(message);
+        self.attach_results(index);
+    }
+
+    /// Brings a changed message's items up to date. Those that remain keep their state.
+    fn revise(&mut self, index: usize, only_grew: bool) {
+        let is_own = |item: &Item| item.message == index && !matches!(item.kind, Kind::Note(_));
+        let end = self.items.iter().rposition(is_own).map(|last| last + 1);
+        let end = end.unwrap_or_else(|| self.items.partition_point(|item| item.message < index));
+        let start = end - self.items[..end].iter().rev().take_while(|item| is_own(item)).count();
+        let mut old: Vec<_> = self.items.drain(start..end).collect();
+        let new = Kind::all_of(&self.messages[index]).map(|kind| match old.iter().position(|item| item.kind == kind) {
+            Some(found) => old.remove(found).revised(only_grew),
+            None => Item::new(index, kind),
+        });
+        self.items.splice(start..start, new);
+        self.attach_results(index);
+    }
+
+    /// Call ids repeat between replies, so a result belongs to the latest reply before it.
+    fn attach_results(&mut self, index: usize) {
+        for result in self.messages[index].tool_results() {
+            let Some(reply) = latest_reply(&self.messages[..index]) else { return };
+            let Some(call) = self.messages[reply].tool_calls().position(|call| call.id == result.call_id) else {
+                continue;
+            };
+            let mut items = self.items.iter_mut().rev();
+            if let Some(item) = items.find(|item| item.message == reply && item.kind == Kind::Call(call)) {
+                item.set_result(index);
+            }
+        }
+    }
+}
+
+fn latest_reply(messages: &[Arc<Message>]) -> Option<usize> {
+    messages.iter().rposition(|message| message.role == Role::Assistant)
+}
