@@ -33,7 +33,9 @@ pub trait Invocation: Send + Sync {
     fn access(&self) -> Access;
 
     /// What to show a user who is asked about the call. An error ends the call without asking.
-    async fn preview(&self, context: &ToolContext) -> Result<Preview, ToolError>;
+    async fn preview(&self, _context: &ToolContext) -> Result<Preview, ToolError> {
+        Err("This call needs permission, but its tool cannot describe it to the user.".into())
+    }
 
     /// Returns soon after `context.cancel` fires, with what was done until then.
     async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError>;

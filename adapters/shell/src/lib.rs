@@ -1,1 +1,25 @@
-//! The bash tool and its background jobs.
+//! The `bash` tool and its background jobs.
+//!
+//! This crate takes a shell line apart and runs it. It never decides whether the line may run.
+
+mod bash;
+mod job;
+mod job_tools;
+mod jobs;
+mod line;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use crush_ports::tool::Tool;
+
+/// The shell tools of one workspace, which share its jobs.
+pub fn tools() -> Vec<Arc<dyn Tool>> {
+    let jobs = Arc::new(jobs::Jobs::default());
+    vec![
+        Arc::new(bash::Bash(jobs.clone())),
+        Arc::new(job_tools::JobTool::Output(jobs.clone())),
+        Arc::new(job_tools::JobTool::Kill(jobs)),
+    ]
+}

@@ -121,7 +121,9 @@ pub(super) fn covering(command: &ShellCommand) -> Option<String> {
         }
         _ => None,
     };
-    let is_open = kept.is_some() || known.len() < command.words.len();
+    if kept.is_none() && known.len() < command.words.len() {
+        return None;
+    }
     let words = assignments.iter().chain(&known[..kept.unwrap_or(known.len())]);
     let quoted = words.map(|word| {
         let is_plain = !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=:,+@%".contains(c));
@@ -132,5 +134,5 @@ pub(super) fn covering(command: &ShellCommand) -> Option<String> {
         }
     });
     let pattern = quoted.collect::<Option<Vec<_>>>()?.join(" ");
-    Some(if is_open { pattern + " *" } else { pattern })
+    Some(if kept.is_some() { pattern + " *" } else { pattern })
 }

@@ -1,1 +1,11 @@
-//! Child processes that end when we do.
+//! Child processes that cannot reach our terminal, cannot flood our memory and end when we do.
+//!
+//! This crate knows no other of ours.
+
+mod capture;
+mod output;
+mod tree;
+
+pub use self::capture::Capture;
+pub use self::output::{Output, output};
+pub use self::tree::{Tree, exit_code};

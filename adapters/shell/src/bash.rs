@@ -1,0 +1,146 @@
+//! The `bash` tool.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use async_trait::async_trait;
+use crush_domain::permission::{Access, ShellLine};
+use crush_ports::protocol::Preview;
+use crush_ports::tool::{Invocation, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, arguments};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::job::JobSpec;
+use crate::jobs::Jobs;
+use crate::line;
+
+/// Linux refuses an argument of 128 KiB.
+const MAX_COMMAND_BYTES: usize = 120_000;
+const DEFAULT_PATIENCE: Duration = Duration::from_secs(60);
+/// Long enough to report a background command that fails as it starts.
+const BACKGROUND_PATIENCE: Duration = Duration::from_secs(1);
+
+pub(crate) struct Bash(pub Arc<Jobs>);
+
+#[derive(Deserialize)]
+struct Arguments {
+    command: String,
+    description: Option<String>,
+    working_dir: Option<String>,
+    run_in_background: Option<bool>,
+    auto_background_after: Option<u32>,
+}
+
+#[async_trait]
+impl Tool for Bash {
+    fn spec(&self) -> ToolSpec {
+        ToolSpec {
+            name: "bash".into(),
+            description:
+                "Run a command in a fresh bash, with no stdin or terminal. Returns stdout and stderr together; \
+                long output loses its middle. A slow command becomes a background job. \
+                Start servers with run_in_background, not &."
+                    .into(),
+            parameters: json!({
+                "type": "object",
+                "properties": {
+                    "description": {"type": "string", "description": "What it does, in a few words"},
+                    "command": {"type": "string"},
+                    "working_dir": {"type": "string", "description": "Default: the workspace"},
+                    "run_in_background": {"type": "boolean"},
+                    "auto_background_after": {"type": "integer", "description": "Seconds; default 60"},
+                },
+                "required": ["description", "command"],
+            }),
+            action: "execute",
+            read_only: false,
+        }
+    }
+
+    fn plan(&self, input: Value, context: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
+        let Arguments { command, description, working_dir, run_in_background, auto_background_after } =
+            arguments(input)?;
+        if command.trim().is_empty() || command.contains('\0') {
+            return Err("The command is empty or holds a NUL byte.".into());
+        }
+        if command.len() > MAX_COMMAND_BYTES {
+            return Err(
+                format!("The command is over {MAX_COMMAND_BYTES} bytes. Write it to a file and run that.").into()
+            );
+        }
+        let named = context.settings.cwd.join(working_dir.unwrap_or_default());
+        let dir = crush_files::resolve(&named).ok().filter(|dir| dir.is_dir());
+        let dir = dir.ok_or_else(|| format!("working_dir {} is not a folder.", named.display()))?;
+        let patience = match (run_in_background, auto_background_after) {
+            (Some(true), _) => BACKGROUND_PATIENCE,
+            (_, Some(seconds @ 1..)) => Duration::from_secs(seconds.into()),
+            _ => DEFAULT_PATIENCE,
+        };
+        let line = line::analyse(&command, &dir, context.settings.env.get("HOME"));
+        let spec = JobSpec { command, description: description.unwrap_or_default(), dir };
+        Ok(Box::new(Run { jobs: self.0.clone(), spec, line, patience }))
+    }
+
+    async fn shut_down(&self) {
+        self.0.shut_down().await;
+    }
+}
+
+struct Run {
+    jobs: Arc<Jobs>,
+    spec: JobSpec,
+    line: ShellLine,
+    patience: Duration,
+}
+
+#[async_trait]
+impl Invocation for Run {
+    fn access(&self) -> Access {
+        Access::Run(self.line.clone())
+    }
+
+    async fn preview(&self, _: &ToolContext) -> Result<Preview, ToolError> {
+        let JobSpec { command, description, dir } = self.spec.clone();
+        Ok(Preview::Command { command, description, dir })
+    }
+
+    async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let start_time = milliseconds();
+        let job = self.jobs.start(self.spec, context)?;
+        let wait = tokio::time::timeout(self.patience, job.ended());
+        if context.cancel.run_until_cancelled(wait).await.is_none() {
+            job.kill().await;
+            return Err(format!("{}\nCancelled by the user.", job.output()).trim_start().into());
+        }
+
+        let (exit_code, output) = (job.exit_code(), job.output());
+        let mut metadata = json!({
+            "start_time": start_time,
+            "end_time": milliseconds(),
+            "output": output,
+            "description": job.spec.description,
+            "working_directory": job.spec.dir.to_string_lossy(),
+        });
+        let ending = match exit_code {
+            Some(0) if output.is_empty() => "no output".to_owned(),
+            Some(0) => String::new(),
+            Some(code) => format!("Exit code {code}"),
+            None => {
+                let kept = self.jobs.keep(job.clone());
+                if kept.is_err() {
+                    job.kill().await;
+                }
+                let id = kept?;
+                metadata["background"] = true.into();
+                metadata["shell_id"] = id.as_str().into();
+                format!("Still running, as job {id}. Read it with job_output and stop it with job_kill.")
+            }
+        };
+        let separator = if output.is_empty() || ending.is_empty() { "" } else { "\n" };
+        Ok(ToolOutput::new(format!("{output}{separator}{ending}"), metadata))
+    }
+}
+
+fn milliseconds() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64)
+}

@@ -1,0 +1,155 @@
+//! One command, from its start until the last thing that it started has ended.
+
+use std::io;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::Duration;
+
+use crush_domain::settings::Environment;
+use crush_ports::tool::CancellationToken;
+use crush_process::{Capture, Tree, exit_code};
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe;
+use tokio::process::Command;
+use tokio::sync::watch;
+
+const READ_BYTES: usize = 64 * 1024;
+/// A pipe holds at most 1 MiB, so anything beyond this many reads was written after the command ended.
+const FINAL_READS: usize = 16;
+const STRAGGLER_POLL: Duration = Duration::from_secs(5);
+
+/// What a command gets so that it never waits for a person.
+const UNATTENDED: [(&str, &str); 12] = [
+    ("CRUSH", "1"),
+    ("AGENT", "crush"),
+    ("AI_AGENT", "crush"),
+    ("TERM", "xterm-256color"),
+    ("EDITOR", "false"),
+    ("VISUAL", "false"),
+    ("GIT_EDITOR", "false"),
+    ("JJ_EDITOR", "false"),
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("JJ_PAGER", "cat"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+];
+
+#[derive(Debug, Clone)]
+pub(crate) struct JobSpec {
+    pub command: String,
+    pub description: String,
+    pub dir: PathBuf,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Job {
+    pub spec: JobSpec,
+    progress: watch::Receiver<Progress>,
+    stop: CancellationToken,
+}
+
+#[derive(Debug)]
+struct Progress {
+    output: Capture,
+    /// Set when the command itself ends, even if something that it started goes on.
+    exit_code: Option<i32>,
+}
+
+impl Job {
+    /// Starts the command. The future watches over it, and must be polled until it ends.
+    pub(crate) fn start(
+        spec: JobSpec,
+        env: &Environment,
+        max_bytes: usize,
+        stop: CancellationToken,
+    ) -> io::Result<(Self, impl Future<Output = ()> + use<>)> {
+        // One pipe for both streams keeps errors next to the output that led to them.
+        let (writer, reader) = pipe::pipe()?;
+        let writer = writer.into_blocking_fd()?;
+        let mut command = Command::new("bash");
+        command.args(["-c", "--", &spec.command]).current_dir(&spec.dir);
+        command.env_clear().envs(env.iter()).envs(UNATTENDED).env("PWD", &spec.dir);
+        command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+        let tree = Tree::spawn(command)?;
+
+        let (report, progress) = watch::channel(Progress { output: Capture::new(max_bytes), exit_code: None });
+        Ok((Self { spec, progress, stop: stop.clone() }, watch_over(tree, reader, report, stop)))
+    }
+
+    pub(crate) fn exit_code(&self) -> Option<i32> {
+        self.progress.borrow().exit_code
+    }
+
+    pub(crate) fn output(&self) -> String {
+        let output = &self.progress.borrow().output;
+        let advice = "\n(To see the rest, send the output to a file or filter it.)";
+        output.text().trim_end().to_owned() + if output.dropped() > 0 { advice } else { "" }
+    }
+
+    pub(crate) async fn ended(&self) {
+        // An error means that the watcher has gone, and the command with it.
+        let _ = self.progress.clone().wait_for(|progress| progress.exit_code.is_some()).await;
+    }
+
+    /// Ends the command and everything that it started.
+    pub(crate) async fn kill(&self) {
+        self.stop.cancel();
+        let _ = self.progress.clone().wait_for(|_| false).await;
+    }
+}
+
+async fn watch_over(
+    mut tree: Tree,
+    mut pipe: pipe::Receiver,
+    report: watch::Sender<Progress>,
+    stop: CancellationToken,
+) {
+    let mut buffer = vec![0; READ_BYTES];
+    let record = |bytes: &[u8]| {
+        report.send_if_modified(|progress| {
+            progress.output.push(bytes);
+            false
+        });
+    };
+
+    let mut is_open = true;
+    let status = loop {
+        tokio::select! {
+            status = tree.child.wait() => break status.ok(),
+            () = stop.cancelled() => {
+                tree.stop().await;
+                break tree.child.try_wait().ok().flatten();
+            }
+            read = pipe.read(&mut buffer), if is_open => match read {
+                Ok(read @ 1..) => record(&buffer[..read]),
+                _ => is_open = false,
+            },
+        }
+    };
+    // The end of the pipe is not awaited, since a background child may hold it for hours.
+    for _ in 0..FINAL_READS {
+        let Ok(read @ 1..) = rustix::io::read(&pipe, &mut buffer) else { break };
+        record(&buffer[..read]);
+    }
+    report.send_modify(|progress| progress.exit_code = Some(status.map_or(-1, exit_code)));
+    tokio::task::yield_now().await;
+
+    // Such a child would block or die if nobody read what it writes.
+    let drain = async {
+        while let Ok(read @ 1..) = pipe.read(&mut buffer).await {
+            record(&buffer[..read]);
+        }
+        std::future::pending().await
+    };
+    let outlive = async {
+        while tree.is_alive() {
+            if stop.run_until_cancelled(tokio::time::sleep(STRAGGLER_POLL)).await.is_none() {
+                return tree.stop().await;
+            }
+        }
+    };
+    tokio::select! {
+        () = drain => {}
+        () = outlive => {}
+    }
+}
