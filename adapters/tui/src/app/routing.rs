@@ -28,10 +28,10 @@ impl App {
         self.advance();
     }
 
-    /// The keys that apply under the dialogs, by priority.
+    /// The keys that apply under the dialogs, in the order of the help line.
     pub(super) fn scopes(&self) -> Vec<Scope> {
         let pane = if self.transcript_focused { Scope::Transcript } else { Scope::Editor };
-        self.turn().map(|_| Scope::Busy).into_iter().chain([pane, Scope::Global, Scope::Always]).collect()
+        self.turn().map(|_| Scope::Busy).into_iter().chain([pane, Scope::Always, Scope::Global]).collect()
     }
 
     fn key(&mut self, key: KeyEvent) {

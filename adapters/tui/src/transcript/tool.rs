@@ -87,6 +87,9 @@ impl CallView {
             }
             "write" => self.diff(&Diff::parse(text("diff")?)?, theme),
             "bash" => {
+                if let Some(job) = text("shell_id").filter(|job| !job.is_empty()) {
+                    self.remark = format!("job {}", shorten(job, 16));
+                }
                 let mut ending = result.content.lines().rev().take(3);
                 let exit_code = ending.find_map(|line| line.strip_prefix("Exit code ")?.parse().ok());
                 self.output(text("output").filter(|output| !output.is_empty())?, exit_code, theme);

@@ -1,0 +1,112 @@
+//! Plain data for the tests.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use crush_domain::message::{Finish, FinishReason, Message, MessageId, Part, Role, ToolCall, ToolResult};
+use crush_domain::model::{Model, ModelRef};
+use crush_domain::provider::Provider;
+use crush_domain::session::{Session, SessionId};
+use crush_ports::protocol::{
+    Answer, Event, ModelView, PermissionRequest, Preview, RequestId, SessionEvent, SessionView, TrustRequest,
+    UntrustedFile, WorkspaceView,
+};
+use serde_json::Value;
+
+fn model(id: &str, name: &str, context_window: u64) -> Model {
+    Model { id: id.into(), name: name.into(), context_window, ..Model::default() }
+}
+
+pub(super) fn workspace() -> WorkspaceView {
+    let model = Box::new(model("oak", "Oak 2", 200_000));
+    WorkspaceView {
+        cwd: "/home/me/shop".into(),
+        model: Ok(ModelView { provider: "forest".into(), provider_name: "Forest".into(), model }),
+        small_model: Some(ModelRef::new("forest", "fern")),
+        yolo: false,
+        warnings: Vec::new(),
+        untrusted: None,
+    }
+}
+
+pub(super) fn models() -> Answer {
+    let provider =
+        |name: &str, models| Provider { id: name.to_lowercase(), name: name.into(), models, ..Provider::default() };
+    let providers = vec![
+        provider("Forest", vec![model("oak", "Oak 2", 200_000), model("fern", "Fern", 32_000)]),
+        provider("Sea", vec![model("whale", "Whale Pro", 1_048_576), model("krill", "", 0)]),
+    ];
+    Answer::Models { providers, recent: vec![ModelRef::new("sea", "whale"), ModelRef::new("gone", "gone")] }
+}
+
+pub(super) fn session() -> Session {
+    Session { prompt_tokens: 24_000, cost: 0.137, ..Session::new(SessionId("s".into()), "Fix the cart total", 0) }
+}
+
+pub(super) fn sessions() -> Answer {
+    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs() as i64;
+    let stored = |id: &str, title, hours: i64| Session::new(SessionId(id.into()), title, now - hours * 3600);
+    let sessions =
+        vec![stored("s", "Fix the cart total", 2), stored("t", "Add dark mode", 5), stored("u", "Speed up CI", 80)];
+    Answer::Sessions { sessions, busy: vec![SessionId("t".into())] }
+}
+
+pub(super) fn opened(messages: Vec<Message>) -> Event {
+    let messages = messages.into_iter().map(Into::into).collect();
+    let view =
+        SessionView { session: session(), messages, model: None, activity: None, queue: vec![], permission: None };
+    Event::SessionOpened(Box::new(view))
+}
+
+pub(super) fn prompt(id: &str, text: &str) -> Message {
+    Message::new(MessageId(id.into()), Role::User, vec![Part::Text(text.into())], 100)
+}
+
+/// An unfinished reply, whose calls have the ids `0`, `1` and so on.
+pub(crate) fn reply(id: &str, text: &str, calls: &[(&str, Value)]) -> Message {
+    let call = |(index, (name, input)): (usize, &(&str, Value))| {
+        Part::ToolCall(ToolCall { id: index.to_string(), name: (*name).into(), input: input.to_string() })
+    };
+    let parts = [Part::Text(text.into())].into_iter().chain(calls.iter().enumerate().map(call)).collect();
+    let model = Some(ModelRef::new("forest", "oak"));
+    Message { model, ..Message::new(MessageId(id.into()), Role::Assistant, parts, 100) }
+}
+
+pub(super) fn finished(reply: Message, reason: FinishReason, message: &str) -> Message {
+    Message { finish: Some(Finish { message: message.into(), ..Finish::new(reason, 112) }), ..reply }
+}
+
+pub(super) fn result(id: &str, call: usize, content: &str, metadata: &str) -> Message {
+    let (call_id, content, metadata) = (call.to_string(), content.into(), metadata.into());
+    let result = ToolResult { call_id, content, metadata, ..ToolResult::default() };
+    Message::new(MessageId(id.into()), Role::Tool, vec![Part::ToolResult(result)], 100)
+}
+
+pub(super) fn asks(tool: &str, preview: Preview, rules: &[&str]) -> SessionEvent {
+    SessionEvent::PermissionAsked(PermissionRequest {
+        id: RequestId("r".into()),
+        call_id: "0".into(),
+        tool: tool.into(),
+        reason: "no rule allows it".into(),
+        preview,
+        rules: rules.iter().map(|&rule| rule.into()).collect(),
+    })
+}
+
+pub(super) fn asks_to_run(command: &str, rules: &[&str]) -> SessionEvent {
+    let (command, description) = (command.into(), "Run the tests".into());
+    asks("bash", Preview::Command { command, description, dir: "/home/me/shop".into() }, rules)
+}
+
+pub(super) fn asks_to_change(before: &str, after: &str) -> SessionEvent {
+    let path = "/home/me/shop/src/cart.rs".into();
+    asks("edit", Preview::Change { path, before: Some(before.into()), after: after.into() }, &["edit"])
+}
+
+pub(super) fn untrusted() -> TrustRequest {
+    let (reason, content) = ("sets environment variables".into(), "FOREST_API_KEY\nDATABASE_URL".into());
+    TrustRequest { files: vec![UntrustedFile { path: "/home/me/shop/.env".into(), reason, content }] }
+}
+
+pub(super) fn numbered(word: &str, count: usize) -> String {
+    (1..=count).map(|n| format!("{word} {n}.\n")).collect()
+}
