@@ -16,6 +16,7 @@ and the next steps. Keep exact paths, names and error messages. Do not continue 
 /// Stands in for a window whose size is not known.
 const ASSUMED_WINDOW: u64 = 128_000;
 const MAX_SUMMARY_TOKENS: u64 = 16_000;
+const MIN_SUMMARY_TOKENS: u64 = 500;
 const MIN_ITEM_BYTES: usize = 200;
 
 /// The size of a summary request, chosen so that the request itself fits.
@@ -31,6 +32,12 @@ impl Budget {
         // Code runs at about three bytes a token, so the transcript takes two thirds of the window.
         let transcript_bytes = usize::try_from(tokens.saturating_mul(2)).unwrap_or(usize::MAX);
         Self { transcript_bytes, reply_tokens: (tokens / 5).min(MAX_SUMMARY_TOKENS) }
+    }
+
+    /// The next budget to try when a transcript of `sent_bytes` did not fit.
+    #[must_use]
+    pub fn after_overflow(self, sent_bytes: usize) -> Self {
+        Self { transcript_bytes: sent_bytes / 2, reply_tokens: (self.reply_tokens / 2).max(MIN_SUMMARY_TOKENS) }
     }
 }
 

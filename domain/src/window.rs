@@ -1,7 +1,11 @@
 //! How much fits in a model's context window.
 
+use std::sync::Arc;
+
 use crate::cost::estimate_tokens;
-use crate::message::{AttachmentContent, Message, Part};
+use crate::history;
+use crate::message::{AttachmentContent, Finish, FinishReason, Message, Part};
+use crate::session::Session;
 
 /// About what providers charge for a large image.
 const IMAGE_TOKENS: u64 = 1600;
@@ -32,6 +36,18 @@ impl Window {
         let left = self.0.saturating_sub(used.saturating_add(used / 20)).max(MIN_REPLY_TOKENS);
         wanted.map(|wanted| if self.0 == 0 { wanted } else { wanted.min(left) })
     }
+}
+
+/// The tokens that the next request will hold: the provider's last count, and a guess at what was
+/// added since. `fixed` guesses the system prompt and tools, for when there is no count yet.
+pub fn context_tokens(session: &Session, messages: &[Arc<Message>], fixed: impl FnOnce() -> u64) -> u64 {
+    if session.context_tokens() == 0 {
+        return fixed()
+            + history::in_context(messages, session.summary.as_ref()).map(|(_, m)| message_tokens(m)).sum::<u64>();
+    }
+    let was_counted = |end: &Finish| !matches!(end.reason, FinishReason::Canceled | FinishReason::Error);
+    let added = messages.iter().rev().take_while(|message| !message.finish.as_ref().is_some_and(was_counted));
+    session.context_tokens().saturating_add(added.map(|message| message_tokens(message)).sum())
 }
 
 /// A guess at the tokens that a message takes in a request.

@@ -41,7 +41,7 @@ pub trait Configuration: Send + Sync {
     /// Trusts those files as they were shown, and loads the settings again.
     async fn trust(&self) -> Result<(), Failure>;
 
-    /// Whether the user has no reason to doubt `path` as it stands: it is trusted, harmless or absent.
+    /// Whether `path` is a file that trust covers, and as it stands is trusted, harmless or absent.
     fn vouches_for(&self, path: &Path) -> bool;
 
     /// Keeps trust in a file that the user has just approved a change to.

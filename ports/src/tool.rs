@@ -58,6 +58,7 @@ pub struct ToolContext {
     pub settings: Arc<Settings>,
     pub session: SessionId,
     pub seen: Arc<SeenFiles>,
+    pub todos: Vec<Todo>,
     /// Whether the model takes images.
     pub images: bool,
     /// Text past this loses its middle, so a tool that can page or narrow should stop short of it.
@@ -69,7 +70,15 @@ impl ToolContext {
     /// A context in which nothing has been read yet.
     pub fn new(settings: Arc<Settings>, session: SessionId) -> Self {
         let cancel = CancellationToken::new();
-        Self { settings, session, seen: Arc::default(), images: false, max_output_bytes: 100_000, cancel }
+        Self {
+            settings,
+            session,
+            seen: Arc::default(),
+            todos: Vec::new(),
+            images: false,
+            max_output_bytes: 100_000,
+            cancel,
+        }
     }
 }
 

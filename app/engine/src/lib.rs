@@ -1,1 +1,26 @@
-//! The use cases: workspace, sessions and the agent loop.
+//! The use cases: a workspace, its sessions and the agent loop.
+//!
+//! The engine knows the domain and the ports. It never names an adapter, and does no I/O of its own.
+
+mod agent;
+mod connection;
+mod hub;
+mod live;
+mod models;
+mod sessions;
+mod todos;
+mod toolbox;
+mod workspace;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use self::workspace::{Ports, Workspace};
+
+/// A panic in one turn must not take the workspace with it, so a poisoned lock is still used.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn new_id() -> String {
+    uuid::Uuid::new_v4().to_string()
+}

@@ -4,6 +4,7 @@
 //! written, can block a session.
 
 mod call_ids;
+mod context;
 #[cfg(test)]
 mod tests;
 
@@ -13,6 +14,8 @@ use std::sync::Arc;
 use serde::de::IgnoredAny;
 
 use self::call_ids::CallIds;
+use self::context::is_void;
+pub use self::context::{has_steps, in_context, request_in_hand};
 use crate::message::{AttachmentContent, Media, Message, MessageId, Part, Reasoning, Role, ToolCall, ToolResult};
 use crate::model::{Model, ModelRef};
 use crate::provider::Api;
@@ -33,6 +36,20 @@ pub enum Entry<'a> {
     User(Vec<Content<'a>>),
     Assistant(Reply<'a>),
     Result(CallResult<'a>),
+}
+
+impl Entry<'_> {
+    pub fn has_image(&self) -> bool {
+        match self {
+            Self::User(content) => content.iter().any(|piece| matches!(piece, Content::Image(_))),
+            Self::Assistant(_) => false,
+            Self::Result(result) => result.image.is_some(),
+        }
+    }
+
+    pub fn has_reasoning(&self) -> bool {
+        matches!(self, Self::Assistant(reply) if !reply.reasoning.is_empty())
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -96,27 +113,6 @@ impl Target<'_> {
             .iter()
             .any(|family| name.contains(family))
     }
-}
-
-/// The messages that a model sees, with their positions: the summary if there is one, then the
-/// prompts that were still unanswered when it was written, then all that came after.
-pub fn in_context<'a>(
-    messages: &'a [Arc<Message>],
-    summary: Option<&MessageId>,
-) -> impl Iterator<Item = (usize, &'a Message)> + use<'a> {
-    let start = summary.and_then(|id| messages.iter().rposition(|message| message.id == *id));
-    let answers = |message: &Arc<Message>| message.role != Role::User && !is_void(message);
-    let waiting = start.map_or(0..0, |start| messages[..start].iter().rposition(answers).map_or(0, |at| at + 1)..start);
-    let rest = start.map_or(0, |start| start + 1)..messages.len();
-    // Any other summary was cut short or has been superseded.
-    let others = waiting.chain(rest).filter(|&at| !messages[at].is_summary);
-    start.into_iter().chain(others).map(|at| (at, &*messages[at]))
-}
-
-/// Whether a model step left nothing that a later request would carry.
-fn is_void(message: &Message) -> bool {
-    let is_empty = message.text().trim().is_empty() && message.tool_calls().next().is_none();
-    message.role == Role::Assistant && (is_empty || message.is_summary)
 }
 
 pub fn repair<'a>(messages: &'a [Arc<Message>], summary: Option<&MessageId>, target: &Target<'_>) -> Vec<Entry<'a>> {

@@ -51,9 +51,9 @@ impl Policy<'_> {
             _ if self.yolo => Vec::new(),
             Access::None => Vec::new(),
             Access::Read(_) | Access::Run(_) if is_named => Vec::new(),
-            Access::Read(place) => self.to_read(call.tool, place).into_iter().collect(),
-            Access::Write(place) => self.to_write(call.tool, place, is_named).into_iter().collect(),
-            Access::Run(line) => self.to_run(call.tool, line),
+            Access::Read(place) => self.need_to_read(call.tool, place).into_iter().collect(),
+            Access::Write(place) => self.need_to_write(call.tool, place, is_named).into_iter().collect(),
+            Access::Run(line) => self.needs_to_run(call.tool, line),
         };
         // The need that no rule can meet is the one that explains the prompt.
         let Some(Need { reason, .. }) = needs.iter().find(|need| need.rule.is_none()).or(needs.first()) else {
@@ -102,7 +102,7 @@ impl Policy<'_> {
         Need { reason, rule: pattern.map(|pattern| format!("{}({pattern})", usage.lead_tool())) }
     }
 
-    fn to_read(&self, tool: &str, place: &Place) -> Option<Need> {
+    fn need_to_read(&self, tool: &str, place: &Place) -> Option<Need> {
         let reason = if sensitive::is_env_file(place) {
             "reads a file of secrets"
         } else if !place.real.starts_with(&self.settings.cwd) {
@@ -113,7 +113,7 @@ impl Policy<'_> {
         (!self.pattern_allows(tool, Use::Read, place)).then(|| self.need(reason, Use::Read, place))
     }
 
-    fn to_write(&self, tool: &str, place: &Place, is_named: bool) -> Option<Need> {
+    fn need_to_write(&self, tool: &str, place: &Place, is_named: bool) -> Option<Need> {
         if sensitive::is_own_config(place, self.settings) {
             Some(Need { reason: "changes configuration that can run commands", rule: None })
         } else if self.pattern_allows(tool, Use::Write, place) {
@@ -125,7 +125,7 @@ impl Policy<'_> {
         }
     }
 
-    fn to_run(&self, tool: &str, line: &ShellLine) -> Vec<Need> {
+    fn needs_to_run(&self, tool: &str, line: &ShellLine) -> Vec<Need> {
         if line.opaque || line.scripted {
             return vec![Need { reason: "runs shell code that rules cannot judge", rule: None }];
         }
@@ -134,8 +134,8 @@ impl Policy<'_> {
             reason: "runs a command",
             rule: command_pattern::covering(command).map(|pattern| format!("bash({pattern})")),
         });
-        let writes = line.writes.iter().filter_map(|place| self.to_write(tool, place, false));
-        commands.chain(writes).chain(line.reads.iter().filter_map(|place| self.to_read(tool, place))).collect()
+        let writes = line.writes.iter().filter_map(|place| self.need_to_write(tool, place, false));
+        commands.chain(writes).chain(line.reads.iter().filter_map(|place| self.need_to_read(tool, place))).collect()
     }
 
     fn may_run(&self, tool: &str, command: &ShellCommand) -> bool {
@@ -153,7 +153,7 @@ impl Policy<'_> {
         command.assignments.is_empty()
             && read_only::paths_read(&command.words).is_some()
             && command.dirs.iter().all(may_run_in)
-            && command.operands.iter().all(|place| self.to_read(tool, place).is_none())
+            && command.operands.iter().all(|place| self.need_to_read(tool, place).is_none())
     }
 }
 

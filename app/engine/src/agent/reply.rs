@@ -1,0 +1,83 @@
+//! Asking the model for its next step.
+
+use std::sync::Arc;
+
+use crush_domain::cost::Usage;
+use crush_domain::failure::Failure;
+use crush_domain::history::{self, Entry, Refused, Target};
+use crush_domain::message::Message;
+use crush_domain::retry::ErrorKind;
+use crush_domain::turn::Turn;
+use crush_domain::window;
+use crush_ports::protocol::SessionEvent;
+use crush_ports::store::Change;
+
+use super::request::{Halt, Question};
+use super::{Agent, errors};
+use crate::models::Bound;
+
+impl Agent {
+    pub(super) async fn reply(&self, turn: &mut Turn) -> Result<(), Failure> {
+        let Some(mut bound) = self.bind().await? else { return Ok(()) };
+        let (blank, used) = (self.blank_reply(&bound), self.context_tokens());
+        match self.ask_with_history(&mut bound, &blank, used).await {
+            Ok((reply, usage)) => {
+                let guess = || Usage { input: used, output: window::message_tokens(&reply), ..Usage::default() };
+                let counted = usage.filter(|usage| usage.prompt_tokens() > 0).unwrap_or_else(guess);
+                turn.replied(&reply, bound.window().is_full(counted.prompt_tokens()));
+                let tokens = Change::Tokens { prompt: counted.prompt_tokens(), completion: counted.output };
+                self.live.commit(vec![Change::Message(Arc::new(reply)), tokens, cost(&bound, usage)]).await
+            }
+            Err(Halt::Failed(error)) if error.kind == ErrorKind::ContextOverflow => {
+                let failure = errors::explain(&error, &bound);
+                if self.live.copy_draft().is_some() {
+                    self.abandon(turn, &bound, blank, Halt::Failed(error)).await?;
+                }
+                turn.overflowed(failure);
+                Ok(())
+            }
+            Err(halt) => self.abandon(turn, &bound, blank, halt).await,
+        }
+    }
+
+    /// If the provider refuses something in the history, asks again without it.
+    async fn ask_with_history(
+        &self,
+        bound: &mut Bound,
+        blank: &Message,
+        used: u64,
+    ) -> Result<(Message, Option<Usage>), Halt> {
+        let (messages, summary) = {
+            let state = self.live.state();
+            (state.messages.clone(), state.session.summary.clone())
+        };
+        let max_tokens = bound.window().reply_tokens(bound.tuning.max_tokens, used);
+        loop {
+            let refused = self.live.state().refused;
+            let target =
+                Target { provider: &bound.name.provider, model: &bound.model, api: bound.endpoint.api, refused };
+            let history = history::repair(&messages, summary.as_ref(), &target);
+            let question = Question { system: &self.system, tools: &self.tools, history: &history, max_tokens, blank };
+            let answer = self.ask(bound, question).await;
+            let Err(Halt::Failed(error)) = &answer else { return answer };
+            let (refused, what) = match error.kind {
+                ErrorKind::ImageRejected if history.iter().any(Entry::has_image) => {
+                    (Refused { images: messages.len(), ..refused }, "an image")
+                }
+                ErrorKind::ReasoningRejected if history.iter().any(Entry::has_reasoning) => {
+                    (Refused { reasoning: messages.len(), ..refused }, "earlier reasoning")
+                }
+                _ => return answer,
+            };
+            self.live.state().refused = refused;
+            self.live.emit(SessionEvent::Notice(format!(
+                "The provider refused {what}; going on without it: {}",
+                error.message
+            )));
+        }
+    }
+}
+
+pub(super) fn cost(bound: &Bound, usage: Option<Usage>) -> Change {
+    Change::Cost(usage.filter(|_| !bound.is_flat_rate).map_or(0.0, |usage| usage.cost(&bound.model)))
+}

@@ -1,0 +1,65 @@
+//! Asking the small model for a title, beside the turn and never in its way.
+
+use std::sync::Arc;
+
+use crush_domain::failure::Failure;
+use crush_domain::history::{Content, Entry};
+use crush_domain::message::Delta;
+use crush_domain::model::{ModelRef, Selection};
+use crush_domain::{text, title};
+use crush_ports::model::{ModelError, ModelEvent, ModelRequest};
+use crush_ports::store::Change;
+use futures_util::StreamExt;
+
+use super::{Agent, reply};
+use crate::live::Live;
+use crate::workspace::Shared;
+
+impl Agent {
+    /// Called once the first reply is under way, so that a server with one slot answers the user first.
+    pub(super) fn name_session(&self, large: &ModelRef) {
+        if !std::mem::take(&mut self.live.state().wants_title) {
+            return;
+        }
+        let (shared, live, small) = (self.shared.clone(), self.live.clone(), self.shared.small(large));
+        self.shared.tasks.spawn(async move {
+            let work = tokio::time::timeout(shared.config.settings().idle_timeout, name(&shared, &live, small));
+            if let Some(Ok(Err(failure))) = shared.closing.run_until_cancelled(work).await {
+                tracing::warn!(error = %failure.message, "could not get a title");
+            }
+        });
+    }
+}
+
+async fn name(shared: &Shared, live: &Live, small: Selection) -> Result<(), Failure> {
+    let Some(first) = live.state().messages.first().map(Arc::clone) else { return Ok(()) };
+    let prompt = text::head(first.text().trim(), title::PROMPT_BYTES);
+    if prompt.is_empty() {
+        return Ok(());
+    }
+    let bound = shared.bind(small).await?;
+    let request = ModelRequest {
+        endpoint: &bound.endpoint,
+        model: &bound.model,
+        tuning: &title::tuning(&bound.model, bound.tuning.clone()),
+        system: title::INSTRUCTIONS,
+        tools: &[],
+        history: &[Entry::User(vec![Content::Text(prompt.into())])],
+        session: &live.id.hash(),
+        one_off: true,
+    };
+    let failure = |error: ModelError| Failure::new(error.message);
+    let mut stream = shared.models.stream(&request).await.map_err(failure)?;
+    let (mut answer, mut changes) = (String::new(), Vec::new());
+    while let Some(event) = stream.next().await {
+        match event.map_err(failure)? {
+            ModelEvent::Delta(Delta::Text(more)) => answer.push_str(&more),
+            ModelEvent::Finished { usage, .. } => changes.push(reply::cost(&bound, usage)),
+            _ => {}
+        }
+    }
+    let _gate = live.gate.lock().await;
+    let is_renamed = live.state().session.title != title::provisional(first.text());
+    changes.extend(title::from_reply(&answer).filter(|_| !is_renamed).map(Change::Title));
+    live.commit(changes).await
+}

@@ -1,0 +1,130 @@
+//! What is known of a live session.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crush_domain::history::Refused;
+use crush_domain::message::{FinishReason, Message};
+use crush_domain::model::ModelRef;
+use crush_domain::permission::Rule;
+use crush_domain::session::{Session, SessionId, Timestamp};
+use crush_ports::protocol::{Activity, Decision, ModelView, PermissionRequest, SessionEvent, SessionView};
+use crush_ports::store::{Change, SeenFiles, StoredSession};
+use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
+
+pub(crate) struct State {
+    pub is_loaded: bool,
+    pub session: Session,
+    /// Shared with a request while it is being sent, so that no step copies history.
+    pub messages: Arc<Vec<Arc<Message>>>,
+    pub queue: Vec<Arc<Message>>,
+    pub seen: Arc<SeenFiles>,
+    pub model: Option<ModelRef>,
+    pub grants: Vec<Rule>,
+    pub refused: Refused,
+    /// Composed once, so that it is the same to the byte in every request.
+    pub system: Option<Arc<str>>,
+    /// Folders whose instructions the model has been given.
+    pub visited: HashSet<PathBuf>,
+    pub wants_title: bool,
+    pub turn: Option<Running>,
+    pub(super) draft: Option<Message>,
+    pub(super) asking: Option<(PermissionRequest, oneshot::Sender<Decision>)>,
+}
+
+pub(crate) struct Running {
+    pub cancel: CancellationToken,
+    pub activity: Activity,
+}
+
+impl State {
+    pub(super) fn new(id: SessionId) -> Self {
+        Self {
+            is_loaded: false,
+            session: Session::new(id, "", 0),
+            messages: Arc::default(),
+            queue: Vec::new(),
+            seen: Arc::default(),
+            model: None,
+            grants: Vec::new(),
+            refused: Refused::default(),
+            system: None,
+            visited: HashSet::new(),
+            wants_title: false,
+            turn: None,
+            draft: None,
+            asking: None,
+        }
+    }
+
+    pub(crate) fn begin(&mut self, session: Session, model: ModelRef) {
+        (self.is_loaded, self.wants_title, self.session, self.model) = (true, true, session, Some(model));
+    }
+
+    pub(super) fn load(&mut self, stored: StoredSession) {
+        let StoredSession { session, messages, queued, seen } = stored;
+        let worked =
+            |message: &&Arc<Message>| message.finish.as_ref().is_none_or(|end| end.reason != FinishReason::Error);
+        let last_model = || messages.iter().rev().filter(worked).find_map(|message| message.model.clone());
+        self.model = self.model.take().or_else(last_model);
+        (self.is_loaded, self.session, self.messages, self.queue, self.seen) =
+            (true, session, messages.into(), queued, seen.into());
+    }
+
+    /// Lets go of what can be read again. Grants and the choice of model stay.
+    pub(super) fn unload(&mut self) {
+        (self.is_loaded, self.messages, self.seen) = (false, Arc::default(), Arc::default());
+    }
+
+    pub(crate) fn view(&self, model: Option<ModelView>) -> SessionView {
+        SessionView {
+            session: self.session.clone(),
+            messages: self.messages.iter().cloned().chain(self.draft.clone().map(Arc::new)).collect(),
+            model,
+            activity: self.turn.as_ref().map(|turn| turn.activity.clone()),
+            queue: self.queue_texts(),
+            permission: self.asking.as_ref().map(|(request, _)| request.clone()),
+        }
+    }
+
+    /// Returns the events that tell clients of the changes.
+    pub(super) fn apply(&mut self, changes: Vec<Change>, now: Timestamp) -> Vec<SessionEvent> {
+        let (session_before, queued_before) = (self.session.clone(), self.queue.len());
+        let mut events = Vec::new();
+        for change in changes {
+            match change {
+                Change::Message(message) => {
+                    self.draft.take_if(|draft| draft.id == message.id);
+                    Arc::make_mut(&mut self.messages).push(message.clone());
+                    events.push(SessionEvent::Message(message));
+                }
+                Change::Enqueue(prompt) => self.queue.push(prompt),
+                Change::Dequeue(id) => self.queue.retain(|prompt| prompt.id != id),
+                Change::Title(title) => self.session.title = title,
+                Change::Tokens { prompt, completion } => {
+                    (self.session.prompt_tokens, self.session.completion_tokens) = (prompt, completion);
+                }
+                Change::Cost(cost) => self.session.cost += cost,
+                Change::Todos(todos) => self.session.todos = todos,
+                Change::Summary(id) => {
+                    self.session.summary = Some(id);
+                    self.visited.clear();
+                }
+                Change::Seen { path, digest, .. } => drop(Arc::make_mut(&mut self.seen).insert(path, digest)),
+                Change::Edited { .. } => {}
+            }
+        }
+        let is_updated = self.session != session_before;
+        self.session.message_count += events.len() as u64;
+        self.session.updated_at = now;
+        events.extend(is_updated.then(|| SessionEvent::Updated(self.session.clone())));
+        events.extend((self.queue.len() != queued_before).then(|| SessionEvent::Queue(self.queue_texts())));
+        events
+    }
+
+    fn queue_texts(&self) -> Vec<String> {
+        self.queue.iter().map(|prompt| prompt.text().to_owned()).collect()
+    }
+}

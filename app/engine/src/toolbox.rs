@@ -1,0 +1,35 @@
+//! The tools of a workspace.
+
+use std::sync::Arc;
+
+use crush_domain::permission::Rules;
+use crush_ports::tool::{Tool, ToolSpec};
+use futures_util::future::join_all;
+
+use crate::todos::Todos;
+
+/// Sorted by name, so that every request lists them alike.
+pub(crate) struct Toolbox(Vec<(ToolSpec, Arc<dyn Tool>)>);
+
+impl Toolbox {
+    pub(crate) fn new(mut tools: Vec<Arc<dyn Tool>>) -> Self {
+        tools.push(Arc::new(Todos));
+        let mut tools: Vec<_> = tools.into_iter().map(|tool| (tool.spec(), tool)).collect();
+        tools.sort_by(|a, b| a.0.name.cmp(&b.0.name));
+        Self(tools)
+    }
+
+    /// What the model is told of.
+    pub(crate) fn offered(&self, rules: &Rules) -> Vec<ToolSpec> {
+        let specs = self.0.iter().map(|(spec, _)| spec);
+        specs.filter(|spec| rules.disabling(&spec.name, spec.action).is_none()).cloned().collect()
+    }
+
+    pub(crate) fn find(&self, name: &str) -> Option<&(ToolSpec, Arc<dyn Tool>)> {
+        self.0.iter().find(|(spec, _)| spec.name == name)
+    }
+
+    pub(crate) async fn shut_down(&self) {
+        join_all(self.0.iter().map(|(_, tool)| tool.shut_down())).await;
+    }
+}

@@ -1,0 +1,96 @@
+//! One project, open for work.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use crush_domain::session::SessionId;
+use crush_ports::clock::Clock;
+use crush_ports::config::Configuration;
+use crush_ports::model::ModelProvider;
+use crush_ports::protocol::{Connection, Event, WorkspaceView};
+use crush_ports::store::SessionStore;
+use crush_ports::tool::Tool;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::connection::Client;
+use crate::hub::Hub;
+use crate::live::Live;
+use crate::models::Choice;
+use crate::toolbox::Toolbox;
+
+/// Everything outside that a workspace works with.
+pub struct Ports {
+    pub config: Arc<dyn Configuration>,
+    pub store: Arc<dyn SessionStore>,
+    pub models: Arc<dyn ModelProvider>,
+    pub tools: Vec<Arc<dyn Tool>>,
+    pub clock: Arc<dyn Clock>,
+}
+
+pub struct Workspace(Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub config: Arc<dyn Configuration>,
+    pub store: Arc<dyn SessionStore>,
+    pub models: Arc<dyn ModelProvider>,
+    pub clock: Arc<dyn Clock>,
+    pub tools: Toolbox,
+    pub yolo: bool,
+    pub hub: Arc<Hub>,
+    pub choice: Mutex<Choice>,
+    pub sessions: Mutex<HashMap<SessionId, Arc<Live>>>,
+    pub closing: CancellationToken,
+    pub tasks: TaskTracker,
+}
+
+impl Workspace {
+    /// With `yolo`, only deny rules stand between a call and its effect.
+    pub fn new(ports: Ports, yolo: bool) -> Self {
+        let Ports { config, store, models, tools, clock } = ports;
+        Self(Arc::new(Shared {
+            config,
+            store,
+            models,
+            clock,
+            tools: Toolbox::new(tools),
+            yolo,
+            hub: Arc::default(),
+            choice: Mutex::default(),
+            sessions: Mutex::default(),
+            closing: CancellationToken::new(),
+            tasks: TaskTracker::new(),
+        }))
+    }
+
+    pub fn connect(&self) -> Arc<dyn Connection> {
+        let inbox = self.0.hub.join(Event::Workspace(self.0.view()));
+        Arc::new(Client { shared: self.0.clone(), inbox })
+    }
+
+    /// Cancels every turn, waits until what they did is stored, and ends every child process.
+    pub async fn shut_down(&self) {
+        self.0.closing.cancel();
+        self.0.tasks.close();
+        tokio::join!(self.0.tasks.wait(), self.0.tools.shut_down());
+        self.0.hub.close();
+    }
+}
+
+impl Shared {
+    pub(crate) fn view(&self) -> WorkspaceView {
+        let large = self.large(None);
+        WorkspaceView {
+            cwd: self.config.settings().cwd.clone(),
+            small_model: large.as_ref().ok().map(|large| self.small(&large.model).model),
+            model: large.and_then(|large| self.model_view(&large.model)),
+            yolo: self.yolo,
+            warnings: self.config.warnings(),
+            untrusted: self.config.untrusted(),
+        }
+    }
+
+    pub(crate) fn announce(&self) {
+        self.hub.broadcast(Event::Workspace(self.view()));
+    }
+}
