@@ -246,8 +246,8 @@ pub(crate) fn encode_todos(todos: &[Todo]) -> Option<String> {
     (!todos.is_empty()).then(|| to_json(todos))
 }
 
-pub(crate) fn decode_todos(json: Option<&str>) -> Vec<Todo> {
-    json.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
+pub(crate) fn decode_todos(json: &str) -> Vec<Todo> {
+    serde_json::from_str(json).unwrap_or_default()
 }
 
 fn to_json<T: Serialize>(items: &[T]) -> String {

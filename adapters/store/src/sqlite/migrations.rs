@@ -70,14 +70,10 @@ const OURS: Ledger = Ledger {
     )],
 };
 
-/// Takes the write lock only when there is something to do.
+/// Takes the write lock even with nothing to do, which shows that the journal in use can be written.
 pub(super) fn run(db: &mut SqliteConnection) -> QueryResult<()> {
-    if SHARED.missing(db)?.is_empty() && OURS.missing(db)?.is_empty() {
-        return Ok(());
-    }
     db.immediate_transaction(|db| {
         for ledger in [SHARED, OURS] {
-            // Asked again, since another process may have got the lock first.
             for (version, statements) in ledger.missing(db)? {
                 let table = ledger.table;
                 db.batch_execute(statements)?;

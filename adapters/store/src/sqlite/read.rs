@@ -9,7 +9,10 @@ use crush_domain::model::ModelRef;
 use crush_domain::session::{Digest, Session, SessionId};
 use crush_ports::store::{SeenFiles, StoredSession};
 use diesel::connection::DefaultLoadingMode;
+use diesel::deserialize::{self, FromSql, FromSqlRow};
 use diesel::prelude::*;
+use diesel::sql_types::{Nullable, Text};
+use diesel::sqlite::{Sqlite, SqliteValue};
 
 use super::schema::{messages, queue, recency, seen, sessions};
 use crate::codec;
@@ -65,39 +68,55 @@ fn seen_files(db: &mut SqliteConnection, session: &str) -> QueryResult<SeenFiles
     Ok(rows.into_iter().map(|(path, bits)| (OsString::from_vec(path).into(), Digest(bits.cast_unsigned()))).collect())
 }
 
-fn non_empty(text: Option<String>) -> Option<String> {
-    text.filter(|text| !text.is_empty())
+/// A column as text, whatever it holds. `String` would refuse bytes that are not UTF-8.
+#[derive(FromSqlRow)]
+struct AnyText(String);
+
+impl FromSql<Nullable<Text>, Sqlite> for AnyText {
+    fn from_sql(mut value: SqliteValue<'_, '_, '_>) -> deserialize::Result<Self> {
+        Ok(Self(value.read_text().to_owned()))
+    }
+
+    fn from_nullable_sql(value: Option<SqliteValue<'_, '_, '_>>) -> deserialize::Result<Self> {
+        value.map_or(Ok(Self(String::new())), Self::from_sql)
+    }
+}
+
+impl AnyText {
+    fn non_empty(self) -> Option<String> {
+        Some(self.0).filter(|text| !text.is_empty())
+    }
 }
 
 #[derive(Queryable, Selectable)]
 #[diesel(table_name = sessions)]
 struct SessionRow {
-    id: Option<String>,
-    parent_session_id: Option<String>,
-    title: Option<String>,
+    id: AnyText,
+    parent_session_id: AnyText,
+    title: AnyText,
     message_count: Option<i64>,
     prompt_tokens: Option<i64>,
     completion_tokens: Option<i64>,
     cost: Option<f64>,
     updated_at: Option<i64>,
     created_at: Option<i64>,
-    summary_message_id: Option<String>,
-    todos: Option<String>,
+    summary_message_id: AnyText,
+    todos: AnyText,
 }
 
 impl From<SessionRow> for Session {
     fn from(row: SessionRow) -> Self {
         let count = |stored: Option<i64>| stored.unwrap_or(0).try_into().unwrap_or(0);
         Self {
-            id: SessionId(row.id.unwrap_or_default()),
-            parent: non_empty(row.parent_session_id).map(SessionId),
-            title: row.title.unwrap_or_default(),
+            id: SessionId(row.id.0),
+            parent: row.parent_session_id.non_empty().map(SessionId),
+            title: row.title.0,
             message_count: count(row.message_count),
             prompt_tokens: count(row.prompt_tokens),
             completion_tokens: count(row.completion_tokens),
             cost: row.cost.map_or(0.0, crate::billable),
-            summary: non_empty(row.summary_message_id).map(MessageId),
-            todos: codec::decode_todos(row.todos.as_deref()),
+            summary: row.summary_message_id.non_empty().map(MessageId),
+            todos: codec::decode_todos(&row.todos.0),
             created_at: row.created_at.unwrap_or(0),
             updated_at: row.updated_at.unwrap_or(0),
         }
@@ -107,12 +126,12 @@ impl From<SessionRow> for Session {
 #[derive(Queryable, Selectable)]
 #[diesel(table_name = messages)]
 struct MessageRow {
-    id: Option<String>,
+    id: AnyText,
     rowid: i64,
-    role: Option<String>,
-    parts: Option<String>,
-    model: Option<String>,
-    provider: Option<String>,
+    role: AnyText,
+    parts: AnyText,
+    model: AnyText,
+    provider: AnyText,
     created_at: Option<i64>,
     is_summary_message: Option<bool>,
 }
@@ -120,15 +139,15 @@ struct MessageRow {
 impl From<MessageRow> for Message {
     fn from(row: MessageRow) -> Self {
         let mut message = Self {
-            id: MessageId(row.id.unwrap_or_else(|| format!("row-{}", row.rowid))),
-            role: codec::decode_role(&row.role.unwrap_or_default()),
+            id: MessageId(row.id.non_empty().unwrap_or_else(|| format!("row-{}", row.rowid))),
+            role: codec::decode_role(&row.role.0),
             parts: Vec::new(),
-            model: non_empty(row.model).map(|model| ModelRef::new(row.provider.unwrap_or_default(), model)),
+            model: row.model.non_empty().map(|model| ModelRef::new(row.provider.0, model)),
             finish: None,
             is_summary: row.is_summary_message.unwrap_or(false),
             created_at: row.created_at.unwrap_or(0),
         };
-        codec::decode_parts(&row.parts.unwrap_or_default(), &mut message);
+        codec::decode_parts(&row.parts.0, &mut message);
         message
     }
 }

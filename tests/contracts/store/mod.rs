@@ -1,0 +1,265 @@
+//! What every session store does.
+
+mod sqlite;
+
+use std::sync::Arc;
+
+use crush_domain::message::{
+    Attachment, AttachmentContent, Finish, FinishReason, Media, Message, MessageId, Part, Reasoning, Role, Seal,
+    ShellCommand, ToolCall, ToolResult,
+};
+use crush_domain::model::ModelRef;
+use crush_domain::session::{Digest, Session, SessionId, Todo, TodoStatus};
+use crush_ports::store::{Change, SessionStore, StoredSession};
+
+macro_rules! on_every_store {
+    ($($case:ident,)*) => {
+        mod in_memory {
+            $(#[tokio::test]
+            async fn $case() {
+                super::$case(&crush_store::MemoryStore::new()).await;
+            })*
+        }
+        mod on_sqlite {
+            $(#[tokio::test]
+            async fn $case() {
+                let temp = tempfile::tempdir().unwrap();
+                super::$case(&super::sqlite::open(temp.path())).await;
+            })*
+        }
+    };
+}
+
+on_every_store! {
+    every_kind_of_message_comes_back_whole,
+    a_message_is_replaced_where_it_stands,
+    a_message_with_an_earlier_time_still_goes_last,
+    changes_reach_the_session,
+    odd_numbers_do_not_fail_a_commit,
+    the_queue_keeps_its_order_outside_the_conversation,
+    the_last_digest_of_a_file_is_kept,
+    the_list_follows_changes_within_one_second,
+    a_missing_or_repeated_session_changes_nothing,
+    deleting_takes_the_descendants_along,
+    writes_land_in_the_order_they_were_started,
+}
+
+fn id(name: &str) -> SessionId {
+    SessionId(name.into())
+}
+
+fn prompt(name: &str, text: &str, at: i64) -> Arc<Message> {
+    Arc::new(Message::new(MessageId(name.into()), Role::User, vec![Part::Text(text.into())], at))
+}
+
+fn say(name: &str) -> Change {
+    Change::Message(prompt(name, name, 100))
+}
+
+async fn create(store: &dyn SessionStore, name: &str, changes: Vec<Change>) {
+    store.create(Session::new(id(name), name, 100), changes).await.unwrap();
+}
+
+async fn load(store: &dyn SessionStore, name: &str) -> StoredSession {
+    store.load(&id(name)).await.unwrap().unwrap()
+}
+
+async fn listed(store: &dyn SessionStore) -> Vec<String> {
+    store.list().await.unwrap().into_iter().map(|session| session.id.0).collect()
+}
+
+fn texts(messages: &[Arc<Message>]) -> Vec<&str> {
+    messages.iter().map(|message| message.text()).collect()
+}
+
+fn every_kind_of_message() -> Vec<Arc<Message>> {
+    let image = || Media { mime_type: "image/png".into(), base64: "iVBORw0KGgo=".into() };
+    let attach = |path: &str, content| Part::Attachment(Attachment { path: path.into(), content });
+    let file =
+        |mime_type: &str| AttachmentContent::Text { mime_type: mime_type.into(), text: "{\"é\": 1}\r\n".into() };
+    let think =
+        |text: &str, seal| Part::Reasoning(Reasoning { text: text.into(), seal, started_at: 1, finished_at: 2 });
+    let plain = |name: &str, role, parts| Message::new(MessageId(name.into()), role, parts, 100);
+    let reply = |name: &str, parts, finish| Message {
+        model: Some(ModelRef::new("acme", "large")),
+        finish,
+        ..plain(name, Role::Assistant, parts)
+    };
+    let asked = vec![
+        Part::Text("NUL \0, quote ', 한국어 🙂".into()),
+        attach("a.txt", file("text/plain")),
+        attach("a.json", file("application/json")),
+        attach("a.png", AttachmentContent::Media(image())),
+    ];
+    let answered = vec![
+        think("signed", Some(Seal::Signature("sig".into()))),
+        think("", Some(Seal::Redacted("opaque".into()))),
+        think("open", None),
+        Part::Text("Looking.".into()),
+        Part::ToolCall(ToolCall { id: "c1".into(), name: "view".into(), input: "{\"file_path\": \"a".into() }),
+    ];
+    let result = ToolResult {
+        call_id: "c1".into(),
+        name: "view".into(),
+        content: "seen".into(),
+        media: Some(image()),
+        metadata: "{\"n\":1}".into(),
+        is_error: true,
+    };
+    let run = ShellCommand { command: "false".into(), output: "\x1b[31mno".into(), exit_code: -1 };
+    let error = Finish { message: "what".into(), details: "next".into(), ..Finish::new(FinishReason::Error, 7) };
+    let mut messages = vec![
+        plain("asked", Role::User, asked),
+        reply("answered", answered, Some(Finish::new(FinishReason::ToolUse, 5))),
+        plain("result", Role::Tool, vec![Part::ToolResult(result)]),
+        plain("shell", Role::User, vec![Part::ShellCommand(run)]),
+        plain("note", Role::System, vec![Part::Text(String::new())]),
+        reply("failed", Vec::new(), Some(error)),
+        Message { is_summary: true, ..reply("unfinished", Vec::new(), None) },
+    ];
+    use FinishReason::{Canceled, ContentFilter, EndTurn, MaxTokens, Unknown};
+    for reason in [EndTurn, MaxTokens, Canceled, ContentFilter, Unknown] {
+        messages.push(reply(&format!("{reason:?}"), Vec::new(), Some(Finish::new(reason, 9))));
+    }
+    messages.into_iter().map(Arc::new).collect()
+}
+
+async fn every_kind_of_message_comes_back_whole(store: &dyn SessionStore) {
+    let messages = every_kind_of_message();
+    create(store, "s", messages.iter().cloned().map(Change::Message).collect()).await;
+    assert_eq!(load(store, "s").await.messages, messages);
+    assert_eq!(store.list().await.unwrap()[0].message_count, messages.len() as u64);
+}
+
+async fn a_message_is_replaced_where_it_stands(store: &dyn SessionStore) {
+    create(store, "s", vec![say("z"), say("m"), say("a")]).await;
+    store.commit(&id("s"), vec![Change::Message(prompt("z", "changed", 500))]).await.unwrap();
+    let stored = load(store, "s").await;
+    assert_eq!(texts(&stored.messages), ["changed", "m", "a"]);
+    assert_eq!(stored.messages[0].created_at, 100);
+    assert_eq!(store.list().await.unwrap()[0].message_count, 3);
+}
+
+async fn a_message_with_an_earlier_time_still_goes_last(store: &dyn SessionStore) {
+    create(store, "s", vec![say("first"), Change::Message(prompt("waited", "waited", 40))]).await;
+    assert_eq!(load(store, "s").await.messages, [prompt("first", "first", 100), prompt("waited", "waited", 100)]);
+}
+
+async fn changes_reach_the_session(store: &dyn SessionStore) {
+    let fresh = Session { cost: 0.25, ..Session::new(id("s"), "New", 100) };
+    store.create(fresh.clone(), Vec::new()).await.unwrap();
+    assert_eq!(load(store, "s").await.session, fresh);
+
+    let todos = vec![Todo { content: "Test".into(), status: TodoStatus::InProgress, active_form: "Testing".into() }];
+    let changes = vec![
+        say("m"),
+        Change::Title("It's named".into()),
+        Change::Tokens { prompt: 900, completion: 90 },
+        Change::Tokens { prompt: 10, completion: 2 },
+        Change::Cost(0.5),
+        Change::Cost(1.0),
+        Change::Todos(todos.clone()),
+        Change::Summary(MessageId("m".into())),
+    ];
+    store.commit(&id("s"), changes).await.unwrap();
+    let session = load(store, "s").await.session;
+    assert!(session.updated_at > fresh.updated_at);
+    let expected = Session {
+        title: "It's named".into(),
+        message_count: 1,
+        prompt_tokens: 10,
+        completion_tokens: 2,
+        cost: 1.75,
+        summary: Some(MessageId("m".into())),
+        todos,
+        updated_at: session.updated_at,
+        ..fresh
+    };
+    assert_eq!(session, expected);
+    assert_eq!(store.list().await.unwrap(), [expected]);
+
+    store.commit(&id("s"), vec![Change::Todos(Vec::new())]).await.unwrap();
+    assert_eq!(load(store, "s").await.session.todos, []);
+}
+
+async fn odd_numbers_do_not_fail_a_commit(store: &dyn SessionStore) {
+    let costs = [1.0, -5.0, f64::NAN, f64::INFINITY].map(Change::Cost);
+    create(store, "s", costs.into_iter().chain([Change::Tokens { prompt: u64::MAX, completion: 0 }]).collect()).await;
+    assert_eq!(load(store, "s").await.session.cost, 1.0);
+}
+
+async fn the_queue_keeps_its_order_outside_the_conversation(store: &dyn SessionStore) {
+    let enqueue = |name, text| Change::Enqueue(prompt(name, text, 100));
+    let dequeue = |name: &str| Change::Dequeue(MessageId(name.into()));
+    create(store, "s", vec![enqueue("z", "z"), enqueue("m", "m"), enqueue("a", "a"), enqueue("z", "z2")]).await;
+    store.commit(&id("s"), vec![dequeue("m"), say("m"), dequeue("never queued")]).await.unwrap();
+    let stored = load(store, "s").await;
+    assert_eq!(stored.queued, [prompt("z", "z2", 100), prompt("a", "a", 100)]);
+    assert_eq!(texts(&stored.messages), ["m"]);
+}
+
+async fn the_last_digest_of_a_file_is_kept(store: &dyn SessionStore) {
+    use std::os::unix::ffi::OsStrExt;
+    let odd = std::path::Path::new(std::ffi::OsStr::from_bytes(b"/project/caf\xe9"));
+    let seen = |digest| Change::Seen { path: odd.into(), digest: Digest(digest), at: 1 };
+    create(store, "s", vec![seen(1), seen(u64::MAX)]).await;
+    create(store, "other", Vec::new()).await;
+    assert_eq!(load(store, "s").await.seen, [(odd.into(), Digest(u64::MAX))].into());
+    assert!(load(store, "other").await.seen.is_empty());
+}
+
+async fn the_list_follows_changes_within_one_second(store: &dyn SessionStore) {
+    for name in ["b", "c", "a"] {
+        create(store, name, vec![say(name)]).await;
+    }
+    create(store, "old", Vec::new()).await;
+    assert_eq!(listed(store).await, ["a", "c", "b", "old"]);
+    for name in ["c", "b", "b"] {
+        store.commit(&id(name), vec![Change::Cost(1.0)]).await.unwrap();
+    }
+    let child = Session { parent: Some(id("a")), ..Session::new(id("child"), "", 100) };
+    store.create(child, vec![say("child")]).await.unwrap();
+    assert_eq!(listed(store).await, ["b", "c", "a", "old"]);
+}
+
+async fn a_missing_or_repeated_session_changes_nothing(store: &dyn SessionStore) {
+    let missing = store.commit(&id("s"), vec![say("lost")]).await.unwrap_err();
+    assert!(missing.message.contains("no longer exists"), "{missing}");
+    assert_eq!(store.load(&id("s")).await, Ok(None));
+
+    create(store, "s", vec![say("kept")]).await;
+    let repeated = store.create(Session::new(id("s"), "again", 1), vec![say("lost")]).await.unwrap_err();
+    assert!(repeated.message.contains("already exists"), "{repeated}");
+    let stored = load(store, "s").await;
+    assert_eq!((stored.session.title.as_str(), texts(&stored.messages)), ("s", vec!["kept"]));
+}
+
+async fn deleting_takes_the_descendants_along(store: &dyn SessionStore) {
+    let seen = Change::Seen { path: "/a".into(), digest: Digest(1), at: 1 };
+    create(store, "s", vec![say("s"), Change::Enqueue(prompt("q", "q", 1)), seen]).await;
+    create(store, "other", Vec::new()).await;
+    for (name, parent) in [("child", "s"), ("grandchild", "child")] {
+        let session = Session { parent: Some(id(parent)), ..Session::new(id(name), "", 100) };
+        store.create(session, vec![say(name)]).await.unwrap();
+    }
+    store.delete(&id("s")).await.unwrap();
+    store.delete(&id("s")).await.unwrap();
+    assert_eq!(store.load(&id("grandchild")).await, Ok(None));
+    assert_eq!(listed(store).await, ["other"]);
+
+    create(store, "s", Vec::new()).await;
+    let reborn = load(store, "s").await;
+    assert_eq!((reborn.messages.len(), reborn.queued.len(), reborn.seen.len()), (0, 0, 0));
+}
+
+async fn writes_land_in_the_order_they_were_started(store: &dyn SessionStore) {
+    create(store, "s", Vec::new()).await;
+    let (session, names) = (id("s"), (0..20).rev().map(|n| n.to_string()).collect::<Vec<_>>());
+    let mut writes: Vec<_> = names.iter().map(|name| store.commit(&session, vec![say(name)])).collect();
+    for write in &mut writes {
+        // Polled once and never awaited, as by a caller who is cancelled.
+        futures_util::FutureExt::now_or_never(write);
+    }
+    drop(writes);
+    assert_eq!(texts(&load(store, "s").await.messages), names);
+}
