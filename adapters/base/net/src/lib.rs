@@ -1,1 +1,10 @@
 //! The HTTP client and server-sent events.
+//!
+//! This crate knows no other of ours, and must never know what a request is for.
+
+mod body;
+mod client;
+pub mod sse;
+
+pub use self::body::{read_start, release};
+pub use self::client::{Http, root_cause};

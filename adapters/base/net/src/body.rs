@@ -1,0 +1,27 @@
+//! Reading a body from a server that may never end it.
+
+use std::time::Duration;
+
+use reqwest::Response;
+use tokio::time::timeout;
+
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// As much of the body as arrives promptly, up to `max_bytes`.
+pub async fn read_start(mut response: Response, max_bytes: usize) -> Vec<u8> {
+    let mut body = Vec::new();
+    let read = async {
+        while body.len() < max_bytes
+            && let Ok(Some(chunk)) = response.chunk().await
+        {
+            body.extend(chunk.iter().take(max_bytes - body.len()));
+        }
+    };
+    let _ = timeout(PATIENCE, read).await;
+    body
+}
+
+/// Reads the body's end in the background, since only then can the connection be used again.
+pub fn release(response: Response) {
+    tokio::spawn(read_start(response, 64 * 1024));
+}

@@ -1,0 +1,90 @@
+use std::error::Error;
+use std::io;
+use std::net::IpAddr;
+use std::time::Duration;
+
+use reqwest::redirect::{Action, Attempt, Policy};
+use reqwest::{Client, StatusCode, Url};
+use tokio::sync::OnceCell;
+
+const USER_AGENT: &str = concat!("crush-rs/", env!("CARGO_PKG_VERSION"));
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
+const MAX_REDIRECTS: usize = 5;
+
+/// Pooled connections. Making one costs nothing: all set-up waits for the first request.
+///
+/// reqwest fixes roots and proxies when a client is built, so there is one inside for each pairing
+/// of the two that comes to be used.
+#[derive(Default)]
+pub struct Http {
+    clients: [[OnceCell<Client>; 2]; 2],
+}
+
+impl Http {
+    /// The client for requests to `url`'s origin. It follows no redirect to another.
+    pub async fn client(&self, url: &Url) -> io::Result<&Client> {
+        let is_local = is_loopback(url);
+        let needs_roots = url.scheme() == "https" || (!is_local && proxy_speaks_tls());
+        let build = move || build(needs_roots, is_local).map_err(io::Error::other);
+        // Reading the system's root certificates takes tens of milliseconds.
+        let init = || async { if needs_roots { tokio::task::spawn_blocking(build).await? } else { build() } };
+        self.clients[usize::from(needs_roots)][usize::from(is_local)].get_or_try_init(init).await
+    }
+}
+
+fn build(needs_roots: bool, is_local: bool) -> reqwest::Result<Client> {
+    // This fails only when a provider is installed already.
+    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds in a tenth of the time")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let builder = Client::builder()
+        .user_agent(USER_AGENT)
+        .connect_timeout(CONNECT_TIMEOUT)
+        .redirect(Policy::custom(redirect))
+        .referer(false);
+    let builder = if needs_roots { builder } else { builder.tls_certs_only([]) };
+    if is_local { builder.no_proxy() } else { builder }.build()
+}
+
+/// Any header may be a key, and the body is private too, so a request never leaves its origin.
+/// Other statuses than these two would turn a `POST` into a `GET`.
+fn redirect(attempt: Attempt<'_>) -> Action {
+    let keeps_method = matches!(attempt.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);
+    let stays = attempt.previous().iter().all(|url| url.origin() == attempt.url().origin());
+    if keeps_method && stays && attempt.previous().len() <= MAX_REDIRECTS { attempt.follow() } else { attempt.stop() }
+}
+
+fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']', '.']);
+    match host.parse::<IpAddr>() {
+        // Servers announce themselves at 0.0.0.0, and that address reaches this machine too.
+        Ok(address) => address.to_canonical().is_loopback() || address.is_unspecified(),
+        Err(_) => host == "localhost" || host.ends_with(".localhost"),
+    }
+}
+
+fn proxy_speaks_tls() -> bool {
+    let is_https = |name| std::env::var(name).is_ok_and(|proxy| proxy.starts_with("https:"));
+    ["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"].into_iter().any(is_https)
+}
+
+/// The innermost reason, such as `Connection refused`. The outer layers say less, and quote the URL.
+pub fn root_cause(error: &(dyn Error + 'static)) -> String {
+    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn this_machine_is_known_by_each_of_its_names() {
+        let is_local = |host: &str| is_loopback(&Url::parse(&format!("http://{host}:1/v1")).unwrap());
+        for host in ["LocalHost", "localhost.", "llm.localhost", "127.8.0.1", "[::1]", "[::ffff:127.0.0.1]", "0.0.0.0"]
+        {
+            assert!(is_local(host), "{host}");
+        }
+        for host in ["localhost.example", "notlocalhost", "127.0.0.1.example", "192.0.2.1"] {
+            assert!(!is_local(host), "{host}");
+        }
+    }
+}

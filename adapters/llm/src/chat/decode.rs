@@ -1,0 +1,139 @@
+//! Chunks into a reply. Servers disagree on the type of nearly every leaf, so leaves are read as any value.
+
+use crush_domain::cost::Usage;
+use crush_domain::message::Seal;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::calls::Piece;
+use crate::fault::Fault;
+use crate::reply::{self, Decoder, Reply, str_of};
+
+pub(super) const CLAUDE_FORMAT: &str = "anthropic-claude-v1";
+
+pub(super) struct Chunks;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Chunk {
+    choices: Option<Vec<Option<Choice>>>,
+    usage: Value,
+    x_groq: Value,
+    error: Value,
+    /// Outside a choice, this is an error's.
+    message: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Choice {
+    delta: Option<Delta>,
+    /// In place of `delta`, when the server did not stream.
+    message: Option<Delta>,
+    finish_reason: Value,
+    usage: Value,
+    error: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Delta {
+    content: Value,
+    refusal: Value,
+    reasoning_content: Value,
+    reasoning: Value,
+    reasoning_details: Value,
+    tool_calls: Value,
+}
+
+impl Decoder for Chunks {
+    fn decode(&mut self, json: &str, reply: &mut Reply) -> Result<(), Fault> {
+        let chunk: Chunk = reply::parse(json)?;
+        if is_error(&chunk.error) || (chunk.choices.is_none() && !str_of(&chunk.message).is_empty()) {
+            return Err(Fault::reported(json));
+        }
+        let choice = chunk.choices.into_iter().flatten().flatten().next().unwrap_or_default();
+        if is_error(&choice.error) {
+            return Err(Fault::reported(&choice.error.to_string()));
+        }
+        if let Some(usage) = [&chunk.usage, &choice.usage, &chunk.x_groq["usage"]].into_iter().find_map(usage) {
+            reply.usage = usage;
+        }
+        match (choice.delta, choice.message) {
+            (Some(delta), _) => add(&delta, reply)?,
+            (None, Some(message)) => {
+                add(&message, reply)?;
+                reply.stop("stop")?;
+            }
+            (None, None) => {}
+        }
+        reply.stop(str_of(&choice.finish_reason))
+    }
+}
+
+fn is_error(error: &Value) -> bool {
+    error.as_object().is_some_and(|error| !error.is_empty()) || !str_of(error).is_empty()
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn add(delta: &Delta, reply: &mut Reply) -> Result<(), Fault> {
+    // A server that sends reasoning in several fields sends the same text in each.
+    let plain = [&delta.reasoning_content, &delta.reasoning].map(str_of).into_iter().find(|text| !text.is_empty());
+    reply.reasoning(plain.unwrap_or_default());
+    for detail in items(&delta.reasoning_details) {
+        if plain.is_none() {
+            reply.reasoning(str_of(&detail["text"]));
+            reply.reasoning(str_of(&detail["summary"]));
+        }
+        seal(detail).into_iter().for_each(|seal| reply.seal(seal));
+    }
+
+    reply.text(str_of(&delta.content));
+    reply.text(str_of(&delta.refusal));
+    // Mistral sends a list of parts, with its reasoning among them.
+    for part in items(&delta.content) {
+        items(&part["thinking"]).for_each(|thought| reply.reasoning(str_of(&thought["text"])));
+        reply.text(str_of(&part["text"]));
+    }
+
+    // A call of any other type is one that the provider runs itself.
+    for call in items(&delta.tool_calls).filter(|call| matches!(str_of(&call["type"]), "" | "function")) {
+        let (name, arguments) = (str_of(&call["function"]["name"]), &call["function"]["arguments"]);
+        let object = arguments.is_object().then(|| arguments.to_string());
+        let arguments = object.as_deref().unwrap_or(str_of(arguments));
+        reply.call(&Piece { index: call["index"].as_u64(), id: str_of(&call["id"]), name, arguments })?;
+    }
+    Ok(())
+}
+
+/// A gateway needs a detail back with its id and format, so all but Claude's signatures are kept
+/// as the detail's JSON.
+fn seal(detail: &Value) -> Option<Seal> {
+    let signature = str_of(&detail["signature"]);
+    if signature.is_empty() && str_of(&detail["data"]).is_empty() {
+        return None;
+    }
+    if !signature.is_empty() && detail["format"] == CLAUDE_FORMAT {
+        return Some(Seal::Signature(signature.into()));
+    }
+    let mut opaque = detail.as_object()?.clone();
+    opaque.retain(|key, value| key != "text" && !value.is_null());
+    Some(Seal::Redacted(Value::Object(opaque).to_string()))
+}
+
+fn usage(usage: &Value) -> Option<Usage> {
+    if usage.is_null() {
+        return None;
+    }
+    let count = |paths: &[&str]| paths.iter().filter_map(|path| usage.pointer(path)?.as_u64()).max().unwrap_or(0);
+    let prompt = count(&["/prompt_tokens"]);
+    let cache_read = count(&["/prompt_tokens_details/cached_tokens", "/prompt_cache_hit_tokens", "/cached_tokens"]);
+    let cache_write = count(&["/prompt_tokens_details/cache_write_tokens", "/cache_creation_input_tokens"]);
+    // xAI and Gemini count reasoning in the total alone.
+    let output = count(&["/completion_tokens"]).max(count(&["/total_tokens"]).saturating_sub(prompt));
+    let input = prompt.saturating_sub(cache_read).saturating_sub(cache_write);
+    Some(Usage { input, output, cache_read, cache_write }).filter(|usage| *usage != Usage::default())
+}

@@ -1,0 +1,179 @@
+//! Which kind of error a provider means. Statuses are used loosely, so its words count too.
+
+use crush_domain::retry::LONGEST_WAIT;
+use crush_ports::model::ErrorKind;
+
+use super::Fault;
+
+/// A provider cannot be refusing what the request did not hold.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Sent {
+    pub(super) images: bool,
+    pub(super) reasoning: bool,
+}
+
+// Phrases are in lower case, with a space for `_`.
+const NO_CREDIT: &[&str] = &[
+    "insufficient quota",
+    "insufficient balance",
+    "insufficient credit",
+    "credit balance",
+    "billing hard limit",
+    "billing error",
+    "spending limit",
+    "exceeded current quota",
+    "api usage limits",
+];
+const LONG_LIMIT: &[&str] = &["quota", "usage limit", "per day", "per-day", "daily", "weekly", "monthly"];
+const BRIEF_LIMIT: &[&str] = &["per min", "per-min", "per second", "retry in", "shortly", "concurren"];
+const OVERFLOW: &[&str] = &[
+    "context length",
+    "context window",
+    "context size",
+    "context limit",
+    "prompt is too long",
+    "prompt too long",
+    "input is too long",
+    "request too large",
+    "maximum prompt length",
+    "input length",
+    "input token count",
+    "reduce the length",
+    "model token limit",
+    "prompt exceeds",
+    "max model len",
+    "max seq len",
+];
+const BAD_KEY: &[&str] = &["api key", "api-key", "apikey", "authentication", "unauthorized", "credential"];
+const NO_MODEL: &[&str] =
+    &["not found error", "model not found", "model not exist", "unknown model", "invalid model", "not a valid model"];
+const IMAGE: &[&str] = &["image", "multimodal", "multi-modal"];
+const REASONING: &[&str] =
+    &["signature", "thinking", "reasoning content", "reasoning details", "'reasoning'", "encrypted content"];
+
+pub(super) fn guess(fault: &Fault, sent: Sent) -> ErrorKind {
+    use ErrorKind::{QuotaSpent, RateLimited, Rejected, Server};
+    match (from_words(fault, sent), fault.should_retry) {
+        (Rejected, Some(true)) => Server,
+        (Server, Some(false)) => Rejected,
+        (RateLimited, Some(false)) => QuotaSpent,
+        (kind, _) => kind,
+    }
+}
+
+fn from_words(fault: &Fault, sent: Sent) -> ErrorKind {
+    let words = format!("{} {}", fault.labels, fault.message).to_lowercase().replace('_', " ");
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
+    // An error in a stream that claims no status is the provider's own, unless it says otherwise.
+    let is_request_at_fault = says(&["invalid request", "permission error", "content filter", "content policy"]);
+    let status = fault.status.or(fault.inner_status).unwrap_or(if is_request_at_fault { 400 } else { 500 });
+    let is_passing = matches!(status, 408 | 409 | 500 | 502..);
+
+    if status == 402 || says(NO_CREDIT) {
+        ErrorKind::QuotaSpent
+    } else if status == 401 {
+        ErrorKind::Unauthorized
+    } else if status == 429 || (fault.status.is_none() && says(&["rate limit"])) {
+        match fault.retry_after {
+            // One request is larger than a whole minute's allowance, so only a smaller one can pass.
+            _ if says(&["request too large"]) => ErrorKind::ContextOverflow,
+            Some(wait) if wait > LONGEST_WAIT => ErrorKind::QuotaSpent,
+            None if says(LONG_LIMIT) && !says(BRIEF_LIMIT) => ErrorKind::QuotaSpent,
+            _ => ErrorKind::RateLimited,
+        }
+    } else if says(OVERFLOW) {
+        ErrorKind::ContextOverflow
+    } else if sent.images && (status == 413 || (says(IMAGE) && (!is_passing || says(&["support", "failed to"])))) {
+        ErrorKind::ImageRejected
+    } else if status == 413 {
+        ErrorKind::ContextOverflow
+    } else if says(BAD_KEY) && (!is_passing || fault.status.is_none()) {
+        ErrorKind::Unauthorized
+    } else if status == 404 || says(NO_MODEL) {
+        ErrorKind::NotFound
+    } else if sent.reasoning && !is_passing && says(REASONING) {
+        ErrorKind::ReasoningRejected
+    } else if status == 403 && says(LONG_LIMIT) {
+        ErrorKind::QuotaSpent
+    } else if says(&["tool use failed"]) {
+        // Groq ends a reply whose call is malformed. Another sample is likely to be sound.
+        ErrorKind::Interrupted
+    } else if is_passing {
+        ErrorKind::Server
+    } else {
+        ErrorKind::Rejected
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ErrorKind::*;
+    use reqwest::StatusCode;
+    use reqwest::header::HeaderMap;
+
+    use super::*;
+
+    /// Status 200 stands for an error inside a stream.
+    fn kind(status: u16, label: &str, message: &str, sent: Sent) -> ErrorKind {
+        let body = serde_json::json!({"error": {"type": label, "message": message}}).to_string();
+        let fault = match status {
+            200 => Fault::reported(&body),
+            _ => Fault::response(StatusCode::from_u16(status).unwrap(), &HeaderMap::new(), body.as_bytes()),
+        };
+        guess(&fault, sent)
+    }
+
+    #[test]
+    fn providers_words_are_understood() {
+        for (expected, status, label, message) in [
+            (ContextOverflow, 400, "", "prompt is too long: 202095 tokens > 200000 maximum"),
+            (ContextOverflow, 400, "", "input length and `max_tokens` exceed context limit: 190000 + 20000 > 200000"),
+            (ContextOverflow, 400, "", "This model's maximum context length is 4097 tokens."),
+            (ContextOverflow, 200, "context_length_exceeded", ""),
+            (ContextOverflow, 400, "exceed_context_size_error", "request (9000 tokens) is too big"),
+            (ContextOverflow, 500, "server_error", "Context size has been exceeded."),
+            (ContextOverflow, 400, "", "This model's maximum prompt length is 131072"),
+            (ContextOverflow, 400, "", "The input token count (1196265) exceeds the maximum"),
+            (ContextOverflow, 400, "", "Your request exceeded model token limit: 262144"),
+            (ContextOverflow, 429, "", "Request too large for gpt-4o on tokens per min (TPM): Limit 30000"),
+            (ContextOverflow, 413, "", "Payload Too Large"),
+            (RateLimited, 429, "rate_limit_error", "This would exceed your limit. Reduce the length of the prompt"),
+            (RateLimited, 429, "", "You exceeded your current quota. Please retry in 20s."),
+            (RateLimited, 429, "", "Rate limit reached on tokens per minute. Upgrade at /settings/billing"),
+            (RateLimited, 200, "rate_limit_error", "Slow down"),
+            (QuotaSpent, 429, "insufficient_quota", "Check your plan"),
+            (QuotaSpent, 429, "", "Weekly usage limit reached"),
+            (QuotaSpent, 429, "", "Rate limit exceeded: free-models-per-day"),
+            (QuotaSpent, 400, "invalid_request_error", "Your credit balance is too low"),
+            (QuotaSpent, 402, "", "Pay up"),
+            (Unauthorized, 401, "", "No"),
+            (Unauthorized, 400, "", "Incorrect API key provided"),
+            (Unauthorized, 200, "authentication_error", "No"),
+            (NotFound, 400, "", "acme/x is not a valid model ID"),
+            (NotFound, 404, "", "No route"),
+            (ImageRejected, 400, "", "messages.0.content.1.image.source.base64: image exceeds 5 MB maximum"),
+            (ImageRejected, 404, "", "No endpoints found that support image input"),
+            (ImageRejected, 500, "server_error", "image input is not supported"),
+            (ReasoningRejected, 400, "", "messages.1.content.0: Invalid `signature` in `thinking` block"),
+            (ReasoningRejected, 400, "", "property 'reasoning_content' is unsupported"),
+            (Server, 529, "overloaded_error", "Overloaded"),
+            (Server, 503, "", "The authentication service is down"),
+            (Server, 408, "", ""),
+            (Server, 200, "overloaded_error", "Overloaded"),
+            (Rejected, 400, "", "max_tokens: 200000 > 64000, which is the maximum allowed"),
+            (Rejected, 403, "", "Country not supported"),
+            (Rejected, 200, "invalid_request_error", "No"),
+        ] {
+            // An oversized request that holds images is blamed on them first.
+            let sent = Sent { images: status != 413, reasoning: true };
+            assert_eq!(kind(status, label, message, sent), expected, "{status} {label} {message}");
+        }
+    }
+
+    #[test]
+    fn what_was_not_sent_is_not_blamed() {
+        for message in ["tool `image` has a bad schema", "unknown field `thinking`"] {
+            assert_eq!(kind(400, "", message, Sent::default()), Rejected);
+        }
+    }
+}

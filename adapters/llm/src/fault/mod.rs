@@ -1,0 +1,165 @@
+//! What went wrong with a request, from the wire to an error that is safe to show.
+
+mod kind;
+
+use std::time::{Duration, SystemTime};
+
+use crush_domain::history::{Content, Entry};
+use crush_domain::provider::Endpoint;
+use crush_domain::secret::Secret;
+use crush_domain::text;
+use crush_ports::model::{ErrorKind, ModelError, ModelRequest};
+use reqwest::header::{HeaderMap, LOCATION};
+use reqwest::{StatusCode, Url};
+use serde_json::Value;
+
+const MAX_MESSAGE_CHARS: usize = 600;
+const CUT: &str = "the reply broke off before its end";
+
+/// May hold secrets, so it leaves this crate only through [`Context::explain`].
+#[derive(Debug, Default)]
+pub(crate) struct Fault {
+    /// Set when there is no need to guess from the rest.
+    kind: Option<ErrorKind>,
+    message: String,
+    /// The provider's own names for the error.
+    labels: String,
+    status: Option<u16>,
+    /// The status that an error inside a stream says it would have had.
+    inner_status: Option<u16>,
+    retry_after: Option<Duration>,
+    should_retry: Option<bool>,
+}
+
+impl Fault {
+    pub(crate) fn known(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind: Some(kind), message: message.into(), ..Self::default() }
+    }
+
+    pub(crate) fn cut() -> Self {
+        Self::known(ErrorKind::Interrupted, CUT)
+    }
+
+    /// Gives a cut its cause.
+    pub(crate) fn because(self, cause: &str) -> Self {
+        if self.message == CUT { Self { message: format!("{CUT}: {cause}"), ..self } } else { self }
+    }
+
+    pub(crate) fn too_large(what: &str, limit: usize) -> Self {
+        Self::known(ErrorKind::Rejected, format!("{what} is larger than the limit of {} MiB", limit >> 20))
+    }
+
+    /// A successful response with something other than a model's reply in it.
+    pub(crate) fn not_a_reply(body: &str) -> Self {
+        let said = Self::reported(body);
+        let message = format!("the server sent no model reply, so check the provider's base_url: {}", said.message);
+        Self { message, inner_status: said.inner_status.or(Some(200)), ..said }
+    }
+
+    /// An error in the provider's words: JSON of one of many shapes, a web page or plain text.
+    pub(crate) fn reported(body: &str) -> Self {
+        let body = body.trim_start_matches('\u{feff}').trim();
+        let json: Value = serde_json::from_str(body).unwrap_or_default();
+        let root = json.get(0).unwrap_or(&json);
+        let error = root.get("error").filter(|error| error.is_object()).unwrap_or(root);
+        let said = ["message", "error", "detail", "msg"].iter().find_map(|key| error[key].as_str());
+        let mut message = said.filter(|said| !said.is_empty()).map_or_else(|| gist(body), str::to_owned);
+        // A gateway's own message says only that the provider behind it failed.
+        if let Some(upstream) = error["metadata"]["raw"].as_str() {
+            message = format!("{message}: {upstream}");
+        }
+        let status = |key: &&str| error[key].as_u64().or_else(|| error[key].as_str()?.parse().ok());
+        let statuses = ["status_code", "status", "code"].iter().filter_map(status);
+        Self {
+            message,
+            labels: ["type", "code", "status"].map(|key| error[key].as_str().unwrap_or_default()).join(" "),
+            inner_status: statuses.filter_map(|code| code.try_into().ok()).find(|code| (400..600).contains(code)),
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn response(status: StatusCode, headers: &HeaderMap, body: &[u8]) -> Self {
+        let header = |name: &str| headers.get(name)?.to_str().ok().map(str::trim);
+        let mut fault = match header(LOCATION.as_str()).filter(|_| status.is_redirection()) {
+            Some(location) => Self::redirect(location),
+            None => Self::reported(&String::from_utf8_lossy(body)),
+        };
+        if fault.message.is_empty() {
+            fault.message = status.to_string();
+        }
+        let seconds = |text: &str, scale: f64| Duration::try_from_secs_f64(text.parse::<f64>().ok()? * scale).ok();
+        let until =
+            |date| Some(httpdate::parse_http_date(date).ok()?.duration_since(SystemTime::now()).unwrap_or_default());
+        let retry_after = header("retry-after-ms")
+            .and_then(|text| seconds(text, 1e-3))
+            .or_else(|| header("retry-after").and_then(|text| seconds(text, 1.0).or_else(|| until(text))));
+        let should_retry = header("x-should-retry").and_then(|text| text.parse().ok());
+        Self { status: Some(status.as_u16()), retry_after, should_retry, ..fault }
+    }
+
+    fn redirect(location: &str) -> Self {
+        let place = match Url::parse(location) {
+            Ok(url) => format!("{}://{}", url.scheme(), crate::target::host(&url)),
+            Err(_) => "another address".into(),
+        };
+        let message = format!("the server redirects to {place}; if you trust that, correct the provider's base_url");
+        Self::known(ErrorKind::Rejected, message)
+    }
+}
+
+/// A web page's title, or any other text as it is.
+fn gist(body: &str) -> String {
+    if !body.starts_with('<') {
+        return body.to_owned();
+    }
+    let lower = body.to_ascii_lowercase();
+    let title = lower.find("<title>").and_then(|start| body.get(start + "<title>".len()..lower.find("</title>")?));
+    title.map_or_else(|| "a web page".into(), |title| format!("a web page titled \"{}\"", title.trim()))
+}
+
+/// What it takes to explain a fault after its request is gone.
+pub(crate) struct Context {
+    endpoint: Endpoint,
+    sent: kind::Sent,
+}
+
+impl Context {
+    pub(crate) fn of(request: &ModelRequest<'_>) -> Self {
+        let mut sent = kind::Sent::default();
+        for entry in request.history {
+            match entry {
+                Entry::User(content) => sent.images |= content.iter().any(|item| matches!(item, Content::Image(_))),
+                Entry::Result(result) => sent.images |= result.image.is_some(),
+                Entry::Assistant(reply) => sent.reasoning |= !reply.reasoning.is_empty(),
+            }
+        }
+        Self { endpoint: request.endpoint.clone(), sent }
+    }
+
+    pub(crate) fn explain(&self, fault: Fault) -> ModelError {
+        let kind = fault.kind.unwrap_or_else(|| kind::guess(&fault, self.sent));
+        // Masked before it is shortened, or the cut could leave the start of a key.
+        let message = text::one_line(&self.redact(&fault.message), MAX_MESSAGE_CHARS);
+        tracing::debug!(
+            provider = self.endpoint.provider,
+            ?kind,
+            status = fault.status,
+            error = message,
+            "model error"
+        );
+        ModelError { kind, message, status: fault.status, retry_after: fault.retry_after }
+    }
+
+    /// Servers echo the key as it was sent, which is trimmed, and the URL, which may hold another.
+    fn redact(&self, message: &str) -> String {
+        let given = self.endpoint.api_key.iter().chain(self.endpoint.headers.iter().map(|(_, value)| value));
+        let mut secrets: Vec<_> = given.map(|secret| Secret::new(secret.expose().trim())).collect();
+        let mut message = self.endpoint.redact(message);
+        if let Ok(url) = Url::parse(&self.endpoint.base_url) {
+            message = url.query().map(|query| message.replace(&format!("?{query}"), "")).unwrap_or(message);
+            secrets.extend(url.query_pairs().map(|(_, value)| Secret::new(value)));
+            secrets.extend([url.username(), url.password().unwrap_or_default()].map(Secret::new));
+        }
+        secrets.iter().fold(message, |message, secret| secret.redact(&message))
+    }
+}

@@ -1,0 +1,77 @@
+//! Anthropic Messages.
+
+mod conversation;
+mod decode;
+mod thinking;
+
+use crush_ports::model::ModelRequest;
+use reqwest::header::HeaderValue;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use self::thinking::{Mode, Thinking};
+use crate::Exchange;
+use crate::body::{self, CacheControl, Fields};
+use crate::fault::Fault;
+
+/// The API requires a limit.
+const DEFAULT_MAX_TOKENS: u64 = 4096;
+const OPTIONS: [&str; 5] = ["effort", "thinking", "thinking_display", "send_reasoning", "disable_parallel_tool_use"];
+
+#[derive(Serialize)]
+struct Tool<'a> {
+    name: &'a str,
+    description: &'a str,
+    input_schema: &'a Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cache_control: Option<CacheControl>,
+}
+
+pub(crate) fn exchange(request: &ModelRequest<'_>) -> Result<Exchange, Fault> {
+    let (thinking, cache) = (Thinking::of(request), CacheControl::of(request));
+    body::note_unused_options(request, |name| OPTIONS.contains(&name));
+
+    let takes_bearer = request.endpoint.provider.starts_with("minimax");
+    let mut headers = crate::target::credentials(request.endpoint, (!takes_bearer).then_some("x-api-key"))?;
+    headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
+    if matches!(thinking.mode, Mode::Budget(_)) {
+        headers.insert("anthropic-beta", HeaderValue::from_static("interleaved-thinking-2025-05-14"));
+    }
+
+    let tools = request.tools.iter().enumerate().map(|(at, tool)| Tool {
+        name: &tool.name,
+        description: &tool.description,
+        input_schema: &tool.parameters,
+        cache_control: cache.filter(|_| at + 1 == request.tools.len()),
+    });
+    let system = body::system_text(request);
+    let body = fields(request, &thinking).encode(
+        request,
+        system.as_deref().map(|system| [conversation::system(system, cache)]),
+        &tools.collect::<Vec<_>>(),
+        &conversation::messages(request, thinking.replays),
+    )?;
+    Ok(Exchange { path: "/v1/messages", headers, body, decoder: Box::new(decode::Events::default()) })
+}
+
+fn fields(request: &ModelRequest<'_>, thinking: &Thinking<'_>) -> Fields {
+    let mut fields = Fields::default();
+    fields.set("model", request.model.id.as_str());
+    fields.set("stream", true);
+    let limit = request.tuning.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS);
+    // Thinking counts towards the limit, which has to leave room for an answer.
+    let room = if let Mode::Budget(budget) = thinking.mode { budget } else { 0 };
+    fields.set("max_tokens", if limit > room { limit } else { limit.saturating_add(room) });
+    fields.set("thinking", thinking.setting());
+    fields.set("output_config", thinking.effort.map(|effort| json!({"effort": effort})));
+    if thinking.allows_sampling {
+        let sampling = &request.tuning.sampling;
+        fields.set("temperature", sampling.temperature);
+        fields.set("top_p", sampling.top_p);
+        fields.set("top_k", sampling.top_k);
+    }
+    if body::option(request, "disable_parallel_tool_use") == true && !request.tools.is_empty() {
+        fields.set("tool_choice", json!({"type": "auto", "disable_parallel_tool_use": true}));
+    }
+    fields
+}

@@ -1,0 +1,149 @@
+//! A response's body as a stream of events, and every way in which it can end.
+
+use std::time::Duration;
+
+use crush_net::sse::{Event, Parser};
+use crush_ports::model::{ModelError, ModelEvent, ModelStream};
+use futures_util::StreamExt;
+use reqwest::Response;
+use serde::de::IgnoredAny;
+
+use crate::fault::{Context, Fault};
+use crate::reply::{Decoder, Reply};
+
+const MAX_EVENT_BYTES: usize = 16 << 20;
+/// How long a complete reply waits for its usage and its last event.
+const LINGER: Duration = Duration::from_secs(2);
+
+pub(crate) fn read(response: Response, decoder: Box<dyn Decoder>, context: Context) -> ModelStream {
+    let reader = Reader {
+        response: Some(response),
+        parser: Parser::new(MAX_EVENT_BYTES),
+        opening: Some(Vec::new()),
+        content: Content { decoder, reply: Reply::default() },
+        context,
+        fault: None,
+    };
+    let step = |mut reader: Reader| async move { reader.next().await.map(|item| (item, reader)) };
+    futures_util::stream::unfold(reader, step).fuse().boxed()
+}
+
+struct Reader {
+    /// `None` once the reply is over.
+    response: Option<Response>,
+    parser: Parser,
+    /// The body so far, until it proves to be an event stream. The content type is often wrong.
+    opening: Option<Vec<u8>>,
+    content: Content,
+    context: Context,
+    /// Follows the events that came before it.
+    fault: Option<Fault>,
+}
+
+struct Content {
+    decoder: Box<dyn Decoder>,
+    reply: Reply,
+}
+
+impl Reader {
+    async fn next(&mut self) -> Option<Result<ModelEvent, ModelError>> {
+        if let Some(event) = self.content.reply.next_event() {
+            return Some(Ok(event));
+        }
+        if let Some(mut response) = self.response.take() {
+            match self.receive(&mut response).await {
+                Ok(()) if self.content.reply.has_ended => {
+                    self.content.reply.finish();
+                    crush_net::release(response);
+                }
+                Ok(()) => self.response = Some(response),
+                Err(fault) => self.fault = Some(fault),
+            }
+        }
+        match self.content.reply.next_event() {
+            Some(event) => Some(Ok(event)),
+            None if self.response.is_some() => Some(Ok(ModelEvent::Alive)),
+            None => self.fault.take().map(|fault| Err(self.context.explain(fault))),
+        }
+    }
+
+    async fn receive(&mut self, response: &mut Response) -> Result<(), Fault> {
+        let chunk = match self.content.reply.reason {
+            Some(_) => tokio::time::timeout(LINGER, response.chunk()).await.unwrap_or(Ok(None)),
+            None => response.chunk().await,
+        };
+        match chunk {
+            Ok(Some(chunk)) => self.feed(&chunk),
+            Ok(None) => self.end(),
+            Err(error) => self.end().map_err(|fault| fault.because(&crush_net::root_cause(&error.without_url()))),
+        }
+    }
+
+    fn feed(&mut self, chunk: &[u8]) -> Result<(), Fault> {
+        let too_large = || Fault::too_large("an event of the reply", MAX_EVENT_BYTES);
+        let mut rest = chunk;
+        while !self.content.reply.has_ended
+            && let Some(event) = self.parser.next(&mut rest).map_err(|_| too_large())?
+        {
+            self.opening = None;
+            self.content.event(&event)?;
+        }
+        match &mut self.opening {
+            Some(opening) if opening.len() + chunk.len() > MAX_EVENT_BYTES => return Err(too_large()),
+            Some(opening) => opening.extend_from_slice(chunk),
+            None => {}
+        }
+        Ok(())
+    }
+
+    fn end(&mut self) -> Result<(), Fault> {
+        let last = match (self.parser.finish(), self.opening.take()) {
+            (Some(event), _) => self.content.event(&event),
+            (None, Some(body)) => self.content.whole(&String::from_utf8_lossy(&body)),
+            (None, None) => Ok(()),
+        };
+        let reply = &mut self.content.reply;
+        reply.has_ended |= reply.reason.is_some();
+        if reply.has_ended { Ok(()) } else { last.and(Err(Fault::cut())) }
+    }
+}
+
+impl Content {
+    fn event(&mut self, event: &Event<'_>) -> Result<(), Fault> {
+        let data = event.data.trim();
+        if event.name == "error" {
+            return Err(Fault::reported(data));
+        }
+        // Some servers leave out the blank line between events.
+        if data.contains('\n') && serde_json::from_str::<IgnoredAny>(data).is_err() {
+            return data.lines().try_for_each(|line| self.data(line.trim()));
+        }
+        self.data(data)
+    }
+
+    fn data(&mut self, data: &str) -> Result<(), Fault> {
+        self.reply.has_ended |= data == "[DONE]";
+        // Anything but an object is there to keep the connection open.
+        if !self.reply.has_ended && data.starts_with('{') {
+            self.decoder.decode(data, &mut self.reply)?;
+        }
+        self.reply.check_size(0)
+    }
+
+    /// Reads a body that held no event.
+    fn whole(&mut self, body: &str) -> Result<(), Fault> {
+        let body = body.trim_start_matches('\u{feff}').trim();
+        let first_line = body.lines().next().unwrap_or_default();
+        let is_field = |field: &&str| first_line.starts_with(field) || field.starts_with(first_line);
+        if [":", "data:", "event:", "id:", "retry:"].iter().any(is_field) {
+            // Older llama-server reports a failure in a field of its own.
+            let error = body.lines().find_map(|line| line.strip_prefix("error:"));
+            return Err(error.map_or_else(Fault::cut, Fault::reported));
+        }
+        if let Some(error) = first_line.strip_prefix("error:") {
+            return Err(Fault::reported(error));
+        }
+        self.data(body)?;
+        if self.reply.has_ended || self.reply.reason.is_some() { Ok(()) } else { Err(Fault::not_a_reply(body)) }
+    }
+}
