@@ -2,7 +2,13 @@
 
 #![expect(clippy::unwrap_used, reason = "a broken test kit should fail the test that uses it")]
 
+mod model_server;
+mod reply;
+
 use std::path::PathBuf;
+
+pub use self::model_server::{ModelServer, Request};
+pub use self::reply::Reply;
 
 /// A file or folder under `CRUSH_TEST_DATA`, which holds public recordings that are not part of the
 /// project. Without the variable, the test that asks is named as skipped.

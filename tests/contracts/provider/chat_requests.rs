@@ -1,0 +1,165 @@
+//! What is sent over Chat Completions.
+
+use ProviderType::{Hyper, Llamacpp, Ollama, Openai, OpenaiCompat, Openrouter, Vercel};
+
+use super::*;
+
+#[tokio::test]
+async fn a_whole_conversation_is_sent_compactly() {
+    let (reasoning, image) = ([thought("Hm", None), thought("m.", None)], png());
+    let mut case = Case::new(OpenaiCompat);
+    case.endpoint.system_prompt_prefix = "Prefix.".into();
+    case.history = long_history(&reasoning, &image);
+    let image = json!({"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}});
+    let text = |text| json!({"type": "text", "text": text});
+    let call = |id| json!({"type": "function", "id": id, "function": {"name": "ls", "arguments": "{\"a\": 1}"}});
+    let function = json!({"name": "ls", "description": "Lists.", "parameters": {"type": "object"}});
+    let expected = json!({
+        "model": "m",
+        "stream": true,
+        "stream_options": {"include_usage": true},
+        "tools": [{"type": "function", "function": function}],
+        "messages": [
+            {"role": "system", "content": "Prefix.\n\nBe brief."},
+            {"role": "user", "content": [text("Look"), image]},
+            {"role": "assistant", "content": "Seen.", "reasoning_content": ""},
+            {"role": "user", "content": "One\n\nTwo"},
+            {"role": "assistant", "reasoning_content": "Hmm.", "tool_calls": [call("a"), call("b")]},
+            {"role": "tool", "tool_call_id": "a", "content": "out"},
+            {"role": "tool", "tool_call_id": "b", "content": "out"},
+            {"role": "user", "content": [text("An image from the tool results above:"), image, text("Also")]},
+        ],
+    });
+    let sent = case.sent().await;
+    assert_eq!((sent.path.as_str(), &sent.body), ("/v1/chat/completions", &expected));
+    assert_eq!(sent.bytes, expected.to_string().len());
+}
+
+#[tokio::test]
+async fn reasoning_goes_back_in_the_field_that_the_server_takes() {
+    let (some, none) = (&[thought("Hm", None)][..], &[][..]);
+    let details = json!([{"type": "reasoning.text", "text": "Hm", "format": "unknown"}]);
+    for (kind, provider, model, reasoning, expected) in [
+        (Openai, "openai", "m", some, json!({})),
+        (Ollama, "ollama", "m", some, json!({"reasoning_content": "Hm"})),
+        (OpenaiCompat, "acme", "m", none, json!({})),
+        (OpenaiCompat, "acme", "Kimi-K3", none, json!({"reasoning_content": ""})),
+        (OpenaiCompat, "groq", "kimi", some, json!({"reasoning": "Hm"})),
+        (OpenaiCompat, "groq", "kimi", none, json!({})),
+        (Vercel, "vercel", "m", some, json!({"reasoning_details": details})),
+    ] {
+        let mut case = Case::new(kind);
+        (case.endpoint.provider, case.model.id, case.model.can_reason) = (provider.into(), model.into(), true);
+        case.history.extend([assistant(reasoning, "Hello", &[]), user("More")]);
+        let mut reply = case.sent().await.body["messages"][2].take();
+        reply.as_object_mut().unwrap().retain(|key, _| key.starts_with("reasoning"));
+        assert_eq!(reply, expected, "{provider}/{model}");
+    }
+}
+
+#[tokio::test]
+async fn each_vendor_is_told_to_reason_in_its_own_way() {
+    let (on, off, high) = (json!({"type": "enabled"}), json!({"type": "disabled"}), Some("high"));
+    for (kind, name, effort, think, expected) in [
+        (OpenaiCompat, "acme/m", high, false, json!({"reasoning_effort": "high"})),
+        (OpenaiCompat, "acme/m", None, true, json!({})),
+        (Llamacpp, "local/m", high, false, json!({"reasoning_effort": "high"})),
+        (Openai, "openai/gpt-5.2", high, false, json!({"reasoning_effort": "high"})),
+        (Openai, "openai/gpt-5.6-sol", high, false, json!({"reasoning_effort": "none"})),
+        (Vercel, "vercel/m", high, false, json!({"reasoning": {"enabled": true, "effort": "high"}})),
+        (Hyper, "hyper/m", high, false, json!({"reasoning_effort": "high", "thinking": false})),
+        (OpenaiCompat, "deepseek/m", high, false, json!({"reasoning_effort": "high", "thinking": on})),
+        (OpenaiCompat, "zai/m", None, false, json!({"thinking": off, "tool_stream": true})),
+        (OpenaiCompat, "fireworks/m", high, true, json!({"reasoning_effort": "high"})),
+        (OpenaiCompat, "fireworks/m", None, true, json!({"thinking": on})),
+        (OpenaiCompat, "ionet/m", None, true, json!({"reasoning": {"effort": "medium"}})),
+        (OpenaiCompat, "baseten/m", None, true, json!({"chat_template_args": {"enable_thinking": true}})),
+        (OpenaiCompat, "alibaba-us/m", None, false, json!({"enable_thinking": false})),
+        (OpenaiCompat, "opencode-go/m", high, false, json!({"reasoning_effort": "high"})),
+        (
+            OpenaiCompat,
+            "opencode-go/minimax",
+            high,
+            false,
+            json!({"thinking": {"type": "adaptive"}, "reasoning_split": true}),
+        ),
+    ] {
+        let (provider, model) = name.split_once('/').unwrap();
+        let mut case = Case::new(kind);
+        (case.endpoint.provider, case.model.id, case.model.can_reason) = (provider.into(), model.into(), true);
+        case.tuning = Tuning { effort: effort.map(String::from), think, ..Tuning::default() };
+        assert_eq!(case.settings().await, expected, "{name}");
+    }
+}
+
+#[tokio::test]
+async fn sampling_goes_to_the_models_that_take_it() {
+    let sampling =
+        json!({"temperature": 0.0, "top_p": 0.5, "top_k": 4, "frequency_penalty": 1.0, "presence_penalty": 2.0});
+    let mut case = Case::new(Llamacpp);
+    case.tuning =
+        Tuning { max_tokens: Some(9), sampling: serde_json::from_value(sampling.clone()).unwrap(), ..case.tuning };
+    let mut expected = sampling;
+    expected["max_tokens"] = 9.into();
+    assert_eq!(case.settings().await, expected);
+
+    case.endpoint.kind = Openai;
+    case.model.id = "gpt-4o".into();
+    expected.as_object_mut().unwrap().remove("top_k");
+    assert_eq!(case.settings().await, expected);
+    for id in ["o3", "o4-mini", "gpt-oss-120b", "openai/GPT-5"] {
+        case.model.id = id.into();
+        assert_eq!(case.settings().await, json!({"max_completion_tokens": 9}), "{id}");
+    }
+}
+
+#[tokio::test]
+async fn provider_options_reach_the_types_that_have_them() {
+    let options = json!({
+        "reasoning_effort": "low", "user": "u", "text_verbosity": "low", "parallel_tool_calls": false,
+        "provider": {"sort": "price"}, "providerOptions": {"order": ["a"]}, "byok": {"a": []},
+    });
+    let reasoning = json!({"enabled": true, "effort": "low"});
+    for (kind, expected) in [
+        (OpenaiCompat, json!({"reasoning_effort": "low", "user": "u"})),
+        (Openai, json!({"reasoning_effort": "low", "user": "u", "verbosity": "low", "parallel_tool_calls": false})),
+        (
+            Openrouter,
+            json!({"reasoning": reasoning, "user": "u", "parallel_tool_calls": false, "provider": {"sort": "price"},
+                "usage": {"include": true}}),
+        ),
+        (
+            Vercel,
+            json!({"reasoning": reasoning, "user": "u", "parallel_tool_calls": false,
+                "providerOptions": {"gateway": {"order": ["a"], "byok": {"a": []}}}}),
+        ),
+    ] {
+        let mut case = Case::new(kind);
+        case.tuning.effort = Some("high".into());
+        case.set_options(options.clone());
+        assert_eq!(case.settings().await, expected, "{kind:?}");
+        case.tools.clear();
+        let body = case.sent().await.body;
+        assert_eq!((body.get("tools"), body.get("parallel_tool_calls")), (None, None));
+    }
+}
+
+#[tokio::test]
+async fn gateways_get_cache_markers() {
+    let marker = json!({"type": "ephemeral"});
+    let mut case = Case::new(Openrouter);
+    case.model.id = "z-ai/glm-4.6".into();
+    case.history.extend([assistant(&[], "", &["a"]), result("a", None, false)]);
+    let body = case.sent().await.body;
+    assert_eq!(body["model"], "z-ai/glm-4.6:exacto");
+    for place in ["/messages/0/content/0", "/messages/1/content/0", "/messages/3"] {
+        assert_eq!(body.pointer(place).unwrap()["cache_control"], marker, "{place}");
+    }
+    case.endpoint.kind = Vercel;
+    assert_eq!(
+        case.sent().await.body["messages"][1],
+        json!({"role": "user", "content": "Hi", "cache_control": marker})
+    );
+    case.one_off = true;
+    assert!(!case.sent().await.body.to_string().contains("cache_control"));
+}

@@ -1,0 +1,174 @@
+//! Model providers against a loopback server.
+
+mod chat_requests;
+mod every_api;
+mod messages_requests;
+mod quirks;
+mod recordings;
+
+use std::borrow::Cow;
+
+use crush_domain::cost::Usage;
+use crush_domain::history::{self, Call, CallResult, Content, Entry};
+use crush_domain::message::{Delta, FinishReason, Media, Reasoning, Seal, ToolCall};
+use crush_domain::model::{Model, Tuning};
+use crush_domain::provider::{Api, Endpoint, ProviderType};
+use crush_llm::HttpModels;
+use crush_ports::model::{ErrorKind, ModelError, ModelEvent, ModelProvider, ModelRequest, ModelStream};
+use crush_ports::tool::ToolSpec;
+use crush_testkit::{ModelServer, Reply, Request};
+use futures_util::StreamExt;
+use serde_json::{Value, json};
+
+/// A request that a test adjusts, and the server that it goes to.
+struct Case<'a> {
+    server: ModelServer,
+    models: HttpModels,
+    endpoint: Endpoint,
+    model: Model,
+    tuning: Tuning,
+    tools: Vec<ToolSpec>,
+    history: Vec<Entry<'a>>,
+    one_off: bool,
+}
+
+/// All that a stream gave.
+#[derive(Debug, Default, PartialEq)]
+struct Outcome {
+    text: String,
+    reasoning: String,
+    seals: Vec<Seal>,
+    started: Vec<String>,
+    calls: Vec<ToolCall>,
+    reason: Option<FinishReason>,
+    usage: Option<Usage>,
+    error: Option<ModelError>,
+}
+
+impl Case<'_> {
+    fn new(kind: ProviderType) -> Self {
+        let server = ModelServer::start(Vec::new());
+        let tool = ToolSpec {
+            name: "ls".into(),
+            description: "Lists.".into(),
+            parameters: json!({"type": "object"}),
+            action: "read",
+            read_only: true,
+        };
+        Self {
+            endpoint: Endpoint::new("acme", kind, kind.api().unwrap(), server.url()),
+            server,
+            models: HttpModels::new(),
+            model: Model { id: "m".into(), ..Model::default() },
+            tuning: Tuning::default(),
+            tools: vec![tool],
+            history: vec![user("Hi")],
+            one_off: false,
+        }
+    }
+
+    fn on(api: Api) -> Self {
+        Self::new(match api {
+            Api::Chat => ProviderType::OpenaiCompat,
+            Api::Messages => ProviderType::Anthropic,
+        })
+    }
+
+    fn set_options(&mut self, options: Value) {
+        self.tuning.sampling.provider_options = serde_json::from_value(options).unwrap();
+    }
+
+    async fn stream(&self) -> Result<ModelStream, ModelError> {
+        let Self { endpoint, model, tuning, tools, history, one_off, .. } = self;
+        let (system, session, one_off) = ("Be brief.", "0123456789abcdef", *one_off);
+        self.models.stream(&ModelRequest { endpoint, model, tuning, system, tools, history, session, one_off }).await
+    }
+
+    /// Also checks what the port promises of every stream.
+    async fn outcome(&self) -> Outcome {
+        let mut events = self.stream().await.unwrap_or_else(|error| futures_util::stream::iter([Err(error)]).boxed());
+        let mut outcome = Outcome::default();
+        while let Some(event) = events.next().await {
+            assert!(outcome.reason.is_none() && outcome.error.is_none(), "{event:?} came after the end");
+            match event {
+                Ok(ModelEvent::Delta(Delta::Text(more) | Delta::Reasoning(more))) if more.is_empty() => panic!("empty"),
+                Ok(ModelEvent::Delta(Delta::Text(more))) => outcome.text += &more,
+                Ok(ModelEvent::Delta(Delta::Reasoning(more))) => outcome.reasoning += &more,
+                Ok(ModelEvent::Seal(seal)) => outcome.seals.push(seal),
+                Ok(ModelEvent::CallStarted(name)) => outcome.started.push(name),
+                Ok(ModelEvent::Call(call)) => outcome.calls.push(call),
+                Ok(ModelEvent::Alive) => {}
+                Ok(ModelEvent::Finished { reason, usage }) => (outcome.reason, outcome.usage) = (Some(reason), usage),
+                Err(error) => outcome.error = Some(error),
+            }
+        }
+        assert!(outcome.reason.is_some() || outcome.error.is_some(), "the stream had no last event");
+        outcome
+    }
+
+    async fn answered(&self, reply: Reply) -> Outcome {
+        self.server.push(reply);
+        self.outcome().await
+    }
+
+    async fn failure(&self, reply: Reply) -> ModelError {
+        self.answered(reply).await.error.unwrap()
+    }
+
+    /// The request as the server got it.
+    async fn sent(&self) -> Request {
+        assert_eq!(self.answered(Reply::text("ok")).await.error, None);
+        let mut requests = if self.tools.is_empty() { self.server.side_requests() } else { self.server.requests() };
+        requests.pop().unwrap()
+    }
+
+    /// The body without the conversation and what every request has.
+    async fn settings(&self) -> Value {
+        let mut body = self.sent().await.body;
+        let is_usual = |key: &str| ["model", "stream", "stream_options", "tools", "system", "messages"].contains(&key);
+        body.as_object_mut().unwrap().retain(|key, _| !is_usual(key));
+        body
+    }
+}
+
+fn events(body: &str) -> Reply {
+    Reply::raw(200, "text/event-stream", body)
+}
+
+fn call(id: &str, name: &str, input: &str) -> ToolCall {
+    ToolCall { id: id.into(), name: name.into(), input: input.into() }
+}
+
+fn user(text: &str) -> Entry<'_> {
+    Entry::User(vec![Content::Text(text.into())])
+}
+
+fn assistant<'a>(reasoning: &'a [Reasoning], text: &'a str, call_ids: &[&'a str]) -> Entry<'a> {
+    let calls = call_ids.iter().map(|&id| Call { id: id.into(), name: "ls".into(), input: r#"{"a": 1}"# }).collect();
+    Entry::Assistant(history::Reply { reasoning: reasoning.iter().collect(), text: text.into(), calls })
+}
+
+fn result<'a>(call_id: &'a str, image: Option<&'a Media>, is_error: bool) -> Entry<'a> {
+    Entry::Result(CallResult { call_id: call_id.into(), text: Cow::Borrowed("out"), image, is_error })
+}
+
+fn thought(text: &str, seal: Option<Seal>) -> Reasoning {
+    Reasoning { text: text.into(), seal, ..Reasoning::default() }
+}
+
+fn png() -> Media {
+    Media { mime_type: "image/png".into(), base64: "AAAA".into() }
+}
+
+/// Has every kind of entry and content.
+fn long_history<'a>(reasoning: &'a [Reasoning], image: &'a Media) -> Vec<Entry<'a>> {
+    vec![
+        Entry::User(vec![Content::Text("Look".into()), Content::Image(image)]),
+        assistant(&[], "Seen.", &[]),
+        Entry::User(vec![Content::Text("One".into()), Content::Text("Two".into())]),
+        assistant(reasoning, "", &["a", "b"]),
+        result("a", Some(image), false),
+        result("b", None, true),
+        user("Also"),
+    ]
+}

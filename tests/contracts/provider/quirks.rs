@@ -1,0 +1,136 @@
+//! Replies from servers that only resemble the API that they claim.
+
+use super::*;
+
+const DONE: &str = "data: [DONE]\n\n";
+
+fn data(events: &[Value]) -> String {
+    events.iter().map(|event| format!("data: {event}\n\n")).collect()
+}
+
+fn delta(delta: Value) -> Value {
+    json!({"choices": [{"delta": delta}]})
+}
+
+fn piece(call: Value) -> Value {
+    delta(json!({"tool_calls": [call]}))
+}
+
+fn finish(reason: &str) -> Value {
+    json!({"choices": [{"finish_reason": reason}]})
+}
+
+async fn chat(reply: Reply) -> Outcome {
+    Case::on(Api::Chat).answered(reply).await
+}
+
+#[tokio::test]
+async fn what_was_received_decides_the_reason() {
+    let pieces = [
+        piece(json!({"index": 0, "id": "a", "function": {"name": "ls", "arguments": "{\"n\""}})),
+        piece(json!({"id": "", "type": null, "function": {"name": null, "arguments": null}})),
+        piece(json!({"function": {"arguments": ":1}"}})),
+        piece(json!({"index": 0, "id": "w", "type": "web_search", "function": {"name": "search"}})),
+        piece(json!({"index": 0, "function": {"name": "view", "arguments": {"n": 2}}})),
+        finish("stop"),
+    ];
+    let outcome = chat(events(&(data(&pieces) + DONE))).await;
+    assert_eq!(outcome.calls, [call("a", "ls", r#"{"n":1}"#), call("", "view", r#"{"n":2}"#)]);
+    assert_eq!(outcome.reason, Some(FinishReason::ToolUse));
+
+    let reason = async |word| chat(events(&(data(&[finish(word)]) + DONE))).await.reason;
+    assert_eq!(reason("tool_calls").await, Some(FinishReason::EndTurn));
+    assert_eq!(reason("content_filter").await, Some(FinishReason::ContentFilter));
+    assert_eq!(reason("novel").await, Some(FinishReason::Unknown));
+    assert_eq!(reason("error").await, None);
+}
+
+#[tokio::test]
+async fn either_ending_completes_a_reply_whatever_the_connection_does() {
+    let (text, stop) = (data(&[delta(json!({"content": "Hi"}))]), data(&[finish("stop")]));
+    let nulls = data(&[
+        json!({"choices": null, "usage": null, "error": null}),
+        json!({"choices": [null]}),
+        json!({"choices": [{"delta": null, "finish_reason": ""}]}),
+        delta(json!({"content": null, "tool_calls": null, "reasoning": null})),
+    ]);
+    for reply in [
+        events(&format!("{text}{DONE}")),
+        events(&format!("{text}{DONE}{text}")).then_hang(),
+        events(&format!("{text}data: [DONE]")),
+        events(&format!("{text}{stop}")),
+        events(&format!("{text}{stop}data: {{\"usa")).then_cut(),
+        events(&format!("{text}{stop}")).then_hang(),
+        events(&format!("{nulls}data: ping\n\ndata:\n\n{text}{DONE}")),
+        events(&format!("{text}{stop}{DONE}").replace("\n\n", "\n")),
+        Reply::raw(200, "application/json", format!("\u{feff}{text}{DONE}").replace('\n', "\r\n")),
+    ] {
+        let expected = Outcome { text: "Hi".into(), reason: Some(FinishReason::EndTurn), ..Outcome::default() };
+        assert_eq!(chat(reply.clone()).await, expected, "{reply:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_reply_that_was_not_streamed_is_read_whole() {
+    let calls = json!([{"id": "a", "function": {"name": "ls", "arguments": "{\"n\":1}"}}]);
+    let completion = json!({
+        "choices": [{"message": {"content": "Hi", "reasoning_content": "Hm", "tool_calls": calls}}],
+        "usage": {"prompt_tokens": 10, "completion_tokens": 2,
+            "prompt_tokens_details": {"cached_tokens": 3, "cache_write_tokens": 6}},
+    });
+    let message = json!({
+        "type": "message",
+        "content": [{"type": "thinking", "thinking": "Hm"}, {"type": "text", "text": "Hi"},
+            {"type": "tool_use", "id": "a", "name": "ls", "input": {"n": 1}}],
+        "usage": {"input_tokens": 1, "output_tokens": 2, "cache_read_input_tokens": 3, "cache_creation_input_tokens": 6},
+    });
+    for (api, body) in [(Api::Chat, completion), (Api::Messages, message)] {
+        let outcome = Case::on(api).answered(Reply::raw(200, "application/json", format!("{body:#}")).chunked(9)).await;
+        assert_eq!((outcome.text.as_str(), outcome.reasoning.as_str()), ("Hi", "Hm"));
+        assert_eq!(outcome.calls, [call("a", "ls", r#"{"n":1}"#)]);
+        assert_eq!(outcome.usage, Some(Usage { input: 1, output: 2, cache_read: 3, cache_write: 6 }));
+    }
+}
+
+#[tokio::test]
+async fn content_may_be_a_list_of_parts() {
+    let parts =
+        json!([{"type": "thinking", "thinking": [{"type": "text", "text": "Hm"}]}, {"type": "text", "text": "Hi"}]);
+    let outcome = chat(events(&(data(&[delta(json!({"content": parts}))]) + DONE))).await;
+    assert_eq!((outcome.text.as_str(), outcome.reasoning.as_str()), ("Hi", "Hm"));
+}
+
+#[tokio::test]
+async fn each_thinking_block_gets_its_own_seal() {
+    let start = |index: u8, block| json!({"type": "content_block_start", "index": index, "content_block": block});
+    let sign = |part| json!({"type": "content_block_delta", "index": 1, "delta": {"signature": part}});
+    let body = data(&[
+        start(0, json!({"type": "redacted_thinking", "data": "opaque"})),
+        start(1, json!({"type": "thinking", "thinking": "Hm"})),
+        sign("one "),
+        json!({"type": "novel"}),
+        sign("two"),
+        json!({"type": "message_delta", "delta": {"stop_reason": "refusal"}}),
+    ]);
+    let outcome = Case::on(Api::Messages).answered(events(&body)).await;
+    assert_eq!(outcome.seals, [Seal::Redacted("opaque".into()), Seal::Signature("one two".into())]);
+    assert_eq!(outcome.reason, Some(FinishReason::ContentFilter));
+}
+
+#[tokio::test]
+async fn a_gateways_sealed_reasoning_goes_back_as_it_came() {
+    let details = [
+        json!({"type": "reasoning.text", "text": "A", "signature": "s", "format": "anthropic-claude-v1"}),
+        json!({"type": "reasoning.text", "text": "B", "signature": "t", "format": "google-gemini-v1", "index": 0}),
+        json!({"type": "reasoning.encrypted", "data": "d", "id": "rs_1", "format": "openai-responses-v1", "index": 1}),
+    ];
+    let chunks = details.clone().map(|detail| delta(json!({"reasoning_details": [detail]})));
+    let outcome = chat(events(&(data(&chunks) + DONE))).await;
+    assert_eq!(outcome.reasoning, "AB");
+
+    let blocks: Vec<_> =
+        ["A", "B", ""].iter().zip(outcome.seals).map(|(text, seal)| thought(text, Some(seal))).collect();
+    let mut case = Case::new(ProviderType::Openrouter);
+    case.history.extend([assistant(&blocks, "", &["a"]), result("a", None, false)]);
+    assert_eq!(case.sent().await.body["messages"][2]["reasoning_details"], json!(details));
+}

@@ -1,0 +1,78 @@
+//! Real providers' responses, against what their own SDKs read in them.
+
+use std::fs;
+
+use super::*;
+
+#[tokio::test]
+async fn chat_recordings_read_as_the_sdk_reads_them() {
+    replay_all("openai-chat", Api::Chat).await;
+}
+
+#[tokio::test]
+async fn messages_recordings_read_as_the_sdk_reads_them() {
+    replay_all("anthropic", Api::Messages).await;
+}
+
+async fn replay_all(dialect: &str, api: Api) {
+    let Some(root) = crush_testkit::test_data("wire") else { return };
+    let folders: Vec<_> = fs::read_dir(root.join(dialect)).unwrap().map(|entry| entry.unwrap().path()).collect();
+    assert!(!folders.is_empty());
+    let case = Case::on(api);
+    for folder in &folders {
+        let expected: Value = serde_json::from_slice(&fs::read(folder.join("expected.json")).unwrap()).unwrap();
+        let body = fs::read(folder.join(expected["body_file"].as_str().unwrap())).unwrap();
+        let smallest = if body.len() < 4000 { 1 } else { 29 };
+        let status = serde_json::from_value(expected["status"].clone()).unwrap();
+        let reply = Reply::raw(status, expected["content_type"].as_str().unwrap(), body);
+        for size in [smallest, 211, 4096, usize::MAX] {
+            let outcome = case.answered(reply.clone().chunked(size)).await;
+            compare(&outcome, &expected, &format!("{} in chunks of {size}", folder.display()));
+        }
+    }
+}
+
+fn compare(outcome: &Outcome, expected: &Value, name: &str) {
+    assert_eq!(outcome.text, expected["text"], "{name}");
+    assert_eq!(outcome.reasoning, expected["reasoning"], "{name}");
+    let args = |call: &ToolCall| serde_json::from_str::<Value>(&call.input).unwrap();
+    let calls = outcome.calls.iter().map(|call| json!({"id": call.id, "name": call.name, "args": args(call)}));
+    assert_eq!(calls.collect::<Value>(), expected["tool_calls"], "{name}");
+    assert_eq!(outcome.seals.iter().map(opaque_value).collect::<Value>(), expected["signatures"], "{name}");
+    assert_eq!(outcome.usage, usage(expected), "{name}");
+
+    let reason = match expected["stop_reason"].as_str() {
+        Some("stop" | "end_turn") if outcome.calls.is_empty() => Some(FinishReason::EndTurn),
+        Some("stop" | "tool_calls" | "tool_use") => Some(FinishReason::ToolUse),
+        Some(other) => panic!("{name} stops with {other}"),
+        None => None,
+    };
+    assert_eq!(outcome.reason, reason, "{name}");
+
+    assert_eq!(outcome.error.is_some(), !expected["error"].is_null(), "{name}");
+    let Some(error) = &outcome.error else { return };
+    assert!(error.message.starts_with(expected["error"]["message"].as_str().unwrap()), "{name}: {error:?}");
+    assert_eq!(error.status.unwrap_or(200), expected["status"], "{name}");
+    let kind = match error.status {
+        Some(404) => ErrorKind::NotFound,
+        Some(429) => ErrorKind::RateLimited,
+        _ => ErrorKind::Interrupted,
+    };
+    assert_eq!(error.kind, kind, "{name}");
+}
+
+/// A gateway's value is sealed inside its detail.
+fn opaque_value(seal: &Seal) -> Value {
+    let (Seal::Signature(proof) | Seal::Redacted(proof)) = seal;
+    serde_json::from_str::<Value>(proof).map_or_else(|_| proof.as_str().into(), |detail| detail["data"].clone())
+}
+
+/// The recorded counts overlap, each provider's in its own way; ours do not.
+fn usage(expected: &Value) -> Option<Usage> {
+    expected["usage"].as_object()?;
+    let count = |key| expected["usage"][key].as_u64().unwrap_or(0);
+    let (cache_read, cache_write) = (count("cache_read"), count("cache_write"));
+    let input = count("input") - if expected["dialect"] == "anthropic" { 0 } else { cache_read + cache_write };
+    let output = count("output") + if expected["provider"] == "xai" { count("reasoning") } else { 0 };
+    Some(Usage { input, output, cache_read, cache_write })
+}
