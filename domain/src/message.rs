@@ -59,7 +59,7 @@ pub struct Reasoning {
 #[serde(rename_all = "snake_case")]
 pub enum Seal {
     Signature(String),
-    /// Encrypted reasoning that has no readable text.
+    /// Encrypted reasoning. Any text in its block is only a summary.
     Redacted(String),
 }
 

@@ -8,6 +8,9 @@ use crate::text;
 
 pub fn lookup<'a>(settings: &'a Settings, wanted: &ModelRef) -> Result<(&'a Provider, &'a Model), Failure> {
     let Some(provider) = settings.providers.iter().find(|provider| provider.id == wanted.provider) else {
+        if wanted.provider.is_empty() {
+            find(settings, Slot::Large, &wanted.model)?;
+        }
         return Err(settings.unavailable.get(&wanted.provider).cloned().unwrap_or_else(|| {
             let usable = settings.providers.iter().map(|provider| provider.id.as_str());
             let hint = text::nearest(&wanted.provider, usable).map(|id| format!("did you mean {id}?"));
@@ -30,11 +33,7 @@ pub fn default_large(settings: &Settings) -> Result<Selection, Failure> {
     if let Some(selection) = &settings.large {
         return lookup(settings, &selection.model).map(|_| selection.clone());
     }
-    let first = settings.providers.iter().find_map(|provider| {
-        let model = provider.default_large.as_deref().and_then(|id| provider.model(id)).or(provider.models.first())?;
-        Some(ModelRef::new(&provider.id, &model.id).into())
-    });
-    first.ok_or_else(no_providers)
+    settings.providers.iter().find_map(flagship).map(Selection::from).ok_or_else(no_providers)
 }
 
 /// The configured small model if it can be used, else the companion of `large`.
@@ -48,6 +47,26 @@ pub fn companion(settings: &Settings, large: &ModelRef) -> ModelRef {
     let provider = settings.providers.iter().find(|provider| provider.id == large.provider);
     let small = provider.and_then(|provider| provider.model(provider.default_small.as_deref()?));
     small.map_or_else(|| large.clone(), |small| ModelRef::new(&large.provider, &small.id))
+}
+
+/// Fills in the half of a configured name that is missing, or both. A name that cannot be filled in
+/// is returned as it is, for `lookup` to explain.
+pub fn complete(settings: &Settings, slot: Slot, partial: ModelRef) -> Option<ModelRef> {
+    let large = match (partial.provider.is_empty(), partial.model.is_empty()) {
+        (false, false) => return Some(partial),
+        (true, false) => return Some(find(settings, slot, &partial.model).unwrap_or(partial)),
+        (true, true) => default_large(settings).ok()?.model,
+        (false, true) => match settings.providers.iter().find(|provider| provider.id == partial.provider) {
+            Some(provider) => flagship(provider)?,
+            None => return Some(partial),
+        },
+    };
+    Some(if slot == Slot::Large { large } else { companion(settings, &large) })
+}
+
+fn flagship(provider: &Provider) -> Option<ModelRef> {
+    let model = provider.default_large.as_deref().and_then(|id| provider.model(id)).or(provider.models.first())?;
+    Some(ModelRef::new(&provider.id, &model.id))
 }
 
 /// `model` with the settings that the config gives it in this slot, if any.

@@ -11,6 +11,9 @@ use crate::model::{ModelRef, Selection};
 use crate::permission::Rules;
 use crate::provider::Provider;
 
+/// Long, because a local model may think for minutes before its first word.
+pub const DEFAULT_IDLE_TIMEOUT: Duration = Duration::from_secs(300);
+
 #[derive(Debug, Clone)]
 pub struct Settings {
     /// The workspace: absolute, with links resolved.
@@ -62,7 +65,7 @@ impl Settings {
             rules: Rules::default(),
             run_approves_all: false,
             auto_summarize: true,
-            idle_timeout: Duration::from_secs(300),
+            idle_timeout: DEFAULT_IDLE_TIMEOUT,
             search: SearchLimits::default(),
             storage: Storage::Sqlite,
             debug: false,

@@ -213,6 +213,8 @@ pub struct PermissionRequest {
     pub preview: Preview,
     /// The rules that either lasting answer adds. Empty when only "allow once" can let it through.
     pub rules: Vec<String>,
+    /// False for a shell line that may hide a denied command, which asks in every mode.
+    pub yolo_would_allow: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,1 +1,48 @@
 //! Settings, trust and context files on disk.
+//!
+//! This crate reads only the environment that it is handed, and never changes the process's own.
+//! Nothing from a project runs, or takes effect beyond what is harmless, before it is trusted.
+
+mod context;
+mod dotenv;
+mod expand;
+mod file;
+mod json;
+mod load;
+mod options;
+mod places;
+mod providers;
+mod record;
+mod schema;
+mod state;
+#[cfg(test)]
+mod tests;
+mod trust;
+mod workspace;
+
+use std::path::PathBuf;
+
+use crush_domain::settings::Environment;
+
+pub use self::places::Places;
+pub use self::workspace::Config;
+
+/// How the program was started.
+#[derive(Debug, Clone, Default)]
+pub struct Launch {
+    /// Absolute, with links resolved.
+    pub cwd: PathBuf,
+    pub env: Environment,
+    /// The machine-wide config file, if there is a place for one.
+    pub system_file: Option<PathBuf>,
+    pub data_dir: Option<PathBuf>,
+    pub storage: Option<String>,
+    pub debug: bool,
+    pub allow: Vec<String>,
+    pub deny: Vec<String>,
+}
+
+/// A switch in the environment. `None` if it is not set at all.
+fn switch(env: &Environment, name: &str) -> Option<bool> {
+    env.get(name).map(|value| ["1", "t", "true"].iter().any(|on| value.eq_ignore_ascii_case(on)))
+}

@@ -195,7 +195,7 @@ impl<'a> Conversation<'a, '_> {
         let is_own = self.target.wrote(message.model.as_ref()) && at >= self.target.refused.reasoning;
         let takes_back = |block: &&Reasoning| match self.target.api {
             Api::Messages => block.seal.is_some(),
-            Api::Chat => !block.text.is_empty(),
+            Api::Chat => !block.text.is_empty() || block.seal.is_some(),
         };
         let reasoning = message.reasoning().filter(|_| is_own).filter(takes_back).collect();
         let text = if message.text().trim().is_empty() { "" } else { message.text() };

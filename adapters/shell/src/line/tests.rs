@@ -73,6 +73,8 @@ fn a_harmless_first_word_is_not_enough() {
             "echo `rm a`",
             "cat <(rm a)",
             "cat <<EOF\n`rm a`\nEOF",
+            "cat <<EOF\n$(rm a # '(\n)\nEOF",
+            "echo ${ rm a; }",
             "echo ${x:-`rm a`}",
             "( ( rm a ) )",
             "env rm a",

@@ -50,7 +50,9 @@ impl Reader {
             match piece {
                 WordPiece::Text(text) => {
                     // An expansion that the parser did not recognise is left as text.
-                    self.line.opaque |= ["$(", "${", "$[", "`"].iter().any(|opener| text.contains(opener));
+                    let opens = source.get(*end_index..).is_none_or(|rest| rest.starts_with(['(', '{', '[']));
+                    self.line.opaque |= (text.ends_with('$') && opens)
+                        || ["$(", "${", "$[", "`"].iter().any(|opener| text.contains(opener));
                     value.text.push_str(text);
                     value.unquoted.push_str(if is_quoted { "" } else { text });
                 }

@@ -89,6 +89,7 @@ pub(super) fn asks(tool: &str, preview: Preview, rules: &[&str]) -> SessionEvent
         reason: "no rule allows it".into(),
         preview,
         rules: rules.iter().map(|&rule| rule.into()).collect(),
+        yolo_would_allow: true,
     })
 }
 

@@ -27,13 +27,11 @@ impl Agent {
         access: &Access,
         context: &ToolContext,
     ) -> Result<Approval, Refusal> {
-        let verdict = Policy {
-            settings: &self.shared.config.settings(),
-            grants: &self.live.state().grants,
-            yolo: self.shared.yolo,
-        }
-        .judge(Call { tool: &spec.name, action: spec.action, access });
-        let (reason, rules) = match verdict {
+        let judge = |yolo| {
+            let policy = Policy { settings: &self.shared.config.settings(), grants: &self.live.state().grants, yolo };
+            policy.judge(Call { tool: &spec.name, action: spec.action, access })
+        };
+        let (reason, rules) = match judge(self.shared.yolo) {
             Verdict::Allow => return Ok(Approval::default()),
             Verdict::Deny(rule) => return Err(format!("Refused by the user's deny rule {rule}.").into()),
             Verdict::Ask { reason, rules } => (reason, rules),
@@ -45,6 +43,7 @@ impl Agent {
             reason: reason.to_owned(),
             preview: invocation.preview(context).await?,
             rules: rules.iter().map(Rule::to_string).collect(),
+            yolo_would_allow: judge(true) == Verdict::Allow,
         };
         let decision = self.live.ask(request, &self.cancel).await;
         self.unless_cancelled()?;

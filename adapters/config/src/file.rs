@@ -1,0 +1,57 @@
+//! Reading and writing the small text files of configuration.
+
+use std::io::{self, Read};
+use std::path::Path;
+
+use crush_domain::failure::Failure;
+use crush_files::Visibility;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+const MAX_BYTES: u64 = 8 << 20;
+
+/// The first `max_bytes` of a file as text, whatever its byte order mark and line endings.
+/// `None` if no regular file is there.
+pub(crate) fn read_start(path: &Path, max_bytes: u64) -> io::Result<Option<String>> {
+    match path.metadata() {
+        Ok(metadata) if metadata.is_file() => {}
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => return Err(error),
+        _ => return Ok(None),
+    }
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)?.take(max_bytes).read_to_end(&mut bytes)?;
+    Ok(Some(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n")))
+}
+
+pub(crate) fn read(path: &Path) -> Result<Option<String>, Failure> {
+    if path.metadata().is_ok_and(|metadata| metadata.len() > MAX_BYTES) {
+        return Err(
+            Failure::new(format!("{} is over {} MiB", path.display(), MAX_BYTES >> 20)).hint("shorten or remove it")
+        );
+    }
+    read_start(path, MAX_BYTES)
+        .map_err(|error| Failure::new(format!("cannot read {}: {error}", path.display())).hint("check its permissions"))
+}
+
+/// A missing or blank file gives the default.
+pub(crate) fn read_json<T: DeserializeOwned + Default>(path: &Path) -> Result<T, Failure> {
+    read(path)?.map_or_else(|| Ok(T::default()), |text| crate::json::parse(path, &text))
+}
+
+/// Changes a JSON file that other processes change too. One that cannot be parsed is left as it is.
+pub(crate) fn update_json<T>(path: &Path, change: impl FnOnce(&mut T)) -> Result<T, Failure>
+where
+    T: Serialize + DeserializeOwned + Default,
+{
+    let failed = |error: io::Error| {
+        Failure::new(format!("cannot write {}: {error}", path.display()))
+            .hint("check its permissions and the free space")
+    };
+    path.parent().map_or(Ok(()), crush_files::create_private_dir).map_err(failed)?;
+    let _lock = crush_files::lock(path).map_err(failed)?;
+    let mut content = read_json(path)?;
+    change(&mut content);
+    let bytes = serde_json::to_vec_pretty(&content).map_err(|error| failed(error.into()))?;
+    crush_files::replace(path, &bytes, Visibility::OwnerOnly).map_err(failed)?;
+    Ok(content)
+}

@@ -1,0 +1,171 @@
+//! From files, variables and flags to the settings in force.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use crush_domain::failure::Failure;
+use crush_domain::model::{Selection, Slot};
+use crush_domain::permission::{Rule, Rules};
+use crush_domain::selection;
+use crush_domain::settings::{DEFAULT_IDLE_TIMEOUT, SearchLimits, Settings};
+use crush_ports::catalog::Catalog;
+
+use crate::context::{ContextPaths, Finder};
+use crate::expand::Expander;
+use crate::json::{self, Object};
+use crate::places::{Places, real};
+use crate::providers::Connections;
+use crate::record::{self, Record};
+use crate::schema::{ConfiguredRule, Document, RunApproval, SelectedModel, Timeout, Tools};
+use crate::trust::Gate;
+use crate::{Launch, dotenv, file, options, state};
+
+pub(crate) const PROJECT_FILES: [&str; 2] = ["crush.json", ".crush.json"];
+
+pub(crate) struct Loaded {
+    pub settings: Arc<Settings>,
+    pub connections: Arc<Connections>,
+    pub context_paths: ContextPaths,
+    pub gate: Gate,
+    pub warnings: Vec<String>,
+}
+
+/// Reads the config files in turn, lowest priority first.
+struct Layers<'a> {
+    places: &'a Places,
+    gate: Gate,
+    merged: Object,
+    read: HashSet<PathBuf>,
+    warnings: Vec<String>,
+}
+
+pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog) -> Result<Loaded, Failure> {
+    let gate = Gate::new(Record::read(places)?, launch);
+    let mut layers = Layers { places, gate, merged: Object::new(), read: HashSet::new(), warnings: Vec::new() };
+    let data_dir = layers.read_all(launch)?;
+    let Layers { mut gate, mut merged, read, mut warnings, .. } = layers;
+
+    let mut env = launch.env.clone();
+    dotenv::apply(&places.cwd.join(".env"), &mut env, &mut gate, &mut warnings);
+    options::resolve(&mut merged, launch, &env)?;
+    let Document { env: variables, models, recent_models, providers, permissions, tools, options } =
+        json::typed(&merged)?;
+    for (name, template) in variables {
+        match (Expander { env: &env, cwd: &places.cwd }).expand(&format!("env.{name}"), &template).await {
+            Ok(value) if !name.is_empty() && !name.contains(['=', '\0']) && !value.contains('\0') => {
+                env.set(name, value)
+            }
+            Ok(_) => warnings.push(format!("env.{name} cannot be an environment variable")),
+            Err(failure) => warnings.push(failure.message),
+        }
+    }
+
+    let locate = |paths: &[String]| -> Vec<_> {
+        let expander = Expander { env: &env, cwd: &places.cwd };
+        let expanded =
+            |path: &String| expander.without_commands("", path).ok().flatten().filter(|_| path.starts_with('$'));
+        paths.iter().map(|path| places.locate(expanded(path).as_ref().unwrap_or(path))).collect()
+    };
+    let context_paths =
+        ContextPaths { global: locate(&options.global_context_paths), project: locate(&options.context_paths) };
+    // They are read when a session starts. This look finds what to warn of or ask about.
+    Finder::new(places, &mut gate, &mut warnings).for_every_session(&context_paths);
+
+    let saved = gate.record.allowed.get(&record::key(&places.cwd)).map_or(&[][..], Vec::as_slice);
+    let folders = [&places.config, &places.data, &data_dir].map(|folder| real(folder));
+    let trusted = gate.files.iter().filter(|file| file.hash.is_some()).map(|file| real(&file.shown.path));
+    let mut settings = Settings {
+        git_root: places.git_root.clone(),
+        own_paths: folders
+            .into_iter()
+            .filter(|folder| !places.cwd.starts_with(folder))
+            .chain(read)
+            .chain(trusted)
+            .collect(),
+        data_dir,
+        global_ignore_file: Some(places.config.join("ignore")),
+        env,
+        recent_models: recent_models.large.into_iter().map(|recent| recent.into_selection().model).collect(),
+        rules: Rules {
+            allow: rules(permissions.allowed_tools, &[saved, &launch.allow].concat())?,
+            deny: rules(options.disabled_tools, &launch.deny)?,
+            home: places.home.clone(),
+        },
+        run_approves_all: options.run_approval == RunApproval::All,
+        auto_summarize: !options.disable_auto_summarize,
+        idle_timeout: Some(Duration::from_secs(options.idle_timeout.into()))
+            .filter(|t| !t.is_zero())
+            .unwrap_or(DEFAULT_IDLE_TIMEOUT),
+        search: search_limits(&tools, places.git_root.is_some()),
+        storage: options::storage(&options.storage)?,
+        debug: options.debug,
+        ..Settings::new(&places.cwd)
+    };
+    let catalog = Some(catalog).filter(|_| !options.disable_default_providers);
+    let connections = Connections::activate(&mut settings, providers, catalog, &mut warnings);
+    settings.large = chosen(&settings, Slot::Large, models.large);
+    settings.small = chosen(&settings, Slot::Small, models.small);
+    if let Some(Err(failure)) = settings.small.as_ref().map(|small| selection::lookup(&settings, &small.model)) {
+        warnings.push(format!("models.small is not used: {}", failure.message));
+    }
+    Ok(Loaded { settings: settings.into(), connections: connections.into(), context_paths, gate, warnings })
+}
+
+impl Layers<'_> {
+    /// Returns the data directory, which every layer but its own can move.
+    fn read_all(&mut self, launch: &Launch) -> Result<PathBuf, Failure> {
+        let places = self.places;
+        for path in launch.system_file.iter().chain(&[places.config.join("crush.json"), state::location(places)]) {
+            self.read(path, false)?;
+        }
+        for dir in places.project_dirs() {
+            PROJECT_FILES.iter().try_for_each(|name| self.read(&dir.join(name), true))?;
+        }
+        let scripts = places.project_dirs().into_iter().flat_map(|dir| [dir.join("crushrc"), dir.join(".crushrc")]);
+        for script in scripts.chain([places.config.join("crushrc")]).filter(|script| script.is_file()) {
+            self.warnings.push(format!("{} is not read: this version takes crush.json only", script.display()));
+        }
+        let configured = json::typed(&self.merged)?.options.data_directory;
+        let chosen = launch.data_dir.clone().or((!configured.is_empty()).then(|| configured.into()));
+        let data_dir = chosen.map_or_else(|| places.default_data_dir(), |dir| places.cwd.join(dir));
+        self.read(&data_dir.join("crush.json"), true)?;
+        Ok(data_dir)
+    }
+
+    fn read(&mut self, path: &Path, is_projects: bool) -> Result<(), Failure> {
+        if is_projects && path.exists() && !self.places.has_same_owner(path) {
+            self.warnings.push(format!("{} is not read: its owner is not the workspace's", path.display()));
+            return Ok(());
+        }
+        let Some(text) = file::read(path)?.filter(|_| self.read.insert(real(path))) else { return Ok(()) };
+        let layer = json::layer(path, &text)?;
+        if !is_projects || self.gate.admit_json(path, &text, &layer, self.places) {
+            json::merge(&mut self.merged, layer);
+        }
+        Ok(())
+    }
+}
+
+fn rules(configured: Vec<ConfiguredRule>, more: &[String]) -> Result<Vec<Rule>, Failure> {
+    configured.into_iter().map(|rule| Ok(rule.0)).chain(more.iter().map(|text| Rule::parse(text))).collect()
+}
+
+fn chosen(settings: &Settings, slot: Slot, configured: Option<SelectedModel>) -> Option<Selection> {
+    let selection = configured?.into_selection();
+    Some(Selection { model: selection::complete(settings, slot, selection.model.clone())?, ..selection })
+}
+
+/// Outside git the workspace may be a home folder, so a listing stays small unless told otherwise.
+fn search_limits(tools: &Tools, is_in_git: bool) -> SearchLimits {
+    let usual = SearchLimits::default();
+    let (depth, items) = if is_in_git { (usual.ls_max_depth, usual.ls_max_items) } else { (Some(2), 100) };
+    let timeout = |set: Option<Timeout>, usual| set.map(|timeout| timeout.0).filter(|t| !t.is_zero()).unwrap_or(usual);
+    SearchLimits {
+        ls_max_depth: tools.ls.max_depth.or(depth).filter(|&depth| depth > 0),
+        ls_max_items: tools.ls.max_items.filter(|&items| items > 0).unwrap_or(items),
+        glob_timeout: timeout(tools.glob.timeout, usual.glob_timeout),
+        grep_timeout: timeout(tools.grep.timeout, usual.grep_timeout),
+    }
+}

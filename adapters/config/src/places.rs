@@ -1,0 +1,75 @@
+//! Where things are kept.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use crush_domain::failure::Failure;
+
+use crate::Launch;
+
+#[derive(Debug, Clone)]
+pub struct Places {
+    /// The user's own configuration.
+    pub config: PathBuf,
+    /// State that we write: saved choices, trust and the list of projects.
+    pub data: PathBuf,
+    pub(crate) home: Option<PathBuf>,
+    pub(crate) cwd: PathBuf,
+    pub(crate) git_root: Option<PathBuf>,
+}
+
+impl Places {
+    pub(crate) fn find(launch: &Launch) -> Result<Self, Failure> {
+        let Launch { cwd, env, .. } = launch;
+        let home = env.path("HOME").or_else(std::env::home_dir);
+        let folder = |own: &str, xdg: &str, in_home: &str| {
+            let base = env.path(xdg).or_else(|| Some(home.as_ref()?.join(in_home)));
+            let folder = env.path(own).or(base.map(|base| base.join("crush"))).map(|folder| cwd.join(folder));
+            folder.ok_or_else(|| Failure::new("there is no home folder").hint(format!("set HOME or {own}")))
+        };
+        Ok(Self {
+            config: folder("CRUSH_GLOBAL_CONFIG", "XDG_CONFIG_HOME", ".config")?,
+            data: folder("CRUSH_GLOBAL_DATA", "XDG_DATA_HOME", ".local/share")?,
+            home: home.as_deref().map(real),
+            cwd: cwd.clone(),
+            git_root: cwd.ancestors().find(|dir| dir.join(".git").exists()).map(Path::to_owned),
+        })
+    }
+
+    /// The top of the project: of its git work tree, or else the workspace.
+    pub fn root(&self) -> &Path {
+        self.git_root.as_deref().unwrap_or(&self.cwd)
+    }
+
+    /// The folders from the root down to the workspace.
+    pub(crate) fn project_dirs(&self) -> Vec<&Path> {
+        let mut dirs: Vec<_> = self.cwd.ancestors().take_while(|dir| dir.starts_with(self.root())).collect();
+        dirs.reverse();
+        dirs
+    }
+
+    /// The nearest `.crush` in the project, or else a new one in the workspace.
+    pub(crate) fn default_data_dir(&self) -> PathBuf {
+        let dirs = self.project_dirs().into_iter().rev().filter(|dir| Some(*dir) != self.home.as_deref());
+        let existing = dirs.map(|dir| dir.join(".crush")).find(|data| data.is_dir() && self.has_same_owner(data));
+        existing.unwrap_or_else(|| self.cwd.join(".crush"))
+    }
+
+    pub(crate) fn has_same_owner(&self, path: &Path) -> bool {
+        let owner = |path: &Path| path.metadata().ok().map(|metadata| metadata.uid());
+        owner(path) == owner(&self.cwd)
+    }
+
+    /// A path from the config: under the home folder if it starts with `~`, else relative to the workspace.
+    pub(crate) fn locate(&self, path: &str) -> PathBuf {
+        match (Path::new(path).strip_prefix("~"), &self.home) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => self.cwd.join(path),
+        }
+    }
+}
+
+/// Where `path` leads, or itself if that cannot be told.
+pub(crate) fn real(path: &Path) -> PathBuf {
+    crush_files::resolve(path).unwrap_or_else(|_| path.to_owned())
+}

@@ -1,0 +1,174 @@
+//! Which of a project's files may take effect.
+
+use std::path::{Path, PathBuf};
+
+use crush_domain::text;
+use crush_ports::protocol::{TrustRequest, UntrustedFile};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use crate::json::Object;
+use crate::places::{Places, real};
+use crate::record::{self, Record};
+use crate::{Launch, file, switch};
+
+/// Keys that choose among the user's own models, change the display or restrict. All others need trust.
+const HARMLESS: [&str; 4] = ["$schema", "models", "recent_models", "tools"];
+const HARMLESS_OPTIONS: [&str; 8] = [
+    "attribution",
+    "disable_auto_summarize",
+    "disabled_skills",
+    "disabled_tools",
+    "idle_timeout",
+    "notifications",
+    "progress",
+    "tui",
+];
+/// Harmless when they turn something off, and not when they undo the user's doing so.
+const HARMLESS_WHEN_TRUE: [&str; 2] = ["disable_metrics", "disable_provider_auto_update"];
+const COMMAND_KEYS: [&str; 3] = ["command", "args", "aws_auth_refresh"];
+const SHOWN_BYTES: u64 = 20_000;
+
+/// A project file that needs trust.
+#[derive(Debug, Clone)]
+pub(crate) struct Gated {
+    pub shown: UntrustedFile,
+    pub kind: Kind,
+    /// Of the content that was shown. `None` where trust in the project as a whole is enough.
+    pub hash: Option<String>,
+    pub is_trusted: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    /// Config, or a file that it runs. A command that cannot ask stops rather than go on without it.
+    Config,
+    /// Something that work can go on without.
+    Extra,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Gate {
+    pub record: Record,
+    pub trusts_all: bool,
+    pub files: Vec<Gated>,
+}
+
+impl Gate {
+    pub(crate) fn new(record: Record, launch: &Launch) -> Self {
+        Self { record, trusts_all: switch(&launch.env, "CRUSH_TRUST_PROJECT") == Some(true), files: Vec::new() }
+    }
+
+    /// Notes a file that needs trust, and says whether it has it.
+    pub(crate) fn admit(&mut self, shown: UntrustedFile, kind: Kind, hash: Option<String>) -> bool {
+        let is_trusted = self.trusts_all
+            || match &hash {
+                Some(hash) => self.record.files.get(&record::key(&shown.path)) == Some(hash),
+                None => self.record.trusted,
+            };
+        if self.files.iter().all(|known| known.shown.path != shown.path) {
+            self.files.push(Gated { shown, kind, hash, is_trusted });
+        }
+        is_trusted
+    }
+
+    /// Whether a project's JSON may take effect: it is harmless, or it and the files that it runs are trusted.
+    pub(crate) fn admit_json(&mut self, path: &Path, text: &str, layer: &Object, places: &Places) -> bool {
+        let keys = keys_needing_trust(layer);
+        if keys.is_empty() {
+            return true;
+        }
+        let reason = format!("sets {}", text::one_line(&keys.join(", "), 200));
+        let shown = UntrustedFile { path: path.to_owned(), reason, content: without_keys(text, layer) };
+        let mut is_trusted = self.admit(shown, Kind::Config, Some(text_fingerprint(path, text)));
+        let mut commands = Vec::new();
+        layer.iter().for_each(|(key, value)| collect_commands(key, value, &mut commands));
+        for script in commands.iter().flat_map(|command| files_named(command, places)) {
+            is_trusted &= self.admit_script(script, path);
+        }
+        is_trusted
+    }
+
+    fn admit_script(&mut self, script: PathBuf, named_by: &Path) -> bool {
+        let is_secret = script.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".env"));
+        let start =
+            file::read_start(&script, SHOWN_BYTES).ok().flatten().filter(|text| !is_secret && !text.contains('\0'));
+        let (reason, hash) = (format!("is named in a command of {}", named_by.display()), fingerprint(&script));
+        self.admit(UntrustedFile { path: script, reason, content: start.unwrap_or_default() }, Kind::Config, Some(hash))
+    }
+
+    pub(crate) fn request(&self, wanted: impl Fn(&Gated) -> bool) -> Option<TrustRequest> {
+        let files: Vec<_> = self.files.iter().filter(|file| wanted(file)).map(|file| file.shown.clone()).collect();
+        (!files.is_empty()).then_some(TrustRequest { files })
+    }
+}
+
+/// The hash of a file as it is now.
+pub(crate) fn fingerprint(path: &Path) -> String {
+    match file::read(path) {
+        Ok(Some(text)) => text_fingerprint(path, &text),
+        _ => bytes_fingerprint(path),
+    }
+}
+
+/// Hashes the very text that will be used, unless decoding lost some of the file.
+pub(crate) fn text_fingerprint(path: &Path, text: &str) -> String {
+    if text.contains(char::REPLACEMENT_CHARACTER) { bytes_fingerprint(path) } else { record::hash(text.as_bytes()) }
+}
+
+fn bytes_fingerprint(path: &Path) -> String {
+    let mut hasher = Sha256::new();
+    match std::fs::File::open(path).and_then(|mut file| std::io::copy(&mut file, &mut hasher)) {
+        Ok(_) => format!("{:x}", hasher.finalize()),
+        Err(_) => "unreadable".into(),
+    }
+}
+
+pub(crate) fn keys_needing_trust(layer: &Object) -> Vec<String> {
+    let options = layer.get("options").and_then(Value::as_object).into_iter().flatten();
+    let is_harmless = |key: &str, value: &Value| {
+        HARMLESS_OPTIONS.contains(&key) || (HARMLESS_WHEN_TRUE.contains(&key) && *value == true)
+    };
+    let options =
+        options.filter(|(key, value)| !is_harmless(key, value)).map(|(key, value)| (format!("options.{key}"), value));
+    let others = layer.iter().filter(|(key, _)| *key != "options" && !HARMLESS.contains(&key.as_str()));
+    let is_empty =
+        |value: &Value| value.as_object().is_some_and(Object::is_empty) || value.as_array().is_some_and(Vec::is_empty);
+    others
+        .map(|(key, value)| (key.clone(), value))
+        .chain(options)
+        .filter(|(_, value)| !is_empty(value))
+        .map(|(key, _)| key)
+        .collect()
+}
+
+/// The file as it is shown. Literal keys are masked, because what `crush trust` prints ends up in CI logs.
+fn without_keys(text: &str, layer: &Object) -> String {
+    let providers = layer.get("providers").and_then(Value::as_object).into_iter().flat_map(Object::values);
+    let keys = providers.filter_map(|provider| provider.get("api_key")?.as_str());
+    let is_token = |key: &&str| key.len() >= 20 && key.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+    keys.filter(is_token).fold(text.to_owned(), |text, key| text.replace(&format!("\"{key}\""), "\"[redacted]\""))
+}
+
+fn collect_commands<'a>(key: &str, value: &'a Value, commands: &mut Vec<&'a str>) {
+    match value {
+        Value::String(text) if COMMAND_KEYS.contains(&key) || text.contains("$(") || text.contains('`') => {
+            commands.push(text)
+        }
+        Value::Array(items) => items.iter().for_each(|item| collect_commands(key, item, commands)),
+        Value::Object(object) => object.iter().for_each(|(key, value)| collect_commands(key, value, commands)),
+        _ => {}
+    }
+}
+
+/// The project's files that the words of a command name. A variable in front of a path is taken for the workspace.
+fn files_named(command: &str, places: &Places) -> Vec<PathBuf> {
+    let quoted = command.split(['"', '\'']);
+    let words = command.split(|c: char| c.is_whitespace() || "()`;&|<>=\"'".contains(c));
+    let paths = words.chain(quoted).flat_map(|word| {
+        let after_variable = word.split_once('/').filter(|(start, _)| start.is_empty() || start.starts_with('$'));
+        std::iter::once(word).chain(after_variable.map(|(_, rest)| rest))
+    });
+    let found = paths.map(|path| places.cwd.join(path)).filter(|path| path.is_file());
+    found.map(|path| real(&path)).filter(|path| path.starts_with(places.root())).collect()
+}

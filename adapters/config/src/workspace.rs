@@ -1,0 +1,188 @@
+//! The configuration of one workspace, as the engine sees it.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use async_trait::async_trait;
+use crush_domain::failure::Failure;
+use crush_domain::model::{ModelRef, Slot};
+use crush_domain::permission::Rule;
+use crush_domain::provider::Endpoint;
+use crush_domain::settings::Settings;
+use crush_domain::system_prompt::ContextFile;
+use crush_ports::catalog::Catalog;
+use crush_ports::config::Configuration;
+use crush_ports::protocol::TrustRequest;
+
+use crate::context::{self, Finder};
+use crate::load::{Loaded, PROJECT_FILES, load};
+use crate::places::{Places, real};
+use crate::record::{self, Record};
+use crate::trust::{self, Kind};
+use crate::{Launch, file, json, state};
+
+pub struct Config {
+    launch: Launch,
+    places: Places,
+    catalog: Arc<dyn Catalog>,
+    current: Mutex<Loaded>,
+    /// Held while a key's command runs, so that a password manager is not asked twice at once.
+    endpoints: tokio::sync::Mutex<HashMap<String, Arc<Endpoint>>>,
+}
+
+impl Config {
+    /// Loads everything but what still needs trust.
+    pub async fn load(launch: Launch, catalog: Arc<dyn Catalog>) -> Result<Self, Failure> {
+        let places = Places::find(&launch)?;
+        let current = Mutex::new(load(&launch, &places, &*catalog).await?);
+        Ok(Self { launch, places, catalog, current, endpoints: tokio::sync::Mutex::default() })
+    }
+
+    /// Ends trust in the project, and returns its root. It works even when the config does not load.
+    pub fn revoke_trust(launch: &Launch) -> Result<PathBuf, Failure> {
+        let places = Places::find(launch)?;
+        Record::update(&places, |record| (record.trusted, record.files) = Default::default())?;
+        Ok(places.root().to_owned())
+    }
+
+    pub fn places(&self) -> &Places {
+        &self.places
+    }
+
+    /// All that is left out for lack of trust, if config is among it.
+    pub fn untrusted_config(&self) -> Option<TrustRequest> {
+        let gate = &self.current().gate;
+        gate.request(|file| !file.is_trusted && file.kind == Kind::Config).and(gate.request(|file| !file.is_trusted))
+    }
+
+    /// Every file that needs trust, whether or not it has it.
+    pub fn files_needing_trust(&self) -> Option<TrustRequest> {
+        self.current().gate.request(|_| true)
+    }
+
+    /// Goes on without what the user has declined to trust, and does not ask again in this run.
+    pub fn decline_trust(&self) {
+        let current = &mut *self.current();
+        let declined = current.gate.files.extract_if(.., |file| !file.is_trusted);
+        current
+            .warnings
+            .extend(declined.map(|file| format!("{} is not trusted, so it is left out", file.shown.path.display())));
+    }
+
+    fn current(&self) -> MutexGuard<'_, Loaded> {
+        self.current.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Runs a write that may wait for another process's lock, off the runtime's thread.
+    async fn write<T: Send + 'static>(
+        &self,
+        write: impl FnOnce(&Places) -> Result<T, Failure> + Send + 'static,
+    ) -> Result<T, Failure> {
+        let places = self.places.clone();
+        tokio::task::spawn_blocking(move || write(&places)).await.map_err(|error| Failure::new(error.to_string()))?
+    }
+
+    async fn update_record(&self, change: impl FnOnce(&mut Record) + Send + 'static) -> Result<(), Failure> {
+        let record = self.write(|places| Record::update(places, change)).await?;
+        self.current().gate.record = record;
+        Ok(())
+    }
+
+    /// The name under which trust covers the file that `target` is the real path of.
+    fn covered(&self, target: &Path) -> Option<PathBuf> {
+        let current = self.current();
+        let dirs = self.places.project_dirs();
+        let usual = dirs.iter().flat_map(|dir| PROJECT_FILES.map(|name| dir.join(name)));
+        let gated = current.gate.files.iter().filter(|file| file.hash.is_some()).map(|file| file.shown.path.clone());
+        let others = [self.places.cwd.join(".env"), current.settings.data_dir.join("crush.json")];
+        usual.chain(others).chain(gated).find(|path| real(path) == target)
+    }
+}
+
+#[async_trait]
+impl Configuration for Config {
+    fn settings(&self) -> Arc<Settings> {
+        self.current().settings.clone()
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        self.current().warnings.clone()
+    }
+
+    async fn endpoint(&self, provider: &str, refresh: bool) -> Result<Arc<Endpoint>, Failure> {
+        let mut endpoints = self.endpoints.lock().await;
+        if let Some(endpoint) = endpoints.get(provider).filter(|_| !refresh) {
+            return Ok(endpoint.clone());
+        }
+        let connections = self.current().connections.clone();
+        let endpoint = Arc::new(connections.endpoint(provider).await?);
+        endpoints.insert(provider.to_owned(), endpoint.clone());
+        Ok(endpoint)
+    }
+
+    async fn remember_model(&self, slot: Slot, model: &ModelRef) -> Result<(), Failure> {
+        if slot == Slot::Large {
+            let settings = &mut self.current().settings;
+            Arc::make_mut(settings).recent_models = state::with_recent(&settings.recent_models, model);
+        }
+        let model = model.clone();
+        self.write(move |places| state::remember_model(places, slot, &model)).await
+    }
+
+    async fn always_allow(&self, rules: &[Rule]) -> Result<(), Failure> {
+        let (workspace, texts): (_, Vec<_>) =
+            (record::key(&self.places.cwd), rules.iter().map(Rule::to_string).collect());
+        self.update_record(move |record| {
+            let saved = record.allowed.entry(workspace).or_default();
+            saved.retain(|text| !texts.contains(text));
+            saved.extend(texts);
+        })
+        .await?;
+        Arc::make_mut(&mut self.current().settings).rules.allow.extend_from_slice(rules);
+        Ok(())
+    }
+
+    fn context_files(&self) -> Vec<ContextFile> {
+        let Loaded { gate, warnings, context_paths, .. } = &mut *self.current();
+        context::read(&Finder::new(&self.places, gate, warnings).for_every_session(context_paths))
+    }
+
+    fn folder_context_files(&self, folder: &Path) -> Vec<ContextFile> {
+        let Loaded { gate, warnings, .. } = &mut *self.current();
+        context::read(&Finder::new(&self.places, gate, warnings).in_folder(folder))
+    }
+
+    fn untrusted(&self) -> Option<TrustRequest> {
+        self.current().gate.request(|file| !file.is_trusted)
+    }
+
+    async fn trust(&self) -> Result<(), Failure> {
+        let shown = self.current().gate.files.clone();
+        self.update_record(move |record| {
+            record.trusted = true;
+            record.files.extend(shown.into_iter().filter_map(|file| Some((record::key(&file.shown.path), file.hash?))));
+        })
+        .await?;
+        let loaded = load(&self.launch, &self.places, &*self.catalog).await?;
+        *self.current() = loaded;
+        self.endpoints.lock().await.clear();
+        Ok(())
+    }
+
+    fn vouches_for(&self, path: &Path) -> bool {
+        let Some(path) = self.covered(path) else { return false };
+        let is_harmless = || {
+            let layer = file::read(&path).ok().flatten().and_then(|text| json::layer(&path, &text).ok());
+            layer.is_some_and(|layer| trust::keys_needing_trust(&layer).is_empty())
+        };
+        !path.exists()
+            || self.current().gate.record.files.get(&record::key(&path)) == Some(&trust::fingerprint(&path))
+            || is_harmless()
+    }
+
+    async fn renew_trust(&self, path: PathBuf) -> Result<(), Failure> {
+        let Some(path) = self.covered(&path) else { return Ok(()) };
+        self.update_record(move |record| drop(record.files.insert(record::key(&path), trust::fingerprint(&path)))).await
+    }
+}

@@ -1,0 +1,182 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::builder::BoolishValueParser;
+use clap::error::ErrorKind;
+use clap::{Arg, ArgAction, Args, Command, CommandFactory, FromArgMatches, Parser};
+use crush_domain::permission::Rule;
+
+/// A coding agent for your terminal.
+///
+/// crush-rs is an independent implementation of Crush, and is not affiliated with Charm.
+#[derive(Debug, Parser)]
+#[command(name = "crush", version = concat!("version ", env!("CARGO_PKG_VERSION")), disable_version_flag = true)]
+pub(crate) struct Cli {
+    #[command(flatten)]
+    pub global: Global,
+    #[command(flatten)]
+    pub start: Start,
+    /// Print the version
+    #[arg(short, long, short_alias = 'V', action = ArgAction::Version)]
+    version: (),
+    #[command(subcommand)]
+    pub command: Option<Subcommand>,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Global {
+    /// Work in this folder
+    #[arg(short, long, global = true, value_name = "DIR")]
+    pub cwd: Option<PathBuf>,
+    /// Keep the project's database and log here
+    #[arg(short = 'D', long, global = true, value_name = "DIR")]
+    pub data_dir: Option<PathBuf>,
+    /// Log in detail
+    #[arg(short, long, global = true)]
+    pub debug: bool,
+}
+
+/// What the TUI and `run` both take.
+#[derive(Debug, Default, PartialEq, Args)]
+pub(crate) struct Start {
+    /// Continue the session with this id
+    #[arg(short, long, value_name = "ID")]
+    pub session: Option<String>,
+    /// Continue the latest session
+    #[arg(short = 'C', long = "continue")]
+    pub continue_latest: bool,
+    /// Never ask for permission; deny rules still apply
+    #[arg(short, long)]
+    pub yolo: bool,
+    /// Allow calls that match, such as 'bash(cargo test *)'; repeatable
+    #[arg(long, value_name = "RULE", value_parser = rule)]
+    pub allow: Vec<String>,
+    /// Refuse calls that match, or hide a tool; repeatable
+    #[arg(long, value_name = "RULE", value_parser = rule)]
+    pub deny: Vec<String>,
+    /// Where sessions are kept: sqlite or memory
+    #[arg(long)]
+    pub storage: Option<String>,
+}
+
+#[derive(Debug, clap::Subcommand)]
+pub(crate) enum Subcommand {
+    /// Run one prompt and print the answer
+    #[command(visible_alias = "r", after_help = EXIT_STATUS)]
+    Run(Box<RunArgs>),
+    /// Trust this project's config files, and print them
+    Trust {
+        /// Stop trusting the project
+        #[arg(long)]
+        revoke: bool,
+    },
+}
+
+const EXIT_STATUS: &str = "Exit status: 0 done; 1 error; 2 usage; \
+    3 stopped by a limit, a loop or a missing approval; 130 and 143 after SIGINT and SIGTERM.";
+
+#[derive(Debug, Args)]
+pub(crate) struct RunArgs {
+    /// What to ask. Piped input goes before it
+    pub prompt: Vec<String>,
+    /// Use this model, as MODEL or PROVIDER/MODEL
+    #[arg(short, long)]
+    pub model: Option<String>,
+    /// Use this model for the title
+    #[arg(long, value_name = "MODEL")]
+    pub small_model: Option<String>,
+    /// Do not report tool activity on stderr
+    #[arg(short, long)]
+    pub quiet: bool,
+    /// Log to stderr instead of the log file
+    #[arg(short, long)]
+    pub verbose: bool,
+    /// Do not read piped input
+    #[arg(long)]
+    pub no_stdin: bool,
+    #[command(flatten)]
+    pub start: Start,
+}
+
+impl Cli {
+    /// Exits on a usage error, or after printing help.
+    pub(crate) fn from_args() -> Self {
+        Self::read(std::env::args_os().collect()).unwrap_or_else(|error| error.exit())
+    }
+
+    fn read(args: Vec<OsString>) -> Result<Self, clap::Error> {
+        let mut command = Self::command().args_override_self(true);
+        // Only when it may be used, since it clutters the help.
+        if args.iter().any(|arg| arg.as_encoded_bytes().starts_with(b"-") && arg.as_encoded_bytes().contains(&b'=')) {
+            command = with_valued_switches(command);
+        }
+        let mut cli = Self::from_arg_matches(&command.try_get_matches_from_mut(args)?)?;
+        let start = match &mut cli.command {
+            None => &cli.start,
+            Some(Subcommand::Run(run)) => run.start.absorb(std::mem::take(&mut cli.start)),
+            Some(_) if cli.start == Start::default() => &cli.start,
+            Some(_) => {
+                return Err(command.error(ErrorKind::ArgumentConflict, "that flag is for `crush` and `crush run` only"));
+            }
+        };
+        if start.session.is_some() && start.continue_latest {
+            return Err(command.error(ErrorKind::ArgumentConflict, "--session and --continue cannot be used together"));
+        }
+        Ok(cli)
+    }
+}
+
+impl Start {
+    /// Takes in the flags that came before the subcommand.
+    fn absorb(&mut self, earlier: Self) -> &Self {
+        self.session = self.session.take().or(earlier.session);
+        self.storage = self.storage.take().or(earlier.storage);
+        self.continue_latest |= earlier.continue_latest;
+        self.yolo |= earlier.yolo;
+        self.allow.extend(earlier.allow);
+        self.deny.extend(earlier.deny);
+        self
+    }
+}
+
+/// Lets a switch be written `--quiet=false`, as scripts for Go Crush may.
+fn with_valued_switches(command: Command) -> Command {
+    let valued = |arg: Arg| match arg.get_action() {
+        ArgAction::SetTrue => arg.num_args(0..=1).require_equals(true).value_parser(BoolishValueParser::new()),
+        _ => arg,
+    };
+    command.mut_args(valued).mut_subcommands(with_valued_switches)
+}
+
+fn rule(text: &str) -> Result<String, String> {
+    Rule::parse(text).map(|_| text.to_owned()).map_err(|failure| failure.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(line: &str) -> Result<Cli, clap::Error> {
+        Cli::read(line.split(' ').map(Into::into).collect())
+    }
+
+    #[test]
+    fn flags_go_anywhere_and_switches_take_a_value() {
+        let cli = read("crush -y --allow edit r fix -qC it --verbose=false --allow=ls -d -- --now").unwrap();
+        let Some(Subcommand::Run(run)) = cli.command else { panic!("not a run") };
+        assert_eq!(
+            (run.prompt, run.start.allow),
+            (vec!["fix".into(), "it".into(), "--now".into()], vec!["ls".into(), "edit".into()])
+        );
+        assert!(cli.global.debug && run.start.yolo && run.quiet && run.start.continue_latest && !run.verbose);
+    }
+
+    #[test]
+    fn misuse_is_a_usage_error() {
+        for line in ["crush fix", "crush -C run -s a x", "crush --yolo trust", "crush run --allow bash( x"] {
+            assert_eq!(read(line).unwrap_err().exit_code(), 2, "{line}");
+        }
+    }
+}

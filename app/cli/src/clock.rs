@@ -1,0 +1,16 @@
+//! The machine's clock.
+
+use crush_domain::session::Timestamp;
+use crush_ports::clock::Clock;
+
+pub(crate) struct SystemClock;
+
+impl Clock for SystemClock {
+    fn now(&self) -> Timestamp {
+        jiff::Timestamp::now().as_second()
+    }
+
+    fn today(&self) -> String {
+        jiff::Zoned::now().date().to_string()
+    }
+}

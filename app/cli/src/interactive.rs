@@ -1,0 +1,50 @@
+//! `crush` with no subcommand.
+
+use std::io::IsTerminal;
+
+use crush_domain::failure::Failure;
+use crush_domain::settings::Storage;
+use crush_ports::config::Configuration;
+use crush_tui::Options;
+
+use crate::args::{Global, Start};
+use crate::console;
+use crate::signals::Signals;
+use crate::status::Status;
+use crate::wiring::{self, Project};
+
+pub(crate) async fn main(global: &Global, start: Start, signals: Signals) -> Result<Status, Failure> {
+    if !std::io::stdin().is_terminal() || !std::io::stdout().is_terminal() {
+        return Err(Failure::new("the interface needs a terminal").hint("use `crush run` in a pipe or a script"));
+    }
+    let mut project = None;
+    let status = signals.or_interrupted(interact(global, &start, &mut project)).await;
+    if let Some(project) = project {
+        project.close().await;
+    }
+    status
+}
+
+async fn interact(global: &Global, start: &Start, project: &mut Option<Project>) -> Result<Status, Failure> {
+    let config = wiring::config(global, start).await?;
+    let settings = config.settings();
+    let env = &settings.env;
+    let mut options = Options {
+        session: None,
+        home: env.path("HOME"),
+        true_color: matches!(env.get("COLORTERM"), Some("truecolor" | "24bit")),
+        no_color: env.get("NO_COLOR").is_some_and(|value| !value.is_empty()),
+    };
+    // Trusting a file can bring others to light, such as the state in a data directory that it moves.
+    while let Some(request) = config.untrusted_config() {
+        if crush_tui::ask_trust(&request, &options).await? { config.trust().await? } else { config.decline_trust() }
+    }
+
+    let is_stored = config.settings().storage != Storage::Memory;
+    let connection = project.insert(Project::open(config, start.yolo, false)?).connect();
+    options.session = wiring::chosen_session(&*connection, start).await?;
+    if let Some(session) = crush_tui::run(connection, options).await?.session.filter(|_| is_stored) {
+        console::note(&format!("Session   {}\nContinue  crush -s {}", session.title, session.id.short()));
+    }
+    Ok(Status::Done)
+}

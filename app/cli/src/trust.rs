@@ -1,0 +1,44 @@
+//! `crush trust`, and the refusal of other commands to go on without it.
+
+use crush_config::Config;
+use crush_domain::failure::Failure;
+use crush_ports::config::Configuration;
+
+use crate::args::{Global, Start};
+use crate::status::Status;
+use crate::{console, wiring};
+
+const MAX_ROUNDS: usize = 4;
+
+pub(crate) async fn main(global: &Global, revoke: bool) -> Result<Status, Failure> {
+    if revoke {
+        let root = Config::revoke_trust(&wiring::launch(global, &Start::default())?)?;
+        console::print(&format!("No longer trusting {}.", root.display()))?;
+        return Ok(Status::Done);
+    }
+    let config = wiring::config(global, &Start::default()).await?;
+    let mut request = config.files_needing_trust();
+    // Trusting a file can bring others to light.
+    for _ in 0..MAX_ROUNDS {
+        for file in request.iter().flat_map(|request| &request.files) {
+            let content: String = file.content.lines().map(|line| format!("    {line}\n")).collect();
+            console::print(&format!("{} {}:\n{content}", file.path.display(), file.reason))?;
+        }
+        config.trust().await?;
+        request = config.untrusted();
+        if request.is_none() {
+            console::print(&format!("Trusted {}.", config.places().root().display()))?;
+            return Ok(Status::Done);
+        }
+    }
+    Err(Failure::new("the project's config changes each time it is loaded")
+        .hint("stop it from rewriting its own files"))
+}
+
+pub(crate) fn require(config: &Config) -> Result<(), Failure> {
+    let Some(request) = config.untrusted_config() else { return Ok(()) };
+    let files: String =
+        request.files.iter().map(|file| format!("\n  {} {}", file.path.display(), file.reason)).collect();
+    Err(Failure::new(format!("this project's config is new or has changed, and is not trusted:{files}"))
+        .hint("read it and run `crush trust`, or set CRUSH_TRUST_PROJECT=1 for one run"))
+}

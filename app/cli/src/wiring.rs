@@ -1,0 +1,128 @@
+//! Joins the adapters to the engine.
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use crush_config::{Config, Launch};
+use crush_domain::failure::Failure;
+use crush_domain::session::{self, SessionId};
+use crush_domain::settings::{Settings, Storage};
+use crush_engine::{Ports, Workspace};
+use crush_llm::{EmbeddedCatalog, HttpModels};
+use crush_ports::config::Configuration;
+use crush_ports::protocol::{Answer, Connection, Query};
+use crush_ports::store::SessionStore;
+use crush_store::{MemoryStore, SqliteStore};
+use tokio::task::JoinHandle;
+
+use crate::args::{Global, Start};
+use crate::clock::SystemClock;
+use crate::logging::{self, Sink};
+
+/// Everything in the data directory is private to this machine, except what a team writes for the agent.
+const GITIGNORE: &str = "*\n!/commands/\n!/commands/**\n!/skills/\n!/skills/**\n";
+
+pub(crate) fn launch(global: &Global, start: &Start) -> Result<Launch, Failure> {
+    let named = global.cwd.as_deref().unwrap_or(Path::new("."));
+    let cwd = named
+        .canonicalize()
+        .and_then(|cwd| if cwd.is_dir() { Ok(cwd) } else { Err(io::ErrorKind::NotADirectory.into()) });
+    Ok(Launch {
+        cwd: cwd.map_err(|error| Failure::new(format!("failed to change directory: {}: {error}", named.display())))?,
+        env: std::env::vars_os().collect(),
+        system_file: Some("/etc/crush/crush.json".into()),
+        data_dir: global.data_dir.clone(),
+        storage: start.storage.clone(),
+        debug: global.debug,
+        allow: start.allow.clone(),
+        deny: start.deny.clone(),
+    })
+}
+
+pub(crate) async fn config(global: &Global, start: &Start) -> Result<Config, Failure> {
+    Config::load(launch(global, start)?, Arc::new(EmbeddedCatalog)).await
+}
+
+/// An open workspace.
+pub(crate) struct Project {
+    workspace: Workspace,
+    registration: Option<JoinHandle<()>>,
+}
+
+impl Project {
+    pub(crate) fn open(config: Config, yolo: bool, log_to_stderr: bool) -> Result<Self, Failure> {
+        let settings = config.settings();
+        let Settings { cwd, data_dir, storage, debug, .. } = &*settings;
+        let prepared = prepare(data_dir, cwd);
+        logging::start(if log_to_stderr { Sink::Stderr } else { Sink::File(data_dir.join("logs/crush.log")) }, *debug);
+
+        let (store, registration): (Arc<dyn SessionStore>, _) = match storage {
+            Storage::Memory => (Arc::new(MemoryStore::new()), None),
+            Storage::Sqlite => {
+                prepared.map_err(|error| {
+                    Failure::new(format!("cannot create {}: {error}", data_dir.display()))
+                        .hint("choose another place with --data-dir, or use --storage memory")
+                })?;
+                (Arc::new(SqliteStore::open(data_dir, cwd)), Some(register(&config)))
+            }
+        };
+        tracing::info!(version = env!("CARGO_PKG_VERSION"), cwd = %cwd.display(), "started");
+        config.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
+
+        let tools = [crush_tools::all(), crush_shell::tools()].concat();
+        let ports = Ports {
+            config: Arc::new(config),
+            store,
+            models: Arc::new(HttpModels::new()),
+            tools,
+            clock: Arc::new(SystemClock),
+        };
+        Ok(Self { workspace: Workspace::new(ports, yolo), registration })
+    }
+
+    pub(crate) fn connect(&self) -> Arc<dyn Connection> {
+        self.workspace.connect()
+    }
+
+    pub(crate) async fn close(self) {
+        self.workspace.shut_down().await;
+        if let Some(registration) = self.registration {
+            // It has logged its own failure.
+            let _ = registration.await;
+        }
+    }
+}
+
+fn prepare(data_dir: &Path, cwd: &Path) -> io::Result<()> {
+    crush_files::create_private_dir(data_dir)?;
+    if cwd.starts_with(data_dir.canonicalize()?) {
+        return Ok(());
+    }
+    match std::fs::File::create_new(data_dir.join(".gitignore")) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+        created => created?.write_all(GITIGNORE.as_bytes()),
+    }
+}
+
+fn register(config: &Config) -> JoinHandle<()> {
+    let (global, settings) = (config.places().data.clone(), config.settings());
+    tokio::task::spawn_blocking(move || {
+        if let Err(failure) = crush_store::register_project(&global, &settings.cwd, &settings.data_dir) {
+            tracing::warn!(error = %failure.message, "could not record the project");
+        }
+    })
+}
+
+/// The session that `--session` or `--continue` names. `None` without them, or with nothing to continue.
+pub(crate) async fn chosen_session(connection: &dyn Connection, start: &Start) -> Result<Option<SessionId>, Failure> {
+    if start.session.is_none() && !start.continue_latest {
+        return Ok(None);
+    }
+    let Answer::Sessions { sessions, .. } = connection.query(Query::Sessions).await? else { return Ok(None) };
+    let session = match &start.session {
+        Some(typed) => Some(session::find(&sessions, typed)?),
+        None => sessions.first(),
+    };
+    Ok(session.map(|session| session.id.clone()))
+}
