@@ -14,6 +14,7 @@ mod places;
 mod providers;
 mod record;
 mod schema;
+mod scripts;
 mod state;
 #[cfg(test)]
 mod tests;

@@ -8,9 +8,9 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::json::Object;
-use crate::places::{Places, real};
+use crate::places::Places;
 use crate::record::{self, Record};
-use crate::{Launch, file, switch};
+use crate::{Launch, file, scripts, switch};
 
 /// Keys that choose among the user's own models, change the display or restrict. All others need trust.
 const HARMLESS: [&str; 4] = ["$schema", "models", "recent_models", "tools"];
@@ -26,7 +26,6 @@ const HARMLESS_OPTIONS: [&str; 8] = [
 ];
 /// Harmless when they turn something off, and not when they undo the user's doing so.
 const HARMLESS_WHEN_TRUE: [&str; 2] = ["disable_metrics", "disable_provider_auto_update"];
-const COMMAND_KEYS: [&str; 3] = ["command", "args", "aws_auth_refresh"];
 const SHOWN_BYTES: u64 = 20_000;
 
 /// A project file that needs trust.
@@ -81,9 +80,7 @@ impl Gate {
         let reason = format!("sets {}", text::one_line(&keys.join(", "), 200));
         let shown = UntrustedFile { path: path.to_owned(), reason, content: without_keys(text, layer) };
         let mut is_trusted = self.admit(shown, Kind::Config, Some(text_fingerprint(path, text)));
-        let mut commands = Vec::new();
-        layer.iter().for_each(|(key, value)| collect_commands(key, value, &mut commands));
-        for script in commands.iter().flat_map(|command| files_named(command, places)) {
+        for script in scripts::run_by(layer, places) {
             is_trusted &= self.admit_script(script, path);
         }
         is_trusted
@@ -93,7 +90,7 @@ impl Gate {
         let is_secret = script.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".env"));
         let start =
             file::read_start(&script, SHOWN_BYTES).ok().flatten().filter(|text| !is_secret && !text.contains('\0'));
-        let (reason, hash) = (format!("is named in a command of {}", named_by.display()), fingerprint(&script));
+        let (reason, hash) = (format!("is run by {}", named_by.display()), fingerprint(&script));
         self.admit(UntrustedFile { path: script, reason, content: start.unwrap_or_default() }, Kind::Config, Some(hash))
     }
 
@@ -148,27 +145,4 @@ fn without_keys(text: &str, layer: &Object) -> String {
     let keys = providers.filter_map(|provider| provider.get("api_key")?.as_str());
     let is_token = |key: &&str| key.len() >= 20 && key.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
     keys.filter(is_token).fold(text.to_owned(), |text, key| text.replace(&format!("\"{key}\""), "\"[redacted]\""))
-}
-
-fn collect_commands<'a>(key: &str, value: &'a Value, commands: &mut Vec<&'a str>) {
-    match value {
-        Value::String(text) if COMMAND_KEYS.contains(&key) || text.contains("$(") || text.contains('`') => {
-            commands.push(text)
-        }
-        Value::Array(items) => items.iter().for_each(|item| collect_commands(key, item, commands)),
-        Value::Object(object) => object.iter().for_each(|(key, value)| collect_commands(key, value, commands)),
-        _ => {}
-    }
-}
-
-/// The project's files that the words of a command name. A variable in front of a path is taken for the workspace.
-fn files_named(command: &str, places: &Places) -> Vec<PathBuf> {
-    let quoted = command.split(['"', '\'']);
-    let words = command.split(|c: char| c.is_whitespace() || "()`;&|<>=\"'".contains(c));
-    let paths = words.chain(quoted).flat_map(|word| {
-        let after_variable = word.split_once('/').filter(|(start, _)| start.is_empty() || start.starts_with('$'));
-        std::iter::once(word).chain(after_variable.map(|(_, rest)| rest))
-    });
-    let found = paths.map(|path| places.cwd.join(path)).filter(|path| path.is_file());
-    found.map(|path| real(&path)).filter(|path| path.starts_with(places.root())).collect()
 }

@@ -8,6 +8,7 @@ mod recordings;
 
 use std::borrow::Cow;
 
+use crate::kit::{ModelServer, Reply, Request};
 use crush_domain::cost::Usage;
 use crush_domain::history::{self, Call, CallResult, Content, Entry};
 use crush_domain::message::{Delta, FinishReason, Media, Reasoning, Seal, ToolCall};
@@ -16,7 +17,6 @@ use crush_domain::provider::{Api, Endpoint, ProviderType};
 use crush_llm::HttpModels;
 use crush_ports::model::{ErrorKind, ModelError, ModelEvent, ModelProvider, ModelRequest, ModelStream};
 use crush_ports::tool::ToolSpec;
-use crush_testkit::{ModelServer, Reply, Request};
 use futures_util::StreamExt;
 use serde_json::{Value, json};
 

@@ -15,7 +15,7 @@ async fn messages_recordings_read_as_the_sdk_reads_them() {
 }
 
 async fn replay_all(dialect: &str, api: Api) {
-    let Some(root) = crush_testkit::test_data("wire") else { return };
+    let Some(root) = crate::kit::test_data("wire") else { return };
     let folders: Vec<_> = fs::read_dir(root.join(dialect)).unwrap().map(|entry| entry.unwrap().path()).collect();
     assert!(!folders.is_empty());
     let case = Case::on(api);

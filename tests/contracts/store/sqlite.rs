@@ -41,7 +41,7 @@ const GO_VERSIONS: &str =
     "0 20250424200609 20250515105448 20250624000000 20250627000000 20250810000000 20250812000000 20260127000000";
 
 fn go_database() -> Option<tempfile::TempDir> {
-    let fixture = crush_testkit::test_data("compat/fixtures/go-crush-0.46.1.db")?;
+    let fixture = crate::kit::test_data("compat/fixtures/go-crush-0.46.1.db")?;
     let temp = tempfile::tempdir().unwrap();
     fs::write(temp.path().join("crush.db"), fs::read(fixture).unwrap()).unwrap();
     Some(temp)

@@ -54,7 +54,10 @@ async fn name(shared: &Shared, live: &Live, small: Selection) -> Result<(), Fail
     while let Some(event) = stream.next().await {
         match event.map_err(failure)? {
             ModelEvent::Delta(Delta::Text(more)) => answer.push_str(&more),
-            ModelEvent::Finished { usage, .. } => changes.push(reply::cost(&bound, usage)),
+            ModelEvent::Finished { usage, .. } => {
+                changes.push(reply::cost(&bound, usage));
+                break;
+            }
             _ => {}
         }
     }

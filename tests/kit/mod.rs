@@ -1,18 +1,20 @@
 //! What the test suites share.
 
-#![expect(clippy::unwrap_used, reason = "a broken test kit should fail the test that uses it")]
-
+mod machine;
 mod model_server;
 mod reply;
+mod terminal;
 
 use std::path::PathBuf;
 
-pub use self::model_server::{ModelServer, Request};
-pub use self::reply::Reply;
+pub(crate) use self::machine::{Machine, Ran, eventually, is_running};
+pub(crate) use self::model_server::{ModelServer, Request};
+pub(crate) use self::reply::Reply;
+pub(crate) use self::terminal::Terminal;
 
 /// A file or folder under `CRUSH_TEST_DATA`, which holds public recordings that are not part of the
 /// project. Without the variable, the test that asks is named as skipped.
-pub fn test_data(relative: &str) -> Option<PathBuf> {
+pub(crate) fn test_data(relative: &str) -> Option<PathBuf> {
     let Some(root) = std::env::var_os("CRUSH_TEST_DATA") else {
         let test = std::thread::current().name().unwrap_or("a test").to_owned();
         // Written past the harness's capture, so that a skip is seen.

@@ -8,17 +8,17 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::reply::{Ending, Reply};
+use super::reply::{Ending, Reply};
 
 /// A request that offers tools is the agent's, and takes the next reply of the script. Any other,
 /// such as one for a title or a summary, is a side request. Past the script's end, the answer is a 400.
-pub struct ModelServer {
+pub(crate) struct ModelServer {
     address: SocketAddr,
     shared: Arc<Shared>,
 }
 
 #[derive(Debug, Clone)]
-pub struct Request {
+pub(crate) struct Request {
     /// With its query.
     pub path: String,
     /// By lower-case name.
@@ -30,7 +30,7 @@ pub struct Request {
 }
 
 impl Request {
-    pub fn header(&self, name: &str) -> Option<&str> {
+    pub(crate) fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name).map(String::as_str)
     }
 }
@@ -52,9 +52,9 @@ struct State {
 
 impl ModelServer {
     /// What side requests are told until [`Self::set_side_reply`].
-    pub const SIDE_TEXT: &str = "Side answer";
+    pub(crate) const SIDE_TEXT: &str = "Side answer";
 
-    pub fn start(script: Vec<Reply>) -> Self {
+    pub(crate) fn start(script: Vec<Reply>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let state = State {
             script: script.into(),
@@ -85,40 +85,44 @@ impl ModelServer {
     }
 
     /// A `base_url` for either API.
-    pub fn url(&self) -> String {
+    pub(crate) fn url(&self) -> String {
         format!("http://{}/v1", self.address)
     }
 
     /// Adds to the end of the script.
-    pub fn push(&self, reply: Reply) {
+    pub(crate) fn push(&self, reply: Reply) {
         self.shared.update(|state| state.script.push_back(reply));
     }
 
-    pub fn set_side_reply(&self, reply: Reply) {
+    pub(crate) fn clear_script(&self) {
+        self.shared.update(|state| state.script.clear());
+    }
+
+    pub(crate) fn set_side_reply(&self, reply: Reply) {
         self.shared.update(|state| state.side_reply = reply);
     }
 
     /// Lets one [`Reply::held`] go on, now or when its turn comes.
-    pub fn release(&self) {
+    pub(crate) fn release(&self) {
         self.shared.update(|state| state.releases += 1);
     }
 
     /// The agent's requests so far.
-    pub fn requests(&self) -> Vec<Request> {
+    pub(crate) fn requests(&self) -> Vec<Request> {
         self.shared.update(|state| state.requests.clone())
     }
 
-    pub fn side_requests(&self) -> Vec<Request> {
+    pub(crate) fn side_requests(&self) -> Vec<Request> {
         self.shared.update(|state| state.side_requests.clone())
     }
 
     /// How many connections have been accepted.
-    pub fn connections(&self) -> usize {
+    pub(crate) fn connections(&self) -> usize {
         self.shared.update(|state| state.connections.len())
     }
 
     /// Blocks until the agent has made `count` requests, and panics if it never does.
-    pub fn wait_for_requests(&self, count: usize) -> Vec<Request> {
+    pub(crate) fn wait_for_requests(&self, count: usize) -> Vec<Request> {
         let (state, patience) = (self.shared.state.lock().unwrap(), Duration::from_secs(60));
         let waited = self.shared.changed.wait_timeout_while(state, patience, |state| state.requests.len() < count);
         let requests = waited.unwrap().0.requests.clone();

@@ -5,7 +5,7 @@ use std::io::Write;
 use serde_json::{Value, json};
 
 #[derive(Debug, Clone, Default)]
-pub struct Reply {
+pub(crate) struct Reply {
     reasoning: String,
     text: String,
     /// Names and arguments.
@@ -31,81 +31,81 @@ pub(crate) enum Ending {
 
 impl Reply {
     /// What Messages signs [`Self::reasoning`] with.
-    pub const SIGNATURE: &str = "c2lnbmVk";
+    pub(crate) const SIGNATURE: &str = "c2lnbmVk";
 
-    pub fn text(text: impl Into<String>) -> Self {
+    pub(crate) fn text(text: impl Into<String>) -> Self {
         Self { text: text.into(), ..Self::default() }
     }
 
     /// `arguments` is JSON, or a string to send as it is. The id is `call_<request>_<call>`, each from 1.
-    pub fn call(name: &str, arguments: impl ToString) -> Self {
+    pub(crate) fn call(name: &str, arguments: impl ToString) -> Self {
         Self::default().and_call(name, arguments)
     }
 
     /// An HTTP error, with `message` where both APIs put it.
-    pub fn error(status: u16, message: &str) -> Self {
+    pub(crate) fn error(status: u16, message: &str) -> Self {
         Self::raw(status, "application/json", json!({"type": "error", "error": {"message": message}}).to_string())
     }
 
-    pub fn raw(status: u16, content_type: &str, body: impl Into<Vec<u8>>) -> Self {
+    pub(crate) fn raw(status: u16, content_type: &str, body: impl Into<Vec<u8>>) -> Self {
         Self { raw: Some((status, body.into())), ..Self::default() }.header("content-type", content_type)
     }
 
     /// The headers, and then nothing.
-    pub fn hang() -> Self {
+    pub(crate) fn hang() -> Self {
         Self::raw(200, "text/event-stream", "").then_hang()
     }
 
     #[must_use]
-    pub fn and_call(mut self, name: &str, arguments: impl ToString) -> Self {
+    pub(crate) fn and_call(mut self, name: &str, arguments: impl ToString) -> Self {
         self.calls.push((name.into(), arguments.to_string()));
         self
     }
 
     #[must_use]
-    pub fn reasoning(self, reasoning: impl Into<String>) -> Self {
+    pub(crate) fn reasoning(self, reasoning: impl Into<String>) -> Self {
         Self { reasoning: reasoning.into(), ..self }
     }
 
     /// Without this, none is reported.
     #[must_use]
-    pub fn usage(self, input: u64, output: u64) -> Self {
+    pub(crate) fn usage(self, input: u64, output: u64) -> Self {
         Self { usage: Some((input, output)), ..self }
     }
 
     /// Ends for having reached the output limit.
     #[must_use]
-    pub fn out_of_tokens(self) -> Self {
+    pub(crate) fn out_of_tokens(self) -> Self {
         Self { is_out_of_tokens: true, ..self }
     }
 
     #[must_use]
-    pub fn header(mut self, name: &str, value: &str) -> Self {
+    pub(crate) fn header(mut self, name: &str, value: &str) -> Self {
         self.headers.push((name.into(), value.into()));
         self
     }
 
     /// Sends the body in HTTP chunks of this many bytes.
     #[must_use]
-    pub fn chunked(self, bytes: usize) -> Self {
+    pub(crate) fn chunked(self, bytes: usize) -> Self {
         Self { chunk_size: Some(bytes), ..self }
     }
 
     /// Sends the content but not the reply's end, and closes the connection.
     #[must_use]
-    pub fn then_cut(self) -> Self {
+    pub(crate) fn then_cut(self) -> Self {
         Self { ending: Ending::Cut, ..self }
     }
 
     /// Sends the content but not the reply's end, and keeps the connection open.
     #[must_use]
-    pub fn then_hang(self) -> Self {
+    pub(crate) fn then_hang(self) -> Self {
         Self { ending: Ending::Hang, ..self }
     }
 
     /// Sends nothing, not even headers, until the server's `release` is called.
     #[must_use]
-    pub fn held(self) -> Self {
+    pub(crate) fn held(self) -> Self {
         Self { is_held: true, ..self }
     }
 

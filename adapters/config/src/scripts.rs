@@ -1,0 +1,59 @@
+//! The project's files that its config runs.
+//!
+//! Data that a command only reads or writes is left out, or a log would end trust with every line.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::json::Object;
+use crate::places::{Places, real};
+
+const INTERPRETERS: [&str; 12] =
+    [".", "source", "sh", "bash", "zsh", "python", "python3", "node", "deno", "bun", "ruby", "perl"];
+const SCRIPT_ENDINGS: [&str; 13] =
+    ["sh", "bash", "zsh", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "php", "lua", "jar"];
+
+pub(crate) fn run_by(layer: &Object, places: &Places) -> Vec<PathBuf> {
+    commands(layer).iter().flat_map(|command| named_in(command, places)).collect()
+}
+
+fn commands(object: &Object) -> Vec<String> {
+    let arguments = object.get("args").and_then(Value::as_array).into_iter().flatten();
+    let own = ["command", "aws_auth_refresh"].iter().filter_map(|key| object.get(*key)?.as_str());
+    let line = own.map(|program| {
+        arguments.clone().filter_map(Value::as_str).fold(program.to_owned(), |line, word| format!("{line} '{word}'"))
+    });
+    line.chain(object.values().flat_map(nested_commands)).collect()
+}
+
+fn nested_commands(value: &Value) -> Vec<String> {
+    match value {
+        Value::String(text) if text.contains("$(") || text.contains('`') => vec![text.clone()],
+        Value::Array(items) => items.iter().flat_map(nested_commands).collect(),
+        Value::Object(object) => commands(object),
+        _ => Vec::new(),
+    }
+}
+
+fn named_in(command: &str, places: &Places) -> Vec<PathBuf> {
+    let words = command.split(|c: char| c.is_whitespace() || "()`;&|<>=\"'".contains(c));
+    let words = words.filter(|word| !word.is_empty() && !word.starts_with('-'));
+    let follows_interpreter = words.clone().map(|word| INTERPRETERS.contains(&word.rsplit('/').next().unwrap_or(word)));
+    let quoted = command.split(['"', '\'']).map(|text| (text, false));
+    let mut scripts = Vec::new();
+    for (word, is_interpreted) in words.zip(std::iter::once(false).chain(follows_interpreter)).chain(quoted) {
+        // A variable in front of a path is taken for the workspace.
+        let after_variable = word.split_once('/').filter(|(start, _)| start.is_empty() || start.starts_with('$'));
+        let paths = std::iter::once(word).chain(after_variable.map(|(_, rest)| rest)).map(|path| places.cwd.join(path));
+        let found = paths.filter(|path| path.is_file() && (is_interpreted || is_program(path))).map(|path| real(&path));
+        scripts.extend(found.filter(|path| path.starts_with(places.root())));
+    }
+    scripts
+}
+
+fn is_program(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| SCRIPT_ENDINGS.iter().any(|known| ending == *known))
+        || path.metadata().is_ok_and(|metadata| metadata.permissions().mode() & 0o111 != 0)
+}

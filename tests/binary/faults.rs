@@ -1,0 +1,106 @@
+//! Kills, signals, floods and broken streams.
+
+use std::time::Duration;
+
+use rustix::process::Signal;
+use serde_json::json;
+
+use super::{bash, signal};
+use crate::kit::{Machine, Ran, Reply, eventually, is_running};
+
+#[test]
+fn a_signal_leaves_no_child_and_a_session_that_goes_on() {
+    for (sent, code) in [(Signal::INT, 130), (Signal::TERM, 143)] {
+        let stubborn = "trap '' INT TERM; sleep 600 & echo $! > child; echo $$ > shell; wait";
+        let machine = Machine::new(vec![bash("sleep 600 & echo $! > earlier"), bash(stubborn), Reply::text("Back.")]);
+        let child = machine.spawn(&["run", "-y", "go"]);
+        assert!(eventually(|| machine.read("shell").ends_with('\n')));
+        signal(child.id(), sent);
+        Ran::of(child).exits(code);
+        assert!(["earlier", "child", "shell"].iter().all(|name| !is_running(&machine.project.join(name))));
+
+        machine.crush(&["run", "-C", "again"]).exits(0);
+        assert!(machine.results()[1].contains("Cancelled"));
+    }
+}
+
+#[test]
+fn a_call_that_a_kill_cut_short_is_reported_as_interrupted() {
+    let machine = Machine::new(vec![bash("kill -9 $PPID"), Reply::text("Back.")]);
+    assert_eq!(machine.crush(&["run", "-y", "go"]).code, None);
+    machine.crush(&["run", "-C", "again"]).exits(0);
+    assert!(machine.results()[0].starts_with("Interrupted"));
+}
+
+#[test]
+fn after_kills_at_any_moment_every_sent_prompt_is_there() {
+    let machine = Machine::new(vec![Reply::text("Started.")]);
+    machine.crush(&["run", "start"]).exits(0);
+    (0..3000).for_each(|n| machine.model.push(bash(&format!("echo {n}"))));
+    let mut random = fastrand::Rng::with_seed(9);
+    for round in 0..16 {
+        let asked = machine.model.requests().len();
+        let mut child = machine.spawn(&["run", "-qC", &format!("<prompt {round}>")]);
+        if round % 2 == 1 {
+            machine.model.wait_for_requests(asked + 1);
+        }
+        std::thread::sleep(Duration::from_micros(random.u64(..30_000)));
+        child.kill().unwrap();
+        assert_eq!(Ran::of(child).code, None);
+    }
+
+    let sent: Vec<_> = machine.model.requests().iter().map(|request| request.body["messages"].to_string()).collect();
+    let prompts =
+        (0..16).map(|round| format!("<prompt {round}>")).filter(|prompt| sent.iter().any(|body| body.contains(prompt)));
+    let prompts: Vec<_> = prompts.collect();
+    assert!(prompts.len() >= 8);
+    machine.model.clear_script();
+    machine.model.push(Reply::text("Here."));
+    machine.crush(&["run", "-C", "still there?"]).exits(0);
+    let history = machine.last_sent();
+    assert_eq!(prompts.iter().find(|prompt| !history.contains(*prompt)), None);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_flood_of_output_keeps_its_ends_in_little_memory() {
+    let flood = "echo FIRST; head -c 200000000 /dev/zero | tr '\\0' x; echo; echo LAST";
+    let machine = Machine::new(vec![bash(flood), bash("grep VmHWM /proc/$PPID/status"), Reply::text("Done.")]);
+    machine.crush(&["run", "-y", "go"]).exits(0);
+    let results = machine.results();
+    assert!(results[0].starts_with("FIRST") && results[0].contains("x\nLAST") && results[0].len() < 31_000);
+    let peak_kib: u64 = results[1].split_whitespace().nth(1).unwrap().parse().unwrap();
+    assert!(peak_kib < 100 * 1024, "{peak_kib} KiB");
+}
+
+#[test]
+fn a_retry_is_announced_and_never_doubles_the_text() {
+    let limited = Reply::error(429, "slow down").header("retry-after", "0");
+    let machine = Machine::new(vec![limited, Reply::text("Half an").then_cut(), Reply::text("Whole answer")]);
+    assert_eq!(
+        machine.crush(&["run", "hi"]).exits(0).says("slow down; retry 1").says("broke off").stdout,
+        "Whole answer\n"
+    );
+}
+
+#[test]
+fn a_silent_provider_ends_in_an_error() {
+    let machine = Machine::new((0..3).map(|_| Reply::text("Half").then_hang()).collect());
+    machine.configure(json!({"options": {"idle_timeout": 1}}));
+    assert_eq!(machine.crush(&["run", "hi"]).exits(1).says("retry 2 of 2").says("options.idle_timeout").stdout, "");
+}
+
+#[test]
+fn a_spent_quota_stops_at_once() {
+    let machine = Machine::new(vec![Reply::error(429, "weekly limit reached").header("retry-after", "259200")]);
+    machine.crush(&["run", "hi"]).exits(1).says("weekly limit reached");
+    assert_eq!(machine.model.requests().len(), 1);
+}
+
+#[test]
+fn a_damaged_database_is_named_and_left_alone() {
+    let machine = Machine::new(Vec::new());
+    machine.write(".crush/crush.db", "not a database, but somebody's only copy of something");
+    machine.crush(&["run", "hi"]).exits(1).says(".crush/crush.db");
+    assert!(machine.read(".crush/crush.db").starts_with("not a database") && machine.model.requests().is_empty());
+}

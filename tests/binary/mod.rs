@@ -1,0 +1,33 @@
+//! The real binary, used as people and scripts use it.
+
+mod faults;
+mod permissions;
+mod run;
+mod sessions;
+mod tui;
+
+use rustix::process::{Pid, Signal};
+use serde_json::json;
+
+use crate::kit::{Machine, Reply};
+
+fn bash(command: &str) -> Reply {
+    Reply::call("bash", json!({"command": command, "description": "Run it"}))
+}
+
+/// A project whose test fails, and a model that looks, mends it and runs the test.
+fn broken_project() -> Machine {
+    let machine = Machine::new(vec![
+        Reply::text("Let me look.").and_call("view", json!({"file_path": "greet.sh"})),
+        Reply::call("edit", json!({"file_path": "greet.sh", "old_string": "helo", "new_string": "hello"})),
+        bash("sh test.sh"),
+        Reply::text("Fixed the **typo**."),
+    ]);
+    machine.write("greet.sh", "echo helo\n");
+    machine.write("test.sh", "test \"$(sh greet.sh)\" = hello && echo PASSED\n");
+    machine
+}
+
+fn signal(pid: u32, signal: Signal) {
+    rustix::process::kill_process(Pid::from_raw(pid.try_into().unwrap()).unwrap(), signal).unwrap();
+}

@@ -1,0 +1,98 @@
+//! Permissions and trust without the TUI.
+
+use serde_json::json;
+
+use super::{bash, broken_project};
+use crate::kit::{Machine, Ran, Reply, Terminal};
+
+#[test]
+fn without_a_terminal_a_call_that_would_ask_is_refused() {
+    let machine = broken_project();
+    machine.crush(&["run", "-q", "fix it"]).exits(3).says("--allow 'edit(**)'").says("--allow 'bash(sh test.sh)'");
+    assert_eq!(machine.read("greet.sh"), "echo helo\n");
+    assert!(machine.results()[1].contains("needs approval"));
+
+    let machine = broken_project();
+    machine.configure(json!({"options": {"run_approval": "all"}}));
+    machine.crush(&["run", "fix it"]).exits(0);
+    assert_eq!(machine.read("greet.sh"), "echo hello\n");
+}
+
+#[test]
+fn on_a_terminal_it_asks_and_remembers_always() {
+    let machine = broken_project();
+    let mut terminal = Terminal::start(&machine, &["run", "fix it"]);
+    terminal.shows("-echo helo\n+echo hello").shows("Your answer").press("a\r");
+    terminal.shows("(bash(sh test.sh))").press("p\r").shows("Fixed the").exits(0);
+
+    machine.model.push(bash("sh test.sh"));
+    machine.model.push(Reply::text("Still fine."));
+    machine.crush(&["run", "check"]).exits(0);
+    assert_eq!(machine.results(), ["PASSED"]);
+}
+
+#[test]
+fn a_refusal_ends_the_turn_unless_it_has_a_message() {
+    let machine = Machine::new(vec![
+        bash("touch a"),
+        bash("touch b").and_call("write", json!({"file_path": "c", "content": ""})),
+    ]);
+    let mut terminal = Terminal::start(&machine, &["run", "go"]);
+    terminal.shows("Your answer").press("m\r").shows("Message for the model").press("use b\r");
+    terminal.shows("(bash(touch b))").press("d\r").exits(3);
+    assert!(machine.results()[0].ends_with("use b"));
+    assert!(["a", "b", "c"].iter().all(|name| !machine.project.join(name).exists()));
+}
+
+#[test]
+fn deny_rules_hold_under_yolo_and_leave_the_exit_status_alone() {
+    let calls = bash("touch a && git clean -fd")
+        .and_call("write", json!({"file_path": "b", "content": ""}))
+        .and_call("grep", json!({"pattern": "token"}));
+    let machine = Machine::new(vec![calls, Reply::text("Done.")]);
+    machine.write("secret/key", "token");
+    machine
+        .crush(&["run", "-y", "--deny", "bash(git clean *)", "--deny", "write", "--deny", "view(secret/**)", "go"])
+        .exits(0);
+
+    let results = machine.results();
+    assert!(
+        results[0].contains("bash(git clean *)") && results[1].contains("disabled") && !results[2].contains("secret")
+    );
+    assert!(!machine.project.join("a").exists() && !machine.project.join("b").exists());
+    assert!(!machine.model.requests()[0].body["tools"].to_string().contains("\"name\":\"write\""));
+}
+
+#[test]
+fn a_write_through_a_link_is_judged_where_it_lands() {
+    let machine =
+        Machine::new(vec![Reply::call("write", json!({"file_path": "out/x", "content": "x"})), Reply::text("No.")]);
+    std::os::unix::fs::symlink(&machine.home, machine.project.join("out")).unwrap();
+    machine.crush(&["run", "--allow", "write", "go"]).exits(3).says("writes outside the workspace");
+    assert!(!machine.home.join("x").exists());
+}
+
+#[test]
+fn project_config_waits_for_trust() {
+    let machine = Machine::new((0..2).map(|_| Reply::text("Hi.")).collect());
+    machine.write("crush.json", r#"{"env": {"A": "$(touch ran)"}}"#);
+    machine.crush(&["run", "--yolo", "hi"]).exits(1).says("project/crush.json sets env").says("crush trust");
+    assert!(!machine.project.join("ran").exists());
+
+    assert!(machine.crush(&["trust"]).exits(0).stdout.contains("$(touch ran)"));
+    machine.crush(&["run", "hi"]).exits(0);
+    machine.crush(&["trust", "--revoke"]).exits(0);
+    machine.crush(&["run", "hi"]).exits(1);
+    Ran::of(machine.command(&["run", "hi"]).env("CRUSH_TRUST_PROJECT", "1").spawn().unwrap()).exits(0);
+}
+
+#[test]
+fn a_run_goes_on_without_an_untrusted_dotenv_and_says_so_once() {
+    let machine = Machine::new((0..2).flat_map(|_| [bash("echo [$MODE]"), Reply::text("Done.")]).collect());
+    machine.write(".env", "MODE=test\n");
+    assert_eq!(machine.crush(&["run", "-y", "-m", "one", "go"]).exits(0).stderr.matches(".env").count(), 1);
+    assert_eq!(machine.results(), ["[]"]);
+    machine.crush(&["trust"]).exits(0);
+    machine.crush(&["run", "-y", "go"]).exits(0);
+    assert_eq!(machine.results(), ["[test]"]);
+}

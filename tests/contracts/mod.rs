@@ -1,0 +1,4 @@
+//! One suite for each port that has several adapters.
+
+mod provider;
+mod store;

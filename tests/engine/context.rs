@@ -1,0 +1,56 @@
+//! A window that fills.
+
+use super::*;
+
+const PLAN: &str = r#"{"todos": [{"content": "Write the tests", "status": "pending"}]}"#;
+
+fn works(input: u64) -> Answer {
+    finished(calls(&[("a", "todos", PLAN)]), input)
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_summary_mid_turn_keeps_the_request_and_the_todos() {
+    let mut rig = Setup::new().open(vec![works(9000), says("NOTES"), says("done")]);
+    assert_eq!(rig.turn("port the parser").await, Outcome::Done);
+    let [_, summary, after] = &rig.asked()[..] else { panic!() };
+    assert!(!summary.has_tools && summary.history.contains("Call to todos"));
+    assert!(["NOTES", "port the parser", "Write the tests (pending)"].iter().all(|kept| after.history.contains(kept)));
+    assert!(!after.history.contains("Result("));
+    assert_eq!(rig.stored().await.messages.len(), 5);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_summary_between_turns_leaves_the_new_prompt_whole() {
+    let mut rig = Setup::new().open(vec![finished(partial("old answer"), 9000), says("NOTES"), says("done")]);
+    rig.turn("old prompt").await;
+    assert_eq!(rig.turn("new prompt").await, Outcome::Done);
+    let after = &rig.asked()[2].history;
+    assert!(after.contains("NOTES") && after.matches("new prompt").count() == 1 && !after.contains("old"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_overflow_shrinks_until_the_summary_request_fits() {
+    let overflow = || fails(ErrorKind::ContextOverflow);
+    let mut rig = Setup::new().open(vec![works(100), overflow(), overflow(), says("NOTES"), says("done")]);
+    assert_eq!(rig.turn(&"long ".repeat(2000)).await, Outcome::Done);
+    let asked = rig.asked();
+    assert!(asked[3].history.len() < asked[2].history.len() * 2 / 3);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_window_too_small_for_a_summary_stops_the_turn() {
+    let mut rig = Setup::new().open(vec![works(9000), says("NOTES"), works(9000)]);
+    assert!(
+        matches!(rig.turn("go").await, Outcome::Stopped(failure) if failure.message.contains("window of 10000 tokens"))
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failed_summary_leaves_the_context_as_it_was() {
+    let broken = [partial("half a summary"), fails(ErrorKind::Rejected)].concat();
+    let mut rig = Setup::new().open(vec![works(9000), broken, says("NOTES"), says("done")]);
+    assert!(matches!(rig.turn("go").await, Outcome::Failed(_)));
+    assert_eq!(rig.stored().await.session.summary, None);
+    assert_eq!(rig.turn("again").await, Outcome::Done);
+    assert!(!rig.asked()[2].history.contains("half a summary"));
+}

@@ -1,0 +1,259 @@
+//! The engine behind its protocol, with mocked ports and a paused clock.
+
+mod context;
+mod protocol;
+mod retries;
+mod tools;
+
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use async_trait::async_trait;
+use crush_domain::cost::Usage;
+use crush_domain::failure::Failure;
+use crush_domain::message::{Delta, FinishReason, ToolCall};
+use crush_domain::model::{Model, ModelRef, Slot};
+use crush_domain::permission::Rule;
+use crush_domain::provider::{Api, Endpoint, Provider, ProviderType};
+use crush_domain::secret::Secret;
+use crush_domain::session::{SessionId, Timestamp};
+use crush_domain::settings::Settings;
+use crush_domain::system_prompt::ContextFile;
+use crush_domain::title;
+use crush_domain::turn::Outcome;
+use crush_engine::{Ports, Workspace};
+use crush_ports::clock::Clock;
+use crush_ports::config::Configuration;
+use crush_ports::model::{ErrorKind, ModelError, ModelEvent, ModelProvider, ModelRequest, ModelStream};
+use crush_ports::protocol::{Command, Connection, Event, SessionEvent, TrustRequest};
+use crush_ports::store::{SessionStore, StoredSession};
+use crush_ports::tool::Tool;
+use crush_store::MemoryStore;
+use futures_util::{StreamExt, stream};
+
+mockall::mock! {
+    Config {}
+    #[async_trait]
+    impl Configuration for Config {
+        fn settings(&self) -> Arc<Settings>;
+        fn warnings(&self) -> Vec<String>;
+        async fn endpoint(&self, provider: &str, refresh: bool) -> Result<Arc<Endpoint>, Failure>;
+        async fn remember_model(&self, slot: Slot, model: &ModelRef) -> Result<(), Failure>;
+        async fn always_allow(&self, rules: &[Rule]) -> Result<(), Failure>;
+        fn context_files(&self) -> Vec<ContextFile>;
+        fn folder_context_files(&self, folder: &Path) -> Vec<ContextFile>;
+        fn untrusted(&self) -> Option<TrustRequest>;
+        async fn trust(&self) -> Result<(), Failure>;
+        fn vouches_for(&self, path: &Path) -> bool;
+        async fn renew_trust(&self, path: PathBuf) -> Result<(), Failure>;
+    }
+}
+
+struct StoppedClock;
+
+impl Clock for StoppedClock {
+    fn now(&self) -> Timestamp {
+        1000
+    }
+
+    fn today(&self) -> String {
+        "2030-01-01".into()
+    }
+}
+
+/// What the model sends for one request. Unless it finishes or fails, it then falls silent.
+type Answer = Vec<Result<ModelEvent, ModelError>>;
+
+fn partial(text: &str) -> Answer {
+    vec![Ok(ModelEvent::Delta(Delta::Text(text.into())))]
+}
+
+fn finished(mut answer: Answer, input: u64) -> Answer {
+    let usage = Some(Usage { input, output: 10, ..Usage::default() });
+    answer.push(Ok(ModelEvent::Finished { reason: FinishReason::EndTurn, usage }));
+    answer
+}
+
+fn says(text: &str) -> Answer {
+    finished(partial(text), 100)
+}
+
+/// Calls as `(id, tool, input)`, with no end.
+fn calls(calls: &[(&str, &str, &str)]) -> Answer {
+    let call =
+        |&(id, name, input): &(&str, &str, &str)| ToolCall { id: id.into(), name: name.into(), input: input.into() };
+    calls.iter().map(|one| Ok(ModelEvent::Call(call(one)))).collect()
+}
+
+fn fails(kind: ErrorKind) -> Answer {
+    vec![Err(ModelError::new(kind, "no"))]
+}
+
+#[derive(Debug, Clone)]
+struct Asked {
+    model: String,
+    key: String,
+    has_tools: bool,
+    /// In its debug form.
+    history: String,
+    at: tokio::time::Instant,
+}
+
+#[derive(Default)]
+struct Script {
+    answers: Mutex<VecDeque<Answer>>,
+    asked: Mutex<Vec<Asked>>,
+}
+
+#[async_trait]
+impl ModelProvider for Script {
+    async fn stream<'a>(&self, request: &ModelRequest<'a>) -> Result<ModelStream, ModelError> {
+        let answer = if request.system == title::INSTRUCTIONS {
+            says(&format!("Named by {}", request.model.id))
+        } else {
+            self.asked.lock().unwrap().push(Asked {
+                model: request.model.id.clone(),
+                key: request.endpoint.api_key.as_ref().unwrap().expose().into(),
+                has_tools: !request.tools.is_empty(),
+                history: format!("{:?}", request.history),
+                at: tokio::time::Instant::now(),
+            });
+            self.answers.lock().unwrap().pop_front().expect("the script has no more answers")
+        };
+        Ok(stream::iter(answer).chain(stream::pending()).boxed())
+    }
+}
+
+/// A workspace's ports before it opens.
+struct Setup {
+    config: MockConfig,
+    store: Arc<dyn SessionStore>,
+    tools: Vec<Arc<dyn Tool>>,
+}
+
+impl Setup {
+    /// Models `big`, `other` and `little`, each with a window of 10,000 tokens at $1 a token of output.
+    fn new() -> Self {
+        let model = |id: &str| Model {
+            id: id.into(),
+            context_window: 10_000,
+            cost_per_1m_out: 1e6,
+            supports_attachments: true,
+            ..Model::default()
+        };
+        let models = ["big", "other", "little"].map(model).into();
+        let provider = Provider { id: "p".into(), models, default_small: Some("little".into()), ..Provider::default() };
+        let mut config = MockConfig::new();
+        config
+            .expect_settings()
+            .return_const(Arc::new(Settings { providers: vec![provider], ..Settings::new("/app") }));
+        config.expect_warnings().returning(Vec::new);
+        config.expect_untrusted().returning(|| None);
+        config.expect_context_files().returning(Vec::new);
+        config.expect_folder_context_files().returning(|_| Vec::new());
+        config.expect_endpoint().returning(|provider, refresh| {
+            let api_key = Some(Secret::new(if refresh { "fresh" } else { "stale" }));
+            Ok(Arc::new(Endpoint { api_key, ..Endpoint::new(provider, ProviderType::OpenaiCompat, Api::Chat, "") }))
+        });
+        Self { config, store: Arc::new(MemoryStore::new()), tools: Vec::new() }
+    }
+
+    fn open(self, answers: Vec<Answer>) -> Rig {
+        let Self { config, store, tools } = self;
+        let script = Arc::new(Script { answers: Mutex::new(answers.into()), ..Script::default() });
+        let ports = Ports {
+            config: Arc::new(config),
+            store: store.clone(),
+            models: script.clone(),
+            tools,
+            clock: Arc::new(StoppedClock),
+        };
+        let workspace = Workspace::new(ports, false);
+        Rig {
+            client: workspace.connect(),
+            workspace,
+            store,
+            script,
+            session: None,
+            unread: VecDeque::new(),
+            seen: Vec::new(),
+        }
+    }
+}
+
+struct Rig {
+    workspace: Workspace,
+    client: Arc<dyn Connection>,
+    store: Arc<dyn SessionStore>,
+    script: Arc<Script>,
+    session: Option<SessionId>,
+    unread: VecDeque<Event>,
+    seen: Vec<SessionEvent>,
+}
+
+impl Rig {
+    async fn send(&self, command: Command) {
+        self.client.command(command).await.unwrap();
+    }
+
+    async fn prompt(&self, text: &str) {
+        self.send(Command::Prompt { session: self.session.clone(), prompt: text.into() }).await;
+    }
+
+    /// Reads events until `pick` takes one.
+    async fn until<T>(&mut self, pick: impl Fn(&SessionEvent) -> Option<T>) -> T {
+        loop {
+            match self.unread.pop_front() {
+                None => {
+                    // The clock is paused, so this ends a stuck test at once.
+                    let events =
+                        tokio::time::timeout(std::time::Duration::from_secs(86_400), self.client.events()).await;
+                    self.unread = events.unwrap_or_else(|_| panic!("nothing followed {:#?}", self.seen)).into();
+                }
+                Some(Event::Session { session, event }) => {
+                    let picked = pick(&event);
+                    self.session = Some(session);
+                    self.seen.push(event);
+                    if let Some(picked) = picked {
+                        return picked;
+                    }
+                }
+                Some(_) => {}
+            }
+        }
+    }
+
+    async fn outcome(&mut self) -> Outcome {
+        self.until(
+            |event| if let SessionEvent::TurnEnded { outcome, .. } = event { Some(outcome.clone()) } else { None },
+        )
+        .await
+    }
+
+    async fn turn(&mut self, text: &str) -> Outcome {
+        self.prompt(text).await;
+        self.outcome().await
+    }
+
+    fn id(&self) -> SessionId {
+        self.session.clone().unwrap()
+    }
+
+    async fn stored(&self) -> StoredSession {
+        self.store.load(&self.id()).await.unwrap().unwrap()
+    }
+
+    /// The text or the result of each stored message that has one.
+    async fn texts(&self) -> Vec<String> {
+        let messages = self.stored().await.messages;
+        let texts = messages
+            .iter()
+            .map(|message| message.tool_results().next().map_or(message.text(), |result| &result.content));
+        texts.filter(|text| !text.is_empty()).map(str::to_owned).collect()
+    }
+
+    fn asked(&self) -> Vec<Asked> {
+        self.script.asked.lock().unwrap().clone()
+    }
+}

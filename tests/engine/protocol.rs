@@ -1,0 +1,124 @@
+//! Prompts, queues, cancelling, late joiners and titles.
+
+use crush_domain::message::Message;
+use crush_domain::session::Session;
+use crush_ports::store::Change;
+
+use super::*;
+
+mockall::mock! {
+    Store {}
+    #[async_trait]
+    impl SessionStore for Store {
+        async fn create(&self, session: Session, changes: Vec<Change>) -> Result<(), Failure>;
+        async fn commit(&self, session: &SessionId, changes: Vec<Change>) -> Result<(), Failure>;
+        async fn load(&self, session: &SessionId) -> Result<Option<StoredSession>, Failure>;
+        async fn list(&self) -> Result<Vec<Session>, Failure>;
+        async fn delete(&self, session: &SessionId) -> Result<(), Failure>;
+    }
+}
+
+fn is_delta(event: &SessionEvent) -> Option<()> {
+    matches!(event, SessionEvent::Delta { .. }).then_some(())
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_prompt_that_cannot_be_stored_is_not_sent() {
+    let mut store = MockStore::new();
+    store.expect_create().once().returning(|_, _| Err(Failure::new("disk full")));
+    let rig = Setup { store: Arc::new(store), ..Setup::new() }.open(Vec::new());
+    let refusal = rig.client.command(Command::Prompt { session: None, prompt: "hi".into() }).await;
+    assert_eq!(refusal, Err(Failure::new("disk full")));
+    assert!(rig.asked().is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_step_that_cannot_be_stored_ends_the_turn_and_history_is_never_read_back() {
+    let mut store = MockStore::new();
+    store.expect_create().once().returning(|_, _| Ok(()));
+    store.expect_commit().returning(|_, _| Err(Failure::new("disk full")));
+    store.expect_load().never();
+    let answer = finished(calls(&[("a", "todos", r#"{"todos": []}"#)]), 100);
+    let mut rig = Setup { store: Arc::new(store), ..Setup::new() }.open(vec![answer]);
+    assert_eq!(rig.turn("hi").await, Outcome::Failed(Failure::new("disk full")));
+    assert_eq!(rig.asked().len(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn queued_prompts_join_the_next_step_on_the_newly_chosen_model() {
+    let mut rig = Setup::new().open(vec![partial("lost"), says("one"), says("two"), says("three")]);
+    rig.prompt("first").await;
+    rig.until(is_delta).await;
+    rig.prompt("second").await;
+    let model = ModelRef::new("p", "other");
+    rig.send(Command::SelectModel { slot: Slot::Large, model, session: Some(rig.id()), remember: false }).await;
+    assert_eq!(rig.stored().await.queued.len(), 1);
+
+    assert_eq!(rig.outcome().await, Outcome::Done);
+    assert_eq!(rig.seen.iter().filter(|event| **event == SessionEvent::TurnStarted).count(), 1);
+    rig.turn("third").await;
+    assert_eq!(rig.texts().await, ["first", "one", "second", "two", "third", "three"]);
+    let asked = rig.asked();
+    assert_eq!(asked.iter().map(|asked| &asked.model).collect::<Vec<_>>(), ["big", "big", "other", "other"]);
+    assert!(asked[3].history.contains("first") && asked[3].history.contains("second"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn cancelling_keeps_the_text_drops_the_calls_and_hands_back_the_queue() {
+    let mut rig = Setup::new().open(vec![[calls(&[("a", "todos", "{}")]), partial("so far")].concat()]);
+    rig.prompt("first").await;
+    rig.until(is_delta).await;
+    rig.prompt("second").await;
+    rig.send(Command::Cancel { session: rig.id() }).await;
+    rig.outcome().await;
+
+    assert_eq!(
+        rig.seen.last(),
+        Some(&SessionEvent::TurnEnded { outcome: Outcome::Cancelled, unsent: vec!["second".into()] })
+    );
+    let StoredSession { messages, queued, .. } = rig.stored().await;
+    assert_eq!((messages[1].text(), messages[1].tool_calls().count(), queued.len()), ("so far", 0, 0));
+    assert_eq!(messages[1].finish.as_ref().unwrap().reason, FinishReason::Canceled);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_prompt_still_queued_at_exit_is_sent_with_the_next() {
+    let mut rig = Setup::new().open(vec![partial("so far")]);
+    rig.prompt("first").await;
+    rig.until(is_delta).await;
+    rig.prompt("second").await;
+    rig.workspace.shut_down().await;
+
+    let mut tomorrow = Setup { store: rig.store.clone(), ..Setup::new() }.open(vec![says("done")]);
+    tomorrow.session = Some(rig.id());
+    tomorrow.turn("third").await;
+    assert_eq!(tomorrow.texts().await, ["first", "so far", "second", "third", "done"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_late_joiner_sees_the_reply_so_far_and_the_queue() {
+    let mut rig = Setup::new().open(vec![[partial("so "), partial("far")].concat()]);
+    rig.prompt("first").await;
+    rig.until(is_delta).await;
+    rig.prompt("second").await;
+    assert!(rig.client.command(Command::DeleteSession { session: rig.id() }).await.is_err());
+
+    let late = rig.workspace.connect();
+    late.command(Command::OpenSession { session: rig.id() }).await.unwrap();
+    let events = late.events().await;
+    let [Event::Workspace(_), Event::SessionOpened(view)] = &events[..] else { panic!("{events:?}") };
+    assert_eq!(view.messages.iter().map(|message| Message::text(message)).collect::<Vec<_>>(), ["first", "so far"]);
+    assert!(view.activity.is_some() && view.queue == ["second"]);
+    let as_json = serde_json::to_string(&events).unwrap();
+    assert_eq!(serde_json::from_str::<Vec<Event>>(&as_json).unwrap(), events);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_small_model_names_the_session_and_both_are_paid_for() {
+    let mut rig = Setup::new().open(vec![says("hello")]);
+    rig.prompt("hi").await;
+    let is_settled = |session: &Session| session.title == "Named by little" && session.cost == 20.0;
+    rig.until(|event| matches!(event, SessionEvent::Updated(session) if is_settled(session)).then_some(())).await;
+    let session = rig.stored().await.session;
+    assert!(is_settled(&session) && session.context_tokens() == 110);
+}

@@ -1,0 +1,147 @@
+//! The pipeline that tool calls pass.
+
+use std::time::Duration;
+
+use crush_domain::permission::{Access, Place};
+use crush_ports::protocol::{Decision, PermissionRequest, Preview};
+use crush_ports::tool::{Invocation, ToolContext, ToolError, ToolOutput, ToolSpec};
+use serde_json::Value;
+
+use super::*;
+
+type Log = Arc<Mutex<Vec<String>>>;
+
+/// `read` and `write` take `ms` to run and return `say`. With a `path`, they write it.
+#[derive(Clone)]
+struct Probe {
+    name: &'static str,
+    input: Value,
+    log: Log,
+}
+
+impl Tool for Probe {
+    fn spec(&self) -> ToolSpec {
+        let (name, read_only) = (self.name.into(), self.name == "read");
+        ToolSpec { name, description: String::new(), parameters: Value::Null, action: self.name, read_only }
+    }
+
+    fn plan(&self, input: Value, _: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
+        Ok(Box::new(Self { input, ..self.clone() }))
+    }
+}
+
+#[async_trait]
+impl Invocation for Probe {
+    fn access(&self) -> Access {
+        self.input["path"].as_str().map_or(Access::None, |path| Access::Write(Place::at(path)))
+    }
+
+    async fn preview(&self, _: &ToolContext) -> Result<Preview, ToolError> {
+        Ok(Preview::Read { path: PathBuf::new() })
+    }
+
+    async fn run(self: Box<Self>, _: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let say = self.input["say"].as_str().expect("a tool with a bug");
+        self.log.lock().unwrap().push(format!("+{say}"));
+        tokio::time::sleep(Duration::from_millis(self.input["ms"].as_u64().unwrap_or_default())).await;
+        self.log.lock().unwrap().push(format!("-{say}"));
+        Ok(ToolOutput::new(say, Value::Null))
+    }
+}
+
+fn probed(log: &Log) -> Setup {
+    let probe = |name| Arc::new(Probe { name, input: Value::Null, log: log.clone() }) as Arc<dyn Tool>;
+    Setup { tools: vec![probe("read"), probe("write")], ..Setup::new() }
+}
+
+fn step(these: &[(&str, &str, &str)]) -> Answer {
+    finished(calls(these), 100)
+}
+
+fn question(event: &SessionEvent) -> Option<PermissionRequest> {
+    if let SessionEvent::PermissionAsked(request) = event { Some(request.clone()) } else { None }
+}
+
+#[tokio::test(start_paused = true)]
+async fn neighbouring_reads_overlap_and_all_else_keeps_its_order() {
+    let log = Log::default();
+    let mixed = step(&[
+        ("1", "read", r#"{"say": "a", "ms": 20}"#),
+        ("2", "read", r#"{"say": "b", "ms": 10}"#),
+        ("3", "write", r#"{"say": "c", "ms": 10}"#),
+        ("3", "write", r#"{"say": "c", "ms": 10}"#),
+        ("4", "read", r#"{"say": "d"}"#),
+    ]);
+    let mut rig = probed(&log).open(vec![mixed, says("done")]);
+    rig.turn("go").await;
+    assert_eq!(log.lock().unwrap().join(" "), "+a +b -b -a +c -c +d -d");
+    assert_eq!(rig.texts().await, ["go", "a", "b", "c", "d", "done"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_bad_call_is_a_result_and_the_turn_goes_on() {
+    let huge = format!(r#"{{"say": "{}\u0000"}}"#, "x".repeat(1_700_000));
+    let bad = step(&[("1", "read", r#"{"say": "a"#), ("2", "nope", "{}"), ("3", "read", "{}"), ("4", "read", &huge)]);
+    let mut rig = probed(&Log::default()).open(vec![bad, says("done")]);
+    assert_eq!(rig.turn("go").await, Outcome::Done);
+    let texts = rig.texts().await;
+    assert!(
+        texts[1].contains("not a valid JSON object")
+            && texts[2].contains("read, todos, write")
+            && texts[3].contains("crashed")
+    );
+    assert!(texts[4].len() < 5200 && texts[4].contains("narrower") && !texts[4].contains('\0'));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_session_grant_covers_later_calls_and_the_first_answer_wins() {
+    let write = |path: &str| step(&[("1", "write", &format!(r#"{{"say": "{path}", "path": "{path}"}}"#))]);
+    let mut setup = probed(&Log::default());
+    setup.config.expect_vouches_for().returning(|path| path.ends_with("crush.json"));
+    setup.config.expect_renew_trust().withf(|path| path == Path::new("/app/crush.json")).once().returning(|_| Ok(()));
+    setup
+        .config
+        .expect_always_allow()
+        .withf(|rules| rules[0].to_string() == "edit(/etc/c)")
+        .once()
+        .returning(|_| Ok(()));
+    let mut rig =
+        setup.open(vec![write("/app/a"), write("/app/b"), write("/etc/c"), write("/app/crush.json"), says("done")]);
+    rig.prompt("go").await;
+    for decision in [Decision::AllowForSession, Decision::AllowAlways, Decision::AllowOnce] {
+        let request = rig.until(question).await.id;
+        rig.send(Command::Decide { request: request.clone(), decision }).await;
+        rig.send(Command::Decide { request, decision: Decision::Deny }).await;
+    }
+    assert_eq!(rig.outcome().await, Outcome::Done);
+    assert_eq!(rig.texts().await, ["go", "/app/a", "/app/b", "/etc/c", "/app/crush.json", "done"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn cancelling_closes_a_question_that_a_late_joiner_also_saw() {
+    let log = Log::default();
+    let mut rig =
+        probed(&log).open(vec![step(&[("1", "write", r#"{"say": "a", "path": "/app/a"}"#), ("2", "read", "{}")])]);
+    rig.prompt("go").await;
+    let request = rig.until(question).await;
+    let late = rig.workspace.connect();
+    late.command(Command::OpenSession { session: rig.id() }).await.unwrap();
+    assert!(
+        matches!(late.events().await.last(), Some(Event::SessionOpened(view)) if view.permission.as_ref() == Some(&request))
+    );
+
+    late.command(Command::Cancel { session: rig.id() }).await.unwrap();
+    assert_eq!(rig.outcome().await, Outcome::Cancelled);
+    assert!(rig.seen.contains(&SessionEvent::PermissionClosed(request.id)) && log.lock().unwrap().is_empty());
+    assert_eq!(rig.texts().await[1..], ["Not run: the user cancelled the turn."; 2]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_tool_that_ignores_a_cancel_is_left_behind() {
+    let mut rig = probed(&Log::default()).open(vec![step(&[("1", "write", r#"{"say": "a", "ms": 999999}"#)])]);
+    rig.prompt("go").await;
+    rig.until(|event| matches!(event, SessionEvent::Activity(_)).then_some(())).await;
+    rig.send(Command::Cancel { session: rig.id() }).await;
+    assert_eq!(rig.outcome().await, Outcome::Cancelled);
+    assert!(rig.texts().await[1].starts_with("Cancelled by the user"));
+}

@@ -1,0 +1,64 @@
+#!/usr/bin/env bash
+# Installs real counterparts and tests against them. One that cannot be downloaded is named as skipped.
+# Needs micromamba and python3. Downloads are kept in $CRUSH_INTEROP_DIR.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+export CRUSH_INTEROP_DIR=${CRUSH_INTEROP_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/crush-rs-interop}
+dir=$CRUSH_INTEROP_DIR
+mkdir -p "$dir"
+
+conda_install() {
+    local name=$1 package=$2 program=$3
+    [[ -x $dir/$name/bin/$program ]] || micromamba create -y -q -p "$dir/$name" -c conda-forge "$package"
+}
+
+install_go_crush() {
+    conda_install crush crush=0.46.1 crush
+}
+
+download_model() {
+    python3 -m venv "$dir/python" &&
+        "$dir/python/bin/pip" install -q huggingface_hub &&
+        "$dir/python/bin/hf" download HuggingFaceTB/SmolLM2-135M-Instruct \
+            --include '*.json' --include model.safetensors --local-dir "$dir/smol"
+}
+
+# The model is published as safetensors, and Ollama is the lightest tool that makes GGUF of it.
+convert_model() (
+    cd "$dir" || exit
+    port=$(python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])')
+    export HOME=$dir/ollama-home OLLAMA_HOST=127.0.0.1:$port OLLAMA_NO_CLOUD=1
+    mkdir -p "$HOME"
+    ollama/bin/ollama serve &
+    server=$!
+    trap 'kill "$server"; wait "$server"; rm -rf "$dir/ollama-home"' EXIT
+    for _ in {1..60}; do
+        ollama/bin/ollama list && break
+        sleep 1
+    done
+    echo 'FROM ./smol' >Modelfile
+    ollama/bin/ollama create smol &&
+        llama/bin/llama-quantize "$(ollama/bin/ollama show smol --modelfile | sed -n 's/^FROM //p')" partial.gguf Q8_0 &&
+        mv partial.gguf smol.gguf
+)
+
+install_llama_server() {
+    conda_install llama 'llama.cpp=*=cpu*' llama-server || return
+    [[ -f $dir/smol.gguf ]] && return
+    conda_install ollama 'ollama=*=cpu*' ollama && download_model || return
+    # Only a failed download is a reason to skip; a missing model now fails the test.
+    convert_model || true
+}
+
+filters=()
+for counterpart in go_crush llama_server; do
+    if "install_$counterpart" >"$dir/$counterpart.log" 2>&1; then
+        filters+=("interop::$counterpart::")
+    else
+        echo "SKIPPED $counterpart: it could not be downloaded: $(tail -n 1 "$dir/$counterpart.log")"
+    fi
+done
+if ((${#filters[@]})); then
+    cargo test --locked --workspace --test suite -- --ignored --test-threads=1 "${filters[@]}"
+fi

@@ -1,0 +1,139 @@
+//! A throwaway home and project in which the real binary runs against a scripted model.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use super::{ModelServer, Reply};
+
+/// Only so that a broken test ends.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+pub(crate) struct Machine {
+    pub model: ModelServer,
+    pub program: PathBuf,
+    pub env: Vec<(&'static str, String)>,
+    pub home: PathBuf,
+    pub project: PathBuf,
+    _temp: tempfile::TempDir,
+}
+
+#[derive(Debug)]
+pub(crate) struct Ran {
+    /// `None` if a signal killed it.
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Machine {
+    pub(crate) const KEY: &str = "sk-test-0123456789";
+
+    /// The model is `chat/one` over Chat Completions. `claude/two` is the same server over Messages.
+    pub(crate) fn new(script: Vec<Reply>) -> Self {
+        let temp = tempfile::tempdir().unwrap();
+        let [home, project] = ["home", "project"].map(|name| temp.path().canonicalize().unwrap().join(name));
+        fs::create_dir_all(project.join(".git")).unwrap();
+        let program = env!("CARGO_BIN_EXE_crush").into();
+        let env = vec![("PATH", "/usr/bin:/bin".into()), ("TERM", "xterm-256color".into())];
+        let machine = Self { model: ModelServer::start(script), program, env, home, project, _temp: temp };
+        let provider = |kind: &str, id: &str| {
+            let model =
+                json!({"id": id, "context_window": 100_000, "default_max_tokens": 4000, "supports_attachments": true});
+            json!({"type": kind, "base_url": machine.model.url(), "api_key": Self::KEY, "models": [model]})
+        };
+        let config = json!({
+            "providers": {"chat": provider("openai-compat", "one"), "claude": provider("anthropic", "two")},
+            "options": {"disable_default_providers": true},
+        });
+        machine.write("../home/.config/crush/crush.json", config.to_string());
+        machine
+    }
+
+    /// Sets the layer above the user's config.
+    pub(crate) fn configure(&self, config: Value) {
+        self.write("../home/.local/share/crush/crush.json", config.to_string());
+    }
+
+    pub(crate) fn write(&self, path: &str, content: impl AsRef<[u8]>) {
+        let path = self.project.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+
+    /// Empty if the file is missing.
+    pub(crate) fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.project.join(path)).unwrap_or_default()
+    }
+
+    pub(crate) fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(args).current_dir(&self.project).env_clear();
+        command.env("HOME", &self.home).envs(self.env.clone());
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub(crate) fn spawn(&self, args: &[&str]) -> Child {
+        self.command(args).spawn().unwrap()
+    }
+
+    pub(crate) fn crush(&self, args: &[&str]) -> Ran {
+        Ran::of(self.spawn(args))
+    }
+
+    /// The messages of the latest request that offered tools, as JSON text.
+    pub(crate) fn last_sent(&self) -> String {
+        self.model.requests().last().unwrap().body["messages"].to_string()
+    }
+
+    /// The tool results in the latest Chat Completions request.
+    pub(crate) fn results(&self) -> Vec<String> {
+        let request = self.model.requests().pop().unwrap();
+        let results = request.body["messages"].as_array().unwrap().iter().filter(|message| message["role"] == "tool");
+        results.map(|message| message["content"].as_str().unwrap().to_owned()).collect()
+    }
+}
+
+impl Ran {
+    pub(crate) fn of(child: Child) -> Self {
+        let output = child.wait_with_output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+
+    #[track_caller]
+    pub(crate) fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "{self:#?}");
+        self
+    }
+
+    #[track_caller]
+    pub(crate) fn says(self, text: &str) -> Self {
+        assert!(self.stderr.contains(text), "no {text:?} in {self:#?}");
+        self
+    }
+}
+
+/// Whether `condition` comes to hold.
+#[must_use]
+pub(crate) fn eventually(mut condition: impl FnMut() -> bool) -> bool {
+    let deadline = Instant::now() + PATIENCE;
+    while Instant::now() < deadline {
+        if condition() {
+            return true;
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    false
+}
+
+/// Whether the process whose id is in `file` runs.
+pub(crate) fn is_running(file: &Path) -> bool {
+    let pid = fs::read_to_string(file).unwrap();
+    let state = Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap().stdout;
+    !matches!(state.trim_ascii().first(), None | Some(b'Z'))
+}

@@ -1,0 +1,97 @@
+//! The real binary on a pseudo-terminal, with a user in front of it.
+
+use std::io::{Read, Write};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
+
+use super::{Machine, eventually};
+
+const ROWS: u16 = 40;
+const COLUMNS: u16 = 110;
+/// A prompt ignores keys until typing has paused for a moment.
+const PAUSE: Duration = Duration::from_millis(600);
+
+pub(crate) struct Terminal {
+    child: Box<dyn Child + Send + Sync>,
+    keyboard: Box<dyn Write + Send>,
+    screen: Arc<Mutex<vt100::Parser>>,
+    pty: Box<dyn MasterPty + Send>,
+}
+
+impl Terminal {
+    pub(crate) fn start(machine: &Machine, args: &[&str]) -> Self {
+        let plain = machine.command(args);
+        let mut command = CommandBuilder::new(plain.get_program());
+        command.args(args);
+        command.cwd(&machine.project);
+        command.env_clear();
+        plain.get_envs().for_each(|(name, value)| command.env(name, value.unwrap()));
+
+        let pair = portable_pty::native_pty_system()
+            .openpty(PtySize { rows: ROWS, cols: COLUMNS, ..PtySize::default() })
+            .unwrap();
+        let child = pair.slave.spawn_command(command).unwrap();
+        let screen = Arc::new(Mutex::new(vt100::Parser::new(ROWS.try_into().unwrap(), COLUMNS.try_into().unwrap(), 0)));
+        let (mut output, shown) = (pair.master.try_clone_reader().unwrap(), screen.clone());
+        std::thread::spawn(move || {
+            let mut buffer = [0; 8192];
+            while let Ok(read @ 1..) = output.read(&mut buffer) {
+                shown.lock().unwrap().process(&buffer[..read]);
+            }
+        });
+        Self { child, keyboard: pair.master.take_writer().unwrap(), screen, pty: pair.master }
+    }
+
+    pub(crate) fn text(&self) -> String {
+        self.screen.lock().unwrap().screen().contents()
+    }
+
+    #[track_caller]
+    pub(crate) fn shows(&mut self, text: &str) -> &mut Self {
+        assert!(eventually(|| self.text().contains(text)), "no {text:?} on this screen:\n{}", self.text());
+        self
+    }
+
+    pub(crate) fn press(&mut self, keys: &str) -> &mut Self {
+        self.keyboard.write_all(keys.as_bytes()).unwrap();
+        self
+    }
+
+    pub(crate) fn press_after_a_pause(&mut self, keys: &str) -> &mut Self {
+        std::thread::sleep(PAUSE);
+        self.press(keys)
+    }
+
+    #[track_caller]
+    pub(crate) fn send(&mut self, prompt: &str) -> &mut Self {
+        assert!(eventually(|| self.is_taken_over()), "the interface did not start:\n{}", self.text());
+        self.press(prompt).shows(prompt).press("\r")
+    }
+
+    pub(crate) fn is_taken_over(&self) -> bool {
+        let is_raw = self.pty.get_termios().is_some_and(|modes| !format!("{:?}", modes.local_flags).contains("ICANON"));
+        is_raw || self.screen.lock().unwrap().screen().alternate_screen()
+    }
+
+    pub(crate) fn pid(&self) -> u32 {
+        self.child.process_id().unwrap()
+    }
+
+    /// Waits for the exit, and checks that the terminal is left as it was found.
+    #[track_caller]
+    pub(crate) fn exits(&mut self, code: u32) {
+        assert!(eventually(|| self.child.try_wait().unwrap().is_some()), "still running:\n{}", self.text());
+        assert_eq!(self.child.wait().unwrap().exit_code(), code, "{}", self.text());
+        assert!(eventually(|| !self.is_taken_over()), "the terminal was not restored");
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        if self.child.try_wait().is_ok_and(|status| status.is_none()) {
+            let _ = self.child.kill();
+        }
+    }
+}
