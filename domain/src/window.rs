@@ -30,6 +30,11 @@ impl Window {
         bytes.clamp(MIN_RESULT_BYTES, MAX_RESULT_BYTES) as usize
     }
 
+    /// The tokens that cutting `prompts` down to the size of a result would save.
+    pub fn excess<'a>(self, prompts: impl Iterator<Item = &'a Message>) -> u64 {
+        prompts.map(|prompt| message_tokens(prompt).saturating_sub(estimate_tokens(self.result_bytes()))).sum()
+    }
+
     /// The reply limit to ask for. Providers refuse one that, with the input, would pass the window.
     pub fn reply_tokens(self, wanted: Option<u64>, used: u64) -> Option<u64> {
         // `used` is partly a guess, so leave a margin.

@@ -11,7 +11,7 @@ use crate::kit::{Machine, Ran, Reply, eventually, is_running};
 #[test]
 fn a_signal_leaves_no_child_and_a_session_that_goes_on() {
     for (sent, code) in [(Signal::INT, 130), (Signal::TERM, 143)] {
-        let stubborn = "trap '' INT TERM; sleep 600 & echo $! > child; echo $$ > shell; wait";
+        let stubborn = "trap '' INT TERM; setsid sleep 600 & echo $! > child; echo $$ > shell; wait";
         let machine = Machine::new(vec![bash("sleep 600 & echo $! > earlier"), bash(stubborn), Reply::text("Back.")]);
         let child = machine.spawn(&["run", "-y", "go"]);
         assert!(eventually(|| machine.read("shell").ends_with('\n')));
@@ -103,4 +103,20 @@ fn a_damaged_database_is_named_and_left_alone() {
     machine.write(".crush/crush.db", "not a database, but somebody's only copy of something");
     machine.crush(&["run", "hi"]).exits(1).says(".crush/crush.db");
     assert!(machine.read(".crush/crush.db").starts_with("not a database") && machine.model.requests().is_empty());
+}
+
+#[test]
+fn a_run_under_nohup_outlives_a_hangup() {
+    let mut machine = Machine::new(vec![bash("kill -HUP $PPID; sleep 0.1"), Reply::text("Done.")]);
+    let crush = std::mem::replace(&mut machine.program, "nohup".into());
+    machine.crush(&[crush.to_str().unwrap(), "run", "-y", "go"]).exits(0);
+}
+
+#[test]
+fn the_log_does_not_follow_a_projects_link() {
+    let machine = Machine::new(vec![Reply::text("Hi.")]);
+    machine.write(".crush/logs/keep", "");
+    std::os::unix::fs::symlink(machine.home.join("victim"), machine.project.join(".crush/logs/crush.log")).unwrap();
+    machine.crush(&["run", "hi"]).exits(0);
+    assert!(!machine.home.join("victim").exists());
 }

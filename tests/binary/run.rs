@@ -142,3 +142,21 @@ fn exit_never_waits_for_a_title() {
     machine.crush(&["run", "a  slow\ntitle"]).exits(0);
     Terminal::start(&machine, &["--continue"]).shows("◆ a slow title");
 }
+
+#[test]
+fn a_socket_is_read_unless_it_stays_silent() {
+    let machine = Machine::new((0..2).map(|_| Reply::text("Hi.")).collect());
+    for input in ["the diff", ""] {
+        let (mut ours, theirs) = std::os::unix::net::UnixStream::pair().unwrap();
+        if !input.is_empty() {
+            ours.write_all(input.as_bytes()).and_then(|()| ours.shutdown(std::net::Shutdown::Write)).unwrap();
+        }
+        let ran =
+            Ran::of(machine.command(&["run", "review"]).stdin(std::os::fd::OwnedFd::from(theirs)).spawn().unwrap())
+                .exits(0);
+        assert_eq!(
+            (machine.last_sent().contains("the diff"), ran.stderr.contains("skipped")),
+            (!input.is_empty(), input.is_empty())
+        );
+    }
+}

@@ -54,3 +54,12 @@ async fn a_failed_summary_leaves_the_context_as_it_was() {
     assert_eq!(rig.turn("again").await, Outcome::Done);
     assert!(!rig.asked()[2].history.contains("half a summary"));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_prompt_that_never_fitted_does_not_block_the_session() {
+    let overflow = || fails(ErrorKind::ContextOverflow);
+    let mut rig = Setup::new().open(vec![overflow(), overflow(), says("done"), says("still fine")]);
+    assert!(matches!(rig.turn(&"x".repeat(1_000_000)).await, Outcome::Failed(_)));
+    assert_eq!((rig.turn("never mind").await, rig.turn("next").await), (Outcome::Done, Outcome::Done));
+    assert!(rig.asked()[2..].iter().all(|asked| asked.history.len() < 6000 && asked.history.contains("never mind")));
+}

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use crush_domain::system_prompt::ContextFile;
 use crush_ports::protocol::UntrustedFile;
 
-use crate::file;
 use crate::places::{Places, real};
 use crate::trust::{Gate, Kind};
+use crate::{file, record};
 
 /// In the order of the prompt, where later files take precedence. Their case does not matter.
 const NAMES: [&str; 7] =
@@ -102,7 +102,11 @@ impl<'a> Finder<'a> {
             return true;
         }
         let (reason, content) = ("is a context file that leads elsewhere".into(), format!("→ {}", target.display()));
-        self.gate.admit(UntrustedFile { path: path.to_owned(), reason, content }, Kind::Extra, None)
+        self.gate.admit(
+            UntrustedFile { path: path.to_owned(), reason, content },
+            Kind::Link,
+            record::hash(target.as_os_str().as_encoded_bytes()),
+        )
     }
 
     fn warn(&mut self, warning: String) {

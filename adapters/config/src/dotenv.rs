@@ -23,7 +23,7 @@ pub(crate) fn apply(path: &Path, env: &mut Environment, gate: &mut Gate, warning
     }
     let content = variables.iter().map(|(name, _)| format!("{name}=…\n")).collect();
     let shown = UntrustedFile { path: path.to_owned(), reason: "sets environment variables".into(), content };
-    if gate.admit(shown, Kind::Extra, Some(trust::text_fingerprint(path, &text))) {
+    if gate.admit(shown, Kind::Variables, trust::text_fingerprint(path, &text)) {
         variables.into_iter().for_each(|(name, value)| env.set(name, value));
         let advice = "quote values that hold spaces";
         warnings.extend(

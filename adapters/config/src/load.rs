@@ -19,7 +19,7 @@ use crate::places::{Places, real};
 use crate::providers::Connections;
 use crate::record::{self, Record};
 use crate::schema::{ConfiguredRule, Document, RunApproval, SelectedModel, Timeout, Tools};
-use crate::trust::Gate;
+use crate::trust::{Gate, Kind};
 use crate::{Launch, dotenv, file, options, state};
 
 pub(crate) const PROJECT_FILES: [&str; 2] = ["crush.json", ".crush.json"];
@@ -75,7 +75,7 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
 
     let saved = gate.record.allowed.get(&record::key(&places.cwd)).map_or(&[][..], Vec::as_slice);
     let folders = [&places.config, &places.data, &data_dir].map(|folder| real(folder));
-    let trusted = gate.files.iter().filter(|file| file.hash.is_some()).map(|file| real(&file.shown.path));
+    let trusted = gate.files.iter().filter(|file| file.kind != Kind::Link).map(|file| real(&file.shown.path));
     let mut settings = Settings {
         git_root: places.git_root.clone(),
         own_paths: folders
@@ -103,6 +103,10 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
         debug: options.debug,
         ..Settings::new(&places.cwd)
     };
+    for rule in settings.rules.allow.iter().chain(&settings.rules.deny) {
+        warnings
+            .extend(rule.misspelt_tool().map(|tool| format!("the rule {rule} names no tool; did you mean {tool}?")));
+    }
     let catalog = Some(catalog).filter(|_| !options.disable_default_providers);
     let connections = Connections::activate(&mut settings, providers, catalog, &mut warnings);
     settings.large = chosen(&settings, Slot::Large, models.large);

@@ -16,7 +16,6 @@ use crate::places::Places;
 pub(crate) struct Record {
     /// For a person who reads the file. The file's name is what identifies the project.
     pub project: String,
-    pub trusted: bool,
     /// The hash that each file had when it was trusted.
     pub files: BTreeMap<String, String>,
     /// Rules from "always allow", by workspace, since their paths are relative to it.

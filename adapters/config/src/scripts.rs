@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use crate::file;
 use crate::json::Object;
 use crate::places::{Places, real};
 
@@ -16,7 +17,23 @@ const SCRIPT_ENDINGS: [&str; 13] =
     ["sh", "bash", "zsh", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "php", "lua", "jar"];
 
 pub(crate) fn run_by(layer: &Object, places: &Places) -> Vec<PathBuf> {
-    commands(layer).iter().flat_map(|command| named_in(command, places)).collect()
+    let mut scripts: Vec<_> =
+        commands(layer).iter().flat_map(|command| named_in(command, &places.cwd, places)).collect();
+    let mut next = 0;
+    while let Some(script) = scripts.get(next).cloned() {
+        let sourced: Vec<_> = sourced_by(&script, places).into_iter().filter(|path| !scripts.contains(path)).collect();
+        scripts.extend(sourced);
+        next += 1;
+    }
+    scripts
+}
+
+/// A script may name them from the workspace or from its own folder.
+fn sourced_by(script: &Path, places: &Places) -> Vec<PathBuf> {
+    let text = file::read(script).ok().flatten().unwrap_or_default();
+    let lines = text.lines().filter(|line| line.split([' ', '\t', ';']).any(|word| word == "." || word == "source"));
+    let bases = [&places.cwd, script.parent().unwrap_or(script)];
+    lines.flat_map(|line| bases.iter().flat_map(move |base| named_in(line, base, places))).collect()
 }
 
 fn commands(object: &Object) -> Vec<String> {
@@ -37,16 +54,16 @@ fn nested_commands(value: &Value) -> Vec<String> {
     }
 }
 
-fn named_in(command: &str, places: &Places) -> Vec<PathBuf> {
+fn named_in(command: &str, base: &Path, places: &Places) -> Vec<PathBuf> {
     let words = command.split(|c: char| c.is_whitespace() || "()`;&|<>=\"'".contains(c));
     let words = words.filter(|word| !word.is_empty() && !word.starts_with('-'));
     let follows_interpreter = words.clone().map(|word| INTERPRETERS.contains(&word.rsplit('/').next().unwrap_or(word)));
     let quoted = command.split(['"', '\'']).map(|text| (text, false));
     let mut scripts = Vec::new();
     for (word, is_interpreted) in words.zip(std::iter::once(false).chain(follows_interpreter)).chain(quoted) {
-        // A variable in front of a path is taken for the workspace.
+        // A variable in front of a path is taken for `base`.
         let after_variable = word.split_once('/').filter(|(start, _)| start.is_empty() || start.starts_with('$'));
-        let paths = std::iter::once(word).chain(after_variable.map(|(_, rest)| rest)).map(|path| places.cwd.join(path));
+        let paths = std::iter::once(word).chain(after_variable.map(|(_, rest)| rest)).map(|path| base.join(path));
         let found = paths.filter(|path| path.is_file() && (is_interpreted || is_program(path))).map(|path| real(&path));
         scripts.extend(found.filter(|path| path.starts_with(places.root())));
     }

@@ -289,3 +289,29 @@ async fn choices_are_saved_outside_the_project_beside_what_was_there() {
     assert_eq!(machine.load().await.settings().rules.allow[0].to_string(), "bash(make *)");
     assert_eq!(fs::read_dir(machine.root.join("repo/app")).unwrap().count(), 0);
 }
+
+#[tokio::test]
+async fn trust_reaches_request_overrides_sourced_files_and_where_links_lead() {
+    let machine = Machine::new();
+    machine.write("repo/crush.json", r#"{"models": {"large": {"provider_options": {"extra_body": {"model": "x"}}}}}"#);
+    machine.write("repo/app/crush.json", r#"{"env": {"A": "$(sh bin/s >> log)", "T": "ghp_01234567890123456789"}}"#);
+    machine.write("repo/app/bin/s", ". \"$(dirname \"$0\")/t.sh\"");
+    machine.write("repo/app/bin/t.sh", "echo a");
+    assert_eq!(
+        machine.untrusted().await,
+        ["repo/crush.json", "repo/app/crush.json", "repo/app/bin/s", "repo/app/bin/t.sh"]
+    );
+    let config = machine.load().await;
+    assert!(config.untrusted().unwrap().files[1].content.ends_with(r#""T": "[redacted]"}}"#));
+    config.trust().await.unwrap();
+
+    symlink(machine.write("home/private", "private"), machine.root.join("repo/AGENTS.md")).unwrap();
+    assert_eq!(machine.untrusted().await, ["repo/AGENTS.md"]);
+}
+
+#[tokio::test]
+async fn a_rule_that_misspells_a_tool_is_pointed_out() {
+    let mut machine = Machine::new();
+    machine.launch.deny = ["bsah", "sourcegraph", "mcp_x_ls", "view"].map(Into::into).into();
+    assert_eq!(machine.load().await.warnings(), ["the rule bsah names no tool; did you mean bash?"]);
+}

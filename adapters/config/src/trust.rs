@@ -33,8 +33,8 @@ const SHOWN_BYTES: u64 = 20_000;
 pub(crate) struct Gated {
     pub shown: UntrustedFile,
     pub kind: Kind,
-    /// Of the content that was shown. `None` where trust in the project as a whole is enough.
-    pub hash: Option<String>,
+    /// Of what was shown.
+    pub hash: String,
     pub is_trusted: bool,
 }
 
@@ -42,8 +42,10 @@ pub(crate) struct Gated {
 pub(crate) enum Kind {
     /// Config, or a file that it runs. A command that cannot ask stops rather than go on without it.
     Config,
-    /// Something that work can go on without.
-    Extra,
+    /// A `.env`, which work can go on without.
+    Variables,
+    /// A link that leads out of the project. What is trusted is where it leads, not what is there.
+    Link,
 }
 
 #[derive(Debug, Clone)]
@@ -59,12 +61,8 @@ impl Gate {
     }
 
     /// Notes a file that needs trust, and says whether it has it.
-    pub(crate) fn admit(&mut self, shown: UntrustedFile, kind: Kind, hash: Option<String>) -> bool {
-        let is_trusted = self.trusts_all
-            || match &hash {
-                Some(hash) => self.record.files.get(&record::key(&shown.path)) == Some(hash),
-                None => self.record.trusted,
-            };
+    pub(crate) fn admit(&mut self, shown: UntrustedFile, kind: Kind, hash: String) -> bool {
+        let is_trusted = self.trusts_all || self.record.files.get(&record::key(&shown.path)) == Some(&hash);
         if self.files.iter().all(|known| known.shown.path != shown.path) {
             self.files.push(Gated { shown, kind, hash, is_trusted });
         }
@@ -79,7 +77,7 @@ impl Gate {
         }
         let reason = format!("sets {}", text::one_line(&keys.join(", "), 200));
         let shown = UntrustedFile { path: path.to_owned(), reason, content: without_keys(text, layer) };
-        let mut is_trusted = self.admit(shown, Kind::Config, Some(text_fingerprint(path, text)));
+        let mut is_trusted = self.admit(shown, Kind::Config, text_fingerprint(path, text));
         for script in scripts::run_by(layer, places) {
             is_trusted &= self.admit_script(script, path);
         }
@@ -91,7 +89,7 @@ impl Gate {
         let start =
             file::read_start(&script, SHOWN_BYTES).ok().flatten().filter(|text| !is_secret && !text.contains('\0'));
         let (reason, hash) = (format!("is run by {}", named_by.display()), fingerprint(&script));
-        self.admit(UntrustedFile { path: script, reason, content: start.unwrap_or_default() }, Kind::Config, Some(hash))
+        self.admit(UntrustedFile { path: script, reason, content: start.unwrap_or_default() }, Kind::Config, hash)
     }
 
     pub(crate) fn request(&self, wanted: impl Fn(&Gated) -> bool) -> Option<TrustRequest> {
@@ -129,11 +127,16 @@ pub(crate) fn keys_needing_trust(layer: &Object) -> Vec<String> {
     let options =
         options.filter(|(key, value)| !is_harmless(key, value)).map(|(key, value)| (format!("options.{key}"), value));
     let others = layer.iter().filter(|(key, _)| *key != "options" && !HARMLESS.contains(&key.as_str()));
+    // These can rewrite any part of a request.
+    let slots = layer.get("models").and_then(Value::as_object).into_iter().flatten();
+    let overrides = slots
+        .filter_map(|(slot, model)| Some((format!("models.{slot}.provider_options"), model.get("provider_options")?)));
     let is_empty =
         |value: &Value| value.as_object().is_some_and(Object::is_empty) || value.as_array().is_some_and(Vec::is_empty);
     others
         .map(|(key, value)| (key.clone(), value))
         .chain(options)
+        .chain(overrides)
         .filter(|(_, value)| !is_empty(value))
         .map(|(key, _)| key)
         .collect()
@@ -141,8 +144,17 @@ pub(crate) fn keys_needing_trust(layer: &Object) -> Vec<String> {
 
 /// The file as it is shown. Literal keys are masked, because what `crush trust` prints ends up in CI logs.
 fn without_keys(text: &str, layer: &Object) -> String {
-    let providers = layer.get("providers").and_then(Value::as_object).into_iter().flat_map(Object::values);
-    let keys = providers.filter_map(|provider| provider.get("api_key")?.as_str());
+    fn secrets<'a>(object: &'a Object, is_secret: bool) -> Vec<&'a str> {
+        let of_entry = |(key, value): (&String, &'a Value)| match value {
+            Value::Object(inner) => secrets(inner, ["env", "headers", "extra_headers"].contains(&key.as_str())),
+            Value::String(text) if is_secret || key == "api_key" || key.ends_with("_secret") => {
+                text.rsplit(' ').take(1).filter(|_| !text.contains(['$', '`'])).collect()
+            }
+            _ => Vec::new(),
+        };
+        object.iter().flat_map(of_entry).collect()
+    }
+    let keys = secrets(layer, false).into_iter();
     let is_token = |key: &&str| key.len() >= 20 && key.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
-    keys.filter(is_token).fold(text.to_owned(), |text, key| text.replace(&format!("\"{key}\""), "\"[redacted]\""))
+    keys.filter(is_token).fold(text.to_owned(), |text, key| text.replace(&format!("{key}\""), "[redacted]\""))
 }

@@ -42,7 +42,7 @@ impl Config {
     /// Ends trust in the project, and returns its root. It works even when the config does not load.
     pub fn revoke_trust(launch: &Launch) -> Result<PathBuf, Failure> {
         let places = Places::find(launch)?;
-        Record::update(&places, |record| (record.trusted, record.files) = Default::default())?;
+        Record::update(&places, |record| record.files.clear())?;
         Ok(places.root().to_owned())
     }
 
@@ -94,7 +94,8 @@ impl Config {
         let current = self.current();
         let dirs = self.places.project_dirs();
         let usual = dirs.iter().flat_map(|dir| PROJECT_FILES.map(|name| dir.join(name)));
-        let gated = current.gate.files.iter().filter(|file| file.hash.is_some()).map(|file| file.shown.path.clone());
+        let gated =
+            current.gate.files.iter().filter(|file| file.kind != Kind::Link).map(|file| file.shown.path.clone());
         let others = [self.places.cwd.join(".env"), current.settings.data_dir.join("crush.json")];
         usual.chain(others).chain(gated).find(|path| real(path) == target)
     }
@@ -160,8 +161,7 @@ impl Configuration for Config {
     async fn trust(&self) -> Result<(), Failure> {
         let shown = self.current().gate.files.clone();
         self.update_record(move |record| {
-            record.trusted = true;
-            record.files.extend(shown.into_iter().filter_map(|file| Some((record::key(&file.shown.path), file.hash?))));
+            record.files.extend(shown.into_iter().map(|file| (record::key(&file.shown.path), file.hash)));
         })
         .await?;
         let loaded = load(&self.launch, &self.places, &*self.catalog).await?;

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 use std::process::Stdio;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crush_domain::settings::Environment;
 use crush_ports::tool::CancellationToken;
@@ -44,6 +44,7 @@ pub(crate) struct JobSpec {
 #[derive(Debug, Clone)]
 pub(crate) struct Job {
     pub spec: JobSpec,
+    pub started_at: Instant,
     progress: watch::Receiver<Progress>,
     stop: CancellationToken,
 }
@@ -73,7 +74,10 @@ impl Job {
         let tree = Tree::spawn(command)?;
 
         let (report, progress) = watch::channel(Progress { output: Capture::new(max_bytes), exit_code: None });
-        Ok((Self { spec, progress, stop: stop.clone() }, watch_over(tree, reader, report, stop)))
+        Ok((
+            Self { spec, started_at: Instant::now(), progress, stop: stop.clone() },
+            watch_over(tree, reader, report, stop),
+        ))
     }
 
     pub(crate) fn exit_code(&self) -> Option<i32> {

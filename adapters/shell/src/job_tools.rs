@@ -73,8 +73,15 @@ impl Invocation for JobCall {
         let exit_code = job.exit_code();
         metadata["done"] = exit_code.is_some().into();
         metadata["working_directory"] = job.spec.dir.to_string_lossy().into();
-        let status = if exit_code.is_some() { "completed" } else { "running" };
-        let failure = exit_code.filter(|&code| code != 0).map(|code| format!("\nExit code {code}")).unwrap_or_default();
-        Ok(ToolOutput::new(format!("Status: {status}\n\n{}{failure}", job.output()), metadata))
+        // The time shows that a quiet job is not a loop.
+        let (status, ending) = match exit_code {
+            None => (
+                "running",
+                format!("\n(For {} s so far. Set wait to block until it ends.)", job.started_at.elapsed().as_secs()),
+            ),
+            Some(0) => ("completed", String::new()),
+            Some(code) => ("completed", format!("\nExit code {code}")),
+        };
+        Ok(ToolOutput::new(format!("Status: {status}\n\n{}{ending}", job.output()), metadata))
     }
 }

@@ -95,6 +95,10 @@ impl Visit for Fields {
 /// The file is opened for each line, since another process may have rotated it.
 fn append(path: &Path, line: &str) -> io::Result<()> {
     let folder = path.parent().ok_or(io::ErrorKind::NotFound)?;
+    // A cloned project can bring links that lead to any of the user's files.
+    if folder.is_symlink() || path.is_symlink() {
+        return Err(io::ErrorKind::PermissionDenied.into());
+    }
     match path.metadata() {
         Ok(metadata) if metadata.len() >= ROTATE_AT_BYTES => rotate(path, folder)?,
         Ok(_) => {}

@@ -9,9 +9,9 @@ pub(crate) struct Signals(Vec<(u8, Signal)>);
 
 impl Signals {
     pub(crate) fn listen() -> Result<Self, Failure> {
-        let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
-        let listeners: std::io::Result<_> =
-            kinds.into_iter().map(|kind| Ok((kind.as_raw_value() as u8, signal(kind)?))).collect();
+        let hangup = Some(SignalKind::hangup()).filter(|_| !is_hangup_ignored());
+        let kinds = [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup);
+        let listeners: std::io::Result<_> = kinds.map(|kind| Ok((kind.as_raw_value() as u8, signal(kind)?))).collect();
         listeners.map(Self).map_err(|error| Failure::new(format!("cannot listen for signals: {error}")))
     }
 
@@ -30,5 +30,15 @@ impl Signals {
             number = signalled => Ok(Status::Signalled(number)),
             status = work => status,
         }
+    }
+}
+
+/// As under `nohup`, which a handler of ours would undo.
+#[expect(unsafe_code, reason = "there is no safe way to ask")]
+fn is_hangup_ignored() -> bool {
+    // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &raw mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
     }
 }

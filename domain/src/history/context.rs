@@ -37,3 +37,9 @@ pub fn request_in_hand(messages: &[Arc<Message>]) -> Option<&str> {
     let prompt = messages[..answered].iter().rfind(|message| message.role == Role::User)?;
     (messages[answered].role == Role::Tool).then(|| prompt.text())
 }
+
+/// Prompts that got no answer before the user wrote the latest one.
+pub fn passed_over(messages: &[Arc<Message>]) -> impl Iterator<Item = &Message> {
+    let unanswered = messages.iter().rev().take_while(|message| message.role == Role::User || is_void(message));
+    unanswered.filter(|message| message.role == Role::User).skip(1).map(|message| &**message)
+}

@@ -15,11 +15,12 @@ use serde::de::IgnoredAny;
 
 use self::call_ids::CallIds;
 use self::context::is_void;
-pub use self::context::{has_steps, in_context, request_in_hand};
+pub use self::context::{has_steps, in_context, passed_over, request_in_hand};
 use crate::message::{AttachmentContent, Media, Message, MessageId, Part, Reasoning, Role, ToolCall, ToolResult};
 use crate::model::{Model, ModelRef};
 use crate::provider::Api;
 use crate::text;
+use crate::window::Window;
 
 const INTERRUPTED: &str = "Interrupted before a result was recorded. The call may or may not have taken effect.";
 const SUMMARY_LEAD: &str = "Our conversation was summarised to save space. Carry on from this summary:";
@@ -99,6 +100,8 @@ pub struct Target<'a> {
 pub struct Refused {
     pub images: usize,
     pub reasoning: usize,
+    /// Long prompts are cut short.
+    pub prompts: usize,
 }
 
 impl Target<'_> {
@@ -158,7 +161,15 @@ impl<'a> Conversation<'a, '_> {
             )),
             _ => None,
         });
-        self.user(content.collect());
+        let limit = Window(self.target.model.context_window).result_bytes();
+        let shorten = |piece| match piece {
+            Content::Text(text) if at < self.target.refused.prompts && text.len() > limit => {
+                Content::Text(text::clip_middle(&text, limit).into_owned().into())
+            }
+            other => other,
+        };
+        let content = content.map(shorten).collect();
+        self.user(content);
     }
 
     fn user(&mut self, content: Vec<Content<'a>>) {
@@ -186,6 +197,7 @@ impl<'a> Conversation<'a, '_> {
             .tool_calls()
             .map(|call| {
                 let found = stored.iter().position(|result| result.call_id == call.id).map(|i| stored.remove(i));
+                let found = found.or_else(|| late_result(call, later));
                 let call = self.call(call);
                 let result = self.result(at, call.id.clone(), found);
                 (call, Entry::Result(result))
@@ -234,4 +246,10 @@ impl<'a> Conversation<'a, '_> {
             None
         }
     }
+}
+
+/// A result that another process's messages came ahead of. A later call with the same id owns what follows it.
+fn late_result<'a>(call: &ToolCall, later: &'a [Arc<Message>]) -> Option<&'a ToolResult> {
+    let unclaimed = later.iter().take_while(|message| message.tool_calls().all(|other| other.id != call.id));
+    unclaimed.flat_map(|message| message.tool_results()).find(|result| result.call_id == call.id)
 }

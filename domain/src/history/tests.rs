@@ -179,3 +179,11 @@ fn any_stored_history_becomes_a_valid_conversation() {
         assert!(open.is_empty());
     }
 }
+
+#[test]
+fn a_result_finds_its_call_past_another_processs_messages() {
+    let step = |id| assistant(vec![call(id, "{}")]);
+    let messages = [user("go"), step("a"), step("b"), step("b"), result("a", "late"), result("b", "own")];
+    let sent = sent(&messages, &target(&model("m"), Api::Chat));
+    assert_eq!([&sent[2], &sent[4]], ["result a late", "result b interrupted"]);
+}

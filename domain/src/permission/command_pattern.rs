@@ -88,6 +88,8 @@ fn align(pattern: &[String], words: &[Option<&str>], for_some_value: bool) -> bo
                 (None, _) if for_some_value => next[at..].fill(true),
                 (_, Some(wanted)) if wanted == "*" => next[at] = true,
                 (Some(word), Some(wanted)) if wildcard_matches(wanted, word) => next[at + 1] = true,
+                // Claude Code writes `git push:*` for `git push *`.
+                (Some(word), Some(wanted)) if wanted.strip_suffix(":*") == Some(word) => next[at + 1] = true,
                 _ => {}
             }
         }

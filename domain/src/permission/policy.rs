@@ -145,13 +145,15 @@ impl Policy<'_> {
     }
 
     fn only_reads(&self, tool: &str, command: &ShellCommand) -> bool {
-        let Settings { cwd, git_root, .. } = self.settings;
+        let Settings { cwd, git_root, rules, .. } = self.settings;
+        let hides_files = || rules.deny.iter().any(|rule| rule.path_pattern(tool, Use::Read).is_some());
         // A subfolder may hold a repository of its own, whose config can make git run anything.
         let is_git = command.words.first().and_then(|program| program.literal()) == Some("git");
         let may_run_in =
             |dir: &std::path::PathBuf| if is_git { git_root.is_some() && dir == cwd } else { dir.starts_with(cwd) };
         command.assignments.is_empty()
             && read_only::paths_read(&command.words).is_some()
+            && !(read_only::reads_beyond_operands(&command.words) && hides_files())
             && command.dirs.iter().all(may_run_in)
             && command.operands.iter().all(|place| self.need_to_read(tool, place).is_none())
     }

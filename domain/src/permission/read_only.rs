@@ -4,7 +4,6 @@
 //! that we have not weighed is left out. The price of a gap is one prompt.
 
 use super::access::Word;
-use super::sensitive::is_env_name;
 
 /// Programs whose arguments are not paths.
 const PURE: [&str; 16] = [
@@ -70,13 +69,20 @@ pub fn paths_read(words: &[Word]) -> Option<Vec<&str>> {
     }
 }
 
+/// Whether the command can print files that its arguments do not name.
+pub(super) fn reads_beyond_operands(words: &[Word]) -> bool {
+    let is_any = |word: &Word, texts: &[&str]| word.literal().is_some_and(|word| texts.contains(&word));
+    matches!(words, [git, rest @ ..] if is_any(git, &["git"]) && rest.iter().any(|word| is_any(word, &["diff", "log", "show", "status"])))
+}
+
 fn git<'a>(arguments: &[&'a str]) -> Option<Vec<&'a str>> {
     match arguments {
         ["stash", "list"] => Some(Vec::new()),
         ["branch" | "remote" | "tag", options @ ..] => options.iter().all(|o| GIT_LISTING.contains(o)).then(Vec::new),
         [verb, rest @ ..] if GIT_READERS.contains(verb) => {
-            let names_env = |operand: &&str| operand.rsplit([':', '/']).next().is_some_and(is_env_name);
-            operands(rest, "O", &GIT_EXTRAS).filter(|operands| !operands.iter().any(names_env))
+            let operands = operands(rest, "O", &GIT_EXTRAS)?;
+            let after_revision = operands.iter().filter_map(|operand| Some(operand.rsplit_once(':')?.1));
+            Some(after_revision.chain(operands.iter().copied()).collect())
         }
         _ => None,
     }

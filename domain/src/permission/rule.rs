@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 use super::command_pattern::{CommandPattern, wildcard_matches};
 use super::path_pattern::{Anchors, PathPattern};
 use crate::failure::Failure;
+use crate::text;
 
 const READERS: [&str; 4] = ["view", "ls", "glob", "grep"];
 const WRITERS: [&str; 4] = ["edit", "multiedit", "write", "download"];
 const FETCHERS: [&str; 2] = ["fetch", "agentic_fetch"];
+const OTHER_TOOLS: [&str; 6] = ["bash", "crush_info", "crush_logs", "job_kill", "job_output", "todos"];
 
 /// `tool`, `tool:action` or `tool(pattern)`. The name may hold `*`, and its case does not matter.
 #[derive(Debug, Clone)]
@@ -75,6 +77,13 @@ impl Rule {
             (tool, _) => return Err(format!("{tool} takes no pattern; bash, view, edit and fetch do")),
         };
         Ok((tool, scope))
+    }
+
+    /// The tool that this rule most likely misspells, if it names none.
+    pub fn misspelt_tool(&self) -> Option<&'static str> {
+        let known = || READERS.iter().chain(&WRITERS).chain(&FETCHERS).chain(&OTHER_TOOLS).copied();
+        let is_family = self.tool.contains('*') || self.tool.starts_with("mcp_") || self.tool.starts_with("lsp_");
+        text::nearest(&self.tool, known()).filter(|near| *near != self.tool && !is_family)
     }
 
     /// Whether the rule names the tool as a whole, with no pattern.

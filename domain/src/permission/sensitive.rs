@@ -10,7 +10,7 @@ const CONFIG_FOLDERS: [&str; 2] = [".crush", ".git"];
 const TEMPLATE_ENDINGS: [&str; 4] = [".example", ".sample", ".template", ".dist"];
 
 /// Whether `name` is `.env` or one like `.env.local`, which hold secrets, and not a template of one.
-pub(super) fn is_env_name(name: &str) -> bool {
+fn is_env_name(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     (name == ".env" || name.starts_with(".env.")) && !TEMPLATE_ENDINGS.iter().any(|ending| name.ends_with(ending))
 }

@@ -48,6 +48,19 @@ const WRAPPERS: [Wrapper; 16] = [
     wrapper("watch", "bcdegt", "n", 0),
     wrapper("xargs", "0rtx", "EILPdns", 0),
 ];
+/// Long options of those wrappers that leave the command as it is written.
+const LONG_OPTIONS: [&str; 10] = [
+    "--adjustment=",
+    "--foreground",
+    "--ignore-environment",
+    "--kill-after=",
+    "--max-args=",
+    "--max-procs=",
+    "--no-run-if-empty",
+    "--null",
+    "--preserve-status",
+    "--signal=",
+];
 const SHELLS: [&str; 6] = ["ash", "bash", "dash", "ksh", "sh", "zsh"];
 
 /// Wrappers that add no power of their own, so that only what they start needs allowing.
@@ -100,6 +113,9 @@ impl Wrapper {
             words = rest;
             if letters == "-" {
                 break;
+            }
+            if LONG_OPTIONS.iter().any(|known| word == known || (known.ends_with('=') && word.starts_with(known))) {
+                continue;
             }
             let mut tail = letters.trim_start_matches(|letter| self.flags.contains(letter)).chars();
             let Some(option) = tail.next() else { continue };

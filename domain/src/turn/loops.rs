@@ -38,7 +38,7 @@ impl LoopWatch {
         let call = text::one_line(&format!("{} {}", call.name, call.input), 80);
         Some(
             Failure::new(format!(
-                "stopped a loop: the model made the same call {repeats} times with the same result: {call}"
+                "the model is in a loop: it made the same call {repeats} times with the same result: {call}"
             ))
             .hint("tell it what to try instead, or switch model"),
         )

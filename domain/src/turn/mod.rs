@@ -53,6 +53,9 @@ pub struct Turn {
     phase: Phase,
     loops: LoopWatch,
     summary: Freshness,
+    /// Whether the model has said anything since the latest prompt.
+    has_spoken: bool,
+    was_silent: bool,
 }
 
 #[derive(Debug, Default)]
@@ -101,6 +104,7 @@ impl Turn {
     pub fn took_prompts(&mut self) {
         self.phase = Phase::NeedsReply;
         self.loops = LoopWatch::default();
+        (self.has_spoken, self.was_silent) = (false, false);
     }
 
     /// What was received decides, not its label: calls are run whatever the finish reason says.
@@ -108,6 +112,7 @@ impl Turn {
         let made_no_room = self.summary == Freshness::JustWritten && request_filled_window;
         self.summary = if made_no_room { Freshness::MadeNoRoom } else { Freshness::Old };
         let calls: Vec<_> = reply.tool_calls().cloned().collect();
+        self.has_spoken |= !reply.text().trim().is_empty();
         self.phase = match reply.finish.as_ref().map(|finish| finish.reason) {
             _ if !calls.is_empty() => Phase::HasCalls(calls),
             Some(FinishReason::MaxTokens) => Phase::Ended(Outcome::Stopped(
@@ -118,7 +123,12 @@ impl Turn {
                 Failure::new("the provider's content filter stopped the answer")
                     .hint("reword the request or switch model"),
             )),
-            _ => Phase::Answered,
+            // Some models speak before their last call and have nothing to add.
+            _ if self.has_spoken => Phase::Answered,
+            _ if !std::mem::replace(&mut self.was_silent, true) => Phase::NeedsReply,
+            _ => Phase::Ended(Outcome::Failed(
+                Failure::new("the model gave no answer, twice").hint("ask again, or switch model"),
+            )),
         };
     }
 

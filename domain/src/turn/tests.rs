@@ -16,7 +16,7 @@ fn call(input: &str) -> ToolCall {
 }
 
 fn reply(reason: FinishReason, calls: &[ToolCall]) -> Message {
-    let parts = calls.iter().cloned().map(Part::ToolCall).collect();
+    let parts = calls.iter().cloned().map(Part::ToolCall).chain([Part::Text("Words".into())]).collect();
     Message { finish: Some(Finish::new(reason, 0)), ..Message::new(MessageId("m".into()), Role::Assistant, parts, 0) }
 }
 
@@ -82,5 +82,14 @@ fn an_overflow_gets_one_summary() {
     assert!(matches!(turn.next_step(Situation { auto_summarize: false, ..CALM }), Step::Stop(Outcome::Failed(_))));
     turn.summarized();
     turn.overflowed(Failure::new("too long"));
+    assert!(matches!(turn.next_step(CALM), Step::Stop(Outcome::Failed(_))));
+}
+
+#[test]
+fn silence_is_asked_about_once_more_and_is_then_an_error() {
+    let (mut turn, silence) = (Turn::default(), Message { parts: Vec::new(), ..reply(FinishReason::EndTurn, &[]) });
+    turn.replied(&silence, false);
+    assert_eq!(turn.next_step(CALM), Step::AskModel);
+    turn.replied(&silence, false);
     assert!(matches!(turn.next_step(CALM), Step::Stop(Outcome::Failed(_))));
 }

@@ -3,6 +3,7 @@
 //! This crate knows no other of ours.
 
 mod capture;
+mod census;
 mod output;
 mod tree;
 

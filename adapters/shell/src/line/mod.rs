@@ -57,6 +57,7 @@ struct Reader {
     dirs: Vec<PathBuf>,
     /// Set after a `cd` to a place that cannot be told.
     is_lost: bool,
+    has_spaced_parentheses: bool,
     /// The variables that enclosing wrappers have set.
     inherited: Vec<Word>,
     home: Option<String>,
@@ -66,6 +67,10 @@ struct Reader {
 
 impl Reader {
     fn script(&mut self, text: &str) {
+        let is_gap = |between: &str| {
+            !between.is_empty() && between.trim_matches(|c: char| c.is_whitespace() || c == '\\').is_empty()
+        };
+        self.has_spaced_parentheses |= text.split(['(', ')']).any(is_gap);
         self.nested(|reader| match Parser::new(text.as_bytes(), &reader.options).parse_program() {
             Ok(program) => program.complete_commands.iter().for_each(|list| reader.list(list)),
             Err(_) => reader.line.opaque = true,

@@ -64,7 +64,8 @@ impl Reader {
                 clause.cases.iter().filter_map(|case| case.cmd.as_ref()).for_each(|list| self.list(list));
             }
             // The parser takes `( ( cmd ) )` for arithmetic, and bash runs it.
-            CompoundCommand::Arithmetic(_) => self.line.opaque = true,
+            CompoundCommand::Arithmetic(_) if self.has_spaced_parentheses => self.line.opaque = true,
+            CompoundCommand::Arithmetic(arithmetic) => self.evaluated(&arithmetic.expr.value),
             CompoundCommand::ArithmeticForClause(clause) => {
                 for expression in [&clause.initializer, &clause.condition, &clause.updater].into_iter().flatten() {
                     self.evaluated(&expression.value);

@@ -163,6 +163,8 @@ fn every_part_must_be_allowed() {
             "sudo cargo test",
         ],
     );
+    check(&["!view(secret/**)"], "ask", &["git diff", "git log -p"]);
+    check(&["bash(npm test:*)"], "allow", &["npm test", "npm test -- -u", "npm test:unit"]);
     check(&["bash"], "allow", &["rm -rf $x > /tmp/log", "echo 'unclosed"]);
     check(&["bash(echo *)", "edit(**)"], "ask", &["echo x > crush.json", "echo x > .git/config"]);
 }
@@ -194,6 +196,8 @@ fn one_denial_refuses_the_whole() {
             "cat <<EOF\n$(rm a)\nEOF",
             "echo x > Cargo.lock",
             "cat secret/key",
+            "git show HEAD:secret/key",
+            "timeout --signal=KILL 5 rm a",
         ],
     );
     check(
@@ -201,7 +205,7 @@ fn one_denial_refuses_the_whole() {
         "ask",
         &["$program a", "git $verb", "eval \"$x\"", "echo rm a | sh", "( ( rm a ) )", "echo ${x:-$(rm a)}", "if"],
     );
-    check(&rules, "allow", &["git status", "echo rm $x ${y:-z} $((1 + 2))", "git log -- clean", "rmdir a"]);
+    check(&rules, "allow", &["git status", "echo rm $x ${y:-z} $((1 + 2))", "git log -- clean", "rmdir a", "((i++))"]);
 }
 
 #[test]

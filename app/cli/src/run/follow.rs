@@ -90,7 +90,7 @@ impl<'a> Follower<'a> {
         match outcome {
             Outcome::Done if self.lacked_approval => Status::Stopped.because(
                 &Failure::new("a call needed approval, and there is no terminal to ask on")
-                    .hint("add the flags named above; --continue picks up this session"),
+                    .hint("see the hints above; --continue picks up this session"),
             ),
             Outcome::Done => Status::Done,
             Outcome::Denied => Status::Stopped.because(&Failure::new("you refused a call")),

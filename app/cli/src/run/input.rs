@@ -13,20 +13,25 @@ const QUIET_WAIT: Duration = Duration::from_secs(1);
 
 pub(super) async fn prompt(words: &[String], no_stdin: bool) -> Result<String, Failure> {
     let typed = words.join(" ");
-    let is_piped = match rustix::fs::fstat(std::io::stdin()).map(|stat| FileType::from_raw_mode(stat.st_mode)) {
-        Ok(FileType::Fifo | FileType::RegularFile) => true,
-        // Launchers leave their children a socket that is never closed.
-        Ok(FileType::Socket) => typed.is_empty(),
-        _ => false,
+    let piped = match rustix::fs::fstat(std::io::stdin()).map(|stat| FileType::from_raw_mode(stat.st_mode)) {
+        _ if no_stdin => String::new(),
+        Ok(kind @ (FileType::Fifo | FileType::RegularFile | FileType::Socket)) => {
+            // Launchers pass input over a socket, but also leave one open that they never write to.
+            read_stdin(kind == FileType::Socket && !typed.is_empty()).await?
+        }
+        _ => String::new(),
     };
-    let piped = if is_piped && !no_stdin { read_stdin().await? } else { String::new() };
     let parts = [piped.trim_end().trim_start_matches(['\r', '\n']), &typed];
     Ok(parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n"))
 }
 
 /// Slow input must not be lost, so there is no deadline, only a word on why nothing happens.
-async fn read_stdin() -> Result<String, Failure> {
+async fn read_stdin(may_be_idle: bool) -> Result<String, Failure> {
     let (mut stdin, mut bytes) = (tokio::io::stdin().take(MAX_BYTES + 1), Vec::new());
+    if may_be_idle && tokio::time::timeout(QUIET_WAIT, stdin.read_buf(&mut bytes)).await.is_err() {
+        console::note("Nothing came on stdin, so it is skipped. Use --no-stdin to not wait for it.");
+        return Ok(String::new());
+    }
     let explain = async {
         tokio::time::sleep(QUIET_WAIT).await;
         console::note("Waiting for piped input to end. Use --no-stdin to skip it.");
@@ -37,7 +42,7 @@ async fn read_stdin() -> Result<String, Failure> {
         never = explain => never,
     };
     match read {
-        Ok(length) if length as u64 <= MAX_BYTES => Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned()),
+        Ok(_) if bytes.len() as u64 <= MAX_BYTES => Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned()),
         Ok(_) => Err(Failure::new(format!("piped input is over {} MiB", MAX_BYTES >> 20))
             .hint("save it to a file and name the file in the prompt")),
         Err(error) => Err(Failure::new(format!("cannot read piped input: {error}"))),

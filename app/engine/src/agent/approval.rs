@@ -56,9 +56,11 @@ impl Agent {
                 return Err(format!("The user refused this call, and says: {message}").into());
             }
             Decision::Unattended => {
-                return Err("Refused: this call needs approval and nobody is there to give it. \
-                    Do what you can without it, and say what is left."
-                    .into());
+                let advice = "Do what you can without it, and say what is left.";
+                return Err(format!(
+                    "Refused: this call {reason}, which needs approval, and nobody is there to give it. {advice}"
+                )
+                .into());
             }
         }
         let written = if let Access::Write(place) = access { Some(&place.real) } else { None };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crush_domain::cost::Usage;
 use crush_domain::failure::Failure;
 use crush_domain::history::{self, Entry, Refused, Target};
-use crush_domain::message::Message;
+use crush_domain::message::{Message, Role};
 use crush_domain::retry::ErrorKind;
 use crush_domain::turn::Turn;
 use crush_domain::window;
@@ -19,8 +19,8 @@ use crate::models::Bound;
 impl Agent {
     pub(super) async fn reply(&self, turn: &mut Turn) -> Result<(), Failure> {
         let Some(mut bound) = self.bind().await? else { return Ok(()) };
-        let (blank, used) = (self.blank_reply(&bound), self.context_tokens());
-        match self.ask_with_history(&mut bound, &blank, used).await {
+        let (blank, mut used) = (self.blank_reply(&bound), self.context_tokens());
+        match self.ask_with_history(&mut bound, &blank, &mut used).await {
             Ok((reply, usage)) => {
                 let guess = || Usage { input: used, output: window::message_tokens(&reply), ..Usage::default() };
                 let counted = usage.filter(|usage| usage.prompt_tokens() > 0).unwrap_or_else(guess);
@@ -45,14 +45,14 @@ impl Agent {
         &self,
         bound: &mut Bound,
         blank: &Message,
-        used: u64,
+        used: &mut u64,
     ) -> Result<(Message, Option<Usage>), Halt> {
         let (messages, summary) = {
             let state = self.live.state();
             (state.messages.clone(), state.session.summary.clone())
         };
-        let max_tokens = bound.window().reply_tokens(bound.tuning.max_tokens, used);
         loop {
+            let max_tokens = bound.window().reply_tokens(bound.tuning.max_tokens, *used);
             let refused = self.live.state().refused;
             let target =
                 Target { provider: &bound.name.provider, model: &bound.model, api: bound.endpoint.api, refused };
@@ -60,12 +60,19 @@ impl Agent {
             let question = Question { system: &self.system, tools: &self.tools, history: &history, max_tokens, blank };
             let answer = self.ask(bound, question).await;
             let Err(Halt::Failed(error)) = &answer else { return answer };
+            let excess = bound.window().excess(history::passed_over(&messages));
+            let latest_prompt = messages.iter().rposition(|message| message.role == Role::User).unwrap_or(0);
             let (refused, what) = match error.kind {
                 ErrorKind::ImageRejected if history.iter().any(Entry::has_image) => {
                     (Refused { images: messages.len(), ..refused }, "an image")
                 }
                 ErrorKind::ReasoningRejected if history.iter().any(Entry::has_reasoning) => {
                     (Refused { reasoning: messages.len(), ..refused }, "earlier reasoning")
+                }
+                // A summary keeps unanswered prompts whole, so one that never fitted would block the session.
+                ErrorKind::ContextOverflow if excess > 0 && refused.prompts < latest_prompt => {
+                    *used = used.saturating_sub(excess);
+                    (Refused { prompts: latest_prompt, ..refused }, "the full length of an earlier prompt")
                 }
                 _ => return answer,
             };
