@@ -3,10 +3,16 @@
 //! Nothing here does I/O, reads a clock, draws a random number or needs an async runtime.
 //! Times, ids and resolved paths arrive as arguments.
 
+pub mod attribution;
+pub mod command;
 pub mod cost;
 pub mod edit;
 pub mod failure;
 pub mod history;
+pub mod hook;
+pub mod info;
+pub mod init;
+pub mod integration;
 pub mod message;
 pub mod model;
 pub mod permission;
@@ -16,6 +22,8 @@ pub mod secret;
 pub mod selection;
 pub mod session;
 pub mod settings;
+pub mod skill;
+pub mod stats;
 pub mod summary;
 pub mod system_prompt;
 pub mod text;

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::hook::HookEvent;
 use crate::model::ModelRef;
 use crate::session::Timestamp;
 
@@ -67,6 +68,18 @@ pub enum Seal {
 pub struct Attachment {
     pub path: String,
     pub content: AttachmentContent,
+}
+
+impl Attachment {
+    /// A hook's words for the model, kept as an attachment because Go Crush can read that. `None` if there are none.
+    pub fn from_hook(event: HookEvent, text: &str) -> Option<Self> {
+        let content = AttachmentContent::Text { mime_type: "text/plain".into(), text: text.to_owned() };
+        (!text.is_empty()).then(|| Self { path: format!("hook:{event}"), content })
+    }
+
+    pub fn hook_event(&self) -> Option<HookEvent> {
+        HookEvent::parse(self.path.strip_prefix("hook:")?).ok()
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

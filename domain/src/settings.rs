@@ -6,10 +6,15 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::attribution::Attribution;
 use crate::failure::Failure;
+use crate::hook::Hook;
+use crate::integration::Integrations;
 use crate::model::{ModelRef, Selection};
 use crate::permission::Rules;
 use crate::provider::Provider;
+use crate::secret::Secret;
+use crate::skill::Skills;
 
 /// Long, because a local model may think for minutes before its first word.
 pub const DEFAULT_IDLE_TIMEOUT: Duration = Duration::from_secs(300);
@@ -36,6 +41,17 @@ pub struct Settings {
     /// Large models picked before, newest first.
     pub recent_models: Vec<ModelRef>,
     pub rules: Rules,
+    /// In the order of the config.
+    pub hooks: Vec<Hook>,
+    pub skills: Skills,
+    pub integrations: Integrations,
+    pub attribution: Attribution,
+    /// The context file that initialising the project writes, relative to the workspace.
+    pub initialize_as: String,
+    /// Where usage metrics go. `None` if nowhere is set, or they are turned off.
+    pub metrics_endpoint: Option<Secret>,
+    /// The config files in force, lowest priority first.
+    pub config_files: Vec<PathBuf>,
     /// Whether `crush run` approves every call that is not denied.
     pub run_approves_all: bool,
     pub auto_summarize: bool,
@@ -63,6 +79,13 @@ impl Settings {
             small: None,
             recent_models: Vec::new(),
             rules: Rules::default(),
+            hooks: Vec::new(),
+            skills: Skills::default(),
+            integrations: Integrations::default(),
+            attribution: Attribution::default(),
+            initialize_as: "AGENTS.md".into(),
+            metrics_endpoint: None,
+            config_files: Vec::new(),
             run_approves_all: false,
             auto_summarize: true,
             idle_timeout: DEFAULT_IDLE_TIMEOUT,

@@ -19,7 +19,7 @@ pub struct ContextFile {
 }
 
 pub fn compose(settings: &Settings, context: &[ContextFile], today: &str) -> String {
-    let mut prompt = CONDUCT.to_owned();
+    let mut prompt = CONDUCT.to_owned() + &settings.skills.catalogue();
     if !context.is_empty() {
         let _ = write!(
             prompt,

@@ -5,6 +5,8 @@
 pub mod catalog;
 pub mod clock;
 pub mod config;
+pub mod extensions;
+pub mod hooks;
 pub mod model;
 pub mod protocol;
 pub mod store;

@@ -1,9 +1,16 @@
 //! The real binary, used as people and scripts use it.
 
+mod commands;
+mod crushrc;
 mod faults;
+mod hooks;
+mod manual;
+mod metrics;
 mod permissions;
 mod run;
 mod sessions;
+mod skills;
+mod stats;
 mod tui;
 
 use rustix::process::{Pid, Signal};

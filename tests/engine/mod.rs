@@ -1,6 +1,7 @@
 //! The engine behind its protocol, with mocked ports and a paused clock.
 
 mod context;
+mod extensions;
 mod protocol;
 mod retries;
 mod tools;
@@ -164,6 +165,7 @@ impl Setup {
         let script = Arc::new(Script { answers: Mutex::new(answers.into()), ..Script::default() });
         let ports = Ports {
             config: Arc::new(config),
+            extensions: extensions::none(), hooks: Arc::new(crush_shell::ShellHooks::new(Default::default())),
             store: store.clone(),
             models: script.clone(),
             tools,

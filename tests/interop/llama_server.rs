@@ -15,8 +15,8 @@ const TEMPLATE: &str = r#"{% for tool in tools or [] %}Tool: {{ tool.function.na
 {{ turn.content or '' }}{% for call in turn.tool_calls or [] %}<tool_call>{"name": "{{ call.function.name }}", "arguments": {{ call.function.arguments | tojson }}}</tool_call>{% endfor %}<|im_end|>
 {% endfor %}{% if add_generation_prompt %}<|im_start|>assistant
 {% endif %}"#;
-const OTHER_TOOLS: [&str; 10] =
-    ["bash", "edit", "glob", "grep", "job_kill", "job_output", "ls", "multiedit", "todos", "write"];
+const OTHER_TOOLS: [&str; 12] =
+    ["bash", "crush_info", "crush_logs", "edit", "glob", "grep", "job_kill", "job_output", "ls", "multiedit", "todos", "write"];
 
 struct Server {
     child: Child,
@@ -65,7 +65,7 @@ fn llama_server_calls_a_tool_and_answers_over_both_apis() {
             json!({"id": "smol", "context_window": 8192, "default_max_tokens": 80, "options": {"temperature": 0}});
         machine.configure(json!({
             "providers": {"llama": {"type": kind, "base_url": format!("http://127.0.0.1:{}/v1", server.port), "models": [model]}},
-            "options": {"disabled_tools": OTHER_TOOLS},
+            "options": {"disabled_tools": OTHER_TOOLS, "disabled_skills": ["crush-config", "crush-hooks", "jq"]},
         }));
         for (at, (city, weather)) in [("rome", "sunny"), ("oslo", "snowy"), ("lima", "foggy")].into_iter().enumerate() {
             machine.write(&format!("{city}.txt"), weather);

@@ -7,32 +7,15 @@ use std::time::{Duration, Instant};
 
 use crush_domain::settings::Environment;
 use crush_ports::tool::CancellationToken;
-use crush_process::{Capture, Tree, exit_code};
+use crush_process::{Capture, Shell, Tree, UNATTENDED, exit_code};
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
-use tokio::process::Command;
 use tokio::sync::watch;
 
 const READ_BYTES: usize = 64 * 1024;
 /// A pipe holds at most 1 MiB, so anything beyond this many reads was written after the command ended.
 const FINAL_READS: usize = 16;
 const STRAGGLER_POLL: Duration = Duration::from_secs(5);
-
-/// What a command gets so that it never waits for a person.
-const UNATTENDED: [(&str, &str); 12] = [
-    ("CRUSH", "1"),
-    ("AGENT", "crush"),
-    ("AI_AGENT", "crush"),
-    ("TERM", "xterm-256color"),
-    ("EDITOR", "false"),
-    ("VISUAL", "false"),
-    ("GIT_EDITOR", "false"),
-    ("JJ_EDITOR", "false"),
-    ("PAGER", "cat"),
-    ("GIT_PAGER", "cat"),
-    ("JJ_PAGER", "cat"),
-    ("GIT_TERMINAL_PROMPT", "0"),
-];
 
 #[derive(Debug, Clone)]
 pub(crate) struct JobSpec {
@@ -60,6 +43,7 @@ impl Job {
     /// Starts the command. The future watches over it, and must be polled until it ends.
     pub(crate) fn start(
         spec: JobSpec,
+        shell: &Shell,
         env: &Environment,
         max_bytes: usize,
         stop: CancellationToken,
@@ -67,9 +51,8 @@ impl Job {
         // One pipe for both streams keeps errors next to the output that led to them.
         let (writer, reader) = pipe::pipe()?;
         let writer = writer.into_blocking_fd()?;
-        let mut command = Command::new("bash");
-        command.args(["-c", "--", &spec.command]).current_dir(&spec.dir);
-        command.env_clear().envs(env.iter()).envs(UNATTENDED).env("PWD", &spec.dir);
+        let mut command = shell.command(&spec.command, &spec.dir, env.iter());
+        command.envs(UNATTENDED);
         command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
         let tree = Tree::spawn(command)?;
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crush_ports::tool::{CancellationToken, ToolContext, ToolError};
+use crush_process::Shell;
 use tokio::task::JoinSet;
 
 use crate::job::{Job, JobSpec};
@@ -15,6 +16,7 @@ const TRIMMINGS: usize = 500;
 
 #[derive(Debug, Default)]
 pub(crate) struct Jobs {
+    shell: Shell,
     closing: CancellationToken,
     state: Mutex<State>,
 }
@@ -27,10 +29,15 @@ struct State {
 }
 
 impl Jobs {
+    pub(crate) fn new(shell: Shell) -> Self {
+        Self { shell, ..Self::default() }
+    }
+
     pub(crate) fn start(&self, spec: JobSpec, context: &ToolContext) -> Result<Job, ToolError> {
         let max_bytes = MAX_OUTPUT_BYTES.min(context.max_output_bytes.saturating_sub(TRIMMINGS));
-        let (job, watcher) = Job::start(spec, &context.settings.env, max_bytes, self.closing.child_token())
-            .map_err(|error| format!("Could not start bash: {error}. The user needs bash on PATH."))?;
+        let (job, watcher) =
+            Job::start(spec, &self.shell, &context.settings.env, max_bytes, self.closing.child_token())
+                .map_err(|error| format!("Could not start the shell: {error}."))?;
         let mut state = self.state();
         while state.watchers.try_join_next().is_some() {}
         state.watchers.spawn(watcher);

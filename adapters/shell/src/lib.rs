@@ -1,8 +1,9 @@
-//! The `bash` tool and its background jobs.
+//! The `bash` tool, its background jobs, and the running of hooks.
 //!
 //! This crate takes a shell line apart and runs it. It never decides whether the line may run.
 
 mod bash;
+mod hooks;
 mod job;
 mod job_tools;
 mod jobs;
@@ -13,10 +14,13 @@ mod tests;
 use std::sync::Arc;
 
 use crush_ports::tool::Tool;
+use crush_process::Shell;
+
+pub use self::hooks::ShellHooks;
 
 /// The shell tools of one workspace, which share its jobs.
-pub fn tools() -> Vec<Arc<dyn Tool>> {
-    let jobs = Arc::new(jobs::Jobs::default());
+pub fn tools(shell: Shell) -> Vec<Arc<dyn Tool>> {
+    let jobs = Arc::new(jobs::Jobs::new(shell));
     vec![
         Arc::new(bash::Bash(jobs.clone())),
         Arc::new(job_tools::JobTool::Output(jobs.clone())),

@@ -17,7 +17,11 @@ impl Shell {
     fn new() -> Self {
         let dir = tempfile::tempdir().unwrap();
         let settings = Settings { env: [("PATH", "/usr/bin:/bin")].into_iter().collect(), ..Settings::new(dir.path()) };
-        Self { tools: tools(), context: ToolContext::new(Arc::new(settings), SessionId("s".into())), dir }
+        Self {
+            tools: tools(crush_process::Shell::default()),
+            context: ToolContext::new(Arc::new(settings), SessionId("s".into())),
+            dir,
+        }
     }
 
     async fn call(&self, name: &str, input: Value) -> Result<String, ToolError> {

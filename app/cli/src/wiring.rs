@@ -13,6 +13,7 @@ use crush_llm::{EmbeddedCatalog, HttpModels};
 use crush_ports::config::Configuration;
 use crush_ports::protocol::{Answer, Connection, Query};
 use crush_ports::store::SessionStore;
+use crush_process::Shell;
 use crush_store::{MemoryStore, SqliteStore};
 use tokio::task::JoinHandle;
 
@@ -32,12 +33,17 @@ pub(crate) fn launch(global: &Global, start: &Start) -> Result<Launch, Failure> 
         cwd: cwd.map_err(|error| Failure::new(format!("failed to change directory: {}: {error}", named.display())))?,
         env: std::env::vars_os().collect(),
         system_file: Some("/etc/crush/crush.json".into()),
+        shell: shell(),
         data_dir: global.data_dir.clone(),
         storage: start.storage.clone(),
         debug: global.debug,
         allow: start.allow.clone(),
         deny: start.deny.clone(),
     })
+}
+
+fn shell() -> Shell {
+    Shell { program: std::env::current_exe().ok() }
 }
 
 pub(crate) async fn config(global: &Global, start: &Start) -> Result<Config, Failure> {
@@ -70,9 +76,11 @@ impl Project {
         tracing::info!(version = env!("CARGO_PKG_VERSION"), cwd = %cwd.display(), "started");
         config.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
 
-        let tools = [crush_tools::all(), crush_shell::tools()].concat();
+        let config = Arc::new(config);
+        let tools = [crush_tools::all(), crush_shell::tools(shell())].concat();
         let ports = Ports {
-            config: Arc::new(config),
+            extensions: config.clone(), hooks: Arc::new(crush_shell::ShellHooks::new(shell())),
+            config,
             store,
             models: Arc::new(HttpModels::new()),
             tools,

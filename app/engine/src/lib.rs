@@ -4,7 +4,10 @@
 
 mod agent;
 mod connection;
+mod extensions;
+mod hooks;
 mod hub;
+mod info;
 mod live;
 mod models;
 mod sessions;

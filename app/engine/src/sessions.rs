@@ -69,9 +69,10 @@ impl Shared {
         }
     }
 
-    async fn start_session(self: &Arc<Self>, prompt: Message, inbox: &Inbox) -> Result<(), Failure> {
+    async fn start_session(self: &Arc<Self>, mut prompt: Message, inbox: &Inbox) -> Result<(), Failure> {
         let model = self.large(None)?.model;
         let session = Session::new(SessionId(new_id()), title::provisional(prompt.text()), prompt.created_at);
+        let rulings = self.screen(&session.id, &mut prompt, Some("startup")).await?;
         let first = vec![Change::Message(Arc::new(prompt))];
         self.store.create(session.clone(), first.clone()).await?;
 
@@ -80,12 +81,18 @@ impl Shared {
         live.state().begin(session, model);
         self.show(&live, inbox);
         live.apply(first);
+        rulings.iter().for_each(|ruling| live.relay(ruling));
         agent::start(self.clone(), live.clone());
         Ok(())
     }
 
-    async fn continue_session(self: &Arc<Self>, id: &SessionId, prompt: Message) -> Result<(), Failure> {
+    async fn continue_session(self: &Arc<Self>, id: &SessionId, mut prompt: Message) -> Result<(), Failure> {
         let live = self.live_or_new(id);
+        // Before the gate is taken, so that a slow hook cannot keep a turn from ending.
+        let start = Some("resume").filter(|_| !live.state().has_started);
+        self.screen(id, &mut prompt, start).await?.iter().for_each(|ruling| live.relay(ruling));
+        live.state().has_started = true;
+
         let _gate = live.gate.lock().await;
         live.load().await?;
         if live.is_busy() {
@@ -120,6 +127,7 @@ impl Shared {
         if live.is_busy() {
             return Err(Failure::new("the session is busy").hint("cancel its turn first"));
         }
+        self.end_session(&live).await;
         self.store.delete(id).await?;
         lock(&self.sessions).remove(id);
         live.emit(SessionEvent::Deleted);

@@ -1,19 +1,22 @@
 //! The tools of a workspace.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use crush_domain::permission::Rules;
 use crush_ports::tool::{Tool, ToolSpec};
 use futures_util::future::join_all;
 
+use crate::info::CrushInfo;
 use crate::todos::Todos;
+use crate::workspace::Shared;
 
 /// Sorted by name, so that every request lists them alike.
 pub(crate) struct Toolbox(Vec<(ToolSpec, Arc<dyn Tool>)>);
 
 impl Toolbox {
-    pub(crate) fn new(mut tools: Vec<Arc<dyn Tool>>) -> Self {
+    pub(crate) fn new(mut tools: Vec<Arc<dyn Tool>>, shared: Weak<Shared>) -> Self {
         tools.push(Arc::new(Todos));
+        tools.push(Arc::new(CrushInfo(shared)));
         let mut tools: Vec<_> = tools.into_iter().map(|tool| (tool.spec(), tool)).collect();
         tools.sort_by(|a, b| a.0.name.cmp(&b.0.name));
         Self(tools)

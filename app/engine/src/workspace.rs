@@ -1,15 +1,18 @@
 //! One project, open for work.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
 use crush_domain::session::SessionId;
 use crush_ports::clock::Clock;
 use crush_ports::config::Configuration;
+use crush_ports::extensions::Extensions;
+use crush_ports::hooks::HookRunner;
 use crush_ports::model::ModelProvider;
 use crush_ports::protocol::{Connection, Event, WorkspaceView};
 use crush_ports::store::SessionStore;
 use crush_ports::tool::Tool;
+use futures_util::future::join_all;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -22,6 +25,8 @@ use crate::toolbox::Toolbox;
 /// Everything outside that a workspace works with.
 pub struct Ports {
     pub config: Arc<dyn Configuration>,
+    pub extensions: Arc<dyn Extensions>,
+    pub hooks: Arc<dyn HookRunner>,
     pub store: Arc<dyn SessionStore>,
     pub models: Arc<dyn ModelProvider>,
     pub tools: Vec<Arc<dyn Tool>>,
@@ -32,6 +37,8 @@ pub struct Workspace(Arc<Shared>);
 
 pub(crate) struct Shared {
     pub config: Arc<dyn Configuration>,
+    pub extensions: Arc<dyn Extensions>,
+    pub hooks: Arc<dyn HookRunner>,
     pub store: Arc<dyn SessionStore>,
     pub models: Arc<dyn ModelProvider>,
     pub clock: Arc<dyn Clock>,
@@ -40,6 +47,8 @@ pub(crate) struct Shared {
     pub hub: Arc<Hub>,
     pub choice: Mutex<Choice>,
     pub sessions: Mutex<HashMap<SessionId, Arc<Live>>>,
+    /// The commands of hooks that the user has been told are broken.
+    pub broken_hooks: Mutex<HashSet<String>>,
     pub closing: CancellationToken,
     pub tasks: TaskTracker,
 }
@@ -47,13 +56,16 @@ pub(crate) struct Shared {
 impl Workspace {
     /// With `yolo`, only deny rules stand between a call and its effect.
     pub fn new(ports: Ports, yolo: bool) -> Self {
-        let Ports { config, store, models, tools, clock } = ports;
-        Self(Arc::new(Shared {
+        let Ports { config, extensions, hooks, store, models, tools, clock } = ports;
+        Self(Arc::new_cyclic(|shared| Shared {
             config,
+            extensions,
+            hooks,
+            broken_hooks: Mutex::default(),
             store,
             models,
             clock,
-            tools: Toolbox::new(tools),
+            tools: Toolbox::new(tools, shared.clone()),
             yolo,
             hub: Arc::default(),
             choice: Mutex::default(),
@@ -73,6 +85,7 @@ impl Workspace {
         self.0.closing.cancel();
         self.0.tasks.close();
         tokio::join!(self.0.tasks.wait(), self.0.tools.shut_down());
+        join_all(self.0.all_live().iter().map(|live| self.0.end_session(live))).await;
         self.0.hub.close();
     }
 }

@@ -147,10 +147,10 @@ impl<'a> Conversation<'a, '_> {
         let content = message.parts.iter().filter_map(|part| match part {
             Part::Text(text) if !text.trim().is_empty() => Some(Content::Text(text.into())),
             Part::Attachment(attachment) => Some(match &attachment.content {
-                AttachmentContent::Text { text, .. } => {
-                    let path = text::attribute(&attachment.path);
-                    Content::Text(format!("<file path=\"{path}\">\n{text}\n</file>").into())
-                }
+                AttachmentContent::Text { text, .. } => Content::Text(match attachment.hook_event() {
+                    Some(event) => format!("<user-hook event=\"{event}\">\n{text}\n</user-hook>").into(),
+                    None => format!("<file path=\"{}\">\n{text}\n</file>", text::attribute(&attachment.path)).into(),
+                }),
                 AttachmentContent::Media(media) => match self.stand_in(at, media) {
                     Some(note) => Content::Text(note.into()),
                     None => Content::Image(media),

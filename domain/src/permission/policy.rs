@@ -66,6 +66,13 @@ impl Policy<'_> {
         Verdict::Ask { reason, rules: rules.unwrap_or_default() }
     }
 
+    /// The verdict on a call that a hook has allowed. That skips any prompt but the one for our own config.
+    pub fn judge_vouched(&self, call: Call<'_>) -> Verdict {
+        let is_own_config =
+            matches!(call.access, Access::Write(place) if sensitive::is_own_config(place, self.settings));
+        Self { yolo: self.yolo || !is_own_config, ..*self }.judge(call)
+    }
+
     fn allow_rules(&self) -> impl Iterator<Item = &Rule> {
         self.settings.rules.allow.iter().chain(self.grants)
     }
@@ -105,7 +112,7 @@ impl Policy<'_> {
     fn need_to_read(&self, tool: &str, place: &Place) -> Option<Need> {
         let reason = if sensitive::is_env_file(place) {
             "reads a file of secrets"
-        } else if !place.real.starts_with(&self.settings.cwd) {
+        } else if !place.real.starts_with(&self.settings.cwd) && !self.settings.skills.holds(&place.real) {
             "reads outside the workspace"
         } else {
             return None;

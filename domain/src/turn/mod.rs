@@ -11,6 +11,8 @@ use crate::failure::Failure;
 use crate::message::{FinishReason, Message, ToolCall, ToolResult};
 use crate::window::Window;
 
+const MAX_SEND_BACKS: u32 = 8;
+
 /// Why a turn ended.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "reason", rename_all = "snake_case")]
@@ -56,6 +58,8 @@ pub struct Turn {
     /// Whether the model has said anything since the latest prompt.
     has_spoken: bool,
     was_silent: bool,
+    times_sent_back: u32,
+    forgoes_summary: bool,
 }
 
 #[derive(Debug, Default)]
@@ -80,6 +84,7 @@ enum Freshness {
 
 impl Turn {
     pub fn next_step(&self, now: Situation) -> Step {
+        let now = Situation { auto_summarize: now.auto_summarize && !self.forgoes_summary, ..now };
         let may_summarize = now.auto_summarize && now.has_history && self.summary == Freshness::Old;
         match &self.phase {
             Phase::Ended(outcome) => Step::Stop(outcome.clone()),
@@ -104,7 +109,7 @@ impl Turn {
     pub fn took_prompts(&mut self) {
         self.phase = Phase::NeedsReply;
         self.loops = LoopWatch::default();
-        (self.has_spoken, self.was_silent) = (false, false);
+        (self.has_spoken, self.was_silent, self.times_sent_back) = (false, false, 0);
     }
 
     /// What was received decides, not its label: calls are run whatever the finish reason says.
@@ -149,6 +154,26 @@ impl Turn {
         self.summary = Freshness::JustWritten;
     }
 
+    /// No summary is tried again in this turn.
+    pub fn forgo_summary(&mut self) {
+        self.forgoes_summary = true;
+    }
+
+    /// A hook does not accept the answer. Returns whether the model gets another go.
+    pub fn send_back(&mut self, reason: &str) -> bool {
+        self.times_sent_back += 1;
+        let may_go_on = self.times_sent_back <= MAX_SEND_BACKS;
+        let gave_up = || {
+            Failure::new(format!("a Stop hook sent the model back {MAX_SEND_BACKS} times, and still says: {reason}"))
+        };
+        self.phase = if may_go_on { Phase::NeedsReply } else { Phase::Ended(Outcome::Stopped(gave_up())) };
+        may_go_on
+    }
+
+    pub fn was_sent_back(&self) -> bool {
+        self.times_sent_back > 0
+    }
+
     pub fn end(&mut self, outcome: Outcome) {
         self.phase = Phase::Ended(outcome);
     }
@@ -156,8 +181,7 @@ impl Turn {
 
 fn advice(now: Situation) -> String {
     if now.has_history && !now.auto_summarize {
-        return "start a new session, switch to a model with a larger window, or unset options.disable_auto_summarize"
-            .into();
+        return "start a new session, switch to a model with a larger window, or allow summaries".into();
     }
     format!(
         "the instructions, context files, tool definitions and your request take about {} tokens; \

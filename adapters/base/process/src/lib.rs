@@ -5,8 +5,10 @@
 mod capture;
 mod census;
 mod output;
+mod shell;
 mod tree;
 
 pub use self::capture::Capture;
 pub use self::output::{Output, output};
+pub use self::shell::{Shell, UNATTENDED};
 pub use self::tree::{Tree, exit_code};

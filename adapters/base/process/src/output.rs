@@ -15,6 +15,8 @@ pub struct Output {
     pub code: i32,
     pub stdout: Capture,
     pub stderr: Capture,
+    /// Whatever the command left running. Dropping it ends that.
+    pub tree: Tree,
 }
 
 /// Runs a command to its end, keeping `max_bytes` of each stream. Past `limit` it is killed, and
@@ -39,7 +41,7 @@ pub async fn output(mut command: Command, input: &[u8], limit: Duration, max_byt
     };
     let timed_out = |_| io::Error::new(io::ErrorKind::TimedOut, format!("still running after {} s", limit.as_secs()));
     let status = tokio::time::timeout(limit, run).await.map_err(timed_out)??;
-    Ok(Output { code: exit_code(status), stdout, stderr })
+    Ok(Output { code: exit_code(status), stdout, stderr, tree })
 }
 
 async fn collect(pipe: Option<impl AsyncRead + Unpin>, capture: &mut Capture) {

@@ -1,15 +1,20 @@
 //! Getting a verdict on a call, from the policy or else from the user.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
-use crush_domain::message::ToolCall;
+use crush_domain::hook::Stance;
 use crush_domain::permission::{Access, Call, Policy, Rule, Verdict};
+use crush_domain::turn::Outcome;
 use crush_ports::protocol::{Decision, PermissionRequest, RequestId, SessionEvent};
-use crush_ports::tool::{Invocation, ToolContext, ToolSpec};
+use crush_ports::tool::{Invocation, ToolContext, ToolError, ToolSpec};
 
 use super::Agent;
-use super::calls::Refusal;
+use super::calls::Passage;
 use crate::new_id;
+
+/// A front end with nobody to ask answers sooner than this, and so sets off no notification.
+const UNANSWERED_AFTER: Duration = Duration::from_millis(300);
 
 /// What remains to be done once an approved call has run.
 #[derive(Default)]
@@ -21,15 +26,20 @@ pub(super) struct Approval {
 impl Agent {
     pub(super) async fn approve(
         &self,
-        call: &ToolCall,
+        passage: &mut Passage<'_>,
         spec: &ToolSpec,
         invocation: &dyn Invocation,
         access: &Access,
         context: &ToolContext,
-    ) -> Result<Approval, Refusal> {
+    ) -> Result<Approval, ToolError> {
         let judge = |yolo| {
             let policy = Policy { settings: &self.shared.config.settings(), grants: &self.live.state().grants, yolo };
-            policy.judge(Call { tool: &spec.name, action: spec.action, access })
+            let call = Call { tool: &spec.name, action: spec.action, access };
+            if passage.ruling.combined.stance == Stance::Allow {
+                policy.judge_vouched(call)
+            } else {
+                policy.judge(call)
+            }
         };
         let (reason, rules) = match judge(self.shared.yolo) {
             Verdict::Allow => return Ok(Approval::default()),
@@ -38,20 +48,35 @@ impl Agent {
         };
         let request = PermissionRequest {
             id: RequestId(new_id()),
-            call_id: call.id.clone(),
+            call_id: passage.call.id.clone(),
             tool: spec.name.clone(),
             reason: reason.to_owned(),
             preview: invocation.preview(context).await?,
             rules: rules.iter().map(Rule::to_string).collect(),
             yolo_would_allow: judge(true) == Verdict::Allow,
         };
-        let decision = self.live.ask(request, &self.cancel).await;
+        let call_the_user = async {
+            tokio::time::sleep(UNANSWERED_AFTER).await;
+            self.shared.notify(
+                &self.live,
+                "permission_prompt",
+                format!("Crush needs your permission to use {}", spec.name),
+            );
+            std::future::pending().await
+        };
+        let decision = tokio::select! {
+            decision = self.live.ask(request, &self.cancel) => decision,
+            never = call_the_user => never,
+        };
         self.unless_cancelled()?;
         match decision.unwrap_or(Decision::Deny) {
             Decision::AllowOnce => {}
             Decision::AllowForSession => self.live.state().grants.extend(rules),
             Decision::AllowAlways => self.allow_always(rules).await,
-            Decision::Deny => return Err(Refusal::Denied),
+            Decision::Deny => {
+                passage.ending = Some(Outcome::Denied);
+                return Err("The user refused this call.".into());
+            }
             Decision::DenyWith { message } => {
                 return Err(format!("The user refused this call, and says: {message}").into());
             }

@@ -1,49 +1,47 @@
-//! The one pipeline that every tool call passes: parse, permission, run, cap, store.
+//! The one pipeline that every tool call passes: parse, hooks, permission, run, cap, hooks, store.
 
 use std::panic::AssertUnwindSafe;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use crush_domain::failure::Failure;
+use crush_domain::hook::{Occasion, Ruling, Stance};
 use crush_domain::message::{Message, MessageId, Part, Role, ToolCall, ToolResult};
 use crush_domain::permission::Access;
+use crush_domain::text;
 use crush_domain::turn::{Outcome, Turn};
 use crush_domain::window::Window;
-use crush_domain::{system_prompt, text};
 use crush_ports::protocol::Activity;
 use crush_ports::store::Change;
 use crush_ports::tool::{Effect, Invocation, ToolContext, ToolError, ToolOutput};
 use futures_util::FutureExt;
 use futures_util::future::join_all;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::Agent;
 use super::approval::Approval;
+use super::hooks::halted;
 use crate::new_id;
 
 const MAX_PARALLEL: usize = 8;
 /// How long a cancelled tool has to report what it did.
 const CANCEL_GRACE: Duration = Duration::from_secs(3);
 
-pub(super) struct Permitted {
+/// What is learned of one call on its way through.
+pub(super) struct Passage<'c> {
+    pub call: &'c ToolCall,
+    /// As hooks have rewritten it. The stored call keeps what the model wrote.
+    input: Map<String, Value>,
+    /// Of the hooks that ran before it.
+    pub ruling: Ruling,
+    /// Set when this call ends the turn.
+    pub ending: Option<Outcome>,
+}
+
+struct Permitted {
     invocation: Box<dyn Invocation>,
     access: Access,
     approval: Approval,
-}
-
-/// Why a call does not run.
-pub(super) enum Refusal {
-    /// The model is told, and goes on.
-    Error(ToolError),
-    /// The user said no, which ends the turn.
-    Denied,
-}
-
-impl<T: Into<ToolError>> From<T> for Refusal {
-    fn from(error: T) -> Self {
-        Self::Error(error.into())
-    }
 }
 
 impl Agent {
@@ -54,44 +52,42 @@ impl Agent {
             .chunk_by(|a, b| only_reads(a) && only_reads(b))
             .flat_map(|batch| batch.chunks(MAX_PARALLEL))
             .collect();
-        let mut is_denied = false;
+        let mut ending = None;
         for batch in batches {
-            let changes = self.run_batch(batch, &self.tool_context()?, &mut is_denied).await;
+            let changes = self.run_batch(batch, &self.tool_context()?, &mut ending).await;
             self.live.commit(changes).await?;
         }
         let messages = &self.live.state().messages;
         let results: Vec<_> = messages[messages.len() - calls.len()..].iter().flat_map(|m| m.tool_results()).collect();
-        if is_denied {
-            turn.end(Outcome::Denied)
-        } else {
-            turn.ran(calls, &results)
+        match ending {
+            Some(outcome) => turn.end(outcome),
+            None => turn.ran(calls, &results),
         }
         Ok(())
     }
 
-    async fn run_batch(&self, batch: &[ToolCall], context: &ToolContext, is_denied: &mut bool) -> Vec<Change> {
+    async fn run_batch(&self, batch: &[ToolCall], context: &ToolContext, ending: &mut Option<Outcome>) -> Vec<Change> {
         let mut admitted = Vec::new();
         for call in batch {
-            let admission = if *is_denied {
-                Err("Not run: the user refused an earlier call.".into())
-            } else {
-                self.admit(call, context).await
+            let mut passage = Passage { call, input: Map::new(), ruling: Ruling::default(), ending: None };
+            let admission = match ending {
+                Some(_) => Err("Not run: an earlier call ended the turn.".into()),
+                None => self.admit(&mut passage, context).await,
             };
-            admitted.push(admission.map_err(|refusal| match refusal {
-                Refusal::Error(error) => error,
-                Refusal::Denied => {
-                    *is_denied = true;
-                    "The user refused this call.".into()
-                }
-            }));
+            *ending = ending.take().or(passage.ending.take());
+            admitted.push((passage, admission));
         }
-        let running = batch.iter().zip(&admitted).filter(|(_, admission)| admission.is_ok());
-        let calls: Vec<_> = running.map(|(call, _)| call.id.clone()).collect();
+        let running = admitted.iter().filter(|(_, admission)| admission.is_ok());
+        let calls: Vec<_> = running.map(|(passage, _)| passage.call.id.clone()).collect();
         if !calls.is_empty() {
             self.live.report(Activity::RunningTools { calls });
         }
-        let outputs = join_all(admitted.into_iter().map(|admission| self.execute(admission, context))).await;
-        batch.iter().zip(outputs).flat_map(|(call, output)| self.record(call, output)).collect()
+        let mut changes = Vec::new();
+        for (mut passage, output) in join_all(admitted.into_iter().map(|entry| self.carry_out(entry, context))).await {
+            *ending = ending.take().or(passage.ending.take());
+            changes.extend(self.record(&passage, output));
+        }
+        changes
     }
 
     fn tool_context(&self) -> Result<ToolContext, Failure> {
@@ -108,7 +104,8 @@ impl Agent {
         })
     }
 
-    async fn admit(&self, call: &ToolCall, context: &ToolContext) -> Result<Permitted, Refusal> {
+    async fn admit(&self, passage: &mut Passage<'_>, context: &ToolContext) -> Result<Permitted, ToolError> {
+        let call = passage.call;
         self.unless_cancelled()?;
         let (spec, tool) = self.shared.tools.find(&call.name).ok_or_else(|| {
             let names: Vec<_> = self.tools.iter().map(|tool| tool.name.as_str()).collect();
@@ -117,12 +114,24 @@ impl Agent {
         if context.settings.rules.disabling(&spec.name, spec.action).is_some() {
             return Err(format!("Refused: the user has disabled {}.", spec.name).into());
         }
-        let input = serde_json::from_str(&call.input).map(Value::Object).map_err(|error| {
-            format!("Nothing was run: the arguments are not a valid JSON object ({error}). If they were cut off, send less at once.")
+        passage.input = serde_json::from_str(&call.input).map_err(|error| {
+            let advice = "If they were cut off, send less at once.";
+            format!("Nothing was run: the arguments are not a valid JSON object ({error}). {advice}")
         })?;
-        let invocation = tool.plan(input, context)?;
+
+        passage.ruling =
+            self.consult(Occasion::BeforeTool { tool: &call.name, call_id: &call.id, input: &passage.input }).await;
+        self.unless_cancelled()?;
+        let opinion = &passage.ruling.combined;
+        if opinion.blocks() {
+            passage.ending = opinion.halt.then(|| halted(opinion));
+            return Err(format!("Refused by the user's hook: {}", opinion.reason).into());
+        }
+        passage.input.extend(opinion.patch.clone());
+
+        let invocation = tool.plan(passage.input.clone().into(), context)?;
         let access = invocation.access();
-        let approval = self.approve(call, spec, &*invocation, &access, context).await?;
+        let approval = self.approve(passage, spec, &*invocation, &access, context).await?;
         Ok(Permitted { invocation, access, approval })
     }
 
@@ -130,13 +139,33 @@ impl Agent {
         if self.cancel.is_cancelled() { Err("Not run: the user cancelled the turn.".into()) } else { Ok(()) }
     }
 
-    async fn execute(
+    /// Runs an admitted call, and adds what hooks have to say to its result.
+    async fn carry_out<'c>(
         &self,
-        admission: Result<Permitted, ToolError>,
+        (mut passage, admission): (Passage<'c>, Result<Permitted, ToolError>),
         context: &ToolContext,
-    ) -> Result<ToolOutput, ToolError> {
-        let cap = |text: String| cap(text, context.max_output_bytes);
-        let Permitted { invocation, access, approval } = admission.map_err(|error| cap(error.0))?;
+    ) -> (Passage<'c>, Result<ToolOutput, ToolError>) {
+        let executed = async { self.execute(admission?, context).await }.await;
+        let mut result = executed.map_err(|error| ToolError(cap(error.0, context.max_output_bytes)));
+        let before = &passage.ruling.combined;
+        let mut notes = vec![if before.blocks() { String::new() } else { before.context.clone() }];
+        if let Ok(output) = &result {
+            let Passage { call, input, .. } = &passage;
+            let occasion = Occasion::AfterTool { tool: &call.name, call_id: &call.id, input, output: &output.text };
+            let after = self.consult(occasion).await.combined;
+            passage.ending = after.halt.then(|| halted(&after));
+            notes.extend((after.stance == Stance::Deny).then(|| format!("The user's hook objects: {}", after.reason)));
+            notes.push(after.context);
+        }
+        let (Ok(ToolOutput { text, .. }) | Err(ToolError(text))) = &mut result;
+        for note in notes.into_iter().filter(|note| !note.is_empty()) {
+            *text += &format!("\n{}", cap(note, context.max_output_bytes));
+        }
+        (passage, result)
+    }
+
+    async fn execute(&self, permitted: Permitted, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let Permitted { invocation, access, approval } = permitted;
         self.unless_cancelled()?;
         let overdue = async {
             self.cancel.cancelled().await;
@@ -144,40 +173,24 @@ impl Agent {
         };
         let mut output = tokio::select! {
             ran = AssertUnwindSafe(invocation.run(context)).catch_unwind() => {
-                ran.map_err(|_| "The tool crashed. It may have had part of its effect.")?.map_err(|error| cap(error.0))?
+                ran.map_err(|_| "The tool crashed. It may have had part of its effect.")??
             }
             () = overdue => return Err("Cancelled by the user. It may have had part of its effect.".into()),
         };
         self.settle(approval).await;
-        output.text = cap(output.text) + &self.new_instructions(&access, &context.settings.cwd);
+        output.text =
+            cap(output.text, context.max_output_bytes) + &self.new_instructions(&access, &context.settings.cwd);
         Ok(output)
     }
 
-    /// The instructions of folders that the agent has just entered for the first time.
-    fn new_instructions(&self, access: &Access, cwd: &Path) -> String {
-        let paths: Vec<_> = match access {
-            Access::None => Vec::new(),
-            Access::Read(place) | Access::Write(place) => vec![&place.real],
-            Access::Run(line) => line.commands.iter().flat_map(|command| &command.dirs).collect(),
-        };
-        let folders =
-            paths.iter().flat_map(|path| path.ancestors()).filter(|path| path.starts_with(cwd) && *path != cwd);
-        let mut fresh: Vec<_> =
-            folders.filter(|folder| self.live.state().visited.insert(folder.to_path_buf())).collect();
-        fresh.sort();
-        let untrusted = self.shared.config.untrusted();
-        let files: Vec<_> = fresh.iter().flat_map(|folder| self.shared.config.folder_context_files(folder)).collect();
-        if self.shared.config.untrusted() != untrusted {
-            self.shared.announce();
-        }
-        if files.is_empty() { String::new() } else { system_prompt::folder_instructions(&files) }
-    }
-
-    fn record(&self, call: &ToolCall, output: Result<ToolOutput, ToolError>) -> Vec<Change> {
+    fn record(&self, Passage { call, ruling, .. }: &Passage<'_>, output: Result<ToolOutput, ToolError>) -> Vec<Change> {
         tracing::debug!(tool = text::head(&call.name, 100), ok = output.is_ok(), "tool call");
         let (is_error, at) = (output.is_err(), self.live.now());
-        let ToolOutput { text, media, metadata, effects } =
+        let ToolOutput { text, media, mut metadata, effects } =
             output.unwrap_or_else(|error| ToolOutput::new(error.0, Value::Null));
+        if let Some(hooks) = ruling.record().filter(|_| metadata.is_null() || metadata.is_object()) {
+            metadata["hook"] = hooks;
+        }
         let metadata = if metadata.is_null() { String::new() } else { metadata.to_string() };
         let result =
             ToolResult { call_id: call.id.clone(), name: call.name.clone(), content: text, media, metadata, is_error };

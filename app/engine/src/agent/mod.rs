@@ -3,6 +3,8 @@
 mod approval;
 mod calls;
 mod errors;
+mod folders;
+mod hooks;
 mod reply;
 mod request;
 mod summarize;
@@ -74,7 +76,9 @@ impl Agent {
                 }
                 Step::AskModel => self.reply(turn).await?,
                 Step::RunTools(calls) => self.run_calls(turn, &calls).await?,
-                Step::Summarize => self.summarize(turn).await?,
+                Step::Summarize if self.may_summarize(turn).await => self.summarize(turn).await?,
+                Step::Summarize => {}
+                Step::Stop(Outcome::Done) if self.is_sent_back(turn).await? => {}
                 Step::Stop(outcome) => return Ok(outcome),
             }
         }
@@ -91,6 +95,7 @@ impl Agent {
             waiting.clear();
         }
         self.live.drop_draft();
+        self.watch_for_idleness();
         let mut state = self.live.state();
         state.turn = None;
         self.live.emit(SessionEvent::TurnEnded { outcome, unsent: waiting.iter().map(|m| as_prompt(m)).collect() });
@@ -135,7 +140,12 @@ impl Agent {
 }
 
 fn as_prompt(message: &Message) -> Prompt {
-    let attachment =
-        |part: &Part| if let Part::Attachment(attachment) = part { Some(attachment.clone()) } else { None };
+    let attachment = |part: &Part| {
+        if let Part::Attachment(attachment) = part {
+            Some(attachment.clone()).filter(|attachment| attachment.hook_event().is_none())
+        } else {
+            None
+        }
+    };
     Prompt { text: message.text().to_owned(), attachments: message.parts.iter().filter_map(attachment).collect() }
 }

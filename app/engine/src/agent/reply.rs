@@ -51,13 +51,17 @@ impl Agent {
             let state = self.live.state();
             (state.messages.clone(), state.session.summary.clone())
         };
+        // It names the model, so it comes last and outside what is composed once.
+        let can_commit = self.tools.iter().any(|tool| tool.name == "bash");
+        let attribution = can_commit.then(|| self.shared.config.settings().attribution.instructions(&bound.model.id));
+        let system = format!("{}{}", self.system, attribution.unwrap_or_default());
         loop {
             let max_tokens = bound.window().reply_tokens(bound.tuning.max_tokens, *used);
             let refused = self.live.state().refused;
             let target =
                 Target { provider: &bound.name.provider, model: &bound.model, api: bound.endpoint.api, refused };
             let history = history::repair(&messages, summary.as_ref(), &target);
-            let question = Question { system: &self.system, tools: &self.tools, history: &history, max_tokens, blank };
+            let question = Question { system: &system, tools: &self.tools, history: &history, max_tokens, blank };
             let answer = self.ask(bound, question).await;
             let Err(Halt::Failed(error)) = &answer else { return answer };
             let excess = bound.window().excess(history::passed_over(&messages));

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crush_domain::failure::Failure;
 use crush_domain::history::{self, Content, Entry};
+use crush_domain::hook::Occasion;
 use crush_domain::message::{Delta, Message};
 use crush_domain::retry::ErrorKind;
 use crush_domain::summary::{self, Budget};
@@ -46,7 +47,11 @@ impl Agent {
             return self.abandon(turn, &bound, blank, halt).await;
         };
 
-        let appendix = summary::appendix(history::request_in_hand(&messages), &session.todos, bound.window());
+        let mut appendix = summary::appendix(history::request_in_hand(&messages), &session.todos, bound.window());
+        let from_hooks = self.consult(Occasion::SessionStart { source: "compact" }).await.combined.context;
+        if !from_hooks.is_empty() {
+            appendix += &format!("\n\n## From the user's hooks\n\n{from_hooks}");
+        }
         notes.append(&Delta::Text(appendix), self.shared.clock.now());
         let (id, notes) = (notes.id.clone(), Arc::new(notes));
         let messages = [&messages[..], std::slice::from_ref(&notes)].concat();

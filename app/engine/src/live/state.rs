@@ -29,6 +29,8 @@ pub(crate) struct State {
     /// Folders whose instructions the model has been given.
     pub visited: HashSet<PathBuf>,
     pub wants_title: bool,
+    /// Whether hooks have been told that the session started, and not yet that it ended.
+    pub has_started: bool,
     pub turn: Option<Running>,
     pub(super) draft: Option<Message>,
     pub(super) asking: Option<(PermissionRequest, oneshot::Sender<Decision>)>,
@@ -53,6 +55,7 @@ impl State {
             system: None,
             visited: HashSet::new(),
             wants_title: false,
+            has_started: false,
             turn: None,
             draft: None,
             asking: None,
@@ -60,7 +63,8 @@ impl State {
     }
 
     pub(crate) fn begin(&mut self, session: Session, model: ModelRef) {
-        (self.is_loaded, self.wants_title, self.session, self.model) = (true, true, session, Some(model));
+        (self.is_loaded, self.wants_title, self.has_started) = (true, true, true);
+        (self.session, self.model) = (session, Some(model));
     }
 
     pub(super) fn load(&mut self, stored: StoredSession) {

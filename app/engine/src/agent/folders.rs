@@ -1,0 +1,30 @@
+//! Instructions that come with a subfolder.
+
+use std::path::Path;
+
+use crush_domain::permission::Access;
+use crush_domain::system_prompt;
+
+use super::Agent;
+
+impl Agent {
+    /// The instructions of folders that the agent has just entered for the first time.
+    pub(super) fn new_instructions(&self, access: &Access, cwd: &Path) -> String {
+        let paths: Vec<_> = match access {
+            Access::None => Vec::new(),
+            Access::Read(place) | Access::Write(place) => vec![&place.real],
+            Access::Run(line) => line.commands.iter().flat_map(|command| &command.dirs).collect(),
+        };
+        let folders =
+            paths.iter().flat_map(|path| path.ancestors()).filter(|path| path.starts_with(cwd) && *path != cwd);
+        let mut fresh: Vec<_> =
+            folders.filter(|folder| self.live.state().visited.insert(folder.to_path_buf())).collect();
+        fresh.sort();
+        let untrusted = self.shared.config.untrusted();
+        let files: Vec<_> = fresh.iter().flat_map(|folder| self.shared.config.folder_context_files(folder)).collect();
+        if self.shared.config.untrusted() != untrusted {
+            self.shared.announce();
+        }
+        if files.is_empty() { String::new() } else { system_prompt::folder_instructions(&files) }
+    }
+}

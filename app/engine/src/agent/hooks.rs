@@ -1,0 +1,71 @@
+//! Hooks in the course of a turn.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crush_domain::failure::Failure;
+use crush_domain::hook::{HookEvent, Occasion, Opinion, Ruling, Stance};
+use crush_domain::message::{Attachment, Message, MessageId, Part, Role};
+use crush_domain::turn::{Outcome, Turn};
+use crush_ports::protocol::SessionEvent;
+use crush_ports::store::Change;
+
+use super::Agent;
+use crate::new_id;
+
+const IDLE_AFTER: Duration = Duration::from_secs(60);
+
+impl Agent {
+    /// A cancel ends the hooks, and leaves no ruling.
+    pub(super) async fn consult(&self, occasion: Occasion<'_>) -> Ruling {
+        let ruling = self.cancel.run_until_cancelled(self.shared.consult(&self.live.id, occasion)).await;
+        ruling.inspect(|ruling| self.live.relay(ruling)).unwrap_or_default()
+    }
+
+    /// Whether a `Stop` hook has sent the model back to work.
+    pub(super) async fn is_sent_back(&self, turn: &mut Turn) -> Result<bool, Failure> {
+        let Some(last) = self.live.state().messages.last().cloned() else { return Ok(false) };
+        let occasion = Occasion::Stop { answer: last.text(), was_continued: turn.was_sent_back() };
+        let Opinion { stance, halt, reason, .. } = self.consult(occasion).await.combined;
+        if halt || stance != Stance::Deny {
+            return Ok(false);
+        }
+        if turn.send_back(&reason) {
+            let parts = Attachment::from_hook(HookEvent::Stop, &reason).map(Part::Attachment).into_iter().collect();
+            let feedback = Message::new(MessageId(new_id()), Role::User, parts, self.live.now());
+            self.live.commit(vec![Change::Message(Arc::new(feedback))]).await?;
+        }
+        Ok(true)
+    }
+
+    /// Whether the `PreCompact` hooks let a summary go ahead.
+    pub(super) async fn may_summarize(&self, turn: &mut Turn) -> bool {
+        let opinion = self.consult(Occasion::BeforeSummary).await.combined;
+        if opinion.halt {
+            turn.end(halted(&opinion));
+        } else if opinion.blocks() {
+            turn.forgo_summary();
+            self.live.emit(SessionEvent::Notice(format!("A hook held back the summary: {}", opinion.reason)));
+        }
+        !opinion.blocks()
+    }
+
+    /// Tells `Notification` hooks if the user has not come back a while after the turn.
+    pub(super) fn watch_for_idleness(&self) {
+        if self.shared.config.settings().hooks.iter().all(|hook| hook.event != HookEvent::Notification) {
+            return;
+        }
+        let (shared, live) = (self.shared.clone(), self.live.clone());
+        let length = live.state().session.message_count;
+        self.shared.tasks.spawn(async move {
+            let has_waited = shared.closing.run_until_cancelled(tokio::time::sleep(IDLE_AFTER)).await.is_some();
+            if has_waited && live.state().session.message_count == length {
+                shared.notify(&live, "idle_prompt", "Crush is waiting for your input".into());
+            }
+        });
+    }
+}
+
+pub(super) fn halted(opinion: &Opinion) -> Outcome {
+    Outcome::Stopped(Failure::new(format!("a hook ended the turn: {}", opinion.reason)))
+}

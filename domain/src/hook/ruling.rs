@@ -1,0 +1,159 @@
+//! What hooks answer, one by one and together.
+
+use serde_json::{Map, Value, json};
+
+use super::{Hook, HookEvent};
+use crate::text::{clip_middle, one_line};
+
+const DENY_CODE: i32 = 2;
+const HALT_CODE: i32 = 49;
+/// For each text of each hook.
+const MAX_TEXT_BYTES: usize = 10_000;
+
+/// How a hook's command ended.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Exit {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+/// In order of strength.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stance {
+    #[default]
+    None,
+    Allow,
+    Deny,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Opinion {
+    pub stance: Stance,
+    /// Ends the turn.
+    pub halt: bool,
+    /// Not empty after a denial or a halt.
+    pub reason: String,
+    /// For the model.
+    pub context: String,
+    /// For the user.
+    pub message: String,
+    /// Keys to replace in a call's arguments.
+    pub patch: Map<String, Value>,
+}
+
+/// The opinions of all the hooks that ran for one occasion.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Ruling {
+    pub combined: Opinion,
+    each: Vec<Value>,
+}
+
+impl Opinion {
+    /// The error says how the hook broke. A broken hook has no opinion.
+    pub fn read(hook: &Hook, exit: &Exit) -> Result<Self, String> {
+        let stdout = exit.stdout.trim_start_matches('\u{feff}').trim();
+        let mut opinion = match (exit.code, serde_json::from_str(stdout)) {
+            (DENY_CODE | HALT_CODE, _) => Self {
+                stance: Stance::Deny,
+                halt: exit.code == HALT_CODE,
+                reason: exit.stderr.clone(),
+                ..Self::default()
+            },
+            (0, Ok(reply @ Value::Object(_))) => Self::from_json(&reply),
+            (0, _) if matches!(hook.event, HookEvent::UserPromptSubmit | HookEvent::SessionStart) => {
+                Self { context: stdout.to_owned(), ..Self::default() }
+            }
+            (0, Err(error)) if stdout.starts_with('{') => return Err(format!("printed invalid JSON: {error}")),
+            (0, _) => Self::default(),
+            (code, _) => return Err(one_line(&format!("exited with {code}: {}", exit.stderr), 300)),
+        };
+        if opinion.stance != Stance::Deny && !opinion.halt {
+            opinion.reason.clear();
+        } else if opinion.reason.trim().is_empty() {
+            opinion.reason = "The hook gave no reason.".into();
+        }
+        for text in [&mut opinion.reason, &mut opinion.context, &mut opinion.message] {
+            *text = clip_middle(text.trim(), MAX_TEXT_BYTES).replace('\0', "");
+        }
+        Ok(opinion)
+    }
+
+    /// Reads our keys and Claude Code's. One of the wrong type is passed over, so that it cannot undo a denial.
+    fn from_json(reply: &Value) -> Self {
+        let specific = &reply["hookSpecificOutput"];
+        let stance = |value: &Value| match value.as_str().map(str::to_lowercase).as_deref() {
+            Some("allow" | "approve") => Stance::Allow,
+            Some("deny" | "block") => Stance::Deny,
+            _ => Stance::None,
+        };
+        let patch = [&specific["updatedInput"], &reply["updated_input"]].into_iter().find_map(|patch| match patch {
+            Value::String(text) => serde_json::from_str(text).ok(),
+            other => other.as_object().cloned(),
+        });
+        let contexts = reply["context"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .chain([&reply["context"], &specific["additionalContext"]]);
+        let reasons = [&reply["stopReason"], &specific["permissionDecisionReason"], &reply["reason"]];
+        Self {
+            stance: stance(&specific["permissionDecision"]).max(stance(&reply["decision"])),
+            halt: reply["halt"] == true || reply["continue"] == false,
+            reason: reasons
+                .into_iter()
+                .filter_map(Value::as_str)
+                .find(|text| !text.is_empty())
+                .unwrap_or_default()
+                .into(),
+            context: lines(contexts.filter_map(Value::as_str)),
+            message: reply["systemMessage"].as_str().unwrap_or_default().into(),
+            patch: patch.unwrap_or_default(),
+        }
+    }
+
+    /// Whether the thing that was about to happen must not.
+    pub fn blocks(&self) -> bool {
+        self.halt || self.stance == Stance::Deny
+    }
+
+    /// In the shape that Go Crush stores.
+    fn record(&self, mut record: Value) -> Value {
+        record["decision"] = format!("{:?}", self.stance).to_lowercase().into();
+        let set =
+            [("halt", self.halt), ("input_rewrite", !self.patch.is_empty())].into_iter().filter(|(_, is_set)| *is_set);
+        set.for_each(|(key, _)| record[key] = true.into());
+        if self.blocks() {
+            record["reason"] = self.reason.as_str().into();
+        }
+        record
+    }
+}
+
+impl Ruling {
+    /// Takes in the next hook's opinion, in the order of the config.
+    pub fn add(&mut self, hook: &Hook, opinion: Opinion) {
+        self.each.push(opinion.record(json!({"name": hook.label(), "matcher": hook.matcher.as_str()})));
+        let all = &mut self.combined;
+        all.stance = all.stance.max(opinion.stance);
+        all.halt |= opinion.halt;
+        all.patch.extend(opinion.patch);
+        for (joined, more) in [
+            (&mut all.reason, opinion.reason),
+            (&mut all.context, opinion.context),
+            (&mut all.message, opinion.message),
+        ] {
+            *joined = lines([joined.as_str(), &more].into_iter());
+        }
+    }
+
+    /// For a tool result's metadata. `None` if no hook ran.
+    pub fn record(&self) -> Option<Value> {
+        (!self.each.is_empty())
+            .then(|| self.combined.record(json!({"hook_count": self.each.len(), "hooks": self.each})))
+    }
+}
+
+fn lines<'a>(texts: impl Iterator<Item = &'a str>) -> String {
+    texts.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,102 @@
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::session::SessionId;
+
+fn hook(event: HookEvent, matcher: &str, command: &str) -> Hook {
+    Hook {
+        event,
+        name: String::new(),
+        command: command.into(),
+        matcher: Matcher::parse(matcher).unwrap(),
+        timeout: None,
+    }
+}
+
+fn read(event: HookEvent, code: i32, stdout: &str, stderr: &str) -> Result<Opinion, String> {
+    Opinion::read(&hook(event, "", "x"), &Exit { code, stdout: stdout.into(), stderr: stderr.into() })
+}
+
+fn said(reply: Value) -> Opinion {
+    read(HookEvent::PreToolUse, 0, &reply.to_string(), "").unwrap()
+}
+
+#[test]
+fn an_event_is_known_however_it_is_spelled() {
+    assert_eq!(HookEvent::parse("pre_tool_use"), Ok(HookEvent::PreToolUse));
+    assert!(HookEvent::parse("PostToolUsed").unwrap_err().ends_with("did you mean PostToolUse?"));
+}
+
+#[test]
+fn a_hook_hears_the_tools_name_in_the_dialect_of_its_matcher() {
+    let heard = |matcher: &str, tool: &str| {
+        let hooks = [
+            hook(HookEvent::PreToolUse, matcher, "a"),
+            hook(HookEvent::PreToolUse, matcher, "a"),
+            hook(HookEvent::Stop, "", "b"),
+        ];
+        let occasion = Occasion::BeforeTool { tool, call_id: "c", input: &serde_json::Map::new() };
+        let firings = occasion.firings(&hooks, &SessionId("s".into()), Path::new("/app"));
+        firings
+            .iter()
+            .map(|firing| serde_json::from_str::<Value>(&firing.stdin).unwrap()["tool_name"].to_string())
+            .collect::<String>()
+    };
+    assert_eq!(heard("edit", "multiedit"), "\"multiedit\"");
+    assert_eq!(heard("*", "bash"), "\"bash\"");
+    assert_eq!(heard("Bash", "bash"), "\"Bash\"");
+    assert_eq!(heard("Edit|Write", "multiedit"), "\"Edit\"");
+    assert_eq!(heard("Edit|Write", "todos") + &heard("Bash", "job_output") + &heard("^edit$", "multiedit"), "");
+}
+
+#[test]
+fn exit_codes_deny_halt_or_mean_a_broken_hook() {
+    let denied = read(HookEvent::PreToolUse, 2, r#"{"decision": "allow"}"#, " no rm\n").unwrap();
+    assert_eq!((denied.stance, denied.halt, denied.reason.as_str()), (Stance::Deny, false, "no rm"));
+    let halted = read(HookEvent::PreToolUse, 49, "", "").unwrap();
+    assert!(halted.halt && !halted.reason.is_empty());
+    assert_eq!(read(HookEvent::PreToolUse, 127, "", "not found").unwrap_err(), "exited with 127: not found");
+    assert!(read(HookEvent::PreToolUse, 0, "{\"decision\": ", "").is_err());
+}
+
+#[test]
+fn plain_output_is_context_only_where_claude_code_takes_it_so_and_is_bounded() {
+    assert_eq!(read(HookEvent::PreToolUse, 0, "note", "").unwrap(), Opinion::default());
+    assert_eq!(read(HookEvent::SessionStart, 0, "42\r\n", "").unwrap().context, "42");
+    assert!(read(HookEvent::UserPromptSubmit, 0, &"x".repeat(900_000), "").unwrap().context.len() < 10_100);
+}
+
+#[test]
+fn both_dialects_of_json_are_understood() {
+    for denial in [
+        json!({"decision": "DENY", "reason": "no", "context": 7}),
+        json!({"decision": "block", "reason": "no"}),
+        json!({"hookSpecificOutput": {"permissionDecision": "deny", "permissionDecisionReason": "no"}}),
+        json!({"continue": false, "stopReason": "no", "hookSpecificOutput": {"permissionDecision": "allow"}}),
+    ] {
+        let opinion = said(denial);
+        assert!(opinion.blocks() && opinion.reason == "no");
+    }
+    assert_eq!(said(json!({"hookSpecificOutput": {"permissionDecision": "ask"}})), Opinion::default());
+    assert_eq!(said(json!({"updated_input": "{\"a.b\": 1}"})).patch["a.b"], 1);
+}
+
+#[test]
+fn opinions_combine_in_order() {
+    let mut ruling = Ruling::default();
+    assert_eq!(ruling.record(), None);
+    for reply in [
+        json!({"decision": "deny", "reason": "first", "updated_input": {"a": 1, "b": 1}}),
+        json!({"decision": "allow", "reason": "unused", "context": ["x", "", "y"]}),
+        json!({"halt": true, "reason": "second", "hookSpecificOutput": {"updatedInput": {"b": 2}, "additionalContext": "z"}}),
+    ] {
+        ruling.add(&hook(HookEvent::PreToolUse, "", "x"), said(reply));
+    }
+    let Opinion { stance, halt, reason, context, patch, .. } = ruling.combined.clone();
+    assert_eq!((stance, halt, &*reason, &*context), (Stance::Deny, true, "first\nsecond", "x\ny\nz"));
+    assert_eq!(Value::Object(patch), json!({"a": 1, "b": 2}));
+    let record = ruling.record().unwrap();
+    assert_eq!((&record["hook_count"], &record["hooks"][1]["decision"]), (&json!(3), &json!("allow")));
+}
