@@ -1,13 +1,18 @@
 //! A `crush.json` as a value: parsed, checked, and merged with the others.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use crush_domain::failure::Failure;
+use crush_domain::text;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
+use serde_path_to_error::Segment;
 
-use crate::schema::Document;
+use crate::hooks;
+use crate::schema::{self, Document};
 
 pub(crate) type Object = Map<String, Value>;
 
@@ -15,6 +20,7 @@ pub(crate) type Object = Map<String, Value>;
 const NAMED: [&str; 4] = ["providers", "mcp", "lsp", "hooks"];
 /// Objects that are passed on as they are.
 const VERBATIM: [&str; 6] = ["env", "extra_headers", "extra_body", "provider_options", "headers", "init_options"];
+const MAX_UNKNOWN_KEYS: usize = 10;
 
 pub(crate) fn parse<T: DeserializeOwned + Default>(path: &Path, text: &str) -> Result<T, Failure> {
     if text.trim().is_empty() {
@@ -27,12 +33,76 @@ pub(crate) fn parse<T: DeserializeOwned + Default>(path: &Path, text: &str) -> R
 }
 
 /// One config file, with its keys in lower case and its nulls gone.
-pub(crate) fn layer(path: &Path, text: &str) -> Result<Object, Failure> {
-    let object = normalise(parse(path, text)?, "");
-    let Err(error) = serde_path_to_error::deserialize::<_, Document>(&object) else { return Ok(object) };
-    let place = line_of(text, error.path()).map(|line| format!(":{line}")).unwrap_or_default();
-    Err(Failure::new(format!("{}{place}: {}: {}", path.display(), error.path(), cause(error.inner())))
-        .hint("correct the value, or remove the key"))
+pub(crate) fn layer(path: &Path, text: &str, warnings: &mut Vec<String>) -> Result<Object, Failure> {
+    let mut object = normalise(parse(path, text)?, "");
+    let place = |keys: &[String]| {
+        format!("{}{}", path.display(), line_of(text, keys).map(|line| format!(":{line}")).unwrap_or_default())
+    };
+    let unknown = check(&object).map_err(|Invalid { keys, message }| {
+        Failure::new(format!("{}: {message}", place(&keys))).hint("correct the value, or remove the key")
+    })?;
+    if !unknown.is_empty() {
+        let schema = schema::json_schema();
+        for keys in unknown.iter().take(MAX_UNKNOWN_KEYS) {
+            let advice = nearest_key(&schema, keys).map(|near| format!("; did you mean {near}?")).unwrap_or_default();
+            warnings.push(format!("{}: unknown key {}{advice}", place(keys), text::one_line(&keys.join("."), 200)));
+        }
+        let more = unknown.len().checked_sub(MAX_UNKNOWN_KEYS).filter(|&more| more > 0);
+        warnings.extend(more.map(|more| format!("{}: {more} more unknown keys", path.display())));
+    }
+    for (event, problem) in hooks::flatten(&mut object).into_iter().take(MAX_UNKNOWN_KEYS) {
+        warnings.push(format!("{}: {problem}", place(&["hooks".into(), event])));
+    }
+    Ok(object)
+}
+
+/// A value that the schema refuses.
+pub(crate) struct Invalid {
+    keys: Vec<String>,
+    pub message: String,
+}
+
+/// Returns the keys that the schema does not know, each with the keys that lead to it.
+pub(crate) fn check(object: &Object) -> Result<Vec<Vec<String>>, Invalid> {
+    fn keys_to(path: &serde_ignored::Path<'_>) -> Vec<String> {
+        use serde_ignored::Path::{Map, NewtypeStruct, NewtypeVariant, Root, Seq, Some};
+        match path {
+            Root => Vec::new(),
+            Seq { parent, index } => [keys_to(parent), vec![index.to_string()]].concat(),
+            Map { parent, key } => [keys_to(parent), vec![key.clone()]].concat(),
+            Some { parent } | NewtypeStruct { parent } | NewtypeVariant { parent } => keys_to(parent),
+        }
+    }
+    let mut unknown = Vec::new();
+    let mut note = |path: serde_ignored::Path<'_>| unknown.push(keys_to(&path));
+    let checked = serde_path_to_error::deserialize::<_, Document>(serde_ignored::Deserializer::new(object, &mut note));
+    let key = |segment: &Segment| match segment {
+        Segment::Seq { index } => index.to_string(),
+        other => other.to_string(),
+    };
+    checked.map(|_| unknown).map_err(|error| Invalid {
+        keys: error.path().iter().map(key).collect(),
+        message: format!("{}: {}", error.path(), cause(error.inner())),
+    })
+}
+
+/// A key beside the unknown one that is spelt like it, or the option of that name if it was put at the top.
+fn nearest_key(schema: &Value, keys: &[String]) -> Option<String> {
+    let (unknown, parents) = keys.split_last()?;
+    let known = |parents: &[String]| {
+        let object = parents.iter().try_fold(schema, |outer, key| {
+            let inner = [&outer["properties"][key], &outer["additionalProperties"], &outer["items"]];
+            inner.into_iter().find(|inner| inner.is_object()).map(|inner| schema::definition(schema, inner))
+        });
+        text::nearest(unknown, object?["properties"].as_object()?.keys().map(String::as_str))
+    };
+    let misplaced = || known(&["options".into()]).filter(|_| parents.is_empty()).map(|key| format!("options.{key}"));
+    known(parents).map(str::to_owned).or_else(misplaced)
+}
+
+pub(crate) fn at<'a>(object: &'a Object, path: &[impl AsRef<str>]) -> Option<&'a Value> {
+    let (first, rest) = path.split_first()?;
+    rest.iter().try_fold(object.get(first.as_ref())?, |value, key| value.get(key.as_ref()))
 }
 
 /// The error without its position, and without the string that it may quote, which could be a key.
@@ -45,20 +115,15 @@ fn cause(error: &serde_json::Error) -> String {
     }
 }
 
-/// The line on which the value at `path` starts.
-fn line_of(text: &str, path: &serde_path_to_error::Path) -> Option<usize> {
-    use serde_json::value::RawValue;
-    use serde_path_to_error::Segment;
-
+/// The line on which the value under `keys` starts.
+fn line_of(text: &str, keys: &[String]) -> Option<usize> {
     let mut value = text;
-    for segment in path {
-        let inner: &RawValue = match segment {
-            Segment::Seq { index } => serde_json::from_str::<Vec<_>>(value).ok()?.into_iter().nth(*index)?,
-            Segment::Map { key } => {
-                let entries: std::collections::BTreeMap<String, &RawValue> = serde_json::from_str(value).ok()?;
-                entries.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(key))?.1
-            }
-            _ => break,
+    for key in keys {
+        let inner: &RawValue = if value.starts_with('[') {
+            serde_json::from_str::<Vec<_>>(value).ok()?.into_iter().nth(key.parse().ok()?)?
+        } else {
+            let entries: BTreeMap<String, &RawValue> = serde_json::from_str(value).ok()?;
+            entries.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(key))?.1
         };
         value = inner.get();
     }

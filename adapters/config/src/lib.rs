@@ -5,16 +5,21 @@
 
 mod context;
 mod dotenv;
+mod effective;
 mod expand;
+mod extensions;
 mod file;
+mod hooks;
 mod json;
 mod load;
+mod mask;
 mod options;
 mod places;
 mod providers;
 mod record;
 mod schema;
 mod scripts;
+mod servers;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -25,7 +30,9 @@ use std::path::PathBuf;
 
 use crush_domain::settings::Environment;
 
+pub use self::effective::Setting;
 pub use self::places::Places;
+pub use self::schema::json_schema;
 pub use self::workspace::Config;
 
 /// How the program was started.
@@ -36,6 +43,7 @@ pub struct Launch {
     pub env: Environment,
     /// The machine-wide config file, if there is a place for one.
     pub system_file: Option<PathBuf>,
+    pub shell: crush_process::Shell,
     pub data_dir: Option<PathBuf>,
     pub storage: Option<String>,
     pub debug: bool,

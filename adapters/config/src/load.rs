@@ -13,14 +13,14 @@ use crush_domain::settings::{DEFAULT_IDLE_TIMEOUT, SearchLimits, Settings};
 use crush_ports::catalog::Catalog;
 
 use crate::context::{ContextPaths, Finder};
+use crate::effective::{Merged, Source};
 use crate::expand::Expander;
-use crate::json::{self, Object};
 use crate::places::{Places, real};
 use crate::providers::Connections;
 use crate::record::{self, Record};
 use crate::schema::{ConfiguredRule, Document, RunApproval, SelectedModel, Timeout, Tools};
 use crate::trust::{Gate, Kind};
-use crate::{Launch, dotenv, file, options, state};
+use crate::{Launch, dotenv, extensions, file, hooks, json, options, servers, state};
 
 pub(crate) const PROJECT_FILES: [&str; 2] = ["crush.json", ".crush.json"];
 
@@ -28,6 +28,7 @@ pub(crate) struct Loaded {
     pub settings: Arc<Settings>,
     pub connections: Arc<Connections>,
     pub context_paths: ContextPaths,
+    pub merged: Merged,
     pub gate: Gate,
     pub warnings: Vec<String>,
 }
@@ -36,22 +37,31 @@ pub(crate) struct Loaded {
 struct Layers<'a> {
     places: &'a Places,
     gate: Gate,
-    merged: Object,
+    merged: Merged,
     read: HashSet<PathBuf>,
+    in_force: Vec<PathBuf>,
     warnings: Vec<String>,
 }
 
 pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog) -> Result<Loaded, Failure> {
     let gate = Gate::new(Record::read(places)?, launch);
-    let mut layers = Layers { places, gate, merged: Object::new(), read: HashSet::new(), warnings: Vec::new() };
+    let mut layers = Layers {
+        places,
+        gate,
+        merged: Merged::default(),
+        read: HashSet::new(),
+        in_force: Vec::new(),
+        warnings: Vec::new(),
+    };
     let data_dir = layers.read_all(launch)?;
-    let Layers { mut gate, mut merged, read, mut warnings, .. } = layers;
+    let Layers { mut gate, mut merged, read, in_force, mut warnings, .. } = layers;
 
     let mut env = launch.env.clone();
     dotenv::apply(&places.cwd.join(".env"), &mut env, &mut gate, &mut warnings);
     options::resolve(&mut merged, launch, &env)?;
-    let Document { env: variables, models, recent_models, providers, permissions, tools, options } =
-        json::typed(&merged)?;
+    let Document {
+        env: variables, models, recent_models, providers, mcp, lsp, hooks, permissions, tools, options, ..
+    } = json::typed(&merged.object)?;
     for (name, template) in variables {
         match (Expander { env: &env, cwd: &places.cwd }).expand(&format!("env.{name}"), &template).await {
             Ok(value) if !name.is_empty() && !name.contains(['=', '\0']) && !value.contains('\0') => {
@@ -68,12 +78,31 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
             |path: &String| expander.without_commands("", path).ok().flatten().filter(|_| path.starts_with('$'));
         paths.iter().map(|path| places.locate(expanded(path).as_ref().unwrap_or(path))).collect()
     };
-    let context_paths =
+    let usual = Settings::new(&places.cwd);
+    let initialize_as = Some(options.initialize_as).filter(|name| !name.is_empty() && *name != usual.initialize_as);
+    let mut context_paths =
         ContextPaths { global: locate(&options.global_context_paths), project: locate(&options.context_paths) };
+    context_paths.project.extend(initialize_as.iter().map(|name| places.cwd.join(name)));
     // They are read when a session starts. This look finds what to warn of or ask about.
     Finder::new(places, &mut gate, &mut warnings).for_every_session(&context_paths);
 
+    let skills = extensions::skills(
+        places,
+        &env,
+        &locate(&options.skills_paths),
+        &options.disabled_skills,
+        &mut gate,
+        &mut warnings,
+    );
+
     let saved = gate.record.allowed.get(&record::key(&places.cwd)).map_or(&[][..], Vec::as_slice);
+    for (origin, path, rules) in [
+        ("always allow", ["permissions", "allowed_tools"], saved),
+        ("--allow", ["permissions", "allowed_tools"], &launch.allow),
+        ("--deny", ["options", "disabled_tools"], &launch.deny),
+    ] {
+        merged.add(Source::of(origin, &path, rules.into()));
+    }
     let folders = [&places.config, &places.data, &data_dir].map(|folder| real(folder));
     let trusted = gate.files.iter().filter(|file| file.kind != Kind::Link).map(|file| real(&file.shown.path));
     let mut settings = Settings {
@@ -85,6 +114,7 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
             .chain(trusted)
             .collect(),
         data_dir,
+        skills,
         global_ignore_file: Some(places.config.join("ignore")),
         env,
         recent_models: recent_models.large.into_iter().map(|recent| recent.into_selection().model).collect(),
@@ -101,7 +131,13 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
         search: search_limits(&tools, places.git_root.is_some()),
         storage: options::storage(&options.storage)?,
         debug: options.debug,
-        ..Settings::new(&places.cwd)
+        hooks: hooks::configured(hooks),
+        integrations: servers::integrations(mcp, lsp, &mut warnings),
+        attribution: options.attribution.into(),
+        initialize_as: initialize_as.unwrap_or_else(|| usual.initialize_as.clone()),
+        metrics_endpoint: options.metrics_endpoint.0.filter(|_| !options.disable_metrics),
+        config_files: in_force,
+        ..usual
     };
     for rule in settings.rules.allow.iter().chain(&settings.rules.deny) {
         warnings
@@ -114,7 +150,7 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
     if let Some(Err(failure)) = settings.small.as_ref().map(|small| selection::lookup(&settings, &small.model)) {
         warnings.push(format!("models.small is not used: {}", failure.message));
     }
-    Ok(Loaded { settings: settings.into(), connections: connections.into(), context_paths, gate, warnings })
+    Ok(Loaded { settings: settings.into(), connections: connections.into(), context_paths, merged, gate, warnings })
 }
 
 impl Layers<'_> {
@@ -131,8 +167,8 @@ impl Layers<'_> {
         for script in scripts.chain([places.config.join("crushrc")]).filter(|script| script.is_file()) {
             self.warnings.push(format!("{} is not read: this version takes crush.json only", script.display()));
         }
-        let configured = json::typed(&self.merged)?.options.data_directory;
-        let chosen = launch.data_dir.clone().or((!configured.is_empty()).then(|| configured.into()));
+        let configured = json::at(&self.merged.object, &["options", "data_directory"]).and_then(|dir| dir.as_str());
+        let chosen = launch.data_dir.clone().or(configured.filter(|dir| !dir.is_empty()).map(PathBuf::from));
         let data_dir = chosen.map_or_else(|| places.default_data_dir(), |dir| places.cwd.join(dir));
         self.read(&data_dir.join("crush.json"), true)?;
         Ok(data_dir)
@@ -144,9 +180,10 @@ impl Layers<'_> {
             return Ok(());
         }
         let Some(text) = file::read(path)?.filter(|_| self.read.insert(real(path))) else { return Ok(()) };
-        let layer = json::layer(path, &text)?;
+        let layer = json::layer(path, &text, &mut self.warnings)?;
         if !is_projects || self.gate.admit_json(path, &text, &layer, self.places) {
-            json::merge(&mut self.merged, layer);
+            self.merged.add(Source { origin: path.display().to_string(), layer });
+            self.in_force.push(path.to_owned());
         }
         Ok(())
     }

@@ -5,27 +5,48 @@ use crush_domain::failure::Failure;
 use crush_domain::settings::{DEFAULT_IDLE_TIMEOUT, Environment, Storage};
 use serde_json::Value;
 
+use crate::effective::{Merged, Source};
 use crate::json::Object;
 use crate::{Launch, switch};
 
+/// An option, the variable or flag that sets it, and its value.
+type Override = (&'static str, &'static str, Value);
+
 /// Replaces the merged files' `options` with the effective ones.
-pub(crate) fn resolve(merged: &mut Object, launch: &Launch, env: &Environment) -> Result<(), Failure> {
-    let from_files = merged.remove("options").unwrap_or_else(|| Object::new().into());
+pub(crate) fn resolve(merged: &mut Merged, launch: &Launch, env: &Environment) -> Result<(), Failure> {
+    let from_files = merged.object.remove("options").unwrap_or_else(|| Object::new().into());
+    let overrides = overrides(launch, env);
     let options =
-        layered(&from_files, launch, env).map_err(|error| Failure::new(format!("invalid options: {error}")))?;
-    merged.insert("options".into(), options);
+        layered(&from_files, &overrides).map_err(|error| Failure::new(format!("invalid options: {error}")))?;
+    merged.object.insert("options".into(), options);
+    let sources = overrides.into_iter().map(|(key, origin, value)| Source::of(origin, &["options", key], value));
+    merged.sources.extend(sources);
     Ok(())
 }
 
+fn overrides(launch: &Launch, env: &Environment) -> Vec<Override> {
+    let either_way = |key, name| (key, name, switch(env, name).into());
+    let only_on = |key, name| (key, name, switch(env, name).filter(|&is_on| is_on).into());
+    let all: [Override; _] = [
+        either_way("disable_default_providers", "CRUSH_DISABLE_DEFAULT_PROVIDERS"),
+        either_way("disable_provider_auto_update", "CRUSH_DISABLE_PROVIDER_AUTO_UPDATE"),
+        only_on("disable_metrics", "DO_NOT_TRACK"),
+        only_on("disable_metrics", "CRUSH_DISABLE_METRICS"),
+        ("data_directory", "--data-dir", launch.data_dir.as_ref().map(|dir| dir.to_string_lossy()).into()),
+        ("debug", "--debug", launch.debug.then_some(true).into()),
+        ("storage", "--storage", launch.storage.as_deref().into()),
+    ];
+    all.into_iter().filter(|(_, _, value)| !value.is_null()).collect()
+}
+
 /// Read back untyped, because `config` would turn `"yes"` into true and 1.7 into 2 where serde refuses them.
-fn layered(from_files: &Value, launch: &Launch, env: &Environment) -> Result<Value, ConfigError> {
+fn layered(from_files: &Value, overrides: &[Override]) -> Result<Value, ConfigError> {
+    let overrides: Value = overrides.iter().map(|(key, _, value)| (*key, value.clone())).collect();
     config::Config::builder()
         .set_default("idle_timeout", DEFAULT_IDLE_TIMEOUT.as_secs())?
         .set_default("storage", "sqlite")?
         .add_source(File::from_str(&from_files.to_string(), FileFormat::Json))
-        .set_override_option("disable_default_providers", switch(env, "CRUSH_DISABLE_DEFAULT_PROVIDERS"))?
-        .set_override_option("debug", launch.debug.then_some(true))?
-        .set_override_option("storage", launch.storage.as_deref())?
+        .add_source(File::from_str(&overrides.to_string(), FileFormat::Json))
         .build()?
         .try_deserialize()
 }

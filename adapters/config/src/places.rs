@@ -19,7 +19,7 @@ pub struct Places {
 }
 
 impl Places {
-    pub(crate) fn find(launch: &Launch) -> Result<Self, Failure> {
+    pub fn find(launch: &Launch) -> Result<Self, Failure> {
         let Launch { cwd, env, .. } = launch;
         let home = env.path("HOME").or_else(std::env::home_dir);
         let folder = |own: &str, xdg: &str, in_home: &str| {

@@ -1,35 +1,56 @@
-//! The keys of `crush.json`.
+//! The keys of `crush.json`. Doc comments here become the descriptions in its schema.
+//!
+//! A private field that nothing reads is a setting that is checked and has no effect in this version.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use crush_domain::attribution::{Attribution, TrailerStyle};
 use crush_domain::model::{Model, ModelRef, Sampling, Selection};
 use crush_domain::permission::Rule;
-use serde::de::{Error, IgnoredAny};
+use crush_domain::secret::Secret;
+use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::de::Error;
 use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 
+use crate::hooks::HookEntry;
 use crate::json::Object;
+use crate::servers::{LspConfig, McpConfig};
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
+#[schemars(title = "Crush configuration")]
 pub(crate) struct Document {
+    #[serde(rename = "$schema")]
+    schema: String,
+    /// Variables for providers and commands.
     pub env: BTreeMap<String, String>,
+    /// The large model does the work; the small one writes titles.
     pub models: Slots<Option<SelectedModel>>,
+    /// Saved by the model picker.
     pub recent_models: Slots<Vec<SelectedModel>>,
     pub providers: BTreeMap<String, ProviderConfig>,
+    pub mcp: BTreeMap<String, McpConfig>,
+    pub lsp: BTreeMap<String, LspConfig>,
+    /// Commands to run, by event.
+    pub hooks: BTreeMap<String, Vec<HookEntry>>,
     pub permissions: Permissions,
     pub tools: Tools,
     pub options: Options,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
-pub(crate) struct Slots<T> {
+#[schemars(inline)]
+pub(crate) struct Slots<T: Default> {
     pub large: T,
     pub small: T,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct SelectedModel {
     provider: String,
@@ -59,27 +80,36 @@ impl SelectedModel {
     }
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct ProviderConfig {
+    /// The key in `providers` is the id that counts.
+    id: String,
     pub name: String,
+    /// The API, such as `openai-compat` (the default), `openai` or `anthropic`.
     #[serde(rename = "type")]
     pub kind: String,
     pub base_url: String,
     pub api_key: String,
-    pub oauth: Option<IgnoredAny>,
+    /// Saved by signing in.
+    pub oauth: Option<Object>,
     pub disable: bool,
     pub system_prompt_prefix: String,
     pub extra_headers: BTreeMap<String, String>,
     pub extra_body: Object,
     pub provider_options: Object,
     pub flat_rate: bool,
+    #[schemars(schema_with = "models_schema")]
     pub models: Vec<Model>,
+    aws_auth_refresh: String,
+    discover_models: bool,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct Permissions {
+    /// Rules for calls that need no prompt.
+    #[schemars(with = "Vec<String>")]
     pub allowed_tools: Vec<ConfiguredRule>,
 }
 
@@ -91,24 +121,26 @@ impl<'de> Deserialize<'de> for ConfiguredRule {
     }
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct Tools {
-    pub ls: Ls,
+    pub ls: Limits,
     pub grep: Search,
     pub glob: Search,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
-pub(crate) struct Ls {
+pub(crate) struct Limits {
     pub max_depth: Option<usize>,
     pub max_items: Option<usize>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct Search {
+    /// A duration such as `10s`, or nanoseconds.
+    #[schemars(with = "Value", extend("type" = ["string", "integer"]))]
     pub timeout: Option<Timeout>,
 }
 
@@ -118,32 +150,186 @@ pub(crate) struct Timeout(pub Duration);
 
 impl<'de> Deserialize<'de> for Timeout {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let value = serde_json::Value::deserialize(deserializer)?;
+        let value = Value::deserialize(deserializer)?;
         let from_text = || value.as_str()?.parse::<jiff::SignedDuration>().ok()?.try_into().ok();
         let duration = value.as_u64().map(Duration::from_nanos).or_else(from_text);
         duration.map(Self).ok_or_else(|| Error::custom("expected nanoseconds, or a duration such as 10s"))
     }
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct Options {
+    pub attribution: AttributionConfig,
+    /// More context files or folders.
     pub context_paths: Vec<String>,
+    /// Replaces the two usual global context files.
     pub global_context_paths: Vec<String>,
+    /// More folders of skills.
+    pub skills_paths: Vec<String>,
+    pub disabled_skills: Vec<String>,
+    /// Deny rules. A bare name hides the tool.
+    #[schemars(with = "Vec<String>")]
     pub disabled_tools: Vec<ConfiguredRule>,
+    /// Where the project's sessions and logs are kept.
     pub data_directory: String,
+    /// Log in detail.
     pub debug: bool,
+    /// Never summarise a full context window.
     pub disable_auto_summarize: bool,
+    /// Ignore the built-in catalog.
     pub disable_default_providers: bool,
+    pub disable_metrics: bool,
+    /// Seconds that a provider may stay silent.
     pub idle_timeout: u32,
+    /// The context file that initialising a project writes.
+    pub initialize_as: String,
+    /// Where usage metrics go, as OTLP over HTTP. Without it, none are sent.
+    #[schemars(with = "String")]
+    pub metrics_endpoint: WebAddress,
+    /// Whether `crush run` approves every call that is not denied.
     pub run_approval: RunApproval,
+    /// Where sessions live: `sqlite` or `memory`.
     pub storage: String,
+    auto_lsp: bool,
+    debug_lsp: bool,
+    disable_provider_auto_update: bool,
+    notifications: Notifications,
+    /// An older name for `notifications`.
+    notification_style: Notifications,
+    /// An older form of `notifications: disabled`.
+    disable_notifications: bool,
+    progress: bool,
+    tui: Tui,
 }
 
-#[derive(Default, Deserialize, PartialEq, Eq)]
+#[derive(Default, Deserialize, JsonSchema, PartialEq, Eq)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum RunApproval {
     #[default]
     Ask,
     All,
+}
+
+/// How commits and pull requests say that an agent helped.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct AttributionConfig {
+    #[schemars(with = "String", extend("enum" = [TrailerStyle::AssistedBy, TrailerStyle::CoAuthoredBy, TrailerStyle::None]))]
+    trailer_style: Option<TrailerStyle>,
+    /// Add the line "Generated with Crush". On unless it is turned off.
+    generated_with: Option<bool>,
+    /// An older form of `trailer_style`.
+    co_authored_by: Option<bool>,
+}
+
+impl From<AttributionConfig> for Attribution {
+    fn from(config: AttributionConfig) -> Self {
+        let usual = Self::default();
+        let older =
+            config.co_authored_by.map(|is_on| if is_on { TrailerStyle::CoAuthoredBy } else { TrailerStyle::None });
+        Self {
+            trailer_style: config.trailer_style.or(older).unwrap_or(usual.trailer_style),
+            generated_with: config.generated_with.unwrap_or(usual.generated_with),
+        }
+    }
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Notifications {
+    #[default]
+    #[serde(alias = "")]
+    Auto,
+    Native,
+    Osc,
+    Bell,
+    Disabled,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+struct Tui {
+    compact_mode: bool,
+    diff_mode: Option<DiffMode>,
+    transparent: bool,
+    scrollbar: Scrollbar,
+    completions: Limits,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum DiffMode {
+    #[serde(alias = "")]
+    Unified,
+    Split,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Scrollbar {
+    #[default]
+    #[serde(alias = "")]
+    Default,
+    Always,
+    Never,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct WebAddress(pub Option<Secret>);
+
+impl TryFrom<String> for WebAddress {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        match text.trim() {
+            "" => Ok(Self(None)),
+            url if is_web_address(url) => Ok(Self(Some(Secret::new(url)))),
+            _ => Err("expected a URL that starts with http:// or https://"),
+        }
+    }
+}
+
+pub(crate) fn is_web_address(text: &str) -> bool {
+    let is_web = |scheme: &str| scheme.eq_ignore_ascii_case("http") || scheme.eq_ignore_ascii_case("https");
+    text.split_once("://").is_some_and(|(scheme, rest)| is_web(scheme) && !rest.is_empty())
+}
+
+/// Zero and less leave the default.
+pub(crate) fn seconds(count: i32) -> Option<Duration> {
+    u64::try_from(count).ok().filter(|&count| count > 0).map(Duration::from_secs)
+}
+
+/// The JSON Schema of `crush.json`.
+pub fn json_schema() -> Value {
+    let generator = SchemaSettings::draft2020_12().with_transform(RecursiveTransform(|schema: &mut Schema| {
+        // What serde fills in means "not set", and is not the setting's default.
+        schema.remove("default");
+    }));
+    generator.into_generator().into_root_schema_for::<Document>().into()
+}
+
+/// What a part of the schema says once its reference is followed and its leave to be null is set aside.
+pub(crate) fn definition<'a>(schema: &'a Value, part: &'a Value) -> &'a Value {
+    let part = part.pointer("/anyOf/0").unwrap_or(part);
+    part["$ref"].as_str().and_then(|name| schema.pointer(name.strip_prefix('#')?)).unwrap_or(part)
+}
+
+/// `Model` belongs to the domain, so its schema is read off a value.
+fn models_schema(_: &mut SchemaGenerator) -> Schema {
+    let number = Some(0.5);
+    let options = Sampling {
+        temperature: number,
+        top_p: number,
+        top_k: Some(1),
+        frequency_penalty: number,
+        presence_penalty: number,
+        provider_options: Object::new(),
+    };
+    let mut schema = schemars::schema_for_value!(
+        [Model { options, reasoning_levels: vec![String::new()], ..Model::default() }].as_slice()
+    );
+    ["$schema", "examples"].iter().for_each(|key| drop(schema.remove(*key)));
+    schema
 }

@@ -16,6 +16,7 @@ use crush_ports::config::Configuration;
 use crush_ports::protocol::TrustRequest;
 
 use crate::context::{self, Finder};
+use crate::effective::Setting;
 use crate::load::{Loaded, PROJECT_FILES, load};
 use crate::places::{Places, real};
 use crate::record::{self, Record};
@@ -23,7 +24,7 @@ use crate::trust::{self, Kind};
 use crate::{Launch, file, json, state};
 
 pub struct Config {
-    launch: Launch,
+    pub(crate) launch: Launch,
     places: Places,
     catalog: Arc<dyn Catalog>,
     current: Mutex<Loaded>,
@@ -50,6 +51,12 @@ impl Config {
         &self.places
     }
 
+    /// Every setting in force, in the order of the keys.
+    pub fn effective(&self) -> Vec<Setting> {
+        let current = self.current();
+        current.merged.effective(&current.settings)
+    }
+
     /// All that is left out for lack of trust, if config is among it.
     pub fn untrusted_config(&self) -> Option<TrustRequest> {
         let gate = &self.current().gate;
@@ -70,7 +77,7 @@ impl Config {
             .extend(declined.map(|file| format!("{} is not trusted, so it is left out", file.shown.path.display())));
     }
 
-    fn current(&self) -> MutexGuard<'_, Loaded> {
+    pub(crate) fn current(&self) -> MutexGuard<'_, Loaded> {
         self.current.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -173,7 +180,8 @@ impl Configuration for Config {
     fn vouches_for(&self, path: &Path) -> bool {
         let Some(path) = self.covered(path) else { return false };
         let is_harmless = || {
-            let layer = file::read(&path).ok().flatten().and_then(|text| json::layer(&path, &text).ok());
+            let layer =
+                file::read(&path).ok().flatten().and_then(|text| json::layer(&path, &text, &mut Vec::new()).ok());
             layer.is_some_and(|layer| trust::keys_needing_trust(&layer).is_empty())
         };
         !path.exists()

@@ -1,0 +1,1 @@
+//! A Bash interpreter and `jq`.

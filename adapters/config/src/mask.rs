@@ -1,0 +1,103 @@
+//! Config as it may be shown: with its literal secrets masked, and references to secrets left readable.
+
+use serde_json::Value;
+
+const MASK: &str = "[redacted]";
+/// Objects in which any value may be a secret.
+const SECRET_SECTIONS: [&str; 5] = ["env", "extra_headers", "headers", "oauth", "oauth_token"];
+const SECRET_WORDS: [&str; 7] = ["key", "token", "secret", "password", "authorization", "bearer", "credentials"];
+const KEY_PREFIXES: [&str; 6] = ["sk-", "sk_", "ghp_", "gho_", "github_pat_", "xox"];
+
+/// `label` is the item before this one in a list, which may be a flag such as `--token`.
+pub(crate) fn value(path: &[&str], label: Option<&str>, value: &Value) -> Value {
+    match value {
+        Value::String(written) => {
+            let is_secret = path.iter().rev().skip(1).any(|key| SECRET_SECTIONS.contains(key))
+                || path.last().is_some_and(|key| names_secret(key))
+                || label.is_some_and(|flag| flag.starts_with('-') && names_secret(flag));
+            if is_secret && !written.is_empty() && !is_reference(written) { MASK.into() } else { text(written).into() }
+        }
+        Value::Array(items) => items.iter().map(|item| self::value(path, None, item)).collect(),
+        Value::Object(object) => {
+            object.iter().map(|(key, inner)| (key, self::value(&[path, &[key]].concat(), None, inner))).collect()
+        }
+        other => other.clone(),
+    }
+}
+
+/// Masks what looks like a secret in a command line, a script or a URL.
+pub(crate) fn text(text: &str) -> String {
+    let (mut masked, mut follows_label) = (String::new(), false);
+    for piece in text.split_inclusive(|c: char| c.is_whitespace() || "\"'()".contains(c)) {
+        let word = piece.trim_end_matches(|c: char| c.is_whitespace() || "\"'()".contains(c));
+        if word.is_empty() || word == "\\" {
+            masked += piece;
+            continue;
+        }
+        let is_label = names_secret(word) && (word.starts_with('-') || word.ends_with([':', '=']) || word == "Bearer");
+        let is_key = word.len() >= 12 && KEY_PREFIXES.iter().any(|prefix| word.starts_with(prefix));
+        masked += &match word.split_once('=') {
+            _ if word.starts_with('$') => word.to_owned(),
+            _ if is_key || (follows_label && !is_label && !word.starts_with('-')) => MASK.to_owned(),
+            _ if word.contains("://") => url(word),
+            Some((name, value)) if names_secret(name) && !value.is_empty() && !value.starts_with('$') => {
+                format!("{name}={MASK}")
+            }
+            _ => word.to_owned(),
+        };
+        masked += &piece[word.len()..];
+        follows_label = is_label;
+    }
+    masked
+}
+
+fn url(url: &str) -> String {
+    let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };
+    let (address, query) = rest.split_once('?').map_or((rest, String::new()), |(start, _)| (start, format!("?{MASK}")));
+    match address.rsplit_once('@') {
+        Some((_, host)) => format!("{scheme}://{MASK}@{host}{query}"),
+        None => format!("{scheme}://{address}{query}"),
+    }
+}
+
+fn names_secret(name: &str) -> bool {
+    let name = name.trim_end_matches([':', '=']).to_lowercase();
+    SECRET_WORDS.iter().any(|word| name.ends_with(word))
+}
+
+/// A variable or a command, alone or after a scheme such as `Bearer`.
+fn is_reference(text: &str) -> bool {
+    let text = ["Bearer ", "Basic "].iter().find_map(|scheme| text.strip_prefix(scheme)).unwrap_or(text);
+    let is_name = |name: &str| name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || "_{}".contains(c));
+    text.strip_prefix('$').is_some_and(|rest| is_name(rest) || (rest.starts_with('(') && rest.ends_with(')')))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn literal_secrets_go_and_references_stay() {
+        for (key, label, written, shown) in [
+            ("providers.p.api_key", None, "abc", MASK),
+            ("providers.p.api_key", None, "${MY_KEY}", "${MY_KEY}"),
+            ("providers.p.api_key", None, "${MY_KEY:-abc}", MASK),
+            ("providers.p.api_key", None, "$(echo sk-0123456789)", "$(echo [redacted])"),
+            ("mcp.m.headers.X", None, "Bearer $(pass show x)", "Bearer $(pass show x)"),
+            ("mcp.m.env.X", None, "abc", MASK),
+            ("mcp.m.oauth_token.client.id", None, "abc", MASK),
+            ("mcp.m.args", Some("--api-key"), "abc", MASK),
+            ("mcp.m.args", None, "--token=abc", "--token=[redacted]"),
+            ("mcp.m.url", None, "https://me:pw@host/x?k=v", "https://[redacted]@host/x?[redacted]"),
+            (
+                "hooks.Stop.command",
+                None,
+                "c -H 'Authorization: Bearer a' x",
+                "c -H 'Authorization: Bearer [redacted]' x",
+            ),
+            ("models.large.model", None, "gpt-5", "gpt-5"),
+        ] {
+            assert_eq!(value(&key.split('.').collect::<Vec<_>>(), label, &written.into()), shown);
+        }
+    }
+}
