@@ -28,6 +28,7 @@ use crush_domain::session::{Session, SessionId};
 use crush_ports::protocol::{Connection, TrustRequest};
 
 use crate::terminal::Tty;
+pub use crate::transcript::transcript_text;
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {

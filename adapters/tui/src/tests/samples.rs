@@ -57,7 +57,7 @@ pub(super) fn opened(messages: Vec<Message>) -> Event {
     Event::SessionOpened(Box::new(view))
 }
 
-pub(super) fn prompt(id: &str, text: &str) -> Message {
+pub(crate) fn prompt(id: &str, text: &str) -> Message {
     Message::new(MessageId(id.into()), Role::User, vec![Part::Text(text.into())], 100)
 }
 

@@ -1,6 +1,7 @@
 //! A session's messages, as items that are laid out only when they come into view.
 
 mod item;
+mod print;
 mod tool;
 mod view;
 
@@ -11,6 +12,7 @@ use crush_domain::turn::Outcome;
 
 pub(crate) use self::item::Note;
 use self::item::{Item, Kind};
+pub use self::print::transcript_text;
 pub(crate) use self::tool::todo_mark;
 pub(crate) use self::view::Scene;
 use self::view::View;

@@ -15,7 +15,7 @@ use crate::keys::Scroll;
 use crate::text::{Places, draw_lines};
 use crate::theme::Theme;
 
-const MAX_WIDTH: u16 = 120;
+pub(super) const MAX_WIDTH: u16 = 120;
 
 /// What the look of the items depends on, besides their messages.
 pub(crate) struct Scene<'a> {

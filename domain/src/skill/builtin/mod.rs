@@ -1,0 +1,22 @@
+//! The skills that come with the program.
+
+use super::{BUILTIN_PREFIX, Content, FILE_NAME, Skill, Source};
+
+const FILES: [&str; 1] = [include_str!("jq.md")];
+
+pub(super) fn all() -> impl Iterator<Item = Skill> {
+    FILES.into_iter().map(|text| {
+        let value = |key| text.lines().find_map(|line| line.strip_prefix(key)).unwrap_or_default().to_owned();
+        let name = value("name: ");
+        Skill {
+            location: format!("{BUILTIN_PREFIX}{name}/{FILE_NAME}"),
+            name,
+            description: value("description: "),
+            source: Source::Builtin,
+            disabled: false,
+            user_invocable: false,
+            model_invocable: true,
+            content: Content::Builtin(text),
+        }
+    })
+}
