@@ -6,6 +6,7 @@
 mod arguments;
 mod call;
 mod disk;
+mod logs;
 mod paths;
 mod search;
 #[cfg(test)]
@@ -19,9 +20,10 @@ use crush_ports::tool::Tool;
 
 use self::call::offer;
 
-/// `edit`, `glob`, `grep`, `ls`, `multiedit`, `view` and `write`.
+/// `crush_logs`, `edit`, `glob`, `grep`, `ls`, `multiedit`, `view` and `write`.
 pub fn all() -> Vec<Arc<dyn Tool>> {
     vec![
+        Arc::new(logs::Logs),
         offer::<writing::Edit>(),
         offer::<search::Glob>(),
         offer::<search::Grep>(),

@@ -97,13 +97,16 @@ impl Project {
 fn the_specs_are_small_and_name_their_actions() {
     let specs: Vec<_> = crate::all().iter().map(|tool| tool.spec()).collect();
     let actions: Vec<_> = specs.iter().map(|spec| format!("{}:{}", spec.name, spec.action)).collect();
-    assert_eq!(actions.join(" "), "edit:write glob:read grep:read ls:list multiedit:write view:read write:write");
+    assert_eq!(
+        actions.join(" "),
+        "crush_logs:read edit:write glob:read grep:read ls:list multiedit:write view:read write:write"
+    );
     let wire = specs.iter().map(|spec| {
         let function = json!({"name": spec.name, "description": spec.description, "parameters": spec.parameters});
         json!({"type": "function", "function": function})
     });
     let bytes = Value::from_iter(wire).to_string().len();
-    assert!(bytes < 3600, "{bytes}");
+    assert!(bytes < 3800, "{bytes}");
 }
 
 #[test]
