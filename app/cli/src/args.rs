@@ -8,6 +8,11 @@ use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, Args, Command, CommandFactory, FromArgMatches, Parser};
 use crush_domain::permission::Rule;
 
+use crate::commands::logs::LogsArgs;
+use crate::commands::{Format, session};
+use crate::projects::ProjectsArgs;
+use crate::stats::StatsArgs;
+
 /// A coding agent for your terminal.
 ///
 /// crush-rs is an independent implementation of Crush, and is not affiliated with Charm.
@@ -66,12 +71,46 @@ pub(crate) enum Subcommand {
     /// Run one prompt and print the answer
     #[command(visible_alias = "r", after_help = EXIT_STATUS)]
     Run(Box<RunArgs>),
+    /// List, print, rename and delete sessions
+    #[command(visible_aliases = ["sessions", "s"])]
+    Session {
+        #[command(subcommand)]
+        action: Option<session::Action>,
+    },
+    /// List providers and their models
+    Models {
+        /// Only those with this text in an id or a name
+        term: Vec<String>,
+    },
+    /// Print the settings in force, and where each came from
+    Config(Format),
+    /// Check the config, keys, storage, tools and terminal
+    Doctor,
+    /// Print the folders that hold config and state
+    Dirs,
+    /// Print the project's log
+    Logs(LogsArgs),
+    /// List the projects that Crush has worked in
+    Projects(ProjectsArgs),
+    /// Report usage and cost
+    Stats(StatsArgs),
     /// Trust this project's config files, and print them
     Trust {
         /// Stop trusting the project
         #[arg(long)]
         revoke: bool,
     },
+    /// Print a completion script for a shell
+    Completion {
+        /// The shell that will read it
+        shell: clap_complete::Shell,
+    },
+    /// Print the JSON Schema of crush.json
+    #[command(hide = true)]
+    Schema,
+    /// Print the manual page
+    #[command(hide = true)]
+    Man,
 }
 
 const EXIT_STATUS: &str = "Exit status: 0 done; 1 error; 2 usage; \

@@ -11,7 +11,16 @@ pub(crate) fn note(line: &str) {
 }
 
 pub(crate) fn print(line: &str) -> Result<(), Failure> {
-    writeln!(io::stdout(), "{}", printable(line)).map_err(|error| unwritable(&error))
+    is_read(writeln!(io::stdout(), "{}", printable(line))).map(drop)
+}
+
+/// Whether a write to stdout found a reader. One that has had enough, such as `head`, is no error.
+pub(crate) fn is_read(written: io::Result<()>) -> Result<bool, Failure> {
+    match written {
+        Ok(()) => Ok(true),
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
+        Err(error) => Err(unwritable(&error)),
+    }
 }
 
 pub(crate) fn unwritable(error: &io::Error) -> Failure {

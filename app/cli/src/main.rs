@@ -2,15 +2,20 @@
 
 mod args;
 mod clock;
+mod commands;
 mod console;
 mod interactive;
+mod internal;
 mod logging;
+mod projects;
 mod run;
 mod signals;
+mod stats;
 mod status;
 mod trust;
 mod wiring;
 
+use std::pin::Pin;
 use std::process::ExitCode;
 
 use crush_domain::failure::Failure;
@@ -20,6 +25,9 @@ use self::signals::Signals;
 use self::status::Status;
 
 fn main() -> ExitCode {
+    if let Some(status) = internal::intercept() {
+        return status;
+    }
     let cli = Cli::from_args();
     // The work is waiting for a model, so one thread does it, and starts sooner than a pool.
     let status = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
@@ -37,9 +45,23 @@ fn main() -> ExitCode {
 async fn dispatch(cli: Cli) -> Result<Status, Failure> {
     let Cli { global, start, command, .. } = cli;
     let signals = Signals::listen()?;
-    match command {
-        None => interactive::main(&global, start, signals).await,
-        Some(Subcommand::Run(args)) => run::main(&global, *args, signals).await,
-        Some(Subcommand::Trust { revoke }) => signals.or_interrupted(trust::main(&global, revoke)).await,
-    }
+    let global = &global;
+    let work: Pin<Box<dyn Future<Output = _>>> = match command {
+        // These three have their own answer to a signal.
+        None => return interactive::main(global, start, signals).await,
+        Some(Subcommand::Run(args)) => return run::main(global, *args, signals).await,
+        Some(Subcommand::Logs(args)) => return commands::logs::main(global, args, signals).await,
+        Some(Subcommand::Session { action }) => Box::pin(commands::session::main(global, action)),
+        Some(Subcommand::Models { term }) => Box::pin(commands::models::main(global, term)),
+        Some(Subcommand::Config(format)) => Box::pin(commands::config::main(global, format)),
+        Some(Subcommand::Doctor) => Box::pin(commands::doctor::main(global)),
+        Some(Subcommand::Dirs) => Box::pin(commands::dirs::main(global)),
+        Some(Subcommand::Projects(args)) => Box::pin(projects::main(global, args)),
+        Some(Subcommand::Stats(args)) => Box::pin(stats::main(global, args)),
+        Some(Subcommand::Trust { revoke }) => Box::pin(trust::main(global, revoke)),
+        Some(Subcommand::Completion { shell }) => Box::pin(commands::completion::main(shell)),
+        Some(Subcommand::Schema) => Box::pin(commands::schema::main()),
+        Some(Subcommand::Man) => Box::pin(commands::man::main()),
+    };
+    signals.or_interrupted(work).await
 }
