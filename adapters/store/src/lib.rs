@@ -12,8 +12,8 @@ use crush_domain::failure::Failure;
 use crush_domain::session::{SessionId, Timestamp};
 
 pub use self::memory::MemoryStore;
-pub use self::projects::register_project;
-pub use self::sqlite::SqliteStore;
+pub use self::projects::{KnownProject, known_projects, register_project};
+pub use self::sqlite::{DATABASE_FILE, Scanned, SqliteStore, scan};
 
 fn now() -> Timestamp {
     jiff::Timestamp::now().as_second()

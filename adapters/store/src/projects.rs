@@ -1,36 +1,64 @@
 //! `projects.json`, by which other tools find every project's database.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crush_domain::failure::Failure;
 use crush_files::Visibility;
 use serde_json::{Map, Value};
 
-/// Puts `project` first in the list, as the one used last. This blocks.
-pub fn register_project(global_data_dir: &Path, project: &Path, data_dir: &Path) -> Result<(), Failure> {
-    let file = global_data_dir.join("projects.json");
-    let cannot = |error: io::Error| Failure::new(format!("cannot update {}: {error}", file.display()));
+const FILE: &str = "projects.json";
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct KnownProject {
+    pub path: PathBuf,
+    pub data_dir: PathBuf,
+    pub last_accessed: Option<jiff::Timestamp>,
+}
+
+/// The one used last comes first. An entry without a path is left out. This blocks.
+pub fn known_projects(global_data_dir: &Path) -> Result<Vec<KnownProject>, Failure> {
+    let project = |entry: &Value| {
+        let text = |key: &str| entry[key].as_str().filter(|text| !text.is_empty());
+        let path = PathBuf::from(text("path")?);
+        let data_dir = path.join(text("data_dir").unwrap_or(".crush"));
+        Some(KnownProject { path, data_dir, last_accessed: text("last_accessed").and_then(|time| time.parse().ok()) })
+    };
+    let (_, entries) = load(&global_data_dir.join(FILE))?;
+    let mut projects: Vec<_> = entries.iter().filter_map(project).collect();
+    projects.sort_by_key(|project| std::cmp::Reverse(project.last_accessed));
+    Ok(projects)
+}
+
+/// The file's object, and the list of projects taken out of it.
+fn load(file: &Path) -> Result<(Map<String, Value>, Vec<Value>), Failure> {
     let broken = |problem: String| {
         Failure::new(format!("cannot read {}: {problem}", file.display()))
             .hint("repair the file, or remove it to start a new list")
     };
-
-    crush_files::create_private_dir(global_data_dir).map_err(cannot)?;
-    let _lock = crush_files::lock(&file).map_err(cannot)?;
-    let old = match std::fs::read_to_string(&file) {
+    let old = match std::fs::read_to_string(file) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
-        read => read.map_err(cannot)?,
+        read => read.map_err(|error| broken(error.to_string()))?,
     };
     let mut root: Map<String, Value> = match old.trim_start_matches('\u{feff}') {
         json if json.trim().is_empty() => Map::new(),
         json => serde_json::from_str(json).map_err(|error| broken(error.to_string()))?,
     };
-    let projects = match root.get_mut("projects").map(Value::take) {
-        None | Some(Value::Null) => Vec::new(),
-        Some(Value::Array(projects)) => projects,
-        Some(_) => return Err(broken("`projects` is not a list".into())),
-    };
+    match root.get_mut("projects").map(Value::take) {
+        None | Some(Value::Null) => Ok((root, Vec::new())),
+        Some(Value::Array(projects)) => Ok((root, projects)),
+        Some(_) => Err(broken("`projects` is not a list".into())),
+    }
+}
+
+/// Puts `project` first in the list, as the one used last. This blocks.
+pub fn register_project(global_data_dir: &Path, project: &Path, data_dir: &Path) -> Result<(), Failure> {
+    let file = global_data_dir.join(FILE);
+    let cannot = |error: io::Error| Failure::new(format!("cannot update {}: {error}", file.display()));
+
+    crush_files::create_private_dir(global_data_dir).map_err(cannot)?;
+    let _lock = crush_files::lock(&file).map_err(cannot)?;
+    let (mut root, projects) = load(&file)?;
 
     let path = project.to_string_lossy();
     let (same, others): (Vec<_>, Vec<_>) = projects.into_iter().partition(|entry| entry["path"] == *path);

@@ -4,6 +4,7 @@ mod cached;
 mod connect;
 mod migrations;
 mod read;
+mod scan;
 mod schema;
 mod write;
 
@@ -17,6 +18,11 @@ use crush_domain::session::{Session, SessionId};
 use crush_ports::store::{Change, SessionStore, StoredSession};
 use diesel::{Connection, SqliteConnection};
 use tokio::sync::oneshot;
+
+pub use self::scan::{Scanned, scan};
+
+/// The name of the database in a data directory.
+pub const DATABASE_FILE: &str = "crush.db";
 
 /// The connection lives on a thread of its own, which takes calls in the order they were made.
 pub struct SqliteStore {
@@ -35,7 +41,7 @@ struct Database {
 impl SqliteStore {
     /// Returns at once. If the database then fails to open, every call says why.
     pub fn open(data_dir: &Path, workspace: &Path) -> Self {
-        let file = data_dir.join("crush.db");
+        let file = data_dir.join(DATABASE_FILE);
         let (jobs, inbox) = mpsc::channel::<Job>();
         let (path, workspace) = (file.clone(), workspace.to_owned());
         let thread = std::thread::Builder::new().name("database".into()).spawn(move || {

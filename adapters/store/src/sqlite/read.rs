@@ -70,7 +70,7 @@ fn seen_files(db: &mut SqliteConnection, session: &str) -> QueryResult<SeenFiles
 
 /// A column as text, whatever it holds. `String` would refuse bytes that are not UTF-8.
 #[derive(FromSqlRow)]
-struct AnyText(String);
+pub(super) struct AnyText(String);
 
 impl FromSql<Nullable<Text>, Sqlite> for AnyText {
     fn from_sql(mut value: SqliteValue<'_, '_, '_>) -> deserialize::Result<Self> {
@@ -90,7 +90,7 @@ impl AnyText {
 
 #[derive(Queryable, Selectable)]
 #[diesel(table_name = sessions)]
-struct SessionRow {
+pub(super) struct SessionRow {
     id: AnyText,
     parent_session_id: AnyText,
     title: AnyText,
@@ -125,7 +125,7 @@ impl From<SessionRow> for Session {
 
 #[derive(Queryable, Selectable)]
 #[diesel(table_name = messages)]
-struct MessageRow {
+pub(super) struct MessageRow {
     id: AnyText,
     rowid: i64,
     role: AnyText,
