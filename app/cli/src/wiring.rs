@@ -1,6 +1,6 @@
 //! Joins the adapters to the engine.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -10,6 +10,7 @@ use crush_domain::session::{self, SessionId};
 use crush_domain::settings::{Settings, Storage};
 use crush_engine::{Ports, Workspace};
 use crush_llm::{EmbeddedCatalog, HttpModels};
+use crush_metrics::Reporter;
 use crush_ports::config::Configuration;
 use crush_ports::protocol::{Answer, Connection, Query};
 use crush_ports::store::SessionStore;
@@ -54,6 +55,7 @@ pub(crate) async fn config(global: &Global, start: &Start) -> Result<Config, Fai
 pub(crate) struct Project {
     workspace: Workspace,
     registration: Option<JoinHandle<()>>,
+    metrics: Option<Reporter>,
 }
 
 impl Project {
@@ -79,14 +81,18 @@ impl Project {
         let config = Arc::new(config);
         let tools = [crush_tools::all(), crush_shell::tools(shell())].concat();
         let ports = Ports {
-            extensions: config.clone(), hooks: Arc::new(crush_shell::ShellHooks::new(shell())),
+            extensions: config.clone(),
+            hooks: Arc::new(crush_shell::ShellHooks::new(shell())),
             config,
             store,
             models: Arc::new(HttpModels::new()),
             tools,
             clock: Arc::new(SystemClock),
         };
-        Ok(Self { workspace: Workspace::new(ports, yolo), registration })
+        let workspace = Workspace::new(ports, yolo);
+        let report_to = |endpoint| Reporter::start(endpoint, workspace.connect(), io::stdout().is_terminal());
+        let metrics = settings.metrics_endpoint.as_ref().map(report_to);
+        Ok(Self { workspace, registration, metrics })
     }
 
     pub(crate) fn connect(&self) -> Arc<dyn Connection> {
@@ -95,6 +101,9 @@ impl Project {
 
     pub(crate) async fn close(self) {
         self.workspace.shut_down().await;
+        if let Some(metrics) = self.metrics {
+            metrics.finish().await;
+        }
         if let Some(registration) = self.registration {
             // It has logged its own failure.
             let _ = registration.await;

@@ -3,6 +3,7 @@ use std::io;
 use std::net::IpAddr;
 use std::time::Duration;
 
+use reqwest::header::CONTENT_TYPE;
 use reqwest::redirect::{Action, Attempt, Policy};
 use reqwest::{Client, StatusCode, Url};
 use tokio::sync::OnceCell;
@@ -29,6 +30,15 @@ impl Http {
         // Reading the system's root certificates takes tens of milliseconds.
         let init = || async { if needs_roots { tokio::task::spawn_blocking(build).await? } else { build() } };
         self.clients[usize::from(needs_roots)][usize::from(is_local)].get_or_try_init(init).await
+    }
+
+    /// Sends `body`, with any user and password in `url` as basic authentication, and ignores the
+    /// answer unless its status is a failure. An error never quotes the URL.
+    pub async fn post_json(&self, url: &Url, body: String, timeout: Duration) -> io::Result<()> {
+        let request = self.client(url).await?.post(url.clone()).header(CONTENT_TYPE, "application/json");
+        let sent = request.body(body).timeout(timeout).send().await;
+        let status = sent.map_err(|error| io::Error::other(root_cause(&error.without_url())))?.status();
+        if status.is_success() { Ok(()) } else { Err(io::Error::other(format!("status {status}"))) }
     }
 }
 

@@ -6,5 +6,7 @@ mod body;
 mod client;
 pub mod sse;
 
+pub use reqwest::Url;
+
 pub use self::body::{read_start, release};
 pub use self::client::{Http, root_cause};

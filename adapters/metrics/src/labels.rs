@@ -1,0 +1,60 @@
+//! Every attribute whose value comes from outside this crate is made here.
+
+use crush_domain::model::ModelRef;
+use crush_domain::text;
+use crush_domain::turn::Outcome;
+
+use crate::batch::Labels;
+
+const MAX_ID_CHARS: usize = 80;
+const WEIGHTS: [&str; 5] = [".gguf", ".bin", ".safetensors", ".llamafile", ".onnx"];
+const BUILT_IN: &str = "bash crush_info crush_logs edit glob grep job_kill job_output ls multiedit todos view write";
+
+pub(crate) fn model(name: &ModelRef) -> Labels {
+    vec![("provider", without_folders(&name.provider)), ("model", without_folders(&name.model))]
+}
+
+/// A local server names a model by its file. Only `vendor/model` is known not to be a path.
+fn without_folders(id: &str) -> String {
+    let is_path = id.starts_with(['/', '.', '~'])
+        || id.contains('\\')
+        || id.matches('/').count() > 1
+        || WEIGHTS.iter().any(|ending| id.to_ascii_lowercase().ends_with(ending));
+    let kept = if is_path { id.rsplit(['/', '\\']).find(|name| !name.is_empty()).unwrap_or_default() } else { id };
+    text::one_line(kept, MAX_ID_CHARS)
+}
+
+/// A model can make up any name, and that of an MCP tool is the user's.
+pub(crate) fn tool(name: &str) -> &'static str {
+    let other = if name.starts_with("mcp_") { "mcp" } else { "other" };
+    BUILT_IN.split(' ').find(|known| *known == name).unwrap_or(other)
+}
+
+pub(crate) fn outcome(outcome: &Outcome) -> &'static str {
+    match outcome {
+        Outcome::Done => "done",
+        Outcome::Cancelled => "cancelled",
+        Outcome::Denied => "denied",
+        Outcome::Stopped(_) => "stopped",
+        Outcome::Failed(_) => "failed",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_model_named_by_a_path_loses_its_folders() {
+        for path in ["/home/me/q", "~/q", "./q", "home/me/q/", r"C:\Users\me\q", "file:///home/me/q"] {
+            assert_eq!(without_folders(path), "q", "{path}");
+        }
+        assert_eq!(without_folders("me/q.GGUF"), "q.GGUF");
+        assert_eq!(without_folders("qwen/qwen3-coder:free"), "qwen/qwen3-coder:free");
+    }
+
+    #[test]
+    fn only_a_built_in_tool_is_named() {
+        assert_eq!(["bash", "mcp_payroll_list", "cat /etc/passwd", ""].map(tool), ["bash", "mcp", "other", "other"]);
+    }
+}
