@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use crush_domain::command::{Form, Invocation, Listed};
 use crush_domain::failure::Failure;
 use crush_domain::message::{Attachment, Delta, Message, MessageId};
 use crush_domain::model::{Model, ModelRef, Slot};
@@ -65,6 +66,8 @@ pub enum Command {
     },
     /// Grants [`WorkspaceView::untrusted`].
     Trust,
+    /// Ends the offers to initialise this project, whatever the answer was.
+    SettleInitialization,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -89,17 +92,48 @@ pub enum Query {
         slot: Slot,
         name: String,
     },
+    /// The custom commands, and the skills that a user may pick.
+    Commands,
+    /// Gives [`Answer::Form`] for a custom command and [`Answer::Prompt`] for a skill. Nothing is sent.
+    Invoke {
+        invocation: Invocation,
+    },
+    InitializationOffer,
+    /// Gives the [`Answer::Prompt`] that initialises the project.
+    InitializationPrompt,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Answer {
     /// Top-level sessions, the most recently changed first.
-    Sessions { sessions: Vec<Session>, busy: Vec<SessionId> },
+    Sessions {
+        sessions: Vec<Session>,
+        busy: Vec<SessionId>,
+    },
     /// Usable providers, and the large models picked before, newest first.
-    Models { providers: Vec<Provider>, recent: Vec<ModelRef> },
+    Models {
+        providers: Vec<Provider>,
+        recent: Vec<ModelRef>,
+    },
     /// `small` is the model that would write titles beside it.
-    Model { model: ModelRef, small: ModelRef },
+    Model {
+        model: ModelRef,
+        small: ModelRef,
+    },
+    Commands {
+        commands: Vec<Listed>,
+    },
+    Form {
+        form: Form,
+    },
+    Prompt {
+        prompt: Prompt,
+    },
+    /// The file that would be written, if the offer is due.
+    InitializationOffer {
+        file: Option<String>,
+    },
 }
 
 /// Every client gets the events of every session. None is dropped, but deltas may be merged.

@@ -21,7 +21,13 @@ pub(crate) struct Terminal {
 }
 
 impl Terminal {
+    /// In a project that has already declined to be initialised.
     pub(crate) fn start(machine: &Machine, args: &[&str]) -> Self {
+        machine.write(".crush/init", "");
+        Self::start_unasked(machine, args)
+    }
+
+    pub(crate) fn start_unasked(machine: &Machine, args: &[&str]) -> Self {
         let plain = machine.command(args);
         let mut command = CommandBuilder::new(plain.get_program());
         command.args(args);

@@ -20,6 +20,11 @@ pub(crate) trait Call: DeserializeOwned + Send + Sync + 'static {
     /// The file or folder that is touched, as the model named it.
     fn path(&self) -> Result<PathBuf, ToolError>;
 
+    /// The result of a call that names nothing on disk, and so needs no permission.
+    fn built_in(&self, _context: &ToolContext) -> Option<Result<ToolOutput, ToolError>> {
+        None
+    }
+
     fn preview(&self, place: &Place, _context: &ToolContext) -> Result<Preview, ToolError> {
         Ok(Preview::Read { path: place.real.clone() })
     }
@@ -55,8 +60,24 @@ impl<C: Call> Tool for Offered<C> {
         let spec = C::spec();
         crate::arguments::mend(&mut input, &spec.parameters);
         let call: C = arguments(input)?;
+        if let Some(output) = call.built_in(context) {
+            return Ok(Box::new(Ready(output?)));
+        }
         let place = paths::place(&call.path()?, &context.settings)?;
         Ok(Box::new(Planned { call: Arc::new(call), place, read_only: spec.read_only }))
+    }
+}
+
+struct Ready(ToolOutput);
+
+#[async_trait]
+impl Invocation for Ready {
+    fn access(&self) -> Access {
+        Access::None
+    }
+
+    async fn run(self: Box<Self>, _context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        Ok(self.0)
     }
 }
 

@@ -8,11 +8,12 @@ use base64::Engine;
 use crush_domain::message::Media;
 use crush_domain::permission::Place;
 use crush_domain::session::Digest;
+use crush_domain::skill::{self, Content, Skill};
 use crush_domain::{edit, text};
 use crush_ports::tool::{Effect, ToolContext, ToolError, ToolOutput, ToolSpec};
 use imagesize::ImageType;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::call::{self, Call};
 use crate::disk::{self, Stoppable};
@@ -51,6 +52,16 @@ impl Call for View {
         Ok(self.file_path.clone())
     }
 
+    fn built_in(&self, context: &ToolContext) -> Option<Result<ToolOutput, ToolError>> {
+        let location = self.file_path.to_str().filter(|path| path.starts_with(skill::BUILTIN_PREFIX))?;
+        let skill = context.settings.skills.enabled().find(|skill| skill.location == location);
+        let Some(skill @ Skill { content: Content::Builtin(text), .. }) = skill else {
+            return Some(Err("There is no such built-in skill. Use a location from <available_skills>.".into()));
+        };
+        let page = self.page(text.as_bytes(), Caps::of_skill(context)).map_err(|error| error.to_string().into());
+        Some(page.and_then(|page| self.output(&page, location, skill.viewed(&page.plain))))
+    }
+
     fn run(&self, place: &Place, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let name = paths::shown(&place.real, &context.settings);
         let unreadable = |error| paths::unreadable("view", &place.real, &error, &context.settings);
@@ -75,14 +86,40 @@ impl Call for View {
         }
         let reader = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&start).chain(file);
         let reader = Stoppable { reader, should_stop: || context.cancel.is_cancelled() };
-        let room = context.max_output_bytes.saturating_sub(FRAME_BYTES);
-        let page = self.page(BufReader::with_capacity(64 << 10, reader), room).map_err(unreadable)?;
-        if page.numbered.is_empty() && self.offset > 0 {
-            return Err(format!("{name} has only {} lines. Use a smaller offset.", page.lines_passed).into());
-        }
-        let output =
-            ToolOutput::new(page.framed(), json!({"file_path": place.real.to_string_lossy(), "content": page.plain}));
-        Ok(ToolOutput { effects, ..output })
+        let skills = &context.settings.skills;
+        let skill = skills.at(&place.real);
+        let caps = match skill {
+            Some(_) => Caps::of_skill(context),
+            None if skills.holds(&place.real) => Caps { lines: usize::MAX, ..Caps::usual(context) },
+            None => Caps::usual(context),
+        };
+        let page = self.page(BufReader::with_capacity(64 << 10, reader), caps).map_err(unreadable)?;
+        let metadata = match skill {
+            Some(skill) => skill.viewed(&page.plain),
+            None => json!({"file_path": place.real.to_string_lossy(), "content": page.plain}),
+        };
+        Ok(ToolOutput { effects, ..self.output(&page, &name, metadata)? })
+    }
+}
+
+/// How much one call shows.
+struct Caps {
+    /// Unless the call gives a limit.
+    lines: usize,
+    line_bytes: usize,
+    bytes: usize,
+}
+
+impl Caps {
+    fn usual(context: &ToolContext) -> Self {
+        let bytes = context.max_output_bytes.saturating_sub(FRAME_BYTES);
+        Self { lines: DEFAULT_LINES, line_bytes: MAX_LINE_BYTES, bytes }
+    }
+
+    /// Instructions come whole, as far as the model's window allows.
+    fn of_skill(context: &ToolContext) -> Self {
+        let usual = Self::usual(context);
+        Self { lines: usize::MAX, line_bytes: usual.bytes.max(usual.line_bytes), ..usual }
     }
 }
 
@@ -93,22 +130,30 @@ struct Page {
     /// Skipped or shown, so also the offset that continues.
     lines_passed: usize,
     has_more: bool,
-    has_cut_lines: bool,
+    /// The length at which lines were cut, if any were.
+    cut_at: Option<usize>,
     has_foreign_bytes: bool,
 }
 
 impl View {
-    /// Takes whole lines while they fit in `room` bytes, and always one.
-    fn page(&self, mut reader: impl BufRead, room: usize) -> io::Result<Page> {
+    fn output(&self, page: &Page, name: &str, metadata: Value) -> Result<ToolOutput, ToolError> {
+        if page.numbered.is_empty() && self.offset > 0 {
+            return Err(format!("{name} has only {} lines. Use a smaller offset.", page.lines_passed).into());
+        }
+        Ok(ToolOutput::new(page.framed(), metadata))
+    }
+
+    /// Takes whole lines while they fit, and always one.
+    fn page(&self, mut reader: impl BufRead, caps: Caps) -> io::Result<Page> {
         let mut page = Page::default();
         while page.lines_passed < self.offset && reader.skip_until(b'\n')? > 0 {
             page.lines_passed += 1;
         }
         let mut bytes = Vec::new();
-        for _ in 0..if self.limit == 0 { DEFAULT_LINES } else { self.limit } {
+        for _ in 0..if self.limit == 0 { caps.lines } else { self.limit } {
             bytes.clear();
             // Enough past the limit that a character split here is never shown.
-            if reader.by_ref().take(MAX_LINE_BYTES as u64 + 8).read_until(b'\n', &mut bytes)? == 0 {
+            if reader.by_ref().take(caps.line_bytes as u64 + 8).read_until(b'\n', &mut bytes)? == 0 {
                 break;
             }
             let line = match bytes.strip_suffix(b"\n") {
@@ -116,11 +161,11 @@ impl View {
                 None => reader.skip_until(b'\n').map(|_| &bytes[..])?,
             };
             let decoded = String::from_utf8_lossy(line);
-            let kept = text::head(&decoded, MAX_LINE_BYTES);
+            let kept = text::head(&decoded, caps.line_bytes);
             let mark = if kept.len() < decoded.len() { "…" } else { "" };
             let numbered = format!("{:>6}|{kept}{mark}\n", page.lines_passed + 1);
             if !page.numbered.is_empty() {
-                if page.numbered.len() + numbered.len() > room {
+                if page.numbered.len() + numbered.len() > caps.bytes {
                     return Ok(Page { has_more: true, ..page });
                 }
                 page.plain.push('\n');
@@ -128,7 +173,7 @@ impl View {
             page.numbered.push_str(&numbered);
             page.plain.extend([kept, mark]);
             page.lines_passed += 1;
-            page.has_cut_lines |= !mark.is_empty();
+            page.cut_at = page.cut_at.or((!mark.is_empty()).then_some(caps.line_bytes));
             page.has_foreign_bytes |= !line.starts_with(kept.as_bytes());
         }
         Ok(Page { has_more: !reader.fill_buf()?.is_empty(), ..page })
@@ -141,8 +186,8 @@ impl Page {
         if self.numbered.is_empty() {
             text.push_str("\nThe file is empty.");
         }
-        if self.has_cut_lines {
-            let _ = write!(text, "\nLines over {MAX_LINE_BYTES} bytes are cut at the …");
+        if let Some(bytes) = self.cut_at {
+            let _ = write!(text, "\nLines over {bytes} bytes are cut at the …");
         }
         if self.has_foreign_bytes {
             text.push_str(

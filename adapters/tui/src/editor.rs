@@ -9,6 +9,7 @@ use ratatui::layout::Rect;
 use ratatui::widgets::Widget;
 use ratatui_textarea::{CursorMove, DataCursor, WrapMode};
 
+use crate::chips::Chips;
 use crate::field::{Field, MARK_WIDTH};
 use crate::keys::Action;
 use crate::theme::Theme;
@@ -19,6 +20,7 @@ const MAX_BYTES: usize = 1 << 20;
 const MAX_LINES: usize = 20_000;
 
 pub(crate) struct Editor {
+    pub chips: Chips,
     field: Field,
     /// What the field's rows are wrapped to; 0 before it is first laid out.
     width: u16,
@@ -34,7 +36,7 @@ struct Recall {
 
 impl Editor {
     pub(crate) fn new() -> Self {
-        let mut editor = Self { field: Field::new(""), width: 0, recall: None };
+        let mut editor = Self { chips: Chips::default(), field: Field::new(""), width: 0, recall: None };
         editor.set("");
         editor
     }
@@ -43,6 +45,10 @@ impl Editor {
         self.field = Field::new(text);
         self.field.area.set_wrap_mode(WrapMode::WordOrGlyph);
         self.width = 0;
+    }
+
+    pub(crate) fn has_text(&self) -> bool {
+        !self.field.area.is_empty()
     }
 
     pub(crate) fn paste(&mut self, text: &str) -> Result<(), Failure> {
@@ -59,7 +65,7 @@ impl Editor {
     /// Puts back text that was not sent, ahead of whatever was typed since.
     pub(crate) fn restore(&mut self, text: &str) {
         let draft = self.field.text();
-        self.set(&if draft.is_empty() { text.to_owned() } else { format!("{text}\n{draft}") });
+        self.set(&[text, &draft].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n"));
     }
 
     /// Returns a prompt when the key sends one. `history` gives earlier prompts by age.
@@ -69,6 +75,9 @@ impl Editor {
         action: Option<Action>,
         history: impl Fn(usize) -> Option<&'a str>,
     ) -> Option<String> {
+        if self.chips.key(key, action) {
+            return None;
+        }
         let area = &mut self.field.area;
         let (before, age) = (area.cursor(), self.recall.as_ref().map(|recall| recall.age));
         match action {
@@ -107,7 +116,7 @@ impl Editor {
             return None;
         }
         let text = self.field.text();
-        if text.trim().is_empty() {
+        if text.trim().is_empty() && self.chips.is_empty() {
             return None;
         }
         self.set("");

@@ -1,4 +1,4 @@
-//! The one table of keys. It feeds both the handlers and the help line.
+//! The one table of keys. It feeds the handlers, the help line and the palette.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::text::{Line, Span};
@@ -14,12 +14,21 @@ pub(crate) enum Scope {
     Global,
     Busy,
     Editor,
+    /// The draft has attachments.
+    Chips,
+    /// One of them is about to be removed.
+    Removing,
     Transcript,
     Buttons,
     Pager,
     List,
     /// One line to be filled in.
     Entry,
+    /// Several of them.
+    Fields,
+    Tabs,
+    /// Buttons that leave the letters to the editor.
+    Offer,
     YesNo,
     Permission,
     LastingPermission,
@@ -30,6 +39,8 @@ pub(crate) enum Scope {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Action {
     Quit,
+    Palette,
+    Initialize,
     NewSession,
     Sessions,
     Models,
@@ -51,6 +62,8 @@ pub(crate) enum Action {
     DenyWithMessage,
     Rename,
     Delete,
+    DeleteAll,
+    NextTab,
     SwitchSlot,
 }
 
@@ -84,6 +97,7 @@ const BINDINGS: &[Binding] = {
     use Scope as S;
     &[
         (S::Always, &["ctrl+c"], A::Quit, "quit"),
+        (S::Global, &["ctrl+p"], A::Palette, "commands"),
         (S::Global, &["ctrl+s"], A::Sessions, "sessions"),
         (S::Global, &["ctrl+l", "ctrl+m"], A::Models, "models"),
         (S::Global, &["ctrl+n"], A::NewSession, "new"),
@@ -97,6 +111,9 @@ const BINDINGS: &[Binding] = {
         (S::Editor, &["up"], A::Previous, ""),
         (S::Editor, &["down"], A::Next, ""),
         (S::Editor, &["esc"], A::Back, ""),
+        (S::Chips, &["ctrl+r"], A::Delete, "detach"),
+        (S::Removing, &["r"], A::DeleteAll, "remove all, or a digit for one"),
+        (S::Removing, &["esc"], A::Back, "keep"),
         (S::Transcript, &["up", "k", "ctrl+k"], A::Scroll(Lines(-1)), "scroll"),
         (S::Transcript, &["down", "j", "ctrl+j"], A::Scroll(Lines(1)), "scroll"),
         (S::Transcript, &["K", "shift+up"], A::Previous, "select"),
@@ -126,6 +143,12 @@ const BINDINGS: &[Binding] = {
         (S::List, &["pgdown"], A::Scroll(HalfPages(2)), ""),
         (S::Entry, &["enter"], A::Accept, "confirm"),
         (S::Entry, &["esc"], A::Back, "back"),
+        (S::Fields, &["up", "shift+tab"], A::Previous, "move"),
+        (S::Fields, &["down", "tab"], A::Next, "move"),
+        (S::Tabs, &["tab", "shift+tab"], A::NextTab, "switch"),
+        (S::Offer, &["left", "shift+tab"], A::Previous, "choose"),
+        (S::Offer, &["right", "tab"], A::Next, "choose"),
+        (S::Offer, &["enter"], A::Accept, "confirm"),
         (S::YesNo, &["y", "Y"], A::Yes, "yes"),
         (S::YesNo, &["n", "N", "esc"], A::No, "no"),
         (S::Permission, &["a", "A", "ctrl+a"], A::AllowOnce, ""),
@@ -140,6 +163,15 @@ const BINDINGS: &[Binding] = {
         (S::Models, &["tab", "shift+tab"], A::SwitchSlot, "large/small"),
     ]
 };
+
+/// The palette's System tab: an action, its name, and other words that find it.
+pub(crate) const PALETTE: &[(Action, &str, &str)] = &[
+    (Action::NewSession, "New Session", "clear"),
+    (Action::Sessions, "Sessions", "resume"),
+    (Action::Models, "Switch Model", "models"),
+    (Action::Initialize, "Initialize Project", ""),
+    (Action::Quit, "Quit", "exit"),
+];
 
 fn bindings(scopes: &[Scope]) -> impl Iterator<Item = &'static Binding> {
     scopes.iter().flat_map(|scope| BINDINGS.iter().filter(move |binding| binding.0 == *scope))

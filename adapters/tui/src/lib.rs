@@ -4,6 +4,7 @@
 //! store or the file system, so that it cannot tell a local workspace from a remote one.
 
 mod app;
+mod chips;
 mod dialog;
 mod diff;
 mod editor;

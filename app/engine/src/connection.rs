@@ -31,6 +31,7 @@ impl Connection for Client {
             }
             Command::RenameSession { session, title } => shared.rename(&session, &title).await?,
             Command::DeleteSession { session } => shared.delete(&session).await?,
+            Command::SettleInitialization => shared.extensions.mark_asked()?,
             Command::Trust => {
                 shared.config.trust().await?;
                 shared.announce();
@@ -47,6 +48,10 @@ impl Connection for Client {
                 let busy = self.shared.all_live().into_iter().filter(|live| live.is_busy());
                 Answer::Sessions { sessions, busy: busy.map(|live| live.id.clone()).collect() }
             }
+            Query::Commands => Answer::Commands { commands: self.shared.commands() },
+            Query::Invoke { invocation } => self.shared.invoke(&invocation)?,
+            Query::InitializationOffer => self.shared.initialization_offer().await,
+            Query::InitializationPrompt => self.shared.initialization_prompt(),
             Query::Models => {
                 Answer::Models { providers: settings.providers.clone(), recent: settings.recent_models.clone() }
             }

@@ -32,6 +32,17 @@ pub enum Source {
     Project,
 }
 
+impl Source {
+    /// What the id of a skill or a command starts with.
+    pub(crate) fn prefix(self) -> &'static str {
+        match self {
+            Self::Builtin => "system",
+            Self::User => "user",
+            Self::Project => "project",
+        }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Skill {
     pub name: String,
@@ -98,12 +109,7 @@ impl Skill {
 
     /// What a user picks it by, such as `project:deploy`.
     pub fn id(&self) -> String {
-        let prefix = match self.source {
-            Source::Builtin => "system",
-            Source::User => "user",
-            Source::Project => "project",
-        };
-        format!("{prefix}:{}", self.name)
+        format!("{}:{}", self.source.prefix(), self.name)
     }
 
     /// The metadata of a `view` result that shows this skill, which [`loaded`] reads back.

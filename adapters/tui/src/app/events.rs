@@ -79,7 +79,7 @@ impl App {
                 (chat.turn, chat.queue) = (None, Vec::new());
                 chat.transcript.turn_ended(outcome);
                 self.dialogs.close::<Permission>();
-                self.hand_back(&unsent.into_iter().map(|prompt| prompt.text).collect::<Vec<_>>());
+                self.hand_back(unsent);
             }
         }
     }

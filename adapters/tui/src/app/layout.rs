@@ -27,11 +27,13 @@ impl App {
         let lower_rule = take_bottom(&mut rest, roomy.into());
         let editor_rows = self.editor.height(screen.width).min((screen.height / 2).max(1));
         let editor = take_bottom(&mut rest, editor_rows.into());
+        let chips = take_bottom(&mut rest, (!self.editor.chips.is_empty()).into());
         let upper_rule = take_bottom(&mut rest, roomy.into());
 
         let rule = Line::styled("─".repeat(width), theme.muted);
         frame.render_widget(&rule, upper_rule);
         frame.render_widget(&rule, lower_rule);
+        frame.render_widget(self.editor.chips.line(&theme), chips);
         let placeholder = if self.turn().is_some() { "Add to the request" } else { "What shall we work on?" };
         self.editor.draw(frame, editor, placeholder, no_dialog && !self.transcript_focused, &theme);
         if self.chat.is_some() {

@@ -1,6 +1,7 @@
 //! The state that the panes and dialogs share, and what passes between them and the engine.
 
 mod chat;
+mod commands;
 mod events;
 mod landing;
 mod layout;
@@ -12,7 +13,7 @@ use std::time::Duration;
 
 use crush_domain::failure::Failure;
 use crush_domain::session::{Session, SessionId};
-use crush_ports::protocol::{Answer, Command, ModelView, Query, TrustRequest, WorkspaceView};
+use crush_ports::protocol::{Answer, Command, ModelView, Prompt, Query, TrustRequest, WorkspaceView};
 use tokio::time::Instant;
 
 use self::chat::Chat;
@@ -45,8 +46,10 @@ pub(crate) struct App {
     banner: Option<Banner>,
     requests: VecDeque<Request>,
     /// Prompts that the user has sent, held until it is known where they go.
-    outbox: VecDeque<String>,
+    outbox: VecDeque<Prompt>,
     awaiting: Option<Awaiting>,
+    /// Whether the user has pressed or pasted anything.
+    is_touched: bool,
     has_quit: bool,
 }
 
@@ -83,10 +86,12 @@ impl App {
             requests: VecDeque::new(),
             outbox: VecDeque::new(),
             awaiting: None,
+            is_touched: false,
             has_quit: false,
         };
-        if let Some(session) = &options.session {
-            app.open_session(session.clone());
+        match &options.session {
+            Some(session) => app.open_session(session.clone()),
+            None => app.ask(Query::InitializationOffer),
         }
         app
     }
@@ -110,21 +115,24 @@ impl App {
     }
 
     pub(crate) fn replied(&mut self, request: Request, result: Result<Option<Answer>, Failure>) {
+        if let (Request::Query(Query::Invoke { invocation }), Err(_)) = (&request, &result) {
+            self.invocation_failed(invocation);
+        }
         let command = if let Request::Command(command) = request { Some(command) } else { None };
         match (command, result) {
-            (_, Ok(Some(answer))) => self.dialogs.answered(&answer),
+            (_, Ok(Some(answer))) => self.answered(answer),
             (Some(Command::RenameSession { .. } | Command::DeleteSession { .. }), Ok(_)) => self.ask(Query::Sessions),
             (Some(Command::Prompt { session: Some(_), .. }), Ok(_)) => self.awaiting = None,
             (Some(Command::Trust), Ok(_)) if self.awaiting == Some(Awaiting::Trust) => self.awaiting = None,
             (_, Ok(None)) => {}
             (command, Err(failure)) => {
                 if let Some(Command::Prompt { prompt, .. }) = &command {
-                    self.outbox.push_front(prompt.text.clone());
+                    self.outbox.push_front(prompt.clone());
                 }
                 if matches!(command, Some(Command::Prompt { .. } | Command::OpenSession { .. } | Command::Trust)) {
                     self.awaiting = None;
                     let held: Vec<_> = self.outbox.drain(..).collect();
-                    self.hand_back(&held);
+                    self.hand_back(held);
                 }
                 self.fail(failure);
             }
@@ -144,17 +152,18 @@ impl App {
         }
         if self.awaiting.is_none()
             && !self.dialogs.has::<Trust>()
-            && let Some(text) = self.outbox.pop_front()
+            && let Some(prompt) = self.outbox.pop_front()
         {
             let session = self.session_id();
             self.awaiting = Some(if session.is_some() { Awaiting::Prompt } else { Awaiting::FirstPrompt });
-            self.send(Command::Prompt { session, prompt: text.as_str().into() });
+            self.send(Command::Prompt { session, prompt });
         }
     }
 
-    fn hand_back(&mut self, prompts: &[String]) {
-        if !prompts.is_empty() {
-            self.editor.restore(&prompts.join("\n"));
+    fn hand_back(&mut self, prompts: Vec<Prompt>) {
+        for Prompt { text, attachments } in prompts.into_iter().rev() {
+            self.editor.restore(&text);
+            self.editor.chips.add(attachments);
             self.transcript_focused = false;
         }
     }

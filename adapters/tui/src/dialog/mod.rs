@@ -1,8 +1,11 @@
 //! Dialogs. Each owns its state, keys and drawing, and answers input with a [`Reaction`].
 
+mod arguments;
 mod buttons;
+mod initialize;
 mod models;
 mod pager;
+mod palette;
 mod permission;
 mod picker;
 mod quit;
@@ -12,6 +15,7 @@ mod typing_guard;
 
 use std::any::Any;
 
+use crush_domain::command::Invocation;
 use crush_domain::model::{ModelRef, Slot};
 use crush_domain::session::SessionId;
 use crush_ports::protocol::{Answer, Command};
@@ -20,7 +24,10 @@ use ratatui::layout::{Constraint, Margin, Rect};
 use ratatui::text::Span;
 use ratatui::widgets::{Block, BorderType, Clear, Padding};
 
+pub(crate) use self::arguments::Arguments;
+pub(crate) use self::initialize::Initialize;
 pub(crate) use self::models::Models;
+pub(crate) use self::palette::Palette;
 pub(crate) use self::permission::Permission;
 pub(crate) use self::quit::Quit;
 pub(crate) use self::sessions::Sessions;
@@ -60,12 +67,21 @@ pub(crate) trait Dialog: Any + Send {
 pub(crate) enum Reaction {
     Handled,
     Close,
+    /// The dialog closes, and the input goes to what lies under it.
+    GiveWay,
     /// The dialog stays open.
     Send(Command),
     Quit,
     Open(SessionId),
     Select(Slot, ModelRef),
     Trust(bool),
+    Perform(Action),
+    Invoke(Invocation),
+    /// Text to send.
+    Prompt(String),
+    /// Text for the editor.
+    Draft(String),
+    DeclineInitialization,
 }
 
 /// The open dialogs, at most one of each type. The last is on top, and takes all input.

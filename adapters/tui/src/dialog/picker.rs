@@ -40,11 +40,20 @@ pub(super) struct Picker<T> {
     selected: usize,
     top: usize,
     height: usize,
+    reserved_rows: usize,
 }
 
 impl<T> Picker<T> {
     pub(super) fn new() -> Self {
-        Self { entries: None, filter: Field::new(""), matches: Vec::new(), selected: 0, top: 0, height: 0 }
+        Self {
+            entries: None,
+            filter: Field::new(""),
+            matches: Vec::new(),
+            selected: 0,
+            top: 0,
+            height: 0,
+            reserved_rows: 3,
+        }
     }
 
     /// The selection stays at its place in the list.
@@ -62,6 +71,15 @@ impl<T> Picker<T> {
 
     pub(super) fn selected(&self) -> Option<&Entry<T>> {
         self.shown().nth(self.selected)
+    }
+
+    /// Keeps the box from changing size in a dialog that swaps its entries.
+    pub(super) fn reserve_rows(&mut self, rows: usize) {
+        self.reserved_rows = rows;
+    }
+
+    pub(super) fn filter_text(&self) -> String {
+        self.filter.text()
     }
 
     pub(super) fn is_filtered(&self) -> bool {
@@ -118,7 +136,7 @@ impl<T> Picker<T> {
         // Sized by all entries, so that the box keeps still while the user types.
         let all = self.entries.as_deref().unwrap_or_default();
         let headings = all.chunk_by(|a, b| a.group == b.group).filter(|group| !group[0].group.is_empty()).count();
-        let height = ((all.len() + headings).max(3) + 2 + usize::from(BORDER_ROWS)).min(MAX_HEIGHT);
+        let height = ((all.len() + headings).max(self.reserved_rows) + 2 + usize::from(BORDER_ROWS)).min(MAX_HEIGHT);
         let inside = draw_box(frame, screen, title, (WIDTH, height as u16), theme);
         let filter_rows = if inside.height > 4 { 2 } else { inside.height.min(1) };
         let field = Rect { height: inside.height.min(1), ..inside };

@@ -1,5 +1,6 @@
 //! The whole interface, driven through its event loop on a paused clock.
 
+mod commands;
 mod dialogs;
 mod drafts;
 pub(crate) mod samples;
@@ -29,6 +30,7 @@ struct FakeConnection {
     events: tokio::sync::Mutex<UnboundedReceiver<Event>>,
     commands: Mutex<Vec<Command>>,
     refusal: Mutex<Option<Failure>>,
+    offers_initialization: bool,
 }
 
 #[async_trait]
@@ -39,7 +41,11 @@ impl Connection for FakeConnection {
     }
 
     async fn query(&self, query: Query) -> Result<Answer, Failure> {
-        Ok(if query == Query::Sessions { samples::sessions() } else { samples::models() })
+        match query {
+            Query::Sessions => Ok(samples::sessions()),
+            Query::Models => Ok(samples::models()),
+            query => commands::answer(query, self.offers_initialization),
+        }
     }
 
     async fn events(&self) -> Vec<Event> {
@@ -182,8 +188,17 @@ fn options() -> Options {
 }
 
 async fn start_with(options: Options, workspace: WorkspaceView) -> (User, Engine) {
+    launch(options, workspace, false).await
+}
+
+async fn launch(options: Options, workspace: WorkspaceView, offers_initialization: bool) -> (User, Engine) {
     let ((user, mut screen), (events, receiver)) = (User::new(), unbounded_channel());
-    let connection = FakeConnection { events: receiver.into(), commands: Mutex::default(), refusal: Mutex::default() };
+    let connection = FakeConnection {
+        events: receiver.into(),
+        commands: Mutex::default(),
+        refusal: Mutex::default(),
+        offers_initialization,
+    };
     let connection = Arc::new(connection);
     let link = Arc::clone(&connection);
     let interface = tokio::spawn(async move { event_loop::run(&mut screen, link.as_ref(), &options).await });

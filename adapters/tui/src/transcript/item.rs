@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crush_domain::failure::Failure;
-use crush_domain::message::{FinishReason, Message, Part, Role};
+use crush_domain::message::{AttachmentContent, FinishReason, Message, Part, Role};
 use crush_domain::text::tail;
 use ratatui::text::{Line, Span};
 
@@ -165,11 +165,17 @@ impl Item {
 
 fn prompt(message: &Message, width: usize, theme: &Theme) -> Vec<Line<'static>> {
     let bar = Span::styled("┃ ", theme.accent);
-    let mut lines = hanging(bar.clone(), message.text().trim_end(), theme.strong, width);
+    let text = message.text().trim_end();
+    let mut lines = if text.is_empty() { Vec::new() } else { hanging(bar.clone(), text, theme.strong, width) };
     for part in &message.parts {
-        if let Part::Attachment(attachment) = part {
-            lines.extend(hanging(bar.clone(), &format!("attached: {}", attachment.path), theme.muted, width));
-        }
+        let Part::Attachment(attachment) = part else { continue };
+        let note = match (attachment.hook_event(), &attachment.content) {
+            (Some(event), AttachmentContent::Text { text, .. }) => {
+                shorten(&format!("{event} hook: {}", text.trim_start()), width.saturating_sub(bar.width()))
+            }
+            _ => format!("attached: {}", attachment.path),
+        };
+        lines.extend(hanging(bar.clone(), &note, theme.muted, width));
     }
     lines.iter_mut().for_each(|line| line.spans[0] = bar.clone());
     lines

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
+use crush_domain::command::Invocation;
 use crush_domain::failure::Failure;
+use crush_ports::protocol::{Answer, Connection, Prompt, Query};
 use rustix::fs::FileType;
 use tokio::io::AsyncReadExt;
 
@@ -11,18 +13,31 @@ use crate::console;
 const MAX_BYTES: u64 = 32 << 20;
 const QUIET_WAIT: Duration = Duration::from_secs(1);
 
-pub(super) async fn prompt(words: &[String], no_stdin: bool) -> Result<String, Failure> {
-    let typed = words.join(" ");
+/// Empty if there is none.
+pub(super) async fn piped(has_words: bool, no_stdin: bool) -> Result<String, Failure> {
     let piped = match rustix::fs::fstat(std::io::stdin()).map(|stat| FileType::from_raw_mode(stat.st_mode)) {
         _ if no_stdin => String::new(),
         Ok(kind @ (FileType::Fifo | FileType::RegularFile | FileType::Socket)) => {
             // Launchers pass input over a socket, but also leave one open that they never write to.
-            read_stdin(kind == FileType::Socket && !typed.is_empty()).await?
+            read_stdin(kind == FileType::Socket && has_words).await?
         }
         _ => String::new(),
     };
-    let parts = [piped.trim_end().trim_start_matches(['\r', '\n']), &typed];
-    Ok(parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n"))
+    Ok(piped.trim_end().trim_start_matches(['\r', '\n']).to_owned())
+}
+
+/// A custom command or a skill that `words` name is expanded. An error is one of usage.
+pub(super) async fn prompt(connection: &dyn Connection, piped: &str, words: &[String]) -> Result<Prompt, Failure> {
+    let typed = match Invocation::parse(words) {
+        None => words.join(" ").as_str().into(),
+        Some(invocation) => match connection.query(Query::Invoke { invocation }).await? {
+            Answer::Form { form } => form.prompt()?.as_str().into(),
+            Answer::Prompt { prompt } => prompt,
+            _ => Prompt::default(),
+        },
+    };
+    let parts: Vec<_> = [piped, &typed.text].into_iter().filter(|part| !part.is_empty()).collect();
+    Ok(Prompt { text: parts.join("\n\n"), ..typed })
 }
 
 /// Slow input must not be lost, so there is no deadline, only a word on why nothing happens.

@@ -9,7 +9,7 @@ use crush_domain::failure::Failure;
 use crush_domain::model::Slot;
 use crush_domain::session::SessionId;
 use crush_ports::config::Configuration;
-use crush_ports::protocol::{Answer, Command, Connection, Prompt, Query};
+use crush_ports::protocol::{Answer, Command, Connection, Query};
 
 use self::follow::Follower;
 use crate::args::{Global, RunArgs};
@@ -30,8 +30,9 @@ pub(crate) async fn main(global: &Global, args: RunArgs, signals: Signals) -> Re
 async fn run(global: &Global, args: &RunArgs, project: &mut Option<Project>) -> Result<Status, Failure> {
     let config = wiring::config(global, &args.start).await?;
     trust::require(&config)?;
-    let text = input::prompt(&args.prompt, args.no_stdin).await?;
-    if text.trim().is_empty() {
+    let has_words = args.prompt.iter().any(|word| !word.trim().is_empty());
+    let piped = input::piped(has_words, args.no_stdin).await?;
+    if !has_words && piped.is_empty() {
         return Ok(
             Status::Usage.because(&Failure::new("no prompt provided").hint("give one as arguments, or pipe it in"))
         );
@@ -43,12 +44,16 @@ async fn run(global: &Global, args: &RunArgs, project: &mut Option<Project>) -> 
     // Warnings come first, since they may be the reason for an error below.
     follower.next_events().await?;
 
+    let prompt = match input::prompt(&*connection, &piped, &args.prompt).await {
+        Ok(prompt) => prompt,
+        Err(failure) => return Ok(Status::Usage.because(&failure)),
+    };
     let session = wiring::chosen_session(&*connection, &args.start).await?;
     if session.is_none() && args.start.continue_latest {
         return Err(Failure::new("no sessions found to continue").hint("run without --continue to start one"));
     }
     select_models(&*connection, args, session.as_ref()).await?;
-    connection.command(Command::Prompt { session, prompt: Prompt { text, attachments: Vec::new() } }).await?;
+    connection.command(Command::Prompt { session, prompt }).await?;
     loop {
         if let Some(status) = follower.next_events().await? {
             return Ok(status);

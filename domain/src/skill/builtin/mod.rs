@@ -2,7 +2,7 @@
 
 use super::{BUILTIN_PREFIX, Content, FILE_NAME, Skill, Source};
 
-const FILES: [&str; 1] = [include_str!("jq.md")];
+const FILES: [&str; 3] = [include_str!("crush-config.md"), include_str!("crush-hooks.md"), include_str!("jq.md")];
 
 pub(super) fn all() -> impl Iterator<Item = Skill> {
     FILES.into_iter().map(|text| {

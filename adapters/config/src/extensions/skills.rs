@@ -1,0 +1,47 @@
+//! The folders that hold skills.
+
+use std::path::{Component, PathBuf};
+
+use crush_domain::settings::Environment;
+use crush_domain::skill::{Content, FILE_NAME, Skill, Source};
+
+use super::search::{Found, Search};
+use super::{config_home, front_matter, in_user_config};
+
+/// The stronger last.
+const IN_HOME: [&str; 2] = [".claude/skills", ".agents/skills"];
+const IN_PROJECT: [&str; 4] = [".cursor/skills", ".claude/skills", ".agents/skills", ".crush/skills"];
+/// How many invalid skills are named.
+const MAX_WARNINGS: usize = 10;
+
+/// Within a source, the stronger come later.
+pub(super) fn find(search: &mut Search, env: &Environment, configured: &[PathBuf]) -> Vec<Skill> {
+    let places = search.places;
+    let user = (places.home.iter().flat_map(|home| IN_HOME.map(|path| home.join(path))))
+        .chain(config_home(places, env).map(|base| base.join("agents/skills")))
+        .chain(in_user_config(places, env, "skills"))
+        .chain(env.path("CRUSH_SKILLS_DIR").map(|path| places.cwd.join(path)));
+    let project = places.project_dirs().into_iter().flat_map(|dir| IN_PROJECT.map(|path| dir.join(path)));
+    let configured = configured.iter().map(|path| {
+        let is_inside = path.starts_with(places.root()) && path.components().all(|part| part != Component::ParentDir);
+        (path.clone(), if is_inside { Source::Project } else { Source::User })
+    });
+    let folders = user.map(|path| (path, Source::User)).chain(project.map(|path| (path, Source::Project)));
+
+    let (mut skills, mut invalid) = (Vec::new(), 0);
+    for (top, source) in folders.chain(configured) {
+        // Reversed, so that a skill beats a copy of it further down.
+        for Found { path, folder, file } in search.files(&top, source, |name| name == FILE_NAME).into_iter().rev() {
+            let front = front_matter::read(&file);
+            match front.and_then(|front| Skill::new(front, &path, source, Content::Disk { folder, file })) {
+                Ok(skill) => skills.push(skill),
+                Err(reason) if invalid < MAX_WARNINGS => {
+                    invalid += 1;
+                    search.warn(format!("the skill {} is skipped: {reason}", path.display()));
+                }
+                Err(_) => search.warn("more skills are invalid; mend those named to see them".into()),
+            }
+        }
+    }
+    skills
+}

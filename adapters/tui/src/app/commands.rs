@@ -1,0 +1,39 @@
+//! Custom commands, skills and project initialisation.
+
+use crush_domain::command::Invocation;
+use crush_ports::protocol::{Answer, Command, Query};
+
+use super::App;
+use crate::dialog::{Arguments, Initialize};
+
+impl App {
+    pub(super) fn answered(&mut self, answer: Answer) {
+        match answer {
+            Answer::Form { form } => match form.prompt() {
+                Ok(text) => self.post(text.as_str().into()),
+                Err(_) => self.dialogs.open(Arguments::new(form)),
+            },
+            // A skill with no words beside it waits in the draft for some.
+            Answer::Prompt { prompt } if prompt.text.is_empty() => self.hand_back(vec![prompt]),
+            Answer::Prompt { prompt } => self.post(prompt),
+            Answer::InitializationOffer { file: Some(file) }
+                if !self.is_touched && self.dialogs.is_empty() && self.model().is_some() =>
+            {
+                self.dialogs.open(Initialize::new(&file, &self.theme));
+            }
+            answer => self.dialogs.answered(&answer),
+        }
+    }
+
+    pub(super) fn invocation_failed(&mut self, invocation: &Invocation) {
+        self.editor.restore(format!("/{} {}", invocation.id, invocation.text()).trim_end());
+    }
+
+    pub(super) fn initialize(&mut self) {
+        if self.may_leave_session() {
+            self.show_chat(None);
+            self.send(Command::SettleInitialization);
+            self.ask(Query::InitializationPrompt);
+        }
+    }
+}

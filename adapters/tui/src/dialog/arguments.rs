@@ -1,0 +1,75 @@
+//! Asks for the arguments of a custom command.
+
+use crush_domain::command::Form;
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::text::Span;
+
+use super::{BORDER_ROWS, Dialog, Reaction, draw_box};
+use crate::field::Field;
+use crate::input::Input;
+use crate::keys::{Action, Scope};
+use crate::text::shorten;
+use crate::theme::Theme;
+
+const WIDTH: u16 = 72;
+/// A name above its value.
+const FIELD_ROWS: u16 = 2;
+const MAX_SHOWN: usize = 8;
+
+pub(crate) struct Arguments {
+    form: Form,
+    /// One for each argument, and never none.
+    fields: Vec<Field>,
+    focused: usize,
+}
+
+impl Arguments {
+    /// `form` lacks a value.
+    pub(crate) fn new(form: Form) -> Self {
+        let fields = form.arguments.iter().map(|argument| Field::new(argument.value.as_deref().unwrap_or_default()));
+        let focused = form.arguments.iter().position(|argument| argument.value.is_none()).unwrap_or(0);
+        Self { fields: fields.collect(), focused, form }
+    }
+
+    /// Sends the prompt, or else goes to the first field that is blank.
+    fn submit(&mut self) -> Reaction {
+        for (argument, field) in self.form.arguments.iter_mut().zip(&self.fields) {
+            argument.value = Some(field.text()).filter(|text| !text.trim().is_empty());
+        }
+        self.focused = self.form.arguments.iter().position(|argument| argument.value.is_none()).unwrap_or(0);
+        self.form.prompt().map_or(Reaction::Handled, Reaction::Prompt)
+    }
+}
+
+impl Dialog for Arguments {
+    fn scopes(&self) -> &'static [Scope] {
+        &[Scope::Fields, Scope::Entry]
+    }
+
+    fn input(&mut self, input: &Input) -> Reaction {
+        let count = self.fields.len();
+        match self.action(input) {
+            Some(Action::Back) => return Reaction::Close,
+            Some(Action::Accept) if self.focused + 1 == count => return self.submit(),
+            Some(Action::Accept | Action::Next) => self.focused = (self.focused + 1) % count,
+            Some(Action::Previous) => self.focused = (self.focused + count - 1) % count,
+            _ => self.fields[self.focused].line_input(input),
+        }
+        Reaction::Handled
+    }
+
+    fn draw(&mut self, frame: &mut Frame, screen: Rect, theme: &Theme) {
+        let height = self.fields.len().min(MAX_SHOWN) as u16 * FIELD_ROWS + BORDER_ROWS;
+        let inside = draw_box(frame, screen, &self.form.id, (WIDTH, height), theme);
+        let shown = usize::from(inside.height / FIELD_ROWS).max(1);
+        let mut rows = inside.rows();
+        for index in ((self.focused + 1).saturating_sub(shown)..self.fields.len()).take(shown) {
+            let (Some(label), Some(value)) = (rows.next(), rows.next()) else { break };
+            let focused = index == self.focused;
+            let name = shorten(&self.form.arguments[index].name, label.width.into());
+            frame.render_widget(Span::styled(name, if focused { theme.strong } else { theme.muted }), label);
+            self.fields[index].draw(frame, value, "required", focused, theme);
+        }
+    }
+}

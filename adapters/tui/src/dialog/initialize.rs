@@ -1,0 +1,56 @@
+//! Offers to have the agent write the project's first context file.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+
+use super::buttons::Buttons;
+use super::pager::Pager;
+use super::typing_guard::TypingGuard;
+use super::{Dialog, Reaction};
+use crate::input::Input;
+use crate::keys::{Action, Scope};
+use crate::listing::Listing;
+use crate::theme::Theme;
+
+/// Nobody asked for it, so it gives way to any input that is not an answer.
+pub(crate) struct Initialize {
+    pager: Pager,
+    buttons: Buttons,
+    guard: TypingGuard,
+}
+
+impl Initialize {
+    pub(crate) fn new(file: &str, theme: &Theme) -> Self {
+        let mut listing = Listing::default();
+        let offer = format!("The agent can study this project and write {file}, which every later session reads.");
+        listing.prose(&offer, theme.text);
+        listing.prose("You can also do this later, from the command palette.", theme.muted);
+        Self {
+            pager: Pager::new("Initialize this project?".to_owned(), listing, 60),
+            buttons: Buttons::new(vec![(Action::Yes, "Initialize"), (Action::No, "No thanks")], Action::Yes),
+            guard: TypingGuard::new(true),
+        }
+    }
+}
+
+impl Dialog for Initialize {
+    fn scopes(&self) -> &'static [Scope] {
+        &[Scope::Offer, Scope::YesNo]
+    }
+
+    fn input(&mut self, input: &Input) -> Reaction {
+        let action = self.action(input);
+        if action.is_none() || self.guard.ignores(input) {
+            return Reaction::GiveWay;
+        }
+        match self.buttons.resolve(action) {
+            Some(Action::Yes) => Reaction::Perform(Action::Initialize),
+            Some(Action::No) => Reaction::DeclineInitialization,
+            _ => Reaction::Handled,
+        }
+    }
+
+    fn draw(&mut self, frame: &mut Frame, screen: Rect, theme: &Theme) {
+        self.pager.draw(frame, screen, theme, |width, rows| self.buttons.lines(width, rows, theme));
+    }
+}

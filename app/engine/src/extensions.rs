@@ -1,0 +1,59 @@
+//! Skills, custom commands and project initialisation.
+
+use crush_domain::command::{self, Invocation, Listed};
+use crush_domain::failure::Failure;
+use crush_domain::init;
+use crush_domain::message::{Attachment, AttachmentContent};
+use crush_domain::skill::Content;
+use crush_ports::protocol::{Answer, Prompt};
+
+use crate::workspace::Shared;
+
+impl Shared {
+    /// The custom commands, then the skills that a user may pick. A command hides a skill with its id.
+    pub(crate) fn commands(&self) -> Vec<Listed> {
+        let mut listed = self.announcing_finds(|| self.extensions.commands());
+        for skill in self.config.settings().skills.user_invocable() {
+            let id = skill.id();
+            if listed.iter().all(|command| command.id != id) {
+                listed.push(Listed { id, description: skill.description.clone() });
+            }
+        }
+        listed
+    }
+
+    pub(crate) fn invoke(&self, invocation: &Invocation) -> Result<Answer, Failure> {
+        if let Some(template) = self.announcing_finds(|| self.extensions.command_template(&invocation.id))? {
+            return Ok(Answer::Form { form: invocation.bind(&template) });
+        }
+        let settings = self.config.settings();
+        let skill = settings.skills.user_invocable().find(|skill| skill.id() == invocation.id);
+        let skill = skill.ok_or_else(|| command::unknown(&invocation.id, &self.commands()))?;
+        let text = match &skill.content {
+            Content::Builtin(text) => (*text).to_owned(),
+            Content::Disk { file, .. } => self.extensions.skill_text(file)?,
+        };
+        let content = AttachmentContent::Text { mime_type: "text/markdown".into(), text };
+        let attachments = vec![Attachment { path: skill.location.clone(), content }];
+        Ok(Answer::Prompt { prompt: Prompt { text: invocation.text(), attachments } })
+    }
+
+    pub(crate) async fn initialization_offer(&self) -> Answer {
+        let is_due = self.extensions.survey().await.gets_offer();
+        Answer::InitializationOffer { file: is_due.then(|| self.config.settings().initialize_as.clone()) }
+    }
+
+    pub(crate) fn initialization_prompt(&self) -> Answer {
+        Answer::Prompt { prompt: init::prompt(&self.config.settings().initialize_as).as_str().into() }
+    }
+
+    /// Looking for commands can bring to light a warning, or a link that needs trust.
+    fn announcing_finds<T>(&self, look: impl FnOnce() -> T) -> T {
+        let state = || (self.config.warnings(), self.config.untrusted());
+        let (before, found) = (state(), look());
+        if state() != before {
+            self.announce();
+        }
+        found
+    }
+}

@@ -1,0 +1,51 @@
+//! Project initialisation: having the agent write a project's first context file.
+
+/// In the data directory. It exists once the offer has been answered.
+pub const FLAG_NAME: &str = "init";
+
+/// What the offer depends on.
+#[derive(Debug, Clone, Copy)]
+pub struct Project {
+    pub was_asked: bool,
+    /// Whether it has a context file of its own, or the one that initialising would write.
+    pub has_instructions: bool,
+    /// Whether it holds anything that is not ignored.
+    pub has_content: bool,
+}
+
+impl Project {
+    pub fn gets_offer(self) -> bool {
+        self.has_content && !self.was_asked && !self.has_instructions
+    }
+}
+
+/// The request to write `file`.
+pub fn prompt(file: &str) -> String {
+    format!(
+        "Study this project and write {file}, the notes that a coding agent reads before every task here.
+
+Look at the README, the build and CI files, any rules kept for other agents, and enough code to see how it fits \
+together. Then record:
+- the exact commands to build, lint, test and run a single test;
+- the main parts, and which may depend on which;
+- conventions and traps that one file alone would not reveal.
+
+Write only what you saw evidence for. Leave out general advice and lists of files, and aim for under 60 lines, since \
+every request pays for them. If {file} exists, keep what is still true and correct the rest. Change no other file. If \
+there is nothing to describe yet, say so and stop."
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_offer_is_for_a_project_with_code_and_no_instructions_once() {
+        let fresh = Project { was_asked: false, has_instructions: false, has_content: true };
+        assert!(fresh.gets_offer());
+        assert!(!Project { was_asked: true, ..fresh }.gets_offer());
+        assert!(!Project { has_instructions: true, ..fresh }.gets_offer());
+        assert!(!Project { has_content: false, ..fresh }.gets_offer());
+    }
+}

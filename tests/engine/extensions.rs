@@ -1,0 +1,26 @@
+//! Skills, custom commands and project initialisation.
+
+use std::path::Path;
+
+use crush_domain::command::Listed;
+use crush_domain::init::Project;
+use crush_ports::extensions::Extensions;
+
+use super::*;
+
+mockall::mock! {
+    Extensions {}
+    #[async_trait]
+    impl Extensions for Extensions {
+        fn commands(&self) -> Vec<Listed>;
+        fn command_template(&self, id: &str) -> Result<Option<String>, Failure>;
+        fn skill_text(&self, file: &Path) -> Result<String, Failure>;
+        async fn survey(&self) -> Project;
+        fn mark_asked(&self) -> Result<(), Failure>;
+    }
+}
+
+/// It fails any test in which a plain prompt looks at commands.
+pub(super) fn none() -> Arc<dyn Extensions> {
+    Arc::new(MockExtensions::new())
+}
