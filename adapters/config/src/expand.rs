@@ -8,6 +8,7 @@ use brush_parser::word::{self, Parameter, ParameterExpr as Expr, ParameterTestTy
 use crush_domain::failure::Failure;
 use crush_domain::settings::Environment;
 use crush_domain::text;
+use crush_process::Shell;
 
 /// Long enough for a password manager to ask its owner.
 const COMMAND_LIMIT: Duration = Duration::from_secs(300);
@@ -26,6 +27,7 @@ enum Segment {
 pub(crate) struct Expander<'a> {
     pub env: &'a Environment,
     pub cwd: &'a Path,
+    pub shell: &'a Shell,
 }
 
 impl Expander<'_> {
@@ -121,8 +123,7 @@ impl Expander<'_> {
     }
 
     async fn run(&self, script: &str) -> Result<String, String> {
-        let mut command = tokio::process::Command::new("bash");
-        command.args(["-c", "--", script]).current_dir(self.cwd).env_clear().envs(self.env.iter());
+        let command = self.shell.command(script, self.cwd, self.env.iter());
         let output = crush_process::output(command, b"", COMMAND_LIMIT, MAX_OUTPUT_BYTES).await;
         let output = output.map_err(|error| format!("its command failed: {error}"))?;
         if output.code != 0 {
@@ -137,7 +138,7 @@ impl Expander<'_> {
 
 fn failure(setting: &str, cause: &str) -> Failure {
     Failure::new(format!("cannot resolve {setting}: {}", text::one_line(cause, MAX_CAUSE_CHARS)))
-        .hint("correct it in crush.json; write \\\\$ there for a literal dollar sign")
+        .hint("for a literal dollar sign, write \\\\$ in crush.json, or '\\$' in a crushrc")
 }
 
 #[cfg(test)]
@@ -146,7 +147,10 @@ mod tests {
 
     async fn expand(template: &str) -> Result<String, String> {
         let env = [("PATH", "/usr/bin:/bin"), ("A", "a b"), ("EMPTY", "")].into_iter().collect();
-        Expander { env: &env, cwd: Path::new("/") }.expand("key", template).await.map_err(|failure| failure.message)
+        Expander { env: &env, cwd: Path::new("/"), shell: &Shell::default() }
+            .expand("key", template)
+            .await
+            .map_err(|failure| failure.message)
     }
 
     #[tokio::test]

@@ -20,7 +20,8 @@ pub(crate) fn read_start(path: &Path, max_bytes: u64) -> io::Result<Option<Strin
     }
     let mut bytes = Vec::new();
     std::fs::File::open(path)?.take(max_bytes).read_to_end(&mut bytes)?;
-    Ok(Some(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n")))
+    let text = encoding_rs::UTF_8.decode(&bytes).0;
+    Ok(Some(text.replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n")))
 }
 
 pub(crate) fn read(path: &Path) -> Result<Option<String>, Failure> {

@@ -4,6 +4,7 @@
 //! Nothing from a project runs, or takes effect beyond what is harmless, before it is trusted.
 
 mod context;
+mod crushrc;
 mod dotenv;
 mod effective;
 mod expand;
@@ -11,6 +12,7 @@ mod extensions;
 mod file;
 mod hooks;
 mod json;
+mod layers;
 mod load;
 mod mask;
 mod options;
@@ -30,6 +32,7 @@ use std::path::PathBuf;
 
 use crush_domain::settings::Environment;
 
+pub use self::crushrc::{CRUSHRC_ROLE, crushrc_main};
 pub use self::effective::Setting;
 pub use self::places::Places;
 pub use self::schema::json_schema;

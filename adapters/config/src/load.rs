@@ -1,7 +1,5 @@
 //! From files, variables and flags to the settings in force.
 
-use std::collections::HashSet;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,14 +13,12 @@ use crush_ports::catalog::Catalog;
 use crate::context::{ContextPaths, Finder};
 use crate::effective::{Merged, Source};
 use crate::expand::Expander;
+use crate::layers::{self, Layers};
 use crate::places::{Places, real};
 use crate::providers::Connections;
-use crate::record::{self, Record};
 use crate::schema::{ConfiguredRule, Document, RunApproval, SelectedModel, Timeout, Tools};
 use crate::trust::{Gate, Kind};
-use crate::{Launch, dotenv, extensions, file, hooks, json, options, servers, state};
-
-pub(crate) const PROJECT_FILES: [&str; 2] = ["crush.json", ".crush.json"];
+use crate::{Launch, dotenv, extensions, hooks, json, options, record, servers};
 
 pub(crate) struct Loaded {
     pub settings: Arc<Settings>,
@@ -33,28 +29,9 @@ pub(crate) struct Loaded {
     pub warnings: Vec<String>,
 }
 
-/// Reads the config files in turn, lowest priority first.
-struct Layers<'a> {
-    places: &'a Places,
-    gate: Gate,
-    merged: Merged,
-    read: HashSet<PathBuf>,
-    in_force: Vec<PathBuf>,
-    warnings: Vec<String>,
-}
-
 pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog) -> Result<Loaded, Failure> {
-    let gate = Gate::new(Record::read(places)?, launch);
-    let mut layers = Layers {
-        places,
-        gate,
-        merged: Merged::default(),
-        read: HashSet::new(),
-        in_force: Vec::new(),
-        warnings: Vec::new(),
-    };
-    let data_dir = layers.read_all(launch)?;
-    let Layers { mut gate, mut merged, read, in_force, mut warnings, .. } = layers;
+    let Layers { mut gate, mut merged, read, sourced, in_force, data_dir, mut warnings } =
+        layers::read(launch, places, catalog).await?;
 
     let mut env = launch.env.clone();
     dotenv::apply(&places.cwd.join(".env"), &mut env, &mut gate, &mut warnings);
@@ -63,7 +40,10 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
         env: variables, models, recent_models, providers, mcp, lsp, hooks, permissions, tools, options, ..
     } = json::typed(&merged.object)?;
     for (name, template) in variables {
-        match (Expander { env: &env, cwd: &places.cwd }).expand(&format!("env.{name}"), &template).await {
+        match (Expander { env: &env, cwd: &places.cwd, shell: &launch.shell })
+            .expand(&format!("env.{name}"), &template)
+            .await
+        {
             Ok(value) if !name.is_empty() && !name.contains(['=', '\0']) && !value.contains('\0') => {
                 env.set(name, value)
             }
@@ -73,7 +53,7 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
     }
 
     let locate = |paths: &[String]| -> Vec<_> {
-        let expander = Expander { env: &env, cwd: &places.cwd };
+        let expander = Expander { env: &env, cwd: &places.cwd, shell: &launch.shell };
         let expanded =
             |path: &String| expander.without_commands("", path).ok().flatten().filter(|_| path.starts_with('$'));
         paths.iter().map(|path| places.locate(expanded(path).as_ref().unwrap_or(path))).collect()
@@ -111,6 +91,7 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
             .into_iter()
             .filter(|folder| !places.cwd.starts_with(folder))
             .chain(read)
+            .chain(sourced)
             .chain(trusted)
             .collect(),
         data_dir,
@@ -144,49 +125,13 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
             .extend(rule.misspelt_tool().map(|tool| format!("the rule {rule} names no tool; did you mean {tool}?")));
     }
     let catalog = Some(catalog).filter(|_| !options.disable_default_providers);
-    let connections = Connections::activate(&mut settings, providers, catalog, &mut warnings);
+    let connections = Connections::activate(&mut settings, providers, catalog, &launch.shell, &mut warnings);
     settings.large = chosen(&settings, Slot::Large, models.large);
     settings.small = chosen(&settings, Slot::Small, models.small);
     if let Some(Err(failure)) = settings.small.as_ref().map(|small| selection::lookup(&settings, &small.model)) {
         warnings.push(format!("models.small is not used: {}", failure.message));
     }
     Ok(Loaded { settings: settings.into(), connections: connections.into(), context_paths, merged, gate, warnings })
-}
-
-impl Layers<'_> {
-    /// Returns the data directory, which every layer but its own can move.
-    fn read_all(&mut self, launch: &Launch) -> Result<PathBuf, Failure> {
-        let places = self.places;
-        for path in launch.system_file.iter().chain(&[places.config.join("crush.json"), state::location(places)]) {
-            self.read(path, false)?;
-        }
-        for dir in places.project_dirs() {
-            PROJECT_FILES.iter().try_for_each(|name| self.read(&dir.join(name), true))?;
-        }
-        let scripts = places.project_dirs().into_iter().flat_map(|dir| [dir.join("crushrc"), dir.join(".crushrc")]);
-        for script in scripts.chain([places.config.join("crushrc")]).filter(|script| script.is_file()) {
-            self.warnings.push(format!("{} is not read: this version takes crush.json only", script.display()));
-        }
-        let configured = json::at(&self.merged.object, &["options", "data_directory"]).and_then(|dir| dir.as_str());
-        let chosen = launch.data_dir.clone().or(configured.filter(|dir| !dir.is_empty()).map(PathBuf::from));
-        let data_dir = chosen.map_or_else(|| places.default_data_dir(), |dir| places.cwd.join(dir));
-        self.read(&data_dir.join("crush.json"), true)?;
-        Ok(data_dir)
-    }
-
-    fn read(&mut self, path: &Path, is_projects: bool) -> Result<(), Failure> {
-        if is_projects && path.exists() && !self.places.has_same_owner(path) {
-            self.warnings.push(format!("{} is not read: its owner is not the workspace's", path.display()));
-            return Ok(());
-        }
-        let Some(text) = file::read(path)?.filter(|_| self.read.insert(real(path))) else { return Ok(()) };
-        let layer = json::layer(path, &text, &mut self.warnings)?;
-        if !is_projects || self.gate.admit_json(path, &text, &layer, self.places) {
-            self.merged.add(Source { origin: path.display().to_string(), layer });
-            self.in_force.push(path.to_owned());
-        }
-        Ok(())
-    }
 }
 
 fn rules(configured: Vec<ConfiguredRule>, more: &[String]) -> Result<Vec<Rule>, Failure> {

@@ -1,5 +1,7 @@
 //! Config as it may be shown: with its literal secrets masked, and references to secrets left readable.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 const MASK: &str = "[redacted]";
@@ -25,8 +27,20 @@ pub(crate) fn value(path: &[&str], label: Option<&str>, value: &Value) -> Value 
     }
 }
 
+/// Masks only long, plain tokens, so that a script that is shown for trust cannot hide a command this way.
+pub(crate) fn keys(script: &str) -> String {
+    let is_gap = |c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c);
+    let masked = text(script);
+    let kept: HashSet<_> = masked.split(is_gap).collect();
+    let shown = |piece: &str| match piece.trim_end_matches(is_gap) {
+        token if token.len() >= 16 && !kept.contains(token) => piece.replace(token, MASK),
+        _ => piece.to_owned(),
+    };
+    script.split_inclusive(is_gap).map(shown).collect()
+}
+
 /// Masks what looks like a secret in a command line, a script or a URL.
-pub(crate) fn text(text: &str) -> String {
+fn text(text: &str) -> String {
     let (mut masked, mut follows_label) = (String::new(), false);
     for piece in text.split_inclusive(|c: char| c.is_whitespace() || "\"'()".contains(c)) {
         let word = piece.trim_end_matches(|c: char| c.is_whitespace() || "\"'()".contains(c));

@@ -9,6 +9,7 @@ use crush_domain::provider::{Api, Endpoint, Provider, ProviderType};
 use crush_domain::secret::Secret;
 use crush_domain::settings::{Environment, Settings};
 use crush_ports::catalog::{Catalog, KnownProvider};
+use crush_process::Shell;
 
 use crate::expand::Expander;
 use crate::schema::ProviderConfig;
@@ -19,6 +20,7 @@ pub(crate) struct Connections {
     recipes: BTreeMap<String, Recipe>,
     env: Environment,
     cwd: PathBuf,
+    shell: Shell,
 }
 
 struct Recipe {
@@ -35,6 +37,7 @@ impl Connections {
         settings: &mut Settings,
         mut configured: BTreeMap<String, ProviderConfig>,
         catalog: Option<&dyn Catalog>,
+        shell: &Shell,
         warnings: &mut Vec<String>,
     ) -> Self {
         // Go Crush once stored a subscription token here, which the API no longer takes.
@@ -44,7 +47,12 @@ impl Connections {
             known.into_iter().map(|k| (k.id.clone(), configured.remove(&k.id), Some(k))).collect();
         candidates.extend(configured.into_iter().map(|(id, config)| (id, Some(config), None)));
 
-        let mut this = Self { recipes: BTreeMap::new(), env: with_stand_ins(&settings.env), cwd: settings.cwd.clone() };
+        let mut this = Self {
+            recipes: BTreeMap::new(),
+            env: with_stand_ins(&settings.env),
+            cwd: settings.cwd.clone(),
+            shell: shell.clone(),
+        };
         for (id, config, known) in candidates {
             let is_wanted = config.as_ref().is_some_and(|config| !config.disable);
             match this.recipe(&id, config.unwrap_or_default(), known) {
@@ -129,7 +137,7 @@ impl Connections {
     }
 
     fn expander(&self) -> Expander<'_> {
-        Expander { env: &self.env, cwd: &self.cwd }
+        Expander { env: &self.env, cwd: &self.cwd, shell: &self.shell }
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Data that a command only reads or writes is left out, or a log would end trust with every line.
 
+use std::collections::BTreeSet;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -17,8 +18,19 @@ const SCRIPT_ENDINGS: [&str; 13] =
     ["sh", "bash", "zsh", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "php", "lua", "jar"];
 
 pub(crate) fn run_by(layer: &Object, places: &Places) -> Vec<PathBuf> {
-    let mut scripts: Vec<_> =
-        commands(layer).iter().flat_map(|command| named_in(command, &places.cwd, places)).collect();
+    with_sourced(commands(layer).iter().flat_map(|command| named_in(command, &places.cwd, places)).collect(), places)
+}
+
+/// The crushrc runs in its own folder, and the commands that it configures run in the workspace.
+pub(crate) fn run_by_crushrc(path: &Path, text: &str, places: &Places) -> Vec<PathBuf> {
+    let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
+    let mut scripts = with_sourced(named_by_lines(lines, path, places), places);
+    let itself = real(path);
+    scripts.retain(|script| *script != itself);
+    scripts
+}
+
+fn with_sourced(mut scripts: Vec<PathBuf>, places: &Places) -> Vec<PathBuf> {
     let mut next = 0;
     while let Some(script) = scripts.get(next).cloned() {
         let sourced: Vec<_> = sourced_by(&script, places).into_iter().filter(|path| !scripts.contains(path)).collect();
@@ -28,12 +40,17 @@ pub(crate) fn run_by(layer: &Object, places: &Places) -> Vec<PathBuf> {
     scripts
 }
 
-/// A script may name them from the workspace or from its own folder.
 fn sourced_by(script: &Path, places: &Places) -> Vec<PathBuf> {
     let text = file::read(script).ok().flatten().unwrap_or_default();
     let lines = text.lines().filter(|line| line.split([' ', '\t', ';']).any(|word| word == "." || word == "source"));
-    let bases = [&places.cwd, script.parent().unwrap_or(script)];
-    lines.flat_map(|line| bases.iter().flat_map(move |base| named_in(line, base, places))).collect()
+    named_by_lines(lines, script, places)
+}
+
+/// A script may name files from the workspace or from its own folder.
+fn named_by_lines<'a>(lines: impl Iterator<Item = &'a str>, script: &Path, places: &Places) -> Vec<PathBuf> {
+    let bases = BTreeSet::from([&places.cwd, script.parent().unwrap_or(script)]);
+    let named = lines.flat_map(|line| bases.iter().flat_map(move |base| named_in(line, base, places)));
+    named.collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 fn commands(object: &Object) -> Vec<String> {

@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use crate::json::Object;
 use crate::places::Places;
 use crate::record::{self, Record};
-use crate::{Launch, file, scripts, switch};
+use crate::{Launch, file, mask, scripts, switch};
 
 /// Keys that choose among the user's own models, change the display or restrict. All others need trust.
 const HARMLESS: [&str; 4] = ["$schema", "models", "recent_models", "tools"];
@@ -77,11 +77,20 @@ impl Gate {
         }
         let reason = format!("sets {}", text::one_line(&keys.join(", "), 200));
         let shown = UntrustedFile { path: path.to_owned(), reason, content: without_keys(text, layer) };
-        let mut is_trusted = self.admit(shown, Kind::Config, text_fingerprint(path, text));
-        for script in scripts::run_by(layer, places) {
-            is_trusted &= self.admit_script(script, path);
-        }
-        is_trusted
+        self.admit(shown, Kind::Config, text_fingerprint(path, text))
+            & self.admit_scripts(scripts::run_by(layer, places), path)
+    }
+
+    /// Whether a project's crushrc may run: it and the files that it names are trusted.
+    pub(crate) fn admit_crushrc(&mut self, path: &Path, text: &str, places: &Places) -> bool {
+        let shown = UntrustedFile { path: path.to_owned(), reason: "is a script".into(), content: mask::keys(text) };
+        self.admit(shown, Kind::Config, text_fingerprint(path, text))
+            & self.admit_scripts(scripts::run_by_crushrc(path, text, places), path)
+    }
+
+    /// Notes them all, even after one that is not trusted, so that the user is asked once.
+    pub(crate) fn admit_scripts(&mut self, scripts: Vec<PathBuf>, named_by: &Path) -> bool {
+        scripts.into_iter().filter(|script| !self.admit_script(script.clone(), named_by)).count() == 0
     }
 
     fn admit_script(&mut self, script: PathBuf, named_by: &Path) -> bool {
@@ -89,7 +98,11 @@ impl Gate {
         let start =
             file::read_start(&script, SHOWN_BYTES).ok().flatten().filter(|text| !is_secret && !text.contains('\0'));
         let (reason, hash) = (format!("is run by {}", named_by.display()), fingerprint(&script));
-        self.admit(UntrustedFile { path: script, reason, content: start.unwrap_or_default() }, Kind::Config, hash)
+        self.admit(
+            UntrustedFile { path: script, reason, content: mask::keys(&start.unwrap_or_default()) },
+            Kind::Config,
+            hash,
+        )
     }
 
     pub(crate) fn request(&self, wanted: impl Fn(&Gated) -> bool) -> Option<TrustRequest> {

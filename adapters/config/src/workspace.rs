@@ -17,7 +17,8 @@ use crush_ports::protocol::TrustRequest;
 
 use crate::context::{self, Finder};
 use crate::effective::Setting;
-use crate::load::{Loaded, PROJECT_FILES, load};
+use crate::layers::PROJECT_FILES;
+use crate::load::{Loaded, load};
 use crate::places::{Places, real};
 use crate::record::{self, Record};
 use crate::trust::{self, Kind};

@@ -1,0 +1,61 @@
+use std::ffi::OsString;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use tokio::process::Command;
+
+/// Starts shell scripts.
+#[derive(Debug, Clone, Default)]
+pub struct Shell {
+    /// Our own binary, which has an interpreter and `jq` for machines that lack them.
+    pub program: Option<PathBuf>,
+}
+
+impl Shell {
+    /// The argument with which `program` runs the script that follows it.
+    pub const ROLE: &str = "--internal-shell";
+
+    /// A command that runs `script` in `dir` with the variables of `env`: on the `bash` in its `PATH`,
+    /// or else on our own interpreter. Either has a `jq`.
+    pub fn command<'a>(
+        &self,
+        script: &str,
+        dir: &Path,
+        env: impl IntoIterator<Item = (&'a OsString, &'a OsString)>,
+    ) -> Command {
+        let env: Vec<_> = env.into_iter().collect();
+        let path = env.iter().rfind(|(name, _)| *name == "PATH").map(|(_, path)| *path);
+        let lacks =
+            |name| !path.iter().flat_map(std::env::split_paths).any(|bin| is_program(&dir.join(bin).join(name)));
+        let interpreter = self.program.as_ref().filter(|_| lacks("bash"));
+        let mut command = Command::new(interpreter.map_or(Path::new("bash"), PathBuf::as_path));
+        command.args(if interpreter.is_some() { &[Self::ROLE][..] } else { &["-c", "--"] }).arg(script);
+        command.current_dir(dir).env_clear().envs(env).env("PWD", dir);
+        if let Some(program) = self.program.as_ref().filter(|_| interpreter.is_none() && lacks("jq")) {
+            // An exported function, so that scripts which this one starts have it too.
+            let quoted = program.to_string_lossy().replace('\'', r"'\''");
+            command.env("BASH_FUNC_jq%%", format!("() {{ (exec -a jq '{quoted}' \"$@\"); }}"));
+        }
+        command
+    }
+}
+
+fn is_program(path: &Path) -> bool {
+    path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o111 != 0)
+}
+
+/// What a command gets so that it never waits for a person.
+pub const UNATTENDED: [(&str, &str); 12] = [
+    ("CRUSH", "1"),
+    ("AGENT", "crush"),
+    ("AI_AGENT", "crush"),
+    ("TERM", "xterm-256color"),
+    ("EDITOR", "false"),
+    ("VISUAL", "false"),
+    ("GIT_EDITOR", "false"),
+    ("JJ_EDITOR", "false"),
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("JJ_PAGER", "cat"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+];

@@ -1,0 +1,168 @@
+//! A crushrc: Bash whose builtins change the config. It runs in a child, which reports the changes.
+
+mod builtins;
+mod change;
+mod child;
+mod dollars;
+mod table;
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crush_domain::failure::Failure;
+use crush_domain::text;
+use crush_process::{Output, UNATTENDED};
+use crush_script::PROBLEM_MARK;
+use serde::{Deserialize, Serialize};
+
+use self::change::{Action, Change};
+pub use self::child::crushrc_main;
+use crate::effective::Merged;
+use crate::json::Object;
+use crate::{Launch, mask};
+
+/// The argument with which the binary starts itself to run a crushrc.
+pub const CRUSHRC_ROLE: &str = "--internal-crushrc";
+
+const TIME_LIMIT: Duration = Duration::from_secs(30);
+const MAX_REPORT_BYTES: usize = 16 << 20;
+const MAX_WARNINGS: usize = 10;
+
+#[derive(Serialize, Deserialize)]
+struct Request {
+    path: PathBuf,
+    text: String,
+    /// As much of the lower layers as a script can print.
+    config: Object,
+    guard: Option<Guard>,
+}
+
+/// Which of a project's files its crushrc may source.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Guard {
+    pub root: PathBuf,
+    pub hashes: BTreeMap<String, String>,
+    pub trusts_all: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Report {
+    Changed { origin: String, changes: Vec<Change> },
+    Sourced { path: PathBuf, needs_trust: bool },
+    Warning(String),
+    Refused(PathBuf),
+    Failed(String),
+}
+
+/// What running a crushrc came to.
+#[derive(Default)]
+pub(crate) struct Outcome {
+    /// Each with its file and line.
+    changes: Vec<(String, Change)>,
+    pub sourced: Vec<PathBuf>,
+    /// The project's files that it sourced, or stopped at.
+    pub needing_trust: Vec<PathBuf>,
+    /// Whether it stopped at a file that is not trusted.
+    pub is_cut_short: bool,
+    pub warnings: Vec<String>,
+}
+
+/// Whether it holds only comments, and so needs neither trust nor a process.
+pub(crate) fn is_blank(text: &str) -> bool {
+    text.lines().map(str::trim_start).all(|line| line.is_empty() || line.starts_with('#'))
+}
+
+pub(crate) async fn run(
+    path: &Path,
+    text: String,
+    lower: &Object,
+    guard: Option<Guard>,
+    launch: &Launch,
+) -> Result<Outcome, Failure> {
+    let failed = |cause: &str| Failure::new(format!("{}: {cause}", path.display()));
+    let config = lower.get("models").map(|models| ("models".to_owned(), models.clone())).into_iter().collect();
+    let output = match start(&Request { path: path.to_owned(), text, config, guard }, launch).await {
+        Ok(output) if output.stdout.dropped() > 0 => {
+            Err(failed(&format!("it sets over {} MiB", MAX_REPORT_BYTES >> 20)))
+        }
+        Ok(output) if output.code != 0 => Err(failed(&format!("its interpreter ended with status {}", output.code))
+            .hint("look for an `exec`, a `kill` or very deep nesting")),
+        Ok(output) => Ok(output),
+        Err(error) if error.kind() == io::ErrorKind::TimedOut => {
+            Err(failed(&error.to_string()).hint("look for an endless loop, or a command that waits"))
+        }
+        Err(error) => Err(failed(&format!("cannot run it: {error}"))),
+    }?;
+
+    let mut outcome = Outcome::default();
+    for report in output.stdout.text().lines().filter_map(|line| serde_json::from_str(line).ok()) {
+        match report {
+            Report::Changed { origin, changes } => {
+                outcome.changes.extend(changes.into_iter().map(|change| (origin.clone(), change)));
+            }
+            Report::Sourced { path, needs_trust } => {
+                outcome.needing_trust.extend(needs_trust.then(|| path.clone()));
+                outcome.sourced.push(path);
+            }
+            Report::Warning(warning) => outcome.warn(&warning),
+            Report::Refused(path) => {
+                outcome.needing_trust.push(path);
+                outcome.is_cut_short = true;
+            }
+            Report::Failed(message) => return Err(Failure::new(shown(&message)).hint("correct the script")),
+        }
+    }
+    output.stderr.text().lines().filter_map(|line| line.strip_prefix(PROBLEM_MARK)).for_each(|line| outcome.warn(line));
+    Ok(outcome)
+}
+
+async fn start(request: &Request, launch: &Launch) -> io::Result<Output> {
+    let program = launch.shell.program.as_ref().ok_or_else(|| io::Error::other("our own binary cannot be found"))?;
+    let dir = request.path.parent().unwrap_or(&launch.cwd);
+    let mut command = tokio::process::Command::new(program);
+    command.arg(CRUSHRC_ROLE).current_dir(dir).env_clear().envs(launch.env.iter()).envs(UNATTENDED);
+    command.env("PWD", dir).env("CRUSH_VERSION", env!("CARGO_PKG_VERSION"));
+    crush_process::output(command, &serde_json::to_vec(request)?, TIME_LIMIT, MAX_REPORT_BYTES).await
+}
+
+fn shown(message: &str) -> String {
+    mask::keys(&text::one_line(message, 1000))
+}
+
+impl Outcome {
+    fn warn(&mut self, warning: &str) {
+        let warning = shown(warning);
+        if self.warnings.len() < MAX_WARNINGS && !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
+    }
+
+    /// What the script sets, in the shape of a `crush.json`.
+    pub(crate) fn layer(&self) -> Object {
+        change::applied(self.changes.iter().map(|(_, change)| change))
+    }
+
+    pub(crate) fn added_providers(&self) -> impl Iterator<Item = &str> {
+        self.changes.iter().filter_map(|(_, change)| match (&change.path[..], &change.action) {
+            ([section, id], Action::Ensure) if section == "providers" => Some(id.as_str()),
+            _ => None,
+        })
+    }
+
+    /// The providers to which it adds models, each with the line that does.
+    pub(crate) fn extended_providers(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.changes.iter().filter_map(|(origin, change)| match (&change.path[..], &change.action) {
+            ([section, id, _], Action::Append(_)) if section == "providers" => Some((id.as_str(), origin.as_str())),
+            _ => None,
+        })
+    }
+
+    pub(crate) fn apply(&self, merged: &mut Merged) {
+        for (origin, change) in &self.changes {
+            change.apply(&mut merged.object);
+            merged.sources.extend(change.source(origin));
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! The parts that this binary plays when it starts itself.
+
+use std::process::ExitCode;
+
+use crush_config::CRUSHRC_ROLE;
+use crush_process::Shell;
+use crush_script::jq;
+
+/// Does the job and returns its status, if that is why the process was started.
+pub(crate) fn intercept() -> Option<ExitCode> {
+    let mut words = std::env::args_os().map(|word| word.to_string_lossy().into_owned());
+    if words.next()?.rsplit('/').next() == Some(jq::NAME) {
+        return Some(jq::main(words).into());
+    }
+    match words.next()?.as_str() {
+        CRUSHRC_ROLE => Some(crush_config::crushrc_main()),
+        Shell::ROLE => Some(crush_script::run_command(words.next()?).into()),
+        _ => None,
+    }
+}

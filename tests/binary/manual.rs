@@ -1,0 +1,237 @@
+//! The configuration examples of Crush's own manual, loaded as they are printed there.
+
+use std::os::unix::fs::PermissionsExt;
+
+use crush_config::Config;
+use crush_domain::attribution::TrailerStyle;
+use crush_domain::integration::{McpServer, Program, Transport};
+use crush_domain::model::Model;
+use crush_domain::secret::Secret;
+use crush_ports::config::Configuration;
+use serde_json::{Value, json};
+
+use super::crushrc::{GLOBAL, load, values};
+use crate::kit::{Machine, Reply, test_data};
+
+const GLOBAL_JSON: &str = "../home/.config/crush/crush.json";
+
+fn page(name: &str) -> Option<String> {
+    Some(std::fs::read_to_string(test_data(&format!("compat/user-docs/{name}"))?).unwrap())
+}
+
+/// Each run of paragraphs that call builtins.
+fn scripts(page: &str) -> Vec<String> {
+    let starts = ["provider add", "model add", "mcp add", "lsp add", "hook add", "permissions ", "option ", "if [["];
+    let is_script = |paragraph: &&str| {
+        let first = paragraph.lines().find(|line| !line.starts_with('#'));
+        first.is_some_and(|line| starts.iter().any(|start| line.starts_with(start)))
+    };
+    let paragraphs: Vec<_> = page.split("\n\n").collect();
+    let runs = paragraphs.split(|paragraph| !is_script(paragraph));
+    runs.filter(|run| !run.is_empty()).map(|run| run.join("\n\n")).collect()
+}
+
+fn json_examples(page: &str) -> Vec<&str> {
+    let starts = page.match_indices("\n{\n  \"").map(|(at, _)| &page[at + 1..]);
+    starts.map(|rest| &rest[..rest.find("\n}").unwrap() + 2]).collect()
+}
+
+/// Its only program is a stand-in for a password manager.
+fn machine_with(file: &str, example: &str) -> Machine {
+    let mut machine = Machine::new(Vec::new());
+    machine.write(GLOBAL_JSON, "");
+    machine.write(file, example);
+    machine.write("../home/bin/op", "#!/bin/sh\necho from-op\n");
+    std::fs::set_permissions(machine.home.join("bin/op"), PermissionsExt::from_mode(0o755)).unwrap();
+    machine.env = vec![("PATH", machine.home.join("bin").display().to_string())];
+    machine.env.extend(["GH_PAT", "API_KEY", "DEEPSEEK_API_KEY", "ANTHROPIC_API_KEY"].map(|name| (name, "k".into())));
+    machine
+}
+
+/// The warnings, less those of providers that need an API or model discovery which this version lacks.
+fn warnings(config: &Config) -> Vec<String> {
+    let is_expected = |warning: &String| warning.ends_with("does not speak") || warning.ends_with("lists no models");
+    config.warnings().into_iter().filter(|warning| !is_expected(warning)).collect()
+}
+
+fn model(config: &Config, provider: &str) -> Model {
+    config.settings().providers.iter().find(|known| known.id == provider).unwrap().models[0].clone()
+}
+
+fn exposed<'a>(secrets: impl IntoIterator<Item = (&'a String, &'a Secret)>) -> Value {
+    secrets.into_iter().map(|(name, value)| (name, value.expose())).collect()
+}
+
+fn program(Program { command, args, env }: &Program) -> Value {
+    json!({"command": command, "args": args.iter().map(Secret::expose).collect::<Vec<_>>(), "env": exposed(env)})
+}
+
+/// A server as it is in force, under the keys of `crush.json`.
+fn server(server: &McpServer) -> Value {
+    let (kind, mut fields) = match &server.transport {
+        Transport::Stdio(started) => ("stdio", program(started)),
+        Transport::Http(remote) | Transport::Sse(remote) => {
+            let oauth = remote.oauth.as_ref();
+            let fields = json!({
+                "url": remote.url.expose(),
+                "headers": exposed(&remote.headers),
+                "oauth": oauth.is_some(),
+                "oauth_client_id": oauth.map(|oauth| &oauth.client_id),
+                "oauth_client_secret": oauth.map(|oauth| oauth.client_secret.as_ref().map(Secret::expose)),
+                "oauth_callback_port": oauth.map(|oauth| oauth.callback_port),
+            });
+            (if matches!(server.transport, Transport::Sse(_)) { "sse" } else { "http" }, fields)
+        }
+    };
+    fields["type"] = kind.into();
+    fields["timeout"] = server.timeout.as_secs().into();
+    fields["disabled"] = server.disabled.into();
+    fields["disabled_tools"] = json!(server.disabled_tools);
+    fields
+}
+
+/// Runs a turn with a later layer that points `provider` at the loopback model.
+fn run_on_loopback(machine: &Machine, provider: &str, model: &str) {
+    machine.configure(json!({
+        "providers": {provider: {"base_url": machine.model.url()}},
+        "models": {"large": {"provider": provider, "model": model}},
+        "options": {"disable_default_providers": true},
+    }));
+    machine.model.push(Reply::text("Hello."));
+    machine.crush(&["run", "hi"]).exits(0);
+}
+
+/// The first request of a turn under a crushrc that names no model.
+fn request_under(machine: &Machine) -> Value {
+    machine.write(GLOBAL_JSON, json!({"providers": {"chat": {"models": [{"id": "one"}]}}}).to_string());
+    run_on_loopback(machine, "chat", "one");
+    machine.model.requests().remove(0).body
+}
+
+#[tokio::test]
+async fn every_crushrc_example_has_its_effect() {
+    let Some(manual) = page("manual.txt") else { return };
+    let examples = scripts(&manual);
+    assert_eq!(examples.len(), 19);
+    for example in examples {
+        let machine = machine_with(GLOBAL, &example);
+        machine.write("../home/path/to/custom/context/file.md", "Mind the gap.");
+        for skill in ["../home/squid-skills/ink", "other-skills/net"] {
+            let name = skill.rsplit('/').next().unwrap();
+            machine.write(&format!("{skill}/SKILL.md"), format!("---\nname: {name}\ndescription: Uses {name}.\n---\n"));
+        }
+        let config = load(&machine).await;
+        assert_eq!(warnings(&config), [""; 0], "{example}");
+        let (settings, has) = (config.settings(), |text| example.contains(text));
+        let mcp = |name: &str| server(&settings.integrations.mcp[name]);
+        let set = |key| values(&config, key)[0].clone();
+        if has("op read") {
+            assert_eq!(model(&config, "ollama").context_window, 128_000);
+            assert_eq!(settings.rules.allow.iter().map(ToString::to_string).collect::<Vec<_>>(), ["view", "edit"]);
+            assert_eq!(mcp("github")["headers"]["Authorization"], "Bearer from-op");
+        } else if has("lsp add") {
+            assert_eq!(program(&settings.integrations.lsp["go"].program)["env"]["GOTOOLCHAIN"], "go1.24.5");
+            assert_eq!(program(&settings.integrations.lsp["typescript"].program)["args"][0], "--stdio");
+        } else if has("mcp add") {
+            assert_eq!(mcp("filesystem")["env"]["NODE_ENV"], "production");
+            assert_eq!(mcp("github")["disabled_tools"].as_array().unwrap().len(), 2);
+            assert_eq!((&mcp("streaming-service")["type"], &mcp("github")["timeout"]), (&json!("sse"), &json!(10)));
+        } else if has("global-context-path") {
+            assert!(request_under(&machine).to_string().contains("Mind the gap."));
+        } else if has("permissions allow") {
+            assert_eq!(settings.rules.allow.len(), 5);
+        } else if has("permissions deny") {
+            let tools = request_under(&machine)["tools"].to_string();
+            assert!(tools.contains(r#""name":"view""#) && !tools.contains(r#""name":"bash""#));
+        } else if has("disable-skill") {
+            let prompt = request_under(&machine)["messages"].to_string();
+            assert!(prompt.contains("crush-hooks") && !prompt.contains("crush-config"));
+        } else if has("skill-path") {
+            let prompt = request_under(&machine)["messages"].to_string();
+            assert!(prompt.contains("Uses ink.") && prompt.contains("Uses net."));
+        } else if has("notifications") {
+            assert_eq!(set("options.notifications"), "disabled");
+        } else if has("initialize-as") {
+            let setting = config.effective().into_iter().find(|setting| setting.key == "options.initialize_as");
+            assert!(setting.unwrap().origin.ends_with("crushrc:2") && settings.initialize_as == "AGENTS.md");
+        } else if has("attribution") {
+            assert_eq!(settings.attribution.trailer_style, TrailerStyle::CoAuthoredBy);
+            assert!(request_under(&machine).to_string().contains("Co-Authored-By: Crush"));
+        } else if has("deepseek") {
+            let model = model(&config, "deepseek");
+            assert_eq!((model.cost_per_1m_in_cached, model.cost_per_1m_out_cached), (1.1, 0.07));
+            run_on_loopback(&machine, "deepseek", &model.id);
+            assert_eq!(machine.model.requests()[0].header("authorization"), Some("Bearer k"));
+        } else if has("custom-anthropic") {
+            let model = model(&config, "custom-anthropic");
+            assert!(model.can_reason && model.supports_attachments);
+            run_on_loopback(&machine, "custom-anthropic", &model.id);
+            let request = &machine.model.requests()[0];
+            assert_eq!((request.header("x-api-key"), &request.body["max_tokens"]), (Some("k"), &json!(50_000)));
+        } else if has("vertexai") {
+            assert_eq!(set("providers.vertexai.models")["context_window"], 200_000);
+        } else if has("discover-models") {
+            assert_eq!(set("providers.ollama.discover_models"), true);
+            assert_eq!(model(&config, "ollama").id, "qwen3:30b");
+        } else if has("ollama") {
+            assert_eq!(set("providers.ollama.type"), "ollama");
+        } else if has("llamacpp") {
+            assert_eq!(set("providers.llamacpp.type"), "llamacpp");
+        } else if has("debug") {
+            assert!(settings.debug && set("options.debug_lsp") == true);
+        } else {
+            assert_eq!(set("options.disable_provider_auto_update"), true, "{example}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn every_json_example_has_its_effect() {
+    let (Some(manual), Some(mcp_page)) = (page("manual.txt"), page("mcp.txt")) else { return };
+    let examples = [json_examples(&manual), json_examples(&mcp_page)].concat();
+    assert_eq!(examples.len(), 21);
+    for example in examples {
+        let config = load(&machine_with(GLOBAL_JSON, example)).await;
+        let (settings, written) = (config.settings(), serde_json::from_str::<Value>(example).unwrap());
+        let entries = |value: &Value| value.as_object().cloned().unwrap_or_default();
+        let mut expected_warnings = Vec::new();
+        for (name, fields) in entries(&written["mcp"]) {
+            if fields["command"].is_null() && fields["url"].is_null() {
+                expected_warnings.push(format!("mcp.{name} is left out: it needs a command, or the type http or sse"));
+                continue;
+            }
+            let in_force = server(&settings.integrations.mcp[&name]);
+            entries(&fields).iter().for_each(|(key, value)| assert_eq!(in_force[key], *value, "{example}"));
+        }
+        for (name, value) in entries(&written["env"]) {
+            assert_eq!(settings.env.get(&name), value.as_str());
+        }
+        for (id, provider) in entries(&written["providers"]) {
+            assert_eq!(values(&config, &format!("providers.{id}.aws_auth_refresh"))[0], provider["aws_auth_refresh"]);
+        }
+        assert_eq!(settings.debug, written["options"]["debug"] == true);
+        assert_eq!(warnings(&config), expected_warnings);
+    }
+}
+
+#[tokio::test]
+async fn the_nix_example_loads_as_the_json_that_its_module_writes() {
+    let Some(manual) = page("manual.txt") else { return };
+    let settings = manual.split_once("settings = ").unwrap().1.replace(';', " ;");
+    let words: Vec<_> = settings.split_whitespace().collect();
+    let translated = words.windows(2).map(|pair| match *pair {
+        [name, "="] => format!("{name:?}"),
+        ["=", _] => ":".into(),
+        [";", "}"] => String::new(),
+        [";", _] => ",".into(),
+        _ => pair[0].into(),
+    });
+    let text: String = translated.collect();
+    let example: Value = serde_json::Deserializer::from_str(&text).into_iter().next().unwrap().unwrap();
+
+    let config = load(&machine_with(GLOBAL_JSON, &example.to_string())).await;
+    assert_eq!(config.warnings(), [""; 0]);
+    assert_eq!(model(&config, "openai").id, "gpt-4");
+    let servers = &config.settings().integrations.lsp;
+    assert!(servers["nix"].program.command == "nil" && !servers["go"].disabled);
+}
