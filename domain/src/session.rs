@@ -114,7 +114,7 @@ pub fn find<'a>(sessions: &'a [Session], typed: &str) -> Result<&'a Session, Fai
     match matches[..] {
         [session] => Ok(session),
         [] => Err(Failure::new(format!("session not found: {typed}"))
-            .hint("sessions belong to a project; press ctrl+s in `crush` to see this one's")),
+            .hint("sessions belong to a project; `crush session list` shows this one's")),
         _ => {
             let describe = |s: &&Session| format!("\n  {} {:?}", &s.id.hash()[..12], text::one_line(&s.title, 50));
             let list: String = matches.iter().map(describe).collect();

@@ -37,7 +37,21 @@ fn the_first_request_is_small_and_later_ones_only_add_to_it() {
         requests[0].body["tools"].as_array().unwrap().iter().map(|tool| &tool["function"]["name"]).collect();
     assert_eq!(
         names,
-        ["bash", "crush_info", "crush_logs", "edit", "glob", "grep", "job_kill", "job_output", "ls", "multiedit", "todos", "view", "write"]
+        [
+            "bash",
+            "crush_info",
+            "crush_logs",
+            "edit",
+            "glob",
+            "grep",
+            "job_kill",
+            "job_output",
+            "ls",
+            "multiedit",
+            "todos",
+            "view",
+            "write"
+        ]
     );
     for pair in requests.windows(2) {
         let [earlier, later] = [0, 1].map(|at| pair[at].body["messages"].as_array().unwrap());

@@ -165,7 +165,8 @@ impl Setup {
         let script = Arc::new(Script { answers: Mutex::new(answers.into()), ..Script::default() });
         let ports = Ports {
             config: Arc::new(config),
-            extensions: extensions::none(), hooks: Arc::new(crush_shell::ShellHooks::new(Default::default())),
+            extensions: extensions::none(),
+            hooks: Arc::new(crush_shell::ShellHooks::new(Default::default())),
             store: store.clone(),
             models: script.clone(),
             tools,

@@ -15,8 +15,20 @@ const TEMPLATE: &str = r#"{% for tool in tools or [] %}Tool: {{ tool.function.na
 {{ turn.content or '' }}{% for call in turn.tool_calls or [] %}<tool_call>{"name": "{{ call.function.name }}", "arguments": {{ call.function.arguments | tojson }}}</tool_call>{% endfor %}<|im_end|>
 {% endfor %}{% if add_generation_prompt %}<|im_start|>assistant
 {% endif %}"#;
-const OTHER_TOOLS: [&str; 12] =
-    ["bash", "crush_info", "crush_logs", "edit", "glob", "grep", "job_kill", "job_output", "ls", "multiedit", "todos", "write"];
+const OTHER_TOOLS: [&str; 12] = [
+    "bash",
+    "crush_info",
+    "crush_logs",
+    "edit",
+    "glob",
+    "grep",
+    "job_kill",
+    "job_output",
+    "ls",
+    "multiedit",
+    "todos",
+    "write",
+];
 
 struct Server {
     child: Child,

@@ -5,9 +5,9 @@ use std::io::IsTerminal;
 use crush_domain::failure::Failure;
 use crush_domain::settings::Storage;
 use crush_ports::config::Configuration;
-use crush_tui::Options;
 
 use crate::args::{Global, Start};
+use crate::commands::output::appearance;
 use crate::console;
 use crate::signals::Signals;
 use crate::status::Status;
@@ -27,14 +27,7 @@ pub(crate) async fn main(global: &Global, start: Start, signals: Signals) -> Res
 
 async fn interact(global: &Global, start: &Start, project: &mut Option<Project>) -> Result<Status, Failure> {
     let config = wiring::config(global, start).await?;
-    let settings = config.settings();
-    let env = &settings.env;
-    let mut options = Options {
-        session: None,
-        home: env.path("HOME"),
-        true_color: matches!(env.get("COLORTERM"), Some("truecolor" | "24bit")),
-        no_color: env.get("NO_COLOR").is_some_and(|value| !value.is_empty()),
-    };
+    let mut options = appearance(&config.settings().env);
     // Trusting a file can bring others to light, such as the state in a data directory that it moves.
     while let Some(request) = config.untrusted_config() {
         if crush_tui::ask_trust(&request, &options).await? { config.trust().await? } else { config.decline_trust() }

@@ -1,6 +1,6 @@
 //! `crush projects`: the folders in which Crush has been used.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::path::Path;
 
 use crush_domain::failure::Failure;
@@ -10,6 +10,7 @@ use serde_json::json;
 use unicode_width::UnicodeWidthStr;
 
 use crate::args::{Global, Start};
+use crate::commands::output;
 use crate::status::Status;
 use crate::{console, trust, wiring};
 
@@ -25,7 +26,7 @@ pub(crate) async fn main(global: &Global, args: ProjectsArgs) -> Result<Status, 
     trust::require(&config)?;
     let projects = crush_store::known_projects(&config.places().data)?;
     if args.json {
-        print_json(&json!({"projects": projects.iter().map(to_json).collect::<Vec<_>>()}))?;
+        output::json(&json!({"projects": projects.iter().map(to_json).collect::<Vec<_>>()})).await?;
     } else if projects.is_empty() {
         console::print("No projects tracked yet.")?;
     } else if io::stdout().is_terminal() {
@@ -59,12 +60,4 @@ fn table(projects: &[KnownProject]) -> String {
     let padded = |cell: &str, width: usize| format!("{cell}{}", " ".repeat(width - cell.width() + 2));
     let line = |[path, data_dir, time]: &[String; 3]| padded(path, widths[0]) + &padded(data_dir, widths[1]) + time;
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
-}
-
-/// Exact for a program, and harmless to a terminal.
-pub(crate) fn print_json(value: &serde_json::Value) -> Result<(), Failure> {
-    if io::stdout().is_terminal() {
-        return console::print(&format!("{value:#}"));
-    }
-    console::is_read(writeln!(io::stdout(), "{value:#}")).map(drop)
 }

@@ -8,7 +8,8 @@ use crate::args::{Global, Start};
 use crate::status::Status;
 use crate::{console, wiring};
 
-const MAX_ROUNDS: usize = 4;
+/// Each file that a crushrc sources through a computed path comes to light in a round of its own.
+const MAX_ROUNDS: usize = 130;
 
 pub(crate) async fn main(global: &Global, revoke: bool) -> Result<Status, Failure> {
     if revoke {

@@ -7,7 +7,7 @@ pub(crate) mod doctor;
 pub(crate) mod logs;
 pub(crate) mod man;
 pub(crate) mod models;
-mod output;
+pub(crate) mod output;
 pub(crate) mod schema;
 pub(crate) mod session;
 

@@ -30,7 +30,7 @@ pub(super) fn is_terminal() -> bool {
     io::stdout().is_terminal()
 }
 
-pub(super) fn appearance(env: &Environment) -> Options {
+pub(crate) fn appearance(env: &Environment) -> Options {
     Options {
         home: env.path("HOME"),
         true_color: matches!(env.get("COLORTERM"), Some("truecolor" | "24bit")),
@@ -50,7 +50,7 @@ pub(super) async fn verbatim(bytes: &[u8]) -> Result<Status, Failure> {
     send(bytes).await.map(|_| Status::Done)
 }
 
-pub(super) async fn json(value: &Value) -> Result<Status, Failure> {
+pub(crate) async fn json(value: &Value) -> Result<Status, Failure> {
     let mut line = String::new();
     // JSON lets through some characters that a terminal acts on. Escaped, they are the same data.
     for character in value.to_string().chars() {

@@ -20,7 +20,7 @@ use jiff::tz::TimeZone;
 
 use self::sources::{Scope, Source};
 use crate::args::{Global, Start};
-use crate::projects::print_json;
+use crate::commands::output;
 use crate::status::Status;
 use crate::{console, trust, wiring};
 
@@ -54,7 +54,7 @@ pub(crate) async fn main(global: &Global, args: StatsArgs) -> Result<Status, Fai
     let gathered = tokio::task::spawn_blocking(move || gather(scope)).await;
     let report = gathered.map_err(|error| Failure::new(format!("cannot gather statistics: {error}")))??;
     if args.json {
-        print_json(&serde_json::json!(report))?;
+        output::json(&serde_json::json!(report)).await?;
         return Ok(Status::Done);
     }
 
