@@ -115,7 +115,7 @@ fn a_run_expands_commands_and_skills() {
     let machine = Machine::new(Vec::new());
     let review = "\u{feff}---\r\ndescription: Review\r\n---\r\nReview $FILE\r\nfor $FILE_KIND.\r\n";
     machine.write("../home/.config/crush/commands/git/review.MD", review);
-    machine.write(".crush/commands/sum.md", "Sum up.");
+    machine.write(".crush/commands/sum.md", "---\rdescription: Sum\r---\rSum up.\r");
     machine.write(".crush/commands/huge.md", "x".repeat(2 << 20));
     skill(&machine, ".agents/skills/ship", "description: Ship\nuser-invocable: true", "Tag $VERSION");
     skill(&machine, ".agents/skills/auto", "description: Auto", "");

@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use crush_domain::skill::Source;
+use crush_domain::skill::{FILE_NAME, Source};
 use crush_ports::protocol::UntrustedFile;
 
 use crate::places::Places;
@@ -15,6 +15,8 @@ use crate::trust::{Gate, Kind};
 const MAX_ENTRIES: usize = 20_000;
 /// What the scripts of a skill leave beside it.
 const SKIPPED: [&str; 4] = [".git", ".venv", "__pycache__", "node_modules"];
+/// The standard's folders for a skill's own files, which hold no further skills.
+const RESOURCES: [&str; 3] = ["assets", "references", "scripts"];
 
 pub(super) struct Found {
     /// As it was reached.
@@ -60,9 +62,11 @@ impl<'a> Search<'a> {
             let mut entries: Vec<_> = entries.filter_map(|e| Some((e.file_name(), e.file_type().ok()?))).collect();
             entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
             entries_left -= entries.len();
+            let is_skill = is_wanted(FILE_NAME.as_ref()) && entries.iter().any(|entry| entry.0 == FILE_NAME);
+            let skipped = SKIPPED.iter().chain(RESOURCES.iter().filter(|_| is_skill));
             for (name, kind) in entries {
                 let is_folder = kind.is_dir() || (kind.is_symlink() && folder.join(&name).is_dir());
-                if if is_folder { SKIPPED.iter().any(|skipped| name == *skipped) } else { !is_wanted(&name) } {
+                if if is_folder { skipped.clone().any(|skipped| name == *skipped) } else { !is_wanted(&name) } {
                     continue;
                 }
                 let path = named.join(&name);
