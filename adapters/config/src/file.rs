@@ -9,6 +9,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 const MAX_BYTES: u64 = 8 << 20;
+/// Most files fit, and so take one read.
+const USUAL_BYTES: u64 = 8 << 10;
 
 /// The first `max_bytes` of a file as text, whatever its byte order mark and line endings.
 /// `None` if no regular file is there.
@@ -18,7 +20,7 @@ pub(crate) fn read_start(path: &Path, max_bytes: u64) -> io::Result<Option<Strin
         Err(error) if error.kind() == io::ErrorKind::PermissionDenied => return Err(error),
         _ => return Ok(None),
     }
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::with_capacity(max_bytes.min(USUAL_BYTES) as usize);
     std::fs::File::open(path)?.take(max_bytes).read_to_end(&mut bytes)?;
     let text = encoding_rs::UTF_8.decode(&bytes).0;
     Ok(Some(text.replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n")))
