@@ -123,6 +123,13 @@ pub struct ShellCommand {
     pub exit_code: i64,
 }
 
+impl ShellCommand {
+    /// As a model reads it.
+    pub fn as_text(&self) -> String {
+        format!("I ran `{}` (exit code {}):\n{}", self.command, self.exit_code, self.output)
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Finish {
     pub reason: FinishReason,
@@ -169,6 +176,17 @@ impl Message {
     pub fn text(&self) -> &str {
         let text = self.parts.iter().find_map(|part| if let Part::Text(text) = part { Some(text) } else { None });
         text.map_or("", String::as_str)
+    }
+
+    /// What the user typed for this message, with a `!` before a command of their own.
+    pub fn typed(&self) -> Option<String> {
+        let command = self
+            .parts
+            .iter()
+            .find_map(|part| if let Part::ShellCommand(run) = part { Some(format!("!{}", run.command)) } else { None });
+        command
+            .or_else(|| Some(self.text().to_owned()))
+            .filter(|typed| self.role == Role::User && !typed.trim().is_empty())
     }
 
     pub fn reasoning(&self) -> impl Iterator<Item = &Reasoning> {

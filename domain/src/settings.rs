@@ -12,6 +12,7 @@ use crate::hook::Hook;
 use crate::integration::Integrations;
 use crate::model::{ModelRef, Selection};
 use crate::permission::Rules;
+use crate::preferences::Preferences;
 use crate::provider::Provider;
 use crate::secret::Secret;
 use crate::skill::Skills;
@@ -40,6 +41,7 @@ pub struct Settings {
     pub small: Option<Selection>,
     /// Large models picked before, newest first.
     pub recent_models: Vec<ModelRef>,
+    pub preferences: Preferences,
     pub rules: Rules,
     /// In the order of the config.
     pub hooks: Vec<Hook>,
@@ -78,6 +80,7 @@ impl Settings {
             large: None,
             small: None,
             recent_models: Vec::new(),
+            preferences: Preferences::default(),
             rules: Rules::default(),
             hooks: Vec::new(),
             skills: Skills::default(),
@@ -101,6 +104,9 @@ pub struct SearchLimits {
     /// `None` is unlimited.
     pub ls_max_depth: Option<usize>,
     pub ls_max_items: usize,
+    /// Of what `@` completes.
+    pub completion_max_depth: Option<usize>,
+    pub completion_max_items: usize,
     pub glob_timeout: Duration,
     pub grep_timeout: Duration,
 }
@@ -110,6 +116,8 @@ impl Default for SearchLimits {
         Self {
             ls_max_depth: None,
             ls_max_items: 1000,
+            completion_max_depth: None,
+            completion_max_items: 200_000,
             glob_timeout: Duration::from_secs(30),
             grep_timeout: Duration::from_secs(5),
         }

@@ -7,11 +7,13 @@ use async_trait::async_trait;
 use crush_domain::failure::Failure;
 use crush_domain::model::{ModelRef, Slot};
 use crush_domain::permission::Rule;
-use crush_domain::provider::Endpoint;
+use crush_domain::preferences::Preference;
+use crush_domain::provider::{Endpoint, Provider};
+use crush_domain::secret::Secret;
 use crush_domain::settings::Settings;
 use crush_domain::system_prompt::ContextFile;
 
-use crate::protocol::TrustRequest;
+use crate::protocol::{Reasoning, TrustRequest};
 
 #[async_trait]
 pub trait Configuration: Send + Sync {
@@ -25,6 +27,21 @@ pub trait Configuration: Send + Sync {
 
     /// Saves a choice of model for later runs.
     async fn remember_model(&self, slot: Slot, model: &ModelRef) -> Result<(), Failure>;
+
+    /// Saves `model` as the large one, with how hard it is to reason.
+    async fn remember_reasoning(&self, model: &ModelRef, reasoning: &Reasoning) -> Result<(), Failure>;
+
+    /// Saves a choice of the interface, and puts it in force.
+    async fn set_preference(&self, preference: Preference) -> Result<(), Failure>;
+
+    /// The known providers that lack only a key.
+    fn keyless_providers(&self) -> Vec<Provider>;
+
+    /// How a usable or keyless provider would be reached with this key.
+    async fn endpoint_with_key(&self, provider: &str, key: &Secret) -> Result<Endpoint, Failure>;
+
+    /// Saves a provider's key, and loads the settings again.
+    async fn save_key(&self, provider: &str, key: &Secret) -> Result<(), Failure>;
 
     /// Saves allow rules for this project, outside it, and puts them in force.
     async fn always_allow(&self, rules: &[Rule]) -> Result<(), Failure>;

@@ -5,8 +5,11 @@
 pub mod catalog;
 pub mod clock;
 pub mod config;
+pub mod desktop;
 pub mod extensions;
+pub mod files;
 pub mod hooks;
+pub mod jobs;
 pub mod model;
 pub mod protocol;
 pub mod store;

@@ -18,6 +18,9 @@ use crate::tool::ToolSpec;
 pub trait ModelProvider: Send + Sync {
     /// Returns once the response's headers have arrived.
     async fn stream<'a>(&self, request: &ModelRequest<'a>) -> Result<ModelStream, ModelError>;
+
+    /// Fails with [`ErrorKind::Unauthorized`] if the provider rejects the key, and otherwise only if it cannot tell.
+    async fn check_key(&self, endpoint: &Endpoint) -> Result<(), ModelError>;
 }
 
 /// Ends after one [`ModelEvent::Finished`] or one error.

@@ -8,7 +8,10 @@ use crush_domain::command::{Form, Invocation, Listed};
 use crush_domain::failure::Failure;
 use crush_domain::message::{Attachment, Delta, Message, MessageId};
 use crush_domain::model::{Model, ModelRef, Slot};
+use crush_domain::permission::Mode;
+use crush_domain::preferences::{Preference, Preferences};
 use crush_domain::provider::Provider;
+use crush_domain::question::{Questions, Response};
 use crush_domain::session::{Session, SessionId};
 use crush_domain::turn::Outcome;
 use serde::{Deserialize, Serialize};
@@ -64,6 +67,46 @@ pub enum Command {
     DeleteSession {
         session: SessionId,
     },
+    /// Runs the user's own command, with no permission check, as a turn that asks no model. Without a
+    /// session it makes one, as `Prompt` does. The result is a user message that the model sees later.
+    RunShell {
+        session: Option<SessionId>,
+        command: String,
+    },
+    /// Summarises an idle session, as a turn of its own.
+    Summarize {
+        session: SessionId,
+    },
+    /// Takes a prompt out of the queue. Fails if it has already been sent.
+    Withdraw {
+        session: SessionId,
+        prompt: MessageId,
+    },
+    /// One response for each question. `None` dismisses them, which ends the turn.
+    Respond {
+        request: RequestId,
+        responses: Option<Vec<Response>>,
+    },
+    SetMode {
+        mode: Mode,
+    },
+    /// Sets and saves how hard a model reasons.
+    SetReasoning {
+        model: ModelRef,
+        reasoning: Reasoning,
+    },
+    SetPreference {
+        preference: Preference,
+    },
+    /// Saves a provider's key, which makes it usable. With `check`, a key that the provider rejects is not saved.
+    SaveKey {
+        provider: String,
+        key: TypedKey,
+        check: bool,
+    },
+    StopJob {
+        id: String,
+    },
     /// Grants [`WorkspaceView::untrusted`].
     Trust,
     /// Ends the offers to initialise this project, whatever the answer was.
@@ -87,6 +130,19 @@ impl From<&str> for Prompt {
 pub enum Query {
     Sessions,
     Models,
+    /// Gives [`Answer::Models`] with the known providers that lack only a key.
+    KeylessProviders,
+    /// Earlier prompts of every session.
+    PromptHistory,
+    /// What `@` completes.
+    Files,
+    /// Gives an [`Answer::Prompt`] that holds a file of the workspace as its one attachment, or none if
+    /// the session has already seen that content. Sending it counts as the model reading the file.
+    Attach {
+        session: Option<SessionId>,
+        path: String,
+    },
+    Jobs,
     /// The provider and model that a user means by `model` or `provider/model`.
     FindModel {
         slot: Slot,
@@ -115,6 +171,17 @@ pub enum Answer {
     Models {
         providers: Vec<Provider>,
         recent: Vec<ModelRef>,
+    },
+    /// Newest first, each once. The user's own commands start with `!`.
+    PromptHistory {
+        prompts: Vec<String>,
+    },
+    /// Relative to the workspace, shallowest first. Folders end in `/`.
+    Files {
+        paths: Arc<[String]>,
+    },
+    Jobs {
+        jobs: Vec<JobView>,
     },
     /// `small` is the model that would write titles beside it.
     Model {
@@ -169,8 +236,17 @@ pub enum SessionEvent {
     PermissionAsked(PermissionRequest),
     /// The request was answered, here or elsewhere, or its turn ended.
     PermissionClosed(RequestId),
-    /// The texts of the prompts that wait for the next step.
-    Queue(Vec<String>),
+    QuestionAsked(QuestionRequest),
+    /// As `PermissionClosed`.
+    QuestionClosed(RequestId),
+    /// The end of what a running command has printed. It replaces the last one for that call, and the
+    /// call's result replaces it in turn. `call` is empty for the user's own command.
+    Output {
+        call: String,
+        tail: String,
+    },
+    /// The prompts that wait for the next step.
+    Queue(Vec<QueuedPrompt>),
     /// Something that the user should know, and that does not end the turn.
     Notice(String),
     /// Comes exactly once for each `TurnStarted`. `unsent` hands back prompts that were still queued.
@@ -193,6 +269,10 @@ pub enum Activity {
         calls: Vec<String>,
     },
     Summarizing,
+    /// The user's own command.
+    RunningShell {
+        command: String,
+    },
     Retrying {
         retry: u32,
         max_retries: u32,
@@ -207,7 +287,12 @@ pub struct WorkspaceView {
     /// The model for a new session, or why there is none.
     pub model: Result<ModelView, Failure>,
     pub small_model: Option<ModelRef>,
-    pub yolo: bool,
+    pub mode: Mode,
+    pub preferences: Preferences,
+    /// The names of the skills that are enabled.
+    pub skills: Vec<String>,
+    pub mcp_servers: Vec<ServerView>,
+    pub language_servers: Vec<ServerView>,
     pub warnings: Vec<String>,
     pub untrusted: Option<TrustRequest>,
 }
@@ -217,6 +302,56 @@ pub struct ModelView {
     pub provider: String,
     pub provider_name: String,
     pub model: Box<Model>,
+    pub reasoning: Reasoning,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reasoning {
+    /// For a model that has levels.
+    pub effort: Option<String>,
+    /// For one that has none.
+    pub think: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ServerView {
+    pub name: String,
+    pub disabled: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct QueuedPrompt {
+    pub id: MessageId,
+    pub prompt: Prompt,
+}
+
+/// A command that goes on in the background.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct JobView {
+    pub id: String,
+    pub command: String,
+    pub description: String,
+    pub seconds_since_start: u64,
+    /// `None` while it runs.
+    pub exit_code: Option<i32>,
+    pub output: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct QuestionRequest {
+    pub id: RequestId,
+    pub questions: Questions,
+}
+
+/// A key on its way to being saved. It does not show in a log.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct TypedKey(pub String);
+
+impl std::fmt::Debug for TypedKey {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("TypedKey")
+    }
 }
 
 /// All that a late joiner needs to show a session.
@@ -228,7 +363,8 @@ pub struct SessionView {
     pub model: Option<ModelView>,
     /// Set while a turn runs.
     pub activity: Option<Activity>,
-    pub queue: Vec<String>,
+    pub queue: Vec<QueuedPrompt>,
+    pub question: Option<QuestionRequest>,
     pub permission: Option<PermissionRequest>,
 }
 

@@ -24,6 +24,9 @@ pub trait SessionStore: Send + Sync {
     /// Top-level sessions, the most recently changed first.
     async fn list(&self) -> Result<Vec<Session>, Failure>;
 
+    /// The latest `count` messages of the user in top-level sessions, newest first.
+    async fn recent_prompts(&self, count: usize) -> Result<Vec<Arc<Message>>, Failure>;
+
     /// Removes a session, if it exists, with all that belongs to it, sub-agents' sessions included.
     async fn delete(&self, session: &SessionId) -> Result<(), Failure>;
 }

@@ -64,6 +64,29 @@ pub struct ToolContext {
     /// Text past this loses its middle, so a tool that can page or narrow should stop short of it.
     pub max_output_bytes: usize,
     pub cancel: CancellationToken,
+    pub progress: Progress,
+}
+
+/// Takes the end of a running call's output, to show the user. The default shows nobody.
+#[derive(Clone, Default)]
+pub struct Progress(Option<Arc<dyn Fn(String) + Send + Sync>>);
+
+impl Progress {
+    pub fn new(show: impl Fn(String) + Send + Sync + 'static) -> Self {
+        Self(Some(Arc::new(show)))
+    }
+
+    pub fn report(&self, tail: String) {
+        if let Some(show) = &self.0 {
+            show(tail);
+        }
+    }
+}
+
+impl std::fmt::Debug for Progress {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Progress")
+    }
 }
 
 impl ToolContext {
@@ -78,6 +101,7 @@ impl ToolContext {
             images: false,
             max_output_bytes: 100_000,
             cancel,
+            progress: Progress::default(),
         }
     }
 }

@@ -15,7 +15,8 @@ use crush_domain::cost::Usage;
 use crush_domain::failure::Failure;
 use crush_domain::message::{Delta, FinishReason, ToolCall};
 use crush_domain::model::{Model, ModelRef, Slot};
-use crush_domain::permission::Rule;
+use crush_domain::permission::{Mode, Rule};
+use crush_domain::preferences::Preference;
 use crush_domain::provider::{Api, Endpoint, Provider, ProviderType};
 use crush_domain::secret::Secret;
 use crush_domain::session::{SessionId, Timestamp};
@@ -23,11 +24,11 @@ use crush_domain::settings::Settings;
 use crush_domain::system_prompt::ContextFile;
 use crush_domain::title;
 use crush_domain::turn::Outcome;
-use crush_engine::{Ports, Workspace};
+use crush_engine::{Audience, Ports, Workspace};
 use crush_ports::clock::Clock;
 use crush_ports::config::Configuration;
 use crush_ports::model::{ErrorKind, ModelError, ModelEvent, ModelProvider, ModelRequest, ModelStream};
-use crush_ports::protocol::{Command, Connection, Event, SessionEvent, TrustRequest};
+use crush_ports::protocol::{Command, Connection, Event, Reasoning, SessionEvent, TrustRequest};
 use crush_ports::store::{SessionStore, StoredSession};
 use crush_ports::tool::Tool;
 use crush_store::MemoryStore;
@@ -41,6 +42,11 @@ mockall::mock! {
         fn warnings(&self) -> Vec<String>;
         async fn endpoint(&self, provider: &str, refresh: bool) -> Result<Arc<Endpoint>, Failure>;
         async fn remember_model(&self, slot: Slot, model: &ModelRef) -> Result<(), Failure>;
+        async fn remember_reasoning(&self, model: &ModelRef, reasoning: &Reasoning) -> Result<(), Failure>;
+        async fn set_preference(&self, preference: Preference) -> Result<(), Failure>;
+        fn keyless_providers(&self) -> Vec<Provider>;
+        async fn endpoint_with_key(&self, provider: &str, key: &Secret) -> Result<Endpoint, Failure>;
+        async fn save_key(&self, provider: &str, key: &Secret) -> Result<(), Failure>;
         async fn always_allow(&self, rules: &[Rule]) -> Result<(), Failure>;
         fn context_files(&self) -> Vec<ContextFile>;
         fn folder_context_files(&self, folder: &Path) -> Vec<ContextFile>;
@@ -124,6 +130,11 @@ impl ModelProvider for Script {
         };
         Ok(stream::iter(answer).chain(stream::pending()).boxed())
     }
+
+    async fn check_key(&self, endpoint: &Endpoint) -> Result<(), ModelError> {
+        let is_good = endpoint.api_key == Some(Secret::new("good"));
+        if is_good { Ok(()) } else { Err(ModelError::new(ErrorKind::Unauthorized, "no")) }
+    }
 }
 
 /// A workspace's ports before it opens.
@@ -166,13 +177,15 @@ impl Setup {
         let ports = Ports {
             config: Arc::new(config),
             extensions: extensions::none(),
+            jobs: crush_shell::tools(Default::default()).1,
+            files: Arc::new(crush_tools::DiskFiles),
             hooks: Arc::new(crush_shell::ShellHooks::new(Default::default())),
             store: store.clone(),
             models: script.clone(),
             tools,
             clock: Arc::new(StoppedClock),
         };
-        let workspace = Workspace::new(ports, false);
+        let workspace = Workspace::new(ports, Mode::default(), Audience::Person);
         Rig {
             client: workspace.connect(),
             workspace,

@@ -14,6 +14,7 @@ mockall::mock! {
         async fn commit(&self, session: &SessionId, changes: Vec<Change>) -> Result<(), Failure>;
         async fn load(&self, session: &SessionId) -> Result<Option<StoredSession>, Failure>;
         async fn list(&self) -> Result<Vec<Session>, Failure>;
+        async fn recent_prompts(&self, count: usize) -> Result<Vec<Arc<Message>>, Failure>;
         async fn delete(&self, session: &SessionId) -> Result<(), Failure>;
     }
 }
@@ -108,7 +109,7 @@ async fn a_late_joiner_sees_the_reply_so_far_and_the_queue() {
     let events = late.events().await;
     let [Event::Workspace(_), Event::SessionOpened(view)] = &events[..] else { panic!("{events:?}") };
     assert_eq!(view.messages.iter().map(|message| Message::text(message)).collect::<Vec<_>>(), ["first", "so far"]);
-    assert!(view.activity.is_some() && view.queue == ["second"]);
+    assert!(view.activity.is_some() && view.queue[0].prompt.text == "second");
     let as_json = serde_json::to_string(&events).unwrap();
     assert_eq!(serde_json::from_str::<Vec<Event>>(&as_json).unwrap(), events);
 }

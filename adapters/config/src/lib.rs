@@ -17,6 +17,7 @@ mod load;
 mod mask;
 mod options;
 mod places;
+mod preferences;
 mod providers;
 mod record;
 mod schema;

@@ -16,9 +16,9 @@ use crate::expand::Expander;
 use crate::layers::{self, Layers};
 use crate::places::{Places, real};
 use crate::providers::Connections;
-use crate::schema::{ConfiguredRule, Document, RunApproval, SelectedModel, Timeout, Tools};
+use crate::schema::{ConfiguredRule, Document, Limits, RunApproval, SelectedModel, Timeout, Tools};
 use crate::trust::{Gate, Kind};
-use crate::{Launch, dotenv, extensions, hooks, json, options, record, servers};
+use crate::{Launch, dotenv, extensions, hooks, json, options, preferences, record, servers};
 
 pub(crate) struct Loaded {
     pub settings: Arc<Settings>,
@@ -58,6 +58,7 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
             |path: &String| expander.without_commands("", path).ok().flatten().filter(|_| path.starts_with('$'));
         paths.iter().map(|path| places.locate(expanded(path).as_ref().unwrap_or(path))).collect()
     };
+    let preferences = preferences::of(&options, &env, places, &mut warnings);
     let usual = Settings::new(&places.cwd);
     let initialize_as = Some(options.initialize_as).filter(|name| !name.is_empty() && *name != usual.initialize_as);
     let mut context_paths =
@@ -96,6 +97,7 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
             .collect(),
         data_dir,
         skills,
+        preferences,
         global_ignore_file: Some(places.config.join("ignore")),
         env,
         recent_models: recent_models.large.into_iter().map(|recent| recent.into_selection().model).collect(),
@@ -109,7 +111,7 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
         idle_timeout: Some(Duration::from_secs(options.idle_timeout.into()))
             .filter(|t| !t.is_zero())
             .unwrap_or(DEFAULT_IDLE_TIMEOUT),
-        search: search_limits(&tools, places.git_root.is_some()),
+        search: search_limits(&tools, &options.tui.completions, places.git_root.is_some()),
         storage: options::storage(&options.storage)?,
         debug: options.debug,
         hooks: hooks::configured(hooks),
@@ -144,13 +146,19 @@ fn chosen(settings: &Settings, slot: Slot, configured: Option<SelectedModel>) ->
 }
 
 /// Outside git the workspace may be a home folder, so a listing stays small unless told otherwise.
-fn search_limits(tools: &Tools, is_in_git: bool) -> SearchLimits {
+fn search_limits(tools: &Tools, completions: &Limits, is_in_git: bool) -> SearchLimits {
     let usual = SearchLimits::default();
     let (depth, items) = if is_in_git { (usual.ls_max_depth, usual.ls_max_items) } else { (Some(2), 100) };
     let timeout = |set: Option<Timeout>, usual| set.map(|timeout| timeout.0).filter(|t| !t.is_zero()).unwrap_or(usual);
     SearchLimits {
         ls_max_depth: tools.ls.max_depth.or(depth).filter(|&depth| depth > 0),
         ls_max_items: tools.ls.max_items.filter(|&items| items > 0).unwrap_or(items),
+        completion_max_depth: completions.max_depth.or(depth).filter(|&depth| depth > 0),
+        completion_max_items: (completions.max_items.filter(|&items| items > 0)).unwrap_or(if is_in_git {
+            usual.completion_max_items
+        } else {
+            items
+        }),
         glob_timeout: timeout(tools.glob.timeout, usual.glob_timeout),
         grep_timeout: timeout(tools.grep.timeout, usual.grep_timeout),
     }

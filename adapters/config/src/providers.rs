@@ -18,6 +18,8 @@ use crate::switch;
 /// The usable providers' settings, with their variables and commands not yet expanded.
 pub(crate) struct Connections {
     recipes: BTreeMap<String, Recipe>,
+    /// Known providers that lack only a key, in the catalog's order.
+    keyless: Vec<(String, Recipe)>,
     env: Environment,
     cwd: PathBuf,
     shell: Shell,
@@ -49,6 +51,7 @@ impl Connections {
 
         let mut this = Self {
             recipes: BTreeMap::new(),
+            keyless: Vec::new(),
             env: with_stand_ins(&settings.env),
             cwd: settings.cwd.clone(),
             shell: shell.clone(),
@@ -56,7 +59,12 @@ impl Connections {
         for (id, config, known) in candidates {
             let is_wanted = config.as_ref().is_some_and(|config| !config.disable);
             match this.recipe(&id, config.unwrap_or_default(), known) {
-                Ok(mut recipe) => {
+                Ok((recipe, false)) => {
+                    warnings.extend(is_wanted.then(|| recipe.lacks_key(&id).message));
+                    settings.unavailable.insert(id.clone(), recipe.lacks_key(&id));
+                    this.keyless.push((id, recipe));
+                }
+                Ok((recipe, true)) => {
                     let listed = catalog.filter(|_| recipe.known.is_some()).map(|catalog| catalog.models(&id));
                     settings.providers.push(recipe.describe(&id, listed.unwrap_or_default()));
                     this.recipes.insert(id, recipe);
@@ -70,7 +78,13 @@ impl Connections {
         this
     }
 
-    fn recipe(&self, id: &str, config: ProviderConfig, known: Option<KnownProvider>) -> Result<Recipe, Failure> {
+    /// With whether it has the key that it needs.
+    fn recipe(
+        &self,
+        id: &str,
+        config: ProviderConfig,
+        known: Option<KnownProvider>,
+    ) -> Result<(Recipe, bool), Failure> {
         let problem = |what: &str, hint: String| Failure::new(format!("provider \"{id}\" {what}")).hint(hint);
         if config.disable {
             return Err(problem("is disabled", format!("remove providers.{id}.disable")));
@@ -89,18 +103,27 @@ impl Connections {
             value.map(|value| value.is_some_and(|value| value.trim().is_empty()))
         };
         match recipe.known {
-            Some(_) if is_empty("api_key", recipe.key())? => Err(recipe.lacks_key(id)),
+            Some(_) if is_empty("api_key", recipe.key())? => Ok((recipe, false)),
             None if is_empty("base_url", &recipe.config.base_url)? => Err(lacks_url(id)),
             None if recipe.config.models.iter().all(|model| model.id.is_empty()) => {
                 Err(problem("lists no models", format!("add one with an id to providers.{id}.models")))
             }
-            _ => Ok(recipe),
+            _ => Ok((recipe, true)),
         }
     }
 
-    pub(crate) async fn endpoint(&self, id: &str) -> Result<Endpoint, Failure> {
-        let recipe =
-            self.recipes.get(id).ok_or_else(|| Failure::new(format!("provider \"{id}\" is not configured")))?;
+    pub(crate) fn keyless(&self, catalog: &dyn Catalog) -> Vec<Provider> {
+        self.keyless.iter().map(|(id, recipe)| recipe.describe(id, catalog.models(id))).collect()
+    }
+
+    /// `key` takes the place of the configured one.
+    pub(crate) async fn endpoint(&self, id: &str, key: Option<&Secret>) -> Result<Endpoint, Failure> {
+        let keyless = || self.keyless.iter().find(|(other, _)| other == id).map(|(_, recipe)| recipe);
+        let recipe = self
+            .recipes
+            .get(id)
+            .or_else(keyless)
+            .ok_or_else(|| Failure::new(format!("provider \"{id}\" is not configured")))?;
         let (Recipe { api, kind, known, config }, expander) = (recipe, self.expander());
         let expand = async |setting: &str, template: &str| {
             expander.expand(&format!("providers.{id}.{setting}"), template).await.map(|value| value.trim().to_owned())
@@ -114,7 +137,9 @@ impl Connections {
         let usual = kind.default_base_url().filter(|_| known.is_some()).map(str::to_owned);
         let base_url = Some(base_url).filter(|url| !url.is_empty()).or(usual).ok_or_else(|| lacks_url(id))?;
 
-        let api_key = Some(expand("api_key", recipe.key()).await?).filter(|key| !key.is_empty());
+        let api_key =
+            if let Some(key) = key { key.expose().to_owned() } else { expand("api_key", recipe.key()).await? };
+        let api_key = Some(api_key).filter(|key| !key.is_empty());
         if api_key.is_none() && known.is_some() {
             return Err(recipe.lacks_key(id));
         }
@@ -160,9 +185,9 @@ impl Recipe {
     }
 
     /// Configured models come first. Of two with one id, the one from the higher layer stays.
-    fn describe(&mut self, id: &str, listed: Vec<Model>) -> Provider {
+    fn describe(&self, id: &str, listed: Vec<Model>) -> Provider {
         let mut models: Vec<Model> = Vec::new();
-        for model in std::mem::take(&mut self.config.models).into_iter().filter(|model| !model.id.is_empty()) {
+        for model in self.config.models.iter().filter(|model| !model.id.is_empty()).cloned() {
             match models.iter_mut().find(|earlier| earlier.id == model.id) {
                 Some(earlier) => *earlier = model,
                 None => models.push(model),

@@ -18,6 +18,7 @@ use serde_json::Value;
 
 use crate::hooks::HookEntry;
 use crate::json::Object;
+use crate::preferences::{Notifications, Tui};
 use crate::servers::{LspConfig, McpConfig};
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -194,13 +195,15 @@ pub(crate) struct Options {
     auto_lsp: bool,
     debug_lsp: bool,
     disable_provider_auto_update: bool,
-    notifications: Notifications,
+    /// How you are told, when the window is not in focus, that the agent needs you.
+    pub notifications: Option<Notifications>,
     /// An older name for `notifications`.
-    notification_style: Notifications,
+    pub notification_style: Option<Notifications>,
     /// An older form of `notifications: disabled`.
-    disable_notifications: bool,
-    progress: bool,
-    tui: Tui,
+    pub disable_notifications: bool,
+    /// Show the terminal's own progress bar while a turn runs. On unless it is turned off.
+    pub progress: Option<bool>,
+    pub tui: Tui,
 }
 
 #[derive(Default, Deserialize, JsonSchema, PartialEq, Eq)]
@@ -233,46 +236,6 @@ impl From<AttributionConfig> for Attribution {
             generated_with: config.generated_with.unwrap_or(usual.generated_with),
         }
     }
-}
-
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-enum Notifications {
-    #[default]
-    #[serde(alias = "")]
-    Auto,
-    Native,
-    Osc,
-    Bell,
-    Disabled,
-}
-
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(default)]
-struct Tui {
-    compact_mode: bool,
-    diff_mode: Option<DiffMode>,
-    transparent: bool,
-    scrollbar: Scrollbar,
-    completions: Limits,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-enum DiffMode {
-    #[serde(alias = "")]
-    Unified,
-    Split,
-}
-
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-enum Scrollbar {
-    #[default]
-    #[serde(alias = "")]
-    Default,
-    Always,
-    Never,
 }
 
 #[derive(Default, Deserialize)]

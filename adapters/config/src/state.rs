@@ -4,6 +4,9 @@ use std::path::PathBuf;
 
 use crush_domain::failure::Failure;
 use crush_domain::model::{ModelRef, Slot};
+use crush_domain::preferences::Preference;
+use crush_domain::secret::Secret;
+use crush_ports::protocol::Reasoning;
 use serde_json::{Value, json};
 
 use crate::file;
@@ -32,6 +35,43 @@ pub(crate) fn remember_model(places: &Places, slot: Slot, model: &ModelRef) -> R
         if !is_same(current) {
             *current = chosen;
         }
+    };
+    file::update_json(&location(places), change).map(drop)
+}
+
+pub(crate) fn remember_reasoning(places: &Places, reasoning: &Reasoning) -> Result<(), Failure> {
+    let values = [
+        ("reasoning_effort", json!(reasoning.effort.as_deref().unwrap_or_default())),
+        ("think", json!(reasoning.think)),
+    ];
+    set(places, &["models", "large"], values)
+}
+
+pub(crate) fn remember_preference(places: &Places, preference: Preference) -> Result<(), Failure> {
+    match preference {
+        Preference::Compact(compact) => set(places, &["options", "tui"], [("compact_mode", json!(compact))]),
+        Preference::Transparent(transparent) => set(places, &["options", "tui"], [("transparent", json!(transparent))]),
+        Preference::Theme(name) => set(places, &["options", "tui"], [("theme", json!(name))]),
+        Preference::Notifications(style) => set(places, &["options"], [("notifications", json!(style))]),
+    }
+}
+
+/// A saved key is expanded when it is read, so whatever would run or change in it is escaped.
+pub(crate) fn remember_key(places: &Places, provider: &str, key: &Secret) -> Result<(), Failure> {
+    let key = key.expose();
+    let escaped = if key.contains(['$', '`']) {
+        key.replace('\\', "\\\\").replace('$', "\\$").replace('`', "\\`")
+    } else {
+        key.to_owned()
+    };
+    set(places, &["providers", provider], [("api_key", json!(escaped))])
+}
+
+fn set<const N: usize>(places: &Places, path: &[&str], values: [(&str, Value); N]) -> Result<(), Failure> {
+    let change = |state: &mut Object| {
+        path.iter()
+            .fold(state, |object, key| section(object, key))
+            .extend(values.map(|(key, value)| (key.to_owned(), value)));
     };
     file::update_json(&location(places), change).map(drop)
 }

@@ -8,12 +8,14 @@ use async_trait::async_trait;
 use crush_domain::failure::Failure;
 use crush_domain::model::{ModelRef, Slot};
 use crush_domain::permission::Rule;
-use crush_domain::provider::Endpoint;
+use crush_domain::preferences::Preference;
+use crush_domain::provider::{Endpoint, Provider};
+use crush_domain::secret::Secret;
 use crush_domain::settings::Settings;
 use crush_domain::system_prompt::ContextFile;
 use crush_ports::catalog::Catalog;
 use crush_ports::config::Configuration;
-use crush_ports::protocol::TrustRequest;
+use crush_ports::protocol::{Reasoning, TrustRequest};
 
 use crate::context::{self, Finder};
 use crate::effective::Setting;
@@ -91,6 +93,13 @@ impl Config {
         tokio::task::spawn_blocking(move || write(&places)).await.map_err(|error| Failure::new(error.to_string()))?
     }
 
+    async fn reload(&self) -> Result<(), Failure> {
+        let loaded = load(&self.launch, &self.places, &*self.catalog).await?;
+        *self.current() = loaded;
+        self.endpoints.lock().await.clear();
+        Ok(())
+    }
+
     async fn update_record(&self, change: impl FnOnce(&mut Record) + Send + 'static) -> Result<(), Failure> {
         let record = self.write(|places| Record::update(places, change)).await?;
         self.current().gate.record = record;
@@ -125,7 +134,7 @@ impl Configuration for Config {
             return Ok(endpoint.clone());
         }
         let connections = self.current().connections.clone();
-        let endpoint = Arc::new(connections.endpoint(provider).await?);
+        let endpoint = Arc::new(connections.endpoint(provider, None).await?);
         endpoints.insert(provider.to_owned(), endpoint.clone());
         Ok(endpoint)
     }
@@ -137,6 +146,32 @@ impl Configuration for Config {
         }
         let model = model.clone();
         self.write(move |places| state::remember_model(places, slot, &model)).await
+    }
+
+    async fn remember_reasoning(&self, model: &ModelRef, reasoning: &Reasoning) -> Result<(), Failure> {
+        self.remember_model(Slot::Large, model).await?;
+        let reasoning = reasoning.clone();
+        self.write(move |places| state::remember_reasoning(places, &reasoning)).await
+    }
+
+    async fn set_preference(&self, preference: Preference) -> Result<(), Failure> {
+        Arc::make_mut(&mut self.current().settings).preferences.set(preference.clone());
+        self.write(move |places| state::remember_preference(places, preference)).await
+    }
+
+    fn keyless_providers(&self) -> Vec<Provider> {
+        self.current().connections.keyless(&*self.catalog)
+    }
+
+    async fn endpoint_with_key(&self, provider: &str, key: &Secret) -> Result<Endpoint, Failure> {
+        let connections = self.current().connections.clone();
+        connections.endpoint(provider, Some(key)).await
+    }
+
+    async fn save_key(&self, provider: &str, key: &Secret) -> Result<(), Failure> {
+        let (provider, key) = (provider.to_owned(), key.clone());
+        self.write(move |places| state::remember_key(places, &provider, &key)).await?;
+        self.reload().await
     }
 
     async fn always_allow(&self, rules: &[Rule]) -> Result<(), Failure> {
@@ -172,10 +207,7 @@ impl Configuration for Config {
             record.files.extend(shown.into_iter().map(|file| (record::key(&file.shown.path), file.hash)));
         })
         .await?;
-        let loaded = load(&self.launch, &self.places, &*self.catalog).await?;
-        *self.current() = loaded;
-        self.endpoints.lock().await.clear();
-        Ok(())
+        self.reload().await
     }
 
     fn vouches_for(&self, path: &Path) -> bool {

@@ -8,13 +8,14 @@ mod calls;
 mod catalog;
 mod chat;
 mod fault;
+mod key_check;
 mod messages;
 mod reply;
 mod stream;
 mod target;
 
 use async_trait::async_trait;
-use crush_domain::provider::Api;
+use crush_domain::provider::{Api, Endpoint};
 use crush_net::Http;
 use crush_ports::model::{ErrorKind, ModelError, ModelProvider, ModelRequest, ModelStream};
 use reqwest::header::HeaderMap;
@@ -85,5 +86,9 @@ impl ModelProvider for HttpModels {
             Ok((response, decoder)) => Ok(stream::read(response, decoder, context)),
             Err(fault) => Err(context.explain(fault)),
         }
+    }
+
+    async fn check_key(&self, endpoint: &Endpoint) -> Result<(), ModelError> {
+        key_check::check(&self.http, endpoint).await
     }
 }

@@ -51,7 +51,11 @@ pub(crate) fn add_headers(headers: &mut HeaderMap, request: &ModelRequest<'_>) -
         headers.insert("x-session-id", session.clone());
         headers.insert("x-session-affinity", session);
     }
-    for (name, value) in &request.endpoint.headers {
+    add_users_headers(headers, request.endpoint)
+}
+
+pub(crate) fn add_users_headers(headers: &mut HeaderMap, endpoint: &Endpoint) -> Result<(), Fault> {
+    for (name, value) in &endpoint.headers {
         let header = HeaderName::try_from(name.trim()).ok().zip(secret_value(value.expose().trim()));
         let (name, mut value) = header.ok_or_else(|| {
             Fault::known(ErrorKind::Rejected, format!("the header {name:?} in extra_headers is not valid in HTTP"))

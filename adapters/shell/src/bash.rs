@@ -107,7 +107,7 @@ impl Invocation for Run {
     async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let start_time = milliseconds();
         let job = self.jobs.start(self.spec, context)?;
-        let wait = tokio::time::timeout(self.patience, job.ended());
+        let wait = tokio::time::timeout(self.patience, job.follow(&context.progress));
         if context.cancel.run_until_cancelled(wait).await.is_none() {
             job.kill().await;
             return Err(format!("{}\nCancelled by the user.", job.output()).trim_start().into());

@@ -15,6 +15,8 @@ use tokio::sync::watch;
 const READ_BYTES: usize = 64 * 1024;
 /// A pipe holds at most 1 MiB, so anything beyond this many reads was written after the command ended.
 const FINAL_READS: usize = 16;
+const SHOW_EVERY: Duration = Duration::from_millis(100);
+const SHOWN_BYTES: usize = 4000;
 const STRAGGLER_POLL: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Clone)]
@@ -76,6 +78,17 @@ impl Job {
     pub(crate) async fn ended(&self) {
         // An error means that the watcher has gone, and the command with it.
         let _ = self.progress.clone().wait_for(|progress| progress.exit_code.is_some()).await;
+    }
+
+    /// As `ended`, while showing the user the end of the output.
+    pub(crate) async fn follow(&self, progress: &crush_ports::tool::Progress) {
+        let mut shown = 0;
+        while tokio::time::timeout(SHOW_EVERY, self.ended()).await.is_err() {
+            let output = &self.progress.borrow().output;
+            if std::mem::replace(&mut shown, output.total()) != output.total() {
+                progress.report(crush_domain::text::tail(&output.text(), SHOWN_BYTES).to_owned());
+            }
+        }
     }
 
     /// Ends the command and everything that it started.

@@ -66,6 +66,10 @@ impl Jobs {
         })
     }
 
+    pub(crate) fn background(&self) -> Vec<(String, Job)> {
+        self.state().background.iter().map(|(id, job)| (format!("{id:03X}"), job.clone())).collect()
+    }
+
     pub(crate) fn forget(&self, id: &str) {
         number(id).and_then(|id| self.state().background.remove(&id));
     }

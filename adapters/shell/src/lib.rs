@@ -10,20 +10,23 @@ mod jobs;
 mod line;
 #[cfg(test)]
 mod tests;
+mod user;
 
 use std::sync::Arc;
 
+use crush_ports::jobs::Jobs;
 use crush_ports::tool::Tool;
 use crush_process::Shell;
 
 pub use self::hooks::ShellHooks;
 
-/// The shell tools of one workspace, which share its jobs.
-pub fn tools(shell: Shell) -> Vec<Arc<dyn Tool>> {
+/// The shell tools of one workspace, and the jobs that they share.
+pub fn tools(shell: Shell) -> (Vec<Arc<dyn Tool>>, Arc<dyn Jobs>) {
     let jobs = Arc::new(jobs::Jobs::new(shell));
-    vec![
+    let tools: Vec<Arc<dyn Tool>> = vec![
         Arc::new(bash::Bash(jobs.clone())),
         Arc::new(job_tools::JobTool::Output(jobs.clone())),
-        Arc::new(job_tools::JobTool::Kill(jobs)),
-    ]
+        Arc::new(job_tools::JobTool::Kill(jobs.clone())),
+    ];
+    (tools, jobs)
 }

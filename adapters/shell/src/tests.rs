@@ -18,7 +18,7 @@ impl Shell {
         let dir = tempfile::tempdir().unwrap();
         let settings = Settings { env: [("PATH", "/usr/bin:/bin")].into_iter().collect(), ..Settings::new(dir.path()) };
         Self {
-            tools: tools(crush_process::Shell::default()),
+            tools: tools(crush_process::Shell::default()).0,
             context: ToolContext::new(Arc::new(settings), SessionId("s".into())),
             dir,
         }

@@ -19,6 +19,9 @@ use serde_json::value::RawValue;
 enum Stored<'a> {
     Text {
         text: Text<'a>,
+        /// Ours. Older releases of Go Crush refuse the type that newer ones have for it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        shell_command: Option<Box<ShellCommand>>,
     },
     Reasoning {
         thinking: Text<'a>,
@@ -142,7 +145,7 @@ pub(crate) fn encode_parts(message: &Message) -> String {
 
 fn encode_part(part: &Part) -> Stored<'_> {
     match part {
-        Part::Text(body) => Stored::Text { text: text(body) },
+        Part::Text(body) => Stored::Text { text: text(body), shell_command: None },
         Part::Reasoning(block) => Stored::Reasoning {
             thinking: text(&block.text),
             signature: text(if let Some(Seal::Signature(signature)) = &block.seal { signature } else { "" }),
@@ -173,11 +176,9 @@ fn encode_part(part: &Part) -> Stored<'_> {
             metadata: text(&result.metadata),
             is_error: OrZero(result.is_error),
         },
-        Part::ShellCommand(run) => Stored::ShellCommand {
-            command: text(&run.command),
-            output: text(&run.output),
-            exit_code: OrZero(run.exit_code),
-        },
+        Part::ShellCommand(run) => {
+            Stored::Text { text: OrZero(run.as_text().into()), shell_command: Some(Box::new(run.clone())) }
+        }
     }
 }
 
@@ -202,7 +203,8 @@ pub(crate) fn decode_parts(json: &str, message: &mut Message) {
 
 fn decode_part(part: Stored<'_>) -> Option<Part> {
     Some(match part {
-        Stored::Text { text } => Part::Text(text.take()),
+        Stored::Text { shell_command: Some(run), .. } => Part::ShellCommand(*run),
+        Stored::Text { text, .. } => Part::Text(text.take()),
         Stored::Reasoning { thinking, signature, started_at, finished_at, redacted } => {
             let signature = (!signature.is_empty()).then(|| Seal::Signature(signature.take()));
             Part::Reasoning(Reasoning {

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
-use crush_domain::message::{Message, MessageId};
+use crush_domain::message::{Message, MessageId, Role};
 use crush_domain::session::{Session, SessionId};
 use crush_ports::store::{Change, SeenFiles, SessionStore, StoredSession};
 
@@ -71,6 +71,15 @@ impl SessionStore for MemoryStore {
         let mut top_level: Vec<_> = all.filter(|session| session.parent.is_none()).cloned().collect();
         top_level.sort_by_key(|session| Reverse(session.updated_at));
         Ok(top_level)
+    }
+
+    async fn recent_prompts(&self, count: usize) -> Result<Vec<Arc<Message>>, Failure> {
+        let sessions = self.sessions();
+        let top_level = sessions.iter().map(|kept| &kept.stored).filter(|stored| stored.session.parent.is_none());
+        let mut prompts: Vec<_> =
+            top_level.flat_map(|stored| &stored.messages).filter(|message| message.role == Role::User).collect();
+        prompts.sort_by_key(|prompt| prompt.created_at);
+        Ok(prompts.into_iter().rev().take(count).cloned().collect())
     }
 
     async fn delete(&self, session: &SessionId) -> Result<(), Failure> {

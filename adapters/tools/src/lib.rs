@@ -7,6 +7,7 @@ mod arguments;
 mod call;
 mod disk;
 mod logs;
+mod mentions;
 mod paths;
 mod search;
 #[cfg(test)]
@@ -19,6 +20,7 @@ use std::sync::Arc;
 use crush_ports::tool::Tool;
 
 use self::call::offer;
+pub use self::mentions::DiskFiles;
 
 /// `crush_logs`, `edit`, `glob`, `grep`, `ls`, `multiedit`, `view` and `write`.
 pub fn all() -> Vec<Arc<dyn Tool>> {

@@ -201,7 +201,7 @@ impl Page {
     }
 }
 
-fn mime_type(start: &[u8]) -> Option<&'static str> {
+pub(crate) fn mime_type(start: &[u8]) -> Option<&'static str> {
     match imagesize::image_type(start).ok()? {
         ImageType::Gif => Some("image/gif"),
         ImageType::Jpeg => Some("image/jpeg"),

@@ -35,6 +35,8 @@ pub use crate::transcript::transcript_text;
 pub struct Options {
     /// The session to open at once.
     pub session: Option<SessionId>,
+    /// Sent as soon as it can be.
+    pub prompt: Option<String>,
     /// Shown as `~` in paths.
     pub home: Option<PathBuf>,
     /// Otherwise 256 colours are used.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::builder::BoolishValueParser;
 use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, Args, Command, CommandFactory, FromArgMatches, Parser};
-use crush_domain::permission::Rule;
+use crush_domain::permission::{Mode, Rule};
 
 use crate::commands::logs::LogsArgs;
 use crate::commands::{Format, session};
@@ -23,6 +23,9 @@ pub(crate) struct Cli {
     pub global: Global,
     #[command(flatten)]
     pub start: Start,
+    /// Open the interface and send this
+    #[arg(long, value_name = "TEXT")]
+    pub prompt: Option<String>,
     /// Print the version
     #[arg(short, long, short_alias = 'V', action = ArgAction::Version)]
     version: (),
@@ -55,6 +58,9 @@ pub(crate) struct Start {
     /// Never ask for permission; deny rules still apply
     #[arg(short, long)]
     pub yolo: bool,
+    /// Change files in the workspace without asking
+    #[arg(long)]
+    pub accept_edits: bool,
     /// Allow calls that match, such as 'bash(cargo test *)'; repeatable
     #[arg(long, value_name = "RULE", value_parser = rule)]
     pub allow: Vec<String>,
@@ -152,6 +158,9 @@ impl Cli {
             command = with_valued_switches(command);
         }
         let mut cli = Self::from_arg_matches(&command.try_get_matches_from_mut(args)?)?;
+        if cli.prompt.is_some() && cli.command.is_some() {
+            return Err(command.error(ErrorKind::ArgumentConflict, "--prompt is for `crush` alone"));
+        }
         let start = match &mut cli.command {
             None => &cli.start,
             Some(Subcommand::Run(run)) => run.start.absorb(std::mem::take(&mut cli.start)),
@@ -168,12 +177,17 @@ impl Cli {
 }
 
 impl Start {
+    pub(crate) fn mode(&self) -> Mode {
+        Mode { yolo: self.yolo, accept_edits: self.accept_edits }
+    }
+
     /// Takes in the flags that came before the subcommand.
     fn absorb(&mut self, earlier: Self) -> &Self {
         self.session = self.session.take().or(earlier.session);
         self.storage = self.storage.take().or(earlier.storage);
         self.continue_latest |= earlier.continue_latest;
         self.yolo |= earlier.yolo;
+        self.accept_edits |= earlier.accept_edits;
         self.allow.extend(earlier.allow);
         self.deny.extend(earlier.deny);
         self

@@ -4,6 +4,7 @@ use std::io::IsTerminal;
 
 use crush_domain::failure::Failure;
 use crush_domain::settings::Storage;
+use crush_engine::Audience;
 use crush_ports::config::Configuration;
 
 use crate::args::{Global, Start};
@@ -13,19 +14,29 @@ use crate::signals::Signals;
 use crate::status::Status;
 use crate::wiring::{self, Project};
 
-pub(crate) async fn main(global: &Global, start: Start, signals: Signals) -> Result<Status, Failure> {
+pub(crate) async fn main(
+    global: &Global,
+    start: Start,
+    prompt: Option<String>,
+    signals: Signals,
+) -> Result<Status, Failure> {
     if !std::io::stdin().is_terminal() || !std::io::stdout().is_terminal() {
         return Err(Failure::new("the interface needs a terminal").hint("use `crush run` in a pipe or a script"));
     }
     let mut project = None;
-    let status = signals.or_interrupted(interact(global, &start, &mut project)).await;
+    let status = signals.or_interrupted(interact(global, &start, prompt, &mut project)).await;
     if let Some(project) = project {
         project.close().await;
     }
     status
 }
 
-async fn interact(global: &Global, start: &Start, project: &mut Option<Project>) -> Result<Status, Failure> {
+async fn interact(
+    global: &Global,
+    start: &Start,
+    prompt: Option<String>,
+    project: &mut Option<Project>,
+) -> Result<Status, Failure> {
     let config = wiring::config(global, start).await?;
     let mut options = appearance(&config.settings().env);
     // Trusting a file can bring others to light, such as the state in a data directory that it moves.
@@ -34,7 +45,8 @@ async fn interact(global: &Global, start: &Start, project: &mut Option<Project>)
     }
 
     let is_stored = config.settings().storage != Storage::Memory;
-    let connection = project.insert(Project::open(config, start.yolo, false)?).connect();
+    let connection = project.insert(Project::open(config, start.mode(), Audience::Person, false)?).connect();
+    options.prompt = prompt;
     options.session = wiring::chosen_session(&*connection, start).await?;
     if let Some(session) = crush_tui::run(connection, options).await?.session.filter(|_| is_stored) {
         console::note(&format!("Session   {}\nContinue  crush -s {}", session.title, session.id.short()));

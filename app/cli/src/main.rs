@@ -43,12 +43,12 @@ fn main() -> ExitCode {
 }
 
 async fn dispatch(cli: Cli) -> Result<Status, Failure> {
-    let Cli { global, start, command, .. } = cli;
+    let Cli { global, start, prompt, command, .. } = cli;
     let signals = Signals::listen()?;
     let global = &global;
     let work: Pin<Box<dyn Future<Output = _>>> = match command {
         // These three have their own answer to a signal.
-        None => return interactive::main(global, start, signals).await,
+        None => return interactive::main(global, start, prompt, signals).await,
         Some(Subcommand::Run(args)) => return run::main(global, *args, signals).await,
         Some(Subcommand::Logs(args)) => return commands::logs::main(global, args, signals).await,
         Some(Subcommand::Session { action }) => Box::pin(commands::session::main(global, action)),

@@ -1,14 +1,15 @@
 //! Joins the adapters to the engine.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
 
 use crush_config::{Config, Launch};
 use crush_domain::failure::Failure;
+use crush_domain::permission::Mode;
 use crush_domain::session::{self, SessionId};
 use crush_domain::settings::{Settings, Storage};
-use crush_engine::{Ports, Workspace};
+use crush_engine::{Audience, Ports, Workspace};
 use crush_llm::{EmbeddedCatalog, HttpModels};
 use crush_metrics::Reporter;
 use crush_ports::config::Configuration;
@@ -59,7 +60,7 @@ pub(crate) struct Project {
 }
 
 impl Project {
-    pub(crate) fn open(config: Config, yolo: bool, log_to_stderr: bool) -> Result<Self, Failure> {
+    pub(crate) fn open(config: Config, mode: Mode, audience: Audience, log_to_stderr: bool) -> Result<Self, Failure> {
         let settings = config.settings();
         let Settings { cwd, data_dir, storage, debug, .. } = &*settings;
         let prepared = prepare(data_dir, cwd);
@@ -79,18 +80,21 @@ impl Project {
         config.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
 
         let config = Arc::new(config);
-        let tools = [crush_tools::all(), crush_shell::tools(shell())].concat();
+        let (shell_tools, jobs) = crush_shell::tools(shell());
+        let tools = [crush_tools::all(), shell_tools].concat();
         let ports = Ports {
             extensions: config.clone(),
             hooks: Arc::new(crush_shell::ShellHooks::new(shell())),
+            jobs,
+            files: Arc::new(crush_tools::DiskFiles),
             config,
             store,
             models: Arc::new(HttpModels::new()),
             tools,
             clock: Arc::new(SystemClock),
         };
-        let workspace = Workspace::new(ports, yolo);
-        let report_to = |endpoint| Reporter::start(endpoint, workspace.connect(), io::stdout().is_terminal());
+        let workspace = Workspace::new(ports, mode, audience);
+        let report_to = |endpoint| Reporter::start(endpoint, workspace.connect(), audience == Audience::Person);
         let metrics = settings.metrics_endpoint.as_ref().map(report_to);
         Ok(Self { workspace, registration, metrics })
     }

@@ -7,7 +7,9 @@ use crush_domain::failure::Failure;
 use crush_domain::selection;
 use crush_ports::protocol::{Answer, Command, Connection, Event, Query};
 
+use crate::agent::Errand;
 use crate::hub::Inbox;
+use crate::lock;
 use crate::workspace::Shared;
 
 pub(crate) struct Client {
@@ -32,6 +34,25 @@ impl Connection for Client {
             Command::RenameSession { session, title } => shared.rename(&session, &title).await?,
             Command::DeleteSession { session } => shared.delete(&session).await?,
             Command::SettleInitialization => shared.extensions.mark_asked()?,
+            Command::RunShell { session, command } => shared.run_shell(session, command, &self.inbox).await?,
+            Command::Summarize { session } => shared.start_errand(&session, Errand::Summary).await?,
+            Command::Withdraw { session, prompt } => shared.withdraw(&session, prompt).await?,
+            Command::Respond { request, responses } => {
+                shared.all_live().iter().for_each(|live| live.respond(&request, responses.as_deref()));
+            }
+            Command::SetMode { mode } => {
+                *lock(&shared.mode) = mode;
+                shared.announce();
+            }
+            Command::SetReasoning { model, reasoning } => shared.set_reasoning(model, reasoning).await?,
+            Command::SetPreference { preference } => {
+                // It holds for this run even if it cannot be saved.
+                let saved = shared.config.set_preference(preference).await;
+                shared.announce();
+                saved?;
+            }
+            Command::SaveKey { provider, key, check } => shared.save_key(&provider, key, check).await?,
+            Command::StopJob { id } => shared.jobs.stop(&id).await?,
             Command::Trust => {
                 shared.config.trust().await?;
                 shared.announce();
@@ -55,6 +76,15 @@ impl Connection for Client {
             Query::Models => {
                 Answer::Models { providers: settings.providers.clone(), recent: settings.recent_models.clone() }
             }
+            Query::KeylessProviders => {
+                Answer::Models { providers: self.shared.config.keyless_providers(), recent: Vec::new() }
+            }
+            Query::PromptHistory => Answer::PromptHistory { prompts: self.shared.prompt_history().await? },
+            Query::Files => Answer::Files { paths: self.shared.files.list(settings).await.into() },
+            Query::Attach { session, path } => {
+                Answer::Prompt { prompt: self.shared.attach(session.as_ref(), path).await? }
+            }
+            Query::Jobs => Answer::Jobs { jobs: self.shared.jobs.list() },
             Query::FindModel { slot, name } => {
                 let model = selection::find(&settings, slot, &name)?;
                 Answer::Model { small: selection::companion(&settings, &model), model }

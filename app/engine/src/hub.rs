@@ -69,8 +69,15 @@ impl Inbox {
     }
 }
 
-/// Adds `next` to `last` if both continue the same text.
+/// Merges `next` into `last` if it continues the same text, or supersedes the same call's output.
 fn absorb(last: &mut Event, next: &Event) -> bool {
+    if let Event::Session { session, event: SessionEvent::Output { call, tail } } = last
+        && let Event::Session { session: same, event: SessionEvent::Output { call: same_call, tail: newer } } = next
+        && (&*session, &*call) == (same, same_call)
+    {
+        tail.clone_from(newer);
+        return true;
+    }
     let Event::Session { event: SessionEvent::Delta { message, delta }, .. } = last else { return false };
     let Event::Session { event: SessionEvent::Delta { message: same, delta: more }, .. } = next else { return false };
     match (delta, more) {

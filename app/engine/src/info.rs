@@ -46,7 +46,7 @@ impl Invocation for CrushInfo {
             settings: &context.settings,
             large: &large,
             small: &small,
-            yolo: shared.yolo,
+            yolo: crate::lock(&shared.mode).yolo,
             grants: &state.grants,
             tools: &tools.iter().map(|tool| tool.name.as_str()).collect::<Vec<_>>(),
             warnings: &shared.config.warnings(),

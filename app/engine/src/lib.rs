@@ -4,12 +4,15 @@
 
 mod agent;
 mod connection;
+mod errands;
 mod extensions;
 mod hooks;
 mod hub;
 mod info;
 mod live;
+mod mentions;
 mod models;
+mod question;
 mod sessions;
 mod todos;
 mod toolbox;
@@ -17,7 +20,7 @@ mod workspace;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use self::workspace::{Ports, Workspace};
+pub use self::workspace::{Audience, Ports, Workspace};
 
 /// A panic in one turn must not take the workspace with it, so a poisoned lock is still used.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

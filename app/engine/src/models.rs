@@ -1,14 +1,17 @@
 //! The models in use, and switching them.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use crush_domain::failure::Failure;
 use crush_domain::model::{Model, ModelRef, Selection, Slot, Tuning};
 use crush_domain::provider::Endpoint;
+use crush_domain::retry::ErrorKind;
+use crush_domain::secret::Secret;
 use crush_domain::selection;
 use crush_domain::session::SessionId;
 use crush_domain::window::Window;
-use crush_ports::protocol::{ModelView, SessionEvent};
+use crush_ports::protocol::{ModelView, Reasoning, SessionEvent, TypedKey};
 
 use crate::lock;
 use crate::workspace::Shared;
@@ -18,6 +21,7 @@ use crate::workspace::Shared;
 pub(crate) struct Choice {
     large: Option<ModelRef>,
     small: Option<ModelRef>,
+    reasoning: HashMap<ModelRef, Reasoning>,
 }
 
 /// A model with all that it takes to ask it something.
@@ -40,9 +44,15 @@ impl Shared {
     pub(crate) fn large(&self, own: Option<ModelRef>) -> Result<Selection, Failure> {
         let settings = self.config.settings();
         let mut picked = own.into_iter().chain(lock(&self.choice).large.clone());
-        match picked.find(|model| selection::lookup(&settings, model).is_ok()) {
-            Some(model) => Ok(selection::configured(&settings, Slot::Large, model)),
-            None => selection::default_large(&settings),
+        let picked = picked.find(|model| selection::lookup(&settings, model).is_ok());
+        Ok(self.as_large(picked.map_or_else(|| selection::default_large(&settings).map(|large| large.model), Ok)?))
+    }
+
+    fn as_large(&self, model: ModelRef) -> Selection {
+        let selection = selection::configured(&self.config.settings(), Slot::Large, model);
+        match lock(&self.choice).reasoning.get(&selection.model).cloned() {
+            Some(Reasoning { effort, think }) => Selection { reasoning_effort: effort, think, ..selection },
+            None => selection,
         }
     }
 
@@ -57,7 +67,9 @@ impl Shared {
     pub(crate) fn model_view(&self, name: &ModelRef) -> Result<ModelView, Failure> {
         let settings = self.config.settings();
         let (provider, model) = selection::lookup(&settings, name)?;
+        let Tuning { effort, think, .. } = Tuning::of(model, &serde_json::Map::new(), &self.as_large(name.clone()));
         Ok(ModelView {
+            reasoning: Reasoning { effort, think },
             provider: provider.id.clone(),
             provider_name: provider.name.clone(),
             model: Box::new(model.clone()),
@@ -70,6 +82,36 @@ impl Shared {
         let endpoint = self.config.endpoint(&provider.id, false).await?;
         let tuning = Tuning::of(model, &endpoint.provider_options, &selection);
         Ok(Bound { name: selection.model, model: model.clone(), endpoint, tuning, is_flat_rate: provider.flat_rate })
+    }
+
+    pub(crate) async fn set_reasoning(&self, model: ModelRef, reasoning: Reasoning) -> Result<(), Failure> {
+        lock(&self.choice).reasoning.insert(model.clone(), reasoning.clone());
+        let view = self.model_view(&model)?;
+        for live in self.all_live() {
+            let own = live.state().model.clone();
+            if self.large(own).is_ok_and(|large| large.model == model) {
+                live.emit(SessionEvent::ModelChanged(view.clone()));
+            }
+        }
+        self.announce();
+        self.config.remember_reasoning(&model, &reasoning).await
+    }
+
+    pub(crate) async fn save_key(&self, provider: &str, TypedKey(key): TypedKey, check: bool) -> Result<(), Failure> {
+        let key = Secret::new(key.trim());
+        if key.expose().is_empty() || key.expose().contains(char::is_control) {
+            return Err(Failure::new("that is not a key").hint("paste the key alone, on one line"));
+        }
+        let endpoint = self.config.endpoint_with_key(provider, &key).await?;
+        if check {
+            self.models.check_key(&endpoint).await.map_err(|error| {
+                let what = if error.kind == ErrorKind::Unauthorized { "was rejected" } else { "could not be checked" };
+                Failure::new(format!("the key {what}: {}", endpoint.redact(&error.message)))
+            })?;
+        }
+        self.config.save_key(provider, &key).await?;
+        self.announce();
+        Ok(())
     }
 
     pub(crate) async fn select_model(

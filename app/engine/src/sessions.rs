@@ -15,6 +15,7 @@ use crate::workspace::Shared;
 use crate::{agent, lock, new_id};
 
 const MAX_QUEUED: usize = 100;
+const HISTORY_LENGTH: usize = 500;
 
 impl Shared {
     pub(crate) fn live(&self, id: &SessionId) -> Option<Arc<Live>> {
@@ -73,7 +74,7 @@ impl Shared {
         let model = self.large(None)?.model;
         let session = Session::new(SessionId(new_id()), title::provisional(prompt.text()), prompt.created_at);
         let rulings = self.screen(&session.id, &mut prompt, Some("startup")).await?;
-        let first = vec![Change::Message(Arc::new(prompt))];
+        let first = self.with_reads(vec![Change::Message(Arc::new(prompt))]);
         self.store.create(session.clone(), first.clone()).await?;
 
         let live = self.live_or_new(&session.id);
@@ -82,7 +83,7 @@ impl Shared {
         self.show(&live, inbox);
         live.apply(first);
         rulings.iter().for_each(|ruling| live.relay(ruling));
-        agent::start(self.clone(), live.clone());
+        agent::start(self.clone(), live.clone(), None);
         Ok(())
     }
 
@@ -108,9 +109,14 @@ impl Shared {
         // Prompts are left in the queue of an idle session only by an exit or a crash.
         let mut changes = live.take_queue();
         changes.push(Change::Message(Arc::new(Message { created_at: live.now(), ..prompt })));
-        live.commit(changes).await?;
-        agent::start(self.clone(), live.clone());
+        live.commit(self.with_reads(changes)).await?;
+        agent::start(self.clone(), live.clone(), None);
         Ok(())
+    }
+
+    pub(crate) async fn prompt_history(&self) -> Result<Vec<String>, Failure> {
+        let (prompts, mut seen) = (self.store.recent_prompts(HISTORY_LENGTH).await?, std::collections::HashSet::new());
+        Ok(prompts.iter().filter_map(|prompt| prompt.typed()).filter(|typed| seen.insert(typed.clone())).collect())
     }
 
     pub(crate) async fn rename(&self, id: &SessionId, title: &str) -> Result<(), Failure> {

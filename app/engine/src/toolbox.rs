@@ -7,16 +7,20 @@ use crush_ports::tool::{Tool, ToolSpec};
 use futures_util::future::join_all;
 
 use crate::info::CrushInfo;
+use crate::question::QuestionTool;
 use crate::todos::Todos;
-use crate::workspace::Shared;
+use crate::workspace::{Audience, Shared};
 
 /// Sorted by name, so that every request lists them alike.
 pub(crate) struct Toolbox(Vec<(ToolSpec, Arc<dyn Tool>)>);
 
 impl Toolbox {
-    pub(crate) fn new(mut tools: Vec<Arc<dyn Tool>>, shared: Weak<Shared>) -> Self {
+    pub(crate) fn new(mut tools: Vec<Arc<dyn Tool>>, shared: &Weak<Shared>, audience: Audience) -> Self {
         tools.push(Arc::new(Todos));
-        tools.push(Arc::new(CrushInfo(shared)));
+        tools.push(Arc::new(CrushInfo(shared.clone())));
+        if audience == Audience::Person {
+            tools.push(Arc::new(QuestionTool(shared.clone())));
+        }
         let mut tools: Vec<_> = tools.into_iter().map(|tool| (tool.spec(), tool)).collect();
         tools.sort_by(|a, b| a.0.name.cmp(&b.0.name));
         Self(tools)

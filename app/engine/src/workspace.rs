@@ -3,13 +3,16 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
+use crush_domain::permission::Mode;
 use crush_domain::session::SessionId;
 use crush_ports::clock::Clock;
 use crush_ports::config::Configuration;
 use crush_ports::extensions::Extensions;
+use crush_ports::files::ProjectFiles;
 use crush_ports::hooks::HookRunner;
+use crush_ports::jobs::Jobs;
 use crush_ports::model::ModelProvider;
-use crush_ports::protocol::{Connection, Event, WorkspaceView};
+use crush_ports::protocol::{Connection, Event, ServerView, WorkspaceView};
 use crush_ports::store::SessionStore;
 use crush_ports::tool::Tool;
 use futures_util::future::join_all;
@@ -19,6 +22,7 @@ use tokio_util::task::TaskTracker;
 use crate::connection::Client;
 use crate::hub::Hub;
 use crate::live::Live;
+use crate::lock;
 use crate::models::Choice;
 use crate::toolbox::Toolbox;
 
@@ -27,10 +31,19 @@ pub struct Ports {
     pub config: Arc<dyn Configuration>,
     pub extensions: Arc<dyn Extensions>,
     pub hooks: Arc<dyn HookRunner>,
+    pub jobs: Arc<dyn Jobs>,
+    pub files: Arc<dyn ProjectFiles>,
     pub store: Arc<dyn SessionStore>,
     pub models: Arc<dyn ModelProvider>,
     pub tools: Vec<Arc<dyn Tool>>,
     pub clock: Arc<dyn Clock>,
+}
+
+/// Whether somebody is there to fill in a form.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Audience {
+    Person,
+    Script,
 }
 
 pub struct Workspace(Arc<Shared>);
@@ -39,11 +52,13 @@ pub(crate) struct Shared {
     pub config: Arc<dyn Configuration>,
     pub extensions: Arc<dyn Extensions>,
     pub hooks: Arc<dyn HookRunner>,
+    pub jobs: Arc<dyn Jobs>,
+    pub files: Arc<dyn ProjectFiles>,
     pub store: Arc<dyn SessionStore>,
     pub models: Arc<dyn ModelProvider>,
     pub clock: Arc<dyn Clock>,
     pub tools: Toolbox,
-    pub yolo: bool,
+    pub mode: Mutex<Mode>,
     pub hub: Arc<Hub>,
     pub choice: Mutex<Choice>,
     pub sessions: Mutex<HashMap<SessionId, Arc<Live>>>,
@@ -54,19 +69,20 @@ pub(crate) struct Shared {
 }
 
 impl Workspace {
-    /// With `yolo`, only deny rules stand between a call and its effect.
-    pub fn new(ports: Ports, yolo: bool) -> Self {
-        let Ports { config, extensions, hooks, store, models, tools, clock } = ports;
+    pub fn new(ports: Ports, mode: Mode, audience: Audience) -> Self {
+        let Ports { config, extensions, hooks, jobs, files, store, models, tools, clock } = ports;
         Self(Arc::new_cyclic(|shared| Shared {
             config,
             extensions,
             hooks,
+            jobs,
+            files,
             broken_hooks: Mutex::default(),
             store,
             models,
             clock,
-            tools: Toolbox::new(tools, shared.clone()),
-            yolo,
+            tools: Toolbox::new(tools, shared, audience),
+            mode: Mutex::new(mode),
             hub: Arc::default(),
             choice: Mutex::default(),
             sessions: Mutex::default(),
@@ -92,12 +108,17 @@ impl Workspace {
 
 impl Shared {
     pub(crate) fn view(&self) -> WorkspaceView {
-        let large = self.large(None);
+        let (settings, large) = (self.config.settings(), self.large(None));
+        let server = |name: &String, disabled| ServerView { name: name.clone(), disabled };
         WorkspaceView {
-            cwd: self.config.settings().cwd.clone(),
+            cwd: settings.cwd.clone(),
             small_model: large.as_ref().ok().map(|large| self.small(&large.model).model),
             model: large.and_then(|large| self.model_view(&large.model)),
-            yolo: self.yolo,
+            mode: *lock(&self.mode),
+            preferences: settings.preferences.clone(),
+            skills: settings.skills.enabled().map(|skill| skill.name.clone()).collect(),
+            mcp_servers: settings.integrations.mcp.iter().map(|(name, mcp)| server(name, mcp.disabled)).collect(),
+            language_servers: settings.integrations.lsp.iter().map(|(name, lsp)| server(name, lsp.disabled)).collect(),
             warnings: self.config.warnings(),
             untrusted: self.config.untrusted(),
         }

@@ -156,9 +156,7 @@ impl<'a> Conversation<'a, '_> {
                     None => Content::Image(media),
                 },
             }),
-            Part::ShellCommand(run) => Some(Content::Text(
-                format!("I ran `{}` (exit code {}):\n{}", run.command, run.exit_code, run.output).into(),
-            )),
+            Part::ShellCommand(run) => Some(Content::Text(run.as_text().into())),
             _ => None,
         });
         let limit = Window(self.target.model.context_window).result_bytes();

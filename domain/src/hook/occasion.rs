@@ -36,7 +36,10 @@ pub enum Occasion<'a> {
         answer: &'a str,
         was_continued: bool,
     },
-    BeforeSummary,
+    /// `trigger` is `auto` or `manual`.
+    BeforeSummary {
+        trigger: &'a str,
+    },
     /// `kind` is `permission_prompt` or `idle_prompt`.
     Notification {
         kind: &'a str,
@@ -61,7 +64,7 @@ impl Occasion<'_> {
             Self::SessionStart { .. } => HookEvent::SessionStart,
             Self::SessionEnd => HookEvent::SessionEnd,
             Self::Stop { .. } => HookEvent::Stop,
-            Self::BeforeSummary => HookEvent::PreCompact,
+            Self::BeforeSummary { .. } => HookEvent::PreCompact,
             Self::Notification { .. } => HookEvent::Notification,
         }
     }
@@ -85,7 +88,7 @@ impl Occasion<'_> {
             Self::BeforeTool { tool, .. } | Self::AfterTool { tool, .. } => Some(tool),
             Self::SessionStart { source } => Some(source),
             Self::SessionEnd => Some("other"),
-            Self::BeforeSummary => Some("auto"),
+            Self::BeforeSummary { trigger } => Some(trigger),
             Self::Notification { kind, .. } => Some(kind),
             Self::Prompt { .. } | Self::Stop { .. } => None,
         }
@@ -113,7 +116,7 @@ impl Occasion<'_> {
             Self::Stop { answer, was_continued } => {
                 json!({"stop_hook_active": was_continued, "last_assistant_message": answer})
             }
-            Self::BeforeSummary => json!({"trigger": name, "custom_instructions": ""}),
+            Self::BeforeSummary { .. } => json!({"trigger": name, "custom_instructions": ""}),
             Self::Notification { message, .. } => json!({"notification_type": name, "message": message}),
         };
         let event = self.event().to_string();

@@ -10,7 +10,7 @@ mod sensitive;
 mod wrappers;
 
 pub use self::access::{Access, Place, ShellCommand, ShellLine, Word};
-pub use self::policy::{Call, Policy, Verdict};
+pub use self::policy::{Call, Mode, Policy, Verdict};
 pub use self::read_only::paths_read;
 pub use self::rule::{Rule, Rules};
 pub use self::wrappers::{Inner, inner_commands};

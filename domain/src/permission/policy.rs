@@ -1,17 +1,28 @@
 //! The verdict on a tool call: deny rules first, then yolo, allow rules and grants; else ask.
 
+use serde::{Deserialize, Serialize};
+
 use super::access::{Access, Place, ShellCommand, ShellLine};
 use super::command_pattern::{self, Match};
 use super::rule::{Rule, Use};
 use super::{path_pattern, read_only, sensitive, wrappers};
 use crate::settings::Settings;
 
+/// How much the user lets through unasked, whatever the allow rules say.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mode {
+    /// Everything that is not denied.
+    pub yolo: bool,
+    /// Changes by a file tool in the workspace.
+    pub accept_edits: bool,
+}
+
 #[derive(Debug, Clone, Copy)]
 pub struct Policy<'a> {
     pub settings: &'a Settings,
     /// What the user has allowed for this session.
     pub grants: &'a [Rule],
-    pub yolo: bool,
+    pub mode: Mode,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -48,11 +59,13 @@ impl Policy<'_> {
             Access::Run(line) if self.may_hide_denied(line) => {
                 vec![Need { reason: "cannot be checked against the deny rules", rule: None }]
             }
-            _ if self.yolo => Vec::new(),
+            _ if self.mode.yolo => Vec::new(),
             Access::None => Vec::new(),
             Access::Read(_) | Access::Run(_) if is_named => Vec::new(),
             Access::Read(place) => self.need_to_read(call.tool, place).into_iter().collect(),
-            Access::Write(place) => self.need_to_write(call.tool, place, is_named).into_iter().collect(),
+            Access::Write(place) => {
+                self.need_to_write(call.tool, place, is_named || self.mode.accept_edits).into_iter().collect()
+            }
             Access::Run(line) => self.needs_to_run(call.tool, line),
         };
         // The need that no rule can meet is the one that explains the prompt.
@@ -70,7 +83,7 @@ impl Policy<'_> {
     pub fn judge_vouched(&self, call: Call<'_>) -> Verdict {
         let is_own_config =
             matches!(call.access, Access::Write(place) if sensitive::is_own_config(place, self.settings));
-        Self { yolo: self.yolo || !is_own_config, ..*self }.judge(call)
+        Self { mode: Mode { yolo: self.mode.yolo || !is_own_config, ..self.mode }, ..*self }.judge(call)
     }
 
     fn allow_rules(&self) -> impl Iterator<Item = &Rule> {
@@ -181,7 +194,7 @@ mod tests {
     /// A leading `!` marks a deny rule. The verdict is `allow`, `deny`, or `ask` and the rules that it offers.
     #[track_caller]
     fn check(rules: &[&str], tool: &str, place: Place, expected: &str) {
-        let yolo = rules.contains(&"--yolo");
+        let mode = Mode { yolo: rules.contains(&"--yolo"), accept_edits: rules.contains(&"--accept-edits") };
         let allow: Vec<_> = rules.iter().copied().filter(|rule| !rule.starts_with(['!', '-'])).collect();
         let deny: Vec<_> = rules.iter().filter_map(|rule| rule.strip_prefix('!')).collect();
         let mut settings = Settings::new("/app");
@@ -193,11 +206,11 @@ mod tests {
             ("write", Access::Write(place))
         };
         let call = Call { tool, action, access: &access };
-        let verdict = match (Policy { settings: &settings, grants: &[], yolo }).judge(call) {
+        let verdict = match (Policy { settings: &settings, grants: &[], mode }).judge(call) {
             Verdict::Allow => "allow".to_owned(),
             Verdict::Deny(_) => "deny".to_owned(),
             Verdict::Ask { rules, .. } => {
-                let granted = Policy { settings: &settings, grants: &rules, yolo }.judge(call);
+                let granted = Policy { settings: &settings, grants: &rules, mode }.judge(call);
                 assert_eq!(granted == Verdict::Allow, !rules.is_empty(), "an offered rule must allow the call");
                 rules.iter().fold("ask".to_owned(), |text, rule| format!("{text} {rule}"))
             }
@@ -245,6 +258,13 @@ mod tests {
             check(&["--yolo"], "edit", Place::at(format!("/app/{path}")), "allow");
         }
         check(&["edit"], "edit", Place::at("/app/.github/ci.yml"), "allow");
+    }
+
+    #[test]
+    fn accepting_edits_covers_only_ordinary_files_in_the_workspace() {
+        check(&["--accept-edits"], "write", Place::at("/app/a"), "allow");
+        check(&["--accept-edits"], "write", Place::at("/tmp/a"), "ask edit(/tmp/a)");
+        check(&["--accept-edits"], "write", Place::at("/app/crushrc"), "ask");
     }
 
     #[test]

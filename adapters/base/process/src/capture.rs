@@ -22,6 +22,10 @@ impl Capture {
         self.tail.drain(..self.tail.len().saturating_sub(self.half));
     }
 
+    pub fn total(&self) -> u64 {
+        self.total
+    }
+
     /// How many bytes fell between the two ends.
     pub fn dropped(&self) -> u64 {
         self.total - (self.head.len() + self.tail.len()) as u64

@@ -160,7 +160,9 @@ pub(super) const UI: &[Flag] = &[
     ("completions-max-depth", "options.tui.completions.max_depth", Integer),
     ("completions-max-items", "options.tui.completions.max_items", Integer),
     ("diff", "options.tui.diff_mode", Choice),
+    ("key", "options.tui.keys", Pair),
     ("scrollbar", "options.tui.scrollbar", Choice),
+    ("theme", "options.tui.theme", Text),
     ("transparent", "options.tui.transparent", Switch),
 ];
 

@@ -21,7 +21,7 @@ const CUT: &str = "the reply broke off before its end";
 pub(crate) struct Fault {
     /// Set when there is no need to guess from the rest.
     kind: Option<ErrorKind>,
-    message: String,
+    pub message: String,
     /// The provider's own names for the error.
     labels: String,
     status: Option<u16>,

@@ -4,8 +4,9 @@ mod conversation;
 mod decode;
 mod thinking;
 
+use crush_domain::provider::Endpoint;
 use crush_ports::model::ModelRequest;
-use reqwest::header::HeaderValue;
+use reqwest::header::{HeaderMap, HeaderValue};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -27,13 +28,18 @@ struct Tool<'a> {
     cache_control: Option<CacheControl>,
 }
 
+pub(crate) fn credentials(endpoint: &Endpoint) -> Result<HeaderMap, Fault> {
+    let takes_bearer = endpoint.provider.starts_with("minimax");
+    let mut headers = crate::target::credentials(endpoint, (!takes_bearer).then_some("x-api-key"))?;
+    headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
+    Ok(headers)
+}
+
 pub(crate) fn exchange(request: &ModelRequest<'_>) -> Result<Exchange, Fault> {
     let (thinking, cache) = (Thinking::of(request), CacheControl::of(request));
     body::note_unused_options(request, |name| OPTIONS.contains(&name));
 
-    let takes_bearer = request.endpoint.provider.starts_with("minimax");
-    let mut headers = crate::target::credentials(request.endpoint, (!takes_bearer).then_some("x-api-key"))?;
-    headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
+    let mut headers = credentials(request.endpoint)?;
     if matches!(thinking.mode, Mode::Budget(_)) {
         headers.insert("anthropic-beta", HeaderValue::from_static("interleaved-thinking-2025-05-14"));
     }

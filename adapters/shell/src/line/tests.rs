@@ -1,6 +1,6 @@
 //! Verdicts on shell lines: the parser and the policy together.
 
-use crush_domain::permission::{Access, Call, Policy, Rules, Verdict};
+use crush_domain::permission::{Access, Call, Mode, Policy, Rules, Verdict};
 use crush_domain::settings::Settings;
 
 /// A leading `!` marks a deny rule. The verdict is `allow`, `deny`, or `ask` and the rules that it offers.
@@ -16,7 +16,8 @@ fn verdict(rules: &[&str], command: &str) -> String {
 
     let access = Access::Run(super::analyse(command, &cwd, Some("/home/someone")));
     let call = Call { tool: "bash", action: "execute", access: &access };
-    let policy = Policy { settings: &settings, grants: &[], yolo: rules.contains(&"--yolo") };
+    let policy =
+        Policy { settings: &settings, grants: &[], mode: Mode { yolo: rules.contains(&"--yolo"), ..Mode::default() } };
     match policy.judge(call) {
         Verdict::Allow => "allow".into(),
         Verdict::Deny(_) => "deny".into(),

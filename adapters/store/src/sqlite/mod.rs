@@ -9,11 +9,12 @@ mod schema;
 mod write;
 
 use std::path::{Path, PathBuf};
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
+use crush_domain::message::Message;
 use crush_domain::session::{Session, SessionId};
 use crush_ports::store::{Change, SessionStore, StoredSession};
 use diesel::{Connection, SqliteConnection};
@@ -101,6 +102,10 @@ impl SessionStore for SqliteStore {
 
     async fn list(&self) -> Result<Vec<Session>, Failure> {
         self.call("read", |database| Ok(read::list(&mut database.connection)?)).await
+    }
+
+    async fn recent_prompts(&self, count: usize) -> Result<Vec<Arc<Message>>, Failure> {
+        self.call("read", move |database| Ok(read::recent_prompts(&mut database.connection, count)?)).await
     }
 
     async fn delete(&self, session: &SessionId) -> Result<(), Failure> {

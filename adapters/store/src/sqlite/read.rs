@@ -48,6 +48,17 @@ fn conversation(db: &mut SqliteConnection, session: &str) -> QueryResult<Vec<Arc
     Ok(messages)
 }
 
+pub(super) fn recent_prompts(db: &mut SqliteConnection, count: usize) -> QueryResult<Vec<Arc<Message>>> {
+    let rows = messages::table
+        .inner_join(sessions::table.on(sessions::id.eq(messages::session_id.nullable())))
+        .filter(messages::role.eq("user").and(sessions::parent_session_id.is_null()))
+        .order(messages::rowid.desc())
+        .limit(count.try_into().unwrap_or(i64::MAX))
+        .select(MessageRow::as_select())
+        .load::<MessageRow>(db)?;
+    Ok(rows.into_iter().map(|row| Arc::new(Message::from(row))).collect())
+}
+
 fn queued(db: &mut SqliteConnection, session: &str) -> QueryResult<Vec<Arc<Message>>> {
     let rows: Vec<(String, String, i64)> = queue::table
         .filter(queue::session_id.eq(session))

@@ -75,4 +75,4 @@ diesel::table! {
     }
 }
 
-diesel::allow_tables_to_appear_in_same_query!(sessions, recency);
+diesel::allow_tables_to_appear_in_same_query!(sessions, recency, messages);

@@ -10,6 +10,7 @@ use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use crush_domain::permission::Place;
+use crush_domain::settings::Settings;
 use crush_ports::tool::{ToolContext, ToolError};
 use crush_walk::{Entry, Next, Walker};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
@@ -53,13 +54,8 @@ impl<'a> Search<'a> {
 
     /// Visits what the tool may show, each with its path from the start.
     fn walk(&self, mut visit: impl FnMut(&Entry, &Path) -> Next) -> Result<(), ToolError> {
-        let settings = &self.context.settings;
-        let walker = Walker {
-            workspace: &settings.cwd,
-            ignore_file: settings.global_ignore_file.as_deref(),
-            env: settings.env.iter().map(|(name, value)| (name.clone(), value.clone())).collect(),
-            should_stop: &|| self.should_stop(),
-        };
+        let should_stop = || self.should_stop();
+        let walker = walker(&self.context.settings, &should_stop);
         let unreadable = walker.walk(&self.start.real, &mut |entry| {
             let relative = entry.path.strip_prefix(&self.start.real).unwrap_or(&entry.path);
             if self.is_denied(relative) { Next::Prune } else { visit(entry, relative) }
@@ -124,4 +120,9 @@ fn compile<S: AsRef<str>>(patterns: impl IntoIterator<Item = S>) -> Result<GlobS
 fn filter(pattern: &str) -> String {
     let pattern = pattern.trim().trim_end_matches('/');
     if pattern.contains('/') { pattern.trim_start_matches("./").to_owned() } else { format!("**/{pattern}") }
+}
+
+pub(crate) fn walker<'a>(settings: &'a Settings, should_stop: &'a dyn Fn() -> bool) -> Walker<'a> {
+    let env = settings.env.iter().map(|(name, value)| (name.clone(), value.clone())).collect();
+    Walker { workspace: &settings.cwd, ignore_file: settings.global_ignore_file.as_deref(), env, should_stop }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crush_domain::session::Session;
-use crush_ports::protocol::{Activity, ModelView, RequestId};
+use crush_ports::protocol::{Activity, ModelView, QueuedPrompt, RequestId};
 use tokio::time::Instant;
 
 use crate::transcript::Transcript;
@@ -16,7 +16,7 @@ pub(super) struct Chat {
     pub model: Option<ModelView>,
     pub transcript: Transcript,
     pub turn: Option<Turn>,
-    pub queue: Vec<String>,
+    pub queue: Vec<QueuedPrompt>,
 }
 
 pub(crate) struct Turn {

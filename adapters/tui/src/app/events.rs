@@ -41,7 +41,7 @@ impl App {
     }
 
     fn session_opened(&mut self, view: SessionView) {
-        let SessionView { session, messages, model, activity, queue, permission } = view;
+        let SessionView { session, messages, model, activity, queue, permission, .. } = view;
         self.awaiting.take_if(|awaiting| matches!(awaiting, Awaiting::Session | Awaiting::FirstPrompt));
         let (transcript, turn) = (Transcript::new(messages), activity.map(Turn::new));
         self.show_chat(Some(Chat { session, model, transcript, turn, queue }));
@@ -53,6 +53,7 @@ impl App {
     fn session_event(&mut self, event: SessionEvent) {
         let Some(chat) = &mut self.chat else { return };
         match event {
+            SessionEvent::QuestionAsked(_) | SessionEvent::QuestionClosed(_) | SessionEvent::Output { .. } => {}
             SessionEvent::Updated(session) => chat.session = session,
             SessionEvent::Deleted => self.show_chat(None),
             SessionEvent::ModelChanged(model) => chat.model = Some(model),

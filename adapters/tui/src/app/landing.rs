@@ -19,7 +19,7 @@ pub(super) fn draw(frame: &mut Frame, area: Rect, workspace: &WorkspaceView, pla
     if let Ok(view) = &workspace.model {
         lines.extend(fact("model", &format!("{} · {}", view.model.display_name(), view.provider_name), theme.text));
     }
-    if workspace.yolo {
+    if workspace.mode.yolo {
         lines.extend(fact("yolo", "tools run without asking", theme.warning));
     }
     let error = workspace.model.as_ref().err().cloned().map(Note::error);

@@ -55,7 +55,7 @@ impl App {
     fn draw_chat(&mut self, frame: &mut Frame, mut area: Rect, rule: Rect, roomy: bool) {
         let Some(chat) = &self.chat else { return };
         let (theme, width) = (&self.theme, usize::from(area.width));
-        let yolo = self.workspace.as_ref().is_some_and(|workspace| workspace.yolo);
+        let yolo = self.workspace.as_ref().is_some_and(|workspace| workspace.mode.yolo);
         draw_lines(frame, area, [&status::header(&chat.session, self.model(), yolo, width, theme)]);
         let header_rows = (1 + u16::from(roomy)).min(area.height);
         (area.y, area.height) = (area.y + header_rows, area.height - header_rows);

@@ -56,7 +56,8 @@ pub(super) fn progress(chat: &Chat, width: usize, max_rows: usize, theme: &Theme
     let mut lines = chat.turn.as_ref().map(|turn| activity(turn, width, theme)).unwrap_or_default();
     for (index, prompt) in chat.queue.iter().enumerate().take(MAX_QUEUE_ROWS) {
         let left = chat.queue.len() - index;
-        let text = if index + 1 == MAX_QUEUE_ROWS && left > 1 { &format!("and {left} more") } else { prompt };
+        let text =
+            if index + 1 == MAX_QUEUE_ROWS && left > 1 { &format!("and {left} more") } else { &prompt.prompt.text };
         lines.push(labelled(
             "queued",
             [Span::styled(shorten(text, width.saturating_sub(LABEL_WIDTH)), theme.text)],
@@ -83,6 +84,7 @@ fn activity(turn: &Turn, width: usize, theme: &Theme) -> Vec<Line<'static>> {
         Activity::WritingCall { tool } => working(&format!("Preparing {tool}")),
         Activity::RunningTools { calls } if calls.len() > 1 => working(&format!("Running {} tools", calls.len())),
         Activity::RunningTools { .. } => working("Running a tool"),
+        Activity::RunningShell { .. } => working("Running your command"),
         Activity::Summarizing => working("Summarizing the conversation"),
         Activity::Retrying { retry, max_retries, wait_ms, reason } => {
             let left = Duration::from_millis(*wait_ms).saturating_sub(turn.activity_since.elapsed());

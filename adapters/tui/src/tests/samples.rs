@@ -4,6 +4,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use crush_domain::message::{Finish, FinishReason, Message, MessageId, Part, Role, ToolCall, ToolResult};
 use crush_domain::model::{Model, ModelRef};
+use crush_domain::permission::Mode;
 use crush_domain::provider::Provider;
 use crush_domain::session::{Session, SessionId};
 use crush_ports::protocol::{
@@ -20,9 +21,18 @@ pub(super) fn workspace() -> WorkspaceView {
     let model = Box::new(model("oak", "Oak 2", 200_000));
     WorkspaceView {
         cwd: "/home/me/shop".into(),
-        model: Ok(ModelView { provider: "forest".into(), provider_name: "Forest".into(), model }),
+        model: Ok(ModelView {
+            provider: "forest".into(),
+            provider_name: "Forest".into(),
+            model,
+            reasoning: Default::default(),
+        }),
         small_model: Some(ModelRef::new("forest", "fern")),
-        yolo: false,
+        mode: Mode::default(),
+        preferences: Default::default(),
+        skills: Vec::new(),
+        mcp_servers: Vec::new(),
+        language_servers: Vec::new(),
         warnings: Vec::new(),
         untrusted: None,
     }
@@ -52,8 +62,15 @@ pub(super) fn sessions() -> Answer {
 
 pub(super) fn opened(messages: Vec<Message>) -> Event {
     let messages = messages.into_iter().map(Into::into).collect();
-    let view =
-        SessionView { session: session(), messages, model: None, activity: None, queue: vec![], permission: None };
+    let view = SessionView {
+        session: session(),
+        messages,
+        model: None,
+        activity: None,
+        queue: vec![],
+        permission: None,
+        question: None,
+    };
     Event::SessionOpened(Box::new(view))
 }
 
@@ -110,4 +127,10 @@ pub(super) fn untrusted() -> TrustRequest {
 
 pub(super) fn numbered(word: &str, count: usize) -> String {
     (1..=count).map(|n| format!("{word} {n}.\n")).collect()
+}
+
+pub(crate) const YOLO: Mode = Mode { yolo: true, accept_edits: false };
+
+pub(crate) fn queued(text: &str) -> crush_ports::protocol::QueuedPrompt {
+    crush_ports::protocol::QueuedPrompt { id: MessageId(text.into()), prompt: text.into() }
 }

@@ -48,7 +48,8 @@ async fn landing_screens() {
     assert_snapshot!("landing", version(landing().await.0));
     let model = Err(Failure::new("no provider is set up").hint("set ANTHROPIC_API_KEY"));
     let warnings = vec!["crush.json: unknown key \"modles\"".into()];
-    let (user, _engine) = start_with(options(), WorkspaceView { model, warnings, yolo: true, ..workspace() }).await;
+    let (user, _engine) =
+        start_with(options(), WorkspaceView { model, warnings, mode: super::samples::YOLO, ..workspace() }).await;
     assert_snapshot!("landing_without_a_model", version(user));
 }
 
@@ -62,7 +63,7 @@ async fn chat_screen() {
 #[tokio::test(start_paused = true)]
 async fn busy_screen() {
     let (user, engine) = busy_chat().await;
-    engine.send(Event::Workspace(WorkspaceView { yolo: true, ..workspace() })).await;
+    engine.send(Event::Workspace(WorkspaceView { mode: super::samples::YOLO, ..workspace() })).await;
     let todo = |content: &str, status| Todo { content: content.into(), status, active_form: format!("{content}ing") };
     let todos = vec![
         todo("Read", TodoStatus::Completed),
@@ -72,7 +73,7 @@ async fn busy_screen() {
     engine.tell(SessionEvent::Updated(Session { todos, ..session() })).await;
     engine.say(reply("a", "", &[("bash", json!({"command": "make"})), ("ls", json!({}))])).await;
     engine.tell(SessionEvent::Activity(Activity::RunningTools { calls: vec!["0".into()] })).await;
-    engine.tell(SessionEvent::Queue(vec!["and add\na test".into()])).await;
+    engine.tell(SessionEvent::Queue(vec![super::samples::queued("and add\na test")])).await;
     assert_snapshot!("busy", user.screen());
     let retrying = Activity::Retrying { retry: 2, max_retries: 5, wait_ms: 4000, reason: "overloaded".into() };
     engine.tell(SessionEvent::Activity(retrying)).await;
@@ -129,7 +130,7 @@ async fn outside_text_never_commands_the_terminal() {
     let (user, engine) = chat(messages).await;
     engine.tell(SessionEvent::Updated(Session { title: bad.into(), ..session() })).await;
     engine.tell(SessionEvent::Notice(bad.into())).await;
-    engine.tell(SessionEvent::Queue(vec![bad.into()])).await;
+    engine.tell(SessionEvent::Queue(vec![super::samples::queued(bad)])).await;
     user.paste(bad).await;
     assert_eq!(user.screen().matches("x␛]0;title␇��").count(), 9, "{}", user.screen());
     user.does_not_see("\u{202e}");

@@ -7,7 +7,9 @@ mod input;
 
 use crush_domain::failure::Failure;
 use crush_domain::model::Slot;
+use crush_domain::permission::Mode;
 use crush_domain::session::SessionId;
+use crush_engine::Audience;
 use crush_ports::config::Configuration;
 use crush_ports::protocol::{Answer, Command, Connection, Query};
 
@@ -39,7 +41,9 @@ async fn run(global: &Global, args: &RunArgs, project: &mut Option<Project>) -> 
     }
 
     let yolo = args.start.yolo || config.settings().run_approves_all;
-    let connection = project.insert(Project::open(config, yolo, args.verbose)?).connect();
+    let connection = project
+        .insert(Project::open(config, Mode { yolo, ..args.start.mode() }, Audience::Script, args.verbose)?)
+        .connect();
     let mut follower = Follower::new(&*connection, args.quiet);
     // Warnings come first, since they may be the reason for an error below.
     follower.next_events().await?;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crush_domain::hook::Stance;
-use crush_domain::permission::{Access, Call, Policy, Rule, Verdict};
+use crush_domain::permission::{Access, Call, Mode, Policy, Rule, Verdict};
 use crush_domain::turn::Outcome;
 use crush_ports::protocol::{Decision, PermissionRequest, RequestId, SessionEvent};
 use crush_ports::tool::{Invocation, ToolContext, ToolError, ToolSpec};
@@ -32,8 +32,9 @@ impl Agent {
         access: &Access,
         context: &ToolContext,
     ) -> Result<Approval, ToolError> {
-        let judge = |yolo| {
-            let policy = Policy { settings: &self.shared.config.settings(), grants: &self.live.state().grants, yolo };
+        let mode = *crate::lock(&self.shared.mode);
+        let judge = |mode| {
+            let policy = Policy { settings: &self.shared.config.settings(), grants: &self.live.state().grants, mode };
             let call = Call { tool: &spec.name, action: spec.action, access };
             if passage.ruling.combined.stance == Stance::Allow {
                 policy.judge_vouched(call)
@@ -41,7 +42,7 @@ impl Agent {
                 policy.judge(call)
             }
         };
-        let (reason, rules) = match judge(self.shared.yolo) {
+        let (reason, rules) = match judge(mode) {
             Verdict::Allow => return Ok(Approval::default()),
             Verdict::Deny(rule) => return Err(format!("Refused by the user's deny rule {rule}.").into()),
             Verdict::Ask { reason, rules } => (reason, rules),
@@ -53,7 +54,7 @@ impl Agent {
             reason: reason.to_owned(),
             preview: invocation.preview(context).await?,
             rules: rules.iter().map(Rule::to_string).collect(),
-            yolo_would_allow: judge(true) == Verdict::Allow,
+            yolo_would_allow: judge(Mode { yolo: true, ..mode }) == Verdict::Allow,
         };
         let call_the_user = async {
             tokio::time::sleep(UNANSWERED_AFTER).await;

@@ -11,9 +11,9 @@ use crush_domain::permission::Access;
 use crush_domain::text;
 use crush_domain::turn::{Outcome, Turn};
 use crush_domain::window::Window;
-use crush_ports::protocol::Activity;
+use crush_ports::protocol::{Activity, SessionEvent};
 use crush_ports::store::Change;
-use crush_ports::tool::{Effect, Invocation, ToolContext, ToolError, ToolOutput};
+use crush_ports::tool::{Effect, Invocation, Progress, ToolContext, ToolError, ToolOutput};
 use futures_util::FutureExt;
 use futures_util::future::join_all;
 use serde_json::{Map, Value};
@@ -101,7 +101,13 @@ impl Agent {
             images: model.supports_attachments,
             max_output_bytes: Window(model.context_window).result_bytes(),
             cancel: self.cancel.clone(),
+            progress: Progress::default(),
         })
+    }
+
+    pub(super) fn progress_of(&self, call: &str) -> Progress {
+        let (live, call) = (self.live.clone(), call.to_owned());
+        Progress::new(move |tail| live.emit(SessionEvent::Output { call: call.clone(), tail }))
     }
 
     async fn admit(&self, passage: &mut Passage<'_>, context: &ToolContext) -> Result<Permitted, ToolError> {
@@ -145,6 +151,7 @@ impl Agent {
         (mut passage, admission): (Passage<'c>, Result<Permitted, ToolError>),
         context: &ToolContext,
     ) -> (Passage<'c>, Result<ToolOutput, ToolError>) {
+        let context = &ToolContext { progress: self.progress_of(&passage.call.id), ..context.clone() };
         let executed = async { self.execute(admission?, context).await }.await;
         let mut result = executed.map_err(|error| ToolError(cap(error.0, context.max_output_bytes)));
         let before = &passage.ruling.combined;

@@ -39,8 +39,8 @@ impl Agent {
     }
 
     /// Whether the `PreCompact` hooks let a summary go ahead.
-    pub(super) async fn may_summarize(&self, turn: &mut Turn) -> bool {
-        let opinion = self.consult(Occasion::BeforeSummary).await.combined;
+    pub(super) async fn may_summarize(&self, turn: &mut Turn, trigger: &str) -> bool {
+        let opinion = self.consult(Occasion::BeforeSummary { trigger }).await.combined;
         if opinion.halt {
             turn.end(halted(&opinion));
         } else if opinion.blocks() {

@@ -2,6 +2,7 @@
 
 mod approval;
 mod calls;
+mod errands;
 mod errors;
 mod folders;
 mod hooks;
@@ -15,17 +16,17 @@ use std::sync::Arc;
 
 use crush_domain::cost::estimate_tokens;
 use crush_domain::failure::Failure;
-use crush_domain::message::{Message, Part};
 use crush_domain::model::Model;
 use crush_domain::turn::{Outcome, Situation, Step, Turn};
 use crush_domain::{history, selection, system_prompt, window};
-use crush_ports::protocol::{Activity, Prompt, SessionEvent};
+use crush_ports::protocol::{Activity, SessionEvent};
 use crush_ports::store::Change;
 use crush_ports::tool::ToolSpec;
 use futures_util::FutureExt;
 use tokio_util::sync::CancellationToken;
 
-use crate::live::{Live, Running};
+pub(crate) use self::errands::Errand;
+use crate::live::{Live, Running, as_prompt};
 use crate::models::Bound;
 use crate::workspace::Shared;
 
@@ -37,8 +38,8 @@ struct Agent {
     tools: Vec<ToolSpec>,
 }
 
-/// Starts a turn on an idle session whose last message is a prompt. The caller holds its gate.
-pub(crate) fn start(shared: Arc<Shared>, live: Arc<Live>) {
+/// Starts a turn on an idle session for an errand, or else for its last message, a prompt. The caller holds its gate.
+pub(crate) fn start(shared: Arc<Shared>, live: Arc<Live>, errand: Option<Errand>) {
     let (cancel, settings) = (shared.closing.child_token(), shared.config.settings());
     let compose = || system_prompt::compose(&settings, &shared.config.context_files(), &shared.clock.today()).into();
     let system = {
@@ -47,15 +48,22 @@ pub(crate) fn start(shared: Arc<Shared>, live: Arc<Live>) {
         live.emit(SessionEvent::TurnStarted);
         state.system.get_or_insert_with(compose).clone()
     };
+    errand.iter().for_each(|errand| live.report(errand.activity()));
     let (tools, tasks) = (shared.tools.offered(&settings.rules), shared.tasks.clone());
-    tasks.spawn(Agent { shared, live, cancel, system, tools }.run());
+    tasks.spawn(Agent { shared, live, cancel, system, tools }.run(errand));
 }
 
 impl Agent {
-    async fn run(self) {
+    async fn run(self, mut errand: Option<Errand>) {
         let mut turn = Turn::default();
         loop {
-            let outcome = match AssertUnwindSafe(self.drive(&mut turn)).catch_unwind().await {
+            let work = async {
+                match errand.take() {
+                    Some(errand) => self.run_errand(errand).await,
+                    None => self.drive(&mut turn).await,
+                }
+            };
+            let outcome = match AssertUnwindSafe(work).catch_unwind().await {
                 Ok(outcome) => outcome.unwrap_or_else(Outcome::Failed),
                 Err(_) => Outcome::Failed(Failure::new("the turn hit a bug in crush").hint("the log has the details")),
             };
@@ -71,12 +79,14 @@ impl Agent {
         loop {
             match turn.next_step(self.situation()?) {
                 Step::TakePrompts => {
-                    self.live.commit(self.live.take_queue()).await?;
+                    // Under the gate, so that a prompt is either sent or withdrawn and never both.
+                    let _gate = self.live.gate.lock().await;
+                    self.live.commit(self.shared.with_reads(self.live.take_queue())).await?;
                     turn.took_prompts();
                 }
                 Step::AskModel => self.reply(turn).await?,
                 Step::RunTools(calls) => self.run_calls(turn, &calls).await?,
-                Step::Summarize if self.may_summarize(turn).await => self.summarize(turn).await?,
+                Step::Summarize if self.may_summarize(turn, "auto").await => self.summarize(turn).await?,
                 Step::Summarize => {}
                 Step::Stop(Outcome::Done) if self.is_sent_back(turn).await? => {}
                 Step::Stop(outcome) => return Ok(outcome),
@@ -137,15 +147,4 @@ impl Agent {
         let tools = self.tools.iter().map(|tool| tool.description.len() + tool.parameters.to_string().len());
         estimate_tokens(self.system.len() + tools.sum::<usize>())
     }
-}
-
-fn as_prompt(message: &Message) -> Prompt {
-    let attachment = |part: &Part| {
-        if let Part::Attachment(attachment) = part {
-            Some(attachment.clone()).filter(|attachment| attachment.hook_event().is_none())
-        } else {
-            None
-        }
-    };
-    Prompt { text: message.text().to_owned(), attachments: message.parts.iter().filter_map(attachment).collect() }
 }

@@ -2,6 +2,7 @@
 
 mod draft;
 mod permission;
+mod question;
 mod state;
 
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -13,7 +14,7 @@ use crush_ports::clock::Clock;
 use crush_ports::protocol::{Activity, Event, SessionEvent};
 use crush_ports::store::{Change, SessionStore};
 
-pub(crate) use self::state::{Running, State};
+pub(crate) use self::state::{Running, State, as_prompt};
 use crate::hub::Hub;
 use crate::lock;
 

@@ -5,11 +5,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crush_domain::history::Refused;
-use crush_domain::message::{FinishReason, Message};
+use crush_domain::message::{FinishReason, Message, Part};
 use crush_domain::model::ModelRef;
 use crush_domain::permission::Rule;
+use crush_domain::question::Response;
 use crush_domain::session::{Session, SessionId, Timestamp};
-use crush_ports::protocol::{Activity, Decision, ModelView, PermissionRequest, SessionEvent, SessionView};
+use crush_ports::protocol::{
+    Activity, Decision, ModelView, PermissionRequest, Prompt, QuestionRequest, QueuedPrompt, SessionEvent, SessionView,
+};
 use crush_ports::store::{Change, SeenFiles, StoredSession};
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
@@ -32,6 +35,7 @@ pub(crate) struct State {
     /// Whether hooks have been told that the session started, and not yet that it ended.
     pub has_started: bool,
     pub turn: Option<Running>,
+    pub(super) form: Option<(QuestionRequest, oneshot::Sender<Vec<Response>>)>,
     pub(super) draft: Option<Message>,
     pub(super) asking: Option<(PermissionRequest, oneshot::Sender<Decision>)>,
 }
@@ -58,6 +62,7 @@ impl State {
             has_started: false,
             turn: None,
             draft: None,
+            form: None,
             asking: None,
         }
     }
@@ -88,7 +93,8 @@ impl State {
             messages: self.messages.iter().cloned().chain(self.draft.clone().map(Arc::new)).collect(),
             model,
             activity: self.turn.as_ref().map(|turn| turn.activity.clone()),
-            queue: self.queue_texts(),
+            queue: self.queued(),
+            question: self.form.as_ref().map(|(request, _)| request.clone()),
             permission: self.asking.as_ref().map(|(request, _)| request.clone()),
         }
     }
@@ -124,11 +130,23 @@ impl State {
         self.session.message_count += events.len() as u64;
         self.session.updated_at = now;
         events.extend(is_updated.then(|| SessionEvent::Updated(self.session.clone())));
-        events.extend((self.queue.len() != queued_before).then(|| SessionEvent::Queue(self.queue_texts())));
+        events.extend((self.queue.len() != queued_before).then(|| SessionEvent::Queue(self.queued())));
         events
     }
 
-    fn queue_texts(&self) -> Vec<String> {
-        self.queue.iter().map(|prompt| prompt.text().to_owned()).collect()
+    fn queued(&self) -> Vec<QueuedPrompt> {
+        self.queue.iter().map(|queued| QueuedPrompt { id: queued.id.clone(), prompt: as_prompt(queued) }).collect()
     }
+}
+
+/// A queued message as the user wrote it.
+pub(crate) fn as_prompt(message: &Message) -> Prompt {
+    let attachment = |part: &Part| {
+        if let Part::Attachment(attachment) = part {
+            Some(attachment.clone()).filter(|attachment| attachment.hook_event().is_none())
+        } else {
+            None
+        }
+    };
+    Prompt { text: message.text().to_owned(), attachments: message.parts.iter().filter_map(attachment).collect() }
 }

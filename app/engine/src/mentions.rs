@@ -1,0 +1,42 @@
+//! Files that come with a prompt.
+
+use crush_domain::failure::Failure;
+use crush_domain::message::{Message, Part};
+use crush_domain::session::SessionId;
+use crush_ports::protocol::Prompt;
+use crush_ports::store::Change;
+
+use crate::workspace::Shared;
+
+impl Shared {
+    pub(crate) async fn attach(&self, session: Option<&SessionId>, path: String) -> Result<Prompt, Failure> {
+        let settings = self.config.settings();
+        let attachment = self.files.attach(path, settings.clone()).await?;
+        let known = session.and_then(|id| self.live(id)).zip(self.files.origin(&attachment, &settings));
+        // After a summary the content may have left the context.
+        let is_in_context = known.is_some_and(|(live, (path, digest))| {
+            let state = live.state();
+            state.session.summary.is_none() && state.seen.get(&path) == Some(&digest)
+        });
+        Ok(Prompt { text: String::new(), attachments: if is_in_context { Vec::new() } else { vec![attachment] } })
+    }
+
+    /// `changes`, and a record that the model has read the files that their prompts bring.
+    pub(crate) fn with_reads(&self, mut changes: Vec<Change>) -> Vec<Change> {
+        let settings = self.config.settings();
+        let reads = |prompt: &Message| -> Vec<_> {
+            let attached = prompt
+                .parts
+                .iter()
+                .filter_map(|part| if let Part::Attachment(file) = part { Some(file) } else { None });
+            let origins = attached.filter_map(|attachment| self.files.origin(attachment, &settings));
+            origins.map(|(path, digest)| Change::Seen { path, digest, at: prompt.created_at }).collect()
+        };
+        let seen: Vec<_> = changes
+            .iter()
+            .flat_map(|change| if let Change::Message(prompt) = change { reads(prompt) } else { Vec::new() })
+            .collect();
+        changes.extend(seen);
+        changes
+    }
+}
