@@ -2,6 +2,7 @@
 
 mod context;
 mod extensions;
+mod interaction;
 mod protocol;
 mod retries;
 mod tools;

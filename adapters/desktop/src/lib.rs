@@ -1,0 +1,28 @@
+//! The machine that the user sits at: its clipboard, notifications, editor, images and unsent drafts.
+//!
+//! This crate must never know the engine or the interface. It reads only the environment that it is handed.
+
+mod clipboard;
+mod drafts;
+mod editor;
+mod images;
+mod notifier;
+mod program;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crush_domain::settings::Environment;
+use crush_ports::desktop::{Desktop, TextEditor};
+
+/// Does no I/O. Drafts of `workspace` are kept under `state`, the user's state folder.
+pub fn local(env: &Environment, state: &Path, workspace: &Path) -> Desktop {
+    let programs = program::Programs(Arc::new(env.clone()));
+    Desktop {
+        notifier: Arc::new(notifier::SystemNotifier(programs.clone())),
+        editor: editor::ExternalEditor::named(&programs).map(|editor| Arc::new(editor) as Arc<dyn TextEditor>),
+        clipboard: Arc::new(clipboard::SystemClipboard(programs)),
+        drafts: Arc::new(drafts::DraftFiles::new(state, workspace)),
+        files: Arc::new(images::Images),
+    }
+}
