@@ -29,6 +29,10 @@ fn go_crush_continues_our_session_and_we_continue_its_reply() {
     machine.write(".crush/init", "");
     machine.crush(&["run", "first, in Rust"]).exits(0);
 
+    let mut terminal = Terminal::start(&machine, &["--continue"]);
+    terminal.shows("Answered in Rust.").press("!echo $((6 * 7))x").press_after_a_pause("\r").shows("42x");
+    terminal.press_after_a_pause("\x03").press_after_a_pause("y").exits(0);
+
     let ours = std::mem::replace(&mut machine.program, installed("crush/bin/crush"));
     // Its check for updates cannot be turned off, so it is sent to our own server.
     machine.env.push(("HTTPS_PROXY", machine.model.url().replace("/v1", "")));
@@ -36,7 +40,7 @@ fn go_crush_continues_our_session_and_we_continue_its_reply() {
     terminal.shows("one").press_after_a_pause(CTRL_S).shows(ModelServer::SIDE_TEXT).press_after_a_pause("\r");
     terminal.shows("Answered in Rust.").send("second, in Go").shows("Answered in Go.");
     terminal.press_after_a_pause("\x03").press_after_a_pause("y").exits(0);
-    assert!(machine.last_sent().contains("first, in Rust") && machine.last_sent().contains("Exit code 1"));
+    assert!(machine.last_sent().contains("first, in Rust") && machine.last_sent().contains("42x"));
     assert_eq!(machine.read("a.txt"), "theirs\n", "it should know that we had read the file");
 
     machine.program = ours;

@@ -315,3 +315,37 @@ async fn a_rule_that_misspells_a_tool_is_pointed_out() {
     machine.launch.deny = ["bsah", "sourcegraph", "mcp_x_ls", "view"].map(Into::into).into();
     assert_eq!(machine.load().await.warnings(), ["the rule bsah names no tool; did you mean bash?"]);
 }
+
+#[tokio::test]
+async fn the_interface_is_set_by_files_and_by_saved_choices_but_a_project_cannot_rebind_keys_untrusted() {
+    use crush_domain::preferences::{Notifications, Preference};
+
+    let machine = Machine::new();
+    machine.write(
+        GLOBAL,
+        r#"{"options": {"disable_notifications": true, "tui": {"theme": "Mine", "keys": {"sessions": "f2 ctrl+s"}}}}"#,
+    );
+    machine.write("home/.config/crush/themes/Mine.JSON", "\u{feff}{\r\n\"Accent\": \"#010203\"}");
+    machine.write("repo/crush.json", r#"{"options": {"tui": {"keys": {"deny": "x"}}}}"#);
+    assert_eq!(machine.untrusted().await, ["repo/crush.json"]);
+    let config = machine.load().await;
+    let preferences = &config.settings().preferences;
+    assert_eq!(
+        (preferences.notifications, &*preferences.themes[&preferences.theme]["accent"]),
+        (Notifications::Disabled, "#010203")
+    );
+    assert_eq!(preferences.keys, [("sessions".to_owned(), vec!["f2".to_owned(), "ctrl+s".to_owned()])].into());
+
+    config.set_preference(Preference::Notifications(Notifications::Bell)).await.unwrap();
+    assert_eq!(machine.load().await.settings().preferences.notifications, Notifications::Bell);
+}
+
+#[tokio::test]
+async fn a_saved_key_makes_its_provider_usable_and_comes_back_as_it_was_typed() {
+    let (machine, key) = (Machine::new(), crush_domain::secret::Secret::new(r"a\b$(touch ran)`x`$HOME"));
+    let config = machine.load().await;
+    assert_eq!(config.keyless_providers()[0].models.len(), 2);
+    config.save_key("vendor", &key).await.unwrap();
+    assert!(config.keyless_providers().is_empty());
+    assert_eq!(machine.load().await.endpoint("vendor", false).await.unwrap().api_key, Some(key));
+}

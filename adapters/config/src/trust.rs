@@ -144,12 +144,16 @@ pub(crate) fn keys_needing_trust(layer: &Object) -> Vec<String> {
     let slots = layer.get("models").and_then(Value::as_object).into_iter().flatten();
     let overrides = slots
         .filter_map(|(slot, model)| Some((format!("models.{slot}.provider_options"), model.get("provider_options")?)));
+    // These could make the key that denies a call allow it.
+    let keys =
+        layer.get("options").and_then(|options| Some(("options.tui.keys".to_owned(), options.pointer("/tui/keys")?)));
     let is_empty =
         |value: &Value| value.as_object().is_some_and(Object::is_empty) || value.as_array().is_some_and(Vec::is_empty);
     others
         .map(|(key, value)| (key.clone(), value))
         .chain(options)
         .chain(overrides)
+        .chain(keys)
         .filter(|(_, value)| !is_empty(value))
         .map(|(key, _)| key)
         .collect()

@@ -8,7 +8,8 @@ use crate::batch::Labels;
 
 const MAX_ID_CHARS: usize = 80;
 const WEIGHTS: [&str; 5] = [".gguf", ".bin", ".safetensors", ".llamafile", ".onnx"];
-const BUILT_IN: &str = "bash crush_info crush_logs edit glob grep job_kill job_output ls multiedit todos view write";
+const BUILT_IN: &str =
+    "bash crush_info crush_logs edit glob grep job_kill job_output ls multiedit question todos view write";
 
 pub(crate) fn model(name: &ModelRef) -> Labels {
     vec![("provider", without_folders(&name.provider)), ("model", without_folders(&name.model))]

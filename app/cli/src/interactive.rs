@@ -44,11 +44,13 @@ async fn interact(
         if crush_tui::ask_trust(&request, &options).await? { config.trust().await? } else { config.decline_trust() }
     }
 
-    let is_stored = config.settings().storage != Storage::Memory;
+    let settings = config.settings();
+    let desktop = crush_desktop::local(&settings.env, &config.places().data, &settings.cwd);
+    let is_stored = settings.storage != Storage::Memory;
     let connection = project.insert(Project::open(config, start.mode(), Audience::Person, false)?).connect();
     options.prompt = prompt;
     options.session = wiring::chosen_session(&*connection, start).await?;
-    if let Some(session) = crush_tui::run(connection, options).await?.session.filter(|_| is_stored) {
+    if let Some(session) = crush_tui::run(connection, desktop, options).await?.session.filter(|_| is_stored) {
         console::note(&format!("Session   {}\nContinue  crush -s {}", session.title, session.id.short()));
     }
     Ok(Status::Done)

@@ -11,7 +11,7 @@ use crate::text;
 const READERS: [&str; 4] = ["view", "ls", "glob", "grep"];
 const WRITERS: [&str; 4] = ["edit", "multiedit", "write", "download"];
 const FETCHERS: [&str; 2] = ["fetch", "agentic_fetch"];
-const OTHER_TOOLS: [&str; 6] = ["bash", "crush_info", "crush_logs", "job_kill", "job_output", "todos"];
+const OTHER_TOOLS: [&str; 7] = ["bash", "crush_info", "crush_logs", "job_kill", "job_output", "question", "todos"];
 
 /// `tool`, `tool:action` or `tool(pattern)`. The name may hold `*`, and its case does not matter.
 #[derive(Debug, Clone)]

@@ -42,6 +42,7 @@ on_every_store! {
     a_missing_or_repeated_session_changes_nothing,
     deleting_takes_the_descendants_along,
     writes_land_in_the_order_they_were_started,
+    recent_prompts_span_top_level_sessions,
 }
 
 fn id(name: &str) -> SessionId {
@@ -262,4 +263,17 @@ async fn writes_land_in_the_order_they_were_started(store: &dyn SessionStore) {
     }
     drop(writes);
     assert_eq!(texts(&load(store, "s").await.messages), names);
+}
+
+async fn recent_prompts_span_top_level_sessions(store: &dyn SessionStore) {
+    let at = |name, time| Change::Message(prompt(name, name, time));
+    create(store, "a", vec![at("first", 1), at("second", 2)]).await;
+    let reply = Message::new(MessageId("reply".into()), Role::Assistant, Vec::new(), 4);
+    create(store, "b", vec![at("third", 3), Change::Message(Arc::new(reply))]).await;
+    store
+        .create(Session { parent: Some(id("a")), ..Session::new(id("child"), "", 100) }, vec![at("task", 5)])
+        .await
+        .unwrap();
+    let recent = store.recent_prompts(2).await.unwrap();
+    assert_eq!(recent.iter().map(|prompt| prompt.text()).collect::<Vec<_>>(), ["third", "second"]);
 }
