@@ -5,13 +5,15 @@ use std::io;
 use std::time::Duration;
 
 use crush_domain::failure::Failure;
-use crush_ports::protocol::{Answer, Connection, Event, SessionEvent, TrustRequest};
-use futures_util::FutureExt;
+use crush_ports::desktop::Desktop;
+use crush_ports::protocol::{Connection, Event, SessionEvent, TrustRequest};
 use futures_util::future::BoxFuture;
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
 use ratatui::Frame;
 use tokio::time::{Instant, sleep_until};
 
-use crate::app::{App, Request};
+use crate::app::{App, Request, Task, Then, Work};
 use crate::dialog::{Dialog, Reaction, Trust};
 use crate::input::Input;
 use crate::keys::{self, Action, Scope};
@@ -25,25 +27,49 @@ pub(crate) const FRAME: Duration = Duration::from_millis(33);
 pub(crate) trait Screen {
     fn draw(&mut self, paint: impl FnOnce(&mut Frame)) -> io::Result<()>;
 
+    /// Writes escape sequences that draw nothing.
+    fn write(&mut self, sequences: &str) -> io::Result<()>;
+
+    /// Leaves the terminal to another program until [`Screen::resume`].
+    fn release(&mut self);
+
+    fn resume(&mut self) -> io::Result<()>;
+
     /// Waits for input, which is empty after a resize. Dropping the future loses nothing.
     async fn input(&mut self) -> io::Result<Vec<Input>>;
 }
 
-type Reply = (Request, Result<Option<Answer>, Failure>);
-
 pub(crate) async fn run(
     screen: &mut impl Screen,
     connection: &dyn Connection,
+    desktop: Desktop,
     options: &Options,
 ) -> Result<Exit, Failure> {
-    let mut app = App::new(options);
+    let mut app = App::new(options, desktop);
     // One request at a time keeps their order, and not awaiting it in line keeps the keys alive.
-    let mut in_flight: Option<BoxFuture<Reply>> = None;
+    let mut in_flight: Option<BoxFuture<Then>> = None;
+    let mut tasks: FuturesUnordered<BoxFuture<Then>> = FuturesUnordered::new();
     let mut drawn_at = Instant::now();
     let mut draw_at = Some(drawn_at);
     loop {
         if let Some(events) = connection.events().now_or_never() {
             draw_at = earliest(draw_at, apply(&mut app, events, drawn_at)?);
+        }
+        while let Some(task) = app.next_task() {
+            match task {
+                Task::Request(request) => tasks.push(send(connection, request).boxed()),
+                Task::Background(work) => tasks.push(off_thread(work).boxed()),
+                Task::After(at, then) => tasks.push(sleep_until(at).map(|()| then).boxed()),
+                Task::Write(sequences) => screen.write(&sequences).map_err(lost)?,
+                Task::Away(work) => {
+                    screen.release();
+                    let then = off_thread(work).await;
+                    screen.resume().map_err(lost)?;
+                    app.came_back();
+                    app.carry_on(then);
+                    draw_at = Some(drawn_at);
+                }
+            }
         }
         if app.has_quit() {
             return Ok(Exit { session: app.session().cloned() });
@@ -52,6 +78,9 @@ pub(crate) async fn run(
             drawn_at = Instant::now();
             screen.draw(|frame| app.draw(frame)).map_err(lost)?;
             draw_at = app.changes_at();
+            if app.has_tasks() {
+                continue;
+            }
         }
         if in_flight.is_none() {
             in_flight = app.next_request().map(|request| send(connection, request).boxed());
@@ -62,13 +91,17 @@ pub(crate) async fn run(
                 inputs.map_err(lost)?.into_iter().for_each(|input| app.input(&input));
                 drawn_at
             }
-            (request, result) = or_never(in_flight.as_mut()) => {
+            then = or_never(in_flight.as_mut()) => {
                 in_flight = None;
                 // A command's first events come before its reply, and the state must show them by then.
                 if let Some(events) = connection.events().now_or_never() {
                     apply(&mut app, events, drawn_at)?;
                 }
-                app.replied(request, result);
+                app.carry_on(then);
+                drawn_at
+            }
+            Some(then) = tasks.next() => {
+                app.carry_on(then);
                 drawn_at
             }
             events = connection.events() => apply(&mut app, events, drawn_at)?,
@@ -92,12 +125,22 @@ fn apply(app: &mut App, events: Vec<Event>, drawn_at: Instant) -> Result<Instant
     Ok(due)
 }
 
-async fn send(connection: &dyn Connection, request: Request) -> Reply {
-    let result = match request.clone() {
-        Request::Command(command) => connection.command(command).await.map(|()| None),
-        Request::Query(query) => connection.query(query).await.map(Some),
-    };
-    (request, result)
+async fn send(connection: &dyn Connection, request: Request) -> Then {
+    match request {
+        Request::Command(command, then) => {
+            let result = connection.command(command).await;
+            Box::new(|app| then(app, result))
+        }
+        Request::Query(query, then) => {
+            let result = connection.query(query).await;
+            Box::new(|app| then(app, result))
+        }
+    }
+}
+
+async fn off_thread(work: Work) -> Then {
+    let result = tokio::task::spawn_blocking(work).await;
+    result.unwrap_or_else(|error| Box::new(move |app| app.fail(Failure::new(error.to_string()))))
 }
 
 async fn or_never<F: Future>(future: Option<F>) -> F::Output {
@@ -123,9 +166,13 @@ pub(crate) async fn ask_trust(
     let theme = Theme::new(options);
     let mut trust = Trust::new(request, &Places { cwd: None, home: options.home.clone() }, &theme);
     loop {
-        screen.draw(|frame| dialog::draw_with_help(&mut trust, frame, &theme)).map_err(lost)?;
+        screen
+            .draw(|frame| dialog::draw_with_help(&mut trust, frame, &theme, &keys::Keymap::default()))
+            .map_err(lost)?;
         for input in screen.input().await.map_err(lost)? {
-            if input.key().and_then(|key| keys::action(&[Scope::Always], key)) == Some(Action::Quit) {
+            if input.key().and_then(|key| keys::action(&[Scope::Always], key))
+                == Some(Action::Frame(keys::frame::Action::Quit))
+            {
                 return Err(Failure::new("cancelled"));
             }
             if let Reaction::Trust(trusted) = trust.input(&input) {

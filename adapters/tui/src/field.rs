@@ -53,7 +53,7 @@ impl Field {
             Input::Paste(text) => {
                 self.area.insert_str(printable(head(text, LINE_BYTES).trim_end_matches('\n')).replace('\n', " "));
             }
-            Input::Wheel(_) => {}
+            _ => {}
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEventKind};
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEvent, MouseEventKind};
 
 /// More characters than this at once were not typed.
 const LONGEST_TYPED: usize = 32;
@@ -14,6 +14,16 @@ pub(crate) enum Input {
     Paste(String),
     /// Rows to scroll by; negative is up.
     Wheel(isize),
+    /// A press, a drag, a release or a sideways turn of the wheel.
+    Mouse(MouseEvent),
+    /// Never offered to a pane or a dialog.
+    Report(Report),
+}
+
+/// What the terminal says of itself.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Report {
+    Focus(bool),
 }
 
 impl Input {
@@ -40,6 +50,9 @@ impl Burst {
             Event::Paste(text) => paste(&text),
             Event::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollUp => Input::Wheel(-1),
             Event::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollDown => Input::Wheel(1),
+            Event::Mouse(mouse) if mouse.kind != MouseEventKind::Moved => Input::Mouse(mouse),
+            Event::FocusGained => Input::Report(Report::Focus(true)),
+            Event::FocusLost => Input::Report(Report::Focus(false)),
             _ => return,
         };
         self.end_run();

@@ -26,6 +26,7 @@ use std::sync::Arc;
 
 use crush_domain::failure::Failure;
 use crush_domain::session::{Session, SessionId};
+use crush_ports::desktop::Desktop;
 use crush_ports::protocol::{Connection, TrustRequest};
 
 use crate::terminal::Tty;
@@ -51,8 +52,8 @@ pub struct Exit {
 }
 
 /// Runs the interface until the user quits. Dropping the future restores the terminal.
-pub async fn run(connection: Arc<dyn Connection>, options: Options) -> Result<Exit, Failure> {
-    event_loop::run(&mut Tty::open()?, connection.as_ref(), &options).await
+pub async fn run(connection: Arc<dyn Connection>, desktop: Desktop, options: Options) -> Result<Exit, Failure> {
+    event_loop::run(&mut Tty::open()?, connection.as_ref(), desktop, &options).await
 }
 
 /// Asks, on a screen of its own, whether to trust a project's files. Ctrl+C gives an error.

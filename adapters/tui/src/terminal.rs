@@ -23,21 +23,26 @@ use tokio::sync::mpsc;
 use crate::event_loop::Screen;
 use crate::input::{Burst, Input};
 
-/// Buttons and the wheel only. Crossterm's own command also reports every move, which would wake an idle screen.
-const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
-const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
+/// Buttons, drags and the wheel only. Crossterm's own command also reports every move, which would wake an idle screen.
+const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1002h\x1b[?1006h";
+const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1002l\x1b[?1000l";
 /// Crossterm does not even look with a timeout of zero.
 const GLANCE: Duration = Duration::from_micros(50);
 /// The longest pause between the pieces of one paste.
 const PASTE_GAP: Duration = Duration::from_millis(10);
 
 pub(crate) struct Tty {
+    /// `None` while another program has the terminal.
+    hold: Option<Hold>,
+    resizes: Signal,
+}
+
+struct Hold {
     /// Taken only to be dropped.
     terminal: Option<Terminal<CrosstermBackend<BufWriter<Stdout>>>>,
     inputs: mpsc::Receiver<io::Result<Vec<Input>>>,
-    resizes: Signal,
     /// Closing it ends the reader.
-    _reader: PipeWriter,
+    _stop: PipeWriter,
     _modes: Modes,
 }
 
@@ -48,11 +53,13 @@ impl Tty {
             return Err(Failure::new("the interactive interface needs a terminal on stdin and stdout")
                 .hint("use `crush run` in scripts and pipes"));
         }
-        Self::take_over().map_err(|error| Failure::new(format!("cannot set up the terminal: {error}")))
+        let open = || io::Result::Ok(Self { resizes: signal(SignalKind::window_change())?, hold: Some(Hold::take()?) });
+        open().map_err(|error| Failure::new(format!("cannot set up the terminal: {error}")))
     }
+}
 
-    fn take_over() -> io::Result<Self> {
-        let resizes = signal(SignalKind::window_change())?;
+impl Hold {
+    fn take() -> io::Result<Self> {
         let modes = Modes::enter()?;
         let (stop, reader) = io::pipe()?;
         let (sender, inputs) = mpsc::channel(64);
@@ -65,27 +72,41 @@ impl Tty {
             }
         })?;
         let terminal = Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())))?;
-        Ok(Self { terminal: Some(terminal), inputs, resizes, _reader: reader, _modes: modes })
+        Ok(Self { terminal: Some(terminal), inputs, _stop: reader, _modes: modes })
     }
 }
 
 impl Screen for Tty {
     fn draw(&mut self, paint: impl FnOnce(&mut Frame)) -> io::Result<()> {
-        let Some(terminal) = &mut self.terminal else { return Ok(()) };
+        let Some(terminal) = self.hold.as_mut().and_then(|hold| hold.terminal.as_mut()) else { return Ok(()) };
         queue!(terminal.backend_mut(), BeginSynchronizedUpdate)?;
         terminal.draw(paint)?;
         execute!(terminal.backend_mut(), EndSynchronizedUpdate)
     }
 
+    fn write(&mut self, sequences: &str) -> io::Result<()> {
+        execute!(io::stdout(), Print(sequences))
+    }
+
+    fn release(&mut self) {
+        self.hold = None;
+    }
+
+    fn resume(&mut self) -> io::Result<()> {
+        self.hold = Some(Hold::take()?);
+        Ok(())
+    }
+
     async fn input(&mut self) -> io::Result<Vec<Input>> {
+        let Some(hold) = &mut self.hold else { return Err(io::ErrorKind::NotConnected.into()) };
         tokio::select! {
-            inputs = self.inputs.recv() => inputs.unwrap_or_else(|| Err(io::ErrorKind::UnexpectedEof.into())),
+            inputs = hold.inputs.recv() => inputs.unwrap_or_else(|| Err(io::ErrorKind::UnexpectedEof.into())),
             _ = self.resizes.recv() => Ok(Vec::new()),
         }
     }
 }
 
-impl Drop for Tty {
+impl Drop for Hold {
     fn drop(&mut self) {
         // Ratatui's own drop prints this failure, and printing to a lost terminal panics.
         if let Some(mut terminal) = self.terminal.take()

@@ -1,13 +1,22 @@
 //! Custom commands, skills and project initialisation.
 
-use crush_domain::command::Invocation;
+use crush_domain::failure::Failure;
 use crush_ports::protocol::{Answer, Command, Query};
 
 use super::App;
 use crate::dialog::{Arguments, Initialize};
 
 impl App {
-    pub(super) fn answered(&mut self, answer: Answer) {
+    pub(super) fn answered(&mut self, query: &Query, result: Result<Answer, Failure>) {
+        let answer = match result {
+            Ok(answer) => answer,
+            Err(failure) => {
+                if let Query::Invoke { invocation } = query {
+                    self.restore_draft(format!("/{} {}", invocation.id, invocation.text()).trim_end().into());
+                }
+                return self.fail(failure);
+            }
+        };
         match answer {
             Answer::Form { form } => match form.prompt() {
                 Ok(text) => self.post(text.as_str().into()),
@@ -23,10 +32,6 @@ impl App {
             }
             answer => self.dialogs.answered(&answer),
         }
-    }
-
-    pub(super) fn invocation_failed(&mut self, invocation: &Invocation) {
-        self.editor.restore(format!("/{} {}", invocation.id, invocation.text()).trim_end());
     }
 
     pub(super) fn initialize(&mut self) {

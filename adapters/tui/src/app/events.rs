@@ -1,22 +1,17 @@
 //! Applies the engine's events.
 
-use std::time::Duration;
-
 use crush_domain::failure::Failure;
-use crush_ports::protocol::{Activity, Event, PermissionRequest, SessionEvent, SessionView, WorkspaceView};
+use crush_ports::protocol::{Activity, Event, SessionEvent, SessionView, WorkspaceView};
 use tokio::time::Instant;
 
-use super::chat::{Asking, Chat, Turn};
+use super::chat::{Chat, Turn};
 use super::{App, Awaiting};
 use crate::dialog::{Permission, Trust};
 use crate::transcript::{Note, Transcript};
 
-/// A request that follows an answer this closely finds the user answering, not typing.
-const ANSWERING: Duration = Duration::from_millis(500);
-
 impl App {
     pub(crate) fn event(&mut self, event: Event) {
-        match event {
+        match event.clone() {
             Event::Workspace(workspace) => self.workspace_changed(workspace),
             Event::SessionOpened(view) => self.session_opened(*view),
             Event::Session { session, event } if self.session().is_some_and(|open| open.id == session) => {
@@ -27,6 +22,9 @@ impl App {
         if let Some(chat) = &mut self.chat {
             self.unseen_warnings.drain(..).for_each(|text| chat.transcript.note(Note::warning(Failure::new(text))));
         }
+        self.reading_event(&event);
+        self.composing_event(&event);
+        self.managing_event(&event);
         self.advance();
     }
 
@@ -37,6 +35,7 @@ impl App {
             self.dialogs.close::<Trust>();
         }
         self.places.cwd = Some(workspace.cwd.clone());
+        self.preferences = workspace.preferences.clone();
         self.workspace = Some(workspace);
     }
 
@@ -83,13 +82,5 @@ impl App {
                 self.hand_back(unsent);
             }
         }
-    }
-
-    fn permission_asked(&mut self, request: PermissionRequest) {
-        let Some(chat) = &mut self.chat else { return };
-        let turn = chat.turn.get_or_insert_with(|| Turn::new(Activity::AskingModel));
-        let guarded = turn.answered_at.is_none_or(|at| at.elapsed() > ANSWERING);
-        self.dialogs.open(Permission::new(&request, guarded, &self.places, &self.theme));
-        turn.asking = Some(Asking { request: request.id, call: request.call_id });
     }
 }

@@ -7,9 +7,7 @@ use ratatui::widgets::Clear;
 use tokio::time::Instant;
 
 use super::{App, Awaiting, landing, status};
-use crate::keys;
 use crate::text::draw_lines;
-use crate::transcript::Scene;
 
 /// A lower window has no room for rules and blank rows.
 const ROOMY_HEIGHT: u16 = 12;
@@ -20,22 +18,19 @@ impl App {
         let (theme, width, roomy) = (self.theme, usize::from(screen.width), screen.height >= ROOMY_HEIGHT);
         let no_dialog = self.dialogs.is_empty();
         self.banner.take_if(|banner| banner.until.is_some_and(|until| until <= Instant::now()));
-        let banner = self.banner.as_ref().map(|banner| banner.note.lines(width, &theme)).unwrap_or_default();
+        let banner = self.banner.as_ref().map(|banner| banner.lines(width, &theme)).unwrap_or_default();
 
         let mut rest = screen;
         let footer = take_bottom(&mut rest, banner.len().clamp(1, usize::from(screen.height / 3).max(1)));
         let lower_rule = take_bottom(&mut rest, roomy.into());
-        let editor_rows = self.editor.height(screen.width).min((screen.height / 2).max(1));
-        let editor = take_bottom(&mut rest, editor_rows.into());
-        let chips = take_bottom(&mut rest, (!self.editor.chips.is_empty()).into());
+        let form = self.form_height(screen.width, screen.height);
+        let rows = form.unwrap_or_else(|| self.composer_height(screen.width, (screen.height / 2).max(1)));
+        let editor = take_bottom(&mut rest, rows.into());
         let upper_rule = take_bottom(&mut rest, roomy.into());
 
         let rule = Line::styled("─".repeat(width), theme.muted);
         frame.render_widget(&rule, upper_rule);
         frame.render_widget(&rule, lower_rule);
-        frame.render_widget(self.editor.chips.line(&theme), chips);
-        let placeholder = if self.turn().is_some() { "Add to the request" } else { "What shall we work on?" };
-        self.editor.draw(frame, editor, placeholder, no_dialog && !self.transcript_focused, &theme);
         if self.chat.is_some() {
             self.draw_chat(frame, rest, upper_rule, roomy);
         } else if let Some(workspace) = self.workspace.as_ref().filter(|_| self.awaiting != Some(Awaiting::Session)) {
@@ -43,12 +38,17 @@ impl App {
             self.unseen_warnings.clear();
         }
 
-        self.dialogs.draw(frame, &theme);
+        if form.is_some() {
+            self.draw_form(frame, editor)
+        } else {
+            self.draw_composer(frame, editor)
+        }
+        self.dialogs.draw(frame, &theme, &self.keys);
         if !banner.is_empty() {
             frame.render_widget(Clear, footer);
             draw_lines(frame, footer, &banner);
         } else if no_dialog {
-            frame.render_widget(keys::help(&self.scopes(), width, &theme), footer);
+            frame.render_widget(self.keys.help(&self.scopes(), width, &theme), footer);
         }
     }
 
@@ -62,12 +62,9 @@ impl App {
         let progress = status::progress(chat, width, usize::from(area.height / 3).max(1), theme);
         draw_lines(frame, take_bottom(&mut area, progress.len()), &progress);
 
-        let Some(chat) = &mut self.chat else { return };
-        let scene = Scene { theme, places: &self.places, turn: chat.turn.as_ref(), focused: self.transcript_focused };
-        // The mark of the selected item goes in the margin.
-        chat.transcript.draw(frame, Rect { x: 0, width: area.right(), ..area }, &scene);
-        if !chat.transcript.is_following() {
-            frame.render_widget(status::more_below(theme), rule);
+        self.draw_transcript(frame, Rect { x: 0, width: area.right(), ..area });
+        if self.chat.as_ref().is_some_and(|chat| !chat.transcript.is_following()) {
+            frame.render_widget(status::more_below(&self.theme), rule);
         }
     }
 }

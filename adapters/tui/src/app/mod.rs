@@ -1,38 +1,54 @@
 //! The state that the panes and dialogs share, and what passes between them and the engine.
 
+mod banner;
 mod chat;
 mod commands;
+mod composing;
+mod effects;
 mod events;
 mod landing;
 mod layout;
+mod managing;
+mod reading;
 mod routing;
 mod status;
 
 use std::collections::VecDeque;
-use std::time::Duration;
 
 use crush_domain::failure::Failure;
+use crush_domain::preferences::Preferences;
 use crush_domain::session::{Session, SessionId};
-use crush_ports::protocol::{Answer, Command, ModelView, Prompt, Query, TrustRequest, WorkspaceView};
+use crush_ports::desktop::Desktop;
+use crush_ports::protocol::{Command, ModelView, Prompt, Query, TrustRequest, WorkspaceView};
 use tokio::time::Instant;
 
+use self::banner::Banner;
 use self::chat::Chat;
 pub(crate) use self::chat::Turn;
+pub(crate) use self::effects::{Request, Task, Then, Work};
 use crate::Options;
 use crate::dialog::{Stack, Trust};
-use crate::editor::Editor;
+use crate::keys::Keymap;
 use crate::text::Places;
 use crate::theme::Theme;
-use crate::transcript::Note;
 
-#[derive(Debug, Clone)]
-pub(crate) enum Request {
-    Command(Command),
-    Query(Query),
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Focus {
+    /// Or the question form in its place.
+    Editor,
+    Transcript,
+    Sidebar,
+    Queue,
 }
 
 pub(crate) struct App {
-    theme: Theme,
+    pub(crate) theme: Theme,
+    pub(crate) keys: Keymap,
+    pub(crate) desktop: Desktop,
+    preferences: Preferences,
+    pub(crate) reading: reading::Reading,
+    pub(crate) composing: composing::Composing,
+    pub(crate) managing: managing::Managing,
     places: Places,
     workspace: Option<WorkspaceView>,
     /// Warnings that no screen has shown yet.
@@ -40,11 +56,11 @@ pub(crate) struct App {
     /// What the user was last asked to trust.
     trust_asked: Option<TrustRequest>,
     chat: Option<Chat>,
-    editor: Editor,
-    transcript_focused: bool,
-    dialogs: Stack,
+    focus: Focus,
+    pub(crate) dialogs: Stack,
     banner: Option<Banner>,
     requests: VecDeque<Request>,
+    tasks: VecDeque<Task>,
     /// Prompts that the user has sent, held until it is known where they go.
     outbox: VecDeque<Prompt>,
     awaiting: Option<Awaiting>,
@@ -63,15 +79,8 @@ enum Awaiting {
     Trust,
 }
 
-/// A message in place of the help line.
-struct Banner {
-    note: Note,
-    /// A failure has no such time: it stays until the user moves on.
-    until: Option<Instant>,
-}
-
 impl App {
-    pub(crate) fn new(options: &Options) -> Self {
+    pub(crate) fn new(options: &Options, desktop: Desktop) -> Self {
         let mut app = Self {
             theme: Theme::new(options),
             places: Places { cwd: None, home: options.home.clone() },
@@ -79,8 +88,14 @@ impl App {
             unseen_warnings: Vec::new(),
             trust_asked: None,
             chat: None,
-            editor: Editor::new(),
-            transcript_focused: false,
+            keys: Keymap::default(),
+            desktop,
+            preferences: Preferences::default(),
+            reading: reading::Reading::default(),
+            composing: composing::Composing::new(),
+            managing: managing::Managing::default(),
+            focus: Focus::Editor,
+            tasks: VecDeque::new(),
             dialogs: Stack::default(),
             banner: None,
             requests: VecDeque::new(),
@@ -104,40 +119,25 @@ impl App {
         self.chat.as_ref().map(|chat| &chat.session)
     }
 
-    pub(crate) fn next_request(&mut self) -> Option<Request> {
-        self.requests.pop_front()
+    pub(crate) fn preferences(&self) -> &Preferences {
+        &self.preferences
     }
 
     /// When the screen will next change by itself.
     pub(crate) fn changes_at(&self) -> Option<Instant> {
-        let spinner = self.turn().and_then(Turn::next_tick);
-        spinner.into_iter().chain(self.banner.as_ref().and_then(|banner| banner.until)).min()
+        let own = [self.turn().and_then(Turn::next_tick), self.banner.as_ref().and_then(|banner| banner.until)];
+        let areas = [self.reading_changes_at(), self.composing_changes_at(), self.managing_changes_at()];
+        own.into_iter().chain(areas).flatten().min()
     }
 
-    pub(crate) fn replied(&mut self, request: Request, result: Result<Option<Answer>, Failure>) {
-        if let (Request::Query(Query::Invoke { invocation }), Err(_)) = (&request, &result) {
-            self.invocation_failed(invocation);
-        }
-        let command = if let Request::Command(command) = request { Some(command) } else { None };
-        match (command, result) {
-            (_, Ok(Some(answer))) => self.answered(answer),
-            (Some(Command::RenameSession { .. } | Command::DeleteSession { .. }), Ok(_)) => self.ask(Query::Sessions),
-            (Some(Command::Prompt { session: Some(_), .. }), Ok(_)) => self.awaiting = None,
-            (Some(Command::Trust), Ok(_)) if self.awaiting == Some(Awaiting::Trust) => self.awaiting = None,
-            (_, Ok(None)) => {}
-            (command, Err(failure)) => {
-                if let Some(Command::Prompt { prompt, .. }) = &command {
-                    self.outbox.push_front(prompt.clone());
-                }
-                if matches!(command, Some(Command::Prompt { .. } | Command::OpenSession { .. } | Command::Trust)) {
-                    self.awaiting = None;
-                    let held: Vec<_> = self.outbox.drain(..).collect();
-                    self.hand_back(held);
-                }
-                self.fail(failure);
-            }
-        }
-        self.advance();
+    pub(crate) fn came_back(&mut self) {}
+
+    /// What held the prompts has failed, so they go back to the editor.
+    fn give_up(&mut self, failure: Failure) {
+        self.awaiting = None;
+        let held: Vec<_> = self.outbox.drain(..).collect();
+        self.hand_back(held);
+        self.fail(failure);
     }
 
     /// Asks for trust if it has come to matter, and sends the next prompt if nothing holds it.
@@ -156,54 +156,41 @@ impl App {
         {
             let session = self.session_id();
             self.awaiting = Some(if session.is_some() { Awaiting::Prompt } else { Awaiting::FirstPrompt });
-            self.send(Command::Prompt { session, prompt });
+            self.command_then(Command::Prompt { session, prompt: prompt.clone() }, |app, result| match result {
+                Ok(()) => drop(app.awaiting.take_if(|awaiting| *awaiting == Awaiting::Prompt)),
+                Err(failure) => {
+                    app.outbox.push_front(prompt);
+                    app.give_up(failure);
+                }
+            });
         }
     }
 
     fn hand_back(&mut self, prompts: Vec<Prompt>) {
-        for Prompt { text, attachments } in prompts.into_iter().rev() {
-            self.editor.restore(&text);
-            self.editor.chips.add(attachments);
-            self.transcript_focused = false;
-        }
+        prompts.into_iter().rev().for_each(|prompt| self.restore_draft(prompt));
     }
 
-    fn open_session(&mut self, session: SessionId) {
+    pub(crate) fn open_session(&mut self, session: SessionId) {
         self.awaiting = Some(Awaiting::Session);
-        self.send(Command::OpenSession { session });
+        self.command_then(Command::OpenSession { session }, |app, result| {
+            result.unwrap_or_else(|failure| app.give_up(failure))
+        });
     }
 
     fn show_chat(&mut self, chat: Option<Chat>) {
-        (self.chat, self.transcript_focused) = (chat, false);
+        (self.chat, self.focus) = (chat, Focus::Editor);
     }
 
-    fn send(&mut self, command: Command) {
-        self.requests.push_back(Request::Command(command));
-    }
-
-    fn ask(&mut self, query: Query) {
-        self.requests.push_back(Request::Query(query));
-    }
-
-    fn fail(&mut self, failure: Failure) {
-        self.banner = Some(Banner { note: Note::error(failure), until: None });
-    }
-
-    fn warn(&mut self, text: &str) {
-        let until = Some(Instant::now() + Duration::from_secs(5));
-        self.banner = Some(Banner { note: Note::warning(Failure::new(text)), until });
-    }
-
-    fn session_id(&self) -> Option<SessionId> {
+    pub(crate) fn session_id(&self) -> Option<SessionId> {
         self.session().map(|session| session.id.clone())
     }
 
-    fn turn(&self) -> Option<&Turn> {
+    pub(crate) fn turn(&self) -> Option<&Turn> {
         self.chat.as_ref()?.turn.as_ref()
     }
 
     /// The model that the next prompt goes to.
-    fn model(&self) -> Option<&ModelView> {
+    pub(crate) fn model(&self) -> Option<&ModelView> {
         let of_session = self.chat.as_ref().and_then(|chat| chat.model.as_ref());
         of_session.or_else(|| self.workspace.as_ref()?.model.as_ref().ok())
     }

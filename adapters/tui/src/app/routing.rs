@@ -1,19 +1,19 @@
 //! Offers input to the layers from the top down, and carries out their reactions.
 
-use crossterm::event::{KeyCode, KeyEvent};
-use crush_domain::command::Invocation;
-use crush_domain::model::ModelRef;
 use crush_ports::protocol::{Command, Prompt, Query};
 
-use super::{App, Awaiting};
-use crate::dialog::{Models, Palette, Quit, Reaction, Sessions};
+use super::{App, Awaiting, Focus};
+use crate::dialog::{Palette, Quit, Reaction};
 use crate::input::Input;
-use crate::keys::{self, Action, Scope, Scroll};
+use crate::keys::{self, Action, Scope, Scroll, frame};
 
 impl App {
     pub(crate) fn input(&mut self, input: &Input) {
+        if let Input::Report(_) = input {
+            return;
+        }
         self.is_touched = true;
-        if input.key().and_then(|key| keys::action(&[Scope::Always], key)) == Some(Action::Quit) {
+        if input.key().and_then(|key| self.keys.action(&[Scope::Always], key)).is_some() {
             self.ask_to_quit();
         } else if let Some(reaction) = self.dialogs.input(input) {
             let gives_way = matches!(reaction, Reaction::GiveWay);
@@ -22,99 +22,96 @@ impl App {
                 self.input(input);
             }
         } else {
-            match input {
-                Input::Key(key) => self.key(*key),
-                Input::Wheel(rows) => self.scroll(Scroll::Lines(*rows)),
-                Input::Paste(text) => {
-                    self.transcript_focused = false;
-                    self.editor.paste(text).unwrap_or_else(|failure| self.fail(failure));
-                }
+            let action = self.action_of(input);
+            if matches!(action, Some(Action::Accept | Action::Back)) {
+                self.banner = None;
+            }
+            let taken = self.managing_input(input) || self.reading_input(input) || self.composing_input(input);
+            if let Some(action) = action.filter(|_| !taken) {
+                self.perform(action);
             }
         }
         self.advance();
     }
 
-    /// The keys that apply under the dialogs, in the order of the help line.
+    /// The keys that apply under the dialogs. The first scope to bind a key has it. An area's scope
+    /// is a mode that `esc` leaves, so it comes before cancelling.
     pub(super) fn scopes(&self) -> Vec<Scope> {
-        let pane = if self.transcript_focused { Scope::Transcript } else { Scope::Editor };
-        let chips = self.editor.chips.scope().filter(|_| !self.transcript_focused);
-        let busy = self.turn().map(|_| Scope::Busy);
-        chips.into_iter().chain(busy).chain([pane, Scope::Always, Scope::Global]).collect()
+        let mut scopes = [self.managing_scopes(), self.reading_scopes(), self.composing_scopes()].concat();
+        if self.turn().is_some() {
+            let pane = scopes.iter().position(|scope| matches!(scope, Scope::Editor | Scope::Transcript));
+            scopes.insert(pane.unwrap_or(scopes.len()), Scope::Frame(frame::Scope::Busy));
+        }
+        scopes.extend([Scope::Global, Scope::Always]);
+        scopes
     }
 
-    fn key(&mut self, key: KeyEvent) {
-        let action = keys::action(&self.scopes(), key);
-        if matches!(action, Some(Action::Accept | Action::Back | Action::Cancel)) {
-            self.banner = None;
-        }
-        match (action, &mut self.chat) {
-            (Some(Action::Cancel), Some(chat)) => {
-                if chat.turn.as_mut().is_some_and(|turn| turn.press_cancel()) {
-                    let session = chat.session.id.clone();
-                    self.send(Command::Cancel { session });
-                }
-            }
-            (Some(action @ (Action::Palette | Action::NewSession | Action::Sessions | Action::Models)), _) => {
-                self.perform(action);
-            }
-            (Some(Action::Scroll(scroll)), _) => self.scroll(scroll),
-            (Some(Action::SwitchFocus), Some(chat)) => {
-                self.transcript_focused = !self.transcript_focused;
-                chat.transcript.focus();
-            }
-            (action, Some(chat)) if self.transcript_focused => match action {
-                Some(Action::Previous) => chat.transcript.select_by(-1),
-                Some(Action::Next) => chat.transcript.select_by(1),
-                Some(Action::Expand) => chat.transcript.toggle_selected(),
-                _ => {}
-            },
-            _ if key == KeyCode::Char('/').into() && !self.editor.has_text() => self.perform(Action::Palette),
-            (action, chat) => {
-                if let Some(prompt) = self.editor.key(key, action, |age| chat.as_ref()?.transcript.prompt(age)) {
-                    self.submit(prompt);
-                }
-            }
+    /// What `input` means under the dialogs, with the user's own keys.
+    pub(crate) fn action_of(&self, input: &Input) -> Option<Action> {
+        match input {
+            Input::Wheel(rows) => Some(Action::Scroll(Scroll::Lines(*rows))),
+            input => self.keys.action(&self.scopes(), input.key()?),
         }
     }
 
     /// Carries out an action that a key or the palette names.
-    fn perform(&mut self, action: Action) {
-        self.banner = None;
+    pub(crate) fn perform(&mut self, action: Action) {
+        if action.is_of_an_area() {
+            self.banner = None;
+        }
         match action {
-            Action::Palette => {
-                self.dialogs.open(Palette::new());
-                self.ask(Query::Commands);
-            }
-            Action::NewSession if self.may_leave_session() => self.show_chat(None),
-            Action::Sessions => {
-                self.dialogs.open(Sessions::new(self.session_id(), &self.theme));
-                self.ask(Query::Sessions);
-            }
-            Action::Models => {
-                let large = self.model().map(|view| ModelRef::new(&view.provider, &view.model.id));
-                let small = self.workspace.as_ref().and_then(|workspace| workspace.small_model.clone());
-                self.dialogs.open(Models::new(large, small));
-                self.ask(Query::Models);
-            }
-            Action::Initialize => self.initialize(),
-            Action::Quit if self.turn().is_some() => self.ask_to_quit(),
-            Action::Quit => self.has_quit = true,
+            Action::Frame(action) => self.frame_act(action),
+            Action::Reading(action) => self.reading_act(action),
+            Action::Composing(action) => self.composing_act(action),
+            Action::Managing(action) => self.managing_act(action),
             _ => {}
         }
     }
 
-    fn submit(&mut self, text: String) {
-        if matches!(text.trim(), "exit" | "quit") {
-            self.ask_to_quit();
-        } else if let Some(invocation) = Invocation::parse(std::slice::from_ref(&text)) {
-            self.ask(Query::Invoke { invocation });
-        } else {
-            let attachments = self.editor.chips.take();
-            self.post(Prompt { text, attachments });
+    fn frame_act(&mut self, action: frame::Action) {
+        match action {
+            frame::Action::Palette => self.open_palette(),
+            frame::Action::NewSession => {
+                if self.may_leave_session() {
+                    self.show_chat(None);
+                }
+            }
+            frame::Action::Initialize => self.initialize(),
+            frame::Action::Quit if self.turn().is_some() => self.ask_to_quit(),
+            frame::Action::Quit => self.has_quit = true,
+            frame::Action::SwitchFocus if self.focus == Focus::Editor && self.chat.is_some() => {
+                self.focus = Focus::Transcript;
+                self.transcript_focused();
+            }
+            frame::Action::SwitchFocus => self.focus = Focus::Editor,
+            frame::Action::Cancel => {
+                if let Some(chat) = &mut self.chat
+                    && chat.turn.as_mut().is_some_and(|turn| turn.press_cancel())
+                {
+                    let session = chat.session.id.clone();
+                    self.send(Command::Cancel { session });
+                }
+            }
         }
     }
 
-    pub(super) fn post(&mut self, prompt: Prompt) {
+    pub(crate) fn open_palette(&mut self) {
+        let offer = |row: &'static keys::Row| {
+            let label = row.palette?.label;
+            let label = match row.action {
+                Action::Reading(action) => self.reading_offers(action, label),
+                Action::Composing(action) => self.composing_offers(action, label),
+                Action::Managing(action) => self.managing_offers(action, label),
+                _ => Some(label.to_owned()),
+            };
+            Some((row, label?))
+        };
+        let palette = Palette::new(keys::rows().filter_map(offer).collect(), self.keys.clone());
+        self.dialogs.open(palette);
+        self.ask(Query::Commands);
+    }
+
+    pub(crate) fn post(&mut self, prompt: Prompt) {
         if self.model().is_none() {
             // The files that were refused may hold the key, so the user gets another chance.
             self.trust_asked = None;
@@ -123,19 +120,13 @@ impl App {
         self.outbox.push_back(prompt);
     }
 
-    fn scroll(&mut self, scroll: Scroll) {
-        if let Some(chat) = &mut self.chat {
-            chat.transcript.scroll(scroll);
-        }
-    }
-
-    fn ask_to_quit(&mut self) {
+    pub(crate) fn ask_to_quit(&mut self) {
         self.has_quit |= self.dialogs.top_is::<Quit>();
         self.dialogs.open(Quit::new(self.turn().is_some(), &self.theme));
     }
 
     /// A turn left behind could ask for a permission that nobody sees.
-    pub(super) fn may_leave_session(&mut self) -> bool {
+    pub(crate) fn may_leave_session(&mut self) -> bool {
         let busy = self.turn().is_some() || self.awaiting.is_some() || !self.outbox.is_empty();
         if busy {
             self.warn("This session is still working. Wait for it, or cancel with esc twice.");
@@ -148,7 +139,17 @@ impl App {
             Reaction::Handled => return,
             Reaction::Send(command) => {
                 self.banner = None;
-                return self.send(command);
+                let changes_sessions = matches!(command, Command::RenameSession { .. } | Command::DeleteSession { .. });
+                self.send(command);
+                if changes_sessions {
+                    self.ask(Query::Sessions);
+                }
+                return;
+            }
+            Reaction::Stay(then) => return then(self),
+            Reaction::Do(then) => {
+                self.dialogs.close_top();
+                return then(self);
             }
             Reaction::Close => self.banner = None,
             Reaction::Quit => self.has_quit = true,
@@ -172,7 +173,10 @@ impl App {
             Reaction::GiveWay | Reaction::Trust(false) => {}
             Reaction::Trust(true) => {
                 self.awaiting.get_or_insert(Awaiting::Trust);
-                self.send(Command::Trust);
+                self.command_then(Command::Trust, |app, result| match result {
+                    Ok(()) => drop(app.awaiting.take_if(|awaiting| *awaiting == Awaiting::Trust)),
+                    Err(failure) => app.give_up(failure),
+                });
             }
         }
         self.dialogs.close_top();

@@ -79,7 +79,10 @@ fn activity(turn: &Turn, width: usize, theme: &Theme) -> Vec<Line<'static>> {
     }
     let working = |what: &str| (format!("{what} · {}", duration(turn.started_at.elapsed().as_secs())), theme.muted);
     let (text, style) = match &turn.activity {
-        _ if turn.cancel_is_armed() => (format!("Press {} again to cancel", key_for(Action::Cancel)), theme.warning),
+        _ if turn.cancel_is_armed() => (
+            format!("Press {} again to cancel", key_for(Action::Frame(crate::keys::frame::Action::Cancel))),
+            theme.warning,
+        ),
         Activity::AskingModel => working("Working"),
         Activity::WritingCall { tool } => working(&format!("Preparing {tool}")),
         Activity::RunningTools { calls } if calls.len() > 1 => working(&format!("Running {} tools", calls.len())),

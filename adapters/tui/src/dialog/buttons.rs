@@ -6,18 +6,18 @@ use crate::keys::{Action, key_for};
 use crate::text::cells;
 use crate::theme::Theme;
 
-pub(super) struct Buttons {
+pub(crate) struct Buttons {
     buttons: Vec<(Action, &'static str)>,
     selected: usize,
 }
 
 impl Buttons {
-    pub(super) fn new(buttons: Vec<(Action, &'static str)>, default: Action) -> Self {
+    pub(crate) fn new(buttons: Vec<(Action, &'static str)>, default: Action) -> Self {
         Self { selected: buttons.iter().position(|button| button.0 == default).unwrap_or(0), buttons }
     }
 
     /// Moves between the buttons, and turns confirming one into its action. Other actions pass through.
-    pub(super) fn resolve(&mut self, action: Option<Action>) -> Option<Action> {
+    pub(crate) fn resolve(&mut self, action: Option<Action>) -> Option<Action> {
         let count = self.buttons.len();
         match action? {
             Action::Previous => self.selected = (self.selected + count - 1) % count,
@@ -29,7 +29,7 @@ impl Buttons {
     }
 
     /// At most `max_rows` rows, the selected button's among them.
-    pub(super) fn lines(&self, width: u16, max_rows: u16, theme: &Theme) -> Vec<Line<'static>> {
+    pub(crate) fn lines(&self, width: u16, max_rows: u16, theme: &Theme) -> Vec<Line<'static>> {
         let (mut lines, mut used, mut selected_row) = (vec![Line::default()], 0, 0);
         for (index, &(action, label)) in self.buttons.iter().enumerate() {
             let (key, label) = (format!(" {} ", key_for(action)), format!("{label} "));

@@ -44,7 +44,7 @@ impl Dialog for Initialize {
             return Reaction::GiveWay;
         }
         match self.buttons.resolve(action) {
-            Some(Action::Yes) => Reaction::Perform(Action::Initialize),
+            Some(Action::Yes) => Reaction::Perform(Action::Frame(crate::keys::frame::Action::Initialize)),
             Some(Action::No) => Reaction::DeclineInitialization,
             _ => Reaction::Handled,
         }

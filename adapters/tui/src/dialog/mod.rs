@@ -1,17 +1,17 @@
 //! Dialogs. Each owns its state, keys and drawing, and answers input with a [`Reaction`].
 
 mod arguments;
-mod buttons;
+pub(crate) mod buttons;
 mod initialize;
 mod models;
-mod pager;
+pub(crate) mod pager;
 mod palette;
 mod permission;
-mod picker;
+pub(crate) mod picker;
 mod quit;
 mod sessions;
 mod trust;
-mod typing_guard;
+pub(crate) mod typing_guard;
 
 use std::any::Any;
 
@@ -32,14 +32,15 @@ pub(crate) use self::permission::Permission;
 pub(crate) use self::quit::Quit;
 pub(crate) use self::sessions::Sessions;
 pub(crate) use self::trust::Trust;
+use crate::app::Then;
 use crate::input::Input;
-use crate::keys::{self, Action, Scope};
+use crate::keys::{self, Action, Keymap, Scope};
 use crate::text::shorten;
 use crate::theme::Theme;
 
 /// The rows and columns that a dialog's border and padding take.
-const BORDER_ROWS: u16 = 2;
-const BORDER_COLUMNS: u16 = 4;
+pub(crate) const BORDER_ROWS: u16 = 2;
+pub(crate) const BORDER_COLUMNS: u16 = 4;
 /// In a window lower than this, a dialog also takes the help line's row.
 const ROOMY_HEIGHT: u16 = 10;
 
@@ -59,7 +60,7 @@ pub(crate) trait Dialog: Any + Send {
         match input {
             Input::Key(key) => keys::action(self.scopes(), *key),
             Input::Wheel(rows) => Some(Action::Scroll(keys::Scroll::Lines(*rows))),
-            Input::Paste(_) => None,
+            _ => None,
         }
     }
 }
@@ -71,6 +72,10 @@ pub(crate) enum Reaction {
     GiveWay,
     /// The dialog stays open.
     Send(Command),
+    /// The dialog closes, and then this runs.
+    Do(Then),
+    /// This runs, and the dialog stays open.
+    Stay(Then),
     Quit,
     Open(SessionId),
     Select(Slot, ModelRef),
@@ -106,6 +111,10 @@ impl Stack {
         self.0.iter().any(|dialog| is::<D>(dialog.as_ref()))
     }
 
+    pub(crate) fn get_mut<D: Dialog>(&mut self) -> Option<&mut D> {
+        self.0.iter_mut().find_map(|dialog| (dialog.as_mut() as &mut dyn Any).downcast_mut())
+    }
+
     pub(crate) fn top_is<D: Dialog>(&self) -> bool {
         self.0.last().is_some_and(|dialog| is::<D>(dialog.as_ref()))
     }
@@ -124,9 +133,9 @@ impl Stack {
     }
 
     /// Draws the top dialog only, since two at once would each claim the cursor and the help line.
-    pub(crate) fn draw(&mut self, frame: &mut Frame, theme: &Theme) {
+    pub(crate) fn draw(&mut self, frame: &mut Frame, theme: &Theme, keys: &Keymap) {
         if let Some(dialog) = self.0.last_mut() {
-            draw_with_help(dialog.as_mut(), frame, theme);
+            draw_with_help(dialog.as_mut(), frame, theme, keys);
         }
     }
 }
@@ -135,20 +144,20 @@ fn is<D: Dialog>(dialog: &dyn Dialog) -> bool {
     (dialog as &dyn Any).is::<D>()
 }
 
-pub(crate) fn draw_with_help(dialog: &mut dyn Dialog, frame: &mut Frame, theme: &Theme) {
+pub(crate) fn draw_with_help(dialog: &mut dyn Dialog, frame: &mut Frame, theme: &Theme, keys: &Keymap) {
     let mut screen = frame.area();
     // What lies behind recedes.
     frame.buffer_mut().set_style(screen, theme.muted.not_bold());
     if screen.height >= ROOMY_HEIGHT {
         screen.height -= 1;
         let row = Rect { y: screen.bottom(), height: 1, ..screen }.inner(Margin::new(1, 0));
-        frame.render_widget(keys::help(dialog.scopes(), row.width.into(), theme), row);
+        frame.render_widget(keys.help(dialog.scopes(), row.width.into(), theme), row);
     }
     dialog.draw(frame, screen, theme);
 }
 
 /// Draws a titled box in the middle of `screen`, as near the given size as fits, and returns its inside.
-fn draw_box(frame: &mut Frame, screen: Rect, title: &str, (width, height): (u16, u16), theme: &Theme) -> Rect {
+pub(crate) fn draw_box(frame: &mut Frame, screen: Rect, title: &str, (width, height): (u16, u16), theme: &Theme) -> Rect {
     let area = screen.centered(Constraint::Length(width), Constraint::Length(height));
     let title = format!(" {} ", shorten(title, area.width.saturating_sub(BORDER_COLUMNS).into()));
     let block = Block::bordered()

@@ -8,7 +8,7 @@ use ratatui::layout::Rect;
 use super::picker::{Entry, Picker};
 use super::{Dialog, Reaction};
 use crate::input::Input;
-use crate::keys::{self, Action, PALETTE, Scope, key_for};
+use crate::keys::{Action, Keymap, Row, Scope};
 use crate::theme::Theme;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -28,12 +28,16 @@ enum Choice {
 pub(crate) struct Palette {
     picker: Picker<Choice>,
     tab: Tab,
+    /// The actions that apply now, each with its label.
+    offers: Vec<(&'static Row, String)>,
+    keys: Keymap,
     commands: Vec<Listed>,
 }
 
 impl Palette {
-    pub(crate) fn new() -> Self {
-        let mut palette = Self { picker: Picker::new(), tab: Tab::System, commands: Vec::new() };
+    pub(crate) fn new(mut offers: Vec<(&'static Row, String)>, keys: Keymap) -> Self {
+        offers.sort_by_key(|(row, _)| row.palette.map(|listing| listing.rank));
+        let mut palette = Self { picker: Picker::new(), tab: Tab::System, offers, keys, commands: Vec::new() };
         palette.fill();
         palette
     }
@@ -48,8 +52,15 @@ impl Palette {
             current: false,
         };
         match tab {
-            Tab::System => (PALETTE.iter())
-                .map(|&(action, label, aliases)| entry(Choice::Action(action), label, key_for(action), aliases))
+            Tab::System => (self.offers.iter())
+                .map(|(row, label)| {
+                    entry(
+                        Choice::Action(row.action),
+                        label,
+                        self.keys.key_for(row.action),
+                        row.palette.map_or("", |listing| listing.aliases),
+                    )
+                })
                 .collect(),
             Tab::User => (self.commands.iter())
                 .map(|listed| entry(Choice::Command(listed.id.clone()), &listed.id, &listed.description, ""))
@@ -96,8 +107,8 @@ impl Dialog for Palette {
     }
 
     fn input(&mut self, input: &Input) -> Reaction {
-        let shortcut = input.key().and_then(|key| keys::action(&[Scope::Global], key));
-        if let Some(action) = shortcut.filter(|action| PALETTE.iter().any(|entry| entry.0 == *action)) {
+        let shortcut = input.key().and_then(|key| self.keys.action(&[Scope::Global], key));
+        if let Some(action) = shortcut.filter(|action| self.offers.iter().any(|offer| offer.0.action == *action)) {
             return Reaction::Perform(action);
         }
         match self.action(input) {
@@ -122,7 +133,7 @@ impl Dialog for Palette {
     fn answered(&mut self, answer: &Answer) {
         if let Answer::Commands { commands } = answer {
             self.commands = commands.clone();
-            self.picker.reserve_rows(PALETTE.len() + commands.len() + TABS.len());
+            self.picker.reserve_rows(self.offers.len() + commands.len() + TABS.len());
             if self.tab == Tab::User || self.picker.is_filtered() {
                 self.fill();
             }

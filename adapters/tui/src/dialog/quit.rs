@@ -22,7 +22,10 @@ impl Quit {
         if busy {
             listing.prose("This stops the running turn.", theme.warning);
         }
-        listing.prose(&format!("Press {} again to quit.", key_for(Action::Quit)), theme.text);
+        listing.prose(
+            &format!("Press {} again to quit.", key_for(Action::Frame(crate::keys::frame::Action::Quit))),
+            theme.text,
+        );
         Self {
             pager: Pager::new("Quit?".to_owned(), listing, 36),
             buttons: Buttons::new(vec![(Action::Yes, "Quit"), (Action::No, "Stay")], Action::No),

@@ -9,18 +9,18 @@ use crate::input::Input;
 const PAUSE: Duration = Duration::from_millis(425);
 const LONGEST: Duration = Duration::from_millis(1500);
 
-pub(super) struct TypingGuard {
+pub(crate) struct TypingGuard {
     lifts_at: Instant,
     latest: Instant,
 }
 
 impl TypingGuard {
-    pub(super) fn new(active: bool) -> Self {
+    pub(crate) fn new(active: bool) -> Self {
         let now = Instant::now();
         Self { lifts_at: if active { now + PAUSE } else { now }, latest: now + LONGEST }
     }
 
-    pub(super) fn ignores(&mut self, input: &Input) -> bool {
+    pub(crate) fn ignores(&mut self, input: &Input) -> bool {
         let now = Instant::now();
         let ignores = now < self.lifts_at && !matches!(input, Input::Wheel(_));
         if ignores {

@@ -1,6 +1,11 @@
 //! The whole interface, driven through its event loop on a paused clock.
 
 mod commands;
+mod composing;
+mod desktop;
+mod frame;
+mod managing;
+mod reading;
 mod dialogs;
 mod drafts;
 pub(crate) mod samples;
@@ -21,6 +26,7 @@ use ratatui::{Frame, Terminal};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::JoinHandle;
 
+use self::desktop::FakeDesktop;
 use crate::event_loop::{self, FRAME, Screen};
 use crate::input::{Burst, Input, key_event};
 use crate::{Exit, Options};
@@ -31,6 +37,9 @@ struct FakeConnection {
     commands: Mutex<Vec<Command>>,
     refusal: Mutex<Option<Failure>>,
     offers_initialization: bool,
+    queries: Mutex<Vec<Query>>,
+    /// Given in place of the samples.
+    answers: Mutex<Vec<(Query, Result<Answer, Failure>)>>,
 }
 
 #[async_trait]
@@ -41,6 +50,10 @@ impl Connection for FakeConnection {
     }
 
     async fn query(&self, query: Query) -> Result<Answer, Failure> {
+        self.queries.lock().unwrap().push(query.clone());
+        if let Some((_, answer)) = self.answers.lock().unwrap().iter().rfind(|(asked, _)| *asked == query) {
+            return answer.clone();
+        }
         match query {
             Query::Sessions => Ok(samples::sessions()),
             Query::Models => Ok(samples::models()),
@@ -58,11 +71,23 @@ impl Connection for FakeConnection {
 struct FakeScreen {
     terminal: Arc<Mutex<Terminal<TestBackend>>>,
     inputs: UnboundedReceiver<Vec<Input>>,
+    written: Arc<Mutex<String>>,
 }
 
 impl Screen for FakeScreen {
     fn draw(&mut self, paint: impl FnOnce(&mut Frame)) -> io::Result<()> {
         self.terminal.lock().unwrap().draw(paint).unwrap();
+        Ok(())
+    }
+
+    fn write(&mut self, sequences: &str) -> io::Result<()> {
+        self.written.lock().unwrap().push_str(sequences);
+        Ok(())
+    }
+
+    fn release(&mut self) {}
+
+    fn resume(&mut self) -> io::Result<()> {
         Ok(())
     }
 
@@ -73,15 +98,23 @@ impl Screen for FakeScreen {
 
 /// The user's side of a [`FakeScreen`].
 struct User {
+    desktop: FakeDesktop,
     terminal: Arc<Mutex<Terminal<TestBackend>>>,
     inputs: UnboundedSender<Vec<Input>>,
+    written: Arc<Mutex<String>>,
 }
 
 impl User {
     fn new() -> (Self, FakeScreen) {
         let terminal = Arc::new(Mutex::new(Terminal::new(TestBackend::new(80, 24)).unwrap()));
         let (sender, inputs) = unbounded_channel();
-        (Self { terminal: Arc::clone(&terminal), inputs: sender }, FakeScreen { terminal, inputs })
+        let (desktop, written) = (FakeDesktop::default(), Arc::default());
+(Self { desktop, terminal: Arc::clone(&terminal), inputs: sender, written: Arc::clone(&written) }, FakeScreen { terminal, inputs, written })
+    }
+
+    /// The escape sequences since the last call.
+    fn written(&self) -> String {
+        std::mem::take(&mut self.written.lock().unwrap())
     }
 
     async fn give(&self, inputs: Vec<Input>) {
@@ -178,6 +211,15 @@ impl Engine {
         std::mem::take(&mut self.connection.commands.lock().unwrap())
     }
 
+    /// The queries since the last call.
+    fn queries(&self) -> Vec<Query> {
+        std::mem::take(&mut self.connection.queries.lock().unwrap())
+    }
+
+    fn answer(&self, query: Query, answer: Result<Answer, Failure>) {
+        self.connection.answers.lock().unwrap().push((query, answer));
+    }
+
     fn refuse_next(&self, failure: Failure) {
         *self.connection.refusal.lock().unwrap() = Some(failure);
     }
@@ -192,16 +234,23 @@ async fn start_with(options: Options, workspace: WorkspaceView) -> (User, Engine
 }
 
 async fn launch(options: Options, workspace: WorkspaceView, offers_initialization: bool) -> (User, Engine) {
-    let ((user, mut screen), (events, receiver)) = (User::new(), unbounded_channel());
+    launch_on(FakeDesktop::default(), options, workspace, offers_initialization).await
+}
+
+async fn launch_on(desktop: FakeDesktop, options: Options, workspace: WorkspaceView, offers_initialization: bool) -> (User, Engine) {
+    let ((mut user, mut screen), (events, receiver)) = (User::new(), unbounded_channel());
+    let ports = desktop.ports();
+    user.desktop = desktop;
     let connection = FakeConnection {
         events: receiver.into(),
         commands: Mutex::default(),
         refusal: Mutex::default(),
         offers_initialization,
+queries: Mutex::default(), answers: Mutex::default(),
     };
     let connection = Arc::new(connection);
     let link = Arc::clone(&connection);
-    let interface = tokio::spawn(async move { event_loop::run(&mut screen, link.as_ref(), &options).await });
+    let interface = tokio::spawn(async move { event_loop::run(&mut screen, link.as_ref(), ports, &options).await });
     let engine = Engine { connection, events, interface };
     engine.send(Event::Workspace(workspace)).await;
     (user, engine)

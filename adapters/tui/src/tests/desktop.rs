@@ -1,0 +1,94 @@
+//! A desktop that tests fill and inspect.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use crush_domain::failure::Failure;
+use crush_domain::message::Attachment;
+use crush_ports::desktop::{Clipboard, Desktop, Drafts, LocalEntry, LocalFiles, Notifier, Pasted, Pixels, TextEditor};
+use crush_ports::protocol::Prompt;
+
+#[derive(Default)]
+pub(super) struct Desk {
+    pub notifications: Vec<(String, String)>,
+    pub lacks_notifier: bool,
+    pub clipboard: Option<Pasted>,
+    /// The saved draft, which is also the one recovered.
+    pub draft: Option<Prompt>,
+    pub folders: BTreeMap<PathBuf, Vec<LocalEntry>>,
+    pub images: BTreeMap<PathBuf, Attachment>,
+    /// What the editor adds to a text. `None` at the start means that there is no editor.
+    pub editor_adds: Option<String>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct FakeDesktop(Arc<Mutex<Desk>>);
+
+impl FakeDesktop {
+    pub(super) fn desk(&self) -> MutexGuard<'_, Desk> {
+        self.0.lock().unwrap()
+    }
+
+    pub(super) fn ports(&self) -> Desktop {
+        let fake = Arc::new(self.clone());
+        let editor = self.desk().editor_adds.is_some().then(|| fake.clone() as Arc<dyn TextEditor>);
+        Desktop { notifier: fake.clone(), clipboard: fake.clone(), drafts: fake.clone(), files: fake, editor }
+    }
+}
+
+impl Notifier for FakeDesktop {
+    fn notify(&self, title: &str, body: &str) -> Result<(), Failure> {
+        if self.desk().lacks_notifier {
+            return Err(Failure::new("no notification service"));
+        }
+        self.desk().notifications.push((title.to_owned(), body.to_owned()));
+        Ok(())
+    }
+}
+
+impl Clipboard for FakeDesktop {
+    fn copy(&self, text: &str) -> Result<(), Failure> {
+        self.desk().clipboard = Some(Pasted::Text(text.to_owned()));
+        Ok(())
+    }
+
+    fn paste(&self) -> Result<Pasted, Failure> {
+        self.desk().clipboard.clone().ok_or_else(|| Failure::new("the clipboard is empty"))
+    }
+}
+
+impl Drafts for FakeDesktop {
+    fn recover(&self) -> Option<Prompt> {
+        self.desk().draft.clone()
+    }
+
+    fn save(&self, draft: &Prompt) -> Result<(), Failure> {
+        self.desk().draft = Some(draft.clone()).filter(|draft| *draft != Prompt::default());
+        Ok(())
+    }
+}
+
+impl LocalFiles for FakeDesktop {
+    fn list(&self, folder: &Path) -> Result<Vec<LocalEntry>, Failure> {
+        self.desk().folders.get(folder).cloned().ok_or_else(|| Failure::new("no such folder"))
+    }
+
+    fn image(&self, path: &Path) -> Result<Attachment, Failure> {
+        self.desk().images.get(path).cloned().ok_or_else(|| Failure::new("no such image"))
+    }
+
+    fn thumbnail(&self, path: &Path, width: u32, height: u32) -> Result<Pixels, Failure> {
+        self.image(path).map(|_| Pixels { width, rgb: vec![[200, 100, 0]; (width * height) as usize] })
+    }
+}
+
+impl TextEditor for FakeDesktop {
+    fn edit(&self, text: &str) -> Result<String, Failure> {
+        self.desk()
+            .editor_adds
+            .as_ref()
+            .map(|added| format!("{text}{added}"))
+            .ok_or_else(|| Failure::new("the editor failed"))
+    }
+}
