@@ -50,19 +50,27 @@ impl Field {
     pub(crate) fn line_input(&mut self, input: &Input) {
         match input {
             Input::Key(key) => self.key(*key),
-            Input::Paste(text) => {
-                self.area.insert_str(printable(head(text, LINE_BYTES).trim_end_matches('\n')).replace('\n', " "));
-            }
+            Input::Paste(text) => self.insert(head(text, LINE_BYTES), false),
             _ => {}
         }
     }
 
+    pub(crate) fn insert(&mut self, text: &str, keeps_lines: bool) {
+        let text = printable(text);
+        self.area.insert_str(if keeps_lines { text } else { text.trim_end_matches('\n').replace('\n', " ").into() });
+    }
+
     pub(crate) fn draw(&self, frame: &mut Frame, area: Rect, placeholder: &str, focused: bool, theme: &Theme) {
         let [mark, text] = Layout::horizontal([Constraint::Length(MARK_WIDTH), Constraint::Fill(1)]).areas(area);
+        frame.render_widget(Span::styled("❯", if focused { theme.accent.bold() } else { theme.muted }), mark);
+        self.draw_text(frame, text, placeholder, focused, theme);
+    }
+
+    /// Draws it without its mark.
+    pub(crate) fn draw_text(&self, frame: &mut Frame, text: Rect, placeholder: &str, focused: bool, theme: &Theme) {
         if text.is_empty() {
             return;
         }
-        frame.render_widget(Span::styled("❯", if focused { theme.accent.bold() } else { theme.muted }), mark);
         frame.render_widget(&self.area, text);
         if self.area.is_empty() {
             frame.render_widget(Span::styled(placeholder, theme.muted), text);

@@ -1,24 +1,31 @@
 //! A list that narrows as the user types.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::time::Duration;
 
+use crossterm::event::{MouseButton, MouseEventKind};
 use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Matcher, Utf32Str};
 use ratatui::Frame;
-use ratatui::layout::Rect;
+use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
+use tokio::time::Instant;
 
 use super::{BORDER_ROWS, draw_box};
 use crate::field::Field;
 use crate::input::Input;
 use crate::keys::Action;
-use crate::text::{draw_lines, hanging, shorten, spread};
+use crate::text::{draw_lines, hanging, spread};
 use crate::theme::Theme;
 
 const WIDTH: u16 = 72;
 const MAX_HEIGHT: usize = 20;
+const DOUBLE_CLICK: Duration = Duration::from_millis(400);
+/// A detail that starts with this tells of work under way, and stands out.
+pub(super) const LIVE: &str = "◉";
 
-pub(super) struct Entry<T> {
+pub(crate) struct Entry<T> {
     pub value: T,
     pub label: String,
     pub detail: String,
@@ -30,7 +37,7 @@ pub(super) struct Entry<T> {
     pub current: bool,
 }
 
-pub(super) struct Picker<T> {
+pub(crate) struct Picker<T> {
     /// `None` until they arrive.
     entries: Option<Vec<Entry<T>>>,
     filter: Field,
@@ -38,51 +45,76 @@ pub(super) struct Picker<T> {
     matches: Vec<usize>,
     /// An index into `matches`.
     selected: usize,
+    rows: Vec<Row>,
+    /// What stands at the end of a group's heading.
+    notes: HashMap<String, &'static str>,
     top: usize,
-    height: usize,
+    /// Where the rows were last drawn.
+    list: Rect,
+    clicked: Option<(usize, Instant)>,
+    width: u16,
     reserved_rows: usize,
 }
 
+/// Each holds an index into `matches`.
+#[derive(Clone, Copy, PartialEq)]
+enum Row {
+    HeadingOf(usize),
+    Entry(usize),
+}
+
 impl<T> Picker<T> {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self {
             entries: None,
             filter: Field::new(""),
             matches: Vec::new(),
             selected: 0,
+            rows: Vec::new(),
+            notes: HashMap::new(),
             top: 0,
-            height: 0,
+            list: Rect::ZERO,
+            clicked: None,
+            width: WIDTH,
             reserved_rows: 3,
         }
     }
 
+    pub(crate) fn with_width(self, width: u16) -> Self {
+        Self { width, ..self }
+    }
+
+    pub(super) fn set_group_notes(&mut self, notes: HashMap<String, &'static str>) {
+        self.notes = notes;
+    }
+
     /// The selection stays at its place in the list.
-    pub(super) fn set_entries(&mut self, entries: Vec<Entry<T>>) {
+    pub(crate) fn set_entries(&mut self, entries: Vec<Entry<T>>) {
         self.entries = Some(entries);
         self.apply_filter();
         self.selected = self.selected.min(self.matches.len().saturating_sub(1));
     }
 
     /// Selects the first entry that is `wanted`, or else the first of all.
-    pub(super) fn select(&mut self, wanted: impl Fn(&Entry<T>) -> bool) {
+    pub(crate) fn select(&mut self, wanted: impl Fn(&Entry<T>) -> bool) {
         let position = self.shown().position(wanted);
         self.selected = position.unwrap_or(0);
     }
 
-    pub(super) fn selected(&self) -> Option<&Entry<T>> {
-        self.shown().nth(self.selected)
+    pub(crate) fn selected(&self) -> Option<&Entry<T>> {
+        self.at(self.selected)
     }
 
     /// Keeps the box from changing size in a dialog that swaps its entries.
-    pub(super) fn reserve_rows(&mut self, rows: usize) {
+    pub(crate) fn reserve_rows(&mut self, rows: usize) {
         self.reserved_rows = rows;
     }
 
-    pub(super) fn filter_text(&self) -> String {
+    pub(crate) fn filter_text(&self) -> String {
         self.filter.text()
     }
 
-    pub(super) fn is_filtered(&self) -> bool {
+    pub(crate) fn is_filtered(&self) -> bool {
         !self.filter.area.is_empty()
     }
 
@@ -90,13 +122,29 @@ impl<T> Picker<T> {
         self.matches.iter().filter_map(|&index| self.entries.as_ref()?.get(index))
     }
 
-    pub(super) fn input(&mut self, input: &Input, action: Option<Action>) {
+    fn at(&self, position: usize) -> Option<&Entry<T>> {
+        self.entries.as_ref()?.get(*self.matches.get(position)?)
+    }
+
+    /// Selects the entry that was clicked, and says whether this was its second click.
+    pub(crate) fn is_double_clicked(&mut self, input: &Input) -> bool {
+        let Some(at) = left_click(input).filter(|&at| self.list.contains(at)) else { return false };
+        let Some(&Row::Entry(position)) = self.rows.get(self.top + usize::from(at.y - self.list.y)) else {
+            return false;
+        };
+        self.selected = position;
+        let before = self.clicked.replace((position, Instant::now()));
+        before.is_some_and(|(same, when)| same == position && when.elapsed() <= DOUBLE_CLICK)
+    }
+
+    pub(crate) fn input(&mut self, input: &Input, action: Option<Action>) {
         let count = self.matches.len().max(1);
         match action {
             Some(Action::Previous) => self.selected = (self.selected + count - 1) % count,
             Some(Action::Next) => self.selected = (self.selected + 1) % count,
             Some(Action::Scroll(scroll)) => {
-                self.selected = self.selected.saturating_add_signed(scroll.rows(self.height)).min(count - 1);
+                self.selected =
+                    self.selected.saturating_add_signed(scroll.rows(self.list.height.into())).min(count - 1);
             }
             _ => {
                 let before = self.filter.text();
@@ -122,10 +170,20 @@ impl<T> Picker<T> {
         groups.iter_mut().for_each(|group| group.sort_unstable());
         groups.sort_unstable_by_key(|group| group[0]);
         self.matches = groups.iter().flat_map(|group| group.iter().map(|&(_, index)| index)).collect();
+
+        self.rows.clear();
+        let mut group = "";
+        for (position, &index) in self.matches.iter().enumerate() {
+            if entries[index].group != group {
+                group = &entries[index].group;
+                self.rows.push(Row::HeadingOf(position));
+            }
+            self.rows.push(Row::Entry(position));
+        }
     }
 
     /// `entry` takes the place of the filter, for a dialog that asks something of its own there.
-    pub(super) fn draw(
+    pub(crate) fn draw(
         &mut self,
         frame: &mut Frame,
         screen: Rect,
@@ -137,7 +195,7 @@ impl<T> Picker<T> {
         let all = self.entries.as_deref().unwrap_or_default();
         let headings = all.chunk_by(|a, b| a.group == b.group).filter(|group| !group[0].group.is_empty()).count();
         let height = ((all.len() + headings).max(self.reserved_rows) + 2 + usize::from(BORDER_ROWS)).min(MAX_HEIGHT);
-        let inside = draw_box(frame, screen, title, (WIDTH, height as u16), theme);
+        let inside = draw_box(frame, screen, title, (self.width, height as u16), theme);
         let filter_rows = if inside.height > 4 { 2 } else { inside.height.min(1) };
         let field = Rect { height: inside.height.min(1), ..inside };
         entry.unwrap_or(&self.filter).draw(
@@ -156,29 +214,35 @@ impl<T> Picker<T> {
     }
 
     fn draw_list(&mut self, frame: &mut Frame, area: Rect, theme: &Theme) {
-        // A row is an entry, or the heading before it.
-        let (mut rows, mut group, mut selected_row) = (Vec::new(), "", 0);
-        for (position, entry) in self.shown().enumerate() {
-            if entry.group != group {
-                group = &entry.group;
-                rows.push((None, entry));
-            }
-            if position == self.selected {
-                selected_row = rows.len();
-            }
-            rows.push((Some(position), entry));
-        }
         let (height, width) = (usize::from(area.height), usize::from(area.width));
-        // The row above the selection may be its heading.
-        let top = self.top.min(selected_row.saturating_sub(1)).max((selected_row + 1).saturating_sub(height));
-        let top = top.min(rows.len().saturating_sub(height));
-        let line = |&(position, entry): &(Option<usize>, &Entry<T>)| {
-            let Some(position) = position else { return Line::styled(shorten(&entry.group, width), theme.accent) };
-            let label = format!("{} {}", if entry.current { "●" } else { " " }, entry.label);
-            let styles = if position == self.selected { [theme.selected; 2] } else { [theme.text, theme.muted] };
-            Line::from(spread((&label, styles[0]), (&format!("{} ", entry.detail), styles[1]), width))
+        let selected = self.rows.iter().position(|&row| row == Row::Entry(self.selected)).unwrap_or(0);
+        let has_heading = selected > 0 && self.rows[selected - 1] == Row::HeadingOf(self.selected);
+        let top = self.top.min(selected - usize::from(has_heading)).max((selected + 1).saturating_sub(height));
+        (self.top, self.list) = (top.min(self.rows.len().saturating_sub(height)), area);
+
+        let line = |&row: &Row| {
+            let spans = match row {
+                Row::HeadingOf(position) => {
+                    let group = &self.at(position)?.group;
+                    let note = self.notes.get(group).map(|note| format!("{note} ")).unwrap_or_default();
+                    spread((group, theme.accent), (&note, theme.muted.italic()), width)
+                }
+                Row::Entry(position) => {
+                    let Entry { label, detail, current, .. } = self.at(position)?;
+                    let aside = if detail.starts_with(LIVE) { theme.good } else { theme.muted };
+                    let styles = if position == self.selected { [theme.selected; 2] } else { [theme.text, aside] };
+                    let label = format!("{} {label}", if *current { "●" } else { " " });
+                    spread((&label, styles[0]), (&format!("{detail} "), styles[1]), width)
+                }
+            };
+            Some(Line::from(spans))
         };
-        draw_lines(frame, area, &rows.iter().skip(top).take(height).map(line).collect::<Vec<_>>());
-        (self.top, self.height) = (top, height);
+        draw_lines(frame, area, &self.rows.iter().skip(self.top).take(height).filter_map(line).collect::<Vec<_>>());
     }
+}
+
+/// Where the left button went down, if that is what happened.
+pub(crate) fn left_click(input: &Input) -> Option<Position> {
+    let Input::Mouse(mouse) = input else { return None };
+    (mouse.kind == MouseEventKind::Down(MouseButton::Left)).then_some(Position::new(mouse.column, mouse.row))
 }

@@ -9,10 +9,11 @@ use ratatui::layout::Rect;
 
 use super::buttons::Buttons;
 use super::pager::Pager;
-use super::picker::{Entry, Picker};
+use super::picker::{Entry, LIVE, Picker};
 use super::{Dialog, Reaction};
 use crate::field::Field;
 use crate::input::Input;
+use crate::keys::managing::{Action as Own, Scope as Within};
 use crate::keys::{Action, Scope};
 use crate::listing::Listing;
 use crate::text::shorten;
@@ -21,6 +22,7 @@ use crate::theme::Theme;
 pub(crate) struct Sessions {
     picker: Picker<SessionId>,
     open: Option<SessionId>,
+    busy: Vec<SessionId>,
     mode: Mode,
     theme: Theme,
 }
@@ -33,17 +35,23 @@ enum Mode {
 
 impl Sessions {
     pub(crate) fn new(open: Option<SessionId>, theme: &Theme) -> Self {
-        Self { picker: Picker::new(), open, mode: Mode::Choosing, theme: *theme }
+        Self { picker: Picker::new(), open, busy: Vec::new(), mode: Mode::Choosing, theme: *theme }
     }
 
     fn choose(&mut self, input: &Input, action: Option<Action>) -> Reaction {
+        let action = if self.picker.is_double_clicked(input) { Some(Action::Accept) } else { action };
         match (action, self.picker.selected()) {
             (Some(Action::Back), _) => return Reaction::Close,
             (Some(Action::Accept), Some(entry)) => return Reaction::Open(entry.value.clone()),
-            (Some(Action::Rename), Some(entry)) => {
+            (Some(Action::Managing(Own::RenameSession)), Some(entry)) => {
                 self.mode = Mode::Renaming(entry.value.clone(), Box::new(Field::new(&entry.label.replace('\n', " "))));
             }
-            (Some(Action::Delete), Some(entry)) => {
+            (Some(Action::Managing(Own::DeleteSession)), Some(entry)) if self.busy.contains(&entry.value) => {
+                return Reaction::Stay(Box::new(|app| {
+                    app.warn("That session is still working, so it cannot be deleted.")
+                }));
+            }
+            (Some(Action::Managing(Own::DeleteSession)), Some(entry)) => {
                 let mut listing = Listing::default();
                 listing.prose(&shorten(&entry.label, 200), self.theme.strong);
                 listing.prose("This cannot be undone.", self.theme.warning);
@@ -60,7 +68,7 @@ impl Sessions {
 impl Dialog for Sessions {
     fn scopes(&self) -> &'static [Scope] {
         match self.mode {
-            Mode::Choosing => &[Scope::List, Scope::Sessions],
+            Mode::Choosing => &[Scope::List, Scope::Managing(Within::Sessions)],
             Mode::Renaming(..) => &[Scope::Entry],
             Mode::Deleting(..) => &[Scope::Buttons, Scope::YesNo],
         }
@@ -97,7 +105,7 @@ impl Dialog for Sessions {
             value: session.id.clone(),
             label: session.title.clone(),
             detail: if busy.contains(&session.id) {
-                "working".into()
+                format!("{LIVE} working")
             } else {
                 age(now.saturating_sub(session.updated_at))
             },
@@ -105,6 +113,7 @@ impl Dialog for Sessions {
             keywords: session.title.clone(),
             current: self.open.as_ref() == Some(&session.id),
         };
+        self.busy.clone_from(busy);
         let selected = self.picker.selected().map(|entry| entry.value.clone());
         self.picker.set_entries(sessions.iter().map(entry).collect());
         // Renaming may have moved it.
