@@ -77,10 +77,6 @@ impl App {
         self.question_event(event);
     }
 
-    pub(super) fn managing_changes_at(&self) -> Option<tokio::time::Instant> {
-        None
-    }
-
     /// Sends `command`, and shows `news` once it has worked.
     pub(crate) fn send_and_tell(&mut self, command: Command, news: String) {
         self.command_then(command, move |app, result| match result {

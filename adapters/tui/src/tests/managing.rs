@@ -39,9 +39,11 @@ fn dialog(user: &User, title: &str) -> String {
     rows[..=last].iter().flat_map(|row| row[left..=right].iter().chain(&['\n'])).collect()
 }
 
-/// The screen from the form's tabs down.
+/// From the form's tabs to the rule under it.
 fn form(user: &User) -> String {
-    user.screen().lines().skip_while(|row| !row.contains("Confirm")).flat_map(|row| [row, "\n"]).collect()
+    let screen = user.screen();
+    let rows = screen.lines().skip_while(|row| !row.contains("Confirm")).take_while(|row| !row.contains("──"));
+    rows.flat_map(|row| [row, "\n"]).collect()
 }
 
 async fn survives_any_size(user: &User) {
@@ -294,6 +296,10 @@ async fn stray_keys_neither_answer_a_question_nor_touch_the_draft() {
     wait(500).await;
     user.keys("zzz").await;
     user.paste("zzz").await;
+    user.sees("Waiting for your answer");
+    let frames = user.frames();
+    wait(5000).await;
+    assert_eq!(user.frames(), frames);
     assert_eq!(engine.commands(), []);
     user.press(KeyCode::Esc).await;
     assert_eq!(engine.commands(), responded(None));

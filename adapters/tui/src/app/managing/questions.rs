@@ -4,6 +4,7 @@ use crush_ports::protocol::{Command, Event, QuestionRequest, SessionEvent};
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
+use crate::app::chat::Asking;
 use crate::app::{App, Focus};
 use crate::dialog::picker::left_click;
 use crate::input::Input;
@@ -17,7 +18,12 @@ impl App {
             Event::Session { session, event } if self.session().is_some_and(|open| open.id == *session) => {
                 match event {
                     SessionEvent::QuestionAsked(request) => self.set_question(Some(request)),
-                    SessionEvent::QuestionClosed(id) => drop(self.managing.form.take_if(|form| form.request == *id)),
+                    SessionEvent::QuestionClosed(id) => {
+                        self.managing.form.take_if(|form| form.request == *id);
+                        if let Some(turn) = self.chat.as_mut().and_then(|chat| chat.turn.as_mut()) {
+                            turn.asking.take_if(|asking| asking.request == *id);
+                        }
+                    }
                     SessionEvent::TurnEnded { .. } => self.set_question(None),
                     _ => {}
                 }
@@ -29,8 +35,10 @@ impl App {
 
     fn set_question(&mut self, request: Option<&QuestionRequest>) {
         self.managing.form = request.cloned().map(Form::new);
-        if request.is_some() {
-            self.focus = Focus::Editor;
+        let Some(request) = request else { return };
+        self.focus = Focus::Editor;
+        if let Some(turn) = self.chat.as_mut().and_then(|chat| chat.turn.as_mut()) {
+            turn.asking = Some(Asking { request: request.id.clone(), call: String::new() });
         }
     }
 
@@ -44,12 +52,13 @@ impl App {
 
     /// Returns whether it took the input. Nothing gets past a form to the draft that it hides.
     pub(in crate::app) fn managing_input(&mut self, input: &Input) -> bool {
+        let action = self.action_of(input);
         let Some(form) = &mut self.managing.form else { return false };
         let click = left_click(input).filter(|&at| form.contains(at));
         match input {
             Input::Key(key) if self.focus == Focus::Editor => {
                 let is_own = self.keys.action(&form.scopes(), *key).is_some();
-                match self.keys.action(&[Scope::Global], *key).filter(|_| !is_own) {
+                match action.filter(|_| !is_own) {
                     Some(Action::Scroll(_)) => return false,
                     Some(Action::Composing(_)) | None => {}
                     Some(action) => {
