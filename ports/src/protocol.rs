@@ -221,6 +221,8 @@ pub enum Event {
 pub enum SessionEvent {
     /// Its title, tokens, cost or to-dos changed.
     Updated(Session),
+    /// The provider did not count the tokens of the latest update, so they are a guess.
+    TokensEstimated,
     Deleted,
     ModelChanged(ModelView),
     TurnStarted,

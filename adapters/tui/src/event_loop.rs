@@ -16,10 +16,10 @@ use tokio::time::{Instant, sleep_until};
 use crate::app::{App, Request, Task, Then, Work};
 use crate::dialog::{Dialog, Reaction, Trust};
 use crate::input::Input;
-use crate::keys::{self, Action, Scope};
+use crate::keys::{self, Keymap, Scope};
 use crate::text::Places;
-use crate::theme::Theme;
-use crate::{Exit, Options, dialog};
+use crate::theme::{Scheme, Theme};
+use crate::{Colors, Exit, Options, dialog};
 
 /// The least time between frames that only show more of a stream.
 pub(crate) const FRAME: Duration = Duration::from_millis(33);
@@ -35,6 +35,9 @@ pub(crate) trait Screen {
 
     fn resume(&mut self) -> io::Result<()>;
 
+    /// Stops the process, between a release and a resume, until the shell continues it.
+    fn suspend(&mut self) -> io::Result<()>;
+
     /// Waits for input, which is empty after a resize. Dropping the future loses nothing.
     async fn input(&mut self) -> io::Result<Vec<Input>>;
 }
@@ -49,6 +52,7 @@ pub(crate) async fn run(
     // One request at a time keeps their order, and not awaiting it in line keeps the keys alive.
     let mut in_flight: Option<BoxFuture<Then>> = None;
     let mut tasks: FuturesUnordered<BoxFuture<Then>> = FuturesUnordered::new();
+    let mut coloring: Option<BoxFuture<Then>> = None;
     let mut drawn_at = Instant::now();
     let mut draw_at = Some(drawn_at);
     loop {
@@ -61,6 +65,13 @@ pub(crate) async fn run(
                 Task::Background(work) => tasks.push(off_thread(work).boxed()),
                 Task::After(at, then) => tasks.push(sleep_until(at).map(|()| then).boxed()),
                 Task::Write(sequences) => screen.write(&sequences).map_err(lost)?,
+                Task::Color(work) => coloring = Some(off_thread(work).boxed()),
+                Task::Suspend => {
+                    screen.release();
+                    screen.suspend().and_then(|()| screen.resume()).map_err(lost)?;
+                    app.came_back();
+                    draw_at = Some(drawn_at);
+                }
                 Task::Away(work) => {
                     screen.release();
                     let then = off_thread(work).await;
@@ -103,6 +114,11 @@ pub(crate) async fn run(
             Some(then) = tasks.next() => {
                 app.carry_on(then);
                 drawn_at
+            }
+            then = or_never(coloring.as_mut()) => {
+                coloring = None;
+                app.carry_on(then);
+                drawn_at + FRAME
             }
             events = connection.events() => apply(&mut app, events, drawn_at)?,
             () = or_never(draw_at.map(sleep_until)) => drawn_at,
@@ -163,19 +179,19 @@ pub(crate) async fn ask_trust(
     request: &TrustRequest,
     options: &Options,
 ) -> Result<bool, Failure> {
-    let theme = Theme::new(options);
-    let mut trust = Trust::new(request, &Places { cwd: None, home: options.home.clone() }, &theme);
+    let theme = Theme::new(&Scheme::plain(false), options.colors.min(Colors::Basic), true);
+    let mut trust = Trust::new(request, &Places { cwd: None, home: options.home.clone() });
     loop {
-        screen
-            .draw(|frame| dialog::draw_with_help(&mut trust, frame, &theme, &keys::Keymap::default()))
-            .map_err(lost)?;
-        for input in screen.input().await.map_err(lost)? {
-            if input.key().and_then(|key| keys::action(&[Scope::Always], key))
-                == Some(Action::Frame(keys::frame::Action::Quit))
-            {
+        let paint = |frame: &mut Frame| {
+            dialog::draw_with_help(&mut trust, frame, &Keymap::default());
+            theme.paint(frame.buffer_mut());
+        };
+        screen.draw(paint).map_err(lost)?;
+        for input in screen.input().await.map_err(lost)?.iter().filter(|input| !matches!(input, Input::Report(_))) {
+            if input.key().is_some_and(|key| keys::action(&[Scope::Always], key).is_some()) {
                 return Err(Failure::new("cancelled"));
             }
-            if let Reaction::Trust(trusted) = trust.input(&input) {
+            if let Reaction::Trust(trusted) = trust.input(input) {
                 return Ok(trusted);
             }
         }

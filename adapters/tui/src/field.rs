@@ -6,10 +6,11 @@ use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::Style;
 use ratatui::text::Span;
-use ratatui_textarea::TextArea;
+use ratatui_textarea::{DataCursor, TextArea};
+use unicode_segmentation::UnicodeSegmentation;
 
+use crate::ink;
 use crate::input::Input;
-use crate::theme::Theme;
 
 pub(crate) const MARK_WIDTH: u16 = 2;
 /// How much of a paste a one-line field takes.
@@ -39,6 +40,12 @@ impl Field {
         match (key.code, key.modifiers) {
             (KeyCode::Char('u'), KeyModifiers::CONTROL) => self.area.delete_line_by_head(),
             (KeyCode::Backspace, KeyModifiers::CONTROL) => self.area.delete_word(),
+            (KeyCode::Backspace, KeyModifiers::NONE) if !self.area.is_selecting() => {
+                let DataCursor(row, column) = self.area.cursor();
+                let before: String = self.area.lines()[row].chars().take(column).collect();
+                let chars = before.graphemes(true).next_back().map_or(1, |last| last.chars().count());
+                (0..chars).all(|_| self.area.delete_char())
+            }
             (KeyCode::Enter | KeyCode::Tab | KeyCode::BackTab, _)
             | (KeyCode::Char('j' | 'm' | 'v'), KeyModifiers::CONTROL) => false,
             (KeyCode::Char(c), KeyModifiers::NONE) => self.area.insert_str(printable(&c.to_string())),
@@ -60,20 +67,20 @@ impl Field {
         self.area.insert_str(if keeps_lines { text } else { text.trim_end_matches('\n').replace('\n', " ").into() });
     }
 
-    pub(crate) fn draw(&self, frame: &mut Frame, area: Rect, placeholder: &str, focused: bool, theme: &Theme) {
+    pub(crate) fn draw(&self, frame: &mut Frame, area: Rect, placeholder: &str, focused: bool) {
         let [mark, text] = Layout::horizontal([Constraint::Length(MARK_WIDTH), Constraint::Fill(1)]).areas(area);
-        frame.render_widget(Span::styled("❯", if focused { theme.accent.bold() } else { theme.muted }), mark);
-        self.draw_text(frame, text, placeholder, focused, theme);
+        frame.render_widget(Span::styled("❯", if focused { ink::ACCENT.bold() } else { ink::MUTED }), mark);
+        self.draw_text(frame, text, placeholder, focused);
     }
 
     /// Draws it without its mark.
-    pub(crate) fn draw_text(&self, frame: &mut Frame, text: Rect, placeholder: &str, focused: bool, theme: &Theme) {
+    pub(crate) fn draw_text(&self, frame: &mut Frame, text: Rect, placeholder: &str, focused: bool) {
         if text.is_empty() {
             return;
         }
         frame.render_widget(&self.area, text);
         if self.area.is_empty() {
-            frame.render_widget(Span::styled(placeholder, theme.muted), text);
+            frame.render_widget(Span::styled(placeholder, ink::MUTED), text);
         }
         if focused {
             let (cursor, (top, left)) = (self.area.screen_cursor(), self.area.scroll_offset());

@@ -4,16 +4,21 @@
 //! store or the file system, so that it cannot tell a local workspace from a remote one.
 
 mod app;
-mod chips;
+mod composer;
 mod dialog;
 mod diff;
-mod editor;
 mod event_loop;
 mod field;
+mod ink;
 mod input;
 mod keys;
 mod listing;
 mod markdown;
+mod options;
+mod pane;
+mod question;
+mod row;
+mod syntax;
 mod terminal;
 #[cfg(test)]
 mod tests;
@@ -21,29 +26,16 @@ mod text;
 mod theme;
 mod transcript;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use crush_domain::failure::Failure;
-use crush_domain::session::{Session, SessionId};
+use crush_domain::session::Session;
 use crush_ports::desktop::Desktop;
 use crush_ports::protocol::{Connection, TrustRequest};
 
+pub use crate::options::{Colors, Options};
 use crate::terminal::Tty;
 pub use crate::transcript::transcript_text;
-
-#[derive(Debug, Clone, Default)]
-pub struct Options {
-    /// The session to open at once.
-    pub session: Option<SessionId>,
-    /// Sent as soon as it can be.
-    pub prompt: Option<String>,
-    /// Shown as `~` in paths.
-    pub home: Option<PathBuf>,
-    /// Otherwise 256 colours are used.
-    pub true_color: bool,
-    pub no_color: bool,
-}
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Exit {
@@ -53,10 +45,10 @@ pub struct Exit {
 
 /// Runs the interface until the user quits. Dropping the future restores the terminal.
 pub async fn run(connection: Arc<dyn Connection>, desktop: Desktop, options: Options) -> Result<Exit, Failure> {
-    event_loop::run(&mut Tty::open()?, connection.as_ref(), desktop, &options).await
+    event_loop::run(&mut Tty::open(&options)?, connection.as_ref(), desktop, &options).await
 }
 
 /// Asks, on a screen of its own, whether to trust a project's files. Ctrl+C gives an error.
 pub async fn ask_trust(request: &TrustRequest, options: &Options) -> Result<bool, Failure> {
-    event_loop::ask_trust(&mut Tty::open()?, request, options).await
+    event_loop::ask_trust(&mut Tty::open(options)?, request, options).await
 }

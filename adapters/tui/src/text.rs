@@ -31,6 +31,13 @@ pub(crate) fn without_colors(output: &str) -> String {
     plain
 }
 
+/// A command's output as a terminal would have left it, where a progress bar writes over its line.
+pub(crate) fn settled(output: &str) -> String {
+    let plain = without_colors(output);
+    let lines = plain.trim_end().lines().filter_map(|line| line.trim_end_matches('\r').rsplit('\r').next());
+    lines.collect::<Vec<_>>().join("\n")
+}
+
 pub(crate) fn cells(text: &str) -> usize {
     if text.is_ascii() { text.len() } else { text.graphemes(true).map(grapheme_cells).sum() }
 }
@@ -53,6 +60,12 @@ fn fitting(text: &str, width: usize) -> usize {
     text.grapheme_indices(true).find(overflows).map_or(text.len(), |(at, _)| at)
 }
 
+/// The graphemes of `text` that lie in these columns.
+pub(crate) fn columns(text: &str, columns: Range<usize>) -> &str {
+    let text = &text[..fitting(text, columns.end.min(text.len() * 2))];
+    &text[fitting(text, columns.start)..]
+}
+
 /// Outside text as one line of at most `width` cells.
 pub(crate) fn shorten(text: &str, width: usize) -> String {
     let start = head(text, 4096);
@@ -61,6 +74,20 @@ pub(crate) fn shorten(text: &str, width: usize) -> String {
         return line;
     }
     width.checked_sub(1).map_or_else(String::new, |room| format!("{}…", &line[..fitting(&line, room)]))
+}
+
+/// The end of a clean line, such as a path, in at most `width` cells.
+pub(crate) fn shorten_start(line: &str, width: usize) -> String {
+    let mut used = 0;
+    let fits = |(_, grapheme): &(usize, &str)| {
+        used += grapheme_cells(grapheme);
+        used < width
+    };
+    match line.grapheme_indices(true).rev().take_while(fits).last() {
+        _ if cells(line) <= width => line.to_owned(),
+        Some((start, _)) => format!("…{}", &line[start..]),
+        None => String::new(),
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -139,6 +166,28 @@ impl Places {
             _ => path.display().to_string(),
         }
     }
+}
+
+/// A number of tokens in at most four characters and a unit.
+pub(crate) fn amount(tokens: u64) -> String {
+    match tokens {
+        0..1000 => tokens.to_string(),
+        1000..10_000 => format!("{}K", (tokens / 100) as f64 / 10.0),
+        10_000..1_000_000 => format!("{}K", tokens / 1000),
+        _ => format!("{}M", (tokens / 100_000) as f64 / 10.0),
+    }
+}
+
+/// Such as `3 lines`.
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    let ending = if count == 1 {
+        ""
+    } else if noun.ends_with("ch") {
+        "es"
+    } else {
+        "s"
+    };
+    format!("{count} {noun}{ending}")
 }
 
 /// A span of time in its largest one or two units.

@@ -10,7 +10,7 @@ use crush_ports::config::Configuration;
 use crate::args::{Global, Start};
 use crate::commands::output::appearance;
 use crate::console;
-use crate::signals::Signals;
+use crate::signals::{Editing, Signals};
 use crate::status::Status;
 use crate::wiring::{self, Project};
 
@@ -24,7 +24,8 @@ pub(crate) async fn main(
         return Err(Failure::new("the interface needs a terminal").hint("use `crush run` in a pipe or a script"));
     }
     let mut project = None;
-    let status = signals.or_interrupted(interact(global, &start, prompt, &mut project)).await;
+    let work = interact(global, &start, prompt, signals.editing.clone(), &mut project);
+    let status = signals.or_interrupted(work).await;
     if let Some(project) = project {
         project.close().await;
     }
@@ -35,6 +36,7 @@ async fn interact(
     global: &Global,
     start: &Start,
     prompt: Option<String>,
+    editing: Editing,
     project: &mut Option<Project>,
 ) -> Result<Status, Failure> {
     let config = wiring::config(global, start).await?;
@@ -45,7 +47,8 @@ async fn interact(
     }
 
     let settings = config.settings();
-    let desktop = crush_desktop::local(&settings.env, &config.places().data, &settings.cwd);
+    let mut desktop = crush_desktop::local(&settings.env, &config.places().data, &settings.cwd);
+    desktop.editor = desktop.editor.map(|editor| editing.with(editor));
     let is_stored = settings.storage != Storage::Memory;
     let connection = project.insert(Project::open(config, start.mode(), Audience::Person, false)?).connect();
     options.prompt = prompt;

@@ -1,18 +1,62 @@
 //! Signals that ask us to end. They are caught so that the session is stored and children are stopped first.
 
+use std::sync::{Arc, Mutex, PoisonError};
+use std::task::Poll;
+use std::time::{Duration, Instant};
+
 use crush_domain::failure::Failure;
+use crush_ports::desktop::TextEditor;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::status::Status;
 
-pub(crate) struct Signals(Vec<(u8, Signal)>);
+/// The Ctrl+C that ended the editor may reach us just after its end.
+const AFTER_EDITOR: Duration = Duration::from_millis(500);
+
+pub(crate) struct Signals {
+    listeners: Vec<(SignalKind, Signal)>,
+    pub editing: Editing,
+}
+
+/// While the user's editor has the terminal, Ctrl+C is meant for it. `None` until that has ended.
+#[derive(Clone)]
+pub(crate) struct Editing(Arc<Mutex<Option<Instant>>>);
+
+impl Editing {
+    pub(crate) fn with(self, editor: Arc<dyn TextEditor>) -> Arc<dyn TextEditor> {
+        Arc::new(Watched { editing: self, editor })
+    }
+
+    fn lasts_until(&self, end: Option<Instant>) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = end;
+    }
+
+    fn is_on(&self) -> bool {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).is_none_or(|end| Instant::now() < end)
+    }
+}
+
+struct Watched {
+    editing: Editing,
+    editor: Arc<dyn TextEditor>,
+}
+
+impl TextEditor for Watched {
+    fn edit(&self, text: &str) -> Result<String, Failure> {
+        self.editing.lasts_until(None);
+        let edited = self.editor.edit(text);
+        self.editing.lasts_until(Some(Instant::now() + AFTER_EDITOR));
+        edited
+    }
+}
 
 impl Signals {
     pub(crate) fn listen() -> Result<Self, Failure> {
         let hangup = Some(SignalKind::hangup()).filter(|_| !is_hangup_ignored());
-        let kinds = [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup);
-        let listeners: std::io::Result<_> = kinds.map(|kind| Ok((kind.as_raw_value() as u8, signal(kind)?))).collect();
-        listeners.map(Self).map_err(|error| Failure::new(format!("cannot listen for signals: {error}")))
+        let kinds = [SignalKind::interrupt(), SignalKind::quit(), SignalKind::terminate()].into_iter().chain(hangup);
+        let listeners: std::io::Result<_> = kinds.map(|kind| Ok((kind, signal(kind)?))).collect();
+        let listeners = listeners.map_err(|error| Failure::new(format!("cannot listen for signals: {error}")))?;
+        Ok(Self { listeners, editing: Editing(Arc::new(Mutex::new(Some(Instant::now())))) })
     }
 
     /// Does `work`, or drops it when a signal comes first.
@@ -21,9 +65,14 @@ impl Signals {
         work: impl Future<Output = Result<Status, Failure>>,
     ) -> Result<Status, Failure> {
         let signalled = std::future::poll_fn(|context| {
-            let received =
-                self.0.iter_mut().find_map(|(number, signal)| signal.poll_recv(context).is_ready().then_some(*number));
-            received.map_or(std::task::Poll::Pending, std::task::Poll::Ready)
+            for (kind, signal) in &mut self.listeners {
+                while let Poll::Ready(Some(())) = signal.poll_recv(context) {
+                    if *kind != SignalKind::interrupt() || !self.editing.is_on() {
+                        return Poll::Ready(kind.as_raw_value() as u8);
+                    }
+                }
+            }
+            Poll::Pending
         });
         tokio::select! {
             biased;

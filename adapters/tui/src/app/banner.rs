@@ -7,8 +7,8 @@ use ratatui::text::{Line, Span};
 use tokio::time::Instant;
 
 use super::App;
+use crate::ink;
 use crate::text::hanging;
-use crate::theme::Theme;
 use crate::transcript::Note;
 
 const SHOWN_FOR: Duration = Duration::from_secs(5);
@@ -26,11 +26,11 @@ enum Message {
 }
 
 impl Banner {
-    pub(super) fn lines(&self, width: usize, theme: &Theme) -> Vec<Line<'static>> {
+    pub(super) fn lines(&self, width: usize) -> Vec<Line<'static>> {
         match &self.message {
-            Message::Info(text) => hanging(Span::styled("• ", theme.accent), text, theme.text, width),
-            Message::Success(text) => hanging(Span::styled("✓ ", theme.good), text, theme.text, width),
-            Message::Trouble(note) => note.lines(width, theme),
+            Message::Info(text) => hanging(Span::styled("• ", ink::ACCENT), text, ink::TEXT, width),
+            Message::Success(text) => hanging(Span::styled("✓ ", ink::GOOD), text, ink::TEXT, width),
+            Message::Trouble(note) => note.lines(width),
         }
     }
 }

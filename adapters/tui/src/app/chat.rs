@@ -2,21 +2,32 @@
 
 use std::time::Duration;
 
-use crush_domain::session::Session;
+use crush_domain::session::{Session, TodoStatus};
 use crush_ports::protocol::{Activity, ModelView, QueuedPrompt, RequestId};
 use tokio::time::Instant;
 
+use crate::pane::changes::ChangedFile;
 use crate::transcript::Transcript;
 
 const TICK_MS: u64 = 100;
 const CANCEL_WINDOW: Duration = Duration::from_secs(2);
 
-pub(super) struct Chat {
+pub(crate) struct Chat {
     pub session: Session,
     pub model: Option<ModelView>,
     pub transcript: Transcript,
     pub turn: Option<Turn>,
     pub queue: Vec<QueuedPrompt>,
+    /// Whether the session's tokens are a guess.
+    pub is_estimated: bool,
+    pub changes: Vec<ChangedFile>,
+}
+
+impl Chat {
+    /// Whether any are open.
+    pub(crate) fn has_todos(&self) -> bool {
+        self.session.todos.iter().any(|todo| todo.status != TodoStatus::Completed)
+    }
 }
 
 pub(crate) struct Turn {
@@ -54,12 +65,12 @@ impl Turn {
         second
     }
 
-    pub(super) fn cancel_is_armed(&self) -> bool {
+    pub(crate) fn cancel_is_armed(&self) -> bool {
         self.cancel_pressed_at.is_some_and(|at| at.elapsed() < CANCEL_WINDOW)
     }
 
     /// How many steps the spinner has taken.
-    pub(super) fn ticks(&self) -> u64 {
+    pub(crate) fn ticks(&self) -> u64 {
         self.started_at.elapsed().as_millis() as u64 / TICK_MS
     }
 

@@ -28,17 +28,15 @@ impl App {
             Answer::InitializationOffer { file: Some(file) }
                 if !self.is_touched && self.dialogs.is_empty() && self.model().is_some() =>
             {
-                self.dialogs.open(Initialize::new(&file, &self.theme));
+                self.dialogs.open(Initialize::new(&file));
             }
             answer => self.dialogs.answered(&answer),
         }
     }
 
     pub(super) fn initialize(&mut self) {
-        if self.may_leave_session() {
-            self.show_chat(None);
-            self.send(Command::SettleInitialization);
-            self.ask(Query::InitializationPrompt);
-        }
+        self.show_chat(None);
+        self.send(Command::SettleInitialization);
+        self.ask(Query::InitializationPrompt);
     }
 }

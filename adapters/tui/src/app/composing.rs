@@ -1,108 +1,109 @@
-//! Writing a prompt.
+//! Writing a prompt, and recalling an earlier one.
 
-use crossterm::event::KeyCode;
-use crush_domain::command::Invocation;
-use crush_ports::protocol::{Event, Prompt, Query};
-use ratatui::Frame;
-use ratatui::layout::Rect;
-use tokio::time::Instant;
+use crush_ports::protocol::{Answer, Command, Prompt, Query};
 
 use super::{App, Focus};
-use crate::editor::Editor;
+use crate::composer::Wish;
+use crate::dialog::Menu;
+use crate::dialog::picker::Entry;
 use crate::input::Input;
-use crate::keys::{self, composing::Action};
+use crate::keys::{Action, Errand};
 
-pub(crate) struct Composing {
-    editor: Editor,
-}
-
-impl Composing {
-    pub(super) fn new() -> Self {
-        Self { editor: Editor::new() }
-    }
-}
+const HISTORY_WIDTH: u16 = 100;
 
 impl App {
-    /// Carries out an action that a key or the palette names.
-    pub(super) fn composing_act(&mut self, action: Action) {
-        match action {}
-    }
-
-    /// How the palette lists `action` now, if it does. `label` is the table's.
-    pub(super) fn composing_offers(&self, _action: Action, label: &str) -> Option<String> {
-        Some(label.to_owned())
-    }
-
-    pub(super) fn composing_scopes(&self) -> Vec<keys::Scope> {
-        if self.focus != Focus::Editor {
-            return Vec::new();
-        }
-        self.composing.editor.chips.scope().into_iter().chain([keys::Scope::Editor]).collect()
-    }
-
-    /// Returns whether it took the input.
-    pub(super) fn composing_input(&mut self, input: &Input) -> bool {
-        let action = self.action_of(input);
-        match input {
-            Input::Paste(text) => {
-                self.focus = Focus::Editor;
-                self.composing.editor.paste(text).unwrap_or_else(|failure| self.fail(failure));
+    pub(super) fn compose(&mut self, input: &Input, action: Option<Action>) {
+        let Input::Key(key) = input else {
+            if let Input::Paste(text) = input {
+                self.paste(text);
             }
-            Input::Key(key) if self.focus == Focus::Editor && !action.is_some_and(keys::Action::is_of_an_area) => {
-                let (editor, chat) = (&mut self.composing.editor, &self.chat);
-                if *key == KeyCode::Char('/').into() && !editor.has_text() {
-                    self.open_palette();
-                } else if let Some(text) = editor.key(*key, action, |age| chat.as_ref()?.transcript.prompt(age)) {
-                    self.submit(text);
-                }
-            }
-            _ => return false,
+            return;
+        };
+        if action == Some(Action::Previous) && self.chat.is_none() && self.history.is_none() {
+            let input = input.clone();
+            return self.load_history(move |app| app.input(&input));
         }
-        true
+        let (chat, all) = (&self.chat, self.history.as_deref().unwrap_or_default());
+        let history =
+            |age| chat.as_ref().map_or_else(|| all.get(age).cloned(), |chat| chat.transcript.prompts().nth(age));
+        match self.composer.key(*key, action, history) {
+            Some(Wish::Send) => self.submit(),
+            Some(Wish::Palette) => self.perform(Errand::Palette),
+            Some(Wish::Files) => self.list_files(),
+            Some(Wish::Attach(path)) => self.attach_file(path),
+            None => {}
+        }
+        self.draft_changed();
     }
 
-    /// Sees each event, of any session, once the shared state shows it.
-    pub(super) fn composing_event(&mut self, _event: &Event) {}
-
-    pub(super) fn composing_changes_at(&self) -> Option<Instant> {
-        None
+    fn submit(&mut self) {
+        let is_shell = self.composer.editor.is_shell();
+        if !self.composer.has_words() {
+            if !self.composer.chips.is_empty() {
+                self.info("Say what to do with the image.");
+            }
+            return;
+        }
+        if is_shell && (self.composer.editor.text()[1..].trim().is_empty() || !self.is_idle()) {
+            return;
+        }
+        let prompt = self.composer.take();
+        if is_shell {
+            self.chat.iter_mut().for_each(|chat| chat.transcript.follow());
+            let command = prompt.text[1..].trim_start().to_owned();
+            self.start_turn(Command::RunShell { session: self.session_id(), command }, prompt);
+        } else if matches!(prompt.text.trim(), "exit" | "quit") {
+            self.composer.chips.add(prompt.attachments);
+            self.ask_to_quit();
+        } else {
+            self.attaching.drafts_sent += 1;
+            self.dispatch(prompt);
+        }
     }
 
     /// Puts a prompt back into the editor, before what is there.
-    pub(crate) fn restore_draft(&mut self, Prompt { text, attachments }: Prompt) {
-        self.composing.editor.restore(&text);
-        self.composing.editor.chips.add(attachments);
-        self.focus = Focus::Editor;
+    pub(super) fn restore_draft(&mut self, prompt: Prompt) {
+        self.composer.restore(prompt);
+        self.set_focus(Focus::Editor);
+        self.draft_changed();
     }
 
-    pub(super) fn composer_height(&mut self, width: u16, max_height: u16) -> u16 {
-        let editor = &mut self.composing.editor;
-        editor.height(width).min(max_height) + u16::from(!editor.chips.is_empty())
-    }
-
-    /// Drawn after the other panes, so that a popup may cover them.
-    pub(super) fn draw_composer(&mut self, frame: &mut Frame, area: Rect) {
-        let placeholder = if self.turn().is_some() { "Add to the request" } else { "What shall we work on?" };
-        let (editor, focused) = (&mut self.composing.editor, self.dialogs.is_empty() && self.focus == Focus::Editor);
-        let chips = u16::from(!editor.chips.is_empty() && area.height > 1);
-        frame.render_widget(editor.chips.line(&self.theme), Rect { height: chips, ..area });
-        editor.draw(
-            frame,
-            Rect { y: area.y + chips, height: area.height - chips, ..area },
-            placeholder,
-            focused,
-            &self.theme,
+    pub(super) fn edit_externally(&mut self) {
+        let (Some(editor), text) = (self.desktop.editor.clone(), self.composer.editor.text()) else { return };
+        self.away(
+            move || editor.edit(&text),
+            |app, edited| match edited {
+                Ok(text) => {
+                    app.composer.editor.set("");
+                    app.restore_draft(text.trim_end().into());
+                }
+                Err(failure) => app.fail(failure),
+            },
         );
     }
 
-    fn submit(&mut self, text: String) {
-        if matches!(text.trim(), "exit" | "quit") {
-            self.ask_to_quit();
-        } else if let Some(invocation) = Invocation::parse(std::slice::from_ref(&text)) {
-            self.ask(Query::Invoke { invocation });
-        } else {
-            let attachments = self.composing.editor.chips.take();
-            self.post(Prompt { text, attachments });
-        }
+    fn load_history(&mut self, then: impl FnOnce(&mut App) + Send + 'static) {
+        self.query_then(Query::PromptHistory, |app, answer| {
+            app.history = Some(match answer.map_err(|failure| app.fail(failure)) {
+                Ok(Answer::PromptHistory { prompts }) => prompts,
+                _ => Vec::new(),
+            });
+            then(app);
+        });
+    }
+
+    pub(super) fn search_history(&mut self) {
+        let choose = |app: &mut App, prompt: String| {
+            app.composer.editor.show_earlier(0, &prompt);
+            app.set_focus(Focus::Editor);
+        };
+        self.dialogs.open(Menu::new("Prompt history", Vec::new(), choose).with_width(HISTORY_WIDTH));
+        self.load_history(|app| {
+            if let (Some(menu), Some(prompts)) = (app.dialogs.get_mut::<Menu<String>>(), &app.history) {
+                menu.picker.set_entries(
+                    prompts.iter().map(|prompt| Entry::plain(prompt.clone(), prompt, "", false)).collect(),
+                );
+            }
+        });
     }
 }

@@ -26,6 +26,9 @@ pub(crate) enum Task {
     Away(Work),
     After(Instant, Then),
     Write(String),
+    /// As `Background`, but what it leads to can wait for the next frame of a stream.
+    Color(Work),
+    Suspend,
 }
 
 fn chain<T: Send + 'static>(
@@ -78,6 +81,14 @@ impl App {
     /// Shows a failure, and does nothing else afterwards.
     pub(crate) fn send(&mut self, command: Command) {
         self.command_then(command, |app, result| result.unwrap_or_else(|failure| app.fail(failure)));
+    }
+
+    /// Sends `command`, and shows `news` once it has worked.
+    pub(crate) fn send_and_tell(&mut self, command: Command, news: String) {
+        self.command_then(command, move |app, result| match result {
+            Ok(()) => app.succeed(&news),
+            Err(failure) => app.fail(failure),
+        });
     }
 
     /// Asks in order with the commands, and offers the answer to the dialogs.

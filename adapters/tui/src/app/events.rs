@@ -1,86 +1,144 @@
 //! Applies the engine's events.
 
+use std::sync::Arc;
+
 use crush_domain::failure::Failure;
-use crush_ports::protocol::{Activity, Event, SessionEvent, SessionView, WorkspaceView};
+use crush_domain::message::Message;
+use crush_domain::turn::Outcome;
+use crush_ports::protocol::{Activity, Event, Query, SessionEvent, SessionView, WorkspaceView};
 use tokio::time::Instant;
 
+use super::App;
 use super::chat::{Chat, Turn};
-use super::{App, Awaiting};
-use crate::dialog::{Permission, Trust};
+use super::outbox::Awaiting;
+use crate::dialog::{Permission, Queue, Sessions, Trust};
+use crate::keys::Keymap;
+use crate::pane::changes;
 use crate::transcript::{Note, Transcript};
 
 impl App {
     pub(crate) fn event(&mut self, event: Event) {
-        match event.clone() {
+        match event {
             Event::Workspace(workspace) => self.workspace_changed(workspace),
             Event::SessionOpened(view) => self.session_opened(*view),
-            Event::Session { session, event } if self.session().is_some_and(|open| open.id == session) => {
-                self.session_event(event);
+            Event::Session { session, event } => {
+                use SessionEvent::{Deleted, TurnEnded, TurnStarted, Updated};
+                if matches!(event, TurnStarted | TurnEnded { .. } | Updated(_) | Deleted)
+                    && self.dialogs.has::<Sessions>()
+                {
+                    self.ask(Query::Sessions);
+                }
+                if self.session().is_some_and(|open| open.id == session) {
+                    self.session_event(event);
+                }
             }
-            Event::Session { .. } => {}
         }
         if let Some(chat) = &mut self.chat {
             self.unseen_warnings.drain(..).for_each(|text| chat.transcript.note(Note::warning(Failure::new(text))));
         }
-        self.reading_event(&event);
-        self.composing_event(&event);
-        self.managing_event(&event);
         self.advance();
     }
 
     fn workspace_changed(&mut self, workspace: WorkspaceView) {
-        let known = self.workspace.as_ref().map_or(&[][..], |old| &old.warnings);
-        self.unseen_warnings.extend(workspace.warnings.iter().filter(|warning| !known.contains(warning)).cloned());
         if workspace.untrusted.is_none() {
             self.dialogs.close::<Trust>();
         }
         self.places.cwd = Some(workspace.cwd.clone());
         self.preferences = workspace.preferences.clone();
-        self.workspace = Some(workspace);
+        let mut warnings = [workspace.warnings.clone(), self.restyle()].concat();
+        self.keys = Keymap::new(&self.preferences.keys, &mut warnings);
+        self.unseen_warnings.extend(warnings.iter().filter(|warning| !self.warnings.contains(warning)).cloned());
+        (self.workspace, self.warnings) = (Some(workspace), warnings);
     }
 
     fn session_opened(&mut self, view: SessionView) {
-        let SessionView { session, messages, model, activity, queue, permission, .. } = view;
-        self.awaiting.take_if(|awaiting| matches!(awaiting, Awaiting::Session | Awaiting::FirstPrompt));
-        let (transcript, turn) = (Transcript::new(messages), activity.map(Turn::new));
-        self.show_chat(Some(Chat { session, model, transcript, turn, queue }));
-        if let Some(request) = permission {
-            self.permission_asked(request);
-        }
+        let SessionView { session, messages, model, activity, queue, question, permission } = view;
+        self.outbox.awaiting.take_if(|awaiting| matches!(awaiting, Awaiting::Session | Awaiting::FirstPrompt));
+        let (transcript, turn) = (Transcript::new(messages.clone()), activity.clone().map(Turn::new));
+        self.show_chat(Some(Chat {
+            session,
+            model,
+            transcript,
+            turn,
+            queue,
+            is_estimated: false,
+            changes: Vec::new(),
+        }));
+        self.count_changes(messages);
+        let pending = [
+            activity.map(SessionEvent::Activity),
+            question.map(SessionEvent::QuestionAsked),
+            permission.map(SessionEvent::PermissionAsked),
+        ];
+        pending.into_iter().flatten().for_each(|event| self.session_event(event));
     }
 
     fn session_event(&mut self, event: SessionEvent) {
         let Some(chat) = &mut self.chat else { return };
         match event {
-            SessionEvent::QuestionAsked(_) | SessionEvent::QuestionClosed(_) | SessionEvent::Output { .. } => {}
-            SessionEvent::Updated(session) => chat.session = session,
+            SessionEvent::Updated(session) => {
+                chat.is_estimated &= session.context_tokens() == chat.session.context_tokens();
+                chat.session = session;
+            }
+            SessionEvent::TokensEstimated => chat.is_estimated = true,
             SessionEvent::Deleted => self.show_chat(None),
             SessionEvent::ModelChanged(model) => chat.model = Some(model),
             SessionEvent::TurnStarted => chat.turn = Some(Turn::new(Activity::AskingModel)),
-            SessionEvent::Message(message) => chat.transcript.put(message),
+            SessionEvent::Message(message) => {
+                chat.transcript.put(Arc::clone(&message));
+                if let Some(reply) =
+                    chat.transcript.latest_reply().filter(|_| message.tool_results().any(changes::is_change))
+                {
+                    let both = vec![Arc::clone(reply), message];
+                    self.count_changes(both);
+                }
+            }
             SessionEvent::Delta { message, delta } => chat.transcript.append(&message, &delta),
+            SessionEvent::Output { call, tail } => chat.transcript.show_output(&call, tail),
             SessionEvent::Activity(activity) => {
+                if let Activity::RunningShell { command } = &activity {
+                    chat.transcript.start_shell(command.clone());
+                }
                 if let Some(turn) = &mut chat.turn {
                     (turn.activity, turn.activity_since) = (activity, Instant::now());
                 }
             }
             SessionEvent::PermissionAsked(request) => self.permission_asked(request),
-            SessionEvent::PermissionClosed(id) => {
-                if let Some(turn) = &mut chat.turn
-                    && turn.asking.take_if(|asking| asking.request == id).is_some()
-                {
-                    turn.answered_at = Some(Instant::now());
-                    self.dialogs.close::<Permission>();
-                }
+            SessionEvent::QuestionAsked(request) => self.question_asked(request),
+            SessionEvent::PermissionClosed(id) | SessionEvent::QuestionClosed(id) => self.request_closed(&id),
+            SessionEvent::Queue(queue) => {
+                self.dialogs.get_mut::<Queue>().into_iter().for_each(|dialog| dialog.show(&queue));
+                chat.queue = queue;
             }
-            SessionEvent::Queue(queue) => chat.queue = queue,
             SessionEvent::Notice(text) => chat.transcript.note(Note::warning(Failure::new(text))),
             SessionEvent::TurnEnded { outcome, unsent } => {
-                (chat.turn, chat.queue) = (None, Vec::new());
+                let news = match outcome {
+                    Outcome::Done => Some("has finished"),
+                    Outcome::Stopped(_) | Outcome::Failed(_) => Some("has stopped"),
+                    Outcome::Cancelled | Outcome::Denied => None,
+                };
+                (chat.turn, chat.queue, self.form) = (None, Vec::new(), None);
                 chat.transcript.turn_ended(outcome);
                 self.dialogs.close::<Permission>();
+                self.dialogs.close::<Queue>();
                 self.hand_back(unsent);
+                news.into_iter().for_each(|news| self.notify(news));
             }
         }
+    }
+
+    fn count_changes(&mut self, messages: Vec<Arc<Message>>) {
+        let (session, places) = (self.session_id(), self.places.clone());
+        if !messages.iter().any(|message| message.tool_results().any(changes::is_change)) {
+            return;
+        }
+        self.background(
+            move || changes::of(&messages, &places),
+            move |app, found| {
+                if let Some(chat) = app.chat.as_mut().filter(|chat| Some(&chat.session.id) == session.as_ref()) {
+                    changes::add(&mut chat.changes, found);
+                }
+            },
+        );
     }
 }

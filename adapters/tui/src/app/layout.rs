@@ -2,71 +2,171 @@
 
 use ratatui::Frame;
 use ratatui::layout::{Margin, Rect};
-use ratatui::text::Line;
-use ratatui::widgets::Clear;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Block, BorderType, Clear, Padding};
 use tokio::time::Instant;
 
-use super::{App, Awaiting, landing, status};
+use super::outbox::Awaiting;
+use super::{App, Focus};
+use crate::composer::Look;
+use crate::dialog::{BORDER_COLUMNS, BORDER_ROWS};
+use crate::ink::{self, Role};
+use crate::keys::Errand;
+use crate::pane::{Facts, Sidebar, activity, header, landing};
+use crate::syntax::Code;
 use crate::text::draw_lines;
 
-/// A lower window has no room for rules and blank rows.
+/// A lower window has no room for borders and blank rows.
 const ROOMY_HEIGHT: u16 = 12;
+/// A smaller window has no sidebar, and a lower one an editor that starts at one row.
+const LARGE: (u16, u16) = (120, 30);
+const LEAST_EDITOR_ROWS: u16 = 3;
 
 impl App {
+    pub(super) fn has_room_for_sidebar(&self) -> bool {
+        self.window.width >= LARGE.0 && self.window.height >= LARGE.1
+    }
+
+    pub(super) fn is_compact(&self) -> bool {
+        self.preferences.compact || !self.has_room_for_sidebar()
+    }
+
     pub(crate) fn draw(&mut self, frame: &mut Frame) {
-        let screen = frame.area().inner(Margin::new(1, 0));
-        let (theme, width, roomy) = (self.theme, usize::from(screen.width), screen.height >= ROOMY_HEIGHT);
-        let no_dialog = self.dialogs.is_empty();
+        self.window = frame.area();
+        let (mut rest, mut uncolored) = (self.window, Vec::new());
+        let sidebar_width = if self.chat.is_none() || self.is_compact() { 0 } else { Sidebar::WIDTH };
+        rest.width -= sidebar_width;
+        self.sidebar.area = Rect { x: rest.right(), width: sidebar_width, ..rest };
+        if self.focus == Focus::Sidebar && !self.sidebar.overflows() {
+            self.focus = Focus::Transcript;
+        }
+
         self.banner.take_if(|banner| banner.until.is_some_and(|until| until <= Instant::now()));
-        let banner = self.banner.as_ref().map(|banner| banner.lines(width, &theme)).unwrap_or_default();
-
-        let mut rest = screen;
-        let footer = take_bottom(&mut rest, banner.len().clamp(1, usize::from(screen.height / 3).max(1)));
-        let lower_rule = take_bottom(&mut rest, roomy.into());
-        let form = self.form_height(screen.width, screen.height);
-        let rows = form.unwrap_or_else(|| self.composer_height(screen.width, (screen.height / 2).max(1)));
-        let editor = take_bottom(&mut rest, rows.into());
-        let upper_rule = take_bottom(&mut rest, roomy.into());
-
-        let rule = Line::styled("─".repeat(width), theme.muted);
-        frame.render_widget(&rule, upper_rule);
-        frame.render_widget(&rule, lower_rule);
+        let width = usize::from(within_margins(rest).width);
+        let banner = self.banner.as_ref().map(|banner| banner.lines(width)).unwrap_or_default();
+        let footer =
+            within_margins(take_bottom(&mut rest, banner.len().clamp(1, usize::from(self.window.height / 3).max(1))));
+        let entry_rows = self.entry_rows(rest.width);
+        self.entry_box = take_bottom(&mut rest, entry_rows.into()).inner(Margin::new(1, 0));
         if self.chat.is_some() {
-            self.draw_chat(frame, rest, upper_rule, roomy);
-        } else if let Some(workspace) = self.workspace.as_ref().filter(|_| self.awaiting != Some(Awaiting::Session)) {
-            landing::draw(frame, rest, workspace, &self.places, &theme);
+            self.draw_chat(frame, rest, &mut uncolored);
+        } else if let Some(facts) = self.facts().filter(|_| self.outbox.awaiting != Some(Awaiting::Session)) {
+            landing::draw(frame, rest.inner(Margin::new(1, 0)), &facts, &self.warnings);
             self.unseen_warnings.clear();
         }
+        self.draw_entry(frame);
 
-        if form.is_some() {
-            self.draw_form(frame, editor)
-        } else {
-            self.draw_composer(frame, editor)
-        }
-        self.dialogs.draw(frame, &theme, &self.keys);
+        self.dialogs.draw(frame, &self.keys, &mut uncolored);
         if !banner.is_empty() {
             frame.render_widget(Clear, footer);
             draw_lines(frame, footer, &banner);
-        } else if no_dialog {
-            frame.render_widget(self.keys.help(&self.scopes(), width, &theme), footer);
+        } else if self.dialogs.is_empty() {
+            frame.render_widget(self.keys.help(&self.scopes(), width), footer);
+        }
+        self.looks.theme.paint(frame.buffer_mut());
+        self.color(uncolored);
+    }
+
+    fn facts(&self) -> Option<Facts<'_>> {
+        Some(Facts {
+            workspace: self.workspace.as_ref()?,
+            model: self.model(),
+            chat: self.chat.as_ref(),
+            places: &self.places,
+        })
+    }
+
+    fn is_roomy(&self) -> bool {
+        self.window.height >= ROOMY_HEIGHT
+    }
+
+    fn draw_chat(&mut self, frame: &mut Frame, whole: Rect, uncolored: &mut Vec<Code>) {
+        let (Some(chat), mut area) = (&self.chat, whole) else { return };
+        let width = usize::from(within_margins(area).width);
+        let top_rows = (u16::from(self.is_compact()) + u16::from(self.is_roomy())).min(area.height);
+        (area.y, area.height) = (area.y + top_rows, area.height - top_rows);
+
+        let search = within_margins(take_bottom(&mut area, chat.transcript.is_searching().into()));
+        let pills = self.pills.lines(chat, self.keys.key_for(Errand::Pills), width, self.window.height);
+        let pill_rows = pills.len().min((area.height / 2).into());
+        self.pills.area = within_margins(take_bottom(&mut area, pill_rows));
+        draw_lines(frame, self.pills.area, &pills);
+        let doing = chat.turn.as_ref().map(|turn| activity::lines(turn, self.keys.key_for(Errand::Cancel), width));
+        let doing = doing.unwrap_or_default();
+        draw_lines(frame, within_margins(take_bottom(&mut area, doing.len())), &doing);
+        chat.transcript.draw_search(frame, search, self.dialogs.is_empty());
+        if let Some((transcript, scene)) = self.transcript() {
+            transcript.draw(frame, area, &scene, uncolored);
+        }
+
+        let mut sidebar = std::mem::take(&mut self.sidebar);
+        match self.facts() {
+            Some(facts) if self.is_compact() => {
+                let line = header::line(&facts, self.keys.key_for(Errand::Details), width);
+                draw_lines(frame, within_margins(whole), [&line]);
+                if self.shows_details && whole.height > 1 {
+                    let below = Rect { y: whole.y + 1, height: whole.height - 1, ..whole };
+                    header::draw_details(frame, below.inner(Margin::new(1, 0)), &facts);
+                }
+            }
+            Some(facts) => sidebar.draw(frame, &facts, self.focus == Focus::Sidebar),
+            None => {}
+        }
+        self.sidebar = sidebar;
+    }
+
+    /// The height of the editor or the form, with its box.
+    fn entry_rows(&mut self, outer_width: u16) -> u16 {
+        let (columns, rows) = if self.is_roomy() { (BORDER_COLUMNS, BORDER_ROWS) } else { (0, 0) };
+        let (width, height) = (outer_width.saturating_sub(2 + columns), self.window.height);
+        let least = if height >= LARGE.1 { LEAST_EDITOR_ROWS } else { 1 };
+        rows + match &self.form {
+            Some(form) => form.height((width, height), self.focus == Focus::Editor),
+            None => self.composer.height(width, least, (height / 2).saturating_sub(rows).max(1)),
         }
     }
 
-    fn draw_chat(&mut self, frame: &mut Frame, mut area: Rect, rule: Rect, roomy: bool) {
-        let Some(chat) = &self.chat else { return };
-        let (theme, width) = (&self.theme, usize::from(area.width));
-        let yolo = self.workspace.as_ref().is_some_and(|workspace| workspace.mode.yolo);
-        draw_lines(frame, area, [&status::header(&chat.session, self.model(), yolo, width, theme)]);
-        let header_rows = (1 + u16::from(roomy)).min(area.height);
-        (area.y, area.height) = (area.y + header_rows, area.height - header_rows);
-        let progress = status::progress(chat, width, usize::from(area.height / 3).max(1), theme);
-        draw_lines(frame, take_bottom(&mut area, progress.len()), &progress);
-
-        self.draw_transcript(frame, Rect { x: 0, width: area.right(), ..area });
-        if self.chat.as_ref().is_some_and(|chat| !chat.transcript.is_following()) {
-            frame.render_widget(status::more_below(&self.theme), rule);
+    /// The box's colour and its label tell what enter will set off.
+    fn draw_entry(&mut self, frame: &mut Frame) {
+        let focused = self.focus == Focus::Editor && self.dialogs.is_empty() && !self.is_searching();
+        let (label, role) = match self.mode() {
+            _ if self.form.is_some() => (" Question ", Role::Accent),
+            _ if self.composer.editor.is_shell() => (" Shell ", Role::Code),
+            mode if mode.yolo => (" Yolo ", Role::Warning),
+            mode if mode.accept_edits => (" Accept edits ", Role::Good),
+            _ => ("", Role::Accent),
+        };
+        let (mut inside, color) = (self.entry_box, ink::TEXT.fg(role.color()));
+        if self.is_roomy() {
+            let mut block = Block::bordered().border_type(BorderType::Rounded).padding(Padding::horizontal(1));
+            block = block.border_style(if focused && !label.is_empty() { color } else { ink::SUBTLE });
+            if !label.is_empty() {
+                block = block.title(Line::from(vec![Span::raw("─"), Span::styled(label, role.badge())]));
+            }
+            if self.chat.as_ref().is_some_and(|chat| !chat.transcript.is_following()) {
+                block = block.title(
+                    Line::from(vec![Span::styled(" ↓ more below ", ink::ACCENT), Span::raw("─")]).right_aligned(),
+                );
+            }
+            inside = block.inner(inside);
+            frame.render_widget(block, self.entry_box);
+        }
+        let placeholder = match self.chat.as_ref().map(|chat| &chat.turn) {
+            Some(Some(_)) => "Add to the request",
+            Some(None) => "What next?",
+            None => "What shall we work on?  @ for files, / for commands, ! for the shell",
+        };
+        match &mut self.form {
+            Some(form) => form.draw(frame, inside, focused),
+            None => {
+                self.composer.draw(frame, inside, &Look { placeholder, mark: color, focused, top: self.entry_box.y })
+            }
         }
     }
+}
+
+fn within_margins(area: Rect) -> Rect {
+    area.inner(Margin::new(2, 0))
 }
 
 /// Splits up to `rows` rows off the bottom of `area`.

@@ -1,89 +1,68 @@
-//! Reading the transcript, and answering permission requests.
+//! Reading the transcript.
 
-use std::time::Duration;
+use crossterm::event::MouseEvent;
+use crush_domain::preferences::DiffMode;
 
-use crush_ports::protocol::{Activity, Event, PermissionRequest};
-use ratatui::Frame;
-use ratatui::layout::Rect;
-use tokio::time::Instant;
-
-use super::chat::Asking;
-use super::{App, Focus, Turn};
-use crate::dialog::Permission;
-use crate::input::Input;
-use crate::keys::{self, Scroll, reading::Action};
-use crate::transcript::Scene;
-
-/// A request that follows an answer this closely finds the user answering, not typing.
-const ANSWERING: Duration = Duration::from_millis(500);
-
-#[derive(Default)]
-pub(crate) struct Reading {}
+use super::{App, Focus};
+use crate::input::{DOUBLE_CLICK, Input};
+use crate::keys::{Action, Scroll};
+use crate::transcript::{Gesture, Scene, Transcript};
 
 impl App {
-    /// Carries out an action that a key or the palette names.
-    pub(super) fn reading_act(&mut self, action: Action) {
-        let Some(chat) = &mut self.chat else { return };
+    pub(super) fn transcript(&mut self) -> Option<(&mut Transcript, Scene<'_>)> {
+        let chat = self.chat.as_mut()?;
+        let scene = Scene {
+            places: &self.places,
+            turn: chat.turn.as_ref(),
+            diff_mode: self.preferences.diff_mode.unwrap_or(DiffMode::Unified),
+            scrollbar: self.preferences.scrollbar,
+            focused: self.focus == Focus::Transcript,
+        };
+        Some((&mut chat.transcript, scene))
+    }
+
+    pub(super) fn read(&mut self, action: Action) {
+        let Some((transcript, scene)) = self.transcript() else { return };
         match action {
-            Action::Expand => chat.transcript.toggle_selected(),
-        }
-    }
-
-    /// How the palette lists `action` now, if it does. `label` is the table's.
-    pub(super) fn reading_offers(&self, _action: Action, label: &str) -> Option<String> {
-        Some(label.to_owned())
-    }
-
-    pub(super) fn reading_scopes(&self) -> Vec<keys::Scope> {
-        (self.focus == Focus::Transcript).then_some(keys::Scope::Transcript).into_iter().collect()
-    }
-
-    /// Returns whether it took the input.
-    pub(super) fn reading_input(&mut self, input: &Input) -> bool {
-        let action = self.action_of(input);
-        let Some(chat) = &mut self.chat else { return false };
-        match action {
-            Some(keys::Action::Scroll(scroll)) => chat.transcript.scroll(scroll),
-            Some(keys::Action::Previous) if self.focus == Focus::Transcript => chat.transcript.select_by(-1),
-            Some(keys::Action::Next) if self.focus == Focus::Transcript => chat.transcript.select_by(1),
-            _ => return false,
-        }
-        true
-    }
-
-    /// Sees each event, of any session, once the shared state shows it.
-    pub(super) fn reading_event(&mut self, _event: &Event) {}
-
-    pub(super) fn reading_changes_at(&self) -> Option<Instant> {
-        None
-    }
-
-    /// The transcript has just got the focus.
-    pub(super) fn transcript_focused(&mut self) {
-        if let Some(chat) = &mut self.chat {
-            chat.transcript.focus();
+            Action::Previous => transcript.select_by(-1),
+            Action::Next => transcript.select_by(1),
+            Action::Expand => transcript.toggle_selected(),
+            Action::Sideways(direction) => transcript.shift_selected(direction),
+            Action::Copy => {
+                if let Some(text) = transcript.selected_text(&scene).filter(|text| !text.is_empty()) {
+                    self.copy(text);
+                }
+            }
+            _ => {}
         }
     }
 
     pub(super) fn scroll(&mut self, scroll: Scroll) {
-        if let Some(chat) = &mut self.chat {
-            chat.transcript.scroll(scroll);
+        match &mut self.chat {
+            Some(_) if self.focus == Focus::Sidebar => self.sidebar.scroll(scroll),
+            Some(chat) => chat.transcript.scroll(scroll),
+            None => {}
         }
     }
 
-    /// `area` starts with the margin, where the mark of the selected item goes.
-    pub(super) fn draw_transcript(&mut self, frame: &mut Frame, area: Rect) {
-        let Some(chat) = &mut self.chat else { return };
-        let focused = self.focus == Focus::Transcript;
-        let scene = Scene { theme: &self.theme, places: &self.places, turn: chat.turn.as_ref(), focused };
-        chat.transcript.draw(frame, area, &scene);
+    pub(super) fn is_searching(&self) -> bool {
+        self.chat.as_ref().is_some_and(|chat| chat.transcript.is_searching())
     }
 
-    pub(super) fn permission_asked(&mut self, request: PermissionRequest) {
-        let Some(chat) = &mut self.chat else { return };
-        let turn = chat.turn.get_or_insert_with(|| Turn::new(Activity::AskingModel));
-        let guarded = turn.answered_at.is_none_or(|at| at.elapsed() > ANSWERING);
-        self.dialogs.open(Permission::new(&request, guarded, &self.places, &self.theme));
-        turn.asking = Some(Asking { request: request.id, call: request.call_id });
+    pub(super) fn search(&mut self, input: &Input, action: Option<Action>) {
+        if let Some((transcript, scene)) = self.transcript() {
+            transcript.search_input(input, action, &scene);
+        }
+    }
+
+    pub(super) fn point(&mut self, event: MouseEvent) {
+        match self.transcript().and_then(|(transcript, scene)| transcript.point(event, &scene)) {
+            Some(Gesture::Selected(text)) => self.copy(text),
+            Some(Gesture::Click) => {
+                self.set_focus(Focus::Transcript);
+                self.after(DOUBLE_CLICK, |app| app.chat.iter_mut().for_each(|chat| chat.transcript.settle_click()));
+            }
+            None => {}
+        }
     }
 }

@@ -1,142 +1,134 @@
 //! Offers input to the layers from the top down, and carries out their reactions.
 
-use crush_ports::protocol::{Command, Prompt, Query};
+use crossterm::event::{KeyCode, MouseEvent, MouseEventKind};
+use crush_ports::protocol::{Command, Query};
+use ratatui::layout::Position;
 
-use super::{App, Awaiting, Focus};
-use crate::dialog::{Palette, Quit, Reaction};
-use crate::input::Input;
-use crate::keys::{self, Action, Scope, Scroll, frame};
+use super::{App, Focus};
+use crate::dialog::Reaction;
+use crate::dialog::picker::left_click;
+use crate::input::{Input, Report};
+use crate::keys::{Action, Errand, Scope, Scroll};
 
 impl App {
     pub(crate) fn input(&mut self, input: &Input) {
-        if let Input::Report(_) = input {
-            return;
-        }
-        self.is_touched = true;
-        if input.key().and_then(|key| self.keys.action(&[Scope::Always], key)).is_some() {
-            self.ask_to_quit();
-        } else if let Some(reaction) = self.dialogs.input(input) {
-            let gives_way = matches!(reaction, Reaction::GiveWay);
-            self.react(reaction);
-            if gives_way {
-                self.input(input);
-            }
-        } else {
-            let action = self.action_of(input);
-            if matches!(action, Some(Action::Accept | Action::Back)) {
-                self.banner = None;
-            }
-            let taken = self.managing_input(input) || self.reading_input(input) || self.composing_input(input);
-            if let Some(action) = action.filter(|_| !taken) {
-                self.perform(action);
+        let means =
+            |scope, errand| input.key().and_then(|key| self.keys.action(&[scope], key)) == Some(Action::Run(errand));
+        match input {
+            Input::Report(Report::Background(color)) => self.background_told(*color),
+            Input::Report(Report::Focus(is_focused)) => self.attention.is_unfocused = !is_focused,
+            Input::Report(Report::RichNotifications) => self.attention.has_rich_notifications = true,
+            _ if means(Scope::Always, Errand::Quit) => self.ask_to_quit(),
+            _ if means(Scope::Editor, Errand::Paste) => self.paste_clipboard(),
+            _ => {
+                self.touch();
+                self.offer(input);
             }
         }
         self.advance();
     }
 
-    /// The keys that apply under the dialogs. The first scope to bind a key has it. An area's scope
-    /// is a mode that `esc` leaves, so it comes before cancelling.
-    pub(super) fn scopes(&self) -> Vec<Scope> {
-        let mut scopes = [self.managing_scopes(), self.reading_scopes(), self.composing_scopes()].concat();
-        if self.turn().is_some() {
-            let pane = scopes.iter().position(|scope| matches!(scope, Scope::Editor | Scope::Transcript));
-            scopes.insert(pane.unwrap_or(scopes.len()), Scope::Frame(frame::Scope::Busy));
+    fn offer(&mut self, input: &Input) {
+        match (self.dialogs.input(input), input) {
+            (Some(Reaction::GiveWay), _) => {
+                self.dialogs.close_top();
+                self.offer(input);
+            }
+            (Some(reaction), _) => self.react(reaction),
+            (None, Input::Mouse(event)) => self.mouse(input, *event),
+            (None, _) => self.offer_to_panes(input),
         }
-        scopes.extend([Scope::Global, Scope::Always]);
+    }
+
+    fn offer_to_panes(&mut self, input: &Input) {
+        if matches!(self.action_of(input), Some(Action::Accept | Action::Insert(_))) {
+            self.composer.completions.catch_up();
+        }
+        let action = self.action_of(input);
+        if matches!(action, Some(Action::Accept | Action::Back)) {
+            self.banner = None;
+        }
+        if input.key().is_some() {
+            self.chat.iter_mut().for_each(|chat| chat.transcript.clear_selection());
+        }
+        match action {
+            _ if self.shows_details && input.key().is_some_and(|key| key.code == KeyCode::Esc) => {
+                self.shows_details = false
+            }
+            Some(Action::Run(errand)) => self.perform(errand),
+            Some(Action::Scroll(scroll)) if !self.form_binds(input) => self.scroll(scroll),
+            _ if self.is_searching() => self.search(input, action),
+            _ if self.focus != Focus::Editor && input.key().is_some() => {
+                action.into_iter().for_each(|action| self.read(action))
+            }
+            _ if self.form.is_some() => self.fill_in(input),
+            _ => self.compose(input, action),
+        }
+    }
+
+    fn mouse(&mut self, input: &Input, event: MouseEvent) {
+        let at = Position::new(event.column, event.row);
+        match left_click(input) {
+            Some(_) if self.entry_box.contains(at) => {
+                self.set_focus(Focus::Editor);
+                if self.form.is_some() {
+                    self.fill_in(input)
+                } else {
+                    self.composer.chips.click(at)
+                }
+                self.draft_changed();
+            }
+            Some(_) if self.pills.area.contains(at) => self.pills.toggle(),
+            Some(_) if self.sidebar.area.contains(at) => self.perform(Errand::FocusSidebar),
+            Some(_) if self.shows_details => self.shows_details = false,
+            _ if event.kind == MouseEventKind::Moved => self.form.iter_mut().for_each(|form| form.hover(at)),
+            _ => self.point(event),
+        }
+    }
+
+    /// The keys that apply under the dialogs. The first scope to bind a key has it.
+    pub(super) fn scopes(&self) -> Vec<Scope> {
+        let mut scopes = match (&self.form, self.focus) {
+            _ if self.is_searching() => return vec![Scope::Search, Scope::Global, Scope::Always],
+            (Some(form), Focus::Editor) => return [form.scopes(), vec![Scope::Global, Scope::Always]].concat(),
+            (None, Focus::Editor) => self.composer.modes().collect(),
+            _ => Vec::new(),
+        };
+        if let Some(chat) = &self.chat {
+            let has_both = chat.has_todos() && !chat.queue.is_empty();
+            scopes.extend((!chat.queue.is_empty()).then_some(Scope::Queued));
+            scopes.extend(chat.turn.is_some().then_some(Scope::Busy));
+            scopes.extend((has_both && self.pills.is_open() && self.focus != Focus::Editor).then_some(Scope::Pills));
+        }
+        let pane = match self.focus {
+            Focus::Editor => Scope::Editor,
+            Focus::Transcript => Scope::Transcript,
+            Focus::Sidebar => Scope::Sidebar,
+        };
+        scopes.extend([pane, Scope::Global, Scope::Always]);
         scopes
     }
 
     /// What `input` means under the dialogs, with the user's own keys.
-    pub(crate) fn action_of(&self, input: &Input) -> Option<Action> {
+    fn action_of(&self, input: &Input) -> Option<Action> {
         match input {
             Input::Wheel(rows) => Some(Action::Scroll(Scroll::Lines(*rows))),
             input => self.keys.action(&self.scopes(), input.key()?),
         }
     }
 
-    /// Carries out an action that a key or the palette names.
-    pub(crate) fn perform(&mut self, action: Action) {
-        if action.is_of_an_area() {
-            self.banner = None;
-        }
-        match action {
-            Action::Frame(action) => self.frame_act(action),
-            Action::Reading(action) => self.reading_act(action),
-            Action::Composing(action) => self.composing_act(action),
-            Action::Managing(action) => self.managing_act(action),
-            _ => {}
-        }
-    }
-
-    fn frame_act(&mut self, action: frame::Action) {
-        match action {
-            frame::Action::Palette => self.open_palette(),
-            frame::Action::NewSession => {
-                if self.may_leave_session() {
-                    self.show_chat(None);
-                }
-            }
-            frame::Action::Initialize => self.initialize(),
-            frame::Action::Quit if self.turn().is_some() => self.ask_to_quit(),
-            frame::Action::Quit => self.has_quit = true,
-            frame::Action::SwitchFocus if self.focus == Focus::Editor && self.chat.is_some() => {
-                self.focus = Focus::Transcript;
-                self.transcript_focused();
-            }
-            frame::Action::SwitchFocus => self.focus = Focus::Editor,
-            frame::Action::Cancel => {
-                if let Some(chat) = &mut self.chat
-                    && chat.turn.as_mut().is_some_and(|turn| turn.press_cancel())
-                {
-                    let session = chat.session.id.clone();
-                    self.send(Command::Cancel { session });
-                }
-            }
-        }
-    }
-
-    pub(crate) fn open_palette(&mut self) {
-        let offer = |row: &'static keys::Row| {
-            let label = row.palette?.label;
-            let label = match row.action {
-                Action::Reading(action) => self.reading_offers(action, label),
-                Action::Composing(action) => self.composing_offers(action, label),
-                Action::Managing(action) => self.managing_offers(action, label),
-                _ => Some(label.to_owned()),
-            };
-            Some((row, label?))
-        };
-        let palette = Palette::new(keys::rows().filter_map(offer).collect(), self.keys.clone());
-        self.dialogs.open(palette);
-        self.ask(Query::Commands);
-    }
-
-    pub(crate) fn post(&mut self, prompt: Prompt) {
-        if self.model().is_none() {
-            // The files that were refused may hold the key, so the user gets another chance.
-            self.trust_asked = None;
-        }
-        self.scroll(Scroll::Bottom);
-        self.outbox.push_back(prompt);
-    }
-
-    pub(crate) fn ask_to_quit(&mut self) {
-        self.has_quit |= self.dialogs.top_is::<Quit>();
-        self.dialogs.open(Quit::new(self.turn().is_some(), &self.theme));
-    }
-
-    /// A turn left behind could ask for a permission that nobody sees.
-    pub(crate) fn may_leave_session(&mut self) -> bool {
-        let busy = self.turn().is_some() || self.awaiting.is_some() || !self.outbox.is_empty();
-        if busy {
-            self.warn("This session is still working. Wait for it, or cancel with esc twice.");
-        }
-        !busy
+    pub(super) fn set_focus(&mut self, focus: Focus) {
+        self.focus = focus;
+        self.chat.iter_mut().for_each(|chat| chat.transcript.end_search());
     }
 
     fn react(&mut self, reaction: Reaction) {
+        if !matches!(reaction, Reaction::Handled | Reaction::Send(_) | Reaction::Stay(_)) {
+            // First, since what follows may open another.
+            self.dialogs.close_top();
+        }
         match reaction {
-            Reaction::Handled => return,
+            Reaction::Handled | Reaction::GiveWay | Reaction::Trust(false) => {}
             Reaction::Send(command) => {
                 self.banner = None;
                 let changes_sessions = matches!(command, Command::RenameSession { .. } | Command::DeleteSession { .. });
@@ -144,41 +136,21 @@ impl App {
                 if changes_sessions {
                     self.ask(Query::Sessions);
                 }
-                return;
             }
-            Reaction::Stay(then) => return then(self),
-            Reaction::Do(then) => {
-                self.dialogs.close_top();
-                return then(self);
-            }
+            Reaction::Stay(then) | Reaction::Do(then) => then(self),
             Reaction::Close => self.banner = None,
             Reaction::Quit => self.has_quit = true,
             Reaction::Open(session) => {
-                if self.session_id().as_ref() != Some(&session) && self.may_leave_session() {
+                if self.session_id().as_ref() != Some(&session) && self.is_idle() {
                     self.open_session(session);
                 }
             }
-            Reaction::Select(slot, model) => {
-                self.send(Command::SelectModel { slot, model, session: self.session_id(), remember: true });
-            }
-            Reaction::Perform(action) => {
-                // First, since the action may open another.
-                self.dialogs.close_top();
-                return self.perform(action);
-            }
+            Reaction::Perform(errand) => self.perform(errand),
             Reaction::Invoke(invocation) => self.ask(Query::Invoke { invocation }),
             Reaction::Prompt(text) => self.post(text.as_str().into()),
-            Reaction::Draft(text) => self.hand_back(vec![text.as_str().into()]),
+            Reaction::Draft(text) => self.restore_draft(text.as_str().into()),
             Reaction::DeclineInitialization => self.send(Command::SettleInitialization),
-            Reaction::GiveWay | Reaction::Trust(false) => {}
-            Reaction::Trust(true) => {
-                self.awaiting.get_or_insert(Awaiting::Trust);
-                self.command_then(Command::Trust, |app, result| match result {
-                    Ok(()) => drop(app.awaiting.take_if(|awaiting| *awaiting == Awaiting::Trust)),
-                    Err(failure) => app.give_up(failure),
-                });
-            }
+            Reaction::Trust(true) => self.grant_trust(),
         }
-        self.dialogs.close_top();
     }
 }

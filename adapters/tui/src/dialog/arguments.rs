@@ -7,10 +7,10 @@ use ratatui::text::Span;
 
 use super::{BORDER_ROWS, Dialog, Reaction, draw_box};
 use crate::field::Field;
+use crate::ink;
 use crate::input::Input;
 use crate::keys::{Action, Scope};
 use crate::text::shorten;
-use crate::theme::Theme;
 
 const WIDTH: u16 = 72;
 /// A name above its value.
@@ -59,17 +59,17 @@ impl Dialog for Arguments {
         Reaction::Handled
     }
 
-    fn draw(&mut self, frame: &mut Frame, screen: Rect, theme: &Theme) {
+    fn draw(&mut self, frame: &mut Frame, screen: Rect) {
         let height = self.fields.len().min(MAX_SHOWN) as u16 * FIELD_ROWS + BORDER_ROWS;
-        let inside = draw_box(frame, screen, &self.form.id, (WIDTH, height), theme);
+        let inside = draw_box(frame, screen, &self.form.id, (WIDTH, height));
         let shown = usize::from(inside.height / FIELD_ROWS).max(1);
         let mut rows = inside.rows();
         for index in ((self.focused + 1).saturating_sub(shown)..self.fields.len()).take(shown) {
             let (Some(label), Some(value)) = (rows.next(), rows.next()) else { break };
             let focused = index == self.focused;
             let name = shorten(&self.form.arguments[index].name, label.width.into());
-            frame.render_widget(Span::styled(name, if focused { theme.strong } else { theme.muted }), label);
-            self.fields[index].draw(frame, value, "required", focused, theme);
+            frame.render_widget(Span::styled(name, if focused { ink::STRONG } else { ink::MUTED }), label);
+            self.fields[index].draw(frame, value, "required", focused);
         }
     }
 }

@@ -2,9 +2,9 @@
 
 use ratatui::text::{Line, Span};
 
+use crate::ink;
 use crate::keys::{Action, key_for};
 use crate::text::cells;
-use crate::theme::Theme;
 
 pub(crate) struct Buttons {
     buttons: Vec<(Action, &'static str)>,
@@ -29,7 +29,7 @@ impl Buttons {
     }
 
     /// At most `max_rows` rows, the selected button's among them.
-    pub(crate) fn lines(&self, width: u16, max_rows: u16, theme: &Theme) -> Vec<Line<'static>> {
+    pub(crate) fn lines(&self, width: u16, max_rows: u16) -> Vec<Line<'static>> {
         let (mut lines, mut used, mut selected_row) = (vec![Line::default()], 0, 0);
         for (index, &(action, label)) in self.buttons.iter().enumerate() {
             let (key, label) = (format!(" {} ", key_for(action)), format!("{label} "));
@@ -40,9 +40,9 @@ impl Buttons {
             }
             used += size + 1;
             let row = lines.len() - 1;
-            let mut styles = (theme.accent.bold(), theme.text);
+            let mut styles = (ink::ACCENT.bold(), ink::TEXT);
             if index == self.selected {
-                (selected_row, styles) = (row, (theme.selected, theme.selected));
+                (selected_row, styles) = (row, (ink::SELECTED, ink::SELECTED));
             }
             lines[row].extend([Span::styled(key, styles.0), Span::styled(label, styles.1), Span::raw(" ")]);
         }

@@ -7,10 +7,10 @@ use super::buttons::Buttons;
 use super::pager::Pager;
 use super::typing_guard::TypingGuard;
 use super::{Dialog, Reaction};
+use crate::ink;
 use crate::input::Input;
-use crate::keys::{Action, Scope};
+use crate::keys::{Action, Errand, Scope};
 use crate::listing::Listing;
-use crate::theme::Theme;
 
 /// Nobody asked for it, so it gives way to any input that is not an answer.
 pub(crate) struct Initialize {
@@ -20,11 +20,11 @@ pub(crate) struct Initialize {
 }
 
 impl Initialize {
-    pub(crate) fn new(file: &str, theme: &Theme) -> Self {
+    pub(crate) fn new(file: &str) -> Self {
         let mut listing = Listing::default();
         let offer = format!("The agent can study this project and write {file}, which every later session reads.");
-        listing.prose(&offer, theme.text);
-        listing.prose("You can also do this later, from the command palette.", theme.muted);
+        listing.prose(&offer, ink::TEXT);
+        listing.prose("You can also do this later, from the command palette.", ink::MUTED);
         Self {
             pager: Pager::new("Initialize this project?".to_owned(), listing, 60),
             buttons: Buttons::new(vec![(Action::Yes, "Initialize"), (Action::No, "No thanks")], Action::Yes),
@@ -44,13 +44,13 @@ impl Dialog for Initialize {
             return Reaction::GiveWay;
         }
         match self.buttons.resolve(action) {
-            Some(Action::Yes) => Reaction::Perform(Action::Frame(crate::keys::frame::Action::Initialize)),
+            Some(Action::Yes) => Reaction::Perform(Errand::Initialize),
             Some(Action::No) => Reaction::DeclineInitialization,
             _ => Reaction::Handled,
         }
     }
 
-    fn draw(&mut self, frame: &mut Frame, screen: Rect, theme: &Theme) {
-        self.pager.draw(frame, screen, theme, |width, rows| self.buttons.lines(width, rows, theme));
+    fn draw(&mut self, frame: &mut Frame, screen: Rect) {
+        self.pager.draw(frame, screen, |width, rows| self.buttons.lines(width, rows));
     }
 }

@@ -1,42 +1,59 @@
 //! Dialogs. Each owns its state, keys and drawing, and answers input with a [`Reaction`].
 
 mod arguments;
-pub(crate) mod buttons;
+mod buttons;
+mod help;
+mod images;
 mod initialize;
+mod jobs;
+mod key_entry;
+mod menu;
 mod models;
-pub(crate) mod pager;
+mod pager;
 mod palette;
 mod permission;
 pub(crate) mod picker;
+mod queue;
 mod quit;
 mod sessions;
 mod trust;
 pub(crate) mod typing_guard;
+mod welcome;
+mod yolo;
 
 use std::any::Any;
 
 use crush_domain::command::Invocation;
-use crush_domain::model::{ModelRef, Slot};
 use crush_domain::session::SessionId;
 use crush_ports::protocol::{Answer, Command};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Margin, Rect};
+use ratatui::style::Color;
 use ratatui::text::Span;
 use ratatui::widgets::{Block, BorderType, Clear, Padding};
 
 pub(crate) use self::arguments::Arguments;
+pub(crate) use self::help::Help;
+pub(crate) use self::images::{Images, PREVIEW_PIXELS};
 pub(crate) use self::initialize::Initialize;
-pub(crate) use self::models::Models;
+pub(crate) use self::jobs::Jobs;
+pub(crate) use self::key_entry::KeyEntry;
+pub(crate) use self::menu::Menu;
+pub(crate) use self::models::{Models, Offer};
 pub(crate) use self::palette::Palette;
 pub(crate) use self::permission::Permission;
+pub(crate) use self::queue::Queue;
 pub(crate) use self::quit::Quit;
 pub(crate) use self::sessions::Sessions;
 pub(crate) use self::trust::Trust;
+pub(crate) use self::welcome::Welcome;
+pub(crate) use self::yolo::Yolo;
 use crate::app::Then;
+use crate::ink;
 use crate::input::Input;
-use crate::keys::{self, Action, Keymap, Scope};
+use crate::keys::{self, Action, Errand, Keymap, Scope};
+use crate::syntax::Code;
 use crate::text::shorten;
-use crate::theme::Theme;
 
 /// The rows and columns that a dialog's border and padding take.
 pub(crate) const BORDER_ROWS: u16 = 2;
@@ -51,10 +68,15 @@ pub(crate) trait Dialog: Any + Send {
     fn input(&mut self, input: &Input) -> Reaction;
 
     /// Draws itself somewhere within `screen`.
-    fn draw(&mut self, frame: &mut Frame, screen: Rect, theme: &Theme);
+    fn draw(&mut self, frame: &mut Frame, screen: Rect);
 
     /// Sees the answer to any query.
     fn answered(&mut self, _answer: &Answer) {}
+
+    /// The code that it last drew without colours.
+    fn uncolored(&mut self) -> Vec<Code> {
+        Vec::new()
+    }
 
     fn action(&self, input: &Input) -> Option<Action> {
         match input {
@@ -78,9 +100,8 @@ pub(crate) enum Reaction {
     Stay(Then),
     Quit,
     Open(SessionId),
-    Select(Slot, ModelRef),
     Trust(bool),
-    Perform(Action),
+    Perform(Errand),
     Invoke(Invocation),
     /// Text to send.
     Prompt(String),
@@ -133,9 +154,10 @@ impl Stack {
     }
 
     /// Draws the top dialog only, since two at once would each claim the cursor and the help line.
-    pub(crate) fn draw(&mut self, frame: &mut Frame, theme: &Theme, keys: &Keymap) {
+    pub(crate) fn draw(&mut self, frame: &mut Frame, keys: &Keymap, uncolored: &mut Vec<Code>) {
         if let Some(dialog) = self.0.last_mut() {
-            draw_with_help(dialog.as_mut(), frame, theme, keys);
+            draw_with_help(dialog.as_mut(), frame, keys);
+            uncolored.append(&mut dialog.uncolored());
         }
     }
 }
@@ -144,27 +166,27 @@ fn is<D: Dialog>(dialog: &dyn Dialog) -> bool {
     (dialog as &dyn Any).is::<D>()
 }
 
-pub(crate) fn draw_with_help(dialog: &mut dyn Dialog, frame: &mut Frame, theme: &Theme, keys: &Keymap) {
+pub(crate) fn draw_with_help(dialog: &mut dyn Dialog, frame: &mut Frame, keys: &Keymap) {
     let mut screen = frame.area();
     // What lies behind recedes.
-    frame.buffer_mut().set_style(screen, theme.muted.not_bold());
+    frame.buffer_mut().set_style(screen, ink::MUTED.not_bold().bg(Color::Reset));
     if screen.height >= ROOMY_HEIGHT {
         screen.height -= 1;
-        let row = Rect { y: screen.bottom(), height: 1, ..screen }.inner(Margin::new(1, 0));
-        frame.render_widget(keys.help(dialog.scopes(), row.width.into(), theme), row);
+        let row = Rect { y: screen.bottom(), height: 1, ..screen }.inner(Margin::new(2, 0));
+        frame.render_widget(keys.help(dialog.scopes(), row.width.into()), row);
     }
-    dialog.draw(frame, screen, theme);
+    dialog.draw(frame, screen);
 }
 
 /// Draws a titled box in the middle of `screen`, as near the given size as fits, and returns its inside.
-pub(crate) fn draw_box(frame: &mut Frame, screen: Rect, title: &str, (width, height): (u16, u16), theme: &Theme) -> Rect {
+pub(crate) fn draw_box(frame: &mut Frame, screen: Rect, title: &str, (width, height): (u16, u16)) -> Rect {
     let area = screen.centered(Constraint::Length(width), Constraint::Length(height));
     let title = format!(" {} ", shorten(title, area.width.saturating_sub(BORDER_COLUMNS).into()));
     let block = Block::bordered()
         .border_type(BorderType::Rounded)
-        .border_style(theme.accent)
+        .border_style(ink::ACCENT)
         .padding(Padding::horizontal(1))
-        .title(Span::styled(title, theme.accent.bold()));
+        .title(Span::styled(title, ink::ACCENT.bold()));
     let inside = block.inner(area);
     // A column more on each side, so that no wide character behind lies half under the border.
     frame.render_widget(Clear, area.outer(Margin::new(1, 0)).intersection(screen));

@@ -6,13 +6,12 @@ use crush_domain::provider::Provider;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
+use super::key_entry::{KeyEntry, KeyStep};
 use super::picker::{Entry, Picker};
-use super::{Dialog, Reaction};
+use super::{Dialog, Reaction, Welcome};
 use crate::input::Input;
-use crate::keys::managing::{Action as Own, Scope as Within};
 use crate::keys::{Action, Scope};
-use crate::manage::{KeyEntry, KeyStep, Welcome};
-use crate::theme::Theme;
+use crate::text::amount;
 
 const MAX_RECENT: usize = 5;
 const WIDTH: u16 = 73;
@@ -138,11 +137,7 @@ fn name(provider: &Provider) -> &str {
 }
 
 fn window(model: &Model) -> String {
-    match model.context_window {
-        0 => String::new(),
-        tokens @ ..1_000_000 => format!("{}K", tokens / 1000),
-        tokens => format!("{}M", (tokens / 100_000) as f64 / 10.0),
-    }
+    if model.context_window == 0 { String::new() } else { amount(model.context_window) }
 }
 
 /// Of a million tokens in and out. A price of nothing may mean that none is known, and is left out.
@@ -158,8 +153,8 @@ impl Dialog for Models {
     fn scopes(&self) -> &'static [Scope] {
         match (&self.key_entry, &self.welcome) {
             (Some((_, entry)), _) => entry.scopes(),
-            (None, Some(_)) => &[Scope::Managing(Within::Welcome), Scope::Always],
-            (None, None) => &[Scope::List, Scope::Managing(Within::Models)],
+            (None, Some(_)) => &[Scope::Welcome, Scope::Always],
+            (None, None) => &[Scope::List, Scope::Models],
         }
     }
 
@@ -181,8 +176,8 @@ impl Dialog for Models {
             _ if self.is_choosing => {}
             Some(Action::Back) => return Reaction::Close,
             Some(Action::Accept) => return self.choose(false),
-            Some(Action::Managing(Own::EnterKey)) => return self.choose(true),
-            Some(Action::Managing(Own::SwitchSlot)) => {
+            Some(Action::EnterKey) => return self.choose(true),
+            Some(Action::SwitchSlot) => {
                 self.slot = if self.slot == Slot::Large { Slot::Small } else { Slot::Large };
                 self.start_over();
             }
@@ -192,10 +187,10 @@ impl Dialog for Models {
         Reaction::Handled
     }
 
-    fn draw(&mut self, frame: &mut Frame, screen: Rect, theme: &Theme) {
-        let screen = self.welcome.as_ref().map_or(screen, |welcome| welcome.draw(frame, screen, theme));
+    fn draw(&mut self, frame: &mut Frame, screen: Rect) {
+        let screen = self.welcome.as_ref().map_or(screen, |welcome| welcome.draw(frame, screen));
         if let Some((_, entry)) = &self.key_entry {
-            return entry.draw(frame, screen, theme);
+            return entry.draw(frame, screen);
         }
         if self.shows_prices != (screen.width >= PRICED_WIDTH) {
             self.shows_prices = !self.shows_prices;
@@ -207,6 +202,6 @@ impl Dialog for Models {
             Slot::Small => "Small model: writes titles",
         };
         let when_empty = "No provider is known. Add one to ~/.config/crush/crush.json and start again.";
-        self.picker.draw(frame, screen, (title, when_empty), None, theme);
+        self.picker.draw(frame, screen, (title, when_empty), None);
     }
 }

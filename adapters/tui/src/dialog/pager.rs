@@ -5,17 +5,22 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::{BORDER_COLUMNS, BORDER_ROWS, draw_box};
+use crate::ink;
 use crate::keys::Scroll;
 use crate::listing::Listing;
+use crate::row::Row;
+use crate::syntax::Code;
 use crate::text::draw_lines;
-use crate::theme::Theme;
 
 pub(super) struct Pager {
+    pub max_width: u16,
+    /// Whether it is as tall as the screen, however short its text.
+    pub fills_screen: bool,
+    pub uncolored: Vec<Code>,
     title: String,
     listing: Listing,
-    max_width: u16,
     /// The listing at `width`.
-    lines: Vec<Line<'static>>,
+    lines: Vec<Row>,
     width: Option<u16>,
     height: usize,
     top: usize,
@@ -23,7 +28,12 @@ pub(super) struct Pager {
 
 impl Pager {
     pub(super) fn new(title: String, listing: Listing, max_width: u16) -> Self {
-        Self { title, listing, max_width, lines: Vec::new(), width: None, height: 0, top: 0 }
+        let (lines, uncolored) = Default::default();
+        Self { max_width, fills_screen: false, uncolored, title, listing, lines, width: None, height: 0, top: 0 }
+    }
+
+    pub(super) fn show(&mut self, listing: Listing) {
+        (self.listing, self.width) = (listing, None);
     }
 
     pub(super) fn scroll(&mut self, scroll: Scroll) {
@@ -39,27 +49,28 @@ impl Pager {
         &mut self,
         frame: &mut Frame,
         screen: Rect,
-        theme: &Theme,
         footer: impl FnOnce(u16, u16) -> Vec<Line<'static>>,
     ) -> Rect {
         let outer_width = self.max_width.min(screen.width);
         let (width, room) = (outer_width.saturating_sub(BORDER_COLUMNS), screen.height.saturating_sub(BORDER_ROWS));
         if self.width.replace(width) != Some(width) {
-            self.lines = self.listing.lines(width.into());
+            self.lines = self.listing.rows(width.into());
         }
         let footer = footer(width, room / 2);
         let footer_rows = (footer.len() as u16).min(room);
-        let gap = u16::from(room > footer_rows + 3);
-        self.height = self.lines.len().min((room - footer_rows - gap).into());
+        let gap = u16::from(footer_rows > 0 && room > footer_rows + 3);
+        self.height =
+            if self.fills_screen { usize::MAX } else { self.lines.len() }.min((room - footer_rows - gap).into());
         self.top = self.top.min(self.last_top());
 
         let height = self.height as u16;
-        let inside =
-            draw_box(frame, screen, &self.title, (outer_width, height + gap + footer_rows + BORDER_ROWS), theme);
-        draw_lines(frame, Rect { height, ..inside }, &self.lines[self.top..]);
+        let inside = draw_box(frame, screen, &self.title, (outer_width, height + gap + footer_rows + BORDER_ROWS));
+        for (line, row) in self.lines[self.top..].iter().zip(Rect { height, ..inside }.rows()) {
+            line.draw(frame.buffer_mut(), row, &mut self.uncolored);
+        }
         if self.last_top() > 0 {
             let (end, total) = (self.top + self.height, self.lines.len());
-            let (arrow, style) = if end < total { ("↓", theme.warning.bold()) } else { ("↑", theme.muted) };
+            let (arrow, style) = if end < total { ("↓", ink::WARNING.bold()) } else { ("↑", ink::MUTED) };
             let border = Rect { y: inside.bottom(), height: 1, ..inside }.intersection(screen);
             frame.render_widget(
                 Line::from(Span::styled(format!(" {arrow} {end}/{total} "), style)).right_aligned(),

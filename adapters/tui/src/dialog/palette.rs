@@ -8,8 +8,7 @@ use ratatui::layout::Rect;
 use super::picker::{Entry, Picker};
 use super::{Dialog, Reaction};
 use crate::input::Input;
-use crate::keys::{Action, Keymap, Row, Scope};
-use crate::theme::Theme;
+use crate::keys::{Action, Errand, Keymap, Scope};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Tab {
@@ -20,7 +19,7 @@ enum Tab {
 const TABS: [(Tab, &str); 2] = [(Tab::System, "System"), (Tab::User, "User")];
 
 enum Choice {
-    Action(Action),
+    Errand(Errand),
     /// By its id.
     Command(String),
 }
@@ -28,15 +27,14 @@ enum Choice {
 pub(crate) struct Palette {
     picker: Picker<Choice>,
     tab: Tab,
-    /// The actions that apply now, each with its label.
-    offers: Vec<(&'static Row, String)>,
+    /// What applies now, each with its label and other words that find it.
+    offers: Vec<(Errand, String, &'static str)>,
     keys: Keymap,
     commands: Vec<Listed>,
 }
 
 impl Palette {
-    pub(crate) fn new(mut offers: Vec<(&'static Row, String)>, keys: Keymap) -> Self {
-        offers.sort_by_key(|(row, _)| row.palette.map(|listing| listing.rank));
+    pub(crate) fn new(offers: Vec<(Errand, String, &'static str)>, keys: Keymap) -> Self {
         let mut palette = Self { picker: Picker::new(), tab: Tab::System, offers, keys, commands: Vec::new() };
         palette.fill();
         palette
@@ -53,13 +51,8 @@ impl Palette {
         };
         match tab {
             Tab::System => (self.offers.iter())
-                .map(|(row, label)| {
-                    entry(
-                        Choice::Action(row.action),
-                        label,
-                        self.keys.key_for(row.action),
-                        row.palette.map_or("", |listing| listing.aliases),
-                    )
+                .map(|&(errand, ref label, aliases)| {
+                    entry(Choice::Errand(errand), label, self.keys.key_for(errand), aliases)
                 })
                 .collect(),
             Tab::User => (self.commands.iter())
@@ -85,6 +78,12 @@ impl Palette {
         format!("/{}", self.picker.filter_text().trim_start_matches('/'))
     }
 
+    /// Whether the selected entry holds each word of the filter whole.
+    fn is_spelt_out(&self) -> bool {
+        let keywords = self.picker.selected().map(|entry| entry.keywords.to_lowercase()).unwrap_or_default();
+        self.picker.filter_text().to_lowercase().split_whitespace().all(|word| keywords.contains(word))
+    }
+
     fn accept(&self) -> Reaction {
         let typed = self.typed();
         let spelt_out = Invocation::parse(std::slice::from_ref(&typed));
@@ -93,7 +92,9 @@ impl Palette {
                 Reaction::Invoke(invocation)
             }
             (_, Some(Choice::Command(id))) => Reaction::Invoke(Invocation::of(id)),
-            (_, Some(Choice::Action(action))) => Reaction::Perform(*action),
+            // `/tmp` and `/api` find it too, and nothing so loose may change what is permitted.
+            (_, Some(Choice::Errand(Errand::NextMode))) if !self.is_spelt_out() => Reaction::Draft(typed),
+            (_, Some(Choice::Errand(errand))) => Reaction::Perform(*errand),
             // It was a prompt that starts with a path.
             (_, None) if self.picker.is_filtered() => Reaction::Draft(typed),
             (_, None) => Reaction::Handled,
@@ -107,16 +108,20 @@ impl Dialog for Palette {
     }
 
     fn input(&mut self, input: &Input) -> Reaction {
-        let shortcut = input.key().and_then(|key| self.keys.action(&[Scope::Global], key));
-        if let Some(action) = shortcut.filter(|action| self.offers.iter().any(|offer| offer.0.action == *action)) {
-            return Reaction::Perform(action);
+        let own = self.action(input);
+        // The list's keys come first, but for the one that starts a session.
+        if let Some(Action::Run(errand)) = input.key().and_then(|key| self.keys.action(&[Scope::Global], key))
+            && self.offers.iter().any(|offer| offer.0 == errand)
+            && (own.is_none() || errand == Errand::NewSession)
+        {
+            return Reaction::Perform(errand);
         }
-        match self.action(input) {
+        match own {
             Some(Action::Back) => return Reaction::Close,
             Some(Action::Accept) => return self.accept(),
-            Some(Action::NextTab) => {
+            Some(step @ (Action::NextTab | Action::PreviousTab)) => {
                 let at = TABS.iter().position(|tab| tab.0 == self.tab).unwrap_or(0);
-                self.tab = TABS[(at + 1) % TABS.len()].0;
+                self.tab = TABS[(at + if step == Action::NextTab { 1 } else { TABS.len() - 1 }) % TABS.len()].0;
                 self.fill();
             }
             action => {
@@ -140,10 +145,10 @@ impl Dialog for Palette {
         }
     }
 
-    fn draw(&mut self, frame: &mut Frame, screen: Rect, theme: &Theme) {
+    fn draw(&mut self, frame: &mut Frame, screen: Rect) {
         let is_shown = |tab| tab == self.tab || self.picker.is_filtered();
         let tabs = TABS.map(|(tab, name)| format!("{} {name}", if is_shown(tab) { "●" } else { "○" }));
         let when_empty = "No commands yet. Add a Markdown file to ~/.config/crush/commands or .crush/commands.";
-        self.picker.draw(frame, screen, (&format!("Commands  {}", tabs.join("  ")), when_empty), None, theme);
+        self.picker.draw(frame, screen, (&format!("Commands  {}", tabs.join("  ")), when_empty), None);
     }
 }

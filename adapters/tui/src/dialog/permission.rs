@@ -1,6 +1,7 @@
 //! Asks whether a tool call may go ahead.
 
-use crush_ports::protocol::{Command, Decision, PermissionRequest, Preview, RequestId};
+use crush_domain::preferences::DiffMode;
+use crush_ports::protocol::{Command, Decision, PermissionRequest, Preview};
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
@@ -11,15 +12,26 @@ use super::typing_guard::TypingGuard;
 use super::{Dialog, Reaction};
 use crate::diff::Diff;
 use crate::field::Field;
+use crate::ink;
 use crate::input::Input;
 use crate::keys::{Action, Scope};
 use crate::listing::Listing;
+use crate::syntax::Code;
 use crate::text::{Places, Wrap};
-use crate::theme::Theme;
+
+const TEXT_WIDTH: u16 = 90;
+/// A diff takes four fifths of the window's width, within these bounds.
+const DIFF_WIDTHS: (u16, u16) = (78, 180);
+const LEAST_SPLIT_WIDTH: u16 = 140;
 
 pub(crate) struct Permission {
-    id: RequestId,
-    can_last: bool,
+    request: PermissionRequest,
+    places: Places,
+    diff: Option<Diff>,
+    /// `None` leaves it to the width.
+    wanted_mode: Option<DiffMode>,
+    /// `None` until it is first drawn.
+    shown_mode: Option<DiffMode>,
     pager: Pager,
     buttons: Buttons,
     guard: TypingGuard,
@@ -28,18 +40,23 @@ pub(crate) struct Permission {
 }
 
 impl Permission {
-    pub(crate) fn new(request: &PermissionRequest, guarded: bool, places: &Places, theme: &Theme) -> Self {
-        let can_last = !request.rules.is_empty();
+    pub(crate) fn new(request: &PermissionRequest, guarded: bool, places: &Places, mode: Option<DiffMode>) -> Self {
         let mut buttons = vec![(Action::AllowOnce, "Allow")];
-        if can_last {
+        if !request.rules.is_empty() {
             buttons.extend([(Action::AllowForSession, "For session"), (Action::AllowAlways, "Always in project")]);
         }
         buttons.extend([(Action::Deny, "Deny"), (Action::DenyWithMessage, "Deny, say why")]);
-        let max_width = if matches!(request.preview, Preview::Change { .. }) { 140 } else { 90 };
+        let diff = match &request.preview {
+            Preview::Change { before, after, .. } => Some(Diff::between(before.as_deref().unwrap_or_default(), after)),
+            _ => None,
+        };
         Self {
-            id: request.id.clone(),
-            can_last,
-            pager: Pager::new(format!("Allow {}?", request.tool), describe(request, places, theme), max_width),
+            request: request.clone(),
+            places: places.clone(),
+            diff,
+            wanted_mode: mode,
+            shown_mode: None,
+            pager: Pager::new(format!("Allow {}?", request.tool), Listing::default(), TEXT_WIDTH),
             buttons: Buttons::new(buttons, Action::AllowOnce),
             guard: TypingGuard::new(guarded),
             message: None,
@@ -47,19 +64,19 @@ impl Permission {
     }
 }
 
-fn describe(request: &PermissionRequest, places: &Places, theme: &Theme) -> Listing {
+fn describe(request: &PermissionRequest, places: &Places, diff: Option<&Diff>, mode: DiffMode) -> Listing {
     let mut listing = Listing::default();
     let mut facts = Vec::new();
-    let mut diff = None;
     match &request.preview {
-        Preview::Read { path } => listing.verbatim(&places.show(path), theme.strong),
-        Preview::Change { path, before, after } => {
-            let diff = diff.insert(Diff::between(before.as_deref().unwrap_or_default(), after));
-            let new = if before.is_none() { "new file, " } else { "" };
-            listing.verbatim(&format!("{}  ({new}{})", places.show(path), diff.counts()), theme.strong);
+        Preview::Read { path } => listing.verbatim(&places.show(path), ink::STRONG),
+        Preview::Change { path, before, .. } => {
+            let (new, (added, removed)) =
+                (if before.is_none() { "new file, " } else { "" }, diff.map_or((0, 0), Diff::counts));
+            listing.verbatim(&format!("{}  ({new}+{added} -{removed})", places.show(path)), ink::STRONG);
         }
         Preview::Command { command, description, dir } => {
-            listing.push(Span::styled("$ ", theme.accent), command.trim_end_matches('\n'), theme.strong, Wrap::Exact);
+            let gutter = |line| Span::styled(if line == 0 { "$ " } else { "  " }, ink::ACCENT);
+            listing.code("bash", command.trim_end_matches('\n'), gutter);
             listing.blank();
             facts.extend([("Purpose", description.clone()), ("In", places.show(dir))]);
         }
@@ -69,22 +86,27 @@ fn describe(request: &PermissionRequest, places: &Places, theme: &Theme) -> List
         facts.push(("Rule", format!("{}  (added for session or always)", request.rules.join(", "))));
     }
     for (label, text) in facts.iter().filter(|fact| !fact.1.is_empty()) {
-        listing.push(Span::styled(format!("{label:<8}"), theme.muted), text, theme.text, Wrap::Words);
+        listing.push(Span::styled(format!("{label:<8}"), ink::MUTED), text, ink::TEXT, Wrap::Words);
     }
-    if let Some(diff) = diff {
+    if let (Some(diff), Preview::Change { path, .. }) = (diff, &request.preview) {
         listing.blank();
-        diff.write(&mut listing, theme);
+        diff.write(&mut listing, &path.to_string_lossy(), mode);
     }
     listing
 }
 
 impl Dialog for Permission {
     fn scopes(&self) -> &'static [Scope] {
-        match (&self.message, self.can_last) {
-            (Some(_), _) => &[Scope::Entry],
-            (None, true) => &[Scope::Permission, Scope::LastingPermission, Scope::Buttons, Scope::Pager],
-            (None, false) => &[Scope::Permission, Scope::Buttons, Scope::Pager],
+        const ALL: [Scope; 5] =
+            [Scope::LastingPermission, Scope::Permission, Scope::Buttons, Scope::Pager, Scope::Diff];
+        match self.message {
+            Some(_) => &[Scope::Entry],
+            None => &ALL[usize::from(self.request.rules.is_empty())..ALL.len() - usize::from(self.diff.is_none())],
         }
+    }
+
+    fn uncolored(&mut self) -> Vec<Code> {
+        std::mem::take(&mut self.pager.uncolored)
     }
 
     fn input(&mut self, input: &Input) -> Reaction {
@@ -94,9 +116,14 @@ impl Dialog for Permission {
         let action = self.action(input);
         let action = if self.message.is_some() { action } else { self.buttons.resolve(action) };
         // The engine closes the dialog, so an answer that fails to reach it can be given again.
-        let decide = |decision| Reaction::Send(Command::Decide { request: self.id.clone(), decision });
+        let decide = |decision| Reaction::Send(Command::Decide { request: self.request.id.clone(), decision });
         match (action, &mut self.message) {
             (Some(Action::Scroll(scroll)), _) => self.pager.scroll(scroll),
+            (Some(Action::SwitchDiff), _) => {
+                self.wanted_mode =
+                    Some(if self.shown_mode == Some(DiffMode::Split) { DiffMode::Unified } else { DiffMode::Split });
+            }
+            (Some(Action::FullScreen), _) => self.pager.fills_screen = !self.pager.fills_screen,
             (Some(Action::AllowOnce), _) => return decide(Decision::AllowOnce),
             (Some(Action::AllowForSession), _) => return decide(Decision::AllowForSession),
             (Some(Action::AllowAlways), _) => return decide(Decision::AllowAlways),
@@ -113,13 +140,23 @@ impl Dialog for Permission {
         Reaction::Handled
     }
 
-    fn draw(&mut self, frame: &mut Frame, screen: Rect, theme: &Theme) {
-        let footer = self.pager.draw(frame, screen, theme, |width, rows| match self.message {
+    fn draw(&mut self, frame: &mut Frame, screen: Rect) {
+        self.pager.max_width = match self.diff {
+            Some(_) if self.pager.fills_screen => screen.width,
+            Some(_) => (screen.width / 5 * 4).clamp(DIFF_WIDTHS.0, DIFF_WIDTHS.1),
+            None => TEXT_WIDTH,
+        };
+        let fitting = if self.pager.max_width >= LEAST_SPLIT_WIDTH { DiffMode::Split } else { DiffMode::Unified };
+        let mode = self.wanted_mode.unwrap_or(fitting);
+        if self.shown_mode.replace(mode) != Some(mode) {
+            self.pager.show(describe(&self.request, &self.places, self.diff.as_ref(), mode));
+        }
+        let footer = self.pager.draw(frame, screen, |width, rows| match self.message {
             Some(_) => vec![Line::default()],
-            None => self.buttons.lines(width, rows, theme),
+            None => self.buttons.lines(width, rows),
         });
         if let Some(field) = &self.message {
-            field.draw(frame, footer, "Tell the model what to do instead", true, theme);
+            field.draw(frame, footer, "Tell the model what to do instead", true);
         }
     }
 }

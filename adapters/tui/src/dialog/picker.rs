@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
-use std::time::Duration;
 
 use crossterm::event::{MouseButton, MouseEventKind};
 use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
@@ -14,14 +13,14 @@ use tokio::time::Instant;
 
 use super::{BORDER_ROWS, draw_box};
 use crate::field::Field;
-use crate::input::Input;
+use crate::ink;
+use crate::input::{DOUBLE_CLICK, Input};
 use crate::keys::Action;
-use crate::text::{draw_lines, hanging, spread};
-use crate::theme::Theme;
+use crate::text::{draw_lines, hanging, shorten, spread};
 
 const WIDTH: u16 = 72;
 const MAX_HEIGHT: usize = 20;
-const DOUBLE_CLICK: Duration = Duration::from_millis(400);
+const MAX_LABEL_CELLS: usize = 500;
 /// A detail that starts with this tells of work under way, and stands out.
 pub(super) const LIVE: &str = "◉";
 
@@ -35,6 +34,14 @@ pub(crate) struct Entry<T> {
     pub keywords: String,
     /// Whether it is the one in use.
     pub current: bool,
+}
+
+impl<T> Entry<T> {
+    /// One that is in no group, and is found by the start of its label.
+    pub(crate) fn plain(value: T, label: &str, detail: &str, current: bool) -> Self {
+        let label = shorten(label, MAX_LABEL_CELLS);
+        Self { value, keywords: label.clone(), label, detail: detail.to_owned(), group: String::new(), current }
+    }
 }
 
 pub(crate) struct Picker<T> {
@@ -189,31 +196,24 @@ impl<T> Picker<T> {
         screen: Rect,
         (title, when_empty): (&str, &str),
         entry: Option<&Field>,
-        theme: &Theme,
     ) {
         // Sized by all entries, so that the box keeps still while the user types.
         let all = self.entries.as_deref().unwrap_or_default();
         let headings = all.chunk_by(|a, b| a.group == b.group).filter(|group| !group[0].group.is_empty()).count();
         let height = ((all.len() + headings).max(self.reserved_rows) + 2 + usize::from(BORDER_ROWS)).min(MAX_HEIGHT);
-        let inside = draw_box(frame, screen, title, (self.width, height as u16), theme);
+        let inside = draw_box(frame, screen, title, (self.width, height as u16));
         let filter_rows = if inside.height > 4 { 2 } else { inside.height.min(1) };
         let field = Rect { height: inside.height.min(1), ..inside };
-        entry.unwrap_or(&self.filter).draw(
-            frame,
-            field,
-            if entry.is_some() { "" } else { "Type to filter" },
-            true,
-            theme,
-        );
+        entry.unwrap_or(&self.filter).draw(frame, field, if entry.is_some() { "" } else { "Type to filter" }, true);
         let list = Rect { y: inside.y + filter_rows, height: inside.height - filter_rows, ..inside };
         if self.entries.is_some() && self.matches.is_empty() {
             let text = if all.is_empty() { when_empty } else { "Nothing matches" };
-            draw_lines(frame, list, &hanging("  ".into(), text, theme.muted, list.width.into()));
+            draw_lines(frame, list, &hanging("  ".into(), text, ink::MUTED, list.width.into()));
         }
-        self.draw_list(frame, list, theme);
+        self.draw_list(frame, list);
     }
 
-    fn draw_list(&mut self, frame: &mut Frame, area: Rect, theme: &Theme) {
+    fn draw_list(&mut self, frame: &mut Frame, area: Rect) {
         let (height, width) = (usize::from(area.height), usize::from(area.width));
         let selected = self.rows.iter().position(|&row| row == Row::Entry(self.selected)).unwrap_or(0);
         let has_heading = selected > 0 && self.rows[selected - 1] == Row::HeadingOf(self.selected);
@@ -225,12 +225,12 @@ impl<T> Picker<T> {
                 Row::HeadingOf(position) => {
                     let group = &self.at(position)?.group;
                     let note = self.notes.get(group).map(|note| format!("{note} ")).unwrap_or_default();
-                    spread((group, theme.accent), (&note, theme.muted.italic()), width)
+                    spread((group, ink::ACCENT), (&note, ink::MUTED.italic()), width)
                 }
                 Row::Entry(position) => {
                     let Entry { label, detail, current, .. } = self.at(position)?;
-                    let aside = if detail.starts_with(LIVE) { theme.good } else { theme.muted };
-                    let styles = if position == self.selected { [theme.selected; 2] } else { [theme.text, aside] };
+                    let aside = if detail.starts_with(LIVE) { ink::GOOD } else { ink::MUTED };
+                    let styles = if position == self.selected { [ink::SELECTED; 2] } else { [ink::TEXT, aside] };
                     let label = format!("{} {label}", if *current { "●" } else { " " });
                     spread((&label, styles[0]), (&format!("{detail} "), styles[1]), width)
                 }

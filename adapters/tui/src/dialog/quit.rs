@@ -6,10 +6,10 @@ use ratatui::layout::Rect;
 use super::buttons::Buttons;
 use super::pager::Pager;
 use super::{Dialog, Reaction};
+use crate::ink;
 use crate::input::Input;
-use crate::keys::{Action, Scope, key_for};
+use crate::keys::{Action, Scope};
 use crate::listing::Listing;
-use crate::theme::Theme;
 
 pub(crate) struct Quit {
     pager: Pager,
@@ -17,15 +17,12 @@ pub(crate) struct Quit {
 }
 
 impl Quit {
-    pub(crate) fn new(busy: bool, theme: &Theme) -> Self {
+    pub(crate) fn new(busy: bool, key: &str) -> Self {
         let mut listing = Listing::default();
         if busy {
-            listing.prose("This stops the running turn.", theme.warning);
+            listing.prose("This stops the running turn.", ink::WARNING);
         }
-        listing.prose(
-            &format!("Press {} again to quit.", key_for(Action::Frame(crate::keys::frame::Action::Quit))),
-            theme.text,
-        );
+        listing.prose(&format!("Press {key} again to quit."), ink::TEXT);
         Self {
             pager: Pager::new("Quit?".to_owned(), listing, 36),
             buttons: Buttons::new(vec![(Action::Yes, "Quit"), (Action::No, "Stay")], Action::No),
@@ -46,7 +43,7 @@ impl Dialog for Quit {
         }
     }
 
-    fn draw(&mut self, frame: &mut Frame, screen: Rect, theme: &Theme) {
-        self.pager.draw(frame, screen, theme, |width, rows| self.buttons.lines(width, rows, theme));
+    fn draw(&mut self, frame: &mut Frame, screen: Rect) {
+        self.pager.draw(frame, screen, |width, rows| self.buttons.lines(width, rows));
     }
 }

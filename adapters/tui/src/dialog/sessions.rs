@@ -12,19 +12,17 @@ use super::pager::Pager;
 use super::picker::{Entry, LIVE, Picker};
 use super::{Dialog, Reaction};
 use crate::field::Field;
+use crate::ink;
 use crate::input::Input;
-use crate::keys::managing::{Action as Own, Scope as Within};
 use crate::keys::{Action, Scope};
 use crate::listing::Listing;
 use crate::text::shorten;
-use crate::theme::Theme;
 
 pub(crate) struct Sessions {
     picker: Picker<SessionId>,
     open: Option<SessionId>,
     busy: Vec<SessionId>,
     mode: Mode,
-    theme: Theme,
 }
 
 enum Mode {
@@ -34,8 +32,8 @@ enum Mode {
 }
 
 impl Sessions {
-    pub(crate) fn new(open: Option<SessionId>, theme: &Theme) -> Self {
-        Self { picker: Picker::new(), open, busy: Vec::new(), mode: Mode::Choosing, theme: *theme }
+    pub(crate) fn new(open: Option<SessionId>) -> Self {
+        Self { picker: Picker::new(), open, busy: Vec::new(), mode: Mode::Choosing }
     }
 
     fn choose(&mut self, input: &Input, action: Option<Action>) -> Reaction {
@@ -43,18 +41,18 @@ impl Sessions {
         match (action, self.picker.selected()) {
             (Some(Action::Back), _) => return Reaction::Close,
             (Some(Action::Accept), Some(entry)) => return Reaction::Open(entry.value.clone()),
-            (Some(Action::Managing(Own::RenameSession)), Some(entry)) => {
+            (Some(Action::Rename), Some(entry)) => {
                 self.mode = Mode::Renaming(entry.value.clone(), Box::new(Field::new(&entry.label.replace('\n', " "))));
             }
-            (Some(Action::Managing(Own::DeleteSession)), Some(entry)) if self.busy.contains(&entry.value) => {
+            (Some(Action::Delete), Some(entry)) if self.busy.contains(&entry.value) => {
                 return Reaction::Stay(Box::new(|app| {
                     app.warn("That session is still working, so it cannot be deleted.")
                 }));
             }
-            (Some(Action::Managing(Own::DeleteSession)), Some(entry)) => {
+            (Some(Action::Delete), Some(entry)) => {
                 let mut listing = Listing::default();
-                listing.prose(&shorten(&entry.label, 200), self.theme.strong);
-                listing.prose("This cannot be undone.", self.theme.warning);
+                listing.prose(&shorten(&entry.label, 200), ink::STRONG);
+                listing.prose("This cannot be undone.", ink::WARNING);
                 let buttons = Buttons::new(vec![(Action::Yes, "Delete"), (Action::No, "Keep")], Action::No);
                 self.mode =
                     Mode::Deleting(entry.value.clone(), Pager::new("Delete session?".into(), listing, 60), buttons);
@@ -68,7 +66,7 @@ impl Sessions {
 impl Dialog for Sessions {
     fn scopes(&self) -> &'static [Scope] {
         match self.mode {
-            Mode::Choosing => &[Scope::List, Scope::Managing(Within::Sessions)],
+            Mode::Choosing => &[Scope::List, Scope::Sessions],
             Mode::Renaming(..) => &[Scope::Entry],
             Mode::Deleting(..) => &[Scope::Buttons, Scope::YesNo],
         }
@@ -122,16 +120,16 @@ impl Dialog for Sessions {
         }
     }
 
-    fn draw(&mut self, frame: &mut Frame, screen: Rect, theme: &Theme) {
+    fn draw(&mut self, frame: &mut Frame, screen: Rect) {
         let (title, field) = match &mut self.mode {
             Mode::Choosing => ("Sessions", None),
             Mode::Renaming(_, field) => ("Rename session", Some(&**field)),
             Mode::Deleting(_, pager, buttons) => {
-                pager.draw(frame, screen, theme, |width, rows| buttons.lines(width, rows, theme));
+                pager.draw(frame, screen, |width, rows| buttons.lines(width, rows));
                 return;
             }
         };
-        self.picker.draw(frame, screen, (title, "This project has no sessions yet"), field, theme);
+        self.picker.draw(frame, screen, (title, "This project has no sessions yet"), field);
     }
 }
 

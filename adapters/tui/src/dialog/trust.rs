@@ -8,11 +8,11 @@ use super::buttons::Buttons;
 use super::pager::Pager;
 use super::typing_guard::TypingGuard;
 use super::{Dialog, Reaction};
+use crate::ink;
 use crate::input::Input;
 use crate::keys::{Action, Scope};
 use crate::listing::Listing;
 use crate::text::Places;
-use crate::theme::Theme;
 
 pub(crate) struct Trust {
     pager: Pager,
@@ -21,16 +21,16 @@ pub(crate) struct Trust {
 }
 
 impl Trust {
-    pub(crate) fn new(request: &TrustRequest, places: &Places, theme: &Theme) -> Self {
+    pub(crate) fn new(request: &TrustRequest, places: &Places) -> Self {
         let mut listing = Listing::default();
         let warning = "These files can run commands or redirect your keys and code. Trust them only if you trust \
                        whoever wrote them. You will be asked again if they change.";
-        listing.prose(warning, theme.text);
+        listing.prose(warning, ink::TEXT);
         for file in &request.files {
             listing.blank();
-            listing.verbatim(&places.show(&file.path), theme.strong);
-            listing.prose(&file.reason, theme.warning);
-            listing.verbatim(&file.content, theme.code);
+            listing.verbatim(&places.show(&file.path), ink::STRONG);
+            listing.prose(&file.reason, ink::WARNING);
+            listing.verbatim(&file.content, ink::CODE);
         }
         Self {
             pager: Pager::new("Trust this project?".to_owned(), listing, 100),
@@ -57,7 +57,7 @@ impl Dialog for Trust {
         Reaction::Handled
     }
 
-    fn draw(&mut self, frame: &mut Frame, screen: Rect, theme: &Theme) {
-        self.pager.draw(frame, screen, theme, |width, rows| self.buttons.lines(width, rows, theme));
+    fn draw(&mut self, frame: &mut Frame, screen: Rect) {
+        self.pager.draw(frame, screen, |width, rows| self.buttons.lines(width, rows));
     }
 }

@@ -1,10 +1,9 @@
 //! The one table of keys. It feeds the handlers, the help line, the full help and the palette.
 
-pub(crate) mod composing;
-pub(crate) mod frame;
-pub(crate) mod managing;
+mod dialogs;
 mod map;
-pub(crate) mod reading;
+mod names;
+mod panes;
 
 use crossterm::event::KeyEvent;
 
@@ -13,22 +12,28 @@ pub(crate) use self::map::Keymap;
 /// Where a key applies.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Scope {
-    Frame(frame::Scope),
-    Reading(reading::Scope),
-    Composing(composing::Scope),
-    Managing(managing::Scope),
     /// Above every dialog.
     Always,
     /// Under the dialogs, whichever pane has the focus.
     Global,
+    Busy,
+    /// Prompts are queued.
+    Queued,
     Editor,
     /// The draft has attachments.
     Chips,
     /// One of them is about to be removed.
     Removing,
+    Completions,
     Transcript,
+    Sidebar,
+    /// The to-dos and the queue are both there, and one is open.
+    Pills,
+    Search,
     Buttons,
     Pager,
+    /// A dialog that only shows something.
+    Reading,
     List,
     /// One line to be filled in.
     Entry,
@@ -40,41 +45,106 @@ pub(crate) enum Scope {
     YesNo,
     Permission,
     LastingPermission,
+    Diff,
     Sessions,
     Models,
+    /// A list with no way back.
+    Welcome,
+    /// The provider gave no verdict on a key.
+    UncheckedKey,
+    Queue,
+    Files,
+    Jobs,
+    RunningJob,
+    Question,
+    /// It does not fit.
+    TallQuestion,
+    YesOrNo,
+    Choices,
+    Ticks,
+    /// The row after the choices.
+    OwnWords,
+    FreeText,
+    Note,
+    Confirmation,
+    FormTabs,
+    FormTabsWhileTyping,
 }
 
-/// An area's own action is carried out by that area. The others mean what the focused part makes of them.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Action {
-    Frame(frame::Action),
-    Reading(reading::Action),
-    Composing(composing::Action),
-    Managing(managing::Action),
+    /// The same wherever it is asked for.
+    Run(Errand),
     Accept,
     Back,
     Newline,
     Previous,
     Next,
     Scroll(Scroll),
+    Sideways(isize),
     Yes,
     No,
+    Expand,
+    Copy,
+    /// Moves among the completions, and puts the one it comes to in the text.
+    Insert(isize),
+    Delete,
+    DeleteAll,
+    Rename,
+    PreviousTab,
+    NextTab,
     AllowOnce,
     AllowForSession,
     AllowAlways,
     Deny,
     DenyWithMessage,
-    Rename,
-    Delete,
-    DeleteAll,
-    NextTab,
+    SwitchDiff,
+    FullScreen,
     SwitchSlot,
+    EnterKey,
+    SaveUnchecked,
+    StopJob,
+    Dismiss,
+    Note,
+    Tick,
 }
 
-impl Action {
-    pub(crate) fn is_of_an_area(self) -> bool {
-        matches!(self, Self::Frame(_) | Self::Reading(_) | Self::Composing(_) | Self::Managing(_))
-    }
+/// What a key or an entry of the palette asks of the interface as a whole.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Errand {
+    Quit,
+    Palette,
+    Help,
+    NewSession,
+    Sessions,
+    Models,
+    Summarize,
+    Thinking,
+    Effort,
+    Jobs,
+    Initialize,
+    Cancel,
+    Yolo,
+    NextMode,
+    Suspend,
+    SwitchFocus,
+    FocusSidebar,
+    FocusTranscript,
+    Sidebar,
+    Details,
+    Pills,
+    SwitchPill,
+    Queue,
+    EditQueued,
+    ClearQueue,
+    Search,
+    SearchHistory,
+    PickImage,
+    Paste,
+    ExternalEditor,
+    Theme,
+    Background,
+    Notifications,
 }
 
 /// Negative is up.
@@ -99,31 +169,22 @@ impl Scroll {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Row {
+pub(crate) struct Binding {
     pub scope: Scope,
-    pub keys: &'static [&'static str],
+    keys: &'static [&'static str],
     pub action: Action,
     pub name: &'static str,
-    pub help: &'static str,
-    pub palette: Option<Listing>,
-}
-
-/// An entry of the palette's System tab.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Listing {
-    /// Lower comes first: sessions and models below 40, reasoning from 50, the editor from 70, the rest from 100.
-    pub rank: u8,
-    pub label: &'static str,
-    /// Other words that find it.
-    pub aliases: &'static str,
+    help: &'static str,
+    /// Its entry in the palette, and other words that find it.
+    pub palette: Option<(&'static str, &'static str)>,
 }
 
 /// `keys` may be empty, for an action that only the palette or the user's own key reaches.
-const fn row(scope: Scope, keys: &'static [&'static str], action: Action) -> Row {
-    Row { scope, keys, action, name: "", help: "", palette: None }
+const fn bind(scope: Scope, keys: &'static [&'static str], action: Action) -> Binding {
+    Binding { scope, keys, action, name: "", help: "", palette: None }
 }
 
-impl Row {
+impl Binding {
     /// Lets the user rebind it, and lists it in the full help. The keys of dialogs have no names.
     const fn named(self, name: &'static str) -> Self {
         Self { name, ..self }
@@ -134,13 +195,13 @@ impl Row {
         Self { help, ..self }
     }
 
-    const fn palette(self, rank: u8, label: &'static str, aliases: &'static str) -> Self {
-        Self { palette: Some(Listing { rank, label, aliases }), ..self }
+    const fn palette(self, label: &'static str, aliases: &'static str) -> Self {
+        Self { palette: Some((label, aliases)), ..self }
     }
 }
 
-pub(crate) fn rows() -> impl Iterator<Item = &'static Row> {
-    [frame::ROWS, managing::ROWS, composing::ROWS, reading::ROWS].into_iter().flatten()
+pub(crate) fn bindings() -> impl Iterator<Item = &'static Binding> {
+    panes::BINDINGS.iter().chain(dialogs::BINDINGS)
 }
 
 /// What `key` does in the first of `scopes` that binds it, for scopes that cannot be rebound.
@@ -150,5 +211,6 @@ pub(crate) fn action(scopes: &[Scope], key: KeyEvent) -> Option<Action> {
 
 /// The key to show for an `action` that cannot be rebound.
 pub(crate) fn key_for(action: Action) -> &'static str {
-    rows().find(|row| row.action == action).and_then(|row| row.keys.first().copied()).unwrap_or("")
+    let binding = dialogs::BINDINGS.iter().find(|binding| binding.action == action);
+    binding.and_then(|binding| binding.keys.first().copied()).unwrap_or("")
 }

@@ -11,10 +11,10 @@ mod tests;
 
 use crush_domain::text::head;
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
-use ratatui::text::Line;
 
 use self::render::{Joint, render};
-use crate::theme::Theme;
+use crate::row::Row;
+use crate::syntax::Code;
 
 const WINDOW: usize = 8 * 1024;
 
@@ -25,7 +25,9 @@ fn parser(source: &str) -> Parser<'_> {
 #[derive(Default)]
 pub(crate) struct Markdown {
     width: usize,
-    lines: Vec<Line<'static>>,
+    lines: Vec<Row>,
+    /// The code of the last update, whose colours the next one keeps.
+    open_code: Vec<Code>,
     finished_lines: usize,
     finished_bytes: usize,
     /// Puts the rest of a block that was cut back in its context: a code fence, or a table's head.
@@ -36,23 +38,23 @@ pub(crate) struct Markdown {
 }
 
 impl Markdown {
-    pub(crate) fn lines(&self) -> &[Line<'static>] {
+    pub(crate) fn lines(&self) -> &[Row] {
         &self.lines
     }
 
     /// `source` must start with that of the last update.
-    pub(crate) fn update(&mut self, source: &str, width: usize, theme: &Theme) {
+    pub(crate) fn update(&mut self, source: &str, width: usize) {
         if width != self.width {
             *self = Self { width, ..Self::default() };
         }
         self.lines.truncate(self.finished_lines);
-        while self.finish_some(&source[self.finished_bytes..], theme) {}
+        while self.finish_some(&source[self.finished_bytes..]) {}
         self.finished_lines = self.lines.len();
-        self.render(&[&self.reopening, &source[self.finished_bytes..]].concat(), theme);
+        self.open_code = self.render(&[&self.reopening, &source[self.finished_bytes..]].concat());
     }
 
     /// Finishes what it can of the first window of `rest`. Returns whether more is left than a window.
-    fn finish_some(&mut self, rest: &str, theme: &Theme) -> bool {
+    fn finish_some(&mut self, rest: &str) -> bool {
         let window = head(rest, WINDOW);
         let overflows = window.len() < rest.len();
         let end = match window.rfind('\n') {
@@ -69,28 +71,28 @@ impl Markdown {
         let mut start = 0;
         let reopened = self.reopening.len();
         for &next in outline.blocks.iter().skip(1).filter(|&&next| next >= reopened) {
-            self.finish(&text[start..next], String::new(), Joint::NewBlock, theme);
+            self.finish(&text[start..next], String::new(), Joint::NewBlock);
             start = next;
         }
         if start == 0 && overflows {
             let (end, reopening, joint) = outline.cut(&text, reopened);
-            self.finish(&text[..end], reopening, joint, theme);
+            self.finish(&text[..end], reopening, joint);
         }
         overflows
     }
 
-    fn finish(&mut self, text: &str, reopening: String, joint: Joint, theme: &Theme) {
-        self.render(text, theme);
+    fn finish(&mut self, text: &str, reopening: String, joint: Joint) {
+        self.render(text);
         self.finished_bytes += text.len() - self.reopening.len();
         (self.reopening, self.joint) = (reopening, joint);
     }
 
-    fn render(&mut self, text: &str, theme: &Theme) {
+    fn render(&mut self, text: &str) -> Vec<Code> {
         #[cfg(test)]
         {
             self.parsed_bytes += text.len();
         }
-        render(text, self.joint, self.width, theme, &mut self.lines);
+        render(text, self.joint, self.width, &mut self.lines, &mut self.open_code)
     }
 }
 

@@ -4,12 +4,14 @@ use std::mem;
 
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Tag, TagEnd};
 use ratatui::style::Style;
-use ratatui::text::{Line, Span};
+use ratatui::text::Span;
 
 use super::parser;
 use super::table::Table;
+use crate::ink;
+use crate::row::{Piece, Row, Wash};
+use crate::syntax::Code;
 use crate::text::{Wrap, cells, clean, rows, shorten};
-use crate::theme::Theme;
 
 /// How a piece of Markdown follows the lines before it.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -20,9 +22,18 @@ pub(super) enum Joint {
     SameFence,
 }
 
-pub(super) fn render(source: &str, joint: Joint, width: usize, theme: &Theme, lines: &mut Vec<Line<'static>>) {
+/// Returns the code that it laid out. Code that goes on from one of `earlier` takes that one's place.
+pub(super) fn render(
+    source: &str,
+    joint: Joint,
+    width: usize,
+    lines: &mut Vec<Row>,
+    earlier: &mut Vec<Code>,
+) -> Vec<Code> {
     let mut renderer = Renderer {
-        theme,
+        earlier,
+        code: Vec::new(),
+        language: String::new(),
         width,
         gap: joint == Joint::NewBlock,
         skip_label: joint == Joint::SameFence,
@@ -40,9 +51,10 @@ pub(super) fn render(source: &str, joint: Joint, width: usize, theme: &Theme, li
     let mut definitions: Vec<_> = events.reference_definitions().iter().collect();
     definitions.sort_by_key(|(_, definition)| definition.span.start);
     for (label, definition) in definitions {
-        renderer.inline.push(&format!("[{label}]: {}", definition.dest), theme.muted);
-        renderer.flush(Wrap::Words);
+        renderer.inline.push(&format!("[{label}]: {}", definition.dest), ink::MUTED);
+        renderer.flush();
     }
+    renderer.code
 }
 
 /// Styled text that is yet to be wrapped.
@@ -63,8 +75,8 @@ impl Inline {
         }
     }
 
-    pub(super) fn rows(&self, width: usize, wrap: Wrap) -> impl Iterator<Item = Vec<Span<'static>>> {
-        rows(self.text.strip_suffix('\n').unwrap_or(&self.text), width, wrap).map(|row| {
+    pub(super) fn rows(&self, width: usize) -> impl Iterator<Item = Vec<Span<'static>>> {
+        rows(self.text.strip_suffix('\n').unwrap_or(&self.text), width, Wrap::Words).map(|row| {
             let (mut spans, mut start) = (Vec::new(), row.start);
             for &(end, style) in &self.runs[self.runs.partition_point(|run| run.0 <= row.start)..] {
                 if start == row.end {
@@ -79,16 +91,19 @@ impl Inline {
     }
 }
 
-/// What a quote, an item or a code block puts before each of its lines.
+/// What a quote or an item puts before each of its lines.
 struct Margin {
     first: Option<Span<'static>>,
     rest: Span<'static>,
 }
 
 struct Renderer<'a> {
-    theme: &'a Theme,
     width: usize,
-    lines: &'a mut Vec<Line<'static>>,
+    lines: &'a mut Vec<Row>,
+    earlier: &'a mut Vec<Code>,
+    code: Vec<Code>,
+    /// Of the open code block.
+    language: String,
     /// Whether a blank line is due before the next one.
     gap: bool,
     skip_label: bool,
@@ -109,13 +124,13 @@ impl Renderer<'_> {
             Event::End(tag) => self.end(tag),
             Event::InlineHtml(html) if matches!(&*html, "<br>" | "<br/>" | "<br />") => self.text("\n"),
             Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => self.text(&text),
-            Event::Code(code) => self.inline.push(&code, self.style().patch(self.theme.code)),
+            Event::Code(code) => self.inline.push(&code, self.style().patch(ink::CODE)),
             // Models break lines where they mean to.
             Event::SoftBreak | Event::HardBreak => self.text("\n"),
             Event::TaskListMarker(done) => self.text(if done { "[✓] " } else { "[ ] " }),
             Event::Rule => {
-                self.flush(Wrap::Words);
-                self.line(vec![Span::styled("─".repeat(self.room()), self.theme.muted)]);
+                self.flush();
+                self.line(vec![Span::styled("─".repeat(self.room()), ink::SUBTLE)]);
                 self.gap = true;
             }
             Event::InlineMath(_) | Event::DisplayMath(_) | Event::FootnoteReference(_) => {}
@@ -123,23 +138,22 @@ impl Renderer<'_> {
     }
 
     fn start(&mut self, tag: Tag) {
-        let theme = self.theme;
         match tag {
             Tag::Emphasis => return self.push_style(Style::new().italic()),
-            Tag::Strong => return self.push_style(theme.strong),
+            Tag::Strong => return self.push_style(ink::STRONG),
             Tag::Strikethrough => return self.push_style(Style::new().crossed_out()),
             Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
                 self.links.push((dest_url.into_string(), self.inline.text.len()));
-                return self.push_style(theme.code.underlined());
+                return self.push_style(ink::CODE.underlined());
             }
             // The text of a tight item has no paragraph to end it.
-            _ => self.flush(Wrap::Words),
+            _ => self.flush(),
         }
         match tag {
-            Tag::Heading { level: HeadingLevel::H1, .. } => self.push_style(theme.accent.bold().underlined()),
-            Tag::Heading { level: HeadingLevel::H2, .. } => self.push_style(theme.accent.bold()),
-            Tag::Heading { .. } | Tag::TableHead => self.push_style(theme.strong),
-            Tag::BlockQuote(_) => self.push_margin(None, Span::styled("┃ ", theme.muted)),
+            Tag::Heading { level: HeadingLevel::H1, .. } => self.push_style(ink::GLOW.bold()),
+            Tag::Heading { level: HeadingLevel::H2, .. } => self.push_style(ink::ACCENT.bold()),
+            Tag::Heading { .. } | Tag::TableHead => self.push_style(ink::STRONG),
+            Tag::BlockQuote(_) => self.push_margin(None, Span::styled("│ ", ink::SUBTLE)),
             Tag::List(first) => {
                 self.gap &= self.numbers.is_empty();
                 self.numbers.push(first);
@@ -148,17 +162,15 @@ impl Renderer<'_> {
                 let number = self.numbers.last_mut().and_then(Option::as_mut).map(|next| mem::replace(next, *next + 1));
                 let bullet = number.map_or_else(|| "• ".to_owned(), |number| format!("{number}. "));
                 let indent = Span::raw(" ".repeat(cells(&bullet)));
-                self.push_margin(Some(Span::styled(bullet, theme.accent)), indent);
+                self.push_margin(Some(Span::styled(bullet, ink::ACCENT)), indent);
             }
-            Tag::CodeBlock(kind) => {
-                // A margin of spaces, so that code copied from the screen needs no cleaning.
-                self.push_margin(None, Span::raw("  "));
-                self.push_style(theme.code);
-                if let CodeBlockKind::Fenced(language) = kind
-                    && !mem::take(&mut self.skip_label)
-                    && !language.is_empty()
-                {
-                    self.line(vec![Span::styled(shorten(&language, self.room()), theme.muted.italic())]);
+            Tag::CodeBlock(CodeBlockKind::Fenced(info)) => {
+                self.language = info.split([' ', ',', ':', '{']).next().unwrap_or_default().to_lowercase();
+                if !mem::take(&mut self.skip_label) && !info.is_empty() {
+                    let room = self.room();
+                    let label =
+                        Span::styled(format!(" {}", shorten(&info, room.saturating_sub(1))), ink::MUTED.italic());
+                    self.line(Row::from(label).on(ink::PANEL, room));
                 }
             }
             Tag::Table(alignments) => self.table = Some(Table::new(alignments)),
@@ -177,7 +189,7 @@ impl Renderer<'_> {
                     && !address.is_empty()
                     && self.inline.text.get(start..) != Some(&address)
                 {
-                    self.inline.push(&format!(" ({address})"), self.theme.muted);
+                    self.inline.push(&format!(" ({address})"), ink::MUTED);
                 }
             }
             TagEnd::TableCell => {
@@ -187,9 +199,9 @@ impl Renderer<'_> {
             }
             TagEnd::TableRow => {}
             TagEnd::Item => {
-                self.flush(Wrap::Words);
+                self.flush();
                 if self.margins.last().is_some_and(|margin| margin.first.is_some()) {
-                    self.line(Vec::new());
+                    self.line(Row::default());
                 }
                 self.margins.pop();
                 // Whether a list is loose can change with its last item, so none is drawn loose.
@@ -200,24 +212,27 @@ impl Renderer<'_> {
     }
 
     fn end_block(&mut self, tag: TagEnd) {
-        self.flush(if tag == TagEnd::CodeBlock { Wrap::Exact } else { Wrap::Words });
-        if matches!(tag, TagEnd::CodeBlock | TagEnd::Heading(_)) {
+        match tag {
+            TagEnd::CodeBlock => self.flush_code(),
+            _ => self.flush(),
+        }
+        if matches!(tag, TagEnd::Heading(_)) {
             self.styles.pop();
         }
-        if matches!(tag, TagEnd::CodeBlock | TagEnd::BlockQuote(_)) {
+        if matches!(tag, TagEnd::BlockQuote(_)) {
             self.margins.pop();
         }
         if matches!(tag, TagEnd::List(_)) {
             self.numbers.pop();
         }
         if let Some(table) = self.table.take() {
-            table.rows(self.room(), self.theme).into_iter().for_each(|row| self.line(row));
+            table.rows(self.room()).into_iter().for_each(|row| self.line(row));
         }
         self.gap = true;
     }
 
     fn style(&self) -> Style {
-        self.styles.last().copied().unwrap_or(self.theme.text)
+        self.styles.last().copied().unwrap_or(ink::TEXT)
     }
 
     fn push_style(&mut self, style: Style) {
@@ -239,21 +254,41 @@ impl Renderer<'_> {
         self.width.saturating_sub(self.margins.iter().map(|margin| cells(&margin.rest.content)).sum())
     }
 
-    fn flush(&mut self, wrap: Wrap) {
+    fn flush(&mut self) {
         if !self.inline.text.is_empty() {
-            mem::take(&mut self.inline).rows(self.room(), wrap).for_each(|row| self.line(row));
+            mem::take(&mut self.inline).rows(self.room()).for_each(|row| self.line(row));
         }
+    }
+
+    fn flush_code(&mut self) {
+        let (text, language, room) = (mem::take(&mut self.inline).text, mem::take(&mut self.language), self.room());
+        let code = (!language.is_empty()).then(|| Code::continuing(self.earlier, &language, &text));
+        for (line, text) in text.split_terminator('\n').enumerate() {
+            let mut from = 0;
+            for part in rows(text, room.saturating_sub(1), Wrap::Exact).map(|bytes| &text[bytes]) {
+                let (mut row, width) = (Row::from(format!(" {part}")), cells(part));
+                if let Some(code) = code.clone() {
+                    row.wash(1..1 + width, Wash::Syntax { code, line, from });
+                }
+                row.piece = Some(Piece { column: 1, continues: from > 0 });
+                from += width;
+                self.line(row.on(ink::PANEL, room));
+            }
+        }
+        self.code.extend(code);
     }
 
     fn close_gap(&mut self) {
         if mem::take(&mut self.gap) && !self.lines.is_empty() {
-            self.lines.push(self.margins.iter().map(|margin| margin.rest.clone()).collect());
+            self.lines.push(self.margins.iter().map(|margin| margin.rest.clone()).collect::<Vec<_>>().into());
         }
     }
 
-    fn line(&mut self, spans: Vec<Span<'static>>) {
+    fn line(&mut self, row: impl Into<Row>) {
         self.close_gap();
+        let indent = self.width - self.room();
         let margins = self.margins.iter_mut().map(|margin| margin.first.take().unwrap_or_else(|| margin.rest.clone()));
-        self.lines.push(margins.filter(|margin| !margin.content.is_empty()).chain(spans).collect());
+        let margins: Vec<_> = margins.filter(|margin| !margin.content.is_empty()).collect();
+        self.lines.push(if margins.is_empty() { row.into() } else { Row::from(margins).then(indent, row.into()) });
     }
 }

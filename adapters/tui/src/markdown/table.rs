@@ -4,8 +4,8 @@ use pulldown_cmark::Alignment;
 use ratatui::text::Span;
 
 use super::render::Inline;
-use crate::text::{Wrap, cells};
-use crate::theme::Theme;
+use crate::ink;
+use crate::text::cells;
 
 const SEPARATOR: &str = " │ ";
 const NARROWEST_COLUMN: usize = 4;
@@ -27,20 +27,20 @@ impl Table {
         self.cells.push(cell);
     }
 
-    pub(super) fn rows(&self, width: usize, theme: &Theme) -> Vec<Row> {
+    pub(super) fn rows(&self, width: usize) -> Vec<Row> {
         let records = self.cells.chunks(self.alignments.len().max(1));
         let Some(widths) = self.column_widths(width) else {
             // Too many columns to stand side by side: one cell under another.
-            let rule = vec![Span::styled("─".repeat(width), theme.muted)];
-            let cells = |record: &[Inline]| record.iter().flat_map(|cell| cell.rows(width, Wrap::Words)).collect();
+            let rule = vec![Span::styled("─".repeat(width), ink::SUBTLE)];
+            let cells = |record: &[Inline]| record.iter().flat_map(|cell| cell.rows(width)).collect();
             return records.map(cells).collect::<Vec<Vec<Row>>>().join(&rule);
         };
         let mut rows = Vec::new();
         for (index, record) in records.enumerate() {
-            self.write_record(record, &widths, theme, &mut rows);
+            self.write_record(record, &widths, &mut rows);
             if index == 0 {
                 let rules: Vec<_> = widths.iter().map(|&width| "─".repeat(width)).collect();
-                rows.push(vec![Span::styled(rules.join("─┼─"), theme.muted)]);
+                rows.push(vec![Span::styled(rules.join("─┼─"), ink::SUBTLE)]);
             }
         }
         rows
@@ -58,9 +58,9 @@ impl Table {
         Some(widths.iter().map(|&width| width.min(cap)).collect())
     }
 
-    fn write_record(&self, record: &[Inline], widths: &[usize], theme: &Theme, rows: &mut Vec<Row>) {
+    fn write_record(&self, record: &[Inline], widths: &[usize], rows: &mut Vec<Row>) {
         let mut wrapped: Vec<Vec<Row>> =
-            record.iter().zip(widths).map(|(cell, &width)| cell.rows(width, Wrap::Words).collect()).collect();
+            record.iter().zip(widths).map(|(cell, &width)| cell.rows(width).collect()).collect();
         for line in 0..wrapped.iter().map(Vec::len).max().unwrap_or(0) {
             let mut row = Vec::new();
             for (column, cell) in wrapped.iter_mut().enumerate() {
@@ -71,7 +71,7 @@ impl Table {
                     Alignment::Center => spare / 2,
                     Alignment::Left | Alignment::None => 0,
                 };
-                row.extend((column > 0).then(|| Span::styled(SEPARATOR, theme.muted)));
+                row.extend((column > 0).then(|| Span::styled(SEPARATOR, ink::SUBTLE)));
                 row.push(Span::raw(" ".repeat(before)));
                 row.extend(spans);
                 row.push(Span::raw(" ".repeat(spare - before)));

@@ -18,14 +18,14 @@ const BLOCKS: [&str; 14] = [
     "Windows\r\nlines &#27;\r\n\r\n",
 ];
 
-fn theme() -> Theme {
-    Theme::new(&crate::Options::default())
+fn text(rows: &[Row]) -> Vec<String> {
+    rows.iter().map(ToString::to_string).collect()
 }
 
-fn in_one_pass(source: &str, width: usize) -> Vec<Line<'static>> {
+fn in_one_pass(source: &str, width: usize) -> Vec<String> {
     let mut lines = Vec::new();
-    render(source, Joint::NewBlock, width, &theme(), &mut lines);
-    lines
+    render(source, Joint::NewBlock, width, &mut lines, &mut Vec::new());
+    text(&lines)
 }
 
 /// Feeds `source` in random steps of up to `step` bytes, and calls `check` after each.
@@ -33,7 +33,7 @@ fn stream(source: &str, step: usize, width: usize, mut check: impl FnMut(&str, &
     let (mut markdown, mut end, mut random) = (Markdown::default(), 0, fastrand::Rng::with_seed(7));
     while end < source.len() {
         end = source.ceil_char_boundary(end + random.usize(1..=step));
-        markdown.update(&source[..end], width, &theme());
+        markdown.update(&source[..end], width);
         check(&source[..end], &markdown);
     }
     markdown
@@ -42,7 +42,7 @@ fn stream(source: &str, step: usize, width: usize, mut check: impl FnMut(&str, &
 #[test]
 fn every_kind_of_block() {
     let lines = in_one_pass(&(BLOCKS.concat() + "See [this][1].\n\n[1]: https://example.net\n"), 40);
-    insta::assert_snapshot!(lines.iter().map(|line| format!("{}\n", line.to_string().trim_end())).collect::<String>());
+    insta::assert_snapshot!(lines.iter().map(|line| format!("{}\n", line.trim_end())).collect::<String>());
 }
 
 #[test]
@@ -52,7 +52,7 @@ fn a_stream_always_looks_like_one_pass_over_what_has_arrived() {
         let source: String = (0..8).map(|_| BLOCKS[random.usize(..BLOCKS.len())]).collect();
         let width = random.usize(12..70);
         stream(&source, 9, width, |arrived, markdown| {
-            assert_eq!(markdown.lines(), in_one_pass(arrived, width), "{arrived:?}");
+            assert_eq!(text(markdown.lines()), in_one_pass(arrived, width), "{arrived:?}");
         });
     }
 }
@@ -80,9 +80,9 @@ fn work_on_one_long_block_is_bounded() {
             parsed = markdown.parsed_bytes;
         });
         let mut at_once = Markdown::default();
-        at_once.update(source, 60, &theme());
-        assert!(streamed.lines() == at_once.lines());
-        assert!(!seamless.contains(source) || streamed.lines() == in_one_pass(source, 60));
+        at_once.update(source, 60);
+        assert!(text(streamed.lines()) == text(at_once.lines()));
+        assert!(!seamless.contains(source) || text(streamed.lines()) == in_one_pass(source, 60));
     }
 }
 
@@ -97,5 +97,5 @@ fn any_text_fits_its_width() {
         let markdown = stream(&source, length, 16, |_, _| {});
         assert!(markdown.lines().iter().all(|line| cells(&line.to_string()) <= 16), "{source:?}");
     }
-    assert!(in_one_pass(&(">".repeat(2000) + "deep"), 30)[0].to_string().ends_with("deep"));
+    assert!(in_one_pass(&(">".repeat(2000) + "deep"), 30)[0].ends_with("deep"));
 }

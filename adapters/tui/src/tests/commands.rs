@@ -17,10 +17,6 @@ fn with_skill(text: &str) -> Prompt {
     Prompt { text: text.into(), attachments: vec![attachment("/skills/deploy/SKILL.md")] }
 }
 
-fn sent(prompt: impl Into<Prompt>) -> Command {
-    Command::Prompt { session: Some(session().id), prompt: prompt.into() }
-}
-
 pub(super) fn answer(query: Query, offers: bool) -> Result<Answer, Failure> {
     let listed = [("user:deja-vu", ""), ("user:deja", "Search past sessions"), ("project:deploy", "Ship a release")];
     let commands = listed.map(|(id, description)| Listed { id: id.into(), description: description.into() }).into();
@@ -32,7 +28,8 @@ pub(super) fn answer(query: Query, offers: bool) -> Result<Answer, Failure> {
         },
         Query::InitializationOffer => Answer::InitializationOffer { file: offers.then(|| "AGENTS.md".into()) },
         Query::InitializationPrompt => Answer::Prompt { prompt: "Study it".into() },
-        _ => Answer::Commands { commands },
+        Query::Commands => Answer::Commands { commands },
+        _ => return Err(Failure::new("the test gave no answer")),
     })
 }
 
@@ -49,7 +46,7 @@ async fn the_palette_has_tabs_and_runs_what_it_lists() {
     user.press(KeyCode::Esc).await;
     user.ctrl('p').await;
     user.keys("clear\r").await;
-    user.sees("folder");
+    user.sees("crush-rs");
     user.sees("❯ a/");
     assert_eq!(engine.commands(), []);
 }
@@ -85,7 +82,7 @@ async fn a_skill_stays_with_the_draft_until_it_is_sent_or_removed() {
     engine.refuse_next(Failure::new("the disk is full"));
     user.keys("\r\r").await;
     assert_eq!(engine.commands(), [sent(with_skill("now")), sent(with_skill("now"))]);
-    user.does_not_see("≡ deploy");
+    user.does_not_see("deploy ×");
     engine.tell(SessionEvent::TurnEnded { outcome: Outcome::Cancelled, unsent: vec![with_skill("")] }).await;
     user.keys("\r/deploy\r").await;
     user.ctrl('r').await;
@@ -98,7 +95,7 @@ async fn context_from_a_hook_takes_one_line() {
     let mut message = prompt("p", "Hello");
     message.parts.push(Part::Attachment(attachment("hook:SessionStart")));
     let (user, _engine) = chat(vec![message]).await;
-    user.sees("┃ Hello\n ┃ SessionStart hook: Ship it.\n");
+    user.sees("┃ Hello\n  ┃ SessionStart hook: Ship it.\n");
 }
 
 #[tokio::test(start_paused = true)]

@@ -52,7 +52,7 @@ async fn without_rules_no_answer_lasts() {
 async fn typing_does_not_answer_a_request_unless_the_user_was_answering() {
     let (user, engine) = busy_chat().await;
     engine.tell(asks_to_run("make", &["bash"])).await;
-    for key in ["a", "s", "d", "\r"] {
+    for key in ["a", "s", "d", "\r", "t", "o", "p", "s"] {
         user.keys(key).await;
         wait(300).await;
     }
@@ -184,4 +184,19 @@ async fn the_trust_screen_says_yes_no_or_stop() {
         user.press_with(modifiers, key).await;
         assert_eq!(answer.await.unwrap().ok(), expected);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_click_selects_a_session_and_a_double_click_opens_it() {
+    let (user, engine) = landing().await;
+    user.ctrl('s').await;
+    user.click_on("Add dark mode").await;
+    user.ctrl('x').await;
+    user.sees("cannot be deleted");
+    user.click_on("Speed up CI").await;
+    wait(500).await;
+    user.click_on("Speed up CI").await;
+    assert_eq!(engine.commands(), []);
+    user.click_on("Speed up CI").await;
+    assert_eq!(engine.commands(), [Command::OpenSession { session: SessionId("u".into()) }]);
 }

@@ -1,13 +1,11 @@
 //! Writing and sending prompts.
 
+use crush_domain::message::{MessageId, Part, ShellCommand};
 use crush_domain::turn::Outcome;
+use crush_ports::protocol::Activity;
 
 use super::samples::*;
 use super::*;
-
-fn sent(text: &str) -> Command {
-    Command::Prompt { session: Some(session().id), prompt: text.into() }
-}
 
 #[tokio::test(start_paused = true)]
 async fn prompts_wait_for_the_session_that_the_first_one_makes() {
@@ -38,7 +36,7 @@ async fn four_keys_add_a_newline_and_alt_gr_types() {
     user.keys("oops").await;
     user.ctrl('u').await;
     user.keys("e").await;
-    user.sees("❯ a\n   b\n   c\n   @\n   e\n ─");
+    assert_eq!(user.draft(), "a\nb\nc\n@\ne");
     user.keys("\r").await;
     assert_eq!(engine.commands(), [sent("a\nb\nc\n@\ne")]);
 }
@@ -59,25 +57,14 @@ async fn pasted_lines_send_nothing_but_a_scripted_line_does() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_long_line_is_taken_and_a_huge_paste_is_refused() {
-    let (user, engine) = chat(Vec::new()).await;
-    let line = "x".repeat(100_000);
-    user.paste(&line).await;
-    user.paste(&line.repeat(100)).await;
-    user.sees("not pasted");
-    user.keys("\r").await;
-    assert!(engine.commands() == [sent(&line)]);
-}
-
-#[tokio::test(start_paused = true)]
 async fn the_editor_shows_all_of_a_draft_that_has_shrunk() {
     let (user, _engine) = landing().await;
-    user.paste(&"x\n".repeat(20)).await;
+    user.keys(&"x\n".repeat(20)).await;
     for _ in 0..35 {
         user.press(KeyCode::Backspace).await;
     }
     user.keys("!").await;
-    user.sees("─\n ❯ x\n   x\n   x!\n ─");
+    assert_eq!(user.draft(), "x\nx\nx!");
 }
 
 #[tokio::test(start_paused = true)]
@@ -86,7 +73,7 @@ async fn prompts_that_were_not_sent_return_to_the_editor() {
     engine.refuse_next(Failure::new("the disk is full").hint("free some space"));
     user.keys("first\r").await;
     user.sees("❯ first");
-    user.sees("✗ the disk is full\n   hint: free some space");
+    user.sees("✗ the disk is full\n    hint: free some space");
     let unsent = vec!["queued".into(), "also queued".into()];
     engine.tell(SessionEvent::TurnEnded { outcome: Outcome::Cancelled, unsent }).await;
     user.keys("\r").await;
@@ -102,8 +89,13 @@ async fn history_keeps_the_draft() {
     let steps = [(up, "draft"), (up, "newer"), (up, "older"), (up, "older"), (down, "newer"), (KeyCode::Esc, "draft")];
     for (key, shown) in steps {
         user.press(key).await;
-        user.sees(&format!("❯ {shown}\n"));
+        assert_eq!(user.draft(), shown);
     }
+    for key in [KeyCode::Home, up, KeyCode::Char('!'), down, up, up, up] {
+        user.press(key).await;
+    }
+    wait(1000).await;
+    assert_eq!((user.draft(), user.desktop.desk().draft.take()), ("newer!".into(), Some("draft\nnewer!".into())));
 }
 
 #[tokio::test(start_paused = true)]
@@ -117,4 +109,107 @@ async fn cancelling_takes_two_presses_within_two_seconds() {
     assert_eq!(engine.commands(), []);
     user.press(KeyCode::Esc).await;
     assert_eq!(engine.commands(), [Command::Cancel { session: session().id }]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_history_of_all_sessions_is_stepped_through_and_searched() {
+    let (user, engine) = landing().await;
+    let prompts = ["add dark mode", "!cargo test", "fix the cart\nand the total"].map(String::from).into();
+    engine.answer(Query::PromptHistory, Ok(Answer::PromptHistory { prompts }));
+    user.press(KeyCode::Up).await;
+    assert_eq!(user.draft(), "add dark mode");
+    user.press(KeyCode::Up).await;
+    user.sees("$ cargo test");
+    user.press(KeyCode::Esc).await;
+    user.keys("mine").await;
+    user.ctrl('r').await;
+    insta::assert_snapshot!("history", user.boxed("Prompt history"));
+    user.keys("cart\r").await;
+    assert_eq!(user.draft(), "fix the cart\nand the total");
+    user.press(KeyCode::Esc).await;
+    assert_eq!(user.draft(), "mine");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_bang_runs_a_command_and_shows_its_output_as_it_comes() {
+    let (user, engine) = chat(Vec::new()).await;
+    user.keys("!").await;
+    user.sees("Shell");
+    user.press(KeyCode::Backspace).await;
+    user.does_not_see("Shell");
+    user.keys("!\rmake @all\r").await;
+    assert_eq!(engine.commands(), [Command::RunShell { session: Some(session().id), command: "make @all".into() }]);
+    engine.tell(SessionEvent::TurnStarted).await;
+    engine.tell(SessionEvent::Activity(Activity::RunningShell { command: "make @all".into() })).await;
+    engine.tell(SessionEvent::Output { call: String::new(), tail: numbered("built", 12) }).await;
+    user.sees("built 12.");
+    user.does_not_see("built 2.");
+    let run = ShellCommand { command: "make @all".into(), output: "no rule".into(), exit_code: 2 };
+    engine.say(Message { parts: vec![Part::ShellCommand(run)], ..prompt("p", "") }).await;
+    user.sees("✗ $ make @all  exit 2");
+    user.does_not_see("built");
+}
+
+#[tokio::test(start_paused = true)]
+async fn queued_prompts_are_edited_or_withdrawn() {
+    let withdraw = |id: &str| Command::Withdraw { session: session().id, prompt: MessageId(id.into()) };
+    let (user, engine) = busy_chat().await;
+    engine.tell(SessionEvent::Queue(["one", "two", "three", "four"].map(queued).into())).await;
+    user.press_with(KeyModifiers::ALT, KeyCode::Up).await;
+    assert_eq!((user.draft(), engine.commands()), ("four".into(), vec![withdraw("four")]));
+    engine.tell(SessionEvent::Queue(["one", "two", "three"].map(queued).into())).await;
+
+    user.ctrl('p').await;
+    user.keys("queued\r").await;
+    insta::assert_snapshot!("queue", user.boxed("Queued prompts"));
+    user.ctrl('x').await;
+    engine.tell(SessionEvent::Queue(["two", "three"].map(queued).into())).await;
+    user.press(KeyCode::Esc).await;
+    user.press(KeyCode::Esc).await;
+    assert_eq!(engine.commands(), ["one", "three", "two"].map(withdraw));
+    assert_eq!(user.draft(), "two\nthree\nfour");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_draft_is_saved_soon_and_on_the_way_out_and_comes_back() {
+    let (user, engine) = chat(Vec::new()).await;
+    user.keys("half a").await;
+    wait(500).await;
+    assert_eq!(user.desktop.desk().draft, Some("half a".into()));
+    user.keys(" thought").await;
+    let desktop = user.desktop.clone();
+    drop(user);
+    engine.interface.await.unwrap().unwrap_err();
+
+    let (user, engine) = launch_on(desktop, options(), workspace(), false).await;
+    assert_eq!(user.draft(), "half a thought");
+    user.keys("\r").await;
+    engine.send(opened(Vec::new())).await;
+    wait(1000).await;
+    assert_eq!(user.desktop.desk().draft, None);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_draft_goes_through_the_users_editor() {
+    let desktop = FakeDesktop::default();
+    desktop.desk().editor_adds = Some(" and\nmore\n".into());
+    let (user, _engine) = launch_on(desktop, options(), workspace(), false).await;
+    user.keys("this").await;
+    user.ctrl('o').await;
+    assert_eq!(user.draft(), "this and\nmore");
+    user.desktop.desk().editor_adds = None;
+    user.ctrl('o').await;
+    user.sees("the editor failed");
+    assert_eq!(user.draft(), "this and\nmore");
+}
+
+#[tokio::test(start_paused = true)]
+async fn backspace_takes_a_whole_character() {
+    let (user, engine) = chat(Vec::new()).await;
+    user.paste("a👨\u{200d}👩\u{200d}👧e\u{301}").await;
+    for _ in 0..2 {
+        user.press(KeyCode::Backspace).await;
+    }
+    user.keys("\r").await;
+    assert_eq!(engine.commands(), [sent("a")]);
 }

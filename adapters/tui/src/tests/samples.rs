@@ -8,13 +8,13 @@ use crush_domain::permission::Mode;
 use crush_domain::provider::Provider;
 use crush_domain::session::{Session, SessionId};
 use crush_ports::protocol::{
-    Answer, Event, ModelView, PermissionRequest, Preview, RequestId, SessionEvent, SessionView, TrustRequest,
-    UntrustedFile, WorkspaceView,
+    Answer, Command, Event, ModelView, PermissionRequest, Preview, Prompt, QueuedPrompt, RequestId, SessionEvent,
+    SessionView, TrustRequest, UntrustedFile, WorkspaceView,
 };
 use serde_json::Value;
 
 fn model(id: &str, name: &str, context_window: u64) -> Model {
-    Model { id: id.into(), name: name.into(), context_window, ..Model::default() }
+    Model { id: id.into(), name: name.into(), context_window, supports_attachments: id == "oak", ..Model::default() }
 }
 
 pub(super) fn workspace() -> WorkspaceView {
@@ -131,6 +131,10 @@ pub(super) fn numbered(word: &str, count: usize) -> String {
 
 pub(crate) const YOLO: Mode = Mode { yolo: true, accept_edits: false };
 
-pub(crate) fn queued(text: &str) -> crush_ports::protocol::QueuedPrompt {
-    crush_ports::protocol::QueuedPrompt { id: MessageId(text.into()), prompt: text.into() }
+pub(crate) fn queued(text: &str) -> QueuedPrompt {
+    QueuedPrompt { id: MessageId(text.into()), prompt: text.into() }
+}
+
+pub(super) fn sent(prompt: impl Into<Prompt>) -> Command {
+    Command::Prompt { session: Some(session().id), prompt: prompt.into() }
 }

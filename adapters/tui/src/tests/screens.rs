@@ -5,13 +5,12 @@ use crush_domain::session::{Session, Todo, TodoStatus};
 use crush_domain::turn::Outcome;
 use crush_ports::protocol::Activity;
 use insta::assert_snapshot;
-use ratatui::style::Color;
 use serde_json::json;
 
 use super::samples::*;
 use super::*;
 
-fn conversation() -> Vec<Message> {
+pub(super) fn conversation() -> Vec<Message> {
     let calls = [
         ("view", json!({"file_path": "/home/me/shop/src/cart.rs", "offset": 8})),
         ("edit", json!({"file_path": "src/cart.rs"})),
@@ -27,12 +26,16 @@ fn conversation() -> Vec<Message> {
     if let Part::ToolResult(result) = &mut failed.parts[0] {
         result.is_error = true;
     }
+    let mut edited = result("2", 1, "ok", r#"{"old_content": "a\nprice\n", "new_content": "a\nprice * count\n"}"#);
+    if let Part::ToolResult(result) = &mut edited.parts[0] {
+        result.name = "edit".into();
+    }
     let output = format!("\x1b[32m{}\x1b[0m", numbered("test", 12));
     vec![
         prompt("p", "The total is wrong.\nPlease fix it."),
         first,
         result("1", 0, "<file>", r#"{"content": "fn total() {\n\tprice\n}"}"#),
-        result("2", 1, "ok", r#"{"old_content": "a\nprice\n", "new_content": "a\nprice * count\n"}"#),
+        edited,
         result("3", 2, "…\nExit code 101\n\n<cwd>/</cwd>", &json!({"output": output}).to_string()),
         result("4", 3, "ok", r#"{"diff": "--- a\n+++ b\n@@ -0,0 +1 @@\n+Totals count items.\n"}"#),
         failed,
@@ -48,8 +51,7 @@ async fn landing_screens() {
     assert_snapshot!("landing", version(landing().await.0));
     let model = Err(Failure::new("no provider is set up").hint("set ANTHROPIC_API_KEY"));
     let warnings = vec!["crush.json: unknown key \"modles\"".into()];
-    let (user, _engine) =
-        start_with(options(), WorkspaceView { model, warnings, mode: super::samples::YOLO, ..workspace() }).await;
+    let (user, _engine) = start_with(options(), WorkspaceView { model, warnings, mode: YOLO, ..workspace() }).await;
     assert_snapshot!("landing_without_a_model", version(user));
 }
 
@@ -63,7 +65,7 @@ async fn chat_screen() {
 #[tokio::test(start_paused = true)]
 async fn busy_screen() {
     let (user, engine) = busy_chat().await;
-    engine.send(Event::Workspace(WorkspaceView { mode: super::samples::YOLO, ..workspace() })).await;
+    engine.send(Event::Workspace(WorkspaceView { mode: YOLO, ..workspace() })).await;
     let todo = |content: &str, status| Todo { content: content.into(), status, active_form: format!("{content}ing") };
     let todos = vec![
         todo("Read", TodoStatus::Completed),
@@ -73,7 +75,7 @@ async fn busy_screen() {
     engine.tell(SessionEvent::Updated(Session { todos, ..session() })).await;
     engine.say(reply("a", "", &[("bash", json!({"command": "make"})), ("ls", json!({}))])).await;
     engine.tell(SessionEvent::Activity(Activity::RunningTools { calls: vec!["0".into()] })).await;
-    engine.tell(SessionEvent::Queue(vec![super::samples::queued("and add\na test")])).await;
+    engine.tell(SessionEvent::Queue(vec![queued("and add\na test")])).await;
     assert_snapshot!("busy", user.screen());
     let retrying = Activity::Retrying { retry: 2, max_retries: 5, wait_ms: 4000, reason: "overloaded".into() };
     engine.tell(SessionEvent::Activity(retrying)).await;
@@ -130,23 +132,12 @@ async fn outside_text_never_commands_the_terminal() {
     let (user, engine) = chat(messages).await;
     engine.tell(SessionEvent::Updated(Session { title: bad.into(), ..session() })).await;
     engine.tell(SessionEvent::Notice(bad.into())).await;
-    engine.tell(SessionEvent::Queue(vec![super::samples::queued(bad)])).await;
+    engine.tell(SessionEvent::Queue(vec![queued(bad)])).await;
     user.paste(bad).await;
     assert_eq!(user.screen().matches("x␛]0;title␇��").count(), 9, "{}", user.screen());
     user.does_not_see("\u{202e}");
     engine.tell(asks_to_run(bad, &[])).await;
     user.sees("$ x␛]0;title␇��    y");
-}
-
-#[tokio::test(start_paused = true)]
-async fn colours_suit_the_terminal() {
-    for (true_color, no_color, expected) in [(true, false, (1, 0)), (false, false, (0, 1)), (true, true, (0, 0))] {
-        let (user, _engine) = start_with(Options { true_color, no_color, ..options() }, workspace()).await;
-        let cells = user.terminal.lock().unwrap().backend().buffer().content.clone();
-        let uses = |kind: fn(Color) -> bool| u8::from(cells.iter().any(|cell| kind(cell.fg)));
-        assert_eq!((uses(|c| matches!(c, Color::Rgb(..))), uses(|c| matches!(c, Color::Indexed(_)))), expected);
-        assert!(cells.iter().all(|cell| cell.bg == Color::Reset));
-    }
 }
 
 #[tokio::test(start_paused = true)]
@@ -163,6 +154,8 @@ async fn streams_are_drawn_at_a_capped_rate_keys_at_once_and_idleness_never() {
     user.keys("ж").await;
     user.sees("ж");
     engine.tell(SessionEvent::TurnEnded { outcome: Outcome::Done, unsent: Vec::new() }).await;
+    // The draft is still to be saved.
+    wait(1000).await;
     let before = user.frames();
     wait(60_000).await;
     assert_eq!(user.frames(), before);

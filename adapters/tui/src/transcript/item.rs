@@ -2,20 +2,21 @@
 
 use std::sync::Arc;
 
-use crush_domain::failure::Failure;
-use crush_domain::message::{AttachmentContent, FinishReason, Message, Part, Role};
-use crush_domain::text::tail;
-use ratatui::text::{Line, Span};
+use crush_domain::message::{FinishReason, Message, Part, Role, ToolCall, ToolResult};
+use ratatui::text::Span;
 
-use super::tool::{COLLAPSED_ROWS, CallState, CallView};
-use super::{Scene, latest_reply};
+use super::tool::{CallState, CallView};
+use super::{Note, Scene, latest_reply, prose};
+use crate::ink;
 use crate::markdown::Markdown;
-use crate::text::{duration, hanging, shorten};
-use crate::theme::Theme;
+use crate::row::{Row, rows_of};
+use crate::text::shorten;
 
-/// Reasoning is wrapped anew at each change, so only this much of its end is, until it is complete.
-const STREAMING_REASONING_BYTES: usize = 16 * 1024;
-const COLLAPSED_REASONING_BYTES: usize = 4 * 1024;
+/// Every item's text starts this far in, behind its mark.
+pub(super) const MARK_COLUMNS: usize = 2;
+/// Markdown's marks within a line, which do not show.
+const EMPHASIS: [char; 3] = ['*', '`', '~'];
+const SIDEWAYS_STEP: isize = 8;
 
 #[derive(PartialEq)]
 pub(super) enum Kind {
@@ -29,9 +30,24 @@ pub(super) enum Kind {
     Shell(usize),
     Ending,
     Note(Note),
+    /// The user's own command, until it is a message.
+    RunningShell(String),
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Fold {
+    #[default]
+    Collapsed,
+    /// Only reasoning has this step.
+    Partial,
+    Whole,
 }
 
 impl Kind {
+    pub(super) fn is_of_a_message(&self) -> bool {
+        !matches!(self, Self::Note(_) | Self::RunningShell(_))
+    }
+
     pub(super) fn all_of(message: &Message) -> impl Iterator<Item = Self> {
         let has_text = !message.text().trim_start().is_empty();
         let is_prompt = message.role == Role::User && !message.is_summary;
@@ -61,16 +77,20 @@ pub(super) struct Item {
     pub kind: Kind,
     /// The message that holds a call's result.
     result: Option<usize>,
-    expanded: bool,
+    fold: Fold,
+    /// What a running command has printed.
+    output: String,
     /// Boxed, so that an item that was never seen costs little.
     cache: Option<Box<Cache>>,
 }
 
 #[derive(Default)]
 struct Cache {
-    /// What the lines were made for; `None` once the item has changed.
+    /// What the rows were made for; `None` once the item has changed.
     key: Option<(usize, Option<CallState>)>,
-    lines: Vec<Line<'static>>,
+    rows: Vec<Row>,
+    hides_reasoning: bool,
+    shift: usize,
     markdown: Markdown,
     /// Kept across widths, since it may hold a diff.
     call: Option<CallView>,
@@ -78,7 +98,7 @@ struct Cache {
 
 impl Item {
     pub(super) fn new(message: usize, kind: Kind) -> Self {
-        Self { message, kind, result: None, expanded: false, cache: None }
+        Self { message, kind, result: None, fold: Fold::Collapsed, output: String::new(), cache: None }
     }
 
     /// The item after its message changed. Finished Markdown stays if the text only grew.
@@ -91,13 +111,52 @@ impl Item {
     }
 
     pub(super) fn set_result(&mut self, message: usize) {
-        (self.result, self.cache) = (Some(message), None);
+        self.result = Some(message);
+        self.set_output(String::new());
     }
 
-    pub(super) fn toggle(&mut self) {
-        self.expanded = !self.expanded;
-        if let Some(cache) = &mut self.cache {
-            cache.key = None;
+    pub(super) fn set_output(&mut self, output: String) {
+        (self.output, self.cache) = (output, None);
+    }
+
+    pub(super) fn is_remark(&self) -> bool {
+        matches!(self.kind, Kind::Ending | Kind::Note(_))
+    }
+
+    /// Returns whether that changed it.
+    pub(super) fn toggle(&mut self) -> bool {
+        let hides_reasoning = self.cache.as_ref().is_some_and(|cache| cache.hides_reasoning);
+        self.set_fold(match self.fold {
+            Fold::Collapsed if hides_reasoning => Fold::Partial,
+            Fold::Partial if hides_reasoning => Fold::Whole,
+            Fold::Collapsed => Fold::Whole,
+            _ => Fold::Collapsed,
+        })
+    }
+
+    pub(super) fn expand(&mut self) -> bool {
+        self.set_fold(Fold::Whole)
+    }
+
+    pub(super) fn collapse(&mut self) {
+        self.set_fold(Fold::Collapsed);
+    }
+
+    fn set_fold(&mut self, fold: Fold) -> bool {
+        let changes = self.fold != fold
+            && matches!(self.kind, Kind::Reasoning | Kind::Call(_) | Kind::Shell(_) | Kind::RunningShell(_));
+        if changes {
+            self.fold = fold;
+            self.cache.iter_mut().for_each(|cache| cache.key = None);
+        }
+        changes
+    }
+
+    /// Scrolls output sideways.
+    pub(super) fn shift(&mut self, direction: isize) {
+        if let Some(Cache { key, shift, call: Some(call), .. }) = self.cache.as_deref_mut() {
+            let furthest = call.reach().saturating_sub(key.take().map_or(0, |(width, _)| width / 2));
+            *shift = shift.saturating_add_signed(direction * SIDEWAYS_STEP).min(furthest);
         }
     }
 
@@ -106,25 +165,78 @@ impl Item {
         self.cache.is_some()
     }
 
-    pub(super) fn lines(&mut self, messages: &[Arc<Message>], width: usize, scene: &Scene) -> &[Line<'static>] {
+    /// Markdown's rows have no mark of their own, and are drawn this far in.
+    pub(super) fn indent(&self) -> usize {
+        if self.kind == Kind::Answer { MARK_COLUMNS } else { 0 }
+    }
+
+    pub(super) fn rows(&mut self, messages: &[Arc<Message>], width: usize, scene: &Scene) -> &[Row] {
         let state = self.call_state(messages, scene);
         let mut cache = self.cache.take().unwrap_or_default();
         if cache.key != Some((width, state)) {
             cache.key = Some((width, state));
-            cache.lines = self.lay_out(&mut cache, messages, width, state, scene);
+            cache.rows = self.lay_out(&mut cache, messages, width, state, scene);
         }
         let cache = self.cache.insert(cache);
-        if self.kind == Kind::Answer { cache.markdown.lines() } else { &cache.lines }
+        if self.kind == Kind::Answer { cache.markdown.lines() } else { &cache.rows }
+    }
+
+    /// What copying it gives.
+    pub(super) fn source(&self, messages: &[Arc<Message>], scene: &Scene) -> String {
+        self.call_view(messages, scene).map_or_else(|| self.texts(messages).join("\n\n"), |view| view.text())
+    }
+
+    /// `needle` is in lower case.
+    pub(super) fn mentions(&self, messages: &[Arc<Message>], needle: &str) -> bool {
+        let holds = |text: String| {
+            text.contains(needle) || (self.kind == Kind::Answer && text.replace(EMPHASIS, "").contains(needle))
+        };
+        self.texts(messages).iter().any(|text| holds(text.to_lowercase()))
+    }
+
+    fn texts<'a>(&'a self, messages: &'a [Arc<Message>]) -> Vec<&'a str> {
+        match (&self.kind, messages.get(self.message)) {
+            (Kind::Note(note), _) => vec![note.text()],
+            (Kind::Prompt | Kind::Answer, Some(message)) => vec![message.text()],
+            (Kind::Reasoning, Some(message)) => message.reasoning().map(|block| &*block.text).collect(),
+            (Kind::Ending, Some(message)) => message.finish.iter().map(|finish| &*finish.message).collect(),
+            (Kind::Shell(index), Some(message)) => match &message.parts[*index] {
+                Part::ShellCommand(run) => vec![&run.command, &run.output],
+                _ => Vec::new(),
+            },
+            _ => self
+                .call(messages)
+                .map_or_else(Vec::new, |(call, result)| vec![&*call.input, result.map_or("", |it| &*it.content)]),
+        }
+    }
+
+    fn call<'a>(&self, messages: &'a [Arc<Message>]) -> Option<(&'a ToolCall, Option<&'a ToolResult>)> {
+        let Kind::Call(index) = self.kind else { return None };
+        let call = messages[self.message].tool_calls().nth(index)?;
+        Some((call, self.result.and_then(|at| messages[at].tool_results().find(|result| result.call_id == call.id))))
     }
 
     /// The state of a call that has no result.
     fn call_state(&self, messages: &[Arc<Message>], scene: &Scene) -> Option<CallState> {
-        let (Kind::Call(index), None) = (&self.kind, self.result) else { return None };
-        let id = &messages[self.message].tool_calls().nth(*index)?.id;
+        if let Kind::RunningShell(_) = self.kind {
+            return Some(CallState::Running);
+        }
+        let (call, _) = self.call(messages).filter(|_| self.result.is_none())?;
         Some(match scene.turn {
-            Some(turn) if latest_reply(messages) == Some(self.message) => CallState::during(turn, id),
+            Some(turn) if latest_reply(messages) == Some(self.message) => CallState::during(turn, &call.id),
             _ => CallState::Abandoned,
         })
+    }
+
+    fn call_view(&self, messages: &[Arc<Message>], scene: &Scene) -> Option<CallView> {
+        match &self.kind {
+            Kind::RunningShell(command) => Some(CallView::of_running_shell(command, &self.output)),
+            Kind::Shell(index) => match &messages[self.message].parts[*index] {
+                Part::ShellCommand(run) => Some(CallView::of_shell(run)),
+                _ => None,
+            },
+            _ => self.call(messages).map(|(call, result)| CallView::of_call(call, result, &self.output, scene)),
+        }
     }
 
     fn lay_out(
@@ -134,141 +246,31 @@ impl Item {
         width: usize,
         state: Option<CallState>,
         scene: &Scene,
-    ) -> Vec<Line<'static>> {
-        let (message, theme) = (|| messages[self.message].as_ref(), scene.theme);
+    ) -> Vec<Row> {
+        let message = || messages[self.message].as_ref();
         match &self.kind {
-            Kind::Note(note) => note.lines(width, theme),
-            Kind::Prompt => prompt(message(), width, theme),
+            Kind::Note(note) => rows_of(note.lines(width)),
+            Kind::Prompt => prose::prompt(message(), width),
             Kind::SummaryMark => {
-                let mark = format!("{:─<width$}", "── Summary: the model's context starts here ");
-                vec![Line::styled(shorten(&mark, width), theme.accent)]
+                let mark = format!("{:─<width$}", "─ Summary: the model's context starts here ");
+                vec![Span::styled(shorten(&mark, width), ink::ACCENT).into()]
             }
-            Kind::Reasoning => reasoning(message(), self.expanded, width, theme),
+            Kind::Reasoning => {
+                let (rows, hides) = prose::reasoning(message(), self.fold, width);
+                cache.hides_reasoning = hides;
+                rows
+            }
             Kind::Answer => {
-                cache.markdown.update(message().text(), width, theme);
+                cache.markdown.update(message().text(), width.saturating_sub(MARK_COLUMNS));
                 Vec::new()
             }
-            Kind::Call(index) => {
-                let Some(call) = message().tool_calls().nth(*index) else { return Vec::new() };
-                let result = self.result.and_then(|at| messages[at].tool_results().find(|r| r.call_id == call.id));
-                let view = cache.call.get_or_insert_with(|| CallView::of_call(call, result, scene.places, theme));
-                view.lines(state, self.expanded, width, theme)
+            Kind::Call(_) | Kind::Shell(_) | Kind::RunningShell(_) => {
+                let view = cache.call.get_or_insert_with(|| self.call_view(messages, scene).unwrap_or_default());
+                view.rows(state, self.fold != Fold::Collapsed, cache.shift, width)
             }
-            Kind::Shell(index) => {
-                let Part::ShellCommand(command) = &message().parts[*index] else { return Vec::new() };
-                CallView::of_shell(command, theme).lines(None, self.expanded, width, theme)
+            Kind::Ending => {
+                rows_of(prose::ending(&messages[..=self.message]).map(|note| note.lines(width)).unwrap_or_default())
             }
-            Kind::Ending => ending(&messages[..=self.message]).map(|note| note.lines(width, theme)).unwrap_or_default(),
         }
-    }
-}
-
-fn prompt(message: &Message, width: usize, theme: &Theme) -> Vec<Line<'static>> {
-    let bar = Span::styled("┃ ", theme.accent);
-    let text = message.text().trim_end();
-    let mut lines = if text.is_empty() { Vec::new() } else { hanging(bar.clone(), text, theme.strong, width) };
-    for part in &message.parts {
-        let Part::Attachment(attachment) = part else { continue };
-        let note = match (attachment.hook_event(), &attachment.content) {
-            (Some(event), AttachmentContent::Text { text, .. }) => {
-                shorten(&format!("{event} hook: {}", text.trim_start()), width.saturating_sub(bar.width()))
-            }
-            _ => format!("attached: {}", attachment.path),
-        };
-        lines.extend(hanging(bar.clone(), &note, theme.muted, width));
-    }
-    lines.iter_mut().for_each(|line| line.spans[0] = bar.clone());
-    lines
-}
-
-fn reasoning(message: &Message, expanded: bool, width: usize, theme: &Theme) -> Vec<Line<'static>> {
-    let max_bytes = match (expanded, &message.finish) {
-        (false, _) => COLLAPSED_REASONING_BYTES,
-        (true, None) => STREAMING_REASONING_BYTES,
-        (true, Some(_)) => usize::MAX,
-    };
-    // A character more than is shown tells that there is more.
-    let blocks = message.reasoning().map(|block| tail(block.text.trim(), max_bytes.saturating_add(4)));
-    let all = blocks.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n");
-    let mut text = tail(&all, max_bytes);
-    let is_cut = text.len() < all.len();
-    if let Some((_, rest)) = text.split_once('\n').filter(|(_, rest)| is_cut && rest.len() > max_bytes / 2) {
-        // From the start of a line, so that the rows do not shift as text arrives.
-        text = rest;
-    }
-    let mut lines = hanging(Span::raw("  "), text, theme.muted.italic(), width);
-    let hidden = if expanded { 0 } else { lines.len().saturating_sub(COLLAPSED_ROWS) };
-    let title = if is_cut || hidden > 0 { "∴ Thinking (last lines)" } else { "∴ Thinking" };
-    lines.splice(..hidden, [Line::styled(title, theme.muted)]);
-    lines
-}
-
-/// What to say of how the last of `messages` finished.
-fn ending(messages: &[Arc<Message>]) -> Option<Note> {
-    let reply = messages.last()?;
-    let finish = reply.finish.as_ref()?;
-    let or = |usual: &str| Failure {
-        message: if finish.message.is_empty() { usual } else { &finish.message }.to_owned(),
-        hint: Some(finish.details.clone()).filter(|details| !details.is_empty()),
-    };
-    Some(match finish.reason {
-        FinishReason::Error => Note::error(or("the request failed")),
-        FinishReason::MaxTokens => Note::warning(or("the reply reached the model's output limit")),
-        FinishReason::ContentFilter => Note::warning(or("the provider's content filter stopped the reply")),
-        FinishReason::Canceled => Note::aside("Cancelled"),
-        _ => {
-            let asked = messages.iter().rfind(|message| message.role == Role::User).unwrap_or(reply);
-            let took = duration(finish.at.saturating_sub(asked.created_at).max(0).unsigned_abs());
-            Note::aside(&reply.model.as_ref().map_or(took.clone(), |model| format!("{} · {took}", model.model)))
-        }
-    })
-}
-
-/// Something that the interface says, rather than the user, the model or a tool.
-#[derive(PartialEq)]
-pub(crate) struct Note {
-    level: Level,
-    content: Failure,
-}
-
-#[derive(PartialEq)]
-enum Level {
-    Aside,
-    Warning,
-    Error,
-}
-
-impl Note {
-    fn new(level: Level, content: Failure) -> Self {
-        Self { level, content }
-    }
-
-    pub(super) fn aside(text: &str) -> Self {
-        Self::new(Level::Aside, Failure::new(text))
-    }
-
-    pub(crate) fn warning(content: Failure) -> Self {
-        Self::new(Level::Warning, content)
-    }
-
-    pub(crate) fn error(content: Failure) -> Self {
-        Self::new(Level::Error, content)
-    }
-
-    pub(super) fn repeats(&self, message: &str) -> bool {
-        self.content.message.contains(message)
-    }
-
-    pub(crate) fn lines(&self, width: usize, theme: &Theme) -> Vec<Line<'static>> {
-        let (mark, style) = match self.level {
-            Level::Aside => ("◇ ", theme.muted),
-            Level::Warning => ("! ", theme.warning),
-            Level::Error => ("✗ ", theme.bad),
-        };
-        let mut lines = hanging(Span::styled(mark, style), &self.content.message, style, width);
-        if let Some(hint) = &self.content.hint {
-            lines.extend(hanging(Span::raw("  "), &format!("hint: {hint}"), theme.text, width));
-        }
-        lines
     }
 }

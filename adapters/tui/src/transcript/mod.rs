@@ -1,18 +1,26 @@
 //! A session's messages, as items that are laid out only when they come into view.
 
 mod item;
+mod note;
+mod pointer;
 mod print;
+mod prose;
+mod search;
 mod tool;
 mod view;
+mod walk;
 
 use std::sync::Arc;
 
 use crush_domain::message::{Delta, FinishReason, Message, MessageId, Role};
 use crush_domain::turn::Outcome;
 
-pub(crate) use self::item::Note;
 use self::item::{Item, Kind};
+pub(crate) use self::note::Note;
+pub(crate) use self::pointer::Gesture;
+use self::pointer::Pointer;
 pub use self::print::transcript_text;
+use self::search::Search;
 pub(crate) use self::tool::todo_mark;
 pub(crate) use self::view::Scene;
 use self::view::View;
@@ -23,6 +31,8 @@ pub(crate) struct Transcript {
     /// In the order of their messages. A note follows the message that was last when it came.
     items: Vec<Item>,
     view: View,
+    pointer: Pointer,
+    search: Option<Search>,
 }
 
 impl Transcript {
@@ -32,8 +42,13 @@ impl Transcript {
         transcript
     }
 
+    pub(crate) fn latest_reply(&self) -> Option<&Arc<Message>> {
+        self.messages.get(latest_reply(&self.messages)?)
+    }
+
     /// Adds a message, or replaces the one with its id.
     pub(crate) fn put(&mut self, message: Arc<Message>) {
+        self.end_shell();
         let Some(index) = self.position(&message.id) else { return self.push(message) };
         let only_grew = message.text().starts_with(self.messages[index].text());
         self.messages[index] = message;
@@ -52,8 +67,33 @@ impl Transcript {
         self.items.push(Item::new(self.messages.len().saturating_sub(1), Kind::Note(note)));
     }
 
+    /// Shows the user's own command until its message comes.
+    pub(crate) fn start_shell(&mut self, command: String) {
+        self.items.push(Item::new(self.messages.len().saturating_sub(1), Kind::RunningShell(command)));
+    }
+
+    fn shell(&self) -> Option<usize> {
+        let mut unstored = self.items.iter().enumerate().rev().take_while(|(_, item)| !item.kind.is_of_a_message());
+        unstored.find(|(_, item)| matches!(item.kind, Kind::RunningShell(_))).map(|(index, _)| index)
+    }
+
+    fn end_shell(&mut self) {
+        if let Some(index) = self.shell() {
+            self.items.remove(index);
+        }
+    }
+
+    /// `call` is empty for the user's own command.
+    pub(crate) fn show_output(&mut self, call: &str, output: String) {
+        let item = if call.is_empty() { self.shell() } else { self.item_of_call(self.messages.len(), call) };
+        if let Some(item) = item {
+            self.items[item].set_output(output);
+        }
+    }
+
     /// Says why a turn ended, in place of what its last reply says of the same thing.
     pub(crate) fn turn_ended(&mut self, outcome: Outcome) {
+        self.end_shell();
         let note = match outcome {
             Outcome::Done => return,
             Outcome::Cancelled => Note::aside("Cancelled"),
@@ -61,7 +101,7 @@ impl Transcript {
             Outcome::Stopped(failure) => Note::warning(failure),
             Outcome::Failed(failure) => Note::error(failure),
         };
-        if let Some(last) = self.items.iter().rposition(|item| !matches!(item.kind, Kind::Note(_)))
+        if let Some(last) = self.items.iter().rposition(|item| item.kind.is_of_a_message())
             && self.items[last].kind == Kind::Ending
             && let Some(finish) = &self.messages[self.items[last].message].finish
             && finish.reason != FinishReason::EndTurn
@@ -72,10 +112,9 @@ impl Transcript {
         self.note(note);
     }
 
-    /// An earlier prompt; 0 is the latest.
-    pub(crate) fn prompt(&self, age: usize) -> Option<&str> {
-        let prompts = self.messages.iter().rev().filter(|message| message.role == Role::User && !message.is_summary);
-        prompts.map(|message| message.text()).filter(|text| !text.is_empty()).nth(age)
+    /// What the user has typed, the latest first.
+    pub(crate) fn prompts(&self) -> impl Iterator<Item = String> {
+        self.messages.iter().rev().filter(|message| !message.is_summary).filter_map(|message| message.typed())
     }
 
     fn position(&self, id: &MessageId) -> Option<usize> {
@@ -91,7 +130,7 @@ impl Transcript {
 
     /// Brings a changed message's items up to date. Those that remain keep their state.
     fn revise(&mut self, index: usize, only_grew: bool) {
-        let is_own = |item: &Item| item.message == index && !matches!(item.kind, Kind::Note(_));
+        let is_own = |item: &Item| item.message == index && item.kind.is_of_a_message();
         let end = self.items.iter().rposition(is_own).map(|last| last + 1);
         let end = end.unwrap_or_else(|| self.items.partition_point(|item| item.message < index));
         let start = end - self.items[..end].iter().rev().take_while(|item| is_own(item)).count();
@@ -104,18 +143,19 @@ impl Transcript {
         self.attach_results(index);
     }
 
-    /// Call ids repeat between replies, so a result belongs to the latest reply before it.
     fn attach_results(&mut self, index: usize) {
         for result in self.messages[index].tool_results() {
-            let Some(reply) = latest_reply(&self.messages[..index]) else { return };
-            let Some(call) = self.messages[reply].tool_calls().position(|call| call.id == result.call_id) else {
-                continue;
-            };
-            let mut items = self.items.iter_mut().rev();
-            if let Some(item) = items.find(|item| item.message == reply && item.kind == Kind::Call(call)) {
-                item.set_result(index);
+            if let Some(item) = self.item_of_call(index, &result.call_id) {
+                self.items[item].set_result(index);
             }
         }
+    }
+
+    /// Call ids repeat between replies, so it is looked for in the latest reply `before` a message.
+    fn item_of_call(&self, before: usize, id: &str) -> Option<usize> {
+        let reply = latest_reply(&self.messages[..before])?;
+        let call = self.messages[reply].tool_calls().position(|call| call.id == id)?;
+        self.items.iter().rposition(|item| item.message == reply && item.kind == Kind::Call(call))
     }
 }
 

@@ -5,33 +5,54 @@ use std::sync::Arc;
 
 use crush_domain::message::Message;
 use ratatui::backend::IntoCrossterm;
-use ratatui::style::Style;
+use ratatui::buffer::{Buffer, Cell};
+use ratatui::layout::Rect;
+use ratatui::style::{Color, Style};
 
 use super::view::MAX_WIDTH;
 use super::{Scene, Transcript};
-use crate::Options;
-use crate::text::Places;
-use crate::theme::Theme;
+use crate::terminal::with_basic_colors;
+use crate::text::{Places, cells};
+use crate::theme::{Scheme, Theme};
+use crate::{Colors, Options};
 
-/// The messages as the chat view draws them, with ANSI styles unless `options.no_color` is set.
+/// The messages as the chat view draws them. Any colours are the terminal's own sixteen, which suit its background.
 pub fn transcript_text(messages: &[Arc<Message>], width: u16, options: &Options) -> String {
-    let (theme, places) = (Theme::new(options), Places { cwd: None, home: options.home.clone() });
-    let scene = Scene { theme: &theme, places: &places, turn: None, focused: false };
+    let theme = Theme::new(&Scheme::plain(false), options.colors.min(Colors::Basic), true);
+    let (places, area) =
+        (Places { cwd: None, home: options.home.clone() }, Rect::new(0, 0, width.clamp(4, MAX_WIDTH), 1));
     let mut text = String::new();
     for mut item in Transcript::new(messages.to_vec()).items {
         if !text.is_empty() {
             text.push('\n');
         }
-        for line in item.lines(messages, width.clamp(2, MAX_WIDTH).into(), &scene) {
-            for span in &line.spans {
-                let style = if options.no_color { Style::new() } else { line.style.patch(span.style) };
-                let _ = write!(text, "{}", style.into_crossterm().apply(&span.content));
-            }
-            text.truncate(text.trim_end_matches(' ').len());
-            text.push('\n');
+        let indent = item.indent() as u16;
+        for row in item.rows(messages, area.width.into(), &Scene::at_rest(&places)) {
+            let mut buffer = Buffer::empty(area);
+            row.draw(&mut buffer, Rect { x: indent, width: area.width - indent, ..area }, &mut Vec::new());
+            theme.paint(&mut buffer);
+            write_row(&mut text, &buffer.content, options.colors != Colors::None);
         }
     }
-    text
+    with_basic_colors(&text)
+}
+
+fn write_row(text: &mut String, row: &[Cell], is_styled: bool) {
+    let mut covered = 0;
+    let is_seen = |cell: &&Cell| {
+        let is_seen = covered == 0;
+        covered = if is_seen { cells(cell.symbol()).saturating_sub(1) } else { covered - 1 };
+        is_seen
+    };
+    let end = row.iter().rposition(|cell| cell.symbol() != " ").map_or(0, |last| last + 1);
+    let seen: Vec<_> = row[..end].iter().filter(is_seen).collect();
+    for run in seen.chunk_by(|one, next| one.style() == next.style()) {
+        let fg = Some(run[0].fg).filter(|&color| color != Color::Reset);
+        let style = if is_styled { Style { fg, add_modifier: run[0].modifier, ..Style::new() } } else { Style::new() };
+        let _ =
+            write!(text, "{}", style.into_crossterm().apply(run.iter().map(|cell| cell.symbol()).collect::<String>()));
+    }
+    text.push('\n');
 }
 
 #[cfg(test)]
@@ -42,9 +63,9 @@ mod tests {
 
     #[test]
     fn styles_are_the_only_escape_sequences() {
-        let messages = [prompt("p", "Say \x1b[2J"), reply("r", "one **two** three", &[])].map(Arc::new);
-        let plain = transcript_text(&messages, 12, &Options { no_color: true, ..Options::default() });
-        assert_eq!(plain, "┃ Say ␛[2J\n\none two\nthree\n");
+        let messages = [prompt("p", "한글 \x1b[2J"), reply("r", "one **two** three", &[])].map(Arc::new);
+        let plain = transcript_text(&messages, 12, &Options { colors: Colors::None, ..Options::default() });
+        assert_eq!(plain, "┃ 한글 ␛[2J\n\n  one two\n  three\n");
         let styled = transcript_text(&messages, 12, &Options::default());
         assert!(styled.contains("\x1b[1mtwo"), "{styled:?}");
         assert_eq!(without_colors(&styled), plain);

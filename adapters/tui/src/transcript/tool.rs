@@ -3,20 +3,25 @@
 use std::path::Path;
 
 use crush_domain::message::{ShellCommand, ToolCall, ToolResult};
+use crush_domain::preferences::DiffMode;
+use crush_domain::question::Questions;
 use crush_domain::session::{Todo, TodoStatus};
 use crush_ports::protocol::Activity;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use serde_json::Value;
 
+use super::Scene;
+use super::item::MARK_COLUMNS;
 use crate::app::Turn;
 use crate::diff::Diff;
+use crate::ink;
 use crate::listing::Listing;
-use crate::text::{Places, Wrap, cells, hanging, shorten, without_colors};
-use crate::theme::Theme;
+use crate::pane::changes;
+use crate::row::{Row, rows_of};
+use crate::text::{Places, Wrap, cells, counted, hanging, settled, shorten};
 
 pub(super) const COLLAPSED_ROWS: usize = 10;
-const BODY_MARGIN: &str = "  │ ";
 
 /// Where a call stands until it has a result.
 #[derive(Clone, Copy, PartialEq)]
@@ -37,135 +42,195 @@ impl CallState {
     }
 }
 
+#[derive(Default)]
 pub(super) struct CallView {
     name: String,
     argument: String,
     /// A few words on the result.
-    remark: String,
+    remark: Vec<Span<'static>>,
     failed: bool,
     body: Listing,
+    shape: Shape,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Shape {
+    /// Wrapped, on a panel.
+    #[default]
+    Text,
+    /// It brings its own ground, or needs none.
+    Bare,
+    /// Collapsed, it has a row for each line and scrolls sideways.
+    Output,
+    /// The same, but it is the last lines that show, where a build or a test run gives its verdict.
+    EndOfOutput,
 }
 
 impl CallView {
-    pub(super) fn of_call(call: &ToolCall, result: Option<&ToolResult>, places: &Places, theme: &Theme) -> Self {
+    /// `output` is what the call has printed so far.
+    pub(super) fn of_call(call: &ToolCall, result: Option<&ToolResult>, output: &str, scene: &Scene) -> Self {
         let input: Value = serde_json::from_str(&call.input).unwrap_or_default();
-        let argument = if input.is_object() { main_argument(&input, places) } else { call.input.clone() };
-        let mut view = Self::new(&call.name, argument);
-        if let Some(result) = result {
-            view.failed = result.is_error;
-            if result.is_error || view.describe(&input, result, theme).is_none() {
-                let style = if result.is_error { theme.bad } else { theme.muted };
-                view.body.verbatim(without_colors(&result.content).trim_end(), style);
-            }
+        let argument = if input.is_object() { main_argument(&input, scene.places) } else { call.input.clone() };
+        let mut view = Self { name: shorten(&call.name, 60), argument, ..Self::default() };
+        let Some(result) = result else { return view.printing(output) };
+        view.failed = result.is_error;
+        if result.is_error || view.describe(&input, result, scene.diff_mode).is_none() {
+            view.body.verbatim(&settled(&result.content), if result.is_error { ink::BAD } else { ink::MUTED });
         }
         view
     }
 
-    pub(super) fn of_shell(command: &ShellCommand, theme: &Theme) -> Self {
-        let mut view = Self::new("!", command.command.clone());
-        view.output(&command.output, Some(command.exit_code), theme);
+    pub(super) fn of_shell(ShellCommand { command, output, exit_code }: &ShellCommand) -> Self {
+        let mut view = Self::of_running_shell(command, output);
+        view.shape = Shape::Output;
+        view.exited(*exit_code);
         view
     }
 
-    fn new(name: &str, argument: String) -> Self {
-        Self { name: shorten(name, 60), argument, remark: String::new(), failed: false, body: Listing::default() }
+    pub(super) fn of_running_shell(command: &str, output: &str) -> Self {
+        Self { name: "$".into(), argument: command.to_owned(), ..Self::default() }.printing(output)
+    }
+
+    fn printing(mut self, output: &str) -> Self {
+        self.body.verbatim(&settled(output), ink::MUTED);
+        Self { shape: Shape::EndOfOutput, ..self }
+    }
+
+    fn exited(&mut self, code: i64) {
+        if code != 0 {
+            (self.failed, self.remark) = (true, vec![Span::styled(format!(" exit {code}"), ink::BAD)]);
+        }
+    }
+
+    fn note(&mut self, remark: &str) {
+        self.remark.push(Span::styled(format!(" {remark}"), ink::MUTED));
     }
 
     /// Fills in what is known of this tool's results. `None` leaves it to the plain content.
-    fn describe(&mut self, input: &Value, result: &ToolResult, theme: &Theme) -> Option<()> {
+    fn describe(&mut self, input: &Value, result: &ToolResult, diff_mode: DiffMode) -> Option<()> {
         let metadata: Value = serde_json::from_str(&result.metadata).unwrap_or_default();
         let text = |key: &str| metadata[key].as_str();
         match self.name.as_str() {
-            "edit" | "multiedit" => {
+            "edit" | "multiedit" | "write" => {
                 // Go Crush leaves out a side that is empty.
-                let (old, new) = (text("old_content"), text("new_content"));
-                old.or(new)?;
-                self.diff(&Diff::between(old.unwrap_or_default(), new.unwrap_or_default()), theme);
+                let diff = match (text("old_content"), text("new_content")) {
+                    (None, None) => Diff::parse(text("diff")?)?,
+                    (old, new) => Diff::between(old.unwrap_or_default(), new.unwrap_or_default()),
+                };
+                let (added, removed) = diff.counts();
+                (self.remark, self.shape) = (changes::counts(added, removed), Shape::Bare);
+                diff.write(&mut self.body, &self.argument, diff_mode);
                 if let Some(failed) = metadata["edits_failed"].as_array().filter(|failed| !failed.is_empty()) {
-                    self.remark += &format!(", {} not applied", failed.len());
+                    self.remark.push(Span::styled(format!(" {} not applied", failed.len()), ink::WARNING));
                 }
             }
-            "write" => self.diff(&Diff::parse(text("diff")?)?, theme),
             "bash" => {
                 if let Some(job) = text("shell_id").filter(|job| !job.is_empty()) {
-                    self.remark = format!("job {}", shorten(job, 16));
+                    self.note(&format!("job {}", shorten(job, 16)));
                 }
                 let mut ending = result.content.lines().rev().take(3);
-                let exit_code = ending.find_map(|line| line.strip_prefix("Exit code ")?.parse().ok());
-                self.output(text("output").filter(|output| !output.is_empty())?, exit_code, theme);
+                self.exited(ending.find_map(|line| line.strip_prefix("Exit code ")?.parse().ok()).unwrap_or(0));
+                self.shape = Shape::EndOfOutput;
+                self.body.verbatim(&settled(text("output").filter(|output| !output.is_empty())?), ink::MUTED);
+            }
+            "job_output" => {
+                self.shape = Shape::EndOfOutput;
+                return None;
             }
             "view" => {
                 let content = text("content")?;
-                let first = input["offset"].as_u64().unwrap_or(0).min(u32::MAX.into()) + 1;
-                let digits = (first + content.lines().count() as u64 - 1).to_string().len();
-                for (number, line) in (first..).zip(content.lines()) {
-                    self.body.push(
-                        Span::styled(format!("{number:>digits$}  "), theme.muted),
-                        line,
-                        theme.muted,
-                        Wrap::Exact,
-                    );
-                }
+                let (first, count) =
+                    (input["offset"].as_u64().unwrap_or(0).min(u32::MAX.into()) + 1, content.lines().count());
+                let digits = (first + count as u64 - 1).to_string().len();
+                let gutter = |index: usize| Span::styled(format!("{:>digits$}  ", first + index as u64), ink::MUTED);
+                self.body.code(&self.argument, content, gutter);
+                self.note(&counted(count, "line"));
+            }
+            "grep" | "glob" | "ls" => {
+                let (key, noun) =
+                    if self.name == "grep" { ("number_of_matches", "match") } else { ("number_of_files", "path") };
+                self.note(&counted(metadata[key].as_u64()? as usize, noun));
+                self.shape = Shape::Output;
+                return None;
             }
             "todos" => {
-                for todo in serde_json::from_value::<Vec<Todo>>(input["todos"].clone()).ok()? {
-                    let (mark, style) = todo_mark(todo.status, theme);
+                let todos = serde_json::from_value::<Vec<Todo>>(input["todos"].clone()).ok()?;
+                let done = todos.iter().filter(|todo| todo.status == TodoStatus::Completed).count();
+                self.note(&format!("{done} of {} done", todos.len()));
+                self.shape = Shape::Bare;
+                for todo in todos {
+                    let (mark, style) = todo_mark(todo.status);
                     self.body.push(mark, &todo.content, style, Wrap::Words);
                 }
+            }
+            "question" => {
+                let Questions { questions, .. } = serde_json::from_value(input.clone()).ok()?;
+                self.note(&counted(questions.len(), "question"));
+                self.body.prose(result.content.trim_end(), ink::MUTED);
             }
             _ => return None,
         }
         Some(())
     }
 
-    fn diff(&mut self, diff: &Diff, theme: &Theme) {
-        self.remark = diff.counts();
-        diff.write(&mut self.body, theme);
+    /// How far its lines reach.
+    pub(super) fn reach(&self) -> usize {
+        if matches!(self.shape, Shape::Output | Shape::EndOfOutput) { self.body.widest() } else { 0 }
     }
 
-    fn output(&mut self, output: &str, exit_code: Option<i64>, theme: &Theme) {
-        if let Some(code) = exit_code.filter(|&code| code != 0) {
-            (self.failed, self.remark) = (true, format!("exit {code}"));
-        }
-        self.body.verbatim(without_colors(output).trim_end(), theme.muted);
-    }
-
-    pub(super) fn lines(
-        &self,
-        state: Option<CallState>,
-        expanded: bool,
-        width: usize,
-        theme: &Theme,
-    ) -> Vec<Line<'static>> {
+    /// `shift` is how far output is scrolled sideways.
+    pub(super) fn rows(&self, state: Option<CallState>, expanded: bool, shift: usize, width: usize) -> Vec<Row> {
+        let said = |text: &'static str, style| vec![Span::styled(text, style)];
         let (mark, style, remark) = match state {
-            Some(CallState::Waiting) => ("○ ", theme.muted, ""),
-            Some(CallState::Asking) => ("? ", theme.warning, "awaiting permission"),
-            Some(CallState::Running) => ("● ", theme.accent, "running"),
-            Some(CallState::Abandoned) => ("○ ", theme.muted, "no result"),
-            None if self.failed => ("✗ ", theme.bad, self.remark.as_str()),
-            None => ("✓ ", theme.good, self.remark.as_str()),
+            Some(CallState::Waiting) => ("○ ", ink::MUTED, Vec::new()),
+            Some(CallState::Asking) => ("? ", ink::WARNING, said(" awaiting permission", ink::WARNING)),
+            Some(CallState::Running) => ("● ", ink::ACCENT, said(" running", ink::MUTED)),
+            Some(CallState::Abandoned) => ("○ ", ink::MUTED, said(" no result", ink::MUTED)),
+            None if self.failed => ("✗ ", ink::BAD, self.remark.clone()),
+            None => ("✓ ", ink::GOOD, self.remark.clone()),
         };
-        let remark = if remark.is_empty() { String::new() } else { format!("  {remark}") };
-        let argument = shorten(&self.argument, width.saturating_sub(cells(&self.name) + 3 + remark.len()));
+        let taken = MARK_COLUMNS + cells(&self.name) + 2 + remark.iter().map(Span::width).sum::<usize>();
+        let argument = shorten(&self.argument, width.saturating_sub(taken));
         let is_cut = argument != self.argument;
-        let mut lines = vec![Line::from(vec![
-            Span::styled(mark, style),
-            Span::styled(format!("{} ", self.name), theme.strong),
-            Span::styled(argument, theme.text),
-            Span::styled(remark, theme.muted),
-        ])];
+        let mut head = Line::from(vec![Span::styled(mark, style), Span::styled(self.name.clone(), ink::CODE.bold())]);
+        head.extend((!argument.is_empty()).then(|| Span::raw(format!(" {argument}"))));
+        head.extend([Span::raw(" ")].into_iter().chain(remark));
+        let mut rows = vec![Row::from(head)];
         if expanded && is_cut {
-            lines.extend(hanging(Span::raw("  "), &self.argument, theme.text, width));
+            rows.extend(rows_of(hanging(Span::raw("  "), &self.argument, ink::TEXT, width)));
         }
-        let max_rows = if expanded { usize::MAX } else { COLLAPSED_ROWS };
-        let (mut body, hidden) = self.body.start(width.saturating_sub(cells(BODY_MARGIN)), max_rows);
+        rows.extend(
+            self.body_rows(expanded, shift, width.saturating_sub(MARK_COLUMNS)).map(|row| row.indented(MARK_COLUMNS)),
+        );
+        rows
+    }
+
+    fn body_rows(&self, expanded: bool, shift: usize, width: usize) -> impl Iterator<Item = Row> {
+        let is_bare = self.shape == Shape::Bare;
+        let room = if is_bare { width } else { width.saturating_sub(2) };
+        let hidden = self.body.len().saturating_sub(COLLAPSED_ROWS);
+        let (mut rows, hidden) = match self.shape {
+            _ if expanded => (self.body.rows(room), 0),
+            Shape::Text | Shape::Bare => self.body.start(room, COLLAPSED_ROWS),
+            Shape::Output => (self.body.unwrapped(0..COLLAPSED_ROWS, shift, room), hidden),
+            Shape::EndOfOutput => (self.body.unwrapped(hidden..usize::MAX, shift, room), hidden),
+        };
         if hidden > 0 {
-            let more = format!("… {hidden} more line{}", if hidden == 1 { "" } else { "s" });
-            body.push(Span::styled(more, theme.muted.italic()).into());
+            let (at, noun) =
+                if self.shape == Shape::EndOfOutput { (0, "earlier line") } else { (rows.len(), "more line") };
+            let indent = usize::from(is_bare);
+            rows.insert(
+                at,
+                Row::from(Span::styled(format!("… {} (click or space)", counted(hidden, noun)), ink::MUTED.italic()))
+                    .indented(indent),
+            );
         }
-        body.iter_mut().for_each(|line| line.spans.insert(0, Span::styled(BODY_MARGIN, theme.muted)));
-        lines.append(&mut body);
-        lines
+        rows.into_iter().map(move |row| if is_bare { row } else { row.indented(1).on(ink::PANEL, width) })
+    }
+
+    /// The call and all of its result, unwrapped.
+    pub(super) fn text(&self) -> String {
+        format!("{} {}\n{}", self.name, self.argument, self.body.text()).trim_end().to_owned()
     }
 }
 
@@ -185,10 +250,10 @@ fn main_argument(input: &Value, places: &Places) -> String {
 }
 
 /// The mark of a to-do, and the style of its text.
-pub(crate) fn todo_mark(status: TodoStatus, theme: &Theme) -> (Span<'static>, Style) {
+pub(crate) fn todo_mark(status: TodoStatus) -> (Span<'static>, Style) {
     match status {
-        TodoStatus::Pending => (Span::styled("○ ", theme.muted), theme.muted),
-        TodoStatus::InProgress => (Span::styled("◐ ", theme.accent), theme.text),
-        TodoStatus::Completed => (Span::styled("✓ ", theme.good), theme.muted),
+        TodoStatus::Pending => (Span::styled("○ ", ink::MUTED), ink::MUTED),
+        TodoStatus::InProgress => (Span::styled("◐ ", ink::ACCENT), ink::TEXT),
+        TodoStatus::Completed => (Span::styled("✓ ", ink::GOOD), ink::MUTED),
     }
 }

@@ -1,66 +1,82 @@
-//! Scrolling, selecting and drawing. A position is a row of an item, so no total height is needed.
+//! Scrolling, choosing an item, and drawing.
 
 use std::mem;
-use std::sync::Arc;
+use std::time::Duration;
 
-use crush_domain::message::Message;
+use crush_domain::preferences::{DiffMode, Scrollbar};
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
+use tokio::time::Instant;
 
 use super::Transcript;
-use super::item::Item;
+use super::walk::{Position, Walk};
 use crate::app::Turn;
+use crate::ink;
 use crate::keys::Scroll;
-use crate::text::{Places, draw_lines};
-use crate::theme::Theme;
+use crate::row::style_columns;
+use crate::syntax::Code;
+use crate::text::Places;
 
 pub(super) const MAX_WIDTH: u16 = 120;
+const SCROLLBAR_STAYS: Duration = Duration::from_secs(2);
 
 /// What the look of the items depends on, besides their messages.
 pub(crate) struct Scene<'a> {
-    pub theme: &'a Theme,
     pub places: &'a Places,
     pub turn: Option<&'a Turn>,
+    pub diff_mode: DiffMode,
+    pub scrollbar: Scrollbar,
     pub focused: bool,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Position {
-    item: usize,
-    row: usize,
+impl<'a> Scene<'a> {
+    pub(super) fn at_rest(places: &'a Places) -> Self {
+        Self { places, turn: None, diff_mode: DiffMode::Unified, scrollbar: Scrollbar::Never, focused: false }
+    }
 }
 
 #[derive(Default)]
 pub(super) struct View {
     /// The first row of the last frame.
-    top: Position,
-    height: usize,
+    pub top: Position,
+    /// Where its items stood.
+    pub area: Rect,
     /// Otherwise the view follows the bottom.
-    pinned: bool,
+    pub pinned: bool,
     /// Rows to move by. Moving needs a layout, so it waits for the next frame.
     pending: isize,
-    selected: usize,
+    pub selected: usize,
     reveal_selected: bool,
+    scrollbar_until: Option<Instant>,
 }
 
 impl Transcript {
     pub(crate) fn scroll(&mut self, scroll: Scroll) {
         let view = &mut self.view;
+        view.scrollbar_until = Some(Instant::now() + SCROLLBAR_STAYS);
         match scroll {
             Scroll::Top => (view.top, view.pinned, view.pending, view.selected) = (Position::default(), true, 0, 0),
-            Scroll::Bottom => (view.pinned, view.pending, view.selected) = (false, 0, usize::MAX),
-            _ => view.pending += scroll.rows(view.height),
+            Scroll::Bottom => self.follow(),
+            _ => view.pending += scroll.rows(view.area.height.into()),
         }
+    }
+
+    pub(crate) fn follow(&mut self) {
+        (self.view.pinned, self.view.pending, self.view.selected) = (false, 0, usize::MAX);
     }
 
     pub(crate) fn is_following(&self) -> bool {
         !self.view.pinned
     }
 
-    /// Selects the last item in view.
+    pub(crate) fn changes_at(&self) -> Option<Instant> {
+        self.view.scrollbar_until
+    }
+
+    /// Selects the last item in view that is more than the line that ends a turn.
     pub(crate) fn focus(&mut self) {
-        self.view.selected = usize::MAX;
+        self.view.selected = self.items.iter().rposition(|item| !item.is_remark()).unwrap_or(0);
     }
 
     pub(crate) fn select_by(&mut self, step: isize) {
@@ -70,101 +86,102 @@ impl Transcript {
     }
 
     pub(crate) fn toggle_selected(&mut self) {
-        self.select_by(0);
-        if let Some(item) = self.items.get_mut(self.view.selected) {
-            item.toggle();
+        if self.items.get_mut(self.view.selected).is_some_and(|item| item.toggle()) {
             // Following the bottom would push the item's start out of sight.
-            self.view.pinned = true;
+            (self.view.pinned, self.view.reveal_selected) = (true, true);
         }
     }
 
-    /// The first column of `area` is for the mark of the selected item.
-    pub(crate) fn draw(&mut self, frame: &mut Frame, area: Rect, scene: &Scene) {
-        if self.items.is_empty() || area.width < 3 || area.height == 0 {
+    pub(crate) fn shift_selected(&mut self, direction: isize) {
+        self.items.get_mut(self.view.selected).into_iter().for_each(|item| item.shift(direction));
+    }
+
+    /// The selected item as its author wrote it.
+    pub(crate) fn selected_text(&self, scene: &Scene) -> Option<String> {
+        Some(self.items.get(self.view.selected)?.source(&self.messages, scene))
+    }
+
+    /// The first column of `area` is for the mark of the selected item, and the last for the scrollbar.
+    pub(crate) fn draw(&mut self, frame: &mut Frame, area: Rect, scene: &Scene, uncolored: &mut Vec<Code>) {
+        let view = &mut self.view;
+        view.scrollbar_until.take_if(|until| *until <= Instant::now());
+        let text_area = Rect { x: area.x + 2, width: area.width.saturating_sub(4).min(MAX_WIDTH), ..area };
+        if mem::replace(&mut view.area, text_area).width != text_area.width {
+            self.pointer.forget();
+        }
+        if self.items.is_empty() || text_area.width < 3 || area.height == 0 {
             return;
         }
-        let text_area = Rect { x: area.x + 1, width: (area.width - 1).min(MAX_WIDTH), ..area };
-        let mut rows = Rows { items: &mut self.items, messages: &self.messages, width: text_area.width.into(), scene };
-        let view = &mut self.view;
-        view.height = area.height.into();
-        view.settle(&mut rows);
+        let mut walk = Walk { items: &mut self.items, messages: &self.messages, width: text_area.width.into(), scene };
+        view.settle(&mut walk);
+        let last = walk.forward(view.top, usize::from(area.height) - 1);
+        view.selected = view.selected.clamp(view.top.item, last.item.min(walk.items.len() - 1));
 
-        let last_row = rows.forward(view.top, view.height - 1);
-        view.selected = view.selected.clamp(view.top.item, last_row.item.min(rows.items.len() - 1));
-        let (mut y, mut skip) = (area.y, view.top.row);
-        for index in view.top.item..rows.items.len() {
-            if y >= area.bottom() {
-                break;
-            }
-            let lines = rows.items[index].lines(rows.messages, rows.width, scene);
-            let lines = &lines[mem::take(&mut skip).min(lines.len())..];
-            let height = lines.len().min((area.bottom() - y).into()) as u16;
-            draw_lines(frame, Rect { y, height, ..text_area }, lines);
-            if scene.focused && index == view.selected {
-                for row in (Rect { y, height, width: 1, ..area }).rows() {
-                    frame.render_widget(Span::styled("▎", scene.theme.code), row);
+        let mut at = view.top;
+        for row in text_area.rows() {
+            let Some(indent) = walk.items.get(at.item).map(|item| item.indent() as u16) else { break };
+            if let Some(content) = walk.rows(at.item).get(at.row) {
+                content.draw(
+                    frame.buffer_mut(),
+                    Rect { x: row.x + indent, width: row.width - indent, ..row },
+                    uncolored,
+                );
+                if scene.focused && at.item == view.selected {
+                    frame.render_widget(Span::styled("▎", ink::CODE), Rect { x: area.x, width: 1, ..row });
                 }
             }
-            y += height + 1;
+            let found = self.search.iter().flat_map(|search| search.marks(at, &walk.text(at))).collect::<Vec<_>>();
+            for (columns, style) in found.into_iter().chain(self.pointer.mark(at, &mut walk)) {
+                style_columns(frame.buffer_mut(), row, columns, style);
+            }
+            at = walk.forward(at, 1);
         }
+        let is_wanted = match scene.scrollbar {
+            Scrollbar::Default => view.scrollbar_until.is_some(),
+            choice => choice == Scrollbar::Always,
+        };
+        if is_wanted && (view.top != Position::default() || at < walk.end()) {
+            draw_scrollbar(frame, Rect { x: area.right() - 1, width: 1, ..area }, [view.top, at], &mut walk);
+        }
+    }
+}
+
+/// Every item counts the same, since the heights of those out of view are not known.
+fn draw_scrollbar(frame: &mut Frame, track: Rect, shown: [Position; 2], walk: &mut Walk) {
+    let [start, end] = shown.map(|at| {
+        let items_before = at.item as f64 + at.row as f64 / walk.height(at.item) as f64;
+        items_before / walk.items.len() as f64 * f64::from(track.height)
+    });
+    let start = (start as usize).min(usize::from(track.height) - 1);
+    let thumb = start..(end.ceil() as usize).max(start + 1);
+    for (index, row) in track.rows().enumerate() {
+        let (bar, style) = if thumb.contains(&index) { ("┃", ink::MUTED) } else { ("│", ink::SUBTLE) };
+        frame.render_widget(Span::styled(bar, style), row);
     }
 }
 
 impl View {
     /// Works out the top row from all that was asked for since the last frame.
-    fn settle(&mut self, rows: &mut Rows) {
-        let end = Position { item: rows.items.len(), row: 0 };
+    fn settle(&mut self, walk: &mut Walk) {
+        let (end, height) = (walk.end(), usize::from(self.area.height));
         if self.pinned && self.top.item < end.item {
-            self.top.row = self.top.row.min(rows.height(self.top.item) - 1);
+            self.top.row = self.top.row.min(walk.height(self.top.item) - 1);
         } else {
-            self.top = rows.back(end, self.height);
+            self.top = walk.back(end, height);
         }
         let (before, moves) = (self.top, mem::take(&mut self.pending));
         let distance = moves.unsigned_abs();
-        self.top = if moves < 0 { rows.back(self.top, distance) } else { rows.forward(self.top, distance) };
+        self.top = if moves < 0 { walk.back(self.top, distance) } else { walk.forward(self.top, distance) };
         if mem::take(&mut self.reveal_selected) && self.selected < end.item {
             let after = Position { item: self.selected + 1, row: 0 };
-            self.top = self.top.max(rows.back(after, self.height)).min(Position { item: self.selected, row: 0 });
+            self.top = self.top.max(walk.back(after, height)).min(Position { item: self.selected, row: 0 });
         }
         if self.pinned || self.top != before {
-            self.pinned = rows.forward(self.top, self.height) < end;
+            self.pinned = walk.forward(self.top, height) < end;
             if !self.pinned {
-                self.top = rows.back(end, self.height);
+                self.top = walk.back(end, height);
             }
         }
-    }
-}
-
-/// Walks the rows of the items, laying out only those that it passes.
-struct Rows<'a> {
-    items: &'a mut [Item],
-    messages: &'a [Arc<Message>],
-    width: usize,
-    scene: &'a Scene<'a>,
-}
-
-impl Rows<'_> {
-    /// With the blank row that follows each item.
-    fn height(&mut self, item: usize) -> usize {
-        self.items[item].lines(self.messages, self.width, self.scene).len() + 1
-    }
-
-    fn back(&mut self, mut at: Position, mut distance: usize) -> Position {
-        while distance > at.row && at.item > 0 {
-            distance -= at.row;
-            at = Position { item: at.item - 1, row: self.height(at.item - 1) };
-        }
-        Position { row: at.row.saturating_sub(distance), ..at }
-    }
-
-    /// Stops just past the last item.
-    fn forward(&mut self, mut at: Position, distance: usize) -> Position {
-        at.row += distance;
-        while at.item < self.items.len() {
-            let Some(row) = at.row.checked_sub(self.height(at.item)) else { return at };
-            at = Position { item: at.item + 1, row };
-        }
-        Position { row: 0, ..at }
     }
 }
 
@@ -174,18 +191,18 @@ mod tests {
     use ratatui::backend::TestBackend;
 
     use super::*;
-    use crate::Options;
     use crate::tests::samples::reply;
 
     #[test]
     fn only_items_in_view_are_laid_out() {
         let mut transcript = Transcript::new((0..5000).map(|n| reply(&n.to_string(), "text", &[]).into()).collect());
-        let (theme, places) = (Theme::new(&Options::default()), Places::default());
-        let scene = Scene { theme: &theme, places: &places, turn: None, focused: false };
+        let places = Places::default();
         let mut terminal = Terminal::new(TestBackend::new(40, 20)).unwrap();
         for (scroll, laid_out) in [(Scroll::Bottom, 10), (Scroll::Top, 21)] {
             transcript.scroll(scroll);
-            terminal.draw(|frame| transcript.draw(frame, frame.area(), &scene)).unwrap();
+            terminal
+                .draw(|frame| transcript.draw(frame, frame.area(), &Scene::at_rest(&places), &mut Vec::new()))
+                .unwrap();
             assert_eq!(transcript.items.iter().filter(|item| item.is_laid_out()).count(), laid_out);
         }
     }

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use crush_domain::failure::Failure;
 use crush_domain::settings::Environment;
 use crush_domain::text::printable;
-use crush_tui::Options;
+use crush_tui::{Colors, Options};
 use serde_json::Value;
 use tokio::io::AsyncWriteExt;
 use unicode_width::UnicodeWidthStr;
@@ -31,12 +31,11 @@ pub(super) fn is_terminal() -> bool {
 }
 
 pub(crate) fn appearance(env: &Environment) -> Options {
-    Options {
-        home: env.path("HOME"),
-        true_color: matches!(env.get("COLORTERM"), Some("truecolor" | "24bit")),
-        no_color: !is_terminal() || env.path("NO_COLOR").is_some(),
-        ..Options::default()
+    let mut options = Options::from_env(env);
+    if !is_terminal() {
+        options.colors = Colors::None;
     }
+    options
 }
 
 /// Writes `bytes` as they are, and says whether anyone still reads. A full pipe does not hold up signals.

@@ -23,10 +23,15 @@ impl Agent {
         match self.ask_with_history(&mut bound, &blank, &mut used).await {
             Ok((reply, usage)) => {
                 let guess = || Usage { input: used, output: window::message_tokens(&reply), ..Usage::default() };
-                let counted = usage.filter(|usage| usage.prompt_tokens() > 0).unwrap_or_else(guess);
+                let reported = usage.filter(|usage| usage.prompt_tokens() > 0);
+                let counted = reported.unwrap_or_else(guess);
                 turn.replied(&reply, bound.window().is_full(counted.prompt_tokens()));
                 let tokens = Change::Tokens { prompt: counted.prompt_tokens(), completion: counted.output };
-                self.live.commit(vec![Change::Message(Arc::new(reply)), tokens, cost(&bound, usage)]).await
+                self.live.commit(vec![Change::Message(Arc::new(reply)), tokens, cost(&bound, usage)]).await?;
+                if reported.is_none() {
+                    self.live.emit(SessionEvent::TokensEstimated);
+                }
+                Ok(())
             }
             Err(Halt::Failed(error)) if error.kind == ErrorKind::ContextOverflow => {
                 let failure = errors::explain(&error, &bound);

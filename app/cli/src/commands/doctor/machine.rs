@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use crush_domain::failure::Failure;
 use crush_domain::integration::{Integrations, Transport};
 use crush_domain::settings::{Environment, Settings};
+use crush_tui::Colors;
 use rustix::fs::{Access, access};
 
 use super::Finding;
@@ -97,11 +98,11 @@ pub(super) fn terminal(env: &Environment) -> Finding {
         let fix = "choose a UTF-8 locale, such as C.UTF-8";
         return Finding::warning(format!("the locale is {locale}, and the interface writes UTF-8"), fix);
     }
-    let options = output::appearance(env);
-    let colours = match (options.no_color, options.true_color) {
-        (true, _) => "no colour",
-        (_, true) => "true colour",
-        _ => "256 colours",
+    let colours = match output::appearance(env).colors {
+        Colors::None => "no colour",
+        Colors::Basic => "16 colours",
+        Colors::Indexed => "256 colours",
+        Colors::True => "true colour",
     };
     Finding::Fine(format!("{kind}, {columns} by {rows}, {colours}"))
 }

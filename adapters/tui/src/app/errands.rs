@@ -1,0 +1,142 @@
+//! What the keys and the palette ask of the interface as a whole.
+
+use crush_domain::permission::Mode;
+use crush_domain::preferences::Preference;
+use crush_ports::protocol::{Command, Query};
+
+use super::{App, Focus, Task};
+use crate::dialog::{Help, Palette, Queue, Quit, Sessions, Yolo};
+use crate::keys::{Action, Binding, Errand, bindings};
+
+impl App {
+    /// Why `errand` cannot be done now.
+    fn obstacle(&self, errand: Errand) -> Option<&'static str> {
+        let (chat, model) = (self.chat.as_ref(), self.model().map(|view| &view.model));
+        let reasons =
+            |with_levels| model.is_some_and(|it| it.can_reason && it.reasoning_levels.is_empty() != with_levels);
+        let has_queue = chat.is_some_and(|chat| !chat.queue.is_empty());
+        let (applies, otherwise) = match errand {
+            Errand::Summarize | Errand::Search => (chat.is_some(), "There is no session yet."),
+            Errand::Thinking => (reasons(false), "This model has no thinking to turn on or off."),
+            Errand::Effort => (reasons(true), "This model has no levels of effort."),
+            Errand::Sidebar => (chat.is_some() && self.has_room_for_sidebar(), "There is no sidebar here."),
+            Errand::PickImage => (self.takes_images(), "This model does not take images."),
+            Errand::ExternalEditor => (self.desktop.editor.is_some(), "Set EDITOR to write in an editor of your own."),
+            Errand::Pills => {
+                (has_queue || chat.is_some_and(|chat| chat.has_todos()), "There are no to-dos, and nothing is queued.")
+            }
+            Errand::Queue => (has_queue, "Nothing is queued."),
+            _ => return None,
+        };
+        (!applies).then_some(otherwise)
+    }
+
+    pub(super) fn perform(&mut self, errand: Errand) {
+        self.banner = None;
+        if let Some(obstacle) = self.obstacle(errand) {
+            return self.info(obstacle);
+        }
+        // A turn that is left behind, or left unwatched, could ask for a permission that nobody sees.
+        let needs_rest =
+            [Errand::NewSession, Errand::Summarize, Errand::Initialize, Errand::ExternalEditor, Errand::Suspend];
+        if needs_rest.contains(&errand) && !self.is_idle() {
+            return;
+        }
+        let (mode, queue) = (self.mode(), self.chat.as_ref().map(|chat| chat.queue.clone()).unwrap_or_default());
+        match errand {
+            Errand::Quit if self.turn().is_some() => self.ask_to_quit(),
+            Errand::Quit => self.has_quit = true,
+            Errand::Palette => self.open_palette(),
+            Errand::Help => self.dialogs.open(Help::new(self.keys.clone())),
+            Errand::NewSession => self.show_chat(None),
+            Errand::Sessions => {
+                self.dialogs.open(Sessions::new(self.session_id()));
+                self.ask(Query::Sessions);
+            }
+            Errand::Models => self.open_models(),
+            Errand::Summarize => {
+                self.session_id().into_iter().for_each(|session| self.send(Command::Summarize { session }))
+            }
+            Errand::Thinking => self.toggle_thinking(),
+            Errand::Effort => self.pick_effort(),
+            Errand::Jobs => self.open_jobs(),
+            Errand::Initialize => self.initialize(),
+            Errand::Cancel => self.press_cancel(),
+            Errand::Yolo if mode.yolo => self.set_mode(Mode { yolo: false, ..mode }),
+            Errand::Yolo => self.dialogs.open(Yolo::new()),
+            Errand::NextMode => self.set_mode(Mode { yolo: false, accept_edits: !mode.accept_edits && !mode.yolo }),
+            Errand::Suspend => self.tasks.push_back(Task::Suspend),
+            Errand::SwitchFocus if self.focus == Focus::Editor && self.chat.is_some() => {
+                self.set_focus(Focus::Transcript);
+                self.chat.iter_mut().for_each(|chat| chat.transcript.focus());
+            }
+            Errand::SwitchFocus => self.set_focus(Focus::Editor),
+            Errand::FocusSidebar if self.sidebar.overflows() => self.set_focus(Focus::Sidebar),
+            Errand::FocusSidebar => {}
+            Errand::FocusTranscript => self.set_focus(Focus::Transcript),
+            Errand::Sidebar => self.prefer(Preference::Compact(!self.preferences.compact)),
+            Errand::Details => self.shows_details = !self.shows_details && self.chat.is_some() && self.is_compact(),
+            Errand::Pills => self.pills.toggle(),
+            Errand::SwitchPill => self.pills.switch(),
+            Errand::Queue => self.dialogs.open(Queue::new(&queue)),
+            Errand::EditQueued => {
+                queue.into_iter().next_back().into_iter().for_each(|queued| self.withdraw(queued, true))
+            }
+            Errand::ClearQueue => queue.into_iter().rev().for_each(|queued| self.withdraw(queued, true)),
+            Errand::Search => {
+                self.shows_details = false;
+                self.chat.iter_mut().for_each(|chat| chat.transcript.start_search());
+            }
+            Errand::SearchHistory => self.search_history(),
+            Errand::PickImage => self.pick_image(),
+            Errand::Paste => self.paste_clipboard(),
+            Errand::ExternalEditor => self.edit_externally(),
+            Errand::Theme => self.pick_theme(),
+            Errand::Background => self.prefer(Preference::Transparent(!self.preferences.transparent)),
+            Errand::Notifications => self.pick_notification_style(),
+        }
+    }
+
+    fn open_palette(&mut self) {
+        let offer = |binding: &Binding| {
+            let (Action::Run(errand), Some((label, aliases))) = (binding.action, binding.palette) else { return None };
+            let switch = |is_on| format!("{} {label}", if is_on { "Disable" } else { "Enable" });
+            let label = match errand {
+                _ if self.obstacle(errand).is_some() => return None,
+                Errand::Thinking => switch(self.model()?.reasoning.think),
+                Errand::Background => switch(!self.preferences.transparent),
+                Errand::Pills => {
+                    let chat = self.chat.as_ref()?;
+                    let both = [chat.has_todos().then_some("To-Dos"), (!chat.queue.is_empty()).then_some("Queue")];
+                    format!("{label} {}", both.into_iter().flatten().collect::<Vec<_>>().join("/"))
+                }
+                _ => label.to_owned(),
+            };
+            Some((errand, label, aliases))
+        };
+        self.dialogs.open(Palette::new(bindings().filter_map(offer).collect(), self.keys.clone()));
+        self.ask(Query::Commands);
+    }
+
+    pub(super) fn ask_to_quit(&mut self) {
+        self.has_quit |= self.dialogs.top_is::<Quit>();
+        self.dialogs.open(Quit::new(self.turn().is_some(), self.keys.key_for(Errand::Quit)));
+    }
+
+    fn press_cancel(&mut self) {
+        if let Some(chat) = &mut self.chat
+            && chat.turn.as_mut().is_some_and(|turn| turn.press_cancel())
+        {
+            let session = chat.session.id.clone();
+            self.send(Command::Cancel { session });
+        }
+    }
+
+    pub(crate) fn set_mode(&mut self, mode: Mode) {
+        self.send(Command::SetMode { mode });
+    }
+
+    pub(super) fn prefer(&mut self, preference: Preference) {
+        self.send(Command::SetPreference { preference });
+    }
+}

@@ -1,0 +1,64 @@
+//! The files that a session's tools have changed.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crush_domain::message::{Message, Role, ToolResult};
+use ratatui::text::{Line, Span};
+use serde::Deserialize;
+
+use crate::ink;
+use crate::text::{Places, cells, shorten, shorten_start};
+
+/// Read from a call's input and from its result, neither of which holds all of it.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct ChangedFile {
+    file_path: String,
+    additions: usize,
+    removals: usize,
+}
+
+pub(crate) fn is_change(result: &ToolResult) -> bool {
+    !result.is_error && matches!(result.name.as_str(), "edit" | "multiedit" | "write")
+}
+
+/// One for each change. This reads through whole files, and so is for another thread.
+pub(crate) fn of(messages: &[Arc<Message>], places: &Places) -> Vec<ChangedFile> {
+    let (mut reply, mut changes) = (None, Vec::new());
+    for message in messages {
+        reply = Some(message).filter(|message| message.role == Role::Assistant).or(reply);
+        changes.extend(message.tool_results().filter(|result| is_change(result)).filter_map(|result| {
+            let call = reply?.tool_calls().find(|call| call.id == result.call_id)?;
+            let [input, counts] = [&call.input, &result.metadata].map(|json| serde_json::from_str::<ChangedFile>(json));
+            let path = input.ok()?.file_path;
+            Some(ChangedFile { file_path: places.show(Path::new(path.trim_start_matches("./"))), ..counts.ok()? })
+        }));
+    }
+    changes
+}
+
+/// Keeps one entry for each file, the latest first.
+pub(crate) fn add(files: &mut Vec<ChangedFile>, changes: Vec<ChangedFile>) {
+    for mut change in changes {
+        if let Some(known) = files.iter().position(|file| file.file_path == change.file_path) {
+            let earlier = files.remove(known);
+            change.additions = change.additions.saturating_add(earlier.additions);
+            change.removals = change.removals.saturating_add(earlier.removals);
+        }
+        files.insert(0, change);
+    }
+}
+
+/// The lines added and removed, each after a space.
+pub(crate) fn counts(added: usize, removed: usize) -> Vec<Span<'static>> {
+    let both = [('+', added, ink::GOOD), ('-', removed, ink::BAD)].into_iter().filter(|side| side.1 > 0);
+    both.map(|(sign, count, style)| Span::styled(format!(" {sign}{count}"), style)).collect()
+}
+
+pub(super) fn line(file: &ChangedFile, width: usize) -> Line<'static> {
+    let counts = counts(file.additions, file.removals);
+    let room = width.saturating_sub(counts.iter().map(Span::width).sum());
+    let path = shorten_start(&shorten(&file.file_path, 4096), room);
+    [Span::raw(format!("{path}{}", " ".repeat(room - cells(&path))))].into_iter().chain(counts).collect()
+}

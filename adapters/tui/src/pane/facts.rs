@@ -1,0 +1,125 @@
+//! What the landing screen, the sidebar and the details all tell, as rows of any width.
+
+use crush_ports::protocol::{ModelView, ServerView, WorkspaceView};
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::changes;
+use crate::app::Chat;
+use crate::ink;
+use crate::text::{Places, amount, cells, shorten, shorten_start};
+
+const NEARLY_FULL_PERCENT: u64 = 80;
+const COLUMN_WIDTHS: (usize, usize) = (20, 30);
+const COLUMN_GAP: usize = 2;
+
+type Lines = Vec<Line<'static>>;
+
+pub(crate) struct Facts<'a> {
+    pub workspace: &'a WorkspaceView,
+    pub model: Option<&'a ModelView>,
+    pub chat: Option<&'a Chat>,
+    pub places: &'a Places,
+}
+
+impl Facts<'_> {
+    pub(super) fn folder(&self, width: usize) -> Line<'static> {
+        Line::styled(shorten_start(&shorten(&self.places.show(&self.workspace.cwd), 4096), width), ink::MUTED)
+    }
+
+    pub(super) fn model(&self, width: usize) -> Lines {
+        let Some(ModelView { model, provider_name, reasoning, .. }) = self.model else { return Vec::new() };
+        let reasoning = match &reasoning.effort {
+            _ if !model.can_reason => String::new(),
+            Some(effort) if !model.reasoning_levels.is_empty() => format!(" · {effort} effort"),
+            _ => format!(" · thinking {}", if reasoning.think { "on" } else { "off" }),
+        };
+        let room = width.saturating_sub(2);
+        let name = Span::styled(shorten(model.display_name(), room), ink::STRONG);
+        let origin = Line::styled(format!("  {}", shorten(&format!("{provider_name}{reasoning}"), room)), ink::MUTED);
+        vec![Line::from(vec![Span::styled("◆ ", ink::ACCENT), name]), origin]
+    }
+
+    /// How full the context window is, in percent, as text, and how much that should stand out.
+    pub(super) fn context(&self) -> Option<(u64, String, Style)> {
+        let chat = self.chat?;
+        let percent =
+            chat.session.context_tokens().saturating_mul(100).checked_div(self.model?.model.context_window)?;
+        let style = if percent > NEARLY_FULL_PERCENT { ink::WARNING } else { ink::MUTED };
+        Some((percent, format!("{}{percent}%", if chat.is_estimated { "~" } else { "" }), style))
+    }
+
+    pub(super) fn cost(&self) -> String {
+        format!("${:.2}", self.chat.map_or(0.0, |chat| chat.session.cost))
+    }
+
+    pub(super) fn usage(&self, width: usize) -> Lines {
+        let tokens = amount(self.chat.map_or(0, |chat| chat.session.context_tokens()));
+        let Some((percent, share, style)) = self.context() else {
+            return vec![Line::styled(format!("  {tokens} tokens · {}", self.cost()), ink::MUTED)];
+        };
+        let length = width.saturating_sub(2);
+        let full = (percent.min(100) as usize * length).div_ceil(100);
+        let cell =
+            |at| if at < full { Span::styled("━", ink::blend(at, length)) } else { Span::styled("─", ink::SUBTLE) };
+        let window = amount(self.model.map_or(0, |view| view.model.context_window));
+        let figures =
+            [(format!("  {share}"), style), (format!(" · {tokens} of {window} · {}", self.cost()), ink::MUTED)];
+        vec![
+            [Span::raw("  ")].into_iter().chain((0..length).map(cell)).collect(),
+            figures.into_iter().map(|(text, style)| Span::styled(text, style)).collect(),
+        ]
+    }
+
+    /// The lists, each under its heading and in at most `rows` rows besides.
+    pub(super) fn lists(&self, width: usize, rows: usize) -> Vec<Lines> {
+        let entry = |name: &str, is_on: bool| {
+            let (mark, styles) = if is_on { ("● ", [ink::GOOD, ink::TEXT]) } else { ("○ ", [ink::MUTED; 2]) };
+            Line::from(vec![
+                Span::styled(mark, styles[0]),
+                Span::styled(shorten(name, width.saturating_sub(2)), styles[1]),
+            ])
+        };
+        let servers = |heading, all: &[ServerView]| {
+            list(heading, all.iter().map(|server| entry(&server.name, !server.disabled)), width, rows)
+        };
+        let changed = self
+            .chat
+            .map(|chat| list("Changed files", chat.changes.iter().map(|file| changes::line(file, width)), width, rows));
+        let WorkspaceView { language_servers, mcp_servers, skills, .. } = self.workspace;
+        let skills = list("Skills", skills.iter().map(|name| entry(name, true)), width, rows);
+        changed.into_iter().chain([servers("LSP", language_servers), servers("MCP", mcp_servers), skills]).collect()
+    }
+
+    /// The lists side by side, in as many bands as it takes.
+    pub(super) fn columns(&self, width: usize, height: usize) -> Lines {
+        let count = self.lists(0, 0).len();
+        let bands = count.div_ceil(((width + COLUMN_GAP) / (COLUMN_WIDTHS.0 + COLUMN_GAP)).max(1));
+        let across = count.div_ceil(bands);
+        let column = ((width + COLUMN_GAP) / across).saturating_sub(COLUMN_GAP).min(COLUMN_WIDTHS.1);
+        let mut lines = Vec::new();
+        for band in self.lists(column, ((height + 1) / bands).saturating_sub(2)).chunks(across) {
+            lines.extend((!lines.is_empty()).then(Line::default));
+            for row in 0..band.iter().map(Vec::len).max().unwrap_or(0) {
+                let cell = |list: &Lines| {
+                    let line = list.get(row).cloned().unwrap_or_default();
+                    let gap = Span::raw(" ".repeat((column + COLUMN_GAP).saturating_sub(line.width())));
+                    line.spans.into_iter().chain([gap])
+                };
+                lines.push(band.iter().flat_map(cell).collect());
+            }
+        }
+        lines
+    }
+}
+
+fn list(heading: &str, entries: impl ExactSizeIterator<Item = Line<'static>>, width: usize, rows: usize) -> Lines {
+    let rule = Span::styled("─".repeat(width.saturating_sub(cells(heading) + 1)), ink::SUBTLE);
+    let mut lines = vec![Line::from(vec![Span::styled(format!("{heading} "), ink::MUTED.bold()), rule])];
+    let (count, aside) = (entries.len(), |text: String| Line::from(Span::styled(text, ink::MUTED)));
+    let shown = if count > rows { rows.saturating_sub(1) } else { count };
+    lines.extend(entries.take(shown));
+    lines.extend((count == 0).then(|| aside("None".into())));
+    lines.extend((shown < count).then(|| aside(format!("… {} more", count - shown))));
+    lines
+}

@@ -1,0 +1,108 @@
+//! A row of the screen: its text, and the colours that are laid over it.
+
+use std::fmt;
+use std::ops::Range;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::Widget;
+
+use crate::syntax::Code;
+use crate::text::cells;
+
+#[derive(Clone, Default)]
+pub(crate) struct Row {
+    line: Line<'static>,
+    /// Over these columns, in order.
+    washes: Vec<(Range<usize>, Wash)>,
+    pub piece: Option<Piece>,
+}
+
+/// Marks a row as showing a line of code or output, or a part of one, so that a copy can give back the line.
+#[derive(Clone, Copy)]
+pub(crate) struct Piece {
+    /// What stands before this is a gutter.
+    pub column: usize,
+    pub continues: bool,
+}
+
+#[derive(Clone)]
+pub(crate) enum Wash {
+    Style(Style),
+    /// The columns show a line of code from its cell `from` on.
+    Syntax {
+        code: Code,
+        line: usize,
+        from: usize,
+    },
+}
+
+impl<T: Into<Line<'static>>> From<T> for Row {
+    fn from(line: T) -> Self {
+        Self { line: line.into(), washes: Vec::new(), piece: None }
+    }
+}
+
+impl fmt::Display for Row {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.line.fmt(f)
+    }
+}
+
+impl Row {
+    pub(crate) fn width(&self) -> usize {
+        self.line.spans.iter().map(|span| cells(&span.content)).sum()
+    }
+
+    pub(crate) fn wash(&mut self, columns: Range<usize>, wash: Wash) {
+        self.washes.push((columns, wash));
+    }
+
+    /// Puts `style` under the first `width` columns.
+    pub(crate) fn on(mut self, style: Style, width: usize) -> Self {
+        self.washes.insert(0, (0..width, Wash::Style(style)));
+        self
+    }
+
+    /// This row, and then `rest` from `column` on.
+    pub(crate) fn then(mut self, column: usize, rest: Self) -> Self {
+        let moved = rest.piece.map(|piece| Piece { column: piece.column + column, ..piece });
+        self.piece = moved.filter(|_| self.piece.is_none());
+        let gap = column.saturating_sub(self.width());
+        self.line.extend((gap > 0).then(|| Span::raw(" ".repeat(gap))));
+        self.line
+            .extend(rest.line.spans.into_iter().map(|span| Span { style: rest.line.style.patch(span.style), ..span }));
+        self.washes.extend(rest.washes.into_iter().map(|(at, wash)| (at.start + column..at.end + column, wash)));
+        self
+    }
+
+    pub(crate) fn indented(self, columns: usize) -> Self {
+        Self::default().then(columns, self)
+    }
+
+    /// Code that has no colours yet is added to `wanted`.
+    pub(crate) fn draw(&self, buffer: &mut Buffer, area: Rect, wanted: &mut Vec<Code>) {
+        (&self.line).render(area, buffer);
+        for (columns, wash) in &self.washes {
+            match wash {
+                Wash::Style(style) => style_columns(buffer, area, columns.clone(), *style),
+                Wash::Syntax { code, line, from } => code.tint(*line, wanted, |cells, role| {
+                    let column = |cell: usize| (cell.saturating_sub(*from) + columns.start).min(columns.end);
+                    style_columns(buffer, area, column(cells.start)..column(cells.end), Style::new().fg(role.color()));
+                }),
+            }
+        }
+    }
+}
+
+/// Styles some columns of a one-row `area`.
+pub(crate) fn style_columns(buffer: &mut Buffer, area: Rect, columns: Range<usize>, style: Style) {
+    let [start, end] = [columns.start, columns.end].map(|column| column.min(area.width.into()) as u16);
+    buffer.set_style(Rect { x: area.x + start, width: end.saturating_sub(start), ..area }, style);
+}
+
+pub(crate) fn rows_of(lines: Vec<Line<'static>>) -> Vec<Row> {
+    lines.into_iter().map(Row::from).collect()
+}
