@@ -95,7 +95,8 @@ fn the_domain_and_the_engine_do_no_io() {
 #[test]
 fn every_test_file_is_part_of_the_suite() {
     let tests = root().join("tests");
-    for file in sources(&tests).into_iter().filter(|file| *file != tests.join("main.rs")) {
+    let roots = ["main.rs", "bench_interface.rs"].map(|name| tests.join(name));
+    for file in sources(&tests).into_iter().filter(|file| !roots.contains(file)) {
         let module = if file.ends_with("mod.rs") { file.parent().unwrap().to_owned() } else { file.with_extension("") };
         let parent = module.with_file_name(if module.parent() == Some(&tests) { "main.rs" } else { "mod.rs" });
         let declaration = format!("mod {};", module.file_name().unwrap().display());

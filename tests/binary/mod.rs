@@ -12,10 +12,8 @@ mod sessions;
 mod skills;
 mod stats;
 mod tui;
+mod tui_desktop;
 mod tui_managing;
-mod tui_composing;
-mod tui_reading;
-mod tui_frame;
 
 use rustix::process::{Pid, Signal};
 use serde_json::json;

@@ -154,7 +154,7 @@ fn exit_never_waits_for_a_title() {
     let machine = Machine::new(vec![bash("sleep 0.2"), Reply::text("Hi.")]);
     machine.model.set_side_reply(Reply::hang());
     machine.crush(&["run", "a  slow\ntitle"]).exits(0);
-    Terminal::start(&machine, &["--continue"]).shows("◆ a slow title");
+    Terminal::start(&machine, &["--continue"]).shows("crush  a slow title");
 }
 
 #[test]

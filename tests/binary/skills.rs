@@ -151,10 +151,10 @@ fn the_palette_sends_a_command_and_attaches_a_skill() {
     machine.write("../home/.config/crush/commands/deja.md", "---\ndescription: Look back\n---\nRecall $ARGUMENTS");
     skill(&machine, "../home/.agents/skills/ship", "description: Ship\nuser-invocable: true", "Tag the release");
     let mut terminal = Terminal::start(&machine, &[]);
-    terminal.shows("folder").press("/user:deja").shows("Look back").press("\r").shows("ARGUMENTS");
+    terminal.shows("◆ one").press("/user:deja").shows("Look back").press("\r").shows("ARGUMENTS");
     terminal.send("the flaky test").shows("Found it.");
     assert_eq!(last_prompt(&machine), "Recall the flaky test");
-    terminal.press(CTRL_P).shows("Commands").send("user:ship").shows("≡ ship").send("today").shows("Shipped.");
+    terminal.press(CTRL_P).shows("Commands").send("user:ship").shows("ship ×").send("today").shows("Shipped.");
     assert!(machine.last_sent().contains("Tag the release"));
 }
 
@@ -176,7 +176,7 @@ fn initialisation_is_not_offered_after_a_no_or_where_it_has_no_use() {
     let is_offered = |machine: &Machine| {
         let mut terminal = Terminal::start_unasked(machine, &[]);
         // An offer would take the first key as its answer.
-        !terminal.shows("folder").press_after_a_pause("next one").shows("ext one").text().contains("❯ next one")
+        !terminal.shows("◆ one").press_after_a_pause("next one").shows("ext one").text().contains("❯ next one")
     };
     let machine = Machine::new(Vec::new());
     assert!(!is_offered(&machine), "it is empty");

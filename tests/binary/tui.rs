@@ -35,7 +35,8 @@ fn cancelling_stops_the_command_and_hands_back_the_queue() {
     let mut terminal = Terminal::start(&machine, &["--yolo"]);
     terminal.send("wait");
     assert!(eventually(|| machine.read("pid").ends_with('\n')));
-    terminal.send("never mind").press_after_a_pause(ESC).press_after_a_pause(ESC).shows("Cancelled");
+    terminal.send("never mind").shows("Queue 1").press(ESC).shows("❯ never mind");
+    terminal.press(ESC).shows("again").press(ESC).shows("Cancelled");
     assert!(!is_running(&machine.project.join("pid")));
     terminal.press_after_a_pause("\r").shows("Moving on.");
     assert_eq!(machine.last_sent().matches("never mind").count(), 1);
@@ -69,4 +70,44 @@ fn a_signal_restores_the_terminal_and_keeps_the_partial_reply() {
     signal(terminal.pid(), Signal::TERM);
     terminal.exits(143);
     Terminal::start(&machine, &["--continue"]).shows("So far ␛]0;owned");
+}
+
+#[test]
+fn a_denied_command_does_not_run_and_the_model_hears_why() {
+    let machine = Machine::new(vec![bash("touch one"), bash("touch two")]);
+    let mut terminal = Terminal::start(&machine, &[]);
+    terminal.send("go").shows("Allow bash?").press_after_a_pause("m").shows("what to do instead").send("name it two");
+    terminal.shows("$ touch two").press_after_a_pause("d").shows("Denied.");
+    assert!(machine.results()[0].contains("name it two"));
+    assert!(["one", "two"].iter().all(|name| !machine.project.join(name).exists()));
+}
+
+#[test]
+fn accepting_edits_lets_a_change_through_but_not_a_command() {
+    let machine = broken_project();
+    let mut terminal = Terminal::start(&machine, &[]);
+    terminal.shows("one").press("\x1b[Z").shows("Accept edits").send("fix it").shows("Allow bash?");
+    assert_eq!(machine.read("greet.sh"), "echo hello\n");
+}
+
+#[test]
+fn the_users_own_command_runs_unasked_and_the_model_sees_it_next() {
+    let machine = Machine::new(vec![Reply::text("I see.")]);
+    let mut terminal = Terminal::start(&machine, &[]);
+    terminal.shows("one").press("!").shows("Shell");
+    terminal.send("echo $((6 * 7)); until test -e go; do sleep .05; done; exit 3").shows("42").shows("running");
+    machine.write("go", "");
+    terminal.shows("exit 3  exit 3").shows("What next?").send("explain").shows("I see.");
+    assert!(machine.last_sent().contains("42"));
+}
+
+#[test]
+fn a_huge_paste_and_a_storm_of_resizes_are_survived() {
+    let machine = Machine::new(vec![Reply::text(format!("{} The end.", "x".repeat(100_000)))]);
+    let mut terminal = Terminal::start(&machine, &[]);
+    terminal.shows("one").paste(&"0123456789".repeat(1 << 20)).shows("not pasted").send("go").shows("The end.");
+    for step in 0..300 {
+        terminal.report_size((1 + step * 7 % 110, 1 + step % 40));
+    }
+    terminal.report_size(Terminal::SIZE).press("still here").shows("❯ still here");
 }

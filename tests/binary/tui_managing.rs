@@ -24,7 +24,7 @@ fn new_machine(script: Vec<Reply>) -> Machine {
 
 /// No key is given before the dialog has named the one provider whose address is ours.
 fn give_key(terminal: &mut Terminal, key: &str) {
-    terminal.shows("Anthropic API key").press(&format!("\x1b[200~{key}\n\x1b[201~")).shows("••••••");
+    terminal.shows("Anthropic API key").paste(&format!("{key}\n")).shows("••••••");
     assert!(!terminal.text().contains(key));
     terminal.press("\r");
 }

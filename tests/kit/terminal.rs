@@ -17,10 +17,13 @@ pub(crate) struct Terminal {
     child: Box<dyn Child + Send + Sync>,
     keyboard: Box<dyn Write + Send>,
     screen: Arc<Mutex<vt100::Parser>>,
+    written: Arc<Mutex<Vec<u8>>>,
     pty: Box<dyn MasterPty + Send>,
 }
 
 impl Terminal {
+    pub(crate) const SIZE: (u16, u16) = (COLUMNS, ROWS);
+
     /// In a project that has already declined to be initialised.
     pub(crate) fn start(machine: &Machine, args: &[&str]) -> Self {
         machine.write(".crush/init", "");
@@ -40,14 +43,16 @@ impl Terminal {
             .unwrap();
         let child = pair.slave.spawn_command(command).unwrap();
         let screen = Arc::new(Mutex::new(vt100::Parser::new(ROWS.try_into().unwrap(), COLUMNS.try_into().unwrap(), 0)));
-        let (mut output, shown) = (pair.master.try_clone_reader().unwrap(), screen.clone());
+        let written = Arc::<Mutex<Vec<u8>>>::default();
+        let (mut output, shown, kept) = (pair.master.try_clone_reader().unwrap(), screen.clone(), written.clone());
         std::thread::spawn(move || {
             let mut buffer = [0; 8192];
             while let Ok(read @ 1..) = output.read(&mut buffer) {
+                kept.lock().unwrap().extend(&buffer[..read]);
                 shown.lock().unwrap().process(&buffer[..read]);
             }
         });
-        Self { child, keyboard: pair.master.take_writer().unwrap(), screen, pty: pair.master }
+        Self { child, keyboard: pair.master.take_writer().unwrap(), screen, written, pty: pair.master }
     }
 
     pub(crate) fn text(&self) -> String {
@@ -58,6 +63,24 @@ impl Terminal {
     pub(crate) fn shows(&mut self, text: &str) -> &mut Self {
         assert!(eventually(|| self.text().contains(text)), "no {text:?} on this screen:\n{}", self.text());
         self
+    }
+
+    /// Waits for an escape sequence.
+    #[track_caller]
+    pub(crate) fn is_sent(&mut self, sequence: &str) -> &mut Self {
+        let has_come = || String::from_utf8_lossy(&self.written.lock().unwrap()).contains(sequence);
+        assert!(eventually(has_come), "{sequence:?} never came to this screen:\n{}", self.text());
+        self
+    }
+
+    /// The program's window changes, but not the one that is read here.
+    pub(crate) fn report_size(&mut self, (cols, rows): (u16, u16)) -> &mut Self {
+        self.pty.resize(PtySize { rows, cols, ..PtySize::default() }).unwrap();
+        self
+    }
+
+    pub(crate) fn paste(&mut self, text: &str) -> &mut Self {
+        self.press(&format!("\x1b[200~{text}\x1b[201~"))
     }
 
     pub(crate) fn press(&mut self, keys: &str) -> &mut Self {
@@ -85,10 +108,15 @@ impl Terminal {
         self.child.process_id().unwrap()
     }
 
+    #[track_caller]
+    pub(crate) fn is_gone(&mut self) {
+        assert!(eventually(|| self.child.try_wait().unwrap().is_some()), "still running:\n{}", self.text());
+    }
+
     /// Waits for the exit, and checks that the terminal is left as it was found.
     #[track_caller]
     pub(crate) fn exits(&mut self, code: u32) {
-        assert!(eventually(|| self.child.try_wait().unwrap().is_some()), "still running:\n{}", self.text());
+        self.is_gone();
         assert_eq!(self.child.wait().unwrap().exit_code(), code, "{}", self.text());
         assert!(eventually(|| !self.is_taken_over()), "the terminal was not restored");
     }
