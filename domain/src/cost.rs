@@ -13,6 +13,8 @@ pub struct Usage {
     pub output: u64,
     pub cache_read: u64,
     pub cache_write: u64,
+    /// What a gateway says that it charged, in billionths of a dollar.
+    pub billed: Option<u64>,
 }
 
 impl Usage {
@@ -23,6 +25,9 @@ impl Usage {
 
     /// In US dollars.
     pub fn cost(&self, model: &Model) -> f64 {
+        if let Some(billed) = self.billed {
+            return billed as f64 / 1e9;
+        }
         // A catalog entry with a single cache price holds it in `in_cached`, and it is the read price
         // when it is below the input price. Where no price is given, the tokens are plain input.
         let (input, first, second) = (model.cost_per_1m_in, model.cost_per_1m_in_cached, model.cost_per_1m_out_cached);
@@ -56,7 +61,8 @@ mod tests {
             cost_per_1m_out_cached,
             ..Model::default()
         };
-        Usage { input: 1_000_000, output: 2_000_000, cache_read: 4_000_000, cache_write: 8_000_000 }.cost(&model)
+        Usage { input: 1_000_000, output: 2_000_000, cache_read: 4_000_000, cache_write: 8_000_000, billed: None }
+            .cost(&model)
     }
 
     #[test]

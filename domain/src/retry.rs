@@ -29,11 +29,18 @@ pub enum ErrorKind {
     ImageRejected,
     /// The provider refuses replayed reasoning or its signature.
     ReasoningRejected,
+    /// The model, or its server, takes no tools.
+    ToolsRejected,
     /// Anything else that asking again will not mend.
     Rejected,
 }
 
 impl ErrorKind {
+    /// Whether the provider, and not the request, is at fault, so that another may well serve it.
+    pub fn calls_for_fallback(self) -> bool {
+        self == Self::QuotaSpent || self.max_retries() > 0
+    }
+
     /// How often the same request is worth sending again.
     pub fn max_retries(self) -> u32 {
         match self {

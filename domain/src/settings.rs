@@ -39,6 +39,8 @@ pub struct Settings {
     pub unavailable: BTreeMap<String, Failure>,
     pub large: Option<Selection>,
     pub small: Option<Selection>,
+    /// As they were typed. Tried in order when a provider fails or its quota is spent.
+    pub fallback_models: Vec<String>,
     /// Large models picked before, newest first.
     pub recent_models: Vec<ModelRef>,
     pub preferences: Preferences,
@@ -79,6 +81,7 @@ impl Settings {
             unavailable: BTreeMap::new(),
             large: None,
             small: None,
+            fallback_models: Vec::new(),
             recent_models: Vec::new(),
             preferences: Preferences::default(),
             rules: Rules::default(),

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 
 use crate::settings::Settings;
 use crate::text;
+use crate::window::Window;
 
 const CONDUCT: &str = include_str!("system_prompt.md");
 
@@ -18,14 +19,13 @@ pub struct ContextFile {
     pub content: String,
 }
 
-pub fn compose(settings: &Settings, context: &[ContextFile], today: &str) -> String {
-    let mut prompt = CONDUCT.to_owned() + &settings.skills.catalogue();
+/// In a small window, skills give way first, and then each context file loses its middle.
+pub fn compose(settings: &Settings, context: &[ContextFile], today: &str, window: Window) -> String {
+    let room = window.instruction_bytes();
+    let mut prompt = CONDUCT.to_owned() + &settings.skills.catalogue(room / 2);
     if !context.is_empty() {
-        let _ = write!(
-            prompt,
-            "\n# Instructions from the user and the project\nLater files take precedence.\n{}",
-            quote(context)
-        );
+        let heading = "# Instructions from the user and the project\nLater files take precedence.";
+        let _ = write!(prompt, "\n{heading}\n{}", quote(context, share(context, room)));
     }
     let git = match &settings.git_root {
         Some(root) if *root == settings.cwd => "a git repository".to_owned(),
@@ -39,13 +39,27 @@ pub fn compose(settings: &Settings, context: &[ContextFile], today: &str) -> Str
 
 /// What is added to a tool's result when the agent first works in a folder that has instructions.
 pub fn folder_instructions(context: &[ContextFile]) -> String {
-    format!("\n\nThe project has instructions for work in this folder:\n{}", quote(context))
+    format!("\n\nThe project has instructions for work in this folder:\n{}", quote(context, usize::MAX))
 }
 
-fn quote(context: &[ContextFile]) -> String {
+/// The most that one file may keep, so that all fit in `room` and short ones stay whole.
+fn share(context: &[ContextFile], mut room: usize) -> usize {
+    let mut sizes: Vec<_> = context.iter().map(|file| file.content.len()).collect();
+    sizes.sort_unstable();
+    for (size, left) in sizes.iter().zip((1..=sizes.len()).rev()) {
+        if *size > room / left {
+            return room / left;
+        }
+        room -= size;
+    }
+    usize::MAX
+}
+
+fn quote(context: &[ContextFile], max_bytes: usize) -> String {
     context.iter().fold(String::new(), |mut quoted, file| {
         let path = text::attribute(&file.path.to_string_lossy());
-        let _ = writeln!(quoted, "<file path=\"{path}\">\n{}\n</file>", file.content.trim());
+        let _ =
+            writeln!(quoted, "<file path=\"{path}\">\n{}\n</file>", text::clip_middle(file.content.trim(), max_bytes));
         quoted
     })
 }
@@ -57,7 +71,7 @@ mod tests {
     #[test]
     fn stable_parts_come_first() {
         let context = [ContextFile { path: "/app/A\"B.md".into(), content: "Use tabs.\n".into() }];
-        let prompt = compose(&Settings::new("/app"), &context, "2030-01-02");
+        let prompt = compose(&Settings::new("/app"), &context, "2030-01-02", Window(0));
         let rest = prompt.strip_prefix(CONDUCT).unwrap();
         let (instructions, environment) = rest.split_once("# Environment\n").unwrap();
         assert!(instructions.contains("<file path=\"/app/A&quot;B.md\">\nUse tabs.\n</file>"));

@@ -11,6 +11,7 @@ use crate::session::Session;
 const IMAGE_TOKENS: u64 = 1600;
 const MAX_RESULT_BYTES: u64 = 100_000;
 const MIN_RESULT_BYTES: u64 = 2000;
+const SMALL_TOKENS: u64 = 16_384;
 const MIN_REPLY_TOKENS: u64 = 256;
 
 /// A window's size in tokens; 0 when it is not known.
@@ -28,6 +29,16 @@ impl Window {
     pub fn result_bytes(self) -> usize {
         let bytes = if self.0 == 0 { MAX_RESULT_BYTES } else { self.0 / 2 };
         bytes.clamp(MIN_RESULT_BYTES, MAX_RESULT_BYTES) as usize
+    }
+
+    /// Whether only the tools that matter most are worth their room.
+    pub fn is_small(self) -> bool {
+        (1..=SMALL_TOKENS).contains(&self.0)
+    }
+
+    /// The most that context files may add to the system prompt: about a sixth of the window.
+    pub fn instruction_bytes(self) -> usize {
+        if self.0 == 0 { usize::MAX } else { usize::try_from(self.0 / 3 * 2).unwrap_or(usize::MAX) }
     }
 
     /// The tokens that cutting `prompts` down to the size of a result would save.

@@ -1,15 +1,35 @@
 //! The list of well-known providers and their models.
 
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use crush_domain::failure::Failure;
 use crush_domain::model::Model;
-use crush_domain::provider::ProviderType;
+use crush_domain::provider::{Endpoint, ProviderType};
+
+use crate::login::Login;
 
 /// Providers and models are asked for apart, so that start-up reads the models of only those in use.
+/// Only the async methods use the network.
+#[async_trait]
 pub trait Catalog: Send + Sync {
     /// In the order in which a default is picked.
     fn providers(&self) -> Vec<KnownProvider>;
 
     /// Empty for a provider that the catalog lacks.
     fn models(&self, provider: &str) -> Vec<Model>;
+
+    /// Fetches the list if there is a newer one, and says whether there was.
+    async fn update(&self) -> Result<bool, Failure>;
+
+    /// What [`Catalog::discover`] last found under this name, in any process.
+    fn discovered(&self, name: &str) -> Option<Vec<Model>>;
+
+    /// Asks a server for its models, keeps them under `name`, and says whether they have changed.
+    async fn discover(&self, name: &str, endpoint: &Endpoint) -> Result<bool, Failure>;
+
+    /// How to sign in to a provider that has accounts.
+    fn login(&self, provider: &str) -> Option<Arc<dyn Login>>;
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]

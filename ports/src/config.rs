@@ -13,6 +13,7 @@ use crush_domain::secret::Secret;
 use crush_domain::settings::Settings;
 use crush_domain::system_prompt::ContextFile;
 
+use crate::login::Invite;
 use crate::protocol::{Reasoning, TrustRequest};
 
 #[async_trait]
@@ -24,6 +25,15 @@ pub trait Configuration: Send + Sync {
 
     /// How to reach a provider. Commands that give its key run once, and again only if `refresh` is set.
     async fn endpoint(&self, provider: &str, refresh: bool) -> Result<Arc<Endpoint>, Failure>;
+
+    /// Gets new credentials in the provider's [`SignInWay`](crush_domain::provider::SignInWay), and puts them in force.
+    async fn sign_in<'a>(&self, provider: &str, invite: Invite<'a>) -> Result<(), Failure>;
+
+    /// Asks the servers that list their own models, and says whether the settings have changed.
+    async fn discover_models(&self) -> bool;
+
+    /// The same for the catalog, unless the user has turned that off.
+    async fn update_catalog(&self) -> bool;
 
     /// Saves a choice of model for later runs.
     async fn remember_model(&self, slot: Slot, model: &ModelRef) -> Result<(), Failure>;

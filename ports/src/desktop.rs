@@ -14,6 +14,7 @@ use crate::protocol::Prompt;
 pub struct Desktop {
     pub notifier: Arc<dyn Notifier>,
     pub clipboard: Arc<dyn Clipboard>,
+    pub browser: Arc<dyn Browser>,
     pub drafts: Arc<dyn Drafts>,
     pub files: Arc<dyn LocalFiles>,
     /// `None` if the user has named no editor.
@@ -24,6 +25,11 @@ pub struct Desktop {
 pub trait Notifier: Send + Sync {
     /// Fails where there is no such service.
     fn notify(&self, title: &str, body: &str) -> Result<(), Failure>;
+}
+
+pub trait Browser: Send + Sync {
+    /// Opens a web address, or an HTML file by its absolute path.
+    fn open(&self, address: &str) -> Result<(), Failure>;
 }
 
 pub trait Clipboard: Send + Sync {

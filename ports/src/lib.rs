@@ -10,6 +10,7 @@ pub mod extensions;
 pub mod files;
 pub mod hooks;
 pub mod jobs;
+pub mod login;
 pub mod model;
 pub mod protocol;
 pub mod store;

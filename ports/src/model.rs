@@ -7,7 +7,7 @@ use crush_domain::cost::Usage;
 use crush_domain::history::Entry;
 use crush_domain::message::{Delta, FinishReason, Seal, ToolCall};
 use crush_domain::model::{Model, Tuning};
-use crush_domain::provider::Endpoint;
+use crush_domain::provider::{Api, Endpoint};
 pub use crush_domain::retry::ErrorKind;
 use futures_util::stream::BoxStream;
 
@@ -21,6 +21,11 @@ pub trait ModelProvider: Send + Sync {
 
     /// Fails with [`ErrorKind::Unauthorized`] if the provider rejects the key, and otherwise only if it cannot tell.
     async fn check_key(&self, endpoint: &Endpoint) -> Result<(), ModelError>;
+
+    /// What is left of a prepaid balance, where the provider tells.
+    async fn credits(&self, _endpoint: &Endpoint) -> Option<f64> {
+        None
+    }
 }
 
 /// Ends after one [`ModelEvent::Finished`] or one error.
@@ -41,6 +46,12 @@ pub struct ModelRequest<'a> {
     pub one_off: bool,
 }
 
+impl ModelRequest<'_> {
+    pub fn api(&self) -> Api {
+        self.endpoint.api(&self.model.id)
+    }
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub enum ModelEvent {
     /// Never empty.
@@ -51,6 +62,8 @@ pub enum ModelEvent {
     CallStarted(String),
     /// A whole call. Its id is empty if the provider gave none, and its input is `{}` if it gave no arguments.
     Call(ToolCall),
+    /// Something that the user should know of how the request was sent.
+    Notice(String),
     /// Bytes arrived that give nothing to show, such as a ping or part of a call's arguments.
     Alive,
     /// The reply is complete. `usage` is `None` if the provider reported none.

@@ -1,5 +1,6 @@
 //! How a front end drives the engine: commands and queries in, events out, all plain data.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -15,6 +16,8 @@ use crush_domain::question::{Questions, Response};
 use crush_domain::session::{Session, SessionId};
 use crush_domain::turn::Outcome;
 use serde::{Deserialize, Serialize};
+
+use crate::login::Invitation;
 
 /// One front end's link to a workspace.
 #[async_trait]
@@ -103,6 +106,13 @@ pub enum Command {
         provider: String,
         key: TypedKey,
         check: bool,
+    },
+    /// Starts a sign-in, which goes on in [`Event::SignIn`]s.
+    SignIn {
+        account: Account,
+    },
+    CancelSignIn {
+        account: Account,
     },
     StopJob {
         id: String,
@@ -210,10 +220,38 @@ pub enum Event {
     /// Sent on connecting, and again whenever it changes.
     Workspace(WorkspaceView),
     SessionOpened(Box<SessionView>),
+    /// The user asked for it, or a turn needs it.
+    SignIn {
+        account: Account,
+        step: SignInStep,
+    },
     Session {
         session: SessionId,
         event: SessionEvent,
     },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Account {
+    Provider(String),
+}
+
+impl Account {
+    pub fn name(&self) -> &str {
+        let Self::Provider(name) = self;
+        name
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SignInStep {
+    Started,
+    Invited(Invitation),
+    Done,
+    Cancelled,
+    Failed(Failure),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -289,6 +327,8 @@ pub struct WorkspaceView {
     /// The model for a new session, or why there is none.
     pub model: Result<ModelView, Failure>,
     pub small_model: Option<ModelRef>,
+    /// What is left with the providers that sell credits, by their ids.
+    pub credits: BTreeMap<String, f64>,
     pub mode: Mode,
     pub preferences: Preferences,
     /// The names of the skills that are enabled.

@@ -3,9 +3,11 @@
 use std::borrow::Cow;
 
 use crush_domain::history::Entry;
+use crush_domain::message::Media;
 use crush_ports::model::{ErrorKind, ModelRequest};
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use crate::fault::Fault;
@@ -24,17 +26,23 @@ impl Fields {
         };
     }
 
-    /// Lays the user's `extra_body` over the fields, then writes them with the rest of the body.
+    /// Lays the user's `extra_body` over the fields, then writes them with the rest of the body, each part under its name.
     pub(crate) fn encode(
         mut self,
         request: &ModelRequest<'_>,
-        system: Option<impl Serialize>,
+        (system_name, system): (&str, Option<impl Serialize>),
         tools: &[impl Serialize],
-        messages: &[impl Serialize],
+        (messages_name, messages): (&str, &[impl Serialize]),
     ) -> Result<Vec<u8>, Fault> {
         let from_options = option(request, "extra_body").as_object().into_iter().flatten();
         for (name, value) in request.endpoint.extra_body.iter().chain(from_options) {
-            self.set(name, value.clone());
+            match (self.0.get_mut(name), value) {
+                // Gemini nests here what other APIs have at the top.
+                (Some(Value::Object(ours)), Value::Object(more)) if name == "generationConfig" => {
+                    ours.extend(more.clone())
+                }
+                _ => self.set(name, value.clone()),
+            }
         }
         let mut bytes = Vec::with_capacity(16 * 1024);
         let mut write = || {
@@ -45,17 +53,35 @@ impl Fields {
             if !tools.is_empty() && is_free("tools") {
                 body.serialize_entry("tools", tools)?;
             }
-            if system.is_some() && is_free("system") {
-                body.serialize_entry("system", &system)?;
+            if system.is_some() && is_free(system_name) {
+                body.serialize_entry(system_name, &system)?;
             }
-            if is_free("messages") {
-                body.serialize_entry("messages", messages)?;
+            if is_free(messages_name) {
+                body.serialize_entry(messages_name, messages)?;
             }
             body.end()
         };
         write().map_err(|error| Fault::known(ErrorKind::Rejected, format!("cannot write the request: {error}")))?;
         Ok(bytes)
     }
+}
+
+impl From<Fields> for Value {
+    fn from(fields: Fields) -> Self {
+        fields.0.into()
+    }
+}
+
+/// Introduces an image that an API takes only outside a tool's result.
+pub(crate) const IMAGE_LEAD: &str = "An image from the tool results above:";
+
+pub(crate) fn data_url<S: Serializer>(media: &Media, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&format_args!("data:{};base64,{}", media.mime_type, media.base64))
+}
+
+/// Writes text that is JSON already.
+pub(crate) fn verbatim<S: Serializer>(json: &str, serializer: S) -> Result<S::Ok, S::Error> {
+    serde_json::from_str::<&RawValue>(json).map_err(serde::ser::Error::custom)?.serialize(serializer)
 }
 
 /// One of the user's `provider_options`, or null.

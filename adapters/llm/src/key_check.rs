@@ -6,29 +6,41 @@ use crush_domain::provider::{Api, Endpoint, ProviderType};
 use crush_net::Http;
 use crush_ports::model::{ErrorKind, ModelError};
 
-use crate::fault::Fault;
-use crate::{messages, target};
+use crate::{small_request, target};
 
 const PATIENCE: Duration = Duration::from_secs(5);
+/// Of long-term and short-term keys.
+const BEDROCK_PREFIXES: [&str; 2] = ["ABSK", "bedrock-api-key-"];
 
 /// Only a refusal of the key counts against it, since not every provider has the route.
 pub(crate) async fn check(http: &Http, endpoint: &Endpoint) -> Result<(), ModelError> {
-    let (path, headers) = match (endpoint.api, endpoint.kind) {
-        (Api::Messages, _) => ("/v1/models", messages::credentials(endpoint)),
-        // Its list of models is public.
-        (Api::Chat, ProviderType::Openrouter) => ("/credits", target::credentials(endpoint, None)),
-        (Api::Chat, _) => ("/models", target::credentials(endpoint, None)),
+    let path = match (endpoint.kind, endpoint.api("")) {
+        (ProviderType::Bedrock, _) => return check_bedrock(endpoint),
+        // Their lists of models are public.
+        (ProviderType::Openrouter | ProviderType::Vercel | ProviderType::Hyper, _) => "/credits",
+        (_, Api::Messages) => "/v1/models",
+        (_, Api::Gemini) => "/v1beta/models",
+        (_, Api::Chat | Api::Responses) => "/models",
     };
-    let unsent = |fault: Fault| ModelError::new(ErrorKind::Rejected, fault.message);
-    let (url, mut headers) = (target::url(endpoint, path).map_err(unsent)?, headers.map_err(unsent)?);
-    target::add_users_headers(&mut headers, endpoint).map_err(unsent)?;
+    let url = target::url(endpoint, path).map_err(|fault| ModelError::new(ErrorKind::Rejected, fault.message))?;
     let host = target::host(&url);
-    let unreachable = |cause: String| ModelError::new(ErrorKind::Unreachable, format!("cannot reach {host}: {cause}"));
-    let client = http.client(&url).await.map_err(|error| unreachable(crush_net::root_cause(&error)))?;
-    let response = client.get(url).headers(headers).timeout(PATIENCE).send().await;
-    match response.map_err(|error| unreachable(crush_net::root_cause(&error.without_url())))?.status().as_u16() {
-        status @ (401 | 403) => Err(ModelError::new(ErrorKind::Unauthorized, format!("{host} answered {status}"))),
-        status @ 500.. => Err(ModelError::new(ErrorKind::Server, format!("{host} answered {status}"))),
-        _ => Ok(()),
+    let answer = small_request::ask(http, endpoint, url, None, PATIENCE).await;
+    let status = answer.map_err(|cause| ModelError::new(ErrorKind::Unreachable, cause))?.status.as_u16();
+    let kind = match status {
+        400 if endpoint.kind == ProviderType::Google => ErrorKind::Unauthorized,
+        401 | 403 => ErrorKind::Unauthorized,
+        500.. => ErrorKind::Server,
+        _ => return Ok(()),
+    };
+    Err(ModelError::new(kind, format!("{host} answered {status}")))
+}
+
+/// It has no free route that every key may use.
+fn check_bedrock(endpoint: &Endpoint) -> Result<(), ModelError> {
+    let key = endpoint.api_key.as_ref().map_or("", |key| key.expose());
+    if BEDROCK_PREFIXES.iter().any(|prefix| key.starts_with(prefix)) {
+        return Ok(());
     }
+    let message = format!("a Bedrock API key starts with {}", BEDROCK_PREFIXES.join(" or "));
+    Err(ModelError::new(ErrorKind::Unauthorized, message))
 }

@@ -1,4 +1,4 @@
-//! Model provider APIs and the catalog.
+//! Model provider APIs, their credentials and the catalog.
 //!
 //! This crate makes one request at a time from a history that is already valid. It must never know
 //! about sessions, retries or where settings come from, and no provider's JSON leaves it.
@@ -7,20 +7,29 @@ mod body;
 mod calls;
 mod catalog;
 mod chat;
+mod cloud;
 mod fault;
+mod frames;
+mod gemini;
+mod hyper;
 mod key_check;
 mod messages;
 mod reply;
+mod responses;
+mod small_request;
 mod stream;
 mod target;
 
 use async_trait::async_trait;
 use crush_domain::provider::{Api, Endpoint};
+use crush_domain::settings::Environment;
 use crush_net::Http;
-use crush_ports::model::{ErrorKind, ModelError, ModelProvider, ModelRequest, ModelStream};
+use crush_ports::model::{ErrorKind, ModelError, ModelEvent, ModelProvider, ModelRequest, ModelStream};
+use futures_util::StreamExt;
 use reqwest::header::HeaderMap;
 
-pub use self::catalog::EmbeddedCatalog;
+pub use self::catalog::{Listing, StoredCatalog};
+use self::cloud::Clouds;
 use self::fault::{Context, Fault};
 use self::reply::Decoder;
 
@@ -30,33 +39,42 @@ const MAX_ERROR_BYTES: usize = 64 * 1024;
 #[derive(Default)]
 pub struct HttpModels {
     http: Http,
+    clouds: Clouds,
 }
 
 /// A request in one API's terms, and the means to read its reply.
 struct Exchange {
-    /// What follows the base URL.
-    path: &'static str,
+    /// What follows the base URL, with any query.
+    path: String,
     /// The key among them.
     headers: HeaderMap,
     body: Vec<u8>,
     decoder: Box<dyn Decoder>,
+    notices: Vec<String>,
 }
 
 impl HttpModels {
-    pub fn new() -> Self {
-        Self::default()
+    /// `env` names any proxy and private CA.
+    pub fn new(env: &Environment) -> Self {
+        Self { http: http_of(env), clouds: Clouds::default() }
     }
 
-    async fn send(&self, request: &ModelRequest<'_>) -> Result<(reqwest::Response, Box<dyn Decoder>), Fault> {
-        let Exchange { path, mut headers, body, decoder } = match request.endpoint.api {
+    async fn send(&self, request: &ModelRequest<'_>, context: &mut Context) -> Result<ModelStream, Fault> {
+        let Exchange { path, mut headers, body, decoder, notices } = match request.api() {
             Api::Chat => chat::exchange(request),
+            Api::Responses => responses::exchange(request),
             Api::Messages => messages::exchange(request),
+            Api::Gemini => gemini::exchange(request),
         }?;
         target::add_headers(&mut headers, request)?;
-        let url = target::url(request.endpoint, path)?;
+        let url = target::url(request.endpoint, &path)?;
+        context.hide(self.clouds.authorize(&self.http, request.endpoint, &url, &mut headers, &body).await?);
         let host = target::host(&url);
         let client = self.http.client(&url).await.map_err(|error| {
-            Fault::known(ErrorKind::Rejected, format!("cannot set up TLS: {}", crush_net::root_cause(&error)))
+            Fault::known(
+                ErrorKind::Rejected,
+                format!("cannot set up the connection: {}", crush_net::root_cause(&error)),
+            )
         })?;
 
         tracing::debug!(host, path, model = request.model.id, bytes = body.len(), "model request");
@@ -66,12 +84,13 @@ impl HttpModels {
             } else {
                 (ErrorKind::Interrupted, "no answer from")
             };
-            Fault::known(kind, format!("{what} {host}: {}", crush_net::root_cause(&error.without_url())))
+            Fault::known(kind, format!("{what} {host}: {}", small_request::cause(error)))
         })?;
         let status = response.status();
         tracing::debug!(host, status = status.as_u16(), "model response");
         if status.is_success() {
-            return Ok((response, decoder));
+            let notices = futures_util::stream::iter(notices).map(|notice| Ok(ModelEvent::Notice(notice)));
+            return Ok(notices.chain(stream::read(response, decoder, context.clone())).boxed());
         }
         let headers = response.headers().clone();
         Err(Fault::response(status, &headers, &crush_net::read_start(response, MAX_ERROR_BYTES).await))
@@ -81,14 +100,23 @@ impl HttpModels {
 #[async_trait]
 impl ModelProvider for HttpModels {
     async fn stream<'a>(&self, request: &ModelRequest<'a>) -> Result<ModelStream, ModelError> {
-        let context = Context::of(request);
-        match self.send(request).await {
-            Ok((response, decoder)) => Ok(stream::read(response, decoder, context)),
-            Err(fault) => Err(context.explain(fault)),
+        let mut context = Context::of(request);
+        let sent = self.send(request, &mut context).await.map_err(|fault| context.explain(fault));
+        if sent.as_ref().is_err_and(|error| error.kind == ErrorKind::Unauthorized) {
+            self.clouds.forget(&request.endpoint.provider);
         }
+        sent
     }
 
     async fn check_key(&self, endpoint: &Endpoint) -> Result<(), ModelError> {
         key_check::check(&self.http, endpoint).await
     }
+
+    async fn credits(&self, endpoint: &Endpoint) -> Option<f64> {
+        hyper::credits(&self.http, endpoint).await
+    }
+}
+
+fn http_of(env: &Environment) -> Http {
+    Http::new(|name| env.get(name).map(str::to_owned))
 }

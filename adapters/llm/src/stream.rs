@@ -6,9 +6,11 @@ use crush_net::sse::{Event, Parser};
 use crush_ports::model::{ModelError, ModelEvent, ModelStream};
 use futures_util::StreamExt;
 use reqwest::Response;
+use reqwest::header::CONTENT_TYPE;
 use serde::de::IgnoredAny;
 
 use crate::fault::{Context, Fault};
+use crate::frames::{self, Frames};
 use crate::reply::{Decoder, Reply};
 
 const MAX_EVENT_BYTES: usize = 16 << 20;
@@ -16,10 +18,13 @@ const MAX_EVENT_BYTES: usize = 16 << 20;
 const LINGER: Duration = Duration::from_secs(2);
 
 pub(crate) fn read(response: Response, decoder: Box<dyn Decoder>, context: Context) -> ModelStream {
+    let content_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+    let is_binary = content_type.is_some_and(|name| name.starts_with(frames::CONTENT_TYPE));
     let reader = Reader {
+        frames: is_binary.then(|| Frames::new(MAX_EVENT_BYTES)),
         response: Some(response),
         parser: Parser::new(MAX_EVENT_BYTES),
-        opening: Some(Vec::new()),
+        opening: (!is_binary).then(Vec::new),
         content: Content { decoder, reply: Reply::default() },
         context,
         fault: None,
@@ -32,6 +37,8 @@ struct Reader {
     /// `None` once the reply is over.
     response: Option<Response>,
     parser: Parser,
+    /// Takes the parser's place for Bedrock.
+    frames: Option<Frames>,
     /// The body so far, until it proves to be an event stream. The content type is often wrong.
     opening: Option<Vec<u8>>,
     content: Content,
@@ -80,6 +87,9 @@ impl Reader {
     }
 
     fn feed(&mut self, chunk: &[u8]) -> Result<(), Fault> {
+        if let Some(frames) = &mut self.frames {
+            return frames.feed(chunk, |json| self.content.data(json));
+        }
         let too_large = || Fault::too_large("an event of the reply", MAX_EVENT_BYTES);
         let mut rest = chunk;
         while !self.content.reply.has_ended

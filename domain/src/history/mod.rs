@@ -135,6 +135,28 @@ pub fn repair<'a>(messages: &'a [Arc<Message>], summary: Option<&MessageId>, tar
     conversation.entries
 }
 
+/// The same conversation for a model that takes no tools: calls and results become text.
+pub fn without_tools(entries: Vec<Entry<'_>>) -> Vec<Entry<'_>> {
+    let mut plain: Vec<Entry<'_>> = Vec::with_capacity(entries.len());
+    for entry in entries {
+        let content = match entry {
+            Entry::Assistant(Reply { text, calls, .. }) => {
+                let calls = calls.iter().map(|call| format!("\n[Called {} with {}]", call.name, call.input));
+                let text = (text.into_owned() + &calls.collect::<String>()).trim_start().to_owned();
+                plain.push(Entry::Assistant(Reply { text: text.into(), ..Reply::default() }));
+                continue;
+            }
+            Entry::Result(result) => vec![Content::Text(format!("[Result]\n{}", result.text).into())],
+            Entry::User(content) => content,
+        };
+        match plain.last_mut() {
+            Some(Entry::User(earlier)) => earlier.extend(content),
+            _ => plain.push(Entry::User(content)),
+        }
+    }
+    plain
+}
+
 struct Conversation<'a, 't> {
     target: &'t Target<'t>,
     is_mistral: bool,
@@ -204,7 +226,7 @@ impl<'a> Conversation<'a, '_> {
 
         let is_own = self.target.wrote(message.model.as_ref()) && at >= self.target.refused.reasoning;
         let takes_back = |block: &&Reasoning| match self.target.api {
-            Api::Messages => block.seal.is_some(),
+            Api::Messages | Api::Responses | Api::Gemini => block.seal.is_some(),
             Api::Chat => !block.text.is_empty() || block.seal.is_some(),
         };
         let reasoning = message.reasoning().filter(|_| is_own).filter(takes_back).collect();

@@ -170,10 +170,11 @@ impl Skills {
     }
 
     /// The part of the system prompt that lists skills, starting with a newline. Empty if there are none.
-    pub fn catalogue(&self) -> String {
+    pub fn catalogue(&self, max_bytes: usize) -> String {
         let mut entries = String::new();
         for skill in self.enabled().filter(|skill| skill.model_invocable) {
             let fields = [("name", &*skill.name), ("description", &skill.description), ("location", &skill.location)];
+            let before = entries.len();
             entries.push_str("  <skill>\n");
             for (tag, value) in
                 fields.into_iter().chain((skill.source == Source::Builtin).then_some(("type", "builtin")))
@@ -181,6 +182,9 @@ impl Skills {
                 let _ = writeln!(entries, "    <{tag}>{}</{tag}>", text::attribute(value).replace('\'', "&apos;"));
             }
             entries.push_str("  </skill>\n");
+            if entries.len() > max_bytes {
+                entries.truncate(before);
+            }
         }
         if entries.is_empty() {
             return entries;

@@ -49,11 +49,11 @@ fn the_catalogue_is_escaped_and_leaves_out_what_the_model_may_not_pick() {
     let skills = Skills::new(found, &disabled);
     let entries = "<available_skills>\n  <skill>\n    <name>open</name>\n    <description>&lt;/skill&gt; &amp; \
         &apos;more&apos;</description>\n    <location>/s/open/SKILL.md</location>\n  </skill>\n</available_skills>";
-    assert!(skills.catalogue().contains(entries), "{}", skills.catalogue());
+    assert!(skills.catalogue(usize::MAX).contains(entries), "{}", skills.catalogue(usize::MAX));
     assert_eq!(skills.user_invocable().map(Skill::id).collect::<Vec<_>>(), ["user:manual"]);
     let held = ["/s/open/a/b", "/s/manual/SKILL.md", "/s/off/SKILL.md", "/s/opener", "/s"];
     assert_eq!(held.map(|path| skills.holds(Path::new(path))), [true, true, false, false, false]);
-    assert_eq!(Skills::new(Vec::new(), &disabled).catalogue(), "");
+    assert_eq!(Skills::new(Vec::new(), &disabled).catalogue(usize::MAX), "");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Reading a body from a server that may never end it.
 
+use std::io;
 use std::time::Duration;
 
 use reqwest::Response;
@@ -19,6 +20,20 @@ pub async fn read_start(mut response: Response, max_bytes: usize) -> Vec<u8> {
     };
     let _ = timeout(PATIENCE, read).await;
     body
+}
+
+/// The whole body, which the request's own timeout bounds. An error never quotes the URL.
+pub async fn read_all(mut response: Response, max_bytes: usize) -> io::Result<Vec<u8>> {
+    let mut body = Vec::new();
+    while let Some(chunk) =
+        response.chunk().await.map_err(|error| io::Error::other(crate::root_cause(&error.without_url())))?
+    {
+        if body.len() + chunk.len() > max_bytes {
+            return Err(io::Error::other(format!("the answer is over {} MiB", max_bytes >> 20)));
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body)
 }
 
 /// Reads the body's end in the background, since only then can the connection be used again.

@@ -1,6 +1,7 @@
 use std::error::Error;
 use std::io;
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr};
+use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::header::CONTENT_TYPE;
@@ -8,25 +9,33 @@ use reqwest::redirect::{Action, Attempt, Policy};
 use reqwest::{Client, StatusCode, Url};
 use tokio::sync::OnceCell;
 
-const USER_AGENT: &str = concat!("crush-rs/", env!("CARGO_PKG_VERSION"));
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
+use crate::network::Network;
+
 const MAX_REDIRECTS: usize = 5;
 
 /// Pooled connections. Making one costs nothing: all set-up waits for the first request.
 ///
 /// reqwest fixes roots and proxies when a client is built, so there is one inside for each pairing
 /// of the two that comes to be used.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Http {
-    clients: [[OnceCell<Client>; 2]; 2],
+    network: Arc<Network>,
+    clients: Arc<[[OnceCell<Client>; 2]; 2]>,
 }
 
 impl Http {
+    /// With the proxies and the private roots that these variables name.
+    pub fn new(variable: impl Fn(&str) -> Option<String>) -> Self {
+        Self { network: Arc::new(Network::new(variable)), clients: Arc::default() }
+    }
+
     /// The client for requests to `url`'s origin. It follows no redirect to another.
     pub async fn client(&self, url: &Url) -> io::Result<&Client> {
-        let is_local = is_loopback(url);
-        let needs_roots = url.scheme() == "https" || (!is_local && proxy_speaks_tls());
-        let build = move || build(needs_roots, is_local).map_err(io::Error::other);
+        let (is_local, network) = (is_loopback(url) || is_link_local(url), Arc::clone(&self.network));
+        let needs_roots = url.scheme() == "https" || (!is_local && network.has_tls_proxy());
+        let build = move || {
+            network.builder(needs_roots, is_local)?.redirect(Policy::custom(redirect)).build().map_err(io::Error::other)
+        };
         // Reading the system's root certificates takes tens of milliseconds.
         let init = || async { if needs_roots { tokio::task::spawn_blocking(build).await? } else { build() } };
         self.clients[usize::from(needs_roots)][usize::from(is_local)].get_or_try_init(init).await
@@ -40,19 +49,6 @@ impl Http {
         let status = sent.map_err(|error| io::Error::other(root_cause(&error.without_url())))?.status();
         if status.is_success() { Ok(()) } else { Err(io::Error::other(format!("status {status}"))) }
     }
-}
-
-fn build(needs_roots: bool, is_local: bool) -> reqwest::Result<Client> {
-    // This fails only when a provider is installed already.
-    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds in a tenth of the time")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let builder = Client::builder()
-        .user_agent(USER_AGENT)
-        .connect_timeout(CONNECT_TIMEOUT)
-        .redirect(Policy::custom(redirect))
-        .referer(false);
-    let builder = if needs_roots { builder } else { builder.tls_certs_only([]) };
-    if is_local { builder.no_proxy() } else { builder }.build()
 }
 
 /// Any header may be a key, and the body is private too, so a request never leaves its origin.
@@ -72,9 +68,10 @@ fn is_loopback(url: &Url) -> bool {
     }
 }
 
-fn proxy_speaks_tls() -> bool {
-    let is_https = |name| std::env::var(name).is_ok_and(|proxy| proxy.starts_with("https:"));
-    ["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"].into_iter().any(is_https)
+/// A cloud's metadata service, which answers only the machine that asks.
+pub fn is_link_local(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default();
+    host == "metadata.google.internal" || host.parse::<Ipv4Addr>().is_ok_and(|address| address.is_link_local())
 }
 
 /// The innermost reason, such as `Connection refused`. The outer layers say less, and quote the URL.

@@ -4,9 +4,10 @@
 
 mod body;
 mod client;
+mod network;
 pub mod sse;
 
 pub use reqwest::Url;
 
-pub use self::body::{read_start, release};
-pub use self::client::{Http, root_cause};
+pub use self::body::{read_all, read_start, release};
+pub use self::client::{Http, is_link_local, root_cause};

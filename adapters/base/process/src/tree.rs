@@ -44,8 +44,9 @@ impl Tree {
 
     /// Asks everything to end, and kills what has not after a short grace.
     pub async fn stop(&mut self) {
-        self.sessions = with_offspring(&self.sessions);
         for signal in [Signal::TERM, Signal::KILL] {
+            // Each time, since one that ignores the first may start a session during the grace.
+            self.sessions = with_offspring(&self.sessions);
             self.signal(signal);
             let deadline = Instant::now() + GRACE;
             while self.is_alive() && Instant::now() < deadline {

@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 
 use super::decode::CLAUDE_FORMAT;
 use super::vendors::{self, Replay};
-use crate::body::{self, CacheControl};
+use crate::body::{self, CacheControl, IMAGE_LEAD, data_url};
 
 #[derive(Default, Serialize)]
 pub(super) struct Message<'a> {
@@ -77,10 +77,6 @@ enum Detail<'a> {
     AsReceived(Map<String, Value>),
 }
 
-fn data_url<S: Serializer>(media: &Media, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_str(&format_args!("data:{};base64,{}", media.mime_type, media.base64))
-}
-
 /// Text alone goes as one string, which every server takes.
 fn content<S: Serializer>(parts: &[Part<'_>], serializer: S) -> Result<S::Ok, S::Error> {
     fn plain<'a>(part: &Part<'a>) -> Option<&'a str> {
@@ -126,7 +122,7 @@ pub(super) fn messages<'a>(request: &ModelRequest<'a>, system: Option<&'a str>) 
                 let (tool_call_id, content) = (Some(&*result.call_id), vec![text(&result.text)]);
                 messages.push(Message { role: "tool", tool_call_id, content, ..Message::default() });
                 if let Some(media) = result.image {
-                    shown.extend([text("An image from the tool results above:"), image(media)]);
+                    shown.extend([text(IMAGE_LEAD), image(media)]);
                 }
             }
         }

@@ -7,11 +7,14 @@ use serde_json::Value;
 
 use crate::calls::Piece;
 use crate::fault::Fault;
-use crate::reply::{self, Decoder, Reply, str_of};
+use crate::reply::{self, Decoder, Reply, items, str_of};
 
 pub(super) const CLAUDE_FORMAT: &str = "anthropic-claude-v1";
 
-pub(super) struct Chunks;
+pub(super) struct Chunks {
+    /// Whether the cost that it reports is known to be in dollars.
+    pub is_gateway: bool,
+}
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -57,7 +60,7 @@ impl Decoder for Chunks {
             return Err(Fault::reported(&choice.error.to_string()));
         }
         if let Some(usage) = [&chunk.usage, &choice.usage, &chunk.x_groq["usage"]].into_iter().find_map(usage) {
-            reply.usage = usage;
+            reply.usage = Usage { billed: usage.billed.filter(|_| self.is_gateway), ..usage };
         }
         match (choice.delta, choice.message) {
             (Some(delta), _) => add(&delta, reply)?,
@@ -73,10 +76,6 @@ impl Decoder for Chunks {
 
 fn is_error(error: &Value) -> bool {
     error.as_object().is_some_and(|error| !error.is_empty()) || !str_of(error).is_empty()
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 fn add(delta: &Delta, reply: &mut Reply) -> Result<(), Fault> {
@@ -135,5 +134,8 @@ fn usage(usage: &Value) -> Option<Usage> {
     // xAI and Gemini count reasoning in the total alone.
     let output = count(&["/completion_tokens"]).max(count(&["/total_tokens"]).saturating_sub(prompt));
     let input = prompt.saturating_sub(cache_read).saturating_sub(cache_write);
-    Some(Usage { input, output, cache_read, cache_write }).filter(|usage| *usage != Usage::default())
+    // With the user's own key, a gateway charges only its fee, and the vendor behind it the rest.
+    let upstream = usage["cost_details"]["upstream_inference_cost"].as_f64().filter(|_| usage["is_byok"] == true);
+    let billed = usage["cost"].as_f64().map(|cost| ((cost + upstream.unwrap_or(0.0)) * 1e9).round() as u64);
+    Some(Usage { input, output, cache_read, cache_write, billed }).filter(|usage| *usage != Usage::default())
 }

@@ -61,14 +61,15 @@ pub(super) fn of(request: &ModelRequest<'_>) -> Fields {
 }
 
 /// OpenAI's reasoning models, which name the output limit differently and refuse sampling settings.
-fn is_o_class(id: &str) -> bool {
+pub(crate) fn is_o_class(id: &str) -> bool {
     let id = id.to_ascii_lowercase();
     let is_family = |word: &str| ["o1", "o3", "o4", "oss"].iter().any(|family| word.starts_with(family));
     id.contains("gpt-5") || id.split('-').any(is_family)
 }
 
 fn set_options(fields: &mut Fields, request: &ModelRequest<'_>) {
-    let (kind, option) = (request.endpoint.kind, |name| body::option(request, name));
+    let kind = if request.endpoint.kind == ProviderType::Azure { Openai } else { request.endpoint.kind };
+    let option = |name| body::option(request, name);
     let passed_on = || PASSED_ON.iter().filter(|(.., kinds)| kinds.contains(&kind));
     for (name, field, _) in passed_on().filter(|(name, ..)| !option(name).is_null()) {
         fields.set(field, option(name).clone());

@@ -5,10 +5,12 @@ mod decode;
 mod fields;
 mod vendors;
 
+use crush_domain::provider::{Api, ProviderType};
 use crush_ports::model::ModelRequest;
 use serde::Serialize;
 use serde_json::Value;
 
+pub(crate) use self::fields::is_o_class;
 use crate::Exchange;
 use crate::fault::Fault;
 
@@ -34,10 +36,12 @@ pub(crate) fn exchange(request: &ModelRequest<'_>) -> Result<Exchange, Fault> {
     let tools: Vec<_> = functions.map(|function| Tool { function }).collect();
     let system = crate::body::system_text(request);
     let messages = conversation::messages(request, system.as_deref());
+    let is_gateway = matches!(request.endpoint.kind, ProviderType::Openrouter | ProviderType::Vercel);
     Ok(Exchange {
-        path: "/chat/completions",
-        headers: crate::target::credentials(request.endpoint, None)?,
-        body: fields::of(request).encode(request, None::<()>, &tools, &messages)?,
-        decoder: Box::new(decode::Chunks),
+        path: "/chat/completions".into(),
+        headers: crate::target::credentials(request.endpoint, Api::Chat)?,
+        body: fields::of(request).encode(request, ("", None::<()>), &tools, ("messages", &messages))?,
+        decoder: Box::new(decode::Chunks { is_gateway }),
+        notices: Vec::new(),
     })
 }

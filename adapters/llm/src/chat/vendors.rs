@@ -58,7 +58,6 @@ fn switches(request: &ModelRequest<'_>) -> &'static [Switch] {
 pub(super) fn set_reasoning(fields: &mut Fields, request: &ModelRequest<'_>) {
     let (think, can_reason) = (request.tuning.think, request.model.can_reason);
     let effort = body::option(request, "reasoning_effort").as_str().or(request.tuning.effort.as_deref());
-    let effort = if refuses_effort_with_tools(request) { Some("none") } else { effort };
     let is_on = think || effort.is_some_and(|effort| effort != "none");
     let thinking = |on: &str| json!({"type": if is_on { on } else { "disabled" }});
     for switch in switches(request) {
@@ -86,12 +85,6 @@ pub(super) fn set_reasoning(fields: &mut Fields, request: &ModelRequest<'_>) {
     }
 }
 
-/// From GPT-5.4 on, OpenAI serves tools over this API only when reasoning is turned off.
-fn refuses_effort_with_tools(request: &ModelRequest<'_>) -> bool {
-    let minor = request.model.id.strip_prefix("gpt-5.").and_then(|rest| rest.split('-').next()?.parse::<u32>().ok());
-    request.endpoint.kind == ProviderType::Openai && !request.tools.is_empty() && minor.is_some_and(|minor| minor >= 4)
-}
-
 /// The field in which a server takes an earlier reply's reasoning.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Replay {
@@ -108,7 +101,7 @@ pub(super) fn replay(request: &ModelRequest<'_>, has_reasoned: bool) -> Replay {
     let model = request.model.id.to_ascii_lowercase();
     let insists = request.model.can_reason && (model.contains("kimi") || model.contains("deepseek"));
     match (request.endpoint.kind, request.endpoint.provider.as_str()) {
-        (ProviderType::Openai, _) => Replay::Never,
+        (ProviderType::Openai | ProviderType::Azure, _) => Replay::Never,
         (ProviderType::Openrouter | ProviderType::Vercel, _) => Replay::Details,
         // These refuse a message with a key that they do not know.
         (_, "groq" | "cerebras") => Replay::Plain,

@@ -10,6 +10,7 @@ use super::Fault;
 pub(super) struct Sent {
     pub(super) images: bool,
     pub(super) reasoning: bool,
+    pub(super) tools: bool,
 }
 
 // Phrases are in lower case, with a space for `_`.
@@ -45,8 +46,27 @@ const OVERFLOW: &[&str] = &[
     "max seq len",
 ];
 const BAD_KEY: &[&str] = &["api key", "api-key", "apikey", "authentication", "unauthorized", "credential"];
-const NO_MODEL: &[&str] =
-    &["not found error", "model not found", "model not exist", "unknown model", "invalid model", "not a valid model"];
+/// AWS answers all of these with 403.
+const BAD_SIGNATURE: &[&str] = &["security token", "expiredtoken", "unrecognizedclient", "invalidsignature"];
+const NO_TOOLS: &[&str] = &[
+    "not support tools",
+    "support tool use",
+    "not support function calling",
+    "function calling is not",
+    "tools is not supported",
+    "tools param requires",
+    "enable-auto-tool-choice",
+];
+const NO_MODEL: &[&str] = &[
+    "not found error",
+    "model identifier is invalid",
+    "deploymentnotfound",
+    "model not found",
+    "model not exist",
+    "unknown model",
+    "invalid model",
+    "not a valid model",
+];
 const IMAGE: &[&str] = &["image", "multimodal", "multi-modal"];
 const REASONING: &[&str] =
     &["signature", "thinking", "reasoning content", "reasoning details", "'reasoning'", "encrypted content"];
@@ -65,13 +85,14 @@ fn from_words(fault: &Fault, sent: Sent) -> ErrorKind {
     let words = format!("{} {}", fault.labels, fault.message).to_lowercase().replace('_', " ");
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
     // An error in a stream that claims no status is the provider's own, unless it says otherwise.
-    let is_request_at_fault = says(&["invalid request", "permission error", "content filter", "content policy"]);
+    let is_request_at_fault =
+        says(&["invalid request", "permission error", "content filter", "content policy", "invalid prompt"]);
     let status = fault.status.or(fault.inner_status).unwrap_or(if is_request_at_fault { 400 } else { 500 });
     let is_passing = matches!(status, 408 | 409 | 500 | 502..);
 
     if status == 402 || says(NO_CREDIT) {
         ErrorKind::QuotaSpent
-    } else if status == 401 {
+    } else if status == 401 || (status == 403 && says(BAD_SIGNATURE)) {
         ErrorKind::Unauthorized
     } else if status == 429 || (fault.status.is_none() && says(&["rate limit"])) {
         match fault.retry_after {
@@ -81,6 +102,8 @@ fn from_words(fault: &Fault, sent: Sent) -> ErrorKind {
             None if says(LONG_LIMIT) && !says(BRIEF_LIMIT) => ErrorKind::QuotaSpent,
             _ => ErrorKind::RateLimited,
         }
+    } else if sent.tools && says(NO_TOOLS) {
+        ErrorKind::ToolsRejected
     } else if says(OVERFLOW) {
         ErrorKind::ContextOverflow
     } else if sent.images && (status == 413 || (says(IMAGE) && (!is_passing || says(&["support", "failed to"])))) {
@@ -156,6 +179,12 @@ mod tests {
             (ImageRejected, 500, "server_error", "image input is not supported"),
             (ReasoningRejected, 400, "", "messages.1.content.0: Invalid `signature` in `thinking` block"),
             (ReasoningRejected, 400, "", "property 'reasoning_content' is unsupported"),
+            (Unauthorized, 403, "", "The security token included in the request is expired"),
+            (Unauthorized, 400, "", "API key not valid. Please pass a valid API key."),
+            (NotFound, 400, "", "The provided model identifier is invalid."),
+            (ToolsRejected, 400, "api_error", "registry.ollama.ai/library/smol:latest does not support tools"),
+            (ToolsRejected, 404, "", "No endpoints found that support tool use."),
+            (ToolsRejected, 500, "server_error", "tools param requires --jinja flag"),
             (Server, 529, "overloaded_error", "Overloaded"),
             (Server, 503, "", "The authentication service is down"),
             (Server, 408, "", ""),
@@ -165,7 +194,7 @@ mod tests {
             (Rejected, 200, "invalid_request_error", "No"),
         ] {
             // An oversized request that holds images is blamed on them first.
-            let sent = Sent { images: status != 413, reasoning: true };
+            let sent = Sent { images: status != 413, reasoning: true, tools: true };
             assert_eq!(kind(status, label, message, sent), expected, "{status} {label} {message}");
         }
     }

@@ -13,6 +13,8 @@ use reqwest::header::{HeaderMap, LOCATION};
 use reqwest::{StatusCode, Url};
 use serde_json::Value;
 
+use crate::reply::{items, str_of};
+
 const MAX_MESSAGE_CHARS: usize = 600;
 const CUT: &str = "the reply broke off before its end";
 
@@ -45,6 +47,11 @@ impl Fault {
         if self.message == CUT { Self { message: format!("{CUT}: {cause}"), ..self } } else { self }
     }
 
+    /// Gives an error inside a stream the status that it would have had outside one.
+    pub(crate) fn with_status(self, status: u16) -> Self {
+        Self { inner_status: Some(status), ..self }
+    }
+
     pub(crate) fn too_large(what: &str, limit: usize) -> Self {
         Self::known(ErrorKind::Rejected, format!("{what} is larger than the limit of {} MiB", limit >> 20))
     }
@@ -62,7 +69,7 @@ impl Fault {
         let json: Value = serde_json::from_str(body).unwrap_or_default();
         let root = json.get(0).unwrap_or(&json);
         let error = root.get("error").filter(|error| error.is_object()).unwrap_or(root);
-        let said = ["message", "error", "detail", "msg"].iter().find_map(|key| error[key].as_str());
+        let said = ["message", "Message", "error", "detail", "msg"].iter().find_map(|key| error[key].as_str());
         let mut message = said.filter(|said| !said.is_empty()).map_or_else(|| gist(body), str::to_owned);
         // A gateway's own message says only that the provider behind it failed.
         if let Some(upstream) = error["metadata"]["raw"].as_str() {
@@ -70,7 +77,14 @@ impl Fault {
         }
         let status = |key: &&str| error[key].as_u64().or_else(|| error[key].as_str()?.parse().ok());
         let statuses = ["status_code", "status", "code"].iter().filter_map(status);
+        // Google says here how long to wait, and names a quota that lasts the day.
+        let details = || items(&error["details"]);
+        let is_daily =
+            details().flat_map(|it| items(&it["violations"])).any(|it| str_of(&it["quotaId"]).contains("PerDay"));
+        let delay = details().find_map(|detail| detail["retryDelay"].as_str()?.strip_suffix('s')?.parse().ok());
         Self {
+            kind: is_daily.then_some(ErrorKind::QuotaSpent),
+            retry_after: delay.filter(|_| !is_daily).and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
             message,
             labels: ["type", "code", "status"].map(|key| error[key].as_str().unwrap_or_default()).join(" "),
             inner_status: statuses.filter_map(|code| code.try_into().ok()).find(|code| (400..600).contains(code)),
@@ -92,7 +106,9 @@ impl Fault {
             |date| Some(httpdate::parse_http_date(date).ok()?.duration_since(SystemTime::now()).unwrap_or_default());
         let retry_after = header("retry-after-ms")
             .and_then(|text| seconds(text, 1e-3))
-            .or_else(|| header("retry-after").and_then(|text| seconds(text, 1.0).or_else(|| until(text))));
+            .or_else(|| header("retry-after").and_then(|text| seconds(text, 1.0).or_else(|| until(text))))
+            .or(fault.retry_after);
+        fault.labels.extend([" ", header("x-amzn-errortype").unwrap_or_default()]);
         let should_retry = header("x-should-retry").and_then(|text| text.parse().ok());
         Self { status: Some(status.as_u16()), retry_after, should_retry, ..fault }
     }
@@ -118,6 +134,7 @@ fn gist(body: &str) -> String {
 }
 
 /// What it takes to explain a fault after its request is gone.
+#[derive(Clone)]
 pub(crate) struct Context {
     endpoint: Endpoint,
     sent: kind::Sent,
@@ -125,7 +142,7 @@ pub(crate) struct Context {
 
 impl Context {
     pub(crate) fn of(request: &ModelRequest<'_>) -> Self {
-        let mut sent = kind::Sent::default();
+        let mut sent = kind::Sent { tools: !request.tools.is_empty(), ..kind::Sent::default() };
         for entry in request.history {
             match entry {
                 Entry::User(content) => sent.images |= content.iter().any(|item| matches!(item, Content::Image(_))),
@@ -134,6 +151,11 @@ impl Context {
             }
         }
         Self { endpoint: request.endpoint.clone(), sent }
+    }
+
+    /// Secrets that were sent beside the endpoint's own.
+    pub(crate) fn hide(&mut self, secrets: Vec<Secret>) {
+        self.endpoint.headers.extend(secrets.into_iter().map(|secret| (String::new(), secret)));
     }
 
     pub(crate) fn explain(&self, fault: Fault) -> ModelError {

@@ -3,10 +3,9 @@
 use crush_domain::history::{CallResult, Content, Entry, Reply};
 use crush_domain::message::{Media, Seal};
 use crush_ports::model::ModelRequest;
-use serde::{Serialize, Serializer};
-use serde_json::value::RawValue;
+use serde::Serialize;
 
-use crate::body::{self, CacheControl};
+use crate::body::{self, CacheControl, verbatim};
 
 #[derive(Serialize)]
 pub(super) struct Message<'a> {
@@ -66,10 +65,6 @@ enum Output<'a> {
     Blocks(Vec<Block<'a>>),
 }
 
-fn verbatim<S: Serializer>(json: &str, serializer: S) -> Result<S::Ok, S::Error> {
-    serde_json::from_str::<&RawValue>(json).map_err(serde::ser::Error::custom)?.serialize(serializer)
-}
-
 fn image(media: &Media) -> Block<'_> {
     Block::Image { source: Source { media_type: &media.mime_type, data: &media.base64 } }
 }
@@ -82,7 +77,7 @@ pub(super) fn messages<'a>(request: &ModelRequest<'a>, replays_thinking: bool) -
     let history = request.history;
     let (cache, is_cache_point) = (CacheControl::of(request), body::cache_points(history));
     // Other vendors of this API drop or refuse an image inside a result.
-    let takes_image_results = request.endpoint.provider == "anthropic";
+    let takes_image_results = request.endpoint.provider == "anthropic" || request.endpoint.kind.is_cloud();
 
     let mut messages = Vec::with_capacity(history.len());
     // A message's results must come before all else in it.

@@ -4,16 +4,16 @@ mod conversation;
 mod decode;
 mod thinking;
 
-use crush_domain::provider::Endpoint;
+use crush_domain::provider::{Api, ProviderType};
 use crush_ports::model::ModelRequest;
-use reqwest::header::{HeaderMap, HeaderValue};
+use reqwest::header::HeaderValue;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use self::thinking::{Mode, Thinking};
-use crate::Exchange;
 use crate::body::{self, CacheControl, Fields};
 use crate::fault::Fault;
+use crate::{Exchange, cloud, target};
 
 /// The API requires a limit.
 const DEFAULT_MAX_TOKENS: u64 = 4096;
@@ -28,20 +28,30 @@ struct Tool<'a> {
     cache_control: Option<CacheControl>,
 }
 
-pub(crate) fn credentials(endpoint: &Endpoint) -> Result<HeaderMap, Fault> {
-    let takes_bearer = endpoint.provider.starts_with("minimax");
-    let mut headers = crate::target::credentials(endpoint, (!takes_bearer).then_some("x-api-key"))?;
-    headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
-    Ok(headers)
-}
-
 pub(crate) fn exchange(request: &ModelRequest<'_>) -> Result<Exchange, Fault> {
     let (thinking, cache) = (Thinking::of(request), CacheControl::of(request));
     body::note_unused_options(request, |name| OPTIONS.contains(&name));
 
-    let mut headers = credentials(request.endpoint)?;
-    if matches!(thinking.mode, Mode::Budget(_)) {
-        headers.insert("anthropic-beta", HeaderValue::from_static("interleaved-thinking-2025-05-14"));
+    let mut headers = target::credentials(request.endpoint, Api::Messages)?;
+    let (mut fields, model) = (fields(request, &thinking), target::segment(&request.model.id));
+    let beta = matches!(thinking.mode, Mode::Budget(_)).then_some("interleaved-thinking-2025-05-14");
+    // The clouds name the model in the path, and the API's version in the body.
+    let path = match request.endpoint.kind {
+        ProviderType::Bedrock => {
+            fields.set("anthropic_version", "bedrock-2023-05-31");
+            fields.set("anthropic_beta", beta.map(|beta| json!([beta])));
+            fields.set("stream", Value::Null);
+            format!("/model/{model}/invoke-with-response-stream")
+        }
+        ProviderType::GoogleVertex => {
+            fields.set("anthropic_version", "vertex-2023-10-16");
+            let place = cloud::vertex_place(request.endpoint)?;
+            format!("/v1/{place}/publishers/anthropic/models/{model}:streamRawPredict")
+        }
+        _ => "/v1/messages".into(),
+    };
+    if let Some(beta) = beta.filter(|_| request.endpoint.kind != ProviderType::Bedrock) {
+        headers.insert("anthropic-beta", HeaderValue::from_static(beta));
     }
 
     let tools = request.tools.iter().enumerate().map(|(at, tool)| Tool {
@@ -51,18 +61,18 @@ pub(crate) fn exchange(request: &ModelRequest<'_>) -> Result<Exchange, Fault> {
         cache_control: cache.filter(|_| at + 1 == request.tools.len()),
     });
     let system = body::system_text(request);
-    let body = fields(request, &thinking).encode(
+    let body = fields.encode(
         request,
-        system.as_deref().map(|system| [conversation::system(system, cache)]),
+        ("system", system.as_deref().map(|system| [conversation::system(system, cache)])),
         &tools.collect::<Vec<_>>(),
-        &conversation::messages(request, thinking.replays),
+        ("messages", &conversation::messages(request, thinking.replays)),
     )?;
-    Ok(Exchange { path: "/v1/messages", headers, body, decoder: Box::new(decode::Events::default()) })
+    Ok(Exchange { path, headers, body, decoder: Box::new(decode::Events::default()), notices: Vec::new() })
 }
 
 fn fields(request: &ModelRequest<'_>, thinking: &Thinking<'_>) -> Fields {
     let mut fields = Fields::default();
-    fields.set("model", request.model.id.as_str());
+    fields.set("model", (!request.endpoint.kind.is_cloud()).then_some(&*request.model.id));
     fields.set("stream", true);
     let limit = request.tuning.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS);
     // Thinking counts towards the limit, which has to leave room for an answer.

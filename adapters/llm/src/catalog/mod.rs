@@ -1,0 +1,142 @@
+//! The catalog: the built-in one, under what has been fetched since and what servers say of themselves.
+
+mod discovery;
+mod embedded;
+mod listed;
+mod listing;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use async_trait::async_trait;
+use crush_domain::failure::Failure;
+use crush_domain::model::Model;
+use crush_domain::provider::{Endpoint, ProviderType};
+use crush_domain::settings::Environment;
+use crush_net::Http;
+use crush_ports::catalog::{Catalog, KnownProvider};
+use crush_ports::login::Login;
+
+use self::listed::Listed;
+use self::listing::Copy;
+pub use self::listing::Listing;
+use crate::hyper::{self, Hyper};
+
+const CATWALK_URL: &str = "https://catwalk.charm.land";
+
+pub struct StoredCatalog {
+    folder: PathBuf,
+    http: Http,
+    catwalk_url: String,
+    hyper_url: String,
+    /// Read when first needed, and again after an update.
+    fetched: Mutex<Option<Arc<Fetched>>>,
+}
+
+struct Fetched {
+    providers: Vec<Listed>,
+    hyper: Option<Listed>,
+}
+
+impl StoredCatalog {
+    /// Does no I/O. `folder` is the user's state folder.
+    pub fn new(folder: &Path, env: &Environment) -> Self {
+        let url =
+            |name, usual| env.get(name).filter(|url| !url.is_empty()).unwrap_or(usual).trim_end_matches('/').to_owned();
+        Self {
+            folder: folder.to_owned(),
+            http: crate::http_of(env),
+            catwalk_url: url("CATWALK_URL", CATWALK_URL),
+            hyper_url: url("HYPER_URL", hyper::BASE_URL),
+            fetched: Mutex::default(),
+        }
+    }
+
+    /// Replaces a listing with the one at `source`: a base URL, a file or `embedded`. `None` is its usual address.
+    pub async fn replace(&self, listing: Listing, source: Option<&str>, cwd: &Path) -> Result<(), Failure> {
+        let copy = Copy::new(listing, &self.folder);
+        let source = source.unwrap_or(if listing == Listing::Hyper { &self.hyper_url } else { &self.catwalk_url });
+        let is_url = ["http://", "https://"].iter().any(|scheme| source.to_ascii_lowercase().starts_with(scheme));
+        let replaced = match source {
+            "embedded" => copy.remove(),
+            url if is_url => copy.fetch(&self.http, Endpoint::new("", ProviderType::default(), url)).await.map(drop),
+            path => (listing::read_text(&cwd.join(path)).map_err(|error| format!("cannot read {path}: {error}")))
+                .and_then(|json| copy.replace(&json, "").map(drop)),
+        };
+        replaced.map_err(|cause| {
+            Failure::new(format!("the catalog is unchanged: {cause}"))
+                .hint("name a base URL, a JSON file or `embedded`")
+        })
+    }
+
+    fn fetched(&self) -> Arc<Fetched> {
+        let read = |listing| Copy::new(listing, &self.folder).read();
+        let mut fetched = self.fetched.lock().unwrap_or_else(PoisonError::into_inner);
+        let load = || Arc::new(Fetched { providers: read(Listing::Catwalk), hyper: read(Listing::Hyper).pop() });
+        fetched.get_or_insert_with(load).clone()
+    }
+
+    async fn fetch(&self, listing: Listing, from: Endpoint) -> Result<bool, Failure> {
+        let is_new = Copy::new(listing, &self.folder).fetch(&self.http, from).await.map_err(Failure::new)?;
+        self.fetched.lock().unwrap_or_else(PoisonError::into_inner).take_if(|_| is_new);
+        Ok(is_new)
+    }
+
+    fn discovered_file(&self, name: &str) -> PathBuf {
+        self.folder.join("crush-rs/models").join(name).with_extension("json")
+    }
+}
+
+#[async_trait]
+impl Catalog for StoredCatalog {
+    fn providers(&self) -> Vec<KnownProvider> {
+        let (fetched, mut providers) = (self.fetched(), embedded::providers());
+        let newer = fetched.providers.iter().filter(|listed| listed.id != hyper::ID);
+        let newer: Vec<_> = newer.filter_map(Listed::known).collect();
+        if !newer.is_empty() {
+            providers.retain(|provider| provider.id == hyper::ID);
+            providers.extend(newer);
+        }
+        if let Some(own) = providers.iter_mut().find(|provider| provider.id == hyper::ID) {
+            own.api_endpoint = format!("{}/v1", self.hyper_url);
+            if let Some(listed) = &fetched.hyper {
+                own.default_large.clone_from(&listed.default_large_model_id);
+                own.default_small.clone_from(&listed.default_small_model_id);
+            }
+        }
+        providers
+    }
+
+    fn models(&self, provider: &str) -> Vec<Model> {
+        let fetched = self.fetched();
+        let listed = fetched.hyper.iter().chain(&fetched.providers).find(|listed| listed.id == provider);
+        listed.and_then(|listed| listed.models().ok()).unwrap_or_else(|| embedded::models(provider))
+    }
+
+    async fn update(&self) -> Result<bool, Failure> {
+        self.fetch(Listing::Catwalk, Endpoint::new("", ProviderType::default(), &self.catwalk_url)).await
+    }
+
+    fn discovered(&self, name: &str) -> Option<Vec<Model>> {
+        listed::models(&listing::read_text(&self.discovered_file(name)).ok()?).ok()
+    }
+
+    async fn discover(&self, name: &str, endpoint: &Endpoint) -> Result<bool, Failure> {
+        if endpoint.provider == hyper::ID {
+            let base_url = endpoint.base_url.trim_end_matches('/').trim_end_matches("/v1").to_owned();
+            return self.fetch(Listing::Hyper, Endpoint { base_url, ..endpoint.clone() }).await;
+        }
+        let models =
+            discovery::models(&self.http, endpoint).await.map_err(|cause| Failure::new(endpoint.redact(&cause)))?;
+        let is_new = self.discovered(name).as_ref() != Some(&models);
+        if is_new {
+            listing::keep(&self.discovered_file(name), &serde_json::json!(models).to_string()).map_err(Failure::new)?;
+        }
+        Ok(is_new)
+    }
+
+    fn login(&self, provider: &str) -> Option<Arc<dyn Login>> {
+        let hyper = || Arc::new(Hyper { http: self.http.clone(), base_url: self.hyper_url.clone() }) as _;
+        (provider == hyper::ID).then(hyper)
+    }
+}

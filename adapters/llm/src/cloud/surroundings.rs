@@ -1,0 +1,120 @@
+//! What the credential chains may use: a workspace's variables, its files and commands, and our connections.
+
+use std::fmt;
+use std::time::Duration;
+
+use bytes::Bytes;
+use crush_domain::settings::Environment;
+use crush_net::Http;
+use reqsign_core::crypto::CryptoProvider;
+use reqsign_core::{CommandExecute, CommandOutput, Context, Error, FileRead, HttpSend, Result, StaticEnv};
+use ring::signature::{RSA_PKCS1_SHA256, RsaKeyPair};
+use ring::{digest, hmac};
+use rustls::pki_types::PrivateKeyDer;
+use rustls::pki_types::pem::PemObject;
+
+use crate::small_request;
+
+const PATIENCE: Duration = Duration::from_secs(30);
+/// Off a cloud, its metadata address never answers.
+const METADATA_PATIENCE: Duration = Duration::from_secs(2);
+const COMMAND_LIMIT: Duration = Duration::from_secs(300);
+const MAX_OUTPUT_BYTES: usize = 1 << 20;
+
+pub(super) fn of(env: &Environment, http: Http) -> Context {
+    let envs = env.iter().filter_map(|(name, value)| Some((name.to_str()?.to_owned(), value.to_str()?.to_owned())));
+    Context::new()
+        .with_env(StaticEnv { home_dir: env.path("HOME"), envs: envs.collect() })
+        .with_file_read(Files)
+        .with_command_execute(Commands(env.clone()))
+        .with_http_send(Network(http))
+        .with_crypto(Ring)
+}
+
+#[derive(Debug)]
+struct Files;
+
+impl FileRead for Files {
+    async fn file_read(&self, path: &str) -> Result<Vec<u8>> {
+        std::fs::read(path)
+            .map_err(|error| Error::unexpected(format!("cannot read {path}: {error}")).with_source(error))
+    }
+}
+
+#[derive(Debug)]
+struct Commands(Environment);
+
+impl CommandExecute for Commands {
+    async fn command_execute(&self, program: &str, args: &[&str]) -> Result<CommandOutput> {
+        let mut command = tokio::process::Command::new(program);
+        command.args(args).env_clear().envs(self.0.iter());
+        let output = crush_process::output(command, b"", COMMAND_LIMIT, MAX_OUTPUT_BYTES).await;
+        let output = output.map_err(|error| Error::unexpected(format!("cannot run {program}: {error}")))?;
+        Ok(CommandOutput {
+            status: output.code,
+            stdout: output.stdout.text().into(),
+            stderr: output.stderr.text().into(),
+        })
+    }
+}
+
+struct Network(Http);
+
+impl fmt::Debug for Network {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Network")
+    }
+}
+
+impl HttpSend for Network {
+    async fn http_send(&self, request: http::Request<Bytes>) -> Result<http::Response<Bytes>> {
+        let (parts, body) = request.into_parts();
+        let url = parts.uri.to_string().parse().map_err(|_| Error::config_invalid("an address is not a URL"))?;
+        let patience = if crush_net::is_link_local(&url) { METADATA_PATIENCE } else { PATIENCE };
+        let sent =
+            small_request::send(&self.0, (parts.method, url), patience, |it| it.headers(parts.headers).body(body));
+        let answer = sent.await.map_err(Error::unexpected)?;
+        let mut response = http::Response::new(answer.body.into());
+        (*response.status_mut(), *response.headers_mut()) = (answer.status, answer.headers);
+        Ok(response)
+    }
+}
+
+#[derive(Debug)]
+struct Ring;
+
+fn sized<const N: usize>(bytes: impl AsRef<[u8]>) -> Result<[u8; N]> {
+    bytes.as_ref().try_into().map_err(|_| Error::unexpected("a digest has the wrong length"))
+}
+
+impl CryptoProvider for Ring {
+    /// It names the files of the SSO cache.
+    fn sha1(&self, input: &[u8]) -> Result<[u8; 20]> {
+        sized(digest::digest(&digest::SHA1_FOR_LEGACY_USE_ONLY, input))
+    }
+
+    fn sha256(&self, input: &[u8]) -> Result<[u8; 32]> {
+        sized(digest::digest(&digest::SHA256, input))
+    }
+
+    fn hmac_sha1(&self, key: &[u8], input: &[u8]) -> Result<[u8; 20]> {
+        sized(hmac::sign(&hmac::Key::new(hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY, key), input))
+    }
+
+    fn hmac_sha256(&self, key: &[u8], input: &[u8]) -> Result<[u8; 32]> {
+        sized(hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, key), input))
+    }
+
+    fn rsa_pkcs1v15_sha256_sign(&self, private_key_pem: &[u8], message: &[u8]) -> Result<Vec<u8>> {
+        let unusable = || Error::credential_invalid("the private key is not an RSA key in PEM form");
+        let key = match PrivateKeyDer::from_pem_slice(private_key_pem).map_err(|_| unusable())? {
+            PrivateKeyDer::Pkcs1(key) => RsaKeyPair::from_der(key.secret_pkcs1_der()),
+            key => RsaKeyPair::from_pkcs8(key.secret_der()),
+        };
+        let key = key.map_err(|_| unusable())?;
+        let mut signature = vec![0; key.public().modulus_len()];
+        key.sign(&RSA_PKCS1_SHA256, &ring::rand::SystemRandom::new(), message, &mut signature)
+            .map_err(|_| unusable())?;
+        Ok(signature)
+    }
+}
