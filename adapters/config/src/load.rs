@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crush_domain::failure::Failure;
-use crush_domain::model::{Selection, Slot};
 use crush_domain::permission::{Rule, Rules};
 use crush_domain::selection;
 use crush_domain::settings::{DEFAULT_IDLE_TIMEOUT, SearchLimits, Settings};
@@ -15,13 +14,14 @@ use crate::effective::{Merged, Source};
 use crate::expand::Expander;
 use crate::layers::{self, Layers};
 use crate::places::{Places, real};
-use crate::providers::Connections;
-use crate::schema::{ConfiguredRule, Document, Limits, RunApproval, SelectedModel, Timeout, Tools};
+use crate::providers::{Connections, Setup};
+use crate::schema::{ConfiguredRule, Document, Limits, RunApproval, SelectedModel, Slots, Timeout, Tools};
 use crate::trust::{Gate, Kind};
 use crate::{Launch, dotenv, extensions, hooks, json, options, preferences, record, servers};
 
 pub(crate) struct Loaded {
     pub settings: Arc<Settings>,
+    pub setup: Setup,
     pub connections: Arc<Connections>,
     pub context_paths: ContextPaths,
     pub merged: Merged,
@@ -120,29 +120,42 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
         initialize_as: initialize_as.unwrap_or_else(|| usual.initialize_as.clone()),
         metrics_endpoint: options.metrics_endpoint.0.filter(|_| !options.disable_metrics),
         config_files: in_force,
+        fallback_models: options.fallback_models,
         ..usual
     };
     for rule in settings.rules.allow.iter().chain(&settings.rules.deny) {
         warnings
             .extend(rule.misspelt_tool().map(|tool| format!("the rule {rule} names no tool; did you mean {tool}?")));
     }
-    let catalog = Some(catalog).filter(|_| !options.disable_default_providers);
-    let connections = Connections::activate(&mut settings, providers, catalog, &launch.shell, &mut warnings);
-    settings.large = chosen(&settings, Slot::Large, models.large);
-    settings.small = chosen(&settings, Slot::Small, models.small);
-    if let Some(Err(failure)) = settings.small.as_ref().map(|small| selection::lookup(&settings, &small.model)) {
+    let [large, small] = [models.large, models.small].map(|model| model.map(SelectedModel::into_selection));
+    let setup = Setup {
+        configured: providers,
+        chosen: Slots { large, small },
+        uses_catalog: !options.disable_default_providers,
+        updates_catalog: !options.disable_default_providers && !options.disable_provider_auto_update,
+    };
+    let connections = setup.apply(&mut settings, catalog, &launch.shell, &mut warnings);
+    if let Some(Err(failure)) = settings
+        .small
+        .as_ref()
+        .filter(|small| !connections.awaits_models(&small.model.provider))
+        .map(|small| selection::lookup(&settings, &small.model))
+    {
         warnings.push(format!("models.small is not used: {}", failure.message));
     }
-    Ok(Loaded { settings: settings.into(), connections: connections.into(), context_paths, merged, gate, warnings })
+    Ok(Loaded {
+        settings: settings.into(),
+        setup,
+        connections: connections.into(),
+        context_paths,
+        merged,
+        gate,
+        warnings,
+    })
 }
 
 fn rules(configured: Vec<ConfiguredRule>, more: &[String]) -> Result<Vec<Rule>, Failure> {
     configured.into_iter().map(|rule| Ok(rule.0)).chain(more.iter().map(|text| Rule::parse(text))).collect()
-}
-
-fn chosen(settings: &Settings, slot: Slot, configured: Option<SelectedModel>) -> Option<Selection> {
-    let selection = configured?.into_selection();
-    Some(Selection { model: selection::complete(settings, slot, selection.model.clone())?, ..selection })
 }
 
 /// Outside git the workspace may be a home folder, so a listing stays small unless told otherwise.

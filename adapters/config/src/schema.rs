@@ -81,7 +81,7 @@ impl SelectedModel {
     }
 }
 
-#[derive(Default, Deserialize, JsonSchema)]
+#[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct ProviderConfig {
     /// The key in `providers` is the id that counts.
@@ -102,8 +102,10 @@ pub(crate) struct ProviderConfig {
     pub flat_rate: bool,
     #[schemars(schema_with = "models_schema")]
     pub models: Vec<Model>,
-    aws_auth_refresh: String,
-    discover_models: bool,
+    /// A command that gets new AWS credentials when they are refused, such as `aws sso login`.
+    pub aws_auth_refresh: String,
+    /// Ask the server for its models. Unless it is set, that is done when `models` is empty.
+    pub discover_models: Option<bool>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -194,7 +196,10 @@ pub(crate) struct Options {
     pub storage: String,
     auto_lsp: bool,
     debug_lsp: bool,
-    disable_provider_auto_update: bool,
+    /// Never fetch the catalog.
+    pub disable_provider_auto_update: bool,
+    /// Each `provider/model`, in order. The next takes over when a provider fails or its quota is spent.
+    pub fallback_models: Vec<String>,
     /// How you are told, when the window is not in focus, that the agent needs you.
     pub notifications: Option<Notifications>,
     /// An older name for `notifications`.

@@ -6,6 +6,7 @@ use crush_domain::failure::Failure;
 use crush_domain::model::{ModelRef, Slot};
 use crush_domain::preferences::Preference;
 use crush_domain::secret::Secret;
+use crush_ports::login::Token;
 use crush_ports::protocol::Reasoning;
 use serde_json::{Value, json};
 
@@ -56,23 +57,61 @@ pub(crate) fn remember_preference(places: &Places, preference: Preference) -> Re
     }
 }
 
-/// A saved key is expanded when it is read, so whatever would run or change in it is escaped.
+/// The key takes the place of any sign-in.
 pub(crate) fn remember_key(places: &Places, provider: &str, key: &Secret) -> Result<(), Failure> {
+    edit(places, &["providers", provider], |saved| {
+        saved.shift_remove("oauth");
+        saved.insert("api_key".into(), literal(key).into());
+    })
+}
+
+pub(crate) fn token(places: &Places, provider: &str) -> Result<Option<Token>, Failure> {
+    let state: Value = file::read_json(&location(places))?;
+    let saved = &state["providers"][provider]["oauth"];
+    Ok(saved["access_token"].as_str().map(|access| Token {
+        access: Secret::new(access),
+        refresh: Secret::new(saved["refresh_token"].as_str().unwrap_or_default()),
+        expires_in: saved["expires_in"].as_i64().unwrap_or(0),
+        expires_at: saved["expires_at"].as_i64().unwrap_or(0),
+    }))
+}
+
+pub(crate) fn remember_token(places: &Places, provider: &str, token: &Token) -> Result<(), Failure> {
+    let oauth = json!({
+    "access_token": token.access.expose(),
+    "refresh_token": token.refresh.expose(),
+    "expires_in": token.expires_in,
+    "expires_at": token.expires_at,
+    });
+    set(places, &["providers", provider], [("api_key", literal(&token.access).into()), ("oauth", oauth)])
+}
+
+pub(crate) fn forget_token(places: &Places, provider: &str) -> Result<(), Failure> {
+    edit(places, &["providers"], |providers| {
+        let saved = section(providers, provider);
+        saved.retain(|key, _| key != "api_key" && key != "oauth");
+        if saved.is_empty() {
+            providers.shift_remove(provider);
+        }
+    })
+}
+
+/// A saved key is expanded when it is read, so whatever would run or change in it is escaped.
+fn literal(key: &Secret) -> String {
     let key = key.expose();
-    let escaped = if key.contains(['$', '`']) {
+    if key.contains(['$', '`']) {
         key.replace('\\', "\\\\").replace('$', "\\$").replace('`', "\\`")
     } else {
         key.to_owned()
-    };
-    set(places, &["providers", provider], [("api_key", json!(escaped))])
+    }
 }
 
 fn set<const N: usize>(places: &Places, path: &[&str], values: [(&str, Value); N]) -> Result<(), Failure> {
-    let change = |state: &mut Object| {
-        path.iter()
-            .fold(state, |object, key| section(object, key))
-            .extend(values.map(|(key, value)| (key.to_owned(), value)));
-    };
+    edit(places, path, |object| object.extend(values.map(|(key, value)| (key.to_owned(), value))))
+}
+
+fn edit(places: &Places, path: &[&str], change: impl FnOnce(&mut Object)) -> Result<(), Failure> {
+    let change = |state: &mut Object| change(path.iter().fold(state, |object, key| section(object, key)));
     file::update_json(&location(places), change).map(drop)
 }
 

@@ -19,7 +19,24 @@ const STATE: &str = "home/.local/share/crush/crush.json";
 
 struct OneVendor;
 
+#[async_trait::async_trait]
 impl Catalog for OneVendor {
+    async fn update(&self) -> Result<bool, Failure> {
+        Ok(false)
+    }
+
+    fn discovered(&self, _: &str) -> Option<Vec<Model>> {
+        None
+    }
+
+    async fn discover(&self, _: &str, _: &crush_domain::provider::Endpoint) -> Result<bool, Failure> {
+        Ok(false)
+    }
+
+    fn login(&self, _: &str) -> Option<Arc<dyn crush_ports::login::Login>> {
+        None
+    }
+
     fn providers(&self) -> Vec<KnownProvider> {
         let (id, api_key, api_endpoint) = ("vendor".into(), "$VENDOR_KEY".into(), "$VENDOR_URL".into());
         vec![KnownProvider { id, kind: ProviderType::Anthropic, api_key, api_endpoint, ..KnownProvider::default() }]

@@ -14,11 +14,12 @@ use crate::{Launch, file, mask, scripts, switch};
 
 /// Keys that choose among the user's own models, change the display or restrict. All others need trust.
 const HARMLESS: [&str; 4] = ["$schema", "models", "recent_models", "tools"];
-const HARMLESS_OPTIONS: [&str; 8] = [
+const HARMLESS_OPTIONS: [&str; 9] = [
     "attribution",
     "disable_auto_summarize",
     "disabled_skills",
     "disabled_tools",
+    "fallback_models",
     "idle_timeout",
     "notifications",
     "progress",

@@ -1,6 +1,5 @@
 //! The configuration of one workspace, as the engine sees it.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -15,6 +14,7 @@ use crush_domain::settings::Settings;
 use crush_domain::system_prompt::ContextFile;
 use crush_ports::catalog::Catalog;
 use crush_ports::config::Configuration;
+use crush_ports::login::Invite;
 use crush_ports::protocol::{Reasoning, TrustRequest};
 
 use crate::context::{self, Finder};
@@ -22,6 +22,7 @@ use crate::effective::Setting;
 use crate::layers::PROJECT_FILES;
 use crate::load::{Loaded, load};
 use crate::places::{Places, real};
+use crate::providers::Endpoints;
 use crate::record::{self, Record};
 use crate::trust::{self, Kind};
 use crate::{Launch, file, json, state};
@@ -29,10 +30,9 @@ use crate::{Launch, file, json, state};
 pub struct Config {
     pub(crate) launch: Launch,
     places: Places,
-    catalog: Arc<dyn Catalog>,
+    pub(crate) catalog: Arc<dyn Catalog>,
     current: Mutex<Loaded>,
-    /// Held while a key's command runs, so that a password manager is not asked twice at once.
-    endpoints: tokio::sync::Mutex<HashMap<String, Arc<Endpoint>>>,
+    pub(crate) endpoints: Endpoints,
 }
 
 impl Config {
@@ -40,7 +40,7 @@ impl Config {
     pub async fn load(launch: Launch, catalog: Arc<dyn Catalog>) -> Result<Self, Failure> {
         let places = Places::find(&launch)?;
         let current = Mutex::new(load(&launch, &places, &*catalog).await?);
-        Ok(Self { launch, places, catalog, current, endpoints: tokio::sync::Mutex::default() })
+        Ok(Self { launch, places, catalog, current, endpoints: Endpoints::default() })
     }
 
     /// Ends trust in the project, and returns its root. It works even when the config does not load.
@@ -48,6 +48,15 @@ impl Config {
         let places = Places::find(launch)?;
         Record::update(&places, |record| record.files.clear())?;
         Ok(places.root().to_owned())
+    }
+
+    /// Every known provider that cannot be used, with its models.
+    pub fn unconfigured_providers(&self) -> Vec<Provider> {
+        let settings = self.settings();
+        let known = self.catalog.providers().into_iter().filter(|known| settings.unavailable.contains_key(&known.id));
+        known
+            .map(|it| Provider { models: self.catalog.models(&it.id), id: it.id, name: it.name, ..Provider::default() })
+            .collect()
     }
 
     pub fn places(&self) -> &Places {
@@ -85,7 +94,7 @@ impl Config {
     }
 
     /// Runs a write that may wait for another process's lock, off the runtime's thread.
-    async fn write<T: Send + 'static>(
+    pub(crate) async fn write<T: Send + 'static>(
         &self,
         write: impl FnOnce(&Places) -> Result<T, Failure> + Send + 'static,
     ) -> Result<T, Failure> {
@@ -93,10 +102,10 @@ impl Config {
         tokio::task::spawn_blocking(move || write(&places)).await.map_err(|error| Failure::new(error.to_string()))?
     }
 
-    async fn reload(&self) -> Result<(), Failure> {
+    pub(crate) async fn reload(&self) -> Result<(), Failure> {
         let loaded = load(&self.launch, &self.places, &*self.catalog).await?;
         *self.current() = loaded;
-        self.endpoints.lock().await.clear();
+        self.endpoints.clear();
         Ok(())
     }
 
@@ -129,14 +138,19 @@ impl Configuration for Config {
     }
 
     async fn endpoint(&self, provider: &str, refresh: bool) -> Result<Arc<Endpoint>, Failure> {
-        let mut endpoints = self.endpoints.lock().await;
-        if let Some(endpoint) = endpoints.get(provider).filter(|_| !refresh) {
-            return Ok(endpoint.clone());
-        }
-        let connections = self.current().connections.clone();
-        let endpoint = Arc::new(connections.endpoint(provider, None).await?);
-        endpoints.insert(provider.to_owned(), endpoint.clone());
-        Ok(endpoint)
+        self.reach(provider, refresh).await
+    }
+
+    async fn sign_in<'a>(&self, provider: &str, invite: Invite<'a>) -> Result<(), Failure> {
+        self.get_credentials(provider, invite).await
+    }
+
+    async fn discover_models(&self) -> bool {
+        self.ask_servers().await
+    }
+
+    async fn update_catalog(&self) -> bool {
+        self.fetch_catalog().await
     }
 
     async fn remember_model(&self, slot: Slot, model: &ModelRef) -> Result<(), Failure> {

@@ -52,6 +52,8 @@ impl Connection for Client {
                 saved?;
             }
             Command::SaveKey { provider, key, check } => shared.save_key(&provider, key, check).await?,
+            Command::SignIn { account } => drop(shared.sign_in(account)),
+            Command::CancelSignIn { account } => shared.cancel_sign_in(&account),
             Command::StopJob { id } => shared.jobs.stop(&id).await?,
             Command::Trust => {
                 shared.config.trust().await?;
@@ -86,6 +88,11 @@ impl Connection for Client {
             }
             Query::Jobs => Answer::Jobs { jobs: self.shared.jobs.list() },
             Query::FindModel { slot, name } => {
+                if selection::find(&settings, slot, &name).is_err() {
+                    // A local server may have got it since it was last asked.
+                    self.shared.discover_models().await;
+                }
+                let settings = self.shared.config.settings();
                 let model = selection::find(&settings, slot, &name)?;
                 Answer::Model { small: selection::companion(&settings, &model), model }
             }

@@ -40,7 +40,10 @@ impl Invocation for CrushInfo {
         let live = shared.live_or_new(&context.session);
         let own = live.state().model.clone();
         let large = shared.large(own).map_err(|failure| failure.message)?.model;
-        let (small, tools) = (shared.small(&large).model, shared.tools.offered(&context.settings.rules));
+        let (small, tools) = (
+            shared.small(&large).model,
+            shared.tools.offered(&context.settings.rules, crush_domain::window::Window(0)),
+        );
         let state = live.state();
         let info = Info {
             settings: &context.settings,

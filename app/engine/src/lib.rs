@@ -2,6 +2,7 @@
 //!
 //! The engine knows the domain and the ports. It never names an adapter, and does no I/O of its own.
 
+mod accounts;
 mod agent;
 mod connection;
 mod errands;
@@ -16,6 +17,7 @@ mod question;
 mod sessions;
 mod todos;
 mod toolbox;
+mod upkeep;
 mod workspace;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -1,11 +1,11 @@
 //! The models in use, and switching them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use crush_domain::failure::Failure;
 use crush_domain::model::{Model, ModelRef, Selection, Slot, Tuning};
-use crush_domain::provider::Endpoint;
+use crush_domain::provider::{Endpoint, SignInWay};
 use crush_domain::retry::ErrorKind;
 use crush_domain::secret::Secret;
 use crush_domain::selection;
@@ -22,6 +22,8 @@ pub(crate) struct Choice {
     large: Option<ModelRef>,
     small: Option<ModelRef>,
     reasoning: HashMap<ModelRef, Reasoning>,
+    /// Models that have refused tools.
+    pub toolless: HashSet<ModelRef>,
 }
 
 /// A model with all that it takes to ask it something.
@@ -31,6 +33,7 @@ pub(crate) struct Bound {
     pub endpoint: Arc<Endpoint>,
     pub tuning: Tuning,
     pub is_flat_rate: bool,
+    pub sign_in: Option<SignInWay>,
 }
 
 impl Bound {
@@ -48,7 +51,7 @@ impl Shared {
         Ok(self.as_large(picked.map_or_else(|| selection::default_large(&settings).map(|large| large.model), Ok)?))
     }
 
-    fn as_large(&self, model: ModelRef) -> Selection {
+    pub(crate) fn as_large(&self, model: ModelRef) -> Selection {
         let selection = selection::configured(&self.config.settings(), Slot::Large, model);
         match lock(&self.choice).reasoning.get(&selection.model).cloned() {
             Some(Reasoning { effort, think }) => Selection { reasoning_effort: effort, think, ..selection },
@@ -81,7 +84,14 @@ impl Shared {
         let (provider, model) = selection::lookup(&settings, &selection.model)?;
         let endpoint = self.config.endpoint(&provider.id, false).await?;
         let tuning = Tuning::of(model, &endpoint.provider_options, &selection);
-        Ok(Bound { name: selection.model, model: model.clone(), endpoint, tuning, is_flat_rate: provider.flat_rate })
+        Ok(Bound {
+            name: selection.model,
+            model: model.clone(),
+            endpoint,
+            tuning,
+            is_flat_rate: provider.flat_rate,
+            sign_in: provider.sign_in,
+        })
     }
 
     pub(crate) async fn set_reasoning(&self, model: ModelRef, reasoning: Reasoning) -> Result<(), Failure> {

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Weak};
 
 use crush_domain::permission::Rules;
+use crush_domain::window::Window;
 use crush_ports::tool::{Tool, ToolSpec};
 use futures_util::future::join_all;
 
@@ -10,6 +11,9 @@ use crate::info::CrushInfo;
 use crate::question::QuestionTool;
 use crate::todos::Todos;
 use crate::workspace::{Audience, Shared};
+
+/// All that a small window has room for.
+const CORE: [&str; 8] = ["bash", "edit", "glob", "grep", "ls", "multiedit", "view", "write"];
 
 /// Sorted by name, so that every request lists them alike.
 pub(crate) struct Toolbox(Vec<(ToolSpec, Arc<dyn Tool>)>);
@@ -27,8 +31,9 @@ impl Toolbox {
     }
 
     /// What the model is told of.
-    pub(crate) fn offered(&self, rules: &Rules) -> Vec<ToolSpec> {
-        let specs = self.0.iter().map(|(spec, _)| spec);
+    pub(crate) fn offered(&self, rules: &Rules, window: Window) -> Vec<ToolSpec> {
+        let specs =
+            self.0.iter().map(|(spec, _)| spec).filter(|spec| !window.is_small() || CORE.contains(&&*spec.name));
         specs.filter(|spec| rules.disabling(&spec.name, spec.action).is_none()).cloned().collect()
     }
 

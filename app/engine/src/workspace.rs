@@ -19,6 +19,7 @@ use futures_util::future::join_all;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::accounts::Accounts;
 use crate::connection::Client;
 use crate::hub::Hub;
 use crate::live::Live;
@@ -64,6 +65,8 @@ pub(crate) struct Shared {
     pub sessions: Mutex<HashMap<SessionId, Arc<Live>>>,
     /// The commands of hooks that the user has been told are broken.
     pub broken_hooks: Mutex<HashSet<String>>,
+    pub accounts: Mutex<Accounts>,
+    pub is_attended: bool,
     pub closing: CancellationToken,
     pub tasks: TaskTracker,
 }
@@ -71,7 +74,7 @@ pub(crate) struct Shared {
 impl Workspace {
     pub fn new(ports: Ports, mode: Mode, audience: Audience) -> Self {
         let Ports { config, extensions, hooks, jobs, files, store, models, tools, clock } = ports;
-        Self(Arc::new_cyclic(|shared| Shared {
+        let shared = Arc::new_cyclic(|shared| Shared {
             config,
             extensions,
             hooks,
@@ -86,13 +89,18 @@ impl Workspace {
             hub: Arc::default(),
             choice: Mutex::default(),
             sessions: Mutex::default(),
+            accounts: Mutex::default(),
+            is_attended: audience == Audience::Person,
             closing: CancellationToken::new(),
             tasks: TaskTracker::new(),
-        }))
+        });
+        shared.keep_up();
+        Self(shared)
     }
 
     pub fn connect(&self) -> Arc<dyn Connection> {
         let inbox = self.0.hub.join(Event::Workspace(self.0.view()));
+        lock(&self.0.accounts).pending().for_each(|event| inbox.push(event));
         Arc::new(Client { shared: self.0.clone(), inbox })
     }
 
@@ -114,6 +122,7 @@ impl Shared {
             cwd: settings.cwd.clone(),
             small_model: large.as_ref().ok().map(|large| self.small(&large.model).model),
             model: large.and_then(|large| self.model_view(&large.model)),
+            credits: lock(&self.accounts).credits.clone(),
             mode: *lock(&self.mode),
             preferences: settings.preferences.clone(),
             skills: settings.skills.enabled().map(|skill| skill.name.clone()).collect(),

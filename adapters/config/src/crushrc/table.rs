@@ -138,6 +138,7 @@ pub(super) const OPTION: &[Flag] = &[
     ("default-providers", "options.disable_default_providers", Negated),
     ("disable-skill", "options.disabled_skills", Item),
     ("env", "env", Pair),
+    ("fallback-model", "options.fallback_models", Item),
     ("glob-timeout", "tools.glob.timeout", Duration),
     ("global-context-path", "options.global_context_paths", Item),
     ("grep-timeout", "tools.grep.timeout", Duration),

@@ -114,7 +114,8 @@ impl Agent {
         let call = passage.call;
         self.unless_cancelled()?;
         let (spec, tool) = self.shared.tools.find(&call.name).ok_or_else(|| {
-            let names: Vec<_> = self.tools.iter().map(|tool| tool.name.as_str()).collect();
+            let offered = self.shared.tools.offered(&context.settings.rules, Window(0));
+            let names: Vec<_> = offered.iter().map(|tool| tool.name.as_str()).collect();
             format!("There is no tool {:?}. The tools are: {}.", text::head(&call.name, 100), names.join(", "))
         })?;
         if context.settings.rules.disabling(&spec.name, spec.action).is_some() {

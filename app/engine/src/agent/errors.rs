@@ -1,6 +1,7 @@
 //! A provider's error in the user's terms.
 
 use crush_domain::failure::Failure;
+use crush_domain::provider::{ProviderType, SignInWay};
 use crush_domain::retry::{ErrorKind, LONGEST_WAIT};
 use crush_ports::model::ModelError;
 
@@ -16,6 +17,16 @@ pub(super) fn explain(error: &ModelError, bound: &Bound) -> Failure {
         ErrorKind::RateLimited => ("is limiting requests", later),
         ErrorKind::Server => ("failed", later),
         ErrorKind::QuotaSpent => ("reports a spent quota", "check your plan and billing, or switch model".to_owned()),
+        ErrorKind::Unauthorized if bound.sign_in == Some(SignInWay::Device) => {
+            ("rejected the sign-in", "run `crush login --force`".to_owned())
+        }
+        ErrorKind::Unauthorized if bound.endpoint.api_key.is_none() && bound.endpoint.kind.is_cloud() => {
+            let remedy = match bound.endpoint.kind {
+                ProviderType::Bedrock => "check AWS_PROFILE and its access to the model, or run `aws sso login`",
+                _ => "run `gcloud auth application-default login`, or set GOOGLE_APPLICATION_CREDENTIALS",
+            };
+            ("has no credentials that work", remedy.to_owned())
+        }
         ErrorKind::Unauthorized if bound.endpoint.api_key.is_none() => {
             ("needs an API key", format!("set {}", bound.endpoint.key_origin))
         }
@@ -27,7 +38,7 @@ pub(super) fn explain(error: &ModelError, bound: &Bound) -> Failure {
         ErrorKind::ContextOverflow => {
             ("says that the request does not fit the model's window", "start a new session, or switch model".to_owned())
         }
-        ErrorKind::ImageRejected | ErrorKind::ReasoningRejected | ErrorKind::Rejected => {
+        ErrorKind::ImageRejected | ErrorKind::ReasoningRejected | ErrorKind::ToolsRejected | ErrorKind::Rejected => {
             ("refused the request", "check the model's settings, or switch model".to_owned())
         }
     };

@@ -1,11 +1,13 @@
 //! The agent loop. [`Turn`] decides each step; this carries it out.
 
 mod approval;
+mod briefing;
 mod calls;
 mod errands;
 mod errors;
 mod folders;
 mod hooks;
+mod recovery;
 mod reply;
 mod request;
 mod summarize;
@@ -14,14 +16,13 @@ mod title;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
-use crush_domain::cost::estimate_tokens;
 use crush_domain::failure::Failure;
 use crush_domain::model::Model;
 use crush_domain::turn::{Outcome, Situation, Step, Turn};
-use crush_domain::{history, selection, system_prompt, window};
+use crush_domain::window::{self, Window};
+use crush_domain::{history, selection};
 use crush_ports::protocol::{Activity, SessionEvent};
 use crush_ports::store::Change;
-use crush_ports::tool::ToolSpec;
 use futures_util::FutureExt;
 use tokio_util::sync::CancellationToken;
 
@@ -34,23 +35,18 @@ struct Agent {
     shared: Arc<Shared>,
     live: Arc<Live>,
     cancel: CancellationToken,
-    system: Arc<str>,
-    tools: Vec<ToolSpec>,
 }
 
 /// Starts a turn on an idle session for an errand, or else for its last message, a prompt. The caller holds its gate.
 pub(crate) fn start(shared: Arc<Shared>, live: Arc<Live>, errand: Option<Errand>) {
-    let (cancel, settings) = (shared.closing.child_token(), shared.config.settings());
-    let compose = || system_prompt::compose(&settings, &shared.config.context_files(), &shared.clock.today()).into();
-    let system = {
+    let cancel = shared.closing.child_token();
+    {
         let mut state = live.state();
         state.turn = Some(Running { cancel: cancel.clone(), activity: Activity::AskingModel });
         live.emit(SessionEvent::TurnStarted);
-        state.system.get_or_insert_with(compose).clone()
-    };
+    }
     errand.iter().for_each(|errand| live.report(errand.activity()));
-    let (tools, tasks) = (shared.tools.offered(&settings.rules), shared.tasks.clone());
-    tasks.spawn(Agent { shared, live, cancel, system, tools }.run(errand));
+    shared.tasks.clone().spawn(Agent { shared, live, cancel }.run(errand));
 }
 
 impl Agent {
@@ -106,6 +102,7 @@ impl Agent {
         }
         self.live.drop_draft();
         self.watch_for_idleness();
+        self.shared.in_background(async |shared| shared.count_credits().await);
         let mut state = self.live.state();
         state.turn = None;
         self.live.emit(SessionEvent::TurnEnded { outcome, unsent: waiting.iter().map(|m| as_prompt(m)).collect() });
@@ -113,12 +110,13 @@ impl Agent {
 
     fn situation(&self) -> Result<Situation, Failure> {
         let (settings, model) = (self.shared.config.settings(), self.model()?);
-        let context_tokens = self.context_tokens();
+        let window = Window(model.context_window);
+        let context_tokens = self.context_tokens(window);
         let state = self.live.state();
         Ok(Situation {
             cancelled: self.cancel.is_cancelled(),
             prompts_waiting: !state.queue.is_empty(),
-            window: window::Window(model.context_window),
+            window,
             context_tokens,
             has_history: history::has_steps(&state.messages, state.session.summary.as_ref()),
             auto_summarize: settings.auto_summarize,
@@ -137,14 +135,11 @@ impl Agent {
         self.cancel.run_until_cancelled(self.shared.bind(self.shared.large(own)?)).await.transpose()
     }
 
-    fn context_tokens(&self) -> u64 {
-        let state = self.live.state();
-        window::context_tokens(&state.session, &state.messages, || self.fixed_tokens())
-    }
-
-    /// A guess at what every request holds besides the conversation.
-    fn fixed_tokens(&self) -> u64 {
-        let tools = self.tools.iter().map(|tool| tool.description.len() + tool.parameters.to_string().len());
-        estimate_tokens(self.system.len() + tools.sum::<usize>())
+    fn context_tokens(&self, window: Window) -> u64 {
+        let (session, messages) = {
+            let state = self.live.state();
+            (state.session.clone(), state.messages.clone())
+        };
+        window::context_tokens(&session, &messages, || self.briefing(window).tokens())
     }
 }

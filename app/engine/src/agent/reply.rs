@@ -12,15 +12,24 @@ use crush_domain::window;
 use crush_ports::protocol::SessionEvent;
 use crush_ports::store::Change;
 
+use super::briefing::Briefing;
 use super::request::{Halt, Question};
 use super::{Agent, errors};
+use crate::lock;
 use crate::models::Bound;
 
 impl Agent {
     pub(super) async fn reply(&self, turn: &mut Turn) -> Result<(), Failure> {
         let Some(mut bound) = self.bind().await? else { return Ok(()) };
-        let (blank, mut used) = (self.blank_reply(&bound), self.context_tokens());
-        match self.ask_with_history(&mut bound, &blank, &mut used).await {
+        let (mut blank, mut used) = (self.blank_reply(&bound), self.context_tokens(bound.window()));
+        let mut failed = Vec::new();
+        let answer = loop {
+            match self.ask_with_history(&mut bound, &blank, &mut used).await {
+                Err(Halt::Failed(error)) if self.fall_back((&mut bound, &mut blank), &error, &mut failed).await => {}
+                answer => break answer,
+            }
+        };
+        match answer {
             Ok((reply, usage)) => {
                 let guess = || Usage { input: used, output: window::message_tokens(&reply), ..Usage::default() };
                 let reported = usage.filter(|usage| usage.prompt_tokens() > 0);
@@ -56,22 +65,32 @@ impl Agent {
             let state = self.live.state();
             (state.messages.clone(), state.session.summary.clone())
         };
-        // It names the model, so it comes last and outside what is composed once.
-        let can_commit = self.tools.iter().any(|tool| tool.name == "bash");
-        let attribution = can_commit.then(|| self.shared.config.settings().attribution.instructions(&bound.model.id));
-        let system = format!("{}{}", self.system, attribution.unwrap_or_default());
+        let Briefing { system, mut tools } = self.briefing(bound.window());
         loop {
+            if lock(&self.shared.choice).toolless.contains(&bound.name) {
+                tools.clear();
+            }
+            // It names the model, so it comes last and outside what is composed once.
+            let can_commit = tools.iter().any(|tool| tool.name == "bash");
+            let attribution =
+                can_commit.then(|| self.shared.config.settings().attribution.instructions(&bound.model.id));
+            let system = format!("{system}{}", attribution.unwrap_or_default());
             let max_tokens = bound.window().reply_tokens(bound.tuning.max_tokens, *used);
-            let refused = self.live.state().refused;
-            let target =
-                Target { provider: &bound.name.provider, model: &bound.model, api: bound.endpoint.api, refused };
+            let (refused, api) = (self.live.state().refused, bound.endpoint.api(&bound.model.id));
+            let target = Target { provider: &bound.name.provider, model: &bound.model, api, refused };
             let history = history::repair(&messages, summary.as_ref(), &target);
-            let question = Question { system: &system, tools: &self.tools, history: &history, max_tokens, blank };
+            let history = if tools.is_empty() { history::without_tools(history) } else { history };
+            let question = Question { system: &system, tools: &tools, history: &history, max_tokens, blank };
             let answer = self.ask(bound, question).await;
             let Err(Halt::Failed(error)) = &answer else { return answer };
             let excess = bound.window().excess(history::passed_over(&messages));
             let latest_prompt = messages.iter().rposition(|message| message.role == Role::User).unwrap_or(0);
             let (refused, what) = match error.kind {
+                ErrorKind::ToolsRejected if !tools.is_empty() => {
+                    lock(&self.shared.choice).toolless.insert(bound.name.clone());
+                    self.live.notice(format!("{} takes no tools, so it can only talk: {}", bound.name, error.message));
+                    continue;
+                }
                 ErrorKind::ImageRejected if history.iter().any(Entry::has_image) => {
                     (Refused { images: messages.len(), ..refused }, "an image")
                 }

@@ -1,5 +1,6 @@
 //! One request to a model, streamed into the session's draft and retried while that may help.
 
+use std::mem::take;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -84,16 +85,16 @@ impl Agent {
         bound: &mut Bound,
         question: &Question<'_>,
     ) -> Result<(FinishReason, Option<Usage>), ModelError> {
-        let (mut retry, mut may_refresh) = (0, true);
+        let (mut retry, mut may_refresh, mut may_sign_in) = (0, true, true);
         loop {
-            self.live.restart_draft();
+            self.live.restart_draft(question.blank);
             let error = match self.attempt(bound, question).await {
                 Ok(finished) => return Ok(finished),
                 Err(error) => error,
             };
             if error.kind == ErrorKind::Unauthorized
-                && std::mem::take(&mut may_refresh)
-                && self.refresh_key(bound).await
+                && ((take(&mut may_refresh) && self.refresh_key(bound).await)
+                    || (take(&mut may_sign_in) && self.sign_in(bound).await))
             {
                 continue;
             }
@@ -105,12 +106,6 @@ impl Agent {
             self.live.report(Activity::Retrying { retry, max_retries, wait_ms: pause.as_millis() as u64, reason });
             sleep(pause).await;
         }
-    }
-
-    /// Whether running the key's command again gave other credentials.
-    async fn refresh_key(&self, bound: &mut Bound) -> bool {
-        let Ok(fresh) = self.shared.config.endpoint(&bound.name.provider, true).await else { return false };
-        std::mem::replace(&mut bound.endpoint, fresh) != bound.endpoint
     }
 
     async fn attempt(
@@ -151,7 +146,8 @@ impl Agent {
                 }
                 ModelEvent::CallStarted(tool) => self.live.report(Activity::WritingCall { tool }),
                 ModelEvent::Call(call) => self.live.draft(blank, |draft| draft.add_call(call, new_id)),
-                ModelEvent::Alive => {}
+                ModelEvent::Notice(text) if self.live.state().remarks.insert(text.clone()) => self.live.notice(text),
+                ModelEvent::Notice(_) | ModelEvent::Alive => {}
                 ModelEvent::Finished { reason, usage } => return Ok((reason, usage)),
             }
         }

@@ -26,8 +26,8 @@ impl Agent {
             let state = self.live.state();
             (state.messages.clone(), state.session.clone())
         };
-        let blank = Message { is_summary: true, ..self.blank_reply(&bound) };
-        let (mut budget, mut shrinks) = (Budget::of(bound.window()), 0);
+        let mut blank = Message { is_summary: true, ..self.blank_reply(&bound) };
+        let (mut budget, mut shrinks, mut failed) = (Budget::of(bound.window()), 0, Vec::new());
         let (mut notes, usage) = loop {
             let context = history::in_context(&messages, session.summary.as_ref()).map(|(_, message)| message);
             let transcript = summary::transcript(context, budget.transcript_bytes);
@@ -40,6 +40,10 @@ impl Agent {
                 Ok(_) => Halt::Failed(ModelError::new(ErrorKind::Server, "the summary came back empty")),
                 Err(Halt::Failed(error)) if error.kind == ErrorKind::ContextOverflow && shrinks < MAX_SHRINKS => {
                     (budget, shrinks) = (budget.after_overflow(transcript.len()), shrinks + 1);
+                    continue;
+                }
+                Err(Halt::Failed(error)) if self.fall_back((&mut bound, &mut blank), &error, &mut failed).await => {
+                    budget = Budget::of(bound.window());
                     continue;
                 }
                 Err(halt) => halt,
@@ -56,7 +60,8 @@ impl Agent {
         let (id, notes) = (notes.id.clone(), Arc::new(notes));
         let messages = [&messages[..], std::slice::from_ref(&notes)].concat();
         let kept = history::in_context(&messages, Some(&id)).map(|(_, message)| window::message_tokens(message));
-        let tokens = Change::Tokens { prompt: self.fixed_tokens() + kept.sum::<u64>(), completion: 0 };
+        let tokens =
+            Change::Tokens { prompt: self.briefing(bound.window()).tokens() + kept.sum::<u64>(), completion: 0 };
         turn.summarized();
         self.live.commit(vec![Change::Message(notes), Change::Summary(id), tokens, reply::cost(&bound, usage)]).await
     }

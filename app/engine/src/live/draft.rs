@@ -26,9 +26,9 @@ impl Live {
     }
 
     /// Empties the draft for another attempt, so that no text is doubled.
-    pub(crate) fn restart_draft(&self) {
+    pub(crate) fn restart_draft(&self, blank: &Message) {
         if let Some(draft) = &mut self.state().draft {
-            draft.parts.clear();
+            draft.clone_from(blank);
             self.emit(SessionEvent::Message(Arc::new(draft.clone())));
         }
     }

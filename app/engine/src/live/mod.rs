@@ -42,6 +42,10 @@ impl Live {
         self.hub.broadcast(Event::Session { session: self.id.clone(), event });
     }
 
+    pub(crate) fn notice(&self, text: String) {
+        self.emit(SessionEvent::Notice(text));
+    }
+
     /// The time for a new message. Readers sort by it, so it never runs backwards, even if the clock does.
     pub(crate) fn now(&self) -> Timestamp {
         self.clock.now().max(self.state().messages.last().map_or(0, |last| last.created_at))

@@ -10,6 +10,7 @@ use crush_domain::model::ModelRef;
 use crush_domain::permission::Rule;
 use crush_domain::question::Response;
 use crush_domain::session::{Session, SessionId, Timestamp};
+use crush_domain::window::Window;
 use crush_ports::protocol::{
     Activity, Decision, ModelView, PermissionRequest, Prompt, QuestionRequest, QueuedPrompt, SessionEvent, SessionView,
 };
@@ -27,8 +28,10 @@ pub(crate) struct State {
     pub model: Option<ModelRef>,
     pub grants: Vec<Rule>,
     pub refused: Refused,
-    /// Composed once, so that it is the same to the byte in every request.
-    pub system: Option<Arc<str>>,
+    /// Composed once for a window, so that it is the same to the byte in every request.
+    pub system: Option<(Window, Arc<str>)>,
+    /// What providers have said of how requests are sent.
+    pub remarks: HashSet<String>,
     /// Folders whose instructions the model has been given.
     pub visited: HashSet<PathBuf>,
     pub wants_title: bool,
@@ -57,6 +60,7 @@ impl State {
             grants: Vec::new(),
             refused: Refused::default(),
             system: None,
+            remarks: HashSet::new(),
             visited: HashSet::new(),
             wants_title: false,
             has_started: false,

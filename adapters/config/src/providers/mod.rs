@@ -1,0 +1,165 @@
+//! Which providers can be used, and which models are chosen among theirs.
+
+mod account;
+mod auth_command;
+mod cloud;
+mod endpoint;
+mod recipe;
+mod upkeep;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use crush_domain::failure::Failure;
+use crush_domain::model::{Selection, Slot};
+use crush_domain::provider::{Provider, ProviderType};
+use crush_domain::selection;
+use crush_domain::settings::{Environment, Settings};
+use crush_ports::catalog::{Catalog, KnownProvider};
+use crush_process::Shell;
+
+pub(crate) use self::account::Endpoints;
+use self::recipe::Recipe;
+use crate::expand::Expander;
+use crate::schema::{ProviderConfig, Slots};
+
+/// What the config says of providers and models. It is applied again when a list of models changes.
+pub(crate) struct Setup {
+    pub configured: BTreeMap<String, ProviderConfig>,
+    pub chosen: Slots<Option<Selection>>,
+    pub uses_catalog: bool,
+    pub updates_catalog: bool,
+}
+
+/// The providers' settings, with their variables and commands not yet expanded.
+pub(crate) struct Connections {
+    /// Those that can be reached, even if they have no models yet.
+    recipes: Vec<Recipe>,
+    /// Known providers that lack only a key, in the order in which they are offered.
+    keyless: Vec<Recipe>,
+    env: Environment,
+    cwd: PathBuf,
+    shell: Shell,
+}
+
+impl Setup {
+    /// Fills in the providers and the chosen models. It runs no command: a key that needs one is
+    /// taken on faith until its provider is used.
+    pub(crate) fn apply(
+        &self,
+        settings: &mut Settings,
+        catalog: &dyn Catalog,
+        shell: &Shell,
+        warnings: &mut Vec<String>,
+    ) -> Connections {
+        let mut configured = self.configured.clone();
+        // Go Crush once stored a subscription token here, which the API no longer takes.
+        configured.retain(|id, config| id != "anthropic" || config.oauth.is_none());
+        let known = if self.uses_catalog { catalog.providers() } else { Vec::new() };
+        let mut candidates: Vec<_> =
+            known.into_iter().map(|k| (k.id.clone(), configured.remove(&k.id), Some(k))).collect();
+        candidates.extend(configured.into_iter().map(|(id, config)| (id, Some(config), None)));
+
+        let (env, cwd, shell) = (with_stand_ins(&settings.env), settings.cwd.clone(), shell.clone());
+        let mut connections = Connections { recipes: Vec::new(), keyless: Vec::new(), env, cwd, shell };
+        (settings.providers, settings.unavailable) = Default::default();
+        for (id, config, known) in candidates {
+            let is_wanted = config.as_ref().is_some_and(|config| !config.disable);
+            let recipe = Recipe::new(&id, config.unwrap_or_default(), known, &connections.env);
+            match recipe.and_then(|recipe| connections.admit(recipe, catalog)) {
+                // A server that has not been asked yet is no cause for a warning.
+                Ok(provider) if provider.models.is_empty() => {
+                    drop(settings.unavailable.insert(id.clone(), no_models(&id)))
+                }
+                Ok(provider) => settings.providers.push(provider),
+                Err(failure) => {
+                    warnings.extend(is_wanted.then(|| failure.message.clone()));
+                    settings.unavailable.insert(id, failure);
+                }
+            }
+        }
+        // Whoever has no key yet most likely has one of a vendor's.
+        connections.keyless.sort_by_key(|recipe| recipe.kind == ProviderType::Hyper);
+
+        // The small model is completed from the large one.
+        (settings.large, settings.small) = (None, None);
+        settings.large = completed(settings, Slot::Large, &self.chosen.large);
+        settings.small = completed(settings, Slot::Small, &self.chosen.small);
+        connections
+    }
+}
+
+impl Connections {
+    fn admit(&mut self, recipe: Recipe, catalog: &dyn Catalog) -> Result<Provider, Failure> {
+        let Recipe { id, kind, known, config, .. } = &recipe;
+        let is_empty = |setting, template: &str| {
+            let value = self.expander().without_commands(&format!("providers.{id}.{setting}"), template);
+            value.map(|value| value.is_some_and(|value| value.trim().is_empty()))
+        };
+        let lacks_url = || -> Result<bool, Failure> {
+            let usual = known.as_ref().map_or("", |known: &KnownProvider| &known.api_endpoint);
+            Ok(is_empty("base_url", &config.base_url)? && is_empty("base_url", usual)?)
+        };
+        let has_access = match kind {
+            ProviderType::GoogleVertex => cloud::check_vertex(id, &self.env).map(|()| true)?,
+            ProviderType::Bedrock => {
+                known.is_none()
+                    || !is_empty("api_key", recipe.key())?
+                    || !config.aws_auth_refresh.is_empty()
+                    || cloud::has_aws_credentials(&self.env)
+            }
+            _ if (known.is_none() || *kind == ProviderType::Azure) && lacks_url()? => return Err(recipe.lacks_url()),
+            _ => !recipe.needs_key() || !is_empty("api_key", recipe.key())?,
+        };
+        if !has_access {
+            let failure = recipe.lacks_key();
+            self.keyless.push(recipe);
+            return Err(failure);
+        }
+        let provider = recipe.describe(catalog, &self.expander());
+        if provider.models.is_empty() && !recipe.lists_own_models() {
+            return Err(no_models(id));
+        }
+        self.recipes.push(recipe);
+        Ok(provider)
+    }
+
+    pub(crate) fn keyless(&self, catalog: &dyn Catalog) -> Vec<Provider> {
+        self.keyless.iter().map(|recipe| recipe.describe(catalog, &self.expander())).collect()
+    }
+
+    /// Whether its server may yet turn out to have a model that is not known.
+    pub(crate) fn awaits_models(&self, id: &str) -> bool {
+        self.recipe(id).is_ok_and(Recipe::lists_own_models)
+    }
+
+    fn recipe(&self, id: &str) -> Result<&Recipe, Failure> {
+        let recipe = self.recipes.iter().chain(&self.keyless).find(|recipe| recipe.id == id);
+        recipe.ok_or_else(|| Failure::new(format!("provider \"{id}\" is not configured")))
+    }
+
+    fn expander(&self) -> Expander<'_> {
+        Expander { env: &self.env, cwd: &self.cwd, shell: &self.shell }
+    }
+}
+
+fn no_models(id: &str) -> Failure {
+    Failure::new(format!("provider \"{id}\" lists no models"))
+        .hint(format!("add one with an id to providers.{id}.models"))
+}
+
+fn completed(settings: &Settings, slot: Slot, configured: &Option<Selection>) -> Option<Selection> {
+    let selection = configured.clone()?;
+    Some(Selection { model: selection::complete(settings, slot, selection.model.clone())?, ..selection })
+}
+
+/// For providers, `CRUSH_X` stands in for `X`, so that we can have a key that other programs do not use.
+fn with_stand_ins(env: &Environment) -> Environment {
+    let stand_ins =
+        env.iter().filter_map(|(name, value)| Some((name.to_str()?.strip_prefix("CRUSH_")?.as_ref(), value)));
+    env.iter()
+        .map(|(name, value)| (name.as_os_str(), value))
+        .chain(stand_ins)
+        .filter(|(name, _)| !name.is_empty())
+        .collect()
+}

@@ -1,0 +1,36 @@
+//! What a model is told besides the conversation. It depends on how much the model can hold.
+
+use std::sync::Arc;
+
+use crush_domain::cost::estimate_tokens;
+use crush_domain::system_prompt;
+use crush_domain::window::Window;
+use crush_ports::tool::ToolSpec;
+
+use super::Agent;
+
+pub(super) struct Briefing {
+    pub system: Arc<str>,
+    pub tools: Vec<ToolSpec>,
+}
+
+impl Briefing {
+    /// A guess.
+    pub(super) fn tokens(&self) -> u64 {
+        let tools = self.tools.iter().map(|tool| tool.description.len() + tool.parameters.to_string().len());
+        estimate_tokens(self.system.len() + tools.sum::<usize>())
+    }
+}
+
+impl Agent {
+    pub(super) fn briefing(&self, window: Window) -> Briefing {
+        let (config, settings) = (&self.shared.config, self.shared.config.settings());
+        let kept = self.live.state().system.clone().filter(|(made_for, _)| *made_for == window);
+        let (_, system) = kept.unwrap_or_else(|| {
+            let composed =
+                system_prompt::compose(&settings, &config.context_files(), &self.shared.clock.today(), window);
+            self.live.state().system.insert((window, composed.into())).clone()
+        });
+        Briefing { system, tools: self.shared.tools.offered(&settings.rules, window) }
+    }
+}
