@@ -1,7 +1,8 @@
-//! The machine that the user sits at: its clipboard, notifications, editor, images and unsent drafts.
+//! The machine that the user sits at: its clipboard, browser, notifications, editor, images and unsent drafts.
 //!
 //! This crate must never know the engine or the interface. It reads only the environment that it is handed.
 
+mod browser;
 mod clipboard;
 mod drafts;
 mod editor;
@@ -21,6 +22,7 @@ pub fn local(env: &Environment, state: &Path, workspace: &Path) -> Desktop {
     Desktop {
         notifier: Arc::new(notifier::SystemNotifier(programs.clone())),
         editor: editor::ExternalEditor::named(&programs).map(|editor| Arc::new(editor) as Arc<dyn TextEditor>),
+        browser: Arc::new(browser::SystemBrowser(programs.clone())),
         clipboard: Arc::new(clipboard::SystemClipboard(programs)),
         drafts: Arc::new(drafts::DraftFiles::new(state, workspace)),
         files: Arc::new(images::Images),

@@ -8,10 +8,12 @@ use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, Args, Command, CommandFactory, FromArgMatches, Parser};
 use crush_domain::permission::{Mode, Rule};
 
+use crate::account::AccountArgs;
 use crate::commands::logs::LogsArgs;
 use crate::commands::{Format, session};
 use crate::projects::ProjectsArgs;
 use crate::stats::StatsArgs;
+use crate::update_providers::UpdateArgs;
 
 /// A coding agent for your terminal.
 ///
@@ -88,6 +90,14 @@ pub(crate) enum Subcommand {
         /// Only those with this text in an id or a name
         term: Vec<String>,
     },
+    /// Replace the catalog of providers and models
+    UpdateProviders(UpdateArgs),
+    /// Sign in to Hyper
+    #[command(visible_alias = "auth")]
+    Login(AccountArgs),
+    /// Forget the sign-in to Hyper
+    #[command(visible_alias = "signout")]
+    Logout(AccountArgs),
     /// Print the settings in force, and where each came from
     Config(Format),
     /// Check the config, keys, storage, tools and terminal

@@ -50,7 +50,7 @@ async fn interact(
     let mut desktop = crush_desktop::local(&settings.env, &config.places().data, &settings.cwd);
     desktop.editor = desktop.editor.map(|editor| editing.with(editor));
     let is_stored = settings.storage != Storage::Memory;
-    let connection = project.insert(Project::open(config, start.mode(), Audience::Person, false)?).connect();
+    let connection = project.insert(Project::open(config, start.mode(), Audience::Person, false).await?).connect();
     options.prompt = prompt;
     options.session = wiring::chosen_session(&*connection, start).await?;
     if let Some(session) = crush_tui::run(connection, desktop, options).await?.session.filter(|_| is_stored) {

@@ -1,5 +1,6 @@
 //! The `crush` binary: arguments, wiring and plain output. No other crate names an adapter.
 
+mod account;
 mod args;
 mod clock;
 mod commands;
@@ -13,6 +14,7 @@ mod signals;
 mod stats;
 mod status;
 mod trust;
+mod update_providers;
 mod wiring;
 
 use std::pin::Pin;
@@ -59,6 +61,9 @@ async fn dispatch(cli: Cli) -> Result<Status, Failure> {
         Some(Subcommand::Projects(args)) => Box::pin(projects::main(global, args)),
         Some(Subcommand::Stats(args)) => Box::pin(stats::main(global, args)),
         Some(Subcommand::Trust { revoke }) => Box::pin(trust::main(global, revoke)),
+        Some(Subcommand::Login(args)) => Box::pin(account::login(global, args)),
+        Some(Subcommand::Logout(args)) => Box::pin(account::logout(global, args)),
+        Some(Subcommand::UpdateProviders(args)) => Box::pin(update_providers::main(global, args)),
         Some(Subcommand::Completion { shell }) => Box::pin(commands::completion::main(shell)),
         Some(Subcommand::Schema) => Box::pin(commands::schema::main()),
         Some(Subcommand::Man) => Box::pin(commands::man::main()),

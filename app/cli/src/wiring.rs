@@ -4,13 +4,14 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
 
-use crush_config::{Config, Launch};
+use crush_config::{Config, Launch, Places};
 use crush_domain::failure::Failure;
 use crush_domain::permission::Mode;
+use crush_domain::selection;
 use crush_domain::session::{self, SessionId};
 use crush_domain::settings::{Settings, Storage};
 use crush_engine::{Audience, Ports, Workspace};
-use crush_llm::{EmbeddedCatalog, HttpModels};
+use crush_llm::{HttpModels, StoredCatalog};
 use crush_metrics::Reporter;
 use crush_ports::config::Configuration;
 use crush_ports::protocol::{Answer, Connection, Query};
@@ -49,18 +50,30 @@ fn shell() -> Shell {
 }
 
 pub(crate) async fn config(global: &Global, start: &Start) -> Result<Config, Failure> {
-    Config::load(launch(global, start)?, Arc::new(EmbeddedCatalog)).await
+    let launch = launch(global, start)?;
+    let catalog = StoredCatalog::new(&Places::find(&launch)?.data, &launch.env);
+    Config::load(launch, Arc::new(catalog)).await
 }
 
 /// An open workspace.
 pub(crate) struct Project {
     workspace: Workspace,
+    config: Arc<Config>,
     registration: Option<JoinHandle<()>>,
     metrics: Option<Reporter>,
 }
 
 impl Project {
-    pub(crate) fn open(config: Config, mode: Mode, audience: Audience, log_to_stderr: bool) -> Result<Self, Failure> {
+    pub(crate) async fn open(
+        config: Config,
+        mode: Mode,
+        audience: Audience,
+        log_to_stderr: bool,
+    ) -> Result<Self, Failure> {
+        // Servers are asked in the background, unless there is nothing to work with until they answer.
+        if selection::default_large(&config.settings()).is_err() {
+            config.discover_models().await;
+        }
         let settings = config.settings();
         let Settings { cwd, data_dir, storage, debug, .. } = &*settings;
         let prepared = prepare(data_dir, cwd);
@@ -87,16 +100,16 @@ impl Project {
             hooks: Arc::new(crush_shell::ShellHooks::new(shell())),
             jobs,
             files: Arc::new(crush_tools::DiskFiles),
-            config,
+            config: config.clone(),
             store,
-            models: Arc::new(HttpModels::new()),
+            models: Arc::new(HttpModels::new(&settings.env)),
             tools,
             clock: Arc::new(SystemClock),
         };
         let workspace = Workspace::new(ports, mode, audience);
         let report_to = |endpoint| Reporter::start(endpoint, workspace.connect(), audience == Audience::Person);
         let metrics = settings.metrics_endpoint.as_ref().map(report_to);
-        Ok(Self { workspace, registration, metrics })
+        Ok(Self { workspace, config, registration, metrics })
     }
 
     pub(crate) fn connect(&self) -> Arc<dyn Connection> {
@@ -105,6 +118,7 @@ impl Project {
 
     pub(crate) async fn close(self) {
         self.workspace.shut_down().await;
+        self.config.settle().await;
         if let Some(metrics) = self.metrics {
             metrics.finish().await;
         }

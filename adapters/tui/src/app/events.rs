@@ -20,6 +20,7 @@ impl App {
     pub(crate) fn event(&mut self, event: Event) {
         match event {
             Event::Workspace(workspace) => self.workspace_changed(workspace),
+            Event::SignIn { account, step } => self.sign_in_moved(account, step),
             Event::SessionOpened(view) => self.session_opened(*view),
             Event::Session { session, event } => {
                 use SessionEvent::{Deleted, TurnEnded, TurnStarted, Updated};

@@ -1,5 +1,6 @@
 //! The state that the panes and dialogs share, and what passes between them and the engine.
 
+mod accounts;
 mod attaching;
 mod attention;
 mod banner;

@@ -10,7 +10,7 @@ use crush_ports::protocol::{Answer, Command, ModelView, Query, Reasoning, TypedK
 use super::App;
 use super::outbox::Awaiting;
 use crate::dialog::picker::Entry;
-use crate::dialog::{KeyEntry, Menu, Models, Offer, Trust, Welcome};
+use crate::dialog::{KeyEntry, Menu, Models, Offer, SignIn, Trust, Welcome};
 
 const SPIN: Duration = Duration::from_millis(100);
 
@@ -23,6 +23,10 @@ impl App {
     pub(super) fn onboard(&mut self) -> bool {
         // The files to be trusted, or the session being opened, may bring a model.
         if self.dialogs.has::<Trust>() || matches!(self.outbox.awaiting, Some(Awaiting::Trust | Awaiting::Session)) {
+            return true;
+        }
+        // Signing in makes the provider's usual model usable before the chosen one is set.
+        if self.dialogs.has::<SignIn>() && self.dialogs.has::<Models>() {
             return true;
         }
         let lacking = self.workspace.as_ref().filter(|_| self.model().is_none());

@@ -2,13 +2,15 @@
 
 use crush_domain::failure::Failure;
 use crush_domain::model::{Model, ModelRef, Slot};
-use crush_domain::provider::Provider;
+use crush_domain::provider::{Provider, SignInWay};
+use crush_ports::protocol::Account;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
 use super::key_entry::{KeyEntry, KeyStep};
 use super::picker::{Entry, Picker};
 use super::{Dialog, Reaction, Welcome};
+use crate::app::App;
 use crate::input::Input;
 use crate::keys::{Action, Scope};
 use crate::text::amount;
@@ -62,8 +64,15 @@ impl Models {
     }
 
     pub(crate) fn show(&mut self, offer: Offer) {
-        self.picker
-            .set_group_notes(offer.keyless.iter().map(|provider| (name(provider).into(), "needs a key")).collect());
+        self.picker.set_group_notes(
+            offer
+                .keyless
+                .iter()
+                .map(|provider| {
+                    (name(provider).into(), if signs_in(provider) { "needs a sign-in" } else { "needs a key" })
+                })
+                .collect(),
+        );
         self.offer = Some(offer);
         self.start_over();
     }
@@ -124,6 +133,11 @@ impl Models {
         let (slot, model, label) = (self.slot, entry.value.clone(), entry.label.clone());
         let is_its = |provider: &&Provider| provider.id == model.provider;
         let to_ask = if wants_new_key { offer.providers().find(is_its) } else { offer.keyless.iter().find(is_its) };
+        if to_ask.is_some_and(signs_in) && !wants_new_key {
+            let account = Account::Provider(model.provider.clone());
+            let select = Box::new(move |app: &mut App| app.select_model(slot, model, label));
+            return Reaction::Stay(Box::new(|app| app.sign_in(account, select)));
+        }
         if let Some(provider) = to_ask {
             self.key_entry = Some(((model, label), KeyEntry::new(name(provider))));
             return Reaction::Handled;
@@ -134,6 +148,10 @@ impl Models {
 
 fn name(provider: &Provider) -> &str {
     if provider.name.is_empty() { &provider.id } else { &provider.name }
+}
+
+fn signs_in(provider: &Provider) -> bool {
+    provider.sign_in == Some(SignInWay::Device)
 }
 
 fn window(model: &Model) -> String {

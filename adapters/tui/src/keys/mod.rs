@@ -52,6 +52,10 @@ pub(crate) enum Scope {
     Welcome,
     /// The provider gave no verdict on a key.
     UncheckedKey,
+    /// A sign-in is under way.
+    Waiting,
+    Invited,
+    InvitedWithCode,
     Queue,
     Files,
     Jobs,
@@ -86,6 +90,7 @@ pub(crate) enum Action {
     No,
     Expand,
     Copy,
+    CopyAddress,
     /// Moves among the completions, and puts the one it comes to in the text.
     Insert(isize),
     Delete,

@@ -37,7 +37,8 @@ impl Facts<'_> {
         let room = width.saturating_sub(2);
         let name = Span::styled(shorten(model.display_name(), room), ink::STRONG);
         let origin = Line::styled(format!("  {}", shorten(&format!("{provider_name}{reasoning}"), room)), ink::MUTED);
-        vec![Line::from(vec![Span::styled("◆ ", ink::ACCENT), name]), origin]
+        let credits = self.credits().map(|credits| Line::styled(format!("  {credits}"), ink::MUTED));
+        [Line::from(vec![Span::styled("◆ ", ink::ACCENT), name]), origin].into_iter().chain(credits).collect()
     }
 
     /// How full the context window is, in percent, as text, and how much that should stand out.
@@ -47,6 +48,10 @@ impl Facts<'_> {
             chat.session.context_tokens().saturating_mul(100).checked_div(self.model?.model.context_window)?;
         let style = if percent > NEARLY_FULL_PERCENT { ink::WARNING } else { ink::MUTED };
         Some((percent, format!("{}{percent}%", if chat.is_estimated { "~" } else { "" }), style))
+    }
+
+    pub(super) fn credits(&self) -> Option<String> {
+        self.workspace.credits.get(&self.model?.provider).map(|left| format!("{left:.0} credits"))
     }
 
     pub(super) fn cost(&self) -> String {

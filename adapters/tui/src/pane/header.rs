@@ -21,7 +21,7 @@ pub(crate) fn line(facts: &Facts, details_key: &str, width: usize) -> Line<'stat
     let mut all = vec![(facts.folder(24).to_string(), ink::MUTED)];
     all.extend(facts.model.map(|view| (shorten(view.model.display_name(), 28), ink::MUTED)));
     all.extend(facts.context().map(|(_, share, style)| (share, style)));
-    all.push((facts.cost(), ink::MUTED));
+    all.push((facts.credits().unwrap_or_else(|| facts.cost()), ink::MUTED));
     all.extend((width >= 60 && !details_key.is_empty()).then(|| (details_key.to_owned(), ink::MUTED.bold())));
     // The first give way in a narrow window.
     let size = |all: &[(String, _)]| all.iter().map(|(text, _)| cells(text) + cells(SEPARATOR)).sum::<usize>();

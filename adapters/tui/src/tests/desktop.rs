@@ -6,13 +6,16 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use crush_domain::failure::Failure;
 use crush_domain::message::Attachment;
-use crush_ports::desktop::{Clipboard, Desktop, Drafts, LocalEntry, LocalFiles, Notifier, Pasted, Pixels, TextEditor};
+use crush_ports::desktop::{
+    Browser, Clipboard, Desktop, Drafts, LocalEntry, LocalFiles, Notifier, Pasted, Pixels, TextEditor,
+};
 use crush_ports::protocol::Prompt;
 
 #[derive(Default)]
 pub(super) struct Desk {
     pub notifications: Vec<(String, String)>,
     pub lacks_notifier: bool,
+    pub opened: Vec<String>,
     pub clipboard: Option<Pasted>,
     /// The saved draft, which is also the one recovered.
     pub draft: Option<Prompt>,
@@ -33,7 +36,14 @@ impl FakeDesktop {
     pub(super) fn ports(&self) -> Desktop {
         let fake = Arc::new(self.clone());
         let editor = self.desk().editor_adds.is_some().then(|| fake.clone() as Arc<dyn TextEditor>);
-        Desktop { notifier: fake.clone(), clipboard: fake.clone(), drafts: fake.clone(), files: fake, editor }
+        Desktop {
+            notifier: fake.clone(),
+            browser: fake.clone(),
+            clipboard: fake.clone(),
+            drafts: fake.clone(),
+            files: fake,
+            editor,
+        }
     }
 }
 
@@ -43,6 +53,13 @@ impl Notifier for FakeDesktop {
             return Err(Failure::new("no notification service"));
         }
         self.desk().notifications.push((title.to_owned(), body.to_owned()));
+        Ok(())
+    }
+}
+
+impl Browser for FakeDesktop {
+    fn open(&self, address: &str) -> Result<(), Failure> {
+        self.desk().opened.push(address.into());
         Ok(())
     }
 }

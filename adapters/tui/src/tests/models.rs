@@ -158,3 +158,39 @@ async fn the_palette_offers_the_kind_of_reasoning_that_the_model_has() {
     user.keys("\r").await;
     assert_eq!(engine.commands(), set(Some("high"), false));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_provider_with_accounts_is_signed_in_to_before_its_model_is_chosen() {
+    use crush_ports::protocol::{Account, SignInStep};
+    let (user, engine) = landing().await;
+    let Answer::Models { mut providers, recent } = keyless() else { panic!() };
+    providers[0].sign_in = Some(crush_domain::provider::SignInWay::Device);
+    engine.answer(Query::KeylessProviders, Ok(Answer::Models { providers, recent }));
+    user.ctrl('l').await;
+    wait(50).await;
+    user.keys("storm").await;
+    user.sees("needs a sign-in");
+    user.keys("\r").await;
+    let account = Account::Provider("sky".into());
+    assert_eq!(engine.commands(), [Command::SignIn { account: account.clone() }]);
+
+    let step = |step| Event::SignIn { account: account.clone(), step };
+    let invitation = crush_ports::login::Invitation { url: "https://sky.test/device".into(), code: "WXYZ-1234".into() };
+    engine.send(step(SignInStep::Invited(invitation))).await;
+    assert_snapshot!("sign_in", user.boxed("Sign in to sky"));
+    user.survives_any_size().await;
+    user.keys("c\r").await;
+    wait(50).await;
+    assert_eq!(user.desktop.desk().clipboard, Some(crush_ports::desktop::Pasted::Text("WXYZ-1234".into())));
+    assert_eq!(user.desktop.desk().opened, ["https://sky.test/device"]);
+    engine.send(step(SignInStep::Done)).await;
+    user.does_not_see("Sign in");
+    assert_eq!(engine.commands(), [select_storm()]);
+
+    engine.send(step(SignInStep::Started)).await;
+    engine.send(step(SignInStep::Failed(Failure::new("the code has expired")))).await;
+    user.sees("the code has expired");
+    wait(700).await;
+    user.press(KeyCode::Esc).await;
+    user.does_not_see("Sign in");
+}

@@ -27,6 +27,7 @@ pub(super) fn workspace() -> WorkspaceView {
             model,
             reasoning: Default::default(),
         }),
+        credits: Default::default(),
         small_model: Some(ModelRef::new("forest", "fern")),
         mode: Mode::default(),
         preferences: Default::default(),

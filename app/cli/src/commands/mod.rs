@@ -1,4 +1,4 @@
-//! Commands that report on a project without opening it: they use no network and add nothing to it.
+//! Commands that report on a project without opening it: they add nothing to it.
 
 pub(crate) mod completion;
 pub(crate) mod config;

@@ -2,8 +2,7 @@
 
 use crush_domain::failure::Failure;
 use crush_domain::provider::Provider;
-use crush_llm::EmbeddedCatalog;
-use crush_ports::catalog::Catalog;
+
 use crush_ports::config::Configuration;
 
 use super::output;
@@ -11,15 +10,13 @@ use crate::args::Global;
 use crate::status::Status;
 
 pub(crate) async fn main(global: &Global, terms: Vec<String>) -> Result<Status, Failure> {
-    let settings = super::trusted_config(global).await?.settings();
+    let config = super::trusted_config(global).await?;
+    config.discover_models().await;
+    config.settle().await;
+    config.warnings().iter().for_each(|warning| crate::console::note(&format!("warning: {warning}")));
+    let settings = config.settings();
     let is_unconfigured = |id: &str| settings.unavailable.contains_key(id);
-    let unconfigured =
-        EmbeddedCatalog.providers().into_iter().filter(|known| is_unconfigured(&known.id)).map(|known| Provider {
-            models: EmbeddedCatalog.models(&known.id),
-            id: known.id,
-            name: known.name,
-            ..Provider::default()
-        });
+    let unconfigured = config.unconfigured_providers();
     let term = terms.join(" ");
     let providers = matching(settings.providers.iter().cloned().chain(unconfigured).collect(), &term.to_lowercase());
     if providers.is_empty() {

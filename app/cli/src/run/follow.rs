@@ -6,7 +6,7 @@ use crush_domain::failure::Failure;
 use crush_domain::message::{Delta, Message, Role, ToolCall};
 use crush_domain::text::one_line;
 use crush_domain::turn::Outcome;
-use crush_ports::protocol::{Activity, Command, Connection, Decision, Event, SessionEvent, WorkspaceView};
+use crush_ports::protocol::{Activity, Command, Connection, Decision, Event, SessionEvent, SignInStep, WorkspaceView};
 use serde_json::Value;
 
 use super::answer::AnswerWriter;
@@ -43,6 +43,7 @@ impl<'a> Follower<'a> {
             match event {
                 Event::Workspace(view) => self.warn(view),
                 Event::SessionOpened(_) => {}
+                Event::SignIn { account, step } => report_sign_in(account.name(), step),
                 Event::Session { event: SessionEvent::TurnEnded { outcome, .. }, .. } => {
                     self.answer.end_line().await?;
                     return Ok(Some(self.status(outcome)));
@@ -128,5 +129,17 @@ impl<'a> Follower<'a> {
         if !self.is_quiet {
             console::note(line);
         }
+    }
+}
+
+fn report_sign_in(name: &str, step: SignInStep) {
+    match step {
+        SignInStep::Started => console::note(&format!("Signing in to {name} again.")),
+        SignInStep::Invited(invitation) if invitation.code.is_empty() => {
+            console::note(&format!("Open {}", invitation.url))
+        }
+        SignInStep::Invited(invitation) => console::note(&format!("Confirm {} at {}", invitation.code, invitation.url)),
+        SignInStep::Failed(failure) => console::note(&format!("warning: {failure}")),
+        SignInStep::Done | SignInStep::Cancelled => {}
     }
 }

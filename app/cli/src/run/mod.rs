@@ -42,7 +42,7 @@ async fn run(global: &Global, args: &RunArgs, project: &mut Option<Project>) -> 
 
     let yolo = args.start.yolo || config.settings().run_approves_all;
     let connection = project
-        .insert(Project::open(config, Mode { yolo, ..args.start.mode() }, Audience::Script, args.verbose)?)
+        .insert(Project::open(config, Mode { yolo, ..args.start.mode() }, Audience::Script, args.verbose).await?)
         .connect();
     let mut follower = Follower::new(&*connection, args.quiet);
     // Warnings come first, since they may be the reason for an error below.

@@ -7,8 +7,6 @@ mod sources;
 
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
-use std::time::Duration;
 
 use crush_domain::failure::Failure;
 use crush_domain::session::Timestamp;
@@ -23,10 +21,6 @@ use crate::args::{Global, Start};
 use crate::commands::output;
 use crate::status::Status;
 use crate::{console, trust, wiring};
-
-const OPENER: &str = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
-/// An opener that has not failed by now has become the browser, or is waiting for it.
-const OPENER_PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct StatsArgs {
@@ -62,10 +56,11 @@ pub(crate) async fn main(global: &Global, args: StatsArgs) -> Result<Status, Fai
     save(&file, &page::render(&report, &jiff::Zoned::now()))
         .map_err(|error| Failure::new(format!("cannot write {}: {error}", file.display())))?;
     console::print(&format!("Stats generated: {}", file.display()))?;
+    let browser = crush_desktop::local(&settings.env, &config.places().data, &settings.cwd).browser;
     if io::stdout().is_terminal()
-        && let Err(error) = open_in_browser(&file).await
+        && let Err(failure) = browser.open(&file.to_string_lossy())
     {
-        console::note(&format!("Could not open a browser ({OPENER}: {error}); open the file yourself."));
+        console::note(&format!("warning: {failure}"));
     }
     Ok(Status::Done)
 }
@@ -117,13 +112,4 @@ fn save(file: &Path, page: &str) -> io::Result<()> {
         std::fs::write(ignore_file, "*\n")?;
     }
     crush_files::replace(file, page.as_bytes(), Visibility::OwnerOnly)
-}
-
-async fn open_in_browser(file: &Path) -> io::Result<()> {
-    let mut command = tokio::process::Command::new(OPENER);
-    command.arg(file).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
-    match tokio::time::timeout(OPENER_PATIENCE, command.spawn()?.wait()).await.ok().transpose()? {
-        Some(status) if !status.success() => Err(io::Error::other(status.to_string())),
-        _ => Ok(()),
-    }
 }

@@ -1,0 +1,86 @@
+//! Guides the user through a sign-in that goes on in a browser.
+
+use crush_domain::failure::Failure;
+use crush_ports::login::Invitation;
+use crush_ports::protocol::{Account, Command};
+use ratatui::Frame;
+use ratatui::layout::Rect;
+
+use super::pager::Pager;
+use super::typing_guard::TypingGuard;
+use super::{Dialog, Reaction};
+use crate::app::{App, Then};
+use crate::ink;
+use crate::input::Input;
+use crate::keys::{Action, Scope};
+use crate::listing::Listing;
+
+const WIDTH: u16 = 73;
+
+pub(crate) struct SignIn {
+    pub account: Account,
+    /// What the user signed in for.
+    pub then: Option<Then>,
+    invitation: Invitation,
+    pager: Pager,
+    guard: TypingGuard,
+}
+
+impl SignIn {
+    /// Without `then` nobody asked for it, and the user may be typing.
+    pub(crate) fn new(account: Account, then: Option<Then>) -> Self {
+        let mut listing = Listing::default();
+        listing.prose("Starting…", ink::MUTED);
+        let pager = Pager::new(format!("Sign in to {}", account.name()), listing, WIDTH);
+        Self { account, guard: TypingGuard::new(then.is_none()), then, invitation: Invitation::default(), pager }
+    }
+
+    pub(crate) fn fail(&mut self, failure: &Failure) {
+        let mut listing = Listing::default();
+        listing.prose(&failure.message, ink::BAD);
+        failure.hint.iter().for_each(|hint| listing.prose(hint, ink::TEXT));
+        self.pager.show(listing);
+        self.invitation = Invitation::default();
+    }
+
+    pub(crate) fn invite(&mut self, invitation: Invitation) {
+        let mut listing = Listing::default();
+        listing.prose("Open this page in a browser:", ink::TEXT);
+        listing.verbatim(&invitation.url, ink::ACCENT);
+        if !invitation.code.is_empty() {
+            listing.blank();
+            listing.prose("and confirm this code:", ink::TEXT);
+            listing.verbatim(&invitation.code, ink::STRONG);
+        }
+        listing.blank();
+        listing.prose("This closes by itself once you have.", ink::MUTED);
+        self.pager.show(listing);
+        self.invitation = invitation;
+    }
+}
+
+impl Dialog for SignIn {
+    fn scopes(&self) -> &'static [Scope] {
+        match (self.invitation.url.is_empty(), self.invitation.code.is_empty()) {
+            (true, _) => &[Scope::Waiting],
+            (false, true) => &[Scope::Invited, Scope::Waiting],
+            (false, false) => &[Scope::Invited, Scope::InvitedWithCode, Scope::Waiting],
+        }
+    }
+
+    fn input(&mut self, input: &Input) -> Reaction {
+        let (Invitation { url, code }, account) = (self.invitation.clone(), self.account.clone());
+        match self.action(input) {
+            _ if self.guard.ignores(input) => Reaction::Handled,
+            Some(Action::Accept) => Reaction::Stay(Box::new(move |app: &mut App| app.open_page(url))),
+            Some(Action::Copy) => Reaction::Stay(Box::new(move |app| app.copy(code))),
+            Some(Action::CopyAddress) => Reaction::Stay(Box::new(move |app| app.copy(url))),
+            Some(Action::Back) => Reaction::Do(Box::new(move |app| app.send(Command::CancelSignIn { account }))),
+            _ => Reaction::Handled,
+        }
+    }
+
+    fn draw(&mut self, frame: &mut Frame, screen: Rect) {
+        self.pager.draw(frame, screen, |_, _| Vec::new());
+    }
+}

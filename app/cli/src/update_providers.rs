@@ -1,0 +1,29 @@
+//! `crush update-providers`.
+
+use crush_config::Places;
+use crush_domain::failure::Failure;
+use crush_llm::{Listing, StoredCatalog};
+
+use crate::args::{Global, Start};
+use crate::status::Status;
+use crate::{console, wiring};
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct UpdateArgs {
+    /// A base URL, a JSON file or `embedded`; without it, the list's usual address
+    #[arg(value_name = "SOURCE")]
+    from: Option<String>,
+    /// Which list to replace
+    #[arg(long, value_name = "LIST", default_value = "catwalk", value_parser = ["catwalk", "hyper"])]
+    source: String,
+}
+
+/// It reads no config, so that it works when that is broken.
+pub(crate) async fn main(global: &Global, args: UpdateArgs) -> Result<Status, Failure> {
+    let launch = wiring::launch(global, &Start::default())?;
+    let listing = if args.source == "hyper" { Listing::Hyper } else { Listing::Catwalk };
+    let catalog = StoredCatalog::new(&Places::find(&launch)?.data, &launch.env);
+    catalog.replace(listing, args.from.as_deref(), &launch.cwd).await?;
+    console::print(&format!("SUCCESS\n\n{} provider updated successfully.", args.source))?;
+    Ok(Status::Done)
+}
