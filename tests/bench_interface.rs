@@ -106,6 +106,7 @@ fn report(name: &str, mut times: Vec<Duration>) {
 }
 
 fn store_session(project: &Path, count: usize) {
+    std::fs::create_dir_all(project.join(".crush")).unwrap();
     let message = |n: usize| {
         let (role, text) = if n.is_multiple_of(2) {
             (Role::User, "How is the total worked out?")

@@ -17,9 +17,16 @@ install_go_crush() {
     conda_install crush crush=0.46.1 crush
 }
 
+pip_install() {
+    python3 -m venv "$dir/python" && "$dir/python/bin/pip" install -q "$@"
+}
+
+install_vendor_sdks() {
+    pip_install anthropic botocore google-genai jsonschema openai
+}
+
 download_model() {
-    python3 -m venv "$dir/python" &&
-        "$dir/python/bin/pip" install -q huggingface_hub &&
+    pip_install huggingface_hub &&
         "$dir/python/bin/hf" download HuggingFaceTB/SmolLM2-135M-Instruct \
             --include '*.json' --include model.safetensors --local-dir "$dir/smol"
 }
@@ -51,8 +58,12 @@ install_llama_server() {
     convert_model || true
 }
 
+install_ollama() {
+    install_llama_server && conda_install ollama 'ollama=*=cpu*' ollama
+}
+
 filters=()
-for counterpart in go_crush llama_server; do
+for counterpart in go_crush llama_server ollama vendor_sdks; do
     if "install_$counterpart" >"$dir/$counterpart.log" 2>&1; then
         filters+=("interop::$counterpart::")
     else

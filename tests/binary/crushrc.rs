@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crush_config::{Config, Launch};
 use crush_domain::failure::Failure;
-use crush_llm::EmbeddedCatalog;
+use crush_llm::StoredCatalog;
 use crush_ports::config::Configuration;
 use crush_process::Shell;
 use serde_json::{Value, json};
@@ -18,7 +18,7 @@ pub(super) async fn try_load(machine: &Machine) -> Result<Config, Failure> {
     let env = machine.env.iter().cloned().chain([("HOME", machine.home.display().to_string())]).collect();
     let shell = Shell { program: Some(machine.program.clone()) };
     let launch = Launch { cwd: machine.project.clone(), env, shell, ..Launch::default() };
-    Config::load(launch, Arc::new(EmbeddedCatalog)).await
+    Config::load(launch, Arc::new(StoredCatalog::new(&machine.home, &Default::default()))).await
 }
 
 pub(super) async fn load(machine: &Machine) -> Config {

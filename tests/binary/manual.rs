@@ -114,7 +114,8 @@ async fn every_crushrc_example_has_its_effect() {
     let examples = scripts(&manual);
     assert_eq!(examples.len(), 19);
     for example in examples {
-        let machine = machine_with(GLOBAL, &example);
+        let mut machine = machine_with(GLOBAL, &example);
+        machine.env.extend([("VERTEXAI_PROJECT", "shop".into()), ("VERTEXAI_LOCATION", "global".into())]);
         machine.write("../home/path/to/custom/context/file.md", "Mind the gap.");
         for skill in ["../home/squid-skills/ink", "other-skills/net"] {
             let name = skill.rsplit('/').next().unwrap();

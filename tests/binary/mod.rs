@@ -1,16 +1,22 @@
 //! The real binary, used as people and scripts use it.
 
+mod catalog;
+pub(crate) mod clouds;
 mod commands;
 mod crushrc;
 mod faults;
 mod hooks;
+mod hyper;
+mod local_models;
 mod manual;
 mod metrics;
+mod networks;
 mod permissions;
 mod run;
 mod sessions;
 mod skills;
 mod stats;
+pub(crate) mod switching;
 mod tui;
 mod tui_desktop;
 mod tui_managing;

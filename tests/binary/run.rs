@@ -93,7 +93,7 @@ fn no_stdin_leaves_an_open_pipe_alone() {
 fn a_key_in_the_environment_is_the_only_set_up() {
     for (key, endpoint, path, header) in [
         ("ANTHROPIC_API_KEY", "ANTHROPIC_API_ENDPOINT", "/messages", "x-api-key"),
-        ("OPENAI_API_KEY", "OPENAI_API_ENDPOINT", "/chat/completions", "authorization"),
+        ("OPENAI_API_KEY", "OPENAI_API_ENDPOINT", "/responses", "authorization"),
     ] {
         let machine = Machine::new(vec![Reply::text("Hi.")]);
         machine.write("../home/.config/crush/crush.json", "");

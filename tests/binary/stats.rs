@@ -158,7 +158,7 @@ fn a_browser_is_opened_only_from_a_terminal_and_may_be_missing() {
     let mut machine = Machine::new(Vec::new());
     drop(old_database(&machine.project));
     machine.env.push(("PATH", machine.project.join("bin").display().to_string()));
-    Terminal::start(&machine, &["stats"]).shows("Could not open a browser").exits(0);
+    Terminal::start(&machine, &["stats"]).shows("could not open a browser").exits(0);
 
     for opener in ["bin/xdg-open", "bin/open"] {
         machine.write(opener, "#!/bin/sh\necho \"$1\" >> opened\n");

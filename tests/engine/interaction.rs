@@ -54,10 +54,7 @@ async fn a_summary_on_demand_is_a_turn_that_asks_nothing_more() {
 async fn only_a_key_that_passes_its_check_is_saved() {
     let mut setup = Setup::new();
     setup.config.expect_endpoint_with_key().returning(|provider, key| {
-        Ok(Endpoint {
-            api_key: Some(key.clone()),
-            ..Endpoint::new(provider, ProviderType::OpenaiCompat, Api::Chat, "")
-        })
+        Ok(Endpoint { api_key: Some(key.clone()), ..Endpoint::new(provider, ProviderType::OpenaiCompat, "") })
     });
     setup.config.expect_save_key().withf(|_, key| key.expose() == "good").once().returning(|_, _| Ok(()));
     let rig = setup.open(Vec::new());

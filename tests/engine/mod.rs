@@ -18,7 +18,7 @@ use crush_domain::message::{Delta, FinishReason, ToolCall};
 use crush_domain::model::{Model, ModelRef, Slot};
 use crush_domain::permission::{Mode, Rule};
 use crush_domain::preferences::Preference;
-use crush_domain::provider::{Api, Endpoint, Provider, ProviderType};
+use crush_domain::provider::{Endpoint, Provider, ProviderType};
 use crush_domain::secret::Secret;
 use crush_domain::session::{SessionId, Timestamp};
 use crush_domain::settings::Settings;
@@ -28,6 +28,7 @@ use crush_domain::turn::Outcome;
 use crush_engine::{Audience, Ports, Workspace};
 use crush_ports::clock::Clock;
 use crush_ports::config::Configuration;
+use crush_ports::login::Invite;
 use crush_ports::model::{ErrorKind, ModelError, ModelEvent, ModelProvider, ModelRequest, ModelStream};
 use crush_ports::protocol::{Command, Connection, Event, Reasoning, SessionEvent, TrustRequest};
 use crush_ports::store::{SessionStore, StoredSession};
@@ -42,6 +43,9 @@ mockall::mock! {
         fn settings(&self) -> Arc<Settings>;
         fn warnings(&self) -> Vec<String>;
         async fn endpoint(&self, provider: &str, refresh: bool) -> Result<Arc<Endpoint>, Failure>;
+        async fn sign_in<'a>(&self, provider: &str, invite: Invite<'a>) -> Result<(), Failure>;
+        async fn discover_models(&self) -> bool;
+        async fn update_catalog(&self) -> bool;
         async fn remember_model(&self, slot: Slot, model: &ModelRef) -> Result<(), Failure>;
         async fn remember_reasoning(&self, model: &ModelRef, reasoning: &Reasoning) -> Result<(), Failure>;
         async fn set_preference(&self, preference: Preference) -> Result<(), Failure>;
@@ -162,14 +166,16 @@ impl Setup {
             .expect_settings()
             .return_const(Arc::new(Settings { providers: vec![provider], ..Settings::new("/app") }));
         config.expect_warnings().returning(Vec::new);
+        config.expect_discover_models().return_const(false);
+        config.expect_update_catalog().return_const(false);
         config.expect_untrusted().returning(|| None);
         config.expect_context_files().returning(Vec::new);
         config.expect_folder_context_files().returning(|_| Vec::new());
         config.expect_endpoint().returning(|provider, refresh| {
             let api_key = Some(Secret::new(if refresh { "fresh" } else { "stale" }));
-            Ok(Arc::new(Endpoint { api_key, ..Endpoint::new(provider, ProviderType::OpenaiCompat, Api::Chat, "") }))
+            Ok(Arc::new(Endpoint { api_key, ..Endpoint::new(provider, ProviderType::OpenaiCompat, "") }))
         });
-        Self { config, store: Arc::new(MemoryStore::new()), tools: Vec::new() }
+        Self { config, store: Arc::new(MemoryStore::new()), tools: crush_tools::all() }
     }
 
     fn open(self, answers: Vec<Answer>) -> Rig {

@@ -1,13 +1,11 @@
-//! A real model behind llama-server, over both APIs.
+//! A real model behind llama-server.
 
-use std::io::{Read, Write};
-use std::net::{TcpListener, TcpStream};
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 
 use serde_json::json;
 
-use super::installed;
-use crate::kit::{Machine, Reply, eventually};
+use super::{Server, installed};
+use crate::kit::{Machine, Reply};
 
 /// The model's own chat template has no place for tools.
 const TEMPLATE: &str = r#"{% for tool in tools or [] %}Tool: {{ tool.function.name }}
@@ -30,53 +28,27 @@ const OTHER_TOOLS: [&str; 12] = [
     "write",
 ];
 
-struct Server {
-    child: Child,
-    port: u16,
-}
-
-impl Server {
-    fn start() -> Self {
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+fn start(window: &str) -> Server {
+    Server::start("/health", |port| {
         let mut command = Command::new(installed("llama/bin/llama-server"));
-        command.env_clear().arg("-m").arg(installed("smol.gguf")).args([
-            "--host",
-            "127.0.0.1",
-            "--port",
-            &port.to_string(),
-        ]);
-        command.args(["-c", "8192", "-np", "1", "-t", "1", "--jinja", "--chat-template", TEMPLATE]);
-        let server = Self { child: command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap(), port };
-        assert!(eventually(|| server.is_ready().unwrap_or(false)), "llama-server did not start");
-        server
-    }
-
-    fn is_ready(&self) -> std::io::Result<bool> {
-        let (mut stream, mut response) = (TcpStream::connect(("127.0.0.1", self.port))?, String::new());
-        stream.write_all(b"GET /health HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n")?;
-        stream.read_to_string(&mut response)?;
-        Ok(response.starts_with("HTTP/1.1 200"))
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
-    }
+        command.env_clear().arg("-m").arg(installed("smol.gguf")).args(["--alias", "smol", "-n", "80", "-c", window]);
+        command.args(["--host", "127.0.0.1", "--port", &port.to_string()]);
+        command.args(["-np", "1", "-t", "1", "--temp", "0", "--jinja", "--chat-template", TEMPLATE]);
+        command
+    })
 }
 
 /// The model is too small to decide on a call, but it imitates: the scripted one sets the example.
 #[test]
 #[ignore = "needs llama-server and a model"]
 fn llama_server_calls_a_tool_and_answers_over_both_apis() {
-    let server = Server::start();
+    let server = start("8192");
     for kind in ["openai-compat", "anthropic"] {
         let machine = Machine::new(Vec::new());
         let model =
             json!({"id": "smol", "context_window": 8192, "default_max_tokens": 80, "options": {"temperature": 0}});
         machine.configure(json!({
-            "providers": {"llama": {"type": kind, "base_url": format!("http://127.0.0.1:{}/v1", server.port), "models": [model]}},
+            "providers": {"llama": {"type": kind, "base_url": server.url(), "models": [model]}},
             "options": {"disabled_tools": OTHER_TOOLS, "disabled_skills": ["crush-config", "crush-hooks", "jq"]},
         }));
         for (at, (city, weather)) in [("rome", "sunny"), ("oslo", "snowy"), ("lima", "foggy")].into_iter().enumerate() {
@@ -93,4 +65,27 @@ fn llama_server_calls_a_tool_and_answers_over_both_apis() {
             .says("• view paris.txt");
         assert!(ran.stdout.contains("rainy"), "{kind}: {ran:#?}");
     }
+}
+
+#[test]
+#[ignore = "needs llama-server and a model"]
+fn llama_servers_model_is_discovered_and_a_real_overflow_is_recovered_from() {
+    let (server, machine) = (start("2048"), Machine::new(Vec::new()));
+    let configure = |models| {
+        machine.configure(json!({
+        "providers": {"llama": {"type": "llamacpp", "base_url": server.url(), "models": models}},
+        "options": {"disabled_tools": OTHER_TOOLS, "disabled_skills": ["crush-config", "crush-hooks", "jq"]},
+        }))
+    };
+    configure(json!([]));
+    assert_eq!(machine.crush(&["models", "smol"]).exits(0).stdout, "llama/smol\n");
+    let ran = machine.crush(&["run", "-m", "smol", "Say hello."]);
+    assert!(!ran.stdout.trim().is_empty(), "{ran:#?}");
+
+    // A window that is claimed to be larger, so that only the server can tell of the overflow.
+    configure(json!([{"id": "smol", "context_window": 100_000}]));
+    machine.model.push(Reply::text("The sky is blue and the grass is green. ".repeat(300)));
+    machine.crush(&["run", "-m", "one", "Describe the view."]).exits(0);
+    let ran = machine.crush(&["run", "--continue", "-m", "smol", "What colour is the sky?"]).says("Summarising");
+    assert!(!ran.stdout.trim().is_empty() && !ran.stderr.contains("error:"), "{ran:#?}");
 }

@@ -2,10 +2,52 @@
 
 mod go_crush;
 mod llama_server;
+mod ollama;
+mod vendor_sdks;
 
+use std::io::{self, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+
+use crate::kit::eventually;
 
 /// Where the script installed `relative`.
 fn installed(relative: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("CRUSH_INTEROP_DIR").expect("run this through tests/interop.sh")).join(relative)
+}
+
+/// A program that serves HTTP on loopback until this is dropped.
+struct Server {
+    child: Child,
+    port: u16,
+}
+
+impl Server {
+    /// It is ready once `health` is answered with anything but a server's error.
+    fn start(health: &str, command: impl FnOnce(u16) -> Command) -> Self {
+        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let child = command(port).process_group(0).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let status = || -> io::Result<u8> {
+            let (mut stream, mut start) = (TcpStream::connect(("127.0.0.1", port))?, [0; 10]);
+            write!(stream, "GET {health} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n")?;
+            stream.read_exact(&mut start).map(|()| start[9])
+        };
+        let server = Self { child, port };
+        assert!(eventually(|| status().is_ok_and(|class| class != b'5')), "the server did not start");
+        server
+    }
+
+    fn url(&self) -> String {
+        format!("http://127.0.0.1:{}/v1", self.port)
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let group = rustix::process::Pid::from_child(&self.child);
+        let _ = rustix::process::kill_process_group(group, rustix::process::Signal::KILL);
+        let _ = self.child.wait();
+    }
 }

@@ -38,7 +38,12 @@ impl Machine {
         let [home, project] = ["home", "project"].map(|name| temp.path().canonicalize().unwrap().join(name));
         fs::create_dir_all(project.join(".git")).unwrap();
         let program = env!("CARGO_BIN_EXE_crush").into();
-        let env = vec![("PATH", "/usr/bin:/bin".into()), ("TERM", "xterm-256color".into())];
+        let env = vec![
+            ("PATH", "/usr/bin:/bin".into()),
+            ("TERM", "xterm-256color".into()),
+            ("CRUSH_DISABLE_PROVIDER_AUTO_UPDATE", "1".into()),
+            ("AWS_EC2_METADATA_DISABLED", "true".into()),
+        ];
         let machine = Self { model: ModelServer::start(script), program, env, home, project, _temp: temp };
         let provider = |kind: &str, id: &str| {
             let model =
@@ -51,6 +56,19 @@ impl Machine {
         });
         machine.write("../home/.config/crush/crush.json", config.to_string());
         machine
+    }
+
+    /// Has the catalog and no provider of its own. Catwalk and Hyper are the scripted server.
+    pub(crate) fn with_catalog(script: Vec<Reply>) -> Self {
+        let mut machine = Self::new(script);
+        machine.write("../home/.config/crush/crush.json", "{}");
+        machine.env.extend(["CATWALK_URL", "HYPER_URL"].map(|name| (name, machine.model.origin())));
+        machine
+    }
+
+    pub(crate) fn set(&mut self, name: &'static str, value: impl Into<String>) {
+        self.env.retain(|(other, _)| *other != name);
+        self.env.push((name, value.into()));
     }
 
     /// Sets the layer above the user's config.

@@ -2,6 +2,7 @@
 
 mod machine;
 mod model_server;
+mod proxy;
 mod reply;
 mod terminal;
 
@@ -9,7 +10,8 @@ use std::path::PathBuf;
 
 pub(crate) use self::machine::{Machine, Ran, eventually, is_running};
 pub(crate) use self::model_server::{ModelServer, Request};
-pub(crate) use self::reply::Reply;
+pub(crate) use self::proxy::TlsProxy;
+pub(crate) use self::reply::{Reply, aws_frame};
 pub(crate) use self::terminal::Terminal;
 
 /// A file or folder under `CRUSH_TEST_DATA`, which holds public recordings that are not part of the

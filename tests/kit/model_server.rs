@@ -27,6 +27,7 @@ pub(crate) struct Request {
     pub body: Value,
     /// The body's length as sent.
     pub bytes: usize,
+    pub raw_body: String,
 }
 
 impl Request {
@@ -43,10 +44,12 @@ struct Shared {
 struct State {
     script: VecDeque<Reply>,
     side_reply: Reply,
+    routes: HashMap<String, (VecDeque<Reply>, Vec<Request>)>,
     requests: Vec<Request>,
     side_requests: Vec<Request>,
     connections: Vec<TcpStream>,
     releases: usize,
+    hang_ups: usize,
     is_stopped: bool,
 }
 
@@ -61,8 +64,10 @@ impl ModelServer {
             side_reply: Reply::text(Self::SIDE_TEXT),
             requests: Vec::new(),
             side_requests: Vec::new(),
+            routes: HashMap::new(),
             connections: Vec::new(),
             releases: 0,
+            hang_ups: 0,
             is_stopped: false,
         };
         let shared = Arc::new(Shared { state: Mutex::new(state), changed: Condvar::new() });
@@ -84,7 +89,20 @@ impl ModelServer {
         server
     }
 
-    /// A `base_url` for either API.
+    pub(crate) fn origin(&self) -> String {
+        format!("http://{}", self.address)
+    }
+
+    /// Gives one path answers of its own, in turn. The last is repeated.
+    pub(crate) fn route(&self, path: &str, replies: impl IntoIterator<Item = Reply>) {
+        self.shared.update(|state| state.routes.entry(path.into()).or_default().0 = replies.into_iter().collect());
+    }
+
+    pub(crate) fn routed(&self, path: &str) -> Vec<Request> {
+        self.shared.update(|state| state.routes[path].1.clone())
+    }
+
+    /// A `base_url` for any API.
     pub(crate) fn url(&self) -> String {
         format!("http://{}/v1", self.address)
     }
@@ -114,6 +132,11 @@ impl ModelServer {
 
     pub(crate) fn side_requests(&self) -> Vec<Request> {
         self.shared.update(|state| state.side_requests.clone())
+    }
+
+    /// How many replies that hung have been given up by their client.
+    pub(crate) fn hang_ups(&self) -> usize {
+        self.shared.update(|state| state.hang_ups)
     }
 
     /// How many connections have been accepted.
@@ -163,7 +186,11 @@ impl Shared {
             match reply.ending {
                 Ending::Complete => {}
                 Ending::Cut => break,
-                Ending::Hang => return io::copy(&mut reader, &mut io::sink()).map(drop),
+                Ending::Hang => {
+                    let drained = io::copy(&mut reader, &mut io::sink());
+                    self.update(|state| state.hang_ups += 1);
+                    return drained.map(drop);
+                }
             }
         }
         Ok(())
@@ -173,7 +200,11 @@ impl Shared {
 impl State {
     /// The reply, and the number of the agent's requests so far.
     fn answer(&mut self, request: Request) -> (Reply, usize) {
-        let reply = if request.body["tools"].get(0).is_some() {
+        let path = request.path.split('?').next().unwrap_or_default();
+        let reply = if let Some((replies, requests)) = self.routes.get_mut(path) {
+            requests.push(request);
+            if replies.len() > 1 { replies.pop_front().unwrap() } else { replies[0].clone() }
+        } else if request.body["tools"].get(0).is_some() {
             self.requests.push(request);
             self.script.pop_front().unwrap_or_else(|| Reply::error(400, "the script has no more replies"))
         } else {
@@ -191,5 +222,11 @@ fn read_request(reader: &mut impl BufRead) -> io::Result<Option<Request>> {
     let headers: HashMap<String, String> = head.filter_map(header).collect();
     let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
     reader.read_exact(&mut body)?;
-    Ok(Some(Request { path, headers, body: serde_json::from_slice(&body).unwrap_or_default(), bytes: body.len() }))
+    Ok(Some(Request {
+        path,
+        headers,
+        body: serde_json::from_slice(&body).unwrap_or_default(),
+        bytes: body.len(),
+        raw_body: String::from_utf8_lossy(&body).into(),
+    }))
 }

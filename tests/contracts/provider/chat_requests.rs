@@ -64,8 +64,7 @@ async fn each_vendor_is_told_to_reason_in_its_own_way() {
         (OpenaiCompat, "acme/m", high, false, json!({"reasoning_effort": "high"})),
         (OpenaiCompat, "acme/m", None, true, json!({})),
         (Llamacpp, "local/m", high, false, json!({"reasoning_effort": "high"})),
-        (Openai, "openai/gpt-5.2", high, false, json!({"reasoning_effort": "high"})),
-        (Openai, "openai/gpt-5.6-sol", high, false, json!({"reasoning_effort": "none"})),
+        (OpenaiCompat, "openai/gpt-5.2", high, false, json!({"reasoning_effort": "high"})),
         (Vercel, "vercel/m", high, false, json!({"reasoning": {"enabled": true, "effort": "high"}})),
         (Hyper, "hyper/m", high, false, json!({"reasoning_effort": "high", "thinking": false})),
         (OpenaiCompat, "deepseek/m", high, false, json!({"reasoning_effort": "high", "thinking": on})),
@@ -103,7 +102,7 @@ async fn sampling_goes_to_the_models_that_take_it() {
     expected["max_tokens"] = 9.into();
     assert_eq!(case.settings().await, expected);
 
-    case.endpoint.kind = Openai;
+    case.endpoint.kind = OpenaiCompat;
     case.model.id = "gpt-4o".into();
     expected.as_object_mut().unwrap().remove("top_k");
     assert_eq!(case.settings().await, expected);

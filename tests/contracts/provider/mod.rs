@@ -2,9 +2,12 @@
 
 mod chat_requests;
 mod every_api;
+mod every_type;
+mod gemini_requests;
 mod messages_requests;
 mod quirks;
 mod recordings;
+mod responses_requests;
 
 use std::borrow::Cow;
 
@@ -39,6 +42,7 @@ struct Outcome {
     reasoning: String,
     seals: Vec<Seal>,
     started: Vec<String>,
+    notices: Vec<String>,
     calls: Vec<ToolCall>,
     reason: Option<FinishReason>,
     usage: Option<Usage>,
@@ -55,10 +59,13 @@ impl Case<'_> {
             action: "read",
             read_only: true,
         };
+        // Without a key, a cloud's credentials would be looked for on this machine.
+        let api_key = kind.is_cloud().then(|| crush_domain::secret::Secret::new("k"));
+        let env = [("VERTEXAI_PROJECT", "shop"), ("VERTEXAI_LOCATION", "global")].into_iter().collect();
         Self {
-            endpoint: Endpoint::new("acme", kind, kind.api().unwrap(), server.url()),
+            endpoint: Endpoint { api_key, env, ..Endpoint::new("acme", kind, server.url()) },
             server,
-            models: HttpModels::new(),
+            models: HttpModels::default(),
             model: Model { id: "m".into(), ..Model::default() },
             tuning: Tuning::default(),
             tools: vec![tool],
@@ -68,10 +75,20 @@ impl Case<'_> {
     }
 
     fn on(api: Api) -> Self {
-        Self::new(match api {
-            Api::Chat => ProviderType::OpenaiCompat,
-            Api::Messages => ProviderType::Anthropic,
-        })
+        match api {
+            Api::Chat => Self::new(ProviderType::OpenaiCompat),
+            Api::Responses => Self::of(ProviderType::Openai, "gpt-4.1"),
+            Api::Messages => Self::new(ProviderType::Anthropic),
+            Api::Gemini => Self::new(ProviderType::Google),
+        }
+    }
+
+    fn of(kind: ProviderType, model: &str) -> Self {
+        Self { model: Model { id: model.into(), ..Model::default() }, ..Self::new(kind) }
+    }
+
+    fn api(&self) -> Api {
+        self.endpoint.api(&self.model.id)
     }
 
     fn set_options(&mut self, options: Value) {
@@ -97,6 +114,7 @@ impl Case<'_> {
                 Ok(ModelEvent::Seal(seal)) => outcome.seals.push(seal),
                 Ok(ModelEvent::CallStarted(name)) => outcome.started.push(name),
                 Ok(ModelEvent::Call(call)) => outcome.calls.push(call),
+                Ok(ModelEvent::Notice(notice)) => outcome.notices.push(notice),
                 Ok(ModelEvent::Alive) => {}
                 Ok(ModelEvent::Finished { reason, usage }) => (outcome.reason, outcome.usage) = (Some(reason), usage),
                 Err(error) => outcome.error = Some(error),
@@ -125,7 +143,18 @@ impl Case<'_> {
     /// The body without the conversation and what every request has.
     async fn settings(&self) -> Value {
         let mut body = self.sent().await.body;
-        let is_usual = |key: &str| ["model", "stream", "stream_options", "tools", "system", "messages"].contains(&key);
+        let usual = [
+            "model",
+            "stream",
+            "stream_options",
+            "tools",
+            "system",
+            "systemInstruction",
+            "messages",
+            "input",
+            "contents",
+        ];
+        let is_usual = |key: &str| usual.contains(&key);
         body.as_object_mut().unwrap().retain(|key, _| !is_usual(key));
         body
     }

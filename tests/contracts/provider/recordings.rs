@@ -6,19 +6,33 @@ use super::*;
 
 #[tokio::test]
 async fn chat_recordings_read_as_the_sdk_reads_them() {
-    replay_all("openai-chat", Api::Chat).await;
+    replay_all("openai-chat", Case::on(Api::Chat), 118).await;
+}
+
+#[tokio::test]
+async fn responses_recordings_read_as_the_sdk_reads_them() {
+    replay_all("openai-responses", Case::on(Api::Responses), 34).await;
 }
 
 #[tokio::test]
 async fn messages_recordings_read_as_the_sdk_reads_them() {
-    replay_all("anthropic", Api::Messages).await;
+    replay_all("anthropic", Case::on(Api::Messages), 24).await;
 }
 
-async fn replay_all(dialect: &str, api: Api) {
+#[tokio::test]
+async fn bedrock_recordings_read_as_the_sdk_reads_them() {
+    replay_all("anthropic-bedrock", Case::new(ProviderType::Bedrock), 7).await;
+}
+
+#[tokio::test]
+async fn gemini_recordings_read_as_the_sdk_reads_them() {
+    replay_all("gemini", Case::on(Api::Gemini), 35).await;
+}
+
+async fn replay_all(dialect: &str, case: Case<'_>, count: usize) {
     let Some(root) = crate::kit::test_data("wire") else { return };
     let folders: Vec<_> = fs::read_dir(root.join(dialect)).unwrap().map(|entry| entry.unwrap().path()).collect();
-    assert!(!folders.is_empty());
-    let case = Case::on(api);
+    assert_eq!(folders.len(), count);
     for folder in &folders {
         let expected: Value = serde_json::from_slice(&fs::read(folder.join("expected.json")).unwrap()).unwrap();
         let body = fs::read(folder.join(expected["body_file"].as_str().unwrap())).unwrap();
@@ -36,14 +50,18 @@ fn compare(outcome: &Outcome, expected: &Value, name: &str) {
     assert_eq!(outcome.text, expected["text"], "{name}");
     assert_eq!(outcome.reasoning, expected["reasoning"], "{name}");
     let args = |call: &ToolCall| serde_json::from_str::<Value>(&call.input).unwrap();
-    let calls = outcome.calls.iter().map(|call| json!({"id": call.id, "name": call.name, "args": args(call)}));
+    let calls = outcome
+        .calls
+        .iter()
+        .map(|call| json!({"id": Some(&call.id).filter(|id| !id.is_empty()), "name": call.name, "args": args(call)}));
     assert_eq!(calls.collect::<Value>(), expected["tool_calls"], "{name}");
     assert_eq!(outcome.seals.iter().map(opaque_value).collect::<Value>(), expected["signatures"], "{name}");
-    assert_eq!(outcome.usage, usage(expected), "{name}");
+    assert_eq!(outcome.usage.map(|usage| Usage { billed: None, ..usage }), usage(expected), "{name}");
 
     let reason = match expected["stop_reason"].as_str() {
-        Some("stop" | "end_turn") if outcome.calls.is_empty() => Some(FinishReason::EndTurn),
-        Some("stop" | "tool_calls" | "tool_use") => Some(FinishReason::ToolUse),
+        Some("stop" | "end_turn" | "completed" | "STOP") if outcome.calls.is_empty() => Some(FinishReason::EndTurn),
+        Some("max_output_tokens" | "MAX_TOKENS") => Some(FinishReason::MaxTokens),
+        Some("stop" | "tool_calls" | "tool_use" | "completed" | "STOP") => Some(FinishReason::ToolUse),
         Some(other) => panic!("{name} stops with {other}"),
         None => None,
     };
@@ -53,15 +71,16 @@ fn compare(outcome: &Outcome, expected: &Value, name: &str) {
     let Some(error) = &outcome.error else { return };
     assert!(error.message.starts_with(expected["error"]["message"].as_str().unwrap()), "{name}: {error:?}");
     assert_eq!(error.status.unwrap_or(200), expected["status"], "{name}");
-    let kind = match error.status {
-        Some(404) => ErrorKind::NotFound,
-        Some(429) => ErrorKind::RateLimited,
-        _ => ErrorKind::Interrupted,
+    let kind = match (error.status, expected["error"]["code"].as_str()) {
+        (Some(404), _) | (_, Some("model_not_found")) => ErrorKind::NotFound,
+        (Some(429), _) => ErrorKind::RateLimited,
+        (None, _) | (_, Some("tool_use_failed")) => ErrorKind::Interrupted,
+        _ => ErrorKind::Rejected,
     };
     assert_eq!(error.kind, kind, "{name}");
 }
 
-/// A gateway's value is sealed inside its detail.
+/// Most APIs' values are sealed with what it takes to send them back.
 fn opaque_value(seal: &Seal) -> Value {
     let (Seal::Signature(proof) | Seal::Redacted(proof)) = seal;
     serde_json::from_str::<Value>(proof).map_or_else(|_| proof.as_str().into(), |detail| detail["data"].clone())
@@ -72,7 +91,9 @@ fn usage(expected: &Value) -> Option<Usage> {
     expected["usage"].as_object()?;
     let count = |key| expected["usage"][key].as_u64().unwrap_or(0);
     let (cache_read, cache_write) = (count("cache_read"), count("cache_write"));
-    let input = count("input") - if expected["dialect"] == "anthropic" { 0 } else { cache_read + cache_write };
-    let output = count("output") + if expected["provider"] == "xai" { count("reasoning") } else { 0 };
-    Some(Usage { input, output, cache_read, cache_write })
+    let input = count("input")
+        - if expected["dialect"].as_str()?.starts_with("anthropic") { 0 } else { cache_read + cache_write };
+    let output = count("output")
+        + if expected["provider"] == "xai" || expected["dialect"] == "gemini" { count("reasoning") } else { 0 };
+    Some(Usage { input, output, cache_read, cache_write, billed: None })
 }

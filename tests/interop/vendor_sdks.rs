@@ -1,0 +1,43 @@
+//! Our requests, judged by the vendors' own SDKs.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use serde_json::{Value, json};
+
+use super::installed;
+use crate::binary::clouds::{AWS_SECRET, signed};
+use crate::binary::switching::{APIS, moved};
+use crate::kit::Request;
+
+/// One line for each request.
+fn judge(task: &str, requests: &[Request]) -> Vec<String> {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/interop/vendor_sdks.py");
+    let mut command = Command::new(installed("python/bin/python"));
+    command.args([script, task, AWS_SECRET]).env_clear().stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    let sent: Value =
+        requests.iter().map(|it| json!({"path": it.path, "headers": it.headers, "body": it.raw_body})).collect();
+    child.stdin.take().unwrap().write_all(sent.to_string().as_bytes()).unwrap();
+    String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap().lines().map(str::to_owned).collect()
+}
+
+#[test]
+#[ignore = "needs the vendors' SDKs"]
+fn every_request_of_a_session_that_moves_between_apis_is_valid() {
+    let requests: Vec<_> = APIS.iter().flat_map(|from| APIS.iter().flat_map(|to| moved(from.1, to.1))).collect();
+    assert_eq!(judge("validate", &requests), vec!["valid"; 100]);
+
+    let damage = |it: &Request| Request { raw_body: it.raw_body.replace("\"name\":", "\"nom\":"), ..it.clone() };
+    let verdicts = judge("validate", &requests.iter().step_by(20).map(damage).collect::<Vec<_>>());
+    assert!(verdicts.len() == 5 && verdicts.iter().all(|verdict| verdict.starts_with("invalid")), "{verdicts:?}");
+}
+
+#[test]
+#[ignore = "needs botocore"]
+fn our_signatures_are_botocores() {
+    let arn = "arn:aws:bedrock:us-west-2:123456789012:application-inference-profile/a1b2";
+    let requests = signed(&["plain", "us.anthropic.claude-haiku-4-5-20251001-v1:0", arn, "né w+s"]);
+    let ours: Vec<_> = requests.iter().map(|it| it.headers["authorization"].rsplit('=').next().unwrap()).collect();
+    assert_eq!(judge("sign", &requests), ours);
+}

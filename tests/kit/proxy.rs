@@ -1,0 +1,70 @@
+//! A workplace's proxy, which ends TLS with a certificate of its own CA.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Arc, Mutex};
+
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::net::{TcpListener, TcpStream};
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::rustls::ServerConfig;
+use tokio_rustls::rustls::pki_types::pem::PemObject;
+use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
+
+/// Whatever is asked for, the tunnel leads to one plain server.
+pub(crate) struct TlsProxy {
+    pub url: String,
+    pub ca_file: PathBuf,
+    /// The head of each `CONNECT`.
+    pub tunnels: Arc<Mutex<Vec<String>>>,
+    _runtime: tokio::runtime::Runtime,
+}
+
+impl TlsProxy {
+    pub(crate) const HOST: &str = "model.invalid";
+
+    pub(crate) fn start(folder: &Path, origin: &str) -> Self {
+        let acceptor = TlsAcceptor::from(Arc::new(certified(folder)));
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+        let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let (tunnels, upstream) = (Arc::<Mutex<Vec<String>>>::default(), origin.replace("http://", ""));
+        let seen = tunnels.clone();
+        runtime.spawn(async move {
+            while let Ok((client, _)) = listener.accept().await {
+                let (acceptor, seen, upstream) = (acceptor.clone(), seen.clone(), upstream.clone());
+                tokio::spawn(async move {
+                    let (mut client, mut head) = (BufReader::new(client), String::new());
+                    while client.read_line(&mut head).await? > 2 {}
+                    seen.lock().unwrap().push(head);
+                    client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?;
+                    let (mut inside, mut server) =
+                        (acceptor.accept(client).await?, TcpStream::connect(upstream).await?);
+                    tokio::io::copy_bidirectional(&mut inside, &mut server).await
+                });
+            }
+        });
+        Self { url, ca_file: folder.join("ca.pem"), tunnels, _runtime: runtime }
+    }
+}
+
+fn certified(folder: &Path) -> ServerConfig {
+    let host = TlsProxy::HOST;
+    for words in [
+        "-subj /CN=Works -keyout ca.key -out ca.pem".to_owned(),
+        format!(
+            "-subj /CN={host} -keyout key.pem -out cert.pem -CA ca.pem -CAkey ca.key \
+             -addext subjectAltName=DNS:{host} -addext basicConstraints=CA:FALSE"
+        ),
+    ] {
+        let request = format!("req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc {words}");
+        let made = Command::new("openssl").args(request.split_whitespace()).current_dir(folder).output().unwrap();
+        assert!(made.status.success(), "{made:?}");
+    }
+    let certificate = CertificateDer::from_pem_file(folder.join("cert.pem")).unwrap();
+    let key = PrivateKeyDer::from_pem_file(folder.join("key.pem")).unwrap();
+    #[expect(deprecated, reason = "it is the provider that the product is built with")]
+    let provider = tokio_rustls::rustls::crypto::ring::default_provider();
+    let builder = ServerConfig::builder_with_provider(provider.into()).with_safe_default_protocol_versions().unwrap();
+    builder.with_no_client_auth().with_single_cert(vec![certificate], key).unwrap()
+}
