@@ -28,10 +28,11 @@ impl Usage {
         if let Some(billed) = self.billed {
             return billed as f64 / 1e9;
         }
-        // A catalog entry with a single cache price holds it in `in_cached`, and it is the read price
-        // when it is below the input price. Where no price is given, the tokens are plain input.
+        // Some entries of the catalog have only the read price, or both the other way round, and then
+        // `in_cached` is below the input price. Where no price is given, the tokens are plain input.
         let (input, first, second) = (model.cost_per_1m_in, model.cost_per_1m_in_cached, model.cost_per_1m_out_cached);
-        let (write, read) = if second == 0.0 && first < input { (0.0, first) } else { (first, second) };
+        let is_swapped = first > 0.0 && first <= input && (second == 0.0 || first < second);
+        let (write, read) = if is_swapped { (second, first) } else { (first, second) };
         let or_input = |price: f64| if price > 0.0 { price } else { input };
         let priced = [
             (self.input, input),
@@ -78,5 +79,10 @@ mod tests {
     #[test]
     fn cached_tokens_without_a_price_cost_as_much_as_input() {
         assert_eq!(cost([1.0, 2.0, 0.0, 0.0]), 1.0 + 4.0 + 4.0 + 8.0);
+    }
+
+    #[test]
+    fn swapped_cache_prices_are_put_right() {
+        assert_eq!(cost([3.0, 15.0, 0.25, 3.75]), cost([3.0, 15.0, 3.75, 0.25]));
     }
 }

@@ -109,11 +109,6 @@ pub fn find(settings: &Settings, slot: Slot, typed: &str) -> Result<ModelRef, Fa
     }
 }
 
-/// A fallback as the config names it.
-pub fn fallback(settings: &Settings, typed: &str) -> Result<ModelRef, Failure> {
-    find(settings, Slot::Large, typed.trim())
-}
-
 fn no_providers() -> Failure {
     Failure::new("no providers configured").hint(
         "set an API key such as ANTHROPIC_API_KEY, OPENAI_API_KEY or DEEPSEEK_API_KEY, \

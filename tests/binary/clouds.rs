@@ -24,7 +24,7 @@ pub(crate) fn signed(models: &[&str]) -> Vec<Request> {
     let keys =
         format!("aws_access_key_id = AKIDWORK\naws_secret_access_key = {AWS_SECRET}\naws_session_token = a/b+c=");
     machine.write("../home/.aws/credentials", format!("[work]\n{keys}\n"));
-    machine.set("AWS_PROFILE", "work");
+    machine.set(if models.len() == 1 { "AWS_DEFAULT_PROFILE" } else { "AWS_PROFILE" }, "work");
     models.iter().for_each(|id| drop(machine.crush(&["run", "-m", &format!("bedrock/{id}"), "Olá"]).exits(0)));
     machine.model.requests()
 }

@@ -87,3 +87,17 @@ fn a_model_that_refuses_tools_is_asked_without_them_from_then_on() {
     terminal.press_after_a_pause("Second").press_after_a_pause("\r").shows("Only talk.");
     assert_eq!(machine.model.requests().len(), 1);
 }
+
+#[test]
+fn a_server_that_falters_leaves_what_was_known_of_it() {
+    let machine = local("ollama", vec![Reply::text("Hi")]);
+    machine.model.route(
+        "/v1/models",
+        [list(&["nomic-embed-text", "m"]), list(&["m"]), Reply::json(json!({"error": "loading"}))],
+    );
+    let shown = Reply::json(json!({"model_info": {"llama.context_length": 8192}}));
+    machine.model.route("/api/show", [shown.clone(), shown, Reply::error(500, "busy")]);
+    (0..3).for_each(|_| assert!(machine.crush(&["models"]).stdout.contains("local/m\n")));
+    machine.crush(&["run", "Hi"]).exits(0);
+    assert_eq!(tools(&machine), 8);
+}

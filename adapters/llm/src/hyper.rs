@@ -76,7 +76,9 @@ impl Login for Hyper {
         let answer = self.ask("/token/exchange", Some(json!({"refresh_token": refresh_token.expose()}))).await?;
         let (token, said) = (answer.json(), String::from_utf8_lossy(&answer.body));
         let Some(access) = token["access_token"].as_str().filter(|_| answer.status.is_success()) else {
-            let is_ended = said.contains("revoked") || said.contains("invalid_grant");
+            let is_ended = matches!(answer.status.as_u16(), 401 | 403)
+                || said.contains("revoked")
+                || said.contains("invalid_grant");
             return if is_ended { Ok(None) } else { Err(failure(&format!("it answered {}", answer.status.as_u16()))) };
         };
         let now = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs() as i64);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crush_domain::provider::{Api, Endpoint, ProviderType};
+use crush_domain::provider::{Endpoint, ProviderType};
 use crush_net::Http;
 use crush_ports::model::{ErrorKind, ModelError};
 
@@ -14,13 +14,11 @@ const BEDROCK_PREFIXES: [&str; 2] = ["ABSK", "bedrock-api-key-"];
 
 /// Only a refusal of the key counts against it, since not every provider has the route.
 pub(crate) async fn check(http: &Http, endpoint: &Endpoint) -> Result<(), ModelError> {
-    let path = match (endpoint.kind, endpoint.api("")) {
-        (ProviderType::Bedrock, _) => return check_bedrock(endpoint),
+    let path = match endpoint.kind {
+        ProviderType::Bedrock => return check_bedrock(endpoint),
         // Their lists of models are public.
-        (ProviderType::Openrouter | ProviderType::Vercel | ProviderType::Hyper, _) => "/credits",
-        (_, Api::Messages) => "/v1/models",
-        (_, Api::Gemini) => "/v1beta/models",
-        (_, Api::Chat | Api::Responses) => "/models",
+        ProviderType::Openrouter | ProviderType::Vercel | ProviderType::Hyper => "/credits",
+        _ => target::models_path(endpoint),
     };
     let url = target::url(endpoint, path).map_err(|fault| ModelError::new(ErrorKind::Rejected, fault.message))?;
     let host = target::host(&url);

@@ -18,6 +18,11 @@ const MAX_CALLS: usize = 1024;
 pub(crate) trait Decoder: Send {
     /// `json` is one event of a stream, or a whole reply from a server that did not stream.
     fn decode(&mut self, json: &str, reply: &mut Reply) -> Result<(), Fault>;
+
+    /// Whether `[DONE]` ends a reply that has given no reason for its end.
+    fn ends_with_done(&self) -> bool {
+        false
+    }
 }
 
 #[derive(Default)]

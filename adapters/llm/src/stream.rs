@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crush_domain::text;
 use crush_net::sse::{Event, Parser};
 use crush_ports::model::{ModelError, ModelEvent, ModelStream};
 use futures_util::StreamExt;
@@ -14,6 +15,7 @@ use crate::frames::{self, Frames};
 use crate::reply::{Decoder, Reply};
 
 const MAX_EVENT_BYTES: usize = 16 << 20;
+const MAX_WORD_BYTES: usize = 16;
 /// How long a complete reply waits for its usage and its last event.
 const LINGER: Duration = Duration::from_secs(2);
 
@@ -126,14 +128,22 @@ impl Content {
         }
         // Some servers leave out the blank line between events.
         if data.contains('\n') && serde_json::from_str::<IgnoredAny>(data).is_err() {
-            return data.lines().try_for_each(|line| self.data(line.trim()));
+            return data.lines().try_for_each(|line| self.line(line.trim()));
+        }
+        self.line(data)
+    }
+
+    /// A word such as `ping` keeps the connection open. Any other text stands where part of the reply should.
+    fn line(&mut self, data: &str) -> Result<(), Fault> {
+        let is_word = data.len() <= MAX_WORD_BYTES && !data.contains(['"', '}', ' ']);
+        if !is_word && !data.starts_with('{') && !self.reply.has_ended {
+            return Err(Fault::cut().because(&format!("it holds the stray text {:?}", text::one_line(data, 200))));
         }
         self.data(data)
     }
 
     fn data(&mut self, data: &str) -> Result<(), Fault> {
-        self.reply.has_ended |= data == "[DONE]";
-        // Anything but an object is there to keep the connection open.
+        self.reply.has_ended |= data == "[DONE]" && (self.reply.reason.is_some() || self.decoder.ends_with_done());
         if !self.reply.has_ended && data.starts_with('{') {
             self.decoder.decode(data, &mut self.reply)?;
         }

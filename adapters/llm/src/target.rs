@@ -43,6 +43,14 @@ fn azure(base: &str) -> String {
     }
 }
 
+pub(crate) fn models_path(endpoint: &Endpoint) -> &'static str {
+    match endpoint.api("") {
+        Api::Messages => "/v1/models",
+        Api::Gemini => "/v1beta/models",
+        Api::Chat | Api::Responses => "/models",
+    }
+}
+
 /// `text` as one segment of a path.
 pub(crate) fn segment(text: &str) -> String {
     utf8_percent_encode(text, PLAIN).to_string()

@@ -2,7 +2,9 @@
 
 use crush_config::Places;
 use crush_domain::failure::Failure;
+use crush_domain::secret::Secret;
 use crush_llm::{Listing, StoredCatalog};
+use crush_ports::config::Configuration;
 
 use crate::args::{Global, Start};
 use crate::status::Status;
@@ -18,12 +20,18 @@ pub(crate) struct UpdateArgs {
     source: String,
 }
 
-/// It reads no config, so that it works when that is broken.
+/// It works even when the config is broken.
 pub(crate) async fn main(global: &Global, args: UpdateArgs) -> Result<Status, Failure> {
     let launch = wiring::launch(global, &Start::default())?;
     let listing = if args.source == "hyper" { Listing::Hyper } else { Listing::Catwalk };
     let catalog = StoredCatalog::new(&Places::find(&launch)?.data, &launch.env);
-    catalog.replace(listing, args.from.as_deref(), &launch.cwd).await?;
+    let key = if listing == Listing::Hyper { hyper_key(global).await } else { None };
+    catalog.replace(listing, args.from.as_deref(), &launch.cwd, key).await?;
     console::print(&format!("SUCCESS\n\n{} provider updated successfully.", args.source))?;
     Ok(Status::Done)
+}
+
+async fn hyper_key(global: &Global) -> Option<Secret> {
+    let config = wiring::config(global, &Start::default()).await.ok()?;
+    config.endpoint("hyper", false).await.ok()?.api_key.clone()
 }

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use crush_config::{Config, Launch, Places};
 use crush_domain::failure::Failure;
 use crush_domain::permission::Mode;
-use crush_domain::selection;
 use crush_domain::session::{self, SessionId};
 use crush_domain::settings::{Settings, Storage};
 use crush_engine::{Audience, Ports, Workspace};
@@ -70,10 +69,7 @@ impl Project {
         audience: Audience,
         log_to_stderr: bool,
     ) -> Result<Self, Failure> {
-        // Servers are asked in the background, unless there is nothing to work with until they answer.
-        if selection::default_large(&config.settings()).is_err() {
-            config.discover_models().await;
-        }
+        config.await_a_model().await;
         let settings = config.settings();
         let Settings { cwd, data_dir, storage, debug, .. } = &*settings;
         let prepared = prepare(data_dir, cwd);

@@ -88,12 +88,8 @@ impl Connection for Client {
             }
             Query::Jobs => Answer::Jobs { jobs: self.shared.jobs.list() },
             Query::FindModel { slot, name } => {
-                if selection::find(&settings, slot, &name).is_err() {
-                    // A local server may have got it since it was last asked.
-                    self.shared.discover_models().await;
-                }
+                let model = self.shared.find_model(slot, &name).await?;
                 let settings = self.shared.config.settings();
-                let model = selection::find(&settings, slot, &name)?;
                 Answer::Model { small: selection::companion(&settings, &model), model }
             }
         })

@@ -67,6 +67,15 @@ impl Shared {
         }
     }
 
+    pub(crate) async fn find_model(&self, slot: Slot, typed: &str) -> Result<ModelRef, Failure> {
+        let find = || selection::find(&self.config.settings(), slot, typed);
+        if find().is_err() {
+            // A local server may have got it since it was last asked.
+            self.discover_models().await;
+        }
+        find()
+    }
+
     pub(crate) fn model_view(&self, name: &ModelRef) -> Result<ModelView, Failure> {
         let settings = self.config.settings();
         let (provider, model) = selection::lookup(&settings, name)?;

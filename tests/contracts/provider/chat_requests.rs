@@ -120,7 +120,10 @@ async fn provider_options_reach_the_types_that_have_them() {
     });
     let reasoning = json!({"enabled": true, "effort": "low"});
     for (kind, expected) in [
-        (OpenaiCompat, json!({"reasoning_effort": "low", "user": "u"})),
+        (
+            OpenaiCompat,
+            json!({"reasoning_effort": "low", "user": "u", "verbosity": "low", "parallel_tool_calls": false}),
+        ),
         (Openai, json!({"reasoning_effort": "low", "user": "u", "verbosity": "low", "parallel_tool_calls": false})),
         (
             Openrouter,

@@ -51,9 +51,25 @@ async fn a_cut_reply_is_interrupted_and_yields_no_call(case: Case<'_>) {
     let outcome = case.answered(Reply::text("So").and_call("ls", "{}").and_call("ls", "{\"a").then_cut()).await;
     assert_eq!((outcome.text.as_str(), outcome.calls), ("So", vec![]));
     assert_eq!(outcome.error.unwrap().kind, ErrorKind::Interrupted);
-    for body in ["", ": ping\n\n", "dat", "data: {}\n\n", "data: {\"cho", "{\"cho", "data: {]\n\ndata: [DONE]\n\n"] {
+    for body in [
+        "",
+        ": ping\n\n",
+        "dat",
+        "data: {}\n\n",
+        "data: {\"cho",
+        "{\"cho",
+        "data: {]\n\ndata: [DONE]\n\n",
+        "data: x\":1}\n\ndata: [DONE]\n\n",
+        "data: Server Error\n\ndata: [DONE]\n\n",
+    ] {
         assert_eq!(case.failure(events(body)).await.kind, ErrorKind::Interrupted, "{body}");
     }
+}
+
+#[tokio::test]
+async fn only_chat_takes_done_for_the_end_of_a_reply() {
+    let text = "data: {\"type\":\"response.output_text.delta\",\"delta\":\"So\"}\n\ndata: [DONE]\n\n";
+    assert_eq!(Case::on(Api::Responses).failure(events(text)).await.kind, ErrorKind::Interrupted);
 }
 
 async fn a_call_cut_by_the_output_limit_is_left_out(case: Case<'_>) {

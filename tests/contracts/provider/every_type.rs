@@ -157,7 +157,11 @@ async fn clouds_name_the_model_in_the_path() {
     let place = "projects/shop/locations/global/publishers";
     for (kind, model, path) in [
         (ProviderType::Bedrock, "arn:a/b:0", "/model/arn%3Aa%2Fb%3A0/invoke-with-response-stream".to_owned()),
-        (ProviderType::GoogleVertex, "claude@1", format!("/v1/{place}/anthropic/models/claude@1:streamRawPredict")),
+        (
+            ProviderType::GoogleVertex,
+            "claude-20250929",
+            format!("/v1/{place}/anthropic/models/claude@20250929:streamRawPredict"),
+        ),
         (ProviderType::GoogleVertex, "g", format!("/v1beta1/{place}/google/models/g:streamGenerateContent?alt=sse")),
         (ProviderType::Google, "../g?", "/v1beta/models/..%2Fg%3F:streamGenerateContent?alt=sse".to_owned()),
     ] {

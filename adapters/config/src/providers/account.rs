@@ -42,6 +42,8 @@ impl Config {
 
     /// Forgets the token here. The provider is not told.
     pub async fn sign_out(&self, provider: &str) -> Result<(), Failure> {
+        // A renewal that is under way would save a token again.
+        let _lock = lock(self.places(), provider).await?;
         let provider = provider.to_owned();
         self.write(move |places| state::forget_token(places, &provider)).await
     }
@@ -120,20 +122,23 @@ async fn renew(
     login: &dyn Login,
     is_stale: impl Fn(&Token) -> bool,
 ) -> Result<Option<Token>, Failure> {
-    let (folder, name) = (places.data.join("locks"), format!("{provider}.refresh"));
-    let lock = tokio::task::spawn_blocking(move || {
-        crush_files::create_private_dir(&folder)?;
-        crush_files::lock_within(&folder.join(name), LOCK_PATIENCE)
-    });
-    let _lock =
-        lock.await.map_err(std::io::Error::other).flatten().map_err(|error| {
-            Failure::new(format!("cannot renew the sign-in to {provider}: {error}")).hint("try again")
-        })?;
+    let _lock = lock(places, provider).await?;
     let stored = state::token(places, provider)?;
     let Some(stale) = stored.as_ref().filter(|token| is_stale(token)) else { return Ok(stored) };
     let Some(fresh) = login.renew(&stale.refresh).await? else { return Ok(stored) };
     state::remember_token(places, provider, &fresh)?;
     Ok(Some(fresh))
+}
+
+/// Keeps other processes from renewing the token of `name` until it is dropped.
+pub(crate) async fn lock(places: &Places, name: &str) -> Result<std::fs::File, Failure> {
+    let (folder, file) = (places.data.join("locks"), format!("{name}.refresh"));
+    let lock = tokio::task::spawn_blocking(move || {
+        crush_files::create_private_dir(&folder)?;
+        crush_files::lock_within(&folder.join(file), LOCK_PATIENCE)
+    });
+    let locked = lock.await.map_err(std::io::Error::other).flatten();
+    locked.map_err(|error| Failure::new(format!("cannot change the sign-in to {name}: {error}")).hint("try again"))
 }
 
 fn now() -> i64 {

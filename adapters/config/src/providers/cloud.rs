@@ -19,6 +19,13 @@ pub(super) fn has_aws_credentials(env: &Environment) -> bool {
     AWS_VARIABLES.into_iter().any(is_set)
         || (is_set("AWS_ACCESS_KEY_ID") && is_set("AWS_SECRET_ACCESS_KEY"))
         || env.path("HOME").is_some_and(|home| AWS_FILES.iter().any(|file| home.join(file).exists()))
+        || names_a_source(env)
+}
+
+fn names_a_source(env: &Environment) -> bool {
+    let file = env.path("AWS_CONFIG_FILE").or_else(|| Some(env.path("HOME")?.join(".aws/config")));
+    let config = file.and_then(|file| crate::file::read(&file).ok()?).unwrap_or_default();
+    ["credential_process", "aws_access_key_id", "sso_start_url"].iter().any(|key| config.contains(key))
 }
 
 pub(super) fn check_vertex(id: &str, env: &Environment) -> Result<(), Failure> {

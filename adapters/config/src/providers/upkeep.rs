@@ -4,22 +4,33 @@ use std::sync::Arc;
 
 use crush_domain::failure::Failure;
 use crush_domain::provider::ProviderType;
-use futures_util::future::join_all;
+use crush_domain::selection;
+use crush_ports::config::Configuration;
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
 
 use super::recipe::Recipe;
 use crate::Config;
 
 impl Config {
+    /// Servers are asked in the background, unless there is no model to work with until one answers.
+    pub async fn await_a_model(&self) {
+        let mut answers = self.questions();
+        while selection::default_large(&self.settings()).is_err() && answers.next().await.is_some() {}
+    }
+
     pub(crate) async fn ask_servers(&self) -> bool {
+        self.questions().collect::<Vec<_>>().await.contains(&true)
+    }
+
+    fn questions(&self) -> FuturesUnordered<impl Future<Output = bool>> {
         let (connections, updates) = {
             let current = self.current();
             (current.connections.clone(), current.setup.updates_catalog)
         };
         let has_own_catalog = |recipe: &Recipe| recipe.known.is_some() && recipe.kind == ProviderType::Hyper;
         let asked = connections.recipes.iter().filter(|it| it.lists_own_models() || (updates && has_own_catalog(it)));
-        let asked: Vec<_> =
-            asked.map(|recipe| (recipe.id.clone(), recipe.list_name(&connections.expander()))).collect();
-        join_all(asked.into_iter().map(|(id, name)| self.ask_server(id, name))).await.contains(&true)
+        asked.map(|recipe| self.ask_server(recipe.id.clone(), recipe.list_name(&connections.expander()))).collect()
     }
 
     /// Each answer takes effect as it comes, so that a silent server holds up no other.

@@ -23,14 +23,23 @@ struct Server<'a> {
     root: Endpoint,
 }
 
-pub(super) async fn models(http: &Http, endpoint: &Endpoint) -> Result<Vec<Model>, String> {
+/// `known` is what the server said before.
+pub(super) async fn models(http: &Http, endpoint: &Endpoint, known: &[Model]) -> Result<Vec<Model>, String> {
     let base_url = endpoint.base_url.trim_end_matches('/').trim_end_matches("/v1").to_owned();
     let server = Server { http, endpoint, root: Endpoint { base_url, ..endpoint.clone() } };
-    let list = server.ask(endpoint, "/models", None).await?;
-    let named = items(&list["data"]).filter(|entry| !str_of(&entry["id"]).is_empty());
-    let mut models: Vec<_> = named.take(MAX_MODELS).map(listed).collect();
-    // Details are a bonus: whatever has not come in time is left unknown.
+    let list = server.ask(endpoint, target::models_path(endpoint), None).await?;
+    let entries = items(&list[if endpoint.kind == ProviderType::Google { "models" } else { "data" }]);
+    let mut models: Vec<_> = entries.map(listed).filter(|model| !model.id.is_empty()).take(MAX_MODELS).collect();
+    if models.is_empty() {
+        return Err("its list is empty".into());
+    }
+    // The first is the default, and these cannot talk.
+    models.sort_by_key(|model| model.id.to_lowercase().contains("embed"));
+    // Details are a bonus: whatever has not come in time is left as it was.
     let _ = tokio::time::timeout(PATIENCE, server.describe(&mut models)).await;
+    for model in models.iter_mut().filter(|model| model.context_window == 0) {
+        known.iter().find(|earlier| earlier.id == model.id).into_iter().for_each(|earlier| model.clone_from(earlier));
+    }
     Ok(models)
 }
 
@@ -41,8 +50,16 @@ fn first_count(value: &Value, paths: &[&str]) -> u64 {
 
 /// llama-server, vLLM and some gateways give the window in the list itself.
 fn listed(entry: &Value) -> Model {
-    let windows = ["/meta/n_ctx", "/meta/n_ctx_train", "/max_model_len", "/context_length", "/context_window"];
-    Model { id: str_of(&entry["id"]).into(), context_window: first_count(entry, &windows), ..Model::default() }
+    let windows = [
+        "/meta/n_ctx",
+        "/meta/n_ctx_train",
+        "/max_model_len",
+        "/context_length",
+        "/context_window",
+        "/inputTokenLimit",
+    ];
+    let id = entry["id"].as_str().unwrap_or_else(|| str_of(&entry["name"]).trim_start_matches("models/"));
+    Model { id: id.into(), context_window: first_count(entry, &windows), ..Model::default() }
 }
 
 impl Server<'_> {

@@ -12,6 +12,7 @@ use async_trait::async_trait;
 use crush_domain::failure::Failure;
 use crush_domain::model::Model;
 use crush_domain::provider::{Endpoint, ProviderType};
+use crush_domain::secret::Secret;
 use crush_domain::settings::Environment;
 use crush_net::Http;
 use crush_ports::catalog::{Catalog, KnownProvider};
@@ -52,14 +53,24 @@ impl StoredCatalog {
         }
     }
 
-    /// Replaces a listing with the one at `source`: a base URL, a file or `embedded`. `None` is its usual address.
-    pub async fn replace(&self, listing: Listing, source: Option<&str>, cwd: &Path) -> Result<(), Failure> {
-        let copy = Copy::new(listing, &self.folder);
+    /// Replaces a listing with the one at `source`: a base URL, a file or `embedded`. `None` is its usual address,
+    /// and only that is sent `api_key`.
+    pub async fn replace(
+        &self,
+        listing: Listing,
+        source: Option<&str>,
+        cwd: &Path,
+        api_key: Option<Secret>,
+    ) -> Result<(), Failure> {
+        let (copy, api_key) = (Copy::new(listing, &self.folder), api_key.filter(|_| source.is_none()));
         let source = source.unwrap_or(if listing == Listing::Hyper { &self.hyper_url } else { &self.catwalk_url });
         let is_url = ["http://", "https://"].iter().any(|scheme| source.to_ascii_lowercase().starts_with(scheme));
         let replaced = match source {
             "embedded" => copy.remove(),
-            url if is_url => copy.fetch(&self.http, Endpoint::new("", ProviderType::default(), url)).await.map(drop),
+            url if is_url => copy
+                .fetch(&self.http, Endpoint { api_key, ..Endpoint::new("", ProviderType::default(), url) })
+                .await
+                .map(drop),
             path => (listing::read_text(&cwd.join(path)).map_err(|error| format!("cannot read {path}: {error}")))
                 .and_then(|json| copy.replace(&json, "").map(drop)),
         };
@@ -126,9 +137,10 @@ impl Catalog for StoredCatalog {
             let base_url = endpoint.base_url.trim_end_matches('/').trim_end_matches("/v1").to_owned();
             return self.fetch(Listing::Hyper, Endpoint { base_url, ..endpoint.clone() }).await;
         }
-        let models =
-            discovery::models(&self.http, endpoint).await.map_err(|cause| Failure::new(endpoint.redact(&cause)))?;
-        let is_new = self.discovered(name).as_ref() != Some(&models);
+        let known = self.discovered(name).unwrap_or_default();
+        let models = discovery::models(&self.http, endpoint, &known).await;
+        let models = models.map_err(|cause| Failure::new(endpoint.redact(&cause)))?;
+        let is_new = models != known;
         if is_new {
             listing::keep(&self.discovered_file(name), &serde_json::json!(models).to_string()).map_err(Failure::new)?;
         }

@@ -50,6 +50,10 @@ struct Delta {
 }
 
 impl Decoder for Chunks {
+    fn ends_with_done(&self) -> bool {
+        true
+    }
+
     fn decode(&mut self, json: &str, reply: &mut Reply) -> Result<(), Fault> {
         let chunk: Chunk = reply::parse(json)?;
         if is_error(&chunk.error) || (chunk.choices.is_none() && !str_of(&chunk.message).is_empty()) {

@@ -42,7 +42,8 @@ pub(super) fn of(request: &ModelRequest<'_>) -> Fields {
     fields.set("model", if kind == Openrouter && EXACTO.contains(&id) { format!("{id}:exacto") } else { id.into() });
     fields.set("stream", true);
     fields.set("stream_options", json!({"include_usage": true}));
-    if is_o_class(id) {
+    let is_local = matches!(kind, ProviderType::Ollama | Llamacpp | Lmstudio | Omlx);
+    if is_o_class(id) && !is_local {
         fields.set("max_completion_tokens", tuning.max_tokens);
     } else {
         let sampling = &tuning.sampling;
@@ -68,7 +69,7 @@ pub(crate) fn is_o_class(id: &str) -> bool {
 }
 
 fn set_options(fields: &mut Fields, request: &ModelRequest<'_>) {
-    let kind = if request.endpoint.kind == ProviderType::Azure { Openai } else { request.endpoint.kind };
+    let kind = Some(request.endpoint.kind).filter(|kind| matches!(kind, Openrouter | Vercel)).unwrap_or(Openai);
     let option = |name| body::option(request, name);
     let passed_on = || PASSED_ON.iter().filter(|(.., kinds)| kinds.contains(&kind));
     for (name, field, _) in passed_on().filter(|(name, ..)| !option(name).is_null()) {

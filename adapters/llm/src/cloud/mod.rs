@@ -48,7 +48,16 @@ impl Clouds {
             let new = || (endpoint.clone(), Signing::new(endpoint, url, surroundings::of(&endpoint.env, http.clone())));
             signers.entry(endpoint.provider.clone()).or_insert_with(new).1.clone()
         };
-        let signed = signing.sign(url, body).await?;
+        let signed = signing.sign(url, body).await.map_err(|fault| {
+            let names: &[_] = if endpoint.kind == ProviderType::Bedrock {
+                &["AWS_PROFILE", "AWS_DEFAULT_PROFILE"]
+            } else {
+                &["GOOGLE_APPLICATION_CREDENTIALS"]
+            };
+            // The chain keeps its reasons to itself, so at least say where it was told to look.
+            let named = names.iter().find_map(|name| Some(format!("none come of {name}={}", endpoint.env.get(name)?)));
+            named.iter().fold(fault, |fault, named| fault.because(named))
+        })?;
         let secrets = signed.values().filter(|value| value.is_sensitive()).filter_map(|value| value.to_str().ok());
         let secrets = secrets.map(Secret::new).collect();
         headers.extend(signed);

@@ -23,8 +23,10 @@ const MAX_OUTPUT_BYTES: usize = 1 << 20;
 
 pub(super) fn of(env: &Environment, http: Http) -> Context {
     let envs = env.iter().filter_map(|(name, value)| Some((name.to_str()?.to_owned(), value.to_str()?.to_owned())));
+    // The older name, which the AWS tools still honour.
+    let profile = env.get("AWS_DEFAULT_PROFILE").map(|name| ("AWS_PROFILE".to_owned(), name.to_owned()));
     Context::new()
-        .with_env(StaticEnv { home_dir: env.path("HOME"), envs: envs.collect() })
+        .with_env(StaticEnv { home_dir: env.path("HOME"), envs: profile.into_iter().chain(envs).collect() })
         .with_file_read(Files)
         .with_command_execute(Commands(env.clone()))
         .with_http_send(Network(http))

@@ -46,6 +46,9 @@ pub(crate) fn exchange(request: &ModelRequest<'_>) -> Result<Exchange, Fault> {
         ProviderType::GoogleVertex => {
             fields.set("anthropic_version", "vertex-2023-10-16");
             let place = cloud::vertex_place(request.endpoint)?;
+            // The catalog spells a version as Anthropic does.
+            let dated = model.rsplit_once('-').filter(|(_, date)| date.len() == 8 && date.parse::<u32>().is_ok());
+            let model = dated.map_or_else(|| model.clone(), |(name, date)| format!("{name}@{date}"));
             format!("/v1/{place}/publishers/anthropic/models/{model}:streamRawPredict")
         }
         _ => "/v1/messages".into(),

@@ -23,7 +23,7 @@ pub(super) fn explain(error: &ModelError, bound: &Bound) -> Failure {
         ErrorKind::Unauthorized if bound.endpoint.api_key.is_none() && bound.endpoint.kind.is_cloud() => {
             let remedy = match bound.endpoint.kind {
                 ProviderType::Bedrock => "check AWS_PROFILE and its access to the model, or run `aws sso login`",
-                _ => "run `gcloud auth application-default login`, or set GOOGLE_APPLICATION_CREDENTIALS",
+                _ => "run `gcloud auth application-default login`, or check GOOGLE_APPLICATION_CREDENTIALS",
             };
             ("has no credentials that work", remedy.to_owned())
         }

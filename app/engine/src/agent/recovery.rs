@@ -1,9 +1,8 @@
 //! Ways on from a provider that refuses: other credentials, or another model.
 
 use crush_domain::message::Message;
-use crush_domain::model::ModelRef;
+use crush_domain::model::{ModelRef, Slot};
 use crush_domain::provider::SignInWay;
-use crush_domain::selection;
 use crush_ports::model::ModelError;
 use crush_ports::protocol::{Account, SessionEvent, SignInStep};
 
@@ -40,7 +39,7 @@ impl Agent {
         let settings = self.shared.config.settings();
         failed.push(bound.name.clone());
         for typed in settings.fallback_models.iter().filter(|_| error.kind.calls_for_fallback()) {
-            let next = match selection::fallback(&settings, typed) {
+            let next = match self.shared.find_model(Slot::Large, typed.trim()).await {
                 Ok(name) if failed.contains(&name) => continue,
                 Ok(name) => self.cancel.run_until_cancelled(self.shared.bind(self.shared.as_large(name))).await,
                 Err(failure) => Some(Err(failure)),
