@@ -27,13 +27,23 @@ pub(super) fn rank(paths: &[String], query: &str) -> Vec<String> {
         let score = atom.score(Utf32Str::new(path, &mut buffer), &mut matcher)?;
         Some((likeness(path, query), Reverse(score), index))
     };
-    let mut found: Vec<_> = paths.iter().enumerate().filter_map(judge).collect();
+    let letters = query.to_ascii_lowercase();
+    let mut found: Vec<_> =
+        paths.iter().enumerate().filter(|(_, path)| may_hold(path, &letters)).filter_map(judge).collect();
     if found.len() > MAX_MATCHES {
         found.select_nth_unstable(MAX_MATCHES);
         found.truncate(MAX_MATCHES);
     }
     found.sort_unstable();
     found.into_iter().map(|(.., index)| paths[index].clone()).collect()
+}
+
+/// Several times quicker than the matcher at ruling a path out. Only that knows which accents are alike.
+fn may_hold(path: &str, letters: &str) -> bool {
+    let mut rest = path.bytes();
+    letters.bytes().all(|letter| rest.any(|byte| byte.to_ascii_lowercase() == letter))
+        || !path.is_ascii()
+        || !letters.is_ascii()
 }
 
 fn likeness(path: &str, query: &str) -> Likeness {
