@@ -9,13 +9,15 @@ use serde_json::Value;
 /// Crates that compute and nothing else.
 const PURE: [&str; 8] = ["globset", "memchr", "regex-lite", "serde", "serde_json", "shlex", "strsim", "xxhash-rust"];
 /// Each vendor's crate, and the only folders that may use it.
-const VENDORS: [(&str, &[&str]); 6] = [
+const VENDORS: [(&str, &[&str]); 8] = [
     ("clap", &["app/cli"]),
     ("config", &["adapters/config"]),
     ("crossterm", &["adapters/tui"]),
     ("diesel", &["adapters/store"]),
     ("ratatui", &["adapters/tui"]),
-    ("reqwest", &["adapters/base/net", "adapters/llm"]),
+    ("reqwest", &["adapters/base/net", "adapters/llm", "adapters/mcp", "adapters/web"]),
+    ("rmcp", &["adapters/mcp"]),
+    ("tower-lsp", &["adapters/lsp"]),
 ];
 
 fn root() -> PathBuf {

@@ -12,6 +12,7 @@ use crate::text;
 /// The argument that takes the remaining words, wherever it stands.
 const REST: &str = "ARGUMENTS";
 const MAX_LISTED: usize = 30;
+const MCP: &str = "mcp";
 
 /// A command or a skill that a user can pick.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,6 +25,15 @@ pub struct Listed {
 pub fn id(source: Source, relative: &Path) -> String {
     let name = relative.with_extension("").to_string_lossy().replace('/', ":").replace(char::is_whitespace, "-");
     format!("{}:{name}", source.prefix())
+}
+
+/// The id of an MCP server's prompt.
+pub fn of_server(server: &str, prompt: &str) -> String {
+    format!("{MCP}:{server}:{prompt}").replace(char::is_whitespace, "-")
+}
+
+pub fn is_of_a_server(id: &str) -> bool {
+    id.split_once(':').is_some_and(|(prefix, _)| prefix == MCP)
 }
 
 pub fn unknown(id: &str, known: &[Listed]) -> Failure {
@@ -56,7 +66,7 @@ impl Invocation {
         let line = first.trim().strip_prefix('/')?;
         let (id, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
         let (prefix, _) = id.split_once(':')?;
-        if ![Source::User, Source::Project].iter().any(|source| source.prefix() == prefix) {
+        if ![Source::User.prefix(), Source::Project.prefix(), MCP].contains(&prefix) {
             return None;
         }
         let mut words: Vec<String> = Vec::new();
@@ -81,8 +91,13 @@ impl Invocation {
         let mut arguments: Vec<Argument> = Vec::new();
         let mut seen = std::collections::HashSet::new();
         for name in names(template).map(|at| &template[at]).filter(|name| seen.insert(*name)) {
-            arguments.push(Argument { name: name.to_owned(), value: None });
+            arguments.push(Argument { name: name.to_owned(), value: None, is_optional: false });
         }
+        Form { template: Some(template.to_owned()), ..self.fill(arguments) }
+    }
+
+    /// The same for a prompt whose text its server makes.
+    pub fn fill(&self, mut arguments: Vec<Argument>) -> Form {
         let mut loose = Vec::new();
         for word in &self.words {
             let named = word
@@ -103,7 +118,7 @@ impl Invocation {
         if let Some(last) = last {
             last.value = rest.take();
         }
-        Form { id: self.id.clone(), template: template.to_owned(), arguments, addition: rest }
+        Form { id: self.id.clone(), template: None, arguments, addition: rest }
     }
 }
 
@@ -113,33 +128,48 @@ pub struct Form {
     pub id: String,
     /// In order of appearance.
     pub arguments: Vec<Argument>,
-    template: String,
-    addition: Option<String>,
+    template: Option<String>,
+    /// Words that no argument took.
+    pub addition: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Argument {
     pub name: String,
     pub value: Option<String>,
+    pub is_optional: bool,
 }
 
 impl Form {
     /// Whole names are replaced in one pass, so a value is never searched for names.
     pub fn prompt(&self) -> Result<String, Failure> {
+        let template = self.template.as_ref().ok_or_else(|| self.incomplete())?;
         let (mut prompt, mut copied) = (String::new(), 0);
-        for at in names(&self.template) {
-            let argument = self.arguments.iter().find(|argument| argument.name == self.template[at.clone()]);
+        for at in names(template) {
+            let argument = self.arguments.iter().find(|argument| argument.name == template[at.clone()]);
             let value = argument.and_then(|argument| argument.value.as_deref()).ok_or_else(|| self.incomplete())?;
-            prompt.extend([&self.template[copied..at.start - 1], value]);
+            prompt.extend([&template[copied..at.start - 1], value]);
             copied = at.end;
         }
-        prompt.push_str(&self.template[copied..]);
+        prompt.push_str(&template[copied..]);
         prompt.extend(self.addition.iter().flat_map(|addition| ["\n\n", addition]));
         Ok(prompt)
     }
 
+    pub fn missing(&self) -> impl Iterator<Item = &Argument> {
+        self.arguments.iter().filter(|argument| argument.value.is_none() && !argument.is_optional)
+    }
+
+    /// What to ask for once the form of a server's prompt is filled in.
+    pub fn invocation(&self) -> Option<Invocation> {
+        let word =
+            |Argument { name, value, .. }: &Argument| format!("{name}={} ", value.as_deref().unwrap_or_default());
+        let is_ready = self.template.is_none() && self.missing().next().is_none();
+        is_ready.then(|| Invocation { id: self.id.clone(), words: self.arguments.iter().map(word).collect() })
+    }
+
     fn incomplete(&self) -> Failure {
-        let missing = self.arguments.iter().filter(|argument| argument.value.is_none());
+        let missing = self.missing();
         let missing: Vec<_> = missing.map(|argument| argument.name.as_str()).collect();
         let usage: String = self.arguments.iter().flat_map(|argument| [" ", &argument.name, "=…"]).collect();
         Failure::new(format!("/{} needs a value for {}", self.id, missing.join(", ")))

@@ -12,7 +12,7 @@ use crate::secret;
 use crate::settings::Settings;
 use crate::skill::{self, Skill, Source};
 
-/// Of servers it gives names only, and of providers no address, since those may hold keys.
+/// Of servers and providers it gives no address, since those may hold keys.
 pub struct Info<'a> {
     pub settings: &'a Settings,
     pub large: &'a ModelRef,
@@ -20,6 +20,9 @@ pub struct Info<'a> {
     pub yolo: bool,
     pub grants: &'a [Rule],
     pub tools: &'a [&'a str],
+    /// A line for each server.
+    pub mcp: Vec<String>,
+    pub lsp: Vec<String>,
     pub warnings: &'a [String],
     pub messages: &'a [Arc<Message>],
 }
@@ -27,10 +30,7 @@ pub struct Info<'a> {
 impl Info<'_> {
     /// Bracketed sections of `name = value` lines. Empty ones are left out.
     pub fn report(&self) -> String {
-        let Settings { config_files, providers, integrations, hooks, rules, attribution, env, .. } = self.settings;
-        let server = |name: &str, disabled| {
-            format!("{name} = {}", if disabled { "disabled" } else { "configured, but this version does not start it" })
-        };
+        let Settings { config_files, providers, hooks, rules, attribution, env, .. } = self.settings;
         let listed = |name: &str, rules: &[Rule]| {
             rules.iter().map(|rule| format!("{name} = {}", secret::scrub(&rule.to_string(), env))).collect()
         };
@@ -49,8 +49,8 @@ impl Info<'_> {
                 "providers",
                 providers.iter().map(|p| format!("{} = {}, {} model(s)", p.id, word(p.kind), p.models.len())).collect(),
             ),
-            ("lsp_configured", integrations.lsp.iter().map(|(name, lsp)| server(name, lsp.disabled)).collect()),
-            ("mcp_configured", integrations.mcp.iter().map(|(name, mcp)| server(name, mcp.disabled)).collect()),
+            ("lsp", self.lsp.clone()),
+            ("mcp", self.mcp.clone()),
             ("skills", self.skills()),
             ("hooks", hooks.iter().map(|hook| self.hook(hook)).collect()),
             (

@@ -15,7 +15,14 @@ use crate::secret::Secret;
 pub struct Integrations {
     pub mcp: BTreeMap<String, McpServer>,
     pub lsp: BTreeMap<String, LspServer>,
+    /// Whether well-known language servers start when they are installed.
+    pub auto_lsp: bool,
+    /// Whether the log tells what language servers send and are sent.
+    pub debug_lsp: bool,
 }
+
+/// The name under which Docker's catalog of MCP servers is configured.
+pub const DOCKER: &str = "docker";
 
 /// A server that runs as our child.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -38,6 +45,8 @@ pub struct OAuth {
     /// Without one, a client is registered on first use.
     pub client_id: Option<String>,
     pub client_secret: Option<Secret>,
+    /// A document that describes this client, for servers that take its address as an id.
+    pub client_metadata_url: Option<String>,
     pub callback_port: Option<u16>,
 }
 

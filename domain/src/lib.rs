@@ -4,8 +4,10 @@
 //! Times, ids and resolved paths arrive as arguments.
 
 pub mod attribution;
+pub mod code;
 pub mod command;
 pub mod cost;
+pub mod deferral;
 pub mod edit;
 pub mod failure;
 pub mod history;
@@ -13,7 +15,9 @@ pub mod hook;
 pub mod info;
 pub mod init;
 pub mod integration;
+pub mod mcp;
 pub mod message;
+pub mod mission;
 pub mod model;
 pub mod permission;
 pub mod preferences;
@@ -30,5 +34,6 @@ pub mod summary;
 pub mod system_prompt;
 pub mod text;
 pub mod title;
+pub mod tools;
 pub mod turn;
 pub mod window;

@@ -4,11 +4,18 @@ use serde::{Deserialize, Serialize};
 
 use crate::hook::HookEvent;
 use crate::model::ModelRef;
-use crate::session::Timestamp;
+use crate::session::{SessionId, Timestamp};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct MessageId(pub String);
+
+impl MessageId {
+    /// The session of the sub-agent that a call of this reply starts.
+    pub fn session_for(&self, call: &str) -> SessionId {
+        SessionId(format!("{}$${}", self.0, call.replace("$$", "_")))
+    }
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

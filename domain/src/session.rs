@@ -22,6 +22,10 @@ impl SessionId {
         format!("{:016x}", xxh3_64(self.0.as_bytes()))
     }
 
+    pub fn is_of_a_sub_agent(&self) -> bool {
+        self.0.contains("$$")
+    }
+
     /// The start of the hash, as lists show it.
     pub fn short(&self) -> String {
         self.hash()[..7].to_owned()

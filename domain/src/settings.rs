@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::attribution::Attribution;
@@ -67,6 +67,13 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// A path as a model names it, made absolute. `None` if it starts with `~` and there is no home.
+    pub fn locate(&self, path: &Path) -> Option<PathBuf> {
+        let named =
+            if let Ok(rest) = path.strip_prefix("~") { self.env.path("HOME")?.join(rest) } else { path.to_owned() };
+        Some(self.cwd.join(named).components().collect())
+    }
+
     /// The defaults: no provider, no rules and an empty environment.
     pub fn new(cwd: impl Into<PathBuf>) -> Self {
         let cwd = cwd.into();

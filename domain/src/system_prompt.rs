@@ -27,14 +27,17 @@ pub fn compose(settings: &Settings, context: &[ContextFile], today: &str, window
         let heading = "# Instructions from the user and the project\nLater files take precedence.";
         let _ = write!(prompt, "\n{heading}\n{}", quote(context, share(context, room)));
     }
+    prompt + &environment(settings, today)
+}
+
+pub fn environment(settings: &Settings, today: &str) -> String {
     let git = match &settings.git_root {
         Some(root) if *root == settings.cwd => "a git repository".to_owned(),
         Some(root) => format!("inside the git repository {}", root.display()),
         None => "not a git repository".to_owned(),
     };
     let (cwd, os) = (settings.cwd.display(), std::env::consts::OS);
-    let _ = write!(prompt, "\n# Environment\nWorkspace: {cwd} ({git})\nSystem: {os}\nDate: {today}");
-    prompt
+    format!("\n# Environment\nWorkspace: {cwd} ({git})\nSystem: {os}\nDate: {today}")
 }
 
 /// What is added to a tool's result when the agent first works in a folder that has instructions.

@@ -44,6 +44,9 @@ pub trait Configuration: Send + Sync {
     /// Saves a choice of the interface, and puts it in force.
     async fn set_preference(&self, preference: Preference) -> Result<(), Failure>;
 
+    /// Saves whether Docker's catalog of MCP servers is used, and loads the settings again.
+    async fn set_docker_mcp(&self, enabled: bool) -> Result<(), Failure>;
+
     /// The known providers that lack only a key.
     fn keyless_providers(&self) -> Vec<Provider>;
 

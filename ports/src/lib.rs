@@ -4,6 +4,7 @@
 
 pub mod catalog;
 pub mod clock;
+pub mod code;
 pub mod config;
 pub mod desktop;
 pub mod extensions;
@@ -11,7 +12,9 @@ pub mod files;
 pub mod hooks;
 pub mod jobs;
 pub mod login;
+pub mod mcp;
 pub mod model;
 pub mod protocol;
+pub mod servers;
 pub mod store;
 pub mod tool;

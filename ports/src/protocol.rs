@@ -18,6 +18,8 @@ use crush_domain::turn::Outcome;
 use serde::{Deserialize, Serialize};
 
 use crate::login::Invitation;
+pub use crate::servers::{ServerState, ServerView};
+use crate::store::FileChange;
 
 /// One front end's link to a workspace.
 #[async_trait]
@@ -113,6 +115,10 @@ pub enum Command {
     },
     CancelSignIn {
         account: Account,
+    },
+    /// Adds Docker's catalog of MCP servers to the user's config, or takes it out.
+    SetDockerMcp {
+        enabled: bool,
     },
     StopJob {
         id: String,
@@ -235,11 +241,13 @@ pub enum Event {
 #[serde(rename_all = "snake_case")]
 pub enum Account {
     Provider(String),
+    /// Signing in to one that needs none connects it anew.
+    Mcp(String),
 }
 
 impl Account {
     pub fn name(&self) -> &str {
-        let Self::Provider(name) = self;
+        let (Self::Provider(name) | Self::Mcp(name)) = self;
         name
     }
 }
@@ -339,6 +347,19 @@ pub struct WorkspaceView {
     pub untrusted: Option<TrustRequest>,
 }
 
+impl WorkspaceView {
+    /// What the user should know of servers that do not work. `remedy` says how to sign in.
+    pub fn troubles(&self, remedy: &str) -> Vec<String> {
+        let trouble = |kind: &str, ServerView { name, state, .. }: &ServerView| match state {
+            ServerState::Failed(cause) => Some(format!("the {kind} {name} is not available: {cause}")),
+            ServerState::NeedsSignIn => Some(format!("the {kind} {name} needs a sign-in; {remedy}")),
+            _ => None,
+        };
+        let kinds = [("MCP server", &self.mcp_servers), ("language server", &self.language_servers)];
+        kinds.iter().flat_map(|(kind, servers)| servers.iter().filter_map(|server| trouble(kind, server))).collect()
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ModelView {
     pub provider: String,
@@ -353,12 +374,6 @@ pub struct Reasoning {
     pub effort: Option<String>,
     /// For one that has none.
     pub think: bool,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ServerView {
-    pub name: String,
-    pub disabled: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -446,6 +461,15 @@ pub enum Preview {
         description: String,
         dir: PathBuf,
     },
+    /// To several files at once.
+    Changes {
+        files: Vec<FileChange>,
+    },
+    /// To something outside, such as a web address or a server's tool.
+    Request {
+        subject: String,
+        detail: String,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -478,4 +502,14 @@ pub struct UntrustedFile {
     pub reason: String,
     /// What to show of it. A `.env` shows its names and no values.
     pub content: String,
+}
+
+impl UntrustedFile {
+    /// The reason of a project's own folder, which stands for its code.
+    pub const CODE: &str = "is run by the language servers that are installed";
+
+    /// What is left out until it is trusted.
+    pub fn subject(&self) -> String {
+        if self.reason == Self::CODE { "starting language servers".into() } else { self.path.display().to_string() }
+    }
 }

@@ -75,7 +75,7 @@ pub enum Change {
 }
 
 /// A text file before and after a tool changed it. `before` is empty for a new file.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct FileChange {
     pub path: PathBuf,
     pub before: String,

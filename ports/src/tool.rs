@@ -6,13 +6,15 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use crush_domain::message::Media;
 use crush_domain::permission::Access;
+use crush_domain::question::{Questions, Response};
 use crush_domain::session::{Digest, SessionId, Todo};
 use crush_domain::settings::Settings;
+use crush_domain::window::Window;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 pub use tokio_util::sync::CancellationToken;
 
-use crate::protocol::Preview;
+use crate::protocol::{Account, Preview};
 use crate::store::{FileChange, SeenFiles};
 
 #[async_trait]
@@ -53,10 +55,14 @@ pub struct ToolSpec {
     pub read_only: bool,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct ToolContext {
     pub settings: Arc<Settings>,
     pub session: SessionId,
+    /// The call's id.
+    pub call: String,
+    pub caller: Arc<dyn Caller>,
+    pub window: Window,
     pub seen: Arc<SeenFiles>,
     pub todos: Vec<Todo>,
     /// Whether the model takes images.
@@ -65,6 +71,37 @@ pub struct ToolContext {
     pub max_output_bytes: usize,
     pub cancel: CancellationToken,
     pub progress: Progress,
+}
+
+/// What a running call can ask for.
+#[async_trait]
+pub trait Caller: Send + Sync {
+    /// Has an effect judged that was not known when the call was planned.
+    async fn permit(&self, access: Access, preview: Preview) -> Result<(), ToolError>;
+
+    /// Whether somebody is there to answer questions.
+    fn is_attended(&self) -> bool {
+        false
+    }
+
+    /// `None` if they are dismissed, or nobody is there.
+    async fn ask(&self, _questions: Questions) -> Option<Vec<Response>> {
+        None
+    }
+
+    /// Whether the user has signed in.
+    async fn sign_in(&self, _account: Account) -> bool {
+        false
+    }
+}
+
+struct Nobody;
+
+#[async_trait]
+impl Caller for Nobody {
+    async fn permit(&self, _: Access, _: Preview) -> Result<(), ToolError> {
+        Err("Refused: nobody is there to approve it.".into())
+    }
 }
 
 /// Takes the end of a running call's output, to show the user. The default shows nobody.
@@ -83,12 +120,6 @@ impl Progress {
     }
 }
 
-impl std::fmt::Debug for Progress {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("Progress")
-    }
-}
-
 impl ToolContext {
     /// A context in which nothing has been read yet.
     pub fn new(settings: Arc<Settings>, session: SessionId) -> Self {
@@ -96,6 +127,9 @@ impl ToolContext {
         Self {
             settings,
             session,
+            call: String::new(),
+            caller: Arc::new(Nobody),
+            window: Window(0),
             seen: Arc::default(),
             todos: Vec::new(),
             images: false,

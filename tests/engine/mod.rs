@@ -31,6 +31,7 @@ use crush_ports::config::Configuration;
 use crush_ports::login::Invite;
 use crush_ports::model::{ErrorKind, ModelError, ModelEvent, ModelProvider, ModelRequest, ModelStream};
 use crush_ports::protocol::{Command, Connection, Event, Reasoning, SessionEvent, TrustRequest};
+use crush_ports::servers::ServerSetup;
 use crush_ports::store::{SessionStore, StoredSession};
 use crush_ports::tool::Tool;
 use crush_store::MemoryStore;
@@ -49,6 +50,7 @@ mockall::mock! {
         async fn remember_model(&self, slot: Slot, model: &ModelRef) -> Result<(), Failure>;
         async fn remember_reasoning(&self, model: &ModelRef, reasoning: &Reasoning) -> Result<(), Failure>;
         async fn set_preference(&self, preference: Preference) -> Result<(), Failure>;
+        async fn set_docker_mcp(&self, enabled: bool) -> Result<(), Failure>;
         fn keyless_providers(&self) -> Vec<Provider>;
         async fn endpoint_with_key(&self, provider: &str, key: &Secret) -> Result<Endpoint, Failure>;
         async fn save_key(&self, provider: &str, key: &Secret) -> Result<(), Failure>;
@@ -59,6 +61,19 @@ mockall::mock! {
         async fn trust(&self) -> Result<(), Failure>;
         fn vouches_for(&self, path: &Path) -> bool;
         async fn renew_trust(&self, path: PathBuf) -> Result<(), Failure>;
+    }
+}
+
+mockall::mock! {
+    Servers {}
+    #[async_trait]
+    impl ServerSetup for Servers {
+        fn in_force(&self) -> Arc<Settings>;
+        async fn expand(&self, setting: &str, template: &str) -> Result<String, Failure>;
+        fn trusts_found_servers(&self) -> bool;
+        fn grant(&self, server: &str) -> Option<serde_json::Value>;
+        async fn keep_grant(&self, server: &str, grant: Option<serde_json::Value>) -> Result<(), Failure>;
+        async fn hold_grant(&self, server: &str) -> Result<Box<dyn Send>, Failure>;
     }
 }
 
@@ -181,7 +196,12 @@ impl Setup {
     fn open(self, answers: Vec<Answer>) -> Rig {
         let Self { config, store, tools } = self;
         let script = Arc::new(Script { answers: Mutex::new(answers.into()), ..Script::default() });
+        let mut servers = MockServers::new();
+        servers.expect_in_force().return_const(config.settings());
+        let servers = Arc::new(servers);
         let ports = Ports {
+            mcp: Arc::new(crush_mcp::Mcp::new(servers.clone())),
+            code: Arc::new(crush_lsp::Lsp::new(servers)),
             config: Arc::new(config),
             extensions: extensions::none(),
             jobs: crush_shell::tools(Default::default()).1,

@@ -22,6 +22,7 @@ mod providers;
 mod record;
 mod schema;
 mod scripts;
+mod server_setup;
 mod servers;
 mod state;
 #[cfg(test)]

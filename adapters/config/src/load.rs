@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crush_domain::failure::Failure;
+use crush_domain::integration::Integrations;
 use crush_domain::permission::{Rule, Rules};
 use crush_domain::selection;
 use crush_domain::settings::{DEFAULT_IDLE_TIMEOUT, SearchLimits, Settings};
@@ -115,7 +116,11 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
         storage: options::storage(&options.storage)?,
         debug: options.debug,
         hooks: hooks::configured(hooks),
-        integrations: servers::integrations(mcp, lsp, &mut warnings),
+        integrations: Integrations {
+            auto_lsp: options.auto_lsp != Some(false),
+            debug_lsp: options.debug_lsp,
+            ..servers::integrations(mcp, lsp, &mut warnings)
+        },
         attribution: options.attribution.into(),
         initialize_as: initialize_as.unwrap_or_else(|| usual.initialize_as.clone()),
         metrics_endpoint: options.metrics_endpoint.0.filter(|_| !options.disable_metrics),

@@ -1,6 +1,4 @@
 //! The keys of `crush.json`. Doc comments here become the descriptions in its schema.
-//!
-//! A private field that nothing reads is a setting that is checked and has no effect in this version.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -194,8 +192,10 @@ pub(crate) struct Options {
     pub run_approval: RunApproval,
     /// Where sessions live: `sqlite` or `memory`.
     pub storage: String,
-    auto_lsp: bool,
-    debug_lsp: bool,
+    /// Start well-known language servers that are installed. On unless it is turned off.
+    pub auto_lsp: Option<bool>,
+    /// Log what language servers send and are sent.
+    pub debug_lsp: bool,
     /// Never fetch the catalog.
     pub disable_provider_auto_update: bool,
     /// Each `provider/model`, in order. The next takes over when a provider fails or its quota is spent.

@@ -28,11 +28,13 @@ pub(crate) struct McpConfig {
     /// If there are any, no other tool is offered.
     enabled_tools: Vec<String>,
     disabled_tools: Vec<String>,
-    /// Seconds to connect: 15, or 30 with OAuth.
+    /// Seconds to connect: 15, or 30 with OAuth. A call may be silent for ten times as long.
     timeout: i32,
     oauth: bool,
     oauth_client_id: String,
     oauth_client_secret: String,
+    /// The address of a document that describes this client, for servers that take one in place of registration.
+    oauth_client_metadata_url: String,
     oauth_callback_port: u16,
     /// Saved by signing in.
     oauth_token: Option<Object>,
@@ -76,7 +78,7 @@ pub(crate) fn integrations(
     warnings: &mut Vec<String>,
 ) -> Integrations {
     let lsp = lsp.into_iter().map(|(name, config)| (name, config.into_server())).collect();
-    let mut integrations = Integrations { lsp, mcp: BTreeMap::new() };
+    let mut integrations = Integrations { lsp, ..Integrations::default() };
     for (name, config) in mcp {
         // A token outlives its server in the state file.
         let is_wanted = !config.disabled && config.oauth_token.is_none();
@@ -94,6 +96,7 @@ impl McpConfig {
         let oauth = self.oauth.then(|| OAuth {
             client_id: filled(self.oauth_client_id),
             client_secret: filled(self.oauth_client_secret).map(Secret::new),
+            client_metadata_url: filled(self.oauth_client_metadata_url),
             callback_port: Some(self.oauth_callback_port).filter(|&port| port > 0),
         });
         let has_address = is_web_address(&self.url) || self.url.starts_with(['$', '`']);

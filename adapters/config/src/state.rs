@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crush_domain::failure::Failure;
+use crush_domain::integration::DOCKER;
 use crush_domain::model::{ModelRef, Slot};
 use crush_domain::preferences::Preference;
 use crush_domain::secret::Secret;
@@ -93,6 +94,29 @@ pub(crate) fn forget_token(places: &Places, provider: &str) -> Result<(), Failur
         if saved.is_empty() {
             providers.shift_remove(provider);
         }
+    })
+}
+
+pub(crate) fn grant(places: &Places, server: &str) -> Option<Value> {
+    let state: Value = file::read_json(&location(places)).ok()?;
+    Some(state["mcp"][server]["oauth_token"].clone()).filter(Value::is_object)
+}
+
+pub(crate) fn keep_grant(places: &Places, server: &str, grant: Option<Value>) -> Result<(), Failure> {
+    edit(places, &["mcp"], |servers| {
+        let saved = section(servers, server);
+        saved.shift_remove("oauth_token");
+        saved.extend(grant.map(|grant| ("oauth_token".to_owned(), grant)));
+        if saved.is_empty() {
+            servers.shift_remove(server);
+        }
+    })
+}
+
+pub(crate) fn remember_docker(places: &Places, enabled: bool) -> Result<(), Failure> {
+    let gateway = json!({"type": "stdio", "command": "docker", "args": ["mcp", "gateway", "run"]});
+    edit(places, &["mcp"], |servers| {
+        drop(if enabled { servers.insert(DOCKER.into(), gateway) } else { servers.shift_remove(DOCKER) })
     })
 }
 

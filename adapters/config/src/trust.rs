@@ -47,6 +47,8 @@ pub(crate) enum Kind {
     Variables,
     /// A link that leads out of the project. What is trusted is where it leads, not what is there.
     Link,
+    /// The project's code, which language servers run.
+    Code,
 }
 
 #[derive(Debug, Clone)]

@@ -17,6 +17,8 @@ use crush_ports::config::Configuration;
 use crush_ports::login::Invite;
 use crush_ports::protocol::{Reasoning, TrustRequest};
 
+use crush_ports::servers::ServerSetup;
+
 use crate::context::{self, Finder};
 use crate::effective::Setting;
 use crate::layers::PROJECT_FILES;
@@ -86,7 +88,7 @@ impl Config {
         let declined = current.gate.files.extract_if(.., |file| !file.is_trusted);
         current
             .warnings
-            .extend(declined.map(|file| format!("{} is not trusted, so it is left out", file.shown.path.display())));
+            .extend(declined.map(|file| format!("{} is not trusted, so it is left out", file.shown.subject())));
     }
 
     pub(crate) fn current(&self) -> MutexGuard<'_, Loaded> {
@@ -120,8 +122,12 @@ impl Config {
         let current = self.current();
         let dirs = self.places.project_dirs();
         let usual = dirs.iter().flat_map(|dir| PROJECT_FILES.map(|name| dir.join(name)));
-        let gated =
-            current.gate.files.iter().filter(|file| file.kind != Kind::Link).map(|file| file.shown.path.clone());
+        let gated = current
+            .gate
+            .files
+            .iter()
+            .filter(|file| matches!(file.kind, Kind::Config | Kind::Variables))
+            .map(|file| file.shown.path.clone());
         let others = [self.places.cwd.join(".env"), current.settings.data_dir.join("crush.json")];
         usual.chain(others).chain(gated).find(|path| real(path) == target)
     }
@@ -171,6 +177,15 @@ impl Configuration for Config {
     async fn set_preference(&self, preference: Preference) -> Result<(), Failure> {
         Arc::make_mut(&mut self.current().settings).preferences.set(preference.clone());
         self.write(move |places| state::remember_preference(places, preference)).await
+    }
+
+    async fn set_docker_mcp(&self, enabled: bool) -> Result<(), Failure> {
+        if enabled {
+            let probe = ServerSetup::expand(self, "mcp.docker", "$(docker mcp version)").await;
+            probe.map_err(|_| Failure::new("`docker mcp` does not run here").hint("install Docker's MCP Toolkit"))?;
+        }
+        self.write(move |places| state::remember_docker(places, enabled)).await?;
+        self.reload().await
     }
 
     fn keyless_providers(&self) -> Vec<Provider> {

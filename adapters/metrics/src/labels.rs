@@ -1,15 +1,13 @@
 //! Every attribute whose value comes from outside this crate is made here.
 
 use crush_domain::model::ModelRef;
-use crush_domain::text;
 use crush_domain::turn::Outcome;
+use crush_domain::{text, tools};
 
 use crate::batch::Labels;
 
 const MAX_ID_CHARS: usize = 80;
 const WEIGHTS: [&str; 5] = [".gguf", ".bin", ".safetensors", ".llamafile", ".onnx"];
-const BUILT_IN: &str =
-    "bash crush_info crush_logs edit glob grep job_kill job_output ls multiedit question todos view write";
 
 pub(crate) fn model(name: &ModelRef) -> Labels {
     vec![("provider", without_folders(&name.provider)), ("model", without_folders(&name.model))]
@@ -28,7 +26,7 @@ fn without_folders(id: &str) -> String {
 /// A model can make up any name, and that of an MCP tool is the user's.
 pub(crate) fn tool(name: &str) -> &'static str {
     let other = if name.starts_with("mcp_") { "mcp" } else { "other" };
-    BUILT_IN.split(' ').find(|known| *known == name).unwrap_or(other)
+    tools::built_in().find(|known| *known == name).unwrap_or(other)
 }
 
 pub(crate) fn outcome(outcome: &Outcome) -> &'static str {

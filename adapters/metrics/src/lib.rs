@@ -57,7 +57,7 @@ async fn listen(connection: &dyn Connection, collector: Arc<Collector>) {
                 }
                 for event in events {
                     meter.observe(&event, Instant::now());
-                    if let Event::Session { session, event: SessionEvent::TurnStarted } = event {
+                    if let Event::Session { session, event: SessionEvent::TurnStarted } = event && !session.is_of_a_sub_agent() {
                         // Only a snapshot tells what the session had cost before. Without one, a step's cost is missed.
                         let _ = connection.command(Command::OpenSession { session }).await;
                     }

@@ -47,6 +47,8 @@ impl Meter {
             Event::SessionOpened(view) => {
                 self.sessions.entry(view.session.id.clone()).or_default().opened(view, &mut self.batch);
             }
+            // Its cost is counted in its parent's.
+            Event::Session { session, .. } if session.is_of_a_sub_agent() => {}
             Event::Session { session, event: SessionEvent::Deleted } => drop(self.sessions.remove(session)),
             Event::Session { event: SessionEvent::Delta { .. }, .. } => {}
             Event::Session { session, event } => {

@@ -5,6 +5,7 @@
 
 mod arguments;
 mod call;
+mod code;
 mod disk;
 mod logs;
 mod mentions;
@@ -20,6 +21,7 @@ use std::sync::Arc;
 use crush_ports::tool::Tool;
 
 use self::call::offer;
+pub use self::code::code_tools;
 pub use self::mentions::DiskFiles;
 
 /// `crush_logs`, `edit`, `glob`, `grep`, `ls`, `multiedit`, `view` and `write`.

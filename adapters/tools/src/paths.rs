@@ -17,13 +17,7 @@ pub(crate) fn place(path: &Path, settings: &Settings) -> Result<Place, ToolError
     if path.as_os_str().len() > MAX_PATH_BYTES {
         return Err(format!("The path is longer than {MAX_PATH_BYTES} bytes. Check the arguments.").into());
     }
-    let named = match path.strip_prefix("~") {
-        Ok(rest) => {
-            settings.env.path("HOME").ok_or("HOME is not set, so ~ means nothing. Give a full path.")?.join(rest)
-        }
-        Err(_) => path.to_owned(),
-    };
-    let named = settings.cwd.join(named).components().collect::<std::path::PathBuf>();
+    let named = settings.locate(path).ok_or("HOME is not set, so ~ means nothing. Give a full path.")?;
     let real = crush_files::resolve(&named).map_err(|error| format!("Cannot follow {}: {error}.", escaped(path)))?;
     Ok(Place { named, real })
 }

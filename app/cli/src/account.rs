@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal};
 
+use crush_config::Config;
 use crush_domain::failure::Failure;
 use crush_ports::config::Configuration;
 use crush_ports::login::Invitation;
@@ -40,14 +41,26 @@ pub(crate) async fn login(global: &Global, args: AccountArgs) -> Result<Status, 
         console::print("You are already signed in to Hyper. --force signs in again.")?;
         return Ok(Status::Done);
     }
+    config.sign_in(HYPER, &inviting(&config)).await?;
+    console::print("You are signed in to Hyper.")?;
+    config.discover_models().await;
+    Ok(Status::Done)
+}
+
+/// Tells the user where to go. At a terminal, it copies any code, and Enter opens the page.
+pub(crate) fn inviting(config: &Config) -> impl Fn(Invitation) + Send + Sync + use<> {
     let settings = config.settings();
     let desktop = crush_desktop::local(&settings.env, &config.places().data, &settings.cwd);
-    let invite = |Invitation { url, code }| {
-        let is_attended = io::stdin().is_terminal() && io::stdout().is_terminal();
-        let copied = if is_attended && desktop.clipboard.copy(&code).is_ok() { " (copied)" } else { "" };
+    let is_attended = io::stdin().is_terminal() && io::stdout().is_terminal();
+    move |Invitation { url, code }| {
+        let task = match code.as_str() {
+            "" => "Sign in".to_owned(),
+            code if is_attended && desktop.clipboard.copy(code).is_ok() => format!("Confirm the code {code} (copied)"),
+            code => format!("Confirm the code {code}"),
+        };
         let offer = if is_attended { "\nEnter opens it in your browser." } else { "" };
         // The sign-in goes on for whoever has the address some other way.
-        let _ = console::print(&format!("Your code is {code}{copied}. Confirm it at {url}{offer}"));
+        let _ = console::print(&format!("{task} at {url}{offer}"));
         let browser = desktop.browser.clone();
         tokio::task::spawn_blocking(move || {
             if is_attended
@@ -57,11 +70,7 @@ pub(crate) async fn login(global: &Global, args: AccountArgs) -> Result<Status, 
                 console::note(&format!("warning: {failure}"));
             }
         });
-    };
-    config.sign_in(HYPER, &invite).await?;
-    console::print("You are signed in to Hyper.")?;
-    config.discover_models().await;
-    Ok(Status::Done)
+    }
 }
 
 pub(crate) async fn logout(global: &Global, args: AccountArgs) -> Result<Status, Failure> {

@@ -90,6 +90,11 @@ pub(crate) enum Subcommand {
         /// Only those with this text in an id or a name
         term: Vec<String>,
     },
+    /// List MCP servers, and sign in to them
+    Mcp {
+        #[command(subcommand)]
+        action: crate::mcp::Action,
+    },
     /// Replace the catalog of providers and models
     UpdateProviders(UpdateArgs),
     /// Sign in to Hyper

@@ -8,6 +8,7 @@ mod console;
 mod interactive;
 mod internal;
 mod logging;
+mod mcp;
 mod projects;
 mod run;
 mod signals;
@@ -61,6 +62,7 @@ async fn dispatch(cli: Cli) -> Result<Status, Failure> {
         Some(Subcommand::Projects(args)) => Box::pin(projects::main(global, args)),
         Some(Subcommand::Stats(args)) => Box::pin(stats::main(global, args)),
         Some(Subcommand::Trust { revoke }) => Box::pin(trust::main(global, revoke)),
+        Some(Subcommand::Mcp { action }) => Box::pin(mcp::main(global, action)),
         Some(Subcommand::Login(args)) => Box::pin(account::login(global, args)),
         Some(Subcommand::Logout(args)) => Box::pin(account::logout(global, args)),
         Some(Subcommand::UpdateProviders(args)) => Box::pin(update_providers::main(global, args)),

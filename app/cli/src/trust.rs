@@ -4,6 +4,8 @@ use crush_config::Config;
 use crush_domain::failure::Failure;
 use crush_ports::config::Configuration;
 
+use crush_ports::servers::ServerSetup;
+
 use crate::args::{Global, Start};
 use crate::status::Status;
 use crate::{console, wiring};
@@ -18,6 +20,8 @@ pub(crate) async fn main(global: &Global, revoke: bool) -> Result<Status, Failur
         return Ok(Status::Done);
     }
     let config = wiring::config(global, &Start::default()).await?;
+    // They would come to light only once a file is opened.
+    config.trusts_found_servers();
     let mut request = config.files_needing_trust();
     // Trusting a file can bring others to light.
     for _ in 0..MAX_ROUNDS {

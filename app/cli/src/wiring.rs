@@ -90,9 +90,13 @@ impl Project {
 
         let config = Arc::new(config);
         let (shell_tools, jobs) = crush_shell::tools(shell());
-        let tools = [crush_tools::all(), shell_tools].concat();
+        let code = Arc::new(crush_lsp::Lsp::new(config.clone()));
+        let tools =
+            [crush_tools::all(), crush_tools::code_tools(code.clone()), crush_web::tools(), shell_tools].concat();
         let ports = Ports {
             extensions: config.clone(),
+            mcp: Arc::new(crush_mcp::Mcp::new(config.clone())),
+            code,
             hooks: Arc::new(crush_shell::ShellHooks::new(shell())),
             jobs,
             files: Arc::new(crush_tools::DiskFiles),

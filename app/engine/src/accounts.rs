@@ -53,8 +53,11 @@ impl Shared {
         };
         tell(SignInStep::Started);
         let invite = |invitation: Invitation| tell(SignInStep::Invited(invitation));
-        let Account::Provider(provider) = &account;
-        let step = match cancel.run_until_cancelled(self.config.sign_in(provider, &invite)).await {
+        let signing_in = match &account {
+            Account::Provider(provider) => self.config.sign_in(provider, &invite),
+            Account::Mcp(server) => self.mcp.sign_in(server, &invite),
+        };
+        let step = match cancel.run_until_cancelled(signing_in).await {
             None => SignInStep::Cancelled,
             Some(Err(failure)) => SignInStep::Failed(failure),
             Some(Ok(())) => {

@@ -54,9 +54,15 @@ impl Connection for Client {
             Command::SaveKey { provider, key, check } => shared.save_key(&provider, key, check).await?,
             Command::SignIn { account } => drop(shared.sign_in(account)),
             Command::CancelSignIn { account } => shared.cancel_sign_in(&account),
+            Command::SetDockerMcp { enabled } => {
+                shared.config.set_docker_mcp(enabled).await?;
+                shared.mcp.start();
+                shared.announce();
+            }
             Command::StopJob { id } => shared.jobs.stop(&id).await?,
             Command::Trust => {
                 shared.config.trust().await?;
+                shared.mcp.start();
                 shared.announce();
             }
         }
@@ -72,7 +78,7 @@ impl Connection for Client {
                 Answer::Sessions { sessions, busy: busy.map(|live| live.id.clone()).collect() }
             }
             Query::Commands => Answer::Commands { commands: self.shared.commands() },
-            Query::Invoke { invocation } => self.shared.invoke(&invocation)?,
+            Query::Invoke { invocation } => self.shared.invoke(&invocation).await?,
             Query::InitializationOffer => self.shared.initialization_offer().await,
             Query::InitializationPrompt => self.shared.initialization_prompt(),
             Query::Models => {
@@ -82,7 +88,7 @@ impl Connection for Client {
                 Answer::Models { providers: self.shared.config.keyless_providers(), recent: Vec::new() }
             }
             Query::PromptHistory => Answer::PromptHistory { prompts: self.shared.prompt_history().await? },
-            Query::Files => Answer::Files { paths: self.shared.files.list(settings).await.into() },
+            Query::Files => Answer::Files { paths: self.shared.mentionable().await.into() },
             Query::Attach { session, path } => {
                 Answer::Prompt { prompt: self.shared.attach(session.as_ref(), path).await? }
             }

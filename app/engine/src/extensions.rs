@@ -10,7 +10,7 @@ use crush_ports::protocol::{Answer, Prompt};
 use crate::workspace::Shared;
 
 impl Shared {
-    /// The custom commands, then the skills that a user may pick. A command hides a skill with its id.
+    /// The custom commands, the skills that a user may pick, and MCP servers' prompts. A command hides a skill with its id.
     pub(crate) fn commands(&self) -> Vec<Listed> {
         let mut listed = self.announcing_finds(|| self.extensions.commands());
         for skill in self.config.settings().skills.user_invocable() {
@@ -19,10 +19,31 @@ impl Shared {
                 listed.push(Listed { id, description: skill.description.clone() });
             }
         }
+        let prompts = &self.mcp.offer().prompts;
+        listed.extend(prompts.iter().map(|prompt| Listed { id: prompt.id(), description: prompt.description.clone() }));
         listed
     }
 
-    pub(crate) fn invoke(&self, invocation: &Invocation) -> Result<Answer, Failure> {
+    async fn ask_server(&self, invocation: &Invocation) -> Result<Answer, Failure> {
+        let find = || self.mcp.offer().prompts.iter().find(|prompt| prompt.id() == invocation.id).cloned();
+        if find().is_none() {
+            self.mcp.ready().await;
+        }
+        let prompt = find().ok_or_else(|| command::unknown(&invocation.id, &self.commands()))?;
+        let form = invocation.fill(prompt.arguments.clone());
+        let may_want_to_fill = self.is_attended && invocation.text().is_empty() && !form.arguments.is_empty();
+        if may_want_to_fill || form.missing().next().is_some() {
+            return Ok(Answer::Form { form });
+        }
+        let text = self.mcp.prompt(&prompt, &form.arguments).await?;
+        let text = form.addition.iter().fold(text, |text, addition| format!("{text}\n\n{addition}"));
+        Ok(Answer::Prompt { prompt: text.as_str().into() })
+    }
+
+    pub(crate) async fn invoke(&self, invocation: &Invocation) -> Result<Answer, Failure> {
+        if command::is_of_a_server(&invocation.id) {
+            return self.ask_server(invocation).await;
+        }
         if let Some(template) = self.announcing_finds(|| self.extensions.command_template(&invocation.id))? {
             return Ok(Answer::Form { form: invocation.bind(&template) });
         }

@@ -5,6 +5,7 @@ use std::sync::Weak;
 use async_trait::async_trait;
 use crush_domain::info::Info;
 use crush_domain::permission::Access;
+use crush_ports::protocol::{ServerState, ServerView};
 use crush_ports::tool::{Invocation, Tool, ToolContext, ToolError, ToolOutput, ToolSpec};
 use serde_json::{Value, json};
 
@@ -17,7 +18,8 @@ impl Tool for CrushInfo {
     fn spec(&self) -> ToolSpec {
         ToolSpec {
             name: "crush_info".into(),
-            description: "Show Crush's own set-up: config files, models, skills, hooks and permissions.".into(),
+            description: "Show Crush's own set-up: config files, models, servers, skills, hooks and permissions."
+                .into(),
             parameters: json!({"type": "object", "properties": {}}),
             action: "read",
             read_only: true,
@@ -40,10 +42,18 @@ impl Invocation for CrushInfo {
         let live = shared.live_or_new(&context.session);
         let own = live.state().model.clone();
         let large = shared.large(own).map_err(|failure| failure.message)?.model;
-        let (small, tools) = (
-            shared.small(&large).model,
-            shared.tools.offered(&context.settings.rules, crush_domain::window::Window(0)),
-        );
+        let (small, stock) = (shared.small(&large).model, shared.tools.stock(&context.settings.rules, context.window));
+        let lines = |servers: Vec<ServerView>, counts: fn(&ServerView) -> String| {
+            let line = |server: &ServerView| match &server.state {
+                ServerState::Ready => {
+                    format!("{} = connected ({}) since {}", server.name, counts(server), server.since)
+                }
+                state => format!("{} = {state}", server.name),
+            };
+            servers.iter().map(line).collect()
+        };
+        let mcp = lines(shared.mcp.servers(), |it| format!("{} tools, {} resources", it.tools, it.resources));
+        let lsp = lines(shared.code.servers(), |it| format!("{} errors, {} warnings", it.errors, it.warnings));
         let state = live.state();
         let info = Info {
             settings: &context.settings,
@@ -51,7 +61,9 @@ impl Invocation for CrushInfo {
             small: &small,
             yolo: crate::lock(&shared.mode).yolo,
             grants: &state.grants,
-            tools: &tools.iter().map(|tool| tool.name.as_str()).collect::<Vec<_>>(),
+            tools: &stock.names(),
+            mcp,
+            lsp,
             warnings: &shared.config.warnings(),
             messages: &state.messages,
         };

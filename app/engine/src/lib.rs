@@ -5,6 +5,7 @@
 mod accounts;
 mod agent;
 mod connection;
+mod delegation;
 mod errands;
 mod extensions;
 mod hooks;
@@ -16,6 +17,7 @@ mod models;
 mod question;
 mod sessions;
 mod todos;
+mod tool_search;
 mod toolbox;
 mod upkeep;
 mod workspace;

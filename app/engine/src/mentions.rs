@@ -1,17 +1,31 @@
-//! Files that come with a prompt.
+//! Files and resources that come with a prompt.
 
 use crush_domain::failure::Failure;
 use crush_domain::message::{Message, Part};
 use crush_domain::session::SessionId;
+use crush_ports::mcp::McpResource;
 use crush_ports::protocol::Prompt;
 use crush_ports::store::Change;
 
 use crate::workspace::Shared;
 
 impl Shared {
+    pub(crate) async fn mentionable(&self) -> Vec<String> {
+        let mut paths = self.files.list(self.config.settings()).await;
+        paths.extend(self.mcp.offer().resources.iter().map(McpResource::mention));
+        paths
+    }
+
+    /// A file hides a server's resource of the same name.
     pub(crate) async fn attach(&self, session: Option<&SessionId>, path: String) -> Result<Prompt, Failure> {
-        let settings = self.config.settings();
-        let attachment = self.files.attach(path, settings.clone()).await?;
+        let (settings, offer) = (self.config.settings(), self.mcp.offer());
+        let resource = offer.resources.iter().find(|resource| resource.mention() == path);
+        let attachment = match (self.files.attach(path, settings.clone()).await, resource) {
+            (Err(_), Some(resource)) => {
+                return Ok(Prompt { text: String::new(), attachments: self.mcp.resource(resource).await? });
+            }
+            (attached, _) => attached?,
+        };
         let known = session.and_then(|id| self.live(id)).zip(self.files.origin(&attachment, &settings));
         // After a summary the content may have left the context.
         let is_in_context = known.is_some_and(|(live, (path, digest))| {

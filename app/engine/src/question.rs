@@ -1,18 +1,12 @@
 //! The `question` tool, which talks to the user and so lives here.
 
-use std::sync::Weak;
-
 use async_trait::async_trait;
 use crush_domain::permission::Access;
 use crush_domain::question::Questions;
-use crush_ports::protocol::{QuestionRequest, RequestId};
 use crush_ports::tool::{Invocation, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, arguments};
 use serde_json::{Value, json};
 
-use crate::new_id;
-use crate::workspace::Shared;
-
-pub(crate) struct QuestionTool(pub Weak<Shared>);
+pub(crate) struct QuestionTool;
 
 impl Tool for QuestionTool {
     fn spec(&self) -> ToolSpec {
@@ -45,14 +39,11 @@ impl Tool for QuestionTool {
     fn plan(&self, input: Value, _: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
         let questions: Questions = arguments(input)?;
         questions.check()?;
-        Ok(Box::new(Asking { shared: self.0.clone(), questions }))
+        Ok(Box::new(Asking(questions)))
     }
 }
 
-struct Asking {
-    shared: Weak<Shared>,
-    questions: Questions,
-}
+struct Asking(Questions);
 
 #[async_trait]
 impl Invocation for Asking {
@@ -61,12 +52,10 @@ impl Invocation for Asking {
     }
 
     async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let live = self.shared.upgrade().ok_or("The workspace has closed.")?.live_or_new(&context.session);
-        let request = QuestionRequest { id: RequestId(new_id()), questions: self.questions.clone() };
-        let Some(responses) = live.put_questions(request, &context.cancel).await else {
-            live.cancel();
+        let Some(responses) = context.caller.ask(self.0.clone()).await else {
+            context.cancel.cancel();
             return Err("The user dismissed the questions.".into());
         };
-        Ok(ToolOutput::new(self.questions.report(&responses), Value::Null))
+        Ok(ToolOutput::new(self.0.report(&responses), Value::Null))
     }
 }

@@ -1,47 +1,128 @@
-//! The tools of a workspace.
+//! The tools of a workspace, and which of them a model is told of.
 
+use std::collections::HashSet;
 use std::sync::{Arc, Weak};
 
+use crush_domain::deferral::{self, Deferred};
 use crush_domain::permission::Rules;
+use crush_domain::tools;
 use crush_domain::window::Window;
+use crush_ports::code::CodeIntel;
+use crush_ports::mcp::{McpOffer, McpServers};
 use crush_ports::tool::{Tool, ToolSpec};
 use futures_util::future::join_all;
 
+use crate::delegation::{Delegate, Research};
 use crate::info::CrushInfo;
 use crate::question::QuestionTool;
 use crate::todos::Todos;
+use crate::tool_search::{self, ToolSearch};
 use crate::workspace::{Audience, Shared};
 
-/// All that a small window has room for.
-const CORE: [&str; 8] = ["bash", "edit", "glob", "grep", "ls", "multiedit", "view", "write"];
+pub(crate) struct Toolbox {
+    built_in: Vec<(ToolSpec, Arc<dyn Tool>)>,
+    mcp: Arc<dyn McpServers>,
+    code: Arc<dyn CodeIntel>,
+}
 
-/// Sorted by name, so that every request lists them alike.
-pub(crate) struct Toolbox(Vec<(ToolSpec, Arc<dyn Tool>)>);
+/// The tools that the main agent may call at one moment.
+pub(crate) struct Stock<'a> {
+    built_in: Vec<&'a ToolSpec>,
+    mcp: Arc<McpOffer>,
+    rules: &'a Rules,
+    window: Window,
+}
 
 impl Toolbox {
-    pub(crate) fn new(mut tools: Vec<Arc<dyn Tool>>, shared: &Weak<Shared>, audience: Audience) -> Self {
+    pub(crate) fn new(
+        mut tools: Vec<Arc<dyn Tool>>,
+        (mcp, code): (Arc<dyn McpServers>, Arc<dyn CodeIntel>),
+        shared: &Weak<Shared>,
+        audience: Audience,
+    ) -> Self {
         tools.push(Arc::new(Todos));
         tools.push(Arc::new(CrushInfo(shared.clone())));
+        tools.push(Arc::new(ToolSearch(shared.clone())));
+        tools.push(Arc::new(Delegate(shared.clone())));
+        tools.push(Arc::new(Research(shared.clone())));
         if audience == Audience::Person {
-            tools.push(Arc::new(QuestionTool(shared.clone())));
+            tools.push(Arc::new(QuestionTool));
         }
-        let mut tools: Vec<_> = tools.into_iter().map(|tool| (tool.spec(), tool)).collect();
-        tools.sort_by(|a, b| a.0.name.cmp(&b.0.name));
-        Self(tools)
+        Self { built_in: tools.into_iter().map(|tool| (tool.spec(), tool)).collect(), mcp, code }
     }
 
-    /// What the model is told of.
-    pub(crate) fn offered(&self, rules: &Rules, window: Window) -> Vec<ToolSpec> {
-        let specs =
-            self.0.iter().map(|(spec, _)| spec).filter(|spec| !window.is_small() || CORE.contains(&&*spec.name));
-        specs.filter(|spec| rules.disabling(&spec.name, spec.action).is_none()).cloned().collect()
+    fn usable<'a>(&'a self, rules: &'a Rules) -> impl Iterator<Item = &'a ToolSpec> {
+        let has_servers = self.code.is_available();
+        let specs = self.built_in.iter().map(|(spec, _)| spec);
+        specs.filter(move |spec| is_enabled(spec, rules) && (has_servers || !spec.name.starts_with("lsp_")))
     }
 
-    pub(crate) fn find(&self, name: &str) -> Option<&(ToolSpec, Arc<dyn Tool>)> {
-        self.0.iter().find(|(spec, _)| spec.name == name)
+    pub(crate) fn stock<'a>(&'a self, rules: &'a Rules, window: Window) -> Stock<'a> {
+        let built_in = self.usable(rules).filter(|spec| !tools::BROWSING.contains(&&*spec.name)).collect();
+        Stock { built_in, mcp: self.mcp.offer(), rules, window }
+    }
+
+    /// For a sub-agent, which is told of all that it has.
+    pub(crate) fn among(&self, names: &[&str], rules: &Rules) -> Vec<ToolSpec> {
+        self.usable(rules).filter(|spec| names.contains(&&*spec.name)).cloned().collect()
+    }
+
+    pub(crate) fn find(&self, name: &str) -> Option<(ToolSpec, Arc<dyn Tool>)> {
+        self.built_in.iter().find(|(spec, _)| spec.name == name).cloned().or_else(|| {
+            let offer = self.mcp.offer();
+            offer.tools.iter().find(|it| it.spec.name == name).map(|it| (it.spec.clone(), it.tool.clone()))
+        })
     }
 
     pub(crate) async fn shut_down(&self) {
-        join_all(self.0.iter().map(|(_, tool)| tool.shut_down())).await;
+        let tools = join_all(self.built_in.iter().map(|(_, tool)| tool.shut_down()));
+        tokio::join!(tools, self.mcp.shut_down(), self.code.shut_down());
     }
+}
+
+impl Stock<'_> {
+    /// Each with its server, and whether it is deferred.
+    fn entries(&self) -> impl Iterator<Item = (&ToolSpec, &str, bool)> {
+        let (is_small, can_search) = (self.window.is_small(), self.search().is_some());
+        let is_rare = move |name: &str| tools::RARE.contains(&name) || (is_small && !tools::CORE.contains(&name));
+        let built_in = self.built_in.iter().filter(|spec| spec.name != tools::SEARCH);
+        let are_many = is_small || self.mcp.tool_bytes >= deferral::MCP_BUDGET_BYTES;
+        let mcp = self.mcp.tools.iter().filter(|tool| is_enabled(&tool.spec, self.rules));
+        (built_in.map(move |spec| (*spec, "", can_search && is_rare(&spec.name))))
+            .chain(mcp.map(move |tool| (&tool.spec, &*tool.server, can_search && are_many)))
+    }
+
+    fn search(&self) -> Option<&ToolSpec> {
+        self.built_in.iter().copied().find(|spec| spec.name == tools::SEARCH)
+    }
+
+    pub(crate) fn names(&self) -> Vec<&str> {
+        let mut names: Vec<_> = self.entries().map(|(spec, ..)| &*spec.name).collect();
+        names.sort_unstable();
+        names
+    }
+
+    pub(crate) fn deferred(&self) -> Vec<Deferred<'_>> {
+        let deferred = self.entries().filter(|(.., is_deferred)| *is_deferred);
+        deferred
+            .map(|(spec, server, _)| Deferred { name: &spec.name, description: &spec.description, server })
+            .collect()
+    }
+
+    /// Sorted by name, so that every request lists them alike.
+    pub(crate) fn described(&self, loaded: &HashSet<String>) -> Vec<ToolSpec> {
+        let shown = self.entries().filter(|(spec, _, is_deferred)| !is_deferred || loaded.contains(&spec.name));
+        let (mut specs, deferred): (Vec<_>, _) = (shown.map(|(spec, ..)| spec.clone()).collect(), self.deferred());
+        specs.extend(self.search().filter(|_| !deferred.is_empty()).map(|spec| tool_search::indexed(spec, &deferred)));
+        specs.sort_by(|a, b| a.name.cmp(&b.name));
+        specs
+    }
+
+    pub(crate) fn instructions(&self) -> &str {
+        &self.mcp.instructions
+    }
+}
+
+fn is_enabled(spec: &ToolSpec, rules: &Rules) -> bool {
+    rules.disabling(&spec.name, spec.action).is_none()
 }

@@ -20,6 +20,7 @@ impl Shared {
     pub(crate) fn keep_up(self: &Arc<Self>) {
         self.in_background(async |shared| {
             tokio::time::sleep(HEAD_START).await;
+            shared.mcp.start();
             let catalog = async { shared.config.update_catalog().await.then(|| shared.announce()) };
             tokio::join!(catalog, shared.discover_models(), shared.count_credits());
         });

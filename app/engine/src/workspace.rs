@@ -6,13 +6,16 @@ use std::sync::{Arc, Mutex};
 use crush_domain::permission::Mode;
 use crush_domain::session::SessionId;
 use crush_ports::clock::Clock;
+use crush_ports::code::CodeIntel;
 use crush_ports::config::Configuration;
 use crush_ports::extensions::Extensions;
 use crush_ports::files::ProjectFiles;
 use crush_ports::hooks::HookRunner;
 use crush_ports::jobs::Jobs;
+use crush_ports::mcp::McpServers;
 use crush_ports::model::ModelProvider;
-use crush_ports::protocol::{Connection, Event, ServerView, WorkspaceView};
+use crush_ports::protocol::{Connection, Event, WorkspaceView};
+use crush_ports::servers::Watcher;
 use crush_ports::store::SessionStore;
 use crush_ports::tool::Tool;
 use futures_util::future::join_all;
@@ -34,6 +37,8 @@ pub struct Ports {
     pub hooks: Arc<dyn HookRunner>,
     pub jobs: Arc<dyn Jobs>,
     pub files: Arc<dyn ProjectFiles>,
+    pub mcp: Arc<dyn McpServers>,
+    pub code: Arc<dyn CodeIntel>,
     pub store: Arc<dyn SessionStore>,
     pub models: Arc<dyn ModelProvider>,
     pub tools: Vec<Arc<dyn Tool>>,
@@ -55,6 +60,8 @@ pub(crate) struct Shared {
     pub hooks: Arc<dyn HookRunner>,
     pub jobs: Arc<dyn Jobs>,
     pub files: Arc<dyn ProjectFiles>,
+    pub mcp: Arc<dyn McpServers>,
+    pub code: Arc<dyn CodeIntel>,
     pub store: Arc<dyn SessionStore>,
     pub models: Arc<dyn ModelProvider>,
     pub clock: Arc<dyn Clock>,
@@ -73,7 +80,7 @@ pub(crate) struct Shared {
 
 impl Workspace {
     pub fn new(ports: Ports, mode: Mode, audience: Audience) -> Self {
-        let Ports { config, extensions, hooks, jobs, files, store, models, tools, clock } = ports;
+        let Ports { config, extensions, hooks, jobs, files, mcp, code, store, models, tools, clock } = ports;
         let shared = Arc::new_cyclic(|shared| Shared {
             config,
             extensions,
@@ -84,7 +91,9 @@ impl Workspace {
             store,
             models,
             clock,
-            tools: Toolbox::new(tools, shared, audience),
+            tools: Toolbox::new(tools, (mcp.clone(), code.clone()), shared, audience),
+            mcp,
+            code,
             mode: Mutex::new(mode),
             hub: Arc::default(),
             choice: Mutex::default(),
@@ -94,6 +103,10 @@ impl Workspace {
             closing: CancellationToken::new(),
             tasks: TaskTracker::new(),
         });
+        let weak = Arc::downgrade(&shared);
+        let watcher: Watcher = Arc::new(move || weak.upgrade().iter().for_each(|shared| shared.announce()));
+        shared.mcp.watch(watcher.clone());
+        shared.code.watch(watcher);
         shared.keep_up();
         Self(shared)
     }
@@ -117,7 +130,6 @@ impl Workspace {
 impl Shared {
     pub(crate) fn view(&self) -> WorkspaceView {
         let (settings, large) = (self.config.settings(), self.large(None));
-        let server = |name: &String, disabled| ServerView { name: name.clone(), disabled };
         WorkspaceView {
             cwd: settings.cwd.clone(),
             small_model: large.as_ref().ok().map(|large| self.small(&large.model).model),
@@ -126,8 +138,8 @@ impl Shared {
             mode: *lock(&self.mode),
             preferences: settings.preferences.clone(),
             skills: settings.skills.enabled().map(|skill| skill.name.clone()).collect(),
-            mcp_servers: settings.integrations.mcp.iter().map(|(name, mcp)| server(name, mcp.disabled)).collect(),
-            language_servers: settings.integrations.lsp.iter().map(|(name, lsp)| server(name, lsp.disabled)).collect(),
+            mcp_servers: self.mcp.servers(),
+            language_servers: self.code.servers(),
             warnings: self.config.warnings(),
             untrusted: self.config.untrusted(),
         }

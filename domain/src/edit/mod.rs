@@ -9,11 +9,13 @@ mod loose;
 mod splice;
 #[cfg(test)]
 mod tests;
+mod whole_lines;
 
 use std::fmt;
 
 pub use self::closest::Block;
 use self::splice::{Original, Splicer};
+pub use self::whole_lines::splice_lines;
 
 /// The largest file that is edited, before or after the change.
 pub const MAX_BYTES: usize = 32 << 20;

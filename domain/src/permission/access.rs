@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-/// The one effect of a call that needs a verdict.
+/// The effect of a call that needs a verdict.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Access {
     /// Touches nothing outside the conversation.
@@ -11,6 +11,39 @@ pub enum Access {
     Read(Place),
     Write(Place),
     Run(ShellLine),
+    Fetch(Host),
+    /// Fetches from any public host.
+    Browse,
+    /// Has an MCP server act. It holds the name that rules know the tool by, where the model knows an alias.
+    Mcp(String),
+    All(Vec<Access>),
+}
+
+impl Access {
+    /// The files that a file tool writes.
+    pub fn written(&self) -> impl Iterator<Item = &Place> {
+        self.parts().iter().filter_map(|part| if let Self::Write(place) = part { Some(place) } else { None })
+    }
+
+    pub fn parts(&self) -> &[Self] {
+        if let Self::All(parts) = self { parts } else { std::slice::from_ref(self) }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Host {
+    /// In lower case.
+    pub name: String,
+    pub port: u16,
+    /// Whether it is this machine, or an address that only its own network can reach.
+    pub is_private: bool,
+}
+
+/// As a rule names it. A private machine's other ports are other services.
+impl std::fmt::Display for Host {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if self.is_private { write!(f, "{}:{}", self.name, self.port) } else { f.write_str(&self.name) }
+    }
 }
 
 /// A path that a call names.

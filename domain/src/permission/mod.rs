@@ -2,6 +2,7 @@
 
 mod access;
 mod command_pattern;
+mod host_pattern;
 mod path_pattern;
 mod policy;
 mod read_only;
@@ -9,7 +10,7 @@ mod rule;
 mod sensitive;
 mod wrappers;
 
-pub use self::access::{Access, Place, ShellCommand, ShellLine, Word};
+pub use self::access::{Access, Host, Place, ShellCommand, ShellLine, Word};
 pub use self::policy::{Call, Mode, Policy, Verdict};
 pub use self::read_only::paths_read;
 pub use self::rule::{Rule, Rules};

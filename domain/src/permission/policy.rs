@@ -54,20 +54,7 @@ impl Policy<'_> {
         if let Some(rule) = self.denial(call) {
             return Verdict::Deny(rule.clone());
         }
-        let is_named = self.allow_rules().any(|rule| rule.names(call.tool, call.action));
-        let needs: Vec<_> = match call.access {
-            Access::Run(line) if self.may_hide_denied(line) => {
-                vec![Need { reason: "cannot be checked against the deny rules", rule: None }]
-            }
-            _ if self.mode.yolo => Vec::new(),
-            Access::None => Vec::new(),
-            Access::Read(_) | Access::Run(_) if is_named => Vec::new(),
-            Access::Read(place) => self.need_to_read(call.tool, place).into_iter().collect(),
-            Access::Write(place) => {
-                self.need_to_write(call.tool, place, is_named || self.mode.accept_edits).into_iter().collect()
-            }
-            Access::Run(line) => self.needs_to_run(call.tool, line),
-        };
+        let needs = self.needs(call);
         // The need that no rule can meet is the one that explains the prompt.
         let Some(Need { reason, .. }) = needs.iter().find(|need| need.rule.is_none()).or(needs.first()) else {
             return Verdict::Allow;
@@ -81,9 +68,34 @@ impl Policy<'_> {
 
     /// The verdict on a call that a hook has allowed. That skips any prompt but the one for our own config.
     pub fn judge_vouched(&self, call: Call<'_>) -> Verdict {
-        let is_own_config =
-            matches!(call.access, Access::Write(place) if sensitive::is_own_config(place, self.settings));
+        let is_own_config = call.access.written().any(|place| sensitive::is_own_config(place, self.settings));
         Self { mode: Mode { yolo: self.mode.yolo || !is_own_config, ..self.mode }, ..*self }.judge(call)
+    }
+
+    fn needs(&self, Call { tool, action, access }: Call<'_>) -> Vec<Need> {
+        let names = |tool: &str| self.allow_rules().any(|rule| rule.names(tool, action));
+        let one = |reason, rule: &str| vec![Need { reason, rule: Some(rule.to_owned()) }];
+        let mut hosts = self.allow_rules().filter_map(|rule| rule.host_pattern(tool));
+        match access {
+            Access::Run(line) if self.may_hide_denied(line) => {
+                vec![Need { reason: "cannot be checked against the deny rules", rule: None }]
+            }
+            _ if self.mode.yolo => Vec::new(),
+            Access::None => Vec::new(),
+            Access::All(parts) => parts.iter().flat_map(|access| self.needs(Call { tool, action, access })).collect(),
+            Access::Write(place) => {
+                self.need_to_write(tool, place, names(tool) || self.mode.accept_edits).into_iter().collect()
+            }
+            _ if names(tool) => Vec::new(),
+            Access::Read(place) => self.need_to_read(tool, place).into_iter().collect(),
+            Access::Run(line) => self.needs_to_run(tool, line),
+            Access::Fetch(host) if hosts.any(|pattern| pattern.allows(host)) => Vec::new(),
+            Access::Fetch(host) if host.is_private => one("reaches a private address", &format!("fetch({host})")),
+            Access::Fetch(host) => one("fetches from the web", &format!("fetch({host})")),
+            Access::Browse => one("searches and reads the web", tool),
+            Access::Mcp(name) if names(name) => Vec::new(),
+            Access::Mcp(_) => one("uses an MCP server", tool),
+        }
     }
 
     fn allow_rules(&self) -> impl Iterator<Item = &Rule> {
@@ -95,7 +107,12 @@ impl Policy<'_> {
         let of_place =
             |usage, place: &Place| place.spellings().iter().find_map(|p| rules.denying(call.tool, usage, p, cwd));
         rules.disabling(call.tool, call.action).or_else(|| match call.access {
-            Access::None => None,
+            Access::None | Access::Browse => None,
+            Access::All(parts) => parts.iter().find_map(|access| self.denial(Call { access, ..call })),
+            Access::Mcp(name) => rules.disabling(name, call.action),
+            Access::Fetch(host) => {
+                rules.deny.iter().find(|rule| rule.host_pattern(call.tool).is_some_and(|it| it.denies(host)))
+            }
             Access::Read(place) => of_place(Use::Read, place),
             Access::Write(place) => of_place(Use::Write, place),
             Access::Run(line) => {

@@ -4,14 +4,14 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use super::command_pattern::{CommandPattern, wildcard_matches};
+use super::host_pattern::HostPattern;
 use super::path_pattern::{Anchors, PathPattern};
 use crate::failure::Failure;
-use crate::text;
+use crate::{text, tools};
 
 const READERS: [&str; 4] = ["view", "ls", "glob", "grep"];
 const WRITERS: [&str; 4] = ["edit", "multiedit", "write", "download"];
 const FETCHERS: [&str; 2] = ["fetch", "agentic_fetch"];
-const OTHER_TOOLS: [&str; 7] = ["bash", "crush_info", "crush_logs", "job_kill", "job_output", "question", "todos"];
 
 /// `tool`, `tool:action` or `tool(pattern)`. The name may hold `*`, and its case does not matter.
 #[derive(Debug, Clone)]
@@ -27,8 +27,7 @@ enum Scope {
     Action(String),
     Command(CommandPattern),
     Path(PathPattern),
-    /// For tools that fetch. None of ours does, but a config that names them must load.
-    Host,
+    Host(HostPattern),
 }
 
 /// Whether a path is read or written.
@@ -73,7 +72,7 @@ impl Rule {
             (tool, pattern) if READERS.contains(&tool) || WRITERS.contains(&tool) => {
                 Scope::Path(PathPattern::parse(pattern)?)
             }
-            (tool, _) if FETCHERS.contains(&tool) => Scope::Host,
+            (tool, pattern) if FETCHERS.contains(&tool) => Scope::Host(HostPattern::parse(pattern)?),
             (tool, _) => return Err(format!("{tool} takes no pattern; bash, view, edit and fetch do")),
         };
         Ok((tool, scope))
@@ -81,9 +80,8 @@ impl Rule {
 
     /// The tool that this rule most likely misspells, if it names none.
     pub fn misspelt_tool(&self) -> Option<&'static str> {
-        let known = || READERS.iter().chain(&WRITERS).chain(&FETCHERS).chain(&OTHER_TOOLS).copied();
-        let is_family = self.tool.contains('*') || self.tool.starts_with("mcp_") || self.tool.starts_with("lsp_");
-        text::nearest(&self.tool, known()).filter(|near| *near != self.tool && !is_family)
+        let is_family = self.tool.contains('*') || self.tool.starts_with(tools::MCP_PREFIX);
+        text::nearest(&self.tool, tools::built_in()).filter(|near| *near != self.tool && !is_family)
     }
 
     /// Whether the rule names the tool as a whole, with no pattern.
@@ -98,6 +96,14 @@ impl Rule {
 
     pub(super) fn command_pattern(&self) -> Option<&CommandPattern> {
         if let Scope::Command(pattern) = &self.scope { Some(pattern) } else { None }
+    }
+
+    /// A `fetch(…)` rule covers every tool that fetches.
+    pub(super) fn host_pattern(&self, tool: &str) -> Option<&HostPattern> {
+        match &self.scope {
+            Scope::Host(pattern) if self.tool == tool || self.tool == "fetch" => Some(pattern),
+            _ => None,
+        }
     }
 
     pub(super) fn path_pattern(&self, tool: &str, usage: Use) -> Option<&PathPattern> {
@@ -137,6 +143,10 @@ impl Rules {
     /// The deny rule that keeps a tool from the model altogether.
     pub fn disabling(&self, tool: &str, action: &str) -> Option<&Rule> {
         self.deny.iter().find(|rule| rule.names(tool, action))
+    }
+
+    pub fn allows_every(&self, tool: &str, action: &str) -> bool {
+        self.allow.iter().any(|rule| rule.names(tool, action))
     }
 
     /// Whether a search or a listing by `tool` must leave out `path`, because a deny rule covers it.

@@ -3,17 +3,17 @@ use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, PermissionsExt, fchown};
 use std::path::Path;
 
-/// Who may read a file that does not exist yet.
+/// Who may read a file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Visibility {
-    /// Whatever the umask allows.
+    /// Whoever could before, or for a new file, whoever the umask allows.
     Usual,
     OwnerOnly,
 }
 
 /// Gives the file at `path` this content, in one step: a reader or a crash finds the old or the new.
 ///
-/// Links stay links, and an existing file keeps its mode and, where we may, its owner.
+/// Links stay links, and an existing file keeps its owner where we may.
 /// A file that we may not write is refused, although its folder would let us replace it.
 pub fn replace(path: &Path, content: &[u8], visibility: Visibility) -> io::Result<()> {
     let path = crate::resolve(&std::path::absolute(path)?)?;
@@ -28,6 +28,9 @@ pub fn replace(path: &Path, content: &[u8], visibility: Visibility) -> io::Resul
     if existing.as_ref().is_some_and(|(metadata, _)| !metadata.is_file()) {
         return Err(io::Error::other("not a regular file"));
     }
+    if let Some((_, file)) = existing.as_ref().filter(|_| visibility == Visibility::OwnerOnly) {
+        file.set_permissions(Permissions::from_mode(0o600))?;
+    }
     let is_private = existing.is_some() || visibility == Visibility::OwnerOnly;
     let mode = Permissions::from_mode(if is_private { 0o600 } else { 0o666 });
     let mut draft = tempfile::Builder::new().prefix(".crush-").suffix(".tmp").permissions(mode).tempfile_in(folder)?;
@@ -36,10 +39,10 @@ pub fn replace(path: &Path, content: &[u8], visibility: Visibility) -> io::Resul
     match existing {
         // A rename would part the file from its other names. The draft outlives a crash as a whole copy.
         Some((metadata, file)) if metadata.nlink() > 1 => return overwrite(&file, metadata.len(), content),
-        Some((metadata, _)) => {
+        Some((metadata, file)) => {
             // Only root may give a file away; anyone else becomes its owner, as with any editor.
             let _ = fchown(draft.as_file(), Some(metadata.uid()), Some(metadata.gid()));
-            draft.as_file().set_permissions(metadata.permissions())?;
+            draft.as_file().set_permissions(file.metadata()?.permissions())?;
         }
         None => {}
     }
@@ -100,10 +103,13 @@ mod tests {
     }
 
     #[test]
-    fn a_new_private_file_is_the_owners_alone() {
+    fn a_private_file_is_the_owners_alone_whatever_it_was() {
         let temp = tempfile::tempdir().unwrap();
         let path = temp.path().join("state.json");
-        replace(&path, b"{}", Visibility::OwnerOnly).unwrap();
-        assert_eq!(path.metadata().unwrap().mode() & 0o777, 0o600);
+        for _ in 0..2 {
+            replace(&path, b"{}", Visibility::OwnerOnly).unwrap();
+            assert_eq!(path.metadata().unwrap().mode() & 0o777, 0o600);
+            fs::set_permissions(&path, Permissions::from_mode(0o644)).unwrap();
+        }
     }
 }

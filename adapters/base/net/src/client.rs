@@ -1,6 +1,6 @@
 use std::error::Error;
 use std::io;
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -32,13 +32,28 @@ impl Http {
     /// The client for requests to `url`'s origin. It follows no redirect to another.
     pub async fn client(&self, url: &Url) -> io::Result<&Client> {
         let (is_local, network) = (is_loopback(url) || is_link_local(url), Arc::clone(&self.network));
-        let needs_roots = url.scheme() == "https" || (!is_local && network.has_tls_proxy());
+        let needs_roots = self.needs_roots(url, is_local);
         let build = move || {
             network.builder(needs_roots, is_local)?.redirect(Policy::custom(redirect)).build().map_err(io::Error::other)
         };
         // Reading the system's root certificates takes tens of milliseconds.
         let init = || async { if needs_roots { tokio::task::spawn_blocking(build).await? } else { build() } };
         self.clients[usize::from(needs_roots)][usize::from(is_local)].get_or_try_init(init).await
+    }
+
+    /// A client for one request, which connects only to `addresses` and follows no redirect.
+    pub async fn pinned(&self, url: &Url, addresses: Vec<SocketAddr>) -> io::Result<Client> {
+        let (is_local, network) = (is_loopback(url) || is_link_local(url), Arc::clone(&self.network));
+        let (needs_roots, host) = (self.needs_roots(url, is_local), url.host_str().unwrap_or_default().to_owned());
+        let build = move || {
+            let builder = network.builder(needs_roots, is_local)?.redirect(Policy::none());
+            builder.resolve_to_addrs(&host, &addresses).build().map_err(io::Error::other)
+        };
+        tokio::task::spawn_blocking(build).await?
+    }
+
+    fn needs_roots(&self, url: &Url, is_local: bool) -> bool {
+        url.scheme() == "https" || (!is_local && self.network.has_tls_proxy())
     }
 
     /// Sends `body`, with any user and password in `url` as basic authentication, and ignores the
@@ -59,7 +74,7 @@ fn redirect(attempt: Attempt<'_>) -> Action {
     if keeps_method && stays && attempt.previous().len() <= MAX_REDIRECTS { attempt.follow() } else { attempt.stop() }
 }
 
-fn is_loopback(url: &Url) -> bool {
+pub fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']', '.']);
     match host.parse::<IpAddr>() {
         // Servers announce themselves at 0.0.0.0, and that address reaches this machine too.

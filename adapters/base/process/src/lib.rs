@@ -5,10 +5,12 @@
 mod capture;
 mod census;
 mod output;
+mod server;
 mod shell;
 mod tree;
 
 pub use self::capture::Capture;
 pub use self::output::{Output, output};
-pub use self::shell::{Shell, UNATTENDED};
+pub use self::server::Server;
+pub use self::shell::{Shell, UNATTENDED, find_program};
 pub use self::tree::{Tree, exit_code};

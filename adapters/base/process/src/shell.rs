@@ -25,8 +25,7 @@ impl Shell {
     ) -> Command {
         let env: Vec<_> = env.into_iter().collect();
         let path = env.iter().rfind(|(name, _)| *name == "PATH").map(|(_, path)| *path);
-        let lacks =
-            |name| !path.iter().flat_map(std::env::split_paths).any(|bin| is_program(&dir.join(bin).join(name)));
+        let lacks = |name| path.is_none_or(|path| find_program(name, path.as_ref(), dir).is_none());
         let interpreter = self.program.as_ref().filter(|_| lacks("bash"));
         let mut command = Command::new(interpreter.map_or(Path::new("bash"), PathBuf::as_path));
         command.args(if interpreter.is_some() { &[Self::ROLE][..] } else { &["-c", "--"] }).arg(script);
@@ -38,6 +37,11 @@ impl Shell {
         }
         command
     }
+}
+
+/// Where the folders of `path`, taken from `dir`, hold a program of this name.
+pub fn find_program(name: &str, path: &Path, dir: &Path) -> Option<PathBuf> {
+    std::env::split_paths(path).map(|bin| dir.join(bin).join(name)).find(|program| is_program(program))
 }
 
 fn is_program(path: &Path) -> bool {

@@ -96,6 +96,7 @@ pub(super) const MCP: &[Flag] = &[
     ("--oauth", "oauth", Boolean),
     ("--oauth-callback-port", "oauth_callback_port", Integer),
     ("--oauth-client-id", "oauth_client_id", Template),
+    ("--oauth-client-metadata-url", "oauth_client_metadata_url", Text),
     ("--oauth-client-secret", "oauth_client_secret", Template),
     ("--timeout", "timeout", Integer),
     ("--type", "type", Choice),

@@ -43,7 +43,7 @@ impl Config {
     /// Forgets the token here. The provider is not told.
     pub async fn sign_out(&self, provider: &str) -> Result<(), Failure> {
         // A renewal that is under way would save a token again.
-        let _lock = lock(self.places(), provider).await?;
+        let _lock = lock_token(self.places(), provider).await?;
         let provider = provider.to_owned();
         self.write(move |places| state::forget_token(places, &provider)).await
     }
@@ -122,7 +122,7 @@ async fn renew(
     login: &dyn Login,
     is_stale: impl Fn(&Token) -> bool,
 ) -> Result<Option<Token>, Failure> {
-    let _lock = lock(places, provider).await?;
+    let _lock = lock_token(places, provider).await?;
     let stored = state::token(places, provider)?;
     let Some(stale) = stored.as_ref().filter(|token| is_stale(token)) else { return Ok(stored) };
     let Some(fresh) = login.renew(&stale.refresh).await? else { return Ok(stored) };
@@ -131,7 +131,7 @@ async fn renew(
 }
 
 /// Keeps other processes from renewing the token of `name` until it is dropped.
-pub(crate) async fn lock(places: &Places, name: &str) -> Result<std::fs::File, Failure> {
+pub(crate) async fn lock_token(places: &Places, name: &str) -> Result<std::fs::File, Failure> {
     let (folder, file) = (places.data.join("locks"), format!("{name}.refresh"));
     let lock = tokio::task::spawn_blocking(move || {
         crush_files::create_private_dir(&folder)?;

@@ -18,7 +18,7 @@ use crush_domain::settings::{Environment, Settings};
 use crush_ports::catalog::{Catalog, KnownProvider};
 use crush_process::Shell;
 
-pub(crate) use self::account::Endpoints;
+pub(crate) use self::account::{Endpoints, lock_token};
 use self::recipe::Recipe;
 use crate::expand::Expander;
 use crate::schema::{ProviderConfig, Slots};

@@ -4,6 +4,7 @@ mod glob;
 mod grep;
 mod ls;
 mod scan;
+mod words;
 
 use std::path::Path;
 use std::sync::OnceLock;
@@ -18,6 +19,7 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 pub(crate) use self::glob::Glob;
 pub(crate) use self::grep::Grep;
 pub(crate) use self::ls::Ls;
+pub(crate) use self::words::whole_words;
 use crate::paths;
 
 /// Kept free for the notes around the results.

@@ -53,7 +53,7 @@ pub(crate) struct Draft {
 }
 
 impl Draft {
-    fn of(content: Vec<u8>) -> Self {
+    pub(crate) fn of(content: Vec<u8>) -> Self {
         Self { content, remarks: Vec::new(), metadata: Value::Null }
     }
 }
@@ -78,34 +78,45 @@ impl<W: Writer> Call for W {
     }
 
     fn run(&self, place: &Place, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let (path, name) = (&place.real, paths::shown(&place.real, &context.settings));
-        let before = present_content(self, path, context)?;
-        let Draft { content: after, remarks, mut metadata } = self.draft(before.as_deref(), context)?;
+        let before = present_content(self, &place.real, context)?;
+        let draft = self.draft(before.as_deref(), context)?;
         check_cancel(context)?;
-        (path.parent().map_or(Ok(()), std::fs::create_dir_all))
-            .and_then(|()| crush_files::replace(path, &after, Visibility::Usual))
-            .map_err(|error| unwritable(&name, &error))?;
-
-        let verb = if before.is_some() { "Changed" } else { "Created" };
-        let before = before.unwrap_or_default();
-        let diff = Diff::new(&name, &before, &after);
-        let mut effects = vec![Effect::Seen(path.clone(), Digest::of(&after))];
-        let texts = recordable(before).zip(recordable(after));
-        metadata["additions"] = json!(diff.additions);
-        metadata["removals"] = json!(diff.removals);
-        match &texts {
-            Some((before, after)) if W::RECORDS_CONTENT => {
-                metadata["old_content"] = json!(before);
-                metadata["new_content"] = json!(after);
-            }
-            _ => metadata["diff"] = json!(diff.unified),
-        }
-        effects.extend(texts.map(|(before, after)| Effect::Edited(FileChange { path: path.clone(), before, after })));
-
-        let remarks: String = remarks.iter().flat_map(|remark| [remark, "\n"]).collect();
-        let text = format!("<result>\n{verb} {name}\n{remarks}</result>");
-        Ok(ToolOutput { effects, ..ToolOutput::new(text, metadata) })
+        put(&place.real, before, draft, W::RECORDS_CONTENT, context)
     }
+}
+
+/// Writes a file, and records the change.
+pub(crate) fn put(
+    path: &Path,
+    before: Option<Vec<u8>>,
+    draft: Draft,
+    records_content: bool,
+    context: &ToolContext,
+) -> Result<ToolOutput, ToolError> {
+    let (Draft { content: after, remarks, mut metadata }, name) = (draft, paths::shown(path, &context.settings));
+    (path.parent().map_or(Ok(()), std::fs::create_dir_all))
+        .and_then(|()| crush_files::replace(path, &after, Visibility::Usual))
+        .map_err(|error| unwritable(&name, &error))?;
+
+    let verb = if before.is_some() { "Changed" } else { "Created" };
+    let before = before.unwrap_or_default();
+    let diff = Diff::new(&name, &before, &after);
+    let mut effects = vec![Effect::Seen(path.to_owned(), Digest::of(&after))];
+    let texts = recordable(before).zip(recordable(after));
+    metadata["additions"] = json!(diff.additions);
+    metadata["removals"] = json!(diff.removals);
+    match &texts {
+        Some((before, after)) if records_content => {
+            metadata["old_content"] = json!(before);
+            metadata["new_content"] = json!(after);
+        }
+        _ => metadata["diff"] = json!(diff.unified),
+    }
+    effects.extend(texts.map(|(before, after)| Effect::Edited(FileChange { path: path.to_owned(), before, after })));
+
+    let remarks: String = remarks.iter().flat_map(|remark| [remark, "\n"]).collect();
+    let text = format!("<result>\n{verb} {name}\n{remarks}</result>");
+    Ok(ToolOutput { effects, ..ToolOutput::new(text, metadata) })
 }
 
 /// The file's content, once it is clear that the model knows it and that it can be replaced.
@@ -123,16 +134,20 @@ fn present_content(writer: &impl Writer, path: &Path, context: &ToolContext) -> 
     if metadata.len() > MAX_BYTES as u64 {
         return Err(refusal(EditError::TooLarge));
     }
-    match rustix::fs::access(path, rustix::fs::Access::WRITE_OK) {
-        Ok(()) | Err(rustix::io::Errno::TXTBSY) => {}
-        Err(error) => return Err(unwritable(&name, &error.into())),
-    }
+    check_writable(path, context)?;
     let content = disk::read_start(&file, &metadata, MAX_BYTES + 1).map_err(unreadable)?;
     match (context.seen.get(path), disk::foreign_kind(&content)) {
         (Some(&seen), _) if seen == Digest::of(&content) => Ok(Some(content)),
         (_, Some(kind)) => Err(format!("{name} is {kind}.").into()),
         (Some(_), None) => Err(format!("{name} has changed since it was read. View it again first.").into()),
         (None, None) => Err(format!("{name} exists and has not been read. View it first.").into()),
+    }
+}
+
+pub(crate) fn check_writable(path: &Path, context: &ToolContext) -> Result<(), ToolError> {
+    match rustix::fs::access(path, rustix::fs::Access::WRITE_OK) {
+        Ok(()) | Err(rustix::io::Errno::TXTBSY) => Ok(()),
+        Err(error) => Err(unwritable(&paths::shown(path, &context.settings), &error.into())),
     }
 }
 

@@ -25,6 +25,7 @@ impl App {
             Errand::Pills => {
                 (has_queue || chat.is_some_and(|chat| chat.has_todos()), "There are no to-dos, and nothing is queued.")
             }
+            Errand::McpServers => (!self.mcp_servers().is_empty(), "No MCP server is configured."),
             Errand::Queue => (has_queue, "Nothing is queued."),
             _ => return None,
         };
@@ -92,6 +93,8 @@ impl App {
             Errand::Paste => self.paste_clipboard(),
             Errand::ExternalEditor => self.edit_externally(),
             Errand::Theme => self.pick_theme(),
+            Errand::McpServers => self.pick_server(),
+            Errand::Docker => self.toggle_docker(),
             Errand::Background => self.prefer(Preference::Transparent(!self.preferences.transparent)),
             Errand::Notifications => self.pick_notification_style(),
         }
@@ -104,6 +107,7 @@ impl App {
             let label = match errand {
                 _ if self.obstacle(errand).is_some() => return None,
                 Errand::Thinking => switch(self.model()?.reasoning.think),
+                Errand::Docker => switch(self.has_docker()),
                 Errand::Background => switch(!self.preferences.transparent),
                 Errand::Pills => {
                     let chat = self.chat.as_ref()?;

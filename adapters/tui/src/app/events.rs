@@ -46,7 +46,7 @@ impl App {
         }
         self.places.cwd = Some(workspace.cwd.clone());
         self.preferences = workspace.preferences.clone();
-        let mut warnings = [workspace.warnings.clone(), self.restyle()].concat();
+        let mut warnings = [workspace.warnings.clone(), workspace.troubles("type /mcp"), self.restyle()].concat();
         self.keys = Keymap::new(&self.preferences.keys, &mut warnings);
         self.unseen_warnings.extend(warnings.iter().filter(|warning| !self.warnings.contains(warning)).cloned());
         (self.workspace, self.warnings) = (Some(workspace), warnings);

@@ -19,6 +19,7 @@ mod outbox;
 mod questions;
 mod reading;
 mod routing;
+mod servers;
 
 use std::collections::VecDeque;
 

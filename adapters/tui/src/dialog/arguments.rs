@@ -37,8 +37,13 @@ impl Arguments {
         for (argument, field) in self.form.arguments.iter_mut().zip(&self.fields) {
             argument.value = Some(field.text()).filter(|text| !text.trim().is_empty());
         }
-        self.focused = self.form.arguments.iter().position(|argument| argument.value.is_none()).unwrap_or(0);
-        self.form.prompt().map_or(Reaction::Handled, Reaction::Prompt)
+        self.focused = self.form.arguments.iter().position(|it| it.value.is_none() && !it.is_optional).unwrap_or(0);
+        self.form
+            .prompt()
+            .ok()
+            .map(Reaction::Prompt)
+            .or(self.form.invocation().map(Reaction::Invoke))
+            .unwrap_or(Reaction::Handled)
     }
 }
 
@@ -69,7 +74,8 @@ impl Dialog for Arguments {
             let focused = index == self.focused;
             let name = shorten(&self.form.arguments[index].name, label.width.into());
             frame.render_widget(Span::styled(name, if focused { ink::STRONG } else { ink::MUTED }), label);
-            self.fields[index].draw(frame, value, "required", focused);
+            let need = if self.form.arguments[index].is_optional { "optional" } else { "required" };
+            self.fields[index].draw(frame, value, need, focused);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The command palette: the interface's own actions, and the user's commands and skills.
 
-use crush_domain::command::{Invocation, Listed};
+use crush_domain::command::{self, Invocation, Listed};
 use crush_ports::protocol::Answer;
 use ratatui::Frame;
 use ratatui::layout::Rect;
@@ -14,9 +14,10 @@ use crate::keys::{Action, Errand, Keymap, Scope};
 enum Tab {
     System,
     User,
+    Mcp,
 }
 
-const TABS: [(Tab, &str); 2] = [(Tab::System, "System"), (Tab::User, "User")];
+const TABS: [(Tab, &str); 3] = [(Tab::System, "System"), (Tab::User, "User"), (Tab::Mcp, "MCP")];
 
 enum Choice {
     Errand(Errand),
@@ -55,10 +56,16 @@ impl Palette {
                     entry(Choice::Errand(errand), label, self.keys.key_for(errand), aliases)
                 })
                 .collect(),
-            Tab::User => (self.commands.iter())
-                .map(|listed| entry(Choice::Command(listed.id.clone()), &listed.id, &listed.description, ""))
-                .collect(),
+            Tab::User | Tab::Mcp => {
+                (self.commands.iter().filter(|it| command::is_of_a_server(&it.id) == (tab == Tab::Mcp)))
+                    .map(|listed| entry(Choice::Command(listed.id.clone()), &listed.id, &listed.description, ""))
+                    .collect()
+            }
         }
+    }
+
+    fn tabs(&self) -> &'static [(Tab, &'static str)] {
+        if self.commands.iter().any(|it| command::is_of_a_server(&it.id)) { &TABS } else { &TABS[..2] }
     }
 
     /// A filter searches every tab.
@@ -70,7 +77,11 @@ impl Palette {
         };
         self.picker.set_entries(entries);
         let typed = self.typed();
+        let starts_so = |entry: &Entry<Choice>| entry.label.to_lowercase().starts_with(&typed[1..].to_lowercase());
         self.picker.select(|entry| entry.label == typed[1..]);
+        if self.picker.selected().is_some_and(|entry| !starts_so(entry)) {
+            self.picker.select(starts_so);
+        }
     }
 
     /// The filter, as it would read in the editor.
@@ -120,8 +131,8 @@ impl Dialog for Palette {
             Some(Action::Back) => return Reaction::Close,
             Some(Action::Accept) => return self.accept(),
             Some(step @ (Action::NextTab | Action::PreviousTab)) => {
-                let at = TABS.iter().position(|tab| tab.0 == self.tab).unwrap_or(0);
-                self.tab = TABS[(at + if step == Action::NextTab { 1 } else { TABS.len() - 1 }) % TABS.len()].0;
+                let (tabs, at) = (self.tabs(), TABS.iter().position(|tab| tab.0 == self.tab).unwrap_or(0));
+                self.tab = tabs[(at + if step == Action::NextTab { 1 } else { tabs.len() - 1 }) % tabs.len()].0;
                 self.fill();
             }
             action => {
@@ -138,8 +149,8 @@ impl Dialog for Palette {
     fn answered(&mut self, answer: &Answer) {
         if let Answer::Commands { commands } = answer {
             self.commands = commands.clone();
-            self.picker.reserve_rows(self.offers.len() + commands.len() + TABS.len());
-            if self.tab == Tab::User || self.picker.is_filtered() {
+            self.picker.reserve_rows(self.offers.len() + commands.len() + self.tabs().len());
+            if self.tab != Tab::System || self.picker.is_filtered() {
                 self.fill();
             }
         }
@@ -147,7 +158,11 @@ impl Dialog for Palette {
 
     fn draw(&mut self, frame: &mut Frame, screen: Rect) {
         let is_shown = |tab| tab == self.tab || self.picker.is_filtered();
-        let tabs = TABS.map(|(tab, name)| format!("{} {name}", if is_shown(tab) { "●" } else { "○" }));
+        let tabs: Vec<_> = self
+            .tabs()
+            .iter()
+            .map(|&(tab, name)| format!("{} {name}", if is_shown(tab) { "●" } else { "○" }))
+            .collect();
         let when_empty = "No commands yet. Add a Markdown file to ~/.config/crush/commands or .crush/commands.";
         self.picker.draw(frame, screen, (&format!("Commands  {}", tabs.join("  ")), when_empty), None);
     }

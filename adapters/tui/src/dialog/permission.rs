@@ -1,5 +1,7 @@
 //! Asks whether a tool call may go ahead.
 
+use std::path::PathBuf;
+
 use crush_domain::preferences::DiffMode;
 use crush_ports::protocol::{Command, Decision, PermissionRequest, Preview};
 use ratatui::Frame;
@@ -17,7 +19,7 @@ use crate::input::Input;
 use crate::keys::{Action, Scope};
 use crate::listing::Listing;
 use crate::syntax::Code;
-use crate::text::{Places, Wrap};
+use crate::text::{Places, Wrap, counted};
 
 const TEXT_WIDTH: u16 = 90;
 /// A diff takes four fifths of the window's width, within these bounds.
@@ -27,7 +29,8 @@ const LEAST_SPLIT_WIDTH: u16 = 140;
 pub(crate) struct Permission {
     request: PermissionRequest,
     places: Places,
-    diff: Option<Diff>,
+    /// Each with its file.
+    diffs: Vec<(PathBuf, Diff)>,
     /// `None` leaves it to the width.
     wanted_mode: Option<DiffMode>,
     /// `None` until it is first drawn.
@@ -46,14 +49,19 @@ impl Permission {
             buttons.extend([(Action::AllowForSession, "For session"), (Action::AllowAlways, "Always in project")]);
         }
         buttons.extend([(Action::Deny, "Deny"), (Action::DenyWithMessage, "Deny, say why")]);
-        let diff = match &request.preview {
-            Preview::Change { before, after, .. } => Some(Diff::between(before.as_deref().unwrap_or_default(), after)),
-            _ => None,
+        let diffs = match &request.preview {
+            Preview::Change { path, before, after } => {
+                vec![(path.clone(), Diff::between(before.as_deref().unwrap_or_default(), after))]
+            }
+            Preview::Changes { files } => {
+                files.iter().map(|it| (it.path.clone(), Diff::between(&it.before, &it.after))).collect()
+            }
+            _ => Vec::new(),
         };
         Self {
             request: request.clone(),
             places: places.clone(),
-            diff,
+            diffs,
             wanted_mode: mode,
             shown_mode: None,
             pager: Pager::new(format!("Allow {}?", request.tool), Listing::default(), TEXT_WIDTH),
@@ -64,15 +72,22 @@ impl Permission {
     }
 }
 
-fn describe(request: &PermissionRequest, places: &Places, diff: Option<&Diff>, mode: DiffMode) -> Listing {
+fn describe(request: &PermissionRequest, places: &Places, diffs: &[(PathBuf, Diff)], mode: DiffMode) -> Listing {
     let mut listing = Listing::default();
     let mut facts = Vec::new();
     match &request.preview {
         Preview::Read { path } => listing.verbatim(&places.show(path), ink::STRONG),
         Preview::Change { path, before, .. } => {
-            let (new, (added, removed)) =
-                (if before.is_none() { "new file, " } else { "" }, diff.map_or((0, 0), Diff::counts));
+            let (new, (added, removed)) = (
+                if before.is_none() { "new file, " } else { "" },
+                diffs.first().map_or((0, 0), |(_, diff)| diff.counts()),
+            );
             listing.verbatim(&format!("{}  ({new}+{added} -{removed})", places.show(path)), ink::STRONG);
+        }
+        Preview::Changes { files } => listing.verbatim(&counted(files.len(), "file"), ink::STRONG),
+        Preview::Request { subject, detail } => {
+            listing.verbatim(subject, ink::STRONG);
+            listing.verbatim(detail, ink::CODE);
         }
         Preview::Command { command, description, dir } => {
             let gutter = |line| Span::styled(if line == 0 { "$ " } else { "  " }, ink::ACCENT);
@@ -88,8 +103,11 @@ fn describe(request: &PermissionRequest, places: &Places, diff: Option<&Diff>, m
     for (label, text) in facts.iter().filter(|fact| !fact.1.is_empty()) {
         listing.push(Span::styled(format!("{label:<8}"), ink::MUTED), text, ink::TEXT, Wrap::Words);
     }
-    if let (Some(diff), Preview::Change { path, .. }) = (diff, &request.preview) {
+    for (path, diff) in diffs {
         listing.blank();
+        if matches!(request.preview, Preview::Changes { .. }) {
+            listing.verbatim(&places.show(path), ink::STRONG);
+        }
         diff.write(&mut listing, &path.to_string_lossy(), mode);
     }
     listing
@@ -101,7 +119,7 @@ impl Dialog for Permission {
             [Scope::LastingPermission, Scope::Permission, Scope::Buttons, Scope::Pager, Scope::Diff];
         match self.message {
             Some(_) => &[Scope::Entry],
-            None => &ALL[usize::from(self.request.rules.is_empty())..ALL.len() - usize::from(self.diff.is_none())],
+            None => &ALL[usize::from(self.request.rules.is_empty())..ALL.len() - usize::from(self.diffs.is_empty())],
         }
     }
 
@@ -141,7 +159,7 @@ impl Dialog for Permission {
     }
 
     fn draw(&mut self, frame: &mut Frame, screen: Rect) {
-        self.pager.max_width = match self.diff {
+        self.pager.max_width = match self.diffs.first() {
             Some(_) if self.pager.fills_screen => screen.width,
             Some(_) => (screen.width / 5 * 4).clamp(DIFF_WIDTHS.0, DIFF_WIDTHS.1),
             None => TEXT_WIDTH,
@@ -149,7 +167,7 @@ impl Dialog for Permission {
         let fitting = if self.pager.max_width >= LEAST_SPLIT_WIDTH { DiffMode::Split } else { DiffMode::Unified };
         let mode = self.wanted_mode.unwrap_or(fitting);
         if self.shown_mode.replace(mode) != Some(mode) {
-            self.pager.show(describe(&self.request, &self.places, self.diff.as_ref(), mode));
+            self.pager.show(describe(&self.request, &self.places, &self.diffs, mode));
         }
         let footer = self.pager.draw(frame, screen, |width, rows| match self.message {
             Some(_) => vec![Line::default()],

@@ -150,6 +150,8 @@ pub(crate) enum Errand {
     Theme,
     Background,
     Notifications,
+    McpServers,
+    Docker,
 }
 
 /// Negative is up.

@@ -28,6 +28,8 @@ pub(super) const BINDINGS: &[Binding] = &[
     global(&["ctrl+b", "alt+j"], E::Jobs, "jobs").palette("Background Jobs", "processes"),
     global(&["alt+/", "f3"], E::Search, "search").palette("Search Transcript", "find"),
     global(&["ctrl+r", "alt+r"], E::SearchHistory, "search_history").palette("Search Prompt History", ""),
+    global(&[], E::McpServers, "mcp_servers").palette("MCP Servers", "login reconnect"),
+    global(&[], E::Docker, "toggle_docker_mcp").palette("Docker MCP Catalog", ""),
     global(&[], E::Notifications, "notification_style").palette("Notification Style", ""),
     global(&["shift+tab"], E::NextMode, "next_mode").palette("Switch Mode", "accept edits"),
     global(&["ctrl+y"], E::Yolo, "toggle_yolo").palette("Toggle Yolo Mode", ""),

@@ -17,10 +17,13 @@ pub(crate) struct ChangedFile {
     file_path: String,
     additions: usize,
     removals: usize,
+    /// Of a call that changes several.
+    files: Vec<ChangedFile>,
 }
 
 pub(crate) fn is_change(result: &ToolResult) -> bool {
-    !result.is_error && matches!(result.name.as_str(), "edit" | "multiedit" | "write")
+    !result.is_error
+        && matches!(result.name.as_str(), "edit" | "lsp_rename" | "lsp_replace_symbol" | "multiedit" | "write")
 }
 
 /// One for each change. This reads through whole files, and so is for another thread.
@@ -28,12 +31,20 @@ pub(crate) fn of(messages: &[Arc<Message>], places: &Places) -> Vec<ChangedFile>
     let (mut reply, mut changes) = (None, Vec::new());
     for message in messages {
         reply = Some(message).filter(|message| message.role == Role::Assistant).or(reply);
-        changes.extend(message.tool_results().filter(|result| is_change(result)).filter_map(|result| {
-            let call = reply?.tool_calls().find(|call| call.id == result.call_id)?;
-            let [input, counts] = [&call.input, &result.metadata].map(|json| serde_json::from_str::<ChangedFile>(json));
-            let path = input.ok()?.file_path;
-            Some(ChangedFile { file_path: places.show(Path::new(path.trim_start_matches("./"))), ..counts.ok()? })
-        }));
+        changes.extend(
+            message
+                .tool_results()
+                .filter(|result| is_change(result))
+                .filter_map(|result| {
+                    let call = reply?.tool_calls().find(|call| call.id == result.call_id)?;
+                    let [input, counts] =
+                        [&call.input, &result.metadata].map(|json| serde_json::from_str::<ChangedFile>(json));
+                    let (path, counts) = (input.ok()?.file_path, counts.ok()?);
+                    let file_path = places.show(Path::new(path.trim_start_matches("./")));
+                    Some(if counts.files.is_empty() { vec![ChangedFile { file_path, ..counts }] } else { counts.files })
+                })
+                .flatten(),
+        );
     }
     changes
 }

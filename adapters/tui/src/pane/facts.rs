@@ -1,13 +1,13 @@
 //! What the landing screen, the sidebar and the details all tell, as rows of any width.
 
-use crush_ports::protocol::{ModelView, ServerView, WorkspaceView};
+use crush_ports::protocol::{ModelView, ServerState, ServerView, WorkspaceView};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::changes;
 use crate::app::Chat;
 use crate::ink;
-use crate::text::{Places, amount, cells, shorten, shorten_start};
+use crate::text::{Places, amount, cells, counted, shorten, shorten_start};
 
 const NEARLY_FULL_PERCENT: u64 = 80;
 const COLUMN_WIDTHS: (usize, usize) = (20, 30);
@@ -78,21 +78,17 @@ impl Facts<'_> {
 
     /// The lists, each under its heading and in at most `rows` rows besides.
     pub(super) fn lists(&self, width: usize, rows: usize) -> Vec<Lines> {
-        let entry = |name: &str, is_on: bool| {
-            let (mark, styles) = if is_on { ("● ", [ink::GOOD, ink::TEXT]) } else { ("○ ", [ink::MUTED; 2]) };
-            Line::from(vec![
-                Span::styled(mark, styles[0]),
-                Span::styled(shorten(name, width.saturating_sub(2)), styles[1]),
-            ])
-        };
-        let servers = |heading, all: &[ServerView]| {
-            list(heading, all.iter().map(|server| entry(&server.name, !server.disabled)), width, rows)
-        };
+        let servers = |heading, all: &[ServerView]| list(heading, all.iter().map(|it| server(it, width)), width, rows);
         let changed = self
             .chat
             .map(|chat| list("Changed files", chat.changes.iter().map(|file| changes::line(file, width)), width, rows));
         let WorkspaceView { language_servers, mcp_servers, skills, .. } = self.workspace;
-        let skills = list("Skills", skills.iter().map(|name| entry(name, true)), width, rows);
+        let skills = list(
+            "Skills",
+            skills.iter().map(|name| entry(("● ", ink::GOOD), name, ("", ink::MUTED), width)),
+            width,
+            rows,
+        );
         changed.into_iter().chain([servers("LSP", language_servers), servers("MCP", mcp_servers), skills]).collect()
     }
 
@@ -116,6 +112,31 @@ impl Facts<'_> {
         }
         lines
     }
+}
+
+fn server(ServerView { name, state, tools, errors, warnings, .. }: &ServerView, width: usize) -> Line<'static> {
+    let (mark, note) = match state {
+        ServerState::Disabled | ServerState::Idle => (("○ ", ink::MUTED), String::new()),
+        ServerState::Starting => (("◐ ", ink::ACCENT), "starting".into()),
+        ServerState::NeedsSignIn => (("! ", ink::WARNING), "sign in".into()),
+        ServerState::Failed(_) => (("✗ ", ink::BAD), "failed".into()),
+        ServerState::Ready => {
+            let counts =
+                [(*tools, "tool"), (*errors, "error"), (*warnings, "warning")].into_iter().filter(|it| it.0 > 0);
+            (("● ", ink::GOOD), counts.map(|(count, noun)| counted(count, noun)).collect::<Vec<_>>().join(", "))
+        }
+    };
+    entry(mark, name, (&note, if *errors > 0 { ink::BAD } else { ink::MUTED }), width)
+}
+
+fn entry((mark, style): (&'static str, Style), name: &str, note: (&str, Style), width: usize) -> Line<'static> {
+    let name = shorten(name, width.saturating_sub(2));
+    let rest = shorten(note.0, width.saturating_sub(cells(&name) + 3));
+    let name = Span::styled(name, if style == ink::MUTED { style } else { ink::TEXT });
+    [Span::styled(mark, style), name]
+        .into_iter()
+        .chain((!rest.is_empty()).then(|| Span::styled(format!(" {rest}"), note.1)))
+        .collect()
 }
 
 fn list(heading: &str, entries: impl ExactSizeIterator<Item = Line<'static>>, width: usize, rows: usize) -> Lines {

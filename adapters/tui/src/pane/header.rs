@@ -8,7 +8,7 @@ use ratatui::widgets::{Block, BorderType, Clear, Padding};
 use super::{Facts, logo};
 use crate::dialog::{BORDER_COLUMNS, BORDER_ROWS};
 use crate::ink;
-use crate::text::{cells, draw_lines, shorten};
+use crate::text::{cells, counted, draw_lines, shorten};
 
 const SHORTEST_TITLE: usize = 18;
 const MAX_DETAILS_HEIGHT: u16 = 20;
@@ -20,6 +20,8 @@ pub(crate) fn line(facts: &Facts, details_key: &str, width: usize) -> Line<'stat
     let width = width - line.width();
     let mut all = vec![(facts.folder(24).to_string(), ink::MUTED)];
     all.extend(facts.model.map(|view| (shorten(view.model.display_name(), 28), ink::MUTED)));
+    let errors: usize = facts.workspace.language_servers.iter().map(|server| server.errors).sum();
+    all.extend((errors > 0).then(|| (counted(errors, "error"), ink::BAD)));
     all.extend(facts.context().map(|(_, share, style)| (share, style)));
     all.push((facts.credits().unwrap_or_else(|| facts.cost()), ink::MUTED));
     all.extend((width >= 60 && !details_key.is_empty()).then(|| (details_key.to_owned(), ink::MUTED.bold())));

@@ -8,12 +8,17 @@ use insta::assert_snapshot;
 use super::samples::*;
 use super::screens::conversation;
 use super::*;
+use crush_ports::protocol::ServerState;
 
 async fn equipped(skills: usize) -> (User, Engine) {
-    let server = |name: &str, disabled| ServerView { name: name.into(), disabled };
+    let server = |name: &str, state| ServerView { name: name.into(), state, tools: 12, ..ServerView::default() };
     let workspace = WorkspaceView {
         skills: (1..=skills).map(|n| format!("skill-{n}")).collect(),
-        mcp_servers: vec![server("github", false), server("docs", true)],
+        mcp_servers: vec![
+            server("github", ServerState::Ready),
+            server("docs", ServerState::Disabled),
+            server("db", ServerState::Starting),
+        ],
         ..workspace()
     };
     let (user, engine) = start_with(options(), workspace).await;

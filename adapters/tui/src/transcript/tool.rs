@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crush_domain::message::{ShellCommand, ToolCall, ToolResult};
+use crush_domain::mission::Step;
 use crush_domain::preferences::DiffMode;
 use crush_domain::question::Questions;
 use crush_domain::session::{Todo, TodoStatus};
@@ -111,7 +112,21 @@ impl CallView {
         let metadata: Value = serde_json::from_str(&result.metadata).unwrap_or_default();
         let text = |key: &str| metadata[key].as_str();
         match self.name.as_str() {
-            "edit" | "multiedit" | "write" => {
+            "agent" | "agentic_fetch" => {
+                let steps = serde_json::from_value::<Vec<Step>>(metadata["steps"].clone()).ok()?;
+                self.note(&counted(steps.len(), "call"));
+                for step in steps {
+                    let (mark, style) = if step.failed { ("✗ ", ink::BAD) } else { ("✓ ", ink::GOOD) };
+                    self.body.push(
+                        Span::styled(mark, style),
+                        &format!("{} {}", step.tool, step.subject),
+                        ink::MUTED,
+                        Wrap::Words,
+                    );
+                }
+                self.body.prose(&result.content, ink::TEXT);
+            }
+            "edit" | "lsp_replace_symbol" | "multiedit" | "write" => {
                 // Go Crush leaves out a side that is empty.
                 let diff = match (text("old_content"), text("new_content")) {
                     (None, None) => Diff::parse(text("diff")?)?,
@@ -119,7 +134,13 @@ impl CallView {
                 };
                 let (added, removed) = diff.counts();
                 (self.remark, self.shape) = (changes::counts(added, removed), Shape::Bare);
-                diff.write(&mut self.body, &self.argument, diff_mode);
+                diff.write(&mut self.body, input["file_path"].as_str().unwrap_or_default(), diff_mode);
+                let errors: Vec<_> = result.content.lines().filter(|line| line.starts_with("Error: ")).collect();
+                errors.iter().for_each(|line| self.body.prose(line, ink::BAD));
+                self.remark.extend(
+                    (!errors.is_empty())
+                        .then(|| Span::styled(format!(" {}", counted(errors.len(), "error")), ink::BAD)),
+                );
                 if let Some(failed) = metadata["edits_failed"].as_array().filter(|failed| !failed.is_empty()) {
                     self.remark.push(Span::styled(format!(" {} not applied", failed.len()), ink::WARNING));
                 }
@@ -237,7 +258,7 @@ impl CallView {
 fn main_argument(input: &Value, places: &Places) -> String {
     let path =
         ["file_path", "path"].iter().find_map(|key| input[key].as_str()).map(|path| places.show(Path::new(path)));
-    let subject = ["command", "pattern"].iter().find_map(|key| input[key].as_str());
+    let subject = ["command", "pattern", "symbol", "url"].iter().find_map(|key| input[key].as_str());
     match (subject, path) {
         (Some(subject), Some(path)) if !path.is_empty() => format!("{subject} in {path}"),
         (Some(subject), _) => subject.to_owned(),

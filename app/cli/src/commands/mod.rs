@@ -26,10 +26,10 @@ use crate::{trust, wiring};
 pub(crate) struct Format {
     /// Print one line of JSON
     #[arg(long)]
-    json: bool,
+    pub json: bool,
 }
 
-async fn trusted_config(global: &Global) -> Result<Config, Failure> {
+pub(crate) async fn trusted_config(global: &Global) -> Result<Config, Failure> {
     let config = wiring::config(global, &Start::default()).await?;
     trust::require(&config)?;
     Ok(config)

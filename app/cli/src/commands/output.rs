@@ -50,6 +50,10 @@ pub(super) async fn verbatim(bytes: &[u8]) -> Result<Status, Failure> {
 }
 
 pub(crate) async fn json(value: &Value) -> Result<Status, Failure> {
+    verbatim((json_line(value) + "\n").as_bytes()).await
+}
+
+pub(crate) fn json_line(value: &Value) -> String {
     let mut line = String::new();
     // JSON lets through some characters that a terminal acts on. Escaped, they are the same data.
     for character in value.to_string().chars() {
@@ -57,7 +61,7 @@ pub(crate) async fn json(value: &Value) -> Result<Status, Failure> {
         let plain = &*character.encode_utf8(&mut buffer);
         if printable(plain) == plain { line += plain } else { line += &format!("\\u{:04x}", u32::from(character)) }
     }
-    verbatim((line + "\n").as_bytes()).await
+    line
 }
 
 /// Each item stays on one line, whatever it holds.

@@ -34,7 +34,10 @@ fn refusal(request: &PermissionRequest) -> String {
     let PermissionRequest { tool, reason, preview, rules, yolo_would_allow, .. } = request;
     let subject = match preview {
         Preview::Read { path } | Preview::Change { path, .. } => path.display().to_string(),
-        Preview::Command { command, .. } => one_line(command, 200),
+        Preview::Changes { files } => {
+            one_line(&files.iter().map(|it| format!("{} ", it.path.display())).collect::<String>(), 200)
+        }
+        Preview::Command { command: text, .. } | Preview::Request { subject: text, .. } => one_line(text, 200),
     };
     let allow: Vec<_> = rules.iter().map(|rule| format!("--allow '{}'", rule.replace('\'', r"'\''"))).collect();
     let remedy = match (allow.is_empty(), yolo_would_allow) {
@@ -80,11 +83,13 @@ fn describe(preview: &Preview) -> String {
     match preview {
         Preview::Read { path } => format!("{}\n", path.display()),
         Preview::Command { command, dir, .. } => format!("$ {command}\nin {}\n", dir.display()),
-        Preview::Change { path, before, after } => {
-            let path = path.display().to_string();
-            let diff =
-                TextDiff::configure().timeout(DIFF_PATIENCE).diff_lines(before.as_deref().unwrap_or_default(), after);
-            format!("{path}\n{}", diff.unified_diff())
-        }
+        Preview::Request { subject, detail } => format!("{subject}\n{detail}\n"),
+        Preview::Change { path, before, after } => diff(path, before.as_deref().unwrap_or_default(), after),
+        Preview::Changes { files } => files.iter().map(|it| diff(&it.path, &it.before, &it.after)).collect(),
     }
+}
+
+fn diff(path: &std::path::Path, before: &str, after: &str) -> String {
+    let diff = TextDiff::configure().timeout(DIFF_PATIENCE).diff_lines(before, after);
+    format!("{}\n{}", path.display(), diff.unified_diff())
 }

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use crush_domain::failure::Failure;
 use crush_domain::message::{Delta, Message, Role, ToolCall};
+use crush_domain::mission;
 use crush_domain::text::one_line;
 use crush_domain::turn::Outcome;
 use crush_ports::protocol::{Activity, Command, Connection, Decision, Event, SessionEvent, SignInStep, WorkspaceView};
-use serde_json::Value;
 
 use super::answer::AnswerWriter;
 use super::approval;
@@ -43,6 +43,7 @@ impl<'a> Follower<'a> {
             match event {
                 Event::Workspace(view) => self.warn(view),
                 Event::SessionOpened(_) => {}
+                Event::Session { session, .. } if session.is_of_a_sub_agent() => {}
                 Event::SignIn { account, step } => report_sign_in(account.name(), step),
                 Event::Session { event: SessionEvent::TurnEnded { outcome, .. }, .. } => {
                     self.answer.end_line().await?;
@@ -102,20 +103,23 @@ impl<'a> Follower<'a> {
     }
 
     fn warn(&mut self, view: WorkspaceView) {
+        let troubles = view.troubles("run `crush mcp login`");
         let untrusted = view.untrusted.into_iter().flat_map(|request| request.files);
-        let left_out =
-            untrusted.map(|file| format!("going on without {}, which needs `crush trust`", file.path.display()));
-        for warning in view.warnings.into_iter().chain(left_out).filter(|warning| self.said.insert(warning.clone())) {
+        let left_out = untrusted.map(|file| format!("going on without {}, which needs `crush trust`", file.subject()));
+        for warning in view
+            .warnings
+            .into_iter()
+            .chain(left_out)
+            .chain(troubles)
+            .filter(|warning| self.said.insert(warning.clone()))
+        {
             console::note(&format!("warning: {warning}"));
         }
     }
 
     fn report_call(&mut self, id: &str) {
         let Some(call) = self.calls.extract_if(.., |call| call.id == id).next() else { return };
-        let input: Value = serde_json::from_str(&call.input).unwrap_or_default();
-        let subject =
-            ["command", "file_path", "pattern", "path", "shell_id"].iter().find_map(|key| input[key].as_str());
-        self.progress(&one_line(&format!("• {} {}", call.name, subject.unwrap_or_default()), NOTE_CHARS));
+        self.progress(&one_line(&format!("• {} {}", call.name, mission::subject(&call)), NOTE_CHARS));
     }
 
     fn report_failures(&mut self, message: &Message) {

@@ -3,79 +3,94 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crush_domain::hook::Stance;
+use async_trait::async_trait;
 use crush_domain::permission::{Access, Call, Mode, Policy, Rule, Verdict};
-use crush_domain::turn::Outcome;
-use crush_ports::protocol::{Decision, PermissionRequest, RequestId, SessionEvent};
-use crush_ports::tool::{Invocation, ToolContext, ToolError, ToolSpec};
+use crush_domain::question::{Questions, Response};
+use crush_ports::protocol::{Account, Decision, PermissionRequest, Preview, QuestionRequest, RequestId, SignInStep};
+use crush_ports::tool::{Caller, ToolError};
 
 use super::Agent;
-use super::calls::Passage;
 use crate::new_id;
 
 /// A front end with nobody to ask answers sooner than this, and so sets off no notification.
 const UNANSWERED_AFTER: Duration = Duration::from_millis(300);
 
-/// What remains to be done once an approved call has run.
-#[derive(Default)]
-pub(super) struct Approval {
-    /// A trusted file whose change the user has seen, and so need not be asked about again.
-    still_trusted: Option<PathBuf>,
+/// One call's line to the policy and the user.
+#[derive(Clone)]
+pub(super) struct Petitioner {
+    pub agent: Agent,
+    pub call_id: String,
+    pub tool: String,
+    pub action: &'static str,
+    /// Whether a hook has allowed the call.
+    pub is_vouched: bool,
 }
 
-impl Agent {
+impl Petitioner {
+    /// Returns the trusted files whose change the user has seen, and so need not be asked about again.
     pub(super) async fn approve(
         &self,
-        passage: &mut Passage<'_>,
-        spec: &ToolSpec,
-        invocation: &dyn Invocation,
         access: &Access,
-        context: &ToolContext,
-    ) -> Result<Approval, ToolError> {
-        let mode = *crate::lock(&self.shared.mode);
-        let judge = |mode| {
-            let policy = Policy { settings: &self.shared.config.settings(), grants: &self.live.state().grants, mode };
-            let call = Call { tool: &spec.name, action: spec.action, access };
-            if passage.ruling.combined.stance == Stance::Allow {
-                policy.judge_vouched(call)
-            } else {
-                policy.judge(call)
-            }
-        };
-        let (reason, rules) = match judge(mode) {
-            Verdict::Allow => return Ok(Approval::default()),
+        preview: impl Future<Output = Result<Preview, ToolError>>,
+    ) -> Result<Vec<PathBuf>, ToolError> {
+        let (Agent { shared, cancel, child, .. }, root) = (&self.agent, self.agent.root());
+        let mode = || *crate::lock(&shared.mode);
+        if self.judge(access, mode()) == Verdict::Allow {
+            return Ok(Vec::new());
+        }
+        // Calls that run together ask in turn, and an earlier answer may settle a later call.
+        let _turn = root.prompting.lock().await;
+        let (reason, rules) = match self.judge(access, mode()) {
+            Verdict::Allow => return Ok(Vec::new()),
             Verdict::Deny(rule) => return Err(format!("Refused by the user's deny rule {rule}.").into()),
+            _ if root.state().is_denied => return Err("Not run: the user refused another call.".into()),
             Verdict::Ask { reason, rules } => (reason, rules),
         };
         let request = PermissionRequest {
             id: RequestId(new_id()),
-            call_id: passage.call.id.clone(),
-            tool: spec.name.clone(),
+            call_id: child.as_ref().map_or(&self.call_id, |child| &child.call).clone(),
+            tool: self.tool.clone(),
             reason: reason.to_owned(),
-            preview: invocation.preview(context).await?,
+            preview: preview.await?,
             rules: rules.iter().map(Rule::to_string).collect(),
-            yolo_would_allow: judge(Mode { yolo: true, ..mode }) == Verdict::Allow,
+            yolo_would_allow: self.judge(access, Mode { yolo: true, ..mode() }) == Verdict::Allow,
         };
         let call_the_user = async {
             tokio::time::sleep(UNANSWERED_AFTER).await;
-            self.shared.notify(
-                &self.live,
-                "permission_prompt",
-                format!("Crush needs your permission to use {}", spec.name),
-            );
+            shared.notify(root, "permission_prompt", format!("Crush needs your permission to use {}", self.tool));
             std::future::pending().await
         };
         let decision = tokio::select! {
-            decision = self.live.ask(request, &self.cancel) => decision,
+            decision = root.ask(request, cancel) => decision,
             never = call_the_user => never,
         };
-        self.unless_cancelled()?;
-        match decision.unwrap_or(Decision::Deny) {
+        self.agent.unless_cancelled()?;
+        self.follow(decision.unwrap_or(Decision::Deny), reason, rules).await?;
+        let written = access.written().map(|place| place.real.clone());
+        Ok(written.filter(|path| shared.config.vouches_for(path)).collect())
+    }
+
+    fn judge(&self, access: &Access, mode: Mode) -> Verdict {
+        let mut grants = self.agent.root().state().grants.clone();
+        grants.extend(self.agent.child.iter().flat_map(|child| child.mission.grants.clone()));
+        let policy = Policy { settings: &self.agent.shared.config.settings(), grants: &grants, mode };
+        let call = Call { tool: &self.tool, action: self.action, access };
+        if self.is_vouched { policy.judge_vouched(call) } else { policy.judge(call) }
+    }
+
+    async fn follow(&self, decision: Decision, reason: &str, rules: Vec<Rule>) -> Result<(), ToolError> {
+        let root = self.agent.root();
+        match decision {
             Decision::AllowOnce => {}
-            Decision::AllowForSession => self.live.state().grants.extend(rules),
-            Decision::AllowAlways => self.allow_always(rules).await,
+            Decision::AllowForSession => root.state().grants.extend(rules),
+            Decision::AllowAlways => {
+                if let Err(failure) = self.agent.shared.config.always_allow(&rules).await {
+                    root.notice(format!("The rule holds for this session only: {}", failure.message));
+                    root.state().grants.extend(rules);
+                }
+            }
             Decision::Deny => {
-                passage.ending = Some(Outcome::Denied);
+                root.state().is_denied = true;
                 return Err("The user refused this call.".into());
             }
             Decision::DenyWith { message } => {
@@ -83,27 +98,43 @@ impl Agent {
             }
             Decision::Unattended => {
                 let advice = "Do what you can without it, and say what is left.";
-                return Err(format!(
-                    "Refused: this call {reason}, which needs approval, and nobody is there to give it. {advice}"
-                )
-                .into());
+                let refusal = format!("this call {reason}, which needs approval, and nobody is there to give it");
+                return Err(format!("Refused: {refusal}. {advice}").into());
             }
         }
-        let written = if let Access::Write(place) = access { Some(&place.real) } else { None };
-        Ok(Approval { still_trusted: written.filter(|path| self.shared.config.vouches_for(path)).cloned() })
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Caller for Petitioner {
+    async fn permit(&self, access: Access, preview: Preview) -> Result<(), ToolError> {
+        // A hook has seen the call's own address, and not where that leads.
+        let is_vouched = self.is_vouched && !matches!(access, Access::Fetch(_));
+        Self { is_vouched, ..self.clone() }.approve(&access, async { Ok(preview) }).await.map(drop)
     }
 
-    async fn allow_always(&self, rules: Vec<Rule>) {
-        if let Err(failure) = self.shared.config.always_allow(&rules).await {
-            self.live.emit(SessionEvent::Notice(format!("The rule holds for this session only: {}", failure.message)));
-            self.live.state().grants.extend(rules);
-        }
+    fn is_attended(&self) -> bool {
+        self.agent.shared.is_attended
     }
 
-    pub(super) async fn settle(&self, approval: Approval) {
-        let Some(path) = approval.still_trusted else { return };
-        if let Err(failure) = self.shared.config.renew_trust(path).await {
-            tracing::warn!(error = %failure.message, "could not record trust in a changed file");
+    async fn ask(&self, questions: Questions) -> Option<Vec<Response>> {
+        let root = Some(self.agent.root()).filter(|_| self.is_attended())?;
+        let _turn = root.prompting.lock().await;
+        root.put_questions(QuestionRequest { id: RequestId(new_id()), questions }, &self.agent.cancel).await
+    }
+
+    async fn sign_in(&self, account: Account) -> bool {
+        self.is_attended() && self.agent.shared.sign_in(account).await == SignInStep::Done
+    }
+}
+
+impl Agent {
+    pub(super) async fn keep_trusting(&self, files: Vec<PathBuf>) {
+        for path in files {
+            if let Err(failure) = self.shared.config.renew_trust(path).await {
+                tracing::warn!(error = %failure.message, "could not record trust in a changed file");
+            }
         }
     }
 }

@@ -1,16 +1,14 @@
 //! What a model is told besides the conversation. It depends on how much the model can hold.
 
-use std::sync::Arc;
-
 use crush_domain::cost::estimate_tokens;
-use crush_domain::system_prompt;
 use crush_domain::window::Window;
+use crush_domain::{system_prompt, text};
 use crush_ports::tool::ToolSpec;
 
 use super::Agent;
 
 pub(super) struct Briefing {
-    pub system: Arc<str>,
+    pub system: String,
     pub tools: Vec<ToolSpec>,
 }
 
@@ -25,12 +23,19 @@ impl Briefing {
 impl Agent {
     pub(super) fn briefing(&self, window: Window) -> Briefing {
         let (config, settings) = (&self.shared.config, self.shared.config.settings());
+        if let Some(child) = &self.child {
+            let environment = system_prompt::environment(&settings, &self.shared.clock.today());
+            let tools = self.shared.tools.among(&child.mission.tools, &settings.rules);
+            return Briefing { system: format!("{}\n{environment}", child.mission.instructions), tools };
+        }
         let kept = self.live.state().system.clone().filter(|(made_for, _)| *made_for == window);
         let (_, system) = kept.unwrap_or_else(|| {
             let composed =
                 system_prompt::compose(&settings, &config.context_files(), &self.shared.clock.today(), window);
             self.live.state().system.insert((window, composed.into())).clone()
         });
-        Briefing { system, tools: self.shared.tools.offered(&settings.rules, window) }
+        let stock = self.shared.tools.stock(&settings.rules, window);
+        let instructions = text::clip_middle(stock.instructions(), window.instruction_bytes() / 2);
+        Briefing { system: format!("{system}{instructions}"), tools: stock.described(&self.live.state().loaded) }
     }
 }

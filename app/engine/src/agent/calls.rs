@@ -1,6 +1,7 @@
 //! The one pipeline that every tool call passes: parse, hooks, permission, run, cap, hooks, store.
 
 use std::panic::AssertUnwindSafe;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,18 +9,18 @@ use crush_domain::failure::Failure;
 use crush_domain::hook::{Occasion, Ruling, Stance};
 use crush_domain::message::{Message, MessageId, Part, Role, ToolCall, ToolResult};
 use crush_domain::permission::Access;
-use crush_domain::text;
 use crush_domain::turn::{Outcome, Turn};
 use crush_domain::window::Window;
+use crush_domain::{text, tools};
 use crush_ports::protocol::{Activity, SessionEvent};
 use crush_ports::store::Change;
-use crush_ports::tool::{Effect, Invocation, Progress, ToolContext, ToolError, ToolOutput};
+use crush_ports::tool::{Effect, Invocation, Progress, Tool, ToolContext, ToolError, ToolOutput, ToolSpec};
 use futures_util::FutureExt;
 use futures_util::future::join_all;
 use serde_json::{Map, Value};
 
 use super::Agent;
-use super::approval::Approval;
+use super::approval::Petitioner;
 use super::hooks::halted;
 use crate::new_id;
 
@@ -41,7 +42,8 @@ pub(super) struct Passage<'c> {
 struct Permitted {
     invocation: Box<dyn Invocation>,
     access: Access,
-    approval: Approval,
+    petitioner: Petitioner,
+    still_trusted: Vec<PathBuf>,
 }
 
 impl Agent {
@@ -55,7 +57,7 @@ impl Agent {
         let mut ending = None;
         for batch in batches {
             let changes = self.run_batch(batch, &self.tool_context()?, &mut ending).await;
-            self.live.commit(changes).await?;
+            self.commit(changes).await?;
         }
         let messages = &self.live.state().messages;
         let results: Vec<_> = messages[messages.len() - calls.len()..].iter().flat_map(|m| m.tool_results()).collect();
@@ -67,6 +69,7 @@ impl Agent {
     }
 
     async fn run_batch(&self, batch: &[ToolCall], context: &ToolContext, ending: &mut Option<Outcome>) -> Vec<Change> {
+        let denied = || self.root().state().is_denied.then_some(Outcome::Denied);
         let mut admitted = Vec::new();
         for call in batch {
             let mut passage = Passage { call, input: Map::new(), ruling: Ruling::default(), ending: None };
@@ -74,7 +77,7 @@ impl Agent {
                 Some(_) => Err("Not run: an earlier call ended the turn.".into()),
                 None => self.admit(&mut passage, context).await,
             };
-            *ending = ending.take().or(passage.ending.take());
+            *ending = ending.take().or(passage.ending.take()).or(denied());
             admitted.push((passage, admission));
         }
         let running = admitted.iter().filter(|(_, admission)| admission.is_ok());
@@ -84,7 +87,7 @@ impl Agent {
         }
         let mut changes = Vec::new();
         for (mut passage, output) in join_all(admitted.into_iter().map(|entry| self.carry_out(entry, context))).await {
-            *ending = ending.take().or(passage.ending.take());
+            *ending = ending.take().or(passage.ending.take()).or(denied());
             changes.extend(self.record(&passage, output));
         }
         changes
@@ -92,16 +95,15 @@ impl Agent {
 
     fn tool_context(&self) -> Result<ToolContext, Failure> {
         let model = self.model()?;
-        let state = self.live.state();
+        let (state, window) = (self.live.state(), Window(model.context_window));
         Ok(ToolContext {
-            settings: self.shared.config.settings(),
-            session: self.live.id.clone(),
+            window,
             seen: state.seen.clone(),
             todos: state.session.todos.clone(),
             images: model.supports_attachments,
-            max_output_bytes: Window(model.context_window).result_bytes(),
+            max_output_bytes: window.result_bytes(),
             cancel: self.cancel.clone(),
-            progress: Progress::default(),
+            ..ToolContext::new(self.shared.config.settings(), self.live.id.clone())
         })
     }
 
@@ -113,11 +115,7 @@ impl Agent {
     async fn admit(&self, passage: &mut Passage<'_>, context: &ToolContext) -> Result<Permitted, ToolError> {
         let call = passage.call;
         self.unless_cancelled()?;
-        let (spec, tool) = self.shared.tools.find(&call.name).ok_or_else(|| {
-            let offered = self.shared.tools.offered(&context.settings.rules, Window(0));
-            let names: Vec<_> = offered.iter().map(|tool| tool.name.as_str()).collect();
-            format!("There is no tool {:?}. The tools are: {}.", text::head(&call.name, 100), names.join(", "))
-        })?;
+        let (spec, tool) = self.tool(&call.name, context).await?;
         if context.settings.rules.disabling(&spec.name, spec.action).is_some() {
             return Err(format!("Refused: the user has disabled {}.", spec.name).into());
         }
@@ -138,8 +136,30 @@ impl Agent {
 
         let invocation = tool.plan(passage.input.clone().into(), context)?;
         let access = invocation.access();
-        let approval = self.approve(passage, spec, &*invocation, &access, context).await?;
-        Ok(Permitted { invocation, access, approval })
+        let is_vouched = opinion.stance == Stance::Allow;
+        let petitioner = Petitioner {
+            agent: self.clone(),
+            call_id: call.id.clone(),
+            tool: spec.name,
+            action: spec.action,
+            is_vouched,
+        };
+        let still_trusted = petitioner.approve(&access, invocation.preview(context)).await?;
+        Ok(Permitted { invocation, access, petitioner, still_trusted })
+    }
+
+    async fn tool(&self, name: &str, context: &ToolContext) -> Result<(ToolSpec, Arc<dyn Tool>), ToolError> {
+        let has_it =
+            self.child.as_ref().map_or(!tools::BROWSING.contains(&name), |child| child.mission.tools.contains(&name));
+        let find = || self.shared.tools.find(name).filter(|_| has_it);
+        if has_it && name.contains("mcp_") && find().is_none() {
+            // Its server may still be starting.
+            self.cancel.run_until_cancelled(self.shared.mcp.ready()).await;
+        }
+        find().ok_or_else(|| {
+            let names: Vec<_> = self.briefing(context.window).tools.into_iter().map(|tool| tool.name).collect();
+            format!("There is no tool {:?}. The tools are: {}.", text::head(name, 100), names.join(", ")).into()
+        })
     }
 
     pub(super) fn unless_cancelled(&self) -> Result<(), ToolError> {
@@ -152,7 +172,6 @@ impl Agent {
         (mut passage, admission): (Passage<'c>, Result<Permitted, ToolError>),
         context: &ToolContext,
     ) -> (Passage<'c>, Result<ToolOutput, ToolError>) {
-        let context = &ToolContext { progress: self.progress_of(&passage.call.id), ..context.clone() };
         let executed = async { self.execute(admission?, context).await }.await;
         let mut result = executed.map_err(|error| ToolError(cap(error.0, context.max_output_bytes)));
         let before = &passage.ruling.combined;
@@ -173,7 +192,9 @@ impl Agent {
     }
 
     async fn execute(&self, permitted: Permitted, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let Permitted { invocation, access, approval } = permitted;
+        let Permitted { invocation, access, petitioner, still_trusted } = permitted;
+        let (call, progress) = (petitioner.call_id.clone(), self.progress_of(&petitioner.call_id));
+        let context = &ToolContext { call, progress, caller: Arc::new(petitioner), ..context.clone() };
         self.unless_cancelled()?;
         let overdue = async {
             self.cancel.cancelled().await;
@@ -185,9 +206,10 @@ impl Agent {
             }
             () = overdue => return Err("Cancelled by the user. It may have had part of its effect.".into()),
         };
-        self.settle(approval).await;
-        output.text =
-            cap(output.text, context.max_output_bytes) + &self.new_instructions(&access, &context.settings.cwd);
+        self.keep_trusting(still_trusted).await;
+        let diagnostics = self.diagnose(&output, context).await;
+        output.text = cap(output.text + &diagnostics, context.max_output_bytes)
+            + &self.new_instructions(&access, &context.settings.cwd);
         Ok(output)
     }
 

@@ -10,13 +10,12 @@ use super::Agent;
 impl Agent {
     /// The instructions of folders that the agent has just entered for the first time.
     pub(super) fn new_instructions(&self, access: &Access, cwd: &Path) -> String {
-        let paths: Vec<_> = match access {
-            Access::None => Vec::new(),
+        let paths = access.parts().iter().flat_map(|part| match part {
             Access::Read(place) | Access::Write(place) => vec![&place.real],
             Access::Run(line) => line.commands.iter().flat_map(|command| &command.dirs).collect(),
-        };
-        let folders =
-            paths.iter().flat_map(|path| path.ancestors()).filter(|path| path.starts_with(cwd) && *path != cwd);
+            _ => Vec::new(),
+        });
+        let folders = paths.flat_map(|path| path.ancestors()).filter(|path| path.starts_with(cwd) && *path != cwd);
         let mut fresh: Vec<_> =
             folders.filter(|folder| self.live.state().visited.insert(folder.to_path_buf())).collect();
         fresh.sort();

@@ -18,8 +18,8 @@ const IDLE_AFTER: Duration = Duration::from_secs(60);
 impl Agent {
     /// A cancel ends the hooks, and leaves no ruling.
     pub(super) async fn consult(&self, occasion: Occasion<'_>) -> Ruling {
-        let ruling = self.cancel.run_until_cancelled(self.shared.consult(&self.live.id, occasion)).await;
-        ruling.inspect(|ruling| self.live.relay(ruling)).unwrap_or_default()
+        let ruling = self.cancel.run_until_cancelled(self.shared.consult(&self.root().id, occasion)).await;
+        ruling.inspect(|ruling| self.root().relay(ruling)).unwrap_or_default()
     }
 
     /// Whether a `Stop` hook has sent the model back to work.

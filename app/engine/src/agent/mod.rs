@@ -3,6 +3,8 @@
 mod approval;
 mod briefing;
 mod calls;
+mod child;
+mod diagnostics;
 mod errands;
 mod errors;
 mod folders;
@@ -24,33 +26,48 @@ use crush_domain::{history, selection};
 use crush_ports::protocol::{Activity, SessionEvent};
 use crush_ports::store::Change;
 use futures_util::FutureExt;
+use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
+use self::child::Child;
+pub(crate) use self::child::delegate;
 pub(crate) use self::errands::Errand;
 use crate::live::{Live, Running, as_prompt};
 use crate::models::Bound;
 use crate::workspace::Shared;
 
+#[derive(Clone)]
 struct Agent {
     shared: Arc<Shared>,
     live: Arc<Live>,
     cancel: CancellationToken,
+    /// Set for a sub-agent.
+    child: Option<Arc<Child>>,
 }
 
 /// Starts a turn on an idle session for an errand, or else for its last message, a prompt. The caller holds its gate.
 pub(crate) fn start(shared: Arc<Shared>, live: Arc<Live>, errand: Option<Errand>) {
     let cancel = shared.closing.child_token();
-    {
-        let mut state = live.state();
-        state.turn = Some(Running { cancel: cancel.clone(), activity: Activity::AskingModel });
-        live.emit(SessionEvent::TurnStarted);
-    }
-    errand.iter().for_each(|errand| live.report(errand.activity()));
-    shared.tasks.clone().spawn(Agent { shared, live, cancel }.run(errand));
+    drop(Agent { shared, live, cancel, child: None }.launch(errand));
 }
 
 impl Agent {
-    async fn run(self, mut errand: Option<Errand>) {
+    fn launch(self, errand: Option<Errand>) -> JoinHandle<Outcome> {
+        {
+            let mut state = self.live.state();
+            state.turn = Some(Running { cancel: self.cancel.clone(), activity: Activity::AskingModel });
+            state.is_denied = false;
+            self.live.emit(SessionEvent::TurnStarted);
+        }
+        errand.iter().for_each(|errand| self.live.report(errand.activity()));
+        self.shared.tasks.clone().spawn(self.run(errand))
+    }
+
+    async fn run(self, mut errand: Option<Errand>) -> Outcome {
+        // A script gets one turn, which must have its tools. A person's next step can have them.
+        if !self.shared.is_attended {
+            self.cancel.run_until_cancelled(self.shared.mcp.ready()).await;
+        }
         let mut turn = Turn::default();
         loop {
             let work = async {
@@ -66,7 +83,8 @@ impl Agent {
             let _gate = self.live.gate.lock().await;
             // A prompt may have been queued since the turn decided that it was done.
             if outcome != Outcome::Done || self.live.state().queue.is_empty() {
-                return self.end(outcome).await;
+                self.end(outcome.clone()).await;
+                return outcome;
             }
         }
     }
@@ -84,7 +102,7 @@ impl Agent {
                 Step::RunTools(calls) => self.run_calls(turn, &calls).await?,
                 Step::Summarize if self.may_summarize(turn, "auto").await => self.summarize(turn).await?,
                 Step::Summarize => {}
-                Step::Stop(Outcome::Done) if self.is_sent_back(turn).await? => {}
+                Step::Stop(Outcome::Done) if self.child.is_none() && self.is_sent_back(turn).await? => {}
                 Step::Stop(outcome) => return Ok(outcome),
             }
         }
@@ -101,8 +119,10 @@ impl Agent {
             waiting.clear();
         }
         self.live.drop_draft();
-        self.watch_for_idleness();
-        self.shared.in_background(async |shared| shared.count_credits().await);
+        if self.child.is_none() {
+            self.watch_for_idleness();
+            self.shared.in_background(async |shared| shared.count_credits().await);
+        }
         let mut state = self.live.state();
         state.turn = None;
         self.live.emit(SessionEvent::TurnEnded { outcome, unsent: waiting.iter().map(|m| as_prompt(m)).collect() });

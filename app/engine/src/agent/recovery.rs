@@ -48,11 +48,11 @@ impl Agent {
                 None => return false,
                 Some(Ok(next)) => next,
                 Some(Err(failure)) => {
-                    self.live.notice(format!("The fallback {typed} cannot be used: {}", failure.message));
+                    self.root().notice(format!("The fallback {typed} cannot be used: {}", failure.message));
                     continue;
                 }
             };
-            self.live.notice(format!("Going on with {}, since {}", next.name, errors::explain(error, bound).message));
+            self.root().notice(format!("Going on with {}, since {}", next.name, errors::explain(error, bound).message));
             (self.live.state().model, blank.model) = (Some(next.name.clone()), Some(next.name.clone()));
             self.live.restart_draft(blank);
             self.shared

@@ -36,7 +36,7 @@ impl Agent {
                 let counted = reported.unwrap_or_else(guess);
                 turn.replied(&reply, bound.window().is_full(counted.prompt_tokens()));
                 let tokens = Change::Tokens { prompt: counted.prompt_tokens(), completion: counted.output };
-                self.live.commit(vec![Change::Message(Arc::new(reply)), tokens, cost(&bound, usage)]).await?;
+                self.commit(vec![Change::Message(Arc::new(reply)), tokens, cost(&bound, usage)]).await?;
                 if reported.is_none() {
                     self.live.emit(SessionEvent::TokensEstimated);
                 }

@@ -63,6 +63,6 @@ impl Agent {
         let tokens =
             Change::Tokens { prompt: self.briefing(bound.window()).tokens() + kept.sum::<u64>(), completion: 0 };
         turn.summarized();
-        self.live.commit(vec![Change::Message(notes), Change::Summary(id), tokens, reply::cost(&bound, usage)]).await
+        self.commit(vec![Change::Message(notes), Change::Summary(id), tokens, reply::cost(&bound, usage)]).await
     }
 }

@@ -22,6 +22,8 @@ pub(crate) struct Live {
     pub id: SessionId,
     /// Held while a prompt is accepted and while a turn ends, so that none is queued behind a turn that has gone.
     pub gate: tokio::sync::Mutex<()>,
+    /// Held while the user is asked something, so that there is one question at a time.
+    pub prompting: tokio::sync::Mutex<()>,
     state: Mutex<State>,
     hub: Arc<Hub>,
     store: Arc<dyn SessionStore>,
@@ -30,7 +32,15 @@ pub(crate) struct Live {
 
 impl Live {
     pub(crate) fn new(id: SessionId, hub: Arc<Hub>, store: Arc<dyn SessionStore>, clock: Arc<dyn Clock>) -> Self {
-        Self { state: Mutex::new(State::new(id.clone())), id, gate: tokio::sync::Mutex::default(), hub, store, clock }
+        Self {
+            state: Mutex::new(State::new(id.clone())),
+            id,
+            gate: tokio::sync::Mutex::default(),
+            prompting: tokio::sync::Mutex::default(),
+            hub,
+            store,
+            clock,
+        }
     }
 
     pub(crate) fn state(&self) -> MutexGuard<'_, State> {

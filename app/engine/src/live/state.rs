@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crush_domain::deferral;
 use crush_domain::history::Refused;
 use crush_domain::message::{FinishReason, Message, Part};
 use crush_domain::model::ModelRef;
@@ -28,6 +29,10 @@ pub(crate) struct State {
     pub model: Option<ModelRef>,
     pub grants: Vec<Rule>,
     pub refused: Refused,
+    /// Whether the user has refused a call of this turn's, or of one of its sub-agents'.
+    pub is_denied: bool,
+    /// Deferred tools that the model has asked for.
+    pub loaded: HashSet<String>,
     /// Composed once for a window, so that it is the same to the byte in every request.
     pub system: Option<(Window, Arc<str>)>,
     /// What providers have said of how requests are sent.
@@ -59,6 +64,8 @@ impl State {
             model: None,
             grants: Vec::new(),
             refused: Refused::default(),
+            is_denied: false,
+            loaded: HashSet::new(),
             system: None,
             remarks: HashSet::new(),
             visited: HashSet::new(),
@@ -81,6 +88,7 @@ impl State {
         let worked =
             |message: &&Arc<Message>| message.finish.as_ref().is_none_or(|end| end.reason != FinishReason::Error);
         let last_model = || messages.iter().rev().filter(worked).find_map(|message| message.model.clone());
+        self.loaded = messages.iter().flat_map(|message| deferral::loaded_by(message)).collect();
         self.model = self.model.take().or_else(last_model);
         (self.is_loaded, self.session, self.messages, self.queue, self.seen) =
             (true, session, messages.into(), queued, seen.into());
@@ -111,6 +119,7 @@ impl State {
             match change {
                 Change::Message(message) => {
                     self.draft.take_if(|draft| draft.id == message.id);
+                    self.loaded.extend(deferral::loaded_by(&message));
                     Arc::make_mut(&mut self.messages).push(message.clone());
                     events.push(SessionEvent::Message(message));
                 }

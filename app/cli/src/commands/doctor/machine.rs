@@ -47,7 +47,7 @@ pub(super) fn usual_tools(env: &Environment, cwd: &Path) -> Vec<Finding> {
 pub(super) fn configured_tools(settings: &Settings) -> Vec<Finding> {
     let hooks =
         settings.hooks.iter().filter_map(|hook| Some((format!("a {} hook", hook.event), program_of(&hook.command)?)));
-    let Integrations { mcp, lsp } = &settings.integrations;
+    let Integrations { mcp, lsp, .. } = &settings.integrations;
     let mcp = mcp.iter().filter(|(_, server)| !server.disabled).filter_map(|(name, server)| match &server.transport {
         Transport::Stdio(program) => Some((format!("the MCP server {name}"), program_of(&program.command)?)),
         Transport::Http(_) | Transport::Sse(_) => None,

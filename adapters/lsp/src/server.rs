@@ -1,0 +1,159 @@
+//! One server's life: it starts when it is first needed, and again after a crash.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use crush_domain::code::Severity;
+use crush_domain::failure::Failure;
+use crush_domain::{secret, text};
+use crush_ports::servers::{ServerState, ServerView};
+use tokio::sync::watch;
+use tokio::task::JoinHandle;
+
+use crate::client::Client;
+use crate::definitions::Definition;
+use crate::{Commons, lock};
+
+/// After this many, only `lsp_restart` starts it again.
+const MAX_CRASHES: usize = 3;
+
+pub(crate) struct Server {
+    pub definition: Definition,
+    commons: Arc<Commons>,
+    status: Arc<watch::Sender<Status>>,
+    keeper: Mutex<Option<(tokio::sync::oneshot::Sender<()>, JoinHandle<()>)>>,
+    has_asked_for_trust: AtomicBool,
+}
+
+#[derive(Clone, Default)]
+struct Status {
+    state: ServerState,
+    client: Option<Arc<Client>>,
+    since: String,
+    crashes: usize,
+}
+
+impl Server {
+    pub(crate) fn new(definition: Definition, commons: Arc<Commons>) -> Arc<Self> {
+        let state = if definition.config.disabled { ServerState::Disabled } else { ServerState::Idle };
+        let status = watch::Sender::new(Status { state, ..Status::default() }).into();
+        Arc::new(Self { definition, commons, status, keeper: Mutex::default(), has_asked_for_trust: false.into() })
+    }
+
+    pub(crate) fn view(&self) -> ServerView {
+        let Status { state, client, since, .. } = self.status.borrow().clone();
+        let [errors, warnings] =
+            [Severity::Error, Severity::Warn].map(|it| client.as_ref().map_or(0, |client| client.count(it)));
+        ServerView { name: self.definition.name.clone(), state, since, errors, warnings, ..ServerView::default() }
+    }
+
+    pub(crate) fn running(&self) -> Option<Arc<Client>> {
+        self.status.borrow().client.clone()
+    }
+
+    pub(crate) fn may_start(&self) -> bool {
+        let is_trusted = !self.definition.is_found || self.commons.setup.trusts_found_servers();
+        if !is_trusted && !self.has_asked_for_trust.swap(true, Ordering::Relaxed) {
+            self.commons.changed();
+        }
+        is_trusted
+    }
+
+    /// Starts it if need be.
+    pub(crate) async fn client(&self) -> Result<Arc<Client>, String> {
+        let is_due = |status: &mut Status| {
+            let is_due =
+                matches!(status.state, ServerState::Idle | ServerState::Failed(_)) && status.crashes < MAX_CRASHES;
+            is_due.then(|| status.state = ServerState::Starting).is_some()
+        };
+        if self.status.send_if_modified(is_due) {
+            let (stop, stopped) = tokio::sync::oneshot::channel();
+            let keeper = Keeper {
+                definition: self.definition.clone(),
+                commons: self.commons.clone(),
+                status: self.status.clone(),
+            };
+            *lock(&self.keeper) = Some((stop, tokio::spawn(keeper.keep(stopped))));
+        }
+        let mut status = self.status.subscribe();
+        let status =
+            status.wait_for(|it| it.state != ServerState::Starting).await.map_err(|error| error.to_string())?;
+        status.client.clone().ok_or_else(|| status.state.to_string())
+    }
+
+    pub(crate) async fn stop(&self) {
+        let Some((stop, task)) = lock(&self.keeper).take() else { return };
+        drop(stop);
+        let _ = task.await;
+        self.status.send_replace(Status::default());
+    }
+}
+
+/// It holds no `Server`, so that dropping one ends its process.
+struct Keeper {
+    definition: Definition,
+    commons: Arc<Commons>,
+    status: Arc<watch::Sender<Status>>,
+}
+
+impl Keeper {
+    async fn keep(self, stopped: tokio::sync::oneshot::Receiver<()>) {
+        self.commons.changed();
+        let mut process = None;
+        let cause = tokio::select! {
+            Err(cause) = self.serve(&mut process) => cause,
+            _ = stopped => {
+                let client = self.status.borrow().client.clone();
+                if let Some(client) = client {
+                    client.take_leave().await;
+                }
+                return if let Some(process) = process { process.stop().await };
+            }
+        };
+        let last_words = if let Some(process) = process { process.obituary().await } else { String::new() };
+        let cause = text::one_line(&secret::scrub(&(cause + &last_words), &self.commons.setup.in_force().env), 800);
+        tracing::warn!(server = self.definition.name, error = cause, "a language server is not available");
+        self.status.send_modify(|status| {
+            // One that never came up would only make every edit wait for it again.
+            status.crashes += if status.client.take().is_some() { 1 } else { MAX_CRASHES };
+            status.state = ServerState::Failed(cause);
+        });
+        self.commons.changed();
+    }
+
+    async fn serve(&self, process: &mut Option<crush_process::Server>) -> Result<std::convert::Infallible, String> {
+        let config = &self.definition.config;
+        let started = crush_process::Server::start(self.command().await.map_err(|failure| failure.message)?);
+        let (child, output, input) =
+            started.map_err(|error| format!("cannot run {}: {error}", config.program.command))?;
+        *process = Some(child);
+        let greeting = Client::greet(&self.definition, self.commons.clone(), (output, input));
+        let late = |_| format!("it did not answer within {} s", config.timeout.as_secs());
+        let client = Arc::new(tokio::time::timeout(config.timeout, greeting).await.map_err(late)??);
+        let since = jiff::Zoned::now().strftime("%T").to_string();
+        self.status
+            .send_modify(|it| (it.state, it.client, it.since) = (ServerState::Ready, Some(client.clone()), since));
+        self.commons.changed();
+        client.connection.ended().await;
+        Err("it closed the connection".into())
+    }
+
+    async fn command(&self) -> Result<tokio::process::Command, Failure> {
+        let (program, settings) = (&self.definition.config.program, self.commons.setup.in_force());
+        let expand = async |key: &str, template: &str| {
+            self.commons.setup.expand(&format!("lsp.{}.{key}", self.definition.name), template).await
+        };
+        if program.command.is_empty() {
+            return Err(Failure::new(format!("lsp.{}.command is not set", self.definition.name)));
+        }
+        let mut command = tokio::process::Command::new(expand("command", &program.command).await?);
+        command.current_dir(&settings.cwd).env_clear().envs(settings.env.iter());
+        for argument in &program.args {
+            command.arg(expand("args", argument.expose()).await?);
+        }
+        for (name, value) in &program.env {
+            command.env(name, expand("env", value.expose()).await?);
+        }
+        Ok(command)
+    }
+}

@@ -1,0 +1,71 @@
+//! A server's content, as a model or a prompt takes it.
+
+use crush_domain::message::{Attachment, AttachmentContent, Media};
+use crush_ports::tool::{ToolError, ToolOutput};
+use serde_json::Value;
+
+use crate::{items, str_of};
+
+const IMAGE_TYPES: [&str; 4] = ["image/gif", "image/jpeg", "image/png", "image/webp"];
+/// In base64. It is the most that providers take.
+const MAX_IMAGE_BYTES: usize = 5_000_000;
+
+enum Piece {
+    Text(String),
+    Image(Media),
+}
+
+/// A block of content, or the contents of a resource.
+fn piece(block: &Value) -> Piece {
+    let block = block.get("resource").unwrap_or(block);
+    let (mime_type, uri) = (str_of(&block["mimeType"]), str_of(&block["uri"]));
+    match (block["text"].as_str(), block["data"].as_str().or(block["blob"].as_str())) {
+        (Some(text), _) => Piece::Text(text.into()),
+        (_, Some(data)) if IMAGE_TYPES.contains(&mime_type) && data.len() <= MAX_IMAGE_BYTES => {
+            Piece::Image(Media { mime_type: mime_type.into(), base64: data.into() })
+        }
+        (_, Some(data)) => Piece::Text(format!("[{} bytes of {mime_type} cannot be shown] {uri}", data.len() / 4 * 3)),
+        _ => Piece::Text(format!("[Resource {uri}] {} {}", str_of(&block["name"]), str_of(&block["description"]))),
+    }
+}
+
+/// A result holds one image at most.
+pub(crate) fn output(blocks: &Value, takes_images: bool) -> ToolOutput {
+    let (mut output, mut lines) = (ToolOutput::default(), Vec::new());
+    for piece in items(blocks).map(piece) {
+        match piece {
+            Piece::Text(text) => lines.push(text),
+            Piece::Image(media) if takes_images && output.media.is_none() => output.media = Some(media),
+            Piece::Image(_) if takes_images => lines.push("[A further image is left out]".into()),
+            Piece::Image(_) => lines.push("[An image is left out, since this model takes none]".into()),
+        }
+    }
+    ToolOutput { text: lines.join("\n"), ..output }
+}
+
+pub(crate) fn result(result: &Value, takes_images: bool) -> Result<ToolOutput, ToolError> {
+    let mut output = output(&result["content"], takes_images);
+    // Servers are meant to repeat it as text, and most do.
+    let repeats = |structured: &Value| {
+        items(&result["content"]).any(|it| str_of(&it["text"]).parse::<Value>().is_ok_and(|it| it == *structured))
+    };
+    if let Some(structured) = result.get("structuredContent").filter(|it| !it.is_null() && !repeats(it))
+        && structured["result"] != output.text
+    {
+        output.text = format!("{}\n{structured}", output.text).trim_start().into();
+    }
+    if result["isError"] == true { Err(output.text.into()) } else { Ok(output) }
+}
+
+pub(crate) fn prompt(answer: &Value) -> String {
+    let said = items(&answer["messages"]).filter(|message| message["role"] == "user");
+    output(&said.map(|message| message["content"].clone()).collect(), false).text
+}
+
+pub(crate) fn attachments(answer: &Value, path: &str) -> Vec<Attachment> {
+    let content = |piece| match piece {
+        Piece::Text(text) => AttachmentContent::Text { mime_type: "text/plain".into(), text },
+        Piece::Image(media) => AttachmentContent::Media(media),
+    };
+    items(&answer["contents"]).map(|block| Attachment { path: path.into(), content: content(piece(block)) }).collect()
+}

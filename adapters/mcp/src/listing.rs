@@ -1,0 +1,129 @@
+//! What a server offers, page by page and within limits.
+
+use std::time::Duration;
+
+use crush_domain::command::Argument;
+use crush_domain::text;
+use crush_ports::mcp::{McpPrompt, McpResource};
+use rmcp::{Peer, RoleClient};
+use serde_json::{Value, json};
+
+use crate::link::Fault;
+use crate::server::Server;
+use crate::{call, items, str_of};
+
+const MAX_PAGES: usize = 500;
+const MAX_ENTRIES: usize = 5000;
+const MAX_TEXT_BYTES: usize = 4096;
+const MAX_SCHEMA_BYTES: usize = 64 << 10;
+/// Tools wait no longer than this for the other lists.
+const EXTRAS_PATIENCE: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Default)]
+pub(crate) struct Listing {
+    pub tools: Vec<ListedTool>,
+    pub prompts: Vec<McpPrompt>,
+    pub resources: Vec<McpResource>,
+    pub has_resources: bool,
+    pub instructions: String,
+}
+
+#[derive(Clone)]
+pub(crate) struct ListedTool {
+    pub name: String,
+    pub description: String,
+    pub schema: Value,
+    pub bytes: usize,
+}
+
+impl Listing {
+    /// Prompts and resources that are slow to come are left for later.
+    pub(crate) async fn of(server: &Server, peer: &Peer<RoleClient>) -> Result<Self, Fault> {
+        let extras = tokio::time::timeout(EXTRAS_PATIENCE, Self::extras(server, peer));
+        let (tools, extras) = tokio::join!(tools(server, peer), extras);
+        let (prompts, resources) = extras.inspect_err(|_| server.handler.list_again()).unwrap_or_default();
+        Ok(Self { tools: tools?, prompts, resources, ..Self::announced(peer) })
+    }
+
+    pub(crate) async fn whole(server: &Server, peer: &Peer<RoleClient>) -> Result<Self, Fault> {
+        let (tools, (prompts, resources)) = tokio::join!(tools(server, peer), Self::extras(server, peer));
+        Ok(Self { tools: tools?, prompts, resources, ..Self::announced(peer) })
+    }
+
+    fn announced(peer: &Peer<RoleClient>) -> Self {
+        let instructions = peer.peer_info().and_then(|info| info.instructions.clone()).unwrap_or_default();
+        let instructions = text::head(instructions.trim(), MAX_TEXT_BYTES).into();
+        Self { instructions, has_resources: offers(peer, "resources"), ..Self::default() }
+    }
+
+    async fn extras(server: &Server, peer: &Peer<RoleClient>) -> (Vec<McpPrompt>, Vec<McpResource>) {
+        let (prompts, resources) = tokio::join!(pages(peer, "prompts"), pages(peer, "resources"));
+        let argument = |it: &Value| Argument {
+            name: str_of(&it["name"]).into(),
+            value: None,
+            is_optional: it["required"] != true,
+        };
+        let prompt = |it: &Value| McpPrompt {
+            server: server.name.clone(),
+            name: str_of(&it["name"]).into(),
+            description: text::one_line(str_of(&it["description"]), 200),
+            arguments: items(&it["arguments"]).map(argument).collect(),
+        };
+        let resource = |it: &Value| McpResource {
+            server: server.name.clone(),
+            name: text::one_line(str_of(&it["name"]), 200),
+            uri: str_of(&it["uri"]).into(),
+        };
+        (prompts.iter().flatten().map(prompt).collect(), resources.iter().flatten().map(resource).collect())
+    }
+}
+
+async fn tools(server: &Server, peer: &Peer<RoleClient>) -> Result<Vec<ListedTool>, Fault> {
+    let (enabled, disabled) = (&server.config.enabled_tools, &server.config.disabled_tools);
+    let listed = |mut tool: Value| {
+        let name = str_of(&tool["name"]).to_owned();
+        let mut schema = tool["inputSchema"].take().as_object().cloned().unwrap_or_default();
+        // Some providers refuse a tool without these two, and none needs the dialect.
+        schema.shift_remove("$schema");
+        schema.insert("type".into(), "object".into());
+        schema.entry("properties").or_insert_with(|| json!({}));
+        let (schema, description) =
+            (Value::from(schema), text::head(str_of(&tool["description"]).trim(), MAX_TEXT_BYTES));
+        let bytes = name.len() + description.len() + schema.to_string().len();
+        if bytes > MAX_SCHEMA_BYTES {
+            tracing::warn!(server = server.name, tool = name, "a tool is left out: its schema is over 64 KiB");
+        }
+        let is_wanted = (enabled.is_empty() || enabled.contains(&name)) && !disabled.contains(&name);
+        (is_wanted && bytes <= MAX_SCHEMA_BYTES).then(|| ListedTool {
+            name,
+            description: description.into(),
+            schema,
+            bytes,
+        })
+    };
+    Ok(pages(peer, "tools").await?.into_iter().filter_map(listed).collect())
+}
+
+fn offers(peer: &Peer<RoleClient>, kind: &str) -> bool {
+    peer.peer_info().is_some_and(|info| json!(info.capabilities)[kind].is_object())
+}
+
+async fn pages(peer: &Peer<RoleClient>, kind: &str) -> Result<Vec<Value>, Fault> {
+    let (mut entries, mut params, is_announced) = (Vec::new(), json!({}), offers(peer, kind));
+    // Some servers have tools and do not say so.
+    for _ in (0..MAX_PAGES).filter(|_| is_announced || kind == "tools") {
+        let mut page =
+            match peer.send_request(call::request(&format!("{kind}/list"), &params)?).await.map_err(Fault::from) {
+                Err(Fault::Unusable(_)) if !is_announced => break,
+                page => json!(page?),
+            };
+        entries.extend(page[kind].as_array_mut().into_iter().flat_map(std::mem::take));
+        let next = json!({"cursor": page["nextCursor"]});
+        if str_of(&next["cursor"]).is_empty() || next == params || entries.len() >= MAX_ENTRIES {
+            break;
+        }
+        params = next;
+    }
+    entries.truncate(MAX_ENTRIES);
+    Ok(entries)
+}

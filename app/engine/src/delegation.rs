@@ -1,0 +1,106 @@
+//! The `agent` and `agentic_fetch` tools, which hand a task to a sub-agent.
+
+use std::sync::Weak;
+
+use async_trait::async_trait;
+use crush_domain::mission::Mission;
+use crush_domain::permission::{Access, Rule};
+use crush_ports::protocol::Preview;
+use crush_ports::tool::{Invocation, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, arguments};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::agent;
+use crate::workspace::Shared;
+
+pub(crate) struct Delegate(pub Weak<Shared>);
+
+pub(crate) struct Research(pub Weak<Shared>);
+
+#[derive(Deserialize)]
+struct Task {
+    prompt: String,
+    url: Option<String>,
+}
+
+struct Delegation {
+    shared: Weak<Shared>,
+    mission: Mission,
+    prompt: String,
+    access: Access,
+}
+
+fn task(input: Value) -> Result<Task, ToolError> {
+    let task: Task = arguments(input)?;
+    if task.prompt.trim().is_empty() {
+        Err("The prompt is empty. Say what is to be found out.".into())
+    } else {
+        Ok(task)
+    }
+}
+
+impl Tool for Delegate {
+    fn spec(&self) -> ToolSpec {
+        ToolSpec {
+            name: "agent".into(),
+            description: "Have a sub-agent search and read the project, and report. It sees only your prompt and \
+                changes nothing. Use it for broad questions; several calls run at once."
+                .into(),
+            parameters: json!({"type": "object", "properties": {"prompt": {"type": "string"}}, "required": ["prompt"]}),
+            action: "read",
+            read_only: true,
+        }
+    }
+
+    fn plan(&self, input: Value, _: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
+        let (shared, prompt) = (self.0.clone(), task(input)?.prompt);
+        Ok(Box::new(Delegation { shared, mission: Mission::exploring(), prompt, access: Access::None }))
+    }
+}
+
+impl Tool for Research {
+    fn spec(&self) -> ToolSpec {
+        let text = json!({"type": "string"});
+        ToolSpec {
+            name: "agentic_fetch".into(),
+            description: "Have a sub-agent answer a question from a web page and its links, or with no url from a \
+                web search. Only its answer enters your context."
+                .into(),
+            parameters: json!({"type": "object", "properties": {"prompt": text, "url": text}, "required": ["prompt"]}),
+            action: "fetch",
+            read_only: true,
+        }
+    }
+
+    /// What is approved for this call is what its sub-agent may fetch unasked.
+    fn plan(&self, input: Value, context: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
+        let (Task { mut prompt, url }, shared) = (task(input)?, self.0.upgrade().ok_or("The workspace has closed.")?);
+        let mut access = Access::Browse;
+        if let Some(url) = url.filter(|url| !url.trim().is_empty()) {
+            let (_, fetch) = shared.tools.find("web_fetch").ok_or("No tool here fetches pages.")?;
+            access = fetch.plan(json!({"url": url}), context)?.access();
+            prompt = format!("{prompt}\n\nStart at {url}");
+        }
+        let is_named = context.settings.rules.allows_every("agentic_fetch", "fetch");
+        let mut hosts = vec![if let Access::Fetch(host) = &access { host.to_string() } else { "*".into() }];
+        hosts.extend(is_named.then(|| "*".into()));
+        let grants = hosts.iter().filter_map(|host| Rule::parse(&format!("fetch({host})")).ok()).collect();
+        Ok(Box::new(Delegation { shared: self.0.clone(), mission: Mission::browsing(grants), prompt, access }))
+    }
+}
+
+#[async_trait]
+impl Invocation for Delegation {
+    fn access(&self) -> Access {
+        self.access.clone()
+    }
+
+    async fn preview(&self, _: &ToolContext) -> Result<Preview, ToolError> {
+        Ok(Preview::Request { subject: "Research on the web".into(), detail: self.prompt.clone() })
+    }
+
+    async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let shared = self.shared.upgrade().ok_or("The workspace has closed.")?;
+        agent::delegate(shared, self.mission, self.prompt, context).await
+    }
+}

@@ -1,0 +1,31 @@
+//! The built-in tools, by the part that they play.
+
+/// Described to every model, however small its window.
+pub const CORE: [&str; 8] = ["bash", "edit", "glob", "grep", "ls", "multiedit", "view", "write"];
+/// Described unless the window is small.
+pub const USUAL: [&str; 6] = ["agent", "fetch", "job_kill", "job_output", "question", "todos"];
+/// Only named, until a model asks for them.
+pub const RARE: [&str; 13] = [
+    "agentic_fetch",
+    "crush_info",
+    "crush_logs",
+    "download",
+    "lsp_call_hierarchy",
+    "lsp_definition",
+    "lsp_diagnostics",
+    "lsp_references",
+    "lsp_rename",
+    "lsp_replace_symbol",
+    "lsp_restart",
+    "lsp_symbols",
+    "sourcegraph",
+];
+pub const MCP_RESOURCES: [&str; 2] = ["list_mcp_resources", "read_mcp_resource"];
+/// Only the sub-agent of `agentic_fetch` has them.
+pub const BROWSING: [&str; 2] = ["web_fetch", "web_search"];
+pub const SEARCH: &str = "tool_search";
+pub const MCP_PREFIX: &str = "mcp_";
+
+pub fn built_in() -> impl Iterator<Item = &'static str> {
+    CORE.into_iter().chain(USUAL).chain(RARE).chain(MCP_RESOURCES).chain(BROWSING).chain([SEARCH])
+}
