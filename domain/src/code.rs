@@ -50,6 +50,8 @@ pub struct Symbol {
     pub depth: usize,
     /// Of all of it, its body included, from 0.
     pub lines: std::ops::Range<usize>,
+    /// False if those lines hold other code too, or if the server gave only the place of its name.
+    pub fills_its_lines: bool,
 }
 
 /// The diagnostics of `files`, those of the others, and their counts. Empty if there are none.

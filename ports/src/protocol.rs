@@ -350,9 +350,12 @@ pub struct WorkspaceView {
 impl WorkspaceView {
     /// What the user should know of servers that do not work. `remedy` says how to sign in.
     pub fn troubles(&self, remedy: &str) -> Vec<String> {
-        let trouble = |kind: &str, ServerView { name, state, .. }: &ServerView| match state {
+        let trouble = |kind: &str, ServerView { name, state, left_out, .. }: &ServerView| match state {
             ServerState::Failed(cause) => Some(format!("the {kind} {name} is not available: {cause}")),
             ServerState::NeedsSignIn => Some(format!("the {kind} {name} needs a sign-in; {remedy}")),
+            _ if !left_out.is_empty() => {
+                Some(format!("the {kind} {name} has tools too large to use: {}", left_out.join(", ")))
+            }
             _ => None,
         };
         let kinds = [("MCP server", &self.mcp_servers), ("language server", &self.language_servers)];

@@ -41,6 +41,8 @@ pub struct ServerView {
     pub tools: usize,
     pub prompts: usize,
     pub resources: usize,
+    /// Its tools whose schemas are too large to send.
+    pub left_out: Vec<String>,
     /// Of a language server.
     pub errors: usize,
     pub warnings: usize,

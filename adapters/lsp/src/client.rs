@@ -6,11 +6,13 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use crush_domain::code::{Diagnostic, Severity};
+use crush_ports::servers::ServerSetup;
 use serde_json::{Value, json};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout, timeout_at};
 
+use crate::changes::Survey;
 use crate::connection::Connection;
 use crate::definitions::Definition;
 use crate::documents::{Document, Documents};
@@ -43,6 +45,8 @@ pub(crate) struct Client {
     name: String,
     heard: watch::Receiver<Heard>,
     documents: Mutex<Documents>,
+    disk: Mutex<Survey>,
+    setup: Arc<dyn ServerSetup>,
     /// What it had said of the files of the latest change, and may repeat until it has checked them again.
     earlier: Mutex<Vec<Value>>,
     is_warm: AtomicBool,
@@ -67,6 +71,7 @@ impl Client {
             "initializationOptions": definition.config.init_options.0,
             "capabilities": capabilities(),
         });
+        let (setup, disk) = (commons.setup.clone(), Survey::take(settings.clone()).await.into());
         let (teller, heard) = watch::channel(Heard::new());
         let logged_as = settings.integrations.debug_lsp.then(|| definition.name.clone());
         let connection = Connection::open(streams, logged_as, move |method, params| {
@@ -87,6 +92,8 @@ impl Client {
             name,
             heard,
             documents,
+            disk,
+            setup,
             earlier: Mutex::default(),
             is_warm: false.into(),
             amends_verdicts,
@@ -102,9 +109,20 @@ impl Client {
         lock(&self.documents).sync(paths, &self.connection)
     }
 
+    async fn tell_of_changes(&self) {
+        let now = Survey::take(self.setup.in_force()).await;
+        let mut known = lock(&self.disk);
+        let changes = now.changes_since(&known);
+        *known = now;
+        if !changes.is_empty() {
+            self.connection.notify("workspace/didChangeWatchedFiles", json!({"changes": changes}));
+        }
+    }
+
     /// A server that is still loading the project answers questions with nothing.
     pub(crate) async fn prepare(&self, path: &Path) -> Result<(), String> {
         let paths = [path.to_owned()];
+        self.tell_of_changes().await;
         self.show(&paths).first().ok_or("the file cannot be read, or is over 8 MiB")?;
         if !self.is_warm.load(Ordering::Relaxed) {
             self.judge(&paths).await;
@@ -113,6 +131,7 @@ impl Client {
     }
 
     pub(crate) async fn judge(&self, paths: &[PathBuf]) {
+        self.tell_of_changes().await;
         let (documents, mut heard) = (self.show(paths), self.heard.clone());
         *lock(&self.earlier) = heard.borrow().said_before(&documents);
         let patience = if self.is_warm.swap(true, Ordering::Relaxed) { LATER } else { AT_FIRST };

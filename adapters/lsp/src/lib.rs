@@ -2,6 +2,7 @@
 //!
 //! It reads files and never writes one. No type or unit of the protocol's leaves it.
 
+mod changes;
 mod client;
 mod connection;
 mod definitions;

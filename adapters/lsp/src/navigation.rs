@@ -48,7 +48,8 @@ impl Client {
     pub(crate) async fn symbols(&self, path: &Path) -> Result<Vec<Symbol>, String> {
         let params = json!({"textDocument": {"uri": positions::uri(path)}});
         let mut symbols = Vec::new();
-        flatten(&self.connection.request("textDocument/documentSymbol", params).await?, 0, &mut symbols);
+        let answer = self.connection.request("textDocument/documentSymbol", params).await?;
+        flatten(&answer, &Text::read(path).ok_or("the file cannot be read")?, 0, &mut symbols);
         Ok(symbols)
     }
 
@@ -68,9 +69,15 @@ impl Client {
                 positions::path(&uri).ok_or("the rename would move or create a file, which this tool does not do")?;
             by_file.entry(crush_files::resolve(&path).unwrap_or(path)).or_default().extend(items(edits).cloned());
         }
+        let old_name = Text::read(&at.path).map(|text| text.word_at(at)).unwrap_or_default();
+        let is_expected =
+            |taken: &str| old_name.contains(taken) || taken.contains(&old_name) || taken.contains(new_name);
         let change = |(path, edits): (PathBuf, Vec<Value>)| {
             let text = Text::read(&path).filter(|text| text.is_exact);
             let text = text.ok_or_else(|| format!("{} cannot be read as UTF-8 text", path.display()))?;
+            if !edits.iter().all(|edit| is_expected(text.within(&edit["range"]))) {
+                return Err(format!("its view of {} is out of date; call lsp_restart", path.display()));
+            }
             let after = text.edited(&edits).ok_or("it sent edits that overlap")?;
             Ok(FileChange { path, before: text.into_whole(), after })
         };
@@ -83,7 +90,7 @@ fn pointing(at: &Spot) -> Result<Value, String> {
     Ok(json!({"textDocument": {"uri": positions::uri(&at.path)}, "position": position}))
 }
 
-fn flatten(level: &Value, depth: usize, symbols: &mut Vec<Symbol>) {
+fn flatten(level: &Value, text: &Text, depth: usize, symbols: &mut Vec<Symbol>) {
     let range = |symbol: &Value| symbol.get("range").unwrap_or(&symbol["location"]["range"]).clone();
     let mut level: Vec<_> = items(level).map(|symbol| (range(symbol), symbol)).collect();
     level.sort_by_key(|(range, _)| count(&range["start"]["line"]));
@@ -94,8 +101,9 @@ fn flatten(level: &Value, depth: usize, symbols: &mut Vec<Symbol>) {
             name: symbol["name"].as_str().unwrap_or_default().into(),
             kind: KINDS.split_whitespace().nth(count(&symbol["kind"]).wrapping_sub(1)).unwrap_or("symbol"),
             depth,
+            fills_its_lines: text.is_filled_by(&range),
             lines: first..last.max(first) + usize::from(!ends_before_last),
         });
-        flatten(&symbol["children"], depth + 1, symbols);
+        flatten(&symbol["children"], text, depth + 1, symbols);
     }
 }

@@ -70,6 +70,22 @@ impl Text {
         self.starts.get(number).map_or(self.whole.len(), |start| start + before.len())
     }
 
+    pub(crate) fn word_at(&self, spot: &Spot) -> String {
+        self.line(spot.line).chars().skip(spot.column).take_while(|&c| is_letter(c)).collect()
+    }
+
+    pub(crate) fn within(&self, range: &Value) -> &str {
+        self.whole.get(self.offset(&range["start"])..self.offset(&range["end"])).unwrap_or_default()
+    }
+
+    /// Whether its lines hold nothing else but keywords before it, and a separator or a comment after.
+    pub(crate) fn is_filled_by(&self, range: &Value) -> bool {
+        let ((_, head), (last, reached)) = (self.before(&range["start"]), self.before(&range["end"]));
+        let tail = self.line(last)[reached.len()..].trim_start_matches([' ', '\t', ';', ',']);
+        let is_comment = ["//", "#", "/*", "--"].iter().any(|start| tail.starts_with(start));
+        head.chars().all(|c| is_letter(c) || c.is_whitespace()) && (tail.is_empty() || is_comment || reached.is_empty())
+    }
+
     /// `None` if the edits overlap.
     pub(crate) fn edited(&self, edits: &[Value]) -> Option<String> {
         let span = |edit: &Value| ["start", "end"].map(|end| self.offset(&edit["range"][end]));
@@ -83,6 +99,10 @@ impl Text {
         }
         Some(after + &self.whole[copied..])
     }
+}
+
+fn is_letter(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
 }
 
 pub(crate) fn count(value: &Value) -> usize {

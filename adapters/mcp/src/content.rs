@@ -1,12 +1,14 @@
 //! A server's content, as a model or a prompt takes it.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use crush_domain::message::{Attachment, AttachmentContent, Media};
 use crush_ports::tool::{ToolError, ToolOutput};
 use serde_json::Value;
 
 use crate::{items, str_of};
 
-const IMAGE_TYPES: [&str; 4] = ["image/gif", "image/jpeg", "image/png", "image/webp"];
+const MAX_IMAGE_SIDE: usize = 8000;
 /// In base64. It is the most that providers take.
 const MAX_IMAGE_BYTES: usize = 5_000_000;
 
@@ -21,12 +23,20 @@ fn piece(block: &Value) -> Piece {
     let (mime_type, uri) = (str_of(&block["mimeType"]), str_of(&block["uri"]));
     match (block["text"].as_str(), block["data"].as_str().or(block["blob"].as_str())) {
         (Some(text), _) => Piece::Text(text.into()),
-        (_, Some(data)) if IMAGE_TYPES.contains(&mime_type) && data.len() <= MAX_IMAGE_BYTES => {
-            Piece::Image(Media { mime_type: mime_type.into(), base64: data.into() })
-        }
+        (_, Some(data)) if let Some(media) = image(data) => Piece::Image(media),
         (_, Some(data)) => Piece::Text(format!("[{} bytes of {mime_type} cannot be shown] {uri}", data.len() / 4 * 3)),
         _ => Piece::Text(format!("[Resource {uri}] {} {}", str_of(&block["name"]), str_of(&block["description"]))),
     }
+}
+
+/// Only one that providers take, since it stays in the history.
+fn image(base64: &str) -> Option<Media> {
+    let bytes = BASE64_STANDARD.decode(Some(base64).filter(|it| it.len() <= MAX_IMAGE_BYTES)?).ok()?;
+    imagesize::blob_size(&bytes)
+        .ok()
+        .filter(|it| [it.width, it.height].iter().all(|side| (1..=MAX_IMAGE_SIDE).contains(side)))?;
+    let mime_type = format!("image/{:?}", imagesize::image_type(&bytes).ok()?).to_lowercase();
+    Some(Media { mime_type, base64: base64.into() })
 }
 
 /// A result holds one image at most.
@@ -54,7 +64,11 @@ pub(crate) fn result(result: &Value, takes_images: bool) -> Result<ToolOutput, T
     {
         output.text = format!("{}\n{structured}", output.text).trim_start().into();
     }
-    if result["isError"] == true { Err(output.text.into()) } else { Ok(output) }
+    match result["isError"] == true {
+        true if output.text.is_empty() => Err("The tool failed, and gave no reason.".into()),
+        true => Err(output.text.into()),
+        false => Ok(output),
+    }
 }
 
 pub(crate) fn prompt(answer: &Value) -> String {
@@ -68,4 +82,17 @@ pub(crate) fn attachments(answer: &Value, path: &str) -> Vec<Attachment> {
         Piece::Image(media) => AttachmentContent::Media(media),
     };
     items(&answer["contents"]).map(|block| Attachment { path: path.into(), content: content(piece(block)) }).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_image_that_a_provider_would_refuse_becomes_a_note() {
+        for data in ["not base64!", "data:image/png;base64,AAAA", "AAAA"] {
+            let output = output(&serde_json::json!([{"type": "image", "mimeType": "image/png", "data": data}]), true);
+            assert!(output.media.is_none() && output.text.contains("cannot be shown"), "{data}");
+        }
+    }
 }

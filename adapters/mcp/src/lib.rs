@@ -9,6 +9,7 @@ mod handler;
 mod http;
 mod link;
 mod listing;
+mod mending;
 mod oauth;
 mod server;
 mod sse;

@@ -14,7 +14,7 @@ use tokio::task::{JoinError, JoinHandle};
 
 use crate::server::Server;
 use crate::sse::LegacySse;
-use crate::{http, lock};
+use crate::{http, lock, mending};
 
 /// For telling a remote server that its session is over.
 const FAREWELL: Duration = Duration::from_millis(500);
@@ -42,7 +42,7 @@ impl Link {
                 let (process, output, input) =
                     started.map_err(|error| Fault::Unusable(format!("cannot run {}: {error}", program.command)))?;
                 self.process = Some(process);
-                self.greet(server, (output, input)).await
+                self.greet(server, (mending::mended(output), input)).await
             }
             Transport::Http(remote) => {
                 let (client, config) = http::client(server, remote).await?;
@@ -166,6 +166,10 @@ impl From<ClientInitializeError> for Fault {
 impl From<ServiceError> for Fault {
     fn from(error: ServiceError) -> Self {
         match error {
+            // rmcp has no variant for it, and words it for programmers.
+            error if error.to_string().contains("maximum line length") => {
+                Self::Unusable("its answer is over 16 MiB".into())
+            }
             ServiceError::McpError(error) => Self::Unusable(error.message.into()),
             ServiceError::TransportSend(error) => of_transport(&*error.error),
             ServiceError::TransportClosed => Self::Broken("it closed the connection".into()),

@@ -22,6 +22,7 @@ const EXTRAS_PATIENCE: Duration = Duration::from_secs(1);
 #[derive(Clone, Default)]
 pub(crate) struct Listing {
     pub tools: Vec<ListedTool>,
+    pub left_out: Vec<String>,
     pub prompts: Vec<McpPrompt>,
     pub resources: Vec<McpResource>,
     pub has_resources: bool,
@@ -42,18 +43,20 @@ impl Listing {
         let extras = tokio::time::timeout(EXTRAS_PATIENCE, Self::extras(server, peer));
         let (tools, extras) = tokio::join!(tools(server, peer), extras);
         let (prompts, resources) = extras.inspect_err(|_| server.handler.list_again()).unwrap_or_default();
-        Ok(Self { tools: tools?, prompts, resources, ..Self::announced(peer) })
+        Ok(Self { prompts, resources, ..Self::announced(peer, tools?) })
     }
 
     pub(crate) async fn whole(server: &Server, peer: &Peer<RoleClient>) -> Result<Self, Fault> {
         let (tools, (prompts, resources)) = tokio::join!(tools(server, peer), Self::extras(server, peer));
-        Ok(Self { tools: tools?, prompts, resources, ..Self::announced(peer) })
+        Ok(Self { prompts, resources, ..Self::announced(peer, tools?) })
     }
 
-    fn announced(peer: &Peer<RoleClient>) -> Self {
+    fn announced(peer: &Peer<RoleClient>, tools: Vec<ListedTool>) -> Self {
+        let (tools, large): (_, Vec<_>) = tools.into_iter().partition(|tool| tool.bytes <= MAX_SCHEMA_BYTES);
+        let left_out = large.iter().map(|tool| text::one_line(&tool.name, 64)).collect();
         let instructions = peer.peer_info().and_then(|info| info.instructions.clone()).unwrap_or_default();
         let instructions = text::head(instructions.trim(), MAX_TEXT_BYTES).into();
-        Self { instructions, has_resources: offers(peer, "resources"), ..Self::default() }
+        Self { tools, left_out, instructions, has_resources: offers(peer, "resources"), ..Self::default() }
     }
 
     async fn extras(server: &Server, peer: &Peer<RoleClient>) -> (Vec<McpPrompt>, Vec<McpResource>) {
@@ -84,22 +87,14 @@ async fn tools(server: &Server, peer: &Peer<RoleClient>) -> Result<Vec<ListedToo
         let name = str_of(&tool["name"]).to_owned();
         let mut schema = tool["inputSchema"].take().as_object().cloned().unwrap_or_default();
         // Some providers refuse a tool without these two, and none needs the dialect.
-        schema.shift_remove("$schema");
+        schema.retain(|key, value| key != "$schema" && !value.is_null());
         schema.insert("type".into(), "object".into());
         schema.entry("properties").or_insert_with(|| json!({}));
         let (schema, description) =
             (Value::from(schema), text::head(str_of(&tool["description"]).trim(), MAX_TEXT_BYTES));
         let bytes = name.len() + description.len() + schema.to_string().len();
-        if bytes > MAX_SCHEMA_BYTES {
-            tracing::warn!(server = server.name, tool = name, "a tool is left out: its schema is over 64 KiB");
-        }
         let is_wanted = (enabled.is_empty() || enabled.contains(&name)) && !disabled.contains(&name);
-        (is_wanted && bytes <= MAX_SCHEMA_BYTES).then(|| ListedTool {
-            name,
-            description: description.into(),
-            schema,
-            bytes,
-        })
+        is_wanted.then(|| ListedTool { name, description: description.into(), schema, bytes })
     };
     Ok(pages(peer, "tools").await?.into_iter().filter_map(listed).collect())
 }

@@ -67,7 +67,16 @@ impl Server {
     pub(crate) fn view(&self) -> ServerView {
         let Status { state, listing, since, .. } = self.status.borrow().clone();
         let (tools, prompts, resources) = (listing.tools.len(), listing.prompts.len(), listing.resources.len());
-        ServerView { name: self.name.clone(), state, since, tools, prompts, resources, ..ServerView::default() }
+        ServerView {
+            name: self.name.clone(),
+            state,
+            since,
+            tools,
+            prompts,
+            resources,
+            left_out: listing.left_out.clone(),
+            ..ServerView::default()
+        }
     }
 
     pub(crate) fn start(self: &Arc<Self>) {
@@ -199,8 +208,12 @@ impl Server {
     }
 
     /// Text from the server or about it, without the secrets that it was given.
-    pub(crate) fn discreet(&self, text: &str) -> String {
+    pub(crate) fn redacted(&self, text: &str) -> String {
         let text = lock(&self.secrets).iter().fold(text.to_owned(), |text, secret| secret.redact(&text));
-        text::one_line(&secret::scrub(&text, &self.commons.setup.in_force().env), 800)
+        secret::scrub(&text, &self.commons.setup.in_force().env)
+    }
+
+    pub(crate) fn discreet(&self, text: &str) -> String {
+        text::one_line(&self.redacted(text), 800)
     }
 }

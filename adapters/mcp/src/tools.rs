@@ -136,7 +136,8 @@ impl Invocation for Request {
         let call = |method, params| self.server.call(method, params, Some(context));
         match &self.kind {
             Kind::Call(name, input) => {
-                content::result(&call("tools/call", json!({"name": name, "arguments": input})).await?, context.images)
+                let answer = call("tools/call", json!({"name": name, "arguments": input})).await?;
+                content::result(&answer, context.images).map_err(|error| self.server.redacted(&error.0).into())
             }
             Kind::Read(uri) => {
                 Ok(content::output(&call("resources/read", json!({"uri": uri})).await?["contents"], context.images))

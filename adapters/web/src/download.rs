@@ -50,7 +50,7 @@ impl Tool for Download {
         let named =
             context.settings.locate(&file_path).ok_or("HOME is not set, so ~ means nothing. Give a full path.")?;
         let real = crush_files::resolve(&named).map_err(|error| format!("Cannot follow the file_path: {error}."))?;
-        if real.metadata().is_ok_and(|it| !it.is_file()) {
+        if real.metadata().is_ok_and(|it| !it.is_file()) || file_path.to_string_lossy().ends_with('/') {
             return Err("The file_path must name a file.".into());
         }
         Ok(Box::new(Planned {
@@ -85,8 +85,10 @@ impl Invocation for Planned {
         let unwritable = |error: io::Error| ToolError(format!("Cannot write {}: {error}.", path.display()));
         let (folder, usual) = (path.parent().unwrap_or(&path), std::fs::Permissions::from_mode(0o666));
         std::fs::create_dir_all(folder).map_err(unwritable)?;
-        let mode = path.metadata().map_or(usual, |old| old.permissions());
-        let mut file = tempfile::Builder::new().permissions(mode).tempfile_in(folder).map_err(unwritable)?;
+        let mut file = tempfile::Builder::new().permissions(usual).tempfile_in(folder).map_err(unwritable)?;
+        if let Ok(old) = path.metadata() {
+            file.as_file().set_permissions(old.permissions()).map_err(unwritable)?;
+        }
         let save = async {
             let mut size = 0;
             while let Some(chunk) = response.chunk().await.map_err(visit::broke_off)? {

@@ -14,8 +14,8 @@ use crate::{address, bounded, limited, page, visit};
 
 const MAX_PAGE_BYTES: usize = 5 << 20;
 const MAX_SHOWN_BYTES: usize = 50_000;
-/// Kept free for the notes after the text.
-const FRAME_BYTES: usize = 200;
+/// Kept free for the notes around the text.
+const FRAME_BYTES: usize = 700;
 
 pub(crate) struct Fetch {
     pub name: &'static str,
@@ -81,7 +81,10 @@ impl Invocation for Planned {
         let wanted =
             if convert.is_some() { "text/markdown, text/html;q=0.9, */*;q=0.8" } else { "text/html, */*;q=0.8" };
         let response =
-            visit::visit(url, seconds, context, |client, url| client.get(url).header(ACCEPT, wanted)).await?;
+            visit::visit(url.clone(), seconds, context, |client, url| client.get(url).header(ACCEPT, wanted)).await?;
+        // Its links are relative to that.
+        let moved = Some(response.url()).filter(|at| at[..].split('#').next() != url[..].split('#').next());
+        let moved = moved.map(|at| format!("(Redirected to {})\n", text::head(at.as_str(), 500))).unwrap_or_default();
         let kind =
             response.headers().get(CONTENT_TYPE).and_then(|it| it.to_str().ok()).unwrap_or_default().to_lowercase();
         let (bytes, is_whole) = visit::body(response, MAX_PAGE_BYTES, seconds, context).await?;
@@ -112,6 +115,6 @@ impl Invocation for Planned {
             _ if shown.is_empty() => "(There is no text here.)".into(),
             _ => String::new(),
         };
-        Ok(ToolOutput::new(format!("{shown}{note}"), Value::Null))
+        Ok(ToolOutput::new(format!("{moved}{shown}{note}"), Value::Null))
     }
 }

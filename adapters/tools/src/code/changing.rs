@@ -15,6 +15,8 @@ use crate::{disk, paths};
 
 impl Question {
     pub(super) async fn rename(&self, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        // Without a project file, a server knows only the files that it has been shown.
+        self.intel.check(&self.files_with_the_name(context).await?).await;
         let found = self.locate(context).await?;
         let [symbol] = &found[..] else {
             let places: Vec<_> = found.iter().map(|it| it.at.show(&context.settings.cwd)).collect();
@@ -34,7 +36,12 @@ impl Question {
         let files = written.iter().zip(&names).map(|(output, name)| {
             json!({"file_path": name, "additions": output.metadata["additions"], "removals": output.metadata["removals"]})
         });
-        let text = format!("Renamed {} to {} in:\n{}", self.word(), self.asked.new_name.trim(), names.join("\n"));
+        let mut text = format!("Renamed {} to {} in:\n{}", self.word(), self.asked.new_name.trim(), names.join("\n"));
+        let left = self.files_with_the_name(context).await.unwrap_or_default();
+        if !left.is_empty() {
+            let left: Vec<_> = left.iter().map(|path| paths::shown(path, &context.settings)).collect();
+            text += &format!("\nThe old name is still in these, perhaps for something else: {}", left.join(", "));
+        }
         let output = ToolOutput::new(text, json!({"files": files.collect::<Vec<_>>()}));
         Ok(ToolOutput { effects: written.into_iter().flat_map(|it| it.effects).collect(), ..output })
     }
@@ -42,7 +49,10 @@ impl Question {
     pub(super) async fn replace(&self, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let (path, replacement) = (self.place.real.clone(), &self.asked.replacement);
         let before = String::from_utf8(content(&path)?).map_err(|_| "The file is not UTF-8 text. Use edit.")?;
-        let span = self.chosen(&self.intel.symbols(&path).await?)?.lines.clone();
+        let symbols = self.intel.symbols(&path).await?;
+        let symbol = Some(self.chosen(&symbols)?).filter(|symbol| symbol.fills_its_lines);
+        let span =
+            symbol.ok_or("Its lines hold more than the language server counts as the symbol. Use edit.")?.lines.clone();
         let action = Some(&*self.asked.action).filter(|action| !action.is_empty()).unwrap_or("replace");
         let (taken, added) = match action {
             "delete" => (span, ""),
@@ -63,7 +73,7 @@ impl Question {
     /// `Cart.total` is the `total` within `Cart`.
     fn chosen<'a>(&self, symbols: &'a [Symbol]) -> Result<&'a Symbol, ToolError> {
         let typed = self.asked.symbol.trim();
-        let owner = typed.strip_suffix(self.word()).unwrap_or_default().trim_end_matches(['.', ':']);
+        let owner = self.owner();
         let is_meant = |(at, symbol): &(usize, &Symbol)| {
             let own = symbol.name.split('(').rfind(|part| !part.starts_with(')')).unwrap_or_default();
             let outer = symbols[..*at].iter().rfind(|outer| outer.depth < symbol.depth);

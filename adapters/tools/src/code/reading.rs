@@ -27,10 +27,10 @@ impl Question {
         let (servers, is_served) = (self.intel.servers(), files.iter().all(|file| self.intel.serves(file)));
         if report.is_empty() {
             let is_running = servers.iter().any(|server| server.state == crush_ports::servers::ServerState::Ready);
-            report = if is_running && is_served {
-                "No problems were found."
-            } else {
-                "No language server has looked at that."
+            report = match (is_running && is_served, files.is_empty()) {
+                (true, false) => "No problems were found.",
+                (true, true) => "No problems are known. A file that has not been read may not have been checked.",
+                (false, _) => "No language server has looked at that.",
             }
             .into();
             report.extend(servers.iter().map(|server| format!("\n{}: {}", server.name, server.state)));
@@ -117,7 +117,7 @@ fn is_hidden(spot: &Spot, settings: &Settings) -> bool {
 }
 
 /// None of a file outside the workspace, since reading there takes permission.
-fn readable_lines(spot: &Spot, settings: &Settings) -> Vec<String> {
+pub(super) fn readable_lines(spot: &Spot, settings: &Settings) -> Vec<String> {
     let real = crush_files::resolve(&spot.path).ok().filter(|real| real.starts_with(&settings.cwd));
     let opened = real.and_then(|real| disk::open(&real).ok());
     let bytes = opened.and_then(|(file, metadata)| disk::read_start(&file, &metadata, MAX_FILE_BYTES).ok());
