@@ -169,8 +169,29 @@ fn completion(project: &Path) {
     report("@ query, 100,000 files", (1..=100).map(query).collect());
 }
 
+/// From the start of the process to the echo of a key, with and without servers that never answer, in turn.
+fn start(scratch: &Path) {
+    let model = TcpListener::bind("127.0.0.1:0").unwrap();
+    let time = |servers: usize| {
+        let folder = scratch.join(servers.to_string());
+        let slow = (0..servers).map(|n| (format!("slow{n}"), json!({"command": "sleep", "args": ["3"]})));
+        let saved = folder.join("home/.local/share/crush");
+        fs::create_dir_all(&saved).unwrap();
+        fs::write(saved.join("crush.json"), json!({"mcp": slow.collect::<serde_json::Value>()}).to_string()).unwrap();
+        std::thread::sleep(QUIET);
+        let start = Instant::now();
+        let mut interface = Interface::start(&folder.join("project"), &model, &[]);
+        interface.keyboard.write_all(b"x").unwrap();
+        interface.shown_at("❯ x") - start
+    };
+    let (none, five) = (0..100).map(|_| (time(0), time(5))).unzip();
+    report("start", none);
+    report("start, 5 slow MCP servers", five);
+}
+
 fn main() {
     let scratch = || tempfile::tempdir().unwrap();
+    start(scratch().path());
     for messages in [10, 5000] {
         session(&scratch().path().join("project"), messages);
     }

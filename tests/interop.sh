@@ -62,10 +62,39 @@ install_ollama() {
     install_llama_server && conda_install ollama 'ollama=*=cpu*' ollama
 }
 
+install_node_packages() {
+    conda_install node nodejs=22 node &&
+        PATH=$dir/node/bin:$PATH npm install --no-audit --prefix "$dir/npm" "$@"
+}
+
+install_mcp_everything() {
+    install_node_packages @modelcontextprotocol/server-everything@2026.8.31
+}
+
+install_mcp_conformance() {
+    install_node_packages @modelcontextprotocol/conformance@0.1.16
+}
+
+install_pyright() {
+    install_node_packages pyright
+}
+
+install_typescript() {
+    install_node_packages typescript-language-server@5.3.0 typescript@5
+}
+
+install_gopls() {
+    [[ -x $dir/go/bin/gopls ]] || micromamba create -y -q -p "$dir/go" -c conda-forge gopls go-nocgo
+}
+
+tests=(go_crush:: llama_server:: ollama:: vendor_sdks:: mcp_everything:: mcp_conformance::the_core)
+tests+=(language_servers::{pyright,typescript,gopls})
 filters=()
-for counterpart in go_crush llama_server ollama vendor_sdks; do
+for test in "${tests[@]}"; do
+    counterpart=${test#language_servers::}
+    counterpart=${counterpart%%::*}
     if "install_$counterpart" >"$dir/$counterpart.log" 2>&1; then
-        filters+=("interop::$counterpart::")
+        filters+=("interop::$test")
     else
         echo "SKIPPED $counterpart: it could not be downloaded: $(tail -n 1 "$dir/$counterpart.log")"
     fi

@@ -202,7 +202,7 @@ fn crush_info_reports_the_set_up_without_its_secrets() {
     ] {
         assert!(info.lines().any(|have| have == line), "no {line:?} in\n{info}");
     }
-    assert!(info.contains("[mcp_configured]\ndocs") && !info.contains("hush") && !info.contains(Machine::KEY));
+    assert!(info.contains("[mcp]\ndocs = ") && !info.contains("hush") && !info.contains(Machine::KEY));
 }
 
 /// A memory add-on installs a hook, an MCP server, a skill and a command.

@@ -39,7 +39,7 @@ fn each_kind_of_server_tells_its_window_and_a_small_one_gets_a_small_request() {
         machine.crush(&["run", "Hi"]).exits(0);
         let last = machine.model.requests().remove(1);
         let asked_for = last.body["max_tokens"].as_u64().unwrap_or(0) as usize;
-        assert!(tools(&machine) == 8 && last.bytes / 4 < 5000, "{kind}: {} bytes", last.bytes);
+        assert!(tools(&machine) == 9 && last.bytes / 4 < 5000, "{kind}: {} bytes", last.bytes);
         assert!(asked_for < 8192 - 3000, "{kind}: {asked_for}");
     }
 }
@@ -99,5 +99,5 @@ fn a_server_that_falters_leaves_what_was_known_of_it() {
     machine.model.route("/api/show", [shown.clone(), shown, Reply::error(500, "busy")]);
     (0..3).for_each(|_| assert!(machine.crush(&["models"]).stdout.contains("local/m\n")));
     machine.crush(&["run", "Hi"]).exits(0);
-    assert_eq!(tools(&machine), 8);
+    assert_eq!(tools(&machine), 9);
 }

@@ -1,7 +1,5 @@
 //! The configuration examples of Crush's own manual, loaded as they are printed there.
 
-use std::os::unix::fs::PermissionsExt;
-
 use crush_config::Config;
 use crush_domain::attribution::TrailerStyle;
 use crush_domain::integration::{McpServer, Program, Transport};
@@ -11,7 +9,7 @@ use crush_ports::config::Configuration;
 use serde_json::{Value, json};
 
 use super::crushrc::{GLOBAL, load, values};
-use crate::kit::{Machine, Reply, test_data};
+use crate::kit::{self, Machine, Reply, script, test_data};
 
 const GLOBAL_JSON: &str = "../home/.config/crush/crush.json";
 
@@ -41,8 +39,7 @@ fn machine_with(file: &str, example: &str) -> Machine {
     let mut machine = Machine::new(Vec::new());
     machine.write(GLOBAL_JSON, "");
     machine.write(file, example);
-    machine.write("../home/bin/op", "#!/bin/sh\necho from-op\n");
-    std::fs::set_permissions(machine.home.join("bin/op"), PermissionsExt::from_mode(0o755)).unwrap();
+    machine.install("op", "echo from-op");
     machine.env = vec![("PATH", machine.home.join("bin").display().to_string())];
     machine.env.extend(["GH_PAT", "API_KEY", "DEEPSEEK_API_KEY", "ANTHROPIC_API_KEY"].map(|name| (name, "k".into())));
     machine
@@ -235,4 +232,62 @@ async fn the_nix_example_loads_as_the_json_that_its_module_writes() {
     assert_eq!(model(&config, "openai").id, "gpt-4");
     let servers = &config.settings().integrations.lsp;
     assert!(servers["nix"].program.command == "nil" && !servers["go"].disabled);
+}
+
+#[test]
+fn every_mcp_example_connects_with_a_loopback_server_in_place_of_the_remote_one() {
+    let (Some(manual), Some(mcp_page)) = (page("manual.txt"), page("mcp.txt")) else { return };
+    let json =
+        [json_examples(&manual), json_examples(&mcp_page)].concat().into_iter().map(|it| (GLOBAL_JSON, it.into()));
+    let all = json.chain(scripts(&manual).into_iter().map(|it| (GLOBAL, it)));
+    let mut connected = 0;
+    for (file, mut example) in all.filter(|(_, it): &(_, String)| it.contains("mcp")) {
+        let mut machine = machine_with(file, "");
+        let takes_oauth = example.contains("oauth");
+        let mode = if example.contains("oauth_client_id") { "known" } else { "dynamic" };
+        let options = if takes_oauth { vec!["--oauth", mode] } else { Vec::new() };
+        let [stdio, http, sse] = ["stdio", "http", "sse"].map(|it| kit::McpServer::start(&machine, it, &options));
+        ["node", "python"].iter().for_each(|name| machine.install(name, &format!("exec {}", stdio.command_line())));
+        machine.env.extend(["API_TOKEN", "STREAM_TOKEN", "DATABASE_URL"].map(|name| (name, "k".into())));
+        machine.set("GITHUB_MCP_SECRET", "known-secret");
+        while let Some(start) = example.find("https://") {
+            let url = example[start..].split(['"', ' ', '\n']).next().unwrap().to_owned();
+            let server = if url.contains("sse") || url.contains("stream") { &sse } else { &http };
+            example = example.replacen(&url, &format!("{}/mcp", server.origin), 1);
+        }
+        let port = format!("\"oauth_callback_port\": {}", kit::free_port());
+        let example = example.replace(",\n      \"oauth_callback_port\": 40704", "");
+        machine.write(file, example.replace("\"oauth\": true", &format!("\"oauth\": true, {port}")));
+        let list = || machine.crush(&["mcp", "list", "--json"]).exits(0).stdout.parse::<Value>().unwrap();
+        if takes_oauth {
+            kit::approving(machine.spawn(&["mcp", "login", list()[0]["name"].as_str().unwrap()])).exits(0);
+        }
+        for server in list().as_array().unwrap() {
+            let expected = if example.contains("\"disabled\": true") { "disabled" } else { "connected" };
+            assert_eq!(server["state"], expected, "{server} in {example}");
+            connected += 1;
+        }
+        if example.contains("Bearer $") {
+            let sent = http.hears("path", "/mcp")["headers"]["authorization"].clone();
+            assert!(sent == "Bearer k" || sent == "Bearer from-op", "{sent} from {example}");
+        }
+    }
+    assert_eq!(connected, 24);
+}
+
+#[test]
+fn the_lsp_example_starts_each_server_for_its_files() {
+    let Some(manual) = page("manual.txt") else { return };
+    let example = scripts(&manual).into_iter().find(|it| it.contains("lsp add")).unwrap();
+    let mut machine = Machine::new(Vec::new());
+    machine.write(GLOBAL, example);
+    for (program, file) in [("gopls", "a.go"), ("typescript-language-server", "a.ts"), ("nil", "a.nix")] {
+        machine.install(program, &format!("exec {}", script("language_server.py").join(" ")));
+        machine.model.push(Reply::call("write", json!({"file_path": file, "content": "BROKEN"})));
+    }
+    machine.model.push(Reply::text("Done."));
+    machine.crush(&["run", "-y", "go"]).exits(0);
+    for (result, name) in machine.results().iter().zip(["go", "typescript", "nix"]) {
+        assert!(result.contains(&format!("[{name}] this is broken")), "{result}");
+    }
 }

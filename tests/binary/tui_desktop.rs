@@ -1,7 +1,5 @@
 //! Files, the clipboard, the user's editor and drafts, on a pseudo-terminal.
 
-use std::os::unix::fs::PermissionsExt;
-
 use rustix::process::Signal;
 use serde_json::json;
 
@@ -15,14 +13,6 @@ const CTRL_V: &str = "\x16";
 const FOCUS_LOST: &str = "\x1b[O";
 /// One black pixel.
 const GIF: &[u8] = b"GIF89a\x01\0\x01\0\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0\x01\0\x01\0\0\x02\x02D\x01\0;";
-
-/// Puts a shell script first on the PATH.
-fn install(machine: &mut Machine, name: &str, script: &str) {
-    machine.write(&format!("../bin/{name}"), format!("#!/bin/sh\n{script}\n"));
-    let bin = machine.project.join("../bin");
-    std::fs::set_permissions(bin.join(name), PermissionsExt::from_mode(0o755)).unwrap();
-    machine.env.push(("PATH", format!("{}:/usr/bin:/bin", bin.display())));
-}
 
 #[test]
 fn a_mentioned_file_goes_to_the_model_and_counts_as_read() {
@@ -42,7 +32,7 @@ fn a_mentioned_file_goes_to_the_model_and_counts_as_read() {
 #[test]
 fn images_are_picked_dropped_and_pasted() {
     let mut machine = Machine::new(vec![Reply::text("Three dots.")]);
-    install(&mut machine, "pngpaste", "cat ../dropped*.gif");
+    machine.install("pngpaste", "cat ../dropped*.gif");
     machine.write("picked.gif", GIF);
     machine.write("../dropped dot.gif", GIF);
     let mut terminal = Terminal::start(&machine, &[]);
@@ -55,7 +45,7 @@ fn images_are_picked_dropped_and_pasted() {
 #[test]
 fn an_answer_is_copied_to_both_clipboards() {
     let mut machine = Machine::new(vec![Reply::text("**Hi** there")]);
-    install(&mut machine, "pbcopy", "cat > copied");
+    machine.install("pbcopy", "cat > copied");
     let mut terminal = Terminal::start(&machine, &[]);
     terminal.send("greet me").shows("Hi there").shows("What next?").press("\t").shows("copy").press("c");
     terminal.is_sent("\x1b]52;c;KipIaSoqIHRoZXJl").shows("Copied");
@@ -65,7 +55,7 @@ fn an_answer_is_copied_to_both_clipboards() {
 #[test]
 fn the_users_editor_gets_the_terminal_and_the_draft() {
     let mut machine = Machine::new(vec![Reply::text("Done.")]);
-    install(&mut machine, "ask", r#"echo "editing $(cat "$1")"; read -r more; echo " $more" >> "$1""#);
+    machine.install("ask", r#"echo "editing $(cat "$1")"; read -r more; echo " $more" >> "$1""#);
     machine.env.push(("EDITOR", "ask".into()));
     let mut terminal = Terminal::start(&machine, &[]);
     terminal.shows("one").press("begin").shows("begin").press(CTRL_O).shows("editing begin");
@@ -91,7 +81,7 @@ fn a_draft_survives_being_killed() {
 #[test]
 fn a_user_who_looks_elsewhere_is_notified() {
     let mut machine = Machine::new(vec![Reply::text("Done.").held()]);
-    install(&mut machine, "notify-send", r#"echo "$@" > notified"#);
+    machine.install("notify-send", r#"echo "$@" > notified"#);
     let mut terminal = Terminal::start(&machine, &[]);
     terminal.send("go").press(FOCUS_LOST).press("x").shows("❯ x");
     machine.model.release();

@@ -13,20 +13,10 @@ const TEMPLATE: &str = r#"{% for tool in tools or [] %}Tool: {{ tool.function.na
 {{ turn.content or '' }}{% for call in turn.tool_calls or [] %}<tool_call>{"name": "{{ call.function.name }}", "arguments": {{ call.function.arguments | tojson }}}</tool_call>{% endfor %}<|im_end|>
 {% endfor %}{% if add_generation_prompt %}<|im_start|>assistant
 {% endif %}"#;
-const OTHER_TOOLS: [&str; 12] = [
-    "bash",
-    "crush_info",
-    "crush_logs",
-    "edit",
-    "glob",
-    "grep",
-    "job_kill",
-    "job_output",
-    "ls",
-    "multiedit",
-    "todos",
-    "write",
-];
+
+fn all_but_view() -> Vec<&'static str> {
+    crush_domain::tools::built_in().filter(|name| *name != "view").collect()
+}
 
 fn start(window: &str) -> Server {
     Server::start("/health", |port| {
@@ -49,7 +39,7 @@ fn llama_server_calls_a_tool_and_answers_over_both_apis() {
             json!({"id": "smol", "context_window": 8192, "default_max_tokens": 80, "options": {"temperature": 0}});
         machine.configure(json!({
             "providers": {"llama": {"type": kind, "base_url": server.url(), "models": [model]}},
-            "options": {"disabled_tools": OTHER_TOOLS, "disabled_skills": ["crush-config", "crush-hooks", "jq"]},
+            "options": {"disabled_tools": all_but_view(), "disabled_skills": ["crush-config", "crush-hooks", "jq"]},
         }));
         for (at, (city, weather)) in [("rome", "sunny"), ("oslo", "snowy"), ("lima", "foggy")].into_iter().enumerate() {
             machine.write(&format!("{city}.txt"), weather);
@@ -74,7 +64,7 @@ fn llama_servers_model_is_discovered_and_a_real_overflow_is_recovered_from() {
     let configure = |models| {
         machine.configure(json!({
         "providers": {"llama": {"type": "llamacpp", "base_url": server.url(), "models": models}},
-        "options": {"disabled_tools": OTHER_TOOLS, "disabled_skills": ["crush-config", "crush-hooks", "jq"]},
+        "options": {"disabled_tools": all_but_view(), "disabled_skills": ["crush-config", "crush-hooks", "jq"]},
         }))
     };
     configure(json!([]));

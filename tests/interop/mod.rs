@@ -1,21 +1,31 @@
 //! Tests against real counterparts. `tests/interop.sh` installs them and runs these.
 
 mod go_crush;
+mod language_servers;
 mod llama_server;
+mod mcp_conformance;
+mod mcp_everything;
 mod ollama;
 mod vendor_sdks;
 
 use std::io::{self, Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
-use crate::kit::eventually;
+use crate::kit::{eventually, free_port};
 
 /// Where the script installed `relative`.
 fn installed(relative: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("CRUSH_INTEROP_DIR").expect("run this through tests/interop.sh")).join(relative)
+}
+
+/// With no environment, and with its servers kept to loopback.
+fn node() -> Command {
+    let mut node = Command::new(installed("node/bin/node"));
+    node.env_clear().args(["-r", concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/interop/loopback.cjs")]);
+    node
 }
 
 /// A program that serves HTTP on loopback until this is dropped.
@@ -27,7 +37,7 @@ struct Server {
 impl Server {
     /// It is ready once `health` is answered with anything but a server's error.
     fn start(health: &str, command: impl FnOnce(u16) -> Command) -> Self {
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let port = free_port();
         let child = command(port).process_group(0).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         let status = || -> io::Result<u8> {
             let (mut stream, mut start) = (TcpStream::connect(("127.0.0.1", port))?, [0; 10]);

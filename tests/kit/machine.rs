@@ -1,6 +1,7 @@
 //! A throwaway home and project in which the real binary runs against a scripted model.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -80,6 +81,13 @@ impl Machine {
         let path = self.project.join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, content).unwrap();
+    }
+
+    /// Puts a shell script first on PATH.
+    pub(crate) fn install(&mut self, program: &str, script: &str) {
+        self.write(&format!("../home/bin/{program}"), format!("#!/bin/sh\n{script}\n"));
+        fs::set_permissions(self.home.join("bin").join(program), PermissionsExt::from_mode(0o755)).unwrap();
+        self.set("PATH", format!("{}/bin:/usr/bin:/bin", self.home.display()));
     }
 
     /// Empty if the file is missing.

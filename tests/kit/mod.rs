@@ -1,6 +1,8 @@
 //! What the test suites share.
 
+mod browser;
 mod machine;
+mod mcp_server;
 mod model_server;
 mod proxy;
 mod reply;
@@ -8,7 +10,9 @@ mod terminal;
 
 use std::path::PathBuf;
 
+pub(crate) use self::browser::{approving, browse, free_port};
 pub(crate) use self::machine::{Machine, Ran, eventually, is_running};
+pub(crate) use self::mcp_server::{McpServer, script};
 pub(crate) use self::model_server::{ModelServer, Request};
 pub(crate) use self::proxy::TlsProxy;
 pub(crate) use self::reply::{Reply, aws_frame};

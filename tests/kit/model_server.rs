@@ -31,6 +31,12 @@ pub(crate) struct Request {
 }
 
 impl Request {
+    /// Of a Chat Completions request.
+    pub(crate) fn tool_names(&self) -> Vec<String> {
+        let tools = self.body["tools"].as_array().unwrap();
+        tools.iter().map(|tool| tool["function"]["name"].as_str().unwrap().into()).collect()
+    }
+
     pub(crate) fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name).map(String::as_str)
     }

@@ -1,0 +1,54 @@
+//! The `agent` tool.
+
+use serde_json::{Value, json};
+
+use crate::kit::{Machine, Ran, Reply, Terminal, eventually};
+
+fn delegate(prompt: &str) -> Reply {
+    Reply::call("agent", json!({"prompt": prompt}))
+}
+
+#[test]
+fn sub_agents_run_at_once_in_sessions_of_their_own_and_their_cost_is_the_parents() {
+    let found = || Reply::text("Found.").usage(1000, 0).held();
+    let both = delegate("Find the cart").and_call("agent", json!({"prompt": "Find the till"})).usage(1000, 0);
+    let machine = Machine::new(vec![both, found(), found(), Reply::text("Done.").usage(1000, 0)]);
+    let priced =
+        json!({"base_url": machine.model.url(), "api_key": "k", "models": [{"id": "m", "cost_per_1m_in": 1000}]});
+    machine.configure(json!({"providers": {"priced": priced}}));
+    machine.model.set_side_reply(Reply::error(400, "no title"));
+    let run = machine.spawn(&["run", "-m", "priced/m", "go"]);
+    let asked = machine.model.wait_for_requests(3);
+    (0..2).for_each(|_| machine.model.release());
+    assert_eq!(Ran::of(run).exits(0).stdout, "Done.\n");
+    assert_eq!(machine.results(), ["Found.", "Found."]);
+    assert_eq!(asked[1].tool_names(), ["glob", "grep", "ls", "view", "sourcegraph"]);
+    assert_eq!(asked[1].body["messages"].as_array().unwrap().len(), 2);
+
+    let listed: Value = machine.crush(&["session", "list", "--json"]).stdout.parse().unwrap();
+    assert_eq!(listed.as_array().unwrap().len(), 1);
+    let shown: Value = machine.crush(&["session", "last", "--json"]).stdout.parse().unwrap();
+    assert_eq!(shown["meta"]["cost"], 4.0);
+}
+
+#[test]
+fn a_sub_agent_cannot_write_and_its_reads_are_judged() {
+    let attempts =
+        Reply::call("write", json!({"file_path": "a", "content": ""})).and_call("view", json!({"file_path": "key"}));
+    let machine = Machine::new(vec![delegate("Look"), attempts, Reply::text("Nothing."), Reply::text("Done.")]);
+    machine.write("key", "hunter2");
+    machine.crush(&["run", "-y", "--deny", "view(key)", "go"]).exits(0);
+    assert!(!machine.project.join("a").exists() && !machine.model.requests()[2].raw_body.contains("hunter2"));
+}
+
+#[test]
+fn its_steps_show_under_the_call_its_prompts_reach_the_user_and_a_cancel_reaches_it() {
+    let read = Reply::call("view", json!({"file_path": "../home/notes.txt"}));
+    let machine = Machine::new(vec![delegate("Read my notes"), read, Reply::hang()]);
+    machine.write("../home/notes.txt", "milk");
+    let mut terminal = Terminal::start(&machine, &[]);
+    terminal.send("go").shows("Allow").press_after_a_pause("a").shows("✓ view ../home/notes.txt");
+    machine.model.wait_for_requests(3);
+    terminal.press("\x1b").press_after_a_pause("\x1b");
+    assert!(eventually(|| machine.model.hang_ups() == 1));
+}

@@ -1,0 +1,139 @@
+//! The web tools, against pages on loopback.
+
+use serde_json::{Value, json};
+
+use crate::kit::{Machine, ModelServer, Reply};
+
+const PAGE: &str = "<html><head><title>T</title><script>track()</script></head><body><nav>Menu</nav>\
+    <h1>Café</h1><p>See <a href='/docs'>the docs</a>.</p></body></html>";
+
+fn page(html: impl Into<Vec<u8>>) -> Reply {
+    Reply::raw(200, "text/html", html)
+}
+
+fn redirect(to: &str) -> Reply {
+    Reply::raw(302, "text/plain", "").header("location", to)
+}
+
+/// The result of one call, in a run with `flags` that exits with `code`.
+fn result(machine: &Machine, tool: &str, arguments: Value, flags: &[&str], code: i32) -> String {
+    [Reply::call(tool, arguments), Reply::text("Done.")].into_iter().for_each(|reply| machine.model.push(reply));
+    machine.crush(&[&["run", "go"], flags].concat()).exits(code);
+    machine.results().remove(0)
+}
+
+fn site(reply: Reply) -> (Machine, String) {
+    let machine = Machine::new(Vec::new());
+    machine.model.route("/page", [reply]);
+    let url = format!("{}/page", machine.model.origin());
+    (machine, url)
+}
+
+#[test]
+fn a_page_is_fetched_in_each_format_once_allowed() {
+    let (machine, url) = site(page(PAGE));
+    assert!(result(&machine, "fetch", json!({"url": url}), &[], 3).contains("needs approval"));
+    assert!(machine.model.routed("/page").is_empty());
+    for (format, expected) in
+        [("markdown", "# Café\n\nSee [the docs](/docs)."), ("text", "Café\nSee the docs."), ("html", PAGE)]
+    {
+        let arguments = json!({"url": url, "format": format});
+        assert_eq!(result(&machine, "fetch", arguments, &["--allow", "fetch(127.0.0.1)"], 0), expected);
+    }
+    assert!(machine.model.routed("/page")[0].header("user-agent").unwrap().starts_with("crush-rs/"));
+}
+
+#[test]
+fn what_is_too_large_too_deep_or_no_page_is_cut_or_refused() {
+    let cases = [
+        (Reply::raw(200, "text/plain", "x".repeat(6 << 20)), "of 5242880. Give that offset"),
+        (page("<div>".repeat(200_000)), "nests over 1000"),
+        (Reply::raw(200, "application/zip", "PK\0\0"), "Use download"),
+        (Reply::raw(200, "text/html; charset=latin1", *b"<p>caf\xe9"), "café"),
+        (Reply::raw(404, "text/plain", "gone"), "answered 404 Not Found. gone"),
+        (redirect("/page"), "more than 10 times"),
+        (redirect("file:///etc/passwd"), "no web address"),
+        (Reply::hang(), "Timed out after 5 s"),
+    ];
+    for (reply, expected) in cases {
+        let (machine, url) = site(reply);
+        let said = result(&machine, "fetch", json!({"url": url, "timeout": 5}), &["-y"], 0);
+        assert!(said.contains(expected), "{expected}: {}", &said[said.len().saturating_sub(200)..]);
+    }
+}
+
+#[test]
+fn a_redirect_to_another_host_is_a_new_fetch() {
+    let other = ModelServer::start(Vec::new());
+    other.route("/next", [page("Arrived")]);
+    let (machine, url) = site(redirect(&format!("{}/next", other.origin().replace("127.0.0.1", "localhost"))));
+    let fetch = |flags: &[&str], code| result(&machine, "fetch", json!({"url": url}), flags, code);
+    fetch(&["--allow", "fetch(127.0.0.1)"], 3);
+    assert!(fetch(&["-y", "--deny", "fetch(localhost)"], 0).contains("fetch(localhost)"));
+    assert!(other.routed("/next").is_empty());
+    assert!(fetch(&["--allow", "fetch(127.0.0.1)", "--allow", "fetch(localhost)"], 0).ends_with("/next)\nArrived"));
+}
+
+#[test]
+fn what_was_approved_for_a_public_host_never_reaches_a_private_one() {
+    let (mut machine, private) = site(page("Internal"));
+    result(&machine, "fetch", json!({"url": private}), &["--allow", "fetch(*)"], 3);
+    // The scripted server is the proxy too, so it answers for an address that is kept for documentation.
+    let public = "http://203.0.113.7/start";
+    machine.set("HTTP_PROXY", machine.model.origin());
+    machine.model.route(public, [redirect(&private)]);
+    assert!(result(&machine, "fetch", json!({"url": public}), &["-y"], 0).contains("private address"));
+    assert_eq!([public, "/page"].map(|path| machine.model.routed(path).len()), [1, 0]);
+}
+
+#[test]
+fn a_download_is_whole_or_leaves_the_old_file() {
+    let (machine, url) = site(Reply::raw(200, "application/zip", "new\0").then_cut());
+    machine.write("out/a.zip", "old");
+    let download =
+        |flags: &[&str], code| result(&machine, "download", json!({"url": url, "file_path": "out/a.zip"}), flags, code);
+    download(&["--allow", "fetch(127.0.0.1)"], 3);
+    assert!(download(&["-y"], 0).contains("broke off"));
+    assert_eq!((machine.read("out/a.zip"), machine.project.join("out").read_dir().unwrap().count()), ("old".into(), 1));
+    machine.model.route("/page", [Reply::raw(200, "application/zip", "new\0")]);
+    assert_eq!(download(&["--allow", "download"], 0), "Saved 4 bytes as out/a.zip.");
+    assert_eq!(machine.read("out/a.zip"), "new\0");
+}
+
+#[test]
+fn public_code_is_searched() {
+    let mut machine = Machine::new(Vec::new());
+    machine.set("SRC_ENDPOINT", machine.model.origin());
+    let file = json!({"path": "a.rs", "content": "one\ntwo\nthree\nfour"});
+    let found = json!({"repository": {"name": "shop"}, "file": file, "lineMatches": [{"lineNumber": 3}]});
+    let answer = json!({"data": {"search": {"results": {"matchCount": 1, "results": [found]}}}});
+    machine.model.route("/.api/graphql", [Reply::json(answer)]);
+    let said = result(&machine, "sourcegraph", json!({"query": "\"four\"", "context_window": 1}), &["-y"], 0);
+    assert_eq!(said, "Matches: 1\n\n## shop/a.rs\n3|three\n4|four");
+    assert_eq!(machine.model.routed("/.api/graphql")[0].body["variables"]["query"], "\"four\" count:30");
+}
+
+#[test]
+fn a_sub_agent_searches_and_reads_and_only_its_answer_returns() {
+    let (mut machine, url) = site(page(PAGE));
+    machine.set("CRUSH_SEARCH_URL", format!("{}/lite", machine.model.origin()));
+    let found = "<table><tr><td><a class='result-link' href='//d.invalid/l/?uddg=https%3A%2F%2Fcafe.invalid'>Café</a>\
+        <tr><td class='result-snippet'>Open <b>late</b></table>";
+    machine.model.route("/lite", [page(found)]);
+    let script = [
+        Reply::call("agentic_fetch", json!({"url": url, "prompt": "When is it open?"})),
+        Reply::call("web_search", json!({"query": "café & hours"})).and_call("web_fetch", json!({"url": url})),
+        Reply::text("Late."),
+        Reply::text("Done."),
+    ];
+    script.into_iter().for_each(|reply| machine.model.push(reply));
+    machine.crush(&["run", "--allow", "fetch(127.0.0.1)", "go"]).exits(0);
+    let requests = machine.model.requests();
+    assert_eq!(requests[1].tool_names(), ["web_fetch", "web_search", "sourcegraph"]);
+    assert!(
+        requests[2].raw_body.contains(r"Café\nhttps://cafe.invalid\nOpen late")
+            && requests[2].raw_body.contains("# Café")
+    );
+    assert_eq!(machine.model.routed("/lite")[0].path, "/lite?q=caf%C3%A9+%26+hours");
+    assert_eq!(machine.results(), ["Late."]);
+}

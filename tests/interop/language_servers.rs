@@ -1,0 +1,95 @@
+//! Real language servers, found on PATH as a user's would be.
+
+use serde_json::json;
+
+use super::installed;
+use crate::kit::{Machine, Reply};
+
+struct Project {
+    /// The first defines `total`, and the second uses it once, after text that is not ASCII.
+    files: &'static [(&'static str, &'static str)],
+    /// What breaks the second file when it takes the place of `total(1)`.
+    fault: &'static str,
+    diagnostic: &'static str,
+}
+
+fn check(Project { files, fault, diagnostic }: Project) {
+    let ((defining, _), (using, source)) = (files[0], files[1]);
+    let edit =
+        |from: &str, to: &str| Reply::call("edit", json!({"file_path": using, "old_string": from, "new_string": to}));
+    let mut machine = Machine::new(vec![
+        Reply::call("view", json!({"file_path": using})),
+        edit("total(1)", fault),
+        edit(fault, "total(1)"),
+        Reply::call("lsp_references", json!({"symbol": "total", "path": defining})),
+        Reply::call("lsp_rename", json!({"symbol": "total", "new_name": "summed", "path": using})),
+        Reply::text("Done."),
+    ]);
+    files.iter().for_each(|(path, content)| machine.write(path, content));
+    let folders = ["npm/node_modules/.bin", "node/bin", "go/bin"].map(|it| installed(it).display().to_string());
+    machine.set("PATH", format!("{}:/usr/bin:/bin", folders.join(":")));
+    machine.env.extend(
+        [("GOTOOLCHAIN", "local"), ("GOPROXY", "off"), ("CRUSH_TRUST_PROJECT", "1")].map(|(k, v)| (k, v.into())),
+    );
+    machine.crush(&["run", "-y", "go"]).exits(0);
+
+    let results = machine.results();
+    assert!(results[1].contains(&format!("Error: {using}:")) && results[1].contains(diagnostic), "{results:#?}");
+    assert!(!results[2].contains("Error: "), "{results:#?}");
+    assert!(results[3].contains(defining) && results[3].contains(using), "{results:#?}");
+    assert_eq!(machine.read(using), source.replace("total", "summed"), "{results:#?}");
+    assert!(machine.read(defining).contains("summed"));
+}
+
+#[test]
+#[ignore = "run by tests/interop.sh"]
+fn pyright() {
+    let files = &[
+        ("cart.py", "def total(count: int) -> int:\n    return count\n"),
+        ("shop.py", "import cart\n\nprint(\"😀é\", cart.total(1))\n"),
+    ];
+    check(Project { files, fault: "total(\"one\")", diagnostic: "reportArgumentType" });
+}
+
+#[test]
+#[ignore = "run by tests/interop.sh"]
+fn typescript() {
+    let files = &[
+        ("cart.ts", "export function total(count: number) {\n  return count;\n}\n"),
+        ("shop.ts", "import * as cart from \"./cart\";\n\nconsole.log(\"😀é\", cart.total(1));\n"),
+        ("tsconfig.json", "{}"),
+    ];
+    check(Project { files, fault: "total(\"one\")", diagnostic: "not assignable" });
+}
+
+#[test]
+#[ignore = "run by tests/interop.sh"]
+fn gopls() {
+    let files = &[
+        ("cart.go", "package main\n\nfunc total(count int) int { return count }\n"),
+        ("shop.go", "package main\n\nfunc main() { println(\"😀é\", total(1)) }\n"),
+        ("go.mod", "module shop\n\ngo 1.21\n"),
+    ];
+    check(Project { files, fault: "total(\"one\")", diagnostic: "cannot use" });
+}
+
+#[test]
+#[ignore = "needs Debian's clangd"]
+fn clangd() {
+    // With no compilation database, it knows only the open file.
+    const FILE: (&str, &str) =
+        ("shop.c", "static int total(int n) { return n; }\nint main(void) { return sizeof \"😀é\" + total(1); }\n");
+    let files = &[FILE, FILE];
+    check(Project { files, fault: "total(missing)", diagnostic: "undeclared identifier" });
+}
+
+#[test]
+#[ignore = "needs Debian's rust-web-analyzer and cargo-web"]
+fn rust_analyzer() {
+    let files = &[
+        ("src/cart.rs", "pub fn total(count: u8) -> u8 {\n    count\n}\n"),
+        ("src/main.rs", "mod cart;\n\nfn main() {\n    let _ = (\"😀é\", cart::total(1));\n}\n"),
+        ("Cargo.toml", "[package]\nname = \"shop\"\nedition = \"2021\"\n"),
+    ];
+    check(Project { files, fault: "total(1, 2)", diagnostic: "argument" });
+}
