@@ -54,6 +54,10 @@ pub struct Symbol {
     pub fills_its_lines: bool,
 }
 
+pub fn is_in_a_name(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
 /// The diagnostics of `files`, those of the others, and their counts. Empty if there are none.
 pub fn report(mut diagnostics: Vec<Diagnostic>, files: &[PathBuf], cwd: &Path) -> String {
     diagnostics.sort();

@@ -15,6 +15,7 @@ pub mod hook;
 pub mod info;
 pub mod init;
 pub mod integration;
+pub mod json;
 pub mod mcp;
 pub mod message;
 pub mod mission;

@@ -103,6 +103,10 @@ pub struct Media {
     pub base64: String,
 }
 
+/// In base64 this is 5 MB, the most that providers take.
+pub const MAX_IMAGE_BYTES: usize = 3_750_000;
+pub const MAX_IMAGE_SIDE: usize = 8000;
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ToolCall {
     pub id: String,

@@ -3,7 +3,7 @@
 /// Described to every model, however small its window.
 pub const CORE: [&str; 8] = ["bash", "edit", "glob", "grep", "ls", "multiedit", "view", "write"];
 /// Described unless the window is small.
-pub const USUAL: [&str; 6] = ["agent", "fetch", "job_kill", "job_output", "question", "todos"];
+const USUAL: [&str; 6] = ["agent", "fetch", "job_kill", "job_output", "question", "todos"];
 /// Only named, until a model asks for them.
 pub const RARE: [&str; 13] = [
     "agentic_fetch",
@@ -20,7 +20,7 @@ pub const RARE: [&str; 13] = [
     "lsp_symbols",
     "sourcegraph",
 ];
-pub const MCP_RESOURCES: [&str; 2] = ["list_mcp_resources", "read_mcp_resource"];
+const MCP_RESOURCES: [&str; 2] = ["list_mcp_resources", "read_mcp_resource"];
 /// Only the sub-agent of `agentic_fetch` has them.
 pub const BROWSING: [&str; 2] = ["web_fetch", "web_search"];
 pub const SEARCH: &str = "tool_search";

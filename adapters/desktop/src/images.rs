@@ -5,13 +5,12 @@ use std::path::Path;
 
 use base64::Engine;
 use crush_domain::failure::Failure;
+use crush_domain::message::MAX_IMAGE_BYTES;
 use crush_domain::message::{Attachment, AttachmentContent, Media};
 use crush_ports::desktop::{LocalEntry, LocalFiles, Pixels};
 use image::{DynamicImage, ImageFormat, ImageReader};
 
 const MAX_FILE_BYTES: u64 = 50 << 20;
-/// In base64 this is 5 MB, the most that providers take.
-const MAX_SENT_BYTES: usize = 3_750_000;
 /// Providers scale anything larger down themselves, and refuse it in a conversation of many images.
 const MAX_SENT_SIDE: u32 = 2000;
 const MAX_LISTED: usize = 10_000;
@@ -73,7 +72,7 @@ pub(crate) fn fit_to_send(bytes: Vec<u8>) -> Result<Media, String> {
         base64: base64::prelude::BASE64_STANDARD.encode(bytes),
     };
     let side = image.width().max(image.height());
-    if bytes.len() <= MAX_SENT_BYTES && side <= MAX_SENT_SIDE {
+    if bytes.len() <= MAX_IMAGE_BYTES && side <= MAX_SENT_SIDE {
         return Ok(media(format, &bytes));
     }
     let smaller = image.thumbnail(side.min(MAX_SENT_SIDE), side.min(MAX_SENT_SIDE)).into_rgb8();
@@ -81,7 +80,7 @@ pub(crate) fn fit_to_send(bytes: Vec<u8>) -> Result<Media, String> {
     for format in [ImageFormat::Png, ImageFormat::Jpeg] {
         let mut encoded = Cursor::new(Vec::new());
         smaller.write_to(&mut encoded, format).map_err(|error| error.to_string())?;
-        if encoded.get_ref().len() <= MAX_SENT_BYTES {
+        if encoded.get_ref().len() <= MAX_IMAGE_BYTES {
             return Ok(media(format, encoded.get_ref()));
         }
     }

@@ -2,11 +2,12 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use crush_domain::json::str_of;
 use crush_ports::model::ErrorKind;
 use serde_json::Value;
 
 use crate::fault::Fault;
-use crate::reply::{self, str_of};
+use crate::reply;
 
 pub(crate) const CONTENT_TYPE: &str = "application/vnd.amazon.eventstream";
 /// The frame's length, its headers' length, and their checksum.

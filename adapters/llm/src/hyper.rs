@@ -4,6 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
+use crush_domain::json::str_of;
 use crush_domain::provider::{Endpoint, ProviderType};
 use crush_domain::secret::Secret;
 use crush_net::Http;
@@ -11,7 +12,6 @@ use crush_ports::login::{Invitation, Invite, Login, Token};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use crate::reply::str_of;
 use crate::small_request::{self, Answer};
 use crate::target;
 

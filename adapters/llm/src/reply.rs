@@ -128,13 +128,3 @@ pub(crate) fn parse<T: DeserializeOwned>(json: &str) -> Result<T, Fault> {
         Fault::known(ErrorKind::Interrupted, format!("part of the reply cannot be read: {error}"))
     })
 }
-
-/// A string's text. Servers send null, or leave a key out, to mean an empty one.
-pub(crate) fn str_of(value: &serde_json::Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-/// A list's items. Anything else has none.
-pub(crate) fn items(list: &serde_json::Value) -> impl Iterator<Item = &serde_json::Value> {
-    list.as_array().into_iter().flatten()
-}

@@ -3,11 +3,12 @@
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
+use crush_domain::json::items;
 use serde_json::{Map, Value, json};
 use tokio::time::Instant;
 
 use crate::documents::Document;
-use crate::{items, positions};
+use crate::positions;
 
 const MAX_FILES: usize = 5000;
 const MAX_PER_FILE: usize = 200;

@@ -201,7 +201,3 @@ impl CodeIntel for Lsp {
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
-
-fn items(list: &serde_json::Value) -> impl Iterator<Item = &serde_json::Value> {
-    list.as_array().into_iter().flatten()
-}

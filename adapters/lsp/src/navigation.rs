@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use crush_domain::code::{Spot, Symbol};
+use crush_domain::json::items;
 use crush_ports::code::Relation;
 use crush_ports::store::FileChange;
 use serde_json::{Value, json};
 
 use crate::client::Client;
-use crate::items;
 use crate::positions::{self, Locator, Text, count};
 
 /// By their numbers in the protocol, from 1.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use crush_domain::code::Spot;
+use crush_domain::code::{Spot, is_in_a_name};
 use serde_json::{Value, json};
 use tower_lsp::lsp_types::Url;
 
@@ -71,7 +71,7 @@ impl Text {
     }
 
     pub(crate) fn word_at(&self, spot: &Spot) -> String {
-        self.line(spot.line).chars().skip(spot.column).take_while(|&c| is_letter(c)).collect()
+        self.line(spot.line).chars().skip(spot.column).take_while(|&c| is_in_a_name(c)).collect()
     }
 
     pub(crate) fn within(&self, range: &Value) -> &str {
@@ -83,7 +83,8 @@ impl Text {
         let ((_, head), (last, reached)) = (self.before(&range["start"]), self.before(&range["end"]));
         let tail = self.line(last)[reached.len()..].trim_start_matches([' ', '\t', ';', ',']);
         let is_comment = ["//", "#", "/*", "--"].iter().any(|start| tail.starts_with(start));
-        head.chars().all(|c| is_letter(c) || c.is_whitespace()) && (tail.is_empty() || is_comment || reached.is_empty())
+        head.chars().all(|c| is_in_a_name(c) || c.is_whitespace())
+            && (tail.is_empty() || is_comment || reached.is_empty())
     }
 
     /// `None` if the edits overlap.
@@ -99,10 +100,6 @@ impl Text {
         }
         Some(after + &self.whole[copied..])
     }
-}
-
-fn is_letter(c: char) -> bool {
-    c.is_alphanumeric() || c == '_'
 }
 
 pub(crate) fn count(value: &Value) -> usize {

@@ -2,15 +2,10 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use crush_domain::message::{Attachment, AttachmentContent, Media};
+use crush_domain::json::{items, str_of};
+use crush_domain::message::{Attachment, AttachmentContent, MAX_IMAGE_BYTES, MAX_IMAGE_SIDE, Media};
 use crush_ports::tool::{ToolError, ToolOutput};
 use serde_json::Value;
-
-use crate::{items, str_of};
-
-const MAX_IMAGE_SIDE: usize = 8000;
-/// In base64. It is the most that providers take.
-const MAX_IMAGE_BYTES: usize = 5_000_000;
 
 enum Piece {
     Text(String),
@@ -31,7 +26,7 @@ fn piece(block: &Value) -> Piece {
 
 /// Only one that providers take, since it stays in the history.
 fn image(base64: &str) -> Option<Media> {
-    let bytes = BASE64_STANDARD.decode(Some(base64).filter(|it| it.len() <= MAX_IMAGE_BYTES)?).ok()?;
+    let bytes = BASE64_STANDARD.decode(Some(base64).filter(|it| it.len() <= MAX_IMAGE_BYTES / 3 * 4)?).ok()?;
     imagesize::blob_size(&bytes)
         .ok()
         .filter(|it| [it.width, it.height].iter().all(|side| (1..=MAX_IMAGE_SIDE).contains(side)))?;

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use crush_domain::json::str_of;
 use crush_domain::mcp::Elicitation;
 use crush_domain::text;
 use crush_ports::tool::ToolContext;
@@ -13,7 +14,7 @@ use rmcp::{ClientHandler, ErrorData, RoleClient};
 use serde_json::{Value, json};
 use tokio::sync::{Notify, watch};
 
-use crate::{lock, str_of};
+use crate::lock;
 
 #[derive(Clone)]
 pub(crate) struct Handler(Arc<Inner>);

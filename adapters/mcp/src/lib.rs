@@ -151,11 +151,3 @@ impl McpServers for Mcp {
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
-fn str_of(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}

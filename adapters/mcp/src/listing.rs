@@ -3,14 +3,15 @@
 use std::time::Duration;
 
 use crush_domain::command::Argument;
+use crush_domain::json::{items, str_of};
 use crush_domain::text;
 use crush_ports::mcp::{McpPrompt, McpResource};
 use rmcp::{Peer, RoleClient};
 use serde_json::{Value, json};
 
+use crate::call;
 use crate::link::Fault;
 use crate::server::Server;
-use crate::{call, items, str_of};
 
 const MAX_PAGES: usize = 500;
 const MAX_ENTRIES: usize = 5000;

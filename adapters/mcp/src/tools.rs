@@ -5,6 +5,7 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use crush_domain::json::{items, str_of};
 use crush_domain::permission::{Access, Rules};
 use crush_domain::{mcp, text};
 use crush_ports::mcp::{McpOffer, McpTool};
@@ -13,8 +14,8 @@ use crush_ports::tool::{Invocation, Tool, ToolContext, ToolError, ToolOutput, To
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::content;
 use crate::server::Server;
-use crate::{content, items, str_of};
 
 const ACTION: &str = "execute";
 

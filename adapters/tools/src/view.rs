@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::PathBuf;
 
 use base64::Engine;
-use crush_domain::message::Media;
+use crush_domain::message::{MAX_IMAGE_BYTES, MAX_IMAGE_SIDE, Media};
 use crush_domain::permission::Place;
 use crush_domain::session::Digest;
 use crush_domain::skill::{self, Content, Skill};
@@ -23,9 +23,6 @@ const DEFAULT_LINES: usize = 200;
 const MAX_LINE_BYTES: usize = 2000;
 /// Kept free for the tags and notes around the lines.
 const FRAME_BYTES: usize = 400;
-/// In base64 this is 5 MB, the most that providers take.
-const MAX_IMAGE_BYTES: u64 = 3_750_000;
-const MAX_IMAGE_SIDE: usize = 8000;
 
 #[derive(Deserialize)]
 pub(crate) struct View {
@@ -75,7 +72,7 @@ impl Call for View {
         if let Some(kind) = disk::foreign_kind(&start) {
             let mime_type = mime_type(&start).ok_or_else(|| format!("{name} is {kind}."))?;
             admit_image(&name, metadata.len(), context)?;
-            read_up_to(&mut start, MAX_IMAGE_BYTES)?;
+            read_up_to(&mut start, MAX_IMAGE_BYTES as u64)?;
             return image(&name, mime_type, &start, place);
         }
         // Only a file that can be edited needs a digest, and that must be of the very bytes shown.
@@ -215,7 +212,7 @@ fn admit_image(name: &str, bytes: u64, context: &ToolContext) -> Result<(), Tool
     if !context.images {
         return Err(format!("{name} is an image, and this model cannot see images.").into());
     }
-    if bytes > MAX_IMAGE_BYTES {
+    if bytes > MAX_IMAGE_BYTES as u64 {
         return Err(
             format!("{name} has {bytes} bytes; an image may have {MAX_IMAGE_BYTES}. View a smaller copy.").into()
         );

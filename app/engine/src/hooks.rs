@@ -7,7 +7,6 @@ use crush_domain::hook::{HookEvent, Occasion, Opinion, Ruling};
 use crush_domain::message::{Attachment, Message, Part};
 use crush_domain::session::SessionId;
 use crush_domain::{secret, text};
-use crush_ports::protocol::SessionEvent;
 use futures_util::future::join_all;
 
 use crate::live::Live;
@@ -76,7 +75,7 @@ impl Live {
     /// Passes on what hooks have to tell the user.
     pub(crate) fn relay(&self, ruling: &Ruling) {
         if !ruling.combined.message.is_empty() {
-            self.emit(SessionEvent::Notice(ruling.combined.message.clone()));
+            self.notice(ruling.combined.message.clone());
         }
     }
 }

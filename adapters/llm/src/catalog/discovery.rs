@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
+use crush_domain::json::{items, str_of};
 use crush_domain::model::Model;
 use crush_domain::provider::{Endpoint, ProviderType};
 use crush_net::Http;
 use futures_util::StreamExt;
 use serde_json::{Value, json};
 
-use crate::reply::{items, str_of};
 use crate::{small_request, target};
 
 /// For the list, and again for the details.

@@ -1,13 +1,14 @@
 //! Chunks into a reply. Servers disagree on the type of nearly every leaf, so leaves are read as any value.
 
 use crush_domain::cost::Usage;
+use crush_domain::json::{items, str_of};
 use crush_domain::message::Seal;
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::calls::Piece;
 use crate::fault::Fault;
-use crate::reply::{self, Decoder, Reply, items, str_of};
+use crate::reply::{self, Decoder, Reply};
 
 pub(super) const CLAUDE_FORMAT: &str = "anthropic-claude-v1";
 

@@ -5,6 +5,7 @@ mod kind;
 use std::time::{Duration, SystemTime};
 
 use crush_domain::history::{Content, Entry};
+use crush_domain::json::{items, str_of};
 use crush_domain::provider::Endpoint;
 use crush_domain::secret::Secret;
 use crush_domain::text;
@@ -12,8 +13,6 @@ use crush_ports::model::{ErrorKind, ModelError, ModelRequest};
 use reqwest::header::{HeaderMap, LOCATION};
 use reqwest::{StatusCode, Url};
 use serde_json::Value;
-
-use crate::reply::{items, str_of};
 
 const MAX_MESSAGE_CHARS: usize = 600;
 const CUT: &str = "the reply broke off before its end";

@@ -1,6 +1,7 @@
 //! Chunks into a reply.
 
 use crush_domain::cost::Usage;
+use crush_domain::json::{items, str_of};
 use crush_domain::message::Seal;
 use crush_ports::model::ErrorKind;
 use serde::{Deserialize, Serialize};
@@ -8,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::calls::Piece;
 use crate::fault::Fault;
-use crate::reply::{self, Decoder, Reply, items, str_of};
+use crate::reply::{self, Decoder, Reply};
 
 /// A thought signature, as it is kept in a seal.
 #[derive(Serialize, Deserialize)]

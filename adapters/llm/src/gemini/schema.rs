@@ -1,9 +1,8 @@
 //! A tool's JSON Schema, reduced to the part of OpenAPI that Gemini takes. It refuses any other key.
 
+use crush_domain::json::{items, str_of};
 use crush_ports::tool::ToolSpec;
 use serde_json::{Map, Value, json};
-
-use crate::reply::{items, str_of};
 
 /// A reference is followed this often within itself.
 const MAX_RECURSION: usize = 2;

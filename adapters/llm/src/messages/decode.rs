@@ -1,12 +1,13 @@
 //! Stream events into a reply.
 
+use crush_domain::json::str_of;
 use crush_domain::message::Seal;
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::calls::Piece;
 use crate::fault::Fault;
-use crate::reply::{self, Decoder, Reply, str_of};
+use crate::reply::{self, Decoder, Reply};
 
 #[derive(Default)]
 pub(super) struct Events {

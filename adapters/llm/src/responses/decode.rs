@@ -3,13 +3,14 @@
 use std::collections::HashSet;
 
 use crush_domain::cost::Usage;
+use crush_domain::json::{items, str_of};
 use crush_domain::message::Seal;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::calls::Piece;
 use crate::fault::Fault;
-use crate::reply::{self, Decoder, Reply, items, str_of};
+use crate::reply::{self, Decoder, Reply};
 
 /// A reasoning item, as it is kept in a seal.
 #[derive(Serialize, Deserialize)]

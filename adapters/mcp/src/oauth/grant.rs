@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use crush_domain::json::{items, str_of};
 use crush_domain::session::Digest;
 use crush_net::Url;
 use crush_ports::servers::ServerSetup;
@@ -14,7 +15,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::server::Server;
-use crate::str_of;
 
 /// Go's numbers for where a client's secret is sent.
 const IN_BODY: u8 = 1;
@@ -48,9 +48,8 @@ pub(super) struct Client {
 
 impl Client {
     pub(super) fn new(metadata: &AuthorizationMetadata) -> Self {
-        let takes = |method: &str| {
-            metadata.additional_fields.get(METHODS).is_some_and(|all| crate::items(all).any(|it| it == method))
-        };
+        let takes =
+            |method: &str| metadata.additional_fields.get(METHODS).is_some_and(|all| items(all).any(|it| it == method));
         let auth_style = if takes("client_secret_post") && !takes("client_secret_basic") { IN_BODY } else { IN_HEADER };
         let (auth_url, token_url) = (metadata.authorization_endpoint.clone(), metadata.token_endpoint.clone());
         Self { auth_url, token_url, auth_style, ..Self::default() }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crush_domain::code::Spot;
+use crush_domain::code::{Spot, is_in_a_name};
 use crush_domain::permission::Place;
 use crush_ports::tool::{ToolContext, ToolError};
 use crush_walk::Next;
@@ -37,10 +37,10 @@ pub(crate) fn whole_words(
 fn in_file(word: &str, path: &Path) -> Vec<Spot> {
     let bytes = disk::open(path).and_then(|(file, metadata)| disk::read_start(&file, &metadata, MAX_FILE_BYTES));
     let (text, mut found) = (String::from_utf8_lossy(bytes.as_deref().unwrap_or_default()), Vec::new());
-    let is_letter = |c: char| c.is_alphanumeric() || c == '_';
     for (line, content) in text.trim_start_matches('\u{feff}').lines().enumerate() {
-        let is_whole =
-            |at: &usize| !content[..*at].ends_with(is_letter) && !content[at + word.len()..].starts_with(is_letter);
+        let is_whole = |at: &usize| {
+            !content[..*at].ends_with(is_in_a_name) && !content[at + word.len()..].starts_with(is_in_a_name)
+        };
         let starts = content.match_indices(word).map(|(at, _)| at).filter(is_whole).take(10);
         found.extend(starts.map(|at| Spot { path: path.to_owned(), line, column: content[..at].chars().count() }));
     }

@@ -35,12 +35,17 @@ impl Write for Output {
     }
 }
 
+/// The numbers that follow `ESC [`, and the rest.
+fn split_numbers(piece: &str) -> (&str, &str) {
+    piece.split_at(piece.find(|c| !matches!(c, '0'..=';')).unwrap_or(0))
+}
+
 /// Ratatui names the row at every move, and the background at every change of colour.
 fn without_repeats(frame: &str) -> String {
     let mut pieces = frame.split("\x1b[");
     let (mut short, mut row, mut ground) = (pieces.next().unwrap_or_default().to_owned(), None, None);
     for piece in pieces {
-        let (numbers, rest) = piece.split_at(piece.find(|c| !matches!(c, '0'..=';')).unwrap_or(0));
+        let (numbers, rest) = split_numbers(piece);
         let kept = match (rest.chars().next(), numbers.split_once(';'), colors(numbers)) {
             (Some('H'), Some((to, column)), _) if row.replace(to) == Some(to) => [column, "G", &rest[1..]],
             (Some('m'), _, Some((ink, behind))) if ground.replace(behind) == Some(behind) => [ink, rest, ""],
@@ -83,7 +88,7 @@ pub(crate) fn with_basic_colors(frame: &str) -> String {
     let mut pieces = frame.split("\x1b[");
     let mut basic = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        let (mut numbers, rest) = piece.split_at(piece.find(|c| !matches!(c, '0'..=';')).unwrap_or(0));
+        let (mut numbers, rest) = split_numbers(piece);
         basic.push_str("\x1b[");
         while let Some((before, after)) = numbers.split_once("8;5;").filter(|_| rest.starts_with('m')) {
             let (index, after) = after.split_at(after.find(';').unwrap_or(after.len()));

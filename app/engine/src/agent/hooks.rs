@@ -7,7 +7,6 @@ use crush_domain::failure::Failure;
 use crush_domain::hook::{HookEvent, Occasion, Opinion, Ruling, Stance};
 use crush_domain::message::{Attachment, Message, MessageId, Part, Role};
 use crush_domain::turn::{Outcome, Turn};
-use crush_ports::protocol::SessionEvent;
 use crush_ports::store::Change;
 
 use super::Agent;
@@ -45,7 +44,7 @@ impl Agent {
             turn.end(halted(&opinion));
         } else if opinion.blocks() {
             turn.forgo_summary();
-            self.live.emit(SessionEvent::Notice(format!("A hook held back the summary: {}", opinion.reason)));
+            self.live.notice(format!("A hook held back the summary: {}", opinion.reason));
         }
         !opinion.blocks()
     }

@@ -105,10 +105,7 @@ impl Agent {
                 _ => return answer,
             };
             self.live.state().refused = refused;
-            self.live.emit(SessionEvent::Notice(format!(
-                "The provider refused {what}; going on without it: {}",
-                error.message
-            )));
+            self.live.notice(format!("The provider refused {what}; going on without it: {}", error.message));
         }
     }
 }
