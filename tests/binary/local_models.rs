@@ -48,7 +48,7 @@ fn each_kind_of_server_tells_its_window_and_a_small_one_gets_a_small_request() {
 fn a_known_list_holds_nothing_up_and_a_new_model_is_found_by_name() {
     let machine = local("openai-compat", vec![Reply::text("Hi"); 3]);
     machine.crush(&["run", "Hi"]).exits(0);
-    assert!(tools(&machine) > 8);
+    assert!(tools(&machine) > 9);
     machine.model.route("/v1/models", [Reply::hang()]);
     assert_eq!(machine.crush(&["run", "Hi"]).exits(0).stderr, "");
     machine.model.route("/v1/models", [list(&["m", "pulled"])]);

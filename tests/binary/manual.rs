@@ -45,9 +45,9 @@ fn machine_with(file: &str, example: &str) -> Machine {
     machine
 }
 
-/// The warnings, less those of providers that need an API or model discovery which this version lacks.
+/// The warnings, less those of providers that list no models.
 fn warnings(config: &Config) -> Vec<String> {
-    let is_expected = |warning: &String| warning.ends_with("does not speak") || warning.ends_with("lists no models");
+    let is_expected = |warning: &String| warning.ends_with("lists no models");
     config.warnings().into_iter().filter(|warning| !is_expected(warning)).collect()
 }
 

@@ -85,12 +85,8 @@ async fn a_bad_call_is_a_result_and_the_turn_goes_on() {
     let mut rig = probed(&Log::default()).open(vec![bad, says("done")]);
     assert_eq!(rig.turn("go").await, Outcome::Done);
     let texts = rig.texts().await;
-    assert!(
-        texts[1].contains("not a valid JSON object")
-            && texts[2].contains("read, ")
-            && texts[2].ends_with("write.")
-            && texts[3].contains("crashed")
-    );
+    assert_eq!(texts[2], "There is no tool \"nope\". The tools are: read, tool_search, write.");
+    assert!(texts[1].contains("not a valid JSON object") && texts[3].contains("crashed"));
     assert!(texts[4].len() < 5200 && texts[4].contains("narrower") && !texts[4].contains('\0'));
 }
 
