@@ -1,6 +1,6 @@
 // Keeps a server that would listen on every interface to this machine.
-const dns = require("dns");
-const { Server } = require("net");
+const dns = require("node:dns");
+const { Server } = require("node:net");
 const [lookup, listen] = [dns.lookup, Server.prototype.listen];
 Server.prototype.listen = function (port, ...rest) {
   // Callers read their port at once, so the host is looked up without a wait.
