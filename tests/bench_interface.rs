@@ -167,6 +167,13 @@ fn completion(project: &Path) {
         interface.time_keys(&format!("@module_{}", n * 997), &format!("/module_{}.rs", n * 997))
     };
     report("@ query, 100,000 files", (1..=100).map(query).collect());
+    let letter = |_| {
+        interface.time_keys("\x15", "What shall");
+        interface.rest(Duration::from_millis(500));
+        interface.time_keys("@", "packages/");
+        interface.time_keys("m", "/module_")
+    };
+    report("@ letter that all match", (1..=100).map(letter).collect());
 }
 
 /// From the start of the process to the echo of a key, with and without servers that never answer, in turn.

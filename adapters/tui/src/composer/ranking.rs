@@ -40,8 +40,9 @@ pub(super) fn rank(paths: &[String], query: &str) -> Vec<String> {
 
 /// Several times quicker than the matcher at ruling a path out. Only that knows which accents are alike.
 fn may_hold(path: &str, letters: &str) -> bool {
-    let mut rest = path.bytes();
-    letters.bytes().all(|letter| rest.any(|byte| byte.to_ascii_lowercase() == letter))
+    // From the end, where paths differ most.
+    let before = |rest: &[u8], letter: u8| memchr::memrchr2(letter, letter.to_ascii_uppercase(), rest);
+    letters.bytes().rev().try_fold(path.len(), |end, letter| before(&path.as_bytes()[..end], letter)).is_some()
         || !path.is_ascii()
         || !letters.is_ascii()
 }
