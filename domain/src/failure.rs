@@ -9,11 +9,34 @@ use serde::{Deserialize, Serialize};
 pub struct Failure {
     pub message: String,
     pub hint: Option<String>,
+    pub kind: Kind,
+}
+
+/// What a program can do about a failure.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    #[default]
+    Other,
+    /// What was asked makes no sense as it stands.
+    Invalid,
+    NotFound,
+    /// The session has a turn here, whose end will be announced.
+    Busy,
+    /// Another client has answered, or the question has been withdrawn.
+    Late,
+    /// Something else is in the way, such as another process.
+    Conflict,
 }
 
 impl Failure {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), hint: None }
+        Self { message: message.into(), hint: None, kind: Kind::Other }
+    }
+
+    #[must_use]
+    pub fn of(self, kind: Kind) -> Self {
+        Self { kind, ..self }
     }
 
     #[must_use]

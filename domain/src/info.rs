@@ -120,7 +120,7 @@ impl Info<'_> {
             format!("idle_timeout = {}s", idle_timeout.as_secs()),
             format!("initialize_as = {initialize_as}"),
             format!("metrics = {}", metrics_endpoint.is_some()),
-            format!("storage = {storage:?}").to_lowercase(),
+            format!("storage = {}", storage.name()),
         ]
     }
 }

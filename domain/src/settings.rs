@@ -48,6 +48,8 @@ pub struct Settings {
     /// In the order of the config.
     pub hooks: Vec<Hook>,
     pub skills: Skills,
+    /// The first few `SKILL.md` files that are skipped, each with the reason.
+    pub invalid_skills: Vec<(PathBuf, String)>,
     pub integrations: Integrations,
     pub attribution: Attribution,
     /// The context file that initialising the project writes, relative to the workspace.
@@ -63,6 +65,8 @@ pub struct Settings {
     pub idle_timeout: Duration,
     pub search: SearchLimits,
     pub storage: Storage,
+    /// What a shared database knows the project by, if not by its repository.
+    pub project_name: Option<String>,
     pub debug: bool,
 }
 
@@ -94,6 +98,7 @@ impl Settings {
             rules: Rules::default(),
             hooks: Vec::new(),
             skills: Skills::default(),
+            invalid_skills: Vec::new(),
             integrations: Integrations::default(),
             attribution: Attribution::default(),
             initialize_as: "AGENTS.md".into(),
@@ -104,6 +109,7 @@ impl Settings {
             idle_timeout: DEFAULT_IDLE_TIMEOUT,
             search: SearchLimits::default(),
             storage: Storage::Sqlite,
+            project_name: None,
             debug: false,
         }
     }
@@ -135,10 +141,34 @@ impl Default for SearchLimits {
 }
 
 /// Where sessions live.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Storage {
     Sqlite,
     Memory,
+    /// Its URL.
+    Postgres(Secret),
+}
+
+impl Storage {
+    /// The text is not repeated in the error, since a URL holds a password.
+    pub fn parse(text: &str) -> Result<Self, Failure> {
+        let text = text.trim();
+        match text.split_inclusive("://").next().unwrap_or_default().to_lowercase().as_str() {
+            "sqlite" => Ok(Self::Sqlite),
+            "memory" => Ok(Self::Memory),
+            "postgres://" | "postgresql://" => Ok(Self::Postgres(Secret::new(text))),
+            _ => Err(Failure::new("unknown storage")
+                .hint("set --storage or options.storage to sqlite, memory or a postgres:// URL")),
+        }
+    }
+
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Sqlite => "sqlite",
+            Self::Memory => "memory",
+            Self::Postgres(_) => "postgres",
+        }
+    }
 }
 
 /// A workspace's variables. Children get exactly these; the process's own are never changed.

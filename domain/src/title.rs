@@ -11,11 +11,17 @@ at most six words, in the message's language, without quotes. Do not answer the 
 pub const PROMPT_BYTES: usize = 2000;
 const MAX_CHARS: usize = 50;
 
+/// Of a session that is made before its first prompt.
+pub const NEW: &str = "New Session";
+const UNTITLED: &str = "Untitled Session";
+
+pub fn is_placeholder(title: &str) -> bool {
+    [NEW, UNTITLED].contains(&title)
+}
+
 /// The name that a session has until a model gives it a better one.
 pub fn provisional(prompt: &str) -> String {
-    Some(text::one_line(prompt, MAX_CHARS))
-        .filter(|title| !title.is_empty())
-        .unwrap_or_else(|| "Untitled Session".into())
+    Some(text::one_line(prompt, MAX_CHARS)).filter(|title| !title.is_empty()).unwrap_or_else(|| UNTITLED.into())
 }
 
 /// The cheapest way to ask. A model that reasons needs room to do so before its first word.

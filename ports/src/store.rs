@@ -1,10 +1,11 @@
 //! Where sessions are kept.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use crush_domain::cost::billable;
 use crush_domain::failure::Failure;
 use crush_domain::message::{Message, MessageId};
 use crush_domain::session::{Digest, Session, SessionId, Timestamp, Todo};
@@ -25,10 +26,38 @@ pub trait SessionStore: Send + Sync {
     async fn list(&self) -> Result<Vec<Session>, Failure>;
 
     /// The latest `count` messages of the user in top-level sessions, newest first.
-    async fn recent_prompts(&self, count: usize) -> Result<Vec<Arc<Message>>, Failure>;
+    async fn recent_prompts(&self, count: usize) -> Result<Vec<(SessionId, Arc<Message>)>, Failure>;
 
     /// Removes a session, if it exists, with all that belongs to it, sub-agents' sessions included.
     async fn delete(&self, session: &SessionId) -> Result<(), Failure>;
+
+    /// Keeps everyone else from claiming a session, which need not exist yet. A refusal says who has it.
+    async fn claim(&self, session: &SessionId) -> Result<Claim, Failure>;
+
+    /// The session's edit history, of one file or of all, oldest first.
+    async fn file_versions<'a>(&self, session: &SessionId, path: Option<&'a Path>)
+    -> Result<Vec<FileVersion>, Failure>;
+
+    /// The files that the model has read, each with the last time.
+    async fn reads(&self, session: &SessionId) -> Result<Vec<(PathBuf, Timestamp)>, Failure>;
+}
+
+/// The right to run a turn in a session. It ends when it is dropped, or the process dies.
+pub struct Claim {
+    /// Tells whether another process has added to the session since it was loaded.
+    pub last_message: Option<MessageId>,
+    pub hold: Box<dyn Send + Sync>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct FileVersion {
+    pub id: String,
+    pub path: String,
+    pub content: String,
+    /// 0 is the content before the session's first change.
+    pub version: i64,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -60,6 +89,8 @@ pub enum Change {
     },
     /// Adds to the running total.
     Cost(f64),
+    /// Replaces it.
+    TotalCost(f64),
     Todos(Vec<Todo>),
     Summary(MessageId),
     Seen {
@@ -72,6 +103,23 @@ pub enum Change {
         change: FileChange,
         at: Timestamp,
     },
+}
+
+impl Change {
+    /// Makes the change, if it is one to the session's own fields.
+    pub fn apply_to(&self, session: &mut Session) {
+        match self {
+            Self::Title(title) => session.title.clone_from(title),
+            Self::Tokens { prompt, completion } => {
+                (session.prompt_tokens, session.completion_tokens) = (*prompt, *completion)
+            }
+            Self::Cost(cost) => session.cost += billable(*cost),
+            Self::TotalCost(cost) => session.cost = billable(*cost),
+            Self::Todos(todos) => session.todos.clone_from(todos),
+            Self::Summary(id) => session.summary = Some(id.clone()),
+            Self::Message(_) | Self::Enqueue(_) | Self::Dequeue(_) | Self::Seen { .. } | Self::Edited { .. } => {}
+        }
+    }
 }
 
 /// A text file before and after a tool changed it. `before` is empty for a new file.

@@ -3,15 +3,21 @@
 //! This crate keeps what it is given. It must never know what a message means, which provider
 //! wrote it or who shows it, and none of its rows or SQL leave it.
 
+mod archive;
+mod claim;
 mod codec;
 mod memory;
+mod postgres;
 mod projects;
+mod record;
 mod sqlite;
 
-use crush_domain::failure::Failure;
+use crush_domain::failure::{Failure, Kind};
 use crush_domain::session::{SessionId, Timestamp};
 
+pub use self::archive::{Archive, Copied};
 pub use self::memory::MemoryStore;
+pub use self::postgres::PostgresStore;
 pub use self::projects::{KnownProject, known_projects, register_project};
 pub use self::sqlite::{DATABASE_FILE, Scanned, SqliteStore, scan};
 
@@ -19,13 +25,12 @@ fn now() -> Timestamp {
     jiff::Timestamp::now().as_second()
 }
 
-/// A price that is not a positive number adds nothing, so that it cannot cost a step its commit.
-fn billable(cost: f64) -> f64 {
-    if cost.is_finite() { cost.max(0.0) } else { 0.0 }
+fn count(tokens: u64) -> i64 {
+    tokens.try_into().unwrap_or(i64::MAX)
 }
 
 fn no_such_session(id: &SessionId) -> Failure {
-    Failure::new(format!("session {} no longer exists", id.short())).hint("start a new session")
+    Failure::new(format!("session {} no longer exists", id.short())).hint("start a new session").of(Kind::NotFound)
 }
 
 fn session_exists(id: &SessionId) -> Failure {

@@ -1,29 +1,40 @@
 //! Sessions that last as long as the process.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
 use crush_domain::message::{Message, MessageId, Role};
-use crush_domain::session::{Session, SessionId};
-use crush_ports::store::{Change, SeenFiles, SessionStore, StoredSession};
+use crush_domain::session::{Session, SessionId, Timestamp};
+use crush_ports::store::{Change, Claim, FileVersion, SeenFiles, SessionStore, StoredSession};
+
+use crate::{claim, record};
 
 #[derive(Default)]
 pub struct MemoryStore {
     /// In the order in which they were last changed.
     sessions: Mutex<Vec<Kept>>,
+    claims: Mutex<HashMap<SessionId, Weak<()>>>,
 }
 
 struct Kept {
     stored: StoredSession,
     positions: HashMap<MessageId, usize>,
+    reads: BTreeMap<PathBuf, Timestamp>,
+    files: Vec<FileVersion>,
 }
 
 impl MemoryStore {
     pub fn new() -> Self {
         Self::default()
+    }
+
+    fn read<T: Default>(&self, session: &SessionId, read: impl FnOnce(&Kept) -> T) -> T {
+        let sessions = self.sessions();
+        position(&sessions, session).map(|at| read(&sessions[at])).unwrap_or_default()
     }
 
     fn sessions(&self) -> MutexGuard<'_, Vec<Kept>> {
@@ -44,7 +55,7 @@ impl SessionStore for MemoryStore {
         }
         let session = Session { message_count: 0, ..session };
         let stored = StoredSession { session, messages: Vec::new(), queued: Vec::new(), seen: SeenFiles::new() };
-        let mut kept = Kept { stored, positions: HashMap::new() };
+        let mut kept = Kept { stored, positions: HashMap::new(), reads: BTreeMap::new(), files: Vec::new() };
         if !changes.is_empty() {
             kept.apply(changes);
         }
@@ -73,13 +84,13 @@ impl SessionStore for MemoryStore {
         Ok(top_level)
     }
 
-    async fn recent_prompts(&self, count: usize) -> Result<Vec<Arc<Message>>, Failure> {
+    async fn recent_prompts(&self, count: usize) -> Result<Vec<(SessionId, Arc<Message>)>, Failure> {
         let sessions = self.sessions();
         let top_level = sessions.iter().map(|kept| &kept.stored).filter(|stored| stored.session.parent.is_none());
-        let mut prompts: Vec<_> =
-            top_level.flat_map(|stored| &stored.messages).filter(|message| message.role == Role::User).collect();
-        prompts.sort_by_key(|prompt| prompt.created_at);
-        Ok(prompts.into_iter().rev().take(count).cloned().collect())
+        let messages = top_level.flat_map(|stored| stored.messages.iter().map(|message| (&stored.session.id, message)));
+        let mut prompts: Vec<_> = messages.filter(|(_, message)| message.role == Role::User).collect();
+        prompts.sort_by_key(|(_, prompt)| prompt.created_at);
+        Ok(prompts.into_iter().rev().take(count).map(|(session, prompt)| (session.clone(), prompt.clone())).collect())
     }
 
     async fn delete(&self, session: &SessionId) -> Result<(), Failure> {
@@ -92,6 +103,30 @@ impl SessionStore for MemoryStore {
         }
         Ok(())
     }
+
+    async fn claim(&self, session: &SessionId) -> Result<Claim, Failure> {
+        let (mut claims, hold) = (self.claims.lock().unwrap_or_else(PoisonError::into_inner), Arc::new(()));
+        claims.retain(|_, hold| hold.strong_count() > 0);
+        if claims.contains_key(session) {
+            return Err(claim::taken(session, &claim::this_process()));
+        }
+        claims.insert(session.clone(), Arc::downgrade(&hold));
+        let last_message = self.read(session, |kept| Some(kept.stored.messages.last()?.id.clone()));
+        Ok(Claim { last_message, hold: Box::new(hold) })
+    }
+
+    async fn file_versions<'a>(
+        &self,
+        session: &SessionId,
+        path: Option<&'a Path>,
+    ) -> Result<Vec<FileVersion>, Failure> {
+        let is_wanted = |file: &&FileVersion| path.is_none_or(|path| path.to_string_lossy() == file.path);
+        Ok(self.read(session, |kept| kept.files.iter().filter(is_wanted).cloned().collect()))
+    }
+
+    async fn reads(&self, session: &SessionId) -> Result<Vec<(PathBuf, Timestamp)>, Failure> {
+        Ok(self.read(session, |kept| kept.reads.clone().into_iter().collect()))
+    }
 }
 
 impl Kept {
@@ -99,6 +134,7 @@ impl Kept {
         self.stored.session.updated_at = crate::now();
         for change in changes {
             let StoredSession { session, queued, seen, .. } = &mut self.stored;
+            change.apply_to(session);
             match change {
                 Change::Message(message) => self.put(message),
                 Change::Enqueue(prompt) => match queued.iter_mut().find(|earlier| earlier.id == prompt.id) {
@@ -106,18 +142,17 @@ impl Kept {
                     None => queued.push(prompt),
                 },
                 Change::Dequeue(id) => queued.retain(|prompt| prompt.id != id),
-                Change::Title(title) => session.title = title,
-                Change::Tokens { prompt, completion } => {
-                    (session.prompt_tokens, session.completion_tokens) = (prompt, completion);
-                }
-                Change::Cost(cost) => session.cost += crate::billable(cost),
-                Change::Todos(todos) => session.todos = todos,
-                Change::Summary(id) => session.summary = Some(id),
-                Change::Seen { path, digest, .. } => {
+                Change::Seen { path, digest, at } => {
+                    self.reads.insert(path.clone(), at);
                     seen.insert(path, digest);
                 }
-                // The port gives no way to read an edit history back.
-                Change::Edited { .. } => {}
+                Change::Edited { change, at } => {
+                    let last = self.files.iter().rfind(|file| file.path == change.path.to_string_lossy());
+                    let (highest, is_current) =
+                        (last.map_or(0, |last| last.version), last.map(|last| last.content == change.before));
+                    self.files.extend(record::versions(&change, at, highest, is_current));
+                }
+                _ => {}
             }
         }
     }

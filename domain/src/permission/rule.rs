@@ -78,8 +78,12 @@ impl Rule {
         Ok((tool, scope))
     }
 
+    pub fn warning(&self) -> Option<String> {
+        self.misspelt_tool().map(|tool| format!("the rule {self} names no tool; did you mean {tool}?"))
+    }
+
     /// The tool that this rule most likely misspells, if it names none.
-    pub fn misspelt_tool(&self) -> Option<&'static str> {
+    fn misspelt_tool(&self) -> Option<&'static str> {
         let is_family = self.tool.contains('*') || self.tool.starts_with(tools::MCP_PREFIX);
         text::nearest(&self.tool, tools::built_in()).filter(|near| *near != self.tool && !is_family)
     }

@@ -9,7 +9,7 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::message::Message;
@@ -25,7 +25,7 @@ const GUIDANCE: &str = "When a task fits a skill's description, view its locatio
     skill are relative to its folder.";
 
 /// From the weakest to the strongest.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Source {
     Builtin,
     User,
@@ -34,7 +34,7 @@ pub enum Source {
 
 impl Source {
     /// What the id of a skill or a command starts with.
-    pub(crate) fn prefix(self) -> &'static str {
+    pub fn prefix(self) -> &'static str {
         match self {
             Self::Builtin => "system",
             Self::User => "user",

@@ -10,7 +10,7 @@ use crush_domain::message::{
 };
 use crush_domain::model::ModelRef;
 use crush_domain::session::{Digest, Session, SessionId, Todo, TodoStatus};
-use crush_ports::store::{Change, SessionStore, StoredSession};
+use crush_ports::store::{Change, FileChange, SessionStore, StoredSession};
 
 macro_rules! on_every_store {
     ($($case:ident,)*) => {
@@ -25,6 +25,14 @@ macro_rules! on_every_store {
             async fn $case() {
                 let temp = tempfile::tempdir().unwrap();
                 super::$case(&super::sqlite::open(temp.path())).await;
+            })*
+        }
+        mod on_postgres {
+            $(#[tokio::test]
+            #[ignore = "needs PostgreSQL"]
+            async fn $case() {
+                let server = crate::interop::Postgres::start();
+                super::$case(&server.store("/project/app")).await;
             })*
         }
     };
@@ -43,6 +51,8 @@ on_every_store! {
     deleting_takes_the_descendants_along,
     writes_land_in_the_order_they_were_started,
     recent_prompts_span_top_level_sessions,
+    a_session_has_one_claim_at_a_time,
+    reads_and_edits_can_be_looked_up,
 }
 
 fn id(name: &str) -> SessionId {
@@ -179,7 +189,8 @@ async fn changes_reach_the_session(store: &dyn SessionStore) {
     assert_eq!(session, expected);
     assert_eq!(store.list().await.unwrap(), [expected]);
 
-    store.commit(&id("s"), vec![Change::Todos(Vec::new())]).await.unwrap();
+    store.commit(&id("s"), vec![Change::Todos(Vec::new()), Change::TotalCost(0.5)]).await.unwrap();
+    assert_eq!(load(store, "s").await.session.cost, 0.5);
     assert_eq!(load(store, "s").await.session.todos, []);
 }
 
@@ -275,5 +286,37 @@ async fn recent_prompts_span_top_level_sessions(store: &dyn SessionStore) {
         .await
         .unwrap();
     let recent = store.recent_prompts(2).await.unwrap();
-    assert_eq!(recent.iter().map(|prompt| prompt.text()).collect::<Vec<_>>(), ["third", "second"]);
+    assert_eq!(
+        recent.iter().map(|(session, prompt)| (&*session.0, prompt.text())).collect::<Vec<_>>(),
+        [("b", "third"), ("a", "second")]
+    );
+}
+
+async fn a_session_has_one_claim_at_a_time(store: &dyn SessionStore) {
+    let claim = store.claim(&id("s")).await.unwrap();
+    assert_eq!(claim.last_message, None);
+    create(store, "s", vec![say("first"), say("last")]).await;
+    let refusal = store.claim(&id("s")).await.err().unwrap();
+    assert!(refusal.message.contains(&format!("in use by process {} on ", std::process::id())), "{refusal}");
+    assert!(store.claim(&id("other")).await.is_ok());
+
+    drop(claim);
+    assert_eq!(store.claim(&id("s")).await.unwrap().last_message, Some(MessageId("last".into())));
+}
+
+async fn reads_and_edits_can_be_looked_up(store: &dyn SessionStore) {
+    let seen = |path: &str, at| Change::Seen { path: path.into(), digest: Digest(1), at };
+    let edit = |path: &str, before: &str, after: &str| Change::Edited {
+        change: FileChange { path: path.into(), before: before.into(), after: after.into() },
+        at: 1,
+    };
+    let reads = [seen("/project/app/a", 1), seen("/project/app/a", 2), seen("/elsewhere", 3)];
+    let edits =
+        [edit("/a", "", "one\0"), edit("/b", "x", "y"), edit("/a", "one\0", "two"), edit("/a", "theirs", "three")];
+    create(store, "s", reads.into_iter().chain(edits).collect()).await;
+    assert_eq!(store.reads(&id("s")).await.unwrap(), [("/elsewhere".into(), 3), ("/project/app/a".into(), 2)]);
+    let of_a = store.file_versions(&id("s"), Some("/a".as_ref())).await.unwrap();
+    let versions: Vec<_> = of_a.iter().map(|file| (file.version, &*file.content)).collect();
+    assert_eq!(versions, [(0, ""), (1, "one\0"), (2, "two"), (3, "theirs"), (4, "three")]);
+    assert_eq!(store.file_versions(&id("s"), None).await.unwrap().len(), 7);
 }

@@ -6,7 +6,6 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use crush_ports::store::FileChange;
 use crush_store::SqliteStore;
 use diesel::connection::SimpleConnection;
 use diesel::prelude::*;

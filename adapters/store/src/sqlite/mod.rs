@@ -4,8 +4,10 @@ mod cached;
 mod connect;
 mod migrations;
 mod read;
+mod records;
 mod scan;
 mod schema;
+mod turns;
 mod write;
 
 use std::path::{Path, PathBuf};
@@ -15,8 +17,8 @@ use std::thread::JoinHandle;
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
 use crush_domain::message::Message;
-use crush_domain::session::{Session, SessionId};
-use crush_ports::store::{Change, SessionStore, StoredSession};
+use crush_domain::session::{Session, SessionId, Timestamp};
+use crush_ports::store::{Change, Claim, FileVersion, SessionStore, StoredSession};
 use diesel::{Connection, SqliteConnection};
 use tokio::sync::oneshot;
 
@@ -104,7 +106,7 @@ impl SessionStore for SqliteStore {
         self.call("read", |database| Ok(read::list(&mut database.connection)?)).await
     }
 
-    async fn recent_prompts(&self, count: usize) -> Result<Vec<Arc<Message>>, Failure> {
+    async fn recent_prompts(&self, count: usize) -> Result<Vec<(SessionId, Arc<Message>)>, Failure> {
         self.call("read", move |database| Ok(read::recent_prompts(&mut database.connection, count)?)).await
     }
 
@@ -112,6 +114,33 @@ impl SessionStore for SqliteStore {
         let session = session.clone();
         self.call("write to", move |database| {
             database.connection.immediate_transaction(|db| write::delete(db, &session))
+        })
+        .await
+    }
+
+    async fn claim(&self, session: &SessionId) -> Result<Claim, Failure> {
+        let (session, file) = (session.clone(), self.file.clone());
+        self.call("read", move |database| {
+            let hold = Box::new(turns::begin(&file, &session).map_err(Error::Explained)?);
+            Ok(Claim { last_message: read::last_message(&mut database.connection, &session.0)?, hold })
+        })
+        .await
+    }
+
+    async fn file_versions<'a>(
+        &self,
+        session: &SessionId,
+        path: Option<&'a Path>,
+    ) -> Result<Vec<FileVersion>, Failure> {
+        let (id, path) = (session.0.clone(), path.map(|path| path.to_string_lossy().into_owned()));
+        self.call("read", move |database| Ok(read::file_versions(&mut database.connection, &id, path.as_deref())?))
+            .await
+    }
+
+    async fn reads(&self, session: &SessionId) -> Result<Vec<(PathBuf, Timestamp)>, Failure> {
+        let id = session.0.clone();
+        self.call("read", move |Database { connection, workspace }| {
+            Ok(crate::record::absolute(read::reads(connection, &id)?, workspace))
         })
         .await
     }

@@ -1,21 +1,20 @@
 //! Rows into sessions.
 
-use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
 use std::sync::Arc;
 
-use crush_domain::message::{Message, MessageId, Role};
-use crush_domain::model::ModelRef;
-use crush_domain::session::{Digest, Session, SessionId};
-use crush_ports::store::{SeenFiles, StoredSession};
+use crush_domain::cost::billable;
+use crush_domain::message::{Message, MessageId};
+use crush_domain::session::{Session, SessionId, Timestamp};
+use crush_ports::store::{FileVersion, StoredSession};
 use diesel::connection::DefaultLoadingMode;
 use diesel::deserialize::{self, FromSql, FromSqlRow};
 use diesel::prelude::*;
 use diesel::sql_types::{Nullable, Text};
 use diesel::sqlite::{Sqlite, SqliteValue};
 
-use super::schema::{messages, queue, recency, seen, sessions};
+use super::schema::{files, messages, queue, read_files, recency, seen, sessions};
 use crate::codec;
+use crate::record::{self, MessageRecord, Queued, Seen};
 
 pub(super) fn list(db: &mut SqliteConnection) -> QueryResult<Vec<Session>> {
     let rows = sessions::table
@@ -28,11 +27,21 @@ pub(super) fn list(db: &mut SqliteConnection) -> QueryResult<Vec<Session>> {
 }
 
 pub(super) fn load(db: &mut SqliteConnection, SessionId(id): &SessionId) -> QueryResult<Option<StoredSession>> {
-    let found = sessions::table.filter(sessions::id.eq(id)).select(SessionRow::as_select()).first(db).optional()?;
-    let Some(row) = found else { return Ok(None) };
+    let Some(session) = session(db, id)? else { return Ok(None) };
     let messages = conversation(db, id)?;
-    let session = Session { message_count: messages.len() as u64, ..row.into() };
-    Ok(Some(StoredSession { session, messages, queued: queued(db, id)?, seen: seen_files(db, id)? }))
+    let session = Session { message_count: messages.len() as u64, ..session };
+    let (queued, seen) = (record::prompts(queued(db, id)?), record::seen_files(seen(db, id)?));
+    Ok(Some(StoredSession { session, messages, queued, seen }))
+}
+
+pub(super) fn session(db: &mut SqliteConnection, id: &str) -> QueryResult<Option<Session>> {
+    let found = sessions::table.filter(sessions::id.eq(id)).select(SessionRow::as_select()).first(db).optional()?;
+    Ok(found.map(Session::from))
+}
+
+pub(super) fn last_message(db: &mut SqliteConnection, session: &str) -> QueryResult<Option<MessageId>> {
+    let rows = messages::table.filter(messages::session_id.eq(session)).order(messages::rowid.desc());
+    Ok(rows.select(messages::id).first::<AnyText>(db).optional()?.map(|id| MessageId(id.0)))
 }
 
 fn conversation(db: &mut SqliteConnection, session: &str) -> QueryResult<Vec<Arc<Message>>> {
@@ -48,35 +57,47 @@ fn conversation(db: &mut SqliteConnection, session: &str) -> QueryResult<Vec<Arc
     Ok(messages)
 }
 
-pub(super) fn recent_prompts(db: &mut SqliteConnection, count: usize) -> QueryResult<Vec<Arc<Message>>> {
+pub(super) fn recent_prompts(db: &mut SqliteConnection, count: usize) -> QueryResult<Vec<(SessionId, Arc<Message>)>> {
     let rows = messages::table
         .inner_join(sessions::table.on(sessions::id.eq(messages::session_id.nullable())))
         .filter(messages::role.eq("user").and(sessions::parent_session_id.is_null()))
         .order(messages::rowid.desc())
         .limit(count.try_into().unwrap_or(i64::MAX))
-        .select(MessageRow::as_select())
-        .load::<MessageRow>(db)?;
-    Ok(rows.into_iter().map(|row| Arc::new(Message::from(row))).collect())
+        .select((sessions::id, MessageRow::as_select()))
+        .load::<(AnyText, MessageRow)>(db)?;
+    Ok(rows.into_iter().map(|(session, row)| (SessionId(session.0), Arc::new(row.into()))).collect())
 }
 
-fn queued(db: &mut SqliteConnection, session: &str) -> QueryResult<Vec<Arc<Message>>> {
-    let rows: Vec<(String, String, i64)> = queue::table
-        .filter(queue::session_id.eq(session))
-        .order(queue::position)
-        .select((queue::id, queue::parts, queue::created_at))
-        .load(db)?;
-    let prompts = rows.into_iter().map(|(id, parts, created_at)| {
-        let mut prompt = Message::new(MessageId(id), Role::User, Vec::new(), created_at);
-        codec::decode_parts(&parts, &mut prompt);
-        Arc::new(prompt)
-    });
-    Ok(prompts.collect())
+pub(super) fn queued(db: &mut SqliteConnection, session: &str) -> QueryResult<Vec<Queued>> {
+    let rows = queue::table.filter(queue::session_id.eq(session)).order(queue::position);
+    rows.select((queue::id, queue::parts, queue::created_at)).load(db)
 }
 
-fn seen_files(db: &mut SqliteConnection, session: &str) -> QueryResult<SeenFiles> {
-    let rows: Vec<(Vec<u8>, i64)> =
-        seen::table.filter(seen::session_id.eq(session)).select((seen::path, seen::digest)).load(db)?;
-    Ok(rows.into_iter().map(|(path, bits)| (OsString::from_vec(path).into(), Digest(bits.cast_unsigned()))).collect())
+pub(super) fn seen(db: &mut SqliteConnection, session: &str) -> QueryResult<Vec<Seen>> {
+    seen::table.filter(seen::session_id.eq(session)).order(seen::path).select((seen::path, seen::digest)).load(db)
+}
+
+pub(super) fn reads(db: &mut SqliteConnection, session: &str) -> QueryResult<Vec<(String, Timestamp)>> {
+    let rows = read_files::table.filter(read_files::session_id.eq(session)).order(read_files::path);
+    let rows: Vec<(AnyText, Option<i64>)> = rows.select((read_files::path, read_files::read_at)).load(db)?;
+    Ok(rows.into_iter().map(|(path, at)| (path.0, at.unwrap_or(0))).collect())
+}
+
+pub(super) fn file_versions(
+    db: &mut SqliteConnection,
+    session: &str,
+    path: Option<&str>,
+) -> QueryResult<Vec<FileVersion>> {
+    let mut rows = files::table.filter(files::session_id.eq(session)).order(files::rowid).into_boxed();
+    if let Some(path) = path {
+        rows = rows.filter(files::path.eq(path));
+    }
+    let columns = (files::id, files::path, files::content, files::version, files::created_at, files::updated_at);
+    let version = |(id, path, content, version, created_at, updated_at): (AnyText, AnyText, AnyText, _, _, _)| {
+        let [version, created_at, updated_at] = [version, created_at, updated_at].map(Option::unwrap_or_default);
+        FileVersion { id: id.0, path: path.0, content: content.0, version, created_at, updated_at }
+    };
+    Ok(rows.select(columns).load(db)?.into_iter().map(version).collect())
 }
 
 /// A column as text, whatever it holds. `String` would refuse bytes that are not UTF-8.
@@ -125,7 +146,7 @@ impl From<SessionRow> for Session {
             message_count: count(row.message_count),
             prompt_tokens: count(row.prompt_tokens),
             completion_tokens: count(row.completion_tokens),
-            cost: row.cost.map_or(0.0, crate::billable),
+            cost: row.cost.map_or(0.0, billable),
             summary: row.summary_message_id.non_empty().map(MessageId),
             todos: codec::decode_todos(&row.todos.0),
             created_at: row.created_at.unwrap_or(0),
@@ -145,20 +166,28 @@ pub(super) struct MessageRow {
     provider: AnyText,
     created_at: Option<i64>,
     is_summary_message: Option<bool>,
+    updated_at: Option<i64>,
+    finished_at: Option<i64>,
+}
+
+impl From<MessageRow> for MessageRecord {
+    fn from(row: MessageRow) -> Self {
+        Self {
+            id: row.id.non_empty().unwrap_or_else(|| format!("row-{}", row.rowid)),
+            role: row.role.0,
+            parts: row.parts.0,
+            model: Some(row.model.0),
+            provider: row.provider.non_empty(),
+            is_summary: row.is_summary_message.unwrap_or(false),
+            created_at: row.created_at.unwrap_or(0),
+            updated_at: row.updated_at.unwrap_or(0),
+            finished_at: row.finished_at,
+        }
+    }
 }
 
 impl From<MessageRow> for Message {
     fn from(row: MessageRow) -> Self {
-        let mut message = Self {
-            id: MessageId(row.id.non_empty().unwrap_or_else(|| format!("row-{}", row.rowid))),
-            role: codec::decode_role(&row.role.0),
-            parts: Vec::new(),
-            model: row.model.non_empty().map(|model| ModelRef::new(row.provider.0, model)),
-            finish: None,
-            is_summary: row.is_summary_message.unwrap_or(false),
-            created_at: row.created_at.unwrap_or(0),
-        };
-        codec::decode_parts(&row.parts.0, &mut message);
-        message
+        MessageRecord::from(row).into()
     }
 }

@@ -8,7 +8,7 @@ use crush_domain::session::Session;
 use diesel::connection::{DefaultLoadingMode, SimpleConnection};
 use diesel::dsl::sql;
 use diesel::prelude::*;
-use diesel::sql_types::{Bool, Nullable, Text};
+use diesel::sql_types::{BigInt, Bool, Nullable, Text};
 
 use super::read::{MessageRow, SessionRow};
 use super::schema::{messages, sessions};
@@ -73,6 +73,8 @@ fn visit_rows(db: &mut SqliteConnection, visit: &mut dyn FnMut(Scanned)) -> Quer
         text(if diesel::select(has_provider).get_result(db)? { "provider" } else { "NULL" }),
         messages::created_at,
         sql::<Nullable<Bool>>("NULL"),
+        sql::<Nullable<BigInt>>("NULL"),
+        sql::<Nullable<BigInt>>("NULL"),
     );
     for row in messages::table.select(columns).load_iter::<MessageRow, DefaultLoadingMode>(db)? {
         visit(Scanned::Message(row?.into()));

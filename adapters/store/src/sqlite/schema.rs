@@ -29,18 +29,29 @@ diesel::table! {
         provider -> Nullable<Text>,
         created_at -> Nullable<BigInt>,
         is_summary_message -> Nullable<Bool>,
+        updated_at -> Nullable<BigInt>,
+        finished_at -> Nullable<BigInt>,
     }
 }
 
 diesel::table! {
     files {
-        id -> Text,
+        id -> Nullable<Text>,
+        rowid -> BigInt,
         session_id -> Text,
-        path -> Text,
+        path -> Nullable<Text>,
         content -> Nullable<Text>,
         version -> Nullable<BigInt>,
-        created_at -> BigInt,
-        updated_at -> BigInt,
+        created_at -> Nullable<BigInt>,
+        updated_at -> Nullable<BigInt>,
+    }
+}
+
+diesel::table! {
+    read_files (path, session_id) {
+        session_id -> Text,
+        path -> Nullable<Text>,
+        read_at -> Nullable<BigInt>,
     }
 }
 

@@ -1,19 +1,21 @@
 //! Changes into rows. The caller holds the transaction.
 
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 
+use crush_domain::cost::billable;
 use crush_domain::failure::Failure;
 use crush_domain::message::Message;
 use crush_domain::session::{Digest, Session, SessionId, Timestamp};
-use crush_ports::store::{Change, FileChange};
+use crush_ports::store::{Change, FileChange, FileVersion};
 use diesel::prelude::*;
 
 use super::Error;
 use super::cached::Bind::{Blob, Integer, MaybeInteger, MaybeText, Real, Text};
 use super::cached::execute;
 use super::schema::{files, queue, sessions};
-use crate::codec;
+use crate::record::{self, MessageRecord};
+use crate::{codec, count};
 
 pub(super) fn create(
     db: &mut SqliteConnection,
@@ -21,13 +23,19 @@ pub(super) fn create(
     session: &Session,
     changes: &[Change],
 ) -> Result<(), Error> {
+    add_session(db, session, 0)?;
+    if changes.is_empty() { mark_latest(db, &session.id.0) } else { commit(db, workspace, &session.id, changes) }
+}
+
+pub(super) fn add_session(db: &mut SqliteConnection, session: &Session, messages: usize) -> Result<(), Error> {
     let row = (
         sessions::id.eq(&session.id.0),
+        sessions::message_count.eq(count(messages as u64)),
         sessions::parent_session_id.eq(session.parent.as_ref().map(|parent| &parent.0)),
         sessions::title.eq(&session.title),
         sessions::prompt_tokens.eq(count(session.prompt_tokens)),
         sessions::completion_tokens.eq(count(session.completion_tokens)),
-        sessions::cost.eq(crate::billable(session.cost)),
+        sessions::cost.eq(billable(session.cost)),
         sessions::updated_at.eq(session.updated_at),
         sessions::created_at.eq(session.created_at),
         sessions::summary_message_id.eq(session.summary.as_ref().map(|summary| &summary.0)),
@@ -36,7 +44,7 @@ pub(super) fn create(
     if diesel::insert_or_ignore_into(sessions::table).values(row).execute(db)? == 0 {
         return Err(Error::Explained(crate::session_exists(&session.id)));
     }
-    if changes.is_empty() { mark_latest(db, &session.id.0) } else { commit(db, workspace, &session.id, changes) }
+    Ok(())
 }
 
 pub(super) fn commit(
@@ -64,7 +72,7 @@ pub(super) fn delete(db: &mut SqliteConnection, session: &SessionId) -> Result<(
 }
 
 /// Writes nothing while one session goes on changing.
-fn mark_latest(db: &mut SqliteConnection, session: &str) -> Result<(), Error> {
+pub(super) fn mark_latest(db: &mut SqliteConnection, session: &str) -> Result<(), Error> {
     let sql = "REPLACE INTO crush_rs_recency (session_id)
         SELECT ?1 WHERE ?1 IS NOT (SELECT session_id FROM crush_rs_recency ORDER BY position DESC LIMIT 1)";
     execute(db, sql, &[Text(session)])?;
@@ -91,7 +99,10 @@ fn apply(db: &mut SqliteConnection, workspace: &Path, session: &str, change: &Ch
             &[id, Integer(count(*prompt)), Integer(count(*completion))],
         ),
         Change::Cost(cost) => {
-            execute(db, "UPDATE sessions SET cost = cost + ?2 WHERE id = ?1", &[id, Real(crate::billable(*cost))])
+            execute(db, "UPDATE sessions SET cost = cost + ?2 WHERE id = ?1", &[id, Real(billable(*cost))])
+        }
+        Change::TotalCost(cost) => {
+            execute(db, "UPDATE sessions SET cost = ?2 WHERE id = ?1", &[id, Real(billable(*cost))])
         }
         Change::Todos(todos) => {
             let todos = codec::encode_todos(todos);
@@ -106,10 +117,6 @@ fn apply(db: &mut SqliteConnection, workspace: &Path, session: &str, change: &Ch
     Ok(())
 }
 
-fn count(tokens: u64) -> i64 {
-    tokens.try_into().unwrap_or(i64::MAX)
-}
-
 /// Readers sort by time and then by rowid. So a row is never dated before the one that it follows,
 /// as a queued prompt or a clock that was set back would have it, and is updated where it stands.
 fn put_message(db: &mut SqliteConnection, session: &str, message: &Message) -> Result<(), Error> {
@@ -120,21 +127,21 @@ fn put_message(db: &mut SqliteConnection, session: &str, message: &Message) -> R
         ON CONFLICT (id) DO UPDATE SET
             role = ?3, parts = ?4, model = ?5, provider = ?6, is_summary_message = ?7, finished_at = ?8, updated_at = ?9
         WHERE session_id = ?2";
-    let (author, parts) = (message.model.as_ref(), codec::encode_parts(message));
+    let message = MessageRecord::from(message);
     let binds = [
-        Text(&message.id.0),
+        Text(&message.id),
         Text(session),
-        Text(codec::encode_role(message.role)),
-        Text(&parts),
-        Text(author.map_or("", |author| &author.model)),
-        MaybeText(author.map(|author| author.provider.as_str()).filter(|provider| !provider.is_empty())),
+        Text(&message.role),
+        Text(&message.parts),
+        MaybeText(message.model.as_deref()),
+        MaybeText(message.provider.as_deref()),
         Integer(message.is_summary.into()),
-        MaybeInteger(message.finish.as_ref().map(|finish| finish.at)),
-        Integer(crate::now()),
+        MaybeInteger(message.finished_at),
+        Integer(message.updated_at),
         Integer(message.created_at),
     ];
     match execute(db, sql, &binds)? {
-        0 => Err(Error::Explained(Failure::new(format!("message {} belongs to another session", message.id.0)))),
+        0 => Err(Error::Explained(Failure::new(format!("message {} belongs to another session", message.id)))),
         _ => Ok(()),
     }
 }
@@ -155,18 +162,10 @@ fn record_read(
     execute(
         db,
         "INSERT INTO read_files (session_id, path, read_at) VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET read_at = ?3",
-        &[Text(session), Text(&relative(path, workspace).to_string_lossy()), Integer(at)],
+        &[Text(session), Text(&record::relative(path, workspace)), Integer(at)],
     )
 }
 
-fn relative(path: &Path, base: &Path) -> PathBuf {
-    let shared = path.components().zip(base.components()).take_while(|(a, b)| a == b).count();
-    let up = base.components().skip(shared).map(|_| Component::ParentDir);
-    let route: PathBuf = up.chain(path.components().skip(shared)).collect();
-    if route.as_os_str().is_empty() { ".".into() } else { route }
-}
-
-/// A session's history of a file starts at version 0, and goes on from the highest in any session.
 fn record_edit(db: &mut SqliteConnection, session: &str, change: &FileChange, at: Timestamp) -> QueryResult<usize> {
     let path = &*change.path.to_string_lossy();
     let versions = files::table.filter(files::path.eq(path));
@@ -177,27 +176,17 @@ fn record_edit(db: &mut SqliteConnection, session: &str, change: &FileChange, at
         .select(files::content.eq(&change.before))
         .first(db)
         .optional()?;
-    let mut insert = |version: i64, content: &str| {
+    add_versions(db, session, &record::versions(change, at, highest, is_current.map(|same| same == Some(true))))
+}
+
+pub(super) fn add_versions(db: &mut SqliteConnection, session: &str, versions: &[FileVersion]) -> QueryResult<usize> {
+    let insert = |file: &FileVersion| {
         let row = (
-            files::id.eq(uuid::Uuid::new_v4().to_string()),
-            files::session_id.eq(session),
-            files::path.eq(path),
-            files::content.eq(content),
-            files::version.eq(version),
-            files::created_at.eq(at),
-            files::updated_at.eq(at),
+            (files::id.eq(&file.id), files::session_id.eq(session), files::path.eq(&file.path)),
+            (files::content.eq(&file.content), files::version.eq(file.version)),
+            (files::created_at.eq(file.created_at), files::updated_at.eq(file.updated_at)),
         );
         diesel::insert_into(files::table).values(row).execute(db)
     };
-    let mut next = highest.saturating_add(1);
-    match is_current {
-        Some(Some(true)) => {}
-        None => _ = insert(0, &change.before)?,
-        // Something else has changed the file since.
-        Some(_) => {
-            insert(next, &change.before)?;
-            next = next.saturating_add(1);
-        }
-    }
-    insert(next, &change.after)
+    versions.iter().map(insert).sum()
 }

@@ -1,0 +1,240 @@
+//! The connection: each call is one transaction, tried again while the server is away.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crush_domain::failure::Failure;
+use crush_domain::session::SessionId;
+use diesel::result::{DatabaseErrorKind, Error as DieselError};
+use diesel_async::{AsyncPgConnection, SimpleAsyncConnection};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::{Instant, sleep, timeout};
+
+use super::address::Address;
+use super::project::Checkout;
+use super::{claims, migrations};
+
+/// How long a server that has worked may be away.
+const PATIENCE: Duration = Duration::from_secs(20);
+const PAUSE: Duration = Duration::from_millis(250);
+/// For a server that keeps the connection open and says nothing.
+const ANSWER_WITHIN: Duration = Duration::from_secs(60);
+const CONNECT_WITHIN: Duration = Duration::from_secs(15);
+/// Claims lapse with the connection, so while there are any, its loss is noticed this soon.
+const CHECK_EVERY: Duration = Duration::from_secs(1);
+
+/// So that the server notices a machine that has vanished, and its claims lapse.
+const KEEPALIVE: &str = "SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3";
+
+/// What a call works with.
+pub(super) struct Database {
+    pub connection: AsyncPgConnection,
+    pub project: i64,
+    pub workspace: PathBuf,
+    /// Stands for this store in its claims.
+    pub token: i64,
+    pub claimed: HashSet<SessionId>,
+}
+
+#[derive(Debug)]
+pub(super) enum Error {
+    Database(DieselError),
+    Explained(Failure),
+}
+
+impl From<DieselError> for Error {
+    fn from(error: DieselError) -> Self {
+        Self::Database(error)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Access {
+    Read,
+    Write,
+}
+
+/// It may run more than once.
+pub(super) type Work<A, T> = for<'a> fn(&'a mut Database, &'a A) -> BoxFuture<'a, Result<T, Error>>;
+type Job = Box<dyn for<'a> FnOnce(&'a mut Link) -> BoxFuture<'a, ()> + Send>;
+
+/// The way to the task that has the connection.
+#[derive(Clone)]
+pub(super) struct Line(mpsc::UnboundedSender<Job>);
+
+pub(super) struct Link {
+    address: Address,
+    checkout: Checkout,
+    token: i64,
+    pub claimed: HashSet<SessionId>,
+    /// Known once the server has worked.
+    project: Option<i64>,
+    database: Option<Database>,
+    away_since: Option<Instant>,
+}
+
+enum Setback {
+    Away(String),
+    Final(Failure),
+}
+
+impl Line {
+    pub(super) fn open(address: Address, checkout: Checkout) -> Self {
+        let (jobs, inbox) = mpsc::unbounded_channel();
+        let token = uuid::Uuid::new_v4().as_u64_pair().1.cast_signed();
+        let link =
+            Link { address, checkout, token, claimed: HashSet::new(), project: None, database: None, away_since: None };
+        tokio::spawn(link.serve(inbox));
+        Self(jobs)
+    }
+
+    pub(super) fn send(&self, job: impl for<'a> FnOnce(&'a mut Link) -> BoxFuture<'a, ()> + Send + 'static) {
+        // It fails only as the runtime ends.
+        let _ = self.0.send(Box::new(job));
+    }
+
+    pub(super) async fn ask<T: Send + 'static>(
+        &self,
+        job: impl for<'a> FnOnce(&'a mut Link) -> BoxFuture<'a, Result<T, Failure>> + Send + 'static,
+    ) -> Result<T, Failure> {
+        let (answer, answered) = oneshot::channel();
+        self.send(|link| job(link).map(|outcome| drop(answer.send(outcome))).boxed());
+        answered.await.unwrap_or_else(|_| Err(Failure::new("the connection to PostgreSQL has been shut down")))
+    }
+
+    pub(super) async fn call<A: Send + Sync + 'static, T: Send + 'static>(
+        &self,
+        access: Access,
+        argument: A,
+        work: Work<A, T>,
+    ) -> Result<T, Failure> {
+        self.ask(move |link| async move { link.run(access, &argument, work).await }.boxed()).await
+    }
+}
+
+impl Link {
+    async fn serve(mut self, mut inbox: mpsc::UnboundedReceiver<Job>) {
+        loop {
+            tokio::select! {
+                job = inbox.recv() => match job {
+                    Some(job) => job(&mut self).await,
+                    None => return,
+                },
+                () = sleep(CHECK_EVERY), if !self.claimed.is_empty() => {
+                    let _ = self.attempt(Access::Read, &(), |_, ()| async { Ok(()) }.boxed()).await;
+                }
+            }
+        }
+    }
+
+    pub(super) async fn run<A: Sync, T>(
+        &mut self,
+        access: Access,
+        argument: &A,
+        work: Work<A, T>,
+    ) -> Result<T, Failure> {
+        loop {
+            let cause = match self.attempt(access, argument, work).await {
+                Ok(outcome) => return Ok(outcome),
+                Err(Setback::Final(failure)) => return Err(failure),
+                Err(Setback::Away(cause)) => self.address.redact(&cause),
+            };
+            if self.project.is_none() {
+                let hint = "check that it runs, and the storage URL; --storage sqlite works without it";
+                return Err(Failure::new(format!("cannot connect to {}: {cause}", self.address)).hint(hint));
+            }
+            let since = self.away_since.get_or_insert_with(|| {
+                tracing::warn!(error = cause, "lost {}; retrying", self.address);
+                Instant::now()
+            });
+            if since.elapsed() >= PATIENCE {
+                let what =
+                    format!("lost {}, and it has not come back in {} s", self.address, since.elapsed().as_secs());
+                let hint = "nothing goes on unsaved; continue the session once it is back";
+                return Err(Failure::new(format!("{what}: {cause}")).hint(hint));
+            }
+            sleep(PAUSE).await;
+        }
+    }
+
+    /// Makes one try, and only if the server is thought to be there.
+    pub(super) async fn run_if_connected<A: Sync>(&mut self, argument: &A, work: Work<A, ()>) {
+        if self.database.is_some() {
+            let _ = self.attempt(Access::Write, argument, work).await;
+        }
+    }
+
+    async fn attempt<A: Sync, T>(&mut self, access: Access, argument: &A, work: Work<A, T>) -> Result<T, Setback> {
+        let silent = |_| Setback::Away("it does not answer".into());
+        let mut database = match self.database.take() {
+            Some(database) => database,
+            None => self.connect().await?,
+        };
+        database.claimed.clone_from(&self.claimed);
+        let transaction = async {
+            let begin = match access {
+                Access::Read => "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
+                Access::Write => "BEGIN ISOLATION LEVEL READ COMMITTED",
+            };
+            database.connection.batch_execute(begin).await?;
+            let outcome = work(&mut database, argument).await?;
+            database.connection.batch_execute("COMMIT").await?;
+            Ok(outcome)
+        };
+        let outcome = timeout(ANSWER_WITHIN, transaction).await.map_err(silent)?;
+        if let Err(error) = &outcome {
+            let rollback =
+                timeout(CONNECT_WITHIN, database.connection.batch_execute("ROLLBACK")).await.map_err(silent)?;
+            match error {
+                // After a failover, the old primary takes no writes.
+                Error::Database(cause @ DieselError::DatabaseError(DatabaseErrorKind::ReadOnlyTransaction, _)) => {
+                    return Err(Setback::Away(cause.to_string()));
+                }
+                _ => rollback.map_err(|cause| Setback::Away(cause.to_string()))?,
+            }
+        }
+        (self.database, self.away_since) = (Some(database), None);
+        outcome.map_err(|error| Setback::Final(self.explain(error)))
+    }
+
+    async fn connect(&mut self) -> Result<Database, Setback> {
+        let connecting = self.address.config.connect(self.address.tls.connector().map_err(Setback::Away)?);
+        let connected =
+            timeout(CONNECT_WITHIN, connecting).await.map_err(|_| Setback::Away("it does not answer".into()))?;
+        let (client, socket) = connected.map_err(|error| {
+            Setback::Away(std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string))
+        })?;
+        let connection = AsyncPgConnection::try_from_client_and_connection(client, socket).await;
+        let mut connection = connection.map_err(|error| Setback::Away(error.to_string()))?;
+        let prepare = async {
+            connection.batch_execute(KEEPALIVE).await?;
+            migrations::run(&mut connection).await?;
+            claims::show_presence(&mut connection, self.token, &self.claimed).await?;
+            match self.project {
+                Some(project) => Ok(project),
+                None => self.checkout.recognise(&mut connection).await,
+            }
+        };
+        let prepared = timeout(ANSWER_WITHIN, prepare).await.map_err(|_| Setback::Away("it does not answer".into()))?;
+        let project = prepared.map_err(|error| match self.project {
+            Some(_) => Setback::Away(error.to_string()),
+            None => Setback::Final(self.explain(error.into())),
+        })?;
+        self.project = Some(project);
+        let workspace = self.checkout.workspace.clone();
+        Ok(Database { connection, project, workspace, token: self.token, claimed: HashSet::new() })
+    }
+
+    fn explain(&self, error: Error) -> Failure {
+        match error {
+            Error::Explained(failure) => failure,
+            Error::Database(cause) => {
+                Failure::new(format!("cannot use {}: {}", self.address, self.address.redact(&cause.to_string())))
+                    .hint("check that the role may create and change tables there, and the free space")
+            }
+        }
+    }
+}

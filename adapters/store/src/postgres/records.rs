@@ -1,0 +1,95 @@
+//! Whole sessions out of the database and into it.
+
+use async_trait::async_trait;
+use crush_domain::failure::Failure;
+use crush_domain::session::SessionId;
+use diesel::prelude::{ExpressionMethods, QueryDsl};
+use diesel_async::RunQueryDsl;
+use futures_util::FutureExt;
+
+use super::link::{Access, Database, Error};
+use super::read::SessionRow;
+use super::schema::{messages, sessions};
+use super::{PostgresStore, claims, read, text, write};
+use crate::archive::Records;
+use crate::record::Record;
+
+/// Messages to a statement, so that a long session does not take a round trip for each.
+const BATCH: usize = 200;
+
+#[async_trait]
+impl Records for PostgresStore {
+    async fn ids(&self) -> Result<Vec<SessionId>, Failure> {
+        self.line.call(Access::Read, (), |db, ()| ids(db).boxed()).await
+    }
+
+    async fn export(&self, session: &SessionId) -> Result<Option<Record>, Failure> {
+        self.line.call(Access::Read, session.clone(), |db, session| export(db, session).boxed()).await
+    }
+
+    async fn import(&self, record: Record) -> Result<(), Failure> {
+        self.line.call(Access::Write, record, |db, record| import(db, record).boxed()).await
+    }
+}
+
+async fn ids(db: &mut Database) -> Result<Vec<SessionId>, Error> {
+    let all = sessions::table.filter(sessions::project.eq(db.project)).order((sessions::updated_at, sessions::recency));
+    Ok(all.select(sessions::id).load(&mut db.connection).await?.into_iter().map(SessionId).collect())
+}
+
+async fn export(db: &mut Database, id: &SessionId) -> Result<Option<Record>, Error> {
+    let Some((key, session)) = read::session(db, id).await? else { return Ok(None) };
+    Ok(Some(Record {
+        session,
+        messages: read::conversation(db, key).await?,
+        queued: read::queued(db, key).await?,
+        seen: read::seen(db, key).await?,
+        reads: read::relative_reads(db, key).await?,
+        files: read::file_versions(db, id, None).await?,
+    }))
+}
+
+async fn import(db: &mut Database, record: &Record) -> Result<(), Error> {
+    claims::confirm(db, &record.session.id).await?;
+    let id = text(&record.session.id.0);
+    let earlier = sessions::table.filter(sessions::project.eq(db.project)).filter(sessions::id.eq(id));
+    diesel::delete(earlier).execute(&mut db.connection).await?;
+    let last_message_at = sessions::last_message_at.eq(record.messages.last().map(|last| last.created_at));
+    let row = (
+        SessionRow::from(&record.session),
+        sessions::project.eq(db.project),
+        sessions::last_write.eq(0),
+        last_message_at,
+    );
+    let key: i64 = diesel::insert_into(sessions::table)
+        .values(row)
+        .returning(sessions::key)
+        .get_result(&mut db.connection)
+        .await?;
+    for batch in record.messages.chunks(BATCH) {
+        let mut rows = Vec::new();
+        for it in batch {
+            rows.push((
+                (messages::session.eq(key), messages::id.eq(text(&it.id)), messages::role.eq(text(&it.role))),
+                (messages::parts.eq(text(&it.parts)), messages::is_summary.eq(it.is_summary)),
+                (
+                    messages::model.eq(it.model.as_deref().map(text)),
+                    messages::provider.eq(it.provider.as_deref().map(text)),
+                ),
+                (messages::created_at.eq(it.created_at), messages::updated_at.eq(it.updated_at)),
+                messages::finished_at.eq(it.finished_at),
+            ));
+        }
+        diesel::insert_into(messages::table).values(rows).execute(&mut db.connection).await?;
+    }
+    for prompt in &record.queued {
+        write::enqueue(db, key, prompt).await?;
+    }
+    for seen in &record.seen {
+        write::put_seen(db, key, seen).await?;
+    }
+    for read in &record.reads {
+        write::put_read(db, key, read).await?;
+    }
+    Ok(write::add_versions(db, key, &record.files).await?)
+}

@@ -1,0 +1,115 @@
+//! The tables of `initial.sql`.
+
+diesel::table! {
+    #[sql_name = "crush_versions"]
+    versions (version) {
+        version -> BigInt,
+    }
+}
+
+diesel::table! {
+    #[sql_name = "crush_projects"]
+    projects {
+        id -> BigInt,
+        name -> Nullable<Text>,
+        remote -> Nullable<Text>,
+        first_commit -> Nullable<Text>,
+        folder -> Nullable<Text>,
+    }
+}
+
+diesel::table! {
+    #[sql_name = "crush_sessions"]
+    sessions (key) {
+        key -> BigInt,
+        project -> BigInt,
+        id -> Text,
+        parent_id -> Nullable<Text>,
+        title -> Text,
+        message_count -> BigInt,
+        prompt_tokens -> BigInt,
+        completion_tokens -> BigInt,
+        cost -> Double,
+        summary_message_id -> Nullable<Text>,
+        todos -> Nullable<Text>,
+        created_at -> BigInt,
+        updated_at -> BigInt,
+        last_message_at -> Nullable<BigInt>,
+        last_write -> BigInt,
+        recency -> BigInt,
+    }
+}
+
+diesel::table! {
+    #[sql_name = "crush_messages"]
+    messages (session, position) {
+        position -> BigInt,
+        session -> BigInt,
+        id -> Text,
+        role -> Text,
+        parts -> Text,
+        model -> Nullable<Text>,
+        provider -> Nullable<Text>,
+        is_summary -> Bool,
+        created_at -> BigInt,
+        updated_at -> BigInt,
+        finished_at -> Nullable<BigInt>,
+    }
+}
+
+diesel::table! {
+    #[sql_name = "crush_queue"]
+    queue (session, id) {
+        position -> BigInt,
+        session -> BigInt,
+        id -> Text,
+        parts -> Text,
+        created_at -> BigInt,
+    }
+}
+
+diesel::table! {
+    #[sql_name = "crush_seen"]
+    seen (session, path) {
+        session -> BigInt,
+        path -> Binary,
+        digest -> BigInt,
+    }
+}
+
+diesel::table! {
+    #[sql_name = "crush_reads"]
+    reads (session, path) {
+        session -> BigInt,
+        path -> Text,
+        read_at -> BigInt,
+    }
+}
+
+diesel::table! {
+    #[sql_name = "crush_files"]
+    files (session, position) {
+        position -> BigInt,
+        session -> BigInt,
+        id -> Text,
+        path -> Text,
+        content -> Binary,
+        version -> BigInt,
+        created_at -> BigInt,
+        updated_at -> BigInt,
+    }
+}
+
+diesel::table! {
+    #[sql_name = "crush_claims"]
+    claims (project, session_id) {
+        project -> BigInt,
+        session_id -> Text,
+        token -> BigInt,
+        holder -> Text,
+    }
+}
+
+diesel::joinable!(messages -> sessions (session));
+diesel::joinable!(files -> sessions (session));
+diesel::allow_tables_to_appear_in_same_query!(sessions, messages, files);

@@ -1,0 +1,138 @@
+//! A session as its rows hold it, in a form that every database shares.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use crush_domain::message::{Message, MessageId, Role};
+use crush_domain::model::ModelRef;
+use crush_domain::session::{Digest, Session, Timestamp};
+use crush_domain::transfer::Edition;
+use crush_ports::store::{FileChange, FileVersion, SeenFiles};
+use diesel::Queryable;
+
+use crate::codec;
+
+/// Parts stay as they were written, so that a copy keeps even those that we cannot read.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Record {
+    pub session: Session,
+    pub messages: Vec<MessageRecord>,
+    pub queued: Vec<Queued>,
+    /// By path.
+    pub seen: Vec<Seen>,
+    /// By path, which is relative to the workspace.
+    pub reads: Vec<(String, Timestamp)>,
+    pub files: Vec<FileVersion>,
+}
+
+/// An id, parts and a time.
+pub(crate) type Queued = (String, String, Timestamp);
+/// A path and a digest.
+pub(crate) type Seen = (Vec<u8>, i64);
+
+#[derive(Debug, PartialEq, Queryable)]
+pub(crate) struct MessageRecord {
+    pub id: String,
+    pub role: String,
+    pub parts: String,
+    pub model: Option<String>,
+    pub provider: Option<String>,
+    pub is_summary: bool,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+    pub finished_at: Option<Timestamp>,
+}
+
+impl Record {
+    pub(crate) fn edition(&self) -> Edition<'_> {
+        let ids = self.messages.iter().map(|message| &*message.id).chain(self.queued.iter().map(|(id, ..)| &**id));
+        let bytes = self.messages.iter().map(|message| message.parts.len()).sum();
+        Edition { messages: ids.collect(), updated_at: self.session.updated_at, bytes }
+    }
+}
+
+impl From<&Message> for MessageRecord {
+    fn from(message: &Message) -> Self {
+        let author = message.model.as_ref();
+        Self {
+            id: message.id.0.clone(),
+            role: codec::encode_role(message.role).into(),
+            parts: codec::encode_parts(message),
+            model: Some(author.map(|author| author.model.clone()).unwrap_or_default()),
+            provider: author.map(|author| author.provider.clone()).filter(|provider| !provider.is_empty()),
+            is_summary: message.is_summary,
+            created_at: message.created_at,
+            updated_at: crate::now(),
+            finished_at: message.finish.as_ref().map(|finish| finish.at),
+        }
+    }
+}
+
+impl From<MessageRecord> for Message {
+    fn from(record: MessageRecord) -> Self {
+        let model = record.model.filter(|model| !model.is_empty());
+        let mut message = Self {
+            model: model.map(|model| ModelRef::new(record.provider.unwrap_or_default(), model)),
+            is_summary: record.is_summary,
+            ..Self::new(MessageId(record.id), codec::decode_role(&record.role), Vec::new(), record.created_at)
+        };
+        codec::decode_parts(&record.parts, &mut message);
+        message
+    }
+}
+
+pub(crate) fn prompts(queued: Vec<Queued>) -> Vec<Arc<Message>> {
+    let prompt = |(id, parts, created_at): Queued| {
+        let mut prompt = Message::new(MessageId(id), Role::User, Vec::new(), created_at);
+        codec::decode_parts(&parts, &mut prompt);
+        Arc::new(prompt)
+    };
+    queued.into_iter().map(prompt).collect()
+}
+
+pub(crate) fn seen_files(seen: Vec<Seen>) -> SeenFiles {
+    seen.into_iter().map(|(path, bits)| (OsString::from_vec(path).into(), Digest(bits.cast_unsigned()))).collect()
+}
+
+pub(crate) fn relative(path: &Path, base: &Path) -> String {
+    let shared = path.components().zip(base.components()).take_while(|(a, b)| a == b).count();
+    let up = base.components().skip(shared).map(|_| Component::ParentDir);
+    let route: PathBuf = up.chain(path.components().skip(shared)).collect();
+    if route.as_os_str().is_empty() { ".".into() } else { route.to_string_lossy().into_owned() }
+}
+
+/// Undoes [`relative`].
+pub(crate) fn absolute(reads: Vec<(String, Timestamp)>, base: &Path) -> Vec<(PathBuf, Timestamp)> {
+    let step = |mut path: PathBuf, part| {
+        match part {
+            Component::ParentDir => drop(path.pop()),
+            Component::CurDir => {}
+            part => path.push(part),
+        }
+        path
+    };
+    reads.iter().map(|(route, at)| (Path::new(route).components().fold(base.to_owned(), step), *at)).collect()
+}
+
+/// What `change` adds to a session's history of a file, which starts at version 0 and goes on from the `highest` in
+/// any session. `is_current` says whether its last version, if it has one, is what the change started from.
+pub(crate) fn versions(change: &FileChange, at: Timestamp, highest: i64, is_current: Option<bool>) -> Vec<FileVersion> {
+    let next = highest.saturating_add(1);
+    let numbered = match is_current {
+        Some(true) => vec![(next, &change.after)],
+        None => vec![(0, &change.before), (next, &change.after)],
+        // Something else has changed the file since.
+        Some(false) => vec![(next, &change.before), (next.saturating_add(1), &change.after)],
+    };
+    let version = |(version, content): (i64, &String)| FileVersion {
+        id: uuid::Uuid::new_v4().to_string(),
+        path: change.path.to_string_lossy().into_owned(),
+        content: content.clone(),
+        version,
+        created_at: at,
+        updated_at: at,
+    };
+    numbered.into_iter().map(version).collect()
+}

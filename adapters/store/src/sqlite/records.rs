@@ -1,0 +1,86 @@
+//! Whole sessions out of the database and into it.
+
+use async_trait::async_trait;
+use crush_domain::failure::Failure;
+use crush_domain::session::SessionId;
+use diesel::connection::SimpleConnection;
+use diesel::prelude::*;
+
+use super::read::MessageRow;
+use super::schema::{messages, queue, read_files, recency, seen, sessions};
+use super::{Error, SqliteStore, read, write};
+use crate::archive::Records;
+use crate::record::{MessageRecord, Record};
+
+#[async_trait]
+impl Records for SqliteStore {
+    async fn ids(&self) -> Result<Vec<SessionId>, Failure> {
+        self.call("read", |database| {
+            let ids = sessions::table
+                .left_join(recency::table.on(recency::session_id.eq(sessions::id)))
+                .order((sessions::updated_at, recency::position, sessions::rowid))
+                .select(sessions::id)
+                .load::<Option<String>>(&mut database.connection)?;
+            Ok(ids.into_iter().flatten().map(SessionId).collect())
+        })
+        .await
+    }
+
+    async fn export(&self, session: &SessionId) -> Result<Option<Record>, Failure> {
+        let id = session.0.clone();
+        self.call("read", move |database| Ok(database.connection.transaction(|db| export(db, &id))?)).await
+    }
+
+    async fn import(&self, record: Record) -> Result<(), Failure> {
+        self.call("write to", move |database| database.connection.immediate_transaction(|db| import(db, &record))).await
+    }
+}
+
+fn export(db: &mut SqliteConnection, id: &str) -> QueryResult<Option<Record>> {
+    let Some(mut session) = read::session(db, id)? else { return Ok(None) };
+    let rows =
+        messages::table.filter(messages::session_id.eq(id)).order(messages::rowid).select(MessageRow::as_select());
+    let mut messages: Vec<_> = rows.load(db)?.into_iter().map(MessageRecord::from).collect();
+    messages.sort_by_key(|message| message.created_at);
+    session.message_count = messages.len() as u64;
+    Ok(Some(Record {
+        session,
+        messages,
+        queued: read::queued(db, id)?,
+        seen: read::seen(db, id)?,
+        reads: read::reads(db, id)?,
+        files: read::file_versions(db, id, None)?,
+    }))
+}
+
+/// The session's row goes in last. Otherwise the triggers on its messages would date it now.
+fn import(db: &mut SqliteConnection, record: &Record) -> Result<(), Error> {
+    let id = &record.session.id.0;
+    diesel::delete(sessions::table.filter(sessions::id.eq(id))).execute(db)?;
+    db.batch_execute("PRAGMA defer_foreign_keys = ON")?;
+    for message in &record.messages {
+        let row = (
+            (messages::id.eq(&message.id), messages::session_id.eq(id), messages::role.eq(&message.role)),
+            (messages::parts.eq(&message.parts), messages::is_summary_message.eq(message.is_summary)),
+            (messages::model.eq(&message.model), messages::provider.eq(&message.provider)),
+            (messages::created_at.eq(message.created_at), messages::updated_at.eq(message.updated_at)),
+            messages::finished_at.eq(message.finished_at),
+        );
+        diesel::insert_into(messages::table).values(row).execute(db)?;
+    }
+    for (prompt, parts, at) in &record.queued {
+        let row = (queue::session_id.eq(id), queue::id.eq(prompt), queue::parts.eq(parts), queue::created_at.eq(at));
+        diesel::insert_into(queue::table).values(row).execute(db)?;
+    }
+    for (path, digest) in &record.seen {
+        let row = (seen::session_id.eq(id), seen::path.eq(path), seen::digest.eq(digest));
+        diesel::insert_into(seen::table).values(row).execute(db)?;
+    }
+    for (path, at) in &record.reads {
+        let row = (read_files::session_id.eq(id), read_files::path.eq(path), read_files::read_at.eq(at));
+        diesel::insert_into(read_files::table).values(row).execute(db)?;
+    }
+    write::add_versions(db, id, &record.files)?;
+    write::add_session(db, &record.session, record.messages.len())?;
+    write::mark_latest(db, id)
+}

@@ -1,0 +1,55 @@
+//! A locked file for each session that has a turn. The kernel lets go of it if the process dies.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use crush_domain::failure::Failure;
+use crush_domain::session::SessionId;
+
+use crate::claim;
+
+pub(super) struct Turn {
+    path: PathBuf,
+    _locked: File,
+}
+
+/// `None` where files cannot be locked, as on some network disks.
+pub(super) fn begin(database: &Path, session: &SessionId) -> Result<Option<Turn>, Failure> {
+    match lock(database.with_file_name(format!("turn-{}.lock", session.hash()))) {
+        Ok(Ok(turn)) => Ok(Some(turn)),
+        Ok(Err(holder)) => Err(claim::taken(session, &holder)),
+        Err(error) => {
+            tracing::warn!(%error, "could not lock the session");
+            Ok(None)
+        }
+    }
+}
+
+/// The lock, or who has it.
+fn lock(path: PathBuf) -> io::Result<Result<Turn, String>> {
+    loop {
+        // A cloned project can bring a link that leads to any of the user's files.
+        let no_links = rustix::fs::OFlags::NOFOLLOW.bits().cast_signed();
+        let mut options = File::options();
+        let mut file = options.read(true).write(true).create(true).mode(0o600).custom_flags(no_links).open(&path)?;
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => return Ok(Err(io::read_to_string(file.take(200))?)),
+            Err(TryLockError::Error(error)) => return Err(error),
+            // Its last holder has removed it since we opened it.
+            Ok(()) if path.metadata().ok().map(|named| named.ino()) != Some(file.metadata()?.ino()) => {}
+            Ok(()) => {
+                // The lock holds without a name in it, as on a full disk.
+                let _ = file.set_len(0).and_then(|()| file.write_all(claim::this_process().as_bytes()));
+                return Ok(Ok(Turn { path, _locked: file }));
+            }
+        }
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.path);
+    }
+}
