@@ -12,6 +12,8 @@ use crush_domain::provider::{Endpoint, Provider};
 use crush_domain::secret::Secret;
 use crush_domain::settings::Settings;
 use crush_domain::system_prompt::ContextFile;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::login::Invite;
 use crate::protocol::{Reasoning, TrustRequest};
@@ -76,4 +78,38 @@ pub trait Configuration: Send + Sync {
 
     /// Keeps trust in a file that the user has just approved a change to.
     async fn renew_trust(&self, path: PathBuf) -> Result<(), Failure>;
+
+    /// The merged config as `crush.json` spells it, with secrets masked.
+    fn document(&self) -> Value;
+
+    /// Changes a file and loads the settings again. A change with which they would not load is not kept.
+    async fn edit(&self, scope: Scope, edit: Edit) -> Result<(), Failure>;
+
+    async fn reload(&self) -> Result<(), Failure>;
+}
+
+/// A file of saved settings.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    /// The user's, for every project.
+    Global,
+    /// The one in the project's data directory.
+    Workspace,
+}
+
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Edit {
+    /// `path` is the keys from the top down. Null removes the setting.
+    Set { path: Vec<String>, value: Value },
+    /// The key is taken literally. `oauth` is the token that it came with.
+    Key { provider: String, key: String, oauth: Option<Value> },
+}
+
+/// A value may be a secret.
+impl std::fmt::Debug for Edit {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Edit")
+    }
 }

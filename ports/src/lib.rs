@@ -10,6 +10,7 @@ pub mod desktop;
 pub mod extensions;
 pub mod files;
 pub mod hooks;
+pub mod hosting;
 pub mod jobs;
 pub mod login;
 pub mod mcp;

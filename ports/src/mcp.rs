@@ -32,6 +32,9 @@ pub trait McpServers: Send + Sync {
     /// The content of a resource that is on offer.
     async fn resource(&self, resource: &McpResource) -> Result<Vec<Attachment>, Failure>;
 
+    /// Has a server asked again what it offers, and does not wait.
+    fn refresh(&self, server: &str) -> Result<(), Failure>;
+
     /// Connects anew, by way of a sign-in if the server wants one.
     async fn sign_in<'a>(&self, server: &str, invite: Invite<'a>) -> Result<(), Failure>;
 
@@ -56,7 +59,7 @@ pub struct McpTool {
     pub tool: Arc<dyn Tool>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct McpPrompt {
     pub server: String,
     pub name: String,

@@ -37,6 +37,8 @@ pub struct ServerView {
     pub state: ServerState,
     /// The local time at which it became ready, as `HH:MM:SS`.
     pub since: String,
+    /// The same moment, or 0.
+    pub ready_at: crush_domain::session::Timestamp,
     /// Of an MCP server.
     pub tools: usize,
     pub prompts: usize,

@@ -25,12 +25,12 @@ use crush_domain::settings::Settings;
 use crush_domain::system_prompt::ContextFile;
 use crush_domain::title;
 use crush_domain::turn::Outcome;
-use crush_engine::{Audience, Ports, Workspace};
+use crush_engine::{Ports, Workspace};
 use crush_ports::clock::Clock;
-use crush_ports::config::Configuration;
+use crush_ports::config::{Configuration, Edit, Scope};
 use crush_ports::login::Invite;
 use crush_ports::model::{ErrorKind, ModelError, ModelEvent, ModelProvider, ModelRequest, ModelStream};
-use crush_ports::protocol::{Command, Connection, Event, Reasoning, SessionEvent, TrustRequest};
+use crush_ports::protocol::{Audience, Command, Connection, Event, Hearing, Reasoning, SessionEvent, TrustRequest};
 use crush_ports::servers::ServerSetup;
 use crush_ports::store::{SessionStore, StoredSession};
 use crush_ports::tool::Tool;
@@ -61,6 +61,9 @@ mockall::mock! {
         async fn trust(&self) -> Result<(), Failure>;
         fn vouches_for(&self, path: &Path) -> bool;
         async fn renew_trust(&self, path: PathBuf) -> Result<(), Failure>;
+        fn document(&self) -> serde_json::Value;
+        async fn edit(&self, scope: Scope, edit: Edit) -> Result<(), Failure>;
+        async fn reload(&self) -> Result<(), Failure>;
     }
 }
 
@@ -212,9 +215,9 @@ impl Setup {
             tools,
             clock: Arc::new(StoppedClock),
         };
-        let workspace = Workspace::new(ports, Mode::default(), Audience::Person);
+        let workspace = Workspace::new(ports, Mode::default());
         Rig {
-            client: workspace.connect(),
+            client: workspace.connect(Audience::Person.into(), Hearing::OpenSession),
             workspace,
             store,
             script,

@@ -2,7 +2,7 @@
 
 use crush_domain::message::Message;
 use crush_domain::session::Session;
-use crush_ports::store::Change;
+use crush_ports::store::{Change, Claim, FileVersion};
 
 use super::*;
 
@@ -14,9 +14,18 @@ mockall::mock! {
         async fn commit(&self, session: &SessionId, changes: Vec<Change>) -> Result<(), Failure>;
         async fn load(&self, session: &SessionId) -> Result<Option<StoredSession>, Failure>;
         async fn list(&self) -> Result<Vec<Session>, Failure>;
-        async fn recent_prompts(&self, count: usize) -> Result<Vec<Arc<Message>>, Failure>;
+        async fn recent_prompts(&self, count: usize) -> Result<Vec<(SessionId, Arc<Message>)>, Failure>;
         async fn delete(&self, session: &SessionId) -> Result<(), Failure>;
+        async fn claim(&self, session: &SessionId) -> Result<Claim, Failure>;
+        async fn file_versions<'a>(&self, session: &SessionId, path: Option<&'a Path>) -> Result<Vec<FileVersion>, Failure>;
+        async fn reads(&self, session: &SessionId) -> Result<Vec<(PathBuf, Timestamp)>, Failure>;
     }
+}
+
+fn unclaimed_store() -> MockStore {
+    let mut store = MockStore::new();
+    store.expect_claim().once().returning(|_| Ok(Claim { last_message: None, hold: Box::new(()) }));
+    store
 }
 
 fn is_delta(event: &SessionEvent) -> Option<()> {
@@ -25,7 +34,7 @@ fn is_delta(event: &SessionEvent) -> Option<()> {
 
 #[tokio::test(start_paused = true)]
 async fn a_prompt_that_cannot_be_stored_is_not_sent() {
-    let mut store = MockStore::new();
+    let mut store = unclaimed_store();
     store.expect_create().once().returning(|_, _| Err(Failure::new("disk full")));
     let rig = Setup { store: Arc::new(store), ..Setup::new() }.open(Vec::new());
     let refusal = rig.client.command(Command::Prompt { session: None, prompt: "hi".into() }).await;
@@ -35,7 +44,7 @@ async fn a_prompt_that_cannot_be_stored_is_not_sent() {
 
 #[tokio::test(start_paused = true)]
 async fn a_step_that_cannot_be_stored_ends_the_turn_and_history_is_never_read_back() {
-    let mut store = MockStore::new();
+    let mut store = unclaimed_store();
     store.expect_create().once().returning(|_, _| Ok(()));
     store.expect_commit().returning(|_, _| Err(Failure::new("disk full")));
     store.expect_load().never();
@@ -104,7 +113,7 @@ async fn a_late_joiner_sees_the_reply_so_far_and_the_queue() {
     rig.prompt("second").await;
     assert!(rig.client.command(Command::DeleteSession { session: rig.id() }).await.is_err());
 
-    let late = rig.workspace.connect();
+    let late = rig.workspace.connect(Audience::Person.into(), Hearing::OpenSession);
     late.command(Command::OpenSession { session: rig.id() }).await.unwrap();
     let events = late.events().await;
     let [Event::Workspace(_), Event::SessionOpened(view)] = &events[..] else { panic!("{events:?}") };

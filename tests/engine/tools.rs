@@ -108,7 +108,8 @@ async fn a_session_grant_covers_later_calls_and_the_first_answer_wins() {
     for decision in [Decision::AllowForSession, Decision::AllowAlways, Decision::AllowOnce] {
         let request = rig.until(question).await.id;
         rig.send(Command::Decide { request: request.clone(), decision }).await;
-        rig.send(Command::Decide { request, decision: Decision::Deny }).await;
+        let late = rig.client.command(Command::Decide { request, decision: Decision::Deny }).await;
+        assert_eq!(late.unwrap_err().kind, crush_domain::failure::Kind::Late);
     }
     assert_eq!(rig.outcome().await, Outcome::Done);
     assert_eq!(rig.texts().await, ["go", "/app/a", "/app/b", "/etc/c", "/app/crush.json", "done"]);
@@ -121,7 +122,7 @@ async fn cancelling_closes_a_question_that_a_late_joiner_also_saw() {
         probed(&log).open(vec![step(&[("1", "write", r#"{"say": "a", "path": "/app/a"}"#), ("2", "read", "{}")])]);
     rig.prompt("go").await;
     let request = rig.until(question).await;
-    let late = rig.workspace.connect();
+    let late = rig.workspace.connect(Audience::Person.into(), Hearing::OpenSession);
     late.command(Command::OpenSession { session: rig.id() }).await.unwrap();
     assert!(
         matches!(late.events().await.last(), Some(Event::SessionOpened(view)) if view.permission.as_ref() == Some(&request))
@@ -129,7 +130,10 @@ async fn cancelling_closes_a_question_that_a_late_joiner_also_saw() {
 
     late.command(Command::Cancel { session: rig.id() }).await.unwrap();
     assert_eq!(rig.outcome().await, Outcome::Cancelled);
-    assert!(rig.seen.contains(&SessionEvent::PermissionClosed(request.id)) && log.lock().unwrap().is_empty());
+    assert!(
+        rig.seen.contains(&SessionEvent::PermissionClosed { request: request.id, is_granted: false })
+            && log.lock().unwrap().is_empty()
+    );
     assert_eq!(rig.texts().await[1..], ["Not run: the user cancelled the turn."; 2]);
 }
 

@@ -6,6 +6,7 @@
 mod context;
 mod crushrc;
 mod dotenv;
+mod editing;
 mod effective;
 mod expand;
 mod extensions;
@@ -57,6 +58,6 @@ pub struct Launch {
 }
 
 /// A switch in the environment. `None` if it is not set at all.
-fn switch(env: &Environment, name: &str) -> Option<bool> {
+pub fn switch(env: &Environment, name: &str) -> Option<bool> {
     env.get(name).map(|value| ["1", "t", "true"].iter().any(|on| value.eq_ignore_ascii_case(on)))
 }

@@ -7,7 +7,7 @@ use crush_domain::failure::Failure;
 use crush_domain::integration::Integrations;
 use crush_domain::permission::{Rule, Rules};
 use crush_domain::selection;
-use crush_domain::settings::{DEFAULT_IDLE_TIMEOUT, SearchLimits, Settings};
+use crush_domain::settings::{DEFAULT_IDLE_TIMEOUT, SearchLimits, Settings, Storage};
 use crush_ports::catalog::Catalog;
 
 use crate::context::{ContextPaths, Finder};
@@ -59,6 +59,14 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
             |path: &String| expander.without_commands("", path).ok().flatten().filter(|_| path.starts_with('$'));
         paths.iter().map(|path| places.locate(expanded(path).as_ref().unwrap_or(path))).collect()
     };
+    // Only a whole reference is expanded, since a URL's password may hold a `$`.
+    let storage = Storage::parse(&if options.storage.starts_with('$') {
+        Expander { env: &env, cwd: &places.cwd, shell: &launch.shell }
+            .expand("options.storage", &options.storage)
+            .await?
+    } else {
+        options.storage.clone()
+    })?;
     let preferences = preferences::of(&options, &env, places, &mut warnings);
     let usual = Settings::new(&places.cwd);
     let initialize_as = Some(options.initialize_as).filter(|name| !name.is_empty() && *name != usual.initialize_as);
@@ -68,7 +76,7 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
     // They are read when a session starts. This look finds what to warn of or ask about.
     Finder::new(places, &mut gate, &mut warnings).for_every_session(&context_paths);
 
-    let skills = extensions::skills(
+    let (skills, invalid_skills) = extensions::skills(
         places,
         &env,
         &locate(&options.skills_paths),
@@ -98,6 +106,7 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
             .collect(),
         data_dir,
         skills,
+        invalid_skills,
         preferences,
         global_ignore_file: Some(places.config.join("ignore")),
         env,
@@ -113,7 +122,8 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
             .filter(|t| !t.is_zero())
             .unwrap_or(DEFAULT_IDLE_TIMEOUT),
         search: search_limits(&tools, &options.tui.completions, places.git_root.is_some()),
-        storage: options::storage(&options.storage)?,
+        storage,
+        project_name: Some(options.project_name.trim().to_owned()).filter(|name| !name.is_empty()),
         debug: options.debug,
         hooks: hooks::configured(hooks),
         integrations: Integrations {
@@ -129,8 +139,7 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
         ..usual
     };
     for rule in settings.rules.allow.iter().chain(&settings.rules.deny) {
-        warnings
-            .extend(rule.misspelt_tool().map(|tool| format!("the rule {rule} names no tool; did you mean {tool}?")));
+        warnings.extend(rule.warning());
     }
     let [large, small] = [models.large, models.small].map(|model| model.map(SelectedModel::into_selection));
     let setup = Setup {

@@ -2,29 +2,58 @@
 
 use std::collections::HashSet;
 
+use crush_domain::secret;
+use crush_domain::settings::Environment;
 use serde_json::Value;
+
+use crate::json::Object;
 
 const MASK: &str = "[redacted]";
 /// Objects in which any value may be a secret.
 const SECRET_SECTIONS: [&str; 5] = ["env", "extra_headers", "headers", "oauth", "oauth_token"];
 const SECRET_WORDS: [&str; 7] = ["key", "token", "secret", "password", "authorization", "bearer", "credentials"];
+const FREE_TEXT: [&str; 8] =
+    ["api_key", "aws_auth_refresh", "base_url", "env", "hooks", "lsp", "mcp", "metrics_endpoint"];
 const KEY_PREFIXES: [&str; 6] = ["sk-", "sk_", "ghp_", "gho_", "github_pat_", "xox"];
 
 /// `label` is the item before this one in a list, which may be a flag such as `--token`.
 pub(crate) fn value(path: &[&str], label: Option<&str>, value: &Value) -> Value {
     match value {
         Value::String(written) => {
-            let is_secret = path.iter().rev().skip(1).any(|key| SECRET_SECTIONS.contains(key))
+            let is_secret = (path == ["options", "storage"] && written.contains(':'))
+                || path.iter().rev().skip(1).any(|key| SECRET_SECTIONS.contains(key))
                 || path.last().is_some_and(|key| names_secret(key))
                 || label.is_some_and(|flag| flag.starts_with('-') && names_secret(flag));
             if is_secret && !written.is_empty() && !is_reference(written) { MASK.into() } else { text(written).into() }
         }
-        Value::Array(items) => items.iter().map(|item| self::value(path, None, item)).collect(),
+        Value::Array(items) => {
+            let labels = std::iter::once(None).chain(items.iter().map(Value::as_str));
+            items.iter().zip(labels).map(|(item, label)| self::value(path, label, item)).collect()
+        }
         Value::Object(object) => {
             object.iter().map(|(key, inner)| (key, self::value(&[path, &[key]].concat(), None, inner))).collect()
         }
         other => other.clone(),
     }
+}
+
+/// For another program. Commands and addresses lose anything that looks random too, since a key may have no label.
+pub(crate) fn document(config: &Object, env: &Environment) -> Value {
+    fn scrub(value: &mut Value, is_free_text: bool, env: &Environment) {
+        match value {
+            Value::String(text) if is_free_text => *text = secret::scrub(text, env),
+            Value::Array(items) => items.iter_mut().for_each(|item| scrub(item, is_free_text, env)),
+            Value::Object(object) => {
+                for (key, inner) in object {
+                    scrub(inner, is_free_text || FREE_TEXT.contains(&key.as_str()), env);
+                }
+            }
+            _ => {}
+        }
+    }
+    let mut masked = value(&[], None, &config.clone().into());
+    scrub(&mut masked, false, env);
+    masked
 }
 
 /// Masks only long, plain tokens, so that a script that is shown for trust cannot hide a command this way.

@@ -2,7 +2,7 @@
 
 use config::{ConfigError, File, FileFormat};
 use crush_domain::failure::Failure;
-use crush_domain::settings::{DEFAULT_IDLE_TIMEOUT, Environment, Storage};
+use crush_domain::settings::{DEFAULT_IDLE_TIMEOUT, Environment};
 use serde_json::Value;
 
 use crate::effective::{Merged, Source};
@@ -49,13 +49,4 @@ fn layered(from_files: &Value, overrides: &[Override]) -> Result<Value, ConfigEr
         .add_source(File::from_str(&overrides.to_string(), FileFormat::Json))
         .build()?
         .try_deserialize()
-}
-
-/// The value is not repeated in the error, since a database URL holds a password.
-pub(crate) fn storage(name: &str) -> Result<Storage, Failure> {
-    match name.to_lowercase().as_str() {
-        "sqlite" => Ok(Storage::Sqlite),
-        "memory" => Ok(Storage::Memory),
-        _ => Err(Failure::new("unknown storage").hint("set --storage or options.storage to sqlite or memory")),
-    }
 }

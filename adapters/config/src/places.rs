@@ -13,6 +13,8 @@ pub struct Places {
     pub config: PathBuf,
     /// State that we write: saved choices, trust and the list of projects.
     pub data: PathBuf,
+    /// What can be lost, such as a server's log.
+    pub cache: PathBuf,
     pub(crate) home: Option<PathBuf>,
     pub(crate) cwd: PathBuf,
     pub(crate) git_root: Option<PathBuf>,
@@ -27,9 +29,11 @@ impl Places {
             let folder = env.path(own).or(base.map(|base| base.join("crush"))).map(|folder| cwd.join(folder));
             folder.ok_or_else(|| Failure::new("there is no home folder").hint(format!("set HOME or {own}")))
         };
+        let data = folder("CRUSH_GLOBAL_DATA", "XDG_DATA_HOME", ".local/share")?;
         Ok(Self {
             config: folder("CRUSH_GLOBAL_CONFIG", "XDG_CONFIG_HOME", ".config")?,
-            data: folder("CRUSH_GLOBAL_DATA", "XDG_DATA_HOME", ".local/share")?,
+            cache: folder("CRUSH_CACHE_DIR", "XDG_CACHE_HOME", ".cache").unwrap_or_else(|_| data.clone()),
+            data,
             home: home.as_deref().map(real),
             cwd: cwd.clone(),
             git_root: cwd.ancestors().find(|dir| dir.join(".git").exists()).map(Path::to_owned),

@@ -190,8 +190,10 @@ pub(crate) struct Options {
     pub metrics_endpoint: WebAddress,
     /// Whether `crush run` approves every call that is not denied.
     pub run_approval: RunApproval,
-    /// Where sessions live: `sqlite` or `memory`.
+    /// Where sessions live: `sqlite`, `memory` or a `postgres://` URL.
     pub storage: String,
+    /// What a PostgreSQL database knows this project by, in place of its git remote or first commit.
+    pub project_name: String,
     /// Start well-known language servers that are installed. On unless it is turned off.
     pub auto_lsp: Option<bool>,
     /// Log what language servers send and are sent.

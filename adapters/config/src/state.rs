@@ -121,7 +121,7 @@ pub(crate) fn remember_docker(places: &Places, enabled: bool) -> Result<(), Fail
 }
 
 /// A saved key is expanded when it is read, so whatever would run or change in it is escaped.
-fn literal(key: &Secret) -> String {
+pub(crate) fn literal(key: &Secret) -> String {
     let key = key.expose();
     if key.contains(['$', '`']) {
         key.replace('\\', "\\\\").replace('$', "\\$").replace('`', "\\`")
@@ -143,7 +143,7 @@ pub(crate) fn with_recent(recent: &[ModelRef], model: &ModelRef) -> Vec<ModelRef
     std::iter::once(model).chain(recent.iter().filter(|other| *other != model)).take(MAX_RECENT).cloned().collect()
 }
 
-fn section<'a>(state: &'a mut Object, key: &str) -> &'a mut Object {
+pub(crate) fn section<'a>(state: &'a mut Object, key: &str) -> &'a mut Object {
     let value = state.entry(key).or_insert(Value::Null);
     if !value.is_object() {
         *value = Object::new().into();

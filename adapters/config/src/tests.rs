@@ -117,7 +117,7 @@ async fn layers_merge_from_the_user_down_to_the_workspace() {
         (settings.idle_timeout, settings.search.grep_timeout),
         (Duration::from_secs(5), Duration::from_secs(10))
     );
-    assert_eq!((settings.storage, &settings.data_dir), (Storage::Memory, &machine.root.join("repo/.crush")));
+    assert_eq!((&settings.storage, &settings.data_dir), (&Storage::Memory, &machine.root.join("repo/.crush")));
 }
 
 #[tokio::test]

@@ -13,11 +13,12 @@ use crush_domain::secret::Secret;
 use crush_domain::settings::Settings;
 use crush_domain::system_prompt::ContextFile;
 use crush_ports::catalog::Catalog;
-use crush_ports::config::Configuration;
+use crush_ports::config::{Configuration, Edit, Scope};
 use crush_ports::login::Invite;
 use crush_ports::protocol::{Reasoning, TrustRequest};
 
 use crush_ports::servers::ServerSetup;
+use serde_json::Value;
 
 use crate::context::{self, Finder};
 use crate::effective::Setting;
@@ -27,7 +28,7 @@ use crate::places::{Places, real};
 use crate::providers::Endpoints;
 use crate::record::{self, Record};
 use crate::trust::{self, Kind};
-use crate::{Launch, file, json, state};
+use crate::{Launch, file, json, mask, state};
 
 pub struct Config {
     pub(crate) launch: Launch,
@@ -102,13 +103,6 @@ impl Config {
     ) -> Result<T, Failure> {
         let places = self.places.clone();
         tokio::task::spawn_blocking(move || write(&places)).await.map_err(|error| Failure::new(error.to_string()))?
-    }
-
-    pub(crate) async fn reload(&self) -> Result<(), Failure> {
-        let loaded = load(&self.launch, &self.places, &*self.catalog).await?;
-        *self.current() = loaded;
-        self.endpoints.clear();
-        Ok(())
     }
 
     async fn update_record(&self, change: impl FnOnce(&mut Record) + Send + 'static) -> Result<(), Failure> {
@@ -254,5 +248,21 @@ impl Configuration for Config {
     async fn renew_trust(&self, path: PathBuf) -> Result<(), Failure> {
         let Some(path) = self.covered(&path) else { return Ok(()) };
         self.update_record(move |record| drop(record.files.insert(record::key(&path), trust::fingerprint(&path)))).await
+    }
+
+    fn document(&self) -> Value {
+        let current = self.current();
+        mask::document(&current.merged.object, &current.settings.env)
+    }
+
+    async fn edit(&self, scope: Scope, edit: Edit) -> Result<(), Failure> {
+        self.rewrite(scope, edit).await
+    }
+
+    async fn reload(&self) -> Result<(), Failure> {
+        let loaded = load(&self.launch, &self.places, &*self.catalog).await?;
+        *self.current() = loaded;
+        self.endpoints.clear();
+        Ok(())
     }
 }

@@ -29,7 +29,7 @@ pub(crate) struct Server {
 struct Status {
     state: ServerState,
     client: Option<Arc<Client>>,
-    since: String,
+    since: Option<jiff::Zoned>,
     crashes: usize,
 }
 
@@ -42,9 +42,19 @@ impl Server {
 
     pub(crate) fn view(&self) -> ServerView {
         let Status { state, client, since, .. } = self.status.borrow().clone();
+        let (ready_at, since) =
+            since.map(|at| (at.timestamp().as_second(), at.strftime("%T").to_string())).unwrap_or_default();
         let [errors, warnings] =
             [Severity::Error, Severity::Warn].map(|it| client.as_ref().map_or(0, |client| client.count(it)));
-        ServerView { name: self.definition.name.clone(), state, since, errors, warnings, ..ServerView::default() }
+        ServerView {
+            name: self.definition.name.clone(),
+            state,
+            since,
+            ready_at,
+            errors,
+            warnings,
+            ..ServerView::default()
+        }
     }
 
     pub(crate) fn running(&self) -> Option<Arc<Client>> {
@@ -130,7 +140,7 @@ impl Keeper {
         let greeting = Client::greet(&self.definition, self.commons.clone(), (output, input));
         let late = |_| format!("it did not answer within {} s", config.timeout.as_secs());
         let client = Arc::new(tokio::time::timeout(config.timeout, greeting).await.map_err(late)??);
-        let since = jiff::Zoned::now().strftime("%T").to_string();
+        let since = Some(jiff::Zoned::now());
         self.status
             .send_modify(|it| (it.state, it.client, it.since) = (ServerState::Ready, Some(client.clone()), since));
         self.commons.changed();

@@ -20,7 +20,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use async_trait::async_trait;
 use crush_domain::command::Argument;
-use crush_domain::failure::Failure;
+use crush_domain::failure::{Failure, Kind};
 use crush_domain::message::Attachment;
 use crush_domain::text;
 use crush_ports::login::Invite;
@@ -92,6 +92,7 @@ impl Mcp {
         servers.get(name).cloned().ok_or_else(|| {
             let near = text::nearest(name, servers.keys().map(String::as_str));
             Failure::new(format!("there is no MCP server {name:?}"))
+                .of(Kind::NotFound)
                 .hint(near.map_or_else(|| "`crush mcp list` shows them".into(), |near| format!("did you mean {near}?")))
         })
     }
@@ -136,6 +137,10 @@ impl McpServers for Mcp {
     async fn resource(&self, resource: &McpResource) -> Result<Vec<Attachment>, Failure> {
         let answer = self.named(&resource.server)?.call("resources/read", json!({"uri": resource.uri}), None).await;
         Ok(content::attachments(&answer.map_err(Failure::new)?, &resource.mention()))
+    }
+
+    fn refresh(&self, server: &str) -> Result<(), Failure> {
+        self.named(server).map(|server| server.handler.list_again())
     }
 
     async fn sign_in<'a>(&self, server: &str, invite: Invite<'a>) -> Result<(), Failure> {

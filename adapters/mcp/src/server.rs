@@ -46,7 +46,7 @@ pub(crate) struct Status {
     pub listing: Arc<Listing>,
     /// What it last asked for in place of serving us.
     pub challenge: Option<String>,
-    since: String,
+    since: Option<jiff::Zoned>,
 }
 
 impl Server {
@@ -66,11 +66,14 @@ impl Server {
 
     pub(crate) fn view(&self) -> ServerView {
         let Status { state, listing, since, .. } = self.status.borrow().clone();
+        let (ready_at, since) =
+            since.map(|at| (at.timestamp().as_second(), at.strftime("%T").to_string())).unwrap_or_default();
         let (tools, prompts, resources) = (listing.tools.len(), listing.prompts.len(), listing.resources.len());
         ServerView {
             name: self.name.clone(),
             state,
             since,
+            ready_at,
             tools,
             prompts,
             resources,
@@ -159,7 +162,7 @@ impl Server {
             Ok(connected) => connected,
             Err(fault) => return fault,
         };
-        let since = jiff::Zoned::now().strftime("%T").to_string();
+        let since = Some(jiff::Zoned::now());
         let ready = Status {
             state: ServerState::Ready,
             peer: Some(peer.clone()),

@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use crush_domain::failure::Failure;
 use crush_ports::desktop::Desktop;
-use crush_ports::protocol::{Connection, Event, SessionEvent, TrustRequest};
+use crush_ports::protocol::{Command, Connection, Event, SessionEvent, TrustRequest};
 use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use ratatui::Frame;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep_until, timeout};
 
 use crate::app::{App, Request, Task, Then, Work};
 use crate::dialog::{Dialog, Reaction, Trust};
@@ -23,6 +23,7 @@ use crate::{Colors, Exit, Options, dialog};
 
 /// The least time between frames that only show more of a stream.
 pub(crate) const FRAME: Duration = Duration::from_millis(33);
+const FAREWELL: Duration = Duration::from_secs(1);
 
 pub(crate) trait Screen {
     fn draw(&mut self, paint: impl FnOnce(&mut Frame)) -> io::Result<()>;
@@ -83,6 +84,10 @@ pub(crate) async fn run(
             }
         }
         if app.has_quit() {
+            // A shared workspace outlives us. If it cannot be told, it has gone anyway.
+            if let Some(session) = app.session().filter(|_| app.would_stop_a_turn()) {
+                let _ = timeout(FAREWELL, connection.command(Command::Abandon { session: session.id.clone() })).await;
+            }
             return Ok(Exit { session: app.session().cloned() });
         }
         if draw_at.is_some_and(|at| at <= Instant::now()) {

@@ -73,7 +73,8 @@ impl Shared {
     /// Only a person at the interface sees them.
     pub(crate) async fn count_credits(&self) {
         let settings = self.config.settings();
-        for provider in settings.providers.iter().filter(|it| self.is_attended && it.kind == ProviderType::Hyper) {
+        for provider in settings.providers.iter().filter(|it| it.kind == ProviderType::Hyper && self.hub.has_a_person())
+        {
             let Ok(endpoint) = self.config.endpoint(&provider.id, false).await else { continue };
             let Some(left) = self.models.credits(&endpoint).await else { continue };
             if lock(&self.accounts).credits.insert(provider.id.clone(), left) != Some(left) {

@@ -3,18 +3,31 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use crush_domain::failure::Failure;
+use crush_domain::failure::{Failure, Kind};
 use crush_domain::selection;
-use crush_ports::protocol::{Answer, Command, Connection, Event, Query};
+use crush_ports::protocol::{Answer, Audience, Command, Connection, Event, Query};
 
 use crate::agent::Errand;
 use crate::hub::Inbox;
 use crate::lock;
+use crate::patron::Patron;
+use crate::prompts::WhenBusy;
 use crate::workspace::Shared;
 
 pub(crate) struct Client {
     pub shared: Arc<Shared>,
     pub inbox: Arc<Inbox>,
+    pub patron: Arc<Patron>,
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        self.shared.leave(&self.inbox);
+    }
+}
+
+fn in_time(was_waiting: bool) -> Result<(), Failure> {
+    if was_waiting { Ok(()) } else { Err(Failure::new("that has already been answered").of(Kind::Late)) }
 }
 
 #[async_trait]
@@ -22,23 +35,37 @@ impl Connection for Client {
     async fn command(&self, command: Command) -> Result<(), Failure> {
         let shared = &self.shared;
         match command {
-            Command::Prompt { session, prompt } => shared.prompt(session, prompt, &self.inbox).await?,
+            Command::Prompt { session, prompt } => shared.prompt(self, session, prompt, WhenBusy::Queue).await?,
+            Command::StartTurn { session, prompt, tag } => {
+                shared.prompt(self, session, prompt, WhenBusy::Refuse { tag }).await?
+            }
+            Command::LeaveSession => shared.leave(&self.inbox),
+            Command::CreateSession { session, title } => shared.create(session, &title).await?,
+            Command::ReviseSession { session, title, cost, todos } => {
+                shared.revise(&session, title, cost, todos).await?
+            }
+            Command::MarkRead { session, path } => shared.mark_read(&session, &path).await?,
             Command::OpenSession { session } => shared.open(&session, &self.inbox).await?,
             Command::Cancel { session } => shared.live(&session).iter().for_each(|live| live.cancel()),
+            Command::Abandon { session } => shared.live(&session).iter().for_each(|live| live.abandon(&self.patron)),
             Command::Decide { request, decision } => {
-                shared.all_live().iter().for_each(|live| live.decide(&request, &decision));
+                in_time(shared.all_live().iter().any(|live| live.decide(&request, &decision)))?;
+            }
+            Command::SelectModel { slot, model, remember: false, .. } if self.patron.audience() == Audience::Script => {
+                shared.model_view(&model)?;
+                self.patron.choose(slot, model);
             }
             Command::SelectModel { slot, model, session, remember } => {
                 shared.select_model(slot, model, session.as_ref(), remember).await?;
             }
-            Command::RenameSession { session, title } => shared.rename(&session, &title).await?,
+            Command::RenameSession { session, title } => shared.revise(&session, Some(title), None, None).await?,
             Command::DeleteSession { session } => shared.delete(&session).await?,
             Command::SettleInitialization => shared.extensions.mark_asked()?,
-            Command::RunShell { session, command } => shared.run_shell(session, command, &self.inbox).await?,
-            Command::Summarize { session } => shared.start_errand(&session, Errand::Summary).await?,
+            Command::RunShell { session, command } => shared.run_shell(self, session, command).await?,
+            Command::Summarize { session } => shared.start_errand(self, &session, Errand::Summary).await?,
             Command::Withdraw { session, prompt } => shared.withdraw(&session, prompt).await?,
             Command::Respond { request, responses } => {
-                shared.all_live().iter().for_each(|live| live.respond(&request, responses.as_deref()));
+                in_time(shared.all_live().iter().any(|live| live.respond(&request, responses.as_deref())))?;
             }
             Command::SetMode { mode } => {
                 *lock(&shared.mode) = mode;
@@ -56,15 +83,29 @@ impl Connection for Client {
             Command::CancelSignIn { account } => shared.cancel_sign_in(&account),
             Command::SetDockerMcp { enabled } => {
                 shared.config.set_docker_mcp(enabled).await?;
-                shared.mcp.start();
-                shared.announce();
+                shared.follow_settings();
             }
             Command::StopJob { id } => shared.jobs.stop(&id).await?,
             Command::Trust => {
                 shared.config.trust().await?;
-                shared.mcp.start();
+                shared.follow_settings();
+            }
+            Command::EditConfig { scope, edit } => {
+                shared.config.edit(scope, edit.clone()).await?;
+                shared.yield_to(&edit);
+                shared.follow_settings();
+            }
+            Command::Reload => {
+                shared.config.reload().await?;
+                shared.follow_settings();
+            }
+            Command::RenewKey { provider } => drop(shared.config.endpoint(&provider, true).await?),
+            Command::StartLanguageServers { path } => shared.code.open(&shared.locate(&path)?),
+            Command::StopLanguageServers => {
+                shared.code.shut_down().await;
                 shared.announce();
             }
+            Command::RefreshMcp { server } => shared.mcp.refresh(&server)?,
         }
         Ok(())
     }
@@ -75,10 +116,11 @@ impl Connection for Client {
             Query::Sessions => {
                 let sessions = self.shared.store.list().await?;
                 let busy = self.shared.all_live().into_iter().filter(|live| live.is_busy());
-                Answer::Sessions { sessions, busy: busy.map(|live| live.id.clone()).collect() }
+                let busy = busy.map(|live| live.id.clone()).collect();
+                Answer::Sessions { sessions, busy, viewers: self.shared.hub.viewers() }
             }
             Query::Commands => Answer::Commands { commands: self.shared.commands() },
-            Query::Invoke { invocation } => self.shared.invoke(&invocation).await?,
+            Query::Invoke { invocation } => self.shared.invoke(&invocation, self.patron.is_attended()).await?,
             Query::InitializationOffer => self.shared.initialization_offer().await,
             Query::InitializationPrompt => self.shared.initialization_prompt(),
             Query::Models => {
@@ -91,6 +133,26 @@ impl Connection for Client {
             Query::Files => Answer::Files { paths: self.shared.mentionable().await.into() },
             Query::Attach { session, path } => {
                 Answer::Prompt { prompt: self.shared.attach(session.as_ref(), path).await? }
+            }
+            Query::Workspace => Answer::Workspace { view: self.shared.view().into() },
+            Query::Session { session } => Answer::Session { view: self.shared.peek(&session).await?.into() },
+            Query::UserMessages { count } => {
+                Answer::Messages { messages: self.shared.store.recent_prompts(count).await? }
+            }
+            Query::FileVersions { session, path } => {
+                Answer::FileVersions { versions: self.shared.store.file_versions(&session, path.as_deref()).await? }
+            }
+            Query::Reads { session } => Answer::Reads { reads: self.shared.store.reads(&session).await? },
+            Query::Config => Answer::Config { config: self.shared.config.document() },
+            Query::Skills => self.shared.skills(),
+            Query::Skill { location } => Answer::Text { text: self.shared.skill_at(&location)? },
+            Query::Diagnostics { server } => Answer::Diagnostics { diagnostics: self.shared.diagnostics_of(&server)? },
+            Query::McpPrompts => Answer::McpPrompts { prompts: self.shared.mcp.offer().prompts.clone() },
+            Query::McpPrompt { server, name, arguments } => {
+                Answer::Text { text: self.shared.mcp_prompt(&server, &name, arguments).await? }
+            }
+            Query::McpResource { server, uri } => {
+                Answer::Prompt { prompt: self.shared.mcp_resource(server, uri).await? }
             }
             Query::Jobs => Answer::Jobs { jobs: self.shared.jobs.list() },
             Query::FindModel { slot, name } => {

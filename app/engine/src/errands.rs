@@ -2,26 +2,26 @@
 
 use std::sync::Arc;
 
-use crush_domain::failure::Failure;
+use crush_domain::failure::{Failure, Kind};
 use crush_domain::message::MessageId;
 use crush_domain::session::{Session, SessionId};
 use crush_domain::{history, title};
 use crush_ports::store::Change;
 
 use crate::agent::{self, Errand};
-use crate::hub::Inbox;
+use crate::connection::Client;
 use crate::new_id;
 use crate::workspace::Shared;
 
 impl Shared {
     pub(crate) async fn run_shell(
         self: &Arc<Self>,
+        client: &Client,
         id: Option<SessionId>,
         command: String,
-        inbox: &Inbox,
     ) -> Result<(), Failure> {
         if command.trim().is_empty() {
-            return Err(Failure::new("no command provided"));
+            return Err(Failure::new("no command provided").of(Kind::Invalid));
         }
         let id = match id {
             Some(id) => id,
@@ -29,26 +29,28 @@ impl Shared {
                 let session =
                     Session::new(SessionId(new_id()), title::provisional(&format!("! {command}")), self.clock.now());
                 self.store.create(session.clone(), Vec::new()).await?;
-                self.open(&session.id, inbox).await?;
+                self.open(&session.id, &client.inbox).await?;
                 session.id
             }
         };
-        self.start_errand(&id, Errand::Shell(command)).await
+        self.start_errand(client, &id, Errand::Shell(command)).await
     }
 
-    pub(crate) async fn start_errand(self: &Arc<Self>, id: &SessionId, errand: Errand) -> Result<(), Failure> {
-        let live = self.live_or_new(id);
+    pub(crate) async fn start_errand(
+        self: &Arc<Self>,
+        client: &Client,
+        id: &SessionId,
+        errand: Errand,
+    ) -> Result<(), Failure> {
+        let live = self.known(id).await?;
         let _gate = live.gate.lock().await;
-        live.load().await?;
-        if live.is_busy() {
-            return Err(Failure::new("the session is busy").hint("wait for the turn, or cancel it"));
-        }
+        let claim = live.claim().await?;
         let has_steps =
             |state: &crate::live::State| history::has_steps(&state.messages, state.session.summary.as_ref());
         if matches!(errand, Errand::Summary) && !has_steps(&live.state()) {
-            return Err(Failure::new("there is nothing new to summarise"));
+            return Err(Failure::new("there is nothing new to summarise").of(Kind::Invalid));
         }
-        agent::start(self.clone(), live.clone(), Some(errand));
+        agent::start(self.clone(), live.clone(), client.patron.clone(), claim, Some(errand));
         Ok(())
     }
 
@@ -56,7 +58,7 @@ impl Shared {
         let live = self.live_or_new(id);
         let _gate = live.gate.lock().await;
         if live.state().queue.iter().all(|queued| queued.id != prompt) {
-            return Err(Failure::new("that prompt has already been sent"));
+            return Err(Failure::new("that prompt has already been sent").of(Kind::Conflict));
         }
         live.commit(vec![Change::Dequeue(prompt)]).await
     }

@@ -4,7 +4,7 @@ use crush_domain::command::{self, Invocation, Listed};
 use crush_domain::failure::Failure;
 use crush_domain::init;
 use crush_domain::message::{Attachment, AttachmentContent};
-use crush_domain::skill::Content;
+use crush_domain::skill::{Content, Skill};
 use crush_ports::protocol::{Answer, Prompt};
 
 use crate::workspace::Shared;
@@ -24,14 +24,14 @@ impl Shared {
         listed
     }
 
-    async fn ask_server(&self, invocation: &Invocation) -> Result<Answer, Failure> {
+    async fn ask_server(&self, invocation: &Invocation, is_attended: bool) -> Result<Answer, Failure> {
         let find = || self.mcp.offer().prompts.iter().find(|prompt| prompt.id() == invocation.id).cloned();
         if find().is_none() {
             self.mcp.ready().await;
         }
         let prompt = find().ok_or_else(|| command::unknown(&invocation.id, &self.commands()))?;
         let form = invocation.fill(prompt.arguments.clone());
-        let may_want_to_fill = self.is_attended && invocation.text().is_empty() && !form.arguments.is_empty();
+        let may_want_to_fill = is_attended && invocation.text().is_empty() && !form.arguments.is_empty();
         if may_want_to_fill || form.missing().next().is_some() {
             return Ok(Answer::Form { form });
         }
@@ -40,9 +40,9 @@ impl Shared {
         Ok(Answer::Prompt { prompt: text.as_str().into() })
     }
 
-    pub(crate) async fn invoke(&self, invocation: &Invocation) -> Result<Answer, Failure> {
+    pub(crate) async fn invoke(&self, invocation: &Invocation, is_attended: bool) -> Result<Answer, Failure> {
         if command::is_of_a_server(&invocation.id) {
-            return self.ask_server(invocation).await;
+            return self.ask_server(invocation, is_attended).await;
         }
         if let Some(template) = self.announcing_finds(|| self.extensions.command_template(&invocation.id))? {
             return Ok(Answer::Form { form: invocation.bind(&template) });
@@ -50,13 +50,17 @@ impl Shared {
         let settings = self.config.settings();
         let skill = settings.skills.user_invocable().find(|skill| skill.id() == invocation.id);
         let skill = skill.ok_or_else(|| command::unknown(&invocation.id, &self.commands()))?;
-        let text = match &skill.content {
-            Content::Builtin(text) => (*text).to_owned(),
-            Content::Disk { file, .. } => self.extensions.skill_text(file)?,
-        };
+        let text = self.skill_text(skill)?;
         let content = AttachmentContent::Text { mime_type: "text/markdown".into(), text };
         let attachments = vec![Attachment { path: skill.location.clone(), content }];
         Ok(Answer::Prompt { prompt: Prompt { text: invocation.text(), attachments } })
+    }
+
+    pub(crate) fn skill_text(&self, skill: &Skill) -> Result<String, Failure> {
+        match &skill.content {
+            Content::Builtin(text) => Ok((*text).to_owned()),
+            Content::Disk { file, .. } => self.extensions.skill_text(file),
+        }
     }
 
     pub(crate) async fn initialization_offer(&self) -> Answer {

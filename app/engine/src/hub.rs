@@ -1,9 +1,11 @@
 //! Delivers events to every client, in order and without loss.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, Weak};
 
 use crush_domain::message::Delta;
-use crush_ports::protocol::{Event, SessionEvent};
+use crush_domain::session::SessionId;
+use crush_ports::protocol::{Audience, Event, Hearing, SessionEvent};
 use tokio::sync::Notify;
 
 use crate::lock;
@@ -15,8 +17,9 @@ pub(crate) struct Hub {
 
 /// Sending never waits for the reader. Deltas merge and messages are shared with the session, so
 /// what piles up for a slow one stays in proportion to the conversation.
-#[derive(Default)]
 pub(crate) struct Inbox {
+    audience: Audience,
+    hearing: Hearing,
     pending: Mutex<Pending>,
     arrived: Notify,
 }
@@ -24,23 +27,58 @@ pub(crate) struct Inbox {
 #[derive(Default)]
 struct Pending {
     events: Vec<Event>,
+    open: Option<SessionId>,
     is_closed: bool,
 }
 
 impl Hub {
-    pub(crate) fn join(&self, first: Event) -> Arc<Inbox> {
-        let inbox = Arc::new(Inbox::default());
+    pub(crate) fn join(&self, audience: Audience, hearing: Hearing, first: Event) -> Arc<Inbox> {
+        let inbox = Arc::new(Inbox { audience, hearing, pending: Mutex::default(), arrived: Notify::new() });
         inbox.push(first);
         lock(&self.inboxes).push(Arc::downgrade(&inbox));
         inbox
     }
 
     pub(crate) fn broadcast(&self, event: Event) {
-        lock(&self.inboxes).retain(|inbox| inbox.upgrade().map(|inbox| inbox.push(event.clone())).is_some());
+        lock(&self.inboxes).retain(|inbox| inbox.upgrade().map(|inbox| inbox.offer(&event)).is_some());
+    }
+
+    fn all(&self) -> Vec<Arc<Inbox>> {
+        lock(&self.inboxes).iter().filter_map(Weak::upgrade).collect()
+    }
+
+    pub(crate) fn has_a_person(&self) -> bool {
+        self.all().iter().any(|inbox| inbox.audience == Audience::Person)
+    }
+
+    /// How many clients have each session open, where any do.
+    pub(crate) fn viewers(&self) -> BTreeMap<SessionId, usize> {
+        let mut viewers = BTreeMap::new();
+        for session in self.all().iter().filter_map(|inbox| lock(&inbox.pending).open.clone()) {
+            *viewers.entry(session).or_default() += 1;
+        }
+        viewers
+    }
+
+    pub(crate) fn viewers_of(&self, session: &SessionId) -> usize {
+        self.all().iter().filter(|inbox| lock(&inbox.pending).open.as_ref() == Some(session)).count()
+    }
+
+    /// Records which session a client has open, and tells the others. One that hears everything shows none.
+    /// Returns the session that it had open before.
+    pub(crate) fn seat(&self, client: &Arc<Inbox>, session: Option<&SessionId>) -> Option<SessionId> {
+        let session = session.filter(|_| client.hearing != Hearing::Everything);
+        let left = std::mem::replace(&mut lock(&client.pending).open, session.cloned());
+        for changed in left.iter().chain(session).filter(|_| left.as_ref() != session) {
+            let event =
+                Event::Session { session: changed.clone(), event: SessionEvent::Viewers(self.viewers_of(changed)) };
+            self.all().iter().filter(|other| !Arc::ptr_eq(other, client)).for_each(|other| other.offer(&event));
+        }
+        left
     }
 
     pub(crate) fn close(&self) {
-        for inbox in lock(&self.inboxes).iter().filter_map(Weak::upgrade) {
+        for inbox in self.all() {
             lock(&inbox.pending).is_closed = true;
             inbox.arrived.notify_one();
         }
@@ -48,7 +86,17 @@ impl Hub {
 }
 
 impl Inbox {
+    fn offer(&self, event: &Event) {
+        let is_heard = self.hearing.covers(event, lock(&self.pending).open.as_ref());
+        if is_heard {
+            self.push(event.clone());
+        }
+    }
+
     pub(crate) fn push(&self, event: Event) {
+        if self.hearing == Hearing::Nothing {
+            return;
+        }
         let events = &mut lock(&self.pending).events;
         if !events.last_mut().is_some_and(|last| absorb(last, &event)) {
             events.push(event);

@@ -42,7 +42,10 @@ impl Invocation for CrushInfo {
         let live = shared.live_or_new(&context.session);
         let own = live.state().model.clone();
         let large = shared.large(own).map_err(|failure| failure.message)?.model;
-        let (small, stock) = (shared.small(&large).model, shared.tools.stock(&context.settings.rules, context.window));
+        let (small, stock) = (
+            shared.small(&large).model,
+            shared.tools.stock(&context.settings.rules, context.window, context.caller.is_attended()),
+        );
         let lines = |servers: Vec<ServerView>, counts: fn(&ServerView) -> String| {
             let line = |server: &ServerView| match &server.state {
                 ServerState::Ready => {

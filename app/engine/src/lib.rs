@@ -11,9 +11,12 @@ mod extensions;
 mod hooks;
 mod hub;
 mod info;
+mod inspection;
 mod live;
 mod mentions;
 mod models;
+mod patron;
+mod prompts;
 mod question;
 mod sessions;
 mod todos;
@@ -24,7 +27,7 @@ mod workspace;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use self::workspace::{Audience, Ports, Workspace};
+pub use self::workspace::{Ports, Workspace};
 
 /// A panic in one turn must not take the workspace with it, so a poisoned lock is still used.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

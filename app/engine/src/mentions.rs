@@ -1,8 +1,10 @@
 //! Files and resources that come with a prompt.
 
-use crush_domain::failure::Failure;
+use std::path::{Path, PathBuf};
+
+use crush_domain::failure::{Failure, Kind};
 use crush_domain::message::{Message, Part};
-use crush_domain::session::SessionId;
+use crush_domain::session::{Digest, SessionId};
 use crush_ports::mcp::McpResource;
 use crush_ports::protocol::Prompt;
 use crush_ports::store::Change;
@@ -33,6 +35,19 @@ impl Shared {
             state.session.summary.is_none() && state.seen.get(&path) == Some(&digest)
         });
         Ok(Prompt { text: String::new(), attachments: if is_in_context { Vec::new() } else { vec![attachment] } })
+    }
+
+    pub(crate) fn locate(&self, path: &Path) -> Result<PathBuf, Failure> {
+        let located = self.config.settings().locate(path).filter(|_| !path.as_os_str().is_empty());
+        located.ok_or_else(|| Failure::new(format!("{path:?} is not the path of a file")).of(Kind::Invalid))
+    }
+
+    pub(crate) async fn mark_read(&self, session: &SessionId, path: &Path) -> Result<(), Failure> {
+        let (settings, path) = (self.config.settings(), self.locate(path)?);
+        let read = self.files.attach(path.to_string_lossy().into(), settings.clone()).await.ok();
+        // What cannot be read as text gets a digest that no content is likely to have.
+        let (path, digest) = read.and_then(|read| self.files.origin(&read, &settings)).unwrap_or((path, Digest(0)));
+        self.amend(session, vec![Change::Seen { path, digest, at: self.clock.now() }]).await
     }
 
     /// `changes`, and a record that the model has read the files that their prompts bring.

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use crush_domain::failure::Failure;
+use crush_domain::failure::{Failure, Kind};
 use crush_domain::model::{Model, ModelRef, Selection, Slot, Tuning};
 use crush_domain::provider::{Endpoint, SignInWay};
 use crush_domain::retry::ErrorKind;
@@ -11,6 +11,7 @@ use crush_domain::secret::Secret;
 use crush_domain::selection;
 use crush_domain::session::SessionId;
 use crush_domain::window::Window;
+use crush_ports::config::Edit;
 use crush_ports::protocol::{ModelView, Reasoning, SessionEvent, TypedKey};
 
 use crate::lock;
@@ -48,7 +49,11 @@ impl Shared {
         let settings = self.config.settings();
         let mut picked = own.into_iter().chain(lock(&self.choice).large.clone());
         let picked = picked.find(|model| selection::lookup(&settings, model).is_ok());
-        Ok(self.as_large(picked.map_or_else(|| selection::default_large(&settings).map(|large| large.model), Ok)?))
+        Ok(self.as_large(
+            picked
+                .map_or_else(|| selection::default_large(&settings).map(|large| large.model), Ok)
+                .map_err(|failure| failure.of(Kind::Invalid))?,
+        ))
     }
 
     pub(crate) fn as_large(&self, model: ModelRef) -> Selection {
@@ -67,6 +72,18 @@ impl Shared {
         }
     }
 
+    /// A model that is set in the config is meant to be used, whatever was picked before.
+    pub(crate) fn yield_to(&self, edit: &Edit) {
+        let Edit::Set { path, .. } = edit else { return };
+        let reaches = |slot| path.iter().zip(["models", slot]).all(|(key, wanted)| key == wanted);
+        let choice = &mut *lock(&self.choice);
+        choice.small.take_if(|_| reaches("small"));
+        if reaches("large") {
+            choice.large = None;
+            choice.reasoning.clear();
+        }
+    }
+
     pub(crate) async fn find_model(&self, slot: Slot, typed: &str) -> Result<ModelRef, Failure> {
         let find = || selection::find(&self.config.settings(), slot, typed);
         if find().is_err() {
@@ -78,7 +95,7 @@ impl Shared {
 
     pub(crate) fn model_view(&self, name: &ModelRef) -> Result<ModelView, Failure> {
         let settings = self.config.settings();
-        let (provider, model) = selection::lookup(&settings, name)?;
+        let (provider, model) = selection::lookup(&settings, name).map_err(|failure| failure.of(Kind::Invalid))?;
         let Tuning { effort, think, .. } = Tuning::of(model, &serde_json::Map::new(), &self.as_large(name.clone()));
         Ok(ModelView {
             reasoning: Reasoning { effort, think },

@@ -1,21 +1,17 @@
-//! Opening, prompting, renaming and deleting sessions.
+//! Opening, making, changing and deleting sessions.
 
 use std::sync::Arc;
 
-use crush_domain::failure::Failure;
-use crush_domain::message::{Message, MessageId, Part, Role};
-use crush_domain::session::{Session, SessionId};
+use crush_domain::failure::{Failure, Kind};
+use crush_domain::session::{Session, SessionId, Todo};
 use crush_domain::title;
-use crush_ports::protocol::{Event, Prompt, SessionEvent};
+use crush_ports::protocol::{Event, ModelView, SessionEvent, SessionView};
 use crush_ports::store::Change;
 
 use crate::hub::Inbox;
 use crate::live::Live;
+use crate::lock;
 use crate::workspace::Shared;
-use crate::{agent, lock, new_id};
-
-const MAX_QUEUED: usize = 100;
-const HISTORY_LENGTH: usize = 500;
 
 impl Shared {
     pub(crate) fn live(&self, id: &SessionId) -> Option<Arc<Live>> {
@@ -31,108 +27,98 @@ impl Shared {
         lock(&self.sessions).entry(id.clone()).or_insert_with(new).clone()
     }
 
-    pub(crate) async fn open(&self, id: &SessionId, inbox: &Inbox) -> Result<(), Failure> {
-        // An idle session is read afresh, since another process may have added to it.
-        self.all_live().iter().for_each(|live| live.unload_if_idle());
+    /// A session that exists. It may be unloaded again whenever its gate is free.
+    pub(crate) async fn known(&self, id: &SessionId) -> Result<Arc<Live>, Failure> {
         let live = self.live_or_new(id);
         let _gate = live.gate.lock().await;
-        live.load().await?;
+        self.forget_if_missing(id, live.load().await).map(|()| live.clone())
+    }
+
+    fn forget_if_missing(&self, id: &SessionId, loaded: Result<(), Failure>) -> Result<(), Failure> {
+        if loaded.as_ref().is_err_and(|failure| failure.kind == Kind::NotFound) {
+            lock(&self.sessions).remove(id);
+        }
+        loaded
+    }
+
+    pub(crate) async fn open(&self, id: &SessionId, inbox: &Arc<Inbox>) -> Result<(), Failure> {
+        let live = self.live_or_new(id);
+        let _gate = live.gate.lock().await;
+        if !live.is_busy() {
+            self.forget_if_missing(id, live.refresh().await)?;
+        }
         self.show(&live, inbox);
         Ok(())
     }
 
-    fn show(&self, live: &Live, inbox: &Inbox) {
-        let own = live.state().model.clone();
-        let model = self.large(own).and_then(|large| self.model_view(&large.model)).ok();
+    /// The caller holds the session's gate.
+    pub(crate) fn show(&self, live: &Live, inbox: &Arc<Inbox>) {
+        let model = self.model_of(live);
         // Queued under the lock, so that no event falls between the view and those that follow it.
         let state = live.state();
-        inbox.push(Event::SessionOpened(Box::new(state.view(model))));
+        let left = self.hub.seat(inbox, Some(&live.id));
+        inbox.push(Event::SessionOpened(Box::new(state.view(model, self.hub.viewers_of(&live.id)))));
+        drop(state);
+        left.and_then(|left| self.live(&left)).inspect(|left| left.unload_if_unused());
     }
 
-    pub(crate) async fn prompt(
-        self: &Arc<Self>,
-        id: Option<SessionId>,
-        prompt: Prompt,
-        inbox: &Inbox,
-    ) -> Result<(), Failure> {
-        if prompt.text.trim().is_empty() && prompt.attachments.is_empty() {
-            return Err(Failure::new("no prompt provided"));
-        }
-        if self.closing.is_cancelled() {
-            return Err(Failure::new("the workspace is closing"));
-        }
-        let parts =
-            std::iter::once(Part::Text(prompt.text)).chain(prompt.attachments.into_iter().map(Part::Attachment));
-        let message = Message::new(MessageId(new_id()), Role::User, parts.collect(), self.clock.now());
-        match id {
-            Some(id) => self.continue_session(&id, message).await,
-            None => self.start_session(message, inbox).await,
-        }
+    pub(crate) fn leave(&self, inbox: &Arc<Inbox>) {
+        self.hub.seat(inbox, None).and_then(|left| self.live(&left)).inspect(|left| left.unload_if_unused());
     }
 
-    async fn start_session(self: &Arc<Self>, mut prompt: Message, inbox: &Inbox) -> Result<(), Failure> {
-        let model = self.large(None)?.model;
-        let session = Session::new(SessionId(new_id()), title::provisional(prompt.text()), prompt.created_at);
-        let rulings = self.screen(&session.id, &mut prompt, Some("startup")).await?;
-        let first = self.with_reads(vec![Change::Message(Arc::new(prompt))]);
-        self.store.create(session.clone(), first.clone()).await?;
-
-        let live = self.live_or_new(&session.id);
-        let _gate = live.gate.lock().await;
-        live.state().begin(session, model);
-        self.show(&live, inbox);
-        live.apply(first);
-        rulings.iter().for_each(|ruling| live.relay(ruling));
-        agent::start(self.clone(), live.clone(), None);
-        Ok(())
-    }
-
-    async fn continue_session(self: &Arc<Self>, id: &SessionId, mut prompt: Message) -> Result<(), Failure> {
+    pub(crate) async fn peek(&self, id: &SessionId) -> Result<SessionView, Failure> {
         let live = self.live_or_new(id);
-        // Before the gate is taken, so that a slow hook cannot keep a turn from ending.
-        let start = Some("resume").filter(|_| !live.state().has_started);
-        self.screen(id, &mut prompt, start).await?.iter().for_each(|ruling| live.relay(ruling));
-        live.state().has_started = true;
+        let gate = live.gate.lock().await;
+        self.forget_if_missing(id, live.load().await)?;
+        let (model, viewers) = (self.model_of(&live), self.hub.viewers_of(id));
+        let view = live.state().view(model, viewers);
+        drop(gate);
+        live.unload_if_unused();
+        Ok(view)
+    }
 
-        let _gate = live.gate.lock().await;
-        live.load().await?;
-        if live.is_busy() {
-            if live.state().queue.len() >= MAX_QUEUED {
-                return Err(
-                    Failure::new(format!("{MAX_QUEUED} prompts are already waiting")).hint("wait, or cancel the turn")
-                );
-            }
-            return live.commit(vec![Change::Enqueue(Arc::new(prompt))]).await;
-        }
+    fn model_of(&self, live: &Live) -> Option<ModelView> {
         let own = live.state().model.clone();
-        self.large(own)?;
-        // Prompts are left in the queue of an idle session only by an exit or a crash.
-        let mut changes = live.take_queue();
-        changes.push(Change::Message(Arc::new(Message { created_at: live.now(), ..prompt })));
-        live.commit(self.with_reads(changes)).await?;
-        agent::start(self.clone(), live.clone(), None);
+        self.large(own).and_then(|large| self.model_view(&large.model)).ok()
+    }
+
+    pub(crate) async fn create(&self, id: SessionId, title: &str) -> Result<(), Failure> {
+        let session = Session::new(id, title::typed(title).unwrap_or_else(|| title::NEW.into()), self.clock.now());
+        self.store.create(session.clone(), Vec::new()).await?;
+        self.hub.broadcast(Event::Session { session: session.id.clone(), event: SessionEvent::Created(session) });
         Ok(())
     }
 
-    pub(crate) async fn prompt_history(&self) -> Result<Vec<String>, Failure> {
-        let (prompts, mut seen) = (self.store.recent_prompts(HISTORY_LENGTH).await?, std::collections::HashSet::new());
-        Ok(prompts.iter().filter_map(|prompt| prompt.typed()).filter(|typed| seen.insert(typed.clone())).collect())
+    pub(crate) async fn revise(
+        &self,
+        id: &SessionId,
+        title: Option<String>,
+        cost: Option<f64>,
+        todos: Option<Vec<Todo>>,
+    ) -> Result<(), Failure> {
+        let typed =
+            |title: String| title::typed(&title).ok_or(Failure::new("a title cannot be empty").of(Kind::Invalid));
+        let changes =
+            [title.map(typed).transpose()?.map(Change::Title), cost.map(Change::TotalCost), todos.map(Change::Todos)];
+        self.amend(id, changes.into_iter().flatten().collect()).await
     }
 
-    pub(crate) async fn rename(&self, id: &SessionId, title: &str) -> Result<(), Failure> {
-        let title = title::typed(title).ok_or_else(|| Failure::new("a title cannot be empty"))?;
+    /// Makes changes that are no part of a turn.
+    pub(crate) async fn amend(&self, id: &SessionId, changes: Vec<Change>) -> Result<(), Failure> {
         let live = self.live_or_new(id);
-        let _gate = live.gate.lock().await;
-        live.load().await?;
-        live.commit(vec![Change::Title(title)]).await
+        let gate = live.gate.lock().await;
+        self.forget_if_missing(id, live.load().await)?;
+        live.commit(changes).await?;
+        drop(gate);
+        live.unload_if_unused();
+        Ok(())
     }
 
     pub(crate) async fn delete(&self, id: &SessionId) -> Result<(), Failure> {
         let live = self.live_or_new(id);
         let _gate = live.gate.lock().await;
-        if live.is_busy() {
-            return Err(Failure::new("the session is busy").hint("cancel its turn first"));
-        }
+        live.unless_busy()?;
+        let _claim = self.store.claim(id).await?;
         self.end_session(&live).await;
         self.store.delete(id).await?;
         lock(&self.sessions).remove(id);

@@ -17,7 +17,7 @@ use crate::info::CrushInfo;
 use crate::question::QuestionTool;
 use crate::todos::Todos;
 use crate::tool_search::{self, ToolSearch};
-use crate::workspace::{Audience, Shared};
+use crate::workspace::Shared;
 
 pub(crate) struct Toolbox {
     built_in: Vec<(ToolSpec, Arc<dyn Tool>)>,
@@ -38,16 +38,13 @@ impl Toolbox {
         mut tools: Vec<Arc<dyn Tool>>,
         (mcp, code): (Arc<dyn McpServers>, Arc<dyn CodeIntel>),
         shared: &Weak<Shared>,
-        audience: Audience,
     ) -> Self {
         tools.push(Arc::new(Todos));
         tools.push(Arc::new(CrushInfo(shared.clone())));
         tools.push(Arc::new(ToolSearch(shared.clone())));
         tools.push(Arc::new(Delegate(shared.clone())));
         tools.push(Arc::new(Research(shared.clone())));
-        if audience == Audience::Person {
-            tools.push(Arc::new(QuestionTool));
-        }
+        tools.push(Arc::new(QuestionTool));
         Self { built_in: tools.into_iter().map(|tool| (tool.spec(), tool)).collect(), mcp, code }
     }
 
@@ -57,8 +54,8 @@ impl Toolbox {
         specs.filter(move |spec| is_enabled(spec, rules) && (has_servers || !spec.name.starts_with("lsp_")))
     }
 
-    pub(crate) fn stock<'a>(&'a self, rules: &'a Rules, window: Window) -> Stock<'a> {
-        let built_in = self.usable(rules).filter(|spec| !tools::BROWSING.contains(&&*spec.name)).collect();
+    pub(crate) fn stock<'a>(&'a self, rules: &'a Rules, window: Window, is_attended: bool) -> Stock<'a> {
+        let built_in = self.usable(rules).filter(|spec| is_for_main_agent(&spec.name, is_attended)).collect();
         Stock { built_in, mcp: self.mcp.offer(), rules, window }
     }
 
@@ -125,4 +122,8 @@ impl Stock<'_> {
 
 fn is_enabled(spec: &ToolSpec, rules: &Rules) -> bool {
     rules.disabling(&spec.name, spec.action).is_none()
+}
+
+pub(crate) fn is_for_main_agent(tool: &str, is_attended: bool) -> bool {
+    !tools::BROWSING.contains(&tool) && (is_attended || tool != "question")
 }

@@ -14,7 +14,7 @@ use crush_ports::hooks::HookRunner;
 use crush_ports::jobs::Jobs;
 use crush_ports::mcp::McpServers;
 use crush_ports::model::ModelProvider;
-use crush_ports::protocol::{Connection, Event, WorkspaceView};
+use crush_ports::protocol::{Connection, Event, Hearing, Terms, WorkspaceView};
 use crush_ports::servers::Watcher;
 use crush_ports::store::SessionStore;
 use crush_ports::tool::Tool;
@@ -28,6 +28,7 @@ use crate::hub::Hub;
 use crate::live::Live;
 use crate::lock;
 use crate::models::Choice;
+use crate::patron::Patron;
 use crate::toolbox::Toolbox;
 
 /// Everything outside that a workspace works with.
@@ -43,13 +44,6 @@ pub struct Ports {
     pub models: Arc<dyn ModelProvider>,
     pub tools: Vec<Arc<dyn Tool>>,
     pub clock: Arc<dyn Clock>,
-}
-
-/// Whether somebody is there to fill in a form.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Audience {
-    Person,
-    Script,
 }
 
 pub struct Workspace(Arc<Shared>);
@@ -73,13 +67,13 @@ pub(crate) struct Shared {
     /// The commands of hooks that the user has been told are broken.
     pub broken_hooks: Mutex<HashSet<String>>,
     pub accounts: Mutex<Accounts>,
-    pub is_attended: bool,
+
     pub closing: CancellationToken,
     pub tasks: TaskTracker,
 }
 
 impl Workspace {
-    pub fn new(ports: Ports, mode: Mode, audience: Audience) -> Self {
+    pub fn new(ports: Ports, mode: Mode) -> Self {
         let Ports { config, extensions, hooks, jobs, files, mcp, code, store, models, tools, clock } = ports;
         let shared = Arc::new_cyclic(|shared| Shared {
             config,
@@ -91,7 +85,7 @@ impl Workspace {
             store,
             models,
             clock,
-            tools: Toolbox::new(tools, (mcp.clone(), code.clone()), shared, audience),
+            tools: Toolbox::new(tools, (mcp.clone(), code.clone()), shared),
             mcp,
             code,
             mode: Mutex::new(mode),
@@ -99,7 +93,7 @@ impl Workspace {
             choice: Mutex::default(),
             sessions: Mutex::default(),
             accounts: Mutex::default(),
-            is_attended: audience == Audience::Person,
+
             closing: CancellationToken::new(),
             tasks: TaskTracker::new(),
         });
@@ -111,10 +105,10 @@ impl Workspace {
         Self(shared)
     }
 
-    pub fn connect(&self) -> Arc<dyn Connection> {
-        let inbox = self.0.hub.join(Event::Workspace(self.0.view()));
+    pub fn connect(&self, terms: Terms, hearing: Hearing) -> Arc<dyn Connection> {
+        let inbox = self.0.hub.join(terms.audience, hearing, Event::Workspace(self.0.view()));
         lock(&self.0.accounts).pending().for_each(|event| inbox.push(event));
-        Arc::new(Client { shared: self.0.clone(), inbox })
+        Arc::new(Client { shared: self.0.clone(), inbox, patron: Arc::new(Patron::new(terms)) })
     }
 
     /// Cancels every turn, waits until what they did is stored, and ends every child process.
@@ -147,5 +141,10 @@ impl Shared {
 
     pub(crate) fn announce(&self) {
         self.hub.broadcast(Event::Workspace(self.view()));
+    }
+
+    pub(crate) fn follow_settings(&self) {
+        self.mcp.start();
+        self.announce();
     }
 }

@@ -6,6 +6,7 @@ use std::iter::Peekable;
 use std::slice::Iter;
 
 use crush_domain::hook::HookEvent;
+use crush_domain::settings::Storage;
 use crush_domain::text;
 use serde_json::Value;
 
@@ -13,7 +14,6 @@ use super::change::{Action, Change, applied};
 use super::dollars::Written;
 use super::table::{self, Flag, Form};
 use crate::json::{self, Object};
-use crate::options;
 
 type Words<'a> = Peekable<Iter<'a, String>>;
 
@@ -129,8 +129,10 @@ impl Builtins {
             }
             changes.extend(self.value(&[], flag, words)?);
         }
-        if let Some(storage) = json::at(&applied(&changes), &["options", "storage"]).and_then(Value::as_str) {
-            options::storage(storage).map_err(|_| "storage expects sqlite or memory")?;
+        if let Some(storage) = json::at(&applied(&changes), &["options", "storage"]).and_then(Value::as_str)
+            && !storage.starts_with('$')
+        {
+            Storage::parse(storage).map_err(|_| "storage expects sqlite, memory or a postgres:// URL")?;
         }
         let warning =
             words.next().map(|_| format!("option {label}: surplus words are ignored; quote a value with spaces"));

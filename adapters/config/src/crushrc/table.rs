@@ -155,6 +155,7 @@ pub(super) const OPTION: &[Flag] = &[
     ("run-approval", "options.run_approval", Choice),
     ("skill-path", "options.skills_paths", Item),
     ("storage", "options.storage", Text),
+    ("project-name", "options.project_name", Text),
 ];
 
 pub(super) const UI: &[Flag] = &[

@@ -25,7 +25,7 @@ use crate::{Config, file};
 /// The most that a command or an attached skill may hold.
 const MAX_BYTES: u64 = 1 << 20;
 
-/// `configured` is `options.skills_paths`, expanded, and `disabled` is `options.disabled_skills`.
+/// `configured` is `options.skills_paths`, expanded, and `disabled` is `options.disabled_skills`. Invalid files come second.
 pub(crate) fn skills(
     places: &Places,
     env: &Environment,
@@ -33,10 +33,11 @@ pub(crate) fn skills(
     disabled: &[String],
     gate: &mut Gate,
     warnings: &mut Vec<String>,
-) -> Skills {
+) -> (Skills, Vec<(PathBuf, String)>) {
     // Commands are read on demand. This look finds the links that `crush trust` must cover.
     commands::in_project(&mut Search::new(places, gate, warnings), &places.default_data_dir());
-    Skills::new(skills::find(&mut Search::new(places, gate, warnings), env, configured), disabled)
+    let (found, invalid) = skills::find(&mut Search::new(places, gate, warnings), env, configured);
+    (Skills::new(found, disabled), invalid)
 }
 
 impl Config {

@@ -15,7 +15,11 @@ const IN_PROJECT: [&str; 4] = [".cursor/skills", ".claude/skills", ".agents/skil
 const MAX_WARNINGS: usize = 10;
 
 /// Within a source, the stronger come later.
-pub(super) fn find(search: &mut Search, env: &Environment, configured: &[PathBuf]) -> Vec<Skill> {
+pub(super) fn find(
+    search: &mut Search,
+    env: &Environment,
+    configured: &[PathBuf],
+) -> (Vec<Skill>, Vec<(PathBuf, String)>) {
     let places = search.places;
     let user = (places.home.iter().flat_map(|home| IN_HOME.map(|path| home.join(path))))
         .chain(config_home(places, env).map(|base| base.join("agents/skills")))
@@ -28,20 +32,20 @@ pub(super) fn find(search: &mut Search, env: &Environment, configured: &[PathBuf
     });
     let folders = user.map(|path| (path, Source::User)).chain(project.map(|path| (path, Source::Project)));
 
-    let (mut skills, mut invalid) = (Vec::new(), 0);
+    let (mut skills, mut invalid) = (Vec::new(), Vec::new());
     for (top, source) in folders.chain(configured) {
         // Reversed, so that a skill beats a copy of it further down.
         for Found { path, folder, file } in search.files(&top, source, |name| name == FILE_NAME).into_iter().rev() {
             let front = front_matter::read(&file);
             match front.and_then(|front| Skill::new(front, &path, source, Content::Disk { folder, file })) {
                 Ok(skill) => skills.push(skill),
-                Err(reason) if invalid < MAX_WARNINGS => {
-                    invalid += 1;
+                Err(reason) if invalid.len() < MAX_WARNINGS => {
                     search.warn(format!("the skill {} is skipped: {reason}", path.display()));
+                    invalid.push((path, reason));
                 }
                 Err(_) => search.warn("more skills are invalid; mend those named to see them".into()),
             }
         }
     }
-    skills
+    (skills, invalid)
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use crush_domain::failure::Failure;
 use crush_domain::provider::{Endpoint, SignInWay};
 use crush_domain::secret::Secret;
+use crush_ports::config::Configuration;
 use crush_ports::login::{Invite, Login, Token};
 
 use super::auth_command;

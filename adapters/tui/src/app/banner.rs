@@ -26,6 +26,10 @@ enum Message {
 }
 
 impl Banner {
+    pub(super) fn lasting(failure: Failure) -> Self {
+        Self { message: Message::Trouble(Note::error(failure)), until: None }
+    }
+
     pub(super) fn lines(&self, width: usize) -> Vec<Line<'static>> {
         match &self.message {
             Message::Info(text) => hanging(Span::styled("• ", ink::ACCENT), text, ink::TEXT, width),
@@ -49,7 +53,7 @@ impl App {
     }
 
     pub(crate) fn fail(&mut self, failure: Failure) {
-        self.banner = Some(Banner { message: Message::Trouble(Note::error(failure)), until: None });
+        self.banner = Some(Banner::lasting(failure));
     }
 
     fn flash(&mut self, message: Message) {

@@ -21,6 +21,8 @@ pub(crate) struct Chat {
     /// Whether the session's tokens are a guess.
     pub is_estimated: bool,
     pub changes: Vec<ChangedFile>,
+    /// How many clients have the session open, this one included.
+    pub viewers: usize,
 }
 
 impl Chat {
@@ -35,6 +37,8 @@ pub(crate) struct Turn {
     pub activity_since: Instant,
     pub started_at: Instant,
     pub asking: Option<Asking>,
+    /// Whether it was under way when the session was opened here.
+    pub was_joined: bool,
     /// When the last permission request closed.
     pub answered_at: Option<Instant>,
     cancel_pressed_at: Option<Instant>,
@@ -53,9 +57,14 @@ impl Turn {
             activity_since: now,
             started_at: now,
             asking: None,
+            was_joined: false,
             answered_at: None,
             cancel_pressed_at: None,
         }
+    }
+
+    pub(super) fn joined(activity: Activity) -> Self {
+        Self { was_joined: true, ..Self::new(activity) }
     }
 
     /// Returns whether this press is the second, which cancels.

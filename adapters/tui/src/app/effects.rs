@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crossterm::Command as _;
 use crossterm::clipboard::CopyToClipboard;
-use crush_domain::failure::Failure;
+use crush_domain::failure::{Failure, Kind};
 use crush_ports::protocol::{Answer, Command, Query};
 use tokio::time::Instant;
 
@@ -80,7 +80,10 @@ impl App {
 
     /// Shows a failure, and does nothing else afterwards.
     pub(crate) fn send(&mut self, command: Command) {
-        self.command_then(command, |app, result| result.unwrap_or_else(|failure| app.fail(failure)));
+        self.command_then(command, |app, result| match result {
+            Err(failure) if failure.kind == Kind::Late => app.info("That has already been answered."),
+            result => result.unwrap_or_else(|failure| app.fail(failure)),
+        });
     }
 
     /// Sends `command`, and shows `news` once it has worked.

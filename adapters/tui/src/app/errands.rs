@@ -38,18 +38,22 @@ impl App {
             return self.info(obstacle);
         }
         // A turn that is left behind, or left unwatched, could ask for a permission that nobody sees.
-        let needs_rest =
-            [Errand::NewSession, Errand::Summarize, Errand::Initialize, Errand::ExternalEditor, Errand::Suspend];
-        if needs_rest.contains(&errand) && !self.is_idle() {
+        let needs_rest = [Errand::Summarize, Errand::Initialize, Errand::ExternalEditor, Errand::Suspend];
+        if (needs_rest.contains(&errand) && !self.is_idle())
+            || (errand == Errand::NewSession && !self.may_leave_session())
+        {
             return;
         }
         let (mode, queue) = (self.mode(), self.chat.as_ref().map(|chat| chat.queue.clone()).unwrap_or_default());
         match errand {
-            Errand::Quit if self.turn().is_some() => self.ask_to_quit(),
+            Errand::Quit if self.would_stop_a_turn() => self.ask_to_quit(),
             Errand::Quit => self.has_quit = true,
             Errand::Palette => self.open_palette(),
             Errand::Help => self.dialogs.open(Help::new(self.keys.clone())),
-            Errand::NewSession => self.show_chat(None),
+            Errand::NewSession => {
+                self.show_chat(None);
+                self.command_then(Command::LeaveSession, |_, _| {});
+            }
             Errand::Sessions => {
                 self.dialogs.open(Sessions::new(self.session_id()));
                 self.ask(Query::Sessions);
@@ -122,9 +126,20 @@ impl App {
         self.ask(Query::Commands);
     }
 
+    /// Whether there is a turn that began here, and that nobody else watches.
+    pub(crate) fn would_stop_a_turn(&self) -> bool {
+        self.chat.as_ref().is_some_and(|chat| chat.viewers <= 1) && self.turn().is_some_and(|turn| !turn.was_joined)
+    }
+
+    /// Says so if it may not.
+    pub(super) fn may_leave_session(&mut self) -> bool {
+        let is_left_to_others = self.turn().is_some() && !self.would_stop_a_turn() && self.outbox.prompts.is_empty();
+        is_left_to_others || self.is_idle()
+    }
+
     pub(super) fn ask_to_quit(&mut self) {
         self.has_quit |= self.dialogs.top_is::<Quit>();
-        self.dialogs.open(Quit::new(self.turn().is_some(), self.keys.key_for(Errand::Quit)));
+        self.dialogs.open(Quit::new(self.would_stop_a_turn(), self.keys.key_for(Errand::Quit)));
     }
 
     fn press_cancel(&mut self) {

@@ -9,6 +9,7 @@ use crush_ports::protocol::{Activity, Event, Query, SessionEvent, SessionView, W
 use tokio::time::Instant;
 
 use super::App;
+use super::banner::Banner;
 use super::chat::{Chat, Turn};
 use super::outbox::Awaiting;
 use crate::dialog::{Permission, Queue, Sessions, Trust};
@@ -21,10 +22,15 @@ impl App {
         match event {
             Event::Workspace(workspace) => self.workspace_changed(workspace),
             Event::SignIn { account, step } => self.sign_in_moved(account, step),
+            Event::Disconnected(failure) => self.disconnected(failure),
+            Event::Reconnected => {
+                self.outage = None;
+                self.succeed("Connected again");
+            }
             Event::SessionOpened(view) => self.session_opened(*view),
             Event::Session { session, event } => {
-                use SessionEvent::{Deleted, TurnEnded, TurnStarted, Updated};
-                if matches!(event, TurnStarted | TurnEnded { .. } | Updated(_) | Deleted)
+                use SessionEvent::{Deleted, TurnEnded, TurnStarted, Updated, Viewers};
+                if matches!(event, TurnStarted | TurnEnded { .. } | Updated(_) | Viewers(_) | Deleted)
                     && self.dialogs.has::<Sessions>()
                 {
                     self.ask(Query::Sessions);
@@ -40,6 +46,13 @@ impl App {
         self.advance();
     }
 
+    /// What the turn is doing is unknown until the next snapshot.
+    fn disconnected(&mut self, failure: Failure) {
+        self.dialogs.close::<Permission>();
+        self.chat.iter_mut().for_each(|chat| chat.turn = None);
+        (self.form, self.outage) = (None, Some(Banner::lasting(failure)));
+    }
+
     fn workspace_changed(&mut self, workspace: WorkspaceView) {
         if workspace.untrusted.is_none() {
             self.dialogs.close::<Trust>();
@@ -53,9 +66,11 @@ impl App {
     }
 
     fn session_opened(&mut self, view: SessionView) {
-        let SessionView { session, messages, model, activity, queue, question, permission } = view;
+        let SessionView { session, messages, model, activity, queue, question, permission, viewers } = view;
+        self.dialogs.close::<Permission>();
+        self.dialogs.close::<Queue>();
         self.outbox.awaiting.take_if(|awaiting| matches!(awaiting, Awaiting::Session | Awaiting::FirstPrompt));
-        let (transcript, turn) = (Transcript::new(messages.clone()), activity.clone().map(Turn::new));
+        let (transcript, turn) = (Transcript::new(messages.clone()), activity.clone().map(Turn::joined));
         self.show_chat(Some(Chat {
             session,
             model,
@@ -63,6 +78,7 @@ impl App {
             turn,
             queue,
             is_estimated: false,
+            viewers,
             changes: Vec::new(),
         }));
         self.count_changes(messages);
@@ -81,6 +97,8 @@ impl App {
                 chat.is_estimated &= session.context_tokens() == chat.session.context_tokens();
                 chat.session = session;
             }
+            SessionEvent::Viewers(viewers) => chat.viewers = viewers,
+            SessionEvent::Created(_) | SessionEvent::Tagged(_) | SessionEvent::Edited(_) => {}
             SessionEvent::TokensEstimated => chat.is_estimated = true,
             SessionEvent::Deleted => self.show_chat(None),
             SessionEvent::ModelChanged(model) => chat.model = Some(model),
@@ -106,7 +124,9 @@ impl App {
             }
             SessionEvent::PermissionAsked(request) => self.permission_asked(request),
             SessionEvent::QuestionAsked(request) => self.question_asked(request),
-            SessionEvent::PermissionClosed(id) | SessionEvent::QuestionClosed(id) => self.request_closed(&id),
+            SessionEvent::PermissionClosed { request: id, .. } | SessionEvent::QuestionClosed(id) => {
+                self.request_closed(&id)
+            }
             SessionEvent::Queue(queue) => {
                 self.dialogs.get_mut::<Queue>().into_iter().for_each(|dialog| dialog.show(&queue));
                 chat.queue = queue;

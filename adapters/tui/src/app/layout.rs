@@ -43,7 +43,8 @@ impl App {
 
         self.banner.take_if(|banner| banner.until.is_some_and(|until| until <= Instant::now()));
         let width = usize::from(within_margins(rest).width);
-        let banner = self.banner.as_ref().map(|banner| banner.lines(width)).unwrap_or_default();
+        let banner =
+            self.banner.as_ref().or(self.outage.as_ref()).map(|banner| banner.lines(width)).unwrap_or_default();
         let footer =
             within_margins(take_bottom(&mut rest, banner.len().clamp(1, usize::from(self.window.height / 3).max(1))));
         let entry_rows = self.entry_rows(rest.width);

@@ -77,6 +77,8 @@ pub(crate) struct App {
     shows_details: bool,
     dialogs: Stack,
     banner: Option<Banner>,
+    /// Shown, when no banner is, for as long as the workspace cannot be reached.
+    outage: Option<Banner>,
     focus: Focus,
     /// Where the last frame had the window, and the box of the editor or the form.
     window: Rect,
@@ -116,6 +118,7 @@ impl App {
             shows_details: false,
             dialogs: Stack::default(),
             banner: None,
+            outage: None,
             focus: Focus::Editor,
             window: Rect::ZERO,
             entry_box: Rect::ZERO,

@@ -141,7 +141,7 @@ impl App {
             Reaction::Close => self.banner = None,
             Reaction::Quit => self.has_quit = true,
             Reaction::Open(session) => {
-                if self.session_id().as_ref() != Some(&session) && self.is_idle() {
+                if self.session_id().as_ref() != Some(&session) && self.may_leave_session() {
                     self.open_session(session);
                 }
             }

@@ -116,7 +116,7 @@ impl KeyEntry {
                 let text = if *check { format!("Checking with {}…", self.provider_name) } else { "Saving…".into() };
                 say(SPINNER[ticks % SPINNER.len()], &text, ink::ACCENT)
             }
-            State::Refused(Failure { message, hint }) => {
+            State::Refused(Failure { message, hint, .. }) => {
                 [say("✗", message, ink::BAD), say(" ", hint.as_deref().unwrap_or("Paste it again."), ink::TEXT)]
                     .concat()
             }

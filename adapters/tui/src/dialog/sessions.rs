@@ -97,16 +97,25 @@ impl Dialog for Sessions {
     }
 
     fn answered(&mut self, answer: &Answer) {
-        let Answer::Sessions { sessions, busy } = answer else { return };
+        let Answer::Sessions { sessions, busy, viewers } = answer else { return };
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs().cast_signed();
-        let entry = |session: &Session| Entry {
-            value: session.id.clone(),
-            label: session.title.clone(),
-            detail: if busy.contains(&session.id) {
+        let detail = |session: &Session| {
+            let state = if busy.contains(&session.id) {
                 format!("{LIVE} working")
             } else {
                 age(now.saturating_sub(session.updated_at))
-            },
+            };
+            // Alone in one's own session is nothing to point out.
+            let usual = usize::from(self.open.as_ref() == Some(&session.id));
+            viewers
+                .get(&session.id)
+                .filter(|&&count| count > usual)
+                .map_or(state.clone(), |count| format!("{count} attached · {state}"))
+        };
+        let entry = |session: &Session| Entry {
+            value: session.id.clone(),
+            label: session.title.clone(),
+            detail: detail(session),
             group: String::new(),
             keywords: session.title.clone(),
             current: self.open.as_ref() == Some(&session.id),

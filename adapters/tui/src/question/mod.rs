@@ -51,7 +51,7 @@ pub(crate) enum FormStep {
 }
 
 impl Form {
-    pub(crate) fn new(QuestionRequest { id, questions }: QuestionRequest) -> Self {
+    pub(crate) fn new(QuestionRequest { id, questions, .. }: QuestionRequest) -> Self {
         Self {
             request: id,
             guard: TypingGuard::new(true),

@@ -48,7 +48,7 @@ async fn the_palette_has_tabs_and_runs_what_it_lists() {
     user.keys("clear\r").await;
     user.sees("crush-rs");
     user.sees("❯ a/");
-    assert_eq!(engine.commands(), []);
+    assert_eq!(engine.commands(), [Command::LeaveSession]);
 }
 
 #[tokio::test(start_paused = true)]

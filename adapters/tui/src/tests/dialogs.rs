@@ -34,7 +34,7 @@ async fn each_permission_answer_has_its_keys() {
         let (user, engine) = asked(asks_to_run("make", &["bash(make *)"])).await;
         user.keys(keys).await;
         assert_eq!(engine.commands(), [decided(decision)], "{keys:?}");
-        engine.tell(SessionEvent::PermissionClosed(RequestId("r".into()))).await;
+        engine.tell(SessionEvent::PermissionClosed { request: RequestId("r".into()), is_granted: true }).await;
         user.does_not_see("Allow");
     }
 }
@@ -59,7 +59,7 @@ async fn typing_does_not_answer_a_request_unless_the_user_was_answering() {
     assert_eq!(engine.commands(), []);
     wait(200).await;
     user.keys("a").await;
-    engine.tell(SessionEvent::PermissionClosed(RequestId("r".into()))).await;
+    engine.tell(SessionEvent::PermissionClosed { request: RequestId("r".into()), is_granted: true }).await;
     engine.tell(asks_to_run("make", &["bash"])).await;
     user.keys("d").await;
     assert_eq!(engine.commands(), [decided(Decision::AllowOnce), decided(Decision::Deny)]);
@@ -86,7 +86,7 @@ async fn a_request_outlives_the_dialogs_around_it() {
     user.ctrl('c').await;
     user.keys("n").await;
     user.sees("Allow bash?");
-    engine.tell(SessionEvent::PermissionClosed(RequestId("r".into()))).await;
+    engine.tell(SessionEvent::PermissionClosed { request: RequestId("r".into()), is_granted: true }).await;
     user.sees("Large model");
 }
 

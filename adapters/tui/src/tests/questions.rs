@@ -18,7 +18,7 @@ fn question(kind: &str, label: &str, text: &str) -> Value {
 
 fn request(questions: &[Value]) -> QuestionRequest {
     let questions = serde_json::from_value(json!({"questions": questions})).unwrap();
-    QuestionRequest { id: RequestId("q".into()), questions }
+    QuestionRequest { id: RequestId("q".into()), call_id: "0".into(), questions }
 }
 
 fn all_kinds() -> [Value; 4] {

@@ -58,12 +58,13 @@ pub(super) fn sessions() -> Answer {
     let stored = |id: &str, title, hours: i64| Session::new(SessionId(id.into()), title, now - hours * 3600);
     let sessions =
         vec![stored("s", "Fix the cart total", 2), stored("t", "Add dark mode", 5), stored("u", "Speed up CI", 80)];
-    Answer::Sessions { sessions, busy: vec![SessionId("t".into())] }
+    Answer::Sessions { sessions, busy: vec![SessionId("t".into())], viewers: [(SessionId("t".into()), 2)].into() }
 }
 
 pub(super) fn opened(messages: Vec<Message>) -> Event {
     let messages = messages.into_iter().map(Into::into).collect();
     let view = SessionView {
+        viewers: 1,
         session: session(),
         messages,
         model: None,
@@ -103,6 +104,8 @@ pub(super) fn asks(tool: &str, preview: Preview, rules: &[&str]) -> SessionEvent
     SessionEvent::PermissionAsked(PermissionRequest {
         id: RequestId("r".into()),
         call_id: "0".into(),
+        action: "write".into(),
+        input: Default::default(),
         tool: tool.into(),
         reason: "no rule allows it".into(),
         preview,

@@ -72,8 +72,8 @@ pub(super) fn ending(messages: &[Arc<Message>]) -> Option<Note> {
     let reply = messages.last()?;
     let finish = reply.finish.as_ref()?;
     let or = |usual: &str| Failure {
-        message: if finish.message.is_empty() { usual } else { &finish.message }.to_owned(),
         hint: Some(finish.details.clone()).filter(|details| !details.is_empty()),
+        ..Failure::new(if finish.message.is_empty() { usual } else { &finish.message })
     };
     Some(match finish.reason {
         FinishReason::Error => Note::error(or("the request failed")),

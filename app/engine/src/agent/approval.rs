@@ -1,6 +1,7 @@
 //! Getting a verdict on a call, from the policy or else from the user.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -8,6 +9,7 @@ use crush_domain::permission::{Access, Call, Mode, Policy, Rule, Verdict};
 use crush_domain::question::{Questions, Response};
 use crush_ports::protocol::{Account, Decision, PermissionRequest, Preview, QuestionRequest, RequestId, SignInStep};
 use crush_ports::tool::{Caller, ToolError};
+use serde_json::{Map, Value};
 
 use super::Agent;
 use crate::new_id;
@@ -22,6 +24,7 @@ pub(super) struct Petitioner {
     pub call_id: String,
     pub tool: String,
     pub action: &'static str,
+    pub input: Arc<Map<String, Value>>,
     /// Whether a hook has allowed the call.
     pub is_vouched: bool,
 }
@@ -34,7 +37,7 @@ impl Petitioner {
         preview: impl Future<Output = Result<Preview, ToolError>>,
     ) -> Result<Vec<PathBuf>, ToolError> {
         let (Agent { shared, cancel, child, .. }, root) = (&self.agent, self.agent.root());
-        let mode = || *crate::lock(&shared.mode);
+        let mode = || self.agent.patron.mode(*crate::lock(&shared.mode), &shared.config.settings());
         if self.judge(access, mode()) == Verdict::Allow {
             return Ok(Vec::new());
         }
@@ -50,6 +53,8 @@ impl Petitioner {
             id: RequestId(new_id()),
             call_id: child.as_ref().map_or(&self.call_id, |child| &child.call).clone(),
             tool: self.tool.clone(),
+            action: self.action.to_owned(),
+            input: Map::clone(&self.input).into(),
             reason: reason.to_owned(),
             preview: preview.await?,
             rules: rules.iter().map(Rule::to_string).collect(),
@@ -73,7 +78,7 @@ impl Petitioner {
     fn judge(&self, access: &Access, mode: Mode) -> Verdict {
         let mut grants = self.agent.root().state().grants.clone();
         grants.extend(self.agent.child.iter().flat_map(|child| child.mission.grants.clone()));
-        let policy = Policy { settings: &self.agent.shared.config.settings(), grants: &grants, mode };
+        let policy = Policy { settings: &self.agent.settings(), grants: &grants, mode };
         let call = Call { tool: &self.tool, action: self.action, access };
         if self.is_vouched { policy.judge_vouched(call) } else { policy.judge(call) }
     }
@@ -115,13 +120,17 @@ impl Caller for Petitioner {
     }
 
     fn is_attended(&self) -> bool {
-        self.agent.shared.is_attended
+        self.agent.patron.is_attended()
     }
 
     async fn ask(&self, questions: Questions) -> Option<Vec<Response>> {
         let root = Some(self.agent.root()).filter(|_| self.is_attended())?;
         let _turn = root.prompting.lock().await;
-        root.put_questions(QuestionRequest { id: RequestId(new_id()), questions }, &self.agent.cancel).await
+        root.put_questions(
+            QuestionRequest { id: RequestId(new_id()), call_id: self.call_id.clone(), questions },
+            &self.agent.cancel,
+        )
+        .await
     }
 
     async fn sign_in(&self, account: Account) -> bool {

@@ -22,7 +22,7 @@ impl Briefing {
 
 impl Agent {
     pub(super) fn briefing(&self, window: Window) -> Briefing {
-        let (config, settings) = (&self.shared.config, self.shared.config.settings());
+        let (config, settings) = (&self.shared.config, self.settings());
         if let Some(child) = &self.child {
             let environment = system_prompt::environment(&settings, &self.shared.clock.today());
             let tools = self.shared.tools.among(&child.mission.tools, &settings.rules);
@@ -34,7 +34,7 @@ impl Agent {
                 system_prompt::compose(&settings, &config.context_files(), &self.shared.clock.today(), window);
             self.live.state().system.insert((window, composed.into())).clone()
         });
-        let stock = self.shared.tools.stock(&settings.rules, window);
+        let stock = self.shared.tools.stock(&settings.rules, window, self.patron.is_attended());
         let instructions = text::clip_middle(stock.instructions(), window.instruction_bytes() / 2);
         Briefing { system: format!("{system}{instructions}"), tools: stock.described(&self.live.state().loaded) }
     }

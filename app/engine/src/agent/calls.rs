@@ -9,9 +9,9 @@ use crush_domain::failure::Failure;
 use crush_domain::hook::{Occasion, Ruling, Stance};
 use crush_domain::message::{Message, MessageId, Part, Role, ToolCall, ToolResult};
 use crush_domain::permission::Access;
+use crush_domain::text;
 use crush_domain::turn::{Outcome, Turn};
 use crush_domain::window::Window;
-use crush_domain::{text, tools};
 use crush_ports::protocol::{Activity, SessionEvent};
 use crush_ports::store::Change;
 use crush_ports::tool::{Effect, Invocation, Progress, Tool, ToolContext, ToolError, ToolOutput, ToolSpec};
@@ -22,7 +22,7 @@ use serde_json::{Map, Value};
 use super::Agent;
 use super::approval::Petitioner;
 use super::hooks::halted;
-use crate::new_id;
+use crate::{new_id, toolbox};
 
 const MAX_PARALLEL: usize = 8;
 /// How long a cancelled tool has to report what it did.
@@ -103,7 +103,7 @@ impl Agent {
             images: model.supports_attachments,
             max_output_bytes: window.result_bytes(),
             cancel: self.cancel.clone(),
-            ..ToolContext::new(self.shared.config.settings(), self.live.id.clone())
+            ..ToolContext::new(self.settings(), self.live.id.clone())
         })
     }
 
@@ -143,14 +143,16 @@ impl Agent {
             tool: spec.name,
             action: spec.action,
             is_vouched,
+            input: Arc::new(passage.input.clone()),
         };
         let still_trusted = petitioner.approve(&access, invocation.preview(context)).await?;
         Ok(Permitted { invocation, access, petitioner, still_trusted })
     }
 
     async fn tool(&self, name: &str, context: &ToolContext) -> Result<(ToolSpec, Arc<dyn Tool>), ToolError> {
-        let has_it =
-            self.child.as_ref().map_or(!tools::BROWSING.contains(&name), |child| child.mission.tools.contains(&name));
+        let has_it = self.child.as_ref().map_or(toolbox::is_for_main_agent(name, self.patron.is_attended()), |child| {
+            child.mission.tools.contains(&name)
+        });
         let find = || self.shared.tools.find(name).filter(|_| has_it);
         if has_it && name.contains("mcp_") && find().is_none() {
             // Its server may still be starting.

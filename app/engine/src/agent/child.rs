@@ -36,8 +36,9 @@ pub(crate) async fn delegate(
         let state = parent.state();
         (state.model.clone(), state.messages.iter().rfind(|message| message.role == Role::Assistant).cloned())
     };
+    let patron = parent.state().turn.as_ref().map(|turn| turn.patron.clone()).ok_or("The turn has ended.")?;
     let large = shared.large(own).map_err(|failure| failure.message)?.model;
-    let model = if mission.slot == Slot::Small { shared.small(&large).model } else { large };
+    let model = if mission.slot == Slot::Small { patron.small(&shared, &large).model } else { large };
     let id = reply.ok_or("No reply made this call.")?.id.session_for(&context.call);
     let session =
         Session { parent: Some(parent.id.clone()), ..Session::new(id, title::provisional(&prompt), parent.now()) };
@@ -54,9 +55,10 @@ pub(crate) async fn delegate(
         shared: shared.clone(),
         live: live.clone(),
         cancel: context.cancel.child_token(),
+        patron,
         child: Some(child.into()),
     };
-    let outcome = agent.launch(None).await.map_err(|error| format!("The sub-agent crashed: {error}"))?;
+    let outcome = agent.launch(None, None).await.map_err(|error| format!("The sub-agent crashed: {error}"))?;
     lock(&shared.sessions).remove(&live.id);
 
     let answer = live.state().messages.last().map(|last| last.text().trim().to_owned()).unwrap_or_default();

@@ -20,11 +20,12 @@ use std::sync::Arc;
 
 use crush_domain::failure::Failure;
 use crush_domain::model::Model;
+use crush_domain::settings::Settings;
 use crush_domain::turn::{Outcome, Situation, Step, Turn};
 use crush_domain::window::{self, Window};
 use crush_domain::{history, selection};
 use crush_ports::protocol::{Activity, SessionEvent};
-use crush_ports::store::Change;
+use crush_ports::store::{Change, Claim};
 use futures_util::FutureExt;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
@@ -34,6 +35,7 @@ pub(crate) use self::child::delegate;
 pub(crate) use self::errands::Errand;
 use crate::live::{Live, Running, as_prompt};
 use crate::models::Bound;
+use crate::patron::Patron;
 use crate::workspace::Shared;
 
 #[derive(Clone)]
@@ -41,21 +43,28 @@ struct Agent {
     shared: Arc<Shared>,
     live: Arc<Live>,
     cancel: CancellationToken,
+    patron: Arc<Patron>,
     /// Set for a sub-agent.
     child: Option<Arc<Child>>,
 }
 
 /// Starts a turn on an idle session for an errand, or else for its last message, a prompt. The caller holds its gate.
-pub(crate) fn start(shared: Arc<Shared>, live: Arc<Live>, errand: Option<Errand>) {
+pub(crate) fn start(shared: Arc<Shared>, live: Arc<Live>, patron: Arc<Patron>, claim: Claim, errand: Option<Errand>) {
     let cancel = shared.closing.child_token();
-    drop(Agent { shared, live, cancel, child: None }.launch(errand));
+    drop(Agent { shared, live, cancel, patron, child: None }.launch(Some(claim), errand));
 }
 
 impl Agent {
-    fn launch(self, errand: Option<Errand>) -> JoinHandle<Outcome> {
+    fn launch(self, claim: Option<Claim>, errand: Option<Errand>) -> JoinHandle<Outcome> {
         {
             let mut state = self.live.state();
-            state.turn = Some(Running { cancel: self.cancel.clone(), activity: Activity::AskingModel });
+            state.turn = Some(Running {
+                cancel: self.cancel.clone(),
+                activity: Activity::AskingModel,
+                patron: self.patron.clone(),
+                is_abandoned: false,
+                _claim: claim,
+            });
             state.is_denied = false;
             self.live.emit(SessionEvent::TurnStarted);
         }
@@ -65,7 +74,7 @@ impl Agent {
 
     async fn run(self, mut errand: Option<Errand>) -> Outcome {
         // A script gets one turn, which must have its tools. A person's next step can have them.
-        if !self.shared.is_attended {
+        if !self.patron.is_attended() && !matches!(errand, Some(Errand::Shell(_))) {
             self.cancel.run_until_cancelled(self.shared.mcp.ready()).await;
         }
         let mut turn = Turn::default();
@@ -112,8 +121,10 @@ impl Agent {
         if let Outcome::Failed(failure) | Outcome::Stopped(failure) = &outcome {
             tracing::error!(session = %self.live.id, error = %failure.message, "turn ended early");
         }
-        // As the workspace closes nobody is left to take prompts back, so they stay stored.
-        let mut waiting = if self.shared.closing.is_cancelled() { Vec::new() } else { self.live.state().queue.clone() };
+        // With nobody left to take prompts back, they stay stored.
+        let is_abandoned =
+            self.shared.closing.is_cancelled() || self.live.state().turn.as_ref().is_some_and(|turn| turn.is_abandoned);
+        let mut waiting = if is_abandoned { Vec::new() } else { self.live.state().queue.clone() };
         let dequeue = waiting.iter().map(|prompt| Change::Dequeue(prompt.id.clone())).collect();
         if !waiting.is_empty() && self.live.commit(dequeue).await.is_err() {
             waiting.clear();
@@ -123,9 +134,18 @@ impl Agent {
             self.watch_for_idleness();
             self.shared.in_background(async |shared| shared.count_credits().await);
         }
+        let is_unused = self.child.is_none() && self.shared.hub.viewers_of(&self.live.id) == 0;
         let mut state = self.live.state();
         state.turn = None;
+        if is_unused {
+            state.unload();
+        }
         self.live.emit(SessionEvent::TurnEnded { outcome, unsent: waiting.iter().map(|m| as_prompt(m)).collect() });
+    }
+
+    /// With the rules of the client that started the turn.
+    fn settings(&self) -> Arc<Settings> {
+        self.patron.settings(self.shared.config.settings())
     }
 
     fn situation(&self) -> Result<Situation, Failure> {

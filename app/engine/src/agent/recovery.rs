@@ -19,7 +19,7 @@ impl Agent {
     /// Whether there is a way to sign in, and it worked.
     pub(super) async fn sign_in(&self, bound: &mut Bound) -> bool {
         // Nobody confirms a code for a script, but a command may need nobody.
-        if bound.sign_in.is_none_or(|way| way == SignInWay::Device && !self.shared.is_attended) {
+        if bound.sign_in.is_none_or(|way| way == SignInWay::Device && !self.patron.is_attended()) {
             return false;
         }
         if self.shared.sign_in(Account::Provider(bound.name.provider.clone())).await != SignInStep::Done {

@@ -137,7 +137,7 @@ impl Agent {
                 ModelEvent::Delta(delta) => {
                     self.live.extend_draft(blank, delta);
                     if saved_at.elapsed() >= SAVE_EVERY {
-                        self.live.save_draft().await;
+                        self.live.save_draft();
                         saved_at = Instant::now();
                     }
                 }

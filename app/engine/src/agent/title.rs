@@ -21,7 +21,7 @@ impl Agent {
         if !std::mem::take(&mut self.live.state().wants_title) {
             return;
         }
-        let (shared, live, small) = (self.shared.clone(), self.live.clone(), self.shared.small(large));
+        let (shared, live, small) = (self.shared.clone(), self.live.clone(), self.patron.small(&self.shared, large));
         self.shared.tasks.spawn(async move {
             let work = tokio::time::timeout(shared.config.settings().idle_timeout, name(&shared, &live, small));
             if let Some(Ok(Err(failure))) = shared.closing.run_until_cancelled(work).await {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crush_domain::message::{Delta, Message, Part};
 use crush_ports::protocol::SessionEvent;
 use crush_ports::store::Change;
+use futures_util::FutureExt;
 
 use super::Live;
 
@@ -45,10 +46,17 @@ impl Live {
     }
 
     /// Keeps the text so far in case of a crash. The finished reply takes its place.
-    pub(crate) async fn save_draft(&self) {
+    pub(crate) fn save_draft(&self) {
         let Some(draft) = self.unfinished_draft() else { return };
-        if let Err(failure) = self.store.commit(&self.id, vec![Change::Message(Arc::new(draft))]).await {
-            tracing::warn!(error = %failure.message, "could not save a partial reply");
+        let (store, id) = (self.store.clone(), self.id.clone());
+        let mut saving = Box::pin(async move {
+            if let Err(failure) = store.commit(&id, vec![Change::Message(Arc::new(draft))]).await {
+                tracing::warn!(error = %failure.message, "could not save a partial reply");
+            }
+        });
+        // Started here, so that it comes before any later write, but not awaited, so that the reply streams on.
+        if (&mut saving).now_or_never().is_none() {
+            tokio::spawn(saving);
         }
     }
 

@@ -1,5 +1,6 @@
 //! A session in memory. Every change is stored first, then applied here, then announced.
 
+mod claim;
 mod draft;
 mod permission;
 mod question;
@@ -7,16 +8,17 @@ mod state;
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use crush_domain::failure::Failure;
+use crush_domain::failure::{Failure, Kind};
 use crush_domain::message::Message;
 use crush_domain::session::{SessionId, Timestamp};
 use crush_ports::clock::Clock;
-use crush_ports::protocol::{Activity, Event, SessionEvent};
+use crush_ports::protocol::{Activity, Audience, Event, SessionEvent};
 use crush_ports::store::{Change, SessionStore};
 
 pub(crate) use self::state::{Running, State, as_prompt};
 use crate::hub::Hub;
 use crate::lock;
+use crate::patron::Patron;
 
 pub(crate) struct Live {
     pub id: SessionId,
@@ -62,17 +64,24 @@ impl Live {
     }
 
     pub(crate) async fn load(&self) -> Result<(), Failure> {
-        if !self.state().is_loaded {
-            let stored = self.store.load(&self.id).await?;
-            let stored = stored.ok_or_else(|| Failure::new(format!("session not found: {}", self.id)))?;
-            self.state().load(stored);
-        }
+        if self.state().is_loaded { Ok(()) } else { self.refresh().await }
+    }
+
+    /// Reads an idle session afresh, and tells its viewers what another process has added.
+    pub(crate) async fn refresh(&self) -> Result<(), Failure> {
+        let stored = self.store.load(&self.id).await?;
+        let stored =
+            stored.ok_or_else(|| Failure::new(format!("session not found: {}", self.id)).of(Kind::NotFound))?;
+        let mut state = self.state();
+        state.load(stored).into_iter().for_each(|event| self.emit(event));
         Ok(())
     }
 
-    pub(crate) fn unload_if_idle(&self) {
+    /// Frees the history of a session that is idle and that nobody has open.
+    pub(crate) fn unload_if_unused(&self) {
         if let Ok(_gate) = self.gate.try_lock()
             && !self.is_busy()
+            && self.hub.viewers_of(&self.id) == 0
         {
             self.state().unload();
         }
@@ -107,6 +116,16 @@ impl Live {
 
     pub(crate) fn cancel(&self) {
         self.state().turn.iter().for_each(|turn| turn.cancel.cancel());
+    }
+
+    /// A script asks only about its own turn, though it may have reconnected since that began.
+    pub(crate) fn abandon(&self, leaver: &Arc<Patron>) {
+        let is_theirs =
+            |turn: &&mut Running| Arc::ptr_eq(&turn.patron, leaver) || leaver.audience() == Audience::Script;
+        if let Some(turn) = self.state().turn.as_mut().filter(is_theirs) {
+            turn.is_abandoned = true;
+            turn.cancel.cancel();
+        }
     }
 
     pub(crate) fn report(&self, activity: Activity) {

@@ -16,21 +16,20 @@ impl Live {
             self.emit(SessionEvent::PermissionAsked(request));
         }
         let decision = cancel.run_until_cancelled(answered).await.and_then(Result::ok);
-        self.close_question(&id);
+        self.close_question(&id, false);
         decision
     }
 
-    pub(crate) fn decide(&self, id: &RequestId, decision: &Decision) {
-        if let Some(answer) = self.close_question(id) {
-            // The turn may just have been cancelled.
-            let _ = answer.send(decision.clone());
-        }
+    /// Says whether the request was still open.
+    pub(crate) fn decide(&self, id: &RequestId, decision: &Decision) -> bool {
+        let is_granted = matches!(decision, Decision::AllowOnce | Decision::AllowForSession | Decision::AllowAlways);
+        self.close_question(id, is_granted).is_some_and(|answer| answer.send(decision.clone()).is_ok())
     }
 
-    fn close_question(&self, id: &RequestId) -> Option<oneshot::Sender<Decision>> {
+    fn close_question(&self, id: &RequestId, is_granted: bool) -> Option<oneshot::Sender<Decision>> {
         let mut state = self.state();
         let (request, answer) = state.asking.take_if(|(request, _)| request.id == *id)?;
-        self.emit(SessionEvent::PermissionClosed(request.id));
+        self.emit(SessionEvent::PermissionClosed { request: request.id, is_granted });
         Some(answer)
     }
 }

@@ -25,13 +25,11 @@ impl Live {
         responses
     }
 
-    pub(crate) fn respond(&self, id: &RequestId, responses: Option<&[Response]>) {
+    /// Says whether the form was still open.
+    pub(crate) fn respond(&self, id: &RequestId, responses: Option<&[Response]>) -> bool {
         let mut state = self.state();
-        let Some((request, answer)) = state.form.take_if(|(request, _)| request.id == *id) else { return };
+        let Some((request, answer)) = state.form.take_if(|(request, _)| request.id == *id) else { return false };
         self.emit(SessionEvent::QuestionClosed(request.id));
-        if let Some(responses) = responses {
-            // The turn may just have been cancelled.
-            let _ = answer.send(responses.to_vec());
-        }
+        responses.is_none_or(|responses| answer.send(responses.to_vec()).is_ok())
     }
 }

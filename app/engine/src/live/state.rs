@@ -1,6 +1,6 @@
 //! What is known of a live session.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -15,9 +15,11 @@ use crush_domain::window::Window;
 use crush_ports::protocol::{
     Activity, Decision, ModelView, PermissionRequest, Prompt, QuestionRequest, QueuedPrompt, SessionEvent, SessionView,
 };
-use crush_ports::store::{Change, SeenFiles, StoredSession};
+use crush_ports::store::{Change, Claim, SeenFiles, StoredSession};
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
+
+use crate::patron::Patron;
 
 pub(crate) struct State {
     pub is_loaded: bool,
@@ -51,6 +53,10 @@ pub(crate) struct State {
 pub(crate) struct Running {
     pub cancel: CancellationToken,
     pub activity: Activity,
+    pub patron: Arc<Patron>,
+    pub is_abandoned: bool,
+    /// A sub-agent works under its parent's.
+    pub _claim: Option<Claim>,
 }
 
 impl State {
@@ -83,8 +89,17 @@ impl State {
         (self.session, self.model) = (session, Some(model));
     }
 
-    pub(super) fn load(&mut self, stored: StoredSession) {
+    /// Returns the events that bring up to date a client who has seen what was loaded before.
+    pub(super) fn load(&mut self, stored: StoredSession) -> Vec<SessionEvent> {
         let StoredSession { session, messages, queued, seen } = stored;
+        let mut news = Vec::new();
+        if self.is_loaded {
+            let known: HashMap<_, _> =
+                self.messages.iter().map(|message| (&message.id, message.finish.is_some())).collect();
+            let added = messages.iter().filter(|message| known.get(&message.id) != Some(&message.finish.is_some()));
+            news.extend(added.cloned().map(SessionEvent::Message));
+            news.extend((!news.is_empty()).then(|| SessionEvent::Updated(session.clone())));
+        }
         let worked =
             |message: &&Arc<Message>| message.finish.as_ref().is_none_or(|end| end.reason != FinishReason::Error);
         let last_model = || messages.iter().rev().filter(worked).find_map(|message| message.model.clone());
@@ -92,15 +107,17 @@ impl State {
         self.model = self.model.take().or_else(last_model);
         (self.is_loaded, self.session, self.messages, self.queue, self.seen) =
             (true, session, messages.into(), queued, seen.into());
+        news
     }
 
     /// Lets go of what can be read again. Grants and the choice of model stay.
-    pub(super) fn unload(&mut self) {
+    pub(crate) fn unload(&mut self) {
         (self.is_loaded, self.messages, self.seen) = (false, Arc::default(), Arc::default());
     }
 
-    pub(crate) fn view(&self, model: Option<ModelView>) -> SessionView {
+    pub(crate) fn view(&self, model: Option<ModelView>, viewers: usize) -> SessionView {
         SessionView {
+            viewers,
             session: self.session.clone(),
             messages: self.messages.iter().cloned().chain(self.draft.clone().map(Arc::new)).collect(),
             model,
@@ -116,6 +133,7 @@ impl State {
         let (session_before, queued_before) = (self.session.clone(), self.queue.len());
         let mut events = Vec::new();
         for change in changes {
+            change.apply_to(&mut self.session);
             match change {
                 Change::Message(message) => {
                     self.draft.take_if(|draft| draft.id == message.id);
@@ -125,22 +143,15 @@ impl State {
                 }
                 Change::Enqueue(prompt) => self.queue.push(prompt),
                 Change::Dequeue(id) => self.queue.retain(|prompt| prompt.id != id),
-                Change::Title(title) => self.session.title = title,
-                Change::Tokens { prompt, completion } => {
-                    (self.session.prompt_tokens, self.session.completion_tokens) = (prompt, completion);
-                }
-                Change::Cost(cost) => self.session.cost += cost,
-                Change::Todos(todos) => self.session.todos = todos,
-                Change::Summary(id) => {
-                    self.session.summary = Some(id);
-                    self.visited.clear();
-                }
+                Change::Summary(_) => self.visited.clear(),
                 Change::Seen { path, digest, .. } => drop(Arc::make_mut(&mut self.seen).insert(path, digest)),
-                Change::Edited { .. } => {}
+                Change::Edited { change, .. } => events.push(SessionEvent::Edited(change.path)),
+                _ => {}
             }
         }
         let is_updated = self.session != session_before;
-        self.session.message_count += events.len() as u64;
+        self.session.message_count +=
+            events.iter().filter(|event| matches!(event, SessionEvent::Message(_))).count() as u64;
         self.session.updated_at = now;
         events.extend(is_updated.then(|| SessionEvent::Updated(self.session.clone())));
         events.extend((self.queue.len() != queued_before).then(|| SessionEvent::Queue(self.queued())));

@@ -1,0 +1,49 @@
+//! Opening workspaces on behalf of a server's clients.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use crush_domain::failure::Failure;
+use crush_domain::permission::Mode;
+use crush_domain::settings::{Environment, Storage};
+
+use crate::protocol::{Connection, Hearing, Terms, TrustRequest};
+
+#[async_trait]
+pub trait Host: Send + Sync {
+    async fn open(&self, opening: Opening) -> Result<Opened, Failure>;
+}
+
+/// What a workspace's first client asks for.
+#[derive(Clone, Default)]
+pub struct Opening {
+    /// Absolute, with links resolved.
+    pub cwd: PathBuf,
+    /// `None` for the server's own.
+    pub env: Option<Environment>,
+    pub mode: Mode,
+    pub debug: bool,
+    pub data_dir: Option<PathBuf>,
+    pub storage: Option<String>,
+    /// What the user said when last shown the project's config.
+    pub trust: Option<(TrustRequest, bool)>,
+}
+
+pub enum Opened {
+    Workspace(Arc<dyn Hosted>),
+    /// Nothing is open until the user has been asked.
+    NeedsTrust(TrustRequest),
+}
+
+#[async_trait]
+pub trait Hosted: Send + Sync {
+    fn connect(&self, terms: Terms, hearing: Hearing) -> Arc<dyn Connection>;
+
+    fn data_dir(&self) -> PathBuf;
+
+    fn storage(&self) -> Storage;
+
+    /// Cancels every turn, waits until what they did is stored, and ends every child process.
+    async fn close(&self);
+}

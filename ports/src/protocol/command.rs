@@ -1,0 +1,181 @@
+//! What a front end asks to be done.
+
+use std::path::PathBuf;
+
+use crush_domain::message::{Attachment, MessageId};
+use crush_domain::model::{ModelRef, Slot};
+use crush_domain::permission::Mode;
+use crush_domain::preferences::Preference;
+use crush_domain::question::Response;
+use crush_domain::session::{SessionId, Todo};
+use serde::{Deserialize, Serialize};
+
+use super::{Account, Decision, Reasoning, RequestId};
+use crate::config::{Edit, Scope};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Command {
+    /// Starts a turn, or joins the next step of the one that is running. Without a session, it
+    /// makes one and first sends this client [`Event::SessionOpened`].
+    Prompt {
+        session: Option<SessionId>,
+        prompt: Prompt,
+    },
+    /// As `Prompt`, but refused while the session has a turn. A `tag` comes back in [`SessionEvent::Tagged`].
+    StartTurn {
+        session: Option<SessionId>,
+        prompt: Prompt,
+        tag: Option<String>,
+    },
+    /// Sends this client [`Event::SessionOpened`], which later events build on.
+    OpenSession {
+        session: SessionId,
+    },
+    /// This client no longer shows a session.
+    LeaveSession,
+    /// Makes an empty session. With no title, its first prompt names it.
+    CreateSession {
+        session: SessionId,
+        title: String,
+    },
+    /// Sets what is given.
+    ReviseSession {
+        session: SessionId,
+        title: Option<String>,
+        cost: Option<f64>,
+        todos: Option<Vec<Todo>>,
+    },
+    /// Counts as the model reading the file as it is now.
+    MarkRead {
+        session: SessionId,
+        path: PathBuf,
+    },
+    /// Ends the session's turn, if it has one.
+    Cancel {
+        session: SessionId,
+    },
+    /// Ends it, if this client started it, as an exit does: prompts that wait stay stored for the next turn.
+    Abandon {
+        session: SessionId,
+    },
+    /// The first answer wins; a later one fails as [`Kind::Late`](crush_domain::failure::Kind::Late).
+    Decide {
+        request: RequestId,
+        decision: Decision,
+    },
+    /// Sets the workspace's model and, if given, a session's, from its next step on. A script chooses
+    /// only for its own turns.
+    SelectModel {
+        slot: Slot,
+        model: ModelRef,
+        session: Option<SessionId>,
+        remember: bool,
+    },
+    RenameSession {
+        session: SessionId,
+        title: String,
+    },
+    /// Refused while the session has a turn.
+    DeleteSession {
+        session: SessionId,
+    },
+    /// Runs the user's own command, with no permission check, as a turn that asks no model. Without a
+    /// session it makes one, as `Prompt` does. The result is a user message that the model sees later.
+    RunShell {
+        session: Option<SessionId>,
+        command: String,
+    },
+    /// Summarises an idle session, as a turn of its own.
+    Summarize {
+        session: SessionId,
+    },
+    /// Takes a prompt out of the queue. Fails if it has already been sent.
+    Withdraw {
+        session: SessionId,
+        prompt: MessageId,
+    },
+    /// One response for each question. `None` dismisses them, which ends the turn.
+    Respond {
+        request: RequestId,
+        responses: Option<Vec<Response>>,
+    },
+    SetMode {
+        mode: Mode,
+    },
+    /// Sets and saves how hard a model reasons.
+    SetReasoning {
+        model: ModelRef,
+        reasoning: Reasoning,
+    },
+    SetPreference {
+        preference: Preference,
+    },
+    /// Saves a provider's key, which makes it usable. With `check`, a key that the provider rejects is not saved.
+    SaveKey {
+        provider: String,
+        key: TypedKey,
+        check: bool,
+    },
+    /// Starts a sign-in, which goes on in [`Event::SignIn`]s.
+    SignIn {
+        account: Account,
+    },
+    CancelSignIn {
+        account: Account,
+    },
+    /// Adds Docker's catalog of MCP servers to the user's config, or takes it out.
+    SetDockerMcp {
+        enabled: bool,
+    },
+    StopJob {
+        id: String,
+    },
+    /// Grants [`WorkspaceView::untrusted`].
+    Trust,
+    /// Ends the offers to initialise this project, whatever the answer was.
+    SettleInitialization,
+    /// Changes a file of saved settings, and puts it in force.
+    EditConfig {
+        scope: Scope,
+        edit: Edit,
+    },
+    /// Reads the config again.
+    Reload,
+    /// Runs a provider's key command again, or renews its token.
+    RenewKey {
+        provider: String,
+    },
+    /// Starts those that take this file.
+    StartLanguageServers {
+        path: PathBuf,
+    },
+    StopLanguageServers,
+    /// Asks an MCP server again what it offers.
+    RefreshMcp {
+        server: String,
+    },
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Prompt {
+    pub text: String,
+    pub attachments: Vec<Attachment>,
+}
+
+impl From<&str> for Prompt {
+    fn from(text: &str) -> Self {
+        Self { text: text.to_owned(), attachments: Vec::new() }
+    }
+}
+
+/// A key on its way to being saved. It does not show in a log.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct TypedKey(pub String);
+
+impl std::fmt::Debug for TypedKey {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("TypedKey")
+    }
+}

@@ -1,0 +1,33 @@
+//! How a front end drives the engine: commands and queries in, events out, all plain data.
+
+mod asking;
+mod command;
+mod event;
+mod query;
+mod terms;
+mod view;
+
+use async_trait::async_trait;
+use crush_domain::failure::Failure;
+
+pub use self::asking::{Decision, PermissionRequest, Preview, QuestionRequest, RequestId, TrustRequest, UntrustedFile};
+pub use self::command::{Command, Prompt, TypedKey};
+pub use self::event::{Account, Activity, Event, SessionEvent, SignInStep};
+pub use self::query::{Answer, Query};
+pub use self::terms::{Audience, Hearing, Terms};
+pub use self::view::{JobView, ModelView, QueuedPrompt, Reasoning, SessionView, SkillView, WorkspaceView};
+pub use crate::servers::{ServerState, ServerView};
+
+/// One front end's link to a workspace.
+#[async_trait]
+pub trait Connection: Send + Sync {
+    /// Returns once the command is accepted and its first events are queued. It never waits for a
+    /// model, a tool or unread events.
+    async fn command(&self, command: Command) -> Result<(), Failure>;
+
+    async fn query(&self, query: Query) -> Result<Answer, Failure>;
+
+    /// Waits for events and returns all that are ready, in order; none once the workspace has closed.
+    /// The very first is [`Event::Workspace`]. Dropping the future loses nothing.
+    async fn events(&self) -> Vec<Event>;
+}

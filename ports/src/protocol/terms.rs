@@ -1,0 +1,66 @@
+//! What sets one client of a workspace apart from the others.
+
+use crush_domain::permission::Rule;
+use crush_domain::session::SessionId;
+use serde::{Deserialize, Serialize};
+
+use super::{Event, SessionEvent};
+
+/// They hold for the turns that the client starts.
+#[derive(Debug, Clone)]
+pub struct Terms {
+    pub audience: Audience,
+    /// Added to the workspace's.
+    pub allow: Vec<Rule>,
+    pub deny: Vec<Rule>,
+}
+
+impl From<Audience> for Terms {
+    fn from(audience: Audience) -> Self {
+        Self { audience, allow: Vec::new(), deny: Vec::new() }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Audience {
+    /// At our own interface.
+    Person,
+    /// `crush run`.
+    Script,
+    /// A client of the HTTP API. Its turns use the workspace's model, whichever the session had.
+    Program { has_a_user: bool },
+}
+
+impl Audience {
+    /// Whether somebody is there to fill in a form.
+    pub fn is_attended(self) -> bool {
+        matches!(self, Self::Person | Self::Program { has_a_user: true })
+    }
+}
+
+/// Which events a client gets.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Hearing {
+    /// All of the session that it has open, and of the others what a list of them shows.
+    OpenSession,
+    /// All of one session, which it need not open.
+    Session(SessionId),
+    Everything,
+    Nothing,
+}
+
+impl Hearing {
+    pub fn covers(&self, event: &Event, open: Option<&SessionId>) -> bool {
+        use SessionEvent::{Created, Deleted, TurnEnded, TurnStarted, Updated, Viewers};
+        match (self, event) {
+            (Self::Nothing, _) => false,
+            (Self::Session(own), Event::Session { session, .. }) => own == session,
+            (Self::OpenSession, Event::Session { session, event }) if open != Some(session) => {
+                matches!(event, Created(_) | TurnStarted | TurnEnded { .. } | Updated(_) | Viewers(_) | Deleted)
+                    && !session.is_of_a_sub_agent()
+            }
+            _ => true,
+        }
+    }
+}
