@@ -74,6 +74,11 @@ fn redirect(attempt: Attempt<'_>) -> Action {
     if keeps_method && stays && attempt.previous().len() <= MAX_REDIRECTS { attempt.follow() } else { attempt.stop() }
 }
 
+/// For plain HTTP to a server that the user named: through no proxy, and following no redirect.
+pub fn direct() -> io::Result<reqwest::ClientBuilder> {
+    Ok(Network::default().builder(false, true)?.redirect(Policy::none()))
+}
+
 pub fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']', '.']);
     match host.parse::<IpAddr>() {

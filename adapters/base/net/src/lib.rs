@@ -10,4 +10,4 @@ pub mod sse;
 pub use reqwest::Url;
 
 pub use self::body::{read_all, read_start, release};
-pub use self::client::{Http, is_link_local, is_loopback, root_cause};
+pub use self::client::{Http, direct, is_link_local, is_loopback, root_cause};

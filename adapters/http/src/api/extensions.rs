@@ -1,0 +1,117 @@
+//! Skills, and initialising a project.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use crush_domain::failure::Failure;
+use crush_domain::skill::Source;
+use crush_ports::protocol::{Command, Query, SkillView};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::ask;
+use crate::server::fault::Fault;
+use crate::server::routing::{Call, Json, Reply, Table};
+use crate::server::space::Space;
+
+pub(super) fn add_routes(table: &mut Table) {
+    table.add("GET ~/project/needs-init", "Get whether to offer to initialise the project", needs_init);
+    table.add("POST ~/project/init", "End those offers", settle_init);
+    table.add("GET ~/project/init-prompt", "Get the prompt that initialises the project", init_prompt);
+    table.add("GET ~/skills", "List the skills that are enabled", list);
+    table.add("POST ~/skills/read", "Read a skill", read);
+}
+
+#[derive(Serialize, JsonSchema)]
+struct NeedsInit {
+    needs_init: bool,
+}
+
+async fn needs_init(call: Call, (): ()) -> Reply<Json<NeedsInit>> {
+    let file = ask!(call.space()?, Query::InitializationOffer => InitializationOffer { file });
+    Ok(Json(NeedsInit { needs_init: file.is_some() }))
+}
+
+async fn settle_init(call: Call, (): ()) -> Reply<()> {
+    Ok(call.space()?.command(Command::SettleInitialization).await?)
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct PromptText {
+    pub prompt: String,
+}
+
+async fn init_prompt(call: Call, (): ()) -> Reply<Json<PromptText>> {
+    Ok(Json(PromptText { prompt: ask!(call.space()?, Query::InitializationPrompt => Prompt { prompt }).text }))
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct SkillState {
+    name: String,
+    path: String,
+    /// 0 if it is valid, 1 if not.
+    state: u8,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+}
+
+pub(super) async fn states(space: &Space) -> Result<Vec<SkillState>, Failure> {
+    let (skills, invalid) = ask!(space, Query::Skills => Skills { skills, invalid });
+    let valid = skills.into_iter().map(|it| SkillState { name: it.name, path: it.location, state: 0, error: None });
+    let invalid = invalid.into_iter().map(|(path, reason)| SkillState {
+        name: path.parent().and_then(|folder| folder.file_name()).unwrap_or_default().to_string_lossy().into(),
+        path: path.to_string_lossy().into(),
+        state: 1,
+        error: Some(reason),
+    });
+    Ok(valid.chain(invalid).collect())
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Skill {
+    /// The path of its `SKILL.md`.
+    id: String,
+    name: String,
+    description: String,
+    label: String,
+    /// `system`, `user` or `project`.
+    source: &'static str,
+    user_invocable: bool,
+}
+
+async fn list(call: Call, (): ()) -> Reply<Json<Vec<Skill>>> {
+    let skill = |SkillView { name, description, location, source, is_user_invocable }| {
+        let (source, user_invocable) = (source.prefix(), is_user_invocable);
+        Skill { id: location, label: format!("{source}:{name}"), name, description, source, user_invocable }
+    };
+    Ok(Json(ask!(call.space()?, Query::Skills => Skills { skills }).into_iter().map(skill).collect()))
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct SkillId {
+    skill_id: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct SkillContent {
+    /// In base64.
+    content: String,
+    result: SkillFacts,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct SkillFacts {
+    name: String,
+    description: String,
+    source: &'static str,
+    builtin: bool,
+}
+
+async fn read(call: Call, Json(SkillId { skill_id }): Json<SkillId>) -> Reply<Json<SkillContent>> {
+    let space = call.space()?;
+    let skill = ask!(space, Query::Skills => Skills { skills }).into_iter().find(|skill| skill.location == skill_id);
+    let SkillView { name, description, location, source, .. } =
+        skill.ok_or_else(|| Fault::missing("skill not found"))?;
+    let content = BASE64_STANDARD.encode(ask!(space, Query::Skill { location } => Text { text }));
+    let result = SkillFacts { name, description, source: source.prefix(), builtin: source == Source::Builtin };
+    Ok(Json(SkillContent { content, result }))
+}

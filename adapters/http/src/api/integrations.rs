@@ -1,0 +1,324 @@
+//! Language servers and MCP servers.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use crush_domain::code::Severity;
+use crush_domain::message::{Attachment, AttachmentContent};
+use crush_net::Url;
+use crush_ports::mcp;
+use crush_ports::protocol::{Account, Command, Event, Hearing, Query, ServerState, ServerView, SignInStep};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::extensions::PromptText;
+use super::{ask, is_zero, rfc_3339};
+use crate::server::fault::Fault;
+use crate::server::routing::{Call, Json, Reply, Table};
+
+pub(super) fn add_routes(table: &mut Table) {
+    table.add("GET ~/lsps", "List the language servers", language_servers);
+    table.add("GET ~/lsps/{lsp}/diagnostics", "Get what a language server has found, by document", diagnostics);
+    table.add("POST ~/lsps/start", "Start the language servers that take a file", start);
+    table.add("POST ~/lsps/stop", "Stop every language server", |call, ()| run(call, Command::StopLanguageServers));
+    table.add("GET ~/mcp/states", "List the MCP servers", mcp_servers);
+    table.add("POST ~/mcp/refresh-tools", "Ask a server again what it offers", refresh);
+    table.add("POST ~/mcp/refresh-prompts", "Ask a server again what it offers", refresh);
+    table.add("POST ~/mcp/refresh-resources", "Ask a server again what it offers", refresh);
+    table.add("POST ~/mcp/read-resource", "Read a server's resource", resource);
+    table.add("GET ~/mcp/prompts", "List the servers' prompts", prompts);
+    table.add("POST ~/mcp/get-prompt", "Get the text of a server's prompt", prompt);
+    table.add("GET ~/mcp/pending-auth", "List the servers that need a sign-in", pending);
+    table.add("GET ~/mcp/auth-url?name", "Get the page of a sign-in that is under way", auth_url);
+    table.add("POST ~/mcp/auth", "Sign in to a server, and wait for it", sign_in);
+    table.add("POST ~/mcp/docker/enable", "Use Docker's catalog of servers", |call, ()| {
+        run(call, Command::SetDockerMcp { enabled: true })
+    });
+    table.add("POST ~/mcp/docker/disable", "Stop using it", |call, ()| {
+        run(call, Command::SetDockerMcp { enabled: false })
+    });
+}
+
+async fn run(call: Call, command: Command) -> Reply<()> {
+    Ok(call.space()?.command(command).await?)
+}
+
+fn error(view: &ServerView) -> Option<String> {
+    if let ServerState::Failed(cause) = &view.state { Some(cause.clone()) } else { None }
+}
+
+fn connected_at(view: &ServerView) -> String {
+    rfc_3339(Some(view.ready_at).filter(|&at| at > 0))
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct LanguageServer {
+    name: String,
+    /// 0 not running, 1 starting, 2 ready, 3 error, 5 disabled.
+    state: u8,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+    /// Errors and warnings.
+    #[serde(skip_serializing_if = "is_zero")]
+    diagnostic_count: usize,
+    connected_at: String,
+}
+
+impl From<&ServerView> for LanguageServer {
+    fn from(view: &ServerView) -> Self {
+        let state = match view.state {
+            ServerState::Idle => 0,
+            ServerState::Starting => 1,
+            ServerState::Ready => 2,
+            ServerState::Failed(_) | ServerState::NeedsSignIn => 3,
+            ServerState::Disabled => 5,
+        };
+        let (name, diagnostic_count) = (view.name.clone(), view.errors + view.warnings);
+        Self { name, state, error: error(view), diagnostic_count, connected_at: connected_at(view) }
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct McpServer {
+    name: String,
+    /// `disabled`, `starting`, `connected`, `error` or `needs auth`.
+    state: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+    #[serde(skip_serializing_if = "is_zero")]
+    tool_count: usize,
+    #[serde(skip_serializing_if = "is_zero")]
+    prompt_count: usize,
+    #[serde(skip_serializing_if = "is_zero")]
+    resource_count: usize,
+    connected_at: String,
+}
+
+impl From<&ServerView> for McpServer {
+    fn from(view: &ServerView) -> Self {
+        Self {
+            name: view.name.clone(),
+            state: match view.state {
+                ServerState::Disabled => "disabled",
+                ServerState::Idle | ServerState::Starting => "starting",
+                ServerState::Ready => "connected",
+                ServerState::Failed(_) => "error",
+                ServerState::NeedsSignIn => "needs auth",
+            },
+            error: error(view),
+            tool_count: view.tools,
+            prompt_count: view.prompts,
+            resource_count: view.resources,
+            connected_at: connected_at(view),
+        }
+    }
+}
+
+async fn language_servers(call: Call, (): ()) -> Reply<Json<BTreeMap<String, LanguageServer>>> {
+    Ok(Json(call.space()?.view().await?.language_servers.iter().map(|it| (it.name.clone(), it.into())).collect()))
+}
+
+async fn mcp_servers(call: Call, (): ()) -> Reply<Json<BTreeMap<String, McpServer>>> {
+    Ok(Json(call.space()?.view().await?.mcp_servers.iter().map(|it| (it.name.clone(), it.into())).collect()))
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Diagnostic {
+    range: Range,
+    /// 1 error, 2 warning, 3 information, 4 hint.
+    severity: u8,
+    #[serde(skip_serializing_if = "is_zero")]
+    code: String,
+    source: String,
+    message: String,
+}
+
+/// Only the start is kept, so the end is the same.
+#[derive(Serialize, JsonSchema)]
+struct Range {
+    start: Position,
+    end: Position,
+}
+
+#[derive(Clone, Copy, Serialize, JsonSchema)]
+struct Position {
+    line: usize,
+    character: usize,
+}
+
+async fn diagnostics(call: Call, (): ()) -> Reply<Json<BTreeMap<String, Vec<Diagnostic>>>> {
+    let mut by_document = BTreeMap::<_, Vec<_>>::new();
+    for it in ask!(call.space()?, Query::Diagnostics { server: call.parameter("lsp")? } => Diagnostics { diagnostics })
+    {
+        let (start, uri) =
+            (Position { line: it.spot.line, character: it.spot.column }, Url::from_file_path(&it.spot.path));
+        let severity = match it.severity {
+            Severity::Error => 1,
+            Severity::Warn => 2,
+            Severity::Info => 3,
+            Severity::Hint => 4,
+        };
+        let found = Diagnostic {
+            range: Range { start, end: start },
+            severity,
+            code: it.code,
+            source: it.source,
+            message: it.message,
+        };
+        by_document.entry(uri.map(String::from).unwrap_or_default()).or_default().push(found);
+    }
+    Ok(Json(by_document))
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct FilePath {
+    path: PathBuf,
+}
+
+async fn start(call: Call, Json(FilePath { path }): Json<FilePath>) -> Reply<()> {
+    run(call, Command::StartLanguageServers { path }).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct ServerName {
+    name: String,
+}
+
+async fn refresh(call: Call, Json(ServerName { name }): Json<ServerName>) -> Reply<()> {
+    run(call, Command::RefreshMcp { server: name }).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct ResourceName {
+    /// The server's.
+    name: String,
+    uri: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Resource {
+    uri: String,
+    mime_type: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    text: Option<String>,
+    /// An image, in base64.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    blob: Option<String>,
+}
+
+async fn resource(call: Call, Json(ResourceName { name, uri }): Json<ResourceName>) -> Reply<Json<Vec<Resource>>> {
+    let read = ask!(call.space()?, Query::McpResource { server: name, uri: uri.clone() } => Prompt { prompt });
+    let resource = |it: Attachment| match it.content {
+        AttachmentContent::Text { mime_type, text } => {
+            Resource { uri: uri.clone(), mime_type, text: Some(text), blob: None }
+        }
+        AttachmentContent::Media(it) => {
+            Resource { uri: uri.clone(), mime_type: it.mime_type, text: None, blob: Some(it.base64) }
+        }
+    };
+    Ok(Json(read.attachments.into_iter().map(resource).collect()))
+}
+
+#[derive(Serialize, JsonSchema)]
+struct McpPrompt {
+    id: String,
+    #[serde(skip_serializing_if = "is_zero")]
+    description: String,
+    prompt_id: String,
+    /// The server's name.
+    client_id: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    arguments: Vec<Argument>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Argument {
+    id: String,
+    title: String,
+    #[serde(skip_serializing_if = "is_zero")]
+    required: bool,
+}
+
+async fn prompts(call: Call, (): ()) -> Reply<Json<Vec<McpPrompt>>> {
+    let argument = |it: crush_domain::command::Argument| Argument {
+        id: it.name.clone(),
+        title: it.name,
+        required: !it.is_optional,
+    };
+    let prompt = |mcp::McpPrompt { server, name, description, arguments }| McpPrompt {
+        id: format!("{server}:{name}"),
+        description,
+        prompt_id: name,
+        client_id: server,
+        arguments: arguments.into_iter().map(argument).collect(),
+    };
+    Ok(Json(ask!(call.space()?, Query::McpPrompts => McpPrompts { prompts }).into_iter().map(prompt).collect()))
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct PromptName {
+    /// The server's name.
+    client_id: String,
+    prompt_id: String,
+    #[serde(default)]
+    args: BTreeMap<String, String>,
+}
+
+async fn prompt(
+    call: Call,
+    Json(PromptName { client_id, prompt_id, args }): Json<PromptName>,
+) -> Reply<Json<PromptText>> {
+    let query = Query::McpPrompt { server: client_id, name: prompt_id, arguments: args };
+    Ok(Json(PromptText { prompt: ask!(call.space()?, query => Text { text }) }))
+}
+
+#[derive(Serialize, JsonSchema)]
+struct PendingAuth {
+    name: String,
+    /// The server's, with secrets masked.
+    url: String,
+}
+
+async fn pending(call: Call, (): ()) -> Reply<Json<Vec<PendingAuth>>> {
+    let space = call.space()?;
+    let (config, servers) = (ask!(space, Query::Config => Config { config }), space.view().await?.mcp_servers);
+    let pending = |ServerView { name, .. }| PendingAuth {
+        url: config["mcp"][&name]["url"].as_str().unwrap_or_default().into(),
+        name,
+    };
+    Ok(Json(servers.into_iter().filter(|server| server.state == ServerState::NeedsSignIn).map(pending).collect()))
+}
+
+#[derive(Serialize, JsonSchema)]
+struct AuthUrl {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    auth_url: Option<String>,
+}
+
+async fn auth_url(call: Call, (): ()) -> Reply<Json<AuthUrl>> {
+    Ok(Json(AuthUrl { auth_url: call.space()?.mirror.invitation(&Account::Mcp(call.parameter("name")?)) }))
+}
+
+async fn sign_in(call: Call, Json(ServerName { name }): Json<ServerName>) -> Reply<Json<Map<String, Value>>> {
+    let (space, account) = (call.space()?, Account::Mcp(name));
+    let listener = space.listen(Hearing::OpenSession);
+    space.command(Command::SignIn { account: account.clone() }).await?;
+    loop {
+        let events = listener.events().await;
+        if events.is_empty() {
+            return Err(Fault::conflict("the workspace has closed"));
+        }
+        for event in events {
+            match event {
+                Event::SignIn { account: whose, step } if whose == account => match step {
+                    SignInStep::Done => return Ok(Json(Map::new())),
+                    SignInStep::Failed(failure) => return Err(failure.into()),
+                    SignInStep::Cancelled => return Err(Fault::conflict("the sign-in was cancelled")),
+                    SignInStep::Started | SignInStep::Invited(_) => {}
+                },
+                _ => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! The API that Go Crush's clients know.
+
+mod agent;
+mod asking;
+mod config;
+mod docs;
+mod events;
+mod extensions;
+mod integrations;
+mod lenient;
+mod lifecycle;
+mod messages;
+mod mirror;
+mod openapi;
+mod runs;
+mod sessions;
+mod upkeep;
+
+use crush_domain::failure::Failure;
+use crush_domain::session::{SessionId, Timestamp};
+use crush_ports::protocol::{Answer, Query, SessionView, WorkspaceView};
+
+pub(crate) use self::events::Event;
+pub(crate) use self::lenient::decode;
+pub(crate) use self::mirror::Mirror;
+pub(crate) use self::runs::Runs;
+use crate::server::fault::Fault;
+use crate::server::routing::{Reply, Table};
+use crate::server::space::Space;
+
+/// In a route, `~` stands for `/v1/workspaces/{id}`.
+pub(crate) fn routes() -> Table {
+    let mut table = Table::default();
+    lifecycle::add_routes(&mut table);
+    sessions::add_routes(&mut table);
+    agent::add_routes(&mut table);
+    asking::add_routes(&mut table);
+    config::add_routes(&mut table);
+    extensions::add_routes(&mut table);
+    integrations::add_routes(&mut table);
+    docs::add_routes(&mut table);
+    table
+}
+
+/// Asks a workspace, and takes the named fields out of the answer that goes with the query.
+macro_rules! ask {
+    ($space:expr, $query:expr => $answer:ident { $($field:ident),+ }) => {
+        match $space.query($query).await? {
+            crush_ports::protocol::Answer::$answer { $($field),+, .. } => ($($field),+),
+            _ => return Err($crate::api::wrong_answer().into()),
+        }
+    };
+}
+use ask;
+
+fn wrong_answer() -> Failure {
+    Failure::new("the workspace answered another question")
+}
+
+impl Space {
+    pub(crate) async fn view(&self) -> Result<WorkspaceView, Failure> {
+        let Answer::Workspace { view } = self.query(Query::Workspace).await? else { return Err(wrong_answer()) };
+        Ok(*view)
+    }
+
+    async fn session(&self, session: SessionId) -> Result<SessionView, Failure> {
+        Ok(*ask!(self, Query::Session { session } => Session { view }))
+    }
+}
+
+fn required(name: &str, value: String) -> Reply<String> {
+    if value.is_empty() { Err(Fault::invalid(format!("{name} is required"))) } else { Ok(value) }
+}
+
+/// As Go writes a time, which for none is the start of the year 1.
+fn rfc_3339(time: Option<Timestamp>) -> String {
+    let time = time.and_then(|time| jiff::Timestamp::from_second(time).ok());
+    time.map_or_else(|| "0001-01-01T00:00:00Z".into(), |time| time.to_string())
+}
+
+fn is_zero<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

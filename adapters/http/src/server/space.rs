@@ -1,0 +1,123 @@
+//! A workspace as the server holds it.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, Weak};
+
+use crush_domain::failure::Failure;
+use crush_domain::settings::Storage;
+use crush_ports::hosting::{Hosted, Opening};
+use crush_ports::protocol::{Answer, Audience, Command, Connection, Hearing, Query};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::Lifetimes;
+use super::fault::Fault;
+use super::members::Members;
+use super::registry::Registry;
+use super::routing::Reply;
+use crate::api::{Mirror, Runs};
+use crate::{lock, new_id};
+
+pub(crate) struct Space {
+    pub id: String,
+    pub path: PathBuf,
+    /// What its first client asked for.
+    pub first: Opening,
+    pub channels: Vec<String>,
+    pub hosted: Arc<dyn Hosted>,
+    pub mirror: Mirror,
+    pub runs: Runs,
+    /// Those that pass events on. They end when the workspace has closed and they have sent its last.
+    pub relays: TaskTracker,
+    /// Carries out the API's requests.
+    connection: Mutex<Arc<dyn Connection>>,
+    pub(super) members: Mutex<Members>,
+    pub(super) registry: Weak<Registry>,
+    pub(super) lifetimes: Lifetimes,
+    pub(super) closed: CancellationToken,
+}
+
+impl Space {
+    pub(super) fn new(
+        hosted: Arc<dyn Hosted>,
+        first: Opening,
+        channels: Vec<String>,
+        registry: &Arc<Registry>,
+    ) -> Arc<Self> {
+        let space = Arc::new(Self {
+            id: new_id(),
+            path: first.cwd.clone(),
+            first,
+            channels,
+            connection: Mutex::new(program(&*hosted, false, Hearing::Nothing)),
+            hosted,
+            mirror: Mirror::default(),
+            runs: Runs::default(),
+            relays: TaskTracker::new(),
+            members: Mutex::default(),
+            registry: Arc::downgrade(registry),
+            lifetimes: registry.lifetimes,
+            closed: CancellationToken::new(),
+        });
+        tracing::info!(id = space.id, path = %space.path.display(), "opened a workspace");
+        space.relays.spawn(Mirror::follow(space.clone(), space.listen(Hearing::Everything)));
+        space
+    }
+
+    /// A later client changes nothing. It is refused only where going on would mislead it.
+    pub(super) fn check_fit(&self, later: &Opening, channels: &[String]) -> Reply<()> {
+        let first = &self.first;
+        if channels != self.channels {
+            return Err(Fault::conflict("the workspace is already open with other channels"));
+        }
+        if later.storage.as_deref().is_some_and(|storage| Storage::parse(storage) != Ok(self.hosted.storage())) {
+            return Err(Fault::conflict("the workspace is already open with another storage; leave out --storage"));
+        }
+        let (data_dir_differs, env_differs) = (later.data_dir != first.data_dir, later.env != first.env);
+        if (later.mode, later.debug) != (first.mode, first.debug) || data_dir_differs || env_differs {
+            tracing::debug!(
+                path = %self.path.display(),
+                existing_yolo = first.mode.yolo,
+                requested_yolo = later.mode.yolo,
+                existing_debug = first.debug,
+                requested_debug = later.debug,
+                data_dir_differs,
+                env_differs,
+                "flag mismatch: the workspace keeps the flags that it was created with"
+            );
+        }
+        Ok(())
+    }
+
+    pub(crate) fn listen(&self, hearing: Hearing) -> Arc<dyn Connection> {
+        program(&*self.hosted, false, hearing)
+    }
+
+    pub(crate) fn set_attended(&self, has_a_user: bool) {
+        *lock(&self.connection) = program(&*self.hosted, has_a_user, Hearing::Nothing);
+    }
+
+    pub(crate) async fn command(&self, command: Command) -> Result<(), Failure> {
+        let connection = lock(&self.connection).clone();
+        connection.command(command).await
+    }
+
+    pub(crate) async fn query(&self, query: Query) -> Result<Answer, Failure> {
+        let connection = lock(&self.connection).clone();
+        connection.query(query).await
+    }
+
+    pub(super) async fn close(&self) {
+        if !self.closed.is_cancelled() {
+            self.hosted.close().await;
+            self.relays.close();
+            self.relays.wait().await;
+            self.closed.cancel();
+            tracing::info!(id = self.id, "closed a workspace");
+        }
+    }
+}
+
+fn program(hosted: &dyn Hosted, has_a_user: bool, hearing: Hearing) -> Arc<dyn Connection> {
+    hosted.connect(Audience::Program { has_a_user }.into(), hearing)
+}
