@@ -87,7 +87,18 @@ install_gopls() {
     [[ -x $dir/go/bin/gopls ]] || micromamba create -y -q -p "$dir/go" -c conda-forge gopls go-nocgo
 }
 
-tests=(go_crush:: llama_server:: ollama:: vendor_sdks:: mcp_everything:: mcp_conformance::the_core)
+# The server refuses to run as root, and another user cannot enter root's cache, so root gets Debian's.
+install_postgres() {
+    if ((EUID)); then
+        conda_install postgres postgresql postgres
+        return
+    fi
+    compgen -G '/usr/lib/postgresql/*/bin/postgres' || (apt-get update -qq && apt-get install -y -qq postgresql) || return
+    local versions=(/usr/lib/postgresql/*)
+    ln -sfn "${versions[-1]}" "$dir/postgres"
+}
+
+tests=(postgres:: go_crush:: llama_server:: ollama:: vendor_sdks:: mcp_everything:: mcp_conformance::the_core)
 tests+=(language_servers::{pyright,typescript,gopls})
 filters=()
 for test in "${tests[@]}"; do
@@ -95,6 +106,7 @@ for test in "${tests[@]}"; do
     counterpart=${counterpart%%::*}
     if "install_$counterpart" >"$dir/$counterpart.log" 2>&1; then
         filters+=("interop::$test")
+        [[ $counterpart != postgres ]] || filters+=(store::on_postgres::)
     else
         echo "SKIPPED $counterpart: it could not be downloaded: $(tail -n 1 "$dir/$counterpart.log")"
     fi

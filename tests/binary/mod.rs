@@ -15,11 +15,14 @@ mod metrics;
 mod networks;
 mod permissions;
 mod run;
+mod server;
 mod sessions;
 mod skills;
 mod stats;
+pub(crate) mod storage;
 mod sub_agents;
 pub(crate) mod switching;
+mod through_a_server;
 mod tui;
 mod tui_desktop;
 mod tui_managing;
@@ -30,7 +33,7 @@ use serde_json::json;
 
 use crate::kit::{Machine, Reply};
 
-fn bash(command: &str) -> Reply {
+pub(crate) fn bash(command: &str) -> Reply {
     Reply::call("bash", json!({"command": command, "description": "Run it"}))
 }
 
@@ -47,6 +50,6 @@ fn broken_project() -> Machine {
     machine
 }
 
-fn signal(pid: u32, signal: Signal) {
+pub(crate) fn signal(pid: u32, signal: Signal) {
     rustix::process::kill_process(Pid::from_raw(pid.try_into().unwrap()).unwrap(), signal).unwrap();
 }

@@ -96,7 +96,7 @@ fn a_mistake_gives_one_error_and_the_next_step() {
         stderr(&["run", "--debug", "hi"], 1),
         "error: provider \"chat\" rejected the API key (401): bad key [redacted]\nhint: check providers.chat.api_key\n"
     );
-    let log = machine.read(".crush/logs/crush.log");
+    let log = machine.log();
     assert!(log.contains("\"level\":\"DEBUG\"") && log.contains("rejected the API key") && !log.contains(Machine::KEY));
     assert_eq!(
         stderr(&["run", "-m", "onee", "hi"], 1),

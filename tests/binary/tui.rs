@@ -49,6 +49,7 @@ fn project_config_is_shown_before_it_is_trusted() {
     let mut terminal = Terminal::start(&machine, &[]);
     terminal.shows("$(touch ran)").press_after_a_pause("n").shows("not trusted");
     assert!(!machine.project.join("ran").exists());
+    terminal.press(CTRL_C).press_after_a_pause(CTRL_C).exits(0);
 
     Terminal::start(&machine, &[]).shows("$(touch ran)").press_after_a_pause("y").shows("one");
     assert!(machine.project.join("ran").exists());

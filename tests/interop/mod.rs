@@ -6,6 +6,7 @@ mod llama_server;
 mod mcp_conformance;
 mod mcp_everything;
 mod ollama;
+mod postgres;
 mod vendor_sdks;
 
 use std::io::{self, Read, Write};
@@ -14,6 +15,7 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
+pub(crate) use self::postgres::Postgres;
 use crate::kit::{eventually, free_port};
 
 /// Where the script installed `relative`.

@@ -45,7 +45,12 @@ impl Machine {
             ("CRUSH_DISABLE_PROVIDER_AUTO_UPDATE", "1".into()),
             ("AWS_EC2_METADATA_DISABLED", "true".into()),
         ];
-        let machine = Self { model: ModelServer::start(script), program, env, home, project, _temp: temp };
+        let sockets = temp.path().display().to_string();
+        let mut machine = Self { model: ModelServer::start(script), program, env, home, project, _temp: temp };
+        machine.set("XDG_RUNTIME_DIR", sockets);
+        if std::thread::current().name().is_some_and(|test| test.contains("::through_a_server::")) {
+            machine.use_a_server();
+        }
         let provider = |kind: &str, id: &str| {
             let model =
                 json!({"id": id, "context_window": 100_000, "default_max_tokens": 4000, "supports_attachments": true});
@@ -65,6 +70,13 @@ impl Machine {
         machine.write("../home/.config/crush/crush.json", "{}");
         machine.env.extend(["CATWALK_URL", "HYPER_URL"].map(|name| (name, machine.model.origin())));
         machine
+    }
+
+    /// Each client joins one server, which the first starts and which ends with the last.
+    pub(crate) fn use_a_server(&mut self) {
+        self.set("CRUSH_CLIENT_SERVER", "1");
+        self.set("CRUSH_SERVER_DETACH_GRACE", "0");
+        self.set("CRUSH_SERVER_IDLE_TIMEOUT", "0");
     }
 
     pub(crate) fn set(&mut self, name: &'static str, value: impl Into<String>) {
@@ -93,6 +105,14 @@ impl Machine {
     /// Empty if the file is missing.
     pub(crate) fn read(&self, path: &str) -> String {
         fs::read_to_string(self.project.join(path)).unwrap_or_default()
+    }
+
+    /// The project's log, and that of any server that has run.
+    pub(crate) fn log(&self) -> String {
+        let servers = self.home.join(".cache/crush").read_dir().into_iter().flatten();
+        let logs =
+            servers.map(|folder| fs::read_to_string(folder.unwrap().path().join("crush.log")).unwrap_or_default());
+        self.read(".crush/logs/crush.log") + &logs.collect::<String>()
     }
 
     pub(crate) fn command(&self, args: &[&str]) -> Command {

@@ -1,5 +1,6 @@
 //! What the test suites share.
 
+mod api;
 mod browser;
 mod machine;
 mod mcp_server;
@@ -10,11 +11,12 @@ mod terminal;
 
 use std::path::PathBuf;
 
+pub(crate) use self::api::{Api, Served, client_id};
 pub(crate) use self::browser::{approving, browse, free_port};
 pub(crate) use self::machine::{Machine, Ran, eventually, is_running};
 pub(crate) use self::mcp_server::{McpServer, script};
 pub(crate) use self::model_server::{ModelServer, Request};
-pub(crate) use self::proxy::TlsProxy;
+pub(crate) use self::proxy::{TlsProxy, issue_certificate};
 pub(crate) use self::reply::{Reply, aws_frame};
 pub(crate) use self::terminal::Terminal;
 

@@ -48,8 +48,8 @@ impl TlsProxy {
     }
 }
 
-fn certified(folder: &Path) -> ServerConfig {
-    let host = TlsProxy::HOST;
+/// Writes `ca.pem`, and the `cert.pem` and `key.pem` that it issues to `host`.
+pub(crate) fn issue_certificate(folder: &Path, host: &str) {
     for words in [
         "-subj /CN=Works -keyout ca.key -out ca.pem".to_owned(),
         format!(
@@ -61,6 +61,10 @@ fn certified(folder: &Path) -> ServerConfig {
         let made = Command::new("openssl").args(request.split_whitespace()).current_dir(folder).output().unwrap();
         assert!(made.status.success(), "{made:?}");
     }
+}
+
+fn certified(folder: &Path) -> ServerConfig {
+    issue_certificate(folder, TlsProxy::HOST);
     let certificate = CertificateDer::from_pem_file(folder.join("cert.pem")).unwrap();
     let key = PrivateKeyDer::from_pem_file(folder.join("key.pem")).unwrap();
     #[expect(deprecated, reason = "it is the provider that the product is built with")]

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::builder::BoolishValueParser;
-use clap::error::ErrorKind;
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Arg, ArgAction, Args, Command, CommandFactory, FromArgMatches, Parser};
 use crush_domain::permission::{Mode, Rule};
 
@@ -12,6 +12,7 @@ use crate::account::AccountArgs;
 use crate::commands::logs::LogsArgs;
 use crate::commands::{Format, session};
 use crate::projects::ProjectsArgs;
+use crate::serve::ServeArgs;
 use crate::stats::StatsArgs;
 use crate::update_providers::UpdateArgs;
 
@@ -46,6 +47,15 @@ pub(crate) struct Global {
     /// Log in detail
     #[arg(short, long, global = true)]
     pub debug: bool,
+    /// Where sessions are kept: sqlite, memory or a postgres:// URL
+    #[arg(long, global = true)]
+    pub storage: Option<String>,
+    /// Use the server at unix://PATH, tcp://HOST:PORT or npipe://NAME
+    #[arg(short = 'H', long, global = true, value_name = "URL")]
+    pub host: Option<String>,
+    /// Accept a --host other than loopback, though there is no TLS
+    #[arg(long, global = true)]
+    pub insecure_http: bool,
 }
 
 /// What the TUI and `run` both take.
@@ -69,9 +79,6 @@ pub(crate) struct Start {
     /// Refuse calls that match, or hide a tool; repeatable
     #[arg(long, value_name = "RULE", value_parser = rule)]
     pub deny: Vec<String>,
-    /// Where sessions are kept: sqlite or memory
-    #[arg(long)]
-    pub storage: Option<String>,
 }
 
 #[derive(Debug, clap::Subcommand)]
@@ -79,7 +86,10 @@ pub(crate) enum Subcommand {
     /// Run one prompt and print the answer
     #[command(visible_alias = "r", after_help = EXIT_STATUS)]
     Run(Box<RunArgs>),
-    /// List, print, rename and delete sessions
+    /// Serve workspaces that several clients share
+    #[command(visible_alias = "server")]
+    Serve(ServeArgs),
+    /// List, print, rename, delete and copy sessions
     #[command(visible_aliases = ["sessions", "s"])]
     Session {
         #[command(subcommand)]
@@ -163,7 +173,7 @@ pub(crate) struct RunArgs {
 impl Cli {
     /// Exits on a usage error, or after printing help.
     pub(crate) fn from_args() -> Self {
-        Self::read(std::env::args_os().collect()).unwrap_or_else(|error| error.exit())
+        Self::read(std::env::args_os().collect()).unwrap_or_else(|error| without_urls(error).exit())
     }
 
     fn read(args: Vec<OsString>) -> Result<Self, clap::Error> {
@@ -175,6 +185,11 @@ impl Cli {
         let mut cli = Self::from_arg_matches(&command.try_get_matches_from_mut(args)?)?;
         if cli.prompt.is_some() && cli.command.is_some() {
             return Err(command.error(ErrorKind::ArgumentConflict, "--prompt is for `crush` alone"));
+        }
+        if cli.global.host.is_some() && !matches!(cli.command, None | Some(Subcommand::Run(_) | Subcommand::Serve(_))) {
+            return Err(
+                command.error(ErrorKind::ArgumentConflict, "--host is for `crush`, `crush run` and `crush serve` only")
+            );
         }
         let start = match &mut cli.command {
             None => &cli.start,
@@ -199,7 +214,7 @@ impl Start {
     /// Takes in the flags that came before the subcommand.
     fn absorb(&mut self, earlier: Self) -> &Self {
         self.session = self.session.take().or(earlier.session);
-        self.storage = self.storage.take().or(earlier.storage);
+
         self.continue_latest |= earlier.continue_latest;
         self.yolo |= earlier.yolo;
         self.accept_edits |= earlier.accept_edits;
@@ -207,6 +222,19 @@ impl Start {
         self.deny.extend(earlier.deny);
         self
     }
+}
+
+/// A misplaced argument is quoted, and may be a database URL with its password.
+fn without_urls(mut error: clap::Error) -> clap::Error {
+    for kind in [ContextKind::InvalidArg, ContextKind::InvalidValue, ContextKind::InvalidSubcommand] {
+        if let Some(ContextValue::String(quoted)) = error.get(kind)
+            && let Some((scheme, _)) = quoted.split_once("://")
+        {
+            error.insert(kind, ContextValue::String(format!("{scheme}://…")));
+            error.remove(ContextKind::Suggested);
+        }
+    }
+    error
 }
 
 /// Lets a switch be written `--quiet=false`, as scripts for Go Crush may.

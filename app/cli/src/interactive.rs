@@ -3,16 +3,15 @@
 use std::io::IsTerminal;
 
 use crush_domain::failure::Failure;
-use crush_domain::settings::Storage;
-use crush_engine::Audience;
 use crush_ports::config::Configuration;
+use crush_ports::protocol::Audience;
 
 use crate::args::{Global, Start};
 use crate::commands::output::appearance;
-use crate::console;
+use crate::seat::{self, Seat};
 use crate::signals::{Editing, Signals};
 use crate::status::Status;
-use crate::wiring::{self, Project};
+use crate::{console, wiring};
 
 pub(crate) async fn main(
     global: &Global,
@@ -23,11 +22,11 @@ pub(crate) async fn main(
     if !std::io::stdin().is_terminal() || !std::io::stdout().is_terminal() {
         return Err(Failure::new("the interface needs a terminal").hint("use `crush run` in a pipe or a script"));
     }
-    let mut project = None;
-    let work = interact(global, &start, prompt, signals.editing.clone(), &mut project);
+    let mut seat = None;
+    let work = interact(global, &start, prompt, signals.editing.clone(), &mut seat);
     let status = signals.or_interrupted(work).await;
-    if let Some(project) = project {
-        project.close().await;
+    if let Some(seat) = seat {
+        seat.leave().await;
     }
     status
 }
@@ -37,23 +36,36 @@ async fn interact(
     start: &Start,
     prompt: Option<String>,
     editing: Editing,
-    project: &mut Option<Project>,
+    seat: &mut Option<Seat>,
 ) -> Result<Status, Failure> {
-    let config = wiring::config(global, start).await?;
-    let mut options = appearance(&config.settings().env);
-    // Trusting a file can bring others to light, such as the state in a data directory that it moves.
-    while let Some(request) = config.untrusted_config() {
-        if crush_tui::ask_trust(&request, &options).await? { config.trust().await? } else { config.decline_trust() }
-    }
-
-    let settings = config.settings();
-    let mut desktop = crush_desktop::local(&settings.env, &config.places().data, &settings.cwd);
+    let (taken, mut options, mut desktop) = if seat::is_in_a_server(global) {
+        let (env, places) = wiring::surroundings()?;
+        let options = appearance(&env);
+        let taken =
+            Seat::in_server(global, start, Audience::Person, async |asked| crush_tui::ask_trust(asked, &options).await)
+                .await?;
+        let cwd = global.cwd.as_deref().unwrap_or(".".as_ref());
+        (
+            taken,
+            options,
+            crush_desktop::local(&env, &places.data, &cwd.canonicalize().unwrap_or_else(|_| cwd.to_owned())),
+        )
+    } else {
+        let config = wiring::config(global, start).await?;
+        let options = appearance(&config.settings().env);
+        // Trusting a file can bring others to light, such as the state in a data directory that it moves.
+        while let Some(request) = config.untrusted_config() {
+            if crush_tui::ask_trust(&request, &options).await? { config.trust().await? } else { config.decline_trust() }
+        }
+        let settings = config.settings();
+        let desktop = crush_desktop::local(&settings.env, &config.places().data, &settings.cwd);
+        (Seat::here(config, start, Audience::Person, false).await?, options, desktop)
+    };
+    let Seat { connection, is_stored, .. } = seat.insert(taken);
     desktop.editor = desktop.editor.map(|editor| editing.with(editor));
-    let is_stored = settings.storage != Storage::Memory;
-    let connection = project.insert(Project::open(config, start.mode(), Audience::Person, false).await?).connect();
     options.prompt = prompt;
-    options.session = wiring::chosen_session(&*connection, start).await?;
-    if let Some(session) = crush_tui::run(connection, desktop, options).await?.session.filter(|_| is_stored) {
+    options.session = wiring::chosen_session(&**connection, start).await?;
+    if let Some(session) = crush_tui::run(connection.clone(), desktop, options).await?.session.filter(|_| *is_stored) {
         console::note(&format!("Session   {}\nContinue  crush -s {}", session.title, session.id.short()));
     }
     Ok(Status::Done)

@@ -4,10 +4,12 @@ use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 use tracing::field::{Field, Visit};
+use tracing::subscriber::Interest;
 use tracing::{Event, Level, Metadata, Subscriber, span};
 
 use crate::console;
@@ -18,11 +20,30 @@ const KEEP_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
 pub(crate) enum Sink {
     File(PathBuf),
     Stderr,
+    Both(PathBuf),
+}
+
+/// How many want the log in detail. A server has one log for all of its workspaces.
+static DETAIL: AtomicUsize = AtomicUsize::new(0);
+
+/// Keeps the log in detail until it is dropped.
+pub(crate) struct Detail(());
+
+impl Detail {
+    pub(crate) fn demand() -> Self {
+        DETAIL.fetch_add(1, Ordering::Relaxed);
+        Self(())
+    }
+}
+
+impl Drop for Detail {
+    fn drop(&mut self) {
+        DETAIL.fetch_sub(1, Ordering::Relaxed);
+    }
 }
 
 pub(crate) fn start(sink: Sink, debug: bool) {
-    let level = if debug { Level::DEBUG } else { Level::INFO };
-    if tracing::subscriber::set_global_default(Log { sink, level }).is_ok() {
+    if tracing::subscriber::set_global_default(Log { sink, _detail: debug.then(Detail::demand) }).is_ok() {
         let usual = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
             tracing::error!(%panic, "panic");
@@ -33,13 +54,22 @@ pub(crate) fn start(sink: Sink, debug: bool) {
 
 struct Log {
     sink: Sink,
-    level: Level,
+    _detail: Option<Detail>,
 }
 
 impl Subscriber for Log {
     /// Libraries' own logs are left out: they print headers, and so keys.
+    fn register_callsite(&self, metadata: &'static Metadata<'static>) -> Interest {
+        if metadata.is_event() && metadata.target().starts_with("crush") {
+            Interest::sometimes()
+        } else {
+            Interest::never()
+        }
+    }
+
     fn enabled(&self, metadata: &Metadata<'_>) -> bool {
-        metadata.is_event() && *metadata.level() <= self.level && metadata.target().starts_with("crush")
+        let level = if DETAIL.load(Ordering::Relaxed) > 0 { Level::DEBUG } else { Level::INFO };
+        *metadata.level() <= level && metadata.target().starts_with("crush")
     }
 
     fn event(&self, event: &Event<'_>) {
@@ -50,10 +80,12 @@ impl Subscriber for Log {
         let mut fields = Fields(head.into_iter().map(|(key, value)| (key.to_owned(), value)).collect());
         event.record(&mut fields);
         let line = Value::Object(fields.0).to_string();
-        match &self.sink {
-            Sink::Stderr => console::note(&line),
+        if let Sink::Stderr | Sink::Both(_) = self.sink {
+            console::note(&line);
+        }
+        if let Sink::File(path) | Sink::Both(path) = &self.sink {
             // Work goes on without a log, as on a full disk.
-            Sink::File(path) => drop(append(path, &(line + "\n"))),
+            let _ = append(path, &(line + "\n"));
         }
     }
 

@@ -11,9 +11,12 @@ mod logging;
 mod mcp;
 mod projects;
 mod run;
+mod seat;
+mod serve;
 mod signals;
 mod stats;
 mod status;
+mod storage;
 mod trust;
 mod update_providers;
 mod wiring;
@@ -50,9 +53,10 @@ async fn dispatch(cli: Cli) -> Result<Status, Failure> {
     let signals = Signals::listen()?;
     let global = &global;
     let work: Pin<Box<dyn Future<Output = _>>> = match command {
-        // These three have their own answer to a signal.
+        // These four have their own answer to a signal.
         None => return interactive::main(global, start, prompt, signals).await,
         Some(Subcommand::Run(args)) => return run::main(global, *args, signals).await,
+        Some(Subcommand::Serve(args)) => return serve::main(global, args, signals).await,
         Some(Subcommand::Logs(args)) => return commands::logs::main(global, args, signals).await,
         Some(Subcommand::Session { action }) => Box::pin(commands::session::main(global, action)),
         Some(Subcommand::Models { term }) => Box::pin(commands::models::main(global, term)),

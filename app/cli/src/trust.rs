@@ -41,9 +41,5 @@ pub(crate) async fn main(global: &Global, revoke: bool) -> Result<Status, Failur
 }
 
 pub(crate) fn require(config: &Config) -> Result<(), Failure> {
-    let Some(request) = config.untrusted_config() else { return Ok(()) };
-    let files: String =
-        request.files.iter().map(|file| format!("\n  {} {}", file.path.display(), file.reason)).collect();
-    Err(Failure::new(format!("this project's config is new or has changed, and is not trusted:{files}"))
-        .hint("read it and run `crush trust`, or set CRUSH_TRUST_PROJECT=1 for one run"))
+    config.untrusted_config().map_or(Ok(()), |request| Err(Failure::from(&request)))
 }

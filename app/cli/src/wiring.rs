@@ -8,20 +8,19 @@ use crush_config::{Config, Launch, Places};
 use crush_domain::failure::Failure;
 use crush_domain::permission::Mode;
 use crush_domain::session::{self, SessionId};
-use crush_domain::settings::{Settings, Storage};
-use crush_engine::{Audience, Ports, Workspace};
+use crush_domain::settings::{Environment, Settings, Storage};
+use crush_engine::{Ports, Workspace};
 use crush_llm::{HttpModels, StoredCatalog};
 use crush_metrics::Reporter;
 use crush_ports::config::Configuration;
-use crush_ports::protocol::{Answer, Connection, Query};
-use crush_ports::store::SessionStore;
+use crush_ports::protocol::{Answer, Audience, Connection, Hearing, Query, Terms};
 use crush_process::Shell;
-use crush_store::{MemoryStore, SqliteStore};
+use tokio::sync::Mutex;
 use tokio::task::JoinHandle;
 
 use crate::args::{Global, Start};
 use crate::clock::SystemClock;
-use crate::logging::{self, Sink};
+use crate::storage;
 
 /// Everything in the data directory is private to this machine, except what a team writes for the agent.
 const GITIGNORE: &str = "*\n!/commands/\n!/commands/**\n!/skills/\n!/skills/**\n";
@@ -37,7 +36,7 @@ pub(crate) fn launch(global: &Global, start: &Start) -> Result<Launch, Failure> 
         system_file: Some("/etc/crush/crush.json".into()),
         shell: shell(),
         data_dir: global.data_dir.clone(),
-        storage: start.storage.clone(),
+        storage: global.storage.clone(),
         debug: global.debug,
         allow: start.allow.clone(),
         deny: start.deny.clone(),
@@ -48,8 +47,21 @@ fn shell() -> Shell {
     Shell { program: std::env::current_exe().ok() }
 }
 
+/// The environment and the user's folders, for a client whose project may be on another machine.
+pub(crate) fn surroundings() -> Result<(Environment, Places), Failure> {
+    let launch = Launch {
+        cwd: std::env::current_dir().unwrap_or_default(),
+        env: std::env::vars_os().collect(),
+        ..Launch::default()
+    };
+    Places::find(&launch).map(|places| (launch.env, places))
+}
+
 pub(crate) async fn config(global: &Global, start: &Start) -> Result<Config, Failure> {
-    let launch = launch(global, start)?;
+    load(launch(global, start)?).await
+}
+
+pub(crate) async fn load(launch: Launch) -> Result<Config, Failure> {
     let catalog = StoredCatalog::new(&Places::find(&launch)?.data, &launch.env);
     Config::load(launch, Arc::new(catalog)).await
 }
@@ -58,36 +70,20 @@ pub(crate) async fn config(global: &Global, start: &Start) -> Result<Config, Fai
 pub(crate) struct Project {
     workspace: Workspace,
     config: Arc<Config>,
-    registration: Option<JoinHandle<()>>,
-    metrics: Option<Reporter>,
+    errands: Mutex<(Option<Reporter>, Option<JoinHandle<()>>)>,
 }
 
 impl Project {
-    pub(crate) async fn open(
-        config: Config,
-        mode: Mode,
-        audience: Audience,
-        log_to_stderr: bool,
-    ) -> Result<Self, Failure> {
+    pub(crate) async fn open(config: Config, mode: Mode, is_interactive: bool) -> Result<Self, Failure> {
         config.await_a_model().await;
         let settings = config.settings();
-        let Settings { cwd, data_dir, storage, debug, .. } = &*settings;
-        let prepared = prepare(data_dir, cwd);
-        logging::start(if log_to_stderr { Sink::Stderr } else { Sink::File(data_dir.join("logs/crush.log")) }, *debug);
-
-        let (store, registration): (Arc<dyn SessionStore>, _) = match storage {
-            Storage::Memory => (Arc::new(MemoryStore::new()), None),
-            Storage::Sqlite => {
-                prepared.map_err(|error| {
-                    Failure::new(format!("cannot create {}: {error}", data_dir.display()))
-                        .hint("choose another place with --data-dir, or use --storage memory")
-                })?;
-                (Arc::new(SqliteStore::open(data_dir, cwd)), Some(register(&config)))
-            }
-        };
+        let Settings { cwd, data_dir, storage, .. } = &*settings;
+        // Without SQLite, it holds only what work can go on without.
+        prepare(data_dir, cwd).or_else(|failure| if *storage == Storage::Sqlite { Err(failure) } else { Ok(()) })?;
+        let store = storage::or_memory(storage::archive(storage, &settings)?);
+        let registration = (*storage != Storage::Memory).then(|| register(&config));
         tracing::info!(version = env!("CARGO_PKG_VERSION"), cwd = %cwd.display(), "started");
         config.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
-
         let config = Arc::new(config);
         let (shell_tools, jobs) = crush_shell::tools(shell());
         let code = Arc::new(crush_lsp::Lsp::new(config.clone()));
@@ -106,30 +102,39 @@ impl Project {
             tools,
             clock: Arc::new(SystemClock),
         };
-        let workspace = Workspace::new(ports, mode, audience);
-        let report_to = |endpoint| Reporter::start(endpoint, workspace.connect(), audience == Audience::Person);
-        let metrics = settings.metrics_endpoint.as_ref().map(report_to);
-        Ok(Self { workspace, config, registration, metrics })
+        let workspace = Workspace::new(ports, mode);
+        let listen = || workspace.connect(Audience::Script.into(), Hearing::Everything);
+        let metrics =
+            settings.metrics_endpoint.as_ref().map(|endpoint| Reporter::start(endpoint, listen(), is_interactive));
+        Ok(Self { workspace, config, errands: Mutex::new((metrics, registration)) })
     }
 
-    pub(crate) fn connect(&self) -> Arc<dyn Connection> {
-        self.workspace.connect()
+    pub(crate) fn connect(&self, terms: Terms, hearing: Hearing) -> Arc<dyn Connection> {
+        self.workspace.connect(terms, hearing)
     }
 
-    pub(crate) async fn close(self) {
+    pub(crate) async fn close(&self) {
         self.workspace.shut_down().await;
         self.config.settle().await;
-        if let Some(metrics) = self.metrics {
+        let (metrics, registration) = std::mem::take(&mut *self.errands.lock().await);
+        if let Some(metrics) = metrics {
             metrics.finish().await;
         }
-        if let Some(registration) = self.registration {
+        if let Some(registration) = registration {
             // It has logged its own failure.
             let _ = registration.await;
         }
     }
 }
 
-fn prepare(data_dir: &Path, cwd: &Path) -> io::Result<()> {
+pub(crate) fn prepare(data_dir: &Path, cwd: &Path) -> Result<(), Failure> {
+    create_data_dir(data_dir, cwd).map_err(|error| {
+        Failure::new(format!("cannot create {}: {error}", data_dir.display()))
+            .hint("choose another place with --data-dir, or use --storage memory")
+    })
+}
+
+fn create_data_dir(data_dir: &Path, cwd: &Path) -> io::Result<()> {
     crush_files::create_private_dir(data_dir)?;
     if cwd.starts_with(data_dir.canonicalize()?) {
         return Ok(());

@@ -1,26 +1,51 @@
 //! Permission prompts without the TUI.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, IsTerminal, Write};
+use std::io::{self, BufRead, BufReader, IsTerminal, Read, Write};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use crush_domain::text::{one_line, printable};
 use crush_ports::protocol::{Decision, PermissionRequest, Preview};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::termios::{self, QueueSelector};
 use similar::TextDiff;
 
 use crate::console;
 
 const DIFF_PATIENCE: Duration = Duration::from_millis(500);
+const CHECK_EVERY: Timespec = Timespec { tv_sec: 0, tv_nsec: 200_000_000 };
 
 /// Asks on the terminal. Without one, says which flag would have let the call through.
 pub(super) async fn decide(request: PermissionRequest) -> Decision {
     let refusal = refusal(&request);
-    let asked = tokio::task::spawn_blocking(move || ask(&request, &terminal()?).ok()).await;
+    let wanted = Arc::new(());
+    let is_wanted = Arc::downgrade(&wanted);
+    let asked = tokio::task::spawn_blocking(move || ask(&request, &terminal()?, is_wanted).ok()).await;
     asked.ok().flatten().unwrap_or_else(|| {
         console::note(&refusal);
         Decision::Unattended
     })
+}
+
+/// Gives up when the question is dropped, so that it does not take the answer to the next.
+struct Keyboard<'a> {
+    terminal: &'a File,
+    is_wanted: Weak<()>,
+}
+
+impl Read for Keyboard<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            let ready = poll(&mut [PollFd::new(self.terminal, PollFlags::IN)], Some(&CHECK_EVERY))?;
+            if self.is_wanted.strong_count() == 0 {
+                return Ok(0);
+            }
+            if ready > 0 {
+                return self.terminal.read(buffer);
+            }
+        }
+    }
 }
 
 /// The terminal is opened by name, since stdin may have been the prompt. A background job has none to ask on.
@@ -48,7 +73,7 @@ fn refusal(request: &PermissionRequest) -> String {
     format!("refused: {tool} {reason}: {subject}\nhint: {remedy}")
 }
 
-fn ask(request: &PermissionRequest, mut terminal: &File) -> io::Result<Decision> {
+fn ask(request: &PermissionRequest, mut terminal: &File, is_wanted: Weak<()>) -> io::Result<Decision> {
     let has_rules = !request.rules.is_empty();
     let lasting =
         format!("  s  allow for this session   p  always allow in this project   ({})\n", request.rules.join(", "));
@@ -59,7 +84,7 @@ fn ask(request: &PermissionRequest, mut terminal: &File) -> io::Result<Decision>
     termios::tcflush(terminal, QueueSelector::IFlush)?;
     terminal.write_all(printable(&question).as_bytes())?;
 
-    let mut lines = BufReader::new(terminal).lines();
+    let mut lines = BufReader::new(Keyboard { terminal, is_wanted }).lines();
     let mut read = |prompt: &str| {
         terminal.write_all(prompt.as_bytes())?;
         lines.next().transpose()

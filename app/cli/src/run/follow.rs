@@ -1,13 +1,19 @@
 //! Follows a turn's events to its end.
 
 use std::collections::HashSet;
+use std::pin::Pin;
+use std::sync::Arc;
 
-use crush_domain::failure::Failure;
-use crush_domain::message::{Delta, Message, Role, ToolCall};
+use crush_domain::failure::{Failure, Kind};
+use crush_domain::message::{Delta, FinishReason, Message, MessageId, Role, ToolCall};
 use crush_domain::mission;
+use crush_domain::session::SessionId;
 use crush_domain::text::one_line;
 use crush_domain::turn::Outcome;
-use crush_ports::protocol::{Activity, Command, Connection, Decision, Event, SessionEvent, SignInStep, WorkspaceView};
+use crush_ports::protocol::{
+    Activity, Command, Connection, Decision, Event, Prompt, RequestId, SessionEvent, SessionView, SignInStep,
+    WorkspaceView,
+};
 
 use super::answer::AnswerWriter;
 use super::approval;
@@ -16,10 +22,19 @@ use crate::status::Status;
 
 const NOTE_CHARS: usize = 160;
 
-pub(super) struct Follower<'a> {
-    connection: &'a dyn Connection,
+type Asking = (RequestId, Pin<Box<dyn Future<Output = Decision>>>);
+
+pub(super) struct Follower {
+    connection: Arc<dyn Connection>,
     is_quiet: bool,
     answer: AnswerWriter,
+    session: Option<SessionId>,
+    /// Tells our turn from one of another client's in the same session.
+    tag: String,
+    is_running: bool,
+    /// The messages that are whole, and that a snapshot therefore adds nothing to.
+    known: HashSet<MessageId>,
+    asking: Option<Asking>,
     /// The latest reply's calls that have not been reported yet.
     calls: Vec<ToolCall>,
     is_summarizing: bool,
@@ -27,35 +42,132 @@ pub(super) struct Follower<'a> {
     said: HashSet<String>,
 }
 
-impl<'a> Follower<'a> {
-    pub(super) fn new(connection: &'a dyn Connection, is_quiet: bool) -> Self {
-        let (answer, calls, said) = (AnswerWriter::new(), Vec::new(), HashSet::new());
-        Self { connection, is_quiet, answer, calls, is_summarizing: false, lacked_approval: false, said }
+impl Follower {
+    pub(super) fn new(connection: Arc<dyn Connection>, is_quiet: bool) -> Self {
+        Self {
+            connection,
+            is_quiet,
+            answer: AnswerWriter::new(),
+            session: None,
+            tag: uuid::Uuid::new_v4().to_string(),
+            is_running: false,
+            known: HashSet::new(),
+            asking: None,
+            calls: Vec::new(),
+            is_summarizing: false,
+            lacked_approval: false,
+            said: HashSet::new(),
+        }
+    }
+
+    pub(super) async fn start(&self, session: Option<SessionId>, prompt: Prompt) -> Result<(), Failure> {
+        if let Some(session) = session.clone() {
+            self.connection.command(Command::OpenSession { session }).await?;
+        }
+        self.connection.command(Command::StartTurn { session, prompt, tag: Some(self.tag.clone()) }).await
+    }
+
+    /// The session, if our turn in it is still running.
+    pub(super) fn unfinished(self) -> Option<SessionId> {
+        self.session.filter(|_| self.is_running)
     }
 
     /// Handles the events that are ready. Returns a status once the turn has ended.
     pub(super) async fn next_events(&mut self) -> Result<Option<Status>, Failure> {
-        let events = self.connection.events().await;
+        let events = match &mut self.asking {
+            None => self.connection.events().await,
+            Some((request, decision)) => tokio::select! {
+                events = self.connection.events() => events,
+                decision = decision => {
+                    let request = request.clone();
+                    return self.decide(request, decision).await.map(|()| None);
+                }
+            },
+        };
         if events.is_empty() {
-            return Err(Failure::new("the workspace closed before the turn ended"));
+            return Err(
+                Failure::new("the workspace closed before the turn ended").hint("--continue picks up this session")
+            );
         }
         for event in events {
-            match event {
-                Event::Workspace(view) => self.warn(view),
-                Event::SessionOpened(_) => {}
-                Event::Session { session, .. } if session.is_of_a_sub_agent() => {}
-                Event::SignIn { account, step } => report_sign_in(account.name(), step),
-                Event::Session { event: SessionEvent::TurnEnded { outcome, .. }, .. } => {
-                    self.answer.end_line().await?;
-                    return Ok(Some(self.status(outcome)));
-                }
-                Event::Session { event, .. } => self.handle(event).await?,
+            if let Some(outcome) = self.hear(event).await? {
+                self.is_running = false;
+                self.answer.end_line().await?;
+                return Ok(Some(self.status(outcome)));
             }
         }
         Ok(None)
     }
 
+    async fn decide(&mut self, request: RequestId, decision: Decision) -> Result<(), Failure> {
+        let is_lacking = decision == Decision::Unattended;
+        self.asking = None;
+        match self.connection.command(Command::Decide { request, decision }).await {
+            Err(failure) if failure.kind == Kind::Late => Ok(()),
+            decided => decided.map(|()| self.lacked_approval |= is_lacking),
+        }
+    }
+
+    async fn hear(&mut self, event: Event) -> Result<Option<Outcome>, Failure> {
+        match event {
+            Event::Workspace(view) => self.warn(view),
+            Event::SignIn { account, step } => report_sign_in(account.name(), step),
+            Event::Disconnected(failure) => {
+                self.asking = None;
+                self.answer.end_line().await?;
+                console::note(&format!("warning: {failure}"));
+            }
+            Event::Reconnected => self.progress("Connected again."),
+            Event::SessionOpened(view) if self.is_running => return self.catch_up(*view).await,
+            Event::SessionOpened(view) => {
+                self.known.extend(view.messages.iter().map(|message| message.id.clone()));
+                self.session = Some(view.session.id);
+            }
+            Event::Session { session, event } if self.session.as_ref() == Some(&session) => match event {
+                SessionEvent::Tagged(tag) => self.is_running |= tag == self.tag,
+                SessionEvent::Notice(notice) => console::note(&format!("warning: {notice}")),
+                SessionEvent::Deleted => return Err(Failure::new("the session is gone")),
+                SessionEvent::Message(message) if !self.is_running => drop(self.known.insert(message.id.clone())),
+                _ if !self.is_running => {}
+                SessionEvent::TurnEnded { outcome, .. } => return Ok(Some(outcome)),
+                event => self.handle(event).await?,
+            },
+            Event::Session { .. } => {}
+        }
+        Ok(None)
+    }
+
+    /// Prints what was missed while the server was out of reach.
+    async fn catch_up(&mut self, view: SessionView) -> Result<Option<Outcome>, Failure> {
+        for message in &view.messages {
+            if self.known.contains(&message.id) {
+                continue;
+            }
+            if message.role == Role::Assistant && !message.is_summary {
+                self.answer.stream(message.text()).await?;
+            }
+            self.handle(SessionEvent::Message(message.clone())).await?;
+        }
+        if let Some(request) = view.permission {
+            self.handle(SessionEvent::PermissionAsked(request)).await?;
+        }
+        let outcome = match view.messages.last().and_then(|last| last.finish.as_ref()) {
+            Some(finish) if finish.reason == FinishReason::EndTurn => Outcome::Done,
+            Some(finish) if finish.reason == FinishReason::Error => Outcome::Failed(Failure::new(&finish.message)),
+            _ => Outcome::Failed(
+                Failure::new("the turn was cut short while the server was away")
+                    .hint("--continue picks up this session"),
+            ),
+        };
+        Ok(view.activity.is_none().then_some(outcome))
+    }
+
     async fn handle(&mut self, event: SessionEvent) -> Result<(), Failure> {
+        if let SessionEvent::Message(message) = &event
+            && (message.role != Role::Assistant || message.finish.is_some())
+        {
+            self.known.insert(message.id.clone());
+        }
         match event {
             SessionEvent::Delta { delta: Delta::Text(text), .. } if !self.is_summarizing => {
                 self.answer.stream(&text).await?
@@ -77,11 +189,12 @@ impl<'a> Follower<'a> {
                 let seconds = wait_ms.div_ceil(1000);
                 console::note(&format!("warning: {reason}; retry {retry} of {max_retries} in {seconds} s"));
             }
-            SessionEvent::Notice(notice) => console::note(&format!("warning: {notice}")),
             SessionEvent::PermissionAsked(request) => {
-                let decision = approval::decide(request.clone()).await;
-                self.lacked_approval |= decision == Decision::Unattended;
-                self.connection.command(Command::Decide { request: request.id, decision }).await?;
+                self.asking = Some((request.id.clone(), Box::pin(approval::decide(request))))
+            }
+            SessionEvent::PermissionClosed { request, is_granted } => {
+                let news = if is_granted { "\nAllowed by another client." } else { "\nRefused by another client." };
+                self.asking.take_if(|(asked, _)| *asked == request).inspect(|_| console::note(news));
             }
             _ => {}
         }

@@ -5,33 +5,38 @@ mod approval;
 mod follow;
 mod input;
 
+use std::time::Duration;
+
 use crush_domain::failure::Failure;
 use crush_domain::model::Slot;
-use crush_domain::permission::Mode;
-use crush_domain::session::SessionId;
-use crush_engine::Audience;
-use crush_ports::config::Configuration;
-use crush_ports::protocol::{Answer, Command, Connection, Query};
+use crush_ports::protocol::{Answer, Audience, Command, Connection, Query};
 
 use self::follow::Follower;
 use crate::args::{Global, RunArgs};
+use crate::logging::{self, Sink};
+use crate::seat::{self, Seat};
 use crate::signals::Signals;
 use crate::status::Status;
-use crate::trust;
-use crate::wiring::{self, Project};
+use crate::{trust, wiring};
+
+const FAREWELL: Duration = Duration::from_secs(1);
 
 pub(crate) async fn main(global: &Global, args: RunArgs, signals: Signals) -> Result<Status, Failure> {
-    let mut project = None;
-    let status = signals.or_interrupted(run(global, &args, &mut project)).await;
-    if let Some(project) = project {
-        project.close().await;
+    let mut taken = None;
+    let status = signals.or_interrupted(run(global, &args, &mut taken)).await;
+    if let Some((seat, follower)) = taken {
+        // A shared workspace outlives us. If it cannot be told, it has gone anyway.
+        if let Some(session) = follower.unfinished() {
+            let _ = tokio::time::timeout(FAREWELL, seat.connection.command(Command::Abandon { session })).await;
+        }
+        seat.leave().await;
     }
     status
 }
 
-async fn run(global: &Global, args: &RunArgs, project: &mut Option<Project>) -> Result<Status, Failure> {
-    let config = wiring::config(global, &args.start).await?;
-    trust::require(&config)?;
+async fn run(global: &Global, args: &RunArgs, taken: &mut Option<(Seat, Follower)>) -> Result<Status, Failure> {
+    let config = if seat::is_in_a_server(global) { None } else { Some(wiring::config(global, &args.start).await?) };
+    config.iter().try_for_each(trust::require)?;
     let has_words = args.prompt.iter().any(|word| !word.trim().is_empty());
     let piped = input::piped(has_words, args.no_stdin).await?;
     if !has_words && piped.is_empty() {
@@ -40,11 +45,15 @@ async fn run(global: &Global, args: &RunArgs, project: &mut Option<Project>) -> 
         );
     }
 
-    let yolo = args.start.yolo || config.settings().run_approves_all;
-    let connection = project
-        .insert(Project::open(config, Mode { yolo, ..args.start.mode() }, Audience::Script, args.verbose).await?)
-        .connect();
-    let mut follower = Follower::new(&*connection, args.quiet);
+    let seat = match config {
+        Some(config) => Seat::here(config, &args.start, Audience::Script, args.verbose).await?,
+        None => {
+            args.verbose.then(|| logging::start(Sink::Stderr, global.debug));
+            Seat::in_server(global, &args.start, Audience::Script, async |asked| Err(asked.into())).await?
+        }
+    };
+    let connection = seat.connection.clone();
+    let (_, follower) = taken.insert((seat, Follower::new(connection.clone(), args.quiet)));
     // Warnings come first, since they may be the reason for an error below.
     follower.next_events().await?;
 
@@ -56,8 +65,8 @@ async fn run(global: &Global, args: &RunArgs, project: &mut Option<Project>) -> 
     if session.is_none() && args.start.continue_latest {
         return Err(Failure::new("no sessions found to continue").hint("run without --continue to start one"));
     }
-    select_models(&*connection, args, session.as_ref()).await?;
-    connection.command(Command::Prompt { session, prompt }).await?;
+    select_models(&*connection, args).await?;
+    follower.start(session, prompt).await?;
     loop {
         if let Some(status) = follower.next_events().await? {
             return Ok(status);
@@ -66,14 +75,8 @@ async fn run(global: &Global, args: &RunArgs, project: &mut Option<Project>) -> 
 }
 
 /// A large model named alone brings its own provider's small one, so that the prompt reaches no other.
-async fn select_models(
-    connection: &dyn Connection,
-    args: &RunArgs,
-    session: Option<&SessionId>,
-) -> Result<(), Failure> {
-    let select = |slot, model| {
-        connection.command(Command::SelectModel { slot, model, session: session.cloned(), remember: false })
-    };
+async fn select_models(connection: &dyn Connection, args: &RunArgs) -> Result<(), Failure> {
+    let select = |slot, model| connection.command(Command::SelectModel { slot, model, session: None, remember: false });
     for (slot, name) in [(Slot::Large, &args.model), (Slot::Small, &args.small_model)] {
         let Some(name) = name.clone() else { continue };
         if let Answer::Model { model, small } = connection.query(Query::FindModel { slot, name }).await? {

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use crush_domain::failure::Failure;
 use crush_domain::session::Timestamp;
+use crush_domain::settings::{Settings, Storage};
 use crush_domain::stats::{Calendar, Report, Tally};
 use crush_files::Visibility;
 use crush_ports::config::Configuration;
@@ -20,7 +21,9 @@ use self::sources::{Scope, Source};
 use crate::args::{Global, Start};
 use crate::commands::output;
 use crate::status::Status;
-use crate::{console, trust, wiring};
+use crate::{console, storage, trust, wiring};
+
+const NO_SESSIONS: &str = "no data available: no sessions found in database";
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct StatsArgs {
@@ -44,9 +47,14 @@ pub(crate) async fn main(global: &Global, args: StatsArgs) -> Result<Status, Fai
         None if args.all => Scope::Known { global_data_dir: config.places().data.clone() },
         None => Scope::One(Source { project: settings.cwd.clone(), data_dir: settings.data_dir.clone() }),
     };
-    // On another thread, so that a signal can end a long crawl.
-    let gathered = tokio::task::spawn_blocking(move || gather(scope)).await;
-    let report = gathered.map_err(|error| Failure::new(format!("cannot gather statistics: {error}")))??;
+    let report = match (&scope, &settings.storage) {
+        (Scope::One(_), Storage::Postgres(_)) => gather_shared(&settings).await?,
+        _ => {
+            // On another thread, so that a signal can end a long crawl.
+            let gathered = tokio::task::spawn_blocking(move || gather(scope)).await;
+            gathered.map_err(|error| Failure::new(format!("cannot gather statistics: {error}")))??
+        }
+    };
     if args.json {
         output::json(&serde_json::json!(report)).await?;
         return Ok(Status::Done);
@@ -72,18 +80,31 @@ fn gather(scope: Scope) -> Result<Report, Failure> {
     for Source { project, data_dir } in scope.sources()? {
         // A database that fails halfway must add nothing.
         let (project, mut grown) = (project.to_string_lossy(), tally.clone());
-        let scanned = crush_store::scan(&data_dir, &mut |row| match row {
-            Scanned::Session(session) => grown.add_session(&project, &session),
-            Scanned::Message(message) => grown.add_message(&project, &message),
-        });
+        let scanned = crush_store::scan(&data_dir, &mut |row| add(&mut grown, &project, row));
         match scanned {
             Ok(()) => tally = grown,
             Err(failure) if is_only_one => return Err(failure),
             Err(failure) => console::note(&format!("warn: {failure}")),
         }
     }
-    let none = Failure::new("no data available: no sessions found in database");
+    let none = Failure::new(NO_SESSIONS);
     tally.report().ok_or(if is_only_one { none.hint("`crush stats --all` covers every project") } else { none })
+}
+
+async fn gather_shared(settings: &Settings) -> Result<Report, Failure> {
+    let (zone, project) = (Zone(TimeZone::system()), settings.cwd.to_string_lossy());
+    let mut tally = Tally::new(&zone);
+    if let Some(archive) = storage::existing_archive(settings)? {
+        archive.scan(|row| add(&mut tally, &project, row)).await?;
+    }
+    tally.report().ok_or_else(|| Failure::new(NO_SESSIONS))
+}
+
+fn add(tally: &mut Tally<'_>, project: &str, row: Scanned) {
+    match row {
+        Scanned::Session(session) => tally.add_session(project, &session),
+        Scanned::Message(message) => tally.add_message(project, &message),
+    }
 }
 
 struct Zone(TimeZone);

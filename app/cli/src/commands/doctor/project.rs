@@ -6,7 +6,7 @@ use crush_domain::settings::{Settings, Storage};
 use crush_ports::config::Configuration;
 
 use super::{Finding, machine, or_fix};
-use crate::commands::existing_store;
+use crate::storage;
 
 pub(super) fn config(config: &Config) -> Vec<Finding> {
     let settings = config.settings();
@@ -53,11 +53,17 @@ pub(super) async fn sessions(settings: &Settings) -> Finding {
     if settings.storage == Storage::Memory {
         return Finding::Fine("sessions are kept in memory only".into());
     }
+    let list = async || storage::or_memory(storage::existing_archive(settings)?).list().await;
+    if let Storage::Postgres(_) = settings.storage {
+        return list().await.map_or_else(Finding::Broken, |sessions| {
+            Finding::Fine(format!("sessions in PostgreSQL: {}", sessions.len()))
+        });
+    }
     let database = settings.data_dir.join("crush.db");
     if let Err(failure) = machine::can_write(&database) {
         return Finding::Broken(failure.hint("change its permissions, or choose another place with --data-dir"));
     }
-    match existing_store(settings).list().await {
+    match list().await {
         Ok(sessions) => Finding::Fine(format!("sessions in {}: {}", database.display(), sessions.len())),
         Err(failure) => Finding::Broken(or_fix(failure, "move the file aside to start afresh")),
     }

@@ -1,5 +1,6 @@
 //! `crush session`.
 
+mod copy;
 mod json;
 mod text;
 
@@ -13,6 +14,7 @@ use jiff::tz::TimeZone;
 use super::{Format, output};
 use crate::args::{Cli, Global};
 use crate::status::Status;
+use crate::storage;
 
 const RFC_3339: &str = "%Y-%m-%dT%H:%M:%S%:z";
 
@@ -36,6 +38,8 @@ pub(crate) enum Action {
     /// Delete a session, without asking
     #[command(visible_alias = "rm")]
     Delete(Named),
+    /// Copy this project's sessions to another store; it is safe to run again
+    Copy(copy::CopyArgs),
 }
 
 #[derive(Debug, clap::Args)]
@@ -49,7 +53,7 @@ pub(crate) struct Named {
 pub(crate) async fn main(global: &Global, action: Option<Action>) -> Result<Status, Failure> {
     let Some(action) = action else { return help().await };
     let settings = super::trusted_config(global).await?.settings();
-    let store = &*super::existing_store(&settings);
+    let store = &*storage::or_memory(storage::existing_archive(&settings)?);
     let show = async |stored: StoredSession, format: Format| match format.json {
         true => output::json(&json::transcript(&stored)).await,
         false => output::page(&text::transcript(&stored, &settings.env)).await,
@@ -66,6 +70,7 @@ pub(crate) async fn main(global: &Global, action: Option<Action>) -> Result<Stat
         }
         Action::Rename { session, title } => rename(store, session, title.join(" ")).await,
         Action::Delete(session) => delete(store, session).await,
+        Action::Copy(args) => copy::main(&settings, args).await,
     }
 }
 
@@ -101,6 +106,7 @@ async fn rename(store: &dyn SessionStore, named: Named, title: String) -> Result
 
 async fn delete(store: &dyn SessionStore, named: Named) -> Result<Status, Failure> {
     let session = find(store, &named.id).await?.session;
+    let _claim = store.claim(&session.id).await?;
     store.delete(&session.id).await?;
     if named.format.json {
         return output::json(&json::receipt(&session, "deleted")).await;

@@ -1,0 +1,114 @@
+//! A front end's place in a workspace, whether that is in this process or in a server.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crush_config::{Config, Places};
+use crush_domain::failure::Failure;
+use crush_domain::settings::{Environment, Storage};
+use crush_http::{Address, Client, ClientTerms, Entry, Launcher, Remote, Request};
+use crush_ports::config::Configuration;
+use crush_ports::protocol::{Audience, Connection, Hearing, TrustRequest};
+
+use crate::args::{Global, Start};
+use crate::logging::{self, Sink};
+use crate::serve::setup;
+use crate::wiring::{self, Project};
+
+/// How long `crush run` waits for a lost server. A person can quit when they like.
+const SCRIPT_PATIENCE: Duration = Duration::from_secs(20);
+
+pub(crate) struct Seat {
+    pub connection: Arc<dyn Connection>,
+    /// Whether its sessions outlast the workspace.
+    pub is_stored: bool,
+    place: Place,
+}
+
+enum Place {
+    Here(Box<Project>),
+    Server(Arc<Client>),
+}
+
+pub(crate) fn is_in_a_server(global: &Global) -> bool {
+    let env = std::env::vars_os().filter(|(name, _)| name == "CRUSH_CLIENT_SERVER").collect();
+    global.host.is_some() || crush_config::switch(&env, "CRUSH_CLIENT_SERVER") == Some(true)
+}
+
+impl Seat {
+    pub(crate) async fn here(
+        config: Config,
+        start: &Start,
+        audience: Audience,
+        log_to_stderr: bool,
+    ) -> Result<Self, Failure> {
+        let settings = config.settings();
+        let sink = if log_to_stderr { Sink::Stderr } else { Sink::File(settings.data_dir.join("logs/crush.log")) };
+        logging::start(sink, settings.debug);
+        let project = Project::open(config, start.mode(), audience == Audience::Person).await?;
+        let connection = project.connect(audience.into(), Hearing::OpenSession);
+        Ok(Self { connection, is_stored: settings.storage != Storage::Memory, place: Place::Here(project.into()) })
+    }
+
+    pub(crate) async fn in_server(
+        global: &Global,
+        start: &Start,
+        audience: Audience,
+        is_trusted: impl AsyncFn(&TrustRequest) -> Result<bool, Failure>,
+    ) -> Result<Self, Failure> {
+        let (env, places) = wiring::surroundings()?;
+        let remote = remote(global, audience, &env, &places)?;
+        let path = std::path::absolute(global.cwd.as_deref().unwrap_or(".".as_ref()));
+        let variables = env.iter().filter_map(|(name, value)| Some(format!("{}={}", name.to_str()?, value.to_str()?)));
+        let mut request = Request {
+            path: path.map_err(|error| Failure::new(format!("failed to change directory: {error}")))?,
+            env: variables.collect(),
+            mode: start.mode(),
+            debug: global.debug,
+            data_dir: global.data_dir.clone(),
+            storage: global.storage.clone(),
+            trust: None,
+        };
+        let terms = ClientTerms { audience, allow: start.allow.clone(), deny: start.deny.clone() };
+        loop {
+            match remote.join(request.clone(), terms.clone()).await? {
+                Entry::NeedsTrust(asked) => request.trust = Some((asked.clone(), is_trusted(&asked).await?)),
+                Entry::Joined(client) => {
+                    let client = Arc::new(client);
+                    return Ok(Self {
+                        connection: client.clone(),
+                        is_stored: client.is_stored(),
+                        place: Place::Server(client),
+                    });
+                }
+            }
+        }
+    }
+
+    /// Returns once what was done is stored, unless other clients keep the workspace open.
+    pub(crate) async fn leave(self) {
+        match self.place {
+            Place::Here(project) => project.close().await,
+            Place::Server(client) => client.leave().await,
+        }
+    }
+}
+
+fn remote(global: &Global, audience: Audience, env: &Environment, places: &Places) -> Result<Remote, Failure> {
+    let address = setup::address(global, env)?;
+    let ready_within = setup::duration(env, "CRUSH_SERVER_READY_TIMEOUT", 10)?;
+    let launcher =
+        std::env::current_exe().ok().filter(|_| !matches!(address, Address::Tcp(_))).map(|program| Launcher {
+            program,
+            arguments: ["serve", "--on-demand", "--host", &address.to_string()].map(String::from).into(),
+            folder: address.folder(&places.cache),
+            ready_within,
+        });
+    Ok(Remote {
+        token: setup::client_token(&address, env, places),
+        address,
+        build: setup::build(),
+        launcher,
+        patience: (audience == Audience::Script).then_some(SCRIPT_PATIENCE),
+    })
+}

@@ -1,0 +1,93 @@
+//! Opens projects for the server, each with its own config, environment and trust.
+
+use std::fs::File;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use async_trait::async_trait;
+use crush_config::Launch;
+use crush_domain::failure::Failure;
+use crush_domain::settings::{Environment, Settings, Storage};
+use crush_ports::config::Configuration;
+use crush_ports::hosting::{Host, Hosted, Opened, Opening};
+use crush_ports::protocol::{Connection, Hearing, Terms};
+
+use super::lock::Locks;
+use super::setup::TOKEN_VARIABLE;
+use crate::logging::Detail;
+use crate::wiring::{self, Project};
+
+pub(super) struct Projects {
+    /// The server's own flags and environment, for what a client leaves unsaid.
+    launch: Launch,
+    locks: Locks,
+}
+
+struct Served {
+    project: Project,
+    settings: Arc<Settings>,
+    /// Let go of when it closes, though a late request may keep the rest.
+    held: Mutex<(Option<Arc<File>>, Option<Detail>)>,
+}
+
+impl Projects {
+    pub(super) fn new(launch: Launch) -> Self {
+        Self { launch, locks: Locks::default() }
+    }
+
+    /// A client's variables with no home among them cannot be all that it means.
+    fn environment(&self, given: Option<Environment>) -> Environment {
+        let given = given.unwrap_or_default();
+        let inherited = self.launch.env.iter().filter(|_| given.path("HOME").is_none());
+        inherited.chain(given.iter()).filter(|(name, _)| *name != TOKEN_VARIABLE).collect()
+    }
+}
+
+#[async_trait]
+impl Host for Projects {
+    async fn open(
+        &self,
+        Opening { cwd, env, mode, debug, data_dir, storage, mut trust }: Opening,
+    ) -> Result<Opened, Failure> {
+        let usual = self.launch.clone();
+        let (data_dir, storage) = (data_dir.or(usual.data_dir), storage.or(usual.storage));
+        let config =
+            wiring::load(Launch { cwd, env: self.environment(env), data_dir, storage, debug, ..usual }).await?;
+        while let Some(request) = config.untrusted_config() {
+            match trust.take().filter(|(shown, _)| *shown == request) {
+                None => return Ok(Opened::NeedsTrust(request)),
+                Some((_, true)) => config.trust().await?,
+                Some((_, false)) => config.decline_trust(),
+            }
+        }
+        let settings = config.settings();
+        let is_skipped = [&settings.env, &self.launch.env]
+            .iter()
+            .any(|env| crush_config::switch(env, "CRUSH_SKIP_DATADIR_LOCK") == Some(true));
+        let take_lock =
+            || wiring::prepare(&settings.data_dir, &settings.cwd).and_then(|()| self.locks.take(&settings.data_dir));
+        let lock = (settings.storage == Storage::Sqlite && !is_skipped).then(take_lock).transpose()?;
+        let held = Mutex::new((lock, settings.debug.then(Detail::demand)));
+        Ok(Opened::Workspace(Arc::new(Served { project: Project::open(config, mode, false).await?, settings, held })))
+    }
+}
+
+#[async_trait]
+impl Hosted for Served {
+    fn connect(&self, terms: Terms, hearing: Hearing) -> Arc<dyn Connection> {
+        self.project.connect(terms, hearing)
+    }
+
+    fn data_dir(&self) -> PathBuf {
+        self.settings.data_dir.clone()
+    }
+
+    fn storage(&self) -> Storage {
+        self.settings.storage.clone()
+    }
+
+    async fn close(&self) {
+        self.project.close().await;
+        *self.held.lock().unwrap_or_else(PoisonError::into_inner) = (None, None);
+    }
+}

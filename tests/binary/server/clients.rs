@@ -1,0 +1,158 @@
+//! The interface and `crush run`, several at a time in one workspace.
+
+use rustix::process::Signal;
+use serde_json::json;
+
+use super::serving;
+use crate::binary::{bash, signal};
+use crate::kit::{Machine, ModelServer, Ran, Reply, Served, Terminal, eventually, is_running};
+
+const CTRL_C: &str = "\x03";
+const CTRL_N: &str = "\x0e";
+const CTRL_S: &str = "\x13";
+
+fn shared(script: Vec<Reply>) -> Machine {
+    let mut machine = Machine::new(script);
+    machine.use_a_server();
+    machine
+}
+
+#[test]
+fn a_second_client_starts_fresh_then_mirrors_a_session_and_answers_its_prompt() {
+    let machine = shared(vec![
+        Reply::text("Let me see.").and_call("bash", json!({"command": "touch made", "description": ""})),
+        Reply::text("Half of it").then_hang(),
+    ]);
+    let mut first = Terminal::start(&machine, &[]);
+    first.send("make it").shows("Allow bash?");
+    let mut second = Terminal::start(&machine, &[]);
+    second.shows("one");
+    assert!(!second.text().contains("make it") && !second.text().contains("Allow bash?"));
+
+    second.press(CTRL_S).shows("1 attached").shows("working").press("\r").shows("Allow bash?").press_after_a_pause("a");
+    for terminal in [&mut first, &mut second] {
+        terminal.shows("Let me see.").shows("Half of it");
+        assert!(!terminal.text().contains("Allow bash?"));
+    }
+    assert!(machine.project.join("made").exists());
+    first.press(CTRL_S).shows("2 attached");
+    second.press(CTRL_N);
+    assert!(eventually(|| !first.text().contains("attached")));
+    second.press(CTRL_C).press_after_a_pause(CTRL_C).exits(0);
+    first.shows("working");
+    assert_eq!(machine.log().matches("opened a workspace").count(), 1);
+}
+
+#[test]
+fn quitting_ends_ones_own_turn_and_keeps_its_queue_but_leaves_anothers_turn_alone() {
+    let (machine, served, space) = serving(vec![Reply::text("Mine").then_hang(), Reply::text("Theirs").then_hang()]);
+    let (host, is_busy) = (["-H", &served.api.host], || space.get("/agent")["is_busy"] == true);
+    let mut terminal = Terminal::start(&machine, &host);
+    terminal.send("first").shows("Mine").send("queued").shows("Queue 1");
+    terminal.press(CTRL_C).shows("stops the running turn").press_after_a_pause(CTRL_C).exits(0);
+    assert!(eventually(|| !is_busy()));
+
+    super::prompt(&space, space.get("/sessions")[0]["id"].as_str().unwrap(), "go on", "");
+    let mut terminal = Terminal::start(&machine, &[host[0], host[1], "--continue"]);
+    terminal.shows("Theirs").press(CTRL_C).press_after_a_pause(CTRL_C).exits(0);
+    assert!(is_busy() && machine.last_sent().contains("queued"));
+}
+
+#[test]
+fn a_watcher_answers_for_a_run_whose_own_prompt_then_closes() {
+    let machine = shared(vec![bash("touch one"), bash("touch two"), Reply::text("Both made.")]);
+    let (mut watcher, mut run) = (Terminal::start(&machine, &[]), Terminal::start(&machine, &["run", "make them"]));
+    run.shows("Your answer:");
+    watcher.shows("one").press(CTRL_S).shows("1 attached").press("\r").shows("Allow bash?").press_after_a_pause("a");
+    run.shows("Allowed by another client.")
+        .shows("$ touch two")
+        .press_after_a_pause("a\r")
+        .shows("Both made.")
+        .is_gone();
+    watcher.shows("Both made.");
+    assert!(!watcher.text().contains("Allow bash?") && machine.project.join("two").exists());
+}
+
+#[test]
+fn a_runs_rules_and_model_are_its_own_but_the_mode_is_the_workspaces() {
+    let touch = || [bash("touch a"), Reply::text("Done.")];
+    let (machine, served, space) = serving([touch(), touch(), touch()].concat());
+    let run = |args: &[&str]| machine.crush(&[&["run", "-H", &served.api.host, "go"], args].concat());
+    run(&["--allow", "bash(touch *)", "-m", "two"]).exits(0);
+    run(&["--yolo"]).exits(3).says("already open without --yolo").says("refused: bash");
+    assert_eq!(
+        machine.model.requests().iter().map(|it| it.body["model"].clone()).collect::<Vec<_>>(),
+        ["two", "two", "one", "one"]
+    );
+    space.post("/permissions/skip", json!({"skip": true}));
+    run(&["--deny", "bash(touch *)"]).exits(0).says("already open with --yolo").says("deny rule");
+    run(&["--deny", "bsah"]).says("did you mean bash?");
+    run(&["--storage", "memory"]).exits(1).says("another storage");
+}
+
+#[test]
+fn runs_side_by_side_print_only_their_own_and_an_interrupt_ends_only_its_turn() {
+    let (machine, served, space) = serving(vec![bash("echo $$ > pid; sleep 600"), Reply::text("Mine.")]);
+    let spawn = |args: &[&str]| machine.spawn(&[&["run", "--allow", "bash", "-H", &served.api.host], args].concat());
+    let slow = spawn(&["wait"]);
+    assert!(eventually(|| machine.read("pid").ends_with('\n')));
+    Ran::of(spawn(&["-C", "me too"])).exits(1).says("the session is busy");
+    machine.crush(&["run", "-C", "from outside"]).exits(1).says(&format!("in use by process {}", served.child.id()));
+    assert_eq!(Ran::of(spawn(&["quick"])).exits(0).stdout, "Mine.\n");
+
+    signal(slow.id(), Signal::INT);
+    assert_eq!(Ran::of(slow).exits(130).stdout, "");
+    assert!(eventually(|| space.get("/agent")["is_busy"] == false) && !is_running(&machine.project.join("pid")));
+}
+
+#[test]
+fn when_the_server_is_killed_clients_say_so_and_come_back_with_what_was_stored() {
+    let machine = shared(vec![Reply::text("Stored."), Reply::hang(), Reply::text("Back again.")]);
+    let mut served = Served::start(&machine, &[]);
+    let mut terminal = Terminal::start(&machine, &[]);
+    terminal.send("first").shows("Stored.").shows(ModelServer::SIDE_TEXT);
+    let run = machine.spawn(&["run", "kept prompt"]);
+    machine.model.wait_for_requests(2);
+    served.child.kill().unwrap();
+    terminal.shows("lost the server").shows("Connected again").shows("Stored.");
+    Ran::of(run).exits(1).says("lost the server").says("cut short");
+
+    terminal.send("second").shows("Back again.");
+    assert!(machine.last_sent().contains("Stored."));
+    assert_eq!(machine.crush(&["session", "list"]).stdout.lines().count(), 2);
+}
+
+#[test]
+fn a_run_that_was_dropped_for_not_reading_prints_what_it_missed() {
+    let large = |word: &str| Reply::text(word.repeat(1 << 20));
+    let (machine, served, space) = serving(vec![large("one ").and_call("ls", "{}").held(), large("two ")]);
+    space.post("/config/set", json!({"key": "options.disable_auto_summarize", "value": true}));
+    let run = machine.spawn(&["run", "-H", &served.api.host, "go"]);
+    assert!(eventually(|| machine.model.requests().len() == 1 && space.get("/agent")["is_busy"] == true));
+    signal(run.id(), Signal::STOP);
+    machine.model.release();
+    assert!(eventually(|| space.get("/agent")["is_busy"] == false));
+    assert!(eventually(|| !space.new_session().is_empty() && machine.log().contains("stopped reading")));
+    signal(run.id(), Signal::CONT);
+    let printed = Ran::of(run).says("Connected again").exits(0).stdout;
+    assert_eq!([printed.matches("one").count(), printed.matches("two").count()], [1 << 20; 2]);
+}
+
+#[test]
+fn an_idle_server_of_another_build_is_replaced_and_a_busy_one_is_used() {
+    let mut machine = shared(vec![Reply::text("One."), Reply::text("Two.")]);
+    machine.set("CRUSH_SERVER_IDLE_TIMEOUT", "600");
+    let mut served = Served::start(&machine, &[]);
+    let space = served.api.join(&machine, 1, json!({}));
+    let copy = machine.home.join("crush");
+    std::process::Command::new("cp").args([&machine.program, &copy]).status().unwrap();
+    std::fs::File::open(&copy).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    machine.program = copy;
+    machine.use_a_server();
+    machine.crush(&["run", "hi"]).exits(0);
+    assert_eq!(space.get("/sessions")[0]["message_count"], 2);
+
+    space.send(&format!("DELETE ?client_id={}", crate::kit::client_id(1)), json!(null));
+    assert_eq!(machine.crush(&["run", "hi"]).exits(0).stdout, "Two.\n");
+    served.exits(0);
+}

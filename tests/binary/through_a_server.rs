@@ -1,0 +1,22 @@
+//! The front ends' own tests once more, with the workspace in a server. `Machine` goes by this module's name.
+
+#![expect(clippy::duplicate_mod, reason = "one suite runs on both transports")]
+
+use super::{bash, broken_project, signal};
+
+#[path = "hooks.rs"]
+mod hooks;
+#[path = "mcp.rs"]
+mod mcp;
+#[path = "permissions.rs"]
+mod permissions;
+#[path = "run.rs"]
+mod run;
+#[path = "sessions.rs"]
+mod sessions;
+#[path = "sub_agents.rs"]
+mod sub_agents;
+#[path = "tui.rs"]
+mod tui;
+#[path = "tui_managing.rs"]
+mod tui_managing;
