@@ -1,13 +1,13 @@
 //! Copying a session to a store that may already have it.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use crate::session::Timestamp;
 
-/// One store's copy of a session.
+/// One store's copy of a session. Its queue does not count: a prompt is queued only behind a message of the same copy.
 pub struct Edition<'a> {
-    /// The ids of its messages, queued ones included.
-    pub messages: HashSet<&'a str>,
+    /// The ids of its messages, and whether each has been finished.
+    pub messages: HashMap<&'a str, bool>,
     pub updated_at: Timestamp,
     /// Of its messages. Within one second, the longer reply is the later.
     pub bytes: usize,
@@ -15,21 +15,25 @@ pub struct Edition<'a> {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Standing {
-    /// It has nothing that the source lacks.
+    /// It has no message that the source lacks.
     Behind,
     Ahead,
-    /// Each has messages that the other lacks.
+    /// Each has something that the other lacks.
     Diverged,
 }
 
 impl Edition<'_> {
     pub fn against(&self, source: &Edition<'_>) -> Standing {
-        match (self.messages.is_subset(&source.messages), source.messages.is_subset(&self.messages)) {
+        match (source.covers(self), self.covers(source)) {
             (true, true) if (self.updated_at, self.bytes) > (source.updated_at, source.bytes) => Standing::Ahead,
             (true, _) => Standing::Behind,
             (false, true) => Standing::Ahead,
             (false, false) => Standing::Diverged,
         }
+    }
+
+    fn covers(&self, other: &Edition<'_>) -> bool {
+        other.messages.iter().all(|(id, is_finished)| self.messages.get(id).is_some_and(|ours| ours >= is_finished))
     }
 }
 
@@ -37,17 +41,23 @@ impl Edition<'_> {
 mod tests {
     use super::*;
 
+    /// A reply that is still streaming ends in `…`.
+    fn edition(ids: &str, updated_at: Timestamp, bytes: usize) -> Edition<'_> {
+        let messages = ids.split(' ').map(|id| (id.trim_end_matches('…'), !id.ends_with('…'))).collect();
+        Edition { messages, updated_at, bytes }
+    }
+
     #[test]
     fn only_a_copy_with_nothing_of_its_own_is_behind() {
-        let edition =
-            |ids: &'static str, updated_at, bytes| Edition { messages: ids.split(' ').collect(), updated_at, bytes };
         let source = edition("a b", 5, 10);
         for (target, standing) in [
             (edition("a", 9, 99), Standing::Behind),
             (edition("a b", 5, 4), Standing::Behind),
+            (edition("a b…", 9, 99), Standing::Behind),
             (edition("a b", 6, 10), Standing::Ahead),
             (edition("a b c", 1, 0), Standing::Ahead),
             (edition("a c", 1, 0), Standing::Diverged),
+            (edition("a b… c", 9, 99), Standing::Diverged),
         ] {
             assert_eq!(target.against(&source), standing);
         }

@@ -93,6 +93,7 @@ fn copying_again_adds_what_is_new_and_overwrites_nothing() {
     copy().exits(1).says("has gone on in both stores");
     assert!(machine.crush(&["-D", "copy", "session", "last"]).stdout.contains("only there"));
     machine.crush(&["session", "copy", "--to", "memory"]).exits(1).says("gone at once");
+    machine.crush(&["session", "copy", "--to", "sqlite:postgres://db/app"]).exits(1).says("unknown storage");
 }
 
 #[test]

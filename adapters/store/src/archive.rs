@@ -60,7 +60,7 @@ impl Archive {
         self.0.ids().await
     }
 
-    /// Nothing that only `target` has is ever lost.
+    /// No message that only `target` has is ever lost.
     pub async fn copy(&self, session: &SessionId, target: &Self) -> Result<Copied, Failure> {
         let Some(record) = self.0.export(session).await? else { return Ok(Copied::Unchanged) };
         let claim = target.0.claim(session).await;

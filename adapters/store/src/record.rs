@@ -47,7 +47,7 @@ pub(crate) struct MessageRecord {
 
 impl Record {
     pub(crate) fn edition(&self) -> Edition<'_> {
-        let ids = self.messages.iter().map(|message| &*message.id).chain(self.queued.iter().map(|(id, ..)| &**id));
+        let ids = self.messages.iter().map(|message| (&*message.id, message.finished_at.is_some()));
         let bytes = self.messages.iter().map(|message| message.parts.len()).sum();
         Edition { messages: ids.collect(), updated_at: self.session.updated_at, bytes }
     }

@@ -56,6 +56,12 @@ impl Address {
         if let (None, Some(password)) = (config.get_password(), env.get("PGPASSWORD")) {
             config.password(password);
         }
+        if let (None, Some(user)) = (config.get_user(), env.get("PGUSER")) {
+            config.user(user);
+        }
+        if let (None, Some(database)) = (config.get_dbname(), env.get("PGDATABASE")) {
+            config.dbname(database);
+        }
         if config.get_application_name().is_none() {
             config.application_name("crush");
         }

@@ -20,9 +20,9 @@ use super::{claims, migrations};
 /// How long a server that has worked may be away.
 const PATIENCE: Duration = Duration::from_secs(20);
 const PAUSE: Duration = Duration::from_millis(250);
-/// For a server that keeps the connection open and says nothing.
-const ANSWER_WITHIN: Duration = Duration::from_secs(60);
-const CONNECT_WITHIN: Duration = Duration::from_secs(15);
+/// For work that grows with a session. A step's own gets [`PATIENCE`].
+const LONG_WORK: Duration = Duration::from_secs(120);
+const CONNECT_WITHIN: Duration = Duration::from_secs(10);
 /// Claims lapse with the connection, so while there are any, its loss is noticed this soon.
 const CHECK_EVERY: Duration = Duration::from_secs(1);
 
@@ -55,6 +55,8 @@ impl From<DieselError> for Error {
 pub(super) enum Access {
     Read,
     Write,
+    /// Of a whole session.
+    BulkWrite,
 }
 
 /// It may run more than once.
@@ -124,7 +126,7 @@ impl Link {
                     None => return,
                 },
                 () = sleep(CHECK_EVERY), if !self.claimed.is_empty() => {
-                    let _ = self.attempt(Access::Read, &(), |_, ()| async { Ok(()) }.boxed()).await;
+                    let _ = self.attempt(Access::Write, &(), |_, ()| async { Ok(()) }.boxed()).await;
                 }
             }
         }
@@ -146,10 +148,7 @@ impl Link {
                 let hint = "check that it runs, and the storage URL; --storage sqlite works without it";
                 return Err(Failure::new(format!("cannot connect to {}: {cause}", self.address)).hint(hint));
             }
-            let since = self.away_since.get_or_insert_with(|| {
-                tracing::warn!(error = cause, "lost {}; retrying", self.address);
-                Instant::now()
-            });
+            let since = self.away_since.unwrap_or_else(Instant::now);
             if since.elapsed() >= PATIENCE {
                 let what =
                     format!("lost {}, and it has not come back in {} s", self.address, since.elapsed().as_secs());
@@ -168,6 +167,19 @@ impl Link {
     }
 
     async fn attempt<A: Sync, T>(&mut self, access: Access, argument: &A, work: Work<A, T>) -> Result<T, Setback> {
+        let (started, outcome) = (Instant::now(), self.transact(access, argument, work).await);
+        match &outcome {
+            Err(Setback::Away(cause)) if self.away_since.is_none() && self.project.is_some() => {
+                tracing::warn!(error = self.address.redact(cause), "lost {}; retrying", self.address);
+                self.away_since = Some(started);
+            }
+            Err(Setback::Away(_)) => {}
+            _ => self.away_since = None,
+        }
+        outcome
+    }
+
+    async fn transact<A: Sync, T>(&mut self, access: Access, argument: &A, work: Work<A, T>) -> Result<T, Setback> {
         let silent = |_| Setback::Away("it does not answer".into());
         let mut database = match self.database.take() {
             Some(database) => database,
@@ -177,14 +189,16 @@ impl Link {
         let transaction = async {
             let begin = match access {
                 Access::Read => "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
-                Access::Write => "BEGIN ISOLATION LEVEL READ COMMITTED",
+                Access::Write | Access::BulkWrite => "BEGIN ISOLATION LEVEL READ COMMITTED",
             };
             database.connection.batch_execute(begin).await?;
             let outcome = work(&mut database, argument).await?;
             database.connection.batch_execute("COMMIT").await?;
             Ok(outcome)
         };
-        let outcome = timeout(ANSWER_WITHIN, transaction).await.map_err(silent)?;
+        let outcome = timeout(if matches!(access, Access::Write) { PATIENCE } else { LONG_WORK }, transaction)
+            .await
+            .map_err(silent)?;
         if let Err(error) = &outcome {
             let rollback =
                 timeout(CONNECT_WITHIN, database.connection.batch_execute("ROLLBACK")).await.map_err(silent)?;
@@ -196,7 +210,7 @@ impl Link {
                 _ => rollback.map_err(|cause| Setback::Away(cause.to_string()))?,
             }
         }
-        (self.database, self.away_since) = (Some(database), None);
+        self.database = Some(database);
         outcome.map_err(|error| Setback::Final(self.explain(error)))
     }
 
@@ -218,7 +232,9 @@ impl Link {
                 None => self.checkout.recognise(&mut connection).await,
             }
         };
-        let prepared = timeout(ANSWER_WITHIN, prepare).await.map_err(|_| Setback::Away("it does not answer".into()))?;
+        let prepared = timeout(if self.project.is_some() { CONNECT_WITHIN } else { LONG_WORK }, prepare)
+            .await
+            .map_err(|_| Setback::Away("it does not answer".into()))?;
         let project = prepared.map_err(|error| match self.project {
             Some(_) => Setback::Away(error.to_string()),
             None => Setback::Final(self.explain(error.into())),

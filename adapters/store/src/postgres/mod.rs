@@ -66,7 +66,7 @@ impl SessionStore for PostgresStore {
     }
 
     async fn delete(&self, session: &SessionId) -> Result<(), Failure> {
-        self.line.call(Access::Write, session.clone(), |db, session| write::delete(db, session).boxed()).await
+        self.line.call(Access::BulkWrite, session.clone(), |db, session| write::delete(db, session).boxed()).await
     }
 
     async fn claim(&self, session: &SessionId) -> Result<Claim, Failure> {

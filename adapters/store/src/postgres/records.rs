@@ -28,7 +28,7 @@ impl Records for PostgresStore {
     }
 
     async fn import(&self, record: Record) -> Result<(), Failure> {
-        self.line.call(Access::Write, record, |db, record| import(db, record).boxed()).await
+        self.line.call(Access::BulkWrite, record, |db, record| import(db, record).boxed()).await
     }
 }
 

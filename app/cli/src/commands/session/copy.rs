@@ -61,14 +61,15 @@ pub(super) async fn main(settings: &Settings, args: CopyArgs) -> Result<Status, 
 }
 
 fn target(settings: &Settings, name: &str) -> Result<Archive, Failure> {
-    let (storage, data_dir) = match name.strip_prefix("sqlite:").filter(|folder| !folder.is_empty()) {
-        Some(folder) => (Storage::Sqlite, settings.cwd.join(folder)),
-        None => {
-            let storage =
-                Storage::parse(name).map_err(|it| it.hint("give --to sqlite, sqlite:DIR or a postgres:// URL"))?;
-            (storage, settings.data_dir.clone())
-        }
-    };
+    let (storage, data_dir) =
+        match name.strip_prefix("sqlite:").filter(|folder| !folder.is_empty() && !folder.contains("://")) {
+            Some(folder) => (Storage::Sqlite, settings.cwd.join(folder)),
+            None => {
+                let storage =
+                    Storage::parse(name).map_err(|it| it.hint("give --to sqlite, sqlite:DIR or a postgres:// URL"))?;
+                (storage, settings.data_dir.clone())
+            }
+        };
     if storage == Storage::Sqlite {
         wiring::prepare(&data_dir, &settings.cwd)?;
     }
