@@ -134,7 +134,7 @@ fn a_server_that_stays_away_stops_the_turn() {
     let run = mid_turn(&machine);
     server.control("stop");
     machine.write("go", "");
-    let ran = Ran::of(run).exits(1).says("lost PostgreSQL at 127.0.0.1");
+    let ran = Ran::of(run).exits(1).says("Waiting for it").says("lost PostgreSQL at 127.0.0.1");
     assert!(
         machine.model.requests().len() == 1
             && !(ran.stderr + &machine.read(".crush/logs/crush.log")).contains(PASSWORD)

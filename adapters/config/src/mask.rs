@@ -12,8 +12,8 @@ const MASK: &str = "[redacted]";
 /// Objects in which any value may be a secret.
 const SECRET_SECTIONS: [&str; 5] = ["env", "extra_headers", "headers", "oauth", "oauth_token"];
 const SECRET_WORDS: [&str; 7] = ["key", "token", "secret", "password", "authorization", "bearer", "credentials"];
-const FREE_TEXT: [&str; 8] =
-    ["api_key", "aws_auth_refresh", "base_url", "env", "hooks", "lsp", "mcp", "metrics_endpoint"];
+const FREE_TEXT: [&str; 9] =
+    ["api_key", "aws_auth_refresh", "base_url", "env", "extra_body", "hooks", "lsp", "mcp", "metrics_endpoint"];
 const KEY_PREFIXES: [&str; 6] = ["sk-", "sk_", "ghp_", "gho_", "github_pat_", "xox"];
 
 /// `label` is the item before this one in a list, which may be a flag such as `--token`.

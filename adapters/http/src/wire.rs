@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use crush_domain::permission::Mode;
 use crush_domain::session::SessionId;
+use crush_domain::settings::Environment;
 use crush_ports::protocol::{Audience, Event, TrustRequest};
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +27,14 @@ pub struct Request {
     pub storage: Option<String>,
     /// What the user said when last shown the project's config.
     pub trust: Option<(TrustRequest, bool)>,
+}
+
+impl Request {
+    pub(crate) fn environment(&self) -> Option<Environment> {
+        let variables =
+            self.env.iter().filter(|variable| !variable.contains('\0')).filter_map(|variable| variable.split_once('='));
+        (!self.env.is_empty()).then(|| variables.filter(|(name, _)| !name.is_empty()).collect())
+    }
 }
 
 #[derive(Serialize, Deserialize)]

@@ -4,6 +4,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use crush_domain::json::{items, str_of};
 use crush_domain::message::{Attachment, AttachmentContent, MAX_IMAGE_BYTES, MAX_IMAGE_SIDE, Media};
+use crush_ports::mcp::McpResource;
 use crush_ports::tool::{ToolError, ToolOutput};
 use serde_json::Value;
 
@@ -71,12 +72,19 @@ pub(crate) fn prompt(answer: &Value) -> String {
     output(&said.map(|message| message["content"].clone()).collect(), false).text
 }
 
-pub(crate) fn attachments(answer: &Value, path: &str) -> Vec<Attachment> {
-    let content = |piece| match piece {
-        Piece::Text(text) => AttachmentContent::Text { mime_type: "text/plain".into(), text },
-        Piece::Image(media) => AttachmentContent::Media(media),
+/// A part with an address of its own goes by that.
+pub(crate) fn attachments(answer: &Value, resource: &McpResource) -> Vec<Attachment> {
+    let attachment = |block: &Value| {
+        let mime_type =
+            block["mimeType"].as_str().filter(|kind| kind.starts_with("text/")).unwrap_or("text/plain").into();
+        let content = match piece(block) {
+            Piece::Text(text) => AttachmentContent::Text { mime_type, text },
+            Piece::Image(media) => AttachmentContent::Media(media),
+        };
+        let own = block["uri"].as_str().filter(|uri| *uri != resource.uri);
+        Attachment { path: own.map_or_else(|| resource.mention(), str::to_owned), content }
     };
-    items(&answer["contents"]).map(|block| Attachment { path: path.into(), content: content(piece(block)) }).collect()
+    items(&answer["contents"]).map(attachment).collect()
 }
 
 #[cfg(test)]

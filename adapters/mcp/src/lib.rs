@@ -136,7 +136,7 @@ impl McpServers for Mcp {
 
     async fn resource(&self, resource: &McpResource) -> Result<Vec<Attachment>, Failure> {
         let answer = self.named(&resource.server)?.call("resources/read", json!({"uri": resource.uri}), None).await;
-        Ok(content::attachments(&answer.map_err(Failure::new)?, &resource.mention()))
+        Ok(content::attachments(&answer.map_err(Failure::new)?, resource))
     }
 
     fn refresh(&self, server: &str) -> Result<(), Failure> {

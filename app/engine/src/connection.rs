@@ -135,7 +135,9 @@ impl Connection for Client {
                 Answer::Prompt { prompt: self.shared.attach(session.as_ref(), path).await? }
             }
             Query::Workspace => Answer::Workspace { view: self.shared.view().into() },
-            Query::Session { session } => Answer::Session { view: self.shared.peek(&session).await?.into() },
+            Query::Session { session } => {
+                Answer::Session { view: self.shared.peek(&session, self.inbox.number).await?.into() }
+            }
             Query::UserMessages { count } => {
                 Answer::Messages { messages: self.shared.store.recent_prompts(count).await? }
             }

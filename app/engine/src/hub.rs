@@ -1,6 +1,7 @@
 //! Delivers events to every client, in order and without loss.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
 use crush_domain::message::Delta;
@@ -13,11 +14,14 @@ use crate::lock;
 #[derive(Default)]
 pub(crate) struct Hub {
     inboxes: Mutex<Vec<Weak<Inbox>>>,
+    joined: AtomicU64,
 }
 
 /// Sending never waits for the reader. Deltas merge and messages are shared with the session, so
 /// what piles up for a slow one stays in proportion to the conversation.
 pub(crate) struct Inbox {
+    /// From 1.
+    pub number: u64,
     audience: Audience,
     hearing: Hearing,
     pending: Mutex<Pending>,
@@ -33,7 +37,8 @@ struct Pending {
 
 impl Hub {
     pub(crate) fn join(&self, audience: Audience, hearing: Hearing, first: Event) -> Arc<Inbox> {
-        let inbox = Arc::new(Inbox { audience, hearing, pending: Mutex::default(), arrived: Notify::new() });
+        let number = self.joined.fetch_add(1, Ordering::Relaxed) + 1;
+        let inbox = Arc::new(Inbox { number, audience, hearing, pending: Mutex::default(), arrived: Notify::new() });
         inbox.push(first);
         lock(&self.inboxes).push(Arc::downgrade(&inbox));
         inbox
@@ -41,6 +46,15 @@ impl Hub {
 
     pub(crate) fn broadcast(&self, event: Event) {
         lock(&self.inboxes).retain(|inbox| inbox.upgrade().map(|inbox| inbox.offer(&event)).is_some());
+    }
+
+    /// For an event that differs by the client's number.
+    pub(crate) fn tailor(&self, event: impl Fn(u64) -> Event) {
+        self.all().iter().for_each(|inbox| inbox.offer(&event(inbox.number)));
+    }
+
+    pub(crate) fn is_viewing(&self, client: u64, session: &SessionId) -> bool {
+        self.all().iter().any(|inbox| inbox.number == client && lock(&inbox.pending).open.as_ref() == Some(session))
     }
 
     fn all(&self) -> Vec<Arc<Inbox>> {

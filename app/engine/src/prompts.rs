@@ -90,7 +90,7 @@ impl Shared {
         live.state().has_started = true;
         let _gate = live.gate.lock().await;
         if may_queue && live.is_busy() {
-            return enqueue(&live, prompt).await;
+            return enqueue(&live, prompt, client.inbox.number).await;
         }
         let claim = live.claim().await?;
         let so_far = live.state().model.clone();
@@ -114,6 +114,7 @@ impl Shared {
     fn start_turn(self: &Arc<Self>, client: &Client, live: &Arc<Live>, claim: Claim, when_busy: WhenBusy) {
         agent::start(self.clone(), live.clone(), client.patron.clone(), claim, None);
         if let WhenBusy::Refuse { tag: Some(tag) } = when_busy {
+            live.state().turn.iter_mut().for_each(|turn| turn.tag = Some(tag.clone()));
             live.emit(SessionEvent::Tagged(tag));
         }
     }
@@ -124,10 +125,11 @@ impl Shared {
     }
 }
 
-async fn enqueue(live: &Live, prompt: Message) -> Result<(), Failure> {
+async fn enqueue(live: &Live, prompt: Message, sender: u64) -> Result<(), Failure> {
     if live.state().queue.len() >= MAX_QUEUED {
         let full = Failure::new(format!("{MAX_QUEUED} prompts are already waiting"));
         return Err(full.hint("wait, or cancel the turn").of(Kind::Conflict));
     }
+    live.state().senders.insert(prompt.id.clone(), sender);
     live.commit(vec![Change::Enqueue(Arc::new(prompt))]).await
 }

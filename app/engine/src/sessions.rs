@@ -34,6 +34,11 @@ impl Shared {
         self.forget_if_missing(id, live.load().await).map(|()| live.clone())
     }
 
+    /// Another process may have changed an idle session. The caller holds its gate.
+    async fn catch_up(&self, live: &Live) -> Result<(), Failure> {
+        if live.is_busy() { Ok(()) } else { self.forget_if_missing(&live.id, live.refresh().await) }
+    }
+
     fn forget_if_missing(&self, id: &SessionId, loaded: Result<(), Failure>) -> Result<(), Failure> {
         if loaded.as_ref().is_err_and(|failure| failure.kind == Kind::NotFound) {
             lock(&self.sessions).remove(id);
@@ -44,9 +49,7 @@ impl Shared {
     pub(crate) async fn open(&self, id: &SessionId, inbox: &Arc<Inbox>) -> Result<(), Failure> {
         let live = self.live_or_new(id);
         let _gate = live.gate.lock().await;
-        if !live.is_busy() {
-            self.forget_if_missing(id, live.refresh().await)?;
-        }
+        self.catch_up(&live).await?;
         self.show(&live, inbox);
         Ok(())
     }
@@ -57,7 +60,7 @@ impl Shared {
         // Queued under the lock, so that no event falls between the view and those that follow it.
         let state = live.state();
         let left = self.hub.seat(inbox, Some(&live.id));
-        inbox.push(Event::SessionOpened(Box::new(state.view(model, self.hub.viewers_of(&live.id)))));
+        inbox.push(Event::SessionOpened(Box::new(state.view(model, self.hub.viewers_of(&live.id), inbox.number))));
         drop(state);
         left.and_then(|left| self.live(&left)).inspect(|left| left.unload_if_unused());
     }
@@ -66,12 +69,12 @@ impl Shared {
         self.hub.seat(inbox, None).and_then(|left| self.live(&left)).inspect(|left| left.unload_if_unused());
     }
 
-    pub(crate) async fn peek(&self, id: &SessionId) -> Result<SessionView, Failure> {
+    pub(crate) async fn peek(&self, id: &SessionId, client: u64) -> Result<SessionView, Failure> {
         let live = self.live_or_new(id);
         let gate = live.gate.lock().await;
-        self.forget_if_missing(id, live.load().await)?;
+        self.catch_up(&live).await?;
         let (model, viewers) = (self.model_of(&live), self.hub.viewers_of(id));
-        let view = live.state().view(model, viewers);
+        let view = live.state().view(model, viewers, client);
         drop(gate);
         live.unload_if_unused();
         Ok(view)

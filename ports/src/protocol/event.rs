@@ -106,7 +106,8 @@ pub enum SessionEvent {
     Queue(Vec<QueuedPrompt>),
     /// Something that the user should know, and that does not end the turn.
     Notice(String),
-    /// Comes exactly once for each `TurnStarted`. `unsent` hands back prompts that were still queued.
+    /// Comes exactly once for each `TurnStarted`. `unsent` hands back this client's prompts that were
+    /// still queued. Those of a client that does not have the session open stay queued.
     TurnEnded {
         outcome: Outcome,
         unsent: Vec<Prompt>,

@@ -69,6 +69,8 @@ pub struct Reasoning {
 pub struct QueuedPrompt {
     pub id: MessageId,
     pub prompt: Prompt,
+    /// The number of the client that sent it, or 0 if it is from before the workspace opened.
+    pub sender: u64,
 }
 
 /// A command that goes on in the background.
@@ -97,6 +99,10 @@ pub struct SessionView {
     pub permission: Option<PermissionRequest>,
     /// How many clients have it open.
     pub viewers: usize,
+    /// The number of the client that this is for.
+    pub client: u64,
+    /// Of the turn that is running, if it was given one.
+    pub tag: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

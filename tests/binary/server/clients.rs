@@ -59,6 +59,33 @@ fn quitting_ends_ones_own_turn_and_keeps_its_queue_but_leaves_anothers_turn_alon
 }
 
 #[test]
+fn a_queued_prompt_returns_to_its_sender_alone_or_stays_queued() {
+    let (machine, served, space) = serving(vec![Reply::text("Working").then_hang()]);
+    let mut sender = Terminal::start(&machine, &["-H", &served.api.host]);
+    sender.send("first").shows("Working").send("from a terminal").shows("Queue 1");
+    let session = space.get("/sessions")[0]["id"].as_str().unwrap().to_owned();
+    super::prompt(&space, &session, "from a program", "");
+    let mut other = Terminal::start(&machine, &["-H", &served.api.host, "--continue"]);
+    other.shows("Queue 2").press("\x1b").shows("again").press("\x1b").shows("Cancelled").shows("Queue 1");
+    sender.shows("❯ from a terminal");
+    assert!(!other.text().contains("❯ from") && !sender.text().contains("❯ from a program"));
+    assert_eq!(space.get(&format!("/agent/sessions/{session}/prompts/list")), json!(["from a program"]));
+}
+
+#[test]
+fn a_later_client_is_told_which_variables_are_not_its_own() {
+    let mut machine = shared(vec![Reply::text("Hi."); 2]);
+    machine.set("SHELL", "/bin/sh");
+    machine.set("AWS_PROFILE", "first-value");
+    let mut terminal = Terminal::start(&machine, &[]);
+    terminal.shows("one");
+    machine.set("TMUX_PANE", "%2");
+    assert_eq!(machine.crush(&["run", "hi"]).exits(0).stderr, "");
+    machine.set("AWS_PROFILE", "second-value");
+    assert!(!machine.crush(&["run", "hi"]).exits(0).says("with another $AWS_PROFILE,").stderr.contains("-value"));
+}
+
+#[test]
 fn a_watcher_answers_for_a_run_whose_own_prompt_then_closes() {
     let machine = shared(vec![bash("touch one"), bash("touch two"), Reply::text("Both made.")]);
     let (mut watcher, mut run) = (Terminal::start(&machine, &[]), Terminal::start(&machine, &["run", "make them"]));
@@ -132,6 +159,9 @@ fn a_run_that_was_dropped_for_not_reading_prints_what_it_missed() {
     signal(run.id(), Signal::STOP);
     machine.model.release();
     assert!(eventually(|| space.get("/agent")["is_busy"] == false));
+    // What another client adds must not change how the run ends.
+    let session = space.get("/sessions")[0]["id"].take();
+    space.post(&format!("/agent/sessions/{}/shell", session.as_str().unwrap()), json!({"command": "true"}));
     assert!(eventually(|| !space.new_session().is_empty() && machine.log().contains("stopped reading")));
     signal(run.id(), Signal::CONT);
     let printed = Ran::of(run).says("Connected again").exits(0).stdout;

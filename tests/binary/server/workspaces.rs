@@ -79,6 +79,17 @@ fn a_session_is_busy_during_a_turn_and_counts_the_clients_that_show_it() {
 }
 
 #[test]
+fn a_session_that_is_shown_still_follows_what_other_processes_store() {
+    let (machine, _served, space) = serving(vec![Reply::text("Outside.")]);
+    let (_events, id) = (space.events(1), space.new_session());
+    space.post(&format!("/current-session?client_id={}", client_id(1)), json!({"session_id": id}));
+    machine.crush(&["run", "-s", &id, "hi"]).exits(0);
+    assert_eq!(space.get(&format!("/sessions/{id}"))["message_count"], 2);
+    machine.crush(&["session", "delete", &id]).exits(0);
+    assert_eq!(space.call(&format!("GET /sessions/{id}"), Value::Null).0, 404);
+}
+
+#[test]
 fn the_first_client_fixes_the_flags_and_a_mismatch_is_logged_without_values() {
     let machine = Machine::new(vec![bash("echo $WORD"), Reply::text("Done.")]);
     let served = Served::start(&machine, &[]);

@@ -2,12 +2,12 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use crush_domain::failure::Failure;
+use crush_domain::failure::{Failure, Kind};
 use crush_domain::message::{self, AttachmentContent, MAX_IMAGE_BYTES, Media, Part};
 use crush_domain::model::ModelRef;
 use crush_domain::session::SessionId;
 use crush_domain::turn::Outcome;
-use crush_ports::protocol::{Command, Event, Hearing, Prompt, Query, SessionEvent};
+use crush_ports::protocol::{Command, Event, Hearing, Prompt, Query, SessionEvent, SessionView};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +15,7 @@ use super::config::{CatalogModel, SelectedModel};
 use super::{ask, required, sessions};
 use crate::server::fault::Fault;
 use crate::server::routing::{Accepted, Call, Json, Reply, Table};
+use crate::server::space::Space;
 
 pub(super) fn add_routes(table: &mut Table) {
     table.add("GET ~/agent", "Get the model, and whether any session is busy", agent);
@@ -126,9 +127,11 @@ async fn small_model(call: Call, (): ()) -> Reply<Json<SelectedModel>> {
 }
 
 async fn cancel(call: Call, (): ()) -> Reply<()> {
-    let (space, session) = (call.space()?, sessions::named(&call).await?.session.id);
-    space.runs.drop_all(&session);
-    Ok(space.command(Command::Cancel { session }).await?)
+    let (space, mut view) = (call.space()?, sessions::named(&call).await?);
+    // What was typed at a terminal goes back to its editor.
+    view.queue.retain(|queued| queued.sender == view.client);
+    drop_waiting(&space, &view).await?;
+    Ok(space.command(Command::Cancel { session: view.session.id }).await?)
 }
 
 async fn waiting(call: Call, (): ()) -> Reply<Json<Vec<String>>> {
@@ -142,11 +145,14 @@ async fn count(call: Call, (): ()) -> Reply<Json<usize>> {
 }
 
 async fn clear(call: Call, (): ()) -> Reply<()> {
-    let (space, view) = (call.space()?, sessions::named(&call).await?);
+    drop_waiting(&*call.space()?, &sessions::named(&call).await?).await
+}
+
+async fn drop_waiting(space: &Space, view: &SessionView) -> Reply<()> {
     space.runs.drop_all(&view.session.id);
-    for queued in view.queue {
-        match space.command(Command::Withdraw { session: view.session.id.clone(), prompt: queued.id }).await {
-            Err(failure) if failure.kind == crush_domain::failure::Kind::Conflict => {}
+    for queued in &view.queue {
+        match space.command(Command::Withdraw { session: view.session.id.clone(), prompt: queued.id.clone() }).await {
+            Err(failure) if failure.kind == Kind::Conflict => {}
             withdrawn => withdrawn?,
         }
     }

@@ -7,8 +7,9 @@ use serde::Serialize;
 
 use super::asking::{Permission, QuestionBatch};
 use super::extensions::SkillState;
-use super::integrations::{LanguageServer, McpServer};
 use super::is_zero;
+use super::lsp::LanguageServer;
+use super::mcp::McpServer;
 use super::messages::Message;
 use super::sessions::{File, Session};
 

@@ -11,7 +11,8 @@ const VERBATIM: [&str; 5] = ["args", "notes", "params", "provider_options", "val
 
 pub(crate) fn decode<T: DeserializeOwned>(body: &[u8]) -> Reply<T> {
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body).trim_ascii();
-    let value = if body.is_empty() { Ok(Map::new().into()) } else { serde_json::from_slice::<Value>(body) };
+    let value =
+        if matches!(body, b"" | b"null") { Ok(Map::new().into()) } else { serde_json::from_slice::<Value>(body) };
     let value = value.map_err(|error| Fault::invalid(format!("the body is not JSON: {error}")))?;
     if !value.is_object() {
         return Err(Fault::invalid("the body must be a JSON object"));

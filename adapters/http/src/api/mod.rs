@@ -6,9 +6,10 @@ mod config;
 mod docs;
 mod events;
 mod extensions;
-mod integrations;
 mod lenient;
 mod lifecycle;
+mod lsp;
+mod mcp;
 mod messages;
 mod mirror;
 mod openapi;
@@ -18,14 +19,14 @@ mod upkeep;
 
 use crush_domain::failure::Failure;
 use crush_domain::session::{SessionId, Timestamp};
-use crush_ports::protocol::{Answer, Query, SessionView, WorkspaceView};
+use crush_ports::protocol::{Answer, Command, Query, ServerState, ServerView, SessionView, WorkspaceView};
 
 pub(crate) use self::events::Event;
 pub(crate) use self::lenient::decode;
 pub(crate) use self::mirror::Mirror;
 pub(crate) use self::runs::Runs;
 use crate::server::fault::Fault;
-use crate::server::routing::{Reply, Table};
+use crate::server::routing::{Call, Reply, Table};
 use crate::server::space::Space;
 
 /// In a route, `~` stands for `/v1/workspaces/{id}`.
@@ -37,7 +38,8 @@ pub(crate) fn routes() -> Table {
     asking::add_routes(&mut table);
     config::add_routes(&mut table);
     extensions::add_routes(&mut table);
-    integrations::add_routes(&mut table);
+    lsp::add_routes(&mut table);
+    mcp::add_routes(&mut table);
     docs::add_routes(&mut table);
     table
 }
@@ -80,4 +82,16 @@ fn rfc_3339(time: Option<Timestamp>) -> String {
 
 fn is_zero<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
+}
+
+async fn run(call: Call, command: Command) -> Reply<()> {
+    Ok(call.space()?.command(command).await?)
+}
+
+fn error(view: &ServerView) -> Option<String> {
+    if let ServerState::Failed(cause) = &view.state { Some(cause.clone()) } else { None }
+}
+
+fn connected_at(view: &ServerView) -> String {
+    rfc_3339(Some(view.ready_at).filter(|&at| at > 0))
 }

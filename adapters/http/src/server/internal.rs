@@ -10,10 +10,10 @@ use crush_ports::protocol::{Answer, Command, Connection, Event, Hearing, Query, 
 use futures_util::FutureExt;
 use tokio::sync::watch;
 
+use super::differences;
 use super::outlet::{self, Outlet};
 use super::registry::Joining;
 use super::routing::{Call, Events, Internal, Reply, Table};
-use super::space::Space;
 use crate::Request;
 use crate::wire::{Admission, Attach, Frame, Joined};
 
@@ -39,27 +39,9 @@ async fn join(call: Call, Internal(request): Internal<Request>) -> Reply<Interna
         Joining::Joined(space) => Admission::Joined(Joined {
             workspace: space.id.clone(),
             is_stored: space.hosted.storage() != Storage::Memory,
-            warnings: differences(&space, &request).await?,
+            warnings: differences::of(&space, &request).await?,
         }),
     }))
-}
-
-async fn differences(space: &Space, asked: &Request) -> Reply<Vec<String>> {
-    let mode = space.view().await?.mode;
-    let switches = [
-        ("--yolo", mode.yolo, asked.mode.yolo),
-        ("--accept-edits", mode.accept_edits, asked.mode.accept_edits),
-        ("--debug", space.first.debug && asked.debug, asked.debug),
-        (
-            "that --data-dir",
-            false,
-            asked.data_dir.as_ref().is_some_and(|dir| space.path.join(dir) != space.hosted.data_dir()),
-        ),
-    ];
-    let warning = |(flag, is_on, _)| {
-        format!("this workspace is already open {} {flag}, and stays so", if is_on { "with" } else { "without" })
-    };
-    Ok(switches.into_iter().filter(|(_, is_on, is_wanted)| is_on != is_wanted).map(warning).collect())
 }
 
 async fn events(call: Call, Internal(Attach { terms, session }): Internal<Attach>) -> Reply<Events> {

@@ -1,5 +1,6 @@
 //! Serving workspaces.
 
+mod differences;
 pub(crate) mod fault;
 mod guard;
 mod internal;

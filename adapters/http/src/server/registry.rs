@@ -173,15 +173,13 @@ impl Registry {
     }
 }
 
-fn opening_of(Request { path, env, mode, debug, data_dir, storage, trust }: Request) -> Reply<Opening> {
+fn opening_of(request: Request) -> Reply<Opening> {
+    let (env, Request { path, mode, debug, data_dir, storage, trust, .. }) = (request.environment(), request);
     if path.as_os_str().is_empty() {
         return Err(Fault::invalid("path is required"));
     }
     let cwd = path.canonicalize().and_then(|cwd| cwd.read_dir().map(|_| cwd));
     let cwd =
         cwd.map_err(|error| Fault::invalid(format!("failed to change directory: {}: {error}", path.display())))?;
-    let variables =
-        env.iter().filter(|variable| !variable.contains('\0')).filter_map(|variable| variable.split_once('='));
-    let env = (!env.is_empty()).then(|| variables.filter(|(name, _)| !name.is_empty()).collect());
     Ok(Opening { cwd, env, mode, debug, data_dir, storage, trust })
 }

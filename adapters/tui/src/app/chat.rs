@@ -23,9 +23,16 @@ pub(crate) struct Chat {
     pub changes: Vec<ChangedFile>,
     /// How many clients have the session open, this one included.
     pub viewers: usize,
+    /// What the engine calls us.
+    pub client: u64,
 }
 
 impl Chat {
+    /// The queued prompts that no other client sent.
+    pub(crate) fn own_queue(&self) -> impl Iterator<Item = &QueuedPrompt> {
+        self.queue.iter().filter(|queued| [0, self.client].contains(&queued.sender))
+    }
+
     /// Whether any are open.
     pub(crate) fn has_todos(&self) -> bool {
         self.session.todos.iter().any(|todo| todo.status != TodoStatus::Completed)

@@ -44,7 +44,8 @@ impl App {
         {
             return;
         }
-        let (mode, queue) = (self.mode(), self.chat.as_ref().map(|chat| chat.queue.clone()).unwrap_or_default());
+        let (mode, queue): (_, Vec<_>) =
+            (self.mode(), self.chat.iter().flat_map(|chat| chat.own_queue().cloned()).collect());
         match errand {
             Errand::Quit if self.would_stop_a_turn() => self.ask_to_quit(),
             Errand::Quit => self.has_quit = true,
@@ -83,7 +84,7 @@ impl App {
             Errand::Details => self.shows_details = !self.shows_details && self.chat.is_some() && self.is_compact(),
             Errand::Pills => self.pills.toggle(),
             Errand::SwitchPill => self.pills.switch(),
-            Errand::Queue => self.dialogs.open(Queue::new(&queue)),
+            Errand::Queue => self.dialogs.open(Queue::new(self.chat.as_ref().map_or(&[], |chat| &chat.queue))),
             Errand::EditQueued => {
                 queue.into_iter().next_back().into_iter().for_each(|queued| self.withdraw(queued, true))
             }

@@ -66,7 +66,7 @@ impl App {
     }
 
     fn session_opened(&mut self, view: SessionView) {
-        let SessionView { session, messages, model, activity, queue, question, permission, viewers } = view;
+        let SessionView { session, messages, model, activity, queue, question, permission, viewers, client, .. } = view;
         self.dialogs.close::<Permission>();
         self.dialogs.close::<Queue>();
         self.outbox.awaiting.take_if(|awaiting| matches!(awaiting, Awaiting::Session | Awaiting::FirstPrompt));
@@ -79,6 +79,7 @@ impl App {
             queue,
             is_estimated: false,
             viewers,
+            client,
             changes: Vec::new(),
         }));
         self.count_changes(messages);

@@ -108,7 +108,7 @@ impl App {
         prompts.into_iter().rev().for_each(|prompt| self.restore_draft(prompt));
     }
 
-    pub(crate) fn withdraw(&mut self, QueuedPrompt { id, prompt }: QueuedPrompt, is_to_be_edited: bool) {
+    pub(crate) fn withdraw(&mut self, QueuedPrompt { id, prompt, .. }: QueuedPrompt, is_to_be_edited: bool) {
         let Some(session) = self.session_id() else { return };
         self.command_then(Command::Withdraw { session, prompt: id }, move |app, result| match result {
             Ok(()) if is_to_be_edited => app.restore_draft(prompt),

@@ -96,7 +96,7 @@ impl App {
         };
         if let Some(chat) = &self.chat {
             let has_both = chat.has_todos() && !chat.queue.is_empty();
-            scopes.extend((!chat.queue.is_empty()).then_some(Scope::Queued));
+            scopes.extend(chat.own_queue().next().map(|_| Scope::Queued));
             scopes.extend(chat.turn.is_some().then_some(Scope::Busy));
             scopes.extend((has_both && self.pills.is_open() && self.focus != Focus::Editor).then_some(Scope::Pills));
         }

@@ -65,6 +65,8 @@ pub(super) fn opened(messages: Vec<Message>) -> Event {
     let messages = messages.into_iter().map(Into::into).collect();
     let view = SessionView {
         viewers: 1,
+        client: 1,
+        tag: None,
         session: session(),
         messages,
         model: None,
@@ -136,7 +138,7 @@ pub(super) fn numbered(word: &str, count: usize) -> String {
 pub(crate) const YOLO: Mode = Mode { yolo: true, accept_edits: false };
 
 pub(crate) fn queued(text: &str) -> QueuedPrompt {
-    QueuedPrompt { id: MessageId(text.into()), prompt: text.into() }
+    QueuedPrompt { id: MessageId(text.into()), prompt: text.into(), sender: 1 }
 }
 
 pub(super) fn sent(prompt: impl Into<Prompt>) -> Command {

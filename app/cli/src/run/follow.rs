@@ -139,7 +139,12 @@ impl Follower {
 
     /// Prints what was missed while the server was out of reach.
     async fn catch_up(&mut self, view: SessionView) -> Result<Option<Outcome>, Failure> {
-        for message in &view.messages {
+        let is_still_ours = view.tag.as_ref() == Some(&self.tag);
+        // Once our turn has ended, what follows a new prompt is another client's.
+        let is_anothers =
+            |message: &Arc<Message>| !is_still_ours && !self.known.contains(&message.id) && message.typed().is_some();
+        let ours = view.messages.split(is_anothers).next().unwrap_or_default();
+        for message in ours {
             if self.known.contains(&message.id) {
                 continue;
             }
@@ -148,18 +153,13 @@ impl Follower {
             }
             self.handle(SessionEvent::Message(message.clone())).await?;
         }
+        if !is_still_ours {
+            return Ok(Some(ending_of(ours)));
+        }
         if let Some(request) = view.permission {
             self.handle(SessionEvent::PermissionAsked(request)).await?;
         }
-        let outcome = match view.messages.last().and_then(|last| last.finish.as_ref()) {
-            Some(finish) if finish.reason == FinishReason::EndTurn => Outcome::Done,
-            Some(finish) if finish.reason == FinishReason::Error => Outcome::Failed(Failure::new(&finish.message)),
-            _ => Outcome::Failed(
-                Failure::new("the turn was cut short while the server was away")
-                    .hint("--continue picks up this session"),
-            ),
-        };
-        Ok(view.activity.is_none().then_some(outcome))
+        Ok(None)
     }
 
     async fn handle(&mut self, event: SessionEvent) -> Result<(), Failure> {
@@ -246,6 +246,17 @@ impl Follower {
         if !self.is_quiet {
             console::note(line);
         }
+    }
+}
+
+/// How a turn that nobody watched came to end.
+fn ending_of(messages: &[Arc<Message>]) -> Outcome {
+    match messages.iter().rfind(|message| !message.is_summary).and_then(|last| last.finish.as_ref()) {
+        Some(finish) if finish.reason == FinishReason::EndTurn => Outcome::Done,
+        Some(finish) if finish.reason == FinishReason::Error => Outcome::Failed(Failure::new(&finish.message)),
+        _ => Outcome::Failed(
+            Failure::new("the turn was cut short while the server was away").hint("--continue picks up this session"),
+        ),
     }
 }
 

@@ -8,6 +8,7 @@ use crush_domain::model::Slot;
 use crush_domain::session::Session;
 use crush_domain::title;
 use crush_domain::turn::Outcome;
+use crush_ports::protocol::SessionEvent;
 use crush_ports::store::Change;
 use crush_ports::tool::{Progress, ToolContext, ToolError, ToolOutput};
 use serde_json::json;
@@ -47,7 +48,8 @@ pub(crate) async fn delegate(
     shared.store.create(session.clone(), first.clone()).await.map_err(|failure| failure.message)?;
 
     let live = shared.live_or_new(&session.id);
-    live.state().begin(session, model);
+    live.state().begin(session.clone(), model);
+    live.emit(SessionEvent::Created(session));
     live.state().wants_title = false;
     live.apply(first);
     let child = Child { mission, parent, call: context.call.clone(), progress: context.progress.clone() };

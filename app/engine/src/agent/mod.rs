@@ -24,7 +24,7 @@ use crush_domain::settings::Settings;
 use crush_domain::turn::{Outcome, Situation, Step, Turn};
 use crush_domain::window::{self, Window};
 use crush_domain::{history, selection};
-use crush_ports::protocol::{Activity, SessionEvent};
+use crush_ports::protocol::{Activity, Event, SessionEvent};
 use crush_ports::store::{Change, Claim};
 use futures_util::FutureExt;
 use tokio::task::JoinHandle;
@@ -33,7 +33,7 @@ use tokio_util::sync::CancellationToken;
 use self::child::Child;
 pub(crate) use self::child::delegate;
 pub(crate) use self::errands::Errand;
-use crate::live::{Live, Running, as_prompt};
+use crate::live::{Live, Running};
 use crate::models::Bound;
 use crate::patron::Patron;
 use crate::workspace::Shared;
@@ -63,6 +63,7 @@ impl Agent {
                 activity: Activity::AskingModel,
                 patron: self.patron.clone(),
                 is_abandoned: false,
+                tag: None,
                 _claim: claim,
             });
             state.is_denied = false;
@@ -124,7 +125,8 @@ impl Agent {
         // With nobody left to take prompts back, they stay stored.
         let is_abandoned =
             self.shared.closing.is_cancelled() || self.live.state().turn.as_ref().is_some_and(|turn| turn.is_abandoned);
-        let mut waiting = if is_abandoned { Vec::new() } else { self.live.state().queue.clone() };
+        let mut waiting = self.live.state().queued();
+        waiting.retain(|queued| !is_abandoned && self.shared.hub.is_viewing(queued.sender, &self.live.id));
         let dequeue = waiting.iter().map(|prompt| Change::Dequeue(prompt.id.clone())).collect();
         if !waiting.is_empty() && self.live.commit(dequeue).await.is_err() {
             waiting.clear();
@@ -140,7 +142,17 @@ impl Agent {
         if is_unused {
             state.unload();
         }
-        self.live.emit(SessionEvent::TurnEnded { outcome, unsent: waiting.iter().map(|m| as_prompt(m)).collect() });
+        self.shared.hub.tailor(|client| {
+            let unsent =
+                waiting.iter().filter(|queued| queued.sender == client).map(|queued| queued.prompt.clone()).collect();
+            Event::Session {
+                session: self.live.id.clone(),
+                event: SessionEvent::TurnEnded { outcome: outcome.clone(), unsent },
+            }
+        });
+        if !state.queue.is_empty() {
+            self.live.emit(SessionEvent::Queue(state.queued()));
+        }
     }
 
     /// With the rules of the client that started the turn.

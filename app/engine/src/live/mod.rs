@@ -7,6 +7,7 @@ mod question;
 mod state;
 
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
 
 use crush_domain::failure::{Failure, Kind};
 use crush_domain::message::Message;
@@ -15,10 +16,12 @@ use crush_ports::clock::Clock;
 use crush_ports::protocol::{Activity, Audience, Event, SessionEvent};
 use crush_ports::store::{Change, SessionStore};
 
-pub(crate) use self::state::{Running, State, as_prompt};
+pub(crate) use self::state::{Running, State};
 use crate::hub::Hub;
 use crate::lock;
 use crate::patron::Patron;
+
+const SLOW_STORE: Duration = Duration::from_secs(5);
 
 pub(crate) struct Live {
     pub id: SessionId,
@@ -88,7 +91,12 @@ impl Live {
     }
 
     pub(crate) async fn commit(&self, changes: Vec<Change>) -> Result<(), Failure> {
-        self.store.commit(&self.id, changes.clone()).await?;
+        let mut storing = self.store.commit(&self.id, changes.clone());
+        let Ok(stored) = tokio::time::timeout(SLOW_STORE, &mut storing).await else {
+            self.notice("The session's store does not answer. Waiting for it, so that nothing goes on unsaved.".into());
+            return storing.await.map(|()| self.apply(changes));
+        };
+        stored?;
         self.apply(changes);
         Ok(())
     }

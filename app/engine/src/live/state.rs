@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crush_domain::deferral;
 use crush_domain::history::Refused;
-use crush_domain::message::{FinishReason, Message, Part};
+use crush_domain::message::{FinishReason, Message, MessageId, Part};
 use crush_domain::model::ModelRef;
 use crush_domain::permission::Rule;
 use crush_domain::question::Response;
@@ -27,6 +27,8 @@ pub(crate) struct State {
     /// Shared with a request while it is being sent, so that no step copies history.
     pub messages: Arc<Vec<Arc<Message>>>,
     pub queue: Vec<Arc<Message>>,
+    /// The number of the client that sent each of them.
+    pub senders: HashMap<MessageId, u64>,
     pub seen: Arc<SeenFiles>,
     pub model: Option<ModelRef>,
     pub grants: Vec<Rule>,
@@ -55,6 +57,7 @@ pub(crate) struct Running {
     pub activity: Activity,
     pub patron: Arc<Patron>,
     pub is_abandoned: bool,
+    pub tag: Option<String>,
     /// A sub-agent works under its parent's.
     pub _claim: Option<Claim>,
 }
@@ -66,6 +69,7 @@ impl State {
             session: Session::new(id, "", 0),
             messages: Arc::default(),
             queue: Vec::new(),
+            senders: HashMap::new(),
             seen: Arc::default(),
             model: None,
             grants: Vec::new(),
@@ -115,9 +119,11 @@ impl State {
         (self.is_loaded, self.messages, self.seen) = (false, Arc::default(), Arc::default());
     }
 
-    pub(crate) fn view(&self, model: Option<ModelView>, viewers: usize) -> SessionView {
+    pub(crate) fn view(&self, model: Option<ModelView>, viewers: usize, client: u64) -> SessionView {
         SessionView {
             viewers,
+            client,
+            tag: self.turn.as_ref().and_then(|turn| turn.tag.clone()),
             session: self.session.clone(),
             messages: self.messages.iter().cloned().chain(self.draft.clone().map(Arc::new)).collect(),
             model,
@@ -142,7 +148,10 @@ impl State {
                     events.push(SessionEvent::Message(message));
                 }
                 Change::Enqueue(prompt) => self.queue.push(prompt),
-                Change::Dequeue(id) => self.queue.retain(|prompt| prompt.id != id),
+                Change::Dequeue(id) => {
+                    self.queue.retain(|prompt| prompt.id != id);
+                    self.senders.remove(&id);
+                }
                 Change::Summary(_) => self.visited.clear(),
                 Change::Seen { path, digest, .. } => drop(Arc::make_mut(&mut self.seen).insert(path, digest)),
                 Change::Edited { change, .. } => events.push(SessionEvent::Edited(change.path)),
@@ -158,13 +167,17 @@ impl State {
         events
     }
 
-    fn queued(&self) -> Vec<QueuedPrompt> {
-        self.queue.iter().map(|queued| QueuedPrompt { id: queued.id.clone(), prompt: as_prompt(queued) }).collect()
+    pub(crate) fn queued(&self) -> Vec<QueuedPrompt> {
+        let sender = |id| self.senders.get(id).copied().unwrap_or(0);
+        self.queue
+            .iter()
+            .map(|it| QueuedPrompt { id: it.id.clone(), prompt: as_prompt(it), sender: sender(&it.id) })
+            .collect()
     }
 }
 
 /// A queued message as the user wrote it.
-pub(crate) fn as_prompt(message: &Message) -> Prompt {
+fn as_prompt(message: &Message) -> Prompt {
     let attachment = |part: &Part| {
         if let Part::Attachment(attachment) = part {
             Some(attachment.clone()).filter(|attachment| attachment.hook_event().is_none())

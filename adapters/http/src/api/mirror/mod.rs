@@ -117,6 +117,15 @@ impl Mirror {
         }
     }
 
+    /// A turn that changes nothing in its session does not tell it.
+    async fn missing_title(&self, space: &Space, session: &SessionId) -> Option<String> {
+        let is_wanted = {
+            let mut state = lock(&self.0);
+            state.is_followed() && state.turns.get(session).is_some_and(|turn| turn.title.is_none())
+        };
+        if is_wanted { space.session(session.clone()).await.ok().map(|view| view.session.title) } else { None }
+    }
+
     async fn translate(
         &self,
         space: &Space,
@@ -142,8 +151,14 @@ impl Mirror {
                 new_versions(space, session, path).await
             }
             protocol::Event::Session { session, event } => {
+                let title = if matches!(event, SessionEvent::TurnEnded { .. }) {
+                    self.missing_title(space, &session).await
+                } else {
+                    None
+                };
                 let mut state = lock(&self.0);
                 let turn = state.turns.entry(session.clone()).or_insert_with(|| Turn::new(session.clone()));
+                turn.title = turn.title.take().or(title);
                 let events = turn.apply(space, event);
                 if turn.is_at_rest() {
                     state.turns.remove(&session);

@@ -19,7 +19,7 @@ pub(super) struct Turn {
     /// A summary or a command of the user's is no run.
     is_prompted: bool,
     run: Option<String>,
-    title: Option<String>,
+    pub title: Option<String>,
     draft: Option<message::Message>,
     has_grown: bool,
     last_reply: Option<Arc<message::Message>>,

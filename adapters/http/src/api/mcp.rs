@@ -1,11 +1,8 @@
-//! Language servers and MCP servers.
+//! MCP servers.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
-use crush_domain::code::Severity;
 use crush_domain::message::{Attachment, AttachmentContent};
-use crush_net::Url;
 use crush_ports::mcp;
 use crush_ports::protocol::{Account, Command, Event, Hearing, Query, ServerState, ServerView, SignInStep};
 use schemars::JsonSchema;
@@ -13,15 +10,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::extensions::PromptText;
-use super::{ask, is_zero, rfc_3339};
+use super::{ask, connected_at, error, is_zero, run};
 use crate::server::fault::Fault;
 use crate::server::routing::{Call, Json, Reply, Table};
 
 pub(super) fn add_routes(table: &mut Table) {
-    table.add("GET ~/lsps", "List the language servers", language_servers);
-    table.add("GET ~/lsps/{lsp}/diagnostics", "Get what a language server has found, by document", diagnostics);
-    table.add("POST ~/lsps/start", "Start the language servers that take a file", start);
-    table.add("POST ~/lsps/stop", "Stop every language server", |call, ()| run(call, Command::StopLanguageServers));
     table.add("GET ~/mcp/states", "List the MCP servers", mcp_servers);
     table.add("POST ~/mcp/refresh-tools", "Ask a server again what it offers", refresh);
     table.add("POST ~/mcp/refresh-prompts", "Ask a server again what it offers", refresh);
@@ -38,45 +31,6 @@ pub(super) fn add_routes(table: &mut Table) {
     table.add("POST ~/mcp/docker/disable", "Stop using it", |call, ()| {
         run(call, Command::SetDockerMcp { enabled: false })
     });
-}
-
-async fn run(call: Call, command: Command) -> Reply<()> {
-    Ok(call.space()?.command(command).await?)
-}
-
-fn error(view: &ServerView) -> Option<String> {
-    if let ServerState::Failed(cause) = &view.state { Some(cause.clone()) } else { None }
-}
-
-fn connected_at(view: &ServerView) -> String {
-    rfc_3339(Some(view.ready_at).filter(|&at| at > 0))
-}
-
-#[derive(Serialize, JsonSchema)]
-pub(crate) struct LanguageServer {
-    name: String,
-    /// 0 not running, 1 starting, 2 ready, 3 error, 5 disabled.
-    state: u8,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<String>,
-    /// Errors and warnings.
-    #[serde(skip_serializing_if = "is_zero")]
-    diagnostic_count: usize,
-    connected_at: String,
-}
-
-impl From<&ServerView> for LanguageServer {
-    fn from(view: &ServerView) -> Self {
-        let state = match view.state {
-            ServerState::Idle => 0,
-            ServerState::Starting => 1,
-            ServerState::Ready => 2,
-            ServerState::Failed(_) | ServerState::NeedsSignIn => 3,
-            ServerState::Disabled => 5,
-        };
-        let (name, diagnostic_count) = (view.name.clone(), view.errors + view.warnings);
-        Self { name, state, error: error(view), diagnostic_count, connected_at: connected_at(view) }
-    }
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -115,69 +69,8 @@ impl From<&ServerView> for McpServer {
     }
 }
 
-async fn language_servers(call: Call, (): ()) -> Reply<Json<BTreeMap<String, LanguageServer>>> {
-    Ok(Json(call.space()?.view().await?.language_servers.iter().map(|it| (it.name.clone(), it.into())).collect()))
-}
-
 async fn mcp_servers(call: Call, (): ()) -> Reply<Json<BTreeMap<String, McpServer>>> {
     Ok(Json(call.space()?.view().await?.mcp_servers.iter().map(|it| (it.name.clone(), it.into())).collect()))
-}
-
-#[derive(Serialize, JsonSchema)]
-struct Diagnostic {
-    range: Range,
-    /// 1 error, 2 warning, 3 information, 4 hint.
-    severity: u8,
-    #[serde(skip_serializing_if = "is_zero")]
-    code: String,
-    source: String,
-    message: String,
-}
-
-/// Only the start is kept, so the end is the same.
-#[derive(Serialize, JsonSchema)]
-struct Range {
-    start: Position,
-    end: Position,
-}
-
-#[derive(Clone, Copy, Serialize, JsonSchema)]
-struct Position {
-    line: usize,
-    character: usize,
-}
-
-async fn diagnostics(call: Call, (): ()) -> Reply<Json<BTreeMap<String, Vec<Diagnostic>>>> {
-    let mut by_document = BTreeMap::<_, Vec<_>>::new();
-    for it in ask!(call.space()?, Query::Diagnostics { server: call.parameter("lsp")? } => Diagnostics { diagnostics })
-    {
-        let (start, uri) =
-            (Position { line: it.spot.line, character: it.spot.column }, Url::from_file_path(&it.spot.path));
-        let severity = match it.severity {
-            Severity::Error => 1,
-            Severity::Warn => 2,
-            Severity::Info => 3,
-            Severity::Hint => 4,
-        };
-        let found = Diagnostic {
-            range: Range { start, end: start },
-            severity,
-            code: it.code,
-            source: it.source,
-            message: it.message,
-        };
-        by_document.entry(uri.map(String::from).unwrap_or_default()).or_default().push(found);
-    }
-    Ok(Json(by_document))
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct FilePath {
-    path: PathBuf,
-}
-
-async fn start(call: Call, Json(FilePath { path }): Json<FilePath>) -> Reply<()> {
-    run(call, Command::StartLanguageServers { path }).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -208,13 +101,15 @@ struct Resource {
 }
 
 async fn resource(call: Call, Json(ResourceName { name, uri }): Json<ResourceName>) -> Reply<Json<Vec<Resource>>> {
+    let mention = format!("{name}/{uri}");
     let read = ask!(call.space()?, Query::McpResource { server: name, uri: uri.clone() } => Prompt { prompt });
-    let resource = |it: Attachment| match it.content {
-        AttachmentContent::Text { mime_type, text } => {
-            Resource { uri: uri.clone(), mime_type, text: Some(text), blob: None }
-        }
-        AttachmentContent::Media(it) => {
-            Resource { uri: uri.clone(), mime_type: it.mime_type, text: None, blob: Some(it.base64) }
+    let resource = |Attachment { path, content }| {
+        let uri = if path == mention { uri.clone() } else { path };
+        match content {
+            AttachmentContent::Text { mime_type, text } => Resource { uri, mime_type, text: Some(text), blob: None },
+            AttachmentContent::Media(it) => {
+                Resource { uri, mime_type: it.mime_type, text: None, blob: Some(it.base64) }
+            }
         }
     };
     Ok(Json(read.attachments.into_iter().map(resource).collect()))
