@@ -101,6 +101,7 @@ async fn a_prompt_still_queued_at_exit_is_sent_with_the_next() {
 
     let mut tomorrow = Setup { store: rig.store.clone(), ..Setup::new() }.open(vec![says("done")]);
     tomorrow.session = Some(rig.id());
+    tomorrow.send(Command::OpenSession { session: rig.id() }).await;
     tomorrow.turn("third").await;
     assert_eq!(tomorrow.texts().await, ["first", "so far", "second", "third", "done"]);
 }
@@ -131,4 +132,15 @@ async fn the_small_model_names_the_session_and_both_are_paid_for() {
     rig.until(|event| matches!(event, SessionEvent::Updated(session) if is_settled(session)).then_some(())).await;
     let session = rig.stored().await.session;
     assert!(is_settled(&session) && session.context_tokens() == 110);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_client_hears_of_other_sessions_only_that_its_list_is_out_of_date() {
+    let mut rig = Setup::new().open(vec![says("one"), says("two")]);
+    let other = rig.workspace.connect(Audience::Person.into(), Hearing::OpenSession);
+    rig.turn("first").await;
+    assert!(matches!(other.events().await[..], [Event::Workspace(_)]));
+    other.query(crush_ports::protocol::Query::Sessions).await.unwrap();
+    rig.turn("second").await;
+    assert_eq!(other.events().await, [Event::SessionsChanged]);
 }

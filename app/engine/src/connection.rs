@@ -114,6 +114,7 @@ impl Connection for Client {
         let settings = self.shared.config.settings();
         Ok(match query {
             Query::Sessions => {
+                self.inbox.expect_list();
                 let sessions = self.shared.store.list().await?;
                 let busy = self.shared.all_live().into_iter().filter(|live| live.is_busy());
                 let busy = busy.map(|live| live.id.clone()).collect();

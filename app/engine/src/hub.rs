@@ -32,6 +32,8 @@ pub(crate) struct Inbox {
 struct Pending {
     events: Vec<Event>,
     open: Option<SessionId>,
+    /// Whether the client has a list of sessions that it has not been told is out of date.
+    has_list: bool,
     is_closed: bool,
 }
 
@@ -101,10 +103,24 @@ impl Hub {
 
 impl Inbox {
     fn offer(&self, event: &Event) {
-        let is_heard = self.hearing.covers(event, lock(&self.pending).open.as_ref());
+        let (is_heard, is_list_stale) = {
+            let mut pending = lock(&self.pending);
+            (
+                self.hearing.covers(event, pending.open.as_ref()),
+                event.changes_the_list() && std::mem::take(&mut pending.has_list),
+            )
+        };
         if is_heard {
             self.push(event.clone());
         }
+        if is_list_stale {
+            self.push(Event::SessionsChanged);
+        }
+    }
+
+    /// Called before the list is read, so that no change falls between the two.
+    pub(crate) fn expect_list(&self) {
+        lock(&self.pending).has_list = true;
     }
 
     pub(crate) fn push(&self, event: Event) {

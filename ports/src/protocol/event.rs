@@ -30,10 +30,26 @@ pub enum Event {
         session: SessionId,
         event: SessionEvent,
     },
+    /// The answer that this client last got to [`Query::Sessions`](super::Query::Sessions) is out of date.
+    /// It comes once for each answer, so a client that shows no list pays nothing for other sessions.
+    SessionsChanged,
     /// The way to a workspace in another process has broken. Commands fail until it is mended.
     Disconnected(Failure),
     /// A snapshot of the workspace follows, and one of the open session.
     Reconnected,
+}
+
+impl Event {
+    pub fn changes_the_list(&self) -> bool {
+        use SessionEvent::{Created, Deleted, TurnEnded, TurnStarted, Updated, Viewers};
+        matches!(
+            self,
+            Self::Session {
+                event: Created(_) | Updated(_) | Deleted | TurnStarted | TurnEnded { .. } | Viewers(_),
+                ..
+            }
+        )
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use crush_domain::permission::Rule;
 use crush_domain::session::SessionId;
 use serde::{Deserialize, Serialize};
 
-use super::{Event, SessionEvent};
+use super::Event;
 
 /// They hold for the turns that the client starts.
 #[derive(Debug, Clone)]
@@ -42,7 +42,7 @@ impl Audience {
 /// Which events a client gets.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Hearing {
-    /// All of the session that it has open, and of the others what a list of them shows.
+    /// All of the session that it has open, and of no other.
     OpenSession,
     /// All of one session, which it need not open.
     Session(SessionId),
@@ -52,14 +52,10 @@ pub enum Hearing {
 
 impl Hearing {
     pub fn covers(&self, event: &Event, open: Option<&SessionId>) -> bool {
-        use SessionEvent::{Created, Deleted, TurnEnded, TurnStarted, Updated, Viewers};
         match (self, event) {
             (Self::Nothing, _) => false,
             (Self::Session(own), Event::Session { session, .. }) => own == session,
-            (Self::OpenSession, Event::Session { session, event }) if open != Some(session) => {
-                matches!(event, Created(_) | TurnStarted | TurnEnded { .. } | Updated(_) | Viewers(_) | Deleted)
-                    && !session.is_of_a_sub_agent()
-            }
+            (Self::OpenSession, Event::Session { session, .. }) => open == Some(session),
             _ => true,
         }
     }

@@ -26,15 +26,11 @@ impl App {
             Event::Reconnected => {
                 self.outage = None;
                 self.succeed("Connected again");
+                self.refresh_sessions();
             }
+            Event::SessionsChanged => self.refresh_sessions(),
             Event::SessionOpened(view) => self.session_opened(*view),
             Event::Session { session, event } => {
-                use SessionEvent::{Deleted, TurnEnded, TurnStarted, Updated, Viewers};
-                if matches!(event, TurnStarted | TurnEnded { .. } | Updated(_) | Viewers(_) | Deleted)
-                    && self.dialogs.has::<Sessions>()
-                {
-                    self.ask(Query::Sessions);
-                }
                 if self.session().is_some_and(|open| open.id == session) {
                     self.session_event(event);
                 }
@@ -44,6 +40,12 @@ impl App {
             self.unseen_warnings.drain(..).for_each(|text| chat.transcript.note(Note::warning(Failure::new(text))));
         }
         self.advance();
+    }
+
+    fn refresh_sessions(&mut self) {
+        if self.dialogs.has::<Sessions>() {
+            self.ask(Query::Sessions);
+        }
     }
 
     /// What the turn is doing is unknown until the next snapshot.

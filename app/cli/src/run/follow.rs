@@ -132,7 +132,7 @@ impl Follower {
                 SessionEvent::TurnEnded { outcome, .. } => return Ok(Some(outcome)),
                 event => self.handle(event).await?,
             },
-            Event::Session { .. } => {}
+            Event::Session { .. } | Event::SessionsChanged => {}
         }
         Ok(None)
     }
