@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use crate::hook::Hook;
+use crate::json::word;
 use crate::message::Message;
 use crate::model::ModelRef;
 use crate::permission::Rule;
@@ -123,9 +122,4 @@ impl Info<'_> {
             format!("storage = {}", storage.name()),
         ]
     }
-}
-
-/// A choice as the config spells it.
-fn word(choice: impl serde::Serialize) -> String {
-    serde_json::to_value(choice).ok().as_ref().and_then(Value::as_str).unwrap_or_default().to_owned()
 }

@@ -11,3 +11,8 @@ pub fn str_of(value: &Value) -> &str {
 pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
+
+/// A choice as JSON spells it.
+pub fn word(choice: impl serde::Serialize) -> String {
+    str_of(&serde_json::to_value(choice).unwrap_or_default()).to_owned()
+}

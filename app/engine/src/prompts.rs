@@ -95,7 +95,7 @@ impl Shared {
         let claim = live.claim().await?;
         let so_far = live.state().model.clone();
         let model = self.large(client.patron.large(so_far.clone()))?.model;
-        // Prompts are left in the queue of an idle session only by an exit or a crash.
+        // Prompts are left in the queue of an idle session by a crash, or when their sender was not there to take them back.
         let mut changes = live.take_queue();
         let wants_title = is_empty && title::is_placeholder(&live.state().session.title);
         changes.extend(wants_title.then(|| Change::Title(title::provisional(prompt.text()))));

@@ -12,7 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::config::{CatalogModel, SelectedModel};
-use super::{ask, required, sessions};
+use super::{ask, required, run, sessions, until};
 use crate::server::fault::Fault;
 use crate::server::routing::{Accepted, Call, Json, Reply, Table};
 use crate::server::space::Space;
@@ -114,7 +114,7 @@ async fn init(call: Call, Json(Init { interactive }): Json<Init>) -> Reply<()> {
 }
 
 async fn update(call: Call, (): ()) -> Reply<()> {
-    Ok(call.space()?.command(Command::Reload).await?)
+    run(call, Command::Reload).await
 }
 
 async fn small_model(call: Call, (): ()) -> Reply<Json<SelectedModel>> {
@@ -159,38 +159,31 @@ async fn drop_waiting(space: &Space, view: &SessionView) -> Reply<()> {
     Ok(())
 }
 
-/// Starts a turn and waits for its end. Gives the last part that it added to the conversation.
-async fn errand(call: &Call, command: impl FnOnce(SessionId) -> Command) -> Reply<Option<Part>> {
+/// Starts a turn and waits for its end, or for the result of the user's command in it.
+async fn errand(call: &Call, command: impl FnOnce(SessionId) -> Command) -> Reply<Option<message::ShellCommand>> {
     let (space, session) = (call.space()?, SessionId(call.parameter("sid")?));
     let listener = space.listen(Hearing::Session(session.clone()));
     space.command(command(session)).await?;
-    let (mut has_started, mut last) = (false, None);
-    loop {
-        let events = listener.events().await;
-        if events.is_empty() {
-            return Err(Fault::conflict("the workspace has closed"));
+    let mut has_started = false;
+    until(&*listener, |event| {
+        let Event::Session { event, .. } = event else { return None };
+        has_started |= event == SessionEvent::TurnStarted;
+        match event {
+            _ if !has_started => None,
+            // A prompt that was queued meanwhile goes on in the same turn.
+            SessionEvent::Message(message) => match message.parts.first()? {
+                Part::ShellCommand(run) => Some(Ok(Some(run.clone()))),
+                _ => None,
+            },
+            SessionEvent::TurnEnded { outcome, .. } => Some(match outcome {
+                Outcome::Failed(failure) | Outcome::Stopped(failure) => Err(failure.into()),
+                Outcome::Done => Ok(None),
+                Outcome::Cancelled | Outcome::Denied => Err(Fault::conflict("it was cancelled")),
+            }),
+            _ => None,
         }
-        for event in events {
-            match event {
-                Event::Session { event: SessionEvent::TurnStarted, .. } => has_started = true,
-                Event::Session { event: SessionEvent::Message(message), .. } if has_started => {
-                    match message.parts.first() {
-                        // A prompt that was queued meanwhile goes on in the same turn.
-                        Some(part @ Part::ShellCommand(_)) => return Ok(Some(part.clone())),
-                        part => last = part.cloned(),
-                    }
-                }
-                Event::Session { event: SessionEvent::TurnEnded { outcome, .. }, .. } if has_started => {
-                    return match outcome {
-                        Outcome::Failed(failure) | Outcome::Stopped(failure) => Err(failure.into()),
-                        Outcome::Done => Ok(last),
-                        Outcome::Cancelled | Outcome::Denied => Err(Fault::conflict("it was cancelled")),
-                    };
-                }
-                _ => {}
-            }
-        }
-    }
+    })
+    .await
 }
 
 async fn summarize(call: Call, (): ()) -> Reply<()> {
@@ -210,7 +203,7 @@ struct ShellOutput {
 
 async fn shell(call: Call, Json(ShellCommand { command }): Json<ShellCommand>) -> Reply<Json<ShellOutput>> {
     match errand(&call, |session| Command::RunShell { session: Some(session), command }).await? {
-        Some(Part::ShellCommand(run)) => Ok(Json(ShellOutput { output: run.output, exit_code: run.exit_code })),
-        _ => Err(Failure::new("the command left no result").into()),
+        Some(run) => Ok(Json(ShellOutput { output: run.output, exit_code: run.exit_code })),
+        None => Err(Failure::new("the command left no result").into()),
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crush_domain::failure::Kind;
+use crush_domain::json::word;
 use crush_domain::permission::Mode;
 use crush_domain::question::Response;
 use crush_domain::session::SessionId;
@@ -12,7 +13,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::is_zero;
-use super::messages::word;
 use crate::server::routing::{Call, Json, Reply, Table};
 use crate::server::space::Space;
 

@@ -1,6 +1,7 @@
 //! A workspace's config, providers and models.
 
 use crush_domain::failure::Failure;
+use crush_domain::json::word;
 use crush_domain::model::{Model, ModelRef, Slot};
 use crush_domain::provider;
 use crush_ports::config::{Edit, Scope};
@@ -9,7 +10,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::messages::word;
 use super::{ask, is_zero, required};
 use crate::server::fault::Fault;
 use crate::server::routing::{Call, Json, Reply, Table};

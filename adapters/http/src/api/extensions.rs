@@ -8,7 +8,7 @@ use crush_ports::protocol::{Command, Query, SkillView};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::ask;
+use super::{ask, run};
 use crate::server::fault::Fault;
 use crate::server::routing::{Call, Json, Reply, Table};
 use crate::server::space::Space;
@@ -32,7 +32,7 @@ async fn needs_init(call: Call, (): ()) -> Reply<Json<NeedsInit>> {
 }
 
 async fn settle_init(call: Call, (): ()) -> Reply<()> {
-    Ok(call.space()?.command(Command::SettleInitialization).await?)
+    run(call, Command::SettleInitialization).await
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::extensions::PromptText;
-use super::{ask, connected_at, error, is_zero, run};
+use super::{ask, connected_at, error, is_zero, run, until};
 use crate::server::fault::Fault;
 use crate::server::routing::{Call, Json, Reply, Table};
 
@@ -199,21 +199,14 @@ async fn sign_in(call: Call, Json(ServerName { name }): Json<ServerName>) -> Rep
     let (space, account) = (call.space()?, Account::Mcp(name));
     let listener = space.listen(Hearing::OpenSession);
     space.command(Command::SignIn { account: account.clone() }).await?;
-    loop {
-        let events = listener.events().await;
-        if events.is_empty() {
-            return Err(Fault::conflict("the workspace has closed"));
-        }
-        for event in events {
-            match event {
-                Event::SignIn { account: whose, step } if whose == account => match step {
-                    SignInStep::Done => return Ok(Json(Map::new())),
-                    SignInStep::Failed(failure) => return Err(failure.into()),
-                    SignInStep::Cancelled => return Err(Fault::conflict("the sign-in was cancelled")),
-                    SignInStep::Started | SignInStep::Invited(_) => {}
-                },
-                _ => {}
-            }
-        }
-    }
+    until(&*listener, |event| match event {
+        Event::SignIn { account: whose, step } if whose == account => match step {
+            SignInStep::Done => Some(Ok(Json(Map::new()))),
+            SignInStep::Failed(failure) => Some(Err(failure.into())),
+            SignInStep::Cancelled => Some(Err(Fault::conflict("the sign-in was cancelled"))),
+            SignInStep::Started | SignInStep::Invited(_) => None,
+        },
+        _ => None,
+    })
+    .await
 }

@@ -2,6 +2,7 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use crush_domain::json::word;
 use crush_domain::message::{self, AttachmentContent, Role, Seal};
 use crush_domain::session::SessionId;
 use schemars::JsonSchema;
@@ -79,11 +80,6 @@ enum Part {
         #[serde(skip_serializing_if = "is_zero")]
         details: String,
     },
-}
-
-/// A choice as JSON spells it.
-pub(super) fn word(choice: impl Serialize) -> String {
-    serde_json::json!(choice).as_str().unwrap_or_default().to_owned()
 }
 
 impl Message {

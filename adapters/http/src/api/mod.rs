@@ -19,7 +19,7 @@ mod upkeep;
 
 use crush_domain::failure::Failure;
 use crush_domain::session::{SessionId, Timestamp};
-use crush_ports::protocol::{Answer, Command, Query, ServerState, ServerView, SessionView, WorkspaceView};
+use crush_ports::protocol::{self, Command, Connection, Query, ServerState, ServerView, SessionView, WorkspaceView};
 
 pub(crate) use self::events::Event;
 pub(crate) use self::lenient::decode;
@@ -61,8 +61,7 @@ fn wrong_answer() -> Failure {
 
 impl Space {
     pub(crate) async fn view(&self) -> Result<WorkspaceView, Failure> {
-        let Answer::Workspace { view } = self.query(Query::Workspace).await? else { return Err(wrong_answer()) };
-        Ok(*view)
+        Ok(*ask!(self, Query::Workspace => Workspace { view }))
     }
 
     async fn session(&self, session: SessionId) -> Result<SessionView, Failure> {
@@ -86,6 +85,19 @@ fn is_zero<T: Default + PartialEq>(value: &T) -> bool {
 
 async fn run(call: Call, command: Command) -> Reply<()> {
     Ok(call.space()?.command(command).await?)
+}
+
+/// Reads events until `pick` settles the request with one.
+async fn until<T>(listener: &dyn Connection, mut pick: impl FnMut(protocol::Event) -> Option<Reply<T>>) -> Reply<T> {
+    loop {
+        let events = listener.events().await;
+        if events.is_empty() {
+            return Err(Fault::conflict("the workspace has closed"));
+        }
+        if let Some(settled) = events.into_iter().find_map(&mut pick) {
+            return settled;
+        }
+    }
 }
 
 fn error(view: &ServerView) -> Option<String> {

@@ -103,10 +103,11 @@ impl Registry {
                 },
             };
             // Opening takes time, in which the client may have retired or the server begun to stop.
-            match self.check_welcome(client) {
-                Ok(()) => space.admit(client),
-                Err(fault) => return Err((self.close_if_unclaimed(&space).await, fault).1),
+            if let Err(fault) = self.check_welcome(client) {
+                self.close_if_unclaimed(&space).await;
+                return Err(fault);
             }
+            space.admit(client);
             Ok(Joining::Joined(space))
         };
         self.with_gate(&path, join).await
@@ -147,10 +148,7 @@ impl Registry {
 
     pub(super) async fn close_all(self: &Arc<Self>) {
         self.stopping.cancel();
-        let close = async |space: Arc<Space>| {
-            // First, so that clients hear how their turns end.
-            self.with_gate(&space.path, space.close()).await;
-        };
+        let close = async |space: Arc<Space>| self.with_gate(&space.path, space.close()).await;
         join_all(self.all().into_iter().map(close)).await;
     }
 

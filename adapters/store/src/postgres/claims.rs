@@ -4,6 +4,7 @@
 //! of its token. So it lapses when a process dies, and holds again when a live one reconnects.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use crush_domain::failure::{Failure, Kind};
 use crush_domain::message::MessageId;
@@ -31,7 +32,7 @@ pub(super) async fn take(line: &Line, session: &SessionId) -> Result<Claim, Fail
     line.ask(|link| {
         async move {
             let last_message = link.run(Access::Write, &session, |db, session| record(db, session).boxed()).await?;
-            link.claimed.insert(session.clone());
+            Arc::make_mut(&mut link.claimed).insert(session.clone());
             Ok(Claim { last_message, hold: Box::new(Hold { line: own_line, session }) })
         }
         .boxed()
@@ -44,7 +45,7 @@ impl Drop for Hold {
         let session = self.session.clone();
         self.line.send(|link| {
             async move {
-                link.claimed.remove(&session);
+                Arc::make_mut(&mut link.claimed).remove(&session);
                 link.run_if_connected(&session, |db, session| erase(db, session).boxed()).await;
             }
             .boxed()

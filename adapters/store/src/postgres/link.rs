@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use crush_domain::failure::Failure;
@@ -11,6 +12,7 @@ use diesel_async::{AsyncPgConnection, SimpleAsyncConnection};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::sync::{mpsc, oneshot};
+use tokio::time::error::Elapsed;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::address::Address;
@@ -36,7 +38,7 @@ pub(super) struct Database {
     pub workspace: PathBuf,
     /// Stands for this store in its claims.
     pub token: i64,
-    pub claimed: HashSet<SessionId>,
+    pub claimed: Arc<HashSet<SessionId>>,
 }
 
 #[derive(Debug)]
@@ -71,7 +73,7 @@ pub(super) struct Link {
     address: Address,
     checkout: Checkout,
     token: i64,
-    pub claimed: HashSet<SessionId>,
+    pub claimed: Arc<HashSet<SessionId>>,
     /// Known once the server has worked.
     project: Option<i64>,
     database: Option<Database>,
@@ -83,12 +85,16 @@ enum Setback {
     Final(Failure),
 }
 
+fn silent(_: Elapsed) -> Setback {
+    Setback::Away("it does not answer".into())
+}
+
 impl Line {
     pub(super) fn open(address: Address, checkout: Checkout) -> Self {
         let (jobs, inbox) = mpsc::unbounded_channel();
         let token = uuid::Uuid::new_v4().as_u64_pair().1.cast_signed();
         let link =
-            Link { address, checkout, token, claimed: HashSet::new(), project: None, database: None, away_since: None };
+            Link { address, checkout, token, claimed: Arc::default(), project: None, database: None, away_since: None };
         tokio::spawn(link.serve(inbox));
         Self(jobs)
     }
@@ -180,7 +186,6 @@ impl Link {
     }
 
     async fn transact<A: Sync, T>(&mut self, access: Access, argument: &A, work: Work<A, T>) -> Result<T, Setback> {
-        let silent = |_| Setback::Away("it does not answer".into());
         let mut database = match self.database.take() {
             Some(database) => database,
             None => self.connect().await?,
@@ -216,8 +221,7 @@ impl Link {
 
     async fn connect(&mut self) -> Result<Database, Setback> {
         let connecting = self.address.config.connect(self.address.tls.connector().map_err(Setback::Away)?);
-        let connected =
-            timeout(CONNECT_WITHIN, connecting).await.map_err(|_| Setback::Away("it does not answer".into()))?;
+        let connected = timeout(CONNECT_WITHIN, connecting).await.map_err(silent)?;
         let (client, socket) = connected.map_err(|error| {
             Setback::Away(std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string))
         })?;
@@ -232,16 +236,15 @@ impl Link {
                 None => self.checkout.recognise(&mut connection).await,
             }
         };
-        let prepared = timeout(if self.project.is_some() { CONNECT_WITHIN } else { LONG_WORK }, prepare)
-            .await
-            .map_err(|_| Setback::Away("it does not answer".into()))?;
+        let prepared =
+            timeout(if self.project.is_some() { CONNECT_WITHIN } else { LONG_WORK }, prepare).await.map_err(silent)?;
         let project = prepared.map_err(|error| match self.project {
             Some(_) => Setback::Away(error.to_string()),
             None => Setback::Final(self.explain(error.into())),
         })?;
         self.project = Some(project);
         let workspace = self.checkout.workspace.clone();
-        Ok(Database { connection, project, workspace, token: self.token, claimed: HashSet::new() })
+        Ok(Database { connection, project, workspace, token: self.token, claimed: Arc::default() })
     }
 
     fn explain(&self, error: Error) -> Failure {

@@ -108,7 +108,7 @@ pub(super) async fn delete(db: &mut Database, session: &SessionId) -> Result<(),
 }
 
 /// Says whether it is new. One that is replaced keeps its place and its first date.
-pub(super) async fn put_message(db: &mut Database, key: i64, message: &MessageRecord) -> QueryResult<bool> {
+async fn put_message(db: &mut Database, key: i64, message: &MessageRecord) -> QueryResult<bool> {
     let content = || {
         (
             (messages::role.eq(text(&message.role)), messages::parts.eq(text(&message.parts))),

@@ -1,8 +1,8 @@
 //! A locked file for each session that has a turn. The kernel lets go of it if the process dies.
 
-use std::fs::{self, File, TryLockError};
-use std::io::{self, Read, Write};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crush_domain::failure::Failure;
@@ -30,20 +30,15 @@ pub(super) fn begin(database: &Path, session: &SessionId) -> Result<Option<Turn>
 /// The lock, or who has it.
 fn lock(path: PathBuf) -> io::Result<Result<Turn, String>> {
     loop {
-        // A cloned project can bring a link that leads to any of the user's files.
-        let no_links = rustix::fs::OFlags::NOFOLLOW.bits().cast_signed();
-        let mut options = File::options();
-        let mut file = options.read(true).write(true).create(true).mode(0o600).custom_flags(no_links).open(&path)?;
-        match file.try_lock() {
-            Err(TryLockError::WouldBlock) => return Ok(Err(io::read_to_string(file.take(200))?)),
-            Err(TryLockError::Error(error)) => return Err(error),
-            // Its last holder has removed it since we opened it.
-            Ok(()) if path.metadata().ok().map(|named| named.ino()) != Some(file.metadata()?.ino()) => {}
-            Ok(()) => {
-                // The lock holds without a name in it, as on a full disk.
-                let _ = file.set_len(0).and_then(|()| file.write_all(claim::this_process().as_bytes()));
-                return Ok(Ok(Turn { path, _locked: file }));
-            }
+        let mut file = match crush_files::try_lock(&path)? {
+            Ok(file) => file,
+            Err(holder) => return Ok(Err(holder)),
+        };
+        // Otherwise its last holder has removed it since we opened it.
+        if path.metadata().ok().map(|named| named.ino()) == Some(file.metadata()?.ino()) {
+            // The lock holds without a name in it, as on a full disk.
+            let _ = file.set_len(0).and_then(|()| file.write_all(claim::this_process().as_bytes()));
+            return Ok(Ok(Turn { path, _locked: file }));
         }
     }
 }

@@ -1,9 +1,8 @@
 //! `crush.lock`, which keeps two servers, ours or Go Crush's, out of one data directory.
 
 use std::collections::HashMap;
-use std::fs::{File, TryLockError};
-use std::io::{Read, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
@@ -26,20 +25,12 @@ impl Locks {
         if let Some(file) = held.get(&path).and_then(Weak::upgrade) {
             return Ok(file);
         }
-        // A cloned project can bring a link that leads to any of the user's files.
-        let mut options = File::options();
-        let options = options.read(true).write(true).create(true).mode(0o600).custom_flags(libc::O_NOFOLLOW);
-        let mut file = options.open(&path).map_err(failed)?;
-        match file.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::Error(error)) => return Err(failed(error)),
-            Err(TryLockError::WouldBlock) => {
-                let owner: Value = serde_json::from_reader(file.take(4096)).unwrap_or_default();
-                let pid = owner["pid"].as_u64().map(|pid| format!(", process {pid}")).unwrap_or_default();
-                let taken = Failure::new(format!("{} is in use by another server{pid}", data_dir.display()));
-                return Err(taken.hint("connect to that server with --host, or stop it").of(Kind::Conflict));
-            }
-        }
+        let mut file = crush_files::try_lock(&path).map_err(failed)?.map_err(|owner| {
+            let owner: Value = owner.parse().unwrap_or_default();
+            let pid = owner["pid"].as_u64().map(|pid| format!(", process {pid}")).unwrap_or_default();
+            let taken = Failure::new(format!("{} is in use by another server{pid}", data_dir.display()));
+            taken.hint("connect to that server with --host, or stop it").of(Kind::Conflict)
+        })?;
         let started_at = format!("{:.0}", jiff::Timestamp::now());
         let owner = json!({"pid": std::process::id(), "version": env!("CARGO_PKG_VERSION"), "started_at": started_at});
         file.set_len(0).and_then(|()| file.write_all(owner.to_string().as_bytes())).map_err(failed)?;

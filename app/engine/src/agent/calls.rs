@@ -32,7 +32,7 @@ const CANCEL_GRACE: Duration = Duration::from_secs(3);
 pub(super) struct Passage<'c> {
     pub call: &'c ToolCall,
     /// As hooks have rewritten it. The stored call keeps what the model wrote.
-    input: Map<String, Value>,
+    input: Arc<Map<String, Value>>,
     /// Of the hooks that ran before it.
     pub ruling: Ruling,
     /// Set when this call ends the turn.
@@ -72,7 +72,7 @@ impl Agent {
         let denied = || self.root().state().is_denied.then_some(Outcome::Denied);
         let mut admitted = Vec::new();
         for call in batch {
-            let mut passage = Passage { call, input: Map::new(), ruling: Ruling::default(), ending: None };
+            let mut passage = Passage { call, input: Arc::default(), ruling: Ruling::default(), ending: None };
             let admission = match ending {
                 Some(_) => Err("Not run: an earlier call ended the turn.".into()),
                 None => self.admit(&mut passage, context).await,
@@ -132,9 +132,9 @@ impl Agent {
             passage.ending = opinion.halt.then(|| halted(opinion));
             return Err(format!("Refused by the user's hook: {}", opinion.reason).into());
         }
-        passage.input.extend(opinion.patch.clone());
+        Arc::make_mut(&mut passage.input).extend(opinion.patch.clone());
 
-        let invocation = tool.plan(passage.input.clone().into(), context)?;
+        let invocation = tool.plan(Map::clone(&passage.input).into(), context)?;
         let access = invocation.access();
         let is_vouched = opinion.stance == Stance::Allow;
         let petitioner = Petitioner {
@@ -143,7 +143,7 @@ impl Agent {
             tool: spec.name,
             action: spec.action,
             is_vouched,
-            input: Arc::new(passage.input.clone()),
+            input: passage.input.clone(),
         };
         let still_trusted = petitioner.approve(&access, invocation.preview(context)).await?;
         Ok(Permitted { invocation, access, petitioner, still_trusted })
