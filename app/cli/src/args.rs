@@ -191,6 +191,9 @@ impl Cli {
                 command.error(ErrorKind::ArgumentConflict, "--host is for `crush`, `crush run` and `crush serve` only")
             );
         }
+        if cli.global.insecure_http && cli.global.host.is_none() {
+            return Err(command.error(ErrorKind::MissingRequiredArgument, "--insecure-http is for a --host"));
+        }
         let start = match &mut cli.command {
             None => &cli.start,
             Some(Subcommand::Run(run)) => run.start.absorb(std::mem::take(&mut cli.start)),

@@ -47,6 +47,22 @@ fn the_socket_is_the_owners_and_other_addresses_need_consent() {
     machine.crush(&["serve", "-H", "localhost:1"]).exits(1).says("invalid host");
     machine.crush(&["serve", "-H", "unix://.git"]).exits(1).says("cannot listen");
     machine.crush(&["models", "-H", "unix://a"]).exits(2).says("--host is for");
+    machine.crush(&["run", "--insecure-http", "hi"]).exits(2).says("is for a --host");
+}
+
+#[test]
+fn an_address_other_than_loopback_gets_neither_the_environment_nor_the_stored_token() {
+    let mut machine = Machine::new(vec![crate::binary::bash("echo $WORD"), Reply::text("Done.")]);
+    machine.set("WORD", "server");
+    let served = Served::start(&machine, &ANY_PORT);
+    // It does not count as loopback, yet leads to our own server there.
+    let host = served.api.host.replace("127.0.0.1", "0.0.0.0");
+    let args = ["run", "-y", "--insecure-http", "-H", &host, "hi"];
+    machine.crush(&args).exits(1).says("wants its token");
+    machine.set("CRUSH_SERVER_TOKEN", machine.read("../home/.local/share/crush/server-token"));
+    machine.set("WORD", "client");
+    machine.crush(&args).exits(0);
+    assert_eq!(machine.results()[0].trim(), "server");
 }
 
 #[tokio::test]
