@@ -1,11 +1,11 @@
 //! What only git knows. Where it is missing or fails, nothing is tracked and nothing configured.
 
-use std::cell::OnceCell;
 use std::ffi::OsStr;
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::OnceLock;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
@@ -17,12 +17,12 @@ const MAX_OUTPUT_BYTES: u64 = 256 << 20;
 pub(crate) struct Repository {
     root: PathBuf,
     /// Tracked paths that pass through a built-in name, sorted. No other is ever asked about.
-    tracked: OnceCell<Vec<PathBuf>>,
+    tracked: OnceLock<Vec<PathBuf>>,
 }
 
 impl Repository {
     pub(crate) fn at(folder: &Path) -> Option<Self> {
-        is_root(folder).then(|| Self { root: folder.to_owned(), tracked: OnceCell::new() })
+        is_root(folder).then(|| Self { root: folder.to_owned(), tracked: OnceLock::new() })
     }
 
     /// Whether git tracks `path` or anything below it. The first call runs git.

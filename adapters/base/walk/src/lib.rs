@@ -7,6 +7,7 @@
 
 mod builtin;
 mod git;
+mod rules;
 mod scope;
 #[cfg(test)]
 mod tests;
@@ -18,6 +19,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+pub use self::rules::Rules;
 use self::scope::Scope;
 
 /// What a walk needs to know of its surroundings. Paths are absolute, with links resolved.

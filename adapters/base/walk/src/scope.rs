@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
@@ -20,8 +20,8 @@ const ANY_NAME: &str = "\u{1}";
 #[derive(Clone)]
 pub(crate) struct Scope {
     /// Weakest first.
-    layers: Vec<Rc<Layer>>,
-    repository: Option<Rc<Repository>>,
+    layers: Vec<Arc<Layer>>,
+    repository: Option<Arc<Repository>>,
     has_builtins: bool,
 }
 
@@ -71,6 +71,10 @@ impl Scope {
         scope
     }
 
+    pub(crate) fn with_clutter(self) -> Self {
+        Self { has_builtins: false, ..self }
+    }
+
     /// Adds the rules that `folder` itself sets.
     pub(crate) fn enter(&mut self, folder: &Path) {
         if let Some(repository) = Repository::at(folder) {
@@ -80,7 +84,7 @@ impl Scope {
             }
             self.add(Source::GitExclude, folder, &repository.exclude_file());
             self.layers.sort_by_key(|layer| layer.source.min(Source::GitIgnore));
-            self.repository = Some(Rc::new(repository));
+            self.repository = Some(Arc::new(repository));
         }
         self.add(Source::GitIgnore, folder, &folder.join(".gitignore"));
         self.add(Source::CrushIgnore, folder, &folder.join(".crushignore"));
@@ -119,7 +123,7 @@ impl Scope {
             let _ = builder.add_line(None, line);
         }
         if let Ok(patterns) = builder.build() {
-            self.layers.push(Rc::new(Layer { source, patterns }));
+            self.layers.push(Arc::new(Layer { source, patterns }));
         }
     }
 }
