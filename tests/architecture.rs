@@ -14,7 +14,7 @@ const VENDORS: [(&str, &[&str]); 10] = [
     ("clap", &["app/cli"]),
     ("config", &["adapters/config"]),
     ("crossterm", &["adapters/tui"]),
-    ("diesel", &["adapters/store"]),
+    ("diesel", &["adapters/checkpoint", "adapters/store"]),
     ("diesel-async", &["adapters/store"]),
     ("ratatui", &["adapters/tui"]),
     ("reqwest", &["adapters/base/net", "adapters/http", "adapters/llm", "adapters/mcp", "adapters/web"]),
@@ -99,7 +99,7 @@ fn the_domain_and_the_engine_do_no_io() {
 #[test]
 fn every_test_file_is_part_of_the_suite() {
     let tests = root().join("tests");
-    let roots = ["main.rs", "bench_interface.rs", "bench_server.rs"].map(|name| tests.join(name));
+    let roots = ["main.rs", "bench_interface.rs", "bench_past.rs", "bench_server.rs"].map(|name| tests.join(name));
     for file in sources(&tests).into_iter().filter(|file| !roots.contains(file)) {
         let module = if file.ends_with("mod.rs") { file.parent().unwrap().to_owned() } else { file.with_extension("") };
         let parent = module.with_file_name(if module.parent() == Some(&tests) { "main.rs" } else { "mod.rs" });

@@ -4,8 +4,10 @@
 //! Times, ids and resolved paths arrive as arguments.
 
 pub mod attribution;
+pub mod checkpoint;
 pub mod code;
 pub mod command;
+pub mod compaction;
 pub mod cost;
 pub mod deferral;
 pub mod edit;
@@ -25,6 +27,7 @@ pub mod preferences;
 pub mod project;
 pub mod provider;
 pub mod question;
+pub mod recall;
 pub mod retry;
 pub mod secret;
 pub mod selection;
@@ -39,4 +42,5 @@ pub mod title;
 pub mod tools;
 pub mod transfer;
 pub mod turn;
+pub mod undo;
 pub mod window;

@@ -149,11 +149,27 @@ pub struct Finish {
     pub message: String,
     /// For an error, what to do next; otherwise empty.
     pub details: String,
+    #[serde(default)]
+    pub horizon: Horizon,
+}
+
+/// How much of the conversation before a reply is sent whole, as positions in it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Horizon {
+    /// Tool output before this has given way to placeholders.
+    pub trimmed: usize,
+    /// Of a summary: the messages from this one on stay beside it.
+    pub kept_from: Option<usize>,
 }
 
 impl Finish {
     pub fn new(reason: FinishReason, at: Timestamp) -> Self {
-        Self { reason, at, message: String::new(), details: String::new() }
+        Self { reason, at, message: String::new(), details: String::new(), horizon: Horizon::default() }
+    }
+
+    /// Whether the request was answered, and so counted.
+    pub(crate) fn is_answer(&self) -> bool {
+        !matches!(self.reason, FinishReason::Canceled | FinishReason::Error)
     }
 }
 

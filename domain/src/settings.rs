@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::attribution::Attribution;
+use crate::checkpoint::Retention;
 use crate::failure::Failure;
 use crate::hook::Hook;
 use crate::integration::Integrations;
@@ -14,6 +15,7 @@ use crate::model::{ModelRef, Selection};
 use crate::permission::Rules;
 use crate::preferences::Preferences;
 use crate::provider::Provider;
+use crate::recall::Source;
 use crate::secret::Secret;
 use crate::skill::Skills;
 
@@ -68,6 +70,10 @@ pub struct Settings {
     /// What a shared database knows the project by, if not by its repository.
     pub project_name: Option<String>,
     pub debug: bool,
+    /// `None` if checkpoints are turned off.
+    pub checkpoints: Option<Retention>,
+    /// Whose history recall searches. Empty if it is turned off.
+    pub recall: Vec<Source>,
 }
 
 impl Settings {
@@ -111,6 +117,8 @@ impl Settings {
             storage: Storage::Sqlite,
             project_name: None,
             debug: false,
+            checkpoints: Some(Retention::default()),
+            recall: vec![Source::Crush],
         }
     }
 }

@@ -1,7 +1,9 @@
 //! Summarising a conversation that fills the window.
 
 use std::fmt::Write;
+use std::sync::Arc;
 
+use crate::history;
 use crate::message::{Message, Part, Role};
 use crate::session::{Todo, TodoStatus};
 use crate::text::clip_middle;
@@ -13,8 +15,9 @@ From the transcript, write those notes: what the user wants, with their constrai
 what has been done, naming files and commands; what was learned, including approaches that failed; \
 and the next steps. Keep exact paths, names and error messages. Do not continue the work. Reply with the notes only.";
 
-/// Stands in for a window whose size is not known.
-const ASSUMED_WINDOW: u64 = 128_000;
+const REQUESTS: &str = "\n\n## The user's requests, word for word";
+const LEAST_REQUEST_BYTES: usize = 2000;
+const MAX_FILES_BYTES: usize = 16_000;
 const MAX_SUMMARY_TOKENS: u64 = 16_000;
 const MIN_SUMMARY_TOKENS: u64 = 500;
 const MIN_ITEM_BYTES: usize = 200;
@@ -28,7 +31,7 @@ pub struct Budget {
 
 impl Budget {
     pub fn of(window: Window) -> Self {
-        let tokens = if window.0 == 0 { ASSUMED_WINDOW } else { window.0 };
+        let tokens = window.or_usual().0;
         // Code runs at about three bytes a token, so the transcript takes two thirds of the window.
         let transcript_bytes = usize::try_from(tokens.saturating_mul(2)).unwrap_or(usize::MAX);
         Self { transcript_bytes, reply_tokens: (tokens / 5).min(MAX_SUMMARY_TOKENS) }
@@ -44,11 +47,13 @@ impl Budget {
 /// The conversation as plain text of about `max_bytes` at most. Tool traffic is shortened first;
 /// if that is not enough, the middle goes.
 pub fn transcript<'a>(messages: impl Iterator<Item = &'a Message>, max_bytes: usize) -> String {
-    let mut items = Vec::new();
+    let mut items: Vec<(String, &str, bool)> = Vec::new();
     for message in messages {
         for part in &message.parts {
             items.push(match part {
-                Part::Text(text) if message.is_summary => ("Earlier notes".to_owned(), text, false),
+                Part::Text(text) if message.is_summary => {
+                    ("Earlier notes".to_owned(), text.split(REQUESTS).next().unwrap_or(text), false)
+                }
                 Part::Text(text) if message.role == Role::User => ("User".to_owned(), text, false),
                 Part::Text(text) => ("Assistant".to_owned(), text, false),
                 Part::Attachment(attachment) => ("Attached".to_owned(), &attachment.path, false),
@@ -59,7 +64,7 @@ pub fn transcript<'a>(messages: impl Iterator<Item = &'a Message>, max_bytes: us
             });
         }
     }
-    let length = |(label, text, is_tool): &(String, &String, bool), cap: usize| {
+    let length = |(label, text, is_tool): &(String, &str, bool), cap: usize| {
         label.len() + if *is_tool && text.len() > cap { cap + 40 } else { text.len() + 4 }
     };
     let mut cap = max_bytes;
@@ -94,6 +99,75 @@ pub fn appendix(request: Option<&str>, todos: &[Todo], window: Window) -> String
     text
 }
 
+/// The instructions, with what the user wants the notes to dwell on.
+pub fn instructions(focus: &str) -> String {
+    match focus.trim() {
+        "" => INSTRUCTIONS.to_owned(),
+        focus => format!("{INSTRUCTIONS}\n\nThe user wants the notes to dwell on this: {focus}"),
+    }
+}
+
+/// The prompts among `dropped`, in about a seventh of the window. The first and the latest come before the others.
+fn requests(dropped: &[Arc<Message>], window: Window, can_recall: bool) -> String {
+    let all: Vec<_> =
+        dropped.iter().enumerate().filter(|(_, it)| is_request(it)).map(|(at, message)| (at, message.text())).collect();
+    let Some((first, later)) = all.split_first() else { return String::new() };
+    let mut room = usize::try_from(window.or_usual().share(60)).unwrap_or(usize::MAX).max(LEAST_REQUEST_BYTES);
+    let (mut kept, mut reserved) = (Vec::new(), later.last().map_or(0, |(_, latest)| latest.len().min(room / 2)));
+    for (at, text) in [first].into_iter().chain(later.iter().rev()) {
+        if kept.len() >= 2 && room < text.len().min(LEAST_REQUEST_BYTES) {
+            break;
+        }
+        let entry = format!("\n\nMessage {at}:\n{}", clip_middle(text, room - std::mem::take(&mut reserved)));
+        room = room.saturating_sub(entry.len());
+        kept.push(entry);
+    }
+    if kept.len() < all.len() {
+        let remedy = if can_recall { "; recall finds them" } else { "" };
+        kept.push(format!("\n\n[{} requests are left out here{remedy}.]", all.len() - kept.len()));
+    }
+    kept[1..].reverse();
+    REQUESTS.to_owned() + &kept.concat()
+}
+
+/// `paths` are the latest first, and the oldest give way.
+fn changed_files(paths: &[String], window: Window) -> String {
+    let mut room = (window.result_bytes() / 4).min(MAX_FILES_BYTES);
+    let fits = |path: &&String| room.checked_sub(path.len() + 3).map(|left| room = left).is_some();
+    let shown: Vec<_> = paths.iter().take_while(fits).map(|path| format!("\n- {path}")).collect();
+    let rest =
+        if shown.len() < paths.len() { format!("\n- and {} more", paths.len() - shown.len()) } else { String::new() };
+    if paths.is_empty() { String::new() } else { format!("\n\n## Changed files\n{}{rest}", shown.concat()) }
+}
+
+/// All that a summary carries over whatever its notes say. The messages from `kept_from` on stay by themselves.
+pub struct Keepsakes<'a> {
+    pub messages: &'a [Arc<Message>],
+    pub kept_from: usize,
+    pub todos: &'a [Todo],
+    /// The latest first.
+    pub changed_files: &'a [String],
+    pub can_recall: bool,
+}
+
+impl Keepsakes<'_> {
+    pub fn text(&self, window: Window) -> String {
+        let Self { messages, kept_from, todos, can_recall, .. } = *self;
+        let latest = messages.iter().rposition(|message| is_request(message)).filter(|at| *at < kept_from);
+        let in_hand = latest.zip(history::request_in_hand(messages));
+        let earlier = &messages[..in_hand.map_or(kept_from, |(at, _)| at)];
+        let advice = "\n\nAll that this summary replaces can be searched and fetched with the recall tool.";
+        requests(earlier, window, can_recall)
+            + &appendix(in_hand.map(|(_, request)| request), todos, window)
+            + &changed_files(self.changed_files, window)
+            + if can_recall { advice } else { "" }
+    }
+}
+
+fn is_request(message: &Message) -> bool {
+    message.role == Role::User && !message.text().is_empty()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -111,5 +185,16 @@ mod tests {
         let transcript = transcript(messages.iter(), 4000);
         assert!(transcript.len() <= 4000, "{}", transcript.len());
         assert!(transcript.contains("User:\nkeep the API stable"));
+    }
+
+    #[test]
+    fn the_first_and_the_latest_requests_outlast_the_others() {
+        let prompt =
+            |n| Arc::new(Message::new(MessageId(String::new()), Role::User, vec![Part::Text(format!("{n:<500}."))], 0));
+        let text = requests(&(0..100).map(prompt).collect::<Vec<_>>(), Window(4000), true);
+        let starts: Vec<_> =
+            text.lines().filter_map(|line| line.split([' ', ':']).find(|word| word.parse::<u8>().is_ok())).collect();
+        assert_eq!(starts, ["0", "0", "97", "97", "98", "98", "99", "99"]);
+        assert!(text.contains("[96 requests are left out here; recall finds them.]") && text.len() < 2400);
     }
 }

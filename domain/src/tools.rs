@@ -3,7 +3,7 @@
 /// Described to every model, however small its window.
 pub const CORE: [&str; 8] = ["bash", "edit", "glob", "grep", "ls", "multiedit", "view", "write"];
 /// Described unless the window is small.
-const USUAL: [&str; 6] = ["agent", "fetch", "job_kill", "job_output", "question", "todos"];
+const USUAL: [&str; 7] = ["agent", "fetch", "job_kill", "job_output", "question", RECALL, "todos"];
 /// Only named, until a model asks for them.
 pub const RARE: [&str; 13] = [
     "agentic_fetch",
@@ -23,6 +23,9 @@ pub const RARE: [&str; 13] = [
 const MCP_RESOURCES: [&str; 2] = ["list_mcp_resources", "read_mcp_resource"];
 /// Only the sub-agent of `agentic_fetch` has them.
 pub const BROWSING: [&str; 2] = ["web_fetch", "web_search"];
+/// They name the files that they write.
+pub const WRITERS: [&str; 6] = ["download", "edit", "lsp_rename", "lsp_replace_symbol", "multiedit", "write"];
+pub const RECALL: &str = "recall";
 pub const SEARCH: &str = "tool_search";
 pub const MCP_PREFIX: &str = "mcp_";
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::cost::estimate_tokens;
 use crate::history;
-use crate::message::{AttachmentContent, Finish, FinishReason, Message, Part};
+use crate::message::{AttachmentContent, Finish, Message, Part};
 use crate::session::Session;
 
 /// About what providers charge for a large image.
@@ -13,6 +13,13 @@ const MAX_RESULT_BYTES: u64 = 100_000;
 const MIN_RESULT_BYTES: u64 = 2000;
 const SMALL_TOKENS: u64 = 16_384;
 const MIN_REPLY_TOKENS: u64 = 256;
+/// Stands in for a window whose size is not known.
+const USUAL_TOKENS: u64 = 128_000;
+const LEAST_STATED_TOKENS: u64 = 1000;
+/// An overflow of a smaller request is more likely a fault than a limit.
+const LEAST_GUESSED_TOKENS: u64 = 8000;
+/// The ways in which providers name their limit.
+const STATED_LIMIT: &str = r"(?i)(?:> ?|\blimit(?: of)? |n_ctx\W+|(?:maximum|max|context)[a-z_' ]{0,30}(?:length|size|window|allowed|len)(?: is| of)?(?: only)?[ (:=]+)(\d[\d,]{3,})";
 
 /// A window's size in tokens; 0 when it is not known.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -21,8 +28,39 @@ pub struct Window(pub u64);
 impl Window {
     /// Whether so little is left that it is time for a summary.
     pub fn is_full(self, used: u64) -> bool {
-        let reserve = if self.0 > 200_000 { 20_000 } else { self.0 / 5 };
-        self.0 > 0 && used >= self.0 - reserve
+        self.0 > 0 && used >= self.usable()
+    }
+
+    /// Whether a summary should be begun, so as to be ready by then.
+    pub fn is_filling(self, used: u64) -> bool {
+        self.0 > 0 && used >= self.usable() / 6 * 5
+    }
+
+    fn usable(self) -> u64 {
+        self.0 - if self.0 > 200_000 { 20_000 } else { self.0 / 5 }
+    }
+
+    pub(crate) fn share(self, hundredths: u64) -> u64 {
+        self.0.saturating_mul(hundredths) / 100
+    }
+
+    pub(crate) fn or_usual(self) -> Self {
+        if self.0 == 0 { Self(USUAL_TOKENS) } else { self }
+    }
+
+    /// The smaller window that an overflow of about `used` tokens shows: the one that the provider's `words` name,
+    /// or else a guess.
+    pub fn after_overflow(self, words: &str, used: u64) -> Option<Self> {
+        let pattern = regex_lite::Regex::new(STATED_LIMIT).ok()?;
+        let stated = pattern
+            .captures(words.rfind('>').map_or(words, |at| &words[at..]))
+            .or_else(|| pattern.captures(words))
+            .and_then(|found| found[1].replace(',', "").parse().ok());
+        // A request past the window that was assumed says nothing about the real one.
+        let guess =
+            Some(used / 10 * 9).filter(|guess| *guess >= LEAST_GUESSED_TOKENS && (self.0 == 0 || used < self.0));
+        let real = stated.filter(|stated| *stated >= LEAST_STATED_TOKENS).or(guess)?;
+        (self.0 == 0 || real < self.0).then_some(Self(real))
     }
 
     /// The most that one tool result may add: about an eighth of the window.
@@ -61,8 +99,8 @@ pub fn context_tokens(session: &Session, messages: &[Arc<Message>], fixed: impl 
         return fixed()
             + history::in_context(messages, session.summary.as_ref()).map(|(_, m)| message_tokens(m)).sum::<u64>();
     }
-    let was_counted = |end: &Finish| !matches!(end.reason, FinishReason::Canceled | FinishReason::Error);
-    let added = messages.iter().rev().take_while(|message| !message.finish.as_ref().is_some_and(was_counted));
+
+    let added = messages.iter().rev().take_while(|message| !message.finish.as_ref().is_some_and(Finish::is_answer));
     session.context_tokens().saturating_add(added.map(|message| message_tokens(message)).sum())
 }
 
@@ -101,5 +139,22 @@ mod tests {
         assert_eq!(Window(200_000).reply_tokens(Some(64_000), 140_000), Some(53_000));
         assert_eq!(Window(0).reply_tokens(Some(64_000), 140_000), Some(64_000));
         assert_eq!(Window(8000).reply_tokens(None, 7000), None);
+    }
+
+    #[test]
+    fn an_overflow_tells_the_real_window() {
+        let real = |words, used| Window(100_000).after_overflow(words, used).map(|window| window.0);
+        let stating = [
+            "This model's maximum context length is 32768 tokens. However, you requested 40000 tokens",
+            "prompt is too long: 40000 tokens > 32768 maximum",
+            "input length and `max_tokens` exceed context limit: 30000 + 8192 > 32768",
+            "request (40000 tokens) exceeds the available context size (32768 tokens), try increasing it",
+            "The input token count (40000) exceeds the maximum number of tokens allowed (32768).",
+            "This model's maximum prompt length is 32,768 but the request contains 40000 tokens.",
+            "Request too large for a model on tokens per min (TPM): Limit 32768, Requested 40000.",
+        ];
+        stating.into_iter().for_each(|words| assert_eq!(real(words, 40_000), Some(32_768), "{words}"));
+        assert_eq!(real("Your input exceeds the context window", 40_000), Some(36_000));
+        assert_eq!([real("too long", 200), real("too long", 105_000), real("1 > 200000 maximum", 40_000)], [None; 3]);
     }
 }

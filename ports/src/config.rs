@@ -86,6 +86,11 @@ pub trait Configuration: Send + Sync {
     async fn edit(&self, scope: Scope, edit: Edit) -> Result<(), Failure>;
 
     async fn reload(&self) -> Result<(), Failure>;
+
+    /// The window that a provider has lately shown a model to have, in place of the one `claimed` for it.
+    fn real_window(&self, model: &ModelRef, claimed: u64) -> Option<u64>;
+
+    async fn remember_window(&self, model: &ModelRef, claimed: u64, real: u64) -> Result<(), Failure>;
 }
 
 /// A file of saved settings.

@@ -3,6 +3,7 @@
 //! This crate knows the domain and nothing else of ours. No vendor type appears in it.
 
 pub mod catalog;
+pub mod checkpoints;
 pub mod clock;
 pub mod code;
 pub mod config;
@@ -16,6 +17,7 @@ pub mod login;
 pub mod mcp;
 pub mod model;
 pub mod protocol;
+pub mod recall;
 pub mod servers;
 pub mod store;
 pub mod tool;

@@ -9,6 +9,7 @@ use crush_domain::cost::billable;
 use crush_domain::failure::Failure;
 use crush_domain::message::{Message, MessageId};
 use crush_domain::session::{Digest, Session, SessionId, Timestamp, Todo};
+use crush_domain::undo::{Bearings, Undo};
 
 /// A write that has returned survives the death of the process. Writes take effect in the order
 /// in which they were started.
@@ -40,6 +41,9 @@ pub trait SessionStore: Send + Sync {
 
     /// The files that the model has read, each with the last time.
     async fn reads(&self, session: &SessionId) -> Result<Vec<(PathBuf, Timestamp)>, Failure>;
+
+    /// The rewinds that have not been reversed, oldest first.
+    async fn undos(&self, session: &SessionId) -> Result<Vec<Undo>, Failure>;
 }
 
 /// The right to run a turn in a session. It ends when it is dropped, or the process dies.
@@ -93,6 +97,12 @@ pub enum Change {
     TotalCost(f64),
     Todos(Vec<Todo>),
     Summary(MessageId),
+    /// Sets the summary, the to-dos and the counts together.
+    Bearings(Bearings),
+    /// Records a rewind, and moves the messages from its `from` on out of the conversation.
+    Rewind(Box<Undo>),
+    /// Forgets the rewind with this id, and appends its messages again.
+    Redo(String),
     Seen {
         path: PathBuf,
         digest: Digest,
@@ -117,7 +127,21 @@ impl Change {
             Self::TotalCost(cost) => session.cost = billable(*cost),
             Self::Todos(todos) => session.todos.clone_from(todos),
             Self::Summary(id) => session.summary = Some(id.clone()),
-            Self::Message(_) | Self::Enqueue(_) | Self::Dequeue(_) | Self::Seen { .. } | Self::Edited { .. } => {}
+            Self::Bearings(bearings) => {
+                Bearings {
+                    summary: session.summary,
+                    todos: session.todos,
+                    prompt_tokens: session.prompt_tokens,
+                    completion_tokens: session.completion_tokens,
+                } = bearings.clone();
+            }
+            Self::Rewind(_)
+            | Self::Redo(_)
+            | Self::Message(_)
+            | Self::Enqueue(_)
+            | Self::Dequeue(_)
+            | Self::Seen { .. }
+            | Self::Edited { .. } => {}
         }
     }
 }

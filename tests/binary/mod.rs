@@ -3,7 +3,9 @@
 mod catalog;
 pub(crate) mod clouds;
 mod commands;
+mod compaction;
 mod crushrc;
+mod exports;
 mod faults;
 mod hooks;
 mod hyper;
@@ -14,6 +16,7 @@ mod mcp;
 mod metrics;
 mod networks;
 mod permissions;
+pub(crate) mod recall;
 mod run;
 mod server;
 mod sessions;
@@ -26,6 +29,8 @@ mod through_a_server;
 mod tui;
 mod tui_desktop;
 mod tui_managing;
+mod tui_past;
+pub(crate) mod undo;
 mod web;
 
 use rustix::process::{Pid, Signal};

@@ -20,3 +20,5 @@ mod sub_agents;
 mod tui;
 #[path = "tui_managing.rs"]
 mod tui_managing;
+#[path = "tui_past.rs"]
+mod tui_past;

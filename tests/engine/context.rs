@@ -25,7 +25,12 @@ async fn a_summary_between_turns_leaves_the_new_prompt_whole() {
     rig.turn("old prompt").await;
     assert_eq!(rig.turn("new prompt").await, Outcome::Done);
     let after = &rig.asked()[2].history;
-    assert!(after.contains("NOTES") && after.matches("new prompt").count() == 1 && !after.contains("old"));
+    assert!(
+        after.contains("NOTES")
+            && after.matches("new prompt").count() == 1
+            && after.contains("old prompt")
+            && !after.contains("old answer")
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -62,4 +67,24 @@ async fn a_prompt_that_never_fitted_does_not_block_the_session() {
     assert!(matches!(rig.turn(&"x".repeat(1_000_000)).await, Outcome::Failed(_)));
     assert_eq!((rig.turn("never mind").await, rig.turn("next").await), (Outcome::Done, Outcome::Done));
     assert!(rig.asked()[2..].iter().all(|asked| asked.history.len() < 6000 && asked.history.contains("never mind")));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_summary_is_written_beside_the_turn_and_keeps_what_came_meanwhile() {
+    let step = |id, tokens| finished(calls(&[(id, "todos", &PLAN.replace("tests", id))]), tokens);
+    let answers = vec![step("early", 7000), step("meanwhile", 7100), says("NOTES"), says("done")];
+    let mut rig = Setup::new().open(answers);
+    assert_eq!(rig.turn("port the parser").await, Outcome::Done);
+    assert!(!rig.seen.contains(&SessionEvent::Activity(crush_ports::protocol::Activity::Summarizing)));
+    let last = rig.asked().pop().unwrap().history;
+    assert!(["NOTES", "port the parser", r#"id: "meanwhile""#].iter().all(|kept| last.contains(kept)), "{last}");
+    assert!(!last.contains(r#"id: "early""#));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_summary_that_never_comes_does_not_hold_up_the_turn() {
+    let mut rig = Setup::new().open(vec![works(7000), works(7100), partial("half"), says("done")]);
+    let started = tokio::time::Instant::now();
+    assert_eq!((rig.turn("go").await, started.elapsed().as_secs()), (Outcome::Done, 0));
+    assert_eq!(rig.stored().await.session.summary, None);
 }

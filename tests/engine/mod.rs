@@ -5,6 +5,7 @@ mod extensions;
 mod interaction;
 mod protocol;
 mod retries;
+mod rewinding;
 mod tools;
 
 use std::collections::VecDeque;
@@ -19,9 +20,11 @@ use crush_domain::model::{Model, ModelRef, Slot};
 use crush_domain::permission::{Mode, Rule};
 use crush_domain::preferences::Preference;
 use crush_domain::provider::{Endpoint, Provider, ProviderType};
+use crush_domain::recall::Terms;
+use crush_domain::recall::precedent::Precedent;
 use crush_domain::secret::Secret;
 use crush_domain::session::{SessionId, Timestamp};
-use crush_domain::settings::Settings;
+use crush_domain::settings::{Settings, Storage};
 use crush_domain::system_prompt::ContextFile;
 use crush_domain::title;
 use crush_domain::turn::Outcome;
@@ -31,6 +34,7 @@ use crush_ports::config::{Configuration, Edit, Scope};
 use crush_ports::login::Invite;
 use crush_ports::model::{ErrorKind, ModelError, ModelEvent, ModelProvider, ModelRequest, ModelStream};
 use crush_ports::protocol::{Audience, Command, Connection, Event, Hearing, Reasoning, SessionEvent, TrustRequest};
+use crush_ports::recall::{Breadth, Found, Patience, Recall};
 use crush_ports::servers::ServerSetup;
 use crush_ports::store::{SessionStore, StoredSession};
 use crush_ports::tool::Tool;
@@ -64,6 +68,8 @@ mockall::mock! {
         fn document(&self) -> serde_json::Value;
         async fn edit(&self, scope: Scope, edit: Edit) -> Result<(), Failure>;
         async fn reload(&self) -> Result<(), Failure>;
+        fn real_window(&self, model: &ModelRef, claimed: u64) -> Option<u64>;
+        async fn remember_window(&self, model: &ModelRef, claimed: u64, real: u64) -> Result<(), Failure>;
     }
 }
 
@@ -77,6 +83,19 @@ mockall::mock! {
         fn grant(&self, server: &str) -> Option<serde_json::Value>;
         async fn keep_grant(&self, server: &str, grant: Option<serde_json::Value>) -> Result<(), Failure>;
         async fn hold_grant(&self, server: &str) -> Result<Box<dyn Send>, Failure>;
+    }
+}
+
+mockall::mock! {
+    Index {}
+
+    #[async_trait]
+    impl Recall for Index {
+        async fn search(&self, terms: &Terms, breadth: Breadth, patience: Patience, limit: usize) -> Result<Found, Failure>;
+        async fn read(&self, session: &str, message: usize, breadth: Breadth) -> Result<Option<String>, Failure>;
+        async fn precedents(&self, signature: u64, breadth: Breadth, except: &SessionId) -> Result<Vec<Precedent>, Failure>;
+        async fn refresh(&self);
+        async fn forget(&self, session: &SessionId) -> Result<(), Failure>;
     }
 }
 
@@ -151,6 +170,8 @@ impl ModelProvider for Script {
             });
             self.answers.lock().unwrap().pop_front().expect("the script has no more answers")
         };
+        // As any real request does, so that work beside the turn gets to run.
+        tokio::task::yield_now().await;
         Ok(stream::iter(answer).chain(stream::pending()).boxed())
     }
 
@@ -170,6 +191,17 @@ struct Setup {
 impl Setup {
     /// Models `big`, `other` and `little`, each with a window of 10,000 tokens at $1 a token of output.
     fn new() -> Self {
+        Self::at(Path::new("/app"))
+    }
+
+    /// With a shell, in a folder that exists.
+    fn with_a_shell(cwd: &Path) -> Self {
+        let mut setup = Self::at(cwd);
+        setup.tools.extend(crush_shell::tools(Default::default()).0);
+        setup
+    }
+
+    fn at(cwd: &Path) -> Self {
         let model = |id: &str| Model {
             id: id.into(),
             context_window: 10_000,
@@ -180,10 +212,13 @@ impl Setup {
         let models = ["big", "other", "little"].map(model).into();
         let provider = Provider { id: "p".into(), models, default_small: Some("little".into()), ..Provider::default() };
         let mut config = MockConfig::new();
-        config
-            .expect_settings()
-            .return_const(Arc::new(Settings { providers: vec![provider], ..Settings::new("/app") }));
+        config.expect_settings().return_const(Arc::new(Settings {
+            providers: vec![provider],
+            env: [("PATH", "/usr/bin:/bin")].into_iter().collect(),
+            ..Settings::new(cwd)
+        }));
         config.expect_warnings().returning(Vec::new);
+        config.expect_real_window().returning(|_, _| None);
         config.expect_discover_models().return_const(false);
         config.expect_update_catalog().return_const(false);
         config.expect_untrusted().returning(|| None);
@@ -202,7 +237,14 @@ impl Setup {
         let mut servers = MockServers::new();
         servers.expect_in_force().return_const(config.settings());
         let servers = Arc::new(servers);
+        let mut index = MockIndex::new();
+        index.expect_precedents().returning(|_, _, _| Ok(Vec::new()));
+        index.expect_refresh().return_const(());
+        index.expect_forget().returning(|_| Ok(()));
+        let settings = Arc::new(Settings { storage: Storage::Memory, ..Settings::clone(&config.settings()) });
         let ports = Ports {
+            checkpoints: Arc::new(crush_checkpoint::DiskCheckpoints::new(settings, Path::new(""), Vec::new())),
+            recall: Arc::new(index),
             mcp: Arc::new(crush_mcp::Mcp::new(servers.clone())),
             code: Arc::new(crush_lsp::Lsp::new(servers)),
             config: Arc::new(config),

@@ -19,6 +19,7 @@ mockall::mock! {
         async fn claim(&self, session: &SessionId) -> Result<Claim, Failure>;
         async fn file_versions<'a>(&self, session: &SessionId, path: Option<&'a Path>) -> Result<Vec<FileVersion>, Failure>;
         async fn reads(&self, session: &SessionId) -> Result<Vec<(PathBuf, Timestamp)>, Failure>;
+        async fn undos(&self, session: &SessionId) -> Result<Vec<crush_domain::undo::Undo>, Failure>;
     }
 }
 

@@ -56,6 +56,9 @@ struct State {
     connections: Vec<TcpStream>,
     releases: usize,
     hang_ups: usize,
+    /// In tokens of four bytes.
+    window: Option<usize>,
+    overflows: usize,
     is_stopped: bool,
 }
 
@@ -74,6 +77,8 @@ impl ModelServer {
             connections: Vec::new(),
             releases: 0,
             hang_ups: 0,
+            window: None,
+            overflows: 0,
             is_stopped: false,
         };
         let shared = Arc::new(Shared { state: Mutex::new(state), changed: Condvar::new() });
@@ -116,6 +121,15 @@ impl ModelServer {
     /// Adds to the end of the script.
     pub(crate) fn push(&self, reply: Reply) {
         self.shared.update(|state| state.script.push_back(reply));
+    }
+
+    /// Refuses larger requests, counts the tokens of the others, and keeps only the latest one's body.
+    pub(crate) fn enforce_window(&self, tokens: usize) {
+        self.shared.update(|state| state.window = Some(tokens));
+    }
+
+    pub(crate) fn overflows(&self) -> usize {
+        self.shared.update(|state| state.overflows)
     }
 
     pub(crate) fn clear_script(&self) {
@@ -207,17 +221,25 @@ impl State {
     /// The reply, and the number of the agent's requests so far.
     fn answer(&mut self, request: Request) -> (Reply, usize) {
         let path = request.path.split('?').next().unwrap_or_default();
+        let tokens = request.bytes / 4;
+        if let Some(window) = self.window.filter(|window| tokens > *window) {
+            self.overflows += 1;
+            return (Reply::error(400, &format!("This model's maximum context length is {window} tokens.")), 0);
+        }
         let reply = if let Some((replies, requests)) = self.routes.get_mut(path) {
             requests.push(request);
             if replies.len() > 1 { replies.pop_front().unwrap() } else { replies[0].clone() }
         } else if request.body["tools"].get(0).is_some() {
+            for earlier in self.requests.last_mut().into_iter().filter(|_| self.window.is_some()) {
+                (earlier.body, earlier.raw_body) = Default::default();
+            }
             self.requests.push(request);
             self.script.pop_front().unwrap_or_else(|| Reply::error(400, "the script has no more replies"))
         } else {
             self.side_requests.push(request);
             self.side_reply.clone()
         };
-        (reply, self.requests.len())
+        (if self.window.is_some() { reply.usage(tokens as u64, 20) } else { reply }, self.requests.len())
     }
 }
 

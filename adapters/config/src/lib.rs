@@ -29,6 +29,7 @@ mod state;
 #[cfg(test)]
 mod tests;
 mod trust;
+mod windows;
 mod workspace;
 
 use std::path::PathBuf;

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use crush_domain::checkpoint::Retention;
 use crush_domain::failure::Failure;
 use crush_domain::integration::Integrations;
 use crush_domain::permission::{Rule, Rules};
+use crush_domain::recall;
 use crush_domain::selection;
 use crush_domain::settings::{DEFAULT_IDLE_TIMEOUT, SearchLimits, Settings, Storage};
 use crush_ports::catalog::Catalog;
@@ -136,6 +138,15 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
         metrics_endpoint: options.metrics_endpoint.0.filter(|_| !options.disable_metrics),
         config_files: in_force,
         fallback_models: options.fallback_models,
+        checkpoints: usual.checkpoints.filter(|_| options.checkpoints != Some(false)).map(|usual| Retention {
+            days: options.checkpoint_days.map_or(usual.days, u32::from),
+            megabytes: options.checkpoint_megabytes.map_or(usual.megabytes, u32::from),
+        }),
+        recall: (recall::Source::ALL.into_iter().filter(|_| options.recall != Some(false)))
+            .filter(|source| {
+                usual.recall.contains(source) || options.recall_sources.iter().any(|added| added.0 == *source)
+            })
+            .collect(),
         ..usual
     };
     for rule in settings.rules.allow.iter().chain(&settings.rules.deny) {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crush_domain::secret;
+use crush_domain::secret::{self, Secret};
 use crush_domain::settings::Environment;
 use serde_json::Value;
 
@@ -54,6 +54,14 @@ pub(crate) fn document(config: &Object, env: &Environment) -> Value {
     let mut masked = value(&[], None, &config.clone().into());
     scrub(&mut masked, false, env);
     masked
+}
+
+pub(crate) fn secrets(key: &str, value: &Value) -> Vec<Secret> {
+    match value {
+        Value::String(written) if names_secret(key) && !is_reference(written) => vec![Secret::new(written)],
+        Value::Object(object) => object.iter().flat_map(|(key, inner)| secrets(key, inner)).collect(),
+        _ => Vec::new(),
+    }
 }
 
 /// Masks only long, plain tokens, so that a script that is shown for trust cannot hide a command this way.

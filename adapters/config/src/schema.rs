@@ -1,11 +1,13 @@
 //! The keys of `crush.json`. Doc comments here become the descriptions in its schema.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 use std::time::Duration;
 
 use crush_domain::attribution::{Attribution, TrailerStyle};
 use crush_domain::model::{Model, ModelRef, Sampling, Selection};
 use crush_domain::permission::Rule;
+use crush_domain::recall::Source;
 use crush_domain::secret::Secret;
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
@@ -194,6 +196,17 @@ pub(crate) struct Options {
     pub storage: String,
     /// What a PostgreSQL database knows this project by, in place of its git remote or first commit.
     pub project_name: String,
+    /// Keep what is needed to undo changes to files. On unless it is turned off.
+    pub checkpoints: Option<bool>,
+    /// How long checkpoints are kept.
+    pub checkpoint_days: Option<NonZeroU32>,
+    /// The most that one project's checkpoints may take.
+    pub checkpoint_megabytes: Option<NonZeroU32>,
+    /// Index sessions for search. On unless it is turned off.
+    pub recall: Option<bool>,
+    /// Other agents whose transcripts are searched too: `claude-code` and `codex`.
+    #[schemars(with = "Vec<String>")]
+    pub recall_sources: Vec<RecallSource>,
     /// Start well-known language servers that are installed. On unless it is turned off.
     pub auto_lsp: Option<bool>,
     /// Log what language servers send and are sent.
@@ -219,6 +232,19 @@ pub(crate) enum RunApproval {
     #[default]
     Ask,
     All,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct RecallSource(pub Source);
+
+impl TryFrom<String> for RecallSource {
+    type Error = &'static str;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        let found = Source::ALL.into_iter().find(|source| source.name().eq_ignore_ascii_case(name.trim()));
+        found.map(Self).ok_or("expected claude-code or codex")
+    }
 }
 
 /// How commits and pull requests say that an agent helped.

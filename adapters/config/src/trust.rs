@@ -138,7 +138,9 @@ fn bytes_fingerprint(path: &Path) -> String {
 pub(crate) fn keys_needing_trust(layer: &Object) -> Vec<String> {
     let options = layer.get("options").and_then(Value::as_object).into_iter().flatten();
     let is_harmless = |key: &str, value: &Value| {
-        HARMLESS_OPTIONS.contains(&key) || (HARMLESS_WHEN_TRUE.contains(&key) && *value == true)
+        HARMLESS_OPTIONS.contains(&key)
+            || (HARMLESS_WHEN_TRUE.contains(&key) && *value == true)
+            || (key == "recall" && *value == false)
     };
     let options =
         options.filter(|(key, value)| !is_harmless(key, value)).map(|(key, value)| (format!("options.{key}"), value));

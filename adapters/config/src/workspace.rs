@@ -28,7 +28,7 @@ use crate::places::{Places, real};
 use crate::providers::Endpoints;
 use crate::record::{self, Record};
 use crate::trust::{self, Kind};
-use crate::{Launch, file, json, mask, state};
+use crate::{Launch, file, json, mask, state, windows};
 
 pub struct Config {
     pub(crate) launch: Launch,
@@ -64,6 +64,11 @@ impl Config {
 
     pub fn places(&self) -> &Places {
         &self.places
+    }
+
+    /// The keys and tokens that are written out in the config.
+    pub fn secrets(&self) -> Vec<Secret> {
+        self.current().merged.object.iter().flat_map(|(key, value)| mask::secrets(key, value)).collect()
     }
 
     /// Every setting in force, in the order of the keys.
@@ -257,6 +262,14 @@ impl Configuration for Config {
 
     async fn edit(&self, scope: Scope, edit: Edit) -> Result<(), Failure> {
         self.rewrite(scope, edit).await
+    }
+
+    fn real_window(&self, model: &ModelRef, claimed: u64) -> Option<u64> {
+        windows::real(&self.places, model, claimed)
+    }
+
+    async fn remember_window(&self, model: &ModelRef, claimed: u64, real: u64) -> Result<(), Failure> {
+        windows::remember(&self.places, model, claimed, real)
     }
 
     async fn reload(&self) -> Result<(), Failure> {

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use crush_domain::message::{
-    Attachment, AttachmentContent, Finish, FinishReason, Media, Message, Part, Reasoning, Role, Seal, ShellCommand,
-    ToolCall, ToolResult,
+    Attachment, AttachmentContent, Finish, FinishReason, Horizon, Media, Message, Part, Reasoning, Role, Seal,
+    ShellCommand, ToolCall, ToolResult,
 };
 use crush_domain::session::Todo;
 use serde::{Deserialize, Deserializer, Serialize};
@@ -70,6 +70,9 @@ enum Stored<'a> {
         message: Text<'a>,
         #[serde(skip_serializing_if = "Text::is_empty")]
         details: Text<'a>,
+        /// Ours.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        horizon: Option<Horizon>,
     },
 }
 
@@ -137,8 +140,15 @@ pub(crate) fn encode_parts(message: &Message) -> String {
             time: OrZero(finish.at),
             message: text(&finish.message),
             details: text(&finish.details),
+            horizon: Some(finish.horizon).filter(|horizon| *horizon != Horizon::default()),
         }),
-        _ => Some(Stored::Finish { reason: text("stop"), time: OrZero(0), message: text(""), details: text("") }),
+        _ => Some(Stored::Finish {
+            reason: text("stop"),
+            time: OrZero(0),
+            message: text(""),
+            details: text(""),
+            horizon: None,
+        }),
     };
     to_json(&message.parts.iter().map(encode_part).chain(finish).collect::<Vec<_>>())
 }
@@ -192,9 +202,11 @@ pub(crate) fn decode_parts(json: &str, message: &mut Message) {
     message.parts.reserve_exact(stored.len().saturating_sub(1));
     for part in stored {
         match part {
-            Stored::Finish { reason, time, message: what, details } if message.role == Role::Assistant => {
+            Stored::Finish { reason, time, message: what, details, horizon } if message.role == Role::Assistant => {
                 let reason = value_in(&REASONS, &reason.0).unwrap_or(FinishReason::Unknown);
-                message.finish = Some(Finish { reason, at: time.0, message: what.take(), details: details.take() });
+                let horizon = horizon.unwrap_or_default();
+                message.finish =
+                    Some(Finish { reason, at: time.0, message: what.take(), details: details.take(), horizon });
             }
             part => message.parts.extend(decode_part(part)),
         }

@@ -9,6 +9,7 @@ mod codec;
 mod memory;
 mod postgres;
 mod projects;
+mod recall;
 mod record;
 mod sqlite;
 
@@ -19,6 +20,7 @@ pub use self::archive::{Archive, Copied};
 pub use self::memory::MemoryStore;
 pub use self::postgres::PostgresStore;
 pub use self::projects::{KnownProject, known_projects, register_project};
+pub use self::recall::{Library, RecallIndex};
 pub use self::sqlite::{DATABASE_FILE, Scanned, SqliteStore, scan};
 
 fn now() -> Timestamp {

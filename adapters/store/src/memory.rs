@@ -9,6 +9,7 @@ use async_trait::async_trait;
 use crush_domain::failure::Failure;
 use crush_domain::message::{Message, MessageId, Role};
 use crush_domain::session::{Session, SessionId, Timestamp};
+use crush_domain::undo::Undo;
 use crush_ports::store::{Change, Claim, FileVersion, SeenFiles, SessionStore, StoredSession};
 
 use crate::{claim, record};
@@ -25,6 +26,7 @@ struct Kept {
     positions: HashMap<MessageId, usize>,
     reads: BTreeMap<PathBuf, Timestamp>,
     files: Vec<FileVersion>,
+    undone: Vec<(Undo, Vec<Arc<Message>>)>,
 }
 
 impl MemoryStore {
@@ -55,7 +57,8 @@ impl SessionStore for MemoryStore {
         }
         let session = Session { message_count: 0, ..session };
         let stored = StoredSession { session, messages: Vec::new(), queued: Vec::new(), seen: SeenFiles::new() };
-        let mut kept = Kept { stored, positions: HashMap::new(), reads: BTreeMap::new(), files: Vec::new() };
+        let mut kept =
+            Kept { stored, positions: HashMap::new(), reads: BTreeMap::new(), files: Vec::new(), undone: Vec::new() };
         if !changes.is_empty() {
             kept.apply(changes);
         }
@@ -124,6 +127,10 @@ impl SessionStore for MemoryStore {
         Ok(self.read(session, |kept| kept.files.iter().filter(is_wanted).cloned().collect()))
     }
 
+    async fn undos(&self, session: &SessionId) -> Result<Vec<Undo>, Failure> {
+        Ok(self.read(session, |kept| kept.undone.iter().map(|(undo, _)| undo.clone()).collect()))
+    }
+
     async fn reads(&self, session: &SessionId) -> Result<Vec<(PathBuf, Timestamp)>, Failure> {
         Ok(self.read(session, |kept| kept.reads.clone().into_iter().collect()))
     }
@@ -151,6 +158,18 @@ impl Kept {
                     let (highest, is_current) =
                         (last.map_or(0, |last| last.version), last.map(|last| last.content == change.before));
                     self.files.extend(record::versions(&change, at, highest, is_current));
+                }
+                Change::Rewind(undo) => {
+                    let StoredSession { session, messages, .. } = &mut self.stored;
+                    let length =
+                        undo.from.as_ref().and_then(|from| self.positions.get(from)).map_or(messages.len(), |at| *at);
+                    self.undone.push((*undo, messages.split_off(length)));
+                    self.positions.retain(|_, at| *at < length);
+                    session.message_count = length as u64;
+                }
+                Change::Redo(id) => {
+                    let undone = self.undone.extract_if(.., |(undo, _)| undo.id == id).next();
+                    undone.into_iter().flat_map(|(_, messages)| messages).for_each(|message| self.put(message));
                 }
                 _ => {}
             }

@@ -5,12 +5,16 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
+use crush_domain::failure::{Failure, Kind};
 use crush_domain::message::{Message, MessageId, Role};
 use crush_domain::model::ModelRef;
 use crush_domain::session::{Digest, Session, Timestamp};
 use crush_domain::transfer::Edition;
+use crush_domain::undo::Undo;
 use crush_ports::store::{FileChange, FileVersion, SeenFiles};
 use diesel::Queryable;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use crate::codec;
 
@@ -25,6 +29,8 @@ pub(crate) struct Record {
     /// By path, which is relative to the workspace.
     pub reads: Vec<(String, Timestamp)>,
     pub files: Vec<FileVersion>,
+    /// Oldest first.
+    pub undone: Vec<Undone>,
 }
 
 /// An id, parts and a time.
@@ -32,7 +38,41 @@ pub(crate) type Queued = (String, String, Timestamp);
 /// A path and a digest.
 pub(crate) type Seen = (Vec<u8>, i64);
 
+/// A rewind, with the rows that it took out of the conversation. Both are JSON.
 #[derive(Debug, PartialEq, Queryable)]
+pub(crate) struct Undone {
+    pub id: String,
+    pub details: String,
+    pub messages: String,
+}
+
+impl Undone {
+    pub(crate) fn new(undo: &Undo, messages: &[MessageRecord]) -> Self {
+        let (details, messages) = (json!(undo).to_string(), json!(messages).to_string());
+        Self { id: undo.id.clone(), details, messages }
+    }
+
+    pub(crate) fn messages(&self) -> Result<Vec<MessageRecord>, Failure> {
+        serde_json::from_str(&self.messages)
+            .map_err(|error| Failure::new(format!("the undone messages are damaged: {error}")))
+    }
+}
+
+pub(crate) fn undos(details: &[String]) -> Vec<Undo> {
+    details.iter().filter_map(|json| serde_json::from_str(json).ok()).collect()
+}
+
+/// The position of the first message that a rewind takes out.
+pub(crate) fn cut<'a>(undo: &Undo, mut ids: impl ExactSizeIterator<Item = &'a str>) -> Result<usize, Failure> {
+    let Some(from) = &undo.from else { return Ok(ids.len()) };
+    ids.position(|id| id == from.0).ok_or_else(overtaken)
+}
+
+pub(crate) fn overtaken() -> Failure {
+    Failure::new("another program has changed the session").hint("try again").of(Kind::Conflict)
+}
+
+#[derive(Debug, PartialEq, Queryable, Serialize, Deserialize)]
 pub(crate) struct MessageRecord {
     pub id: String,
     pub role: String,
@@ -45,9 +85,23 @@ pub(crate) struct MessageRecord {
     pub finished_at: Option<Timestamp>,
 }
 
+#[derive(Deserialize)]
+struct Mention<'a> {
+    id: &'a str,
+}
+
 impl Record {
     pub(crate) fn edition(&self) -> Edition<'_> {
-        let ids = self.messages.iter().map(|message| (&*message.id, message.finished_at.is_some()));
+        // An undone message is not one that this copy has yet to get.
+        let undone = self
+            .undone
+            .iter()
+            .flat_map(|undone| serde_json::from_str::<Vec<Mention<'_>>>(&undone.messages).unwrap_or_default());
+        let ids = self
+            .messages
+            .iter()
+            .map(|message| (&*message.id, message.finished_at.is_some()))
+            .chain(undone.map(|message| (message.id, true)));
         let bytes = self.messages.iter().map(|message| message.parts.len()).sum();
         Edition { messages: ids.collect(), updated_at: self.session.updated_at, bytes }
     }

@@ -89,12 +89,14 @@ pub(crate) enum Subcommand {
     /// Serve workspaces that several clients share
     #[command(visible_alias = "server")]
     Serve(ServeArgs),
-    /// List, print, rename, delete and copy sessions
+    /// List, print, undo, fork, export and manage sessions
     #[command(visible_aliases = ["sessions", "s"])]
     Session {
         #[command(subcommand)]
         action: Option<session::Action>,
     },
+    /// Search every project's sessions
+    Recall(crate::commands::recall::RecallArgs),
     /// List providers and their models
     Models {
         /// Only those with this text in an id or a name

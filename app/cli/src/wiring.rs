@@ -20,7 +20,7 @@ use tokio::task::JoinHandle;
 
 use crate::args::{Global, Start};
 use crate::clock::SystemClock;
-use crate::storage;
+use crate::{past, storage};
 
 /// Everything in the data directory is private to this machine, except what a team writes for the agent.
 const GITIGNORE: &str = "*\n!/commands/\n!/commands/**\n!/skills/\n!/skills/**\n";
@@ -98,6 +98,8 @@ impl Project {
             files: Arc::new(crush_tools::DiskFiles),
             config: config.clone(),
             store,
+            checkpoints: past::checkpoints(&config),
+            recall: Arc::new(past::recall(&config)),
             models: Arc::new(HttpModels::new(&settings.env)),
             tools,
             clock: Arc::new(SystemClock),

@@ -7,7 +7,7 @@ use crush_domain::failure::{Failure, Kind};
 use crush_domain::selection;
 use crush_ports::protocol::{Answer, Audience, Command, Connection, Event, Query};
 
-use crate::agent::Errand;
+use crate::agent::{self, Errand};
 use crate::hub::Inbox;
 use crate::lock;
 use crate::patron::Patron;
@@ -62,7 +62,14 @@ impl Connection for Client {
             Command::DeleteSession { session } => shared.delete(&session).await?,
             Command::SettleInitialization => shared.extensions.mark_asked()?,
             Command::RunShell { session, command } => shared.run_shell(self, session, command).await?,
-            Command::Summarize { session } => shared.start_errand(self, &session, Errand::Summary).await?,
+            Command::Summarize { session } => {
+                shared.start_errand(self, &session, Errand::Summary { focus: String::new() }).await?
+            }
+            Command::Compact { session, focus } => {
+                shared.start_errand(self, &session, Errand::Summary { focus }).await?
+            }
+            Command::Rewind { session, wish, force } => shared.rewind(&session, &wish, force).await?,
+            Command::Fork { session, before } => shared.fork(self, &session, before.as_ref()).await?,
             Command::Withdraw { session, prompt } => shared.withdraw(&session, prompt).await?,
             Command::Respond { request, responses } => {
                 in_time(shared.all_live().iter().any(|live| live.respond(&request, responses.as_deref())))?;
@@ -157,6 +164,10 @@ impl Connection for Client {
             Query::McpResource { server, uri } => {
                 Answer::Prompt { prompt: self.shared.mcp_resource(server, uri).await? }
             }
+            Query::Rewind { session, wish } => self.shared.preview_rewind(&session, &wish).await?,
+            Query::Changes { session } => self.shared.changes(&session).await?,
+            Query::Context { session } => Answer::Context { breakdown: agent::breakdown(self, &session).await? },
+            Query::Recall { text } => self.shared.search_sessions(&text).await?,
             Query::Jobs => Answer::Jobs { jobs: self.shared.jobs.list() },
             Query::FindModel { slot, name } => {
                 let model = self.shared.find_model(slot, &name).await?;

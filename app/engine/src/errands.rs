@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crush_domain::failure::{Failure, Kind};
 use crush_domain::message::MessageId;
 use crush_domain::session::{Session, SessionId};
-use crush_domain::{history, title};
+use crush_domain::title;
 use crush_ports::store::Change;
 
 use crate::agent::{self, Errand};
@@ -45,9 +45,7 @@ impl Shared {
         let live = self.known(id).await?;
         let _gate = live.gate.lock().await;
         let claim = live.claim().await?;
-        let has_steps =
-            |state: &crate::live::State| history::has_steps(&state.messages, state.session.summary.as_ref());
-        if matches!(errand, Errand::Summary) && !has_steps(&live.state()) {
+        if matches!(errand, Errand::Summary { .. }) && !live.state().has_new_steps() {
             return Err(Failure::new("there is nothing new to summarise").of(Kind::Invalid));
         }
         agent::start(self.clone(), live.clone(), client.patron.clone(), claim, Some(errand));

@@ -44,7 +44,7 @@ impl Invocation for CrushInfo {
         let large = shared.large(own).map_err(|failure| failure.message)?.model;
         let (small, stock) = (
             shared.small(&large).model,
-            shared.tools.stock(&context.settings.rules, context.window, context.caller.is_attended()),
+            shared.tools.stock(&context.settings, context.window, context.caller.is_attended()),
         );
         let lines = |servers: Vec<ServerView>, counts: fn(&ServerView) -> String| {
             let line = |server: &ServerView| match &server.state {

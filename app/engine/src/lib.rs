@@ -18,7 +18,10 @@ mod models;
 mod patron;
 mod prompts;
 mod question;
+mod recall;
+mod rewinding;
 mod sessions;
+mod timeline;
 mod todos;
 mod tool_search;
 mod toolbox;
@@ -27,6 +30,7 @@ mod workspace;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use self::timeline::{Proposal, Timeline};
 pub use self::workspace::{Ports, Workspace};
 
 /// A panic in one turn must not take the workspace with it, so a poisoned lock is still used.

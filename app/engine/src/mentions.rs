@@ -29,11 +29,15 @@ impl Shared {
             (attached, _) => attached?,
         };
         let known = session.and_then(|id| self.live(id)).zip(self.files.origin(&attachment, &settings));
-        // After a summary the content may have left the context.
-        let is_in_context = known.is_some_and(|(live, (path, digest))| {
+        // Once anything has left the context, the content may have too.
+        let seems_in_context = known.is_some_and(|(live, (path, digest))| {
             let state = live.state();
-            state.session.summary.is_none() && state.seen.get(&path) == Some(&digest)
+            !state.has_dropped() && state.seen.get(&path) == Some(&digest)
         });
+        let is_in_context = match session {
+            Some(id) if seems_in_context => self.store.undos(id).await?.is_empty(),
+            _ => false,
+        };
         Ok(Prompt { text: String::new(), attachments: if is_in_context { Vec::new() } else { vec![attachment] } })
     }
 

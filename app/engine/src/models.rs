@@ -25,6 +25,8 @@ pub(crate) struct Choice {
     reasoning: HashMap<ModelRef, Reasoning>,
     /// Models that have refused tools.
     pub toolless: HashSet<ModelRef>,
+    /// The real window of each model that has been looked up, by the one that is claimed for it.
+    windows: HashMap<(ModelRef, u64), u64>,
 }
 
 /// A model with all that it takes to ask it something.
@@ -93,6 +95,37 @@ impl Shared {
         find()
     }
 
+    /// The model with the window that it really has.
+    pub(crate) fn fitted(&self, name: &ModelRef, model: &Model) -> Model {
+        let claimed = model.context_window;
+        let learned = || self.config.real_window(name, claimed).unwrap_or(claimed);
+        let context_window = *lock(&self.choice).windows.entry((name.clone(), claimed)).or_insert_with(learned);
+        Model { context_window, ..model.clone() }
+    }
+
+    pub(crate) async fn shrink_window(&self, name: &ModelRef, real: u64) {
+        let Ok(claimed) = selection::lookup(&self.config.settings(), name).map(|(_, model)| model.context_window)
+        else {
+            return;
+        };
+        lock(&self.choice).windows.insert((name.clone(), claimed), real);
+        self.model_view(name).into_iter().for_each(|view| self.show_model(name, &view));
+        if let Err(failure) = self.config.remember_window(name, claimed, real).await {
+            tracing::warn!(error = %failure.message, "could not remember a model's window");
+        }
+    }
+
+    /// Tells of a change to a model, wherever it is in use.
+    fn show_model(&self, model: &ModelRef, view: &ModelView) {
+        for live in self.all_live() {
+            let own = live.state().model.clone();
+            if self.large(own).is_ok_and(|large| large.model == *model) {
+                live.emit(SessionEvent::ModelChanged(view.clone()));
+            }
+        }
+        self.announce();
+    }
+
     pub(crate) fn model_view(&self, name: &ModelRef) -> Result<ModelView, Failure> {
         let settings = self.config.settings();
         let (provider, model) = selection::lookup(&settings, name).map_err(|failure| failure.of(Kind::Invalid))?;
@@ -101,7 +134,7 @@ impl Shared {
             reasoning: Reasoning { effort, think },
             provider: provider.id.clone(),
             provider_name: provider.name.clone(),
-            model: Box::new(model.clone()),
+            model: Box::new(self.fitted(name, model)),
         })
     }
 
@@ -111,8 +144,8 @@ impl Shared {
         let endpoint = self.config.endpoint(&provider.id, false).await?;
         let tuning = Tuning::of(model, &endpoint.provider_options, &selection);
         Ok(Bound {
+            model: self.fitted(&selection.model, model),
             name: selection.model,
-            model: model.clone(),
             endpoint,
             tuning,
             is_flat_rate: provider.flat_rate,
@@ -122,14 +155,7 @@ impl Shared {
 
     pub(crate) async fn set_reasoning(&self, model: ModelRef, reasoning: Reasoning) -> Result<(), Failure> {
         lock(&self.choice).reasoning.insert(model.clone(), reasoning.clone());
-        let view = self.model_view(&model)?;
-        for live in self.all_live() {
-            let own = live.state().model.clone();
-            if self.large(own).is_ok_and(|large| large.model == model) {
-                live.emit(SessionEvent::ModelChanged(view.clone()));
-            }
-        }
-        self.announce();
+        self.show_model(&model, &self.model_view(&model)?);
         self.config.remember_reasoning(&model, &reasoning).await
     }
 

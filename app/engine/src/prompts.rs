@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crush_domain::failure::{Failure, Kind};
 use crush_domain::message::{Message, MessageId, Part, Role};
 use crush_domain::session::{Session, SessionId};
-use crush_domain::title;
+use crush_domain::{title, undo};
 use crush_ports::protocol::{Prompt, SessionEvent};
 use crush_ports::store::{Change, Claim};
 
@@ -97,6 +97,8 @@ impl Shared {
         let model = self.large(client.patron.large(so_far.clone()))?.model;
         // Prompts are left in the queue of an idle session by a crash, or when their sender was not there to take them back.
         let mut changes = live.take_queue();
+        let (undos, messages) = (self.store.undos(id).await?, live.state().messages.clone());
+        prompt.parts.extend(undo::reminder(&messages, &undos).map(Part::Attachment));
         let wants_title = is_empty && title::is_placeholder(&live.state().session.title);
         changes.extend(wants_title.then(|| Change::Title(title::provisional(prompt.text()))));
         changes.push(Change::Message(Arc::new(Message { created_at: live.now(), ..prompt })));

@@ -126,6 +126,11 @@ impl Shared {
         self.store.delete(id).await?;
         lock(&self.sessions).remove(id);
         live.emit(SessionEvent::Deleted);
+        for failure in
+            [self.checkpoints.forget(id).await, self.recall.forget(id).await].into_iter().filter_map(Result::err)
+        {
+            tracing::warn!(error = %failure.message, "could not remove all traces of a session");
+        }
         Ok(())
     }
 }

@@ -49,7 +49,7 @@ impl Invocation for Search {
 
     async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let shared = self.shared.upgrade().ok_or("The workspace has closed.")?;
-        let stock = shared.tools.stock(&context.settings.rules, context.window, context.caller.is_attended());
+        let stock = shared.tools.stock(&context.settings, context.window, context.caller.is_attended());
         let found = deferral::search(&self.query, &stock.deferred());
         let lines = found.iter().map(|tool| format!("\n{}: {}", tool.name, text::one_line(tool.description, 160)));
         let text = match lines.collect::<String>() {

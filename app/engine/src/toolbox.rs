@@ -5,6 +5,7 @@ use std::sync::{Arc, Weak};
 
 use crush_domain::deferral::{self, Deferred};
 use crush_domain::permission::Rules;
+use crush_domain::settings::Settings;
 use crush_domain::tools;
 use crush_domain::window::Window;
 use crush_ports::code::CodeIntel;
@@ -15,6 +16,7 @@ use futures_util::future::join_all;
 use crate::delegation::{Delegate, Research};
 use crate::info::CrushInfo;
 use crate::question::QuestionTool;
+use crate::recall::RecallTool;
 use crate::todos::Todos;
 use crate::tool_search::{self, ToolSearch};
 use crate::workspace::Shared;
@@ -45,23 +47,25 @@ impl Toolbox {
         tools.push(Arc::new(Delegate(shared.clone())));
         tools.push(Arc::new(Research(shared.clone())));
         tools.push(Arc::new(QuestionTool));
+        tools.push(Arc::new(RecallTool(shared.clone())));
         Self { built_in: tools.into_iter().map(|tool| (tool.spec(), tool)).collect(), mcp, code }
     }
 
-    fn usable<'a>(&'a self, rules: &'a Rules) -> impl Iterator<Item = &'a ToolSpec> {
+    fn usable<'a>(&'a self, settings: &'a Settings) -> impl Iterator<Item = &'a ToolSpec> {
         let has_servers = self.code.is_available();
         let specs = self.built_in.iter().map(|(spec, _)| spec);
-        specs.filter(move |spec| is_enabled(spec, rules) && (has_servers || !spec.name.starts_with("lsp_")))
+        let specs = specs.filter(|spec| spec.name != tools::RECALL || !settings.recall.is_empty());
+        specs.filter(move |spec| is_enabled(spec, &settings.rules) && (has_servers || !spec.name.starts_with("lsp_")))
     }
 
-    pub(crate) fn stock<'a>(&'a self, rules: &'a Rules, window: Window, is_attended: bool) -> Stock<'a> {
-        let built_in = self.usable(rules).filter(|spec| is_for_main_agent(&spec.name, is_attended)).collect();
-        Stock { built_in, mcp: self.mcp.offer(), rules, window }
+    pub(crate) fn stock<'a>(&'a self, settings: &'a Settings, window: Window, is_attended: bool) -> Stock<'a> {
+        let built_in = self.usable(settings).filter(|spec| is_for_main_agent(&spec.name, is_attended)).collect();
+        Stock { built_in, mcp: self.mcp.offer(), rules: &settings.rules, window }
     }
 
     /// For a sub-agent, which is told of all that it has.
-    pub(crate) fn among(&self, names: &[&str], rules: &Rules) -> Vec<ToolSpec> {
-        self.usable(rules).filter(|spec| names.contains(&&*spec.name)).cloned().collect()
+    pub(crate) fn among(&self, names: &[&str], settings: &Settings) -> Vec<ToolSpec> {
+        self.usable(settings).filter(|spec| names.contains(&&*spec.name)).cloned().collect()
     }
 
     pub(crate) fn find(&self, name: &str) -> Option<(ToolSpec, Arc<dyn Tool>)> {

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use crush_domain::permission::Mode;
 use crush_domain::session::SessionId;
+use crush_ports::checkpoints::Checkpoints;
 use crush_ports::clock::Clock;
 use crush_ports::code::CodeIntel;
 use crush_ports::config::Configuration;
@@ -15,6 +16,7 @@ use crush_ports::jobs::Jobs;
 use crush_ports::mcp::McpServers;
 use crush_ports::model::ModelProvider;
 use crush_ports::protocol::{Connection, Event, Hearing, Terms, WorkspaceView};
+use crush_ports::recall::Recall;
 use crush_ports::servers::Watcher;
 use crush_ports::store::SessionStore;
 use crush_ports::tool::Tool;
@@ -41,6 +43,8 @@ pub struct Ports {
     pub mcp: Arc<dyn McpServers>,
     pub code: Arc<dyn CodeIntel>,
     pub store: Arc<dyn SessionStore>,
+    pub checkpoints: Arc<dyn Checkpoints>,
+    pub recall: Arc<dyn Recall>,
     pub models: Arc<dyn ModelProvider>,
     pub tools: Vec<Arc<dyn Tool>>,
     pub clock: Arc<dyn Clock>,
@@ -57,6 +61,8 @@ pub(crate) struct Shared {
     pub mcp: Arc<dyn McpServers>,
     pub code: Arc<dyn CodeIntel>,
     pub store: Arc<dyn SessionStore>,
+    pub checkpoints: Arc<dyn Checkpoints>,
+    pub recall: Arc<dyn Recall>,
     pub models: Arc<dyn ModelProvider>,
     pub clock: Arc<dyn Clock>,
     pub tools: Toolbox,
@@ -66,6 +72,8 @@ pub(crate) struct Shared {
     pub sessions: Mutex<HashMap<SessionId, Arc<Live>>>,
     /// The commands of hooks that the user has been told are broken.
     pub broken_hooks: Mutex<HashSet<String>>,
+    /// What the user has been told of checkpoints that could not be made.
+    pub told: Mutex<HashSet<String>>,
     pub accounts: Mutex<Accounts>,
 
     pub closing: CancellationToken,
@@ -74,7 +82,21 @@ pub(crate) struct Shared {
 
 impl Workspace {
     pub fn new(ports: Ports, mode: Mode) -> Self {
-        let Ports { config, extensions, hooks, jobs, files, mcp, code, store, models, tools, clock } = ports;
+        let Ports {
+            config,
+            extensions,
+            hooks,
+            jobs,
+            files,
+            mcp,
+            code,
+            store,
+            checkpoints,
+            recall,
+            models,
+            tools,
+            clock,
+        } = ports;
         let shared = Arc::new_cyclic(|shared| Shared {
             config,
             extensions,
@@ -82,7 +104,10 @@ impl Workspace {
             jobs,
             files,
             broken_hooks: Mutex::default(),
+            told: Mutex::default(),
             store,
+            checkpoints,
+            recall,
             models,
             clock,
             tools: Toolbox::new(tools, (mcp.clone(), code.clone()), shared),

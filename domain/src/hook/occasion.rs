@@ -40,6 +40,10 @@ pub enum Occasion<'a> {
     BeforeSummary {
         trigger: &'a str,
     },
+    /// A summary that the user has asked for, with what it is to dwell on.
+    BeforeFocusedSummary {
+        focus: &'a str,
+    },
     /// `kind` is `permission_prompt` or `idle_prompt`.
     Notification {
         kind: &'a str,
@@ -64,7 +68,7 @@ impl Occasion<'_> {
             Self::SessionStart { .. } => HookEvent::SessionStart,
             Self::SessionEnd => HookEvent::SessionEnd,
             Self::Stop { .. } => HookEvent::Stop,
-            Self::BeforeSummary { .. } => HookEvent::PreCompact,
+            Self::BeforeSummary { .. } | Self::BeforeFocusedSummary { .. } => HookEvent::PreCompact,
             Self::Notification { .. } => HookEvent::Notification,
         }
     }
@@ -89,6 +93,7 @@ impl Occasion<'_> {
             Self::SessionStart { source } => Some(source),
             Self::SessionEnd => Some("other"),
             Self::BeforeSummary { trigger } => Some(trigger),
+            Self::BeforeFocusedSummary { .. } => Some("manual"),
             Self::Notification { kind, .. } => Some(kind),
             Self::Prompt { .. } | Self::Stop { .. } => None,
         }
@@ -117,6 +122,7 @@ impl Occasion<'_> {
                 json!({"stop_hook_active": was_continued, "last_assistant_message": answer})
             }
             Self::BeforeSummary { .. } => json!({"trigger": name, "custom_instructions": ""}),
+            Self::BeforeFocusedSummary { focus } => json!({"trigger": name, "custom_instructions": focus}),
             Self::Notification { message, .. } => json!({"notification_type": name, "message": message}),
         };
         let event = self.event().to_string();

@@ -16,6 +16,8 @@ pub enum Access {
     Browse,
     /// Has an MCP server act. It holds the name that rules know the tool by, where the model knows an alias.
     Mcp(String),
+    /// Reads other projects' sessions.
+    Recall,
     All(Vec<Access>),
 }
 

@@ -93,6 +93,7 @@ impl Policy<'_> {
             Access::Fetch(host) if host.is_private => one("reaches a private address", &format!("fetch({host})")),
             Access::Fetch(host) => one("fetches from the web", &format!("fetch({host})")),
             Access::Browse => one("searches and reads the web", tool),
+            Access::Recall => one("reads other projects' sessions", tool),
             Access::Mcp(name) if names(name) => Vec::new(),
             Access::Mcp(_) => one("uses an MCP server", tool),
         }
@@ -107,7 +108,7 @@ impl Policy<'_> {
         let of_place =
             |usage, place: &Place| place.spellings().iter().find_map(|p| rules.denying(call.tool, usage, p, cwd));
         rules.disabling(call.tool, call.action).or_else(|| match call.access {
-            Access::None | Access::Browse => None,
+            Access::None | Access::Browse | Access::Recall => None,
             Access::All(parts) => parts.iter().find_map(|access| self.denial(Call { access, ..call })),
             Access::Mcp(name) => rules.disabling(name, call.action),
             Access::Fetch(host) => {

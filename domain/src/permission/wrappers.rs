@@ -80,7 +80,7 @@ pub fn inner_commands(words: &[Word]) -> Vec<Inner> {
     }
 }
 
-pub(super) fn is_transparent(words: &[Word]) -> bool {
+pub(crate) fn is_transparent(words: &[Word]) -> bool {
     let is_listed = words.first().and_then(Word::literal).is_some_and(|program| TRANSPARENT.contains(&program));
     is_listed && !inner_commands(words).is_empty()
 }

@@ -149,6 +149,22 @@ impl Turn {
         self.phase = Phase::Overflowed(failure);
     }
 
+    /// Something has changed that makes the request worth sending as it is.
+    pub fn reconsider(&mut self) {
+        self.phase = Phase::NeedsReply;
+        self.summary = Freshness::Old;
+    }
+
+    /// What failed to fit a larger window is no reason not to shrink again.
+    pub fn window_shrank(&mut self) {
+        self.summary = Freshness::Old;
+    }
+
+    /// Not straight after another, which would make no more room.
+    pub fn may_prepare_summary(&self) -> bool {
+        !self.forgoes_summary && self.summary == Freshness::Old
+    }
+
     pub fn summarized(&mut self) {
         self.phase = Phase::NeedsReply;
         self.summary = Freshness::JustWritten;
@@ -168,6 +184,10 @@ impl Turn {
         };
         self.phase = if may_go_on { Phase::NeedsReply } else { Phase::Ended(Outcome::Stopped(gave_up())) };
         may_go_on
+    }
+
+    pub fn has_ended(&self) -> bool {
+        matches!(self.phase, Phase::Ended(_))
     }
 
     pub fn was_sent_back(&self) -> bool {

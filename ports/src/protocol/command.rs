@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
-use crush_domain::message::{Attachment, MessageId};
+use crush_domain::message::{Attachment, Message, MessageId, Part};
 use crush_domain::model::{ModelRef, Slot};
 use crush_domain::permission::Mode;
 use crush_domain::preferences::Preference;
 use crush_domain::question::Response;
 use crush_domain::session::{SessionId, Todo};
+use crush_domain::undo::{self, Wish};
 use serde::{Deserialize, Serialize};
 
 use super::{Account, Decision, Reasoning, RequestId};
@@ -90,6 +91,22 @@ pub enum Command {
     Summarize {
         session: SessionId,
     },
+    /// As `Summarize`, with what the summary is to dwell on.
+    Compact {
+        session: SessionId,
+        focus: String,
+    },
+    /// Takes turns of an idle session back, or brings them back. With `force`, files that the user has changed since are set aside.
+    Rewind {
+        session: SessionId,
+        wish: Wish,
+        force: bool,
+    },
+    /// Copies the conversation before a prompt, or all of it, to a new session, and opens that for this client.
+    Fork {
+        session: SessionId,
+        before: Option<MessageId>,
+    },
     /// Takes a prompt out of the queue. Fails if it has already been sent.
     Withdraw {
         session: SessionId,
@@ -161,6 +178,17 @@ pub enum Command {
 pub struct Prompt {
     pub text: String,
     pub attachments: Vec<Attachment>,
+}
+
+/// As the user wrote it, without what hooks or a rewind added.
+impl From<&Message> for Prompt {
+    fn from(message: &Message) -> Self {
+        let attachment = |part: &Part| match part {
+            Part::Attachment(it) if it.hook_event().is_none() && it.path != undo::REMINDER => Some(it.clone()),
+            _ => None,
+        };
+        Self { text: message.text().to_owned(), attachments: message.parts.iter().filter_map(attachment).collect() }
+    }
 }
 
 impl From<&str> for Prompt {

@@ -97,6 +97,8 @@ pub enum SessionEvent {
     /// A new message, or the whole of one already sent, which it replaces. A reply is sent empty as
     /// it starts, empty again if it is retried, and whole with a `finish` as it ends.
     Message(Arc<Message>),
+    /// These have left the conversation.
+    Removed(Vec<Arc<Message>>),
     /// To be added to a reply with [`Message::append`].
     Delta {
         message: MessageId,

@@ -4,6 +4,7 @@ mod asking;
 mod command;
 mod event;
 mod query;
+mod rewind;
 mod terms;
 mod view;
 
@@ -14,6 +15,7 @@ pub use self::asking::{Decision, PermissionRequest, Preview, QuestionRequest, Re
 pub use self::command::{Command, Prompt, TypedKey};
 pub use self::event::{Account, Activity, Event, SessionEvent, SignInStep};
 pub use self::query::{Answer, Query};
+pub use self::rewind::{FileDiff, FileSide, RewindView};
 pub use self::terms::{Audience, Hearing, Terms};
 pub use self::view::{JobView, ModelView, QueuedPrompt, Reasoning, SessionView, SkillView, WorkspaceView};
 pub use crate::servers::{ServerState, ServerView};

@@ -6,15 +6,19 @@ use std::sync::Arc;
 
 use crush_domain::code::Diagnostic;
 use crush_domain::command::{Form, Invocation, Listed};
+use crush_domain::compaction::Breakdown;
 use crush_domain::message::Message;
 use crush_domain::model::{ModelRef, Slot};
 use crush_domain::provider::Provider;
 use crush_domain::session::{Session, SessionId, Timestamp};
+use crush_domain::undo::Wish;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::{FileDiff, RewindView};
 use super::{JobView, Prompt, SessionView, SkillView, WorkspaceView};
 use crate::mcp::McpPrompt;
+use crate::recall::Found;
 use crate::store::FileVersion;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -85,6 +89,23 @@ pub enum Query {
     McpResource {
         server: String,
         uri: String,
+    },
+    /// What [`Command::Rewind`](super::Command::Rewind) would do.
+    Rewind {
+        session: SessionId,
+        wish: Wish,
+    },
+    /// All that a session has done to files.
+    Changes {
+        session: SessionId,
+    },
+    /// What fills the model's context.
+    Context {
+        session: SessionId,
+    },
+    /// This project's sessions that hold these words.
+    Recall {
+        text: String,
     },
 }
 
@@ -164,5 +185,18 @@ pub enum Answer {
     },
     McpPrompts {
         prompts: Vec<McpPrompt>,
+    },
+    Rewind {
+        view: RewindView,
+    },
+    Changes {
+        files: Vec<FileDiff>,
+        caveats: Vec<String>,
+    },
+    Context {
+        breakdown: Breakdown,
+    },
+    Recall {
+        found: Found,
     },
 }

@@ -5,8 +5,8 @@ mod sqlite;
 use std::sync::Arc;
 
 use crush_domain::message::{
-    Attachment, AttachmentContent, Finish, FinishReason, Media, Message, MessageId, Part, Reasoning, Role, Seal,
-    ShellCommand, ToolCall, ToolResult,
+    Attachment, AttachmentContent, Finish, FinishReason, Horizon, Media, Message, MessageId, Part, Reasoning, Role,
+    Seal, ShellCommand, ToolCall, ToolResult,
 };
 use crush_domain::model::ModelRef;
 use crush_domain::session::{Digest, Session, SessionId, Todo, TodoStatus};
@@ -53,6 +53,7 @@ on_every_store! {
     recent_prompts_span_top_level_sessions,
     a_session_has_one_claim_at_a_time,
     reads_and_edits_can_be_looked_up,
+    a_rewind_moves_messages_out_and_a_redo_moves_them_back,
 }
 
 fn id(name: &str) -> SessionId {
@@ -121,7 +122,14 @@ fn every_kind_of_message() -> Vec<Arc<Message>> {
     let error = Finish { message: "what".into(), details: "next".into(), ..Finish::new(FinishReason::Error, 7) };
     let mut messages = vec![
         plain("asked", Role::User, asked),
-        reply("answered", answered, Some(Finish::new(FinishReason::ToolUse, 5))),
+        reply(
+            "answered",
+            answered,
+            Some(Finish {
+                horizon: Horizon { trimmed: 1, kept_from: Some(0) },
+                ..Finish::new(FinishReason::ToolUse, 5)
+            }),
+        ),
         plain("result", Role::Tool, vec![Part::ToolResult(result)]),
         plain("shell", Role::User, vec![Part::ShellCommand(run)]),
         plain("note", Role::System, vec![Part::Text(String::new())]),
@@ -319,4 +327,28 @@ async fn reads_and_edits_can_be_looked_up(store: &dyn SessionStore) {
     let versions: Vec<_> = of_a.iter().map(|file| (file.version, &*file.content)).collect();
     assert_eq!(versions, [(0, ""), (1, "one\0"), (2, "two"), (3, "theirs"), (4, "three")]);
     assert_eq!(store.file_versions(&id("s"), None).await.unwrap().len(), 7);
+}
+
+async fn a_rewind_moves_messages_out_and_a_redo_moves_them_back(store: &dyn SessionStore) {
+    use crush_domain::undo::{Bearings, Undo};
+    let messages = every_kind_of_message();
+    let summary = Change::Summary(messages[1].id.clone());
+    create(store, "s", messages.iter().cloned().map(Change::Message).chain([summary]).collect()).await;
+    let (whole, from) = (load(store, "s").await, Some(messages[1].id.clone()));
+    let (before, prompts, replies) = (Bearings::of(&whole.session), vec!["NUL \0".into()], Vec::new());
+    let undo = Undo { id: "u".into(), prompts, from, anchor: None, replies, before: before.clone() };
+
+    store
+        .commit(&id("s"), vec![Change::Rewind(undo.clone().into()), Change::Bearings(Bearings::default())])
+        .await
+        .unwrap();
+    let StoredSession { session, messages: left, .. } = load(store, "s").await;
+    assert_eq!((&left[..], session.summary, store.list().await.unwrap()[0].message_count), (&messages[..1], None, 1));
+    assert_eq!(store.claim(&id("s")).await.unwrap().last_message.as_ref(), Some(&messages[0].id));
+    assert_eq!(store.undos(&id("s")).await.unwrap(), [undo]);
+
+    store.commit(&id("s"), vec![Change::Redo("u".into()), Change::Bearings(before)]).await.unwrap();
+    let again = load(store, "s").await;
+    assert_eq!((again.messages, again.session.summary), (whole.messages, whole.session.summary));
+    assert_eq!((store.undos(&id("s")).await.unwrap().len(), again.session.message_count), (0, messages.len() as u64));
 }

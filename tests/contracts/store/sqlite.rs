@@ -140,10 +140,19 @@ async fn a_commit_that_fails_leaves_nothing() {
 }
 
 #[tokio::test]
+async fn a_database_of_our_first_format_gains_the_table_of_undone_turns() {
+    let temp = database_after("DROP TABLE crush_rs_undone; DELETE FROM crush_rs_version WHERE version_id > 1").await;
+    let store = open(temp.path());
+    assert_eq!(texts(&load(&store, "s").await.messages), ["first"]);
+    assert_eq!(store.undos(&id("s")).await.unwrap(), []);
+}
+
+#[tokio::test]
 async fn an_older_database_is_brought_up_to_date() {
     let temp = database_after(
         "DROP TABLE read_files; DROP TABLE crush_rs_version; DROP TABLE crush_rs_queue; DROP TABLE crush_rs_seen;
-        DROP TABLE crush_rs_recency; ALTER TABLE sessions DROP todos; ALTER TABLE messages DROP is_summary_message;
+        DROP TABLE crush_rs_recency; DROP TABLE crush_rs_undone;
+        ALTER TABLE sessions DROP todos; ALTER TABLE messages DROP is_summary_message;
         ALTER TABLE messages DROP provider; DELETE FROM goose_db_version WHERE version_id > 20250624000000",
     )
     .await;

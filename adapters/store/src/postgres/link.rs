@@ -233,7 +233,7 @@ impl Link {
             claims::show_presence(&mut connection, self.token, &self.claimed).await?;
             match self.project {
                 Some(project) => Ok(project),
-                None => self.checkout.recognise(&mut connection).await,
+                None => self.checkout.register(&mut connection).await,
             }
         };
         let prepared =

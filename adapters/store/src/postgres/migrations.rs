@@ -8,7 +8,7 @@ use diesel_async::{AsyncPgConnection, RunQueryDsl, SimpleAsyncConnection};
 use super::schema::versions;
 
 /// A migration only adds, so that older releases can share a database with newer ones.
-const MIGRATIONS: [(i64, &str); 1] = [(1, include_str!("initial.sql"))];
+const MIGRATIONS: [(i64, &str); 2] = [(1, include_str!("initial.sql")), (2, include_str!("undo_and_recall.sql"))];
 
 /// Begins a transaction that no other process's set-up overlaps. The number is `crush-rs` in ASCII.
 pub(super) const BEGIN_ALONE: &str =

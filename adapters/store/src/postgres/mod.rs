@@ -8,7 +8,9 @@ mod project;
 mod read;
 mod records;
 mod schema;
+mod shelf;
 mod tls;
+mod undone;
 mod write;
 
 use std::borrow::Cow;
@@ -21,6 +23,7 @@ use crush_domain::message::Message;
 use crush_domain::secret::Secret;
 use crush_domain::session::{Session, SessionId, Timestamp};
 use crush_domain::settings::Settings;
+use crush_domain::undo::Undo;
 use crush_ports::store::{Change, Claim, FileVersion, SessionStore, StoredSession};
 use futures_util::FutureExt;
 
@@ -32,13 +35,15 @@ use self::write::Write;
 /// One connection, on a task that takes calls in the order they were made.
 pub struct PostgresStore {
     line: Line,
+    /// Without any password.
+    place: String,
 }
 
 impl PostgresStore {
     /// Returns at once. If the server then cannot be reached, every call says why.
     pub fn open(url: &Secret, settings: &Settings) -> Result<Self, Failure> {
         let address = Address::parse(url, &settings.env)?;
-        Ok(Self { line: Line::open(address, Checkout::of(settings)) })
+        Ok(Self { place: address.to_string(), line: Line::open(address, Checkout::of(settings)) })
     }
 }
 
@@ -82,6 +87,10 @@ impl SessionStore for PostgresStore {
         self.line
             .call(Access::Read, wanted, |db, (id, path)| read::file_versions(db, id, path.as_deref()).boxed())
             .await
+    }
+
+    async fn undos(&self, session: &SessionId) -> Result<Vec<Undo>, Failure> {
+        self.line.call(Access::Read, session.clone(), |db, session| undone::undos(db, session).boxed()).await
     }
 
     async fn reads(&self, session: &SessionId) -> Result<Vec<(PathBuf, Timestamp)>, Failure> {

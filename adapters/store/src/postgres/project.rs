@@ -8,7 +8,7 @@ use crush_domain::settings::{Environment, Settings};
 use diesel::prelude::{BoolExpressionMethods, ExpressionMethods, QueryDsl, QueryResult};
 use diesel_async::{AsyncPgConnection, RunQueryDsl, SimpleAsyncConnection};
 
-use super::schema::projects;
+use super::schema::{checkouts, projects};
 use super::{migrations, text};
 
 const GIT_PATIENCE: Duration = Duration::from_secs(20);
@@ -26,8 +26,21 @@ impl Checkout {
         Self { workspace: cwd.clone(), git_root: git_root.clone(), name: project_name.clone(), env: env.clone() }
     }
 
+    /// The project's id, with a note that it is used in this folder.
+    pub(super) async fn register(&self, connection: &mut AsyncPgConnection) -> QueryResult<i64> {
+        let project = self.recognise(connection).await?;
+        let row = (checkouts::path.eq(self.workspace.to_string_lossy()), checkouts::project.eq(project));
+        // A role that may only read still gets its sessions.
+        if let Err(error) =
+            diesel::insert_into(checkouts::table).values(row).on_conflict_do_nothing().execute(connection).await
+        {
+            tracing::debug!(%error, "could not record the checkout");
+        }
+        Ok(project)
+    }
+
     /// The project's id, which is made if it is new.
-    pub(super) async fn recognise(&self, connection: &mut AsyncPgConnection) -> QueryResult<i64> {
+    async fn recognise(&self, connection: &mut AsyncPgConnection) -> QueryResult<i64> {
         let mut ours = Marks {
             name: self.name.as_deref().map(|name| text(name).into_owned()),
             remote: self.remote().await,

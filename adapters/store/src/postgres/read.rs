@@ -116,7 +116,11 @@ pub(super) async fn recent_prompts(db: &mut Database, wanted: usize) -> Result<V
 }
 
 pub(super) async fn conversation(db: &mut Database, key: i64) -> QueryResult<Vec<MessageRecord>> {
-    let rows = messages::table.filter(messages::session.eq(key)).order(messages::position);
+    conversation_from(db, key, 0).await
+}
+
+pub(super) async fn conversation_from(db: &mut Database, key: i64, first: usize) -> QueryResult<Vec<MessageRecord>> {
+    let rows = messages::table.filter(messages::session.eq(key)).order(messages::position).offset(count(first as u64));
     rows.select(message_columns!()).load(&mut db.connection).await
 }
 

@@ -9,13 +9,10 @@ use futures_util::FutureExt;
 
 use super::link::{Access, Database, Error};
 use super::read::SessionRow;
-use super::schema::{messages, sessions};
-use super::{PostgresStore, claims, read, text, write};
+use super::schema::sessions;
+use super::{PostgresStore, claims, read, text, undone, write};
 use crate::archive::Records;
 use crate::record::Record;
-
-/// Messages to a statement, so that a long session does not take a round trip for each.
-const BATCH: usize = 200;
 
 #[async_trait]
 impl Records for PostgresStore {
@@ -46,6 +43,7 @@ async fn export(db: &mut Database, id: &SessionId) -> Result<Option<Record>, Err
         seen: read::seen(db, key).await?,
         reads: read::relative_reads(db, key).await?,
         files: read::file_versions(db, id, None).await?,
+        undone: undone::all(db, key).await?,
     }))
 }
 
@@ -66,21 +64,9 @@ async fn import(db: &mut Database, record: &Record) -> Result<(), Error> {
         .returning(sessions::key)
         .get_result(&mut db.connection)
         .await?;
-    for batch in record.messages.chunks(BATCH) {
-        let mut rows = Vec::new();
-        for it in batch {
-            rows.push((
-                (messages::session.eq(key), messages::id.eq(text(&it.id)), messages::role.eq(text(&it.role))),
-                (messages::parts.eq(text(&it.parts)), messages::is_summary.eq(it.is_summary)),
-                (
-                    messages::model.eq(it.model.as_deref().map(text)),
-                    messages::provider.eq(it.provider.as_deref().map(text)),
-                ),
-                (messages::created_at.eq(it.created_at), messages::updated_at.eq(it.updated_at)),
-                messages::finished_at.eq(it.finished_at),
-            ));
-        }
-        diesel::insert_into(messages::table).values(rows).execute(&mut db.connection).await?;
+    write::add_messages(db, key, &record.messages).await?;
+    for it in &record.undone {
+        undone::add(db, key, it).await?;
     }
     for prompt in &record.queued {
         write::enqueue(db, key, prompt).await?;

@@ -1,4 +1,4 @@
-//! The tables of `initial.sql`.
+//! The tables that the migrations make.
 
 diesel::table! {
     #[sql_name = "crush_versions"]
@@ -107,6 +107,25 @@ diesel::table! {
         session_id -> Text,
         token -> BigInt,
         holder -> Text,
+    }
+}
+
+diesel::table! {
+    #[sql_name = "crush_undone"]
+    undone (session, id) {
+        position -> BigInt,
+        session -> BigInt,
+        id -> Text,
+        details -> Text,
+        messages -> Text,
+    }
+}
+
+diesel::table! {
+    #[sql_name = "crush_checkouts"]
+    checkouts (path, project) {
+        path -> Text,
+        project -> BigInt,
     }
 }
 

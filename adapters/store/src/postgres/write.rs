@@ -12,9 +12,12 @@ use diesel_async::RunQueryDsl;
 use super::link::{Database, Error};
 use super::read::SessionRow;
 use super::schema::{files, messages, queue, reads, seen, sessions};
-use super::{claims, text};
+use super::{claims, text, undone};
 use crate::codec;
 use crate::record::{self, MessageRecord, Queued, Seen};
+
+/// Messages to a statement, so that a long session does not take a round trip for each.
+const BATCH: usize = 200;
 
 /// Changes that take effect once, however often they are tried.
 pub(super) struct Write {
@@ -80,7 +83,12 @@ pub(super) async fn commit(db: &mut Database, write: &Write) -> Result<(), Error
                 put_read(db, key, &(record::relative(path, &db.workspace), *at)).await?;
             }
             Change::Edited { change, at } => record_edit(db, key, change, *at).await?,
+            Change::Rewind(undo) => undone::rewind(db, key, undo).await?,
+            Change::Redo(id) => undone::redo(db, key, id).await?,
             _ => {}
+        }
+        if matches!(change, Change::Rewind(_) | Change::Redo(_)) {
+            (session.message_count, last_message_at) = undone::extent(db, key).await?;
         }
     }
     let marks = (
@@ -168,6 +176,27 @@ pub(super) async fn add_versions(db: &mut Database, key: i64, versions: &[FileVe
             (files::created_at.eq(file.created_at), files::updated_at.eq(file.updated_at)),
         );
         diesel::insert_into(files::table).values(row).execute(&mut db.connection).await?;
+    }
+    Ok(())
+}
+
+/// Exactly as they are.
+pub(super) async fn add_messages(db: &mut Database, key: i64, records: &[MessageRecord]) -> QueryResult<()> {
+    for batch in records.chunks(BATCH) {
+        let mut rows = Vec::new();
+        for it in batch {
+            rows.push((
+                (messages::session.eq(key), messages::id.eq(text(&it.id)), messages::role.eq(text(&it.role))),
+                (messages::parts.eq(text(&it.parts)), messages::is_summary.eq(it.is_summary)),
+                (
+                    messages::model.eq(it.model.as_deref().map(text)),
+                    messages::provider.eq(it.provider.as_deref().map(text)),
+                ),
+                (messages::created_at.eq(it.created_at), messages::updated_at.eq(it.updated_at)),
+                messages::finished_at.eq(it.finished_at),
+            ));
+        }
+        diesel::insert_into(messages::table).values(rows).execute(&mut db.connection).await?;
     }
     Ok(())
 }

@@ -57,7 +57,7 @@ fn use_rollback_journal(db: &mut SqliteConnection) -> QueryResult<()> {
 }
 
 /// A path need not be UTF-8, and Diesel takes only text.
-pub(super) fn uri(file: &Path) -> String {
+pub(crate) fn uri(file: &Path) -> String {
     let escaped: String = file.as_os_str().as_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
     format!("file:{escaped}")
 }

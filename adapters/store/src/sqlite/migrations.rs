@@ -49,9 +49,10 @@ const SHARED: Ledger = Ledger {
 
 const OURS: Ledger = Ledger {
     table: "crush_rs_version",
-    migrations: &[(
-        1,
-        "CREATE TABLE crush_rs_version (version_id INTEGER PRIMARY KEY, is_applied INTEGER NOT NULL);
+    migrations: &[
+        (
+            1,
+            "CREATE TABLE crush_rs_version (version_id INTEGER PRIMARY KEY, is_applied INTEGER NOT NULL);
         CREATE TABLE crush_rs_queue (
             position INTEGER PRIMARY KEY,
             session_id TEXT NOT NULL REFERENCES sessions (id) ON DELETE CASCADE,
@@ -67,7 +68,19 @@ const OURS: Ledger = Ledger {
         CREATE TABLE crush_rs_recency (
             position INTEGER PRIMARY KEY,
             session_id TEXT NOT NULL UNIQUE REFERENCES sessions (id) ON DELETE CASCADE)",
-    )],
+        ),
+        (
+            2,
+            "CREATE TABLE crush_rs_undone (
+                position INTEGER PRIMARY KEY,
+                session_id TEXT NOT NULL REFERENCES sessions (id) ON DELETE CASCADE,
+                id TEXT NOT NULL,
+                details TEXT NOT NULL,
+                messages TEXT NOT NULL,
+                UNIQUE (session_id, id)
+            )",
+        ),
+    ],
 };
 
 /// Takes the write lock even with nothing to do, which shows that the journal in use can be written.

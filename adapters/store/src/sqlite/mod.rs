@@ -1,13 +1,15 @@
 //! Sessions in `crush.db`, which Go Crush can read and write too.
 
 mod cached;
-mod connect;
+pub(crate) mod connect;
 mod migrations;
 mod read;
 mod records;
 mod scan;
 mod schema;
+pub(crate) mod shelf;
 mod turns;
+mod undone;
 mod write;
 
 use std::path::{Path, PathBuf};
@@ -18,6 +20,7 @@ use async_trait::async_trait;
 use crush_domain::failure::Failure;
 use crush_domain::message::Message;
 use crush_domain::session::{Session, SessionId, Timestamp};
+use crush_domain::undo::Undo;
 use crush_ports::store::{Change, Claim, FileVersion, SessionStore, StoredSession};
 use diesel::{Connection, SqliteConnection};
 use tokio::sync::oneshot;
@@ -135,6 +138,11 @@ impl SessionStore for SqliteStore {
         let (id, path) = (session.0.clone(), path.map(|path| path.to_string_lossy().into_owned()));
         self.call("read", move |database| Ok(read::file_versions(&mut database.connection, &id, path.as_deref())?))
             .await
+    }
+
+    async fn undos(&self, session: &SessionId) -> Result<Vec<Undo>, Failure> {
+        let id = session.0.clone();
+        self.call("read", move |database| Ok(undone::undos(&mut database.connection, &id)?)).await
     }
 
     async fn reads(&self, session: &SessionId) -> Result<Vec<(PathBuf, Timestamp)>, Failure> {

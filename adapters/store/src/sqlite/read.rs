@@ -57,6 +57,15 @@ fn conversation(db: &mut SqliteConnection, session: &str) -> QueryResult<Vec<Arc
     Ok(messages)
 }
 
+/// In the same order, each with its rowid.
+pub(super) fn records(db: &mut SqliteConnection, session: &str) -> QueryResult<Vec<(i64, MessageRecord)>> {
+    let rows = messages::table.filter(messages::session_id.eq(session)).order(messages::rowid);
+    let rows = rows.select(MessageRow::as_select()).load(db)?;
+    let mut records: Vec<_> = rows.into_iter().map(|row| (row.rowid, MessageRecord::from(row))).collect();
+    records.sort_by_key(|(_, record)| record.created_at);
+    Ok(records)
+}
+
 pub(super) fn recent_prompts(db: &mut SqliteConnection, count: usize) -> QueryResult<Vec<(SessionId, Arc<Message>)>> {
     let rows = messages::table
         .inner_join(sessions::table.on(sessions::id.eq(messages::session_id.nullable())))
@@ -102,7 +111,7 @@ pub(super) fn file_versions(
 
 /// A column as text, whatever it holds. `String` would refuse bytes that are not UTF-8.
 #[derive(FromSqlRow)]
-pub(super) struct AnyText(String);
+pub(super) struct AnyText(pub String);
 
 impl FromSql<Nullable<Text>, Sqlite> for AnyText {
     fn from_sql(mut value: SqliteValue<'_, '_, '_>) -> deserialize::Result<Self> {

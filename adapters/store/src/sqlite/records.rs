@@ -6,11 +6,10 @@ use crush_domain::session::SessionId;
 use diesel::connection::SimpleConnection;
 use diesel::prelude::*;
 
-use super::read::MessageRow;
-use super::schema::{messages, queue, read_files, recency, seen, sessions};
-use super::{Error, SqliteStore, read, write};
+use super::schema::{queue, read_files, recency, seen, sessions};
+use super::{Error, SqliteStore, read, undone, write};
 use crate::archive::Records;
-use crate::record::{MessageRecord, Record};
+use crate::record::Record;
 
 #[async_trait]
 impl Records for SqliteStore {
@@ -38,10 +37,7 @@ impl Records for SqliteStore {
 
 fn export(db: &mut SqliteConnection, id: &str) -> QueryResult<Option<Record>> {
     let Some(mut session) = read::session(db, id)? else { return Ok(None) };
-    let rows =
-        messages::table.filter(messages::session_id.eq(id)).order(messages::rowid).select(MessageRow::as_select());
-    let mut messages: Vec<_> = rows.load(db)?.into_iter().map(MessageRecord::from).collect();
-    messages.sort_by_key(|message| message.created_at);
+    let messages: Vec<_> = read::records(db, id)?.into_iter().map(|(_, record)| record).collect();
     session.message_count = messages.len() as u64;
     Ok(Some(Record {
         session,
@@ -50,6 +46,7 @@ fn export(db: &mut SqliteConnection, id: &str) -> QueryResult<Option<Record>> {
         seen: read::seen(db, id)?,
         reads: read::reads(db, id)?,
         files: read::file_versions(db, id, None)?,
+        undone: undone::all(db, id)?,
     }))
 }
 
@@ -58,16 +55,8 @@ fn import(db: &mut SqliteConnection, record: &Record) -> Result<(), Error> {
     let id = &record.session.id.0;
     diesel::delete(sessions::table.filter(sessions::id.eq(id))).execute(db)?;
     db.batch_execute("PRAGMA defer_foreign_keys = ON")?;
-    for message in &record.messages {
-        let row = (
-            (messages::id.eq(&message.id), messages::session_id.eq(id), messages::role.eq(&message.role)),
-            (messages::parts.eq(&message.parts), messages::is_summary_message.eq(message.is_summary)),
-            (messages::model.eq(&message.model), messages::provider.eq(&message.provider)),
-            (messages::created_at.eq(message.created_at), messages::updated_at.eq(message.updated_at)),
-            messages::finished_at.eq(message.finished_at),
-        );
-        diesel::insert_into(messages::table).values(row).execute(db)?;
-    }
+    write::add_messages(db, id, &record.messages)?;
+    record.undone.iter().try_for_each(|it| undone::add(db, id, it))?;
     for (prompt, parts, at) in &record.queued {
         let row = (queue::session_id.eq(id), queue::id.eq(prompt), queue::parts.eq(parts), queue::created_at.eq(at));
         diesel::insert_into(queue::table).values(row).execute(db)?;

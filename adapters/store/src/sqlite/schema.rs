@@ -86,4 +86,16 @@ diesel::table! {
     }
 }
 
+diesel::table! {
+    /// Turns that have been taken back.
+    #[sql_name = "crush_rs_undone"]
+    undone (position) {
+        position -> BigInt,
+        session_id -> Text,
+        id -> Text,
+        details -> Text,
+        messages -> Text,
+    }
+}
+
 diesel::allow_tables_to_appear_in_same_query!(sessions, recency, messages);

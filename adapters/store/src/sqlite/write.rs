@@ -10,10 +10,10 @@ use crush_domain::session::{Digest, Session, SessionId, Timestamp};
 use crush_ports::store::{Change, FileChange, FileVersion};
 use diesel::prelude::*;
 
-use super::Error;
 use super::cached::Bind::{Blob, Integer, MaybeInteger, MaybeText, Real, Text};
 use super::cached::execute;
-use super::schema::{files, queue, sessions};
+use super::schema::{files, messages, queue, sessions};
+use super::{Error, undone};
 use crate::record::{self, MessageRecord};
 use crate::{codec, count};
 
@@ -111,6 +111,20 @@ fn apply(db: &mut SqliteConnection, workspace: &Path, session: &str, change: &Ch
         Change::Summary(summary) => {
             execute(db, "UPDATE sessions SET summary_message_id = ?2 WHERE id = ?1", &[id, Text(&summary.0)])
         }
+        Change::Bearings(bearings) => execute(
+            db,
+            "UPDATE sessions SET summary_message_id = ?2, todos = ?3, prompt_tokens = ?4, completion_tokens = ?5
+             WHERE id = ?1",
+            &[
+                id,
+                MaybeText(bearings.summary.as_ref().map(|summary| &*summary.0)),
+                MaybeText(codec::encode_todos(&bearings.todos).as_deref()),
+                Integer(count(bearings.prompt_tokens)),
+                Integer(count(bearings.completion_tokens)),
+            ],
+        ),
+        Change::Rewind(undo) => return undone::rewind(db, session, undo),
+        Change::Redo(undo) => return undone::redo(db, session, undo),
         Change::Seen { path, digest, at } => record_read(db, workspace, session, path, *digest, *at),
         Change::Edited { change, at } => record_edit(db, session, change, *at),
     }?;
@@ -189,4 +203,19 @@ pub(super) fn add_versions(db: &mut SqliteConnection, session: &str, versions: &
         diesel::insert_into(files::table).values(row).execute(db)
     };
     versions.iter().map(insert).sum()
+}
+
+/// Exactly as they are.
+pub(super) fn add_messages(db: &mut SqliteConnection, session: &str, records: &[MessageRecord]) -> QueryResult<()> {
+    for message in records {
+        let row = (
+            (messages::id.eq(&message.id), messages::session_id.eq(session), messages::role.eq(&message.role)),
+            (messages::parts.eq(&message.parts), messages::is_summary_message.eq(message.is_summary)),
+            (messages::model.eq(&message.model), messages::provider.eq(&message.provider)),
+            (messages::created_at.eq(message.created_at), messages::updated_at.eq(message.updated_at)),
+            messages::finished_at.eq(message.finished_at),
+        );
+        diesel::insert_into(messages::table).values(row).execute(db)?;
+    }
+    Ok(())
 }

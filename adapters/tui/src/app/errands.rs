@@ -2,6 +2,7 @@
 
 use crush_domain::permission::Mode;
 use crush_domain::preferences::Preference;
+use crush_domain::undo::Wish;
 use crush_ports::protocol::{Command, Query};
 
 use super::{App, Focus, Task};
@@ -16,7 +17,14 @@ impl App {
             |with_levels| model.is_some_and(|it| it.can_reason && it.reasoning_levels.is_empty() != with_levels);
         let has_queue = chat.is_some_and(|chat| !chat.queue.is_empty());
         let (applies, otherwise) = match errand {
-            Errand::Summarize | Errand::Search => (chat.is_some(), "There is no session yet."),
+            Errand::Summarize
+            | Errand::Search
+            | Errand::Context
+            | Errand::Changes
+            | Errand::Undo
+            | Errand::Redo
+            | Errand::Rewind
+            | Errand::Fork => (chat.is_some(), "There is no session yet."),
             Errand::Thinking => (reasons(false), "This model has no thinking to turn on or off."),
             Errand::Effort => (reasons(true), "This model has no levels of effort."),
             Errand::Sidebar => (chat.is_some() && self.has_room_for_sidebar(), "There is no sidebar here."),
@@ -38,7 +46,16 @@ impl App {
             return self.info(obstacle);
         }
         // A turn that is left behind, or left unwatched, could ask for a permission that nobody sees.
-        let needs_rest = [Errand::Summarize, Errand::Initialize, Errand::ExternalEditor, Errand::Suspend];
+        let needs_rest = [
+            Errand::Summarize,
+            Errand::Undo,
+            Errand::Redo,
+            Errand::Rewind,
+            Errand::Fork,
+            Errand::Initialize,
+            Errand::ExternalEditor,
+            Errand::Suspend,
+        ];
         if (needs_rest.contains(&errand) && !self.is_idle())
             || (errand == Errand::NewSession && !self.may_leave_session())
         {
@@ -63,6 +80,12 @@ impl App {
             Errand::Summarize => {
                 self.session_id().into_iter().for_each(|session| self.send(Command::Summarize { session }))
             }
+            Errand::Context => self.review_context(),
+            Errand::Undo => self.preview_undo(),
+            Errand::Redo => self.preview_rewind(Wish::Redo),
+            Errand::Rewind => self.pick_rewind(),
+            Errand::Fork => self.fork(None),
+            Errand::Changes => self.review_changes(),
             Errand::Thinking => self.toggle_thinking(),
             Errand::Effort => self.pick_effort(),
             Errand::Jobs => self.open_jobs(),

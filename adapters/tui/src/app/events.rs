@@ -115,6 +115,7 @@ impl App {
                     self.count_changes(both);
                 }
             }
+            SessionEvent::Removed(messages) => self.messages_removed(&messages),
             SessionEvent::Delta { message, delta } => chat.transcript.append(&message, &delta),
             SessionEvent::Output { call, tail } => chat.transcript.show_output(&call, tail),
             SessionEvent::Activity(activity) => {
@@ -151,7 +152,7 @@ impl App {
         }
     }
 
-    fn count_changes(&mut self, messages: Vec<Arc<Message>>) {
+    pub(super) fn count_changes(&mut self, messages: Vec<Arc<Message>>) {
         let (session, places) = (self.session_id(), self.places.clone());
         if !messages.iter().any(|message| message.tool_results().any(changes::is_change)) {
             return;

@@ -16,6 +16,7 @@ mod layout;
 mod looks;
 mod models;
 mod outbox;
+mod past;
 mod questions;
 mod reading;
 mod routing;
@@ -27,7 +28,7 @@ use crush_domain::permission::Mode;
 use crush_domain::preferences::Preferences;
 use crush_domain::session::{Session, SessionId};
 use crush_ports::desktop::Desktop;
-use crush_ports::protocol::{ModelView, Query, WorkspaceView};
+use crush_ports::protocol::{ModelView, Prompt, Query, WorkspaceView};
 use ratatui::layout::Rect;
 use tokio::time::Instant;
 
@@ -89,6 +90,8 @@ pub(crate) struct App {
     keeping: Keeping,
     /// The prompts of every session, once they have been asked for.
     history: Option<Vec<String>>,
+    /// The prompt that the last rewind put in the editor.
+    offered: Option<Prompt>,
     requests: VecDeque<Request>,
     tasks: VecDeque<Task>,
     is_polling_jobs: bool,
@@ -126,6 +129,7 @@ impl App {
             attaching: Attaching::default(),
             keeping: Keeping::default(),
             history: None,
+            offered: None,
             requests: VecDeque::new(),
             tasks: VecDeque::new(),
             is_polling_jobs: false,

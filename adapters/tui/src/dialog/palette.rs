@@ -97,6 +97,13 @@ impl Palette {
 
     fn accept(&self) -> Reaction {
         let typed = self.typed();
+        if let Some((word, focus)) = typed.split_once(' ')
+            && ["/compact", "/summarize"].contains(&&*word.to_lowercase())
+            && !self.is_spelt_out()
+        {
+            let focus = focus.to_owned();
+            return Reaction::Do(Box::new(|app| app.compact(focus)));
+        }
         let spelt_out = Invocation::parse(std::slice::from_ref(&typed));
         match (spelt_out, self.picker.selected().map(|entry| &entry.value)) {
             (Some(invocation), selected) if selected.is_none() || !invocation.text().is_empty() => {

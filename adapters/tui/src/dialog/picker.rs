@@ -24,6 +24,7 @@ const MAX_LABEL_CELLS: usize = 500;
 /// A detail that starts with this tells of work under way, and stands out.
 pub(super) const LIVE: &str = "◉";
 
+#[derive(Clone)]
 pub(crate) struct Entry<T> {
     pub value: T,
     pub label: String,
@@ -47,6 +48,8 @@ impl<T> Entry<T> {
 pub(crate) struct Picker<T> {
     /// `None` until they arrive.
     entries: Option<Vec<Entry<T>>>,
+    /// How many of the last are shown whatever the filter holds.
+    pinned: usize,
     filter: Field,
     /// The entries that match, in the order shown.
     matches: Vec<usize>,
@@ -74,6 +77,7 @@ impl<T> Picker<T> {
     pub(crate) fn new() -> Self {
         Self {
             entries: None,
+            pinned: 0,
             filter: Field::new(""),
             matches: Vec::new(),
             selected: 0,
@@ -97,6 +101,13 @@ impl<T> Picker<T> {
 
     /// The selection stays at its place in the list.
     pub(crate) fn set_entries(&mut self, entries: Vec<Entry<T>>) {
+        self.set_entries_with(entries, Vec::new());
+    }
+
+    /// `found` have been matched some other way, and follow in their own order.
+    pub(super) fn set_entries_with(&mut self, mut entries: Vec<Entry<T>>, found: Vec<Entry<T>>) {
+        self.pinned = found.len();
+        entries.extend(found);
         self.entries = Some(entries);
         self.apply_filter();
         self.selected = self.selected.min(self.matches.len().saturating_sub(1));
@@ -172,11 +183,16 @@ impl<T> Picker<T> {
         let score = |(index, entry): (usize, &Entry<T>)| {
             Some((Reverse(pattern.score(Utf32Str::new(&entry.keywords, &mut buffer), &mut matcher)?), index))
         };
-        let mut scored: Vec<_> = entries.iter().enumerate().filter_map(score).collect();
+        let filtered = entries.len() - self.pinned;
+        let mut scored: Vec<_> = entries[..filtered].iter().enumerate().filter_map(score).collect();
         let mut groups: Vec<_> = scored.chunk_by_mut(|a, b| entries[a.1].group == entries[b.1].group).collect();
         groups.iter_mut().for_each(|group| group.sort_unstable());
         groups.sort_unstable_by_key(|group| group[0]);
-        self.matches = groups.iter().flat_map(|group| group.iter().map(|&(_, index)| index)).collect();
+        self.matches = groups
+            .iter()
+            .flat_map(|group| group.iter().map(|&(_, index)| index))
+            .chain(filtered..entries.len())
+            .collect();
 
         self.rows.clear();
         let mut group = "";

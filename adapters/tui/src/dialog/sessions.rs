@@ -2,6 +2,7 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use crush_domain::recall::{Hit, Kind};
 use crush_domain::session::{Session, SessionId};
 use crush_ports::protocol::{Answer, Command};
 use ratatui::Frame;
@@ -22,6 +23,10 @@ pub(crate) struct Sessions {
     picker: Picker<SessionId>,
     open: Option<SessionId>,
     busy: Vec<SessionId>,
+    /// By their titles.
+    listed: Vec<Entry<SessionId>>,
+    /// What the filter finds in their messages.
+    hits: Vec<Hit>,
     mode: Mode,
 }
 
@@ -33,7 +38,35 @@ enum Mode {
 
 impl Sessions {
     pub(crate) fn new(open: Option<SessionId>) -> Self {
-        Self { picker: Picker::new(), open, busy: Vec::new(), mode: Mode::Choosing }
+        Self {
+            picker: Picker::new(),
+            open,
+            busy: Vec::new(),
+            listed: Vec::new(),
+            hits: Vec::new(),
+            mode: Mode::Choosing,
+        }
+    }
+
+    pub(crate) fn filter_text(&self) -> String {
+        self.picker.filter_text()
+    }
+
+    pub(crate) fn show_hits(&mut self, text: &str, hits: Vec<Hit>) {
+        if text == self.filter_text() {
+            self.hits = hits;
+            self.fill();
+        }
+    }
+
+    /// A hit stands under its session's title.
+    fn fill(&mut self) {
+        let found = |hit: &Hit| {
+            let session =
+                self.listed.iter().find(|entry| entry.value == hit.session).filter(|_| hit.kind != Kind::Title)?;
+            Some(Entry { label: hit.snippet.clone(), group: session.label.clone(), ..session.clone() })
+        };
+        self.picker.set_entries_with(self.listed.clone(), self.hits.iter().filter_map(found).collect());
     }
 
     fn choose(&mut self, input: &Input, action: Option<Action>) -> Reaction {
@@ -42,7 +75,8 @@ impl Sessions {
             (Some(Action::Back), _) => return Reaction::Close,
             (Some(Action::Accept), Some(entry)) => return Reaction::Open(entry.value.clone()),
             (Some(Action::Rename), Some(entry)) => {
-                self.mode = Mode::Renaming(entry.value.clone(), Box::new(Field::new(&entry.label.replace('\n', " "))));
+                self.mode =
+                    Mode::Renaming(entry.value.clone(), Box::new(Field::new(&entry.keywords.replace('\n', " "))));
             }
             (Some(Action::Delete), Some(entry)) if self.busy.contains(&entry.value) => {
                 return Reaction::Stay(Box::new(|app| {
@@ -51,13 +85,21 @@ impl Sessions {
             }
             (Some(Action::Delete), Some(entry)) => {
                 let mut listing = Listing::default();
-                listing.prose(&shorten(&entry.label, 200), ink::STRONG);
+                listing.prose(&shorten(&entry.keywords, 200), ink::STRONG);
                 listing.prose("This cannot be undone.", ink::WARNING);
                 let buttons = Buttons::new(vec![(Action::Yes, "Delete"), (Action::No, "Keep")], Action::No);
                 self.mode =
                     Mode::Deleting(entry.value.clone(), Pager::new("Delete session?".into(), listing, 60), buttons);
             }
-            _ => self.picker.input(input, action),
+            _ => {
+                let before = self.filter_text();
+                self.picker.input(input, action);
+                let text = self.filter_text();
+                if text != before {
+                    self.show_hits(&text, Vec::new());
+                    return Reaction::Stay(Box::new(|app| app.search_sessions(text)));
+                }
+            }
         }
         Reaction::Handled
     }
@@ -122,7 +164,8 @@ impl Dialog for Sessions {
         };
         self.busy.clone_from(busy);
         let selected = self.picker.selected().map(|entry| entry.value.clone());
-        self.picker.set_entries(sessions.iter().map(entry).collect());
+        self.listed = sessions.iter().map(entry).collect();
+        self.fill();
         // Renaming may have moved it.
         if let Some(id) = selected.filter(|id| sessions.iter().any(|session| session.id == *id)) {
             self.picker.select(|entry| entry.value == id);

@@ -46,6 +46,7 @@ pub(crate) enum Scope {
     Permission,
     LastingPermission,
     Diff,
+    Rewind,
     Sessions,
     Models,
     /// A list with no way back.
@@ -112,6 +113,9 @@ pub(crate) enum Action {
     Dismiss,
     Note,
     Tick,
+    FilesOnly,
+    ChatOnly,
+    Fork,
 }
 
 /// What a key or an entry of the palette asks of the interface as a whole.
@@ -124,6 +128,12 @@ pub(crate) enum Errand {
     Sessions,
     Models,
     Summarize,
+    Context,
+    Undo,
+    Redo,
+    Rewind,
+    Fork,
+    Changes,
     Thinking,
     Effort,
     Jobs,

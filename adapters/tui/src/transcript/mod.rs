@@ -42,6 +42,10 @@ impl Transcript {
         transcript
     }
 
+    pub(crate) fn messages(&self) -> &[Arc<Message>] {
+        &self.messages
+    }
+
     pub(crate) fn latest_reply(&self) -> Option<&Arc<Message>> {
         self.messages.get(latest_reply(&self.messages)?)
     }

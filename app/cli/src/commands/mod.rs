@@ -8,6 +8,7 @@ pub(crate) mod logs;
 pub(crate) mod man;
 pub(crate) mod models;
 pub(crate) mod output;
+pub(crate) mod recall;
 pub(crate) mod schema;
 pub(crate) mod session;
 

@@ -2,7 +2,7 @@
 
 use crush_domain::cost::estimate_tokens;
 use crush_domain::window::Window;
-use crush_domain::{system_prompt, text};
+use crush_domain::{system_prompt, text, tools};
 use crush_ports::tool::ToolSpec;
 
 use super::Agent;
@@ -13,10 +13,17 @@ pub(super) struct Briefing {
 }
 
 impl Briefing {
-    /// A guess.
-    pub(super) fn tokens(&self) -> u64 {
+    /// Guesses.
+    pub(super) fn parts(&self) -> [(&'static str, u64); 2] {
         let tools = self.tools.iter().map(|tool| tool.description.len() + tool.parameters.to_string().len());
-        estimate_tokens(self.system.len() + tools.sum::<usize>())
+        [
+            ("Instructions and context files", estimate_tokens(self.system.len())),
+            ("Tool definitions", estimate_tokens(tools.sum())),
+        ]
+    }
+
+    pub(super) fn tokens(&self) -> u64 {
+        self.parts().iter().map(|part| part.1).sum()
     }
 }
 
@@ -25,7 +32,7 @@ impl Agent {
         let (config, settings) = (&self.shared.config, self.settings());
         if let Some(child) = &self.child {
             let environment = system_prompt::environment(&settings, &self.shared.clock.today());
-            let tools = self.shared.tools.among(&child.mission.tools, &settings.rules);
+            let tools = self.shared.tools.among(&child.mission.tools, &settings);
             return Briefing { system: format!("{}\n{environment}", child.mission.instructions), tools };
         }
         let kept = self.live.state().system.clone().filter(|(made_for, _)| *made_for == window);
@@ -34,8 +41,12 @@ impl Agent {
                 system_prompt::compose(&settings, &config.context_files(), &self.shared.clock.today(), window);
             self.live.state().system.insert((window, composed.into())).clone()
         });
-        let stock = self.shared.tools.stock(&settings.rules, window, self.patron.is_attended());
+        let stock = self.shared.tools.stock(&settings, window, self.patron.is_attended());
         let instructions = text::clip_middle(stock.instructions(), window.instruction_bytes() / 2);
-        Briefing { system: format!("{system}{instructions}"), tools: stock.described(&self.live.state().loaded) }
+        let mut state = self.live.state();
+        if state.has_dropped() {
+            state.loaded.insert(tools::RECALL.into());
+        }
+        Briefing { system: format!("{system}{instructions}"), tools: stock.described(&state.loaded) }
     }
 }

@@ -1,17 +1,18 @@
-//! The one pipeline that every tool call passes: parse, hooks, permission, run, cap, hooks, store.
+//! The one pipeline that every tool call passes: parse, hooks, permission, checkpoint, run, cap, hooks, store.
 
 use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crush_domain::checkpoint::Reach;
 use crush_domain::failure::Failure;
 use crush_domain::hook::{Occasion, Ruling, Stance};
 use crush_domain::message::{Message, MessageId, Part, Role, ToolCall, ToolResult};
 use crush_domain::permission::Access;
-use crush_domain::text;
 use crush_domain::turn::{Outcome, Turn};
 use crush_domain::window::Window;
+use crush_domain::{text, tools, undo};
 use crush_ports::protocol::{Activity, SessionEvent};
 use crush_ports::store::Change;
 use crush_ports::tool::{Effect, Invocation, Progress, Tool, ToolContext, ToolError, ToolOutput, ToolSpec};
@@ -153,6 +154,7 @@ impl Agent {
         let has_it = self.child.as_ref().map_or(toolbox::is_for_main_agent(name, self.patron.is_attended()), |child| {
             child.mission.tools.contains(&name)
         });
+        let has_it = has_it && (name != tools::RECALL || !context.settings.recall.is_empty());
         let find = || self.shared.tools.find(name).filter(|_| has_it);
         if has_it && name.contains("mcp_") && find().is_none() {
             // Its server may still be starting.
@@ -174,7 +176,20 @@ impl Agent {
         (mut passage, admission): (Passage<'c>, Result<Permitted, ToolError>),
         context: &ToolContext,
     ) -> (Passage<'c>, Result<ToolOutput, ToolError>) {
-        let executed = async { self.execute(admission?, context).await }.await;
+        let (call, access) = (passage.call, admission.as_ref().ok().map(|permitted| &permitted.access));
+        let reach = access.and_then(|access| Reach::of(&call.name, access));
+        let only_reads = reach.is_none() && matches!(access, Some(Access::Run(_)));
+        let step = match reach {
+            Some(reach) => self.begin_checkpoint(&call.id, reach).await,
+            None => None,
+        };
+        let mut executed = async { self.execute(admission?, context).await }.await;
+        if let Ok(output) = &mut executed {
+            output.text = self.with_precedent(&call.name, std::mem::take(&mut output.text)).await;
+            if only_reads && output.metadata.is_object() {
+                output.metadata[undo::ONLY_READ] = true.into();
+            }
+        }
         let mut result = executed.map_err(|error| ToolError(cap(error.0, context.max_output_bytes)));
         let before = &passage.ruling.combined;
         let mut notes = vec![if before.blocks() { String::new() } else { before.context.clone() }];
@@ -185,6 +200,10 @@ impl Agent {
             passage.ending = after.halt.then(|| halted(&after));
             notes.extend((after.stance == Stance::Deny).then(|| format!("The user's hook objects: {}", after.reason)));
             notes.push(after.context);
+        }
+        // After the hooks, since what a formatter does to a file belongs to the edit that set it off.
+        if let Some(step) = step {
+            self.finish_checkpoint(step).await;
         }
         let (Ok(ToolOutput { text, .. }) | Err(ToolError(text))) = &mut result;
         for note in notes.into_iter().filter(|note| !note.is_empty()) {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crush_domain::failure::Failure;
+use crush_domain::hook::Occasion;
 use crush_domain::message::{Message, MessageId, Part, Role};
 use crush_domain::turn::{Outcome, Step, Turn};
 use crush_ports::protocol::Activity;
@@ -14,14 +15,14 @@ use crate::new_id;
 
 pub(crate) enum Errand {
     Shell(String),
-    Summary,
+    Summary { focus: String },
 }
 
 impl Errand {
     pub(super) fn activity(&self) -> Activity {
         match self {
             Self::Shell(command) => Activity::RunningShell { command: command.clone() },
-            Self::Summary => Activity::Summarizing,
+            Self::Summary { .. } => Activity::Summarizing,
         }
     }
 }
@@ -37,10 +38,10 @@ impl Agent {
                 let message = Message::new(MessageId(new_id()), Role::User, parts, self.live.now());
                 self.live.commit(vec![Change::Message(Arc::new(message))]).await?;
             }
-            Errand::Summary => {
+            Errand::Summary { focus } => {
                 let mut turn = Turn::default();
-                if self.may_summarize(&mut turn, "manual").await {
-                    self.summarize(&mut turn).await?;
+                if self.may_summarize(&mut turn, Occasion::BeforeFocusedSummary { focus: &focus }).await {
+                    self.summarize(&mut turn, &focus).await?;
                 }
                 if let Step::Stop(outcome) = turn.next_step(self.situation()?) {
                     return Ok(outcome);

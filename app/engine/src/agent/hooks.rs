@@ -38,8 +38,8 @@ impl Agent {
     }
 
     /// Whether the `PreCompact` hooks let a summary go ahead.
-    pub(super) async fn may_summarize(&self, turn: &mut Turn, trigger: &str) -> bool {
-        let opinion = self.consult(Occasion::BeforeSummary { trigger }).await.combined;
+    pub(super) async fn may_summarize(&self, turn: &mut Turn, occasion: Occasion<'_>) -> bool {
+        let opinion = self.consult(occasion).await.combined;
         if opinion.halt {
             turn.end(halted(&opinion));
         } else if opinion.blocks() {

@@ -1,30 +1,37 @@
 //! The agent loop. [`Turn`] decides each step; this carries it out.
 
 mod approval;
+mod aside;
 mod briefing;
 mod calls;
+mod checkpoints;
 mod child;
+mod compaction;
 mod diagnostics;
 mod errands;
 mod errors;
 mod folders;
 mod hooks;
+mod precedents;
 mod recovery;
 mod reply;
 mod request;
 mod summarize;
 mod title;
+mod usage;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::time::Duration;
 
 use crush_domain::failure::Failure;
+use crush_domain::hook::Occasion;
 use crush_domain::model::Model;
 use crush_domain::settings::Settings;
 use crush_domain::turn::{Outcome, Situation, Step, Turn};
-use crush_domain::window::{self, Window};
+use crush_domain::window::Window;
 use crush_domain::{history, selection};
-use crush_ports::protocol::{Activity, Event, SessionEvent};
+use crush_ports::protocol::{Activity, Audience, Event, SessionEvent};
 use crush_ports::store::{Change, Claim};
 use futures_util::FutureExt;
 use tokio::task::JoinHandle;
@@ -33,10 +40,14 @@ use tokio_util::sync::CancellationToken;
 use self::child::Child;
 pub(crate) use self::child::delegate;
 pub(crate) use self::errands::Errand;
+pub(crate) use self::usage::breakdown;
 use crate::live::{Live, Running};
 use crate::models::Bound;
 use crate::patron::Patron;
 use crate::workspace::Shared;
+
+/// Until then a session could change again within the second that its row records.
+const INDEX_AFTER: Duration = Duration::from_secs(3);
 
 #[derive(Clone)]
 struct Agent {
@@ -108,12 +119,28 @@ impl Agent {
                     self.live.commit(self.shared.with_reads(self.live.take_queue())).await?;
                     turn.took_prompts();
                 }
-                Step::AskModel => self.reply(turn).await?,
+                Step::AskModel if self.makes_room(turn, false).await? => {}
+                Step::AskModel => {
+                    self.prepare_summary(turn).await?;
+                    // A hook may have ended the turn meanwhile.
+                    if !turn.has_ended() {
+                        self.reply(turn).await?;
+                    }
+                }
                 Step::RunTools(calls) => self.run_calls(turn, &calls).await?,
-                Step::Summarize if self.may_summarize(turn, "auto").await => self.summarize(turn).await?,
+                Step::Summarize if self.makes_room(turn, true).await? || self.cancel.is_cancelled() => {}
+                Step::Summarize if self.may_summarize(turn, Occasion::BeforeSummary { trigger: "auto" }).await => {
+                    self.summarize(turn, "").await?
+                }
                 Step::Summarize => {}
                 Step::Stop(Outcome::Done) if self.child.is_none() && self.is_sent_back(turn).await? => {}
-                Step::Stop(outcome) => return Ok(outcome),
+                Step::Stop(outcome) => {
+                    // A script is about to exit, and a summary that is ready has been paid for.
+                    if self.patron.audience() == Audience::Script {
+                        self.adopts_summary(self.window()?, false).await?;
+                    }
+                    return Ok(outcome);
+                }
             }
         }
     }
@@ -135,6 +162,12 @@ impl Agent {
         if self.child.is_none() {
             self.watch_for_idleness();
             self.shared.in_background(async |shared| shared.count_credits().await);
+            if self.patron.audience() == Audience::Person && !self.shared.config.settings().recall.is_empty() {
+                self.shared.in_background(async |shared| {
+                    tokio::time::sleep(INDEX_AFTER).await;
+                    shared.recall.refresh().await;
+                });
+            }
         }
         let is_unused = self.child.is_none() && self.shared.hub.viewers_of(&self.live.id) == 0;
         let mut state = self.live.state();
@@ -161,8 +194,7 @@ impl Agent {
     }
 
     fn situation(&self) -> Result<Situation, Failure> {
-        let (settings, model) = (self.shared.config.settings(), self.model()?);
-        let window = Window(model.context_window);
+        let (settings, window) = (self.shared.config.settings(), self.window()?);
         let context_tokens = self.context_tokens(window);
         let state = self.live.state();
         Ok(Situation {
@@ -170,7 +202,7 @@ impl Agent {
             prompts_waiting: !state.queue.is_empty(),
             window,
             context_tokens,
-            has_history: history::has_steps(&state.messages, state.session.summary.as_ref()),
+            has_history: history::holds_steps(&state.messages, state.session.summary.as_ref()),
             auto_summarize: settings.auto_summarize,
         })
     }
@@ -178,20 +210,17 @@ impl Agent {
     /// Read anew for each step, so that a switch takes effect in the middle of a turn.
     fn model(&self) -> Result<Model, Failure> {
         let own = self.live.state().model.clone();
-        Ok(selection::lookup(&self.shared.config.settings(), &self.shared.large(own)?.model)?.1.clone())
+        let name = self.shared.large(own)?.model;
+        Ok(self.shared.fitted(&name, selection::lookup(&self.shared.config.settings(), &name)?.1))
+    }
+
+    fn window(&self) -> Result<Window, Failure> {
+        Ok(Window(self.model()?.context_window))
     }
 
     /// `None` if the turn is cancelled while a command fetches the key.
     async fn bind(&self) -> Result<Option<Bound>, Failure> {
         let own = self.live.state().model.clone();
         self.cancel.run_until_cancelled(self.shared.bind(self.shared.large(own)?)).await.transpose()
-    }
-
-    fn context_tokens(&self, window: Window) -> u64 {
-        let (session, messages) = {
-            let state = self.live.state();
-            (state.session.clone(), state.messages.clone())
-        };
-        window::context_tokens(&session, &messages, || self.briefing(window).tokens())
     }
 }

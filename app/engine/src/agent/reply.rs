@@ -30,7 +30,8 @@ impl Agent {
             }
         };
         match answer {
-            Ok((reply, usage)) => {
+            Ok((mut reply, usage)) => {
+                reply.finish.iter_mut().for_each(|finish| finish.horizon.trimmed = self.live.state().trimmed);
                 let guess = || Usage { input: used, output: window::message_tokens(&reply), ..Usage::default() };
                 let reported = usage.filter(|usage| usage.prompt_tokens() > 0);
                 let counted = reported.unwrap_or_else(guess);
@@ -44,10 +45,18 @@ impl Agent {
             }
             Err(Halt::Failed(error)) if error.kind == ErrorKind::ContextOverflow => {
                 let failure = errors::explain(&error, &bound);
+                let has_learned = self.learns_window(&bound, &error.message, used).await;
                 if self.live.copy_draft().is_some() {
                     self.abandon(turn, &bound, blank, Halt::Failed(error)).await?;
                 }
                 turn.overflowed(failure);
+                // With nothing to drop, it may have been the room asked for the reply that did not fit.
+                let now = self.situation()?;
+                match has_learned {
+                    true if !now.has_history && used < now.window.0 => turn.reconsider(),
+                    true => turn.window_shrank(),
+                    false => {}
+                }
                 Ok(())
             }
             Err(halt) => self.abandon(turn, &bound, blank, halt).await,
@@ -61,10 +70,7 @@ impl Agent {
         blank: &Message,
         used: &mut u64,
     ) -> Result<(Message, Option<Usage>), Halt> {
-        let (messages, summary) = {
-            let state = self.live.state();
-            (state.messages.clone(), state.session.summary.clone())
-        };
+        let (messages, summary) = (self.thinned(), self.live.state().session.summary.clone());
         let Briefing { system, mut tools } = self.briefing(bound.window());
         loop {
             if lock(&self.shared.choice).toolless.contains(&bound.name) {

@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use crush_domain::failure::Failure;
 use crush_domain::history::{Content, Entry};
-use crush_domain::message::Delta;
+
 use crush_domain::model::{ModelRef, Selection};
 use crush_domain::{text, title};
-use crush_ports::model::{ModelError, ModelEvent, ModelRequest};
+use crush_ports::model::ModelRequest;
 use crush_ports::store::Change;
-use futures_util::StreamExt;
 
 use super::{Agent, reply};
 use crate::live::Live;
@@ -48,19 +47,8 @@ async fn name(shared: &Shared, live: &Live, small: Selection) -> Result<(), Fail
         session: &live.id.hash(),
         one_off: true,
     };
-    let failure = |error: ModelError| Failure::new(error.message);
-    let mut stream = shared.models.stream(&request).await.map_err(failure)?;
-    let (mut answer, mut changes) = (String::new(), Vec::new());
-    while let Some(event) = stream.next().await {
-        match event.map_err(failure)? {
-            ModelEvent::Delta(Delta::Text(more)) => answer.push_str(&more),
-            ModelEvent::Finished { usage, .. } => {
-                changes.push(reply::cost(&bound, usage));
-                break;
-            }
-            _ => {}
-        }
-    }
+    let (answer, usage) = shared.ask_aside(&request).await?;
+    let mut changes = vec![reply::cost(&bound, usage)];
     let _gate = live.gate.lock().await;
     let is_renamed = live.state().session.title != title::provisional(first.text());
     changes.extend(title::from_reply(&answer).filter(|_| !is_renamed).map(Change::Title));

@@ -16,7 +16,7 @@ use crush_ports::clock::Clock;
 use crush_ports::protocol::{Activity, Audience, Event, SessionEvent};
 use crush_ports::store::{Change, SessionStore};
 
-pub(crate) use self::state::{Running, State};
+pub(crate) use self::state::{Preparation, Running, State};
 use crate::hub::Hub;
 use crate::lock;
 use crate::patron::Patron;

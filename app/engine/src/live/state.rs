@@ -4,9 +4,10 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crush_domain::compaction::{self, Context};
 use crush_domain::deferral;
-use crush_domain::history::Refused;
-use crush_domain::message::{FinishReason, Message, MessageId, Part};
+use crush_domain::history::{self, Refused};
+use crush_domain::message::{FinishReason, Message, MessageId};
 use crush_domain::model::ModelRef;
 use crush_domain::permission::Rule;
 use crush_domain::question::Response;
@@ -16,8 +17,9 @@ use crush_ports::protocol::{
     Activity, Decision, ModelView, PermissionRequest, Prompt, QuestionRequest, QueuedPrompt, SessionEvent, SessionView,
 };
 use crush_ports::store::{Change, Claim, SeenFiles, StoredSession};
+use futures_util::future::{BoxFuture, Shared};
 use tokio::sync::oneshot;
-use tokio_util::sync::CancellationToken;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::patron::Patron;
 
@@ -33,6 +35,12 @@ pub(crate) struct State {
     pub model: Option<ModelRef>,
     pub grants: Vec<Rule>,
     pub refused: Refused,
+    /// Tool output before this position has given way.
+    pub trimmed: usize,
+    pub preparation: Option<Preparation>,
+
+    /// The signatures of the failures that have been looked up.
+    pub failures: HashSet<u64>,
     /// Whether the user has refused a call of this turn's, or of one of its sub-agents'.
     pub is_denied: bool,
     /// Deferred tools that the model has asked for.
@@ -48,8 +56,18 @@ pub(crate) struct State {
     pub has_started: bool,
     pub turn: Option<Running>,
     pub(super) form: Option<(QuestionRequest, oneshot::Sender<Vec<Response>>)>,
+    /// The position and id of the last message, which outlast an unloading.
+    tip: Option<(usize, MessageId)>,
     pub(super) draft: Option<Message>,
     pub(super) asking: Option<(PermissionRequest, oneshot::Sender<Decision>)>,
+}
+
+/// A summary that is being written beside the conversation, or is ready.
+pub(crate) struct Preparation {
+    pub kept_from: usize,
+    /// `None` if it failed.
+    pub notes: Shared<BoxFuture<'static, Option<Message>>>,
+    pub _stop: DropGuard,
 }
 
 pub(crate) struct Running {
@@ -74,6 +92,9 @@ impl State {
             model: None,
             grants: Vec::new(),
             refused: Refused::default(),
+            trimmed: 0,
+            preparation: None,
+            failures: HashSet::new(),
             is_denied: false,
             loaded: HashSet::new(),
             system: None,
@@ -82,6 +103,7 @@ impl State {
             wants_title: false,
             has_started: false,
             turn: None,
+            tip: None,
             draft: None,
             form: None,
             asking: None,
@@ -100,10 +122,24 @@ impl State {
         if self.is_loaded {
             let known: HashMap<_, _> =
                 self.messages.iter().map(|message| (&message.id, message.finish.is_some())).collect();
+            let present: HashSet<_> = messages.iter().map(|message| &message.id).collect();
+            let removed: Vec<_> =
+                self.messages.iter().filter(|message| !present.contains(&message.id)).cloned().collect();
+            news.extend((!removed.is_empty()).then_some(SessionEvent::Removed(removed)));
             let added = messages.iter().filter(|message| known.get(&message.id) != Some(&message.finish.is_some()));
             news.extend(added.cloned().map(SessionEvent::Message));
             news.extend((!news.is_empty()).then(|| SessionEvent::Updated(session.clone())));
         }
+        // What counts positions, or stands for earlier messages, holds only while those stay as they were.
+        if self.tip.as_ref().is_some_and(|(at, id)| messages.get(*at).is_none_or(|message| message.id != *id))
+            || session.summary != self.session.summary
+        {
+            (self.preparation, self.refused) = (None, Refused::default());
+            self.visited.clear();
+            self.failures.clear();
+        }
+        self.tip = messages.len().checked_sub(1).map(|at| (at, messages[at].id.clone()));
+        self.trimmed = compaction::last_trimmed(&messages);
         let worked =
             |message: &&Arc<Message>| message.finish.as_ref().is_none_or(|end| end.reason != FinishReason::Error);
         let last_model = || messages.iter().rev().filter(worked).find_map(|message| message.model.clone());
@@ -112,6 +148,23 @@ impl State {
         (self.is_loaded, self.session, self.messages, self.queue, self.seen) =
             (true, session, messages.into(), queued, seen.into());
         news
+    }
+
+    pub(crate) fn conversation(&self) -> (Session, Arc<Vec<Arc<Message>>>) {
+        (self.session.clone(), self.messages.clone())
+    }
+
+    pub(crate) fn context(&self) -> Context<'_> {
+        Context { messages: &self.messages, summary: self.session.summary.as_ref(), trimmed: self.trimmed }
+    }
+
+    pub(crate) fn has_new_steps(&self) -> bool {
+        history::has_steps(&self.messages, self.session.summary.as_ref())
+    }
+
+    /// Whether anything has left the context to make room.
+    pub(crate) fn has_dropped(&self) -> bool {
+        self.trimmed > 0 || self.session.summary.is_some()
     }
 
     /// Lets go of what can be read again. Grants and the choice of model stay.
@@ -144,6 +197,7 @@ impl State {
                 Change::Message(message) => {
                     self.draft.take_if(|draft| draft.id == message.id);
                     self.loaded.extend(deferral::loaded_by(&message));
+                    self.tip = Some((self.messages.len(), message.id.clone()));
                     Arc::make_mut(&mut self.messages).push(message.clone());
                     events.push(SessionEvent::Message(message));
                 }
@@ -152,7 +206,10 @@ impl State {
                     self.queue.retain(|prompt| prompt.id != id);
                     self.senders.remove(&id);
                 }
-                Change::Summary(_) => self.visited.clear(),
+                Change::Summary(_) => {
+                    self.visited.clear();
+                    self.preparation = None;
+                }
                 Change::Seen { path, digest, .. } => drop(Arc::make_mut(&mut self.seen).insert(path, digest)),
                 Change::Edited { change, .. } => events.push(SessionEvent::Edited(change.path)),
                 _ => {}
@@ -171,19 +228,7 @@ impl State {
         let sender = |id| self.senders.get(id).copied().unwrap_or(0);
         self.queue
             .iter()
-            .map(|it| QueuedPrompt { id: it.id.clone(), prompt: as_prompt(it), sender: sender(&it.id) })
+            .map(|it| QueuedPrompt { id: it.id.clone(), prompt: Prompt::from(&**it), sender: sender(&it.id) })
             .collect()
     }
-}
-
-/// A queued message as the user wrote it.
-fn as_prompt(message: &Message) -> Prompt {
-    let attachment = |part: &Part| {
-        if let Part::Attachment(attachment) = part {
-            Some(attachment.clone()).filter(|attachment| attachment.hook_event().is_none())
-        } else {
-            None
-        }
-    };
-    Prompt { text: message.text().to_owned(), attachments: message.parts.iter().filter_map(attachment).collect() }
 }

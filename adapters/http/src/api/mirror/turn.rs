@@ -77,6 +77,9 @@ impl Turn {
             SessionEvent::Deleted => {
                 return vec![Event::Session(Deleted(Session::new(self.session.clone(), "", 0).into()))];
             }
+            SessionEvent::Removed(messages) => {
+                return messages.iter().map(|it| Event::Message(Deleted(Message::of(&self.session, it)))).collect();
+            }
             SessionEvent::TurnStarted => self.is_running = true,
             SessionEvent::Tagged(run) => self.run = Some(run),
             SessionEvent::Message(message) => return vec![self.put(message)],

@@ -41,6 +41,36 @@ pub(super) fn transcript(StoredSession { session, messages, .. }: &StoredSession
     json!({"meta": meta, "messages": messages.iter().map(|each| message(each)).collect::<Value>()})
 }
 
+/// With what Go Crush's form leaves out: attachments' content, the user's commands, summaries and to-dos.
+pub(super) fn whole(stored: &StoredSession) -> Value {
+    let mut document = transcript(stored);
+    document["meta"]["todos"] = json!(stored.session.todos);
+    for (at, message) in stored.messages.iter().enumerate() {
+        let shown = &mut document["messages"][at];
+        if message.is_summary {
+            shown["is_summary"] = true.into();
+        }
+        for (index, part) in message.parts.iter().enumerate() {
+            let shown = &mut shown["parts"][index];
+            match part {
+                Part::Attachment(attachment) => {
+                    shown["path"] = json!(attachment.path);
+                    match &attachment.content {
+                        AttachmentContent::Text { text, .. } => shown["text"] = json!(text),
+                        AttachmentContent::Media(media) => shown["data"] = json!(media.base64),
+                    }
+                }
+                Part::ToolResult(result) => result.media.iter().for_each(|media| shown["data"] = json!(media.base64)),
+                Part::ShellCommand(run) => {
+                    *shown = json!({"type": "shell_command", "command": run.command, "output": run.output, "exit_code": run.exit_code});
+                }
+                _ => {}
+            }
+        }
+    }
+    document
+}
+
 fn message(message: &Message) -> Value {
     let finish = message.finish.iter().map(|end| json!({"type": "finish", "reason": end.reason, "time": end.at}));
     without_blanks(json!({

@@ -1,20 +1,27 @@
 //! `crush session`.
 
+mod context;
 mod copy;
+mod diff;
+mod export;
 mod json;
+mod rewind;
 mod text;
 
 use clap::CommandFactory;
 use crush_domain::failure::Failure;
 use crush_domain::session::{self, SessionId, Timestamp};
+use crush_domain::undo::Wish;
+use crush_engine::Timeline;
 use crush_ports::config::Configuration;
+use crush_ports::recall::Recall;
 use crush_ports::store::{Change, SessionStore, StoredSession};
 use jiff::tz::TimeZone;
 
 use super::{Format, output};
 use crate::args::{Cli, Global};
 use crate::status::Status;
-use crate::storage;
+use crate::{console, past, storage};
 
 const RFC_3339: &str = "%Y-%m-%dT%H:%M:%S%:z";
 
@@ -40,6 +47,23 @@ pub(crate) enum Action {
     Delete(Named),
     /// Copy this project's sessions to another store; it is safe to run again
     Copy(copy::CopyArgs),
+    /// Take back the last turn, or all from an earlier prompt: files and conversation
+    #[command(visible_alias = "rewind")]
+    Undo(rewind::UndoArgs),
+    /// Bring back what the last undo took
+    Redo(rewind::Manner),
+    /// Number a session's prompts, for undo and fork
+    Prompts(Chosen),
+    /// Copy a conversation to a new session
+    Fork(rewind::ForkArgs),
+    /// Print all that a session has changed, as a patch
+    Diff(Chosen),
+    /// Write a session as Markdown, JSON or one HTML page
+    Export(export::ExportArgs),
+    /// Summarise a session now
+    Compact(context::CompactArgs),
+    /// Show what fills the model's context
+    Context(Chosen),
 }
 
 #[derive(Debug, clap::Args)]
@@ -50,10 +74,31 @@ pub(crate) struct Named {
     format: Format,
 }
 
+#[derive(Debug, clap::Args)]
+pub(crate) struct Chosen {
+    /// A session's id, or the start of its hash; the latest if left out
+    id: Option<String>,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Chosen {
+    async fn load(&self, store: &dyn SessionStore) -> Result<StoredSession, Failure> {
+        find(store, &or_latest(store, self.id.as_deref()).await?).await
+    }
+
+    async fn id(&self, store: &dyn SessionStore) -> Result<SessionId, Failure> {
+        Ok(session::find(&store.list().await?, &or_latest(store, self.id.as_deref()).await?)?.id.clone())
+    }
+}
+
 pub(crate) async fn main(global: &Global, action: Option<Action>) -> Result<Status, Failure> {
     let Some(action) = action else { return help().await };
-    let settings = super::trusted_config(global).await?.settings();
-    let store = &*storage::or_memory(storage::existing_archive(&settings)?);
+    let config = super::trusted_config(global).await?;
+    let settings = config.settings();
+    let store = storage::or_memory(storage::existing_archive(&settings)?);
+    let timeline = &Timeline { store, checkpoints: past::checkpoints(&config), cwd: settings.cwd.clone() };
+    let store = &*timeline.store;
     let show = async |stored: StoredSession, format: Format| match format.json {
         true => output::json(&json::transcript(&stored)).await,
         false => output::page(&text::transcript(&stored, &settings.env)).await,
@@ -64,13 +109,20 @@ pub(crate) async fn main(global: &Global, action: Option<Action>) -> Result<Stat
         }
         Action::List(_) => output::page(&text::list(&store.list().await?)).await,
         Action::Show(Named { id, format }) => show(find(store, &id).await?, format).await,
-        Action::Last(format) => {
-            let latest = store.list().await?.into_iter().next().ok_or_else(|| Failure::new("no sessions found"))?;
-            show(find(store, &latest.id.0).await?, format).await
-        }
+        Action::Last(format) => show(find(store, &or_latest(store, None).await?).await?, format).await,
         Action::Rename { session, title } => rename(store, session, title.join(" ")).await,
-        Action::Delete(session) => delete(store, session).await,
+        Action::Delete(session) => delete(timeline, &past::recall(&config), session).await,
         Action::Copy(args) => copy::main(&settings, args).await,
+        Action::Undo(args) => rewind::undo(timeline, args).await,
+        Action::Redo(manner) => rewind::travel(timeline, manner, |_| Ok(Wish::Redo)).await,
+        Action::Prompts(session) => rewind::prompts(timeline, session).await,
+        Action::Fork(args) => rewind::fork(timeline, args).await,
+        Action::Diff(session) => diff::main(timeline, session).await,
+        Action::Export(args) => export::main(store, args).await,
+        Action::Compact(args) => {
+            context::main(config, args.session.id(store).await?, Some(args.focus), args.session.format).await
+        }
+        Action::Context(session) => context::main(config, session.id(store).await?, None, session.format).await,
     }
 }
 
@@ -79,6 +131,13 @@ async fn help() -> Result<Status, Failure> {
     root.build();
     let help = root.find_subcommand_mut("session").map(|command| command.render_help().to_string());
     output::verbatim(help.unwrap_or_default().as_bytes()).await
+}
+
+async fn or_latest(store: &dyn SessionStore, typed: Option<&str>) -> Result<String, Failure> {
+    match typed {
+        Some(typed) => Ok(typed.to_owned()),
+        None => Ok(store.list().await?.into_iter().next().ok_or_else(|| Failure::new("no sessions found"))?.id.0),
+    }
 }
 
 /// A stored id can name a sub-agent's session too; a hash cannot.
@@ -104,10 +163,17 @@ async fn rename(store: &dyn SessionStore, named: Named, title: String) -> Result
     output::page(&output::lines([format!("Renamed session {} to \"{}\"", text::id(&session), session.title)])).await
 }
 
-async fn delete(store: &dyn SessionStore, named: Named) -> Result<Status, Failure> {
+async fn delete(timeline: &Timeline, index: &dyn Recall, named: Named) -> Result<Status, Failure> {
+    let store = &*timeline.store;
     let session = find(store, &named.id).await?.session;
     let _claim = store.claim(&session.id).await?;
     store.delete(&session.id).await?;
+    for failure in [timeline.checkpoints.forget(&session.id).await, index.forget(&session.id).await]
+        .into_iter()
+        .filter_map(Result::err)
+    {
+        console::note(&format!("warning: {failure}"));
+    }
     if named.format.json {
         return output::json(&json::receipt(&session, "deleted")).await;
     }
@@ -120,6 +186,6 @@ fn local(time: Timestamp, format: &str) -> String {
     zoned.map_or_else(|_| time.to_string(), |zoned| zoned.strftime(format).to_string())
 }
 
-fn rfc_3339(time: Timestamp) -> String {
+pub(super) fn rfc_3339(time: Timestamp) -> String {
     local(time, RFC_3339).replace("+00:00", "Z")
 }

@@ -1,0 +1,132 @@
+//! The workspace as it was last seen.
+//!
+//! A scan asks the file system for every entry's stamp, and lists, judges and reads only where one has changed.
+//! Watching for events would be quicker still, but misses writes on network disks and runs out of watches.
+
+mod scan;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use crush_domain::checkpoint::Node;
+use crush_walk::Rules;
+use rustix::fs::{AtFlags, Mode, OFlags};
+
+pub(crate) use self::scan::{MAX_ENTRIES, Surroundings};
+use crate::disk::Facts;
+
+/// With fewer, starting a thread takes longer than it saves.
+const ENTRIES_PER_THREAD: u64 = 2000;
+const MAX_THREADS: usize = 8;
+
+pub(crate) struct Tree {
+    root: PathBuf,
+    /// Those that are not ignored.
+    folders: BTreeMap<PathBuf, Folder>,
+    /// Whether the ignore rules have been applied in this process.
+    is_judged: bool,
+    entries: u64,
+    bytes: u64,
+    threads: usize,
+}
+
+#[derive(Default)]
+struct Folder {
+    /// `None` if it must be listed again.
+    stamp: Option<u64>,
+    /// `None` within a repository's records, where nothing is ignored.
+    rules: Option<Rules>,
+    entries: BTreeMap<OsString, Entry>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Entry {
+    pub node: Node,
+    pub standing: Standing,
+    pub stamp: u64,
+    /// Whether the stamp can be trusted to change with the content.
+    pub is_settled: bool,
+    /// Of its copy.
+    pub bytes: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Standing {
+    Kept,
+    /// Looked at only to tell the user that it has changed.
+    Ignored,
+    /// Ours or git's, and always changing.
+    Overlooked,
+}
+
+impl Standing {
+    fn stamp(self, facts: &Facts) -> u64 {
+        match self {
+            Self::Overlooked => 0,
+            Self::Kept if facts.is_folder() => facts.identity,
+            Self::Kept | Self::Ignored => facts.stamp,
+        }
+    }
+}
+
+impl Tree {
+    /// From the entries that an earlier scan stored, each after its folder.
+    pub(crate) fn new(root: PathBuf, stored: Vec<(PathBuf, Entry)>) -> Self {
+        let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_THREADS));
+        let folders = BTreeMap::from([(root.clone(), Folder::default())]);
+        let mut tree = Self { root, folders, is_judged: false, entries: 0, bytes: 0, threads };
+        stored.into_iter().for_each(|(path, entry)| tree.put(&path, Some(entry)));
+        tree
+    }
+
+    fn put(&mut self, path: &Path, entry: Option<Entry>) {
+        let Some((folder, name)) = path.parent().and_then(|parent| self.folders.get_mut(parent)).zip(path.file_name())
+        else {
+            return;
+        };
+        let old = match entry {
+            Some(entry) => folder.entries.insert(name.to_owned(), entry),
+            None => folder.entries.remove(name),
+        };
+        self.entries = self.entries + u64::from(entry.is_some()) - u64::from(old.is_some());
+        self.bytes = self.bytes + entry.map_or(0, |new| new.bytes) - old.map_or(0, |old| old.bytes);
+        if entry.is_some_and(|entry| entry.node.is_folder()) {
+            self.folders.entry(path.to_owned()).or_default();
+        }
+    }
+
+    /// The folders in which something may have changed, each before those within it.
+    fn stale(&self) -> Vec<PathBuf> {
+        let all: Vec<_> = self.folders.iter().collect();
+        let threads = self.threads.min((self.entries / ENTRIES_PER_THREAD) as usize).max(1);
+        let share = |first: usize| -> Vec<PathBuf> {
+            let own = all.iter().skip(first).step_by(threads);
+            own.filter(|(path, folder)| !folder.is_current(path)).map(|(path, _)| (*path).clone()).collect()
+        };
+        let mut stale = std::thread::scope(|scope| {
+            let spawn = |first| (first, std::thread::Builder::new().spawn_scoped(scope, move || share(first)));
+            let helpers: Vec<_> = (1..threads).map(spawn).collect();
+            let mut stale = share(0);
+            for (first, helper) in helpers {
+                stale.extend(helper.ok().and_then(|helper| helper.join().ok()).unwrap_or_else(|| share(first)));
+            }
+            stale
+        });
+        stale.sort();
+        stale
+    }
+}
+
+impl Folder {
+    fn is_current(&self, path: &Path) -> bool {
+        let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        let Ok(folder) = rustix::fs::open(path, flags, Mode::empty()) else { return false };
+        let is_same = |(name, entry): (&OsString, &Entry)| {
+            let stat = || rustix::fs::statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW);
+            entry.is_settled && stat().is_ok_and(|stat| entry.standing.stamp(&Facts::of(&stat)) == entry.stamp)
+        };
+        rustix::fs::fstat(&folder).is_ok_and(|stat| Some(Facts::of(&stat).stamp) == self.stamp)
+            && self.entries.iter().all(is_same)
+    }
+}

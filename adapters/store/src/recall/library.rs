@@ -1,0 +1,80 @@
+//! Which shelves there are.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use crush_domain::failure::Failure;
+use crush_domain::recall::Source;
+use crush_domain::secret::Secret;
+use crush_domain::settings::{Settings, Storage};
+use crush_ports::recall::Breadth;
+
+use super::foreign::{self, Transcripts};
+use super::shelf::Shelf;
+use crate::sqlite::shelf::{self, Database};
+use crate::{DATABASE_FILE, PostgresStore, known_projects};
+
+/// Where the index and its sources are.
+pub struct Library {
+    pub settings: Arc<Settings>,
+    /// The folder of `projects.json`.
+    pub global_data_dir: PathBuf,
+    pub cache_dir: PathBuf,
+    /// Kept out of the index, beside whatever looks like a credential.
+    pub secrets: Vec<Secret>,
+}
+
+#[derive(Default)]
+pub(super) struct Survey {
+    pub shelves: Vec<Box<dyn Shelf>>,
+    /// The places that are this project.
+    pub here: Vec<String>,
+    /// The projects whose sessions may stay in the index when their store is out of reach. `None` unless
+    /// every shelf was looked for.
+    pub known: Option<Vec<String>>,
+    pub warnings: Vec<String>,
+}
+
+impl Library {
+    /// `postgres` is a connection apart from the workspace's, so that no turn waits behind the index.
+    pub(super) fn survey(&self, breadth: Breadth, postgres: &OnceLock<Result<PostgresStore, Failure>>) -> Survey {
+        let (mut survey, settings) = (Survey::default(), &self.settings);
+        let mut projects = vec![(settings.cwd.clone(), settings.data_dir.clone())];
+        if breadth == Breadth::Everywhere {
+            match known_projects(&self.global_data_dir) {
+                Ok(known) => {
+                    projects.extend(known.into_iter().map(|project| (project.path, project.data_dir)));
+                    survey.known = Some(projects.iter().map(|(path, _)| path.to_string_lossy().into_owned()).collect());
+                }
+                Err(failure) => survey.warnings.push(failure.message),
+            }
+        }
+        // A project's subfolders share its database, which goes by the name of the outermost.
+        projects.sort();
+        let (database, mut seen) =
+            (|data_dir: &PathBuf| data_dir.join(DATABASE_FILE).canonicalize().ok(), HashSet::new());
+        survey.here.extend(database(&settings.data_dir).map(|file| shelf::key(&file)));
+        for (project, data_dir) in &projects {
+            let file = database(data_dir).filter(|file| seen.insert(file.clone()));
+            survey.shelves.extend(file.map(|file| Box::new(Database { file, project: project.clone() }) as _));
+        }
+        if let Storage::Postgres(url) = &settings.storage {
+            let folders: Vec<_> = projects.into_iter().map(|(path, _)| path).collect();
+            let store = postgres.get_or_init(|| PostgresStore::open(url, settings)).as_ref().map_err(Failure::clone);
+            match store.and_then(|store| store.shelves(&folders)) {
+                Ok(shelves) => {
+                    survey.here.extend(shelves.first().map(|own| own.key()));
+                    survey.shelves.extend(shelves);
+                }
+                Err(failure) => survey.warnings.push(failure.message),
+            }
+        }
+        for source in settings.recall.iter().copied().filter(|source| *source != Source::Crush) {
+            let folders = [Some(&settings.cwd), settings.git_root.as_ref()].into_iter().flatten();
+            survey.here.extend(folders.map(|folder| foreign::place(source, &folder.to_string_lossy())));
+            survey.shelves.extend(Transcripts::of(source, &settings.env).map(|shelf| Box::new(shelf) as _));
+        }
+        survey
+    }
+}

@@ -1,0 +1,190 @@
+//! A full-text index of every session, in one database that can always be made again.
+//!
+//! Nothing happens until it is asked something. Then it catches up on a thread and connections of its own.
+
+mod foreign;
+mod indexing;
+mod library;
+mod queries;
+pub(crate) mod shelf;
+mod tables;
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use crush_domain::failure::Failure;
+use crush_domain::recall::precedent::Precedent;
+use crush_domain::recall::{Credentials, Terms};
+use crush_domain::session::SessionId;
+use crush_ports::recall::{Breadth, Found, Patience, Recall};
+use crush_ports::tool::CancellationToken;
+use diesel::{QueryResult, SqliteConnection};
+use tokio::sync::{Mutex, watch};
+
+use self::indexing::Indexer;
+pub use self::library::Library;
+use self::queries::View;
+use crate::PostgresStore;
+
+pub struct RecallIndex(Arc<Inner>);
+
+struct Inner {
+    library: Library,
+    postgres: OnceLock<Result<PostgresStore, Failure>>,
+    /// Held while catching up.
+    turn: Arc<Mutex<()>>,
+    has_backlog: watch::Sender<bool>,
+    /// The tags of this project's places, as last surveyed.
+    here: watch::Sender<Vec<String>>,
+    closed: CancellationToken,
+}
+
+impl Drop for RecallIndex {
+    fn drop(&mut self) {
+        self.0.closed.cancel();
+    }
+}
+
+impl RecallIndex {
+    pub fn new(library: Library) -> Self {
+        let (postgres, turn, has_backlog, here, closed) = Default::default();
+        Self(Arc::new(Inner { library, postgres, turn, has_backlog, here, closed }))
+    }
+
+    /// Returns once a long job of indexing has begun.
+    pub async fn backlog(&self) {
+        // The sender is ours, and so cannot have gone.
+        let _ = self.0.has_backlog.subscribe().wait_for(|has_backlog| *has_backlog).await;
+    }
+
+    async fn with<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Inner, &mut SqliteConnection) -> QueryResult<T> + Send + 'static,
+    ) -> Result<QueryResult<T>, Failure> {
+        let inner = self.0.clone();
+        let work = move || work(&inner, &mut tables::open(&inner.library.cache_dir)?);
+        tokio::task::spawn_blocking(work).await.map_err(|error| Failure::new(error.to_string()))
+    }
+
+    /// What could not be read, or `None` if the work goes on.
+    async fn catch_up(
+        &self,
+        breadth: Breadth,
+        patience: Patience,
+    ) -> Result<QueryResult<Option<Vec<String>>>, Failure> {
+        let work = async {
+            let turn = self.0.turn.clone().lock_owned().await;
+            self.with(move |inner, db| (inner.catch_up(db, breadth), drop(turn)).0).await
+        };
+        let limit = Duration::from_secs(if patience == Patience::Little { 2 } else { 10 });
+        tokio::select! {
+            biased;
+            done = work => Ok(done?.map(Some)),
+            () = self.backlog(), if patience == Patience::Little => Ok(Ok(None)),
+            () = tokio::time::sleep(limit), if patience != Patience::Endless => Ok(Ok(None)),
+        }
+    }
+
+    /// Catches up and asks. An index that proves damaged is made again, once.
+    async fn ask<T: Send + 'static>(
+        &self,
+        (breadth, patience): (Breadth, Patience),
+        question: impl Fn(&mut SqliteConnection, &View<'_>) -> QueryResult<T> + Clone + Send + 'static,
+    ) -> Result<(T, Option<Vec<String>>), Failure> {
+        let mut may_rebuild = true;
+        loop {
+            let question = question.clone();
+            let asking = move |inner: &Inner, db: &mut SqliteConnection| {
+                let places = (breadth == Breadth::Here).then(|| inner.here.borrow().clone());
+                diesel::Connection::transaction(db, |db| {
+                    question(db, &View { places, sources: &inner.library.settings.recall })
+                })
+            };
+            let answer = match self.catch_up(breadth, patience).await? {
+                Ok(warnings) => self.with(asking).await?.map(|answer| (answer, warnings)),
+                Err(error) => Err(error),
+            };
+            match answer {
+                Err(error) if tables::is_damage(&error) && std::mem::take(&mut may_rebuild) => {
+                    tracing::warn!(%error, "rebuilding the recall index");
+                    tables::remove(&self.0.library.cache_dir);
+                }
+                answer => return answer.map_err(|error| self.explain(&error)),
+            }
+        }
+    }
+
+    fn explain(&self, error: &diesel::result::Error) -> Failure {
+        Failure::new(format!("cannot use {}: {error}", self.0.library.cache_dir.join(tables::FILE).display()))
+            .hint("check the folder's permissions and free space; the file can be removed, and is then made again")
+    }
+}
+
+impl Inner {
+    fn catch_up(&self, db: &mut SqliteConnection, breadth: Breadth) -> QueryResult<Vec<String>> {
+        let Library { settings, secrets, .. } = &self.library;
+        let survey = self.library.survey(breadth, &self.postgres);
+        self.here.send_replace(survey.here.iter().map(|place| tables::tag(place)).collect());
+        let indexer = Indexer {
+            credentials: &Credentials::new(secrets.clone(), &settings.env),
+            announce_backlog: &|| _ = self.has_backlog.send_replace(true),
+            should_stop: &|| self.closed.is_cancelled(),
+        };
+        let warnings = indexer.catch_up(db, &survey);
+        self.has_backlog.send_replace(false);
+        Ok([survey.warnings, warnings?].concat())
+    }
+}
+
+#[async_trait]
+impl Recall for RecallIndex {
+    async fn search(
+        &self,
+        terms: &Terms,
+        breadth: Breadth,
+        patience: Patience,
+        limit: usize,
+    ) -> Result<Found, Failure> {
+        let terms = terms.clone();
+        let (hits, warnings) =
+            self.ask((breadth, patience), move |db, view| queries::search(db, &terms, view, limit)).await?;
+        Ok(Found { hits, is_partial: warnings.is_none(), warnings: warnings.unwrap_or_default() })
+    }
+
+    async fn read(&self, session: &str, message: usize, breadth: Breadth) -> Result<Option<String>, Failure> {
+        let session = session.to_owned();
+        Ok(self.ask((breadth, Patience::Little), move |db, view| queries::read(db, &session, message, view)).await?.0)
+    }
+
+    async fn precedents(
+        &self,
+        signature: u64,
+        breadth: Breadth,
+        except: &SessionId,
+    ) -> Result<Vec<Precedent>, Failure> {
+        let except = except.clone();
+        Ok(self
+            .ask((breadth, Patience::Little), move |db, view| queries::precedents(db, signature, view, &except))
+            .await?
+            .0)
+    }
+
+    async fn refresh(&self) {
+        if let Err(failure) = self.ask((Breadth::Here, Patience::Endless), |_, _| Ok(())).await {
+            tracing::warn!(error = %failure.message, "could not update the recall index");
+        }
+    }
+
+    async fn forget(&self, session: &SessionId) -> Result<(), Failure> {
+        let (folder, session) = (&self.0.library.cache_dir, session.clone());
+        if !folder.join(tables::FILE).exists() {
+            return Ok(());
+        }
+        match self.with(move |_, db| indexing::forget(db, &session)).await? {
+            Err(error) if tables::is_damage(&error) => tables::remove(folder),
+            forgotten => forgotten.map_err(|error| self.explain(&error))?,
+        }
+        Ok(())
+    }
+}

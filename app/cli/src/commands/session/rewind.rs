@@ -1,0 +1,163 @@
+//! `crush session undo`, `redo`, `prompts` and `fork`.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use crush_domain::failure::{Failure, Kind};
+use crush_domain::message::{Message, MessageId};
+use crush_domain::text::one_line;
+use crush_domain::undo::{self, Scope, Wish};
+use crush_engine::Timeline;
+use crush_ports::clock::Clock;
+use crush_ports::protocol::RewindView;
+use crush_ports::store::StoredSession;
+use serde_json::json;
+
+use super::{Chosen, diff, json, text};
+use crate::clock::SystemClock;
+use crate::commands::output;
+use crate::status::Status;
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct UndoArgs {
+    /// Go back to just before this prompt, as `crush session prompts` numbers it
+    #[arg(long, value_name = "N")]
+    to: Option<NonZeroUsize>,
+    /// Leave the conversation as it is
+    #[arg(long, conflicts_with = "chat_only")]
+    files_only: bool,
+    /// Leave the files as they are
+    #[arg(long)]
+    chat_only: bool,
+    #[command(flatten)]
+    manner: Manner,
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Manner {
+    #[command(flatten)]
+    session: Chosen,
+    /// Go ahead although files have changed since; those versions are set aside
+    #[arg(short, long)]
+    force: bool,
+    /// Show what would be done, and do nothing
+    #[arg(short = 'n', long, visible_alias = "preview")]
+    dry_run: bool,
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct ForkArgs {
+    #[command(flatten)]
+    session: Chosen,
+    /// Copy only what came before this prompt, as `crush session prompts` numbers it
+    #[arg(long, value_name = "N")]
+    before: Option<NonZeroUsize>,
+}
+
+fn prompts_of(stored: &StoredSession) -> impl Iterator<Item = &Arc<Message>> {
+    stored.messages.iter().filter(|message| undo::is_prompt(message))
+}
+
+fn numbered(stored: &StoredSession, number: Option<NonZeroUsize>) -> Result<Option<MessageId>, Failure> {
+    let find = |number: NonZeroUsize| {
+        let missing =
+            || Failure::new(format!("the session has no prompt {number}")).hint("`crush session prompts` lists them");
+        prompts_of(stored).nth(number.get() - 1).map(|prompt| prompt.id.clone()).ok_or_else(missing)
+    };
+    number.map(find).transpose()
+}
+
+pub(super) async fn prompts(timeline: &Timeline, session: Chosen) -> Result<Status, Failure> {
+    let stored = session.load(&*timeline.store).await?;
+    let prompts = prompts_of(&stored).zip(1_usize..);
+    if session.format.json {
+        let entry = |(prompt, number): (&Arc<Message>, _)| json!({"number": number, "id": prompt.id, "created": super::rfc_3339(prompt.created_at), "text": prompt.text()});
+        return output::json(&prompts.map(entry).collect()).await;
+    }
+    output::page(&output::lines(
+        prompts.map(|(prompt, number)| format!("{number:>3}  {}", one_line(prompt.text(), 100))),
+    ))
+    .await
+}
+
+pub(super) async fn undo(timeline: &Timeline, args: UndoArgs) -> Result<Status, Failure> {
+    let scope = match (args.files_only, args.chat_only) {
+        (true, _) => Scope::Files,
+        (_, true) => Scope::Conversation,
+        _ => Scope::Both,
+    };
+    travel(timeline, args.manner, |stored| Ok(Wish::Rewind { to: numbered(stored, args.to)?, scope })).await
+}
+
+pub(super) async fn travel(
+    timeline: &Timeline,
+    Manner { session, force, dry_run }: Manner,
+    wish: impl FnOnce(&StoredSession) -> Result<Wish, Failure>,
+) -> Result<Status, Failure> {
+    let id = session.id(&*timeline.store).await?;
+    let _claim = if dry_run { None } else { Some(timeline.store.claim(&id).await?) };
+    let stored = super::find(&*timeline.store, &id.0).await?;
+    let wish = wish(&stored)?;
+    let proposal = timeline.propose(&stored.session, &stored.messages, &wish, force).await?;
+    let view = timeline.view(&proposal, if dry_run && !session.format.json { diff::MAX_BYTES } else { 0 }).await?;
+    let advise = |failure: Failure| match failure.kind {
+        Kind::Conflict if failure.hint.is_none() => failure.hint("--force goes ahead, and sets those versions aside"),
+        _ => failure,
+    };
+    let set_aside = if dry_run { Vec::new() } else { timeline.carry_out(proposal).await.map_err(advise)? };
+    if session.format.json {
+        let files: Vec<_> = view.files.iter().map(|file| json!({"path": file.path, "change": file.verb()})).collect();
+        return output::json(&json!({
+            "id": id.hash(),
+            "uuid": id,
+            "done": !dry_run,
+            "prompts": view.prompts,
+            "conversation": view.moves_conversation,
+            "files": files,
+            "conflicts": view.conflicts,
+            "set_aside": set_aside,
+            "notes": view.caveats,
+        }))
+        .await;
+    }
+    let mut lines = vec![headline(&wish, &view, dry_run, &text::id(&stored.session))];
+    lines.extend(view.prompts.iter().map(|prompt| format!("  > {prompt}")));
+    lines.extend(view.files.iter().map(|file| format!("  {} {}", file.verb(), file.path)));
+    lines.extend(
+        view.conflicts.iter().filter(|_| dry_run).map(|path| format!("Changed meanwhile, so it needs --force: {path}")),
+    );
+    lines.extend(set_aside.iter().map(|path| format!("Your version is kept as {path}")));
+    lines.extend_from_slice(&view.caveats);
+    if dry_run && !view.files.is_empty() {
+        return output::page(&format!("{}\n{}", output::lines(lines), diff::for_a_person(&view.files))).await;
+    }
+    output::verbatim(output::lines(lines).as_bytes()).await
+}
+
+fn headline(wish: &Wish, view: &RewindView, is_preview: bool, id: &str) -> String {
+    let verb = match (wish, is_preview) {
+        (Wish::Redo, true) => "Would bring back",
+        (Wish::Redo, false) => "Brought back",
+        (_, true) => "Would take back",
+        (_, false) => "Took back",
+    };
+    let what = match wish {
+        Wish::Rewind { scope: Scope::Conversation, .. } => "the conversation of ",
+        _ if !view.moves_conversation => "the files of ",
+        _ => "",
+    };
+    let turns = if view.prompts.len() == 1 { "1 turn".into() } else { format!("{} turns", view.prompts.len()) };
+    format!("{verb} {what}{turns} in session {id}")
+}
+
+pub(super) async fn fork(timeline: &Timeline, ForkArgs { session, before }: ForkArgs) -> Result<Status, Failure> {
+    let stored = session.load(&*timeline.store).await?;
+    let fork = timeline
+        .fork(&stored.session, &stored.messages, numbered(&stored, before)?.as_ref(), SystemClock.now())
+        .await?;
+    if session.format.json {
+        return output::json(&json::receipt(&fork, "forked")).await;
+    }
+    let (old, new) = (text::id(&stored.session), text::id(&fork));
+    output::verbatim(format!("Forked into session {new}, from {old}\n").as_bytes()).await
+}

@@ -1,0 +1,20 @@
+//! The checkpoints and the index of a project's sessions.
+
+use std::sync::Arc;
+
+use crush_checkpoint::DiskCheckpoints;
+use crush_config::Config;
+use crush_ports::checkpoints::Checkpoints;
+use crush_ports::config::Configuration;
+use crush_store::{Library, RecallIndex};
+
+pub(crate) fn checkpoints(config: &Config) -> Arc<dyn Checkpoints> {
+    let places = config.places();
+    let own_folders = vec![places.data.clone(), places.cache.clone()];
+    Arc::new(DiskCheckpoints::new(config.settings(), &places.data.join("checkpoints"), own_folders))
+}
+
+pub(crate) fn recall(config: &Config) -> RecallIndex {
+    let (global_data_dir, cache_dir) = (config.places().data.clone(), config.places().cache.clone());
+    RecallIndex::new(Library { settings: config.settings(), global_data_dir, cache_dir, secrets: config.secrets() })
+}

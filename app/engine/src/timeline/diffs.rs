@@ -1,0 +1,109 @@
+//! Changes to files, with their text.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use crush_domain::checkpoint::{self, Alteration, Node};
+use crush_domain::failure::Failure;
+use crush_domain::message::Message;
+use crush_domain::session::SessionId;
+use crush_domain::{tools, undo};
+use crush_ports::protocol::{FileDiff, FileSide};
+
+use super::Timeline;
+
+const FILE: u32 = 0o100_000;
+const LINK: u32 = 0o120_000;
+
+impl Timeline {
+    pub(super) async fn diffs(&self, alterations: &[Alteration], mut room: usize) -> Result<Vec<FileDiff>, Failure> {
+        let mut diffs = Vec::new();
+        for Alteration { path, before, after, .. } in alterations {
+            let (before, after) = (self.side(*before, &mut room).await?, self.side(*after, &mut room).await?);
+            diffs.extend((before.is_some() || after.is_some()).then(|| FileDiff {
+                path: self.shown(path),
+                before,
+                after,
+            }));
+        }
+        Ok(diffs)
+    }
+
+    async fn side(&self, node: Node, room: &mut usize) -> Result<Option<FileSide>, Failure> {
+        let (mode, id) = match node {
+            Node::Absent | Node::Folder { .. } => return Ok(None),
+            Node::Unkept => return Ok(Some(FileSide { mode: 0, text: None })),
+            Node::File { mode, content } => (FILE | u32::from(mode), content),
+            Node::Link(target) => (LINK, target),
+        };
+        let content = if *room == 0 { None } else { self.checkpoints.content(id, *room).await? };
+        let text = content.and_then(|content| String::from_utf8(content).ok()).filter(|text| !text.contains('\0'));
+        *room -= text.as_ref().map_or(0, String::len);
+        Ok(Some(FileSide { mode, text }))
+    }
+
+    /// Each file from before the session's first change to after its last, and what that leaves out.
+    pub async fn changes(
+        &self,
+        session: &SessionId,
+        messages: &[Arc<Message>],
+        max_bytes: usize,
+    ) -> Result<(Vec<FileDiff>, Vec<String>), Failure> {
+        let steps = self.checkpoints.steps(session).await?;
+        let (unrecorded, mut caveats) = (undo::unrecorded(messages, &steps), Vec::new());
+        let steps = Self::in_effect(steps, messages, &self.store.undos(session).await?);
+        let all = checkpoint::combined(steps.iter().flat_map(|step| &step.alterations));
+        let (unkept, kept): (Vec<_>, Vec<_>) =
+            all.into_iter().partition(|it| [it.before, it.after].contains(&Node::Unkept));
+        let mut caveat = |what: &str, alterations: Vec<&Alteration>| {
+            let names: Vec<_> = alterations.iter().map(|it| self.shown(&it.path)).collect();
+            caveats.extend((!names.is_empty()).then(|| format!("{what}: {}.", undo::listed(&names))));
+        };
+        caveat("Changed, but ignored or too large to keep", unkept.iter().collect());
+        caveat("With edits that may be yours among the session's", kept.iter().filter(|it| it.is_doubtful).collect());
+        let mut diffs = self.diffs(&kept, max_bytes).await?;
+        let (edits, commands): (Vec<_>, Vec<_>) =
+            unrecorded.into_iter().partition(|it| tools::WRITERS.contains(&&*it.name));
+        caveats.extend(
+            (!commands.is_empty())
+                .then(|| "Some commands have no checkpoint here, so their changes are missing.".into()),
+        );
+        if !edits.is_empty() {
+            let known: HashSet<_> = diffs.iter().map(|diff| diff.path.clone()).collect();
+            diffs.extend(self.stored_edits(session).await?.into_iter().filter(|diff| !known.contains(&diff.path)));
+        }
+        Ok((diffs, caveats))
+    }
+
+    /// From the history that the store keeps of file tools, which Go Crush writes too.
+    async fn stored_edits(&self, session: &SessionId) -> Result<Vec<FileDiff>, Failure> {
+        let mut by_path = BTreeMap::new();
+        for version in self.store.file_versions(session, None).await? {
+            let path = self.shown(Path::new(&version.path));
+            // A new file's first version is empty.
+            let side = Some(FileSide { mode: FILE | 0o644, text: Some(version.content.clone()) });
+            let before = side.clone().filter(|_| !version.content.is_empty());
+            by_path.entry(path.clone()).or_insert(FileDiff { path, before, after: None }).after = side;
+        }
+        Ok(by_path.into_values().filter(|diff| diff.before != diff.after).collect())
+    }
+
+    /// The files that the session has changed, the latest first.
+    pub(crate) async fn changed_paths(
+        &self,
+        session: &SessionId,
+        messages: &[Arc<Message>],
+    ) -> Result<Vec<String>, Failure> {
+        let steps =
+            Self::in_effect(self.checkpoints.steps(session).await?, messages, &self.store.undos(session).await?);
+        let altered = steps.iter().rev().flat_map(|step| &step.alterations);
+        let files = altered.filter(|it| [it.before, it.after].iter().any(|node| matches!(node, Node::File { .. })));
+        let edits = messages.iter().rev().flat_map(|message| message.tool_calls());
+        let edits = edits.filter(|call| steps.is_empty() && tools::WRITERS.contains(&&*call.name));
+        let named = edits.filter_map(|call| serde_json::from_str::<serde_json::Value>(&call.input).ok());
+        let named = named.filter_map(|input| Some(self.shown(Path::new(input["file_path"].as_str()?))));
+        let mut seen = HashSet::new();
+        Ok(files.map(|it| self.shown(&it.path)).chain(named).filter(|path| seen.insert(path.clone())).collect())
+    }
+}

@@ -1,0 +1,49 @@
+//! Changes to files, and what a rewind would do.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RewindView {
+    /// The start of each prompt that goes, or comes back.
+    pub prompts: Vec<String>,
+    pub moves_conversation: bool,
+    pub files: Vec<FileDiff>,
+    /// Files that have changed since. Unless it is forced, nothing is done.
+    pub conflicts: Vec<String>,
+    /// What stays as it is, in sentences.
+    pub caveats: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileDiff {
+    /// Relative to the workspace, if it is inside.
+    pub path: String,
+    /// `None` where there is no file.
+    pub before: Option<FileSide>,
+    pub after: Option<FileSide>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileSide {
+    /// With its type, as git writes it in octal. 0 if it is not known.
+    pub mode: u32,
+    /// `None` if it is binary, or too large to show.
+    pub text: Option<String>,
+}
+
+impl FileDiff {
+    pub fn verb(&self) -> &'static str {
+        match (&self.before, &self.after) {
+            (None, _) => "created",
+            (_, None) => "deleted",
+            _ => "changed",
+        }
+    }
+
+    /// Before and after, if both can be shown.
+    pub fn texts(&self) -> Option<(&str, &str)> {
+        let [before, after] =
+            [&self.before, &self.after].map(|side| side.as_ref().map_or(Some(""), |it| it.text.as_deref()));
+        before.zip(after)
+    }
+}

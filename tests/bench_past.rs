@@ -1,0 +1,125 @@
+//! Checkpoints in large trees, and recall over a million messages.
+
+#![expect(clippy::unwrap_used, clippy::print_stdout, reason = "a benchmark reports, or fails at once")]
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crush_checkpoint::DiskCheckpoints;
+use crush_domain::checkpoint::{Reach, StepId};
+use crush_domain::message::{Message, MessageId, Part, Role, ToolResult};
+use crush_domain::session::{Session, SessionId};
+use crush_domain::settings::Settings;
+use crush_ports::checkpoints::Checkpoints;
+use crush_ports::store::{Change, SessionStore};
+use crush_store::SqliteStore;
+use fastrand::Rng;
+
+const PROJECTS: usize = 10;
+const SESSIONS: usize = 500;
+const MESSAGES: usize = 200;
+const VOCABULARY: f64 = 50_000.0;
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() {
+    let temp = tempfile::tempdir().unwrap();
+    let home = temp.path().canonicalize().unwrap();
+    for files in [1000, 50_000] {
+        checkpoints(&home, files).await;
+    }
+    recall(&home).await;
+}
+
+fn report(what: &str, mut times: Vec<Duration>) {
+    times.sort();
+    println!("{what}: median {:.1?}, slowest {:.1?}", times[times.len() / 2], times[times.len() - 1]);
+}
+
+/// Word `n` is about `n` times rarer than the first, as in real text.
+fn words(rng: &mut Rng, count: usize) -> String {
+    (0..count).map(|_| format!("w{} ", VOCABULARY.powf(rng.f64()) as u32)).collect()
+}
+
+async fn checkpoints(home: &Path, files: usize) {
+    let (root, mut rng) = (home.join(format!("tree-{files}")), Rng::with_seed(1));
+    let path = |n: usize| root.join(format!("{}/{}/{n}.rs", n / 500, n / 20));
+    for n in 0..files {
+        fs::create_dir_all(path(n).parent().unwrap()).unwrap();
+        fs::write(path(n), words(&mut rng, 600)).unwrap();
+    }
+    fs::write(root.join(".gitignore"), "target/\n*.log\n").unwrap();
+    let open = || DiskCheckpoints::new(Arc::new(Settings::new(&root)), &home.join("checkpoints"), Vec::new());
+    let step = |n: usize| StepId { session: SessionId("s".into()), reply: MessageId(n.to_string()), call: "c".into() };
+    let (mut firsts, mut befores, mut afters, mut store) = (Vec::new(), Vec::new(), Vec::new(), open());
+    for n in 0..52 {
+        if n == 1 {
+            store = open();
+        }
+        let started = Instant::now();
+        store.begin(step(n), Reach::Workspace, Default::default()).await.unwrap();
+        if n < 2 { &mut firsts } else { &mut befores }.push(started.elapsed());
+        fs::write(path(rng.usize(..files)), words(&mut rng, 600)).unwrap();
+        let started = Instant::now();
+        store.finish(step(n)).await.unwrap();
+        afters.push(started.elapsed());
+    }
+    assert!(store.steps(&step(0).session).await.unwrap().iter().all(|step| step.alterations.len() == 1));
+    println!("{files} files: the first checkpoint {:.0?}, a later process's first {:.0?}", firsts[0], firsts[1]);
+    report("  before a command", befores);
+    report("  after one file has changed", afters);
+}
+
+async fn recall(home: &Path) {
+    let mut rng = Rng::with_seed(2);
+    for project in (0..PROJECTS).map(|n| home.join(format!("project-{n}"))) {
+        let data_dir = project.join(".crush");
+        fs::create_dir_all(&data_dir).unwrap();
+        crush_store::register_project(&home.join(".local/share/crush"), &project, &data_dir).unwrap();
+        let store = SqliteStore::open(&data_dir, &project);
+        for _ in 0..SESSIONS {
+            let id = rng.u64(..).to_string();
+            let message = |n: usize| {
+                let (role, part) = match n % 10 {
+                    0 => (Role::User, Part::Text(words(&mut rng, 15))),
+                    1 | 3 | 5 | 7 | 9 => (Role::Assistant, Part::Text(words(&mut rng, 25))),
+                    _ => (
+                        Role::Tool,
+                        Part::ToolResult(ToolResult { content: words(&mut rng, 100), ..ToolResult::default() }),
+                    ),
+                };
+                Change::Message(Arc::new(Message::new(MessageId(format!("{id}-{n}")), role, vec![part], 0)))
+            };
+            store
+                .create(Session::new(SessionId(id.clone()), "A session", 0), (0..MESSAGES).map(message).collect())
+                .await
+                .unwrap();
+        }
+    }
+    std::thread::sleep(Duration::from_secs(2));
+    let search = |query: &str| {
+        let (mut crush, started) = (Command::new(env!("CARGO_BIN_EXE_crush")), Instant::now());
+        crush.arg("recall").args(query.split(' ')).current_dir(home.join("project-0")).env_clear().env("HOME", home);
+        let output = crush.output().unwrap();
+        assert!(output.status.success() && !output.stdout.is_empty(), "{output:?}");
+        started.elapsed()
+    };
+    let (indexing, bytes) = (search("w1"), home.join(".cache/crush/recall-1.db").metadata().unwrap().len());
+    println!("{} messages: indexed in {indexing:.0?}, into {} MiB", PROJECTS * SESSIONS * MESSAGES, bytes >> 20);
+    for query in [
+        "w40000",
+        "w500",
+        "w1",
+        "w1 w2",
+        "w30 w40",
+        "w1 w40000",
+        "w3 w50 w700",
+        "w1 w2 w3 w4 w5 w6",
+        "w1 --here",
+        "w1 w2 --here",
+    ] {
+        report(&format!("  crush recall {query}"), (0..21).map(|_| search(query)).collect());
+    }
+}

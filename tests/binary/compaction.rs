@@ -1,0 +1,85 @@
+//! A session that outgrows its window.
+
+use serde_json::{Value, json};
+
+use super::undo::{turn, write};
+use crate::kit::{Machine, Reply};
+
+const TASK: &str = "Port the parser, and never touch vendor/.";
+
+/// A model that is said to have a window of `claimed` tokens and enforces `real`.
+fn machine(claimed: u64, real: usize) -> Machine {
+    let machine = Machine::new(Vec::new());
+    let model = json!({"id": "fitted", "context_window": claimed, "default_max_tokens": 2000});
+    let provider = json!({"base_url": machine.model.url(), "api_key": Machine::KEY, "models": [model]});
+    machine.configure(
+        json!({"providers": {"sized": provider}, "models": {"large": {"provider": "sized", "model": "fitted"}}}),
+    );
+    machine.model.enforce_window(real);
+    machine.write("long.txt", (0..2100).map(|n| format!("line{n} {}\n", "word ".repeat(10))).collect::<String>());
+    machine
+}
+
+fn read(offset: usize, lines: usize) -> Reply {
+    Reply::call("view", json!({"file_path": "long.txt", "offset": offset, "limit": lines}))
+}
+
+#[test]
+fn two_thousand_steps_fit_in_a_small_window() {
+    let machine = machine(32_000, 32_000);
+    let plan = Reply::call("todos", json!({"todos": [{"content": "Keep the grammar", "status": "pending"}]}));
+    let steps = (2..1999).map(|n| read(n, if n % 50 == 0 { 90 } else { 12 }));
+    turn(&machine, TASK, [plan, write("src/parser.rs", "new")].into_iter().chain(steps));
+
+    assert_eq!((machine.model.requests().len(), machine.model.overflows()), (2000, 0));
+    let last = machine.last_sent();
+    assert!([TASK, "Keep the grammar", "- src/parser.rs", "line1998"].iter().all(|kept| last.contains(kept)), "{last}");
+}
+
+#[test]
+fn old_output_gives_way_and_can_be_recalled_in_a_later_process() {
+    let machine = machine(32_000, 32_000);
+    turn(&machine, TASK, (0..12).map(|n| read(n * 100, 100)));
+    let results = machine.results();
+    assert!(results[0].contains(r#"recall {"message":2}"#) && results[11].contains("line1100"));
+    assert_eq!(machine.model.side_requests().len(), 1, "only the title was asked for");
+
+    let recall = |input: Value| Reply::call("recall", input);
+    turn(&machine, "same", []);
+    assert_eq!(machine.results(), results, "the cache should hold");
+    turn(&machine, "again", [recall(json!({"message": 2})), recall(json!({"query": "line150"}))]);
+    let later = machine.results();
+    assert!(later[12].contains("line99 ") && later[13].starts_with("This session, message 4"), "{}", later[13]);
+}
+
+#[test]
+fn the_real_window_is_learned_once() {
+    let machine = machine(200_000, 20_000);
+    let said = turn(&machine, TASK, (0..20).map(|n| read(n * 100, 100)));
+    assert!(said.contains("takes only about 20000 tokens"), "{said}");
+    turn(&machine, "more", (0..20).map(|n| read(n * 100 + 1, 100)));
+    assert_eq!(machine.model.overflows(), 1);
+}
+
+#[test]
+fn the_user_compacts_with_a_focus_and_sees_the_context() {
+    let machine = machine(32_000, 32_000);
+    turn(&machine, TASK, [read(0, 100)]);
+    turn(&machine, "and the lexer", []);
+    let session = |args: &[&str]| machine.crush(&[&["session"], args].concat());
+    let context = |ran: crate::kit::Ran| serde_json::from_str::<Value>(&ran.exits(0).stdout).unwrap();
+    let before = context(session(&["context", "--json"]));
+    assert!(before["window"] == 32_000 && before["parts"].to_string().contains("Output of view"));
+
+    let after = context(session(&["compact", "--focus", "error handling", "--json"]));
+    assert!(machine.model.side_requests().pop().unwrap().raw_body.contains("dwell on this: error handling"));
+    assert!(after["used"].as_u64() < before["used"].as_u64() && after["parts"].to_string().contains("Summary"));
+    session(&["compact"]).exits(1).says("nothing new to summarise");
+    turn(&machine, "go on", []);
+    let sent = machine.last_sent();
+    assert!(sent.contains(TASK) && sent.contains("Did and the lexer.") && !sent.contains("line50"), "{sent}");
+
+    session(&["undo", "--to", "2"]).exits(0);
+    turn(&machine, "instead", []);
+    assert!(machine.last_sent().contains("line50"), "the summary went with its turn");
+}

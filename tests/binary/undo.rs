@@ -1,0 +1,260 @@
+//! Undo, redo and rewind from the command line.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::{Value, json};
+
+use super::{bash, signal};
+use crate::kit::{Machine, Reply, eventually, files_in};
+
+pub(crate) fn write(path: &str, content: &str) -> Reply {
+    Reply::call("write", json!({"file_path": path, "content": content}))
+}
+
+/// One turn of the latest session, or the first of a new one.
+pub(crate) fn turn(machine: &Machine, prompt: &str, steps: impl IntoIterator<Item = Reply>) -> String {
+    let is_first = machine.model.requests().is_empty();
+    steps.into_iter().chain([Reply::text(format!("Did {prompt}."))]).for_each(|reply| machine.model.push(reply));
+    machine.crush(&["run", "--yolo", if is_first { "-q" } else { "--continue" }, prompt]).exits(0).stderr
+}
+
+fn session(machine: &Machine, args: &[&str]) -> String {
+    machine.crush(&[&["session"], args].concat()).exits(0).stdout
+}
+
+fn prompts(machine: &Machine) -> Vec<String> {
+    let all: Vec<Value> = serde_json::from_str(&session(machine, &["prompts", "--json"])).unwrap();
+    all.iter().map(|prompt| prompt["text"].as_str().unwrap().into()).collect()
+}
+
+fn shell(machine: &Machine, script: &str) {
+    let mut sh = std::process::Command::new("sh");
+    assert!(
+        sh.args(["-ec", script])
+            .current_dir(&machine.project)
+            .env_clear()
+            .env("PATH", "/usr/bin:/bin")
+            .status()
+            .unwrap()
+            .success()
+    );
+}
+
+#[test]
+fn every_kind_of_change_is_taken_back_and_made_again() {
+    let machine = Machine::new(Vec::new());
+    fs::remove_dir(machine.project.join(".git")).unwrap();
+    shell(
+        &machine,
+        r"mkdir -p dir/empty lib bin; echo a > dir/a; : > blank; printf '\0\377' > binary; echo x > bin/run; echo f > flip
+        echo o > $(printf 'odd\377'); echo n > 'new
+line'; ln -s dir link; echo h > hard; ln hard twin; echo l > Cargo.lock
+        for repo in lib gone; do git init -q $repo; echo code > $repo/code; done",
+    );
+    let before = files_in(&machine.project);
+    let script = r"rm -r dir blank odd* new* gone flip; ln -s lib dir; mkdir flip; echo in > flip/in; chmod 500 flip; chmod +x bin/run
+        printf '\1' >> binary; ln -sfn nowhere link; echo more | tee -a lib/code Cargo.lock hard; touch fresh";
+    turn(&machine, "one", [bash(script), write("deep/er/new.txt", "new\n")]);
+    let after = files_in(&machine.project);
+
+    assert!(session(&machine, &["undo", "--dry-run"]).contains("-more"));
+    assert_eq!(files_in(&machine.project), after);
+    session(&machine, &["undo"]);
+    assert_eq!((files_in(&machine.project), prompts(&machine).len()), (before, 0));
+    session(&machine, &["redo"]);
+    assert_eq!((files_in(&machine.project), prompts(&machine)), (after, vec!["one".into()]));
+    machine.crush(&["session", "redo"]).exits(1).says("nothing to redo");
+    fs::set_permissions(machine.project.join("flip"), PermissionsExt::from_mode(0o700)).unwrap();
+}
+
+#[test]
+fn the_users_edits_survive_or_stop_it() {
+    let machine = Machine::new(Vec::new());
+    turn(&machine, "one", [bash("echo 1 > a; echo 1 > b")]);
+    machine.write("a", "mine\n");
+    machine.write("between", "mine\n");
+    turn(&machine, "two", [bash("echo 2 >> a; echo 2 > b")]);
+    machine.write("after", "mine\n");
+
+    let untouched = files_in(&machine.project);
+    machine.crush(&["session", "undo", "--to", "1"]).exits(1).says("changed meanwhile: a\nhint: --force");
+    assert_eq!((files_in(&machine.project), prompts(&machine).len()), (untouched, 2));
+    session(&machine, &["undo"]);
+    assert_eq!(["a", "b", "between", "after"].map(|name| machine.read(name)), ["mine\n", "1\n", "mine\n", "mine\n"]);
+
+    let report: Value = serde_json::from_str(&session(&machine, &["undo", "--force", "--json"])).unwrap();
+    assert!(!machine.project.join("a").exists() && !machine.project.join("b").exists());
+    assert_eq!(machine.read(report["set_aside"][0].as_str().unwrap()), "mine\n");
+    machine.write("b", "in the way\n");
+    machine.crush(&["session", "redo"]).exits(1).says("changed meanwhile: b");
+}
+
+#[test]
+fn files_and_conversation_can_go_apart() {
+    let machine = Machine::new(Vec::new());
+    let plan = |task: &str| Reply::call("todos", json!({"todos": [{"content": task, "status": "pending"}]}));
+    turn(&machine, "one", [write("a", "1"), plan("first task")]);
+    turn(&machine, "two", [write("b", "2"), plan("second task")]);
+
+    session(&machine, &["undo", "--files-only"]);
+    session(&machine, &["undo", "--files-only"]);
+    assert_eq!((machine.read("a") + &machine.read("b"), prompts(&machine).len()), (String::new(), 2));
+    machine.crush(&["session", "undo", "--files-only"]).exits(1).says("nothing to undo");
+    session(&machine, &["redo"]);
+    turn(&machine, "three", [write("c", "3")]);
+    assert!(machine.last_sent().contains(r"made for these requests:\n- two"));
+    machine.crush(&["session", "redo"]).exits(1).says("a new prompt ends what can be redone");
+
+    session(&machine, &["rewind", "--to", "2", "--chat-only"]);
+    assert_eq!(["a", "b", "c"].map(|name| machine.read(name)), ["1", "", "3"]);
+    assert!(session(&machine, &["export", "--format", "json"]).contains(r#""todos":[{"content":"first task""#));
+    turn(&machine, "four", []);
+    assert!(machine.last_sent().contains("Did one.") && !machine.last_sent().contains("Did two."));
+}
+
+#[test]
+fn what_cannot_be_taken_back_is_stated_and_left() {
+    let machine = Machine::new(Vec::new());
+    machine.write(".gitignore", "*.env\nsecret\nold/\n");
+    ["a.env", "secret", "old/keep", "config"].into_iter().for_each(|name| machine.write(name, "mine\n"));
+    let script = "echo x >> a.env; truncate -s 17M big; printf '*.env\\nconfig\\n' > .gitignore; echo x > config; echo x > ../outside";
+    turn(&machine, "one", [bash(script), write("b.env", "by a tool"), write("../beside", "by a tool")]);
+
+    let report = session(&machine, &["undo"]);
+    assert!(
+        report.contains("left as they are: a.env, big.") && report.contains("outside the workspace stays"),
+        "{report}"
+    );
+    let kept =
+        ["secret", "old/keep", "config", "a.env", "../outside", "b.env", "../beside"].map(|name| machine.read(name));
+    assert_eq!(kept, ["mine\n", "mine\n", "mine\n", "mine\nx\n", "x\n", "", ""]);
+    assert_eq!(fs::read_dir(machine.project.join(".git")).unwrap().count(), 0);
+}
+
+#[test]
+fn a_hooks_formatting_and_an_mcp_tools_writing_are_part_of_the_step() {
+    let machine = Machine::new(Vec::new());
+    let writer = r#"while read -r line; do id=$(echo "$line" | sed -n 's/.*"id":\([0-9]*\).*/\1/p'); case $line in
+        *'"initialize"'*) r='{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"w","version":"1"}}';;
+        *tools/list*) r='{"tools":[{"name":"save","inputSchema":{"type":"object"}}]}';;
+        *tools/call*) echo saved > from-mcp; r='{"content":[]}';;
+        *) continue;; esac; echo "{\"jsonrpc\":\"2.0\",\"id\":$id,\"result\":$r}"; done"#;
+    machine.write("../server.sh", writer);
+    machine.configure(json!({
+        "mcp": {"disk": {"type": "stdio", "command": "sh", "args": ["../server.sh"]}},
+        "hooks": {"PostToolUse": [{"matcher": "write", "command": "echo formatted >> a"}]},
+    }));
+    turn(&machine, "one", [write("a", "raw\n"), Reply::call("mcp_disk_save", "{}")]);
+    assert_eq!([machine.read("a"), machine.read("from-mcp")], ["raw\nformatted\n", "saved\n"]);
+    session(&machine, &["undo"]);
+    assert_eq!(files_in(&machine.project).len(), 0);
+}
+
+#[test]
+fn a_step_that_only_reads_costs_nothing() {
+    let machine = Machine::new(Vec::new());
+    machine.write("a", "text");
+    turn(&machine, "one", [bash("ls && cat a | wc -c"), Reply::call("view", json!({"file_path": "a"}))]);
+    assert_eq!(session(&machine, &["undo"]).lines().count(), 2, "there is nothing to warn of");
+    assert!(!machine.home.join(".local/share/crush/checkpoints").exists());
+}
+
+#[test]
+fn a_workspace_that_is_too_large_says_so_once_and_still_covers_file_tools() {
+    let machine = Machine::new(Vec::new());
+    machine.write("../home/.config/crush/crushrc", "option checkpoint-megabytes 2");
+    machine.write("data", vec![0; 2 << 20]);
+    let said = turn(&machine, "one", [bash("touch a"), write("b", "b"), bash("touch c")]);
+    assert_eq!(said.matches("too large to checkpoint").count(), 1, "{said}");
+    assert!(session(&machine, &["undo"]).contains("calls of bash changed stays"));
+    assert_eq!(["a", "b", "c"].map(|name| machine.project.join(name).exists()), [true, false, true]);
+}
+
+#[test]
+fn checkpoints_are_pruned_by_size_and_age_and_can_be_turned_off() {
+    use diesel::connection::{Connection, SimpleConnection};
+    let machine = Machine::new(Vec::new());
+    machine.configure(json!({"options": {"checkpoint_megabytes": 2}}));
+    for round in 0..6 {
+        turn(&machine, &format!("round {round}"), [bash("head -c 500000 /dev/urandom > noise")]);
+    }
+    let folder = machine.home.join(".local/share/crush/checkpoints");
+    let mut files = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let database = files.find(|file| file.extension().is_some_and(|ending| ending == "db")).unwrap();
+    assert!(database.metadata().unwrap().len() <= 2 << 20);
+    let is_covered = |turn: &str| !session(&machine, &["undo", "-n", "--to", turn]).contains("no checkpoint");
+    assert_eq!(["6", "1"].map(is_covered), [true, false]);
+
+    let mut db = diesel::SqliteConnection::establish(database.to_str().unwrap()).unwrap();
+    db.batch_execute("UPDATE steps SET made_at = 0, expires_at = 0").unwrap();
+    drop(db);
+    let abandoned = folder.join("abandoned.db");
+    fs::copy(&database, &abandoned).unwrap();
+    fs::File::open(&abandoned).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    turn(&machine, "later", [bash("touch a")]);
+    assert_eq!((["7", "6"].map(is_covered), abandoned.exists()), ([true, false], false));
+
+    fs::write(&database, "not a database, and long enough to be taken for the start of one").unwrap();
+    assert!(turn(&machine, "damaged", [bash("touch b"), bash("touch c")]).contains("were damaged"));
+    assert!(session(&machine, &["undo"]).contains("deleted c"));
+    machine.configure(json!({"options": {"checkpoints": false}}));
+    turn(&machine, "off", [write("d", "d")]);
+    machine.crush(&["session", "undo", "--files-only"]).exits(1).says("no checkpoint");
+}
+
+#[test]
+fn an_undo_that_was_killed_is_completed_by_the_next() {
+    let machine = Machine::new(Vec::new());
+    (0..600).for_each(|n| machine.write(&format!("src/{n:03}"), n.to_string()));
+    turn(&machine, "one", []);
+    let before = files_in(&machine.project);
+    turn(&machine, "two", [bash("rm -r src; echo file > src; mkdir -p new/sub; touch new/sub/{1..50}")]);
+
+    // Held up before its last step, so that the kill cannot come too late.
+    let mut holder = {
+        use diesel::connection::Connection;
+        diesel::SqliteConnection::establish(machine.project.join(".crush/crush.db").to_str().unwrap()).unwrap()
+    };
+    let mut undo = machine.spawn(&["session", "undo"]);
+    while !machine.project.join("src").is_dir() {
+        assert_eq!(undo.try_wait().unwrap(), None);
+    }
+    diesel::connection::SimpleConnection::batch_execute(&mut holder, "BEGIN IMMEDIATE").unwrap();
+    undo.kill().unwrap();
+    undo.wait().unwrap();
+    drop(holder);
+    if prompts(&machine).len() == 2 {
+        session(&machine, &["undo"]);
+    }
+    assert_eq!((files_in(&machine.project), prompts(&machine)), (before, vec!["one".into()]));
+}
+
+#[test]
+fn a_command_that_a_crash_cut_short_can_be_forced_back() {
+    let machine = Machine::new(vec![bash("rm a; echo $$ > ../pid; exec sleep 60")]);
+    machine.write("a", "precious");
+    let mut run = machine.spawn(&["run", "--yolo", "go"]);
+    assert!(eventually(|| machine.read("../pid").ends_with('\n')));
+    machine.crush(&["session", "undo"]).exits(1).says("is in use by");
+    run.kill().unwrap();
+    run.wait().unwrap();
+    signal(machine.read("../pid").trim().parse().unwrap(), rustix::process::Signal::KILL);
+    machine.crush(&["session", "undo"]).exits(1).says("changed meanwhile: a");
+    session(&machine, &["undo", "--force"]);
+    assert_eq!(machine.read("a"), "precious");
+}
+
+#[test]
+fn an_undone_turn_is_copied_as_undone() {
+    let machine = Machine::new(Vec::new());
+    turn(&machine, "one", []);
+    turn(&machine, "two", []);
+    session(&machine, &["copy", "--to", "sqlite:../copy"]);
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    session(&machine, &["undo"]);
+    assert!(session(&machine, &["copy", "--to", "sqlite:../copy"]).contains("1 updated"));
+    assert!(!session(&machine, &["last", "-D", "../copy"]).contains("Did two."));
+    session(&machine, &["redo", "-D", "../copy"]);
+    assert!(session(&machine, &["last", "-D", "../copy"]).contains("Did two."));
+}
