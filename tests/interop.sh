@@ -87,6 +87,24 @@ install_gopls() {
     [[ -x $dir/go/bin/gopls ]] || micromamba create -y -q -p "$dir/go" -c conda-forge gopls go-nocgo
 }
 
+install_agentsview() {
+    pip_install agentsview==0.46.1
+}
+
+# The tests run each package's native program, so no install script is needed.
+install_agent() {
+    conda_install node nodejs=22 node &&
+        PATH=$dir/node/bin:$PATH npm install --no-audit --ignore-scripts --prefix "$dir/$1" "$2"
+}
+
+install_claude_code() {
+    install_agent claude-code @anthropic-ai/claude-code@2.1.358
+}
+
+install_codex() {
+    install_agent codex @openai/codex@0.177.3
+}
+
 # The server refuses to run as root, and another user cannot enter root's cache, so root gets Debian's.
 install_postgres() {
     if ((EUID)); then
@@ -99,10 +117,11 @@ install_postgres() {
 }
 
 tests=(postgres:: go_crush:: llama_server:: ollama:: vendor_sdks:: mcp_everything:: mcp_conformance::the_core)
-tests+=(language_servers::{pyright,typescript,gopls})
+tests+=(language_servers::{pyright,typescript,gopls} other_agents::{claude_code,codex} agentsview::)
 filters=()
 for test in "${tests[@]}"; do
     counterpart=${test#language_servers::}
+    counterpart=${counterpart#other_agents::}
     counterpart=${counterpart%%::*}
     if "install_$counterpart" >"$dir/$counterpart.log" 2>&1; then
         filters+=("interop::$test")

@@ -17,6 +17,7 @@ fn go_crush_continues_our_session_and_we_continue_its_reply() {
         Reply::call("view", json!({"file_path": "a.txt"})).and_call("todos", todos).reasoning("A thought."),
         edit("draft", "ours").and_call("bash", json!({"command": "cat a.txt; exit 1", "description": "Show"})),
         Reply::text("Answered in Rust."),
+        Reply::text("Taken back."),
         edit("ours", "theirs"),
         Reply::text("Answered in Go."),
         Reply::text("Rust again."),
@@ -29,6 +30,8 @@ fn go_crush_continues_our_session_and_we_continue_its_reply() {
     machine.write(".crush/init", "");
     machine.crush(&["run", "first, in Rust"]).exits(0);
 
+    machine.crush(&["run", "--continue", "a false start"]).exits(0);
+    machine.crush(&["session", "undo"]).exits(0);
     let mut terminal = Terminal::start(&machine, &["--continue"]);
     terminal.shows("Answered in Rust.").press("!echo $((6 * 7))x").press_after_a_pause("\r").shows("42x");
     terminal.press_after_a_pause("\x03").press_after_a_pause("y").exits(0);
@@ -41,6 +44,7 @@ fn go_crush_continues_our_session_and_we_continue_its_reply() {
     terminal.shows("Answered in Rust.").send("second, in Go").shows("Answered in Go.");
     terminal.press_after_a_pause("\x03").press_after_a_pause("y").exits(0);
     assert!(machine.last_sent().contains("first, in Rust") && machine.last_sent().contains("42x"));
+    assert!(!machine.last_sent().contains("a false start") && !machine.last_sent().contains("Taken back."));
     assert_eq!(machine.read("a.txt"), "theirs\n", "it should know that we had read the file");
 
     machine.program = ours;

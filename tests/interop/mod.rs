@@ -1,11 +1,13 @@
 //! Tests against real counterparts. `tests/interop.sh` installs them and runs these.
 
+mod agentsview;
 mod go_crush;
 mod language_servers;
 mod llama_server;
 mod mcp_conformance;
 mod mcp_everything;
 mod ollama;
+mod other_agents;
 mod postgres;
 mod vendor_sdks;
 

@@ -241,3 +241,27 @@ fn tls_is_checked_as_far_as_the_url_asks() {
     let wrong = machine.crush(&["session", "list", "--storage", &server.url().replace(PASSWORD, "wrong-pass")]);
     assert!(!wrong.exits(1).says("password authentication failed").stderr.contains("wrong-pass"));
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn undo_and_recall_work_across_its_projects() {
+    use crate::binary::recall::{hits, session_in};
+    let (server, machine) = (Postgres::start(), Machine::new(Vec::new()));
+    machine.configure(json!({"options": {"storage": server.url()}}));
+    session_in(&machine, "other", &["aardvark"], vec![Reply::text("Theirs.")]).exits(0);
+    session_in(
+        &machine,
+        "project",
+        &["--yolo", "aardvark"],
+        vec![crate::binary::bash("touch made"), Reply::text("Ours.")],
+    )
+    .exits(0);
+    let counts = || [hits(&machine, &["aardvark"]).len(), hits(&machine, &["aardvark", "--here"]).len()];
+    assert_eq!(counts(), [2, 1]);
+    assert!(hits(&machine, &["theirs"])[0]["project"].as_str().unwrap().ends_with("/other"));
+
+    machine.crush(&["session", "undo"]).exits(0);
+    assert_eq!((counts(), machine.project.join("made").exists()), ([1, 0], false));
+    machine.crush(&["session", "redo"]).exits(0);
+    assert_eq!((counts(), machine.project.join("made").exists()), ([2, 1], true));
+}

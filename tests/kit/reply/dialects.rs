@@ -79,22 +79,34 @@ impl Reply {
             let item = json!({"type": "reasoning", "id": format!("rs_{request_number}"), "encrypted_content": Self::SIGNATURE});
             items.push((item, "reasoning_summary_text", &self.reasoning));
         }
-        items.extend((!self.text.is_empty()).then(|| (json!({"type": "message"}), "output_text", &self.text)));
+        items.extend(
+            (!self.text.is_empty())
+                .then(|| (json!({"type": "message", "role": "assistant", "content": []}), "output_text", &self.text)),
+        );
         for (index, (name, arguments)) in self.calls.iter().enumerate() {
-            let item = json!({"type": "function_call", "call_id": call_id(request_number, index), "name": name});
+            let item = json!({"type": "function_call", "call_id": call_id(request_number, index), "name": name, "arguments": ""});
             items.push((item, "function_call_arguments", arguments));
         }
         let mut events = vec![json!({"type": "response.created", "response": {"status": "in_progress"}})];
         for (index, (item, kind, content)) in items.iter().enumerate() {
-            let stage = |name: &str| json!({"type": format!("response.output_item.{name}"), "output_index": index, "item": item});
+            let stage = |name: &str, item| json!({"type": format!("response.output_item.{name}"), "output_index": index, "item": item});
+            let mut whole = item.clone();
+            match *kind {
+                "output_text" => whole["content"] = json!([{"type": kind, "text": content}]),
+                "function_call_arguments" => whole["arguments"] = json!(content),
+                _ => {}
+            }
             let delta =
                 |piece| json!({"type": format!("response.{kind}.delta"), "output_index": index, "delta": piece});
-            events.extend([stage("added")].into_iter().chain(halves(content).map(delta)).chain([stage("done")]));
+            events.extend(
+                [stage("added", item)].into_iter().chain(halves(content).map(delta)).chain([stage("done", &whole)]),
+            );
         }
         if self.ending == Ending::Complete {
             let status = self.stop_reason(["incomplete", "completed", "completed"]);
-            let usage = self.usage.map(|(input, output)| json!({"input_tokens": input, "output_tokens": output}));
-            events.push(json!({"type": format!("response.{status}"), "response": {"status": status, "usage": usage}}));
+            let usage = self.usage.map(|(input, output)| json!({"input_tokens": input, "output_tokens": output, "total_tokens": input + output}));
+            let response = json!({"id": format!("resp_{request_number}"), "status": status, "usage": usage});
+            events.push(json!({"type": format!("response.{status}"), "response": response}));
         }
         events
     }
