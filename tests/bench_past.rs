@@ -2,6 +2,13 @@
 
 #![expect(clippy::unwrap_used, clippy::print_stdout, reason = "a benchmark reports, or fails at once")]
 
+#[allow(dead_code, reason = "the suite uses the rest")]
+#[path = "kit/model_server.rs"]
+mod model_server;
+#[allow(dead_code, unused_imports, reason = "the suite uses the rest")]
+#[path = "kit/reply/mod.rs"]
+mod reply;
+
 use std::fs;
 use std::path::Path;
 use std::process::Command;
@@ -17,6 +24,10 @@ use crush_ports::checkpoints::Checkpoints;
 use crush_ports::store::{Change, SessionStore};
 use crush_store::SqliteStore;
 use fastrand::Rng;
+use serde_json::json;
+
+use self::model_server::ModelServer;
+use self::reply::Reply;
 
 const PROJECTS: usize = 10;
 const SESSIONS: usize = 500;
@@ -72,6 +83,36 @@ async fn checkpoints(home: &Path, files: usize) {
     report("  after one file has changed", afters);
 }
 
+/// In a project of which nothing is indexed, with a command that fails and so sets the indexing off.
+fn turns(home: &Path) {
+    let model = ModelServer::start(Vec::new());
+    let provider = json!({"base_url": model.url(), "models": [{"id": "one", "context_window": 100_000}]});
+    for is_on in [false, true] {
+        let options = json!({"disable_default_providers": true, "recall": is_on});
+        fs::write(home.join("crush.json"), json!({"providers": {"chat": provider}, "options": options}).to_string())
+            .unwrap();
+        let (mut starts, mut rests) = (Vec::new(), Vec::new());
+        for _ in 0..21 {
+            let _ = fs::remove_dir_all(home.join(".cache"));
+            model.push(Reply::call("bash", json!({"command": "echo error: broken; false"})));
+            model.push(Reply::text("Done."));
+            let (mut crush, asked, started) =
+                (Command::new(env!("CARGO_BIN_EXE_crush")), model.requests().len(), Instant::now());
+            crush.args(["run", "-q", "--no-stdin", "go"]).current_dir(home.join("project-0")).env_clear();
+            crush.env("HOME", home).env("CRUSH_GLOBAL_CONFIG", home).env("PATH", "/usr/bin:/bin");
+            let mut child = crush.stdout(std::process::Stdio::null()).spawn().unwrap();
+            model.wait_for_requests(asked + 1);
+            let start = started.elapsed();
+            assert!(child.wait().unwrap().success());
+            starts.push(start);
+            rests.push(started.elapsed() - start);
+        }
+        println!("recall {}, {} messages not indexed", if is_on { "on" } else { "off" }, SESSIONS * MESSAGES);
+        report("  start to the first request", starts);
+        report("  from there, through a failed command, to the exit", rests);
+    }
+}
+
 async fn recall(home: &Path) {
     let mut rng = Rng::with_seed(2);
     for project in (0..PROJECTS).map(|n| home.join(format!("project-{n}"))) {
@@ -98,6 +139,8 @@ async fn recall(home: &Path) {
                 .unwrap();
         }
     }
+    std::thread::sleep(Duration::from_secs(2));
+    turns(home);
     std::thread::sleep(Duration::from_secs(2));
     let search = |query: &str| {
         let (mut crush, started) = (Command::new(env!("CARGO_BIN_EXE_crush")), Instant::now());

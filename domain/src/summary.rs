@@ -79,24 +79,20 @@ pub fn transcript<'a>(messages: impl Iterator<Item = &'a Message>, max_bytes: us
     clip_middle(&transcript, max_bytes).into_owned()
 }
 
-/// What follows the model's notes word for word, since no paraphrase of it is good enough.
-pub fn appendix(request: Option<&str>, todos: &[Todo], window: Window) -> String {
-    let mut text = String::new();
-    if let Some(request) = request {
-        let _ = write!(text, "\n\n## The request in hand\n\n{}", clip_middle(request, window.result_bytes()));
-    }
-    if !todos.is_empty() {
-        text.push_str("\n\n## To-do list\n");
-    }
-    for todo in todos {
+fn to_do_list(todos: &[Todo]) -> String {
+    let item = |todo: &Todo| {
         let status = match todo.status {
             TodoStatus::Pending => "pending",
             TodoStatus::InProgress => "in progress",
             TodoStatus::Completed => "completed",
         };
-        let _ = write!(text, "\n- {} ({status})", todo.content);
+        format!("\n- {} ({status})", todo.content)
+    };
+    if todos.is_empty() {
+        String::new()
+    } else {
+        format!("\n\n## To-do list\n{}", todos.iter().map(item).collect::<String>())
     }
-    text
 }
 
 /// The instructions, with what the user wants the notes to dwell on.
@@ -107,19 +103,28 @@ pub fn instructions(focus: &str) -> String {
     }
 }
 
-/// The prompts among `dropped`, in about a seventh of the window. The first and the latest come before the others.
+/// The prompts among `dropped`. The first and the latest may take a quarter of the window, and the others what
+/// those leave of a seventh, the later ones first.
 fn requests(dropped: &[Arc<Message>], window: Window, can_recall: bool) -> String {
-    let all: Vec<_> =
-        dropped.iter().enumerate().filter(|(_, it)| is_request(it)).map(|(at, message)| (at, message.text())).collect();
+    let is_request = |(_, message): &(usize, &Arc<Message>)| message.role == Role::User && !message.text().is_empty();
+    let all: Vec<_> = dropped.iter().enumerate().filter(is_request).map(|(at, message)| (at, message.text())).collect();
     let Some((first, later)) = all.split_first() else { return String::new() };
-    let mut room = usize::try_from(window.or_usual().share(60)).unwrap_or(usize::MAX).max(LEAST_REQUEST_BYTES);
-    let (mut kept, mut reserved) = (Vec::new(), later.last().map_or(0, |(_, latest)| latest.len().min(room / 2)));
+    let [most, usual] = [100, 60]
+        .map(|share| usize::try_from(window.or_usual().share(share)).unwrap_or(usize::MAX).max(LEAST_REQUEST_BYTES));
+    let reserved = later.last().map_or(0, |(_, latest)| latest.len().min(most / 2));
+    let (mut kept, mut used) = (Vec::new(), 0);
     for (at, text) in [first].into_iter().chain(later.iter().rev()) {
+        let room = match kept.len() {
+            0 => most - reserved,
+            1 => most.saturating_sub(used).max(reserved),
+            _ => usual.saturating_sub(used),
+        };
         if kept.len() >= 2 && room < text.len().min(LEAST_REQUEST_BYTES) {
             break;
         }
-        let entry = format!("\n\nMessage {at}:\n{}", clip_middle(text, room - std::mem::take(&mut reserved)));
-        room = room.saturating_sub(entry.len());
+        let remedy = if can_recall && text.len() > room { ", which recall returns whole" } else { "" };
+        let entry = format!("\n\nMessage {at}{remedy}:\n{}", clip_middle(text, room));
+        used += entry.len();
         kept.push(entry);
     }
     if kept.len() < all.len() {
@@ -153,19 +158,16 @@ pub struct Keepsakes<'a> {
 impl Keepsakes<'_> {
     pub fn text(&self, window: Window) -> String {
         let Self { messages, kept_from, todos, can_recall, .. } = *self;
-        let latest = messages.iter().rposition(|message| is_request(message)).filter(|at| *at < kept_from);
-        let in_hand = latest.zip(history::request_in_hand(messages));
-        let earlier = &messages[..in_hand.map_or(kept_from, |(at, _)| at)];
+        let is_answered = messages[kept_from..].iter().any(|message| message.role == Role::User)
+            || history::request_in_hand(messages).is_none();
+        let in_hand = if is_answered { "" } else { "\n\nThe last of these is the request in hand." };
         let advice = "\n\nAll that this summary replaces can be searched and fetched with the recall tool.";
-        requests(earlier, window, can_recall)
-            + &appendix(in_hand.map(|(_, request)| request), todos, window)
+        requests(&messages[..kept_from], window, can_recall)
+            + in_hand
+            + &to_do_list(todos)
             + &changed_files(self.changed_files, window)
             + if can_recall { advice } else { "" }
     }
-}
-
-fn is_request(message: &Message) -> bool {
-    message.role == Role::User && !message.text().is_empty()
 }
 
 #[cfg(test)]
@@ -196,5 +198,13 @@ mod tests {
             text.lines().filter_map(|line| line.split([' ', ':']).find(|word| word.parse::<u8>().is_ok())).collect();
         assert_eq!(starts, ["0", "0", "97", "97", "98", "98", "99", "99"]);
         assert!(text.contains("[96 requests are left out here; recall finds them.]") && text.len() < 2400);
+    }
+
+    #[test]
+    fn a_long_task_stays_whole() {
+        let task =
+            Arc::new(Message::new(MessageId(String::new()), Role::User, vec![Part::Text("word ".repeat(6000))], 0));
+        assert!(requests(std::slice::from_ref(&task), Window(32_000), true).ends_with(task.text()));
+        assert!(requests(&[task], Window(8000), true).contains("Message 0, which recall returns whole"));
     }
 }

@@ -69,6 +69,12 @@ impl Window {
         bytes.clamp(MIN_RESULT_BYTES, MAX_RESULT_BYTES) as usize
     }
 
+    /// The same for each of one step's `calls`, which together stay within about a third of the window.
+    pub fn result_bytes_among(self, calls: usize) -> usize {
+        let share = (self.or_usual().share(140) / calls.max(1) as u64).max(MIN_RESULT_BYTES);
+        self.result_bytes().min(usize::try_from(share).unwrap_or(usize::MAX))
+    }
+
     /// Whether only the tools that matter most are worth their room.
     pub fn is_small(self) -> bool {
         (1..=SMALL_TOKENS).contains(&self.0)

@@ -32,6 +32,14 @@ pub trait Checkpoints: Send + Sync {
     /// What is on disk at these paths, above them and directly in them.
     async fn survey(&self, paths: Vec<PathBuf>) -> Result<BTreeMap<PathBuf, Node>, Failure>;
 
-    /// Moves the plan's conflicts out of the way and makes its writes. Returns where the conflicts went.
-    async fn restore(&self, plan: Plan) -> Result<Vec<PathBuf>, Failure>;
+    /// Moves the plan's conflicts out of the way and makes its writes.
+    async fn restore(&self, plan: Plan) -> Result<Salvaged, Failure>;
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Salvaged {
+    /// Where the user's own versions went.
+    pub set_aside: Vec<PathBuf>,
+    /// The folder with copies of the other files that were replaced or removed.
+    pub replaced: Option<PathBuf>,
 }

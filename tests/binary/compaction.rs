@@ -83,3 +83,20 @@ fn the_user_compacts_with_a_focus_and_sees_the_context() {
     turn(&machine, "instead", []);
     assert!(machine.last_sent().contains("line50"), "the summary went with its turn");
 }
+
+#[test]
+fn one_steps_results_fit_together() {
+    let machine = machine(32_000, 32_000);
+    let many = (1..7).fold(read(0, 250), |reply, n| {
+        reply.and_call("view", json!({"file_path": "long.txt", "offset": n * 250, "limit": 250}))
+    });
+    turn(&machine, TASK, [many]);
+    assert!(machine.results().len() == 7 && machine.results()[6].contains("line1500"));
+}
+
+#[test]
+fn a_limit_on_bytes_says_nothing_of_the_window() {
+    let machine = machine(200_000, 200_000);
+    let said = turn(&machine, TASK, [read(0, 900), Reply::error(413, "Request Entity Too Large")]);
+    assert!(!said.contains("takes only") && machine.last_sent().contains(TASK), "{said}");
+}

@@ -32,9 +32,15 @@ fn the_diff_is_a_patch_of_the_sessions_changes_alone() {
         .for_each(|(name, text)| machine.write(name, text));
     turn(&machine, "one", [bash("printf ' more' >> edited; rm removed; chmod +x script; ln -sf edited 'to link'")]);
     machine.write("mine", "mine\n");
-    turn(&machine, "two", [write("odd\n\"name", "new\n"), bash("touch empty")]);
+    turn(&machine, "two", [bash("printf '\\0' > zero"), write("odd\n\"name", "new\n"), bash("touch empty")]);
+    std::fs::remove_file(machine.project.join("zero")).unwrap();
     let (after, patch) = (files_in(&machine.project), machine.crush(&["session", "diff"]).exits(0).stdout);
-    assert!(patch.contains("-two\n\\ No newline at end of file\n+two more") && !patch.contains("mine"), "{patch}");
+    assert!(
+        patch.contains("-two\n\\ No newline at end of file\n+two more")
+            && !patch.contains("mine")
+            && patch.contains("b/zero differ"),
+        "{patch}"
+    );
 
     machine.crush(&["session", "undo", "--to", "1", "--files-only"]).exits(0);
     machine.crush(&["session", "diff"]).exits(0).says("changed no files");
@@ -72,6 +78,11 @@ fn exported_text_stays_text() {
     assert!(markdown.contains("## You") && !pulldown_cmark::Parser::new(&markdown).any(is_html), "{markdown}");
     let document: Value = serde_json::from_str(&export("json")).unwrap();
     assert_eq!(document["messages"][3]["parts"][0]["text"], answer);
+
+    turn(&machine, "![a][pixel]", []);
+    turn(&machine, "[pixel]: https://example.com/p.png", []);
+    let is_image = |event| matches!(event, pulldown_cmark::Event::Start(pulldown_cmark::Tag::Image { .. }));
+    assert!(!pulldown_cmark::Parser::new(&export("md")).any(is_image));
 
     machine.crush(&["session", "export", "-o", "out.HTML"]).exits(0);
     assert!(machine.read("out.HTML").starts_with("<!doctype html>"));

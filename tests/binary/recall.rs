@@ -207,3 +207,16 @@ fn a_failure_that_was_seen_before_says_what_followed() {
     assert!(!again("other", &[], "dequeue").contains("seen-before"));
     assert!(again("other", &[], "enqueue").contains("It needed the generator."));
 }
+
+#[test]
+fn another_projects_key_and_its_wish_to_stay_out_are_respected() {
+    let mut machine = Machine::new(Vec::new());
+    machine.set("CRUSH_TRUST_PROJECT", "1");
+    machine.write("../keyed/crush.json", json!({"env": {"GATEWAY_KEY": "deadbeefcafe"}}).to_string());
+    machine.write("../private/crush.json", json!({"options": {"recall": false}}).to_string());
+    for folder in ["keyed", "private"] {
+        session_in(&machine, folder, &["walrus deadbeefcafe"], vec![Reply::text("Noted.")]).exits(0);
+    }
+    let found = hits(&machine, &["walrus"]);
+    assert!(found.len() == 1 && found[0]["snippet"] == "walrus [redacted]", "{found:?}");
+}

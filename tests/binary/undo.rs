@@ -8,6 +8,8 @@ use serde_json::{Value, json};
 use super::{bash, signal};
 use crate::kit::{Machine, Reply, eventually, files_in};
 
+const NOBODY: u32 = 65534;
+
 pub(crate) fn write(path: &str, content: &str) -> Reply {
     Reply::call("write", json!({"file_path": path, "content": content}))
 }
@@ -257,4 +259,77 @@ fn an_undone_turn_is_copied_as_undone() {
     assert!(!session(&machine, &["last", "-D", "../copy"]).contains("Did two."));
     session(&machine, &["redo", "-D", "../copy"]);
     assert!(session(&machine, &["last", "-D", "../copy"]).contains("Did two."));
+}
+
+#[test]
+fn what_a_command_moved_in_from_beyond_the_checkpoint_is_never_lost() {
+    let machine = Machine::new(Vec::new());
+    machine.write(".gitignore", ".env");
+    [".env", "../thesis", "out/f"].into_iter().for_each(|name| machine.write(name, name));
+    turn(&machine, "one", [bash("mv .env env.bak; mv ../thesis .; printf '\\nout' >> .gitignore; echo x > out/f")]);
+    let report: Value = serde_json::from_str(&session(&machine, &["undo", "--json"])).unwrap();
+    let (notes, folder) = (report["notes"].to_string(), report["replaced"].as_str().unwrap());
+    assert!(notes.contains("replaced files: .env.") && notes.contains("left as they are: out."), "{notes}");
+    assert_eq!(["env.bak", "thesis"].map(|name| machine.read(&format!("{folder}/{name}"))), [".env", "../thesis"]);
+}
+
+#[test]
+fn forcing_keeps_a_version_that_a_later_turn_removed() {
+    let machine = Machine::new(Vec::new());
+    machine.write("f", "first");
+    turn(&machine, "one", [bash("echo agent > f")]);
+    machine.write("f", "mine");
+    turn(&machine, "two", [bash("rm f")]);
+    let report: Value = serde_json::from_str(&session(&machine, &["undo", "--to", "1", "-f", "--json"])).unwrap();
+    assert_eq!([machine.read("f"), machine.read(report["set_aside"][0].as_str().unwrap())], ["first", "mine"]);
+}
+
+#[test]
+fn hard_links_and_moved_repositories_come_back() {
+    let machine = Machine::new(Vec::new());
+    shell(&machine, "echo a > a; echo b > b; echo c > c; ln c twin; git init -q sub; touch sub/code");
+    let before = files_in(&machine.project);
+    let view = Reply::call("view", json!({"file_path": "c"}));
+    turn(&machine, "one", [bash("ln -f a b; mv sub moved"), view, write("c", "through both names")]);
+    assert!(!session(&machine, &["undo"]).contains("HEAD"));
+    assert_eq!(files_in(&machine.project), before);
+}
+
+#[test]
+fn another_processs_file_tool_is_not_the_commands_work() {
+    let machine = Machine::new(vec![bash("touch ours; until test -e theirs; do sleep 0.02; done")]);
+    let first = machine.spawn(&["run", "--yolo", "wait"]);
+    assert!(eventually(|| machine.project.join("ours").exists()));
+    let waiting: Value = serde_json::from_str(&session(&machine, &["list", "--json"])).unwrap();
+    [write("theirs", "x"), Reply::text("Done."), Reply::text("Done.")]
+        .into_iter()
+        .for_each(|reply| machine.model.push(reply));
+    machine.crush(&["run", "--yolo", "write"]).exits(0);
+    crate::kit::Ran::of(first).exits(0);
+    session(&machine, &["undo", waiting[0]["id"].as_str().unwrap()]);
+    assert_eq!(["ours", "theirs"].map(|name| machine.project.join(name).exists()), [false, true]);
+}
+
+#[test]
+fn folders_that_cannot_be_read_or_written_keep_their_files() {
+    use std::os::unix::process::CommandExt;
+    let machine = Machine::new(vec![bash("chmod 755 shut; chmod 644 open; echo x > locked/f"), Reply::text("Done.")]);
+    shell(
+        &machine,
+        "mkdir -p shut open/sub locked; for d in shut open/sub locked; do echo mine > $d/f; done; chmod 555 locked",
+    );
+    let before = files_in(&machine.project);
+    shell(&machine, "chmod 0 shut");
+    // Modes mean nothing to root, and another user may not be able to reach the build folder.
+    let is_root = rustix::process::geteuid().is_root();
+    let machine = if is_root { machine.given_to(NOBODY) } else { machine };
+    for args in [&["run", "--yolo", "go"][..], &["session", "undo"]] {
+        let mut command = machine.command(args);
+        is_root.then(|| command.uid(NOBODY).gid(NOBODY));
+        crate::kit::Ran::of(command.spawn().unwrap()).exits(0);
+    }
+    assert_eq!(machine.project.join("shut").metadata().unwrap().permissions().mode() & 0o777, 0);
+    shell(&machine, "chmod 755 shut");
+    assert_eq!(files_in(&machine.project), before);
+    shell(&machine, "chmod 755 locked");
 }

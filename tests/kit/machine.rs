@@ -79,6 +79,15 @@ impl Machine {
         self.set("CRUSH_SERVER_IDLE_TIMEOUT", "0");
     }
 
+    /// With a copy of the program, all owned by another user. Only root can do this.
+    pub(crate) fn given_to(mut self, user: u32) -> Self {
+        let top = self.home.parent().unwrap();
+        fs::copy(&self.program, top.join("crush")).unwrap();
+        assert!(Command::new("chown").args(["-R", &format!("{user}:{user}")]).arg(top).status().unwrap().success());
+        self.program = top.join("crush");
+        self
+    }
+
     pub(crate) fn set(&mut self, name: &'static str, value: impl Into<String>) {
         self.env.retain(|(other, _)| *other != name);
         self.env.push((name, value.into()));

@@ -18,7 +18,7 @@ use crush_domain::checkpoint::{ContentId, Node, Plan, Reach, Step, StepId};
 use crush_domain::failure::Failure;
 use crush_domain::session::SessionId;
 use crush_domain::settings::{Settings, Storage};
-use crush_ports::checkpoints::Checkpoints;
+use crush_ports::checkpoints::{Checkpoints, Salvaged};
 use crush_ports::tool::CancellationToken;
 
 use self::error::Error;
@@ -83,7 +83,7 @@ impl Checkpoints for DiskCheckpoints {
         self.with(move |_| disk::survey(&paths)).await
     }
 
-    async fn restore(&self, plan: Plan) -> Result<Vec<PathBuf>, Failure> {
+    async fn restore(&self, plan: Plan) -> Result<Salvaged, Failure> {
         self.with(move |recorder| {
             let settings = recorder.settings.clone();
             restore::carry_out(&plan, recorder.vault()?, &settings)

@@ -33,8 +33,6 @@ struct Open {
     is_scanned: bool,
     /// For named files, as they were. Otherwise, what scans have found so far.
     alterations: Vec<Alteration>,
-    /// What other sessions' file tools have written meanwhile.
-    claimed: HashMap<PathBuf, Node>,
 }
 
 impl Recorder {
@@ -89,31 +87,28 @@ impl Recorder {
             Reach::Files(files) => (None, self.vault()?.transaction(|vault| named(vault, &files))?),
         };
         let row = self.vault()?.begin_step(&id, root.as_deref(), &alterations)?;
-        self.open.push(Open { id, row, is_scanned: root.is_some(), alterations, claimed: HashMap::new() });
+        self.open.push(Open { id, row, is_scanned: root.is_some(), alterations });
         Ok(())
     }
 
     pub(crate) fn finish(&mut self, id: &StepId) -> Result<(), Error> {
         let is_scanned = self.open.iter().any(|open| open.id == *id && open.is_scanned);
         let scanned = if is_scanned { self.scan(&|| false) } else { Ok(()) };
-        let Some(Open { row, mut alterations, claimed, .. }) = self.open.extract_if(.., |open| open.id == *id).next()
-        else {
+        let Some(Open { row, mut alterations, .. }) = self.open.extract_if(.., |open| open.id == *id).next() else {
             return scanned;
         };
         if scanned.is_err() {
             return self.vault()?.drop_step(row).and(scanned);
         }
-        let alterations = self.vault()?.transaction(|vault| {
+        self.vault()?.transaction(|vault| {
             for it in alterations.iter_mut().filter(|_| !is_scanned) {
                 (it.after, it.is_doubtful) = (capture(vault, &it.path)?, false);
             }
             let mut alterations = checkpoint::combined(&alterations);
-            alterations.retain(|it| claimed.get(&it.path) != Some(&it.after));
-            vault.finish_step(row, &alterations).map(|()| alterations)
+            let others = if is_scanned { vault.written_by_name_since(row)? } else { Default::default() };
+            alterations.retain(|it| !others.contains(&(it.path.clone(), it.after)));
+            vault.finish_step(row, &alterations)
         })?;
-        for other in self.open.iter_mut().filter(|_| !is_scanned) {
-            other.claimed.extend(alterations.iter().map(|it| (it.path.clone(), it.after)));
-        }
         // Open steps hold content that no row names yet.
         if self.open.is_empty() {
             let is_first = !std::mem::replace(&mut self.has_pruned, true);
@@ -236,7 +231,13 @@ fn named(vault: &mut Vault, files: &[PathBuf]) -> Result<Vec<Alteration>, Error>
         files.iter().flat_map(|file| file.ancestors().skip(1).take_while(|above| Facts::at(above).is_none()));
     let paths: std::collections::BTreeSet<_> = missing_above.chain(files.iter().map(PathBuf::as_path)).collect();
     let as_it_is = |path: &Path| {
-        Ok(Alteration { path: path.to_owned(), before: capture(vault, path)?, after: Node::Unkept, is_doubtful: true })
+        Ok(Alteration {
+            path: path.to_owned(),
+            before: capture(vault, path)?,
+            after: Node::Unkept,
+            is_doubtful: true,
+            is_by_name: true,
+        })
     };
     paths.into_iter().map(as_it_is).collect()
 }

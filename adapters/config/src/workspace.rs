@@ -71,6 +71,16 @@ impl Config {
         self.current().merged.object.iter().flat_map(|(key, value)| mask::secrets(key, value)).collect()
     }
 
+    /// The same of a project that is not loaded, as far as its JSON files tell. Nothing is run.
+    pub fn secrets_of(project: &Path, data_dir: &Path) -> Vec<Secret> {
+        let files = [project.join("crush.json"), project.join(".crush.json"), data_dir.join("crush.json")];
+        files
+            .iter()
+            .filter_map(|path| file::read_json::<Value>(path).ok())
+            .flat_map(|config| mask::secrets("", &config))
+            .collect()
+    }
+
     /// Every setting in force, in the order of the keys.
     pub fn effective(&self) -> Vec<Setting> {
         let current = self.current();

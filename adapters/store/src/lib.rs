@@ -20,7 +20,7 @@ pub use self::archive::{Archive, Copied};
 pub use self::memory::MemoryStore;
 pub use self::postgres::PostgresStore;
 pub use self::projects::{KnownProject, known_projects, register_project};
-pub use self::recall::{Library, RecallIndex};
+pub use self::recall::{Library, RecallIndex, announce_recall};
 pub use self::sqlite::{DATABASE_FILE, Scanned, SqliteStore, scan};
 
 fn now() -> Timestamp {

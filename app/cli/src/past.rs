@@ -16,5 +16,11 @@ pub(crate) fn checkpoints(config: &Config) -> Arc<dyn Checkpoints> {
 
 pub(crate) fn recall(config: &Config) -> RecallIndex {
     let (global_data_dir, cache_dir) = (config.places().data.clone(), config.places().cache.clone());
-    RecallIndex::new(Library { settings: config.settings(), global_data_dir, cache_dir, secrets: config.secrets() })
+    RecallIndex::new(Library {
+        settings: config.settings(),
+        global_data_dir,
+        cache_dir,
+        secrets: config.secrets(),
+        secrets_of: Config::secrets_of,
+    })
 }

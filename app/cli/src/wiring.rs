@@ -150,6 +150,9 @@ fn create_data_dir(data_dir: &Path, cwd: &Path) -> io::Result<()> {
 fn register(config: &Config) -> JoinHandle<()> {
     let (global, settings) = (config.places().data.clone(), config.settings());
     tokio::task::spawn_blocking(move || {
+        if let Err(error) = crush_store::announce_recall(&settings) {
+            tracing::warn!(%error, "could not record whether recall is on");
+        }
         if let Err(failure) = crush_store::register_project(&global, &settings.cwd, &settings.data_dir) {
             tracing::warn!(error = %failure.message, "could not record the project");
         }

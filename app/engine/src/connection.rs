@@ -68,7 +68,7 @@ impl Connection for Client {
             Command::Compact { session, focus } => {
                 shared.start_errand(self, &session, Errand::Summary { focus }).await?
             }
-            Command::Rewind { session, wish, force } => shared.rewind(&session, &wish, force).await?,
+            Command::Rewind { session, wish, force } => shared.rewind(self, &session, &wish, force).await?,
             Command::Fork { session, before } => shared.fork(self, &session, before.as_ref()).await?,
             Command::Withdraw { session, prompt } => shared.withdraw(&session, prompt).await?,
             Command::Respond { request, responses } => {

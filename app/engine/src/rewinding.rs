@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 
+use crush_domain::compaction::Breakdown;
 use crush_domain::failure::Failure;
 use crush_domain::message::{Message, MessageId};
 use crush_domain::session::SessionId;
 use crush_domain::undo::{self, Wish};
 use crush_ports::protocol::{Answer, Event, SessionEvent};
+use crush_ports::store::Change;
 
+use crate::agent;
 use crate::connection::Client;
 use crate::timeline::Timeline;
 use crate::workspace::Shared;
@@ -30,19 +33,40 @@ impl Shared {
         Ok(Answer::Rewind { view: timeline.view(&proposal, SHOWN_BYTES).await? })
     }
 
-    pub(crate) async fn rewind(&self, id: &SessionId, wish: &Wish, is_forced: bool) -> Result<(), Failure> {
+    pub(crate) async fn rewind(
+        &self,
+        client: &Client,
+        id: &SessionId,
+        wish: &Wish,
+        is_forced: bool,
+    ) -> Result<(), Failure> {
         let (live, timeline) = (self.known(id).await?, self.timeline());
         let gate = live.gate.lock().await;
         let claim = live.claim().await?;
         let (session, messages) = live.state().conversation();
-        let set_aside = timeline.carry_out(timeline.propose(&session, &messages, wish, is_forced).await?).await?;
+        let salvaged = timeline.carry_out(timeline.propose(&session, &messages, wish, is_forced).await?).await?;
+        let set_aside: Vec<_> = salvaged.set_aside.iter().map(|path| path.display().to_string()).collect();
         live.refresh().await?;
 
         if !set_aside.is_empty() {
             live.notice(format!("Your own versions are kept as {}", undo::listed(&set_aside)));
         }
+        salvaged
+            .replaced
+            .iter()
+            .for_each(|folder| live.notice(format!("The replaced files are kept in {}", folder.display())));
         drop((claim, gate));
-        live.unload_if_unused();
+        self.guess_tokens(client, id).await
+    }
+
+    /// No provider has counted a conversation that was cut short. Without a model there is no window to fill.
+    async fn guess_tokens(&self, client: &Client, id: &SessionId) -> Result<(), Failure> {
+        let session = self.known(id).await?.state().session.clone();
+        let Ok(Breakdown { used, .. }) = agent::breakdown(client, id).await else { return Ok(()) };
+        if session.context_tokens() == 0 && session.message_count > 0 {
+            self.amend(id, vec![Change::Tokens { prompt: used, completion: 0 }]).await?;
+            self.live_or_new(id).emit(SessionEvent::TokensEstimated);
+        }
         Ok(())
     }
 
@@ -58,7 +82,8 @@ impl Shared {
         let messages: Vec<_> = view.messages.iter().filter(is_whole).cloned().collect();
         let fork = self.timeline().fork(&view.session, &messages, before, self.clock.now()).await?;
         self.hub.broadcast(Event::Session { session: fork.id.clone(), event: SessionEvent::Created(fork.clone()) });
-        self.open(&fork.id, &client.inbox).await
+        self.open(&fork.id, &client.inbox).await?;
+        self.guess_tokens(client, &fork.id).await
     }
 
     pub(crate) async fn changes(&self, id: &SessionId) -> Result<Answer, Failure> {

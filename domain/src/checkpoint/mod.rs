@@ -30,7 +30,7 @@ impl Default for Retention {
 pub type ContentId = [u8; 16];
 
 /// What is at a path.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub enum Node {
     #[default]
     Absent,
@@ -48,6 +48,10 @@ pub enum Node {
 }
 
 impl Node {
+    pub fn content(self) -> Option<ContentId> {
+        if let Self::File { content, .. } | Self::Link(content) = self { Some(content) } else { None }
+    }
+
     pub fn is_folder(self) -> bool {
         matches!(self, Self::Folder { .. })
     }
@@ -61,6 +65,8 @@ pub struct Alteration {
     pub after: Node,
     /// Whether some of the difference may be the user's work.
     pub is_doubtful: bool,
+    /// Whether only tools that name their files have made it.
+    pub is_by_name: bool,
 }
 
 /// One call, or one of its sub-agent's.
@@ -114,23 +120,41 @@ pub fn combined<'a>(alterations: impl IntoIterator<Item = &'a Alteration>) -> Ve
         let extend = |so_far: &mut Alteration| {
             so_far.is_doubtful |= next.is_doubtful || so_far.after != next.before;
             so_far.after = next.after;
+            so_far.is_by_name &= next.is_by_name;
         };
         by_path.entry(&next.path).and_modify(extend).or_insert_with(|| next.clone());
     }
     by_path.into_values().filter(|it| it.before != it.after || it.after == Node::Unkept).collect()
 }
 
-/// A repository's own records are git's business. They are only brought back if they were removed whole.
+/// The versions of files that somebody else wrote between two alterations.
+pub fn interim<'a>(alterations: impl IntoIterator<Item = &'a Alteration>) -> Vec<(PathBuf, ContentId)> {
+    let mut latest = BTreeMap::new();
+    let follows_a_gap =
+        |next: &&'a Alteration| latest.insert(&next.path, next.after).is_some_and(|left| left != next.before);
+    alterations
+        .into_iter()
+        .filter(follows_a_gap)
+        .filter_map(|next| Some((next.path.clone(), next.before.content()?)))
+        .collect()
+}
+
+/// A repository's own records are git's business, unless they were removed whole, or moved.
 pub fn sparing_repositories(mut alterations: Vec<Alteration>) -> Vec<Alteration> {
     let is_records = |path: &Path| path.ends_with(".git");
     let is_removed = |it: &&Alteration| is_records(&it.path) && it.after == Node::Absent;
-    let removed: HashSet<_> = alterations.iter().filter(is_removed).map(|it| it.path.clone()).collect();
+    let mut whole: HashSet<_> = alterations.iter().filter(is_removed).map(|it| it.path.clone()).collect();
+    let is_made = |it: &&Alteration| is_records(&it.path) && it.before == Node::Absent;
+    if !whole.is_empty() {
+        whole.extend(alterations.iter().filter(is_made).map(|it| it.path.clone()));
+    }
     alterations.retain_mut(|it| match it.path.ancestors().filter(|path| is_records(path)).last() {
+        Some(records) if whole.contains(records) => true,
         Some(records) if records == it.path && it.before == Node::Absent && it.after.is_folder() => {
             it.after = Node::Unkept;
             true
         }
-        Some(records) => removed.contains(records) || (records == it.path && it.before == Node::Absent),
+        Some(records) => records == it.path && it.before == Node::Absent,
         None => true,
     });
     alterations

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound::{Excluded, Unbounded};
 use std::path::{Path, PathBuf};
 
-use super::{Alteration, Node};
+use super::{Alteration, ContentId, Node};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Plan {
@@ -17,6 +17,10 @@ pub struct Plan {
     pub conflicts: BTreeSet<PathBuf>,
     /// What stays, for want of a copy.
     pub beyond: Vec<PathBuf>,
+    /// What is gone, and of which there is no copy.
+    pub lost: Vec<PathBuf>,
+    /// Versions of the user's that later steps replaced. They too are set aside.
+    pub interim: Vec<(PathBuf, ContentId)>,
 }
 
 impl Plan {
@@ -36,17 +40,22 @@ impl Plan {
             inside.any(|(path, node)| *node != Node::Absent && targets.get(&**path) != Some(&Node::Absent))
         };
         let mut plan = Self::default();
-        for it @ Alteration { path, before, after, is_doubtful } in wanted {
+        for it @ Alteration { path, before, after, is_doubtful, .. } in wanted {
             let now = at(path);
             if now == *after && now != Node::Unkept {
                 continue;
             }
             if is_beyond(it) {
-                plan.beyond.push(path.clone());
+                if now == Node::Absent && *after == Node::Unkept { &mut plan.lost } else { &mut plan.beyond }
+                    .push(path.clone());
                 continue;
             }
             let is_safe = match now {
-                Node::Folder { .. } if after.is_folder() => true,
+                Node::Folder { mode } if after.is_folder() => match *before {
+                    // The user has set another mode since. The owner's bits may be ours, from an interrupted try.
+                    Node::Folder { mode: left } if mode != left && mode != left | 0o700 => continue,
+                    _ => true,
+                },
                 Node::Folder { .. } if before.is_folder() => match holds_strangers(path) {
                     true if *after == Node::Absent => continue,
                     is_held => !is_held,

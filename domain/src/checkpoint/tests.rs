@@ -8,7 +8,7 @@ fn file(version: u8) -> Node {
 }
 
 fn altered(path: &str, before: Node, after: Node) -> Alteration {
-    Alteration { path: path.into(), before, after, is_doubtful: false }
+    Alteration { path: path.into(), before, after, is_doubtful: false, is_by_name: false }
 }
 
 /// The paths that are written, in conflict and beyond reach.
@@ -28,6 +28,7 @@ fn steps_add_up_and_an_edit_between_them_is_doubtful() {
         altered("b", file(9), file(2)),
         altered("temp", file(1), Absent),
     ];
+    assert_eq!(interim(&steps), [("b".into(), [9; 16])]);
     let doubtful = Alteration { is_doubtful: true, ..altered("b", file(0), file(2)) };
     assert_eq!(combined(&steps), [altered("a", file(0), file(2)), doubtful.clone()]);
     assert_eq!(plan(&[doubtful], &[("b", file(0))]), ["b", "b", ""]);
@@ -55,6 +56,12 @@ fn a_folder_that_holds_the_users_file_stays() {
 }
 
 #[test]
+fn a_folders_mode_that_the_user_has_set_stays() {
+    let wanted = [altered("d", Node::Folder { mode: 0o775 }, FOLDER)];
+    assert_eq!([0o775, 0o700].map(|mode| plan(&wanted, &[("d", Node::Folder { mode })])), [["d", "", ""], [""; 3]]);
+}
+
+#[test]
 fn nothing_is_written_through_a_link() {
     assert_eq!(plan(&[altered("d/a", Absent, file(0))], &[("d", Node::Link([0; 16]))]), ["d/a", "d", ""]);
 }
@@ -67,6 +74,6 @@ fn a_repositorys_records_come_back_only_whole() {
         altered("new/.git", Absent, FOLDER),
         altered("new/.git/HEAD", Absent, file(0)),
     ];
-    let spared = sparing_repositories([&gone[..], &others].concat());
-    assert_eq!(spared, [&gone[..], &[altered("new/.git", Absent, Unkept)]].concat());
+    assert_eq!(sparing_repositories(others.to_vec()), [altered("new/.git", Absent, Unkept)]);
+    assert_eq!(sparing_repositories([&gone[..], &others].concat()), [&gone[..], &others[1..]].concat());
 }

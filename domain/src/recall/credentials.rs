@@ -90,6 +90,14 @@ fn masked_words(text: &str) -> String {
     masked + rest
 }
 
+/// Asked of most words, so those that cannot be are told apart without allocating.
+fn names_a_secret(word: &str) -> bool {
+    let holds = |part: &str| word.as_bytes().windows(part.len()).any(|run| run.eq_ignore_ascii_case(part.as_bytes()));
+    ["key", "token", "pass", "secret", "cred", "auth", "cookie", "_pwd"].into_iter().any(holds)
+        && (secret::is_secret_name(word)
+            || ["_pass", "_pwd"].iter().any(|ending| word.to_ascii_lowercase().ends_with(ending)))
+}
+
 /// Where in `after` the secret lies that `word` introduces.
 fn announced(word: &str, after: &str) -> Option<(usize, usize)> {
     if let Some(address) = after.strip_prefix("://") {
@@ -97,18 +105,28 @@ fn announced(word: &str, after: &str) -> Option<(usize, usize)> {
         return Some((3 + login.find(':').map_or(0, |colon| colon + 1), 3 + login.len()));
     }
     let is_scheme = word.eq_ignore_ascii_case("bearer") || word == "Basic";
-    let value = after.trim_start_matches(['"', '\'', ' ', '=', ':']);
+    let value = after.trim_start_matches(['"', '\'', ' ', '\t', '=', ':']);
     let gap = &after[..after.len() - value.len()];
-    let is_assigned = (gap.contains(['=', ':']) && !gap.contains("::")) || word.starts_with("--");
-    if gap.is_empty() || !(is_scheme || (is_assigned && secret::is_secret_name(word))) {
+    if matches!(word, "-u" | "--user") {
+        let login = value.split([' ', '\n', '"', '\'']).next()?;
+        let password = login.split_once(':')?.1;
+        return password
+            .contains(char::is_alphabetic)
+            .then_some((gap.len() + login.len() - password.len(), gap.len() + login.len()));
+    }
+    if gap.is_empty() || gap.contains("::") || !(is_scheme || names_a_secret(word)) {
         return None;
     }
+    let is_assigned = gap.contains(['=', ':']) || word.starts_with("--");
     let quote = gap.chars().last().filter(|c| matches!(c, '"' | '\''));
     let ends = |c: char| quote.map_or(c.is_whitespace() || matches!(c, '"' | '\''), |quote| c == quote || c == '\n');
     let value = value.split(ends).next()?;
     // `key: String` and `token = next()` are code, and `Basic usage` is prose.
-    let is_literal = value.contains(|c: char| c.is_ascii_digit())
-        || (!is_scheme && (quote.is_some() || gap == "=" || word.to_ascii_lowercase().contains("passw")));
+    let has_digit = value.contains(|c: char| c.is_ascii_digit());
+    let is_literal = match is_assigned {
+        true => has_digit || quote.is_some() || gap == "=" || word.to_ascii_lowercase().contains("passw"),
+        false => has_digit && (is_scheme || (value.len() >= 8 && value.contains(char::is_alphabetic))),
+    };
     let is_secret = is_literal && value.len() >= 6 && !value.starts_with('$');
     is_secret.then_some((gap.len(), gap.len() + value.len()))
 }
@@ -129,6 +147,9 @@ mod tests {
             ("export DB_PASSWORD=hunter!two; ls", "export DB_PASSWORD=[redacted] ls"),
             (r#"{"api_key": "two words", "a": 1}"#, r#"{"api_key": "[redacted]", "a": 1}"#),
             ("Authorization: Bearer abc123def", "Authorization: Bearer [redacted]"),
+            ("DB_PASS=Tr0ub4dor3 curl -u admin:Hunter2 x", "DB_PASS=[redacted] curl -u admin:[redacted] x"),
+            ("Authorization: token 4b825dc642cb", "Authorization: token [redacted]"),
+            ("login me password\ts3cr3tpw99", "login me password\t[redacted]"),
             ("login --token 12345678 now", "login --token [redacted] now"),
             ("postgres://me:p@ss@db/x", "postgres://me:[redacted]@db/x"),
             ("(sk-ant-api03-abcdefghijkl) AKIAIOSFODNN7EXAMPLE", "([redacted]) [redacted]"),

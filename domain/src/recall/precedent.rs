@@ -43,11 +43,18 @@ pub fn signature(tool: &str, result: &str) -> Option<u64> {
     }
     let mut hasher = Xxh3::new();
     hasher.update(ending.lines().next()?.as_bytes());
-    let words = telling.iter().flat_map(|line| line.split_whitespace()).filter(|word| !word.contains("/tmp/"));
-    let pieces = words.flat_map(|word| word.split(|c: char| !c.is_alphanumeric()));
-    pieces
-        .filter(|piece| !piece.starts_with(|c: char| c.is_ascii_digit()))
-        .for_each(|piece| hasher.update(piece.as_bytes()));
+    let (words, mut previous) = (telling.iter().flat_map(|line| line.split_whitespace()), "");
+    for word in words.filter(|word| !word.contains("/tmp/")) {
+        // A short number by itself is a status or a count. Others are places, times and ids.
+        let bare = word.rsplit('=').next().unwrap_or(word).trim_end_matches([',', '.', ')']);
+        let counts =
+            bare.len() <= 3 && bare.bytes().all(|byte| byte.is_ascii_digit()) && !matches!(previous, "line" | "column");
+        let pieces = word.split(|c: char| !c.is_alphanumeric());
+        pieces
+            .filter(|piece| counts || !piece.starts_with(|c: char| c.is_ascii_digit()))
+            .for_each(|piece| hasher.update(piece.as_bytes()));
+        previous = word;
+    }
     (!telling.is_empty()).then(|| hasher.digest())
 }
 
@@ -113,6 +120,8 @@ mod tests {
         assert!(first.is_some());
         assert_eq!(first, of("./queue.go:40:7: undefined: enqueue\n\nExit code 1\n\n<cwd>/a</cwd>"));
         assert_ne!(first, of("./queue.go:31:2: undefined: dequeue\nExit code 1"));
+        assert_ne!(of("fatal: status 404\nExit code 1"), of("fatal: status 500\nExit code 1"));
+        assert_eq!(of("error at line 4, in 2s\nExit code 1"), of("error at line 5, in 3s\nExit code 1"));
         assert_ne!(of("error[E0425]\nExit code 1"), of("error[E0308]\nExit code 1"));
         assert_eq!(
             [of("Exit code 1"), of("\nExit code 1"), of("error: none"), signature("view", "a\nExit code 1")],

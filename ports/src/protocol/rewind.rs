@@ -31,6 +31,10 @@ pub struct FileSide {
     pub text: Option<String>,
 }
 
+impl FileSide {
+    pub const FOLDER: u32 = 0o40_000;
+}
+
 impl FileDiff {
     pub fn verb(&self) -> &'static str {
         match (&self.before, &self.after) {

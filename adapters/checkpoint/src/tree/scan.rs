@@ -1,12 +1,13 @@
 //! Bringing the tree up to date. All is listed before anything is read, so a workspace that is too large costs little.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use crush_domain::checkpoint::{self, Alteration, Node};
 use crush_walk::{Rules, Walker};
+use rustix::fs::Access;
 
 use super::{Entry, Standing, Tree};
 use crate::disk::{self, Facts, MAX_SCANNED_BYTES};
@@ -17,6 +18,9 @@ pub(crate) const MAX_ENTRIES: u64 = 100_000;
 /// Of a nested repository's records. Larger ones are ignored.
 const MAX_RECORDS_ENTRIES: usize = 2000;
 const MAX_RECORDS_BYTES: u64 = MAX_SCANNED_BYTES;
+
+/// Stands for the content of a folder that has never been readable. No file can have this name.
+const UNREAD: &str = "\0";
 
 pub(crate) struct Surroundings<'a> {
     pub walker: Walker<'a>,
@@ -30,9 +34,11 @@ struct Scan<'a> {
     started: SystemTime,
     /// The folders to look through, and whether the rules above each have changed.
     due: BTreeMap<PathBuf, bool>,
-    /// Folders that are no longer ignored. What is found in them was there before.
+    /// Folders that are no longer ignored or unreadable. What is found in them was there before.
     revealed: HashSet<PathBuf>,
     findings: Vec<Finding>,
+    /// Folders that have both changed and become ignored.
+    unfollowed: Vec<PathBuf>,
 }
 
 struct Finding {
@@ -51,7 +57,15 @@ impl Tree {
             true => self.stale().into_iter().map(|folder| (folder, false)).collect(),
             false => BTreeMap::from([(self.root.clone(), true)]),
         };
-        let mut scan = Scan { tree: self, around, started, due, revealed: HashSet::new(), findings: Vec::new() };
+        let mut scan = Scan {
+            tree: self,
+            around,
+            started,
+            due,
+            revealed: HashSet::new(),
+            findings: Vec::new(),
+            unfollowed: Vec::new(),
+        };
         while let Some((folder, has_new_rules)) = scan.due.pop_first() {
             scan.look_through(&folder, has_new_rules)?;
         }
@@ -79,8 +93,15 @@ impl Scan<'_> {
         let Some((folder, own)) = self.tree.folders.get_mut(path).zip(Facts::at(path)) else { return Ok(()) };
         let mut names: BTreeSet<OsString> = folder.entries.keys().cloned().collect();
         if folder.stamp != Some(own.stamp) {
-            // What cannot be listed for now has not gone.
-            let Ok(listed) = disk::names(path) else { return Ok(()) };
+            let is_open = rustix::fs::access(path, Access::READ_OK | Access::EXEC_OK).is_ok();
+            // What cannot be looked at for now has not gone.
+            let Some(listed) = disk::names(path).ok().filter(|_| is_open) else {
+                if names.is_empty() {
+                    self.mark_unread(path, own);
+                }
+                return Ok(());
+            };
+            self.revealed.extend(names.contains(OsStr::new(UNREAD)).then(|| path.to_owned()));
             names.extend(listed);
         }
         folder.stamp = Some(own.stamp).filter(|_| own.is_settled(self.started));
@@ -101,6 +122,11 @@ impl Scan<'_> {
             }
         }
         Ok(())
+    }
+
+    fn mark_unread(&mut self, folder: &Path, facts: Facts) {
+        let entry = Entry { node: Node::Unkept, standing: Standing::Overlooked, stamp: 0, is_settled: false, bytes: 0 };
+        self.findings.push(Finding { path: folder.join(UNREAD), old: None, new: Some((entry, facts)), is_news: false });
     }
 
     fn rules_above(&self, path: &Path) -> Option<&Rules> {
@@ -151,7 +177,13 @@ impl Scan<'_> {
         });
         let [was_folder, is_folder] = [old, new.map(|new| new.0)].map(|it| it.is_some_and(|it| it.node.is_folder()));
         if was_folder && !is_folder {
-            self.drop_within(&path, facts.is_none_or(|facts| !facts.is_folder()));
+            let is_now_ignored = facts.is_some_and(|facts| facts.is_folder());
+            let mut within =
+                self.tree.folders.range(path.clone()..).take_while(|(folder, _)| folder.starts_with(&path));
+            if is_now_ignored && !path.ends_with(".git") && within.any(|(path, folder)| !folder.is_current(path)) {
+                self.unfollowed.push(path.clone());
+            }
+            self.drop_within(&path, !is_now_ignored);
         } else if is_folder && (has_new_rules || !was_folder) {
             self.due.insert(path.clone(), true);
         }
@@ -176,14 +208,26 @@ impl Scan<'_> {
                 self.drop_within(&path, is_news);
             }
             self.tree.put(&path, None);
-            self.findings.push(Finding { path, old: Some(old), new: None, is_news });
+            self.findings.push(Finding {
+                is_news: is_news && !path.ends_with(UNREAD),
+                path,
+                old: Some(old),
+                new: None,
+            });
         }
         self.tree.folders.remove(folder);
     }
 
     /// Copies what was found, and stores the tree.
     fn keep(mut self, vault: &mut Vault) -> Result<Vec<Alteration>, Error> {
-        let mut alterations = Vec::new();
+        let unknown = |path| Alteration {
+            path,
+            before: Node::Unkept,
+            after: Node::Unkept,
+            is_doubtful: false,
+            is_by_name: false,
+        };
+        let mut alterations: Vec<_> = self.unfollowed.drain(..).map(unknown).collect();
         for Finding { path, old, new, is_news } in std::mem::take(&mut self.findings) {
             self.check_limits()?;
             // A file that one step both changes and ignores is still that step's to take back.
@@ -205,7 +249,7 @@ impl Scan<'_> {
             let before = old.map_or(Node::Absent, |old| old.node);
             let is_touched = after == Node::Unkept && old.map(|old| old.stamp) != entry.map(|new| new.stamp);
             if is_news && (before != after || is_touched) {
-                alterations.push(Alteration { path, before, after, is_doubtful: false });
+                alterations.push(Alteration { path, before, after, is_doubtful: false, is_by_name: false });
             }
         }
         Ok(alterations)

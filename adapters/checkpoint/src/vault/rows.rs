@@ -45,6 +45,7 @@ diesel::table! {
         before -> Binary,
         after -> Binary,
         is_doubtful -> Bool,
+        is_by_name -> Bool,
     }
 }
 

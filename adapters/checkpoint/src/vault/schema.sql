@@ -33,6 +33,7 @@ CREATE TABLE IF NOT EXISTS alterations (
     before BLOB NOT NULL,
     after BLOB NOT NULL,
     is_doubtful INTEGER NOT NULL,
+    is_by_name INTEGER NOT NULL,
     PRIMARY KEY (step, path)
 ) WITHOUT ROWID;
 

@@ -1,8 +1,9 @@
 //! Steps and their alterations.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use crush_domain::checkpoint::{Alteration, Step, StepId};
+use crush_domain::checkpoint::{Alteration, Node, Step, StepId};
 use crush_domain::message::MessageId;
 use crush_domain::session::SessionId;
 use diesel::prelude::*;
@@ -37,7 +38,7 @@ impl Vault {
             let row = (
                 (alterations::step.eq(step), alterations::path.eq(bytes_of(&it.path))),
                 (alterations::before.eq(rows::encode(it.before)), alterations::after.eq(rows::encode(it.after))),
-                alterations::is_doubtful.eq(it.is_doubtful),
+                (alterations::is_doubtful.eq(it.is_doubtful), alterations::is_by_name.eq(it.is_by_name)),
             );
             diesel::replace_into(alterations::table).values(row).execute(&mut self.db)?;
         }
@@ -67,15 +68,29 @@ impl Vault {
     }
 
     pub(crate) fn alterations(&mut self, step: i64) -> Result<Vec<Alteration>, Error> {
-        let columns = (alterations::path, alterations::before, alterations::after, alterations::is_doubtful);
-        let alteration = |(path, before, after, is_doubtful): (_, Vec<u8>, Vec<u8>, _)| Alteration {
+        let columns = (
+            alterations::path,
+            alterations::before,
+            alterations::after,
+            alterations::is_doubtful,
+            alterations::is_by_name,
+        );
+        let alteration = |(path, before, after, is_doubtful, is_by_name): (_, Vec<u8>, Vec<u8>, _, _)| Alteration {
             path: rows::path_of(path),
             before: rows::decode(&before),
             after: rows::decode(&after),
             is_doubtful,
+            is_by_name,
         };
         let all = alterations::table.filter(alterations::step.eq(step)).select(columns);
         Ok(all.load(&mut self.db)?.into_iter().map(alteration).collect())
+    }
+
+    /// What file tools have written, in any session and process, since this step began.
+    pub(crate) fn written_by_name_since(&mut self, step: i64) -> Result<HashSet<(PathBuf, Node)>, Error> {
+        let later = alterations::table.filter(alterations::step.gt(step).and(alterations::is_by_name));
+        let rows: Vec<(Vec<u8>, Vec<u8>)> = later.select((alterations::path, alterations::after)).load(&mut self.db)?;
+        Ok(rows.into_iter().map(|(path, after)| (rows::path_of(path), rows::decode(&after))).collect())
     }
 
     pub(crate) fn steps(&mut self, session: &SessionId) -> Result<Vec<Step>, Error> {

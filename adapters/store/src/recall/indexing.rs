@@ -2,9 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
-use crush_domain::recall::{self, Credentials, Kind, Source};
+use crush_domain::recall::{self, Kind, Source};
 use crush_domain::session::SessionId;
 use diesel::connection::SimpleConnection;
 use diesel::prelude::*;
@@ -17,9 +18,12 @@ use super::tables::{self, PassageRow, SessionRow, passages, sessions, shelves, w
 const BACKLOG: usize = 1000;
 /// Other processes get their turn this often, and an exit loses no more.
 const BATCH: Duration = Duration::from_millis(200);
+const PAUSE: Duration = Duration::from_millis(5);
 
 pub(super) struct Indexer<'a> {
-    pub credentials: &'a Credentials,
+    pub folder: &'a Path,
+    /// Takes credentials out.
+    pub clean: &'a dyn Fn(&str) -> String,
     /// Called before a long job.
     pub announce_backlog: &'a dyn Fn(),
     pub should_stop: &'a dyn Fn() -> bool,
@@ -29,7 +33,7 @@ impl Indexer<'_> {
     /// Returns what could not be read.
     pub(super) fn catch_up(&self, db: &mut SqliteConnection, survey: &Survey) -> QueryResult<Vec<String>> {
         if let Some(known) = &survey.known {
-            drop_strangers(db, survey, known)?;
+            drop_strangers(db, self.folder, survey, known)?;
         }
         let (mut warnings, mut due, mut stamps, mut load) = (Vec::new(), Vec::new(), HashMap::new(), 0);
         for shelf in &survey.shelves {
@@ -48,7 +52,7 @@ impl Indexer<'_> {
                     due.push((&**shelf, outline));
                 }
             }
-            drop_sessions(db, known.into_values().map(|(id, ..)| id).collect())?;
+            drop_sessions(db, self.folder, known.into_values().map(|(id, ..)| id).collect())?;
             stamps.extend(stamp.map(|stamp| (key, stamp)));
         }
         (load > BACKLOG).then(self.announce_backlog);
@@ -57,7 +61,7 @@ impl Indexer<'_> {
             if (self.should_stop)() {
                 return Ok(warnings);
             }
-            db.immediate_transaction(|db| {
+            tables::write(db, self.folder, |db| {
                 let started = Instant::now();
                 while let Some((shelf, outline)) = due.pop_if(|_| started.elapsed() < BATCH) {
                     if let Some(warning) = self.take_in(db, shelf, outline)? {
@@ -65,13 +69,15 @@ impl Indexer<'_> {
                         warnings.push(warning);
                     }
                 }
-                QueryResult::Ok(())
+                Ok(())
             })?;
+            if !due.is_empty() {
+                std::thread::sleep(PAUSE);
+            }
         }
         for (key, stamp) in stamps {
-            diesel::replace_into(shelves::table)
-                .values((shelves::key.eq(key), shelves::stamp.eq(stamp)))
-                .execute(db)?;
+            let row = (shelves::key.eq(key), shelves::stamp.eq(stamp));
+            tables::write(db, self.folder, |db| diesel::replace_into(shelves::table).values(row).execute(db))?;
         }
         warnings.dedup();
         Ok(warnings)
@@ -111,7 +117,7 @@ impl Indexer<'_> {
                 reading.id.clone()
             },
             uuid: reading.id,
-            title: self.credentials.remove(recall::whole_words(&reading.title)),
+            title: (self.clean)(recall::whole_words(&reading.title)),
             project: reading.project,
             place: tables::tag(&reading.place),
             length: length as i64,
@@ -137,7 +143,7 @@ impl Indexer<'_> {
             )?;
         }
         for (position, message) in (first..).zip(&reading.messages).skip(kept - first) {
-            for passage in recall::passages(message, |text| self.credentials.remove(text)) {
+            for passage in recall::passages(message, self.clean) {
                 let (kind, failure) = (passage.kind as i32, passage.failure.map(u64::cast_signed));
                 let row = PassageRow {
                     id: next,
@@ -184,33 +190,37 @@ fn drop_passages(db: &mut SqliteConnection, session: &SessionRow, ids: RangeIncl
     diesel::delete(doomed).execute(db).map(drop)
 }
 
-fn drop_sessions(db: &mut SqliteConnection, ids: Vec<i64>) -> QueryResult<()> {
+fn drop_sessions(db: &mut SqliteConnection, folder: &Path, ids: Vec<i64>) -> QueryResult<()> {
     for &id in &ids {
-        db.immediate_transaction(|db| {
+        tables::write(db, folder, |db| {
             let Some(session) = sessions::table.find(id).first::<SessionRow>(db).optional()? else { return Ok(0) };
             drop_passages(db, &session, tables::span(id))?;
             diesel::delete(shelves::table.find(&session.shelf)).execute(db)?;
             diesel::delete(sessions::table.find(id)).execute(db)
         })?;
     }
-    // The log still holds their text.
-    if ids.is_empty() { Ok(()) } else { db.batch_execute("PRAGMA wal_checkpoint(TRUNCATE)") }
+    // The log still holds their text. If another process is using it, that one's closing empties it.
+    if ids.is_empty() {
+        Ok(())
+    } else {
+        db.batch_execute("PRAGMA busy_timeout = 200; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA busy_timeout = 30000")
+    }
 }
 
-pub(super) fn forget(db: &mut SqliteConnection, session: &SessionId) -> QueryResult<()> {
+pub(super) fn forget(db: &mut SqliteConnection, folder: &Path, session: &SessionId) -> QueryResult<()> {
     let ids = sessions::table.filter(sessions::uuid.eq(&session.0)).select(sessions::id).load(db)?;
-    drop_sessions(db, ids)
+    drop_sessions(db, folder, ids)
 }
 
 /// Only a workspace that uses a PostgreSQL database can reach it, so its sessions stay while their project is known.
-fn drop_strangers(db: &mut SqliteConnection, survey: &Survey, known: &[String]) -> QueryResult<()> {
+fn drop_strangers(db: &mut SqliteConnection, folder: &Path, survey: &Survey, known: &[String]) -> QueryResult<()> {
     let present: HashSet<_> = survey.shelves.iter().map(|shelf| shelf.key()).collect();
     let keys: Vec<String> = sessions::table.select(sessions::shelf).distinct().load(db)?;
     for key in keys.iter().filter(|key| !present.contains(*key)) {
         let rows: Vec<(i64, String)> =
             sessions::table.filter(sessions::shelf.eq(key)).select((sessions::id, sessions::project)).load(db)?;
         let is_gone = |(_, project): &(i64, String)| !(key.starts_with("PostgreSQL") && known.contains(project));
-        drop_sessions(db, rows.into_iter().filter(is_gone).map(|(id, _)| id).collect())?;
+        drop_sessions(db, folder, rows.into_iter().filter(is_gone).map(|(id, _)| id).collect())?;
     }
     Ok(())
 }

@@ -1,7 +1,9 @@
 //! Which shelves there are.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use crush_domain::failure::Failure;
@@ -23,6 +25,21 @@ pub struct Library {
     pub cache_dir: PathBuf,
     /// Kept out of the index, beside whatever looks like a credential.
     pub secrets: Vec<Secret>,
+    /// Those of another project, from its folder and its data directory.
+    pub secrets_of: fn(&Path, &Path) -> Vec<Secret>,
+}
+
+/// Its presence in a data directory tells other projects, which do not load this one's config, to keep out.
+const OPT_OUT: &str = "no-recall";
+
+/// Leaves word of whether the project's sessions may be indexed. This blocks.
+pub fn announce_recall(settings: &Settings) -> io::Result<()> {
+    let marker = settings.data_dir.join(OPT_OUT);
+    match (settings.recall.is_empty(), marker.is_symlink() || marker.exists()) {
+        (true, false) => File::create_new(marker).map(drop),
+        (false, true) => fs::remove_file(marker),
+        _ => Ok(()),
+    }
 }
 
 #[derive(Default)]
@@ -34,6 +51,8 @@ pub(super) struct Survey {
     /// every shelf was looked for.
     pub known: Option<Vec<String>>,
     pub warnings: Vec<String>,
+    /// Each with its data directory.
+    pub projects: Vec<(PathBuf, PathBuf)>,
 }
 
 impl Library {
@@ -44,7 +63,8 @@ impl Library {
         if breadth == Breadth::Everywhere {
             match known_projects(&self.global_data_dir) {
                 Ok(known) => {
-                    projects.extend(known.into_iter().map(|project| (project.path, project.data_dir)));
+                    let willing = known.into_iter().filter(|project| !project.data_dir.join(OPT_OUT).exists());
+                    projects.extend(willing.map(|project| (project.path, project.data_dir)));
                     survey.known = Some(projects.iter().map(|(path, _)| path.to_string_lossy().into_owned()).collect());
                 }
                 Err(failure) => survey.warnings.push(failure.message),
@@ -60,7 +80,7 @@ impl Library {
             survey.shelves.extend(file.map(|file| Box::new(Database { file, project: project.clone() }) as _));
         }
         if let Storage::Postgres(url) = &settings.storage {
-            let folders: Vec<_> = projects.into_iter().map(|(path, _)| path).collect();
+            let folders: Vec<_> = projects.iter().map(|(path, _)| path.clone()).collect();
             let store = postgres.get_or_init(|| PostgresStore::open(url, settings)).as_ref().map_err(Failure::clone);
             match store.and_then(|store| store.shelves(&folders)) {
                 Ok(shelves) => {
@@ -75,6 +95,6 @@ impl Library {
             survey.here.extend(folders.map(|folder| foreign::place(source, &folder.to_string_lossy())));
             survey.shelves.extend(Transcripts::of(source, &settings.env).map(|shelf| Box::new(shelf) as _));
         }
-        survey
+        Survey { projects, ..survey }
     }
 }

@@ -9,6 +9,7 @@ mod queries;
 pub(crate) mod shelf;
 mod tables;
 
+use std::cell::LazyCell;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -23,7 +24,7 @@ use diesel::{QueryResult, SqliteConnection};
 use tokio::sync::{Mutex, watch};
 
 use self::indexing::Indexer;
-pub use self::library::Library;
+pub use self::library::{Library, announce_recall};
 use self::queries::View;
 use crate::PostgresStore;
 
@@ -123,17 +124,22 @@ impl RecallIndex {
 
 impl Inner {
     fn catch_up(&self, db: &mut SqliteConnection, breadth: Breadth) -> QueryResult<Vec<String>> {
-        let Library { settings, secrets, .. } = &self.library;
+        let Library { settings, secrets, secrets_of, cache_dir, .. } = &self.library;
         let survey = self.library.survey(breadth, &self.postgres);
         self.here.send_replace(survey.here.iter().map(|place| tables::tag(place)).collect());
+        let credentials = LazyCell::new(|| {
+            let others = survey.projects.iter().flat_map(|(project, data_dir)| secrets_of(project, data_dir));
+            Credentials::new(secrets.iter().cloned().chain(others).collect(), &settings.env)
+        });
         let indexer = Indexer {
-            credentials: &Credentials::new(secrets.clone(), &settings.env),
+            folder: cache_dir,
+            clean: &|text| credentials.remove(text),
             announce_backlog: &|| _ = self.has_backlog.send_replace(true),
             should_stop: &|| self.closed.is_cancelled(),
         };
         let warnings = indexer.catch_up(db, &survey);
         self.has_backlog.send_replace(false);
-        Ok([survey.warnings, warnings?].concat())
+        Ok([survey.warnings.clone(), warnings?].concat())
     }
 }
 
@@ -181,7 +187,7 @@ impl Recall for RecallIndex {
         if !folder.join(tables::FILE).exists() {
             return Ok(());
         }
-        match self.with(move |_, db| indexing::forget(db, &session)).await? {
+        match self.with(move |inner, db| indexing::forget(db, &inner.library.cache_dir, &session)).await? {
             Err(error) if tables::is_damage(&error) => tables::remove(folder),
             forgotten => forgotten.map_err(|error| self.explain(&error))?,
         }

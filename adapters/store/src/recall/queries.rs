@@ -101,7 +101,18 @@ pub(super) fn search(db: &mut SqliteConnection, terms: &Terms, view: &View<'_>, 
     let found =
         scored.iter().filter_map(|(_, passage)| Some((known.get(&tables::session_of(passage.id))?.as_ref()?, passage)));
     let best = found.filter(|(session, _)| shown.insert(&session.uuid)).take(limit);
-    Ok(best.map(|(session, passage)| session.hit(passage, terms.snippet(&passage.text))).collect())
+    // The title is shown anyway.
+    let telling = |best: &PassageRow| {
+        scored
+            .iter()
+            .map(|(_, it)| it)
+            .find(|it| tables::session_of(it.id) == tables::session_of(best.id) && it.kind() != Kind::Title)
+    };
+    let hit = |(session, best): (&SessionRow, _)| {
+        let passage = telling(best).unwrap_or(best);
+        session.hit(passage, terms.snippet(&passage.text))
+    };
+    Ok(best.map(hit).collect())
 }
 
 pub(super) fn read(

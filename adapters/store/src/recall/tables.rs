@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::RangeInclusive;
 use std::path::Path;
+use std::time::Duration;
 
 use crush_domain::recall::{Hit, Kind, Passage, Source};
 use crush_domain::session::SessionId;
@@ -154,17 +155,30 @@ pub(super) fn spaced(text: &str) -> Cow<'_, str> {
         .collect()
 }
 
+fn other(error: impl ToString) -> diesel::result::Error {
+    diesel::result::Error::QueryBuilderError(error.to_string().into())
+}
+
+/// SQLite looks for its lock too seldom to find the gap between another process's batches.
+pub(super) fn write<T>(
+    db: &mut SqliteConnection,
+    folder: &Path,
+    work: impl FnOnce(&mut SqliteConnection) -> QueryResult<T>,
+) -> QueryResult<T> {
+    let _turn = crush_files::lock_within(&folder.join(FILE).with_extension("writer"), Duration::from_secs(120))
+        .map_err(other)?;
+    db.immediate_transaction(work)
+}
+
 pub(super) fn open(folder: &Path) -> QueryResult<SqliteConnection> {
-    let other = |error: String| diesel::result::Error::QueryBuilderError(error.into());
     let file = folder.join(FILE);
-    crush_files::create_private_dir(folder).map_err(|error| other(error.to_string()))?;
+    crush_files::create_private_dir(folder).map_err(other)?;
     // Switching to a write-ahead log fails at once if another process is doing the same.
-    let _lock = crush_files::lock(&file).map_err(|error| other(error.to_string()))?;
+    let _lock = crush_files::lock(&file).map_err(other)?;
     if !file.exists() {
-        crush_files::replace(&file, &[], crush_files::Visibility::OwnerOnly)
-            .map_err(|error| other(error.to_string()))?;
+        crush_files::replace(&file, &[], crush_files::Visibility::OwnerOnly).map_err(other)?;
     }
-    let mut db = SqliteConnection::establish(&uri(&file)).map_err(|error| other(error.to_string()))?;
+    let mut db = SqliteConnection::establish(&uri(&file)).map_err(other)?;
     // It can be rebuilt, so nothing waits for the disk.
     db.batch_execute("PRAGMA busy_timeout = 30000; PRAGMA synchronous = OFF; PRAGMA secure_delete = ON")?;
     if diesel::select(sql::<BigInt>("user_version FROM pragma_user_version")).get_result::<i64>(&mut db)? == 0 {

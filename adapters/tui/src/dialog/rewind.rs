@@ -39,9 +39,7 @@ impl Rewind {
             listing.prose(&warning, ink::WARNING.bold());
         }
         view.caveats.iter().for_each(|caveat| listing.prose(caveat, ink::WARNING));
-        if !has_files {
-            listing.prose("No file would change.", ink::MUTED);
-        }
+        listing.prose(if has_files { "These files would be:" } else { "No file would change." }, ink::MUTED);
         list_changes(&mut listing, &view.files);
         let (verb, mut buttons) = match wish {
             Wish::Redo => ("Bring back", vec![(Action::Yes, "Redo")]),

@@ -252,7 +252,7 @@ impl Item {
             Kind::Note(note) => rows_of(note.lines(width)),
             Kind::Prompt => prose::prompt(message(), width),
             Kind::SummaryMark => {
-                let mark = format!("{:─<width$}", "─ Summary: the model's context starts here ");
+                let mark = format!("{:─<width$}", "─ Summary of the conversation so far ");
                 vec![Span::styled(shorten(&mark, width), ink::ACCENT).into()]
             }
             Kind::Reasoning => {

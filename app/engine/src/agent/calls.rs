@@ -57,7 +57,7 @@ impl Agent {
             .collect();
         let mut ending = None;
         for batch in batches {
-            let changes = self.run_batch(batch, &self.tool_context()?, &mut ending).await;
+            let changes = self.run_batch(batch, &self.tool_context(calls.len())?, &mut ending).await;
             self.commit(changes).await?;
         }
         let messages = &self.live.state().messages;
@@ -94,7 +94,7 @@ impl Agent {
         changes
     }
 
-    fn tool_context(&self) -> Result<ToolContext, Failure> {
+    fn tool_context(&self, calls: usize) -> Result<ToolContext, Failure> {
         let model = self.model()?;
         let (state, window) = (self.live.state(), Window(model.context_window));
         Ok(ToolContext {
@@ -102,7 +102,7 @@ impl Agent {
             seen: state.seen.clone(),
             todos: state.session.todos.clone(),
             images: model.supports_attachments,
-            max_output_bytes: window.result_bytes(),
+            max_output_bytes: window.result_bytes_among(calls),
             cancel: self.cancel.clone(),
             ..ToolContext::new(self.settings(), self.live.id.clone())
         })

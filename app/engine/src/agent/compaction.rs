@@ -5,13 +5,13 @@ use std::sync::Arc;
 use crush_domain::failure::Failure;
 use crush_domain::history::{Content, Entry};
 use crush_domain::hook::Occasion;
-use crush_domain::message::{Finish, FinishReason, Message, Part};
+use crush_domain::message::{Finish, FinishReason, Message, Part, Role};
 use crush_domain::model::Tuning;
 use crush_domain::summary::{self, Budget};
 use crush_domain::turn::Turn;
 use crush_domain::window::Window;
-use crush_ports::model::ModelRequest;
-use crush_ports::protocol::Activity;
+use crush_ports::model::{ModelError, ModelRequest};
+use crush_ports::protocol::{Activity, Audience};
 use futures_util::FutureExt;
 
 use super::{Agent, reply};
@@ -65,7 +65,14 @@ impl Agent {
         let is_due =
             now.auto_summarize && now.window.is_filling(now.context_tokens) && self.live.state().has_new_steps();
         let is_free = self.child.is_none() && self.live.state().preparation.is_none() && turn.may_prepare_summary();
-        if !is_due || !is_free || !self.may_summarize(turn, Occasion::BeforeSummary { trigger: "auto" }).await {
+        // A script that only asks a question would exit before it is ready, and pay for it on every run.
+        let is_at_work = self.live.state().messages.last().is_some_and(|last| last.role == Role::Tool);
+        let will_last = is_at_work || self.patron.audience() != Audience::Script;
+        if !is_due
+            || !is_free
+            || !will_last
+            || !self.may_summarize(turn, Occasion::BeforeSummary { trigger: "auto" }).await
+        {
             return Ok(());
         }
         let Some(bound) = self.bind().await? else { return Ok(()) };
@@ -112,10 +119,12 @@ impl Agent {
     }
 
     /// Takes note of a window that an overflow has shown to be smaller, and says whether it has.
-    pub(super) async fn learns_window(&self, bound: &Bound, words: &str, used: u64) -> bool {
-        let Some(Window(real)) = bound.window().after_overflow(words, used) else { return false };
+    pub(super) async fn learns_window(&self, bound: &Bound, error: &ModelError, used: u64) -> bool {
+        // That status is about bytes, as of one large image, so nothing can be guessed from it.
+        let used = if error.status == Some(413) { 0 } else { used };
+        let Some(Window(real)) = bound.window().after_overflow(&error.message, used) else { return false };
         self.root()
-            .notice(format!("{} takes only about {real} tokens, so the context is kept within that.", bound.name));
+            .notice(format!("{} takes only about {real} tokens. That holds for a week, or until you remove windows.json from the state folder.", bound.name));
         self.shared.shrink_window(&bound.name, real).await;
         true
     }

@@ -45,7 +45,7 @@ impl Agent {
             }
             Err(Halt::Failed(error)) if error.kind == ErrorKind::ContextOverflow => {
                 let failure = errors::explain(&error, &bound);
-                let has_learned = self.learns_window(&bound, &error.message, used).await;
+                let has_learned = self.learns_window(&bound, &error, used).await;
                 if self.live.copy_draft().is_some() {
                     self.abandon(turn, &bound, blank, Halt::Failed(error)).await?;
                 }

@@ -36,7 +36,7 @@ impl Agent {
                 Ok((notes, usage)) if !notes.text().trim().is_empty() => break (notes, usage),
                 Ok(_) => Halt::Failed(ModelError::new(ErrorKind::Server, "the summary came back empty")),
                 Err(Halt::Failed(error)) if error.kind == ErrorKind::ContextOverflow && shrinks < MAX_SHRINKS => {
-                    self.learns_window(&bound, &error.message, estimate_tokens(transcript.len())).await;
+                    self.learns_window(&bound, &error, estimate_tokens(transcript.len())).await;
                     (budget, shrinks) = (budget.after_overflow(transcript.len()), shrinks + 1);
                     continue;
                 }

@@ -19,20 +19,27 @@ const LINK: u32 = 0o120_000;
 impl Timeline {
     pub(super) async fn diffs(&self, alterations: &[Alteration], mut room: usize) -> Result<Vec<FileDiff>, Failure> {
         let mut diffs = Vec::new();
+        let repositories: HashSet<_> =
+            alterations.iter().map(|it| &*it.path).filter(|path| path.ends_with(".git")).collect();
         for Alteration { path, before, after, .. } in alterations {
-            let (before, after) = (self.side(*before, &mut room).await?, self.side(*after, &mut room).await?);
-            diffs.extend((before.is_some() || after.is_some()).then(|| FileDiff {
-                path: self.shown(path),
-                before,
-                after,
-            }));
+            // A repository's records are named as a whole, and a folder that comes or goes by its files.
+            let is_implied = [before, after].contains(&&Node::Absent)
+                && (before.is_folder() || after.is_folder())
+                && !repositories.contains(&**path);
+            if !is_implied && !path.ancestors().skip(1).any(|above| repositories.contains(above)) {
+                let (before, after) = (self.side(*before, &mut room).await?, self.side(*after, &mut room).await?);
+                diffs.push(FileDiff { path: self.shown(path), before, after });
+            }
         }
         Ok(diffs)
     }
 
     async fn side(&self, node: Node, room: &mut usize) -> Result<Option<FileSide>, Failure> {
         let (mode, id) = match node {
-            Node::Absent | Node::Folder { .. } => return Ok(None),
+            Node::Absent => return Ok(None),
+            Node::Folder { mode } => {
+                return Ok(Some(FileSide { mode: FileSide::FOLDER | u32::from(mode), text: Some(String::new()) }));
+            }
             Node::Unkept => return Ok(Some(FileSide { mode: 0, text: None })),
             Node::File { mode, content } => (FILE | u32::from(mode), content),
             Node::Link(target) => (LINK, target),

@@ -7,13 +7,13 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crush_domain::checkpoint::{self, Alteration, Plan, Step};
+use crush_domain::checkpoint::{self, Alteration, ContentId, Plan, Step};
 use crush_domain::failure::{Failure, Kind};
 use crush_domain::message::{Message, MessageId};
 use crush_domain::session::{Session, SessionId};
 use crush_domain::text;
 use crush_domain::undo::{self, Bearings, Scope, Undo, Wish};
-use crush_ports::checkpoints::Checkpoints;
+use crush_ports::checkpoints::{Checkpoints, Salvaged};
 use crush_ports::protocol::RewindView;
 use crush_ports::store::{Change, SessionStore};
 
@@ -33,6 +33,13 @@ pub struct Proposal {
     plan: Plan,
     changes: Vec<Change>,
     /// Without its files.
+    view: RewindView,
+}
+
+struct Intent {
+    wanted: Vec<Alteration>,
+    interim: Vec<(PathBuf, ContentId)>,
+    changes: Vec<Change>,
     view: RewindView,
 }
 
@@ -56,17 +63,20 @@ impl Timeline {
         is_forced: bool,
     ) -> Result<Proposal, Failure> {
         let undos = self.store.undos(&session.id).await?;
-        let (wanted, changes, mut view) = match wish {
+        let Intent { wanted, interim, changes, mut view } = match wish {
             Wish::Rewind { to, scope } => self.rewinding(session, messages, &undos, to.as_ref(), *scope).await?,
             Wish::Redo => self.redoing(session, messages, &undos).await?,
         };
         let disk = self.checkpoints.survey(wanted.iter().map(|it| it.path.clone()).collect()).await?;
-        let plan = Plan::new(&wanted, &disk, is_forced);
+        let plan = Plan { interim, ..Plan::new(&wanted, &disk, is_forced) };
         view.conflicts = plan.conflicts.iter().map(|path| self.shown(path)).collect();
-        if !plan.beyond.is_empty() {
-            let names: Vec<_> = plan.beyond.iter().map(|path| self.shown(path)).collect();
-            view.caveats
-                .insert(0, format!("Ignored or too large to keep, and so left as they are: {}.", undo::listed(&names)));
+        let gone =
+            "Ignored or too large to keep, and gone; if they were moved or packed, look among the replaced files";
+        for (what, paths) in
+            [("Ignored or too large to keep, and so left as they are", &plan.beyond), (gone, &plan.lost)]
+        {
+            let names: Vec<_> = paths.iter().map(|path| self.shown(path)).collect();
+            view.caveats.splice(..0, (!names.is_empty()).then(|| format!("{what}: {}.", undo::listed(&names))));
         }
         Ok(Proposal { session: session.id.clone(), is_forced, plan, changes, view })
     }
@@ -78,7 +88,7 @@ impl Timeline {
         undos: &[Undo],
         to: Option<&MessageId>,
         scope: Scope,
-    ) -> Result<(Vec<Alteration>, Vec<Change>, RewindView), Failure> {
+    ) -> Result<Intent, Failure> {
         let start = undo::start(messages, undos, to, scope)?;
         let gone = &messages[start..];
         let (steps, caveats) = if scope == Scope::Conversation {
@@ -94,7 +104,12 @@ impl Timeline {
             return Err(Failure { hint: caveats.into_iter().next(), ..nothing });
         }
         let length = if scope == Scope::Files { messages.len() } else { start };
-        let prompts = gone.iter().filter(|message| undo::is_prompt(message));
+        let interim = checkpoint::interim(steps.iter().flat_map(|step| &step.alterations));
+        let taken = undo::taken_back(undos);
+        let turns = gone.chunk_by(|_, next| !undo::is_prompt(next));
+        let prompts = turns
+            .filter(|turn| scope != Scope::Files || turn.iter().all(|message| !taken.contains(&message.id)))
+            .map(|turn| &turn[0]);
         let mut record = Undo {
             id: new_id(),
             prompts: prompts.map(|prompt| text::one_line(prompt.text(), 80)).collect(),
@@ -106,19 +121,11 @@ impl Timeline {
         record.replies.dedup();
         let view = RewindView { caveats, ..view_of(&record) };
         let changes = vec![Change::Rewind(record.into()), Change::Bearings(Bearings::at(session, messages, length))];
-        Ok((
-            made.into_iter().map(|it| Alteration { before: it.after, after: it.before, ..it }).collect(),
-            changes,
-            view,
-        ))
+        let wanted = made.into_iter().map(|it| Alteration { before: it.after, after: it.before, ..it }).collect();
+        Ok(Intent { wanted, interim, changes, view })
     }
 
-    async fn redoing(
-        &self,
-        session: &Session,
-        messages: &[Arc<Message>],
-        undos: &[Undo],
-    ) -> Result<(Vec<Alteration>, Vec<Change>, RewindView), Failure> {
+    async fn redoing(&self, session: &Session, messages: &[Arc<Message>], undos: &[Undo]) -> Result<Intent, Failure> {
         let (record, commands) = undo::redoable(messages, undos)?;
         let (replies, mut view): (HashSet<_>, _) = (record.replies.iter().collect(), view_of(record));
         let mut steps = if replies.is_empty() { Vec::new() } else { self.checkpoints.steps(&session.id).await? };
@@ -135,7 +142,8 @@ impl Timeline {
         }
         // Whatever of the user's was mixed in has been set aside already.
         let made = checkpoint::combined(steps.iter().flat_map(|step| &step.alterations));
-        Ok((made.into_iter().map(|it| Alteration { is_doubtful: false, ..it }).collect(), changes, view))
+        let wanted = made.into_iter().map(|it| Alteration { is_doubtful: false, ..it }).collect();
+        Ok(Intent { wanted, interim: Vec::new(), changes, view })
     }
 
     /// With at most `max_bytes` of the files' text.
@@ -144,17 +152,22 @@ impl Timeline {
     }
 
     /// The caller has claimed the session. Files go first and the record last, so after an interruption the same
-    /// proposal is made again, less what is done. Returns where the user's own versions went.
-    pub async fn carry_out(&self, proposal: Proposal) -> Result<Vec<String>, Failure> {
+    /// proposal is made again, less what is done.
+    pub async fn carry_out(&self, proposal: Proposal) -> Result<Salvaged, Failure> {
         let Proposal { session, is_forced, plan, changes, view } = proposal;
         if !is_forced && !view.conflicts.is_empty() {
             let what =
                 format!("nothing was done, since these have changed meanwhile: {}", undo::listed(&view.conflicts));
             return Err(Failure::new(what).of(Kind::Conflict));
         }
-        let set_aside = if plan.writes.is_empty() { Vec::new() } else { self.checkpoints.restore(plan).await? };
+        let Salvaged { set_aside, replaced } = if plan.writes.is_empty() && plan.interim.is_empty() {
+            Salvaged::default()
+        } else {
+            self.checkpoints.restore(plan).await?
+        };
         self.store.commit(&session, changes).await?;
-        Ok(set_aside.iter().map(|path| self.shown(path)).collect())
+        let shown = |path: PathBuf| self.shown(&path).into();
+        Ok(Salvaged { set_aside: set_aside.into_iter().map(shown).collect(), replaced: replaced.map(shown) })
     }
 }
 

@@ -36,6 +36,7 @@ pub(super) async fn main(
     let work = async {
         if let Some(focus) = focus {
             compact(connection, session.clone(), focus).await?;
+            console::note("Summarised. The context now holds:");
         }
         connection.query(Query::Context { session }).await
     };

@@ -34,7 +34,7 @@ pub(super) async fn main(timeline: &Timeline, session: Chosen) -> Result<Status,
     if output::is_terminal() {
         return output::page(&for_a_person(&files)).await;
     }
-    output::verbatim(files.iter().map(patch).collect::<String>().as_bytes()).await
+    output::verbatim(whole_patch(&files).as_bytes()).await
 }
 
 pub(super) fn for_a_person(files: &[FileDiff]) -> String {
@@ -46,7 +46,7 @@ pub(super) fn for_a_person(files: &[FileDiff]) -> String {
         [b' ', ..] => format!("{line}\n"),
         _ => format!("\x1b[1m{line}\x1b[0m\n"),
     };
-    printable(&files.iter().map(patch).collect::<String>()).lines().map(painted).collect()
+    printable(&whole_patch(files)).lines().map(painted).collect()
 }
 
 /// As git writes a name, so that none can pass for a line of the patch.
@@ -57,19 +57,28 @@ fn quoted(side: &str, path: &str) -> String {
     if name.contains(is_odd) { format!("\"{}\"", name.chars().map(escaped).collect::<String>()) } else { name }
 }
 
+/// Git passes over what comes before the first header, and would refuse a binary file that has one.
+fn whole_patch(files: &[FileDiff]) -> String {
+    let (text, binary): (Vec<_>, Vec<_>) = files.iter().partition(|file| file.texts().is_some());
+    binary.into_iter().chain(text).map(patch).collect()
+}
+
 fn patch(file: &FileDiff) -> String {
     let kind = |side: &FileSide| side.mode >> 12;
     if let (Some(before), Some(after)) = (&file.before, &file.after)
         && kind(before) != kind(after)
-        && before.mode.min(after.mode) != 0
+        && file.texts().is_some()
     {
         return patch(&FileDiff { after: None, ..file.clone() }) + &patch(&FileDiff { before: None, ..file.clone() });
+    }
+    if [&file.before, &file.after].into_iter().flatten().all(|side| kind(side) == FileSide::FOLDER >> 12) {
+        return String::new();
     }
     let (old, new) = (quoted("a", &file.path), quoted("b", &file.path));
     let modes = match [&file.before, &file.after].map(|side| side.as_ref().map(|side| side.mode)) {
         [None, Some(mode)] => format!("new file mode {mode:o}\n"),
         [Some(mode), None] => format!("deleted file mode {mode:o}\n"),
-        [Some(before), Some(after)] if before != after && before.min(after) != 0 => {
+        [Some(before), Some(after)] if before != after => {
             format!("old mode {before:o}\nnew mode {after:o}\n")
         }
         _ => String::new(),
@@ -78,7 +87,7 @@ fn patch(file: &FileDiff) -> String {
     let [old, new] =
         [(&file.before, &old), (&file.after, &new)].map(|(side, name)| if side.is_some() { name } else { "/dev/null" });
     match file.texts() {
-        None => format!("{header}Binary files {old} and {new} differ\n"),
+        None => format!("Binary files {old} and {new} differ\n"),
         Some((before, after)) if before == after => header,
         Some((before, after)) => format!("{header}--- {old}\n+++ {new}\n{}", hunks(before, after)),
     }

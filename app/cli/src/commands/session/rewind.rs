@@ -104,7 +104,9 @@ pub(super) async fn travel(
         Kind::Conflict if failure.hint.is_none() => failure.hint("--force goes ahead, and sets those versions aside"),
         _ => failure,
     };
-    let set_aside = if dry_run { Vec::new() } else { timeline.carry_out(proposal).await.map_err(advise)? };
+    let salvaged = if dry_run { Default::default() } else { timeline.carry_out(proposal).await.map_err(advise)? };
+    let set_aside: Vec<_> = salvaged.set_aside.iter().map(|path| path.to_string_lossy()).collect();
+    let replaced = salvaged.replaced.as_ref().map(|folder| folder.to_string_lossy());
     if session.format.json {
         let files: Vec<_> = view.files.iter().map(|file| json!({"path": file.path, "change": file.verb()})).collect();
         return output::json(&json!({
@@ -116,17 +118,23 @@ pub(super) async fn travel(
             "files": files,
             "conflicts": view.conflicts,
             "set_aside": set_aside,
+            "replaced": replaced,
             "notes": view.caveats,
         }))
         .await;
     }
     let mut lines = vec![headline(&wish, &view, dry_run, &text::id(&stored.session))];
     lines.extend(view.prompts.iter().map(|prompt| format!("  > {prompt}")));
-    lines.extend(view.files.iter().map(|file| format!("  {} {}", file.verb(), file.path)));
+    lines.extend(
+        view.files
+            .iter()
+            .map(|file| format!("  {}{} {}", if dry_run { "would be " } else { "" }, file.verb(), file.path)),
+    );
     lines.extend(
         view.conflicts.iter().filter(|_| dry_run).map(|path| format!("Changed meanwhile, so it needs --force: {path}")),
     );
     lines.extend(set_aside.iter().map(|path| format!("Your version is kept as {path}")));
+    lines.extend(replaced.map(|folder| format!("The replaced files are kept in {folder}")));
     lines.extend_from_slice(&view.caveats);
     if dry_run && !view.files.is_empty() {
         return output::page(&format!("{}\n{}", output::lines(lines), diff::for_a_person(&view.files))).await;

@@ -53,7 +53,7 @@ fn rendered(source: &str) -> String {
                 Event::End(TagEnd::HtmlBlock) => Some(Event::Html("</pre>".into())),
                 Event::Start(Tag::Image { .. }) | Event::End(TagEnd::Image) => None,
                 Event::Start(Tag::Link { ref dest_url, .. }) => {
-                    open_links.push(dest_url.starts_with("https://") || dest_url.starts_with("http://"));
+                    open_links.push(super::is_on_the_web(dest_url));
                     open_links.last()?.then_some(event)
                 }
                 Event::End(TagEnd::Link) => open_links.pop()?.then_some(event),

@@ -19,13 +19,17 @@ pub(super) fn document(title: &str, facts: &str, blocks: &[Block<'_>]) -> String
     all.join("\n\n") + "\n"
 }
 
-/// Whether it holds no HTML, fetches no image, and leaves no fence open to swallow what follows.
+/// Whether it holds no HTML or image, links only to the web, and leaves no fence or definition for what follows.
 fn is_contained(text: &str) -> bool {
     let followed = format!("{text}\n\n---");
-    let is_active =
-        |event: &Event<'_>| matches!(event, Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Image { .. }));
-    let events: Vec<_> = Parser::new(&followed).collect();
-    events.last() == Some(&Event::Rule) && !events.iter().any(is_active)
+    let is_active = |event: &Event<'_>| match event {
+        Event::Start(Tag::Link { dest_url, .. }) => dest_url.contains(':') && !super::is_on_the_web(dest_url),
+        event => matches!(event, Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Image { .. })),
+    };
+    let parser = Parser::new(&followed);
+    let defines_links = parser.reference_definitions().iter().next().is_some();
+    let events: Vec<_> = parser.collect();
+    !defines_links && events.last() == Some(&Event::Rule) && !events.iter().any(is_active)
 }
 
 fn fenced(text: &str) -> String {

@@ -60,7 +60,10 @@ pub(super) async fn main(store: &dyn SessionStore, args: ExportArgs) -> Result<S
     };
     let Some(file) = args.output else { return output::verbatim(document.as_bytes()).await };
     let written = crush_files::replace(&file, document.as_bytes(), Visibility::Usual);
-    written.map(|()| Status::Done).map_err(|error| Failure::new(format!("cannot write {}: {error}", file.display())))
+    // The error itself may name a temporary file.
+    written
+        .map(|()| Status::Done)
+        .map_err(|error| Failure::new(format!("cannot write {}: {}", file.display(), error.kind())))
 }
 
 fn facts(StoredSession { session, .. }: &StoredSession) -> String {
@@ -114,4 +117,8 @@ fn add<'a>(blocks: &mut Vec<Block<'a>>, message: &Message, part: &'a Part) {
     if let Part::ToolResult(result) = part {
         blocks.extend(result.media.as_ref().map(|media| Block::Image(&result.name, media)));
     }
+}
+
+fn is_on_the_web(address: &str) -> bool {
+    address.starts_with("https://") || address.starts_with("http://")
 }
