@@ -94,6 +94,8 @@ fn turns(home: &Path) {
         let (mut starts, mut rests) = (Vec::new(), Vec::new());
         for _ in 0..21 {
             let _ = fs::remove_dir_all(home.join(".cache"));
+            // Otherwise the next start waits for the disk to take in that removal.
+            rustix::fs::sync();
             model.push(Reply::call("bash", json!({"command": "echo error: broken; false"})));
             model.push(Reply::text("Done."));
             let (mut crush, asked, started) =
@@ -159,6 +161,7 @@ async fn recall(home: &Path) {
         "w30 w40",
         "w1 w40000",
         "w3 w50 w700",
+        "w20 w25 w30 w35",
         "w1 w2 w3 w4 w5 w6",
         "w1 --here",
         "w1 w2 --here",

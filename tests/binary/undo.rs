@@ -333,3 +333,28 @@ fn folders_that_cannot_be_read_or_written_keep_their_files() {
     assert_eq!(files_in(&machine.project), before);
     shell(&machine, "chmod 755 locked");
 }
+
+#[test]
+fn a_tree_so_large_that_it_is_watched_misses_nothing() {
+    let machine = Machine::new(Vec::new());
+    (0..5100).for_each(|n| machine.write(&format!("d{}/sub/{n}", n / 100), ""));
+    let before = files_in(&machine.project);
+    let commands = [
+        "touch warm",
+        "echo plain >> d1/sub/100",
+        "mkdir -p d2/new/deep; echo a > d2/new/deep/a",
+        "echo b >> d2/new/deep/a",
+        "mv d3 aside; mv d4 d3",
+        "echo moved >> d3/sub/400; chmod 600 aside/sub/300",
+        "rm -r d5/sub; mkdir d5/sub",
+        "echo again > d5/sub/500",
+        "ln d6/sub/600 d7/sub/twin; echo linked >> d7/sub/twin",
+        "echo more >> d7/sub/twin",
+        "python3 -c 'import mmap; f = open(\"d1/sub/100\", \"r+b\"); mmap.mmap(f.fileno(), 0)[:1] = b\"X\"'",
+        "for n in {1..9000}; do echo > d8/sub/800; echo > d8/sub/801; done; echo late > d9/sub/900",
+    ];
+    turn(&machine, "one", commands.map(bash));
+    assert_eq!(machine.read("d1/sub/100"), "Xlain\n");
+    machine.crush(&["session", "undo"]).exits(0);
+    assert!(files_in(&machine.project) == before, "{}", session(&machine, &["redo", "-n"]));
+}

@@ -265,3 +265,16 @@ fn undo_and_recall_work_across_its_projects() {
     machine.crush(&["session", "redo"]).exits(0);
     assert_eq!((counts(), machine.project.join("made").exists()), ([2, 1], true));
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_database_of_the_first_format_is_brought_up_to_date() {
+    let server = Postgres::start();
+    let machine = server.machine(vec![Reply::text("From before.")]);
+    machine.crush(&["run", "hello"]).exits(0);
+    let older = "DROP TABLE crush_undone, crush_checkouts; DELETE FROM crush_versions WHERE version > 1";
+    server.run("psql", &[&server.url(), "-c", older]);
+    machine.crush(&["session", "undo"]).exits(0);
+    machine.crush(&["session", "redo"]).exits(0);
+    assert!(machine.crush(&["session", "last"]).exits(0).stdout.contains("From before."));
+}

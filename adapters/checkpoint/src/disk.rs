@@ -24,6 +24,7 @@ pub(crate) const MAX_NAMED_BYTES: u64 = 256 << 20;
 pub(crate) struct Facts {
     pub kind: FileType,
     pub bytes: u64,
+    pub has_other_names: bool,
     pub stamp: u64,
     /// The same, leaving out what changes with a folder's entries.
     pub identity: u64,
@@ -44,7 +45,15 @@ impl Facts {
         let times =
             [nanos(stat.st_mtime as u64, stat.st_mtime_nsec as u64), nanos(changed_at.0 as u64, changed_at.1 as u64)];
         let stamp = hash(&[identity, stat.st_size as u64, times[0], times[1]]);
-        Self { kind, bytes: stat.st_size as u64, stamp, identity, mode: (stat.st_mode & 0o7777) as u16, changed_at }
+        Self {
+            kind,
+            has_other_names: kind != FileType::Directory && stat.st_nlink > 1,
+            bytes: stat.st_size as u64,
+            stamp,
+            identity,
+            mode: (stat.st_mode & 0o7777) as u16,
+            changed_at,
+        }
     }
 
     pub(crate) fn at(path: &Path) -> Option<Self> {

@@ -78,7 +78,7 @@ impl Tool for RecallTool {
         let (mut request, shared): (Request, _) =
             (arguments(input)?, self.0.upgrade().ok_or("The workspace has closed.")?);
         // Some models fill in every argument.
-        request.query.take_if(|query| query.trim().is_empty());
+        request.query.take_if(|query| query.trim().is_empty() || request.message > Some(0));
         request.session.take_if(|id| id.trim().is_empty() || *id == context.session.hash());
         let live = shared.live_or_new(&context.session);
         let (grants, patron) = {

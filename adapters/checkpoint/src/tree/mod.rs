@@ -1,9 +1,11 @@
 //! The workspace as it was last seen.
 //!
-//! A scan asks the file system for every entry's stamp, and lists, judges and reads only where one has changed.
-//! Watching for events would be quicker still, but misses writes on network disks and runs out of watches.
+//! A scan asks the file system for entries' stamps, and lists, judges and reads only where one has changed. In a
+//! large tree it asks only about folders that have had events, and those that events cannot be trusted for.
 
 mod scan;
+#[cfg_attr(not(target_os = "linux"), path = "no_watcher.rs")]
+mod watcher;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -14,11 +16,14 @@ use crush_walk::Rules;
 use rustix::fs::{AtFlags, Mode, OFlags};
 
 pub(crate) use self::scan::{MAX_ENTRIES, Surroundings};
+use self::watcher::Watcher;
 use crate::disk::Facts;
 
 /// With fewer, starting a thread takes longer than it saves.
-const ENTRIES_PER_THREAD: u64 = 2000;
+const ENTRIES_PER_THREAD: usize = 2000;
 const MAX_THREADS: usize = 8;
+/// With fewer, looking at all is quick, and watches are better left to the user's editor.
+const WATCHED_FROM: u64 = 5000;
 
 pub(crate) struct Tree {
     root: PathBuf,
@@ -29,6 +34,8 @@ pub(crate) struct Tree {
     entries: u64,
     bytes: u64,
     threads: usize,
+    watcher: Option<Watcher>,
+    may_watch: bool,
 }
 
 #[derive(Default)]
@@ -38,6 +45,11 @@ struct Folder {
     /// `None` within a repository's records, where nothing is ignored.
     rules: Option<Rules>,
     entries: BTreeMap<OsString, Entry>,
+    is_watched: bool,
+    /// Whether it holds a file that can be written by another name, without an event here.
+    has_hard_links: bool,
+    /// Whether it holds an ignored folder, which has no watch.
+    has_unwatched: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -75,7 +87,8 @@ impl Tree {
     pub(crate) fn new(root: PathBuf, stored: Vec<(PathBuf, Entry)>) -> Self {
         let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_THREADS));
         let folders = BTreeMap::from([(root.clone(), Folder::default())]);
-        let mut tree = Self { root, folders, is_judged: false, entries: 0, bytes: 0, threads };
+        let mut tree =
+            Self { root, folders, is_judged: false, entries: 0, bytes: 0, threads, watcher: None, may_watch: true };
         stored.into_iter().for_each(|(path, entry)| tree.put(&path, Some(entry)));
         tree
     }
@@ -96,15 +109,41 @@ impl Tree {
         }
     }
 
-    /// The folders in which something may have changed, each before those within it.
-    fn stale(&self) -> Vec<PathBuf> {
-        let all: Vec<_> = self.folders.iter().collect();
-        let threads = self.threads.min((self.entries / ENTRIES_PER_THREAD) as usize).max(1);
+    /// The folders that may have changed, of which those without a watch now have one.
+    fn suspects(&mut self) -> Vec<PathBuf> {
+        if self.entries >= WATCHED_FROM && std::mem::take(&mut self.may_watch) {
+            self.watcher = Watcher::new();
+        }
+        let stirred = self.watcher.as_mut().and_then(Watcher::stirred);
+        let (is_whole, mut suspects) = (stirred.is_some(), stirred.unwrap_or_default());
+        for (path, folder) in &mut self.folders {
+            folder.is_watched &= is_whole;
+            if !folder.is_watched || folder.has_hard_links || folder.has_unwatched {
+                suspects.push(path.clone());
+            }
+            if let Some(watcher) = self.watcher.as_mut().filter(|_| !folder.is_watched) {
+                match watcher.watch(path) {
+                    Some(is_watched) => folder.is_watched = is_watched,
+                    None => self.watcher = None,
+                }
+            }
+        }
+        suspects
+    }
+
+    /// The folders in which something has changed.
+    fn stale(&mut self) -> Vec<PathBuf> {
+        let suspects = self.suspects();
+        let all: Vec<_> = suspects.iter().filter_map(|path| self.folders.get_key_value(path)).collect();
+        let threads = self
+            .threads
+            .min(all.iter().map(|(_, folder)| folder.entries.len()).sum::<usize>() / ENTRIES_PER_THREAD)
+            .max(1);
         let share = |first: usize| -> Vec<PathBuf> {
             let own = all.iter().skip(first).step_by(threads);
             own.filter(|(path, folder)| !folder.is_current(path)).map(|(path, _)| (*path).clone()).collect()
         };
-        let mut stale = std::thread::scope(|scope| {
+        std::thread::scope(|scope| {
             let spawn = |first| (first, std::thread::Builder::new().spawn_scoped(scope, move || share(first)));
             let helpers: Vec<_> = (1..threads).map(spawn).collect();
             let mut stale = share(0);
@@ -112,9 +151,7 @@ impl Tree {
                 stale.extend(helper.ok().and_then(|helper| helper.join().ok()).unwrap_or_else(|| share(first)));
             }
             stale
-        });
-        stale.sort();
-        stale
+        })
     }
 }
 

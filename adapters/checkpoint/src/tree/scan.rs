@@ -39,6 +39,7 @@ struct Scan<'a> {
     findings: Vec<Finding>,
     /// Folders that have both changed and become ignored.
     unfollowed: Vec<PathBuf>,
+    has_new_links: bool,
 }
 
 struct Finding {
@@ -52,6 +53,16 @@ struct Finding {
 impl Tree {
     /// What has changed since the last scan. After a failure the tree must not be used again.
     pub(crate) fn scan(&mut self, vault: &mut Vault, around: &Surroundings<'_>) -> Result<Vec<Alteration>, Error> {
+        let (mut alterations, has_new_links) = self.scan_once(vault, around)?;
+        // The other name of a new hard link may be in a folder that has had no event.
+        if has_new_links && self.watcher.is_some() {
+            self.folders.values_mut().for_each(|folder| folder.is_watched = false);
+            alterations.extend(self.scan_once(vault, around)?.0);
+        }
+        Ok(alterations)
+    }
+
+    fn scan_once(&mut self, vault: &mut Vault, around: &Surroundings<'_>) -> Result<(Vec<Alteration>, bool), Error> {
         let (started, is_first) = (SystemTime::now(), self.entries == 0 && !self.is_judged);
         let due = match std::mem::replace(&mut self.is_judged, true) {
             true => self.stale().into_iter().map(|folder| (folder, false)).collect(),
@@ -65,15 +76,17 @@ impl Tree {
             revealed: HashSet::new(),
             findings: Vec::new(),
             unfollowed: Vec::new(),
+            has_new_links: false,
         };
         while let Some((folder, has_new_rules)) = scan.due.pop_first() {
             scan.look_through(&folder, has_new_rules)?;
         }
         if scan.findings.is_empty() {
-            return Ok(Vec::new());
+            return Ok(Default::default());
         }
+        let has_new_links = scan.has_new_links;
         let alterations = vault.transaction(|vault| scan.keep(vault))?;
-        Ok(if is_first { Vec::new() } else { checkpoint::sparing_repositories(alterations) })
+        Ok((if is_first { Vec::new() } else { checkpoint::sparing_repositories(alterations) }, has_new_links))
     }
 }
 
@@ -115,11 +128,23 @@ impl Scan<'_> {
         if has_new_rules {
             self.renew_rules(path, markers().next().is_some());
         }
+        let has_hard_links = seen.iter().any(|(_, facts, _)| facts.is_some_and(|facts| facts.has_other_names));
+        let subfolders: Vec<_> = seen
+            .iter()
+            .filter(|(_, facts, _)| facts.is_some_and(|it| it.is_folder()))
+            .map(|it| path.join(&it.2))
+            .collect();
         for (old, facts, name) in seen {
+            self.has_new_links |=
+                facts.is_some_and(|facts| facts.has_other_names && old.is_none_or(|old| old.stamp != facts.stamp));
             if has_new_rules || !is_same(&old, &facts) {
                 self.take_in(path.join(name), old, facts, has_new_rules);
                 self.check_limits()?;
             }
+        }
+        let has_unwatched = subfolders.iter().any(|subfolder| !self.tree.folders.contains_key(subfolder));
+        if let Some(folder) = self.tree.folders.get_mut(path) {
+            (folder.has_hard_links, folder.has_unwatched) = (has_hard_links, has_unwatched);
         }
         Ok(())
     }

@@ -145,6 +145,7 @@ impl Indexer<'_> {
         for (position, message) in (first..).zip(&reading.messages).skip(kept - first) {
             for passage in recall::passages(message, self.clean) {
                 let (kind, failure) = (passage.kind as i32, passage.failure.map(u64::cast_signed));
+                next += i64::from(tables::is_said(next) != matches!(passage.kind, Kind::Prompt | Kind::Answer));
                 let row = PassageRow {
                     id: next,
                     message: position as i64,
@@ -163,18 +164,13 @@ impl Indexer<'_> {
     }
 }
 
-fn tags(session: &SessionRow, passage: &PassageRow) -> String {
-    let is_said = matches!(passage.kind(), Kind::Title | Kind::Prompt | Kind::Answer);
-    format!("{} {}", session.place, if is_said { tables::SAID } else { "" })
+fn indexed(session: &SessionRow, passage: &PassageRow) -> String {
+    format!("{} {}", tables::spaced(&passage.text), session.place)
 }
 
 fn add(db: &mut SqliteConnection, session: &SessionRow, passage: &PassageRow) -> QueryResult<()> {
     diesel::insert_into(passages::table).values(passage).execute(db)?;
-    let row = (
-        words::rowid.eq(passage.id),
-        words::text.eq(tables::spaced(&passage.text)),
-        words::tags.eq(tags(session, passage)),
-    );
+    let row = (words::rowid.eq(passage.id), words::text.eq(indexed(session, passage)));
     diesel::insert_into(words::table).values(row).execute(db).map(drop)
 }
 
@@ -182,7 +178,7 @@ fn add(db: &mut SqliteConnection, session: &SessionRow, passage: &PassageRow) ->
 fn drop_passages(db: &mut SqliteConnection, session: &SessionRow, ids: RangeInclusive<i64>) -> QueryResult<()> {
     let doomed = passages::table.filter(passages::id.between(ids.start(), ids.end()));
     for passage in doomed.load::<PassageRow>(db)? {
-        let given = (words::text.eq(tables::spaced(&passage.text)), words::tags.eq(tags(session, &passage)));
+        let given = words::text.eq(indexed(session, &passage));
         diesel::insert_into(words::table)
             .values((words::command.eq("delete"), words::rowid.eq(passage.id), given))
             .execute(db)?;

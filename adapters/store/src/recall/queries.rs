@@ -12,8 +12,8 @@ use diesel::sql_types::{Bool, Text};
 use super::tables::{self, PassageRow, SessionRow, passages, sessions, words};
 
 /// SQLite's own ranking visits every match. We take the latest of them, and read a sample of those.
-const MAX_MATCHES: usize = 20_000;
-const MAX_READ: usize = 600;
+const MAX_MATCHES: usize = 4000;
+const MAX_READ: usize = 400;
 const READ_PER_SESSION: usize = 3;
 const MAX_PRECEDENTS: usize = 5;
 const FOLLOWING: i64 = 60;
@@ -41,11 +41,6 @@ fn quoted(text: &str) -> String {
     format!("\"{}\"", tables::spaced(text).replace('"', " "))
 }
 
-fn matching(db: &mut SqliteConnection, query: &str, from: i64) -> QueryResult<Vec<i64>> {
-    let matches = words::table.filter(sql::<Bool>("words MATCH ").bind::<Text, _>(query)).filter(words::rowid.ge(from));
-    matches.order(words::rowid.desc()).limit(MAX_MATCHES as i64).select(words::rowid).load(db)
-}
-
 /// The passages that are worth reading, the most promising first.
 fn candidates(db: &mut SqliteConnection, terms: &Terms, view: &View<'_>) -> QueryResult<Vec<i64>> {
     let each: Vec<_> =
@@ -60,21 +55,18 @@ fn candidates(db: &mut SqliteConnection, terms: &Terms, view: &View<'_>) -> Quer
             .select(passages::id)
             .load(db);
     }
-    let place = view.places.as_ref().map_or(String::new(), |places| format!(" AND tags : ({})", places.join(" OR ")));
-    let query = format!("text : ({}){place}", each.join(" AND "));
-    let all = matching(db, &query, 0)?;
-    let Some(&oldest) = all.last().filter(|_| all.len() > MAX_READ) else { return Ok(all) };
-    let mut better = matching(db, &format!("{query} AND tags : {}", tables::SAID), oldest)?;
-    if each.len() > 1 {
-        let phrases = matching(db, &format!("text : {}{place}", quoted(terms.whole())), oldest)?;
-        better.splice(..0, phrases);
+    let place = view.places.as_ref().map_or(String::new(), |places| format!(" AND ({})", places.join(" OR ")));
+    let matches = words::table.filter(sql::<Bool>("words MATCH ").bind::<Text, _>(each.join(" AND ") + &place));
+    let mut all: Vec<i64> =
+        matches.order(words::rowid.desc()).limit(MAX_MATCHES as i64).select(words::rowid).load(db)?;
+    if all.len() > MAX_READ {
+        all.sort_by_key(|id| !tables::is_said(*id));
+        let mut counts = HashMap::new();
+        all.retain(|id| {
+            *counts.entry(tables::session_of(*id)).and_modify(|count| *count += 1).or_insert(1) <= READ_PER_SESSION
+        });
     }
-    let mut counts = HashMap::new();
-    let mut has_room = |id: &i64| {
-        *counts.entry(tables::session_of(*id)).and_modify(|count| *count += 1).or_insert(1) <= READ_PER_SESSION
-    };
-    let mut seen = HashSet::new();
-    Ok(better.into_iter().chain(all).filter(|id| seen.insert(*id) && has_room(id)).collect())
+    Ok(all)
 }
 
 pub(super) fn search(db: &mut SqliteConnection, terms: &Terms, view: &View<'_>, limit: usize) -> QueryResult<Vec<Hit>> {

@@ -18,7 +18,7 @@ CREATE TABLE IF NOT EXISTS sessions (
     UNIQUE (shelf, locator)
 );
 
--- An id is its session's, shifted, plus a count. The title is the first.
+-- An id is its session's, shifted, plus a count that is even for what was said. The title is the first.
 CREATE TABLE IF NOT EXISTS passages (
     id INTEGER PRIMARY KEY,
     message INTEGER NOT NULL,
@@ -30,7 +30,7 @@ CREATE TABLE IF NOT EXISTS passages (
 CREATE INDEX IF NOT EXISTS passages_by_failure ON passages (failure) WHERE failure IS NOT NULL;
 
 CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (
-    text, tags, content = '', columnsize = 0, tokenize = 'porter unicode61 remove_diacritics 2'
+    text, content = '', columnsize = 0, tokenize = 'porter unicode61 remove_diacritics 2'
 );
 INSERT INTO words (words, rank) VALUES ('secure-delete', 1);
 

@@ -47,5 +47,5 @@ pub(crate) struct Reading {
 
 pub(crate) fn stamp(file: &Metadata) -> Option<String> {
     let is_settled = !file.modified().ok()?.elapsed().is_ok_and(|age| age < TICK);
-    is_settled.then(|| format!("{} {} {}.{} ", file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
+    is_settled.then(|| format!("{} {} {}.{} ", file.ino(), file.len(), file.mtime(), file.mtime_nsec()))
 }

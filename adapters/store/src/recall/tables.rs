@@ -17,8 +17,6 @@ use crate::sqlite::connect::uri;
 /// A new layout gets a new name, so that releases do not rebuild each other's.
 pub(super) const FILE: &str = "recall-1.db";
 const COUNT_BITS: u32 = 24;
-/// The tag of what a person or a model said.
-pub(super) const SAID: &str = "said";
 
 diesel::table! {
     shelves (key) {
@@ -62,7 +60,7 @@ diesel::table! {
         #[sql_name = "words"]
         command -> Text,
         text -> Text,
-        tags -> Text,
+
     }
 }
 
@@ -138,9 +136,15 @@ pub(super) fn session_of(passage: i64) -> i64 {
     passage >> COUNT_BITS
 }
 
-/// A place as one word that the stemmer leaves alone.
+/// Whether a person or a model said it, as opposed to a tool's call or output.
+pub(super) fn is_said(passage: i64) -> bool {
+    passage % 2 == 0
+}
+
+/// A place as one more word of its passages, which the stemmer leaves alone and nobody types. A column of its own
+/// would slow every query.
 pub(super) fn tag(place: &str) -> String {
-    format!("p{:016x}0", xxhash_rust::xxh3::xxh3_64(place.as_bytes()))
+    format!("\u{e000}{:016x}0", xxhash_rust::xxh3::xxh3_64(place.as_bytes()))
 }
 
 /// Sets apart the characters of scripts that are written without spaces, so that any run of them is a phrase.

@@ -1,0 +1,19 @@
+//! Other systems tell of changes late, so there every folder is looked at.
+
+use std::path::{Path, PathBuf};
+
+pub(super) enum Watcher {}
+
+impl Watcher {
+    pub(super) fn new() -> Option<Self> {
+        None
+    }
+
+    pub(super) fn watch(&mut self, _: &Path) -> Option<bool> {
+        match *self {}
+    }
+
+    pub(super) fn stirred(&mut self) -> Option<Vec<PathBuf>> {
+        match *self {}
+    }
+}
