@@ -85,25 +85,28 @@ async fn checkpoints(home: &Path, files: usize) {
 
 /// In a project of which nothing is indexed, with a command that fails and so sets the indexing off.
 fn turns(home: &Path) {
-    let model = ModelServer::start(Vec::new());
-    let provider = json!({"base_url": model.url(), "models": [{"id": "one", "context_window": 100_000}]});
     for is_on in [false, true] {
-        let options = json!({"disable_default_providers": true, "recall": is_on});
-        fs::write(home.join("crush.json"), json!({"providers": {"chat": provider}, "options": options}).to_string())
-            .unwrap();
         let (mut starts, mut rests) = (Vec::new(), Vec::new());
         for _ in 0..21 {
             let _ = fs::remove_dir_all(home.join(".cache"));
             // Otherwise the next start waits for the disk to take in that removal.
             rustix::fs::sync();
-            model.push(Reply::call("bash", json!({"command": "echo error: broken; false"})));
-            model.push(Reply::text("Done."));
-            let (mut crush, asked, started) =
-                (Command::new(env!("CARGO_BIN_EXE_crush")), model.requests().len(), Instant::now());
+            let model = ModelServer::start(vec![
+                Reply::call("bash", json!({"command": "echo error: broken; false"})),
+                Reply::text("Done."),
+            ]);
+            let provider = json!({"base_url": model.url(), "models": [{"id": "one", "context_window": 100_000}]});
+            let options = json!({"disable_default_providers": true, "recall": is_on});
+            fs::write(
+                home.join("crush.json"),
+                json!({"providers": {"chat": provider}, "options": options}).to_string(),
+            )
+            .unwrap();
+            let (mut crush, started) = (Command::new(env!("CARGO_BIN_EXE_crush")), Instant::now());
             crush.args(["run", "-q", "--no-stdin", "go"]).current_dir(home.join("project-0")).env_clear();
             crush.env("HOME", home).env("CRUSH_GLOBAL_CONFIG", home).env("PATH", "/usr/bin:/bin");
             let mut child = crush.stdout(std::process::Stdio::null()).spawn().unwrap();
-            model.wait_for_requests(asked + 1);
+            model.wait_for_requests(1);
             let start = started.elapsed();
             assert!(child.wait().unwrap().success());
             starts.push(start);

@@ -8,7 +8,9 @@ use std::time::{Duration, Instant};
 use crush_domain::recall::{self, Kind, Source};
 use crush_domain::session::SessionId;
 use diesel::connection::SimpleConnection;
+use diesel::dsl::sql;
 use diesel::prelude::*;
+use diesel::sql_types::BigInt;
 
 use super::library::Survey;
 use super::shelf::{Outline, Shelf};
@@ -19,6 +21,9 @@ const BACKLOG: usize = 1000;
 /// Other processes get their turn this often, and an exit loses no more.
 const BATCH: Duration = Duration::from_millis(200);
 const PAUSE: Duration = Duration::from_millis(5);
+/// A job of this many messages leaves so many segments that queries slow down.
+const MERGED_FROM: usize = 100_000;
+const MERGED_PAGES: i32 = 500;
 
 pub(super) struct Indexer<'a> {
     pub folder: &'a Path,
@@ -79,8 +84,28 @@ impl Indexer<'_> {
             let row = (shelves::key.eq(key), shelves::stamp.eq(stamp));
             tables::write(db, self.folder, |db| diesel::replace_into(shelves::table).values(row).execute(db))?;
         }
+        if load > MERGED_FROM {
+            self.merge(db)?;
+        }
         warnings.dedup();
         Ok(warnings)
+    }
+
+    /// Joins the segments, a batch at a time. A negative number of pages starts that, and a positive one goes on.
+    fn merge(&self, db: &mut SqliteConnection) -> QueryResult<()> {
+        let changes =
+            |db: &mut SqliteConnection| diesel::select(sql::<BigInt>("total_changes()")).get_result::<i64>(db);
+        for pages in [-MERGED_PAGES].into_iter().chain(std::iter::repeat(MERGED_PAGES)) {
+            let before = changes(db)?;
+            tables::write(db, self.folder, |db| {
+                db.batch_execute(&format!("INSERT INTO words (words, rank) VALUES ('merge', {pages})"))
+            })?;
+            if changes(db)? - before < 2 || (self.should_stop)() {
+                break;
+            }
+            std::thread::sleep(PAUSE);
+        }
+        Ok(())
     }
 
     /// Reads only what has been added, unless earlier messages have gone. Returns why it cannot be read.
