@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::checkpoint::Step;
 use crate::failure::{Failure, Kind};
-use crate::message::{Attachment, AttachmentContent, FinishReason, Message, MessageId, Part, Role, ToolResult};
+use crate::message::{Attachment, AttachmentContent, Finish, Message, MessageId, Part, Role, ToolResult};
 use crate::session::{Session, Todo};
 use crate::{text, tools};
 
@@ -71,10 +71,8 @@ impl Bearings {
         if gone.is_empty() {
             return Self::of(session);
         }
-        let is_summary = |message: &&Arc<Message>| {
-            let ended = message.finish.as_ref().map(|finish| finish.reason);
-            message.is_summary && matches!(ended, Some(FinishReason::EndTurn | FinishReason::MaxTokens))
-        };
+        let is_summary =
+            |message: &&Arc<Message>| message.is_summary && message.finish.as_ref().is_some_and(Finish::is_answer);
         let todos_in = |messages: &[Arc<Message>]| {
             let mut results = messages.iter().rev().flat_map(|message| message.tool_results());
             let set = results.find(|result| result.name == "todos" && !result.is_error)?;

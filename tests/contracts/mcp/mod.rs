@@ -103,7 +103,7 @@ fn progress_shows_and_a_cancel_reaches_the_server(transport: &str) {
     terminal.shows("11 tools").send("go").shows("1 of 4 warming up").press(ESC).press_after_a_pause(ESC);
     let cancelled = server.hears("method", "notifications/cancelled");
     assert_eq!(cancelled["params"]["requestId"], server.hears("method", "tools/call")["id"]);
-    terminal.send("again").shows("Done.");
+    terminal.shows("Cancelled").send("again").shows("Done.");
 }
 
 fn a_server_asks_the_user(transport: &str) {

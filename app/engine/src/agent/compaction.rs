@@ -8,7 +8,7 @@ use crush_domain::hook::Occasion;
 use crush_domain::message::{Finish, FinishReason, Message, Part, Role};
 use crush_domain::model::Tuning;
 use crush_domain::summary::{self, Budget};
-use crush_domain::turn::Turn;
+use crush_domain::turn::{Situation, Turn};
 use crush_domain::window::Window;
 use crush_ports::model::{ModelError, ModelRequest};
 use crush_ports::protocol::{Activity, Audience};
@@ -20,22 +20,18 @@ use crate::models::Bound;
 
 impl Agent {
     /// Whether room was made. A summary that is still being written is waited for only if `is_needed`.
-    pub(super) async fn makes_room(&self, turn: &mut Turn, is_needed: bool) -> Result<bool, Failure> {
-        if !self.shared.config.settings().auto_summarize {
-            return Ok(false);
-        }
-        let window = self.window()?;
-        let has_made_room = self.trims(window) || self.adopts_summary(window, is_needed).await?;
+    pub(super) async fn makes_room(&self, turn: &mut Turn, now: Situation, is_needed: bool) -> Result<bool, Failure> {
+        let has_made_room =
+            now.auto_summarize && (self.trims(now) || self.adopts_summary(now.window, is_needed).await?);
         if has_made_room && is_needed {
             turn.reconsider();
         }
         Ok(has_made_room)
     }
 
-    fn trims(&self, window: Window) -> bool {
-        let used = self.context_tokens(window);
+    fn trims(&self, now: Situation) -> bool {
         let mut state = self.live.state();
-        let Some(end) = state.context().next_trim(window, used) else { return false };
+        let Some(end) = state.context().next_trim(now.window, now.context_tokens) else { return false };
         state.trimmed = end;
         // Folders' instructions came with that output.
         state.visited.clear();
@@ -60,8 +56,7 @@ impl Agent {
     }
 
     /// Begins a summary if the window is filling. It outlasts the turn. A sub-agent ends too soon to gain by it.
-    pub(super) async fn prepare_summary(&self, turn: &mut Turn) -> Result<(), Failure> {
-        let now = self.situation()?;
+    pub(super) async fn prepare_summary(&self, turn: &mut Turn, now: Situation) -> Result<(), Failure> {
         let is_due =
             now.auto_summarize && now.window.is_filling(now.context_tokens) && self.live.state().has_new_steps();
         let is_free = self.child.is_none() && self.live.state().preparation.is_none() && turn.may_prepare_summary();

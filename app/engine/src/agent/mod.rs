@@ -112,23 +112,24 @@ impl Agent {
 
     async fn drive(&self, turn: &mut Turn) -> Result<Outcome, Failure> {
         loop {
-            match turn.next_step(self.situation()?) {
+            let now = self.situation()?;
+            match turn.next_step(now) {
                 Step::TakePrompts => {
                     // Under the gate, so that a prompt is either sent or withdrawn and never both.
                     let _gate = self.live.gate.lock().await;
                     self.live.commit(self.shared.with_reads(self.live.take_queue())).await?;
                     turn.took_prompts();
                 }
-                Step::AskModel if self.makes_room(turn, false).await? => {}
+                Step::AskModel if self.makes_room(turn, now, false).await? => {}
                 Step::AskModel => {
-                    self.prepare_summary(turn).await?;
+                    self.prepare_summary(turn, now).await?;
                     // A hook may have ended the turn meanwhile.
                     if !turn.has_ended() {
                         self.reply(turn).await?;
                     }
                 }
                 Step::RunTools(calls) => self.run_calls(turn, &calls).await?,
-                Step::Summarize if self.makes_room(turn, true).await? || self.cancel.is_cancelled() => {}
+                Step::Summarize if self.makes_room(turn, now, true).await? || self.cancel.is_cancelled() => {}
                 Step::Summarize if self.may_summarize(turn, Occasion::BeforeSummary { trigger: "auto" }).await => {
                     self.summarize(turn, "").await?
                 }
@@ -137,7 +138,7 @@ impl Agent {
                 Step::Stop(outcome) => {
                     // A script is about to exit, and a summary that is ready has been paid for.
                     if self.patron.audience() == Audience::Script {
-                        self.adopts_summary(self.window()?, false).await?;
+                        self.adopts_summary(now.window, false).await?;
                     }
                     return Ok(outcome);
                 }
