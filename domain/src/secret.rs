@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::settings::Environment;
 
-const MASK: &str = "[redacted]";
+pub(crate) const MASK: &str = "[redacted]";
 
 /// Anything shorter is a placeholder such as `none`, and masking it would garble ordinary words.
 const SHORTEST_MASKED: usize = 8;
@@ -42,12 +42,16 @@ pub fn is_secret_name(name: &str) -> bool {
         || ["key", "token", "cookie"].iter().any(|word| name.ends_with(word))
 }
 
+/// The values of the variables that have a secret's name.
+pub(crate) fn in_environment(env: &Environment) -> impl Iterator<Item = Secret> + '_ {
+    let named = env.iter().filter(|(name, _)| is_secret_name(&name.to_string_lossy()));
+    named.filter_map(|(_, value)| value.to_str().map(Secret::new))
+}
+
 /// Masks what looks like a secret in free text, such as a hook's command: the values of secret
 /// variables, a word that a secret name or `Bearer` introduces, a URL's password and long random words.
 pub fn scrub(text: &str, env: &Environment) -> String {
-    let values =
-        env.iter().filter(|(name, _)| is_secret_name(&name.to_string_lossy())).filter_map(|(_, value)| value.to_str());
-    let text = values.fold(text.to_owned(), |text, value| Secret::new(value).redact(&text));
+    let text = in_environment(env).fold(text.to_owned(), |text, secret| secret.redact(&text));
     let is_gap = |c: char| !c.is_ascii_alphanumeric() && !"-_+$%[]".contains(c);
     let (mut scrubbed, mut is_announced, mut in_authority) = (String::new(), false, false);
     for piece in text.split_inclusive(is_gap) {

@@ -1,10 +1,9 @@
 //! Keeping credentials out of the index. Hashes and ids stay, since people search for them.
 
-use crate::secret::{self, Secret};
+use crate::secret::{self, MASK, Secret};
 use crate::settings::Environment;
 use crate::text;
 
-const MASK: &str = "[redacted]";
 const PREFIXES: [&str; 21] = [
     "sk-",
     "sk_",
@@ -35,8 +34,7 @@ pub struct Credentials(Vec<Secret>);
 
 impl Credentials {
     pub fn new(mut known: Vec<Secret>, env: &Environment) -> Self {
-        let named = env.iter().filter(|(name, _)| secret::is_secret_name(&name.to_string_lossy()));
-        known.extend(named.filter_map(|(_, value)| value.to_str().map(Secret::new)));
+        known.extend(secret::in_environment(env));
         Self(known)
     }
 

@@ -256,7 +256,7 @@ impl Scan<'_> {
         for Finding { path, old, new, is_news } in std::mem::take(&mut self.findings) {
             self.check_limits()?;
             // A file that one step both changes and ignores is still that step's to take back.
-            let was_file = old.is_some_and(|old| matches!(old.node, Node::File { .. } | Node::Link(_)));
+            let was_file = old.is_some_and(|old| old.node.content().is_some());
             let after = match new {
                 Some((entry, facts))
                     if entry.standing == Standing::Kept || (was_file && is_news && !facts.is_folder()) =>

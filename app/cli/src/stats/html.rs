@@ -3,7 +3,7 @@
 use crush_domain::text::{attribute, printable};
 
 /// Safe in an element or a quoted attribute, and kept from reordering the text around it.
-pub(super) fn text(text: &str) -> String {
+pub(crate) fn text(text: &str) -> String {
     attribute(&printable(text))
 }
 

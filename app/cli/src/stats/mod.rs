@@ -1,7 +1,7 @@
 //! `crush stats`: usage, as a page or as JSON.
 
 mod charts;
-mod html;
+pub(crate) mod html;
 mod page;
 mod sources;
 

@@ -1,17 +1,14 @@
 //! A conversation as one page that runs nothing and fetches nothing.
 
-use crush_domain::text::{attribute, printable};
+use crush_domain::text::printable;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 use super::Block;
+use crate::stats::html::text;
 
 const STYLE: &str = include_str!("page.css");
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
 const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
-
-fn text(text: &str) -> String {
-    attribute(&printable(text))
-}
 
 pub(super) fn page(title: &str, facts: &str, blocks: &[Block<'_>]) -> String {
     let block = |block: &Block<'_>| match block {
