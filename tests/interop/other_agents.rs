@@ -10,11 +10,11 @@ use crate::kit::{Machine, Reply};
 /// Its output does not repeat it, so each is found on its own.
 const COMMAND: &str = "echo error: no such gad$(echo get); exit 3";
 
-/// The native program in a package.
+/// The native program in a package. A repeated install adds a `-musl` twin, which needs another loader.
 fn program(package: &str, name: &str) -> std::path::PathBuf {
     let mut find = std::process::Command::new("find");
     let found = find.arg(installed(package)).args(["-type", "f", "-size", "+1M", "-name", name]).output().unwrap();
-    String::from_utf8(found.stdout).unwrap().lines().min().unwrap().into()
+    String::from_utf8(found.stdout).unwrap().lines().min_by_key(|path| path.len()).unwrap().into()
 }
 
 fn is_recalled(mut machine: Machine, source: &str, theirs: std::path::PathBuf, args: &[&str]) {
