@@ -9,7 +9,8 @@ use serde_json::Value;
 /// Crates that compute and nothing else.
 const PURE: [&str; 8] = ["globset", "memchr", "regex-lite", "serde", "serde_json", "shlex", "strsim", "xxhash-rust"];
 /// Each vendor's crate, and the only folders that may use it.
-const VENDORS: [(&str, &[&str]); 10] = [
+const VENDORS: [(&str, &[&str]); 11] = [
+    ("agent-client-protocol-schema", &["adapters/acp"]),
     ("axum", &["adapters/http"]),
     ("clap", &["app/cli"]),
     ("config", &["adapters/config"]),
@@ -99,10 +100,12 @@ fn the_domain_and_the_engine_do_no_io() {
 #[test]
 fn every_test_file_is_part_of_the_suite() {
     let tests = root().join("tests");
-    let roots = ["main.rs", "bench_interface.rs", "bench_past.rs", "bench_server.rs"].map(|name| tests.join(name));
-    for file in sources(&tests).into_iter().filter(|file| !roots.contains(file)) {
+    let manifest = std::fs::read_to_string(root().join("app/cli/Cargo.toml")).unwrap();
+    let is_a_root = |file: &PathBuf| manifest.contains(&format!("/{}\"", file.strip_prefix(root()).unwrap().display()));
+    for file in sources(&tests).into_iter().filter(|file| !is_a_root(file)) {
         let module = if file.ends_with("mod.rs") { file.parent().unwrap().to_owned() } else { file.with_extension("") };
-        let parent = module.with_file_name(if module.parent() == Some(&tests) { "main.rs" } else { "mod.rs" });
+        let parent =
+            ["main.rs", "mod.rs"].map(|name| module.with_file_name(name)).into_iter().find(|it| it.exists()).unwrap();
         let declaration = format!("mod {};", module.file_name().unwrap().display());
         assert!(std::fs::read_to_string(parent).unwrap().contains(&declaration), "{} never runs", file.display());
     }

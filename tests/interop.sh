@@ -75,6 +75,10 @@ install_mcp_conformance() {
     install_node_packages @modelcontextprotocol/conformance@0.1.16
 }
 
+install_acp_client() {
+    install_node_packages @agentclientprotocol/sdk@2.12.1 ajv@8 zod@4
+}
+
 install_pyright() {
     install_node_packages pyright
 }
@@ -117,7 +121,7 @@ install_postgres() {
 }
 
 tests=(postgres:: go_crush:: llama_server:: ollama:: vendor_sdks:: mcp_everything:: mcp_conformance::the_core)
-tests+=(language_servers::{pyright,typescript,gopls} other_agents::{claude_code,codex} agentsview::)
+tests+=(language_servers::{pyright,typescript,gopls} other_agents::{claude_code,codex} agentsview:: acp_client::)
 filters=()
 for test in "${tests[@]}"; do
     counterpart=${test#language_servers::}

@@ -27,6 +27,22 @@ pub enum Kind {
     Late,
     /// Something else is in the way, such as another process.
     Conflict,
+    /// A turn has ended short of its goal.
+    Stop(Stop),
+}
+
+/// Why a turn ended short, by the name that scripts get.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stop {
+    MaxSteps,
+    MaxCost,
+    MaxTokens,
+    Loop,
+    ContentFilter,
+    CheckFailed,
+    InvalidAnswer,
+    NeedsApproval,
 }
 
 impl Failure {

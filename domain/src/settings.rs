@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::attribution::Attribution;
@@ -16,8 +17,11 @@ use crate::permission::Rules;
 use crate::preferences::Preferences;
 use crate::provider::Provider;
 use crate::recall::Source;
+use crate::sandbox::Sandbox;
 use crate::secret::Secret;
 use crate::skill::Skills;
+use crate::specialist::Specialist;
+use crate::system_prompt::Persona;
 
 /// Long, because a local model may think for minutes before its first word.
 pub const DEFAULT_IDLE_TIMEOUT: Duration = Duration::from_secs(300);
@@ -74,6 +78,12 @@ pub struct Settings {
     pub checkpoints: Option<Retention>,
     /// Whose history recall searches. Empty if it is turned off.
     pub recall: Vec<Source>,
+    /// `None` if it is turned off.
+    pub sandbox: Option<Arc<Sandbox>>,
+    /// By name.
+    pub specialists: Vec<Specialist>,
+    pub verify_command: Option<String>,
+    pub persona: Persona,
 }
 
 impl Settings {
@@ -119,6 +129,10 @@ impl Settings {
             debug: false,
             checkpoints: Some(Retention::default()),
             recall: vec![Source::Crush],
+            sandbox: None,
+            specialists: Vec::new(),
+            verify_command: None,
+            persona: Persona::default(),
         }
     }
 }

@@ -6,6 +6,8 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
+
 use crate::settings::Settings;
 use crate::text;
 use crate::window::Window;
@@ -19,10 +21,28 @@ pub struct ContextFile {
     pub content: String,
 }
 
-/// In a small window, skills give way first, and then each context file loses its middle.
+/// The user's changes to how the agent is told to behave.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Persona {
+    /// Stands in for our own rules of conduct.
+    pub replacement: Option<String>,
+    pub additions: Vec<String>,
+}
+
+impl Persona {
+    /// The whole prompt, around what [`compose`] made.
+    pub fn frame(&self, composed: &str) -> String {
+        let conduct = self.replacement.as_deref().unwrap_or(CONDUCT).trim_end();
+        self.additions
+            .iter()
+            .fold(format!("{conduct}\n{composed}"), |prompt, addition| prompt + "\n\n" + addition.trim())
+    }
+}
+
+/// What an agent is told of its surroundings. In a small window, skills give way first, and then each context file loses its middle.
 pub fn compose(settings: &Settings, context: &[ContextFile], today: &str, window: Window) -> String {
     let room = window.instruction_bytes();
-    let mut prompt = CONDUCT.to_owned() + &settings.skills.catalogue(room / 2);
+    let mut prompt = settings.skills.catalogue(room / 2);
     if !context.is_empty() {
         let heading = "# Instructions from the user and the project\nLater files take precedence.";
         let _ = write!(prompt, "\n{heading}\n{}", quote(context, share(context, room)));
@@ -74,7 +94,7 @@ mod tests {
     #[test]
     fn stable_parts_come_first() {
         let context = [ContextFile { path: "/app/A\"B.md".into(), content: "Use tabs.\n".into() }];
-        let prompt = compose(&Settings::new("/app"), &context, "2030-01-02", Window(0));
+        let prompt = Persona::default().frame(&compose(&Settings::new("/app"), &context, "2030-01-02", Window(0)));
         let rest = prompt.strip_prefix(CONDUCT).unwrap();
         let (instructions, environment) = rest.split_once("# Environment\n").unwrap();
         assert!(instructions.contains("<file path=\"/app/A&quot;B.md\">\nUse tabs.\n</file>"));

@@ -24,11 +24,13 @@ const MCP_RESOURCES: [&str; 2] = ["list_mcp_resources", "read_mcp_resource"];
 /// Only the sub-agent of `agentic_fetch` has them.
 pub const BROWSING: [&str; 2] = ["web_fetch", "web_search"];
 /// They name the files that they write.
-pub const WRITERS: [&str; 6] = ["download", "edit", "lsp_rename", "lsp_replace_symbol", "multiedit", "write"];
+pub const WRITERS: [&str; 7] = [PATCH, "download", "edit", "lsp_rename", "lsp_replace_symbol", "multiedit", "write"];
+/// Described to the models that were trained on it.
+pub const PATCH: &str = "apply_patch";
 pub const RECALL: &str = "recall";
 pub const SEARCH: &str = "tool_search";
 pub const MCP_PREFIX: &str = "mcp_";
 
 pub fn built_in() -> impl Iterator<Item = &'static str> {
-    CORE.into_iter().chain(USUAL).chain(RARE).chain(MCP_RESOURCES).chain(BROWSING).chain([SEARCH])
+    CORE.into_iter().chain(USUAL).chain(RARE).chain(MCP_RESOURCES).chain(BROWSING).chain([PATCH, SEARCH])
 }

@@ -15,8 +15,8 @@ pub trait Checkpoints: Send + Sync {
     /// Keeps what a call is about to be able to change. A failure leaves it without a checkpoint.
     async fn begin(&self, step: StepId, reach: Reach, cancel: CancellationToken) -> Result<(), Failure>;
 
-    /// Records what has changed since the step began.
-    async fn finish(&self, step: StepId) -> Result<(), Failure>;
+    /// Records what has changed since the step began, and says whether anything has.
+    async fn finish(&self, step: StepId) -> Result<bool, Failure>;
 
     /// Oldest first. What follows a step that was never finished is among them as doubtful.
     async fn steps(&self, session: &SessionId) -> Result<Vec<Step>, Failure>;

@@ -1,10 +1,12 @@
 //! Opening workspaces on behalf of a server's clients.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
+use crush_domain::integration::Transport;
 use crush_domain::permission::Mode;
 use crush_domain::settings::{Environment, Storage};
 
@@ -26,6 +28,10 @@ pub struct Opening {
     pub debug: bool,
     pub data_dir: Option<PathBuf>,
     pub storage: Option<String>,
+    /// Outranks the config.
+    pub sandbox: Option<bool>,
+    /// Beside the configured ones. Their values are taken literally.
+    pub mcp_servers: BTreeMap<String, Transport>,
     /// What the user said when last shown the project's config.
     pub trust: Option<(TrustRequest, bool)>,
 }

@@ -3,6 +3,8 @@
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
 use crush_domain::message::ShellCommand;
+use crush_domain::sandbox::Standing;
+use crush_domain::settings::Settings;
 
 use crate::protocol::JobView;
 use crate::tool::ToolContext;
@@ -17,4 +19,10 @@ pub trait Jobs: Send + Sync {
 
     /// Runs the user's own command until it ends or is cancelled.
     async fn run(&self, command: &str, context: &ToolContext) -> Result<ShellCommand, Failure>;
+
+    /// The same for the project's check, which runs the agent's code and so in its sandbox. It has a time limit.
+    async fn check(&self, command: &str, context: &ToolContext) -> Result<ShellCommand, Failure>;
+
+    /// Sets the sandbox up if it is wanted, since only that shows whether it works.
+    fn sandbox(&self, settings: &Settings) -> Standing;
 }

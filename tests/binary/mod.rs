@@ -1,5 +1,6 @@
 //! The real binary, used as people and scripts use it.
 
+mod acp;
 mod catalog;
 pub(crate) mod clouds;
 mod commands;
@@ -7,6 +8,7 @@ mod compaction;
 mod crushrc;
 mod exports;
 mod faults;
+mod finishing;
 mod hooks;
 mod hyper;
 mod language_servers;
@@ -16,11 +18,16 @@ mod mcp;
 mod metrics;
 mod networks;
 mod permissions;
+mod planning;
 pub(crate) mod recall;
 mod run;
+#[cfg(target_os = "linux")]
+mod sandbox;
+mod scripting;
 mod server;
 mod sessions;
 mod skills;
+mod specialists;
 mod stats;
 pub(crate) mod storage;
 mod sub_agents;
@@ -32,11 +39,11 @@ mod tui_managing;
 mod tui_past;
 pub(crate) mod undo;
 mod web;
+mod worktrees;
 
-use rustix::process::{Pid, Signal};
 use serde_json::json;
 
-use crate::kit::{Machine, Reply};
+use crate::kit::{Machine, Reply, signal};
 
 pub(crate) fn bash(command: &str) -> Reply {
     Reply::call("bash", json!({"command": command, "description": "Run it"}))
@@ -53,8 +60,4 @@ fn broken_project() -> Machine {
     machine.write("greet.sh", "echo helo\n");
     machine.write("test.sh", "test \"$(sh greet.sh)\" = hello && echo PASSED\n");
     machine
-}
-
-pub(crate) fn signal(pid: u32, signal: Signal) {
-    rustix::process::kill_process(Pid::from_raw(pid.try_into().unwrap()).unwrap(), signal).unwrap();
 }

@@ -4,16 +4,24 @@
 
 use super::{bash, broken_project, signal};
 
+#[path = "finishing.rs"]
+mod finishing;
 #[path = "hooks.rs"]
 mod hooks;
 #[path = "mcp.rs"]
 mod mcp;
 #[path = "permissions.rs"]
 mod permissions;
+#[path = "planning.rs"]
+mod planning;
 #[path = "run.rs"]
 mod run;
+#[path = "scripting.rs"]
+mod scripting;
 #[path = "sessions.rs"]
 mod sessions;
+#[path = "specialists.rs"]
+mod specialists;
 #[path = "sub_agents.rs"]
 mod sub_agents;
 #[path = "tui.rs"]

@@ -8,8 +8,6 @@ use serde_json::{Value, json};
 use super::{bash, signal};
 use crate::kit::{Machine, Reply, eventually, files_in};
 
-const NOBODY: u32 = 65534;
-
 pub(crate) fn write(path: &str, content: &str) -> Reply {
     Reply::call("write", json!({"file_path": path, "content": content}))
 }
@@ -312,7 +310,6 @@ fn another_processs_file_tool_is_not_the_commands_work() {
 
 #[test]
 fn folders_that_cannot_be_read_or_written_keep_their_files() {
-    use std::os::unix::process::CommandExt;
     let machine = Machine::new(vec![bash("chmod 755 shut; chmod 644 open; echo x > locked/f"), Reply::text("Done.")]);
     shell(
         &machine,
@@ -320,14 +317,10 @@ fn folders_that_cannot_be_read_or_written_keep_their_files() {
     );
     let before = files_in(&machine.project);
     shell(&machine, "chmod 0 shut");
-    // Modes mean nothing to root, and another user may not be able to reach the build folder.
-    let is_root = rustix::process::geteuid().is_root();
-    let machine = if is_root { machine.given_to(NOBODY) } else { machine };
-    for args in [&["run", "--yolo", "go"][..], &["session", "undo"]] {
-        let mut command = machine.command(args);
-        is_root.then(|| command.uid(NOBODY).gid(NOBODY));
-        crate::kit::Ran::of(command.spawn().unwrap()).exits(0);
-    }
+    // Modes mean nothing to root.
+    let machine = machine.for_an_ordinary_user();
+    machine.crush(&["run", "--yolo", "go"]).exits(0);
+    machine.crush(&["session", "undo"]).exits(0);
     assert_eq!(machine.project.join("shut").metadata().unwrap().permissions().mode() & 0o777, 0);
     shell(&machine, "chmod 755 shut");
     assert_eq!(files_in(&machine.project), before);

@@ -1,5 +1,6 @@
 //! Tests against real counterparts. `tests/interop.sh` installs them and runs these.
 
+mod acp_client;
 mod agentsview;
 mod go_crush;
 mod language_servers;

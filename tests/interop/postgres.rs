@@ -12,7 +12,8 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::installed;
-use crate::binary::{bash, signal, storage};
+use crate::binary::{bash, storage};
+use crate::kit::signal;
 use crate::kit::{Machine, Ran, Reply, eventually, free_port, issue_certificate};
 
 const NOBODY: u32 = 65534;

@@ -75,7 +75,7 @@ impl Served {
 impl Drop for Served {
     fn drop(&mut self) {
         if self.child.try_wait().is_ok_and(|status| status.is_none()) {
-            crate::binary::signal(self.child.id(), rustix::process::Signal::TERM);
+            crate::kit::signal(self.child.id(), rustix::process::Signal::TERM);
             let _ = self.child.wait();
         }
     }

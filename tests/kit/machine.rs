@@ -2,16 +2,19 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+use rustix::process::{Pid, Signal};
 use serde_json::{Value, json};
 
 use super::{ModelServer, Reply};
 
 /// Only so that a broken test ends.
 const PATIENCE: Duration = Duration::from_secs(30);
+const NOBODY: u32 = 65534;
 
 pub(crate) struct Machine {
     pub model: ModelServer,
@@ -19,6 +22,7 @@ pub(crate) struct Machine {
     pub env: Vec<(&'static str, String)>,
     pub home: PathBuf,
     pub project: PathBuf,
+    user: Option<u32>,
     _temp: tempfile::TempDir,
 }
 
@@ -46,7 +50,8 @@ impl Machine {
             ("AWS_EC2_METADATA_DISABLED", "true".into()),
         ];
         let sockets = temp.path().display().to_string();
-        let mut machine = Self { model: ModelServer::start(script), program, env, home, project, _temp: temp };
+        let mut machine =
+            Self { model: ModelServer::start(script), program, env, home, project, user: None, _temp: temp };
         machine.set("XDG_RUNTIME_DIR", sockets);
         if std::thread::current().name().is_some_and(|test| test.contains("::through_a_server::")) {
             machine.use_a_server();
@@ -79,13 +84,33 @@ impl Machine {
         self.set("CRUSH_SERVER_IDLE_TIMEOUT", "0");
     }
 
-    /// With a copy of the program, all owned by another user. Only root can do this.
-    pub(crate) fn given_to(mut self, user: u32) -> Self {
-        let top = self.home.parent().unwrap();
-        fs::copy(&self.program, top.join("crush")).unwrap();
-        assert!(Command::new("chown").args(["-R", &format!("{user}:{user}")]).arg(top).status().unwrap().success());
-        self.program = top.join("crush");
+    /// Where the tests run as root, hands all that is here so far to another user, who then runs the program.
+    pub(crate) fn for_an_ordinary_user(mut self) -> Self {
+        if rustix::process::geteuid().is_root() {
+            let top = self.home.parent().unwrap();
+            assert!(
+                Command::new("chown").args(["-R", &format!("{NOBODY}:{NOBODY}")]).arg(top).status().unwrap().success()
+            );
+            // That user may not be able to reach the build folder.
+            let reachable = top.join("crush");
+            fs::hard_link(&self.program, &reachable)
+                .or_else(|_| fs::copy(&self.program, &reachable).map(drop))
+                .unwrap();
+            (self.program, self.user) = (reachable, Some(NOBODY));
+        }
         self
+    }
+
+    /// Makes the project a real repository, with all that it holds in one commit.
+    pub(crate) fn commit(&self) {
+        self.write("../home/.gitconfig", "[user]\nname = Test\nemail = test@example.invalid\n");
+        for arguments in [&["init", "-qb", "main"][..], &["add", "."], &["commit", "--allow-empty", "-qm", "Start"]] {
+            self.git(arguments);
+        }
+    }
+
+    pub(crate) fn git(&self, arguments: &[&str]) -> String {
+        Ran::of(self.launch("git".as_ref(), arguments).spawn().unwrap()).exits(0).stdout
     }
 
     pub(crate) fn set(&mut self, name: &'static str, value: impl Into<String>) {
@@ -125,7 +150,14 @@ impl Machine {
     }
 
     pub(crate) fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(&self.program);
+        self.launch(&self.program, args)
+    }
+
+    pub(crate) fn launch(&self, program: &Path, args: &[&str]) -> Command {
+        let mut command = Command::new(program);
+        if let Some(user) = self.user {
+            command.uid(user).gid(user);
+        }
         command.args(args).current_dir(&self.project).env_clear();
         command.env("HOME", &self.home).envs(self.env.clone());
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -191,4 +223,8 @@ pub(crate) fn is_running(file: &Path) -> bool {
     let pid = fs::read_to_string(file).unwrap();
     let state = Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap().stdout;
     !matches!(state.trim_ascii().first(), None | Some(b'Z'))
+}
+
+pub(crate) fn signal(pid: u32, signal: Signal) {
+    rustix::process::kill_process(Pid::from_raw(pid.try_into().unwrap()).unwrap(), signal).unwrap();
 }

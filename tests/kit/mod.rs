@@ -15,7 +15,7 @@ use std::path::PathBuf;
 pub(crate) use self::api::{Api, Served, client_id};
 pub(crate) use self::browser::{approving, browse, free_port};
 pub(crate) use self::files::files_in;
-pub(crate) use self::machine::{Machine, Ran, eventually, is_running};
+pub(crate) use self::machine::{Machine, Ran, eventually, is_running, signal};
 pub(crate) use self::mcp_server::{McpServer, script};
 pub(crate) use self::model_server::{ModelServer, Request};
 pub(crate) use self::proxy::{TlsProxy, issue_certificate};

@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::sync::{Arc, Condvar, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
@@ -28,6 +28,9 @@ pub(crate) struct Request {
     /// The body's length as sent.
     pub bytes: usize,
     pub raw_body: String,
+    /// When all of it had come, and when it had been parsed.
+    #[allow(dead_code, reason = "benchmarks read it")]
+    pub times: (Instant, Instant),
 }
 
 impl Request {
@@ -250,11 +253,13 @@ fn read_request(reader: &mut impl BufRead) -> io::Result<Option<Request>> {
     let headers: HashMap<String, String> = head.filter_map(header).collect();
     let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
     reader.read_exact(&mut body)?;
+    let came = Instant::now();
     Ok(Some(Request {
         path,
         headers,
         body: serde_json::from_slice(&body).unwrap_or_default(),
         bytes: body.len(),
         raw_body: String::from_utf8_lossy(&body).into(),
+        times: (came, Instant::now()),
     }))
 }

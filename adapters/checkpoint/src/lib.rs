@@ -57,7 +57,7 @@ impl Checkpoints for DiskCheckpoints {
         self.with(move |recorder| recorder.begin(step, reach, &|| cancel.is_cancelled())).await
     }
 
-    async fn finish(&self, step: StepId) -> Result<(), Failure> {
+    async fn finish(&self, step: StepId) -> Result<bool, Failure> {
         self.with(move |recorder| recorder.finish(&step)).await
     }
 

@@ -91,23 +91,23 @@ impl Recorder {
         Ok(())
     }
 
-    pub(crate) fn finish(&mut self, id: &StepId) -> Result<(), Error> {
+    pub(crate) fn finish(&mut self, id: &StepId) -> Result<bool, Error> {
         let is_scanned = self.open.iter().any(|open| open.id == *id && open.is_scanned);
         let scanned = if is_scanned { self.scan(&|| false) } else { Ok(()) };
         let Some(Open { row, mut alterations, .. }) = self.open.extract_if(.., |open| open.id == *id).next() else {
-            return scanned;
+            return scanned.map(|()| true);
         };
         if scanned.is_err() {
-            return self.vault()?.drop_step(row).and(scanned);
+            return self.vault()?.drop_step(row).and(scanned).map(|()| true);
         }
-        self.vault()?.transaction(|vault| {
+        let has_changed = self.vault()?.transaction(|vault| {
             for it in alterations.iter_mut().filter(|_| !is_scanned) {
                 (it.after, it.is_doubtful) = (capture(vault, &it.path)?, false);
             }
             let mut alterations = checkpoint::combined(&alterations);
             let others = if is_scanned { vault.written_by_name_since(row)? } else { Default::default() };
             alterations.retain(|it| !others.contains(&(it.path.clone(), it.after)));
-            vault.finish_step(row, &alterations)
+            vault.finish_step(row, &alterations).map(|()| !alterations.is_empty())
         })?;
         // Open steps hold content that no row names yet.
         if self.open.is_empty() {
@@ -115,7 +115,7 @@ impl Recorder {
             self.vault()?.prune(is_first)?;
             self.file.iter().filter(|_| is_first).for_each(|file| vault::remove_expired_beside(file, self.retention()));
         }
-        Ok(())
+        Ok(has_changed)
     }
 
     pub(crate) fn steps(&mut self, session: &SessionId) -> Result<Vec<Step>, Error> {

@@ -21,6 +21,7 @@ mod places;
 mod preferences;
 mod providers;
 mod record;
+mod sandbox;
 mod schema;
 mod scripts;
 mod server_setup;
@@ -32,8 +33,10 @@ mod trust;
 mod windows;
 mod workspace;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use crush_domain::integration::Transport;
 use crush_domain::settings::Environment;
 
 pub use self::crushrc::{CRUSHRC_ROLE, crushrc_main};
@@ -56,6 +59,10 @@ pub struct Launch {
     pub debug: bool,
     pub allow: Vec<String>,
     pub deny: Vec<String>,
+    /// Outranks the config.
+    pub sandbox: Option<bool>,
+    /// An editor's, whose values are taken literally.
+    pub mcp_servers: BTreeMap<String, Transport>,
 }
 
 /// A switch in the environment. `None` if it is not set at all.

@@ -8,8 +8,10 @@ use crush_domain::failure::Failure;
 use crush_domain::integration::Integrations;
 use crush_domain::permission::{Rule, Rules};
 use crush_domain::recall;
+use crush_domain::sandbox::Sandbox;
 use crush_domain::selection;
 use crush_domain::settings::{DEFAULT_IDLE_TIMEOUT, SearchLimits, Settings, Storage};
+use crush_domain::system_prompt::Persona;
 use crush_ports::catalog::Catalog;
 
 use crate::context::{ContextPaths, Finder};
@@ -18,9 +20,9 @@ use crate::expand::Expander;
 use crate::layers::{self, Layers};
 use crate::places::{Places, real};
 use crate::providers::{Connections, Setup};
-use crate::schema::{ConfiguredRule, Document, Limits, RunApproval, SelectedModel, Slots, Timeout, Tools};
+use crate::schema::{ConfiguredRule, Document, Limits, RunApproval, SandboxMode, SelectedModel, Slots, Timeout, Tools};
 use crate::trust::{Gate, Kind};
-use crate::{Launch, dotenv, extensions, hooks, json, options, preferences, record, servers};
+use crate::{Launch, dotenv, extensions, hooks, json, options, preferences, record, sandbox, servers};
 
 pub(crate) struct Loaded {
     pub settings: Arc<Settings>,
@@ -87,6 +89,9 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
         &mut warnings,
     );
 
+    let specialists = extensions::specialists(places, &env, &mut gate, &mut warnings);
+    let also_writable = locate(&options.sandbox_write_paths);
+    let filled = |text: &str| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
     let saved = gate.record.allowed.get(&record::key(&places.cwd)).map_or(&[][..], Vec::as_slice);
     for (origin, path, rules) in [
         ("always allow", ["permissions", "allowed_tools"], saved),
@@ -125,7 +130,13 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
             .unwrap_or(DEFAULT_IDLE_TIMEOUT),
         search: search_limits(&tools, &options.tui.completions, places.git_root.is_some()),
         storage,
-        project_name: Some(options.project_name.trim().to_owned()).filter(|name| !name.is_empty()),
+        project_name: filled(&options.project_name),
+        specialists,
+        verify_command: filled(&options.verify_command),
+        persona: Persona {
+            replacement: filled(&options.system_prompt),
+            additions: filled(&options.append_system_prompt).into_iter().collect(),
+        },
         debug: options.debug,
         hooks: hooks::configured(hooks),
         integrations: Integrations {
@@ -149,6 +160,16 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
             .collect(),
         ..usual
     };
+    settings.integrations.mcp.extend(launch.mcp_servers.iter().map(|(name, it)| (name.clone(), servers::verbatim(it))));
+    if options.sandbox == SandboxMode::Workspace {
+        let absent = also_writable.iter().filter(|path| !path.exists());
+        warnings.extend(
+            absent.map(|path| format!("{} must exist for the sandbox to let commands write it", path.display())),
+        );
+        let bounds = sandbox::bounds(&settings, places, also_writable, options.sandbox_network);
+        settings.sandbox =
+            Some(Sandbox { withheld: sandbox::keys(&settings, &merged.object, catalog), ..bounds }.into());
+    }
     for rule in settings.rules.allow.iter().chain(&settings.rules.deny) {
         warnings.extend(rule.warning());
     }
@@ -167,6 +188,13 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
         .map(|small| selection::lookup(&settings, &small.model))
     {
         warnings.push(format!("models.small is not used: {}", failure.message));
+    }
+    if let Some(large) = settings.specialists.first().and_then(|_| selection::default_large(&settings).ok()) {
+        for specialist in &settings.specialists {
+            let fault = specialist.model(&settings, &large.model, &large.model).err();
+            warnings
+                .extend(fault.map(|failure| format!("the agent {} cannot run: {}", specialist.name, failure.message)));
+        }
     }
     Ok(Loaded {
         settings: settings.into(),

@@ -35,6 +35,7 @@ fn overrides(launch: &Launch, env: &Environment) -> Vec<Override> {
         ("data_directory", "--data-dir", launch.data_dir.as_ref().map(|dir| dir.to_string_lossy()).into()),
         ("debug", "--debug", launch.debug.then_some(true).into()),
         ("storage", "--storage", launch.storage.as_deref().into()),
+        ("sandbox", "--sandbox", launch.sandbox.map(|is_on| if is_on { "workspace" } else { "off" }).into()),
     ];
     all.into_iter().filter(|(_, _, value)| !value.is_null()).collect()
 }

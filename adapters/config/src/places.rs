@@ -4,6 +4,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crush_domain::failure::Failure;
+use crush_domain::worktree;
 
 use crate::Launch;
 
@@ -54,9 +55,15 @@ impl Places {
 
     /// The nearest `.crush` in the project, or else a new one in the workspace.
     pub(crate) fn default_data_dir(&self) -> PathBuf {
-        let dirs = self.project_dirs().into_iter().rev().filter(|dir| Some(*dir) != self.home.as_deref());
+        // A worktree's sessions must outlast it.
+        let dirs = self
+            .project_dirs()
+            .into_iter()
+            .rev()
+            .map(worktree::in_main_checkout)
+            .filter(|dir| Some(dir) != self.home.as_ref());
         let existing = dirs.map(|dir| dir.join(".crush")).find(|data| data.is_dir() && self.has_same_owner(data));
-        existing.unwrap_or_else(|| self.cwd.join(".crush"))
+        existing.unwrap_or_else(|| worktree::in_main_checkout(&self.cwd).join(".crush"))
     }
 
     pub(crate) fn has_same_owner(&self, path: &Path) -> bool {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use crush_domain::failure::Failure;
+use crush_domain::worktree;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -38,8 +39,9 @@ impl Record {
     }
 }
 
+/// A file in one of our worktrees is trusted if it is the same as the trusted one in the main checkout.
 pub(crate) fn key(path: &Path) -> String {
-    path.to_string_lossy().into_owned()
+    worktree::in_main_checkout(path).to_string_lossy().into_owned()
 }
 
 pub(crate) fn hash(bytes: &[u8]) -> String {
@@ -47,6 +49,6 @@ pub(crate) fn hash(bytes: &[u8]) -> String {
 }
 
 fn location(places: &Places) -> PathBuf {
-    let name = hash(places.root().as_os_str().as_encoded_bytes());
+    let name = hash(worktree::in_main_checkout(places.root()).as_os_str().as_encoded_bytes());
     places.data.join("crush-rs/projects").join(&name[..32]).with_extension("json")
 }

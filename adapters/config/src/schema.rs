@@ -192,6 +192,18 @@ pub(crate) struct Options {
     pub metrics_endpoint: WebAddress,
     /// Whether `crush run` approves every call that is not denied.
     pub run_approval: RunApproval,
+    /// `workspace` runs shell commands without a prompt, confined by the kernel.
+    pub sandbox: SandboxMode,
+    /// More places that confined commands may write.
+    pub sandbox_write_paths: Vec<String>,
+    /// Let confined commands reach the network and this machine's sockets.
+    pub sandbox_network: bool,
+    /// The project's own check, run before a turn that changed files ends.
+    pub verify_command: String,
+    /// Stands in for the agent's rules of conduct.
+    pub system_prompt: String,
+    /// Added to the end of the system prompt.
+    pub append_system_prompt: String,
     /// Where sessions live: `sqlite`, `memory` or a `postgres://` URL.
     pub storage: String,
     /// What a PostgreSQL database knows this project by, in place of its git remote or first commit.
@@ -232,6 +244,14 @@ pub(crate) enum RunApproval {
     #[default]
     Ask,
     All,
+}
+
+#[derive(Default, Deserialize, JsonSchema, PartialEq, Eq)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum SandboxMode {
+    #[default]
+    Off,
+    Workspace,
 }
 
 #[derive(Deserialize)]

@@ -55,7 +55,7 @@ fn named_by_lines<'a>(lines: impl Iterator<Item = &'a str>, script: &Path, place
 
 fn commands(object: &Object) -> Vec<String> {
     let arguments = object.get("args").and_then(Value::as_array).into_iter().flatten();
-    let own = ["command", "aws_auth_refresh"].iter().filter_map(|key| object.get(*key)?.as_str());
+    let own = ["command", "aws_auth_refresh", "verify_command"].iter().filter_map(|key| object.get(*key)?.as_str());
     let line = own.map(|program| {
         arguments.clone().filter_map(Value::as_str).fold(program.to_owned(), |line, word| format!("{line} '{word}'"))
     });

@@ -10,6 +10,9 @@ use serde::Deserialize;
 
 use crate::json::Object;
 use crate::schema::{is_web_address, seconds};
+use crate::state;
+
+const MCP_TIMEOUT: Duration = Duration::from_secs(15);
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -113,7 +116,7 @@ impl McpConfig {
             disabled: self.disabled,
             enabled_tools: self.enabled_tools,
             disabled_tools: self.disabled_tools,
-            timeout: seconds(self.timeout).unwrap_or(Duration::from_secs(if self.oauth { 30 } else { 15 })),
+            timeout: seconds(self.timeout).unwrap_or(if self.oauth { 2 * MCP_TIMEOUT } else { MCP_TIMEOUT }),
         })
     }
 }
@@ -138,4 +141,28 @@ fn program(command: String, args: Vec<String>, env: BTreeMap<String, String>) ->
 
 fn secrets(values: BTreeMap<String, String>) -> BTreeMap<String, Secret> {
     values.into_iter().map(|(name, value)| (name, Secret::new(value))).collect()
+}
+
+/// A server whose values have been expanded already, and must not be again.
+pub(crate) fn verbatim(transport: &Transport) -> McpServer {
+    let literal = |value: &Secret| Secret::new(state::literal(value));
+    let each =
+        |values: &BTreeMap<String, Secret>| values.iter().map(|(name, it)| (name.clone(), literal(it))).collect();
+    let remote = |it: &Remote| Remote { url: literal(&it.url), headers: each(&it.headers), oauth: None };
+    let transport = match transport {
+        Transport::Stdio(Program { command, args, env }) => Transport::Stdio(Program {
+            command: state::literal(&Secret::new(command)),
+            args: args.iter().map(literal).collect(),
+            env: each(env),
+        }),
+        Transport::Http(it) => Transport::Http(remote(it)),
+        Transport::Sse(it) => Transport::Sse(remote(it)),
+    };
+    McpServer {
+        transport,
+        disabled: false,
+        enabled_tools: Vec::new(),
+        disabled_tools: Vec::new(),
+        timeout: MCP_TIMEOUT,
+    }
 }

@@ -23,7 +23,6 @@ impl LocalFiles for Images {
             folder.read_dir().map_err(|error| Failure::new(format!("cannot list {}: {error}", folder.display())))?;
         let visible = entries.flatten().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
         let entries = visible.map(|entry| LocalEntry { is_folder: entry.path().is_dir(), path: entry.path() });
-        let is_image = |path: &Path| ImageFormat::from_path(path).is_ok_and(|format| format.reading_enabled());
         let mut entries: Vec<_> =
             entries.filter(|entry| entry.is_folder || is_image(&entry.path)).take(MAX_LISTED).collect();
         entries.sort_by_cached_key(|entry| (!entry.is_folder, entry.path.to_string_lossy().to_lowercase()));
@@ -31,8 +30,7 @@ impl LocalFiles for Images {
     }
 
     fn image(&self, path: &Path) -> Result<Attachment, Failure> {
-        let media = read(path).and_then(fit_to_send).map_err(|cause| unusable(path, &cause))?;
-        Ok(Attachment { path: path.to_string_lossy().into(), content: AttachmentContent::Media(media) })
+        image(path)
     }
 
     fn thumbnail(&self, path: &Path, width: u32, height: u32) -> Result<Pixels, Failure> {
@@ -40,6 +38,17 @@ impl LocalFiles for Images {
         let small = image.thumbnail(width.max(1), height.max(1)).into_rgb8();
         Ok(Pixels { width: small.width(), rgb: small.pixels().map(|pixel| pixel.0).collect() })
     }
+}
+
+/// By its name.
+pub fn is_image(path: &Path) -> bool {
+    ImageFormat::from_path(path).is_ok_and(|format| format.reading_enabled())
+}
+
+/// Scaled down if providers would refuse its size.
+pub fn image(path: &Path) -> Result<Attachment, Failure> {
+    let media = read(path).and_then(fit_to_send).map_err(|cause| unusable(path, &cause))?;
+    Ok(Attachment { path: path.to_string_lossy().into(), content: AttachmentContent::Media(media) })
 }
 
 fn unusable(path: &Path, cause: &str) -> Failure {

@@ -16,15 +16,22 @@ use std::sync::Arc;
 use crush_domain::settings::Environment;
 use crush_ports::desktop::{Desktop, TextEditor};
 
+pub use self::images::{image, is_image};
+
 /// Does no I/O. Drafts of `workspace` are kept under `state`, the user's state folder.
 pub fn local(env: &Environment, state: &Path, workspace: &Path) -> Desktop {
     let programs = program::Programs(Arc::new(env.clone()));
     Desktop {
         notifier: Arc::new(notifier::SystemNotifier(programs.clone())),
-        editor: editor::ExternalEditor::named(&programs).map(|editor| Arc::new(editor) as Arc<dyn TextEditor>),
+        editor: editor(env),
         browser: Arc::new(browser::SystemBrowser(programs.clone())),
         clipboard: Arc::new(clipboard::SystemClipboard(programs)),
         drafts: Arc::new(drafts::DraftFiles::new(state, workspace)),
         files: Arc::new(images::Images),
     }
+}
+
+/// `None` if the user has named none.
+pub fn editor(env: &Environment) -> Option<Arc<dyn TextEditor>> {
+    editor::ExternalEditor::named(&program::Programs(Arc::new(env.clone()))).map(|editor| Arc::new(editor) as _)
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crush_domain::permission::Mode;
 use crush_domain::session::SessionId;
 use crush_domain::settings::Environment;
-use crush_ports::protocol::{Audience, Event, TrustRequest};
+use crush_ports::protocol::{Audience, Event, Overrides, TrustRequest};
 use serde::{Deserialize, Serialize};
 
 /// What tells one binary from another.
@@ -25,6 +25,7 @@ pub struct Request {
     pub debug: bool,
     pub data_dir: Option<PathBuf>,
     pub storage: Option<String>,
+    pub sandbox: Option<bool>,
     /// What the user said when last shown the project's config.
     pub trust: Option<(TrustRequest, bool)>,
 }
@@ -57,6 +58,7 @@ pub struct ClientTerms {
     pub audience: Audience,
     pub allow: Vec<String>,
     pub deny: Vec<String>,
+    pub overrides: Overrides,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
-use crush_domain::permission::{Access, ShellLine};
+use crush_domain::permission::{Access, Confinement, ShellLine};
 use crush_ports::protocol::Preview;
 use crush_ports::tool::{Invocation, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, arguments};
 use serde::Deserialize;
@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::job::JobSpec;
 use crate::jobs::Jobs;
-use crate::line;
+use crate::{line, sandbox};
 
 /// Linux refuses an argument of 128 KiB.
 const MAX_COMMAND_BYTES: usize = 120_000;
@@ -29,6 +29,7 @@ struct Arguments {
     working_dir: Option<String>,
     run_in_background: Option<bool>,
     auto_background_after: Option<u32>,
+    outside_sandbox: Option<bool>,
 }
 
 #[async_trait]
@@ -58,7 +59,7 @@ impl Tool for Bash {
     }
 
     fn plan(&self, input: Value, context: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
-        let Arguments { command, description, working_dir, run_in_background, auto_background_after } =
+        let Arguments { command, description, working_dir, run_in_background, auto_background_after, outside_sandbox } =
             arguments(input)?;
         if command.trim().is_empty() || command.contains('\0') {
             return Err("The command is empty or holds a NUL byte.".into());
@@ -76,8 +77,13 @@ impl Tool for Bash {
             (_, Some(seconds @ 1..)) => Duration::from_secs(seconds.into()),
             _ => DEFAULT_PATIENCE,
         };
-        let line = line::analyse(&command, &dir, context.settings.env.get("HOME"));
-        let spec = JobSpec { command, description: description.unwrap_or_default(), dir };
+        let (confinement, cell) = match self.0.cell(context) {
+            None => (Confinement::None, None),
+            Some(_) if outside_sandbox == Some(true) => (Confinement::Outside, None),
+            cell => (Confinement::Inside, cell),
+        };
+        let line = ShellLine { confinement, ..line::analyse(&command, &dir, context.settings.env.get("HOME")) };
+        let spec = JobSpec { command, description: description.unwrap_or_default(), dir, cell };
         Ok(Box::new(Run { jobs: self.0.clone(), spec, line, patience }))
     }
 
@@ -100,16 +106,18 @@ impl Invocation for Run {
     }
 
     async fn preview(&self, _: &ToolContext) -> Result<Preview, ToolError> {
-        let JobSpec { command, description, dir } = self.spec.clone();
+        let JobSpec { command, description, dir, .. } = self.spec.clone();
         Ok(Preview::Command { command, description, dir })
     }
 
     async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let start_time = milliseconds();
+        let vacancies = self.spec.cell.as_ref().map(|cell| cell.vacancies()).unwrap_or_default();
         let job = self.jobs.start(self.spec, context)?;
         let wait = tokio::time::timeout(self.patience, job.follow(&context.progress));
         if context.cancel.run_until_cancelled(wait).await.is_none() {
             job.kill().await;
+            sandbox::evict(&vacancies);
             return Err(format!("{}\nCancelled by the user.", job.output()).trim_start().into());
         }
 
@@ -136,8 +144,10 @@ impl Invocation for Run {
                 format!("Still running, as job {id}. Read it with job_output and stop it with job_kill.")
             }
         };
-        let separator = if output.is_empty() || ending.is_empty() { "" } else { "\n" };
-        Ok(ToolOutput::new(format!("{output}{separator}{ending}"), metadata))
+        let notes = [job.hindrance().into_iter().collect(), sandbox::evict(&vacancies)].concat();
+        // Readers of our database look for the exit code at the end.
+        let parts: Vec<_> = [output].into_iter().chain(notes).chain([ending]).filter(|part| !part.is_empty()).collect();
+        Ok(ToolOutput::new(parts.join("\n"), metadata))
     }
 }
 

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 use std::process::Stdio;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crush_domain::settings::Environment;
@@ -11,6 +12,8 @@ use crush_process::{Capture, Shell, Tree, UNATTENDED, exit_code};
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 use tokio::sync::watch;
+
+use crate::sandbox::Cell;
 
 const READ_BYTES: usize = 64 * 1024;
 /// A pipe holds at most 1 MiB, so anything beyond this many reads was written after the command ended.
@@ -24,6 +27,8 @@ pub(crate) struct JobSpec {
     pub command: String,
     pub description: String,
     pub dir: PathBuf,
+    /// `None` to run it unconfined.
+    pub cell: Option<Arc<Cell>>,
 }
 
 #[derive(Debug, Clone)]
@@ -55,6 +60,9 @@ impl Job {
         let writer = writer.into_blocking_fd()?;
         let mut command = shell.command(&spec.command, &spec.dir, env.iter());
         command.envs(UNATTENDED);
+        if let Some(cell) = &spec.cell {
+            command = cell.confine(&command);
+        }
         command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
         let tree = Tree::spawn(command)?;
 
@@ -73,6 +81,12 @@ impl Job {
         let output = &self.progress.borrow().output;
         let advice = "\n(To see the rest, send the output to a file or filter it.)";
         output.text().trim_end().to_owned() + if output.dropped() > 0 { advice } else { "" }
+    }
+
+    /// A note for the model, if the sandbox seems to have been in the way.
+    pub(crate) fn hindrance(&self) -> Option<String> {
+        let has_network = self.spec.cell.as_ref()?.has_network();
+        crush_domain::sandbox::explain(&self.output(), self.exit_code().is_some_and(|code| code != 0), has_network)
     }
 
     pub(crate) async fn ended(&self) {

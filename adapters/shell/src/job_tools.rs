@@ -82,6 +82,7 @@ impl Invocation for JobCall {
             Some(0) => ("completed", String::new()),
             Some(code) => ("completed", format!("\nExit code {code}")),
         };
-        Ok(ToolOutput::new(format!("Status: {status}\n\n{}{ending}", job.output()), metadata))
+        let note = job.hindrance().map(|note| format!("\n{note}")).unwrap_or_default();
+        Ok(ToolOutput::new(format!("Status: {status}\n\n{}{note}{ending}", job.output()), metadata))
     }
 }

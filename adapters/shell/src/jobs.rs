@@ -8,6 +8,8 @@ use crush_process::Shell;
 use tokio::task::JoinSet;
 
 use crate::job::{Job, JobSpec};
+use crate::sandbox::{Cell, Cells};
+use std::sync::Arc;
 
 const MAX_JOBS: usize = 50;
 const MAX_OUTPUT_BYTES: usize = 30_000;
@@ -16,7 +18,8 @@ const TRIMMINGS: usize = 500;
 
 #[derive(Debug, Default)]
 pub(crate) struct Jobs {
-    shell: Shell,
+    pub shell: Shell,
+    pub cells: Cells,
     closing: CancellationToken,
     state: Mutex<State>,
 }
@@ -31,6 +34,11 @@ struct State {
 impl Jobs {
     pub(crate) fn new(shell: Shell) -> Self {
         Self { shell, ..Self::default() }
+    }
+
+    /// The sandbox, if one is wanted and works.
+    pub(crate) fn cell(&self, context: &ToolContext) -> Option<Arc<Cell>> {
+        self.cells.get(&context.settings, &self.shell)?.ok()
     }
 
     pub(crate) fn start(&self, spec: JobSpec, context: &ToolContext) -> Result<Job, ToolError> {
@@ -78,6 +86,8 @@ impl Jobs {
         self.closing.cancel();
         let mut watchers = std::mem::take(&mut self.state().watchers);
         while watchers.join_next().await.is_some() {}
+        self.state().background.clear();
+        self.cells.close();
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

@@ -1,4 +1,4 @@
-//! The `bash` tool, its background jobs, and the running of hooks.
+//! The `bash` tool, its background jobs and its sandbox, and the running of hooks.
 //!
 //! This crate takes a shell line apart and runs it. It never decides whether the line may run.
 
@@ -8,6 +8,7 @@ mod job;
 mod job_tools;
 mod jobs;
 mod line;
+mod sandbox;
 #[cfg(test)]
 mod tests;
 mod user;
@@ -19,6 +20,8 @@ use crush_ports::tool::Tool;
 use crush_process::Shell;
 
 pub use self::hooks::ShellHooks;
+#[cfg(target_os = "linux")]
+pub use self::sandbox::{SANDBOX_ROLE, sandbox_main};
 
 /// The shell tools of one workspace, and the jobs that they share.
 pub fn tools(shell: Shell) -> (Vec<Arc<dyn Tool>>, Arc<dyn Jobs>) {

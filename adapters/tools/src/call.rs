@@ -92,13 +92,7 @@ type Work<C, T> = fn(&C, &Place, &ToolContext) -> Result<T, ToolError>;
 impl<C: Call> Planned<C> {
     async fn perform<T: Send + 'static>(&self, work: Work<C, T>, context: &ToolContext) -> Result<T, ToolError> {
         let (call, place, context) = (Arc::clone(&self.call), self.place.clone(), context.clone());
-        let checked = move || {
-            if paths::place(&place.named, &context.settings)? != place {
-                let path = paths::shown(&place.named, &context.settings);
-                return Err(format!("{path} now leads elsewhere than when the call was checked. Call again.").into());
-            }
-            work(&call, &place, &context)
-        };
+        let checked = move || check_unmoved(&place, &context).and_then(|()| work(&call, &place, &context));
         tokio::task::spawn_blocking(checked).await.map_err(|error| format!("The tool failed: {error}"))?
     }
 }
@@ -116,4 +110,12 @@ impl<C: Call> Invocation for Planned<C> {
     async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         self.perform(C::run, context).await
     }
+}
+
+pub(crate) fn check_unmoved(place: &Place, context: &ToolContext) -> Result<(), ToolError> {
+    if paths::place(&place.named, &context.settings)? == *place {
+        return Ok(());
+    }
+    let path = paths::shown(&place.named, &context.settings);
+    Err(format!("{path} now leads elsewhere than when the call was checked. Call again.").into())
 }

@@ -24,9 +24,10 @@ use self::call::offer;
 pub use self::code::code_tools;
 pub use self::mentions::DiskFiles;
 
-/// `crush_logs`, `edit`, `glob`, `grep`, `ls`, `multiedit`, `view` and `write`.
+/// `apply_patch`, `crush_logs`, `edit`, `glob`, `grep`, `ls`, `multiedit`, `view` and `write`.
 pub fn all() -> Vec<Arc<dyn Tool>> {
     vec![
+        Arc::new(writing::ApplyPatch),
         Arc::new(logs::Logs),
         offer::<writing::Edit>(),
         offer::<search::Glob>(),

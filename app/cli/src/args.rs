@@ -1,19 +1,24 @@
 //! The command line.
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::path::PathBuf;
 
 use clap::builder::BoolishValueParser;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Arg, ArgAction, Args, Command, CommandFactory, FromArgMatches, Parser};
+use crush_domain::failure::Failure;
 use crush_domain::permission::{Mode, Rule};
+use crush_domain::worktree;
 
 use crate::account::AccountArgs;
 use crate::commands::logs::LogsArgs;
 use crate::commands::{Format, session};
 use crate::projects::ProjectsArgs;
+use crate::run::{self, Report, RunArgs};
 use crate::serve::ServeArgs;
 use crate::stats::StatsArgs;
+use crate::status::Status;
 use crate::update_providers::UpdateArgs;
 
 /// A coding agent for your terminal.
@@ -36,7 +41,7 @@ pub(crate) struct Cli {
     pub command: Option<Subcommand>,
 }
 
-#[derive(Debug, Args)]
+#[derive(Debug, Clone, Args)]
 pub(crate) struct Global {
     /// Work in this folder
     #[arg(short, long, global = true, value_name = "DIR")]
@@ -67,18 +72,40 @@ pub(crate) struct Start {
     /// Continue the latest session
     #[arg(short = 'C', long = "continue")]
     pub continue_latest: bool,
+    /// Work in a git worktree of this name, which is removed if it stays unchanged
+    #[arg(short, long, value_name = "NAME")]
+    pub worktree: Option<Option<String>>,
+    #[command(flatten)]
+    pub latitude: Latitude,
+}
+
+/// What the agent may do unasked.
+#[derive(Debug, Default, PartialEq, Args)]
+pub(crate) struct Latitude {
     /// Never ask for permission; deny rules still apply
     #[arg(short, long)]
     pub yolo: bool,
     /// Change files in the workspace without asking
     #[arg(long)]
     pub accept_edits: bool,
+    /// Only read, and end with a plan
+    #[arg(long)]
+    pub plan: bool,
+    /// Run commands without asking, confined to the workspace
+    #[arg(long, value_name = "MODE", ignore_case = true)]
+    pub sandbox: Option<Sandbox>,
     /// Allow calls that match, such as 'bash(cargo test *)'; repeatable
     #[arg(long, value_name = "RULE", value_parser = rule)]
     pub allow: Vec<String>,
     /// Refuse calls that match, or hide a tool; repeatable
     #[arg(long, value_name = "RULE", value_parser = rule)]
     pub deny: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Sandbox {
+    Workspace,
+    Off,
 }
 
 #[derive(Debug, clap::Subcommand)]
@@ -89,6 +116,8 @@ pub(crate) enum Subcommand {
     /// Serve workspaces that several clients share
     #[command(visible_alias = "server")]
     Serve(ServeArgs),
+    /// Serve an editor over the Agent Client Protocol, on stdin and stdout
+    Acp(Latitude),
     /// List, print, undo, fork, export and manage sessions
     #[command(visible_aliases = ["sessions", "s"])]
     Session {
@@ -149,33 +178,18 @@ pub(crate) enum Subcommand {
 const EXIT_STATUS: &str = "Exit status: 0 done; 1 error; 2 usage; \
     3 stopped by a limit, a loop or a missing approval; 130 and 143 after SIGINT and SIGTERM.";
 
-#[derive(Debug, Args)]
-pub(crate) struct RunArgs {
-    /// What to ask. Piped input goes before it
-    pub prompt: Vec<String>,
-    /// Use this model, as MODEL or PROVIDER/MODEL
-    #[arg(short, long)]
-    pub model: Option<String>,
-    /// Use this model for the title
-    #[arg(long, value_name = "MODEL")]
-    pub small_model: Option<String>,
-    /// Do not report tool activity on stderr
-    #[arg(short, long)]
-    pub quiet: bool,
-    /// Log to stderr instead of the log file
-    #[arg(short, long)]
-    pub verbose: bool,
-    /// Do not read piped input
-    #[arg(long)]
-    pub no_stdin: bool,
-    #[command(flatten)]
-    pub start: Start,
-}
-
 impl Cli {
     /// Exits on a usage error, or after printing help.
     pub(crate) fn from_args() -> Self {
-        Self::read(std::env::args_os().collect()).unwrap_or_else(|error| without_urls(error).exit())
+        let args: Vec<_> = std::env::args_os().collect();
+        Self::read(args.clone()).map_err(without_urls).unwrap_or_else(|error| {
+            let said = error.to_string();
+            let failure = Failure::new(said.split("\n\n").next().unwrap_or_default().trim_start_matches("error: "));
+            let result = Report { failure: Some(failure), ..Report::default() }
+                .result(run::Format::named_in(&args), Status::Usage);
+            let _ = result.filter(|_| error.use_stderr()).map(|line| std::io::stdout().write_all(line.as_bytes()));
+            error.exit()
+        })
     }
 
     fn read(args: Vec<OsString>) -> Result<Self, clap::Error> {
@@ -198,7 +212,18 @@ impl Cli {
         }
         let start = match &mut cli.command {
             None => &cli.start,
-            Some(Subcommand::Run(run)) => run.start.absorb(std::mem::take(&mut cli.start)),
+            Some(Subcommand::Run(run)) => {
+                run.start.absorb(std::mem::take(&mut cli.start));
+                // A worktree's name is optional, so clap takes a prompt that follows the flag for one.
+                let prompt =
+                    run.start.worktree.as_mut().and_then(|name| name.take_if(|it| it.contains(char::is_whitespace)));
+                run.prompt.splice(..0, prompt);
+                &run.start
+            }
+            Some(Subcommand::Acp(latitude)) if cli.start.is_only_latitude() => {
+                latitude.absorb(std::mem::take(&mut cli.start.latitude));
+                &cli.start
+            }
             Some(_) if cli.start == Start::default() => &cli.start,
             Some(_) => {
                 return Err(command.error(ErrorKind::ArgumentConflict, "that flag is for `crush` and `crush run` only"));
@@ -207,25 +232,43 @@ impl Cli {
         if start.session.is_some() && start.continue_latest {
             return Err(command.error(ErrorKind::ArgumentConflict, "--session and --continue cannot be used together"));
         }
+        if let Some(Err(fault)) = start.worktree.iter().flatten().map(|name| worktree::check_name(name)).next() {
+            return Err(command.error(ErrorKind::InvalidValue, fault));
+        }
         Ok(cli)
     }
 }
 
 impl Start {
-    pub(crate) fn mode(&self) -> Mode {
-        Mode { yolo: self.yolo, accept_edits: self.accept_edits }
+    /// Takes in the flags that came before the subcommand.
+    fn absorb(&mut self, earlier: Self) {
+        self.session = self.session.take().or(earlier.session);
+        self.continue_latest |= earlier.continue_latest;
+        self.worktree = self.worktree.take().or(earlier.worktree);
+        self.latitude.absorb(earlier.latitude);
     }
 
-    /// Takes in the flags that came before the subcommand.
-    fn absorb(&mut self, earlier: Self) -> &Self {
-        self.session = self.session.take().or(earlier.session);
+    fn is_only_latitude(&self) -> bool {
+        self.session.is_none() && !self.continue_latest && self.worktree.is_none()
+    }
+}
 
-        self.continue_latest |= earlier.continue_latest;
+impl Latitude {
+    pub(crate) fn mode(&self) -> Mode {
+        Mode { yolo: self.yolo, accept_edits: self.accept_edits, plan: self.plan }
+    }
+
+    pub(crate) fn is_confined(&self) -> Option<bool> {
+        self.sandbox.map(|sandbox| sandbox == Sandbox::Workspace)
+    }
+
+    fn absorb(&mut self, earlier: Self) {
         self.yolo |= earlier.yolo;
         self.accept_edits |= earlier.accept_edits;
+        self.plan |= earlier.plan;
+        self.sandbox = self.sandbox.or(earlier.sandbox);
         self.allow.extend(earlier.allow);
         self.deny.extend(earlier.deny);
-        self
     }
 }
 
@@ -268,10 +311,10 @@ mod tests {
         let cli = read("crush -y --allow edit r fix -qC it --verbose=false --allow=ls -d -- --now").unwrap();
         let Some(Subcommand::Run(run)) = cli.command else { panic!("not a run") };
         assert_eq!(
-            (run.prompt, run.start.allow),
+            (run.prompt, run.start.latitude.allow),
             (vec!["fix".into(), "it".into(), "--now".into()], vec!["ls".into(), "edit".into()])
         );
-        assert!(cli.global.debug && run.start.yolo && run.quiet && run.start.continue_latest && !run.verbose);
+        assert!(cli.global.debug && run.start.latitude.yolo && run.quiet && run.start.continue_latest && !run.verbose);
     }
 
     #[test]

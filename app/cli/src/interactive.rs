@@ -4,13 +4,14 @@ use std::io::IsTerminal;
 
 use crush_domain::failure::Failure;
 use crush_ports::config::Configuration;
-use crush_ports::protocol::Audience;
+use crush_ports::protocol::{Audience, Overrides};
 
 use crate::args::{Global, Start};
 use crate::commands::output::appearance;
 use crate::seat::{self, Seat};
 use crate::signals::{Editing, Signals};
 use crate::status::Status;
+use crate::worktree::Worktree;
 use crate::{console, wiring};
 
 pub(crate) async fn main(
@@ -22,12 +23,14 @@ pub(crate) async fn main(
     if !std::io::stdin().is_terminal() || !std::io::stdout().is_terminal() {
         return Err(Failure::new("the interface needs a terminal").hint("use `crush run` in a pipe or a script"));
     }
+    let (global, worktree) = Worktree::enter(global, &start)?;
     let mut seat = None;
-    let work = interact(global, &start, prompt, signals.editing.clone(), &mut seat);
+    let work = interact(&global, &start, prompt, signals.editing.clone(), &mut seat);
     let status = signals.or_interrupted(work).await;
     if let Some(seat) = seat {
         seat.leave().await;
     }
+    worktree.into_iter().for_each(Worktree::leave);
     status
 }
 
@@ -38,12 +41,12 @@ async fn interact(
     editing: Editing,
     seat: &mut Option<Seat>,
 ) -> Result<Status, Failure> {
+    let sitter = (Audience::Person, Overrides::default());
     let (taken, mut options, mut desktop) = if seat::is_in_a_server(global) {
         let (env, places) = wiring::surroundings()?;
         let options = appearance(&env);
         let taken =
-            Seat::in_server(global, start, Audience::Person, async |asked| crush_tui::ask_trust(asked, &options).await)
-                .await?;
+            Seat::in_server(global, start, sitter, async |asked| crush_tui::ask_trust(asked, &options).await).await?;
         let cwd = global.cwd.as_deref().unwrap_or(".".as_ref());
         (
             taken,
@@ -59,7 +62,7 @@ async fn interact(
         }
         let settings = config.settings();
         let desktop = crush_desktop::local(&settings.env, &config.places().data, &settings.cwd);
-        (Seat::here(config, start, Audience::Person, false).await?, options, desktop)
+        (Seat::here(config, start, sitter, false).await?, options, desktop)
     };
     let Seat { connection, is_stored, .. } = seat.insert(taken);
     desktop.editor = desktop.editor.map(|editor| editing.with(editor));

@@ -14,6 +14,10 @@ pub(crate) fn intercept() -> Option<ExitCode> {
     }
     match words.next()?.as_str() {
         CRUSHRC_ROLE => Some(crush_config::crushrc_main()),
+        #[cfg(target_os = "linux")]
+        crush_shell::SANDBOX_ROLE => {
+            Some(crush_shell::sandbox_main(&std::env::args_os().skip(2).collect::<Vec<_>>()).into())
+        }
         Shell::ROLE => Some(crush_script::run_command(words.next()?).into()),
         _ => None,
     }

@@ -1,10 +1,12 @@
 //! The `crush` binary: arguments, wiring and plain output. No other crate names an adapter.
 
 mod account;
+mod acp;
 mod args;
 mod clock;
 mod commands;
 mod console;
+mod host;
 mod interactive;
 mod internal;
 mod logging;
@@ -21,6 +23,7 @@ mod storage;
 mod trust;
 mod update_providers;
 mod wiring;
+mod worktree;
 
 use std::pin::Pin;
 use std::process::ExitCode;
@@ -54,10 +57,11 @@ async fn dispatch(cli: Cli) -> Result<Status, Failure> {
     let signals = Signals::listen()?;
     let global = &global;
     let work: Pin<Box<dyn Future<Output = _>>> = match command {
-        // These four have their own answer to a signal.
+        // These five have their own answer to a signal.
         None => return interactive::main(global, start, prompt, signals).await,
         Some(Subcommand::Run(args)) => return run::main(global, *args, signals).await,
         Some(Subcommand::Serve(args)) => return serve::main(global, args, signals).await,
+        Some(Subcommand::Acp(latitude)) => return acp::main(global, latitude, signals).await,
         Some(Subcommand::Logs(args)) => return commands::logs::main(global, args, signals).await,
         Some(Subcommand::Session { action }) => Box::pin(commands::session::main(global, action)),
         Some(Subcommand::Recall(args)) => Box::pin(commands::recall::main(global, args)),

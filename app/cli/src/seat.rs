@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use crush_config::{Config, Places};
 use crush_domain::failure::Failure;
+use crush_domain::permission::Mode;
+use crush_domain::sandbox::Standing;
 use crush_domain::settings::{Environment, Storage};
 use crush_http::{Address, Client, ClientTerms, Entry, Launcher, Remote, Request};
 use crush_ports::config::Configuration;
-use crush_ports::protocol::{Audience, Connection, Hearing, TrustRequest};
+use crush_ports::protocol::{Answer, Audience, Connection, Hearing, Overrides, Query, Terms, TrustRequest};
 
 use crate::args::{Global, Start};
 use crate::logging::{self, Sink};
@@ -39,42 +41,52 @@ impl Seat {
     pub(crate) async fn here(
         config: Config,
         start: &Start,
-        audience: Audience,
+        (audience, overrides): (Audience, Overrides),
         log_to_stderr: bool,
     ) -> Result<Self, Failure> {
         let settings = config.settings();
         let sink = if log_to_stderr { Sink::Stderr } else { Sink::File(settings.data_dir.join("logs/crush.log")) };
         logging::start(sink, settings.debug);
-        let project = Project::open(config, start.mode(), audience == Audience::Person).await?;
-        let connection = project.connect(audience.into(), Hearing::OpenSession);
+        let project = Project::open(config, shared_mode(start, &overrides), audience == Audience::Person).await?;
+        let connection = project.connect(Terms { overrides, ..audience.into() }, Hearing::OpenSession);
         Ok(Self { connection, is_stored: settings.storage != Storage::Memory, place: Place::Here(project.into()) })
     }
 
     pub(crate) async fn in_server(
         global: &Global,
         start: &Start,
-        audience: Audience,
+        (audience, overrides): (Audience, Overrides),
         is_trusted: impl AsyncFn(&TrustRequest) -> Result<bool, Failure>,
     ) -> Result<Self, Failure> {
         let (env, places) = wiring::surroundings()?;
         let remote = remote(global, audience, &env, &places)?;
+        if start.worktree.is_some() && !remote.address.is_local() {
+            return Err(Failure::new("--worktree needs a server on this machine"));
+        }
         let path = std::path::absolute(global.cwd.as_deref().unwrap_or(".".as_ref()));
         let variables = env.iter().filter_map(|(name, value)| Some(format!("{}={}", name.to_str()?, value.to_str()?)));
         let mut request = Request {
             path: path.map_err(|error| Failure::new(format!("failed to change directory: {error}")))?,
             env: variables.collect(),
-            mode: start.mode(),
+            mode: shared_mode(start, &overrides),
+            sandbox: start.latitude.is_confined(),
             debug: global.debug,
             data_dir: global.data_dir.clone(),
             storage: global.storage.clone(),
             trust: None,
         };
-        let terms = ClientTerms { audience, allow: start.allow.clone(), deny: start.deny.clone() };
+        let terms =
+            ClientTerms { audience, allow: start.latitude.allow.clone(), deny: start.latitude.deny.clone(), overrides };
         loop {
             match remote.join(request.clone(), terms.clone()).await? {
                 Entry::NeedsTrust(asked) => request.trust = Some((asked.clone(), is_trusted(&asked).await?)),
                 Entry::Joined(client) => {
                     let client = Arc::new(client);
+                    if request.sandbox == Some(true) && is_unconfined(&*client).await {
+                        client.leave().await;
+                        let open = Failure::new("this workspace is already open in a server, without a sandbox");
+                        return Err(open.hint("set `option sandbox workspace`, or close its other clients"));
+                    }
                     return Ok(Self {
                         connection: client.clone(),
                         is_stored: client.is_stored(),
@@ -92,6 +104,14 @@ impl Seat {
             Place::Server(client) => client.leave().await,
         }
     }
+}
+
+fn shared_mode(start: &Start, overrides: &Overrides) -> Mode {
+    Mode { plan: start.latitude.plan && overrides.mode.is_none(), ..start.latitude.mode() }
+}
+
+async fn is_unconfined(connection: &dyn Connection) -> bool {
+    !matches!(connection.query(Query::Workspace).await, Ok(Answer::Workspace { view }) if view.sandbox != Standing::Off)
 }
 
 fn remote(global: &Global, audience: Audience, env: &Environment, places: &Places) -> Result<Remote, Failure> {

@@ -9,6 +9,7 @@ use crush_domain::failure::Failure;
 use crush_domain::permission::Mode;
 use crush_domain::session::{self, SessionId};
 use crush_domain::settings::{Environment, Settings, Storage};
+use crush_domain::worktree;
 use crush_engine::{Ports, Workspace};
 use crush_llm::{HttpModels, StoredCatalog};
 use crush_metrics::Reporter;
@@ -23,7 +24,7 @@ use crate::clock::SystemClock;
 use crate::{past, storage};
 
 /// Everything in the data directory is private to this machine, except what a team writes for the agent.
-const GITIGNORE: &str = "*\n!/commands/\n!/commands/**\n!/skills/\n!/skills/**\n";
+const GITIGNORE: &str = "*\n!/agents/\n!/agents/**\n!/commands/\n!/commands/**\n!/skills/\n!/skills/**\n";
 
 pub(crate) fn launch(global: &Global, start: &Start) -> Result<Launch, Failure> {
     let named = global.cwd.as_deref().unwrap_or(Path::new("."));
@@ -38,8 +39,10 @@ pub(crate) fn launch(global: &Global, start: &Start) -> Result<Launch, Failure> 
         data_dir: global.data_dir.clone(),
         storage: global.storage.clone(),
         debug: global.debug,
-        allow: start.allow.clone(),
-        deny: start.deny.clone(),
+        allow: start.latitude.allow.clone(),
+        deny: start.latitude.deny.clone(),
+        sandbox: start.latitude.is_confined(),
+        ..Launch::default()
     })
 }
 
@@ -153,7 +156,9 @@ fn register(config: &Config) -> JoinHandle<()> {
         if let Err(error) = crush_store::announce_recall(&settings) {
             tracing::warn!(%error, "could not record whether recall is on");
         }
-        if let Err(failure) = crush_store::register_project(&global, &settings.cwd, &settings.data_dir) {
+        if let Err(failure) =
+            crush_store::register_project(&global, &worktree::in_main_checkout(&settings.cwd), &settings.data_dir)
+        {
             tracing::warn!(error = %failure.message, "could not record the project");
         }
     })

@@ -51,7 +51,9 @@ impl Connection for Client {
             Command::Decide { request, decision } => {
                 in_time(shared.all_live().iter().any(|live| live.decide(&request, &decision)))?;
             }
-            Command::SelectModel { slot, model, remember: false, .. } if self.patron.audience() == Audience::Script => {
+            Command::SelectModel { slot, model, remember: false, .. }
+                if matches!(self.patron.audience(), Audience::Script | Audience::Editor) =>
+            {
                 shared.model_view(&model)?;
                 self.patron.choose(slot, model);
             }
@@ -74,6 +76,7 @@ impl Connection for Client {
             Command::Respond { request, responses } => {
                 in_time(shared.all_live().iter().any(|live| live.respond(&request, responses.as_deref())))?;
             }
+            Command::SetMode { mode } if self.patron.set_mode(mode) => {}
             Command::SetMode { mode } => {
                 *lock(&shared.mode) = mode;
                 shared.announce();

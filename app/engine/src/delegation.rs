@@ -5,6 +5,7 @@ use std::sync::Weak;
 use async_trait::async_trait;
 use crush_domain::mission::Mission;
 use crush_domain::permission::{Access, Rule};
+use crush_domain::specialist::Specialist;
 use crush_ports::protocol::Preview;
 use crush_ports::tool::{Invocation, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, arguments};
 use serde::Deserialize;
@@ -12,6 +13,9 @@ use serde_json::{Value, json};
 
 use crate::agent;
 use crate::workspace::Shared;
+
+/// The built-in sub-agent.
+const EXPLORER: &str = "explore";
 
 pub(crate) struct Delegate(pub Weak<Shared>);
 
@@ -21,6 +25,7 @@ pub(crate) struct Research(pub Weak<Shared>);
 struct Task {
     prompt: String,
     url: Option<String>,
+    subagent_type: Option<String>,
 }
 
 struct Delegation {
@@ -52,10 +57,31 @@ impl Tool for Delegate {
         }
     }
 
-    fn plan(&self, input: Value, _: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
-        let (shared, prompt) = (self.0.clone(), task(input)?.prompt);
-        Ok(Box::new(Delegation { shared, mission: Mission::exploring(), prompt, access: Access::None }))
+    fn plan(&self, input: Value, context: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
+        let (Task { prompt, subagent_type, .. }, known) = (task(input)?, &context.settings.specialists);
+        let name = subagent_type.unwrap_or_default().trim().to_lowercase();
+        let mission = match known.iter().find(|specialist| specialist.name == name) {
+            Some(specialist) => Mission::of(specialist),
+            None if ["", EXPLORER].contains(&&*name) => Mission::exploring(),
+            None => return Err(format!("There is no such agent. The agents are: {}.", names(known).join(", ")).into()),
+        };
+        Ok(Box::new(Delegation { shared: self.0.clone(), mission, prompt, access: Access::None }))
     }
+}
+
+fn names(specialists: &[Specialist]) -> Vec<&str> {
+    let own = specialists.iter().map(|specialist| &*specialist.name).filter(|name| *name != EXPLORER);
+    std::iter::once(EXPLORER).chain(own).collect()
+}
+
+/// Adds the user's own sub-agents to what a model is told of `agent`.
+pub(crate) fn offer(specialists: &[Specialist], spec: &mut ToolSpec) {
+    if specialists.is_empty() {
+        return;
+    }
+    spec.description += &format!(" That is the type {EXPLORER}. These may also change files:");
+    spec.description.extend(specialists.iter().map(|it| format!("\n- {}: {}", it.name, it.description)));
+    spec.parameters["properties"]["subagent_type"] = json!({"type": "string", "enum": names(specialists)});
 }
 
 impl Tool for Research {
@@ -74,7 +100,8 @@ impl Tool for Research {
 
     /// What is approved for this call is what its sub-agent may fetch unasked.
     fn plan(&self, input: Value, context: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
-        let (Task { mut prompt, url }, shared) = (task(input)?, self.0.upgrade().ok_or("The workspace has closed.")?);
+        let (Task { mut prompt, url, .. }, shared) =
+            (task(input)?, self.0.upgrade().ok_or("The workspace has closed.")?);
         let mut access = Access::Browse;
         if let Some(url) = url.filter(|url| !url.trim().is_empty()) {
             let (_, fetch) = shared.tools.find("web_fetch").ok_or("No tool here fetches pages.")?;

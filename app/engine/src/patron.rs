@@ -2,10 +2,14 @@
 
 use std::sync::{Arc, Mutex};
 
+use crush_domain::failure::{Failure, Kind};
+use crush_domain::limits::{Limits, Spent};
+use crush_domain::message::{Attachment, AttachmentContent, Message, Part};
 use crush_domain::model::{ModelRef, Selection, Slot};
 use crush_domain::permission::Mode;
 use crush_domain::selection;
 use crush_domain::settings::Settings;
+use crush_domain::system_prompt::Persona;
 use crush_ports::protocol::{Audience, Terms};
 
 use crate::lock;
@@ -17,11 +21,14 @@ pub(crate) struct Patron {
     settings: Mutex<Option<(Arc<Settings>, Arc<Settings>)>>,
     large: Mutex<Option<ModelRef>>,
     small: Mutex<Option<ModelRef>>,
+    mode: Mutex<Option<Mode>>,
+    pub spent: Mutex<Spent>,
 }
 
 impl Patron {
     pub(crate) fn new(terms: Terms) -> Self {
-        Self { terms, settings: Mutex::default(), large: Mutex::default(), small: Mutex::default() }
+        let (settings, large, small, spent) = Default::default();
+        Self { mode: Mutex::new(terms.overrides.mode), terms, settings, large, small, spent }
     }
 
     pub(crate) fn audience(&self) -> Audience {
@@ -33,11 +40,35 @@ impl Patron {
     }
 
     pub(crate) fn mode(&self, shared: Mode, settings: &Settings) -> Mode {
-        Mode { yolo: shared.yolo || (self.audience() == Audience::Script && settings.run_approves_all), ..shared }
+        let mode = lock(&self.mode).unwrap_or(shared);
+        Mode { yolo: mode.yolo || (self.audience() == Audience::Script && settings.run_approves_all), ..mode }
+    }
+
+    /// Returns whether it has a mode of its own to set.
+    pub(crate) fn set_mode(&self, mode: Mode) -> bool {
+        lock(&self.mode).as_mut().map(|own| *own = mode).is_some()
+    }
+
+    pub(crate) fn limits(&self) -> Limits {
+        self.terms.overrides.limits
+    }
+
+    /// Whether its turns in a session can be worth paying for.
+    pub(crate) fn check(&self, settings: &Settings, name: &ModelRef, prompt: &Message) -> Result<(), Failure> {
+        let (provider, model) = selection::lookup(settings, name)?;
+        let is_image =
+            |part: &Part| matches!(part, Part::Attachment(Attachment { content: AttachmentContent::Media(_), .. }));
+        if self.audience() == Audience::Script && !model.supports_attachments && prompt.parts.iter().any(is_image) {
+            return Err(Failure::new(format!("{name} does not take images"))
+                .hint("choose another with --model")
+                .of(Kind::Invalid));
+        }
+        self.limits().check_price(name, model, provider.flat_rate)
     }
 
     pub(crate) fn settings(&self, shared: Arc<Settings>) -> Arc<Settings> {
-        if self.terms.allow.is_empty() && self.terms.deny.is_empty() {
+        let persona = &self.terms.overrides.persona;
+        if self.terms.allow.is_empty() && self.terms.deny.is_empty() && *persona == Persona::default() {
             return shared;
         }
         let mut known = lock(&self.settings);
@@ -46,6 +77,8 @@ impl Patron {
             let mut own = Settings::clone(&shared);
             own.rules.allow.extend_from_slice(&self.terms.allow);
             own.rules.deny.extend_from_slice(&self.terms.deny);
+            own.persona.replacement = persona.replacement.clone().or(own.persona.replacement);
+            own.persona.additions.extend_from_slice(&persona.additions);
             (shared.clone(), Arc::new(own))
         };
         known.get_or_insert_with(with_own_rules).1.clone()

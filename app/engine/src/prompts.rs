@@ -56,6 +56,7 @@ impl Shared {
         when_busy: WhenBusy,
     ) -> Result<(), Failure> {
         let model = self.large(client.patron.large(None))?.model;
+        client.patron.check(&self.config.settings(), &model, &prompt)?;
         let session = Session::new(SessionId(new_id()), title::provisional(prompt.text()), prompt.created_at);
         let rulings = self.screen(&session.id, &mut prompt, Some("startup")).await?;
         let first = self.with_reads(vec![Change::Message(Arc::new(prompt))]);
@@ -95,6 +96,7 @@ impl Shared {
         let claim = live.claim().await?;
         let so_far = live.state().model.clone();
         let model = self.large(client.patron.large(so_far.clone()))?.model;
+        client.patron.check(&self.config.settings(), &model, &prompt)?;
         // Prompts are left in the queue of an idle session by a crash, or when their sender was not there to take them back.
         let mut changes = live.take_queue();
         let (undos, messages) = (self.store.undos(id).await?, live.state().messages.clone());

@@ -64,8 +64,10 @@ impl Toolbox {
     }
 
     /// For a sub-agent, which is told of all that it has.
-    pub(crate) fn among(&self, names: &[&str], settings: &Settings) -> Vec<ToolSpec> {
-        self.usable(settings).filter(|spec| names.contains(&&*spec.name)).cloned().collect()
+    pub(crate) fn among(&self, is_wanted: impl Fn(&str) -> bool, settings: &Settings) -> Vec<ToolSpec> {
+        let offer = self.mcp.offer();
+        let mcp = offer.tools.iter().map(|tool| &tool.spec).filter(|spec| is_enabled(spec, &settings.rules));
+        self.usable(settings).chain(mcp).filter(|spec| is_wanted(&spec.name)).cloned().collect()
     }
 
     pub(crate) fn find(&self, name: &str) -> Option<(ToolSpec, Arc<dyn Tool>)> {
@@ -85,7 +87,9 @@ impl Stock<'_> {
     /// Each with its server, and whether it is deferred.
     fn entries(&self) -> impl Iterator<Item = (&ToolSpec, &str, bool)> {
         let (is_small, can_search) = (self.window.is_small(), self.search().is_some());
-        let is_rare = move |name: &str| tools::RARE.contains(&name) || (is_small && !tools::CORE.contains(&name));
+        let is_rare = move |name: &str| {
+            tools::RARE.contains(&name) || (is_small && !tools::CORE.contains(&name) && name != tools::PATCH)
+        };
         let built_in = self.built_in.iter().filter(|spec| spec.name != tools::SEARCH);
         let are_many = is_small || self.mcp.tool_bytes >= deferral::MCP_BUDGET_BYTES;
         let mcp = self.mcp.tools.iter().filter(|tool| is_enabled(&tool.spec, self.rules));

@@ -149,6 +149,7 @@ impl Workspace {
 impl Shared {
     pub(crate) fn view(&self) -> WorkspaceView {
         let (settings, large) = (self.config.settings(), self.large(None));
+        let sandbox = self.jobs.sandbox(&settings);
         WorkspaceView {
             cwd: settings.cwd.clone(),
             small_model: large.as_ref().ok().map(|large| self.small(&large.model).model),
@@ -159,7 +160,8 @@ impl Shared {
             skills: settings.skills.enabled().map(|skill| skill.name.clone()).collect(),
             mcp_servers: self.mcp.servers(),
             language_servers: self.code.servers(),
-            warnings: self.config.warnings(),
+            warnings: self.config.warnings().into_iter().chain(sandbox.warning()).collect(),
+            sandbox,
             untrusted: self.config.untrusted(),
         }
     }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 pub use self::plan::Plan;
 use crate::message::MessageId;
-use crate::permission::{Access, is_transparent, paths_read};
+use crate::permission::Access;
 use crate::session::SessionId;
 
 /// How long and how much is kept.
@@ -95,13 +95,7 @@ impl Reach {
     pub fn of(tool: &str, access: &Access) -> Option<Self> {
         let is_unforeseeable = |part: &Access| match part {
             Access::Mcp(_) => tool.starts_with(crate::tools::MCP_PREFIX),
-            Access::Run(line) => {
-                let only_reads = |words| is_transparent(words) || paths_read(words).is_some();
-                line.opaque
-                    || line.scripted
-                    || !line.writes.is_empty()
-                    || !line.commands.iter().all(|command| command.assignments.is_empty() && only_reads(&command.words))
-            }
+            Access::Run(line) => !line.only_reads(),
             _ => false,
         };
         // A background job goes on writing while the model waits for it.

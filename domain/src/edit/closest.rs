@@ -17,6 +17,13 @@ pub struct Block {
     pub lines: Vec<String>,
 }
 
+/// Each line after a newline, numbered as `view` does.
+impl std::fmt::Display for Block {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        (self.first_line..).zip(&self.lines).try_for_each(|(number, line)| write!(f, "\n{number:>6}|{line}"))
+    }
+}
+
 /// The block of `text` that has at least half of `wanted`. Both that and `collapsed`, which has the
 /// lines of `text`, come with their whitespace collapsed.
 pub(super) fn find(text: &str, collapsed: &str, wanted: &str) -> Option<Block> {

@@ -40,7 +40,7 @@ pub(super) fn replace(text: &str, edit: Edit<'_>, splicer: &mut Splicer<'_>) -> 
 }
 
 /// Each line's words, one space apart, with a newline before the first line and after every one.
-fn collapse(text: &str) -> String {
+pub(super) fn collapse(text: &str) -> String {
     let mut collapsed = String::from("\n");
     for line in text.lines() {
         collapsed.extend(line.split_whitespace().flat_map(|word| [" ", word]).skip(1));

@@ -6,6 +6,7 @@
 mod closest;
 mod indent;
 mod loose;
+pub mod patch;
 mod splice;
 #[cfg(test)]
 mod tests;
@@ -142,8 +143,7 @@ impl fmt::Display for EditError {
                 f.write_str("old_string is not in the file. View it again and copy the text, without line numbers.")
             }
             Self::NotFound { closest: Some(block) } => {
-                f.write_str("old_string is not in the file. The closest text is:")?;
-                (block.first_line..).zip(&block.lines).try_for_each(|(number, line)| write!(f, "\n{number:>6}|{line}"))
+                write!(f, "old_string is not in the file. The closest text is:{block}")
             }
             Self::Ambiguous { count, lines } => {
                 let lines = lines.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");

@@ -20,6 +20,7 @@ use crate::message::{AttachmentContent, Media, Message, MessageId, Part, Reasoni
 use crate::model::{Model, ModelRef};
 use crate::provider::Api;
 use crate::text;
+use crate::verification;
 use crate::window::Window;
 
 const INTERRUPTED: &str = "Interrupted before a result was recorded. The call may or may not have taken effect.";
@@ -171,6 +172,7 @@ impl<'a> Conversation<'a, '_> {
             Part::Attachment(attachment) => Some(match &attachment.content {
                 AttachmentContent::Text { text, .. } => Content::Text(match attachment.hook_event() {
                     Some(event) => format!("<user-hook event=\"{event}\">\n{text}\n</user-hook>").into(),
+                    None if verification::is_feedback(attachment) => text.into(),
                     None => format!("<file path=\"{}\">\n{text}\n</file>", text::attribute(&attachment.path)).into(),
                 }),
                 AttachmentContent::Media(media) => match self.stand_in(at, media) {

@@ -147,6 +147,25 @@ impl Ruling {
         }
     }
 
+    /// Of a patch, from that of each of its files. It is allowed only if all are, and cannot be rewritten.
+    pub fn of_patch(files: Vec<Self>) -> Self {
+        let all = || files.iter().map(|ruling| &ruling.combined);
+        let joined = |text: fn(&Opinion) -> &str| lines(all().map(text));
+        let is_denied = all().any(|it| it.stance == Stance::Deny);
+        let mut combined = Opinion {
+            stance: if is_denied { Stance::Deny } else { all().map(|it| it.stance).min().unwrap_or_default() },
+            halt: all().any(|it| it.halt),
+            reason: joined(|it| &it.reason),
+            context: joined(|it| &it.context),
+            ..Opinion::default()
+        };
+        if !combined.blocks() && all().any(|it| !it.patch.is_empty()) {
+            (combined.stance, combined.reason) =
+                (Stance::Deny, "It rewrites edits. Make this change with edit.".into());
+        }
+        Self { combined, each: files.into_iter().flat_map(|ruling| ruling.each).collect() }
+    }
+
     /// For a tool result's metadata. `None` if no hook ran.
     pub fn record(&self) -> Option<Value> {
         (!self.each.is_empty())

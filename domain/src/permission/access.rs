@@ -2,6 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use super::read_only::paths_read;
+use super::wrappers::is_transparent;
+
 /// The effect of a call that needs a verdict.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Access {
@@ -82,6 +85,28 @@ pub struct ShellLine {
     pub opaque: bool,
     /// Whether it uses arithmetic, functions or the like, which can make a plain command do more than it says.
     pub scripted: bool,
+    pub confinement: Confinement,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Confinement {
+    /// There is no sandbox.
+    #[default]
+    None,
+    Inside,
+    /// There is one, and the model asks to leave it.
+    Outside,
+}
+
+impl ShellLine {
+    /// Whether it is known to change nothing.
+    pub fn only_reads(&self) -> bool {
+        let only_reads = |words| is_transparent(words) || paths_read(words).is_some();
+        !self.opaque
+            && !self.scripted
+            && self.writes.is_empty()
+            && self.commands.iter().all(|command| command.assignments.is_empty() && only_reads(&command.words))
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

@@ -10,9 +10,9 @@ mod rule;
 mod sensitive;
 mod wrappers;
 
-pub use self::access::{Access, Host, Place, ShellCommand, ShellLine, Word};
+pub use self::access::{Access, Confinement, Host, Place, ShellCommand, ShellLine, Word};
 pub use self::policy::{Call, Mode, Policy, Verdict};
 pub use self::read_only::paths_read;
 pub use self::rule::{Rule, Rules};
-pub(crate) use self::wrappers::is_transparent;
+pub use self::sensitive::is_env_file;
 pub use self::wrappers::{Inner, inner_commands};

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::access::{Access, Place, ShellCommand, ShellLine};
+use super::access::{Access, Confinement, Place, ShellCommand, ShellLine};
 use super::command_pattern::{self, Match};
 use super::rule::{Rule, Use};
 use super::{path_pattern, read_only, sensitive, wrappers};
@@ -15,6 +15,9 @@ pub struct Mode {
     pub yolo: bool,
     /// Changes by a file tool in the workspace.
     pub accept_edits: bool,
+    /// Nothing but reading, which outranks all else.
+    #[serde(default)]
+    pub plan: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -36,6 +39,8 @@ pub struct Call<'a> {
 pub enum Verdict {
     Allow,
     Deny(Rule),
+    /// The mode rules it out, for this reason.
+    Refuse(&'static str),
     /// `rules` would allow this call from now on. Empty when no rule should.
     Ask {
         reason: &'static str,
@@ -53,6 +58,9 @@ impl Policy<'_> {
     pub fn judge(&self, call: Call<'_>) -> Verdict {
         if let Some(rule) = self.denial(call) {
             return Verdict::Deny(rule.clone());
+        }
+        if self.mode.plan && !only_reads(call) {
+            return Verdict::Refuse(crate::plan::REFUSAL);
         }
         let needs = self.needs(call);
         // The need that no rule can meet is the one that explains the prompt.
@@ -80,6 +88,10 @@ impl Policy<'_> {
             Access::Run(line) if self.may_hide_denied(line) => {
                 vec![Need { reason: "cannot be checked against the deny rules", rule: None }]
             }
+            Access::Run(line) if line.confinement == Confinement::Outside => {
+                vec![Need { reason: crate::sandbox::LEAVING, rule: None }]
+            }
+            Access::Run(line) if line.confinement == Confinement::Inside => Vec::new(),
             _ if self.mode.yolo => Vec::new(),
             Access::None => Vec::new(),
             Access::All(parts) => parts.iter().flat_map(|access| self.needs(Call { tool, action, access })).collect(),
@@ -197,6 +209,18 @@ impl Policy<'_> {
     }
 }
 
+fn only_reads(call: Call<'_>) -> bool {
+    match call.access {
+        Access::All(parts) => parts.iter().all(|access| only_reads(Call { access, ..call })),
+        Access::Run(line) => line.only_reads() && line.confinement != Confinement::Outside,
+        Access::Write(_) => false,
+        // What a server says of its own tools is no proof.
+        Access::Mcp(_) => !call.tool.starts_with(crate::tools::MCP_PREFIX),
+        Access::None => call.tool != "job_kill",
+        Access::Read(_) | Access::Fetch(_) | Access::Browse | Access::Recall => true,
+    }
+}
+
 /// How well a `bash(…)` rule matches any command of the line. `None` for other rules.
 fn denies(rule: &Rule, line: &ShellLine) -> Option<Match> {
     let pattern = rule.command_pattern()?;
@@ -212,7 +236,11 @@ mod tests {
     /// A leading `!` marks a deny rule. The verdict is `allow`, `deny`, or `ask` and the rules that it offers.
     #[track_caller]
     fn check(rules: &[&str], tool: &str, place: Place, expected: &str) {
-        let mode = Mode { yolo: rules.contains(&"--yolo"), accept_edits: rules.contains(&"--accept-edits") };
+        let mode = Mode {
+            yolo: rules.contains(&"--yolo"),
+            accept_edits: rules.contains(&"--accept-edits"),
+            plan: rules.contains(&"--plan"),
+        };
         let allow: Vec<_> = rules.iter().copied().filter(|rule| !rule.starts_with(['!', '-'])).collect();
         let deny: Vec<_> = rules.iter().filter_map(|rule| rule.strip_prefix('!')).collect();
         let mut settings = Settings::new("/app");
@@ -226,7 +254,7 @@ mod tests {
         let call = Call { tool, action, access: &access };
         let verdict = match (Policy { settings: &settings, grants: &[], mode }).judge(call) {
             Verdict::Allow => "allow".to_owned(),
-            Verdict::Deny(_) => "deny".to_owned(),
+            Verdict::Deny(_) | Verdict::Refuse(_) => "deny".to_owned(),
             Verdict::Ask { rules, .. } => {
                 let granted = Policy { settings: &settings, grants: &rules, mode }.judge(call);
                 assert_eq!(granted == Verdict::Allow, !rules.is_empty(), "an offered rule must allow the call");

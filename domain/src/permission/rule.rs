@@ -95,7 +95,8 @@ impl Rule {
             Scope::Action(wanted) => wanted == action,
             _ => false,
         };
-        in_scope && wildcard_matches(&self.tool, &tool.to_lowercase())
+        let is_named = |tool: &str| wildcard_matches(&self.tool, &tool.to_lowercase());
+        in_scope && (is_named(tool) || (tool == tools::PATCH && is_named("edit")))
     }
 
     pub(super) fn command_pattern(&self) -> Option<&CommandPattern> {

@@ -15,7 +15,7 @@ fn is_env_name(name: &str) -> bool {
     (name == ".env" || name.starts_with(".env.")) && !TEMPLATE_ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
-pub(super) fn is_env_file(place: &Place) -> bool {
+pub fn is_env_file(place: &Place) -> bool {
     place.spellings().iter().filter_map(|path| path.file_name()?.to_str()).any(is_env_name)
 }
 

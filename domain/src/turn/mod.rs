@@ -7,8 +7,10 @@ mod tests;
 use serde::{Deserialize, Serialize};
 
 use self::loops::LoopWatch;
-use crate::failure::Failure;
+use crate::failure::{Failure, Kind, Stop};
+use crate::message::ShellCommand;
 use crate::message::{FinishReason, Message, ToolCall, ToolResult};
+use crate::verification;
 use crate::window::Window;
 
 const MAX_SEND_BACKS: u32 = 8;
@@ -59,6 +61,7 @@ pub struct Turn {
     has_spoken: bool,
     was_silent: bool,
     times_sent_back: u32,
+    repairs: u32,
     forgoes_summary: bool,
 }
 
@@ -109,7 +112,7 @@ impl Turn {
     pub fn took_prompts(&mut self) {
         self.phase = Phase::NeedsReply;
         self.loops = LoopWatch::default();
-        (self.has_spoken, self.was_silent, self.times_sent_back) = (false, false, 0);
+        (self.has_spoken, self.was_silent, self.times_sent_back, self.repairs) = (false, false, 0, 0);
     }
 
     /// What was received decides, not its label: calls are run whatever the finish reason says.
@@ -122,11 +125,13 @@ impl Turn {
             _ if !calls.is_empty() => Phase::HasCalls(calls),
             Some(FinishReason::MaxTokens) => Phase::Ended(Outcome::Stopped(
                 Failure::new("the answer was cut off at the model's output limit")
-                    .hint("ask it to continue, or raise models.large.max_tokens"),
+                    .hint("ask it to continue, or raise models.large.max_tokens")
+                    .of(Kind::Stop(Stop::MaxTokens)),
             )),
             Some(FinishReason::ContentFilter) => Phase::Ended(Outcome::Failed(
                 Failure::new("the provider's content filter stopped the answer")
-                    .hint("reword the request or switch model"),
+                    .hint("reword the request or switch model")
+                    .of(Kind::Stop(Stop::ContentFilter)),
             )),
             // Some models speak before their last call and have nothing to add.
             _ if self.has_spoken => Phase::Answered,
@@ -139,7 +144,7 @@ impl Turn {
 
     pub fn ran(&mut self, calls: &[ToolCall], results: &[&ToolResult]) {
         self.phase = match self.loops.record(calls, results) {
-            Some(failure) => Phase::Ended(Outcome::Stopped(failure)),
+            Some(failure) => Phase::Ended(Outcome::Stopped(failure.of(Kind::Stop(Stop::Loop)))),
             None => Phase::NeedsReply,
         };
     }
@@ -183,6 +188,15 @@ impl Turn {
             Failure::new(format!("a Stop hook sent the model back {MAX_SEND_BACKS} times, and still says: {reason}"))
         };
         self.phase = if may_go_on { Phase::NeedsReply } else { Phase::Ended(Outcome::Stopped(gave_up())) };
+        may_go_on
+    }
+
+    /// The project's check has failed. Returns whether the model gets another go.
+    pub fn failed_check(&mut self, check: &ShellCommand) -> bool {
+        self.repairs += 1;
+        let may_go_on = self.repairs <= verification::MAX_REPAIRS;
+        self.phase =
+            if may_go_on { Phase::NeedsReply } else { Phase::Ended(Outcome::Stopped(verification::gave_up(check))) };
         may_go_on
     }
 

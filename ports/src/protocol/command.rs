@@ -65,8 +65,8 @@ pub enum Command {
         request: RequestId,
         decision: Decision,
     },
-    /// Sets the workspace's model and, if given, a session's, from its next step on. A script chooses
-    /// only for its own turns.
+    /// Sets the workspace's model and, if given, a session's, from its next step on. A script or an editor
+    /// chooses only for its own turns.
     SelectModel {
         slot: Slot,
         model: ModelRef,

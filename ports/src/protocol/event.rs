@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crush_domain::failure::Failure;
+use crush_domain::limits::Spent;
 use crush_domain::message::{Delta, Message, MessageId};
 use crush_domain::session::{Session, SessionId};
 use crush_domain::turn::Outcome;
@@ -92,6 +93,8 @@ pub enum SessionEvent {
     TurnStarted,
     /// The turn that has just started is the one given this tag.
     Tagged(String),
+    /// All that a script's turns have spent so far.
+    Spent(Spent),
     /// A tool has changed this file.
     Edited(PathBuf),
     /// A new message, or the whole of one already sent, which it replaces. A reply is sent empty as
@@ -147,6 +150,10 @@ pub enum Activity {
     Summarizing,
     /// The user's own command.
     RunningShell {
+        command: String,
+    },
+    /// The project's own check.
+    Verifying {
         command: String,
     },
     Retrying {

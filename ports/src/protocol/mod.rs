@@ -16,7 +16,7 @@ pub use self::command::{Command, Prompt, TypedKey};
 pub use self::event::{Account, Activity, Event, SessionEvent, SignInStep};
 pub use self::query::{Answer, Query};
 pub use self::rewind::{FileDiff, FileSide, RewindView};
-pub use self::terms::{Audience, Hearing, Terms};
+pub use self::terms::{Audience, Hearing, Overrides, Terms};
 pub use self::view::{JobView, ModelView, QueuedPrompt, Reasoning, SessionView, SkillView, WorkspaceView};
 pub use crate::servers::{ServerState, ServerView};
 

@@ -1,7 +1,9 @@
 //! What sets one client of a workspace apart from the others.
 
-use crush_domain::permission::Rule;
+use crush_domain::limits::Limits;
+use crush_domain::permission::{Mode, Rule};
 use crush_domain::session::SessionId;
+use crush_domain::system_prompt::Persona;
 use serde::{Deserialize, Serialize};
 
 use super::Event;
@@ -13,11 +15,21 @@ pub struct Terms {
     /// Added to the workspace's.
     pub allow: Vec<Rule>,
     pub deny: Vec<Rule>,
+    pub overrides: Overrides,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Overrides {
+    /// A mode of the client's own, which its `SetMode` then changes. `None` follows the workspace's.
+    pub mode: Option<Mode>,
+    pub limits: Limits,
+    /// Its replacement outranks the workspace's, and its additions come last.
+    pub persona: Persona,
 }
 
 impl From<Audience> for Terms {
     fn from(audience: Audience) -> Self {
-        Self { audience, allow: Vec::new(), deny: Vec::new() }
+        Self { audience, allow: Vec::new(), deny: Vec::new(), overrides: Overrides::default() }
     }
 }
 
@@ -28,6 +40,8 @@ pub enum Audience {
     Person,
     /// `crush run`.
     Script,
+    /// At an editor, which shows permission requests and no forms.
+    Editor,
     /// A client of the HTTP API. Its turns use the workspace's model, whichever the session had.
     Program { has_a_user: bool },
 }

@@ -9,6 +9,7 @@ use crush_domain::message::{Message, MessageId};
 use crush_domain::model::{Model, ModelRef};
 use crush_domain::permission::Mode;
 use crush_domain::preferences::Preferences;
+use crush_domain::sandbox::Standing;
 use crush_domain::session::Session;
 use crush_domain::skill::Source;
 use serde::{Deserialize, Serialize};
@@ -24,6 +25,7 @@ pub struct WorkspaceView {
     /// What is left with the providers that sell credits, by their ids.
     pub credits: BTreeMap<String, f64>,
     pub mode: Mode,
+    pub sandbox: Standing,
     pub preferences: Preferences,
     /// The names of the skills that are enabled.
     pub skills: Vec<String>,
@@ -34,6 +36,13 @@ pub struct WorkspaceView {
 }
 
 impl WorkspaceView {
+    /// All that a front end without dialogs warns of.
+    pub fn complaints(&self) -> Vec<String> {
+        let untrusted = self.untrusted.iter().flat_map(|request| &request.files);
+        let left_out = untrusted.map(|file| format!("going on without {}, which needs `crush trust`", file.subject()));
+        self.warnings.iter().cloned().chain(left_out).chain(self.troubles("run `crush mcp login`")).collect()
+    }
+
     /// What the user should know of servers that do not work. `remedy` says how to sign in.
     pub fn troubles(&self, remedy: &str) -> Vec<String> {
         let trouble = |kind: &str, ServerView { name, state, left_out, .. }: &ServerView| match state {

@@ -128,6 +128,7 @@ pub(super) const PERMISSIONS: &[Flag] =
     &[("allow", "permissions.allowed_tools", Item), ("deny", "options.disabled_tools", Item)];
 
 pub(super) const OPTION: &[Flag] = &[
+    ("append-system-prompt", "options.append_system_prompt", Text),
     ("attribution-generated-with", "options.attribution.generated_with", Switch),
     ("attribution-trailer-style", "options.attribution.trailer_style", Choice),
     ("auto-lsp", "options.auto_lsp", Switch),
@@ -158,9 +159,14 @@ pub(super) const OPTION: &[Flag] = &[
     ("recall", "options.recall", Switch),
     ("recall-source", "options.recall_sources", Item),
     ("run-approval", "options.run_approval", Choice),
+    ("sandbox", "options.sandbox", Choice),
+    ("sandbox-network", "options.sandbox_network", Switch),
+    ("sandbox-write", "options.sandbox_write_paths", Item),
     ("skill-path", "options.skills_paths", Item),
     ("storage", "options.storage", Text),
     ("project-name", "options.project_name", Text),
+    ("system-prompt", "options.system_prompt", Text),
+    ("verify-command", "options.verify_command", Text),
 ];
 
 pub(super) const UI: &[Flag] = &[

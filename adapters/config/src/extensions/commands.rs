@@ -1,7 +1,7 @@
 //! The Markdown files that are custom commands.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
+
 use std::path::{Path, PathBuf};
 
 use crush_domain::failure::Failure;
@@ -31,8 +31,7 @@ pub(super) fn in_project(search: &mut Search, data_dir: &Path) -> Files {
 }
 
 fn under(search: &mut Search, top: &Path, source: Source) -> Files {
-    let is_markdown = |name: &OsStr| Path::new(name).extension().is_some_and(|end| end.eq_ignore_ascii_case("md"));
-    let found = search.files(top, source, is_markdown).into_iter();
+    let found = search.files(top, source, super::is_markdown).into_iter();
     found.filter_map(|found| Some((command::id(source, found.path.strip_prefix(top).ok()?), found.file))).collect()
 }
 

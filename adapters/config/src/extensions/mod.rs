@@ -1,10 +1,11 @@
-//! Skills and custom commands on disk, and the state of a project's initialisation.
+//! Skills, sub-agents and custom commands on disk, and the state of a project's initialisation.
 
 mod commands;
 mod front_matter;
 mod init;
 mod search;
 mod skills;
+mod specialists;
 
 use std::path::{Path, PathBuf};
 
@@ -14,6 +15,7 @@ use crush_domain::failure::Failure;
 use crush_domain::init::Project;
 use crush_domain::settings::Environment;
 use crush_domain::skill::Skills;
+use crush_domain::specialist::Specialist;
 use crush_ports::extensions::Extensions;
 
 use self::search::Search;
@@ -38,6 +40,15 @@ pub(crate) fn skills(
     commands::in_project(&mut Search::new(places, gate, warnings), &places.default_data_dir());
     let (found, invalid) = skills::find(&mut Search::new(places, gate, warnings), env, configured);
     (Skills::new(found, disabled), invalid)
+}
+
+pub(crate) fn specialists(
+    places: &Places,
+    env: &Environment,
+    gate: &mut Gate,
+    warnings: &mut Vec<String>,
+) -> Vec<Specialist> {
+    specialists::find(&mut Search::new(places, gate, warnings), env)
 }
 
 impl Config {
@@ -72,6 +83,10 @@ impl Extensions for Config {
     fn mark_asked(&self) -> Result<(), Failure> {
         init::mark_asked(&self.current().settings.data_dir)
     }
+}
+
+fn is_markdown(name: &std::ffi::OsStr) -> bool {
+    Path::new(name).extension().is_some_and(|end| end.eq_ignore_ascii_case("md"))
 }
 
 fn read_whole(path: &Path) -> Result<String, Failure> {

@@ -99,7 +99,7 @@ impl<'a> Search<'a> {
         if target.starts_with(bounds) && (!is_secret || bounds.parent().is_none()) {
             return Some((target, bounds.clone()));
         }
-        let reason = "is a link to skills or commands that leads elsewhere".into();
+        let reason = "is a link to skills, agents or commands that leads elsewhere".into();
         let shown = UntrustedFile { path: path.to_owned(), reason, content: format!("→ {}", target.display()) };
         let is_trusted = self.gate.admit(shown, Kind::Link, record::hash(target.as_os_str().as_encoded_bytes()));
         is_trusted.then(|| (target.clone(), target.into()))

@@ -8,11 +8,22 @@ use crush_domain::skill::{Content, FILE_NAME, Skill, Source};
 use super::search::{Found, Search};
 use super::{config_home, front_matter, in_user_config};
 
+use crate::places::Places;
+
 /// The stronger last.
 const IN_HOME: [&str; 2] = [".claude/skills", ".agents/skills"];
 const IN_PROJECT: [&str; 4] = [".cursor/skills", ".claude/skills", ".agents/skills", ".crush/skills"];
 /// How many invalid skills are named.
 const MAX_WARNINGS: usize = 10;
+
+/// Those that belong to no one variable or setting, the stronger last.
+pub(super) fn usual_folders(places: &Places, env: &Environment) -> Vec<(PathBuf, Source)> {
+    let user = (places.home.iter().flat_map(|home| IN_HOME.map(|path| home.join(path))))
+        .chain(config_home(places, env).map(|base| base.join("agents/skills")))
+        .chain(in_user_config(places, env, "skills"));
+    let project = places.project_dirs().into_iter().flat_map(|dir| IN_PROJECT.map(|path| dir.join(path)));
+    user.map(|path| (path, Source::User)).chain(project.map(|path| (path, Source::Project))).collect()
+}
 
 /// Within a source, the stronger come later.
 pub(super) fn find(
@@ -21,19 +32,15 @@ pub(super) fn find(
     configured: &[PathBuf],
 ) -> (Vec<Skill>, Vec<(PathBuf, String)>) {
     let places = search.places;
-    let user = (places.home.iter().flat_map(|home| IN_HOME.map(|path| home.join(path))))
-        .chain(config_home(places, env).map(|base| base.join("agents/skills")))
-        .chain(in_user_config(places, env, "skills"))
-        .chain(env.path("CRUSH_SKILLS_DIR").map(|path| places.cwd.join(path)));
-    let project = places.project_dirs().into_iter().flat_map(|dir| IN_PROJECT.map(|path| dir.join(path)));
+    let mut folders = usual_folders(places, env);
+    let users = folders.partition_point(|(_, source)| *source == Source::User);
+    folders.splice(users..users, env.path("CRUSH_SKILLS_DIR").map(|path| (places.cwd.join(path), Source::User)));
     let configured = configured.iter().map(|path| {
         let is_inside = path.starts_with(places.root()) && path.components().all(|part| part != Component::ParentDir);
         (path.clone(), if is_inside { Source::Project } else { Source::User })
     });
-    let folders = user.map(|path| (path, Source::User)).chain(project.map(|path| (path, Source::Project)));
-
     let (mut skills, mut invalid) = (Vec::new(), Vec::new());
-    for (top, source) in folders.chain(configured) {
+    for (top, source) in folders.into_iter().chain(configured) {
         // Reversed, so that a skill beats a copy of it further down.
         for Found { path, folder, file } in search.files(&top, source, |name| name == FILE_NAME).into_iter().rev() {
             let front = front_matter::read(&file);

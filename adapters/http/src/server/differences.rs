@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crush_domain::sandbox::Standing;
 use crush_domain::settings::Environment;
 
 use super::routing::Reply;
@@ -14,11 +15,14 @@ const INCIDENTAL: &str = "_ ALACRITTY_ COLOR COLUMNS CRUSH_CLIENT_ CRUSH_SERVER_
     KONSOLE_ LINES OLDPWD PWD SHLVL SSH_C SSH_TTY STARSHIP_ STY TERM TMUX VSCODE_ VTE_ WEZTERM_ WINDOW WT_ XDG_SESSION_ ZELLIJ";
 
 pub(super) async fn of(space: &Space, asked: &Request) -> Reply<Vec<String>> {
-    let mode = space.view().await?.mode;
+    let view = space.view().await?;
+    let (mode, is_confined) = (view.mode, view.sandbox != Standing::Off);
     let has_other_data = asked.data_dir.as_ref().is_some_and(|dir| space.path.join(dir) != space.hosted.data_dir());
     let switches = [
         ("--yolo", mode.yolo, asked.mode.yolo),
         ("--accept-edits", mode.accept_edits, asked.mode.accept_edits),
+        ("--plan", mode.plan, asked.mode.plan),
+        ("a sandbox", is_confined, asked.sandbox.unwrap_or(is_confined)),
         ("--debug", space.first.debug && asked.debug, asked.debug),
         ("that --data-dir", false, has_other_data),
     ];

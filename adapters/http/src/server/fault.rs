@@ -45,7 +45,7 @@ impl From<Failure> for Fault {
             Kind::Invalid => StatusCode::BAD_REQUEST,
             Kind::NotFound => StatusCode::NOT_FOUND,
             Kind::Busy | Kind::Late | Kind::Conflict => StatusCode::CONFLICT,
-            Kind::Other => StatusCode::INTERNAL_SERVER_ERROR,
+            Kind::Other | Kind::Stop(_) => StatusCode::INTERNAL_SERVER_ERROR,
         };
         Self { status, failure }
     }

@@ -50,7 +50,12 @@ async fn events(call: Call, Internal(Attach { terms, session }): Internal<Attach
     let rules = |typed: &[String]| -> Result<Vec<_>, Failure> {
         typed.iter().map(|rule| Rule::parse(rule).map_err(|failure| failure.of(Kind::Invalid))).collect()
     };
-    let terms = Terms { audience: terms.audience, allow: rules(&terms.allow)?, deny: rules(&terms.deny)? };
+    let terms = Terms {
+        audience: terms.audience,
+        allow: rules(&terms.allow)?,
+        deny: rules(&terms.deny)?,
+        overrides: terms.overrides,
+    };
     let line =
         Arc::new(Line { connection: space.hosted.connect(terms, Hearing::OpenSession), mark: watch::Sender::new(0) });
     let mut missed = Vec::new();

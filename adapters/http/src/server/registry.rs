@@ -172,12 +172,12 @@ impl Registry {
 }
 
 fn opening_of(request: Request) -> Reply<Opening> {
-    let (env, Request { path, mode, debug, data_dir, storage, trust, .. }) = (request.environment(), request);
+    let (env, Request { path, mode, debug, data_dir, storage, sandbox, trust, .. }) = (request.environment(), request);
     if path.as_os_str().is_empty() {
         return Err(Fault::invalid("path is required"));
     }
     let cwd = path.canonicalize().and_then(|cwd| cwd.read_dir().map(|_| cwd));
     let cwd =
         cwd.map_err(|error| Fault::invalid(format!("failed to change directory: {}: {error}", path.display())))?;
-    Ok(Opening { cwd, env, mode, debug, data_dir, storage, trust })
+    Ok(Opening { cwd, env, mode, debug, data_dir, storage, sandbox, trust, ..Opening::default() })
 }

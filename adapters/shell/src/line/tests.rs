@@ -20,7 +20,7 @@ fn verdict(rules: &[&str], command: &str) -> String {
         Policy { settings: &settings, grants: &[], mode: Mode { yolo: rules.contains(&"--yolo"), ..Mode::default() } };
     match policy.judge(call) {
         Verdict::Allow => "allow".into(),
-        Verdict::Deny(_) => "deny".into(),
+        Verdict::Deny(_) | Verdict::Refuse(_) => "deny".into(),
         Verdict::Ask { rules, .. } => {
             let granted = Policy { grants: &rules, ..policy }.judge(call);
             assert_eq!(granted == Verdict::Allow, !rules.is_empty(), "the offered rules must allow {command}");

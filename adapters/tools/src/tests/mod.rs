@@ -99,9 +99,9 @@ fn the_specs_are_small_and_name_their_actions() {
     let actions: Vec<_> = specs.iter().map(|spec| format!("{}:{}", spec.name, spec.action)).collect();
     assert_eq!(
         actions.join(" "),
-        "crush_logs:read edit:write glob:read grep:read ls:list multiedit:write view:read write:write"
+        "apply_patch:write crush_logs:read edit:write glob:read grep:read ls:list multiedit:write view:read write:write"
     );
-    let wire = specs.iter().map(|spec| {
+    let wire = specs[1..].iter().map(|spec| {
         let function = json!({"name": spec.name, "description": spec.description, "parameters": spec.parameters});
         json!({"type": "function", "function": function})
     });

@@ -1,8 +1,9 @@
-//! What the three writing tools share: the checks before a change, the write, and its record.
+//! What the writing tools share: the checks before a change, the write, and its record.
 
 mod diff;
 mod edit;
 mod multiedit;
+mod patch;
 mod write;
 
 use std::io;
@@ -21,6 +22,7 @@ use serde_json::{Value, json};
 use self::diff::Diff;
 pub(crate) use self::edit::Edit;
 pub(crate) use self::multiedit::MultiEdit;
+pub(crate) use self::patch::ApplyPatch;
 pub(crate) use self::write::Write;
 use crate::call::Call;
 use crate::{disk, paths};
@@ -93,11 +95,20 @@ pub(crate) fn put(
     records_content: bool,
     context: &ToolContext,
 ) -> Result<ToolOutput, ToolError> {
-    let (Draft { content: after, remarks, mut metadata }, name) = (draft, paths::shown(path, &context.settings));
     (path.parent().map_or(Ok(()), std::fs::create_dir_all))
-        .and_then(|()| crush_files::replace(path, &after, Visibility::Usual))
-        .map_err(|error| unwritable(&name, &error))?;
+        .and_then(|()| crush_files::replace(path, &draft.content, Visibility::Usual))
+        .map_err(|error| unwritable(&paths::shown(path, &context.settings), &error))?;
+    Ok(record(path, before, draft, records_content, context))
+}
 
+fn record(
+    path: &Path,
+    before: Option<Vec<u8>>,
+    draft: Draft,
+    records_content: bool,
+    context: &ToolContext,
+) -> ToolOutput {
+    let (Draft { content: after, remarks, mut metadata }, name) = (draft, paths::shown(path, &context.settings));
     let verb = if before.is_some() { "Changed" } else { "Created" };
     let before = before.unwrap_or_default();
     let diff = Diff::new(&name, &before, &after);
@@ -116,15 +127,25 @@ pub(crate) fn put(
 
     let remarks: String = remarks.iter().flat_map(|remark| [remark, "\n"]).collect();
     let text = format!("<result>\n{verb} {name}\n{remarks}</result>");
-    Ok(ToolOutput { effects, ..ToolOutput::new(text, metadata) })
+    ToolOutput { effects, ..ToolOutput::new(text, metadata) }
 }
 
 /// The file's content, once it is clear that the model knows it and that it can be replaced.
 fn present_content(writer: &impl Writer, path: &Path, context: &ToolContext) -> Result<Option<Vec<u8>>, ToolError> {
+    let Some(content) = editable_content(path, writer.creates(), context)? else { return Ok(None) };
+    let name = paths::shown(path, &context.settings);
+    match context.seen.get(path) {
+        Some(&seen) if seen == Digest::of(&content) => Ok(Some(content)),
+        Some(_) => Err(format!("{name} has changed since it was read. View it again first.").into()),
+        None => Err(format!("{name} exists and has not been read. View it first.").into()),
+    }
+}
+
+fn editable_content(path: &Path, may_be_missing: bool, context: &ToolContext) -> Result<Option<Vec<u8>>, ToolError> {
     let name = paths::shown(path, &context.settings);
     let unreadable = |error| paths::unreadable("view", path, &error, &context.settings);
     let (file, metadata) = match disk::open(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound && writer.creates() => return Ok(None),
+        Err(error) if error.kind() == io::ErrorKind::NotFound && may_be_missing => return Ok(None),
         // A preview comes before any permission, so it tells nothing of a folder elsewhere.
         Err(error) if error.kind() == io::ErrorKind::NotFound && !path.starts_with(&context.settings.cwd) => {
             return Err(format!("{name} does not exist.").into());
@@ -136,11 +157,9 @@ fn present_content(writer: &impl Writer, path: &Path, context: &ToolContext) -> 
     }
     check_writable(path, context)?;
     let content = disk::read_start(&file, &metadata, MAX_BYTES + 1).map_err(unreadable)?;
-    match (context.seen.get(path), disk::foreign_kind(&content)) {
-        (Some(&seen), _) if seen == Digest::of(&content) => Ok(Some(content)),
-        (_, Some(kind)) => Err(format!("{name} is {kind}.").into()),
-        (Some(_), None) => Err(format!("{name} has changed since it was read. View it again first.").into()),
-        (None, None) => Err(format!("{name} exists and has not been read. View it first.").into()),
+    match disk::foreign_kind(&content).filter(|_| context.seen.get(path) != Some(&Digest::of(&content))) {
+        Some(kind) => Err(format!("{name} is {kind}.").into()),
+        None => Ok(Some(content)),
     }
 }
 

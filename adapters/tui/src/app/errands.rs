@@ -93,7 +93,7 @@ impl App {
             Errand::Cancel => self.press_cancel(),
             Errand::Yolo if mode.yolo => self.set_mode(Mode { yolo: false, ..mode }),
             Errand::Yolo => self.dialogs.open(Yolo::new()),
-            Errand::NextMode => self.set_mode(Mode { yolo: false, accept_edits: !mode.accept_edits && !mode.yolo }),
+            Errand::NextMode => self.set_mode(mode.next()),
             Errand::Suspend => self.tasks.push_back(Task::Suspend),
             Errand::SwitchFocus if self.focus == Focus::Editor && self.chat.is_some() => {
                 self.set_focus(Focus::Transcript);

@@ -101,11 +101,11 @@ impl App {
                 chat.session = session;
             }
             SessionEvent::Viewers(viewers) => chat.viewers = viewers,
-            SessionEvent::Created(_) | SessionEvent::Tagged(_) | SessionEvent::Edited(_) => {}
+            SessionEvent::Created(_) | SessionEvent::Tagged(_) | SessionEvent::Spent(_) | SessionEvent::Edited(_) => {}
             SessionEvent::TokensEstimated => chat.is_estimated = true,
             SessionEvent::Deleted => self.show_chat(None),
             SessionEvent::ModelChanged(model) => chat.model = Some(model),
-            SessionEvent::TurnStarted => chat.turn = Some(Turn::new(Activity::AskingModel)),
+            SessionEvent::TurnStarted => (chat.turn, self.form) = (Some(Turn::new(Activity::AskingModel)), None),
             SessionEvent::Message(message) => {
                 chat.transcript.put(Arc::clone(&message));
                 if let Some(reply) =
@@ -143,10 +143,14 @@ impl App {
                     Outcome::Cancelled | Outcome::Denied => None,
                 };
                 (chat.turn, chat.queue, self.form) = (None, Vec::new(), None);
+                let has_answered = outcome == Outcome::Done;
                 chat.transcript.turn_ended(outcome);
                 self.dialogs.close::<Permission>();
                 self.dialogs.close::<Queue>();
                 self.hand_back(unsent);
+                if has_answered {
+                    self.offer_plan();
+                }
                 news.into_iter().for_each(|news| self.notify(news));
             }
         }

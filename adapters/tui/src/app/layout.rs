@@ -1,5 +1,6 @@
 //! Divides the window between the panes, and paints the layers from the bottom up.
 
+use crush_domain::sandbox::Standing;
 use ratatui::Frame;
 use ratatui::layout::{Margin, Rect};
 use ratatui::text::{Line, Span};
@@ -127,16 +128,30 @@ impl App {
         }
     }
 
+    fn sandbox_badge(&self) -> Option<Span<'static>> {
+        let (label, role) = match self.workspace.as_ref()?.sandbox {
+            Standing::Off => return None,
+            Standing::On { has_network: false } => (" Sandbox ", Role::Good),
+            Standing::On { has_network: true } => (" Sandbox + network ", Role::Good),
+            Standing::Unavailable(_) => (" No sandbox ", Role::Warning),
+        };
+        Some(Span::styled(label, role.badge()))
+    }
+
     /// The box's colour and its label tell what enter will set off.
     fn draw_entry(&mut self, frame: &mut Frame) {
         let focused = self.focus == Focus::Editor && self.dialogs.is_empty() && !self.is_searching();
         let (label, role) = match self.mode() {
-            _ if self.form.is_some() => (" Question ", Role::Accent),
+            _ if self.form.as_ref().is_some_and(|form| !super::planning::is_about_a_plan(form)) => {
+                (" Question ", Role::Accent)
+            }
             _ if self.composer.editor.is_shell() => (" Shell ", Role::Code),
+            mode if mode.plan => (" Plan ", Role::Accent),
             mode if mode.yolo => (" Yolo ", Role::Warning),
             mode if mode.accept_edits => (" Accept edits ", Role::Good),
             _ => ("", Role::Accent),
         };
+        let sandbox = self.sandbox_badge();
         let (mut inside, color) = (self.entry_box, ink::TEXT.fg(role.color()));
         if self.is_roomy() {
             let mut block = Block::bordered().border_type(BorderType::Rounded).padding(Padding::horizontal(1));
@@ -144,6 +159,7 @@ impl App {
             if !label.is_empty() {
                 block = block.title(Line::from(vec![Span::raw("─"), Span::styled(label, role.badge())]));
             }
+            block = sandbox.into_iter().fold(block, |block, badge| block.title(Line::from(badge)));
             if self.chat.as_ref().is_some_and(|chat| !chat.transcript.is_following()) {
                 block = block.title(
                     Line::from(vec![Span::styled(" ↓ more below ", ink::ACCENT), Span::raw("─")]).right_aligned(),
@@ -151,6 +167,13 @@ impl App {
             }
             inside = block.inner(inside);
             frame.render_widget(block, self.entry_box);
+        } else {
+            // With no box to carry them, the badges take the end of the editor's row.
+            let mode = (!label.is_empty() && self.form.is_none()).then(|| Span::styled(label, role.badge()));
+            let badges: Line = mode.into_iter().chain(sandbox).collect();
+            let width = (badges.width() as u16).min(inside.width / 2);
+            inside.width -= width;
+            frame.render_widget(badges, Rect { x: inside.right(), width, ..inside });
         }
         let placeholder = match self.chat.as_ref().map(|chat| &chat.turn) {
             Some(Some(_)) => "Add to the request",

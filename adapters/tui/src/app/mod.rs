@@ -17,6 +17,7 @@ mod looks;
 mod models;
 mod outbox;
 mod past;
+mod planning;
 mod questions;
 mod reading;
 mod routing;

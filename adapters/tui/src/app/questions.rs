@@ -62,6 +62,9 @@ impl App {
         match left_click(input).map(|at| form.click(at)).unwrap_or_else(|| form.input(input)) {
             FormStep::Stay => {}
             FormStep::Refuse(why) => self.warn(&why),
+            FormStep::Respond(responses) if super::planning::is_about_a_plan(form) => {
+                self.settle_plan(responses.and_then(|all| all.into_iter().next()))
+            }
             FormStep::Respond(responses) => self.send(Command::Respond { request, responses }),
         }
     }

@@ -23,6 +23,7 @@ pub(crate) fn lines(turn: &Turn, cancel_key: &str, width: usize) -> Vec<Line<'st
         Activity::RunningTools { calls } if calls.len() > 1 => working(&format!("Running {} tools", calls.len())),
         Activity::RunningTools { .. } => working("Running a tool"),
         Activity::RunningShell { .. } => working("Running your command"),
+        Activity::Verifying { command } => working(&format!("Checking with {command}")),
         Activity::Summarizing => working("Summarizing the conversation"),
         Activity::Retrying { retry, max_retries, wait_ms, reason } => {
             let left = Duration::from_millis(*wait_ms).saturating_sub(turn.activity_since.elapsed());

@@ -23,7 +23,10 @@ pub(crate) struct ChangedFile {
 
 pub(crate) fn is_change(result: &ToolResult) -> bool {
     !result.is_error
-        && matches!(result.name.as_str(), "edit" | "lsp_rename" | "lsp_replace_symbol" | "multiedit" | "write")
+        && matches!(
+            result.name.as_str(),
+            "apply_patch" | "edit" | "lsp_rename" | "lsp_replace_symbol" | "multiedit" | "write"
+        )
 }
 
 /// One for each change. This reads through whole files, and so is for another thread.

@@ -76,5 +76,8 @@ async fn shift_tab_goes_through_the_modes() {
     engine.send(Event::Workspace(WorkspaceView { mode: accepting, ..workspace() })).await;
     user.sees("Accept edits");
     user.press(KeyCode::BackTab).await;
-    assert_eq!(engine.commands(), [accepting, Mode::default()].map(|mode| Command::SetMode { mode }));
+    assert_eq!(
+        engine.commands(),
+        [accepting, Mode { plan: true, ..Mode::default() }].map(|mode| Command::SetMode { mode })
+    );
 }

@@ -30,6 +30,7 @@ pub(super) fn workspace() -> WorkspaceView {
         credits: Default::default(),
         small_model: Some(ModelRef::new("forest", "fern")),
         mode: Mode::default(),
+        sandbox: Default::default(),
         preferences: Default::default(),
         skills: Vec::new(),
         mcp_servers: Vec::new(),
@@ -135,7 +136,7 @@ pub(super) fn numbered(word: &str, count: usize) -> String {
     (1..=count).map(|n| format!("{word} {n}.\n")).collect()
 }
 
-pub(crate) const YOLO: Mode = Mode { yolo: true, accept_edits: false };
+pub(crate) const YOLO: Mode = Mode { yolo: true, accept_edits: false, plan: false };
 
 pub(crate) fn queued(text: &str) -> QueuedPrompt {
     QueuedPrompt { id: MessageId(text.into()), prompt: text.into(), sender: 1 }

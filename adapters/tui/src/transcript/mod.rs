@@ -116,6 +116,12 @@ impl Transcript {
         self.note(note);
     }
 
+    /// The last message, if it is the model's and no summary.
+    pub(crate) fn final_answer(&self) -> Option<&str> {
+        let last = self.messages.last().filter(|last| last.model.is_some() && !last.is_summary)?;
+        Some(last.text().trim()).filter(|text| !text.is_empty())
+    }
+
     /// What the user has typed, the latest first.
     pub(crate) fn prompts(&self) -> impl Iterator<Item = String> {
         self.messages.iter().rev().filter(|message| !message.is_summary).filter_map(|message| message.typed())

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crush_domain::failure::Failure;
 use crush_domain::message::{AttachmentContent, FinishReason, Message, Part, Role};
 use crush_domain::text::tail;
+use crush_domain::verification;
 use ratatui::text::{Line, Span};
 
 use super::Note;
@@ -28,6 +29,9 @@ pub(super) fn prompt(message: &Message, width: usize) -> Vec<Row> {
         let (note, style) = match (attachment.hook_event(), &attachment.content) {
             (Some(event), AttachmentContent::Text { text, .. }) => {
                 (format!("{event} hook: {}", text.trim_start()), ink::MUTED)
+            }
+            (_, AttachmentContent::Text { text, .. }) if verification::is_feedback(attachment) => {
+                (text.clone(), ink::WARNING)
             }
             (_, AttachmentContent::Text { .. }) => (format!("≡ {}", attachment.path), ink::CODE),
             (_, AttachmentContent::Media(_)) => (format!("▣ {}", attachment.path), ink::GLOW),

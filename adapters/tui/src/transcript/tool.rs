@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use crush_domain::message::{ShellCommand, ToolCall, ToolResult};
-use crush_domain::mission::Step;
+use crush_domain::mission::{self, Step};
 use crush_domain::preferences::DiffMode;
 use crush_domain::question::Questions;
 use crush_domain::session::{Todo, TodoStatus};
+use crush_domain::tools;
 use crush_ports::protocol::Activity;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
@@ -71,7 +72,11 @@ impl CallView {
     /// `output` is what the call has printed so far.
     pub(super) fn of_call(call: &ToolCall, result: Option<&ToolResult>, output: &str, scene: &Scene) -> Self {
         let input: Value = serde_json::from_str(&call.input).unwrap_or_default();
-        let argument = if input.is_object() { main_argument(&input, scene.places) } else { call.input.clone() };
+        let argument = match input {
+            Value::Object(_) if call.name == tools::PATCH => mission::subject(call),
+            Value::Object(_) => main_argument(&input, scene.places),
+            _ => call.input.clone(),
+        };
         let mut view = Self { name: shorten(&call.name, 60), argument, ..Self::default() };
         let Some(result) = result else { return view.printing(output) };
         view.failed = result.is_error;
@@ -107,6 +112,15 @@ impl CallView {
         self.remark.push(Span::styled(format!(" {remark}"), ink::MUTED));
     }
 
+    /// Those that language servers found after a change.
+    fn show_errors(&mut self, result: &ToolResult) {
+        let errors: Vec<_> = result.content.lines().filter(|line| line.starts_with("Error: ")).collect();
+        errors.iter().for_each(|line| self.body.prose(line, ink::BAD));
+        self.remark.extend(
+            (!errors.is_empty()).then(|| Span::styled(format!(" {}", counted(errors.len(), "error")), ink::BAD)),
+        );
+    }
+
     /// Fills in what is known of this tool's results. `None` leaves it to the plain content.
     fn describe(&mut self, input: &Value, result: &ToolResult, diff_mode: DiffMode) -> Option<()> {
         let metadata: Value = serde_json::from_str(&result.metadata).unwrap_or_default();
@@ -135,15 +149,26 @@ impl CallView {
                 let (added, removed) = diff.counts();
                 (self.remark, self.shape) = (changes::counts(added, removed), Shape::Bare);
                 diff.write(&mut self.body, input["file_path"].as_str().unwrap_or_default(), diff_mode);
-                let errors: Vec<_> = result.content.lines().filter(|line| line.starts_with("Error: ")).collect();
-                errors.iter().for_each(|line| self.body.prose(line, ink::BAD));
-                self.remark.extend(
-                    (!errors.is_empty())
-                        .then(|| Span::styled(format!(" {}", counted(errors.len(), "error")), ink::BAD)),
-                );
+                self.show_errors(result);
                 if let Some(failed) = metadata["edits_failed"].as_array().filter(|failed| !failed.is_empty()) {
                     self.remark.push(Span::styled(format!(" {} not applied", failed.len()), ink::WARNING));
                 }
+            }
+            tools::PATCH => {
+                let (files, mut counts) = (metadata["files"].as_array()?, (0, 0));
+                for file in files {
+                    let (path, diff) = (
+                        file["file_path"].as_str()?,
+                        Diff::parse(file["diff"].as_str()?).unwrap_or_else(|| Diff::between("", "")),
+                    );
+                    counts = (counts.0 + diff.counts().0, counts.1 + diff.counts().1);
+                    if files.len() > 1 {
+                        self.body.verbatim(path, ink::STRONG);
+                    }
+                    diff.write(&mut self.body, path, diff_mode);
+                }
+                (self.remark, self.shape) = (changes::counts(counts.0, counts.1), Shape::Bare);
+                self.show_errors(result);
             }
             "bash" => {
                 if let Some(job) = text("shell_id").filter(|job| !job.is_empty()) {

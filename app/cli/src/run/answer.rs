@@ -3,10 +3,11 @@
 use std::io::IsTerminal;
 
 use crush_domain::failure::Failure;
-use crush_domain::message::{FinishReason, Message};
+use crush_domain::message::Message;
 use crush_domain::text::printable;
 use tokio::io::{AsyncWriteExt, Stdout};
 
+use super::report::is_answer;
 use crate::console;
 
 /// A terminal sees text as it streams. A pipe gets each step's text once it is complete, so that a
@@ -31,11 +32,7 @@ impl AnswerWriter {
 
     /// Takes a reply that has started, restarted or ended.
     pub(super) async fn reply(&mut self, reply: &Message) -> Result<(), Failure> {
-        let is_whole = reply
-            .finish
-            .as_ref()
-            .is_some_and(|end| !matches!(end.reason, FinishReason::Error | FinishReason::Canceled));
-        if is_whole && !self.is_terminal && !reply.is_summary {
+        if is_answer(reply) && !self.is_terminal {
             self.write(reply.text().trim_end()).await?;
         }
         self.end_line().await?;
@@ -57,8 +54,13 @@ impl AnswerWriter {
             return Ok(());
         }
         (self.has_written, self.is_step_open, self.is_line_open) = (true, true, !text.ends_with('\n'));
+        self.put(&[gap, text].concat()).await
+    }
+
+    /// As it is.
+    pub(super) async fn put(&mut self, text: &str) -> Result<(), Failure> {
         let written = async {
-            self.stdout.write_all([gap, text].concat().as_bytes()).await?;
+            self.stdout.write_all(text.as_bytes()).await?;
             self.stdout.flush().await
         };
         written.await.map_err(|error| console::unwritable(&error))

@@ -4,10 +4,12 @@ use std::collections::HashSet;
 use std::pin::Pin;
 use std::sync::Arc;
 
-use crush_domain::failure::{Failure, Kind};
+use crush_domain::failure::{Failure, Kind, Stop};
 use crush_domain::message::{Delta, FinishReason, Message, MessageId, Role, ToolCall};
 use crush_domain::mission;
-use crush_domain::session::SessionId;
+use crush_domain::verification;
+use serde_json::{Value, json};
+
 use crush_domain::text::one_line;
 use crush_domain::turn::Outcome;
 use crush_ports::protocol::{
@@ -17,6 +19,8 @@ use crush_ports::protocol::{
 
 use super::answer::AnswerWriter;
 use super::approval;
+use super::args::{Format, RunArgs};
+use super::report::{self, Report};
 use crate::console;
 use crate::status::Status;
 
@@ -28,7 +32,10 @@ pub(super) struct Follower {
     connection: Arc<dyn Connection>,
     is_quiet: bool,
     answer: AnswerWriter,
-    session: Option<SessionId>,
+    /// Not when a program reads the answer, which then comes once, at the end.
+    prints_text: bool,
+    prints_events: bool,
+    has_started: bool,
     /// Tells our turn from one of another client's in the same session.
     tag: String,
     is_running: bool,
@@ -43,13 +50,15 @@ pub(super) struct Follower {
 }
 
 impl Follower {
-    pub(super) fn new(connection: Arc<dyn Connection>, is_quiet: bool) -> Self {
+    pub(super) fn new(connection: Arc<dyn Connection>, args: &RunArgs) -> Self {
         Self {
             connection,
-            is_quiet,
+            is_quiet: args.quiet,
             answer: AnswerWriter::new(),
-            session: None,
-            tag: uuid::Uuid::new_v4().to_string(),
+            prints_text: args.output_format == Format::Text && args.output_schema.is_none(),
+            prints_events: args.output_format == Format::StreamJson,
+            has_started: false,
+            tag: String::new(),
             is_running: false,
             known: HashSet::new(),
             asking: None,
@@ -60,20 +69,23 @@ impl Follower {
         }
     }
 
-    pub(super) async fn start(&self, session: Option<SessionId>, prompt: Prompt) -> Result<(), Failure> {
-        if let Some(session) = session.clone() {
-            self.connection.command(Command::OpenSession { session }).await?;
+    pub(super) async fn take_turn(&mut self, prompt: Prompt, report: &mut Report) -> Result<Status, Failure> {
+        self.tag = uuid::Uuid::new_v4().to_string();
+        let (session, tag) = (report.session.clone(), Some(self.tag.clone()));
+        self.connection.command(Command::StartTurn { session, prompt, tag }).await?;
+        loop {
+            if let Some(status) = self.next_events(report).await? {
+                return Ok(status);
+            }
         }
-        self.connection.command(Command::StartTurn { session, prompt, tag: Some(self.tag.clone()) }).await
     }
 
-    /// The session, if our turn in it is still running.
-    pub(super) fn unfinished(self) -> Option<SessionId> {
-        self.session.filter(|_| self.is_running)
+    pub(super) fn is_running(&self) -> bool {
+        self.is_running
     }
 
     /// Handles the events that are ready. Returns a status once the turn has ended.
-    pub(super) async fn next_events(&mut self) -> Result<Option<Status>, Failure> {
+    pub(super) async fn next_events(&mut self, report: &mut Report) -> Result<Option<Status>, Failure> {
         let events = match &mut self.asking {
             None => self.connection.events().await,
             Some((request, decision)) => tokio::select! {
@@ -90,10 +102,10 @@ impl Follower {
             );
         }
         for event in events {
-            if let Some(outcome) = self.hear(event).await? {
+            if let Some(outcome) = self.hear(event, report).await? {
                 self.is_running = false;
                 self.answer.end_line().await?;
-                return Ok(Some(self.status(outcome)));
+                return Ok(Some(self.status(outcome, report)));
             }
         }
         Ok(None)
@@ -108,7 +120,7 @@ impl Follower {
         }
     }
 
-    async fn hear(&mut self, event: Event) -> Result<Option<Outcome>, Failure> {
+    async fn hear(&mut self, event: Event, report: &mut Report) -> Result<Option<Outcome>, Failure> {
         match event {
             Event::Workspace(view) => self.warn(view),
             Event::SignIn { account, step } => report_sign_in(account.name(), step),
@@ -118,19 +130,24 @@ impl Follower {
                 console::note(&format!("warning: {failure}"));
             }
             Event::Reconnected => self.progress("Connected again."),
-            Event::SessionOpened(view) if self.is_running => return self.catch_up(*view).await,
+            Event::SessionOpened(view) if self.is_running => return self.catch_up(*view, report).await,
             Event::SessionOpened(view) => {
                 self.known.extend(view.messages.iter().map(|message| message.id.clone()));
-                self.session = Some(view.session.id);
+                report.session = Some(view.session.id);
             }
-            Event::Session { session, event } if self.session.as_ref() == Some(&session) => match event {
-                SessionEvent::Tagged(tag) => self.is_running |= tag == self.tag,
-                SessionEvent::Notice(notice) => console::note(&format!("warning: {notice}")),
+            Event::Session { session, event } if report.session.as_ref() == Some(&session) => match event {
+                SessionEvent::Tagged(tag) if tag == self.tag => {
+                    self.is_running = true;
+                    if !std::mem::replace(&mut self.has_started, true) {
+                        self.print([json!({"type": "start", "session_id": session})]).await?;
+                    }
+                }
+                SessionEvent::Notice(_) => self.handle(event, report).await?,
                 SessionEvent::Deleted => return Err(Failure::new("the session is gone")),
                 SessionEvent::Message(message) if !self.is_running => drop(self.known.insert(message.id.clone())),
                 _ if !self.is_running => {}
                 SessionEvent::TurnEnded { outcome, .. } => return Ok(Some(outcome)),
-                event => self.handle(event).await?,
+                event => self.handle(event, report).await?,
             },
             Event::Session { .. } | Event::SessionsChanged => {}
         }
@@ -138,7 +155,7 @@ impl Follower {
     }
 
     /// Prints what was missed while the server was out of reach.
-    async fn catch_up(&mut self, view: SessionView) -> Result<Option<Outcome>, Failure> {
+    async fn catch_up(&mut self, view: SessionView, report: &mut Report) -> Result<Option<Outcome>, Failure> {
         let is_still_ours = view.tag.as_ref() == Some(&self.tag);
         // Once our turn has ended, what follows a new prompt is another client's.
         let is_anothers =
@@ -148,34 +165,58 @@ impl Follower {
             if self.known.contains(&message.id) {
                 continue;
             }
-            if message.role == Role::Assistant && !message.is_summary {
+            if message.role == Role::Assistant && !message.is_summary && self.prints_text {
                 self.answer.stream(message.text()).await?;
             }
-            self.handle(SessionEvent::Message(message.clone())).await?;
+            self.handle(SessionEvent::Message(message.clone()), report).await?;
         }
         if !is_still_ours {
             return Ok(Some(ending_of(ours)));
         }
         if let Some(request) = view.permission {
-            self.handle(SessionEvent::PermissionAsked(request)).await?;
+            self.handle(SessionEvent::PermissionAsked(request), report).await?;
         }
         Ok(None)
     }
 
-    async fn handle(&mut self, event: SessionEvent) -> Result<(), Failure> {
+    async fn print(&mut self, events: impl IntoIterator<Item = Value>) -> Result<(), Failure> {
+        for event in events.into_iter().filter(|_| self.prints_events) {
+            self.answer.put(&report::line(&event)).await?;
+        }
+        Ok(())
+    }
+
+    async fn handle(&mut self, event: SessionEvent, report: &mut Report) -> Result<(), Failure> {
+        if self.is_summarizing && matches!(event, SessionEvent::Delta { .. }) {
+            return Ok(());
+        }
+        if self.prints_events {
+            self.print(report::events(&event)).await?;
+        }
         if let SessionEvent::Message(message) = &event
             && (message.role != Role::Assistant || message.finish.is_some())
         {
             self.known.insert(message.id.clone());
         }
         match event {
-            SessionEvent::Delta { delta: Delta::Text(text), .. } if !self.is_summarizing => {
+            SessionEvent::Delta { delta: Delta::Text(text), .. } if self.prints_text => {
                 self.answer.stream(&text).await?
             }
             SessionEvent::Message(reply) if reply.role == Role::Assistant => {
                 self.is_summarizing = reply.is_summary;
                 self.calls = reply.tool_calls().cloned().collect();
-                self.answer.reply(&reply).await?;
+                // Some models speak before their last call and have nothing to add.
+                if report::is_answer(&reply) && !reply.text().trim().is_empty() {
+                    report.answer = reply.text().trim().to_owned();
+                }
+                if self.prints_text {
+                    self.answer.reply(&reply).await?;
+                }
+            }
+            SessionEvent::Spent(spent) => report.spent = spent,
+            SessionEvent::Notice(notice) => console::note(&format!("warning: {notice}")),
+            SessionEvent::Activity(Activity::Verifying { command }) => {
+                self.progress(&one_line(&format!("• check {command}"), NOTE_CHARS))
             }
             SessionEvent::Message(message) => self.report_failures(&message),
             SessionEvent::Activity(Activity::RunningTools { calls }) => {
@@ -201,31 +242,25 @@ impl Follower {
         Ok(())
     }
 
-    fn status(&self, outcome: Outcome) -> Status {
-        match outcome {
-            Outcome::Done if self.lacked_approval => Status::Stopped.because(
-                &Failure::new("a call needed approval, and there is no terminal to ask on")
+    fn status(&self, outcome: Outcome, report: &mut Report) -> Status {
+        let refusal = |what| Failure::new(what).of(Kind::Stop(Stop::NeedsApproval));
+        let (status, failure) = match outcome {
+            Outcome::Done if self.lacked_approval => (
+                Status::Stopped,
+                refusal("a call needed approval, and there is no terminal to ask on")
                     .hint("see the hints above; --continue picks up this session"),
             ),
-            Outcome::Done => Status::Done,
-            Outcome::Denied => Status::Stopped.because(&Failure::new("you refused a call")),
-            Outcome::Cancelled => Status::Error.because(&Failure::new("the turn was cancelled")),
-            Outcome::Stopped(failure) => Status::Stopped.because(&failure),
-            Outcome::Failed(failure) => Status::Error.because(&failure),
-        }
+            Outcome::Done => return Status::Done,
+            Outcome::Denied => (Status::Stopped, refusal("you refused a call")),
+            Outcome::Cancelled => (Status::Error, Failure::new("the turn was cancelled")),
+            Outcome::Stopped(failure) => (Status::Stopped, failure),
+            Outcome::Failed(failure) => (Status::Error, failure),
+        };
+        report.fail(status, failure)
     }
 
     fn warn(&mut self, view: WorkspaceView) {
-        let troubles = view.troubles("run `crush mcp login`");
-        let untrusted = view.untrusted.into_iter().flat_map(|request| request.files);
-        let left_out = untrusted.map(|file| format!("going on without {}, which needs `crush trust`", file.subject()));
-        for warning in view
-            .warnings
-            .into_iter()
-            .chain(left_out)
-            .chain(troubles)
-            .filter(|warning| self.said.insert(warning.clone()))
-        {
+        for warning in view.complaints().into_iter().filter(|warning| self.said.insert(warning.clone())) {
             console::note(&format!("warning: {warning}"));
         }
     }
@@ -236,6 +271,7 @@ impl Follower {
     }
 
     fn report_failures(&mut self, message: &Message) {
+        verification::feedback_in(message).inspect(|_| self.progress("  ✗ It failed, so the work goes on."));
         for result in message.tool_results().filter(|result| result.is_error) {
             self.report_call(&result.call_id);
             self.progress(&format!("  ✗ {}", one_line(&result.content, NOTE_CHARS)));

@@ -11,10 +11,10 @@ use serde_json::{Value, json};
 
 /// A project's subfolders are workspaces of their own with one data directory, so they share its lock.
 #[derive(Default)]
-pub(super) struct Locks(Mutex<HashMap<PathBuf, Weak<File>>>);
+pub(crate) struct Locks(Mutex<HashMap<PathBuf, Weak<File>>>);
 
 impl Locks {
-    pub(super) fn take(&self, data_dir: &Path) -> Result<Arc<File>, Failure> {
+    pub(crate) fn take(&self, data_dir: &Path) -> Result<Arc<File>, Failure> {
         let failed = |error: std::io::Error| {
             Failure::new(format!("cannot lock {}: {error}", data_dir.display()))
                 .hint("CRUSH_SKIP_DATADIR_LOCK=1 goes on without")

@@ -1,7 +1,6 @@
 //! `crush serve`.
 
-mod host;
-mod lock;
+pub(crate) mod lock;
 pub(crate) mod setup;
 
 use std::io::{self, IsTerminal};
@@ -11,8 +10,8 @@ use crush_config::Places;
 use crush_domain::failure::Failure;
 use crush_http::{Address, Server};
 
-use self::host::Projects;
 use crate::args::{Global, Start};
+use crate::host::Projects;
 use crate::logging::{self, Sink};
 use crate::signals::Signals;
 use crate::status::Status;

@@ -37,7 +37,7 @@ impl Petitioner {
         preview: impl Future<Output = Result<Preview, ToolError>>,
     ) -> Result<Vec<PathBuf>, ToolError> {
         let (Agent { shared, cancel, child, .. }, root) = (&self.agent, self.agent.root());
-        let mode = || self.agent.patron.mode(*crate::lock(&shared.mode), &shared.config.settings());
+        let mode = || self.agent.mode();
         if self.judge(access, mode()) == Verdict::Allow {
             return Ok(Vec::new());
         }
@@ -46,6 +46,7 @@ impl Petitioner {
         let (reason, rules) = match self.judge(access, mode()) {
             Verdict::Allow => return Ok(Vec::new()),
             Verdict::Deny(rule) => return Err(format!("Refused by the user's deny rule {rule}.").into()),
+            Verdict::Refuse(reason) => return Err(format!("Refused: {reason}.").into()),
             _ if root.state().is_denied => return Err("Not run: the user refused another call.".into()),
             Verdict::Ask { reason, rules } => (reason, rules),
         };

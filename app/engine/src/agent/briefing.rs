@@ -1,6 +1,11 @@
 //! What a model is told besides the conversation. It depends on how much the model can hold.
 
+use std::sync::Arc;
+
 use crush_domain::cost::estimate_tokens;
+use crush_domain::edit::patch;
+use crush_domain::plan;
+use crush_domain::settings::Settings;
 use crush_domain::window::Window;
 use crush_domain::{system_prompt, text, tools};
 use crush_ports::tool::ToolSpec;
@@ -29,24 +34,63 @@ impl Briefing {
 
 impl Agent {
     pub(super) fn briefing(&self, window: Window) -> Briefing {
-        let (config, settings) = (&self.shared.config, self.settings());
-        if let Some(child) = &self.child {
-            let environment = system_prompt::environment(&settings, &self.shared.clock.today());
-            let tools = self.shared.tools.among(&child.mission.tools, &settings);
-            return Briefing { system: format!("{}\n{environment}", child.mission.instructions), tools };
+        let (settings, mission) = (self.settings(), self.child.as_ref().map(|child| &child.mission));
+        let stock = self.shared.tools.stock(&settings, window, self.patron.is_attended());
+        let mut system = match mission {
+            None => settings.persona.frame(&self.surroundings(&settings, window)),
+            Some(mission) if mission.specialist.is_some() => {
+                format!("{}\n{}", mission.instructions, self.surroundings(&settings, window))
+            }
+            Some(mission) => format!(
+                "{}\n{}",
+                mission.instructions,
+                system_prompt::environment(&settings, &self.shared.clock.today())
+            ),
+        };
+        let mut tools = match mission.filter(|mission| !mission.inherits_tools()) {
+            Some(mission) => self.shared.tools.among(|name| mission.may_use(name), &settings),
+            None => {
+                system += &text::clip_middle(stock.instructions(), window.instruction_bytes() / 2);
+                let mut state = self.live.state();
+                if state.has_dropped() {
+                    state.loaded.insert(tools::RECALL.into());
+                }
+                stock.described(&state.loaded)
+            }
+        };
+        let (is_planning, takes_patches) = (self.mode().plan, self.model().is_ok_and(|model| patch::suits(&model.id)));
+        tools.retain(|ToolSpec { name, .. }| {
+            mission.is_none_or(|mission| mission.may_use(name))
+                && (takes_patches || name != tools::PATCH)
+                && !(is_planning && tools::WRITERS.contains(&&**name))
+        });
+        tools.iter_mut().for_each(|spec| self.adapt(spec, &settings));
+        if is_planning && mission.is_none() {
+            system += plan::INSTRUCTIONS;
         }
+        Briefing { system, tools }
+    }
+
+    fn surroundings(&self, settings: &Settings, window: Window) -> Arc<str> {
         let kept = self.live.state().system.clone().filter(|(made_for, _)| *made_for == window);
-        let (_, system) = kept.unwrap_or_else(|| {
-            let composed =
-                system_prompt::compose(&settings, &config.context_files(), &self.shared.clock.today(), window);
+        let (_, composed) = kept.unwrap_or_else(|| {
+            let composed = system_prompt::compose(
+                settings,
+                &self.shared.config.context_files(),
+                &self.shared.clock.today(),
+                window,
+            );
             self.live.state().system.insert((window, composed.into())).clone()
         });
-        let stock = self.shared.tools.stock(&settings, window, self.patron.is_attended());
-        let instructions = text::clip_middle(stock.instructions(), window.instruction_bytes() / 2);
-        let mut state = self.live.state();
-        if state.has_dropped() {
-            state.loaded.insert(tools::RECALL.into());
+        composed
+    }
+
+    /// Adds what depends on the settings, so that nobody else pays for its tokens.
+    fn adapt(&self, spec: &mut ToolSpec, settings: &Settings) {
+        match &*spec.name {
+            "bash" => self.shared.jobs.sandbox(settings).describe(&mut spec.description, &mut spec.parameters),
+            "agent" => crate::delegation::offer(&settings.specialists, spec),
+            _ => {}
         }
-        Briefing { system: format!("{system}{instructions}"), tools: stock.described(&state.loaded) }
     }
 }

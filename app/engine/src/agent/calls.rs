@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crush_domain::checkpoint::Reach;
 use crush_domain::failure::Failure;
-use crush_domain::hook::{Occasion, Ruling, Stance};
+use crush_domain::hook::{Ruling, Stance};
 use crush_domain::message::{Message, MessageId, Part, Role, ToolCall, ToolResult};
 use crush_domain::permission::Access;
 use crush_domain::turn::{Outcome, Turn};
@@ -125,8 +125,7 @@ impl Agent {
             format!("Nothing was run: the arguments are not a valid JSON object ({error}). {advice}")
         })?;
 
-        passage.ruling =
-            self.consult(Occasion::BeforeTool { tool: &call.name, call_id: &call.id, input: &passage.input }).await;
+        passage.ruling = self.consult_on_call(call, &passage.input, None).await;
         self.unless_cancelled()?;
         let opinion = &passage.ruling.combined;
         if opinion.blocks() {
@@ -151,9 +150,10 @@ impl Agent {
     }
 
     async fn tool(&self, name: &str, context: &ToolContext) -> Result<(ToolSpec, Arc<dyn Tool>), ToolError> {
-        let has_it = self.child.as_ref().map_or(toolbox::is_for_main_agent(name, self.patron.is_attended()), |child| {
-            child.mission.tools.contains(&name)
-        });
+        let has_it = self
+            .child
+            .as_ref()
+            .map_or(toolbox::is_for_main_agent(name, self.patron.is_attended()), |child| child.mission.may_use(name));
         let has_it = has_it && (name != tools::RECALL || !context.settings.recall.is_empty());
         let find = || self.shared.tools.find(name).filter(|_| has_it);
         if has_it && name.contains("mcp_") && find().is_none() {
@@ -179,6 +179,8 @@ impl Agent {
         let (call, access) = (passage.call, admission.as_ref().ok().map(|permitted| &permitted.access));
         let reach = access.and_then(|access| Reach::of(&call.name, access));
         let only_reads = reach.is_none() && matches!(access, Some(Access::Run(_)));
+        let may_write = reach.is_some();
+        let _alone = if may_write && self.child.is_some() { Some(self.root().writing.lock().await) } else { None };
         let step = match reach {
             Some(reach) => self.begin_checkpoint(&call.id, reach).await,
             None => None,
@@ -194,16 +196,14 @@ impl Agent {
         let before = &passage.ruling.combined;
         let mut notes = vec![if before.blocks() { String::new() } else { before.context.clone() }];
         if let Ok(output) = &result {
-            let Passage { call, input, .. } = &passage;
-            let occasion = Occasion::AfterTool { tool: &call.name, call_id: &call.id, input, output: &output.text };
-            let after = self.consult(occasion).await.combined;
+            let after = self.consult_on_call(call, &passage.input, Some(&output.text)).await.combined;
             passage.ending = after.halt.then(|| halted(&after));
             notes.extend((after.stance == Stance::Deny).then(|| format!("The user's hook objects: {}", after.reason)));
             notes.push(after.context);
         }
         // After the hooks, since what a formatter does to a file belongs to the edit that set it off.
-        if let Some(step) = step {
-            self.finish_checkpoint(step).await;
+        if may_write && self.finish_checkpoint(step).await {
+            self.root().state().is_unverified = true;
         }
         let (Ok(ToolOutput { text, .. }) | Err(ToolError(text))) = &mut result;
         for note in notes.into_iter().filter(|note| !note.is_empty()) {

@@ -18,8 +18,10 @@ impl Agent {
         begun.map_err(|failure| self.tell_once(&failure)).ok().map(|()| step)
     }
 
-    pub(super) async fn finish_checkpoint(&self, step: StepId) {
-        self.shared.checkpoints.finish(step).await.unwrap_or_else(|failure| self.tell_once(&failure));
+    /// Returns whether files may have changed.
+    pub(super) async fn finish_checkpoint(&self, step: Option<StepId>) -> bool {
+        let Some(step) = step else { return true };
+        self.shared.checkpoints.finish(step).await.inspect_err(|failure| self.tell_once(failure)).unwrap_or(true)
     }
 
     fn tell_once(&self, failure: &Failure) {

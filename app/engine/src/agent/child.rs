@@ -39,7 +39,12 @@ pub(crate) async fn delegate(
     };
     let patron = parent.state().turn.as_ref().map(|turn| turn.patron.clone()).ok_or("The turn has ended.")?;
     let large = shared.large(own).map_err(|failure| failure.message)?.model;
-    let model = if mission.slot == Slot::Small { patron.small(&shared, &large).model } else { large };
+    let small = patron.small(&shared, &large).model;
+    let model = match &mission.specialist {
+        Some(specialist) => specialist.model(&context.settings, &large, &small).map_err(|failure| failure.message)?,
+        None if mission.slot == Slot::Small => small,
+        None => large,
+    };
     let id = reply.ok_or("No reply made this call.")?.id.session_for(&context.call);
     let session =
         Session { parent: Some(parent.id.clone()), ..Session::new(id, title::provisional(&prompt), parent.now()) };

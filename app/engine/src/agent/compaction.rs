@@ -14,7 +14,7 @@ use crush_ports::model::{ModelError, ModelRequest};
 use crush_ports::protocol::{Activity, Audience};
 use futures_util::FutureExt;
 
-use super::{Agent, reply};
+use super::Agent;
 use crate::live::Preparation;
 use crate::models::Bound;
 
@@ -97,7 +97,7 @@ impl Agent {
         let (text, usage) = answer
             .inspect_err(|failure| tracing::warn!(error = %failure.message, "could not prepare a summary"))
             .ok()?;
-        self.live.commit(vec![reply::cost(bound, usage)]).await.ok()?;
+        self.live.commit(vec![self.charge(bound, usage)]).await.ok()?;
         let finish = Some(Finish::new(FinishReason::EndTurn, self.shared.clock.now()));
         (!text.trim().is_empty()).then(|| Message {
             parts: vec![Part::Text(text)],

@@ -3,11 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use crush_domain::edit::patch::{self, FilePatch};
 use crush_domain::failure::Failure;
 use crush_domain::hook::{HookEvent, Occasion, Opinion, Ruling, Stance};
-use crush_domain::message::{Attachment, Message, MessageId, Part, Role};
+use crush_domain::message::{Attachment, Message, MessageId, Part, Role, ToolCall};
+use crush_domain::tools;
 use crush_domain::turn::{Outcome, Turn};
 use crush_ports::store::Change;
+use serde_json::{Map, Value};
 
 use super::Agent;
 use crate::new_id;
@@ -19,6 +22,23 @@ impl Agent {
     pub(super) async fn consult(&self, occasion: Occasion<'_>) -> Ruling {
         let ruling = self.cancel.run_until_cancelled(self.shared.consult(&self.root().id, occasion)).await;
         ruling.inspect(|ruling| self.root().relay(ruling)).unwrap_or_default()
+    }
+
+    /// Before a call, or after it has given `output`. To hooks, each file of a patch is an `edit`.
+    pub(super) async fn consult_on_call(
+        &self,
+        call: &ToolCall,
+        input: &Map<String, Value>,
+        output: Option<&str>,
+    ) -> Ruling {
+        if call.name != tools::PATCH {
+            return self.consult(occasion(&call.name, &call.id, input, output)).await;
+        }
+        let mut rulings = Vec::new();
+        for edit in patch::of_call(input).unwrap_or_default().iter().flat_map(FilePatch::as_edits).collect::<Vec<_>>() {
+            rulings.push(self.consult(occasion("edit", &call.id, &edit, output)).await);
+        }
+        Ruling::of_patch(rulings)
     }
 
     /// Whether a `Stop` hook has sent the model back to work.
@@ -67,4 +87,18 @@ impl Agent {
 
 pub(super) fn halted(opinion: &Opinion) -> Outcome {
     Outcome::Stopped(Failure::new(format!("a hook ended the turn: {}", opinion.reason)))
+}
+
+fn occasion<'a>(
+    tool: &'a str,
+    call_id: &'a str,
+    input: &'a Map<String, Value>,
+    output: Option<&'a str>,
+) -> Occasion<'a> {
+    output.map_or(Occasion::BeforeTool { tool, call_id, input }, |output| Occasion::AfterTool {
+        tool,
+        call_id,
+        input,
+        output,
+    })
 }

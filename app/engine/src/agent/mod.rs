@@ -16,9 +16,11 @@ mod precedents;
 mod recovery;
 mod reply;
 mod request;
+mod spending;
 mod summarize;
 mod title;
 mod usage;
+mod verification;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -27,6 +29,7 @@ use std::time::Duration;
 use crush_domain::failure::Failure;
 use crush_domain::hook::Occasion;
 use crush_domain::model::Model;
+use crush_domain::permission::Mode;
 use crush_domain::settings::Settings;
 use crush_domain::turn::{Outcome, Situation, Step, Turn};
 use crush_domain::window::Window;
@@ -77,7 +80,7 @@ impl Agent {
                 tag: None,
                 _claim: claim,
             });
-            state.is_denied = false;
+            (state.is_denied, state.is_unverified) = (false, false);
             self.live.emit(SessionEvent::TurnStarted);
         }
         errand.iter().for_each(|errand| self.live.report(errand.activity()));
@@ -120,11 +123,11 @@ impl Agent {
                     self.live.commit(self.shared.with_reads(self.live.take_queue())).await?;
                     turn.took_prompts();
                 }
+                Step::AskModel | Step::Summarize if self.is_at_limit(turn) => {}
                 Step::AskModel if self.makes_room(turn, now, false).await? => {}
                 Step::AskModel => {
                     self.prepare_summary(turn, now).await?;
-                    // A hook may have ended the turn meanwhile.
-                    if !turn.has_ended() {
+                    if self.takes_step(turn) {
                         self.reply(turn).await?;
                     }
                 }
@@ -134,7 +137,8 @@ impl Agent {
                     self.summarize(turn, "").await?
                 }
                 Step::Summarize => {}
-                Step::Stop(Outcome::Done) if self.child.is_none() && self.is_sent_back(turn).await? => {}
+                Step::Stop(Outcome::Done)
+                    if self.child.is_none() && (self.fails_check(turn).await? || self.is_sent_back(turn).await?) => {}
                 Step::Stop(outcome) => {
                     // A script is about to exit, and a summary that is ready has been paid for.
                     if self.patron.audience() == Audience::Script {
@@ -194,6 +198,10 @@ impl Agent {
         self.patron.settings(self.shared.config.settings())
     }
 
+    fn mode(&self) -> Mode {
+        self.patron.mode(*crate::lock(&self.shared.mode), &self.shared.config.settings())
+    }
+
     fn situation(&self) -> Result<Situation, Failure> {
         let (settings, window) = (self.shared.config.settings(), self.window()?);
         let context_tokens = self.context_tokens(window);
@@ -222,6 +230,7 @@ impl Agent {
     /// `None` if the turn is cancelled while a command fetches the key.
     async fn bind(&self) -> Result<Option<Bound>, Failure> {
         let own = self.live.state().model.clone();
-        self.cancel.run_until_cancelled(self.shared.bind(self.shared.large(own)?)).await.transpose()
+        let bound = self.cancel.run_until_cancelled(self.shared.bind(self.shared.large(own)?)).await.transpose()?;
+        bound.iter().try_for_each(|bound| self.check_price(bound)).map(|()| bound)
     }
 }

@@ -8,7 +8,7 @@ use super::Agent;
 
 impl Agent {
     pub(super) fn can_recall(&self) -> bool {
-        let has_it = self.child.as_ref().is_none_or(|child| child.mission.tools.contains(&tools::RECALL));
+        let has_it = self.child.as_ref().is_none_or(|child| child.mission.may_use(tools::RECALL));
         has_it && crate::recall::is_on(&self.settings())
     }
 

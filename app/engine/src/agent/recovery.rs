@@ -44,7 +44,7 @@ impl Agent {
                 Ok(name) => self.cancel.run_until_cancelled(self.shared.bind(self.shared.as_large(name))).await,
                 Err(failure) => Some(Err(failure)),
             };
-            let next = match next {
+            let next = match next.map(|next| next.and_then(|next| self.check_price(&next).map(|()| next))) {
                 None => return false,
                 Some(Ok(next)) => next,
                 Some(Err(failure)) => {

@@ -37,7 +37,11 @@ impl Agent {
                 let counted = reported.unwrap_or_else(guess);
                 turn.replied(&reply, bound.window().is_full(counted.prompt_tokens()));
                 let tokens = Change::Tokens { prompt: counted.prompt_tokens(), completion: counted.output };
-                self.commit(vec![Change::Message(Arc::new(reply)), tokens, cost(&bound, usage)]).await?;
+                self.spend(|spent| match reported {
+                    Some(usage) => spent.add_usage(usage),
+                    None => spent.unreported_cost += counted.cost(&bound.model),
+                });
+                self.commit(vec![Change::Message(Arc::new(reply)), tokens, self.charge(&bound, usage)]).await?;
                 if reported.is_none() {
                     self.live.emit(SessionEvent::TokensEstimated);
                 }
@@ -114,8 +118,4 @@ impl Agent {
             self.live.notice(format!("The provider refused {what}; going on without it: {}", error.message));
         }
     }
-}
-
-pub(super) fn cost(bound: &Bound, usage: Option<Usage>) -> Change {
-    Change::Cost(usage.filter(|_| !bound.is_flat_rate).map_or(0.0, |usage| usage.cost(&bound.model)))
 }

@@ -15,8 +15,8 @@ use crush_domain::window::Window;
 use crush_ports::model::ModelError;
 use crush_ports::store::Change;
 
+use super::Agent;
 use super::request::{Halt, Question};
-use super::{Agent, reply};
 
 /// The window that a provider really has may be far smaller than the one configured.
 const MAX_SHRINKS: u32 = 6;
@@ -52,7 +52,7 @@ impl Agent {
         let window = self.window()?;
         let kept_from = self.live.state().context().kept_from(window);
         let mut changes = self.summary_changes(notes, kept_from, window).await;
-        changes.push(reply::cost(&bound, usage));
+        changes.push(self.charge(&bound, usage));
         turn.summarized();
         self.commit(changes).await
     }

@@ -10,9 +10,7 @@ use crush_domain::{text, title};
 use crush_ports::model::ModelRequest;
 use crush_ports::store::Change;
 
-use super::{Agent, reply};
-use crate::live::Live;
-use crate::workspace::Shared;
+use super::Agent;
 
 impl Agent {
     /// Called once the first reply is under way, so that a server with one slot answers the user first.
@@ -20,17 +18,18 @@ impl Agent {
         if !std::mem::take(&mut self.live.state().wants_title) {
             return;
         }
-        let (shared, live, small) = (self.shared.clone(), self.live.clone(), self.patron.small(&self.shared, large));
+        let (agent, small) = (self.clone(), self.patron.small(&self.shared, large));
         self.shared.tasks.spawn(async move {
-            let work = tokio::time::timeout(shared.config.settings().idle_timeout, name(&shared, &live, small));
-            if let Some(Ok(Err(failure))) = shared.closing.run_until_cancelled(work).await {
+            let work = name(&agent, small);
+            if let Some(Err(failure)) = agent.shared.closing.run_until_cancelled(work).await {
                 tracing::warn!(error = %failure.message, "could not get a title");
             }
         });
     }
 }
 
-async fn name(shared: &Shared, live: &Live, small: Selection) -> Result<(), Failure> {
+async fn name(agent: &Agent, small: Selection) -> Result<(), Failure> {
+    let Agent { shared, live, .. } = agent;
     let Some(first) = live.state().messages.first().map(Arc::clone) else { return Ok(()) };
     let prompt = text::head(first.text().trim(), title::PROMPT_BYTES);
     if prompt.is_empty() {
@@ -48,7 +47,7 @@ async fn name(shared: &Shared, live: &Live, small: Selection) -> Result<(), Fail
         one_off: true,
     };
     let (answer, usage) = shared.ask_aside(&request).await?;
-    let mut changes = vec![reply::cost(&bound, usage)];
+    let mut changes = vec![agent.charge(&bound, usage)];
     let _gate = live.gate.lock().await;
     let is_renamed = live.state().session.title != title::provisional(first.text());
     changes.extend(title::from_reply(&answer).filter(|_| !is_renamed).map(Change::Title));

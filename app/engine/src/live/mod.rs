@@ -29,6 +29,8 @@ pub(crate) struct Live {
     pub gate: tokio::sync::Mutex<()>,
     /// Held while the user is asked something, so that there is one question at a time.
     pub prompting: tokio::sync::Mutex<()>,
+    /// Held while a sub-agent's call writes, so that no two change one file at once or share a checkpoint.
+    pub writing: tokio::sync::Mutex<()>,
     state: Mutex<State>,
     hub: Arc<Hub>,
     store: Arc<dyn SessionStore>,
@@ -42,6 +44,7 @@ impl Live {
             id,
             gate: tokio::sync::Mutex::default(),
             prompting: tokio::sync::Mutex::default(),
+            writing: tokio::sync::Mutex::default(),
             hub,
             store,
             clock,

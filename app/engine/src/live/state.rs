@@ -43,6 +43,8 @@ pub(crate) struct State {
     pub failures: HashSet<u64>,
     /// Whether the user has refused a call of this turn's, or of one of its sub-agents'.
     pub is_denied: bool,
+    /// Whether this turn has changed files since the project's check last passed.
+    pub is_unverified: bool,
     /// Deferred tools that the model has asked for.
     pub loaded: HashSet<String>,
     /// Composed once for a window, so that it is the same to the byte in every request.
@@ -96,6 +98,7 @@ impl State {
             preparation: None,
             failures: HashSet::new(),
             is_denied: false,
+            is_unverified: false,
             loaded: HashSet::new(),
             system: None,
             remarks: HashSet::new(),

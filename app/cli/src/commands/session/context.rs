@@ -31,7 +31,7 @@ pub(super) async fn main(
     focus: Option<String>,
     format: Format,
 ) -> Result<Status, Failure> {
-    let seat = Seat::here(config, &Start::default(), Audience::Script, false).await?;
+    let seat = Seat::here(config, &Start::default(), (Audience::Script, Default::default()), false).await?;
     let connection = &*seat.connection;
     let work = async {
         if let Some(focus) = focus {

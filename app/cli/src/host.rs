@@ -1,4 +1,4 @@
-//! Opens projects for the server, each with its own config, environment and trust.
+//! Opens projects for a server or an editor, each with its own config, environment and trust.
 
 use std::fs::File;
 use std::path::PathBuf;
@@ -12,15 +12,16 @@ use crush_ports::config::Configuration;
 use crush_ports::hosting::{Host, Hosted, Opened, Opening};
 use crush_ports::protocol::{Connection, Hearing, Terms};
 
-use super::lock::Locks;
-use super::setup::TOKEN_VARIABLE;
 use crate::logging::Detail;
+use crate::serve::lock::Locks;
+use crate::serve::setup::TOKEN_VARIABLE;
 use crate::wiring::{self, Project};
 
-pub(super) struct Projects {
+pub(crate) struct Projects {
     /// The server's own flags and environment, for what a client leaves unsaid.
     launch: Launch,
-    locks: Locks,
+    /// `None` where there is one client, which like the TUI may work beside a server.
+    locks: Option<Locks>,
 }
 
 struct Served {
@@ -31,8 +32,12 @@ struct Served {
 }
 
 impl Projects {
-    pub(super) fn new(launch: Launch) -> Self {
-        Self { launch, locks: Locks::default() }
+    pub(crate) fn new(launch: Launch) -> Self {
+        Self { launch, locks: Some(Locks::default()) }
+    }
+
+    pub(crate) fn unshared(launch: Launch) -> Self {
+        Self { launch, locks: None }
     }
 
     /// A client's variables with no home among them cannot be all that it means.
@@ -47,12 +52,12 @@ impl Projects {
 impl Host for Projects {
     async fn open(
         &self,
-        Opening { cwd, env, mode, debug, data_dir, storage, mut trust }: Opening,
+        Opening { cwd, env, mode, debug, data_dir, storage, sandbox, mcp_servers, mut trust }: Opening,
     ) -> Result<Opened, Failure> {
         let usual = self.launch.clone();
         let (data_dir, storage) = (data_dir.or(usual.data_dir), storage.or(usual.storage));
-        let config =
-            wiring::load(Launch { cwd, env: self.environment(env), data_dir, storage, debug, ..usual }).await?;
+        let (env, sandbox) = (self.environment(env), sandbox.or(usual.sandbox));
+        let config = wiring::load(Launch { cwd, env, data_dir, storage, debug, sandbox, mcp_servers, ..usual }).await?;
         while let Some(request) = config.untrusted_config() {
             match trust.take().filter(|(shown, _)| *shown == request) {
                 None => return Ok(Opened::NeedsTrust(request)),
@@ -64,9 +69,15 @@ impl Host for Projects {
         let is_skipped = [&settings.env, &self.launch.env]
             .iter()
             .any(|env| crush_config::switch(env, "CRUSH_SKIP_DATADIR_LOCK") == Some(true));
-        let take_lock =
-            || wiring::prepare(&settings.data_dir, &settings.cwd).and_then(|()| self.locks.take(&settings.data_dir));
-        let lock = (settings.storage == Storage::Sqlite && !is_skipped).then(take_lock).transpose()?;
+        let take_lock = |locks: &Locks| {
+            wiring::prepare(&settings.data_dir, &settings.cwd).and_then(|()| locks.take(&settings.data_dir))
+        };
+        let lock = self
+            .locks
+            .as_ref()
+            .filter(|_| settings.storage == Storage::Sqlite && !is_skipped)
+            .map(take_lock)
+            .transpose()?;
         let held = Mutex::new((lock, settings.debug.then(Detail::demand)));
         Ok(Opened::Workspace(Arc::new(Served { project: Project::open(config, mode, false).await?, settings, held })))
     }

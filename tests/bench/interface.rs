@@ -1,8 +1,4 @@
 //! Times the real binary on a pseudo-terminal: from a key or a streamed delta to the frame that shows it.
-//!
-//! Usage: `cargo bench --bench interface [-- BINARY]`
-
-#![expect(clippy::unwrap_used, clippy::print_stdout, reason = "a benchmark reports, or stops at its first fault")]
 
 use std::fs;
 use std::io::{Read, Write};
@@ -17,6 +13,8 @@ use crush_ports::store::{Change, SessionStore};
 use crush_store::SqliteStore;
 use portable_pty::{Child, CommandBuilder, PtySize};
 use serde_json::json;
+
+use crate::{program, report};
 
 const SAMPLES: usize = 500;
 /// Longer than the least time between two frames of a stream, so that none is held back.
@@ -43,8 +41,7 @@ impl Interface {
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, text).unwrap();
         }
-        let given = std::env::args().skip(1).find(|arg| !arg.starts_with('-'));
-        let mut command = CommandBuilder::new(given.as_deref().unwrap_or(env!("CARGO_BIN_EXE_crush")));
+        let mut command = CommandBuilder::new(program());
         command.args(args);
         command.cwd(project);
         command.env_clear();
@@ -97,12 +94,6 @@ impl Drop for Interface {
     fn drop(&mut self) {
         self.child.kill().unwrap();
     }
-}
-
-fn report(name: &str, mut times: Vec<Duration>) {
-    times.sort();
-    let [median, p99, most] = [50, 99, 100].map(|percent| times[(times.len() * percent).div_ceil(100) - 1]);
-    println!("{name:<28} median {median:>8.2?}   p99 {p99:>8.2?}   most {most:>8.2?}");
 }
 
 fn store_session(project: &Path, count: usize) {
@@ -196,7 +187,7 @@ fn start(scratch: &Path) {
     report("start, 5 slow MCP servers", five);
 }
 
-fn main() {
+pub(crate) fn main() {
     let scratch = || tempfile::tempdir().unwrap();
     start(scratch().path());
     for messages in [10, 5000] {

@@ -1,14 +1,5 @@
 //! Checkpoints in large trees, and recall over a million messages.
 
-#![expect(clippy::unwrap_used, clippy::print_stdout, reason = "a benchmark reports, or fails at once")]
-
-#[allow(dead_code, reason = "the suite uses the rest")]
-#[path = "kit/model_server.rs"]
-mod model_server;
-#[allow(dead_code, unused_imports, reason = "the suite uses the rest")]
-#[path = "kit/reply/mod.rs"]
-mod reply;
-
 use std::fs;
 use std::path::Path;
 use std::process::Command;
@@ -26,8 +17,8 @@ use crush_store::SqliteStore;
 use fastrand::Rng;
 use serde_json::json;
 
-use self::model_server::ModelServer;
-use self::reply::Reply;
+use crate::kit::{ModelServer, Reply};
+use crate::{program, report};
 
 const PROJECTS: usize = 10;
 const SESSIONS: usize = 500;
@@ -35,18 +26,13 @@ const MESSAGES: usize = 200;
 const VOCABULARY: f64 = 50_000.0;
 
 #[tokio::main(flavor = "current_thread")]
-async fn main() {
+pub(crate) async fn main() {
     let temp = tempfile::tempdir().unwrap();
     let home = temp.path().canonicalize().unwrap();
     for files in [1000, 50_000] {
         checkpoints(&home, files).await;
     }
     recall(&home).await;
-}
-
-fn report(what: &str, mut times: Vec<Duration>) {
-    times.sort();
-    println!("{what}: median {:.1?}, slowest {:.1?}", times[times.len() / 2], times[times.len() - 1]);
 }
 
 /// Word `n` is about `n` times rarer than the first, as in real text.
@@ -102,7 +88,7 @@ fn turns(home: &Path) {
                 json!({"providers": {"chat": provider}, "options": options}).to_string(),
             )
             .unwrap();
-            let (mut crush, started) = (Command::new(env!("CARGO_BIN_EXE_crush")), Instant::now());
+            let (mut crush, started) = (Command::new(program()), Instant::now());
             crush.args(["run", "-q", "--no-stdin", "go"]).current_dir(home.join("project-0")).env_clear();
             crush.env("HOME", home).env("CRUSH_GLOBAL_CONFIG", home).env("PATH", "/usr/bin:/bin");
             let mut child = crush.stdout(std::process::Stdio::null()).spawn().unwrap();
@@ -148,7 +134,7 @@ async fn recall(home: &Path) {
     turns(home);
     std::thread::sleep(Duration::from_secs(2));
     let search = |query: &str| {
-        let (mut crush, started) = (Command::new(env!("CARGO_BIN_EXE_crush")), Instant::now());
+        let (mut crush, started) = (Command::new(program()), Instant::now());
         crush.arg("recall").args(query.split(' ')).current_dir(home.join("project-0")).env_clear().env("HOME", home);
         let output = crush.output().unwrap();
         assert!(output.status.success() && !output.stdout.is_empty(), "{output:?}");

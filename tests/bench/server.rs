@@ -3,8 +3,6 @@
 //! Each delta holds its number and the time at which the model wrote it, so a client can tell
 //! whether one is missing or out of order, and how long it took. Memory is read from Linux's `/proc`.
 
-#![expect(clippy::unwrap_used, clippy::print_stdout, reason = "a benchmark reports, or fails at once")]
-
 use std::path::Path;
 use std::process::Stdio;
 use std::sync::LazyLock;
@@ -28,9 +26,8 @@ const BETWEEN_DELTAS: Duration = Duration::from_millis(20);
 static START: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 #[tokio::main(flavor = "current_thread")]
-async fn main() {
-    let given = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
-    let (program, temp) = (given.unwrap_or_else(|| env!("CARGO_BIN_EXE_crush").into()), tempfile::tempdir().unwrap());
+pub(crate) async fn main() {
+    let temp = tempfile::tempdir().unwrap();
     let model = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let (url, models) =
         (format!("http://{}/v1", model.local_addr().unwrap()), json!([{"id": "one", "context_window": 1_000_000}]));
@@ -43,7 +40,7 @@ async fn main() {
     });
     let (address, project) = (Address::Socket(temp.path().join("socket")), temp.path().join("project"));
     std::fs::create_dir(&project).unwrap();
-    let mut command = tokio::process::Command::new(program);
+    let mut command = tokio::process::Command::new(crate::program());
     command
         .args(["serve", "--host", &address.to_string()])
         .env_clear()
@@ -80,7 +77,8 @@ async fn main() {
 async fn join(address: &Address, project: &Path) -> Client {
     let build = Build { version: String::new(), build_id: String::new() };
     let remote = Remote { address: address.clone(), token: None, build, launcher: None, patience: None };
-    let terms = ClientTerms { audience: Audience::Person, allow: Vec::new(), deny: Vec::new() };
+    let terms =
+        ClientTerms { audience: Audience::Person, allow: Vec::new(), deny: Vec::new(), overrides: Default::default() };
     match remote.join(Request { path: project.into(), ..Request::default() }, terms).await.unwrap() {
         Entry::Joined(client) => client,
         Entry::NeedsTrust(_) => unreachable!("the project is empty"),

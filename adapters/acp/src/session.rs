@@ -1,0 +1,214 @@
+//! One session: its events on their way to the editor, and its turns.
+
+use std::sync::{Arc, Mutex};
+
+use agent_client_protocol_schema::v1::{self as acp, Error, SessionUpdate, StopReason};
+use crush_domain::failure::{Failure, Kind, Stop};
+use crush_domain::model::ModelRef;
+use crush_domain::permission::Mode;
+use crush_domain::plan;
+use crush_domain::session::SessionId;
+use crush_domain::turn::Outcome;
+use crush_ports::hosting::Hosted;
+use crush_ports::protocol::{
+    Answer, Audience, Command, Connection, Event, Hearing, Overrides, Prompt, Query, SessionEvent, Terms,
+};
+use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
+
+use crate::rpc::{Peer, failed, saying};
+use crate::updates::Narrator;
+use crate::{content, lock};
+
+pub(crate) struct Session {
+    pub id: SessionId,
+    pub connection: Arc<dyn Connection>,
+    pub peer: Arc<Peer>,
+    pub state: Mutex<State>,
+    closing: CancellationToken,
+}
+
+pub(crate) struct State {
+    pub mode: Mode,
+    pub model: ModelRef,
+    pub narrator: Narrator,
+    /// Not before its first prompt, since editors open sessions that are never used.
+    is_stored: bool,
+    /// Set while a prompt is unanswered.
+    cancel: Option<CancellationToken>,
+    ended: Option<oneshot::Sender<Outcome>>,
+}
+
+/// The right to run a prompt, until it is dropped.
+pub(crate) struct Turn {
+    session: Arc<Session>,
+    cancel: CancellationToken,
+}
+
+impl Session {
+    pub(crate) async fn new(
+        workspace: &dyn Hosted,
+        id: Option<SessionId>,
+        mode: Mode,
+        peer: Arc<Peer>,
+        shows_notices: bool,
+    ) -> Result<Arc<Self>, Error> {
+        let overrides = Overrides { mode: Some(mode), ..Overrides::default() };
+        let connection = workspace.connect(Terms { overrides, ..Audience::Editor.into() }, Hearing::OpenSession);
+        let Answer::Workspace { view } = connection.query(Query::Workspace).await.map_err(failed)? else {
+            return Err(Error::internal_error());
+        };
+        let model = view.model.map_err(|failure| saying(Error::auth_required(), failure))?;
+        let narrator = Narrator::new(view.cwd, model.model.context_window, shows_notices);
+        let model = ModelRef::new(model.provider, model.model.id);
+        let state = State { mode, model, narrator, is_stored: false, cancel: None, ended: None }.into();
+        let id = id.unwrap_or_else(|| SessionId(uuid::Uuid::new_v4().to_string()));
+        Ok(Arc::new(Self { id, connection, peer, state, closing: CancellationToken::new() }))
+    }
+
+    pub(crate) fn is_stored(&self) -> bool {
+        lock(&self.state).is_stored
+    }
+
+    pub(crate) async fn command(&self, command: Command) -> Result<(), Error> {
+        self.connection.command(command).await.map_err(failed)
+    }
+
+    pub(crate) async fn tell(&self, updates: impl IntoIterator<Item = SessionUpdate>) {
+        for update in updates {
+            self.peer.notify("session/update", acp::SessionNotification::new(self.id.0.clone(), update)).await;
+        }
+    }
+
+    /// Tells all that has been said in a stored session.
+    pub(crate) async fn replay(&self) -> Result<(), Error> {
+        self.command(Command::OpenSession { session: self.id.clone() }).await?;
+        let query = Query::Session { session: self.id.clone() };
+        let Answer::Session { view } = self.connection.query(query).await.map_err(failed)? else {
+            return Err(Error::internal_error());
+        };
+        lock(&self.state).is_stored = true;
+        view.model.iter().for_each(|it| lock(&self.state).model = ModelRef::new(&it.provider, &it.model.id));
+        let changes =
+            view.model.map(SessionEvent::ModelChanged).into_iter().chain([SessionEvent::Updated(view.session)]);
+        for message in view.messages {
+            let updates = lock(&self.state).narrator.recount(&message);
+            self.tell(updates).await;
+        }
+        let updates: Vec<_> = changes.flat_map(|event| lock(&self.state).narrator.tell(event)).collect();
+        self.tell(updates).await;
+        Ok(())
+    }
+
+    /// Passes events on until the session closes.
+    pub(crate) async fn follow(self: Arc<Self>) {
+        if let Ok(Answer::Commands { commands }) = self.connection.query(Query::Commands).await {
+            let commands = commands.into_iter().map(|it| acp::AvailableCommand::new(it.id, it.description)).collect();
+            self.tell([SessionUpdate::AvailableCommandsUpdate(acp::AvailableCommandsUpdate::new(commands))]).await;
+        }
+        let next = || self.closing.run_until_cancelled(self.connection.events());
+        while let Some(events) = next().await.filter(|events| !events.is_empty()) {
+            for event in events {
+                self.hear(event).await;
+            }
+        }
+        lock(&self.state).ended = None;
+    }
+
+    async fn hear(self: &Arc<Self>, event: Event) {
+        let updates = match event {
+            Event::Workspace(view) => lock(&self.state).narrator.warn(view),
+            Event::Session { event: SessionEvent::PermissionAsked(request), .. } => {
+                return self.ask_permission(request).await;
+            }
+            Event::Session { event: SessionEvent::TurnEnded { outcome, .. }, .. } => {
+                return drop(lock(&self.state).ended.take().map(|ended| ended.send(outcome)));
+            }
+            Event::Session { event, .. } => {
+                if let SessionEvent::ModelChanged(view) = &event {
+                    self.note_model(ModelRef::new(&view.provider, &view.model.id)).await;
+                }
+                lock(&self.state).narrator.tell(event)
+            }
+            _ => return,
+        };
+        self.tell(updates).await;
+    }
+
+    pub(crate) fn claim(self: Arc<Self>) -> Result<Turn, Error> {
+        let cancel = self.closing.child_token();
+        match &mut lock(&self.state).cancel {
+            Some(_) => {
+                return Err(saying(Error::invalid_request(), "the session is busy; wait for its turn, or cancel it"));
+            }
+            free => *free = Some(cancel.clone()),
+        }
+        Ok(Turn { session: self, cancel })
+    }
+
+    pub(crate) fn cancel(&self) {
+        lock(&self.state).cancel.iter().for_each(CancellationToken::cancel);
+    }
+
+    pub(crate) fn close(&self) {
+        self.closing.cancel();
+    }
+}
+
+impl Turn {
+    pub(crate) async fn run(self, request: acp::PromptRequest) -> Result<acp::PromptResponse, Error> {
+        let (session, cancelled) = (&self.session, Ok(acp::PromptResponse::new(StopReason::Cancelled)));
+        let Some(prompt) = self.cancel.run_until_cancelled(content::prompt(session, request.prompt)).await else {
+            return cancelled;
+        };
+        let mut outcome = self.take(prompt?).await?;
+        if outcome == Outcome::Done
+            && lock(&session.state).mode.plan
+            && let Some(accepted) = self.cancel.run_until_cancelled(session.offer_plan()).await
+            && accepted?
+        {
+            outcome = self.take(plan::go_ahead(None).as_str().into()).await?;
+        }
+        let kind = |failure: &Failure| if let Kind::Stop(stop) = failure.kind { Some(stop) } else { None };
+        Ok(acp::PromptResponse::new(match outcome {
+            // The protocol wants this answer to a cancel, whatever else has happened.
+            _ if self.cancel.is_cancelled() => return cancelled,
+            Outcome::Cancelled => return cancelled,
+            Outcome::Done | Outcome::Denied => StopReason::EndTurn,
+            Outcome::Failed(failure) if kind(&failure) == Some(Stop::ContentFilter) => StopReason::Refusal,
+            Outcome::Failed(failure) => return Err(failed(failure)),
+            Outcome::Stopped(failure) if kind(&failure) == Some(Stop::MaxTokens) => StopReason::MaxTokens,
+            Outcome::Stopped(failure) => {
+                let notice = lock(&session.state).narrator.notice(&failure.to_string());
+                session.tell([notice]).await;
+                StopReason::EndTurn
+            }
+        }))
+    }
+
+    async fn take(&self, prompt: Prompt) -> Result<Outcome, Error> {
+        let (session, id) = (&self.session, || self.session.id.clone());
+        if !session.is_stored() {
+            session.command(Command::CreateSession { session: id(), title: String::new() }).await?;
+            lock(&session.state).is_stored = true;
+            session.command(Command::OpenSession { session: id() }).await?;
+        }
+        let (ended, mut ending) = oneshot::channel();
+        lock(&session.state).ended = Some(ended);
+        session.command(Command::StartTurn { session: Some(id()), prompt, tag: None }).await?;
+        if let Some(outcome) = self.cancel.run_until_cancelled(&mut ending).await.and_then(Result::ok) {
+            return Ok(outcome);
+        }
+        session.command(Command::Cancel { session: id() }).await?;
+        if !ending.is_terminated() {
+            session.closing.run_until_cancelled(ending).await;
+        }
+        Ok(Outcome::Cancelled)
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        lock(&self.session.state).cancel = None;
+    }
+}

@@ -1,0 +1,111 @@
+//! Confining commands, by whatever the system has for that.
+
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(any(test, not(target_os = "linux")))]
+mod seatbelt;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crush_domain::sandbox::{Sandbox, Standing};
+use crush_domain::settings::Settings;
+use crush_process::Shell;
+use tokio::process::Command;
+
+#[cfg(target_os = "linux")]
+use self::linux::Walls;
+#[cfg(target_os = "linux")]
+pub use self::linux::{SANDBOX_ROLE, sandbox_main};
+#[cfg(not(target_os = "linux"))]
+use self::seatbelt::Walls;
+
+/// One sandbox, which a workspace's commands share, so that one can reach a server that another started.
+#[derive(Debug)]
+pub(crate) struct Cell {
+    bounds: Arc<Sandbox>,
+    walls: Walls,
+}
+
+/// The cell for the latest settings. Jobs keep an earlier one for as long as they run.
+#[derive(Debug, Default)]
+pub(crate) struct Cells(Mutex<Option<(Arc<Sandbox>, Built)>>);
+
+type Built = Result<Arc<Cell>, String>;
+
+impl Cells {
+    /// `None` if the settings want none.
+    pub(crate) fn get(&self, settings: &Settings, shell: &Shell) -> Option<Built> {
+        let bounds = settings.sandbox.as_ref()?;
+        let mut latest = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        latest.take_if(|(built_for, cell)| built_for != bounds || cell.as_ref().is_ok_and(|it| !it.walls.stand()));
+        let build = || Walls::build(bounds, shell).map(|walls| Arc::new(Cell { bounds: bounds.clone(), walls }));
+        Some(latest.get_or_insert_with(|| (bounds.clone(), build())).1.clone())
+    }
+
+    pub(crate) fn standing(&self, settings: &Settings, shell: &Shell) -> Standing {
+        match self.get(settings, shell) {
+            None => Standing::Off,
+            Some(Ok(cell)) => Standing::On { has_network: cell.has_network() },
+            Some(Err(reason)) => Standing::Unavailable(reason),
+        }
+    }
+
+    pub(crate) fn close(&self) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = None;
+    }
+}
+
+impl Cell {
+    pub(crate) fn has_network(&self) -> bool {
+        self.bounds.has_network
+    }
+
+    fn is_writable(&self, path: &Path) -> bool {
+        self.bounds.writable.iter().any(|top| path.starts_with(top))
+    }
+
+    /// The same command, to run inside.
+    pub(crate) fn confine(&self, plain: &Command) -> Command {
+        let (plain, mut command) = (plain.as_std(), self.walls.entrance());
+        command.arg(plain.get_program()).args(plain.get_args()).env_clear();
+        command.current_dir(plain.get_current_dir().unwrap_or(".".as_ref()));
+        let is_given = |name: &std::ffi::OsStr| self.bounds.withheld.iter().all(|withheld| name != &**withheld);
+        command.envs(plain.get_envs().filter_map(|(name, value)| Some((name, value.filter(|_| is_given(name))?))));
+
+        let own_tmpdir = plain
+            .get_envs()
+            .find_map(|(name, value)| crush_files::resolve(value.filter(|_| name == "TMPDIR")?.as_ref()).ok());
+        if !own_tmpdir.is_some_and(|path| self.is_writable(&path)) {
+            command.env("TMPDIR", self.walls.scratch());
+        }
+        // A cache that cannot be written in place starts empty, unless builds need what is in it.
+        for cache in self.bounds.caches.iter().filter(|it| !self.is_writable(&it.path) && !self.walls.shadows(&it.path))
+        {
+            if cache.is_disposable || !cache.path.exists() {
+                command.env(&cache.variable, self.walls.scratch().join(".caches").join(&cache.variable));
+            }
+        }
+        command
+    }
+
+    /// The guarded files that do not exist. A mount can cover only what does.
+    pub(crate) fn vacancies(&self) -> Vec<PathBuf> {
+        let is_vacant = |path: &&PathBuf| self.is_writable(path) && path.symlink_metadata().is_err();
+        self.bounds.guarded.iter().filter(is_vacant).cloned().collect()
+    }
+}
+
+/// Renames what a command has put in those places, so that it has no effect. Returns a note for each.
+pub(crate) fn evict(vacancies: &[PathBuf]) -> Vec<String> {
+    let evict = |path: &PathBuf| {
+        let names = (1..).map(|number| path.with_added_extension(format!("blocked-{number}")));
+        let aside = names.take(1000).find(|name| name.symlink_metadata().is_err()).unwrap_or_default();
+        let outcome = std::fs::rename(path, &aside).map_or_else(
+            |error| format!("it could not be renamed: {error}"),
+            |()| format!("it is now {}", aside.display()),
+        );
+        format!("(The sandbox does not let commands make {}; {outcome}.)", path.display())
+    };
+    vacancies.iter().filter(|path| path.symlink_metadata().is_ok()).map(evict).collect()
+}

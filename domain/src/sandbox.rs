@@ -1,0 +1,203 @@
+//! What a confined command may touch, and what a model is told of that.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+/// The argument of `bash` that asks to leave the sandbox.
+const LEAVE: &str = "outside_sandbox";
+
+/// Why such a call asks.
+pub const LEAVING: &str = "leaves the sandbox";
+
+/// Where programs keep credentials, under the home folder.
+pub const CREDENTIALS: [&str; 36] = [
+    ".aws",
+    ".azure",
+    ".cache/huggingface/token",
+    ".cargo/credentials",
+    ".cargo/credentials.toml",
+    ".claude.json",
+    ".claude/.credentials.json",
+    ".codex/auth.json",
+    ".config/doctl",
+    ".config/gcloud",
+    ".config/gh",
+    ".config/git/credentials",
+    ".config/github-copilot",
+    ".config/glab-cli",
+    ".config/google-chrome",
+    ".config/op",
+    ".config/rclone",
+    ".docker/config.json",
+    ".gem/credentials",
+    ".gemini/oauth_creds.json",
+    ".git-credentials",
+    ".gnupg",
+    ".kube",
+    ".local/share/keyrings",
+    ".local/share/opencode/auth.json",
+    ".mozilla",
+    ".my.cnf",
+    ".netrc",
+    ".npmrc",
+    ".password-store",
+    ".pgpass",
+    ".pypirc",
+    ".ssh",
+    ".terraform.d/credentials.tfrc.json",
+    ".vault-token",
+    "Library/Keychains",
+];
+
+/// Variables that move credentials elsewhere, each with the path below its value.
+pub const MOVED_CREDENTIALS: [(&str, &str); 10] = [
+    ("AWS_SHARED_CREDENTIALS_FILE", ""),
+    ("AWS_WEB_IDENTITY_TOKEN_FILE", ""),
+    ("CARGO_HOME", "credentials.toml"),
+    ("CLOUDSDK_CONFIG", ""),
+    ("GH_CONFIG_DIR", ""),
+    ("GNUPGHOME", ""),
+    ("GOOGLE_APPLICATION_CREDENTIALS", ""),
+    ("KUBECONFIG", ""),
+    ("XDG_CONFIG_HOME", "gh"),
+    ("XDG_CONFIG_HOME", "git/credentials"),
+];
+
+/// The variable that moves each cache, its usual place under the home folder, and whether an empty one will do.
+pub const CACHES: [(&str, &str, bool); 13] = [
+    ("XDG_CACHE_HOME", ".cache", true),
+    ("GOCACHE", ".cache/go-build", true),
+    ("PIP_CACHE_DIR", ".cache/pip", true),
+    ("UV_CACHE_DIR", ".cache/uv", true),
+    ("npm_config_cache", ".npm", true),
+    ("BUN_INSTALL_CACHE_DIR", ".bun/install/cache", true),
+    ("YARN_GLOBAL_FOLDER", ".yarn/berry", false),
+    ("PNPM_HOME", ".local/share/pnpm", false),
+    ("CARGO_HOME", ".cargo", false),
+    ("GOMODCACHE", "go/pkg/mod", false),
+    ("GRADLE_USER_HOME", ".gradle", false),
+    ("MAVEN_USER_HOME", ".m2", false),
+    ("NUGET_PACKAGES", ".nuget/packages", false),
+];
+
+/// The sandbox of one workspace. Its paths are absolute.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sandbox {
+    pub has_network: bool,
+    /// With links resolved.
+    pub writable: Vec<PathBuf>,
+    /// Read-only, even in a writable folder. They need not exist.
+    pub guarded: Vec<PathBuf>,
+    /// Not even readable.
+    pub hidden: Vec<PathBuf>,
+    pub caches: Vec<Cache>,
+    /// Folders that commands need, should they lie in the machine's `/tmp`.
+    pub needed: Vec<PathBuf>,
+    /// The names of the variables that commands do not get.
+    pub withheld: Vec<String>,
+}
+
+/// A package manager's folder, whose changes must not reach the user's copy.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cache {
+    pub variable: String,
+    pub path: PathBuf,
+    /// Whether builds work offline without its content.
+    pub is_disposable: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    #[default]
+    Off,
+    On {
+        has_network: bool,
+    },
+    /// It is wanted, and the system cannot confine, for this reason.
+    Unavailable(String),
+}
+
+impl Standing {
+    pub fn warning(&self) -> Option<String> {
+        let Self::Unavailable(reason) = self else { return None };
+        Some(format!("there is no sandbox, so commands are judged as usual: {reason}"))
+    }
+
+    /// Adds the sandbox to what a model is told of `bash`.
+    pub fn describe(&self, description: &mut String, parameters: &mut Value) {
+        let Self::On { has_network } = self else { return };
+        *description += &format!(" It runs in a sandbox: {}.", bounds(*has_network));
+        parameters["properties"][LEAVE] =
+            json!({"type": "boolean", "description": "Asks the user. Only after the sandbox has blocked the command"});
+    }
+}
+
+fn bounds(has_network: bool) -> String {
+    let network = if has_network { "" } else { "; there is no network but a loopback of its own" };
+    format!(
+        "it writes only in the workspace (not git's config and hooks, or Crush's config) and in $TMPDIR; \
+         keys and credentials are hidden{network}"
+    )
+}
+
+/// Whether a variable is known by its name to open a provider, a cloud or an account.
+pub fn is_credential(name: &str) -> bool {
+    let endings = ["_API_KEY", "_TOKEN", "_ACCESS_KEY", "_ACCESS_KEY_ID", "_CLIENT_SECRET", "_AUTH_SOCK"];
+    let name = name.to_ascii_uppercase();
+    endings.iter().any(|ending| name.ends_with(ending)) || name.contains("BEARER_TOKEN") || name == "PGPASSWORD"
+}
+
+/// A note for the model, if a command's output suggests that the sandbox was in its way.
+pub fn explain(output: &str, has_failed: bool, has_network: bool) -> Option<String> {
+    let output = output.to_lowercase();
+    let says = |signs: &[&str]| signs.iter().any(|sign| output.contains(sign));
+    let unreachable = [
+        "network is unreachable",
+        "could not resolve",
+        "couldn't resolve",
+        "name resolution",
+        "connection refused",
+        "connect to",
+        "econnrefused",
+        "eai_again",
+        "enotfound",
+    ];
+    let cause = if says(&["read-only file system", "resource busy", "erofs", "too large for defined data type"]) {
+        "a write"
+    } else if !has_network && has_failed && says(&unreachable) {
+        "a connection"
+    } else if says(&["permission denied", "operation not permitted", "eacces"]) {
+        "access to a file or socket"
+    } else if has_failed && output.trim().is_empty() {
+        "it"
+    } else {
+        return None;
+    };
+    Some(format!(
+        "(The sandbox may have blocked {cause}: {}. If the task needs more, call again with {LEAVE}, which asks the user.)",
+        bounds(has_network)
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_signs_of_the_sandbox_are_explained() {
+        let cause = |output, has_failed, has_network| explain(output, has_failed, has_network).unwrap_or_default();
+        assert!(cause("touch: x: Read-only file system\nok", false, true).contains("blocked a write"));
+        assert!(cause("curl: (6) Could not resolve host", true, false).contains("blocked a connection"));
+        assert_eq!(cause("curl: (6) Could not resolve host", true, true), "");
+        assert_eq!(cause("1 test failed", true, false) + &cause("", false, false), "");
+    }
+
+    #[test]
+    fn a_projects_own_settings_are_no_credentials() {
+        assert!(["OPENAI_API_KEY", "CRUSH_HF_TOKEN", "AWS_BEARER_TOKEN_BEDROCK"].into_iter().all(is_credential));
+        assert!(!["SECRET_KEY", "DB_PASSWORD", "TOKENIZERS_PARALLELISM"].into_iter().any(is_credential));
+    }
+}

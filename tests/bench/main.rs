@@ -1,0 +1,38 @@
+//! Every figure of the project's own: `cargo bench --bench figures [-- GROUP…]`.
+//!
+//! `CRUSH_BENCH_BINARY` names another build to measure.
+#![expect(clippy::unwrap_used, clippy::print_stdout, reason = "a benchmark reports, or stops at its first fault")]
+
+mod interface;
+#[allow(dead_code, unused_imports, reason = "the suite uses the rest")]
+#[path = "../kit/mod.rs"]
+mod kit;
+mod past;
+mod server;
+mod steps;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+const GROUPS: [(&str, fn()); 4] =
+    [("steps", steps::main), ("interface", interface::main), ("past", past::main), ("server", server::main)];
+
+fn main() {
+    let named: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let names = GROUPS.map(|(name, _)| name);
+    assert!(named.iter().all(|name| names.contains(&name.as_str())), "the groups are {names:?}");
+    for (name, run) in GROUPS.into_iter().filter(|(name, _)| named.is_empty() || named.iter().any(|it| it == name)) {
+        println!("\n# {name}");
+        run();
+    }
+}
+
+fn program() -> PathBuf {
+    std::env::var_os("CRUSH_BENCH_BINARY").unwrap_or_else(|| env!("CARGO_BIN_EXE_crush").into()).into()
+}
+
+fn report(name: &str, mut times: Vec<Duration>) {
+    times.sort();
+    let [median, p99, most] = [50, 99, 100].map(|percent| times[(times.len() * percent).div_ceil(100) - 1]);
+    println!("{name:<52} median {median:>8.2?}   p99 {p99:>8.2?}   most {most:>8.2?}");
+}

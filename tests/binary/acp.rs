@@ -1,0 +1,136 @@
+//! `crush acp`, with the test in an editor's place.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::Child;
+use std::sync::mpsc::{self, Receiver};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::binary::undo::write;
+use crate::kit::{Machine, McpServer, Reply};
+
+struct Editor {
+    agent: Child,
+    messages: Receiver<String>,
+    updates: Vec<Value>,
+    /// The options to pick, in turn.
+    choices: Vec<&'static str>,
+}
+
+impl Editor {
+    fn start(machine: &Machine, choices: &[&'static str]) -> Self {
+        let mut agent = machine.command(&["acp"]).stdin(std::process::Stdio::piped()).spawn().unwrap();
+        let (output, (sender, messages)) = (BufReader::new(agent.stdout.take().unwrap()), mpsc::channel());
+        std::thread::spawn(move || output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
+        let mut editor = Self { agent, messages, updates: Vec::new(), choices: choices.into() };
+        assert_eq!(editor.call("initialize", json!({"protocolVersion": 1}))["result"]["protocolVersion"], 1);
+        editor
+    }
+
+    fn send(&mut self, line: impl std::fmt::Display) {
+        writeln!(self.agent.stdin.as_ref().unwrap(), "{line}").unwrap();
+    }
+
+    fn response(&mut self) -> Value {
+        loop {
+            let message: Value = self.messages.recv_timeout(Duration::from_secs(30)).unwrap().parse().unwrap();
+            match message["method"].as_str() {
+                None => return message,
+                Some("session/update") => self.updates.push(message["params"]["update"].clone()),
+                Some(_) => {
+                    let outcome = json!({"outcome": "selected", "optionId": self.choices.remove(0)});
+                    self.send(json!({"jsonrpc": "2.0", "id": message["id"], "result": {"outcome": outcome}}));
+                }
+            }
+        }
+    }
+
+    fn call(&mut self, method: &str, params: Value) -> Value {
+        self.send(json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}));
+        self.response()
+    }
+
+    fn open(&mut self, machine: &Machine, servers: Value) -> Value {
+        self.call("session/new", json!({"cwd": machine.project, "mcpServers": servers}))["result"]["sessionId"].clone()
+    }
+
+    #[track_caller]
+    fn prompt(&mut self, session: &Value) {
+        let response =
+            self.call("session/prompt", json!({"sessionId": session, "prompt": [{"type": "text", "text": "go"}]}));
+        assert_eq!(response["result"]["stopReason"], "end_turn", "{response}");
+    }
+
+    fn heard(&self, kind: &str) -> String {
+        self.updates.iter().filter(|update| update["sessionUpdate"] == kind).map(Value::to_string).collect()
+    }
+}
+
+impl Drop for Editor {
+    fn drop(&mut self) {
+        // This closes its input, which ends it.
+        let _ = self.agent.wait();
+    }
+}
+
+#[test]
+fn a_malformed_message_gets_an_error_and_the_connection_lives() {
+    let machine = Machine::new(vec![Reply::text("Hello.")]);
+    let mut editor = Editor::start(&machine, &[]);
+    let request =
+        |method: &str, params| json!({"jsonrpc": "2.0", "id": 7, "method": method, "params": params}).to_string();
+    for (line, code) in [
+        ("{nope".to_owned(), -32700),
+        ("[".repeat(100_000), -32700),
+        ("[]".into(), -32600),
+        (r#"{"id": 7, "method": "initialize"}"#.into(), -32600),
+        (request("session/dance", json!({})), -32601),
+        (request("session/new", json!({"cwd": 4})), -32602),
+        (request("session/new", json!({"cwd": "relative", "mcpServers": []})), -32602),
+        (request("session/prompt", json!({"sessionId": "absent", "prompt": []})), -32002),
+        (request("session/load", json!({"sessionId": "absent", "cwd": machine.project, "mcpServers": []})), -32002),
+    ] {
+        editor.send(&line);
+        assert_eq!(editor.response()["error"]["code"], code, "{line:.80}");
+    }
+    let session = editor.open(&machine, json!([]));
+    editor.prompt(&session);
+    assert!(editor.heard("agent_message_chunk").contains("Hel"));
+}
+
+#[test]
+fn a_plan_is_offered_carried_out_and_told_again_when_the_session_is_loaded() {
+    let todos =
+        Reply::call("todos", json!({"todos": [{"content": "Write a", "status": "pending", "active_form": "Writing"}]}));
+    let machine = Machine::new(vec![Reply::text("The plan."), todos, write("a", "x"), Reply::text("Built.")]);
+    let mut editor = Editor::start(&machine, &["accept-edits"]);
+    let session = editor.open(&machine, json!([]));
+    editor.call("session/set_mode", json!({"sessionId": session, "modeId": "plan"}));
+    editor.prompt(&session);
+    assert!(machine.read("a") == "x" && editor.heard("current_mode_update").contains("accept-edits"));
+    assert!(editor.heard("plan").contains("Write a"));
+    drop(editor);
+
+    let mut editor = Editor::start(&machine, &[]);
+    assert_eq!(editor.call("session/list", json!({}))["result"]["sessions"][0]["sessionId"], session);
+    editor.call("session/load", json!({"sessionId": session, "cwd": machine.project, "mcpServers": []}));
+    assert!(
+        editor.heard("user_message_chunk").contains("\"go\"") && editor.heard("agent_message_chunk").contains("Built.")
+    );
+    assert!(editor.heard("tool_call_update").contains(r#""newText":"x"#), "{:#?}", editor.updates);
+}
+
+#[test]
+fn the_editors_mcp_servers_and_its_choice_of_model_are_used() {
+    let machine = Machine::new(vec![Reply::call("mcp_rail_echo", json!({"text": "toot"})), Reply::text("Done.")]);
+    let mut server = McpServer::start(&machine, "stdio", &[]).config.clone();
+    (server["name"], server["env"]) = ("rail".into(), json!([]));
+    let mut editor = Editor::start(&machine, &["allow"]);
+    let session = editor.open(&machine, json!([server]));
+    editor.call("session/set_config_option", json!({"sessionId": session, "configId": "model", "value": "claude/two"}));
+    editor.prompt(&session);
+    let completed = editor.updates.iter().find(|update| update["status"] == "completed").unwrap();
+    assert!(completed["content"].to_string().contains("toot"), "{completed}");
+    assert_eq!(machine.model.requests()[1].body["model"], "two");
+}

@@ -1,0 +1,67 @@
+//! Sub-agents that users define.
+
+use serde_json::json;
+
+use super::bash;
+use crate::binary::undo::write;
+use crate::kit::{Machine, Ran, Reply};
+
+const FILE: &str = ".claude/agents/mender.md";
+
+fn task() -> serde_json::Value {
+    json!({"prompt": "Mend it", "subagent_type": "mender"})
+}
+
+fn with_mender(front: &str, steps: Vec<Reply>) -> Machine {
+    let ends = [Reply::text("Mended."), Reply::text("Done.")];
+    let machine = Machine::new([Reply::call("agent", task())].into_iter().chain(steps).chain(ends).collect());
+    machine.write(FILE, format!("---\nname: mender\ndescription: Mends fences\n{front}\n---\nYou mend fences.\n"));
+    machine
+}
+
+#[test]
+fn it_has_its_own_prompt_tools_and_model_and_its_work_can_be_undone() {
+    let machine = with_mender("tools: Read, Write\nmodel: chat/other", vec![write("a", "x"), bash("touch b")]);
+    machine.configure(json!({"providers": {"chat": {"models": [{"id": "other"}]}}}));
+    machine.write(FILE, format!("\u{feff}{}", machine.read(FILE).replace('\n', "\r\n")));
+    machine.crush(&["run", "-y", "-m", "chat/one", "go"]).exits(0);
+    let asked = machine.model.requests();
+    assert!(asked[0].raw_body.contains("mender: Mends fences") && !asked[0].raw_body.contains("You mend"));
+    assert!(asked[1].raw_body.contains("You mend fences.") && asked[1].body["model"] == "other");
+    assert_eq!(asked[1].tool_names(), ["view", "write"]);
+    assert!(machine.read("a") == "x" && !machine.project.join("b").exists());
+    machine.crush(&["session", "undo"]).exits(0);
+    assert!(!machine.project.join("a").exists());
+}
+
+#[test]
+fn it_never_has_more_rights_than_its_parent() {
+    let machine = with_mender("tools: Write, Bash, Edit", vec![write("a", "x"), bash("touch b"), write("c", "x")]);
+    let guard = json!({"matcher": "write", "command": "case $CRUSH_TOOL_INPUT_FILE_PATH in *c) exit 2; esac"});
+    machine.configure(json!({"hooks": {"PreToolUse": [guard]}}));
+    machine.crush(&["run", "--allow", "edit(c)", "--deny", "bash", "go"]).exits(3).says("--allow");
+    assert!(["a", "b", "c"].iter().all(|name| !machine.project.join(name).exists()));
+    assert!(!machine.model.requests()[1].tool_names().contains(&"bash".into()));
+}
+
+#[test]
+fn several_run_at_once_and_count_against_the_limit() {
+    let machine = with_mender("", Vec::new());
+    machine.model.clear_script();
+    let looking = || Reply::call("ls", json!({})).held();
+    for reply in [Reply::call("agent", task()).and_call("agent", task()), looking(), looking()] {
+        machine.model.push(reply);
+    }
+    let run = machine.spawn(&["run", "--max-steps", "3", "go"]);
+    machine.model.wait_for_requests(3);
+    (0..2).for_each(|_| machine.model.release());
+    Ran::of(run).exits(3).says("--max-steps 3");
+    assert_eq!(machine.model.requests().len(), 3);
+}
+
+#[test]
+fn a_bad_file_is_named_and_the_rest_work() {
+    let machine = with_mender("tools: Raed", Vec::new());
+    machine.write("../home/.claude/agents/vague.md", "---\nname: vague\n---\nDo.");
+    machine.crush(&["run", "go"]).exits(0).says("vague.md is skipped: it needs a description").says("\"Raed\"");
+}

@@ -1,0 +1,54 @@
+//! `--worktree`.
+
+use super::bash;
+use crate::binary::undo::write;
+use crate::kit::{Machine, Reply};
+
+fn repository(script: Vec<Reply>) -> Machine {
+    let machine = Machine::new(script);
+    machine.write("a.txt", "main\n");
+    machine.commit();
+    machine
+}
+
+#[test]
+fn one_that_stays_unchanged_is_removed_with_its_branch_and_its_session_is_kept() {
+    let machine = repository(vec![bash("pwd"), Reply::text("Looked.")]);
+    assert!(!machine.crush(&["run", "go", "--worktree"]).exits(0).stderr.contains("The work is"));
+    assert!(machine.results()[0].contains("/.crush/worktrees/"));
+    assert_eq!(machine.git(&["branch"]) + &machine.git(&["status", "--short"]), "* main\n");
+    assert_eq!(machine.git(&["worktree", "list"]).lines().count(), 1);
+    assert!(machine.crush(&["session", "last"]).exits(0).stdout.contains("Looked."));
+}
+
+#[test]
+fn work_is_kept_named_and_taken_up_again() {
+    let search = Reply::call("grep", serde_json::json!({"pattern": "new"}));
+    let machine = repository(vec![write("b.txt", "new\n"), search, Reply::text("Written.")]);
+    machine
+        .crush(&["run", "-w", "fix", "--accept-edits", "go"])
+        .exits(0)
+        .says("worktrees/fix, on the branch crush/fix");
+    assert!(machine.results()[1].contains("b.txt") && !machine.project.join("b.txt").exists());
+
+    // A clean tree with a commit of its own is work too.
+    [bash("git add . && git commit -m Fixed"), Reply::text("Done.")].into_iter().for_each(|it| machine.model.push(it));
+    let unasked = if cfg!(target_os = "linux") { "--sandbox=workspace" } else { "--yolo" };
+    machine.crush(&["run", "-w", "fix", "-C", unasked, "go"]).exits(0).says("The work is in");
+    assert_eq!(machine.git(&["log", "--format=%s", "crush/fix"]), "Fixed\nStart\n", "{:?}", machine.results());
+}
+
+#[test]
+fn a_turn_in_one_can_be_undone() {
+    let machine = repository(vec![bash("echo changed > a.txt"), Reply::text("Done.")]);
+    machine.crush(&["run", "-yw", "fix", "go"]).exits(0);
+    machine.crush(&["session", "undo", "--cwd", ".crush/worktrees/fix"]).exits(0);
+    assert_eq!(machine.read(".crush/worktrees/fix/a.txt"), "main\n");
+}
+
+#[test]
+fn a_bad_name_or_no_repository_is_refused() {
+    let machine = Machine::new(Vec::new());
+    machine.crush(&["run", "--worktree", "../up", "go"]).exits(2).says("letters, digits");
+    machine.crush(&["run", "--worktree", "fix", "go"]).exits(1).says("needs a git repository");
+}
