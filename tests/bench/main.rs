@@ -8,14 +8,27 @@ mod interface;
 #[path = "../kit/mod.rs"]
 mod kit;
 mod past;
+mod process;
+mod samples;
+mod scale;
+mod screen;
+mod search;
 mod server;
+mod start;
 mod steps;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-const GROUPS: [(&str, fn()); 4] =
-    [("steps", steps::main), ("interface", interface::main), ("past", past::main), ("server", server::main)];
+const GROUPS: [(&str, fn()); 7] = [
+    ("steps", steps::main),
+    ("scale", scale::main),
+    ("search", search::main),
+    ("start", start::main),
+    ("interface", interface::main),
+    ("past", past::main),
+    ("server", server::main),
+];
 
 fn main() {
     let named: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();

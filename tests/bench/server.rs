@@ -66,12 +66,11 @@ pub(crate) async fn main() {
     let watching = join_all(clients.iter().enumerate().map(|(number, client)| watch(client, session(number))));
     let mut delays = tokio::join!(watching, prompt).0.concat();
     delays.sort();
-    let status = std::fs::read_to_string(format!("/proc/{}/status", server.id().unwrap())).unwrap();
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap().trim();
+    let peak = crate::process::peak(server.id().unwrap());
     let at = |thousandth: usize| delays[(delays.len() - 1) * thousandth / 1000];
     println!("{SESSIONS} sessions, {CLIENTS} clients, {} deltas received, all in order", delays.len());
     println!("delay: median {:.1?}, 99th percentile {:.1?}, worst {:.1?}", at(500), at(990), at(1000));
-    println!("the server's peak memory: {peak}");
+    println!("the server: {peak}");
 }
 
 async fn join(address: &Address, project: &Path) -> Client {

@@ -1,26 +1,69 @@
-//! The time from one request of the agent's to the next.
+//! `crush run`: its start, and the time from one request of the agent's to the next.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use crate::kit::{Machine, Reply};
-use crate::{program, report};
+use crate::kit::{Machine, Ran, Reply, Request};
+use crate::samples::{command, machine, tree};
+use crate::{process, report};
 
-pub(crate) fn main() {
-    for sandbox in ["off", "workspace"] {
-        let command = |n| Reply::call("bash", json!({"command": format!("echo {n}")}));
-        let mut machine = Machine::new((0..200).map(command).chain([Reply::text("Done.")]).collect());
-        machine.program = program();
-        machine.commit();
-        machine.write("../home/.ssh/id", "");
-        machine.write("../home/.cargo/config.toml", "");
-        report(&format!("a command, with --sandbox {sandbox}"), steps(&machine, &["--sandbox", sandbox]));
-        assert_eq!(machine.results()[199], "199");
+pub(crate) struct Run {
+    pub requests: Vec<Request>,
+    pub to_first_request: Duration,
+    pub to_last_request: Duration,
+    pub from_last_reply: Duration,
+    /// By the last request.
+    pub peak: String,
+}
+
+impl Run {
+    /// The last of its `requests` must be held.
+    pub(crate) fn of(machine: &Machine, requests: usize, flags: &[&str]) -> Self {
+        let (earlier, started) = (machine.model.requests().len(), Instant::now());
+        let child = machine.spawn(&[&["run", "-qy", "go"], flags].concat());
+        let requests = machine.model.wait_for_requests(earlier + requests).split_off(earlier);
+        let (peak, released) = (process::peak(child.id()), Instant::now());
+        machine.model.release();
+        Ran::of(child).exits(0);
+        let [first, last] = [0, requests.len() - 1].map(|at| requests[at].times.0 - started);
+        Self { from_last_reply: released.elapsed(), requests, to_first_request: first, to_last_request: last, peak }
+    }
+
+    pub(crate) fn steps(&self) -> Vec<Duration> {
+        self.requests.windows(2).map(|pair| pair[1].times.0 - pair[0].times.1).collect()
     }
 }
 
-fn steps(machine: &Machine, flags: &[&str]) -> Vec<Duration> {
-    machine.crush(&[&["run", "-qy", "go"], flags].concat()).exits(0);
-    machine.model.requests().windows(2).map(|pair| pair[1].times.0 - pair[0].times.1).collect()
+pub(crate) fn main() {
+    let once = machine([]);
+    (0..50).for_each(|_| once.model.push(Reply::text("Done.").held()));
+    let runs: Vec<_> = (0..51).map(|_| Run::of(&once, 1, &[])).collect();
+    report("start to the first request", runs.iter().map(|run| run.to_first_request).collect());
+    report("the last reply to the exit", runs.iter().map(|run| run.from_last_reply).collect());
+    println!("a first request of {} bytes, {}", runs[50].requests[0].bytes, runs[50].peak);
+
+    for sandbox in ["off", "workspace"] {
+        let machine = machine((0..200).map(|n| command(format!("echo {n}"))));
+        ["../home/.ssh/id", "../home/.cargo/config.toml"].iter().for_each(|path| machine.write(path, ""));
+        report(
+            &format!("a command, with --sandbox {sandbox}"),
+            Run::of(&machine, 201, &["--sandbox", sandbox]).steps(),
+        );
+        assert_eq!(machine.results()[199], "199");
+    }
+    for files in [0, 5000, 50_000] {
+        let machine = machine((0..100).map(|n| command(format!("echo {n} > made-{n}"))));
+        tree(&machine.project, files);
+        report(&format!("a command that writes, among {files} files"), Run::of(&machine, 101, &[]).steps());
+        assert_eq!(machine.read("made-99"), "99\n");
+    }
+    for steps in [500, 5000] {
+        let machine = machine((0..steps).map(|n| Reply::call("view", json!({"file_path": format!("{}.txt", n % 50)}))));
+        (0..50).for_each(|n| machine.write(&format!("{n}.txt"), format!("let value = {n};\n").repeat(10)));
+        machine.model.enforce_window(100_000);
+        let run = Run::of(&machine, steps + 1, &["-m", "chat/one"]);
+        report(&format!("a read, in a window of 100,000, over {steps} steps"), run.steps());
+        println!("  {}", run.peak);
+    }
 }

@@ -1,6 +1,7 @@
 //! The real binary, used as people and scripts use it.
 
 mod acp;
+mod caching;
 mod catalog;
 pub(crate) mod clouds;
 mod commands;

@@ -1,0 +1,95 @@
+//! The interface on a pseudo-terminal, with the time at which each piece of output came.
+
+use std::fs;
+use std::io::{Read, Write};
+use std::net::TcpListener;
+use std::path::Path;
+use std::sync::mpsc::{self, Receiver};
+use std::time::{Duration, Instant};
+
+use portable_pty::{Child, CommandBuilder, PtySize};
+use serde_json::json;
+
+use crate::program;
+
+/// Longer than the least time between two frames of a stream, so that none is held back.
+pub(crate) const QUIET: Duration = Duration::from_millis(53);
+
+pub(crate) struct Interface {
+    child: Box<dyn Child + Send + Sync>,
+    pub(crate) keyboard: Box<dyn Write + Send>,
+    output: Receiver<(Instant, Vec<u8>)>,
+    screen: vt100::Parser,
+    pub(crate) started: Instant,
+}
+
+impl Interface {
+    pub(crate) fn start(project: &Path, model: &TcpListener, args: &[&str]) -> Self {
+        let (home, url) = (project.with_file_name("home"), format!("http://{}/v1", model.local_addr().unwrap()));
+        let provider = json!({"base_url": url, "api_key": "key", "models": [{"id": "scripted"}]});
+        let config = json!({"providers": {"local": provider}, "options": {"disable_default_providers": true}});
+        for (path, text) in
+            [(home.join(".config/crush/crush.json"), config.to_string()), (project.join(".crush/init"), String::new())]
+        {
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, text).unwrap();
+        }
+        let mut command = CommandBuilder::new(program());
+        command.args(args);
+        command.cwd(project);
+        command.env_clear();
+        [("HOME", home.to_str().unwrap()), ("PATH", "/usr/bin:/bin"), ("COLORTERM", "truecolor")]
+            .into_iter()
+            .for_each(|(name, value)| command.env(name, value));
+
+        let pty =
+            portable_pty::native_pty_system().openpty(PtySize { rows: 50, cols: 160, ..PtySize::default() }).unwrap();
+        let (mut reader, (sender, output)) = (pty.master.try_clone_reader().unwrap(), mpsc::channel());
+        std::thread::spawn(move || {
+            let mut buffer = vec![0; 1 << 16];
+            while let Ok(read @ 1..) = reader.read(&mut buffer) {
+                let _ = sender.send((Instant::now(), buffer[..read].to_vec()));
+            }
+        });
+        let started = Instant::now();
+        let (child, keyboard) = (pty.slave.spawn_command(command).unwrap(), pty.master.take_writer().unwrap());
+        let screen = vt100::Parser::new(50.try_into().unwrap(), 160.try_into().unwrap(), 0);
+        let mut interface = Self { child, keyboard, output, screen, started };
+        interface.shown_at("scripted");
+        interface
+    }
+
+    pub(crate) fn pid(&self) -> u32 {
+        self.child.process_id().unwrap()
+    }
+
+    pub(crate) fn shown_at(&mut self, text: &str) -> Instant {
+        loop {
+            let waited = self.output.recv_timeout(Duration::from_secs(30));
+            let (at, bytes) = waited.unwrap_or_else(|_| panic!("no {text:?} in:\n{}", self.screen.screen().contents()));
+            self.screen.process(&bytes);
+            if self.screen.screen().contents().contains(text) {
+                return at;
+            }
+        }
+    }
+
+    pub(crate) fn rest(&mut self, quiet: Duration) -> Instant {
+        while let Ok((_, bytes)) = self.output.recv_timeout(quiet) {
+            self.screen.process(&bytes);
+        }
+        Instant::now()
+    }
+
+    pub(crate) fn time_keys(&mut self, keys: &str, shown: &str) -> Duration {
+        let start = self.rest(QUIET);
+        self.keyboard.write_all(keys.as_bytes()).unwrap();
+        self.shown_at(shown) - start
+    }
+}
+
+impl Drop for Interface {
+    fn drop(&mut self) {
+        self.child.kill().unwrap();
+    }
+}

@@ -1,0 +1,48 @@
+//! From the start of the process to the echo of a key, under several set-ups, in turn.
+
+use std::io::Write;
+use std::net::TcpListener;
+use std::path::Path;
+
+use crate::screen::{Interface, QUIET};
+use crate::{kit, report, samples};
+
+type SetUp = (&'static str, fn(&Path, &Path));
+
+const SET_UPS: [SetUp; 4] = [
+    ("none", |_, _| {}),
+    ("a crushrc", |home, _| samples::crushrc(home, "")),
+    ("200 skills", |home, _| samples::skills(home, 200)),
+    ("a real user's", real),
+];
+
+fn real(home: &Path, project: &Path) {
+    let command = |script| kit::script(script).join(" --args ");
+    let mut more = format!("lsp add rust --filetypes rs --command {}\n", command("language_server.py"));
+    more.extend((0..3).map(|n| {
+        format!("mcp add live{n} --command {} --args stdio --args --log --args /dev/null\n", command("mcp_server.py"))
+    }));
+    samples::crushrc(home, &more);
+    samples::skills(home, 50);
+    samples::sessions(project, 1000, 20);
+    samples::tree(project, 50_000);
+}
+
+pub(crate) fn main() {
+    let (model, scratch) = (TcpListener::bind("127.0.0.1:0").unwrap(), SET_UPS.map(|_| tempfile::tempdir().unwrap()));
+    for ((_, prepare), folder) in SET_UPS.iter().zip(&scratch) {
+        prepare(&folder.path().join("home"), &folder.path().join("project"));
+    }
+    rustix::fs::sync();
+    let time = |folder: &tempfile::TempDir| {
+        // For the last one's servers to end.
+        std::thread::sleep(QUIET * 4);
+        let mut interface = Interface::start(&folder.path().join("project"), &model, &[]);
+        interface.keyboard.write_all(b"x").unwrap();
+        interface.shown_at("❯ x") - interface.started
+    };
+    let rounds: Vec<_> = (0..41).map(|_| scratch.each_ref().map(time)).collect();
+    for (at, (name, _)) in SET_UPS.iter().enumerate() {
+        report(&format!("the first echo, with {name}"), rounds.iter().map(|round| round[at]).collect());
+    }
+}

@@ -1,0 +1,62 @@
+//! Providers cache a request's start, so each request must begin with the last one.
+
+use serde_json::{Value, json};
+
+use super::switching::{APIS, machine_with};
+use crate::binary::bash;
+use crate::binary::undo::write;
+use crate::kit::{Reply, Request};
+
+/// Tools, instructions and then each message, whatever the API calls them.
+fn content(request: &Request) -> Vec<Value> {
+    /// A marker says where to cache, and moves with each request.
+    fn unmarked(value: &Value) -> Value {
+        match value {
+            Value::Array(items) => items.iter().map(unmarked).collect(),
+            Value::Object(fields) => fields
+                .iter()
+                .filter(|(key, _)| *key != "cache_control")
+                .map(|(key, inner)| (key, unmarked(inner)))
+                .collect(),
+            leaf => leaf.clone(),
+        }
+    }
+    let conversation = ["messages", "input", "contents"].iter().find_map(|key| request.body[key].as_array()).unwrap();
+    ["tools", "system", "systemInstruction"]
+        .iter()
+        .map(|key| &request.body[key])
+        .chain(conversation)
+        .map(unmarked)
+        .collect()
+}
+
+#[test]
+fn each_request_starts_with_the_one_before_on_every_api_and_across_processes() {
+    for (_, model) in APIS {
+        let machine = machine_with(json!({"verify_command": "test -e checked"}));
+        machine.write("web/AGENTS.md", "Use tabs.");
+        let look = Reply::text("Looking.").and_call("ls", "{}").and_call("view", json!({"file_path": "web/AGENTS.md"}));
+        let todos = Reply::call(
+            "todos",
+            json!({"todos": [{"content": "Mend", "status": "pending", "active_form": "Mending"}]}),
+        );
+        let first = [
+            look.reasoning("Hmm."),
+            todos,
+            write("a", "x"),
+            Reply::text("Done?"),
+            bash("touch checked"),
+            Reply::text("Done."),
+        ];
+        first.into_iter().chain([bash("false"), Reply::text("Again.")]).for_each(|reply| machine.model.push(reply));
+        machine.crush(&["run", "-ym", model, "go"]).exits(0);
+        machine.crush(&["run", "-yC", "more"]).exits(0);
+
+        let requests: Vec<_> = machine.model.requests().iter().map(content).collect();
+        assert_eq!(requests.len(), 8);
+        for (earlier, later) in requests.iter().zip(&requests[1..]) {
+            assert!(earlier.len() < later.len());
+            assert_eq!(earlier[..], later[..earlier.len()], "on {model}");
+        }
+    }
+}
