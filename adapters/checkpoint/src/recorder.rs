@@ -74,7 +74,12 @@ impl Recorder {
         (self.vault.is_some() || self.file.as_deref().is_some_and(Path::exists)).then(|| self.vault()).transpose()
     }
 
-    pub(crate) fn begin(&mut self, id: StepId, reach: Reach, should_stop: &dyn Fn() -> bool) -> Result<(), Error> {
+    pub(crate) fn begin(
+        &mut self,
+        id: StepId,
+        reach: Reach,
+        should_stop: &(dyn Fn() -> bool + Sync),
+    ) -> Result<(), Error> {
         if reach == Reach::Workspace && self.is_too_large {
             return Err(Error::TooLarge);
         }
@@ -131,7 +136,7 @@ impl Recorder {
         self.existing()?.map_or(Ok(()), |vault| vault.forget(session, is_idle))
     }
 
-    fn scan(&mut self, should_stop: &dyn Fn() -> bool) -> Result<(), Error> {
+    fn scan(&mut self, should_stop: &(dyn Fn() -> bool + Sync)) -> Result<(), Error> {
         let (tree, root) = (self.tree.take(), self.settings.cwd.clone());
         let scanned = self.scan_tree(tree, root, should_stop);
         self.is_too_large |= matches!(scanned, Err(Error::TooLarge));
@@ -145,7 +150,7 @@ impl Recorder {
         &mut self,
         tree: Option<Tree>,
         root: PathBuf,
-        should_stop: &dyn Fn() -> bool,
+        should_stop: &(dyn Fn() -> bool + Sync),
     ) -> Result<(Tree, Vec<Alteration>), Error> {
         let (settings, left_out) = (self.settings.clone(), self.left_out.clone());
         let env = settings.env.iter().map(|(name, value)| (name.clone(), value.clone())).collect();
@@ -162,7 +167,7 @@ impl Recorder {
 
     /// Ends the steps that other processes have left open, with all that has changed since as doubtful. A process
     /// that is still running replaces that with what it finds itself.
-    fn settle(&mut self, should_stop: &dyn Fn() -> bool) -> Result<(), Error> {
+    fn settle(&mut self, should_stop: &(dyn Fn() -> bool + Sync)) -> Result<(), Error> {
         let mut unfinished = self.vault()?.unfinished()?;
         unfinished.retain(|(row, _)| self.open.iter().all(|open| open.row != *row));
         let mut by_root = HashMap::new();

@@ -89,8 +89,8 @@ impl Grep {
         let globs = (!pattern.trim().is_empty()).then(|| super::compile([super::filter(pattern)])).transpose()?;
         // A glob with folders in it may start from the path or from the workspace.
         let is_wanted = |path: &Path, relative: &Path| {
-            let in_workspace = path.strip_prefix(&search.context.settings.cwd).unwrap_or(path);
-            globs.as_ref().is_none_or(|globs| (globs.is_match(relative) || globs.is_match(in_workspace)) != excludes)
+            let in_workspace = || path.strip_prefix(&search.context.settings.cwd).unwrap_or(path);
+            globs.as_ref().is_none_or(|globs| (globs.is_match(relative) || globs.is_match(in_workspace())) != excludes)
         };
 
         let threads = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);

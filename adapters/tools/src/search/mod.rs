@@ -59,8 +59,7 @@ impl<'a> Search<'a> {
         let should_stop = || self.should_stop();
         let walker = walker(&self.context.settings, &should_stop);
         let unreadable = walker.walk(&self.start.real, &mut |entry| {
-            let relative = entry.path.strip_prefix(&self.start.real).unwrap_or(&entry.path);
-            if self.is_denied(relative) { Next::Prune } else { visit(entry, relative) }
+            if self.is_denied(&entry.relative) { Next::Prune } else { visit(entry, &entry.relative) }
         });
         let _ = self.unreadable_folders.set(unreadable.map_err(|error| self.unreadable(&error))?);
         Ok(())
@@ -70,7 +69,7 @@ impl<'a> Search<'a> {
     fn is_denied(&self, relative: &Path) -> bool {
         let (settings, Place { named, real }) = (&self.context.settings, self.start);
         let hides = |start: &Path| settings.rules.hides(self.tool, &start.join(relative), &settings.cwd);
-        hides(real) || (named != real && hides(named))
+        !settings.rules.deny.is_empty() && (hides(real) || (named != real && hides(named)))
     }
 
     fn unreadable(&self, error: &std::io::Error) -> ToolError {
@@ -124,7 +123,7 @@ fn filter(pattern: &str) -> String {
     if pattern.contains('/') { pattern.trim_start_matches("./").to_owned() } else { format!("**/{pattern}") }
 }
 
-pub(crate) fn walker<'a>(settings: &'a Settings, should_stop: &'a dyn Fn() -> bool) -> Walker<'a> {
+pub(crate) fn walker<'a>(settings: &'a Settings, should_stop: &'a (dyn Fn() -> bool + Sync)) -> Walker<'a> {
     let env = settings.env.iter().map(|(name, value)| (name.clone(), value.clone())).collect();
     Walker { workspace: &settings.cwd, ignore_file: settings.global_ignore_file.as_deref(), env, should_stop }
 }
