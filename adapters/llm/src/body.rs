@@ -12,6 +12,8 @@ use serde_json::{Map, Value};
 
 use crate::fault::Fault;
 
+const USUAL_MESSAGE_BYTES: usize = 512;
+
 /// A body's small top-level settings. The conversation is never among them: it is written straight
 /// from the history.
 #[derive(Default)]
@@ -44,7 +46,7 @@ impl Fields {
                 _ => self.set(name, value.clone()),
             }
         }
-        let mut bytes = Vec::with_capacity(16 * 1024);
+        let mut bytes = Vec::with_capacity(16 * 1024 + USUAL_MESSAGE_BYTES * messages.len());
         let mut write = || {
             let mut serializer = serde_json::Serializer::new(&mut bytes);
             let mut body = serializer.serialize_map(None)?;

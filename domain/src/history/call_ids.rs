@@ -17,8 +17,8 @@ pub(super) struct CallIds<'a> {
 }
 
 impl<'a> CallIds<'a> {
-    pub(super) fn new(nine_alphanumerics: bool) -> Self {
-        Self { nine_alphanumerics, used: HashSet::new() }
+    pub(super) fn new(nine_alphanumerics: bool, expected: usize) -> Self {
+        Self { nine_alphanumerics, used: HashSet::with_capacity(expected) }
     }
 
     pub(super) fn assign(&mut self, stored: &'a str) -> Cow<'a, str> {

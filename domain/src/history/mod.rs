@@ -121,8 +121,11 @@ impl Target<'_> {
 
 pub fn repair<'a>(messages: &'a [Arc<Message>], summary: Option<&MessageId>, target: &Target<'_>) -> Vec<Entry<'a>> {
     let is_mistral = target.is_mistral();
-    let mut conversation = Conversation { target, is_mistral, ids: CallIds::new(is_mistral), entries: Vec::new() };
-    for (at, message) in in_context(messages, summary) {
+    let context = in_context(messages, summary);
+    let most = context.size_hint().1.unwrap_or(0);
+    let (ids, entries) = (CallIds::new(is_mistral, most / 2), Vec::with_capacity(most));
+    let mut conversation = Conversation { target, is_mistral, ids, entries, unplaced: Vec::new() };
+    for (at, message) in context {
         match message.role {
             _ if message.is_summary => {
                 conversation.user(vec![Content::Text(format!("{SUMMARY_LEAD}\n\n{}", message.text()).into())]);
@@ -163,6 +166,8 @@ struct Conversation<'a, 't> {
     is_mistral: bool,
     ids: CallIds<'a>,
     entries: Vec<Entry<'a>>,
+    /// The results of the step in hand that no call has taken yet.
+    unplaced: Vec<&'a ToolResult>,
 }
 
 impl<'a> Conversation<'a, '_> {
@@ -214,17 +219,17 @@ impl<'a> Conversation<'a, '_> {
             self.entries.push(Entry::User(vec![Content::Text("Continue.".into())]));
         }
         let step = later.iter().take_while(|message| message.role != Role::Assistant);
-        let mut stored: Vec<_> = step.flat_map(|message| message.tool_results()).collect();
-        let (calls, results): (Vec<_>, Vec<_>) = message
-            .tool_calls()
-            .map(|call| {
-                let found = stored.iter().position(|result| result.call_id == call.id).map(|i| stored.remove(i));
-                let found = found.or_else(|| late_result(call, later));
-                let call = self.call(call);
-                let result = self.result(at, call.id.clone(), found);
-                (call, Entry::Result(result))
-            })
-            .unzip();
+        self.unplaced.clear();
+        self.unplaced.extend(step.flat_map(|message| message.tool_results()));
+        let (place, mut calls) = (self.entries.len(), Vec::with_capacity(message.tool_calls().count()));
+        self.entries.push(Entry::Assistant(Reply::default()));
+        for call in message.tool_calls() {
+            let found = self.unplaced.iter().position(|result| result.call_id == call.id);
+            let found = found.map(|index| self.unplaced.remove(index)).or_else(|| late_result(call, later));
+            let call = self.call(call);
+            self.entries.push(Entry::Result(self.result(at, call.id.clone(), found)));
+            calls.push(call);
+        }
 
         let is_own = self.target.wrote(message.model.as_ref()) && at >= self.target.refused.reasoning;
         let takes_back = |block: &&Reasoning| match self.target.api {
@@ -233,8 +238,7 @@ impl<'a> Conversation<'a, '_> {
         };
         let reasoning = message.reasoning().filter(|_| is_own).filter(takes_back).collect();
         let text = if message.text().trim().is_empty() { "" } else { message.text() };
-        self.entries.push(Entry::Assistant(Reply { reasoning, text: text.into(), calls }));
-        self.entries.extend(results);
+        self.entries[place] = Entry::Assistant(Reply { reasoning, text: text.into(), calls });
     }
 
     fn call(&mut self, call: &'a ToolCall) -> Call<'a> {
@@ -248,7 +252,7 @@ impl<'a> Conversation<'a, '_> {
         let Some(stored) = stored else {
             return CallResult { call_id, text: INTERRUPTED.into(), image: None, is_error: true };
         };
-        let text = if stored.content.trim().is_empty() { "(no output)" } else { &stored.content };
+        let text = if stored.content.trim_start().is_empty() { "(no output)" } else { &stored.content };
         let (text, image) = match stored.media.as_ref().and_then(|media| self.stand_in(at, media)) {
             Some(note) => (format!("{text}\n{note}").into(), None),
             None => (text.into(), stored.media.as_ref()),

@@ -82,6 +82,9 @@ fn content<S: Serializer>(parts: &[Part<'_>], serializer: S) -> Result<S::Ok, S:
     fn plain<'a>(part: &Part<'a>) -> Option<&'a str> {
         if let Part::Text { text, cache_control: None } = part { Some(text) } else { None }
     }
+    if let [Part::Text { text, cache_control: None }] = parts {
+        return serializer.serialize_str(text);
+    }
     if !parts.iter().all(|part| plain(part).is_some()) {
         return parts.serialize(serializer);
     }
