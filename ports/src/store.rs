@@ -11,6 +11,9 @@ use crush_domain::message::{Message, MessageId};
 use crush_domain::session::{Digest, Session, SessionId, Timestamp, Todo};
 use crush_domain::undo::{Bearings, Undo};
 
+/// A session, with its last messages.
+pub type Glimpse = (Session, Vec<Arc<Message>>);
+
 /// A write that has returned survives the death of the process. Writes take effect in the order
 /// in which they were started.
 #[async_trait]
@@ -25,6 +28,9 @@ pub trait SessionStore: Send + Sync {
 
     /// Top-level sessions, the most recently changed first.
     async fn list(&self) -> Result<Vec<Session>, Failure>;
+
+    /// The session with its last `count` messages, in a time that does not grow with it.
+    async fn glimpse(&self, session: &SessionId, count: usize) -> Result<Option<Glimpse>, Failure>;
 
     /// The latest `count` messages of the user in top-level sessions, newest first.
     async fn recent_prompts(&self, count: usize) -> Result<Vec<(SessionId, Arc<Message>)>, Failure>;

@@ -2,7 +2,7 @@
 
 use crush_domain::message::Message;
 use crush_domain::session::Session;
-use crush_ports::store::{Change, Claim, FileVersion};
+use crush_ports::store::{Change, Claim, FileVersion, Glimpse};
 
 use super::*;
 
@@ -14,6 +14,7 @@ mockall::mock! {
         async fn commit(&self, session: &SessionId, changes: Vec<Change>) -> Result<(), Failure>;
         async fn load(&self, session: &SessionId) -> Result<Option<StoredSession>, Failure>;
         async fn list(&self) -> Result<Vec<Session>, Failure>;
+        async fn glimpse(&self, session: &SessionId, count: usize) -> Result<Option<Glimpse>, Failure>;
         async fn recent_prompts(&self, count: usize) -> Result<Vec<(SessionId, Arc<Message>)>, Failure>;
         async fn delete(&self, session: &SessionId) -> Result<(), Failure>;
         async fn claim(&self, session: &SessionId) -> Result<Claim, Failure>;
@@ -144,4 +145,53 @@ async fn a_client_hears_of_other_sessions_only_that_its_list_is_out_of_date() {
     other.query(crush_ports::protocol::Query::Sessions).await.unwrap();
     rig.turn("second").await;
     assert_eq!(other.events().await, [Event::SessionsChanged]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_a_person_gets_a_glimpse_and_only_of_a_long_session() {
+    let (setup, id) = (Setup::new(), |count: usize| SessionId(count.to_string()));
+    let prompt = |n| {
+        Change::Message(
+            Message::new(
+                crush_domain::message::MessageId(format!("{n}")),
+                crush_domain::message::Role::User,
+                Vec::new(),
+                1,
+            )
+            .into(),
+        )
+    };
+    for count in [500, 501] {
+        setup
+            .store
+            .create(Session::new(id(count), "", 1), (0..count).map(|n| prompt(count * 1000 + n)).collect())
+            .await
+            .unwrap();
+    }
+    let rig = setup.open(Vec::new());
+    for (audience, count, shown) in
+        [(Audience::Person, 501, Some(100)), (Audience::Person, 500, None), (Audience::Script, 501, None)]
+    {
+        let client = rig.workspace.connect(audience.into(), Hearing::OpenSession);
+        client.command(Command::OpenSession { session: id(count) }).await.unwrap();
+        let events = client.events().await;
+        let length =
+            |event: &Event| if let Event::Glimpse { messages, .. } = event { Some(messages.len()) } else { None };
+        assert_eq!(events.iter().find_map(length), shown);
+        assert!(matches!(events.last(), Some(Event::SessionOpened(view)) if view.messages.len() == count));
+    }
+}
+
+/// The mock refuses every other query.
+#[tokio::test(start_paused = true)]
+async fn a_step_costs_the_store_two_commits_and_no_read() {
+    const STEPS: usize = 20;
+    let mut store = unclaimed_store();
+    store.expect_create().once().returning(|_, _| Ok(()));
+    // And one each for the answer and the title.
+    store.expect_commit().times(2 * STEPS + 2).returning(|_, _| Ok(()));
+    let step = |n| finished(calls(&[("c", "view", &format!(r#"{{"file_path": "{n}"}}"#))]), 100);
+    let mut rig =
+        Setup { store: Arc::new(store), ..Setup::new() }.open((0..STEPS).map(step).chain([says("Done.")]).collect());
+    assert_eq!(rig.turn("go").await, Outcome::Done);
 }

@@ -10,7 +10,7 @@ use crush_domain::failure::Failure;
 use crush_domain::message::{Message, MessageId, Role};
 use crush_domain::session::{Session, SessionId, Timestamp};
 use crush_domain::undo::Undo;
-use crush_ports::store::{Change, Claim, FileVersion, SeenFiles, SessionStore, StoredSession};
+use crush_ports::store::{Change, Claim, FileVersion, Glimpse, SeenFiles, SessionStore, StoredSession};
 
 use crate::{claim, record};
 
@@ -85,6 +85,13 @@ impl SessionStore for MemoryStore {
         let mut top_level: Vec<_> = all.filter(|session| session.parent.is_none()).cloned().collect();
         top_level.sort_by_key(|session| Reverse(session.updated_at));
         Ok(top_level)
+    }
+
+    async fn glimpse(&self, session: &SessionId, count: usize) -> Result<Option<Glimpse>, Failure> {
+        let end = |mut stored: StoredSession| {
+            (stored.session, stored.messages.split_off(stored.messages.len().saturating_sub(count)))
+        };
+        Ok(self.load(session).await?.map(end))
     }
 
     async fn recent_prompts(&self, count: usize) -> Result<Vec<(SessionId, Arc<Message>)>, Failure> {

@@ -21,8 +21,8 @@ use crate::text::Places;
 use crate::theme::{Scheme, Theme};
 use crate::{Colors, Exit, Options, dialog};
 
-/// The least time between frames that only show more of a stream.
-pub(crate) const FRAME: Duration = Duration::from_millis(33);
+/// The least time between frames that only show more of a stream, or that time has passed.
+pub(crate) const FRAME: Duration = Duration::from_millis(50);
 const FAREWELL: Duration = Duration::from_secs(1);
 
 pub(crate) trait Screen {
@@ -93,7 +93,7 @@ pub(crate) async fn run(
         if draw_at.is_some_and(|at| at <= Instant::now()) {
             drawn_at = Instant::now();
             screen.draw(|frame| app.draw(frame)).map_err(lost)?;
-            draw_at = app.changes_at();
+            draw_at = app.changes_at().map(|at| at.max(drawn_at + FRAME));
             if app.has_tasks() {
                 continue;
             }

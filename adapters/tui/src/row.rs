@@ -7,10 +7,9 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
-use ratatui::widgets::Widget;
 
 use crate::syntax::Code;
-use crate::text::cells;
+use crate::text::{cells, draw_line};
 
 #[derive(Clone, Default)]
 pub(crate) struct Row {
@@ -84,7 +83,7 @@ impl Row {
 
     /// Code that has no colours yet is added to `wanted`.
     pub(crate) fn draw(&self, buffer: &mut Buffer, area: Rect, wanted: &mut Vec<Code>) {
-        (&self.line).render(area, buffer);
+        draw_line(&self.line, area, buffer);
         for (columns, wash) in &self.washes {
             match wash {
                 Wash::Style(style) => style_columns(buffer, area, columns.clone(), *style),

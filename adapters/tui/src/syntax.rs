@@ -1,6 +1,6 @@
 //! Syntax colours.
 //!
-//! A language's first line can take a tenth of a second, so code is drawn plain, coloured on another
+//! A language's first line takes longer than a frame, so code is drawn plain, coloured on another
 //! thread once it has been in view, and tinted where it stands. No layout waits for it or is redone.
 
 use std::ops::Range;
@@ -50,8 +50,14 @@ struct Shared {
     /// The coloured stretches of each line so far, in cells.
     stretches: Vec<Vec<(Range<usize>, Role)>>,
     done_bytes: usize,
-    parser: Option<(ParseState, ScopeStack)>,
+    parser: Option<Parser>,
 }
+
+struct Parser(ParseState, ScopeStack);
+
+#[expect(unsafe_code, reason = "Oniguruma's bindings do not mark its match regions")]
+// SAFETY: the only pointers in a state are to regions on the heap, which it alone owns and no thread is tied to.
+unsafe impl Send for Parser {}
 
 impl Code {
     /// `language` is a name or a file's ending.
@@ -110,7 +116,7 @@ impl Code {
             (shared.language.clone(), text, shared.parser.take())
         };
         let start =
-            || Some((ParseState::new(SYNTAXES.find_syntax_by_token(usual_name(&language))?), ScopeStack::new()));
+            || Some(Parser(ParseState::new(SYNTAXES.find_syntax_by_token(usual_name(&language))?), ScopeStack::new()));
         let mut parser = parser.or_else(start);
         let color = |line| parser.as_mut().and_then(|parser| stretches(line, parser)).unwrap_or_default();
         let lines: Vec<_> = text.split_inclusive('\n').map(color).collect();
@@ -132,7 +138,7 @@ fn usual_name(language: &str) -> &str {
     }
 }
 
-fn stretches(line: &str, (parser, scopes): &mut (ParseState, ScopeStack)) -> Option<Vec<(Range<usize>, Role)>> {
+fn stretches(line: &str, Parser(parser, scopes): &mut Parser) -> Option<Vec<(Range<usize>, Role)>> {
     if line.len() > MAX_LINE_BYTES {
         return None;
     }

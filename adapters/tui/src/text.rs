@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use crush_domain::text::{head, printable};
+use ratatui::buffer::Buffer;
 use ratatui::buffer::CellWidth;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -145,8 +146,28 @@ pub(crate) fn spread(left: (&str, Style), right: (&str, Style), width: usize) ->
 /// Draws lines from the top of `area`, as many as fit.
 pub(crate) fn draw_lines<'a>(frame: &mut Frame, area: Rect, lines: impl IntoIterator<Item = &'a Line<'a>>) {
     for (line, row) in lines.into_iter().zip(area.rows()) {
-        line.render(row, frame.buffer_mut());
+        draw_line(line, row, frame.buffer_mut());
     }
+}
+
+/// As ratatui does. Most of a frame's time would go to finding graphemes and widths, which plain text does without.
+pub(crate) fn draw_line(line: &Line<'_>, row: Rect, buffer: &mut Buffer) {
+    let row = row.intersection(buffer.area);
+    let is_plain = |span: &Span<'_>| span.content.chars().all(|c| matches!(c, ' '..='~' | '─'..='▟' | '•' | '·'));
+    if row.is_empty()
+        || line.alignment.is_some()
+        || !line.spans.iter().all(is_plain)
+        || line.spans.iter().all(|span| span.content.is_empty())
+    {
+        return line.render(row, buffer);
+    }
+    let start = buffer.index_of(row.x, row.y);
+    let cells = &mut buffer.content[start..start + usize::from(row.width)];
+    if line.style != Style::new() {
+        cells.iter_mut().for_each(|cell| _ = cell.set_style(line.style));
+    }
+    let characters = line.spans.iter().flat_map(|span| span.content.chars().map(|c| (c, span.style)));
+    cells.iter_mut().zip(characters).for_each(|(cell, (c, style))| _ = cell.set_char(c).set_style(style));
 }
 
 /// What paths are shown relative to.
@@ -238,5 +259,21 @@ mod tests {
     #[test]
     fn only_colours_are_dropped_from_output() {
         assert_eq!(without_colors("\x1b[1;31m\x1b[Kred\x1b[m \x1b[2J"), "red \x1b[2J");
+    }
+
+    #[test]
+    fn a_line_is_drawn_as_ratatui_draws_it() {
+        let boxes: String = ('─'..='▟').collect();
+        for text in ["", "plain", "│ a • b · c", "宽 e\u{301}", "a\tb", &boxes] {
+            for width in [0, 1, 4, 200] {
+                for style in [Style::new(), Style::new().bold().on_red()] {
+                    let line = Line::from(vec![Span::raw(text), Span::styled(text, Style::new().green())]).style(style);
+                    let [mut ours, mut theirs] = [(); 2].map(|()| Buffer::empty(Rect::new(0, 0, 190, 2)));
+                    draw_line(&line, Rect::new(2, 1, width, 1), &mut ours);
+                    (&line).render(Rect::new(2, 1, width, 1), &mut theirs);
+                    assert_eq!(ours, theirs, "{text:?} in {width}");
+                }
+            }
+        }
     }
 }

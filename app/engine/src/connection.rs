@@ -45,7 +45,12 @@ impl Connection for Client {
                 shared.revise(&session, title, cost, todos).await?
             }
             Command::MarkRead { session, path } => shared.mark_read(&session, &path).await?,
-            Command::OpenSession { session } => shared.open(&session, &self.inbox).await?,
+            Command::OpenSession { session } => {
+                if self.patron.audience() == Audience::Person {
+                    shared.offer_glimpse(&session, &self.inbox).await;
+                }
+                shared.open(&session, &self.inbox).await?
+            }
             Command::Cancel { session } => shared.live(&session).iter().for_each(|live| live.cancel()),
             Command::Abandon { session } => shared.live(&session).iter().for_each(|live| live.abandon(&self.patron)),
             Command::Decide { request, decision } => {

@@ -13,6 +13,11 @@ use crate::live::Live;
 use crate::lock;
 use crate::workspace::Shared;
 
+/// A session with more messages takes long enough to read that its end is shown first.
+const LONG_SESSION: u64 = 500;
+/// Enough to fill a tall screen.
+const GLIMPSE: usize = 100;
+
 impl Shared {
     pub(crate) fn live(&self, id: &SessionId) -> Option<Arc<Live>> {
         lock(&self.sessions).get(id).cloned()
@@ -44,6 +49,16 @@ impl Shared {
             lock(&self.sessions).remove(id);
         }
         loaded
+    }
+
+    /// A failure is left for the opening that follows to report.
+    pub(crate) async fn offer_glimpse(&self, id: &SessionId, inbox: &Inbox) {
+        if !self.live(id).is_some_and(|live| live.is_busy())
+            && let Ok(Some((session, messages))) = self.store.glimpse(id, GLIMPSE).await
+            && session.message_count > LONG_SESSION
+        {
+            inbox.push(Event::Glimpse { session, messages });
+        }
     }
 
     pub(crate) async fn open(&self, id: &SessionId, inbox: &Arc<Inbox>) -> Result<(), Failure> {

@@ -21,6 +21,11 @@ use crate::login::Invitation;
 pub enum Event {
     /// Sent on connecting, and again whenever it changes.
     Workspace(WorkspaceView),
+    /// The end of a long session that a person is opening, to show until all of it has been read.
+    Glimpse {
+        session: Session,
+        messages: Vec<Arc<Message>>,
+    },
     SessionOpened(Box<SessionView>),
     /// The user asked for it, or a turn needs it.
     SignIn {

@@ -51,6 +51,7 @@ on_every_store! {
     deleting_takes_the_descendants_along,
     writes_land_in_the_order_they_were_started,
     recent_prompts_span_top_level_sessions,
+    a_glimpse_is_the_end_of_a_session,
     a_session_has_one_claim_at_a_time,
     reads_and_edits_can_be_looked_up,
     a_rewind_moves_messages_out_and_a_redo_moves_them_back,
@@ -298,6 +299,19 @@ async fn recent_prompts_span_top_level_sessions(store: &dyn SessionStore) {
         recent.iter().map(|(session, prompt)| (&*session.0, prompt.text())).collect::<Vec<_>>(),
         [("b", "third"), ("a", "second")]
     );
+}
+
+async fn a_glimpse_is_the_end_of_a_session(store: &dyn SessionStore) {
+    assert_eq!(store.glimpse(&id("s"), 2).await.unwrap(), None);
+    create(store, "s", vec![say("first"), say("second"), say("third")]).await;
+    create(store, "other", vec![say("fourth")]).await;
+    let whole = load(store, "s").await;
+    for (count, from) in [(2, 1), (9, 0)] {
+        assert_eq!(
+            store.glimpse(&id("s"), count).await.unwrap(),
+            Some((whole.session.clone(), whole.messages[from..].to_vec()))
+        );
+    }
 }
 
 async fn a_session_has_one_claim_at_a_time(store: &dyn SessionStore) {

@@ -24,7 +24,7 @@ use crush_domain::secret::Secret;
 use crush_domain::session::{Session, SessionId, Timestamp};
 use crush_domain::settings::Settings;
 use crush_domain::undo::Undo;
-use crush_ports::store::{Change, Claim, FileVersion, SessionStore, StoredSession};
+use crush_ports::store::{Change, Claim, FileVersion, Glimpse, SessionStore, StoredSession};
 use futures_util::FutureExt;
 
 use self::address::Address;
@@ -64,6 +64,12 @@ impl SessionStore for PostgresStore {
 
     async fn list(&self) -> Result<Vec<Session>, Failure> {
         self.line.call(Access::Read, (), |db, ()| read::list(db).boxed()).await
+    }
+
+    async fn glimpse(&self, session: &SessionId, count: usize) -> Result<Option<Glimpse>, Failure> {
+        self.line
+            .call(Access::Read, (session.clone(), count), |db, (id, count)| read::glimpse(db, id, *count).boxed())
+            .await
     }
 
     async fn recent_prompts(&self, count: usize) -> Result<Vec<(SessionId, Arc<Message>)>, Failure> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crush_domain::message::{Message, MessageId};
 use crush_domain::session::{Session, SessionId, Timestamp};
-use crush_ports::store::{FileVersion, StoredSession};
+use crush_ports::store::{FileVersion, Glimpse, StoredSession};
 use diesel::prelude::{
     AsChangeset, ExpressionMethods, Insertable, OptionalExtension, QueryDsl, QueryResult, Queryable, Selectable,
     SelectableHelper,
@@ -100,6 +100,14 @@ pub(super) async fn load(db: &mut Database, id: &SessionId) -> Result<Option<Sto
         queued: record::prompts(queued(db, key).await?),
         seen: record::seen_files(seen(db, key).await?),
     }))
+}
+
+pub(super) async fn glimpse(db: &mut Database, id: &SessionId, wanted: usize) -> Result<Option<Glimpse>, Error> {
+    let Some((key, session)) = session(db, id).await? else { return Ok(None) };
+    let rows = messages::table.filter(messages::session.eq(key)).order(messages::position.desc());
+    let rows: Vec<MessageRecord> =
+        rows.limit(count(wanted as u64)).select(message_columns!()).load(&mut db.connection).await?;
+    Ok(Some((session, rows.into_iter().rev().map(|record| Arc::new(record.into())).collect())))
 }
 
 pub(super) async fn recent_prompts(db: &mut Database, wanted: usize) -> Result<Vec<(SessionId, Arc<Message>)>, Error> {

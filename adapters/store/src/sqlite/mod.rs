@@ -21,7 +21,7 @@ use crush_domain::failure::Failure;
 use crush_domain::message::Message;
 use crush_domain::session::{Session, SessionId, Timestamp};
 use crush_domain::undo::Undo;
-use crush_ports::store::{Change, Claim, FileVersion, SessionStore, StoredSession};
+use crush_ports::store::{Change, Claim, FileVersion, Glimpse, SessionStore, StoredSession};
 use diesel::{Connection, SqliteConnection};
 use tokio::sync::oneshot;
 
@@ -107,6 +107,11 @@ impl SessionStore for SqliteStore {
 
     async fn list(&self) -> Result<Vec<Session>, Failure> {
         self.call("read", |database| Ok(read::list(&mut database.connection)?)).await
+    }
+
+    async fn glimpse(&self, session: &SessionId, count: usize) -> Result<Option<Glimpse>, Failure> {
+        let session = session.clone();
+        self.call("read", move |database| Ok(read::glimpse(&mut database.connection, &session.0, count)?)).await
     }
 
     async fn recent_prompts(&self, count: usize) -> Result<Vec<(SessionId, Arc<Message>)>, Failure> {

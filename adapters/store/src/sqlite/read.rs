@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crush_domain::cost::billable;
 use crush_domain::message::{Message, MessageId};
 use crush_domain::session::{Session, SessionId, Timestamp};
-use crush_ports::store::{FileVersion, StoredSession};
+use crush_ports::store::{FileVersion, Glimpse, StoredSession};
 use diesel::connection::DefaultLoadingMode;
 use diesel::deserialize::{self, FromSql, FromSqlRow};
 use diesel::prelude::*;
@@ -32,6 +32,14 @@ pub(super) fn load(db: &mut SqliteConnection, SessionId(id): &SessionId) -> Quer
     let session = Session { message_count: messages.len() as u64, ..session };
     let (queued, seen) = (record::prompts(queued(db, id)?), record::seen_files(seen(db, id)?));
     Ok(Some(StoredSession { session, messages, queued, seen }))
+}
+
+pub(super) fn glimpse(db: &mut SqliteConnection, id: &str, count: usize) -> QueryResult<Option<Glimpse>> {
+    let rows = messages::table.filter(messages::session_id.eq(id)).order(messages::rowid.desc());
+    let rows = rows.limit(count.try_into().unwrap_or(i64::MAX)).select(MessageRow::as_select()).load(db)?;
+    let mut messages: Vec<_> = rows.into_iter().rev().map(|row| Arc::new(Message::from(row))).collect();
+    messages.sort_by_key(|message| message.created_at);
+    Ok(session(db, id)?.map(|session| (session, messages)))
 }
 
 pub(super) fn session(db: &mut SqliteConnection, id: &str) -> QueryResult<Option<Session>> {

@@ -1,7 +1,9 @@
 //! The open session and its turn.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use crush_domain::message::Message;
 use crush_domain::session::{Session, TodoStatus};
 use crush_ports::protocol::{Activity, ModelView, QueuedPrompt, RequestId};
 use tokio::time::Instant;
@@ -28,6 +30,20 @@ pub(crate) struct Chat {
 }
 
 impl Chat {
+    pub(super) fn at_rest(session: Session, messages: Vec<Arc<Message>>) -> Self {
+        Self {
+            session,
+            model: None,
+            transcript: Transcript::new(messages),
+            turn: None,
+            queue: Vec::new(),
+            is_estimated: false,
+            changes: Vec::new(),
+            viewers: 1,
+            client: 0,
+        }
+    }
+
     /// The queued prompts that no other client sent.
     pub(crate) fn own_queue(&self) -> impl Iterator<Item = &QueuedPrompt> {
         self.queue.iter().filter(|queued| [0, self.client].contains(&queued.sender))

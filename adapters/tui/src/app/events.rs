@@ -15,7 +15,7 @@ use super::outbox::Awaiting;
 use crate::dialog::{Permission, Queue, Sessions, Trust};
 use crate::keys::Keymap;
 use crate::pane::changes;
-use crate::transcript::{Note, Transcript};
+use crate::transcript::Note;
 
 impl App {
     pub(crate) fn event(&mut self, event: Event) {
@@ -29,6 +29,10 @@ impl App {
                 self.refresh_sessions();
             }
             Event::SessionsChanged => self.refresh_sessions(),
+            Event::Glimpse { session, messages } => {
+                self.glimpse =
+                    (self.outbox.awaiting == Some(Awaiting::Session)).then(|| Chat::at_rest(session, messages));
+            }
             Event::SessionOpened(view) => self.session_opened(*view),
             Event::Session { session, event } => {
                 if self.session().is_some_and(|open| open.id == session) {
@@ -72,18 +76,8 @@ impl App {
         self.dialogs.close::<Permission>();
         self.dialogs.close::<Queue>();
         self.outbox.awaiting.take_if(|awaiting| matches!(awaiting, Awaiting::Session | Awaiting::FirstPrompt));
-        let (transcript, turn) = (Transcript::new(messages.clone()), activity.clone().map(Turn::joined));
-        self.show_chat(Some(Chat {
-            session,
-            model,
-            transcript,
-            turn,
-            queue,
-            is_estimated: false,
-            viewers,
-            client,
-            changes: Vec::new(),
-        }));
+        let turn = activity.clone().map(Turn::joined);
+        self.show_chat(Some(Chat { model, turn, queue, viewers, client, ..Chat::at_rest(session, messages.clone()) }));
         self.count_changes(messages);
         let pending = [
             activity.map(SessionEvent::Activity),

@@ -33,6 +33,22 @@ impl App {
     }
 
     pub(crate) fn draw(&mut self, frame: &mut Frame) {
+        match self.glimpse.take().filter(|_| self.outbox.awaiting == Some(Awaiting::Session)) {
+            // It is gone too soon to be worth colouring.
+            Some(glimpse) => {
+                let open = self.chat.replace(glimpse);
+                self.draw_layers(frame);
+                self.glimpse = std::mem::replace(&mut self.chat, open);
+            }
+            None => {
+                let uncolored = self.draw_layers(frame);
+                self.color(uncolored);
+            }
+        }
+    }
+
+    /// Returns the code in view that has no colours yet.
+    fn draw_layers(&mut self, frame: &mut Frame) -> Vec<Code> {
         self.window = frame.area();
         let (mut rest, mut uncolored) = (self.window, Vec::new());
         let sidebar_width = if self.chat.is_none() || self.is_compact() { 0 } else { Sidebar::WIDTH };
@@ -66,7 +82,7 @@ impl App {
             frame.render_widget(self.keys.help(&self.scopes(), width), footer);
         }
         self.looks.theme.paint(frame.buffer_mut());
-        self.color(uncolored);
+        uncolored
     }
 
     fn facts(&self) -> Option<Facts<'_>> {

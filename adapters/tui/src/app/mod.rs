@@ -72,6 +72,8 @@ pub(crate) struct App {
     unseen_warnings: Vec<String>,
 
     chat: Option<Chat>,
+    /// Only drawn, in the place of `chat`, while a long session opens.
+    glimpse: Option<Chat>,
     composer: Composer,
     form: Option<Form>,
     sidebar: Sidebar,
@@ -115,6 +117,7 @@ impl App {
             warnings: Vec::new(),
             unseen_warnings: Vec::new(),
             chat: None,
+            glimpse: None,
             composer: Composer::default(),
             form: None,
             sidebar: Sidebar::default(),

@@ -1,5 +1,6 @@
 //! Writing and sending prompts.
 
+use crush_domain::message::{Message, Role};
 use crush_domain::message::{MessageId, Part, ShellCommand};
 use crush_domain::turn::Outcome;
 use crush_ports::protocol::Activity;
@@ -24,6 +25,19 @@ async fn a_session_named_at_start_gets_the_first_prompt_and_the_warnings() {
     engine.send(opened(Vec::new())).await;
     assert_eq!(engine.commands(), [Command::OpenSession { session: session().id }, sent("hi")]);
     user.sees("! unknown key");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_glimpse_shows_only_until_its_session_opens_and_takes_no_prompt() {
+    let (user, engine) = start_with(Options { session: Some(session().id), ..options() }, workspace()).await;
+    let said = |text: &str| Message::new(MessageId(text.into()), Role::User, vec![Part::Text(text.into())], 1);
+    engine.send(Event::Glimpse { session: session(), messages: vec![said("its end").into()] }).await;
+    user.keys("hi\r").await;
+    user.sees("its end");
+    assert_eq!(engine.commands(), [Command::OpenSession { session: session().id }]);
+    engine.send(opened(vec![said("all of it")])).await;
+    user.sees("all of it");
+    assert_eq!(engine.commands(), [sent("hi")]);
 }
 
 #[tokio::test(start_paused = true)]

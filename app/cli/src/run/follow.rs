@@ -149,7 +149,7 @@ impl Follower {
                 SessionEvent::TurnEnded { outcome, .. } => return Ok(Some(outcome)),
                 event => self.handle(event, report).await?,
             },
-            Event::Session { .. } | Event::SessionsChanged => {}
+            Event::Session { .. } | Event::SessionsChanged | Event::Glimpse { .. } => {}
         }
         Ok(None)
     }
