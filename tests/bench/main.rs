@@ -1,12 +1,13 @@
 //! Every figure of the project's own: `cargo bench --bench figures [-- GROUP…]`.
 //!
-//! `CRUSH_BENCH_BINARY` names another build to measure.
+//! `CRUSH_BENCH_BINARY` names another build to measure. `layout`, by itself, renews the list of hot functions.
 #![expect(clippy::unwrap_used, clippy::print_stdout, reason = "a benchmark reports, or stops at its first fault")]
 
 mod interface;
 #[allow(dead_code, unused_imports, reason = "the suite uses the rest")]
 #[path = "../kit/mod.rs"]
 mod kit;
+mod layout;
 mod past;
 mod process;
 mod samples;
@@ -32,6 +33,9 @@ const GROUPS: [(&str, fn()); 7] = [
 
 fn main() {
     let named: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    if named == ["layout"] {
+        return layout::main();
+    }
     let names = GROUPS.map(|(name, _)| name);
     assert!(named.iter().all(|name| names.contains(&name.as_str())), "the groups are {names:?}");
     for (name, run) in GROUPS.into_iter().filter(|(name, _)| named.is_empty() || named.iter().any(|it| it == name)) {

@@ -22,21 +22,23 @@ pub(crate) fn main() {
         ("grep", "unsafe", &[]),
         ("glob", "**/*.unheard", &["--files", "--glob"]),
     ] {
-        // With a call between, since a turn that repeats itself is stopped.
-        let calls = |n| {
-            [Reply::call(tool, json!({"pattern": pattern, "path": tree})), crate::samples::command(format!("echo {n}"))]
+        let machine = machine([]);
+        let ours = || {
+            machine.model.clear_script();
+            machine.model.push(Reply::call(tool, json!({"pattern": pattern, "path": tree})));
+            machine.model.push(Reply::text("Done.").held());
+            let time = Run::of(&machine, 2, &[]).steps()[0];
+            assert!(machine.results()[0].starts_with(if pattern == "unsafe" { "Found" } else { "No " }));
+            time
         };
-        let machine = machine((0..ROUNDS).flat_map(calls));
-        report(
-            &format!("{tool} {pattern}"),
-            Run::of(&machine, 2 * ROUNDS + 1, &[]).steps().into_iter().step_by(2).collect(),
-        );
-        assert!(machine.results()[0].starts_with(if pattern == "unsafe" { "Found" } else { "No " }));
-        let rg = |_| {
+        let rg = || {
             let started = Instant::now();
             Command::new("rg").args(flags).arg(pattern).arg(&tree).output().expect("this needs ripgrep");
             started.elapsed()
         };
-        report("  rg", (0..ROUNDS).map(rg).collect());
+        // In turn, so that both meet the same noise and the same cache.
+        let (ours, theirs) = (0..ROUNDS).map(|_| (ours(), rg())).unzip();
+        report(&format!("{tool} {pattern}"), ours);
+        report("  rg", theirs);
     }
 }

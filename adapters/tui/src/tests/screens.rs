@@ -150,7 +150,7 @@ async fn streams_are_drawn_at_a_capped_rate_keys_at_once_and_idleness_never() {
         engine.events.send(Event::Session { session: session().id, event }).unwrap();
         wait(2).await;
     }
-    assert!((25..=42).contains(&(user.frames() - before)), "{} frames", user.frames() - before);
+    assert!((18..=23).contains(&(user.frames() - before)), "{} frames", user.frames() - before);
     user.keys("ж").await;
     user.sees("ж");
     engine.tell(SessionEvent::TurnEnded { outcome: Outcome::Done, unsent: Vec::new() }).await;

@@ -1,0 +1,91 @@
+//! Rewrites `app/cli/hot-functions.txt` from what a few ordinary sessions run. It needs valgrind and symbols.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use serde_json::json;
+
+use crate::kit::{Machine, Reply, Terminal};
+use crate::samples::{self, PARAGRAPHS, command};
+
+/// A longer start of a name picks out its function little better, and is more often out of date.
+const NAME_BYTES: usize = 40;
+
+pub(crate) fn main() {
+    let mut listed = BTreeSet::new();
+    let group = |session: fn(&Machine)| {
+        let names = trace(session).into_iter().filter(|name| listed.insert(name.clone()));
+        names.map(|name| name + "\n").collect::<String>()
+    };
+    let groups = [headless, interactive, with_a_crushrc].map(group);
+    fs::write(concat!(env!("CARGO_MANIFEST_DIR"), "/hot-functions.txt"), groups.join("\n")).unwrap();
+    println!("{} names", listed.len());
+}
+
+fn work(machine: &Machine) {
+    machine.write("notes.txt", "old\n");
+    machine.model.clear_script();
+    let steps = [
+        Reply::call("view", json!({"file_path": "notes.txt"})),
+        Reply::call("edit", json!({"file_path": "notes.txt", "old_string": "old", "new_string": "new"})),
+        command("cat notes.txt | wc -l".into()),
+        Reply::text(format!("{PARAGRAPHS}Finis")),
+    ];
+    steps.into_iter().for_each(|reply| machine.model.push(reply));
+}
+
+fn headless(machine: &Machine) {
+    for model in ["chat/one", "claude/two"] {
+        work(machine);
+        machine.crush(&["run", "-qy", "-m", model, "go"]).exits(0);
+    }
+}
+
+fn interactive(machine: &Machine) {
+    work(machine);
+    let mut terminal = Terminal::start(machine, &["--yolo"]);
+    terminal.send("go").shows("Finis");
+    crate::kit::signal(terminal.pid(), rustix::process::Signal::TERM);
+    terminal.is_gone();
+}
+
+fn with_a_crushrc(machine: &Machine) {
+    samples::crushrc(&machine.home, "");
+    samples::skills(&machine.home, 2);
+    machine.crush(&["dirs"]).exits(0);
+    machine.crush(&["models"]).exits(0);
+}
+
+fn trace(session: fn(&Machine)) -> BTreeSet<String> {
+    let mut machine = samples::machine([]);
+    let (traces, program) = (machine.home.join("traces"), crate::program());
+    fs::create_dir(&traces).unwrap();
+    let options = "-q --tool=callgrind --demangle=no --trace-children=yes --trace-children-skip='/usr/*,/bin/*'";
+    let script =
+        format!("exec valgrind {options} --callgrind-out-file={}/%p '{}' \"$@\"", traces.display(), program.display());
+    machine.install("traced", &script);
+    machine.program = machine.home.join("bin/traced");
+    session(&machine);
+
+    let text: String =
+        traces.read_dir().unwrap().map(|file| fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+    let names: BTreeSet<_> = text.lines().filter_map(pattern).collect();
+    assert!(!names.is_empty(), "build it with CARGO_PROFILE_RELEASE_STRIP=false");
+    names
+}
+
+/// The start of a Rust function's name, without the hashes that change from build to build.
+fn pattern(line: &str) -> Option<String> {
+    let name = line.trim_start_matches('c').strip_prefix("fn=(")?.split_once(") ")?.1.split('\'').next()?;
+    let mut name = match name.get(..2)? {
+        "_Z" => name.rsplit_once("17h")?.0.to_owned(),
+        "_R" => {
+            let mut pieces = name.split("Cs");
+            let first = pieces.next()?.to_owned();
+            pieces.fold(first, |name, piece| name + "Cs*" + piece.find('_').map_or("", |end| &piece[end..]))
+        }
+        _ => return None,
+    };
+    name.truncate(NAME_BYTES);
+    Some(name)
+}
