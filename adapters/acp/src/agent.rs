@@ -162,7 +162,8 @@ impl Agent {
 
     /// Without `servers`, any in that folder will do.
     async fn workspace(&self, cwd: &Path, servers: Option<Servers>) -> Result<Arc<dyn Hosted>, Error> {
-        let real = Some(cwd).filter(|cwd| cwd.is_absolute() && cwd.is_dir()).and_then(|cwd| cwd.canonicalize().ok());
+        let real =
+            Some(cwd).filter(|cwd| cwd.is_absolute() && cwd.is_dir()).and_then(|cwd| crush_files::canonical(cwd).ok());
         let cwd =
             real.ok_or_else(|| invalid(format_args!("cwd {} is not the absolute path of a folder", cwd.display())))?;
         let mut workspaces = self.workspaces.lock().await;

@@ -57,7 +57,9 @@ pub(crate) async fn prompt(session: &Session, blocks: Vec<ContentBlock>) -> Resu
 /// Names a resource where the user put it in the text, and returns that name.
 fn mention(text: &mut String, uri: &str) -> String {
     let decoded = |path| percent_encoding::percent_decode_str(path).decode_utf8_lossy().into_owned();
-    let name = uri.strip_prefix("file://").map_or_else(|| uri.to_owned(), decoded);
+    // On Windows the slash comes before a drive letter.
+    let name =
+        uri.strip_prefix(if cfg!(windows) { "file:///" } else { "file://" }).map_or_else(|| uri.to_owned(), decoded);
     let gap = if text.ends_with(|c: char| !c.is_whitespace()) { " " } else { "" };
     text.extend([gap, "@", &name, " "]);
     name

@@ -4,6 +4,7 @@
 
 mod disk;
 mod error;
+mod facts;
 mod recorder;
 mod restore;
 mod tree;

@@ -10,8 +10,9 @@ use crush_domain::session::SessionId;
 use crush_domain::settings::Settings;
 use crush_walk::Walker;
 
-use crate::disk::{Facts, MAX_NAMED_BYTES};
+use crate::disk::MAX_NAMED_BYTES;
 use crate::error::Error;
+use crate::facts::Facts;
 use crate::tree::{MAX_ENTRIES, Surroundings, Tree};
 use crate::vault::{self, Vault};
 

@@ -1,9 +1,9 @@
 //! Where things are kept.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crush_domain::failure::Failure;
+use crush_domain::settings::Environment;
 use crush_domain::worktree;
 
 use crate::Launch;
@@ -25,15 +25,27 @@ impl Places {
     pub fn find(launch: &Launch) -> Result<Self, Failure> {
         let Launch { cwd, env, .. } = launch;
         let home = env.path("HOME").or_else(std::env::home_dir);
-        let folder = |own: &str, xdg: &str, in_home: &str| {
-            let base = env.path(xdg).or_else(|| Some(home.as_ref()?.join(in_home)));
-            let folder = env.path(own).or(base.map(|base| base.join("crush"))).map(|folder| cwd.join(folder));
+        let local = local_app_data(env);
+        let folder = |own: &str, xdg: &str, on_windows: Option<&str>, in_home: &str| {
+            let usual = || {
+                local
+                    .as_ref()
+                    .zip(on_windows)
+                    .map(|(local, below)| local.join(below))
+                    .or_else(|| Some(home.as_ref()?.join(in_home).join("crush")))
+            };
+            let folder = env
+                .path(own)
+                .or_else(|| Some(env.path(xdg)?.join("crush")))
+                .or_else(usual)
+                .map(|folder| cwd.join(folder));
             folder.ok_or_else(|| Failure::new("there is no home folder").hint(format!("set HOME or {own}")))
         };
-        let data = folder("CRUSH_GLOBAL_DATA", "XDG_DATA_HOME", ".local/share")?;
+        let data = folder("CRUSH_GLOBAL_DATA", "XDG_DATA_HOME", Some("crush"), ".local/share")?;
         Ok(Self {
-            config: folder("CRUSH_GLOBAL_CONFIG", "XDG_CONFIG_HOME", ".config")?,
-            cache: folder("CRUSH_CACHE_DIR", "XDG_CACHE_HOME", ".cache").unwrap_or_else(|_| data.clone()),
+            config: folder("CRUSH_GLOBAL_CONFIG", "XDG_CONFIG_HOME", None, ".config")?,
+            cache: folder("CRUSH_CACHE_DIR", "XDG_CACHE_HOME", Some(r"crush\cache"), ".cache")
+                .unwrap_or_else(|_| data.clone()),
             data,
             home: home.as_deref().map(real),
             cwd: cwd.clone(),
@@ -67,7 +79,7 @@ impl Places {
     }
 
     pub(crate) fn has_same_owner(&self, path: &Path) -> bool {
-        let owner = |path: &Path| path.metadata().ok().map(|metadata| metadata.uid());
+        let owner = |path: &Path| path.metadata().ok().map(|metadata| crush_files::owner(&metadata));
         owner(path) == owner(&self.cwd)
     }
 
@@ -78,6 +90,11 @@ impl Places {
             _ => self.cwd.join(path),
         }
     }
+}
+
+/// Where programs keep their data, on Windows only.
+pub(crate) fn local_app_data(env: &Environment) -> Option<PathBuf> {
+    env.path("LOCALAPPDATA").filter(|_| cfg!(windows))
 }
 
 /// Where `path` leads, or itself if that cannot be told.

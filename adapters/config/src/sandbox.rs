@@ -80,7 +80,7 @@ fn git_folder(root: &Path) -> Option<PathBuf> {
     }
     let follow = |pointer: &Path, prefix: &str| {
         let text = file::read_start(pointer, MAX_POINTER_BYTES).ok()??;
-        pointer.parent()?.join(text.strip_prefix(prefix)?.trim()).canonicalize().ok()
+        crush_files::canonical(pointer.parent()?.join(text.strip_prefix(prefix)?.trim())).ok()
     };
     let own = follow(&dot_git, "gitdir:").filter(|own| own.join("HEAD").is_file())?;
     if own.parent()?.ends_with("worktrees") && follow(&own.join("gitdir"), "")? == dot_git {

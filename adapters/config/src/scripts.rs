@@ -3,7 +3,6 @@
 //! Data that a command only reads or writes is left out, or a log would end trust with every line.
 
 use std::collections::BTreeSet;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -89,5 +88,5 @@ fn named_in(command: &str, base: &Path, places: &Places) -> Vec<PathBuf> {
 
 fn is_program(path: &Path) -> bool {
     path.extension().is_some_and(|ending| SCRIPT_ENDINGS.iter().any(|known| ending == *known))
-        || path.metadata().is_ok_and(|metadata| metadata.permissions().mode() & 0o111 != 0)
+        || crush_files::is_program(path)
 }

@@ -5,47 +5,19 @@ use crush_ports::desktop::{Clipboard, Pasted};
 
 use crate::images;
 use crate::program::Programs;
-
-type Words = &'static [&'static str];
-
-struct Tool {
-    /// The variable that shows that its display is there, if it needs one.
-    display: Option<&'static str>,
-    copy: Words,
-    paste: Words,
-    paste_image: Words,
-}
-
-const TOOLS: [Tool; 4] = [
-    Tool {
-        display: Some("WAYLAND_DISPLAY"),
-        copy: &["wl-copy", "--type", "text/plain"],
-        paste: &["wl-paste", "--no-newline", "--type", "text"],
-        paste_image: &["wl-paste", "--type", "image/png"],
-    },
-    Tool {
-        display: Some("DISPLAY"),
-        copy: &["xclip", "-selection", "clipboard"],
-        paste: &["xclip", "-selection", "clipboard", "-out"],
-        paste_image: &["xclip", "-selection", "clipboard", "-out", "-target", "image/png"],
-    },
-    Tool {
-        display: Some("DISPLAY"),
-        copy: &["xsel", "--clipboard", "--input"],
-        paste: &["xsel", "--clipboard", "--output"],
-        paste_image: &[],
-    },
-    Tool { display: None, copy: &["pbcopy"], paste: &["pbpaste"], paste_image: &["pngpaste", "-"] },
-];
+use crate::system::{ClipboardTool, System};
 
 pub(crate) struct SystemClipboard(pub Programs);
 
 impl SystemClipboard {
-    fn with_any<T>(&self, attempt: impl FnMut(&Tool) -> Option<T>) -> Result<T, Failure> {
-        let mut usable = TOOLS.iter().filter(|tool| tool.display.is_none_or(|variable| self.0.is_set(variable)));
+    fn with_any<T>(&self, attempt: impl FnMut(&ClipboardTool) -> Option<T>) -> Result<T, Failure> {
+        let mut usable = System::THIS
+            .clipboard_tools()
+            .iter()
+            .filter(|tool| tool.display.is_none_or(|variable| self.0.is_set(variable)));
         usable.find_map(attempt).ok_or_else(|| {
             Failure::new("the system's clipboard is empty or out of reach")
-                .hint("on Linux it takes wl-clipboard or xclip")
+                .hint("on Linux and the BSDs it takes wl-clipboard or xclip, and in Termux termux-api")
         })
     }
 }

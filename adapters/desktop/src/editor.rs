@@ -1,6 +1,8 @@
 //! The user's own editor.
 
 use std::io::{self, Write};
+use std::path::Path;
+use std::process::Command;
 
 use crush_domain::failure::Failure;
 use crush_ports::desktop::TextEditor;
@@ -20,15 +22,25 @@ impl ExternalEditor {
         Some(Self { programs: programs.clone(), command: command.to_owned() })
     }
 
+    #[cfg(unix)]
+    fn command_for(&self, file: &Path) -> Command {
+        let mut command = self.programs.command(if cfg!(target_os = "android") { "sh" } else { "/bin/sh" });
+        command.args(["-c", &format!("{} \"$0\"", self.command)]).arg(file);
+        command
+    }
+
+    #[cfg(windows)]
+    fn command_for(&self, file: &Path) -> Command {
+        use std::os::windows::process::CommandExt;
+        let mut command = self.programs.command("cmd");
+        command.env("CRUSH_DRAFT", file).raw_arg(format!(r#"/D /S /C "{} "%CRUSH_DRAFT%"""#, self.command));
+        command
+    }
+
     fn run(&self, text: &str) -> io::Result<String> {
         let mut file = tempfile::Builder::new().prefix("crush-draft-").suffix(".md").tempfile()?;
         file.write_all(text.as_bytes())?;
-        let status = self
-            .programs
-            .command("/bin/sh")
-            .args(["-c", &format!("{} \"$0\"", self.command)])
-            .arg(file.path())
-            .status()?;
+        let status = self.command_for(file.path()).status()?;
         if !status.success() {
             return Err(io::Error::other(status.to_string()));
         }

@@ -9,6 +9,7 @@ mod editor;
 mod images;
 mod notifier;
 mod program;
+mod system;
 
 use std::path::Path;
 use std::sync::Arc;

@@ -4,21 +4,18 @@ use crush_domain::failure::Failure;
 use crush_ports::desktop::Notifier;
 
 use crate::program::Programs;
-
-const APPLE_SCRIPT: &str = "on run words\ndisplay notification (item 2 of words) with title (item 1 of words)\nend run";
+use crate::system::System;
 
 pub(crate) struct SystemNotifier(pub Programs);
 
 impl Notifier for SystemNotifier {
     fn notify(&self, title: &str, body: &str) -> Result<(), Failure> {
-        // Notification servers read the body as markup.
-        let plain = body.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('\\', "\\\\");
-        let words = if cfg!(target_os = "macos") {
-            ["osascript", "-e", APPLE_SCRIPT, "--", title, body]
-        } else {
-            ["notify-send", "--app-name", "Crush", "--", title, &plain]
-        };
-        self.0.run(&words, b"").map(drop).map_err(|error| Failure::new(format!("cannot run {}: {error}", words[0])))
+        let (words, input) =
+            System::THIS.notification(title, body).ok_or_else(|| Failure::new("this system has no notifications"))?;
+        self.0
+            .run(&words, input.as_bytes())
+            .map(drop)
+            .map_err(|error| Failure::new(format!("cannot run {}: {error}", words[0])))
     }
 }
 

@@ -27,13 +27,13 @@ impl Programs {
 
     /// What the program printed, if it succeeded. Its streams are files, since a clipboard's owner
     /// stays behind and would hold a pipe open.
-    pub(crate) fn run(&self, words: &[&str], input: &[u8]) -> io::Result<Vec<u8>> {
+    pub(crate) fn run(&self, words: &[impl AsRef<str>], input: &[u8]) -> io::Result<Vec<u8>> {
         let (program, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
         let (mut stdin, mut stdout) = (tempfile::tempfile()?, tempfile::tempfile()?);
         stdin.write_all(input).and_then(|()| stdin.rewind())?;
         let mut child = self
-            .command(program)
-            .args(arguments)
+            .command(program.as_ref())
+            .args(arguments.iter().map(AsRef::as_ref))
             .stdin(stdin)
             .stdout(stdout.try_clone()?)
             .stderr(Stdio::null())

@@ -8,6 +8,7 @@ use crush_domain::settings::Environment;
 use crush_net::Url;
 
 /// The least that any system allows.
+#[cfg(unix)]
 const MAX_SOCKET_PATH_BYTES: usize = 103;
 
 #[derive(Debug, Clone, PartialEq, Eq)]

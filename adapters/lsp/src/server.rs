@@ -156,8 +156,9 @@ impl Keeper {
         if program.command.is_empty() {
             return Err(Failure::new(format!("lsp.{}.command is not set", self.definition.name)));
         }
-        let mut command = tokio::process::Command::new(expand("command", &program.command).await?);
-        command.current_dir(&settings.cwd).env_clear().envs(settings.env.iter());
+        let name = expand("command", &program.command).await?;
+        let mut command = crush_process::command_for(&name, settings.env.path("PATH").as_deref(), &settings.cwd);
+        command.env_clear().envs(settings.env.iter());
         for argument in &program.args {
             command.arg(expand("args", argument.expose()).await?);
         }

@@ -111,8 +111,9 @@ impl Server {
 
 async fn command(server: &Server, program: &Program) -> Result<tokio::process::Command, Fault> {
     let settings = server.commons.setup.in_force();
-    let mut command = tokio::process::Command::new(server.expand("command", &program.command).await?);
-    command.current_dir(&settings.cwd).env_clear().envs(settings.env.iter());
+    let name = server.expand("command", &program.command).await?;
+    let mut command = crush_process::command_for(&name, settings.env.path("PATH").as_deref(), &settings.cwd);
+    command.env_clear().envs(settings.env.iter());
     for argument in &program.args {
         command.arg(server.expand("args", argument.expose()).await?);
     }

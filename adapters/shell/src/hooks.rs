@@ -1,6 +1,5 @@
 //! Runs hooks' commands.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
@@ -51,7 +50,7 @@ fn interpreter(command: &str, settings: &Settings) -> Option<String> {
         (start, rest) if start.starts_with('$') && start.contains("_PROJECT_DIR") => settings.cwd.join(rest),
         _ => settings.cwd.join(&word),
     };
-    path.metadata().ok().filter(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o111 == 0)?;
+    (path.is_file() && !crush_files::is_program(&path)).then_some(())?;
     Some(
         first_line(&path)?
             .strip_prefix("#!")

@@ -8,9 +8,7 @@ use std::time::{Duration, Instant};
 
 use crush_domain::settings::Environment;
 use crush_ports::tool::CancellationToken;
-use crush_process::{Capture, Shell, Tree, UNATTENDED, exit_code};
-use tokio::io::AsyncReadExt;
-use tokio::net::unix::pipe;
+use crush_process::{Capture, Pipe, Shell, Tree, UNATTENDED, exit_code};
 use tokio::sync::watch;
 
 use crate::sandbox::Cell;
@@ -56,8 +54,7 @@ impl Job {
         stop: CancellationToken,
     ) -> io::Result<(Self, impl Future<Output = ()> + use<>)> {
         // One pipe for both streams keeps errors next to the output that led to them.
-        let (writer, reader) = pipe::pipe()?;
-        let writer = writer.into_blocking_fd()?;
+        let (reader, writer) = Pipe::new()?;
         let mut command = shell.command(&spec.command, &spec.dir, env.iter());
         command.envs(UNATTENDED);
         if let Some(cell) = &spec.cell {
@@ -112,12 +109,7 @@ impl Job {
     }
 }
 
-async fn watch_over(
-    mut tree: Tree,
-    mut pipe: pipe::Receiver,
-    report: watch::Sender<Progress>,
-    stop: CancellationToken,
-) {
+async fn watch_over(mut tree: Tree, mut pipe: Pipe, report: watch::Sender<Progress>, stop: CancellationToken) {
     let mut buffer = vec![0; READ_BYTES];
     let record = |bytes: &[u8]| {
         report.send_if_modified(|progress| {
@@ -142,7 +134,7 @@ async fn watch_over(
     };
     // The end of the pipe is not awaited, since a background child may hold it for hours.
     for _ in 0..FINAL_READS {
-        let Ok(read @ 1..) = rustix::io::read(&pipe, &mut buffer) else { break };
+        let read @ 1.. = pipe.read_waiting(&mut buffer).await else { break };
         record(&buffer[..read]);
     }
     report.send_modify(|progress| progress.exit_code = Some(status.map_or(-1, exit_code)));

@@ -6,7 +6,7 @@ use crush_domain::text;
 
 /// This process, as another user of the store would look for it.
 pub(crate) fn this_process() -> String {
-    format!("process {} on {}", std::process::id(), rustix::system::uname().nodename().to_string_lossy())
+    format!("process {} on {}", std::process::id(), gethostname::gethostname().to_string_lossy())
 }
 
 pub(crate) fn taken(session: &SessionId, holder: &str) -> Failure {

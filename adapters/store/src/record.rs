@@ -1,7 +1,5 @@
 //! A session as its rows hold it, in a form that every database shares.
 
-use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
@@ -147,7 +145,7 @@ pub(crate) fn prompts(queued: Vec<Queued>) -> Vec<Arc<Message>> {
 }
 
 pub(crate) fn seen_files(seen: Vec<Seen>) -> SeenFiles {
-    seen.into_iter().map(|(path, bits)| (OsString::from_vec(path).into(), Digest(bits.cast_unsigned()))).collect()
+    seen.into_iter().map(|(path, bits)| (crush_files::path_of(path), Digest(bits.cast_unsigned()))).collect()
 }
 
 pub(crate) fn relative(path: &Path, base: &Path) -> String {

@@ -1,11 +1,8 @@
 //! Reading that neither hangs nor outlasts a cancel.
 
-use std::fs::{File, Metadata, OpenOptions};
+use std::fs::{File, Metadata};
 use std::io::{self, Read};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
-
-use rustix::fs::OFlags;
 
 /// How much of a file's start decides whether it is text.
 pub(crate) const SNIFF_BYTES: usize = 8192;
@@ -19,8 +16,7 @@ pub(crate) fn open(path: &Path) -> io::Result<(File, Metadata)> {
 
 /// Opens what a walk has just seen to be a regular file.
 pub(crate) fn open_listed(path: &Path) -> io::Result<(File, Metadata)> {
-    let flags = OFlags::NONBLOCK | OFlags::NOFOLLOW | OFlags::NOCTTY;
-    let file = OpenOptions::new().read(true).custom_flags(flags.bits().cast_signed()).open(path)?;
+    let file = crush_files::careful_options(0).read(true).open(path)?;
     let metadata = regular(file.metadata()?)?;
     Ok((file, metadata))
 }

@@ -43,6 +43,7 @@ impl Options {
             _ if has("NO_COLOR") || term == "dumb" => Colors::None,
             Some("truecolor" | "24bit") => Colors::True,
             _ if TRUE_COLOR_TERMS.iter().any(|name| term.contains(name)) => Colors::True,
+            _ if cfg!(windows) && term.is_empty() => Colors::True,
             _ if term.contains("256") || has("COLORTERM") => Colors::Indexed,
             _ => Colors::Basic,
         };
@@ -53,7 +54,7 @@ impl Options {
             home: env.path("HOME"),
             seems_light: matches!(env.get("COLORFGBG").and_then(|both| both.rsplit(';').next()), Some("7" | "15")),
             has_progress_bar: has("WT_SESSION") || matches!(&*program, "ghostty" | "iterm.app" | "rio"),
-            prefers_terminal_notifications: has("SSH_TTY") || cfg!(target_os = "macos"),
+            prefers_terminal_notifications: has("SSH_TTY") || cfg!(any(target_os = "macos", target_os = "illumos")),
             is_in_tmux: has("TMUX"),
         }
     }

@@ -1,7 +1,6 @@
 //! `download`: a URL into a file, all or nothing.
 
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use async_trait::async_trait;
@@ -83,9 +82,9 @@ impl Invocation for Planned {
             return Err("The file_path now leads elsewhere than when the call was checked. Call again.".into());
         }
         let unwritable = |error: io::Error| ToolError(format!("Cannot write {}: {error}.", path.display()));
-        let (folder, usual) = (path.parent().unwrap_or(&path), std::fs::Permissions::from_mode(0o666));
+        let folder = path.parent().unwrap_or(&path);
         std::fs::create_dir_all(folder).map_err(unwritable)?;
-        let mut file = tempfile::Builder::new().permissions(usual).tempfile_in(folder).map_err(unwritable)?;
+        let mut file = crush_files::draft_in(folder, crush_files::Visibility::Usual).map_err(unwritable)?;
         if let Ok(old) = path.metadata() {
             file.as_file().set_permissions(old.permissions()).map_err(unwritable)?;
         }

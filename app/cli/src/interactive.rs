@@ -51,7 +51,7 @@ async fn interact(
         (
             taken,
             options,
-            crush_desktop::local(&env, &places.data, &cwd.canonicalize().unwrap_or_else(|_| cwd.to_owned())),
+            crush_desktop::local(&env, &places.data, &crush_files::canonical(cwd).unwrap_or_else(|_| cwd.to_owned())),
         )
     } else {
         let config = wiring::config(global, start).await?;

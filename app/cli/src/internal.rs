@@ -9,7 +9,7 @@ use crush_script::jq;
 /// Does the job and returns its status, if that is why the process was started.
 pub(crate) fn intercept() -> Option<ExitCode> {
     let mut words = std::env::args_os().map(|word| word.to_string_lossy().into_owned());
-    if words.next()?.rsplit('/').next() == Some(jq::NAME) {
+    if std::path::Path::new(&words.next()?).file_stem().is_some_and(|name| name == jq::NAME) {
         return Some(jq::main(words).into());
     }
     match words.next()?.as_str() {

@@ -1,8 +1,7 @@
 //! The log: one JSON object a line, in Go Crush's shape.
 
-use std::fs::{self, OpenOptions};
+use std::fs;
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
@@ -136,7 +135,7 @@ fn append(path: &Path, line: &str) -> io::Result<()> {
         Ok(_) => {}
         Err(_) => crush_files::create_private_dir(folder)?,
     }
-    OpenOptions::new().create(true).append(true).mode(0o600).open(path)?.write_all(line.as_bytes())
+    crush_files::careful_options(0o600).create(true).append(true).open(path)?.write_all(line.as_bytes())
 }
 
 fn rotate(path: &Path, folder: &Path) -> io::Result<()> {

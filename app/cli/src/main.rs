@@ -12,6 +12,7 @@ mod internal;
 mod logging;
 mod mcp;
 mod past;
+mod platform;
 mod projects;
 mod run;
 mod seat;

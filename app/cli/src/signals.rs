@@ -6,15 +6,15 @@ use std::time::{Duration, Instant};
 
 use crush_domain::failure::Failure;
 use crush_ports::desktop::TextEditor;
-use tokio::signal::unix::{Signal, SignalKind, signal};
 
+use crate::platform::{self, INTERRUPT, Listener};
 use crate::status::Status;
 
 /// The Ctrl+C that ended the editor may reach us just after its end.
 const AFTER_EDITOR: Duration = Duration::from_millis(500);
 
 pub(crate) struct Signals {
-    listeners: Vec<(SignalKind, Signal)>,
+    listeners: Vec<Listener>,
     pub editing: Editing,
 }
 
@@ -52,10 +52,8 @@ impl TextEditor for Watched {
 
 impl Signals {
     pub(crate) fn listen() -> Result<Self, Failure> {
-        let hangup = Some(SignalKind::hangup()).filter(|_| !is_hangup_ignored());
-        let kinds = [SignalKind::interrupt(), SignalKind::quit(), SignalKind::terminate()].into_iter().chain(hangup);
-        let listeners: std::io::Result<_> = kinds.map(|kind| Ok((kind, signal(kind)?))).collect();
-        let listeners = listeners.map_err(|error| Failure::new(format!("cannot listen for signals: {error}")))?;
+        let listeners =
+            platform::requests_to_end().map_err(|error| Failure::new(format!("cannot listen for signals: {error}")))?;
         Ok(Self { listeners, editing: Editing(Arc::new(Mutex::new(Some(Instant::now())))) })
     }
 
@@ -65,10 +63,10 @@ impl Signals {
         work: impl Future<Output = Result<Status, Failure>>,
     ) -> Result<Status, Failure> {
         let signalled = std::future::poll_fn(|context| {
-            for (kind, signal) in &mut self.listeners {
-                while let Poll::Ready(Some(())) = signal.poll_recv(context) {
-                    if *kind != SignalKind::interrupt() || !self.editing.is_on() {
-                        return Poll::Ready(kind.as_raw_value() as u8);
+            for (number, poll) in &mut self.listeners {
+                while let Poll::Ready(Some(())) = poll(context) {
+                    if *number != INTERRUPT || !self.editing.is_on() {
+                        return Poll::Ready(*number);
                     }
                 }
             }
@@ -79,15 +77,5 @@ impl Signals {
             number = signalled => Ok(Status::Signalled(number)),
             status = work => status,
         }
-    }
-}
-
-/// As under `nohup`, which a handler of ours would undo.
-#[expect(unsafe_code, reason = "there is no safe way to ask")]
-fn is_hangup_ignored() -> bool {
-    // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only fills it in.
-    unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(libc::SIGHUP, std::ptr::null(), &raw mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
     }
 }

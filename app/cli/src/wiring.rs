@@ -28,13 +28,12 @@ const GITIGNORE: &str = "*\n!/agents/\n!/agents/**\n!/commands/\n!/commands/**\n
 
 pub(crate) fn launch(global: &Global, start: &Start) -> Result<Launch, Failure> {
     let named = global.cwd.as_deref().unwrap_or(Path::new("."));
-    let cwd = named
-        .canonicalize()
+    let cwd = crush_files::canonical(named)
         .and_then(|cwd| if cwd.is_dir() { Ok(cwd) } else { Err(io::ErrorKind::NotADirectory.into()) });
     Ok(Launch {
         cwd: cwd.map_err(|error| Failure::new(format!("failed to change directory: {}: {error}", named.display())))?,
-        env: std::env::vars_os().collect(),
-        system_file: Some("/etc/crush/crush.json".into()),
+        env: crate::platform::variables(),
+        system_file: crate::platform::SYSTEM_CONFIG.map(Into::into),
         shell: shell(),
         data_dir: global.data_dir.clone(),
         storage: global.storage.clone(),
@@ -54,7 +53,7 @@ fn shell() -> Shell {
 pub(crate) fn surroundings() -> Result<(Environment, Places), Failure> {
     let launch = Launch {
         cwd: std::env::current_dir().unwrap_or_default(),
-        env: std::env::vars_os().collect(),
+        env: crate::platform::variables(),
         ..Launch::default()
     };
     Places::find(&launch).map(|places| (launch.env, places))
@@ -141,7 +140,7 @@ pub(crate) fn prepare(data_dir: &Path, cwd: &Path) -> Result<(), Failure> {
 
 fn create_data_dir(data_dir: &Path, cwd: &Path) -> io::Result<()> {
     crush_files::create_private_dir(data_dir)?;
-    if cwd.starts_with(data_dir.canonicalize()?) {
+    if cwd.starts_with(crush_files::canonical(data_dir)?) {
         return Ok(());
     }
     match std::fs::File::create_new(data_dir.join(".gitignore")) {

@@ -54,7 +54,8 @@ impl CommandPattern {
 }
 
 pub(super) fn base_name(program: &str) -> &str {
-    program.rsplit('/').next().unwrap_or(program)
+    let name = program.rsplit(std::path::is_separator).next().unwrap_or(program);
+    name.strip_suffix(std::env::consts::EXE_SUFFIX).unwrap_or(name)
 }
 
 fn without_git_options<'a>(words: &[Option<&'a str>]) -> Vec<Option<&'a str>> {

@@ -1,6 +1,6 @@
 //! The pattern in `edit(src/**)`.
 
-use std::path::Path;
+use std::path::{MAIN_SEPARATOR, Path};
 
 use globset::{GlobBuilder, GlobMatcher};
 
@@ -31,9 +31,10 @@ enum Start {
 
 impl PathPattern {
     pub(super) fn parse(text: &str) -> Result<Self, String> {
+        let text = &*text.replace(MAIN_SEPARATOR, "/");
         let (start, rest) = if let Some(rest) = text.strip_prefix("~/") {
             (Start::Home, rest)
-        } else if text.starts_with('/') {
+        } else if Path::new(text).has_root() {
             (Start::Root, text.trim_start_matches('/'))
         } else if text.trim_end_matches('/').contains('/') || matches!(text, "**" | "." | "./" | "../") {
             let below = text.trim_start_matches("./");
@@ -49,7 +50,11 @@ impl PathPattern {
             (_, "") => "**".to_owned(),
             (_, glob) => glob.to_owned(),
         };
-        let glob = GlobBuilder::new(&glob).literal_separator(true).build().map_err(|error| error.kind().to_string())?;
+        let glob = GlobBuilder::new(&glob)
+            .literal_separator(true)
+            .case_insensitive(cfg!(any(windows, target_os = "macos")))
+            .build()
+            .map_err(|error| error.kind().to_string())?;
         Ok(Self { start, glob: glob.compile_matcher(), is_tree })
     }
 
@@ -65,7 +70,8 @@ impl PathPattern {
 
     fn below_start<'p>(&self, path: &'p Path, anchors: Anchors<'_>) -> Option<&'p Path> {
         let start = match self.start {
-            Start::Root => Path::new("/"),
+            // A drive is part of the pattern.
+            Start::Root => Path::new(if cfg!(windows) { "" } else { "/" }),
             Start::Home => anchors.home?,
             Start::Workspace(up) => anchors.cwd.ancestors().nth(up)?,
             Start::Anywhere => anchors.cwd,

@@ -3,11 +3,16 @@
 //! This crate knows no other of ours.
 
 mod lock;
+mod platform;
 mod resolve;
 mod tail;
 mod write;
 
-pub use self::lock::{lock, lock_within, try_lock};
+pub use self::lock::{is_named, lock, lock_within, try_lock};
+pub use self::platform::{
+    can_enter, canonical, careful_options, check_writable, create_private_dir, inode, is_program, keep_owner, mode,
+    owner, path_of, set_mode, symlink,
+};
 pub use self::resolve::resolve;
 pub use self::tail::Tail;
-pub use self::write::{Visibility, create_private_dir, replace};
+pub use self::write::{Visibility, draft_in, replace};

@@ -1,8 +1,9 @@
-use std::fs::{File, OpenOptions, TryLockError};
+use std::fs::{File, TryLockError};
 use std::io::{self, Read};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
+
+use crate::careful_options;
 
 const PATIENCE: Duration = Duration::from_secs(5);
 const POLL: Duration = Duration::from_millis(2);
@@ -15,7 +16,7 @@ pub fn lock(path: &Path) -> io::Result<File> {
 
 pub fn lock_within(path: &Path, patience: Duration) -> io::Result<File> {
     let name = path.with_added_extension("lock");
-    let file = OpenOptions::new().create(true).truncate(false).write(true).mode(0o600).open(&name)?;
+    let file = careful_options(0o600).create(true).truncate(false).write(true).open(&name)?;
     let deadline = Instant::now() + patience;
     loop {
         match file.try_lock() {
@@ -34,18 +35,17 @@ pub fn lock_within(path: &Path, patience: Duration) -> io::Result<File> {
 
 /// Locks the file at `path` itself, without waiting. If another has it, gives the start of what that one wrote there.
 pub fn try_lock(path: &Path) -> io::Result<Result<File, String>> {
-    let mut options = OpenOptions::new();
     // A cloned project can bring a link that leads to any of the user's files.
-    let file = options
-        .read(true)
-        .write(true)
-        .create(true)
-        .mode(0o600)
-        .custom_flags(rustix::fs::OFlags::NOFOLLOW.bits().cast_signed())
-        .open(path)?;
+    let file = careful_options(0o600).read(true).write(true).create(true).open(path)?;
     match file.try_lock() {
         Ok(()) => Ok(Ok(file)),
         Err(TryLockError::WouldBlock) => Ok(Err(io::read_to_string(file.take(MAX_HOLDER_BYTES)).unwrap_or_default())),
         Err(TryLockError::Error(error)) => Err(error),
     }
+}
+
+/// Whether `path` still leads to this open file.
+pub fn is_named(file: &File, path: &Path) -> io::Result<bool> {
+    let held = same_file::Handle::from_file(file.try_clone()?)?;
+    Ok(careful_options(0).read(true).open(path).and_then(same_file::Handle::from_file).is_ok_and(|named| named == held))
 }

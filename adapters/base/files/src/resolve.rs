@@ -24,13 +24,16 @@ fn follow(path: &Path, resolved: &mut PathBuf, links: &mut u32) -> io::Result<()
             Component::RootDir | Component::Prefix(_) => resolved.push(component),
             Component::Normal(name) => {
                 resolved.push(name);
-                let Ok(target) = resolved.read_link() else { continue };
+                let Ok(target) = resolved.read_link() else {
+                    crate::platform::respell(resolved);
+                    continue;
+                };
                 *links += 1;
                 if *links > MAX_LINKS {
                     return Err(io::Error::other("too many levels of symbolic links"));
                 }
                 resolved.pop();
-                follow(&target, resolved, links)?;
+                follow(dunce::simplified(&target), resolved, links)?;
             }
         }
     }

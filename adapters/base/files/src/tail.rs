@@ -2,10 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
-use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
-
-use rustix::fs::{Mode, OFlags};
 
 const BLOCK_BYTES: u64 = 64 * 1024;
 /// A longer line is passed over.
@@ -24,9 +21,7 @@ impl Tail {
         if path.is_symlink() || path.parent().is_some_and(Path::is_symlink) {
             return Err(io::Error::other("it is behind a symbolic link, which is not followed"));
         }
-        // Opening a named pipe would otherwise wait for a writer.
-        let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-        let file = File::from(rustix::fs::open(path, flags, Mode::empty())?);
+        let file = crate::careful_options(0).read(true).open(path)?;
         if !file.metadata()?.is_file() {
             return Err(io::Error::other("not a regular file"));
         }
@@ -41,7 +36,7 @@ impl Tail {
         while found.len() < count {
             let start = line_starts.previous()?;
             let mut line = vec![0; if end - start > MAX_LINE_BYTES { 0 } else { (end - start) as usize }];
-            self.file.read_exact_at(&mut line, start)?;
+            read_at(&self.file, &mut line, start)?;
             match parse(&line) {
                 Some(item) => found.push(item),
                 // Its writer may be in the middle of it.
@@ -57,7 +52,7 @@ impl Tail {
 
     /// The lines completed since the last call that `parse` accepts, also when the file was emptied or replaced.
     pub fn more<T>(&mut self, parse: impl Fn(&[u8]) -> Option<T>) -> io::Result<Vec<T>> {
-        let identity = |file: &File| file.metadata().map(|metadata| (metadata.dev(), metadata.ino()));
+        let identity = |file: &File| same_file::Handle::from_file(file.try_clone()?);
         // Looked for first, so that the old file is complete by the time it is read.
         let named = Self::open(&self.path).ok();
         let mut found = self.read_on(&parse)?;
@@ -89,6 +84,10 @@ impl Tail {
     }
 }
 
+fn read_at(mut file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
+    file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_exact(bytes))
+}
+
 struct LineStarts<'a> {
     file: &'a File,
     /// What has been read and not yet searched.
@@ -110,7 +109,7 @@ impl LineStarts<'_> {
             let length = self.offset.min(BLOCK_BYTES);
             self.offset -= length;
             self.block.resize(length as usize, 0);
-            self.file.read_exact_at(&mut self.block, self.offset)?;
+            read_at(self.file, &mut self.block, self.offset)?;
         }
     }
 }

@@ -1,7 +1,10 @@
-use std::fs::{DirBuilder, File, OpenOptions, Permissions};
-use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, PermissionsExt, fchown};
+use std::fs::{File, OpenOptions};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::Path;
+
+use tempfile::NamedTempFile;
+
+use crate::platform;
 
 /// Who may read a file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -28,20 +31,20 @@ pub fn replace(path: &Path, content: &[u8], visibility: Visibility) -> io::Resul
     if existing.as_ref().is_some_and(|(metadata, _)| !metadata.is_file()) {
         return Err(io::Error::other("not a regular file"));
     }
-    if let Some((_, file)) = existing.as_ref().filter(|_| visibility == Visibility::OwnerOnly) {
-        file.set_permissions(Permissions::from_mode(0o600))?;
+    if existing.is_some() && visibility == Visibility::OwnerOnly {
+        platform::set_mode(&path, 0o600)?;
     }
     let is_private = existing.is_some() || visibility == Visibility::OwnerOnly;
-    let mode = Permissions::from_mode(if is_private { 0o600 } else { 0o666 });
-    let mut draft = tempfile::Builder::new().prefix(".crush-").suffix(".tmp").permissions(mode).tempfile_in(folder)?;
+    let mut draft = draft_in(folder, if is_private { Visibility::OwnerOnly } else { Visibility::Usual })?;
     draft.write_all(content)?;
     draft.as_file().sync_data()?;
     match existing {
         // A rename would part the file from its other names. The draft outlives a crash as a whole copy.
-        Some((metadata, file)) if metadata.nlink() > 1 => return overwrite(&file, metadata.len(), content),
+        Some((metadata, file)) if platform::inode(&path, &metadata).1 > 1 => {
+            return overwrite(&file, metadata.len(), content);
+        }
         Some((metadata, file)) => {
-            // Only root may give a file away; anyone else becomes its owner, as with any editor.
-            let _ = fchown(draft.as_file(), Some(metadata.uid()), Some(metadata.gid()));
+            platform::keep_owner(draft.as_file(), &metadata);
             draft.as_file().set_permissions(file.metadata()?.permissions())?;
         }
         None => {}
@@ -50,25 +53,30 @@ pub fn replace(path: &Path, content: &[u8], visibility: Visibility) -> io::Resul
     Ok(())
 }
 
+/// A new file that is removed unless it is given a name.
+pub fn draft_in(folder: &Path, visibility: Visibility) -> io::Result<NamedTempFile> {
+    let mut options = platform::careful_options(if visibility == Visibility::OwnerOnly { 0o600 } else { 0o666 });
+    options.write(true).create_new(true);
+    tempfile::Builder::new().prefix(".crush-").suffix(".tmp").make_in(folder, |path| options.open(path))
+}
+
 /// Grows the file before changing it, so that a full disk leaves the old content whole.
-fn overwrite(file: &File, old_length: u64, content: &[u8]) -> io::Result<()> {
+fn overwrite(mut file: &File, old_length: u64, content: &[u8]) -> io::Result<()> {
     let (over, beyond) = content.split_at(content.len().min(usize::try_from(old_length).unwrap_or(usize::MAX)));
-    if let Err(error) = file.write_all_at(beyond, old_length) {
+    if let Err(error) = file.seek(SeekFrom::Start(old_length)).and_then(|_| file.write_all(beyond)) {
         file.set_len(old_length)?;
         return Err(error);
     }
-    file.write_all_at(over, 0)?;
+    file.rewind().and_then(|()| file.write_all(over))?;
     file.set_len(content.len() as u64)?;
     file.sync_data()
 }
 
-/// Creates a folder, and any missing parent, that only its owner can enter.
-pub fn create_private_dir(path: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path)
-}
-
 #[cfg(test)]
 mod tests {
+    use std::fs::Permissions;
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
+
     use std::fs;
 
     use super::*;

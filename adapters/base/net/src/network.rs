@@ -38,7 +38,7 @@ impl Network {
         #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds in a tenth of the time")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let builder = Client::builder().user_agent(USER_AGENT).connect_timeout(CONNECT_TIMEOUT).referer(false);
-        let builder = if needs_roots { builder.tls_certs_merge(self.roots()?) } else { builder.tls_certs_only([]) };
+        let builder = if needs_roots { with_system_roots(builder, self.roots()?) } else { builder.tls_certs_only([]) };
         if is_local {
             return Ok(builder.no_proxy());
         }
@@ -60,4 +60,16 @@ impl Network {
         let pem = std::fs::read(path).map_err(|error| unusable(error.to_string()))?;
         Certificate::from_pem_bundle(&pem).map_err(|error| unusable(crate::root_cause(&error)))
     }
+}
+
+#[cfg(not(target_os = "android"))]
+fn with_system_roots(builder: ClientBuilder, private: Vec<Certificate>) -> ClientBuilder {
+    builder.tls_certs_merge(private)
+}
+
+/// Android's own verifier needs a Java machine, which Termux lacks, so its bundle of roots is read instead.
+#[cfg(target_os = "android")]
+fn with_system_roots(builder: ClientBuilder, private: Vec<Certificate>) -> ClientBuilder {
+    let bundled = rustls_native_certs::load_native_certs().certs;
+    builder.tls_certs_only(bundled.iter().flat_map(|root| Certificate::from_der(root)).chain(private))
 }

@@ -3,14 +3,19 @@
 //! This crate knows no other of ours.
 
 mod capture;
-mod census;
 mod output;
+mod pipe;
+#[cfg_attr(unix, path = "platform/unix/mod.rs")]
+#[cfg_attr(windows, path = "platform/windows.rs")]
+mod platform;
 mod server;
 mod shell;
 mod tree;
 
 pub use self::capture::Capture;
 pub use self::output::{Output, output};
+pub use self::pipe::Pipe;
+pub use self::platform::{exit_code, leave_terminal};
 pub use self::server::Server;
-pub use self::shell::{Shell, UNATTENDED, find_program};
-pub use self::tree::{Tree, exit_code};
+pub use self::shell::{Shell, UNATTENDED, command_for, find_bash, find_program};
+pub use self::tree::Tree;

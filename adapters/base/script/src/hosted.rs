@@ -1,5 +1,6 @@
 //! Running a script that has builtins of its host's, and whose files the host reads.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -19,8 +20,6 @@ use crate::interpreter::{block_on, new_shell};
 /// Starts each line of stderr that reports a problem which did not stop the script.
 pub const PROBLEM_MARK: &str = "script problem: ";
 
-/// The interpreter sources only paths, so it gets each text through a descriptor, from this one up.
-const FIRST_DESCRIPTOR: usize = 100;
 const MAX_FILES: usize = 128;
 const MAX_SOURCE_DEPTH: usize = 32;
 
@@ -49,6 +48,8 @@ impl fmt::Display for Location {
 // Builtins are plain functions, and task-locals are lost in subshells.
 static HOST: OnceLock<Box<dyn Host>> = OnceLock::new();
 static FILES: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+/// The file that each path given to the interpreter stands for.
+static STAND_INS: Mutex<BTreeMap<String, PathBuf>> = Mutex::new(BTreeMap::new());
 
 type Extensions = ShellExtensionsImpl<Reporter>;
 type Outcome = Result<ExecutionResult, Error>;
@@ -151,22 +152,20 @@ async fn run_text(
         };
         host().fail(&Location { file, line: line.min(last) }, &cause);
     }
-    let descriptor = FIRST_DESCRIPTOR + {
+    let number = {
         let mut files = files();
         files.iter().position(|known| *known == file).unwrap_or_else(|| {
-            files.push(file);
+            files.push(file.clone());
             files.len() - 1
         })
     };
-    let (reader, mut writer) = io::pipe()?;
-    std::thread::Builder::new().spawn(move || writer.write_all(text.as_bytes()))?;
-    params.set_fd(descriptor.try_into()?, reader.into());
-    shell.source_script(format!("/dev/fd/{descriptor}"), arguments.into_iter(), &params).await
+    let (stand_in, _source) = crate::feed::offer(text, number, &mut params)?;
+    STAND_INS.lock().unwrap_or_else(PoisonError::into_inner).insert(stand_in.clone(), file);
+    shell.source_script(stand_in, arguments.into_iter(), &params).await
 }
 
 fn file_of(frame: &Frame) -> Option<PathBuf> {
-    let descriptor: usize = frame.source_info.source.strip_prefix("/dev/fd/")?.parse().ok()?;
-    files().get(descriptor.checked_sub(FIRST_DESCRIPTOR)?).cloned()
+    STAND_INS.lock().unwrap_or_else(PoisonError::into_inner).get(&frame.source_info.source).cloned()
 }
 
 fn location(stack: &CallStack) -> Location {

@@ -3,6 +3,7 @@
 //! This crate knows no other of ours. Each entry takes over its process, since the interpreter cannot
 //! be cancelled and changes signal handling: call them only in a child that was started for the job.
 
+mod feed;
 mod hosted;
 mod interpreter;
 pub mod jq;

@@ -2,12 +2,13 @@
 
 use std::ffi::OsStr;
 use std::io::Read;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
+
+use bstr::ByteSlice;
 
 use crate::{Walker, builtin, scope};
 
@@ -64,7 +65,7 @@ pub(crate) fn global_excludes(folder: &Path, walker: &Walker<'_>) -> Option<Path
 }
 
 fn as_path(bytes: &[u8]) -> &Path {
-    Path::new(OsStr::from_bytes(bytes))
+    bytes.to_path().unwrap_or(Path::new(""))
 }
 
 fn run(folder: &Path, arguments: &[&str], walker: &Walker<'_>) -> Option<Vec<u8>> {

@@ -3,17 +3,14 @@
 mod salvage;
 
 use std::collections::{BTreeMap, HashMap};
-use std::ffi::OsStr;
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io::{self, Write};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use crush_domain::checkpoint::{Alteration, ContentId, Node, Plan};
 use crush_domain::failure::Failure;
 use crush_domain::settings::Settings;
-use crush_files::Visibility;
+use crush_files::{Visibility, set_mode};
 use crush_ports::checkpoints::Salvaged;
 
 use crate::error::Error;
@@ -46,7 +43,7 @@ pub(crate) fn carry_out(plan: &Plan, vault: &mut Vault, settings: &Settings) -> 
 fn unlock_folders(plan: &Plan) -> BTreeMap<&Path, u32> {
     let mut modes = BTreeMap::new();
     for path in plan.writes.iter().flat_map(|write| write.path.parent().into_iter().chain([&*write.path])) {
-        let mode = path.symlink_metadata().ok().filter(fs::Metadata::is_dir).map(|folder| folder.mode() & 0o7777);
+        let mode = path.symlink_metadata().ok().filter(fs::Metadata::is_dir).map(|folder| crush_files::mode(&folder));
         let locked = mode.filter(|mode| mode & 0o700 != 0o700 && is_really_at(path));
         modes.extend(locked.filter(|mode| set_mode(path, mode | 0o700).is_ok()).map(|mode| (path, mode)));
     }
@@ -85,37 +82,32 @@ fn pruned() -> Error {
 /// Whether something is there, and not by way of a link.
 fn is_really_at(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
-        && path.parent().is_some_and(|folder| folder.canonicalize().is_ok_and(|real| real == folder))
-}
-
-fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
-    fs::set_permissions(path, Permissions::from_mode(mode))
+        && path.parent().is_some_and(|folder| crush_files::canonical(folder).is_ok_and(|real| real == folder))
 }
 
 /// `twins` holds the first name under which each file was restored, so that its hard links stay one file.
-fn write(it: &Alteration, content: &[u8], twins: &mut HashMap<(u64, u64, Node), PathBuf>) -> io::Result<()> {
+fn write(it: &Alteration, content: &[u8], twins: &mut HashMap<((u64, u64), Node), PathBuf>) -> io::Result<()> {
     let (path, draft) = (&it.path, it.path.with_file_name(DRAFT));
     let existing = path.symlink_metadata().ok().filter(fs::Metadata::is_file);
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     let _ = fs::remove_file(&draft);
     let Node::File { mode, .. } = it.after else {
-        return std::os::unix::fs::symlink(OsStr::from_bytes(content), &draft).and_then(|()| fs::rename(&draft, path));
+        return crush_files::symlink(&crush_files::path_of(content.into()), &draft)
+            .and_then(|()| fs::rename(&draft, path));
     };
     if let Some(existing) = &existing {
+        let (number, names) = crush_files::inode(path, existing);
         // A file tool wrote through all of its names. A command may have linked it to somebody else's file.
-        if it.is_by_name && existing.nlink() > 1 && !existing.permissions().readonly() {
+        if it.is_by_name && names > 1 && !existing.permissions().readonly() {
             return crush_files::replace(path, content, Visibility::Usual).and_then(|()| set_mode(path, mode.into()));
         }
-        let first = twins.entry((existing.dev(), existing.ino(), it.after)).or_insert_with(|| path.clone());
+        let first = twins.entry((number, it.after)).or_insert_with(|| path.clone());
         if first != path {
             return fs::hard_link(first, &draft).and_then(|()| fs::rename(&draft, path));
         }
     }
-    let mut file = fs::OpenOptions::new().write(true).create_new(true).mode(0o600).open(&draft)?;
-    if let Some(existing) = existing {
-        // Only root may give a file away.
-        let _ = std::os::unix::fs::fchown(&file, Some(existing.uid()), Some(existing.gid()));
-    }
+    let mut file = crush_files::careful_options(0o600).write(true).create_new(true).open(&draft)?;
+    existing.inspect(|existing| crush_files::keep_owner(&file, existing));
     let written =
         file.write_all(content).and_then(|()| set_mode(&draft, mode.into())).and_then(|()| fs::rename(&draft, path));
     written.inspect_err(|_| drop(fs::remove_file(&draft)))

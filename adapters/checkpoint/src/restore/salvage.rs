@@ -39,7 +39,8 @@ pub(super) fn all(plan: &Plan, vault: &mut Vault, settings: &Settings) -> Result
 }
 
 fn place(folder: &Path, path: &Path, settings: &Settings) -> io::Result<PathBuf> {
-    let place = folder.join(path.strip_prefix(&settings.cwd).or_else(|_| path.strip_prefix("/")).unwrap_or(path));
+    let parts = path.strip_prefix(&settings.cwd).unwrap_or(path).components();
+    let place = folder.join(parts.filter(|part| matches!(part, std::path::Component::Normal(_))).collect::<PathBuf>());
     place.parent().map_or(Ok(()), crush_files::create_private_dir).map(|()| place)
 }
 

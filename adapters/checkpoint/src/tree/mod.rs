@@ -13,11 +13,10 @@ use std::path::{Path, PathBuf};
 
 use crush_domain::checkpoint::Node;
 use crush_walk::Rules;
-use rustix::fs::{AtFlags, Mode, OFlags};
 
 pub(crate) use self::scan::{MAX_ENTRIES, Surroundings};
 use self::watcher::Watcher;
-use crate::disk::Facts;
+use crate::facts::{self, Facts};
 
 /// With fewer, starting a thread takes longer than it saves.
 const ENTRIES_PER_THREAD: usize = 2000;
@@ -157,13 +156,10 @@ impl Tree {
 
 impl Folder {
     fn is_current(&self, path: &Path) -> bool {
-        let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-        let Ok(folder) = rustix::fs::open(path, flags, Mode::empty()) else { return false };
+        let look = facts::within(path);
         let is_same = |(name, entry): (&OsString, &Entry)| {
-            let stat = || rustix::fs::statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW);
-            entry.is_settled && stat().is_ok_and(|stat| entry.standing.stamp(&Facts::of(&stat)) == entry.stamp)
+            entry.is_settled && look(name).is_some_and(|facts| entry.standing.stamp(&facts) == entry.stamp)
         };
-        rustix::fs::fstat(&folder).is_ok_and(|stat| Some(Facts::of(&stat).stamp) == self.stamp)
-            && self.entries.iter().all(is_same)
+        look(".".as_ref()).is_some_and(|own| Some(own.stamp) == self.stamp) && self.entries.iter().all(is_same)
     }
 }

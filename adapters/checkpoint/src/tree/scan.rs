@@ -7,11 +7,11 @@ use std::time::SystemTime;
 
 use crush_domain::checkpoint::{self, Alteration, Node};
 use crush_walk::{Rules, Walker};
-use rustix::fs::Access;
 
 use super::{Entry, Standing, Tree};
-use crate::disk::{self, Facts, MAX_SCANNED_BYTES};
+use crate::disk::{self, MAX_SCANNED_BYTES};
 use crate::error::Error;
+use crate::facts::Facts;
 use crate::vault::Vault;
 
 pub(crate) const MAX_ENTRIES: u64 = 100_000;
@@ -106,9 +106,8 @@ impl Scan<'_> {
         let Some((folder, own)) = self.tree.folders.get_mut(path).zip(Facts::at(path)) else { return Ok(()) };
         let mut names: BTreeSet<OsString> = folder.entries.keys().cloned().collect();
         if folder.stamp != Some(own.stamp) {
-            let is_open = rustix::fs::access(path, Access::READ_OK | Access::EXEC_OK).is_ok();
             // What cannot be looked at for now has not gone.
-            let Some(listed) = disk::names(path).ok().filter(|_| is_open) else {
+            let Some(listed) = disk::names(path).ok().filter(|_| crush_files::can_enter(path)) else {
                 if names.is_empty() {
                     self.mark_unread(path, own);
                 }

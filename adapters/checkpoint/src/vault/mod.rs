@@ -14,8 +14,9 @@ use diesel::sql_types::BigInt;
 
 pub(crate) use self::prune::{remove, remove_expired_beside};
 use self::rows::{bytes_of, contents, entries};
-use crate::disk::{self, Facts};
+use crate::disk;
 use crate::error::Error;
+use crate::facts::Facts;
 use crate::tree::{Entry, Standing};
 
 const STANDINGS: [Standing; 3] = [Standing::Kept, Standing::Ignored, Standing::Overlooked];

@@ -1,7 +1,5 @@
 //! The tables of `schema.sql`, and values as they hold them.
 
-use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
 use crush_domain::checkpoint::Node;
@@ -54,7 +52,7 @@ pub(super) fn bytes_of(path: &Path) -> &[u8] {
 }
 
 pub(super) fn path_of(bytes: Vec<u8>) -> PathBuf {
-    OsString::from_vec(bytes).into()
+    crush_files::path_of(bytes)
 }
 
 pub(super) fn encode(node: Node) -> Vec<u8> {

@@ -50,7 +50,7 @@ impl<'a> Search<'a> {
             return found;
         }
         let root = self.places.root();
-        let bounds = if source == Source::Project && top.starts_with(root) { root } else { Path::new("/") };
+        let bounds = if source == Source::Project && top.starts_with(root) { root } else { Path::new("") };
         let start = self.follow(top, top.parent().unwrap_or(top), &bounds.into());
         let mut queue: VecDeque<_> = start.map(|(real, bounds)| (top.to_owned(), real, bounds)).into_iter().collect();
         while let Some((named, folder, bounds)) = queue.pop_front() {
@@ -91,7 +91,7 @@ impl<'a> Search<'a> {
 
     /// Where a path in `folder` leads, unless that is back up, somewhere known or somewhere untrusted.
     fn follow(&mut self, path: &Path, folder: &Path, bounds: &Bounds) -> Option<(PathBuf, Bounds)> {
-        let target = path.canonicalize().ok()?;
+        let target = crush_files::canonical(path).ok()?;
         if folder.starts_with(&target) || self.visited.contains(&target) {
             return None;
         }

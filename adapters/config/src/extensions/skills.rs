@@ -20,6 +20,11 @@ const MAX_WARNINGS: usize = 10;
 pub(super) fn usual_folders(places: &Places, env: &Environment) -> Vec<(PathBuf, Source)> {
     let user = (places.home.iter().flat_map(|home| IN_HOME.map(|path| home.join(path))))
         .chain(config_home(places, env).map(|base| base.join("agents/skills")))
+        .chain(
+            crate::places::local_app_data(env)
+                .into_iter()
+                .flat_map(|base| [r"agents\skills", r"crush\skills"].map(|path| base.join(path))),
+        )
         .chain(in_user_config(places, env, "skills"));
     let project = places.project_dirs().into_iter().flat_map(|dir| IN_PROJECT.map(|path| dir.join(path)));
     user.map(|path| (path, Source::User)).chain(project.map(|path| (path, Source::Project))).collect()

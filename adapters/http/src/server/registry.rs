@@ -176,7 +176,7 @@ fn opening_of(request: Request) -> Reply<Opening> {
     if path.as_os_str().is_empty() {
         return Err(Fault::invalid("path is required"));
     }
-    let cwd = path.canonicalize().and_then(|cwd| cwd.read_dir().map(|_| cwd));
+    let cwd = crush_files::canonical(&path).and_then(|cwd| cwd.read_dir().map(|_| cwd));
     let cwd =
         cwd.map_err(|error| Fault::invalid(format!("failed to change directory: {}: {error}", path.display())))?;
     Ok(Opening { cwd, env, mode, debug, data_dir, storage, sandbox, trust, ..Opening::default() })

@@ -1,7 +1,5 @@
 //! Changes into rows. The caller holds the transaction.
 
-use std::os::unix::ffi::OsStrExt;
-
 use crush_domain::session::{Session, SessionId, Timestamp};
 use crush_ports::store::{Change, FileChange, FileVersion};
 use diesel::dsl::sql;
@@ -79,7 +77,7 @@ pub(super) async fn commit(db: &mut Database, write: &Write) -> Result<(), Error
                 diesel::delete(queue::table.find((key, text(&id.0)))).execute(&mut db.connection).await?;
             }
             Change::Seen { path, digest, at } => {
-                put_seen(db, key, &(path.as_os_str().as_bytes().to_vec(), digest.0.cast_signed())).await?;
+                put_seen(db, key, &(path.as_os_str().as_encoded_bytes().to_vec(), digest.0.cast_signed())).await?;
                 put_read(db, key, &(record::relative(path, &db.workspace), *at)).await?;
             }
             Change::Edited { change, at } => record_edit(db, key, change, *at).await?,

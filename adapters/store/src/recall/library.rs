@@ -73,7 +73,7 @@ impl Library {
         // A project's subfolders share its database, which goes by the name of the outermost.
         projects.sort();
         let (database, mut seen) =
-            (|data_dir: &PathBuf| data_dir.join(DATABASE_FILE).canonicalize().ok(), HashSet::new());
+            (|data_dir: &PathBuf| crush_files::canonical(data_dir.join(DATABASE_FILE)).ok(), HashSet::new());
         survey.here.extend(database(&settings.data_dir).map(|file| shelf::key(&file)));
         for (project, data_dir) in &projects {
             let file = database(data_dir).filter(|file| seen.insert(file.clone()));

@@ -1,7 +1,6 @@
 //! Somewhere that sessions are kept, as the index sees it. Every call blocks.
 
 use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
 
 use crush_domain::failure::Failure;
@@ -46,6 +45,7 @@ pub(crate) struct Reading {
 }
 
 pub(crate) fn stamp(file: &Metadata) -> Option<String> {
-    let is_settled = !file.modified().ok()?.elapsed().is_ok_and(|age| age < TICK);
-    is_settled.then(|| format!("{} {} {}.{} ", file.ino(), file.len(), file.mtime(), file.mtime_nsec()))
+    let modified = file.modified().ok()?;
+    let is_settled = !modified.elapsed().is_ok_and(|age| age < TICK);
+    is_settled.then(|| format!("{:?} {} {modified:?} ", file.created().ok(), file.len()))
 }

@@ -1,6 +1,5 @@
 //! Opening a database that other processes may be opening at the same moment.
 
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -58,6 +57,7 @@ fn use_rollback_journal(db: &mut SqliteConnection) -> QueryResult<()> {
 
 /// A path need not be UTF-8, and Diesel takes only text.
 pub(crate) fn uri(file: &Path) -> String {
-    let escaped: String = file.as_os_str().as_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
-    format!("file:{escaped}")
+    let escaped: String = file.as_os_str().as_encoded_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
+    // A drive letter comes after a slash.
+    format!("file:{}{escaped}", if cfg!(windows) && file.is_absolute() { "/" } else { "" })
 }

@@ -31,7 +31,7 @@ pub fn scan(data_dir: &Path, visit: &mut dyn FnMut(Scanned)) -> Result<(), Failu
 /// Even a reader makes a write-ahead log and leaves it behind, unless told that the file will not
 /// change. With no journal beside it, nobody is writing and the file holds everything.
 pub(super) fn open(file: &Path) -> Result<SqliteConnection, Error> {
-    let file = file.canonicalize().map_err(|error| Error::Sqlite(error.to_string()))?;
+    let file = crush_files::canonical(file).map_err(|error| Error::Sqlite(error.to_string()))?;
     let has_journal = ["-wal", "-journal"].into_iter().any(|suffix| {
         let mut journal = file.clone().into_os_string();
         journal.push(suffix);

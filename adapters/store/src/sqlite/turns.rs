@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crush_domain::failure::Failure;
@@ -35,7 +34,7 @@ fn lock(path: PathBuf) -> io::Result<Result<Turn, String>> {
             Err(holder) => return Ok(Err(holder)),
         };
         // Otherwise its last holder has removed it since we opened it.
-        if path.metadata().ok().map(|named| named.ino()) == Some(file.metadata()?.ino()) {
+        if crush_files::is_named(&file, &path)? {
             // The lock holds without a name in it, as on a full disk.
             let _ = file.set_len(0).and_then(|()| file.write_all(claim::this_process().as_bytes()));
             return Ok(Ok(Turn { path, _locked: file }));

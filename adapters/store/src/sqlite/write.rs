@@ -1,6 +1,5 @@
 //! Changes into rows. The caller holds the transaction.
 
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use crush_domain::cost::billable;
@@ -171,7 +170,7 @@ fn record_read(
     execute(
         db,
         "REPLACE INTO crush_rs_seen (session_id, path, digest) VALUES (?1, ?2, ?3)",
-        &[Text(session), Blob(path.as_os_str().as_bytes()), Integer(digest.cast_signed())],
+        &[Text(session), Blob(path.as_os_str().as_encoded_bytes()), Integer(digest.cast_signed())],
     )?;
     execute(
         db,

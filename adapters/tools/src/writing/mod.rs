@@ -164,10 +164,7 @@ fn editable_content(path: &Path, may_be_missing: bool, context: &ToolContext) ->
 }
 
 pub(crate) fn check_writable(path: &Path, context: &ToolContext) -> Result<(), ToolError> {
-    match rustix::fs::access(path, rustix::fs::Access::WRITE_OK) {
-        Ok(()) | Err(rustix::io::Errno::TXTBSY) => Ok(()),
-        Err(error) => Err(unwritable(&paths::shown(path, &context.settings), &error.into())),
-    }
+    crush_files::check_writable(path).map_err(|error| unwritable(&paths::shown(path, &context.settings), &error))
 }
 
 /// A lossy decoding is never recorded as a file's content, lest it be restored some day.

@@ -1,32 +1,29 @@
 //! The real terminal: its modes, its input, and putting it back as it was.
 
 mod output;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod platform;
 pub(crate) mod sequences;
 
-use std::io::{self, IsTerminal, PipeReader, PipeWriter};
-use std::os::fd::AsRawFd;
+use std::io::{self, IsTerminal};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 use std::{mem, panic, thread};
 
-use crossterm::event::{
-    self, DisableBracketedPaste, DisableFocusChange, EnableBracketedPaste, EnableFocusChange, KeyboardEnhancementFlags,
-    PopKeyboardEnhancementFlags, PushKeyboardEnhancementFlags,
-};
+use crossterm::event::{self, DisableBracketedPaste, DisableFocusChange, EnableBracketedPaste, EnableFocusChange};
 use crossterm::style::Print;
 use crossterm::terminal::{BeginSynchronizedUpdate, EndSynchronizedUpdate, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute, queue};
 use crush_domain::failure::Failure;
-use filedescriptor::{POLLIN, pollfd};
 use ratatui::backend::CrosstermBackend;
 use ratatui::{Frame, Terminal};
-use rustix::termios::LocalModes;
-use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::mpsc;
 
 use self::output::Output;
 pub(crate) use self::output::with_basic_colors;
-use self::sequences::{MOUSE_OFF, MOUSE_ON, QUESTIONS, RESTORE_TITLE, SAVE_TITLE};
+use self::platform::{Disturbances, Stop, Waiter, report_mouse};
+use self::sequences::{DISTINCT_KEYS, PLAIN_KEYS, QUESTIONS, RESTORE_TITLE, SAVE_TITLE};
 use crate::event_loop::Screen;
 use crate::input::{Burst, Input};
 use crate::{Colors, Options};
@@ -43,16 +40,14 @@ pub(crate) struct Tty {
     has_progress_bar: bool,
     /// `None` while another program has the terminal.
     hold: Option<Hold>,
-    resizes: Signal,
-    continuations: Signal,
+    disturbances: Disturbances,
 }
 
 struct Hold {
     /// Taken only to be dropped.
     terminal: Option<Terminal<CrosstermBackend<Output>>>,
     inputs: mpsc::Receiver<io::Result<Vec<Input>>>,
-    /// Closing it ends the reader.
-    _stop: PipeWriter,
+    _stop: Stop,
     _modes: Modes,
 }
 
@@ -65,9 +60,7 @@ impl Tty {
         }
         let &Options { colors, has_progress_bar, .. } = options;
         let open = || {
-            let resizes = signal(SignalKind::window_change())?;
-            let continuations = signal(SignalKind::from_raw(rustix::process::Signal::CONT.as_raw()))?;
-            let mut tty = Self { colors, has_progress_bar, resizes, continuations, hold: None };
+            let mut tty = Self { colors, has_progress_bar, disturbances: Disturbances::listen()?, hold: None };
             tty.resume().map(|()| tty)
         };
         open().map_err(|error| Failure::new(format!("cannot set up the terminal: {error}")))
@@ -77,10 +70,10 @@ impl Tty {
 impl Hold {
     fn take(colors: Colors, has_progress_bar: bool) -> io::Result<Self> {
         let modes = Modes::enter(has_progress_bar)?;
-        let (stop, reader) = io::pipe()?;
+        let (waiter, stop) = Waiter::new()?;
         let (sender, inputs) = mpsc::channel(64);
         thread::Builder::new().name("input".into()).spawn(move || {
-            while let Some(burst) = read_burst(&stop).transpose() {
+            while let Some(burst) = read_burst(&waiter).transpose() {
                 let lost = burst.is_err();
                 if sender.blocking_send(burst).is_err() || lost {
                     break;
@@ -88,7 +81,7 @@ impl Hold {
             }
         })?;
         let terminal = Terminal::new(CrosstermBackend::new(Output::new(colors)))?;
-        Ok(Self { terminal: Some(terminal), inputs, _stop: reader, _modes: modes })
+        Ok(Self { terminal: Some(terminal), inputs, _stop: stop, _modes: modes })
     }
 }
 
@@ -114,18 +107,15 @@ impl Screen for Tty {
     }
 
     fn suspend(&mut self) -> io::Result<()> {
-        // The whole group, as the terminal itself would, so that the shell also gets back from a wrapper.
-        Ok(rustix::process::kill_current_process_group(rustix::process::Signal::TSTP)?)
+        platform::suspend()
     }
 
     async fn input(&mut self) -> io::Result<Vec<Input>> {
         let Some(hold) = &mut self.hold else { return Err(io::ErrorKind::NotConnected.into()) };
         tokio::select! {
             inputs = hold.inputs.recv() => inputs.unwrap_or_else(|| Err(io::ErrorKind::UnexpectedEof.into())),
-            _ = self.resizes.recv() => Ok(Vec::new()),
-            _ = self.continuations.recv() => {
-                // Stopped from outside, and the shell has had the terminal meanwhile.
-                if rustix::termios::tcgetattr(io::stdin())?.local_modes.contains(LocalModes::ICANON) {
+            was_taken = self.disturbances.next() => {
+                if was_taken? {
                     self.release();
                     self.resume()?;
                 }
@@ -146,22 +136,10 @@ impl Drop for Hold {
     }
 }
 
-/// Sleeps until there is input; `None` once `stop` is closed. Crossterm is only asked for what has
-/// arrived, because its own wait cannot be ended and spins on a lost terminal.
-fn read_burst(stop: &PipeReader) -> io::Result<Option<Vec<Input>>> {
-    let mut watched = [io::stdin().as_raw_fd(), stop.as_raw_fd()].map(|fd| pollfd { fd, events: POLLIN, revents: 0 });
-    while let Err(error) = filedescriptor::poll(&mut watched, None) {
-        match error {
-            filedescriptor::Error::Poll(error) | filedescriptor::Error::Io(error)
-                if error.kind() == io::ErrorKind::Interrupted => {}
-            error => return Err(io::Error::other(error)),
-        }
-    }
-    if watched[1].revents != 0 {
+/// Sleeps until there is input; `None` once stopped.
+fn read_burst(waiter: &Waiter) -> io::Result<Option<Vec<Input>>> {
+    if !waiter.wait()? {
         return Ok(None);
-    }
-    if !io::stdin().is_terminal() {
-        return Err(io::ErrorKind::UnexpectedEof.into());
     }
     let mut burst = Burst::default();
     let gap = |burst: &Burst| match (burst.is_in_answer(), burst.may_go_on()) {
@@ -196,10 +174,8 @@ impl Modes {
             }
             None => usual_hook(panic),
         }));
-        // A terminal that cannot tell shift+enter from enter ignores the request.
-        let keys = PushKeyboardEnhancementFlags(KeyboardEnhancementFlags::DISAMBIGUATE_ESCAPE_CODES);
-        queue!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste, EnableFocusChange, keys)?;
-        execute!(io::stdout(), Print(MOUSE_ON), Print(SAVE_TITLE), Print(QUESTIONS))?;
+        queue!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste, EnableFocusChange, Print(DISTINCT_KEYS))?;
+        execute!(io::stdout(), report_mouse(true), Print(SAVE_TITLE), Print(QUESTIONS))?;
         Ok(modes)
     }
 }
@@ -210,8 +186,8 @@ impl Drop for Modes {
         let _ = execute!(
             io::stdout(),
             EndSynchronizedUpdate,
-            PopKeyboardEnhancementFlags,
-            Print(MOUSE_OFF),
+            Print(PLAIN_KEYS),
+            report_mouse(false),
             Print(RESTORE_TITLE),
             Print(if self.has_progress_bar { sequences::progress(false) } else { "" }),
             DisableFocusChange,

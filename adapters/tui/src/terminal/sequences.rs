@@ -5,8 +5,13 @@ use crate::text::shorten;
 const MAX_TEXT_CELLS: usize = 200;
 
 /// Buttons, drags and the wheel only. Crossterm's own command also reports every move, which would wake an idle screen.
+#[cfg(unix)]
 pub(super) const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1002h\x1b[?1006h";
+#[cfg(unix)]
 pub(super) const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1003l\x1b[?1002l\x1b[?1000l";
+/// A terminal that cannot tell shift+enter from enter ignores the request. A Windows console tells them apart anyway.
+pub(super) const DISTINCT_KEYS: &str = if cfg!(windows) { "" } else { "\x1b[>1u" };
+pub(super) const PLAIN_KEYS: &str = if cfg!(windows) { "" } else { "\x1b[<1u" };
 pub(super) const SAVE_TITLE: &str = "\x1b[22;0t";
 pub(super) const RESTORE_TITLE: &str = "\x1b[23;0t";
 /// What its background is, and whether it knows OSC 99. A terminal ignores what it does not know.

@@ -31,7 +31,7 @@ pub(crate) struct LogsArgs {
 pub(crate) async fn main(global: &Global, args: LogsArgs, signals: Signals) -> Result<Status, Failure> {
     match signals.or_interrupted(show(global, &args)).await? {
         // It is how following is meant to end.
-        Status::Signalled(number) if args.follow && i32::from(number) == libc::SIGINT => Ok(Status::Done),
+        Status::Signalled(number) if args.follow && number == crate::platform::INTERRUPT => Ok(Status::Done),
         status => Ok(status),
     }
 }

@@ -18,8 +18,7 @@ const USUAL_COLUMNS: usize = 80;
 
 /// Columns and rows, if stdout is a terminal that knows them.
 pub(super) fn terminal_size() -> Option<(usize, usize)> {
-    let size = rustix::termios::tcgetwinsize(io::stdout()).ok().filter(|size| size.ws_col > 0 && size.ws_row > 0)?;
-    Some((size.ws_col.into(), size.ws_row.into()))
+    terminal_size::terminal_size_of(io::stdout()).map(|(columns, rows)| (columns.0.into(), rows.0.into()))
 }
 
 pub(super) fn columns() -> usize {
@@ -87,7 +86,8 @@ fn visible_width(line: &str) -> usize {
 /// Whether the pager started. It blocks on purpose: ctrl+c belongs to the pager, which must not outlive us.
 fn run_pager(text: &str) -> bool {
     let chosen = std::env::var("PAGER").ok().filter(|pager| !pager.trim().is_empty());
-    let mut words = chosen.as_deref().unwrap_or("less -R").split_whitespace();
+    let Some(pager) = chosen.as_deref().or(crate::platform::USUAL_PAGER) else { return false };
+    let mut words = pager.split_whitespace();
     let program = words.next().unwrap_or_default();
     match Command::new(program).args(words).stdin(Stdio::piped()).spawn() {
         Ok(mut pager) => {

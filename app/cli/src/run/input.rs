@@ -5,22 +5,19 @@ use std::time::Duration;
 use crush_domain::command::Invocation;
 use crush_domain::failure::Failure;
 use crush_ports::protocol::{Answer, Connection, Prompt, Query};
-use rustix::fs::FileType;
 use tokio::io::AsyncReadExt;
 
 use crate::console;
+use crate::platform::{self, Stdin};
 
 const MAX_BYTES: u64 = 32 << 20;
 const QUIET_WAIT: Duration = Duration::from_secs(1);
 
 /// Empty if there is none.
 pub(super) async fn piped(has_words: bool, no_stdin: bool) -> Result<String, Failure> {
-    let piped = match rustix::fs::fstat(std::io::stdin()).map(|stat| FileType::from_raw_mode(stat.st_mode)) {
-        _ if no_stdin => String::new(),
-        Ok(kind @ (FileType::Fifo | FileType::RegularFile | FileType::Socket)) => {
-            // Launchers pass input over a socket, but also leave one open that they never write to.
-            read_stdin(kind == FileType::Socket && has_words).await?
-        }
+    let piped = match platform::stdin() {
+        // Launchers pass input over a socket, but also leave one open that they never write to.
+        kind @ (Stdin::Data | Stdin::Socket) if !no_stdin => read_stdin(kind == Stdin::Socket && has_words).await?,
         _ => String::new(),
     };
     Ok(piped.trim_end().trim_start_matches(['\r', '\n']).to_owned())

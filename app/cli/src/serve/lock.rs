@@ -19,7 +19,7 @@ impl Locks {
             Failure::new(format!("cannot lock {}: {error}", data_dir.display()))
                 .hint("CRUSH_SKIP_DATADIR_LOCK=1 goes on without")
         };
-        let path = data_dir.canonicalize().map_err(failed)?.join("crush.lock");
+        let path = crush_files::canonical(data_dir).map_err(failed)?.join("crush.lock");
         let mut held = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         held.retain(|_, file| file.strong_count() > 0);
         if let Some(file) = held.get(&path).and_then(Weak::upgrade) {

@@ -32,7 +32,8 @@ pub(crate) async fn main(global: &Global, args: ServeArgs, signals: Signals) -> 
         if matches!(address, Address::Tcp(_)) { Some(setup::server_token(&launch.env, &places)?) } else { None };
     if args.on_demand {
         // Otherwise it would end with its first client's terminal, and keep that client's folder in use.
-        let _ = (rustix::process::setsid(), std::env::set_current_dir("/"));
+        crush_process::leave_terminal();
+        let _ = std::env::set_current_dir("/");
     }
     let server = Server::bind(&address).await?;
     let log = address.folder(&places.cache).join("crush.log");

@@ -127,7 +127,7 @@ fn lists(report: &Report) -> String {
     let has_many = report.by_project.len() > 1;
     let sessions = report.recent_sessions.iter().map(|session| {
         let date = session.last_active.as_ref().map(|date| format!(" · {date}")).unwrap_or_default();
-        let folder = session.project.rsplit('/').next().unwrap_or_default();
+        let folder = session.project.rsplit(std::path::is_separator).next().unwrap_or_default();
         let project = if has_many { format!(" · {}", isolated(folder)) } else { String::new() };
         let name = format!("{}<small>{}{date}{project}</small>", isolated(&session.title), session.id);
         [name, count(session.messages), dollars(session.cost)]

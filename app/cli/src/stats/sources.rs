@@ -45,7 +45,7 @@ impl Scope {
             let file = source.data_dir.join(DATABASE_FILE);
             // One that cannot be reached stays, to be warned of.
             let is_there = file.metadata().map_or_else(|error| !is_missing(&error), |found| found.is_file());
-            is_there && seen.insert(file.canonicalize().unwrap_or(file))
+            is_there && seen.insert(crush_files::canonical(&file).unwrap_or(file))
         });
         match hint {
             Some(hint) if sources.is_empty() => Err(Failure::new("no data available: no projects found").hint(hint)),
@@ -60,7 +60,7 @@ fn is_missing(error: &std::io::Error) -> bool {
 
 /// Ignore files do not apply, since they hide `.crush` itself. Links to folders are not followed.
 fn crawl(top: &Path) -> Result<Vec<Source>, Failure> {
-    let readable = top.read_dir().and_then(|_| top.canonicalize());
+    let readable = top.read_dir().and_then(|_| crush_files::canonical(top));
     let top = readable.map_err(|error| Failure::new(format!("cannot read {}: {error}", top.display())))?;
     let skipped: HashSet<_> = SKIPPED.split(' ').map(std::ffi::OsStr::new).collect();
     let (mut folders, mut sources) = (vec![top], Vec::new());

@@ -154,8 +154,12 @@ fn open(files: &[String]) -> io::Result<Box<dyn BufRead>> {
         return Ok(Box::new(io::stdin().lock()));
     }
     files.iter().try_fold(Box::new(io::empty()) as Box<dyn BufRead>, |earlier, name| {
-        let file = File::open(if name == "-" { "/dev/stdin" } else { name });
-        let mut file = BufReader::new(file.map_err(|error| io::Error::other(format!("cannot read {name}: {error}")))?);
+        let unreadable = |error| io::Error::other(format!("cannot read {name}: {error}"));
+        let mut file = BufReader::<Box<dyn Read>>::new(if name == "-" {
+            Box::new(io::stdin())
+        } else {
+            Box::new(File::open(name).map_err(unreadable)?)
+        });
         if file.fill_buf()?.starts_with("\u{feff}".as_bytes()) {
             file.consume(3);
         }

@@ -5,7 +5,6 @@ mod codex;
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crush_domain::failure::Failure;
@@ -71,7 +70,11 @@ impl Shelf for Transcripts {
                         outlines.push(Outline {
                             locator: locator.to_owned(),
                             stamp: shelf::stamp(&file),
-                            updated_at: file.mtime(),
+                            updated_at: file
+                                .modified()
+                                .ok()
+                                .and_then(|at| jiff::Timestamp::try_from(at).ok())
+                                .map_or(0, |at| at.as_second()),
                             messages: (file.len() / USUAL_LINE_BYTES) as usize,
                         })
                     }

@@ -7,7 +7,6 @@ use crush_domain::failure::Failure;
 use crush_domain::integration::{Integrations, Transport};
 use crush_domain::settings::{Environment, Settings};
 use crush_tui::Colors;
-use rustix::fs::{Access, access};
 
 use super::Finding;
 use crate::commands::output;
@@ -22,7 +21,7 @@ const USUAL_TOOLS: [(&str, &str); 2] = [
 pub(super) fn can_write(path: &Path) -> Result<(), Failure> {
     let nearest = path.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(path);
     let outcome = match nearest == path || nearest.is_dir() {
-        true => access(nearest, Access::WRITE_OK).map_err(io::Error::from),
+        true => crush_files::check_writable(nearest),
         false => Err(io::ErrorKind::NotADirectory.into()),
     };
     outcome.map_err(|error| Failure::new(format!("cannot write to {}: {error}", nearest.display())))
@@ -74,19 +73,22 @@ fn program_of(command: &str) -> Option<&str> {
 }
 
 fn locate(program: &str, env: &Environment, cwd: &Path) -> Option<PathBuf> {
-    let folders = match program.contains('/') {
-        true => vec![PathBuf::new()],
-        false => std::env::split_paths(&env.path("PATH")?).collect(),
-    };
-    let mut candidates = folders.into_iter().map(|folder| cwd.join(folder).join(program));
-    candidates.find(|path| path.is_file() && access(path, Access::EXEC_OK).is_ok())
+    let path = if program.contains('/') { ".".into() } else { env.path("PATH")? };
+    if program == "bash" {
+        crush_process::find_bash(&path, cwd)
+    } else {
+        crush_process::find_program(program, &path, cwd)
+    }
+    .map(|found| found.components().collect())
 }
 
 pub(super) fn terminal(env: &Environment) -> Finding {
     if !output::is_terminal() {
         return Finding::Fine("not checked, since the output is not a terminal".into());
     }
-    let Some(kind) = env.get("TERM").filter(|kind| !matches!(*kind, "" | "dumb")) else {
+    let Some(kind) =
+        env.get("TERM").or(cfg!(windows).then_some("a Windows console")).filter(|kind| !matches!(*kind, "" | "dumb"))
+    else {
         let fix = "set TERM, such as to xterm-256color, or use `crush run`";
         return Finding::warning("TERM names no terminal that can show the interface", fix);
     };

@@ -38,7 +38,7 @@ pub(crate) fn with_offspring(sessions: &[Pid]) -> Vec<Pid> {
 }
 
 fn ids() -> Option<impl Iterator<Item = Pid>> {
-    let entries = std::fs::read_dir("/proc").ok().filter(|_| cfg!(target_os = "linux"))?;
+    let entries = std::fs::read_dir("/proc").ok().filter(|_| cfg!(any(target_os = "linux", target_os = "android")))?;
     Some(entries.flatten().filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)))
 }
 

@@ -1,0 +1,35 @@
+//! Gives the interpreter, which sources only paths, a text that the host has read.
+
+use std::io::{self, Write};
+
+use brush_core::ExecutionParameters;
+
+/// The path to source, and what must last until that is done. Each file has its own `number`.
+#[cfg(unix)]
+pub(crate) fn offer(
+    text: String,
+    number: usize,
+    params: &mut ExecutionParameters,
+) -> io::Result<(String, impl Send + use<>)> {
+    const FIRST_DESCRIPTOR: usize = 100;
+    let (descriptor, (reader, mut writer)) = (FIRST_DESCRIPTOR + number, io::pipe()?);
+    let writing = std::thread::Builder::new().spawn(move || writer.write_all(text.as_bytes()))?;
+    params.set_fd(descriptor.try_into().map_err(io::Error::other)?, reader.into());
+    Ok((format!("/dev/fd/{descriptor}"), writing))
+}
+
+/// There is no `/dev/fd`. The file may hold keys, so the system removes it however this process ends.
+#[cfg(windows)]
+pub(crate) fn offer(
+    text: String,
+    _number: usize,
+    _: &mut ExecutionParameters,
+) -> io::Result<(String, impl Send + use<>)> {
+    use std::os::windows::fs::OpenOptionsExt;
+    const DELETE_ON_CLOSE: u32 = 0x0400_0000;
+    let mut options = std::fs::File::options();
+    options.write(true).create_new(true).custom_flags(DELETE_ON_CLOSE);
+    let mut file = tempfile::Builder::new().make(|path| options.open(path))?;
+    file.write_all(text.as_bytes())?;
+    Ok((file.path().to_string_lossy().into_owned(), file))
+}

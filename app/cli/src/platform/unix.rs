@@ -1,0 +1,62 @@
+use std::fs::File;
+use std::io;
+use std::time::Duration;
+
+use crush_domain::settings::Environment;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::FileType;
+use rustix::termios::{self, QueueSelector};
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::{Listener, Stdin};
+
+pub(crate) const SYSTEM_CONFIG: Option<&str> = Some("/etc/crush/crush.json");
+pub(crate) const USUAL_PAGER: Option<&str> = Some("less -R");
+
+pub(crate) fn variables() -> Environment {
+    std::env::vars_os().collect()
+}
+
+pub(crate) fn requests_to_end() -> io::Result<Vec<Listener>> {
+    let hangup = Some(SignalKind::hangup()).filter(|_| !is_hangup_ignored());
+    let listen = |kind: SignalKind| -> io::Result<Listener> {
+        let mut signal = signal(kind)?;
+        Ok((kind.as_raw_value() as u8, Box::new(move |context| signal.poll_recv(context))))
+    };
+    [SignalKind::interrupt(), SignalKind::quit(), SignalKind::terminate()]
+        .into_iter()
+        .chain(hangup)
+        .map(listen)
+        .collect()
+}
+
+/// As under `nohup`, which a handler of ours would undo.
+#[expect(unsafe_code, reason = "there is no safe way to ask")]
+fn is_hangup_ignored() -> bool {
+    // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &raw mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+pub(crate) fn stdin() -> Stdin {
+    match rustix::fs::fstat(io::stdin()).map(|stat| FileType::from_raw_mode(stat.st_mode)) {
+        Ok(FileType::Fifo | FileType::RegularFile) => Stdin::Data,
+        Ok(FileType::Socket) => Stdin::Socket,
+        _ => Stdin::Other,
+    }
+}
+
+/// The keyboard, with what was typed so far thrown away, and the screen. A background job has neither.
+pub(crate) fn terminal() -> Option<(File, File)> {
+    let terminal = File::options().read(true).write(true).open("/dev/tty").ok()?;
+    (termios::tcgetpgrp(&terminal).ok()? == rustix::process::getpgrp()).then_some(())?;
+    termios::tcflush(&terminal, QueueSelector::IFlush).ok()?;
+    Some((terminal.try_clone().ok()?, terminal))
+}
+
+pub(crate) fn has_typed(keyboard: &File, patience: Duration) -> io::Result<bool> {
+    let patience = Timespec::try_from(patience).map_err(io::Error::other)?;
+    Ok(poll(&mut [PollFd::new(keyboard, PollFlags::IN)], Some(&patience))? > 0)
+}
