@@ -16,11 +16,15 @@ fn main() -> io::Result<()> {
         return Ok(());
     }
     let names = fs::read_to_string("hot-functions.txt")?;
-    let section =
-        |group: &str| format!("*({})\n", group.lines().map(|name| format!(".text.{name}*\n")).collect::<String>());
+    let section = |group: &str| {
+        format!(
+            "*({})\n",
+            group.lines().map(|name| format!(".text.{name}* .text.unlikely.{name}*\n")).collect::<String>()
+        )
+    };
     let groups: String = names.replace('\r', "").split("\n\n").map(section).collect();
     let script = Path::new(&variable("OUT_DIR")).join("hot.ld");
-    fs::write(&script, format!("SECTIONS {{ .text.hot : {{ *(.text.unlikely.*)\n{groups} }} }} INSERT BEFORE .text;"))?;
+    fs::write(&script, format!("SECTIONS {{ .text.hot : {{ {groups} }} }} INSERT BEFORE .text;"))?;
     println!("cargo::rustc-link-arg-bins=-T{}", script.display());
     Ok(())
 }

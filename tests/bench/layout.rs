@@ -9,7 +9,7 @@ use crate::kit::{Machine, Reply, Terminal};
 use crate::samples::{self, PARAGRAPHS, command};
 
 /// A longer start of a name picks out its function little better, and is more often out of date.
-const NAME_BYTES: usize = 40;
+const NAME_BYTES: usize = 64;
 
 pub(crate) fn main() {
     let mut listed = BTreeSet::new();
@@ -17,24 +17,30 @@ pub(crate) fn main() {
         let names = trace(session).into_iter().filter(|name| listed.insert(name.clone()));
         names.map(|name| name + "\n").collect::<String>()
     };
-    let groups = [headless, interactive, with_a_crushrc].map(group);
+    // Those that more sessions need come first.
+    let groups = [answering, interactive, working, with_a_crushrc].map(group);
     fs::write(concat!(env!("CARGO_MANIFEST_DIR"), "/hot-functions.txt"), groups.join("\n")).unwrap();
     println!("{} names", listed.len());
 }
 
 fn work(machine: &Machine) {
     machine.write("notes.txt", "old\n");
-    machine.model.clear_script();
+
     let steps = [
         Reply::call("view", json!({"file_path": "notes.txt"})),
         Reply::call("edit", json!({"file_path": "notes.txt", "old_string": "old", "new_string": "new"})),
         command("cat notes.txt | wc -l".into()),
-        Reply::text(format!("{PARAGRAPHS}Finis")),
+        Reply::text("Done."),
     ];
     steps.into_iter().for_each(|reply| machine.model.push(reply));
 }
 
-fn headless(machine: &Machine) {
+fn answering(machine: &Machine) {
+    machine.model.push(Reply::text("Done."));
+    machine.crush(&["run", "-q", "go"]).exits(0);
+}
+
+fn working(machine: &Machine) {
     for model in ["chat/one", "claude/two"] {
         work(machine);
         machine.crush(&["run", "-qy", "-m", model, "go"]).exits(0);
@@ -42,8 +48,8 @@ fn headless(machine: &Machine) {
 }
 
 fn interactive(machine: &Machine) {
-    work(machine);
-    let mut terminal = Terminal::start(machine, &["--yolo"]);
+    machine.model.push(Reply::text(format!("{PARAGRAPHS}Finis")));
+    let mut terminal = Terminal::start(machine, &[]);
     terminal.send("go").shows("Finis");
     crate::kit::signal(terminal.pid(), rustix::process::Signal::TERM);
     terminal.is_gone();
@@ -58,6 +64,7 @@ fn with_a_crushrc(machine: &Machine) {
 
 fn trace(session: fn(&Machine)) -> BTreeSet<String> {
     let mut machine = samples::machine([]);
+    machine.model.clear_script();
     let (traces, program) = (machine.home.join("traces"), crate::program());
     fs::create_dir(&traces).unwrap();
     let options = "-q --tool=callgrind --demangle=no --trace-children=yes --trace-children-skip='/usr/*,/bin/*'";
