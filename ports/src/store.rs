@@ -29,6 +29,11 @@ pub trait SessionStore: Send + Sync {
     /// Top-level sessions, the most recently changed first.
     async fn list(&self) -> Result<Vec<Session>, Failure>;
 
+    /// The first of that list.
+    async fn latest(&self) -> Result<Option<Session>, Failure> {
+        Ok(self.list().await?.into_iter().next())
+    }
+
     /// The session with its last `count` messages, in a time that does not grow with it.
     async fn glimpse(&self, session: &SessionId, count: usize) -> Result<Option<Glimpse>, Failure>;
 

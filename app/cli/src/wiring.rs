@@ -168,7 +168,8 @@ pub(crate) async fn chosen_session(connection: &dyn Connection, start: &Start) -
     if start.session.is_none() && !start.continue_latest {
         return Ok(None);
     }
-    let Answer::Sessions { sessions, .. } = connection.query(Query::Sessions).await? else { return Ok(None) };
+    let query = if start.session.is_some() { Query::Sessions } else { Query::LatestSession };
+    let Answer::Sessions { sessions, .. } = connection.query(query).await? else { return Ok(None) };
     let session = match &start.session {
         Some(typed) => Some(session::find(&sessions, typed)?),
         None => sessions.first(),

@@ -128,9 +128,13 @@ impl Connection for Client {
     async fn query(&self, query: Query) -> Result<Answer, Failure> {
         let settings = self.shared.config.settings();
         Ok(match query {
-            Query::Sessions => {
-                self.inbox.expect_list();
-                let sessions = self.shared.store.list().await?;
+            query @ (Query::Sessions | Query::LatestSession) => {
+                let sessions = if query == Query::Sessions {
+                    self.inbox.expect_list();
+                    self.shared.store.list().await?
+                } else {
+                    self.shared.store.latest().await?.into_iter().collect()
+                };
                 let busy = self.shared.all_live().into_iter().filter(|live| live.is_busy());
                 let busy = busy.map(|live| live.id.clone()).collect();
                 Answer::Sessions { sessions, busy, viewers: self.shared.hub.viewers() }

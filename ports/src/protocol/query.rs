@@ -25,6 +25,8 @@ use crate::store::FileVersion;
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Query {
     Sessions,
+    /// Answered as `Sessions`, with at most the first.
+    LatestSession,
     Models,
     /// Gives [`Answer::Models`] with the known providers that lack only a key.
     KeylessProviders,

@@ -78,7 +78,9 @@ async fn load(store: &dyn SessionStore, name: &str) -> StoredSession {
 }
 
 async fn listed(store: &dyn SessionStore) -> Vec<String> {
-    store.list().await.unwrap().into_iter().map(|session| session.id.0).collect()
+    let list = store.list().await.unwrap();
+    assert_eq!(store.latest().await.unwrap().as_ref(), list.first());
+    list.into_iter().map(|session| session.id.0).collect()
 }
 
 fn texts(messages: &[Arc<Message>]) -> Vec<&str> {

@@ -106,7 +106,11 @@ impl SessionStore for SqliteStore {
     }
 
     async fn list(&self) -> Result<Vec<Session>, Failure> {
-        self.call("read", |database| Ok(read::list(&mut database.connection)?)).await
+        self.call("read", |database| Ok(read::list(&mut database.connection, i64::MAX)?)).await
+    }
+
+    async fn latest(&self) -> Result<Option<Session>, Failure> {
+        self.call("read", |database| Ok(read::list(&mut database.connection, 1)?.pop())).await
     }
 
     async fn glimpse(&self, session: &SessionId, count: usize) -> Result<Option<Glimpse>, Failure> {
@@ -181,13 +185,26 @@ impl Error {
         self.says("is locked")
     }
 
+    /// Damage has too many symptoms to list, so it is whatever is not the fault of the disk or of another program.
     fn is_damage(&self) -> bool {
-        self.says("not a database") || self.says("malformed")
+        let others = [
+            "is locked",
+            "locking protocol",
+            "readonly",
+            "unable to open",
+            "Unable to open",
+            "is full",
+            "I/O error",
+            "permission denied",
+            "out of memory",
+            "not running",
+        ];
+        matches!(self, Self::Sqlite(_)) && !others.iter().any(|words| self.says(words))
     }
 
     fn explain(self, verb: &str, file: &Path) -> Failure {
         let hint = if self.is_damage() {
-            "the file is damaged and has been left as it is; move it aside to start afresh, or pass --storage memory"
+            "the file seems damaged and has been left as it is; move it aside to start afresh, or pass --storage memory"
         } else if self.is_busy() {
             "another program is holding it; close that program and try again"
         } else {

@@ -16,11 +16,12 @@ use super::schema::{files, messages, queue, read_files, recency, seen, sessions}
 use crate::codec;
 use crate::record::{self, MessageRecord, Queued, Seen};
 
-pub(super) fn list(db: &mut SqliteConnection) -> QueryResult<Vec<Session>> {
+pub(super) fn list(db: &mut SqliteConnection, most: i64) -> QueryResult<Vec<Session>> {
     let rows = sessions::table
         .left_join(recency::table.on(recency::session_id.eq(sessions::id)))
         .filter(sessions::parent_session_id.is_null().and(sessions::id.is_not_null()))
         .order((sessions::updated_at.desc(), recency::position.desc(), sessions::rowid.desc()))
+        .limit(most)
         .select(SessionRow::as_select())
         .load(db)?;
     Ok(rows.into_iter().map(Session::from).collect())
