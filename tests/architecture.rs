@@ -66,7 +66,7 @@ fn dependencies_point_inward() {
             "domain" => false,
             "ports" => used == "domain",
             "app/engine" => matches!(used, "domain" | "ports"),
-            "app/cli" => true,
+            "app/cli" | "tests/fuzz" => true,
             base if base.starts_with("adapters/base/") => false,
             adapter if adapter.starts_with("adapters/") => {
                 matches!(used, "domain" | "ports") || used.starts_with("adapters/base/")
@@ -102,7 +102,7 @@ fn every_test_file_is_part_of_the_suite() {
     let tests = root().join("tests");
     let manifest = std::fs::read_to_string(root().join("app/cli/Cargo.toml")).unwrap();
     let is_a_root = |file: &PathBuf| manifest.contains(&format!("/{}\"", file.strip_prefix(root()).unwrap().display()));
-    for file in sources(&tests).into_iter().filter(|file| !is_a_root(file)) {
+    for file in sources(&tests).into_iter().filter(|file| !is_a_root(file) && !file.starts_with(tests.join("fuzz"))) {
         let module = if file.ends_with("mod.rs") { file.parent().unwrap().to_owned() } else { file.with_extension("") };
         let parent =
             ["main.rs", "mod.rs"].map(|name| module.with_file_name(name)).into_iter().find(|it| it.exists()).unwrap();

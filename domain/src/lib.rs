@@ -50,3 +50,6 @@ pub mod undo;
 pub mod verification;
 pub mod window;
 pub mod worktree;
+
+#[cfg(any(test, fuzzing))]
+pub use self::edit::fuzz::edits as fuzz;

@@ -33,6 +33,9 @@ mod trust;
 mod windows;
 mod workspace;
 
+#[cfg(any(test, fuzzing))]
+pub use self::extensions::front_matter::fuzz::front_matter as fuzz;
+
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 

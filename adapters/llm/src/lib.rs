@@ -20,6 +20,9 @@ mod small_request;
 mod stream;
 mod target;
 
+#[cfg(any(test, fuzzing))]
+pub use self::stream::fuzz::chunks as fuzz;
+
 use async_trait::async_trait;
 use crush_domain::provider::{Api, Endpoint};
 use crush_domain::settings::Environment;

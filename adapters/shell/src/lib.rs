@@ -3,6 +3,8 @@
 //! This crate takes a shell line apart and runs it. It never decides whether the line may run.
 
 mod bash;
+#[cfg(any(test, fuzzing))]
+mod fuzz;
 mod hooks;
 mod job;
 mod job_tools;
@@ -12,6 +14,9 @@ mod sandbox;
 #[cfg(test)]
 mod tests;
 mod user;
+
+#[cfg(any(test, fuzzing))]
+pub use self::fuzz::permissions as fuzz;
 
 use std::sync::Arc;
 

@@ -13,6 +13,9 @@ mod recall;
 mod record;
 mod sqlite;
 
+#[cfg(any(test, fuzzing))]
+pub use self::recall::foreign::fuzz::transcripts as fuzz;
+
 use crush_domain::failure::{Failure, Kind};
 use crush_domain::session::{SessionId, Timestamp};
 

@@ -4,6 +4,8 @@
 //! are not UTF-8. Edits are matched against that text and spliced into the file's own bytes.
 
 mod closest;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 mod indent;
 mod loose;
 pub mod patch;

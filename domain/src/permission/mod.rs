@@ -5,6 +5,8 @@ mod command_pattern;
 mod host_pattern;
 mod path_pattern;
 mod policy;
+#[cfg(test)]
+mod properties;
 mod read_only;
 mod rule;
 mod sensitive;

@@ -4,8 +4,13 @@
 
 mod body;
 mod client;
+#[cfg(any(test, fuzzing))]
+mod fuzz;
 mod network;
 pub mod sse;
+
+#[cfg(any(test, fuzzing))]
+pub use self::fuzz::events as fuzz;
 
 pub use reqwest::Url;
 

@@ -1,7 +1,7 @@
 //! Skills, sub-agents and custom commands on disk, and the state of a project's initialisation.
 
 mod commands;
-mod front_matter;
+pub(crate) mod front_matter;
 mod init;
 mod search;
 mod skills;

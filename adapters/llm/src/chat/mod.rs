@@ -1,7 +1,7 @@
 //! OpenAI Chat Completions, and the many servers that resemble it.
 
 mod conversation;
-mod decode;
+pub(crate) mod decode;
 mod fields;
 mod vendors;
 

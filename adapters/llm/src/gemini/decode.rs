@@ -20,7 +20,7 @@ pub(super) struct Signed {
 }
 
 #[derive(Default)]
-pub(super) struct Chunks {
+pub(crate) struct Chunks {
     calls: usize,
 }
 

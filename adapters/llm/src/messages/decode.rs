@@ -10,7 +10,7 @@ use crate::fault::Fault;
 use crate::reply::{self, Decoder, Reply};
 
 #[derive(Default)]
-pub(super) struct Events {
+pub(crate) struct Events {
     /// The open blocks that are calls for us. The provider streams its own tools' input in the same way.
     calls: Vec<Option<u64>>,
     signature: String,

@@ -1,7 +1,7 @@
 //! Anthropic Messages.
 
 mod conversation;
-mod decode;
+pub(crate) mod decode;
 mod thinking;
 
 use crush_domain::provider::{Api, ProviderType};

@@ -20,7 +20,7 @@ pub(super) struct Encrypted {
 }
 
 #[derive(Default)]
-pub(super) struct Events {
+pub(crate) struct Events {
     /// The open items whose content has come in pieces. Any other brings it whole at its end.
     streamed: HashSet<Option<u64>>,
     has_output: bool,

@@ -1,6 +1,6 @@
 //! OpenAI Responses. Nothing is stored with the provider, so each request brings the whole history.
 
-mod decode;
+pub(crate) mod decode;
 mod input;
 
 use crush_domain::provider::Api;

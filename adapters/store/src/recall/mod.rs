@@ -2,7 +2,7 @@
 //!
 //! Nothing happens until it is asked something. Then it catches up on a thread and connections of its own.
 
-mod foreign;
+pub(crate) mod foreign;
 mod indexing;
 mod library;
 mod queries;

@@ -4,6 +4,8 @@
 //! and it is never parsed again. A block that outgrows [`WINDOW`] is finished piece by piece, so that
 //! the work for each update has a bound. The cuts depend only on the text, not on how it arrived.
 
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 mod render;
 mod table;
 #[cfg(test)]

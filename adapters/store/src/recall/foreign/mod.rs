@@ -2,6 +2,8 @@
 
 mod claude_code;
 mod codex;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
@@ -89,7 +91,8 @@ impl Shelf for Transcripts {
         let (mut header, mut messages, mut count) = (Header::default(), Vec::new(), 0);
         let understand = if self.source == Source::Codex { codex::understand } else { claude_code::understand };
         let mut opening = None;
-        each_line(Path::new(file), |line, id| {
+        let unreadable = |error| Failure::new(format!("cannot read {file}: {error}"));
+        each_line(BufReader::new(File::open(file).map_err(unreadable)?), |line, id| {
             let Some((role, parts)) = understand(&line, &mut header).filter(|(_, parts)| !parts.is_empty()) else {
                 return;
             };
@@ -100,7 +103,7 @@ impl Shelf for Transcripts {
             messages.extend((count >= first).then_some(message));
             count += 1;
         })
-        .map_err(|error| Failure::new(format!("cannot read {file}: {error}")))?;
+        .map_err(unreadable)?;
         let Header { id, title, cwd } = header;
         let name = || Path::new(file).file_stem().unwrap_or_default().to_string_lossy().into_owned();
         Ok(Reading {
@@ -115,8 +118,8 @@ impl Shelf for Transcripts {
 }
 
 /// Each with its hash.
-fn each_line(file: &Path, mut visit: impl FnMut(Value, u64)) -> io::Result<()> {
-    let (mut reader, mut line) = (BufReader::new(File::open(file)?), Vec::new());
+fn each_line(mut reader: impl BufRead, mut visit: impl FnMut(Value, u64)) -> io::Result<()> {
+    let mut line = Vec::new();
     while reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? > 0 {
         if let Ok(value) = serde_json::from_str(String::from_utf8_lossy(&line).trim_start_matches('\u{feff}')) {
             visit(value, xxhash_rust::xxh3::xxh3_64(&line));

@@ -1,5 +1,8 @@
 //! The YAML between two `---` lines at the top of a Markdown file.
 
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
+
 use std::path::Path;
 
 use crush_domain::text;

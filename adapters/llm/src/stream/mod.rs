@@ -1,5 +1,8 @@
 //! A response's body as a stream of events, and every way in which it can end.
 
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
+
 use std::time::Duration;
 
 use crush_domain::text;

@@ -1,0 +1,25 @@
+//! The fuzzer's way in.
+
+use crush_domain::skill;
+use crush_domain::specialist::{self, Specialist};
+
+use super::{body, parse, split};
+
+/// The body is the end of the text, and a fault is told on one line.
+pub fn front_matter(data: &[u8]) {
+    let text = String::from_utf8_lossy(data);
+    assert!(text.ends_with(body(&text)));
+    let Some((yaml, rest)) = split(&text) else { return };
+    let specialist = parse::<specialist::FrontMatter>(yaml).map(|front| Specialist::new(front, rest, &mut Vec::new()));
+    for fault in [parse::<skill::FrontMatter>(yaml).err(), specialist.err()].into_iter().flatten() {
+        assert!(!fault.contains('\n'), "{fault}");
+    }
+}
+
+#[cfg(test)]
+include!("../../../../../tests/fuzz/replay.rs");
+
+#[test]
+fn seeds_and_past_findings_pass() {
+    replay("front_matter", front_matter);
+}

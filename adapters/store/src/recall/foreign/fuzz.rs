@@ -1,0 +1,30 @@
+//! The fuzzer's way in.
+
+use crush_domain::message::{Message, MessageId};
+
+use crush_domain::recall::{self, Credentials};
+use crush_domain::settings::Environment;
+
+use super::{Header, claude_code, codex, each_line};
+
+/// Whatever a transcript holds can be indexed, and no passage of it is empty.
+pub fn transcripts(data: &[u8]) {
+    let credentials = Credentials::new(Vec::new(), &Environment::default());
+    let read = each_line(data, |line, _| {
+        for understand in [claude_code::understand, codex::understand] {
+            let Some((role, parts)) = understand(&line, &mut Header::default()) else { continue };
+            let message = Message::new(MessageId(String::new()), role, parts, 0);
+            let passages = recall::passages(&message, |text| credentials.remove(text));
+            assert!(passages.iter().all(|passage| !passage.text.is_empty()));
+        }
+    });
+    assert!(read.is_ok());
+}
+
+#[cfg(test)]
+include!("../../../../../tests/fuzz/replay.rs");
+
+#[test]
+fn seeds_and_past_findings_pass() {
+    replay("transcripts", transcripts);
+}
