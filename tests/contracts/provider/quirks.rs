@@ -134,3 +134,27 @@ async fn a_gateways_sealed_reasoning_goes_back_as_it_came() {
     case.history.extend([assistant(&blocks, "", &["a"]), result("a", None, false)]);
     assert_eq!(case.sent().await.body["messages"][2]["reasoning_details"], json!(details));
 }
+
+#[tokio::test]
+async fn geminis_signature_on_a_chat_call_goes_back_on_it() {
+    let signed = |signature| json!({"google": {"thought_signature": signature}});
+    let call = json!({"id": "a", "function": {"name": "ls", "arguments": "{}"}, "extra_content": signed("proof")});
+    let seal = chat(events(&(data(&[piece(call)]) + DONE))).await.seals.pop();
+    let (own, mut case) = ([thought("", seal)], Case::of(ProviderType::OpenaiCompat, "gemini-3-pro"));
+    case.endpoint.base_url += "/googleapis.com";
+    case.history = vec![
+        user("Go"),
+        assistant(&own, "", &["a", "b"]),
+        result("a", None, false),
+        result("b", None, false),
+        assistant(&[], "", &["c"]),
+        result("c", None, false),
+    ];
+    let messages = &case.sent().await.body["messages"];
+    let extra = |message: usize, call: usize| messages[message]["tool_calls"][call]["extra_content"].clone();
+    assert_eq!(
+        [extra(2, 0), extra(2, 1), extra(5, 0)],
+        [signed("proof"), Value::Null, signed("skip_thought_signature_validator")]
+    );
+    assert_eq!(messages[2].get("reasoning_content"), None);
+}

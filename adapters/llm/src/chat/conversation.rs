@@ -9,7 +9,7 @@ use crush_ports::model::ModelRequest;
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
 
-use super::decode::CLAUDE_FORMAT;
+use super::decode::{CLAUDE_FORMAT, EXTRA_CONTENT};
 use super::vendors::{self, Replay};
 use crate::body::{self, CacheControl, IMAGE_LEAD, data_url};
 
@@ -56,6 +56,8 @@ struct Image<'a> {
 struct ToolCall<'a> {
     id: &'a str,
     function: Function<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    extra_content: Option<Box<Value>>,
 }
 
 #[derive(Serialize)]
@@ -104,8 +106,11 @@ fn image(url: &Media) -> Part<'_> {
 
 pub(super) fn messages<'a>(request: &ModelRequest<'a>, system: Option<&'a str>) -> Vec<Message<'a>> {
     let (history, kind) = (request.history, request.endpoint.kind);
-    let has_reasoned = history.iter().any(|entry| matches!(entry, Entry::Assistant(r) if !r.reasoning.is_empty()));
+    let has_reasoned = history
+        .iter()
+        .any(|entry| matches!(entry, Entry::Assistant(r) if r.reasoning.iter().any(|block| !block.text.is_empty())));
     let replay = vendors::replay(request, has_reasoned);
+    let wants_signatures = request.endpoint.base_url.contains("googleapis.com") && request.model.id.contains("gemini");
     let cache = CacheControl::of(request).filter(|_| matches!(kind, ProviderType::Openrouter | ProviderType::Vercel));
     let is_cache_point = body::cache_points(history);
 
@@ -120,7 +125,7 @@ pub(super) fn messages<'a>(request: &ModelRequest<'a>, system: Option<&'a str>) 
                 Content::Text(body) => text(body),
                 Content::Image(media) => image(media),
             })),
-            Entry::Assistant(reply) => messages.push(assistant(reply, replay)),
+            Entry::Assistant(reply) => messages.push(assistant(reply, replay, wants_signatures)),
             Entry::Result(result) => {
                 let (tool_call_id, content) = (Some(&*result.call_id), vec![text(&result.text)]);
                 messages.push(Message { role: "tool", tool_call_id, content, ..Message::default() });
@@ -149,12 +154,15 @@ fn mark_last(messages: &mut [Message<'_>], marker: Option<CacheControl>, kind: P
     }
 }
 
-fn assistant<'a>(reply: &'a Reply<'a>, replay: Replay) -> Message<'a> {
+fn assistant<'a>(reply: &'a Reply<'a>, replay: Replay, wants_signatures: bool) -> Message<'a> {
     let thought = || match reply.reasoning[..] {
         [only] => Cow::Borrowed(only.text.as_str()),
         _ => reply.reasoning.iter().map(|block| block.text.as_str()).collect(),
     };
     let calls = reply.calls.iter();
+    let unsigned =
+        || wants_signatures.then(|| serde_json::json!({"google": {"thought_signature": crate::gemini::NO_SIGNATURE}}));
+    let mut signature = reply.reasoning.iter().find_map(extra_content).or_else(unsigned).map(Box::new);
     Message {
         role: "assistant",
         content: if reply.text.is_empty() { Vec::new() } else { vec![text(&reply.text)] },
@@ -162,10 +170,19 @@ fn assistant<'a>(reply: &'a Reply<'a>, replay: Replay) -> Message<'a> {
         reasoning_content: (replay == Replay::Content).then(thought),
         reasoning_details: reply.reasoning.iter().filter(|_| replay == Replay::Details).filter_map(detail).collect(),
         tool_calls: calls
-            .map(|call| ToolCall { id: &call.id, function: Function { name: &call.name, arguments: call.input } })
+            .map(|call| ToolCall {
+                id: &call.id,
+                function: Function { name: &call.name, arguments: call.input },
+                extra_content: signature.take(),
+            })
             .collect(),
         ..Message::default()
     }
+}
+
+fn extra_content(block: &&Reasoning) -> Option<Value> {
+    let Some(Seal::Redacted(json)) = &block.seal else { return None };
+    serde_json::from_str::<Map<String, Value>>(json).ok()?.remove(EXTRA_CONTENT)
 }
 
 /// The reverse of how `decode` seals a block.
@@ -175,7 +192,8 @@ fn detail<'a>(Reasoning { text, seal, .. }: &&'a Reasoning) -> Option<Detail<'a>
         None => Detail::Text { r#type, text, signature: None, format: "unknown" },
         Some(Seal::Signature(proof)) => Detail::Text { r#type, text, signature: Some(proof), format: CLAUDE_FORMAT },
         Some(Seal::Redacted(json)) => {
-            let mut detail: Map<String, Value> = serde_json::from_str(json).ok()?;
+            let mut detail =
+                serde_json::from_str::<Map<_, Value>>(json).ok().filter(|it| !it.contains_key(EXTRA_CONTENT))?;
             if detail.contains_key("signature") {
                 detail.insert("text".into(), text.as_str().into());
             }

@@ -12,7 +12,10 @@ use crate::reply::{self, Decoder, Reply};
 
 pub(super) const CLAUDE_FORMAT: &str = "anthropic-claude-v1";
 
-pub(super) struct Chunks {
+/// Where Google puts its signature, on the first call of a reply. It is kept in a seal under the same key.
+pub(super) const EXTRA_CONTENT: &str = "extra_content";
+
+pub(crate) struct Chunks {
     /// Whether the cost that it reports is known to be in dollars.
     pub is_gateway: bool,
 }
@@ -109,6 +112,9 @@ fn add(delta: &Delta, reply: &mut Reply) -> Result<(), Fault> {
         let object = arguments.is_object().then(|| arguments.to_string());
         let arguments = object.as_deref().unwrap_or(str_of(arguments));
         reply.call(&Piece { index: call["index"].as_u64(), id: str_of(&call["id"]), name, arguments })?;
+        if call[EXTRA_CONTENT]["google"]["thought_signature"].is_string() {
+            reply.seal(Seal::Redacted(serde_json::json!({EXTRA_CONTENT: call[EXTRA_CONTENT]}).to_string()));
+        }
     }
     Ok(())
 }

@@ -10,7 +10,7 @@ use super::decode::Signed;
 use crate::body::{IMAGE_LEAD, verbatim};
 
 /// Gemini 3 refuses a call that it has not signed. Google names this value for calls that another model made.
-const NO_SIGNATURE: &str = "skip_thought_signature_validator";
+pub(crate) const NO_SIGNATURE: &str = "skip_thought_signature_validator";
 
 #[derive(Serialize)]
 pub(super) struct Turn<'a> {

@@ -1,13 +1,14 @@
 //! Google's Gemini API, on its own and on Vertex AI.
 
 mod contents;
-mod decode;
+pub(crate) mod decode;
 mod schema;
 
 use crush_domain::provider::{Api, ProviderType};
 use crush_ports::model::ModelRequest;
 use serde_json::{Value, json};
 
+pub(crate) use self::contents::NO_SIGNATURE;
 use crate::body::{self, Fields};
 use crate::fault::Fault;
 use crate::{Exchange, cloud, target};
