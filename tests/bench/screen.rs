@@ -25,6 +25,12 @@ pub(crate) struct Interface {
 
 impl Interface {
     pub(crate) fn start(project: &Path, model: &TcpListener, args: &[&str]) -> Self {
+        let mut interface = Self::launch(project, model, args);
+        interface.shown_at("scripted");
+        interface
+    }
+
+    pub(crate) fn launch(project: &Path, model: &TcpListener, args: &[&str]) -> Self {
         let (home, url) = (project.with_file_name("home"), format!("http://{}/v1", model.local_addr().unwrap()));
         let provider = json!({"base_url": url, "api_key": "key", "models": [{"id": "scripted"}]});
         let config = json!({"providers": {"local": provider}, "options": {"disable_default_providers": true}});
@@ -54,9 +60,7 @@ impl Interface {
         let started = Instant::now();
         let (child, keyboard) = (pty.slave.spawn_command(command).unwrap(), pty.master.take_writer().unwrap());
         let screen = vt100::Parser::new(50.try_into().unwrap(), 160.try_into().unwrap(), 0);
-        let mut interface = Self { child, keyboard, output, screen, started };
-        interface.shown_at("scripted");
-        interface
+        Self { child, keyboard, output, screen, started }
     }
 
     pub(crate) fn pid(&self) -> u32 {
@@ -72,6 +76,10 @@ impl Interface {
                 return at;
             }
         }
+    }
+
+    pub(crate) fn shows(&self, text: &str) -> bool {
+        self.screen.screen().contents().contains(text)
     }
 
     pub(crate) fn rest(&mut self, quiet: Duration) -> Instant {

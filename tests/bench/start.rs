@@ -37,12 +37,15 @@ pub(crate) fn main() {
     let time = |folder: &tempfile::TempDir| {
         // For the last one's servers to end.
         std::thread::sleep(QUIET * 4);
-        let mut interface = Interface::start(&folder.path().join("project"), &model, &[]);
+        let mut interface = Interface::launch(&folder.path().join("project"), &model, &[]);
         interface.keyboard.write_all(b"x").unwrap();
-        interface.shown_at("❯ x") - interface.started
+        let echo = interface.shown_at("❯ x");
+        let ready = if interface.shows("scripted") { echo } else { interface.shown_at("scripted") };
+        [echo, ready].map(|at| at - interface.started)
     };
     let rounds: Vec<_> = (0..41).map(|_| scratch.each_ref().map(time)).collect();
     for (at, (name, _)) in SET_UPS.iter().enumerate() {
-        report(&format!("the first echo, with {name}"), rounds.iter().map(|round| round[at]).collect());
+        report(&format!("the first echo, with {name}"), rounds.iter().map(|round| round[at][0]).collect());
+        report("  and the model's name", rounds.iter().map(|round| round[at][1]).collect());
     }
 }

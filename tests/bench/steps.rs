@@ -22,6 +22,8 @@ impl Run {
     pub(crate) fn of(machine: &Machine, requests: usize, flags: &[&str]) -> Self {
         let (earlier, started) = (machine.model.requests().len(), Instant::now());
         let child = machine.spawn(&[&["run", "-qy", "go"], flags].concat());
+        // Each wait has the patience of one test.
+        (2000..requests).step_by(2000).for_each(|some| drop(machine.model.wait_for_requests(earlier + some)));
         let requests = machine.model.wait_for_requests(earlier + requests).split_off(earlier);
         let (peak, released) = (process::peak(child.id()), Instant::now());
         machine.model.release();

@@ -242,3 +242,19 @@ fn the_bash_tool_has_jq_with_or_without_a_bash() {
         assert_eq!(results.iter().map(|result| result.trim_end()).collect::<Vec<_>>(), cases.map(|case| case.1));
     }
 }
+
+#[test]
+fn typing_shows_while_a_crushrc_runs_and_is_sent_once_it_has() {
+    let machine = Machine::new(vec![Reply::text("Heard.")]);
+    machine.write(
+        "../home/.config/crush/crushrc",
+        "until [[ -e $HOME/go ]]; do sleep 0.02; done\nmodel large claude/two\n",
+    );
+    crate::kit::Terminal::start(&machine, &[]).shows("What shall").press("\x03").exits(130);
+    let mut terminal = crate::kit::Terminal::start(&machine, &[]);
+    terminal.send("early").shows("What shall").press("and more").shows("❯ and more");
+    machine.write("../home/go", "");
+    terminal.shows("Heard.").shows("❯ and more");
+    assert_eq!(machine.model.requests()[0].body["model"], "two");
+    assert!(machine.last_sent().contains("early") && !machine.last_sent().contains("more"));
+}

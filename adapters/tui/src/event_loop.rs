@@ -2,6 +2,7 @@
 
 use std::future::pending;
 use std::io;
+use std::pin::Pin;
 use std::time::Duration;
 
 use crush_domain::failure::Failure;
@@ -23,6 +24,8 @@ use crate::{Colors, Exit, Options, dialog};
 
 /// The least time between frames that only show more of a stream, or that time has passed.
 pub(crate) const FRAME: Duration = Duration::from_millis(50);
+/// A shorter wait is not worth a frame in colours that may not be the user's.
+const NOTICEABLE: Duration = Duration::from_millis(100);
 const FAREWELL: Duration = Duration::from_secs(1);
 
 pub(crate) trait Screen {
@@ -179,6 +182,41 @@ fn lost(error: io::Error) -> Failure {
     Failure::new(format!("lost the terminal: {error}"))
 }
 
+/// `app` only shows what is typed. The one that comes after gets it all again; if none does, it is kept as a draft.
+pub(crate) async fn meanwhile<T>(
+    screen: &mut impl Screen,
+    mut work: Pin<&mut impl Future<Output = Result<T, Failure>>>,
+    mut app: App,
+    typed: &mut Vec<Input>,
+) -> Result<Option<T>, Failure> {
+    let mut draw_at = Some(Instant::now() + NOTICEABLE);
+    loop {
+        tokio::select! {
+                        biased;
+                        done = &mut work => return done.inspect(|_| app.hand_over()).map(Some),
+                        inputs = screen.input() => {
+                            let inputs = inputs.map_err(lost)?;
+                            if inputs.iter().any(is_quit) {
+                                return Ok(None);
+                            }
+                            inputs.iter().for_each(|input| app.input(input));
+                            if inputs.is_empty() || inputs.iter().any(|input| !matches!(input, Input::Report(_))) {
+                                draw_at = Some(Instant::now());
+                            }
+                            typed.extend(inputs);
+                        }
+                        () = or_never(draw_at.map(sleep_until)) => {}
+        }
+        if draw_at.take_if(|at| *at <= Instant::now()).is_some() {
+            screen.draw(|frame| app.draw(frame)).map_err(lost)?;
+        }
+    }
+}
+
+fn is_quit(input: &Input) -> bool {
+    input.key().is_some_and(|key| keys::action(&[Scope::Always], key).is_some())
+}
+
 pub(crate) async fn ask_trust(
     screen: &mut impl Screen,
     request: &TrustRequest,
@@ -193,7 +231,7 @@ pub(crate) async fn ask_trust(
         };
         screen.draw(paint).map_err(lost)?;
         for input in screen.input().await.map_err(lost)?.iter().filter(|input| !matches!(input, Input::Report(_))) {
-            if input.key().is_some_and(|key| keys::action(&[Scope::Always], key).is_some()) {
+            if is_quit(input) {
                 return Err(Failure::new("cancelled"));
             }
             if let Reaction::Trust(trusted) = trust.input(input) {

@@ -26,14 +26,21 @@ mod text;
 mod theme;
 mod transcript;
 
+#[cfg(any(test, fuzzing))]
+pub use self::markdown::fuzz::markdown as fuzz;
+
 use std::sync::Arc;
 
 use crush_domain::failure::Failure;
 use crush_domain::session::Session;
 use crush_ports::desktop::Desktop;
 use crush_ports::protocol::{Connection, TrustRequest};
+use futures_util::FutureExt;
 
+use crate::app::App;
+use crate::input::Input;
 pub use crate::options::{Colors, Options};
+pub use crate::syntax::grammar_licences;
 use crate::terminal::Tty;
 pub use crate::transcript::transcript_text;
 
@@ -43,9 +50,45 @@ pub struct Exit {
     pub session: Option<Session>,
 }
 
-/// Runs the interface until the user quits. Dropping the future restores the terminal.
-pub async fn run(connection: Arc<dyn Connection>, desktop: Desktop, options: Options) -> Result<Exit, Failure> {
-    event_loop::run(&mut Tty::open(&options)?, connection.as_ref(), desktop, &options).await
+/// The interface, from before it has a workspace. Dropping it restores the terminal.
+#[derive(Default)]
+pub struct Interface {
+    tty: Option<Tty>,
+    typed_ahead: Vec<Input>,
+}
+
+impl Interface {
+    /// Takes keys while `work`, such as a crushrc, makes the user wait. `None` if they give up on it.
+    pub async fn meanwhile<T>(
+        &mut self,
+        work: impl Future<Output = Result<T, Failure>>,
+        desktop: impl FnOnce() -> Desktop,
+        options: &Options,
+    ) -> Result<Option<T>, Failure> {
+        let mut work = std::pin::pin!(work);
+        if let Some(done) = work.as_mut().now_or_never() {
+            return done.map(Some);
+        }
+        let screen = self.tty.insert(Tty::open(options)?);
+        event_loop::meanwhile(screen, work, App::new(options, desktop()), &mut self.typed_ahead).await
+    }
+
+    /// Leaves the terminal to a question. What was typed waits, and cannot answer it.
+    pub fn step_aside(&mut self) {
+        self.tty = None;
+    }
+
+    /// Runs until the user quits.
+    pub async fn run(
+        self,
+        connection: Arc<dyn Connection>,
+        desktop: Desktop,
+        options: Options,
+    ) -> Result<Exit, Failure> {
+        let mut tty = self.tty.filter(|tty| tty.suits(&options)).map_or_else(|| Tty::open(&options), Ok)?;
+        tty.typed_ahead = self.typed_ahead;
+        event_loop::run(&mut tty, connection.as_ref(), desktop, &options).await
+    }
 }
 
 /// Asks, on a screen of its own, whether to trust a project's files. Ctrl+C gives an error.

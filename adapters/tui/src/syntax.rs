@@ -127,6 +127,11 @@ impl Code {
     }
 }
 
+/// As Markdown.
+pub fn grammar_licences() -> String {
+    two_face::acknowledgement::listing().to_md()
+}
+
 fn usual_name(language: &str) -> &str {
     match language {
         "shell" | "console" | "crushrc" | ".crushrc" => "bash",

@@ -2,12 +2,15 @@
 
 use std::io::IsTerminal;
 
+use crush_config::Places;
 use crush_domain::failure::Failure;
 use crush_ports::config::Configuration;
 use crush_ports::protocol::{Audience, Overrides};
+use crush_tui::Interface;
 
 use crate::args::{Global, Start};
 use crate::commands::output::appearance;
+use crate::platform::INTERRUPT;
 use crate::seat::{self, Seat};
 use crate::signals::{Editing, Signals};
 use crate::status::Status;
@@ -42,6 +45,7 @@ async fn interact(
     seat: &mut Option<Seat>,
 ) -> Result<Status, Failure> {
     let sitter = (Audience::Person, Overrides::default());
+    let mut interface = Interface::default();
     let (taken, mut options, mut desktop) = if seat::is_in_a_server(global) {
         let (env, places) = wiring::surroundings()?;
         let options = appearance(&env);
@@ -54,10 +58,16 @@ async fn interact(
             crush_desktop::local(&env, &places.data, &crush_files::canonical(cwd).unwrap_or_else(|_| cwd.to_owned())),
         )
     } else {
-        let config = wiring::config(global, start).await?;
+        let launch = wiring::launch(global, start)?;
+        let (env, state, cwd) = (launch.env.clone(), Places::find(&launch)?.data, launch.cwd.clone());
+        let desktop = || crush_desktop::local(&env, &state, &cwd);
+        let Some(config) = interface.meanwhile(wiring::load(launch), desktop, &appearance(&env)).await? else {
+            return Ok(Status::Signalled(INTERRUPT));
+        };
         let options = appearance(&config.settings().env);
         // Trusting a file can bring others to light, such as the state in a data directory that it moves.
         while let Some(request) = config.untrusted_config() {
+            interface.step_aside();
             if crush_tui::ask_trust(&request, &options).await? { config.trust().await? } else { config.decline_trust() }
         }
         let settings = config.settings();
@@ -68,7 +78,7 @@ async fn interact(
     desktop.editor = desktop.editor.map(|editor| editing.with(editor));
     options.prompt = prompt;
     options.session = wiring::chosen_session(&**connection, start).await?;
-    if let Some(session) = crush_tui::run(connection.clone(), desktop, options).await?.session.filter(|_| *is_stored) {
+    if let Some(session) = interface.run(connection.clone(), desktop, options).await?.session.filter(|_| *is_stored) {
         console::note(&format!("Session   {}\nContinue  crush -s {}", session.title, session.id.short()));
     }
     Ok(Status::Done)

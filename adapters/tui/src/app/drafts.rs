@@ -42,6 +42,11 @@ impl App {
         }
     }
 
+    /// Ends without saving what is unsent, since another has been given it.
+    pub(crate) fn hand_over(mut self) {
+        self.keeping.saved = self.unsent();
+    }
+
     /// The draft, after the prompts that have not gone out.
     fn unsent(&self) -> Prompt {
         let draft = self.composer.draft();

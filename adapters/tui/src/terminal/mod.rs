@@ -41,6 +41,8 @@ pub(crate) struct Tty {
     /// `None` while another program has the terminal.
     hold: Option<Hold>,
     disturbances: Disturbances,
+    /// Given out before any new input.
+    pub typed_ahead: Vec<Input>,
 }
 
 struct Hold {
@@ -52,6 +54,10 @@ struct Hold {
 }
 
 impl Tty {
+    pub(crate) fn suits(&self, options: &Options) -> bool {
+        (self.colors, self.has_progress_bar) == (options.colors, options.has_progress_bar)
+    }
+
     /// Waits for no answer of the terminal's, and keeps what was typed before.
     pub(crate) fn open(options: &Options) -> Result<Self, Failure> {
         if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
@@ -60,7 +66,13 @@ impl Tty {
         }
         let &Options { colors, has_progress_bar, .. } = options;
         let open = || {
-            let mut tty = Self { colors, has_progress_bar, disturbances: Disturbances::listen()?, hold: None };
+            let mut tty = Self {
+                colors,
+                has_progress_bar,
+                disturbances: Disturbances::listen()?,
+                hold: None,
+                typed_ahead: Vec::new(),
+            };
             tty.resume().map(|()| tty)
         };
         open().map_err(|error| Failure::new(format!("cannot set up the terminal: {error}")))
@@ -111,6 +123,9 @@ impl Screen for Tty {
     }
 
     async fn input(&mut self) -> io::Result<Vec<Input>> {
+        if !self.typed_ahead.is_empty() {
+            return Ok(mem::take(&mut self.typed_ahead));
+        }
         let Some(hold) = &mut self.hold else { return Err(io::ErrorKind::NotConnected.into()) };
         tokio::select! {
             inputs = hold.inputs.recv() => inputs.unwrap_or_else(|| Err(io::ErrorKind::UnexpectedEof.into())),
