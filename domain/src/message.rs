@@ -103,6 +103,13 @@ pub struct Media {
     pub base64: String,
 }
 
+impl Media {
+    /// Of a type that providers and browsers show, and that can hold no script.
+    pub fn is_image(&self) -> bool {
+        matches!(&*self.mime_type, "image/png" | "image/jpeg" | "image/gif" | "image/webp")
+    }
+}
+
 /// In base64 this is 5 MB, the most that providers take.
 pub const MAX_IMAGE_BYTES: usize = 3_750_000;
 pub const MAX_IMAGE_SIDE: usize = 8000;

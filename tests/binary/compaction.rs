@@ -100,3 +100,11 @@ fn a_limit_on_bytes_says_nothing_of_the_window() {
     let said = turn(&machine, TASK, [read(0, 900), Reply::error(413, "Request Entity Too Large")]);
     assert!(!said.contains("takes only") && machine.last_sent().contains(TASK), "{said}");
 }
+
+#[test]
+fn a_summary_that_a_hook_holds_back_is_not_claimed() {
+    let machine = Machine::new(vec![Reply::text("Hello.")]);
+    machine.configure(json!({"hooks": {"PreCompact": [{"command": "echo not now >&2; exit 2"}]}}));
+    machine.crush(&["run", "hi"]).exits(0);
+    machine.crush(&["session", "compact"]).exits(0).says("Not summarised");
+}

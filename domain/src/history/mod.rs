@@ -25,7 +25,7 @@ use crate::window::Window;
 
 const INTERRUPTED: &str = "Interrupted before a result was recorded. The call may or may not have taken effect.";
 const SUMMARY_LEAD: &str = "Our conversation was summarised to save space. Carry on from this summary:";
-const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+
 /// The smallest limit among providers, in bytes of base64.
 const MAX_IMAGE_BYTES: usize = 5 * 1024 * 1024;
 
@@ -262,7 +262,7 @@ impl<'a> Conversation<'a, '_> {
 
     /// The note that takes the place of media that cannot be sent.
     fn stand_in(&self, at: usize, media: &Media) -> Option<&'static str> {
-        if !IMAGE_TYPES.contains(&media.mime_type.as_str()) || media.base64.is_empty() {
+        if !media.is_image() || media.base64.is_empty() {
             Some("[A file was left out: it is neither text nor a supported image.]")
         } else if !self.target.model.supports_attachments {
             Some("[An image was left out: this model does not take images.]")

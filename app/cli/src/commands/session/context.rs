@@ -35,8 +35,12 @@ pub(super) async fn main(
     let connection = &*seat.connection;
     let work = async {
         if let Some(focus) = focus {
-            compact(connection, session.clone(), focus).await?;
-            console::note("Summarised. The context now holds:");
+            let has_summary = compact(connection, session.clone(), focus).await?;
+            console::note(if has_summary {
+                "Summarised. The context now holds:"
+            } else {
+                "Not summarised. The context still holds:"
+            });
         }
         connection.query(Query::Context { session }).await
     };
@@ -60,7 +64,9 @@ pub(super) async fn main(
     output::page(&output::lines(lines)).await
 }
 
-async fn compact(connection: &dyn Connection, session: SessionId, focus: String) -> Result<(), Failure> {
+/// Returns whether a summary was written, which a hook may prevent.
+async fn compact(connection: &dyn Connection, session: SessionId, focus: String) -> Result<bool, Failure> {
+    let mut has_summary = false;
     connection.command(Command::OpenSession { session: session.clone() }).await?;
     connection.command(Command::Compact { session, focus }).await?;
     loop {
@@ -77,9 +83,10 @@ async fn compact(connection: &dyn Connection, session: SessionId, focus: String)
                     return if let Outcome::Failed(failure) | Outcome::Stopped(failure) = outcome {
                         Err(failure)
                     } else {
-                        Ok(())
+                        Ok(has_summary)
                     };
                 }
+                Event::Session { event: SessionEvent::Message(message), .. } => has_summary |= message.is_summary,
                 _ => {}
             }
         }

@@ -27,7 +27,7 @@ pub(crate) struct UndoArgs {
     #[arg(long, conflicts_with = "chat_only")]
     files_only: bool,
     /// Leave the files as they are
-    #[arg(long)]
+    #[arg(long, conflicts_with = "force")]
     chat_only: bool,
     #[command(flatten)]
     manner: Manner,

@@ -8,7 +8,6 @@ use crate::stats::html::text;
 
 const STYLE: &str = include_str!("page.css");
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
-const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
 pub(super) fn page(title: &str, facts: &str, blocks: &[Block<'_>]) -> String {
     let block = |block: &Block<'_>| match block {
@@ -18,7 +17,7 @@ pub(super) fn page(title: &str, facts: &str, blocks: &[Block<'_>]) -> String {
         Block::Detail(label, detail) => {
             format!("<details><summary>{}</summary><pre>\n{}</pre></details>\n", text(label), text(detail))
         }
-        Block::Image(name, media) if IMAGE_TYPES.contains(&&*media.mime_type) => {
+        Block::Image(name, media) if media.is_image() => {
             format!(
                 "<p><img alt=\"{}\" src=\"data:{};base64,{}\"></p>\n",
                 text(name),
