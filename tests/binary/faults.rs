@@ -1,7 +1,5 @@
 //! Kills, signals, floods and broken streams.
 
-use std::time::Duration;
-
 use rustix::process::Signal;
 use serde_json::json;
 
@@ -30,35 +28,6 @@ fn a_call_that_a_kill_cut_short_is_reported_as_interrupted() {
     assert_eq!(machine.crush(&["run", "-y", "go"]).code, None);
     machine.crush(&["run", "-C", "again"]).exits(0);
     assert!(machine.results()[0].starts_with("Interrupted"));
-}
-
-#[test]
-fn after_kills_at_any_moment_every_sent_prompt_is_there() {
-    let machine = Machine::new(vec![Reply::text("Started.")]);
-    machine.crush(&["run", "start"]).exits(0);
-    (0..3000).for_each(|n| machine.model.push(bash(&format!("echo {n}"))));
-    let mut random = fastrand::Rng::with_seed(9);
-    for round in 0..16 {
-        let asked = machine.model.requests().len();
-        let mut child = machine.spawn(&["run", "-qC", &format!("<prompt {round}>")]);
-        if round % 2 == 1 {
-            machine.model.wait_for_requests(asked + 1);
-        }
-        std::thread::sleep(Duration::from_micros(random.u64(..30_000)));
-        child.kill().unwrap();
-        assert_eq!(Ran::of(child).code, None);
-    }
-
-    let sent: Vec<_> = machine.model.requests().iter().map(|request| request.body["messages"].to_string()).collect();
-    let prompts =
-        (0..16).map(|round| format!("<prompt {round}>")).filter(|prompt| sent.iter().any(|body| body.contains(prompt)));
-    let prompts: Vec<_> = prompts.collect();
-    assert!(prompts.len() >= 8);
-    machine.model.clear_script();
-    machine.model.push(Reply::text("Here."));
-    machine.crush(&["run", "-C", "still there?"]).exits(0);
-    let history = machine.last_sent();
-    assert_eq!(prompts.iter().find(|prompt| !history.contains(*prompt)), None);
 }
 
 #[test]

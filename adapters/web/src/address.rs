@@ -9,7 +9,10 @@ use crush_ports::tool::ToolError;
 const MAX_BYTES: usize = 16 << 10;
 
 pub(crate) fn parse(typed: &str) -> Result<Url, ToolError> {
-    let url = Url::parse(typed.trim()).ok().filter(|url| is_web(url) && typed.len() <= MAX_BYTES);
+    if typed.len() > MAX_BYTES {
+        return Err(format!("The url is over {} KiB. Shorten it.", MAX_BYTES >> 10).into());
+    }
+    let url = Url::parse(typed.trim()).ok().filter(is_web);
     Ok(url.ok_or("The url must be a whole address that starts with http:// or https://.")?)
 }
 
