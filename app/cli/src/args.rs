@@ -170,6 +170,8 @@ pub(crate) enum Subcommand {
     /// Print the JSON Schema of crush.json
     #[command(hide = true)]
     Schema,
+    /// Print the licences of the program and of its built-in data
+    Licences,
     /// Print the manual page
     #[command(hide = true)]
     Man,

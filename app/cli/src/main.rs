@@ -79,6 +79,7 @@ async fn dispatch(cli: Cli) -> Result<Status, Failure> {
         Some(Subcommand::UpdateProviders(args)) => Box::pin(update_providers::main(global, args)),
         Some(Subcommand::Completion { shell }) => Box::pin(commands::completion::main(shell)),
         Some(Subcommand::Schema) => Box::pin(commands::schema::main()),
+        Some(Subcommand::Licences) => Box::pin(commands::licences::main()),
         Some(Subcommand::Man) => Box::pin(commands::man::main()),
     };
     signals.or_interrupted(work).await

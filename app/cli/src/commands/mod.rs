@@ -4,6 +4,7 @@ pub(crate) mod completion;
 pub(crate) mod config;
 pub(crate) mod dirs;
 pub(crate) mod doctor;
+pub(crate) mod licences;
 pub(crate) mod logs;
 pub(crate) mod man;
 pub(crate) mod models;
