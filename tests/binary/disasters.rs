@@ -216,3 +216,16 @@ fn a_stream_that_is_cut_at_a_random_byte_runs_and_stores_its_call_once() {
         }
     }
 }
+
+#[test]
+fn searching_the_data_folder_leaves_the_database_locked() {
+    let machine = Machine::new(Vec::new());
+    let visit = bash(&format!("'{}' session list", machine.program.display()));
+    let script =
+        [Reply::call("grep", json!({"pattern": "a", "path": ".crush"})), visit, bash("echo kept"), Reply::hang()];
+    script.into_iter().for_each(|reply| machine.model.push(reply));
+    let mut child = machine.spawn(&["run", "-qy", "go"]);
+    machine.model.wait_for_requests(4);
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert!(machine.crush(&["session", "last", "--json"]).exits(0).stdout.contains(r#""content":"kept"#));
+}

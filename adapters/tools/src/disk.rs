@@ -16,6 +16,10 @@ pub(crate) fn open(path: &Path) -> io::Result<(File, Metadata)> {
 
 /// Opens what a walk has just seen to be a regular file.
 pub(crate) fn open_listed(path: &Path) -> io::Result<(File, Metadata)> {
+    // Closing it would drop this process's locks on our own database, and another could then delete its log.
+    if path.extension().is_some_and(|ending| ending == "db-shm") {
+        return Err(io::Error::other("it is SQLite's shared memory, not text"));
+    }
     let file = crush_files::careful_options(0).read(true).open(path)?;
     let metadata = regular(file.metadata()?)?;
     Ok((file, metadata))

@@ -47,7 +47,12 @@ fn use_write_ahead_log(db: &mut SqliteConnection) -> QueryResult<()> {
     }
     let InEffect { journal_mode } = diesel::sql_query("PRAGMA journal_mode = WAL").get_result(db)?;
     // Only a log stays consistent through a power cut without a sync for every commit.
-    if journal_mode == "wal" { db.batch_execute("PRAGMA synchronous = NORMAL") } else { Ok(()) }
+    // On macOS, that takes a full sync where the log is folded in.
+    if journal_mode == "wal" {
+        db.batch_execute("PRAGMA synchronous = NORMAL; PRAGMA checkpoint_fullfsync = ON")
+    } else {
+        Ok(())
+    }
 }
 
 /// Under an exclusive lock, SQLite can leave WAL mode without any shared memory.
