@@ -238,6 +238,8 @@ fn tls_is_checked_as_far_as_the_url_asks() {
     list("127.0.0.1", "verify-ca", ours).exits(0);
     list("127.0.0.1", "verify-full", ours).exits(1).says("certificate");
     list("localhost", "require", strangers).exits(1).says("certificate");
+    machine.write("../home/.postgresql/root.crt", std::fs::read(ours.join("ca.pem")).unwrap());
+    machine.crush(&["session", "list", "--storage", &format!("{}?sslmode=verify-ca", server.url())]).exits(0);
     list("localhost", "disable", ours).exits(1).says("no encryption");
     let wrong = machine.crush(&["session", "list", "--storage", &server.url().replace(PASSWORD, "wrong-pass")]);
     assert!(!wrong.exits(1).says("password authentication failed").stderr.contains("wrong-pass"));

@@ -36,13 +36,17 @@ impl Address {
             given.or_else(|| env.get(variable).map(str::to_owned)).filter(|value| !value.is_empty())
         };
         let (mode, roots) = (take("sslmode=", "PGSSLMODE"), take("sslrootcert=", "PGSSLROOTCERT"));
+        let own_roots = env.path("HOME").map(|home| home.join(".postgresql/root.crt")).filter(|file| file.is_file());
+        let roots = roots.or_else(|| own_roots?.into_os_string().into_string().ok());
+        let is_private = roots.as_deref().is_some_and(|roots| roots != "system");
         let usual = if roots.as_deref() == Some("system") { "verify-full" } else { "prefer" };
         let (mode, check) = match mode.as_deref().unwrap_or(usual).to_lowercase().as_str() {
             "disable" => (SslMode::Disable, Check::Nothing),
             "allow" | "prefer" => (SslMode::Prefer, Check::Nothing),
             "require" if roots.is_none() => (SslMode::Require, Check::Nothing),
-            "require" | "verify-ca" => (SslMode::Require, Check::Issuer),
-            "verify-full" => (SslMode::Require, Check::IssuerAndName),
+            "require" | "verify-ca" if is_private => (SslMode::Require, Check::Issuer),
+            // Anyone can get a certificate from one of the system's issuers.
+            "require" | "verify-ca" | "verify-full" => (SslMode::Require, Check::IssuerAndName),
             _ => {
                 let hint = "use disable, prefer, require, verify-ca or verify-full";
                 return Err(Failure::new("the storage URL has an unknown sslmode").hint(hint));
@@ -67,7 +71,7 @@ impl Address {
         }
         let patience = config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT);
         config.ssl_mode(mode).connect_timeout(patience);
-        Ok(Self { config, tls: Tls { check, roots: roots.filter(|roots| roots != "system").map(Into::into) } })
+        Ok(Self { config, tls: Tls { check, roots: roots.filter(|_| is_private).map(Into::into) } })
     }
 
     /// A server may echo what it was sent.
@@ -110,6 +114,7 @@ mod tests {
             ("?sslmode=require&connect_timeout=1", SslMode::Require, Check::Nothing),
             ("?sslrootcert=%2Fca.pem&sslmode=require", SslMode::Require, Check::Issuer),
             ("?sslrootcert=system", SslMode::Require, Check::IssuerAndName),
+            ("?sslmode=verify-ca", SslMode::Require, Check::IssuerAndName),
         ] {
             let address = parse(&format!("postgresql://ann@db:6000/app{query}")).unwrap();
             assert_eq!((address.config.get_ssl_mode(), address.tls.check), (mode, check), "{query}");
