@@ -29,7 +29,7 @@ pub const WRITERS: [&str; 7] = [PATCH, "download", "edit", "lsp_rename", "lsp_re
 pub const PATCH: &str = "apply_patch";
 pub const RECALL: &str = "recall";
 pub const SEARCH: &str = "tool_search";
-pub const MCP_PREFIX: &str = "mcp_";
+pub(crate) const MCP_PREFIX: &str = "mcp_";
 
 pub fn built_in() -> impl Iterator<Item = &'static str> {
     CORE.into_iter().chain(USUAL).chain(RARE).chain(MCP_RESOURCES).chain(BROWSING).chain([PATCH, SEARCH])

@@ -64,7 +64,7 @@ impl Window {
     }
 
     /// The most that one tool result may add: about an eighth of the window.
-    pub fn result_bytes(self) -> usize {
+    pub(crate) fn result_bytes(self) -> usize {
         let bytes = if self.0 == 0 { MAX_RESULT_BYTES } else { self.0 / 2 };
         bytes.clamp(MIN_RESULT_BYTES, MAX_RESULT_BYTES) as usize
     }

@@ -36,7 +36,7 @@ pub fn has_steps(messages: &[Arc<Message>], summary: Option<&MessageId>) -> bool
 }
 
 /// The prompt that the model is in the middle of. An unanswered one stays in context by itself.
-pub fn request_in_hand(messages: &[Arc<Message>]) -> Option<&str> {
+pub(crate) fn request_in_hand(messages: &[Arc<Message>]) -> Option<&str> {
     let answered = messages.iter().rposition(|message| message.role != Role::User && !is_void(message))?;
     let prompt =
         messages[..answered].iter().rfind(|message| message.role == Role::User && !message.text().is_empty())?;

@@ -15,7 +15,8 @@ use serde::de::IgnoredAny;
 
 use self::call_ids::CallIds;
 use self::context::is_void;
-pub use self::context::{has_steps, holds_steps, in_context, passed_over, request_in_hand};
+pub(crate) use self::context::request_in_hand;
+pub use self::context::{has_steps, holds_steps, in_context, passed_over};
 use crate::message::{AttachmentContent, Media, Message, MessageId, Part, Reasoning, Role, ToolCall, ToolResult};
 use crate::model::{Model, ModelRef};
 use crate::provider::Api;

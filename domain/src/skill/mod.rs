@@ -170,7 +170,7 @@ impl Skills {
     }
 
     /// The part of the system prompt that lists skills, starting with a newline. Empty if there are none.
-    pub fn catalogue(&self, max_bytes: usize) -> String {
+    pub(crate) fn catalogue(&self, max_bytes: usize) -> String {
         let mut entries = String::new();
         for skill in self.enabled().filter(|skill| skill.model_invocable) {
             let fields = [("name", &*skill.name), ("description", &skill.description), ("location", &skill.location)];

@@ -136,7 +136,7 @@ async fn help() -> Result<Status, Failure> {
 async fn or_latest(store: &dyn SessionStore, typed: Option<&str>) -> Result<String, Failure> {
     match typed {
         Some(typed) => Ok(typed.to_owned()),
-        None => Ok(store.list().await?.into_iter().next().ok_or_else(|| Failure::new("no sessions found"))?.id.0),
+        None => Ok(store.latest().await?.ok_or_else(|| Failure::new("no sessions found"))?.id.0),
     }
 }
 
