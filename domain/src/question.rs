@@ -144,4 +144,13 @@ mod tests {
         let report = asking(&["a", "b"]).report(&[Response::default(), second]);
         assert_eq!(report, "Q: Go?\nA: (no answer)\nQ: Which?\nA: B; or C\nNote: soon");
     }
+
+    #[test]
+    fn a_form_holds_five_questions_of_five_choices() {
+        assert_eq!(asking(&["a", "b", "c", "d", "e"]).check(), Ok(()));
+        assert!(asking(&["a", "b", "c", "d", "e", "f"]).check().unwrap_err().contains("2 to 5 choices"));
+        let mut form = asking(&["a", "b"]);
+        form.questions = vec![form.questions[0].clone(); 6];
+        assert_eq!(form.check().unwrap_err(), "Ask 1 to 5 questions.");
+    }
 }

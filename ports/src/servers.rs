@@ -43,7 +43,7 @@ pub struct ServerView {
     pub tools: usize,
     pub prompts: usize,
     pub resources: usize,
-    /// Its tools whose schemas are too large to send.
+    /// Its tools that are past a limit, and why.
     pub left_out: Vec<String>,
     /// Of a language server.
     pub errors: usize,

@@ -1,5 +1,6 @@
 //! `crush acp`, with the test in an editor's place.
 
+use crate::binary::limits::capped;
 use std::io::{BufRead, BufReader, Write};
 use std::process::Child;
 use std::sync::mpsc::{self, Receiver};
@@ -133,4 +134,29 @@ fn the_editors_mcp_servers_and_its_choice_of_model_are_used() {
     let completed = editor.updates.iter().find(|update| update["status"] == "completed").unwrap();
     assert!(completed["content"].to_string().contains("toot"), "{completed}");
     assert_eq!(machine.model.requests()[1].body["model"], "two");
+}
+
+#[test]
+fn what_is_past_a_limit_is_refused_by_name() {
+    let mut machine = capped(Vec::new());
+    machine.set("INPUT", "/dev/stdin");
+    let go = machine.project.join("go");
+    machine.write("../home/.config/crush/crushrc", format!("until [[ -e '{}' ]]; do sleep 0.1; done", go.display()));
+    let mut editor = Editor::start(&machine, &[]);
+    editor.send(" ".repeat((64 << 20) + 1));
+    assert_eq!(editor.response()["error"]["message"], "a message is at most 64 MiB");
+    (0..=1000).for_each(|id| editor.send(json!({"jsonrpc": "2.0", "id": id, "method": "session/list"})));
+    assert_eq!(editor.response()["error"]["message"], "1000 requests are already waiting");
+    machine.write("go", "");
+}
+
+#[test]
+fn a_filtered_reply_is_no_refusal_since_its_prompt_stays_in_the_conversation() {
+    let filtered = json!({"choices": [{"delta": {"content": "It"}, "finish_reason": "content_filter"}]});
+    let machine =
+        Machine::new(vec![Reply::raw(200, "text/event-stream", format!("data: {filtered}\n\ndata: [DONE]\n\n"))]);
+    let mut editor = Editor::start(&machine, &[]);
+    let session = editor.open(&machine, json!([]));
+    editor.prompt(&session);
+    assert!(editor.heard("agent_message_chunk").contains("filter"), "{:#?}", editor.updates);
 }

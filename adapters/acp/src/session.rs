@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use agent_client_protocol_schema::v1::{self as acp, Error, SessionUpdate, StopReason};
-use crush_domain::failure::{Failure, Kind, Stop};
+use crush_domain::failure::{Kind, Stop};
 use crush_domain::model::ModelRef;
 use crush_domain::permission::Mode;
 use crush_domain::plan;
@@ -169,16 +169,15 @@ impl Turn {
         {
             outcome = self.take(plan::go_ahead(None).as_str().into()).await?;
         }
-        let kind = |failure: &Failure| if let Kind::Stop(stop) = failure.kind { Some(stop) } else { None };
         Ok(acp::PromptResponse::new(match outcome {
             // The protocol wants this answer to a cancel, whatever else has happened.
             _ if self.cancel.is_cancelled() => return cancelled,
             Outcome::Cancelled => return cancelled,
             Outcome::Done | Outcome::Denied => StopReason::EndTurn,
-            Outcome::Failed(failure) if kind(&failure) == Some(Stop::ContentFilter) => StopReason::Refusal,
-            Outcome::Failed(failure) => return Err(failed(failure)),
-            Outcome::Stopped(failure) if kind(&failure) == Some(Stop::MaxTokens) => StopReason::MaxTokens,
-            Outcome::Stopped(failure) => {
+            // `Refusal` would tell the editor that the prompt has left the conversation.
+            Outcome::Failed(failure) if failure.kind != Kind::Stop(Stop::ContentFilter) => return Err(failed(failure)),
+            Outcome::Stopped(failure) if failure.kind == Kind::Stop(Stop::MaxTokens) => StopReason::MaxTokens,
+            Outcome::Stopped(failure) | Outcome::Failed(failure) => {
                 let notice = lock(&session.state).narrator.notice(&failure.to_string());
                 session.tell([notice]).await;
                 StopReason::EndTurn

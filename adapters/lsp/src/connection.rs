@@ -30,8 +30,8 @@ pub(crate) struct Connection {
     outgoing: UnboundedSender<Request>,
     pending: Pending,
     next_id: AtomicI64,
-    /// Its sender goes when the connection does.
-    alive: watch::Receiver<()>,
+    /// Why it would have ended. Its sender goes when the connection does.
+    alive: watch::Receiver<String>,
     task: tokio::task::JoinHandle<()>,
     /// The server's name, if messages are logged.
     logged_as: Option<String>,
@@ -56,7 +56,7 @@ impl Connection {
         hear: impl Fn(&str, &Value) -> Option<Value> + Send + 'static,
     ) -> Self {
         let ((outgoing, requests), (responses, mut answers)) = (mpsc::unbounded(), mpsc::unbounded::<Response>());
-        let (pending, (life, alive)) = (Pending::default(), watch::channel(()));
+        let (pending, (life, alive)) = (Pending::default(), watch::channel("it closed the connection".to_owned()));
         let (mangled, name) = (responses.clone(), logged_as.clone());
         let service = tower::service_fn(move |request: Request| {
             log(name.as_deref(), "from", &request);
@@ -82,8 +82,11 @@ impl Connection {
         let task = tokio::spawn(async move {
             let (framed, pipe) = tokio::io::duplex(1 << 16);
             let serve = tower_lsp::Server::new(framed, input, Channels(requests, responses)).serve(service);
-            let _ = tokio::join!(relay(output, pipe), serve, settle);
-            drop(life);
+            if let (Err(error), ..) = tokio::join!(relay(output, pipe), serve, settle)
+                && error.kind() == io::ErrorKind::FileTooLarge
+            {
+                life.send_replace(error.to_string());
+            }
         });
         Self { outgoing, pending, next_id: 1.into(), alive, task, logged_as }
     }
@@ -111,7 +114,7 @@ impl Connection {
             let result = tokio::select! {
                 biased;
                 Ok(result) = answered => result,
-                () = self.ended() => return Err("it closed the connection".into()),
+                cause = self.ended() => return Err(cause),
                 () = tokio::time::sleep(PATIENCE) => {
                     self.notify("$/cancelRequest", json!({"id": id}));
                     return Err(format!("it did not answer within {} s", PATIENCE.as_secs()));
@@ -127,8 +130,9 @@ impl Connection {
         Err("it is still loading the project".into())
     }
 
-    pub(crate) async fn ended(&self) {
+    pub(crate) async fn ended(&self) -> String {
         let _ = self.alive.clone().changed().await;
+        self.alive.borrow().clone()
     }
 }
 
@@ -147,7 +151,8 @@ async fn relay(output: ChildStdout, mut pipe: DuplexStream) -> io::Result<()> {
             length = value.trim().parse::<u64>().ok();
         } else if let Some(length) = length.take_if(|_| header.trim().is_empty()) {
             if length > MAX_MESSAGE_BYTES {
-                break;
+                let cause = format!("it sent a message over {} MiB", MAX_MESSAGE_BYTES >> 20);
+                return Err(io::Error::new(io::ErrorKind::FileTooLarge, cause));
             }
             pipe.write_all(format!("Content-Length: {length}\r\n\r\n").as_bytes()).await?;
             tokio::io::copy_buf(&mut (&mut output).take(length), &mut pipe).await?;

@@ -144,8 +144,7 @@ impl Keeper {
         self.status
             .send_modify(|it| (it.state, it.client, it.since) = (ServerState::Ready, Some(client.clone()), since));
         self.commons.changed();
-        client.connection.ended().await;
-        Err("it closed the connection".into())
+        Err(client.connection.ended().await)
     }
 
     async fn command(&self) -> Result<tokio::process::Command, Failure> {

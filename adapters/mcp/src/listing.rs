@@ -20,6 +20,9 @@ const MAX_SCHEMA_BYTES: usize = 64 << 10;
 /// Tools wait no longer than this for the other lists.
 const EXTRAS_PATIENCE: Duration = Duration::from_secs(1);
 
+/// With the number of entries after which the list was cut, if it was.
+type Pages<T> = (Vec<T>, Option<usize>);
+
 #[derive(Clone, Default)]
 pub(crate) struct Listing {
     pub tools: Vec<ListedTool>,
@@ -52,9 +55,13 @@ impl Listing {
         Ok(Self { prompts, resources, ..Self::announced(peer, tools?) })
     }
 
-    fn announced(peer: &Peer<RoleClient>, tools: Vec<ListedTool>) -> Self {
+    fn announced(peer: &Peer<RoleClient>, (tools, cut_at): Pages<ListedTool>) -> Self {
         let (tools, large): (_, Vec<_>) = tools.into_iter().partition(|tool| tool.bytes <= MAX_SCHEMA_BYTES);
-        let left_out = large.iter().map(|tool| text::one_line(&tool.name, 64)).collect();
+        let named = |tool: &ListedTool| {
+            format!("{} (its schema is over {} KiB)", text::one_line(&tool.name, 64), MAX_SCHEMA_BYTES >> 10)
+        };
+        let left_out =
+            large.iter().map(named).chain(cut_at.map(|count| format!("all after the first {count}"))).collect();
         let instructions = peer.peer_info().and_then(|info| info.instructions.clone()).unwrap_or_default();
         let instructions = text::head(instructions.trim(), MAX_TEXT_BYTES).into();
         Self { tools, left_out, instructions, has_resources: offers(peer, "resources"), ..Self::default() }
@@ -78,11 +85,12 @@ impl Listing {
             name: text::one_line(str_of(&it["name"]), 200),
             uri: str_of(&it["uri"]).into(),
         };
-        (prompts.iter().flatten().map(prompt).collect(), resources.iter().flatten().map(resource).collect())
+        let [prompts, resources] = [prompts, resources].map(|pages| pages.unwrap_or_default().0);
+        (prompts.iter().map(prompt).collect(), resources.iter().map(resource).collect())
     }
 }
 
-async fn tools(server: &Server, peer: &Peer<RoleClient>) -> Result<Vec<ListedTool>, Fault> {
+async fn tools(server: &Server, peer: &Peer<RoleClient>) -> Result<Pages<ListedTool>, Fault> {
     let (enabled, disabled) = (&server.config.enabled_tools, &server.config.disabled_tools);
     let listed = |mut tool: Value| {
         let name = str_of(&tool["name"]).to_owned();
@@ -97,15 +105,17 @@ async fn tools(server: &Server, peer: &Peer<RoleClient>) -> Result<Vec<ListedToo
         let is_wanted = (enabled.is_empty() || enabled.contains(&name)) && !disabled.contains(&name);
         is_wanted.then(|| ListedTool { name, description: description.into(), schema, bytes })
     };
-    Ok(pages(peer, "tools").await?.into_iter().filter_map(listed).collect())
+    let (tools, cut_at) = pages(peer, "tools").await?;
+    Ok((tools.into_iter().filter_map(listed).collect(), cut_at))
 }
 
 fn offers(peer: &Peer<RoleClient>, kind: &str) -> bool {
     peer.peer_info().is_some_and(|info| json!(info.capabilities)[kind].is_object())
 }
 
-async fn pages(peer: &Peer<RoleClient>, kind: &str) -> Result<Vec<Value>, Fault> {
+async fn pages(peer: &Peer<RoleClient>, kind: &str) -> Result<Pages<Value>, Fault> {
     let (mut entries, mut params, is_announced) = (Vec::new(), json!({}), offers(peer, kind));
+    let mut has_more = false;
     // Some servers have tools and do not say so.
     for _ in (0..MAX_PAGES).filter(|_| is_announced || kind == "tools") {
         let mut page =
@@ -115,11 +125,13 @@ async fn pages(peer: &Peer<RoleClient>, kind: &str) -> Result<Vec<Value>, Fault>
             };
         entries.extend(page[kind].as_array_mut().into_iter().flat_map(std::mem::take));
         let next = json!({"cursor": page["nextCursor"]});
-        if str_of(&next["cursor"]).is_empty() || next == params || entries.len() >= MAX_ENTRIES {
+        has_more = !str_of(&next["cursor"]).is_empty() && next != params;
+        if !has_more || entries.len() >= MAX_ENTRIES {
             break;
         }
         params = next;
     }
+    let cut_at = (has_more || entries.len() > MAX_ENTRIES).then(|| entries.len().min(MAX_ENTRIES));
     entries.truncate(MAX_ENTRIES);
-    Ok(entries)
+    Ok((entries, cut_at))
 }

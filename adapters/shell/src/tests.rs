@@ -102,3 +102,15 @@ async fn a_slow_command_becomes_a_job() {
     assert!(!runs(&shell.dir.path().join("pid")));
     assert!(shell.call("job_output", json!({"shell_id": "002"})).await.unwrap_err().0.ends_with("[001]"));
 }
+
+#[tokio::test]
+async fn the_job_after_the_fiftieth_is_refused() {
+    let (shell, job) = (Shell::new(), json!({"command": "sleep 600", "run_in_background": true}));
+    tokio::time::pause();
+    for _ in 0..50 {
+        shell.call("bash", job.clone()).await.unwrap();
+    }
+    assert!(shell.call("bash", job).await.unwrap_err().0.contains("50 background jobs"));
+    tokio::time::resume();
+    shell.tools[0].shut_down().await;
+}

@@ -49,7 +49,7 @@ impl WorkspaceView {
             ServerState::Failed(cause) => Some(format!("the {kind} {name} is not available: {cause}")),
             ServerState::NeedsSignIn => Some(format!("the {kind} {name} needs a sign-in; {remedy}")),
             _ if !left_out.is_empty() => {
-                Some(format!("the {kind} {name} has tools too large to use: {}", left_out.join(", ")))
+                Some(format!("the {kind} {name} has tools that are left out: {}", left_out.join(", ")))
             }
             _ => None,
         };

@@ -67,6 +67,8 @@ def rename(params):
 def check(document, content):
     if "CRASH" in content:
         sys.exit("the checker fell over")
+    if "FLOOD" in content:
+        print(f"Content-Length: {(64 << 20) + 1}\r\n\r", flush=True)
     uri = document["uri"]
     documents[uri] = content
     found = [{"range": it["range"], "message": "this is broken"} for word, it in words(uri) if word == "BROKEN"]

@@ -7,12 +7,20 @@ import threading
 
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 USUAL_TOOLS = "echo picture structured fail slow ask grow crash flood variable admin"
-PAGE = 4
 FORM = {"type": "object", "properties": {"seats": {"type": "integer", "title": "Seats"}}, "required": ["seats"]}
 
 
 def text(said):
     return {"content": [{"type": "text", "text": said}]}
+
+
+def described(name):
+    about = "v" * (64 << 10) if name == "vast" else "What it works on"
+    return {
+        "name": name,
+        "description": "w" * 4097 if name == "wordy" else f"Does {name.replace('_', ' ')}.",
+        "inputSchema": {"type": "object", "properties": {"text": {"type": "string", "description": about}}},
+    }
 
 
 class Offer:
@@ -48,17 +56,14 @@ class Offer:
 
     def tools_list(self, params, _send):
         start = int(params.get("cursor") or 0)
-        schema = {"type": "object", "properties": {"text": {"type": "string", "description": "What it works on"}}}
-        tools = [
-            {"name": it, "description": f"Does {it.replace('_', ' ')}.", "inputSchema": schema} for it in self.tools
-        ]
-        more = {"nextCursor": str(start + PAGE)} if start + PAGE < len(tools) else {}
-        return {"tools": tools[start : start + PAGE], **more}
+        end = start + self.options.page
+        more = {"nextCursor": str(end)} if end < len(self.tools) else {}
+        return {"tools": [described(name) for name in self.tools[start:end]], **more}
 
     def tools_call(self, params, send):
         name, given = params["name"], params["arguments"].get("text", "")
-        if name == "picture":
-            return {"content": [{"type": "image", "mimeType": "image/png", "data": PIXEL}]}
+        if count := {"picture": 1, "pictures": 2}.get(name):
+            return {"content": [{"type": "image", "mimeType": "image/png", "data": PIXEL}] * count}
         if name == "structured":
             return {"content": [], "structuredContent": {"free": 3}}
         if name == "fail":
@@ -77,7 +82,7 @@ class Offer:
             os.write(2, b"out of seats\n")
             os._exit(7)
         if name == "flood":
-            return text("x" * (20 << 20))
+            return text("x" * (16 << 20))
         return text(os.environ.get(given, "unset") if name == "variable" else f"{name}: {given}")
 
     def prompts_list(self, _params, _send):

@@ -16,6 +16,7 @@ parser = argparse.ArgumentParser()
 parser.add_argument("transport", choices=["stdio", "http", "sse"])
 for option in ["--log", "--tools", "--oauth"]:
     parser.add_argument(option)
+parser.add_argument("--page", type=int, default=4)
 options = parser.parse_known_args()[0]
 offer = Offer(options)
 streams = []

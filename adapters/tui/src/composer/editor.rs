@@ -215,3 +215,16 @@ impl Editor {
         self.field.draw_text(frame, area, placeholder, focused);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_draft_past_either_limit_is_refused() {
+        for text in ["a".repeat((1 << 20) + 1), "\n".repeat(20_000)] {
+            let mut editor = Editor::default();
+            assert!(editor.paste(&text).unwrap_err().message.contains("1 MiB and 20,000 lines") && editor.is_empty());
+        }
+    }
+}

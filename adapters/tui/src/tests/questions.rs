@@ -138,3 +138,10 @@ async fn a_long_or_hostile_question_stays_text_and_can_be_read_to_its_end() {
     }
     assert_eq!(engine.commands().len(), 1);
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_answer_past_its_limit_is_refused() {
+    let (user, _engine) = asked(&all_kinds()[3..]).await;
+    user.paste(&"a".repeat((64 << 10) + 1)).await;
+    user.sees("An answer holds 64 KiB at most.");
+}

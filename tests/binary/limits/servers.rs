@@ -1,0 +1,63 @@
+//! MCP and language servers, and our own.
+
+use serde_json::{Value, json};
+
+use super::{MIB, capped};
+use crate::binary::bash;
+use crate::binary::undo::{turn, write};
+use crate::kit::{McpServer, Reply, Served, script};
+
+#[test]
+fn of_lists_of_mcp_tools() {
+    for (count, page, listed) in [(5001, "1000", 5000), (501, "1", 500)] {
+        let machine = capped(Vec::new());
+        let names: String = (0..count).map(|n| format!("t{n} ")).collect();
+        McpServer::start(&machine, "stdio", &["--tools", &names, "--page", page]).install(&machine, json!({}));
+        assert!(turn(&machine, "go", []).contains(&format!("all after the first {listed}")));
+    }
+}
+
+#[test]
+fn of_an_mcp_tool() {
+    let machine = capped(Vec::new());
+    McpServer::start(&machine, "stdio", &["--tools", "vast wordy pictures flood"]).install(&machine, json!({}));
+    let call = |name| Reply::call(&format!("mcp_rail_{name}"), "{}");
+    let load = Reply::call("tool_search", json!({"query": "mcp_rail_wordy"}));
+    assert!(turn(&machine, "go", [call("pictures"), call("flood"), load]).contains("vast (its schema is over 64 KiB)"));
+    let offered = machine.model.requests().pop().unwrap().raw_body;
+    assert!(offered.contains(&"w".repeat(4096)) && !offered.contains(&"w".repeat(4097)) && !offered.contains("_vast"));
+    let results = machine.results();
+    assert!(results[0].contains("A further image is left out") && results[1].contains("16 MiB"), "{results:.500?}");
+}
+
+#[test]
+fn of_a_language_server() {
+    let machine = capped(Vec::new());
+    let [command, args @ ..] = script("language_server.py");
+    machine.configure(json!({"lsp": {"toy": {"command": command, "args": args, "filetypes": ["toy"]}}}));
+    let files: String = (0..=50).map(|n| format!("*** Add File: {n}.toy\n+a\n")).collect();
+    let patch = Reply::call("apply_patch", json!({"input": format!("*** Begin Patch\n{files}*** End Patch")}));
+    machine.write("large.toy", "\n".repeat(8 * MIB + 1));
+    let symbols = Reply::call("lsp_symbols", json!({"file_path": "large.toy"}));
+    let until_it_is_ended = bash("until grep -qs 'not available' .crush/logs/crush.log; do sleep 0.1; done");
+    let said =
+        turn(&machine, "go", [patch, write("last.toy", "a"), symbols, write("flood.toy", "FLOOD"), until_it_is_ended]);
+    assert!(said.contains("a message over 64 MiB"), "{said}");
+    let opened = |method| machine.read("server.log").lines().filter(|line| line.contains(method)).count();
+    assert!(opened("didClose") >= 2 && opened("didOpen") == 53, "{:?}", machine.results());
+}
+
+#[test]
+fn of_our_server() {
+    let machine = capped(vec![Reply::hang()]);
+    let served = Served::start(&machine, &[]);
+    let space = served.api.join(&machine, 1, Value::Null);
+    assert_eq!(space.open("POST /sessions", &vec![b' '; 32 * MIB + 1]).0, 413);
+
+    let prompt = json!({"session_id": space.new_session(), "prompt": "go"});
+    space.post("/agent", prompt.clone());
+    machine.model.wait_for_requests(1);
+    (0..100).for_each(|_| drop(space.post("/agent", prompt.clone())));
+    let (status, refusal) = space.call("POST /agent", prompt);
+    assert_eq!((status, &refusal["message"]), (409, &json!("100 prompts are already waiting")));
+}

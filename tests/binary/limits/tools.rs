@@ -1,0 +1,137 @@
+//! Calls of tools, their hooks and their checkpoints.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+
+use serde_json::{Value, json};
+
+use super::{MIB, capped};
+use crate::binary::bash;
+use crate::binary::undo::turn;
+use crate::kit::{Machine, Reply};
+
+#[test]
+fn of_tools() {
+    let many = |count, item: Value| vec![item; count];
+    let patch = |body: String| json!({"input": format!("*** Begin Patch\n{body}*** End Patch")});
+    let edit = json!({"old_string": "", "new_string": "b"});
+    let cases = [
+        ("view", json!({"file_path": "a".repeat(4097)}), "4096"),
+        ("view", json!({"file_path": "link-0"}), "symbolic links"),
+        ("view", json!({"file_path": "wide.gif"}), "8000"),
+        ("view", json!({"file_path": "heavy.gif"}), "3750000"),
+        ("view", json!({"file_path": "line"}), "aaa…"),
+        ("grep", json!({"pattern": "a", "path": "line"}), "aaa…"),
+        ("edit", json!({"file_path": "large", "old_string": "a", "new_string": "b"}), "32 MiB"),
+        ("multiedit", json!({"file_path": "new", "edits": many(1001, edit)}), "1000"),
+        ("apply_patch", patch((0..501).map(|n| format!("*** Add File: {n}\n+a\n")).collect()), "500 files"),
+        ("apply_patch", patch(format!("*** Update File: a\n{}", "@@\n+a\n".repeat(2001))), "2000 hunks"),
+        ("glob", json!({"pattern": format!("*{}", "a".repeat(2000))}), "2000"),
+        ("glob", json!({"pattern": "many/*"}), "Cut at 100"),
+        ("grep", json!({"pattern": "a", "path": "many"}), "Cut at 100"),
+        ("grep", json!({"pattern": "b", "path": "large"}), "16 MiB"),
+        ("grep", json!({"pattern": r"\w{5000}"}), "size limit"),
+        ("todos", json!({"todos": many(201, json!({"content": "a", "status": "pending", "active_form": "b"}))}), "200"),
+        ("bash", json!({"command": "#".repeat(120_001)}), "120000"),
+        ("bash", json!({"command": "yes | head -c 30001"}), "1 bytes left out"),
+        ("fetch", json!({"url": format!("http://a.invalid/{}", "a".repeat(16 << 10))}), "16 KiB"),
+    ];
+    let unrefused = |(tool, input, named): (&str, Value, &str)| {
+        let machine = capped(vec![Reply::call(tool, input), Reply::text("Done.")]);
+        machine.write("wide.gif", [&b"GIF89a"[..], &8001_u16.to_le_bytes(), &[1, 0, 0, 0, 0, b';']].concat());
+        machine.write("large", if named.ends_with("MiB") { "a".repeat(32 * MIB + 1) } else { String::new() });
+        machine.write("heavy.gif", [&b"GIF89a"[..], &vec![0; 3_749_995]].concat());
+        machine.write("line", "a".repeat(2001));
+        (0..=100).for_each(|n| machine.write(&format!("many/{n}"), "a"));
+        (0..=40).for_each(|n| {
+            std::os::unix::fs::symlink(format!("link-{}", n + 1), machine.project.join(format!("link-{n}"))).unwrap()
+        });
+        machine.crush(&["run", "-qy", "go"]).exits(0);
+        let result = machine.results().remove(0);
+        (!result.contains(named)).then(|| format!("no {named:?} from {tool}: {result:.500}"))
+    };
+    assert_eq!(cases.into_iter().filter_map(unrefused).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn of_nesting_in_a_command() {
+    let nested = |depth| format!("echo {}a{}", "$(echo ".repeat(depth), ")".repeat(depth));
+    for (depth, status) in [(4, 0), (17, 3)] {
+        let machine = capped(vec![bash(&nested(depth)), Reply::text("Done.")]);
+        machine.crush(&["run", "--allow", "bash(echo *)", "go"]).exits(status);
+    }
+}
+
+#[test]
+fn of_hooks() {
+    let context = |bytes| format!(r#"printf '{{"context": "%s"}}' "$(head -c {bytes} /dev/zero | tr '\0' x)""#);
+    for (bytes, kept) in [(10_000, 10_000..=10_000), (10_001, 9000..=10_000), (MIB, 0..=0)] {
+        let machine = capped(Vec::new());
+        machine.configure(json!({"hooks": {"PreToolUse": [{"command": context(bytes)}]}}));
+        turn(&machine, "go", [bash("echo ran")]);
+        let result = machine.results().remove(0);
+        assert!(result.contains("ran") && kept.contains(&result.matches('x').count()), "{bytes}: {result:.200}");
+    }
+}
+
+#[test]
+fn of_the_web() {
+    let announcer = TcpListener::bind("127.0.0.1:0").unwrap();
+    let vast = format!("http://{}/", announcer.local_addr().unwrap());
+    std::thread::spawn(move || {
+        let mut connection = announcer.accept().unwrap().0;
+        BufReader::new(&connection).lines().find(|line| line.as_ref().unwrap().is_empty());
+        write!(connection, "HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n", 1024 * MIB + 1)
+    });
+    let machine = capped(Vec::new());
+    machine.model.route("/long", [Reply::raw(200, "text/plain", "a".repeat(5 * MIB + 1))]);
+    machine.model.route("/deep", [Reply::raw(200, "text/html", "<div>".repeat(1001))]);
+    machine.model.route("/loop", [Reply::raw(302, "text/plain", "").header("location", "/loop")]);
+    let fetch = |path, offset| Reply::call("fetch", json!({"url": machine.model.origin() + path, "offset": offset}));
+    let (calls, named): (Vec<_>, Vec<_>) = [
+        (fetch("/long", 5 * MIB - 1), "over 5 MiB"),
+        (fetch("/long", 0), "Give that offset"),
+        (fetch("/deep", 0), "1000 elements"),
+        (fetch("/loop", 0), "10 times"),
+        (Reply::call("download", json!({"url": vast, "file_path": "vast"})), "1 GiB"),
+    ]
+    .into_iter()
+    .unzip();
+    turn(&machine, "go", calls);
+    assert_eq!(machine.results().len(), named.len());
+    for (result, named) in machine.results().iter().zip(named) {
+        assert!(result.contains(named) && result.len() <= 50_000, "no {named:?} in {result:.500}");
+    }
+}
+
+fn make_sparse(machine: &Machine, name: &str, bytes: usize) {
+    File::create(machine.project.join(name)).unwrap().set_len(bytes as u64).unwrap();
+}
+
+#[test]
+fn of_files_in_a_checkpoint() {
+    let machine = capped(Vec::new());
+    make_sparse(&machine, "scanned", 16 * MIB + 1);
+    make_sparse(&machine, "named", 256 * MIB + 1);
+    machine.write("nested/.git/HEAD", "ref: refs/heads/main\n");
+    (0..2000).for_each(|n| machine.write(&format!("nested/.git/{n}"), ""));
+    machine.write("nested/kept", "old");
+    machine.model.route("/new", [Reply::raw(200, "text/plain", "new")]);
+    let download = Reply::call("download", json!({"url": machine.model.origin() + "/new", "file_path": "named"}));
+    turn(&machine, "go", [download, bash("printf new > scanned; rm -r nested")]);
+    let said = machine.crush(&["session", "undo"]).exits(0).stdout;
+    assert!(["named", "scanned"].iter().all(|name| said.contains(name) && machine.read(name) == "new"), "{said}");
+    assert!(machine.read("nested/kept") == "old" && !machine.project.join("nested/.git").exists());
+}
+
+#[test]
+fn of_entries_in_a_checkpoint() {
+    let machine = capped(Vec::new());
+    for folder in 0..10 {
+        let first = machine.project.join(format!("{folder}/0"));
+        machine.write(first.to_str().unwrap(), "");
+        (1..10_000).for_each(|n| std::fs::hard_link(&first, first.with_file_name(n.to_string())).unwrap());
+    }
+    assert!(turn(&machine, "go", [bash("touch a")]).contains("too large to checkpoint"));
+}
