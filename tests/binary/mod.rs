@@ -8,6 +8,7 @@ mod commands;
 mod compaction;
 mod crushrc;
 mod disasters;
+mod examples;
 mod exports;
 mod faults;
 mod finishing;
