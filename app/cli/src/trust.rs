@@ -27,7 +27,8 @@ pub(crate) async fn main(global: &Global, revoke: bool) -> Result<Status, Failur
     for _ in 0..MAX_ROUNDS {
         for file in request.iter().flat_map(|request| &request.files) {
             let content: String = file.content.lines().map(|line| format!("    {line}\n")).collect();
-            console::print(&format!("{} {}:\n{content}", file.path.display(), file.reason))?;
+            let end = if content.is_empty() { "." } else { ":" };
+            console::print(&format!("{} {}{end}\n{content}", file.path.display(), file.reason))?;
         }
         config.trust().await?;
         request = config.untrusted();

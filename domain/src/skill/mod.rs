@@ -92,16 +92,17 @@ impl Skill {
             return Err(format!("its name \"{name}\" must be that of its folder"));
         }
         let description = text::one_line(&front.description.unwrap_or_default(), MAX_DESCRIPTION_CHARS);
-        if description.is_empty() {
+        let user_invocable = front.user_invocable == Some(true);
+        if description.is_empty() && !user_invocable {
             return Err("its front matter needs a description".into());
         }
         Ok(Self {
             name: name.to_owned(),
-            description,
+            description: if description.is_empty() { name.to_owned() } else { description },
             location: path.to_string_lossy().into_owned(),
             source,
             disabled: false,
-            user_invocable: front.user_invocable == Some(true),
+            user_invocable,
             model_invocable: front.disable_model_invocation != Some(true),
             content,
         })

@@ -30,6 +30,12 @@ fn a_name_is_its_folders_and_a_description_is_one_bounded_line() {
 }
 
 #[test]
+fn a_skill_that_the_user_picks_needs_no_description() {
+    let front = FrontMatter { user_invocable: Some(true), ..FrontMatter::default() };
+    assert_eq!(skill_with(front, "/s/my-skill", Source::User).unwrap().description, "my-skill");
+}
+
+#[test]
 fn the_project_beats_the_user_who_beats_a_built_in() {
     let found = [("/a/x", Source::Project), ("/z/X", Source::User), ("/u/jq", Source::User), ("/v/jq", Source::User)];
     let skills = Skills::new(found.map(|(folder, source)| skill(folder, source)).into(), &[]);
