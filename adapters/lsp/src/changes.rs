@@ -48,3 +48,16 @@ impl Survey {
         all.map(|(path, kind)| json!({"uri": uri(path), "type": kind})).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_file_past_the_limit_is_left_out() {
+        let folder = tempfile::tempdir().unwrap();
+        (0..=MAX_FILES).for_each(|n| std::fs::write(folder.path().join(n.to_string()), "").unwrap());
+        let survey = Survey::take(Arc::new(Settings::new(folder.path()))).await;
+        assert_eq!(survey.changes_since(&Survey::default()).len(), MAX_FILES);
+    }
+}
