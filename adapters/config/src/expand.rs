@@ -60,7 +60,9 @@ impl Expander<'_> {
         }
         let unclosed = "a ${, $( or ` is not closed";
         let mut segments = Vec::new();
-        for piece in word::parse_heredoc(template, &ParserOptions::default()).map_err(|_| unclosed)? {
+        // A tilde is text here, and the parser panics on one before a huge number.
+        let options = ParserOptions { tilde_expansion_at_word_start: false, ..ParserOptions::default() };
+        for piece in word::parse_heredoc(template, &options).map_err(|_| unclosed)? {
             let written = template.get(piece.start_index..piece.end_index).unwrap_or_default();
             let following = template.get(piece.end_index..).unwrap_or_default();
             let by_shell = || vec![Segment::Command(format!("printf %s \"{written}\""))];
@@ -162,6 +164,7 @@ mod tests {
             ("Bearer $(printf '%s\\n\\n' \"$A\") `echo c`", "Bearer a b c"),
             ("${A% *}$((1 + 2))", "a3"),
             ("price: 5$", "price: 5$"),
+            ("${UNSET:-~99999999999999999999999}", "~99999999999999999999999"),
         ] {
             assert_eq!(expand(template).await.unwrap(), expected, "{template}");
         }

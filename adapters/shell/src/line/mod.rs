@@ -2,6 +2,7 @@
 //!
 //! Whatever is not understood marks the line, so a mistake here costs a prompt and not a file.
 
+mod parse;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -11,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::time::Duration;
 
-use brush_parser::{Parser, ParserOptions};
+use brush_parser::ParserOptions;
 use crush_domain::permission::{Inner, Place, ShellCommand, ShellLine, Word, inner_commands, paths_read};
 
 /// The parser takes exponential time on malformed nesting, and recurses without a limit of its own.
@@ -71,9 +72,9 @@ impl Reader {
             !between.is_empty() && between.trim_matches(|c: char| c.is_whitespace() || c == '\\').is_empty()
         };
         self.has_spaced_parentheses |= text.split(['(', ')']).any(is_gap);
-        self.nested(|reader| match Parser::new(text.as_bytes(), &reader.options).parse_program() {
-            Ok(program) => program.complete_commands.iter().for_each(|list| reader.list(list)),
-            Err(_) => reader.line.opaque = true,
+        self.nested(|reader| match parse::program(text, &reader.options) {
+            Some(program) => program.complete_commands.iter().for_each(|list| reader.list(list)),
+            None => reader.line.opaque = true,
         });
     }
 
