@@ -24,6 +24,11 @@ fn parser(source: &str) -> Parser<'_> {
     Parser::new_ext(source, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS)
 }
 
+/// A lone carriage return ends a line too, though not everywhere for the parser. No offset moves.
+fn with_line_feeds(parts: [&str; 2]) -> String {
+    parts.concat().split("\r\n").map(|part| part.replace('\r', "\n")).collect::<Vec<_>>().join("\r\n")
+}
+
 #[derive(Default)]
 pub(crate) struct Markdown {
     width: usize,
@@ -52,7 +57,7 @@ impl Markdown {
         self.lines.truncate(self.finished_lines);
         while self.finish_some(&source[self.finished_bytes..]) {}
         self.finished_lines = self.lines.len();
-        self.open_code = self.render(&[&self.reopening, &source[self.finished_bytes..]].concat());
+        self.open_code = self.render(&with_line_feeds([&self.reopening, &source[self.finished_bytes..]]));
     }
 
     /// Finishes what it can of the first window of `rest`. Returns whether more is left than a window.
@@ -64,8 +69,10 @@ impl Markdown {
             None if overflows => window.rfind(' ').map_or(window.len(), |space| space + 1),
             None => return false,
         };
-        let text = [&self.reopening, &window[..end]].concat();
-        let outline = Outline::of(&text);
+        let text = with_line_feeds([&self.reopening, &window[..end]]);
+        let mut outline = Outline::of(&text);
+        // Later lines can turn such a block into the label or title of a link's definition, which is no block.
+        outline.blocks.pop_if(|&mut last| !overflows && text[last..].trim_start().starts_with(['[', '(', '"', '\'']));
         #[cfg(test)]
         {
             self.parsed_bytes += text.len();

@@ -99,3 +99,13 @@ fn any_text_fits_its_width() {
     }
     assert!(in_one_pass(&(">".repeat(2000) + "deep"), 30)[0].ends_with("deep"));
 }
+
+#[test]
+fn lone_carriage_returns_and_long_definitions_stream_like_one_pass() {
+    for source in ["a\n\r\rb\r\rc\n\nd\n", "a\n\n[b]:\nc\n\nd\n", "a\n\n[b]: c\n'd\ne'\n\nf\n"] {
+        let mut at_once = Markdown::default();
+        at_once.update(source, 40);
+        assert_eq!(text(stream(source, 1, 40, |_, _| {}).lines()), text(at_once.lines()), "{source:?}");
+    }
+    assert_eq!(text(stream("a\r\rb\r\nc", 1, 40, |_, _| {}).lines()), in_one_pass("a\n\nb\nc", 40));
+}
