@@ -1,7 +1,7 @@
 //! Markdown that is laid out as it streams.
 //!
-//! A top-level block is finished once another has begun on a complete line. Its lines are then kept,
-//! and it is never parsed again. A block that outgrows [`WINDOW`] is finished piece by piece, so that
+//! Top-level blocks are finished once one that stands alone has begun on a complete line. Their lines are then kept,
+//! and they are never parsed again. A block that outgrows [`WINDOW`] is finished piece by piece, so that
 //! the work for each update has a bound. The cuts depend only on the text, not on how it arrived.
 
 #[cfg(any(test, fuzzing))]
@@ -27,6 +27,14 @@ fn parser(source: &str) -> Parser<'_> {
 /// A lone carriage return ends a line too, though not everywhere for the parser. No offset moves.
 fn with_line_feeds(parts: [&str; 2]) -> String {
     parts.concat().split("\r\n").map(|part| part.replace('\r', "\n")).collect::<Vec<_>>().join("\r\n")
+}
+
+/// Whether the block at `start` reads the same without the text before it, and stays a block whatever follows.
+/// One that opens with a bracket may yet become a link's definition.
+fn stands_alone(text: &str, start: usize) -> bool {
+    let (before, block) = text.split_at(start);
+    let follows_a_blank = before.lines().next_back().is_some_and(|line| line.trim_matches([' ', '\t']).is_empty());
+    follows_a_blank && !block.trim_start().starts_with('[')
 }
 
 #[derive(Default)]
@@ -70,16 +78,16 @@ impl Markdown {
             None => return false,
         };
         let text = with_line_feeds([&self.reopening, &window[..end]]);
-        let mut outline = Outline::of(&text);
-        // Later lines can turn such a block into the label or title of a link's definition, which is no block.
-        outline.blocks.pop_if(|&mut last| !overflows && text[last..].trim_start().starts_with(['[', '(', '"', '\'']));
+        let outline = Outline::of(&text);
         #[cfg(test)]
         {
             self.parsed_bytes += text.len();
         }
         let mut start = 0;
         let reopened = self.reopening.len();
-        for &next in outline.blocks.iter().skip(1).filter(|&&next| next >= reopened) {
+        let later = outline.blocks.iter().copied().skip(1).filter(|&next| next >= reopened);
+        let must_take_any = overflows && !later.clone().any(|next| stands_alone(&text, next));
+        for next in later.filter(|&next| must_take_any || stands_alone(&text, next)) {
             self.finish(&text[start..next], String::new(), Joint::NewBlock);
             start = next;
         }
