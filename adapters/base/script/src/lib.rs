@@ -3,10 +3,10 @@
 //! This crate knows no other of ours. Each entry takes over its process, since the interpreter cannot
 //! be cancelled and changes signal handling: call them only in a child that was started for the job.
 
-mod feed;
-mod hosted;
-mod interpreter;
+#[cfg_attr(any(target_os = "netbsd", target_os = "openbsd", target_os = "illumos"), path = "no_brush.rs")]
+mod brush;
+mod host;
 pub mod jq;
 
-pub use self::hosted::{Host, Location, PROBLEM_MARK, run_hosted};
-pub use self::interpreter::run_command;
+pub use self::brush::{run_command, run_hosted};
+pub use self::host::{Host, Location, PROBLEM_MARK};

@@ -12,8 +12,12 @@ use tokio_util::sync::CancellationToken;
 use crate::Address;
 
 /// So that a client whose machine has vanished does not hold a workspace for ever.
-const KEEPALIVE: TcpKeepalive =
-    TcpKeepalive::new().with_time(Duration::from_secs(30)).with_interval(Duration::from_secs(10));
+const KEEPALIVE: TcpKeepalive = {
+    let keepalive = TcpKeepalive::new().with_time(Duration::from_secs(30));
+    #[cfg(not(target_os = "openbsd"))]
+    let keepalive = keepalive.with_interval(Duration::from_secs(10));
+    keepalive
+};
 
 pub(super) enum Listener {
     #[cfg(unix)]

@@ -1,9 +1,8 @@
 //! Running a script that has builtins of its host's, and whose files the host reads.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use brush_core::builtins::{BoxFuture, CommandExecuteFunc, Registration};
@@ -15,35 +14,11 @@ use brush_core::{
 };
 use brush_parser::ParseError;
 
-use crate::interpreter::{block_on, new_shell};
-
-/// Starts each line of stderr that reports a problem which did not stop the script.
-pub const PROBLEM_MARK: &str = "script problem: ";
+use super::interpreter::{block_on, new_shell};
+use crate::{Host, Location, PROBLEM_MARK};
 
 const MAX_FILES: usize = 128;
 const MAX_SOURCE_DEPTH: usize = 32;
-
-/// What a script is run for.
-pub trait Host: Send + Sync {
-    /// The text of a file that the script sources.
-    fn read(&self, path: &Path) -> Result<String, String>;
-    /// Runs one of the host's builtins, whose name is the first word, and returns what it prints.
-    fn call(&self, at: &Location, words: &[String]) -> String;
-    /// Ends the process for a fault in the script.
-    fn fail(&self, at: &Location, cause: &str) -> !;
-}
-
-#[derive(Debug, Clone)]
-pub struct Location {
-    pub file: PathBuf,
-    pub line: usize,
-}
-
-impl fmt::Display for Location {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.file.display(), self.line)
-    }
-}
 
 // Builtins are plain functions, and task-locals are lost in subshells.
 static HOST: OnceLock<Box<dyn Host>> = OnceLock::new();
@@ -159,7 +134,7 @@ async fn run_text(
             files.len() - 1
         })
     };
-    let (stand_in, _source) = crate::feed::offer(text, number, &mut params)?;
+    let (stand_in, _source) = super::feed::offer(text, number, &mut params)?;
     STAND_INS.lock().unwrap_or_else(PoisonError::into_inner).insert(stand_in.clone(), file);
     shell.source_script(stand_in, arguments.into_iter(), &params).await
 }
