@@ -28,12 +28,12 @@ jobs:
       - run: |
           rustup toolchain install 1.95 --profile minimal
           rustup default 1.95
-          cargo build --release --locked
-          python app/cli/packaging/package.py build "target/release/crush${{ runner.os == 'Windows' && '.exe' || '' }}"
+          cargo build --profile dist --locked
+          python app/cli/packaging/package.py build "target/dist/crush${{ runner.os == 'Windows' && '.exe' || '' }}"
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.runner }}
-          path: target/dist/*
+          path: target/packages/*
           if-no-files-found: error
 
   bsd:
@@ -57,13 +57,13 @@ jobs:
           run: |
             sudo ${{ matrix.install }}
             ulimit -d "$(ulimit -H -d)"
-            cargo build --release --locked
-            "$(command -v python3 || command -v python3.12)" app/cli/packaging/package.py build target/release/crush
-            rm -r target/release
+            cargo build --profile dist --locked
+            "$(command -v python3 || command -v python3.12)" app/cli/packaging/package.py build target/dist/crush
+            rm -r target/dist
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.system }}
-          path: target/dist/*
+          path: target/packages/*
           if-no-files-found: error
 
   draft:
@@ -75,13 +75,13 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/download-artifact@v4
         with:
-          path: target/dist
+          path: target/packages
           merge-multiple: true
       - env:
           GH_TOKEN: ${{ github.token }}
         run: |
-          ls "target/dist/crush-rs-${GITHUB_REF_NAME#v}-"* # The tag must be the version.
+          ls "target/packages/crush-rs-${GITHUB_REF_NAME#v}-"* # The tag must be the version.
           python3 app/cli/packaging/package.py manifests "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
-          tar -C target/dist -czf target/dist/manifests.tar.gz manifests
-          rm -r target/dist/manifests
-          gh release create "$GITHUB_REF_NAME" --draft --generate-notes target/dist/*
+          tar -C target/packages -czf target/packages/manifests.tar.gz manifests
+          rm -r target/packages/manifests
+          gh release create "$GITHUB_REF_NAME" --draft --generate-notes target/packages/*

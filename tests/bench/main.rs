@@ -1,4 +1,4 @@
-//! Every figure of the project's own: `cargo bench --bench figures [-- GROUP…]`.
+//! Every figure of the project's own: `cargo bench --profile dist --bench figures [-- GROUP…]`.
 //!
 //! `CRUSH_BENCH_BINARY` names another build to measure. `layout`, by itself, renews the list of hot functions.
 #![expect(clippy::unwrap_used, clippy::print_stdout, reason = "a benchmark reports, or stops at its first fault")]

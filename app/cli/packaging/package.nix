@@ -10,6 +10,7 @@ rustPlatform.buildRustPackage {
   src = ../../..;
   cargoLock.lockFile = ../../../Cargo.lock;
   cargoBuildFlags = [ "--package=crush" ];
+  buildType = "dist";
   nativeBuildInputs = [ installShellFiles ];
   # The tests expect programs in /usr/bin, and user namespaces.
   doCheck = false;

@@ -100,7 +100,7 @@ def build(binary: Path, target: str, out: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, default=ROOT / "target/dist", help="default: target/dist")
+    parser.add_argument("--out", type=Path, default=ROOT / "target/packages", help="default: target/packages")
     actions = parser.add_subparsers(dest="action", required=True)
     building = actions.add_parser("build", help="an archive, and on Linux a .deb and an .rpm")
     building.add_argument("binary", type=Path, help="a build for this system")
