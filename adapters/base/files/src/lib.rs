@@ -2,17 +2,21 @@
 //!
 //! This crate knows no other of ours.
 
+mod draft;
+mod git;
 mod lock;
 mod platform;
 mod resolve;
 mod tail;
 mod write;
 
-pub use self::lock::{is_named, lock, lock_within, try_lock};
+pub use self::draft::{Draft, draft_in, track_drafts};
+pub use self::git::{Checkout, GIT_SUBFOLDER, folder_in_git};
+pub use self::lock::{is_named, lock, lock_folder, lock_within, try_lock};
 pub use self::platform::{
     can_enter, canonical, careful_options, check_writable, create_private_dir, inode, is_program, keep_owner, mode,
     owner, path_of, set_mode, symlink,
 };
 pub use self::resolve::resolve;
 pub use self::tail::Tail;
-pub use self::write::{Visibility, draft_in, replace};
+pub use self::write::{Visibility, is_changed_meanwhile, remove_if_unchanged, replace, replace_if_unchanged};

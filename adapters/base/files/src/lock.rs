@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use crate::careful_options;
 
 const PATIENCE: Duration = Duration::from_secs(5);
+const FOLDER_TIMEOUT: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_millis(2);
 const MAX_HOLDER_BYTES: u64 = 4096;
 
@@ -17,16 +18,31 @@ pub fn lock(path: &Path) -> io::Result<File> {
 pub fn lock_within(path: &Path, patience: Duration) -> io::Result<File> {
     let name = path.with_added_extension("lock");
     let file = careful_options(0o600).create(true).truncate(false).write(true).open(&name)?;
-    let deadline = Instant::now() + patience;
+    wait_for_lock(&file, &name, patience)?;
+    Ok(file)
+}
+
+/// Keeps other processes of ours from changing the files in `folder`, until the result is dropped.
+///
+/// The lock is on the folder itself, so it leaves no file behind. It is `None` on a file system without such locks.
+pub fn lock_folder(folder: &Path) -> io::Result<Option<File>> {
+    let Ok(file) = crate::platform::open_folder_to_lock(folder) else { return Ok(None) };
+    match wait_for_lock(&file, folder, FOLDER_TIMEOUT) {
+        Ok(()) => Ok(Some(file)),
+        Err(error) if error.kind() == io::ErrorKind::TimedOut => Err(error),
+        Err(_) => Ok(None),
+    }
+}
+
+fn wait_for_lock(file: &File, name: &Path, timeout: Duration) -> io::Result<()> {
+    let deadline = Instant::now() + timeout;
     loop {
         match file.try_lock() {
-            Ok(()) => return Ok(file),
+            Ok(()) => return Ok(()),
             Err(TryLockError::WouldBlock) if Instant::now() < deadline => std::thread::sleep(POLL),
             Err(TryLockError::WouldBlock) => {
-                return Err(io::Error::new(
-                    io::ErrorKind::TimedOut,
-                    format!("another process holds {}", name.display()),
-                ));
+                let message = format!("another process holds {}", name.display());
+                return Err(io::Error::new(io::ErrorKind::TimedOut, message));
             }
             Err(TryLockError::Error(error)) => return Err(error),
         }

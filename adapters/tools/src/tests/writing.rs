@@ -25,7 +25,10 @@ fn an_edit_is_previewed_made_and_recorded() {
 
     assert_eq!(project.get("a"), after.as_bytes());
     assert_eq!(output.text, "<result>\nChanged a\n</result>");
-    assert_eq!(output.metadata, json!({"additions": 2, "removals": 1, "old_content": before, "new_content": after}));
+    let diff = output.metadata["diff"].as_str().unwrap();
+    assert!(diff.contains("+2\n+3"), "{diff}");
+    let metadata = json!({"additions": 2, "removals": 1, "diff": diff, "old_content": before, "new_content": after});
+    assert_eq!(output.metadata, metadata);
     assert_eq!(output.effects[1], Effect::Edited(FileChange { path, before, after }));
     assert!(project.text("edit", edit("\tone", "\t1")).contains("re-indented"));
 }

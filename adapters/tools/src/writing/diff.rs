@@ -12,9 +12,13 @@ use super::MAX_RECORDED_BYTES;
 const TIME_LIMIT: Duration = Duration::from_millis(500);
 const CONTEXT_LINES: usize = 3;
 
+#[derive(Default)]
 pub(super) struct Diff {
     /// Cut short if it is very long. The counts are always of the whole.
     pub(super) unified: String,
+    /// The lines that the diff shows, as they were and as they are. A small edit of a large file stays small.
+    pub(super) old_lines: String,
+    pub(super) new_lines: String,
     pub(super) additions: usize,
     pub(super) removals: usize,
 }
@@ -29,7 +33,7 @@ impl Diff {
         let lines = TextDiff::configure().timeout(TIME_LIMIT).diff_slices(&before, &after);
 
         let name = name.trim_start_matches('/');
-        let mut diff = Self { unified: format!("--- a/{name}\n+++ b/{name}\n"), additions: 0, removals: 0 };
+        let mut diff = Self { unified: format!("--- a/{name}\n+++ b/{name}\n"), ..Self::default() };
         for hunk in lines.grouped_ops(CONTEXT_LINES) {
             let (Some(first), Some(last)) = (hunk.first(), hunk.last()) else { continue };
             let span =
@@ -40,6 +44,12 @@ impl Diff {
             for change in hunk.iter().flat_map(|op| lines.iter_changes(op)) {
                 diff.additions += usize::from(change.tag() == ChangeTag::Insert);
                 diff.removals += usize::from(change.tag() == ChangeTag::Delete);
+                if change.tag() != ChangeTag::Insert {
+                    diff.old_lines.push_str(change.value());
+                }
+                if change.tag() != ChangeTag::Delete {
+                    diff.new_lines.push_str(change.value());
+                }
                 let ending = if change.value().ends_with('\n') { "" } else { "\n\\ No newline at end of file\n" };
                 diff.push(&[&change.tag().to_string(), change.value(), ending]);
             }

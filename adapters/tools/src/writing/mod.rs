@@ -12,7 +12,6 @@ use std::path::{Path, PathBuf};
 use crush_domain::edit::{EditError, MAX_BYTES};
 use crush_domain::permission::Place;
 use crush_domain::session::Digest;
-use crush_files::Visibility;
 use crush_ports::protocol::Preview;
 use crush_ports::store::FileChange;
 use crush_ports::tool::{Effect, ToolContext, ToolError, ToolOutput, ToolSpec};
@@ -32,7 +31,7 @@ const MAX_RECORDED_BYTES: usize = 1 << 20;
 
 /// The arguments of a tool that gives one file new content.
 pub(crate) trait Writer: DeserializeOwned + Send + Sync + 'static {
-    /// Whether the metadata holds both contents, where they are small text, rather than a diff.
+    /// Whether the metadata also holds the changed lines as two texts, which is how Go Crush draws this tool.
     const RECORDS_CONTENT: bool;
 
     fn spec() -> ToolSpec;
@@ -87,7 +86,7 @@ impl<W: Writer> Call for W {
     }
 }
 
-/// Writes a file, and records the change.
+/// Writes a file, if it still holds `before`, and records the change.
 pub(crate) fn put(
     path: &Path,
     before: Option<Vec<u8>>,
@@ -95,9 +94,11 @@ pub(crate) fn put(
     records_content: bool,
     context: &ToolContext,
 ) -> Result<ToolOutput, ToolError> {
-    (path.parent().map_or(Ok(()), std::fs::create_dir_all))
-        .and_then(|()| crush_files::replace(path, &draft.content, Visibility::Usual))
-        .map_err(|error| unwritable(&paths::shown(path, &context.settings), &error))?;
+    let failed = |error| unwritable(&paths::shown(path, &context.settings), &error);
+    if let Some(folder) = path.parent() {
+        std::fs::create_dir_all(folder).map_err(failed)?;
+    }
+    crush_files::replace_if_unchanged(path, before.as_deref(), &draft.content).map_err(failed)?;
     Ok(record(path, before, draft, records_content, context))
 }
 
@@ -116,12 +117,10 @@ fn record(
     let texts = recordable(before).zip(recordable(after));
     metadata["additions"] = json!(diff.additions);
     metadata["removals"] = json!(diff.removals);
-    match &texts {
-        Some((before, after)) if records_content => {
-            metadata["old_content"] = json!(before);
-            metadata["new_content"] = json!(after);
-        }
-        _ => metadata["diff"] = json!(diff.unified),
+    metadata["diff"] = json!(diff.unified);
+    if records_content && texts.is_some() {
+        metadata["old_content"] = json!(diff.old_lines);
+        metadata["new_content"] = json!(diff.new_lines);
     }
     effects.extend(texts.map(|(before, after)| Effect::Edited(FileChange { path: path.to_owned(), before, after })));
 
@@ -181,5 +180,8 @@ fn refusal(error: EditError) -> ToolError {
 }
 
 fn unwritable(name: &str, error: &io::Error) -> ToolError {
+    if crush_files::is_changed_meanwhile(error) {
+        return format!("{name} has changed since it was read. View it again first.").into();
+    }
     format!("Cannot write {name}: {error}.").into()
 }

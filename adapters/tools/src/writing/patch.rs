@@ -8,7 +8,6 @@ use crush_domain::edit::patch::{self, Mismatch, Operation};
 use crush_domain::permission::{Access, Place, is_env_file};
 use crush_domain::session::Digest;
 use crush_domain::tools;
-use crush_files::Visibility;
 use crush_ports::protocol::Preview;
 use crush_ports::store::FileChange;
 use crush_ports::tool::{Effect, Invocation, Tool, ToolContext, ToolError, ToolOutput, ToolSpec};
@@ -189,7 +188,7 @@ impl Outcome {
     fn write(&self, name: &str, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let (Self { path, before, .. }, failed) = (self, |error| unwritable(name, &error));
         let Some(after) = self.after.clone() else {
-            std::fs::remove_file(path).map_err(failed)?;
+            crush_files::remove_if_unchanged(path, before.as_deref().unwrap_or_default()).map_err(failed)?;
             return Ok(record(path, before.clone(), Draft::of(Vec::new()), false, context));
         };
         let output = put(path, before.clone(), Draft::of(after), false, context)?;
@@ -201,8 +200,8 @@ impl Outcome {
     fn take_back(&self) {
         // If this fails too, the checkpoint still has the file.
         let _ = match &self.before {
-            Some(before) => crush_files::replace(&self.path, before, Visibility::Usual),
-            None => std::fs::remove_file(&self.path),
+            Some(before) => crush_files::replace_if_unchanged(&self.path, self.after.as_deref(), before),
+            None => crush_files::remove_if_unchanged(&self.path, self.after.as_deref().unwrap_or_default()),
         };
     }
 }

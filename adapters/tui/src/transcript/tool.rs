@@ -141,10 +141,11 @@ impl CallView {
                 self.body.prose(&result.content, ink::TEXT);
             }
             "edit" | "lsp_replace_symbol" | "multiedit" | "write" => {
-                // Go Crush leaves out a side that is empty.
-                let diff = match (text("old_content"), text("new_content")) {
-                    (None, None) => Diff::parse(text("diff")?)?,
-                    (old, new) => Diff::between(old.unwrap_or_default(), new.unwrap_or_default()),
+                // Go Crush records an edit as two texts, and leaves out one that is empty.
+                let diff = match (text("diff").and_then(Diff::parse), text("old_content"), text("new_content")) {
+                    (Some(diff), ..) => diff,
+                    (None, None, None) => return None,
+                    (None, old, new) => Diff::between(old.unwrap_or_default(), new.unwrap_or_default()),
                 };
                 let (added, removed) = diff.counts();
                 (self.remark, self.shape) = (changes::counts(added, removed), Shape::Bare);

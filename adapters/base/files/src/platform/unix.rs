@@ -62,3 +62,24 @@ pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
 
 /// A name in a folder that exists, as the folder spells it.
 pub(crate) fn respell(_path: &mut std::path::PathBuf) {}
+
+pub(crate) fn open_folder_to_lock(folder: &Path) -> io::Result<File> {
+    File::open(folder)
+}
+
+/// Makes a rename in `folder` survive a power cut. Some file systems cannot do this, which is no reason to fail.
+pub(crate) fn sync_folder(folder: &Path) {
+    let _ = File::open(folder).and_then(|folder| folder.sync_all());
+}
+
+/// Swaps two names in one step. It fails where the system or the file system cannot.
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+pub(crate) fn exchange(first: &Path, second: &Path) -> io::Result<()> {
+    use rustix::fs::{CWD, RenameFlags};
+    Ok(rustix::fs::renameat_with(CWD, first, CWD, second, RenameFlags::EXCHANGE)?)
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+pub(crate) fn exchange(_first: &Path, _second: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}

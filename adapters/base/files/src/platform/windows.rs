@@ -71,3 +71,17 @@ pub(crate) fn respell(path: &mut PathBuf) {
         *path = real;
     }
 }
+
+/// Windows cannot lock a folder, so a file in the temporary folder is locked in its place.
+pub(crate) fn open_folder_to_lock(folder: &Path) -> io::Result<File> {
+    let ((volume, index), _) = inode(folder, &folder.metadata()?);
+    let name = std::env::temp_dir().join(format!("crush-rs-{volume:x}-{index:x}.lock"));
+    OpenOptions::new().create(true).truncate(false).write(true).open(name)
+}
+
+/// NTFS logs a rename by itself.
+pub(crate) fn sync_folder(_folder: &Path) {}
+
+pub(crate) fn exchange(_first: &Path, _second: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}

@@ -1,0 +1,156 @@
+//! Temporary files that hold new content until it is complete.
+//!
+//! A draft lies beside its target, so that a rename can put it in place. A killed process cannot remove its drafts,
+//! so each one has a record in a folder of the user's, which the next process reads to clean up.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use tempfile::{NamedTempFile, PersistError};
+
+use crate::{Visibility, platform};
+
+const PREFIX: &str = ".crush-";
+const SUFFIX: &str = ".tmp";
+/// A target that changed later than this after its draft was written has been changed by someone else.
+const LONGEST_OVERWRITE: Duration = Duration::from_secs(5);
+
+/// The folder of records. It belongs to the process, as the log does, because every crate writes files.
+static RECORDS: OnceLock<PathBuf> = OnceLock::new();
+
+/// A new file that is removed unless it is given a name.
+pub struct Draft {
+    file: NamedTempFile,
+    /// The record holds the draft's path, and stays locked for as long as this process has the draft.
+    record: Option<NamedTempFile>,
+}
+
+pub fn draft_in(folder: &Path, visibility: Visibility) -> io::Result<Draft> {
+    let mut options = platform::careful_options(if visibility == Visibility::OwnerOnly { 0o600 } else { 0o666 });
+    options.write(true).create_new(true);
+    let mut record = None;
+    let file = tempfile::Builder::new().prefix(PREFIX).suffix(SUFFIX).make_in(folder, |path| {
+        // A write must still work when the folder of records is on a full or read-only disk.
+        record = create_record(path).ok();
+        options.open(path)
+    })?;
+    Ok(Draft { file, record })
+}
+
+fn create_record(draft: &Path) -> io::Result<NamedTempFile> {
+    let folder = RECORDS.get().ok_or(io::ErrorKind::NotFound)?;
+    platform::create_private_dir(folder)?;
+    let mut record = NamedTempFile::new_in(folder)?;
+    record.as_file().lock()?;
+    record.write_all(draft.as_os_str().as_encoded_bytes())?;
+    Ok(record)
+}
+
+impl Draft {
+    pub fn as_file(&self) -> &File {
+        self.file.as_file()
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        self.file.path()
+    }
+
+    /// Gives the draft this name, replacing any file that has it.
+    pub fn persist(self, path: &Path) -> Result<File, PersistError> {
+        self.file.persist(path)
+    }
+
+    /// Gives the draft this name, unless a file has it.
+    pub(crate) fn persist_new(self, path: &Path) -> Result<File, PersistError> {
+        self.file.persist_noclobber(path)
+    }
+
+    /// Records that the draft's content is about to be written into `target` in place, so that the next process
+    /// can finish that write if this one is killed.
+    pub(crate) fn record_overwrite(&mut self, target: &Path) {
+        if let Some(record) = &mut self.record {
+            // Without the note, the draft is only removed.
+            let _ = record.write_all(&[b"\0", target.as_os_str().as_encoded_bytes()].concat());
+        }
+    }
+}
+
+impl Write for Draft {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}
+
+/// Records this process's drafts in `folder`, and removes the drafts of processes that were killed.
+pub fn track_drafts(folder: &Path) {
+    RECORDS.get_or_init(|| folder.to_owned());
+    let Ok(records) = folder.read_dir() else { return };
+    for record in records.flatten() {
+        // A record that cannot be dealt with now is tried again at the next start.
+        let _ = remove_if_abandoned(&record.path());
+    }
+}
+
+fn remove_if_abandoned(record: &Path) -> io::Result<()> {
+    let mut file = File::open(record)?;
+    file.try_lock()?;
+    let mut content = Vec::new();
+    file.read_to_end(&mut content)?;
+    let mut paths = content.split(|byte| *byte == 0).map(|path| platform::path_of(path.to_vec()));
+    let draft = paths.next().unwrap_or_default();
+    let name = draft.file_name().unwrap_or_default().to_string_lossy();
+    if name.starts_with(PREFIX) && name.ends_with(SUFFIX) && draft.is_file() {
+        if let Some(target) = paths.next() {
+            finish_overwrite(&draft, &target)?;
+        }
+        fs::remove_file(&draft)?;
+    }
+    fs::remove_file(record)
+}
+
+fn finish_overwrite(draft: &Path, target: &Path) -> io::Result<()> {
+    let Ok(metadata) = target.metadata() else { return Ok(()) };
+    if metadata.modified()? > draft.metadata()?.modified()? + LONGEST_OVERWRITE {
+        return Ok(());
+    }
+    fs::write(target, fs::read(draft)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_abandoned_overwrite_is_finished_and_its_draft_removed() {
+        let temp = tempfile::tempdir().unwrap();
+        let [record, draft, target] = ["record", ".crush-a.tmp", "target"].map(|name| temp.path().join(name));
+        fs::write(&draft, "all new").unwrap();
+        fs::write(&target, "all old").unwrap();
+        fs::write(&record, format!("{}\0{}", draft.display(), target.display())).unwrap();
+
+        remove_if_abandoned(&record).unwrap();
+
+        assert_eq!(fs::read_to_string(&target).unwrap(), "all new");
+        assert!(!draft.exists() && !record.exists());
+    }
+
+    #[test]
+    fn the_draft_of_a_running_process_stays() {
+        let temp = tempfile::tempdir().unwrap();
+        let [record, draft] = ["record", ".crush-a.tmp"].map(|name| temp.path().join(name));
+        fs::write(&draft, "half").unwrap();
+        fs::write(&record, draft.to_str().unwrap()).unwrap();
+        let owner = File::open(&record).unwrap();
+        owner.lock().unwrap();
+
+        assert!(remove_if_abandoned(&record).is_err());
+        assert!(draft.exists() && record.exists());
+    }
+}
