@@ -8,6 +8,7 @@ mod commands;
 mod compaction;
 mod crushrc;
 mod disasters;
+mod durability;
 mod examples;
 mod exports;
 mod faults;

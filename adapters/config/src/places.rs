@@ -74,7 +74,11 @@ impl Places {
             .rev()
             .map(worktree::in_main_checkout)
             .filter(|dir| Some(dir) != self.home.as_ref());
-        let existing = dirs.map(|dir| dir.join(".crush")).find(|data| data.is_dir() && self.has_same_owner(data));
+        let is_ours = |folder: &PathBuf| folder.is_dir() && self.has_same_owner(folder);
+        // After `git clean`, only the folder in the git directory shows where the data directory was.
+        let existing = dirs
+            .map(|dir| dir.join(".crush"))
+            .find(|data| is_ours(data) || crush_files::folder_in_git(data).as_ref().is_some_and(is_ours));
         existing.unwrap_or_else(|| worktree::in_main_checkout(&self.cwd).join(".crush"))
     }
 

@@ -6,6 +6,7 @@
 mod archive;
 mod claim;
 mod codec;
+mod data_dir;
 mod memory;
 mod postgres;
 mod projects;
@@ -20,11 +21,12 @@ use crush_domain::failure::{Failure, Kind};
 use crush_domain::session::{SessionId, Timestamp};
 
 pub use self::archive::{Archive, Copied};
+pub use self::data_dir::create_data_dir;
 pub use self::memory::MemoryStore;
 pub use self::postgres::PostgresStore;
 pub use self::projects::{KnownProject, known_projects, register_project};
 pub use self::recall::{Library, RecallIndex, announce_recall};
-pub use self::sqlite::{DATABASE_FILE, Scanned, SqliteStore, scan};
+pub use self::sqlite::{DATABASE_FILE, Scanned, SqliteStore, database_file, has_database, scan};
 
 fn now() -> Timestamp {
     jiff::Timestamp::now().as_second()

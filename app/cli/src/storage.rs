@@ -2,29 +2,36 @@
 
 use std::sync::Arc;
 
+use crush_config::Config;
 use crush_domain::failure::Failure;
-use crush_domain::settings::{Settings, Storage};
+use crush_domain::settings::Storage;
+use crush_ports::config::Configuration;
 use crush_ports::store::SessionStore;
-use crush_store::{Archive, DATABASE_FILE, MemoryStore, PostgresStore, SqliteStore};
+use crush_store::{Archive, MemoryStore, PostgresStore, SqliteStore};
 
-/// `None` for memory. SQLite's folder must exist.
-pub(crate) fn archive(storage: &Storage, settings: &Settings) -> Result<Option<Archive>, Failure> {
+/// `None` for memory.
+pub(crate) fn archive(storage: &Storage, config: &Config) -> Result<Option<Archive>, Failure> {
+    let settings = config.settings();
     Ok(match storage {
         Storage::Memory => None,
-        Storage::Sqlite => Some(SqliteStore::open(&settings.data_dir, &settings.cwd).into()),
-        Storage::Postgres(url) => Some(PostgresStore::open(url, settings)?.into()),
+        Storage::Sqlite => {
+            Some(SqliteStore::open_for_project(&settings.data_dir, &settings.cwd, &config.places().data).into())
+        }
+        Storage::Postgres(url) => Some(PostgresStore::open(url, &settings)?.into()),
     })
 }
 
 /// The project's own, unless it has none yet. Opening `crush.db` would create it.
-pub(crate) fn existing_archive(settings: &Settings) -> Result<Option<Archive>, Failure> {
-    let is_missing = || matches!(settings.data_dir.join(DATABASE_FILE).try_exists(), Ok(false));
-    match &settings.storage {
-        Storage::Postgres(_) => archive(&settings.storage, settings),
-        _ if is_missing() => Ok(None),
-        // Memory has nothing to show, but earlier runs may have.
-        _ => archive(&Storage::Sqlite, settings),
+pub(crate) fn existing_archive(config: &Config) -> Result<Option<Archive>, Failure> {
+    let settings = config.settings();
+    if let Storage::Postgres(_) = settings.storage {
+        return archive(&settings.storage, config);
     }
+    if !crush_store::has_database(&settings.data_dir, &settings.cwd, &config.places().data) {
+        return Ok(None);
+    }
+    // Memory has nothing to show, but earlier runs may have.
+    archive(&Storage::Sqlite, config)
 }
 
 pub(crate) fn or_memory(archive: Option<Archive>) -> Arc<dyn SessionStore> {

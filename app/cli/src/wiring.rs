@@ -1,6 +1,6 @@
 //! Joins the adapters to the engine.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -22,9 +22,6 @@ use tokio::task::JoinHandle;
 use crate::args::{Global, Start};
 use crate::clock::SystemClock;
 use crate::{past, storage};
-
-/// Everything in the data directory is private to this machine, except what a team writes for the agent.
-const GITIGNORE: &str = "*\n!/agents/\n!/agents/**\n!/commands/\n!/commands/**\n!/skills/\n!/skills/**\n";
 
 pub(crate) fn launch(global: &Global, start: &Start) -> Result<Launch, Failure> {
     let named = global.cwd.as_deref().unwrap_or(Path::new("."));
@@ -64,7 +61,9 @@ pub(crate) async fn config(global: &Global, start: &Start) -> Result<Config, Fai
 }
 
 pub(crate) async fn load(launch: Launch) -> Result<Config, Failure> {
-    let catalog = StoredCatalog::new(&Places::find(&launch)?.data, &launch.env);
+    let state_dir = Places::find(&launch)?.data;
+    crush_files::track_drafts(&state_dir.join("crush-rs/drafts"));
+    let catalog = StoredCatalog::new(&state_dir, &launch.env);
     Config::load(launch, Arc::new(catalog)).await
 }
 
@@ -82,7 +81,7 @@ impl Project {
         let Settings { cwd, data_dir, storage, .. } = &*settings;
         // Without SQLite, it holds only what work can go on without.
         prepare(data_dir, cwd).or_else(|failure| if *storage == Storage::Sqlite { Err(failure) } else { Ok(()) })?;
-        let store = storage::or_memory(storage::archive(storage, &settings)?);
+        let store = storage::or_memory(storage::archive(storage, &config)?);
         let registration = (*storage != Storage::Memory).then(|| register(&config));
         tracing::info!(version = env!("CARGO_PKG_VERSION"), cwd = %cwd.display(), "started");
         config.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
@@ -132,21 +131,10 @@ impl Project {
 }
 
 pub(crate) fn prepare(data_dir: &Path, cwd: &Path) -> Result<(), Failure> {
-    create_data_dir(data_dir, cwd).map_err(|error| {
+    crush_store::create_data_dir(data_dir, cwd).map_err(|error| {
         Failure::new(format!("cannot create {}: {error}", data_dir.display()))
             .hint("choose another place with --data-dir, or use --storage memory")
     })
-}
-
-fn create_data_dir(data_dir: &Path, cwd: &Path) -> io::Result<()> {
-    crush_files::create_private_dir(data_dir)?;
-    if cwd.starts_with(crush_files::canonical(data_dir)?) {
-        return Ok(());
-    }
-    match std::fs::File::create_new(data_dir.join(".gitignore")) {
-        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
-        created => created?.write_all(GITIGNORE.as_bytes()),
-    }
 }
 
 fn register(config: &Config) -> JoinHandle<()> {

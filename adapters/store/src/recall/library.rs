@@ -15,7 +15,7 @@ use crush_ports::recall::Breadth;
 use super::foreign::{self, Transcripts};
 use super::shelf::Shelf;
 use crate::sqlite::shelf::{self, Database};
-use crate::{DATABASE_FILE, PostgresStore, known_projects};
+use crate::{PostgresStore, database_file, known_projects};
 
 /// Where the index and its sources are.
 pub struct Library {
@@ -34,12 +34,26 @@ const OPT_OUT: &str = "no-recall";
 
 /// Leaves word of whether the project's sessions may be indexed. This blocks.
 pub fn announce_recall(settings: &Settings) -> io::Result<()> {
-    let marker = settings.data_dir.join(OPT_OUT);
-    match (settings.recall.is_empty(), marker.is_symlink() || marker.exists()) {
-        (true, false) => File::create_new(marker).map(drop),
-        (false, true) => fs::remove_file(marker),
-        _ => Ok(()),
+    for marker in opt_out_markers(&settings.data_dir) {
+        let exists = marker.symlink_metadata().is_ok();
+        if settings.recall.is_empty() && !exists {
+            crush_files::create_private_dir(marker.parent().unwrap_or(&marker))?;
+            File::create_new(marker)?;
+        } else if !settings.recall.is_empty() && exists {
+            fs::remove_file(marker)?;
+        }
     }
+    Ok(())
+}
+
+/// The database outlives `git clean` in the git directory, so there is a marker beside it too.
+fn opt_out_markers(data_dir: &Path) -> Vec<PathBuf> {
+    let folders = [Some(data_dir.to_owned()), crush_files::folder_in_git(data_dir)];
+    folders.into_iter().flatten().map(|folder| folder.join(OPT_OUT)).collect()
+}
+
+fn has_opted_out(data_dir: &Path) -> bool {
+    opt_out_markers(data_dir).iter().any(|marker| marker.exists())
 }
 
 #[derive(Default)]
@@ -63,7 +77,7 @@ impl Library {
         if breadth == Breadth::Everywhere {
             match known_projects(&self.global_data_dir) {
                 Ok(known) => {
-                    let willing = known.into_iter().filter(|project| !project.data_dir.join(OPT_OUT).exists());
+                    let willing = known.into_iter().filter(|project| !has_opted_out(&project.data_dir));
                     projects.extend(willing.map(|project| (project.path, project.data_dir)));
                     survey.known = Some(projects.iter().map(|(path, _)| path.to_string_lossy().into_owned()).collect());
                 }
@@ -73,7 +87,7 @@ impl Library {
         // A project's subfolders share its database, which goes by the name of the outermost.
         projects.sort();
         let (database, mut seen) =
-            (|data_dir: &PathBuf| crush_files::canonical(data_dir.join(DATABASE_FILE)).ok(), HashSet::new());
+            (|data_dir: &PathBuf| crush_files::canonical(database_file(data_dir)).ok(), HashSet::new());
         survey.here.extend(database(&settings.data_dir).map(|file| shelf::key(&file)));
         for (project, data_dir) in &projects {
             let file = database(data_dir).filter(|file| seen.insert(file.clone()));

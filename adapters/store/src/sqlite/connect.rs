@@ -19,13 +19,20 @@ pub(super) fn connect(file: &Path) -> Result<SqliteConnection, Error> {
             // Switching to WAL upgrades a lock, and SQLite then gives up at once rather than risk a deadlock.
             Err(error) if error.is_busy() && Instant::now() < deadline => std::thread::sleep(PAUSE),
             // A network file system accepts the switch, then fails to lock or map the shared memory.
-            Err(error) if !error.is_busy() && !error.is_damage() => {
+            Err(error) if error.is_disk_fault() => {
                 tracing::debug!(?error, "trying a rollback journal");
                 return prepare(file, use_rollback_journal).map_err(|_| error);
             }
             outcome => return outcome,
         }
     }
+}
+
+/// Opens a database that no other process has open, and keeps them out. Its log is folded in, so the file is whole.
+pub(super) fn exclusively(file: &Path) -> Result<SqliteConnection, Error> {
+    let mut db = SqliteConnection::establish(&uri(file)).map_err(|error| Error::Sqlite(error.to_string()))?;
+    db.batch_execute("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = DELETE; BEGIN EXCLUSIVE; COMMIT")?;
+    Ok(db)
 }
 
 fn prepare(file: &Path, journal: fn(&mut SqliteConnection) -> QueryResult<()>) -> Result<SqliteConnection, Error> {

@@ -97,6 +97,10 @@ pub(super) fn run(db: &mut SqliteConnection) -> QueryResult<()> {
     })
 }
 
+pub(super) fn are_applied(db: &mut SqliteConnection) -> QueryResult<bool> {
+    Ok(SHARED.missing(db)?.is_empty() && OURS.missing(db)?.is_empty())
+}
+
 impl Ledger {
     fn missing(&self, db: &mut SqliteConnection) -> QueryResult<Vec<(i64, &'static str)>> {
         let exists = sql::<Bool>("count(*) FROM sqlite_schema WHERE name = ").bind::<Text, _>(self.table);

@@ -1,7 +1,11 @@
 //! Sessions in `crush.db`, which Go Crush can read and write too.
 
+mod backup;
 mod cached;
 pub(crate) mod connect;
+mod database;
+mod error;
+mod location;
 mod migrations;
 mod read;
 mod records;
@@ -22,9 +26,13 @@ use crush_domain::message::Message;
 use crush_domain::session::{Session, SessionId, Timestamp};
 use crush_domain::undo::Undo;
 use crush_ports::store::{Change, Claim, FileVersion, Glimpse, SessionStore, StoredSession};
-use diesel::{Connection, SqliteConnection};
+use diesel::Connection;
 use tokio::sync::oneshot;
 
+use self::database::Database;
+use self::error::Error;
+use self::location::Location;
+pub use self::location::{database_file, has_database};
 pub use self::scan::{Scanned, scan};
 
 /// The name of the database in a data directory.
@@ -32,46 +40,73 @@ pub const DATABASE_FILE: &str = "crush.db";
 
 /// The connection lives on a thread of its own, which takes calls in the order they were made.
 pub struct SqliteStore {
-    file: PathBuf,
     /// `None` while closing, or if the thread could not start.
     worker: Option<(mpsc::Sender<Job>, JoinHandle<()>)>,
 }
 
-type Job = Box<dyn FnOnce(&mut Result<Database, Failure>) + Send>;
-
-struct Database {
-    connection: SqliteConnection,
-    workspace: PathBuf,
-}
+type Job = Box<dyn FnOnce(Result<&mut Database, Failure>) + Send>;
 
 impl SqliteStore {
-    /// Returns at once. If the database then fails to open, every call says why.
+    /// Opens a project's own database, which is kept safe from git and has a backup in `state_dir`.
+    ///
+    /// This returns at once. If the database then fails to open, every call says why.
+    pub fn open_for_project(data_dir: &Path, workspace: &Path, state_dir: &Path) -> Self {
+        Self::start(Location::new(data_dir, workspace, Some(state_dir)))
+    }
+
+    /// Opens a database that stays in `data_dir`, such as the target of a copy.
     pub fn open(data_dir: &Path, workspace: &Path) -> Self {
-        let file = data_dir.join(DATABASE_FILE);
+        Self::start(Location::new(data_dir, workspace, None))
+    }
+
+    fn start(location: Location) -> Self {
         let (jobs, inbox) = mpsc::channel::<Job>();
-        let (path, workspace) = (file.clone(), workspace.to_owned());
-        let thread = std::thread::Builder::new().name("database".into()).spawn(move || {
-            let opened = connect::connect(&path).map_err(|error| error.explain("open", &path));
-            let mut database = opened.map(|connection| Database { connection, workspace });
-            inbox.into_iter().for_each(|job| job(&mut database));
-        });
-        Self { file, worker: thread.ok().map(|thread| (jobs, thread)) }
+        let thread = std::thread::Builder::new().name("database".into()).spawn(move || serve(&location, inbox));
+        Self { worker: thread.ok().map(|thread| (jobs, thread)) }
     }
 
     async fn call<T: Send + 'static>(
         &self,
-        verb: &str,
+        verb: &'static str,
         work: impl FnOnce(&mut Database) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Failure> {
         let (answer, answered) = oneshot::channel();
-        // Either send fails only when nobody is left to hear, which the wait below reports.
+        // Either send fails only when its receiver has gone, which the wait below reports.
         let job: Job = Box::new(move |database| {
-            let _ = answer.send(database.as_mut().map_err(|failure| Error::Explained(failure.clone())).and_then(work));
+            let outcome = database.and_then(|database| {
+                work(database).map_err(|error| error.diagnose(&mut database.connection).explain(verb, &database.file))
+            });
+            let _ = answer.send(outcome);
         });
-        let _ = self.worker.as_ref().map(move |(jobs, _)| jobs.send(job));
-        let outcome = answered.await.unwrap_or_else(|_| Err(Error::Sqlite("its thread is not running".into())));
-        outcome.map_err(|error| error.explain(verb, &self.file))
+        if let Some((jobs, _)) = &self.worker {
+            let _ = jobs.send(job);
+        }
+        answered.await.unwrap_or_else(|_| {
+            Err(Failure::new("the database's thread is not running").hint("start Crush again; the log may say why"))
+        })
     }
+}
+
+fn serve(location: &Location, inbox: mpsc::Receiver<Job>) {
+    let mut opened = Database::open(location);
+    for job in inbox {
+        match &mut opened {
+            Ok(database) => job(database.check(location).map(|()| database)),
+            Err(failure) => job(Err(failure.clone())),
+        }
+    }
+    if let Ok(database) = opened {
+        database.close(location);
+    }
+}
+
+/// The disk and the number of the file at `path`.
+fn identity(path: &Path) -> Option<(u64, u64)> {
+    Some(crush_files::inode(path, &path.metadata().ok()?).0)
+}
+
+fn is_same_file(first: &Path, second: &Path) -> bool {
+    identity(first).is_some_and(|found| identity(second) == Some(found))
 }
 
 impl Drop for SqliteStore {
@@ -86,7 +121,7 @@ impl Drop for SqliteStore {
 #[async_trait]
 impl SessionStore for SqliteStore {
     async fn create(&self, session: Session, changes: Vec<Change>) -> Result<(), Failure> {
-        self.call("write to", move |Database { connection, workspace }| {
+        self.call("write to", move |Database { connection, workspace, .. }| {
             connection.immediate_transaction(|db| write::create(db, workspace, &session, &changes))
         })
         .await
@@ -94,7 +129,7 @@ impl SessionStore for SqliteStore {
 
     async fn commit(&self, session: &SessionId, changes: Vec<Change>) -> Result<(), Failure> {
         let session = session.clone();
-        self.call("write to", move |Database { connection, workspace }| {
+        self.call("write to", move |Database { connection, workspace, .. }| {
             connection.immediate_transaction(|db| write::commit(db, workspace, &session, &changes))
         })
         .await
@@ -131,9 +166,9 @@ impl SessionStore for SqliteStore {
     }
 
     async fn claim(&self, session: &SessionId) -> Result<Claim, Failure> {
-        let (session, file) = (session.clone(), self.file.clone());
+        let session = session.clone();
         self.call("read", move |database| {
-            let hold = Box::new(turns::begin(&file, &session).map_err(Error::Explained)?);
+            let hold = Box::new(turns::begin(&database.file, &session).map_err(Error::Explained)?);
             Ok(Claim { last_message: read::last_message(&mut database.connection, &session.0)?, hold })
         })
         .await
@@ -156,63 +191,9 @@ impl SessionStore for SqliteStore {
 
     async fn reads(&self, session: &SessionId) -> Result<Vec<(PathBuf, Timestamp)>, Failure> {
         let id = session.0.clone();
-        self.call("read", move |Database { connection, workspace }| {
+        self.call("read", move |Database { connection, workspace, .. }| {
             Ok(crate::record::absolute(read::reads(connection, &id)?, workspace))
         })
         .await
-    }
-}
-
-#[derive(Debug)]
-enum Error {
-    /// SQLite's own words. Diesel passes on no result code, so they are all there is to go by.
-    Sqlite(String),
-    Explained(Failure),
-}
-
-impl From<diesel::result::Error> for Error {
-    fn from(error: diesel::result::Error) -> Self {
-        Self::Sqlite(error.to_string())
-    }
-}
-
-impl Error {
-    fn says(&self, words: &str) -> bool {
-        matches!(self, Self::Sqlite(message) if message.contains(words))
-    }
-
-    fn is_busy(&self) -> bool {
-        self.says("is locked")
-    }
-
-    /// Damage has too many symptoms to list, so it is whatever is not the fault of the disk or of another program.
-    fn is_damage(&self) -> bool {
-        let others = [
-            "is locked",
-            "locking protocol",
-            "readonly",
-            "unable to open",
-            "Unable to open",
-            "is full",
-            "I/O error",
-            "permission denied",
-            "out of memory",
-            "not running",
-        ];
-        matches!(self, Self::Sqlite(_)) && !others.iter().any(|words| self.says(words))
-    }
-
-    fn explain(self, verb: &str, file: &Path) -> Failure {
-        let hint = if self.is_damage() {
-            "the file seems damaged and has been left as it is; move it aside to start afresh, or pass --storage memory"
-        } else if self.is_busy() {
-            "another program is holding it; close that program and try again"
-        } else {
-            "check the folder's permissions and free space, or pass --storage memory"
-        };
-        match self {
-            Self::Sqlite(cause) => Failure::new(format!("cannot {verb} {}: {cause}", file.display())).hint(hint),
-            Self::Explained(failure) => failure,
-        }
     }
 }

@@ -3,6 +3,7 @@
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
 use crush_domain::session::SessionId;
+use crush_domain::transfer::Standing;
 use diesel::connection::SimpleConnection;
 use diesel::prelude::*;
 
@@ -14,15 +15,7 @@ use crate::record::Record;
 #[async_trait]
 impl Records for SqliteStore {
     async fn ids(&self) -> Result<Vec<SessionId>, Failure> {
-        self.call("read", |database| {
-            let ids = sessions::table
-                .left_join(recency::table.on(recency::session_id.eq(sessions::id)))
-                .order((sessions::updated_at, recency::position, sessions::rowid))
-                .select(sessions::id)
-                .load::<Option<String>>(&mut database.connection)?;
-            Ok(ids.into_iter().flatten().map(SessionId).collect())
-        })
-        .await
+        self.call("read", |database| Ok(ids(&mut database.connection)?)).await
     }
 
     async fn export(&self, session: &SessionId) -> Result<Option<Record>, Failure> {
@@ -33,6 +26,33 @@ impl Records for SqliteStore {
     async fn import(&self, record: Record) -> Result<(), Failure> {
         self.call("write to", move |database| database.connection.immediate_transaction(|db| import(db, &record))).await
     }
+}
+
+fn ids(db: &mut SqliteConnection) -> QueryResult<Vec<SessionId>> {
+    let ids = sessions::table
+        .left_join(recency::table.on(recency::session_id.eq(sessions::id)))
+        .order((sessions::updated_at, recency::position, sessions::rowid))
+        .select(sessions::id)
+        .load::<Option<String>>(db)?;
+    Ok(ids.into_iter().flatten().map(SessionId).collect())
+}
+
+/// Copies to `target` the sessions that it lacks or has less of. Returns false if one has gone on in both.
+pub(super) fn merge(source: &mut SqliteConnection, target: &mut SqliteConnection) -> Result<bool, Error> {
+    let mut is_complete = true;
+    for SessionId(id) in ids(source)? {
+        let Some(record) = source.transaction(|db| export(db, &id))? else { continue };
+        target.immediate_transaction(|db| {
+            let standing = match export(db, &id)? {
+                None => Standing::Behind,
+                Some(theirs) if theirs == record => return Ok(()),
+                Some(theirs) => theirs.edition().against(&record.edition()),
+            };
+            is_complete &= standing != Standing::Diverged;
+            if standing == Standing::Behind { import(db, &record) } else { Ok(()) }
+        })?;
+    }
+    Ok(is_complete)
 }
 
 fn export(db: &mut SqliteConnection, id: &str) -> QueryResult<Option<Record>> {

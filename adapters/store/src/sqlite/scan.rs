@@ -12,7 +12,7 @@ use diesel::sql_types::{BigInt, Bool, Nullable, Text};
 
 use super::read::{MessageRow, SessionRow};
 use super::schema::{messages, sessions};
-use super::{DATABASE_FILE, Error, connect};
+use super::{Error, connect, database_file};
 
 pub enum Scanned {
     /// Without its to-dos or summary.
@@ -23,7 +23,7 @@ pub enum Scanned {
 
 /// Visits every session and message of the database in `data_dir`, one at a time. This blocks.
 pub fn scan(data_dir: &Path, visit: &mut dyn FnMut(Scanned)) -> Result<(), Failure> {
-    let file = data_dir.join(DATABASE_FILE);
+    let file = database_file(data_dir);
     let scanned = open(&file).and_then(|mut db| Ok(db.transaction(|db| visit_rows(db, visit))?));
     scanned.map_err(|error| Failure::new(error.explain("read", &file).message))
 }
@@ -31,7 +31,7 @@ pub fn scan(data_dir: &Path, visit: &mut dyn FnMut(Scanned)) -> Result<(), Failu
 /// Even a reader makes a write-ahead log and leaves it behind, unless told that the file will not
 /// change. With no journal beside it, nobody is writing and the file holds everything.
 pub(super) fn open(file: &Path) -> Result<SqliteConnection, Error> {
-    let file = crush_files::canonical(file).map_err(|error| Error::Sqlite(error.to_string()))?;
+    let file = crush_files::canonical(file).map_err(Error::Io)?;
     let has_journal = ["-wal", "-journal"].into_iter().any(|suffix| {
         let mut journal = file.clone().into_os_string();
         journal.push(suffix);

@@ -8,9 +8,10 @@ mod sources;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
+use crush_config::Config;
 use crush_domain::failure::Failure;
 use crush_domain::session::Timestamp;
-use crush_domain::settings::{Settings, Storage};
+use crush_domain::settings::Storage;
 use crush_domain::stats::{Calendar, Report, Tally};
 use crush_files::Visibility;
 use crush_ports::config::Configuration;
@@ -48,7 +49,7 @@ pub(crate) async fn main(global: &Global, args: StatsArgs) -> Result<Status, Fai
         None => Scope::One(Source { project: settings.cwd.clone(), data_dir: settings.data_dir.clone() }),
     };
     let report = match (&scope, &settings.storage) {
-        (Scope::One(_), Storage::Postgres(_)) => gather_shared(&settings).await?,
+        (Scope::One(_), Storage::Postgres(_)) => gather_shared(&config).await?,
         _ => {
             // On another thread, so that a signal can end a long crawl.
             let gathered = tokio::task::spawn_blocking(move || gather(scope)).await;
@@ -91,10 +92,11 @@ fn gather(scope: Scope) -> Result<Report, Failure> {
     tally.report().ok_or(if is_only_one { none.hint("`crush stats --all` covers every project") } else { none })
 }
 
-async fn gather_shared(settings: &Settings) -> Result<Report, Failure> {
+async fn gather_shared(config: &Config) -> Result<Report, Failure> {
+    let settings = config.settings();
     let (zone, project) = (Zone(TimeZone::system()), settings.cwd.to_string_lossy());
     let mut tally = Tally::new(&zone);
-    if let Some(archive) = storage::existing_archive(settings)? {
+    if let Some(archive) = storage::existing_archive(config)? {
         archive.scan(|row| add(&mut tally, &project, row)).await?;
     }
     tally.report().ok_or_else(|| Failure::new(NO_SESSIONS))

@@ -42,7 +42,7 @@ impl Scope {
         sources.sort_by(|a, b| a.project.cmp(&b.project));
         let mut seen = HashSet::new();
         sources.retain(|source| {
-            let file = source.data_dir.join(DATABASE_FILE);
+            let file = crush_store::database_file(&source.data_dir);
             // One that cannot be reached stays, to be warned of.
             let is_there = file.metadata().map_or_else(|error| !is_missing(&error), |found| found.is_file());
             is_there && seen.insert(crush_files::canonical(&file).unwrap_or(file))

@@ -51,7 +51,7 @@ pub(crate) async fn main(global: &Global) -> Result<Status, Failure> {
                 ("config", project::config(&config)),
                 ("trust", vec![project::trust(&config)]),
                 ("keys", project::keys(&config).await),
-                ("storage", vec![project::sessions(&settings).await]),
+                ("storage", vec![project::sessions(&config).await]),
                 ("tools", machine::usual_tools(&settings.env, &settings.cwd)),
                 ("tools", machine::configured_tools(&settings)),
             ]

@@ -2,7 +2,7 @@
 
 use crush_config::Config;
 use crush_domain::selection;
-use crush_domain::settings::{Settings, Storage};
+use crush_domain::settings::Storage;
 use crush_ports::config::Configuration;
 
 use super::{Finding, machine, or_fix};
@@ -49,22 +49,23 @@ pub(super) async fn keys(config: &Config) -> Vec<Finding> {
     findings
 }
 
-pub(super) async fn sessions(settings: &Settings) -> Finding {
+pub(super) async fn sessions(config: &Config) -> Finding {
+    let settings = config.settings();
     if settings.storage == Storage::Memory {
         return Finding::Fine("sessions are kept in memory only".into());
     }
-    let list = async || storage::or_memory(storage::existing_archive(settings)?).list().await;
+    let list = async || storage::or_memory(storage::existing_archive(config)?).list().await;
     if let Storage::Postgres(_) = settings.storage {
         return list().await.map_or_else(Finding::Broken, |sessions| {
             Finding::Fine(format!("sessions in PostgreSQL: {}", sessions.len()))
         });
     }
-    let database = settings.data_dir.join("crush.db");
+    let database = crush_store::database_file(&settings.data_dir);
     if let Err(failure) = machine::can_write(&database) {
         return Finding::Broken(failure.hint("change its permissions, or choose another place with --data-dir"));
     }
     match list().await {
         Ok(sessions) => Finding::Fine(format!("sessions in {}: {}", database.display(), sessions.len())),
-        Err(failure) => Finding::Broken(or_fix(failure, "move the file aside to start afresh")),
+        Err(failure) => Finding::Broken(or_fix(failure, "keep the file, and choose another place with --data-dir")),
     }
 }

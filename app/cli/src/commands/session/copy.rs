@@ -2,9 +2,11 @@
 
 use std::io::{self, IsTerminal, Write};
 
+use crush_config::Config;
 use crush_domain::failure::Failure;
-use crush_domain::settings::{Settings, Storage};
-use crush_store::{Archive, Copied};
+use crush_domain::settings::Storage;
+use crush_ports::config::Configuration;
+use crush_store::{Archive, Copied, SqliteStore};
 use serde_json::json;
 
 use crate::commands::{Format, output};
@@ -20,11 +22,11 @@ pub(crate) struct CopyArgs {
     format: Format,
 }
 
-pub(super) async fn main(settings: &Settings, args: CopyArgs) -> Result<Status, Failure> {
-    let source = storage::existing_archive(settings)?;
+pub(super) async fn main(config: &Config, args: CopyArgs) -> Result<Status, Failure> {
+    let source = storage::existing_archive(config)?;
     let source =
         source.ok_or_else(|| Failure::new("no sessions found").hint("--storage names the store to copy from"))?;
-    let (sessions, target) = (source.sessions().await?, target(settings, &args.to)?);
+    let (sessions, target) = (source.sessions().await?, target(config, &args.to)?);
     // Even with nothing to copy, a target that does not work is an error.
     target.sessions().await?;
     let mut outcomes = Vec::new();
@@ -60,20 +62,16 @@ pub(super) async fn main(settings: &Settings, args: CopyArgs) -> Result<Status, 
     Ok(if skipped.is_empty() { Status::Done } else { Status::Error })
 }
 
-fn target(settings: &Settings, name: &str) -> Result<Archive, Failure> {
-    let (storage, data_dir) =
-        match name.strip_prefix("sqlite:").filter(|folder| !folder.is_empty() && !folder.contains("://")) {
-            Some(folder) => (Storage::Sqlite, settings.cwd.join(folder)),
-            None => {
-                let storage =
-                    Storage::parse(name).map_err(|it| it.hint("give --to sqlite, sqlite:DIR or a postgres:// URL"))?;
-                (storage, settings.data_dir.clone())
-            }
-        };
-    if storage == Storage::Sqlite {
+fn target(config: &Config, name: &str) -> Result<Archive, Failure> {
+    let settings = config.settings();
+    if let Some(folder) = name.strip_prefix("sqlite:").filter(|folder| !folder.is_empty() && !folder.contains("://")) {
+        let data_dir = settings.cwd.join(folder);
         wiring::prepare(&data_dir, &settings.cwd)?;
+        return Ok(SqliteStore::open(&data_dir, &settings.cwd).into());
     }
-    let archive = storage::archive(&storage, &Settings { data_dir, ..settings.clone() })?;
+    let storage =
+        Storage::parse(name).map_err(|failure| failure.hint("give --to sqlite, sqlite:DIR or a postgres:// URL"))?;
+    let archive = storage::archive(&storage, config)?;
     archive.ok_or_else(|| {
         Failure::new("a copy in memory would be gone at once").hint("give --to sqlite or a postgres:// URL")
     })

@@ -96,7 +96,7 @@ pub(crate) async fn main(global: &Global, action: Option<Action>) -> Result<Stat
     let Some(action) = action else { return help().await };
     let config = super::trusted_config(global).await?;
     let settings = config.settings();
-    let store = storage::or_memory(storage::existing_archive(&settings)?);
+    let store = storage::or_memory(storage::existing_archive(&config)?);
     let timeline = &Timeline { store, checkpoints: past::checkpoints(&config), cwd: settings.cwd.clone() };
     let store = &*timeline.store;
     let show = async |stored: StoredSession, format: Format| match format.json {
@@ -112,7 +112,7 @@ pub(crate) async fn main(global: &Global, action: Option<Action>) -> Result<Stat
         Action::Last(format) => show(find(store, &or_latest(store, None).await?).await?, format).await,
         Action::Rename { session, title } => rename(store, session, title.join(" ")).await,
         Action::Delete(session) => delete(timeline, &past::recall(&config), session).await,
-        Action::Copy(args) => copy::main(&settings, args).await,
+        Action::Copy(args) => copy::main(&config, args).await,
         Action::Undo(args) => rewind::undo(timeline, args).await,
         Action::Redo(manner) => rewind::travel(timeline, manner, |_| Ok(Wish::Redo)).await,
         Action::Prompts(session) => rewind::prompts(timeline, session).await,

@@ -1,0 +1,91 @@
+//! What went wrong with a database, and what the user can do about it.
+
+use std::path::Path;
+
+use crush_domain::failure::Failure;
+use diesel::dsl::sql;
+use diesel::sql_types::Text;
+use diesel::{RunQueryDsl, SqliteConnection};
+
+const DAMAGE: [&str; 4] = ["malformed", "not a database", "unsupported file format", "corrupt"];
+const DISK_FAULTS: [&str; 8] = [
+    "locking protocol",
+    "readonly",
+    "unable to open",
+    "Unable to open",
+    "is full",
+    "I/O error",
+    "permission denied",
+    "out of memory",
+];
+
+#[derive(Debug)]
+pub(super) enum Error {
+    /// SQLite's own words. Diesel passes on no result code, so they are all there is to go by.
+    Sqlite(String),
+    Io(std::io::Error),
+    Explained(Failure),
+}
+
+impl From<diesel::result::Error> for Error {
+    fn from(error: diesel::result::Error) -> Self {
+        Self::Sqlite(error.to_string())
+    }
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::Io(error)
+    }
+}
+
+impl Error {
+    fn says(&self, words: &str) -> bool {
+        matches!(self, Self::Sqlite(message) if message.contains(words))
+    }
+
+    pub(super) fn is_busy(&self) -> bool {
+        self.says("is locked")
+    }
+
+    pub(super) fn is_disk_fault(&self) -> bool {
+        matches!(self, Self::Io(_)) || DISK_FAULTS.iter().any(|words| self.says(words))
+    }
+
+    fn is_damage(&self) -> bool {
+        DAMAGE.iter().any(|words| self.says(words))
+    }
+
+    /// Damage can show as any error, so SQLite is asked to check the file when the error has no known cause.
+    pub(super) fn diagnose(self, db: &mut SqliteConnection) -> Self {
+        let Self::Sqlite(cause) = &self else { return self };
+        if self.is_busy() || self.is_disk_fault() || self.is_damage() {
+            return self;
+        }
+        let verdict = diesel::select(sql::<Text>("* FROM pragma_integrity_check(1)")).get_result::<String>(db);
+        let is_damaged = match verdict {
+            Ok(verdict) => verdict != "ok",
+            Err(error) => Self::from(error).is_damage(),
+        };
+        if is_damaged { Self::Sqlite(format!("{cause}, and the file is corrupt")) } else { self }
+    }
+
+    pub(super) fn explain(self, verb: &str, file: &Path) -> Failure {
+        let hint = if self.is_damage() {
+            "the file seems damaged and has been left as it is; move it aside to start afresh, or pass --storage memory"
+        } else if self.is_busy() {
+            "another program is holding it; close that program and try again"
+        } else if self.is_disk_fault() {
+            "check the folder's permissions and free space, or pass --storage memory"
+        } else {
+            "another program, such as a later Crush, may have changed its tables; keep the file, and update \
+             crush-rs or pass another --data-dir"
+        };
+        let cause = match self {
+            Self::Sqlite(cause) => cause,
+            Self::Io(cause) => cause.to_string(),
+            Self::Explained(failure) => return failure,
+        };
+        Failure::new(format!("cannot {verb} {}: {cause}", file.display())).hint(hint)
+    }
+}
