@@ -74,11 +74,7 @@ fn a_rename_needs_permission_for_every_file_and_changes_only_the_name() {
         assert_eq!([machine.read("cart.toy"), machine.read("shop.toy")], [CART, SHOP]);
     }
     let machine = rename();
-    Terminal::start(&machine, &["--prompt", "go"])
-        .shows("fn sum")
-        .shows("shop.toy")
-        .press_after_a_pause("a")
-        .shows("Done.");
+    Terminal::start(&machine, &["--prompt", "go"]).shows("fn sum").shows("shop.toy").answer("a").shows("Done.");
     assert_eq!([machine.read("cart.toy"), machine.read("shop.toy")], [CART, SHOP].map(|it| it.replace("total", "sum")));
 }
 

@@ -30,14 +30,9 @@ fn the_interface_offers_the_plan_until_it_is_accepted() {
     ]);
     let mut terminal = Terminal::start(&machine, &[]);
     terminal.shows("one").press("\x1b[Z").shows("Accept edits").press("\x1b[Z").shows(" Plan ");
-    terminal.send("go").shows("Carry out this plan?").press_after_a_pause("4").shows("Still planning");
+    terminal.send("go").shows("Carry out this plan?").answer("4").shows("Still planning");
     assert!(machine.last_sent().contains("# Plan mode"));
-    terminal
-        .send("shorter")
-        .shows("Second plan.")
-        .shows("Carry out this plan?")
-        .press_after_a_pause("2")
-        .shows("Built.");
+    terminal.send("shorter").shows("Second plan.").shows("Carry out this plan?").answer("2").shows("Built.");
     assert!(machine.read("a") == "x" && !machine.last_sent().contains("# Plan mode"));
 }
 

@@ -165,7 +165,7 @@ fn initialisation_is_offered_once_and_writes_the_configured_file() {
     machine.configure(json!({"options": {"initialize_as": "NOTES.md"}}));
     machine.write("main.c", "");
     let mut terminal = Terminal::start_unasked(&machine, &["--yolo"]);
-    terminal.shows("Initialize this project?").shows("NOTES.md").press_after_a_pause("y").shows("Written.");
+    terminal.shows("Initialize this project?").shows("NOTES.md").answer("y").shows("Written.");
     assert!(machine.last_sent().contains("write NOTES.md") && machine.project.join(".crush/init").exists());
     machine.crush(&["run", "hi"]).exits(0);
     assert!(machine.last_sent().contains("Run make."));
@@ -175,8 +175,7 @@ fn initialisation_is_offered_once_and_writes_the_configured_file() {
 fn initialisation_is_not_offered_after_a_no_or_where_it_has_no_use() {
     let is_offered = |machine: &Machine| {
         let mut terminal = Terminal::start_unasked(machine, &[]);
-        // An offer would take the first key as its answer.
-        !terminal.shows("◆ one").press_after_a_pause("next one").shows("ext one").text().contains("❯ next one")
+        terminal.shows("◆ one").press_after_a_pause("").text().contains("Initialize this project?")
     };
     let machine = Machine::new(Vec::new());
     assert!(!is_offered(&machine), "it is empty");
@@ -185,7 +184,7 @@ fn initialisation_is_not_offered_after_a_no_or_where_it_has_no_use() {
     assert!(!is_offered(&machine), "it has instructions");
     std::fs::remove_file(machine.project.join("claude.md")).unwrap();
     let mut terminal = Terminal::start_unasked(&machine, &[]);
-    terminal.shows("Initialize this project?").press_after_a_pause("n");
+    terminal.shows("Initialize this project?").answer("n");
     assert!(eventually(|| machine.project.join(".crush/init").exists()));
     assert!(!is_offered(&machine), "it has declined");
 }

@@ -47,7 +47,7 @@ fn its_steps_show_under_the_call_its_prompts_reach_the_user_and_a_cancel_reaches
     let machine = Machine::new(vec![delegate("Read my notes"), read, Reply::hang()]);
     machine.write("../home/notes.txt", "milk");
     let mut terminal = Terminal::start(&machine, &[]);
-    terminal.send("go").shows("Allow").press_after_a_pause("a").shows("✓ view ../home/notes.txt");
+    terminal.send("go").shows("Allow").answer("a").shows("✓ view ../home/notes.txt");
     machine.model.wait_for_requests(3);
     terminal.press("\x1b").press_after_a_pause("\x1b");
     assert!(eventually(|| machine.model.hang_ups() == 1));

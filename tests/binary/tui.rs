@@ -14,8 +14,8 @@ const ESC: &str = "\x1b";
 fn a_broken_project_is_mended_and_the_session_is_there_tomorrow() {
     let machine = broken_project();
     let mut terminal = Terminal::start(&machine, &[]);
-    terminal.send("fix the greeting").shows("edit(**)").shows("echo hello").press_after_a_pause("a");
-    terminal.shows("bash(sh test.sh)").press_after_a_pause("a");
+    terminal.send("fix the greeting").shows("edit(**)").shows("echo hello").answer("a");
+    terminal.shows("bash(sh test.sh)").answer("a");
     terminal.shows("PASSED").shows("Fixed the typo.").shows(ModelServer::SIDE_TEXT);
     terminal.press(CTRL_C).press_after_a_pause(CTRL_C).shows("Continue  crush -s").exits(0);
     assert_eq!(machine.read("greet.sh"), "echo hello\n");
@@ -47,11 +47,11 @@ fn project_config_is_shown_before_it_is_trusted() {
     let machine = Machine::new(vec![Reply::text("Hello.")]);
     machine.write("crush.json", r#"{"env": {"A": "$(touch ran)"}}"#);
     let mut terminal = Terminal::start(&machine, &[]);
-    terminal.shows("$(touch ran)").press_after_a_pause("n").shows("not trusted");
+    terminal.shows("$(touch ran)").answer("n").shows("not trusted");
     assert!(!machine.project.join("ran").exists());
     terminal.press(CTRL_C).press_after_a_pause(CTRL_C).exits(0);
 
-    Terminal::start(&machine, &[]).shows("$(touch ran)").press_after_a_pause("y").shows("one");
+    Terminal::start(&machine, &[]).shows("$(touch ran)").answer("y").shows("one");
     assert!(machine.project.join("ran").exists());
     machine.crush(&["run", "hi"]).exits(0);
 }
@@ -60,7 +60,8 @@ fn project_config_is_shown_before_it_is_trusted() {
 fn a_dotenv_is_asked_about_when_it_first_matters() {
     let machine = Machine::new(vec![bash("echo mode=$MODE"), Reply::text("Done.")]);
     machine.write(".env", "MODE=test\n");
-    Terminal::start(&machine, &["--yolo"]).send("go").shows("MODE=…").press_after_a_pause("y").shows("mode=test");
+    machine.configure(serde_json::json!({"env": {"MODE": "$MODE"}}));
+    Terminal::start(&machine, &["--yolo"]).send("go").shows("MODE=…").answer("y").shows("mode=test");
 }
 
 #[test]
@@ -77,8 +78,8 @@ fn a_signal_restores_the_terminal_and_keeps_the_partial_reply() {
 fn a_denied_command_does_not_run_and_the_model_hears_why() {
     let machine = Machine::new(vec![bash("touch one"), bash("touch two")]);
     let mut terminal = Terminal::start(&machine, &[]);
-    terminal.send("go").shows("Allow bash?").press_after_a_pause("m").shows("what to do instead").send("name it two");
-    terminal.shows("$ touch two").press_after_a_pause("d").shows("Denied.");
+    terminal.send("go").shows("Allow bash?").answer("m").shows("what to do instead").send("name it two");
+    terminal.shows("$ touch two").answer("d").shows("Denied.");
     assert!(machine.results()[0].contains("name it two"));
     assert!(["one", "two"].iter().all(|name| !machine.project.join(name).exists()));
 }

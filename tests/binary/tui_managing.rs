@@ -91,10 +91,10 @@ fn a_question_is_answered_and_the_next_is_dismissed() {
     let ask = |question| Reply::call("question", json!({"questions": [question]}));
     let machine = Machine::new(vec![ask(which), ask(sure), Reply::text("Left alone.")]);
     let mut terminal = Terminal::start(&machine, &[]);
-    terminal.send("store it").shows("○ SQLite").press_after_a_pause("2").shows("Yes    ");
+    terminal.send("store it").shows("○ SQLite").answer("2").shows("Yes    ");
     assert_eq!(machine.results(), ["Q: Which database?\nA: SQLite"]);
 
-    terminal.press_after_a_pause(ESC);
+    terminal.answer(ESC);
     assert!(eventually(|| !terminal.text().contains("Yes    ")), "{}", terminal.text());
     assert_eq!(machine.model.requests().len(), 2);
     terminal.send("never mind").shows("Left alone.");

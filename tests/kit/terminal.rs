@@ -10,7 +10,7 @@ use super::{Machine, eventually};
 
 const ROWS: u16 = 40;
 const COLUMNS: u16 = 110;
-/// A prompt ignores keys until typing has paused for a moment.
+/// Long enough for the program to have dealt with the keys before it.
 const PAUSE: Duration = Duration::from_millis(600);
 
 pub(crate) struct Terminal {
@@ -91,6 +91,12 @@ impl Terminal {
     pub(crate) fn press_after_a_pause(&mut self, keys: &str) -> &mut Self {
         std::thread::sleep(PAUSE);
         self.press(keys)
+    }
+
+    /// Turns to the prompt that waits in the interface, and presses `keys` there.
+    #[track_caller]
+    pub(crate) fn answer(&mut self, keys: &str) -> &mut Self {
+        self.shows("Press ctrl+x to answer").press("\x18").press(keys)
     }
 
     #[track_caller]

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crush_domain::failure::Failure;
 use crush_ports::desktop::Desktop;
-use crush_ports::protocol::{Command, Connection, Event, SessionEvent, TrustRequest};
+use crush_ports::protocol::{Command, Connection, Event, SessionEvent};
 use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
@@ -15,12 +15,9 @@ use ratatui::Frame;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use crate::app::{App, Request, Task, Then, Work};
-use crate::dialog::{Dialog, Reaction, Trust};
 use crate::input::Input;
-use crate::keys::{self, Keymap, Scope};
-use crate::text::Places;
-use crate::theme::{Scheme, Theme};
-use crate::{Colors, Exit, Options, dialog};
+use crate::keys::{self, Scope};
+use crate::{Exit, Options};
 
 /// The least time between frames that only show more of a stream, or that time has passed.
 pub(crate) const FRAME: Duration = Duration::from_millis(50);
@@ -59,6 +56,12 @@ pub(crate) async fn run(
     let mut coloring: Option<BoxFuture<Then>> = None;
     let mut drawn_at = Instant::now();
     let mut draw_at = Some(drawn_at);
+    if let Some(events) = connection.events().now_or_never() {
+        apply(&mut app, events, drawn_at)?;
+    }
+    if let Some(inputs) = screen.input().now_or_never() {
+        app.take_typed_ahead(&inputs.map_err(lost)?);
+    }
     loop {
         if let Some(events) = connection.events().now_or_never() {
             draw_at = earliest(draw_at, apply(&mut app, events, drawn_at)?);
@@ -178,7 +181,7 @@ fn earliest(planned: Option<Instant>, due: Instant) -> Option<Instant> {
     Some(planned.map_or(due, |planned| planned.min(due)))
 }
 
-fn lost(error: io::Error) -> Failure {
+pub(crate) fn lost(error: io::Error) -> Failure {
     Failure::new(format!("lost the terminal: {error}"))
 }
 
@@ -213,30 +216,6 @@ pub(crate) async fn meanwhile<T>(
     }
 }
 
-fn is_quit(input: &Input) -> bool {
+pub(crate) fn is_quit(input: &Input) -> bool {
     input.key().is_some_and(|key| keys::action(&[Scope::Always], key).is_some())
-}
-
-pub(crate) async fn ask_trust(
-    screen: &mut impl Screen,
-    request: &TrustRequest,
-    options: &Options,
-) -> Result<bool, Failure> {
-    let theme = Theme::new(&Scheme::plain(false), options.colors.min(Colors::Basic), true);
-    let mut trust = Trust::new(request, &Places { cwd: None, home: options.home.clone() });
-    loop {
-        let paint = |frame: &mut Frame| {
-            dialog::draw_with_help(&mut trust, frame, &Keymap::default());
-            theme.paint(frame.buffer_mut());
-        };
-        screen.draw(paint).map_err(lost)?;
-        for input in screen.input().await.map_err(lost)?.iter().filter(|input| !matches!(input, Input::Report(_))) {
-            if is_quit(input) {
-                return Err(Failure::new("cancelled"));
-            }
-            if let Reaction::Trust(trusted) = trust.input(input) {
-                return Ok(trusted);
-            }
-        }
-    }
 }

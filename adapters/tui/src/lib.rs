@@ -25,6 +25,7 @@ mod tests;
 mod text;
 mod theme;
 mod transcript;
+mod trust_screen;
 
 #[cfg(any(test, fuzzing))]
 pub use self::markdown::fuzz::markdown as fuzz;
@@ -73,9 +74,11 @@ impl Interface {
         event_loop::meanwhile(screen, work, App::new(options, desktop()), &mut self.typed_ahead).await
     }
 
-    /// Leaves the terminal to a question. What was typed waits, and cannot answer it.
-    pub fn step_aside(&mut self) {
+    /// Asks, on a screen of its own, whether to trust a project's files. Ctrl+C gives an error.
+    pub async fn ask_trust(&mut self, request: &TrustRequest, options: &Options) -> Result<bool, Failure> {
+        // The terminal must be released before it is opened again.
         self.tty = None;
+        trust_screen::ask(&mut Tty::open(options)?, request, options, &mut self.typed_ahead).await
     }
 
     /// Runs until the user quits.
@@ -89,9 +92,4 @@ impl Interface {
         tty.typed_ahead = self.typed_ahead;
         event_loop::run(&mut tty, connection.as_ref(), desktop, &options).await
     }
-}
-
-/// Asks, on a screen of its own, whether to trust a project's files. Ctrl+C gives an error.
-pub async fn ask_trust(request: &TrustRequest, options: &Options) -> Result<bool, Failure> {
-    event_loop::ask_trust(&mut Tty::open(options)?, request, options).await
 }

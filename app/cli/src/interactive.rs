@@ -50,7 +50,7 @@ async fn interact(
         let (env, places) = wiring::surroundings()?;
         let options = appearance(&env);
         let taken =
-            Seat::in_server(global, start, sitter, async |asked| crush_tui::ask_trust(asked, &options).await).await?;
+            Seat::in_server(global, start, sitter, async |asked| interface.ask_trust(asked, &options).await).await?;
         let cwd = global.cwd.as_deref().unwrap_or(".".as_ref());
         (
             taken,
@@ -67,8 +67,7 @@ async fn interact(
         let options = appearance(&config.settings().env);
         // Trusting a file can bring others to light, such as the state in a data directory that it moves.
         while let Some(request) = config.untrusted_config() {
-            interface.step_aside();
-            if crush_tui::ask_trust(&request, &options).await? { config.trust().await? } else { config.decline_trust() }
+            if interface.ask_trust(&request, &options).await? { config.trust().await? } else { config.decline_trust() }
         }
         let settings = config.settings();
         let desktop = crush_desktop::local(&settings.env, &config.places().data, &settings.cwd);

@@ -56,7 +56,7 @@ impl Seat {
         global: &Global,
         start: &Start,
         (audience, overrides): (Audience, Overrides),
-        is_trusted: impl AsyncFn(&TrustRequest) -> Result<bool, Failure>,
+        mut is_trusted: impl AsyncFnMut(&TrustRequest) -> Result<bool, Failure>,
     ) -> Result<Self, Failure> {
         let (env, places) = wiring::surroundings()?;
         let remote = remote(global, audience, &env, &places)?;

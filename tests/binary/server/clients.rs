@@ -29,7 +29,7 @@ fn a_second_client_starts_fresh_then_mirrors_a_session_and_answers_its_prompt() 
     second.shows("one");
     assert!(!second.text().contains("make it") && !second.text().contains("Allow bash?"));
 
-    second.press(CTRL_S).shows("1 attached").shows("working").press("\r").shows("Allow bash?").press_after_a_pause("a");
+    second.press(CTRL_S).shows("1 attached").shows("working").press("\r").shows("Allow bash?").answer("a");
     for terminal in [&mut first, &mut second] {
         terminal.shows("Let me see.").shows("Half of it");
         assert!(!terminal.text().contains("Allow bash?"));
@@ -90,7 +90,7 @@ fn a_watcher_answers_for_a_run_whose_own_prompt_then_closes() {
     let machine = shared(vec![bash("touch one"), bash("touch two"), Reply::text("Both made.")]);
     let (mut watcher, mut run) = (Terminal::start(&machine, &[]), Terminal::start(&machine, &["run", "make them"]));
     run.shows("Your answer:");
-    watcher.shows("one").press(CTRL_S).shows("1 attached").press("\r").shows("Allow bash?").press_after_a_pause("a");
+    watcher.shows("one").press(CTRL_S).shows("1 attached").press("\r").shows("Allow bash?").answer("a");
     run.shows("Allowed by another client.")
         .shows("$ touch two")
         .press_after_a_pause("a\r")

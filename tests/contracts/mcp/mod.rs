@@ -109,8 +109,8 @@ fn progress_shows_and_a_cancel_reaches_the_server(transport: &str) {
 fn a_server_asks_the_user(transport: &str) {
     let (machine, _server) = connected(transport, [call("ask", "")]);
     let mut terminal = Terminal::start(&machine, &["--yolo"]);
-    terminal.shows("11 tools").send("go").shows("rail asks: How many?").press_after_a_pause("two\r");
-    terminal.shows("must be a whole number").press_after_a_pause("2\r").shows("Done.");
+    terminal.shows("11 tools").send("go").shows("rail asks: How many?").answer("two\r");
+    terminal.shows("must be a whole number").answer("2\r").shows("Done.");
     assert_eq!(machine.results(), [r#"{"action": "accept", "content": {"seats": 2}}"#]);
 
     [call("ask", ""), Reply::text("Done.")].into_iter().for_each(|reply| machine.model.push(reply));

@@ -18,7 +18,7 @@ impl App {
     pub(super) fn sign_in_moved(&mut self, account: Account, step: SignInStep) {
         let is_shown = self.dialogs.get_mut::<SignIn>().is_some_and(|dialog| dialog.account == account);
         if matches!(step, SignInStep::Started | SignInStep::Invited(_)) && !is_shown {
-            self.dialogs.open(SignIn::new(account.clone(), None));
+            self.dialogs.open_prompt(SignIn::new(account.clone(), None));
             self.notify("needs you to sign in");
         }
         let Some(dialog) = self.dialogs.get_mut::<SignIn>().filter(|dialog| dialog.account == account) else { return };

@@ -62,8 +62,6 @@ pub(crate) struct Turn {
     pub asking: Option<Asking>,
     /// Whether it was under way when the session was opened here.
     pub was_joined: bool,
-    /// When the last permission request closed.
-    pub answered_at: Option<Instant>,
     cancel_pressed_at: Option<Instant>,
 }
 
@@ -81,7 +79,6 @@ impl Turn {
             started_at: now,
             asking: None,
             was_joined: false,
-            answered_at: None,
             cancel_pressed_at: None,
         }
     }

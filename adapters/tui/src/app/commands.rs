@@ -28,7 +28,7 @@ impl App {
             Answer::InitializationOffer { file: Some(file) }
                 if !self.is_touched && self.dialogs.is_empty() && self.model().is_some() =>
             {
-                self.dialogs.open(Initialize::new(&file));
+                self.dialogs.open_prompt(Initialize::new(&file));
             }
             answer => self.dialogs.answered(&answer),
         }

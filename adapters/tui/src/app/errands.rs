@@ -34,6 +34,7 @@ impl App {
                 (has_queue || chat.is_some_and(|chat| chat.has_todos()), "There are no to-dos, and nothing is queued.")
             }
             Errand::McpServers => (!self.mcp_servers().is_empty(), "No MCP server is configured."),
+            Errand::Answer => (self.form.is_some() || !self.dialogs.is_empty(), "Nothing waits for an answer."),
             Errand::Queue => (has_queue, "Nothing is queued."),
             _ => return None,
         };
@@ -66,6 +67,7 @@ impl App {
         match errand {
             Errand::Quit if self.would_stop_a_turn() => self.ask_to_quit(),
             Errand::Quit => self.has_quit = true,
+            Errand::Answer => self.toggle_answering(),
             Errand::Palette => self.open_palette(),
             Errand::Help => self.dialogs.open(Help::new(self.keys.clone())),
             Errand::NewSession => {

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use super::outbox::Awaiting;
 use super::{App, Focus};
 use crate::composer::Look;
-use crate::dialog::{BORDER_COLUMNS, BORDER_ROWS};
+use crate::dialog::{BORDER_COLUMNS, BORDER_ROWS, answer_hint};
 use crate::ink::{self, Role};
 use crate::keys::Errand;
 use crate::pane::{Facts, Sidebar, activity, header, landing};
@@ -66,19 +66,28 @@ impl App {
             within_margins(take_bottom(&mut rest, banner.len().clamp(1, usize::from(self.window.height / 3).max(1))));
         let entry_rows = self.entry_rows(rest.width);
         self.entry_box = take_bottom(&mut rest, entry_rows.into()).inner(Margin::new(1, 0));
+        let hint_row = within_margins(take_bottom(&mut rest, self.has_waiting_prompt().into()));
+        let above_editor = Rect { height: rest.height, ..self.window };
+        self.draw_waiting_form(frame, &mut rest);
         if self.chat.is_some() {
             self.draw_chat(frame, rest, &mut uncolored);
         } else if let Some(facts) = self.facts().filter(|_| self.outbox.awaiting != Some(Awaiting::Session)) {
             landing::draw(frame, rest.inner(Margin::new(1, 0)), &facts, &self.warnings);
             self.unseen_warnings.clear();
         }
-        self.draw_entry(frame);
-
-        self.dialogs.draw(frame, &self.keys, &mut uncolored);
+        frame.render_widget(answer_hint(self.keys.key_for(Errand::Answer)), hint_row);
+        // Whichever has the keyboard is drawn last, so that it gets the cursor.
+        if self.dialogs.has_keyboard() {
+            self.draw_entry(frame);
+            self.dialogs.draw(frame, above_editor, &self.keys, &mut uncolored);
+        } else {
+            self.dialogs.draw(frame, above_editor, &self.keys, &mut uncolored);
+            self.draw_entry(frame);
+        }
         if !banner.is_empty() {
             frame.render_widget(Clear, footer);
             draw_lines(frame, footer, &banner);
-        } else if self.dialogs.is_empty() {
+        } else if !self.dialogs.has_keyboard() {
             frame.render_widget(self.keys.help(&self.scopes(), width), footer);
         }
         self.looks.theme.paint(frame.buffer_mut());
@@ -112,7 +121,7 @@ impl App {
         let doing = chat.turn.as_ref().map(|turn| activity::lines(turn, self.keys.key_for(Errand::Cancel), width));
         let doing = doing.unwrap_or_default();
         draw_lines(frame, within_margins(take_bottom(&mut area, doing.len())), &doing);
-        chat.transcript.draw_search(frame, search, self.dialogs.is_empty());
+        chat.transcript.draw_search(frame, search, !self.dialogs.has_keyboard());
         if let Some((transcript, scene)) = self.transcript() {
             transcript.draw(frame, area, &scene, uncolored);
         }
@@ -138,10 +147,29 @@ impl App {
         let (columns, rows) = if self.is_roomy() { (BORDER_COLUMNS, BORDER_ROWS) } else { (0, 0) };
         let (width, height) = (outer_width.saturating_sub(2 + columns), self.window.height);
         let least = if height >= LARGE.1 { LEAST_EDITOR_ROWS } else { 1 };
-        rows + match &self.form {
+        rows + match self.active_form() {
             Some(form) => form.height((width, height), self.focus == Focus::Editor),
             None => self.composer.height(width, least, (height / 2).saturating_sub(rows).max(1)),
         }
+    }
+
+    /// Draws a form that the user has not turned to yet, in rows that it takes from the bottom of `area`.
+    fn draw_waiting_form(&mut self, frame: &mut Frame, area: &mut Rect) {
+        self.waiting_form_box = Rect::ZERO;
+        let is_roomy = self.is_roomy();
+        let Some(form) = self.form.as_mut().filter(|form| !form.is_answering) else { return };
+        let mut block = Block::new();
+        let mut border_rows = 0;
+        if is_roomy {
+            block = Block::bordered().border_type(BorderType::Rounded).border_style(ink::ACCENT);
+            block = block.padding(Padding::horizontal(1));
+            border_rows = BORDER_ROWS;
+        }
+        let width = block.inner(area.inner(Margin::new(1, 0))).width;
+        let rows = border_rows + form.height((width, self.window.height), true);
+        self.waiting_form_box = take_bottom(area, rows.into()).inner(Margin::new(1, 0));
+        form.draw(frame, block.inner(self.waiting_form_box), false);
+        frame.render_widget(block, self.waiting_form_box);
     }
 
     fn sandbox_badge(&self) -> Option<Span<'static>> {
@@ -156,9 +184,9 @@ impl App {
 
     /// The box's colour and its label tell what enter will set off.
     fn draw_entry(&mut self, frame: &mut Frame) {
-        let focused = self.focus == Focus::Editor && self.dialogs.is_empty() && !self.is_searching();
+        let focused = self.focus == Focus::Editor && !self.dialogs.has_keyboard() && !self.is_searching();
         let (label, role) = match self.mode() {
-            _ if self.form.as_ref().is_some_and(|form| !super::planning::is_about_a_plan(form)) => {
+            _ if self.active_form().is_some_and(|form| !super::planning::is_about_a_plan(form)) => {
                 (" Question ", Role::Accent)
             }
             _ if self.composer.editor.is_shell() => (" Shell ", Role::Code),
@@ -185,7 +213,7 @@ impl App {
             frame.render_widget(block, self.entry_box);
         } else {
             // With no box to carry them, the badges take the end of the editor's row.
-            let mode = (!label.is_empty() && self.form.is_none()).then(|| Span::styled(label, role.badge()));
+            let mode = (!label.is_empty() && self.active_form().is_none()).then(|| Span::styled(label, role.badge()));
             let badges: Line = mode.into_iter().chain(sandbox).collect();
             let width = (badges.width() as u16).min(inside.width / 2);
             inside.width -= width;
@@ -197,10 +225,8 @@ impl App {
             None => "What shall we work on?  @ for files, / for commands, ! for the shell",
         };
         match &mut self.form {
-            Some(form) => form.draw(frame, inside, focused),
-            None => {
-                self.composer.draw(frame, inside, &Look { placeholder, mark: color, focused, top: self.entry_box.y })
-            }
+            Some(form) if form.is_answering => form.draw(frame, inside, focused),
+            _ => self.composer.draw(frame, inside, &Look { placeholder, mark: color, focused, top: self.entry_box.y }),
         }
     }
 }

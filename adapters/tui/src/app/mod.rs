@@ -87,6 +87,8 @@ pub(crate) struct App {
     /// Where the last frame had the window, and the box of the editor or the form.
     window: Rect,
     entry_box: Rect,
+    /// Where the last frame had a form that waits above the editor. It is empty if there was none.
+    waiting_form_box: Rect,
 
     outbox: Outbox,
     attaching: Attaching,
@@ -129,6 +131,7 @@ impl App {
             focus: Focus::Editor,
             window: Rect::ZERO,
             entry_box: Rect::ZERO,
+            waiting_form_box: Rect::ZERO,
             outbox: Outbox::default(),
             attaching: Attaching::default(),
             keeping: Keeping::default(),

@@ -33,6 +33,9 @@ impl App {
         let welcome = lacking.and_then(|it| Some(Welcome::new(it.model.as_ref().err()?, &self.warnings)));
         if welcome.is_some() && !self.dialogs.has::<Models>() {
             self.open_models();
+            if self.composer.has_words() {
+                self.dialogs.make_wait::<Models>();
+            }
         }
         let Some(models) = self.dialogs.get_mut::<Models>() else { return false };
         match welcome {

@@ -8,7 +8,7 @@ use crush_domain::session::SessionId;
 use crush_ports::protocol::{Command, Prompt, Query, QueuedPrompt, TrustRequest};
 
 use super::App;
-use crate::dialog::Trust;
+use crate::dialog::{Models, Trust};
 
 #[derive(Default)]
 pub(super) struct Outbox {
@@ -58,7 +58,11 @@ impl App {
             && (!self.outbox.prompts.is_empty() || workspace.model.is_err())
         {
             self.outbox.trust_asked = Some(request.clone());
-            self.dialogs.open(Trust::new(request, &self.places));
+            // The welcome cannot be dismissed and would hide the prompt. It comes back if there is still no model.
+            if self.dialogs.get_mut::<Models>().is_some_and(|models| models.welcome.is_some()) {
+                self.dialogs.close::<Models>();
+            }
+            self.dialogs.open_prompt(Trust::new(request, &self.places));
         }
         if !self.onboard()
             && self.outbox.awaiting.is_none()

@@ -4,7 +4,7 @@ use crush_domain::plan;
 use crush_domain::question::{Choice, Kind, Question, Questions, Response};
 use crush_ports::protocol::{QuestionRequest, RequestId};
 
-use super::{App, Focus};
+use super::App;
 use crate::question::Form;
 
 const REQUEST: &str = "plan";
@@ -37,7 +37,6 @@ impl App {
         let questions = Questions { questions: vec![question], ..Questions::default() };
         self.form =
             Some(Form::new(QuestionRequest { id: RequestId(REQUEST.into()), call_id: String::new(), questions }));
-        self.set_focus(Focus::Editor);
     }
 
     fn plan(&self) -> Option<String> {

@@ -5,8 +5,8 @@ use crush_ports::protocol::{Command, Query};
 use ratatui::layout::Position;
 
 use super::{App, Focus};
-use crate::dialog::Reaction;
 use crate::dialog::picker::left_click;
+use crate::dialog::{Initialize, Models, Reaction};
 use crate::input::{Input, Report};
 use crate::keys::{Action, Errand, Scope, Scroll};
 
@@ -20,6 +20,7 @@ impl App {
             Input::Report(Report::RichNotifications) => self.attention.has_rich_notifications = true,
             _ if means(Scope::Always, Errand::Quit) => self.ask_to_quit(),
             _ if means(Scope::Editor, Errand::Paste) => self.paste_clipboard(),
+            _ if means(Scope::Prompt, Errand::Answer) && self.dialogs.is_answering() => self.toggle_answering(),
             _ => {
                 self.touch();
                 self.offer(input);
@@ -28,7 +29,21 @@ impl App {
         self.advance();
     }
 
+    /// Takes what was typed before the first frame, which cannot have been meant for the welcome dialog.
+    pub(crate) fn take_typed_ahead(&mut self, inputs: &[Input]) {
+        if inputs.iter().any(|input| matches!(input, Input::Key(_) | Input::Paste(_))) {
+            self.dialogs.make_wait::<Models>();
+        }
+        for input in inputs {
+            self.input(input);
+        }
+    }
+
     fn offer(&mut self, input: &Input) {
+        // Starting to work puts the offer to initialise off until the next start.
+        if self.dialogs.is_waiting() && self.action_of(input) != Some(Action::Run(Errand::Answer)) {
+            self.dialogs.close::<Initialize>();
+        }
         match (self.dialogs.input(input), input) {
             (Some(Reaction::GiveWay), _) => {
                 self.dialogs.close_top();
@@ -56,12 +71,15 @@ impl App {
                 self.shows_details = false
             }
             Some(Action::Run(errand)) => self.perform(errand),
+            Some(Action::Scroll(scroll)) if self.dialogs.is_waiting() => {
+                self.dialogs.scroll(scroll.rows((self.window.height / 2).into()))
+            }
             Some(Action::Scroll(scroll)) if !self.form_binds(input) => self.scroll(scroll),
             _ if self.is_searching() => self.search(input, action),
             _ if self.focus != Focus::Editor && input.key().is_some() => {
                 action.into_iter().for_each(|action| self.read(action))
             }
-            _ if self.form.is_some() => self.fill_in(input),
+            _ if self.active_form().is_some() => self.fill_in(input),
             _ => self.compose(input, action),
         }
     }
@@ -69,9 +87,13 @@ impl App {
     fn mouse(&mut self, input: &Input, event: MouseEvent) {
         let at = Position::new(event.column, event.row);
         match left_click(input) {
+            Some(_) if self.waiting_form_box.contains(at) => {
+                self.set_focus(Focus::Editor);
+                self.fill_in(input);
+            }
             Some(_) if self.entry_box.contains(at) => {
                 self.set_focus(Focus::Editor);
-                if self.form.is_some() {
+                if self.active_form().is_some() {
                     self.fill_in(input)
                 } else {
                     self.composer.chips.click(at)
@@ -88,7 +110,18 @@ impl App {
 
     /// The keys that apply under the dialogs. The first scope to bind a key has it.
     pub(super) fn scopes(&self) -> Vec<Scope> {
-        let mut scopes = match (&self.form, self.focus) {
+        let mut scopes = self.pane_scopes();
+        // With text selected in the editor, the answer key cuts it.
+        if self.has_waiting_prompt() && !self.composer.editor.is_selecting() {
+            scopes.insert(0, Scope::Prompt);
+        } else if self.active_form().is_some() {
+            scopes.push(Scope::Prompt);
+        }
+        scopes
+    }
+
+    fn pane_scopes(&self) -> Vec<Scope> {
+        let mut scopes = match (self.active_form(), self.focus) {
             _ if self.is_searching() => return vec![Scope::Search, Scope::Global, Scope::Always],
             (Some(form), Focus::Editor) => return [form.scopes(), vec![Scope::Global, Scope::Always]].concat(),
             (None, Focus::Editor) => self.composer.modes().collect(),
@@ -130,6 +163,8 @@ impl App {
         match reaction {
             Reaction::Handled | Reaction::GiveWay | Reaction::Trust(false) => {}
             Reaction::Send(command) => {
+                // A prompt stays until the engine closes it, and what is typed meanwhile is for the editor.
+                self.dialogs.set_answering(false);
                 self.banner = None;
                 let changes_sessions = matches!(command, Command::RenameSession { .. } | Command::DeleteSession { .. });
                 self.send(command);

@@ -71,6 +71,10 @@ impl Editor {
         self.recall.as_ref().is_some_and(|recall| !self.is_empty() && recall.prompt != self.text())
     }
 
+    pub(crate) fn is_selecting(&self) -> bool {
+        self.field.area.is_selecting()
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.field.area.is_empty() && !self.is_shell
     }

@@ -9,11 +9,14 @@ use crate::text::cells;
 pub(crate) struct Buttons {
     buttons: Vec<(Action, &'static str)>,
     selected: usize,
+    /// Whether keys reach the buttons. If not, none is highlighted.
+    pub is_focused: bool,
 }
 
 impl Buttons {
     pub(crate) fn new(buttons: Vec<(Action, &'static str)>, default: Action) -> Self {
-        Self { selected: buttons.iter().position(|button| button.0 == default).unwrap_or(0), buttons }
+        let selected = buttons.iter().position(|button| button.0 == default).unwrap_or(0);
+        Self { buttons, selected, is_focused: true }
     }
 
     /// Moves between the buttons, and turns confirming one into its action. Other actions pass through.
@@ -41,7 +44,9 @@ impl Buttons {
             used += size + 1;
             let row = lines.len() - 1;
             let mut styles = (ink::ACCENT.bold(), ink::TEXT);
-            if index == self.selected {
+            if !self.is_focused {
+                styles = (ink::MUTED, ink::MUTED);
+            } else if index == self.selected {
                 (selected_row, styles) = (row, (ink::SELECTED, ink::SELECTED));
             }
             lines[row].extend([Span::styled(key, styles.0), Span::styled(label, styles.1), Span::raw(" ")]);

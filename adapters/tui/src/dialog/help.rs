@@ -13,7 +13,7 @@ use crate::listing::{Entry, Listing};
 use crate::text::Wrap;
 
 const GROUPS: [(&str, &[Scope]); 5] = [
-    ("Anywhere", &[Scope::Global, Scope::Always]),
+    ("Anywhere", &[Scope::Global, Scope::Prompt, Scope::Always]),
     ("While the agent works", &[Scope::Busy, Scope::Queued]),
     ("In the editor", &[Scope::Editor, Scope::Chips]),
     ("In the chat", &[Scope::Transcript]),

@@ -5,7 +5,6 @@ use ratatui::layout::Rect;
 
 use super::buttons::Buttons;
 use super::pager::Pager;
-use super::typing_guard::TypingGuard;
 use super::{Dialog, Reaction};
 use crate::ink;
 use crate::input::Input;
@@ -16,7 +15,6 @@ use crate::listing::Listing;
 pub(crate) struct Initialize {
     pager: Pager,
     buttons: Buttons,
-    guard: TypingGuard,
 }
 
 impl Initialize {
@@ -28,7 +26,6 @@ impl Initialize {
         Self {
             pager: Pager::new("Initialize this project?".to_owned(), listing, 60),
             buttons: Buttons::new(vec![(Action::Yes, "Initialize"), (Action::No, "No thanks")], Action::Yes),
-            guard: TypingGuard::new(true),
         }
     }
 }
@@ -38,9 +35,13 @@ impl Dialog for Initialize {
         &[Scope::Offer, Scope::YesNo]
     }
 
+    fn set_focused(&mut self, is_focused: bool) {
+        self.buttons.is_focused = is_focused;
+    }
+
     fn input(&mut self, input: &Input) -> Reaction {
         let action = self.action(input);
-        if action.is_none() || self.guard.ignores(input) {
+        if action.is_none() {
             return Reaction::GiveWay;
         }
         match self.buttons.resolve(action) {

@@ -19,8 +19,8 @@ mod review;
 mod rewind;
 mod sessions;
 mod sign_in;
+mod stack;
 mod trust;
-pub(crate) mod typing_guard;
 mod welcome;
 mod yolo;
 
@@ -32,7 +32,7 @@ use crush_ports::protocol::{Answer, Command};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Margin, Rect};
 use ratatui::style::Color;
-use ratatui::text::Span;
+use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Clear, Padding};
 
 pub(crate) use self::arguments::Arguments;
@@ -51,6 +51,7 @@ pub(crate) use self::review::Review;
 pub(crate) use self::rewind::Rewind;
 pub(crate) use self::sessions::Sessions;
 pub(crate) use self::sign_in::SignIn;
+pub(crate) use self::stack::Stack;
 pub(crate) use self::trust::Trust;
 pub(crate) use self::welcome::Welcome;
 pub(crate) use self::yolo::Yolo;
@@ -75,6 +76,9 @@ pub(crate) trait Dialog: Any + Send {
 
     /// Draws itself somewhere within `screen`.
     fn draw(&mut self, frame: &mut Frame, screen: Rect);
+
+    /// Tells the dialog whether keys reach it, so that it highlights no answer while they do not.
+    fn set_focused(&mut self, _is_focused: bool) {}
 
     /// Sees the answer to any query.
     fn answered(&mut self, _answer: &Answer) {}
@@ -116,60 +120,14 @@ pub(crate) enum Reaction {
     DeclineInitialization,
 }
 
-/// The open dialogs, at most one of each type. The last is on top, and takes all input.
-#[derive(Default)]
-pub(crate) struct Stack(Vec<Box<dyn Dialog>>);
-
-impl Stack {
-    pub(crate) fn open<D: Dialog>(&mut self, dialog: D) {
-        self.close::<D>();
-        self.0.push(Box::new(dialog));
-    }
-
-    pub(crate) fn close<D: Dialog>(&mut self) {
-        self.0.retain(|dialog| !is::<D>(dialog.as_ref()));
-    }
-
-    pub(crate) fn close_top(&mut self) {
-        self.0.pop();
-    }
-
-    pub(crate) fn has<D: Dialog>(&self) -> bool {
-        self.0.iter().any(|dialog| is::<D>(dialog.as_ref()))
-    }
-
-    pub(crate) fn get_mut<D: Dialog>(&mut self) -> Option<&mut D> {
-        self.0.iter_mut().find_map(|dialog| (dialog.as_mut() as &mut dyn Any).downcast_mut())
-    }
-
-    pub(crate) fn top_is<D: Dialog>(&self) -> bool {
-        self.0.last().is_some_and(|dialog| is::<D>(dialog.as_ref()))
-    }
-
-    pub(crate) fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    /// `None` when no dialog is open.
-    pub(crate) fn input(&mut self, input: &Input) -> Option<Reaction> {
-        self.0.last_mut().map(|dialog| dialog.input(input))
-    }
-
-    pub(crate) fn answered(&mut self, answer: &Answer) {
-        self.0.iter_mut().for_each(|dialog| dialog.answered(answer));
-    }
-
-    /// Draws the top dialog only, since two at once would each claim the cursor and the help line.
-    pub(crate) fn draw(&mut self, frame: &mut Frame, keys: &Keymap, uncolored: &mut Vec<Code>) {
-        if let Some(dialog) = self.0.last_mut() {
-            draw_with_help(dialog.as_mut(), frame, keys);
-            uncolored.append(&mut dialog.uncolored());
-        }
-    }
-}
-
-fn is<D: Dialog>(dialog: &dyn Dialog) -> bool {
-    (dialog as &dyn Any).is::<D>()
+/// The line under a waiting prompt that tells how to answer it. `key` is empty if the user has unbound it.
+pub(crate) fn answer_hint(key: &str) -> Line<'static> {
+    let action = match key {
+        "" => " Choose Answer in the command palette ".to_owned(),
+        key => format!(" Press {key} to answer "),
+    };
+    let aside = "  Until then, what you type goes to your message.";
+    Line::from(vec![Span::styled(action, ink::Role::Warning.badge()), Span::styled(aside, ink::MUTED)])
 }
 
 pub(crate) fn draw_with_help(dialog: &mut dyn Dialog, frame: &mut Frame, keys: &Keymap) {

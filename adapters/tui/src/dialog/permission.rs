@@ -10,7 +10,6 @@ use ratatui::text::{Line, Span};
 
 use super::buttons::Buttons;
 use super::pager::Pager;
-use super::typing_guard::TypingGuard;
 use super::{Dialog, Reaction};
 use crate::diff::Diff;
 use crate::field::Field;
@@ -37,13 +36,12 @@ pub(crate) struct Permission {
     shown_mode: Option<DiffMode>,
     pager: Pager,
     buttons: Buttons,
-    guard: TypingGuard,
     /// The message for the model, while one is being written.
     message: Option<Field>,
 }
 
 impl Permission {
-    pub(crate) fn new(request: &PermissionRequest, guarded: bool, places: &Places, mode: Option<DiffMode>) -> Self {
+    pub(crate) fn new(request: &PermissionRequest, places: &Places, mode: Option<DiffMode>) -> Self {
         let mut buttons = vec![(Action::AllowOnce, "Allow")];
         if !request.rules.is_empty() {
             buttons.extend([(Action::AllowForSession, "For session"), (Action::AllowAlways, "Always in project")]);
@@ -66,7 +64,6 @@ impl Permission {
             shown_mode: None,
             pager: Pager::new(format!("Allow {}?", request.tool), Listing::default(), TEXT_WIDTH),
             buttons: Buttons::new(buttons, Action::AllowOnce),
-            guard: TypingGuard::new(guarded),
             message: None,
         }
     }
@@ -127,10 +124,11 @@ impl Dialog for Permission {
         std::mem::take(&mut self.pager.uncolored)
     }
 
+    fn set_focused(&mut self, is_focused: bool) {
+        self.buttons.is_focused = is_focused;
+    }
+
     fn input(&mut self, input: &Input) -> Reaction {
-        if self.guard.ignores(input) {
-            return Reaction::Handled;
-        }
         let action = self.action(input);
         let action = if self.message.is_some() { action } else { self.buttons.resolve(action) };
         // The engine closes the dialog, so an answer that fails to reach it can be given again.

@@ -7,7 +7,6 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 
 use super::pager::Pager;
-use super::typing_guard::TypingGuard;
 use super::{Dialog, Reaction};
 use crate::app::{App, Then};
 use crate::ink;
@@ -23,16 +22,14 @@ pub(crate) struct SignIn {
     pub then: Option<Then>,
     invitation: Invitation,
     pager: Pager,
-    guard: TypingGuard,
 }
 
 impl SignIn {
-    /// Without `then` nobody asked for it, and the user may be typing.
     pub(crate) fn new(account: Account, then: Option<Then>) -> Self {
         let mut listing = Listing::default();
         listing.prose("Starting…", ink::MUTED);
         let pager = Pager::new(format!("Sign in to {}", account.name()), listing, WIDTH);
-        Self { account, guard: TypingGuard::new(then.is_none()), then, invitation: Invitation::default(), pager }
+        Self { account, then, invitation: Invitation::default(), pager }
     }
 
     pub(crate) fn fail(&mut self, failure: &Failure) {
@@ -71,7 +68,6 @@ impl Dialog for SignIn {
     fn input(&mut self, input: &Input) -> Reaction {
         let (Invitation { url, code }, account) = (self.invitation.clone(), self.account.clone());
         match self.action(input) {
-            _ if self.guard.ignores(input) => Reaction::Handled,
             Some(Action::Accept) => Reaction::Stay(Box::new(move |app: &mut App| app.open_page(url))),
             Some(Action::Copy) => Reaction::Stay(Box::new(move |app| app.copy(code))),
             Some(Action::CopyAddress) => Reaction::Stay(Box::new(move |app| app.copy(url))),

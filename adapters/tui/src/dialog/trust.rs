@@ -6,7 +6,6 @@ use ratatui::layout::Rect;
 
 use super::buttons::Buttons;
 use super::pager::Pager;
-use super::typing_guard::TypingGuard;
 use super::{Dialog, Reaction};
 use crate::ink;
 use crate::input::Input;
@@ -17,7 +16,6 @@ use crate::text::Places;
 pub(crate) struct Trust {
     pager: Pager,
     buttons: Buttons,
-    guard: TypingGuard,
 }
 
 impl Trust {
@@ -35,7 +33,6 @@ impl Trust {
         Self {
             pager: Pager::new("Trust this project?".to_owned(), listing, 100),
             buttons: Buttons::new(vec![(Action::Yes, "Trust"), (Action::No, "Go on without them")], Action::No),
-            guard: TypingGuard::new(true),
         }
     }
 }
@@ -45,10 +42,11 @@ impl Dialog for Trust {
         &[Scope::Buttons, Scope::Pager, Scope::YesNo]
     }
 
+    fn set_focused(&mut self, is_focused: bool) {
+        self.buttons.is_focused = is_focused;
+    }
+
     fn input(&mut self, input: &Input) -> Reaction {
-        if self.guard.ignores(input) {
-            return Reaction::Handled;
-        }
         match self.buttons.resolve(self.action(input)) {
             Some(answer @ (Action::Yes | Action::No)) => return Reaction::Trust(answer == Action::Yes),
             Some(Action::Scroll(scroll)) => self.pager.scroll(scroll),

@@ -16,6 +16,8 @@ pub(crate) enum Scope {
     Always,
     /// Under the dialogs, whichever pane has the focus.
     Global,
+    /// A prompt has appeared by itself, and waits for an answer.
+    Prompt,
     Busy,
     /// Prompts are queued.
     Queued,
@@ -122,6 +124,8 @@ pub(crate) enum Action {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Errand {
     Quit,
+    /// Moves the keyboard to the prompt that waits, or back to the editor.
+    Answer,
     Palette,
     Help,
     NewSession,

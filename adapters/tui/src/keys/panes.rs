@@ -12,6 +12,7 @@ const fn global(keys: &'static [&'static str], errand: E, name: &'static str) ->
 }
 
 pub(super) const BINDINGS: &[Binding] = &[
+    run(S::Prompt, &["ctrl+x"], E::Answer, "answer").help("answer").palette("Answer the Prompt", "permission"),
     global(&["ctrl+p"], E::Palette, "commands").help("commands"),
     global(&["ctrl+n"], E::NewSession, "new_session").palette("New Session", "clear"),
     global(&["ctrl+s"], E::Sessions, "sessions").help("sessions").palette("Sessions", "resume"),

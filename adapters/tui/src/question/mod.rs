@@ -1,4 +1,5 @@
-//! The form in which the user answers the model's questions. It takes the editor's place.
+//! The form in which the user answers the model's questions. It waits above the editor, and takes the
+//! editor's place once the user turns to it.
 
 mod page;
 mod view;
@@ -9,7 +10,6 @@ use crush_ports::protocol::{QuestionRequest, RequestId};
 use ratatui::layout::{Position, Rect};
 
 use self::page::Page;
-use crate::dialog::typing_guard::TypingGuard;
 use crate::input::Input;
 use crate::keys::{self, Action, Scope, Scroll};
 
@@ -17,7 +17,8 @@ const MAX_ANSWER_BYTES: usize = 64 * 1024;
 
 pub(crate) struct Form {
     pub request: RequestId,
-    pub guard: TypingGuard,
+    /// Whether the user has turned to the form. Until then, keys go to the editor.
+    pub is_answering: bool,
     pages: Vec<Page>,
     confirm_title: String,
     confirm_description: String,
@@ -54,7 +55,7 @@ impl Form {
     pub(crate) fn new(QuestionRequest { id, questions, .. }: QuestionRequest) -> Self {
         Self {
             request: id,
-            guard: TypingGuard::new(true),
+            is_answering: false,
             pages: questions.questions.into_iter().map(Page::new).collect(),
             confirm_title: questions.confirm_title,
             confirm_description: questions.confirm_description,

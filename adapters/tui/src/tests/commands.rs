@@ -106,7 +106,7 @@ async fn the_offer_to_initialise_takes_either_answer() {
     {
         let (user, engine) = launch(options(), workspace(), true).await;
         insta::allow_duplicates!(insta::assert_snapshot!("initialize", user.screen()));
-        wait(500).await;
+        user.turn_to_prompt().await;
         user.keys(key).await;
         assert_eq!(engine.commands(), commands);
     }
@@ -114,7 +114,7 @@ async fn the_offer_to_initialise_takes_either_answer() {
 
 #[tokio::test(start_paused = true)]
 async fn the_offer_gives_way_to_typing_and_to_a_named_session() {
-    for (pause, text) in [(0, "you there"), (500, "hello")] {
+    for (pause, text) in [(0, "you there"), (60_000, "yes or no")] {
         let (user, engine) = launch(options(), workspace(), true).await;
         wait(pause).await;
         user.keys(&format!("{text}\r")).await;

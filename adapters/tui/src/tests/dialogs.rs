@@ -14,7 +14,7 @@ fn decided(decision: Decision) -> Command {
 async fn asked(request: SessionEvent) -> (User, Engine) {
     let (user, engine) = busy_chat().await;
     engine.tell(request).await;
-    wait(500).await;
+    user.turn_to_prompt().await;
     (user, engine)
 }
 
@@ -49,20 +49,50 @@ async fn without_rules_no_answer_lasts() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn typing_does_not_answer_a_request_unless_the_user_was_answering() {
-    let (user, engine) = busy_chat().await;
-    engine.tell(asks_to_run("make", &["bash"])).await;
-    for key in ["a", "s", "d", "\r", "t", "o", "p", "s"] {
-        user.keys(key).await;
-        wait(300).await;
+async fn typing_never_answers_a_request_however_long_the_pause() {
+    for draft in ["", "do not remove them, "] {
+        let (user, engine) = busy_chat().await;
+        user.keys(draft).await;
+        engine.tell(asks_to_run("rm notes", &["bash"])).await;
+        for key in "please stand".chars() {
+            wait(60_000).await;
+            user.keys(&key.to_string()).await;
+        }
+        user.paste(" by").await;
+        user.sees("Allow bash?");
+        user.sees("Press ctrl+x to answer");
+        user.survives_any_size().await;
+        user.keys("\r\r").await;
+        let prompt = format!("{draft}please stand by").as_str().into();
+        assert_eq!(engine.commands(), [Command::Prompt { session: Some(session().id), prompt }]);
     }
-    assert_eq!(engine.commands(), []);
-    wait(200).await;
-    user.keys("a").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_keyboard_returns_to_the_editor_after_each_answer() {
+    let (user, engine) = asked(asks_to_run("make", &["bash"])).await;
+    user.keys("aa").await;
     engine.tell(SessionEvent::PermissionClosed { request: RequestId("r".into()), is_granted: true }).await;
+    engine.tell(asks_to_run("rm notes", &["bash"])).await;
+    user.keys("nd ").await;
+    user.turn_to_prompt().await;
+    user.turn_to_prompt().await;
+    user.keys("stop").await;
+    assert_eq!(engine.commands(), [decided(Decision::AllowOnce)]);
+    assert_eq!(user.draft(), "and stop");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_request_takes_no_keys_from_a_dialog_that_is_in_use() {
+    let (user, engine) = busy_chat().await;
+    user.ctrl('s').await;
     engine.tell(asks_to_run("make", &["bash"])).await;
-    user.keys("d").await;
-    assert_eq!(engine.commands(), [decided(Decision::AllowOnce), decided(Decision::Deny)]);
+    wait(60_000).await;
+    user.keys("spdci").await;
+    user.sees("spdci");
+    user.press(KeyCode::Esc).await;
+    user.sees("Press ctrl+x to answer");
+    assert_eq!(engine.commands(), []);
 }
 
 #[tokio::test(start_paused = true)]
@@ -81,11 +111,11 @@ async fn all_that_is_approved_can_be_seen() {
 #[tokio::test(start_paused = true)]
 async fn a_request_outlives_the_dialogs_around_it() {
     let (user, engine) = busy_chat().await;
-    user.ctrl('l').await;
     engine.tell(asks_to_run("make", &[])).await;
     user.ctrl('c').await;
     user.keys("n").await;
     user.sees("Allow bash?");
+    user.ctrl('l').await;
     engine.tell(SessionEvent::PermissionClosed { request: RequestId("r".into()), is_granted: true }).await;
     user.sees("Large model");
 }
@@ -156,6 +186,9 @@ async fn trust_is_asked_once_before_the_first_prompt() {
         user.keys("hi\ry").await;
         wait(500).await;
         assert_eq!(engine.commands(), []);
+        assert_eq!(user.draft(), "y");
+        user.press(KeyCode::Backspace).await;
+        user.turn_to_prompt().await;
         user.keys(answer).await;
         assert_eq!(engine.commands(), [granted, vec![Command::Prompt { session: None, prompt: "hi".into() }]].concat());
         engine.send(opened(Vec::new())).await;
@@ -178,8 +211,16 @@ async fn the_trust_screen_says_yes_no_or_stop() {
         (KeyModifiers::CONTROL, KeyCode::Char('c'), None),
     ] {
         let (user, mut screen) = User::new();
-        let answer = tokio::spawn(async move { event_loop::ask_trust(&mut screen, &untrusted(), &options()).await });
-        wait(500).await;
+        let answer = tokio::spawn(async move {
+            let mut typed_ahead = Vec::new();
+            let answer = crate::trust_screen::ask(&mut screen, &untrusted(), &options(), &mut typed_ahead).await;
+            assert!(answer.is_err() || typed_ahead == [crate::input::Input::Paste("yes\nno".into())]);
+            answer
+        });
+        wait(60_000).await;
+        user.keys("\ryes\rno").await;
+        user.sees("❯ yes");
+        user.turn_to_prompt().await;
         insta::allow_duplicates! { insta::assert_snapshot!("trust", user.screen()) }
         user.press_with(modifiers, key).await;
         assert_eq!(answer.await.unwrap().ok(), expected);

@@ -31,7 +31,7 @@ async fn without_a_model(options: Options, why: Failure) -> (User, Engine) {
     engine.answer(Query::Models, Ok(Answer::Models { providers: Vec::new(), recent: Vec::new() }));
     engine.answer(Query::KeylessProviders, Ok(keyless()));
     user.does_not_see("Welcome");
-    wait(500).await;
+    user.turn_to_prompt().await;
     user.keys("n").await;
     wait(50).await;
     (user, engine)
@@ -190,7 +190,7 @@ async fn a_provider_with_accounts_is_signed_in_to_before_its_model_is_chosen() {
     engine.send(step(SignInStep::Started)).await;
     engine.send(step(SignInStep::Failed(Failure::new("the code has expired")))).await;
     user.sees("the code has expired");
-    wait(700).await;
+    user.turn_to_prompt().await;
     user.press(KeyCode::Esc).await;
     user.does_not_see("Sign in");
 }

@@ -106,7 +106,7 @@ async fn a_diff_is_split_where_there_is_room_or_the_user_asks() {
         engine.send(opened(Vec::new())).await;
         engine.tell(SessionEvent::TurnStarted).await;
         engine.tell(change()).await;
-        wait(500).await;
+        user.turn_to_prompt().await;
         assert_eq!(is_split(&user), expected);
         if diff_mode.is_some() {
             assert_snapshot!("permission_with_a_split_diff", user.boxed("Allow edit?"));

@@ -33,7 +33,7 @@ fn all_kinds() -> [Value; 4] {
 async fn asked(questions: &[Value]) -> (User, Engine) {
     let (user, engine) = busy_chat().await;
     engine.tell(SessionEvent::QuestionAsked(request(questions))).await;
-    wait(500).await;
+    user.turn_to_prompt().await;
     (user, engine)
 }
 
@@ -79,26 +79,30 @@ async fn a_single_choice_is_either_one_of_the_choices_or_the_users_words() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn stray_keys_neither_answer_a_question_nor_touch_the_draft() {
+async fn typing_goes_to_the_draft_while_a_question_waits() {
     let (user, engine) = busy_chat().await;
     user.keys("my draft").await;
     engine.tell(SessionEvent::QuestionAsked(request(&all_kinds()[..1]))).await;
-    user.keys("yn\r").await;
-    user.press(KeyCode::Esc).await;
-    wait(500).await;
-    user.keys("zzz").await;
-    user.paste("zzz").await;
+    wait(60_000).await;
+    user.keys(", yes or no").await;
+    user.paste(" 1").await;
+    user.sees("Move the old orders?");
+    user.survives_any_size().await;
     user.sees("Waiting for your answer");
     wait(1000).await;
     let frames = user.frames();
     wait(5000).await;
     assert_eq!(user.frames(), frames);
     assert_eq!(engine.commands(), []);
+    user.turn_to_prompt().await;
     user.press(KeyCode::Esc).await;
     assert_eq!(engine.commands(), responded(None));
     engine.tell(SessionEvent::QuestionClosed(RequestId("q".into()))).await;
     user.keys("\r").await;
-    assert_eq!(engine.commands(), [Command::Prompt { session: Some(session().id), prompt: "my draft".into() }]);
+    assert_eq!(
+        engine.commands(),
+        [Command::Prompt { session: Some(session().id), prompt: "my draft, yes or no 1".into() }]
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -107,7 +111,7 @@ async fn a_waiting_form_comes_with_its_session_collapses_and_takes_clicks() {
     let Event::SessionOpened(mut view) = opened(Vec::new()) else { unreachable!() };
     view.question = Some(request(&all_kinds()[..3]));
     engine.send(Event::SessionOpened(view)).await;
-    wait(500).await;
+    user.click_on("Move the old orders?").await;
     user.resize(80, 16).await;
     user.keys("\t").await;
     user.does_not_see("Confirm");

@@ -92,12 +92,15 @@ async fn dialog_screens() {
         user.press(KeyCode::Esc).await;
     }
     engine.tell(asks_to_run("cargo test --workspace", &["bash(cargo test *)"])).await;
+    assert_snapshot!("permission_that_waits", user.screen());
+    user.turn_to_prompt().await;
     assert_snapshot!("permission_to_run", user.screen());
     user.resize(20, 5).await;
     assert_snapshot!("permission_in_a_tiny_window", user.screen());
     user.resize(80, 24).await;
     let before = numbered("line", 40);
     engine.tell(asks_to_change(&before, &before.replace("5.", "five."))).await;
+    user.turn_to_prompt().await;
     assert_snapshot!("permission_to_change", user.screen());
 }
 

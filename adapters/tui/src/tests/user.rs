@@ -107,6 +107,11 @@ impl User {
         self.press_with(KeyModifiers::CONTROL, KeyCode::Char(c)).await;
     }
 
+    /// Presses the answer key, which moves the keyboard to the prompt that waits.
+    pub(super) async fn turn_to_prompt(&self) {
+        self.ctrl('x').await;
+    }
+
     pub(super) async fn paste(&self, text: &str) {
         self.burst_of([TerminalEvent::Paste(text.to_owned())]).await;
     }

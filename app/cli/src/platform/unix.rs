@@ -1,11 +1,11 @@
 use std::fs::File;
-use std::io;
+use std::io::{self, Read};
 use std::time::Duration;
 
 use crush_domain::settings::Environment;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::FileType;
-use rustix::termios::{self, QueueSelector};
+use rustix::termios::{self, LocalModes, OptionalActions, SpecialCodeIndex};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::{Listener, Stdin};
@@ -48,12 +48,27 @@ pub(crate) fn stdin() -> Stdin {
     }
 }
 
-/// The keyboard, with what was typed so far thrown away, and the screen. A background job has neither.
+/// The keyboard and the screen. A background job has neither.
 pub(crate) fn terminal() -> Option<(File, File)> {
     let terminal = File::options().read(true).write(true).open("/dev/tty").ok()?;
     (termios::tcgetpgrp(&terminal).ok()? == rustix::process::getpgrp()).then_some(())?;
-    termios::tcflush(&terminal, QueueSelector::IFlush).ok()?;
     Some((terminal.try_clone().ok()?, terminal))
+}
+
+/// Takes all that has been typed and not read yet, including a line that is not finished.
+pub(crate) fn take_typed(mut keyboard: &File) -> io::Result<String> {
+    let usual = termios::tcgetattr(keyboard)?;
+    // In this mode a read gives what there is, without waiting for the end of a line.
+    let mut immediate = usual.clone();
+    immediate.local_modes.remove(LocalModes::ICANON);
+    immediate.special_codes[SpecialCodeIndex::VMIN] = 0;
+    immediate.special_codes[SpecialCodeIndex::VTIME] = 0;
+    termios::tcsetattr(keyboard, OptionalActions::Now, &immediate)?;
+    let mut typed = Vec::new();
+    let read = keyboard.read_to_end(&mut typed);
+    termios::tcsetattr(keyboard, OptionalActions::Now, &usual)?;
+    read?;
+    Ok(String::from_utf8_lossy(&typed).into_owned())
 }
 
 pub(crate) fn has_typed(keyboard: &File, patience: Duration) -> io::Result<bool> {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crush_domain::settings::Environment;
 use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close, ctrl_shutdown};
 use windows_sys::Win32::Foundation::WAIT_OBJECT_0;
-use windows_sys::Win32::System::Console::FlushConsoleInputBuffer;
+use windows_sys::Win32::System::Console::{INPUT_RECORD, KEY_EVENT, ReadConsoleInputW};
 use windows_sys::Win32::System::Threading::WaitForSingleObject;
 
 use super::{INTERRUPT, Listener, Stdin};
@@ -39,12 +39,34 @@ pub(crate) fn stdin() -> Stdin {
     }
 }
 
-/// The keyboard, with what was typed so far thrown away, and the screen.
-#[expect(unsafe_code, reason = "std cannot empty a console's input")]
+/// The keyboard and the screen.
 pub(crate) fn terminal() -> Option<(File, File)> {
     let [keyboard, screen] = ["CONIN$", "CONOUT$"].map(|name| File::options().read(true).write(true).open(name).ok());
-    // SAFETY: the handle is open for the length of the call.
-    keyboard.filter(|keyboard| unsafe { FlushConsoleInputBuffer(keyboard.as_raw_handle()) } != 0).zip(screen)
+    keyboard.zip(screen)
+}
+
+/// Takes all that has been typed and not read yet, including a line that is not finished.
+#[expect(unsafe_code, reason = "std cannot read a console's events")]
+pub(crate) fn take_typed(keyboard: &File) -> io::Result<String> {
+    let mut units = Vec::new();
+    while has_typed(keyboard, Duration::ZERO)? {
+        let mut record = INPUT_RECORD::default();
+        let mut count = 0;
+        // SAFETY: the handle is open for the length of the call, and there is room for the one record.
+        if unsafe { ReadConsoleInputW(keyboard.as_raw_handle(), &raw mut record, 1, &raw mut count) } == 0 {
+            return Err(io::Error::last_os_error());
+        }
+        if u32::from(record.EventType) != KEY_EVENT {
+            continue;
+        }
+        // SAFETY: the record is a key's, and the wide call fills in the wide character.
+        let (is_press, unit) =
+            unsafe { (record.Event.KeyEvent.bKeyDown != 0, record.Event.KeyEvent.uChar.UnicodeChar) };
+        if is_press && unit != 0 {
+            units.push(unit);
+        }
+    }
+    Ok(String::from_utf16_lossy(&units).replace('\r', "\n"))
 }
 
 #[expect(unsafe_code, reason = "std cannot wait on a console")]

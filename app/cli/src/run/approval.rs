@@ -52,7 +52,7 @@ fn ask(request: &PermissionRequest, keyboard: &mut Keyboard) -> io::Result<Decis
     let question = format!("\n{} {}:\n{}\n{menu}", request.tool, request.reason, describe(&request.preview));
     keyboard.screen().write_all(printable(&question).as_bytes())?;
     loop {
-        return Ok(match keyboard.answer("Your answer: ")?.map(|line| line.trim().to_lowercase()).as_deref() {
+        return Ok(match keyboard.choice()?.as_deref() {
             Some("a" | "y" | "yes") => Decision::AllowOnce,
             Some("s") if has_rules => Decision::AllowForSession,
             Some("p") if has_rules => Decision::AllowAlways,

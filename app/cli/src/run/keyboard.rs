@@ -5,6 +5,8 @@ use std::io::{self, BufRead, BufReader, IsTerminal, Read, Write};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use crush_domain::text::printable;
+
 use crate::platform;
 
 const CHECK_EVERY: Duration = Duration::from_millis(200);
@@ -38,7 +40,26 @@ impl Keyboard {
         &self.0.get_ref().screen
     }
 
-    /// `None` at the end of input.
+    /// Reads the answer to a question, in lower case. `None` marks the end of input.
+    ///
+    /// The question appears by itself, perhaps while the user types their next shell command. So only a line that was
+    /// begun after the question can answer it. Other text is shown again, since we cannot give it back to the shell.
+    pub(super) fn choice(&mut self) -> io::Result<Option<String>> {
+        let mut earlier = String::from_utf8_lossy(self.0.buffer()).into_owned();
+        self.0.consume(self.0.buffer().len());
+        earlier += &platform::take_typed(&self.0.get_ref().keyboard)?;
+        if !earlier.is_empty() && !earlier.ends_with('\n') {
+            let prompt = format!("You were typing. Press Enter to end that line, and then answer: {earlier}");
+            let Some(rest) = self.answer(&printable(&prompt))? else { return Ok(None) };
+            earlier += &rest;
+        }
+        if !earlier.trim().is_empty() {
+            writeln!(self.screen(), "Not taken as an answer: {}", printable(earlier.trim_end()))?;
+        }
+        Ok(self.answer("Your answer: ")?.map(|line| line.trim().to_lowercase()))
+    }
+
+    /// Reads a line. `None` marks the end of input.
     pub(super) fn answer(&mut self, prompt: &str) -> io::Result<Option<String>> {
         self.screen().write_all(prompt.as_bytes())?;
         self.0.by_ref().lines().next().transpose()

@@ -22,7 +22,7 @@ fn ask(keyboard: &mut Keyboard, plan: &str, editor: Option<&dyn TextEditor>) -> 
     let edit = if editor.is_some() { "e  edit it first   " } else { "" };
     write!(keyboard.screen(), "\nCarry out this plan?\n  a  accept   {edit}r  reject\n")?;
     loop {
-        match (keyboard.answer("Your answer: ")?.map(|line| line.trim().to_lowercase()).as_deref(), editor) {
+        match (keyboard.choice()?.as_deref(), editor) {
             (Some("a" | "y" | "yes"), _) => return Ok(Some(plan::go_ahead(None))),
             (Some("r" | "n" | "no") | None, _) => return Ok(None),
             (Some("e"), Some(editor)) => match editor.edit(plan) {
