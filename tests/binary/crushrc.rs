@@ -216,7 +216,7 @@ async fn an_approved_change_to_a_crushrc_keeps_trust() {
 }
 
 #[test]
-fn the_bash_tool_has_jq_with_or_without_a_bash() {
+fn a_users_own_scripts_have_jq_with_or_without_a_bash_and_the_model_has_none() {
     let cases = [
         (r#"echo '{"b":1,"a":[2]}' | jq -cS ."#, r#"{"a":[2],"b":1}"#),
         (r#"jq -nr --arg a x --argjson b 2 '[$a, $b] | @csv, @tsv'"#, "\"x\",2\nx\t2"),
@@ -224,6 +224,9 @@ fn the_bash_tool_has_jq_with_or_without_a_bash() {
         ("jq -e .no data.json; echo $?; jq . data.json", "null\n1\n{\n  \"k\": 1\n}"),
         ("jq -c 'to_entries, (.k | IN(1)), .x.y' data.json", "[{\"key\":\"k\",\"value\":1}]\ntrue\nnull"),
         (r#"jq -nr '[1, null, "a"] | join("-")'"#, "1--a"),
+        ("jq -nc '4 / 2, [1.5 * 2, 0.5], (9 | sqrt | tostring)'", "2\n[3,0.5]\n\"3\""),
+        ("jq -nc '([1,2,3,4] | del(.[0,2])), ({a:1,b:{c:2},d:3} | del(.a, .b.c, .x.y))'", "[2,4]\n{\"b\":{},\"d\":3}"),
+        (r#"jq -nc '[{name: "a", value: 1}] | from_entries'"#, r#"{"a":1}"#),
         ("jq -n 'range(50000)' | jq -n '[inputs] | length'", "50000"),
         ("jq -n '(' 2>/dev/null; echo $?; echo { | jq . 2>/dev/null; echo $?", "3\n5"),
     ];
@@ -235,11 +238,13 @@ fn the_bash_tool_has_jq_with_or_without_a_bash() {
             std::os::unix::fs::symlink("/bin/bash", machine.project.join("bin/bash")).unwrap();
         }
         machine.env = vec![("PATH", machine.project.join("bin").display().to_string())];
-        cases.iter().for_each(|(script, _)| machine.model.push(bash(script)));
+        let script = format!("{{\n{}\n}} > answers", cases.map(|case| case.0).join("\n"));
+        machine.configure(json!({"hooks": {"PreToolUse": [{"command": script, "timeout": 120}]}}));
+        machine.model.push(bash("jq -n '4 / 2'"));
         machine.model.push(Reply::text("Done."));
         machine.crush(&["run", "--yolo", "go"]).exits(0);
-        let results = machine.results();
-        assert_eq!(results.iter().map(|result| result.trim_end()).collect::<Vec<_>>(), cases.map(|case| case.1));
+        assert_eq!(machine.read("answers").trim_end(), cases.map(|case| case.1).join("\n"));
+        assert!(machine.results()[0].contains("not found"), "{:?}", machine.results());
     }
 }
 

@@ -57,6 +57,8 @@ impl Job {
         let (reader, writer) = Pipe::new()?;
         let mut command = shell.command(&spec.command, &spec.dir, env.iter());
         command.envs(UNATTENDED);
+        // Our stand-in for jq differs from it in corners, and a model would take its answers for jq's.
+        command.env_remove("BASH_FUNC_jq%%").env("CRUSH_BUILTIN_JQ", "0");
         if let Some(cell) = &spec.cell {
             command = cell.confine(&command);
         }

@@ -11,3 +11,18 @@ def @tsv: map(
   if isstring then gsub("\\\\"; "\\\\") | gsub("\t"; "\\t") | gsub("\r"; "\\r") | gsub("\n"; "\\n")
   elif . == null then "" else tojson end
 ) | join("\t");
+def _whole_numbers: if isnumber then (if fabs < 1e17 and . == floor then floor else . end)
+  elif isarray or isobject then map_values(_whole_numbers) else . end;
+def jaq_tojson: tojson;
+def tojson: _whole_numbers | jaq_tojson;
+def tostring: if isstring then . else tojson end;
+def from_entries: reduce .[] as $entry ({}; .[
+  $entry | .key // .name // .Name // .Key | tostring
+] = ($entry | if has("value") then .value else .Value end));
+def _without($path):
+  if ($path | length) == 0 or . == null then null
+  elif ($path | length) > 1 then (if .[$path[0]] == null then . else .[$path[0]] |= _without($path[1:]) end)
+  elif isobject then with_entries(select(.key != $path[0]))
+  else getpath($path) |= empty end;
+def delpaths($paths): reduce ($paths | unique | reverse)[] as $path (.; _without($path));
+def del(f): delpaths([path(f)]);

@@ -8,13 +8,15 @@ use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use jaq_core::data::HasLut;
 use jaq_core::load::{self, Arena, Loader};
 use jaq_core::{Compiler, Ctx, DataT, Filter, Lut, Vars};
-use jaq_json::{Val, read, write};
+use jaq_json::{Num, Val, read, write};
 use jaq_std::input::{self, HasInputs, Inputs, RcIter};
 
 use self::arguments::Arguments;
 
 /// The binary acts as `jq` when it is started under this name.
 pub const NAME: &str = "jq";
+/// The interpreter offers no `jq` of ours if this variable is `0`.
+pub(crate) const SWITCH: &str = "CRUSH_BUILTIN_JQ";
 
 const BAD_USAGE: u8 = 2;
 const BAD_FILTER: u8 = 3;
@@ -183,7 +185,20 @@ fn values(mut source: Box<dyn BufRead>, arguments: &Arguments) -> Values {
 fn print(out: &mut impl Write, value: &Val, arguments: &Arguments) -> io::Result<()> {
     match value {
         Val::TStr(text) | Val::BStr(text) if arguments.raw_output => out.write_all(text)?,
-        _ => write::write(out, &arguments.format, 0, value)?,
+        _ => write::write(out, &arguments.format, 0, &as_jq_prints(value))?,
     }
     if arguments.joins { Ok(()) } else { out.write_all(b"\n") }
+}
+
+/// jq has one type of number, so it prints a computed 2.0 as 2. It prints NaN, which JSON lacks, as null.
+fn as_jq_prints(value: &Val) -> Val {
+    match value {
+        Val::Num(Num::Float(number)) if number.is_nan() => Val::Null,
+        Val::Num(Num::Float(number)) if (*number as isize) as f64 == *number && number.abs() < 1e17 => {
+            Val::Num(Num::Int(*number as isize))
+        }
+        Val::Arr(items) => items.iter().map(as_jq_prints).collect(),
+        Val::Obj(entries) => Val::obj(entries.iter().map(|(key, inner)| (key.clone(), as_jq_prints(inner))).collect()),
+        other => other.clone(),
+    }
 }
