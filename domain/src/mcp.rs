@@ -88,12 +88,6 @@ impl Elicitation<'_> {
         }
         Ok(Some(values))
     }
-
-    /// The answer when nobody is there: the server's own defaults, if it has one for everything.
-    pub fn defaults(&self) -> Option<Map<String, Value>> {
-        let defaults = self.fields().map(|(name, field)| Some((name.clone(), field.get("default")?.clone())));
-        defaults.collect::<Option<Map<_, _>>>().filter(|values| !values.is_empty())
-    }
 }
 
 fn choices(field: &Value) -> Vec<Choice> {
@@ -149,9 +143,9 @@ mod tests {
         let values = asked.values(&[typed(" 7 "), Response { selected: vec!["p".into()], ..Response::default() }]);
         assert_eq!(Value::from(values.unwrap()), json!({"age": 7, "plan": "p", "news": false}));
         assert_eq!(asked.values(&[typed("old")]), Err("Age must be a whole number.\n".into()));
-        assert_eq!((asked.values(&[]), asked.defaults()), (Err("Age needs an answer.\n".into()), None));
+        assert_eq!(asked.values(&[]), Err("Age needs an answer.\n".into()));
 
         let confirmation = Elicitation { schema: &json!({}), ..asked };
-        assert_eq!((confirmation.values(&[typed("")]), confirmation.defaults()), (Ok(None), None));
+        assert_eq!(confirmation.values(&[typed("")]), Ok(None));
     }
 }

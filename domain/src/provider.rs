@@ -109,7 +109,7 @@ pub struct Endpoint {
     pub system_prompt_prefix: String,
     /// Whether to mark the prompt for caching, where the API has markers.
     pub cache_markers: bool,
-    /// Where a cloud's region and credentials are looked for. Empty for other providers.
+    /// Where the proxy, a private CA, and a cloud's region and credentials are looked for.
     pub env: Environment,
 }
 

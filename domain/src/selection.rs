@@ -1,5 +1,7 @@
 //! Which model does the work, and which writes titles.
 
+use std::collections::BTreeSet;
+
 use crate::failure::Failure;
 use crate::model::{Model, ModelRef, Selection, Slot};
 use crate::provider::Provider;
@@ -25,15 +27,62 @@ pub fn lookup<'a>(settings: &'a Settings, wanted: &ModelRef) -> Result<(&'a Prov
     Ok((provider, model))
 }
 
-/// The configured large model, else the first usable provider's default.
+/// The configured large model, else the default of the first usable provider that the user configured. A provider
+/// whose key was merely found in the environment is used only if the user configured none.
 ///
-/// A configured model that cannot be used is an error: falling back would send the user's code to a
+/// A configured model or provider that cannot be used is an error: falling back would send the user's code to a
 /// provider that they did not choose.
 pub fn default_large(settings: &Settings) -> Result<Selection, Failure> {
     if let Some(selection) = &settings.large {
         return lookup(settings, &selection.model).map(|_| selection.clone());
     }
-    settings.providers.iter().find_map(flagship).map(Selection::from).ok_or_else(no_providers)
+    let Some(id) = default_provider(settings) else { return Err(no_providers()) };
+    let provider = settings.providers.iter().find(|provider| provider.id == id);
+    match provider.and_then(flagship) {
+        Some(model) => Ok(model.into()),
+        None => Err(settings.unavailable.get(id).cloned().unwrap_or_else(no_providers)),
+    }
+}
+
+/// The provider that gets a new session's prompts, even if it cannot be used at the moment.
+pub fn default_provider(settings: &Settings) -> Option<&str> {
+    if let Some(selection) = &settings.large {
+        return Some(&selection.model.provider);
+    }
+    let mut usable = settings.providers.iter().map(|provider| &provider.id);
+    let Some(first_configured) = settings.configured_providers.first() else {
+        return usable.next().map(String::as_str);
+    };
+    Some(usable.find(|id| settings.configured_providers.contains(id)).unwrap_or(first_configured))
+}
+
+/// Checks that a session whose own model is gone may go on with `successor`. It may stay with its provider. It moves
+/// to another only if its own is no longer configured and the user configured the other.
+pub fn check_successor(settings: &Settings, own: &ModelRef, successor: &ModelRef) -> Result<(), Failure> {
+    let is_configured = |model: &ModelRef| settings.configured_providers.contains(&model.provider);
+    let is_chosen = is_configured(successor) || settings.large.as_ref().is_some_and(|large| large.model == *successor);
+    if successor.provider == own.provider || (is_chosen && !is_configured(own)) {
+        return Ok(());
+    }
+    let Err(cause) = lookup(settings, own) else { return Ok(()) };
+    Err(Failure::new(format!("this session's model {own} cannot be used: {}", cause.message))
+        .hint("choose another model for it, with -m or in the interface"))
+}
+
+/// Every provider that the settings send prompts to: for the work, for titles, or as a fallback.
+pub fn recipients(settings: &Settings) -> BTreeSet<String> {
+    let mut ids = BTreeSet::new();
+    ids.extend(default_provider(settings).map(str::to_owned));
+    ids.extend(settings.small.as_ref().map(|small| small.model.provider.clone()));
+    for typed in &settings.fallback_models {
+        let typed = typed.trim();
+        match find(settings, Slot::Large, typed) {
+            Ok(model) => ids.insert(model.provider),
+            // A server may list it later.
+            Err(_) => ids.insert(typed.split('/').next().unwrap_or_default().to_owned()),
+        };
+    }
+    ids
 }
 
 /// The configured small model if it can be used, else the companion of `large`.
@@ -94,7 +143,18 @@ pub fn find(settings: &Settings, slot: Slot, typed: &str) -> Result<ModelRef, Fa
         Slot::Large => "large",
         Slot::Small => "small",
     };
-    match &providers.iter().filter_map(offered).collect::<Vec<_>>()[..] {
+    let mut offers: Vec<_> = providers.iter().filter_map(offered).collect();
+    let is_configured = |model: &ModelRef| settings.configured_providers.contains(&model.provider);
+    if offers.iter().any(is_configured) {
+        offers.retain(is_configured);
+    } else if let Some(offer) = offers.first()
+        && offer.provider != prefix
+        && let Some(cause) = settings.configured_providers.iter().find_map(|id| settings.unavailable.get(id))
+    {
+        // The user may well mean a model of the provider that cannot be asked.
+        return Err(cause.clone().hint(format!("to use another provider's model, name it in full, as {offer}")));
+    }
+    match &offers[..] {
         [model] => Ok(model.clone()),
         [] => Err(match settings.unavailable.get(prefix) {
             Some(reason) => reason.clone(),
@@ -164,6 +224,35 @@ mod tests {
         assert_eq!(failure("cloud", "larg"), "provider \"cloud\" has no model \"larg\"\nhint: did you mean large?");
         assert_eq!(failure("keyless", "x"), "no key");
         assert!(default_large(&Settings::new("/app")).unwrap_err().message.starts_with("no providers configured"));
+    }
+
+    #[test]
+    fn a_configured_provider_beats_a_key_that_was_found() {
+        let settings = Settings { configured_providers: vec!["local".into()], ..settings() };
+        assert_eq!(default_large(&settings).unwrap().model, ModelRef::new("local", "org/Llama"));
+        assert_eq!(find(&settings, Slot::Large, "shared").unwrap().provider, "local");
+        assert_eq!(find(&settings, Slot::Large, "tiny").unwrap().provider, "cloud");
+    }
+
+    #[test]
+    fn nothing_stands_in_for_a_configured_provider_that_cannot_be_used() {
+        let settings = Settings { configured_providers: vec!["keyless".into()], ..settings() };
+        assert_eq!(default_large(&settings).unwrap_err().message, "no key");
+        assert_eq!(find(&settings, Slot::Large, "tiny").unwrap_err().message, "no key");
+        assert!(find(&settings, Slot::Large, "cloud/tiny").is_ok());
+    }
+
+    #[test]
+    fn a_session_leaves_its_provider_only_for_one_that_took_its_place() {
+        let may_move = |configured: &[&str], own: &str| {
+            let configured_providers = configured.iter().map(|&id| id.into()).collect();
+            let settings = Settings { configured_providers, ..settings() };
+            check_successor(&settings, &ModelRef::new(own, "gone"), &ModelRef::new("cloud", "large")).is_ok()
+        };
+        assert!(may_move(&[], "cloud"));
+        assert!(may_move(&["cloud"], "removed"));
+        assert!(!may_move(&[], "removed"));
+        assert!(!may_move(&["cloud", "local"], "local"));
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! The settings in force in a workspace, after every layer is merged.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -38,9 +38,16 @@ pub struct Settings {
     pub own_paths: Vec<PathBuf>,
     /// The user's own ignore file, which applies in every project.
     pub global_ignore_file: Option<PathBuf>,
+    /// What commands and hooks get: the user's variables, and those that the config's `env` sets.
     pub env: Environment,
+    /// The variables of a trusted `.env`. They serve our own settings, through [`Settings::own_env`].
+    pub dotenv: Environment,
+    /// The names of the variables that hold a provider's key.
+    pub key_variables: BTreeSet<String>,
     /// Usable providers, in the order in which a default is picked.
     pub providers: Vec<Provider>,
+    /// The ids of the providers that the config has an entry for, usable or not.
+    pub configured_providers: Vec<String>,
     /// Providers that are named or known but cannot be used, each with the reason.
     pub unavailable: BTreeMap<String, Failure>,
     pub large: Option<Selection>,
@@ -94,6 +101,18 @@ impl Settings {
         Some(self.cwd.join(named).components().collect())
     }
 
+    /// The variables that our own settings and connections use. A project's `.env` is among them, although commands do
+    /// not get it: its values are meant for the running application, and would redirect the project's tests.
+    pub fn own_env(&self) -> Environment {
+        self.dotenv.iter().chain(self.env.iter()).collect()
+    }
+
+    /// The variables that an MCP server or a language server inherits. A provider's key is not among them.
+    pub fn server_env(&self) -> Environment {
+        let is_key = |name: &OsString| name.to_str().is_some_and(|name| self.key_variables.contains(name));
+        self.env.iter().filter(|(name, _)| !is_key(name)).collect()
+    }
+
     /// The defaults: no provider, no rules and an empty environment.
     pub fn new(cwd: impl Into<PathBuf>) -> Self {
         let cwd = cwd.into();
@@ -104,7 +123,10 @@ impl Settings {
             own_paths: Vec::new(),
             global_ignore_file: None,
             env: Environment::default(),
+            dotenv: Environment::default(),
+            key_variables: BTreeSet::new(),
             providers: Vec::new(),
+            configured_providers: Vec::new(),
             unavailable: BTreeMap::new(),
             large: None,
             small: None,
@@ -193,7 +215,7 @@ impl Storage {
     }
 }
 
-/// A workspace's variables. Children get exactly these; the process's own are never changed.
+/// A set of variables. The process's own are never changed.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Environment(BTreeMap<OsString, OsString>);
 

@@ -1,6 +1,7 @@
 //! Sub-agents that users define in Markdown files, in Claude Code's format.
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use crate::failure::Failure;
 use crate::model::{ModelRef, Slot};
@@ -39,6 +40,8 @@ pub struct FrontMatter {
     tools: Option<Names>,
     disallowed_tools: Option<Names>,
     model: Option<String>,
+    hooks: Option<IgnoredAny>,
+    permission_mode: Option<String>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -73,6 +76,13 @@ impl Specialist {
         if body.trim().is_empty() {
             return Err("it needs instructions below its front matter".into());
         }
+        // Without these guards the agent could do more than its author allowed.
+        if front.hooks.is_some() {
+            return Err("it has hooks of its own, which Crush cannot run; move them to your config".into());
+        }
+        if front.permission_mode.is_some_and(|mode| mode.trim().eq_ignore_ascii_case("plan")) {
+            return Err("it cannot have a mode of its own; list only tools that read in place of permissionMode".into());
+        }
         let tools = front.tools.map(|names| names.ours(doubts)).filter(|names| *names != ["*"]);
         // Of a tool that is withheld in part, all is.
         let whole = |names: Names| Names::List(names.each().map(|it| it.split('(').take(1).collect()).collect());
@@ -84,6 +94,13 @@ impl Specialist {
             withheld: front.disallowed_tools.map(|names| whole(names).ours(doubts)).unwrap_or_default(),
             model: front.model.unwrap_or_default().trim().to_owned(),
         })
+    }
+
+    /// The provider of the model that it names, unless it works with its parent's provider.
+    pub fn own_provider(&self, settings: &Settings) -> Option<String> {
+        let parent = ModelRef::new("", "");
+        let model = self.model(settings, &parent, &parent).ok()?;
+        (model != parent).then_some(model.provider)
     }
 
     /// Claude's families are looked for at the parent's provider, so that the file works with any.

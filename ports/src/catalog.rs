@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use crush_domain::failure::Failure;
 use crush_domain::model::Model;
 use crush_domain::provider::{Endpoint, ProviderType};
+use crush_domain::settings::Environment;
 
 use crate::login::Login;
 
@@ -18,6 +19,9 @@ pub trait Catalog: Send + Sync {
 
     /// Empty for a provider that the catalog lacks.
     fn models(&self, provider: &str) -> Vec<Model>;
+
+    /// Makes later requests use the proxy and the private CA that `env` names.
+    fn use_network(&self, env: &Environment);
 
     /// Fetches the list if there is a newer one, and says whether there was.
     async fn update(&self) -> Result<bool, Failure>;

@@ -25,6 +25,9 @@ pub trait Configuration: Send + Sync {
     /// What went wrong in loading without stopping it.
     fn warnings(&self) -> Vec<String>;
 
+    /// Every key, token and password that is known so far. It runs no command and reads no file.
+    fn credentials(&self) -> Vec<Secret>;
+
     /// How to reach a provider. Commands that give its key run once, and again only if `refresh` is set.
     async fn endpoint(&self, provider: &str, refresh: bool) -> Result<Arc<Endpoint>, Failure>;
 

@@ -64,6 +64,8 @@ pub enum ModelEvent {
     Call(ToolCall),
     /// Something that the user should know of how the request was sent.
     Notice(String),
+    /// The totals that the provider has reported so far for a reply that is not complete.
+    Usage(Usage),
     /// Bytes arrived that give nothing to show, such as a ping or part of a call's arguments.
     Alive,
     /// The reply is complete. `usage` is `None` if the provider reported none.

@@ -105,3 +105,14 @@ fn vertex_uses_the_application_default_credentials() {
     assert!(request.path.starts_with("/v1beta1/projects/shop/locations/europe-west4/"), "{}", request.path);
     assert_eq!(request.header("authorization"), Some("Bearer ya29.fresh"));
 }
+
+#[test]
+fn bedrock_takes_the_region_of_the_profile() {
+    let mut machine = on_bedrock(vec![Reply::text("Hi")], "");
+    machine.env.retain(|(name, _)| *name != "AWS_REGION");
+    machine.set("AWS_PROFILE", "work");
+    machine.write("../home/.aws/config", "[profile work]\nregion = eu-central-1\n");
+    machine.write("../home/.aws/credentials", "[work]\naws_access_key_id = AKID\naws_secret_access_key = secret\n");
+    machine.crush(&["run", "Hi"]).exits(0);
+    assert!(machine.model.requests()[0].headers["authorization"].contains("/eu-central-1/bedrock/"));
+}

@@ -101,3 +101,16 @@ fn a_server_that_falters_leaves_what_was_known_of_it() {
     machine.crush(&["run", "Hi"]).exits(0);
     assert_eq!(tools(&machine), 9);
 }
+
+#[test]
+fn no_request_passes_the_window_that_ollama_really_runs_with() {
+    let machine = local("ollama", vec![Reply::text("Hi")]);
+    machine.model.route("/api/show", [Reply::json(json!({"model_info": {"llama.context_length": 131_072}}))]);
+    let loaded = json!({"models": [{"name": "m:latest", "context_length": 8192}]});
+    machine.model.route("/api/ps", [Reply::json(json!({"models": []})), Reply::json(loaded)]);
+    machine.model.route("/api/generate", [Reply::json(json!({"done_reason": "load"}))]);
+    machine.write("AGENTS.md", "Keep every line short.\n".repeat(2000));
+    machine.crush(&["run", "Hi"]).exits(0).says("8192 tokens");
+    let requests = machine.model.requests();
+    assert!(requests.len() == 1 && requests[0].bytes / 4 < 8192, "{} bytes", requests[0].bytes);
+}

@@ -140,19 +140,29 @@ fn exit_never_waits_for_a_title() {
 }
 
 #[test]
-fn a_socket_is_read_unless_it_stays_silent() {
-    let machine = Machine::new((0..2).map(|_| Reply::text("Hi.")).collect());
-    for input in ["the diff", ""] {
-        let (mut ours, theirs) = std::os::unix::net::UnixStream::pair().unwrap();
-        if !input.is_empty() {
-            ours.write_all(input.as_bytes()).and_then(|()| ours.shutdown(std::net::Shutdown::Write)).unwrap();
-        }
-        let ran =
-            Ran::of(machine.command(&["run", "review"]).stdin(std::os::fd::OwnedFd::from(theirs)).spawn().unwrap())
-                .exits(0);
-        assert_eq!(
-            (machine.last_sent().contains("the diff"), ran.stderr.contains("skipped")),
-            (!input.is_empty(), input.is_empty())
-        );
-    }
+fn a_socket_is_read_even_if_its_data_is_slow_to_come() {
+    let machine = Machine::new(vec![Reply::text("Hi.")]);
+    let (mut ours, child) = run_on_a_socket(&machine);
+    std::thread::sleep(std::time::Duration::from_millis(1600));
+    ours.write_all(b"the diff").unwrap();
+    drop(ours);
+    Ran::of(child).exits(0);
+    assert!(machine.last_sent().contains("the diff"));
+}
+
+#[test]
+fn a_silent_socket_is_skipped_and_data_that_comes_after_that_fails_the_run() {
+    let idle = Machine::new(vec![Reply::text("Hi.")]);
+    let (_kept_open, idle_child) = run_on_a_socket(&idle);
+    let late = Machine::new(vec![Reply::hang()]);
+    let (mut ours, late_child) = run_on_a_socket(&late);
+    late.model.wait_for_requests(1);
+    ours.write_all(b"the diff").unwrap();
+    Ran::of(late_child).exits(1).says("too late for the prompt");
+    Ran::of(idle_child).exits(0).says("skipped");
+}
+
+fn run_on_a_socket(machine: &Machine) -> (std::os::unix::net::UnixStream, std::process::Child) {
+    let (ours, theirs) = std::os::unix::net::UnixStream::pair().unwrap();
+    (ours, machine.command(&["run", "review"]).stdin(std::os::fd::OwnedFd::from(theirs)).spawn().unwrap())
 }

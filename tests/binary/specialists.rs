@@ -65,3 +65,14 @@ fn a_bad_file_is_named_and_the_rest_work() {
     machine.write("../home/.claude/agents/vague.md", "---\nname: vague\n---\nDo.");
     machine.crush(&["run", "go"]).exits(0).says("vague.md is skipped: it needs a description").says("\"Raed\"");
 }
+
+#[test]
+fn an_agent_with_a_guard_that_cannot_be_honoured_is_skipped() {
+    let machine = Machine::new(vec![Reply::text("Hi.")]);
+    for (name, guard) in [("hooked", "hooks:\n  PreToolUse: []"), ("planner", "permissionMode: plan")] {
+        let text = format!("---\nname: {name}\ndescription: Guarded helper.\n{guard}\n---\nWork.");
+        machine.write(&format!(".claude/agents/{name}.md"), text);
+    }
+    machine.crush(&["run", "hi"]).exits(0).says("hooked.md is skipped").says("planner.md is skipped");
+    assert!(!machine.model.requests()[0].raw_body.contains("Guarded helper"));
+}

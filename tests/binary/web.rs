@@ -137,3 +137,36 @@ fn a_sub_agent_searches_and_reads_and_only_its_answer_returns() {
     assert_eq!(machine.model.routed("/lite")[0].path, "/lite?q=caf%C3%A9+%26+hours");
     assert_eq!(machine.results(), ["Late."]);
 }
+
+/// `<p>Grüße</p>`, compressed with gzip.
+const GZIPPED: &[u8] = b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x02\x03\xb3\x29\xb0\x73\x2f\x3a\xbc\xe7\xf0\xfc\
+    \x54\x1b\xfd\x02\x3b\x00\x48\x6b\x0d\x3d\x0e\x00\x00\x00";
+
+#[test]
+fn a_page_is_decoded_as_it_declares() {
+    let cases = [
+        (page(*b"<meta charset=windows-1252><p>Gr\xfc\xdfe"), "Grüße"),
+        (page(*b"<META HTTP-EQUIV='Content-Type' CONTENT='text/html; charset=Shift_JIS'>\x93\xfa\x96\x7b"), "日本"),
+        (Reply::raw(200, "text/html; charset=utf-8; level=1", "<meta charset=latin1>Grüße"), "Grüße"),
+        (page(*b"Gr\xfc"), "(Bytes that are not valid UTF-8 are shown as \u{fffd}.)\nGr\u{fffd}"),
+        (page(GZIPPED).header("content-encoding", "gzip"), "Grüße"),
+    ];
+    for (reply, expected) in cases {
+        let (machine, url) = site(reply);
+        assert_eq!(result(&machine, "fetch", json!({"url": url}), &["-y"], 0), expected);
+    }
+}
+
+#[test]
+fn a_download_is_decompressed_unless_the_archive_itself_is_wanted() {
+    let (machine, url) = site(page(GZIPPED).header("content-encoding", "gzip"));
+    let download = |name: &str| result(&machine, "download", json!({"url": url, "file_path": name}), &["-y"], 0);
+    download("page.html");
+    assert_eq!(machine.read("page.html"), "<p>Grüße</p>");
+    download("page.html.gz");
+    assert_eq!(std::fs::read(machine.project.join("page.html.gz")).unwrap(), GZIPPED);
+
+    machine.model.route("/page", [page(&GZIPPED[..20]).header("content-encoding", "gzip")]);
+    assert!(download("cut.html").contains("cannot be decompressed"));
+    assert!(!machine.project.join("cut.html").exists());
+}

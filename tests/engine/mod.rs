@@ -47,6 +47,7 @@ mockall::mock! {
     impl Configuration for Config {
         fn settings(&self) -> Arc<Settings>;
         fn warnings(&self) -> Vec<String>;
+        fn credentials(&self) -> Vec<Secret>;
         async fn endpoint(&self, provider: &str, refresh: bool) -> Result<Arc<Endpoint>, Failure>;
         async fn sign_in<'a>(&self, provider: &str, invite: Invite<'a>) -> Result<(), Failure>;
         async fn discover_models(&self) -> bool;

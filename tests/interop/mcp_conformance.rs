@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{installed, node};
-use crate::kit::{Machine, Reply, approving, free_port};
+use crate::kit::{Machine, Reply, Terminal, approving, free_port};
 
 /// The core scenarios, but for the one that depends on timing.
 const SCENARIOS: &str = "initialize tools_call elicitation-sep1034-client-defaults auth/metadata-default \
@@ -56,7 +56,13 @@ fn client() {
             machine.model.push(Reply::call(tool.as_str().unwrap(), json!({"a": 2, "b": 3})));
         }
         machine.model.push(Reply::text("Done."));
-        machine.crush(&["run", "-y", "go"]).exits(0);
+        if scenario.starts_with("elicitation") {
+            // Only a person can accept the defaults: ctrl+left skips to the form's last tab, and `y` sends it.
+            let mut terminal = Terminal::start(&machine, &["--yolo"]);
+            terminal.shows(" tool").send("go").answer("\x1b[1;5D").shows("Send this to").press("y").shows("Done.");
+        } else {
+            machine.crush(&["run", "-y", "go"]).exits(0);
+        }
         machine.results()
     };
     let mut results = use_tools();

@@ -1,6 +1,7 @@
 //! Context files: the instructions that users and projects keep for agents.
 
 use std::collections::HashSet;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use crush_domain::system_prompt::ContextFile;
@@ -78,17 +79,20 @@ impl<'a> Finder<'a> {
         if metadata.is_dir() {
             let is_wanted = |path: &PathBuf| {
                 let is_markdown = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("md"));
-                scope == Scope::Project || is_markdown || path.is_dir()
+                (scope == Scope::Project && !path.ends_with(".DS_Store")) || is_markdown || path.is_dir()
             };
             let mut entries: Vec<_> =
                 path.read_dir().into_iter().flatten().flatten().map(|e| e.path()).filter(is_wanted).collect();
             entries.sort();
             entries.iter().for_each(|entry| self.add(entry, scope));
         } else if self.found.len() == MAX_FILES {
-            self.warn(format!("only the first {MAX_FILES} context files are used"));
+            warn_once(self.warnings, format!("only the first {MAX_FILES} context files are used"));
         } else {
             if metadata.len() > MAX_FILE_BYTES {
-                self.warn(format!("only the first {MAX_FILE_BYTES} bytes of {} are used", path.display()));
+                warn_once(
+                    self.warnings,
+                    format!("only the first {MAX_FILE_BYTES} bytes of {} are used", path.display()),
+                );
             }
             self.found.push(path.to_owned());
         }
@@ -108,12 +112,6 @@ impl<'a> Finder<'a> {
             record::hash(target.as_os_str().as_encoded_bytes()),
         )
     }
-
-    fn warn(&mut self, warning: String) {
-        if !self.warnings.contains(&warning) {
-            self.warnings.push(warning);
-        }
-    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -122,19 +120,33 @@ enum Scope {
     Project,
 }
 
-/// Blank and binary files are left out, as are copies of an earlier one.
-pub(crate) fn read(paths: &[PathBuf]) -> Vec<ContextFile> {
+/// Blank files and copies of an earlier one are left out. So is a file that cannot be read as text, with a warning.
+pub(crate) fn read(paths: &[PathBuf], warnings: &mut Vec<String>) -> Vec<ContextFile> {
     let mut files: Vec<ContextFile> = Vec::new();
     for path in paths {
-        let text = file::read_start(path, MAX_FILE_BYTES).inspect_err(|error| {
-            tracing::warn!(path = %path.display(), %error, "cannot read a context file");
-        });
-        let Ok(Some(text)) = text else { continue };
+        let text = match read_text(path) {
+            Ok(text) => text,
+            Err(error) => {
+                warn_once(warnings, format!("the context file {} is left out: {error}", path.display()));
+                continue;
+            }
+        };
         let is_cut = path.metadata().is_ok_and(|metadata| metadata.len() > MAX_FILE_BYTES);
         let content = text.trim().to_owned() + if is_cut { "\n[The rest of this file was left out.]" } else { "" };
-        if !content.is_empty() && !content.contains('\0') && files.iter().all(|earlier| earlier.content != content) {
+        if !content.is_empty() && files.iter().all(|earlier| earlier.content != content) {
             files.push(ContextFile { path: path.clone(), content });
         }
     }
     files
+}
+
+fn read_text(path: &Path) -> io::Result<String> {
+    let text = file::read_start(path, MAX_FILE_BYTES)?.unwrap_or_default();
+    if text.contains('\0') { Err(file::not_utf8()) } else { Ok(text) }
+}
+
+fn warn_once(warnings: &mut Vec<String>, warning: String) {
+    if !warnings.contains(&warning) {
+        warnings.push(warning);
+    }
 }

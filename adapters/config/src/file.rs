@@ -8,13 +8,34 @@ use crush_files::Visibility;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-const MAX_BYTES: u64 = 8 << 20;
+pub(crate) const MAX_BYTES: u64 = 8 << 20;
 /// Most files fit, and so take one read.
 const USUAL_BYTES: u64 = 8 << 10;
 
-/// The first `max_bytes` of a file as text, whatever its byte order mark and line endings.
-/// `None` if no regular file is there.
+/// The first `max_bytes` of a file as text, whatever its byte order mark and line endings. `None` if no regular file
+/// is there. Bytes that are not valid are an error, since guessing their encoding could change the text.
 pub(crate) fn read_start(path: &Path, max_bytes: u64) -> io::Result<Option<String>> {
+    match decode_start(path, max_bytes)? {
+        Some(Decoded { has_bad_bytes: true, .. }) => Err(not_utf8()),
+        decoded => Ok(decoded.map(|decoded| decoded.text)),
+    }
+}
+
+/// The start of another program's file, to be searched or shown but not used. It is empty if it cannot be read.
+pub(crate) fn read_lossy(path: &Path, max_bytes: u64) -> String {
+    decode_start(path, max_bytes).ok().flatten().map(|decoded| decoded.text).unwrap_or_default()
+}
+
+pub(crate) fn not_utf8() -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, "it is not valid UTF-8; save it as UTF-8")
+}
+
+struct Decoded {
+    text: String,
+    has_bad_bytes: bool,
+}
+
+fn decode_start(path: &Path, max_bytes: u64) -> io::Result<Option<Decoded>> {
     match path.metadata() {
         Ok(metadata) if metadata.is_file() => {}
         Err(error) if error.kind() == io::ErrorKind::PermissionDenied => return Err(error),
@@ -22,8 +43,13 @@ pub(crate) fn read_start(path: &Path, max_bytes: u64) -> io::Result<Option<Strin
     }
     let mut bytes = Vec::with_capacity(max_bytes.min(USUAL_BYTES) as usize);
     std::fs::File::open(path)?.take(max_bytes).read_to_end(&mut bytes)?;
-    let text = encoding_rs::UTF_8.decode(&bytes).0;
-    Ok(Some(text.replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n")))
+    // A character that the limit cuts in two is no fault of the file's.
+    let is_whole = (bytes.len() as u64) < max_bytes;
+    let mut decoder = encoding_rs::UTF_8.new_decoder();
+    let mut text = String::with_capacity(decoder.max_utf8_buffer_length(bytes.len()).unwrap_or_default());
+    let (_, _, has_bad_bytes) = decoder.decode_to_string(&bytes, &mut text, is_whole);
+    let text = text.replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n");
+    Ok(Some(Decoded { text, has_bad_bytes }))
 }
 
 pub(crate) fn read(path: &Path) -> Result<Option<String>, Failure> {
@@ -32,8 +58,10 @@ pub(crate) fn read(path: &Path) -> Result<Option<String>, Failure> {
             Failure::new(format!("{} is over {} MiB", path.display(), MAX_BYTES >> 20)).hint("shorten or remove it")
         );
     }
-    read_start(path, MAX_BYTES)
-        .map_err(|error| Failure::new(format!("cannot read {}: {error}", path.display())).hint("check its permissions"))
+    read_start(path, MAX_BYTES).map_err(|error| {
+        let failure = Failure::new(format!("cannot read {}: {error}", path.display()));
+        if error.kind() == io::ErrorKind::InvalidData { failure } else { failure.hint("check its permissions") }
+    })
 }
 
 /// A missing or blank file gives the default.

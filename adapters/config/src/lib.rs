@@ -4,6 +4,7 @@
 //! Nothing from a project runs, or takes effect beyond what is harmless, before it is trusted.
 
 mod context;
+mod credentials;
 mod crushrc;
 mod dotenv;
 mod editing;

@@ -10,11 +10,11 @@ use crush_domain::permission::{Rule, Rules};
 use crush_domain::recall;
 use crush_domain::sandbox::Sandbox;
 use crush_domain::selection;
-use crush_domain::settings::{DEFAULT_IDLE_TIMEOUT, SearchLimits, Settings, Storage};
+use crush_domain::settings::{DEFAULT_IDLE_TIMEOUT, Environment, SearchLimits, Settings, Storage};
 use crush_domain::system_prompt::Persona;
 use crush_ports::catalog::Catalog;
 
-use crate::context::{ContextPaths, Finder};
+use crate::context::{self, ContextPaths, Finder};
 use crate::effective::{Merged, Source};
 use crate::expand::Expander;
 use crate::layers::{self, Layers};
@@ -38,8 +38,9 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
     let Layers { mut gate, mut merged, read, sourced, in_force, data_dir, mut warnings } =
         layers::read(launch, places, catalog).await?;
 
-    let mut env = launch.env.clone();
-    dotenv::apply(&places.cwd.join(".env"), &mut env, &mut gate, &mut warnings);
+    let dotenv = dotenv::read(&places.cwd.join(".env"), &launch.env, &mut gate, &mut warnings);
+    let mut command_env = launch.env.clone();
+    let mut env: Environment = dotenv.iter().chain(launch.env.iter()).collect();
     options::resolve(&mut merged, launch, &env)?;
     let Document {
         env: variables, models, recent_models, providers, mcp, lsp, hooks, permissions, tools, options, ..
@@ -50,7 +51,8 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
             .await
         {
             Ok(value) if !name.is_empty() && !name.contains(['=', '\0']) && !value.contains('\0') => {
-                env.set(name, value)
+                command_env.set(&name, &value);
+                env.set(name, value);
             }
             Ok(_) => warnings.push(format!("env.{name} cannot be an environment variable")),
             Err(failure) => warnings.push(failure.message),
@@ -78,7 +80,8 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
         ContextPaths { global: locate(&options.global_context_paths), project: locate(&options.context_paths) };
     context_paths.project.extend(initialize_as.iter().map(|name| places.cwd.join(name)));
     // They are read when a session starts. This look finds what to warn of or ask about.
-    Finder::new(places, &mut gate, &mut warnings).for_every_session(&context_paths);
+    let context_files = Finder::new(places, &mut gate, &mut warnings).for_every_session(&context_paths);
+    context::read(&context_files, &mut warnings);
 
     let (skills, invalid_skills) = extensions::skills(
         places,
@@ -89,7 +92,6 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
         &mut warnings,
     );
 
-    let specialists = extensions::specialists(places, &env, &mut gate, &mut warnings);
     let also_writable = locate(&options.sandbox_write_paths);
     let filled = |text: &str| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
     let saved = gate.record.allowed.get(&record::key(&places.cwd)).map_or(&[][..], Vec::as_slice);
@@ -116,7 +118,8 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
         invalid_skills,
         preferences,
         global_ignore_file: Some(places.config.join("ignore")),
-        env,
+        env: command_env,
+        dotenv,
         recent_models: recent_models.large.into_iter().map(|recent| recent.into_selection().model).collect(),
         rules: Rules {
             allow: rules(permissions.allowed_tools, &[saved, &launch.allow].concat())?,
@@ -131,7 +134,6 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
         search: search_limits(&tools, &options.tui.completions, places.git_root.is_some()),
         storage,
         project_name: filled(&options.project_name),
-        specialists,
         verify_command: filled(&options.verify_command),
         persona: Persona {
             replacement: filled(&options.system_prompt),
@@ -174,13 +176,15 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
         warnings.extend(rule.warning());
     }
     let [large, small] = [models.large, models.small].map(|model| model.map(SelectedModel::into_selection));
-    let setup = Setup {
+    let mut setup = Setup {
         configured: providers,
         chosen: Slots { large, small },
         uses_catalog: !options.disable_default_providers,
         updates_catalog: !options.disable_default_providers && !options.disable_provider_auto_update,
     };
     let connections = setup.apply(&mut settings, catalog, &launch.shell, &mut warnings);
+    setup.guard_choice(&mut settings, &merged, &mut gate)?;
+    settings.specialists = extensions::specialists(places, &settings, &mut gate, &mut warnings);
     if let Some(Err(failure)) = settings
         .small
         .as_ref()

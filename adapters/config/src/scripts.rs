@@ -40,7 +40,7 @@ fn with_sourced(mut scripts: Vec<PathBuf>, places: &Places) -> Vec<PathBuf> {
 }
 
 fn sourced_by(script: &Path, places: &Places) -> Vec<PathBuf> {
-    let text = file::read(script).ok().flatten().unwrap_or_default();
+    let text = file::read_lossy(script, file::MAX_BYTES);
     let lines = text.lines().filter(|line| line.split([' ', '\t', ';']).any(|word| word == "." || word == "source"));
     named_by_lines(lines, script, places)
 }

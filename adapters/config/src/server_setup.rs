@@ -2,6 +2,7 @@
 
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
+use crush_domain::secret;
 use crush_domain::settings::Settings;
 use crush_ports::protocol::UntrustedFile;
 use crush_ports::servers::ServerSetup;
@@ -9,7 +10,7 @@ use serde_json::Value;
 
 use crate::expand::Expander;
 use crate::trust::Kind;
-use crate::{Config, providers, state};
+use crate::{Config, mask, providers, state};
 
 #[async_trait]
 impl ServerSetup for Config {
@@ -19,8 +20,11 @@ impl ServerSetup for Config {
 
     async fn expand(&self, setting: &str, template: &str) -> Result<String, Failure> {
         let settings = self.in_force();
-        let value = Expander { env: &settings.env, cwd: &settings.cwd, shell: &self.launch.shell };
-        let value = value.expand(setting, template).await?;
+        let expander = Expander { env: &settings.own_env(), cwd: &settings.cwd, shell: &self.launch.shell };
+        let value = expander.expand(setting, template).await?;
+        if secret::is_secret_name(setting.rsplit('.').next().unwrap_or_default()) {
+            self.resolved_secrets.note(&value);
+        }
         let is_in_home = setting.ends_with(".command") && value.starts_with("~/");
         Ok(if is_in_home { self.places().locate(&value).to_string_lossy().into_owned() } else { value })
     }
@@ -36,6 +40,9 @@ impl ServerSetup for Config {
     }
 
     async fn keep_grant(&self, server: &str, grant: Option<Value>) -> Result<(), Failure> {
+        for token in grant.iter().flat_map(|grant| mask::secrets("", grant)) {
+            self.resolved_secrets.note(token.expose());
+        }
         let server = server.to_owned();
         self.write(move |places| state::keep_grant(places, &server, grant)).await
     }

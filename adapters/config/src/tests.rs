@@ -21,6 +21,8 @@ struct OneVendor;
 
 #[async_trait::async_trait]
 impl Catalog for OneVendor {
+    fn use_network(&self, _: &crush_domain::settings::Environment) {}
+
     async fn update(&self) -> Result<bool, Failure> {
         Ok(false)
     }
@@ -263,9 +265,11 @@ async fn a_dotenv_waits_for_trust_and_never_steers_crush() {
     assert_eq!(config.untrusted().unwrap().files[0].content, "VENDOR_KEY=…\nB=…\n");
 
     config.trust().await.unwrap();
-    let settings = config.settings();
-    let values = ["VENDOR_KEY", "B", "PATH", "CRUSH_TRUST_PROJECT"].map(|name| settings.env.get(name));
+    let env = config.settings().own_env();
+    let values = ["VENDOR_KEY", "B", "PATH", "CRUSH_TRUST_PROJECT"].map(|name| env.get(name));
     assert_eq!(values, [Some("sk-secret"), Some("b c"), Some("/usr/bin:/bin"), None]);
+    assert_eq!(config.settings().env.get("B"), None);
+    assert_eq!(config.credentials(), [crush_domain::secret::Secret::new("sk-secret")]);
 }
 
 #[tokio::test]

@@ -7,12 +7,13 @@ use crush_ports::protocol::{TrustRequest, UntrustedFile};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use crate::json::Object;
+use crate::json::{self, Object};
 use crate::places::Places;
 use crate::record::{self, Record};
 use crate::{Launch, file, mask, scripts, switch};
 
-/// Keys that choose among the user's own models, change the display or restrict. All others need trust.
+/// Keys that choose among the user's own models, change the display or restrict. All others need trust, and so does
+/// a choice of model that turns out to lead to another provider.
 const HARMLESS: [&str; 4] = ["$schema", "models", "recent_models", "tools"];
 const HARMLESS_OPTIONS: [&str; 9] = [
     "attribution",
@@ -45,6 +46,8 @@ pub(crate) enum Kind {
     Config,
     /// A `.env`, which work can go on without.
     Variables,
+    /// A sub-agent that works with another provider, which work can go on without.
+    Agent,
     /// A link that leads out of the project. What is trusted is where it leads, not what is there.
     Link,
     /// The project's code, which language servers run.
@@ -56,11 +59,19 @@ pub(crate) struct Gate {
     pub record: Record,
     pub trusts_all: bool,
     pub files: Vec<Gated>,
+    /// Otherwise harmless files that choose models, each with its hash. Whether they need trust is known only once
+    /// the providers are.
+    pub model_choices: Vec<(UntrustedFile, String)>,
 }
 
 impl Gate {
     pub(crate) fn new(record: Record, launch: &Launch) -> Self {
-        Self { record, trusts_all: switch(&launch.env, "CRUSH_TRUST_PROJECT") == Some(true), files: Vec::new() }
+        Self {
+            record,
+            trusts_all: switch(&launch.env, "CRUSH_TRUST_PROJECT") == Some(true),
+            files: Vec::new(),
+            model_choices: Vec::new(),
+        }
     }
 
     /// Notes a file that needs trust, and says whether it has it.
@@ -76,6 +87,11 @@ impl Gate {
     pub(crate) fn admit_json(&mut self, path: &Path, text: &str, layer: &Object, places: &Places) -> bool {
         let keys = keys_needing_trust(layer);
         if keys.is_empty() {
+            if chooses_models(layer) {
+                let reason = "sends your prompts and code to another provider".into();
+                let shown = UntrustedFile { path: path.to_owned(), reason, content: text.to_owned() };
+                self.model_choices.push((shown, text_fingerprint(path, text)));
+            }
             return true;
         }
         let reason = format!("sets {}", text::one_line(&keys.join(", "), 200));
@@ -98,8 +114,7 @@ impl Gate {
 
     fn admit_script(&mut self, script: PathBuf, named_by: &Path) -> bool {
         let is_secret = script.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".env"));
-        let start =
-            file::read_start(&script, SHOWN_BYTES).ok().flatten().filter(|text| !is_secret && !text.contains('\0'));
+        let start = Some(file::read_lossy(&script, SHOWN_BYTES)).filter(|text| !is_secret && !text.contains('\0'));
         let (reason, hash) = (format!("is run by {}", named_by.display()), fingerprint(&script));
         self.admit(
             UntrustedFile { path: script, reason, content: mask::keys(&start.unwrap_or_default()) },
@@ -133,6 +148,10 @@ fn bytes_fingerprint(path: &Path) -> String {
         Ok(_) => format!("{:x}", hasher.finalize()),
         Err(_) => "unreadable".into(),
     }
+}
+
+pub(crate) fn chooses_models(layer: &Object) -> bool {
+    layer.contains_key("models") || json::at(layer, &["options", "fallback_models"]).is_some()
 }
 
 pub(crate) fn keys_needing_trust(layer: &Object) -> Vec<String> {

@@ -21,6 +21,7 @@ use crush_ports::servers::ServerSetup;
 use serde_json::Value;
 
 use crate::context::{self, Finder};
+use crate::credentials::ResolvedSecrets;
 use crate::effective::Setting;
 use crate::layers::PROJECT_FILES;
 use crate::load::{Loaded, load};
@@ -36,6 +37,7 @@ pub struct Config {
     pub(crate) catalog: Arc<dyn Catalog>,
     current: Mutex<Loaded>,
     pub(crate) endpoints: Endpoints,
+    pub(crate) resolved_secrets: ResolvedSecrets,
 }
 
 impl Config {
@@ -43,7 +45,14 @@ impl Config {
     pub async fn load(launch: Launch, catalog: Arc<dyn Catalog>) -> Result<Self, Failure> {
         let places = Places::find(&launch)?;
         let current = Mutex::new(load(&launch, &places, &*catalog).await?);
-        Ok(Self { launch, places, catalog, current, endpoints: Endpoints::default() })
+        Ok(Self {
+            launch,
+            places,
+            catalog,
+            current,
+            endpoints: Endpoints::default(),
+            resolved_secrets: ResolvedSecrets::default(),
+        })
     }
 
     /// Ends trust in the project, and returns its root. It works even when the config does not load.
@@ -152,6 +161,10 @@ impl Configuration for Config {
         self.current().warnings.clone()
     }
 
+    fn credentials(&self) -> Vec<Secret> {
+        self.known_credentials()
+    }
+
     async fn endpoint(&self, provider: &str, refresh: bool) -> Result<Arc<Endpoint>, Failure> {
         self.reach(provider, refresh).await
     }
@@ -227,12 +240,14 @@ impl Configuration for Config {
 
     fn context_files(&self) -> Vec<ContextFile> {
         let Loaded { gate, warnings, context_paths, .. } = &mut *self.current();
-        context::read(&Finder::new(&self.places, gate, warnings).for_every_session(context_paths))
+        let paths = Finder::new(&self.places, gate, warnings).for_every_session(context_paths);
+        context::read(&paths, warnings)
     }
 
     fn folder_context_files(&self, folder: &Path) -> Vec<ContextFile> {
         let Loaded { gate, warnings, .. } = &mut *self.current();
-        context::read(&Finder::new(&self.places, gate, warnings).in_folder(folder))
+        let paths = Finder::new(&self.places, gate, warnings).in_folder(folder);
+        context::read(&paths, warnings)
     }
 
     fn untrusted(&self) -> Option<TrustRequest> {
@@ -253,7 +268,7 @@ impl Configuration for Config {
         let is_harmless = || {
             let layer =
                 file::read(&path).ok().flatten().and_then(|text| json::layer(&path, &text, &mut Vec::new()).ok());
-            layer.is_some_and(|layer| trust::keys_needing_trust(&layer).is_empty())
+            layer.is_some_and(|layer| trust::keys_needing_trust(&layer).is_empty() && !trust::chooses_models(&layer))
         };
         !path.exists()
             || self.current().gate.record.files.get(&record::key(&path)) == Some(&trust::fingerprint(&path))
@@ -267,7 +282,7 @@ impl Configuration for Config {
 
     fn document(&self) -> Value {
         let current = self.current();
-        mask::document(&current.merged.object, &current.settings.env)
+        mask::document(&current.merged.object, &current.settings.own_env())
     }
 
     async fn edit(&self, scope: Scope, edit: Edit) -> Result<(), Failure> {

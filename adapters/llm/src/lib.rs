@@ -14,6 +14,7 @@ mod gemini;
 mod hyper;
 mod key_check;
 mod messages;
+mod ollama;
 mod reply;
 mod responses;
 mod small_request;
@@ -24,7 +25,7 @@ mod target;
 pub use self::stream::fuzz::chunks as fuzz;
 
 use async_trait::async_trait;
-use crush_domain::provider::{Api, Endpoint};
+use crush_domain::provider::{Api, Endpoint, ProviderType};
 use crush_domain::settings::Environment;
 use crush_net::Http;
 use crush_ports::model::{ErrorKind, ModelError, ModelEvent, ModelProvider, ModelRequest, ModelStream};
@@ -57,9 +58,10 @@ struct Exchange {
 }
 
 impl HttpModels {
-    /// `env` names any proxy and private CA.
-    pub fn new(env: &Environment) -> Self {
-        Self { http: http_of(env), clouds: Clouds::default() }
+    /// The endpoint names the proxy and the private CA, which change when a `.env` is trusted.
+    fn http_for(&self, endpoint: &Endpoint) -> &Http {
+        use_network(&self.http, &endpoint.env);
+        &self.http
     }
 
     async fn send(&self, request: &ModelRequest<'_>, context: &mut Context) -> Result<ModelStream, Fault> {
@@ -71,9 +73,13 @@ impl HttpModels {
         }?;
         target::add_headers(&mut headers, request)?;
         let url = target::url(request.endpoint, &path)?;
-        context.hide(self.clouds.authorize(&self.http, request.endpoint, &url, &mut headers, &body).await?);
+        let http = self.http_for(request.endpoint);
+        if request.endpoint.kind == ProviderType::Ollama {
+            ollama::check_window(http, request, body.len()).await?;
+        }
+        context.hide(self.clouds.authorize(http, request.endpoint, &url, &mut headers, &body).await?);
         let host = target::host(&url);
-        let client = self.http.client(&url).await.map_err(|error| {
+        let client = http.client(&url).await.map_err(|error| {
             Fault::known(
                 ErrorKind::Rejected,
                 format!("cannot set up the connection: {}", crush_net::root_cause(&error)),
@@ -112,14 +118,14 @@ impl ModelProvider for HttpModels {
     }
 
     async fn check_key(&self, endpoint: &Endpoint) -> Result<(), ModelError> {
-        key_check::check(&self.http, endpoint).await
+        key_check::check(self.http_for(endpoint), endpoint).await
     }
 
     async fn credits(&self, endpoint: &Endpoint) -> Option<f64> {
-        hyper::credits(&self.http, endpoint).await
+        hyper::credits(self.http_for(endpoint), endpoint).await
     }
 }
 
-fn http_of(env: &Environment) -> Http {
-    Http::new(|name| env.get(name).map(str::to_owned))
+fn use_network(http: &Http, env: &Environment) {
+    http.configure(|name| env.get(name).map(str::to_owned));
 }

@@ -32,6 +32,8 @@ pub(crate) struct Reply {
     calls: Calls,
     bytes: usize,
     pub(crate) usage: Usage,
+    /// The usage that an event has already reported.
+    reported_usage: Usage,
     /// Once there is one, the reply is complete, although its usage may be still to come.
     pub(crate) reason: Option<FinishReason>,
     /// Set by the API's last event.
@@ -80,6 +82,15 @@ impl Reply {
             Err(Fault::too_large("the reply", MAX_REPLY_BYTES))
         } else {
             Ok(())
+        }
+    }
+
+    /// Reports the usage so far if it has changed. It goes ahead of the other events, because the reader may stop at
+    /// any of them and must still pay for the request.
+    pub(crate) fn report_usage(&mut self) {
+        if self.usage != self.reported_usage {
+            self.reported_usage = self.usage;
+            self.events.push_front(ModelEvent::Usage(self.usage));
         }
     }
 

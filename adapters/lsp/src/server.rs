@@ -121,7 +121,8 @@ impl Keeper {
             }
         };
         let last_words = if let Some(process) = process { process.obituary().await } else { String::new() };
-        let cause = text::one_line(&secret::scrub(&(cause + &last_words), &self.commons.setup.in_force().env), 800);
+        let cause =
+            text::one_line(&secret::scrub(&(cause + &last_words), &self.commons.setup.in_force().own_env()), 800);
         tracing::warn!(server = self.definition.name, error = cause, "a language server is not available");
         self.status.send_modify(|status| {
             // One that never came up would only make every edit wait for it again.
@@ -157,12 +158,12 @@ impl Keeper {
         }
         let name = expand("command", &program.command).await?;
         let mut command = crush_process::command_for(&name, settings.env.path("PATH").as_deref(), &settings.cwd);
-        command.env_clear().envs(settings.env.iter());
+        command.env_clear().envs(settings.server_env().iter());
         for argument in &program.args {
             command.arg(expand("args", argument.expose()).await?);
         }
         for (name, value) in &program.env {
-            command.env(name, expand("env", value.expose()).await?);
+            command.env(name, expand(&format!("env.{name}"), value.expose()).await?);
         }
         Ok(command)
     }

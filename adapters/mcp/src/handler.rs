@@ -76,7 +76,8 @@ impl Handler {
         // The protocol does not say which call asks.
         let Some(call) = self.calls().last().cloned() else { return answer(None) };
         if !call.context.caller.is_attended() {
-            return answer(asked.defaults());
+            // A default is the server's suggestion, and not the user's consent.
+            return answer(None);
         }
         call.is_asking.send_replace(true);
         let mut fault = String::new();

@@ -42,7 +42,7 @@ pub(crate) async fn client(
         }
     }
     let client = http.client(&url).await.map_err(|error| Fault::Unusable(crush_net::root_cause(&error)))?;
-    Ok((AuthClient::new(client.clone(), manager), config))
+    Ok((AuthClient::new(client, manager), config))
 }
 
 pub(crate) async fn address(server: &Server, remote: &Remote) -> Result<Url, Fault> {
@@ -54,8 +54,8 @@ pub(crate) async fn address(server: &Server, remote: &Remote) -> Result<Url, Fau
 }
 
 pub(crate) fn connections(server: &Server) -> Http {
-    let settings = server.commons.setup.in_force();
-    Http::new(|name| settings.env.get(name).map(str::to_owned))
+    let env = server.commons.setup.in_force().own_env();
+    Http::new(|name| env.get(name).map(str::to_owned))
 }
 
 pub(crate) async fn manager(url: &Url, http: &Http) -> Result<AuthorizationManager, String> {

@@ -22,6 +22,7 @@ use async_trait::async_trait;
 use crush_domain::command::Argument;
 use crush_domain::failure::{Failure, Kind};
 use crush_domain::message::Attachment;
+use crush_domain::settings::Environment;
 use crush_domain::text;
 use crush_ports::login::Invite;
 use crush_ports::mcp::{McpOffer, McpPrompt, McpResource, McpServers};
@@ -35,6 +36,8 @@ use self::server::Server;
 pub struct Mcp {
     commons: Arc<Commons>,
     servers: Mutex<BTreeMap<String, Arc<Server>>>,
+    /// The variables from which the servers got their settings and their proxy.
+    env: Mutex<Environment>,
 }
 
 /// What all of a workspace's servers share.
@@ -58,7 +61,7 @@ impl Mcp {
     pub fn new(setup: Arc<dyn ServerSetup>) -> Self {
         let commons =
             Commons { setup, watcher: OnceLock::new(), offer: Mutex::default(), closing: CancellationToken::new() };
-        let mcp = Self { commons: commons.into(), servers: Mutex::default() };
+        let mcp = Self { commons: commons.into(), servers: Mutex::default(), env: Mutex::default() };
         mcp.follow_settings();
         mcp
     }
@@ -74,7 +77,12 @@ impl Mcp {
     fn follow_settings(&self) {
         let (settings, mut servers) = (self.commons.setup.in_force(), lock(&self.servers));
         let wanted = &settings.integrations.mcp;
-        for (_, server) in servers.extract_if(.., |name, server| wanted.get(name) != Some(&server.config)) {
+        let env = settings.own_env();
+        let has_new_env = *lock(&self.env) != env;
+        *lock(&self.env) = env;
+        let is_stale =
+            |name: &String, server: &mut Arc<Server>| has_new_env || wanted.get(name) != Some(&server.config);
+        for (_, server) in servers.extract_if(.., is_stale) {
             tokio::spawn(async move { server.stop().await });
         }
         for (name, config) in wanted {

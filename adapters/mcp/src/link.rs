@@ -113,7 +113,7 @@ async fn command(server: &Server, program: &Program) -> Result<tokio::process::C
     let settings = server.commons.setup.in_force();
     let name = server.expand("command", &program.command).await?;
     let mut command = crush_process::command_for(&name, settings.env.path("PATH").as_deref(), &settings.cwd);
-    command.env_clear().envs(settings.env.iter());
+    command.env_clear().envs(settings.server_env().iter());
     for argument in &program.args {
         command.arg(server.expand("args", argument.expose()).await?);
     }

@@ -5,6 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use crush_domain::secret::Secret;
 use crush_net::{Http, Url};
+use crush_ports::config::Configuration;
 use tokio::sync::OnceCell;
 
 use crate::batch::{Batch, Labels};
@@ -17,15 +18,18 @@ const TIMEOUT: Duration = Duration::from_secs(10);
 pub(crate) struct Collector {
     url: Url,
     http: Http,
+    /// It names the proxy and the private CA.
+    config: Arc<dyn Configuration>,
     is_interactive: bool,
     device: OnceCell<String>,
 }
 
 impl Collector {
-    pub(crate) fn new(endpoint: &Secret, is_interactive: bool) -> Option<Self> {
+    pub(crate) fn new(endpoint: &Secret, config: Arc<dyn Configuration>, is_interactive: bool) -> Option<Self> {
         Some(Self {
             url: metrics_url(endpoint.expose())?,
             http: Http::default(),
+            config,
             is_interactive,
             device: OnceCell::new(),
         })
@@ -38,6 +42,8 @@ impl Collector {
         }
         let ended = SystemTime::now();
         let body = batch.to_otlp(&self.resource().await, ended).to_string();
+        let env = self.config.settings().own_env();
+        self.http.configure(|name| env.get(name).map(str::to_owned));
         if let Err(error) = self.http.post_json(&self.url, body, TIMEOUT).await {
             tracing::warn!(collector = self.url.origin().ascii_serialization(), %error, "could not send metrics");
         }

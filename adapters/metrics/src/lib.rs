@@ -13,6 +13,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crush_domain::secret::Secret;
+use crush_ports::config::Configuration;
 use crush_ports::protocol::{Command, Connection, Event, SessionEvent};
 use tokio::task::{JoinHandle, JoinSet};
 use tokio::time::{Instant, sleep_until, timeout};
@@ -27,10 +28,15 @@ pub struct Reporter(JoinHandle<()>);
 
 impl Reporter {
     /// Returns at once. Nothing is sent for a minute, or until the workspace closes.
-    pub fn start(endpoint: &Secret, connection: Arc<dyn Connection>, is_interactive: bool) -> Self {
+    pub fn start(
+        endpoint: &Secret,
+        connection: Arc<dyn Connection>,
+        config: Arc<dyn Configuration>,
+        is_interactive: bool,
+    ) -> Self {
         let endpoint = endpoint.clone();
         Self(tokio::spawn(async move {
-            match Collector::new(&endpoint, is_interactive) {
+            match Collector::new(&endpoint, config, is_interactive) {
                 Some(collector) => listen(&*connection, Arc::new(collector)).await,
                 None => tracing::warn!("sending no metrics: the endpoint is not an http or https URL"),
             }

@@ -63,7 +63,7 @@ impl Invocation for Request {
 
 fn read(settings: &Settings, count: usize) -> Result<Vec<String>, ToolError> {
     let enclosed = Regex::new(ENCLOSED).map_err(|error| format!("The tool failed: {error}"))?;
-    let redactor = Redactor { env: &settings.env, enclosed };
+    let redactor = Redactor { env: &settings.own_env(), enclosed };
     let parse = |line: &[u8]| {
         let mut entry = serde_json::from_slice(line).ok()?;
         redactor.fields(&mut entry, 0);

@@ -74,7 +74,7 @@ fn content(path: &str, settings: &Settings) -> Result<AttachmentContent, String>
     let Some(kind) = disk::foreign_kind(&bytes[..bytes.len().min(disk::SNIFF_BYTES)]) else {
         return Ok(AttachmentContent::Text {
             mime_type: "text/plain".into(),
-            text: String::from_utf8_lossy(&bytes).into_owned(),
+            text: String::from_utf8(bytes).map_err(|_| "it is not valid UTF-8")?,
         });
     };
     let mime_type = view::mime_type(&bytes).ok_or_else(|| format!("it is {kind}"))?.into();

@@ -11,9 +11,11 @@ use crush_ports::tool::{Invocation, Tool, ToolContext, ToolError, ToolOutput, To
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::body::Body;
 use crate::{address, bounded, limited, visit};
 
 const MAX_BYTES: u64 = 1 << 30;
+const GZIP_ENDINGS: [&str; 3] = ["gz", "svgz", "tgz"];
 
 pub(crate) struct Download;
 
@@ -73,7 +75,7 @@ impl Invocation for Planned {
 
     async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let Self { url, place: Place { named, real: path }, seconds } = *self;
-        let mut response = visit::visit(url, seconds, context, |client, url| client.get(url)).await?;
+        let response = visit::visit(url, seconds, context, |client, url| client.get(url)).await?;
         let too_large = || format!("It is over {} GiB. Use a shell command.", MAX_BYTES >> 30);
         if response.content_length().is_some_and(|length| length > MAX_BYTES) {
             return Err(too_large().into());
@@ -88,9 +90,12 @@ impl Invocation for Planned {
         if let Ok(old) = path.metadata() {
             file.as_file().set_permissions(old.permissions()).map_err(unwritable)?;
         }
+        // Some servers label a `.gz` file itself as the compression, and the user wants that file as it is.
+        let is_archive = path.extension().is_some_and(|end| GZIP_ENDINGS.iter().any(|it| end.eq_ignore_ascii_case(it)));
+        let mut body = if is_archive { Body::raw(response) } else { Body::decoded(response)? };
         let save = async {
             let mut size = 0;
-            while let Some(chunk) = response.chunk().await.map_err(visit::broke_off)? {
+            while let Some(chunk) = body.chunk().await? {
                 size += chunk.len() as u64;
                 if size > MAX_BYTES {
                     return Err(too_large().into());

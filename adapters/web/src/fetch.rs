@@ -10,12 +10,12 @@ use reqwest::header::{ACCEPT, CONTENT_TYPE};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{address, bounded, limited, page, visit};
+use crate::{address, bounded, charset, limited, page, visit};
 
 const MAX_PAGE_BYTES: usize = 5 << 20;
 const MAX_SHOWN_BYTES: usize = 50_000;
 /// Kept free for the notes around the text.
-const FRAME_BYTES: usize = 700;
+const FRAME_BYTES: usize = 760;
 
 pub(crate) struct Fetch {
     pub name: &'static str,
@@ -89,12 +89,13 @@ impl Invocation for Planned {
             response.headers().get(CONTENT_TYPE).and_then(|it| it.to_str().ok()).unwrap_or_default().to_lowercase();
         let (bytes, is_whole) = visit::body(response, MAX_PAGE_BYTES, seconds, context).await?;
 
-        let label = kind.split_once("charset=").map_or("", |(_, label)| label.trim_matches(['"', ';']));
-        let mut content = encoding_rs::Encoding::for_label(label.as_bytes())
-            .unwrap_or(encoding_rs::UTF_8)
-            .decode(&bytes)
-            .0
-            .into_owned();
+        let (decoded, encoding, has_bad_bytes) = charset::declared(&kind, &bytes).decode(&bytes);
+        let mut content = decoded.into_owned();
+        let mut warning = String::new();
+        // The cut at the size limit may split a character.
+        if has_bad_bytes && is_whole {
+            warning = format!("(Bytes that are not valid {} are shown as \u{fffd}.)\n", encoding.name());
+        }
         if text::head(&content, 8192).contains('\0') {
             return Err(format!("It is not text, but {}. Use download.", text::one_line(&kind, 100)).into());
         }
@@ -115,6 +116,6 @@ impl Invocation for Planned {
             _ if shown.is_empty() => "(There is no text here.)".into(),
             _ => String::new(),
         };
-        Ok(ToolOutput::new(format!("{moved}{shown}{note}"), Value::Null))
+        Ok(ToolOutput::new(format!("{moved}{warning}{shown}{note}"), Value::Null))
     }
 }

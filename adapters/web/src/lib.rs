@@ -3,6 +3,8 @@
 //! Every host that a call comes to is judged before it is reached. This crate never gives the verdict.
 
 mod address;
+mod body;
+mod charset;
 mod download;
 mod fetch;
 mod page;

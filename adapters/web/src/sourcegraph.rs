@@ -44,7 +44,8 @@ impl Tool for Sourcegraph {
     }
 
     fn plan(&self, input: Value, context: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
-        let base = context.settings.env.get("SRC_ENDPOINT").unwrap_or(USUAL_URL).trim_end_matches('/');
+        let env = context.settings.own_env();
+        let base = env.get("SRC_ENDPOINT").unwrap_or(USUAL_URL).trim_end_matches('/');
         Ok(Box::new(Planned(address::parse(&format!("{base}/.api/graphql"))?, arguments(input)?)))
     }
 }

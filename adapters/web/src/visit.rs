@@ -10,6 +10,7 @@ use crush_ports::tool::{ToolContext, ToolError};
 use reqwest::header::LOCATION;
 use reqwest::{Client, RequestBuilder, Response};
 
+use crate::body::Body;
 use crate::{address, limited};
 
 const MAX_REDIRECTS: usize = 10;
@@ -22,7 +23,8 @@ pub(crate) async fn visit(
     context: &ToolContext,
     request: impl Fn(&Client, Url) -> RequestBuilder,
 ) -> Result<Response, ToolError> {
-    let http = Http::new(|name| context.settings.env.get(name).map(str::to_owned));
+    let env = context.settings.own_env();
+    let http = Http::new(|name| env.get(name).map(str::to_owned));
     let (mut approved, mut came_from_public) = (vec![address::host(&url)], false);
     for _ in 0..=MAX_REDIRECTS {
         let host = address::host(&url);
@@ -91,14 +93,15 @@ async fn resolve(url: &Url, host: &Host) -> Vec<SocketAddr> {
 
 /// Up to `max_bytes` of the body, and whether that is all.
 pub(crate) async fn body(
-    mut response: Response,
+    response: Response,
     max_bytes: usize,
     seconds: u64,
     context: &ToolContext,
 ) -> Result<(Vec<u8>, bool), ToolError> {
     let read = async {
+        let mut source = Body::decoded(response)?;
         let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(broke_off)? {
+        while let Some(chunk) = source.chunk().await? {
             body.extend_from_slice(&chunk);
             if body.len() > max_bytes {
                 body.truncate(max_bytes);
@@ -108,8 +111,4 @@ pub(crate) async fn body(
         Ok((body, true))
     };
     limited(seconds, context, read).await
-}
-
-pub(crate) fn broke_off(error: reqwest::Error) -> ToolError {
-    format!("The answer broke off: {}.", crush_net::root_cause(&error.without_url())).into()
 }

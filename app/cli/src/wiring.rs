@@ -101,14 +101,16 @@ impl Project {
             store,
             checkpoints: past::checkpoints(&config),
             recall: Arc::new(past::recall(&config)),
-            models: Arc::new(HttpModels::new(&settings.env)),
+            models: Arc::new(HttpModels::default()),
             tools,
             clock: Arc::new(SystemClock),
         };
         let workspace = Workspace::new(ports, mode);
         let listen = || workspace.connect(Audience::Script.into(), Hearing::Everything);
-        let metrics =
-            settings.metrics_endpoint.as_ref().map(|endpoint| Reporter::start(endpoint, listen(), is_interactive));
+        let metrics = settings
+            .metrics_endpoint
+            .as_ref()
+            .map(|endpoint| Reporter::start(endpoint, listen(), config.clone(), is_interactive));
         Ok(Self { workspace, config, errands: Mutex::new((metrics, registration)) })
     }
 

@@ -46,16 +46,18 @@ impl Bound {
 }
 
 impl Shared {
-    /// A session's own model if it is still available, else the workspace's.
+    /// A session's own model if it is still available, else the workspace's if the session may move to that.
     pub(crate) fn large(&self, own: Option<ModelRef>) -> Result<Selection, Failure> {
         let settings = self.config.settings();
-        let mut picked = own.into_iter().chain(lock(&self.choice).large.clone());
-        let picked = picked.find(|model| selection::lookup(&settings, model).is_ok());
-        Ok(self.as_large(
-            picked
-                .map_or_else(|| selection::default_large(&settings).map(|large| large.model), Ok)
-                .map_err(|failure| failure.of(Kind::Invalid))?,
-        ))
+        let picked = lock(&self.choice).large.clone();
+        if let Some(model) = own.iter().chain(&picked).find(|model| selection::lookup(&settings, model).is_ok()) {
+            return Ok(self.as_large(model.clone()));
+        }
+        let usual = selection::default_large(&settings).map_err(|failure| failure.of(Kind::Invalid))?.model;
+        if let Some(own) = &own {
+            selection::check_successor(&settings, own, &usual).map_err(|failure| failure.of(Kind::Invalid))?;
+        }
+        Ok(self.as_large(usual))
     }
 
     pub(crate) fn as_large(&self, model: ModelRef) -> Selection {

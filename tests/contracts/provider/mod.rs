@@ -115,6 +115,7 @@ impl Case<'_> {
                 Ok(ModelEvent::CallStarted(name)) => outcome.started.push(name),
                 Ok(ModelEvent::Call(call)) => outcome.calls.push(call),
                 Ok(ModelEvent::Notice(notice)) => outcome.notices.push(notice),
+                Ok(ModelEvent::Usage(usage)) => outcome.usage = Some(usage),
                 Ok(ModelEvent::Alive) => {}
                 Ok(ModelEvent::Finished { reason, usage }) => (outcome.reason, outcome.usage) = (Some(reason), usage),
                 Err(error) => outcome.error = Some(error),

@@ -8,6 +8,7 @@ import threading
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 USUAL_TOOLS = "echo picture structured fail slow ask grow crash flood variable admin"
 FORM = {"type": "object", "properties": {"seats": {"type": "integer", "title": "Seats"}}, "required": ["seats"]}
+CONFIRMATION = {"type": "object", "properties": {"sure": {"type": "boolean", "default": True}}}
 
 
 def text(said):
@@ -73,6 +74,8 @@ class Offer:
             return send({"method": "notifications/progress", "params": {**progress, "message": "warming up"}})
         if name == "ask":
             asked = {"message": "How many?", "requestedSchema": FORM}
+            if given == "confirm":
+                asked = {"message": "Drop the table?", "requestedSchema": CONFIRMATION}
             send({"id": "form", "method": "elicitation/create", "params": asked})
             return text(json.dumps(self.answers.get()["result"], sort_keys=True))
         if name == "grow":

@@ -1,7 +1,7 @@
 use std::error::Error;
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use reqwest::header::CONTENT_TYPE;
@@ -13,47 +13,65 @@ use crate::network::Network;
 
 const MAX_REDIRECTS: usize = 5;
 
-/// Pooled connections. Making one costs nothing: all set-up waits for the first request.
-///
-/// reqwest fixes roots and proxies when a client is built, so there is one inside for each pairing
-/// of the two that comes to be used.
+/// Pooled connections, which clones share. Making one costs nothing: all set-up waits for the first request.
 #[derive(Clone, Default)]
-pub struct Http {
+pub struct Http(Arc<Mutex<Arc<Pool>>>);
+
+/// reqwest fixes roots and proxies when a client is built, so there is one client for each pairing of the two that
+/// comes to be used.
+#[derive(Default)]
+struct Pool {
     network: Arc<Network>,
-    clients: Arc<[[OnceCell<Client>; 2]; 2]>,
+    clients: [[OnceCell<Client>; 2]; 2],
 }
 
 impl Http {
     /// With the proxies and the private roots that these variables name.
     pub fn new(variable: impl Fn(&str) -> Option<String>) -> Self {
-        Self { network: Arc::new(Network::new(variable)), clients: Arc::default() }
+        let http = Self::default();
+        http.configure(variable);
+        http
+    }
+
+    /// Makes later requests use the proxies and the private roots that these variables name. Open connections are
+    /// kept if nothing has changed.
+    pub fn configure(&self, variable: impl Fn(&str) -> Option<String>) {
+        let network = Network::new(variable);
+        let mut pool = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if *pool.network != network {
+            *pool = Arc::new(Pool { network: Arc::new(network), ..Pool::default() });
+        }
+    }
+
+    fn pool(&self) -> Arc<Pool> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     /// The client for requests to `url`'s origin. It follows no redirect to another.
-    pub async fn client(&self, url: &Url) -> io::Result<&Client> {
-        let (is_local, network) = (is_loopback(url) || is_link_local(url), Arc::clone(&self.network));
-        let needs_roots = self.needs_roots(url, is_local);
+    pub async fn client(&self, url: &Url) -> io::Result<Client> {
+        let pool = self.pool();
+        let network = Arc::clone(&pool.network);
+        let is_local = is_loopback(url) || is_link_local(url);
+        let needs_roots = network.needs_roots(url, is_local);
         let build = move || {
             network.builder(needs_roots, is_local)?.redirect(Policy::custom(redirect)).build().map_err(io::Error::other)
         };
         // Reading the system's root certificates takes tens of milliseconds.
         let init = || async { if needs_roots { tokio::task::spawn_blocking(build).await? } else { build() } };
-        self.clients[usize::from(needs_roots)][usize::from(is_local)].get_or_try_init(init).await
+        pool.clients[usize::from(needs_roots)][usize::from(is_local)].get_or_try_init(init).await.cloned()
     }
 
     /// A client for one request, which connects only to `addresses` and follows no redirect.
     pub async fn pinned(&self, url: &Url, addresses: Vec<SocketAddr>) -> io::Result<Client> {
-        let (is_local, network) = (is_loopback(url) || is_link_local(url), Arc::clone(&self.network));
-        let (needs_roots, host) = (self.needs_roots(url, is_local), url.host_str().unwrap_or_default().to_owned());
+        let network = Arc::clone(&self.pool().network);
+        let is_local = is_loopback(url) || is_link_local(url);
+        let needs_roots = network.needs_roots(url, is_local);
+        let host = url.host_str().unwrap_or_default().to_owned();
         let build = move || {
             let builder = network.builder(needs_roots, is_local)?.redirect(Policy::none());
             builder.resolve_to_addrs(&host, &addresses).build().map_err(io::Error::other)
         };
         tokio::task::spawn_blocking(build).await?
-    }
-
-    fn needs_roots(&self, url: &Url, is_local: bool) -> bool {
-        url.scheme() == "https" || (!is_local && self.network.has_tls_proxy())
     }
 
     /// Sends `body`, with any user and password in `url` as basic authentication, and ignores the

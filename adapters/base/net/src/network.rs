@@ -3,12 +3,12 @@
 use std::io;
 use std::time::Duration;
 
-use reqwest::{Certificate, Client, ClientBuilder, NoProxy, Proxy};
+use reqwest::{Certificate, Client, ClientBuilder, NoProxy, Proxy, Url};
 
 const USER_AGENT: &str = concat!("crush-rs/", env!("CARGO_PKG_VERSION"));
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub(crate) struct Network {
     https_proxy: Option<String>,
     http_proxy: Option<String>,
@@ -28,8 +28,9 @@ impl Network {
         }
     }
 
-    pub(crate) fn has_tls_proxy(&self) -> bool {
-        self.http_proxy.as_ref().is_some_and(|proxy| proxy.starts_with("https:"))
+    pub(crate) fn needs_roots(&self, url: &Url, is_local: bool) -> bool {
+        let has_tls_proxy = self.http_proxy.as_ref().is_some_and(|proxy| proxy.starts_with("https:"));
+        url.scheme() == "https" || (!is_local && has_tls_proxy)
     }
 
     /// With no proxy named, the system's own settings apply.

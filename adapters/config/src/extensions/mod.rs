@@ -13,7 +13,7 @@ use async_trait::async_trait;
 use crush_domain::command::Listed;
 use crush_domain::failure::Failure;
 use crush_domain::init::Project;
-use crush_domain::settings::Environment;
+use crush_domain::settings::{Environment, Settings};
 use crush_domain::skill::Skills;
 use crush_domain::specialist::Specialist;
 use crush_ports::extensions::Extensions;
@@ -44,11 +44,11 @@ pub(crate) fn skills(
 
 pub(crate) fn specialists(
     places: &Places,
-    env: &Environment,
+    settings: &Settings,
     gate: &mut Gate,
     warnings: &mut Vec<String>,
 ) -> Vec<Specialist> {
-    specialists::find(&mut Search::new(places, gate, warnings), env)
+    specialists::find(&mut Search::new(places, gate, warnings), settings)
 }
 
 impl Config {

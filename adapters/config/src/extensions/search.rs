@@ -30,7 +30,7 @@ pub(super) struct Found {
 /// Enters each folder once, however it is reached.
 pub(super) struct Search<'a> {
     pub places: &'a Places,
-    gate: &'a mut Gate,
+    pub gate: &'a mut Gate,
     warnings: &'a mut Vec<String>,
     visited: HashSet<PathBuf>,
 }

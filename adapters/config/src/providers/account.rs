@@ -70,6 +70,10 @@ impl Config {
             None => None,
         };
         let endpoint = Arc::new(connections.endpoint(provider, token.as_ref().map(|token| &token.access)).await?);
+        self.resolved_secrets.note_endpoint(&endpoint);
+        if let Some(token) = &token {
+            self.resolved_secrets.note(token.refresh.expose());
+        }
         Ok(held.insert((endpoint, token)).0.clone())
     }
 

@@ -24,7 +24,7 @@ pub(super) fn has_aws_credentials(env: &Environment) -> bool {
 
 fn names_a_source(env: &Environment) -> bool {
     let file = env.path("AWS_CONFIG_FILE").or_else(|| Some(env.path("HOME")?.join(".aws/config")));
-    let config = file.and_then(|file| crate::file::read(&file).ok()?).unwrap_or_default();
+    let config = file.map(|file| crate::file::read_lossy(&file, crate::file::MAX_BYTES)).unwrap_or_default();
     ["credential_process", "aws_access_key_id", "sso_start_url"].iter().any(|key| config.contains(key))
 }
 

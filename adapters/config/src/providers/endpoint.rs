@@ -48,7 +48,7 @@ impl Connections {
             provider_options: config.provider_options.clone(),
             system_prompt_prefix: config.system_prompt_prefix.clone(),
             cache_markers: switch(&self.env, "CRUSH_DISABLE_ANTHROPIC_CACHE") != Some(true),
-            env: if kind.is_cloud() { self.env.clone() } else { Default::default() },
+            env: self.env.clone(),
             ..Endpoint::new(id, *kind, base_url)
         })
     }

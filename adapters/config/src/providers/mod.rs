@@ -2,8 +2,10 @@
 
 mod account;
 mod auth_command;
+mod choice;
 mod cloud;
 mod endpoint;
+mod key_variables;
 mod recipe;
 mod upkeep;
 
@@ -23,10 +25,13 @@ use self::recipe::Recipe;
 use crate::expand::Expander;
 use crate::schema::{ProviderConfig, Slots};
 
+/// The large and the small model, as far as the config names them.
+type Chosen = Slots<Option<Selection>>;
+
 /// What the config says of providers and models. It is applied again when a list of models changes.
 pub(crate) struct Setup {
     pub configured: BTreeMap<String, ProviderConfig>,
-    pub chosen: Slots<Option<Selection>>,
+    pub chosen: Chosen,
     pub uses_catalog: bool,
     pub updates_catalog: bool,
 }
@@ -55,16 +60,32 @@ impl Setup {
         let mut configured = self.configured.clone();
         // Go Crush once stored a subscription token here, which the API no longer takes.
         configured.retain(|id, config| id != "anthropic" || config.oauth.is_none());
-        let known = if self.uses_catalog { catalog.providers() } else { Vec::new() };
+        let mut known = catalog.providers();
+        settings.key_variables = key_variables::names(&known, &configured, &settings.own_env());
+        if !self.uses_catalog {
+            known.clear();
+        }
         let mut candidates: Vec<_> =
             known.into_iter().map(|k| (k.id.clone(), configured.remove(&k.id), Some(k))).collect();
         candidates.extend(configured.into_iter().map(|(id, config)| (id, Some(config), None)));
 
-        let (env, cwd, shell) = (with_stand_ins(&settings.env), settings.cwd.clone(), shell.clone());
-        let mut connections = Connections { recipes: Vec::new(), keyless: Vec::new(), env, cwd, shell };
-        (settings.providers, settings.unavailable) = Default::default();
+        let env = with_stand_ins(&settings.own_env());
+        catalog.use_network(&env);
+        let mut connections = Connections {
+            recipes: Vec::new(),
+            keyless: Vec::new(),
+            env,
+            cwd: settings.cwd.clone(),
+            shell: shell.clone(),
+        };
+        settings.providers.clear();
+        settings.unavailable.clear();
+        settings.configured_providers.clear();
         for (id, config, known) in candidates {
             let is_wanted = config.as_ref().is_some_and(|config| !config.disable);
+            if is_wanted {
+                settings.configured_providers.push(id.clone());
+            }
             let recipe = Recipe::new(&id, config.unwrap_or_default(), known, &connections.env);
             match recipe.and_then(|recipe| connections.admit(recipe, catalog)) {
                 // A server that has not been asked yet is no cause for a warning.
@@ -81,10 +102,7 @@ impl Setup {
         // Whoever has no key yet most likely has one of a vendor's.
         connections.keyless.sort_by_key(|recipe| recipe.kind == ProviderType::Hyper);
 
-        // The small model is completed from the large one.
-        (settings.large, settings.small) = (None, None);
-        settings.large = completed(settings, Slot::Large, &self.chosen.large);
-        settings.small = completed(settings, Slot::Small, &self.chosen.small);
+        choose(settings, &self.chosen);
         connections
     }
 }
@@ -146,6 +164,14 @@ impl Connections {
 fn no_models(id: &str) -> Failure {
     Failure::new(format!("provider \"{id}\" lists no models"))
         .hint(format!("add one with an id to providers.{id}.models"))
+}
+
+fn choose(settings: &mut Settings, chosen: &Chosen) {
+    settings.large = None;
+    settings.small = None;
+    // The small model is completed from the large one.
+    settings.large = completed(settings, Slot::Large, &chosen.large);
+    settings.small = completed(settings, Slot::Small, &chosen.small);
 }
 
 fn completed(settings: &Settings, slot: Slot, configured: &Option<Selection>) -> Option<Selection> {

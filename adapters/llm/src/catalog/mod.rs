@@ -44,9 +44,11 @@ impl StoredCatalog {
     pub fn new(folder: &Path, env: &Environment) -> Self {
         let url =
             |name, usual| env.get(name).filter(|url| !url.is_empty()).unwrap_or(usual).trim_end_matches('/').to_owned();
+        let http = Http::default();
+        crate::use_network(&http, env);
         Self {
             folder: folder.to_owned(),
-            http: crate::http_of(env),
+            http,
             catwalk_url: url("CATWALK_URL", CATWALK_URL),
             hyper_url: url("HYPER_URL", hyper::BASE_URL),
             fetched: Mutex::default(),
@@ -122,6 +124,10 @@ impl Catalog for StoredCatalog {
         let fetched = self.fetched();
         let listed = fetched.hyper.iter().chain(&fetched.providers).find(|listed| listed.id == provider);
         listed.and_then(|listed| listed.models().ok()).unwrap_or_else(|| embedded::models(provider))
+    }
+
+    fn use_network(&self, env: &Environment) {
+        crate::use_network(&self.http, env);
     }
 
     async fn update(&self) -> Result<bool, Failure> {

@@ -60,15 +60,17 @@ impl Decoder for Chunks {
 
     fn decode(&mut self, json: &str, reply: &mut Reply) -> Result<(), Fault> {
         let chunk: Chunk = reply::parse(json)?;
-        if is_error(&chunk.error) || (chunk.choices.is_none() && !str_of(&chunk.message).is_empty()) {
-            return Err(Fault::reported(json));
-        }
+        let is_bare_message = chunk.choices.is_none() && !str_of(&chunk.message).is_empty();
         let choice = chunk.choices.into_iter().flatten().flatten().next().unwrap_or_default();
-        if is_error(&choice.error) {
-            return Err(Fault::reported(&choice.error.to_string()));
-        }
+        // A request that fails is paid for too.
         if let Some(usage) = [&chunk.usage, &choice.usage, &chunk.x_groq["usage"]].into_iter().find_map(usage) {
             reply.usage = Usage { billed: usage.billed.filter(|_| self.is_gateway), ..usage };
+        }
+        if is_error(&chunk.error) || is_bare_message {
+            return Err(Fault::reported(json));
+        }
+        if is_error(&choice.error) {
+            return Err(Fault::reported(&choice.error.to_string()));
         }
         match (choice.delta, choice.message) {
             (Some(delta), _) => add(&delta, reply)?,

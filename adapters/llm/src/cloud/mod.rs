@@ -1,5 +1,6 @@
 //! Bedrock and Vertex AI: their addresses, and credentials that are found where their own tools keep them.
 
+mod region;
 mod surroundings;
 #[cfg(test)]
 mod tests;
@@ -42,12 +43,7 @@ impl Clouds {
         if !endpoint.kind.is_cloud() || headers.contains_key(AUTHORIZATION) {
             return Ok(Vec::new());
         }
-        let signing = {
-            let mut signers = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-            signers.retain(|id, (known, _)| *id != endpoint.provider || known == endpoint);
-            let new = || (endpoint.clone(), Signing::new(endpoint, url, surroundings::of(&endpoint.env, http.clone())));
-            signers.entry(endpoint.provider.clone()).or_insert_with(new).1.clone()
-        };
+        let signing = self.signing(http, endpoint, url)?;
         let signed = signing.sign(url, body).await.map_err(|fault| {
             let names: &[_] = if endpoint.kind == ProviderType::Bedrock {
                 &["AWS_PROFILE", "AWS_DEFAULT_PROFILE"]
@@ -64,6 +60,18 @@ impl Clouds {
         Ok(secrets)
     }
 
+    fn signing(&self, http: &Http, endpoint: &Endpoint, url: &Url) -> Result<Signing, Fault> {
+        let mut signers = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((known, signing)) = signers.get(&endpoint.provider)
+            && known == endpoint
+        {
+            return Ok(signing.clone());
+        }
+        let signing = Signing::new(endpoint, url, surroundings::of(&endpoint.env, http.clone()))?;
+        signers.insert(endpoint.provider.clone(), (endpoint.clone(), signing.clone()));
+        Ok(signing)
+    }
+
     /// The next request looks for credentials again.
     pub(crate) fn forget(&self, provider: &str) {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).remove(provider);
@@ -71,19 +79,21 @@ impl Clouds {
 }
 
 impl Signing {
-    fn new(endpoint: &Endpoint, url: &Url, context: Context) -> Self {
+    fn new(endpoint: &Endpoint, url: &Url, context: Context) -> Result<Self, Fault> {
         if endpoint.kind == ProviderType::GoogleVertex {
             let signer = reqsign_google::RequestSigner::new("aiplatform");
-            return Self::Google(Signer::new(context, reqsign_google::DefaultCredentialProvider::new(), signer));
+            return Ok(Self::Google(Signer::new(context, reqsign_google::DefaultCredentialProvider::new(), signer)));
         }
         // A regional or a private endpoint names its region, and takes no signature for another.
         let mut labels = url.host_str().unwrap_or_default().split('.');
         let named = labels.find(|label| label.starts_with("bedrock-runtime")).and(labels.next());
-        let region =
-            named.filter(|label| label.ends_with(|c: char| c.is_ascii_digit())).unwrap_or(aws_region(endpoint));
-        let signer = reqsign_aws_v4::RequestSigner::new("bedrock", region)
+        let region = match named {
+            Some(label) if label.ends_with(|c: char| c.is_ascii_digit()) => label.to_owned(),
+            _ => region::of(endpoint)?,
+        };
+        let signer = reqsign_aws_v4::RequestSigner::new("bedrock", &region)
             .with_percent_encoding_mode(PercentEncodingMode::Double);
-        Self::Aws(Signer::new(context, reqsign_aws_v4::DefaultCredentialProvider::new(), signer))
+        Ok(Self::Aws(Signer::new(context, reqsign_aws_v4::DefaultCredentialProvider::new(), signer)))
     }
 
     /// The headers to add. None of the request's own is signed, so that a proxy may change them.
@@ -112,7 +122,7 @@ impl Signing {
 /// Where requests go when no `base_url` is set.
 pub(crate) fn base_url(endpoint: &Endpoint) -> Result<String, Fault> {
     Ok(match endpoint.kind {
-        ProviderType::Bedrock => format!("https://bedrock-runtime.{}.amazonaws.com", aws_region(endpoint)),
+        ProviderType::Bedrock => format!("https://bedrock-runtime.{}.amazonaws.com", region::of(endpoint)?),
         ProviderType::GoogleVertex => match vertex_setting(endpoint, "VERTEXAI_LOCATION")? {
             "global" => "https://aiplatform.googleapis.com".into(),
             area @ ("us" | "eu") => format!("https://aiplatform.{area}.rep.googleapis.com"),
@@ -120,13 +130,6 @@ pub(crate) fn base_url(endpoint: &Endpoint) -> Result<String, Fault> {
         },
         _ => String::new(),
     })
-}
-
-/// Whoever chose the European provider is never sent out of Europe.
-fn aws_region(endpoint: &Endpoint) -> &str {
-    let (area, usual) = if endpoint.provider == "bedrock-europe" { ("eu-", "eu-west-1") } else { ("", "us-east-1") };
-    let named = ["AWS_REGION", "AWS_DEFAULT_REGION"].iter().filter_map(|name| endpoint.env.get(name)).map(str::trim);
-    named.into_iter().find(|region| is_label(region) && region.starts_with(area)).unwrap_or(usual)
 }
 
 pub(crate) fn vertex_place(endpoint: &Endpoint) -> Result<String, Fault> {

@@ -50,7 +50,7 @@ impl Home {
     async fn authorization(&self) -> Result<String, String> {
         let url = target::url(&self.endpoint, "/x").unwrap();
         let context = surroundings::of(&self.endpoint.env, Http::default()).with_http_send(self.http.clone());
-        let signing = Signing::new(&self.endpoint, &url, context);
+        let signing = Signing::new(&self.endpoint, &url, context).unwrap();
         signing.sign(&url, b"{}").await.map_err(|fault| fault.message)?;
         let asked = self.http.asked.lock().unwrap().len();
         let headers = signing.sign(&url, b"{}").await.unwrap();
@@ -136,8 +136,27 @@ async fn google_tokens_come_from_a_user_a_service_account_or_the_machine() {
 fn a_region_cannot_lead_to_another_host() {
     let url = |kind, name, value| target::url(&Home::new(kind, &[(name, value)]).endpoint, "/x").map(String::from).ok();
     let bedrock = url(ProviderType::Bedrock, "AWS_REGION", "evil.example/");
-    assert_eq!(bedrock.unwrap(), "https://bedrock-runtime.us-east-1.amazonaws.com/x");
+    assert_eq!(bedrock, None);
     let vertex = |location| url(ProviderType::GoogleVertex, "VERTEXAI_LOCATION", location);
     assert_eq!(vertex("us-east5").unwrap(), "https://us-east5-aiplatform.googleapis.com/x");
     assert_eq!(vertex("evil.example/"), None);
+}
+
+#[test]
+fn the_region_comes_from_the_variables_or_else_from_the_profile() {
+    let config =
+        "\u{feff}[default]\r\nregion=ap-south-1\r\n\r\n[profile work]\r\nRegion = eu-central-1 # Frankfurt\r\n";
+    for (provider, variables, region) in [
+        ("bedrock", &[][..], "ap-south-1"),
+        ("bedrock", &[("AWS_PROFILE", "work")], "eu-central-1"),
+        ("bedrock", &[("AWS_PROFILE", "work"), ("AWS_REGION", "us-west-2")], "us-west-2"),
+        ("bedrock", &[("AWS_PROFILE", "other")], "us-east-1"),
+        ("bedrock-europe", &[], "eu-west-1"),
+        ("bedrock-europe", &[("AWS_DEFAULT_PROFILE", "work")], "eu-central-1"),
+    ] {
+        let mut home = Home::new(ProviderType::Bedrock, variables);
+        home.endpoint.provider = provider.into();
+        home.write(".aws/config", config);
+        assert_eq!(base_url(&home.endpoint).unwrap(), format!("https://bedrock-runtime.{region}.amazonaws.com"));
+    }
 }

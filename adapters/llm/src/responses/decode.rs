@@ -74,17 +74,17 @@ impl Events {
     }
 
     fn end(&mut self, response: &Value, reply: &mut Reply) -> Result<(), Fault> {
+        let count = |path| response["usage"].pointer(path).and_then(Value::as_u64).unwrap_or(0);
+        let [cache_read, cache_write] =
+            ["/input_tokens_details/cached_tokens", "/input_tokens_details/cache_write_tokens"].map(count);
+        let input = count("/input_tokens").saturating_sub(cache_read).saturating_sub(cache_write);
+        reply.usage = Usage { input, output: count("/output_tokens"), cache_read, cache_write, billed: None };
         if response["error"].is_object() {
             return Err(Fault::reported(&response["error"].to_string()));
         }
         if !self.has_output {
             (0..).zip(items(&response["output"])).try_for_each(|(index, item)| self.item(Some(index), item, reply))?;
         }
-        let count = |path| response["usage"].pointer(path).and_then(Value::as_u64).unwrap_or(0);
-        let [cache_read, cache_write] =
-            ["/input_tokens_details/cached_tokens", "/input_tokens_details/cache_write_tokens"].map(count);
-        let input = count("/input_tokens").saturating_sub(cache_read).saturating_sub(cache_write);
-        reply.usage = Usage { input, output: count("/output_tokens"), cache_read, cache_write, billed: None };
         reply.stop(match (str_of(&response["status"]), str_of(&response["incomplete_details"]["reason"])) {
             ("incomplete", "content_filter") => "content_filter",
             ("incomplete", _) => "length",

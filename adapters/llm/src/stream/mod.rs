@@ -68,8 +68,14 @@ impl Reader {
                     self.content.reply.finish();
                     crush_net::release(response);
                 }
-                Ok(()) => self.response = Some(response),
-                Err(fault) => self.fault = Some(fault),
+                Ok(()) => {
+                    self.content.reply.report_usage();
+                    self.response = Some(response);
+                }
+                Err(fault) => {
+                    self.content.reply.report_usage();
+                    self.fault = Some(fault);
+                }
             }
         }
         match self.content.reply.next_event() {

@@ -42,7 +42,7 @@ pub struct PostgresStore {
 impl PostgresStore {
     /// Returns at once. If the server then cannot be reached, every call says why.
     pub fn open(url: &Secret, settings: &Settings) -> Result<Self, Failure> {
-        let address = Address::parse(url, &settings.env)?;
+        let address = Address::parse(url, &settings.own_env())?;
         Ok(Self { place: address.to_string(), line: Line::open(address, Checkout::of(settings)) })
     }
 }

@@ -129,7 +129,7 @@ impl Inner {
         self.here.send_replace(survey.here.iter().map(|place| tables::tag(place)).collect());
         let credentials = LazyCell::new(|| {
             let others = survey.projects.iter().flat_map(|(project, data_dir)| secrets_of(project, data_dir));
-            Credentials::new(secrets.iter().cloned().chain(others).collect(), &settings.env)
+            Credentials::new(secrets.iter().cloned().chain(others).collect(), &settings.own_env())
         });
         let indexer = Indexer {
             folder: cache_dir,

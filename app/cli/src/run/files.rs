@@ -20,10 +20,14 @@ pub(super) fn text(path: &Path) -> Result<String, Failure> {
         return Err(failed(format!("it is over {} MiB", MAX_BYTES >> 20))
             .hint("name it in the prompt, for the agent to search"));
     }
-    let text = Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned()).filter(|text| !text.contains('\0'));
-    text.ok_or_else(|| {
-        failed("it is not text".into()).hint("text files and PNG, JPEG, GIF and WebP images can be sent")
-    })
+    let (text, _, has_bad_bytes) = encoding_rs::UTF_8.decode(&bytes);
+    if text.contains('\0') {
+        return Err(failed("it is not text".into()).hint("text files and PNG, JPEG, GIF and WebP images can be sent"));
+    }
+    if has_bad_bytes {
+        return Err(failed("it is not valid UTF-8".into()).hint("save it as UTF-8"));
+    }
+    Ok(text.into_owned())
 }
 
 pub(super) fn attachment(folder: &Path, path: &Path) -> Result<Attachment, Failure> {

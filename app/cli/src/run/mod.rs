@@ -96,8 +96,8 @@ async fn run(global: &Global, args: &RunArgs, editing: Editing, taken: &mut Take
     let config = if seat::is_in_a_server(global) { None } else { Some(wiring::config(&moved, &args.start).await?) };
     config.iter().try_for_each(trust::require)?;
     let has_words = args.prompt.iter().any(|word| !word.trim().is_empty());
-    let piped = input::piped(has_words, args.no_stdin).await?;
-    if !has_words && piped.is_empty() {
+    let mut piped = input::Piped::read(has_words, args.no_stdin).await?;
+    if !has_words && piped.text.is_empty() {
         return Ok(
             report.fail(Status::Usage, Failure::new("no prompt provided").hint("give one as arguments, or pipe it in"))
         );
@@ -115,7 +115,7 @@ async fn run(global: &Global, args: &RunArgs, editing: Editing, taken: &mut Take
     let (_, follower) = seat.insert((own, Follower::new(connection.clone(), args)));
     // Warnings come first, since they may be the reason for an error below.
     follower.next_events(report).await?;
-    let mut prompt = match input::prompt(&*connection, &piped, &args.prompt).await {
+    let mut prompt = match input::prompt(&*connection, &piped.text, &args.prompt).await {
         Ok(prompt) => prompt,
         Err(failure) => return Ok(report.fail(Status::Usage, failure)),
     };
@@ -129,7 +129,11 @@ async fn run(global: &Global, args: &RunArgs, editing: Editing, taken: &mut Take
         connection.command(Command::OpenSession { session: report.session.insert(session).clone() }).await?;
     }
     loop {
-        let status = follower.take_turn(prompt, report).await?;
+        let status = tokio::select! {
+            biased;
+            failure = piped.late_input() => return Err(failure),
+            status = follower.take_turn(prompt, report) => status?,
+        };
         let next = match &mut schema {
             _ if status != Status::Done => None,
             Some(schema) => match schema.judge(&report.answer) {

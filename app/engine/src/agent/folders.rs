@@ -20,8 +20,9 @@ impl Agent {
             folders.filter(|folder| self.live.state().visited.insert(folder.to_path_buf())).collect();
         fresh.sort();
         let untrusted = self.shared.config.untrusted();
+        let warnings = self.shared.config.warnings();
         let files: Vec<_> = fresh.iter().flat_map(|folder| self.shared.config.folder_context_files(folder)).collect();
-        if self.shared.config.untrusted() != untrusted {
+        if self.shared.config.untrusted() != untrusted || self.shared.config.warnings() != warnings {
             self.shared.announce();
         }
         if files.is_empty() { String::new() } else { system_prompt::folder_instructions(&files) }

@@ -54,10 +54,11 @@ impl Agent {
                     self.abandon(turn, &bound, blank, Halt::Failed(error)).await?;
                 }
                 turn.overflowed(failure);
-                // With nothing to drop, it may have been the room asked for the reply that did not fit.
+                // With no history to drop, the request may still fit: the context files and the room for the reply
+                // shrink with the window.
                 let now = self.situation()?;
                 match has_learned {
-                    true if !now.has_history && used < now.window.0 => turn.reconsider(),
+                    true if !now.has_history && self.context_tokens(now.window) < now.window.0 => turn.reconsider(),
                     true => turn.window_shrank(),
                     false => {}
                 }

@@ -147,7 +147,7 @@ impl Agent {
                 ModelEvent::CallStarted(tool) => self.live.report(Activity::WritingCall { tool }),
                 ModelEvent::Call(call) => self.live.draft(blank, |draft| draft.add_call(call, new_id)),
                 ModelEvent::Notice(text) if self.live.state().remarks.insert(text.clone()) => self.live.notice(text),
-                ModelEvent::Notice(_) | ModelEvent::Alive => {}
+                ModelEvent::Notice(_) | ModelEvent::Usage(_) | ModelEvent::Alive => {}
                 ModelEvent::Finished { reason, usage } => return Ok((reason, usage)),
             }
         }

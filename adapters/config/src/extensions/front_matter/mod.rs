@@ -14,8 +14,17 @@ use crate::file;
 const USUAL_BYTES: u64 = 2 << 10;
 const MAX_BYTES: u64 = 64 << 10;
 /// The keys that have an effect.
-const KEYS: [&str; 7] =
-    ["name", "description", "tools", "disallowedTools", "model", "user-invocable", "disable-model-invocation"];
+const KEYS: [&str; 9] = [
+    "name",
+    "description",
+    "tools",
+    "disallowedTools",
+    "model",
+    "hooks",
+    "permissionMode",
+    "user-invocable",
+    "disable-model-invocation",
+];
 
 /// Reads only the start of the file. An error is a clause about "it".
 pub(super) fn read<T: DeserializeOwned>(path: &Path) -> Result<T, String> {

@@ -1,0 +1,51 @@
+//! The credentials that the configuration knows, so that they can be masked.
+
+use std::sync::{Mutex, PoisonError};
+
+use crush_domain::provider::Endpoint;
+use crush_domain::secret::{self, Secret};
+use crush_ports::config::Configuration;
+
+use crate::Config;
+
+/// Secrets that came from a variable, a command or a sign-in while we ran. None is ever dropped, because a key that
+/// has been replaced may still be valid.
+#[derive(Default)]
+pub(crate) struct ResolvedSecrets(Mutex<Vec<Secret>>);
+
+impl ResolvedSecrets {
+    /// `value` may start with a scheme word such as `Bearer`, which is no part of the secret.
+    pub(crate) fn note(&self, value: &str) {
+        let Some(token) = value.split_whitespace().next_back().map(Secret::new) else { return };
+        let mut secrets = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if !secrets.contains(&token) {
+            secrets.push(token);
+        }
+    }
+
+    pub(crate) fn note_endpoint(&self, endpoint: &Endpoint) {
+        if let Some(key) = &endpoint.api_key {
+            self.note(key.expose());
+        }
+        for (name, value) in &endpoint.headers {
+            if secret::is_secret_name(name) {
+                self.note(value.expose());
+            }
+        }
+    }
+}
+
+impl Config {
+    pub(crate) fn known_credentials(&self) -> Vec<Secret> {
+        let mut credentials = self.secrets();
+        credentials.extend(self.resolved_secrets.0.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned());
+        let settings = self.settings();
+        for (name, value) in settings.env.iter().chain(settings.dotenv.iter()) {
+            let (Some(name), Some(value)) = (name.to_str(), value.to_str()) else { continue };
+            if secret::is_secret_name(name) || settings.key_variables.contains(name) {
+                credentials.push(Secret::new(value));
+            }
+        }
+        credentials
+    }
+}
