@@ -133,6 +133,22 @@ pub struct ToolResult {
     pub is_error: bool,
 }
 
+impl ToolResult {
+    /// The exit code of the command that gave this result. It is `None` for other tools and for a running command.
+    pub fn exit_code(&self) -> Option<i64> {
+        if self.name != "bash" {
+            return None;
+        }
+        let metadata: serde_json::Value = serde_json::from_str(&self.metadata).unwrap_or_default();
+        if let Some(code) = metadata.get("exit_code") {
+            return code.as_i64();
+        }
+        // Go Crush and other agents record it only as a line near the end, and not at all when it is 0.
+        let mut ending = self.content.lines().rev().take(3);
+        Some(ending.find_map(|line| line.strip_prefix("Exit code ")?.parse().ok()).unwrap_or(0))
+    }
+}
+
 /// A command that the user ran themselves.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ShellCommand {

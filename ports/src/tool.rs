@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use crush_domain::masking::Masker;
 use crush_domain::message::Media;
 use crush_domain::permission::Access;
 use crush_domain::question::{Questions, Response};
@@ -65,6 +66,8 @@ pub struct ToolContext {
     pub window: Window,
     pub seen: Arc<SeenFiles>,
     pub todos: Vec<Todo>,
+    /// What masks the credentials in results. A tool that writes text uses it to put them back.
+    pub masker: Arc<Masker>,
     /// Whether the model takes images.
     pub images: bool,
     /// Text past this loses its middle, so a tool that can page or narrow should stop short of it.
@@ -132,6 +135,7 @@ impl ToolContext {
             window: Window(0),
             seen: Arc::default(),
             todos: Vec::new(),
+            masker: Arc::default(),
             images: false,
             max_output_bytes: 100_000,
             cancel,

@@ -19,6 +19,7 @@ mod language_servers;
 mod limits;
 mod local_models;
 mod manual;
+mod masking;
 mod mcp;
 mod metrics;
 mod networks;

@@ -77,6 +77,7 @@ impl Tool for Bash {
             (_, Some(seconds @ 1..)) => Duration::from_secs(seconds.into()),
             _ => DEFAULT_PATIENCE,
         };
+        let is_background = run_in_background == Some(true);
         let (confinement, cell) = match self.0.cell(context) {
             None => (Confinement::None, None),
             Some(_) if outside_sandbox == Some(true) => (Confinement::Outside, None),
@@ -84,7 +85,7 @@ impl Tool for Bash {
         };
         let line = ShellLine { confinement, ..line::analyse(&command, &dir, context.settings.env.get("HOME")) };
         let spec = JobSpec { command, description: description.unwrap_or_default(), dir, cell };
-        Ok(Box::new(Run { jobs: self.0.clone(), spec, line, patience }))
+        Ok(Box::new(Run { jobs: self.0.clone(), spec, line, patience, is_background }))
     }
 
     async fn shut_down(&self) {
@@ -97,6 +98,8 @@ struct Run {
     spec: JobSpec,
     line: ShellLine,
     patience: Duration,
+    /// Whether the model asked for a background job, such as a server.
+    is_background: bool,
 }
 
 #[async_trait]
@@ -126,6 +129,7 @@ impl Invocation for Run {
             "start_time": start_time,
             "end_time": milliseconds(),
             "output": output,
+            "exit_code": exit_code,
             "description": job.spec.description,
             "working_directory": job.spec.dir.to_string_lossy(),
         });
@@ -139,6 +143,9 @@ impl Invocation for Run {
                     job.kill().await;
                 }
                 let id = kept?;
+                if !self.is_background {
+                    self.jobs.mark_slow(&id, &context.session);
+                }
                 metadata["background"] = true.into();
                 metadata["shell_id"] = id.as_str().into();
                 format!("Still running, as job {id}. Read it with job_output and stop it with job_kill.")

@@ -61,7 +61,7 @@ impl Invocation for JobCall {
         let Self { tool, job, arguments: Arguments { shell_id, wait } } = *self;
         let mut metadata =
             json!({"shell_id": shell_id, "command": job.spec.command, "description": job.spec.description});
-        if let JobTool::Kill(jobs) = tool {
+        if let JobTool::Kill(jobs) = &tool {
             job.kill().await;
             jobs.forget(&shell_id);
             return Ok(ToolOutput::new(format!("Stopped job {shell_id}."), metadata));
@@ -71,6 +71,9 @@ impl Invocation for JobCall {
             context.cancel.run_until_cancelled(job.ended()).await;
         }
         let exit_code = job.exit_code();
+        if let (JobTool::Output(jobs), Some(_)) = (&tool, exit_code) {
+            jobs.mark_reported(&shell_id);
+        }
         metadata["done"] = exit_code.is_some().into();
         metadata["working_directory"] = job.spec.dir.to_string_lossy().into();
         // The time shows that a quiet job is not a loop.

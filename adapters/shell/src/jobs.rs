@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use crush_domain::session::SessionId;
 use crush_ports::tool::{CancellationToken, ToolContext, ToolError};
 use crush_process::Shell;
 use tokio::task::JoinSet;
@@ -29,6 +30,8 @@ struct State {
     watchers: JoinSet<()>,
     background: BTreeMap<u32, Job>,
     last_id: u32,
+    /// The jobs that nobody asked to run in the background, until the model has been told of their end.
+    slow: BTreeMap<u32, SessionId>,
 }
 
 impl Jobs {
@@ -78,7 +81,30 @@ impl Jobs {
         self.state().background.iter().map(|(id, job)| (format!("{id:03X}"), job.clone())).collect()
     }
 
+    pub(crate) fn mark_slow(&self, id: &str, session: &SessionId) {
+        if let Some(id) = number(id) {
+            self.state().slow.insert(id, session.clone());
+        }
+    }
+
+    pub(crate) fn mark_reported(&self, id: &str) {
+        if let Some(id) = number(id) {
+            self.state().slow.remove(&id);
+        }
+    }
+
+    pub(crate) fn has_slow(&self, session: &SessionId) -> bool {
+        self.state().slow.values().any(|owner| owner == session)
+    }
+
+    pub(crate) fn take_slow(&self, session: &SessionId) -> Vec<Job> {
+        let State { slow, background, .. } = &mut *self.state();
+        let taken = slow.extract_if(.., |_, owner| owner == session);
+        taken.filter_map(|(id, _)| background.get(&id).cloned()).collect()
+    }
+
     pub(crate) fn forget(&self, id: &str) {
+        self.mark_reported(id);
         number(id).and_then(|id| self.state().background.remove(&id));
     }
 

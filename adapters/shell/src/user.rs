@@ -7,11 +7,13 @@ use async_trait::async_trait;
 use crush_domain::failure::Failure;
 use crush_domain::message::ShellCommand;
 use crush_domain::sandbox::Standing;
+use crush_domain::session::SessionId;
 use crush_domain::settings::Settings;
 use crush_ports::protocol::JobView;
 use crush_ports::tool::ToolContext;
+use tokio::time::Instant;
 
-use crate::job::JobSpec;
+use crate::job::{Job, JobSpec};
 use crate::jobs::Jobs;
 use crate::sandbox::{self, Cell};
 
@@ -22,7 +24,7 @@ const CHECK_LIMIT: Duration = Duration::from_mins(30);
 #[async_trait]
 impl crush_ports::jobs::Jobs for Jobs {
     fn list(&self) -> Vec<JobView> {
-        let view = |(id, job): (String, crate::job::Job)| JobView {
+        let view = |(id, job): (String, Job)| JobView {
             id,
             seconds_since_start: job.started_at.elapsed().as_secs(),
             exit_code: job.exit_code(),
@@ -46,6 +48,19 @@ impl crush_ports::jobs::Jobs for Jobs {
         self.run_to_end(command, self.cell(context), CHECK_LIMIT, context).await
     }
 
+    fn has_slow_commands(&self, session: &SessionId) -> bool {
+        self.has_slow(session)
+    }
+
+    async fn finish_slow_commands(&self, limit: Duration, context: &ToolContext) -> Vec<ShellCommand> {
+        let start = Instant::now();
+        let mut ended = Vec::new();
+        for job in self.take_slow(&context.session) {
+            ended.push(finish(&job, start, limit, context).await);
+        }
+        ended
+    }
+
     fn sandbox(&self, settings: &Settings) -> Standing {
         self.cells.standing(settings, &self.shell)
     }
@@ -67,19 +82,25 @@ impl Jobs {
             cell,
         };
         let job = self.start(spec, context).map_err(|error| Failure::new(error.0))?;
-        let ended =
-            context.cancel.run_until_cancelled(tokio::time::timeout(limit, job.follow(&context.progress))).await;
-        let exit_code = job.exit_code().filter(|_| ended == Some(Ok(())));
-        if exit_code.is_none() {
-            job.kill().await;
+        let mut ended = finish(&job, Instant::now(), limit, context).await;
+        for note in sandbox::evict(&vacancies) {
+            ended.output += &format!("\n{note}");
         }
-        let overdue =
-            matches!(ended, Some(Err(_))).then(|| format!("(Stopped after {} minutes.)", limit.as_secs() / 60));
-        let output = [job.output().replace('\0', "␀")].into_iter().chain(overdue).chain(sandbox::evict(&vacancies));
-        Ok(ShellCommand {
-            command: command.to_owned(),
-            output: output.collect::<Vec<_>>().join("\n"),
-            exit_code: exit_code.unwrap_or(CANCELLED).into(),
-        })
+        Ok(ended)
     }
+}
+
+/// Waits for a job, and stops it on a cancel or once `limit` has passed since `start`.
+async fn finish(job: &Job, start: Instant, limit: Duration, context: &ToolContext) -> ShellCommand {
+    let wait = tokio::time::timeout(limit.saturating_sub(start.elapsed()), job.follow(&context.progress));
+    let waited = context.cancel.run_until_cancelled(wait).await;
+    let exit_code = if waited == Some(Ok(())) { job.exit_code() } else { None };
+    if exit_code.is_none() {
+        job.kill().await;
+    }
+    let mut output = job.output().replace('\0', "␀");
+    if let Some(Err(_)) = waited {
+        output += &format!("\n(Stopped after {} minutes.)", limit.as_secs() / 60);
+    }
+    ShellCommand { command: job.spec.command.clone(), output, exit_code: exit_code.unwrap_or(CANCELLED).into() }
 }

@@ -3,6 +3,7 @@
 use std::sync::Weak;
 
 use async_trait::async_trait;
+use crush_domain::message::ToolCall;
 use crush_domain::mission::Mission;
 use crush_domain::permission::{Access, Rule};
 use crush_domain::specialist::Specialist;
@@ -67,6 +68,16 @@ impl Tool for Delegate {
         };
         Ok(Box::new(Delegation { shared: self.0.clone(), mission, prompt, access: Access::None }))
     }
+}
+
+/// Whether a call starts one of the user's own sub-agents, which unlike the built-in one may change files.
+pub(crate) fn may_write(call: &ToolCall, specialists: &[Specialist]) -> bool {
+    if call.name != "agent" {
+        return false;
+    }
+    let Ok(task) = serde_json::from_str::<Task>(&call.input) else { return false };
+    let name = task.subagent_type.unwrap_or_default().trim().to_lowercase();
+    specialists.iter().any(|specialist| specialist.name == name)
 }
 
 fn names(specialists: &[Specialist]) -> Vec<&str> {

@@ -20,6 +20,7 @@ pub use self::context::{has_steps, holds_steps, in_context, passed_over};
 use crate::message::{AttachmentContent, Media, Message, MessageId, Part, Reasoning, Role, ToolCall, ToolResult};
 use crate::model::{Model, ModelRef};
 use crate::provider::Api;
+use crate::slow_command;
 use crate::text;
 use crate::verification;
 use crate::window::Window;
@@ -178,7 +179,7 @@ impl<'a> Conversation<'a, '_> {
             Part::Attachment(attachment) => Some(match &attachment.content {
                 AttachmentContent::Text { text, .. } => Content::Text(match attachment.hook_event() {
                     Some(event) => format!("<user-hook event=\"{event}\">\n{text}\n</user-hook>").into(),
-                    None if verification::is_feedback(attachment) => text.into(),
+                    None if verification::is_feedback(attachment) || slow_command::is_report(attachment) => text.into(),
                     None => format!("<file path=\"{}\">\n{text}\n</file>", text::attribute(&attachment.path)).into(),
                 }),
                 AttachmentContent::Media(media) => match self.stand_in(at, media) {

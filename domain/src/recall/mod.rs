@@ -97,7 +97,9 @@ pub fn passages(message: &Message, clean: impl Fn(&str) -> String) -> Vec<Passag
             Part::ToolCall(call) if call.name != tools::RECALL => (Kind::Call, clean(&spelt_out(call)), None),
             Part::ToolResult(result) if result.name != tools::RECALL => {
                 let output = precedent::without_hint(&result.content);
-                (Kind::Output, clean(&output), precedent::signature(&result.name, &output))
+                let failure = precedent::signature(&result.name, &output);
+                let has_failed = failure.is_some() && result.exit_code().is_some_and(|code| code != 0);
+                (Kind::Output, clean(&output), if has_failed { failure } else { None })
             }
             Part::ShellCommand(run) => (Kind::Output, clean(&run.as_text()), None),
             _ => continue,

@@ -47,8 +47,9 @@ impl Question {
     }
 
     pub(super) async fn replace(&self, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let (path, replacement) = (self.place.real.clone(), &self.asked.replacement);
+        let path = self.place.real.clone();
         let before = String::from_utf8(content(&path)?).map_err(|_| "The file is not UTF-8 text. Use edit.")?;
+        let replacement = &context.masker.unmask(&self.asked.replacement, before.as_bytes())?;
         let symbols = self.intel.symbols(&path).await?;
         let symbol = Some(self.chosen(&symbols)?).filter(|symbol| symbol.fills_its_lines);
         let span =

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::{Draft, Writer, refusal};
 use crate::call;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, Serialize)]
 pub(crate) struct Edit {
     file_path: PathBuf,
     // Spelt out, since an error in a flattened field would not name it.

@@ -14,7 +14,8 @@ use crush_domain::permission::Place;
 use crush_domain::session::Digest;
 use crush_ports::protocol::Preview;
 use crush_ports::store::FileChange;
-use crush_ports::tool::{Effect, ToolContext, ToolError, ToolOutput, ToolSpec};
+use crush_ports::tool::{Effect, ToolContext, ToolError, ToolOutput, ToolSpec, arguments};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -30,7 +31,7 @@ use crate::{disk, paths};
 const MAX_RECORDED_BYTES: usize = 1 << 20;
 
 /// The arguments of a tool that gives one file new content.
-pub(crate) trait Writer: DeserializeOwned + Send + Sync + 'static {
+pub(crate) trait Writer: DeserializeOwned + Serialize + Send + Sync + 'static {
     /// Whether the metadata also holds the changed lines as two texts, which is how Go Crush draws this tool.
     const RECORDS_CONTENT: bool;
 
@@ -73,17 +74,24 @@ impl<W: Writer> Call for W {
 
     fn preview(&self, place: &Place, context: &ToolContext) -> Result<Preview, ToolError> {
         let before = present_content(self, &place.real, context)?;
-        let after = self.draft(before.as_deref(), context)?.content;
+        let after = unmasked(self, before.as_deref(), context)?.draft(before.as_deref(), context)?.content;
         let text = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).into_owned();
         Ok(Preview::Change { path: place.real.clone(), before: before.map(text), after: text(after) })
     }
 
     fn run(&self, place: &Place, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let before = present_content(self, &place.real, context)?;
-        let draft = self.draft(before.as_deref(), context)?;
+        let draft = unmasked(self, before.as_deref(), context)?.draft(before.as_deref(), context)?;
         check_cancel(context)?;
         put(&place.real, before, draft, W::RECORDS_CONTENT, context)
     }
+}
+
+/// The same call, with the file's credentials in place of the masks that the model was shown.
+fn unmasked<W: Writer>(writer: &W, before: Option<&[u8]>, context: &ToolContext) -> Result<W, ToolError> {
+    let mut input = json!(writer);
+    context.masker.unmask_json(&mut input, before.unwrap_or_default())?;
+    arguments(input)
 }
 
 /// Writes a file, if it still holds `before`, and records the change.

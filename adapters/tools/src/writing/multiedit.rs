@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crush_ports::tool::{ToolContext, ToolError, ToolSpec};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::edit::Replacement;
@@ -13,7 +13,7 @@ use crate::call;
 /// Each edit is a pass over the file.
 const MAX_EDITS: usize = 1000;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, Serialize)]
 pub(crate) struct MultiEdit {
     file_path: PathBuf,
     edits: Vec<Replacement>,

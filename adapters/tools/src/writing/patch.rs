@@ -117,7 +117,11 @@ impl Step {
     /// A hunk that matches shows that the model knows those lines, so the file need not have been viewed.
     fn take(&self, outcomes: &mut Vec<Outcome>, context: &ToolContext) -> Result<(), ToolError> {
         let file = so_far(outcomes, &self.place, context)?;
-        match (&self.operation, &file.after) {
+        let mut operation = self.operation.clone();
+        for text in operation.texts_mut() {
+            *text = context.masker.unmask(text, file.after.as_deref().unwrap_or_default())?;
+        }
+        match (&operation, &file.after) {
             (Operation::Add(_), Some(_)) if !file.is_known => {
                 return Err("it exists. Update it, or view it first.".into());
             }

@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use crush_domain::edit;
 use crush_ports::tool::{ToolContext, ToolError, ToolSpec};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Draft, Writer, refusal};
 use crate::call;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, Serialize)]
 pub(crate) struct Write {
     file_path: PathBuf,
     content: String,

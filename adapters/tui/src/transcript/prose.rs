@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crush_domain::failure::Failure;
 use crush_domain::message::{AttachmentContent, FinishReason, Message, Part, Role};
 use crush_domain::text::tail;
-use crush_domain::verification;
+use crush_domain::{slow_command, verification};
 use ratatui::text::{Line, Span};
 
 use super::Note;
@@ -32,6 +32,9 @@ pub(super) fn prompt(message: &Message, width: usize) -> Vec<Row> {
             }
             (_, AttachmentContent::Text { text, .. }) if verification::is_feedback(attachment) => {
                 (text.clone(), ink::WARNING)
+            }
+            (_, AttachmentContent::Text { text, .. }) if slow_command::is_report(attachment) => {
+                (text.clone(), ink::MUTED)
             }
             (_, AttachmentContent::Text { .. }) => (format!("≡ {}", attachment.path), ink::CODE),
             (_, AttachmentContent::Media(_)) => (format!("▣ {}", attachment.path), ink::GLOW),

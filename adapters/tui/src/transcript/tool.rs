@@ -175,8 +175,7 @@ impl CallView {
                 if let Some(job) = text("shell_id").filter(|job| !job.is_empty()) {
                     self.note(&format!("job {}", shorten(job, 16)));
                 }
-                let mut ending = result.content.lines().rev().take(3);
-                self.exited(ending.find_map(|line| line.strip_prefix("Exit code ")?.parse().ok()).unwrap_or(0));
+                self.exited(result.exit_code().unwrap_or(0));
                 self.shape = Shape::EndOfOutput;
                 self.body.verbatim(&settled(text("output").filter(|output| !output.is_empty())?), ink::MUTED);
             }

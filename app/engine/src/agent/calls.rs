@@ -1,4 +1,4 @@
-//! The one pipeline that every tool call passes: parse, hooks, permission, checkpoint, run, cap, hooks, store.
+//! The one pipeline that every tool call passes: parse, hooks, permission, checkpoint, run, cap, hooks, mask, store.
 
 use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
@@ -8,6 +8,7 @@ use std::time::Duration;
 use crush_domain::checkpoint::Reach;
 use crush_domain::failure::Failure;
 use crush_domain::hook::{Ruling, Stance};
+use crush_domain::masking::{self, Masker};
 use crush_domain::message::{Message, MessageId, Part, Role, ToolCall, ToolResult};
 use crush_domain::permission::Access;
 use crush_domain::turn::{Outcome, Turn};
@@ -23,7 +24,7 @@ use serde_json::{Map, Value};
 use super::Agent;
 use super::approval::Petitioner;
 use super::hooks::halted;
-use crate::{new_id, toolbox};
+use crate::{delegation, new_id, toolbox};
 
 const MAX_PARALLEL: usize = 8;
 /// How long a cancelled tool has to report what it did.
@@ -40,6 +41,15 @@ pub(super) struct Passage<'c> {
     pub ending: Option<Outcome>,
 }
 
+/// Which neighbours a call may run together with.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Concurrency {
+    Alone,
+    WithReads,
+    /// The model starts several sub-agents in one reply so that they work at once. Their writes take turns.
+    WithSubagents,
+}
+
 struct Permitted {
     invocation: Box<dyn Invocation>,
     access: Access,
@@ -48,13 +58,13 @@ struct Permitted {
 }
 
 impl Agent {
-    /// Calls run in order. Neighbours that only read run together, since their order cannot matter.
+    /// Calls run in order. Neighbours run together if they only read, or if they are all sub-agents that may write.
     pub(super) async fn run_calls(&self, turn: &mut Turn, calls: &[ToolCall]) -> Result<(), Failure> {
-        let only_reads = |call: &ToolCall| self.shared.tools.find(&call.name).is_some_and(|(spec, _)| spec.read_only);
-        let batches: Vec<_> = calls
-            .chunk_by(|a, b| only_reads(a) && only_reads(b))
-            .flat_map(|batch| batch.chunks(MAX_PARALLEL))
-            .collect();
+        let can_share = |first: &ToolCall, second: &ToolCall| {
+            let concurrency = self.concurrency(first);
+            concurrency != Concurrency::Alone && concurrency == self.concurrency(second)
+        };
+        let batches: Vec<_> = calls.chunk_by(can_share).flat_map(|batch| batch.chunks(MAX_PARALLEL)).collect();
         let mut ending = None;
         for batch in batches {
             let changes = self.run_batch(batch, &self.tool_context(calls.len())?, &mut ending).await;
@@ -67,6 +77,16 @@ impl Agent {
             None => turn.ran(calls, &results),
         }
         Ok(())
+    }
+
+    fn concurrency(&self, call: &ToolCall) -> Concurrency {
+        if delegation::may_write(call, &self.shared.config.settings().specialists) {
+            Concurrency::WithSubagents
+        } else if self.shared.tools.find(&call.name).is_some_and(|(spec, _)| spec.read_only) {
+            Concurrency::WithReads
+        } else {
+            Concurrency::Alone
+        }
     }
 
     async fn run_batch(&self, batch: &[ToolCall], context: &ToolContext, ending: &mut Option<Outcome>) -> Vec<Change> {
@@ -89,23 +109,29 @@ impl Agent {
         let mut changes = Vec::new();
         for (mut passage, output) in join_all(admitted.into_iter().map(|entry| self.carry_out(entry, context))).await {
             *ending = ending.take().or(passage.ending.take()).or(denied());
-            changes.extend(self.record(&passage, output));
+            changes.extend(self.record(&passage, output, &context.masker));
         }
         changes
     }
 
     fn tool_context(&self, calls: usize) -> Result<ToolContext, Failure> {
         let model = self.model()?;
+        let masker = Arc::new(self.masker());
         let (state, window) = (self.live.state(), Window(model.context_window));
         Ok(ToolContext {
             window,
             seen: state.seen.clone(),
             todos: state.session.todos.clone(),
+            masker,
             images: model.supports_attachments,
             max_output_bytes: window.result_bytes_among(calls),
             cancel: self.cancel.clone(),
             ..ToolContext::new(self.settings(), self.live.id.clone())
         })
+    }
+
+    pub(super) fn masker(&self) -> Masker {
+        Masker::new(&self.shared.config.credentials(), &self.live.id)
     }
 
     pub(super) fn progress_of(&self, call: &str) -> Progress {
@@ -124,6 +150,7 @@ impl Agent {
             let advice = "If they were cut off, send less at once.";
             format!("Nothing was run: the arguments are not a valid JSON object ({error}). {advice}")
         })?;
+        masking::check_arguments(&spec.name, &call.input)?;
 
         passage.ruling = self.consult_on_call(call, &passage.input, None).await;
         self.unless_cancelled()?;
@@ -187,7 +214,9 @@ impl Agent {
         };
         let mut executed = async { self.execute(admission?, context).await }.await;
         if let Ok(output) = &mut executed {
-            output.text = self.with_precedent(&call.name, std::mem::take(&mut output.text)).await;
+            if output.metadata["exit_code"].as_i64().is_some_and(|code| code != 0) {
+                output.text = self.with_precedent(&call.name, context.masker.mask(&output.text).into_owned()).await;
+            }
             if only_reads && output.metadata.is_object() {
                 output.metadata[undo::ONLY_READ] = true.into();
             }
@@ -234,14 +263,21 @@ impl Agent {
         Ok(output)
     }
 
-    fn record(&self, Passage { call, ruling, .. }: &Passage<'_>, output: Result<ToolOutput, ToolError>) -> Vec<Change> {
+    fn record(
+        &self,
+        Passage { call, ruling, .. }: &Passage<'_>,
+        output: Result<ToolOutput, ToolError>,
+        masker: &Masker,
+    ) -> Vec<Change> {
         tracing::debug!(tool = text::head(&call.name, 100), ok = output.is_ok(), "tool call");
         let (is_error, at) = (output.is_err(), self.live.now());
-        let ToolOutput { text, media, mut metadata, effects } =
+        let ToolOutput { mut text, media, mut metadata, effects } =
             output.unwrap_or_else(|error| ToolOutput::new(error.0, Value::Null));
         if let Some(hooks) = ruling.record().filter(|_| metadata.is_null() || metadata.is_object()) {
             metadata["hook"] = hooks;
         }
+        masker.mask_in_place(&mut text);
+        masker.mask_json(&mut metadata);
         let metadata = if metadata.is_null() { String::new() } else { metadata.to_string() };
         let result =
             ToolResult { call_id: call.id.clone(), name: call.name.clone(), content: text, media, metadata, is_error };

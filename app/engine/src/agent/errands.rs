@@ -34,7 +34,9 @@ impl Agent {
                 // It needs no model, so it works before one is set up.
                 let plain = ToolContext::new(self.shared.config.settings(), self.live.id.clone());
                 let context = ToolContext { cancel: self.cancel.clone(), progress: self.progress_of(""), ..plain };
-                let parts = vec![Part::ShellCommand(self.shared.jobs.run(&command, &context).await?)];
+                let mut ran = self.shared.jobs.run(&command, &context).await?;
+                self.masker().mask_in_place(&mut ran.output);
+                let parts = vec![Part::ShellCommand(ran)];
                 let message = Message::new(MessageId(new_id()), Role::User, parts, self.live.now());
                 self.live.commit(vec![Change::Message(Arc::new(message))]).await?;
             }

@@ -16,6 +16,7 @@ mod precedents;
 mod recovery;
 mod reply;
 mod request;
+mod slow_commands;
 mod spending;
 mod summarize;
 mod title;
@@ -92,6 +93,8 @@ impl Agent {
         if !self.patron.is_attended() && !matches!(errand, Some(Errand::Shell(_))) {
             self.cancel.run_until_cancelled(self.shared.mcp.ready()).await;
         }
+        // A prompt that a crash left in the queue waits for the user's next prompt, and not for a command or a summary.
+        let left_over = if errand.is_some() { self.live.state().queue.clone() } else { Vec::new() };
         let mut turn = Turn::default();
         loop {
             let work = async {
@@ -106,7 +109,8 @@ impl Agent {
             };
             let _gate = self.live.gate.lock().await;
             // A prompt may have been queued since the turn decided that it was done.
-            if outcome != Outcome::Done || self.live.state().queue.is_empty() {
+            let has_new_prompt = self.live.state().queue.iter().any(|prompt| !left_over.contains(prompt));
+            if outcome != Outcome::Done || !has_new_prompt {
                 self.end(outcome.clone()).await;
                 return outcome;
             }
@@ -137,6 +141,7 @@ impl Agent {
                     self.summarize(turn, "").await?
                 }
                 Step::Summarize => {}
+                Step::Stop(Outcome::Done) if self.must_wait_for_commands() => self.wait_for_commands(turn).await?,
                 Step::Stop(Outcome::Done)
                     if self.child.is_none() && (self.fails_check(turn).await? || self.is_sent_back(turn).await?) => {}
                 Step::Stop(outcome) => {

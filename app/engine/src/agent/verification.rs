@@ -31,7 +31,8 @@ impl Agent {
         let step = self.begin_checkpoint(verification::NAME, Reach::Workspace).await;
         let ran = self.shared.jobs.check(&command, &context).await;
         self.finish_checkpoint(step).await;
-        let ran = ran?;
+        let mut ran = ran?;
+        self.masker().mask_in_place(&mut ran.output);
         if self.cancel.is_cancelled() {
             turn.end(Outcome::Cancelled);
         } else if ran.exit_code == 0 {

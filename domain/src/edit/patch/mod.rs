@@ -26,6 +26,24 @@ pub enum Operation {
     Update { destination: Option<String>, hunks: Vec<Hunk> },
 }
 
+impl Operation {
+    /// Every piece of the file's text that this names or adds.
+    pub fn texts_mut(&mut self) -> Vec<&mut String> {
+        let mut texts = Vec::new();
+        match self {
+            Self::Add(content) => texts.push(content),
+            Self::Delete => {}
+            Self::Update { hunks, .. } => {
+                for hunk in hunks {
+                    texts.extend(&mut hunk.anchors);
+                    texts.extend(hunk.lines.iter_mut().map(|(_, line)| line));
+                }
+            }
+        }
+        texts
+    }
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Hunk {
     /// Lines to pass, in order, before looking for it.

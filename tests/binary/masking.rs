@@ -1,0 +1,65 @@
+//! Credentials in what tools return.
+
+use serde_json::json;
+
+use super::bash;
+use super::undo::write;
+use crate::kit::{Machine, Ran, Reply};
+
+const TOKEN: &str = "tok-aaaabbbbccccdddd";
+const FROM_COMMAND: &str = "cmd-1111222233334444";
+const PASSWORD: &str = "hunter2";
+
+#[test]
+fn known_credentials_reach_neither_the_provider_nor_the_database_nor_an_export() {
+    let print = format!("env; cat ../home/key notes; echo {}", Machine::KEY.replace('-', "''-"));
+    let mut machine = Machine::new(vec![bash(&print), Reply::call("view", json!({"file_path": "notes"}))]);
+    machine.model.push(Reply::text("Seen."));
+    machine.set("DEPLOY_TOKEN", TOKEN);
+    machine.write("../home/key", FROM_COMMAND);
+    machine.write("notes", format!("\norigin https://me:{PASSWORD}@example.com/a.git\n"));
+    machine.configure(json!({"providers": {"chat": {"api_key": "$(cat $HOME/key)"}}}));
+    machine.crush(&["run", "--yolo", "-m", "chat/one", "go"]).exits(0);
+
+    let sent = machine.last_sent();
+    assert!(sent.contains("DEPLOY_TOKEN=[masked:") && sent.contains("https://me:[masked:"), "{sent}");
+    let exported = machine.crush(&["session", "export", "--format", "json"]).exits(0).stdout;
+    let stored = std::fs::read(machine.project.join(".crush/crush.db")).unwrap();
+    for place in [sent, exported, String::from_utf8_lossy(&stored).into_owned()] {
+        for secret in [TOKEN, FROM_COMMAND, PASSWORD, Machine::KEY] {
+            assert!(!place.contains(secret), "{secret} is in {place}");
+        }
+    }
+}
+
+#[test]
+fn a_mask_is_never_written_to_a_file() {
+    let machine = Machine::new(vec![Reply::call("view", json!({"file_path": "app.conf"})), Reply::text("Seen.")]);
+    machine.write("app.conf", format!("url = pg://me:{PASSWORD}@old\n"));
+    machine.crush(&["run", "look"]).exits(0);
+    let shown = machine.results().remove(0);
+    let start = shown.find("[masked:").unwrap();
+    let login = format!("pg://me:{}@", &shown[start..start + 13]);
+
+    let (old, new) = (format!("{login}old"), format!("{login}edited"));
+    let patch = format!(
+        "*** Begin Patch\n*** Update File: app.conf\n@@\n-url = {login}written\n+url = {login}patched\n*** End Patch"
+    );
+    for reply in [
+        Reply::call("edit", json!({"file_path": "app.conf", "old_string": old, "new_string": new})),
+        write("app.conf", &format!("url = {login}written\n")),
+        Reply::call("apply_patch", json!({"input": patch})),
+        write("README", &login),
+        bash(&format!("echo '{login}' > app.conf")),
+        Reply::text("Done."),
+    ] {
+        machine.model.push(reply);
+    }
+    Ran::of(machine.spawn(&["run", "--yolo", "-C", "change it"])).exits(0);
+
+    let results = machine.results();
+    assert!(results[1..4].iter().all(|result| result.contains("Changed app.conf")), "{results:?}");
+    assert!(results[4].contains("not in this file") && results[5].contains("Nothing was run"), "{results:?}");
+    assert_eq!(machine.read("app.conf"), format!("url = pg://me:{PASSWORD}@patched\n"));
+    assert!(!machine.project.join("README").exists());
+}
