@@ -29,7 +29,8 @@ pub struct Info<'a> {
 impl Info<'_> {
     /// Bracketed sections of `name = value` lines. Empty ones are left out.
     pub fn report(&self) -> String {
-        let Settings { config_files, providers, hooks, rules, attribution, env, .. } = self.settings;
+        let Settings { config_files, providers, hooks, rules, attribution, .. } = self.settings;
+        let env = &self.settings.own_env();
         let listed = |name: &str, rules: &[Rule]| {
             rules.iter().map(|rule| format!("{name} = {}", secret::scrub(&rule.to_string(), env))).collect()
         };
@@ -106,7 +107,7 @@ impl Info<'_> {
             .map(|limit| limit.as_secs())
             .filter(|&seconds| seconds != 30)
             .map(|seconds| format!(" (timeout: {seconds}s)"));
-        let command = secret::scrub(&hook.command, &self.settings.env);
+        let command = secret::scrub(&hook.command, &self.settings.own_env());
         format!("{}{} = {command}{}", hook.event, matcher.unwrap_or_default(), timeout.unwrap_or_default())
     }
 

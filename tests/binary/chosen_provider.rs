@@ -98,3 +98,14 @@ fn a_projects_sub_agent_on_another_provider_needs_trust() {
     machine.crush(&["run", "hi"]).exits(0);
     assert!(is_offered());
 }
+
+#[test]
+fn titles_follow_a_switch_to_another_provider() {
+    let machine = Machine::new(vec![Reply::text("Hi.")]);
+    let saved = json!({"provider": "chat", "model": "one"});
+    machine.configure(json!({"models": {"large": saved, "small": saved}}));
+    let mut terminal = Terminal::start(&machine, &[]);
+    terminal.shows("◆ one").press("\x0c").shows("two").press("two").press_after_a_pause("\r").shows("Switched to");
+    terminal.send("hello").shows(ModelServer::SIDE_TEXT);
+    assert_eq!(machine.model.side_requests()[0].body["model"], "two");
+}

@@ -41,6 +41,18 @@ pub(crate) fn remember_model(places: &Places, slot: Slot, model: &ModelRef) -> R
     file::update_json(&location(places), change).map(drop)
 }
 
+/// Forgets the saved small model if it came with the saved large one and `large` is another provider's. Go Crush saves
+/// the two as a pair, so titles would go on being written by the provider that the user has left. Says whether it did.
+pub(crate) fn forget_stale_small(places: &Places, large: &ModelRef) -> Result<bool, Failure> {
+    let state: Value = file::read_json(&location(places))?;
+    let provider = &state["models"]["small"]["provider"];
+    if !provider.is_string() || *provider != state["models"]["large"]["provider"] || *provider == large.provider {
+        return Ok(false);
+    }
+    edit(places, &["models"], |models| drop(models.shift_remove("small")))?;
+    Ok(true)
+}
+
 pub(crate) fn remember_reasoning(places: &Places, reasoning: &Reasoning) -> Result<(), Failure> {
     let values = [
         ("reasoning_effort", json!(reasoning.effort.as_deref().unwrap_or_default())),

@@ -187,7 +187,15 @@ impl Configuration for Config {
             Arc::make_mut(settings).recent_models = state::with_recent(&settings.recent_models, model);
         }
         let model = model.clone();
-        self.write(move |places| state::remember_model(places, slot, &model)).await
+        let save = move |places: &Places| {
+            let has_forgotten_small = slot == Slot::Large && state::forget_stale_small(places, &model)?;
+            state::remember_model(places, slot, &model)?;
+            Ok(has_forgotten_small)
+        };
+        if self.write(save).await? {
+            self.reload().await?;
+        }
+        Ok(())
     }
 
     async fn remember_reasoning(&self, model: &ModelRef, reasoning: &Reasoning) -> Result<(), Failure> {
