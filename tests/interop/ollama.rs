@@ -19,7 +19,7 @@ fn ollamas_model_is_discovered_and_answers_without_the_tools_that_it_refuses() {
     };
     let server = Server::start("/", |port| {
         let mut command = ollama(port);
-        command.arg("serve");
+        command.arg("serve").env("OLLAMA_CONTEXT_LENGTH", "4096");
         command
     });
     let model = installed("smol.gguf");
@@ -31,4 +31,8 @@ fn ollamas_model_is_discovered_and_answers_without_the_tools_that_it_refuses() {
     assert_eq!(machine.crush(&["models", "smol:"]).exits(0).stdout, "ollama/smol:latest\n");
     let ran = machine.crush(&["run", "Say hello."]).says("takes no tools");
     assert!(!ran.stdout.trim().is_empty(), "{ran:#?}");
+
+    // The model was trained for 8,192 tokens, and Ollama runs it with fewer.
+    machine.write("AGENTS.md", "Keep every line short.\n".repeat(2000));
+    machine.crush(&["run", &"Say hello. ".repeat(600)]).says("takes only about 4096 tokens");
 }
