@@ -18,10 +18,18 @@ pub fn check_name(name: &str) -> Result<(), String> {
         .ok_or_else(|| format!("a worktree's name is up to {MAX_NAME_BYTES} letters, digits, dots and hyphens"))
 }
 
+/// The top folder of the worktree that holds `path`, if one of ours does.
+fn top_of(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|top| top.parent().is_some_and(|folder| folder.ends_with(PathBuf::from_iter(FOLDER))))
+}
+
+pub fn name_of(path: &Path) -> Option<&str> {
+    top_of(path)?.file_name()?.to_str()
+}
+
 /// The same place in the main checkout, whose sessions, trust and saved rules a worktree shares.
 pub fn in_main_checkout(path: &Path) -> PathBuf {
-    let is_top = |top: &&Path| top.parent().is_some_and(|folder| folder.ends_with(FOLDER.iter().collect::<PathBuf>()));
-    let moved = path.ancestors().find(is_top).and_then(|top| {
+    let moved = top_of(path).and_then(|top| {
         Some(top.ancestors().nth(FOLDER.len() + 1)?.iter().chain(path.strip_prefix(top).ok()?).collect())
     });
     moved.unwrap_or_else(|| path.to_owned())

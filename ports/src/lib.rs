@@ -21,3 +21,4 @@ pub mod recall;
 pub mod servers;
 pub mod store;
 pub mod tool;
+pub mod worktrees;

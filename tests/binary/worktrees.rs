@@ -2,7 +2,7 @@
 
 use super::bash;
 use crate::binary::undo::write;
-use crate::kit::{Machine, Reply};
+use crate::kit::{Machine, ModelServer, Reply, Terminal};
 
 fn repository(script: Vec<Reply>) -> Machine {
     let machine = Machine::new(script);
@@ -51,4 +51,37 @@ fn a_bad_name_or_no_repository_is_refused() {
     let machine = Machine::new(Vec::new());
     machine.crush(&["run", "--worktree", "../up", "go"]).exits(2).says("letters, digits");
     machine.crush(&["run", "--worktree", "fix", "go"]).exits(1).says("needs a git repository");
+}
+
+#[test]
+fn a_session_resumes_in_its_own_worktree() {
+    let machine = repository(vec![write("b.txt", "new\n"), Reply::text("Written.")]);
+    let started = machine.crush(&["run", "-yw", "fix", "--output-format", "json", "go"]).exits(0);
+    let result: serde_json::Value = serde_json::from_str(&started.stdout).unwrap();
+    let go_on = |flags: &[&str], file: &str| {
+        machine.model.push(write(file, "more\n"));
+        machine.model.push(Reply::text("Written."));
+        machine.crush(&[&["run", "-y", "more"], flags].concat()).exits(0);
+    };
+
+    go_on(&["-C"], "c.txt");
+    go_on(&[], "main.txt");
+    go_on(&["-s", result["session_id"].as_str().unwrap()], "d.txt");
+    go_on(&[], "later.txt");
+    go_on(&["-C", "-w", "fix"], "e.txt");
+
+    assert!(machine.last_sent().contains("d.txt"), "--continue took a session of the main checkout");
+    assert_eq!(machine.git(&["status", "--short"]), "?? later.txt\n?? main.txt\n");
+    let in_worktree = machine.git(&["-C", ".crush/worktrees/fix", "status", "--short"]);
+    assert_eq!(in_worktree, "?? b.txt\n?? c.txt\n?? d.txt\n?? e.txt\n");
+}
+
+#[test]
+fn the_main_checkout_refuses_a_prompt_for_a_session_of_a_worktree() {
+    let machine = repository(vec![write("b.txt", "new\n"), Reply::text("Written.")]);
+    machine.crush(&["run", "-yw", "fix", "go"]).exits(0);
+    let mut terminal = Terminal::start(&machine, &["--yolo"]);
+    terminal.shows("What shall we work on").press("\x13").shows(ModelServer::SIDE_TEXT).press("\r").shows("Written.");
+    terminal.send("more").shows("works in the worktree fix");
+    assert_eq!(machine.model.requests().len(), 2);
 }

@@ -100,6 +100,14 @@ mockall::mock! {
     }
 }
 
+struct NoWorktrees;
+
+impl crush_ports::worktrees::Worktrees for NoWorktrees {
+    fn admit(&self, _: &SessionId) -> Result<(), Failure> {
+        Ok(())
+    }
+}
+
 struct StoppedClock;
 
 impl Clock for StoppedClock {
@@ -218,6 +226,7 @@ impl Setup {
             env: [("PATH", "/usr/bin:/bin")].into_iter().collect(),
             ..Settings::new(cwd)
         }));
+        config.expect_credentials().returning(Vec::new);
         config.expect_warnings().returning(Vec::new);
         config.expect_real_window().returning(|_, _| None);
         config.expect_discover_models().return_const(false);
@@ -257,6 +266,7 @@ impl Setup {
             models: script.clone(),
             tools,
             clock: Arc::new(StoppedClock),
+            worktrees: Arc::new(NoWorktrees),
         };
         let workspace = Workspace::new(ports, Mode::default());
         Rig {

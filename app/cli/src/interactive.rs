@@ -15,17 +15,18 @@ use crate::seat::{self, Seat};
 use crate::signals::{Editing, Signals};
 use crate::status::Status;
 use crate::worktree::Worktree;
-use crate::{console, wiring};
+use crate::{console, wiring, worktree_sessions};
 
 pub(crate) async fn main(
     global: &Global,
-    start: Start,
+    mut start: Start,
     prompt: Option<String>,
     signals: Signals,
 ) -> Result<Status, Failure> {
     if !std::io::stdin().is_terminal() || !std::io::stdout().is_terminal() {
         return Err(Failure::new("the interface needs a terminal").hint("use `crush run` in a pipe or a script"));
     }
+    worktree_sessions::follow_session(global, &mut start).await;
     let (global, worktree) = Worktree::enter(global, &start)?;
     let mut seat = None;
     let work = interact(&global, &start, prompt, signals.editing.clone(), &mut seat);

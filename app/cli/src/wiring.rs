@@ -21,6 +21,7 @@ use tokio::task::JoinHandle;
 
 use crate::args::{Global, Start};
 use crate::clock::SystemClock;
+use crate::worktree_sessions::WorktreeSessions;
 use crate::{past, storage};
 
 pub(crate) fn launch(global: &Global, start: &Start) -> Result<Launch, Failure> {
@@ -104,6 +105,7 @@ impl Project {
             models: Arc::new(HttpModels::default()),
             tools,
             clock: Arc::new(SystemClock),
+            worktrees: Arc::new(WorktreeSessions::new(cwd)),
         };
         let workspace = Workspace::new(ports, mode);
         let listen = || workspace.connect(Audience::Script.into(), Hearing::Everything);

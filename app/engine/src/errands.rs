@@ -33,6 +33,7 @@ impl Shared {
                 session.id
             }
         };
+        self.worktrees.admit(&id)?;
         self.start_errand(client, &id, Errand::Shell(command)).await
     }
 

@@ -61,6 +61,7 @@ impl Shared {
         let rulings = self.screen(&session.id, &mut prompt, Some("startup")).await?;
         let first = self.with_reads(vec![Change::Message(Arc::new(prompt))]);
         let claim = self.store.claim(&session.id).await?;
+        self.worktrees.admit(&session.id)?;
         let live = self.live_or_new(&session.id);
         let _gate = live.gate.lock().await;
         self.store.create(session.clone(), first.clone()).await?;
@@ -94,6 +95,7 @@ impl Shared {
             return enqueue(&live, prompt, client.inbox.number).await;
         }
         let claim = live.claim().await?;
+        self.worktrees.admit(id)?;
         let so_far = live.state().model.clone();
         let model = self.large(client.patron.large(so_far.clone()))?.model;
         client.patron.check(&self.config.settings(), &model, &prompt)?;

@@ -20,6 +20,7 @@ use crush_ports::recall::Recall;
 use crush_ports::servers::Watcher;
 use crush_ports::store::SessionStore;
 use crush_ports::tool::Tool;
+use crush_ports::worktrees::Worktrees;
 use futures_util::future::join_all;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -48,6 +49,7 @@ pub struct Ports {
     pub models: Arc<dyn ModelProvider>,
     pub tools: Vec<Arc<dyn Tool>>,
     pub clock: Arc<dyn Clock>,
+    pub worktrees: Arc<dyn Worktrees>,
 }
 
 pub struct Workspace(Arc<Shared>);
@@ -65,6 +67,7 @@ pub(crate) struct Shared {
     pub recall: Arc<dyn Recall>,
     pub models: Arc<dyn ModelProvider>,
     pub clock: Arc<dyn Clock>,
+    pub worktrees: Arc<dyn Worktrees>,
     pub tools: Toolbox,
     pub mode: Mutex<Mode>,
     pub hub: Arc<Hub>,
@@ -96,6 +99,7 @@ impl Workspace {
             models,
             tools,
             clock,
+            worktrees,
         } = ports;
         let shared = Arc::new_cyclic(|shared| Shared {
             config,
@@ -110,6 +114,7 @@ impl Workspace {
             recall,
             models,
             clock,
+            worktrees,
             tools: Toolbox::new(tools, (mcp.clone(), code.clone()), shared),
             mcp,
             code,

@@ -32,7 +32,7 @@ use crate::seat::{self, Seat};
 use crate::signals::{Editing, Signals};
 use crate::status::Status;
 use crate::worktree::Worktree;
-use crate::{trust, wiring};
+use crate::{trust, wiring, worktree_sessions};
 
 const FAREWELL: Duration = Duration::from_secs(1);
 
@@ -44,9 +44,10 @@ struct Taken {
     report: Report,
 }
 
-pub(crate) async fn main(global: &Global, args: RunArgs, signals: Signals) -> Result<Status, Failure> {
+pub(crate) async fn main(global: &Global, mut args: RunArgs, signals: Signals) -> Result<Status, Failure> {
     let (mut taken, editing) = (Taken::default(), signals.editing.clone());
     let work = async {
+        worktree_sessions::follow_session(global, &mut args.start).await;
         let ran = run(global, &args, editing, &mut taken).await;
         let status = ran.unwrap_or_else(|failure| taken.report.fail(Status::Error, failure));
         print_result(&taken.report, args.output_format, status).await.map(|()| status)
