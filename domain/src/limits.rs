@@ -42,17 +42,19 @@ impl Spent {
 }
 
 impl Limits {
-    /// Whether one more request may be made.
+    /// Whether one more step may be taken.
     pub fn check(&self, spent: &Spent) -> Result<(), Failure> {
-        let reached = |stop, limit: String| {
-            Err(Failure::new(format!("{limit} was reached"))
-                .hint("--continue picks up this session")
-                .of(Kind::Stop(stop)))
-        };
-        match (self.max_steps, self.max_cost) {
-            (Some(max), _) if spent.steps >= max => reached(Stop::MaxSteps, format!("--max-steps {max}")),
-            (_, Some(max)) if spent.cost + spent.unreported_cost >= max => {
-                reached(Stop::MaxCost, format!("--max-cost {max}"))
+        match self.max_steps {
+            Some(max) if spent.steps >= max => Err(reached(Stop::MaxSteps, &format!("--max-steps {max}"))),
+            _ => self.check_cost(spent),
+        }
+    }
+
+    /// Whether one more request may be made. A retry is not a step, but it has a price.
+    pub fn check_cost(&self, spent: &Spent) -> Result<(), Failure> {
+        match self.max_cost {
+            Some(max) if spent.cost + spent.unreported_cost >= max => {
+                Err(reached(Stop::MaxCost, &format!("--max-cost {max}")))
             }
             _ => Ok(()),
         }
@@ -68,4 +70,8 @@ impl Limits {
             .hint("use --max-steps, or give the model a cost_per_1m_in and a cost_per_1m_out")
             .of(Kind::Invalid))
     }
+}
+
+fn reached(stop: Stop, limit: &str) -> Failure {
+    Failure::new(format!("{limit} was reached")).hint("--continue picks up this session").of(Kind::Stop(stop))
 }

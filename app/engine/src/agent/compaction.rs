@@ -13,6 +13,7 @@ use crush_domain::window::Window;
 use crush_ports::model::{ModelError, ModelRequest};
 use crush_ports::protocol::{Activity, Audience};
 use futures_util::FutureExt;
+use tokio_util::sync::CancellationToken;
 
 use super::Agent;
 use crate::live::Preparation;
@@ -73,15 +74,22 @@ impl Agent {
         let Some(bound) = self.bind().await? else { return Ok(()) };
         let (budget, agent, stop) = (Budget::of(bound.window()), self.clone(), self.shared.closing.child_token());
         let (transcript, kept_from) = (self.transcript(budget), self.live.state().context().kept_from(bound.window()));
-        let writing = async move { agent.write_notes(&bound, budget, transcript).await };
-        let task = self.shared.tasks.spawn(stop.clone().run_until_cancelled_owned(writing));
-        let notes = task.map(|outcome| outcome.ok().flatten().flatten()).boxed().shared();
+        let stop_writing = stop.clone();
+        let task =
+            self.shared.tasks.spawn(async move { agent.write_notes(&bound, budget, transcript, &stop_writing).await });
+        let notes = task.map(|outcome| outcome.ok().flatten()).boxed().shared();
         self.live.state().preparation = Some(Preparation { kept_from, notes, _stop: stop.drop_guard() });
         Ok(())
     }
 
     /// One try. If it fails, the summary is written in the turn, which has retries and fallbacks.
-    async fn write_notes(&self, bound: &Bound, budget: Budget, transcript: String) -> Option<Message> {
+    async fn write_notes(
+        &self,
+        bound: &Bound,
+        budget: Budget,
+        transcript: String,
+        stop: &CancellationToken,
+    ) -> Option<Message> {
         let max_tokens = bound.tuning.max_tokens.map(|limit| limit.min(budget.reply_tokens));
         let request = ModelRequest {
             endpoint: &bound.endpoint,
@@ -93,11 +101,13 @@ impl Agent {
             session: &self.live.id.hash(),
             one_off: true,
         };
-        let answer = self.shared.ask_aside(&request).await;
-        let (text, usage) = answer
-            .inspect_err(|failure| tracing::warn!(error = %failure.message, "could not prepare a summary"))
-            .ok()?;
-        self.live.commit(vec![self.charge(bound, usage)]).await.ok()?;
+        let text = match self.ask_aside(bound, &request, stop).await {
+            Ok(text) => text?,
+            Err(failure) => {
+                tracing::warn!(error = %failure.message, "could not prepare a summary");
+                return None;
+            }
+        };
         let finish = Some(Finish::new(FinishReason::EndTurn, self.shared.clock.now()));
         (!text.trim().is_empty()).then(|| Message {
             parts: vec![Part::Text(text)],

@@ -27,6 +27,10 @@ impl Agent {
         may_go_on
     }
 
+    pub(super) fn check_cost(&self) -> Result<(), Failure> {
+        self.patron.limits().check_cost(&lock(&self.patron.spent))
+    }
+
     pub(super) fn check_price(&self, bound: &Bound) -> Result<(), Failure> {
         self.patron.limits().check_price(&bound.name, &bound.model, bound.is_flat_rate)
     }

@@ -34,7 +34,10 @@ impl Agent {
             let question = Question { system: &instructions, tools: &[], history: &history, max_tokens, blank: &blank };
             let halt = match self.ask(&mut bound, question).await {
                 Ok((notes, usage)) if !notes.text().trim().is_empty() => break (notes, usage),
-                Ok(_) => Halt::Failed(ModelError::new(ErrorKind::Server, "the summary came back empty")),
+                Ok((_, usage)) => {
+                    self.commit(vec![self.charge(&bound, usage)]).await?;
+                    Halt::Failed(ModelError::new(ErrorKind::Server, "the summary came back empty"))
+                }
                 Err(Halt::Failed(error)) if error.kind == ErrorKind::ContextOverflow && shrinks < MAX_SHRINKS => {
                     self.learns_window(&bound, &error, estimate_tokens(transcript.len())).await;
                     (budget, shrinks) = (budget.after_overflow(transcript.len()), shrinks + 1);

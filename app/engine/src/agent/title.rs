@@ -20,8 +20,7 @@ impl Agent {
         }
         let (agent, small) = (self.clone(), self.patron.small(&self.shared, large));
         self.shared.tasks.spawn(async move {
-            let work = name(&agent, small);
-            if let Some(Err(failure)) = agent.shared.closing.run_until_cancelled(work).await {
+            if let Err(failure) = name(&agent, small).await {
                 tracing::warn!(error = %failure.message, "could not get a title");
             }
         });
@@ -35,7 +34,7 @@ async fn name(agent: &Agent, small: Selection) -> Result<(), Failure> {
     if prompt.is_empty() {
         return Ok(());
     }
-    let bound = shared.bind(small).await?;
+    let Some(bound) = shared.closing.run_until_cancelled(shared.bind(small)).await.transpose()? else { return Ok(()) };
     let request = ModelRequest {
         endpoint: &bound.endpoint,
         model: &bound.model,
@@ -46,10 +45,12 @@ async fn name(agent: &Agent, small: Selection) -> Result<(), Failure> {
         session: &live.id.hash(),
         one_off: true,
     };
-    let (answer, usage) = shared.ask_aside(&request).await?;
-    let mut changes = vec![agent.charge(&bound, usage)];
+    let answer = agent.ask_aside(&bound, &request, &shared.closing).await?;
+    let Some(title) = answer.as_deref().and_then(title::from_reply) else { return Ok(()) };
     let _gate = live.gate.lock().await;
     let is_renamed = live.state().session.title != title::provisional(first.text());
-    changes.extend(title::from_reply(&answer).filter(|_| !is_renamed).map(Change::Title));
-    live.commit(changes).await
+    if is_renamed {
+        return Ok(());
+    }
+    live.commit(vec![Change::Title(title)]).await
 }
