@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::checkpoint::Step;
+use crate::checkpoint::{Step, StepKind};
 use crate::failure::{Failure, Kind};
 use crate::message::{Attachment, AttachmentContent, Finish, Message, MessageId, Part, Role, ToolResult};
 use crate::session::{Session, Todo};
@@ -47,6 +47,9 @@ pub struct Undo {
     pub anchor: Option<MessageId>,
     /// The replies whose changes to files were taken back.
     pub replies: Vec<MessageId>,
+    /// The files that were left as they were because of a conflict, by the names that the user was shown.
+    #[serde(default)]
+    pub skipped: Vec<String>,
     pub before: Bearings,
 }
 
@@ -157,28 +160,26 @@ fn runs_code(result: &ToolResult) -> bool {
     (result.name == "bash" && metadata(result)[ONLY_READ] != true) || result.name.starts_with(tools::MCP_PREFIX)
 }
 
-/// What taking back the files of `messages` leaves as it is.
-pub fn caveats(messages: &[Arc<Message>], steps: &[Step]) -> Vec<String> {
-    let mut caveats = Vec::new();
-    let missing = unrecorded(messages, steps);
-    let mut names: Vec<_> = missing.iter().map(|result| text::one_line(&result.name, 64)).collect();
+/// A sentence that names the calls among `messages` whose changes cannot be taken back, if there are any.
+pub fn missing_checkpoints(messages: &[Arc<Message>], steps: &[Step]) -> Option<String> {
+    let mut names: Vec<_> = unrecorded(messages, steps).iter().map(|result| text::one_line(&result.name, 64)).collect();
+    let replies: HashSet<_> = messages.iter().map(|message| &message.id).collect();
+    for step in steps {
+        if step.kind == StepKind::Pruned && replies.contains(&step.id.reply) {
+            names.push(format!("`{}`", step.summary));
+        }
+    }
     names.sort();
     names.dedup();
-    if !names.is_empty() {
-        caveats.push(format!(
-            "What some calls of {} changed stays, since this machine has no checkpoint of them.",
-            listed(&names)
-        ));
+    if names.is_empty() {
+        return None;
     }
-    let results = messages.iter().flat_map(|message| message.tool_results());
-    let ran: Vec<_> = results.filter(|result| runs_code(result)).collect();
-    if !ran.is_empty() {
-        caveats.push("What commands and MCP tools did to ignored files, to git or outside the workspace stays.".into());
-    }
-    if ran.iter().any(|result| metadata(result)["background"] == true) {
-        caveats.push("What a background job changed between calls stays.".into());
-    }
-    caveats
+    Some(format!("What some calls of {} changed stays, since this machine has no checkpoint of them.", listed(&names)))
+}
+
+/// Whether any of the calls among `messages` could write anywhere.
+pub fn has_run_code(messages: &[Arc<Message>]) -> bool {
+    messages.iter().flat_map(|message| message.tool_results()).any(runs_code)
 }
 
 /// The first few, and a count of the rest.

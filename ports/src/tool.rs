@@ -74,6 +74,7 @@ pub struct ToolContext {
     pub max_output_bytes: usize,
     pub cancel: CancellationToken,
     pub progress: Progress,
+    pub processes: ProcessObserver,
 }
 
 /// What a running call can ask for.
@@ -123,6 +124,15 @@ impl Progress {
     }
 }
 
+/// Keeps track of the commands that a call starts. The default does nothing.
+#[derive(Clone, Default)]
+pub struct ProcessObserver {
+    /// A variable and its value, which each command must get in its environment.
+    pub variable: Option<(&'static str, String)>,
+    /// Is told the id of each command's first process.
+    pub on_start: Option<Arc<dyn Fn(u32) + Send + Sync>>,
+}
+
 impl ToolContext {
     /// A context in which nothing has been read yet.
     pub fn new(settings: Arc<Settings>, session: SessionId) -> Self {
@@ -140,6 +150,7 @@ impl ToolContext {
             max_output_bytes: 100_000,
             cancel,
             progress: Progress::default(),
+            processes: ProcessObserver::default(),
         }
     }
 }

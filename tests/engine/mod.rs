@@ -252,8 +252,9 @@ impl Setup {
         index.expect_refresh().return_const(());
         index.expect_forget().returning(|_| Ok(()));
         let settings = Arc::new(Settings { storage: Storage::Memory, ..Settings::clone(&config.settings()) });
+        let state = tempfile::tempdir().unwrap();
         let ports = Ports {
-            checkpoints: Arc::new(crush_checkpoint::DiskCheckpoints::new(settings, Path::new(""), Vec::new())),
+            checkpoints: Arc::new(crush_checkpoint::DiskCheckpoints::new(settings, state.path(), Vec::new())),
             recall: Arc::new(index),
             mcp: Arc::new(crush_mcp::Mcp::new(servers.clone())),
             code: Arc::new(crush_lsp::Lsp::new(servers)),
@@ -272,6 +273,7 @@ impl Setup {
         Rig {
             client: workspace.connect(Audience::Person.into(), Hearing::OpenSession),
             workspace,
+            _state: state,
             store,
             script,
             session: None,
@@ -283,6 +285,8 @@ impl Setup {
 
 struct Rig {
     workspace: Workspace,
+    /// Where undo keeps the files that it replaces.
+    _state: tempfile::TempDir,
     client: Arc<dyn Connection>,
     store: Arc<dyn SessionStore>,
     script: Arc<Script>,

@@ -1,43 +1,66 @@
 //! What is at a path. Links are never followed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::OsString;
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use crush_domain::checkpoint::{ContentId, Node};
+use crush_domain::checkpoint::{Alteration, ContentId, Node};
 use sha2::{Digest, Sha256};
 
-use crate::error::Error;
 use crate::facts::{Facts, Kind};
 
-/// Of a file that a command may change.
+/// The largest file that is copied in case a command changes it.
 pub(crate) const MAX_SCANNED_BYTES: u64 = 16 << 20;
-/// Of one that a tool names.
+/// The same for a file that is ignored.
+pub(crate) const MAX_IGNORED_BYTES: u64 = 8 << 20;
+/// The largest file that is copied when a tool names it, and the largest that is read at all.
 pub(crate) const MAX_NAMED_BYTES: u64 = 256 << 20;
+
+/// A node, and the bytes that its content id stands for.
+pub(crate) struct Snapshot {
+    pub node: Node,
+    pub content: Vec<u8>,
+}
+
+impl Snapshot {
+    pub(crate) fn without_content(node: Node) -> Self {
+        Self { node, content: Vec::new() }
+    }
+}
 
 pub(crate) fn id_of(content: &[u8]) -> ContentId {
     let hash = Sha256::digest(content);
     std::array::from_fn(|at| hash[at])
 }
 
+pub(crate) fn hex(id: ContentId) -> String {
+    format!("{:032x}", u128::from_be_bytes(id))
+}
+
 pub(crate) fn names(folder: &Path) -> io::Result<Vec<OsString>> {
     fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name())).collect()
 }
 
-/// The node, with its content if it has any.
-pub(crate) fn read(path: &Path, facts: &Facts, max_bytes: u64) -> (Node, Option<(ContentId, Vec<u8>)>) {
+pub(crate) fn snapshot(path: &Path) -> Snapshot {
+    match Facts::at(path) {
+        Some(facts) => read(path, &facts, MAX_NAMED_BYTES),
+        None => Snapshot::without_content(Node::Absent),
+    }
+}
+
+pub(crate) fn read(path: &Path, facts: &Facts, max_bytes: u64) -> Snapshot {
     let content = match facts.kind {
-        Kind::Folder => return (Node::Folder { mode: facts.mode }, None),
+        Kind::Folder => return Snapshot::without_content(Node::Folder { mode: facts.mode() }),
         Kind::Link => fs::read_link(path).ok().map(|target| target.into_os_string().into_encoded_bytes()),
         Kind::File if facts.bytes <= max_bytes => read_file(path, facts.bytes, max_bytes),
         _ => None,
     };
-    let Some(content) = content else { return (Node::Unkept, None) };
+    let Some(content) = content else { return Snapshot::without_content(Node::Unkept) };
     let id = id_of(&content);
-    let node = if facts.kind == Kind::Link { Node::Link(id) } else { Node::File { mode: facts.mode, content: id } };
-    (node, Some((id, content)))
+    let node = if facts.kind == Kind::Link { Node::Link(id) } else { Node::File { mode: facts.mode(), content: id } };
+    Snapshot { node, content }
 }
 
 fn read_file(path: &Path, expected_bytes: u64, max_bytes: u64) -> Option<Vec<u8>> {
@@ -48,20 +71,31 @@ fn read_file(path: &Path, expected_bytes: u64, max_bytes: u64) -> Option<Vec<u8>
     (content.len() as u64 <= max_bytes).then_some(content)
 }
 
-pub(crate) fn survey(paths: &[PathBuf]) -> Result<BTreeMap<PathBuf, Node>, Error> {
-    let wanted: BTreeSet<_> = paths.iter().map(PathBuf::as_path).collect();
-    let mut nodes = BTreeMap::<PathBuf, Node>::new();
-    for path in wanted.iter().flat_map(|path| path.ancestors()).collect::<BTreeSet<_>>() {
+/// What is at the paths of `wanted`, above them and directly in them.
+pub(crate) fn survey(wanted: &[Alteration]) -> BTreeMap<PathBuf, Node> {
+    let paths: HashSet<_> = wanted.iter().map(|it| it.path.as_path()).collect();
+    let moved: HashSet<_> = wanted.iter().flat_map(|it| [it.before, it.after]).filter(|it| it.is_moved()).collect();
+    let mut nodes = BTreeMap::new();
+    let mut folders = HashSet::new();
+    for path in paths.iter().flat_map(|path| path.ancestors()).collect::<BTreeSet<_>>() {
         // What lies behind a link is somewhere else.
-        let is_reachable = path.parent().is_none_or(|parent| nodes.get(parent).is_some_and(|node| node.is_folder()));
-        let facts = Facts::at(path).filter(|_| is_reachable);
-        let node = facts.map_or(Node::Absent, |facts| read(path, &facts, MAX_NAMED_BYTES).0);
+        let is_reachable = path.parent().is_none_or(|parent| folders.contains(parent));
+        let facts = if is_reachable { Facts::at(path) } else { None };
+        let Some(facts) = facts else {
+            nodes.insert(path.to_owned(), Node::Absent);
+            continue;
+        };
+        if facts.is_folder() {
+            folders.insert(path);
+        }
+        let as_moved = Node::Moved(facts.file_id());
+        let node = if moved.contains(&as_moved) { as_moved } else { read(path, &facts, MAX_NAMED_BYTES).node };
         nodes.insert(path.to_owned(), node);
-        if node.is_folder() && wanted.contains(path) {
-            // One that cannot be read holds something unknown.
+        if node.is_folder() && paths.contains(path) {
+            // A folder that cannot be read holds something unknown.
             let names = names(path).unwrap_or_else(|_| vec!["?".into()]);
             nodes.extend(names.into_iter().map(|name| (path.join(name), Node::Unkept)));
         }
     }
-    Ok(nodes)
+    nodes
 }

@@ -7,7 +7,7 @@ use crush_domain::failure::Failure;
 
 #[derive(Debug)]
 pub(crate) enum Error {
-    /// SQLite's own words, since Diesel passes on no result code.
+    /// The words of SQLite or of the system, since Diesel passes on no result code.
     Database(String),
     TooLarge,
     Cancelled,
@@ -20,9 +20,15 @@ impl From<diesel::result::Error> for Error {
     }
 }
 
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        Self::Database(error.to_string())
+    }
+}
+
 impl Error {
     pub(crate) fn restoring(path: &Path, error: &io::Error) -> Self {
-        let hint = "mend that and run it again, which goes on from here";
+        let hint = "fix that and run it again, which goes on from here";
         Self::Explained(Failure::new(format!("cannot restore {}: {error}", path.display())).hint(hint))
     }
 

@@ -1,8 +1,18 @@
 //! What tells, without reading it, that an entry has changed. Links are never followed.
 
 use std::ffi::OsStr;
+use std::fs::Metadata;
 use std::path::Path;
 use std::time::SystemTime;
+
+use crush_domain::checkpoint::FileId;
+
+const SECOND: Time = 1_000_000_000;
+/// File times come from a clock that lags by up to this much.
+pub(crate) const CLOCK_TICK: Time = 12_000_000;
+
+/// Nanoseconds since 1970.
+pub(crate) type Time = i64;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -15,86 +25,150 @@ pub(crate) enum Kind {
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Facts {
     pub kind: Kind,
+    pub inode: u64,
+    /// With the bits of its type.
+    full_mode: u32,
     pub bytes: u64,
     pub has_other_names: bool,
-    pub stamp: u64,
-    /// The same, leaving out what changes with a folder's entries.
-    pub identity: u64,
-    pub mode: u16,
-    changed_at: Time,
+    pub modified_at: Time,
+    pub changed_at: Time,
+    /// `None` where the file system does not record it.
+    pub born_at: Option<Time>,
 }
 
-/// Seconds and nanoseconds.
-type Time = (i64, i64);
+pub(crate) fn now() -> Time {
+    time_of(SystemTime::now())
+}
+
+fn time_of(time: SystemTime) -> Time {
+    time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos() as Time
+}
+
+pub(crate) fn time(seconds: i64, nanoseconds: i64) -> Time {
+    seconds.wrapping_mul(SECOND).wrapping_add(nanoseconds)
+}
+
+fn hash(numbers: &[u64]) -> u64 {
+    numbers.iter().fold(0, |seed, number| xxhash_rust::xxh3::xxh3_64_with_seed(&number.to_le_bytes(), seed))
+}
 
 impl Facts {
-    fn new(kind: Kind, [number, mode, bytes, names]: [u64; 4], modified_at: Time, changed_at: Time) -> Self {
-        let hash = |numbers: &[u64]| {
-            numbers.iter().fold(0, |seed, number| xxhash_rust::xxh3::xxh3_64_with_seed(&number.to_le_bytes(), seed))
-        };
-        let nanos = |(seconds, nanos): Time| seconds.wrapping_mul(1_000_000_000).wrapping_add(nanos).cast_unsigned();
-        let identity = hash(&[number, mode]);
-        let stamp = hash(&[identity, bytes, nanos(modified_at), nanos(changed_at)]);
-        let (has_other_names, mode) = (kind != Kind::Folder && names > 1, (mode & 0o7777) as u16);
-        Self { kind, bytes, has_other_names, stamp, identity, mode, changed_at }
-    }
-
     pub(crate) fn at(path: &Path) -> Option<Self> {
         let metadata = path.symlink_metadata().ok()?;
-        let kinds =
-            [(metadata.is_file(), Kind::File), (metadata.is_dir(), Kind::Folder), (metadata.is_symlink(), Kind::Link)];
-        Some(Self::of(kinds.into_iter().find(|(is, _)| *is).map_or(Kind::Other, |(_, kind)| kind), &metadata))
+        let kind = match metadata.file_type() {
+            kind if kind.is_file() => Kind::File,
+            kind if kind.is_dir() => Kind::Folder,
+            kind if kind.is_symlink() => Kind::Link,
+            _ => Kind::Other,
+        };
+        Some(Self::of(kind, &metadata))
     }
 
     #[cfg(unix)]
-    fn of(kind: Kind, it: &std::fs::Metadata) -> Self {
+    fn of(kind: Kind, metadata: &Metadata) -> Self {
         use std::os::unix::fs::MetadataExt;
-        let numbers = [it.ino(), it.mode().into(), it.len(), it.nlink()];
-        Self::new(kind, numbers, (it.mtime(), it.mtime_nsec()), (it.ctime(), it.ctime_nsec()))
+        Self {
+            kind,
+            inode: metadata.ino(),
+            full_mode: metadata.mode(),
+            bytes: metadata.len(),
+            has_other_names: kind != Kind::Folder && metadata.nlink() > 1,
+            modified_at: time(metadata.mtime(), metadata.mtime_nsec()),
+            changed_at: time(metadata.ctime(), metadata.ctime_nsec()),
+            born_at: metadata.created().ok().map(time_of),
+        }
     }
 
     /// Only opening a file would tell its number, its names and the time of a change that hides itself.
     #[cfg(windows)]
-    fn of(kind: Kind, it: &std::fs::Metadata) -> Self {
+    fn of(kind: Kind, metadata: &Metadata) -> Self {
         use std::os::windows::fs::MetadataExt;
-        let since =
-            it.modified().ok().and_then(|at| at.duration_since(SystemTime::UNIX_EPOCH).ok()).unwrap_or_default();
-        let time = (since.as_secs().cast_signed(), since.subsec_nanos().into());
-        let mode = (kind as u64) << 12 | u64::from(crush_files::mode(it));
-        Self::new(kind, [it.creation_time(), mode, it.len(), 1], time, time)
+        let modified_at = metadata.modified().map_or(0, time_of);
+        Self {
+            kind,
+            inode: metadata.creation_time(),
+            full_mode: (kind as u32) << 12 | crush_files::mode(metadata),
+            bytes: metadata.len(),
+            has_other_names: false,
+            modified_at,
+            changed_at: modified_at,
+            born_at: metadata.created().ok().map(time_of),
+        }
     }
 
     pub(crate) fn is_folder(&self) -> bool {
         self.kind == Kind::Folder
     }
 
+    pub(crate) fn mode(&self) -> u16 {
+        (self.full_mode & 0o7777) as u16
+    }
+
+    /// A number that changes whenever the entry does.
+    pub(crate) fn stamp(&self) -> u64 {
+        hash(&[self.folder_stamp(), self.bytes, self.modified_at.cast_unsigned(), self.changed_at.cast_unsigned()])
+    }
+
+    /// The same, leaving out what changes with a folder's entries.
+    pub(crate) fn folder_stamp(&self) -> u64 {
+        hash(&[self.inode, self.full_mode.into()])
+    }
+
+    /// The inode number alone would not do, because a new file often gets that of one that was just removed.
+    pub(crate) fn file_id(&self) -> FileId {
+        hash(&[self.inode, self.born_at.unwrap_or(self.modified_at).cast_unsigned()])
+    }
+
+    /// Like `file_id`, but it stays the same when the entry is written, also where there is no time of birth.
+    pub(crate) fn lasting_id(&self) -> FileId {
+        hash(&[self.inode, self.born_at.unwrap_or_default().cast_unsigned()])
+    }
+
     /// Whether another change would give another stamp. Within one tick of the file system's clock, it may not.
-    pub(crate) fn is_settled(&self, now: SystemTime) -> bool {
-        let (seconds, nanos) = self.changed_at;
-        let tick = if nanos == 0 { 2.0 } else { 0.02 };
-        let now = now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs_f64();
-        (now - (seconds as f64 + nanos as f64 / 1e9)).abs() > tick
+    pub(crate) fn is_settled(&self, now: Time) -> bool {
+        let tick = if self.changed_at % SECOND == 0 { 2 * SECOND } else { 2 * CLOCK_TICK };
+        now.abs_diff(self.changed_at) > tick.cast_unsigned()
+    }
+
+    /// Whether it existed before `start` and was renamed or written afterwards.
+    pub(crate) fn is_older_than(&self, start: Time) -> bool {
+        let start = start - CLOCK_TICK;
+        !self.has_other_names && self.changed_at >= start && self.born_at.is_some_and(|born| born < start)
     }
 }
 
 /// Looks at a folder's entries by name, without walking its path each time.
 #[cfg(target_os = "linux")]
-#[allow(clippy::unnecessary_cast, reason = "the types of these fields differ between processors")]
 pub(crate) fn within(folder: &Path) -> impl Fn(&OsStr) -> Option<Facts> {
-    use rustix::fs::{AtFlags, FileType, Mode, OFlags};
+    use rustix::fs::{AtFlags, FileType, Mode, OFlags, StatxFlags, StatxTimestamp};
     let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-    let folder = rustix::fs::open(folder, flags, Mode::empty()).ok();
+    let opened = rustix::fs::open(folder, flags, Mode::empty()).ok();
+    let convert = |at: StatxTimestamp| time(at.tv_sec, at.tv_nsec.into());
     move |name| {
-        let it = rustix::fs::statat(folder.as_ref()?, name, AtFlags::SYMLINK_NOFOLLOW).ok()?;
-        let kind = match FileType::from_raw_mode(it.st_mode) {
+        let wanted = StatxFlags::BASIC_STATS | StatxFlags::BTIME;
+        let status = match rustix::fs::statx(opened.as_ref()?, name, AtFlags::SYMLINK_NOFOLLOW, wanted) {
+            Ok(status) => status,
+            Err(rustix::io::Errno::NOENT) => return None,
+            // Old kernels and some containers lack this call.
+            Err(_) => return Facts::at(&folder.join(name)),
+        };
+        let kind = match FileType::from_raw_mode(status.stx_mode.into()) {
             FileType::RegularFile => Kind::File,
             FileType::Directory => Kind::Folder,
             FileType::Symlink => Kind::Link,
             _ => Kind::Other,
         };
-        let numbers = [it.st_ino as u64, it.st_mode as u64, it.st_size as u64, it.st_nlink as u64];
-        let modified_at = (it.st_mtime as i64, it.st_mtime_nsec as i64);
-        Some(Facts::new(kind, numbers, modified_at, (it.st_ctime as i64, it.st_ctime_nsec as i64)))
+        let has_birth_time = StatxFlags::from_bits_retain(status.stx_mask).contains(StatxFlags::BTIME);
+        Some(Facts {
+            kind,
+            inode: status.stx_ino,
+            full_mode: status.stx_mode.into(),
+            bytes: status.stx_size,
+            has_other_names: kind != Kind::Folder && status.stx_nlink > 1,
+            modified_at: convert(status.stx_mtime),
+            changed_at: convert(status.stx_ctime),
+            born_at: has_birth_time.then(|| convert(status.stx_btime)),
+        })
     }
 }
 

@@ -5,61 +5,63 @@
 mod disk;
 mod error;
 mod facts;
+mod git;
 mod recorder;
 mod restore;
 mod tree;
 mod vault;
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use async_trait::async_trait;
-use crush_domain::checkpoint::{ContentId, Node, Plan, Reach, Step, StepId};
+use crush_domain::checkpoint::{Alteration, ContentId, Plan, Step, StepId, Survey};
 use crush_domain::failure::Failure;
+use crush_domain::message::MessageId;
 use crush_domain::session::SessionId;
-use crush_domain::settings::{Settings, Storage};
-use crush_ports::checkpoints::{Checkpoints, Salvaged};
+use crush_domain::settings::Settings;
+use crush_ports::checkpoints::{CallReport, Checkpoints, Coverage, NewStep, Salvaged};
 use crush_ports::tool::CancellationToken;
 
 use self::error::Error;
 use self::recorder::Recorder;
 
+/// How long to wait for another process, which may be making its first copy of a large workspace.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(120);
+
 /// Nothing is opened or read until it is needed.
-pub struct DiskCheckpoints(Arc<Mutex<Recorder>>);
+pub struct DiskCheckpoints(Arc<Recorder>);
 
 impl DiskCheckpoints {
     /// The database goes in `folder`, which is the user's own: a project could bring one that writes anywhere.
     /// `own_folders` are left out if they lie in the workspace.
     pub fn new(settings: Arc<Settings>, folder: &Path, own_folders: Vec<PathBuf>) -> Self {
-        let data_dir = crush_files::resolve(&settings.data_dir).unwrap_or_else(|_| settings.data_dir.clone());
-        let name = format!("{:032x}.db", xxhash_rust::xxh3::xxh3_128(data_dir.as_os_str().as_encoded_bytes()));
-        let file = (settings.storage != Storage::Memory).then(|| folder.join(name));
-        let left_out = own_folders.iter().filter_map(|folder| crush_files::resolve(folder).ok()).chain([data_dir]);
-        Self(Arc::new(Mutex::new(Recorder::new(settings, file, left_out.collect()))))
+        Self(Arc::new(Recorder::new(settings, folder, &own_folders)))
     }
 
     async fn with<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&mut Recorder) -> Result<T, Error> + Send + 'static,
+        work: impl FnOnce(&Recorder) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Failure> {
         let recorder = self.0.clone();
-        let work = move || {
-            let recorder = &mut *recorder.lock().unwrap_or_else(PoisonError::into_inner);
-            work(recorder).map_err(|error| recorder.explain(error))
-        };
+        let work = move || work(&recorder).map_err(|error| recorder.handle_error(error));
         tokio::task::spawn_blocking(work).await.map_err(|error| Failure::new(error.to_string()))?
     }
 }
 
 #[async_trait]
 impl Checkpoints for DiskCheckpoints {
-    async fn begin(&self, step: StepId, reach: Reach, cancel: CancellationToken) -> Result<(), Failure> {
-        self.with(move |recorder| recorder.begin(step, reach, &|| cancel.is_cancelled())).await
+    async fn begin(&self, step: NewStep, cancel: CancellationToken) -> Result<Coverage, Failure> {
+        self.with(move |recorder| recorder.begin(&step, &|| cancel.is_cancelled())).await
     }
 
-    async fn finish(&self, step: StepId) -> Result<bool, Failure> {
-        self.with(move |recorder| recorder.finish(&step)).await
+    fn add_process(&self, step: &StepId, process: u32) {
+        self.0.add_process(step, process);
+    }
+
+    async fn finish(&self, step: StepId, report: CallReport) -> Result<bool, Failure> {
+        self.with(move |recorder| recorder.finish(&step, &report)).await
     }
 
     async fn steps(&self, session: &SessionId) -> Result<Vec<Step>, Failure> {
@@ -67,8 +69,13 @@ impl Checkpoints for DiskCheckpoints {
         self.with(move |recorder| recorder.steps(&session)).await
     }
 
+    async fn end_orphans(&self, session: &SessionId, replies: Vec<MessageId>) -> Result<(), Failure> {
+        let session = session.clone();
+        self.with(move |recorder| recorder.end_orphans(&session, &replies)).await
+    }
+
     async fn adopt(&self, steps: Vec<Step>) -> Result<(), Failure> {
-        self.with(move |recorder| recorder.existing()?.map_or(Ok(()), |vault| vault.adopt(&steps))).await
+        self.with(move |recorder| recorder.adopt(&steps)).await
     }
 
     async fn forget(&self, session: &SessionId) -> Result<(), Failure> {
@@ -77,18 +84,18 @@ impl Checkpoints for DiskCheckpoints {
     }
 
     async fn content(&self, id: ContentId, max_bytes: usize) -> Result<Option<Vec<u8>>, Failure> {
-        self.with(move |recorder| recorder.vault()?.content(id, max_bytes)).await
+        self.with(move |recorder| recorder.vault.with(|vault| vault.content(id, max_bytes))).await
     }
 
-    async fn survey(&self, paths: Vec<PathBuf>) -> Result<BTreeMap<PathBuf, Node>, Failure> {
-        self.with(move |_| disk::survey(&paths)).await
+    async fn survey(&self, wanted: Vec<Alteration>, repositories: Vec<PathBuf>) -> Result<Survey, Failure> {
+        self.with(move |recorder| restore::survey(recorder, &wanted, repositories)).await
     }
 
     async fn restore(&self, plan: Plan) -> Result<Salvaged, Failure> {
-        self.with(move |recorder| {
-            let settings = recorder.settings.clone();
-            restore::carry_out(&plan, recorder.vault()?, &settings)
-        })
-        .await
+        self.with(move |recorder| restore::execute(recorder, &plan)).await
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -33,6 +33,8 @@ pub(crate) struct JobSpec {
 pub(crate) struct Job {
     pub spec: JobSpec,
     pub started_at: Instant,
+    /// The id of its first process.
+    pub process: Option<u32>,
     progress: watch::Receiver<Progress>,
     stop: CancellationToken,
 }
@@ -67,7 +69,7 @@ impl Job {
 
         let (report, progress) = watch::channel(Progress { output: Capture::new(max_bytes), exit_code: None });
         Ok((
-            Self { spec, started_at: Instant::now(), progress, stop: stop.clone() },
+            Self { spec, started_at: Instant::now(), process: tree.child.id(), progress, stop: stop.clone() },
             watch_over(tree, reader, report, stop),
         ))
     }

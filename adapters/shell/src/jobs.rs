@@ -46,9 +46,15 @@ impl Jobs {
 
     pub(crate) fn start(&self, spec: JobSpec, context: &ToolContext) -> Result<Job, ToolError> {
         let max_bytes = MAX_OUTPUT_BYTES.min(context.max_output_bytes.saturating_sub(TRIMMINGS));
-        let (job, watcher) =
-            Job::start(spec, &self.shell, &context.settings.env, max_bytes, self.closing.child_token())
-                .map_err(|error| format!("Could not start the shell: {error}."))?;
+        let mut env = context.settings.env.clone();
+        if let Some((name, value)) = &context.processes.variable {
+            env.set(name, value);
+        }
+        let (job, watcher) = Job::start(spec, &self.shell, &env, max_bytes, self.closing.child_token())
+            .map_err(|error| format!("Could not start the shell: {error}."))?;
+        if let Some((on_start, process)) = context.processes.on_start.as_ref().zip(job.process) {
+            on_start(process);
+        }
         let mut state = self.state();
         while state.watchers.try_join_next().is_some() {}
         state.watchers.spawn(watcher);

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crush_domain::checkpoint::OnConflict;
 use crush_domain::compaction::Breakdown;
 use crush_domain::failure::Failure;
 use crush_domain::message::{Message, MessageId};
@@ -29,7 +30,7 @@ impl Shared {
 
     pub(crate) async fn preview_rewind(&self, id: &SessionId, wish: &Wish) -> Result<Answer, Failure> {
         let (view, timeline) = (self.peek(id, 0).await?, self.timeline());
-        let proposal = timeline.propose(&view.session, &view.messages, wish, false).await?;
+        let proposal = timeline.propose(&view.session, &view.messages, wish, OnConflict::Stop).await?;
         Ok(Answer::Rewind { view: timeline.view(&proposal, SHOWN_BYTES).await? })
     }
 
@@ -44,17 +45,18 @@ impl Shared {
         let gate = live.gate.lock().await;
         let claim = live.claim().await?;
         let (session, messages) = live.state().conversation();
-        let salvaged = timeline.carry_out(timeline.propose(&session, &messages, wish, is_forced).await?).await?;
+        let on_conflict = if is_forced { OnConflict::SetAside } else { OnConflict::Stop };
+        timeline.end_orphans(id, &messages, wish).await?;
+        let salvaged = timeline.carry_out(timeline.propose(&session, &messages, wish, on_conflict).await?).await?;
         let set_aside: Vec<_> = salvaged.set_aside.iter().map(|path| path.display().to_string()).collect();
         live.refresh().await?;
 
         if !set_aside.is_empty() {
             live.notice(format!("Your own versions are kept as {}", undo::listed(&set_aside)));
         }
-        salvaged
-            .replaced
-            .iter()
-            .for_each(|folder| live.notice(format!("The replaced files are kept in {}", folder.display())));
+        if let Some(folder) = &salvaged.replaced {
+            live.notice(format!("The replaced files are kept in {}", folder.display()));
+        }
         drop((claim, gate));
         self.guess_tokens(client, id).await
     }

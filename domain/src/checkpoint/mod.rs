@@ -1,15 +1,23 @@
 //! What a step did to files, in enough detail to take it back.
 
+mod attribution;
+mod head;
+mod moves;
 mod plan;
+mod reach;
 #[cfg(test)]
 mod tests;
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
-pub use self::plan::Plan;
+pub use self::attribution::{Credit, KnownWrite, KnownWrites, OpenStep, Writer, credit};
+pub use self::head::{Head, HeadMove, head_blockers, kept_commits, not_reverted_by_git};
+pub use self::moves::{Observation, with_moves};
+pub use self::plan::{Move, OnConflict, Plan, Survey};
+pub use self::reach::Reach;
 use crate::message::MessageId;
-use crate::permission::Access;
 use crate::session::SessionId;
 
 /// How long and how much is kept.
@@ -26,8 +34,37 @@ impl Default for Retention {
     }
 }
 
+impl Retention {
+    /// The share for copies of the workspace's present files.
+    pub fn workspace_bytes(self) -> u64 {
+        self.bytes() / 2
+    }
+
+    /// The share for plain copies of the files that undo has replaced.
+    pub fn replaced_bytes(self) -> u64 {
+        self.bytes() / 4
+    }
+
+    /// The share for the workspace and its history together.
+    pub fn database_bytes(self) -> u64 {
+        self.bytes() - self.replaced_bytes()
+    }
+
+    /// The most files and folders that are tracked.
+    pub fn max_entries(self) -> u64 {
+        u64::from(self.megabytes) * 500
+    }
+
+    fn bytes(self) -> u64 {
+        u64::from(self.megabytes) << 20
+    }
+}
+
 /// The hash under which content is kept.
 pub type ContentId = [u8; 16];
+
+/// Identifies a file or folder on its disk, also after it has been renamed.
+pub type FileId = u64;
 
 /// What is at a path.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -45,6 +82,8 @@ pub enum Node {
     },
     /// Something of which there is no copy: it is ignored, too large, unreadable or no ordinary file.
     Unkept,
+    /// A file or folder that a step moved, and that undo may only move back and never remove.
+    Moved(FileId),
 }
 
 impl Node {
@@ -55,9 +94,13 @@ impl Node {
     pub fn is_folder(self) -> bool {
         matches!(self, Self::Folder { .. })
     }
+
+    pub fn is_moved(self) -> bool {
+        matches!(self, Self::Moved(_))
+    }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Alteration {
     /// Absolute, with no link among its folders.
     pub path: PathBuf,
@@ -65,8 +108,37 @@ pub struct Alteration {
     pub after: Node,
     /// Whether some of the difference may be the user's work.
     pub is_doubtful: bool,
+    /// Whether some of the difference may be the work of another session that was active at the same time.
+    pub is_shared: bool,
     /// Whether only tools that name their files have made it.
     pub is_by_name: bool,
+    /// Whether ignore rules match the file.
+    pub is_ignored: bool,
+}
+
+impl Alteration {
+    pub fn new(path: impl Into<PathBuf>, before: Node, after: Node) -> Self {
+        Self { path: path.into(), before, after, ..Self::default() }
+    }
+
+    /// Adds a later change of the same path.
+    pub fn append(&mut self, next: &Self) {
+        self.is_doubtful |= next.is_doubtful || self.after != next.before;
+        self.is_shared |= next.is_shared;
+        self.is_by_name &= next.is_by_name;
+        self.is_ignored &= next.is_ignored;
+        self.after = next.after;
+    }
+
+    /// Whether the path ended as it began. That is never known of something without a copy.
+    pub fn is_empty(&self) -> bool {
+        self.before == self.after && self.after != Node::Unkept
+    }
+
+    #[must_use]
+    pub fn reversed(self) -> Self {
+        Self { before: self.after, after: self.before, ..self }
+    }
 }
 
 /// One call, or one of its sub-agent's.
@@ -77,60 +149,79 @@ pub struct StepId {
     pub call: String,
 }
 
+impl StepId {
+    /// The variable that holds [`Self::tag`] in the environment of the step's commands.
+    pub const VARIABLE: &str = "CRUSH_STEP";
+
+    /// A command can be found by this even if Crush was killed before it could note the command's process id.
+    pub fn tag(&self) -> String {
+        let name = format!("{} {} {}", self.session.0, self.reply.0, self.call);
+        format!("{:032x}", xxhash_rust::xxh3::xxh3_128(name.as_bytes()))
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Step {
     pub id: StepId,
+    /// The command, or else the tool's name. It is empty in old checkpoints.
+    pub summary: String,
+    pub kind: StepKind,
     pub alterations: Vec<Alteration>,
+    pub head_moves: Vec<HeadMove>,
 }
 
-/// Where a call may write.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Reach {
-    Files(Vec<PathBuf>),
-    Workspace,
-}
-
-impl Reach {
-    /// `None` for a call that only reads.
-    pub fn of(tool: &str, access: &Access) -> Option<Self> {
-        let is_unforeseeable = |part: &Access| match part {
-            Access::Mcp(_) => tool.starts_with(crate::tools::MCP_PREFIX),
-            Access::Run(line) => !line.only_reads(),
-            _ => false,
-        };
-        // A background job goes on writing while the model waits for it.
-        if tool.starts_with("job_") || access.parts().iter().any(is_unforeseeable) {
-            return Some(Self::Workspace);
+impl Step {
+    /// Makes the step speak of the same files after their folder has moved.
+    pub fn relocate(&mut self, from: &Path, to: &Path) {
+        let paths = self.alterations.iter_mut().map(|it| &mut it.path);
+        for path in paths.chain(self.head_moves.iter_mut().map(|it| &mut it.repository)) {
+            if let Ok(relative) = path.strip_prefix(from) {
+                *path = to.components().chain(relative.components()).collect();
+            }
         }
-        let files: Vec<_> = access.written().map(|place| place.real.clone()).collect();
-        (!files.is_empty()).then_some(Self::Files(files))
     }
+
+    pub fn is_job(&self) -> bool {
+        matches!(self.kind, StepKind::Job { .. })
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum StepKind {
+    /// The time from the start of a call to its end.
+    Call,
+    /// A call whose changes are unknown, because its checkpoint has been pruned or is not complete.
+    Pruned,
+    /// The time for which processes outlived their call. The user goes on working meanwhile, so undo only names
+    /// these changes.
+    Job { is_running: bool },
 }
 
 /// What alterations, oldest first, come to together: one for each path, in the order of the paths.
 pub fn combined<'a>(alterations: impl IntoIterator<Item = &'a Alteration>) -> Vec<Alteration> {
     let mut by_path: BTreeMap<&Path, Alteration> = BTreeMap::new();
     for next in alterations {
-        let extend = |so_far: &mut Alteration| {
-            so_far.is_doubtful |= next.is_doubtful || so_far.after != next.before;
-            so_far.after = next.after;
-            so_far.is_by_name &= next.is_by_name;
-        };
-        by_path.entry(&next.path).and_modify(extend).or_insert_with(|| next.clone());
+        match by_path.entry(&next.path) {
+            Entry::Occupied(so_far) => so_far.into_mut().append(next),
+            Entry::Vacant(slot) => _ = slot.insert(next.clone()),
+        }
     }
-    by_path.into_values().filter(|it| it.before != it.after || it.after == Node::Unkept).collect()
+    by_path.into_values().filter(|it| !it.is_empty()).collect()
 }
 
 /// The versions of files that somebody else wrote between two alterations.
 pub fn interim<'a>(alterations: impl IntoIterator<Item = &'a Alteration>) -> Vec<(PathBuf, ContentId)> {
     let mut latest = BTreeMap::new();
-    let follows_a_gap =
-        |next: &&'a Alteration| latest.insert(&next.path, next.after).is_some_and(|left| left != next.before);
-    alterations
-        .into_iter()
-        .filter(follows_a_gap)
-        .filter_map(|next| Some((next.path.clone(), next.before.content()?)))
-        .collect()
+    let mut versions = Vec::new();
+    for next in alterations {
+        let previous = latest.insert(&next.path, next.after);
+        if let Some(content) = next.before.content()
+            && previous.is_some_and(|left| left != next.before)
+        {
+            versions.push((next.path.clone(), content));
+        }
+    }
+    versions
 }
 
 /// A repository's own records are git's business, unless they were removed whole, or moved.

@@ -3,76 +3,216 @@
 //! Every state that carrying out a plan passes through is accepted here, so one that was cut short can be
 //! made again and finished.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Bound::{Excluded, Unbounded};
 use std::path::{Path, PathBuf};
 
-use super::{Alteration, ContentId, Node};
+use super::{Alteration, ContentId, Head, Node};
+
+/// The present state of what an undo would touch.
+#[derive(Debug, Clone, Default)]
+pub struct Survey {
+    /// What is at the paths in question, above them and directly in them.
+    pub nodes: BTreeMap<PathBuf, Node>,
+    /// The wanted contents of which there is no copy.
+    pub missing: HashSet<ContentId>,
+    pub heads: HashMap<PathBuf, Head>,
+}
+
+/// What to do about a file that holds, or may hold, somebody else's work.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum OnConflict {
+    Stop,
+    SetAside,
+    Skip,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Move {
+    pub from: PathBuf,
+    pub to: PathBuf,
+}
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Plan {
     /// From what is there now, in the order of the paths.
     pub writes: Vec<Alteration>,
-    /// What the user has changed, and must be out of the way first.
+    pub moves: Vec<Move>,
+    /// What somebody else may have changed, and must be out of the way first.
     pub conflicts: BTreeSet<PathBuf>,
+    /// The conflicts that are left as they are.
+    pub skipped: BTreeSet<PathBuf>,
     /// What stays, for want of a copy.
     pub beyond: Vec<PathBuf>,
-    /// What is gone, and of which there is no copy.
+    /// What stays because it may be the only copy of something, and it is not known where that belongs.
+    pub only_copies: Vec<PathBuf>,
+    /// What is gone, and of which there never was a copy.
     pub lost: Vec<PathBuf>,
+    /// What cannot be restored because its copy is missing.
+    pub missing: Vec<PathBuf>,
     /// Versions of the user's that later steps replaced. They too are set aside.
     pub interim: Vec<(PathBuf, ContentId)>,
 }
 
 impl Plan {
-    /// Takes each path of `wanted` from its `before` to its `after`. `disk` holds those paths, the folders above
-    /// them, and what lies directly in them. `is_forced` also replaces what there is no copy of.
-    pub fn new(wanted: &[Alteration], disk: &BTreeMap<PathBuf, Node>, is_forced: bool) -> Self {
-        let at = |path: &Path| disk.get(path).copied().unwrap_or_default();
-        let is_beyond = |it: &Alteration| {
-            it.after == Node::Unkept
-                || (it.before == Node::Unkept && !it.is_doubtful && !(is_forced && it.after != Node::Absent))
+    /// Takes each path of `wanted` from its `before` to its `after`.
+    pub fn new(wanted: &[Alteration], survey: &Survey, on_conflict: OnConflict) -> Self {
+        // Logs and build output change all the time, and must not stand in the way of an undo.
+        let ignored: HashSet<_> = wanted.iter().filter(|it| it.is_ignored).map(|it| &it.path).collect();
+        let is_skipped = |path: &PathBuf| match on_conflict {
+            OnConflict::Stop => ignored.contains(path) && survey.nodes.get(path) != Some(&Node::Absent),
+            OnConflict::SetAside => false,
+            OnConflict::Skip => true,
         };
-        let possible = wanted.iter().filter(|it| !is_beyond(it));
-        let targets: BTreeMap<_, _> = possible.map(|it| (&*it.path, it.after)).collect();
-        let holds_strangers = |folder: &Path| {
-            let mut inside =
-                disk.range::<Path, _>((Excluded(folder), Unbounded)).take_while(|(path, _)| path.starts_with(folder));
-            inside.any(|(path, node)| *node != Node::Absent && targets.get(&**path) != Some(&Node::Absent))
-        };
-        let mut plan = Self::default();
-        for it @ Alteration { path, before, after, is_doubtful, .. } in wanted {
-            let now = at(path);
-            if now == *after && now != Node::Unkept {
-                continue;
+        let mut skipped = BTreeSet::new();
+        let mut remaining = wanted.to_vec();
+        loop {
+            let plan = Planner::new(survey).plan(&remaining);
+            let count = skipped.len();
+            skipped.extend(plan.conflicts.iter().filter(|path| is_skipped(path)).cloned());
+            if skipped.len() == count {
+                return Self { skipped, ..plan };
             }
-            if is_beyond(it) {
-                if now == Node::Absent && *after == Node::Unkept { &mut plan.lost } else { &mut plan.beyond }
-                    .push(path.clone());
-                continue;
-            }
-            let is_safe = match now {
-                Node::Folder { mode } if after.is_folder() => match *before {
-                    // The user has set another mode since. The owner's bits may be ours, from an interrupted try.
-                    Node::Folder { mode: left } if mode != left && mode != left | 0o700 => continue,
-                    _ => true,
-                },
-                Node::Folder { .. } if before.is_folder() => match holds_strangers(path) {
-                    true if *after == Node::Absent => continue,
-                    is_held => !is_held,
-                },
-                Node::Absent if before.is_folder() != after.is_folder() => true,
-                Node::Unkept => false,
-                now => now == *before && !is_doubtful,
-            };
-            plan.conflicts.extend((!is_safe).then(|| path.clone()));
-            let blocks = |above: &&Path| {
-                !matches!(at(above), Node::Folder { .. } | Node::Absent)
-                    && !targets.get(above).is_some_and(|target| target.is_folder())
-            };
-            let blocking = path.ancestors().skip(1).find(blocks).filter(|_| *after != Node::Absent);
-            plan.conflicts.extend(blocking.map(Path::to_owned));
-            plan.writes.push(Alteration { before: now, ..it.clone() });
+            remaining.retain(|it| !it.path.ancestors().any(|path| skipped.contains(path)));
         }
-        plan
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.writes.is_empty() && self.moves.is_empty() && self.interim.is_empty()
+    }
+}
+
+struct Planner<'a> {
+    survey: &'a Survey,
+    /// The paths that the planned moves empty.
+    vacated: HashSet<PathBuf>,
+    /// What each path that can be restored is to become.
+    targets: HashMap<PathBuf, Node>,
+    plan: Plan,
+}
+
+impl<'a> Planner<'a> {
+    fn new(survey: &'a Survey) -> Self {
+        Self { survey, vacated: HashSet::new(), targets: HashMap::new(), plan: Plan::default() }
+    }
+
+    fn plan(mut self, wanted: &[Alteration]) -> Plan {
+        let mut possible = Vec::new();
+        for it in self.plan_moves(wanted) {
+            let now = self.at(&it.path);
+            let is_new_without_copy = it.before == Node::Unkept && it.after == Node::Absent && !it.is_doubtful;
+            let is_done = now == it.after && now != Node::Unkept;
+            if is_done {
+                self.targets.insert(it.path, it.after);
+            } else if it.after == Node::Unkept && now == Node::Absent {
+                self.plan.lost.push(it.path);
+            } else if it.after == Node::Unkept || is_new_without_copy {
+                self.plan.beyond.push(it.path);
+            } else if it.after.content().is_some_and(|id| self.survey.missing.contains(&id)) {
+                self.plan.missing.push(it.path);
+            } else {
+                self.targets.insert(it.path.clone(), it.after);
+                possible.push(it);
+            }
+        }
+        for it in possible {
+            self.plan_write(it);
+        }
+        for Move { to, .. } in self.plan.moves.clone() {
+            self.clear_way_to(&to);
+        }
+        self.plan
+    }
+
+    fn at(&self, path: &Path) -> Node {
+        if self.vacated.contains(path) {
+            Node::Absent
+        } else {
+            self.survey.nodes.get(path).copied().unwrap_or_default()
+        }
+    }
+
+    /// Returns what is left to do besides the moves.
+    fn plan_moves(&mut self, wanted: &[Alteration]) -> Vec<Alteration> {
+        let sources = wanted.iter().filter(|it| it.before.is_moved() && self.at(&it.path) == it.before);
+        let sources: HashMap<_, _> = sources.map(|it| (it.before, it)).collect();
+        let mut rest = Vec::new();
+        for it in wanted.iter().filter(|it| it.after.is_moved()) {
+            let now = self.at(&it.path);
+            if now == it.after {
+                continue;
+            }
+            let Some(source) = sources.get(&it.after) else {
+                rest.push(Alteration { after: Node::Unkept, ..it.clone() });
+                continue;
+            };
+            self.plan.moves.push(Move { from: source.path.clone(), to: it.path.clone() });
+            if source.is_shared {
+                self.plan.conflicts.insert(it.path.clone());
+            } else if now == it.before && now.content().is_some() {
+                rest.push(Alteration { after: Node::Absent, ..it.clone() });
+            } else if now != Node::Absent {
+                self.plan.conflicts.insert(it.path.clone());
+            }
+        }
+        self.vacated = self.plan.moves.iter().map(|moved| moved.from.clone()).collect();
+        for it in wanted.iter().filter(|it| !it.after.is_moved()) {
+            if !it.before.is_moved() {
+                rest.push(it.clone());
+            } else if self.at(&it.path) == it.before {
+                self.plan.only_copies.push(it.path.clone());
+            } else if it.after != Node::Absent {
+                rest.push(Alteration { before: Node::Absent, ..it.clone() });
+            }
+        }
+        rest.sort_by(|one, other| one.path.cmp(&other.path));
+        rest
+    }
+
+    fn plan_write(&mut self, it: Alteration) {
+        let now = self.at(&it.path);
+        let is_safe = match now {
+            Node::Folder { mode } if it.after.is_folder() => {
+                // The user has set another mode since. The owner's bits may be ours, from an interrupted try.
+                if matches!(it.before, Node::Folder { mode: left } if mode != left && mode != left | 0o700) {
+                    return;
+                }
+                true
+            }
+            Node::Folder { .. } if it.before.is_folder() => {
+                let holds_others = self.holds_other_files(&it.path);
+                if holds_others && it.after == Node::Absent {
+                    return;
+                }
+                !holds_others && !it.is_shared
+            }
+            Node::Absent if it.before.is_folder() != it.after.is_folder() => !it.is_shared,
+            Node::Unkept => false,
+            _ => now == it.before && !it.is_doubtful && !it.is_shared,
+        };
+        if !is_safe {
+            self.plan.conflicts.insert(it.path.clone());
+        }
+        if it.after != Node::Absent {
+            self.clear_way_to(&it.path);
+        }
+        self.plan.writes.push(Alteration { before: now, ..it });
+    }
+
+    fn holds_other_files(&self, folder: &Path) -> bool {
+        let later = self.survey.nodes.range::<Path, _>((Excluded(folder), Unbounded));
+        let mut inside = later.map(|(path, _)| path).take_while(|path| path.starts_with(folder));
+        inside.any(|path| self.at(path) != Node::Absent && self.targets.get(path) != Some(&Node::Absent))
+    }
+
+    /// A file or a link that stands where `path` needs a folder is a conflict.
+    fn clear_way_to(&mut self, path: &Path) {
+        let is_in_the_way = |above: &&Path| {
+            let is_passable = matches!(self.at(above), Node::Folder { .. } | Node::Absent | Node::Moved(_));
+            !is_passable && !self.targets.get(*above).is_some_and(|target| target.is_folder())
+        };
+        if let Some(above) = path.ancestors().skip(1).find(is_in_the_way) {
+            self.plan.conflicts.insert(above.to_owned());
+        }
     }
 }

@@ -8,12 +8,16 @@ fn file(version: u8) -> Node {
 }
 
 fn altered(path: &str, before: Node, after: Node) -> Alteration {
-    Alteration { path: path.into(), before, after, is_doubtful: false, is_by_name: false }
+    Alteration::new(path, before, after)
+}
+
+fn survey(disk: &[(&str, Node)]) -> Survey {
+    Survey { nodes: disk.iter().map(|(path, node)| (path.into(), *node)).collect(), ..Survey::default() }
 }
 
 /// The paths that are written, in conflict and beyond reach.
 fn plan(wanted: &[Alteration], disk: &[(&str, Node)]) -> [String; 3] {
-    let plan = Plan::new(wanted, &disk.iter().map(|(path, node)| (path.into(), *node)).collect(), false);
+    let plan = Plan::new(wanted, &survey(disk), OnConflict::Stop);
     let names = |paths: Vec<PathBuf>| paths.iter().map(|path| path.to_str().unwrap()).collect::<Vec<_>>().join(" ");
     [plan.writes.into_iter().map(|it| it.path).collect(), plan.conflicts.into_iter().collect(), plan.beyond].map(names)
 }
@@ -76,4 +80,43 @@ fn a_repositorys_records_come_back_only_whole() {
     ];
     assert_eq!(sparing_repositories(others.to_vec()), [altered("new/.git", Absent, Unkept)]);
     assert_eq!(sparing_repositories([&gone[..], &others].concat()), [&gone[..], &others[1..]].concat());
+}
+
+#[test]
+fn a_change_that_another_session_may_have_made_is_a_conflict_that_can_be_skipped() {
+    let shared = Alteration { is_shared: true, ..altered("shared", file(1), Absent) };
+    let wanted = [altered("own", file(1), file(0)), shared];
+    let disk = [("own", file(1)), ("shared", file(1))];
+    assert_eq!(plan(&wanted, &disk), ["own shared", "shared", ""]);
+
+    let skipping = Plan::new(&wanted, &survey(&disk), OnConflict::Skip);
+    assert_eq!(skipping.writes, wanted[..1]);
+    assert!(skipping.conflicts.is_empty() && skipping.skipped.contains(Path::new("shared")));
+}
+
+#[test]
+fn a_move_goes_back_only_to_a_free_place() {
+    let wanted = [altered("data", Absent, Node::Moved(7)), altered("old", Node::Moved(7), Absent)];
+    let free = Plan::new(&wanted, &survey(&[("old", Node::Moved(7))]), OnConflict::Stop);
+    assert_eq!(free.moves, [Move { from: "old".into(), to: "data".into() }]);
+    assert!(free.writes.is_empty() && free.conflicts.is_empty());
+
+    assert_eq!(plan(&wanted, &[("data", FOLDER), ("old", Node::Moved(7))]), ["", "data", ""]);
+    assert!(Plan::new(&wanted, &survey(&[("data", Node::Moved(7))]), OnConflict::Stop).is_empty());
+}
+
+#[test]
+fn known_writes_account_for_a_change_only_if_they_lead_from_its_start_to_its_end() {
+    let mut writes = KnownWrites::default();
+    writes.add("a".into(), KnownWrite { step: 1, before: file(1), after: Some(file(2)) });
+    writes.add("a".into(), KnownWrite { step: 2, before: file(2), after: Some(file(3)) });
+    writes.add("b".into(), KnownWrite { step: 3, before: file(1), after: None });
+    let writer = |path, before, after| writes.writer_of(&altered(path, file(before), file(after)));
+
+    assert_eq!(writer("a", 1, 3), Writer::Known);
+    assert_eq!(writer("a", 0, 3), Writer::Mixed);
+    assert_eq!(writer("a", 1, 4), Writer::Mixed);
+    assert_eq!(writer("a", 3, 4), Writer::Unknown);
+    assert_eq!(writer("b", 1, 2), Writer::Awaited(3));
+    assert_eq!(writer("c", 1, 2), Writer::Unknown);
 }

@@ -1,5 +1,7 @@
 //! Changes to files, and what a rewind would do.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -12,6 +14,27 @@ pub struct RewindView {
     pub conflicts: Vec<String>,
     /// What stays as it is, in sentences.
     pub caveats: Vec<String>,
+    /// Why only a part of the changes can be taken back, in sentences. Unless it is forced, nothing is done.
+    #[serde(default)]
+    pub gaps: Vec<String>,
+    /// What the user must do first, in sentences. Until then no file is restored, even by force.
+    #[serde(default)]
+    pub blockers: Vec<String>,
+    /// For each of the files that a command is held to have changed, that command.
+    #[serde(default)]
+    pub blames: BTreeMap<String, String>,
+}
+
+impl RewindView {
+    pub fn paths_by_command(&self) -> BTreeMap<&str, Vec<String>> {
+        let mut by_command: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for file in &self.files {
+            if let Some(command) = self.blames.get(&file.path) {
+                by_command.entry(command.as_str()).or_default().push(file.path.clone());
+            }
+        }
+        by_command
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -128,10 +128,14 @@ fn of_files_in_a_checkpoint() {
 #[test]
 fn of_entries_in_a_checkpoint() {
     let machine = capped(Vec::new());
-    for folder in 0..10 {
-        let first = machine.project.join(format!("{folder}/0"));
-        machine.write(first.to_str().unwrap(), "");
-        (1..10_000).for_each(|n| std::fs::hard_link(&first, first.with_file_name(n.to_string())).unwrap());
+    machine.configure(json!({"options": {"checkpoint_megabytes": 2}}));
+    for number in 0..1001 {
+        machine.write(&format!("many/{number}"), "");
     }
-    assert!(turn(&machine, "go", [bash("touch a")]).contains("too large to checkpoint"));
+    assert!(turn(&machine, "over", [bash("rm -r many")]).contains("too large to checkpoint, with over 1000 files"));
+
+    machine.write("kept", "old");
+    turn(&machine, "goes over", [bash("rm kept; mkdir -p many/more; touch many/{1..1001} many/more/a")]);
+    assert!(machine.crush(&["session", "undo"]).exits(0).stdout.contains("left as they are: many/more."));
+    assert_eq!(machine.read("kept"), "old");
 }

@@ -15,7 +15,7 @@ mod tree;
 pub use self::capture::Capture;
 pub use self::output::{Output, output};
 pub use self::pipe::Pipe;
-pub use self::platform::{exit_code, leave_terminal};
+pub use self::platform::{ProcessRecord, exit_code, leave_terminal};
 pub use self::server::Server;
 pub use self::shell::{Shell, UNATTENDED, command_for, find_bash, find_program};
 pub use self::tree::Tree;

@@ -1,7 +1,8 @@
 //! What only git knows. Where it is missing or fails, nothing is tracked and nothing configured.
 
-use std::ffi::OsStr;
-use std::io::Read;
+use std::ffi::OsString;
+use std::io::{Read, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
@@ -10,15 +11,40 @@ use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
 
-use crate::{Walker, builtin, scope};
+use crate::{Walker, scope};
 
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 const MAX_OUTPUT_BYTES: u64 = 256 << 20;
+/// The first three are set inside a git hook, and would make git answer for another repository.
+const DROPPED_VARIABLES: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_LITERAL_PATHSPECS"];
 
 pub(crate) struct Repository {
     root: PathBuf,
-    /// Tracked paths that pass through a built-in name, sorted. No other is ever asked about.
-    tracked: OnceLock<Vec<PathBuf>>,
+    tracked: OnceLock<TrackedPaths>,
+}
+
+/// The output of `git ls-files -z`, which is sorted by bytes.
+struct TrackedPaths {
+    listing: Vec<u8>,
+    paths: Vec<Range<usize>>,
+}
+
+impl TrackedPaths {
+    fn new(listing: Vec<u8>) -> Self {
+        let mut paths = Vec::new();
+        let mut start = 0;
+        for end in listing.find_iter(b"\0") {
+            paths.push(start..end);
+            start = end + 1;
+        }
+        Self { listing, paths }
+    }
+
+    /// The first path that does not sort before `path`.
+    fn first_from(&self, path: &[u8]) -> Option<&[u8]> {
+        let position = self.paths.partition_point(|range| &self.listing[range.clone()] < path);
+        Some(&self.listing[self.paths.get(position)?.clone()])
+    }
 }
 
 impl Repository {
@@ -28,17 +54,15 @@ impl Repository {
 
     /// Whether git tracks `path` or anything below it. The first call runs git.
     pub(crate) fn tracks(&self, path: &Path, walker: &Walker<'_>) -> bool {
-        let Ok(path) = path.strip_prefix(&self.root) else { return false };
-        let tracked = self.tracked.get_or_init(|| {
-            let listing = run(&self.root, &["ls-files", "-z"], walker).unwrap_or_default();
-            let is_at_risk =
-                |path: &&Path| path.iter().any(|name| builtin::is_clutter(name) || builtin::is_skipped_folder(name));
-            let mut tracked: Vec<_> =
-                listing.split(|&byte| byte == 0).map(as_path).filter(is_at_risk).map(Path::to_owned).collect();
-            tracked.sort();
-            tracked
-        });
-        tracked.get(tracked.partition_point(|other| other.as_path() < path)).is_some_and(|next| next.starts_with(path))
+        let Ok(relative) = path.strip_prefix(&self.root) else { return false };
+        let list = || TrackedPaths::new(run(&self.root, &["ls-files", "-z"], walker).unwrap_or_default());
+        let tracked = self.tracked.get_or_init(list);
+        let mut name = git_path(relative);
+        if tracked.first_from(&name) == Some(&name) {
+            return true;
+        }
+        name.push(b'/');
+        tracked.first_from(&name).is_some_and(|next| next.starts_with(&name))
     }
 
     /// `info/exclude`, which a linked work tree or a submodule keeps elsewhere.
@@ -68,36 +92,63 @@ fn as_path(bytes: &[u8]) -> &Path {
     bytes.to_path().unwrap_or(Path::new(""))
 }
 
+/// A relative path as git writes it, with `/` between its parts on every system.
+pub fn git_path(relative: &Path) -> Vec<u8> {
+    let bytes = relative.as_os_str().as_encoded_bytes();
+    if cfg!(windows) { bytes.replace(b"\\", b"/") } else { bytes.to_vec() }
+}
+
 fn run(folder: &Path, arguments: &[&str], walker: &Walker<'_>) -> Option<Vec<u8>> {
-    // These are set inside a git hook, and would make git answer for another repository.
-    let redirects = |name: &OsStr| ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"].iter().any(|other| name == *other);
-    let mut child = Command::new("git")
-        // A repository's config could otherwise name a program to run.
-        .args(["-c", "core.fsmonitor=false"])
-        .args(arguments)
-        .current_dir(folder)
-        .env_clear()
-        .envs(walker.env.iter().filter(|(name, _)| !redirects(name)).map(|(name, value)| (name, value)))
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .spawn()
-        .ok()?;
-    let stdout = child.stdout.take()?;
-    let (sender, receiver) = mpsc::channel();
-    std::thread::spawn(move || {
-        let mut output = Vec::new();
-        sender.send(stdout.take(MAX_OUTPUT_BYTES).read_to_end(&mut output).map(|_| output).ok())
-    });
-    let started = Instant::now();
-    let output = loop {
-        match receiver.recv_timeout(Duration::from_millis(20)) {
-            Err(RecvTimeoutError::Timeout) if started.elapsed() < TIME_LIMIT && !(walker.should_stop)() => {}
-            result => break result.ok().flatten(),
+    Git { folder: folder.to_owned(), env: walker.env.clone() }.output(arguments, Vec::new(), walker.should_stop)
+}
+
+/// Runs git commands that only read, in such a way that a repository's config cannot make them start a program.
+#[derive(Clone)]
+pub struct Git {
+    pub folder: PathBuf,
+    pub env: Vec<(OsString, OsString)>,
+}
+
+impl Git {
+    /// What git prints when it is given `input`. `None` if it is missing, fails or takes too long.
+    pub fn output(&self, arguments: &[&str], input: Vec<u8>, should_stop: &dyn Fn() -> bool) -> Option<Vec<u8>> {
+        let mut child = self.command().args(arguments).spawn().ok()?;
+        let mut stdin = child.stdin.take()?;
+        let stdout = child.stdout.take()?;
+        if input.is_empty() {
+            drop(stdin);
+        } else {
+            std::thread::spawn(move || stdin.write_all(&input));
         }
-    };
-    if output.is_none() {
-        let _ = child.kill();
+        let (sender, receiver) = mpsc::channel();
+        std::thread::spawn(move || {
+            let mut output = Vec::new();
+            sender.send(stdout.take(MAX_OUTPUT_BYTES).read_to_end(&mut output).map(|_| output).ok())
+        });
+        let started = Instant::now();
+        let output = loop {
+            match receiver.recv_timeout(Duration::from_millis(20)) {
+                Err(RecvTimeoutError::Timeout) if started.elapsed() < TIME_LIMIT && !should_stop() => {}
+                result => break result.ok().flatten(),
+            }
+        };
+        if output.is_none() {
+            let _ = child.kill();
+        }
+        if child.wait().ok()?.success() { output } else { None }
     }
-    child.wait().ok().filter(std::process::ExitStatus::success).and(output)
+
+    fn command(&self) -> Command {
+        let mut command = Command::new("git");
+        command.args(["-c", "core.fsmonitor=false"]).current_dir(&self.folder).env_clear();
+        for (name, value) in &self.env {
+            if !DROPPED_VARIABLES.iter().any(|dropped| name == *dropped) {
+                command.env(name, value);
+            }
+        }
+        // A partial clone would fetch a missing object through whatever program its config names.
+        command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "").env("GIT_NO_REPLACE_OBJECTS", "1");
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        command
+    }
 }

@@ -21,7 +21,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use self::folder::Folder;
-pub use self::rules::Rules;
+pub use self::git::{Git, git_path};
+pub use self::rules::{Rules, Visibility};
 use self::scope::Scope;
 
 /// How far listing runs ahead of visiting.

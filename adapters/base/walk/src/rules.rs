@@ -8,13 +8,26 @@ use crate::Walker;
 use crate::scope::{MARKERS, Scope};
 
 /// The rules for one folder's entries. Of the built-in list only the folders of tools and caches apply: a lock
-/// file or a script in `bin` is noise in a search, but is somebody's work.
+/// file or a script in `bin` is noise in a search, but is somebody's work. Nothing that git tracks is ignored.
 #[derive(Clone)]
-pub struct Rules(Arc<Scope>);
+pub struct Rules {
+    scope: Arc<Scope>,
+    /// Whether the folder is ignored, and is entered only for the tracked files in it.
+    is_ignored: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Visibility {
+    Visible,
+    /// A pattern matches this file, in a folder that is not ignored.
+    IgnoredFile,
+    /// It is an ignored folder, or lies in one.
+    Hidden,
+}
 
 impl Rules {
     pub fn at(folder: &Path, walker: &Walker<'_>) -> Self {
-        Self(Scope::at(folder, walker).with_clutter().into())
+        Self { scope: Scope::at(folder, walker).with_clutter().into(), is_ignored: false }
     }
 
     /// Whether an entry of this name changes the rules for the folder that holds it.
@@ -22,15 +35,32 @@ impl Rules {
         MARKERS.iter().any(|marker| name == *marker)
     }
 
-    /// For a subfolder that has such an entry.
+    /// The rules for a subfolder. `has_own` says whether it holds an entry on which they depend.
     #[must_use]
-    pub fn within(&self, folder: &Path) -> Self {
-        let mut scope = Scope::clone(&self.0);
-        scope.enter(folder);
-        Self(scope.into())
+    pub fn within(&self, folder: &Path, has_own: bool) -> Self {
+        // A submodule is tracked as a whole, and has rules of its own.
+        let is_repository = has_own && crate::git::is_root(folder);
+        let is_ignored = !is_repository && self.ignores_folder(folder);
+        let mut scope = self.scope.clone();
+        if has_own {
+            Arc::make_mut(&mut scope).enter(folder);
+        }
+        Self { scope, is_ignored }
     }
 
-    pub fn hide(&self, path: &Path, is_folder: bool, walker: &Walker<'_>) -> bool {
-        self.0.hides(path, is_folder, walker)
+    pub fn visibility(&self, path: &Path, is_folder: bool, walker: &Walker<'_>) -> Visibility {
+        let is_matched = if is_folder { self.ignores_folder(path) } else { self.scope.matches(path, false) };
+        if !(is_matched || self.is_ignored) || self.scope.is_tracked(path, walker) {
+            Visibility::Visible
+        } else if is_folder || self.is_ignored {
+            Visibility::Hidden
+        } else {
+            Visibility::IgnoredFile
+        }
+    }
+
+    fn ignores_folder(&self, folder: &Path) -> bool {
+        // This file is the usual mark of a folder of build output, such as Cargo's.
+        self.is_ignored || self.scope.matches(folder, true) || folder.join("CACHEDIR.TAG").exists()
     }
 }

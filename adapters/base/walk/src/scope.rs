@@ -98,7 +98,17 @@ impl Scope {
         }
         let is_builtin = (is_folder && builtin::is_skipped_folder(name))
             || (self.has_builtins && verdict.is_none() && builtin::is_clutter(name));
-        is_builtin && !self.repository.as_ref().is_some_and(|repository| repository.tracks(path, walker))
+        is_builtin && !self.is_tracked(path, walker)
+    }
+
+    /// Whether a pattern or a built-in folder name matches `path`, tracked or not.
+    pub(crate) fn matches(&self, path: &Path, is_folder: bool) -> bool {
+        let is_builtin = is_folder && builtin::is_skipped_folder(path.file_name().unwrap_or_default());
+        is_builtin || self.verdict(path, is_folder).is_ignore()
+    }
+
+    pub(crate) fn is_tracked(&self, path: &Path, walker: &Walker<'_>) -> bool {
+        self.repository.as_ref().is_some_and(|repository| repository.tracks(path, walker))
     }
 
     fn verdict(&self, path: &Path, is_folder: bool) -> Match<()> {

@@ -1,82 +1,181 @@
-//! Writing a plan to disk. Each entry changes in one step, so an interruption leaves it old, new or absent.
+//! Carrying out a plan, after keeping all that it replaces.
 
-mod salvage;
+mod overwritten;
+mod replaced;
+mod writer;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashSet;
 use std::fs;
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::{Component, Path, PathBuf};
 
-use crush_domain::checkpoint::{Alteration, ContentId, Node, Plan};
-use crush_domain::failure::Failure;
-use crush_domain::settings::Settings;
-use crush_files::{Visibility, set_mode};
+use crush_domain::checkpoint::{Alteration, ContentId, Node, Plan, Survey};
+use crush_domain::failure::{Failure, Kind};
 use crush_ports::checkpoints::Salvaged;
 
+use self::overwritten::Overwritten;
+use self::replaced::{Batch, Replaced};
+use self::writer::Writer;
 use crate::error::Error;
-use crate::vault::Vault;
+use crate::git::head;
+use crate::recorder::Recorder;
+use crate::{LOCK_TIMEOUT, disk};
 
-/// Always the same, so that the next try clears away one that a kill has left.
-const DRAFT: &str = ".crush-undo.tmp";
-
-pub(crate) fn carry_out(plan: &Plan, vault: &mut Vault, settings: &Settings) -> Result<Salvaged, Error> {
-    for id in plan.writes.iter().filter_map(|write| write.after.content()) {
-        if !vault.holds(id)? {
-            return Err(pruned());
+pub(crate) fn survey(recorder: &Recorder, wanted: &[Alteration], repositories: Vec<PathBuf>) -> Result<Survey, Error> {
+    let mut survey = Survey { nodes: disk::survey(wanted), ..Survey::default() };
+    for repository in repositories {
+        if let Some(head) = head::read(&repository, &recorder.settings) {
+            survey.heads.insert(repository, head);
         }
     }
-    let mut modes = unlock_folders(plan);
-    let outcome = salvage::all(plan, vault, settings).and_then(|salvaged| write_all(plan, vault).map(|()| salvaged));
-    for Alteration { path, after, .. } in plan.writes.iter().filter(|_| outcome.is_ok()) {
-        match after {
-            Node::Folder { mode } => modes.insert(path, u32::from(*mode)),
-            _ => modes.remove(&**path),
-        };
+    // A file that is about to be replaced is copied first, so a file that was moved needs no copy of its own.
+    let is_replaced = |it: &&Alteration| survey.nodes.get(&it.path) == Some(&it.before);
+    let on_disk: HashSet<_> = wanted.iter().filter(is_replaced).filter_map(|it| it.before.content()).collect();
+    let replaced = Replaced::new(&recorder.folder);
+    for id in wanted.iter().filter_map(|it| it.after.content()) {
+        if !on_disk.contains(&id) && !recorder.vault.with(|vault| vault.holds(id))? && replaced.content(id).is_none() {
+            survey.missing.insert(id);
+        }
     }
-    // Last, since a folder's mode may forbid writing in it.
-    let mut folders = modes.into_iter().rev().filter(|(path, _)| is_really_at(path));
-    let relocked = folders.try_for_each(|(path, mode)| attempt(path, set_mode(path, mode)));
-    outcome.and_then(|salvaged| relocked.map(|()| salvaged))
+    Ok(survey)
 }
 
-/// Returns the modes that they had. One that is not ours to change fails later, by name.
-fn unlock_folders(plan: &Plan) -> BTreeMap<&Path, u32> {
-    let mut modes = BTreeMap::new();
-    for path in plan.writes.iter().flat_map(|write| write.path.parent().into_iter().chain([&*write.path])) {
-        let mode = path.symlink_metadata().ok().filter(fs::Metadata::is_dir).map(|folder| crush_files::mode(&folder));
-        let locked = mode.filter(|mode| mode & 0o700 != 0o700 && is_really_at(path));
-        modes.extend(locked.filter(|mode| set_mode(path, mode | 0o700).is_ok()).map(|mode| (path, mode)));
+pub(crate) fn execute(recorder: &Recorder, plan: &Plan) -> Result<Salvaged, Error> {
+    // One undo's clearing up must not remove the copies that another is making.
+    crush_files::create_private_dir(&recorder.folder)?;
+    let _lock = crush_files::lock_within(&recorder.folder.join("undo"), LOCK_TIMEOUT)?;
+    let replaced = Replaced::new(&recorder.folder);
+    let mut files = Vec::new();
+    for write in plan.writes.iter().filter(|write| !plan.conflicts.contains(&write.path)) {
+        if let Node::File { content, .. } = write.before {
+            files.push((write.path.as_path(), content));
+        }
     }
-    modes
+    let batch = replaced.batch(&files);
+    let mut restore = Restore { recorder, plan, replaced: &replaced, set_aside: Vec::new(), has_only_copies: false };
+    let outcome = restore.keep_copies(&files, &batch).and_then(|()| recorder.as_undo(plan, || restore.write()));
+    if let Err(error) = outcome {
+        if !restore.has_only_copies {
+            batch.discard();
+        }
+        return Err(restore.mention_set_aside(error));
+    }
+    replaced.trim(&batch.folder, recorder.retention());
+    Ok(Salvaged { set_aside: restore.set_aside, replaced: batch.folder.exists().then_some(batch.folder) })
 }
 
-fn write_all(plan: &Plan, vault: &mut Vault) -> Result<(), Error> {
-    for Alteration { path, before, after, .. } in plan.writes.iter().rev() {
-        if (*after == Node::Absent || before.is_folder() != after.is_folder()) && is_really_at(path) {
-            attempt(path, if before.is_folder() { fs::remove_dir(path) } else { fs::remove_file(path) })?;
+/// Clears the folder of a project whose checkpoints have all expired.
+pub(crate) fn remove_all_but_overwritten(project_folder: &Path) {
+    for entry in project_folder.read_dir().into_iter().flatten().flatten() {
+        if entry.file_name() != overwritten::FOLDER {
+            let _ = fs::remove_dir_all(entry.path()).or_else(|_| fs::remove_file(entry.path()));
         }
     }
-    let mut twins = HashMap::new();
-    for it @ Alteration { path, after, .. } in &plan.writes {
-        if after.is_folder() {
-            attempt(path, fs::create_dir_all(path))?;
-        } else if let Some(id) = after.content() {
-            attempt(path, write(it, &content(vault, id)?, &mut twins))?;
+    let _ = fs::remove_dir(project_folder);
+}
+
+struct Restore<'a> {
+    recorder: &'a Recorder,
+    plan: &'a Plan,
+    replaced: &'a Replaced,
+    set_aside: Vec<PathBuf>,
+    /// Whether a file has been replaced whose content is now only among the plain copies.
+    has_only_copies: bool,
+}
+
+impl Restore<'_> {
+    /// Copies the files, and so checks before the first write that they are still as the plan found them.
+    fn keep_copies(&self, files: &[(&Path, ContentId)], batch: &Batch<'_>) -> Result<(), Error> {
+        let mut room = self.recorder.retention().replaced_bytes();
+        for (path, id) in files {
+            let snapshot = disk::snapshot(path);
+            if snapshot.node.content() != Some(*id) {
+                return Err(changed_meanwhile(path));
+            }
+            let bytes = snapshot.content.len() as u64;
+            if bytes > room && self.is_in_vault(*id)? {
+                continue;
+            }
+            room = room.saturating_sub(bytes);
+            attempt(path, batch.add(path, &self.recorder.settings.cwd, *id, &snapshot.content))?;
         }
+        Ok(())
     }
-    Ok(())
+
+    fn is_in_vault(&self, id: ContentId) -> Result<bool, Error> {
+        self.recorder.vault.with(|vault| vault.holds(id))
+    }
+
+    fn content(&self, id: ContentId) -> Result<Vec<u8>, Error> {
+        let stored = self.recorder.vault.with(|vault| vault.content(id, usize::MAX))?;
+        stored.or_else(|| self.replaced.content(id)).ok_or_else(pruned)
+    }
+
+    fn write(&mut self) -> Result<(), Error> {
+        for id in self.plan.writes.iter().filter_map(|write| write.after.content()) {
+            if !self.is_in_vault(id)? && self.replaced.content(id).is_none() {
+                return Err(pruned());
+            }
+        }
+        let mut writer = Writer::new(self.plan);
+        let outcome = self.set_conflicts_aside().and_then(|()| writer.write_all(&|id| self.content(id)));
+        if outcome.is_err() {
+            self.has_only_copies = self.has_replaced_only_copy();
+        }
+        let relocked = writer.set_folder_modes(outcome.is_ok());
+        outcome.and(relocked)
+    }
+
+    fn has_replaced_only_copy(&self) -> bool {
+        self.plan.writes.iter().any(|write| {
+            let is_elsewhere = write.before.content().is_none_or(|id| self.is_in_vault(id).unwrap_or(false));
+            !is_elsewhere && disk::snapshot(&write.path).node != write.before
+        })
+    }
+
+    fn set_conflicts_aside(&mut self) -> Result<(), Error> {
+        let overwritten = Overwritten::new(&self.recorder.folder, &self.recorder.settings.cwd);
+        for (path, id) in &self.plan.interim {
+            // A version that was too large to copy cannot be brought back.
+            if let Some(content) = self.recorder.vault.with(|vault| vault.content(*id, usize::MAX))? {
+                self.set_aside.push(attempt(path, overwritten.write(path, &content))?);
+            }
+        }
+        for path in self.plan.conflicts.iter().filter(|path| is_really_at(path)) {
+            let _lock = lock_folder_of(path)?;
+            self.set_aside.push(attempt(path, overwritten.set_aside(path))?);
+        }
+        Ok(())
+    }
+
+    fn mention_set_aside(&self, error: Error) -> Error {
+        if self.set_aside.is_empty() {
+            return error;
+        }
+        let mut failure = self.recorder.handle_error(error);
+        for place in &self.set_aside {
+            failure.message += &format!("\nYour version is kept as {}", place.display());
+        }
+        Error::Explained(failure)
+    }
+}
+
+/// Keeps our file tools, in all processes, from writing beside `path`.
+fn lock_folder_of(path: &Path) -> Result<Option<fs::File>, Error> {
+    attempt(path, crush_files::lock_folder(path.parent().unwrap_or(path)))
 }
 
 fn attempt<T>(path: &Path, outcome: io::Result<T>) -> Result<T, Error> {
     outcome.map_err(|error| Error::restoring(path, &error))
 }
 
-fn content(vault: &mut Vault, id: ContentId) -> Result<Vec<u8>, Error> {
-    vault.content(id, usize::MAX)?.ok_or_else(pruned)
-}
-
 fn pruned() -> Error {
     Error::Explained(Failure::new("the checkpoint has just been pruned").hint("try again to see what is left of it"))
+}
+
+fn changed_meanwhile(path: &Path) -> Error {
+    let failure = Failure::new(format!("stopped at {}, which another program has just changed", path.display()));
+    Error::Explained(failure.hint("run it again to see what is left to do").of(Kind::Conflict))
 }
 
 /// Whether something is there, and not by way of a link.
@@ -85,30 +184,8 @@ fn is_really_at(path: &Path) -> bool {
         && path.parent().is_some_and(|folder| crush_files::canonical(folder).is_ok_and(|real| real == folder))
 }
 
-/// `twins` holds the first name under which each file was restored, so that its hard links stay one file.
-fn write(it: &Alteration, content: &[u8], twins: &mut HashMap<((u64, u64), Node), PathBuf>) -> io::Result<()> {
-    let (path, draft) = (&it.path, it.path.with_file_name(DRAFT));
-    let existing = path.symlink_metadata().ok().filter(fs::Metadata::is_file);
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let _ = fs::remove_file(&draft);
-    let Node::File { mode, .. } = it.after else {
-        return crush_files::symlink(&crush_files::path_of(content.into()), &draft)
-            .and_then(|()| fs::rename(&draft, path));
-    };
-    if let Some(existing) = &existing {
-        let (number, names) = crush_files::inode(path, existing);
-        // A file tool wrote through all of its names. A command may have linked it to somebody else's file.
-        if it.is_by_name && names > 1 && !existing.permissions().readonly() {
-            return crush_files::replace(path, content, Visibility::Usual).and_then(|()| set_mode(path, mode.into()));
-        }
-        let first = twins.entry((number, it.after)).or_insert_with(|| path.clone());
-        if first != path {
-            return fs::hard_link(first, &draft).and_then(|()| fs::rename(&draft, path));
-        }
-    }
-    let mut file = crush_files::careful_options(0o600).write(true).create_new(true).open(&draft)?;
-    existing.inspect(|existing| crush_files::keep_owner(&file, existing));
-    let written =
-        file.write_all(content).and_then(|()| set_mode(&draft, mode.into())).and_then(|()| fs::rename(&draft, path));
-    written.inspect_err(|_| drop(fs::remove_file(&draft)))
+/// The path under which a copy of `path` is kept in one of our folders.
+fn relative_place(path: &Path, workspace: &Path) -> PathBuf {
+    let parts = path.strip_prefix(workspace).unwrap_or(path).components();
+    parts.filter(|part| matches!(part, Component::Normal(_))).collect()
 }

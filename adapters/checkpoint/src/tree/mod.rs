@@ -1,40 +1,51 @@
-//! The workspace as it was last seen.
+//! The workspace as it was last seen, by any process.
 //!
-//! A scan asks the file system for entries' stamps, and lists, judges and reads only where one has changed. In a
-//! large tree it asks only about folders that have had events, and those that events cannot be trusted for.
+//! The vault holds one row for each folder, and this is a process's copy of those rows. A scan asks the file system
+//! for entries' stamps, and lists, judges and reads only where one has changed. In a large tree it asks only about
+//! folders that have had events, and those that events cannot be trusted for.
 
+mod contents;
+pub(crate) mod entry;
+mod listing;
 mod scan;
 #[cfg_attr(not(target_os = "linux"), path = "no_watcher.rs")]
 mod watcher;
 
-use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use crush_domain::checkpoint::Node;
 use crush_walk::Rules;
 
-pub(crate) use self::scan::{MAX_ENTRIES, Surroundings};
+use self::entry::{Backup, Entries, Entry};
+pub(crate) use self::scan::{Change, ScanOptions};
 use self::watcher::Watcher;
-use crate::facts::{self, Facts};
+use crate::vault::StoredFolder;
 
-/// With fewer, starting a thread takes longer than it saves.
-const ENTRIES_PER_THREAD: usize = 2000;
-const MAX_THREADS: usize = 8;
-/// With fewer, looking at all is quick, and watches are better left to the user's editor.
+/// With fewer entries, looking at all is quick, and watches are better left to the user's editor.
 const WATCHED_FROM: u64 = 5000;
 
 pub(crate) struct Tree {
     root: PathBuf,
-    /// Those that are not ignored.
-    folders: BTreeMap<PathBuf, Folder>,
-    /// Whether the ignore rules have been applied in this process.
-    is_judged: bool,
-    entries: u64,
-    bytes: u64,
-    threads: usize,
+    /// The folders that are not ignored.
+    folders: HashMap<PathBuf, Folder>,
+    /// The version of the latest row that has been read or written.
+    pub version: i64,
+    /// Rows below the root that no folder of this tree leads to. A process that works in a subfolder wrote them.
+    unlinked: HashMap<PathBuf, Vec<u8>>,
+    /// The folders whose ignore rules must be worked out again.
+    unjudged: Vec<PathBuf>,
+    /// The folders whose rows must be written or removed.
+    unsaved: HashSet<PathBuf>,
+    /// The folders that hold a `.git`.
+    repositories: BTreeSet<PathBuf>,
+    has_baseline: bool,
+    entry_count: u64,
+    copied_bytes: u64,
+    /// How many files wait for room.
+    uncopied_count: u64,
     watcher: Option<Watcher>,
-    may_watch: bool,
+    has_tried_watching: bool,
 }
 
 #[derive(Default)]
@@ -43,123 +54,210 @@ struct Folder {
     stamp: Option<u64>,
     /// `None` within a repository's records, where nothing is ignored.
     rules: Option<Rules>,
-    entries: BTreeMap<OsString, Entry>,
+    entries: Entries,
     is_watched: bool,
-    /// Whether it holds a file that can be written by another name, without an event here.
-    has_hard_links: bool,
-    /// Whether it holds an ignored folder, which has no watch.
-    has_unwatched: bool,
+    /// Whether it can change without an event, through a hard link or in an ignored subfolder.
+    needs_polling: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Entry {
-    pub node: Node,
-    pub standing: Standing,
-    pub stamp: u64,
-    /// Whether the stamp can be trusted to change with the content.
-    pub is_settled: bool,
-    /// Of its copy.
-    pub bytes: u64,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Standing {
-    Kept,
-    /// Looked at only to tell the user that it has changed.
-    Ignored,
-    /// Ours or git's, and always changing.
-    Overlooked,
-}
-
-impl Standing {
-    fn stamp(self, facts: &Facts) -> u64 {
-        match self {
-            Self::Overlooked => 0,
-            Self::Kept if facts.is_folder() => facts.identity,
-            Self::Kept | Self::Ignored => facts.stamp,
-        }
-    }
+/// What one folder's row is to become.
+pub(crate) struct FolderUpdate {
+    pub path: PathBuf,
+    /// `None` to remove the row.
+    pub entries: Option<Vec<u8>>,
 }
 
 impl Tree {
-    /// From the entries that an earlier scan stored, each after its folder.
-    pub(crate) fn new(root: PathBuf, stored: Vec<(PathBuf, Entry)>) -> Self {
-        let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_THREADS));
-        let folders = BTreeMap::from([(root.clone(), Folder::default())]);
-        let mut tree =
-            Self { root, folders, is_judged: false, entries: 0, bytes: 0, threads, watcher: None, may_watch: true };
-        stored.into_iter().for_each(|(path, entry)| tree.put(&path, Some(entry)));
-        tree
-    }
-
-    fn put(&mut self, path: &Path, entry: Option<Entry>) {
-        let Some((folder, name)) = path.parent().and_then(|parent| self.folders.get_mut(parent)).zip(path.file_name())
-        else {
-            return;
-        };
-        let old = match entry {
-            Some(entry) => folder.entries.insert(name.to_owned(), entry),
-            None => folder.entries.remove(name),
-        };
-        self.entries = self.entries + u64::from(entry.is_some()) - u64::from(old.is_some());
-        self.bytes = self.bytes + entry.map_or(0, |new| new.bytes) - old.map_or(0, |old| old.bytes);
-        if entry.is_some_and(|entry| entry.node.is_folder()) {
-            self.folders.entry(path.to_owned()).or_default();
+    pub(crate) fn new(root: PathBuf) -> Self {
+        Self {
+            folders: HashMap::from([(root.clone(), Folder::default())]),
+            version: 0,
+            unlinked: HashMap::new(),
+            unjudged: vec![root.clone()],
+            unsaved: HashSet::new(),
+            repositories: BTreeSet::new(),
+            has_baseline: false,
+            entry_count: 0,
+            copied_bytes: 0,
+            uncopied_count: 0,
+            watcher: None,
+            has_tried_watching: false,
+            root,
         }
     }
 
-    /// The folders that may have changed, of which those without a watch now have one.
-    fn suspects(&mut self) -> Vec<PathBuf> {
-        if self.entries >= WATCHED_FROM && std::mem::take(&mut self.may_watch) {
-            self.watcher = Watcher::new();
-        }
-        let stirred = self.watcher.as_mut().and_then(Watcher::stirred);
-        let (is_whole, mut suspects) = (stirred.is_some(), stirred.unwrap_or_default());
-        for (path, folder) in &mut self.folders {
-            folder.is_watched &= is_whole;
-            if !folder.is_watched || folder.has_hard_links || folder.has_unwatched {
-                suspects.push(path.clone());
+    pub(crate) fn covers(&self, path: &Path) -> bool {
+        path.parent().is_some_and(|parent| self.folders.contains_key(parent))
+    }
+
+    pub(crate) fn repositories(&self) -> &BTreeSet<PathBuf> {
+        &self.repositories
+    }
+
+    pub(crate) fn uncopied_count(&self) -> u64 {
+        self.uncopied_count
+    }
+
+    /// Takes in the rows that other processes have written.
+    pub(crate) fn load(&mut self, mut rows: Vec<StoredFolder>) {
+        rows.sort_by_key(|row| row.path.as_os_str().len());
+        for StoredFolder { version, path, entries } in rows {
+            self.version = self.version.max(version);
+            self.has_baseline |= path == self.root;
+            if self.folders.contains_key(&path) {
+                self.replace_entries(&path, entry::decode(&entries));
+            } else if path.starts_with(&self.root) {
+                self.unlinked.insert(path, entries);
             }
-            if let Some(watcher) = self.watcher.as_mut().filter(|_| !folder.is_watched) {
-                match watcher.watch(path) {
-                    Some(is_watched) => folder.is_watched = is_watched,
-                    None => self.watcher = None,
+        }
+        self.unsaved.clear();
+    }
+
+    fn replace_entries(&mut self, path: &Path, entries: Entries) {
+        let Some(folder) = self.folders.get(path) else { return };
+        let gone: Vec<_> = folder.entries.keys().filter(|name| !entries.contains_key(*name)).cloned().collect();
+        let changes = gone.into_iter().map(|name| (name, None));
+        for (name, new) in changes.chain(entries.into_iter().map(|(name, entry)| (name, Some(entry)))) {
+            let old = self.put(path, &name, new);
+            if old == new {
+                continue;
+            }
+            if Rules::depend_on(&name) {
+                self.unjudged.push(path.to_owned());
+            }
+            if is_folder(new) && !is_folder(old) {
+                self.unjudged.push(path.join(&name));
+            } else if is_folder(old) && !is_folder(new) {
+                self.remove_folder(&path.join(&name));
+            }
+        }
+    }
+
+    /// The rows that have changed since the last call.
+    pub(crate) fn take_updates(&mut self) -> Vec<FolderUpdate> {
+        let mut updates = Vec::new();
+        for path in self.unsaved.drain() {
+            let entries = self.folders.get(&path).map(|folder| entry::encode(&folder.entries));
+            updates.push(FolderUpdate { path, entries });
+        }
+        updates.sort_unstable_by(|one, other| one.path.as_os_str().cmp(other.path.as_os_str()));
+        updates
+    }
+
+    /// Sets or removes one entry, and returns the one that was there.
+    fn put(&mut self, parent: &Path, name: &OsStr, new: Option<Entry>) -> Option<Entry> {
+        let entries = &mut self.folders.get_mut(parent)?.entries;
+        let old = match new {
+            Some(entry) => entries.insert(name.to_owned(), entry),
+            None => entries.remove(name),
+        };
+        if let Some(old) = old {
+            self.entry_count -= 1;
+            self.copied_bytes -= old.copied_bytes();
+            self.uncopied_count -= u64::from(old.backup == Backup::NoRoom);
+        }
+        if let Some(new) = new {
+            self.entry_count += 1;
+            self.copied_bytes += new.copied_bytes();
+            self.uncopied_count += u64::from(new.backup == Backup::NoRoom);
+        }
+        if name == ".git" && new.is_some() {
+            self.repositories.insert(parent.to_owned());
+        } else if name == ".git" {
+            self.repositories.remove(parent);
+        }
+        if is_folder(new) && !is_folder(old) {
+            self.folders.insert(parent.join(name), Folder::default());
+            self.unsaved.insert(parent.join(name));
+        }
+        old
+    }
+
+    /// Forgets all that a folder held, and returns it.
+    fn remove_folder(&mut self, top: &Path) -> Vec<(PathBuf, Entry)> {
+        let mut removed = Vec::new();
+        let mut due = vec![top.to_owned()];
+        while let Some(path) = due.pop() {
+            let Some(folder) = self.folders.get(&path) else { continue };
+            for (name, entry) in folder.entries.clone() {
+                self.put(&path, &name, None);
+                if entry.node.is_folder() {
+                    due.push(path.join(&name));
+                }
+                removed.push((path.join(name), entry));
+            }
+            self.folders.remove(&path);
+            self.unsaved.insert(path);
+        }
+        removed
+    }
+
+    /// `top`, and the folders below it.
+    fn subtree(&self, top: &Path) -> Vec<PathBuf> {
+        let mut found = vec![top.to_owned()];
+        let mut next = 0;
+        while let Some(path) = found.get(next).cloned() {
+            for (name, entry) in self.folders.get(&path).into_iter().flat_map(|folder| &folder.entries) {
+                if entry.node.is_folder() {
+                    found.push(path.join(name));
                 }
             }
+            next += 1;
         }
-        suspects
+        found
     }
 
-    /// The folders in which something has changed.
-    fn stale(&mut self) -> Vec<PathBuf> {
-        let suspects = self.suspects();
-        let all: Vec<_> = suspects.iter().filter_map(|path| self.folders.get_key_value(path)).collect();
-        let threads = self
-            .threads
-            .min(all.iter().map(|(_, folder)| folder.entries.len()).sum::<usize>() / ENTRIES_PER_THREAD)
-            .max(1);
-        let share = |first: usize| -> Vec<PathBuf> {
-            let own = all.iter().skip(first).step_by(threads);
-            own.filter(|(path, folder)| !folder.is_current(path)).map(|(path, _)| (*path).clone()).collect()
-        };
-        std::thread::scope(|scope| {
-            let spawn = |first| (first, std::thread::Builder::new().spawn_scoped(scope, move || share(first)));
-            let helpers: Vec<_> = (1..threads).map(spawn).collect();
-            let mut stale = share(0);
-            for (first, helper) in helpers {
-                stale.extend(helper.ok().and_then(|helper| helper.join().ok()).unwrap_or_else(|| share(first)));
+    /// The folders that may have changed, or that hold a file for which there is now room.
+    fn folders_to_scan(&mut self, room: u64) -> Vec<PathBuf> {
+        let mut due = Vec::new();
+        match self.watcher.as_mut().and_then(Watcher::take_events) {
+            Some(events) => {
+                due = events.changed;
+                for top in events.detached {
+                    self.unwatch(&self.subtree(&top));
+                }
             }
-            stale
-        })
+            None => self.unwatch_all(),
+        }
+        let has_uncopied = self.uncopied_count > 0;
+        let fits = |entry: &Entry| entry.backup == Backup::NoRoom && entry.bytes <= room;
+        for (path, folder) in &self.folders {
+            if !folder.is_watched || folder.needs_polling || (has_uncopied && folder.entries.values().any(fits)) {
+                due.push(path.clone());
+            }
+        }
+        due
+    }
+
+    fn unwatch(&mut self, paths: &[PathBuf]) {
+        for path in paths {
+            if let Some(folder) = self.folders.get_mut(path) {
+                folder.is_watched = false;
+            }
+        }
+    }
+
+    fn unwatch_all(&mut self) {
+        for folder in self.folders.values_mut() {
+            folder.is_watched = false;
+        }
+    }
+
+    /// Starts to watch a folder that is about to be looked at, if the tree is large.
+    fn watch(&mut self, path: &Path) {
+        if self.entry_count >= WATCHED_FROM && !self.has_tried_watching {
+            self.has_tried_watching = true;
+            self.watcher = Watcher::new();
+        }
+        let Some(watcher) = &mut self.watcher else { return };
+        let Some(folder) = self.folders.get_mut(path).filter(|folder| !folder.is_watched) else { return };
+        match watcher.watch(path) {
+            Some(is_watched) => folder.is_watched = is_watched,
+            None => self.watcher = None,
+        }
     }
 }
 
-impl Folder {
-    fn is_current(&self, path: &Path) -> bool {
-        let look = facts::within(path);
-        let is_same = |(name, entry): (&OsString, &Entry)| {
-            entry.is_settled && look(name).is_some_and(|facts| entry.standing.stamp(&facts) == entry.stamp)
-        };
-        look(".".as_ref()).is_some_and(|own| Some(own.stamp) == self.stamp) && self.entries.iter().all(is_same)
-    }
+fn is_folder(entry: Option<Entry>) -> bool {
+    entry.is_some_and(|entry| entry.node.is_folder())
 }

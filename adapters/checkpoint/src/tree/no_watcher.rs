@@ -4,6 +4,11 @@ use std::path::{Path, PathBuf};
 
 pub(super) enum Watcher {}
 
+pub(super) struct Events {
+    pub changed: Vec<PathBuf>,
+    pub detached: Vec<PathBuf>,
+}
+
 impl Watcher {
     pub(super) fn new() -> Option<Self> {
         None
@@ -13,7 +18,7 @@ impl Watcher {
         match *self {}
     }
 
-    pub(super) fn stirred(&mut self) -> Option<Vec<PathBuf>> {
+    pub(super) fn take_events(&mut self) -> Option<Events> {
         match *self {}
     }
 }

@@ -1,287 +1,376 @@
-//! Bringing the tree up to date. All is listed before anything is read, so a workspace that is too large costs little.
+//! Finding what has changed. All is listed before anything is read, so a workspace that is too large costs little.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
-use crush_domain::checkpoint::{self, Alteration, Node};
-use crush_walk::{Rules, Walker};
+use crush_domain::checkpoint::{Alteration, FileId, Node, Retention};
+use crush_walk::{Git, Rules, Visibility, Walker};
 
-use super::{Entry, Standing, Tree};
+use super::contents::Contents;
+use super::entry::{self, Backup, Entry, Tracking};
+use super::listing::{self, Freshness, Listing, Request};
+use super::{Tree, is_folder};
 use crate::disk::{self, MAX_SCANNED_BYTES};
 use crate::error::Error;
-use crate::facts::Facts;
-use crate::vault::Vault;
+use crate::facts::{self, Facts, Time};
+use crate::vault::SharedVault;
 
-pub(crate) const MAX_ENTRIES: u64 = 100_000;
-/// Of a nested repository's records. Larger ones are ignored.
+/// The limits for a nested repository's records. Larger ones are overlooked.
 const MAX_RECORDS_ENTRIES: usize = 2000;
 const MAX_RECORDS_BYTES: u64 = MAX_SCANNED_BYTES;
+const FOLDERS_AT_ONCE: usize = 1024;
 
-/// Stands for the content of a folder that has never been readable. No file can have this name.
+/// Stands for the content of a folder that has never been listed. No file can have this name.
 const UNREAD: &str = "\0";
 
-pub(crate) struct Surroundings<'a> {
+pub(crate) struct ScanOptions<'a> {
     pub walker: Walker<'a>,
+    /// Our own folders.
     pub left_out: &'a [PathBuf],
-    pub max_bytes: u64,
+    pub retention: Retention,
+    /// Runs in the top folder of the checkout that holds the workspace, if there is one.
+    pub git: Option<Git>,
+    /// Whether any step is open. If none is, the changes are nobody's and only the tree is updated.
+    pub is_recorded: bool,
+}
+
+/// What a scan found at one path.
+pub(crate) struct Change {
+    pub alteration: Alteration,
+    pub before_id: Option<FileId>,
+    pub after: Option<Facts>,
+}
+
+/// An entry that has been replaced in the tree, and whose content has not been read yet.
+pub(super) struct Finding {
+    pub path: PathBuf,
+    pub old: Option<Entry>,
+    pub new: Option<(Entry, Facts)>,
+    /// False if the disk is as it was, and only our knowledge of it has changed.
+    pub is_news: bool,
 }
 
 struct Scan<'a> {
     tree: &'a mut Tree,
-    around: &'a Surroundings<'a>,
-    started: SystemTime,
-    /// The folders to look through, and whether the rules above each have changed.
-    due: BTreeMap<PathBuf, bool>,
-    /// Folders that are no longer ignored or unreadable. What is found in them was there before.
+    options: &'a ScanOptions<'a>,
+    started: Time,
+    freshness: Freshness,
+    /// The folders to look through by their depth, and whether the rules above each have changed.
+    due: BTreeMap<usize, HashMap<PathBuf, bool>>,
+    /// Folders that are seen for the first time, but are not new. What is found in them was there before.
     revealed: HashSet<PathBuf>,
     findings: Vec<Finding>,
-    /// Folders that have both changed and become ignored.
-    unfollowed: Vec<PathBuf>,
+    /// Folders that have changed, and whose entries are not followed.
+    unfollowed: Vec<Alteration>,
     has_new_links: bool,
-}
-
-struct Finding {
-    path: PathBuf,
-    old: Option<Entry>,
-    new: Option<(Entry, Facts)>,
-    /// False if only the ignore rules have changed.
-    is_news: bool,
 }
 
 impl Tree {
     /// What has changed since the last scan. After a failure the tree must not be used again.
-    pub(crate) fn scan(&mut self, vault: &mut Vault, around: &Surroundings<'_>) -> Result<Vec<Alteration>, Error> {
-        let (mut alterations, has_new_links) = self.scan_once(vault, around)?;
+    pub(crate) fn scan(&mut self, vault: &SharedVault, options: &ScanOptions<'_>) -> Result<Vec<Change>, Error> {
+        let was_watched = self.watcher.is_some();
+        let (mut changes, has_new_links) = self.scan_once(vault, options)?;
         // The other name of a new hard link may be in a folder that has had no event.
-        if has_new_links && self.watcher.is_some() {
-            self.folders.values_mut().for_each(|folder| folder.is_watched = false);
-            alterations.extend(self.scan_once(vault, around)?.0);
+        let may_have_missed = was_watched && has_new_links;
+        if may_have_missed {
+            self.unwatch_all();
         }
-        Ok(alterations)
+        // The folders that were listed before the tree turned out to be large get their watches now.
+        if self.watcher.is_some() && (may_have_missed || !was_watched) {
+            changes.extend(self.scan_once(vault, options)?.0);
+        }
+        self.unlinked.clear();
+        Ok(changes)
     }
 
-    fn scan_once(&mut self, vault: &mut Vault, around: &Surroundings<'_>) -> Result<(Vec<Alteration>, bool), Error> {
-        let (started, is_first) = (SystemTime::now(), self.entries == 0 && !self.is_judged);
-        let due = match std::mem::replace(&mut self.is_judged, true) {
-            true => self.stale().into_iter().map(|folder| (folder, false)).collect(),
-            false => BTreeMap::from([(self.root.clone(), true)]),
-        };
+    fn scan_once(&mut self, vault: &SharedVault, options: &ScanOptions<'_>) -> Result<(Vec<Change>, bool), Error> {
+        let room = options.retention.workspace_bytes().saturating_sub(self.copied_bytes);
         let mut scan = Scan {
             tree: self,
-            around,
-            started,
-            due,
+            options,
+            started: facts::now(),
+            freshness: Freshness { room, has_repository: options.git.is_some() },
+            due: BTreeMap::new(),
             revealed: HashSet::new(),
             findings: Vec::new(),
             unfollowed: Vec::new(),
             has_new_links: false,
         };
-        while let Some((folder, has_new_rules)) = scan.due.pop_first() {
-            scan.look_through(&folder, has_new_rules)?;
+        let mut contents = Contents::new(vault, options);
+        scan.schedule_start();
+        while let Some((_, level)) = scan.due.pop_first() {
+            for batch in Vec::from_iter(level).chunks(FOLDERS_AT_ONCE) {
+                scan.look_through_all(batch)?;
+                contents.prepare_for(scan.findings.len());
+            }
         }
-        if scan.findings.is_empty() {
-            return Ok(Default::default());
+        let Scan { findings, unfollowed, has_new_links, .. } = scan;
+        self.has_baseline = true;
+        let mut changes = contents.read(self, findings)?;
+        for alteration in unfollowed {
+            changes.push(Change { alteration, before_id: None, after: None });
         }
-        let has_new_links = scan.has_new_links;
-        let alterations = vault.transaction(|vault| scan.keep(vault))?;
-        Ok((if is_first { Vec::new() } else { checkpoint::sparing_repositories(alterations) }, has_new_links))
+        Ok((changes, has_new_links))
     }
 }
 
 impl Scan<'_> {
-    fn check_limits(&self) -> Result<(), Error> {
-        if (self.around.walker.should_stop)() {
+    fn schedule_start(&mut self) {
+        if !self.tree.has_baseline {
+            self.revealed.insert(self.tree.root.clone());
+            self.tree.unsaved.insert(self.tree.root.clone());
+        }
+        for path in self.tree.folders_to_scan(self.freshness.room) {
+            self.schedule(path, false);
+        }
+        for path in std::mem::take(&mut self.tree.unjudged) {
+            self.schedule(path, true);
+        }
+    }
+
+    fn schedule(&mut self, path: PathBuf, has_new_rules: bool) {
+        *self.due.entry(path.components().count()).or_default().entry(path).or_default() |= has_new_rules;
+    }
+
+    fn is_full(&self) -> bool {
+        self.tree.entry_count > self.options.retention.max_entries()
+    }
+
+    fn look_through_all(&mut self, batch: &[(PathBuf, bool)]) -> Result<(), Error> {
+        if (self.options.walker.should_stop)() {
             return Err(Error::Cancelled);
         }
-        if self.tree.entries > MAX_ENTRIES || self.tree.bytes > self.around.max_bytes {
-            Err(Error::TooLarge)
-        } else {
-            Ok(())
+        for (path, _) in batch {
+            self.tree.watch(path);
         }
-    }
-
-    fn look_through(&mut self, path: &Path, mut has_new_rules: bool) -> Result<(), Error> {
-        let Some((folder, own)) = self.tree.folders.get_mut(path).zip(Facts::at(path)) else { return Ok(()) };
-        let mut names: BTreeSet<OsString> = folder.entries.keys().cloned().collect();
-        if folder.stamp != Some(own.stamp) {
-            // What cannot be looked at for now has not gone.
-            let Some(listed) = disk::names(path).ok().filter(|_| crush_files::can_enter(path)) else {
-                if names.is_empty() {
-                    self.mark_unread(path, own);
-                }
-                return Ok(());
-            };
-            self.revealed.extend(names.contains(OsStr::new(UNREAD)).then(|| path.to_owned()));
-            names.extend(listed);
-        }
-        folder.stamp = Some(own.stamp).filter(|_| own.is_settled(self.started));
-        let look = |name: OsString| (folder.entries.get(&name).copied(), Facts::at(&path.join(&name)), name);
-        let seen: Vec<_> = names.into_iter().map(look).collect();
-        let is_same = |old: &Option<Entry>, facts: &Option<Facts>| {
-            old.zip(*facts).is_some_and(|(old, facts)| old.is_settled && old.standing.stamp(&facts) == old.stamp)
-        };
-        let markers = || seen.iter().filter(|(.., name)| Rules::depend_on(name));
-        has_new_rules |= markers().any(|(old, facts, _)| !is_same(old, facts));
-        if has_new_rules {
-            self.renew_rules(path, markers().next().is_some());
-        }
-        let has_hard_links = seen.iter().any(|(_, facts, _)| facts.is_some_and(|facts| facts.has_other_names));
-        let subfolders: Vec<_> = seen
-            .iter()
-            .filter(|(_, facts, _)| facts.is_some_and(|it| it.is_folder()))
-            .map(|it| path.join(&it.2))
-            .collect();
-        for (old, facts, name) in seen {
-            self.has_new_links |=
-                facts.is_some_and(|facts| facts.has_other_names && old.is_none_or(|old| old.stamp != facts.stamp));
-            if has_new_rules || !is_same(&old, &facts) {
-                self.take_in(path.join(name), old, facts, has_new_rules);
-                self.check_limits()?;
+        let is_full = self.is_full();
+        let mut requests = Vec::new();
+        let mut listed = Vec::new();
+        let mut put_off = Vec::new();
+        for (path, has_new_rules) in batch {
+            let Some(folder) = self.tree.folders.get(path) else { continue };
+            if is_full && folder.stamp.is_none() && folder.entries.keys().all(|name| name == UNREAD) {
+                put_off.push(path);
+            } else {
+                requests.push(Request { path, folder, is_forced: *has_new_rules });
+                listed.push((path, *has_new_rules));
             }
         }
-        let has_unwatched = subfolders.iter().any(|subfolder| !self.tree.folders.contains_key(subfolder));
-        if let Some(folder) = self.tree.folders.get_mut(path) {
-            (folder.has_hard_links, folder.has_unwatched) = (has_hard_links, has_unwatched);
+        let listings = listing::list_all(&requests, self.freshness);
+        for ((path, has_new_rules), listing) in listed.into_iter().zip(listings) {
+            match listing {
+                Listing::Unchanged => {}
+                Listing::Unreadable => self.put_off(path, has_new_rules),
+                Listing::Listed(own, seen) => self.look_through(path, &own, seen, has_new_rules),
+            }
         }
-        Ok(())
+        for path in put_off {
+            if !self.revealed.contains(path) && !self.is_unread(path) {
+                self.unfollowed.push(Alteration::new(path, disk::snapshot(path).node, Node::Unkept));
+            }
+            self.put_off(path, true);
+        }
+        if self.is_full() && !self.tree.has_baseline { Err(Error::TooLarge) } else { Ok(()) }
     }
 
-    fn mark_unread(&mut self, folder: &Path, facts: Facts) {
-        let entry = Entry { node: Node::Unkept, standing: Standing::Overlooked, stamp: 0, is_settled: false, bytes: 0 };
-        self.findings.push(Finding { path: folder.join(UNREAD), old: None, new: Some((entry, facts)), is_news: false });
+    fn is_unread(&self, path: &Path) -> bool {
+        self.tree.folders.get(path).is_some_and(|folder| folder.entries.contains_key(OsStr::new(UNREAD)))
     }
 
-    fn rules_above(&self, path: &Path) -> Option<&Rules> {
-        self.tree.folders.get(path.parent()?)?.rules.as_ref()
+    /// Leaves a folder for a later scan. What cannot be looked at for now has not gone.
+    fn put_off(&mut self, path: &Path, has_new_rules: bool) {
+        let Some(folder) = self.tree.folders.get_mut(path) else { return };
+        folder.needs_polling = true;
+        if folder.entries.is_empty() {
+            let marker = Entry {
+                node: Node::Unkept,
+                tracking: Tracking::Overlooked,
+                backup: Backup::None,
+                stamp: 0,
+                file_id: 0,
+                is_settled: false,
+                bytes: 0,
+            };
+            self.tree.put(path, UNREAD.as_ref(), Some(marker));
+            self.tree.unsaved.insert(path.to_owned());
+        }
+        if has_new_rules {
+            self.tree.unjudged.push(path.to_owned());
+        }
+    }
+
+    fn look_through(&mut self, path: &Path, own: &Facts, seen: Vec<(OsString, Option<Facts>)>, has_new_rules: bool) {
+        if self.is_unread(path) {
+            self.revealed.insert(path.to_owned());
+        }
+        let is_revealed = self.revealed.contains(path);
+        let Some(folder) = self.tree.folders.get_mut(path) else { return };
+        folder.stamp = own.is_settled(self.started).then(|| own.stamp());
+        let olds: Vec<_> = seen.iter().map(|(name, _)| folder.entries.get(name).copied()).collect();
+        let freshness = self.freshness;
+        let is_current = |old: &Option<Entry>, facts: &Option<Facts>| match (old, facts) {
+            (Some(old), Some(facts)) => freshness.is_current(old, facts),
+            _ => false,
+        };
+
+        let markers: Vec<_> = seen.iter().zip(&olds).filter(|((name, _), _)| Rules::depend_on(name)).collect();
+        let has_new_rules = has_new_rules || markers.iter().any(|((_, facts), old)| !is_current(old, facts));
+        if has_new_rules {
+            self.renew_rules(path, !markers.is_empty());
+        }
+        let rules = self.tree.folders.get(path).and_then(|folder| folder.rules.clone());
+
+        let finding_count = self.findings.len();
+        let mut needs_polling = false;
+        for ((name, facts), old) in seen.into_iter().zip(olds) {
+            let mut entry = old;
+            if has_new_rules || !is_current(&old, &facts) {
+                let child = path.join(&name);
+                let new = facts.map(|facts| (self.new_entry(&child, &facts, rules.as_ref()), facts));
+                entry = new.map(|(entry, _)| entry);
+                self.update(Finding { path: child, old, new, is_news: !is_revealed }, has_new_rules);
+            }
+            if let Some(facts) = facts {
+                needs_polling |= facts.has_other_names || (facts.is_folder() && !is_folder(entry));
+                self.has_new_links |= facts.has_other_names && old.is_none_or(|old| !old.has_stamp_of(&facts));
+            }
+        }
+        if self.findings.len() > finding_count {
+            self.tree.unsaved.insert(path.to_owned());
+        }
+        if let Some(folder) = self.tree.folders.get_mut(path) {
+            folder.needs_polling = needs_polling;
+        }
     }
 
     fn renew_rules(&mut self, path: &Path, has_own: bool) {
-        let rules = match self.rules_above(path) {
-            _ if path == self.tree.root => Some(Rules::at(path, &self.around.walker)),
-            _ if path.ends_with(".git") => None,
-            above => above.map(|above| if has_own { above.within(path) } else { above.clone() }),
-        };
-        self.tree.folders.entry(path.to_owned()).or_default().rules = rules;
-    }
-
-    fn standing(&self, path: &Path, facts: &Facts) -> Standing {
-        let is_records = path.ends_with(".git");
-        if self.around.left_out.iter().any(|own| own == path)
-            || (is_records && (path.parent() == Some(&self.tree.root) || !is_small(path)))
-        {
-            return Standing::Overlooked;
-        }
-        let Some(rules) = self.rules_above(path).filter(|_| !is_records) else { return Standing::Kept };
-        // The usual mark of a folder of build output, such as Cargo's.
-        let is_cache = || facts.is_folder() && path.join("CACHEDIR.TAG").exists();
-        if rules.hide(path, facts.is_folder(), &self.around.walker) || is_cache() {
-            Standing::Ignored
+        let rules = if path == self.tree.root {
+            Some(Rules::at(path, &self.options.walker))
+        } else if path.ends_with(".git") {
+            None
         } else {
-            Standing::Kept
-        }
-    }
-
-    fn take_in(&mut self, path: PathBuf, old: Option<Entry>, facts: Option<Facts>, has_new_rules: bool) {
-        let new = facts.map(|facts| {
-            let standing = self.standing(&path, &facts);
-            let is_kept = standing == Standing::Kept;
-            let has_copy = is_kept && !facts.is_folder() && facts.bytes <= MAX_SCANNED_BYTES;
-            let entry = Entry {
-                node: if is_kept && facts.is_folder() { disk::read(&path, &facts, 0).0 } else { Node::Unkept },
-                standing,
-                stamp: standing.stamp(&facts),
-                is_settled: !(has_copy || Rules::depend_on(path.file_name().unwrap_or_default()))
-                    || facts.is_folder()
-                    || facts.is_settled(self.started),
-                bytes: if has_copy { facts.bytes } else { 0 },
-            };
-            (entry, facts)
-        });
-        let [was_folder, is_folder] = [old, new.map(|new| new.0)].map(|it| it.is_some_and(|it| it.node.is_folder()));
-        if was_folder && !is_folder {
-            let is_now_ignored = facts.is_some_and(|facts| facts.is_folder());
-            let mut within =
-                self.tree.folders.range(path.clone()..).take_while(|(folder, _)| folder.starts_with(&path));
-            if is_now_ignored && !path.ends_with(".git") && within.any(|(path, folder)| !folder.is_current(path)) {
-                self.unfollowed.push(path.clone());
-            }
-            self.drop_within(&path, !is_now_ignored);
-        } else if is_folder && (has_new_rules || !was_folder) {
-            self.due.insert(path.clone(), true);
-        }
-        let is_unchanged = old.zip(new).is_some_and(|(old, (_, facts))| old.standing.stamp(&facts) == old.stamp);
-        let keeps_standing = old.map(|old| old.standing) == new.map(|new| new.0.standing);
-        if is_unchanged && keeps_standing && old.is_some_and(|old| old.is_settled) {
-            return;
-        }
-        let is_revealed = path.parent().is_some_and(|parent| self.revealed.contains(parent));
-        if is_folder && (is_revealed || (old.is_some() && !keeps_standing)) {
-            self.revealed.insert(path.clone());
-        }
-        self.tree.put(&path, new.map(|new| new.0));
-        self.findings.push(Finding { path, old, new, is_news: !is_revealed && (keeps_standing || !is_unchanged) });
-    }
-
-    fn drop_within(&mut self, folder: &Path, is_news: bool) {
-        let entries = self.tree.folders.get(folder).map(|folder| folder.entries.clone()).unwrap_or_default();
-        for (name, old) in entries {
-            let path = folder.join(name);
-            if old.node.is_folder() {
-                self.drop_within(&path, is_news);
-            }
-            self.tree.put(&path, None);
-            self.findings.push(Finding {
-                is_news: is_news && !path.ends_with(UNREAD),
-                path,
-                old: Some(old),
-                new: None,
-            });
-        }
-        self.tree.folders.remove(folder);
-    }
-
-    /// Copies what was found, and stores the tree.
-    fn keep(mut self, vault: &mut Vault) -> Result<Vec<Alteration>, Error> {
-        let unknown = |path| Alteration {
-            path,
-            before: Node::Unkept,
-            after: Node::Unkept,
-            is_doubtful: false,
-            is_by_name: false,
+            let parent = path.parent().and_then(|parent| self.tree.folders.get(parent));
+            parent.and_then(|parent| parent.rules.as_ref()).map(|above| above.within(path, has_own))
         };
-        let mut alterations: Vec<_> = self.unfollowed.drain(..).map(unknown).collect();
-        for Finding { path, old, new, is_news } in std::mem::take(&mut self.findings) {
-            self.check_limits()?;
-            // A file that one step both changes and ignores is still that step's to take back.
-            let was_file = old.is_some_and(|old| old.node.content().is_some());
-            let after = match new {
-                Some((entry, facts))
-                    if entry.standing == Standing::Kept || (was_file && is_news && !facts.is_folder()) =>
-                {
-                    vault.capture(&path, &facts, MAX_SCANNED_BYTES)?
-                }
-                Some(_) => Node::Unkept,
-                None => Node::Absent,
-            };
-            let entry = new.map(
-                |(entry, _)| if entry.standing == Standing::Kept { Entry { node: after, ..entry } } else { entry },
-            );
-            self.tree.put(&path, entry);
-            vault.put_entry(&path, entry)?;
-            let before = old.map_or(Node::Absent, |old| old.node);
-            let is_touched = after == Node::Unkept && old.map(|old| old.stamp) != entry.map(|new| new.stamp);
-            if is_news && (before != after || is_touched) {
-                alterations.push(Alteration { path, before, after, is_doubtful: false, is_by_name: false });
-            }
+        if let Some(folder) = self.tree.folders.get_mut(path) {
+            folder.rules = rules;
         }
-        Ok(alterations)
+    }
+
+    /// Whether it is one of our folders, or a file that a write of ours is about to rename.
+    fn is_ours(&self, path: &Path, is_folder: bool) -> bool {
+        let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+        if is_folder {
+            self.options.left_out.iter().any(|own| own == path)
+        } else {
+            name.starts_with(b".crush-") && name.ends_with(b".tmp")
+        }
+    }
+
+    fn tracking(&self, path: &Path, facts: &Facts, rules: Option<&Rules>) -> Tracking {
+        if self.is_ours(path, facts.is_folder()) {
+            return Tracking::Overlooked;
+        }
+        if path.file_name().is_some_and(|name| name == ".git") {
+            let is_nested = path.parent() != Some(&self.tree.root);
+            return if is_nested && is_small(path) { Tracking::Full } else { Tracking::Overlooked };
+        }
+        match rules.map(|rules| rules.visibility(path, facts.is_folder(), &self.options.walker)) {
+            None | Some(Visibility::Visible) => Tracking::Full,
+            Some(Visibility::IgnoredFile) => Tracking::IgnoredFile,
+            Some(Visibility::Hidden) => Tracking::NameOnly,
+        }
+    }
+
+    /// A file's node is filled in later, when its content is read.
+    fn new_entry(&self, path: &Path, facts: &Facts, rules: Option<&Rules>) -> Entry {
+        let tracking = self.tracking(path, facts, rules);
+        let is_followed = facts.is_folder() && tracking == Tracking::Full;
+        Entry {
+            node: if is_followed { Node::Folder { mode: facts.mode() } } else { Node::Unkept },
+            tracking,
+            backup: Backup::None,
+            stamp: tracking.stamp(facts),
+            file_id: facts.file_id(),
+            is_settled: facts.is_folder() || tracking.max_bytes().is_none() || facts.is_settled(self.started),
+            bytes: facts.bytes,
+        }
+    }
+
+    fn update(&mut self, mut finding: Finding, has_new_rules: bool) {
+        let old = finding.old;
+        let new = finding.new.map(|(entry, _)| entry);
+        let facts = finding.new.map(|(_, facts)| facts);
+        let keeps_tracking = old.map(|old| old.tracking) == new.map(|new| new.tracking);
+        if is_folder(new) && (has_new_rules || !is_folder(old)) {
+            self.schedule(finding.path.clone(), true);
+        }
+        if let Some((old, facts)) = old.zip(facts) {
+            if keeps_tracking && self.freshness.is_current(&old, &facts) {
+                return;
+            }
+            let may_differ = !old.has_stamp_of(&facts) || (!old.is_settled && old.node.content().is_some());
+            let is_overlooked = keeps_tracking && old.tracking == Tracking::Overlooked;
+            finding.is_news &= may_differ && !is_overlooked;
+        }
+        let is_revealed = !finding.is_news || (old.is_some_and(|old| old.node == Node::Unkept) && !keeps_tracking);
+        let is_unseen = |entry: Option<Entry>| entry.is_none_or(|entry| entry.tracking == Tracking::Overlooked);
+        if is_unseen(old) && is_unseen(new) && !finding.path.ends_with(".git") {
+            finding.is_news = false;
+        }
+
+        if is_folder(old) && !is_folder(new) {
+            self.stop_following(&finding.path, facts.is_some_and(|facts| facts.is_folder()));
+        }
+        if let Some((parent, name)) = finding.path.parent().zip(finding.path.file_name()) {
+            self.tree.put(parent, name, new);
+        }
+        if is_folder(new) && !is_folder(old) && is_revealed {
+            self.reveal(&finding.path);
+        }
+        self.findings.push(finding);
+    }
+
+    /// Another process may be working in a folder that is new to this tree, and then its row is the baseline.
+    fn reveal(&mut self, folder: &Path) {
+        match self.tree.unlinked.remove(folder) {
+            Some(row) => {
+                let entries = entry::decode(&row);
+                let subfolders = entries.iter().filter(|(_, it)| it.node.is_folder());
+                let subfolders: Vec<_> = subfolders.map(|(name, _)| folder.join(name)).collect();
+                self.tree.replace_entries(folder, entries);
+                for subfolder in subfolders {
+                    self.reveal(&subfolder);
+                }
+            }
+            None => _ = self.revealed.insert(folder.to_owned()),
+        }
+    }
+
+    /// Forgets the entries of a folder that has gone, or that is ignored from now on.
+    fn stop_following(&mut self, path: &Path, is_now_ignored: bool) {
+        if is_now_ignored && !path.ends_with(".git") && self.has_changed_within(path) {
+            self.unfollowed.push(Alteration::new(path, Node::Unkept, Node::Unkept));
+        }
+        for (path, old) in self.tree.remove_folder(path) {
+            let is_news = !is_now_ignored && (old.tracking != Tracking::Overlooked || path.ends_with(".git"));
+            self.findings.push(Finding { path, old: Some(old), new: None, is_news });
+        }
+    }
+
+    fn has_changed_within(&self, top: &Path) -> bool {
+        self.tree.subtree(top).iter().any(|path| {
+            let Some(folder) = self.tree.folders.get(path) else { return false };
+            !matches!(listing::list(&Request { path, folder, is_forced: false }, self.freshness), Listing::Unchanged)
+        })
     }
 }
 
 fn is_small(records: &Path) -> bool {
-    let (mut due, mut entries, mut bytes) = (vec![records.to_owned()], 0, 0);
+    let mut due = vec![records.to_owned()];
+    let mut entries = 0;
+    let mut bytes = 0;
     while let Some(path) = due.pop() {
         let Some(facts) = Facts::at(&path) else { continue };
         if facts.is_folder() {

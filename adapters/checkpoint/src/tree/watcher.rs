@@ -1,7 +1,7 @@
 //! Which folders of a large tree are worth looking at, as Linux tells. An event is queued before the call that
 //! caused it returns, so nothing has to be waited for.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
@@ -15,7 +15,15 @@ const LOCAL: [u32; 8] =
 
 pub(super) struct Watcher {
     queue: OwnedFd,
-    folders: HashMap<i32, PathBuf>,
+    /// One watch can serve several paths, when a folder has been renamed or a mount shows it in two places.
+    folders: HashMap<i32, HashSet<PathBuf>>,
+}
+
+#[derive(Default)]
+pub(super) struct Events {
+    pub changed: Vec<PathBuf>,
+    /// Folders that have moved or gone. Whatever is now at or below such a path has no watch.
+    pub detached: Vec<PathBuf>,
 }
 
 impl Watcher {
@@ -30,28 +38,37 @@ impl Watcher {
         }
         let changes = WatchFlags::ALL_EVENTS - WatchFlags::ACCESS - WatchFlags::OPEN - WatchFlags::CLOSE_NOWRITE;
         match inotify::add_watch(&self.queue, folder, changes | WatchFlags::ONLYDIR | WatchFlags::DONT_FOLLOW) {
-            // A mount can show one folder in two places, and then only the first is told of.
-            Ok(watch) => Some(self.folders.entry(watch).or_insert_with(|| folder.to_owned()) == folder),
+            Ok(watch) => {
+                self.folders.entry(watch).or_default().insert(folder.to_owned());
+                Some(true)
+            }
             Err(Errno::NOSPC) => None,
             Err(_) => Some(false),
         }
     }
 
-    /// The folders that have had events. `None` if some were lost, or a folder has moved or gone, and then every
-    /// folder must be watched anew.
-    pub(super) fn stirred(&mut self) -> Option<Vec<PathBuf>> {
+    /// `None` if some events were lost, and then every folder must be watched anew.
+    pub(super) fn take_events(&mut self) -> Option<Events> {
         let mut buffer = [MaybeUninit::uninit(); 8192];
-        let (mut reader, mut watches, mut is_whole) =
-            (inotify::Reader::new(&self.queue, &mut buffer), Vec::new(), true);
-        let upsetting = ReadFlags::QUEUE_OVERFLOW | ReadFlags::IGNORED | ReadFlags::MOVE_SELF | ReadFlags::UNMOUNT;
+        let mut reader = inotify::Reader::new(&self.queue, &mut buffer);
+        let mut events = Events::default();
+        let mut changed = HashSet::new();
+        let mut is_whole = true;
         // A command that never stops writing must not keep us here.
         for _ in 0..100_000 {
             match reader.next() {
-                Ok(event) if event.events().intersects(upsetting) => is_whole = false,
-                Ok(event) => watches.push(event.wd()),
+                Ok(event) if event.events().intersects(ReadFlags::QUEUE_OVERFLOW | ReadFlags::UNMOUNT) => {
+                    is_whole = false;
+                }
+                Ok(event) if event.events().intersects(ReadFlags::IGNORED | ReadFlags::MOVE_SELF) => {
+                    events.detached.extend(self.folders.remove(&event.wd()).into_iter().flatten());
+                }
+                Ok(event) => _ = changed.insert(event.wd()),
                 Err(Errno::AGAIN) if is_whole => {
-                    watches.dedup();
-                    return Some(watches.iter().filter_map(|watch| self.folders.get(watch).cloned()).collect());
+                    events
+                        .changed
+                        .extend(changed.iter().filter_map(|watch| self.folders.get(watch)).flatten().cloned());
+                    return Some(events);
                 }
                 Err(_) => break,
             }

@@ -1,31 +1,45 @@
 //! One project's database: contents by their hashes, the tree, and steps.
 
+mod alterations;
+mod contents;
 mod prune;
 mod rows;
+mod shared;
 mod steps;
+mod upgrade;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use crush_domain::checkpoint::{ContentId, Node, Retention};
+use crush_domain::checkpoint::Retention;
+use crush_domain::failure::Failure;
+use crush_domain::session::SessionId;
 use diesel::connection::{AnsiTransactionManager, SimpleConnection, TransactionManager};
 use diesel::dsl::sql;
 use diesel::prelude::*;
 use diesel::sql_types::BigInt;
 
-pub(crate) use self::prune::{remove, remove_expired_beside};
-use self::rows::{bytes_of, contents, entries};
-use crate::disk;
+pub(crate) use self::contents::Copier;
+pub(crate) use self::prune::{is_expired, remove, remove_expired_beside};
+use self::rows::{bytes_of, folders};
+pub(crate) use self::rows::{decode_node, encode_node};
+pub(crate) use self::shared::SharedVault;
+pub(crate) use self::steps::{OpenRow, StepStart};
 use crate::error::Error;
-use crate::facts::Facts;
-use crate::tree::{Entry, Standing};
+use crate::tree::FolderUpdate;
 
-const STANDINGS: [Standing; 3] = [Standing::Kept, Standing::Ignored, Standing::Overlooked];
+const VERSION: i64 = 2;
 const SETTINGS: &str = "PRAGMA busy_timeout = 30000; PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL;
     PRAGMA journal_size_limit = 4000000";
 
 pub(crate) struct Vault {
     db: SqliteConnection,
     retention: Retention,
+}
+
+pub(crate) struct StoredFolder {
+    pub version: i64,
+    pub path: PathBuf,
+    pub entries: Vec<u8>,
 }
 
 fn connect(file: Option<&Path>) -> Result<SqliteConnection, Error> {
@@ -37,24 +51,46 @@ fn connect(file: Option<&Path>) -> Result<SqliteConnection, Error> {
     Ok(db)
 }
 
+/// The vaults of other projects.
+pub(crate) fn others_beside(own: &Path) -> Vec<PathBuf> {
+    let Some(entries) = own.parent().and_then(|folder| folder.read_dir().ok()) else { return Vec::new() };
+    let files = entries.flatten().map(|entry| entry.path());
+    files.filter(|file| file != own && file.extension().is_some_and(|ending| ending == "db")).collect()
+}
+
+/// Whether the vault in `file` has steps of this session. It is neither upgraded nor changed.
+pub(crate) fn has_session(file: &Path, session: &SessionId) -> Result<bool, Error> {
+    let own = rows::steps::table.filter(rows::steps::session.eq(&session.0)).select(rows::steps::id);
+    Ok(own.first::<i64>(&mut connect(Some(file))?).optional()?.is_some())
+}
+
 impl Vault {
     pub(crate) fn open(file: Option<&Path>, retention: Retention) -> Result<Self, Error> {
         // Switching to a write-ahead log fails at once if another process is doing the same.
-        let lock = |folder: &Path| {
-            crush_files::create_private_dir(folder).and_then(|()| crush_files::lock(&folder.join("open")))
-        };
-        let _lock =
-            file.and_then(Path::parent).map(lock).transpose().map_err(|error| Error::Database(error.to_string()))?;
+        let mut _lock = None;
+        if let Some(folder) = file.and_then(Path::parent) {
+            crush_files::create_private_dir(folder)?;
+            _lock = Some(crush_files::lock_within(&folder.join("open"), crate::LOCK_TIMEOUT)?);
+        }
         let mut vault = Self { db: connect(file)?, retention };
-        if vault.number("user_version FROM pragma_user_version")? == 0 {
-            // There is nothing to lose yet, so the first step need not wait for the disk.
-            vault.db.batch_execute(
-                "PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL",
-            )?;
-            vault.transaction(|vault| Ok(vault.db.batch_execute(include_str!("schema.sql"))?))?;
-            vault.db.batch_execute(SETTINGS)?;
+        match vault.number("user_version FROM pragma_user_version")? {
+            0 => vault.create_tables()?,
+            1 => vault.transaction(Self::upgrade_from_version_1)?,
+            VERSION => {}
+            _ => {
+                let failure = Failure::new("a later version of Crush has written this project's checkpoints");
+                return Err(Error::Explained(failure.hint("upgrade Crush to use them")));
+            }
         }
         Ok(vault)
+    }
+
+    fn create_tables(&mut self) -> Result<(), Error> {
+        // There is nothing to lose yet, so the first step need not wait for the disk.
+        self.db
+            .batch_execute("PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")?;
+        self.transaction(|vault| Ok(vault.db.batch_execute(include_str!("schema.sql"))?))?;
+        Ok(self.db.batch_execute(SETTINGS)?)
     }
 
     fn number(&mut self, selected: &str) -> Result<i64, Error> {
@@ -73,69 +109,25 @@ impl Vault {
         outcome
     }
 
-    pub(crate) fn holds(&mut self, id: ContentId) -> Result<bool, Error> {
-        Ok(diesel::select(diesel::dsl::exists(contents::table.find(&id[..]))).get_result(&mut self.db)?)
+    pub(crate) fn folders_since(&mut self, version: i64) -> Result<Vec<StoredFolder>, Error> {
+        let rows: Vec<(i64, Vec<u8>, Vec<u8>)> =
+            folders::table.filter(folders::version.gt(version)).load(&mut self.db)?;
+        let stored = |(version, path, entries)| StoredFolder { version, path: rows::path_of(path), entries };
+        Ok(rows.into_iter().map(stored).collect())
     }
 
-    /// What is at `path`, of which there is now a copy.
-    pub(crate) fn capture(&mut self, path: &Path, facts: &Facts, max_bytes: u64) -> Result<Node, Error> {
-        let (node, content) = disk::read(path, facts, max_bytes);
-        if let Some((id, content)) = content
-            && !self.holds(id)?
-        {
-            let lz4 = lz4_flex::block::compress(&content);
-            let row = (contents::id.eq(&id[..]), contents::bytes.eq(content.len() as i64), contents::lz4.eq(lz4));
-            diesel::insert_into(contents::table).values(row).execute(&mut self.db)?;
+    /// Returns the latest version.
+    pub(crate) fn save_folders(&mut self, updates: &[FolderUpdate]) -> Result<i64, Error> {
+        for FolderUpdate { path, entries } in updates {
+            let has_path = folders::path.eq(bytes_of(path));
+            match entries {
+                Some(entries) => {
+                    let row = (has_path, folders::entries.eq(entries));
+                    diesel::replace_into(folders::table).values(row).execute(&mut self.db)?
+                }
+                None => diesel::delete(folders::table.filter(has_path)).execute(&mut self.db)?,
+            };
         }
-        Ok(node)
-    }
-
-    pub(crate) fn content(&mut self, id: ContentId, max_bytes: usize) -> Result<Option<Vec<u8>>, Error> {
-        let max_bytes = (max_bytes as u64).min(disk::MAX_NAMED_BYTES).cast_signed();
-        let found = contents::table.find(&id[..]).filter(contents::bytes.between(0, max_bytes));
-        let row: Option<(i64, Vec<u8>)> =
-            found.select((contents::bytes, contents::lz4)).first(&mut self.db).optional()?;
-        let unpack = |(bytes, lz4): (i64, Vec<u8>)| {
-            let content =
-                lz4_flex::block::decompress(&lz4, bytes as usize).ok().filter(|content| disk::id_of(content) == id);
-            content.ok_or_else(|| Error::Database("a copy is malformed".into()))
-        };
-        row.map(unpack).transpose()
-    }
-
-    /// Those below `root`, each after its folder.
-    pub(crate) fn entries(&mut self, root: &Path) -> Result<Vec<(std::path::PathBuf, Entry)>, Error> {
-        let start = bytes_of(&root.join("")).to_vec();
-        // The byte after `/`.
-        let end = [&start[..start.len() - 1], b"0"].concat();
-        let rows = entries::table.filter(entries::path.gt(start).and(entries::path.lt(end))).order(entries::path);
-        let entry = |(path, node, standing, stamp, is_settled, bytes): (_, Vec<u8>, i32, i64, _, i64)| {
-            let standing = STANDINGS.get(standing as usize).copied().unwrap_or(Standing::Ignored);
-            let (node, stamp, bytes) = (rows::decode(&node), stamp.cast_unsigned(), bytes.cast_unsigned());
-            (
-                rows::path_of(path),
-                Entry { node, standing, stamp, is_settled, bytes: bytes.min(disk::MAX_SCANNED_BYTES) },
-            )
-        };
-        Ok(rows.load(&mut self.db)?.into_iter().map(entry).collect())
-    }
-
-    pub(crate) fn put_entry(&mut self, path: &Path, entry: Option<Entry>) -> Result<(), Error> {
-        let Some(Entry { node, standing, stamp, is_settled, bytes }) = entry else {
-            return Ok(diesel::delete(entries::table.find(bytes_of(path))).execute(&mut self.db).map(drop)?);
-        };
-        let row = (
-            (
-                entries::path.eq(bytes_of(path)),
-                entries::node.eq(rows::encode(node)),
-                entries::standing.eq(standing as i32),
-            ),
-            (
-                entries::stamp.eq(stamp.cast_signed()),
-                entries::is_settled.eq(is_settled),
-                entries::bytes.eq(bytes.cast_signed()),
-            ),
-        );
-        Ok(diesel::replace_into(entries::table).values(row).execute(&mut self.db).map(drop)?)
+        self.number("coalesce(max(version), 0) FROM folders")
     }
 }

@@ -13,13 +13,10 @@ diesel::table! {
 }
 
 diesel::table! {
-    entries (path) {
+    folders (version) {
+        version -> BigInt,
         path -> Binary,
-        node -> Binary,
-        standing -> Integer,
-        stamp -> BigInt,
-        is_settled -> Bool,
-        bytes -> BigInt,
+        entries -> Binary,
     }
 }
 
@@ -33,6 +30,12 @@ diesel::table! {
         is_open -> Bool,
         made_at -> BigInt,
         expires_at -> BigInt,
+        summary -> Text,
+        kind -> Integer,
+        began_at -> BigInt,
+        first_unscanned -> BigInt,
+        workspace -> Nullable<Binary>,
+        workspace_id -> Nullable<BigInt>,
     }
 }
 
@@ -44,8 +47,33 @@ diesel::table! {
         after -> Binary,
         is_doubtful -> Bool,
         is_by_name -> Bool,
+        is_shared -> Bool,
+        is_ignored -> Bool,
+        before_id -> Nullable<BigInt>,
+        after_id -> Nullable<BigInt>,
+        is_older -> Bool,
+        awaited_step -> Nullable<BigInt>,
     }
 }
+
+diesel::table! {
+    heads (step, repository) {
+        step -> BigInt,
+        repository -> Binary,
+        branch_before -> Nullable<Text>,
+        commit_before -> Nullable<Text>,
+        branch_after -> Nullable<Text>,
+        commit_after -> Nullable<Text>,
+        is_commit -> Bool,
+    }
+}
+
+diesel::allow_tables_to_appear_in_same_query!(steps, alterations);
+
+/// The values of `steps.kind`.
+pub(super) const CALL: i32 = 0;
+pub(super) const JOB: i32 = 1;
+pub(super) const PRUNED: i32 = 2;
 
 pub(super) fn bytes_of(path: &Path) -> &[u8] {
     path.as_os_str().as_encoded_bytes()
@@ -55,24 +83,28 @@ pub(super) fn path_of(bytes: Vec<u8>) -> PathBuf {
     crush_files::path_of(bytes)
 }
 
-pub(super) fn encode(node: Node) -> Vec<u8> {
-    let (kind, mode, content) = match &node {
-        Node::Absent => (b'-', 0, &[][..]),
-        Node::File { mode, content } => (b'f', *mode, &content[..]),
-        Node::Link(content) => (b'l', 0, &content[..]),
-        Node::Folder { mode } => (b'd', *mode, &[][..]),
-        Node::Unkept => (b'?', 0, &[][..]),
-    };
-    [&[kind][..], &u16::to_be_bytes(mode), content].concat()
+pub(crate) fn encode_node(node: Node) -> Vec<u8> {
+    let join = |kind: u8, mode: u16, id: &[u8]| [&[kind][..], &mode.to_be_bytes(), id].concat();
+    match node {
+        Node::Absent => join(b'-', 0, &[]),
+        Node::File { mode, content } => join(b'f', mode, &content),
+        Node::Link(content) => join(b'l', 0, &content),
+        Node::Folder { mode } => join(b'd', mode, &[]),
+        Node::Unkept => join(b'?', 0, &[]),
+        Node::Moved(id) => join(b'm', 0, &id.to_be_bytes()),
+    }
 }
 
-pub(super) fn decode(bytes: &[u8]) -> Node {
-    let [kind, high, low, content @ ..] = bytes else { return Node::Unkept };
-    match (kind, u16::from_be_bytes([*high, *low]), content.try_into()) {
-        (b'-', ..) => Node::Absent,
-        (b'f', mode, Ok(content)) => Node::File { mode, content },
-        (b'l', _, Ok(content)) => Node::Link(content),
-        (b'd', mode, _) => Node::Folder { mode },
-        _ => Node::Unkept,
-    }
+pub(crate) fn decode_node(bytes: &[u8]) -> Node {
+    let [kind, high, low, id @ ..] = bytes else { return Node::Unkept };
+    let mode = u16::from_be_bytes([*high, *low]);
+    let node = match kind {
+        b'-' => Ok(Node::Absent),
+        b'f' => id.try_into().map(|content| Node::File { mode, content }),
+        b'l' => id.try_into().map(Node::Link),
+        b'd' => Ok(Node::Folder { mode }),
+        b'm' => id.try_into().map(|id| Node::Moved(u64::from_be_bytes(id))),
+        _ => Ok(Node::Unkept),
+    };
+    node.unwrap_or(Node::Unkept)
 }

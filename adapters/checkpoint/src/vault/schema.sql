@@ -2,18 +2,17 @@
 
 CREATE TABLE IF NOT EXISTS contents (id BLOB NOT NULL UNIQUE, bytes INTEGER NOT NULL, lz4 BLOB NOT NULL);
 
--- The workspace as it was last seen.
-CREATE TABLE IF NOT EXISTS entries (
-    path BLOB PRIMARY KEY,
-    node BLOB NOT NULL,
-    standing INTEGER NOT NULL,
-    stamp INTEGER NOT NULL,
-    is_settled INTEGER NOT NULL,
-    bytes INTEGER NOT NULL
-) WITHOUT ROWID;
+-- The workspace as it was last seen. A row gets a new version whenever it is written, so that each process can
+-- read just what the others have changed.
+CREATE TABLE IF NOT EXISTS folders (
+    version INTEGER PRIMARY KEY AUTOINCREMENT,
+    path BLOB NOT NULL UNIQUE,
+    entries BLOB NOT NULL
+);
 
 CREATE TABLE IF NOT EXISTS steps (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
+    -- Empty for the writes of an undo, and for a deleted session's steps that a running command still needs.
     session TEXT NOT NULL,
     reply TEXT NOT NULL,
     call TEXT NOT NULL,
@@ -22,7 +21,17 @@ CREATE TABLE IF NOT EXISTS steps (
     is_open INTEGER NOT NULL,
     made_at INTEGER NOT NULL,
     -- By the retention that was in force, for a project that is never opened again.
-    expires_at INTEGER NOT NULL
+    expires_at INTEGER NOT NULL,
+    summary TEXT NOT NULL DEFAULT '',
+    -- 0 for a call, 1 for the processes that outlived a call, and 2 for a call that has been pruned.
+    kind INTEGER NOT NULL DEFAULT 0,
+    -- In nanoseconds, to compare with the times of files.
+    began_at INTEGER NOT NULL DEFAULT 0,
+    -- Steps from this id on may have written since the root was last scanned.
+    first_unscanned INTEGER NOT NULL DEFAULT 0,
+    -- The working folder, with the id by which it is recognised after a rename.
+    workspace BLOB,
+    workspace_id INTEGER
 );
 CREATE INDEX IF NOT EXISTS steps_by_session ON steps (session);
 CREATE INDEX IF NOT EXISTS steps_by_state ON steps (is_open);
@@ -34,7 +43,27 @@ CREATE TABLE IF NOT EXISTS alterations (
     after BLOB NOT NULL,
     is_doubtful INTEGER NOT NULL,
     is_by_name INTEGER NOT NULL,
+    is_shared INTEGER NOT NULL DEFAULT 0,
+    is_ignored INTEGER NOT NULL DEFAULT 0,
+    before_id INTEGER,
+    after_id INTEGER,
+    is_older INTEGER NOT NULL DEFAULT 0,
+    -- The step of a file tool that was writing this file when a scan found it changed.
+    awaited_step INTEGER,
     PRIMARY KEY (step, path)
 ) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS alterations_by_awaited_step ON alterations (awaited_step) WHERE awaited_step IS NOT NULL;
 
-PRAGMA user_version = 1;
+-- An open step has a row for each repository. A closed one keeps only those whose HEAD has moved.
+CREATE TABLE IF NOT EXISTS heads (
+    step INTEGER NOT NULL REFERENCES steps ON DELETE CASCADE,
+    repository BLOB NOT NULL,
+    branch_before TEXT,
+    commit_before TEXT,
+    branch_after TEXT,
+    commit_after TEXT,
+    is_commit INTEGER NOT NULL,
+    PRIMARY KEY (step, repository)
+) WITHOUT ROWID;
+
+PRAGMA user_version = 2;

@@ -1,113 +1,204 @@
-//! Steps and their alterations.
+//! The rows of steps, and of the moves of `HEAD` that they made.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use crush_domain::checkpoint::{Alteration, Node, Step, StepId};
+use crush_domain::checkpoint::{self, Head, HeadMove, Observation, Step, StepId, StepKind};
 use crush_domain::message::MessageId;
 use crush_domain::session::SessionId;
 use diesel::prelude::*;
 
 use super::Vault;
 use super::prune::DAY;
-use super::rows::{self, alterations, bytes_of, steps};
+use super::rows::{CALL, JOB, PRUNED, bytes_of, heads, path_of, steps};
 use crate::error::Error;
+use crate::facts::{self, Facts, Time};
+
+/// What a step's row begins with.
+pub(crate) struct StepStart<'a> {
+    pub id: &'a StepId,
+    pub summary: &'a str,
+    pub workspace: &'a Path,
+    /// Whether scans find its changes. Otherwise it names its files.
+    pub is_scanned: bool,
+    pub is_job: bool,
+    pub first_unscanned: i64,
+}
+
+impl<'a> StepStart<'a> {
+    pub(crate) fn by_name(id: &'a StepId, summary: &'a str, workspace: &'a Path) -> Self {
+        Self { id, summary, workspace, is_scanned: false, is_job: false, first_unscanned: 0 }
+    }
+}
+
+fn id_of_folder(path: &Path) -> Option<i64> {
+    Some(Facts::at(path)?.lasting_id().cast_signed())
+}
+
+/// A step that has not been closed.
+#[derive(Clone)]
+pub(crate) struct OpenRow {
+    pub row: i64,
+    pub id: StepId,
+    pub summary: String,
+    pub root: Option<PathBuf>,
+    pub is_job: bool,
+    pub began_at: Time,
+    pub first_unscanned: i64,
+}
+
+#[derive(Queryable, Selectable)]
+#[diesel(table_name = steps)]
+struct StepRow {
+    id: i64,
+    session: String,
+    reply: String,
+    call: String,
+    root: Option<Vec<u8>>,
+    is_open: bool,
+    summary: String,
+    kind: i32,
+    began_at: i64,
+    first_unscanned: i64,
+    workspace: Option<Vec<u8>>,
+    workspace_id: Option<i64>,
+}
+
+impl StepRow {
+    fn step_id(&self) -> StepId {
+        StepId {
+            session: SessionId(self.session.clone()),
+            reply: MessageId(self.reply.clone()),
+            call: self.call.clone(),
+        }
+    }
+}
+
+#[derive(Queryable, Insertable)]
+#[diesel(table_name = heads, treat_none_as_default_value = false)]
+struct HeadRow {
+    step: i64,
+    repository: Vec<u8>,
+    branch_before: Option<String>,
+    commit_before: Option<String>,
+    branch_after: Option<String>,
+    commit_after: Option<String>,
+    is_commit: bool,
+}
 
 impl Vault {
-    pub(crate) fn begin_step(&mut self, id: &StepId, root: Option<&Path>, named: &[Alteration]) -> Result<i64, Error> {
-        self.transaction(|vault| {
-            let row = vault.add_step(id, root)?;
-            vault.put_alterations(row, named).map(|()| row)
-        })
-    }
-
-    fn add_step(&mut self, id: &StepId, root: Option<&Path>) -> Result<i64, Error> {
+    pub(crate) fn open_step(&mut self, start: &StepStart<'_>) -> Result<i64, Error> {
+        let StepStart { id, summary, workspace, is_scanned, is_job, first_unscanned } = *start;
+        let root = is_scanned.then_some(workspace);
         let now = jiff::Timestamp::now().as_second();
         let row = (
             (steps::session.eq(&id.session.0), steps::reply.eq(&id.reply.0), steps::call.eq(&id.call)),
-            (steps::root.eq(root.map(bytes_of)), steps::is_open.eq(true)),
+            (steps::root.eq(root.map(bytes_of)), steps::is_open.eq(true), steps::summary.eq(summary)),
             (steps::made_at.eq(now), steps::expires_at.eq(now + i64::from(self.retention.days) * DAY)),
+            (steps::kind.eq(if is_job { JOB } else { CALL }), steps::began_at.eq(facts::now())),
+            steps::first_unscanned.eq(first_unscanned),
+            (steps::workspace.eq(bytes_of(workspace)), steps::workspace_id.eq(id_of_folder(workspace))),
         );
         diesel::insert_into(steps::table).values(row).execute(&mut self.db)?;
         self.number("last_insert_rowid()")
     }
 
-    fn put_alterations(&mut self, step: i64, all: &[Alteration]) -> Result<(), Error> {
-        diesel::delete(alterations::table.filter(alterations::step.eq(step))).execute(&mut self.db)?;
-        for it in all {
-            let row = (
-                (alterations::step.eq(step), alterations::path.eq(bytes_of(&it.path))),
-                (alterations::before.eq(rows::encode(it.before)), alterations::after.eq(rows::encode(it.after))),
-                (alterations::is_doubtful.eq(it.is_doubtful), alterations::is_by_name.eq(it.is_by_name)),
-            );
-            diesel::replace_into(alterations::table).values(row).execute(&mut self.db)?;
-        }
+    /// Returns false if the step had been closed already.
+    pub(crate) fn close_step(&mut self, row: i64) -> Result<bool, Error> {
+        let open = steps::table.find(row).filter(steps::is_open.eq(true));
+        Ok(diesel::update(open).set(steps::is_open.eq(false)).execute(&mut self.db)? > 0)
+    }
+
+    pub(crate) fn mark_scanned(&mut self, row: i64, first_unscanned: i64) -> Result<(), Error> {
+        diesel::update(steps::table.find(row)).set(steps::first_unscanned.eq(first_unscanned)).execute(&mut self.db)?;
         Ok(())
     }
 
-    /// Another process may have pruned it meanwhile.
-    pub(crate) fn finish_step(&mut self, row: i64, all: &[Alteration]) -> Result<(), Error> {
-        let closed = diesel::update(steps::table.find(row)).set(steps::is_open.eq(false)).execute(&mut self.db)?;
-        if closed == 0 { Ok(()) } else { self.put_alterations(row, all) }
+    /// The id of the oldest step that names its files and may still write them.
+    pub(crate) fn first_unfinished(&mut self) -> Result<i64, Error> {
+        self.number(
+            "coalesce((SELECT min(id) FROM steps WHERE is_open = 1 AND root IS NULL),
+                (SELECT seq + 1 FROM sqlite_sequence WHERE name = 'steps'), 0)",
+        )
     }
 
-    /// Unless its own process has finished it meanwhile.
-    pub(crate) fn settle_step(&mut self, row: i64, all: &[Alteration]) -> Result<(), Error> {
-        if self.unfinished()?.iter().any(|(open, _)| *open == row) { self.finish_step(row, all) } else { Ok(()) }
-    }
-
-    pub(crate) fn drop_step(&mut self, row: i64) -> Result<(), Error> {
-        Ok(diesel::delete(steps::table.find(row)).execute(&mut self.db).map(drop)?)
-    }
-
-    /// Each with the folder that it scans.
-    pub(crate) fn unfinished(&mut self) -> Result<Vec<(i64, Option<PathBuf>)>, Error> {
-        let open = steps::table.filter(steps::is_open.eq(true)).select((steps::id, steps::root));
-        let open: Vec<(i64, Option<Vec<u8>>)> = open.load(&mut self.db)?;
-        Ok(open.into_iter().map(|(row, root)| (row, root.map(rows::path_of))).collect())
-    }
-
-    pub(crate) fn alterations(&mut self, step: i64) -> Result<Vec<Alteration>, Error> {
-        let columns = (
-            alterations::path,
-            alterations::before,
-            alterations::after,
-            alterations::is_doubtful,
-            alterations::is_by_name,
-        );
-        let alteration = |(path, before, after, is_doubtful, is_by_name): (_, Vec<u8>, Vec<u8>, _, _)| Alteration {
-            path: rows::path_of(path),
-            before: rows::decode(&before),
-            after: rows::decode(&after),
-            is_doubtful,
-            is_by_name,
+    pub(crate) fn open_steps(&mut self) -> Result<Vec<OpenRow>, Error> {
+        let rows = steps::table.filter(steps::is_open.eq(true)).select(StepRow::as_select()).load(&mut self.db)?;
+        let open = |row: StepRow| OpenRow {
+            row: row.id,
+            id: row.step_id(),
+            summary: row.summary,
+            root: row.root.map(path_of),
+            is_job: row.kind == JOB,
+            began_at: row.began_at,
+            first_unscanned: row.first_unscanned,
         };
-        let all = alterations::table.filter(alterations::step.eq(step)).select(columns);
-        Ok(all.load(&mut self.db)?.into_iter().map(alteration).collect())
+        Ok(rows.into_iter().map(open).collect())
     }
 
-    /// What file tools have written, in any session and process, since this step began.
-    pub(crate) fn written_by_name_since(&mut self, step: i64) -> Result<HashSet<(PathBuf, Node)>, Error> {
-        let later = alterations::table.filter(alterations::step.gt(step).and(alterations::is_by_name));
-        let rows: Vec<(Vec<u8>, Vec<u8>)> = later.select((alterations::path, alterations::after)).load(&mut self.db)?;
-        Ok(rows.into_iter().map(|(path, after)| (rows::path_of(path), rows::decode(&after))).collect())
+    /// Steps that were made in `workspace` under an earlier name speak of it by its present one.
+    pub(crate) fn steps(&mut self, session: &SessionId, workspace: &Path) -> Result<Vec<Step>, Error> {
+        let own = steps::table.filter(steps::session.eq(&session.0)).order(steps::id);
+        let workspace_id = id_of_folder(workspace);
+        let mut found = Vec::new();
+        for row in own.select(StepRow::as_select()).load(&mut self.db)? {
+            let kind = match row.kind {
+                JOB => StepKind::Job { is_running: row.is_open },
+                PRUNED => StepKind::Pruned,
+                _ if row.is_open => StepKind::Pruned,
+                _ => StepKind::Call,
+            };
+            let alterations = checkpoint::sparing_repositories(checkpoint::with_moves(self.observations(row.id)?));
+            let head_moves = self.head_moves(row.id)?;
+            let mut step = Step { id: row.step_id(), summary: row.summary, kind, alterations, head_moves };
+            if let Some(former) = row.workspace.map(path_of)
+                && row.workspace_id == workspace_id
+                && !former.exists()
+            {
+                step.relocate(&former, workspace);
+            }
+            found.push(step);
+        }
+        Ok(found)
     }
 
-    pub(crate) fn steps(&mut self, session: &SessionId) -> Result<Vec<Step>, Error> {
-        let own = steps::table.filter(steps::session.eq(&session.0).and(steps::is_open.eq(false))).order(steps::id);
-        let own: Vec<(i64, String, String)> = own.select((steps::id, steps::reply, steps::call)).load(&mut self.db)?;
-        let step = |(row, reply, call)| {
-            let id = StepId { session: session.clone(), reply: MessageId(reply), call };
-            Ok(Step { id, alterations: self.alterations(row)? })
+    /// Adds a finished step of another session or vault.
+    pub(crate) fn adopt(&mut self, step: &Step, workspace: &Path) -> Result<(), Error> {
+        // A step that counts as scanned is never taken for a recent write of a file tool.
+        let start = StepStart::by_name(&step.id, &step.summary, workspace);
+        let row = self.open_step(&StepStart { is_scanned: true, is_job: step.is_job(), ..start })?;
+        for alteration in &step.alterations {
+            self.put_observation(row, &Observation { alteration: alteration.clone(), ..Observation::default() }, None)?;
+        }
+        self.set_head_moves(row, &step.head_moves)?;
+        self.close_step(row)?;
+        if step.kind == StepKind::Pruned { self.mark_pruned(row) } else { Ok(()) }
+    }
+
+    pub(crate) fn head_moves(&mut self, step: i64) -> Result<Vec<HeadMove>, Error> {
+        let rows: Vec<HeadRow> = heads::table.filter(heads::step.eq(step)).load(&mut self.db)?;
+        let head_move = |row: HeadRow| HeadMove {
+            repository: path_of(row.repository),
+            before: Head { branch: row.branch_before, commit: row.commit_before },
+            after: Head { branch: row.branch_after, commit: row.commit_after },
+            is_commit: row.is_commit,
         };
-        own.into_iter().map(step).collect()
+        Ok(rows.into_iter().map(head_move).collect())
     }
 
-    pub(crate) fn adopt(&mut self, shared: &[Step]) -> Result<(), Error> {
-        self.transaction(|vault| {
-            shared.iter().try_for_each(|step| {
-                vault.add_step(&step.id, None).and_then(|row| vault.finish_step(row, &step.alterations))
-            })
-        })
+    pub(crate) fn set_head_moves(&mut self, step: i64, moves: &[HeadMove]) -> Result<(), Error> {
+        diesel::delete(heads::table.filter(heads::step.eq(step))).execute(&mut self.db)?;
+        for HeadMove { repository, before, after, is_commit } in moves.iter().cloned() {
+            let row = HeadRow {
+                step,
+                repository: bytes_of(&repository).to_vec(),
+                branch_before: before.branch,
+                commit_before: before.commit,
+                branch_after: after.branch,
+                commit_after: after.commit,
+                is_commit,
+            };
+            diesel::insert_into(heads::table).values(row).execute(&mut self.db)?;
+        }
+        Ok(())
     }
 }

@@ -19,7 +19,7 @@ use crate::text::{Wrap, counted};
 
 pub(crate) struct Rewind {
     wish: Wish,
-    has_conflicts: bool,
+    needs_force: bool,
     has_files: bool,
     pager: Pager,
     buttons: Buttons,
@@ -27,21 +27,33 @@ pub(crate) struct Rewind {
 
 impl Rewind {
     pub(crate) fn new(wish: Wish, view: &RewindView) -> Self {
-        let (mut listing, has_conflicts, has_files) =
-            (Listing::default(), !view.conflicts.is_empty(), !view.files.is_empty());
-        view.prompts
-            .iter()
-            .for_each(|prompt| listing.push(Span::styled("> ", ink::ACCENT), prompt, ink::STRONG, Wrap::Words));
+        let mut listing = Listing::default();
+        let needs_force = !view.conflicts.is_empty() || !view.gaps.is_empty();
+        let has_files = !view.files.is_empty();
+        for prompt in &view.prompts {
+            listing.push(Span::styled("> ", ink::ACCENT), prompt, ink::STRONG, Wrap::Words);
+        }
         listing.blank();
-        if has_conflicts {
+        for reason in view.blockers.iter().chain(&view.gaps) {
+            listing.prose(reason, ink::WARNING.bold());
+        }
+        if !view.conflicts.is_empty() {
             let warning =
                 format!("Changed meanwhile: {}. Going on sets those versions aside.", undo::listed(&view.conflicts));
             listing.prose(&warning, ink::WARNING.bold());
         }
-        view.caveats.iter().for_each(|caveat| listing.prose(caveat, ink::WARNING));
+        for caveat in &view.caveats {
+            listing.prose(caveat, ink::WARNING);
+        }
+        for (command, paths) in view.paths_by_command() {
+            listing.prose(&format!("Changed while `{command}` ran: {}.", undo::listed(&paths)), ink::MUTED);
+        }
         listing.prose(if has_files { "These files would be:" } else { "No file would change." }, ink::MUTED);
         list_changes(&mut listing, &view.files);
+        let is_blocked = !view.blockers.is_empty();
         let (verb, mut buttons) = match wish {
+            Wish::Redo if is_blocked => ("Bring back", Vec::new()),
+            _ if is_blocked => ("Take back", vec![(Action::ChatOnly, "Conversation only")]),
             Wish::Redo => ("Bring back", vec![(Action::Yes, "Redo")]),
             _ if has_files => {
                 let buttons = vec![
@@ -59,10 +71,10 @@ impl Rewind {
         let pager = Pager::new(title, listing, if has_files { DIFF_WIDTH } else { 72 });
         Self {
             wish,
-            has_conflicts,
+            needs_force,
             has_files,
             pager,
-            buttons: Buttons::new(buttons, if has_conflicts { Action::No } else { Action::Yes }),
+            buttons: Buttons::new(buttons, if needs_force || is_blocked { Action::No } else { Action::Yes }),
         }
     }
 }
@@ -73,7 +85,7 @@ impl Dialog for Rewind {
     }
 
     fn input(&mut self, input: &Input) -> Reaction {
-        let (action, force) = (self.buttons.resolve(self.action(input)), self.has_conflicts);
+        let (action, force) = (self.buttons.resolve(self.action(input)), self.needs_force);
         let wish = match (action, self.wish.clone()) {
             (Some(Action::No), _) => return Reaction::Close,
             (Some(Action::Scroll(scroll)), _) => {

@@ -208,10 +208,12 @@ impl Agent {
         let only_reads = reach.is_none() && matches!(access, Some(Access::Run(_)));
         let may_write = reach.is_some();
         let _alone = if may_write && self.child.is_some() { Some(self.root().writing.lock().await) } else { None };
+        let summary = passage.input.get("command").and_then(Value::as_str).unwrap_or(&call.name);
         let step = match reach {
-            Some(reach) => self.begin_checkpoint(&call.id, reach).await,
+            Some(reach) => self.begin_checkpoint(&call.id, summary, reach).await,
             None => None,
         };
+        let context = &self.context_in_step(context, step.as_ref());
         let mut executed = async { self.execute(admission?, context).await }.await;
         if let Ok(output) = &mut executed {
             if output.metadata["exit_code"].as_i64().is_some_and(|code| code != 0) {
@@ -231,7 +233,7 @@ impl Agent {
             notes.push(after.context);
         }
         // After the hooks, since what a formatter does to a file belongs to the edit that set it off.
-        if may_write && self.finish_checkpoint(step).await {
+        if may_write && self.finish_checkpoint(step, result.as_ref().ok()).await {
             self.root().state().is_unverified = true;
         }
         let (Ok(ToolOutput { text, .. }) | Err(ToolError(text))) = &mut result;

@@ -28,9 +28,10 @@ impl Agent {
             ..ToolContext::new(settings, self.live.id.clone())
         };
         // A check may format or generate files.
-        let step = self.begin_checkpoint(verification::NAME, Reach::Workspace).await;
+        let step = self.begin_checkpoint(verification::NAME, &command, Reach::WORKSPACE).await;
+        let context = self.context_in_step(&context, step.as_ref());
         let ran = self.shared.jobs.check(&command, &context).await;
-        self.finish_checkpoint(step).await;
+        self.finish_checkpoint(step, None).await;
         let mut ran = ran?;
         self.masker().mask_in_place(&mut ran.output);
         if self.cancel.is_cancelled() {

@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use crush_domain::checkpoint::{self, Alteration, Node};
+use crush_domain::checkpoint::{self, Alteration, Move, Node, StepKind};
 use crush_domain::failure::Failure;
 use crush_domain::message::Message;
 use crush_domain::session::SessionId;
 use crush_domain::{tools, undo};
 use crush_ports::protocol::{FileDiff, FileSide};
 
-use super::Timeline;
+use super::{Timeline, alterations_of};
 
 const FILE: u32 = 0o100_000;
 const LINK: u32 = 0o120_000;
@@ -34,13 +34,24 @@ impl Timeline {
         Ok(diffs)
     }
 
+    /// A move is shown as one path that goes and another that comes.
+    pub(super) fn move_diffs(&self, moves: &[Move]) -> Vec<FileDiff> {
+        let side = || Some(FileSide { mode: 0, text: None });
+        let mut diffs = Vec::new();
+        for Move { from, to } in moves {
+            diffs.push(FileDiff { path: self.shown(from), before: side(), after: None });
+            diffs.push(FileDiff { path: self.shown(to), before: None, after: side() });
+        }
+        diffs
+    }
+
     async fn side(&self, node: Node, room: &mut usize) -> Result<Option<FileSide>, Failure> {
         let (mode, id) = match node {
             Node::Absent => return Ok(None),
             Node::Folder { mode } => {
                 return Ok(Some(FileSide { mode: FileSide::FOLDER | u32::from(mode), text: Some(String::new()) }));
             }
-            Node::Unkept => return Ok(Some(FileSide { mode: 0, text: None })),
+            Node::Unkept | Node::Moved(_) => return Ok(Some(FileSide { mode: 0, text: None })),
             Node::File { mode, content } => (FILE | u32::from(mode), content),
             Node::Link(target) => (LINK, target),
         };
@@ -58,24 +69,26 @@ impl Timeline {
         max_bytes: usize,
     ) -> Result<(Vec<FileDiff>, Vec<String>), Failure> {
         let steps = self.checkpoints.steps(session).await?;
-        let (unrecorded, mut caveats) = (undo::unrecorded(messages, &steps), Vec::new());
+        let unrecorded = undo::unrecorded(messages, &steps);
         let steps = Self::in_effect(steps, messages, &self.store.undos(session).await?);
-        let all = checkpoint::combined(steps.iter().flat_map(|step| &step.alterations));
-        let (unkept, kept): (Vec<_>, Vec<_>) =
-            all.into_iter().partition(|it| [it.before, it.after].contains(&Node::Unkept));
-        let mut caveat = |what: &str, alterations: Vec<&Alteration>| {
-            let names: Vec<_> = alterations.iter().map(|it| self.shown(&it.path)).collect();
-            caveats.extend((!names.is_empty()).then(|| format!("{what}: {}.", undo::listed(&names))));
+        // An ignored file has no place in a patch, and may hold secrets.
+        let is_left_out = |it: &Alteration| {
+            it.is_ignored || [it.before, it.after].iter().any(|node| *node == Node::Unkept || node.is_moved())
         };
-        caveat("Changed, but ignored or too large to keep", unkept.iter().collect());
-        caveat("With edits that may be yours among the session's", kept.iter().filter(|it| it.is_doubtful).collect());
+        let (left_out, kept): (Vec<_>, Vec<_>) =
+            checkpoint::combined(alterations_of(&steps)).into_iter().partition(is_left_out);
+        let doubtful = kept.iter().filter(|it| it.is_doubtful).map(|it| &it.path);
+        let shared = kept.iter().filter(|it| it.is_shared).map(|it| &it.path);
+        let mut caveats = Vec::new();
+        caveats.extend(self.sentence("Changed, but ignored or too large to keep", left_out.iter().map(|it| &it.path)));
+        caveats.extend(self.sentence("With edits that may be yours among the session's", doubtful));
+        caveats.extend(self.sentence("With edits that may be another session's", shared));
         let mut diffs = self.diffs(&kept, max_bytes).await?;
         let (edits, commands): (Vec<_>, Vec<_>) =
             unrecorded.into_iter().partition(|it| tools::WRITERS.contains(&&*it.name));
-        caveats.extend(
-            (!commands.is_empty())
-                .then(|| "Some commands have no checkpoint here, so their changes are missing.".into()),
-        );
+        if !commands.is_empty() || steps.iter().any(|step| step.kind == StepKind::Pruned) {
+            caveats.push("Some calls have no checkpoint here, so their changes are missing.".into());
+        }
         if !edits.is_empty() {
             let known: HashSet<_> = diffs.iter().map(|diff| diff.path.clone()).collect();
             diffs.extend(self.stored_edits(session).await?.into_iter().filter(|diff| !known.contains(&diff.path)));
@@ -104,7 +117,8 @@ impl Timeline {
     ) -> Result<Vec<String>, Failure> {
         let steps =
             Self::in_effect(self.checkpoints.steps(session).await?, messages, &self.store.undos(session).await?);
-        let altered = steps.iter().rev().flat_map(|step| &step.alterations);
+        let calls = steps.iter().rev().filter(|step| !step.is_job());
+        let altered = calls.flat_map(|step| &step.alterations).filter(|it| !it.is_ignored);
         let files = altered.filter(|it| [it.before, it.after].iter().any(|node| matches!(node, Node::File { .. })));
         let edits = messages.iter().rev().flat_map(|message| message.tool_calls());
         let edits = edits.filter(|call| steps.is_empty() && tools::WRITERS.contains(&&*call.name));

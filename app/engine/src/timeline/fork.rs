@@ -38,9 +38,9 @@ impl Timeline {
             shared,
             &self.store.undos(&original.id).await?,
         );
-        let renamed = |Step { id, alterations }| Step {
-            id: StepId { session: session.id.clone(), reply: ids[&id.reply].clone(), call: id.call },
-            alterations,
+        let renamed = |step: Step| Step {
+            id: StepId { session: session.id.clone(), reply: ids[&step.id.reply].clone(), call: step.id.call },
+            ..step
         };
         self.checkpoints.adopt(steps.into_iter().map(renamed).collect()).await?;
         self.store

@@ -2,12 +2,13 @@
 
 mod diffs;
 mod fork;
+mod report;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crush_domain::checkpoint::{self, Alteration, ContentId, Plan, Step};
+use crush_domain::checkpoint::{self, Alteration, OnConflict, Plan, Step, StepKind};
 use crush_domain::failure::{Failure, Kind};
 use crush_domain::message::{Message, MessageId};
 use crush_domain::session::{Session, SessionId};
@@ -29,7 +30,7 @@ pub struct Timeline {
 /// A rewind or a redo that has been worked out, and has changed nothing yet.
 pub struct Proposal {
     session: SessionId,
-    is_forced: bool,
+    on_conflict: OnConflict,
     plan: Plan,
     changes: Vec<Change>,
     /// Without its files.
@@ -37,10 +38,23 @@ pub struct Proposal {
 }
 
 struct Intent {
-    wanted: Vec<Alteration>,
-    interim: Vec<(PathBuf, ContentId)>,
+    /// Oldest first.
+    steps: Vec<Step>,
     changes: Vec<Change>,
     view: RewindView,
+}
+
+/// The steps of these replies, in the order of the replies. A project that has moved stores them in another order.
+fn steps_of<'a>(mut steps: Vec<Step>, replies: impl IntoIterator<Item = &'a MessageId>) -> Vec<Step> {
+    let positions: HashMap<_, _> = replies.into_iter().zip(0_usize..).collect();
+    steps.retain(|step| positions.contains_key(&step.id.reply));
+    steps.sort_by_key(|step| positions.get(&step.id.reply).copied());
+    steps
+}
+
+/// What the calls among these steps changed, oldest first.
+fn alterations_of(steps: &[Step]) -> impl DoubleEndedIterator<Item = &Alteration> {
+    steps.iter().filter(|step| !step.is_job()).flat_map(|step| &step.alterations)
 }
 
 impl Timeline {
@@ -50,9 +64,23 @@ impl Timeline {
 
     /// The steps of these replies whose changes are on disk.
     fn in_effect(steps: Vec<Step>, messages: &[Arc<Message>], undos: &[Undo]) -> Vec<Step> {
-        let (present, taken): (HashSet<_>, _) =
-            (messages.iter().map(|message| &message.id).collect(), undo::taken_back(undos));
-        steps.into_iter().filter(|step| present.contains(&step.id.reply) && !taken.contains(&step.id.reply)).collect()
+        let taken = undo::taken_back(undos);
+        steps_of(steps, messages.iter().map(|message| &message.id).filter(|id| !taken.contains(id)))
+    }
+
+    /// Ends the commands that a crash has left running in the turns that `wish` takes back, which would otherwise
+    /// write over the restored files. It comes before a proposal that is meant to be carried out.
+    pub async fn end_orphans(
+        &self,
+        session: &SessionId,
+        messages: &[Arc<Message>],
+        wish: &Wish,
+    ) -> Result<(), Failure> {
+        let Wish::Rewind { to, scope: scope @ (Scope::Both | Scope::Files) } = wish else { return Ok(()) };
+        let start = undo::start(messages, &self.store.undos(session).await?, to.as_ref(), *scope)?;
+        self.checkpoints
+            .end_orphans(session, messages[start..].iter().map(|message| message.id.clone()).collect())
+            .await
     }
 
     pub async fn propose(
@@ -60,25 +88,40 @@ impl Timeline {
         session: &Session,
         messages: &[Arc<Message>],
         wish: &Wish,
-        is_forced: bool,
+        on_conflict: OnConflict,
     ) -> Result<Proposal, Failure> {
         let undos = self.store.undos(&session.id).await?;
-        let Intent { wanted, interim, changes, mut view } = match wish {
+        let Intent { steps, mut changes, mut view } = match wish {
             Wish::Rewind { to, scope } => self.rewinding(session, messages, &undos, to.as_ref(), *scope).await?,
             Wish::Redo => self.redoing(session, messages, &undos).await?,
         };
-        let disk = self.checkpoints.survey(wanted.iter().map(|it| it.path.clone()).collect()).await?;
-        let plan = Plan { interim, ..Plan::new(&wanted, &disk, is_forced) };
-        view.conflicts = plan.conflicts.iter().map(|path| self.shown(path)).collect();
-        let gone =
-            "Ignored or too large to keep, and gone; if they were moved or packed, look among the replaced files";
-        for (what, paths) in
-            [("Ignored or too large to keep, and so left as they are", &plan.beyond), (gone, &plan.lost)]
-        {
-            let names: Vec<_> = paths.iter().map(|path| self.shown(path)).collect();
-            view.caveats.splice(..0, (!names.is_empty()).then(|| format!("{what}: {}.", undo::listed(&names))));
+        let (jobs, calls): (Vec<_>, Vec<_>) = steps.into_iter().partition(Step::is_job);
+        let is_redo = *wish == Wish::Redo;
+        let mut wanted = wanted_changes(alterations_of(&calls), is_redo);
+        let repositories = calls.iter().flat_map(|step| &step.head_moves).map(|it| it.repository.clone()).collect();
+        let survey = self.checkpoints.survey(wanted.clone(), repositories).await?;
+        view.blockers = checkpoint::head_blockers(&calls, is_redo, &survey.heads, &self.cwd);
+        let mut interim = Vec::new();
+        if !is_redo {
+            let remaining = checkpoint::not_reverted_by_git(&calls, &survey.nodes);
+            interim = checkpoint::interim(remaining.iter().copied());
+            wanted = wanted_changes(remaining, false);
         }
-        Ok(Proposal { session: session.id.clone(), is_forced, plan, changes, view })
+        let mut plan = Plan::new(&wanted, &survey, on_conflict);
+        interim.retain(|(path, _)| plan.conflicts.contains(path) || on_conflict == OnConflict::SetAside);
+        plan.interim = interim;
+
+        let mut notes = self.describe_plan(&plan, &wanted, &mut view);
+        if !is_redo {
+            view.blames = self.blames(&calls, &plan);
+            notes.extend(checkpoint::kept_commits(&calls, &survey.heads));
+            notes.extend(self.describe_jobs(&jobs));
+            if let Some(Change::Rewind(record)) = changes.first_mut() {
+                record.skipped = plan.skipped.iter().map(|path| self.shown(path)).collect();
+            }
+        }
+        view.caveats.splice(..0, notes);
+        Ok(Proposal { session: session.id.clone(), on_conflict, plan, changes, view })
     }
 
     async fn rewinding(
@@ -91,20 +134,19 @@ impl Timeline {
     ) -> Result<Intent, Failure> {
         let start = undo::start(messages, undos, to, scope)?;
         let gone = &messages[start..];
-        let (steps, caveats) = if scope == Scope::Conversation {
-            Default::default()
-        } else {
-            let steps = self.checkpoints.steps(&session.id).await?;
-            let caveats = undo::caveats(gone, &steps);
-            (Self::in_effect(steps, gone, undos), caveats)
-        };
-        let made = checkpoint::combined(steps.iter().flat_map(|step| &step.alterations));
-        if scope == Scope::Files && made.is_empty() {
+        let mut steps = Vec::new();
+        let mut missing = None;
+        if scope != Scope::Conversation {
+            let all = self.checkpoints.steps(&session.id).await?;
+            missing = undo::missing_checkpoints(gone, &all);
+            steps = Self::in_effect(all, gone, undos);
+        }
+        let has_changes = !checkpoint::combined(alterations_of(&steps)).is_empty();
+        if scope == Scope::Files && !has_changes {
             let nothing = Failure::new("there are no changes to files to take back").of(Kind::Invalid);
-            return Err(Failure { hint: caveats.into_iter().next(), ..nothing });
+            return Err(Failure { hint: missing, ..nothing });
         }
         let length = if scope == Scope::Files { messages.len() } else { start };
-        let interim = checkpoint::interim(steps.iter().flat_map(|step| &step.alterations));
         let taken = undo::taken_back(undos);
         let turns = gone.chunk_by(|_, next| !undo::is_prompt(next));
         let prompts = turns
@@ -115,23 +157,39 @@ impl Timeline {
             prompts: prompts.map(|prompt| text::one_line(prompt.text(), 80)).collect(),
             from: messages.get(length).map(|first| first.id.clone()),
             anchor: messages[..length].last().map(|last| last.id.clone()),
-            replies: steps.into_iter().map(|step| step.id.reply).collect(),
+            replies: steps.iter().map(|step| step.id.reply.clone()).collect(),
+            skipped: Vec::new(),
             before: Bearings::of(session),
         };
         record.replies.dedup();
-        let view = RewindView { caveats, ..view_of(&record) };
+        let mut view = view_of(&record);
+        // A turn that never had a checkpoint here, such as one of Go Crush, can still leave the conversation.
+        if has_changes || steps.iter().any(|step| step.kind == StepKind::Pruned) {
+            view.gaps.extend(missing);
+        } else {
+            view.caveats.extend(missing);
+        }
+        if scope != Scope::Conversation && undo::has_run_code(gone) {
+            view.caveats.push("What commands did in ignored folders, to git or outside the workspace stays.".into());
+        }
         let changes = vec![Change::Rewind(record.into()), Change::Bearings(Bearings::at(session, messages, length))];
-        let wanted = made.into_iter().map(|it| Alteration { before: it.after, after: it.before, ..it }).collect();
-        Ok(Intent { wanted, interim, changes, view })
+        Ok(Intent { steps, changes, view })
     }
 
     async fn redoing(&self, session: &Session, messages: &[Arc<Message>], undos: &[Undo]) -> Result<Intent, Failure> {
         let (record, commands) = undo::redoable(messages, undos)?;
-        let (replies, mut view): (HashSet<_>, _) = (record.replies.iter().collect(), view_of(record));
-        let mut steps = if replies.is_empty() { Vec::new() } else { self.checkpoints.steps(&session.id).await? };
-        steps.retain(|step| replies.contains(&step.id.reply));
-        if steps.iter().map(|step| &step.id.reply).collect::<HashSet<_>>() != replies {
-            view.caveats.push("Some changes to files cannot be made again, since their checkpoints are gone.".into());
+        let mut view = view_of(record);
+        let mut steps = Vec::new();
+        if !record.replies.is_empty() {
+            steps = steps_of(self.checkpoints.steps(&session.id).await?, &record.replies);
+        }
+        let skipped: HashSet<_> = record.skipped.iter().collect();
+        for step in &mut steps {
+            step.alterations.retain(|it| !it.path.ancestors().any(|path| skipped.contains(&self.shown(path))));
+        }
+        let has_expired = record.replies.iter().any(|reply| steps.iter().all(|step| step.id.reply != *reply));
+        if has_expired || steps.iter().any(|step| step.kind == StepKind::Pruned) {
+            view.gaps.push("Some changes to files cannot be made again, since their checkpoints are gone.".into());
         }
         let mut changes = vec![Change::Redo(record.id.clone()), Change::Bearings(record.before.clone())];
         // The user's commands since then make way, and come back after the turn.
@@ -140,34 +198,36 @@ impl Timeline {
             changes.push(Change::Redo(aside.id.clone()));
             changes.insert(0, Change::Rewind(aside.into()));
         }
-        // Whatever of the user's was mixed in has been set aside already.
-        let made = checkpoint::combined(steps.iter().flat_map(|step| &step.alterations));
-        let wanted = made.into_iter().map(|it| Alteration { is_doubtful: false, ..it }).collect();
-        Ok(Intent { wanted, interim: Vec::new(), changes, view })
+        Ok(Intent { steps, changes, view })
     }
 
     /// With at most `max_bytes` of the files' text.
     pub async fn view(&self, proposal: &Proposal, max_bytes: usize) -> Result<RewindView, Failure> {
-        Ok(RewindView { files: self.diffs(&proposal.plan.writes, max_bytes).await?, ..proposal.view.clone() })
+        let mut files = self.diffs(&proposal.plan.writes, max_bytes).await?;
+        files.extend(self.move_diffs(&proposal.plan.moves));
+        Ok(RewindView { files, ..proposal.view.clone() })
     }
 
     /// The caller has claimed the session. Files go first and the record last, so after an interruption the same
     /// proposal is made again, less what is done.
     pub async fn carry_out(&self, proposal: Proposal) -> Result<Salvaged, Failure> {
-        let Proposal { session, is_forced, plan, changes, view } = proposal;
-        if !is_forced && !view.conflicts.is_empty() {
-            let what =
-                format!("nothing was done, since these have changed meanwhile: {}", undo::listed(&view.conflicts));
-            return Err(Failure::new(what).of(Kind::Conflict));
-        }
-        let Salvaged { set_aside, replaced } = if plan.writes.is_empty() && plan.interim.is_empty() {
-            Salvaged::default()
-        } else {
-            self.checkpoints.restore(plan).await?
-        };
+        let Proposal { session, on_conflict, plan, changes, view } = proposal;
+        report::check(&view, on_conflict)?;
+        let salvaged = if plan.is_empty() { Salvaged::default() } else { self.checkpoints.restore(plan).await? };
         self.store.commit(&session, changes).await?;
+        let Salvaged { set_aside, replaced } = salvaged;
         let shown = |path: PathBuf| self.shown(&path).into();
         Ok(Salvaged { set_aside: set_aside.into_iter().map(shown).collect(), replaced: replaced.map(shown) })
+    }
+}
+
+fn wanted_changes<'a>(made: impl IntoIterator<Item = &'a Alteration>, is_redo: bool) -> Vec<Alteration> {
+    let made = checkpoint::combined(made).into_iter();
+    if is_redo {
+        // Whatever of somebody else's was mixed in has been set aside already.
+        made.map(|it| Alteration { is_doubtful: false, is_shared: false, ..it }).collect()
+    } else {
+        made.map(Alteration::reversed).collect()
     }
 }
 

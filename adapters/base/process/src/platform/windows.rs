@@ -39,6 +39,29 @@ impl Family {
     }
 }
 
+/// Identifies a command for another process of ours. Here a command never outlives the process that started it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ProcessRecord(pub String);
+
+impl ProcessRecord {
+    pub fn of(leader: u32) -> Self {
+        Self(leader.to_string())
+    }
+
+    pub fn with_variable(_variable: &str) -> Vec<Self> {
+        Vec::new()
+    }
+
+    /// Only the process that holds the job could tell.
+    pub fn is_running(&self) -> bool {
+        false
+    }
+
+    pub fn end(&self) -> Result<(), i32> {
+        Ok(())
+    }
+}
+
 pub fn exit_code(status: ExitStatus) -> i32 {
     status.code().unwrap_or(-1)
 }

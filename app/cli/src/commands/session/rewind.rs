@@ -3,13 +3,14 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
+use crush_domain::checkpoint::OnConflict;
 use crush_domain::failure::{Failure, Kind};
 use crush_domain::message::{Message, MessageId};
 use crush_domain::text::one_line;
 use crush_domain::undo::{self, Scope, Wish};
 use crush_engine::Timeline;
 use crush_ports::clock::Clock;
-use crush_ports::protocol::RewindView;
+use crush_ports::protocol::{FileDiff, RewindView};
 use crush_ports::store::StoredSession;
 use serde_json::json;
 
@@ -17,6 +18,9 @@ use super::{Chosen, diff, json, text};
 use crate::clock::SystemClock;
 use crate::commands::output;
 use crate::status::Status;
+
+const CONFLICT_HINT: &str =
+    "--force goes ahead and sets those versions aside, and --skip-conflicts leaves them and does the rest";
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct UndoArgs {
@@ -27,7 +31,7 @@ pub(crate) struct UndoArgs {
     #[arg(long, conflicts_with = "chat_only")]
     files_only: bool,
     /// Leave the files as they are
-    #[arg(long, conflicts_with = "force")]
+    #[arg(long, conflicts_with_all = ["force", "skip_conflicts"])]
     chat_only: bool,
     #[command(flatten)]
     manner: Manner,
@@ -40,6 +44,9 @@ pub(crate) struct Manner {
     /// Go ahead although files have changed since; those versions are set aside
     #[arg(short, long)]
     force: bool,
+    /// Leave the files that somebody else has or may have changed, and do the rest
+    #[arg(long, conflicts_with = "force")]
+    skip_conflicts: bool,
     /// Show what would be done, and do nothing
     #[arg(short = 'n', long, visible_alias = "preview")]
     dry_run: bool,
@@ -91,24 +98,35 @@ pub(super) async fn undo(timeline: &Timeline, args: UndoArgs) -> Result<Status, 
 
 pub(super) async fn travel(
     timeline: &Timeline,
-    Manner { session, force, dry_run }: Manner,
+    Manner { session, force, skip_conflicts, dry_run }: Manner,
     wish: impl FnOnce(&StoredSession) -> Result<Wish, Failure>,
 ) -> Result<Status, Failure> {
     let id = session.id(&*timeline.store).await?;
     let _claim = if dry_run { None } else { Some(timeline.store.claim(&id).await?) };
     let stored = super::find(&*timeline.store, &id.0).await?;
     let wish = wish(&stored)?;
-    let proposal = timeline.propose(&stored.session, &stored.messages, &wish, force).await?;
+    let on_conflict = match (force, skip_conflicts) {
+        (true, _) => OnConflict::SetAside,
+        (_, true) => OnConflict::Skip,
+        _ => OnConflict::Stop,
+    };
+    if !dry_run {
+        timeline.end_orphans(&id, &stored.messages, &wish).await?;
+    }
+    let proposal = timeline.propose(&stored.session, &stored.messages, &wish, on_conflict).await?;
     let view = timeline.view(&proposal, if dry_run && !session.format.json { diff::MAX_BYTES } else { 0 }).await?;
     let advise = |failure: Failure| match failure.kind {
-        Kind::Conflict if failure.hint.is_none() => failure.hint("--force goes ahead, and sets those versions aside"),
+        Kind::Conflict if failure.hint.is_none() => failure.hint(CONFLICT_HINT),
         _ => failure,
     };
     let salvaged = if dry_run { Default::default() } else { timeline.carry_out(proposal).await.map_err(advise)? };
     let set_aside: Vec<_> = salvaged.set_aside.iter().map(|path| path.to_string_lossy()).collect();
     let replaced = salvaged.replaced.as_ref().map(|folder| folder.to_string_lossy());
+    let notes = [&view.blockers[..], &view.gaps, &view.caveats].concat();
     if session.format.json {
-        let files: Vec<_> = view.files.iter().map(|file| json!({"path": file.path, "change": file.verb()})).collect();
+        let entry =
+            |file: &FileDiff| json!({"path": file.path, "change": file.verb(), "command": view.blames.get(&file.path)});
+        let files: Vec<_> = view.files.iter().map(entry).collect();
         return output::json(&json!({
             "id": id.hash(),
             "uuid": id,
@@ -119,23 +137,22 @@ pub(super) async fn travel(
             "conflicts": view.conflicts,
             "set_aside": set_aside,
             "replaced": replaced,
-            "notes": view.caveats,
+            "notes": notes,
         }))
         .await;
     }
     let mut lines = vec![headline(&wish, &view, dry_run, &text::id(&stored.session))];
     lines.extend(view.prompts.iter().map(|prompt| format!("  > {prompt}")));
-    lines.extend(
-        view.files
-            .iter()
-            .map(|file| format!("  {}{} {}", if dry_run { "would be " } else { "" }, file.verb(), file.path)),
-    );
-    lines.extend(
-        view.conflicts.iter().filter(|_| dry_run).map(|path| format!("Changed meanwhile, so it needs --force: {path}")),
-    );
+    for file in &view.files {
+        let blame = view.blames.get(&file.path).map(|command| format!("  (from `{command}`)")).unwrap_or_default();
+        lines.push(format!("  {}{} {}{blame}", if dry_run { "would be " } else { "" }, file.verb(), file.path));
+    }
+    if dry_run {
+        lines.extend(view.conflicts.iter().map(|path| format!("Changed meanwhile, so it needs --force: {path}")));
+    }
     lines.extend(set_aside.iter().map(|path| format!("Your version is kept as {path}")));
     lines.extend(replaced.map(|folder| format!("The replaced files are kept in {folder}")));
-    lines.extend_from_slice(&view.caveats);
+    lines.extend(notes);
     if dry_run && !view.files.is_empty() {
         return output::page(&format!("{}\n{}", output::lines(lines), diff::for_a_person(&view.files))).await;
     }

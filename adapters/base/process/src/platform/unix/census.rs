@@ -37,6 +37,21 @@ pub(crate) fn with_offspring(sessions: &[Pid]) -> Vec<Pid> {
     }
 }
 
+/// The sessions in which a process has `variable`, given as `NAME=value`, in its environment.
+pub(super) fn sessions_with(variable: &str) -> Vec<Pid> {
+    let has_it = |id: &Pid| {
+        let environment = std::fs::read(format!("/proc/{id}/environ")).unwrap_or_default();
+        environment.split(|byte| *byte == 0).any(|other| other == variable.as_bytes())
+    };
+    ids().into_iter().flatten().filter(has_it).filter_map(live).map(|process| process.session).collect()
+}
+
+/// When a process started, in clock ticks since the boot.
+pub(super) fn start_time(id: Pid) -> Option<u64> {
+    let stat = std::fs::read(format!("/proc/{id}/stat")).ok()?;
+    String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split(' ').nth(19)?.parse().ok()
+}
+
 fn ids() -> Option<impl Iterator<Item = Pid>> {
     let entries = std::fs::read_dir("/proc").ok().filter(|_| cfg!(any(target_os = "linux", target_os = "android")))?;
     Some(entries.flatten().filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)))

@@ -2,6 +2,7 @@
 //! suspend us.
 
 mod census;
+mod record;
 
 use std::io::{self, PipeReader};
 use std::os::fd::OwnedFd;
@@ -14,6 +15,7 @@ use rustix::process::{Pid, Signal};
 use tokio::process::{Child, ChildStdout, Command};
 
 use self::census::{groups, with_offspring};
+pub use self::record::ProcessRecord;
 
 /// A session is dropped as soon as it is known to be empty, since its id may then be given to a stranger.
 #[derive(Debug)]

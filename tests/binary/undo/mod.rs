@@ -1,5 +1,11 @@
 //! Undo, redo and rewind from the command line.
 
+mod coverage;
+mod crowd;
+mod git;
+mod neighbours;
+mod storage;
+
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
@@ -21,6 +27,15 @@ pub(crate) fn turn(machine: &Machine, prompt: &str, steps: impl IntoIterator<Ite
 
 fn session(machine: &Machine, args: &[&str]) -> String {
     machine.crush(&[&["session"], args].concat()).exits(0).stdout
+}
+
+/// What `undo` or `redo` reports as JSON.
+fn report(machine: &Machine, args: &[&str]) -> Value {
+    serde_json::from_str(&session(machine, &[args, &["--json"]].concat())).unwrap()
+}
+
+fn exists(machine: &Machine, path: &str) -> bool {
+    machine.project.join(path).symlink_metadata().is_ok()
 }
 
 fn prompts(machine: &Machine) -> Vec<String> {
@@ -114,25 +129,6 @@ fn files_and_conversation_can_go_apart() {
 }
 
 #[test]
-fn what_cannot_be_taken_back_is_stated_and_left() {
-    let machine = Machine::new(Vec::new());
-    machine.write(".gitignore", "*.env\nsecret\nold/\n");
-    ["a.env", "secret", "old/keep", "config"].into_iter().for_each(|name| machine.write(name, "mine\n"));
-    let script = "echo x >> a.env; truncate -s 17M big; printf '*.env\\nconfig\\n' > .gitignore; echo x > config; echo x > ../outside";
-    turn(&machine, "one", [bash(script), write("b.env", "by a tool"), write("../beside", "by a tool")]);
-
-    let report = session(&machine, &["undo"]);
-    assert!(
-        report.contains("left as they are: a.env, big.") && report.contains("outside the workspace stays"),
-        "{report}"
-    );
-    let kept =
-        ["secret", "old/keep", "config", "a.env", "../outside", "b.env", "../beside"].map(|name| machine.read(name));
-    assert_eq!(kept, ["mine\n", "mine\n", "mine\n", "mine\nx\n", "x\n", "", ""]);
-    assert_eq!(fs::read_dir(machine.project.join(".git")).unwrap().count(), 0);
-}
-
-#[test]
 fn a_hooks_formatting_and_an_mcp_tools_writing_are_part_of_the_step() {
     let machine = Machine::new(Vec::new());
     let writer = r#"while read -r line; do id=$(echo "$line" | sed -n 's/.*"id":\([0-9]*\).*/\1/p'); case $line in
@@ -161,17 +157,6 @@ fn a_step_that_only_reads_costs_nothing() {
 }
 
 #[test]
-fn a_workspace_that_is_too_large_says_so_once_and_still_covers_file_tools() {
-    let machine = Machine::new(Vec::new());
-    machine.write("../home/.config/crush/crushrc", "option checkpoint-megabytes 2");
-    machine.write("data", vec![0; 2 << 20]);
-    let said = turn(&machine, "one", [bash("touch a"), write("b", "b"), bash("touch c")]);
-    assert_eq!(said.matches("too large to checkpoint").count(), 1, "{said}");
-    assert!(session(&machine, &["undo"]).contains("calls of bash changed stays"));
-    assert_eq!(["a", "b", "c"].map(|name| machine.project.join(name).exists()), [true, false, true]);
-}
-
-#[test]
 fn checkpoints_are_pruned_by_size_and_age_and_can_be_turned_off() {
     use diesel::connection::{Connection, SimpleConnection};
     let machine = Machine::new(Vec::new());
@@ -197,7 +182,8 @@ fn checkpoints_are_pruned_by_size_and_age_and_can_be_turned_off() {
 
     fs::write(&database, "not a database, and long enough to be taken for the start of one").unwrap();
     assert!(turn(&machine, "damaged", [bash("touch b"), bash("touch c")]).contains("were damaged"));
-    assert!(session(&machine, &["undo"]).contains("deleted c"));
+    let said = session(&machine, &["undo"]);
+    assert!(said.contains("deleted b") && said.contains("deleted c"), "{said}");
     machine.configure(json!({"options": {"checkpoints": false}}));
     turn(&machine, "off", [write("d", "d")]);
     machine.crush(&["session", "undo", "--files-only"]).exits(1).says("no checkpoint");
@@ -257,18 +243,6 @@ fn an_undone_turn_is_copied_as_undone() {
     assert!(!session(&machine, &["last", "-D", "../copy"]).contains("Did two."));
     session(&machine, &["redo", "-D", "../copy"]);
     assert!(session(&machine, &["last", "-D", "../copy"]).contains("Did two."));
-}
-
-#[test]
-fn what_a_command_moved_in_from_beyond_the_checkpoint_is_never_lost() {
-    let machine = Machine::new(Vec::new());
-    machine.write(".gitignore", ".env");
-    [".env", "../thesis", "out/f"].into_iter().for_each(|name| machine.write(name, name));
-    turn(&machine, "one", [bash("mv .env env.bak; mv ../thesis .; printf '\\nout' >> .gitignore; echo x > out/f")]);
-    let report: Value = serde_json::from_str(&session(&machine, &["undo", "--json"])).unwrap();
-    let (notes, folder) = (report["notes"].to_string(), report["replaced"].as_str().unwrap());
-    assert!(notes.contains("replaced files: .env.") && notes.contains("left as they are: out."), "{notes}");
-    assert_eq!(["env.bak", "thesis"].map(|name| machine.read(&format!("{folder}/{name}"))), [".env", "../thesis"]);
 }
 
 #[test]

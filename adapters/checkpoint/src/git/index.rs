@@ -1,0 +1,113 @@
+//! Which files on disk have exactly the bytes of a git object, and so need no copy.
+//!
+//! Git's own verdict is not used. `git status` would run filters, and it trusts `assume-unchanged`. Instead, the
+//! times, size and inode that git noted when it last read or wrote a file are compared with the present ones.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+use crush_domain::checkpoint::ContentId;
+use crush_files::Checkout;
+use crush_walk::{Git, git_path};
+
+use super::objects;
+use crate::facts::{self, Facts, Kind, Time};
+
+/// These attributes can change a file's bytes without changing its size.
+const FILTERS: &str = "!filter !ident !working-tree-encoding";
+/// These convert line endings, which always changes the size.
+const LINE_ENDINGS: &str = "!text !eol !crlf";
+
+#[derive(Default)]
+pub(crate) struct Index {
+    top: PathBuf,
+    entries: HashMap<Vec<u8>, IndexEntry>,
+}
+
+struct IndexEntry {
+    blob: ContentId,
+    changed_at: Time,
+    modified_at: Time,
+    inode: u32,
+    bytes: u32,
+}
+
+impl Index {
+    /// The index of the checkout whose top folder `git` runs in. It is empty if anything about it is unknown.
+    pub(crate) fn read(git: &Git) -> Self {
+        Self { top: git.folder.clone(), entries: unconverted_entries(git).unwrap_or_default() }
+    }
+
+    pub(crate) fn blob_of(&self, path: &Path, facts: &Facts) -> Option<ContentId> {
+        let entry = self.entries.get(&git_path(path.strip_prefix(&self.top).ok()?))?;
+        let is_same = facts.kind == Kind::File
+            && entry.changed_at == facts.changed_at
+            && entry.modified_at == facts.modified_at
+            && entry.inode == facts.inode as u32
+            && u64::from(entry.bytes) == facts.bytes;
+        is_same.then_some(entry.blob)
+    }
+}
+
+fn unconverted_entries(git: &Git) -> Option<HashMap<Vec<u8>, IndexEntry>> {
+    let written_at = Facts::at(&Checkout::containing(&git.folder)?.git_dir.join("index"))?.modified_at;
+    let mut entries = parse(&super::output(git, &["ls-files", "-z", "--stage", "--debug"])?);
+    // A file that changed again within the tick in which the index was written would show the same times.
+    entries.retain(|_, entry| entry.changed_at < written_at - facts::CLOCK_TICK);
+
+    let with_attributes = paths_with(git, &format!("{FILTERS} {LINE_ENDINGS}"))?;
+    if !with_attributes.is_empty() {
+        for path in paths_with(git, FILTERS)? {
+            entries.remove(&path);
+        }
+    }
+    let has_autocrlf = super::text(git, &["config", "--get", "core.autocrlf"]).is_some_and(|value| value != "false");
+    let may_be_converted = |path: &Vec<u8>| has_autocrlf || with_attributes.contains(path);
+    let blobs: Vec<_> = entries.iter().filter(|(path, _)| may_be_converted(path)).map(|(_, it)| it.blob).collect();
+    if !blobs.is_empty() {
+        let sizes = objects::sizes(git, &blobs);
+        entries
+            .retain(|path, entry| !may_be_converted(path) || sizes.get(&entry.blob) == Some(&(entry.bytes as usize)));
+    }
+    Some(entries)
+}
+
+/// The tracked paths for which any of the attributes is specified.
+fn paths_with(git: &Git, attributes: &str) -> Option<HashSet<Vec<u8>>> {
+    let listing = super::output(git, &["ls-files", "-z", "--", &format!(":(exclude,attr:{attributes})")])?;
+    Some(listing.split_str("\0").filter(|path| !path.is_empty()).map(<[u8]>::to_vec).collect())
+}
+
+/// Each record is `<mode> <id> <stage>\t<path>\0`, followed by five lines of labelled numbers.
+fn parse(mut listing: &[u8]) -> HashMap<Vec<u8>, IndexEntry> {
+    let mut entries = HashMap::with_capacity(listing.len() / 180);
+    while let Some(header_end) = listing.find_byte(0) {
+        let header = &listing[..header_end];
+        let rest = &listing[header_end + 1..];
+        let mut end = 0;
+        for _ in 0..5 {
+            end += rest[end..].find_byte(b'\n').map_or(0, |position| position + 1);
+        }
+        if let Some((path, entry)) = parse_record(header, &rest[..end]) {
+            entries.insert(path.to_vec(), entry);
+        }
+        listing = &rest[end..];
+    }
+    entries
+}
+
+fn parse_record<'a>(header: &'a [u8], details: &[u8]) -> Option<(&'a [u8], IndexEntry)> {
+    let tab = header.find_byte(b'\t')?;
+    let is_merged_file = header.starts_with(b"100") && header[..tab].ends_with(b" 0");
+    if !is_merged_file || !details.starts_with(b"  ctime: ") {
+        return None;
+    }
+    let mut numbers = details.split(|byte| !byte.is_ascii_digit()).filter(|digits| !digits.is_empty());
+    let mut next = || numbers.next()?.to_str().ok()?.parse::<u32>().ok();
+    let changed_at = facts::time(next()?.into(), next()?.into());
+    let modified_at = facts::time(next()?.into(), next()?.into());
+    let [_device, inode, _user, _group, bytes] = [next()?, next()?, next()?, next()?, next()?];
+    let blob = objects::parse_id(header.get(7..)?)?;
+    Some((&header[tab + 1..], IndexEntry { blob, changed_at, modified_at, inode, bytes }))
+}

@@ -1,0 +1,142 @@
+//! Steps that may write anywhere in the workspace, and whose changes a scan must find.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use crush_domain::checkpoint::HeadMove;
+use crush_domain::failure::{Failure, Kind};
+use crush_domain::message::MessageId;
+use crush_domain::session::SessionId;
+use crush_files::Checkout;
+use crush_ports::checkpoints::{Coverage, NewStep};
+
+use super::operands::{self, Operand};
+use super::{Recorder, ShouldStop, Work};
+use crate::error::Error;
+use crate::git::head;
+use crate::tree::Tree;
+use crate::vault::{OpenRow, StepStart, Vault};
+
+/// A scan that finds the workspace too large is not repeated for this many times as long as it took.
+const RETRY_FACTOR: u32 = 30;
+/// A scan that is quicker than this is always repeated.
+const QUICK_SCAN: Duration = Duration::from_millis(300);
+
+impl Recorder {
+    pub(super) fn begin_command(
+        &self,
+        step: &NewStep,
+        moved: &[PathBuf],
+        should_stop: ShouldStop<'_>,
+    ) -> Result<(i64, Work, Coverage), Error> {
+        let cwd = &self.settings.cwd;
+        let mut scan_lock = self.lock_scans(should_stop)?;
+        if scan_lock.scanner.too_large_until.is_some_and(|until| Instant::now() < until) {
+            return Err(Error::TooLarge);
+        }
+        // Only a scan of its own folder closes a step, and until then that step shares all of our changes.
+        let is_outer = |open: &OpenRow| open.root.as_ref().is_some_and(|root| root != cwd && cwd.starts_with(root));
+        for root in self.roots_of(|open| is_outer(open) && self.has_ended(open))? {
+            self.scan(&mut scan_lock, &root, None, should_stop)?;
+        }
+        let started = Instant::now();
+        let scanned = self.scan(&mut scan_lock, cwd, None, should_stop);
+        if matches!(scanned, Err(Error::TooLarge)) {
+            let pause = started.elapsed().saturating_sub(QUICK_SCAN) * RETRY_FACTOR;
+            scan_lock.scanner.too_large_until = Some(Instant::now() + pause);
+        }
+        let first_unscanned = scanned?;
+        let Some((tree, _)) = &scan_lock.scanner.tree else { return Err(Error::Cancelled) };
+
+        let operands = operands::read_all(moved, |path| self.is_unscanned(tree, path));
+        let heads = self.read_heads(tree);
+        let start = StepStart { is_scanned: true, first_unscanned, ..StepStart::by_name(&step.id, &step.summary, cwd) };
+        let row = self.vault.transaction(|vault| {
+            let row = vault.open_step(&start)?;
+            vault.set_head_moves(row, &heads)?;
+            self.leases.take(row)?;
+            Ok(row)
+        })?;
+        Ok((row, Work::Command(operands), self.coverage(tree)))
+    }
+
+    fn coverage(&self, tree: &Tree) -> Coverage {
+        if tree.uncopied_count() == 0 {
+            return Coverage::Whole;
+        }
+        let failure = Failure::new(format!(
+            "the workspace is too large to checkpoint whole, so undo cannot bring back its largest files: only {} MiB \
+             are copied",
+            self.retention().workspace_bytes().div_ceil(1 << 20)
+        ));
+        Coverage::Partial(failure.hint("list folders in .crushignore, or raise options.checkpoint_megabytes"))
+    }
+
+    /// Whether `path` is the user's, and lies where no scan looks.
+    fn is_unscanned(&self, tree: &Tree, path: &Path) -> bool {
+        let is_ours = self.left_out.iter().any(|own| path.starts_with(own) && !self.settings.cwd.starts_with(own));
+        !tree.covers(path) && !is_ours && !path.iter().any(|name| name == ".git")
+    }
+
+    fn read_heads(&self, tree: &Tree) -> Vec<HeadMove> {
+        let mut repositories = tree.repositories().clone();
+        repositories.extend(Checkout::containing(&self.settings.cwd).map(|checkout| checkout.top));
+        let mut heads = Vec::new();
+        for repository in repositories {
+            if let Some(before) = head::read(&repository, &self.settings) {
+                heads.push(HeadMove { repository, after: before.clone(), before, is_commit: false });
+            }
+        }
+        heads
+    }
+
+    pub(super) fn finish_command(&self, row: i64, operands: &[Operand]) -> Result<(), Error> {
+        let mut scan_lock = self.lock_scans(&|| false)?;
+        self.scan(&mut scan_lock, &self.settings.cwd, Some(row), &|| false)?;
+        match &scan_lock.scanner.tree {
+            Some((tree, _)) if !operands.is_empty() => self
+                .vault
+                .transaction(|vault| operands::record(vault, row, operands, |path| self.is_unscanned(tree, path))),
+            _ => Ok(()),
+        }
+    }
+
+    /// Brings up to date those of a session's commands that no process is waiting for.
+    pub(super) fn update_unattended_commands(&self, session: &SessionId) -> Result<(), Error> {
+        let roots = self.roots_of(|open| open.id.session == *session && (open.is_job || self.has_ended(open)))?;
+        for root in roots {
+            self.scan(&mut self.lock_scans(&|| false)?, &root, None, &|| false)?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn end_orphans(&self, session: &SessionId, replies: &[MessageId]) -> Result<(), Error> {
+        if !self.vault.exists() {
+            return Ok(());
+        }
+        let is_wanted = |open: &OpenRow| open.id.session == *session && replies.contains(&open.id.reply);
+        if self.roots_of(is_wanted)?.is_empty() {
+            return Ok(());
+        }
+        // Another process's scan would otherwise hand the commands on to a new step while they are being looked for.
+        let _scan_lock = self.lock_scans(&|| false)?;
+        for open in self.vault.with(Vault::open_steps)? {
+            if !is_wanted(&open) || self.leases.is_held(open.row) {
+                continue;
+            }
+            for process in self.leases.running_processes(&open) {
+                if let Err(id) = process.end() {
+                    let message = format!("nothing was done, since `{}` still runs and cannot be ended", open.summary);
+                    let hint = format!("end process group {id} and try again");
+                    return Err(Error::Explained(Failure::new(message).hint(hint).of(Kind::Conflict)));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn roots_of(&self, is_wanted: impl Fn(&OpenRow) -> bool) -> Result<BTreeSet<PathBuf>, Error> {
+        Ok(self.vault.with(Vault::open_steps)?.into_iter().filter(is_wanted).filter_map(|open| open.root).collect())
+    }
+}

@@ -1,0 +1,119 @@
+//! Steps that name the files that they write. They need no scan, and never wait for one.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use crush_domain::checkpoint::{Alteration, Move, Node, Observation, Plan, StepId};
+use crush_domain::message::MessageId;
+use crush_domain::session::SessionId;
+use crush_ports::checkpoints::{CallReport, NewStep};
+
+use super::{Recorder, Work};
+use crate::disk::{self, id_of};
+use crate::error::Error;
+use crate::facts::Facts;
+use crate::vault::{StepStart, Vault};
+
+impl Recorder {
+    pub(super) fn begin_file_tool(&self, step: &NewStep, files: &[PathBuf]) -> Result<(i64, Work), Error> {
+        let mut paths = BTreeSet::new();
+        for file in files {
+            paths.insert(file.as_path());
+            paths.extend(file.ancestors().skip(1).take_while(|above| Facts::at(above).is_none()));
+        }
+        self.vault.transaction(|vault| {
+            let first_concurrent = vault.first_unfinished()?;
+            let row = vault.open_step(&StepStart::by_name(&step.id, &step.summary, &self.settings.cwd))?;
+            for path in paths {
+                // What the file becomes is not known yet.
+                let before = vault.keep(&disk::snapshot(path))?;
+                put(vault, row, Alteration::new(path, before, Node::Unkept))?;
+            }
+            self.leases.take(row)?;
+            Ok((row, Work::FileTool { first_concurrent }))
+        })
+    }
+
+    pub(super) fn finish_file_tool(&self, row: i64, first_concurrent: i64, report: &CallReport) -> Result<(), Error> {
+        self.vault.transaction(|vault| {
+            for Observation { mut alteration, .. } in vault.observations(row)? {
+                alteration.after = vault.keep(&disk::snapshot(&alteration.path))?;
+                let hook_may_explain =
+                    report.has_hooks && !vault.has_other_writer(row, first_concurrent, &alteration.path)?;
+                alteration.is_doubtful = !matches_report(&alteration, report, hook_may_explain);
+                if !alteration.is_doubtful {
+                    vault.reclaim(row, &alteration)?;
+                }
+                put(vault, row, alteration)?;
+            }
+            vault.close_step(row)
+        })?;
+        self.leases.remove(row);
+        Ok(())
+    }
+
+    /// Closes the steps whose processes have died. Whatever their files hold by now may be anybody's work.
+    pub(super) fn close_abandoned_file_tools(&self) -> Result<(), Error> {
+        for step in self.vault.with(Vault::open_steps)? {
+            if step.root.is_some() || self.leases.is_held(step.row) {
+                continue;
+            }
+            self.vault.transaction(|vault| {
+                // The step's own process may have closed it a moment ago. An undo's writes are listed in advance.
+                if !vault.close_step(step.row)? || step.id.session.0.is_empty() {
+                    return Ok(());
+                }
+                for Observation { alteration, .. } in vault.observations(step.row)? {
+                    let after = vault.keep(&disk::snapshot(&alteration.path))?;
+                    put(vault, step.row, Alteration { after, is_doubtful: true, ..alteration })?;
+                }
+                Ok(())
+            })?;
+            self.leases.remove(step.row);
+        }
+        Ok(())
+    }
+
+    /// Runs `write` as a step of no session, so that no running command takes the plan's changes for its own.
+    pub(crate) fn as_undo<T>(&self, plan: &Plan, write: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+        let id = StepId { session: SessionId(String::new()), reply: MessageId(String::new()), call: String::new() };
+        let row = self.vault.transaction(|vault| {
+            let row = vault.open_step(&StepStart::by_name(&id, "undo", &self.settings.cwd))?;
+            for write in &plan.writes {
+                put(vault, row, write.clone())?;
+            }
+            let set_aside = plan.conflicts.iter().filter(|path| !path.is_file());
+            for path in plan.moves.iter().flat_map(|Move { from, to }| [from, to]).chain(set_aside) {
+                put(vault, row, Alteration::new(path, Node::Moved(0), Node::Absent))?;
+            }
+            self.leases.take(row)?;
+            Ok(row)
+        })?;
+        let outcome = write();
+        // If the step cannot be closed now, the next scan closes it.
+        let _ = self.vault.with(|vault| vault.close_step(row));
+        self.leases.remove(row);
+        outcome
+    }
+}
+
+fn put(vault: &mut Vault, row: i64, alteration: Alteration) -> Result<(), Error> {
+    let alteration = Alteration { is_by_name: true, ..alteration };
+    vault.put_observation(row, &Observation { alteration, ..Observation::default() }, None)
+}
+
+/// Whether the file went from what the tool read to what the tool wrote, as far as the tool has told.
+fn matches_report(alteration: &Alteration, report: &CallReport, hook_may_explain: bool) -> bool {
+    if report.has_failed {
+        return alteration.after.is_folder();
+    }
+    let edits_of = |path: &Path| report.edits.iter().filter(|edit| edit.path == path).collect::<Vec<_>>();
+    let edits = edits_of(&alteration.path);
+    let Some((first, last)) = edits.first().zip(edits.last()) else { return true };
+    let starts_right = alteration.before.content().is_none_or(|id| id == id_of(first.before.as_bytes()));
+    let ends_right = match alteration.after.content() {
+        Some(id) => id == id_of(last.after.as_bytes()),
+        None => last.after.is_empty(),
+    };
+    starts_right && (ends_right || hook_may_explain)
+}

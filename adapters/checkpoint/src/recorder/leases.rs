@@ -1,0 +1,105 @@
+//! Which open steps still have a live process behind them.
+//!
+//! The process that runs a step keeps a file locked, and the system unlocks it when that process dies. The file lists
+//! the commands that the step has started, so that another process can end them.
+
+use std::collections::HashMap;
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+use crush_domain::checkpoint::StepId;
+use crush_process::ProcessRecord;
+
+use crate::lock;
+use crate::vault::OpenRow;
+
+pub(super) struct Leases {
+    /// `None` if no other process can see the steps.
+    folder: Option<PathBuf>,
+    held: Mutex<HashMap<i64, Lease>>,
+}
+
+struct Lease {
+    file: Option<File>,
+    processes: Vec<ProcessRecord>,
+}
+
+impl Leases {
+    pub(super) fn new(folder: Option<PathBuf>) -> Self {
+        Self { folder, held: Mutex::default() }
+    }
+
+    fn path(&self, row: i64) -> Option<PathBuf> {
+        Some(self.folder.as_ref()?.join(row.to_string()))
+    }
+
+    /// Must be called before the step's row is committed, or another process would take the step for abandoned.
+    pub(super) fn take(&self, row: i64) -> io::Result<()> {
+        let mut file = None;
+        if let Some((folder, path)) = self.folder.as_ref().zip(self.path(row)) {
+            crush_files::create_private_dir(folder)?;
+            // A vault that has since been removed may have had a step with this number.
+            let _ = fs::remove_file(&path);
+            let created = crush_files::careful_options(0o600).write(true).create_new(true).open(path)?;
+            created.lock()?;
+            file = Some(created);
+        }
+        lock(&self.held).insert(row, Lease { file, processes: Vec::new() });
+        Ok(())
+    }
+
+    pub(super) fn add_process(&self, row: i64, process: ProcessRecord) {
+        let mut held = lock(&self.held);
+        let Some(lease) = held.get_mut(&row) else { return };
+        if let Some(file) = &mut lease.file {
+            // The command runs all the same. Only a crash on a full disk would leave it unlisted.
+            let _ = file.write_all(format!("{}\n", process.0).as_bytes());
+        }
+        lease.processes.push(process);
+    }
+
+    /// Lets go of a step that stays open.
+    pub(super) fn abandon(&self, row: i64) {
+        lock(&self.held).remove(&row);
+    }
+
+    /// Removes the lease of a step that has been closed.
+    pub(super) fn remove(&self, row: i64) {
+        self.abandon(row);
+        if let Some(path) = self.path(row) {
+            let _ = fs::remove_file(path);
+        }
+    }
+
+    /// Lets go of the leases whose files other processes have removed, as they do when they close a job's step.
+    pub(super) fn forget_removed(&self) {
+        lock(&self.held).retain(|row, _| self.path(*row).is_none_or(|path| path.exists()));
+    }
+
+    pub(super) fn is_held(&self, row: i64) -> bool {
+        if lock(&self.held).contains_key(&row) {
+            return true;
+        }
+        let Some(file) = self.path(row).and_then(|path| File::open(path).ok()) else { return false };
+        matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock))
+    }
+
+    /// The step's commands that still have a process.
+    pub(super) fn running_processes(&self, step: &OpenRow) -> Vec<ProcessRecord> {
+        let own = lock(&self.held).get(&step.row).map(|lease| lease.processes.clone());
+        let mut processes = own.unwrap_or_else(|| self.listed_processes(step));
+        processes.retain(ProcessRecord::is_running);
+        processes
+    }
+
+    fn listed_processes(&self, step: &OpenRow) -> Vec<ProcessRecord> {
+        let listed = self.path(step.row).and_then(|path| fs::read_to_string(path).ok()).unwrap_or_default();
+        if listed.is_empty() {
+            // The step's process may have been killed just after it had started the command.
+            return ProcessRecord::with_variable(&format!("{}={}", StepId::VARIABLE, step.id.tag()));
+        }
+        listed.lines().map(|line| ProcessRecord(line.to_owned())).collect()
+    }
+}

@@ -1,0 +1,70 @@
+//! The paths that `mv` names and that no scan sees, because they lie outside the workspace or in an ignored folder.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use crush_domain::checkpoint::{Alteration, FileId, Node, Observation};
+
+use crate::disk::{self, MAX_SCANNED_BYTES, Snapshot};
+use crate::error::Error;
+use crate::facts::Facts;
+use crate::vault::Vault;
+
+/// For all of one command's operands. The others are still recognised if they move within one disk.
+const MAX_COPIED_BYTES: u64 = 4 * MAX_SCANNED_BYTES;
+
+/// What was at such a path at one moment.
+pub(super) struct Operand {
+    path: PathBuf,
+    snapshot: Snapshot,
+    file_id: Option<FileId>,
+}
+
+impl Operand {
+    fn read(path: PathBuf, max_bytes: u64) -> Self {
+        let facts = Facts::at(&path);
+        let snapshot = match &facts {
+            None => Snapshot::without_content(Node::Absent),
+            Some(facts) if facts.is_folder() => Snapshot::without_content(Node::Unkept),
+            Some(facts) => disk::read(&path, facts, max_bytes),
+        };
+        Self { path, snapshot, file_id: facts.map(|facts| facts.file_id()) }
+    }
+}
+
+/// Reads those of `paths` for which `is_wanted` holds.
+pub(super) fn read_all(paths: &[PathBuf], is_wanted: impl Fn(&Path) -> bool) -> Vec<Operand> {
+    // `mv` follows the links among a path's folders, and moves a link that the path ends in.
+    let resolve = |path: &PathBuf| Some(crush_files::resolve(path.parent()?).ok()?.join(path.file_name()?));
+    let mut room = MAX_COPIED_BYTES;
+    let mut operands = Vec::new();
+    for path in paths.iter().filter_map(resolve).collect::<BTreeSet<_>>() {
+        if is_wanted(&path) {
+            let operand = Operand::read(path, room.min(MAX_SCANNED_BYTES));
+            room = room.saturating_sub(operand.snapshot.content.len() as u64);
+            operands.push(operand);
+        }
+    }
+    operands
+}
+
+/// Adds to a step the operands that are no longer the same file. `is_wanted` is asked again, since the command may
+/// have made the folder that holds one, and then the scan has seen it.
+pub(super) fn record(
+    vault: &mut Vault,
+    row: i64,
+    operands: &[Operand],
+    is_wanted: impl Fn(&Path) -> bool,
+) -> Result<(), Error> {
+    for before in operands {
+        let file_id = Facts::at(&before.path).map(|facts| facts.file_id());
+        if file_id == before.file_id || !is_wanted(&before.path) {
+            continue;
+        }
+        let after = Operand::read(before.path.clone(), MAX_SCANNED_BYTES);
+        let alteration = Alteration::new(&before.path, vault.keep(&before.snapshot)?, vault.keep(&after.snapshot)?);
+        let seen = Observation { alteration, before_id: before.file_id, after_id: after.file_id, is_older: false };
+        vault.put_observation(row, &seen, None)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,217 @@
+//! Scanning the workspace on behalf of all open commands.
+//!
+//! All processes scan under one lock and share one stored tree. Whichever of them finds a change adds it to every
+//! step that is open, so a step's record is complete even if its own process dies.
+
+use std::fs::File;
+use std::path::Path;
+use std::sync::{MutexGuard, TryLockError};
+use std::time::{Duration, Instant};
+
+use crush_domain::checkpoint::{self, Alteration, HeadMove, Observation, OpenStep, Writer};
+use crush_domain::failure::Failure;
+use crush_files::Checkout;
+use crush_process::ProcessRecord;
+use crush_walk::Walker;
+
+use super::{Recorder, ShouldStop};
+use crate::LOCK_TIMEOUT;
+use crate::error::Error;
+use crate::git::{self, head};
+use crate::tree::{Change, ScanOptions, Tree};
+use crate::vault::{OpenRow, StepStart, Vault};
+
+#[derive(Default)]
+pub(super) struct Scanner {
+    /// The tree of the working folder, and the generation of the vault that it was read from.
+    pub tree: Option<(Tree, u64)>,
+    pub too_large_until: Option<Instant>,
+}
+
+/// While this is held, no other thread or process scans, prunes, or opens or closes a command's step.
+pub(super) struct ScanLock<'a> {
+    pub scanner: MutexGuard<'a, Scanner>,
+    _file: Option<File>,
+}
+
+/// An open step, with its state just before a scan.
+struct Candidate {
+    stored: OpenRow,
+    step: OpenStep,
+    is_ending: bool,
+    /// The commands that outlive it, if it is ending.
+    survivors: Vec<ProcessRecord>,
+}
+
+impl Recorder {
+    pub(super) fn lock_scans(&self, should_stop: ShouldStop<'_>) -> Result<ScanLock<'_>, Error> {
+        let deadline = Instant::now() + LOCK_TIMEOUT;
+        loop {
+            if let Some(scan_lock) = self.try_lock_scans()? {
+                return Ok(scan_lock);
+            }
+            if should_stop() {
+                return Err(Error::Cancelled);
+            }
+            if Instant::now() > deadline {
+                let failure = Failure::new("another Crush process is holding this project's checkpoints");
+                return Err(Error::Explained(failure.hint("resume or end it, if it is suspended")));
+            }
+            std::thread::sleep(Duration::from_millis(2));
+        }
+    }
+
+    pub(super) fn try_lock_scans(&self) -> Result<Option<ScanLock<'_>>, Error> {
+        let scanner = match self.scanner.try_lock() {
+            Ok(scanner) => scanner,
+            Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
+            Err(TryLockError::WouldBlock) => return Ok(None),
+        };
+        if self.vault.file.is_none() {
+            return Ok(Some(ScanLock { scanner, _file: None }));
+        }
+        crush_files::create_private_dir(&self.folder)?;
+        let file = crush_files::try_lock(&self.folder.join("scan.lock"))?.ok();
+        Ok(file.map(|file| ScanLock { scanner, _file: Some(file) }))
+    }
+
+    pub(super) fn has_ended(&self, open: &OpenRow) -> bool {
+        if open.is_job { self.leases.running_processes(open).is_empty() } else { !self.leases.is_held(open.row) }
+    }
+
+    /// Adds what has changed below `root` to the open steps, and closes those that have ended and `finished`.
+    /// Returns the id of the first file tool's step whose writes this scan may have missed.
+    pub(super) fn scan(
+        &self,
+        scan_lock: &mut ScanLock<'_>,
+        root: &Path,
+        finished: Option<i64>,
+        should_stop: ShouldStop<'_>,
+    ) -> Result<i64, Error> {
+        self.close_abandoned_file_tools()?;
+        self.leases.forget_removed();
+        let first_unscanned = self.vault.with(Vault::first_unfinished)?;
+        let candidates = self.candidates(root, finished)?;
+
+        let generation = self.vault.generation()?;
+        let is_own_root = root == self.settings.cwd;
+        let kept = if is_own_root { scan_lock.scanner.tree.take() } else { None };
+        let mut tree = match kept {
+            Some((tree, read_from)) if read_from == generation => tree,
+            _ => Tree::new(root.to_owned()),
+        };
+        tree.load(self.vault.with(|vault| vault.folders_since(tree.version))?);
+        let changes = tree.scan(&self.vault, &self.scan_options(root, !candidates.is_empty(), should_stop))?;
+        let updates = tree.take_updates();
+        tree.version = self.vault.transaction(|vault| {
+            credit_all(vault, &candidates, &changes)?;
+            for candidate in candidates.iter().filter(|it| it.step.root.starts_with(root)) {
+                vault.mark_scanned(candidate.stored.row, first_unscanned)?;
+            }
+            vault.save_folders(&updates)
+        })?;
+        if is_own_root {
+            scan_lock.scanner.tree = Some((tree, generation));
+        }
+        for candidate in candidates.into_iter().filter(|candidate| candidate.is_ending) {
+            self.close_command(candidate, first_unscanned)?;
+        }
+        Ok(first_unscanned)
+    }
+
+    /// The open steps that work in `root`, above it or below it.
+    fn candidates(&self, root: &Path, finished: Option<i64>) -> Result<Vec<Candidate>, Error> {
+        let mut candidates = Vec::new();
+        for stored in self.vault.with(Vault::open_steps)? {
+            let Some(own_root) = stored.root.clone() else { continue };
+            if !own_root.starts_with(root) && !root.starts_with(&own_root) {
+                continue;
+            }
+            let has_ended = self.has_ended(&stored);
+            let is_ending = own_root.starts_with(root) && (has_ended || finished == Some(stored.row));
+            // They are looked for before the scan, so that none can write unnoticed just before it ends.
+            let survivors = if is_ending { self.leases.running_processes(&stored) } else { Vec::new() };
+            let session = stored.id.session.clone();
+            let is_abandoned = has_ended && !stored.is_job;
+            let step = OpenStep { session, root: own_root, is_job: stored.is_job, is_abandoned };
+            candidates.push(Candidate { stored, step, is_ending, survivors });
+        }
+        Ok(candidates)
+    }
+
+    fn scan_options<'a>(&'a self, root: &'a Path, is_recorded: bool, should_stop: ShouldStop<'a>) -> ScanOptions<'a> {
+        let env = git::in_folder(root, &self.settings).env;
+        ScanOptions {
+            walker: Walker {
+                workspace: root,
+                ignore_file: self.settings.global_ignore_file.as_deref(),
+                env,
+                should_stop,
+            },
+            left_out: &self.left_out,
+            retention: self.retention(),
+            git: Checkout::containing(root).map(|checkout| git::in_folder(&checkout.top, &self.settings)),
+            is_recorded,
+        }
+    }
+
+    fn close_command(&self, candidate: Candidate, first_unscanned: i64) -> Result<(), Error> {
+        let Candidate { stored, step, survivors, .. } = candidate;
+        let mut head_moves = Vec::new();
+        for HeadMove { repository, before, .. } in self.vault.with(|vault| vault.head_moves(stored.row))? {
+            if let Some(after) = head::read(&repository, &self.settings)
+                && after.commit != before.commit
+            {
+                let is_commit = head::has_only_committed(&repository, &before, &self.settings);
+                head_moves.push(HeadMove { repository, before, after, is_commit });
+            }
+        }
+        self.vault.transaction(|vault| {
+            vault.set_head_moves(stored.row, &head_moves)?;
+            vault.close_step(stored.row)?;
+            if survivors.is_empty() {
+                return Ok(());
+            }
+            let start = StepStart::by_name(&stored.id, &stored.summary, &step.root);
+            let job = vault.open_step(&StepStart { is_scanned: true, is_job: true, first_unscanned, ..start })?;
+            self.leases.take(job)?;
+            for process in survivors {
+                self.leases.add_process(job, process);
+            }
+            if step.is_abandoned {
+                self.leases.abandon(job);
+            }
+            Ok(())
+        })?;
+        self.leases.remove(stored.row);
+        Ok(())
+    }
+}
+
+fn credit_all(vault: &mut Vault, candidates: &[Candidate], changes: &[Change]) -> Result<(), Error> {
+    if changes.is_empty() {
+        return Ok(());
+    }
+    for Candidate { stored, step, .. } in candidates {
+        let writes = vault.known_writes(stored.first_unscanned)?;
+        for change in changes {
+            let writer = writes.writer_of(&change.alteration);
+            let open = candidates.iter().map(|candidate| &candidate.step);
+            let Some(credit) = checkpoint::credit(step, open, &change.alteration.path, writer) else { continue };
+            let alteration = Alteration {
+                is_shared: credit.is_shared,
+                is_doubtful: credit.is_doubtful,
+                ..change.alteration.clone()
+            };
+            let seen = Observation {
+                alteration,
+                before_id: change.before_id,
+                after_id: change.after.map(|facts| facts.file_id()),
+                is_older: change.after.is_some_and(|facts| facts.is_older_than(stored.began_at)),
+            };
+            let awaited = if let Writer::Awaited(row) = writer { Some(row) } else { None };
+            vault.add_observation(stored.row, &seen, awaited)?;
+        }
+    }
+    Ok(())
+}

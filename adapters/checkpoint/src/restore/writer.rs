@@ -1,0 +1,177 @@
+//! Writing a plan to disk. Each entry changes in one step, so an interruption leaves it old, new or absent.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use crush_domain::checkpoint::{Alteration, ContentId, Move, Node, Plan};
+use crush_files::{Visibility, set_mode};
+
+use super::{attempt, changed_meanwhile, is_really_at, lock_folder_of};
+use crate::disk;
+use crate::error::Error;
+
+/// The name under which a link is made before it is renamed. The next try clears away one that a kill has left.
+const LINK_DRAFT: &str = ".crush-undo.tmp";
+
+type ReadContent<'a> = &'a dyn Fn(ContentId) -> Result<Vec<u8>, Error>;
+
+pub(super) struct Writer<'a> {
+    plan: &'a Plan,
+    /// The modes of the folders that have been made writable.
+    folder_modes: BTreeMap<&'a Path, u32>,
+    /// The first name under which each file was restored, so that its hard links stay one file.
+    first_names: HashMap<((u64, u64), Node), PathBuf>,
+}
+
+impl<'a> Writer<'a> {
+    /// Makes the plan's folders writable. One that is not ours to change fails later, by name.
+    pub(super) fn new(plan: &'a Plan) -> Self {
+        let mut folder_modes = BTreeMap::new();
+        for path in plan.writes.iter().flat_map(|write| write.path.ancestors().take(2)) {
+            let Some(folder) = path.symlink_metadata().ok().filter(fs::Metadata::is_dir) else { continue };
+            let mode = crush_files::mode(&folder);
+            if mode & 0o700 == 0o700 || !is_really_at(path) {
+                continue;
+            }
+            let unlocked = set_mode(path, mode | 0o700);
+            if unlocked.is_ok() {
+                folder_modes.insert(path, mode);
+            }
+        }
+        Self { plan, folder_modes, first_names: HashMap::new() }
+    }
+
+    pub(super) fn write_all(&mut self, read_content: ReadContent<'_>) -> Result<(), Error> {
+        // Files in a folder that is about to move are restored where they are, and a move's target is cleared.
+        let precedes_moves = |write: &&Alteration| {
+            let is_within = |from: &Path| write.path != from && write.path.starts_with(from);
+            self.plan.moves.iter().any(|Move { from, to }| write.path == *to || is_within(from))
+        };
+        let (early, late): (Vec<_>, Vec<_>) = self.plan.writes.iter().partition(precedes_moves);
+        self.apply(&early, read_content)?;
+        for Move { from, to } in &self.plan.moves {
+            attempt(to, to.parent().map_or(Ok(()), fs::create_dir_all))?;
+            let _lock = lock_folder_of(to)?;
+            if to.symlink_metadata().is_ok() {
+                return Err(changed_meanwhile(to));
+            }
+            attempt(to, fs::rename(from, to))?;
+        }
+        self.apply(&late, read_content)
+    }
+
+    fn apply(&mut self, writes: &[&Alteration], read_content: ReadContent<'_>) -> Result<(), Error> {
+        for write in writes.iter().rev() {
+            let changes_kind = write.after == Node::Absent || write.before.is_folder() != write.after.is_folder();
+            if changes_kind && is_really_at(&write.path) {
+                remove(write)?;
+            }
+        }
+        for write in writes {
+            if write.after.is_folder() {
+                attempt(&write.path, fs::create_dir_all(&write.path))?;
+            } else if let Some(id) = write.after.content() {
+                self.replace(write, &read_content(id)?)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn replace(&mut self, write: &Alteration, content: &[u8]) -> Result<(), Error> {
+        let path = &write.path;
+        let folder = path.parent().unwrap_or(path);
+        attempt(path, fs::create_dir_all(folder))?;
+        let Node::File { mode, .. } = write.after else {
+            return put_link(write, |draft| crush_files::symlink(&crush_files::path_of(content.into()), draft));
+        };
+        let existing = path.symlink_metadata().ok().filter(fs::Metadata::is_file);
+        if let Some(existing) = &existing {
+            let (inode, name_count) = crush_files::inode(path, existing);
+            // A file tool wrote through all of its names. A command may have linked it to somebody else's file.
+            if write.is_by_name && name_count > 1 && !existing.permissions().readonly() {
+                let _lock = lock_if_unchanged(write)?;
+                attempt(path, crush_files::replace(path, content, Visibility::Usual))?;
+                return attempt(path, set_mode(path, mode.into()));
+            }
+            let first_name = self.first_names.entry((inode, write.after)).or_insert_with(|| path.clone());
+            if first_name != path {
+                return put_link(write, |draft| fs::hard_link(&first_name, draft));
+            }
+        }
+        let mut draft = attempt(path, crush_files::draft_in(folder, Visibility::OwnerOnly))?;
+        if let Some(existing) = &existing {
+            crush_files::keep_owner(draft.as_file(), existing);
+        }
+        attempt(path, draft.write_all(content))?;
+        attempt(path, set_file_mode(draft.as_file(), mode))?;
+        let _lock = lock_if_unchanged(write)?;
+        attempt(path, draft.persist(path).map_err(io::Error::from))?;
+        Ok(())
+    }
+
+    /// Comes last, since a folder's mode may forbid writing in it.
+    pub(super) fn set_folder_modes(mut self, has_succeeded: bool) -> Result<(), Error> {
+        if has_succeeded {
+            for Alteration { path, after, .. } in &self.plan.writes {
+                match after {
+                    Node::Folder { mode } => self.folder_modes.insert(path, u32::from(*mode)),
+                    _ => self.folder_modes.remove(path.as_path()),
+                };
+            }
+        }
+        for (path, mode) in self.folder_modes.into_iter().rev() {
+            if is_really_at(path) {
+                attempt(path, set_mode(path, mode))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Locks the file's folder, and then checks that nobody has written the file since the plan was made.
+fn lock_if_unchanged(write: &Alteration) -> Result<Option<fs::File>, Error> {
+    let lock = lock_folder_of(&write.path)?;
+    let now = disk::snapshot(&write.path).node;
+    if [write.before, write.after, Node::Absent].contains(&now) {
+        Ok(lock)
+    } else {
+        Err(changed_meanwhile(&write.path))
+    }
+}
+
+fn remove(write: &Alteration) -> Result<(), Error> {
+    if !write.before.is_folder() {
+        let _lock = lock_if_unchanged(write)?;
+        // Another program may have made the folder that the plan wants.
+        if write.after.is_folder() && disk::snapshot(&write.path).node.is_folder() {
+            return Ok(());
+        }
+        return attempt(&write.path, fs::remove_file(&write.path));
+    }
+    match fs::remove_dir(&write.path) {
+        // Somebody has put a file there since the plan was made, so the folder stays.
+        Err(error) if error.kind() == io::ErrorKind::DirectoryNotEmpty && write.after == Node::Absent => Ok(()),
+        outcome => attempt(&write.path, outcome),
+    }
+}
+
+#[cfg(unix)]
+fn set_file_mode(file: &fs::File, mode: u16) -> io::Result<()> {
+    file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(mode.into()))
+}
+
+#[cfg(windows)]
+fn set_file_mode(file: &fs::File, mode: u16) -> io::Result<()> {
+    let mut permissions = file.metadata()?.permissions();
+    permissions.set_readonly(mode & 0o200 == 0);
+    file.set_permissions(permissions)
+}
+
+fn put_link(write: &Alteration, make: impl FnOnce(&Path) -> io::Result<()>) -> Result<(), Error> {
+    let _lock = lock_if_unchanged(write)?;
+    let draft = write.path.with_file_name(LINK_DRAFT);
+    let _ = fs::remove_file(&draft);
+    attempt(&write.path, make(&draft).and_then(|()| fs::rename(&draft, &write.path)))
+}

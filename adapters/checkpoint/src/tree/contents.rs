@@ -1,0 +1,170 @@
+//! The second half of a scan: making sure that each file that it found can be restored.
+
+use std::collections::HashMap;
+use std::thread::JoinHandle;
+
+use crush_domain::checkpoint::{Alteration, ContentId, Node};
+
+use super::Tree;
+use super::entry::{Backup, Entry, Tracking};
+use super::scan::{Change, Finding, ScanOptions};
+use crate::disk::{self, MAX_NAMED_BYTES};
+use crate::error::Error;
+use crate::facts::Facts;
+use crate::git::index::Index;
+use crate::git::objects;
+use crate::vault::{Copier, SharedVault};
+
+/// Below both limits everything is copied, which is quick and holds even if a command removes `.git`.
+const GIT_FROM_FILES: usize = 2000;
+const GIT_FROM_BYTES: u64 = 32 << 20;
+const FETCHED_BYTES_AT_ONCE: u64 = 32 << 20;
+const FETCHED_BLOBS_AT_ONCE: usize = 5000;
+
+pub(super) struct Contents<'a> {
+    options: &'a ScanOptions<'a>,
+    copier: Copier<'a>,
+    index_reader: Option<JoinHandle<Index>>,
+}
+
+impl<'a> Contents<'a> {
+    pub(super) fn new(vault: &'a SharedVault, options: &'a ScanOptions<'a>) -> Self {
+        Self { options, copier: Copier::new(vault), index_reader: None }
+    }
+
+    /// Starts to read git's index while the scan goes on, once it has found enough files.
+    pub(super) fn prepare_for(&mut self, file_count: usize) {
+        if file_count >= GIT_FROM_FILES && !self.options.is_recorded {
+            self.start_reading_index();
+        }
+    }
+
+    fn start_reading_index(&mut self) {
+        if self.index_reader.is_none()
+            && let Some(git) = self.options.git.clone()
+        {
+            self.index_reader = std::thread::Builder::new().spawn(move || Index::read(&git)).ok();
+        }
+    }
+
+    /// Completes the entries of the findings, and returns the changes that open steps must hear of.
+    pub(super) fn read(mut self, tree: &mut Tree, mut findings: Vec<Finding>) -> Result<Vec<Change>, Error> {
+        for finding in &mut findings {
+            finding.is_news &= self.options.is_recorded;
+        }
+        let mut files: Vec<_> = findings.iter_mut().filter(|it| it.new.is_some_and(|new| !new.1.is_folder())).collect();
+        let baseline = files.iter().filter(|file| !file.is_news).filter_map(|file| file.new);
+        let sizes: Vec<_> = baseline.filter(|(entry, _)| is_small(entry)).map(|(entry, _)| entry.bytes).collect();
+        if sizes.len() >= GIT_FROM_FILES || sizes.iter().sum::<u64>() >= GIT_FROM_BYTES {
+            self.start_reading_index();
+        }
+        let index = self.index_reader.take().and_then(|reader| reader.join().ok()).unwrap_or_default();
+
+        let mut to_copy = Vec::new();
+        for file in files.drain(..) {
+            let Some((entry, facts)) = file.new else { continue };
+            match index.blob_of(&file.path, &facts) {
+                Some(blob) if !file.is_news && is_small(&entry) => {
+                    let node = Node::File { mode: facts.mode(), content: blob };
+                    complete(tree, file, Entry { node, backup: Backup::Git, ..entry });
+                }
+                _ => to_copy.push((file, entry, facts)),
+            }
+        }
+        // If not all of them fit, as many as possible of the user's own files do.
+        to_copy.sort_by_key(|(_, entry, _)| (entry.tracking == Tracking::IgnoredFile, entry.bytes));
+        for (file, entry, facts) in to_copy {
+            if (self.options.walker.should_stop)() {
+                return Err(Error::Cancelled);
+            }
+            let room = self.options.retention.workspace_bytes().saturating_sub(tree.copied_bytes);
+            let entry = self.read_file(file, entry, &facts, room)?;
+            complete(tree, file, entry);
+        }
+
+        findings.retain(|finding| finding.is_news);
+        self.fetch_old_versions(&mut findings)?;
+        self.copier.flush()?;
+        Ok(findings.into_iter().filter_map(change_of).collect())
+    }
+
+    fn read_file(&mut self, file: &Finding, entry: Entry, facts: &Facts, room: u64) -> Result<Entry, Error> {
+        let Some(max_bytes) = entry.tracking.max_bytes() else { return Ok(entry) };
+        if is_small(&entry) && entry.bytes <= room {
+            let snapshot = disk::read(&file.path, facts, max_bytes);
+            let Some(id) = snapshot.node.content() else { return Ok(entry) };
+            self.copier.add(id, &snapshot.content)?;
+            return Ok(Entry { node: snapshot.node, backup: Backup::Copy, ..entry });
+        }
+        let backup = if is_small(&entry) { Backup::NoRoom } else { Backup::None };
+        // The hash of a file without a copy lets undo see that the file is still as the command left it.
+        let is_ignored = entry.tracking == Tracking::IgnoredFile;
+        let needs_hash = match file.old {
+            Some(old) => old.node.content().is_some() && (file.is_news || !is_ignored),
+            None => file.is_news && !is_ignored,
+        };
+        let node = if needs_hash { disk::read(&file.path, facts, MAX_NAMED_BYTES).node } else { Node::Unkept };
+        Ok(Entry { node, backup, ..entry })
+    }
+
+    /// Copies from git what changed files used to hold, so that undo does not depend on git keeping it. A node
+    /// whose blob is gone keeps the blob's id, which undo reports as a missing copy.
+    fn fetch_old_versions(&mut self, findings: &mut [Finding]) -> Result<(), Error> {
+        let Some(git) = &self.options.git else { return Ok(()) };
+        let mut olds: Vec<_> = findings.iter_mut().filter_map(|finding| finding.old.as_mut()).collect();
+        olds.retain(|old| old.backup == Backup::Git);
+        let mut room = self.options.retention.database_bytes();
+        while !olds.is_empty() {
+            let mut batch = Vec::new();
+            let mut batch_bytes = 0;
+            while batch_bytes < FETCHED_BYTES_AT_ONCE
+                && batch.len() < FETCHED_BLOBS_AT_ONCE
+                && let Some(old) = olds.pop()
+            {
+                batch_bytes += old.bytes;
+                batch.push(old);
+            }
+            let ids: Vec<_> = batch.iter().filter_map(|old| old.node.content()).collect();
+            let blobs: HashMap<ContentId, Vec<u8>> = objects::read(git, &ids);
+            for old in batch {
+                let Node::File { mode, content: blob } = old.node else { continue };
+                let Some(content) = blobs.get(&blob).filter(|content| content.len() as u64 == old.bytes) else {
+                    continue;
+                };
+                let id = disk::id_of(content);
+                old.node = Node::File { mode, content: id };
+                if old.bytes <= room {
+                    room -= old.bytes;
+                    self.copier.add(id, content)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_small(entry: &Entry) -> bool {
+    entry.tracking.max_bytes().is_some_and(|max_bytes| entry.bytes <= max_bytes)
+}
+
+fn complete(tree: &mut Tree, finding: &mut Finding, entry: Entry) {
+    if let Some((parent, name)) = finding.path.parent().zip(finding.path.file_name()) {
+        tree.put(parent, name, Some(entry));
+    }
+    if let Some((new, _)) = &mut finding.new {
+        *new = entry;
+    }
+}
+
+fn change_of(Finding { path, old, new, .. }: Finding) -> Option<Change> {
+    let before = old.map_or(Node::Absent, |old| old.node);
+    let after = new.map_or(Node::Absent, |(entry, _)| entry.node);
+    // A file that the command itself has added to the ignore rules is still the user's work.
+    let tracking = old.or(new.map(|(entry, _)| entry))?.tracking;
+    let alteration =
+        Alteration { is_ignored: tracking == Tracking::IgnoredFile, ..Alteration::new(path, before, after) };
+    if alteration.is_empty() && !after.is_folder() {
+        return None;
+    }
+    Some(Change { alteration, before_id: old.map(|old| old.file_id), after: new.map(|(_, facts)| facts) })
+}

@@ -1,0 +1,132 @@
+//! What is known of one file or folder, and how a folder's entries are stored.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+
+use crush_domain::checkpoint::{FileId, Node};
+
+use crate::disk::{MAX_IGNORED_BYTES, MAX_SCANNED_BYTES};
+use crate::facts::Facts;
+use crate::vault::{decode_node, encode_node};
+
+pub(crate) type Entries = BTreeMap<OsString, Entry>;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Entry {
+    pub node: Node,
+    pub tracking: Tracking,
+    pub backup: Backup,
+    pub stamp: u64,
+    pub file_id: FileId,
+    /// Whether the stamp can be trusted to change with the content.
+    pub is_settled: bool,
+    pub bytes: u64,
+}
+
+/// The order of the variants is stored.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Tracking {
+    Full,
+    /// An ignored folder, or something in one. It is looked at only to tell the user that it has changed.
+    NameOnly,
+    /// Ours or git's, and always changing.
+    Overlooked,
+    /// An ignored file in a folder that is not ignored. It is covered if it is small.
+    IgnoredFile,
+}
+
+/// Where an entry's content can be had from. The order of the variants is stored.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Backup {
+    None,
+    Copy,
+    /// The node holds the id of a git blob in place of a content id.
+    Git,
+    /// It is to be copied as soon as there is room.
+    NoRoom,
+}
+
+impl Tracking {
+    pub(crate) const ALL: [Self; 4] = [Self::Full, Self::NameOnly, Self::Overlooked, Self::IgnoredFile];
+
+    pub(super) fn stamp(self, facts: &Facts) -> u64 {
+        match self {
+            Self::Overlooked => facts.lasting_id(),
+            Self::Full if facts.is_folder() => facts.folder_stamp(),
+            Self::Full | Self::NameOnly | Self::IgnoredFile => facts.stamp(),
+        }
+    }
+
+    /// The size up to which a file is copied. `None` if it never is.
+    pub(super) fn max_bytes(self) -> Option<u64> {
+        match self {
+            Self::Full => Some(MAX_SCANNED_BYTES),
+            Self::IgnoredFile => Some(MAX_IGNORED_BYTES),
+            Self::NameOnly | Self::Overlooked => None,
+        }
+    }
+}
+
+impl Backup {
+    const ALL: [Self; 4] = [Self::None, Self::Copy, Self::Git, Self::NoRoom];
+}
+
+impl Entry {
+    pub(super) fn has_stamp_of(&self, facts: &Facts) -> bool {
+        self.tracking.stamp(facts) == self.stamp
+    }
+
+    pub(super) fn copied_bytes(&self) -> u64 {
+        if self.backup == Backup::Copy { self.bytes } else { 0 }
+    }
+}
+
+/// Each entry is its name and its node, each after its length in two bytes, then three flags and three numbers.
+pub(crate) fn encode(entries: &Entries) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(entries.len() * 64);
+    for (name, entry) in entries {
+        for field in [name.as_encoded_bytes(), &encode_node(entry.node)] {
+            bytes.extend_from_slice(&(field.len() as u16).to_be_bytes());
+            bytes.extend_from_slice(field);
+        }
+        bytes.extend_from_slice(&[entry.tracking as u8, entry.backup as u8, entry.is_settled.into()]);
+        for number in [entry.stamp, entry.file_id, entry.bytes] {
+            bytes.extend_from_slice(&number.to_be_bytes());
+        }
+    }
+    bytes
+}
+
+pub(crate) fn decode(bytes: &[u8]) -> Entries {
+    let mut reader = Reader(bytes);
+    std::iter::from_fn(|| reader.entry()).collect()
+}
+
+struct Reader<'a>(&'a [u8]);
+
+impl<'a> Reader<'a> {
+    fn entry(&mut self) -> Option<(OsString, Entry)> {
+        let name = crush_files::path_of(self.field()?.to_vec()).into_os_string();
+        let node = decode_node(self.field()?);
+        let [tracking, backup, is_settled] = self.array()?;
+        let entry = Entry {
+            node,
+            tracking: *Tracking::ALL.get(usize::from(tracking))?,
+            backup: *Backup::ALL.get(usize::from(backup))?,
+            is_settled: is_settled == 1,
+            stamp: u64::from_be_bytes(self.array()?),
+            file_id: u64::from_be_bytes(self.array()?),
+            bytes: u64::from_be_bytes(self.array()?),
+        };
+        Some((name, entry))
+    }
+
+    fn field(&mut self) -> Option<&'a [u8]> {
+        let length = u16::from_be_bytes(self.array()?);
+        self.0.split_off(..usize::from(length))
+    }
+
+    fn array<const N: usize>(&mut self) -> Option<[u8; N]> {
+        self.0.split_off(..N)?.try_into().ok()
+    }
+}

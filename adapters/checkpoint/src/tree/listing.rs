@@ -1,0 +1,94 @@
+//! Asking the file system about folders, on several threads.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::sync::LazyLock;
+use std::thread;
+
+use super::Folder;
+use super::entry::{Backup, Entry};
+use crate::disk;
+use crate::facts::{self, Facts};
+
+/// With fewer, starting a thread takes longer than it saves.
+const FOLDERS_PER_THREAD: usize = 64;
+/// Asking reads several files.
+static THREADS: LazyLock<usize> =
+    LazyLock::new(|| thread::available_parallelism().map_or(1, |cores| cores.get().min(8)));
+
+pub(super) enum Listing {
+    Unchanged,
+    Unreadable,
+    /// The folder's own facts, and those of each name that it holds or held.
+    Listed(Facts, Vec<(OsString, Option<Facts>)>),
+}
+
+pub(super) struct Request<'a> {
+    pub path: &'a Path,
+    pub folder: &'a Folder,
+    /// Whether a listing is wanted even if nothing has changed.
+    pub is_forced: bool,
+}
+
+/// Besides a change on disk, these are the reasons to look at an entry again.
+#[derive(Clone, Copy)]
+pub(super) struct Freshness {
+    /// How many more bytes may be copied.
+    pub room: u64,
+    pub has_repository: bool,
+}
+
+impl Freshness {
+    pub(super) fn is_current(self, entry: &Entry, facts: &Facts) -> bool {
+        let needs_copy = match entry.backup {
+            Backup::NoRoom => entry.bytes <= self.room,
+            Backup::Git => !self.has_repository,
+            Backup::None | Backup::Copy => false,
+        };
+        entry.is_settled && entry.has_stamp_of(facts) && !needs_copy
+    }
+}
+
+/// In the order of `requests`.
+pub(super) fn list_all(requests: &[Request<'_>], freshness: Freshness) -> Vec<Listing> {
+    let list_share = |share: &[Request<'_>]| share.iter().map(|request| list(request, freshness)).collect::<Vec<_>>();
+    if requests.len() < 2 * FOLDERS_PER_THREAD {
+        return list_share(requests);
+    }
+    let share_size = requests.len().div_ceil(*THREADS).max(FOLDERS_PER_THREAD);
+    thread::scope(|scope| {
+        let mut helpers = Vec::new();
+        for share in requests.chunks(share_size) {
+            helpers.push((share, thread::Builder::new().spawn_scoped(scope, move || list_share(share))));
+        }
+        let mut listings = Vec::new();
+        for (share, helper) in helpers {
+            let listed = helper.ok().and_then(|helper| helper.join().ok());
+            listings.extend(listed.unwrap_or_else(|| list_share(share)));
+        }
+        listings
+    })
+}
+
+pub(super) fn list(request: &Request<'_>, freshness: Freshness) -> Listing {
+    let Request { path, folder, is_forced } = *request;
+    let look = facts::within(path);
+    let Some(own) = look(".".as_ref()) else { return Listing::Unreadable };
+    let has_same_names = folder.stamp == Some(own.stamp());
+    if has_same_names && !is_forced {
+        let mut entries = folder.entries.iter();
+        if entries.all(|(name, entry)| look(name).is_some_and(|facts| freshness.is_current(entry, &facts))) {
+            return Listing::Unchanged;
+        }
+    }
+    let mut names: Vec<_> = folder.entries.keys().cloned().collect();
+    if !has_same_names {
+        let Ok(listed) = disk::names(path) else { return Listing::Unreadable };
+        names.extend(listed.into_iter().filter(|name| !folder.entries.contains_key(name)));
+    }
+    let with_facts = |name: OsString| {
+        let facts = look(&name);
+        (name, facts)
+    };
+    Listing::Listed(own, names.into_iter().map(with_facts).collect())
+}

@@ -1,0 +1,144 @@
+//! The rows that say what each step changed.
+
+use std::path::{Path, PathBuf};
+
+use crush_domain::checkpoint::{Alteration, KnownWrite, KnownWrites, Node, Observation};
+use crush_domain::session::SessionId;
+use diesel::prelude::*;
+
+use super::Vault;
+use super::rows::{alterations, bytes_of, decode_node, encode_node, path_of, steps};
+use crate::error::Error;
+
+#[derive(Queryable, Insertable)]
+#[diesel(table_name = alterations, treat_none_as_default_value = false)]
+struct AlterationRow {
+    step: i64,
+    path: Vec<u8>,
+    before: Vec<u8>,
+    after: Vec<u8>,
+    is_doubtful: bool,
+    is_by_name: bool,
+    is_shared: bool,
+    is_ignored: bool,
+    before_id: Option<i64>,
+    after_id: Option<i64>,
+    is_older: bool,
+    awaited_step: Option<i64>,
+}
+
+impl From<AlterationRow> for Observation {
+    fn from(row: AlterationRow) -> Self {
+        let alteration = Alteration {
+            path: path_of(row.path),
+            before: decode_node(&row.before),
+            after: decode_node(&row.after),
+            is_doubtful: row.is_doubtful,
+            is_shared: row.is_shared,
+            is_by_name: row.is_by_name,
+            is_ignored: row.is_ignored,
+        };
+        Self {
+            alteration,
+            before_id: row.before_id.map(i64::cast_unsigned),
+            after_id: row.after_id.map(i64::cast_unsigned),
+            is_older: row.is_older,
+        }
+    }
+}
+
+impl Vault {
+    pub(crate) fn observations(&mut self, step: i64) -> Result<Vec<Observation>, Error> {
+        let rows: Vec<AlterationRow> = alterations::table.filter(alterations::step.eq(step)).load(&mut self.db)?;
+        Ok(rows.into_iter().map(Observation::from).collect())
+    }
+
+    /// The folders in which a session has worked, and the paths that it has changed, as they are stored.
+    pub(crate) fn paths_of(&mut self, session: &SessionId) -> Result<Vec<PathBuf>, Error> {
+        let own = || steps::table.filter(steps::session.eq(&session.0));
+        let folders: Vec<Option<Vec<u8>>> = own().select(steps::workspace).distinct().load(&mut self.db)?;
+        let changed = alterations::table.filter(alterations::step.eq_any(own().select(steps::id)));
+        let changed: Vec<Vec<u8>> = changed.select(alterations::path).load(&mut self.db)?;
+        Ok(folders.into_iter().flatten().chain(changed).map(path_of).collect())
+    }
+
+    pub(crate) fn has_alterations(&mut self, step: i64) -> Result<bool, Error> {
+        let own = alterations::table.filter(alterations::step.eq(step));
+        Ok(diesel::select(diesel::dsl::exists(own)).get_result(&mut self.db)?)
+    }
+
+    /// Sets what a step did to a path. A path that ended as it began has no row.
+    pub(crate) fn put_observation(&mut self, step: i64, seen: &Observation, awaited: Option<i64>) -> Result<(), Error> {
+        let it = &seen.alteration;
+        if seen.is_empty() {
+            diesel::delete(alterations::table.find((step, bytes_of(&it.path)))).execute(&mut self.db)?;
+            return Ok(());
+        }
+        let row = AlterationRow {
+            step,
+            path: bytes_of(&it.path).to_vec(),
+            before: encode_node(it.before),
+            after: encode_node(it.after),
+            is_doubtful: it.is_doubtful,
+            is_by_name: it.is_by_name,
+            is_shared: it.is_shared,
+            is_ignored: it.is_ignored,
+            before_id: seen.before_id.map(u64::cast_signed),
+            after_id: seen.after_id.map(u64::cast_signed),
+            is_older: seen.is_older,
+            awaited_step: awaited,
+        };
+        diesel::replace_into(alterations::table).values(row).execute(&mut self.db)?;
+        Ok(())
+    }
+
+    /// Adds a later change to what a step did to a path.
+    pub(crate) fn add_observation(&mut self, step: i64, next: &Observation, awaited: Option<i64>) -> Result<(), Error> {
+        let earlier = alterations::table.find((step, bytes_of(&next.alteration.path)));
+        let Some(earlier) = earlier.first::<AlterationRow>(&mut self.db).optional()? else {
+            return self.put_observation(step, next, awaited);
+        };
+        let mut so_far = Observation::from(earlier);
+        so_far.alteration.append(&next.alteration);
+        so_far.after_id = next.after_id;
+        so_far.is_older = next.is_older;
+        self.put_observation(step, &so_far, None)
+    }
+
+    /// Takes a file tool's write away from the commands that were running when a scan found it.
+    pub(crate) fn reclaim(&mut self, step: i64, write: &Alteration) -> Result<(), Error> {
+        let same = alterations::table
+            .filter(alterations::awaited_step.eq(step))
+            .filter(alterations::path.eq(bytes_of(&write.path)))
+            .filter(alterations::before.eq(encode_node(write.before)))
+            .filter(alterations::after.eq(encode_node(write.after)));
+        diesel::delete(same).execute(&mut self.db)?;
+        Ok(())
+    }
+
+    /// The writes of the steps that name their files, from the step `first` on.
+    pub(crate) fn known_writes(&mut self, first: i64) -> Result<KnownWrites, Error> {
+        let by_name = steps::table.filter(steps::id.ge(first).and(steps::root.is_null()));
+        let mut writes = KnownWrites::default();
+        for (step, is_open) in by_name.select((steps::id, steps::is_open)).load::<(i64, bool)>(&mut self.db)? {
+            for Observation { alteration, .. } in self.observations(step)? {
+                let is_unknown = is_open && alteration.after == Node::Unkept;
+                let after = if is_unknown { None } else { Some(alteration.after) };
+                writes.add(alteration.path, KnownWrite { step, before: alteration.before, after });
+            }
+        }
+        Ok(writes)
+    }
+
+    /// Whether a file tool other than that of `step` may have written `path` while `step` was open.
+    pub(crate) fn has_other_writer(&mut self, step: i64, first: i64, path: &Path) -> Result<bool, Error> {
+        let others = steps::table.filter(steps::id.ge(first).and(steps::id.ne(step)).and(steps::root.is_null()));
+        for other in others.select(steps::id).load::<i64>(&mut self.db)? {
+            let row = alterations::table.find((other, bytes_of(path)));
+            if diesel::select(diesel::dsl::exists(row)).get_result(&mut self.db)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}

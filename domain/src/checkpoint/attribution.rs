@@ -1,0 +1,118 @@
+//! Whose work a change is.
+//!
+//! The workspace is scanned whenever a command of any session begins or ends. So the same steps were open for the
+//! whole time between two scans, and a change that the second scan finds is the work of one of them.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::{Alteration, Node};
+use crate::session::SessionId;
+
+/// A command that has begun and has not been closed.
+#[derive(Debug, Clone)]
+pub struct OpenStep {
+    pub session: SessionId,
+    /// The folder in which it works.
+    pub root: PathBuf,
+    /// Whether the call has ended, and only processes that it started go on.
+    pub is_job: bool,
+    /// Whether the process that ran the call has died, at a time that nobody knows.
+    pub is_abandoned: bool,
+}
+
+/// A write by a file tool or by an undo, which says itself what it changes.
+#[derive(Debug, Clone, Copy)]
+pub struct KnownWrite {
+    pub step: i64,
+    pub before: Node,
+    /// `None` while the tool is still running.
+    pub after: Option<Node>,
+}
+
+/// The known writes since the previous scan.
+#[derive(Debug, Default)]
+pub struct KnownWrites {
+    by_path: HashMap<PathBuf, Vec<KnownWrite>>,
+    /// What an undo has moved whole, without listing the files in it.
+    moved: Vec<PathBuf>,
+}
+
+/// Who made a change, as far as the known writes tell.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Writer {
+    /// The known writes account for all of it.
+    Known,
+    /// They account for a part of it at most.
+    Mixed,
+    /// The file tool of this step may account for it, once it has finished.
+    Awaited(i64),
+    Unknown,
+}
+
+impl KnownWrites {
+    /// Adds a write that is later than those added before.
+    pub fn add(&mut self, path: PathBuf, write: KnownWrite) {
+        if write.before.is_moved() {
+            self.moved.push(path);
+        } else {
+            self.by_path.entry(path).or_default().push(write);
+        }
+    }
+
+    pub fn writer_of(&self, change: &Alteration) -> Writer {
+        if self.moved.iter().any(|moved| change.path.starts_with(moved)) {
+            return Writer::Mixed;
+        }
+        let Some(writes) = self.by_path.get(&change.path) else { return Writer::Unknown };
+        // Tools can finish in another order than they began, so their writes are chained by content.
+        let mut reached = vec![change.before];
+        let mut next = 0;
+        while let Some(&state) = reached.get(next) {
+            for after in writes.iter().filter(|write| write.before == state).filter_map(|write| write.after) {
+                if after == change.after {
+                    return Writer::Known;
+                }
+                if !reached.contains(&after) {
+                    reached.push(after);
+                }
+            }
+            next += 1;
+        }
+        if let Some(running) = writes.iter().find(|write| write.after.is_none()) {
+            return Writer::Awaited(running.step);
+        }
+        // If the previous scan saw what the last of them left, they all came before it.
+        let were_seen = writes.last().is_some_and(|last| last.after == Some(change.before));
+        if were_seen { Writer::Unknown } else { Writer::Mixed }
+    }
+}
+
+/// How sure it is that a change is a step's work.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Credit {
+    pub is_shared: bool,
+    pub is_doubtful: bool,
+}
+
+/// `None` if the change at `path` is not the work of `step`. `open` holds all open steps, `step` among them.
+pub fn credit<'a>(
+    step: &OpenStep,
+    open: impl IntoIterator<Item = &'a OpenStep>,
+    path: &Path,
+    writer: Writer,
+) -> Option<Credit> {
+    if writer == Writer::Known || !path.starts_with(&step.root) {
+        return None;
+    }
+    let mut is_shared = writer != Writer::Unknown;
+    for other in open.into_iter().filter(|other| path.starts_with(&other.root)) {
+        if other.session != step.session {
+            is_shared = true;
+        } else if step.is_job && !other.is_job {
+            // What a job writes during a call of its own session is undone with that call.
+            return None;
+        }
+    }
+    Some(Credit { is_shared, is_doubtful: step.is_abandoned })
+}

@@ -1,0 +1,109 @@
+//! Recognising what a command moved.
+//!
+//! A scan sees a move as one path that is gone and another that is new. That is enough where there is a copy.
+//! Where there is none, removing the new path would destroy the only one.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use super::{Alteration, FileId, Node};
+
+const ARCHIVE_ENDINGS: [&str; 8] = ["7z", "bz2", "gz", "rar", "tar", "tgz", "xz", "zip"];
+
+/// An alteration, with what the file system says about where the files came from.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Observation {
+    pub alteration: Alteration,
+    pub before_id: Option<FileId>,
+    pub after_id: Option<FileId>,
+    /// Whether what is now at the path was made before the step began, and has no other name.
+    pub is_older: bool,
+}
+
+impl Observation {
+    /// Whether there is nothing to record. A folder that another has replaced must be known, to follow its move.
+    pub fn is_empty(&self) -> bool {
+        self.alteration.is_empty() && (self.before_id == self.after_id || !self.alteration.after.is_folder())
+    }
+}
+
+/// The alterations of one step, in which [`Node::Moved`] stands for whatever may be the only copy of something.
+pub fn with_moves(observations: Vec<Observation>) -> Vec<Alteration> {
+    let mut sources = HashMap::new();
+    let mut known_contents = HashSet::new();
+    for seen in &observations {
+        if let Some(id) = seen.before_id {
+            sources.insert(id, seen);
+        }
+        known_contents.extend(seen.alteration.before.content());
+    }
+
+    let mut moved_away = HashSet::new();
+    let mut arrived = HashMap::new();
+    let mut overwritten = HashSet::new();
+    for seen in &observations {
+        let Alteration { path, before, after, .. } = &seen.alteration;
+        let Some(id) = seen.after_id else { continue };
+        let source = sources.get(&id).map(|source| &source.alteration);
+        let has_copy = after.content().is_some_and(|content| known_contents.contains(&content));
+        match source {
+            Some(source) if source.before == Node::Unkept && source.path != *path => {
+                moved_away.insert(id);
+                arrived.insert(path.clone(), id);
+            }
+            None if seen.is_older && !has_copy && *before == Node::Absent => _ = arrived.insert(path.clone(), id),
+            None if seen.is_older && !has_copy => _ = overwritten.insert(path.clone()),
+            _ => {}
+        }
+    }
+    arrived.extend(possible_copies(&observations, &moved_away));
+
+    let mut alterations = Vec::new();
+    for Observation { mut alteration, before_id, .. } in observations {
+        if alteration.path.ancestors().skip(1).any(|above| arrived.contains_key(above)) {
+            continue;
+        }
+        if let Some(id) = before_id
+            && moved_away.contains(&id)
+        {
+            alteration.before = Node::Moved(id);
+        }
+        if let Some(id) = arrived.get(&alteration.path) {
+            alteration.after = Node::Moved(*id);
+        }
+        alteration.is_doubtful |= overwritten.contains(&alteration.path);
+        if !alteration.is_empty() {
+            alterations.push(alteration);
+        }
+    }
+    alterations
+}
+
+/// What a step made that may hold something that it removed and of which there is no copy. `gzip` leaves such a
+/// file, and so does `mv` between two disks.
+fn possible_copies(observations: &[Observation], moved_away: &HashSet<FileId>) -> Vec<(PathBuf, FileId)> {
+    let mut lost_names = HashSet::new();
+    for Observation { alteration, before_id, .. } in observations {
+        let is_moved = before_id.is_some_and(|id| moved_away.contains(&id));
+        if alteration.before == Node::Unkept && alteration.after == Node::Absent && !is_moved {
+            lost_names.extend(alteration.path.file_prefix());
+        }
+    }
+    if lost_names.is_empty() {
+        return Vec::new();
+    }
+    let is_suspect = |path: &Path| {
+        let is_archive = path.extension().is_some_and(|ending| ARCHIVE_ENDINGS.iter().any(|known| ending == *known));
+        is_archive || path.file_prefix().is_some_and(|name| lost_names.contains(name))
+    };
+    let mut copies = Vec::new();
+    for Observation { alteration, after_id, .. } in observations {
+        if let Some(id) = after_id
+            && alteration.before == Node::Absent
+            && is_suspect(&alteration.path)
+        {
+            copies.push((alteration.path.clone(), *id));
+        }
+    }
+    copies
+}

@@ -1,0 +1,155 @@
+//! Undo beside other sessions, other processes and a user who goes on working.
+
+use std::process::Child;
+
+use serde_json::{Value, json};
+
+use super::{bash, exists, report, session, turn, write};
+use crate::kit::{Machine, Ran, Reply, eventually, is_running};
+
+/// A run whose command has done its first part, and waits to do the second.
+struct SlowRun {
+    child: Child,
+    session: String,
+}
+
+impl SlowRun {
+    fn start(machine: &Machine, first: &str, second: &str) -> Self {
+        machine
+            .model
+            .push(bash(&format!("{first}; echo $$ > ../pid; until test -e ../go; do sleep 0.01; done; {second}")));
+        let child = machine.spawn(&["run", "--yolo", "wait"]);
+        assert!(eventually(|| machine.read("../pid").ends_with('\n')));
+        let latest: Value = serde_json::from_str(&session(machine, &["last", "--json"])).unwrap();
+        Self { child, session: latest["meta"]["uuid"].as_str().unwrap().to_owned() }
+    }
+
+    /// Returns the session's id.
+    fn finish(self, machine: &Machine) -> String {
+        machine.model.push(Reply::text("Done."));
+        machine.write("../go", "");
+        Ran::of(self.child).exits(0);
+        self.session
+    }
+
+    fn kill(mut self) -> String {
+        self.child.kill().unwrap();
+        self.child.wait().unwrap();
+        self.session
+    }
+}
+
+/// One turn of a new session, whose id is returned.
+fn other_session(machine: &Machine, call: Reply, flags: &[&str]) -> String {
+    machine.model.push(call);
+    machine.model.push(Reply::text("Done."));
+    let ran = machine.crush(&[&["run", "--yolo", "--output-format", "json"], flags, &["go"]].concat()).exits(0);
+    serde_json::from_str::<Value>(&ran.stdout).unwrap()["session_id"].as_str().unwrap().to_owned()
+}
+
+#[test]
+fn a_change_that_an_overlapping_command_may_have_made_is_a_conflict() {
+    let machine = Machine::new(Vec::new());
+    let slow = SlowRun::start(&machine, "touch early", "touch late");
+    let quick = other_session(&machine, bash("touch theirs"), &[]);
+    let slow = slow.finish(&machine);
+
+    for id in [&slow, &quick] {
+        machine.crush(&["session", "undo", id]).exits(1).says("may have made these changes: theirs.");
+    }
+    session(&machine, &["undo", &slow, "--skip-conflicts"]);
+    assert_eq!(["early", "late", "theirs"].map(|path| exists(&machine, path)), [false, false, true]);
+
+    // Redo brings back what undo took, and nothing that it left alone.
+    session(&machine, &["undo", &quick, "--force"]);
+    session(&machine, &["redo", &slow]);
+    assert_eq!(["early", "late", "theirs"].map(|path| exists(&machine, path)), [true, true, false]);
+}
+
+#[test]
+fn a_session_in_a_subfolder_is_a_neighbour_too() {
+    let machine = Machine::new(Vec::new());
+    machine.write("sub/file", "");
+    let slow = SlowRun::start(&machine, "touch early sub/early", "true");
+    other_session(&machine, bash("touch theirs"), &["--cwd", "sub"]);
+    let slow = slow.finish(&machine);
+    session(&machine, &["undo", &slow, "--skip-conflicts"]);
+    assert_eq!(["early", "sub/early", "sub/theirs"].map(|path| exists(&machine, path)), [false, false, true]);
+}
+
+#[test]
+fn another_sessions_undo_is_not_the_commands_work() {
+    let machine = Machine::new(Vec::new());
+    let earlier = other_session(&machine, write("theirs", "x"), &[]);
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    let slow = SlowRun::start(&machine, "touch ours", "true");
+    session(&machine, &["undo", &earlier]);
+    let slow = slow.finish(&machine);
+    session(&machine, &["undo", &slow]);
+    assert_eq!(["ours", "theirs"].map(|path| exists(&machine, path)), [false, false]);
+}
+
+#[test]
+fn diff_and_delete_leave_a_running_command_its_checkpoint() {
+    let machine = Machine::new(Vec::new());
+    machine.write("a", "precious");
+    let earlier = other_session(&machine, bash("touch b"), &[]);
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    let slow = SlowRun::start(&machine, "rm a", "touch c");
+    session(&machine, &["diff", &slow.session]);
+    let writer = other_session(&machine, write("theirs", "x"), &[]);
+    other_session(&machine, bash("true > /dev/null; mkdir -p ."), &[]);
+    for id in [&earlier, &writer] {
+        session(&machine, &["delete", id]);
+    }
+    let slow = slow.finish(&machine);
+
+    session(&machine, &["undo", &slow]);
+    assert_eq!(machine.read("a"), "precious");
+    assert_eq!(["c", "theirs"].map(|path| exists(&machine, path)), [false, true]);
+}
+
+#[test]
+fn a_save_during_a_command_is_named_with_that_command_and_redo_brings_it_back() {
+    let machine = Machine::new(Vec::new());
+    machine.write("notes", "old");
+    let slow = SlowRun::start(&machine, "echo built > output", "true");
+    machine.write("notes", "saved meanwhile");
+    slow.finish(&machine);
+
+    assert!(session(&machine, &["undo", "-n"]).contains("would be changed notes  (from `echo built > output;"));
+    let undone = report(&machine, &["undo"]);
+    assert_eq!(undone["files"][0]["path"], "notes");
+    assert!(undone["files"][0]["command"].as_str().unwrap().starts_with("echo built"));
+    assert_eq!(machine.read(&format!("{}/notes", undone["replaced"].as_str().unwrap())), "saved meanwhile");
+    session(&machine, &["redo"]);
+    assert_eq!(machine.read("notes"), "saved meanwhile");
+}
+
+#[test]
+fn undo_first_ends_a_command_that_has_outlived_a_crash() {
+    for looks_first in [false, true] {
+        let machine = Machine::new(Vec::new());
+        machine.write("a", "precious");
+        SlowRun::start(&machine, "echo early > a", "echo late > a").kill();
+        if looks_first {
+            assert!(session(&machine, &["undo", "-n"]).contains("is still running"));
+        }
+        assert!(is_running(&machine.project.join("../pid")));
+
+        session(&machine, &["undo", "--force"]);
+        assert!(!is_running(&machine.project.join("../pid")));
+        assert_eq!(machine.read("a"), "precious");
+    }
+}
+
+#[test]
+fn a_save_just_after_a_file_tools_write_is_not_the_tools_work() {
+    let machine = Machine::new(Vec::new());
+    // The language server is shown the file after the write, and before the call ends.
+    machine.write("../saver.sh", "echo saved >> a.txt");
+    machine.configure(json!({"lsp": {"saver": {"command": "sh", "args": ["../saver.sh"], "filetypes": ["txt"]}}}));
+    turn(&machine, "one", [write("a.txt", "agent\n")]);
+    assert!(eventually(|| machine.read("a.txt").contains("saved")));
+    machine.crush(&["session", "undo"]).exits(1).says("changed meanwhile: a.txt");
+}
