@@ -59,6 +59,7 @@ impl Info<'_> {
                     vec![format!("yolo = {}", self.yolo)],
                     listed("allow", &rules.allow),
                     listed("allow_this_session", self.grants),
+                    listed("ask", &rules.ask),
                     listed("deny", &rules.deny),
                 ]
                 .concat(),

@@ -5,65 +5,13 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::failure::Failure;
+
 /// The argument of `bash` that asks to leave the sandbox.
 const LEAVE: &str = "outside_sandbox";
 
 /// Why such a call asks.
 pub const LEAVING: &str = "leaves the sandbox";
-
-/// Where programs keep credentials, under the home folder.
-pub const CREDENTIALS: [&str; 36] = [
-    ".aws",
-    ".azure",
-    ".cache/huggingface/token",
-    ".cargo/credentials",
-    ".cargo/credentials.toml",
-    ".claude.json",
-    ".claude/.credentials.json",
-    ".codex/auth.json",
-    ".config/doctl",
-    ".config/gcloud",
-    ".config/gh",
-    ".config/git/credentials",
-    ".config/github-copilot",
-    ".config/glab-cli",
-    ".config/google-chrome",
-    ".config/op",
-    ".config/rclone",
-    ".docker/config.json",
-    ".gem/credentials",
-    ".gemini/oauth_creds.json",
-    ".git-credentials",
-    ".gnupg",
-    ".kube",
-    ".local/share/keyrings",
-    ".local/share/opencode/auth.json",
-    ".mozilla",
-    ".my.cnf",
-    ".netrc",
-    ".npmrc",
-    ".password-store",
-    ".pgpass",
-    ".pypirc",
-    ".ssh",
-    ".terraform.d/credentials.tfrc.json",
-    ".vault-token",
-    "Library/Keychains",
-];
-
-/// Variables that move credentials elsewhere, each with the path below its value.
-pub const MOVED_CREDENTIALS: [(&str, &str); 10] = [
-    ("AWS_SHARED_CREDENTIALS_FILE", ""),
-    ("AWS_WEB_IDENTITY_TOKEN_FILE", ""),
-    ("CARGO_HOME", "credentials.toml"),
-    ("CLOUDSDK_CONFIG", ""),
-    ("GH_CONFIG_DIR", ""),
-    ("GNUPGHOME", ""),
-    ("GOOGLE_APPLICATION_CREDENTIALS", ""),
-    ("KUBECONFIG", ""),
-    ("XDG_CONFIG_HOME", "gh"),
-    ("XDG_CONFIG_HOME", "git/credentials"),
-];
 
 /// The variable that moves each cache, its usual place under the home folder, and whether an empty one will do.
 pub const CACHES: [(&str, &str, bool); 13] = [
@@ -123,7 +71,7 @@ pub enum Standing {
 impl Standing {
     pub fn warning(&self) -> Option<String> {
         let Self::Unavailable(reason) = self else { return None };
-        Some(format!("there is no sandbox, so commands are judged as usual: {reason}"))
+        Some(format!("there is no sandbox, so the model's commands are refused: {reason}"))
     }
 
     /// Adds the sandbox to what a model is told of `bash`.
@@ -135,11 +83,16 @@ impl Standing {
     }
 }
 
+/// The error for a sandbox that is wanted and cannot be made.
+pub fn unavailable(reason: &str) -> Failure {
+    Failure::new(format!("there is no sandbox: {reason}")).hint("to work without one, pass --sandbox off")
+}
+
 fn bounds(has_network: bool) -> String {
     let network = if has_network { "" } else { "; there is no network but a loopback of its own" };
     format!(
         "it writes only in the workspace (not git's config and hooks, or Crush's config) and in $TMPDIR; \
-         keys and credentials are hidden{network}"
+         keys, credentials and files such as .env are hidden{network}"
     )
 }
 

@@ -36,6 +36,8 @@ pub struct Settings {
     pub data_dir: PathBuf,
     /// Files and folders, beyond the usual names, that configure us or keep our keys.
     pub own_paths: Vec<PathBuf>,
+    /// Files and folders that hold secrets, beyond those that are known by their names.
+    pub secret_paths: Vec<PathBuf>,
     /// The user's own ignore file, which applies in every project.
     pub global_ignore_file: Option<PathBuf>,
     /// What commands and hooks get: the user's variables, and those that the config's `env` sets.
@@ -121,6 +123,7 @@ impl Settings {
             cwd,
             git_root: None,
             own_paths: Vec::new(),
+            secret_paths: Vec::new(),
             global_ignore_file: None,
             env: Environment::default(),
             dotenv: Environment::default(),

@@ -35,6 +35,10 @@ pub trait Tool: Send + Sync {
 pub trait Invocation: Send + Sync {
     fn access(&self) -> Access;
 
+    /// Finds out more of what the call will do, such as which files a search would show, and adds that to `access`.
+    /// It changes nothing, and nothing that it reads reaches the model.
+    async fn inspect(&mut self, _context: &ToolContext) {}
+
     /// What to show a user who is asked about the call. An error ends the call without asking.
     async fn preview(&self, _context: &ToolContext) -> Result<Preview, ToolError> {
         Err("This call needs permission, but its tool cannot describe it to the user.".into())

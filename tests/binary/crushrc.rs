@@ -143,13 +143,14 @@ async fn a_fault_is_named_with_its_file_line_and_cause() {
 
 #[tokio::test]
 async fn what_does_not_stop_a_script_is_a_warning_unless_it_is_silenced() {
-    let machine = bare_machine("provder add p\nabsent 2>/dev/null\n. nothing\nhook add Stpo --command c\nexit 3\n");
+    let machine =
+        bare_machine("provder add p\nabsent 2>/dev/null\n. nothing\nhook add SessionStrat --command c\nexit 3\n");
     machine.configure(json!({"options": {"degub": true}}));
     let warnings = without_folders(&machine, &load(&machine).await.warnings().join("\n"));
     for expected in [
         "crushrc:1: command not found: provder",
         "crushrc:3: source: there is no file nothing",
-        "crushrc:4: unknown hook event \"Stpo\"; did you mean Stop?",
+        "crushrc:4: unknown hook event \"SessionStrat\"; did you mean SessionStart?",
         "crushrc ended early, with status 3",
         "crush.json:1: unknown key options.degub; did you mean debug?",
     ] {

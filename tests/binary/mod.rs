@@ -16,6 +16,7 @@ mod examples;
 mod exports;
 mod faults;
 mod finishing;
+mod guard_config;
 mod hooks;
 mod hyper;
 mod language_servers;
@@ -34,6 +35,7 @@ mod run;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod scripting;
+mod secret_places;
 mod server;
 mod sessions;
 mod skills;

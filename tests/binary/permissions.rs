@@ -90,6 +90,7 @@ fn project_config_waits_for_trust() {
 fn a_run_goes_on_without_an_untrusted_dotenv_and_says_so_once() {
     let machine = Machine::new((0..2).flat_map(|_| [bash("echo [$MODE]"), Reply::text("Done.")]).collect());
     machine.write(".env", "MODE=test\n");
+    machine.configure(json!({"env": {"MODE": "$MODE"}}));
     assert_eq!(machine.crush(&["run", "-y", "-m", "one", "go"]).exits(0).stderr.matches(".env").count(), 1);
     assert_eq!(machine.results(), ["[]"]);
     machine.crush(&["trust"]).exits(0);

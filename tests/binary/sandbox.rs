@@ -158,18 +158,55 @@ fn leaving_asks_even_under_yolo_and_deny_rules_hold_inside() {
 
     [leave(), Reply::text("Left.")].into_iter().for_each(|reply| machine.model.push(reply));
     let mut terminal = Terminal::start(&machine, &["--sandbox", "workspace"]);
-    terminal.shows(" Sandbox ").send("go").shows("leaves the sandbox").press_after_a_pause("a").shows("Left.");
+    terminal.shows(" Sandbox ").send("go").shows("leaves the sandbox").answer("a").shows("Left.");
     assert!(machine.home.join("left").exists());
 }
 
 #[test]
-fn where_the_system_cannot_confine_it_says_so_and_asks() {
+fn where_the_system_cannot_confine_crush_stops() {
     let machine = Machine::new(vec![bash("touch made"), Reply::text("No.")]);
     let plain = machine.command(&[]);
     let mut limited = std::process::Command::new("/usr/bin/unshare");
     limited.args(["-Ur", "sh", "-c", "echo 0 > /proc/sys/user/max_user_namespaces && exec \"$@\"", "sh"]);
-    limited.arg(&machine.program).args(RUN).current_dir(&machine.project).env_clear();
+    limited.arg(&machine.program).args(RUN).arg("--yolo").current_dir(&machine.project).env_clear();
     let output = limited.envs(plain.get_envs().filter_map(|(name, value)| Some((name, value?)))).output().unwrap();
     assert!(String::from_utf8_lossy(&output.stderr).contains("there is no sandbox"), "{output:?}");
-    assert!(output.status.code() == Some(3) && !machine.project.join("made").exists());
+    assert!(output.status.code() == Some(1) && machine.model.requests().is_empty());
+}
+
+#[test]
+fn the_projects_secrets_and_denied_files_are_hidden_from_any_program() {
+    let machine = repository();
+    machine.write("tracked.pem", "fixture");
+    machine.commit();
+    for file in [".env", "deploy/prod.env", "private/plan.txt", "../home/notes/diary"] {
+        machine.write(file, "hunter2");
+    }
+    machine.write("node_modules/tls/test.pem", "fixture");
+    machine.configure(json!({"options": {"disabled_tools": ["view(private/**)", "view(~/notes/**)"]}}));
+    machine.write("read.sh", "cat .env deploy/* private/* ~/notes/* tracked.pem node_modules/tls/*");
+    let machine = machine.for_an_ordinary_user();
+    let results = confined(&machine, &["sh read.sh", "cat .env", "grep -r hunte[r] .", "git status --short -uno"]);
+    assert!(results.iter().all(|result| !result.contains("hunter2")), "{results:?}");
+    assert_eq!((results[0].matches("fixture").count(), results[3].as_str()), (2, "no output"));
+
+    machine.configure(json!({"permissions": {"allowed_tools": ["view(./.env)"]}}));
+    assert_eq!(confined(&machine, &["cat .env"]), ["hunter2"]);
+}
+
+#[test]
+fn the_sessions_can_be_neither_read_nor_changed() {
+    let machine = repository().for_an_ordinary_user();
+    let attempts = [
+        "head -c 15 .crush/crush.db",
+        "find .git/crush-rs -type f -exec head -c 15 {} +",
+        "find ~/.local/share/crush -type f -exec head -c 15 {} +",
+        "rm -rf .git/crush-rs",
+        "mv .git/crush-rs .git/aside",
+        "touch .git/crush-rs/planted",
+    ];
+    for (result, attempt) in confined(&machine, &attempts).iter().zip(attempts) {
+        assert!(result.contains("Exit code") && !result.contains("SQLite"), "{attempt}: {result}");
+    }
+    assert!(machine.project.join(".crush/crush.db").exists());
 }

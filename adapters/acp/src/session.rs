@@ -194,7 +194,17 @@ impl Turn {
         }
         let (ended, mut ending) = oneshot::channel();
         lock(&session.state).ended = Some(ended);
-        session.command(Command::StartTurn { session: Some(id()), prompt, tag: None }).await?;
+        let mut starting =
+            std::pin::pin!(session.command(Command::StartTurn { session: Some(id()), prompt, tag: None }));
+        if let Some(started) = self.cancel.run_until_cancelled(&mut starting).await {
+            started?;
+        } else {
+            // The prompt's hooks may still be running.
+            let (started, _) = tokio::join!(starting, session.command(Command::CancelPrompts));
+            if started.is_err() {
+                return Ok(Outcome::Cancelled);
+            }
+        }
         if let Some(outcome) = self.cancel.run_until_cancelled(&mut ending).await.and_then(Result::ok) {
             return Ok(outcome);
         }

@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use serde_path_to_error::Segment;
 
-use crate::hooks;
+use crate::hooks::{self, Problem};
 use crate::schema::{self, Document};
 
 pub(crate) type Object = Map<String, Value>;
@@ -20,6 +20,7 @@ pub(crate) type Object = Map<String, Value>;
 const NAMED: [&str; 4] = ["providers", "mcp", "lsp", "hooks"];
 /// Objects that are passed on as they are.
 const VERBATIM: [&str; 6] = ["env", "extra_headers", "extra_body", "provider_options", "headers", "init_options"];
+const GUARD_KEYS: [&str; 6] = ["ask", "deny", "disabled_tools", "hooks", "permissions", "sandbox"];
 const MAX_UNKNOWN_KEYS: usize = 10;
 
 pub(crate) fn parse<T: DeserializeOwned + Default>(path: &Path, text: &str) -> Result<T, Failure> {
@@ -38,22 +39,60 @@ pub(crate) fn layer(path: &Path, text: &str, warnings: &mut Vec<String>) -> Resu
     let place = |keys: &[String]| {
         format!("{}{}", path.display(), line_of(text, keys).map(|line| format!(":{line}")).unwrap_or_default())
     };
-    let unknown = check(&object).map_err(|Invalid { keys, message }| {
+    let mut unknown = check(&object).map_err(|Invalid { keys, message }| {
         Failure::new(format!("{}: {message}", place(&keys))).hint("correct the value, or remove the key")
     })?;
+    // A hook's keys are judged below, with the hook.
+    unknown.retain(|keys| keys.len() == 1 || keys[0] != "hooks");
     if !unknown.is_empty() {
         let schema = schema::json_schema();
-        for keys in unknown.iter().take(MAX_UNKNOWN_KEYS) {
-            let advice = nearest_key(&schema, keys).map(|near| format!("; did you mean {near}?")).unwrap_or_default();
-            warnings.push(format!("{}: unknown key {}{advice}", place(keys), text::one_line(&keys.join("."), 200)));
+        for (index, keys) in unknown.iter().enumerate() {
+            let nearest = nearest_key(&schema, keys);
+            let is_of_a_guard = may_mean_a_guard(&object, keys, nearest.as_deref());
+            if index >= MAX_UNKNOWN_KEYS && !is_of_a_guard {
+                continue;
+            }
+            let advice = nearest.map(|near| format!("; did you mean {near}?")).unwrap_or_default();
+            let problem = format!("{}: unknown key {}{advice}", place(keys), text::one_line(&keys.join("."), 200));
+            if is_of_a_guard {
+                return Err(
+                    Failure::new(problem).hint("correct or remove it, since it may be meant to restrict the agent")
+                );
+            }
+            warnings.push(problem);
         }
-        let more = unknown.len().checked_sub(MAX_UNKNOWN_KEYS).filter(|&more| more > 0);
-        warnings.extend(more.map(|more| format!("{}: {more} more unknown keys", path.display())));
+        if unknown.len() > MAX_UNKNOWN_KEYS {
+            warnings.push(format!("{}: {} more unknown keys", path.display(), unknown.len() - MAX_UNKNOWN_KEYS));
+        }
     }
-    for (event, problem) in hooks::flatten(&mut object).into_iter().take(MAX_UNKNOWN_KEYS) {
-        warnings.push(format!("{}: {problem}", place(&["hooks".into(), event])));
+    let mut problems = hooks::flatten(&mut object);
+    problems.sort_by_key(|problem| !problem.is_of_a_guard);
+    for Problem { event, cause, is_of_a_guard } in problems.into_iter().take(MAX_UNKNOWN_KEYS) {
+        let problem = format!("{}: {cause}", place(&["hooks".into(), event]));
+        if is_of_a_guard {
+            return Err(
+                Failure::new(problem).hint("correct or remove the hook, since it may be meant to refuse something")
+            );
+        }
+        warnings.push(problem);
     }
     Ok(object)
+}
+
+/// Whether an unknown key looks like a deny rule, an ask rule, a hook or the sandbox, misspelt or misplaced.
+fn may_mean_a_guard(object: &Object, keys: &[String], nearest: Option<&str>) -> bool {
+    let is_guard_key = |key: &str| GUARD_KEYS.contains(&key.trim_start_matches("options."));
+    let Some(key) = keys.last() else { return false };
+    // These sections have keys of their own with such names.
+    if keys.len() > 1 && !["options", "permissions", "tools"].contains(&keys[0].as_str()) {
+        return false;
+    }
+    let inner = at(object, keys).and_then(Value::as_object);
+    let plain = key.replace(['_', '-'], "");
+    is_guard_key(key)
+        || nearest.is_some_and(is_guard_key)
+        || inner.is_some_and(|inner| inner.keys().any(|key| is_guard_key(key)))
+        || ["blocked", "denied", "deny", "disallowed"].iter().any(|start| plain.starts_with(start))
 }
 
 /// A value that the schema refuses.

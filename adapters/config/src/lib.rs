@@ -25,6 +25,7 @@ mod record;
 mod sandbox;
 mod schema;
 mod scripts;
+mod secret_places;
 mod server_setup;
 mod servers;
 mod state;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crush_domain::checkpoint::Retention;
 use crush_domain::failure::Failure;
 use crush_domain::integration::Integrations;
-use crush_domain::permission::{Rule, Rules};
+use crush_domain::permission::Rule;
 use crush_domain::recall;
 use crush_domain::sandbox::Sandbox;
 use crush_domain::selection;
@@ -20,9 +20,9 @@ use crate::expand::Expander;
 use crate::layers::{self, Layers};
 use crate::places::{Places, real};
 use crate::providers::{Connections, Setup};
-use crate::schema::{ConfiguredRule, Document, Limits, RunApproval, SandboxMode, SelectedModel, Slots, Timeout, Tools};
+use crate::schema::{Document, Limits, RunApproval, SandboxMode, SelectedModel, Slots, Timeout, Tools};
 use crate::trust::{Gate, Kind};
-use crate::{Launch, dotenv, extensions, hooks, json, options, preferences, record, sandbox, servers};
+use crate::{Launch, dotenv, extensions, hooks, json, options, preferences, record, sandbox, secret_places, servers};
 
 pub(crate) struct Loaded {
     pub settings: Arc<Settings>,
@@ -35,16 +35,15 @@ pub(crate) struct Loaded {
 }
 
 pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog) -> Result<Loaded, Failure> {
-    let Layers { mut gate, mut merged, read, sourced, in_force, data_dir, mut warnings } =
+    let Layers { mut gate, mut merged, mut rules, read, sourced, in_force, secret_files, data_dir, mut warnings } =
         layers::read(launch, places, catalog).await?;
 
     let dotenv = dotenv::read(&places.cwd.join(".env"), &launch.env, &mut gate, &mut warnings);
     let mut command_env = launch.env.clone();
     let mut env: Environment = dotenv.iter().chain(launch.env.iter()).collect();
     options::resolve(&mut merged, launch, &env)?;
-    let Document {
-        env: variables, models, recent_models, providers, mcp, lsp, hooks, permissions, tools, options, ..
-    } = json::typed(&merged.object)?;
+    let Document { env: variables, models, recent_models, providers, mcp, lsp, hooks, tools, options, .. } =
+        json::typed(&merged.object)?;
     for (name, template) in variables {
         match (Expander { env: &env, cwd: &places.cwd, shell: &launch.shell })
             .expand(&format!("env.{name}"), &template)
@@ -102,6 +101,13 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
     ] {
         merged.add(Source::of(origin, &path, rules.into()));
     }
+    for text in saved.iter().chain(&launch.allow) {
+        rules.allow.push(Rule::parse(text)?);
+    }
+    for text in &launch.deny {
+        rules.deny.push(Rule::parse_restriction(text)?);
+    }
+    let secret_paths = secret_places::list(places, &env, &data_dir, secret_files);
     let folders = [&places.config, &places.data, &data_dir].map(|folder| real(folder));
     let trusted = gate.files.iter().filter(|file| file.kind != Kind::Link).map(|file| real(&file.shown.path));
     let mut settings = Settings {
@@ -113,6 +119,7 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
             .chain(sourced)
             .chain(trusted)
             .collect(),
+        secret_paths,
         data_dir,
         skills,
         invalid_skills,
@@ -121,11 +128,7 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
         env: command_env,
         dotenv,
         recent_models: recent_models.large.into_iter().map(|recent| recent.into_selection().model).collect(),
-        rules: Rules {
-            allow: rules(permissions.allowed_tools, &[saved, &launch.allow].concat())?,
-            deny: rules(options.disabled_tools, &launch.deny)?,
-            home: places.home.clone(),
-        },
+        rules,
         run_approves_all: options.run_approval == RunApproval::All,
         auto_summarize: !options.disable_auto_summarize,
         idle_timeout: Some(Duration::from_secs(options.idle_timeout.into()))
@@ -172,7 +175,7 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
         settings.sandbox =
             Some(Sandbox { withheld: sandbox::keys(&settings, &merged.object, catalog), ..bounds }.into());
     }
-    for rule in settings.rules.allow.iter().chain(&settings.rules.deny) {
+    for rule in &settings.rules.allow {
         warnings.extend(rule.warning());
     }
     let [large, small] = [models.large, models.small].map(|model| model.map(SelectedModel::into_selection));
@@ -209,10 +212,6 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
         gate,
         warnings,
     })
-}
-
-fn rules(configured: Vec<ConfiguredRule>, more: &[String]) -> Result<Vec<Rule>, Failure> {
-    configured.into_iter().map(|rule| Ok(rule.0)).chain(more.iter().map(|text| Rule::parse(text))).collect()
 }
 
 /// Outside git the workspace may be a home folder, so a listing stays small unless told otherwise.

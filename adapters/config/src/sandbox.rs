@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crush_domain::sandbox::{self, CACHES, CREDENTIALS, Cache, MOVED_CREDENTIALS, Sandbox};
+use crush_domain::permission::secret_places::IN_GIT_DIRECTORY;
+use crush_domain::sandbox::{self, CACHES, Cache, Sandbox};
 use crush_domain::secret;
 use crush_domain::settings::Settings;
 use crush_ports::catalog::Catalog;
@@ -41,13 +42,16 @@ pub(crate) fn bounds(settings: &Settings, places: &Places, also_writable: Vec<Pa
     guarded.retain(|path| !cwd.starts_with(path));
     guarded.sort();
 
-    // Hiding a project's own config would make git take it for changed.
-    let configs = settings.config_files.iter().filter(|path| !path.starts_with(places.root())).cloned();
-    let stores = [&places.data, &places.cache].into_iter().cloned();
-    let files = [&places.data, &places.config, data_dir].map(|folder| folder.join("crush.json"));
-    let moved =
-        MOVED_CREDENTIALS.iter().filter_map(|(name, below)| Some(env.path(name)?.join(below).components().collect()));
-    let hidden = configs.chain(stores).chain(files).chain(CREDENTIALS.into_iter().filter_map(in_home)).chain(moved);
+    // Git may track a project's config. Whether that is hidden is decided for each command, like its other secrets.
+    let is_of_project = |path: &Path| {
+        path.starts_with(places.root())
+            && ![&places.config, &places.data, data_dir].iter().any(|own| path.starts_with(own))
+    };
+    let is_project_config = |path: &PathBuf| settings.own_paths.contains(path) && is_of_project(path);
+    let mut hidden: Vec<_> = settings.secret_paths.iter().filter(|path| !is_project_config(path)).cloned().collect();
+    // Each git directory, of the repository, a worktree or a submodule, can hold sessions.
+    let git_folders = guarded.iter().filter(|path| path.ends_with("commondir")).filter_map(|path| path.parent());
+    hidden.extend(git_folders.map(|folder| folder.join(IN_GIT_DIRECTORY)));
 
     let cache = |(variable, usual, is_disposable): (&str, &str, bool)| {
         let path = env.path(variable).filter(|path| path.is_absolute()).or_else(|| in_home(usual))?;
@@ -58,7 +62,7 @@ pub(crate) fn bounds(settings: &Settings, places: &Places, also_writable: Vec<Pa
         has_network,
         writable,
         guarded,
-        hidden: hidden.filter(|path| path.is_absolute()).collect(),
+        hidden,
         caches: CACHES.into_iter().filter_map(cache).collect(),
         needed: places
             .home

@@ -38,7 +38,7 @@ pub(crate) struct Document {
     pub lsp: BTreeMap<String, LspConfig>,
     /// Commands to run, by event.
     pub hooks: BTreeMap<String, Vec<HookEntry>>,
-    pub permissions: Permissions,
+    permissions: Permissions,
     pub tools: Tools,
     pub options: Options,
 }
@@ -113,7 +113,23 @@ pub(crate) struct ProviderConfig {
 pub(crate) struct Permissions {
     /// Rules for calls that need no prompt.
     #[schemars(with = "Vec<String>")]
-    pub allowed_tools: Vec<ConfiguredRule>,
+    allowed_tools: Vec<ConfiguredRule>,
+    /// Rules for calls that always prompt, whatever allows them.
+    #[schemars(with = "Vec<String>")]
+    ask: Vec<ConfiguredRestriction>,
+    /// Another place for the deny rules of `options.disabled_tools`.
+    #[schemars(with = "Vec<String>")]
+    deny: Vec<ConfiguredRestriction>,
+}
+
+/// A deny rule, an ask rule or a hook's condition.
+pub(crate) struct ConfiguredRestriction(pub Rule);
+
+impl<'de> Deserialize<'de> for ConfiguredRestriction {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let rule = Rule::parse_restriction(&String::deserialize(deserializer)?);
+        rule.map(Self).map_err(|failure| Error::custom(failure.message))
+    }
 }
 
 pub(crate) struct ConfiguredRule(pub Rule);
@@ -173,7 +189,7 @@ pub(crate) struct Options {
     pub disabled_skills: Vec<String>,
     /// Deny rules. A bare name hides the tool.
     #[schemars(with = "Vec<String>")]
-    pub disabled_tools: Vec<ConfiguredRule>,
+    disabled_tools: Vec<ConfiguredRestriction>,
     /// Where the project's sessions and logs are kept.
     pub data_directory: String,
     /// Log in detail.

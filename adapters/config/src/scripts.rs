@@ -5,6 +5,8 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use crush_domain::hook::script::SCRIPT_ENDINGS;
+use crush_domain::worktree::in_main_checkout;
 use serde_json::Value;
 
 use crate::file;
@@ -13,11 +15,19 @@ use crate::places::{Places, real};
 
 const INTERPRETERS: [&str; 12] =
     [".", "source", "sh", "bash", "zsh", "python", "python3", "node", "deno", "bun", "ruby", "perl"];
-const SCRIPT_ENDINGS: [&str; 13] =
-    ["sh", "bash", "zsh", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "php", "lua", "jar"];
 
 pub(crate) fn run_by(layer: &Object, places: &Places) -> Vec<PathBuf> {
     with_sourced(commands(layer).iter().flat_map(|command| named_in(command, &places.cwd, places)).collect(), places)
+}
+
+/// Hooks run in `dir`, and in a worktree they take a script that is missing there from the main checkout.
+pub(crate) fn run_by_hooks(layer: &Object, dir: &Path, places: &Places) -> Vec<PathBuf> {
+    let bases = BTreeSet::from([dir.to_owned(), in_main_checkout(dir)]);
+    let mut scripts = Vec::new();
+    for command in layer.get("hooks").map(nested_commands).unwrap_or_default() {
+        scripts.extend(bases.iter().flat_map(|base| named_in(&command, base, places)));
+    }
+    with_sourced(scripts, places)
 }
 
 /// The crushrc runs in its own folder, and the commands that it configures run in the workspace.
@@ -81,9 +91,18 @@ fn named_in(command: &str, base: &Path, places: &Places) -> Vec<PathBuf> {
         let after_variable = word.split_once('/').filter(|(start, _)| start.is_empty() || start.starts_with('$'));
         let paths = std::iter::once(word).chain(after_variable.map(|(_, rest)| rest)).map(|path| base.join(path));
         let found = paths.filter(|path| path.is_file() && (is_interpreted || is_program(path))).map(|path| real(&path));
-        scripts.extend(found.filter(|path| path.starts_with(places.root())));
+        scripts.extend(found.filter_map(|path| copy_in_use(path, places)));
     }
     scripts
+}
+
+/// `None` for a file outside the project. Of a file in the main checkout, a worktree uses its own copy if it has one.
+fn copy_in_use(path: PathBuf, places: &Places) -> Option<PathBuf> {
+    if path.starts_with(places.root()) {
+        return Some(path);
+    }
+    let own_copy = places.root().join(path.strip_prefix(in_main_checkout(places.root())).ok()?);
+    Some(if own_copy.is_file() { real(&own_copy) } else { path })
 }
 
 fn is_program(path: &Path) -> bool {

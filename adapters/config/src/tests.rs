@@ -333,8 +333,10 @@ async fn trust_reaches_request_overrides_sourced_files_and_where_links_lead() {
 #[tokio::test]
 async fn a_rule_that_misspells_a_tool_is_pointed_out() {
     let mut machine = Machine::new();
-    machine.launch.deny = ["bsah", "sourcegraph", "mcp_x_ls", "view"].map(Into::into).into();
+    machine.launch.allow = ["bsah", "sourcegraph", "mcp_x_ls", "view"].map(Into::into).into();
     assert_eq!(machine.load().await.warnings(), ["the rule bsah names no tool; did you mean bash?"]);
+    machine.launch.deny = std::mem::take(&mut machine.launch.allow);
+    assert_eq!(machine.error().await, "the rule bsah names no tool; did you mean bash?");
 }
 
 #[tokio::test]

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::job::JobSpec;
 use crate::jobs::Jobs;
-use crate::{line, sandbox};
+use crate::{inspection, line, sandbox};
 
 /// Linux refuses an argument of 128 KiB.
 const MAX_COMMAND_BYTES: usize = 120_000;
@@ -78,14 +78,16 @@ impl Tool for Bash {
             _ => DEFAULT_PATIENCE,
         };
         let is_background = run_in_background == Some(true);
-        let (confinement, cell) = match self.0.cell(context) {
+        let cell = self.0.cells.require(&context.settings, &self.0.shell);
+        let cell = cell.map_err(|failure| format!("Not run: {}.", failure.message))?;
+        let (confinement, cell) = match cell {
             None => (Confinement::None, None),
             Some(_) if outside_sandbox == Some(true) => (Confinement::Outside, None),
             cell => (Confinement::Inside, cell),
         };
-        let line = ShellLine { confinement, ..line::analyse(&command, &dir, context.settings.env.get("HOME")) };
+        let line = ShellLine { confinement, ..line::analyse(&command, &dir, &context.settings.env) };
         let spec = JobSpec { command, description: description.unwrap_or_default(), dir, cell };
-        Ok(Box::new(Run { jobs: self.0.clone(), spec, line, patience, is_background }))
+        Ok(Box::new(Run { jobs: self.0.clone(), spec, line, is_hiding: false, patience, is_background }))
     }
 
     async fn shut_down(&self) {
@@ -97,9 +99,22 @@ struct Run {
     jobs: Arc<Jobs>,
     spec: JobSpec,
     line: ShellLine,
+    /// Whether the project's secrets have been added to what the sandbox hides.
+    is_hiding: bool,
     patience: Duration,
     /// Whether the model asked for a background job, such as a server.
     is_background: bool,
+}
+
+impl Run {
+    async fn hide_guarded_files(&mut self, context: &ToolContext) {
+        if let Some(cell) = &mut self.spec.cell
+            && !self.is_hiding
+        {
+            *cell = cell.hiding(inspection::untracked_guarded_files(&context.settings).await);
+            self.is_hiding = true;
+        }
+    }
 }
 
 #[async_trait]
@@ -108,13 +123,22 @@ impl Invocation for Run {
         Access::Run(self.line.clone())
     }
 
+    async fn inspect(&mut self, context: &ToolContext) {
+        inspection::inspect(&mut self.line, &context.settings).await;
+        self.hide_guarded_files(context).await;
+        if let Some(cell) = &self.spec.cell {
+            self.line.forget_unreadable(|path| cell.hides(path));
+        }
+    }
+
     async fn preview(&self, _: &ToolContext) -> Result<Preview, ToolError> {
         let JobSpec { command, description, dir, .. } = self.spec.clone();
         Ok(Preview::Command { command, description, dir })
     }
 
-    async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+    async fn run(mut self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let start_time = milliseconds();
+        self.hide_guarded_files(context).await;
         let vacancies = self.spec.cell.as_ref().map(|cell| cell.vacancies()).unwrap_or_default();
         let job = self.jobs.start(self.spec, context)?;
         let wait = tokio::time::timeout(self.patience, job.follow(&context.progress));

@@ -10,13 +10,13 @@ pub fn permissions(data: &[u8]) {
     let Some((rule, rest)) = text.split_once('\n') else { return };
     let rule = Vec::from_iter(Rule::parse(rule).ok());
     let cwd = std::path::Path::new("/nonexistent/app");
-    let run = Access::Run(crate::line::analyse(rest, cwd, Some("/nonexistent")));
+    let run = Access::Run(crate::line::analyse(rest, cwd, &[("HOME", "/nonexistent")].into_iter().collect()));
     let write = Access::Write(Place::at(cwd.join(rest.replace(['/', '.'], "_")).join("file")));
     for call in
         [Call { tool: "bash", action: "execute", access: &run }, Call { tool: "edit", action: "write", access: &write }]
     {
         let judge = |allow: &[Rule], deny: &[Rule]| {
-            let rules = Rules { allow: allow.into(), deny: deny.into(), home: None };
+            let rules = Rules { allow: allow.into(), deny: deny.into(), ..Rules::default() };
             Policy { settings: &Settings { rules, ..Settings::new(cwd) }, grants: &[], mode: Mode::default() }
                 .judge(call)
         };

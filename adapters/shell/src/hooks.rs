@@ -1,10 +1,12 @@
 //! Runs hooks' commands.
 
-use std::path::Path;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use async_trait::async_trait;
-use crush_domain::hook::{Exit, Firing};
+use crush_domain::hook::{Exit, Firing, Hook, script};
 use crush_domain::settings::Settings;
 use crush_ports::hooks::HookRunner;
 use crush_process::{Shell, Tree, UNATTENDED};
@@ -27,9 +29,9 @@ impl ShellHooks {
 #[async_trait]
 impl HookRunner for ShellHooks {
     async fn run<'a>(&self, firing: &Firing<'a>, settings: &Settings) -> Result<Exit, String> {
-        let Firing { hook, stdin, env } = firing;
-        let script = interpreter(&hook.command, settings).unwrap_or_default() + &hook.command;
-        let mut command = self.shell.command(&script, &settings.cwd, settings.env.iter());
+        let Firing { hook, stdin, env, .. } = firing;
+        let text = runnable_text(hook, settings);
+        let mut command = self.shell.command(&text, hook.working_dir(&settings.cwd), settings.env.iter());
         command.envs(UNATTENDED).envs(env.iter().map(|(name, value)| (name, value)));
         let output = crush_process::output(command, stdin.as_bytes(), hook.time_limit(), MAX_OUTPUT_BYTES).await;
         let output = output.map_err(|error| format!("failed: {error}"))?;
@@ -41,24 +43,41 @@ impl HookRunner for ShellHooks {
     }
 }
 
-/// What to put before a script that is named by its path but is not executable, so that a guard
-/// does not fail open for want of a `chmod`.
-fn interpreter(command: &str, settings: &Settings) -> Option<String> {
-    let word = command.split_whitespace().next().filter(|word| word.contains('/'))?.replace(['"', '\''], "");
-    let path = match word.split_once('/')? {
-        ("~" | "$HOME" | "${HOME}", rest) => settings.env.path("HOME")?.join(rest),
-        (start, rest) if start.starts_with('$') && start.contains("_PROJECT_DIR") => settings.cwd.join(rest),
-        _ => settings.cwd.join(&word),
-    };
-    (path.is_file() && !crush_files::is_program(&path)).then_some(())?;
-    Some(
-        first_line(&path)?
-            .strip_prefix("#!")
-            .map_or_else(|| "source ".to_owned(), |program| format!("{} ", program.trim())),
-    )
+/// The hook's shell text, in which each script is named so that the shell finds it and can run it.
+fn runnable_text(hook: &Hook, settings: &Settings) -> String {
+    let dir = hook.working_dir(&settings.cwd);
+    let mut text = hook.shell_text(&settings.cwd).trim_start().to_owned();
+    // Going backwards keeps the ranges of the earlier words valid.
+    for word in script::script_words(&text, settings.env.path("HOME").as_deref()).into_iter().rev() {
+        let mut path = dir.join(&word.path);
+        if !path.exists()
+            && let Some(beside_config) = find_beside_config(hook, &path, settings)
+        {
+            text.replace_range(word.range.clone(), &script::quote(&beside_config.to_string_lossy()));
+            path = beside_config;
+        }
+        if word.range.start == 0
+            && let Some(interpreter) = interpreter(&path)
+        {
+            text.insert_str(0, &format!("{interpreter} "));
+        }
+    }
+    text
 }
 
-fn first_line(path: &Path) -> Option<String> {
-    use std::io::{BufRead, BufReader, Read};
-    BufReader::new(std::fs::File::open(path).ok()?.take(1000)).lines().next()?.ok()
+/// A worktree lacks the scripts that git does not track, and the user's own scripts may lie beside their config.
+/// Only the user's files and trusted ones are taken.
+fn find_beside_config(hook: &Hook, missing: &Path, settings: &Settings) -> Option<PathBuf> {
+    let relative = missing.strip_prefix(hook.working_dir(&settings.cwd)).ok()?;
+    let path = crush_files::resolve(&hook.config_dir.as_ref()?.join(relative)).ok()?;
+    (path.is_file() && settings.own_paths.iter().any(|own| path.starts_with(own))).then_some(path)
+}
+
+/// What to put before a script that is not executable, so that a guard does not fail for want of a `chmod`.
+fn interpreter(script: &Path) -> Option<String> {
+    if !script.is_file() || crush_files::is_program(script) {
+        return None;
+    }
+    let first_line = BufReader::new(File::open(script).ok()?.take(1000)).lines().next()?.ok()?;
+    Some(first_line.strip_prefix("#!").map_or("source", str::trim).to_owned())
 }

@@ -9,8 +9,7 @@ use crush_process::Shell;
 use tokio::task::JoinSet;
 
 use crate::job::{Job, JobSpec};
-use crate::sandbox::{Cell, Cells};
-use std::sync::Arc;
+use crate::sandbox::Cells;
 
 const MAX_JOBS: usize = 50;
 const MAX_OUTPUT_BYTES: usize = 30_000;
@@ -37,11 +36,6 @@ struct State {
 impl Jobs {
     pub(crate) fn new(shell: Shell) -> Self {
         Self { shell, ..Self::default() }
-    }
-
-    /// The sandbox, if one is wanted and works.
-    pub(crate) fn cell(&self, context: &ToolContext) -> Option<Arc<Cell>> {
-        self.cells.get(&context.settings, &self.shell)?.ok()
     }
 
     pub(crate) fn start(&self, spec: JobSpec, context: &ToolContext) -> Result<Job, ToolError> {

@@ -6,6 +6,7 @@ mod bash;
 #[cfg(any(test, fuzzing))]
 mod fuzz;
 mod hooks;
+mod inspection;
 mod job;
 mod job_tools;
 mod jobs;

@@ -13,6 +13,7 @@ use crush_ports::protocol::JobView;
 use crush_ports::tool::ToolContext;
 use tokio::time::Instant;
 
+use crate::inspection;
 use crate::job::{Job, JobSpec};
 use crate::jobs::Jobs;
 use crate::sandbox::{self, Cell};
@@ -45,7 +46,11 @@ impl crush_ports::jobs::Jobs for Jobs {
     }
 
     async fn check(&self, command: &str, context: &ToolContext) -> Result<ShellCommand, Failure> {
-        self.run_to_end(command, self.cell(context), CHECK_LIMIT, context).await
+        let mut cell = self.cells.require(&context.settings, &self.shell)?;
+        if let Some(cell) = &mut cell {
+            *cell = cell.hiding(inspection::untracked_guarded_files(&context.settings).await);
+        }
+        self.run_to_end(command, cell, CHECK_LIMIT, context).await
     }
 
     fn has_slow_commands(&self, session: &SessionId) -> bool {

@@ -98,7 +98,7 @@ pub(crate) struct Latitude {
     #[arg(long, value_name = "RULE", value_parser = rule)]
     pub allow: Vec<String>,
     /// Refuse calls that match, or hide a tool; repeatable
-    #[arg(long, value_name = "RULE", value_parser = rule)]
+    #[arg(long, value_name = "RULE", value_parser = restriction)]
     pub deny: Vec<String>,
 }
 
@@ -294,6 +294,10 @@ fn with_valued_switches(command: Command) -> Command {
         _ => arg,
     };
     command.mut_args(valued).mut_subcommands(with_valued_switches)
+}
+
+fn restriction(text: &str) -> Result<String, String> {
+    Rule::parse_restriction(text).map(|_| text.to_owned()).map_err(|failure| failure.to_string())
 }
 
 fn rule(text: &str) -> Result<String, String> {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use crush_config::{Config, Launch, Places};
 use crush_domain::failure::Failure;
 use crush_domain::permission::Mode;
+use crush_domain::sandbox::{self, Standing};
 use crush_domain::session::{self, SessionId};
 use crush_domain::settings::{Environment, Settings, Storage};
 use crush_domain::worktree;
@@ -88,6 +89,9 @@ impl Project {
         config.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
         let config = Arc::new(config);
         let (shell_tools, jobs) = crush_shell::tools(shell());
+        if let Standing::Unavailable(reason) = jobs.sandbox(&settings) {
+            return Err(sandbox::unavailable(&reason));
+        }
         let code = Arc::new(crush_lsp::Lsp::new(config.clone()));
         let tools =
             [crush_tools::all(), crush_tools::code_tools(code.clone()), crush_web::tools(), shell_tools].concat();

@@ -51,7 +51,13 @@ impl Connection for Client {
                 }
                 shared.open(&session, &self.inbox).await?
             }
-            Command::Cancel { session } => shared.live(&session).iter().for_each(|live| live.cancel()),
+            Command::CancelPrompts => shared.screenings.cancel_of_client(self.inbox.number),
+            Command::Cancel { session } => {
+                shared.screenings.cancel_of_session(&session);
+                if let Some(live) = shared.live(&session) {
+                    live.cancel();
+                }
+            }
             Command::Abandon { session } => shared.live(&session).iter().for_each(|live| live.abandon(&self.patron)),
             Command::Decide { request, decision } => {
                 in_time(shared.all_live().iter().any(|live| live.decide(&request, &decision)))?;

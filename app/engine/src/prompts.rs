@@ -58,7 +58,7 @@ impl Shared {
         let model = self.large(client.patron.large(None))?.model;
         client.patron.check(&self.config.settings(), &model, &prompt)?;
         let session = Session::new(SessionId(new_id()), title::provisional(prompt.text()), prompt.created_at);
-        let rulings = self.screen(&session.id, &mut prompt, Some("startup")).await?;
+        let rulings = self.screen(client.inbox.number, &session.id, &mut prompt, Some("startup")).await?;
         let first = self.with_reads(vec![Change::Message(Arc::new(prompt))]);
         let claim = self.store.claim(&session.id).await?;
         self.worktrees.admit(&session.id)?;
@@ -88,7 +88,7 @@ impl Shared {
         // Before the gate is taken, so that a slow hook cannot keep a turn from ending.
         let is_empty = live.state().session.message_count == 0;
         let start = Some(if is_empty { "startup" } else { "resume" }).filter(|_| !live.state().has_started);
-        self.screen(id, &mut prompt, start).await?.iter().for_each(|ruling| live.relay(ruling));
+        self.screen(client.inbox.number, id, &mut prompt, start).await?.iter().for_each(|ruling| live.relay(ruling));
         live.state().has_started = true;
         let _gate = live.gate.lock().await;
         if may_queue && live.is_busy() {

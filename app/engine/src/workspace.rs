@@ -27,6 +27,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::accounts::Accounts;
 use crate::connection::Client;
+use crate::hooks::Screenings;
 use crate::hub::Hub;
 use crate::live::Live;
 use crate::lock;
@@ -75,6 +76,7 @@ pub(crate) struct Shared {
     pub sessions: Mutex<HashMap<SessionId, Arc<Live>>>,
     /// The commands of hooks that the user has been told are broken.
     pub broken_hooks: Mutex<HashSet<String>>,
+    pub screenings: Screenings,
     /// What the user has been told of checkpoints that could not be made.
     pub told: Mutex<HashSet<String>>,
     pub accounts: Mutex<Accounts>,
@@ -108,6 +110,7 @@ impl Workspace {
             jobs,
             files,
             broken_hooks: Mutex::default(),
+            screenings: Screenings::default(),
             told: Mutex::default(),
             store,
             checkpoints,

@@ -2,30 +2,15 @@
 
 use regex_lite::Regex;
 
-/// What Claude Code calls our tools.
-const CLAUDE_NAMES: [(&str, &str); 11] = [
-    ("bash", "Bash"),
-    ("edit", "Edit"),
-    ("glob", "Glob"),
-    ("grep", "Grep"),
-    ("job_kill", "KillShell"),
-    ("job_output", "BashOutput"),
-    ("ls", "LS"),
-    ("multiedit", "MultiEdit"),
-    ("todos", "TodoWrite"),
-    ("view", "Read"),
-    ("write", "Write"),
-];
-
-/// A regular expression. The default matches everything.
+/// A regular expression, or a list of names. The default matches everything.
 #[derive(Debug, Clone, Default)]
-pub struct Matcher(Option<Patterns>);
+pub struct Matcher(Option<Pattern>);
 
 #[derive(Debug, Clone)]
-struct Patterns {
-    anywhere: Regex,
-    /// Claude Code takes `Write` to mean that tool and not `TodoWrite`.
-    whole: Regex,
+struct Pattern {
+    regex: Regex,
+    /// The names that it lists, if it is only a list such as `Edit|Write` or `Edit, Write`.
+    names: Vec<String>,
 }
 
 impl Matcher {
@@ -33,23 +18,35 @@ impl Matcher {
         if matches!(pattern.trim(), "" | "*") {
             return Ok(Self(None));
         }
-        let compile = |text: &str| Regex::new(text).map_err(|error| format!("invalid matcher {pattern:?}: {error}"));
-        Ok(Self(Some(Patterns { anywhere: compile(pattern)?, whole: compile(&format!("^(?:{pattern})$"))? })))
+        let regex = Regex::new(pattern).map_err(|error| format!("invalid matcher {pattern:?}: {error}"))?;
+        let is_separator = |c: char| c == '|' || c == ',' || c.is_whitespace();
+        let is_a_list = pattern.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c) || is_separator(c));
+        let names = if is_a_list { pattern.split(is_separator).map(str::to_owned).collect() } else { Vec::new() };
+        Ok(Self(Some(Pattern { regex, names })))
     }
 
     /// Empty for one that matches everything.
     pub fn as_str(&self) -> &str {
-        self.0.as_ref().map_or("", |patterns| patterns.anywhere.as_str())
+        self.0.as_ref().map_or("", |pattern| pattern.regex.as_str())
     }
 
-    /// The name by which it matches `subject`: our own, or else Claude Code's.
-    pub(super) fn matched<'a>(&self, subject: &'a str) -> Option<&'a str> {
-        let Some(Patterns { anywhere, whole }) = &self.0 else { return Some(subject) };
-        // Claude Code has folded `MultiEdit` into `Edit`, so a guard on edits must see both.
-        let also = (subject == "multiedit").then_some("Edit");
-        let theirs = CLAUDE_NAMES.iter().filter(|(ours, _)| *ours == subject).map(|(_, theirs)| *theirs);
-        Some(subject)
-            .filter(|subject| anywhere.is_match(subject))
-            .or_else(|| theirs.chain(also).find(|name| whole.is_match(name)))
+    /// The name by which it matches `subject`: our own, or else one of Claude Code's.
+    pub(super) fn matched<'a>(&self, subject: &'a str, claude_names: &'a [String]) -> Option<&'a str> {
+        let Some(pattern) = &self.0 else { return Some(subject) };
+        if pattern.regex.is_match(subject) || pattern.names.iter().any(|name| name == subject) {
+            return Some(subject);
+        }
+        claude_names.iter().map(String::as_str).find(|name| pattern.matches_as_in_claude_code(name))
+    }
+}
+
+impl Pattern {
+    /// There, the names in a list are exact, so that `Write` does not mean `TodoWrite`.
+    fn matches_as_in_claude_code(&self, tool: &str) -> bool {
+        if self.names.is_empty() {
+            return self.regex.is_match(tool);
+        }
+        let is_its_server = |name: &str| name.starts_with("mcp__") && tool.starts_with(&format!("{name}__"));
+        self.names.iter().any(|name| name == tool || is_its_server(name))
     }
 }

@@ -4,15 +4,18 @@
 mod matcher;
 mod occasion;
 mod ruling;
+pub mod script;
 #[cfg(test)]
 mod tests;
 
 use std::fmt;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use self::matcher::Matcher;
 pub use self::occasion::{Firing, Occasion};
 pub use self::ruling::{Exit, Opinion, Ruling, Stance};
+use crate::permission::Rule;
 use crate::text;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -26,6 +29,12 @@ pub enum HookEvent {
     PreCompact,
     Notification,
 }
+
+/// Claude Code's events for which Crush has no moment, so that a hook for one has nothing to stop.
+const FOREIGN_EVENTS: &str = "ConfigChange CwdChanged DirectoryAdded Elicitation ElicitationResult FileChanged \
+    InstructionsLoaded MessageDisplay PermissionDenied PostCompact PostModelSwitch PostToolBatch PostToolUseFailure \
+    PreModelSwitch Setup StopFailure SubagentStart SubagentStop TaskCompleted TaskCreated TeammateIdle \
+    UserPromptExpansion WorktreeCreate WorktreeRemove";
 
 impl HookEvent {
     const NAMED: [(Self, &str); 8] = [
@@ -51,6 +60,25 @@ impl HookEvent {
             }
         })
     }
+
+    /// Whether a hook's denial has an effect. Such a hook is a guard, and must not be left out.
+    pub fn can_block(self) -> bool {
+        !matches!(self, Self::SessionStart | Self::SessionEnd | Self::Notification)
+    }
+
+    pub fn is_about_a_tool(self) -> bool {
+        matches!(self, Self::PreToolUse | Self::PostToolUse)
+    }
+
+    /// Whether a hook for an event that [`Self::parse`] refuses may have been meant as a guard.
+    pub fn may_mean_a_guard(name: &str) -> bool {
+        let plain = name.replace(['_', '-'], "");
+        if FOREIGN_EVENTS.split_whitespace().any(|foreign| foreign.eq_ignore_ascii_case(&plain)) {
+            return false;
+        }
+        let nearest = text::nearest(&plain, Self::NAMED.map(|(_, name)| name));
+        nearest.and_then(|name| Self::parse(name).ok()).is_none_or(Self::can_block)
+    }
 }
 
 impl fmt::Display for HookEvent {
@@ -65,11 +93,48 @@ pub struct Hook {
     /// Shown in place of the command, if not empty.
     pub name: String,
     pub command: String,
+    /// With these, `command` names a program and is not shell text.
+    pub args: Option<Vec<String>>,
     pub matcher: Matcher,
+    /// The hook runs only for calls that fit this rule.
+    pub condition: Option<Rule>,
     pub timeout: Option<Duration>,
+    /// Whether a hook that fails or times out counts as a denial.
+    pub blocks_on_failure: bool,
+    /// Where it runs, if not in the workspace.
+    pub dir: Option<PathBuf>,
+    /// The folder of its config file, if that is not where it runs. Its scripts are looked for there too.
+    pub config_dir: Option<PathBuf>,
 }
 
 impl Hook {
+    /// A hook that runs for every occasion of `event`.
+    pub fn new(event: HookEvent, command: impl Into<String>) -> Self {
+        Self {
+            event,
+            name: String::new(),
+            command: command.into(),
+            args: None,
+            matcher: Matcher::default(),
+            condition: None,
+            timeout: None,
+            blocks_on_failure: false,
+            dir: None,
+            config_dir: None,
+        }
+    }
+
+    pub fn working_dir<'a>(&'a self, workspace: &'a Path) -> &'a Path {
+        self.dir.as_deref().unwrap_or(workspace)
+    }
+
+    fn runs_the_same_as(&self, other: &Self) -> bool {
+        self.command == other.command
+            && self.args == other.args
+            && self.dir == other.dir
+            && self.blocks_on_failure == other.blocks_on_failure
+    }
+
     pub fn label(&self) -> &str {
         if self.name.is_empty() { &self.command } else { &self.name }
     }

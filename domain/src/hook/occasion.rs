@@ -5,7 +5,9 @@ use std::path::Path;
 use serde_json::{Map, Value, json};
 
 use super::{Hook, HookEvent};
+use crate::permission::{Access, Call, Match, claude_names};
 use crate::session::SessionId;
+use crate::settings::Settings;
 use crate::text;
 
 /// Linux refuses to start a program with a longer variable, and a guard must not be skipped that way.
@@ -57,6 +59,8 @@ pub struct Firing<'h> {
     pub hook: &'h Hook,
     pub stdin: String,
     pub env: Vec<(&'static str, String)>,
+    /// False if the hook's condition covers only a part of the call, which it then cannot approve.
+    pub may_allow: bool,
 }
 
 impl Occasion<'_> {
@@ -73,17 +77,57 @@ impl Occasion<'_> {
         }
     }
 
-    /// The hooks that match, in their order, with each command once.
-    pub fn firings<'h>(&self, hooks: &'h [Hook], session: &SessionId, cwd: &Path) -> Vec<Firing<'h>> {
+    /// The hooks that match, in their order, with each command once. `planned` is what a tool call will do, if its
+    /// arguments make sense.
+    pub fn firings<'h>(
+        &self,
+        settings: &'h Settings,
+        session: &SessionId,
+        planned: Option<Call<'_>>,
+    ) -> Vec<Firing<'h>> {
         let mut firings: Vec<Firing<'h>> = Vec::new();
-        for hook in hooks.iter().filter(|hook| hook.event == self.event()) {
-            let Some(name) = self.subject().map_or(Some(""), |subject| hook.matcher.matched(subject)) else { continue };
-            if firings.iter().all(|earlier| earlier.hook.command != hook.command) {
-                let (stdin, env) = (self.envelope(name, session, cwd).to_string(), self.variables(session, cwd));
-                firings.push(Firing { hook, stdin, env });
+        for hook in settings.hooks.iter().filter(|hook| hook.event == self.event()) {
+            let claude_names = self.claude_names(settings, planned);
+            let name = self.subject().map_or(Some(""), |subject| hook.matcher.matched(subject, &claude_names));
+            let Some(name) = name else { continue };
+            let fit = self.fit_of_condition(hook, settings, planned);
+            if fit == Match::No {
+                continue;
             }
+            let may_allow = fit == Match::Yes;
+            if let Some(earlier) = firings.iter_mut().find(|earlier| earlier.hook.runs_the_same_as(hook)) {
+                earlier.may_allow |= may_allow;
+                continue;
+            }
+            let mut envelope = self.envelope(name, session, &settings.cwd);
+            // Claude Code's hooks expect an absolute path, and so must a hook that runs in another folder.
+            if hook.dir.is_some() || claude_names.iter().any(|theirs| theirs == name) {
+                make_paths_absolute(&mut envelope, settings);
+            }
+            let env = self.variables(&envelope, session, hook.working_dir(&settings.cwd), &settings.cwd);
+            firings.push(Firing { hook, stdin: envelope.to_string(), env, may_allow });
         }
         firings
+    }
+
+    fn claude_names(&self, settings: &Settings, planned: Option<Call<'_>>) -> Vec<String> {
+        let (Self::BeforeTool { tool, .. } | Self::AfterTool { tool, .. }) = self else { return Vec::new() };
+        // The model knows an MCP tool with a long name by a shorter one.
+        let tool = match planned.map(|call| call.access) {
+            Some(Access::Mcp(full_name)) => full_name.as_str(),
+            _ => tool,
+        };
+        claude_names::of_tool(tool, settings.integrations.mcp.keys())
+    }
+
+    fn fit_of_condition(&self, hook: &Hook, settings: &Settings, planned: Option<Call<'_>>) -> Match {
+        let Some(condition) = &hook.condition else { return Match::Yes };
+        match (self, planned) {
+            (Self::BeforeTool { input, .. } | Self::AfterTool { input, .. }, Some(call)) => {
+                condition.selects(call, input, settings)
+            }
+            _ => Match::Maybe,
+        }
     }
 
     /// What a matcher is held against. `None` where there is nothing to choose between.
@@ -132,18 +176,32 @@ impl Occasion<'_> {
         [common, particulars].into_iter().flat_map(fields).collect()
     }
 
-    fn variables(&self, session: &SessionId, cwd: &Path) -> Vec<(&'static str, String)> {
-        let folders =
-            ["CRUSH_CWD", "CRUSH_PROJECT_DIR", "CLAUDE_PROJECT_DIR"].map(|name| (name, cwd.to_string_lossy().into()));
-        let mut variables = vec![("CRUSH_EVENT", self.event().to_string()), ("CRUSH_SESSION_ID", session.to_string())];
-        variables.extend(folders);
-        if let Self::BeforeTool { tool, input, .. } | Self::AfterTool { tool, input, .. } = self {
+    fn variables(&self, envelope: &Value, session: &SessionId, dir: &Path, cwd: &Path) -> Vec<(&'static str, String)> {
+        let mut variables = vec![
+            ("CRUSH_EVENT", self.event().to_string()),
+            ("CRUSH_SESSION_ID", session.to_string()),
+            ("CRUSH_CWD", cwd.to_string_lossy().into_owned()),
+            ("CRUSH_PROJECT_DIR", dir.to_string_lossy().into_owned()),
+            ("CLAUDE_PROJECT_DIR", dir.to_string_lossy().into_owned()),
+        ];
+        if let Self::BeforeTool { tool, .. } | Self::AfterTool { tool, .. } = self {
             variables.push(("CRUSH_TOOL_NAME", (*tool).to_owned()));
             for (name, key) in [("CRUSH_TOOL_INPUT_COMMAND", "command"), ("CRUSH_TOOL_INPUT_FILE_PATH", "file_path")] {
-                let value = input.get(key).and_then(Value::as_str);
-                variables.extend(value.map(|value| (name, text::head(value, MAX_VARIABLE_BYTES).replace('\0', ""))));
+                if let Some(value) = envelope["tool_input"][key].as_str() {
+                    variables.push((name, text::head(value, MAX_VARIABLE_BYTES).replace('\0', "")));
+                }
             }
         }
         variables
+    }
+}
+
+fn make_paths_absolute(envelope: &mut Value, settings: &Settings) {
+    for pointer in ["/tool_input/file_path", "/tool_input/path", "/tool_response/filePath"] {
+        if let Some(Value::String(path)) = envelope.pointer_mut(pointer)
+            && let Some(absolute) = settings.locate(Path::new(path))
+        {
+            *path = absolute.to_string_lossy().into_owned();
+        }
     }
 }

@@ -24,7 +24,21 @@ pub enum Stance {
     #[default]
     None,
     Allow,
+    /// The user must be asked, whatever the mode and the rules allow.
+    Ask,
     Deny,
+}
+
+impl Stance {
+    fn parse(decision: &str) -> Option<Self> {
+        match decision.trim().to_lowercase().as_str() {
+            "" | "none" => Some(Self::None),
+            "allow" | "approve" => Some(Self::Allow),
+            "ask" | "defer" => Some(Self::Ask),
+            "deny" | "block" => Some(Self::Deny),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -32,7 +46,7 @@ pub struct Opinion {
     pub stance: Stance,
     /// Ends the turn.
     pub halt: bool,
-    /// Not empty after a denial or a halt.
+    /// Not empty after a denial, a halt or a request to ask.
     pub reason: String,
     /// For the model.
     pub context: String,
@@ -40,6 +54,8 @@ pub struct Opinion {
     pub message: String,
     /// Keys to replace in a call's arguments.
     pub patch: Map<String, Value>,
+    /// Whether `patch` replaces all of the arguments, as Claude Code's `updatedInput` does.
+    pub replaces_input: bool,
 }
 
 /// The opinions of all the hooks that ran for one occasion.
@@ -53,6 +69,7 @@ impl Opinion {
     /// The error says how the hook broke. A broken hook has no opinion.
     pub fn read(hook: &Hook, exit: &Exit) -> Result<Self, String> {
         let stdout = exit.stdout.trim_start_matches('\u{feff}').trim();
+        let failure = || one_line(&format!("exited with {}: {}", exit.code, exit.stderr), 300);
         let mut opinion = match (exit.code, serde_json::from_str(stdout)) {
             (DENY_CODE | HALT_CODE, _) => Self {
                 stance: Stance::Deny,
@@ -60,15 +77,19 @@ impl Opinion {
                 reason: exit.stderr.clone(),
                 ..Self::default()
             },
-            (0, Ok(reply @ Value::Object(_))) => Self::from_json(&reply),
+            (0, Ok(reply @ Value::Object(_))) => Self::from_json(&reply)?,
+            // A hook that fails after it has objected has still objected.
+            (_, Ok(reply @ Value::Object(_))) => {
+                Self::from_json(&reply).ok().filter(Self::objects).ok_or_else(failure)?
+            }
             (0, _) if matches!(hook.event, HookEvent::UserPromptSubmit | HookEvent::SessionStart) => {
                 Self { context: stdout.to_owned(), ..Self::default() }
             }
             (0, Err(error)) if stdout.starts_with('{') => return Err(format!("printed invalid JSON: {error}")),
             (0, _) => Self::default(),
-            (code, _) => return Err(one_line(&format!("exited with {code}: {}", exit.stderr), 300)),
+            _ => return Err(failure()),
         };
-        if opinion.stance != Stance::Deny && !opinion.halt {
+        if !opinion.objects() {
             opinion.reason.clear();
         } else if opinion.reason.trim().is_empty() {
             opinion.reason = "The hook gave no reason.".into();
@@ -80,13 +101,10 @@ impl Opinion {
     }
 
     /// Reads our keys and Claude Code's. One of the wrong type is passed over, so that it cannot undo a denial.
-    fn from_json(reply: &Value) -> Self {
+    fn from_json(reply: &Value) -> Result<Self, String> {
         let specific = &reply["hookSpecificOutput"];
-        let stance = |value: &Value| match value.as_str().map(str::to_lowercase).as_deref() {
-            Some("allow" | "approve") => Stance::Allow,
-            Some("deny" | "block") => Stance::Deny,
-            _ => Stance::None,
-        };
+        let decisions = [&specific["permissionDecision"], &reply["permissionDecision"], &reply["decision"]];
+        let stances = decisions.map(|decision| Stance::parse(decision.as_str().unwrap_or_default()));
         let patch = [&specific["updatedInput"], &reply["updated_input"]].into_iter().find_map(|patch| match patch {
             Value::String(text) => serde_json::from_str(text).ok(),
             other => other.as_object().cloned(),
@@ -97,8 +115,8 @@ impl Opinion {
             .flatten()
             .chain([&reply["context"], &specific["additionalContext"]]);
         let reasons = [&reply["stopReason"], &specific["permissionDecisionReason"], &reply["reason"]];
-        Self {
-            stance: stance(&specific["permissionDecision"]).max(stance(&reply["decision"])),
+        let opinion = Self {
+            stance: stances.into_iter().flatten().max().unwrap_or_default(),
             halt: reply["halt"] == true || reply["continue"] == false,
             reason: reasons
                 .into_iter()
@@ -109,7 +127,29 @@ impl Opinion {
             context: lines(contexts.filter_map(Value::as_str)),
             message: reply["systemMessage"].as_str().unwrap_or_default().into(),
             patch: patch.unwrap_or_default(),
+            replaces_input: specific["updatedInput"].is_object(),
+        };
+        if stances.contains(&None) && !opinion.objects() {
+            return Err("gave a decision other than allow, ask or deny".into());
         }
+        Ok(opinion)
+    }
+
+    /// The opinion of a hook that has failed as `fault` says, and that must then block.
+    pub fn of_failure(fault: String) -> Self {
+        Self { stance: Stance::Deny, reason: fault, ..Self::default() }
+    }
+
+    /// Applies the hooks' changes to a call's arguments.
+    pub fn rewrite(&self, input: &mut Map<String, Value>) {
+        if self.replaces_input {
+            input.clear();
+        }
+        input.extend(self.patch.clone());
+    }
+
+    fn objects(&self) -> bool {
+        self.halt || self.stance >= Stance::Ask
     }
 
     /// Whether the thing that was about to happen must not.
@@ -137,6 +177,7 @@ impl Ruling {
         let all = &mut self.combined;
         all.stance = all.stance.max(opinion.stance);
         all.halt |= opinion.halt;
+        all.replaces_input |= opinion.replaces_input;
         all.patch.extend(opinion.patch);
         for (joined, more) in [
             (&mut all.reason, opinion.reason),
@@ -151,9 +192,13 @@ impl Ruling {
     pub fn of_patch(files: Vec<Self>) -> Self {
         let all = || files.iter().map(|ruling| &ruling.combined);
         let joined = |text: fn(&Opinion) -> &str| lines(all().map(text));
-        let is_denied = all().any(|it| it.stance == Stance::Deny);
+        let strongest = all().map(|it| it.stance).max().unwrap_or_default();
         let mut combined = Opinion {
-            stance: if is_denied { Stance::Deny } else { all().map(|it| it.stance).min().unwrap_or_default() },
+            stance: if strongest >= Stance::Ask {
+                strongest
+            } else {
+                all().map(|it| it.stance).min().unwrap_or_default()
+            },
             halt: all().any(|it| it.halt),
             reason: joined(|it| &it.reason),
             context: joined(|it| &it.context),

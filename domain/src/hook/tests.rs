@@ -1,18 +1,11 @@
-use std::path::Path;
-
 use serde_json::{Value, json};
 
 use super::*;
 use crate::session::SessionId;
+use crate::settings::Settings;
 
 fn hook(event: HookEvent, matcher: &str, command: &str) -> Hook {
-    Hook {
-        event,
-        name: String::new(),
-        command: command.into(),
-        matcher: Matcher::parse(matcher).unwrap(),
-        timeout: None,
-    }
+    Hook { matcher: Matcher::parse(matcher).unwrap(), ..Hook::new(event, command) }
 }
 
 fn read(event: HookEvent, code: i32, stdout: &str, stderr: &str) -> Result<Opinion, String> {
@@ -32,13 +25,14 @@ fn an_event_is_known_however_it_is_spelled() {
 #[test]
 fn a_hook_hears_the_tools_name_in_the_dialect_of_its_matcher() {
     let heard = |matcher: &str, tool: &str| {
-        let hooks = [
+        let hooks = vec![
             hook(HookEvent::PreToolUse, matcher, "a"),
             hook(HookEvent::PreToolUse, matcher, "a"),
             hook(HookEvent::Stop, "", "b"),
         ];
         let occasion = Occasion::BeforeTool { tool, call_id: "c", input: &serde_json::Map::new() };
-        let firings = occasion.firings(&hooks, &SessionId("s".into()), Path::new("/app"));
+        let settings = Settings { hooks, ..Settings::new("/app") };
+        let firings = occasion.firings(&settings, &SessionId("s".into()), None);
         firings
             .iter()
             .map(|firing| serde_json::from_str::<Value>(&firing.stdin).unwrap()["tool_name"].to_string())
@@ -48,6 +42,8 @@ fn a_hook_hears_the_tools_name_in_the_dialect_of_its_matcher() {
     assert_eq!(heard("*", "bash"), "\"bash\"");
     assert_eq!(heard("Bash", "bash"), "\"Bash\"");
     assert_eq!(heard("Edit|Write", "multiedit"), "\"Edit\"");
+    assert_eq!(heard("Read, WebFetch", "download"), "\"WebFetch\"");
+    assert_eq!(heard("^Web", "web_search"), "\"WebSearch\"");
     assert_eq!(heard("Edit|Write", "todos") + &heard("Bash", "job_output") + &heard("^edit$", "multiedit"), "");
 }
 
@@ -79,7 +75,7 @@ fn both_dialects_of_json_are_understood() {
         let opinion = said(denial);
         assert!(opinion.blocks() && opinion.reason == "no");
     }
-    assert_eq!(said(json!({"hookSpecificOutput": {"permissionDecision": "ask"}})), Opinion::default());
+    assert_eq!(said(json!({"hookSpecificOutput": {"permissionDecision": "ask"}})).stance, Stance::Ask);
     assert_eq!(said(json!({"updated_input": "{\"a.b\": 1}"})).patch["a.b"], 1);
 }
 
@@ -99,4 +95,33 @@ fn opinions_combine_in_order() {
     assert_eq!(Value::Object(patch), json!({"a": 1, "b": 2}));
     let record = ruling.record().unwrap();
     assert_eq!((&record["hook_count"], &record["hooks"][1]["decision"]), (&json!(3), &json!("allow")));
+}
+
+#[test]
+fn an_objection_counts_at_any_exit_status_and_an_approval_does_not() {
+    assert!(read(HookEvent::PreToolUse, 1, r#"{"decision": "deny"}"#, "").unwrap().blocks());
+    assert!(read(HookEvent::PreToolUse, 1, r#"{"decision": "allow"}"#, "").is_err());
+    assert!(read(HookEvent::PreToolUse, 0, r#"{"decision": "reject"}"#, "").is_err());
+}
+
+#[test]
+fn claude_codes_rewrite_replaces_the_arguments_and_ours_patches_them() {
+    let rewritten = |reply| {
+        let mut input = json!({"a": 1, "b": 1}).as_object().unwrap().clone();
+        said(reply).rewrite(&mut input);
+        Value::Object(input)
+    };
+    assert_eq!(rewritten(json!({"updated_input": {"a": 2}})), json!({"a": 2, "b": 1}));
+    assert_eq!(rewritten(json!({"hookSpecificOutput": {"updatedInput": {"a": 2}}})), json!({"a": 2}));
+}
+
+#[test]
+fn scripts_are_found_however_they_are_quoted() {
+    let text = r#"cat|bash "$CLAUDE_PROJECT_DIR"/'a b'/x.sh;~/y $OTHER/z check.py notes"#;
+    let words = script::script_words(text, Some("/home".as_ref()));
+    assert_eq!(
+        words.iter().map(|word| word.path.to_str().unwrap()).collect::<Vec<_>>(),
+        ["a b/x.sh", "/home/y", "check.py"]
+    );
+    assert_eq!(&text[words[1].range.clone()], "~/y");
 }

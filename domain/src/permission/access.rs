@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::read_only::paths_read;
+use super::dry_run::GitCommand;
 use super::wrappers::is_transparent;
 
 /// The effect of a call that needs a verdict.
@@ -67,7 +67,7 @@ impl Place {
         Self { named: real.clone(), real }
     }
 
-    pub(super) fn spellings(&self) -> [&Path; 2] {
+    pub fn spellings(&self) -> [&Path; 2] {
         [&self.real, &self.named]
     }
 }
@@ -81,11 +81,34 @@ pub struct ShellLine {
     pub reads: Vec<Place>,
     /// Files that redirects write.
     pub writes: Vec<Place>,
+    /// Files and folders that the commands' arguments name, or that a search or a diff would show.
+    pub mentions: Vec<Mention>,
+    /// Whether `mentions` is incomplete, because the line could not be parsed or a glob matches too much.
+    pub has_unknown_paths: bool,
     /// Whether something in the line could not be parsed or resolved, so the lists may be incomplete.
     pub opaque: bool,
     /// Whether it uses arithmetic, functions or the like, which can make a plain command do more than it says.
     pub scripted: bool,
     pub confinement: Confinement,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Mention {
+    pub place: Place,
+    pub role: Role,
+}
+
+/// What a command does with a path.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// It looks at names, sizes and times, but not at content.
+    Lists,
+    Reads,
+    /// It reads some files of a folder or a repository, and this may be one of them.
+    MayRead,
+    Writes,
+    /// The program is not one that we know.
+    Unknown,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -101,11 +124,25 @@ pub enum Confinement {
 impl ShellLine {
     /// Whether it is known to change nothing.
     pub fn only_reads(&self) -> bool {
-        let only_reads = |words| is_transparent(words) || paths_read(words).is_some();
-        !self.opaque
-            && !self.scripted
-            && self.writes.is_empty()
-            && self.commands.iter().all(|command| command.assignments.is_empty() && only_reads(&command.words))
+        let only_reads = |command: &ShellCommand| {
+            command.only_reads || (command.assignments.is_empty() && is_transparent(&command.words))
+        };
+        !self.opaque && !self.scripted && self.writes.is_empty() && self.commands.iter().all(only_reads)
+    }
+
+    /// Leaves out the files that the sandbox will not let the line read. Git can still show them from its history.
+    pub fn forget_unreadable(&mut self, is_hidden: impl Fn(&Path) -> bool) {
+        if self.commands.iter().any(|command| GitCommand::parse(&command.words).is_some()) {
+            return;
+        }
+        self.reads.retain(|place| !is_hidden(&place.real));
+        self.mentions.retain(|mention| mention.role == Role::Writes || !is_hidden(&mention.place.real));
+    }
+
+    /// The files whose content it may show.
+    pub(super) fn files_read(&self) -> impl Iterator<Item = &Place> {
+        let read = self.mentions.iter().filter(|mention| !matches!(mention.role, Role::Lists | Role::Writes));
+        self.reads.iter().chain(read.map(|mention| &mention.place))
     }
 }
 
@@ -117,23 +154,37 @@ pub struct ShellCommand {
     pub words: Vec<Word>,
     /// Every folder that it may run in.
     pub dirs: Vec<PathBuf>,
+    /// Its words in each of those folders.
+    pub expansions: Vec<Expansion>,
+    /// Whether it is known to do nothing but read.
+    pub only_reads: bool,
     /// For a program that is known to only read, where its arguments lead when taken as paths.
     pub operands: Vec<Place>,
+    /// For git, the setting or hook of the repository that names a program to run.
+    pub repository_program: Option<String>,
+}
+
+/// A command's words in one folder, with each glob replaced by what it matches there.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Expansion {
+    pub dir: PathBuf,
+    pub words: Vec<Word>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Word {
     /// With quotes removed.
     Literal(String),
-    /// Depends on a variable, a substitution or a glob, and may become any number of words.
+    /// Has wildcards or braces. A backslash precedes each character that was quoted and would be special.
+    Glob(String),
+    /// Depends on variables. It holds the glob that their present values give, which the line may yet change.
+    Guess(String),
+    /// Depends on a substitution or an unknown variable, and may become any number of words.
     Dynamic,
 }
 
 impl Word {
     pub fn literal(&self) -> Option<&str> {
-        match self {
-            Self::Literal(text) => Some(text),
-            Self::Dynamic => None,
-        }
+        if let Self::Literal(text) = self { Some(text) } else { None }
     }
 }

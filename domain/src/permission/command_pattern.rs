@@ -12,10 +12,14 @@ const RUNNERS: [&str; 5] = ["dlx", "exec", "run", "tool", "x"];
 
 /// Words to match one for one. A lone `*` stands for any number of words, as does a `*` at the very end.
 #[derive(Debug, Clone)]
-pub(super) struct CommandPattern(Vec<String>);
+pub(super) struct CommandPattern {
+    words: Vec<String>,
+    /// Whether it also restricts as Claude Code's patterns do, in which `*` spans words.
+    spans_words: bool,
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Match {
+pub enum Match {
     No,
     /// It depends on what a variable, a substitution or a glob turns into.
     Maybe,
@@ -23,24 +27,30 @@ pub(super) enum Match {
 }
 
 impl CommandPattern {
-    pub(super) fn parse(text: &str) -> Result<Self, String> {
-        let mut words = shlex::split(text).filter(|words| !words.is_empty()).ok_or("a quote is not closed")?;
+    pub(super) fn parse(text: &str, is_claudes: bool) -> Result<Self, String> {
+        // Text that is pasted from a web page often has no-break spaces.
+        let text = text.replace(|c: char| c.is_whitespace() && !c.is_ascii(), " ");
+        let mut words = match shlex::split(&text) {
+            Some(words) if !words.is_empty() => words,
+            _ if is_claudes => text.split_whitespace().map(str::to_owned).collect(),
+            _ => return Err("a quote is not closed".into()),
+        };
         if words.last().is_some_and(|last| last.ends_with('*') && last != "*") {
             words.push("*".into());
         }
-        Ok(Self(words))
+        Ok(Self { words, spans_words: is_claudes })
     }
 
     /// Compares the command as typed, variables in front included.
     pub(super) fn allows(&self, command: &ShellCommand) -> bool {
         let words: Vec<_> = command.assignments.iter().chain(&command.words).map(Word::literal).collect();
-        matches!(command.words.first(), Some(Word::Literal(_))) && align(&self.0, &words, false)
+        matches!(command.words.first(), Some(Word::Literal(_))) && align(&self.words, &words, false)
     }
 
     /// Compares the program by its base name, and git also without the options before its subcommand.
     pub(super) fn denies(&self, command: &ShellCommand) -> Match {
-        let mut pattern = self.0.clone();
-        pattern[0] = base_name(&self.0[0]).to_owned();
+        let mut pattern = self.words.clone();
+        pattern[0] = base_name(&self.words[0]).to_owned();
         let mut words: Vec<_> = command.words.iter().map(Word::literal).collect();
         let Some(program) = words.first_mut() else { return Match::No };
         *program = program.map(base_name);
@@ -49,7 +59,21 @@ impl CommandPattern {
             (_, true) => Match::Maybe,
             _ => Match::No,
         };
+        if self.spans_words && self.matches_text(command) {
+            return Match::Yes;
+        }
         judge(&words).max(judge(&without_git_options(&words)))
+    }
+
+    fn matches_text(&self, command: &ShellCommand) -> bool {
+        let as_typed = |word: &Word| match word {
+            Word::Literal(text) | Word::Glob(text) | Word::Guess(text) => text.clone(),
+            Word::Dynamic => "$".to_owned(),
+        };
+        let text = command.words.iter().map(as_typed).collect::<Vec<_>>().join(" ");
+        let pattern = self.words.join(" ");
+        // A final ` *` also matches nothing.
+        wildcard_matches(&pattern, &text) || wildcard_matches(&pattern, &(text + " "))
     }
 }
 

@@ -1,20 +1,34 @@
 //! Who may do what: rules, and the verdict on a tool call.
 
 mod access;
+mod arguments;
+pub(crate) mod claude_names;
 mod command_pattern;
+mod dry_run;
+mod git_config;
 mod host_pattern;
 mod path_pattern;
 mod policy;
 #[cfg(test)]
 mod properties;
 mod read_only;
+mod restriction;
 mod rule;
+mod rules;
+mod search_command;
+pub mod secret_places;
 mod sensitive;
+#[cfg(test)]
+mod tests;
 mod wrappers;
 
-pub use self::access::{Access, Confinement, Host, Place, ShellCommand, ShellLine, Word};
-pub use self::policy::{Call, Mode, Policy, Verdict};
+pub use self::access::{Access, Confinement, Expansion, Host, Mention, Place, Role, ShellCommand, ShellLine, Word};
+pub use self::arguments::{paths_named, prints_unnamed_files};
+pub use self::command_pattern::Match;
+pub use self::dry_run::{DryRun, GitCommand, file_listing, search_dry_run};
+pub use self::git_config::names_a_program;
+pub use self::policy::{Call, Circumstances, Mode, Policy, UNCHECKED, Verdict, is_guarded};
 pub use self::read_only::paths_read;
-pub use self::rule::{Rule, Rules};
-pub use self::sensitive::is_env_file;
+pub use self::rule::Rule;
+pub use self::rules::Rules;
 pub use self::wrappers::{Inner, inner_commands};

@@ -1,8 +1,11 @@
 //! The pattern in `edit(src/**)`.
 
-use std::path::{MAIN_SEPARATOR, Path};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
+use std::sync::OnceLock;
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{Glob, GlobBuilder, GlobMatcher};
+
+use crate::worktree::in_main_checkout;
 
 /// The folders that a pattern can start from.
 #[derive(Debug, Clone, Copy)]
@@ -13,25 +16,142 @@ pub(super) struct Anchors<'a> {
 
 #[derive(Debug, Clone)]
 pub(super) struct PathPattern {
+    ours: Reading,
+    /// What the same text means to Claude Code, where that differs. It only ever restricts.
+    claudes: Option<Reading>,
+    /// Where a relative pattern starts. Without any, it starts at the workspace.
+    bases: Vec<PathBuf>,
+    /// Paths that a deny or ask rule leaves alone.
+    exemptions: Vec<PathPattern>,
+}
+
+/// One meaning of a pattern's text.
+#[derive(Debug, Clone)]
+struct Reading {
     start: Start,
-    glob: GlobMatcher,
+    glob: Glob,
+    /// Compiled on first use, so that a long list of rules does not slow start-up.
+    matcher: OnceLock<GlobMatcher>,
     /// Whether it names a folder, and so covers what is in it.
     is_tree: bool,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Start {
     Root,
     Home,
-    /// The workspace, or a folder this many levels above it.
-    Workspace(usize),
+    /// A base, or a folder this many levels above it.
+    Base(usize),
     /// A pattern without a slash, which matches a name at any depth, as in `.gitignore`.
     Anywhere,
 }
 
 impl PathPattern {
-    pub(super) fn parse(text: &str) -> Result<Self, String> {
-        let text = &*text.replace(MAIN_SEPARATOR, "/");
+    pub(super) fn parse(text: &str, is_claudes: bool) -> Result<Self, String> {
+        let text = text.replace(MAIN_SEPARATOR, "/");
+        let claudes = match in_our_syntax(&text) {
+            Some(translated) if is_claudes => Some(Reading::parse(&translated)?),
+            _ => None,
+        };
+        Ok(Self { ours: Reading::parse(&text)?, claudes, bases: Vec::new(), exemptions: Vec::new() })
+    }
+
+    pub(super) fn anchor_at(&mut self, folders: &[PathBuf]) {
+        self.bases = folders.to_vec();
+        for exemption in &mut self.exemptions {
+            exemption.anchor_at(folders);
+        }
+    }
+
+    /// Whether two patterns with the same text cover the same paths.
+    pub(super) fn reaches_as_far_as(&self, other: &Self) -> bool {
+        let exempt = |pattern: &Self| pattern.exemptions.iter().map(|it| it.ours.glob.clone()).collect::<Vec<_>>();
+        self.bases == other.bases && exempt(self) == exempt(other)
+    }
+
+    /// As in Claude Code, only a relative pattern can have exemptions.
+    pub(super) fn exempt(&mut self, exemption: Self) {
+        if matches!(self.ours.start, Start::Base(_) | Start::Anywhere) {
+            self.exemptions.push(exemption);
+        }
+    }
+
+    pub(super) fn allows(&self, path: &Path, anchors: Anchors<'_>) -> bool {
+        let starts = self.starts(&self.ours, anchors);
+        let mut below = starts.iter().filter_map(|start| path.strip_prefix(start).ok());
+        below.any(|path| self.ours.matches(path, self.ours.is_tree))
+    }
+
+    /// Reaches further than `allows`: into any folder that matches, into every checkout of the project, and for a
+    /// bare name beyond the workspace.
+    pub(super) fn denies(&self, path: &Path, anchors: Anchors<'_>) -> bool {
+        let mut readings = std::iter::once(&self.ours).chain(&self.claudes);
+        readings.any(|reading| self.reading_denies(reading, path, anchors))
+            && !self.exemptions.iter().any(|exemption| exemption.denies(path, anchors))
+    }
+
+    fn reading_denies(&self, reading: &Reading, path: &Path, anchors: Anchors<'_>) -> bool {
+        let mut is_below_a_start = false;
+        for start in self.starts(reading, anchors) {
+            if let Ok(below) = path.strip_prefix(start) {
+                if reading.matches(below, true) {
+                    return true;
+                }
+                is_below_a_start = true;
+            }
+            if (may_be_in_worktree(path) || may_be_in_worktree(start))
+                && let Ok(below) = in_main_checkout(path).strip_prefix(in_main_checkout(start))
+            {
+                if reading.matches(below, true) {
+                    return true;
+                }
+                is_below_a_start = true;
+            }
+        }
+        reading.start == Start::Anywhere && !is_below_a_start && reading.matches(path, true)
+    }
+
+    /// The files or folders that the pattern names, if it has no wildcard.
+    pub(super) fn plain_paths(&self, anchors: Anchors<'_>) -> Vec<PathBuf> {
+        let text = self.ours.glob.glob();
+        if text.contains(['*', '?', '[', '{', '\\']) || !self.exemptions.is_empty() {
+            return Vec::new();
+        }
+        self.starts(&self.ours, anchors).into_iter().map(|start| start.join(text)).collect()
+    }
+
+    fn starts<'a>(&'a self, reading: &Reading, anchors: Anchors<'a>) -> Vec<&'a Path> {
+        let levels_up = match reading.start {
+            // A drive is part of the pattern.
+            Start::Root => return vec![Path::new(if cfg!(windows) { "" } else { "/" })],
+            Start::Home => return anchors.home.into_iter().collect(),
+            Start::Base(levels_up) => levels_up,
+            Start::Anywhere => 0,
+        };
+        if self.bases.is_empty() {
+            return anchors.cwd.ancestors().nth(levels_up).into_iter().collect();
+        }
+        self.bases.iter().filter_map(|base| base.ancestors().nth(levels_up)).collect()
+    }
+}
+
+/// A quick first test, because a search judges every file that it meets.
+fn may_be_in_worktree(path: &Path) -> bool {
+    path.to_string_lossy().contains("worktrees")
+}
+
+/// In Claude Code, `/x` starts at the project, and `dir/**` matches that folder at any depth.
+fn in_our_syntax(text: &str) -> Option<String> {
+    if text.starts_with('/') && !text.starts_with("//") {
+        return Some(format!(".{text}"));
+    }
+    let folder = text.strip_suffix("/**")?;
+    let is_a_name = !folder.contains('/') && !matches!(folder, "" | "." | ".." | "~" | "**");
+    is_a_name.then(|| format!("**/{text}"))
+}
+
+impl Reading {
+    fn parse(text: &str) -> Result<Self, String> {
         let (start, rest) = if let Some(rest) = text.strip_prefix("~/") {
             (Start::Home, rest)
         } else if Path::new(text).has_root() {
@@ -39,7 +159,7 @@ impl PathPattern {
         } else if text.trim_end_matches('/').contains('/') || matches!(text, "**" | "." | "./" | "../") {
             let below = text.trim_start_matches("./");
             let rest = below.trim_start_matches("../");
-            (Start::Workspace((below.len() - rest.len()) / 3), if rest == "." { "" } else { rest })
+            (Start::Base((below.len() - rest.len()) / 3), if rest == "." { "" } else { rest })
         } else {
             (Start::Anywhere, text)
         };
@@ -55,33 +175,15 @@ impl PathPattern {
             .case_insensitive(cfg!(any(windows, target_os = "macos")))
             .build()
             .map_err(|error| error.kind().to_string())?;
-        Ok(Self { start, glob: glob.compile_matcher(), is_tree })
-    }
-
-    pub(super) fn allows(&self, path: &Path, anchors: Anchors<'_>) -> bool {
-        self.below_start(path, anchors).is_some_and(|path| self.matches(path, self.is_tree))
-    }
-
-    /// Reaches further than `allows`: into any folder that matches, and for a bare name beyond the workspace.
-    pub(super) fn denies(&self, path: &Path, anchors: Anchors<'_>) -> bool {
-        let elsewhere = matches!(self.start, Start::Anywhere).then_some(path);
-        self.below_start(path, anchors).or(elsewhere).is_some_and(|path| self.matches(path, true))
-    }
-
-    fn below_start<'p>(&self, path: &'p Path, anchors: Anchors<'_>) -> Option<&'p Path> {
-        let start = match self.start {
-            // A drive is part of the pattern.
-            Start::Root => Path::new(if cfg!(windows) { "" } else { "/" }),
-            Start::Home => anchors.home?,
-            Start::Workspace(up) => anchors.cwd.ancestors().nth(up)?,
-            Start::Anywhere => anchors.cwd,
-        };
-        path.strip_prefix(start).ok()
+        Ok(Self { start, glob, matcher: OnceLock::new(), is_tree })
     }
 
     fn matches(&self, path: &Path, or_parents: bool) -> bool {
-        let parents = path.ancestors().skip(1).filter(|parent| or_parents && !parent.as_os_str().is_empty());
-        std::iter::once(path).chain(parents).any(|path| self.glob.is_match(path))
+        let matcher = self.matcher.get_or_init(|| self.glob.compile_matcher());
+        if matcher.is_match(path) {
+            return true;
+        }
+        or_parents && path.ancestors().skip(1).any(|parent| !parent.as_os_str().is_empty() && matcher.is_match(parent))
     }
 }
 
@@ -97,14 +199,19 @@ pub(super) fn exactly(path: &Path, cwd: &Path) -> Option<String> {
 mod tests {
     use super::*;
 
+    fn anchors(cwd: &str) -> Anchors<'_> {
+        Anchors { cwd: Path::new(cwd), home: Some(Path::new("/home/u")) }
+    }
+
     #[test]
     fn patterns_allow_and_deny_these_paths() {
-        let anchors = Anchors { cwd: Path::new("/home/u/app"), home: Some(Path::new("/home/u")) };
+        let anchors = anchors("/home/u/app");
         for (pattern, path, allows, denies) in [
             ("src/**", "/home/u/app/src/a/b.rs", true, true),
             ("src/**", "/home/u/app/src", true, true),
             ("src/**", "/home/u/app/lib/src/a.rs", false, false),
             ("src/**", "/home/u/app/srcs/a.rs", false, false),
+            ("src/**", "/home/u/app/.crush/worktrees/x/src/a.rs", false, true),
             ("./src", "/home/u/app/src/a.rs", true, true),
             ("src/*", "/home/u/app/src/a/b.rs", false, true),
             ("*.md", "/home/u/app/docs/a.md", true, true),
@@ -117,12 +224,34 @@ mod tests {
             ("/**", "/etc/hosts", true, true),
             ("u", "/home/u/app/a", false, false),
         ] {
-            let (parsed, path) = (PathPattern::parse(pattern).unwrap(), Path::new(path));
-            assert_eq!(
-                (parsed.allows(path, anchors), parsed.denies(path, anchors)),
-                (allows, denies),
-                "{pattern} {path:?}"
-            );
+            let parsed = PathPattern::parse(pattern, false).unwrap();
+            let verdicts = (parsed.allows(path.as_ref(), anchors), parsed.denies(path.as_ref(), anchors));
+            assert_eq!(verdicts, (allows, denies), "{pattern} {path}");
         }
+    }
+
+    #[test]
+    fn claude_codes_patterns_deny_what_they_do_there() {
+        for (pattern, path, denies) in [
+            ("./secrets/**", "/app/secrets/a", true),
+            ("./secrets/**", "/app/web/secrets/a", false),
+            ("secrets/**", "/app/web/secrets/a", true),
+            ("/secrets/**", "/app/secrets/a", true),
+            ("//etc/**", "/etc/hosts", true),
+            ("//etc/**", "/app/etc/hosts", false),
+        ] {
+            let parsed = PathPattern::parse(pattern, true).unwrap();
+            assert_eq!(parsed.denies(path.as_ref(), anchors("/app")), denies, "{pattern} {path}");
+        }
+    }
+
+    #[test]
+    fn in_a_worktree_a_pattern_allows_only_there_and_denies_in_the_main_checkout_too() {
+        let mut pattern = PathPattern::parse("src/**", false).unwrap();
+        pattern.anchor_at(&["/r/.crush/worktrees/x".into()]);
+        let anchors = anchors("/r/.crush/worktrees/x/web");
+        assert!(pattern.allows("/r/.crush/worktrees/x/src/a".as_ref(), anchors));
+        assert!(!pattern.allows("/r/src/a".as_ref(), anchors));
+        assert!(pattern.denies("/r/src/a".as_ref(), anchors));
     }
 }

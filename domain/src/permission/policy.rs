@@ -1,12 +1,27 @@
-//! The verdict on a tool call: deny rules first, then yolo, allow rules and grants; else ask.
+//! The verdict on a tool call.
+//!
+//! Deny rules come first. Then come the prompts that nothing skips, then `--yolo`, then the prompts for secrets and
+//! our own config, and last a hook's approval, the sandbox and allow rules. A call that nothing allows asks.
+
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
-use super::access::{Access, Confinement, Place, ShellCommand, ShellLine};
+use super::access::{Access, Confinement, Place, Role, ShellCommand, ShellLine};
 use super::command_pattern::{self, Match};
+use super::restriction::{Purpose, Subject};
 use super::rule::{Rule, Use};
-use super::{path_pattern, read_only, sensitive, wrappers};
+use super::rules::Rules;
+use super::{path_pattern, secret_places, sensitive, wrappers};
+use crate::hook::Stance;
 use crate::settings::Settings;
+use crate::text;
+
+/// Why a line asks when it might hide what a deny rule covers.
+pub const UNCHECKED: &str = "cannot be checked against the deny rules";
+const CHANGES_CONFIG: &str = "changes configuration that can run commands";
+const MAX_HOOK_REASON_CHARS: usize = 300;
 
 /// How much the user lets through unasked, whatever the allow rules say.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,6 +33,13 @@ pub struct Mode {
     /// Nothing but reading, which outranks all else.
     #[serde(default)]
     pub plan: bool,
+}
+
+impl Mode {
+    /// Whether the user has allowed, in advance, some way of changing files.
+    pub fn allows_changes(self, rules: &Rules) -> bool {
+        !self.plan && (self.yolo || self.accept_edits || rules.allow.iter().any(Rule::is_for_changes))
+    }
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -35,6 +57,16 @@ pub struct Call<'a> {
     pub access: &'a Access,
 }
 
+/// What is known of a call besides its effects.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Circumstances<'a> {
+    /// The call's arguments.
+    pub input: Option<&'a Map<String, Value>>,
+    /// What the hooks that ran before the call made of it.
+    pub hook_stance: Stance,
+    pub hook_reason: &'a str,
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub enum Verdict {
     Allow,
@@ -43,103 +75,177 @@ pub enum Verdict {
     Refuse(&'static str),
     /// `rules` would allow this call from now on. Empty when no rule should.
     Ask {
-        reason: &'static str,
+        reason: String,
         rules: Vec<Rule>,
     },
 }
 
 /// One thing that a call does and nothing allows yet.
 struct Need {
-    reason: &'static str,
+    reason: String,
+    /// The rule that would allow it, if one should.
     rule: Option<String>,
+}
+
+impl Need {
+    fn of_approval(reason: impl Into<String>) -> Self {
+        Self { reason: reason.into(), rule: None }
+    }
+
+    fn of_rule(reason: &str, rule: &str) -> Self {
+        Self { reason: reason.to_owned(), rule: Some(rule.to_owned()) }
+    }
+}
+
+/// Whether `tool` needs leave to show the content of `path`, because it is a secret or a rule restricts it.
+pub fn is_guarded(tool: &str, path: &Path, settings: &Settings) -> bool {
+    let Settings { rules, cwd, .. } = settings;
+    let policy = Policy { settings, grants: &[], mode: Mode::default() };
+    rules.hides(tool, path, cwd)
+        || rules.restricts_reading(&rules.ask, tool, path, cwd)
+        || policy.is_closed_secret(tool, path, path)
 }
 
 impl Policy<'_> {
     pub fn judge(&self, call: Call<'_>) -> Verdict {
-        if let Some(rule) = self.denial(call) {
+        self.judge_in(call, Circumstances::default())
+    }
+
+    pub fn judge_in(&self, call: Call<'_>, circumstances: Circumstances<'_>) -> Verdict {
+        let subject = Subject { call, input: circumstances.input, settings: self.settings };
+        let mut deny_rules = self.settings.rules.deny.iter();
+        if let Some(rule) = deny_rules.find(|rule| subject.meets(rule, Purpose::Deny) == Match::Yes) {
             return Verdict::Deny(rule.clone());
         }
         if self.mode.plan && !only_reads(call) {
             return Verdict::Refuse(crate::plan::REFUSAL);
         }
-        let needs = self.needs(call);
-        // The need that no rule can meet is the one that explains the prompt.
-        let Some(Need { reason, .. }) = needs.iter().find(|need| need.rule.is_none()).or(needs.first()) else {
-            return Verdict::Allow;
-        };
-        let mut texts: Vec<_> = needs.iter().map(|need| need.rule.as_deref()).collect();
-        texts.sort_unstable();
-        texts.dedup();
-        let rules: Option<_> = texts.into_iter().map(|text| Rule::parse(text?).ok()).collect();
-        Verdict::Ask { reason, rules: rules.unwrap_or_default() }
-    }
-
-    /// The verdict on a call that a hook has allowed. That skips any prompt but the one for our own config.
-    pub fn judge_vouched(&self, call: Call<'_>) -> Verdict {
-        let is_own_config = call.access.written().any(|place| sensitive::is_own_config(place, self.settings));
-        Self { mode: Mode { yolo: self.mode.yolo || !is_own_config, ..self.mode }, ..*self }.judge(call)
-    }
-
-    fn needs(&self, Call { tool, action, access }: Call<'_>) -> Vec<Need> {
-        let names = |tool: &str| self.allow_rules().any(|rule| rule.names(tool, action));
-        let one = |reason, rule: &str| vec![Need { reason, rule: Some(rule.to_owned()) }];
-        let mut hosts = self.allow_rules().filter_map(|rule| rule.host_pattern(tool));
-        match access {
-            Access::Run(line) if self.may_hide_denied(line) => {
-                vec![Need { reason: "cannot be checked against the deny rules", rule: None }]
-            }
-            Access::Run(line) if line.confinement == Confinement::Outside => {
-                vec![Need { reason: crate::sandbox::LEAVING, rule: None }]
-            }
-            Access::Run(line) if line.confinement == Confinement::Inside => Vec::new(),
-            _ if self.mode.yolo => Vec::new(),
-            Access::None => Vec::new(),
-            Access::All(parts) => parts.iter().flat_map(|access| self.needs(Call { tool, action, access })).collect(),
-            Access::Write(place) => {
-                self.need_to_write(tool, place, names(tool) || self.mode.accept_edits).into_iter().collect()
-            }
-            _ if names(tool) => Vec::new(),
-            Access::Read(place) => self.need_to_read(tool, place).into_iter().collect(),
-            Access::Run(line) => self.needs_to_run(tool, line),
-            Access::Fetch(host) if hosts.any(|pattern| pattern.allows(host)) => Vec::new(),
-            Access::Fetch(host) if host.is_private => one("reaches a private address", &format!("fetch({host})")),
-            Access::Fetch(host) => one("fetches from the web", &format!("fetch({host})")),
-            Access::Browse => one("searches and reads the web", tool),
-            Access::Recall => one("reads other projects' sessions", tool),
-            Access::Mcp(name) if names(name) => Vec::new(),
-            Access::Mcp(_) => one("uses an MCP server", tool),
+        if let Some(reason) = self.forced_prompt(&subject, circumstances) {
+            return Verdict::Ask { reason, rules: Vec::new() };
         }
+        if self.mode.yolo {
+            return Verdict::Allow;
+        }
+        let mut needs = self.sensitive_needs(call);
+        if circumstances.hook_stance != Stance::Allow {
+            needs.extend(self.ordinary_needs(call));
+        }
+        verdict_on(&needs)
+    }
+
+    /// Whether the verdict on a command can depend on which files it shows, or on what git would run for it.
+    pub fn needs_inspection(&self, call: Call<'_>) -> bool {
+        if matches!(self.judge(call), Verdict::Deny(_) | Verdict::Refuse(_)) {
+            return false;
+        }
+        let mut restrictions = self.settings.rules.deny.iter().chain(&self.settings.rules.ask);
+        let restricts_reading = restrictions.any(|rule| rule.path_pattern(call.tool, Use::Read).is_some());
+        restricts_reading || self.mode.plan || !self.mode.yolo
+    }
+
+    /// The reason for a prompt that no mode, hook or allow rule skips.
+    fn forced_prompt(&self, subject: &Subject<'_>, circumstances: Circumstances<'_>) -> Option<String> {
+        let rules = &self.settings.rules;
+        if rules.deny.iter().any(|rule| subject.meets(rule, Purpose::Deny) == Match::Maybe) {
+            return Some(UNCHECKED.to_owned());
+        }
+        if matches!(subject.call.access, Access::Run(line) if line.confinement == Confinement::Outside) {
+            return Some(crate::sandbox::LEAVING.to_owned());
+        }
+        if circumstances.hook_stance == Stance::Ask {
+            let reason = text::one_line(circumstances.hook_reason, MAX_HOOK_REASON_CHARS);
+            return Some(format!("is held back by a hook ({reason})"));
+        }
+        let rule = rules.ask.iter().find(|rule| subject.meets(rule, Purpose::Ask) != Match::No)?;
+        Some(format!("falls under the ask rule {rule}"))
+    }
+
+    /// Reading a secret and changing our own config, which neither a hook nor a broad rule allows.
+    fn sensitive_needs(&self, call: Call<'_>) -> Vec<Need> {
+        match call.access {
+            Access::All(parts) => {
+                parts.iter().flat_map(|access| self.sensitive_needs(Call { access, ..call })).collect()
+            }
+            Access::Read(place) => self.need_for_secret(call.tool, place).into_iter().collect(),
+            Access::Write(place) if sensitive::is_own_config(place, self.settings) => {
+                vec![Need::of_approval(CHANGES_CONFIG)]
+            }
+            Access::Run(line) => self.sensitive_needs_of_line(call.tool, line),
+            _ => Vec::new(),
+        }
+    }
+
+    fn sensitive_needs_of_line(&self, tool: &str, line: &ShellLine) -> Vec<Need> {
+        let mut needs: Vec<_> = line.files_read().filter_map(|place| self.need_for_secret(tool, place)).collect();
+        // The sandbox keeps our config read-only.
+        if line.confinement != Confinement::Inside && self.may_change_own_config(line) {
+            needs.push(Need::of_approval(CHANGES_CONFIG));
+        }
+        needs
+    }
+
+    fn may_change_own_config(&self, line: &ShellLine) -> bool {
+        if line.writes.iter().any(|place| sensitive::is_own_config(place, self.settings)) {
+            return true;
+        }
+        line.mentions.iter().any(|mention| match mention.role {
+            Role::Writes => {
+                sensitive::is_own_config(&mention.place, self.settings)
+                    || sensitive::holds_own_config(&mention.place, self.settings)
+            }
+            Role::Unknown => sensitive::is_config_file(&mention.place),
+            Role::Lists | Role::Reads | Role::MayRead => false,
+        })
+    }
+
+    fn need_for_secret(&self, tool: &str, place: &Place) -> Option<Need> {
+        if !place.spellings().into_iter().any(|path| self.is_closed_secret(tool, path, &place.real)) {
+            return None;
+        }
+        let name = place.named.strip_prefix(&self.settings.cwd).unwrap_or(&place.named);
+        let reason = format!("reads a file of secrets ({})", text::one_line(&name.to_string_lossy(), 100));
+        Some(self.need_of_place(&reason, Use::Read, place))
+    }
+
+    /// Whether `path`, which leads to `real`, is a secret that no allow rule singles out. A rule that covers the
+    /// secret's neighbours too was not written with the secret in mind.
+    fn is_closed_secret(&self, tool: &str, path: &Path, real: &Path) -> bool {
+        let Some(secret) = secret_places::find(path, self.settings) else { return false };
+        let neighbour = if real.starts_with(secret) { secret } else { real }.with_file_name("\0");
+        let anchors = self.settings.rules.anchors(&self.settings.cwd);
+        let mut patterns = self.allow_rules().filter_map(|rule| rule.path_pattern(tool, Use::Read));
+        !patterns.any(|pattern| pattern.allows(real, anchors) && !pattern.allows(&neighbour, anchors))
+    }
+
+    fn ordinary_needs(&self, call: Call<'_>) -> Vec<Need> {
+        let Call { tool, action, access } = call;
+        let allows_tool = |tool: &str| self.allow_rules().any(|rule| rule.allows_tool(tool, action));
+        let mut hosts = self.allow_rules().filter_map(|rule| rule.host_pattern(tool));
+        let need = match access {
+            Access::None => None,
+            Access::All(parts) => {
+                return parts.iter().flat_map(|access| self.ordinary_needs(Call { access, ..call })).collect();
+            }
+            Access::Write(place) => self.need_to_write(tool, place, allows_tool(tool) || self.mode.accept_edits),
+            _ if allows_tool(tool) => None,
+            Access::Read(place) => self.need_to_read(tool, place),
+            Access::Run(line) if line.confinement == Confinement::Inside => None,
+            Access::Run(line) => return self.needs_to_run(tool, line),
+            Access::Fetch(host) if hosts.any(|pattern| pattern.allows(host)) => None,
+            Access::Fetch(host) => {
+                let reason = if host.is_private { "reaches a private address" } else { "fetches from the web" };
+                Some(Need::of_rule(reason, &format!("fetch({host})")))
+            }
+            Access::Browse => Some(Need::of_rule("searches and reads the web", tool)),
+            Access::Recall => Some(Need::of_rule("reads other projects' sessions", tool)),
+            Access::Mcp(name) if allows_tool(name) => None,
+            Access::Mcp(_) => Some(Need::of_rule("uses an MCP server", tool)),
+        };
+        need.into_iter().collect()
     }
 
     fn allow_rules(&self) -> impl Iterator<Item = &Rule> {
         self.settings.rules.allow.iter().chain(self.grants)
-    }
-
-    fn denial(&self, call: Call<'_>) -> Option<&Rule> {
-        let Settings { rules, cwd, .. } = self.settings;
-        let of_place =
-            |usage, place: &Place| place.spellings().iter().find_map(|p| rules.denying(call.tool, usage, p, cwd));
-        rules.disabling(call.tool, call.action).or_else(|| match call.access {
-            Access::None | Access::Browse | Access::Recall => None,
-            Access::All(parts) => parts.iter().find_map(|access| self.denial(Call { access, ..call })),
-            Access::Mcp(name) => rules.disabling(name, call.action),
-            Access::Fetch(host) => {
-                rules.deny.iter().find(|rule| rule.host_pattern(call.tool).is_some_and(|it| it.denies(host)))
-            }
-            Access::Read(place) => of_place(Use::Read, place),
-            Access::Write(place) => of_place(Use::Write, place),
-            Access::Run(line) => {
-                let mut reads = line.reads.iter().chain(line.commands.iter().flat_map(|command| &command.operands));
-                (rules.deny.iter().find(|rule| denies(rule, line) == Some(Match::Yes)))
-                    .or_else(|| line.writes.iter().find_map(|place| of_place(Use::Write, place)))
-                    .or_else(|| reads.find_map(|place| of_place(Use::Read, place)))
-            }
-        })
-    }
-
-    fn may_hide_denied(&self, line: &ShellLine) -> bool {
-        let mut matches = self.settings.rules.deny.iter().filter_map(|rule| denies(rule, line));
-        matches.any(|found| line.opaque || found == Match::Maybe)
     }
 
     fn pattern_allows(&self, tool: &str, usage: Use, place: &Place) -> bool {
@@ -147,66 +253,74 @@ impl Policy<'_> {
         self.allow_rules().filter_map(|rule| rule.path_pattern(tool, usage)).any(|p| p.allows(&place.real, anchors))
     }
 
-    fn need(&self, reason: &'static str, usage: Use, place: &Place) -> Need {
+    fn need_of_place(&self, reason: &str, usage: Use, place: &Place) -> Need {
         let pattern = path_pattern::exactly(&place.real, &self.settings.cwd);
-        Need { reason, rule: pattern.map(|pattern| format!("{}({pattern})", usage.lead_tool())) }
+        Need { reason: reason.to_owned(), rule: pattern.map(|pattern| format!("{}({pattern})", usage.lead_tool())) }
     }
 
     fn need_to_read(&self, tool: &str, place: &Place) -> Option<Need> {
-        let reason = if sensitive::is_env_file(place) {
-            "reads a file of secrets"
-        } else if !place.real.starts_with(&self.settings.cwd) && !self.settings.skills.holds(&place.real) {
-            "reads outside the workspace"
-        } else {
+        let is_near = place.real.starts_with(&self.settings.cwd) || self.settings.skills.holds(&place.real);
+        if is_near || self.pattern_allows(tool, Use::Read, place) {
             return None;
-        };
-        (!self.pattern_allows(tool, Use::Read, place)).then(|| self.need(reason, Use::Read, place))
+        }
+        Some(self.need_of_place("reads outside the workspace", Use::Read, place))
     }
 
-    fn need_to_write(&self, tool: &str, place: &Place, is_named: bool) -> Option<Need> {
-        if sensitive::is_own_config(place, self.settings) {
-            Some(Need { reason: "changes configuration that can run commands", rule: None })
-        } else if self.pattern_allows(tool, Use::Write, place) {
-            None
-        } else if place.real.starts_with(&self.settings.cwd) {
-            (!is_named).then(|| Need { reason: "changes a file", rule: Some("edit(**)".into()) })
-        } else {
-            Some(self.need("writes outside the workspace", Use::Write, place))
+    fn need_to_write(&self, tool: &str, place: &Place, is_tool_allowed: bool) -> Option<Need> {
+        if self.pattern_allows(tool, Use::Write, place) {
+            return None;
         }
+        if !place.real.starts_with(&self.settings.cwd) {
+            return Some(self.need_of_place("writes outside the workspace", Use::Write, place));
+        }
+        (!is_tool_allowed).then(|| Need::of_rule("changes a file", "edit(**)"))
     }
 
     fn needs_to_run(&self, tool: &str, line: &ShellLine) -> Vec<Need> {
         if line.opaque || line.scripted {
-            return vec![Need { reason: "runs shell code that rules cannot judge", rule: None }];
+            return vec![Need::of_approval("runs shell code that rules cannot judge")];
         }
-        let unallowed = line.commands.iter().filter(|command| !self.may_run(tool, command));
-        let commands = unallowed.map(|command| Need {
-            reason: "runs a command",
-            rule: command_pattern::covering(command).map(|pattern| format!("bash({pattern})")),
-        });
-        let writes = line.writes.iter().filter_map(|place| self.need_to_write(tool, place, false));
-        commands.chain(writes).chain(line.reads.iter().filter_map(|place| self.need_to_read(tool, place))).collect()
+        let mut needs = Vec::new();
+        for command in line.commands.iter().filter(|command| !self.may_run(tool, command)) {
+            let reason = match &command.repository_program {
+                Some(setting) => format!("lets the repository run a program ({})", text::one_line(setting, 100)),
+                None => "runs a command".to_owned(),
+            };
+            let rule = command_pattern::covering(command).map(|pattern| format!("bash({pattern})"));
+            needs.push(Need { reason, rule });
+        }
+        needs.extend(line.writes.iter().filter_map(|place| self.need_to_write(tool, place, false)));
+        needs.extend(line.reads.iter().filter_map(|place| self.need_to_read(tool, place)));
+        needs
     }
 
     fn may_run(&self, tool: &str, command: &ShellCommand) -> bool {
         wrappers::is_transparent(&command.words)
-            || self.only_reads(tool, command)
+            || self.only_reads_workspace(tool, command)
             || self.allow_rules().filter_map(Rule::command_pattern).any(|pattern| pattern.allows(command))
     }
 
-    fn only_reads(&self, tool: &str, command: &ShellCommand) -> bool {
-        let Settings { cwd, git_root, rules, .. } = self.settings;
-        let hides_files = || rules.deny.iter().any(|rule| rule.path_pattern(tool, Use::Read).is_some());
-        // A subfolder may hold a repository of its own, whose config can make git run anything.
+    fn only_reads_workspace(&self, tool: &str, command: &ShellCommand) -> bool {
+        let Settings { cwd, git_root, .. } = self.settings;
+        // Outside a repository, `git diff` compares any two paths.
         let is_git = command.words.first().and_then(|program| program.literal()) == Some("git");
-        let may_run_in =
-            |dir: &std::path::PathBuf| if is_git { git_root.is_some() && dir == cwd } else { dir.starts_with(cwd) };
-        command.assignments.is_empty()
-            && read_only::paths_read(&command.words).is_some()
-            && !(read_only::reads_beyond_operands(&command.words) && hides_files())
+        let may_run_in = |dir: &PathBuf| if is_git { git_root.is_some() && dir == cwd } else { dir.starts_with(cwd) };
+        command.only_reads
             && command.dirs.iter().all(may_run_in)
             && command.operands.iter().all(|place| self.need_to_read(tool, place).is_none())
     }
+}
+
+fn verdict_on(needs: &[Need]) -> Verdict {
+    // The need that no rule can meet is the one that explains the prompt.
+    let Some(main_need) = needs.iter().find(|need| need.rule.is_none()).or(needs.first()) else {
+        return Verdict::Allow;
+    };
+    let mut texts: Vec<_> = needs.iter().map(|need| need.rule.as_deref()).collect();
+    texts.sort_unstable();
+    texts.dedup();
+    let rules: Option<_> = texts.into_iter().map(|text| Rule::parse(text?).ok()).collect();
+    Verdict::Ask { reason: main_need.reason.clone(), rules: rules.unwrap_or_default() }
 }
 
 fn only_reads(call: Call<'_>) -> bool {
@@ -218,105 +332,5 @@ fn only_reads(call: Call<'_>) -> bool {
         Access::Mcp(_) => !call.tool.starts_with(crate::tools::MCP_PREFIX),
         Access::None => call.tool != "job_kill",
         Access::Read(_) | Access::Fetch(_) | Access::Browse | Access::Recall => true,
-    }
-}
-
-/// How well a `bash(…)` rule matches any command of the line. `None` for other rules.
-fn denies(rule: &Rule, line: &ShellLine) -> Option<Match> {
-    let pattern = rule.command_pattern()?;
-    Some(line.commands.iter().map(|command| pattern.denies(command)).max().unwrap_or(Match::No))
-}
-
-// Verdicts on shell lines are tested with the parser, in the shell adapter.
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::permission::Rules;
-
-    /// A leading `!` marks a deny rule. The verdict is `allow`, `deny`, or `ask` and the rules that it offers.
-    #[track_caller]
-    fn check(rules: &[&str], tool: &str, place: Place, expected: &str) {
-        let mode = Mode {
-            yolo: rules.contains(&"--yolo"),
-            accept_edits: rules.contains(&"--accept-edits"),
-            plan: rules.contains(&"--plan"),
-        };
-        let allow: Vec<_> = rules.iter().copied().filter(|rule| !rule.starts_with(['!', '-'])).collect();
-        let deny: Vec<_> = rules.iter().filter_map(|rule| rule.strip_prefix('!')).collect();
-        let mut settings = Settings::new("/app");
-        settings.rules = Rules::parse(&allow, &deny).unwrap();
-        settings.own_paths = vec!["/app/state".into()];
-        let (action, access) = if matches!(tool, "view" | "grep") {
-            ("read", Access::Read(place))
-        } else {
-            ("write", Access::Write(place))
-        };
-        let call = Call { tool, action, access: &access };
-        let verdict = match (Policy { settings: &settings, grants: &[], mode }).judge(call) {
-            Verdict::Allow => "allow".to_owned(),
-            Verdict::Deny(_) | Verdict::Refuse(_) => "deny".to_owned(),
-            Verdict::Ask { rules, .. } => {
-                let granted = Policy { settings: &settings, grants: &rules, mode }.judge(call);
-                assert_eq!(granted == Verdict::Allow, !rules.is_empty(), "an offered rule must allow the call");
-                rules.iter().fold("ask".to_owned(), |text, rule| format!("{text} {rule}"))
-            }
-        };
-        assert_eq!(verdict, expected);
-    }
-
-    #[test]
-    fn reading_is_free_in_the_workspace_except_for_secrets() {
-        check(&[], "view", Place::at("/app/src/a.rs"), "allow");
-        check(&[], "view", Place::at("/app/.env.example"), "allow");
-        check(&[], "view", Place::at("/app/.env"), "ask view(./.env)");
-        check(&[], "grep", Place::at("/app/web/.ENV.local"), "ask view(./web/.ENV.local)");
-        check(&[], "view", Place::at("/application/[id].rs"), "ask view(/application/[[]id[]].rs)");
-        check(&["view(/etc/**)"], "grep", Place::at("/etc"), "allow");
-        check(&["view"], "view", Place::at("/etc/hosts"), "allow");
-    }
-
-    #[test]
-    fn a_bare_name_allows_writes_in_the_workspace_only() {
-        check(&[], "edit", Place::at("/app/a"), "ask edit(**)");
-        check(&["edit"], "edit", Place::at("/app/a"), "allow");
-        check(&["edit:write"], "edit", Place::at("/app/a"), "allow");
-        check(&["edit"], "write", Place::at("/app/a"), "ask edit(**)");
-        check(&["edit", "edit(**)"], "edit", Place::at("/tmp/a"), "ask edit(/tmp/a)");
-        check(&["edit(/tmp/**)"], "write", Place::at("/tmp/a"), "allow");
-        check(&["write(**)"], "edit", Place::at("/app/a"), "ask edit(**)");
-    }
-
-    #[test]
-    fn a_link_is_allowed_by_its_target_and_restricted_by_either_name() {
-        let link = |named: &str, real: &str| Place { named: named.into(), real: real.into() };
-        check(&["edit(**)"], "edit", link("/app/a", "/etc/a"), "ask edit(/etc/a)");
-        check(&["edit(**)"], "edit", link("/app/crush.json", "/app/b"), "ask");
-        check(&["!view(secret/**)"], "view", link("/app/a", "/app/secret/a"), "deny");
-        check(&["!view(secret/**)"], "view", link("/app/secret/a", "/app/a"), "deny");
-    }
-
-    #[test]
-    fn own_config_asks_under_any_rule_but_not_under_yolo() {
-        for path in
-            ["crush.json", "sub/.crushrc", ".env", ".crush/x", ".git/hooks/pre-commit", ".GIT/config", "state/x"]
-        {
-            check(&["edit", "edit(/**)"], "edit", Place::at(format!("/app/{path}")), "ask");
-            check(&["--yolo"], "edit", Place::at(format!("/app/{path}")), "allow");
-        }
-        check(&["edit"], "edit", Place::at("/app/.github/ci.yml"), "allow");
-    }
-
-    #[test]
-    fn accepting_edits_covers_only_ordinary_files_in_the_workspace() {
-        check(&["--accept-edits"], "write", Place::at("/app/a"), "allow");
-        check(&["--accept-edits"], "write", Place::at("/tmp/a"), "ask edit(/tmp/a)");
-        check(&["--accept-edits"], "write", Place::at("/app/crushrc"), "ask");
-    }
-
-    #[test]
-    fn deny_beats_allow_and_yolo() {
-        check(&["--yolo", "write", "!edit(*.lock)"], "write", Place::at("/app/a/Cargo.lock"), "deny");
-        check(&["--yolo", "!view"], "view", Place::at("/app/a"), "deny");
-        check(&["--yolo", "!edit"], "write", Place::at("/app/a"), "allow");
     }
 }

@@ -32,8 +32,12 @@ fn denial_wins_offers_suffice_and_more_rules_only_move_one_way() {
         let access = if action == "read" { Access::Read(place) } else { Access::Write(place) };
         let mode = Mode { yolo: random.usize(..5) == 0, accept_edits: random.bool(), plan: random.usize(..5) == 0 };
         let judge = |grants: &[Rule], more_denied: &[Rule], mode| {
-            let rules =
-                Rules { allow: allow.clone(), deny: [&deny, more_denied].concat(), home: Some("/home/me".into()) };
+            let rules = Rules {
+                allow: allow.clone(),
+                ask: Vec::new(),
+                deny: [&deny, more_denied].concat(),
+                home: Some("/home/me".into()),
+            };
             let settings = Settings { rules, ..Settings::new("/app") };
             Policy { settings: &settings, grants, mode }.judge(Call { tool, action, access: &access })
         };

@@ -1,25 +1,25 @@
 //! Commands that are known to do nothing but read what their arguments name.
 //!
-//! Anything that prints the environment, searches folders (where a `.env` may lie) or has an option
-//! that we have not weighed is left out. The price of a gap is one prompt.
+//! Anything that prints the environment or has an option that we have not weighed is left out. The price of a gap
+//! is one prompt.
 
 use super::access::Word;
+use super::search_command::{SearchCommand, Searcher};
 
 /// Programs whose arguments are not paths.
-const PURE: [&str; 16] = [
+pub(super) const PURE: [&str; 16] = [
     ":", "basename", "dirname", "echo", "false", "id", "nproc", "pwd", "seq", "sleep", "tr", "true", "type", "uname",
     "which", "whoami",
 ];
 
 /// Programs that read their arguments, with the short and long options that make them do more.
-const READERS: [(&str, &str, &[&str]); 18] = [
+const READERS: [(&str, &str, &[&str]); 17] = [
     ("[", "vR", &[]),
     ("cat", "", &[]),
     ("cmp", "", &[]),
     ("comm", "", &[]),
     ("cut", "", &[]),
     ("du", "LX", &["dereference", "exclude-from", "files0-from"]),
-    ("grep", "rRdf", &["recursive", "dereference-recursive", "directories", "file", "exclude-from"]),
     ("head", "", &[]),
     ("ls", "L", &["dereference"]),
     ("nl", "", &[]),
@@ -61,6 +61,8 @@ pub fn paths_read(words: &[Word]) -> Option<Vec<&str>> {
             (!arguments.iter().any(acts)).then(|| arguments.to_vec())
         }
         ["git", "--no-pager", ref arguments @ ..] | ["git", ref arguments @ ..] => git(arguments),
+        ["grep", ref arguments @ ..] => SearchCommand::parse(Searcher::Grep, arguments).paths_read(),
+        ["rg", ref arguments @ ..] => SearchCommand::parse(Searcher::Ripgrep, arguments).paths_read(),
         [program, ref arguments @ ..] => {
             let (_, short, long) = READERS.iter().find(|(name, ..)| *name == program)?;
             operands(arguments, short, long)
@@ -69,23 +71,26 @@ pub fn paths_read(words: &[Word]) -> Option<Vec<&str>> {
     }
 }
 
-/// Whether the command can print files that its arguments do not name.
-pub(super) fn reads_beyond_operands(words: &[Word]) -> bool {
-    let is_any = |word: &Word, texts: &[&str]| word.literal().is_some_and(|word| texts.contains(&word));
-    matches!(words, [git, rest @ ..] if is_any(git, &["git"]) && rest.iter().any(|word| is_any(word, &["diff", "log", "show", "status"])))
-}
-
-fn git<'a>(arguments: &[&'a str]) -> Option<Vec<&'a str>> {
+pub(super) fn git<'a>(arguments: &[&'a str]) -> Option<Vec<&'a str>> {
     match arguments {
         ["stash", "list"] => Some(Vec::new()),
         ["branch" | "remote" | "tag", options @ ..] => options.iter().all(|o| GIT_LISTING.contains(o)).then(Vec::new),
+        ["grep", rest @ ..] => SearchCommand::parse(Searcher::Git, rest).paths_read(),
         [verb, rest @ ..] if GIT_READERS.contains(verb) => {
             let operands = operands(rest, "O", &GIT_EXTRAS)?;
-            let after_revision = operands.iter().filter_map(|operand| Some(operand.rsplit_once(':')?.1));
+            let after_revision = operands.iter().filter_map(|operand| path_after_revision(operand));
             Some(after_revision.chain(operands.iter().copied()).collect())
         }
         _ => None,
     }
+}
+
+/// The path in `HEAD:src/main.rs`. A pathspec such as `:!src` and an option such as `--format=x:y` have none.
+pub(super) fn path_after_revision(argument: &str) -> Option<&str> {
+    if [":!", ":^", ":(", "--"].iter().any(|start| argument.starts_with(start)) {
+        return None;
+    }
+    Some(argument.rsplit_once(':')?.1)
 }
 
 fn prints_lines(script: &str) -> bool {

@@ -1,24 +1,33 @@
-//! Allow and deny rules, as users write them.
+//! One rule, as users write it for Crush or for Claude Code.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use serde_json::{Map, Value};
+
+use super::claude_names;
 use super::command_pattern::{CommandPattern, wildcard_matches};
 use super::host_pattern::HostPattern;
-use super::path_pattern::{Anchors, PathPattern};
+use super::path_pattern::PathPattern;
 use crate::failure::Failure;
 use crate::{text, tools};
 
 const READERS: [&str; 4] = ["view", "ls", "glob", "grep"];
 const WRITERS: [&str; 4] = ["edit", "multiedit", "write", "download"];
 const FETCHERS: [&str; 2] = ["fetch", "agentic_fetch"];
+const AGENT_TYPE: &str = "subagent_type";
 
-/// `tool`, `tool:action` or `tool(pattern)`. The name may hold `*`, and its case does not matter.
+/// `tool`, `tool:action` or `tool(pattern)`. The name may hold `*`.
 #[derive(Debug, Clone)]
 pub struct Rule {
     text: String,
+    /// The tool's name as it was written.
+    name: String,
+    /// Our name for that tool, in lower case.
     tool: String,
     scope: Scope,
+    /// The argument and value of `Tool(argument:value)`. Only deny and ask rules look at it.
+    argument: Option<(String, String)>,
 }
 
 #[derive(Debug, Clone)]
@@ -26,8 +35,10 @@ enum Scope {
     Every,
     Action(String),
     Command(CommandPattern),
-    Path(PathPattern),
+    Path(Box<PathPattern>),
     Host(HostPattern),
+    /// The rule selects calls by an argument alone.
+    Argument,
 }
 
 /// Whether a path is read or written.
@@ -50,32 +61,116 @@ impl Use {
 impl Rule {
     pub fn parse(text: &str) -> Result<Self, Failure> {
         let text = text.trim();
-        Self::split(text).map(|(tool, scope)| Self { text: text.to_owned(), tool, scope }).map_err(|cause| {
+        Self::read(text).map_err(|cause| {
             Failure::new(format!("invalid permission rule {text:?}: {cause}"))
                 .hint("write a rule like view, bash:execute, mcp_github_*, bash(cargo test *) or edit(src/**)")
         })
     }
 
-    fn split(text: &str) -> Result<(String, Scope), String> {
-        let (name, rest) = text.split_at(text.find(['(', ':']).unwrap_or(text.len()));
-        let tool = name.trim().to_lowercase();
-        if tool.is_empty() || (tool.contains([' ', ',', ')']) && !tool.starts_with("mcp_")) {
-            return Err("it must start with one tool's name".into());
+    /// Parses a deny or ask rule. One that misspells its tool is refused, because it would restrict nothing.
+    pub fn parse_restriction(text: &str) -> Result<Self, Failure> {
+        let rule = Self::parse(text)?;
+        match rule.warning() {
+            Some(problem) => Err(Failure::new(problem).hint("correct the rule, or remove it")),
+            None => Ok(rule),
         }
-        let Some(pattern) = rest.strip_prefix('(') else {
-            let action = rest.strip_prefix(':').map(|action| Scope::Action(action.trim().to_lowercase()));
-            return Ok((tool, action.unwrap_or(Scope::Every)));
-        };
-        let scope = match (tool.as_str(), pattern.strip_suffix(')').ok_or("it lacks the closing parenthesis")?.trim()) {
-            (_, "") => return Err("the pattern is empty".into()),
-            ("bash", pattern) => Scope::Command(CommandPattern::parse(pattern)?),
-            (tool, pattern) if READERS.contains(&tool) || WRITERS.contains(&tool) => {
-                Scope::Path(PathPattern::parse(pattern)?)
+    }
+
+    /// Parses one list of Claude Code's deny or ask rules. Rules for tools that Crush lacks are left out, and a
+    /// path pattern that starts with `!` exempts paths from the rules before it.
+    pub fn parse_claude_list(texts: &[String]) -> Result<Vec<Self>, Failure> {
+        let mut rules: Vec<Self> = Vec::new();
+        for text in texts {
+            let (name, pattern) = text.split_once('(').unwrap_or((text, ""));
+            if is_foreign_tool(name.trim()) {
+                continue;
             }
-            (tool, pattern) if FETCHERS.contains(&tool) => Scope::Host(HostPattern::parse(pattern)?),
-            (tool, _) => return Err(format!("{tool} takes no pattern; bash, view, edit and fetch do")),
+            let Some(exempt) = pattern.strip_prefix('!').filter(|_| name != "Bash") else {
+                rules.push(Self::parse(text)?);
+                continue;
+            };
+            let exemption = Self::parse(&format!("{name}({exempt}"))?;
+            for earlier in rules.iter_mut().filter(|earlier| earlier.tool == exemption.tool) {
+                if let (Scope::Path(pattern), Scope::Path(exempt)) = (&mut earlier.scope, &exemption.scope) {
+                    pattern.exempt(PathPattern::clone(exempt));
+                }
+            }
+        }
+        Ok(rules)
+    }
+
+    fn read(text: &str) -> Result<Self, String> {
+        let (name, rest) = text.split_at(text.find(['(', ':']).unwrap_or(text.len()));
+        let name = name.trim();
+        let tool = claude_names::translate(name);
+        check_name(&tool)?;
+        let mut rule = Self { text: text.to_owned(), name: name.to_owned(), tool, scope: Scope::Every, argument: None };
+        if let Some(action) = rest.strip_prefix(':') {
+            let action = action.trim().to_lowercase();
+            if action.is_empty() || !action.chars().all(|c| c.is_ascii_alphabetic() || c == '_') {
+                return Err("a colon must be followed by an action, such as read or write".into());
+            }
+            rule.scope = Scope::Action(action);
+        } else if let Some(pattern) = rest.strip_prefix('(') {
+            let pattern = pattern.strip_suffix(')').ok_or("it lacks the closing parenthesis")?.trim();
+            rule.argument = rule.read_argument(pattern);
+            rule.scope = rule.read_scope(pattern)?;
+        }
+        Ok(rule)
+    }
+
+    fn read_argument(&self, pattern: &str) -> Option<(String, String)> {
+        let Some((key, value)) = pattern.split_once(':') else {
+            return (self.tool == "agent").then(|| (AGENT_TYPE.to_owned(), pattern.to_lowercase()));
         };
-        Ok((tool, scope))
+        let is_name = !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        // `Bash(command:*)` is about the shell builtin of that name.
+        if !is_name || (self.tool == "bash" && key == "command") {
+            return None;
+        }
+        let key = if key == "dangerouslyDisableSandbox" { "outside_sandbox" } else { key };
+        Some((key.to_owned(), value.trim().to_lowercase()))
+    }
+
+    fn read_scope(&self, pattern: &str) -> Result<Scope, String> {
+        let tool = self.tool.as_str();
+        if pattern.is_empty() {
+            return Err("the pattern is empty".into());
+        }
+        if pattern.contains(is_invisible) {
+            return Err("the pattern holds an invisible character; type it again".into());
+        }
+        if self.name == "Bash" && pattern == "*" {
+            return Ok(Scope::Every);
+        }
+        if tool == "bash" {
+            return Ok(Scope::Command(CommandPattern::parse(pattern, self.is_claudes())?));
+        }
+        if READERS.contains(&tool) || WRITERS.contains(&tool) {
+            return Ok(Scope::Path(PathPattern::parse(pattern, self.is_claudes())?.into()));
+        }
+        let names_url = self.argument.as_ref().is_some_and(|(key, _)| key == "url");
+        if FETCHERS.contains(&tool) && !names_url {
+            return Ok(Scope::Host(HostPattern::parse(pattern)?));
+        }
+        if self.argument.is_none() {
+            return Err(format!("{tool} takes no pattern; bash, view, edit, fetch and agent do"));
+        }
+        Ok(Scope::Argument)
+    }
+
+    /// Whether the tool is spelt as in Claude Code, whose patterns reach further than ours.
+    fn is_claudes(&self) -> bool {
+        self.name.starts_with(char::is_uppercase)
+    }
+
+    /// Makes a relative path pattern start at each of `folders`, and no longer at the workspace.
+    #[must_use]
+    pub fn anchored_at(mut self, folders: &[PathBuf]) -> Self {
+        if let Scope::Path(pattern) = &mut self.scope {
+            pattern.anchor_at(folders);
+        }
+        self
     }
 
     pub fn warning(&self) -> Option<String> {
@@ -88,15 +183,50 @@ impl Rule {
         text::nearest(&self.tool, tools::built_in()).filter(|near| *near != self.tool && !is_family)
     }
 
-    /// Whether the rule names the tool as a whole, with no pattern.
-    pub(super) fn names(&self, tool: &str, action: &str) -> bool {
-        let in_scope = match &self.scope {
+    fn is_for(&self, tool: &str) -> bool {
+        wildcard_matches(&self.tool, &tool.to_lowercase())
+            || (tool == tools::PATCH && wildcard_matches(&self.tool, "edit"))
+    }
+
+    /// Whether it is for `bash` or a tool that writes, with or without a pattern.
+    pub(super) fn is_for_changes(&self) -> bool {
+        self.is_for("bash") || tools::WRITERS.iter().any(|tool| self.is_for(tool))
+    }
+
+    fn is_for_family_of(&self, tool: &str) -> bool {
+        self.is_for(tool) || claude_names::family(&self.name).contains(&tool)
+    }
+
+    fn covers_action(&self, action: &str) -> bool {
+        match &self.scope {
             Scope::Every => true,
             Scope::Action(wanted) => wanted == action,
             _ => false,
+        }
+    }
+
+    /// Whether, as an allow rule, it names the tool as a whole, with no pattern.
+    pub(super) fn allows_tool(&self, tool: &str, action: &str) -> bool {
+        self.covers_action(action) && self.is_for(tool)
+    }
+
+    /// Whether, as a deny or ask rule, it covers every call of the tool.
+    pub(super) fn restricts_tool(&self, tool: &str, action: &str) -> bool {
+        self.covers_action(action) && self.is_for_family_of(tool)
+    }
+
+    /// Whether it selects this call of `tool` by one of its arguments.
+    pub(super) fn restricts_input(&self, tool: &str, input: &Map<String, Value>) -> bool {
+        let Some((key, wanted)) = &self.argument else { return false };
+        let mut value = match input.get(key) {
+            Some(Value::String(text)) => text.trim().to_lowercase(),
+            Some(Value::Null) | None => String::new(),
+            Some(other) => other.to_string(),
         };
-        let is_named = |tool: &str| wildcard_matches(&self.tool, &tool.to_lowercase());
-        in_scope && (is_named(tool) || (tool == tools::PATCH && is_named("edit")))
+        if value.is_empty() && key == AGENT_TYPE {
+            value = "explore".to_owned();
+        }
+        !value.is_empty() && self.is_for_family_of(tool) && wildcard_matches(wanted, &value)
     }
 
     pub(super) fn command_pattern(&self) -> Option<&CommandPattern> {
@@ -117,6 +247,32 @@ impl Rule {
             _ => None,
         }
     }
+
+    /// In Claude Code, a file that may not be read may not be changed either.
+    pub(super) fn denies_writing_too(&self) -> bool {
+        self.name == "Read"
+    }
+}
+
+/// A name with a stray character, such as a no-break space or a curly quote, would match no tool.
+fn check_name(tool: &str) -> Result<(), String> {
+    let is_of_a_server = tool.starts_with(tools::MCP_PREFIX);
+    let is_usual = |c: char| c.is_ascii_alphanumeric() || "_-*".contains(c);
+    let is_in_a_servers_name = |c: char| c.is_alphanumeric() || " ./@+".contains(c);
+    if !tool.is_empty() && tool.chars().all(|c| is_usual(c) || (is_of_a_server && is_in_a_servers_name(c))) {
+        return Ok(());
+    }
+    Err("it must start with one tool's name".into())
+}
+
+fn is_invisible(c: char) -> bool {
+    matches!(c, '\u{ad}' | '\u{200b}' | '\u{2060}' | '\u{feff}')
+}
+
+/// Whether `name` is a tool of Claude Code that has no counterpart here, such as `NotebookEdit`.
+fn is_foreign_tool(name: &str) -> bool {
+    let tool = claude_names::translate(name);
+    name.chars().all(|c| c.is_ascii_alphanumeric()) && tools::built_in().all(|ours| ours != tool)
 }
 
 impl fmt::Display for Rule {
@@ -127,47 +283,11 @@ impl fmt::Display for Rule {
 
 impl PartialEq for Rule {
     fn eq(&self, other: &Self) -> bool {
-        self.text == other.text
-    }
-}
-
-#[derive(Debug, Clone, Default)]
-pub struct Rules {
-    pub allow: Vec<Rule>,
-    pub deny: Vec<Rule>,
-    /// What `~` means in a pattern.
-    pub home: Option<PathBuf>,
-}
-
-impl Rules {
-    pub fn parse(allow: &[&str], deny: &[&str]) -> Result<Self, Failure> {
-        let parse = |texts: &[&str]| texts.iter().map(|text| Rule::parse(text)).collect::<Result<_, _>>();
-        Ok(Self { allow: parse(allow)?, deny: parse(deny)?, home: None })
-    }
-
-    /// The deny rule that keeps a tool from the model altogether.
-    pub fn disabling(&self, tool: &str, action: &str) -> Option<&Rule> {
-        self.deny.iter().find(|rule| rule.names(tool, action))
-    }
-
-    pub fn allows_every(&self, tool: &str, action: &str) -> bool {
-        self.allow.iter().any(|rule| rule.names(tool, action))
-    }
-
-    /// Whether a search or a listing by `tool` must leave out `path`, because a deny rule covers it.
-    pub fn hides(&self, tool: &str, path: &Path, cwd: &Path) -> bool {
-        self.denying(tool, Use::Read, path, cwd).is_some()
-    }
-
-    pub(super) fn denying(&self, tool: &str, usage: Use, path: &Path, cwd: &Path) -> Option<&Rule> {
-        let anchors = self.anchors(cwd);
-        self.deny
-            .iter()
-            .find(|rule| rule.path_pattern(tool, usage).is_some_and(|pattern| pattern.denies(path, anchors)))
-    }
-
-    pub(super) fn anchors<'a>(&'a self, cwd: &'a Path) -> Anchors<'a> {
-        Anchors { cwd, home: self.home.as_deref() }
+        let has_same_reach = match (&self.scope, &other.scope) {
+            (Scope::Path(ours), Scope::Path(theirs)) => ours.reaches_as_far_as(theirs),
+            _ => true,
+        };
+        self.text == other.text && has_same_reach
     }
 }
 
@@ -182,19 +302,15 @@ mod tests {
             ("bash()", "empty"),
             ("bash(echo 'x)", "quote"),
             ("view edit", "one tool's name"),
+            ("view\u{a0}edit", "one tool's name"),
+            ("‘view’", "one tool's name"),
+            ("bash:rm *", "followed by an action"),
+            ("bash(r\u{200b}m *)", "invisible"),
             ("todos(x)", "takes no pattern"),
             ("edit(src/[)", "unclosed"),
         ] {
             let message = Rule::parse(rule).unwrap_err().message;
             assert!(message.contains(fault), "{rule}: {message}");
         }
-    }
-
-    #[test]
-    fn a_bare_denial_disables_a_tool_and_a_pattern_does_not() {
-        let rules = Rules::parse(&[], &["Bash", "mcp_github_*", "edit(x)", "view:read", "ls:write"]).unwrap();
-        let disabled = |tool| rules.disabling(tool, "read").is_some();
-        assert!(disabled("bash") && disabled("mcp_GitHub_create_issue") && disabled("view"));
-        assert!(!disabled("edit") && !disabled("ls") && !disabled("mcp_gitlab_x"));
     }
 }

@@ -1,32 +1,45 @@
-//! Files that need more care than the rest of a workspace.
+//! Files whose change can make Crush, or git, run something or drop a rule.
 
+use std::ffi::OsStr;
 use std::path::Path;
 
 use super::access::Place;
+use super::secret_places::is_env_name;
 use crate::settings::Settings;
 
 const CONFIG_FILES: [&str; 4] = ["crush.json", ".crush.json", "crushrc", ".crushrc"];
 const CONFIG_FOLDERS: [&str; 2] = [".crush", ".git"];
-const TEMPLATE_ENDINGS: [&str; 4] = [".example", ".sample", ".template", ".dist"];
+const CLAUDE_SETTINGS: [&str; 2] = ["settings.json", "settings.local.json"];
 
-/// Whether `name` is `.env` or one like `.env.local`, which hold secrets, and not a template of one.
-fn is_env_name(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    (name == ".env" || name.starts_with(".env.")) && !TEMPLATE_ENDINGS.iter().any(|ending| name.ends_with(ending))
+fn is_env_file(place: &Place) -> bool {
+    let mut names = place.spellings().into_iter().filter_map(|path| path.file_name()?.to_str());
+    names.any(|name| is_env_name(&name.to_ascii_lowercase()))
 }
 
-pub fn is_env_file(place: &Place) -> bool {
-    place.spellings().iter().filter_map(|path| path.file_name()?.to_str()).any(is_env_name)
+/// Whether `place` is one of the files that rules are read from.
+pub(super) fn is_config_file(place: &Place) -> bool {
+    place.spellings().into_iter().any(|path| {
+        let Some(name) = path.file_name() else { return false };
+        let is_in_claudes_folder = path.parent().is_some_and(|folder| folder.ends_with(".claude"));
+        is_among(name, &CONFIG_FILES) || (is_in_claudes_folder && is_among(name, &CLAUDE_SETTINGS))
+    })
 }
 
-/// Whether a change to `place` could make us, or git, run something.
 pub(super) fn is_own_config(place: &Place, settings: &Settings) -> bool {
-    // Case is ignored because many disks ignore it.
-    let is_among = |name: &std::ffi::OsStr, names: &[&str]| names.iter().any(|known| name.eq_ignore_ascii_case(known));
-    let is_config = |path: &Path| {
-        path.file_name().is_some_and(|name| is_among(name, &CONFIG_FILES))
-            || path.strip_prefix(&settings.cwd).unwrap_or(path).iter().any(|name| is_among(name, &CONFIG_FOLDERS))
+    let is_in_own_folder = |path: &Path| {
+        path.strip_prefix(&settings.cwd).unwrap_or(path).iter().any(|name| is_among(name, &CONFIG_FOLDERS))
             || settings.own_paths.iter().any(|own| path.starts_with(own))
     };
-    is_env_file(place) || place.spellings().into_iter().any(is_config)
+    is_env_file(place) || is_config_file(place) || place.spellings().into_iter().any(is_in_own_folder)
+}
+
+/// Whether removing or replacing the folder at `place` would take a config file with it.
+pub(super) fn holds_own_config(place: &Place, settings: &Settings) -> bool {
+    let mut files = settings.config_files.iter();
+    files.any(|file| file.starts_with(&place.real) && !settings.cwd.starts_with(&place.real))
+}
+
+/// Case is ignored because many disks ignore it.
+fn is_among(name: &OsStr, names: &[&str]) -> bool {
+    names.iter().any(|known| name.eq_ignore_ascii_case(known))
 }

@@ -89,7 +89,7 @@ impl Wrapper {
     fn inner(&self, arguments: &[Word]) -> Option<Inner> {
         let Some((rest, placeholder)) = self.after_options(arguments) else { return Some(Inner::Unknown) };
         let (own, rest) = rest.split_at_checked(self.operands)?;
-        if own.contains(&Word::Dynamic) {
+        if own.iter().any(|word| word.literal().is_none()) {
             return Some(Inner::Unknown);
         }
         let assigns =

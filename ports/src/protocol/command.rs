@@ -52,7 +52,9 @@ pub enum Command {
         session: SessionId,
         path: PathBuf,
     },
-    /// Ends the session's turn, if it has one.
+    /// Gives up this client's prompts whose hooks are still running. Each then fails, and is not stored.
+    CancelPrompts,
+    /// Ends the session's turn, if it has one, and gives up its prompts whose hooks are still running.
     Cancel {
         session: SessionId,
     },

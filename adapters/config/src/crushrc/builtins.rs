@@ -13,6 +13,7 @@ use serde_json::Value;
 use super::change::{Action, Change, applied};
 use super::dollars::Written;
 use super::table::{self, Flag, Form};
+use crate::hooks;
 use crate::json::{self, Object};
 
 type Words<'a> = Peekable<Iter<'a, String>>;
@@ -95,17 +96,20 @@ impl Builtins {
 
     fn hook(&self, words: &mut Words<'_>) -> Result<Effect, String> {
         let verb = choose("subcommand", words, &["add", "remove", "rm"])?;
-        let event = HookEvent::parse(positional(verb, "an event", words)?);
+        let event_name = positional(verb, "an event", words)?;
         let hook = applied(&self.flags(&[], if verb == "add" { table::HOOK } else { table::HOOK_REMOVAL }, words)?);
+        let event = match HookEvent::parse(event_name) {
+            Ok(event) => event,
+            Err(problem) if verb == "add" && HookEvent::may_mean_a_guard(event_name) => return Err(problem),
+            Err(problem) => return Ok(Effect { warning: Some(problem), ..Effect::default() }),
+        };
+        hooks::check(&hook, event)?;
         let action = match hook.get("name").and_then(Value::as_str) {
             _ if verb == "add" => Action::Append(hook.into()),
             Some(name) => Action::RemoveItems("name".into(), name.into()),
             None => Action::Remove,
         };
-        Ok(match event {
-            Ok(event) => vec![Change::new(&["hooks"], &event.to_string(), action)].into(),
-            Err(problem) => Effect { warning: Some(problem), ..Effect::default() },
-        })
+        Ok(vec![Change::new(&["hooks"], &event.to_string(), action)].into())
     }
 
     fn option(&self, words: &mut Words<'_>) -> Result<Effect, String> {

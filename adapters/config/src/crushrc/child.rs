@@ -41,7 +41,7 @@ pub fn crushrc_main() -> ExitCode {
     let name = path.display().to_string();
     match crush_script::run_hosted(path, text, &table::BUILTINS, Box::new(session)) {
         Ok(0) => {}
-        Ok(status) => send(&Report::Warning(format!("{name} ended early, with status {status}"))),
+        Ok(status) => send(&Report::EndedEarly(format!("{name} ended early, with status {status}"))),
         Err(cause) => send(&Report::Failed(format!("{name}: {cause}"))),
     }
     ExitCode::SUCCESS
@@ -67,7 +67,8 @@ impl Session {
 
 impl Host for Session {
     fn read(&self, path: &Path) -> Result<String, String> {
-        let text = file::read(path).map_err(|failure| failure.message)?;
+        // A file that is there and cannot be read may hold guards.
+        let text = file::read(path).unwrap_or_else(|failure| end_with(&Report::Failed(failure.message)));
         let text = text.ok_or_else(|| format!("there is no file {}", path.display()))?;
         let target = real(path);
         let guard =

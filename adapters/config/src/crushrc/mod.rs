@@ -4,6 +4,7 @@ mod builtins;
 mod change;
 mod child;
 mod dollars;
+mod guards;
 mod table;
 
 use std::collections::BTreeMap;
@@ -19,9 +20,10 @@ use serde::{Deserialize, Serialize};
 
 use self::change::{Action, Change};
 pub use self::child::crushrc_main;
+pub(crate) use self::guards::{literal_restrictions, needs_running_for_guards};
 use crate::effective::Merged;
 use crate::json::Object;
-use crate::{Launch, mask};
+use crate::{Launch, file, mask};
 
 /// The argument with which the binary starts itself to run a crushrc.
 pub const CRUSHRC_ROLE: &str = "--internal-crushrc";
@@ -52,6 +54,7 @@ enum Report {
     Changed { origin: String, changes: Vec<Change> },
     Sourced { path: PathBuf, needs_trust: bool },
     Warning(String),
+    EndedEarly(String),
     Refused(PathBuf),
     Failed(String),
 }
@@ -61,6 +64,8 @@ enum Report {
 pub(crate) struct Outcome {
     /// Each with its file and line.
     changes: Vec<(String, Change)>,
+    /// The file and line of each call of a builtin.
+    calls: Vec<String>,
     pub sourced: Vec<PathBuf>,
     /// The project's files that it sourced, or stopped at.
     pub needing_trust: Vec<PathBuf>,
@@ -97,16 +102,22 @@ pub(crate) async fn run(
     }?;
 
     let mut outcome = Outcome::default();
+    let mut early_end = None;
     for report in output.stdout.text().lines().filter_map(|line| serde_json::from_str(line).ok()) {
         match report {
             Report::Changed { origin, changes } => {
                 outcome.changes.extend(changes.into_iter().map(|change| (origin.clone(), change)));
+                outcome.calls.push(origin);
             }
             Report::Sourced { path, needs_trust } => {
                 outcome.needing_trust.extend(needs_trust.then(|| path.clone()));
                 outcome.sourced.push(path);
             }
             Report::Warning(warning) => outcome.warn(&warning),
+            Report::EndedEarly(warning) => {
+                outcome.warn(&warning);
+                early_end = Some(warning);
+            }
             Report::Refused(path) => {
                 outcome.needing_trust.push(path);
                 outcome.is_cut_short = true;
@@ -114,7 +125,14 @@ pub(crate) async fn run(
             Report::Failed(message) => return Err(Failure::new(shown(&message)).hint("correct the script")),
         }
     }
-    output.stderr.text().lines().filter_map(|line| line.strip_prefix(PROBLEM_MARK)).for_each(|line| outcome.warn(line));
+    let stderr = output.stderr.text();
+    let problems: Vec<_> = stderr.lines().filter_map(|line| line.strip_prefix(PROBLEM_MARK)).collect();
+    if !problems.is_empty() || early_end.is_some() {
+        outcome.check_guards(path, &problems, early_end.as_deref())?;
+    }
+    for problem in problems {
+        outcome.warn(problem);
+    }
     Ok(outcome)
 }
 
@@ -132,6 +150,38 @@ fn shown(message: &str) -> String {
 }
 
 impl Outcome {
+    /// Fails if a line that sets a guard is one of the `problems`, or was not reached before an `early_end`.
+    fn check_guards(&self, script: &Path, problems: &[&str], early_end: Option<&str>) -> Result<(), Failure> {
+        for path in std::iter::once(script).chain(self.sourced.iter().map(PathBuf::as_path)) {
+            let text = file::read(path)?.unwrap_or_default();
+            // A sourced file is reported under the name by which it was sourced.
+            let name = path.file_name().unwrap_or_default().display();
+            for number in guards::lines_of_guards(&text) {
+                let location = format!("{name}:{number}");
+                if let Some(problem) = problems.iter().find(|problem| problem.contains(&format!("{location}: "))) {
+                    let hint = "correct the line, which is meant to restrict the agent; look for a no-break space";
+                    return Err(Failure::new(shown(problem)).hint(hint));
+                }
+                let has_run = self.calls.iter().any(|origin| origin.ends_with(&location));
+                if let Some(early_end) = early_end
+                    && !has_run
+                {
+                    let problem = format!("{early_end}, so the restriction at {location} is not in force");
+                    return Err(Failure::new(problem).hint("correct the script"));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The entries of the hooks that the script adds.
+    pub(crate) fn added_hooks(&mut self) -> impl Iterator<Item = &mut Object> {
+        self.changes.iter_mut().filter_map(|(_, change)| match &mut change.action {
+            Action::Append(hook) if change.path.first().is_some_and(|key| key == "hooks") => hook.as_object_mut(),
+            _ => None,
+        })
+    }
+
     fn warn(&mut self, warning: &str) {
         let warning = shown(warning);
         if self.warnings.len() < MAX_WARNINGS && !self.warnings.contains(&warning) {

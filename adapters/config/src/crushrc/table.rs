@@ -117,15 +117,20 @@ pub(super) const LSP: &[Flag] = &[
 
 pub(super) const HOOK: &[Flag] = &[
     ("--command", "command", Text),
+    ("--if", "if", Text),
     ("--matcher", "matcher", Text),
     ("--name", "name", Text),
+    ("--on-failure", "on_failure", Choice),
     ("--timeout", "timeout", Integer),
 ];
 
 pub(super) const HOOK_REMOVAL: &[Flag] = &[("--name", "name", Text)];
 
-pub(super) const PERMISSIONS: &[Flag] =
-    &[("allow", "permissions.allowed_tools", Item), ("deny", "options.disabled_tools", Item)];
+pub(super) const PERMISSIONS: &[Flag] = &[
+    ("allow", "permissions.allowed_tools", Item),
+    ("ask", "permissions.ask", Item),
+    ("deny", "options.disabled_tools", Item),
+];
 
 pub(super) const OPTION: &[Flag] = &[
     ("append-system-prompt", "options.append_system_prompt", Text),
@@ -223,8 +228,8 @@ mod tests {
         let positional = "providers.*.id providers.*.models.*.id \
             models.large.provider models.large.model models.small.provider models.small.model";
         let not_settings = "$schema providers.*.oauth mcp.*.oauth_token";
-        let other_spellings = "hooks.*.*.hooks hooks.*.*.type lsp.*.enabled options.attribution.co_authored_by \
-            options.disable_notifications options.notification_style";
+        let other_spellings = "hooks.*.*.args hooks.*.*.hooks hooks.*.*.type lsp.*.enabled options.attribution.co_authored_by \
+            options.disable_notifications options.notification_style permissions.deny";
         let without_flag = [positional, not_settings, other_spellings].into_iter().flat_map(str::split_whitespace);
         let flagged =
             tables.iter().flat_map(|(start, flags)| flags.iter().map(move |flag| format!("{start}{}", flag.1)));

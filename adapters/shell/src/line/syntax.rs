@@ -1,8 +1,9 @@
 //! Walks the grammar above the level of words.
 
 use brush_parser::ast::{
-    AndOr, AssignmentName, Command, CommandPrefixOrSuffixItem as Item, CompoundCommand, CompoundList, ExtendedTestExpr,
-    IoFileRedirectKind as Kind, IoFileRedirectTarget as Target, IoRedirect, RedirectList, SimpleCommand,
+    AndOr, AssignmentName, AssignmentValue, Command, CommandPrefixOrSuffixItem as Item, CompoundCommand, CompoundList,
+    ExtendedTestExpr, IoFileRedirectKind as Kind, IoFileRedirectTarget as Target, IoRedirect, RedirectList,
+    SimpleCommand,
 };
 use crush_domain::permission::Word;
 
@@ -52,9 +53,11 @@ impl Reader {
             CompoundCommand::ForClause(clause) => {
                 // The variable may be one, such as PATH, that changes what later commands do.
                 self.line.scripted |= clause.variable_name.contains(|c: char| c.is_ascii_uppercase() || c == '_');
+                let mut values = Vec::new();
                 for value in clause.values.iter().flatten() {
-                    self.word(&value.value);
+                    values.push(self.word(&value.value));
                 }
+                self.note_variable(&clause.variable_name, &values);
                 self.repeated(&[&clause.body.list]);
             }
             CompoundCommand::CaseClause(clause) => {
@@ -120,6 +123,11 @@ impl Reader {
             Item::Word(word) => Some(self.word(&word.value)),
             Item::AssignmentWord(assignment, word) => {
                 self.line.scripted |= matches!(assignment.name, AssignmentName::ArrayElementName(..));
+                if let (AssignmentName::VariableName(name), AssignmentValue::Scalar(value)) =
+                    (&assignment.name, &assignment.value)
+                {
+                    self.note_assignment(name, &value.value);
+                }
                 Some(self.word(&word.value))
             }
             Item::ProcessSubstitution(_, subshell) => {
@@ -156,9 +164,9 @@ impl Reader {
                 self.redirect_to(&target, true);
             }
             // `cat <<< "$KEY"` prints the environment without naming it in an argument.
-            IoRedirect::HereString(_, word) => self.line.scripted |= self.word(&word.value) == Word::Dynamic,
+            IoRedirect::HereString(_, word) => self.line.scripted |= self.word(&word.value).literal().is_none(),
             IoRedirect::HereDocument(_, document) if document.requires_expansion => {
-                self.line.scripted |= self.here_document(&document.doc.value) == Word::Dynamic;
+                self.line.scripted |= self.here_document(&document.doc.value).literal().is_none();
             }
             IoRedirect::HereDocument(..) => {}
         }

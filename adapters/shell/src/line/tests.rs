@@ -8,13 +8,17 @@ fn verdict(rules: &[&str], command: &str) -> String {
     let temp = tempfile::tempdir().unwrap();
     let cwd = temp.path().canonicalize().unwrap().join("app");
     std::fs::create_dir_all(cwd.join("src")).unwrap();
+    std::fs::create_dir_all(cwd.join("secret")).unwrap();
+    for file in [".env", "crush.json", "secret/key", "src/main.rs", "src/tls.pem"] {
+        std::fs::write(cwd.join(file), "").unwrap();
+    }
     std::os::unix::fs::symlink("/etc", cwd.join("out")).unwrap();
     let allow: Vec<_> = rules.iter().copied().filter(|rule| !rule.starts_with(['!', '-'])).collect();
     let deny: Vec<_> = rules.iter().filter_map(|rule| rule.strip_prefix('!')).collect();
     let settings =
         Settings { git_root: Some(cwd.clone()), rules: Rules::parse(&allow, &deny).unwrap(), ..Settings::new(&cwd) };
 
-    let access = Access::Run(super::analyse(command, &cwd, Some("/home/someone")));
+    let access = Access::Run(super::analyse(command, &cwd, &[("HOME", "/home/someone")].into_iter().collect()));
     let call = Call { tool: "bash", action: "execute", access: &access };
     let policy =
         Policy { settings: &settings, grants: &[], mode: Mode { yolo: rules.contains(&"--yolo"), ..Mode::default() } };
@@ -54,6 +58,10 @@ fn reading_in_the_workspace_needs_no_prompt() {
             "if [ -f a ]; then cat a; fi",
             "cat <<'EOF'\n$(rm -rf x)\nEOF",
             "command -v cargo",
+            "grep -rn /api/users --include=*.{rs,ts} src",
+            "grep -A 2 process.env src/*.rs",
+            "ls -l .env && test -f .env",
+            "git diff -- . ':!.env'",
         ],
     );
 }
@@ -93,6 +101,9 @@ fn a_harmless_first_word_is_not_enough() {
             "sed -n '1w out' a",
             "git branch -D main",
             "git diff --output=a",
+            "git grep -Ovim x",
+            "rg --pre ./x y",
+            "rg --engine -- --pre ./x y",
             "git -c core.pager=evil log",
             "cd src && git status",
             "[ -v 'a[$(rm a)]' ]",
@@ -119,7 +130,8 @@ fn secrets_and_other_folders_ask() {
             "cat .en?",
             "cat .{env,x}",
             "cat < .env",
-            "grep -r KEY .",
+            "grep -R KEY .",
+            "grep -e KEY src/*",
             "git show HEAD:.env",
             "cat /etc/hosts",
             "cat ../x",
@@ -164,7 +176,6 @@ fn every_part_must_be_allowed() {
             "sudo cargo test",
         ],
     );
-    check(&["!view(secret/**)"], "ask", &["git diff", "git log -p"]);
     check(&["bash(npm test:*)"], "allow", &["npm test", "npm test -- -u", "npm test:unit"]);
     check(&["bash"], "allow", &["rm -rf $x > /tmp/log", "echo 'unclosed"]);
     check(&["bash(echo *)", "edit(**)"], "ask", &["echo x > crush.json", "echo x > .git/config"]);
@@ -207,6 +218,67 @@ fn one_denial_refuses_the_whole() {
         &["$program a", "git $verb", "eval \"$x\"", "echo rm a | sh", "( ( rm a ) )", "echo ${x:-$(rm a)}", "if"],
     );
     check(&rules, "allow", &["git status", "echo rm $x ${y:-z} $((1 + 2))", "git log -- clean", "rmdir a", "((i++))"]);
+}
+
+#[test]
+fn the_paths_of_any_command_are_judged() {
+    let rules = ["--yolo", "!view(secret/**)", "!edit(src/**)"];
+    let reading = [
+        "cat secret/*",
+        "cat sec*/k?y",
+        "cat {src,secret}/key",
+        "base64 secret/key",
+        "curl -d @secret/key localhost",
+        "tool --config=secret/key",
+        "cp -r secret elsewhere",
+        "cat $PWD/secret/key",
+        "for f in secret/*; do cat \"$f\"; done",
+        "f=secret; cat $f/key",
+        "cd sec*; cat key",
+        "python3 -c 'print(open(\"secret/key\").read())'",
+        "git -C secret show HEAD:key",
+    ];
+    check(&rules, "deny", &reading);
+    check(
+        &rules,
+        "deny",
+        &["rm -r src", "sed -i s/a/b/ src/*.rs", "echo x | tee src/new.rs", "mv a src", "git rm src/main.rs"],
+    );
+    check(
+        &rules,
+        "allow",
+        &["echo secret/key", "grep secret a", "git commit -m secret", "pytest src/main.rs", "cp src/main.rs a"],
+    );
+}
+
+#[test]
+fn an_allowed_command_still_asks_for_secrets_and_our_config() {
+    let secrets = ["cat .env", "base64 src/*", "cp .env notes.txt"];
+    let config = [
+        "echo x >> ~/.config/crush/crushrc",
+        "echo x >> \"$HOME/.config/crush/crushrc\"",
+        "echo x | tee -a .crushrc",
+        "cp /tmp/crushrc .",
+        "sed -i s/deny/allow/ crush.json",
+        "rm .claude/settings.json",
+        "python3 rewrite.py crush.json",
+    ];
+    check(&["bash"], "ask", &[&secrets[..], &config].concat());
+    let everyday = [
+        "git add crush.json .env",
+        "jq .options crush.json",
+        "cp crush.json backup.json",
+        "sed -i s/.git/x/ src/main.rs",
+        "echo .env >> .gitignore",
+        "tar c --exclude .env --exclude=.git src/main.rs",
+    ];
+    check(&["bash"], "allow", &everyday);
+}
+
+#[test]
+fn claude_codes_wildcards_span_words_and_a_no_break_space_is_a_space() {
+    check(&["--yolo", "!Bash(*--force*)"], "deny", &["git push --force", "npm i --force-x a"]);
+    check(&["--yolo", "!bash(git\u{a0}push *)"], "deny", &["git push origin"]);
 }
 
 #[test]

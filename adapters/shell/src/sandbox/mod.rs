@@ -8,7 +8,8 @@ mod seatbelt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crush_domain::sandbox::{Sandbox, Standing};
+use crush_domain::failure::Failure;
+use crush_domain::sandbox::{self, Sandbox, Standing};
 use crush_domain::settings::Settings;
 use crush_process::Shell;
 use tokio::process::Command;
@@ -24,7 +25,7 @@ use self::seatbelt::Walls;
 #[derive(Debug)]
 pub(crate) struct Cell {
     bounds: Arc<Sandbox>,
-    walls: Walls,
+    walls: Arc<Walls>,
 }
 
 /// The cell for the latest settings. Jobs keep an earlier one for as long as they run.
@@ -35,12 +36,18 @@ type Built = Result<Arc<Cell>, String>;
 
 impl Cells {
     /// `None` if the settings want none.
-    pub(crate) fn get(&self, settings: &Settings, shell: &Shell) -> Option<Built> {
+    fn get(&self, settings: &Settings, shell: &Shell) -> Option<Built> {
         let bounds = settings.sandbox.as_ref()?;
         let mut latest = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         latest.take_if(|(built_for, cell)| built_for != bounds || cell.as_ref().is_ok_and(|it| !it.walls.stand()));
-        let build = || Walls::build(bounds, shell).map(|walls| Arc::new(Cell { bounds: bounds.clone(), walls }));
+        let build =
+            || Walls::build(bounds, shell).map(|walls| Arc::new(Cell { bounds: bounds.clone(), walls: walls.into() }));
         Some(latest.get_or_insert_with(|| (bounds.clone(), build())).1.clone())
+    }
+
+    /// `None` if the settings want none. One that is wanted and cannot be made is an error.
+    pub(crate) fn require(&self, settings: &Settings, shell: &Shell) -> Result<Option<Arc<Cell>>, Failure> {
+        self.get(settings, shell).transpose().map_err(|reason| sandbox::unavailable(&reason))
     }
 
     pub(crate) fn standing(&self, settings: &Settings, shell: &Shell) -> Standing {
@@ -61,13 +68,26 @@ impl Cell {
         self.bounds.has_network
     }
 
+    /// The same sandbox, for a command that must not see `paths` either.
+    pub(crate) fn hiding(&self, paths: Vec<PathBuf>) -> Arc<Self> {
+        let mut bounds = Sandbox::clone(&self.bounds);
+        bounds.hidden.extend(paths);
+        Arc::new(Self { bounds: bounds.into(), walls: self.walls.clone() })
+    }
+
+    /// Whether commands cannot read the file whose real path is `path`. A folder that holds a writable one stays open.
+    pub(crate) fn hides(&self, path: &Path) -> bool {
+        let is_kept_open = |hidden: &Path| self.bounds.writable.iter().any(|top| top.starts_with(hidden));
+        self.bounds.hidden.iter().any(|hidden| path.starts_with(hidden) && !is_kept_open(hidden))
+    }
+
     fn is_writable(&self, path: &Path) -> bool {
         self.bounds.writable.iter().any(|top| path.starts_with(top))
     }
 
     /// The same command, to run inside.
     pub(crate) fn confine(&self, plain: &Command) -> Command {
-        let (plain, mut command) = (plain.as_std(), self.walls.entrance());
+        let (plain, mut command) = (plain.as_std(), self.walls.entrance(&self.bounds));
         command.arg(plain.get_program()).args(plain.get_args()).env_clear();
         command.current_dir(plain.get_current_dir().unwrap_or(".".as_ref()));
         let is_given = |name: &std::ffi::OsStr| self.bounds.withheld.iter().all(|withheld| name != &**withheld);

@@ -63,8 +63,9 @@ fn arguments(bounds: &Sandbox, scratch: &Path) -> Vec<OsString> {
 
 #[derive(Debug)]
 pub(super) struct Walls {
-    arguments: Vec<OsString>,
     scratch: tempfile::TempDir,
+    /// With links resolved, as the profile must name it.
+    real_scratch: PathBuf,
 }
 
 #[cfg_attr(target_os = "linux", expect(dead_code, reason = "on Linux it is only compiled, for its test"))]
@@ -75,8 +76,8 @@ impl Walls {
         }
         let tried = || {
             let scratch = tempfile::tempdir()?;
-            let walls = Self { arguments: arguments(bounds, &scratch.path().canonicalize()?), scratch };
-            walls.entrance().arg("/usr/bin/true").as_std_mut().output().map(|trial| (walls, trial))
+            let walls = Self { real_scratch: scratch.path().canonicalize()?, scratch };
+            walls.entrance(bounds).arg("/usr/bin/true").as_std_mut().output().map(|trial| (walls, trial))
         };
         match tried().map_err(|error| format!("cannot run sandbox-exec: {error}"))? {
             (walls, trial) if trial.status.success() => Ok(walls),
@@ -88,9 +89,9 @@ impl Walls {
         self.scratch.path().is_dir()
     }
 
-    pub(super) fn entrance(&self) -> tokio::process::Command {
+    pub(super) fn entrance(&self, bounds: &Sandbox) -> tokio::process::Command {
         let mut command = tokio::process::Command::new("/usr/bin/sandbox-exec");
-        command.args(&self.arguments);
+        command.args(arguments(bounds, &self.real_scratch));
         command
     }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, mpsc};
 use std::thread;
 
-use crush_domain::permission::Place;
+use crush_domain::permission::{Place, is_guarded};
 use crush_ports::tool::{ToolContext, ToolError, ToolOutput, ToolSpec};
 use crush_walk::Next;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
@@ -56,15 +56,16 @@ impl Call for Grep {
         let matcher = self.matcher()?;
         let search = Search::new("grep", place, context, Some(context.settings.search.grep_timeout));
         let scan = Scan::new(&search, matcher);
+        let mut guarded_files = 0;
         if place.real.is_dir() {
-            self.scan_folder(&search, &scan)?;
+            guarded_files = self.scan_folder(&search, &scan)?;
         } else {
             let opened = disk::open(&place.real).map_err(|error| search.unreadable(&error))?;
             if scan.file(&mut Scan::searcher(), &place.real, Ok(opened)).is_binary {
                 return Err(format!("{} is a binary file. Use a shell command.", search.shown(&place.real)).into());
             }
         }
-        Ok(output(&search, &scan.finish()))
+        Ok(output(&search, &scan.finish(), guarded_files))
     }
 }
 
@@ -84,7 +85,12 @@ impl Grep {
         })
     }
 
-    fn scan_folder(&self, search: &Search<'_>, scan: &Scan<'_>) -> Result<(), ToolError> {
+    /// Returns the number of files that it left out because reading them needs approval.
+    fn scan_folder(&self, search: &Search<'_>, scan: &Scan<'_>) -> Result<usize, ToolError> {
+        let settings = &search.context.settings;
+        // If the folder itself needs approval, the call has it.
+        let is_approved = is_guarded("grep", &search.start.real, settings);
+        let mut guarded_files = 0;
         let (excludes, pattern) = self.include.strip_prefix('!').map_or((false, &*self.include), |rest| (true, rest));
         let globs = (!pattern.trim().is_empty()).then(|| super::compile([super::filter(pattern)])).transpose()?;
         // A glob with folders in it may start from the path or from the workspace.
@@ -110,7 +116,11 @@ impl Grep {
                     return Next::Prune;
                 }
                 if entry.kind.is_file() && is_wanted(&entry.path, relative) {
-                    batch.push(entry.path.clone());
+                    if !is_approved && is_guarded("grep", &entry.path, settings) {
+                        guarded_files += 1;
+                    } else {
+                        batch.push(entry.path.clone());
+                    }
                 }
                 if batch.len() == BATCH_FILES {
                     if helpers + 1 < threads && thread::Builder::new().spawn_scoped(scope, work).is_ok() {
@@ -126,12 +136,12 @@ impl Grep {
             drop(sender);
             scan.listed(&mut searcher, &batch);
             work();
-            Ok(())
+            Ok(guarded_files)
         })
     }
 }
 
-fn output(search: &Search<'_>, findings: &Findings) -> ToolOutput {
+fn output(search: &Search<'_>, findings: &Findings, guarded_files: usize) -> ToolOutput {
     let (mut listing, mut count, mut last_path) = (String::new(), 0, None);
     for (position, excerpt) in findings.matches.iter().take(MAX_MATCHES) {
         let mut entry = String::new();
@@ -149,6 +159,10 @@ fn output(search: &Search<'_>, findings: &Findings) -> ToolOutput {
     let mut notes = Vec::new();
     if is_cut {
         notes.push(format!("Cut at {count} matches. Narrow the pattern, path or include."));
+    }
+    if guarded_files > 0 {
+        notes
+            .push(format!("Files left out because they need approval: {guarded_files}. To search one, give its path."));
     }
     if let Some(example) = &findings.first_incomplete {
         notes.push(format!(

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use crush_domain::edit::patch::{self, Mismatch, Operation};
-use crush_domain::permission::{Access, Place, is_env_file};
+use crush_domain::permission::{Access, Place, is_guarded};
 use crush_domain::session::Digest;
 use crush_domain::tools;
 use crush_ports::protocol::Preview;
@@ -130,8 +130,9 @@ impl Step {
             (Operation::Delete, _) => file.after = None,
             (Operation::Update { hunks, .. }, Some(content)) => {
                 // A preview comes before any permission, so it quotes only what needs none to be read.
-                let is_open =
-                    file.is_known || (file.path.starts_with(&context.settings.cwd) && !is_env_file(&self.place));
+                let is_open = file.is_known
+                    || (file.path.starts_with(&context.settings.cwd)
+                        && !self.place.spellings().into_iter().any(|path| is_guarded("view", path, &context.settings)));
                 let explain = |mismatch| match mismatch {
                     Mismatch::Hunk { number, .. } if !is_open => Mismatch::Hunk { number, closest: None }.to_string(),
                     mismatch => mismatch.to_string(),

@@ -12,7 +12,7 @@ use crate::pane::changes::ChangedFile;
 use crate::transcript::Transcript;
 
 const TICK_MS: u64 = 100;
-const CANCEL_WINDOW: Duration = Duration::from_secs(2);
+pub(super) const CANCEL_WINDOW: Duration = Duration::from_secs(2);
 
 pub(crate) struct Chat {
     pub session: Session,

@@ -78,6 +78,12 @@ impl App {
         self.tasks.push_back(Task::Request(Request::Query(query, Box::new(then))));
     }
 
+    /// Sends `command` without waiting for the requests before it.
+    pub(crate) fn send_at_once(&mut self, command: Command) {
+        let then = |app: &mut App, result: Result<(), Failure>| result.unwrap_or_else(|failure| app.fail(failure));
+        self.tasks.push_back(Task::Request(Request::Command(command, Box::new(then))));
+    }
+
     /// Shows a failure, and does nothing else afterwards.
     pub(crate) fn send(&mut self, command: Command) {
         self.command_then(command, |app, result| match result {

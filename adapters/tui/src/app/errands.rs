@@ -169,10 +169,17 @@ impl App {
     }
 
     fn press_cancel(&mut self) {
+        if self.turn().is_none() {
+            return self.press_cancel_for_prompt();
+        }
         if let Some(chat) = &mut self.chat
             && chat.turn.as_mut().is_some_and(|turn| turn.press_cancel())
         {
             let session = chat.session.id.clone();
+            // A prompt whose hooks are running would hold up every request after it.
+            if self.outbox.is_sending() {
+                self.send_at_once(Command::CancelPrompts);
+            }
             self.send(Command::Cancel { session });
         }
     }

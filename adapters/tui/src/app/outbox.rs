@@ -6,9 +6,12 @@ use crush_domain::command::Invocation;
 use crush_domain::failure::Failure;
 use crush_domain::session::SessionId;
 use crush_ports::protocol::{Command, Prompt, Query, QueuedPrompt, TrustRequest};
+use tokio::time::Instant;
 
 use super::App;
+use super::chat::CANCEL_WINDOW;
 use crate::dialog::{Models, Trust};
+use crate::keys::Errand;
 
 #[derive(Default)]
 pub(super) struct Outbox {
@@ -17,6 +20,15 @@ pub(super) struct Outbox {
     pub awaiting: Option<Awaiting>,
     /// What the user was last asked to trust.
     trust_asked: Option<TrustRequest>,
+    /// When the cancel key was pressed once for the prompt that is being sent.
+    cancel_pressed_at: Option<Instant>,
+}
+
+impl Outbox {
+    /// Whether the engine has a prompt that it has not yet taken, as while its hooks run.
+    pub(super) fn is_sending(&self) -> bool {
+        matches!(self.awaiting, Some(Awaiting::FirstPrompt | Awaiting::Prompt))
+    }
 }
 
 /// What must come before the next prompt can go out.
@@ -83,6 +95,19 @@ impl App {
                 app.give_up(failure);
             }
         });
+    }
+
+    /// A second press gives up the prompt, which then goes back to the editor.
+    pub(super) fn press_cancel_for_prompt(&mut self) {
+        if !self.outbox.is_sending() {
+            return;
+        }
+        let first_press = self.outbox.cancel_pressed_at.take();
+        if first_press.is_some_and(|at| at.elapsed() < CANCEL_WINDOW) {
+            return self.send_at_once(Command::CancelPrompts);
+        }
+        self.outbox.cancel_pressed_at = Some(Instant::now());
+        self.info(&format!("Press {} again to cancel.", self.keys.key_for(Errand::Cancel)));
     }
 
     pub(super) fn open_session(&mut self, session: SessionId) {

@@ -127,6 +127,9 @@ impl App {
             (None, Focus::Editor) => self.composer.modes().collect(),
             _ => Vec::new(),
         };
+        if self.outbox.is_sending() && self.turn().is_none() {
+            scopes.push(Scope::Busy);
+        }
         if let Some(chat) = &self.chat {
             let has_both = chat.has_todos() && !chat.queue.is_empty();
             scopes.extend(chat.own_queue().next().map(|_| Scope::Queued));

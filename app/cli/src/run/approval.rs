@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
-use crush_domain::sandbox;
 use crush_domain::text::{one_line, printable};
+use crush_domain::{permission, sandbox};
 use crush_ports::protocol::{Decision, PermissionRequest, Preview};
 use similar::TextDiff;
 
@@ -38,7 +38,10 @@ fn refusal(request: &PermissionRequest) -> String {
         (true, false) if reason == sandbox::LEAVING => {
             "nothing leaves it unasked; see `option sandbox-write` and `option sandbox-network`".to_owned()
         }
-        (true, false) => "not even --yolo permits it while a bash(…) deny rule is set".to_owned(),
+        (true, false) if reason == permission::UNCHECKED => {
+            "not even --yolo permits a line that might hide what a deny rule covers".to_owned()
+        }
+        (true, false) => "not even --yolo skips this prompt; run on a terminal to answer it".to_owned(),
     };
     format!("refused: {tool} {reason}: {subject}\nhint: {remedy}")
 }

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use crush_domain::permission::{Access, Call, Mode, Policy, Rule, Verdict};
+use crush_domain::hook::Stance;
+use crush_domain::permission::{Access, Call, Circumstances, Mode, Policy, Rule, Verdict};
 use crush_domain::question::{Questions, Response};
 use crush_ports::protocol::{Account, Decision, PermissionRequest, Preview, QuestionRequest, RequestId, SignInStep};
-use crush_ports::tool::{Caller, ToolError};
+use crush_ports::tool::{Caller, Invocation, ToolContext, ToolError};
 use serde_json::{Map, Value};
 
 use super::Agent;
@@ -25,11 +26,26 @@ pub(super) struct Petitioner {
     pub tool: String,
     pub action: &'static str,
     pub input: Arc<Map<String, Value>>,
-    /// Whether a hook has allowed the call.
-    pub is_vouched: bool,
+    /// What the hooks that ran before the call made of it.
+    pub hook_stance: Stance,
+    pub hook_reason: String,
 }
 
 impl Petitioner {
+    /// What the call will do. Its tool first looks into that more closely, if the verdict may depend on it.
+    pub(super) async fn inspect(
+        &self,
+        invocation: &mut dyn Invocation,
+        context: &ToolContext,
+    ) -> Result<Access, ToolError> {
+        let policy = Policy { settings: &context.settings, grants: &[], mode: self.agent.mode() };
+        if policy.needs_inspection(Call { tool: &self.tool, action: self.action, access: &invocation.access() }) {
+            self.agent.cancel.run_until_cancelled(invocation.inspect(context)).await;
+            self.agent.unless_cancelled()?;
+        }
+        Ok(invocation.access())
+    }
+
     /// Returns the trusted files whose change the user has seen, and so need not be asked about again.
     pub(super) async fn approve(
         &self,
@@ -56,8 +72,8 @@ impl Petitioner {
             tool: self.tool.clone(),
             action: self.action.to_owned(),
             input: Map::clone(&self.input).into(),
-            reason: reason.to_owned(),
-            preview: preview.await?,
+            reason: reason.clone(),
+            preview: if *access == Access::None { self.show_arguments() } else { preview.await? },
             rules: rules.iter().map(Rule::to_string).collect(),
             yolo_would_allow: self.judge(access, Mode { yolo: true, ..mode() }) == Verdict::Allow,
         };
@@ -71,9 +87,14 @@ impl Petitioner {
             never = call_the_user => never,
         };
         self.agent.unless_cancelled()?;
-        self.follow(decision.unwrap_or(Decision::Deny), reason, rules).await?;
+        self.follow(decision.unwrap_or(Decision::Deny), &reason, rules).await?;
         let written = access.written().map(|place| place.real.clone());
         Ok(written.filter(|path| shared.config.vouches_for(path)).collect())
+    }
+
+    /// A call that touches nothing asks only for an ask rule or a hook, so its tool has no preview for it.
+    fn show_arguments(&self) -> Preview {
+        Preview::Request { subject: self.tool.clone(), detail: format!("{:#}", Value::from(Map::clone(&self.input))) }
     }
 
     fn judge(&self, access: &Access, mode: Mode) -> Verdict {
@@ -81,7 +102,9 @@ impl Petitioner {
         grants.extend(self.agent.child.iter().flat_map(|child| child.mission.grants.clone()));
         let policy = Policy { settings: &self.agent.settings(), grants: &grants, mode };
         let call = Call { tool: &self.tool, action: self.action, access };
-        if self.is_vouched { policy.judge_vouched(call) } else { policy.judge(call) }
+        let circumstances =
+            Circumstances { input: Some(&self.input), hook_stance: self.hook_stance, hook_reason: &self.hook_reason };
+        policy.judge_in(call, circumstances)
     }
 
     async fn follow(&self, decision: Decision, reason: &str, rules: Vec<Rule>) -> Result<(), ToolError> {
@@ -115,9 +138,10 @@ impl Petitioner {
 #[async_trait]
 impl Caller for Petitioner {
     async fn permit(&self, access: Access, preview: Preview) -> Result<(), ToolError> {
-        // A hook has seen the call's own address, and not where that leads.
-        let is_vouched = self.is_vouched && !matches!(access, Access::Fetch(_));
-        Self { is_vouched, ..self.clone() }.approve(&access, async { Ok(preview) }).await.map(drop)
+        // A hook has seen the call's own address, and not where that leads. If it had the user asked, they have agreed.
+        let is_vouched = self.hook_stance == Stance::Allow && !matches!(access, Access::Fetch(_));
+        let hook_stance = if is_vouched { Stance::Allow } else { Stance::None };
+        Self { hook_stance, ..self.clone() }.approve(&access, async { Ok(preview) }).await.map(drop)
     }
 
     fn is_attended(&self) -> bool {

@@ -159,19 +159,19 @@ impl Agent {
             passage.ending = opinion.halt.then(|| halted(opinion));
             return Err(format!("Refused by the user's hook: {}", opinion.reason).into());
         }
-        Arc::make_mut(&mut passage.input).extend(opinion.patch.clone());
+        opinion.rewrite(Arc::make_mut(&mut passage.input));
 
-        let invocation = tool.plan(Map::clone(&passage.input).into(), context)?;
-        let access = invocation.access();
-        let is_vouched = opinion.stance == Stance::Allow;
+        let mut invocation = tool.plan(Map::clone(&passage.input).into(), context)?;
         let petitioner = Petitioner {
             agent: self.clone(),
             call_id: call.id.clone(),
             tool: spec.name,
             action: spec.action,
-            is_vouched,
+            hook_stance: opinion.stance,
+            hook_reason: opinion.reason.clone(),
             input: passage.input.clone(),
         };
+        let access = petitioner.inspect(&mut *invocation, context).await?;
         let still_trusted = petitioner.approve(&access, invocation.preview(context)).await?;
         Ok(Permitted { invocation, access, petitioner, still_trusted })
     }

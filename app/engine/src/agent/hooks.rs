@@ -7,9 +7,11 @@ use crush_domain::edit::patch::{self, FilePatch};
 use crush_domain::failure::Failure;
 use crush_domain::hook::{HookEvent, Occasion, Opinion, Ruling, Stance};
 use crush_domain::message::{Attachment, Message, MessageId, Part, Role, ToolCall};
+use crush_domain::permission::{Access, Call};
 use crush_domain::tools;
 use crush_domain::turn::{Outcome, Turn};
 use crush_ports::store::Change;
+use crush_ports::tool::{ToolContext, ToolSpec};
 use serde_json::{Map, Value};
 
 use super::Agent;
@@ -20,8 +22,27 @@ const IDLE_AFTER: Duration = Duration::from_secs(60);
 impl Agent {
     /// A cancel ends the hooks, and leaves no ruling.
     pub(super) async fn consult(&self, occasion: Occasion<'_>) -> Ruling {
-        let ruling = self.cancel.run_until_cancelled(self.shared.consult(&self.root().id, occasion)).await;
-        ruling.inspect(|ruling| self.root().relay(ruling)).unwrap_or_default()
+        let plan = self.plan_for_hooks(occasion);
+        let planned = plan.as_ref().map(|(spec, access)| Call { tool: &spec.name, action: spec.action, access });
+        let consulted = self.shared.consult_about(&self.root().id, occasion, planned);
+        let ruling = self.cancel.run_until_cancelled(consulted).await.unwrap_or_default();
+        self.root().relay(&ruling);
+        ruling
+    }
+
+    /// What the occasion's call will do, where a hook's condition or the full name of an MCP tool needs that.
+    fn plan_for_hooks(&self, occasion: Occasion<'_>) -> Option<(ToolSpec, Access)> {
+        let (Occasion::BeforeTool { tool, input, .. } | Occasion::AfterTool { tool, input, .. }) = occasion else {
+            return None;
+        };
+        let settings = self.settings();
+        let mut hooks = settings.hooks.iter().filter(|hook| hook.event == occasion.event());
+        if !hooks.any(|hook| hook.condition.is_some() || tool.starts_with("mcp_")) {
+            return None;
+        }
+        let (spec, tool) = self.shared.tools.find(tool)?;
+        let invocation = tool.plan(input.clone().into(), &ToolContext::new(settings, self.live.id.clone())).ok()?;
+        Some((spec, invocation.access()))
     }
 
     /// Before a call, or after it has given `output`. To hooks, each file of a patch is an `edit`.

@@ -7,9 +7,10 @@ use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::FileTypeExt;
+use std::os::unix::fs::{DirBuilderExt, FileTypeExt};
 use std::path::{Path, PathBuf};
 
+use crush_domain::permission::secret_places::IN_GIT_DIRECTORY;
 use crush_domain::sandbox::Sandbox;
 use landlock::{AccessFs, PathBeneath, PathFd, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError};
 use rustix::mount::{self, MountPropagationFlags};
@@ -78,6 +79,10 @@ fn cover(bounds: &Sandbox, sockets: &BTreeSet<PathBuf>) -> io::Result<()> {
     // A repository without a folder for hooks would have nothing to cover.
     for hooks in bounds.guarded.iter().filter(|path| path.ends_with("hooks") && is_inside(path)) {
         let _ = std::fs::create_dir(hooks);
+    }
+    // A command must not make the folder for sessions, which Crush would then use.
+    for sessions in bounds.hidden.iter().filter(|path| path.ends_with(IN_GIT_DIRECTORY) && is_inside(path)) {
+        let _ = std::fs::DirBuilder::new().mode(0o700).create(sessions);
     }
     let found = |paths: &[PathBuf]| -> Vec<_> {
         paths

@@ -39,8 +39,8 @@ pub(super) struct Walls {
     keeper: Mutex<Child>,
     program: PathBuf,
     shadowed: Vec<PathBuf>,
-    /// For [`entry`].
-    orders: [String; 2],
+    /// What the keeper has set up, as JSON for [`entry`].
+    furnished: String,
 }
 
 impl Walls {
@@ -53,14 +53,15 @@ impl Walls {
             command.args([SANDBOX_ROLE, "keep", &bounds]).env_clear().current_dir("/");
             let mut keeper = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
             let report = keeper.stdout.take().and_then(|output| BufReader::new(output).lines().next()?.ok());
-            let walls = Self { keeper: keeper.into(), program, shadowed: Vec::new(), orders: [bounds, String::new()] };
+            let walls = Self { keeper: keeper.into(), program, shadowed: Vec::new(), furnished: String::new() };
             Ok((walls, report.ok_or_else(|| io::Error::other("its keeper ended at once"))?))
         };
         let (mut walls, report) = start().map_err(|error| error.to_string())?;
         let Ok(Furnished { shadowed, .. }) = serde_json::from_str(&report) else {
             return Err(format!("{report}; it needs Linux 5.12 and unprivileged user namespaces"));
         };
-        (walls.shadowed, walls.orders[1]) = (shadowed, report);
+        walls.shadowed = shadowed;
+        walls.furnished = report;
         Ok(walls)
     }
 
@@ -68,9 +69,11 @@ impl Walls {
         matches!(self.keeper.lock().unwrap_or_else(PoisonError::into_inner).try_wait(), Ok(None))
     }
 
-    pub(super) fn entrance(&self) -> tokio::process::Command {
+    pub(super) fn entrance(&self, bounds: &Sandbox) -> tokio::process::Command {
         let mut command = tokio::process::Command::new(&self.program);
-        command.args([SANDBOX_ROLE, "enter"]).args(&self.orders);
+        // Bounds that cannot be written leave an empty argument, with which the command is not run.
+        let bounds = serde_json::to_string(bounds).unwrap_or_default();
+        command.args([SANDBOX_ROLE, "enter", &bounds, &self.furnished]);
         command
     }
 

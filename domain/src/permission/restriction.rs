@@ -1,0 +1,139 @@
+//! Whether a deny rule, an ask rule or a hook's condition applies to a call.
+
+use serde_json::{Map, Value};
+
+use super::access::{Access, Place, Role, ShellLine};
+use super::command_pattern::Match;
+use super::policy::Call;
+use super::rule::{Rule, Use};
+use super::wrappers;
+use crate::settings::Settings;
+
+/// A call, with all that a rule may look at.
+#[derive(Clone, Copy)]
+pub(super) struct Subject<'a> {
+    pub call: Call<'a>,
+    pub input: Option<&'a Map<String, Value>>,
+    pub settings: &'a Settings,
+}
+
+/// What a rule is used for, which decides how far it reaches.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    Deny,
+    Ask,
+    /// A hook's condition. A path pattern then says nothing about commands.
+    Select,
+}
+
+impl Subject<'_> {
+    pub(super) fn meets(&self, rule: &Rule, purpose: Purpose) -> Match {
+        if self.is_named_by(rule) {
+            return Match::Yes;
+        }
+        let parts = self.call.access.parts().iter();
+        parts.map(|part| self.part_meets(part, rule, purpose)).max().unwrap_or(Match::No)
+    }
+
+    fn is_named_by(&self, rule: &Rule) -> bool {
+        let Call { tool, action, .. } = self.call;
+        rule.restricts_tool(tool, action) || self.input.is_some_and(|input| rule.restricts_input(tool, input))
+    }
+
+    fn part_meets(&self, part: &Access, rule: &Rule, purpose: Purpose) -> Match {
+        let is_met = match part {
+            Access::None | Access::Browse | Access::Recall => false,
+            Access::All(parts) => parts.iter().any(|part| self.part_meets(part, rule, purpose) != Match::No),
+            Access::Mcp(name) => rule.restricts_tool(name, self.call.action),
+            Access::Fetch(host) => rule.host_pattern(self.call.tool).is_some_and(|pattern| pattern.denies(host)),
+            Access::Read(place) => self.covers(rule, Use::Read, place),
+            Access::Write(place) => self.covers_writing(rule, place, purpose),
+            Access::Run(line) if purpose == Purpose::Select => return commands_meet(line, rule),
+            Access::Run(line) => return commands_meet(line, rule).max(self.paths_meet(line, rule, purpose)),
+        };
+        if is_met { Match::Yes } else { Match::No }
+    }
+
+    fn paths_meet(&self, line: &ShellLine, rule: &Rule, purpose: Purpose) -> Match {
+        let tool = self.call.tool;
+        if rule.path_pattern(tool, Use::Read).or(rule.path_pattern(tool, Use::Write)).is_none() {
+            return Match::No;
+        }
+        if line.reads.iter().any(|place| self.covers(rule, Use::Read, place))
+            || line.writes.iter().any(|place| self.covers_writing(rule, place, purpose))
+        {
+            return Match::Yes;
+        }
+        let mut found = if line.has_unknown_paths { Match::Maybe } else { Match::No };
+        for mention in &line.mentions {
+            let is_covered = match mention.role {
+                Role::Writes => self.covers_writing(rule, &mention.place, purpose),
+                _ => self.covers(rule, Use::Read, &mention.place),
+            };
+            if is_covered && mention.role != Role::MayRead {
+                return Match::Yes;
+            }
+            if is_covered {
+                found = Match::Maybe;
+            }
+        }
+        found
+    }
+
+    fn covers_writing(&self, rule: &Rule, place: &Place, purpose: Purpose) -> bool {
+        self.covers(rule, Use::Write, place)
+            || (purpose == Purpose::Deny && rule.denies_writing_too() && self.covers(rule, Use::Read, place))
+    }
+
+    fn covers(&self, rule: &Rule, usage: Use, place: &Place) -> bool {
+        let Some(pattern) = rule.path_pattern(self.call.tool, usage) else { return false };
+        let anchors = self.settings.rules.anchors(&self.settings.cwd);
+        pattern.denies(&place.real, anchors) || (place.named != place.real && pattern.denies(&place.named, anchors))
+    }
+
+    /// Whether the rule accounts for all that the call does, as an allow rule would have to.
+    fn is_wholly_within(&self, rule: &Rule) -> bool {
+        if self.is_named_by(rule) {
+            return true;
+        }
+        let anchors = self.settings.rules.anchors(&self.settings.cwd);
+        let allows = |usage, place: &Place| {
+            rule.path_pattern(self.call.tool, usage).is_some_and(|pattern| pattern.allows(&place.real, anchors))
+        };
+        self.call.access.parts().iter().all(|part| match part {
+            Access::Read(place) => allows(Use::Read, place),
+            Access::Write(place) => allows(Use::Write, place),
+            Access::Run(line) => line_is_within(line, rule),
+            other => self.part_meets(other, rule, Purpose::Select) == Match::Yes,
+        })
+    }
+}
+
+fn commands_meet(line: &ShellLine, rule: &Rule) -> Match {
+    let Some(pattern) = rule.command_pattern() else { return Match::No };
+    let unseen = if line.opaque { Match::Maybe } else { Match::No };
+    line.commands.iter().map(|command| pattern.denies(command)).fold(unseen, Match::max)
+}
+
+fn line_is_within(line: &ShellLine, rule: &Rule) -> bool {
+    let Some(pattern) = rule.command_pattern() else { return false };
+    if line.opaque || line.scripted || !line.writes.is_empty() {
+        return false;
+    }
+    line.commands.iter().all(|command| {
+        let names_no_file = command.only_reads && command.operands.is_empty();
+        pattern.allows(command) || names_no_file || wrappers::is_transparent(&command.words)
+    })
+}
+
+impl Rule {
+    /// How this rule, as a hook's condition, fits a call. `Maybe` means that it fits only a part of the call, or
+    /// that this cannot be told. The hook then runs, but cannot approve the call.
+    pub fn selects(&self, call: Call<'_>, input: &Map<String, Value>, settings: &Settings) -> Match {
+        let subject = Subject { call, input: Some(input), settings };
+        match subject.meets(self, Purpose::Select) {
+            Match::Yes if !subject.is_wholly_within(self) => Match::Maybe,
+            fit => fit,
+        }
+    }
+}

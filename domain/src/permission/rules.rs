@@ -1,0 +1,86 @@
+//! The allow, ask and deny rules of a workspace.
+
+use std::path::{Path, PathBuf};
+
+use super::path_pattern::Anchors;
+use super::rule::{Rule, Use};
+use crate::failure::Failure;
+
+#[derive(Debug, Clone, Default)]
+pub struct Rules {
+    pub allow: Vec<Rule>,
+    /// Calls that match these ask, whatever allows them.
+    pub ask: Vec<Rule>,
+    pub deny: Vec<Rule>,
+    /// What `~` means in a pattern.
+    pub home: Option<PathBuf>,
+}
+
+impl Rules {
+    pub fn parse(allow: &[&str], deny: &[&str]) -> Result<Self, Failure> {
+        let parse = |texts: &[&str]| texts.iter().map(|text| Rule::parse(text)).collect::<Result<_, _>>();
+        Ok(Self { allow: parse(allow)?, deny: parse(deny)?, ..Self::default() })
+    }
+
+    /// The deny rule that keeps a tool from the model altogether.
+    pub fn disabling(&self, tool: &str, action: &str) -> Option<&Rule> {
+        self.deny.iter().find(|rule| rule.restricts_tool(tool, action))
+    }
+
+    pub fn allows_every(&self, tool: &str, action: &str) -> bool {
+        self.allow.iter().any(|rule| rule.allows_tool(tool, action))
+            && !self.ask.iter().any(|rule| rule.restricts_tool(tool, action))
+    }
+
+    /// Whether a search or a listing by `tool` must leave out `path`, because a deny rule covers it.
+    pub fn hides(&self, tool: &str, path: &Path, cwd: &Path) -> bool {
+        self.restricts_reading(&self.deny, tool, path, cwd)
+    }
+
+    /// The places that deny rules keep from every tool and name without a wildcard.
+    pub fn unreadable_paths(&self, cwd: &Path) -> Vec<PathBuf> {
+        let patterns = self.deny.iter().filter_map(|rule| rule.path_pattern("bash", Use::Read));
+        patterns.flat_map(|pattern| pattern.plain_paths(self.anchors(cwd))).collect()
+    }
+
+    pub(super) fn restricts_reading(&self, rules: &[Rule], tool: &str, path: &Path, cwd: &Path) -> bool {
+        let mut patterns = rules.iter().filter_map(|rule| rule.path_pattern(tool, Use::Read));
+        patterns.any(|pattern| pattern.denies(path, self.anchors(cwd)))
+    }
+
+    pub(super) fn anchors<'a>(&'a self, cwd: &'a Path) -> Anchors<'a> {
+        Anchors { cwd, home: self.home.as_deref() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bare_denial_disables_a_tool_and_a_pattern_does_not() {
+        let rules = Rules::parse(&[], &["Bash", "mcp_github_*", "edit(x)", "view:read", "ls:write"]).unwrap();
+        let disabled = |tool| rules.disabling(tool, "read").is_some();
+        assert!(disabled("bash") && disabled("mcp_GitHub_create_issue") && disabled("view"));
+        assert!(!disabled("edit") && !disabled("ls") && !disabled("mcp_gitlab_x"));
+    }
+
+    #[test]
+    fn claude_codes_names_disable_our_tools() {
+        for (rule, disabled, enabled) in [
+            ("Read", "view grep", "edit"),
+            ("Edit", "edit write apply_patch lsp_rename", "view"),
+            ("WebFetch", "fetch download agentic_fetch", "web_search"),
+            ("Bash(*)", "bash", "view"),
+            ("Task", "agent", "agentic_fetch"),
+            ("mcp__db__drop", "mcp_db_drop", "mcp_db_query"),
+            ("mcp__db", "mcp_db_drop", "mcp_dbx_drop"),
+            ("mcp__db__*", "mcp_db_drop", "mcp_dbx_drop"),
+            ("mcp__*", "mcp_db_drop", "bash"),
+        ] {
+            let rules = Rules::parse(&[], &[rule]).unwrap();
+            assert!(disabled.split(' ').all(|tool| rules.disabling(tool, "read").is_some()), "{rule}");
+            assert!(rules.disabling(enabled, "read").is_none(), "{rule}");
+        }
+    }
+}
