@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::binary::undo::write;
-use crate::kit::{Machine, McpServer, Reply};
+use crate::kit::{Machine, McpServer, Reply, eventually, is_running};
 
 struct Editor {
     agent: Child,
@@ -159,4 +159,19 @@ fn a_filtered_reply_is_no_refusal_since_its_prompt_stays_in_the_conversation() {
     let session = editor.open(&machine, json!([]));
     editor.prompt(&session);
     assert!(editor.heard("agent_message_chunk").contains("filter"), "{:#?}", editor.updates);
+}
+
+#[test]
+fn a_cancel_does_not_wait_for_a_prompts_hook() {
+    let machine = Machine::new(Vec::new());
+    machine
+        .configure(json!({"hooks": {"UserPromptSubmit": [{"command": "echo $$ > pid; sleep 600", "timeout": 600}]}}));
+    let mut editor = Editor::start(&machine, &[]);
+    let session = editor.open(&machine, json!([]));
+    let params = json!({"sessionId": session, "prompt": [{"type": "text", "text": "go"}]});
+    editor.send(json!({"jsonrpc": "2.0", "id": 1, "method": "session/prompt", "params": params}));
+    assert!(eventually(|| !machine.read("pid").is_empty()));
+    editor.send(json!({"jsonrpc": "2.0", "method": "session/cancel", "params": {"sessionId": session}}));
+    assert_eq!(editor.response()["result"]["stopReason"], "cancelled");
+    assert!(eventually(|| !is_running(&machine.project.join("pid"))));
 }

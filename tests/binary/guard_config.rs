@@ -97,6 +97,16 @@ fn a_call_that_touches_nothing_can_be_asked_about() {
 }
 
 #[test]
+fn a_key_that_is_written_twice_keeps_both_of_its_rules() {
+    let machine = Machine::new(Vec::new());
+    let config =
+        r#"{"options": {"disabled_tools": ["view"], "disabled_tools": ["write"]}, "options": {"progress": false}}"#;
+    machine.write("crush.json", config);
+    run(&machine, &["-y"], [view("a"), write("b")]).exits(0);
+    assert_all_contain(&machine, "disabled");
+}
+
+#[test]
 fn a_guard_that_cannot_be_honoured_stops_crush() {
     let hook = |hook: Value| json!({"hooks": {"PreToolUse": [hook]}}).to_string();
     let own = "../home/.local/share/crush/crush.json";

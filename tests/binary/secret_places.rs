@@ -35,7 +35,7 @@ fn repository_with(file: &str) -> Machine {
 #[test]
 fn a_secret_asks_under_a_broad_rule_and_not_under_one_that_names_it() {
     let machine = Machine::new(Vec::new());
-    let files = ["prod.env", ".envrc", ".npmrc", "certs/server.pem"];
+    let files = ["prod.env", ".envrc", ".npmrc", "certs/server.pem", "other/crush.json"];
     for file in files {
         machine.write(file, SECRET);
     }
@@ -114,6 +114,8 @@ fn git_and_grep_ask_when_they_would_show_a_secret() {
 fn git_and_grep_do_not_ask_when_they_would_show_none() {
     let machine = repository_with(".env");
     machine.write("src/main.rs", "fn main() { todo!() }\n");
+    machine.write("crush.json", "{}");
+    assert_none_asks_or_leaks(&machine, &[], &["cat crush.json src/../crush.json", "grep -rv x --include=*.lock ."]);
     let commands = ["git diff", "git show", "git log -p -1", "git grep -n main", "grep -rn todo .", "wc -l src/*.rs"];
     assert_none_asks_or_leaks(&machine, &[], &commands);
     assert!(machine.results().iter().all(|result| result.contains("main.rs")), "{:?}", machine.results());

@@ -1,12 +1,13 @@
 //! A `crush.json` as a value: parsed, checked, and merged with the others.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::Path;
 
 use crush_domain::failure::Failure;
 use crush_domain::text;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use serde_path_to_error::Segment;
@@ -35,7 +36,8 @@ pub(crate) fn parse<T: DeserializeOwned + Default>(path: &Path, text: &str) -> R
 
 /// One config file, with its keys in lower case and its nulls gone.
 pub(crate) fn layer(path: &Path, text: &str, warnings: &mut Vec<String>) -> Result<Object, Failure> {
-    let mut object = normalise(parse(path, text)?, "");
+    let parsed: Object = parse(path, text)?;
+    let mut object = normalise(with_repeated_keys_merged(text).unwrap_or(parsed), "");
     let place = |keys: &[String]| {
         format!("{}{}", path.display(), line_of(text, keys).map(|line| format!(":{line}")).unwrap_or_default())
     };
@@ -75,6 +77,37 @@ pub(crate) fn layer(path: &Path, text: &str, warnings: &mut Vec<String>) -> Resu
             );
         }
         warnings.push(problem);
+    }
+    Ok(object)
+}
+
+/// An object's entries in their order, with repeated keys.
+struct Entries<'a>(Vec<(String, &'a RawValue)>);
+
+impl<'de> Visitor<'de> for Entries<'de> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some(entry) = map.next_entry()? {
+            self.0.push(entry);
+        }
+        Ok(self)
+    }
+}
+
+/// The parser keeps only the last value of a repeated key, which would drop the rules or hooks of the first.
+fn with_repeated_keys_merged(text: &str) -> serde_json::Result<Object> {
+    let Entries(entries) = serde_json::Deserializer::from_str(text).deserialize_map(Entries(Vec::new()))?;
+    let mut object = Object::new();
+    for (key, raw) in entries {
+        let raw = raw.get();
+        let value =
+            if raw.starts_with('{') { with_repeated_keys_merged(raw)?.into() } else { serde_json::from_str(raw)? };
+        merge(&mut object, Object::from_iter([(key, value)]));
     }
     Ok(object)
 }

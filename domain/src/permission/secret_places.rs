@@ -1,8 +1,9 @@
 //! The one list of places that hold secrets. Reading them asks, and the sandbox hides them.
 
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
+use super::sensitive::CONFIG_FILES;
 use crate::settings::Settings;
 
 /// Where programs keep credentials, under the home folder.
@@ -89,11 +90,11 @@ const PUBLIC_NAMES: [&str; 1] = ["cacert.pem"];
 
 /// The secret file or folder that `path` is, or lies in.
 pub(super) fn find<'a>(path: &'a Path, settings: &'a Settings) -> Option<&'a Path> {
-    // Our own folder has one, which any `grep -r` for a common word would otherwise have to ask for.
-    if path.ends_with("README") {
+    // Our folder in a git directory has such files, for which an everyday `grep -r` would otherwise have to ask.
+    if path.ends_with("README") || path.extension().is_some_and(|ending| ending == "lock") {
         return None;
     }
-    if path.file_name().is_some_and(is_secret_file_name) {
+    if path.file_name().is_some_and(is_secret_file_name) || is_unread_config(path, settings) {
         return Some(path);
     }
     // Comparing bytes first is much quicker, which counts because a search asks about every file that it meets.
@@ -105,6 +106,14 @@ pub(super) fn find<'a>(path: &'a Path, settings: &'a Settings) -> Option<&'a Pat
     }
     // A user who starts Crush inside such a folder means to work there.
     path.ancestors().find(|folder| is_secret_folder(folder) && !settings.cwd.starts_with(folder))
+}
+
+/// Whether `path` is a config file of another folder or project, of which nobody has checked that it holds no key.
+fn is_unread_config(path: &Path, settings: &Settings) -> bool {
+    path.file_name().is_some_and(|name| CONFIG_FILES.iter().any(|known| name == *known))
+        // A path with `..` is judged by where it leads.
+        && !path.components().any(|part| part == Component::ParentDir)
+        && !settings.own_paths.iter().any(|own| own == path)
 }
 
 /// Case is ignored because many disks ignore it.

@@ -7,7 +7,7 @@ use super::access::Place;
 use super::secret_places::is_env_name;
 use crate::settings::Settings;
 
-const CONFIG_FILES: [&str; 4] = ["crush.json", ".crush.json", "crushrc", ".crushrc"];
+pub(super) const CONFIG_FILES: [&str; 4] = ["crush.json", ".crush.json", "crushrc", ".crushrc"];
 const CONFIG_FOLDERS: [&str; 2] = [".crush", ".git"];
 const CLAUDE_SETTINGS: [&str; 2] = ["settings.json", "settings.local.json"];
 
