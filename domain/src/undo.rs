@@ -14,6 +14,8 @@ use crate::{text, tools};
 
 /// The key of a result's metadata that tells why its command has no checkpoint.
 pub const ONLY_READ: &str = "only_read";
+/// The key of a result's metadata that tells that its command wrote no bytes besides its output.
+pub const ONLY_PRINTED: &str = "only_printed";
 /// The name of the attachment that [`reminder`] makes.
 pub const REMINDER: &str = "undone changes";
 const MAX_NAMED: usize = 10;

@@ -65,6 +65,8 @@ pub struct CallReport {
     pub edits: Vec<FileChange>,
     /// Whether a hook may have changed the files after the tool did.
     pub has_hooks: bool,
+    /// Whether a command is known to have written no bytes besides its output.
+    pub has_only_printed: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

@@ -71,6 +71,18 @@ fn read_file(path: &Path, expected_bytes: u64, max_bytes: u64) -> Option<Vec<u8>
     (content.len() as u64 <= max_bytes).then_some(content)
 }
 
+/// Whether a file here gets content only by writes that the system counts, as on ext4 and F2FS. On Btrfs and XFS,
+/// `cp` shares blocks and writes nothing.
+#[cfg(target_os = "linux")]
+pub(crate) fn counts_every_write(path: &Path) -> bool {
+    rustix::fs::statfs(path).is_ok_and(|it| [0xef53, 0xf2f5_2010].contains(&(it.f_type as u32)))
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn counts_every_write(_path: &Path) -> bool {
+    false
+}
+
 /// What is at the paths of `wanted`, above them and directly in them.
 pub(crate) fn survey(wanted: &[Alteration]) -> BTreeMap<PathBuf, Node> {
     let paths: HashSet<_> = wanted.iter().map(|it| it.path.as_path()).collect();

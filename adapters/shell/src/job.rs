@@ -44,6 +44,7 @@ struct Progress {
     output: Capture,
     /// Set when the command itself ends, even if something that it started goes on.
     exit_code: Option<i32>,
+    bytes_written: Option<u64>,
 }
 
 impl Job {
@@ -65,9 +66,11 @@ impl Job {
             command = cell.confine(&command);
         }
         command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
-        let tree = Tree::spawn(command)?;
+        let mut tree = Tree::spawn(command)?;
+        tree.count_writes();
 
-        let (report, progress) = watch::channel(Progress { output: Capture::new(max_bytes), exit_code: None });
+        let (report, progress) =
+            watch::channel(Progress { output: Capture::new(max_bytes), exit_code: None, bytes_written: None });
         Ok((
             Self { spec, started_at: Instant::now(), process: tree.child.id(), progress, stop: stop.clone() },
             watch_over(tree, reader, report, stop),
@@ -76,6 +79,15 @@ impl Job {
 
     pub(crate) fn exit_code(&self) -> Option<i32> {
         self.progress.borrow().exit_code
+    }
+
+    /// Whether the command has ended, and is known to have written no bytes besides its output.
+    pub(crate) fn has_only_printed(&self) -> bool {
+        // The count leaves out a process that the command's first one has not waited for.
+        let may_detach =
+            self.spec.cell.is_some() || self.spec.command.replace("&&", "").replace(">&", "").contains('&');
+        let progress = self.progress.borrow();
+        !may_detach && progress.bytes_written == Some(progress.output.total())
     }
 
     pub(crate) fn output(&self) -> String {
@@ -125,7 +137,7 @@ async fn watch_over(mut tree: Tree, mut pipe: Pipe, report: watch::Sender<Progre
     let mut is_open = true;
     let status = loop {
         tokio::select! {
-            status = tree.child.wait() => break status.ok(),
+            status = tree.wait() => break status.ok(),
             () = stop.cancelled() => {
                 tree.stop().await;
                 break tree.child.try_wait().ok().flatten();
@@ -141,7 +153,10 @@ async fn watch_over(mut tree: Tree, mut pipe: Pipe, report: watch::Sender<Progre
         let read @ 1.. = pipe.read_waiting(&mut buffer).await else { break };
         record(&buffer[..read]);
     }
-    report.send_modify(|progress| progress.exit_code = Some(status.map_or(-1, exit_code)));
+    report.send_modify(|progress| {
+        progress.exit_code = Some(status.map_or(-1, exit_code));
+        progress.bytes_written = tree.bytes_written();
+    });
     tokio::task::yield_now().await;
 
     // Such a child would block or die if nobody read what it writes.

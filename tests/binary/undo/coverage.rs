@@ -53,6 +53,17 @@ fn a_tracked_file_is_covered_whatever_ignores_it() {
 }
 
 #[test]
+fn a_file_is_covered_from_when_git_tracks_it() {
+    let machine = Machine::new(Vec::new());
+    machine.write(".gitignore", "build/\n");
+    machine.write("build/script", "mine");
+    machine.commit();
+    turn(&machine, "one", [bash("git add -f build/script"), bash("git rm -qf build/script")]);
+    session(&machine, &["undo"]);
+    assert_eq!(machine.read("build/script"), "mine");
+}
+
+#[test]
 fn what_cannot_be_taken_back_is_stated_and_left() {
     let machine = Machine::new(Vec::new());
     machine.write(".gitignore", "old/\ncache/\n");

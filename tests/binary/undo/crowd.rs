@@ -159,7 +159,7 @@ fn act_as_user(machine: &Machine, rng: &mut Rng, is_over: &AtomicBool) -> Vec<Li
         let text = format!("<user-{}>", saved.len());
         let file = if rng.u8(..4) == 0 { SHARED.to_owned() } else { format!("user/{}", saved.len()) };
         // Without the lock, the line could go to a file that has been replaced between the open and the write.
-        let lock = crush_files::lock_folder(&machine.project).unwrap();
+        let lock = crush_files::lock_folder(machine.project.join(&file).parent().unwrap()).unwrap();
         let mut opened = fs::OpenOptions::new().create(true).append(true).open(machine.project.join(&file)).unwrap();
         opened.write_all(format!("{text}\n").as_bytes()).unwrap();
         drop(lock);

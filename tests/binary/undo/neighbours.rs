@@ -70,6 +70,9 @@ fn a_change_that_an_overlapping_command_may_have_made_is_a_conflict() {
 fn a_session_in_a_subfolder_is_a_neighbour_too() {
     let machine = Machine::new(Vec::new());
     machine.write("sub/file", "");
+    machine.commit();
+    // Started here first, Crush makes a data directory for the subfolder alone.
+    other_session(&machine, bash("ls"), &["--cwd", "sub"]);
     let slow = SlowRun::start(&machine, "touch early sub/early", "true");
     other_session(&machine, bash("touch theirs"), &["--cwd", "sub"]);
     let slow = slow.finish(&machine);
@@ -124,6 +127,43 @@ fn a_save_during_a_command_is_named_with_that_command_and_redo_brings_it_back() 
     assert_eq!(machine.read(&format!("{}/notes", undone["replaced"].as_str().unwrap())), "saved meanwhile");
     session(&machine, &["redo"]);
     assert_eq!(machine.read("notes"), "saved meanwhile");
+}
+
+#[test]
+fn a_save_during_a_command_that_wrote_no_bytes_is_a_conflict() {
+    let machine =
+        Machine::new(vec![bash("rm gone; touch started; until test -e ../go; do sleep 0.01; done; echo done")]);
+    machine.write("gone", "the agent removes this");
+    machine.write("notes", "old");
+    let run = machine.spawn(&["run", "--yolo", "wait"]);
+    assert!(eventually(|| exists(&machine, "started")));
+    machine.write("notes", "saved meanwhile");
+    machine.model.push(Reply::text("Done."));
+    machine.write("../go", "");
+    Ran::of(run).exits(0);
+
+    // Only where the system counts every write can the save be told from the command's work.
+    let file_system = Ran::of(machine.launch("stat".as_ref(), &["-fc", "%t", "."]).spawn().unwrap()).stdout;
+    if exists(&machine, "/proc/self/io") && file_system == "ef53\n" {
+        machine.crush(&["session", "undo"]).exits(1).says("changed meanwhile: notes\n");
+        session(&machine, &["undo", "--skip-conflicts"]);
+        assert_eq!([machine.read("notes"), machine.read("gone")], ["saved meanwhile", "the agent removes this"]);
+    } else {
+        assert!(session(&machine, &["undo"]).contains("changed notes  (from `rm gone;"));
+    }
+}
+
+#[test]
+fn a_file_tool_does_not_wait_for_another_processs_scan() {
+    let machine = Machine::new(Vec::new());
+    turn(&machine, "one", [bash("echo a > a")]);
+    let folders = machine.home.join(".local/share/crush/checkpoints").read_dir().unwrap();
+    let folder = folders.map(|entry| entry.unwrap().path()).find(|path| path.is_dir()).unwrap();
+    let _scanning = crush_files::try_lock(&folder.join("scan.lock")).unwrap().unwrap();
+
+    turn(&machine, "two", [write("b", "b")]);
+    session(&machine, &["undo"]);
+    assert_eq!(["a", "b"].map(|path| exists(&machine, path)), [true, false]);
 }
 
 #[test]

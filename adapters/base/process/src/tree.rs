@@ -1,10 +1,11 @@
 use std::io;
+use std::process::ExitStatus;
 use std::time::Duration;
 
 use tokio::process::{Child, Command};
 use tokio::time::{Instant, sleep};
 
-use crate::platform::Family;
+use crate::platform::{Family, WriteCounter};
 
 /// How long a process has to clean up after being asked to end.
 const GRACE: Duration = Duration::from_secs(1);
@@ -16,11 +17,33 @@ pub struct Tree {
     /// Dropped first, while the child's id is still ours.
     family: Family,
     pub child: Child,
+    counter: Option<WriteCounter>,
+    bytes_written: Option<u64>,
 }
 
 impl Tree {
     pub fn spawn(command: Command) -> io::Result<Self> {
-        Family::start(command).map(|(family, child)| Self { family, child })
+        let (family, child) = Family::start(command)?;
+        Ok(Self { family, child, counter: None, bytes_written: None })
+    }
+
+    /// Has [`Self::wait`] find out how much the child has written.
+    pub fn count_writes(&mut self) {
+        self.counter = self.child.id().and_then(WriteCounter::of);
+    }
+
+    /// Waits for the child itself. It may be cancelled and called again.
+    pub async fn wait(&mut self) -> io::Result<ExitStatus> {
+        if let Some(counter) = &self.counter {
+            self.bytes_written = counter.total_at_exit().await;
+            self.counter = None;
+        }
+        self.child.wait().await
+    }
+
+    /// All that the child and the processes that it waited for have written, to pipes too. `None` if it is unknown.
+    pub fn bytes_written(&self) -> Option<u64> {
+        self.bytes_written
     }
 
     /// Whether the child or anything that it started still runs.

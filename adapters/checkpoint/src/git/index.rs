@@ -33,6 +33,13 @@ struct IndexEntry {
     bytes: u32,
 }
 
+struct Record<'a> {
+    path: &'a [u8],
+    /// The blob's whole id, in hexadecimal.
+    object: &'a [u8],
+    entry: IndexEntry,
+}
+
 impl Index {
     /// The index of the checkout whose top folder `git` runs in. It is empty if anything about it is unknown.
     pub(crate) fn read(git: &Git) -> Self {
@@ -52,25 +59,25 @@ impl Index {
 
 fn unconverted_entries(git: &Git) -> Option<HashMap<Vec<u8>, IndexEntry>> {
     let written_at = Facts::at(&Checkout::containing(&git.folder)?.git_dir.join("index"))?.modified_at;
-    let mut entries = parse(&super::output(git, &["ls-files", "-z", "--stage", "--debug"])?);
+    let listing = super::output(git, &["ls-files", "-z", "--stage", "--debug"])?;
+    let mut records = parse(&listing);
     // A file that changed again within the tick in which the index was written would show the same times.
-    entries.retain(|_, entry| entry.changed_at < written_at - facts::CLOCK_TICK);
+    records.retain(|record| record.entry.changed_at < written_at - facts::CLOCK_TICK);
 
     let with_attributes = paths_with(git, &format!("{FILTERS} {LINE_ENDINGS}"))?;
     if !with_attributes.is_empty() {
-        for path in paths_with(git, FILTERS)? {
-            entries.remove(&path);
-        }
+        let filtered = paths_with(git, FILTERS)?;
+        records.retain(|record| !filtered.contains(record.path));
     }
     let has_autocrlf = super::text(git, &["config", "--get", "core.autocrlf"]).is_some_and(|value| value != "false");
-    let may_be_converted = |path: &Vec<u8>| has_autocrlf || with_attributes.contains(path);
-    let blobs: Vec<_> = entries.iter().filter(|(path, _)| may_be_converted(path)).map(|(_, it)| it.blob).collect();
-    if !blobs.is_empty() {
-        let sizes = objects::sizes(git, &blobs);
-        entries
-            .retain(|path, entry| !may_be_converted(path) || sizes.get(&entry.blob) == Some(&(entry.bytes as usize)));
+    let may_be_converted = |record: &Record<'_>| has_autocrlf || with_attributes.contains(record.path);
+    let objects: Vec<_> = records.iter().filter(|it| may_be_converted(it)).map(|record| record.object).collect();
+    if !objects.is_empty() {
+        let sizes = objects::sizes(git, &objects);
+        let has_same_size = |entry: &IndexEntry| sizes.get(&entry.blob) == Some(&(entry.bytes as usize));
+        records.retain(|record| !may_be_converted(record) || has_same_size(&record.entry));
     }
-    Some(entries)
+    Some(records.into_iter().map(|record| (record.path.to_vec(), record.entry)).collect())
 }
 
 /// The tracked paths for which any of the attributes is specified.
@@ -80,8 +87,8 @@ fn paths_with(git: &Git, attributes: &str) -> Option<HashSet<Vec<u8>>> {
 }
 
 /// Each record is `<mode> <id> <stage>\t<path>\0`, followed by five lines of labelled numbers.
-fn parse(mut listing: &[u8]) -> HashMap<Vec<u8>, IndexEntry> {
-    let mut entries = HashMap::with_capacity(listing.len() / 180);
+fn parse(mut listing: &[u8]) -> Vec<Record<'_>> {
+    let mut records = Vec::new();
     while let Some(header_end) = listing.find_byte(0) {
         let header = &listing[..header_end];
         let rest = &listing[header_end + 1..];
@@ -89,15 +96,13 @@ fn parse(mut listing: &[u8]) -> HashMap<Vec<u8>, IndexEntry> {
         for _ in 0..5 {
             end += rest[end..].find_byte(b'\n').map_or(0, |position| position + 1);
         }
-        if let Some((path, entry)) = parse_record(header, &rest[..end]) {
-            entries.insert(path.to_vec(), entry);
-        }
+        records.extend(parse_record(header, &rest[..end]));
         listing = &rest[end..];
     }
-    entries
+    records
 }
 
-fn parse_record<'a>(header: &'a [u8], details: &[u8]) -> Option<(&'a [u8], IndexEntry)> {
+fn parse_record<'a>(header: &'a [u8], details: &[u8]) -> Option<Record<'a>> {
     let tab = header.find_byte(b'\t')?;
     let is_merged_file = header.starts_with(b"100") && header[..tab].ends_with(b" 0");
     if !is_merged_file || !details.starts_with(b"  ctime: ") {
@@ -108,6 +113,7 @@ fn parse_record<'a>(header: &'a [u8], details: &[u8]) -> Option<(&'a [u8], Index
     let changed_at = facts::time(next()?.into(), next()?.into());
     let modified_at = facts::time(next()?.into(), next()?.into());
     let [_device, inode, _user, _group, bytes] = [next()?, next()?, next()?, next()?, next()?];
-    let blob = objects::parse_id(header.get(7..)?)?;
-    Some((&header[tab + 1..], IndexEntry { blob, changed_at, modified_at, inode, bytes }))
+    let object = header.get(7..tab - 2)?;
+    let entry = IndexEntry { blob: objects::parse_id(object)?, changed_at, modified_at, inode, bytes };
+    Some(Record { path: &header[tab + 1..], object, entry })
 }

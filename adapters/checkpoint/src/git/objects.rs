@@ -22,9 +22,9 @@ fn parse_header(line: &[u8]) -> Option<(ContentId, usize)> {
     Some((parse_id(id)?, size.to_str().ok()?.parse().ok()?))
 }
 
-/// The sizes of those of the blobs that exist.
-pub(super) fn sizes(git: &Git, ids: &[ContentId]) -> HashMap<ContentId, usize> {
-    let output = git.output(&["cat-file", "--batch-check", "--buffer"], request(ids), &|| false);
+/// The sizes of those of the blobs that exist. It takes whole ids, which git finds much faster.
+pub(super) fn sizes(git: &Git, ids: &[&[u8]]) -> HashMap<ContentId, usize> {
+    let output = git.output(&["cat-file", "--batch-check", "--buffer"], bstr::join("\n", ids), &|| false);
     output.unwrap_or_default().lines().filter_map(parse_header).collect()
 }
 

@@ -1,19 +1,21 @@
 //! Steps that may write anywhere in the workspace, and whose changes a scan must find.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use crush_domain::checkpoint::HeadMove;
+use crush_domain::checkpoint::{Alteration, HeadMove, Node};
 use crush_domain::failure::{Failure, Kind};
 use crush_domain::message::MessageId;
 use crush_domain::session::SessionId;
 use crush_files::Checkout;
-use crush_ports::checkpoints::{Coverage, NewStep};
+use crush_ports::checkpoints::{CallReport, Coverage, NewStep};
 
 use super::operands::{self, Operand};
-use super::{Recorder, ShouldStop, Work};
+use super::{Recorder, Running, ShouldStop, Work};
+use crate::disk;
 use crate::error::Error;
+use crate::facts::{CLOCK_TICK, Facts};
 use crate::git::head;
 use crate::tree::Tree;
 use crate::vault::{OpenRow, StepStart, Vault};
@@ -91,15 +93,31 @@ impl Recorder {
         heads
     }
 
-    pub(super) fn finish_command(&self, row: i64, operands: &[Operand]) -> Result<(), Error> {
+    pub(super) fn finish_command(
+        &self,
+        step: &Running,
+        operands: &[Operand],
+        report: &CallReport,
+    ) -> Result<(), Error> {
         let mut scan_lock = self.lock_scans(&|| false)?;
-        self.scan(&mut scan_lock, &self.settings.cwd, Some(row), &|| false)?;
-        match &scan_lock.scanner.tree {
-            Some((tree, _)) if !operands.is_empty() => self
-                .vault
-                .transaction(|vault| operands::record(vault, row, operands, |path| self.is_unscanned(tree, path))),
-            _ => Ok(()),
+        let mut own = self.vault.with(Vault::open_steps)?;
+        own.retain(|open| open.id.session == step.id.session);
+        self.scan(&mut scan_lock, &self.settings.cwd, Some(step.row), &|| false)?;
+        if let Some((tree, _)) = &scan_lock.scanner.tree
+            && !operands.is_empty()
+        {
+            let is_wanted = |path: &Path| self.is_unscanned(tree, path);
+            self.vault.transaction(|vault| operands::record(vault, step.row, operands, is_wanted))?;
         }
+        // The command's count of writes says nothing about hooks, or about the session's background jobs.
+        if let [only] = &own[..]
+            && report.has_only_printed
+            && !report.has_hooks
+            && self.roots_of(|open| open.id.session == step.id.session)?.is_empty()
+        {
+            self.vault.transaction(|vault| doubt_new_contents(vault, only))?;
+        }
+        Ok(())
     }
 
     /// Brings up to date those of a session's commands that no process is waiting for.
@@ -139,4 +157,30 @@ impl Recorder {
     fn roots_of(&self, is_wanted: impl Fn(&OpenRow) -> bool) -> Result<BTreeSet<PathBuf>, Error> {
         Ok(self.vault.with(Vault::open_steps)?.into_iter().filter(is_wanted).filter_map(|open| open.root).collect())
     }
+}
+
+/// A command that wrote no bytes can remove, rename and link files, but a file with new content is somebody else's
+/// work. That is a conflict and not a certainty, since a server may have written the file for the command.
+fn doubt_new_contents(vault: &mut Vault, step: &OpenRow) -> Result<(), Error> {
+    let observations = vault.observations(step.row)?;
+    let old_contents: HashSet<_> = observations.iter().filter_map(|seen| seen.alteration.before.content()).collect();
+    for seen in observations {
+        let Alteration { path, before, after, .. } = &seen.alteration;
+        let Some(facts) = Facts::at(path) else { continue };
+        let has_new_content = matches!(after, Node::File { content, .. } if !old_contents.contains(content));
+        let is_written = facts.bytes > 0 && facts.modified_at >= step.began_at - CLOCK_TICK;
+        if !has_new_content || !is_written || !disk::counts_every_write(path) {
+            continue;
+        }
+        // A change through a mapping may go uncounted, but cannot give the file another size.
+        let old_size = match before.content() {
+            Some(id) => vault.size_of(id)?,
+            None if *before == Node::Absent => Some(0),
+            None => None,
+        };
+        if old_size.is_some_and(|bytes| bytes != facts.bytes) {
+            vault.mark_doubtful(step.row, path)?;
+        }
+    }
+    Ok(())
 }

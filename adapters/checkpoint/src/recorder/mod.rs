@@ -15,6 +15,7 @@ use crush_domain::checkpoint::{Reach, Retention, Step, StepId};
 use crush_domain::failure::Failure;
 use crush_domain::session::SessionId;
 use crush_domain::settings::{Settings, Storage};
+use crush_files::Checkout;
 use crush_ports::checkpoints::{CallReport, Coverage, NewStep};
 use crush_process::ProcessRecord;
 
@@ -34,6 +35,8 @@ pub(crate) struct Recorder {
     pub folder: PathBuf,
     /// With links resolved.
     data_dir: PathBuf,
+    /// The data directory after which the vault is named.
+    vault_key: PathBuf,
     left_out: Vec<PathBuf>,
     leases: Leases,
     scanner: Mutex<Scanner>,
@@ -60,7 +63,12 @@ enum Work {
     },
 }
 
-/// A project's vault is named after the path of its data directory.
+/// Sessions that start in a subfolder can have a data directory of their own. They still work on the same files as
+/// the rest of the checkout, so all use one vault and see each other's steps.
+fn vault_key(data_dir: &Path) -> PathBuf {
+    Checkout::containing(data_dir).map_or_else(|| data_dir.to_owned(), |checkout| checkout.top.join(".crush"))
+}
+
 fn vault_name(data_dir: &Path) -> String {
     format!("{:032x}", xxhash_rust::xxh3::xxh3_128(data_dir.as_os_str().as_encoded_bytes()))
 }
@@ -68,7 +76,8 @@ fn vault_name(data_dir: &Path) -> String {
 impl Recorder {
     pub(crate) fn new(settings: Arc<Settings>, checkpoints: &Path, own_folders: &[PathBuf]) -> Self {
         let data_dir = crush_files::resolve(&settings.data_dir).unwrap_or_else(|_| settings.data_dir.clone());
-        let folder = checkpoints.join(vault_name(&data_dir));
+        let vault_key = vault_key(&data_dir);
+        let folder = checkpoints.join(vault_name(&vault_key));
         let is_on_disk = settings.storage != Storage::Memory;
         let mut left_out: Vec<_> = own_folders.iter().filter_map(|own| crush_files::resolve(own).ok()).collect();
         left_out.push(data_dir.clone());
@@ -79,6 +88,7 @@ impl Recorder {
             settings,
             folder,
             data_dir,
+            vault_key,
             left_out,
             scanner: Mutex::default(),
             running: Mutex::default(),
@@ -136,7 +146,7 @@ impl Recorder {
             return Ok(true);
         }
         match &step.work {
-            Work::Command(operands) => self.finish_command(step.row, operands)?,
+            Work::Command(operands) => self.finish_command(step, operands, report)?,
             Work::FileTool { first_concurrent } => self.finish_file_tool(step.row, *first_concurrent, report)?,
         }
         self.vault.with(|vault| vault.has_alterations(step.row))

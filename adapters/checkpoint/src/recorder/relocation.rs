@@ -34,11 +34,11 @@ impl Recorder {
     fn import_from(&self, file: &Path, session: &SessionId) -> Result<(), Error> {
         let cwd = &self.settings.cwd;
         let mut other = Vault::open(Some(file), self.retention())?;
-        let Some(project) = self.data_dir.parent() else { return Ok(()) };
         let Some(former) = self.project_of(file, &other.paths_of(session)?) else { return Ok(()) };
-        let has_moved = !former.exists();
+        let Some(project) = self.present_name_of(&former) else { return Ok(()) };
+        let is_copy = project != former && former.exists();
         // Two checkouts can share a server's sessions, but a session in a project's own database came with its files.
-        if !has_moved && self.settings.storage != Storage::Sqlite {
+        if is_copy && self.settings.storage != Storage::Sqlite {
             return Ok(());
         }
         let mut steps = other.steps(session, cwd)?;
@@ -52,7 +52,7 @@ impl Recorder {
             }
             Ok(())
         })?;
-        if has_moved {
+        if !is_copy {
             other.transaction(|other| {
                 other.disown(session)?;
                 other.forget_unowned()
@@ -64,9 +64,23 @@ impl Recorder {
     /// The folder above one of `paths` whose data directory gave the vault in `file` its name.
     fn project_of(&self, file: &Path, paths: &[PathBuf]) -> Option<PathBuf> {
         let name = file.file_stem()?.to_str()?;
-        let data_dir_name = self.data_dir.file_name()?;
-        let mut folders = paths.iter().flat_map(|path| path.ancestors());
-        folders.find(|folder| vault_name(&folder.join(data_dir_name)) == name).map(Path::to_owned)
+        let data_dir_names = [self.data_dir.file_name()?, self.vault_key.file_name()?];
+        let has_named_it = |folder: &&Path| data_dir_names.iter().any(|it| vault_name(&folder.join(it)) == name);
+        paths.iter().flat_map(|path| path.ancestors()).find(has_named_it).map(Path::to_owned)
+    }
+
+    /// Which folder of this project `former` has become: the one with the data directory, or the checkout's top.
+    fn present_name_of<'a>(&'a self, former: &'a Path) -> Option<&'a Path> {
+        let folder = self.data_dir.parent()?;
+        let top = self.vault_key.parent()?;
+        if folder.starts_with(former) {
+            // Nothing has moved, but a repository has been made or removed around the folder.
+            Some(former)
+        } else if former.ends_with(folder.strip_prefix(top).ok()?) {
+            Some(folder)
+        } else {
+            Some(top)
+        }
     }
 }
 

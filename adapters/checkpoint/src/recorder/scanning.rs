@@ -17,6 +17,7 @@ use crush_walk::Walker;
 use super::{Recorder, ShouldStop};
 use crate::LOCK_TIMEOUT;
 use crate::error::Error;
+use crate::facts::Facts;
 use crate::git::{self, head};
 use crate::tree::{Change, ScanOptions, Tree};
 use crate::vault::{OpenRow, StepStart, Vault};
@@ -101,6 +102,11 @@ impl Recorder {
             _ => Tree::new(root.to_owned()),
         };
         tree.load(self.vault.with(|vault| vault.folders_since(tree.version))?);
+        // While a command runs, a file that it has removed with `git rm` must still count as tracked.
+        if candidates.is_empty() {
+            let index = Checkout::containing(root).and_then(|checkout| Facts::at(&checkout.git_dir.join("index")));
+            tree.note_index(index.map(|facts| facts.stamp()));
+        }
         let changes = tree.scan(&self.vault, &self.scan_options(root, !candidates.is_empty(), should_stop))?;
         let updates = tree.take_updates();
         tree.version = self.vault.transaction(|vault| {

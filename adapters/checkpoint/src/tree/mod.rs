@@ -25,6 +25,9 @@ use crate::vault::StoredFolder;
 /// With fewer entries, looking at all is quick, and watches are better left to the user's editor.
 const WATCHED_FROM: u64 = 5000;
 
+/// With more entries, judging all of them again would hold up the command after each `git add`.
+const REJUDGED_UP_TO: u64 = 20_000;
+
 pub(crate) struct Tree {
     root: PathBuf,
     /// The folders that are not ignored.
@@ -40,6 +43,8 @@ pub(crate) struct Tree {
     /// The folders that hold a `.git`.
     repositories: BTreeSet<PathBuf>,
     has_baseline: bool,
+    /// That of git's index when the ignore rules were worked out.
+    index_stamp: Option<u64>,
     entry_count: u64,
     copied_bytes: u64,
     /// How many files wait for room.
@@ -77,6 +82,7 @@ impl Tree {
             unsaved: HashSet::new(),
             repositories: BTreeSet::new(),
             has_baseline: false,
+            index_stamp: None,
             entry_count: 0,
             copied_bytes: 0,
             uncopied_count: 0,
@@ -96,6 +102,14 @@ impl Tree {
 
     pub(crate) fn uncopied_count(&self) -> u64 {
         self.uncopied_count
+    }
+
+    /// Makes the next scan ask git again what it tracks, if its index has changed.
+    pub(crate) fn note_index(&mut self, stamp: Option<u64>) {
+        if stamp != self.index_stamp && self.entry_count <= REJUDGED_UP_TO {
+            self.unjudged.push(self.root.clone());
+        }
+        self.index_stamp = stamp;
     }
 
     /// Takes in the rows that other processes have written.

@@ -105,6 +105,12 @@ impl Vault {
         self.put_observation(step, &so_far, None)
     }
 
+    pub(crate) fn mark_doubtful(&mut self, step: i64, path: &Path) -> Result<(), Error> {
+        let row = alterations::table.find((step, bytes_of(path)));
+        diesel::update(row).set(alterations::is_doubtful.eq(true)).execute(&mut self.db)?;
+        Ok(())
+    }
+
     /// Takes a file tool's write away from the commands that were running when a scan found it.
     pub(crate) fn reclaim(&mut self, step: i64, write: &Alteration) -> Result<(), Error> {
         let same = alterations::table

@@ -6,7 +6,7 @@ use crush_domain::checkpoint::{Reach, StepId};
 use crush_domain::failure::Failure;
 use crush_domain::hook::HookEvent;
 use crush_domain::message::Role;
-use crush_domain::text;
+use crush_domain::{text, undo};
 use crush_ports::checkpoints::{CallReport, Coverage, NewStep};
 use crush_ports::tool::{Effect, ProcessObserver, ToolContext, ToolOutput};
 
@@ -51,7 +51,8 @@ impl Agent {
     pub(super) async fn finish_checkpoint(&self, step: Option<StepId>, output: Option<&ToolOutput>) -> bool {
         let Some(step) = step else { return true };
         let has_hooks = self.shared.config.settings().hooks.iter().any(|hook| hook.event == HookEvent::PostToolUse);
-        let mut report = CallReport { has_failed: output.is_none(), edits: Vec::new(), has_hooks };
+        let has_only_printed = output.is_some_and(|output| output.metadata[undo::ONLY_PRINTED] == true);
+        let mut report = CallReport { has_failed: output.is_none(), edits: Vec::new(), has_hooks, has_only_printed };
         for effect in output.iter().flat_map(|output| &output.effects) {
             if let Effect::Edited(change) = effect {
                 report.edits.push(change.clone());

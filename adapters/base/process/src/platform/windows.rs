@@ -62,6 +62,20 @@ impl ProcessRecord {
     }
 }
 
+/// Windows does not add a child's writes to its parent's.
+#[derive(Debug)]
+pub(crate) enum WriteCounter {}
+
+impl WriteCounter {
+    pub(crate) fn of(_id: u32) -> Option<Self> {
+        None
+    }
+
+    pub(crate) async fn total_at_exit(&self) -> Option<u64> {
+        match *self {}
+    }
+}
+
 pub fn exit_code(status: ExitStatus) -> i32 {
     status.code().unwrap_or(-1)
 }

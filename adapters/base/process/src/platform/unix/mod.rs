@@ -3,6 +3,7 @@
 
 mod census;
 mod record;
+mod writes;
 
 use std::io::{self, PipeReader};
 use std::os::fd::OwnedFd;
@@ -16,6 +17,7 @@ use tokio::process::{Child, ChildStdout, Command};
 
 use self::census::{groups, with_offspring};
 pub use self::record::ProcessRecord;
+pub(crate) use self::writes::WriteCounter;
 
 /// A session is dropped as soon as it is known to be empty, since its id may then be given to a stranger.
 #[derive(Debug)]
