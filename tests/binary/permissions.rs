@@ -97,3 +97,35 @@ fn a_run_goes_on_without_an_untrusted_dotenv_and_says_so_once() {
     machine.crush(&["run", "-y", "go"]).exits(0);
     assert_eq!(machine.results(), ["[test]"]);
 }
+
+#[test]
+fn each_version_that_was_trusted_stays_trusted_until_trust_is_revoked() {
+    let machine = Machine::new(Vec::new());
+    let switch_to = |version: &str| machine.write("crush.json", json!({"env": {"BRANCH": version}}).to_string());
+    for version in ["main", "feature"] {
+        switch_to(version);
+        machine.crush(&["trust"]).exits(0);
+    }
+    for (version, status) in [("main", 0), ("feature", 0), ("other", 1)] {
+        switch_to(version);
+        machine.crush(&["config"]).exits(status);
+    }
+    machine.crush(&["trust", "--revoke"]).exits(0);
+    machine.crush(&["trust"]).exits(0);
+    switch_to("main");
+    machine.crush(&["config"]).exits(1);
+}
+
+#[test]
+fn a_turn_that_breaks_the_config_or_adds_a_hook_can_be_undone() {
+    for config in [r#"{"options":"#, r#"{"hooks": {"SessionStart": [{"command": "touch ran"}]}}"#] {
+        let machine = Machine::new(vec![bash(&format!("echo '{config}' > crush.json")), Reply::text("Done.")]);
+        machine.crush(&["run", "-y", "go"]).exits(0);
+        machine.crush(&["session", "undo"]).exits(0).says("going on without the project's config");
+        assert!(!machine.project.join("crush.json").exists() && !machine.project.join("ran").exists());
+    }
+
+    let machine = Machine::new(Vec::new());
+    machine.write("crush.json", r#"{"options": {"data_directory": "elsewhere"}}"#);
+    machine.crush(&["session", "undo"]).exits(1).says("crush trust");
+}

@@ -35,7 +35,16 @@ fn repository_with(file: &str) -> Machine {
 #[test]
 fn a_secret_asks_under_a_broad_rule_and_not_under_one_that_names_it() {
     let machine = Machine::new(Vec::new());
-    let files = ["prod.env", ".envrc", ".npmrc", "certs/server.pem", "other/crush.json"];
+    let files = [
+        "prod.env",
+        ".envrc",
+        ".npmrc",
+        "certs/server.pem",
+        "other/crush.json",
+        ".env_old",
+        "terraform.tfvars",
+        "secrets.yml",
+    ];
     for file in files {
         machine.write(file, SECRET);
     }

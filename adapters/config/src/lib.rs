@@ -66,6 +66,8 @@ pub struct Launch {
     pub deny: Vec<String>,
     /// Outranks the config.
     pub sandbox: Option<bool>,
+    /// Leaves out the project's config files. Loading then fails if one of them says how sessions are kept.
+    pub skips_project_config: bool,
     /// An editor's, whose values are taken literally.
     pub mcp_servers: BTreeMap<String, Transport>,
 }

@@ -8,9 +8,11 @@ use crush_domain::worktree;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::file;
 use crate::json::Object;
 use crate::places::Places;
+use crate::{file, trust};
+
+const MAX_EARLIER_VERSIONS: usize = 8;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -19,6 +21,8 @@ pub(crate) struct Record {
     pub project: String,
     /// The hash that each file had when it was trusted.
     pub files: BTreeMap<String, String>,
+    /// The hashes of each file's versions that were trusted before, newest first. Another branch may still have one.
+    earlier: BTreeMap<String, Vec<String>>,
     /// Rules from "always allow", by workspace, since their paths are relative to it.
     pub allowed: BTreeMap<String, Vec<String>>,
     /// Whatever a later version has added.
@@ -28,14 +32,46 @@ pub(crate) struct Record {
 
 impl Record {
     pub(crate) fn read(places: &Places) -> Result<Self, Failure> {
-        file::read_json(&location(places))
+        file::read_json(&location(places)).map(Self::with_present_versions)
     }
 
     pub(crate) fn update(places: &Places, change: impl FnOnce(&mut Self)) -> Result<Self, Failure> {
-        file::update_json(&location(places), |record: &mut Self| {
+        let updated = file::update_json(&location(places), |record: &mut Self| {
             record.project = key(places.root());
+            let before = record.files.clone();
             change(record);
-        })
+            record.keep_replaced_versions(before);
+        });
+        updated.map(Self::with_present_versions)
+    }
+
+    /// When a file's trust is revoked, that of its earlier versions ends too.
+    fn keep_replaced_versions(&mut self, before: BTreeMap<String, String>) {
+        for (path, old_hash) in before {
+            let Some(new_hash) = self.files.get(&path) else {
+                self.earlier.remove(&path);
+                continue;
+            };
+            if *new_hash != old_hash {
+                let versions = self.earlier.entry(path).or_default();
+                versions.retain(|hash| hash != new_hash);
+                versions.insert(0, old_hash);
+                versions.truncate(MAX_EARLIER_VERSIONS);
+            }
+        }
+    }
+
+    /// Trusts each file that has gone back to a version which was trusted before.
+    fn with_present_versions(mut self) -> Self {
+        for (path, versions) in &self.earlier {
+            let present = trust::fingerprint(Path::new(path));
+            if versions.contains(&present)
+                && let Some(hash) = self.files.get_mut(path)
+            {
+                *hash = present;
+            }
+        }
+        self
     }
 }
 

@@ -84,6 +84,9 @@ pub(crate) async fn follow_session(global: &Global, start: &mut Start) {
 }
 
 async fn list_sessions(global: &Global) -> Result<Vec<Session>, Failure> {
-    let config = wiring::config(global, &Start::default()).await?;
+    let config = match wiring::config(global, &Start::default()).await {
+        Ok(config) => config,
+        Err(_) => crate::commands::config_without_project(global).await?,
+    };
     storage::or_memory(storage::existing_archive(&config)?).list().await
 }

@@ -7,6 +7,22 @@ const HAS_SUBCOMMANDS: [&str; 20] = [
     "bun", "bundle", "cargo", "cmake", "composer", "deno", "dotnet", "git", "go", "gradle", "just", "make", "mix",
     "mvn", "npm", "pnpm", "poetry", "swift", "uv", "yarn",
 ];
+/// Git's other subcommands have forms that discard work, so approving `git clean -n` must not cover `git clean -f`.
+const SAFE_IN_GIT: [&str; 13] = [
+    "add",
+    "blame",
+    "commit",
+    "describe",
+    "diff",
+    "fetch",
+    "grep",
+    "log",
+    "ls-files",
+    "pull",
+    "rev-parse",
+    "show",
+    "status",
+];
 /// Subcommands that say nothing until the word after them.
 const RUNNERS: [&str; 5] = ["dlx", "exec", "run", "tool", "x"];
 
@@ -140,6 +156,7 @@ pub(super) fn covering(command: &ShellCommand) -> Option<String> {
     let is_name = |word: &str| word.starts_with(char::is_alphabetic) && !word.contains(['/', '=', ' ']);
     let kept = match known[..] {
         [] => return None,
+        ["git", verb, ..] => SAFE_IN_GIT.contains(&verb).then_some(2),
         [program, runner, script, ..] if HAS_SUBCOMMANDS.contains(&program) && RUNNERS.contains(&runner) => {
             is_name(script).then_some(3)
         }

@@ -66,21 +66,30 @@ pub const IN_GIT_DIRECTORY: &str = "crush-rs";
 pub const DATABASE_FILES: [&str; 4] = ["crush.db", "crush.db-journal", "crush.db-shm", "crush.db-wal"];
 
 /// Files that hold secrets wherever they are.
-const FILE_NAMES: [&str; 11] = [
+const FILE_NAMES: [&str; 18] = [
     ".dev.vars",
     ".envrc",
     ".git-credentials",
+    ".htpasswd",
     ".netrc",
     ".npmrc",
     ".pgpass",
     ".pypirc",
+    ".secrets",
+    "credentials.json",
     "id_dsa",
     "id_ecdsa",
     "id_ed25519",
     "id_rsa",
+    "secrets.json",
+    "secrets.toml",
+    "secrets.yaml",
+    "secrets.yml",
 ];
-const FILE_ENDINGS: [&str; 9] =
-    [".env", ".jks", ".key", ".keystore", ".p12", ".pem", ".pfx", ".tfstate", ".tfstate.backup"];
+const FILE_ENDINGS: [&str; 10] =
+    [".env", ".jks", ".key", ".keystore", ".p12", ".pem", ".pfx", ".tfstate", ".tfvars", ".tfvars.json"];
+/// What editors and people add to the name of a copy.
+const COPY_ENDINGS: [&str; 10] = ["~", "#", " copy", ".backup", ".bak", ".old", ".orig", ".save", ".swo", ".swp"];
 /// Folders that hold secrets wherever they are.
 const FOLDER_NAMES: [&str; 3] = [".aws", ".gnupg", ".ssh"];
 /// A part of a name that marks a template, as in `.env.example` or `sample.env`.
@@ -119,10 +128,15 @@ fn is_unread_config(path: &Path, settings: &Settings) -> bool {
 /// Case is ignored because many disks ignore it.
 fn is_secret_file_name(name: &OsStr) -> bool {
     let name = name.to_string_lossy().to_ascii_lowercase();
-    if FILE_NAMES.contains(&&*name) || DATABASE_FILES.contains(&&*name) || is_env_name(&name) {
+    let mut name = name.trim_start_matches('#');
+    while let Some(original) = COPY_ENDINGS.iter().find_map(|ending| name.strip_suffix(ending)) {
+        name = original;
+    }
+    let is_env_variant = name.strip_prefix(".env").is_some_and(|rest| !rest.starts_with(char::is_alphabetic));
+    if FILE_NAMES.contains(&name) || DATABASE_FILES.contains(&name) || (is_env_variant && !is_template(name)) {
         return true;
     }
-    FILE_ENDINGS.iter().any(|ending| name.ends_with(ending)) && !is_template(&name) && !PUBLIC_NAMES.contains(&&*name)
+    FILE_ENDINGS.iter().any(|ending| name.ends_with(ending)) && !is_template(name) && !PUBLIC_NAMES.contains(&name)
 }
 
 /// Whether a name in lower case is `.env` or one like `.env.local`, and not a template of one.
@@ -130,9 +144,9 @@ pub(super) fn is_env_name(name: &str) -> bool {
     (name == ".env" || name.starts_with(".env.")) && !is_template(name)
 }
 
-/// A key for `example.com` is no template, so the word must stand at the end or just before `.env`.
+/// A key for `example.com` is no template, so the word must stand at the end, or before `.env` or `.tfvars`.
 fn is_template(name: &str) -> bool {
-    let stem = name.strip_suffix(".env").unwrap_or(name);
+    let stem = name.strip_suffix(".env").or(name.strip_suffix(".tfvars")).unwrap_or(name);
     stem.rsplit(['.', '-', '_']).next().is_some_and(|word| TEMPLATE_WORDS.contains(&word))
 }
 
@@ -156,6 +170,12 @@ mod tests {
             .git/crush-rs/main/logs/crush.log .git/worktrees/x/crush-rs/a";
         for path in secret.split_whitespace() {
             assert!(is_secret(path), "{path}");
+        }
+        for copy in [".env~", "#.env#", ".env copy", ".env-prod", ".env_old", ".prod.env.swp", "a.pem.bak"] {
+            assert!(is_secret(copy), "{copy}");
+        }
+        for path in ".env-example .env.example~ .environment example.tfvars secrets.rs main.rs~".split(' ') {
+            assert!(!is_secret(path), "{path}");
         }
         for path in ".env.example sample.env env.rs id_rsa.pub keys.rs crush-rs/src/main.rs cacert.pem".split(' ') {
             assert!(!is_secret(path), "{path}");

@@ -87,7 +87,9 @@ pub(crate) async fn read(launch: &Launch, places: &Places, catalog: &dyn Catalog
     reader.read(Location { path: &data_dir.join("crush.json"), anchor }).await?;
 
     let mut layers = Layers { data_dir, ..reader.layers };
-    claude_settings::add_restrictions(&mut layers, launch, places)?;
+    if !launch.skips_project_config {
+        claude_settings::add_restrictions(&mut layers, launch, places)?;
+    }
     Ok(layers)
 }
 
@@ -103,7 +105,9 @@ impl Reader<'_> {
         if own_text == file::read(&in_main)? {
             return self.read(location).await;
         }
-        if let Some(text) = own_text {
+        if let Some(text) = own_text
+            && !self.launch.skips_project_config
+        {
             self.keep_restrictions(location, &text)?;
         }
         self.read(Location { path: &in_main, ..location }).await
@@ -114,6 +118,9 @@ impl Reader<'_> {
         let Some(text) = file::read(path)? else { return Ok(()) };
         if !self.layers.read.insert(real(path)) {
             return Ok(());
+        }
+        if location.anchor.is_some() && self.launch.skips_project_config {
+            return check_dispensable(path, &text);
         }
         // The user's own files often hold keys, and no project's work needs them.
         if location.anchor.is_none() || mask::keys(&text) != text {
@@ -266,6 +273,15 @@ impl Reader<'_> {
             .map_or_else(|| "add it first, with `provider add`".to_owned(), |near| format!("did you mean {near}?"));
         Err(Failure::new(format!("{origin}: model: there is no provider {id:?}")).hint(advice))
     }
+}
+
+/// Without a file that moves the sessions or sets how long checkpoints last, a command would work on the wrong ones.
+fn check_dispensable(path: &Path, text: &str) -> Result<(), Failure> {
+    let text = text.to_lowercase().replace('-', "_");
+    if ["checkpoint", "data_directory", "project_name", "storage"].iter().any(|key| text.contains(key)) {
+        return Err(Failure::new(format!("{} may say how sessions are kept", path.display())));
+    }
+    Ok(())
 }
 
 fn is_json(path: &Path) -> bool {

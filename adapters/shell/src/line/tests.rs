@@ -288,7 +288,8 @@ fn claude_codes_wildcards_span_words_and_a_no_break_space_is_a_space() {
 #[test]
 fn a_prompt_offers_the_narrowest_useful_rules() {
     for (command, offered) in [
-        ("cargo test --lib && git push origin", "ask bash(cargo test *) bash(git push *)"),
+        ("cargo test --lib && git add src", "ask bash(cargo test *) bash(git add *)"),
+        ("git clean -n; git checkout -b x", "ask bash(git checkout -b x) bash(git clean -n)"),
         ("npm run build -- --watch", "ask bash(npm run build *)"),
         ("rm 'a b'", "ask bash(rm 'a b')"),
         ("CI=1 sh test.sh | tail", "ask bash(CI=1 sh test.sh)"),

@@ -94,7 +94,10 @@ impl Chosen {
 
 pub(crate) async fn main(global: &Global, action: Option<Action>) -> Result<Status, Failure> {
     let Some(action) = action else { return help().await };
-    let config = super::trusted_config(global).await?;
+    let config = match action {
+        Action::Undo(_) | Action::Redo(_) | Action::Diff(_) => super::config_for_undo(global).await?,
+        _ => super::trusted_config(global).await?,
+    };
     let settings = config.settings();
     let store = storage::or_memory(storage::existing_archive(&config)?);
     let timeline = &Timeline { store, checkpoints: past::checkpoints(&config), cwd: settings.cwd.clone() };
