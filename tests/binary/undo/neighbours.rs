@@ -5,7 +5,7 @@ use std::process::Child;
 use serde_json::{Value, json};
 
 use super::{bash, exists, report, session, turn, write};
-use crate::kit::{Machine, Ran, Reply, eventually, is_running};
+use crate::kit::{Machine, Ran, Reply, eventually, files_in, is_running};
 
 /// A run whose command has done its first part, and waits to do the second.
 struct SlowRun {
@@ -151,6 +151,17 @@ fn a_save_during_a_command_that_wrote_no_bytes_is_a_conflict() {
     } else {
         assert!(session(&machine, &["undo"]).contains("changed notes  (from `rm gone;"));
     }
+}
+
+#[test]
+fn what_a_command_can_do_without_writing_is_its_own_work() {
+    let machine = Machine::new(Vec::new());
+    machine.write("a", "some text");
+    let before = files_in(&machine.project);
+    let commands = ["truncate -s 4 a", "truncate -s 100 a new", "mv a b", "ln b c", "(echo late > d) & sleep 0.1"];
+    turn(&machine, "one", commands.map(bash));
+    session(&machine, &["undo"]);
+    assert_eq!(files_in(&machine.project), before);
 }
 
 #[test]

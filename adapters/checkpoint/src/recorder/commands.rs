@@ -172,15 +172,20 @@ fn doubt_new_contents(vault: &mut Vault, step: &OpenRow) -> Result<(), Error> {
         if !has_new_content || !is_written || !disk::counts_every_write(path) {
             continue;
         }
-        // A change through a mapping may go uncounted, but cannot give the file another size.
-        let old_size = match before.content() {
-            Some(id) => vault.size_of(id)?,
-            None if *before == Node::Absent => Some(0),
+        let old = match before.content() {
+            Some(id) => vault.content(id, usize::MAX)?,
+            None if *before == Node::Absent => Some(Vec::new()),
             None => None,
         };
-        if old_size.is_some_and(|bytes| bytes != facts.bytes) {
+        if old.is_some_and(|old| needs_a_write(&old, &disk::snapshot(path).content)) {
             vault.mark_doubtful(step.row, path)?;
         }
     }
     Ok(())
+}
+
+/// Neither truncating a file nor changing it in place through a mapping is always counted as writing.
+fn needs_a_write(old: &[u8], new: &[u8]) -> bool {
+    let is_extended = new.strip_prefix(old).is_some_and(|added| added.iter().all(|byte| *byte == 0));
+    old.len() != new.len() && !old.starts_with(new) && !is_extended
 }

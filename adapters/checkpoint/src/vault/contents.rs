@@ -28,11 +28,6 @@ impl Vault {
         Ok(diesel::select(diesel::dsl::exists(contents::table.find(&id[..]))).get_result(&mut self.db)?)
     }
 
-    pub(crate) fn size_of(&mut self, id: ContentId) -> Result<Option<u64>, Error> {
-        let bytes = contents::table.find(&id[..]).select(contents::bytes).first::<i64>(&mut self.db).optional()?;
-        Ok(bytes.map(i64::cast_unsigned))
-    }
-
     /// Keeps a copy of the snapshot's content, and returns its node.
     pub(crate) fn keep(&mut self, snapshot: &Snapshot) -> Result<Node, Error> {
         if let Some(id) = snapshot.node.content() {
