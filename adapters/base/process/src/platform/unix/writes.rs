@@ -26,14 +26,16 @@ impl WriteCounter {
         Some(Self { process, counters })
     }
 
-    /// Waits for the process to end, and gives the bytes that it wrote to anything, pipes included. `None` if it has
-    /// changed any page of a file, as it can without a write through a mapping.
+    /// Waits for the process to end, and gives the bytes that it wrote to anything, pipes included.
+    ///
+    /// The count of dirtied pages would also show writes through a mapping. It is not used, because removing or
+    /// just reading a file can dirty a page of the file system's own records.
     pub(crate) async fn total_at_exit(&self) -> Option<u64> {
         drop(self.process.readable().await.ok()?);
         let text = std::io::read_to_string(&self.counters).ok()?;
         let counter = |label: &str| text.lines().find_map(|line| line.strip_prefix(label)?.parse::<u64>().ok());
         // A kernel that only imitates these counters leaves them all at zero, though every program reads something.
-        if counter("rchar: ")? == 0 || counter("write_bytes: ")? > 0 { None } else { counter("wchar: ") }
+        if counter("rchar: ")? == 0 { None } else { counter("wchar: ") }
     }
 }
 
