@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
+use crush_domain::hook::Hook;
 use crush_domain::model::{ModelRef, Slot};
 use crush_domain::permission::Rule;
 use crush_domain::preferences::Preference;
@@ -78,6 +79,9 @@ pub trait Configuration: Send + Sync {
 
     /// Whether `path` is a file that trust covers, and as it stands is trusted, harmless or absent.
     fn vouches_for(&self, path: &Path) -> bool;
+
+    /// Fails if a project's hook would now run a script that is not trusted, as after a checkout of another branch.
+    fn check_scripts_of(&self, hook: &Hook) -> Result<(), Failure>;
 
     /// Keeps trust in a file that the user has just approved a change to.
     async fn renew_trust(&self, path: PathBuf) -> Result<(), Failure>;

@@ -221,6 +221,23 @@ fn a_hooks_script_needs_trust_when_crush_starts_in_a_subfolder() {
 }
 
 #[test]
+fn a_hooks_script_that_changes_while_crush_runs_waits_for_trust() {
+    let machine = Machine::new(vec![bash("touch first"), bash("touch second"), Reply::text("All done.")]);
+    machine.write("crush.json", json!({"hooks": {"PreToolUse": [{"command": "bash guard.sh"}]}}).to_string());
+    machine.write("guard.sh", "true");
+    machine.crush(&["trust"]).exits(0);
+    let mut terminal = Terminal::start(&machine, &["-y"]);
+    terminal.shows("one");
+    machine.write("guard.sh", "touch changed");
+    terminal.send("go").shows("a hook ended the turn");
+    assert!(!machine.project.join("changed").exists() && !machine.project.join("first").exists());
+
+    machine.crush(&["trust"]).exits(0);
+    terminal.send("again").shows("All done.");
+    assert!(machine.project.join("changed").exists() && machine.project.join("second").exists());
+}
+
+#[test]
 fn the_users_hook_finds_a_script_beside_their_config() {
     let machine = Machine::new(Vec::new());
     machine.write(GLOBAL, "hook add PreToolUse --command ./hooks/guard.sh");

@@ -65,6 +65,7 @@ mockall::mock! {
         fn untrusted(&self) -> Option<TrustRequest>;
         async fn trust(&self) -> Result<(), Failure>;
         fn vouches_for(&self, path: &Path) -> bool;
+        fn check_scripts_of(&self, hook: &crush_domain::hook::Hook) -> Result<(), Failure>;
         async fn renew_trust(&self, path: PathBuf) -> Result<(), Failure>;
         fn document(&self) -> serde_json::Value;
         async fn edit(&self, scope: Scope, edit: Edit) -> Result<(), Failure>;

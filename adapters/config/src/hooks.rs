@@ -1,6 +1,6 @@
 //! The `hooks` key, in our flat form and in Claude Code's nested one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
 use crush_domain::hook::{Hook, HookEvent, Matcher, script};
@@ -210,7 +210,7 @@ impl Folders {
 }
 
 /// Takes what [`flatten`] left. Each event's hooks keep their order.
-pub(crate) fn configured(events: BTreeMap<String, Vec<HookEntry>>) -> Vec<Hook> {
+pub(crate) fn configured(events: BTreeMap<String, Vec<HookEntry>>, project_commands: &HashSet<String>) -> Vec<Hook> {
     let mut hooks = Vec::new();
     for (name, entries) in events {
         let Ok(event) = HookEvent::parse(&name) else { continue };
@@ -218,6 +218,7 @@ pub(crate) fn configured(events: BTreeMap<String, Vec<HookEntry>>) -> Vec<Hook> 
             let bases = fields.dir.as_slice();
             hooks.push(Hook {
                 event,
+                is_of_project: project_commands.contains(&fields.command),
                 name: fields.name,
                 command: fields.command,
                 args: fields.args,

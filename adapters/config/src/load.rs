@@ -35,8 +35,18 @@ pub(crate) struct Loaded {
 }
 
 pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog) -> Result<Loaded, Failure> {
-    let Layers { mut gate, mut merged, mut rules, read, sourced, in_force, secret_files, data_dir, mut warnings } =
-        layers::read(launch, places, catalog).await?;
+    let Layers {
+        mut gate,
+        mut merged,
+        mut rules,
+        read,
+        sourced,
+        in_force,
+        secret_files,
+        project_hooks,
+        data_dir,
+        mut warnings,
+    } = layers::read(launch, places, catalog).await?;
 
     let dotenv = dotenv::read(&places.cwd.join(".env"), &launch.env, &mut gate, &mut warnings);
     let mut command_env = launch.env.clone();
@@ -143,7 +153,7 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
             additions: filled(&options.append_system_prompt).into_iter().collect(),
         },
         debug: options.debug,
-        hooks: hooks::configured(hooks),
+        hooks: hooks::configured(hooks, &project_hooks),
         integrations: Integrations {
             auto_lsp: options.auto_lsp != Some(false),
             debug_lsp: options.debug_lsp,

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
+use crush_domain::hook::Hook;
 use crush_domain::model::{ModelRef, Slot};
 use crush_domain::permission::Rule;
 use crush_domain::preferences::Preference;
@@ -18,18 +19,19 @@ use crush_ports::login::Invite;
 use crush_ports::protocol::{Reasoning, TrustRequest};
 
 use crush_ports::servers::ServerSetup;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::context::{self, Finder};
 use crate::credentials::ResolvedSecrets;
 use crate::effective::Setting;
+use crate::json::Object;
 use crate::layers::PROJECT_FILES;
 use crate::load::{Loaded, load};
 use crate::places::{Places, real};
 use crate::providers::Endpoints;
 use crate::record::{self, Record};
-use crate::trust::{self, Kind};
-use crate::{Launch, file, json, mask, state, windows};
+use crate::trust::{self, Gate, Kind};
+use crate::{Launch, file, json, mask, scripts, state, windows};
 
 pub struct Config {
     pub(crate) launch: Launch,
@@ -281,6 +283,18 @@ impl Configuration for Config {
         !path.exists()
             || self.current().gate.record.files.get(&record::key(&path)) == Some(&trust::fingerprint(&path))
             || is_harmless()
+    }
+
+    fn check_scripts_of(&self, hook: &Hook) -> Result<(), Failure> {
+        let dir = hook.working_dir(&self.places.cwd);
+        let layer = Object::from_iter([("hooks".into(), json!({"command": hook.command, "args": hook.args}))]);
+        // The record is read again, since the user may have run `crush trust` in another terminal.
+        let mut gate = Gate::new(Record::read(&self.places)?, &self.launch);
+        gate.admit_scripts(scripts::run_by_hooks(&layer, dir, &self.places), dir);
+        match gate.files.iter().find(|file| !file.is_trusted) {
+            Some(file) => Err(Failure::new(format!("{} has changed and is not trusted", file.shown.path.display()))),
+            None => Ok(()),
+        }
     }
 
     async fn renew_trust(&self, path: PathBuf) -> Result<(), Failure> {

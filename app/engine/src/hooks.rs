@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, Weak};
 
 use crush_domain::failure::{Failure, Kind};
-use crush_domain::hook::{Hook, HookEvent, Occasion, Opinion, Ruling, Stance};
+use crush_domain::hook::{Firing, Hook, HookEvent, Occasion, Opinion, Ruling, Stance};
 use crush_domain::message::{Attachment, Message, Part};
 use crush_domain::permission::Call;
 use crush_domain::session::SessionId;
@@ -66,19 +66,32 @@ impl Shared {
     ) -> Ruling {
         let settings = self.config.settings();
         let firings = occasion.firings(&settings, session, planned);
-        let exits = join_all(firings.iter().map(|firing| self.hooks.run(firing, &settings))).await;
+        let opinions = join_all(firings.iter().map(|firing| self.run_hook(firing, &settings))).await;
         let mut ruling = Ruling::default();
-        for (firing, exit) in firings.iter().zip(exits) {
-            let mut opinion = match exit.and_then(|exit| Opinion::read(firing.hook, &exit)) {
-                Ok(opinion) => opinion,
-                Err(fault) => self.report_broken(firing.hook, &fault, &settings),
-            };
-            if opinion.stance == Stance::Allow && !firing.may_allow {
-                opinion.stance = Stance::None;
-            }
+        for (firing, opinion) in firings.iter().zip(opinions) {
             ruling.add(firing.hook, opinion);
         }
         ruling
+    }
+
+    async fn run_hook(&self, firing: &Firing<'_>, settings: &Settings) -> Opinion {
+        let hook = firing.hook;
+        if hook.is_of_project
+            && let Err(failure) = self.config.check_scripts_of(hook)
+        {
+            let cause = failure.message;
+            let reason = format!("The {} hook was not run: {cause}. Review it with `crush trust`.", hook.event);
+            return Opinion::of_withheld(hook.event, reason);
+        }
+        let exit = self.hooks.run(firing, settings).await;
+        let mut opinion = match exit.and_then(|exit| Opinion::read(hook, &exit)) {
+            Ok(opinion) => opinion,
+            Err(fault) => self.report_broken(hook, &fault, settings),
+        };
+        if opinion.stance == Stance::Allow && !firing.may_allow {
+            opinion.stance = Stance::None;
+        }
+        opinion
     }
 
     /// The user is told of a broken hook once. It has no say, unless it is set to block on failure.

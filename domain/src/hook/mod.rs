@@ -105,6 +105,8 @@ pub struct Hook {
     pub dir: Option<PathBuf>,
     /// The folder of its config file, if that is not where it runs. Its scripts are looked for there too.
     pub config_dir: Option<PathBuf>,
+    /// Whether a project's config sets it, so that its scripts need trust.
+    pub is_of_project: bool,
 }
 
 impl Hook {
@@ -121,6 +123,7 @@ impl Hook {
             blocks_on_failure: false,
             dir: None,
             config_dir: None,
+            is_of_project: false,
         }
     }
 

@@ -140,6 +140,14 @@ impl Opinion {
         Self { stance: Stance::Deny, reason: fault, ..Self::default() }
     }
 
+    /// The opinion of a hook that must not run, for this `reason`. What it guards must not go ahead without it.
+    pub fn of_withheld(event: HookEvent, reason: String) -> Self {
+        match event {
+            HookEvent::PreToolUse | HookEvent::UserPromptSubmit => Self { halt: true, ..Self::of_failure(reason) },
+            _ => Self { message: reason, ..Self::default() },
+        }
+    }
+
     /// Applies the hooks' changes to a call's arguments.
     pub fn rewrite(&self, input: &mut Map<String, Value>) {
         if self.replaces_input {

@@ -36,6 +36,8 @@ pub(crate) struct Layers {
     pub in_force: Vec<PathBuf>,
     /// The real paths of the config files that may hold keys.
     pub secret_files: Vec<PathBuf>,
+    /// The commands of the hooks that the project sets.
+    pub project_hooks: HashSet<String>,
     pub data_dir: PathBuf,
     pub warnings: Vec<String>,
 }
@@ -64,6 +66,7 @@ pub(crate) async fn read(launch: &Launch, places: &Places, catalog: &dyn Catalog
         sourced: Vec::new(),
         in_force: Vec::new(),
         secret_files: Vec::new(),
+        project_hooks: HashSet::new(),
         data_dir: PathBuf::new(),
         warnings: Vec::new(),
     };
@@ -192,9 +195,8 @@ impl Reader<'_> {
             }
         }
         self.add_rules(location, &layer)?;
-        let hook_folders = self.hook_folders(location);
         for hook in hooks::entries(&mut layer) {
-            hook_folders.record_in(hook);
+            self.note_hook(hook, location);
         }
         self.layers.merged.add(Source { origin: path.display().to_string(), layer });
         Ok(true)
@@ -229,9 +231,8 @@ impl Reader<'_> {
         for sourced in &outcome.sourced {
             self.note_keys(sourced, &file::read(sourced)?.unwrap_or_default(), &layer);
         }
-        let hook_folders = self.hook_folders(location);
         for hook in outcome.added_hooks() {
-            hook_folders.record_in(hook);
+            self.note_hook(hook, location);
         }
         outcome.apply(&mut self.layers.merged);
         self.layers.sourced.extend(outcome.sourced);
@@ -247,10 +248,13 @@ impl Reader<'_> {
         }
     }
 
-    fn hook_folders(&self, Location { path, anchor }: Location<'_>) -> hooks::Folders {
+    fn note_hook(&mut self, hook: &mut Object, Location { path, anchor }: Location<'_>) {
+        if anchor.is_some() {
+            self.layers.project_hooks.extend(hook.get("command").and_then(Value::as_str).map(str::to_owned));
+        }
         let config_dir = anchor.map_or_else(|| path.parent().unwrap_or(path).to_owned(), in_main_checkout);
         let workspace = self.places.cwd.clone();
-        hooks::Folders { dir: anchor.unwrap_or(&workspace).to_owned(), config_dir, workspace }
+        hooks::Folders { dir: anchor.unwrap_or(&workspace).to_owned(), config_dir, workspace }.record_in(hook);
     }
 
     /// A model may be added to a provider of this script, a lower layer or the catalog.
