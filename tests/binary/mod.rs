@@ -27,6 +27,7 @@ mod masking;
 mod mcp;
 mod metrics;
 mod networks;
+mod outcomes;
 mod permissions;
 mod planning;
 pub(crate) mod recall;

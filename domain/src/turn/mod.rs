@@ -200,6 +200,13 @@ impl Turn {
         may_go_on
     }
 
+    /// The model takes no tools, so whatever its answer claims, it has changed nothing.
+    pub fn end_without_tools(&mut self) {
+        let failure = Failure::new("the model takes no tools, so it has changed nothing")
+            .hint("choose a model that takes tools, or allow no changes if you only want an answer");
+        self.end(Outcome::Stopped(failure));
+    }
+
     pub fn has_ended(&self) -> bool {
         matches!(self.phase, Phase::Ended(_))
     }

@@ -141,6 +141,7 @@ impl Agent {
                     self.summarize(turn, "").await?
                 }
                 Step::Summarize => {}
+                Step::Stop(Outcome::Done) if self.lacked_tools() => turn.end_without_tools(),
                 Step::Stop(Outcome::Done) if self.must_wait_for_commands() => self.wait_for_commands(turn).await?,
                 Step::Stop(Outcome::Done)
                     if self.child.is_none() && (self.fails_check(turn).await? || self.is_sent_back(turn).await?) => {}

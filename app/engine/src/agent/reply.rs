@@ -9,7 +9,7 @@ use crush_domain::message::{Message, Role};
 use crush_domain::retry::ErrorKind;
 use crush_domain::turn::Turn;
 use crush_domain::window;
-use crush_ports::protocol::SessionEvent;
+use crush_ports::protocol::{Audience, SessionEvent};
 use crush_ports::store::Change;
 
 use super::briefing::Briefing;
@@ -66,6 +66,14 @@ impl Agent {
             }
             Err(halt) => self.abandon(turn, &bound, blank, halt).await,
         }
+    }
+
+    /// Whether a script that was allowed to change things got its answer from a model that takes no tools.
+    pub(super) fn lacked_tools(&self) -> bool {
+        let Some(model) = self.live.state().model.clone() else { return false };
+        self.patron.audience() == Audience::Script
+            && lock(&self.shared.choice).toolless.contains(&model)
+            && self.mode().allows_changes(&self.settings().rules)
     }
 
     /// If the provider refuses something in the history, asks again without it.
