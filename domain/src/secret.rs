@@ -37,7 +37,11 @@ impl fmt::Debug for Secret {
 
 /// Whether a variable, key or flag of this name holds a secret.
 pub fn is_secret_name(name: &str) -> bool {
-    let name = name.to_ascii_lowercase().replace(['_', '-'], "");
+    let name = name.to_ascii_lowercase();
+    if ["_pass", "_pwd", "_pat"].iter().any(|ending| name.ends_with(ending)) {
+        return true;
+    }
+    let name = name.replace(['_', '-'], "");
     ["secret", "password", "passwd", "credential", "authorization"].iter().any(|word| name.contains(word))
         || ["key", "token", "cookie"].iter().any(|word| name.ends_with(word))
 }

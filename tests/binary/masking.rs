@@ -8,14 +8,16 @@ use crate::kit::{Machine, Ran, Reply};
 
 const TOKEN: &str = "tok-aaaabbbbccccdddd";
 const FROM_COMMAND: &str = "cmd-1111222233334444";
+const FROM_DOTENV: &str = "env-5555666677778888";
 const PASSWORD: &str = "hunter2";
 
 #[test]
 fn known_credentials_reach_neither_the_provider_nor_the_database_nor_an_export() {
-    let print = format!("env; cat ../home/key notes; echo {}", Machine::KEY.replace('-', "''-"));
+    let print = format!("env; cat ../home/key notes .env; echo {}", Machine::KEY.replace('-', "''-"));
     let mut machine = Machine::new(vec![bash(&print), Reply::call("view", json!({"file_path": "notes"}))]);
     machine.model.push(Reply::text("Seen."));
     machine.set("DEPLOY_TOKEN", TOKEN);
+    machine.write(".env", format!("DB_PASS={FROM_DOTENV}\n"));
     machine.write("../home/key", FROM_COMMAND);
     machine.write("notes", format!("\norigin https://me:{PASSWORD}@example.com/a.git\n"));
     machine.configure(json!({"providers": {"chat": {"api_key": "$(cat $HOME/key)"}}}));
@@ -26,7 +28,7 @@ fn known_credentials_reach_neither_the_provider_nor_the_database_nor_an_export()
     let exported = machine.crush(&["session", "export", "--format", "json"]).exits(0).stdout;
     let stored = std::fs::read(machine.project.join(".crush/crush.db")).unwrap();
     for place in [sent, exported, String::from_utf8_lossy(&stored).into_owned()] {
-        for secret in [TOKEN, FROM_COMMAND, PASSWORD, Machine::KEY] {
+        for secret in [TOKEN, FROM_COMMAND, FROM_DOTENV, PASSWORD, Machine::KEY] {
             assert!(!place.contains(secret), "{secret} is in {place}");
         }
     }

@@ -1,12 +1,14 @@
 //! The credentials that the configuration knows, so that they can be masked.
 
+use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use crush_domain::provider::Endpoint;
 use crush_domain::secret::{self, Secret};
+use crush_domain::worktree;
 use crush_ports::config::Configuration;
 
-use crate::Config;
+use crate::{Config, dotenv};
 
 /// Secrets that came from a variable, a command or a sign-in while we ran. None is ever dropped, because a key that
 /// has been replaced may still be valid.
@@ -40,10 +42,22 @@ impl Config {
         let mut credentials = self.secrets();
         credentials.extend(self.resolved_secrets.0.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned());
         let settings = self.settings();
-        for (name, value) in settings.env.iter().chain(settings.dotenv.iter()) {
+        let is_secret = |name: &str| secret::is_secret_name(name) || settings.key_variables.contains(name);
+        for (name, value) in settings.env.iter() {
             let (Some(name), Some(value)) = (name.to_str(), value.to_str()) else { continue };
-            if secret::is_secret_name(name) || settings.key_variables.contains(name) {
+            if is_secret(name) {
                 credentials.push(Secret::new(value));
+            }
+        }
+        // These files are read anew, since they may have changed. A worktree's programs may read the main checkout's.
+        let mut folders = self.places().project_dirs().into_iter().map(Path::to_owned).collect::<Vec<_>>();
+        folders.push(worktree::in_main_checkout(&settings.cwd));
+        folders.dedup();
+        for folder in folders {
+            for (name, value) in dotenv::variables_to_mask(&folder, &settings.env) {
+                if is_secret(&name) {
+                    credentials.push(Secret::new(value));
+                }
             }
         }
         credentials

@@ -92,8 +92,7 @@ fn masked_words(text: &str) -> String {
 fn names_a_secret(word: &str) -> bool {
     let holds = |part: &str| word.as_bytes().windows(part.len()).any(|run| run.eq_ignore_ascii_case(part.as_bytes()));
     ["key", "token", "pass", "secret", "cred", "auth", "cookie", "_pwd"].into_iter().any(holds)
-        && (secret::is_secret_name(word)
-            || ["_pass", "_pwd"].iter().any(|ending| word.to_ascii_lowercase().ends_with(ending)))
+        && secret::is_secret_name(word)
 }
 
 /// Where in `after` the secret lies that `word` introduces.

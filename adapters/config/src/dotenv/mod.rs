@@ -43,3 +43,15 @@ pub(crate) fn read(path: &Path, env: &Environment, gate: &mut Gate, warnings: &m
     }
     variables.into_iter().collect()
 }
+
+/// The variables of the usual `.env` files in `folder`, trusted or not. They serve only to mask credentials, which
+/// the project's own programs read from these files and may print.
+pub(crate) fn variables_to_mask(folder: &Path, env: &Environment) -> Vec<(String, String)> {
+    let mut variables = Vec::new();
+    for name in [".env", ".env.local"] {
+        if let Ok(Some(text)) = file::read(&folder.join(name)) {
+            variables.extend(parse::parse(&text, env).variables);
+        }
+    }
+    variables
+}
