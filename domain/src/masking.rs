@@ -207,7 +207,7 @@ fn url_passwords(text: &str) -> Vec<Range<usize>> {
             None if login.len() >= MIN_TOKEN_BYTES && login.contains(|c: char| c.is_ascii_digit()) => login,
             None => continue,
         };
-        if !is_placeholder(secret) {
+        if !is_placeholder(secret) && !login.starts_with(MASK_START) {
             let end = start + login.len();
             ranges.push(end - secret.len()..end);
         }

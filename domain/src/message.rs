@@ -134,11 +134,8 @@ pub struct ToolResult {
 }
 
 impl ToolResult {
-    /// The exit code of the command that gave this result. It is `None` for other tools and for a running command.
+    /// The exit code in a result of `bash`. It is `None` for a command that is still running.
     pub fn exit_code(&self) -> Option<i64> {
-        if self.name != "bash" {
-            return None;
-        }
         let metadata: serde_json::Value = serde_json::from_str(&self.metadata).unwrap_or_default();
         if let Some(code) = metadata.get("exit_code") {
             return code.as_i64();

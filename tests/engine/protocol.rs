@@ -188,8 +188,8 @@ async fn a_step_costs_the_store_two_commits_and_no_read() {
     const STEPS: usize = 20;
     let mut store = unclaimed_store();
     store.expect_create().once().returning(|_, _| Ok(()));
-    // And one each for the answer and the title.
-    store.expect_commit().times(2 * STEPS + 2).returning(|_, _| Ok(()));
+    // And one each for the answer, the title's cost and the title.
+    store.expect_commit().times(2 * STEPS + 3).returning(|_, _| Ok(()));
     let step = |n| finished(calls(&[("c", "view", &format!(r#"{{"file_path": "{n}"}}"#))]), 100);
     let mut rig =
         Setup { store: Arc::new(store), ..Setup::new() }.open((0..STEPS).map(step).chain([says("Done.")]).collect());

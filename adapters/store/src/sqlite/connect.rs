@@ -41,9 +41,10 @@ fn prepare(file: &Path, journal: fn(&mut SqliteConnection) -> QueryResult<()>) -
         "PRAGMA busy_timeout = {}; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY",
         PATIENCE.as_millis()
     ))?;
-    journal(&mut db)?;
-    migrations::run(&mut db)?;
-    Ok(db)
+    match journal(&mut db).and_then(|()| migrations::run(&mut db)) {
+        Ok(()) => Ok(db),
+        Err(error) => Err(Error::from(error).diagnose(&mut db)),
+    }
 }
 
 fn use_write_ahead_log(db: &mut SqliteConnection) -> QueryResult<()> {

@@ -65,7 +65,11 @@ impl Error {
         let verdict = diesel::select(sql::<Text>("* FROM pragma_integrity_check(1)")).get_result::<String>(db);
         let is_damaged = match verdict {
             Ok(verdict) => verdict != "ok",
-            Err(error) => Self::from(error).is_damage(),
+            Err(error) => {
+                // The check itself cannot run on tables that need a module or a collation that we lack.
+                let error = Self::from(error);
+                !error.is_busy() && !error.is_disk_fault() && !error.says("no such")
+            }
         };
         if is_damaged { Self::Sqlite(format!("{cause}, and the file is corrupt")) } else { self }
     }
