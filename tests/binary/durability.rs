@@ -81,6 +81,31 @@ fn sessions_outlive_a_new_git_history_and_a_move() {
 }
 
 #[test]
+fn the_sessions_of_a_linked_worktree_outlive_it() {
+    let machine = repository(vec![Reply::text("Noted.")]);
+    machine.git(&["worktree", "add", "../side"]);
+    machine.crush(&["run", "--cwd", "../side", "about zebras"]).exits(0);
+    machine.git(&["worktree", "remove", "../side"]);
+
+    assert!(machine.crush(&["recall", "zebras"]).exits(0).stdout.contains("about zebras"));
+    machine.git(&["worktree", "add", "../side", "side"]);
+    assert_eq!((session_count(&machine, &["--cwd", "../side"]), session_count(&machine, &[])), (1, 0));
+}
+
+#[test]
+fn a_turn_that_changed_or_broke_the_projects_config_can_be_undone() {
+    for content in [r#"{"hooks": {"Stop": [{"command": "true"}]}}"#, "{ broken"] {
+        let machine = repository(vec![bash(&format!("echo '{content}' > crush.json")), Reply::text("Done.")]);
+        machine.crush(&["run", "--yolo", "go"]).exits(0);
+        machine.crush(&["session", "undo"]).exits(0).says("without the project's config");
+        assert!(!machine.project.join("crush.json").exists());
+    }
+    let machine = repository(Vec::new());
+    machine.write("crush.json", r#"{"options": {"data_directory": "elsewhere"}}"#);
+    machine.crush(&["session", "undo"]).exits(1).says("not trusted");
+}
+
+#[test]
 fn sessions_from_before_git_init_outlive_git_clean() {
     let machine = Machine::new(Vec::new());
     ask(&machine, "first");

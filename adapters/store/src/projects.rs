@@ -8,6 +8,7 @@ use crush_files::Visibility;
 use serde_json::{Map, Value};
 
 const FILE: &str = "projects.json";
+const IN_GIT_KEY: &str = "crush_rs_data_dir";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct KnownProject {
@@ -21,7 +22,14 @@ pub fn known_projects(global_data_dir: &Path) -> Result<Vec<KnownProject>, Failu
     let project = |entry: &Value| {
         let text = |key: &str| entry[key].as_str().filter(|text| !text.is_empty());
         let path = PathBuf::from(text("path")?);
-        let data_dir = path.join(text("data_dir").unwrap_or(".crush"));
+        let mut data_dir = path.join(text("data_dir").unwrap_or(".crush"));
+        // The sessions of a linked worktree outlive it, in its repository's git directory.
+        if let Some(in_git) = text(IN_GIT_KEY).map(PathBuf::from)
+            && !path.exists()
+            && in_git.exists()
+        {
+            data_dir = in_git;
+        }
         Some(KnownProject { path, data_dir, last_accessed: text("last_accessed").and_then(|time| time.parse().ok()) })
     };
     let (_, entries) = load(&global_data_dir.join(FILE))?;
@@ -65,6 +73,9 @@ pub fn register_project(global_data_dir: &Path, project: &Path, data_dir: &Path)
     let mut entry = same.into_iter().next().unwrap_or_default();
     entry["path"] = path.into();
     entry["data_dir"] = std::path::absolute(data_dir).map_err(cannot)?.to_string_lossy().into();
+    if let Some(in_git) = crush_files::folder_in_git(data_dir).filter(|folder| !folder.starts_with(project)) {
+        entry[IN_GIT_KEY] = in_git.to_string_lossy().into();
+    }
     entry["last_accessed"] = format!("{:.6}", jiff::Timestamp::now()).into();
     root.insert("projects".into(), std::iter::once(entry).chain(others).collect());
 

@@ -64,7 +64,7 @@ pub(crate) async fn config(global: &Global, start: &Start) -> Result<Config, Fai
 
 pub(crate) async fn load(launch: Launch) -> Result<Config, Failure> {
     let state_dir = Places::find(&launch)?.data;
-    crush_files::track_drafts(&state_dir.join("crush-rs/drafts"));
+    crush_files::track_drafts(&state_dir.join("crush-rs/temporary-files"));
     let catalog = StoredCatalog::new(&state_dir, &launch.env);
     Config::load(launch, Arc::new(catalog)).await
 }

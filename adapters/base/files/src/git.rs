@@ -28,15 +28,19 @@ impl Checkout {
         Some(Self { top: top.to_owned(), git_dir })
     }
 
-    /// The folder of ours in the git directory. It may not exist yet.
-    pub fn our_folder(&self) -> PathBuf {
-        self.git_dir.join(GIT_SUBFOLDER)
+    /// The directory that all worktrees of the repository share.
+    fn common_dir(&self) -> PathBuf {
+        let Ok(relative) = fs::read_to_string(self.git_dir.join("commondir")) else { return self.git_dir.clone() };
+        crate::canonical(self.git_dir.join(relative.trim())).unwrap_or_else(|_| self.git_dir.clone())
     }
 
-    /// The log of `git stash`, which all worktrees of a repository share.
+    /// The folder of ours in the repository's git directory. It may not exist yet.
+    pub fn our_folder(&self) -> PathBuf {
+        self.common_dir().join(GIT_SUBFOLDER)
+    }
+
     pub fn stash_log(&self) -> PathBuf {
-        let common = fs::read_to_string(self.git_dir.join("commondir")).unwrap_or_default();
-        self.git_dir.join(common.trim()).join("logs/refs/stash")
+        self.common_dir().join("logs/refs/stash")
     }
 }
 
@@ -44,5 +48,10 @@ impl Checkout {
 pub fn folder_in_git(folder: &Path) -> Option<PathBuf> {
     let folder = crate::resolve(folder).ok()?;
     let checkout = Checkout::containing(&folder)?;
-    Some(checkout.our_folder().join(folder.strip_prefix(&checkout.top).ok()?))
+    let mut in_git = checkout.our_folder();
+    // `git worktree remove` deletes a linked worktree's own git directory, so its sessions lie in the shared one.
+    if !in_git.starts_with(&checkout.git_dir) {
+        in_git = in_git.join("worktrees").join(checkout.git_dir.file_name()?);
+    }
+    Some(in_git.join(folder.strip_prefix(&checkout.top).ok()?))
 }

@@ -67,6 +67,13 @@ impl Database {
         }
     }
 
+    /// Writes the log's commits to the database file and syncs it. They then survive a power cut, and the backup, which
+    /// has no log, holds them too.
+    pub(super) fn fold_log(&mut self) {
+        // If this fails, the commits stay in the log, where every reader finds them.
+        let _ = self.connection.batch_execute("PRAGMA wal_checkpoint(PASSIVE)");
+    }
+
     fn repair_link(&self, location: &Location) {
         if let Err(error) = location.repair_link(&self.file) {
             tracing::debug!(%error, "could not link the database");
@@ -79,8 +86,7 @@ impl Database {
             let gone = Failure::new(format!("{} has been moved or removed with its project", self.file.display()));
             return Err(gone.hint("start Crush again in the project's folder"));
         }
-        // This brings the backup up to date. If it fails, the merge below still copies everything.
-        let _ = self.connection.batch_execute("PRAGMA wal_checkpoint(PASSIVE)");
+        self.fold_log();
         let mut replacement = Self::open(location)?;
         let merged = records::merge(&mut self.connection, &mut replacement.connection);
         merged.map_err(|error| error.explain("write to", &replacement.file))?;

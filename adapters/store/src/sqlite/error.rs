@@ -62,7 +62,7 @@ impl Error {
         if self.is_busy() || self.is_disk_fault() || self.is_damage() {
             return self;
         }
-        let verdict = diesel::select(sql::<Text>("* FROM pragma_integrity_check(1)")).get_result::<String>(db);
+        let verdict = diesel::select(sql::<Text>("* FROM pragma_integrity_check LIMIT 1")).get_result::<String>(db);
         let is_damaged = match verdict {
             Ok(verdict) => verdict != "ok",
             Err(error) => {

@@ -19,6 +19,7 @@ mod write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
@@ -37,6 +38,9 @@ pub use self::scan::{Scanned, scan};
 
 /// The name of the database in a data directory.
 pub const DATABASE_FILE: &str = "crush.db";
+
+/// After this long without a call, what the log holds is written to the database file.
+const IDLE_AFTER: Duration = Duration::from_secs(1);
 
 /// The connection lives on a thread of its own, which takes calls in the order they were made.
 pub struct SqliteStore {
@@ -89,7 +93,18 @@ impl SqliteStore {
 
 fn serve(location: &Location, inbox: mpsc::Receiver<Job>) {
     let mut opened = Database::open(location);
-    for job in inbox {
+    loop {
+        let job = match inbox.recv_timeout(IDLE_AFTER) {
+            Ok(job) => job,
+            Err(mpsc::RecvTimeoutError::Disconnected) => break,
+            Err(mpsc::RecvTimeoutError::Timeout) => {
+                if let Ok(database) = &mut opened {
+                    database.fold_log();
+                }
+                let Ok(job) = inbox.recv() else { break };
+                job
+            }
+        };
         match &mut opened {
             Ok(database) => job(database.check(location).map(|()| database)),
             Err(failure) => job(Err(failure.clone())),
