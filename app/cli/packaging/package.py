@@ -35,6 +35,7 @@ def stage(binary: Path, target: str, prefix: Path) -> None:
         "share/man/man1/crush.1.gz": gzip.compress(output(binary, "man"), mtime=0),
         f"share/doc/{NAME}/copyright": output(binary, "licences") + notices.of_libraries(target).encode(),
         f"share/doc/{NAME}/README.md": (ROOT / "README.md").read_bytes(),
+        f"share/doc/{NAME}/CHANGELOG.md": (ROOT / "CHANGELOG.md").read_bytes(),
     }
     files |= {f"share/{place}": output(binary, "completion", shell) for shell, place in COMPLETIONS.items()}
     files |= {f"share/doc/{NAME}/docs/{page.name}": page.read_bytes() for page in (ROOT / "docs").iterdir()}
