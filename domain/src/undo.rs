@@ -52,6 +52,9 @@ pub struct Undo {
     /// The files that were left as they were because of a conflict, by the names that the user was shown.
     #[serde(default)]
     pub skipped: Vec<String>,
+    /// Whether what changed while background jobs ran was taken back too.
+    #[serde(default)]
+    pub includes_jobs: bool,
     pub before: Bearings,
 }
 

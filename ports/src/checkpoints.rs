@@ -1,9 +1,10 @@
 //! What is needed to take steps back.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use async_trait::async_trait;
-use crush_domain::checkpoint::{Alteration, ContentId, Plan, Reach, Step, StepId, Survey};
+use crush_domain::checkpoint::{Alteration, ContentId, Merge, Plan, Reach, Step, StepId, Survey};
 use crush_domain::failure::Failure;
 use crush_domain::message::MessageId;
 use crush_domain::session::SessionId;
@@ -38,6 +39,12 @@ pub trait Checkpoints: Send + Sync {
 
     /// The present state of the paths that `wanted` would change, and of these repositories.
     async fn survey(&self, wanted: Vec<Alteration>, repositories: Vec<PathBuf>) -> Result<Survey, Failure>;
+
+    /// The contents that result from those of the merges that have no conflict. No file is written.
+    async fn merge(&self, merges: Vec<Merge>) -> Result<BTreeMap<PathBuf, ContentId>, Failure>;
+
+    /// The other checkouts of `--worktree` in which something changed while these steps' commands ran.
+    async fn changed_worktrees(&self, steps: Vec<StepId>) -> Result<Vec<PathBuf>, Failure>;
 
     /// Moves the plan's conflicts out of the way and makes its writes.
     async fn restore(&self, plan: Plan) -> Result<Salvaged, Failure>;

@@ -11,12 +11,13 @@ mod restore;
 mod tree;
 mod vault;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use crush_domain::checkpoint::{Alteration, ContentId, Plan, Step, StepId, Survey};
+use crush_domain::checkpoint::{Alteration, ContentId, Merge, Plan, Step, StepId, Survey};
 use crush_domain::failure::Failure;
 use crush_domain::message::MessageId;
 use crush_domain::session::SessionId;
@@ -89,6 +90,14 @@ impl Checkpoints for DiskCheckpoints {
 
     async fn survey(&self, wanted: Vec<Alteration>, repositories: Vec<PathBuf>) -> Result<Survey, Failure> {
         self.with(move |recorder| restore::survey(recorder, &wanted, repositories)).await
+    }
+
+    async fn merge(&self, merges: Vec<Merge>) -> Result<BTreeMap<PathBuf, ContentId>, Failure> {
+        self.with(move |recorder| restore::merge_all(recorder, merges)).await
+    }
+
+    async fn changed_worktrees(&self, steps: Vec<StepId>) -> Result<Vec<PathBuf>, Failure> {
+        self.with(move |recorder| recorder.changed_worktrees(&steps)).await
     }
 
     async fn restore(&self, plan: Plan) -> Result<Salvaged, Failure> {

@@ -57,6 +57,13 @@ impl Worktrees for WorktreeSessions {
     }
 }
 
+/// The top folder of the worktree in which a session works, if it has one. The folder may have been removed.
+pub(crate) fn folder_of(session: &SessionId, cwd: &Path) -> Option<PathBuf> {
+    let name = WorktreeSessions::new(cwd).worktree_of(session)?;
+    let main_checkout = Checkout::containing(&worktree::in_main_checkout(cwd))?;
+    Some(worktree::folder(&main_checkout.top).join(name))
+}
+
 /// Adds `--worktree` to flags that continue a session of a worktree, and picks that worktree's latest session for
 /// `--continue`. An error is left for the workspace to report, which refuses such a session in the main checkout.
 pub(crate) async fn follow_session(global: &Global, start: &mut Start) {

@@ -6,16 +6,34 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::{Alteration, Node, Step};
+use super::git_state::operation_blockers;
+use super::{Alteration, Node, Operation, StashEntry, Step};
+use crate::worktree;
 
+/// Where `HEAD` is, with the rest of git's state that belongs with the files.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Head {
     /// `None` if `HEAD` is detached.
     pub branch: Option<String>,
     /// `None` before the first commit.
     pub commit: Option<String>,
+    pub operation: Option<Operation>,
+    /// Oldest first.
+    pub stash: Vec<StashEntry>,
 }
 
+impl Head {
+    pub(super) fn has_stashed(&self, entry: &StashEntry) -> bool {
+        self.stash.iter().any(|own| own.commit == entry.commit)
+    }
+
+    /// A new branch at the same commit does not count.
+    pub fn differs_from(&self, other: &Self) -> bool {
+        self.commit != other.commit || self.operation != other.operation || self.stash != other.stash
+    }
+}
+
+/// A change to a repository's [`Head`].
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct HeadMove {
     /// The top folder of the checkout.
@@ -26,15 +44,31 @@ pub struct HeadMove {
     pub is_commit: bool,
 }
 
+impl HeadMove {
+    pub fn changes_commit(&self) -> bool {
+        self.before.commit != self.after.commit
+    }
+
+    pub(super) fn begun_operation(&self) -> Option<Operation> {
+        self.after.operation.filter(|operation| self.before.operation != Some(*operation))
+    }
+
+    /// Whether git may have put the files of another commit in the tree.
+    pub fn is_checkout(&self) -> bool {
+        (self.changes_commit() && !self.is_commit) || self.begun_operation().is_some()
+    }
+}
+
 impl Step {
     /// The moves of `HEAD` by which this step may have changed files.
     pub fn checkouts(&self) -> impl Iterator<Item = &HeadMove> {
         let has_changes_in = |repository: &Path| self.alterations.iter().any(|it| it.path.starts_with(repository));
-        self.head_moves.iter().filter(move |moved| !moved.is_commit && has_changes_in(&moved.repository))
+        self.head_moves.iter().filter(move |moved| moved.is_checkout() && has_changes_in(&moved.repository))
     }
 }
 
-/// One sentence for each repository whose `HEAD` must be moved before these steps can be undone or redone.
+/// One sentence for each repository whose `HEAD` must be moved, or whose operation must be aborted, before these
+/// steps can be undone or redone.
 pub fn head_blockers(steps: &[Step], is_redo: bool, heads: &HashMap<PathBuf, Head>, cwd: &Path) -> Vec<String> {
     let mut needed = BTreeMap::new();
     for step in steps {
@@ -54,11 +88,11 @@ pub fn head_blockers(steps: &[Step], is_redo: bool, heads: &HashMap<PathBuf, Hea
             }
         }
     }
-    let mut blockers = Vec::new();
+    let mut blockers = if is_redo { BTreeMap::new() } else { operation_blockers(steps, heads, cwd) };
     for (repository, (step, head)) in needed {
         let Some(now) = heads.get(repository) else { continue };
         let Some(commit) = &head.commit else { continue };
-        if now.commit == head.commit {
+        if now.commit == head.commit || blockers.contains_key(repository) {
             continue;
         }
         let action = match &head.branch {
@@ -66,14 +100,19 @@ pub fn head_blockers(steps: &[Step], is_redo: bool, heads: &HashMap<PathBuf, Hea
             Some(_) if now.branch == head.branch => format!("reset --keep {}", short(commit)),
             Some(branch) => format!("checkout {}", quoted(branch)),
         };
-        let git = if cwd.starts_with(repository) {
-            "git".to_owned()
-        } else {
-            format!("git -C {}", quoted(&repository.strip_prefix(cwd).unwrap_or(repository).to_string_lossy()))
-        };
-        blockers.push(format!("`{}` changed files by moving git's HEAD. Run `{git} {action}` first.", step.summary));
+        let git = git_in(repository, cwd);
+        let blocker = format!("`{}` changed files by moving git's HEAD. Run `{git} {action}` first.", step.summary);
+        blockers.insert(repository, blocker);
     }
-    blockers
+    blockers.into_values().collect()
+}
+
+/// The start of a git command that acts on `repository` when it is run in `cwd`.
+pub(super) fn git_in(repository: &Path, cwd: &Path) -> String {
+    if cwd.starts_with(repository) && worktree::name_of(cwd) == worktree::name_of(repository) {
+        return "git".to_owned();
+    }
+    format!("git -C {}", quoted(&repository.strip_prefix(cwd).unwrap_or(repository).to_string_lossy()))
 }
 
 /// The alterations of these steps, less those that the user has taken back with git, as a blocker told them to.
@@ -97,7 +136,7 @@ pub fn not_reverted_by_git<'a>(steps: &'a [Step], disk: &BTreeMap<PathBuf, Node>
 /// One sentence for each repository in which a commit of these steps is still checked out.
 pub fn kept_commits(steps: &[Step], heads: &HashMap<PathBuf, Head>) -> Vec<String> {
     let mut first_and_last = BTreeMap::new();
-    for moved in steps.iter().flat_map(|step| &step.head_moves) {
+    for moved in steps.iter().flat_map(|step| &step.head_moves).filter(|moved| moved.changes_commit()) {
         first_and_last.entry(&moved.repository).or_insert((moved, moved)).1 = moved;
     }
     let mut notes = Vec::new();
@@ -113,10 +152,10 @@ pub fn kept_commits(steps: &[Step], heads: &HashMap<PathBuf, Head>) -> Vec<Strin
     notes
 }
 
-fn short(commit: &str) -> &str {
+pub(super) fn short(commit: &str) -> &str {
     crate::text::head(commit, 12)
 }
 
-fn quoted(word: &str) -> String {
+pub(super) fn quoted(word: &str) -> String {
     shlex::try_quote(word).unwrap_or_default().into_owned()
 }

@@ -1,7 +1,10 @@
 //! What a step did to files, in enough detail to take it back.
 
 mod attribution;
+mod git_state;
 mod head;
+mod jobs;
+mod merge;
 mod moves;
 mod plan;
 mod reach;
@@ -13,7 +16,10 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 pub use self::attribution::{Credit, KnownWrite, KnownWrites, OpenStep, Writer, credit};
+pub use self::git_state::{Operation, StashEntry, dropped_stashes, ended_operations};
 pub use self::head::{Head, HeadMove, head_blockers, kept_commits, not_reverted_by_git};
+pub use self::jobs::{forcible_job_changes, with_job_changes};
+pub use self::merge::{Merge, Patch, apply_merges, needed_merges};
 pub use self::moves::{Observation, with_moves};
 pub use self::plan::{Move, OnConflict, Plan, Survey};
 pub use self::reach::Reach;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crush_domain::message::MessageId;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -9,6 +10,9 @@ pub struct RewindView {
     /// The start of each prompt that goes, or comes back.
     pub prompts: Vec<String>,
     pub moves_conversation: bool,
+    /// The first message that goes, or comes back.
+    #[serde(default)]
+    pub first_message: Option<MessageId>,
     pub files: Vec<FileDiff>,
     /// Files that have changed since. Unless it is forced, nothing is done.
     pub conflicts: Vec<String>,

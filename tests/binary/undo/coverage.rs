@@ -145,7 +145,7 @@ fn a_small_file_that_became_too_large_to_copy_is_restored() {
 }
 
 #[test]
-fn what_a_job_writes_after_its_call_is_named() {
+fn what_a_job_writes_after_its_call_is_named_and_can_be_forced_back() {
     let late = "(until test -e ../go; do sleep 0.01; done; echo late > late; touch ../done) & echo soon > soon";
     let machine = Machine::new(vec![bash(late), Reply::text("Done.").held()]);
     let run = machine.spawn(&["run", "--yolo", "go"]);
@@ -160,6 +160,24 @@ fn what_a_job_writes_after_its_call_is_named() {
         undone["files"],
         json!([{"path": "soon", "change": "deleted", "command": undone["files"][0]["command"]}])
     );
-    assert!(undone["notes"][0].as_str().unwrap().ends_with("background, and left as they are: late."), "{undone}");
+    assert!(undone["notes"][0].as_str().unwrap().ends_with("only by a forced undo: late."), "{undone}");
     assert_eq!(prompts(&machine).len(), 0);
+
+    session(&machine, &["redo"]);
+    let forced = report(&machine, &["undo", "--force"]);
+    assert!(!exists(&machine, "late") && !exists(&machine, "soon"));
+    assert_eq!(machine.read(forced["set_aside"][0].as_str().unwrap()), "late\n");
+    session(&machine, &["redo"]);
+    assert_eq!(machine.read("late"), "late\n");
+}
+
+#[test]
+fn what_a_slow_command_writes_while_a_script_waits_for_it_is_part_of_the_turn() {
+    let slow = json!({"command": "sleep 3; echo late >> a", "description": "slow", "auto_background_after": 1});
+    let machine = Machine::new(Vec::new());
+    machine.write("a", "old\n");
+    turn(&machine, "one", [Reply::call("bash", slow), Reply::text("Waiting.")]);
+    assert_eq!(machine.read("a"), "old\nlate\n");
+    session(&machine, &["undo"]);
+    assert_eq!(machine.read("a"), "old\n");
 }

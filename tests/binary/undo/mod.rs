@@ -3,7 +3,10 @@
 mod coverage;
 mod crowd;
 mod git;
+mod git_state;
+mod merging;
 mod neighbours;
+mod places;
 mod storage;
 
 use std::fs;

@@ -352,8 +352,16 @@ async fn a_rewind_moves_messages_out_and_a_redo_moves_them_back(store: &dyn Sess
     create(store, "s", messages.iter().cloned().map(Change::Message).chain([summary]).collect()).await;
     let (whole, from) = (load(store, "s").await, Some(messages[1].id.clone()));
     let (before, prompts, replies) = (Bearings::of(&whole.session), vec!["NUL \0".into()], Vec::new());
-    let undo =
-        Undo { id: "u".into(), prompts, from, anchor: None, replies, skipped: Vec::new(), before: before.clone() };
+    let undo = Undo {
+        id: "u".into(),
+        prompts,
+        from,
+        anchor: None,
+        replies,
+        skipped: Vec::new(),
+        includes_jobs: false,
+        before: before.clone(),
+    };
 
     store
         .commit(&id("s"), vec![Change::Rewind(undo.clone().into()), Change::Bearings(Bearings::default())])

@@ -10,24 +10,28 @@ use crush_files::Checkout;
 /// `None` if `repository` is not the top of a checkout. This runs around every command, so it reads git's files
 /// where their format is simple.
 pub(crate) fn read(repository: &Path, settings: &Settings) -> Option<Head> {
-    let git_dir = Checkout::containing(repository).filter(|checkout| checkout.top == repository)?.git_dir;
+    let checkout = Checkout::containing(repository).filter(|checkout| checkout.top == repository)?;
+    let git_dir = &checkout.git_dir;
     let common_dir = git_dir.join(read_line(&git_dir.join("commondir")).unwrap_or_default());
     let git = super::in_folder(repository, settings);
     let ask_for_commit = || super::text(&git, &["rev-parse", "--quiet", "--verify", "HEAD"]);
-    if common_dir.join("reftable").exists() {
+    let reftable = common_dir.join("reftable").exists().then_some(&git);
+    let operation = super::state::operation(git_dir, reftable);
+    let stash = super::state::stash(&checkout.stash_log(), reftable);
+    if reftable.is_some() {
         let branch = super::text(&git, &["symbolic-ref", "--quiet", "--short", "HEAD"]);
-        return Some(Head { branch, commit: ask_for_commit() });
+        return Some(Head { branch, commit: ask_for_commit(), operation, stash });
     }
     let head = read_line(&git_dir.join("HEAD"))?;
     let Some(reference) = head.strip_prefix("ref: ") else {
-        return Some(Head { branch: None, commit: commit_in(head) });
+        return Some(Head { branch: None, commit: commit_in(head), operation, stash });
     };
     let commit = match read_line(&common_dir.join(reference)) {
         Some(line) => commit_in(line),
         None if common_dir.join("packed-refs").exists() => ask_for_commit(),
         None => None,
     };
-    Some(Head { branch: Some(reference.trim_start_matches("refs/heads/").to_owned()), commit })
+    Some(Head { branch: Some(reference.trim_start_matches("refs/heads/").to_owned()), commit, operation, stash })
 }
 
 fn read_line(file: &Path) -> Option<String> {
@@ -37,7 +41,7 @@ fn read_line(file: &Path) -> Option<String> {
     Some(fs::read_to_string(file).ok()?.trim().to_owned())
 }
 
-fn commit_in(line: String) -> Option<String> {
+pub(super) fn commit_in(line: String) -> Option<String> {
     (line.len() >= 40 && line.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(line)
 }
 
@@ -50,7 +54,8 @@ pub(crate) fn has_only_committed(repository: &Path, before: &Head, settings: &Se
     for pair in entries.windows(2) {
         let (commit, action) = pair[0];
         let (previous, _) = pair[1];
-        if commit != previous && !action.starts_with("commit") {
+        let ends_own_merge = action.starts_with("commit (merge)") && before.operation.is_none();
+        if commit != previous && (!action.starts_with("commit") || ends_own_merge) {
             return false;
         }
         if previous == start {

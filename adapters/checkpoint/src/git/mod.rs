@@ -3,6 +3,7 @@
 pub(crate) mod head;
 pub(crate) mod index;
 pub(crate) mod objects;
+mod state;
 
 use std::path::Path;
 

@@ -8,11 +8,13 @@ use crush_domain::checkpoint::{Alteration, HeadMove, Node};
 use crush_domain::failure::{Failure, Kind};
 use crush_domain::message::MessageId;
 use crush_domain::session::SessionId;
+use crush_domain::worktree;
 use crush_files::Checkout;
 use crush_ports::checkpoints::{CallReport, Coverage, NewStep};
 
 use super::operands::{self, Operand};
-use super::{Recorder, Running, ShouldStop, Work};
+use super::scanning::ScanLock;
+use super::{Recorder, Running, ShouldStop, Work, worktrees};
 use crate::disk;
 use crate::error::Error;
 use crate::facts::{CLOCK_TICK, Facts};
@@ -24,6 +26,8 @@ use crate::vault::{OpenRow, StepStart, Vault};
 const RETRY_FACTOR: u32 = 30;
 /// A scan that is quicker than this is always repeated.
 const QUICK_SCAN: Duration = Duration::from_millis(300);
+/// A repository with a larger index, of roughly 40,000 files, is not scanned whole for a session in a subfolder.
+const MAX_WHOLE_INDEX_BYTES: u64 = 4 << 20;
 
 impl Recorder {
     pub(super) fn begin_command(
@@ -37,13 +41,16 @@ impl Recorder {
         if scan_lock.scanner.too_large_until.is_some_and(|until| Instant::now() < until) {
             return Err(Error::TooLarge);
         }
-        // Only a scan of its own folder closes a step, and until then that step shares all of our changes.
-        let is_outer = |open: &OpenRow| open.root.as_ref().is_some_and(|root| root != cwd && cwd.starts_with(root));
-        for root in self.roots_of(|open| is_outer(open) && self.has_ended(open))? {
-            self.scan(&mut scan_lock, &root, None, should_stop)?;
-        }
+        let mut root = scan_lock.scanner.root.clone().unwrap_or_else(|| self.widest_root());
         let started = Instant::now();
-        let scanned = self.scan(&mut scan_lock, cwd, None, should_stop);
+        let mut scanned = self.scan_before_command(&mut scan_lock, &root, should_stop);
+        let ignores_workspace =
+            scan_lock.scanner.tree.as_ref().is_some_and(|(tree, _)| !tree.covers(&cwd.join("file")));
+        if root != *cwd && (ignores_workspace || matches!(scanned, Err(Error::TooLarge))) {
+            root.clone_from(cwd);
+            scan_lock.scanner.tree = None;
+            scanned = self.scan_before_command(&mut scan_lock, &root, should_stop);
+        }
         if matches!(scanned, Err(Error::TooLarge)) {
             let pause = started.elapsed().saturating_sub(QUICK_SCAN) * RETRY_FACTOR;
             scan_lock.scanner.too_large_until = Some(Instant::now() + pause);
@@ -51,9 +58,11 @@ impl Recorder {
         let first_unscanned = scanned?;
         let Some((tree, _)) = &scan_lock.scanner.tree else { return Err(Error::Cancelled) };
 
-        let operands = operands::read_all(moved, |path| self.is_unscanned(tree, path));
+        let unscanned = [moved, &worktrees::list(cwd)].concat();
+        let operands = operands::read_all(&unscanned, |path| self.is_unscanned(tree, path));
         let heads = self.read_heads(tree);
-        let start = StepStart { is_scanned: true, first_unscanned, ..StepStart::by_name(&step.id, &step.summary, cwd) };
+        let start =
+            StepStart { root: Some(&root), first_unscanned, ..StepStart::by_name(&step.id, &step.summary, cwd) };
         let row = self.vault.transaction(|vault| {
             let row = vault.open_step(&start)?;
             vault.set_head_moves(row, &heads)?;
@@ -61,6 +70,33 @@ impl Recorder {
             Ok(row)
         })?;
         Ok((row, Work::Command(operands), self.coverage(tree)))
+    }
+
+    /// A command that starts in a subfolder can change the rest of the checkout too. A checkout that holds our own
+    /// state is a home folder, and not a project.
+    fn widest_root(&self) -> PathBuf {
+        let is_project = |checkout: &Checkout| {
+            let index_bytes = Facts::at(&checkout.git_dir.join("index")).map_or(0, |index| index.bytes);
+            index_bytes <= MAX_WHOLE_INDEX_BYTES && !self.folder.starts_with(&checkout.top)
+        };
+        let checkout = Checkout::containing(&self.settings.cwd).filter(is_project);
+        checkout.map_or_else(|| self.settings.cwd.clone(), |checkout| checkout.top)
+    }
+
+    fn scan_before_command(
+        &self,
+        scan_lock: &mut ScanLock<'_>,
+        root: &Path,
+        should_stop: ShouldStop<'_>,
+    ) -> Result<i64, Error> {
+        scan_lock.scanner.root = Some(root.to_owned());
+        // Only a scan of its own folder closes a step, and until then that step shares all of our changes.
+        let is_outer =
+            |open: &OpenRow| open.root.as_ref().is_some_and(|other| other != root && root.starts_with(other));
+        for outer in self.roots_of(|open| is_outer(open) && self.has_ended(open))? {
+            self.scan(scan_lock, &outer, None, should_stop)?;
+        }
+        self.scan(scan_lock, root, None, should_stop)
     }
 
     fn coverage(&self, tree: &Tree) -> Coverage {
@@ -78,7 +114,8 @@ impl Recorder {
     /// Whether `path` is the user's, and lies where no scan looks.
     fn is_unscanned(&self, tree: &Tree, path: &Path) -> bool {
         let is_ours = self.left_out.iter().any(|own| path.starts_with(own) && !self.settings.cwd.starts_with(own));
-        !tree.covers(path) && !is_ours && !path.iter().any(|name| name == ".git")
+        let is_worktree = path.parent().is_some_and(|parent| parent.ends_with(worktree::folder(Path::new(""))));
+        !tree.covers(path) && (is_worktree || !is_ours) && !path.iter().any(|name| name == ".git")
     }
 
     fn read_heads(&self, tree: &Tree) -> Vec<HeadMove> {
@@ -102,7 +139,8 @@ impl Recorder {
         let mut scan_lock = self.lock_scans(&|| false)?;
         let mut own = self.vault.with(Vault::open_steps)?;
         own.retain(|open| open.id.session == step.id.session);
-        self.scan(&mut scan_lock, &self.settings.cwd, Some(step.row), &|| false)?;
+        let root = own.iter().find(|open| open.row == step.row).and_then(|open| open.root.as_ref());
+        self.scan(&mut scan_lock, root.unwrap_or(&self.settings.cwd), Some(step.row), &|| false)?;
         if let Some((tree, _)) = &scan_lock.scanner.tree
             && !operands.is_empty()
         {
@@ -115,7 +153,10 @@ impl Recorder {
             && !report.has_hooks
             && self.roots_of(|open| open.id.session == step.id.session)?.is_empty()
         {
-            self.vault.transaction(|vault| doubt_new_contents(vault, only))?;
+            self.vault.transaction(|vault| {
+                doubt_new_contents(vault, only)?;
+                disclaim_head_moves(vault, only.row)
+            })?;
         }
         Ok(())
     }
@@ -182,6 +223,24 @@ fn doubt_new_contents(vault: &mut Vault, step: &OpenRow) -> Result<(), Error> {
         }
     }
     Ok(())
+}
+
+/// Git cannot move `HEAD` or begin a merge without writing, so during a command that wrote no bytes somebody else
+/// has done that, and may have made any change in that repository. Dropping a stash entry can go without a write.
+fn disclaim_head_moves(vault: &mut Vault, row: i64) -> Result<(), Error> {
+    let observations = vault.observations(row)?;
+    let has_other_writer = observations.iter().any(|seen| seen.alteration.is_doubtful);
+    let mut own_moves = Vec::new();
+    for moved in vault.head_moves(row)? {
+        if moved.is_checkout() {
+            for seen in observations.iter().filter(|seen| seen.alteration.path.starts_with(&moved.repository)) {
+                vault.mark_doubtful(row, &seen.alteration.path)?;
+            }
+        } else if !moved.changes_commit() && !has_other_writer {
+            own_moves.push(moved);
+        }
+    }
+    vault.set_head_moves(row, &own_moves)
 }
 
 /// Neither truncating a file nor changing it in place through a mapping is always counted as writing.

@@ -6,6 +6,7 @@ mod leases;
 mod operands;
 mod relocation;
 mod scanning;
+mod worktrees;
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};

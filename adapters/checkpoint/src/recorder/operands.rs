@@ -1,4 +1,5 @@
-//! The paths that `mv` names and that no scan sees, because they lie outside the workspace or in an ignored folder.
+//! Paths that a command may move or remove and that no scan sees: the checkouts of `--worktree`, and what `mv` names
+//! outside the workspace or in an ignored folder.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};

@@ -4,7 +4,7 @@
 //! step that is open, so a step's record is complete even if its own process dies.
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{MutexGuard, TryLockError};
 use std::time::{Duration, Instant};
 
@@ -24,7 +24,9 @@ use crate::vault::{OpenRow, StepStart, Vault};
 
 #[derive(Default)]
 pub(super) struct Scanner {
-    /// The tree of the working folder, and the generation of the vault that it was read from.
+    /// The folder that this process scans around its commands. The first command chooses it.
+    pub root: Option<PathBuf>,
+    /// The tree of that folder, and the generation of the vault that it was read from.
     pub tree: Option<(Tree, u64)>,
     pub too_large_until: Option<Instant>,
 }
@@ -95,7 +97,7 @@ impl Recorder {
         let candidates = self.candidates(root, finished)?;
 
         let generation = self.vault.generation()?;
-        let is_own_root = root == self.settings.cwd;
+        let is_own_root = scan_lock.scanner.root.as_deref() == Some(root);
         let kept = if is_own_root { scan_lock.scanner.tree.take() } else { None };
         let mut tree = match kept {
             Some((tree, read_from)) if read_from == generation => tree,
@@ -166,9 +168,10 @@ impl Recorder {
         let mut head_moves = Vec::new();
         for HeadMove { repository, before, .. } in self.vault.with(|vault| vault.head_moves(stored.row))? {
             if let Some(after) = head::read(&repository, &self.settings)
-                && after.commit != before.commit
+                && after.differs_from(&before)
             {
-                let is_commit = head::has_only_committed(&repository, &before, &self.settings);
+                let is_commit =
+                    after.commit != before.commit && head::has_only_committed(&repository, &before, &self.settings);
                 head_moves.push(HeadMove { repository, before, after, is_commit });
             }
         }
@@ -179,7 +182,7 @@ impl Recorder {
                 return Ok(());
             }
             let start = StepStart::by_name(&stored.id, &stored.summary, &step.root);
-            let job = vault.open_step(&StepStart { is_scanned: true, is_job: true, first_unscanned, ..start })?;
+            let job = vault.open_step(&StepStart { root: Some(&step.root), is_job: true, first_unscanned, ..start })?;
             self.leases.take(job)?;
             for process in survivors {
                 self.leases.add_process(job, process);

@@ -1,5 +1,6 @@
 //! Carrying out a plan, after keeping all that it replaces.
 
+mod merge;
 mod overwritten;
 mod replaced;
 mod writer;
@@ -13,6 +14,7 @@ use crush_domain::checkpoint::{Alteration, ContentId, Node, Plan, Survey};
 use crush_domain::failure::{Failure, Kind};
 use crush_ports::checkpoints::Salvaged;
 
+pub(crate) use self::merge::merge_all;
 use self::overwritten::Overwritten;
 use self::replaced::{Batch, Replaced};
 use self::writer::Writer;

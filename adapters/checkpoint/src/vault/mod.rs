@@ -2,6 +2,7 @@
 
 mod alterations;
 mod contents;
+mod merges;
 mod prune;
 mod rows;
 mod shared;

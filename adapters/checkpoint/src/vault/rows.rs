@@ -36,6 +36,7 @@ diesel::table! {
         first_unscanned -> BigInt,
         workspace -> Nullable<Binary>,
         workspace_id -> Nullable<BigInt>,
+        ended_at -> BigInt,
     }
 }
 
@@ -65,6 +66,17 @@ diesel::table! {
         branch_after -> Nullable<Text>,
         commit_after -> Nullable<Text>,
         is_commit -> Bool,
+        operation_before -> Nullable<Text>,
+        operation_after -> Nullable<Text>,
+        stash_before -> Text,
+        stash_after -> Text,
+    }
+}
+
+diesel::table! {
+    merges (fingerprint) {
+        fingerprint -> Binary,
+        expires_at -> BigInt,
     }
 }
 

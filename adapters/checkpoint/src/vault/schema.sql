@@ -31,7 +31,8 @@ CREATE TABLE IF NOT EXISTS steps (
     first_unscanned INTEGER NOT NULL DEFAULT 0,
     -- The working folder, with the id by which it is recognised after a rename.
     workspace BLOB,
-    workspace_id INTEGER
+    workspace_id INTEGER,
+    ended_at INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX IF NOT EXISTS steps_by_session ON steps (session);
 CREATE INDEX IF NOT EXISTS steps_by_state ON steps (is_open);
@@ -54,7 +55,7 @@ CREATE TABLE IF NOT EXISTS alterations (
 ) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS alterations_by_awaited_step ON alterations (awaited_step) WHERE awaited_step IS NOT NULL;
 
--- An open step has a row for each repository. A closed one keeps only those whose HEAD has moved.
+-- An open step has a row for each repository. A closed one keeps only those whose HEAD, operation or stash has changed.
 CREATE TABLE IF NOT EXISTS heads (
     step INTEGER NOT NULL REFERENCES steps ON DELETE CASCADE,
     repository BLOB NOT NULL,
@@ -63,7 +64,16 @@ CREATE TABLE IF NOT EXISTS heads (
     branch_after TEXT,
     commit_after TEXT,
     is_commit INTEGER NOT NULL,
+    -- The subcommand of git that is in progress.
+    operation_before TEXT,
+    operation_after TEXT,
+    -- A line for each entry, with its commit and its message.
+    stash_before TEXT NOT NULL,
+    stash_after TEXT NOT NULL,
     PRIMARY KEY (step, repository)
 ) WITHOUT ROWID;
+
+-- The three-way merges that have been worked out, by which an undo that was killed knows the files that it wrote.
+CREATE TABLE IF NOT EXISTS merges (fingerprint BLOB PRIMARY KEY, expires_at INTEGER NOT NULL) WITHOUT ROWID;
 
 PRAGMA user_version = 2;

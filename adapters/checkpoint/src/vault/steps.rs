@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crush_domain::checkpoint::{self, Head, HeadMove, Observation, Step, StepId, StepKind};
+use crush_domain::checkpoint::{self, Head, HeadMove, Observation, Operation, StashEntry, Step, StepId, StepKind};
 use crush_domain::message::MessageId;
 use crush_domain::session::SessionId;
 use diesel::prelude::*;
@@ -18,15 +18,15 @@ pub(crate) struct StepStart<'a> {
     pub id: &'a StepId,
     pub summary: &'a str,
     pub workspace: &'a Path,
-    /// Whether scans find its changes. Otherwise it names its files.
-    pub is_scanned: bool,
+    /// The folder whose scans find its changes. Without one, it names its files.
+    pub root: Option<&'a Path>,
     pub is_job: bool,
     pub first_unscanned: i64,
 }
 
 impl<'a> StepStart<'a> {
     pub(crate) fn by_name(id: &'a StepId, summary: &'a str, workspace: &'a Path) -> Self {
-        Self { id, summary, workspace, is_scanned: false, is_job: false, first_unscanned: 0 }
+        Self { id, summary, workspace, root: None, is_job: false, first_unscanned: 0 }
     }
 }
 
@@ -83,12 +83,25 @@ struct HeadRow {
     branch_after: Option<String>,
     commit_after: Option<String>,
     is_commit: bool,
+    operation_before: Option<String>,
+    operation_after: Option<String>,
+    stash_before: String,
+    stash_after: String,
+}
+
+fn encode_stash(stash: &[StashEntry]) -> String {
+    stash.iter().map(|entry| format!("{} {}", entry.commit, entry.message)).collect::<Vec<_>>().join("\n")
+}
+
+fn decode_head(branch: Option<String>, commit: Option<String>, operation: Option<&str>, stash: &str) -> Head {
+    let entry = |(commit, message): (&str, &str)| StashEntry { commit: commit.into(), message: message.into() };
+    let stash = stash.lines().filter_map(|line| line.split_once(' ')).map(entry).collect();
+    Head { branch, commit, operation: operation.and_then(Operation::from_subcommand), stash }
 }
 
 impl Vault {
     pub(crate) fn open_step(&mut self, start: &StepStart<'_>) -> Result<i64, Error> {
-        let StepStart { id, summary, workspace, is_scanned, is_job, first_unscanned } = *start;
-        let root = is_scanned.then_some(workspace);
+        let StepStart { id, summary, workspace, root, is_job, first_unscanned } = *start;
         let now = jiff::Timestamp::now().as_second();
         let row = (
             (steps::session.eq(&id.session.0), steps::reply.eq(&id.reply.0), steps::call.eq(&id.call)),
@@ -105,7 +118,20 @@ impl Vault {
     /// Returns false if the step had been closed already.
     pub(crate) fn close_step(&mut self, row: i64) -> Result<bool, Error> {
         let open = steps::table.find(row).filter(steps::is_open.eq(true));
-        Ok(diesel::update(open).set(steps::is_open.eq(false)).execute(&mut self.db)? > 0)
+        let closed = (steps::is_open.eq(false), steps::ended_at.eq(facts::now()));
+        Ok(diesel::update(open).set(closed).execute(&mut self.db)? > 0)
+    }
+
+    /// The folder that was scanned for a step's command, and when the command began and ended.
+    pub(crate) fn command_times(&mut self, id: &StepId) -> Result<Vec<(PathBuf, Time, Time)>, Error> {
+        let own = steps::table
+            .filter(steps::session.eq(&id.session.0))
+            .filter(steps::reply.eq(&id.reply.0))
+            .filter(steps::call.eq(&id.call))
+            .filter(steps::kind.eq(CALL));
+        let rows: Vec<(Option<Vec<u8>>, Time, Time)> =
+            own.select((steps::root, steps::began_at, steps::ended_at)).load(&mut self.db)?;
+        Ok(rows.into_iter().filter_map(|(root, began, ended)| Some((path_of(root?), began, ended))).collect())
     }
 
     pub(crate) fn mark_scanned(&mut self, row: i64, first_unscanned: i64) -> Result<(), Error> {
@@ -165,7 +191,7 @@ impl Vault {
     pub(crate) fn adopt(&mut self, step: &Step, workspace: &Path) -> Result<(), Error> {
         // A step that counts as scanned is never taken for a recent write of a file tool.
         let start = StepStart::by_name(&step.id, &step.summary, workspace);
-        let row = self.open_step(&StepStart { is_scanned: true, is_job: step.is_job(), ..start })?;
+        let row = self.open_step(&StepStart { root: Some(workspace), is_job: step.is_job(), ..start })?;
         for alteration in &step.alterations {
             self.put_observation(row, &Observation { alteration: alteration.clone(), ..Observation::default() }, None)?;
         }
@@ -178,8 +204,13 @@ impl Vault {
         let rows: Vec<HeadRow> = heads::table.filter(heads::step.eq(step)).load(&mut self.db)?;
         let head_move = |row: HeadRow| HeadMove {
             repository: path_of(row.repository),
-            before: Head { branch: row.branch_before, commit: row.commit_before },
-            after: Head { branch: row.branch_after, commit: row.commit_after },
+            before: decode_head(
+                row.branch_before,
+                row.commit_before,
+                row.operation_before.as_deref(),
+                &row.stash_before,
+            ),
+            after: decode_head(row.branch_after, row.commit_after, row.operation_after.as_deref(), &row.stash_after),
             is_commit: row.is_commit,
         };
         Ok(rows.into_iter().map(head_move).collect())
@@ -196,6 +227,10 @@ impl Vault {
                 branch_after: after.branch,
                 commit_after: after.commit,
                 is_commit,
+                operation_before: before.operation.map(|operation| operation.subcommand().to_owned()),
+                operation_after: after.operation.map(|operation| operation.subcommand().to_owned()),
+                stash_before: encode_stash(&before.stash),
+                stash_after: encode_stash(&after.stash),
             };
             diesel::insert_into(heads::table).values(row).execute(&mut self.db)?;
         }

@@ -54,15 +54,20 @@ impl App {
         );
     }
 
+    /// The engine picks the latest prompt, since another process may have changed the conversation.
     pub(super) fn preview_undo(&mut self) {
-        let to = self.own_prompts().next_back().map(|prompt| prompt.id.clone());
-        self.preview_rewind(Wish::Rewind { to, scope: Scope::Both });
+        self.preview_rewind(Wish::Rewind { to: None, scope: Scope::Both });
     }
 
     pub(super) fn preview_rewind(&mut self, wish: Wish) {
         let Some(session) = self.session_id() else { return };
         self.show_answer(Query::Rewind { session, wish: wish.clone() }, |answer| {
-            if let Answer::Rewind { view } = answer { Some(Rewind::new(wish, &view)) } else { None }
+            let Answer::Rewind { view } = answer else { return None };
+            let wish = match wish {
+                Wish::Rewind { to: None, scope } => Wish::Rewind { to: view.first_message.clone(), scope },
+                other => other,
+            };
+            Some(Rewind::new(wish, &view))
         });
     }
 

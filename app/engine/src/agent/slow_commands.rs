@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crush_domain::checkpoint::Reach;
 use crush_domain::failure::Failure;
 use crush_domain::message::{Message, MessageId, Part, Role};
 use crush_domain::slow_command;
@@ -26,7 +27,10 @@ impl Agent {
             ToolContext { cancel: self.cancel.clone(), ..ToolContext::new(self.settings(), self.live.id.clone()) };
         let masker = self.masker();
         let mut parts = Vec::new();
-        for mut ended in self.shared.jobs.finish_slow_commands(slow_command::WAIT_LIMIT, &context).await {
+        let step = self.begin_checkpoint(&new_id(), "background commands", Reach::WORKSPACE).await;
+        let commands = self.shared.jobs.finish_slow_commands(slow_command::WAIT_LIMIT, &context).await;
+        self.finish_checkpoint(step, None).await;
+        for mut ended in commands {
             masker.mask_in_place(&mut ended.output);
             parts.push(Part::Attachment(slow_command::report(&ended)));
         }

@@ -40,6 +40,8 @@ pub struct Proposal {
 struct Intent {
     /// Oldest first.
     steps: Vec<Step>,
+    /// Whether what changed while background jobs ran goes, or comes back, too.
+    includes_jobs: bool,
     changes: Vec<Change>,
     view: RewindView,
 }
@@ -91,31 +93,45 @@ impl Timeline {
         on_conflict: OnConflict,
     ) -> Result<Proposal, Failure> {
         let undos = self.store.undos(&session.id).await?;
-        let Intent { steps, mut changes, mut view } = match wish {
-            Wish::Rewind { to, scope } => self.rewinding(session, messages, &undos, to.as_ref(), *scope).await?,
+        let Intent { steps, includes_jobs, mut changes, mut view } = match wish {
+            Wish::Rewind { to, scope } => {
+                let is_forced = on_conflict == OnConflict::SetAside;
+                self.rewinding(session, messages, &undos, to.as_ref(), *scope, is_forced).await?
+            }
             Wish::Redo => self.redoing(session, messages, &undos).await?,
         };
         let (jobs, calls): (Vec<_>, Vec<_>) = steps.into_iter().partition(Step::is_job);
         let is_redo = *wish == Wish::Redo;
-        let mut wanted = wanted_changes(alterations_of(&calls), is_redo);
+        let job_changes = if includes_jobs { checkpoint::forcible_job_changes(&jobs) } else { Vec::new() };
+        let mut made = checkpoint::with_job_changes(alterations_of(&calls).collect(), &job_changes);
         let repositories = calls.iter().flat_map(|step| &step.head_moves).map(|it| it.repository.clone()).collect();
-        let survey = self.checkpoints.survey(wanted.clone(), repositories).await?;
+        let survey = self.checkpoints.survey(wanted_changes(&made, is_redo), repositories).await?;
         view.blockers = checkpoint::head_blockers(&calls, is_redo, &survey.heads, &self.cwd);
-        let mut interim = Vec::new();
         if !is_redo {
-            let remaining = checkpoint::not_reverted_by_git(&calls, &survey.nodes);
-            interim = checkpoint::interim(remaining.iter().copied());
-            wanted = wanted_changes(remaining, false);
+            made = checkpoint::with_job_changes(checkpoint::not_reverted_by_git(&calls, &survey.nodes), &job_changes);
         }
+        let mut wanted = wanted_changes(&made, is_redo);
+        let merged = self.checkpoints.merge(checkpoint::needed_merges(&wanted, &made, is_redo, &survey.nodes)).await?;
+        checkpoint::apply_merges(&mut wanted, &merged, &survey.nodes);
         let mut plan = Plan::new(&wanted, &survey, on_conflict);
-        interim.retain(|(path, _)| plan.conflicts.contains(path) || on_conflict == OnConflict::SetAside);
-        plan.interim = interim;
+        if !is_redo {
+            let mut interim = checkpoint::interim(made);
+            interim.retain(|(path, _)| !merged.contains_key(path));
+            interim.retain(|(path, _)| plan.conflicts.contains(path) || on_conflict == OnConflict::SetAside);
+            plan.interim = interim;
+        }
 
         let mut notes = self.describe_plan(&plan, &wanted, &mut view);
+        notes.extend(self.sentence("Other changes to these files stay", merged.keys()));
+        notes.extend(checkpoint::ended_operations(&calls, is_redo, &survey.heads));
         if !is_redo {
             view.blames = self.blames(&calls, &plan);
+            // Restoring files may take away the only other copy of what a dropped entry held.
+            let stash_notes = if plan.writes.is_empty() { &mut notes } else { &mut view.gaps };
+            stash_notes.extend(checkpoint::dropped_stashes(&calls, &survey.heads, &self.cwd));
             notes.extend(checkpoint::kept_commits(&calls, &survey.heads));
-            notes.extend(self.describe_jobs(&jobs));
+            notes.extend(self.describe_jobs(&jobs, includes_jobs));
+            notes.extend(self.describe_worktrees(&calls).await?);
             if let Some(Change::Rewind(record)) = changes.first_mut() {
                 record.skipped = plan.skipped.iter().map(|path| self.shown(path)).collect();
             }
@@ -131,6 +147,7 @@ impl Timeline {
         undos: &[Undo],
         to: Option<&MessageId>,
         scope: Scope,
+        is_forced: bool,
     ) -> Result<Intent, Failure> {
         let start = undo::start(messages, undos, to, scope)?;
         let gone = &messages[start..];
@@ -142,7 +159,8 @@ impl Timeline {
             steps = Self::in_effect(all, gone, undos);
         }
         let has_changes = !checkpoint::combined(alterations_of(&steps)).is_empty();
-        if scope == Scope::Files && !has_changes {
+        let includes_jobs = is_forced && !checkpoint::forcible_job_changes(&steps).is_empty();
+        if scope == Scope::Files && !has_changes && !includes_jobs {
             let nothing = Failure::new("there are no changes to files to take back").of(Kind::Invalid);
             return Err(Failure { hint: missing, ..nothing });
         }
@@ -159,6 +177,7 @@ impl Timeline {
             anchor: messages[..length].last().map(|last| last.id.clone()),
             replies: steps.iter().map(|step| step.id.reply.clone()).collect(),
             skipped: Vec::new(),
+            includes_jobs,
             before: Bearings::of(session),
         };
         record.replies.dedup();
@@ -173,7 +192,7 @@ impl Timeline {
             view.caveats.push("What commands did in ignored folders, to git or outside the workspace stays.".into());
         }
         let changes = vec![Change::Rewind(record.into()), Change::Bearings(Bearings::at(session, messages, length))];
-        Ok(Intent { steps, changes, view })
+        Ok(Intent { steps, includes_jobs, changes, view })
     }
 
     async fn redoing(&self, session: &Session, messages: &[Arc<Message>], undos: &[Undo]) -> Result<Intent, Failure> {
@@ -198,7 +217,7 @@ impl Timeline {
             changes.push(Change::Redo(aside.id.clone()));
             changes.insert(0, Change::Rewind(aside.into()));
         }
-        Ok(Intent { steps, changes, view })
+        Ok(Intent { steps, includes_jobs: record.includes_jobs, changes, view })
     }
 
     /// With at most `max_bytes` of the files' text.
@@ -221,8 +240,8 @@ impl Timeline {
     }
 }
 
-fn wanted_changes<'a>(made: impl IntoIterator<Item = &'a Alteration>, is_redo: bool) -> Vec<Alteration> {
-    let made = checkpoint::combined(made).into_iter();
+fn wanted_changes(made: &[&Alteration], is_redo: bool) -> Vec<Alteration> {
+    let made = checkpoint::combined(made.iter().copied()).into_iter();
     if is_redo {
         // Whatever of somebody else's was mixed in has been set aside already.
         made.map(|it| Alteration { is_doubtful: false, is_shared: false, ..it }).collect()
@@ -232,5 +251,10 @@ fn wanted_changes<'a>(made: impl IntoIterator<Item = &'a Alteration>, is_redo: b
 }
 
 fn view_of(record: &Undo) -> RewindView {
-    RewindView { prompts: record.prompts.clone(), moves_conversation: record.from.is_some(), ..RewindView::default() }
+    RewindView {
+        prompts: record.prompts.clone(),
+        moves_conversation: record.from.is_some(),
+        first_message: record.from.clone(),
+        ..RewindView::default()
+    }
 }

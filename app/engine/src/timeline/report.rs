@@ -1,6 +1,6 @@
 //! What the user is told about a rewind or a redo, and when it is refused.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 
 use crush_domain::checkpoint::{self, Alteration, OnConflict, Plan, Step, StepKind};
@@ -52,16 +52,26 @@ impl Timeline {
         blames
     }
 
-    pub(super) fn describe_jobs(&self, jobs: &[Step]) -> Vec<String> {
+    pub(super) fn describe_jobs(&self, jobs: &[Step], are_taken_back: bool) -> Vec<String> {
         let mut notes = Vec::new();
         for job in jobs {
-            let start = format!("Changed while `{}` went on in the background, and left as they are", job.summary);
-            notes.extend(self.sentence(&start, checkpoint::combined(&job.alterations).iter().map(|it| &it.path)));
+            let start = format!("Changed while `{}` went on in the background", job.summary);
+            let forcible = checkpoint::forcible_job_changes(std::slice::from_ref(job));
+            let forcible: BTreeSet<_> = forcible.iter().map(|it| &it.path).collect();
+            let left = job.alterations.iter().map(|it| &it.path).filter(|path| !forcible.contains(path));
+            notes.extend(self.sentence(&format!("{start}, and left as they are"), left));
+            let outcome = if are_taken_back { "taken back by force" } else { "taken back only by a forced undo" };
+            notes.extend(self.sentence(&format!("{start}, and {outcome}"), forcible));
             if job.kind == (StepKind::Job { is_running: true }) {
                 notes.push(format!("`{}` is still running, and may change more files.", job.summary));
             }
         }
         notes
+    }
+
+    pub(super) async fn describe_worktrees(&self, calls: &[Step]) -> Result<Option<String>, Failure> {
+        let worktrees = self.checkpoints.changed_worktrees(calls.iter().map(|step| step.id.clone()).collect()).await?;
+        Ok(self.sentence("These worktrees changed while a command ran, and are left as they are", &worktrees))
     }
 }
 

@@ -12,8 +12,8 @@ use similar::TextDiff;
 
 use super::Chosen;
 use crate::commands::output;
-use crate::console;
 use crate::status::Status;
+use crate::{console, worktree_sessions};
 
 /// Of all the files' text. Past it, a file is only named.
 pub(super) const MAX_BYTES: usize = 256 << 20;
@@ -22,6 +22,10 @@ const PATIENCE: Duration = Duration::from_secs(1);
 
 pub(super) async fn main(timeline: &Timeline, session: Chosen) -> Result<Status, Failure> {
     let stored = session.load(&*timeline.store).await?;
+    // The patch of a worktree's session names files as they are named in that worktree.
+    let worktree = worktree_sessions::folder_of(&stored.session.id, &timeline.cwd);
+    let cwd = worktree.filter(|top| !timeline.cwd.starts_with(top)).unwrap_or_else(|| timeline.cwd.clone());
+    let timeline = Timeline { store: timeline.store.clone(), checkpoints: timeline.checkpoints.clone(), cwd };
     let (files, caveats) = timeline.changes(&stored.session.id, &stored.messages, MAX_BYTES).await?;
     if session.format.json {
         let entry = |file: &FileDiff| json!({"path": file.path, "change": file.verb(), "diff": patch(file)});

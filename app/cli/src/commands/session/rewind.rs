@@ -18,6 +18,7 @@ use super::{Chosen, diff, json, text};
 use crate::clock::SystemClock;
 use crate::commands::output;
 use crate::status::Status;
+use crate::worktree_sessions;
 
 const CONFLICT_HINT: &str =
     "--force goes ahead and sets those versions aside, and --skip-conflicts leaves them and does the rest";
@@ -115,6 +116,14 @@ pub(super) async fn travel(
     }
     let proposal = timeline.propose(&stored.session, &stored.messages, &wish, on_conflict).await?;
     let view = timeline.view(&proposal, if dry_run && !session.format.json { diff::MAX_BYTES } else { 0 }).await?;
+    if !view.files.is_empty()
+        && let Some(worktree) = worktree_sessions::folder_of(&id, &timeline.cwd)
+        && !worktree.exists()
+    {
+        let failure = Failure::new(format!("the session's worktree {} has been removed", worktree.display()));
+        let hint = format!("`crush -s {}` checks it out again; undo --chat-only needs no files", id.short());
+        return Err(failure.hint(hint).of(Kind::Conflict));
+    }
     let advise = |failure: Failure| match failure.kind {
         Kind::Conflict if failure.hint.is_none() => failure.hint(CONFLICT_HINT),
         _ => failure,

@@ -1,0 +1,50 @@
+//! Noticing what commands did to the checkouts of `--worktree`, which lie in the project and have no copy here.
+//!
+//! Other sessions work in them all the time, so they are not scanned around each command. Undo compares their files'
+//! times with those of the commands instead.
+
+use std::collections::{BTreeSet, HashSet};
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+
+use crush_domain::checkpoint::StepId;
+use crush_domain::worktree;
+use crush_files::Checkout;
+
+use super::Recorder;
+use crate::error::Error;
+use crate::facts::{CLOCK_TICK, Facts, Time};
+use crate::{disk, git};
+
+/// The top folders of the worktrees in the checkout that holds `folder`.
+pub(super) fn list(folder: &Path) -> Vec<PathBuf> {
+    let Some(checkout) = Checkout::containing(folder) else { return Vec::new() };
+    let parent = worktree::folder(&checkout.top);
+    let paths = disk::names(&parent).into_iter().flatten().map(|name| parent.join(name));
+    paths.filter(|path| path.join(".git").is_file()).collect()
+}
+
+impl Recorder {
+    /// The worktrees in which something last changed while one of these steps' commands ran.
+    pub(crate) fn changed_worktrees(&self, steps: &[StepId]) -> Result<Vec<PathBuf>, Error> {
+        let mut worktrees = BTreeSet::new();
+        let mut periods = Vec::new();
+        for step in steps {
+            for (root, began_at, ended_at) in self.vault.with(|vault| vault.command_times(step))? {
+                worktrees.extend(list(&root));
+                periods.push(began_at - CLOCK_TICK..=ended_at);
+            }
+        }
+        Ok(worktrees.into_iter().filter(|top| self.has_changed_during(top, &periods)).collect())
+    }
+
+    fn has_changed_during(&self, top: &Path, periods: &[RangeInclusive<Time>]) -> bool {
+        let arguments = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"];
+        let listing = git::in_folder(top, &self.settings).output(&arguments, Vec::new(), &|| false).unwrap_or_default();
+        let files: Vec<_> = listing.split(|byte| *byte == 0).map(|name| crush_files::path_of(name.to_vec())).collect();
+        // A file that has been removed shows in the time of its folder.
+        let paths: HashSet<_> = files.iter().flat_map(|file| file.ancestors()).collect();
+        let mut times = paths.into_iter().filter_map(|path| Facts::at(&top.join(path))).map(|facts| facts.changed_at);
+        times.any(|time| periods.iter().any(|period| period.contains(&time)))
+    }
+}

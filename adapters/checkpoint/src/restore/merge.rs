@@ -1,0 +1,76 @@
+//! Merging text three ways.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use crush_domain::checkpoint::{ContentId, Merge, Patch};
+use similar::TextMerge;
+
+use crate::disk::{self, Snapshot};
+use crate::error::Error;
+use crate::recorder::Recorder;
+
+/// Comparing larger files could take minutes.
+const MAX_MERGED_BYTES: usize = 4 << 20;
+
+/// The results of the merges that have no conflict. Their contents are put in the vault.
+pub(crate) fn merge_all(recorder: &Recorder, merges: Vec<Merge>) -> Result<BTreeMap<PathBuf, ContentId>, Error> {
+    let mut merged = BTreeMap::new();
+    for merge in merges {
+        // An undo that was killed may have written the file already, and a second merge could change it again.
+        if recorder.vault.with(|vault| vault.has_merge(fingerprint(&merge, merge.current)))? {
+            merged.insert(merge.path, merge.current);
+            continue;
+        }
+        let current = disk::snapshot(&merge.path);
+        let Some(content) = merged_content(recorder, &merge, &current)? else { continue };
+        let id = disk::id_of(&content);
+        recorder.vault.transaction(|vault| {
+            // A preview reads both sides of its diff from the vault.
+            vault.keep(&current)?;
+            vault.add_content(id, &content)?;
+            vault.add_merge(fingerprint(&merge, id))
+        })?;
+        merged.insert(merge.path, id);
+    }
+    Ok(merged)
+}
+
+/// Stands for the fact that `result` is the file with the merge's patches applied.
+fn fingerprint(merge: &Merge, result: ContentId) -> ContentId {
+    let mut description = merge.path.as_os_str().as_encoded_bytes().to_vec();
+    for Patch { from, to } in &merge.patches {
+        description.extend_from_slice(from);
+        description.extend_from_slice(to);
+    }
+    description.extend_from_slice(&result);
+    disk::id_of(&description)
+}
+
+fn merged_content(recorder: &Recorder, merge: &Merge, current: &Snapshot) -> Result<Option<Vec<u8>>, Error> {
+    if current.node.content() != Some(merge.current) || current.content.len() > MAX_MERGED_BYTES {
+        return Ok(None);
+    }
+    let read = |id: ContentId| recorder.vault.with(|vault| vault.content(id, MAX_MERGED_BYTES));
+    let mut content = current.content.clone();
+    for patch in &merge.patches {
+        let Some((from, to)) = read(patch.from)?.zip(read(patch.to)?) else { return Ok(None) };
+        let Some(patched) = merge_text(&from, &content, &to) else { return Ok(None) };
+        content = patched;
+    }
+    Ok(Some(content))
+}
+
+/// `None` if a version is binary, or if the changes overlap or touch.
+fn merge_text(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
+    if [base, ours, theirs].iter().any(|content| content.contains(&0)) {
+        return None;
+    }
+    let merge = TextMerge::from_lines(base, ours, theirs);
+    if merge.is_conflicted() {
+        return None;
+    }
+    let mut merged = Vec::new();
+    merge.to_writer(&mut merged).ok()?;
+    Some(merged)
+}

@@ -1,0 +1,25 @@
+//! The fingerprints of the three-way merges that have been worked out.
+
+use crush_domain::checkpoint::ContentId;
+use diesel::prelude::*;
+
+use super::Vault;
+use super::prune::DAY;
+use super::rows::merges;
+use crate::error::Error;
+
+impl Vault {
+    pub(crate) fn has_merge(&mut self, fingerprint: ContentId) -> Result<bool, Error> {
+        Ok(diesel::select(diesel::dsl::exists(merges::table.find(&fingerprint[..]))).get_result(&mut self.db)?)
+    }
+
+    /// Also removes those that have expired.
+    pub(crate) fn add_merge(&mut self, fingerprint: ContentId) -> Result<(), Error> {
+        let now = jiff::Timestamp::now().as_second();
+        diesel::delete(merges::table.filter(merges::expires_at.lt(now))).execute(&mut self.db)?;
+        let expires_at = now + i64::from(self.retention.days) * DAY;
+        let row = (merges::fingerprint.eq(&fingerprint[..]), merges::expires_at.eq(expires_at));
+        diesel::replace_into(merges::table).values(row).execute(&mut self.db)?;
+        Ok(())
+    }
+}

@@ -1,0 +1,83 @@
+//! Which files undo and redo merge three ways, so that somebody else's changes to other lines stay.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+
+use super::{Alteration, ContentId, Node};
+
+/// The changes to make, one after the other, to a file that no longer holds what they start from.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Merge {
+    pub path: PathBuf,
+    /// What the file holds now.
+    pub current: ContentId,
+    pub patches: Vec<Patch>,
+}
+
+/// The difference between two contents.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Patch {
+    pub from: ContentId,
+    pub to: ContentId,
+}
+
+/// The merges that `wanted` needs. `made` holds the alterations that it was combined from, oldest first.
+pub fn needed_merges(
+    wanted: &[Alteration],
+    made: &[&Alteration],
+    is_redo: bool,
+    disk: &BTreeMap<PathBuf, Node>,
+) -> Vec<Merge> {
+    let mut by_path: HashMap<&Path, Vec<&Alteration>> = HashMap::new();
+    for it in made {
+        by_path.entry(&it.path).or_default().push(it);
+    }
+    let mut merges = Vec::new();
+    for it in wanted {
+        let Some(&now @ Node::File { content: current, .. }) = disk.get(&it.path) else { continue };
+        let is_untouched = now == it.before && !it.is_doubtful;
+        if is_untouched || now == it.after {
+            continue;
+        }
+        if let Some(patches) = by_path.get(it.path.as_path()).and_then(|history| patches(history, is_redo)) {
+            merges.push(Merge { path: it.path.clone(), current, patches });
+        }
+    }
+    merges
+}
+
+/// `None` if the path was not a file throughout, or if undo cannot tell whose work an alteration is.
+fn patches(history: &[&Alteration], is_redo: bool) -> Option<Vec<Patch>> {
+    let mut patches: Vec<Patch> = Vec::new();
+    for it in history {
+        let (Node::File { content: from, .. }, Node::File { content: to, .. }) = (it.before, it.after) else {
+            return None;
+        };
+        if !is_redo && (it.is_doubtful || it.is_shared) {
+            return None;
+        }
+        match patches.last_mut() {
+            Some(last) if last.to == from => last.to = to,
+            _ => patches.push(Patch { from, to }),
+        }
+    }
+    if is_redo {
+        return Some(patches);
+    }
+    Some(patches.into_iter().rev().map(|patch| Patch { from: patch.to, to: patch.from }).collect())
+}
+
+/// Makes each alteration that has a merged content lead from the file on disk to that content.
+pub fn apply_merges(wanted: &mut [Alteration], merged: &BTreeMap<PathBuf, ContentId>, disk: &BTreeMap<PathBuf, Node>) {
+    for it in wanted {
+        let Some(&content) = merged.get(&it.path) else { continue };
+        let Some(&now @ Node::File { mode: current_mode, .. }) = disk.get(&it.path) else { continue };
+        let mode = match (it.before, it.after) {
+            (Node::File { mode: from, .. }, Node::File { mode: to, .. }) if from == current_mode => to,
+            _ => current_mode,
+        };
+        it.before = now;
+        it.after = Node::File { mode, content };
+        it.is_doubtful = false;
+    }
+}

@@ -1,0 +1,89 @@
+//! Undo from a subfolder, and with the checkouts of `--worktree`.
+
+use super::{bash, exists, session, shell, turn};
+use crate::kit::{Machine, Reply};
+
+fn repository() -> Machine {
+    let machine = Machine::new(Vec::new());
+    machine.write("top", "old\n");
+    machine.write("sub/deep/file", "old\n");
+    machine.write(".gitignore", "ignored/\n");
+    machine.commit();
+    machine
+}
+
+fn run_with(machine: &Machine, flags: &[&str], command: &str) {
+    machine.model.push(bash(command));
+    machine.model.push(Reply::text("Done."));
+    machine.crush(&[&["run", "--yolo"], flags, &["go"]].concat()).exits(0);
+}
+
+#[test]
+fn from_a_subfolder_the_whole_checkout_is_covered() {
+    let machine = repository();
+    run_with(&machine, &["--cwd", "sub"], "echo new | tee ../top ../fresh deep/file");
+    session(&machine, &["undo", "--cwd", "sub"]);
+    assert_eq!(machine.git(&["status", "--porcelain"]), "");
+}
+
+#[test]
+fn a_workspace_that_its_checkout_ignores_is_covered() {
+    let machine = repository();
+    machine.write("ignored/file", "old\n");
+    run_with(&machine, &["--cwd", "ignored"], "echo new > file");
+    session(&machine, &["undo", "--cwd", "ignored"]);
+    assert_eq!(machine.read("ignored/file"), "old\n");
+}
+
+#[test]
+fn a_worktree_that_a_command_changed_or_removed_is_named() {
+    let changed = "These worktrees changed while a command ran, and are left as they are: .crush/worktrees/foo.";
+    let cases = [
+        ("echo new | tee top .crush/worktrees/foo/sub/deep/file", Some(changed)),
+        ("rm .crush/worktrees/foo/sub/deep/file", Some(changed)),
+        ("git clean -xffd", Some("and gone: .crush/worktrees/foo.")),
+        ("echo new > top", None),
+    ];
+    for (command, note) in cases {
+        let machine = repository();
+        run_with(&machine, &["--worktree", "foo"], "echo work > top");
+        // Sessions are ordered by the second.
+        std::thread::sleep(std::time::Duration::from_secs(1));
+        run_with(&machine, &[], command);
+        let said = session(&machine, &["undo"]);
+        assert!(note.map_or(!said.contains("worktrees"), |note| said.contains(note)), "{command}: {said}");
+        assert_eq!(machine.read("top"), "old\n");
+    }
+}
+
+#[test]
+fn a_worktrees_session_is_undone_in_its_worktree_from_the_main_checkout() {
+    let machine = repository();
+    run_with(&machine, &["--worktree", "foo"], "echo work > top");
+    machine.write("top", "work\n");
+    let both = || [machine.read("top"), machine.read(".crush/worktrees/foo/top")];
+
+    assert!(session(&machine, &["diff"]).starts_with("diff --git a/top b/top\n"));
+    session(&machine, &["undo"]);
+    assert_eq!(both(), ["work\n", "old\n"]);
+    session(&machine, &["redo"]);
+    assert_eq!(both(), ["work\n", "work\n"]);
+
+    shell(&machine, "git worktree remove --force .crush/worktrees/foo");
+    machine.crush(&["session", "undo", "--force"]).exits(1).says("worktrees/foo has been removed");
+    assert!(!exists(&machine, ".crush/worktrees/foo"));
+    session(&machine, &["undo", "--chat-only"]);
+}
+
+#[test]
+fn the_interface_undoes_the_right_turn_after_another_terminals_undo() {
+    let machine = Machine::new(Vec::new());
+    turn(&machine, "one", [bash("touch a")]);
+    turn(&machine, "two", [bash("touch b")]);
+    let mut terminal = crate::kit::Terminal::start(&machine, &["--continue"]);
+    terminal.shows("Did two.");
+    session(&machine, &["undo"]);
+    terminal.press_after_a_pause("\x1bu").shows("Take back 1 turn?").shows("deleted a").press("\r");
+    terminal.shows("Taken back").shows("❯ one");
+    assert!(!exists(&machine, "a"));
+}
