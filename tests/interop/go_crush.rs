@@ -27,8 +27,10 @@ fn go_crush_continues_our_session_and_we_continue_its_reply() {
         "options": {"disable_metrics": true, "disable_provider_auto_update": true},
     }));
     machine.write("a.txt", "draft\n");
-    machine.write(".crush/init", "");
+    machine.commit();
     machine.crush(&["run", "first, in Rust"]).exits(0);
+    machine.git(&["clean", "-fdx"]);
+    machine.write(".crush/init", "");
 
     machine.crush(&["run", "--continue", "a false start"]).exits(0);
     machine.crush(&["session", "undo"]).exits(0);
@@ -42,12 +44,24 @@ fn go_crush_continues_our_session_and_we_continue_its_reply() {
     let mut terminal = Terminal::start(&machine, &[]);
     terminal.shows("one").press_after_a_pause(CTRL_S).shows(ModelServer::SIDE_TEXT).press_after_a_pause("\r");
     terminal.shows("Answered in Rust.").send("second, in Go").shows("Answered in Go.");
+    // It follows the link and shares our log, so both programs can have the database open.
+    assert!(machine.project.join(".crush/crush.db").is_symlink());
+    assert!(machine.project.join(".git/crush-rs/.crush/crush.db-wal").exists());
+    assert!(!machine.project.join(".crush/crush.db-wal").exists());
     terminal.press_after_a_pause("\x03").press_after_a_pause("y").exits(0);
     assert!(machine.last_sent().contains("first, in Rust") && machine.last_sent().contains("42x"));
     assert!(!machine.last_sent().contains("a false start") && !machine.last_sent().contains("Taken back."));
     assert_eq!(machine.read("a.txt"), "theirs\n", "it should know that we had read the file");
 
-    machine.program = ours;
+    let theirs = std::mem::replace(&mut machine.program, ours.clone());
     machine.crush(&["run", "--continue", "third"]).exits(0);
     assert!(machine.last_sent().contains("Answered in Go.") && machine.results().len() == 5);
+
+    // Straight after a clean it finds no link and makes a database, whose sessions we take in.
+    machine.git(&["clean", "-fdx"]);
+    machine.model.push(Reply::text("A new session in Go."));
+    machine.program = theirs;
+    machine.crush(&["run", "-q", "fourth"]).exits(0);
+    machine.program = ours;
+    assert_eq!(machine.crush(&["session", "list"]).exits(0).stdout.lines().count(), 2);
 }
