@@ -3,13 +3,14 @@
 //! `CRUSH_BENCH_BINARY` names another build to measure. `layout`, by itself, renews the list of hot functions.
 #![expect(clippy::unwrap_used, clippy::print_stdout, reason = "a benchmark reports, or stops at its first fault")]
 
+mod checkpoints;
 mod interface;
 #[allow(dead_code, unused_imports, reason = "the suite uses the rest")]
 #[path = "../kit/mod.rs"]
 mod kit;
 mod layout;
-mod past;
 mod process;
+mod recall;
 mod samples;
 mod scale;
 mod screen;
@@ -21,13 +22,14 @@ mod steps;
 use std::path::PathBuf;
 use std::time::Duration;
 
-const GROUPS: [(&str, fn()); 7] = [
+const GROUPS: [(&str, fn()); 8] = [
     ("steps", steps::main),
     ("scale", scale::main),
     ("search", search::main),
     ("start", start::main),
     ("interface", interface::main),
-    ("past", past::main),
+    ("checkpoints", checkpoints::main),
+    ("recall", recall::main),
     ("server", server::main),
 ];
 
@@ -46,6 +48,11 @@ fn main() {
 
 fn program() -> PathBuf {
     std::env::var_os("CRUSH_BENCH_BINARY").unwrap_or_else(|| env!("CARGO_BIN_EXE_crush").into()).into()
+}
+
+/// Word `n` is about `n` times rarer than the first, as in real text.
+fn words(rng: &mut fastrand::Rng, count: usize) -> String {
+    (0..count).map(|_| format!("w{} ", 50_000_f64.powf(rng.f64()) as u32)).collect()
 }
 
 fn report(name: &str, mut times: Vec<Duration>) {
