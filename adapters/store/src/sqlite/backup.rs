@@ -1,10 +1,10 @@
 //! A second name for the database, in the user's state folder.
 //!
 //! It is a hard link, so it takes no space and is never out of date. It brings the sessions back when the folder
-//! that held them is removed, as by `rm -rf .git`.
+//! that held them is removed, as by `rm -rf .git`, or when the file is rewritten, as by `sed -i`.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -36,6 +36,12 @@ impl Backup {
         is_last_name(&self.0)
     }
 
+    /// Whether `database` is a copy of the backup that some program put in its place, as `sed -i` does when a search
+    /// and replace reaches it. SQLite never replaces its file, and another database would have another header.
+    pub(super) fn was_rewritten_as(&self, database: &Path) -> bool {
+        self.is_last_copy() && header(&self.0).is_some_and(|ours| header(database) == Some(ours))
+    }
+
     /// Makes the backup a name of `database`. This fails if the state folder is on another disk.
     pub(super) fn update(&self, database: &Path) -> io::Result<()> {
         if super::is_same_file(&self.0, database) {
@@ -57,8 +63,14 @@ impl Backup {
         io::copy(&mut File::open(&self.0)?, &mut draft)?;
         draft.as_file().sync_data()?;
         draft.persist(database)?;
-        Ok(())
+        self.update(database)
     }
+}
+
+fn header(database: &Path) -> Option<[u8; 100]> {
+    let mut header = [0; 100];
+    File::open(database).ok()?.read_exact(&mut header).ok()?;
+    Some(header)
 }
 
 fn is_last_name(path: &Path) -> bool {

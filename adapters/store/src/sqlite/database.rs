@@ -17,6 +17,7 @@ pub(super) struct Database {
     pub workspace: PathBuf,
     pub file: PathBuf,
     identity: Option<(u64, u64)>,
+    log_identity: Option<(u64, u64)>,
     opened_at: SystemTime,
     /// The folder of the copy that is read in place of a database on a read-only disk.
     _copy: Option<TempDir>,
@@ -42,6 +43,7 @@ impl Database {
             workspace: location.workspace.clone(),
             file: file.to_owned(),
             identity: identity(file),
+            log_identity: identity(&file.with_extension("db-wal")),
             opened_at: SystemTime::now(),
             _copy: copy,
         })
@@ -51,6 +53,9 @@ impl Database {
     pub(super) fn check(&mut self, location: &Location) -> Result<(), Failure> {
         if identity(&self.file) != self.identity {
             return self.recover(location);
+        }
+        if self.log_identity.is_some() && identity(&self.file.with_extension("db-wal")) != self.log_identity {
+            return self.reopen(location).map_err(|error| error.explain("open", &self.file));
         }
         // `git stash pop` fails if a file that it holds has come back, so the link then waits until we close.
         if location.named().symlink_metadata().is_err() && !location.was_stashed_since(self.opened_at) {
@@ -78,6 +83,13 @@ impl Database {
         if let Err(error) = location.repair_link(&self.file) {
             tracing::debug!(%error, "could not link the database");
         }
+    }
+
+    /// Only the log was removed or replaced. The connection can still read it, and empties it before letting go.
+    fn reopen(&mut self, location: &Location) -> Result<(), Error> {
+        self.connection.batch_execute("PRAGMA wal_checkpoint(TRUNCATE)")?;
+        *self = Self::open_file(&self.file, location)?;
+        Ok(())
     }
 
     /// The connection can still read the lost file, so its sessions are copied to the database that takes its place.

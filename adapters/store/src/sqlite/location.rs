@@ -48,7 +48,7 @@ pub(super) struct Location {
 /// A database that is ready to be opened. The lock keeps other processes from moving it until it is.
 pub(super) struct Prepared {
     pub file: PathBuf,
-    _lock: Option<File>,
+    lock: Option<File>,
 }
 
 impl Location {
@@ -70,19 +70,38 @@ impl Location {
 
     /// Finds the database, after moving, restoring or creating it if that is needed.
     pub(super) fn prepare(&self) -> Result<Prepared, Error> {
+        let mut prepared = self.locate()?;
+        let file = &prepared.file;
+        let Some(backup) = self.backup().filter(|backup| backup.was_rewritten_as(file)) else { return Ok(prepared) };
+        if prepared.lock.is_none() {
+            prepared.lock = crush_files::lock_folder(file.parent().unwrap_or(file))?;
+        }
+        // Another process may have restored it while we waited for the lock.
+        if backup.was_rewritten_as(file) {
+            let kept = file.with_file_name(format!("rewritten-{}.db", crate::now()));
+            fs::rename(file, &kept)?;
+            // There is no log unless a process has the database open or was killed.
+            let _ = fs::rename(file.with_extension("db-wal"), kept.with_extension("db-wal"));
+            create(file, Some(backup))?;
+            tracing::warn!(kept = %kept.display(), "another program rewrote the database, so it was restored");
+        }
+        Ok(prepared)
+    }
+
+    fn locate(&self) -> Result<Prepared, Error> {
         let named = self.named();
         if let Some(file) = link_target(&named) {
-            return Ok(Prepared { file, _lock: None });
+            return Ok(Prepared { file, lock: None });
         }
         let in_git = self.folder_in_git();
         let is_users_link = named.is_symlink() && !self.has_our_link();
         if is_users_link || (in_git.is_none() && named.is_file()) {
-            return Ok(Prepared { file: named, _lock: None });
+            return Ok(Prepared { file: named, lock: None });
         }
         let existing = database_file(&self.data_dir);
         match self.arrange(in_git) {
             // A database on a read-only disk can still be read where it is.
-            Err(_) if existing.is_file() => Ok(Prepared { file: existing, _lock: None }),
+            Err(_) if existing.is_file() => Ok(Prepared { file: existing, lock: None }),
             arranged => arranged,
         }
     }
@@ -94,7 +113,7 @@ impl Location {
         let lock = crush_files::lock_folder(&self.data_dir)?;
         // Another process may have done all this while we waited for the lock.
         if let Some(file) = link_target(&self.named()) {
-            return Ok(Prepared { file, _lock: lock });
+            return Ok(Prepared { file, lock });
         }
         let backup = self.backup_to_restore();
         let mut file = self.named();
@@ -112,7 +131,7 @@ impl Location {
         if !file.is_file() {
             create(&file, backup)?;
         }
-        Ok(Prepared { file, _lock: lock })
+        Ok(Prepared { file, lock })
     }
 
     /// Makes `crush.db` a link to `target`, which first gets the sessions of any database that has that name.
