@@ -85,6 +85,8 @@ pub struct Provider {
     /// Paid by subscription, so requests cost nothing.
     pub flat_rate: bool,
     pub sign_in: Option<SignInWay>,
+    /// Whether its address is on this machine.
+    pub is_local: bool,
 }
 
 impl Provider {

@@ -57,11 +57,12 @@ pub fn default_provider(settings: &Settings) -> Option<&str> {
 }
 
 /// Checks that a session whose own model is gone may go on with `successor`. It may stay with its provider. It moves
-/// to another only if its own is no longer configured and the user configured the other.
+/// to another only if its own is no longer configured, and the user configured the other on this machine.
 pub fn check_successor(settings: &Settings, own: &ModelRef, successor: &ModelRef) -> Result<(), Failure> {
     let is_configured = |model: &ModelRef| settings.configured_providers.contains(&model.provider);
     let is_chosen = is_configured(successor) || settings.large.as_ref().is_some_and(|large| large.model == *successor);
-    if successor.provider == own.provider || (is_chosen && !is_configured(own)) {
+    let is_local = lookup(settings, successor).is_ok_and(|(provider, _)| provider.is_local);
+    if successor.provider == own.provider || (is_chosen && is_local && !is_configured(own)) {
         return Ok(());
     }
     let Err(cause) = lookup(settings, own) else { return Ok(()) };
@@ -243,16 +244,22 @@ mod tests {
     }
 
     #[test]
-    fn a_session_leaves_its_provider_only_for_one_that_took_its_place() {
-        let may_move = |configured: &[&str], own: &str| {
-            let configured_providers = configured.iter().map(|&id| id.into()).collect();
-            let settings = Settings { configured_providers, ..settings() };
-            check_successor(&settings, &ModelRef::new(own, "gone"), &ModelRef::new("cloud", "large")).is_ok()
+    fn a_session_leaves_its_provider_only_for_a_local_one_that_took_its_place() {
+        let may_move = |configured: &[&str], own: &str, successor: ModelRef| {
+            let mut settings = settings();
+            settings.configured_providers = configured.iter().map(|&id| id.into()).collect();
+            for provider in &mut settings.providers {
+                provider.is_local = provider.id == "local";
+            }
+            check_successor(&settings, &ModelRef::new(own, "gone"), &successor).is_ok()
         };
-        assert!(may_move(&[], "cloud"));
-        assert!(may_move(&["cloud"], "removed"));
-        assert!(!may_move(&[], "removed"));
-        assert!(!may_move(&["cloud", "local"], "local"));
+        let cloud = || ModelRef::new("cloud", "large");
+        let local = || ModelRef::new("local", "org/Llama");
+        assert!(may_move(&[], "cloud", cloud()));
+        assert!(may_move(&["local"], "removed", local()));
+        assert!(!may_move(&["cloud"], "removed", cloud()));
+        assert!(!may_move(&[], "removed", local()));
+        assert!(!may_move(&["cloud", "local"], "cloud", local()));
     }
 
     #[test]

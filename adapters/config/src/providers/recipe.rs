@@ -127,6 +127,7 @@ impl Recipe {
             default_small,
             flat_rate: self.config.flat_rate,
             sign_in: self.sign_in,
+            is_local: self.config.base_url.parse().is_ok_and(|url| crush_net::is_loopback(&url)),
         }
     }
 }
