@@ -17,8 +17,13 @@ const MASK_START: &str = "[masked:";
 const MASK_DIGITS: usize = 4;
 /// A shorter value is more likely to be an ordinary word than a credential.
 const MIN_CREDENTIAL_BYTES: usize = 12;
+/// A shorter piece of a credential may be a prefix that all keys of its vendor share.
+const MIN_PIECE_BYTES: usize = 16;
 /// A URL's user name of this length, with no password after it, is a token.
 const MIN_TOKEN_BYTES: usize = 20;
+/// These vendors start their tokens so that scanners can recognise them.
+const VENDOR_PREFIXES: [&str; 10] =
+    ["ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "sk-ant-", "sk-proj-"];
 
 #[derive(Clone, Default)]
 pub struct Masker {
@@ -46,7 +51,7 @@ impl Masker {
         Self { credentials, seed: xxh3_64(format!("mask {}", session.0).as_bytes()) }
     }
 
-    /// Masks every known credential, and every password in a URL.
+    /// Masks every known credential, every password in a URL, and the tokens of well-known vendors.
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let found = self.find(text);
         if found.is_empty() {
@@ -121,8 +126,10 @@ impl Masker {
     /// The places of credentials in `text`, in order. Those that overlap are joined.
     fn find(&self, text: &str) -> Vec<Range<usize>> {
         let mut ranges = url_passwords(text);
+        ranges.extend(vendor_tokens(text));
         for credential in &self.credentials {
             ranges.extend(memchr::memmem::find_iter(text.as_bytes(), credential).map(|at| at..at + credential.len()));
+            ranges.extend(cut_pieces(text, credential));
         }
         ranges.sort_unstable_by_key(|range| range.start);
         let mut joined: Vec<Range<usize>> = Vec::new();
@@ -193,6 +200,43 @@ fn is_path(value: &str) -> bool {
     ["/", "~/", "./", "../"].iter().any(|start| value.starts_with(start)) && !is_base64
 }
 
+/// A tool may have cut its output inside a credential, which leaves the credential's start or its end.
+fn cut_pieces(text: &str, credential: &str) -> Vec<Range<usize>> {
+    if credential.len() <= MIN_PIECE_BYTES || !credential.is_ascii() {
+        return Vec::new();
+    }
+    let text = text.as_bytes();
+    let credential = credential.as_bytes();
+    let mut ranges = Vec::new();
+    for start in memchr::memmem::find_iter(text, &credential[..MIN_PIECE_BYTES]) {
+        let length = text[start..].iter().zip(credential).take_while(|(found, known)| found == known).count();
+        ranges.push(start..start + length);
+    }
+    for at in memchr::memmem::find_iter(text, &credential[credential.len() - MIN_PIECE_BYTES..]) {
+        let end = at + MIN_PIECE_BYTES;
+        let pairs = text[..end].iter().rev().zip(credential.iter().rev());
+        ranges.push(end - pairs.take_while(|(found, known)| found == known).count()..end);
+    }
+    ranges
+}
+
+fn vendor_tokens(text: &str) -> Vec<Range<usize>> {
+    let is_in_token = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
+    let mut ranges = Vec::new();
+    for prefix in VENDOR_PREFIXES {
+        for start in memchr::memmem::find_iter(text.as_bytes(), prefix) {
+            if text[..start].ends_with(is_in_token) {
+                continue;
+            }
+            let rest = text[start + prefix.len()..].split(|c| !is_in_token(c)).next().unwrap_or_default();
+            if rest.len() >= MIN_TOKEN_BYTES && rest.contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase()) {
+                ranges.push(start..start + prefix.len() + rest.len());
+            }
+        }
+    }
+    ranges
+}
+
 fn url_passwords(text: &str) -> Vec<Range<usize>> {
     let ends_authority = |c: char| c.is_whitespace() || "/?#\"'`<>\\".contains(c);
     let mut ranges = Vec::new();
@@ -246,6 +290,8 @@ mod tests {
         let masker = masker(&[KEY, "Bearer abcdefghijklmnop", "/wJalrXUtnFEMI/K7MDENG", private_key]);
         for (text, expected) in [
             ("A=sk-0123456789abcdef\nB=abcdefghijklmnop", "A=#\nB=#"),
+            ("GH=ghp_0123456789abcdefghijABCDEFGHIJ012345, or ghp_yours", "GH=#, or ghp_yours"),
+            ("cut sk-0123456789abcd…123456789abcdef, …-0123456789abcdef", "cut #…123456789abcdef, …#"),
             ("/wJalrXUtnFEMI/K7MDENG", "#"),
             ("2|MIIEvQIBADANBgkq\n3|hkiG9w0BAQEFAASC", "2|#\n3|#"),
             ("postgres://me:p@ss@db/x redis://:pw@cache", "postgres://me:#@db/x redis://:#@cache"),

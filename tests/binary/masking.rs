@@ -65,3 +65,13 @@ fn a_mask_is_never_written_to_a_file() {
     assert_eq!(machine.read("app.conf"), format!("url = pg://me:{PASSWORD}@patched\n"));
     assert!(!machine.project.join("README").exists());
 }
+
+#[test]
+fn a_credential_is_masked_as_soon_as_it_is_in_dotenv_and_after_it_has_left() {
+    let machine = Machine::new(vec![bash("cp next .env; cat .env"), bash("cat former"), Reply::text("Done.")]);
+    for (file, value) in [(".env", TOKEN), ("former", TOKEN), ("next", FROM_DOTENV)] {
+        machine.write(file, format!("API_TOKEN={value}\n"));
+    }
+    machine.crush(&["run", "--yolo", "go"]).exits(0);
+    assert!(machine.results().iter().all(|result| result.starts_with("API_TOKEN=[masked:")), "{:?}", machine.results());
+}

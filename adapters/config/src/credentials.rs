@@ -18,10 +18,15 @@ pub(crate) struct ResolvedSecrets(Mutex<Vec<Secret>>);
 impl ResolvedSecrets {
     /// `value` may start with a scheme word such as `Bearer`, which is no part of the secret.
     pub(crate) fn note(&self, value: &str) {
-        let Some(token) = value.split_whitespace().next_back().map(Secret::new) else { return };
+        if let Some(token) = value.split_whitespace().next_back() {
+            self.add(Secret::new(token));
+        }
+    }
+
+    fn add(&self, secret: Secret) {
         let mut secrets = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if !secrets.contains(&token) {
-            secrets.push(token);
+        if !secrets.contains(&secret) {
+            secrets.push(secret);
         }
     }
 
@@ -40,7 +45,6 @@ impl ResolvedSecrets {
 impl Config {
     pub(crate) fn known_credentials(&self) -> Vec<Secret> {
         let mut credentials = self.secrets();
-        credentials.extend(self.resolved_secrets.0.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned());
         let settings = self.settings();
         let is_secret = |name: &str| secret::is_secret_name(name) || settings.key_variables.contains(name);
         for (name, value) in settings.env.iter() {
@@ -56,10 +60,11 @@ impl Config {
         for folder in folders {
             for (name, value) in dotenv::variables_to_mask(&folder, &settings.env) {
                 if is_secret(&name) {
-                    credentials.push(Secret::new(value));
+                    self.resolved_secrets.add(Secret::new(value));
                 }
             }
         }
+        credentials.extend(self.resolved_secrets.0.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned());
         credentials
     }
 }

@@ -48,7 +48,7 @@ pub(crate) fn read(path: &Path, env: &Environment, gate: &mut Gate, warnings: &m
 /// the project's own programs read from these files and may print.
 pub(crate) fn variables_to_mask(folder: &Path, env: &Environment) -> Vec<(String, String)> {
     let mut variables = Vec::new();
-    for name in [".env", ".env.local"] {
+    for name in [".env", ".env.local", ".env.development", ".env.production", ".envrc"] {
         if let Ok(Some(text)) = file::read(&folder.join(name)) {
             variables.extend(parse::parse(&text, env).variables);
         }

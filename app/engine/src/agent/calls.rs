@@ -109,7 +109,8 @@ impl Agent {
         let mut changes = Vec::new();
         for (mut passage, output) in join_all(admitted.into_iter().map(|entry| self.carry_out(entry, context))).await {
             *ending = ending.take().or(passage.ending.take()).or(denied());
-            changes.extend(self.record(&passage, output, &context.masker));
+            // The call may have written a new credential to `.env`, so the known ones are read again.
+            changes.extend(self.record(&passage, output, &self.masker()));
         }
         changes
     }
