@@ -106,6 +106,12 @@ impl Digest {
     pub fn of(content: &[u8]) -> Self {
         Self(xxh3_64(content))
     }
+
+    /// What is remembered of this content when it was changed by someone else, and the model then saw only a part.
+    #[must_use]
+    pub fn seen_in_part(self) -> Self {
+        Self(!self.0)
+    }
 }
 
 /// Finds the session that a user means by a stored id or by the start of its hash.

@@ -146,13 +146,29 @@ fn a_database_that_another_program_made_after_git_clean_is_merged() {
 
 #[test]
 fn an_open_store_that_loses_its_file_writes_it_again() {
-    for removal in ["rm -r .crush", "rm .crush/crush.db"] {
+    for removal in ["rm -r .crush", "rm .crush/crush.db", "rm .crush/crush.db-wal"] {
         let machine = Machine::new(Vec::new());
         ask(&machine, "first");
         machine.model.push(bash(removal));
         machine.model.push(Reply::text("Done."));
         machine.crush(&["run", "--yolo", "go"]).exits(0);
         assert_eq!(count_rows(&machine.project, "messages"), 6, "after {removal}");
+    }
+}
+
+#[test]
+fn a_search_and_replace_that_reaches_the_database_loses_nothing() {
+    let rename = "grep -rl old''name . | xargs sed -i s/old''name/a_longer_name/g";
+    for machine in [repository(Vec::new()), Machine::new(Vec::new())] {
+        ask(&machine, "about oldname");
+        Ran::of(machine.launch("sh".as_ref(), &["-c", rename]).spawn().unwrap()).exits(0);
+        assert!(machine.crush(&["session", "last"]).exits(0).stdout.contains("about oldname"));
+
+        machine.model.push(bash(rename));
+        machine.model.push(Reply::text("Renamed."));
+        machine.crush(&["run", "--yolo", "-C", "rename oldname"]).exits(0);
+        let shown = machine.crush(&["session", "last"]).exits(0).stdout;
+        assert!(["about oldname", "rename oldname", "Renamed."].iter().all(|text| shown.contains(text)), "{shown}");
     }
 }
 
@@ -263,6 +279,18 @@ fn agents_that_edit_one_file_at_once_lose_no_change_that_they_report() {
     let content = place.read("big.txt");
     assert!(!reported.is_empty());
     assert_eq!(content.lines().filter(|line| line.starts_with("LINE")).collect::<Vec<_>>(), reported);
+}
+
+#[test]
+fn a_partial_view_of_a_changed_file_allows_an_edit_but_not_a_rewrite() {
+    let rewrite = Reply::call("write", json!({"file_path": "big.txt", "content": "all new\n"}));
+    let script =
+        vec![view(), bash("echo theirs >> big.txt"), view(), rewrite, edit("first", "1st"), Reply::text("Done.")];
+    let machine = Machine::new(script);
+    machine.write("big.txt", "first\n");
+    machine.crush(&["run", "--yolo", "go"]).exits(0);
+    assert!(machine.results()[3].contains("seen only a part"), "{:?}", machine.results());
+    assert_eq!(machine.read("big.txt"), "1st\ntheirs\n");
 }
 
 #[test]

@@ -76,10 +76,10 @@ impl Call for View {
             return image(&name, mime_type, &start, place);
         }
         // Only a file that can be edited needs a digest, and that must be of the very bytes shown.
-        let mut effects = Vec::new();
+        let mut digest = None;
         if metadata.len() <= edit::MAX_BYTES as u64 {
             read_up_to(&mut start, edit::MAX_BYTES as u64)?;
-            effects.push(Effect::Seen(place.real.clone(), Digest::of(&start)));
+            digest = Some(Digest::of(&start));
         }
         let reader = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&start).chain(file);
         let reader = Stoppable { reader, should_stop: || context.cancel.is_cancelled() };
@@ -95,6 +95,13 @@ impl Call for View {
             Some(skill) => skill.viewed(&page.plain),
             None => json!({"file_path": place.real.to_string_lossy(), "content": page.plain}),
         };
+        let mut effects = Vec::new();
+        if let Some(digest) = digest {
+            let has_changed = context.seen.get(&place.real).is_some_and(|seen| *seen != digest);
+            let is_partial = page.has_more || page.lines_passed > page.numbered.lines().count();
+            let seen = if has_changed && is_partial { digest.seen_in_part() } else { digest };
+            effects.push(Effect::Seen(place.real.clone(), seen));
+        }
         Ok(ToolOutput { effects, ..self.output(&page, &name, metadata)? })
     }
 }

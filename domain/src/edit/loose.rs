@@ -1,5 +1,7 @@
 //! The fallback for text whose whitespace a model got wrong: whole lines, compared word by word.
 
+use std::collections::HashSet;
+
 use super::indent::Reindenter;
 use super::splice::Splicer;
 use super::{Edit, EditError, closest, locate};
@@ -28,6 +30,9 @@ pub(super) fn replace(text: &str, edit: Edit<'_>, splicer: &mut Splicer<'_>) -> 
         if !edit.old.ends_with('\n') {
             block = block.strip_suffix('\n').unwrap_or(block);
         }
+        if changes_a_gap(block, edit) || nests_differently(block, edit.old) {
+            return Err(EditError::NotFound { closest: closest::find(text, &haystack[1..], &needle[1..]) });
+        }
         let mut new = reindenter.fit(block)?;
         // The file's last line stays without a newline.
         if edit.old.ends_with('\n') && !block.ends_with('\n') && new.ends_with('\n') {
@@ -37,6 +42,40 @@ pub(super) fn replace(text: &str, edit: Edit<'_>, splicer: &mut Splicer<'_>) -> 
         count += 1;
     }
     Ok(count)
+}
+
+/// Whether the new text keeps two words with a gap between them that the model got wrong. The edit would then change
+/// that gap, which may be a tab inside a string.
+fn changes_a_gap(block: &str, edit: Edit<'_>) -> bool {
+    let kept: HashSet<_> = edit.new.lines().flat_map(word_pairs).collect();
+    let real = block.lines().flat_map(word_pairs);
+    edit.old.lines().flat_map(word_pairs).zip(real).any(|(given, real)| given != real && kept.contains(given))
+}
+
+/// Each two neighbouring words of a line, with the gap between them.
+fn word_pairs(line: &str) -> Vec<&str> {
+    let mut pairs = Vec::new();
+    let mut previous_start = None;
+    let mut end = 0;
+    for word in line.split_whitespace() {
+        let start = line.len() - line[end..].trim_start().len();
+        end = start + word.len();
+        pairs.extend(previous_start.replace(start).map(|from| &line[from..end]));
+    }
+    pairs
+}
+
+/// Whether the model has two neighbouring lines at one depth that the file has at two, or the reverse. In Python or
+/// YAML, the edit would then move a line to another block.
+fn nests_differently(block: &str, old: &str) -> bool {
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let lines = old.lines().zip(block.lines()).filter(|(given, _)| !given.trim().is_empty());
+    let mut indents: Vec<_> = lines.map(|(given, real)| (indent(given), indent(real))).collect();
+    // A model often starts its text at the first word, and leaves out that line's indentation.
+    if indents.first().is_some_and(|(given, real)| *given == 0 && *real > 0) {
+        indents.remove(0);
+    }
+    indents.windows(2).any(|pair| (pair[0].0 == pair[1].0) != (pair[0].1 == pair[1].1))
 }
 
 /// Each line's words, one space apart, with a newline before the first line and after every one.

@@ -79,6 +79,17 @@ fn wrong_whitespace_matches_and_is_reindented() {
 }
 
 #[test]
+fn a_loose_match_is_refused_if_it_would_change_white_space_that_was_meant_to_stay() {
+    for (file, old, new) in [
+        ("x = line.split(\"\t\")\n", "x = line.split(\" \")", "cols = line.split(\" \")"),
+        ("a\tb\tc\n", "a b c", "a b d"),
+        ("if a:\n    x()\ny()\n", "if a:\n    x()\n    y()", "if a:\n    x()\n    z()"),
+    ] {
+        assert!(matches!(once(file, old, new), Err(EditError::NotFound { closest: Some(_) })), "{old}");
+    }
+}
+
+#[test]
 fn a_miss_shows_the_closest_block() {
     let file = "zero\n  one\n  two\n  let three = 3;\nfour\n";
     assert_eq!(closest(file, "one\n2\nlet three = 3;"), Some((2, "  one\n  two\n  let three = 3;".into())));

@@ -35,6 +35,9 @@ pub(crate) trait Writer: DeserializeOwned + Serialize + Send + Sync + 'static {
     /// Whether the metadata also holds the changed lines as two texts, which is how Go Crush draws this tool.
     const RECORDS_CONTENT: bool;
 
+    /// Whether a call replaces the whole file, including lines that the model may not have seen.
+    const REPLACES_ALL: bool = false;
+
     fn spec() -> ToolSpec;
 
     fn file_path(&self) -> &Path;
@@ -138,11 +141,17 @@ fn record(
 }
 
 /// The file's content, once it is clear that the model knows it and that it can be replaced.
-fn present_content(writer: &impl Writer, path: &Path, context: &ToolContext) -> Result<Option<Vec<u8>>, ToolError> {
+fn present_content<W: Writer>(writer: &W, path: &Path, context: &ToolContext) -> Result<Option<Vec<u8>>, ToolError> {
     let Some(content) = editable_content(path, writer.creates(), context)? else { return Ok(None) };
     let name = paths::shown(path, &context.settings);
+    let digest = Digest::of(&content);
     match context.seen.get(path) {
-        Some(&seen) if seen == Digest::of(&content) => Ok(Some(content)),
+        Some(&seen) if seen == digest.seen_in_part() && W::REPLACES_ALL => Err(format!(
+            "{name} has changed since it was read, and you have seen only a part of it since. \
+             Use edit, or first view all of it in one call."
+        )
+        .into()),
+        Some(&seen) if seen == digest || seen == digest.seen_in_part() => Ok(Some(content)),
         Some(_) => Err(format!("{name} has changed since it was read. View it again first.").into()),
         None => Err(format!("{name} exists and has not been read. View it first.").into()),
     }

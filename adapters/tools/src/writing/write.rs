@@ -18,6 +18,7 @@ pub(crate) struct Write {
 
 impl Writer for Write {
     const RECORDS_CONTENT: bool = false;
+    const REPLACES_ALL: bool = true;
 
     fn spec() -> ToolSpec {
         let properties = json!({"file_path": {"type": "string"}, "content": {"type": "string"}});
