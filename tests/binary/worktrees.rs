@@ -85,3 +85,35 @@ fn the_main_checkout_refuses_a_prompt_for_a_session_of_a_worktree() {
     terminal.send("more").shows("works in the worktree fix");
     assert_eq!(machine.model.requests().len(), 2);
 }
+
+#[test]
+fn a_session_finds_its_worktree_after_the_project_has_moved() {
+    let mut machine = repository(vec![write("b.txt", "new\n"), Reply::text("Written.")]);
+    machine.crush(&["run", "-yw", "fix", "go"]).exits(0);
+    let moved = machine.project.with_file_name("moved");
+    std::fs::rename(&machine.project, &moved).unwrap();
+    machine.project = moved;
+
+    machine.model.push(bash("git status --short"));
+    machine.model.push(Reply::text("Still there."));
+    machine.crush(&["run", "-yC", "look"]).exits(0);
+    assert_eq!(machine.results()[1], "?? b.txt");
+}
+
+#[test]
+fn the_user_is_told_when_a_sessions_worktree_was_removed() {
+    let machine = repository(vec![write("b.txt", "new\n"), Reply::text("Written."), Reply::text("Gone.")]);
+    machine.crush(&["run", "-yw", "fix", "go"]).exits(0);
+    machine.git(&["clean", "-ffdx"]);
+    machine.crush(&["run", "-C", "look"]).exits(0).says("was removed, so it is made again");
+}
+
+#[test]
+fn git_clean_does_not_let_a_second_user_remove_a_worktree_that_is_in_use() {
+    let machine = repository(vec![Reply::text("Looked.")]);
+    let mut terminal = Terminal::start(&machine, &["-w", "fix"]);
+    terminal.shows("What shall we work on");
+    machine.git(&["clean", "-fdx"]);
+    machine.crush(&["run", "-w", "fix", "look"]).exits(0);
+    assert_eq!(machine.read(".crush/worktrees/fix/a.txt"), "main\n");
+}

@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 
 use crush_domain::failure::Failure;
 use crush_domain::worktree;
+use crush_files::Checkout;
 
 use crate::args::{Global, Start};
 use crate::{console, wiring};
@@ -35,8 +36,12 @@ impl Worktree {
         // Git must ignore it before it holds a checkout.
         wiring::prepare(&repository.join(".crush"), &repository)?;
         std::fs::create_dir_all(&folder).map_err(failed)?;
+        // The lock lies in the git directory, because `git clean` would remove it from under a running process.
+        let locks = Checkout::containing(&repository)
+            .map_or(folder.clone(), |checkout| checkout.our_folder().join("worktree-locks"));
+        crush_files::create_private_dir(&locks).map_err(failed)?;
         let users =
-            File::options().create(true).append(true).open(folder.join(format!("{name}.lock"))).map_err(failed)?;
+            File::options().create(true).append(true).open(locks.join(format!("{name}.lock"))).map_err(failed)?;
         users.lock_shared().map_err(failed)?;
         let mut worktree = Self { path: folder.join(&name), name, repository, base: None, users };
         worktree.check_out()?;
@@ -59,6 +64,15 @@ impl Worktree {
             .any(|line| line.strip_prefix("worktree ") == Some(path));
         if is_listed && self.path.join(".git").is_file() {
             return Ok(());
+        }
+        // Git records absolute paths, which go stale when the project is moved.
+        if self.path.join(".git").is_file() && in_main(&["worktree", "repair", path]).is_ok() {
+            return Ok(());
+        }
+        if is_listed {
+            console::note(&format!(
+                "warning: {path} was removed, so it is made again without what was not committed in it"
+            ));
         }
         let added = if in_main(&["rev-parse", "--verify", &format!("refs/heads/{branch}")]).is_ok() {
             // Git remembers one whose folder was deleted by hand.
@@ -90,7 +104,6 @@ impl Worktree {
         if is_spare && git(&self.repository, &["worktree", "remove", &self.path.to_string_lossy()]).is_ok() {
             // A branch that stays holds nothing, and is used again.
             let _ = git(&self.repository, &["branch", "-D", &self.branch()]);
-            let _ = std::fs::remove_file(self.path.with_added_extension("lock"));
             return;
         }
         let branch = git(&self.path, &["branch", "--show-current"]).ok().filter(|branch| !branch.is_empty());
