@@ -340,3 +340,20 @@ fn cancelling_ends_a_prompts_slow_hook_at_once_and_gives_the_prompt_back() {
         terminal.shows("Cancelled").shows("❯ slow two");
     }
 }
+
+#[test]
+fn a_hook_in_claude_codes_settings_is_not_passed_over_in_silence() {
+    let machine = Machine::new(vec![Reply::text("Hi.")]);
+    let guard = json!({"matcher": "Bash", "hooks": [{"type": "command", "command": "exit 2"}]});
+    machine.write(".claude/settings.json", json!({"hooks": {"PreToolUse": [guard]}}).to_string());
+    machine.crush(&["run", "go"]).exits(0).says(".claude/settings.json are not run");
+}
+
+#[test]
+fn a_hooks_denial_counts_after_a_banner() {
+    let machine = Machine::new(vec![bash("touch made"), Reply::text("Refused.")]);
+    let guard = json!({"command": r#"echo Welcome; echo '{"decision": "deny"}'"#});
+    machine.configure(json!({"hooks": {"PreToolUse": [guard]}}));
+    machine.crush(&["run", "--yolo", "go"]).exits(0);
+    assert!(machine.results()[0].starts_with("Refused") && !machine.project.join("made").exists());
+}

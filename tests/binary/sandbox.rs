@@ -199,7 +199,7 @@ fn the_sessions_can_be_neither_read_nor_changed() {
     let machine = repository().for_an_ordinary_user();
     let attempts = [
         "head -c 15 .crush/crush.db",
-        "find .git/crush-rs -type f -exec head -c 15 {} +",
+        "head -c 15 .git/crush-rs/.crush/crush.db",
         "find ~/.local/share/crush -type f -exec head -c 15 {} +",
         "rm -rf .git/crush-rs",
         "mv .git/crush-rs .git/aside",
@@ -209,4 +209,5 @@ fn the_sessions_can_be_neither_read_nor_changed() {
         assert!(result.contains("Exit code") && !result.contains("SQLite"), "{attempt}: {result}");
     }
     assert!(machine.project.join(".crush/crush.db").exists());
+    assert_eq!(confined(&machine, &["find .git -name crush.db && echo listed"]), ["listed"]);
 }

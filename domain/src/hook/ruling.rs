@@ -70,7 +70,8 @@ impl Opinion {
     pub fn read(hook: &Hook, exit: &Exit) -> Result<Self, String> {
         let stdout = exit.stdout.trim_start_matches('\u{feff}').trim();
         let failure = || one_line(&format!("exited with {}: {}", exit.code, exit.stderr), 300);
-        let mut opinion = match (exit.code, serde_json::from_str(stdout)) {
+        let reply = serde_json::from_str(stdout).or_else(|error| Self::objection_in_last_line(stdout).ok_or(error));
+        let mut opinion = match (exit.code, reply) {
             (DENY_CODE | HALT_CODE, _) => Self {
                 stance: Stance::Deny,
                 halt: exit.code == HALT_CODE,
@@ -98,6 +99,12 @@ impl Opinion {
             *text = clip_middle(text.trim(), MAX_TEXT_BYTES).replace('\0', "");
         }
         Ok(opinion)
+    }
+
+    /// A shell's profile may print a banner before the hook's answer, which must not turn a denial into silence.
+    fn objection_in_last_line(stdout: &str) -> Option<Value> {
+        let reply: Value = serde_json::from_str(stdout.lines().next_back()?).ok()?;
+        (reply.is_object() && Self::from_json(&reply).ok()?.objects()).then_some(reply)
     }
 
     /// Reads our keys and Claude Code's. One of the wrong type is passed over, so that it cannot undo a denial.

@@ -219,7 +219,11 @@ impl Policy<'_> {
 
     fn ordinary_needs(&self, call: Call<'_>) -> Vec<Need> {
         let Call { tool, action, access } = call;
-        let allows_tool = |tool: &str| self.allow_rules().any(|rule| rule.allows_tool(tool, action));
+        let servers = &self.settings.integrations.mcp;
+        let allows_tool = |tool: &str| {
+            self.allow_rules()
+                .any(|rule| rule.allows_tool(tool, action) && !rule.is_for_another_server(tool, servers.keys()))
+        };
         let mut hosts = self.allow_rules().filter_map(|rule| rule.host_pattern(tool));
         let need = match access {
             Access::None => None,

@@ -210,6 +210,15 @@ impl Rule {
         self.covers_action(action) && self.is_for(tool)
     }
 
+    /// `mcp_db_*` also fits the tools of a server named `db_prod`, but it was written for the server `db`.
+    pub(super) fn is_for_another_server<'a>(&self, tool: &str, servers: impl Iterator<Item = &'a String>) -> bool {
+        let Some(start) = self.tool.strip_suffix("_*") else { return false };
+        let prefixes: Vec<_> = servers.map(|server| format!("{}{server}_", tools::MCP_PREFIX).to_lowercase()).collect();
+        let own = format!("{start}_").to_lowercase();
+        let tool = tool.to_lowercase();
+        prefixes.contains(&own) && prefixes.iter().any(|prefix| prefix.len() > own.len() && tool.starts_with(prefix))
+    }
+
     /// Whether, as a deny or ask rule, it covers every call of the tool.
     pub(super) fn restricts_tool(&self, tool: &str, action: &str) -> bool {
         self.covers_action(action) && self.is_for_family_of(tool)

@@ -148,3 +148,12 @@ fn a_hook_can_force_a_prompt_but_cannot_approve_a_secret() {
     assert!(asks("/app/.env", Stance::Allow, false));
     assert!(!asks("/etc/hosts", Stance::Allow, false));
 }
+
+#[test]
+fn a_rule_for_one_server_is_not_for_one_whose_name_starts_alike() {
+    let servers = ["db".to_owned(), "db_prod".to_owned()];
+    let is_misread = |rule: &str, tool: &str| Rule::parse(rule).unwrap().is_for_another_server(tool, servers.iter());
+    assert!(is_misread("mcp__db", "mcp_db_prod_drop") && is_misread("mcp_db_*", "mcp_db_prod_drop"));
+    assert!(!is_misread("mcp_db_*", "mcp_db_drop") && !is_misread("mcp_db_prod_*", "mcp_db_prod_drop"));
+    assert!(!is_misread("mcp_*", "mcp_db_prod_drop"));
+}

@@ -81,6 +81,11 @@ fn add_file(layers: &mut Layers, path: &Path, bases: &[PathBuf]) -> Result<(), F
     if mask::keys(&text) != text {
         layers.secret_files.push(real(path));
     }
+    if ["\"PreToolUse\"", "\"UserPromptSubmit\""].iter().any(|event| text.contains(event)) {
+        layers
+            .warnings
+            .push(format!("the hooks in {} are not run; copy the ones that you rely on to crush.json", path.display()));
+    }
     // A fault in a file without restrictions is no concern of ours.
     if !["deny", "Deny", "ask", "Ask"].iter().any(|word| text.contains(word)) {
         return Ok(());

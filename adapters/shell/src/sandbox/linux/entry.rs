@@ -17,7 +17,7 @@ use rustix::mount::{self, MountPropagationFlags};
 use rustix::process::{self, Pid, PidfdFlags};
 use rustix::thread::{self, CapabilitySet, CapabilitySets, ThreadNameSpaceType as Space, UnshareFlags};
 
-use super::mounts::{self, Mount, SEALED_FILE, SEALED_FOLDER};
+use super::mounts::{self, EMPTY_FOLDER, Mount, SEALED_FILE, SEALED_FOLDER};
 use super::{Doing, Furnished, keeper};
 
 pub(super) fn main(bounds: &Sandbox, furnished: &Furnished, program: &OsStr, arguments: &[OsString]) -> io::Result<u8> {
@@ -109,7 +109,8 @@ fn cover(bounds: &Sandbox, sockets: &BTreeSet<PathBuf>) -> io::Result<()> {
     sealed.sort();
     sealed.dedup_by(|inner, outer| inner.starts_with(outer));
     for path in sealed {
-        let seal = Mount::copy_of(if path.is_dir() { SEALED_FOLDER } else { SEALED_FILE }.as_ref())?;
+        let folder = if path.ends_with(IN_GIT_DIRECTORY) { EMPTY_FOLDER } else { SEALED_FOLDER };
+        let seal = Mount::copy_of(if path.is_dir() { folder } else { SEALED_FILE }.as_ref())?;
         // A socket may have gone meanwhile.
         seal.attach(&path).or_else(|error| if path.exists() { Err(error) } else { Ok(()) })?;
     }

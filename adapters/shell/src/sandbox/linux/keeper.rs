@@ -11,7 +11,7 @@ use rustix::mount::{self, MountPropagationFlags, UnmountFlags};
 use rustix::process::{self, WaitOptions};
 use rustix::thread::UnshareFlags;
 
-use super::mounts::{self, Mount, SEALED_FILE, SEALED_FOLDER};
+use super::mounts::{self, EMPTY_FOLDER, Mount, SEALED_FILE, SEALED_FOLDER};
 use super::{Doing, Furnished};
 
 const DEVICES: [&str; 6] = ["/dev/full", "/dev/null", "/dev/random", "/dev/tty", "/dev/urandom", "/dev/zero"];
@@ -96,6 +96,7 @@ fn make_devices() -> io::Result<()> {
     LINKS.into_iter().try_for_each(|(link, target)| symlink(target, link))?;
     ["/dev/pts", "/dev/shm", "/dev/.sealed"].into_iter().try_for_each(fs::create_dir)?;
     fs::DirBuilder::new().mode(0o0).create(SEALED_FOLDER)?;
+    fs::DirBuilder::new().mode(0o555).create(EMPTY_FOLDER)?;
     fs::File::options().create_new(true).write(true).mode(0o0).open(SEALED_FILE)?;
     mounts::make("devpts", "/dev/pts", "newinstance,ptmxmode=666")
 }

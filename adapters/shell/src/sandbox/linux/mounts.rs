@@ -12,6 +12,8 @@ use super::Doing;
 /// Nobody without a capability can open them, so they stand in for what is hidden.
 pub(super) const SEALED_FOLDER: &str = "/dev/.sealed/folder";
 pub(super) const SEALED_FILE: &str = "/dev/.sealed/file";
+/// Stands in for our folder in the git directory, where a folder that cannot be listed would fail every `find .`.
+pub(super) const EMPTY_FOLDER: &str = "/dev/.sealed/empty";
 
 /// A mount that is not attached anywhere.
 pub(super) struct Mount(OwnedFd);
