@@ -10,6 +10,8 @@ use std::time::{Duration, SystemTime};
 
 use crush_files::Visibility;
 
+use super::{error, migrations, scan};
+
 /// A backup whose project has gone is removed once it has not been written for this long.
 const KEEP_FOR: Duration = Duration::from_hours(30 * 24);
 
@@ -36,10 +38,14 @@ impl Backup {
         is_last_name(&self.0)
     }
 
-    /// Whether `database` is a copy of the backup that some program put in its place, as `sed -i` does when a search
-    /// and replace reaches it. SQLite never replaces its file, and another database would have another header.
+    /// Whether `database` is a broken copy of the backup that some program put in its place, as `sed -i` does when a
+    /// search and replace reaches it. A sound copy stays, because the user may have restored it on purpose.
     pub(super) fn was_rewritten_as(&self, database: &Path) -> bool {
-        self.is_last_copy() && header(&self.0).is_some_and(|ours| header(database) == Some(ours))
+        if !self.is_last_copy() || header(&self.0).is_none_or(|ours| header(database) != Some(ours)) {
+            return false;
+        }
+        let length = |path: &Path| path.metadata().map(|metadata| metadata.len()).ok();
+        length(&self.0) != length(database) || !is_sound(database)
     }
 
     /// Makes the backup a name of `database`. This fails if the state folder is on another disk.
@@ -65,6 +71,11 @@ impl Backup {
         draft.persist(database)?;
         self.update(database)
     }
+}
+
+fn is_sound(database: &Path) -> bool {
+    let Ok(mut db) = scan::open(database) else { return false };
+    migrations::are_applied(&mut db).is_ok() && error::check_integrity(&mut db).is_ok_and(|verdict| verdict == "ok")
 }
 
 fn header(database: &Path) -> Option<[u8; 100]> {

@@ -62,8 +62,7 @@ impl Error {
         if self.is_busy() || self.is_disk_fault() || self.is_damage() {
             return self;
         }
-        let verdict = diesel::select(sql::<Text>("* FROM pragma_integrity_check LIMIT 1")).get_result::<String>(db);
-        let is_damaged = match verdict {
+        let is_damaged = match check_integrity(db) {
             Ok(verdict) => verdict != "ok",
             Err(error) => {
                 // The check itself cannot run on tables that need a module or a collation that we lack.
@@ -92,4 +91,9 @@ impl Error {
         };
         Failure::new(format!("cannot {verb} {}: {cause}", file.display())).hint(hint)
     }
+}
+
+/// SQLite's first complaint about the file, or `ok`.
+pub(super) fn check_integrity(db: &mut SqliteConnection) -> diesel::QueryResult<String> {
+    diesel::select(sql::<Text>("* FROM pragma_integrity_check LIMIT 1")).get_result(db)
 }
