@@ -68,14 +68,17 @@ fn word_pairs(line: &str) -> Vec<&str> {
 /// Whether the model has two neighbouring lines at one depth that the file has at two, or the reverse. In Python or
 /// YAML, the edit would then move a line to another block.
 fn nests_differently(block: &str, old: &str) -> bool {
-    let indent = |line: &str| line.len() - line.trim_start().len();
     let lines = old.lines().zip(block.lines()).filter(|(given, _)| !given.trim().is_empty());
     let mut indents: Vec<_> = lines.map(|(given, real)| (indent(given), indent(real))).collect();
     // A model often starts its text at the first word, and leaves out that line's indentation.
-    if indents.first().is_some_and(|(given, real)| *given == 0 && *real > 0) {
+    if indents.first().is_some_and(|(given, real)| given.is_empty() && !real.is_empty()) {
         indents.remove(0);
     }
     indents.windows(2).any(|pair| (pair[0].0 == pair[1].0) != (pair[0].1 == pair[1].1))
+}
+
+fn indent(line: &str) -> &str {
+    &line[..line.len() - line.trim_start().len()]
 }
 
 /// Each line's words, one space apart, with a newline before the first line and after every one.
