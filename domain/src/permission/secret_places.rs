@@ -7,9 +7,10 @@ use super::sensitive::CONFIG_FILES;
 use crate::settings::Settings;
 
 /// Where programs keep credentials, under the home folder.
-pub const IN_HOME: [&str; 36] = [
+pub const IN_HOME: [&str; 39] = [
     ".aws",
     ".azure",
+    ".bash_history",
     ".cache/huggingface/token",
     ".cargo/credentials",
     ".cargo/credentials.toml",
@@ -31,6 +32,7 @@ pub const IN_HOME: [&str; 36] = [
     ".git-credentials",
     ".gnupg",
     ".kube",
+    ".local/share/fish/fish_history",
     ".local/share/keyrings",
     ".local/share/opencode/auth.json",
     ".mozilla",
@@ -43,6 +45,7 @@ pub const IN_HOME: [&str; 36] = [
     ".ssh",
     ".terraform.d/credentials.tfrc.json",
     ".vault-token",
+    ".zsh_history",
     "Library/Keychains",
 ];
 
@@ -66,7 +69,7 @@ pub const IN_GIT_DIRECTORY: &str = "crush-rs";
 pub const DATABASE_FILES: [&str; 4] = ["crush.db", "crush.db-journal", "crush.db-shm", "crush.db-wal"];
 
 /// Files that hold secrets wherever they are.
-const FILE_NAMES: [&str; 18] = [
+const FILE_NAMES: [&str; 22] = [
     ".dev.vars",
     ".envrc",
     ".git-credentials",
@@ -81,10 +84,14 @@ const FILE_NAMES: [&str; 18] = [
     "id_ecdsa",
     "id_ed25519",
     "id_rsa",
+    "kubeconfig",
+    "local.settings.json",
     "secrets.json",
     "secrets.toml",
     "secrets.yaml",
     "secrets.yml",
+    "service-account.json",
+    "service_account.json",
 ];
 const FILE_ENDINGS: [&str; 10] =
     [".env", ".jks", ".key", ".keystore", ".p12", ".pem", ".pfx", ".tfstate", ".tfvars", ".tfvars.json"];
@@ -167,7 +174,7 @@ mod tests {
         let settings = Settings { secret_paths: vec!["/app/keys".into()], ..Settings::new("/app") };
         let is_secret = |path: &str| find(&Path::new("/app").join(path), &settings).is_some();
         let secret = "prod.env .ENV.local .envrc web/.npmrc example.com.pem .crush/crush.db-wal keys/a .ssh/config \
-            .git/crush-rs/main/logs/crush.log .git/worktrees/x/crush-rs/a";
+            .git/crush-rs/main/logs/crush.log .git/worktrees/x/crush-rs/a kubeconfig service-account.json";
         for path in secret.split_whitespace() {
             assert!(is_secret(path), "{path}");
         }
