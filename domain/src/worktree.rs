@@ -1,12 +1,21 @@
 //! Where `--worktree` puts a checkout.
+//!
+//! A worktree lies beside the repository, in `app.crush-worktrees/NAME`, where `git clean` and a search and replace
+//! over the project do not reach it. Where that folder cannot be used, it lies inside, in `app/.crush/worktrees/NAME`.
 
 use std::path::{Path, PathBuf};
 
-const FOLDER: [&str; 2] = [".crush", "worktrees"];
+const INSIDE: [&str; 2] = [".crush", "worktrees"];
+const BESIDE_EXTENSION: &str = "crush-worktrees";
 const MAX_NAME_BYTES: usize = 64;
 
-pub fn folder(repository: &Path) -> PathBuf {
-    FOLDER.iter().fold(repository.to_owned(), |path, name| path.join(name))
+/// The folder in the repository that has an entry for each worktree: the worktree itself, or a link to it.
+pub fn folder_inside(repository: &Path) -> PathBuf {
+    INSIDE.iter().fold(repository.to_owned(), |path, name| path.join(name))
+}
+
+pub fn folder_beside(repository: &Path) -> PathBuf {
+    repository.with_added_extension(BESIDE_EXTENSION)
 }
 
 /// It becomes a folder's and a branch's.
@@ -18,21 +27,31 @@ pub fn check_name(name: &str) -> Result<(), String> {
         .ok_or_else(|| format!("a worktree's name is up to {MAX_NAME_BYTES} letters, digits, dots and hyphens"))
 }
 
-/// The top folder of the worktree that holds `path`, if one of ours does.
-fn top_of(path: &Path) -> Option<&Path> {
-    path.ancestors().find(|top| top.parent().is_some_and(|folder| folder.ends_with(PathBuf::from_iter(FOLDER))))
+/// The repository whose worktrees `folder` holds, if it is such a folder.
+fn repository_of(folder: &Path) -> Option<PathBuf> {
+    if folder.extension().is_some_and(|extension| extension == BESIDE_EXTENSION) {
+        return Some(folder.with_file_name(folder.file_stem()?));
+    }
+    if folder.ends_with(PathBuf::from_iter(INSIDE)) {
+        return folder.ancestors().nth(INSIDE.len()).map(Path::to_owned);
+    }
+    None
+}
+
+/// The top folder of the worktree that holds `path`, and its repository, if it is one of ours.
+fn containing(path: &Path) -> Option<(&Path, PathBuf)> {
+    path.ancestors().find_map(|top| Some((top, repository_of(top.parent()?)?)))
 }
 
 pub fn name_of(path: &Path) -> Option<&str> {
-    top_of(path)?.file_name()?.to_str()
+    let (top, _) = containing(path)?;
+    top.file_name()?.to_str()
 }
 
 /// The same place in the main checkout, whose sessions, trust and saved rules a worktree shares.
 pub fn in_main_checkout(path: &Path) -> PathBuf {
-    let moved = top_of(path).and_then(|top| {
-        Some(top.ancestors().nth(FOLDER.len() + 1)?.iter().chain(path.strip_prefix(top).ok()?).collect())
-    });
-    moved.unwrap_or_else(|| path.to_owned())
+    let Some((top, repository)) = containing(path) else { return path.to_owned() };
+    repository.iter().chain(path.iter().skip(top.iter().count())).collect()
 }
 
 #[cfg(test)]
@@ -45,6 +64,8 @@ mod tests {
             ("/r/.crush/worktrees/fix", "/r"),
             ("/r/.crush/worktrees/fix/app/crushrc", "/r/app/crushrc"),
             ("/r/.crush/worktrees", "/r/.crush/worktrees"),
+            ("/r.js.crush-worktrees/fix/app", "/r.js/app"),
+            ("/r.crush-worktrees", "/r.crush-worktrees"),
             ("/r/worktrees/fix", "/r/worktrees/fix"),
         ] {
             assert_eq!(in_main_checkout(path.as_ref()).as_os_str(), moved);

@@ -15,7 +15,8 @@ fn repository(script: Vec<Reply>) -> Machine {
 fn one_that_stays_unchanged_is_removed_with_its_branch_and_its_session_is_kept() {
     let machine = repository(vec![bash("pwd"), Reply::text("Looked.")]);
     assert!(!machine.crush(&["run", "go", "--worktree"]).exits(0).stderr.contains("The work is"));
-    assert!(machine.results()[0].contains("/.crush/worktrees/"));
+    assert!(machine.results()[0].contains("/project.crush-worktrees/"));
+    assert!(!machine.project.with_extension("crush-worktrees").exists());
     assert_eq!(machine.git(&["branch"]) + &machine.git(&["status", "--short"]), "* main\n");
     assert_eq!(machine.git(&["worktree", "list"]).lines().count(), 1);
     assert!(machine.crush(&["session", "last"]).exits(0).stdout.contains("Looked."));
@@ -104,7 +105,7 @@ fn a_session_finds_its_worktree_after_the_project_has_moved() {
 fn the_user_is_told_when_a_sessions_worktree_was_removed() {
     let machine = repository(vec![write("b.txt", "new\n"), Reply::text("Written."), Reply::text("Gone.")]);
     machine.crush(&["run", "-yw", "fix", "go"]).exits(0);
-    machine.git(&["clean", "-ffdx"]);
+    std::fs::remove_dir_all(machine.project.with_extension("crush-worktrees")).unwrap();
     machine.crush(&["run", "-C", "look"]).exits(0).says("was removed, so it is made again");
 }
 
@@ -116,4 +117,46 @@ fn git_clean_does_not_let_a_second_user_remove_a_worktree_that_is_in_use() {
     machine.git(&["clean", "-fdx"]);
     machine.crush(&["run", "-w", "fix", "look"]).exits(0);
     assert_eq!(machine.read(".crush/worktrees/fix/a.txt"), "main\n");
+}
+
+#[test]
+fn cleaning_or_rewriting_the_main_checkout_leaves_a_worktree_alone() {
+    let machine = repository(vec![write("b.txt", "main\n"), Reply::text("Written.")]);
+    machine.crush(&["run", "-yw", "fix", "go"]).exits(0);
+    for reply in [bash("find . -name '*.txt' | xargs sed -i s/main/other/; git clean -ffdx"), Reply::text("Done.")] {
+        machine.model.push(reply);
+    }
+    machine.crush(&["run", "-y", "go"]).exits(0);
+    assert_eq!(machine.read("a.txt"), "other\n");
+
+    machine.model.push(Reply::text("Still there."));
+    machine.crush(&["run", "-w", "fix", "look"]).exits(0);
+    assert_eq!(machine.read(".crush/worktrees/fix/b.txt"), "main\n");
+}
+
+#[test]
+fn it_lies_inside_a_repository_whose_parent_is_a_checkout_too() {
+    let machine = repository(vec![write("b.txt", "new\n"), Reply::text("Written.")]);
+    machine.git(&["init", "-q", ".."]);
+    machine.crush(&["run", "-yw", "fix", "go"]).exits(0).says("project/.crush/worktrees/fix");
+    assert_eq!(machine.read(".crush/worktrees/fix/b.txt"), "new\n");
+}
+
+#[test]
+fn work_that_git_status_does_not_show_keeps_it() {
+    for command in [
+        "git update-index --skip-worktree a.txt; echo mine > a.txt",
+        "git checkout -q --detach; git commit --allow-empty -qm Try; git checkout -q crush/fix",
+    ] {
+        let machine = repository(vec![bash(command), Reply::text("Done.")]);
+        machine.crush(&["run", "-yw", "fix", "go"]).exits(0).says("The work is in");
+    }
+}
+
+#[test]
+fn a_branch_that_the_user_made_is_not_deleted() {
+    let machine = repository(vec![Reply::text("Looked.")]);
+    machine.git(&["branch", "crush/fix"]);
+    machine.crush(&["run", "-w", "fix", "look"]).exits(0);
+    assert_eq!(machine.git(&["branch"]), "  crush/fix\n* main\n");
 }

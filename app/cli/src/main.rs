@@ -25,6 +25,7 @@ mod trust;
 mod update_providers;
 mod wiring;
 mod worktree;
+mod worktree_location;
 mod worktree_sessions;
 
 use std::pin::Pin;

@@ -9,7 +9,7 @@ use crush_domain::worktree;
 use crush_files::Checkout;
 
 use crate::args::{Global, Start};
-use crate::{console, wiring};
+use crate::{console, wiring, worktree_location};
 
 pub(crate) struct Worktree {
     name: String,
@@ -17,6 +17,8 @@ pub(crate) struct Worktree {
     path: PathBuf,
     /// The commit that its branch was made at, if that was now.
     base: Option<String>,
+    /// Whether the user had a branch of its name before it was made. That branch is never deleted.
+    has_users_branch: bool,
     /// Shared by all who work in it, so that only the last removes it.
     users: File,
 }
@@ -30,21 +32,23 @@ impl Worktree {
         let top =
             git(&cwd, &["rev-parse", "--show-toplevel"]).and_then(|top| git(&cwd, &["rev-parse", "HEAD"]).map(|_| top));
         let repository = PathBuf::from(top.map_err(|it| it.hint("--worktree needs a git repository with a commit"))?);
-        let folder = worktree::folder(&repository);
-        let failed = |error: std::io::Error| Failure::new(format!("cannot use {}: {error}", folder.display()));
+        let failed = |error: std::io::Error| Failure::new(format!("cannot make the worktree {name}: {error}"));
 
-        // Git must ignore it before it holds a checkout.
+        // Git must ignore `.crush` before it holds a checkout.
         wiring::prepare(&repository.join(".crush"), &repository)?;
-        std::fs::create_dir_all(&folder).map_err(failed)?;
         // The lock lies in the git directory, because `git clean` would remove it from under a running process.
-        let locks = Checkout::containing(&repository)
-            .map_or(folder.clone(), |checkout| checkout.our_folder().join("worktree-locks"));
+        let checkout = Checkout::containing(&repository).ok_or_else(|| Failure::new("cannot read the repository"))?;
+        let locks = checkout.our_folder().join("worktree-locks");
         crush_files::create_private_dir(&locks).map_err(failed)?;
         let users =
             File::options().create(true).append(true).open(locks.join(format!("{name}.lock"))).map_err(failed)?;
         users.lock_shared().map_err(failed)?;
-        let mut worktree = Self { path: folder.join(&name), name, repository, base: None, users };
+        let path = worktree_location::prepare(&repository, &name).map_err(failed)?;
+        let mut worktree = Self { path, name, repository, base: None, has_users_branch: false, users };
         worktree.check_out()?;
+        if let Err(error) = worktree_location::link(&worktree.repository, &worktree.name, &worktree.path) {
+            tracing::debug!(%error, "could not link to the worktree");
+        }
 
         let inside = worktree.path.join(cwd.strip_prefix(&worktree.repository).unwrap_or("".as_ref()));
         let data_dir = global.data_dir.as_ref().map(|dir| cwd.join(dir));
@@ -57,32 +61,66 @@ impl Worktree {
     }
 
     fn check_out(&mut self) -> Result<(), Failure> {
-        let (path, branch, in_main) =
-            (&*self.path.to_string_lossy(), self.branch(), |it: &[&str]| git(&self.repository, it));
-        let is_listed = in_main(&["worktree", "list", "--porcelain"])?
-            .lines()
-            .any(|line| line.strip_prefix("worktree ") == Some(path));
-        if is_listed && self.path.join(".git").is_file() {
+        let path = &*self.path.to_string_lossy();
+        let branch = self.branch();
+        let in_main = |arguments: &[&str]| git(&self.repository, arguments);
+        let listing = in_main(&["worktree", "list", "--porcelain"])?;
+        let mut listed_paths = listing.lines().filter_map(|line| line.strip_prefix("worktree ")).map(Path::new);
+        let listed = listed_paths.find(|listed| worktree::name_of(listed) == Some(&self.name));
+        if listed == Some(&self.path) && Checkout::containing(&self.path).is_some_and(|found| found.top == self.path) {
             return Ok(());
         }
-        // Git records absolute paths, which go stale when the project is moved.
+        // A worktree stays behind when the project is renamed or moved, and its pointer to the repository goes stale.
+        let is_left_behind = |old: &&Path| old.join(".git").is_file() && Checkout::containing(old).is_none();
+        if let Some(old) = listed.filter(is_left_behind)
+            && !self.path.exists()
+        {
+            std::fs::rename(old, &self.path).map_err(|error| {
+                Failure::new(format!("cannot move the worktree {}: {error}", old.display()))
+                    .hint(format!("move it to {path}"))
+            })?;
+        }
         if self.path.join(".git").is_file() && in_main(&["worktree", "repair", path]).is_ok() {
             return Ok(());
         }
-        if is_listed {
+        if let Some(old) = listed {
+            let fate = if old.exists() { "belongs to another copy of the project" } else { "was removed" };
             console::note(&format!(
-                "warning: {path} was removed, so it is made again without what was not committed in it"
+                "warning: {} {fate}, so it is made again without what was not committed in it",
+                old.display()
             ));
         }
-        let added = if in_main(&["rev-parse", "--verify", &format!("refs/heads/{branch}")]).is_ok() {
-            // Git remembers one whose folder was deleted by hand.
-            let force = is_listed.then_some("--force");
-            in_main(&["worktree", "add"].into_iter().chain(force).chain([path, &branch]).collect::<Vec<_>>())
-        } else {
+        let added = if in_main(&["rev-parse", "--verify", &format!("refs/heads/{branch}")]).is_err() {
             let base = self.base.insert(in_main(&["rev-parse", "HEAD"])?);
             in_main(&["worktree", "add", "-b", &branch, path, base])
+        } else if listed.is_some() {
+            // Git still remembers the old one.
+            in_main(&["worktree", "add", "--force", path, &branch])
+        } else {
+            self.has_users_branch = true;
+            in_main(&["worktree", "add", path, &branch])
         };
         added.map(drop).map_err(|failure| failure.hint("choose another name for the worktree"))
+    }
+
+    /// Whether a file is marked so that `git status` does not report its changes.
+    fn has_hidden_files(&self) -> Result<bool, Failure> {
+        let listing = git(&self.path, &["ls-files", "-v", "-z"])?;
+        let mut entries = listing.split('\0').filter_map(|entry| entry.split_once(' '));
+        // A sparse checkout marks the files that it leaves out.
+        Ok(entries.any(|(mark, file)| mark != "H" && self.path.join(file).exists()))
+    }
+
+    /// Whether a commit was left behind on a detached `HEAD`, so that only this worktree's reflog holds it.
+    fn has_detached_commits(&self) -> Result<bool, Failure> {
+        let reflog = git(&self.path, &["reflog", "--format=%gs"])?;
+        let mut arguments = vec!["rev-list", "--max-count=1"];
+        for entry in reflog.lines() {
+            let left = entry.strip_prefix("checkout: moving from ").and_then(|rest| rest.split(' ').next());
+            arguments.extend(left.filter(|left| left.len() >= 40 && left.bytes().all(|byte| byte.is_ascii_hexdigit())));
+        }
+        arguments.extend(["--not", "--branches", "--tags", "--remotes"]);
+        Ok(!git(&self.path, &arguments)?.is_empty())
     }
 
     /// An ignored file counts as a change, since it may be work too.
@@ -95,15 +133,20 @@ impl Worktree {
         let is_merged = || git(&self.repository, &["merge-base", "--is-ancestor", &head, "HEAD"]).is_ok();
         Ok(status.is_empty()
             && inside(&["branch", "--show-current"])? == self.branch()
-            && (self.base.as_ref() == Some(&head) || is_merged()))
+            && (self.base.as_ref() == Some(&head) || is_merged())
+            && !self.has_hidden_files()?
+            && !self.has_detached_commits()?)
     }
 
     /// Once nothing of ours runs in it.
     pub(crate) fn leave(self) {
         let is_spare = self.users.try_lock().is_ok() && self.is_unchanged().unwrap_or(false);
         if is_spare && git(&self.repository, &["worktree", "remove", &self.path.to_string_lossy()]).is_ok() {
-            // A branch that stays holds nothing, and is used again.
-            let _ = git(&self.repository, &["branch", "-D", &self.branch()]);
+            worktree_location::clean_up(&self.repository, &self.name);
+            if !self.has_users_branch {
+                // A branch that stays holds nothing, and is used again.
+                let _ = git(&self.repository, &["branch", "-D", &self.branch()]);
+            }
             return;
         }
         let branch = git(&self.path, &["branch", "--show-current"]).ok().filter(|branch| !branch.is_empty());

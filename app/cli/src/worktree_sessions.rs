@@ -61,7 +61,7 @@ impl Worktrees for WorktreeSessions {
 pub(crate) fn folder_of(session: &SessionId, cwd: &Path) -> Option<PathBuf> {
     let name = WorktreeSessions::new(cwd).worktree_of(session)?;
     let main_checkout = Checkout::containing(&worktree::in_main_checkout(cwd))?;
-    Some(worktree::folder(&main_checkout.top).join(name))
+    Some(crate::worktree_location::find(&main_checkout.top, &name))
 }
 
 /// Adds `--worktree` to flags that continue a session of a worktree, and picks that worktree's latest session for

@@ -46,6 +46,8 @@ fn a_worktree_that_a_command_changed_or_removed_is_named() {
     ];
     for (command, note) in cases {
         let machine = repository();
+        // The worktree then lies inside the project, where commands reach it.
+        machine.git(&["init", "-q", ".."]);
         run_with(&machine, &["--worktree", "foo"], "echo work > top");
         // Sessions are ordered by the second.
         std::thread::sleep(std::time::Duration::from_secs(1));
@@ -71,7 +73,7 @@ fn a_worktrees_session_is_undone_in_its_worktree_from_the_main_checkout() {
 
     shell(&machine, "git worktree remove --force .crush/worktrees/foo");
     machine.crush(&["session", "undo", "--force"]).exits(1).says("worktrees/foo has been removed");
-    assert!(!exists(&machine, ".crush/worktrees/foo"));
+    assert!(!exists(&machine, "../project.crush-worktrees/foo"));
     session(&machine, &["undo", "--chat-only"]);
 }
 

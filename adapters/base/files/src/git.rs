@@ -29,7 +29,7 @@ impl Checkout {
     }
 
     /// The directory that all worktrees of the repository share.
-    fn common_dir(&self) -> PathBuf {
+    pub fn common_dir(&self) -> PathBuf {
         let Ok(relative) = fs::read_to_string(self.git_dir.join("commondir")) else { return self.git_dir.clone() };
         crate::canonical(self.git_dir.join(relative.trim())).unwrap_or_else(|_| self.git_dir.clone())
     }

@@ -12,7 +12,7 @@ use crush_files::Checkout;
 pub(crate) fn read(repository: &Path, settings: &Settings) -> Option<Head> {
     let checkout = Checkout::containing(repository).filter(|checkout| checkout.top == repository)?;
     let git_dir = &checkout.git_dir;
-    let common_dir = git_dir.join(read_line(&git_dir.join("commondir")).unwrap_or_default());
+    let common_dir = checkout.common_dir();
     let git = super::in_folder(repository, settings);
     let ask_for_commit = || super::text(&git, &["rev-parse", "--quiet", "--verify", "HEAD"]);
     let reftable = common_dir.join("reftable").exists().then_some(&git);

@@ -58,7 +58,10 @@ impl Recorder {
         let first_unscanned = scanned?;
         let Some((tree, _)) = &scan_lock.scanner.tree else { return Err(Error::Cancelled) };
 
-        let unscanned = [moved, &worktrees::list(cwd)].concat();
+        // Removing the link to a worktree loses nothing.
+        let mut unscanned = worktrees::list(cwd);
+        unscanned.retain(|worktree| !worktree.is_symlink());
+        unscanned.extend_from_slice(moved);
         let operands = operands::read_all(&unscanned, |path| self.is_unscanned(tree, path));
         let heads = self.read_heads(tree);
         let start =
@@ -114,7 +117,7 @@ impl Recorder {
     /// Whether `path` is the user's, and lies where no scan looks.
     fn is_unscanned(&self, tree: &Tree, path: &Path) -> bool {
         let is_ours = self.left_out.iter().any(|own| path.starts_with(own) && !self.settings.cwd.starts_with(own));
-        let is_worktree = path.parent().is_some_and(|parent| parent.ends_with(worktree::folder(Path::new(""))));
+        let is_worktree = path.parent().is_some_and(|parent| parent.ends_with(worktree::folder_inside(Path::new(""))));
         !tree.covers(path) && (is_worktree || !is_ours) && !path.iter().any(|name| name == ".git")
     }
 

@@ -1,4 +1,4 @@
-//! Noticing what commands did to the checkouts of `--worktree`, which lie in the project and have no copy here.
+//! Noticing what commands did to the checkouts of `--worktree`, which have no copy here.
 //!
 //! Other sessions work in them all the time, so they are not scanned around each command. Undo compares their files'
 //! times with those of the commands instead.
@@ -16,10 +16,10 @@ use crate::error::Error;
 use crate::facts::{CLOCK_TICK, Facts, Time};
 use crate::{disk, git};
 
-/// The top folders of the worktrees in the checkout that holds `folder`.
+/// The worktrees of the checkout that holds `folder`, each by its entry in `.crush/worktrees`.
 pub(super) fn list(folder: &Path) -> Vec<PathBuf> {
     let Some(checkout) = Checkout::containing(folder) else { return Vec::new() };
-    let parent = worktree::folder(&checkout.top);
+    let parent = worktree::folder_inside(&checkout.top);
     let paths = disk::names(&parent).into_iter().flatten().map(|name| parent.join(name));
     paths.filter(|path| path.join(".git").is_file()).collect()
 }
