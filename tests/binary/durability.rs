@@ -173,6 +173,15 @@ fn a_search_and_replace_that_reaches_the_database_loses_nothing() {
 }
 
 #[test]
+fn a_replacement_of_the_same_length_does_not_change_the_conversation() {
+    let machine = repository(Vec::new());
+    ask(&machine, "about oldname");
+    let rename = "grep -rl oldname . | xargs sed -i s/oldname/newname/g";
+    Ran::of(machine.launch("sh".as_ref(), &["-c", rename]).spawn().unwrap()).exits(0);
+    assert!(machine.crush(&["session", "last"]).exits(0).stdout.contains("about oldname"));
+}
+
+#[test]
 fn removing_the_database_on_purpose_starts_afresh() {
     let in_git = repository(Vec::new());
     for machine in [in_git, Machine::new(Vec::new())] {

@@ -38,14 +38,16 @@ impl Backup {
         is_last_name(&self.0)
     }
 
-    /// Whether `database` is a broken copy of the backup that some program put in its place, as `sed -i` does when a
-    /// search and replace reaches it. A sound copy stays, because the user may have restored it on purpose.
+    /// Whether `database` is an edited copy of the backup that some program put in its place, as `sed -i` does when a
+    /// search and replace reaches it. Any other copy stays, because the user may have restored it on purpose.
     pub(super) fn was_rewritten_as(&self, database: &Path) -> bool {
         if !self.is_last_copy() || header(&self.0).is_none_or(|ours| header(database) != Some(ours)) {
             return false;
         }
         let length = |path: &Path| path.metadata().map(|metadata| metadata.len()).ok();
-        length(&self.0) != length(database) || !is_sound(database)
+        length(&self.0) != length(database)
+            || differs_only_in_text(&self.0, database).unwrap_or(false)
+            || !is_sound(database)
     }
 
     /// Makes the backup a name of `database`. This fails if the state folder is on another disk.
@@ -76,6 +78,23 @@ impl Backup {
 fn is_sound(database: &Path) -> bool {
     let Ok(mut db) = scan::open(database) else { return false };
     migrations::are_applied(&mut db).is_ok() && error::check_integrity(&mut db).is_ok_and(|verdict| verdict == "ok")
+}
+
+/// Whether two files differ, and only where both have text. An earlier state of a database differs in its counts too.
+fn differs_only_in_text(one: &Path, other: &Path) -> io::Result<bool> {
+    let bytes_of = |path| File::open(path).map(|file| io::BufReader::new(file).bytes());
+    let mut differs = false;
+    for (one, other) in bytes_of(one)?.zip(bytes_of(other)?) {
+        let pair = [one?, other?];
+        if pair[0] == pair[1] {
+            continue;
+        }
+        if pair.iter().any(u8::is_ascii_control) {
+            return Ok(false);
+        }
+        differs = true;
+    }
+    Ok(differs)
 }
 
 fn header(database: &Path) -> Option<[u8; 100]> {
