@@ -113,3 +113,16 @@ fn a_huge_paste_and_a_storm_of_resizes_are_survived() {
     }
     terminal.report_size(Terminal::SIZE).press("still here").shows("❯ still here");
 }
+
+#[test]
+fn a_prompt_that_starts_with_a_path_is_sent_with_one_enter() {
+    let machine = Machine::new(vec![Reply::text("Looking.")]);
+    let mut terminal = Terminal::start(&machine, &[]);
+    terminal
+        .shows("What shall we work on")
+        .press("/")
+        .shows("Commands")
+        .press("api/users returns 500\r")
+        .shows("Looking.");
+    assert!(machine.last_sent().contains("/api/users returns 500"));
+}

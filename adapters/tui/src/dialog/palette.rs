@@ -148,6 +148,10 @@ impl Dialog for Palette {
                 if self.picker.filter_text() != before {
                     self.fill();
                 }
+                // A prompt that starts with a path goes on in the editor, so that one Enter sends it.
+                if self.typed()[1..].contains('/') && self.picker.selected().is_none() {
+                    return Reaction::Draft(self.typed());
+                }
             }
         }
         Reaction::Handled
