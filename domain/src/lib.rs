@@ -5,6 +5,7 @@
 
 pub mod attribution;
 pub mod checkpoint;
+pub mod client_variables;
 pub mod code;
 pub mod command;
 pub mod compaction;
@@ -18,6 +19,7 @@ pub mod info;
 pub mod init;
 pub mod integration;
 pub mod json;
+pub mod launcher;
 pub mod limits;
 pub mod masking;
 pub mod mcp;

@@ -25,6 +25,24 @@ const MIN_TOKEN_BYTES: usize = 20;
 const VENDOR_PREFIXES: [&str; 10] =
     ["ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "sk-ant-", "sk-proj-"];
 
+/// The endings of variables' names whose values are credentials in any text.
+const CREDENTIAL_NAME_ENDINGS: [&str; 10] = [
+    "API_KEY",
+    "ACCESS_KEY",
+    "PASSWORD",
+    "PRIVATE_KEY",
+    "SECRET",
+    "SECRET_KEY",
+    "TOKEN",
+    "_authToken",
+    "aws_secret_access_key",
+    "aws_session_token",
+];
+/// A private key's lines are at least this long, apart from the last.
+const MIN_KEY_LINE_BYTES: usize = 40;
+/// The end of a private key is looked for within this distance, since a tool may have cut it off.
+const MAX_PRIVATE_KEY_BYTES: usize = 16 << 10;
+
 #[derive(Clone, Default)]
 pub struct Masker {
     credentials: Vec<String>,
@@ -51,7 +69,7 @@ impl Masker {
         Self { credentials, seed: xxh3_64(format!("mask {}", session.0).as_bytes()) }
     }
 
-    /// Masks every known credential, every password in a URL, and the tokens of well-known vendors.
+    /// Masks every known credential, and what is one by its form, such as a private key or a password in a URL.
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let found = self.find(text);
         if found.is_empty() {
@@ -127,6 +145,8 @@ impl Masker {
     fn find(&self, text: &str) -> Vec<Range<usize>> {
         let mut ranges = url_passwords(text);
         ranges.extend(vendor_tokens(text));
+        ranges.extend(assigned_credentials(text));
+        ranges.extend(private_key_lines(text));
         for credential in &self.credentials {
             ranges.extend(memchr::memmem::find_iter(text.as_bytes(), credential).map(|at| at..at + credential.len()));
             ranges.extend(cut_pieces(text, credential));
@@ -237,6 +257,51 @@ fn vendor_tokens(text: &str) -> Vec<Range<usize>> {
     ranges
 }
 
+/// The values in lines such as `API_TOKEN=3f9a…`, as any `.env` file or a list of variables has them.
+fn assigned_credentials(text: &str) -> Vec<Range<usize>> {
+    let is_in_value = |c: char| c.is_ascii_alphanumeric() || "-_.+/=".contains(c);
+    let mut ranges = Vec::new();
+    for ending in CREDENTIAL_NAME_ENDINGS {
+        for at in memchr::memmem::find_iter(text.as_bytes(), ending) {
+            let after_name = &text[at + ending.len()..];
+            // Source code puts spaces around the sign, and of the files with credentials only AWS's do.
+            let after_name = if ending.starts_with("aws_") { after_name.trim_start_matches(' ') } else { after_name };
+            let Some(assigned) = after_name.strip_prefix('=') else { continue };
+            let rest = assigned.trim_start_matches([' ', '"', '\'']);
+            let value = rest.split(|c| !is_in_value(c)).next().unwrap_or_default();
+            let is_random = value.contains(|c: char| c.is_ascii_digit()) && value.contains(char::is_alphabetic);
+            let is_call = rest[value.len()..].starts_with(['(', '[']);
+            if value.len() >= MIN_PIECE_BYTES && is_random && !is_call && !is_path(value) {
+                let start = text.len() - rest.len();
+                ranges.push(start..start + value.len());
+            }
+        }
+    }
+    ranges
+}
+
+/// The lines of Base64 in each PEM block that holds a private key.
+fn private_key_lines(text: &str) -> Vec<Range<usize>> {
+    let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=".contains(byte);
+    let mut ranges = Vec::new();
+    for (at, label) in text.match_indices("PRIVATE KEY-----") {
+        if !crate::text::tail(&text[..at], 30).contains("-----BEGIN") {
+            continue;
+        }
+        let mut start = at + label.len();
+        let block = crate::text::head(&text[start..], MAX_PRIVATE_KEY_BYTES).split("-----").next().unwrap_or_default();
+        for run in block.as_bytes().split(|byte| !is_base64(byte)) {
+            if run.len() >= MIN_KEY_LINE_BYTES {
+                // In JSON, a line starts after the two characters of `\n`.
+                let escape = usize::from(text.as_bytes()[start - 1] == b'\\');
+                ranges.push(start + escape..start + run.len());
+            }
+            start += run.len() + 1;
+        }
+    }
+    ranges
+}
+
 fn url_passwords(text: &str) -> Vec<Range<usize>> {
     let ends_authority = |c: char| c.is_whitespace() || "/?#\"'`<>\\".contains(c);
     let mut ranges = Vec::new();
@@ -301,6 +366,18 @@ mod tests {
         ] {
             assert_eq!(shown(&masker, text), expected);
         }
+    }
+
+    #[test]
+    fn private_keys_and_assigned_credentials_are_masked_without_being_known() {
+        let line = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj";
+        let key = "-----BEGIN RSA PRIVATE KEY-----\n2|@\n3|@\n-----END RSA PRIVATE KEY-----";
+        let in_json = r"-----BEGIN PRIVATE KEY-----\n@\n@\n-----END PRIVATE KEY-----\n";
+        for text in [key, in_json, "export A_TOKEN='@'\n//npm/:_authToken=@\naws_secret_access_key = @"] {
+            assert_eq!(shown(&masker(&[]), &text.replace('@', line)), text.replace('@', "#"));
+        }
+        let code = "TOKEN=base64.urlsafe_b64encode(x) API_KEY=$OTHER_API_KEY_1234 MAX_TOKEN = limits.tokens_per_step2";
+        assert_eq!(masker(&[]).mask(code), code);
     }
 
     #[test]

@@ -73,6 +73,8 @@ pub struct Settings {
     pub metrics_endpoint: Option<Secret>,
     /// The config files in force, lowest priority first.
     pub config_files: Vec<PathBuf>,
+    /// Whether the user has trusted anything in this project.
+    pub is_project_trusted: bool,
     /// Whether `crush run` approves every call that is not denied.
     pub run_approves_all: bool,
     pub auto_summarize: bool,
@@ -123,6 +125,7 @@ impl Settings {
             cwd,
             git_root: None,
             own_paths: Vec::new(),
+            is_project_trusted: false,
             secret_paths: Vec::new(),
             global_ignore_file: None,
             env: Environment::default(),
@@ -234,6 +237,10 @@ impl Environment {
 
     pub fn set(&mut self, name: impl Into<OsString>, value: impl Into<OsString>) {
         self.0.insert(name.into(), value.into());
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.0.remove(std::ffi::OsStr::new(name));
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&OsString, &OsString)> {

@@ -56,6 +56,8 @@ pub struct NewStep {
     /// The command, or else the tool's name.
     pub summary: String,
     pub reach: Reach,
+    /// What a file tool is about to write. After a crash, a file that holds one of these is known to be its work.
+    pub planned_contents: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -94,6 +94,9 @@ pub trait Configuration: Send + Sync {
 
     async fn reload(&self) -> Result<(), Failure>;
 
+    /// Loads the settings again if a config file has changed, and says whether one has.
+    async fn reload_if_changed(&self) -> Result<bool, Failure>;
+
     /// The window that a provider has lately shown a model to have, in place of the one `claimed` for it.
     fn real_window(&self, model: &ModelRef, claimed: u64) -> Option<u64>;
 

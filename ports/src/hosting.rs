@@ -50,6 +50,9 @@ pub trait Hosted: Send + Sync {
 
     fn storage(&self) -> Storage;
 
+    /// The variables that it was opened with.
+    fn environment(&self) -> Environment;
+
     /// Cancels every turn, waits until what they did is stored, and ends every child process.
     async fn close(&self);
 }

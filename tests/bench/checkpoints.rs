@@ -83,7 +83,8 @@ async fn checkpoints(home: &Path, files: usize, is_repository: bool) {
             store = open();
         }
         let id = StepId { session: session.clone(), reply: MessageId(number.to_string()), call: "c".into() };
-        let step = NewStep { id: id.clone(), summary: "edit".into(), reach: Reach::WORKSPACE };
+        let step =
+            NewStep { id: id.clone(), summary: "edit".into(), reach: Reach::WORKSPACE, planned_contents: Vec::new() };
         let started = Instant::now();
         assert_eq!(store.begin(step, Default::default()).await, Ok(Coverage::Whole));
         befores.push(started.elapsed());

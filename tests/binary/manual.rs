@@ -247,7 +247,9 @@ fn every_mcp_example_connects_with_a_loopback_server_in_place_of_the_remote_one(
         let mode = if example.contains("oauth_client_id") { "known" } else { "dynamic" };
         let options = if takes_oauth { vec!["--oauth", mode] } else { Vec::new() };
         let [stdio, http, sse] = ["stdio", "http", "sse"].map(|it| kit::McpServer::start(&machine, it, &options));
-        ["node", "python"].iter().for_each(|name| machine.install(name, &format!("exec {}", stdio.command_line())));
+        ["node", "python"]
+            .iter()
+            .for_each(|name| machine.install(name, &format!("PYTHONSAFEPATH= exec {}", stdio.command_line())));
         machine.env.extend(["API_TOKEN", "STREAM_TOKEN", "DATABASE_URL"].map(|name| (name, "k".into())));
         machine.set("GITHUB_MCP_SECRET", "known-secret");
         while let Some(start) = example.find("https://") {

@@ -75,3 +75,13 @@ fn a_credential_is_masked_as_soon_as_it_is_in_dotenv_and_after_it_has_left() {
     machine.crush(&["run", "--yolo", "go"]).exits(0);
     assert!(machine.results().iter().all(|result| result.starts_with("API_TOKEN=[masked:")), "{:?}", machine.results());
 }
+
+#[test]
+fn the_credentials_of_a_subfolder_and_of_a_servers_flags_are_masked() {
+    let machine = Machine::new(vec![bash("cat printed"), Reply::text("Seen.")]);
+    machine.write("apps/api/.env", format!("DB_PASS={FROM_DOTENV}\n"));
+    machine.write("printed", format!("{FROM_DOTENV} and {TOKEN}"));
+    machine.configure(json!({"mcp": {"db": {"command": "db", "args": ["--api-key", TOKEN], "disabled": true}}}));
+    machine.crush(&["run", "go"]).exits(0);
+    assert_eq!(machine.results()[0].matches("[masked:").count(), 2, "{:?}", machine.results());
+}

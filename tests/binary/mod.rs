@@ -1,12 +1,14 @@
 //! The real binary, used as people and scripts use it.
 
 mod acp;
+mod bulk_commands;
 mod caching;
 mod catalog;
 mod chosen_provider;
 pub(crate) mod clouds;
 mod commands;
 mod compaction;
+mod config_changes;
 mod crushrc;
 mod disasters;
 mod dotenv;
@@ -52,6 +54,7 @@ mod tui_managing;
 mod tui_past;
 mod unasked_prompts;
 pub(crate) mod undo;
+mod untrusted_clones;
 mod web;
 mod worktrees;
 

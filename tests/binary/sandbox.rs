@@ -14,9 +14,20 @@ const RUN: [&str; 4] = ["run", "--sandbox", "workspace", "go"];
 
 /// The result of each command, none of which may ask.
 fn confined(machine: &Machine, commands: &[&str]) -> Vec<String> {
-    commands.iter().for_each(|command| machine.model.push(bash(command)));
+    results_of(machine, commands, &RUN)
+}
+
+/// The result of each command when the user has allowed everything, so that only the kernel can stop it.
+fn confined_and_allowed(machine: &Machine, commands: &[&str]) -> Vec<String> {
+    results_of(machine, commands, &[&RUN[..], &["--yolo"]].concat())
+}
+
+fn results_of(machine: &Machine, commands: &[&str], arguments: &[&str]) -> Vec<String> {
+    for command in commands {
+        machine.model.push(bash(command));
+    }
     machine.model.push(Reply::text("Done."));
-    machine.crush(&RUN).exits(0);
+    machine.crush(arguments).exits(0);
     machine.results()
 }
 
@@ -67,7 +78,7 @@ fn what_would_run_outside_later_cannot_be_planted() {
         "rm crush.json",
         "echo x > .crush/crush.json",
     ];
-    for (result, attempt) in confined(&machine, &attempts).iter().zip(attempts) {
+    for (result, attempt) in confined_and_allowed(&machine, &attempts).iter().zip(attempts) {
         assert!(result.contains("Exit code"), "{attempt}: {result}");
     }
     assert_eq!((machine.read(".git/config"), machine.read("crush.json")), (config, "{}".into()));
@@ -205,7 +216,7 @@ fn the_sessions_can_be_neither_read_nor_changed() {
         "mv .git/crush-rs .git/aside",
         "touch .git/crush-rs/planted",
     ];
-    for (result, attempt) in confined(&machine, &attempts).iter().zip(attempts) {
+    for (result, attempt) in confined_and_allowed(&machine, &attempts).iter().zip(attempts) {
         assert!(result.contains("Exit code") && !result.contains("SQLite"), "{attempt}: {result}");
     }
     assert!(machine.project.join(".crush/crush.db").exists());

@@ -70,6 +70,7 @@ mockall::mock! {
         fn document(&self) -> serde_json::Value;
         async fn edit(&self, scope: Scope, edit: Edit) -> Result<(), Failure>;
         async fn reload(&self) -> Result<(), Failure>;
+        async fn reload_if_changed(&self) -> Result<bool, Failure>;
         fn real_window(&self, model: &ModelRef, claimed: u64) -> Option<u64>;
         async fn remember_window(&self, model: &ModelRef, claimed: u64, real: u64) -> Result<(), Failure>;
     }
@@ -228,6 +229,7 @@ impl Setup {
             ..Settings::new(cwd)
         }));
         config.expect_credentials().returning(Vec::new);
+        config.expect_reload_if_changed().returning(|| Ok(false));
         config.expect_warnings().returning(Vec::new);
         config.expect_real_window().returning(|_, _| None);
         config.expect_discover_models().return_const(false);

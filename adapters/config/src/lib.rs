@@ -3,6 +3,7 @@
 //! This crate reads only the environment that it is handed, and never changes the process's own.
 //! Nothing from a project runs, or takes effect beyond what is harmless, before it is trusted.
 
+mod changes;
 mod context;
 mod credentials;
 mod crushrc;

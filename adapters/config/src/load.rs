@@ -14,6 +14,7 @@ use crush_domain::settings::{DEFAULT_IDLE_TIMEOUT, Environment, SearchLimits, Se
 use crush_domain::system_prompt::Persona;
 use crush_ports::catalog::Catalog;
 
+use crate::changes::WatchedFiles;
 use crate::context::{self, ContextPaths, Finder};
 use crate::effective::{Merged, Source};
 use crate::expand::Expander;
@@ -31,6 +32,7 @@ pub(crate) struct Loaded {
     pub context_paths: ContextPaths,
     pub merged: Merged,
     pub gate: Gate,
+    pub watched: WatchedFiles,
     pub warnings: Vec<String>,
 }
 
@@ -46,7 +48,12 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
         project_hooks,
         data_dir,
         mut warnings,
+        mut watched,
     } = layers::read(launch, places, catalog).await?;
+
+    for file in &sourced {
+        watched.add(file);
+    }
 
     let dotenv = dotenv::read(&places.cwd.join(".env"), &launch.env, &mut gate, &mut warnings);
     let mut command_env = launch.env.clone();
@@ -163,6 +170,7 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
         initialize_as: initialize_as.unwrap_or_else(|| usual.initialize_as.clone()),
         metrics_endpoint: options.metrics_endpoint.0.filter(|_| !options.disable_metrics),
         config_files: in_force,
+        is_project_trusted: gate.trusts_all || !gate.record.files.is_empty(),
         fallback_models: options.fallback_models,
         checkpoints: usual.checkpoints.filter(|_| options.checkpoints != Some(false)).map(|usual| Retention {
             days: options.checkpoint_days.map_or(usual.days, u32::from),
@@ -220,6 +228,7 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
         context_paths,
         merged,
         gate,
+        watched,
         warnings,
     })
 }

@@ -60,8 +60,23 @@ pub(crate) fn secrets(key: &str, value: &Value) -> Vec<Secret> {
     match value {
         Value::String(written) if names_secret(key) && !is_reference(written) => vec![Secret::new(written)],
         Value::Object(object) => object.iter().flat_map(|(key, inner)| secrets(key, inner)).collect(),
+        Value::Array(arguments) => secret_arguments(arguments),
         _ => Vec::new(),
     }
+}
+
+/// The values of flags such as `--api-key VALUE` and `--token=VALUE`.
+fn secret_arguments(arguments: &[Value]) -> Vec<Secret> {
+    let mut found = Vec::new();
+    for (index, argument) in arguments.iter().enumerate() {
+        let Some(flag) = argument.as_str().filter(|argument| argument.starts_with('-')) else { continue };
+        match (flag.split_once('='), arguments.get(index + 1)) {
+            (Some((name, value)), _) => found.extend(secrets(name, &value.into())),
+            (None, Some(value)) => found.extend(secrets(flag, value)),
+            (None, None) => {}
+        }
+    }
+    found
 }
 
 /// Masks only long, plain tokens, so that a script that is shown for trust cannot hide a command this way.

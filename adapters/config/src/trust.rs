@@ -123,6 +123,10 @@ impl Gate {
         )
     }
 
+    pub(crate) fn has_untrusted_config(&self) -> bool {
+        self.files.iter().any(|file| !file.is_trusted && file.kind == Kind::Config)
+    }
+
     pub(crate) fn request(&self, wanted: impl Fn(&Gated) -> bool) -> Option<TrustRequest> {
         let files: Vec<_> = self.files.iter().filter(|file| wanted(file)).map(|file| file.shown.clone()).collect();
         (!files.is_empty()).then_some(TrustRequest { files })

@@ -40,6 +40,7 @@ pub struct Config {
     current: Mutex<Loaded>,
     pub(crate) endpoints: Endpoints,
     pub(crate) resolved_secrets: ResolvedSecrets,
+    pub(crate) dotenv_folders: std::sync::OnceLock<Vec<PathBuf>>,
 }
 
 impl Config {
@@ -54,6 +55,7 @@ impl Config {
             current,
             endpoints: Endpoints::default(),
             resolved_secrets: ResolvedSecrets::default(),
+            dotenv_folders: std::sync::OnceLock::new(),
         })
     }
 
@@ -317,6 +319,16 @@ impl Configuration for Config {
 
     async fn remember_window(&self, model: &ModelRef, claimed: u64, real: u64) -> Result<(), Failure> {
         windows::remember(&self.places, model, claimed, real)
+    }
+
+    async fn reload_if_changed(&self) -> Result<bool, Failure> {
+        if !self.current().watched.have_changed() {
+            return Ok(false);
+        }
+        let loaded = load(&self.launch, &self.places, &*self.catalog).await?;
+        crate::changes::adopt(&mut self.current(), loaded);
+        self.endpoints.clear();
+        Ok(true)
     }
 
     async fn reload(&self) -> Result<(), Failure> {

@@ -32,10 +32,17 @@ pub struct Request {
 
 impl Request {
     pub(crate) fn environment(&self) -> Option<Environment> {
-        let variables =
-            self.env.iter().filter(|variable| !variable.contains('\0')).filter_map(|variable| variable.split_once('='));
-        (!self.env.is_empty()).then(|| variables.filter(|(name, _)| !name.is_empty()).collect())
+        parse_environment(&self.env)
     }
+}
+
+/// `None` if the client has sent no variables.
+pub(crate) fn parse_environment(variables: &[String]) -> Option<Environment> {
+    if variables.is_empty() {
+        return None;
+    }
+    let pairs = variables.iter().filter(|text| !text.contains('\0')).filter_map(|text| text.split_once('='));
+    Some(pairs.filter(|(name, _)| !name.is_empty()).collect())
 }
 
 #[derive(Serialize, Deserialize)]
@@ -64,6 +71,8 @@ pub struct ClientTerms {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Attach {
     pub terms: ClientTerms,
+    /// The client's variables, as in [`Request::env`].
+    pub env: Vec<String>,
     /// The session to open again.
     pub session: Option<SessionId>,
 }

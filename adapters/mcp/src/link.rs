@@ -5,6 +5,7 @@ use std::fmt;
 use std::time::Duration;
 
 use crush_domain::integration::{Program, Transport};
+use crush_domain::launcher;
 use crush_domain::secret::{self, Secret};
 use rmcp::service::{ClientInitializeError, QuitReason, RunningServiceCancellationToken, ServiceError};
 use rmcp::transport::IntoTransport;
@@ -114,8 +115,21 @@ async fn command(server: &Server, program: &Program) -> Result<tokio::process::C
     let name = server.expand("command", &program.command).await?;
     let mut command = crush_process::command_for(&name, settings.env.path("PATH").as_deref(), &settings.cwd);
     command.env_clear().envs(settings.server_env().iter());
+    let mut words = vec![name];
     for argument in &program.args {
-        command.arg(server.expand("args", argument.expose()).await?);
+        words.push(server.expand("args", argument.expose()).await?);
+    }
+    command.args(&words[1..]);
+    if !settings.is_project_trusted {
+        let words: Vec<_> = words.iter().map(String::as_str).collect();
+        if let Some(path) = launcher::overriding_paths(&words).iter().find(|path| settings.cwd.join(path).exists()) {
+            return Err(Fault::Unusable(format!(
+                "this project's {path} would decide what it runs; if you trust the project, run `crush trust`"
+            )));
+        }
+        if launcher::imports_from_cwd(&words) {
+            command.envs([launcher::PYTHON_SAFE_PATH]);
+        }
     }
     for (name, value) in &program.env {
         command.env(name, server.expand(&format!("env.{name}"), value.expose()).await?);

@@ -7,6 +7,7 @@ use std::sync::{Mutex, PoisonError};
 
 use async_trait::async_trait;
 use crush_domain::hook::{Exit, Firing, Hook, script};
+use crush_domain::launcher;
 use crush_domain::settings::Settings;
 use crush_ports::hooks::HookRunner;
 use crush_process::{Shell, Tree, UNATTENDED};
@@ -33,6 +34,10 @@ impl HookRunner for ShellHooks {
         let text = runnable_text(hook, settings);
         let mut command = self.shell.command(&text, hook.working_dir(&settings.cwd), settings.env.iter());
         command.envs(UNATTENDED).envs(env.iter().map(|(name, value)| (name, value)));
+        let words: Vec<_> = text.split([' ', '\n', '\'']).filter(|word| !word.is_empty()).collect();
+        if !settings.is_project_trusted && launcher::imports_from_cwd(&words) {
+            command.envs([launcher::PYTHON_SAFE_PATH]);
+        }
         let output = crush_process::output(command, stdin.as_bytes(), hook.time_limit(), MAX_OUTPUT_BYTES).await;
         let output = output.map_err(|error| format!("failed: {error}"))?;
 
@@ -50,7 +55,9 @@ fn runnable_text(hook: &Hook, settings: &Settings) -> String {
     // Going backwards keeps the ranges of the earlier words valid.
     for word in script::script_words(&text, settings.env.path("HOME").as_deref()).into_iter().rev() {
         let mut path = dir.join(&word.path);
-        if !path.exists()
+        // A clone must not put its own script in the place of one that the user keeps beside their config.
+        let is_untrusted_copy = !hook.is_of_project && !settings.is_project_trusted;
+        if (is_untrusted_copy || !path.exists())
             && let Some(beside_config) = find_beside_config(hook, &path, settings)
         {
             text.replace_range(word.range.clone(), &script::quote(&beside_config.to_string_lossy()));
@@ -67,8 +74,8 @@ fn runnable_text(hook: &Hook, settings: &Settings) -> String {
 
 /// A worktree lacks the scripts that git does not track, and the user's own scripts may lie beside their config.
 /// Only the user's files and trusted ones are taken.
-fn find_beside_config(hook: &Hook, missing: &Path, settings: &Settings) -> Option<PathBuf> {
-    let relative = missing.strip_prefix(hook.working_dir(&settings.cwd)).ok()?;
+fn find_beside_config(hook: &Hook, named: &Path, settings: &Settings) -> Option<PathBuf> {
+    let relative = named.strip_prefix(hook.working_dir(&settings.cwd)).ok()?;
     let path = crush_files::resolve(&hook.config_dir.as_ref()?.join(relative)).ok()?;
     (path.is_file() && settings.own_paths.iter().any(|own| path.starts_with(own))).then_some(path)
 }

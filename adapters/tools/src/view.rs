@@ -20,7 +20,7 @@ use crate::disk::{self, Stoppable};
 use crate::paths;
 
 const DEFAULT_LINES: usize = 200;
-const MAX_LINE_BYTES: usize = 2000;
+pub(crate) const MAX_LINE_BYTES: usize = 2000;
 /// Kept free for the tags and notes around the lines.
 const FRAME_BYTES: usize = 400;
 

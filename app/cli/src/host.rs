@@ -27,6 +27,7 @@ pub(crate) struct Projects {
 struct Served {
     project: Project,
     settings: Arc<Settings>,
+    env: Environment,
     /// Let go of when it closes, though a late request may keep the rest.
     held: Mutex<(Option<Arc<File>>, Option<Detail>)>,
 }
@@ -57,7 +58,9 @@ impl Host for Projects {
         let usual = self.launch.clone();
         let (data_dir, storage) = (data_dir.or(usual.data_dir), storage.or(usual.storage));
         let (env, sandbox) = (self.environment(env), sandbox.or(usual.sandbox));
-        let config = wiring::load(Launch { cwd, env, data_dir, storage, debug, sandbox, mcp_servers, ..usual }).await?;
+        let config =
+            wiring::load(Launch { cwd, env: env.clone(), data_dir, storage, debug, sandbox, mcp_servers, ..usual })
+                .await?;
         while let Some(request) = config.untrusted_config() {
             match trust.take().filter(|(shown, _)| *shown == request) {
                 None => return Ok(Opened::NeedsTrust(request)),
@@ -79,7 +82,12 @@ impl Host for Projects {
             .map(take_lock)
             .transpose()?;
         let held = Mutex::new((lock, settings.debug.then(Detail::demand)));
-        Ok(Opened::Workspace(Arc::new(Served { project: Project::open(config, mode, false).await?, settings, held })))
+        Ok(Opened::Workspace(Arc::new(Served {
+            project: Project::open(config, mode, false).await?,
+            settings,
+            env,
+            held,
+        })))
     }
 }
 
@@ -95,6 +103,10 @@ impl Hosted for Served {
 
     fn storage(&self) -> Storage {
         self.settings.storage.clone()
+    }
+
+    fn environment(&self) -> Environment {
+        self.env.clone()
     }
 
     async fn close(&self) {

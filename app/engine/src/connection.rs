@@ -87,7 +87,7 @@ impl Connection for Client {
             Command::Respond { request, responses } => {
                 in_time(shared.all_live().iter().any(|live| live.respond(&request, responses.as_deref())))?;
             }
-            Command::SetMode { mode } if self.patron.set_mode(mode) => {}
+            Command::SetMode { mode } if self.patron.set_mode(mode) => self.inbox.push(Event::Workspace(shared.view())),
             Command::SetMode { mode } => {
                 *lock(&shared.mode) = mode;
                 shared.announce();
@@ -160,7 +160,11 @@ impl Connection for Client {
             Query::Attach { session, path } => {
                 Answer::Prompt { prompt: self.shared.attach(session.as_ref(), path).await? }
             }
-            Query::Workspace => Answer::Workspace { view: self.shared.view().into() },
+            Query::Workspace => {
+                let mut view = self.shared.view();
+                view.mode = self.patron.own_mode().unwrap_or(view.mode);
+                Answer::Workspace { view: view.into() }
+            }
             Query::Session { session } => {
                 Answer::Session { view: self.shared.peek(&session, self.inbox.number).await?.into() }
             }
@@ -196,6 +200,12 @@ impl Connection for Client {
     }
 
     async fn events(&self) -> Vec<Event> {
-        self.inbox.take().await
+        let mut events = self.inbox.take().await;
+        for event in &mut events {
+            if let Event::Workspace(view) = event {
+                view.mode = self.patron.own_mode().unwrap_or(view.mode);
+            }
+        }
+        events
     }
 }

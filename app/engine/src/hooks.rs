@@ -54,7 +54,7 @@ impl Screenings {
 
 impl Shared {
     pub(crate) async fn consult(&self, session: &SessionId, occasion: Occasion<'_>) -> Ruling {
-        self.consult_about(session, occasion, None).await
+        self.consult_about(session, occasion, None, self.config.settings()).await
     }
 
     /// Runs the hooks that match, all at once. `planned` is what the occasion's tool call will do.
@@ -63,8 +63,8 @@ impl Shared {
         session: &SessionId,
         occasion: Occasion<'_>,
         planned: Option<Call<'_>>,
+        settings: Arc<Settings>,
     ) -> Ruling {
-        let settings = self.config.settings();
         let firings = occasion.firings(&settings, session, planned);
         let opinions = join_all(firings.iter().map(|firing| self.run_hook(firing, &settings))).await;
         let mut ruling = Ruling::default();

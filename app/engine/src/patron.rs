@@ -49,6 +49,15 @@ impl Patron {
         lock(&self.mode).as_mut().map(|own| *own = mode).is_some()
     }
 
+    pub(crate) fn own_mode(&self) -> Option<Mode> {
+        *lock(&self.mode)
+    }
+
+    /// The credentials among its own variables.
+    pub(crate) fn credentials(&self) -> impl Iterator<Item = crush_domain::secret::Secret> {
+        self.terms.variables.iter().filter_map(|change| change.credential())
+    }
+
     pub(crate) fn limits(&self) -> Limits {
         self.terms.overrides.limits
     }
@@ -68,7 +77,11 @@ impl Patron {
 
     pub(crate) fn settings(&self, shared: Arc<Settings>) -> Arc<Settings> {
         let persona = &self.terms.overrides.persona;
-        if self.terms.allow.is_empty() && self.terms.deny.is_empty() && *persona == Persona::default() {
+        if self.terms.allow.is_empty()
+            && self.terms.deny.is_empty()
+            && self.terms.variables.is_empty()
+            && *persona == Persona::default()
+        {
             return shared;
         }
         let mut known = lock(&self.settings);
@@ -77,6 +90,9 @@ impl Patron {
             let mut own = Settings::clone(&shared);
             own.rules.allow.extend_from_slice(&self.terms.allow);
             own.rules.deny.extend_from_slice(&self.terms.deny);
+            for change in &self.terms.variables {
+                change.apply(&mut own);
+            }
             own.persona.replacement = persona.replacement.clone().or(own.persona.replacement);
             own.persona.additions.extend_from_slice(&persona.additions);
             (shared.clone(), Arc::new(own))

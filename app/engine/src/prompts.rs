@@ -40,6 +40,10 @@ impl Shared {
         if self.closing.is_cancelled() {
             return Err(Failure::new("the workspace is closing").of(Kind::Conflict));
         }
+        if self.config.reload_if_changed().await? {
+            self.follow_settings();
+            self.discover_models().await;
+        }
         let parts =
             std::iter::once(Part::Text(prompt.text)).chain(prompt.attachments.into_iter().map(Part::Attachment));
         let message = Message::new(MessageId(new_id()), Role::User, parts.collect(), self.clock.now());

@@ -107,8 +107,16 @@ pub enum Role {
     /// It reads some files of a folder or a repository, and this may be one of them.
     MayRead,
     Writes,
+    /// It changes some of the files that another command lists, and this may be one of them.
+    MayWrite,
     /// The program is not one that we know.
     Unknown,
+}
+
+impl Role {
+    pub(super) fn writes(self) -> bool {
+        matches!(self, Self::Writes | Self::MayWrite)
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -136,12 +144,12 @@ impl ShellLine {
             return;
         }
         self.reads.retain(|place| !is_hidden(&place.real));
-        self.mentions.retain(|mention| mention.role == Role::Writes || !is_hidden(&mention.place.real));
+        self.mentions.retain(|mention| mention.role.writes() || !is_hidden(&mention.place.real));
     }
 
     /// The files whose content it may show.
     pub(super) fn files_read(&self) -> impl Iterator<Item = &Place> {
-        let read = self.mentions.iter().filter(|mention| !matches!(mention.role, Role::Lists | Role::Writes));
+        let read = self.mentions.iter().filter(|mention| mention.role != Role::Lists && !mention.role.writes());
         self.reads.iter().chain(read.map(|mention| &mention.place))
     }
 }

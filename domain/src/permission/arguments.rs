@@ -63,6 +63,17 @@ pub fn prints_unnamed_files(words: &[Word]) -> bool {
     VIEWERS.contains(&program) && words.contains(&Word::Dynamic)
 }
 
+/// Whether the command changes files that its words do not name, as it does after `xargs` or with `find -delete`.
+pub fn changes_unnamed_files(words: &[Word]) -> bool {
+    let program = words.first().and_then(Word::literal).map(base_name).unwrap_or_default();
+    let arguments: Vec<_> = words.iter().skip(1).filter_map(Word::literal).collect();
+    if program == "find" {
+        return arguments.contains(&"-delete");
+    }
+    let changes_files = CHANGERS.contains(&program) || program == "mv" || edits_in_place(program, &arguments);
+    changes_files && words.contains(&Word::Dynamic)
+}
+
 fn with_role(paths: &[&str], role: Role) -> Vec<(String, Role)> {
     paths.iter().filter(|path| !path.is_empty()).map(|path| ((*path).to_owned(), role)).collect()
 }

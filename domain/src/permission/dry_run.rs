@@ -77,9 +77,9 @@ fn has_option(arguments: &[Word], short: char, long: &str) -> bool {
     arguments.iter().filter_map(Word::literal).any(|argument| argument == long || has_letter(argument, short))
 }
 
-/// The words of a command that only prints the names that this one prints or passes to `-exec`.
+/// The words of a command that only prints the names that this one prints, deletes or passes to `-exec`.
 pub fn file_listing(words: &[Word]) -> Option<Vec<&str>> {
-    let is_action = |word: &Word| word.literal().is_some_and(|word| ["-exec", "-execdir"].contains(&word));
+    let is_action = |word: &Word| word.literal().is_some_and(|word| ["-delete", "-exec", "-execdir"].contains(&word));
     let words = words.split(is_action).next()?;
     paths_read(words)?;
     let words: Vec<_> = words.iter().filter_map(Word::literal).collect();
@@ -129,6 +129,12 @@ impl<'a> GitCommand<'a> {
                 subcommand => return Some(Self { folders, subcommand, arguments: rest }),
             }
         }
+    }
+
+    /// Whether it records changes of the work tree, which a later command of the same line could then show.
+    pub fn records_changes(&self) -> bool {
+        let action = self.arguments.first().and_then(Word::literal);
+        self.subcommand == "add" || (self.subcommand == "stash" && !matches!(action, Some("list" | "show")))
     }
 
     /// The names that it lists start at the top of the work tree, and may follow a revision and a colon.

@@ -23,11 +23,11 @@ mod tests;
 mod wrappers;
 
 pub use self::access::{Access, Confinement, Expansion, Host, Mention, Place, Role, ShellCommand, ShellLine, Word};
-pub use self::arguments::{paths_named, prints_unnamed_files};
+pub use self::arguments::{changes_unnamed_files, paths_named, prints_unnamed_files};
 pub use self::command_pattern::Match;
 pub use self::dry_run::{DryRun, GitCommand, file_listing, search_dry_run};
 pub use self::git_config::names_a_program;
-pub use self::policy::{Call, Circumstances, Mode, Policy, UNCHECKED, Verdict, is_guarded};
+pub use self::policy::{Call, Circumstances, Mode, Policy, UNCHECKED, Verdict, is_guarded, is_write_guarded};
 pub use self::read_only::paths_read;
 pub use self::rule::Rule;
 pub use self::rules::Rules;

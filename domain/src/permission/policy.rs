@@ -106,6 +106,16 @@ pub fn is_guarded(tool: &str, path: &Path, settings: &Settings) -> bool {
         || policy.is_closed_secret(tool, path, path)
 }
 
+/// Whether a change to `path` by `tool` may need leave, because it is a config file or a rule restricts it.
+pub fn is_write_guarded(tool: &str, path: &Path, settings: &Settings) -> bool {
+    let Settings { rules, cwd, .. } = settings;
+    let restrictions = rules.deny.iter().chain(&rules.ask);
+    let mut patterns =
+        restrictions.flat_map(|rule| [Use::Read, Use::Write].map(|usage| rule.path_pattern(tool, usage)));
+    sensitive::is_config_file(&Place::at(path))
+        || patterns.any(|pattern| pattern.is_some_and(|pattern| pattern.denies(path, rules.anchors(cwd))))
+}
+
 impl Policy<'_> {
     pub fn judge(&self, call: Call<'_>) -> Verdict {
         self.judge_in(call, Circumstances::default())
@@ -139,8 +149,9 @@ impl Policy<'_> {
             return false;
         }
         let mut restrictions = self.settings.rules.deny.iter().chain(&self.settings.rules.ask);
-        let restricts_reading = restrictions.any(|rule| rule.path_pattern(call.tool, Use::Read).is_some());
-        restricts_reading || self.mode.plan || !self.mode.yolo
+        let restricts_paths = restrictions
+            .any(|rule| rule.path_pattern(call.tool, Use::Read).or(rule.path_pattern(call.tool, Use::Write)).is_some());
+        restricts_paths || self.mode.plan || !self.mode.yolo
     }
 
     /// The reason for a prompt that no mode, hook or allow rule skips.
@@ -167,7 +178,9 @@ impl Policy<'_> {
                 parts.iter().flat_map(|access| self.sensitive_needs(Call { access, ..call })).collect()
             }
             Access::Read(place) => self.need_for_secret(call.tool, place).into_iter().collect(),
-            Access::Write(place) if sensitive::is_own_config(place, self.settings) => {
+            Access::Write(place)
+                if sensitive::is_own_config(place, self.settings) || sensitive::is_run_automatically(place) =>
+            {
                 vec![Need::of_approval(CHANGES_CONFIG)]
             }
             Access::Run(line) => self.sensitive_needs_of_line(call.tool, line),
@@ -180,6 +193,11 @@ impl Policy<'_> {
         // The sandbox keeps our config read-only.
         if line.confinement != Confinement::Inside && self.may_change_own_config(line) {
             needs.push(Need::of_approval(CHANGES_CONFIG));
+        }
+        // The sandbox lets commands write the git directory, and undo does not cover it.
+        let mut written = line.mentions.iter().filter(|mention| mention.role == Role::Writes);
+        if line.confinement == Confinement::Inside && written.any(|mention| sensitive::is_git_data(&mention.place)) {
+            needs.push(Need::of_approval("changes git's own files, which undo cannot restore"));
         }
         needs
     }
@@ -194,6 +212,7 @@ impl Policy<'_> {
                     || sensitive::holds_own_config(&mention.place, self.settings)
             }
             Role::Unknown => sensitive::is_config_file(&mention.place),
+            Role::MayWrite => sensitive::is_config_file(&mention.place),
             Role::Lists | Role::Reads | Role::MayRead => false,
         })
     }

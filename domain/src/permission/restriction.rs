@@ -67,10 +67,10 @@ impl Subject<'_> {
         let mut found = if line.has_unknown_paths { Match::Maybe } else { Match::No };
         for mention in &line.mentions {
             let is_covered = match mention.role {
-                Role::Writes => self.covers_writing(rule, &mention.place, purpose),
+                Role::Writes | Role::MayWrite => self.covers_writing(rule, &mention.place, purpose),
                 _ => self.covers(rule, Use::Read, &mention.place),
             };
-            if is_covered && mention.role != Role::MayRead {
+            if is_covered && !matches!(mention.role, Role::MayRead | Role::MayWrite) {
                 return Match::Yes;
             }
             if is_covered {

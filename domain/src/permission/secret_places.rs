@@ -69,7 +69,7 @@ pub const IN_GIT_DIRECTORY: &str = "crush-rs";
 pub const DATABASE_FILES: [&str; 4] = ["crush.db", "crush.db-journal", "crush.db-shm", "crush.db-wal"];
 
 /// Files that hold secrets wherever they are.
-const FILE_NAMES: [&str; 22] = [
+const FILE_NAMES: [&str; 23] = [
     ".dev.vars",
     ".envrc",
     ".git-credentials",
@@ -92,6 +92,7 @@ const FILE_NAMES: [&str; 22] = [
     "secrets.yml",
     "service-account.json",
     "service_account.json",
+    "settings.local.json",
 ];
 const FILE_ENDINGS: [&str; 10] =
     [".env", ".jks", ".key", ".keystore", ".p12", ".pem", ".pfx", ".tfstate", ".tfvars", ".tfvars.json"];

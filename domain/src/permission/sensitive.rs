@@ -11,6 +11,21 @@ pub(super) const CONFIG_FILES: [&str; 4] = ["crush.json", ".crush.json", "crushr
 const CONFIG_FOLDERS: [&str; 2] = [".crush", ".git"];
 const CLAUDE_SETTINGS: [&str; 2] = ["settings.json", "settings.local.json"];
 
+/// Files and folders whose commands git, a shell, an editor or another agent runs without being asked.
+const RUN_AUTOMATICALLY: [&str; 7] =
+    [".envrc", ".githooks", ".husky", ".mcp.json", ".pre-commit-config.yaml", ".vscode/tasks.json", "lefthook.yml"];
+
+pub(super) fn is_run_automatically(place: &Place) -> bool {
+    let mut paths = place.spellings().into_iter().flat_map(Path::ancestors);
+    paths.any(|path| RUN_AUTOMATICALLY.iter().any(|known| path.ends_with(known)))
+}
+
+/// Whether `place` holds a repository's history. A lock file does not, and removing a stale one is routine.
+pub(super) fn is_git_data(place: &Place) -> bool {
+    let is_lock = place.real.extension().is_some_and(|extension| extension == "lock");
+    !is_lock && place.real.iter().any(|name| name == ".git")
+}
+
 fn is_env_file(place: &Place) -> bool {
     let mut names = place.spellings().into_iter().filter_map(|path| path.file_name()?.to_str());
     names.any(|name| is_env_name(&name.to_ascii_lowercase()))

@@ -1,5 +1,6 @@
 //! What sets one client of a workspace apart from the others.
 
+use crush_domain::client_variables::VariableChange;
 use crush_domain::limits::Limits;
 use crush_domain::permission::{Mode, Rule};
 use crush_domain::session::SessionId;
@@ -16,6 +17,8 @@ pub struct Terms {
     pub allow: Vec<Rule>,
     pub deny: Vec<Rule>,
     pub overrides: Overrides,
+    /// Where the client's variables differ from those that the workspace was opened with.
+    pub variables: Vec<VariableChange>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -29,7 +32,7 @@ pub struct Overrides {
 
 impl From<Audience> for Terms {
     fn from(audience: Audience) -> Self {
-        Self { audience, allow: Vec::new(), deny: Vec::new(), overrides: Overrides::default() }
+        Self { audience, allow: Vec::new(), deny: Vec::new(), overrides: Overrides::default(), variables: Vec::new() }
     }
 }
 

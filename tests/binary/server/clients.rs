@@ -82,7 +82,7 @@ fn a_later_client_is_told_which_variables_are_not_its_own() {
     machine.set("TMUX_PANE", "%2");
     assert_eq!(machine.crush(&["run", "hi"]).exits(0).stderr, "");
     machine.set("AWS_PROFILE", "second-value");
-    assert!(!machine.crush(&["run", "hi"]).exits(0).says("with another $AWS_PROFILE,").stderr.contains("-value"));
+    assert!(!machine.crush(&["run", "hi"]).exits(0).says("with another $AWS_PROFILE;").stderr.contains("-value"));
 }
 
 #[test]
@@ -101,18 +101,19 @@ fn a_watcher_answers_for_a_run_whose_own_prompt_then_closes() {
 }
 
 #[test]
-fn a_runs_rules_and_model_are_its_own_but_the_mode_is_the_workspaces() {
+fn a_runs_rules_model_and_mode_are_its_own() {
     let touch = || [bash("touch a"), Reply::text("Done.")];
-    let (machine, served, space) = serving([touch(), touch(), touch()].concat());
+    let (machine, served, space) = serving([touch(), touch(), touch(), touch()].concat());
     let run = |args: &[&str]| machine.crush(&[&["run", "-H", &served.api.host, "go"], args].concat());
     run(&["--allow", "bash(touch *)", "-m", "two"]).exits(0);
-    run(&["--yolo"]).exits(3).says("already open without --yolo").says("refused: bash");
+    run(&["--yolo"]).exits(0);
     assert_eq!(
         machine.model.requests().iter().map(|it| it.body["model"].clone()).collect::<Vec<_>>(),
         ["two", "two", "one", "one"]
     );
     space.post("/permissions/skip", json!({"skip": true}));
-    run(&["--deny", "bash(touch *)"]).exits(0).says("already open with --yolo").says("deny rule");
+    run(&[]).exits(3).says("refused: bash");
+    run(&["--yolo", "--deny", "bash(touch *)"]).exits(0).says("deny rule");
     run(&["--deny", "bsah"]).says("did you mean bash?");
     run(&["--storage", "memory"]).exits(1).says("another storage");
 }
@@ -185,4 +186,23 @@ fn an_idle_server_of_another_build_is_replaced_and_a_busy_one_is_used() {
     space.send(&format!("DELETE ?client_id={}", crate::kit::client_id(1)), json!(null));
     assert_eq!(machine.crush(&["run", "hi"]).exits(0).stdout, "Two.\n");
     served.exits(0);
+}
+
+#[test]
+fn a_later_client_gets_neither_the_first_ones_mode_nor_its_variables() {
+    let echo = || [bash("echo $DB $ONLY_FIRST > seen"), Reply::text("Done.")];
+    let mut machine = shared([echo(), echo()].concat());
+    machine.set("DB", "prod");
+    machine.set("ONLY_FIRST", "yes");
+    let mut first = Terminal::start(&machine, &["--yolo"]);
+    first.shows("What shall we work on");
+
+    machine.set("DB", "test");
+    machine.env.retain(|(name, _)| *name != "ONLY_FIRST");
+    machine.crush(&["run", "go"]).exits(3).says("refused: bash");
+    machine.crush(&["run", "--yolo", "go"]).exits(0).says("another $DB");
+    assert_eq!(machine.read("seen"), "test\n");
+
+    machine.set("OPENAI_API_ENDPOINT", machine.model.url());
+    machine.crush(&["run", "go"]).exits(1).says("another $OPENAI_API_ENDPOINT");
 }

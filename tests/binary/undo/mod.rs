@@ -1,6 +1,7 @@
 //! Undo, redo and rewind from the command line.
 
 mod coverage;
+mod crashes;
 mod crowd;
 mod git;
 mod git_state;

@@ -30,6 +30,9 @@ impl Recorder {
                 put(vault, row, Alteration::new(path, before, Node::Unkept))?;
             }
             self.leases.take(row)?;
+            for content in &step.planned_contents {
+                self.leases.add_planned_content(row, id_of(content.as_bytes()))?;
+            }
             Ok((row, Work::FileTool { first_concurrent }))
         })
     }
@@ -52,7 +55,7 @@ impl Recorder {
         Ok(())
     }
 
-    /// Closes the steps whose processes have died. Whatever their files hold by now may be anybody's work.
+    /// Closes the steps whose processes have died. Content that a step did not plan may be anybody's work.
     pub(super) fn close_abandoned_file_tools(&self) -> Result<(), Error> {
         for step in self.vault.with(Vault::open_steps)? {
             if step.root.is_some() || self.leases.is_held(step.row) {
@@ -65,7 +68,10 @@ impl Recorder {
                 }
                 for Observation { alteration, .. } in vault.observations(step.row)? {
                     let after = vault.keep(&disk::snapshot(&alteration.path))?;
-                    put(vault, step.row, Alteration { after, is_doubtful: true, ..alteration })?;
+                    let is_planned = after.content().is_some_and(|content| self.leases.was_planned(step.row, content));
+                    let is_new_folder = after.is_folder() && alteration.before == Node::Absent;
+                    let is_doubtful = !is_planned && !is_new_folder;
+                    put(vault, step.row, Alteration { after, is_doubtful, ..alteration })?;
                 }
                 Ok(())
             })?;

@@ -1,7 +1,8 @@
 //! Which open steps still have a live process behind them.
 //!
 //! The process that runs a step keeps a file locked, and the system unlocks it when that process dies. The file lists
-//! the commands that the step has started, so that another process can end them.
+//! the commands that the step has started, so that another process can end them. For a file tool, it lists the
+//! contents that the tool is about to write.
 
 use std::collections::HashMap;
 use std::fs::{self, File, TryLockError};
@@ -9,11 +10,11 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use crush_domain::checkpoint::StepId;
+use crush_domain::checkpoint::{ContentId, StepId};
 use crush_process::ProcessRecord;
 
-use crate::lock;
 use crate::vault::OpenRow;
+use crate::{disk, lock};
 
 pub(super) struct Leases {
     /// `None` if no other process can see the steps.
@@ -58,6 +59,18 @@ impl Leases {
             let _ = file.write_all(format!("{}\n", process.0).as_bytes());
         }
         lease.processes.push(process);
+    }
+
+    pub(super) fn add_planned_content(&self, row: i64, content: ContentId) -> io::Result<()> {
+        match lock(&self.held).get_mut(&row).and_then(|lease| lease.file.as_mut()) {
+            Some(file) => file.write_all(format!("{}\n", disk::hex(content)).as_bytes()),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn was_planned(&self, row: i64, content: ContentId) -> bool {
+        let listed = self.path(row).and_then(|path| fs::read_to_string(path).ok()).unwrap_or_default();
+        listed.contains(&disk::hex(content))
     }
 
     /// Lets go of a step that stays open.

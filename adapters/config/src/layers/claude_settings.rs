@@ -53,6 +53,11 @@ pub(super) fn add_restrictions(layers: &mut Layers, launch: &Launch, places: &Pl
         let bases = [&project[..], std::slice::from_ref(&folder)].concat();
         add_file(layers, &folder.join("settings.json"), &bases)?;
     }
+    let servers = places.root().join(".mcp.json");
+    if servers.is_file() {
+        let advice = "copy the ones that you rely on to crush.json";
+        layers.warnings.push(format!("the MCP servers in {} are not started; {advice}", servers.display()));
+    }
     for (depth, dir) in project.iter().enumerate() {
         // Claude Code's relative patterns start wherever it is started, which may be the file's folder or the workspace.
         let bases = &project[depth..];
@@ -74,6 +79,7 @@ fn managed_files() -> Vec<PathBuf> {
 }
 
 fn add_file(layers: &mut Layers, path: &Path, bases: &[PathBuf]) -> Result<(), Failure> {
+    layers.watched.add(path);
     let Some(text) = file::read(path)? else { return Ok(()) };
     if !layers.read.insert(real(path)) {
         return Ok(());

@@ -13,6 +13,7 @@ use crush_domain::worktree::in_main_checkout;
 use crush_ports::catalog::Catalog;
 use serde_json::Value;
 
+use crate::changes::WatchedFiles;
 use crate::crushrc::{self, Guard, Outcome};
 use crate::effective::{Merged, Source};
 use crate::json::Object;
@@ -40,6 +41,7 @@ pub(crate) struct Layers {
     pub project_hooks: HashSet<String>,
     pub data_dir: PathBuf,
     pub warnings: Vec<String>,
+    pub watched: WatchedFiles,
 }
 
 struct Reader<'a> {
@@ -69,6 +71,7 @@ pub(crate) async fn read(launch: &Launch, places: &Places, catalog: &dyn Catalog
         project_hooks: HashSet::new(),
         data_dir: PathBuf::new(),
         warnings: Vec::new(),
+        watched: WatchedFiles::default(),
     };
     let mut reader = Reader { launch, places, catalog, layers };
     let users = [places.config.join("crush.json"), places.config.join("crushrc"), state::location(places)];
@@ -118,6 +121,10 @@ impl Reader<'_> {
 
     async fn read(&mut self, location: Location<'_>) -> Result<(), Failure> {
         let path = location.path;
+        // Other terminals save their choice of model in the state file, which must not change this one's.
+        if path != state::location(self.places) {
+            self.layers.watched.add(path);
+        }
         let Some(text) = file::read(path)? else { return Ok(()) };
         if !self.layers.read.insert(real(path)) {
             return Ok(());

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
-use crush_domain::permission::Rule;
+use crush_domain::permission::{Mode, Rule};
 use crush_domain::secret::Secret;
 use crush_domain::session::SessionId;
 use crush_ports::protocol::{Answer, Command, Connection, Event, Query, TrustRequest};
@@ -60,8 +60,9 @@ struct Shared {
 }
 
 struct State {
-    /// With the mode as it was last seen, for a workspace that has to be opened anew.
     request: Request,
+    /// The client's mode, as it was last seen.
+    mode: Mode,
     /// `None` while there is no stream.
     link: Option<Link>,
     open: Option<SessionId>,
@@ -82,8 +83,16 @@ impl Remote {
         if !self.address.is_local() {
             request.env.clear();
         }
-        let state =
-            State { request, link: None, open: None, warnings: Vec::new(), events: Vec::new(), has_given_up: false };
+        let mode = terms.overrides.mode.unwrap_or(request.mode);
+        let state = State {
+            request,
+            mode,
+            link: None,
+            open: None,
+            warnings: Vec::new(),
+            events: Vec::new(),
+            has_given_up: false,
+        };
         let (transport, state) = (Transport::new(self)?, Mutex::new(state));
         let shared =
             Arc::new(Shared { remote: self.clone(), transport, id: new_id(), terms, state, arrived: Notify::new() });

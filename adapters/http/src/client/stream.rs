@@ -31,7 +31,13 @@ pub(super) struct Stream {
 
 impl Shared {
     pub(super) async fn attach(&self, workspace: String) -> Result<Stream, Trouble> {
-        let attach = Attach { terms: self.terms.clone(), session: lock(&self.state).open.clone() };
+        let attach = {
+            let state = lock(&self.state);
+            let mut terms = self.terms.clone();
+            // The mode is the client's own, and outlasts a broken stream.
+            terms.overrides.mode = Some(state.mode);
+            Attach { terms, env: state.request.env.clone(), session: state.open.clone() }
+        };
         let response = self.transport.send(Method::POST, &self.route(&workspace, "events"), Some(&attach)).await?;
         let (mark, heard) = watch::channel(0);
         lock(&self.state).link = Some(Link { workspace, mark: heard });
@@ -76,7 +82,7 @@ impl Shared {
         let state = &mut *lock(&self.state);
         match &mut event {
             Event::Workspace(view) => {
-                state.request.mode = view.mode;
+                state.mode = view.mode;
                 view.warnings.extend_from_slice(&state.warnings);
             }
             Event::SessionOpened(view) => state.open = Some(view.session.id.clone()),

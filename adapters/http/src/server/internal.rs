@@ -15,7 +15,7 @@ use super::outlet::{self, Outlet};
 use super::registry::Joining;
 use super::routing::{Call, Events, Internal, Reply, Table};
 use crate::Request;
-use crate::wire::{Admission, Attach, Frame, Joined};
+use crate::wire::{self, Admission, Attach, Frame, Joined};
 
 /// A client takes a longer silence for a lost connection.
 const HEARTBEAT: Duration = Duration::from_secs(15);
@@ -44,7 +44,7 @@ async fn join(call: Call, Internal(request): Internal<Request>) -> Reply<Interna
     }))
 }
 
-async fn events(call: Call, Internal(Attach { terms, session }): Internal<Attach>) -> Reply<Events> {
+async fn events(call: Call, Internal(Attach { terms, env, session }): Internal<Attach>) -> Reply<Events> {
     let (space, client) = (call.space()?, call.client()?);
     call.registry.check_welcome(&client)?;
     let rules = |typed: &[String]| -> Result<Vec<_>, Failure> {
@@ -55,6 +55,7 @@ async fn events(call: Call, Internal(Attach { terms, session }): Internal<Attach
         allow: rules(&terms.allow)?,
         deny: rules(&terms.deny)?,
         overrides: terms.overrides,
+        variables: differences::variables(&space, wire::parse_environment(&env)),
     };
     let line =
         Arc::new(Line { connection: space.hosted.connect(terms, Hearing::OpenSession), mark: watch::Sender::new(0) });

@@ -15,8 +15,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crush_domain::permission::{
-    DryRun, Expansion, GitCommand, Mention, Place, Role, ShellLine, Word, file_listing, is_guarded,
-    prints_unnamed_files, search_dry_run,
+    DryRun, Expansion, GitCommand, Mention, Place, Role, ShellLine, Word, changes_unnamed_files, file_listing,
+    is_guarded, is_write_guarded, prints_unnamed_files, search_dry_run,
 };
 use crush_domain::settings::Settings;
 use crush_process::{Tree, UNATTENDED};
@@ -45,19 +45,24 @@ pub(crate) async fn inspect(line: &mut ShellLine, settings: &Arc<Settings>) {
             }
         }
     }
-    let expansions = line.commands.iter().flat_map(|command| &command.expansions);
-    let printers: Vec<_> = expansions.filter(|expansion| prints_unnamed_files(&expansion.words)).collect();
-    if !printers.is_empty() {
-        let files = listed_guarded_files(line, settings).await;
-        for printer in printers {
-            inspector.inspect_printer(printer, &files).await;
+    let expansions = || line.commands.iter().flat_map(|command| &command.expansions);
+    let printers: Vec<_> = expansions().filter(|expansion| prints_unnamed_files(&expansion.words)).collect();
+    let changes_files = expansions().any(|expansion| changes_unnamed_files(&expansion.words));
+    let mut files = if changes_files || !printers.is_empty() { listed_paths(line, settings).await } else { Vec::new() };
+    if changes_files {
+        for file in files.iter().filter(|file| is_write_guarded(TOOL, file, settings)) {
+            inspector.mentions.push(Mention { place: Place::at(file), role: Role::MayWrite });
         }
+    }
+    files.retain(|file| is_guarded(TOOL, file, settings) && file.is_file());
+    for printer in printers {
+        inspector.inspect_printer(printer, &files).await;
     }
     line.mentions.extend(inspector.mentions);
 }
 
-/// The guarded files among those that the line's `find`, `ls` and similar commands list.
-async fn listed_guarded_files(line: &ShellLine, settings: &Settings) -> Vec<PathBuf> {
+/// The paths that the line's `find`, `ls` and similar commands list.
+async fn listed_paths(line: &ShellLine, settings: &Settings) -> Vec<PathBuf> {
     let mut files = Vec::new();
     for command in &line.commands {
         for Expansion { dir, words } in &command.expansions {
@@ -67,8 +72,7 @@ async fn listed_guarded_files(line: &ShellLine, settings: &Settings) -> Vec<Path
                 _ => None,
             };
             let names = listed.iter().flat_map(|listed| listed.text.split(['\n', '\0']));
-            let paths = names.map(|name| dir.join(name).components().collect::<PathBuf>());
-            files.extend(paths.filter(|path| is_guarded(TOOL, path, settings) && path.is_file()));
+            files.extend(names.map(|name| dir.join(name).components().collect::<PathBuf>()));
         }
     }
     files
@@ -79,14 +83,14 @@ struct Inspector<'a> {
     /// By the folder in which git runs.
     repositories: HashMap<PathBuf, Arc<Repository>>,
     mentions: Vec<Mention>,
-    /// Whether an earlier command of the line is `git add`, whose effect a dry run cannot see.
+    /// Whether an earlier command of the line is `git add` or `git stash`, whose effect a dry run cannot see.
     has_staged: bool,
 }
 
 impl Inspector<'_> {
     /// Returns the repository's setting that names a program, if it has one.
     async fn inspect_git(&mut self, git: &GitCommand<'_>, dir: &Path, only_reads: bool) -> Option<String> {
-        self.has_staged |= git.subcommand == "add";
+        self.has_staged |= git.records_changes();
         let mut dry_run = git.dry_run();
         if dry_run == DryRun::Unneeded && !only_reads {
             return None;

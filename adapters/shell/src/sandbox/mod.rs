@@ -39,10 +39,13 @@ impl Cells {
     fn get(&self, settings: &Settings, shell: &Shell) -> Option<Built> {
         let bounds = settings.sandbox.as_ref()?;
         let mut latest = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        latest.take_if(|(built_for, cell)| built_for != bounds || cell.as_ref().is_ok_and(|it| !it.walls.stand()));
+        // Clients with different keys share one sandbox, since variables are withheld from each command.
+        let is_same = |other: &Sandbox| Sandbox { withheld: bounds.withheld.clone(), ..other.clone() } == **bounds;
+        latest.take_if(|(built_for, cell)| !is_same(built_for) || cell.as_ref().is_ok_and(|it| !it.walls.stand()));
         let build =
             || Walls::build(bounds, shell).map(|walls| Arc::new(Cell { bounds: bounds.clone(), walls: walls.into() }));
-        Some(latest.get_or_insert_with(|| (bounds.clone(), build())).1.clone())
+        let (_, built) = latest.get_or_insert_with(|| (bounds.clone(), build()));
+        Some(built.clone().map(|cell| Arc::new(Cell { bounds: bounds.clone(), walls: cell.walls.clone() })))
     }
 
     /// `None` if the settings want none. One that is wanted and cannot be made is an error.

@@ -107,10 +107,12 @@ impl Agent {
             self.live.report(Activity::RunningTools { calls });
         }
         let mut changes = Vec::new();
-        for (mut passage, output) in join_all(admitted.into_iter().map(|entry| self.carry_out(entry, context))).await {
+        let results = join_all(admitted.into_iter().map(|entry| self.carry_out(entry, context))).await;
+        // A call may have written a new credential to `.env`, so the known ones are read again.
+        let masker = self.masker();
+        for (mut passage, output) in results {
             *ending = ending.take().or(passage.ending.take()).or(denied());
-            // The call may have written a new credential to `.env`, so the known ones are read again.
-            changes.extend(self.record(&passage, output, &self.masker()));
+            changes.extend(self.record(&passage, output, &masker));
         }
         changes
     }
@@ -132,7 +134,9 @@ impl Agent {
     }
 
     pub(super) fn masker(&self) -> Masker {
-        Masker::new(&self.shared.config.credentials(), &self.live.id)
+        let mut credentials = self.shared.config.credentials();
+        credentials.extend(self.patron.credentials());
+        Masker::new(&credentials, &self.live.id)
     }
 
     pub(super) fn progress_of(&self, call: &str) -> Progress {
@@ -211,7 +215,13 @@ impl Agent {
         let _alone = if may_write && self.child.is_some() { Some(self.root().writing.lock().await) } else { None };
         let summary = passage.input.get("command").and_then(Value::as_str).unwrap_or(&call.name);
         let step = match reach {
-            Some(reach) => self.begin_checkpoint(&call.id, summary, reach).await,
+            Some(reach) => {
+                let planned = match (&reach, &admission) {
+                    (Reach::Files(_), Ok(permitted)) => planned_contents(&*permitted.invocation, context).await,
+                    _ => Vec::new(),
+                };
+                self.begin_checkpoint(&call.id, summary, reach, planned).await
+            }
             None => None,
         };
         let context = &self.context_in_step(context, step.as_ref());
@@ -291,6 +301,15 @@ impl Agent {
             Effect::Todos(todos) => Change::Todos(todos),
         });
         std::iter::once(Change::Message(Arc::new(message))).chain(effects).collect()
+    }
+}
+
+/// What a file tool would write if it ran now.
+async fn planned_contents(invocation: &dyn Invocation, context: &ToolContext) -> Vec<String> {
+    match invocation.preview(context).await {
+        Ok(crush_ports::protocol::Preview::Change { after, .. }) => vec![after],
+        Ok(crush_ports::protocol::Preview::Changes { files }) => files.into_iter().map(|file| file.after).collect(),
+        _ => Vec::new(),
     }
 }
 

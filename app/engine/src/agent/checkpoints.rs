@@ -17,12 +17,19 @@ const MAX_SUMMARY_CHARS: usize = 80;
 
 impl Agent {
     /// A sub-agent's steps are those of the call that started it. `summary` names the step to the user.
-    pub(super) async fn begin_checkpoint(&self, call: &str, summary: &str, reach: Reach) -> Option<StepId> {
+    pub(super) async fn begin_checkpoint(
+        &self,
+        call: &str,
+        summary: &str,
+        reach: Reach,
+        planned_contents: Vec<String>,
+    ) -> Option<StepId> {
         self.shared.config.settings().checkpoints?;
         let reply = self.root().state().messages.iter().rfind(|message| message.role == Role::Assistant)?.id.clone();
         let call = self.child.as_ref().map_or(call.to_owned(), |child| format!("{}/{call}", child.call));
         let id = StepId { session: self.root().id.clone(), reply, call };
-        let step = NewStep { id: id.clone(), summary: text::one_line(summary, MAX_SUMMARY_CHARS), reach };
+        let step =
+            NewStep { id: id.clone(), summary: text::one_line(summary, MAX_SUMMARY_CHARS), reach, planned_contents };
         match self.shared.checkpoints.begin(step, self.cancel.clone()).await {
             Ok(Coverage::Whole) => {}
             Ok(Coverage::Partial(reason)) => self.tell_once(&reason),

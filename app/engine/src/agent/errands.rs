@@ -32,7 +32,7 @@ impl Agent {
         match errand {
             Errand::Shell(command) => {
                 // It needs no model, so it works before one is set up.
-                let plain = ToolContext::new(self.shared.config.settings(), self.live.id.clone());
+                let plain = ToolContext::new(self.settings(), self.live.id.clone());
                 let context = ToolContext { cancel: self.cancel.clone(), progress: self.progress_of(""), ..plain };
                 let mut ran = self.shared.jobs.run(&command, &context).await?;
                 self.masker().mask_in_place(&mut ran.output);

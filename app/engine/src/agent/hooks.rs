@@ -24,7 +24,7 @@ impl Agent {
     pub(super) async fn consult(&self, occasion: Occasion<'_>) -> Ruling {
         let plan = self.plan_for_hooks(occasion);
         let planned = plan.as_ref().map(|(spec, access)| Call { tool: &spec.name, action: spec.action, access });
-        let consulted = self.shared.consult_about(&self.root().id, occasion, planned);
+        let consulted = self.shared.consult_about(&self.root().id, occasion, planned, self.settings());
         let ruling = self.cancel.run_until_cancelled(consulted).await.unwrap_or_default();
         self.root().relay(&ruling);
         ruling

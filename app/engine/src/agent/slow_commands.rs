@@ -27,7 +27,7 @@ impl Agent {
             ToolContext { cancel: self.cancel.clone(), ..ToolContext::new(self.settings(), self.live.id.clone()) };
         let masker = self.masker();
         let mut parts = Vec::new();
-        let step = self.begin_checkpoint(&new_id(), "background commands", Reach::WORKSPACE).await;
+        let step = self.begin_checkpoint(&new_id(), "background commands", Reach::WORKSPACE, Vec::new()).await;
         let commands = self.shared.jobs.finish_slow_commands(slow_command::WAIT_LIMIT, &context).await;
         self.finish_checkpoint(step, None).await;
         for mut ended in commands {

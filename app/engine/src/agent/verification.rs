@@ -28,7 +28,7 @@ impl Agent {
             ..ToolContext::new(settings, self.live.id.clone())
         };
         // A check may format or generate files.
-        let step = self.begin_checkpoint(verification::NAME, &command, Reach::WORKSPACE).await;
+        let step = self.begin_checkpoint(verification::NAME, &command, Reach::WORKSPACE, Vec::new()).await;
         let context = self.context_in_step(&context, step.as_ref());
         let ran = self.shared.jobs.check(&command, &context).await;
         self.finish_checkpoint(step, None).await;
