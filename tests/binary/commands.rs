@@ -113,8 +113,9 @@ fn a_title_stays_exact_in_json_and_harmless_in_text() {
 }
 
 #[test]
+#[ignore = "needs CRUSH_TEST_DATA"]
 fn sessions_that_go_crush_wrote_are_shown() {
-    let Some(fixture) = test_data("compat/fixtures/go-crush-0.46.1.db") else { return };
+    let fixture = test_data("compat/fixtures/go-crush-0.46.1.db");
     let machine = Machine::new(vec![]);
     machine.write(".crush/crush.db", fs::read(fixture).unwrap());
     let text = machine.crush(&["session", "show", "a3c24361-9013-4043-b5ca-278ada213438"]).exits(0).stdout;

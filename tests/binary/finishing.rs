@@ -2,12 +2,12 @@
 
 use serde_json::json;
 
-use super::bash;
+use super::{bash, new_machine};
 use crate::binary::undo::write;
 use crate::kit::{Machine, Reply};
 
 fn checked(script: Vec<Reply>) -> Machine {
-    let machine = Machine::new(script);
+    let machine = new_machine(script);
     let check = "echo run >> ../runs; grep -q good a || { echo a is $(cat a); exit 1; }";
     machine.configure(json!({"options": {"verify_command": check}}));
     machine
@@ -36,7 +36,7 @@ fn a_check_that_keeps_failing_stops_the_turn() {
 
 #[test]
 fn only_gpt_models_are_told_of_apply_patch() {
-    let machine = Machine::new(vec![Reply::text("Hello."); 2]);
+    let machine = new_machine(vec![Reply::text("Hello."); 2]);
     machine.configure(json!({"providers": {"chat": {"models": [{"id": "gpt-5"}]}}}));
     for (model, is_told) in [("chat/one", false), ("chat/gpt-5", true)] {
         machine.crush(&["run", "-m", model, "go"]).exits(0);
@@ -49,7 +49,7 @@ fn rules_hooks_and_checkpoints_see_each_file_of_a_patch() {
     let change = "*** Update File: src/a\n*** Move to: src/b\n@@\n one\n-two\n+three\n*** Delete File: src/c";
     let also = |path: &str| patch(&format!("{change}\n*** Add File: {path}\n+new"));
     let machine =
-        Machine::new(vec![also("src/denied"), also("src/hooked"), also("top"), also("src/d"), Reply::text("Done.")]);
+        new_machine(vec![also("src/denied"), also("src/hooked"), also("top"), also("src/d"), Reply::text("Done.")]);
     machine.write("src/a", "one\r\ntwo\r\n");
     machine.write("src/c", "");
     let guard = json!({"matcher": "^edit$", "command": "case $CRUSH_TOOL_INPUT_FILE_PATH in *hooked) exit 2; esac"});
@@ -68,7 +68,7 @@ fn a_near_miss_is_answered_with_the_closest_text() {
     let edit = json!({"file_path": "a", "old_string": "let total = price * count;", "new_string": ""});
     let hunk = patch("*** Update File: a\n@@\n-let total = price * count;\n+x");
     let view = Reply::call("view", json!({"file_path": "a"}));
-    let machine = Machine::new(vec![view, Reply::call("edit", edit), hunk, Reply::text("Done.")]);
+    let machine = new_machine(vec![view, Reply::call("edit", edit), hunk, Reply::text("Done.")]);
     machine.write("a", "fn main() {\nlet total = price * amount;\n}\n");
     machine.crush(&["run", "-y", "go"]).exits(0);
     assert!(

@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::bash;
+use super::{bash, new_machine};
 use crate::kit::{Machine, Reply, Terminal, eventually, is_running};
 
 fn hooked(script: Vec<Reply>, hooks: Value) -> Machine {
-    let machine = Machine::new(script);
+    let machine = new_machine(script);
     machine.configure(json!({"hooks": hooks}));
     machine
 }
@@ -163,7 +163,7 @@ fn a_waiting_prompt_sets_off_a_notification() {
 
 #[test]
 fn attribution_follows_the_settings_and_the_model() {
-    let machine = Machine::new((0..3).map(|_| Reply::text("Hi.")).collect());
+    let machine = new_machine((0..3).map(|_| Reply::text("Hi.")).collect());
     let asked = |args: &[&str]| {
         machine.crush(args).exits(0);
         let body = machine.model.requests().pop().unwrap().body.to_string();
@@ -178,7 +178,7 @@ fn attribution_follows_the_settings_and_the_model() {
 
 #[test]
 fn crush_info_reports_the_set_up_without_its_secrets() {
-    let machine = Machine::new(vec![
+    let machine = new_machine(vec![
         Reply::call("view", json!({"file_path": "crush://skills/jq/SKILL.md"})),
         Reply::call("crush_info", "{}"),
         Reply::text("Done."),
@@ -209,7 +209,7 @@ fn crush_info_reports_the_set_up_without_its_secrets() {
 #[test]
 fn a_memory_add_on_works_and_is_not_missed_when_removed() {
     let turn = || [bash("echo go build"), Reply::text("Done.")];
-    let machine = Machine::new(turn().into());
+    let machine = new_machine(turn().into());
     let program = machine.home.join("deja");
     let recall = "<deja-recall>\nundefined: enqueue\n</deja-recall>";
     machine.write(

@@ -13,8 +13,8 @@ use crate::kit::{self, Machine, Reply, script, test_data};
 
 const GLOBAL_JSON: &str = "../home/.config/crush/crush.json";
 
-fn page(name: &str) -> Option<String> {
-    Some(std::fs::read_to_string(test_data(&format!("compat/user-docs/{name}"))?).unwrap())
+fn page(name: &str) -> String {
+    std::fs::read_to_string(test_data(&format!("compat/user-docs/{name}"))).unwrap()
 }
 
 /// Each run of paragraphs that call builtins.
@@ -106,8 +106,9 @@ fn request_under(machine: &Machine) -> Value {
 }
 
 #[tokio::test]
+#[ignore = "needs CRUSH_TEST_DATA"]
 async fn every_crushrc_example_has_its_effect() {
-    let Some(manual) = page("manual.txt") else { return };
+    let manual = page("manual.txt");
     let examples = scripts(&manual);
     assert_eq!(examples.len(), 19);
     for example in examples {
@@ -184,8 +185,10 @@ async fn every_crushrc_example_has_its_effect() {
 }
 
 #[tokio::test]
+#[ignore = "needs CRUSH_TEST_DATA"]
 async fn every_json_example_has_its_effect() {
-    let (Some(manual), Some(mcp_page)) = (page("manual.txt"), page("mcp.txt")) else { return };
+    let manual = page("manual.txt");
+    let mcp_page = page("mcp.txt");
     let examples = [json_examples(&manual), json_examples(&mcp_page)].concat();
     assert_eq!(examples.len(), 21);
     for example in examples {
@@ -213,8 +216,9 @@ async fn every_json_example_has_its_effect() {
 }
 
 #[tokio::test]
+#[ignore = "needs CRUSH_TEST_DATA"]
 async fn the_nix_example_loads_as_the_json_that_its_module_writes() {
-    let Some(manual) = page("manual.txt") else { return };
+    let manual = page("manual.txt");
     let settings = manual.split_once("settings = ").unwrap().1.replace(';', " ;");
     let words: Vec<_> = settings.split_whitespace().collect();
     let translated = words.windows(2).map(|pair| match *pair {
@@ -235,8 +239,10 @@ async fn the_nix_example_loads_as_the_json_that_its_module_writes() {
 }
 
 #[test]
+#[ignore = "needs CRUSH_TEST_DATA"]
 fn every_mcp_example_connects_with_a_loopback_server_in_place_of_the_remote_one() {
-    let (Some(manual), Some(mcp_page)) = (page("manual.txt"), page("mcp.txt")) else { return };
+    let manual = page("manual.txt");
+    let mcp_page = page("mcp.txt");
     let json =
         [json_examples(&manual), json_examples(&mcp_page)].concat().into_iter().map(|it| (GLOBAL_JSON, it.into()));
     let all = json.chain(scripts(&manual).into_iter().map(|it| (GLOBAL, it)));
@@ -278,8 +284,9 @@ fn every_mcp_example_connects_with_a_loopback_server_in_place_of_the_remote_one(
 }
 
 #[test]
+#[ignore = "needs CRUSH_TEST_DATA"]
 fn the_lsp_example_starts_each_server_for_its_files() {
-    let Some(manual) = page("manual.txt") else { return };
+    let manual = page("manual.txt");
     let example = scripts(&manual).into_iter().find(|it| it.contains("lsp add")).unwrap();
     let mut machine = Machine::new(Vec::new());
     machine.write(GLOBAL, example);

@@ -2,11 +2,12 @@
 
 use serde_json::{Value, json};
 
-use crate::kit::{Machine, McpServer, Reply, Terminal, is_running};
+use super::new_machine;
+use crate::kit::{McpServer, Reply, Terminal, is_running};
 
 #[test]
 fn a_bad_server_costs_only_its_own_tools_and_leaves_no_process() {
-    let machine = Machine::new(vec![Reply::call("mcp_chatty_echo", json!({"text": "hi"})), Reply::text("Done.")]);
+    let machine = new_machine(vec![Reply::call("mcp_chatty_echo", json!({"text": "hi"})), Reply::text("Done.")]);
     let good = McpServer::start(&machine, "stdio", &[]);
     machine.write("launch.sh", format!(". ./$1.sh; exec {}", good.command_line()));
     let launched = |name| (name, json!({"command": "sh", "args": ["launch.sh", name]}));
@@ -30,7 +31,7 @@ fn a_bad_server_costs_only_its_own_tools_and_leaves_no_process() {
 #[test]
 fn a_server_that_crashed_is_started_again() {
     let calls = ["crash", "echo"].map(|tool| Reply::call(&format!("mcp_rail_{tool}"), json!({"text": "hi"})));
-    let machine = Machine::new(calls.into_iter().chain([Reply::text("Done.")]).collect());
+    let machine = new_machine(calls.into_iter().chain([Reply::text("Done.")]).collect());
     McpServer::start(&machine, "stdio", &[]).install(&machine, json!({}));
     machine.crush(&["run", "-y", "go"]).exits(0);
     assert!(machine.results()[0].ends_with("exited with 7; stderr: out of seats"), "{:?}", machine.results());
@@ -39,7 +40,7 @@ fn a_server_that_crashed_is_started_again() {
 
 #[test]
 fn the_interface_does_not_wait_for_a_server() {
-    let machine = Machine::new(vec![Reply::text("Hello there.")]);
+    let machine = new_machine(vec![Reply::text("Hello there.")]);
     machine.write("hang.sh", "echo $$ > pid; exec sleep 600");
     machine.configure(json!({"mcp": {"slow": {"command": "sh", "args": ["hang.sh"], "timeout": 600}}}));
     let mut terminal = Terminal::start(&machine, &[]);
@@ -49,7 +50,7 @@ fn the_interface_does_not_wait_for_a_server() {
 
 #[test]
 fn two_hundred_tools_add_little_to_a_request_and_one_is_found_and_called() {
-    let machine = Machine::new(vec![Reply::text("None.")]);
+    let machine = new_machine(vec![Reply::text("None.")]);
     machine.crush(&["run", "go"]).exits(0);
     let nouns = "invoice ticket customer branch release comment label project webhook secret";
     let verbs = "create update delete archive restore list count export import merge \
@@ -72,7 +73,7 @@ fn two_hundred_tools_add_little_to_a_request_and_one_is_found_and_called() {
 
 #[test]
 fn a_long_name_gets_an_alias_that_leads_back_to_it() {
-    let (machine, long) = (Machine::new(Vec::new()), "list.every_open_pull_request_".repeat(3));
+    let (machine, long) = (new_machine(Vec::new()), "list.every_open_pull_request_".repeat(3));
     McpServer::start(&machine, "stdio", &["--tools", &format!("{long}a {long}b")]).install(&machine, json!({}));
     let listed: Value = machine.crush(&["mcp", "list", "--json"]).stdout.parse().unwrap();
     let alias = listed[0]["tools"][1].as_str().unwrap();
@@ -85,7 +86,7 @@ fn a_long_name_gets_an_alias_that_leads_back_to_it() {
 #[test]
 fn a_memory_add_on_is_called_and_reported() {
     let calls = Reply::call("mcp_deja_recall", json!({"text": "go build"})).and_call("crush_info", json!({}));
-    let machine = Machine::new(vec![calls, Reply::text("Done.")]);
+    let machine = new_machine(vec![calls, Reply::text("Done.")]);
     let mut server = McpServer::start(&machine, "stdio", &["--tools", "recall"]).config.clone();
     server["type"] = "stdio".into();
     machine.configure(json!({"mcp": {"deja": server}}));
@@ -96,7 +97,7 @@ fn a_memory_add_on_is_called_and_reported() {
 
 #[test]
 fn dockers_catalog_is_turned_on_and_off() {
-    let mut machine = Machine::new(Vec::new());
+    let mut machine = new_machine(Vec::new());
     let server = McpServer::start(&machine, "stdio", &["--tools", "mcp-find mcp-add"]);
     machine.install("docker", &format!("test \"$*\" = 'mcp gateway run' || exit 0\nexec {}", server.command_line()));
     let mut terminal = Terminal::start(&machine, &[]);
@@ -108,7 +109,7 @@ fn dockers_catalog_is_turned_on_and_off() {
 
 #[test]
 fn a_tools_error_does_not_give_away_a_secret() {
-    let machine = Machine::new(vec![Reply::call("mcp_rail_fail", json!({"text": "TOKEN"})), Reply::text("Done.")]);
+    let machine = new_machine(vec![Reply::call("mcp_rail_fail", json!({"text": "TOKEN"})), Reply::text("Done.")]);
     McpServer::start(&machine, "stdio", &[]).install(&machine, json!({"env": {"TOKEN": "hunter2-hunter2"}}));
     machine.crush(&["run", "-y", "go"]).exits(0);
     assert_eq!(machine.results(), ["sold out[redacted]"]);

@@ -66,6 +66,11 @@ pub(crate) fn bash(command: &str) -> Reply {
     Reply::call("bash", json!({"command": command, "description": "Run it"}))
 }
 
+/// The machine for the modules that `through_a_server` runs again. Here the workspace is in the client's process.
+fn new_machine(script: Vec<Reply>) -> Machine {
+    Machine::new(script)
+}
+
 /// A project whose test fails, and a model that looks, mends it and runs the test.
 fn broken_project() -> Machine {
     let machine = Machine::new(vec![

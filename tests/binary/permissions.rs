@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::{bash, broken_project};
-use crate::kit::{Machine, Ran, Reply, Terminal};
+use super::{bash, broken_project, new_machine};
+use crate::kit::{Ran, Reply, Terminal};
 
 #[test]
 fn without_a_terminal_a_call_that_would_ask_is_refused() {
@@ -33,10 +33,8 @@ fn on_a_terminal_it_asks_and_remembers_always() {
 
 #[test]
 fn a_refusal_ends_the_turn_unless_it_has_a_message() {
-    let machine = Machine::new(vec![
-        bash("touch a"),
-        bash("touch b").and_call("write", json!({"file_path": "c", "content": ""})),
-    ]);
+    let machine =
+        new_machine(vec![bash("touch a"), bash("touch b").and_call("write", json!({"file_path": "c", "content": ""}))]);
     let mut terminal = Terminal::start(&machine, &["run", "go"]);
     terminal.shows("Your answer").press("m\r").shows("Message for the model").press("use b\r");
     terminal.shows("(bash(touch b))").press("d\r").exits(3);
@@ -49,7 +47,7 @@ fn deny_rules_hold_under_yolo_and_leave_the_exit_status_alone() {
     let calls = bash("touch a && git clean -fd")
         .and_call("write", json!({"file_path": "b", "content": ""}))
         .and_call("grep", json!({"pattern": "token"}));
-    let machine = Machine::new(vec![calls, Reply::text("Done.")]);
+    let machine = new_machine(vec![calls, Reply::text("Done.")]);
     machine.write("secret/key", "token");
     machine
         .crush(&["run", "-y", "--deny", "bash(git clean *)", "--deny", "write", "--deny", "view(secret/**)", "go"])
@@ -66,7 +64,7 @@ fn deny_rules_hold_under_yolo_and_leave_the_exit_status_alone() {
 #[test]
 fn a_write_through_a_link_is_judged_where_it_lands() {
     let machine =
-        Machine::new(vec![Reply::call("write", json!({"file_path": "out/x", "content": "x"})), Reply::text("No.")]);
+        new_machine(vec![Reply::call("write", json!({"file_path": "out/x", "content": "x"})), Reply::text("No.")]);
     std::os::unix::fs::symlink(&machine.home, machine.project.join("out")).unwrap();
     machine.crush(&["run", "--allow", "write", "go"]).exits(3).says("writes outside the workspace");
     assert!(!machine.home.join("x").exists());
@@ -74,7 +72,7 @@ fn a_write_through_a_link_is_judged_where_it_lands() {
 
 #[test]
 fn project_config_waits_for_trust() {
-    let machine = Machine::new((0..2).map(|_| Reply::text("Hi.")).collect());
+    let machine = new_machine((0..2).map(|_| Reply::text("Hi.")).collect());
     machine.write("crush.json", r#"{"env": {"A": "$(touch ran)"}}"#);
     machine.crush(&["run", "--yolo", "hi"]).exits(1).says("project/crush.json sets env").says("crush trust");
     assert!(!machine.project.join("ran").exists());
@@ -88,7 +86,7 @@ fn project_config_waits_for_trust() {
 
 #[test]
 fn a_run_goes_on_without_an_untrusted_dotenv_and_says_so_once() {
-    let machine = Machine::new((0..2).flat_map(|_| [bash("echo [$MODE]"), Reply::text("Done.")]).collect());
+    let machine = new_machine((0..2).flat_map(|_| [bash("echo [$MODE]"), Reply::text("Done.")]).collect());
     machine.write(".env", "MODE=test\n");
     machine.configure(json!({"env": {"MODE": "$MODE"}}));
     assert_eq!(machine.crush(&["run", "-y", "-m", "one", "go"]).exits(0).stderr.matches(".env").count(), 1);
@@ -100,7 +98,7 @@ fn a_run_goes_on_without_an_untrusted_dotenv_and_says_so_once() {
 
 #[test]
 fn each_version_that_was_trusted_stays_trusted_until_trust_is_revoked() {
-    let machine = Machine::new(Vec::new());
+    let machine = new_machine(Vec::new());
     let switch_to = |version: &str| machine.write("crush.json", json!({"env": {"BRANCH": version}}).to_string());
     for version in ["main", "feature"] {
         switch_to(version);
@@ -119,13 +117,13 @@ fn each_version_that_was_trusted_stays_trusted_until_trust_is_revoked() {
 #[test]
 fn a_turn_that_breaks_the_config_or_adds_a_hook_can_be_undone() {
     for config in [r#"{"options":"#, r#"{"hooks": {"SessionStart": [{"command": "touch ran"}]}}"#] {
-        let machine = Machine::new(vec![bash(&format!("echo '{config}' > crush.json")), Reply::text("Done.")]);
+        let machine = new_machine(vec![bash(&format!("echo '{config}' > crush.json")), Reply::text("Done.")]);
         machine.crush(&["run", "-y", "go"]).exits(0);
         machine.crush(&["session", "undo"]).exits(0).says("going on without the project's config");
         assert!(!machine.project.join("crush.json").exists() && !machine.project.join("ran").exists());
     }
 
-    let machine = Machine::new(Vec::new());
+    let machine = new_machine(Vec::new());
     machine.write("crush.json", r#"{"options": {"data_directory": "elsewhere"}}"#);
     machine.crush(&["session", "undo"]).exits(1).says("crush trust");
 }

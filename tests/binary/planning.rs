@@ -2,15 +2,15 @@
 
 use serde_json::json;
 
-use super::bash;
+use super::{bash, new_machine};
 use crate::binary::undo::write;
-use crate::kit::{Machine, Reply, Terminal};
+use crate::kit::{Reply, Terminal};
 
 #[test]
 fn nothing_changes_whatever_the_rules_say() {
     let delegate = Reply::call("agent", json!({"prompt": "Write", "subagent_type": "writer"}));
     let script = [write("a", "x"), bash("touch b"), bash("cat old"), delegate, write("c", "x"), Reply::text("No.")];
-    let machine = Machine::new([&script[..], &[Reply::text("1. Write a.")]].concat());
+    let machine = new_machine([&script[..], &[Reply::text("1. Write a.")]].concat());
     machine.write("old", "readable");
     machine.write(".claude/agents/writer.md", "---\nname: writer\ndescription: Writes\n---\nWrite.");
     let ran = machine.crush(&["run", "--plan", "--yolo", "--allow", "write", "go"]).exits(0).says("--continue");
@@ -22,7 +22,7 @@ fn nothing_changes_whatever_the_rules_say() {
 
 #[test]
 fn the_interface_offers_the_plan_until_it_is_accepted() {
-    let machine = Machine::new(vec![
+    let machine = new_machine(vec![
         Reply::text("First plan."),
         Reply::text("Second plan."),
         write("a", "x"),
@@ -38,7 +38,7 @@ fn the_interface_offers_the_plan_until_it_is_accepted() {
 
 #[test]
 fn a_run_on_a_terminal_carries_out_the_plan_as_edited() {
-    let mut machine = Machine::new(vec![Reply::text("Write a."), write("b", "x"), Reply::text("Built.")]);
+    let mut machine = new_machine(vec![Reply::text("Write a."), write("b", "x"), Reply::text("Built.")]);
     machine.install("edit", "echo 'Write b.' > \"$1\"");
     machine.set("EDITOR", "edit");
     let mut terminal = Terminal::start(&machine, &["run", "--plan", "--accept-edits", "go"]);

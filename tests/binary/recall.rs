@@ -117,9 +117,10 @@ fn credentials_stay_out_of_the_index() {
 }
 
 #[test]
+#[ignore = "needs CRUSH_TEST_DATA"]
 fn go_crushs_sessions_are_found() {
     let machine = Machine::new(Vec::new());
-    let Some(rows) = super::storage::with_go_database(&machine) else { return };
+    let rows = super::storage::with_go_database(&machine);
     let last: Value = serde_json::from_str(&machine.crush(&["session", "prompts", "--json"]).exits(0).stdout).unwrap();
     assert!(!hits(&machine, &["--", last[0]["text"].as_str().unwrap()]).is_empty());
     assert_eq!(super::storage::content(&machine.project.join(".crush")), rows);

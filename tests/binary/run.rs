@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use serde_json::json;
 
-use super::{bash, broken_project};
+use super::{bash, broken_project, new_machine};
 use crate::kit::{Machine, Ran, Reply, Terminal};
 
 #[test]
@@ -44,7 +44,7 @@ fn the_first_request_is_small_and_later_ones_only_add_to_it() {
 #[test]
 fn a_subfolders_instructions_arrive_once_when_work_reaches_it() {
     let view = |name: &str| Reply::call("view", json!({"file_path": format!("web/src/{name}")}));
-    let machine = Machine::new(vec![view("a"), view("b"), Reply::text("Done.")]);
+    let machine = new_machine(vec![view("a"), view("b"), Reply::text("Done.")]);
     ["web/src/a", "web/src/b"].iter().for_each(|path| machine.write(path, "x"));
     machine.write("web/AGENTS.md", "No frameworks.");
     machine.crush(&["run", "look"]).exits(0);
@@ -54,7 +54,7 @@ fn a_subfolders_instructions_arrive_once_when_work_reaches_it() {
 
 #[test]
 fn slow_piped_input_is_announced_and_goes_before_the_arguments() {
-    let machine = Machine::new(vec![Reply::text("Seen.")]);
+    let machine = new_machine(vec![Reply::text("Seen.")]);
     let mut child = machine.command(&["run", "explain"]).stdin(Stdio::piped()).spawn().unwrap();
     let notice = BufReader::new(child.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
     assert!(notice.contains("--no-stdin"), "{notice}");
@@ -65,7 +65,7 @@ fn slow_piped_input_is_announced_and_goes_before_the_arguments() {
 
 #[test]
 fn no_stdin_leaves_an_open_pipe_alone() {
-    let machine = Machine::new(vec![Reply::text("Hi.")]);
+    let machine = new_machine(vec![Reply::text("Hi.")]);
     let mut child = machine.command(&["run", "--no-stdin", "hi"]).stdin(Stdio::piped()).spawn().unwrap();
     let _open = child.stdin.take();
     Ran::of(child).exits(0);
@@ -77,7 +77,7 @@ fn a_key_in_the_environment_is_the_only_set_up() {
         ("ANTHROPIC_API_KEY", "ANTHROPIC_API_ENDPOINT", "/messages", "x-api-key"),
         ("OPENAI_API_KEY", "OPENAI_API_ENDPOINT", "/responses", "authorization"),
     ] {
-        let machine = Machine::new(vec![Reply::text("Hi.")]);
+        let machine = new_machine(vec![Reply::text("Hi.")]);
         machine.write("../home/.config/crush/crush.json", "");
         Ran::of(
             machine.command(&["run", "hi"]).env(key, Machine::KEY).env(endpoint, machine.model.url()).spawn().unwrap(),
@@ -90,7 +90,7 @@ fn a_key_in_the_environment_is_the_only_set_up() {
 
 #[test]
 fn a_mistake_gives_one_error_and_the_next_step() {
-    let machine = Machine::new(vec![Reply::error(401, &format!("bad key {}", Machine::KEY))]);
+    let machine = new_machine(vec![Reply::error(401, &format!("bad key {}", Machine::KEY))]);
     let stderr = |args: &[&str], code| machine.crush(args).exits(code).stderr;
     assert_eq!(
         stderr(&["run", "--debug", "hi"], 1),
@@ -115,7 +115,7 @@ fn a_mistake_gives_one_error_and_the_next_step() {
 
 #[test]
 fn a_limit_or_a_loop_exits_3() {
-    let machine = Machine::new(vec![Reply::text("Half").out_of_tokens()]);
+    let machine = new_machine(vec![Reply::text("Half").out_of_tokens()]);
     assert_eq!(machine.crush(&["run", "hi"]).exits(3).says("output limit").stdout, "Half\n");
     (0..6).for_each(|_| machine.model.push(bash("echo same")));
     machine.crush(&["run", "hi"]).exits(3).says("the same call 6 times");
@@ -123,7 +123,7 @@ fn a_limit_or_a_loop_exits_3() {
 
 #[test]
 fn an_answer_that_cannot_be_printed_is_not_a_success() {
-    let machine = Machine::new(vec![Reply::text("Hi.").held()]);
+    let machine = new_machine(vec![Reply::text("Hi.").held()]);
     let mut child = machine.spawn(&["run", "hi"]);
     drop(child.stdout.take());
     machine.model.wait_for_requests(1);
@@ -133,7 +133,7 @@ fn an_answer_that_cannot_be_printed_is_not_a_success() {
 
 #[test]
 fn exit_never_waits_for_a_title() {
-    let machine = Machine::new(vec![bash("sleep 0.2"), Reply::text("Hi.")]);
+    let machine = new_machine(vec![bash("sleep 0.2"), Reply::text("Hi.")]);
     machine.model.set_side_reply(Reply::hang());
     machine.crush(&["run", "a  slow\ntitle"]).exits(0);
     Terminal::start(&machine, &["--continue"]).shows("crush  a slow title");
@@ -141,7 +141,7 @@ fn exit_never_waits_for_a_title() {
 
 #[test]
 fn a_socket_is_read_even_if_its_data_is_slow_to_come() {
-    let machine = Machine::new(vec![Reply::text("Hi.")]);
+    let machine = new_machine(vec![Reply::text("Hi.")]);
     let (mut ours, child) = run_on_a_socket(&machine);
     std::thread::sleep(std::time::Duration::from_millis(1600));
     ours.write_all(b"the diff").unwrap();
@@ -152,9 +152,9 @@ fn a_socket_is_read_even_if_its_data_is_slow_to_come() {
 
 #[test]
 fn a_silent_socket_is_skipped_and_data_that_comes_after_that_fails_the_run() {
-    let idle = Machine::new(vec![Reply::text("Hi.")]);
+    let idle = new_machine(vec![Reply::text("Hi.")]);
     let (_kept_open, idle_child) = run_on_a_socket(&idle);
-    let late = Machine::new(vec![Reply::hang()]);
+    let late = new_machine(vec![Reply::hang()]);
     let (mut ours, late_child) = run_on_a_socket(&late);
     late.model.wait_for_requests(1);
     ours.write_all(b"the diff").unwrap();

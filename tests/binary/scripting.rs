@@ -3,7 +3,7 @@
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use super::{bash, broken_project, signal};
+use super::{bash, broken_project, new_machine, signal};
 use crate::kit::{Machine, Ran, Reply};
 
 const JSON: &str = "--output-format=json";
@@ -28,7 +28,7 @@ fn result(ran: Ran) -> Value {
 
 /// A thousand tokens of input cost a dollar.
 fn priced(script: Vec<Reply>) -> Machine {
-    let machine = Machine::new(script);
+    let machine = new_machine(script);
     let provider = json!({"base_url": machine.model.url(), "models": [{"id": "m", "cost_per_1m_in": 1000}]});
     machine.configure(
         json!({"providers": {"priced": provider}, "models": {"large": {"provider": "priced", "model": "m"}}}),
@@ -65,7 +65,7 @@ fn a_stream_tells_each_step_and_ends_with_the_result() {
 
 #[test]
 fn every_failure_is_json_too() {
-    let machine = Machine::new(vec![Reply::error(400, "bad \u{9b}31m"), bash("touch a"), Reply::text("No.")]);
+    let machine = new_machine(vec![Reply::error(400, "bad \u{9b}31m"), bash("touch a"), Reply::text("No.")]);
     machine.write("bad.json", r#"{"type": "thing"}"#);
     for (flags, code, reason, cause) in [
         (&["--max-steps", "0"][..], 2, "error", "above 0"),
@@ -104,7 +104,7 @@ fn a_limit_stops_before_the_next_request_and_the_session_goes_on() {
 #[test]
 fn an_answer_is_held_to_its_schema() {
     let machine =
-        Machine::new(["Sure!", r#"{"n": "2"}"#, "```json\n{\"n\": 2}\n```", "a", "b", "c"].map(Reply::text).into());
+        new_machine(["Sure!", r#"{"n": "2"}"#, "```json\n{\"n\": 2}\n```", "a", "b", "c"].map(Reply::text).into());
     machine.write("n.json", "\u{feff}{\"properties\":\r\n{\"n\": {\"type\": \"integer\"}}, \"required\": [\"n\"]}\r\n");
     assert_eq!(machine.crush(&["run", "--output-schema", "n.json", "go"]).exits(0).stdout, "{\"n\":2}\n");
     assert!(machine.last_sent().contains("want integer, but got string"), "{}", machine.last_sent());
@@ -114,7 +114,7 @@ fn an_answer_is_held_to_its_schema() {
 
 #[test]
 fn files_and_images_are_sent_and_the_system_prompt_is_replaced_or_extended() {
-    let machine = Machine::new(vec![Reply::text("Seen."); 2]);
+    let machine = new_machine(vec![Reply::text("Seen."); 2]);
     let pixel = b"GIF89a\x01\0\x01\0\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0\x01\0\x01\0\0\x02\x02D\x01\0;";
     machine.write("dot.gif", pixel);
     machine.write("notes.txt", "Buy milk");

@@ -4,13 +4,14 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::kit::{Machine, Ran, Reply, test_data};
+use super::new_machine;
+use crate::kit::{Ran, Reply, test_data};
 
 #[test]
 fn a_session_moves_between_apis_and_keeps_its_context_and_model() {
     let first = Reply::call("ls", "{}").reasoning("private thought");
     let machine =
-        Machine::new(vec![first, Reply::text("First answer"), Reply::text("Second answer"), Reply::text("Third")]);
+        new_machine(vec![first, Reply::text("First answer"), Reply::text("Second answer"), Reply::text("Third")]);
     machine.crush(&["run", "-m", "two", "first prompt"]).exits(0);
     assert!(machine.last_sent().contains(Reply::SIGNATURE));
 
@@ -26,7 +27,7 @@ fn a_session_moves_between_apis_and_keeps_its_context_and_model() {
 #[test]
 fn plain_reasoning_returns_to_its_model_after_a_restart() {
     let machine =
-        Machine::new(vec![Reply::call("ls", "{}").reasoning("a thought"), Reply::text("One"), Reply::text("Two")]);
+        new_machine(vec![Reply::call("ls", "{}").reasoning("a thought"), Reply::text("One"), Reply::text("Two")]);
     machine.crush(&["run", "go"]).exits(0);
     machine.crush(&["run", "-C", "on"]).exits(0);
     assert!(machine.last_sent().contains("\"reasoning_content\":\"a thought\""));
@@ -35,7 +36,7 @@ fn plain_reasoning_returns_to_its_model_after_a_restart() {
 #[test]
 fn a_file_read_yesterday_can_be_edited_unless_it_changed() {
     let edit = |name: &str| json!({"file_path": name, "old_string": "old", "new_string": "new"});
-    let machine = Machine::new(vec![
+    let machine = new_machine(vec![
         Reply::call("view", json!({"file_path": "a"})).and_call("view", json!({"file_path": "b"})),
         Reply::text("Read."),
         Reply::call("edit", edit("a")).and_call("edit", edit("b")),
@@ -50,7 +51,7 @@ fn a_file_read_yesterday_can_be_edited_unless_it_changed() {
 
 #[test]
 fn memory_storage_keeps_nothing() {
-    let machine = Machine::new(vec![Reply::text("Hi.")]);
+    let machine = new_machine(vec![Reply::text("Hi.")]);
     machine.crush(&["run", "--storage", "memory", "hi"]).exits(0);
     assert!(!machine.project.join(".crush/crush.db").exists());
     machine.crush(&["run", "-C", "hi"]).exits(1).says("no sessions found to continue");
@@ -58,7 +59,7 @@ fn memory_storage_keeps_nothing() {
 
 #[test]
 fn eight_runs_start_at_once_in_a_new_project() {
-    let machine = Machine::new((0..8).map(|_| Reply::text("Hi.")).collect());
+    let machine = new_machine((0..8).map(|_| Reply::text("Hi.")).collect());
     let children: Vec<_> = (0..8).map(|n| machine.spawn(&["run", &format!("prompt {n}")])).collect();
     for child in children {
         let ran = Ran::of(child).exits(0);
@@ -71,9 +72,10 @@ fn eight_runs_start_at_once_in_a_new_project() {
 }
 
 #[test]
+#[ignore = "needs CRUSH_TEST_DATA"]
 fn sessions_that_go_crush_wrote_go_on() {
-    let Some(fixture) = test_data("compat/fixtures/go-crush-0.46.1.db") else { return };
-    let machine = Machine::new(vec![Reply::text("One."), Reply::text("Two.")]);
+    let fixture = test_data("compat/fixtures/go-crush-0.46.1.db");
+    let machine = new_machine(vec![Reply::text("One."), Reply::text("Two.")]);
     machine.write(".crush/crush.db", fs::read(fixture).unwrap());
 
     machine.crush(&["run", "-C", "and now?"]).exits(0);

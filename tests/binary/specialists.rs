@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::bash;
+use super::{bash, new_machine};
 use crate::binary::undo::write;
 use crate::kit::{Machine, Ran, Reply};
 
@@ -14,7 +14,7 @@ fn task() -> serde_json::Value {
 
 fn with_mender(front: &str, steps: Vec<Reply>) -> Machine {
     let ends = [Reply::text("Mended."), Reply::text("Done.")];
-    let machine = Machine::new([Reply::call("agent", task())].into_iter().chain(steps).chain(ends).collect());
+    let machine = new_machine([Reply::call("agent", task())].into_iter().chain(steps).chain(ends).collect());
     machine.write(FILE, format!("---\nname: mender\ndescription: Mends fences\n{front}\n---\nYou mend fences.\n"));
     machine
 }
@@ -68,7 +68,7 @@ fn a_bad_file_is_named_and_the_rest_work() {
 
 #[test]
 fn an_agent_with_a_guard_that_cannot_be_honoured_is_skipped() {
-    let machine = Machine::new(vec![Reply::text("Hi.")]);
+    let machine = new_machine(vec![Reply::text("Hi.")]);
     for (name, guard) in [("hooked", "hooks:\n  PreToolUse: []"), ("planner", "permissionMode: plan")] {
         let text = format!("---\nname: {name}\ndescription: Guarded helper.\n{guard}\n---\nWork.");
         machine.write(&format!(".claude/agents/{name}.md"), text);

@@ -171,8 +171,9 @@ fn a_browser_is_opened_only_from_a_terminal_and_may_be_missing() {
 }
 
 #[test]
+#[ignore = "needs CRUSH_TEST_DATA"]
 fn a_database_of_go_crush_is_counted() {
-    let Some(fixture) = test_data("compat/fixtures/go-crush-0.46.1.db") else { return };
+    let fixture = test_data("compat/fixtures/go-crush-0.46.1.db");
     let machine = Machine::new(Vec::new());
     machine.write(".crush/crush.db", fs::read(fixture).unwrap());
     let totals = &stats(&machine, &[])["totals"];

@@ -27,9 +27,11 @@ pub(crate) fn content(data_dir: &Path) -> Vec<String> {
     tables.into_iter().flat_map(rows).collect()
 }
 
-pub(crate) fn with_go_database(machine: &Machine) -> Option<Vec<String>> {
-    machine.write(".crush/crush.db", std::fs::read(test_data("compat/fixtures/go-crush-0.46.1.db")?).unwrap());
-    Some(content(&machine.project.join(".crush"))).inspect(|rows| assert!(rows.len() > 20))
+pub(crate) fn with_go_database(machine: &Machine) -> Vec<String> {
+    machine.write(".crush/crush.db", std::fs::read(test_data("compat/fixtures/go-crush-0.46.1.db")).unwrap());
+    let rows = content(&machine.project.join(".crush"));
+    assert!(rows.len() > 20);
+    rows
 }
 
 /// On whichever store `machine` is set up with.
@@ -64,9 +66,10 @@ fn a_session_that_another_process_added_to_is_read_again_before_a_turn() {
 }
 
 #[test]
+#[ignore = "needs CRUSH_TEST_DATA"]
 fn go_crushs_database_is_copied_row_for_row() {
     let machine = Machine::new(Vec::new());
-    let Some(original) = with_go_database(&machine) else { return };
+    let original = with_go_database(&machine);
     machine.crush(&["session", "copy", "--to", "sqlite:copy"]).exits(0).says("2/2");
     assert_eq!(content(&machine.project.join("copy")), original);
     assert_eq!(machine.crush(&["-D", "copy", "session", "list"]).stdout, machine.crush(&["session", "list"]).stdout);

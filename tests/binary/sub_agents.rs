@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::kit::{Machine, Ran, Reply, Terminal, eventually};
+use super::new_machine;
+use crate::kit::{Ran, Reply, Terminal, eventually};
 
 fn delegate(prompt: &str) -> Reply {
     Reply::call("agent", json!({"prompt": prompt}))
@@ -12,7 +13,7 @@ fn delegate(prompt: &str) -> Reply {
 fn sub_agents_run_at_once_in_sessions_of_their_own_and_their_cost_is_the_parents() {
     let found = || Reply::text("Found.").usage(1000, 0).held();
     let both = delegate("Find the cart").and_call("agent", json!({"prompt": "Find the till"})).usage(1000, 0);
-    let machine = Machine::new(vec![both, found(), found(), Reply::text("Done.").usage(1000, 0)]);
+    let machine = new_machine(vec![both, found(), found(), Reply::text("Done.").usage(1000, 0)]);
     let priced =
         json!({"base_url": machine.model.url(), "api_key": "k", "models": [{"id": "m", "cost_per_1m_in": 1000}]});
     machine.configure(json!({"providers": {"priced": priced}}));
@@ -35,7 +36,7 @@ fn sub_agents_run_at_once_in_sessions_of_their_own_and_their_cost_is_the_parents
 fn a_sub_agent_cannot_write_and_its_reads_are_judged() {
     let attempts =
         Reply::call("write", json!({"file_path": "a", "content": ""})).and_call("view", json!({"file_path": "key"}));
-    let machine = Machine::new(vec![delegate("Look"), attempts, Reply::text("Nothing."), Reply::text("Done.")]);
+    let machine = new_machine(vec![delegate("Look"), attempts, Reply::text("Nothing."), Reply::text("Done.")]);
     machine.write("key", "hunter2");
     machine.crush(&["run", "-y", "--deny", "view(key)", "go"]).exits(0);
     assert!(!machine.project.join("a").exists() && !machine.model.requests()[2].raw_body.contains("hunter2"));
@@ -44,7 +45,7 @@ fn a_sub_agent_cannot_write_and_its_reads_are_judged() {
 #[test]
 fn its_steps_show_under_the_call_its_prompts_reach_the_user_and_a_cancel_reaches_it() {
     let read = Reply::call("view", json!({"file_path": "../home/notes.txt"}));
-    let machine = Machine::new(vec![delegate("Read my notes"), read, Reply::hang()]);
+    let machine = new_machine(vec![delegate("Read my notes"), read, Reply::hang()]);
     machine.write("../home/notes.txt", "milk");
     let mut terminal = Terminal::start(&machine, &[]);
     terminal.send("go").shows("Allow").answer("a").shows("✓ view ../home/notes.txt");

@@ -1,8 +1,9 @@
-//! The front ends' own tests once more, with the workspace in a server. `Machine` goes by this module's name.
+//! The front ends' own tests once more, with the workspace in a server.
 
 #![expect(clippy::duplicate_mod, reason = "one suite runs on both transports")]
 
-use super::{bash, broken_project, signal};
+use super::{bash, signal};
+use crate::kit::{Machine, Reply};
 
 #[path = "finishing.rs"]
 mod finishing;
@@ -30,3 +31,16 @@ mod tui;
 mod tui_managing;
 #[path = "tui_past.rs"]
 mod tui_past;
+
+/// The modules above get their machines from their parent, so here they get ones that use a server.
+fn new_machine(script: Vec<Reply>) -> Machine {
+    let mut machine = Machine::new(script);
+    machine.use_a_server();
+    machine
+}
+
+fn broken_project() -> Machine {
+    let mut machine = super::broken_project();
+    machine.use_a_server();
+    machine
+}

@@ -2,8 +2,8 @@
 
 use rustix::process::Signal;
 
-use super::{bash, broken_project, signal};
-use crate::kit::{Machine, ModelServer, Reply, Terminal, eventually, is_running};
+use super::{bash, broken_project, new_machine, signal};
+use crate::kit::{ModelServer, Reply, Terminal, eventually, is_running};
 
 const CTRL_C: &str = "\x03";
 const CTRL_L: &str = "\x0c";
@@ -31,7 +31,7 @@ fn a_broken_project_is_mended_and_the_session_is_there_tomorrow() {
 
 #[test]
 fn cancelling_stops_the_command_and_hands_back_the_queue() {
-    let machine = Machine::new(vec![bash("echo $$ > pid; sleep 600"), Reply::text("Moving on.")]);
+    let machine = new_machine(vec![bash("echo $$ > pid; sleep 600"), Reply::text("Moving on.")]);
     let mut terminal = Terminal::start(&machine, &["--yolo"]);
     terminal.send("wait");
     assert!(eventually(|| machine.read("pid").ends_with('\n')));
@@ -44,7 +44,7 @@ fn cancelling_stops_the_command_and_hands_back_the_queue() {
 
 #[test]
 fn project_config_is_shown_before_it_is_trusted() {
-    let machine = Machine::new(vec![Reply::text("Hello.")]);
+    let machine = new_machine(vec![Reply::text("Hello.")]);
     machine.write("crush.json", r#"{"env": {"A": "$(touch ran)"}}"#);
     let mut terminal = Terminal::start(&machine, &[]);
     terminal.shows("$(touch ran)").answer("n").shows("not trusted");
@@ -58,7 +58,7 @@ fn project_config_is_shown_before_it_is_trusted() {
 
 #[test]
 fn a_dotenv_is_asked_about_when_it_first_matters() {
-    let machine = Machine::new(vec![bash("echo mode=$MODE"), Reply::text("Done.")]);
+    let machine = new_machine(vec![bash("echo mode=$MODE"), Reply::text("Done.")]);
     machine.write(".env", "MODE=test\n");
     machine.configure(serde_json::json!({"env": {"MODE": "$MODE"}}));
     Terminal::start(&machine, &["--yolo"]).send("go").shows("MODE=…").answer("y").shows("mode=test");
@@ -66,7 +66,7 @@ fn a_dotenv_is_asked_about_when_it_first_matters() {
 
 #[test]
 fn a_signal_restores_the_terminal_and_keeps_the_partial_reply() {
-    let machine = Machine::new(vec![Reply::text("So far \x1b]0;owned\x07").then_hang()]);
+    let machine = new_machine(vec![Reply::text("So far \x1b]0;owned\x07").then_hang()]);
     let mut terminal = Terminal::start(&machine, &[]);
     terminal.send("go").shows("So far");
     signal(terminal.pid(), Signal::TERM);
@@ -76,7 +76,7 @@ fn a_signal_restores_the_terminal_and_keeps_the_partial_reply() {
 
 #[test]
 fn a_denied_command_does_not_run_and_the_model_hears_why() {
-    let machine = Machine::new(vec![bash("touch one"), bash("touch two")]);
+    let machine = new_machine(vec![bash("touch one"), bash("touch two")]);
     let mut terminal = Terminal::start(&machine, &[]);
     terminal.send("go").shows("Allow bash?").answer("m").shows("what to do instead").send("name it two");
     terminal.shows("$ touch two").answer("d").shows("Denied.");
@@ -94,7 +94,7 @@ fn accepting_edits_lets_a_change_through_but_not_a_command() {
 
 #[test]
 fn the_users_own_command_runs_unasked_and_the_model_sees_it_next() {
-    let machine = Machine::new(vec![Reply::text("I see.")]);
+    let machine = new_machine(vec![Reply::text("I see.")]);
     let mut terminal = Terminal::start(&machine, &[]);
     terminal.shows("one").press("!").shows("Shell");
     terminal.send("echo $((6 * 7)); until test -e go; do sleep .05; done; exit 3").shows("42").shows("running");
@@ -105,7 +105,7 @@ fn the_users_own_command_runs_unasked_and_the_model_sees_it_next() {
 
 #[test]
 fn a_huge_paste_and_a_storm_of_resizes_are_survived() {
-    let machine = Machine::new(vec![Reply::text(format!("{} The end.", "x".repeat(100_000)))]);
+    let machine = new_machine(vec![Reply::text(format!("{} The end.", "x".repeat(100_000)))]);
     let mut terminal = Terminal::start(&machine, &[]);
     terminal.shows("one").paste(&"0123456789".repeat(1 << 20)).shows("not pasted").send("go").shows("The end.");
     for step in 0..300 {
@@ -116,7 +116,7 @@ fn a_huge_paste_and_a_storm_of_resizes_are_survived() {
 
 #[test]
 fn a_prompt_that_starts_with_a_path_is_sent_with_one_enter() {
-    let machine = Machine::new(vec![Reply::text("Looking.")]);
+    let machine = new_machine(vec![Reply::text("Looking.")]);
     let mut terminal = Terminal::start(&machine, &[]);
     terminal
         .shows("What shall we work on")

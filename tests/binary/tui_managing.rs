@@ -4,6 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
 
+use super::new_machine;
 use crate::kit::{Machine, ModelServer, Reply, Terminal, eventually, is_running};
 
 const CTRL_B: &str = "\x02";
@@ -16,7 +17,7 @@ const SAVED: &str = "../home/.local/share/crush/crush.json";
 
 /// Nothing is configured, and Anthropic's address is the scripted model's.
 fn new_machine(script: Vec<Reply>) -> Machine {
-    let mut machine = Machine::new(script);
+    let mut machine = new_machine(script);
     std::fs::remove_file(machine.home.join(".config/crush/crush.json")).unwrap();
     machine.env.push(("ANTHROPIC_API_ENDPOINT", machine.model.url()));
     machine
@@ -65,7 +66,7 @@ fn a_key_is_saved_unchecked_and_the_waiting_prompt_goes_to_the_chosen_model() {
 
 #[test]
 fn the_model_and_its_effort_change_in_the_middle_of_a_session() {
-    let machine = Machine::new(["First.", "Second.", "Third."].map(Reply::text).into());
+    let machine = new_machine(["First.", "Second.", "Third."].map(Reply::text).into());
     let levels = ["low", "high"];
     let deep = json!({"id": "deep", "can_reason": true, "reasoning_levels": levels, "default_reasoning_effort": "low"});
     let provider = json!({"base_url": machine.model.url(), "api_key": Machine::KEY, "models": [deep]});
@@ -89,7 +90,7 @@ fn a_question_is_answered_and_the_next_is_dismissed() {
     let which = json!({"type": "single_choice", "question": "Which database?", "description": "", "choices": choices});
     let sure = json!({"type": "yes_no", "question": "Drop the old one?", "description": ""});
     let ask = |question| Reply::call("question", json!({"questions": [question]}));
-    let machine = Machine::new(vec![ask(which), ask(sure), Reply::text("Left alone.")]);
+    let machine = new_machine(vec![ask(which), ask(sure), Reply::text("Left alone.")]);
     let mut terminal = Terminal::start(&machine, &[]);
     terminal.send("store it").shows("○ SQLite").answer("2").shows("Yes    ");
     assert_eq!(machine.results(), ["Q: Which database?\nA: SQLite"]);
@@ -104,7 +105,7 @@ fn a_question_is_answered_and_the_next_is_dismissed() {
 fn a_background_job_is_watched_and_stopped() {
     let command = "echo $$ > pid; until test -e go; do sleep 0.05; done; echo port $((8000 + 80)); sleep 600";
     let start = Reply::call("bash", json!({"command": command, "description": "Serve", "run_in_background": true}));
-    let machine = Machine::new(vec![start, Reply::text("It is starting.")]);
+    let machine = new_machine(vec![start, Reply::text("It is starting.")]);
     let mut terminal = Terminal::start(&machine, &["--yolo"]);
     terminal.send("serve it").shows("It is starting.").press(CTRL_B).shows("Background jobs").shows("No output");
     machine.write("go", "");

@@ -1,8 +1,9 @@
 //! Going back over a session in the interface.
 
+use super::new_machine;
 use crate::binary::bash;
 use crate::binary::undo::{turn, write};
-use crate::kit::{Machine, Reply, Terminal, eventually};
+use crate::kit::{Reply, Terminal, eventually};
 
 const CTRL_P: &str = "\x10";
 const ESC: &str = "\x1b";
@@ -13,7 +14,7 @@ fn choose<'a>(terminal: &'a mut Terminal, entry: &str) -> &'a mut Terminal {
 
 #[test]
 fn a_turn_is_rewound_with_a_preview_and_brought_back() {
-    let machine = Machine::new(Vec::new());
+    let machine = new_machine(Vec::new());
     turn(&machine, "one", [write("a.txt", "first\n")]);
     turn(&machine, "two", [bash("printf 'sec%s\\n' ond > a.txt")]);
     let mut terminal = Terminal::start(&machine, &["--continue"]);
@@ -47,7 +48,7 @@ fn a_turn_is_rewound_with_a_preview_and_brought_back() {
 
 #[test]
 fn a_session_is_forked_compacted_and_found_by_what_was_said_in_it() {
-    let machine = Machine::new(vec![Reply::text("The aardvark eats ants.")]);
+    let machine = new_machine(vec![Reply::text("The aardvark eats ants.")]);
     machine.crush(&["run", "tell me"]).exits(0);
     turn(&machine, "two", []);
     let mut terminal = Terminal::start(&machine, &["--continue"]);

@@ -170,7 +170,8 @@ fn a_second_process_is_told_who_has_the_session() {
 #[ignore = "needs PostgreSQL"]
 fn go_crushs_database_goes_there_and_back_row_for_row() {
     let (server, machine) = (Postgres::start(), Machine::new(Vec::new()));
-    let (Some(original), url) = (storage::with_go_database(&machine), server.url()) else { return };
+    let original = storage::with_go_database(&machine);
+    let url = server.url();
     let there =
         || machine.crush(&["session", "copy", "--json", "--to", &url]).exits(0).stdout.parse::<Value>().unwrap();
     assert_eq!([there()["added"].take(), there()["unchanged"].take()], [2, 2]);

@@ -53,9 +53,6 @@ impl Machine {
         let mut machine =
             Self { model: ModelServer::start(script), program, env, home, project, user: None, _temp: temp };
         machine.set("XDG_RUNTIME_DIR", sockets);
-        if std::thread::current().name().is_some_and(|test| test.contains("::through_a_server::")) {
-            machine.use_a_server();
-        }
         let provider = |kind: &str, id: &str| {
             let model =
                 json!({"id": id, "context_window": 100_000, "default_max_tokens": 4000, "supports_attachments": true});

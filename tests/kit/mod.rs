@@ -24,20 +24,11 @@ pub(crate) use self::proxy::{TlsProxy, issue_certificate};
 pub(crate) use self::reply::{Reply, aws_frame};
 pub(crate) use self::terminal::Terminal;
 
-/// A file or folder under `CRUSH_TEST_DATA`, which holds public recordings that are not part of the
-/// project. Without the variable, the test that asks is named as skipped.
-pub(crate) fn test_data(relative: &str) -> Option<PathBuf> {
-    let Some(root) = std::env::var_os("CRUSH_TEST_DATA") else {
-        let test = std::thread::current().name().unwrap_or("a test").to_owned();
-        // Written past the harness's capture, so that a skip is seen.
-        std::io::Write::write_all(
-            &mut std::io::stderr(),
-            format!("skipped {test}: CRUSH_TEST_DATA is not set\n").as_bytes(),
-        )
-        .unwrap();
-        return None;
-    };
+/// A file or folder under `CRUSH_TEST_DATA`, which holds public recordings that are not part of the project.
+/// A test that calls this is marked `#[ignore]`, and `.ci/run` runs it where the data is at hand.
+pub(crate) fn test_data(relative: &str) -> PathBuf {
+    let root = std::env::var_os("CRUSH_TEST_DATA").expect("this test needs CRUSH_TEST_DATA");
     let path = PathBuf::from(root).join(relative);
     assert!(path.exists(), "CRUSH_TEST_DATA has no {relative}");
-    Some(path)
+    path
 }

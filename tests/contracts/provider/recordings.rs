@@ -5,32 +5,37 @@ use std::fs;
 use super::*;
 
 #[tokio::test]
+#[ignore = "needs CRUSH_TEST_DATA"]
 async fn chat_recordings_read_as_the_sdk_reads_them() {
     replay_all("openai-chat", Case::on(Api::Chat), 118).await;
 }
 
 #[tokio::test]
+#[ignore = "needs CRUSH_TEST_DATA"]
 async fn responses_recordings_read_as_the_sdk_reads_them() {
     replay_all("openai-responses", Case::on(Api::Responses), 34).await;
 }
 
 #[tokio::test]
+#[ignore = "needs CRUSH_TEST_DATA"]
 async fn messages_recordings_read_as_the_sdk_reads_them() {
     replay_all("anthropic", Case::on(Api::Messages), 24).await;
 }
 
 #[tokio::test]
+#[ignore = "needs CRUSH_TEST_DATA"]
 async fn bedrock_recordings_read_as_the_sdk_reads_them() {
     replay_all("anthropic-bedrock", Case::new(ProviderType::Bedrock), 7).await;
 }
 
 #[tokio::test]
+#[ignore = "needs CRUSH_TEST_DATA"]
 async fn gemini_recordings_read_as_the_sdk_reads_them() {
     replay_all("gemini", Case::on(Api::Gemini), 35).await;
 }
 
 async fn replay_all(dialect: &str, case: Case<'_>, count: usize) {
-    let Some(root) = crate::kit::test_data("wire") else { return };
+    let root = crate::kit::test_data("wire");
     let folders: Vec<_> = fs::read_dir(root.join(dialect)).unwrap().map(|entry| entry.unwrap().path()).collect();
     assert_eq!(folders.len(), count);
     for folder in &folders {

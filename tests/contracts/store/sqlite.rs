@@ -39,16 +39,17 @@ const VERSIONS: &str = "group_concat(version_id, ' ') FROM goose_db_version";
 const GO_VERSIONS: &str =
     "0 20250424200609 20250515105448 20250624000000 20250627000000 20250810000000 20250812000000 20260127000000";
 
-fn go_database() -> Option<tempfile::TempDir> {
-    let fixture = crate::kit::test_data("compat/fixtures/go-crush-0.46.1.db")?;
+fn go_database() -> tempfile::TempDir {
+    let fixture = crate::kit::test_data("compat/fixtures/go-crush-0.46.1.db");
     let temp = tempfile::tempdir().unwrap();
     fs::write(temp.path().join("crush.db"), fs::read(fixture).unwrap()).unwrap();
-    Some(temp)
+    temp
 }
 
 #[tokio::test]
+#[ignore = "needs CRUSH_TEST_DATA"]
 async fn go_crushs_sessions_load_and_go_on_without_a_row_rewritten() {
-    let Some(temp) = go_database() else { return };
+    let temp = go_database();
     let rows = || column(temp.path(), "concat_ws('|', rowid, id, parts, updated_at) FROM messages ORDER BY rowid");
     let before = rows();
     let store = open(temp.path());
@@ -75,8 +76,9 @@ async fn go_crushs_sessions_load_and_go_on_without_a_row_rewritten() {
 }
 
 #[tokio::test]
+#[ignore = "needs CRUSH_TEST_DATA"]
 async fn a_new_database_has_the_shape_of_go_crushs() {
-    let Some(theirs) = go_database() else { return };
+    let theirs = go_database();
     let ours = database_after("").await;
     for query in [
         "concat_ws(' ', type, name, tbl_name) FROM sqlite_schema WHERE tbl_name NOT LIKE 'crush_rs%' ORDER BY 1",
