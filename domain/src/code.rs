@@ -12,13 +12,13 @@ const MAX_MESSAGE_CHARS: usize = 400;
 
 /// A place in a file. Both numbers start at 0, and the column counts characters.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Spot {
+pub struct Location {
     pub path: PathBuf,
     pub line: usize,
     pub column: usize,
 }
 
-impl Spot {
+impl Location {
     /// As `path:line:column`, counted from 1.
     pub fn show(&self, cwd: &Path) -> String {
         let path = self.path.strip_prefix(cwd).unwrap_or(&self.path).to_string_lossy();
@@ -37,7 +37,7 @@ pub enum Severity {
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Diagnostic {
     pub severity: Severity,
-    pub spot: Spot,
+    pub spot: Location,
     /// The server, and the checker inside it.
     pub source: String,
     pub code: String,
@@ -105,7 +105,7 @@ mod tests {
     fn an_edit_is_told_of_its_own_faults_and_of_new_ones_elsewhere() {
         let at = |file: &str, line, severity| Diagnostic {
             severity,
-            spot: Spot { path: Path::new("/app").join(file), line, column: 1 },
+            spot: Location { path: Path::new("/app").join(file), line, column: 1 },
             source: "ls".into(),
             code: "E1".into(),
             message: "two\nlines".into(),

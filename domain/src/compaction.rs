@@ -1,6 +1,6 @@
 //! Keeping a conversation within the window: old tool output gives way first, and a summary follows.
 //!
-//! Nothing stored is changed. Each reply records its [`Horizon`](crate::message::Horizon), so any process sends
+//! Nothing stored is changed. Each reply records its [`CompactionMark`](crate::message::Horizon), so any process sends
 //! the same bytes as the last, and the provider's cache holds until the next batch.
 
 use std::ops::Range;
@@ -38,7 +38,7 @@ pub fn last_trimmed(messages: &[Arc<Message>]) -> usize {
 }
 
 /// The user's answers and a skill's instructions are no less needed for being old.
-fn gives_way(result: &ToolResult) -> bool {
+fn is_prunable(result: &ToolResult) -> bool {
     (result.content.len() >= LEAST_TRIMMED_BYTES || result.media.is_some())
         && result.name != "question"
         && !(result.name == "view" && result.metadata.contains(r#""resource_type":"skill""#))
@@ -46,7 +46,7 @@ fn gives_way(result: &ToolResult) -> bool {
 
 fn saving(message: &Message) -> u64 {
     match &message.parts[..] {
-        [Part::ToolResult(result)] if gives_way(result) => {
+        [Part::ToolResult(result)] if is_prunable(result) => {
             window::message_tokens(message) - estimate_tokens(PLACEHOLDER_BYTES)
         }
         _ => 0,
@@ -113,8 +113,8 @@ impl<'a> Context<'a> {
     }
 
     /// The messages with placeholders for the output that has given way.
-    pub fn thinned(self, can_recall: bool) -> Vec<Arc<Message>> {
-        let mut thinned = self.messages.to_vec();
+    pub fn pruned(self, can_recall: bool) -> Vec<Arc<Message>> {
+        let mut pruned = self.messages.to_vec();
         for (at, message) in self.visible().filter(|(at, message)| *at < self.trimmed && saving(message) > 0) {
             let placeholder = |result: &ToolResult| {
                 let remedy = if can_recall {
@@ -131,9 +131,9 @@ impl<'a> Context<'a> {
                 })
             };
             let parts = message.tool_results().map(placeholder).collect();
-            thinned[at] = Arc::new(Message::new(message.id.clone(), message.role, parts, message.created_at));
+            pruned[at] = Arc::new(Message::new(message.id.clone(), message.role, parts, message.created_at));
         }
-        thinned
+        pruned
     }
 
     /// `fixed` is what comes before the conversation. The parts are guesses, scaled to `used`.
@@ -213,7 +213,7 @@ mod tests {
         let messages = working(2);
         let context = Context { messages: &messages, summary: None, trimmed: 3 };
         let content =
-            |can_recall, at: usize| context.thinned(can_recall)[at].tool_results().next().unwrap().content.clone();
+            |can_recall, at: usize| context.pruned(can_recall)[at].tool_results().next().unwrap().content.clone();
         assert_eq!(content(true, 2), r#"[Old output, 1992 bytes, left out; recall {"message":2} returns it.]"#);
         assert!(content(false, 2).contains("repeat the call") && content(true, 4).len() == 1992);
         assert_eq!((0..5).filter(|&at| context.dropped()(at)).collect::<Vec<_>>(), [2]);

@@ -56,7 +56,7 @@ pub enum Part {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reasoning {
     pub text: String,
-    pub seal: Option<Seal>,
+    pub seal: Option<ReasoningSignature>,
     pub started_at: Timestamp,
     pub finished_at: Timestamp,
 }
@@ -65,7 +65,7 @@ pub struct Reasoning {
 /// the model that made it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Seal {
+pub enum ReasoningSignature {
     Signature(String),
     /// Encrypted reasoning. Any text in its block is only a summary.
     Redacted(String),
@@ -170,12 +170,12 @@ pub struct Finish {
     /// For an error, what to do next; otherwise empty.
     pub details: String,
     #[serde(default)]
-    pub horizon: Horizon,
+    pub horizon: CompactionMark,
 }
 
 /// How much of the conversation before a reply is sent whole, as positions in it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Horizon {
+pub struct CompactionMark {
     /// Tool output before this has given way to placeholders.
     pub trimmed: usize,
     /// Of a summary: the messages from this one on stay beside it.
@@ -184,7 +184,7 @@ pub struct Horizon {
 
 impl Finish {
     pub fn new(reason: FinishReason, at: Timestamp) -> Self {
-        Self { reason, at, message: String::new(), details: String::new(), horizon: Horizon::default() }
+        Self { reason, at, message: String::new(), details: String::new(), horizon: CompactionMark::default() }
     }
 
     /// Whether the request was answered, and so counted.
@@ -260,7 +260,7 @@ impl Message {
     }
 
     /// Closes the open reasoning block, so that further reasoning starts another.
-    pub fn seal_reasoning(&mut self, seal: Seal, now: Timestamp) {
+    pub fn sign_reasoning(&mut self, seal: ReasoningSignature, now: Timestamp) {
         self.open_reasoning(now).seal = Some(seal);
     }
 
@@ -301,7 +301,7 @@ mod tests {
         let mut reply = reply();
         reply.append(&Delta::Reasoning("a".into()), 1);
         reply.append(&Delta::Reasoning("b".into()), 2);
-        reply.seal_reasoning(Seal::Signature("s".into()), 3);
+        reply.sign_reasoning(ReasoningSignature::Signature("s".into()), 3);
         reply.append(&Delta::Text("x".into()), 3);
         reply.append(&Delta::Reasoning("c".into()), 4);
         reply.append(&Delta::Text("y".into()), 5);

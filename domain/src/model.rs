@@ -89,7 +89,7 @@ impl From<ModelRef> for Selection {
 
 /// What one request asks of a model, once every layer of settings is applied.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Tuning {
+pub struct GenerationParams {
     /// `None` leaves the limit to the provider.
     pub max_tokens: Option<u64>,
     pub effort: Option<String>,
@@ -97,7 +97,7 @@ pub struct Tuning {
     pub sampling: Sampling,
 }
 
-impl Tuning {
+impl GenerationParams {
     /// The selection outranks the provider's options, which outrank the model's own.
     pub fn of(model: &Model, provider_options: &Map<String, Value>, selection: &Selection) -> Self {
         let (chosen, default) = (&selection.sampling, &model.options);

@@ -2,7 +2,7 @@
 
 /// What a project is known by, the most telling first.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Marks {
+pub struct ProjectIdentity {
     /// What the user calls it.
     pub name: Option<String>,
     /// As [`remote`] gives it.
@@ -12,7 +12,7 @@ pub struct Marks {
     pub folder: Option<String>,
 }
 
-impl Marks {
+impl ProjectIdentity {
     fn ranked(&self) -> [&Option<String>; 4] {
         [&self.name, &self.remote, &self.first_commit, &self.folder]
     }
@@ -66,10 +66,10 @@ mod tests {
         assert_eq!(["/srv/a:b", "../app", "file:///srv/app", ""].map(remote), [None, None, None, None]);
     }
 
-    fn marks(text: &str) -> Marks {
+    fn marks(text: &str) -> ProjectIdentity {
         let mut given = text.split(' ').map(|mark| (mark != "-").then(|| mark.to_owned()));
         let [name, remote, first_commit, folder] = std::array::from_fn(|_| given.next().flatten());
-        Marks { name, remote, first_commit, folder }
+        ProjectIdentity { name, remote, first_commit, folder }
     }
 
     #[test]
@@ -86,6 +86,6 @@ mod tests {
         ] {
             assert_eq!(marks(ours).find_among(&known), expected, "{ours}");
         }
-        assert_eq!(Marks::default().with(marks("- r - /app")), marks("- r"));
+        assert_eq!(ProjectIdentity::default().with(marks("- r - /app")), marks("- r"));
     }
 }

@@ -32,7 +32,7 @@ pub const CACHES: [(&str, &str, bool); 13] = [
 
 /// The sandbox of one workspace. Its paths are absolute.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Sandbox {
+pub struct SandboxPolicy {
     pub has_network: bool,
     /// With links resolved.
     pub writable: Vec<PathBuf>,
@@ -58,7 +58,7 @@ pub struct Cache {
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Standing {
+pub enum SandboxStatus {
     #[default]
     Off,
     On {
@@ -68,7 +68,7 @@ pub enum Standing {
     Unavailable(String),
 }
 
-impl Standing {
+impl SandboxStatus {
     pub fn warning(&self) -> Option<String> {
         let Self::Unavailable(reason) = self else { return None };
         Some(format!("there is no sandbox, so the model's commands are refused: {reason}"))

@@ -38,7 +38,7 @@ pub fn default_large(settings: &Settings) -> Result<Selection, Failure> {
     }
     let Some(id) = default_provider(settings) else { return Err(no_providers()) };
     let provider = settings.providers.iter().find(|provider| provider.id == id);
-    match provider.and_then(flagship) {
+    match provider.and_then(default_model) {
         Some(model) => Ok(model.into()),
         None => Err(settings.unavailable.get(id).cloned().unwrap_or_else(no_providers)),
     }
@@ -89,11 +89,11 @@ pub fn recipients(settings: &Settings) -> BTreeSet<String> {
 /// The configured small model if it can be used, else the companion of `large`.
 pub fn default_small(settings: &Settings, large: &ModelRef) -> Selection {
     let configured = settings.small.as_ref().filter(|small| lookup(settings, &small.model).is_ok());
-    configured.cloned().unwrap_or_else(|| companion(settings, large).into())
+    configured.cloned().unwrap_or_else(|| small_model_for(settings, large).into())
 }
 
 /// A small model from the same provider, so that prompts reach no other.
-pub fn companion(settings: &Settings, large: &ModelRef) -> ModelRef {
+pub fn small_model_for(settings: &Settings, large: &ModelRef) -> ModelRef {
     let provider = settings.providers.iter().find(|provider| provider.id == large.provider);
     let small = provider.and_then(|provider| provider.model(provider.default_small.as_deref()?));
     small.map_or_else(|| large.clone(), |small| ModelRef::new(&large.provider, &small.id))
@@ -107,14 +107,14 @@ pub fn complete(settings: &Settings, slot: Slot, partial: ModelRef) -> Option<Mo
         (true, false) => return Some(find(settings, slot, &partial.model).unwrap_or(partial)),
         (true, true) => default_large(settings).ok()?.model,
         (false, true) => match settings.providers.iter().find(|provider| provider.id == partial.provider) {
-            Some(provider) => flagship(provider)?,
+            Some(provider) => default_model(provider)?,
             None => return Some(partial),
         },
     };
-    Some(if slot == Slot::Large { large } else { companion(settings, &large) })
+    Some(if slot == Slot::Large { large } else { small_model_for(settings, &large) })
 }
 
-fn flagship(provider: &Provider) -> Option<ModelRef> {
+fn default_model(provider: &Provider) -> Option<ModelRef> {
     let model = provider.default_large.as_deref().and_then(|id| provider.model(id)).or(provider.models.first())?;
     Some(ModelRef::new(&provider.id, &model.id))
 }

@@ -17,11 +17,11 @@ use crate::permission::Rules;
 use crate::preferences::Preferences;
 use crate::provider::Provider;
 use crate::recall::Source;
-use crate::sandbox::Sandbox;
+use crate::sandbox::SandboxPolicy;
 use crate::secret::Secret;
 use crate::skill::Skills;
-use crate::specialist::Specialist;
-use crate::system_prompt::Persona;
+use crate::specialist::AgentDefinition;
+use crate::system_prompt::PromptOverrides;
 
 /// Long, because a local model may think for minutes before its first word.
 pub const DEFAULT_IDLE_TIMEOUT: Duration = Duration::from_secs(300);
@@ -90,11 +90,11 @@ pub struct Settings {
     /// Whose history recall searches. Empty if it is turned off.
     pub recall: Vec<Source>,
     /// `None` if it is turned off.
-    pub sandbox: Option<Arc<Sandbox>>,
+    pub sandbox: Option<Arc<SandboxPolicy>>,
     /// By name.
-    pub specialists: Vec<Specialist>,
+    pub agent_definitions: Vec<AgentDefinition>,
     pub verify_command: Option<String>,
-    pub persona: Persona,
+    pub prompt_overrides: PromptOverrides,
 }
 
 impl Settings {
@@ -158,9 +158,9 @@ impl Settings {
             checkpoints: Some(Retention::default()),
             recall: vec![Source::Crush],
             sandbox: None,
-            specialists: Vec::new(),
+            agent_definitions: Vec::new(),
             verify_command: None,
-            persona: Persona::default(),
+            prompt_overrides: PromptOverrides::default(),
         }
     }
 }

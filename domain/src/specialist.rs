@@ -52,7 +52,7 @@ enum Names {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Specialist {
+pub struct AgentDefinition {
     pub name: String,
     pub description: String,
     pub instructions: String,
@@ -62,7 +62,7 @@ pub struct Specialist {
     model: String,
 }
 
-impl Specialist {
+impl AgentDefinition {
     /// The error, and each of the `doubts` that leave it usable, is a clause about "it".
     pub fn new(front: FrontMatter, body: &str, doubts: &mut Vec<String>) -> Result<Self, String> {
         let name = front.name.trim().to_lowercase();
@@ -153,10 +153,10 @@ mod tests {
 
     use super::*;
 
-    fn read(mut front: serde_json::Value) -> (Specialist, Vec<String>) {
+    fn read(mut front: serde_json::Value) -> (AgentDefinition, Vec<String>) {
         (front["name"], front["description"]) = ("Reviewer".into(), "Reviews".into());
         let mut doubts = Vec::new();
-        (Specialist::new(serde_json::from_value(front).unwrap(), "Review.", &mut doubts).unwrap(), doubts)
+        (AgentDefinition::new(serde_json::from_value(front).unwrap(), "Review.", &mut doubts).unwrap(), doubts)
     }
 
     #[test]

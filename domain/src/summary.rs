@@ -146,7 +146,7 @@ fn changed_files(paths: &[String], window: Window) -> String {
 }
 
 /// All that a summary carries over whatever its notes say. The messages from `kept_from` on stay by themselves.
-pub struct Keepsakes<'a> {
+pub struct SummaryAppendix<'a> {
     pub messages: &'a [Arc<Message>],
     pub kept_from: usize,
     pub todos: &'a [Todo],
@@ -155,7 +155,7 @@ pub struct Keepsakes<'a> {
     pub can_recall: bool,
 }
 
-impl Keepsakes<'_> {
+impl SummaryAppendix<'_> {
     pub fn text(&self, window: Window) -> String {
         let Self { messages, kept_from, todos, can_recall, .. } = *self;
         let is_answered = messages[kept_from..].iter().any(|message| message.role == Role::User)

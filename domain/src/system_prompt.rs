@@ -23,13 +23,13 @@ pub struct ContextFile {
 
 /// The user's changes to how the agent is told to behave.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Persona {
+pub struct PromptOverrides {
     /// Stands in for our own rules of conduct.
     pub replacement: Option<String>,
     pub additions: Vec<String>,
 }
 
-impl Persona {
+impl PromptOverrides {
     /// The whole prompt, around what [`compose`] made.
     pub fn frame(&self, composed: &str) -> String {
         let conduct = self.replacement.as_deref().unwrap_or(CONDUCT).trim_end();
@@ -94,7 +94,8 @@ mod tests {
     #[test]
     fn stable_parts_come_first() {
         let context = [ContextFile { path: "/app/A\"B.md".into(), content: "Use tabs.\n".into() }];
-        let prompt = Persona::default().frame(&compose(&Settings::new("/app"), &context, "2030-01-02", Window(0)));
+        let prompt =
+            PromptOverrides::default().frame(&compose(&Settings::new("/app"), &context, "2030-01-02", Window(0)));
         let rest = prompt.strip_prefix(CONDUCT).unwrap();
         let (instructions, environment) = rest.split_once("# Environment\n").unwrap();
         assert!(instructions.contains("<file path=\"/app/A&quot;B.md\">\nUse tabs.\n</file>"));

@@ -1,6 +1,6 @@
 //! Naming a session.
 
-use crate::model::{Model, Tuning};
+use crate::model::{GenerationParams, Model};
 use crate::text;
 
 pub const INSTRUCTIONS: &str = "\
@@ -25,10 +25,15 @@ pub fn provisional(prompt: &str) -> String {
 }
 
 /// The cheapest way to ask. A model that reasons needs room to do so before its first word.
-pub fn tuning(model: &Model, usual: Tuning) -> Tuning {
+pub fn tuning(model: &Model, usual: GenerationParams) -> GenerationParams {
     let room = if model.can_reason { 2000 } else { 40 };
     let effort = model.reasoning_levels.first().cloned().filter(|_| model.can_reason).or(usual.effort);
-    Tuning { max_tokens: Some(usual.max_tokens.map_or(room, |limit| limit.min(room))), effort, think: false, ..usual }
+    GenerationParams {
+        max_tokens: Some(usual.max_tokens.map_or(room, |limit| limit.min(room))),
+        effort,
+        think: false,
+        ..usual
+    }
 }
 
 /// The title in a model's reply, if there is one.

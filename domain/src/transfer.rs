@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::session::Timestamp;
 
 /// One store's copy of a session. Its queue does not count: a prompt is queued only behind a message of the same copy.
-pub struct Edition<'a> {
+pub struct SessionVersion<'a> {
     /// The ids of its messages, and whether each has been finished.
     pub messages: HashMap<&'a str, bool>,
     pub updated_at: Timestamp,
@@ -14,7 +14,7 @@ pub struct Edition<'a> {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Standing {
+pub enum SyncStatus {
     /// It has no message that the source lacks.
     Behind,
     Ahead,
@@ -22,17 +22,17 @@ pub enum Standing {
     Diverged,
 }
 
-impl Edition<'_> {
-    pub fn against(&self, source: &Edition<'_>) -> Standing {
+impl SessionVersion<'_> {
+    pub fn against(&self, source: &SessionVersion<'_>) -> SyncStatus {
         match (source.covers(self), self.covers(source)) {
-            (true, true) if (self.updated_at, self.bytes) > (source.updated_at, source.bytes) => Standing::Ahead,
-            (true, _) => Standing::Behind,
-            (false, true) => Standing::Ahead,
-            (false, false) => Standing::Diverged,
+            (true, true) if (self.updated_at, self.bytes) > (source.updated_at, source.bytes) => SyncStatus::Ahead,
+            (true, _) => SyncStatus::Behind,
+            (false, true) => SyncStatus::Ahead,
+            (false, false) => SyncStatus::Diverged,
         }
     }
 
-    fn covers(&self, other: &Edition<'_>) -> bool {
+    fn covers(&self, other: &SessionVersion<'_>) -> bool {
         other.messages.iter().all(|(id, is_finished)| self.messages.get(id).is_some_and(|ours| ours >= is_finished))
     }
 }
@@ -42,22 +42,22 @@ mod tests {
     use super::*;
 
     /// A reply that is still streaming ends in `…`.
-    fn edition(ids: &str, updated_at: Timestamp, bytes: usize) -> Edition<'_> {
+    fn edition(ids: &str, updated_at: Timestamp, bytes: usize) -> SessionVersion<'_> {
         let messages = ids.split(' ').map(|id| (id.trim_end_matches('…'), !id.ends_with('…'))).collect();
-        Edition { messages, updated_at, bytes }
+        SessionVersion { messages, updated_at, bytes }
     }
 
     #[test]
     fn only_a_copy_with_nothing_of_its_own_is_behind() {
         let source = edition("a b", 5, 10);
         for (target, standing) in [
-            (edition("a", 9, 99), Standing::Behind),
-            (edition("a b", 5, 4), Standing::Behind),
-            (edition("a b…", 9, 99), Standing::Behind),
-            (edition("a b", 6, 10), Standing::Ahead),
-            (edition("a b c", 1, 0), Standing::Ahead),
-            (edition("a c", 1, 0), Standing::Diverged),
-            (edition("a b… c", 9, 99), Standing::Diverged),
+            (edition("a", 9, 99), SyncStatus::Behind),
+            (edition("a b", 5, 4), SyncStatus::Behind),
+            (edition("a b…", 9, 99), SyncStatus::Behind),
+            (edition("a b", 6, 10), SyncStatus::Ahead),
+            (edition("a b c", 1, 0), SyncStatus::Ahead),
+            (edition("a c", 1, 0), SyncStatus::Diverged),
+            (edition("a b… c", 9, 99), SyncStatus::Diverged),
         ] {
             assert_eq!(target.against(&source), standing);
         }

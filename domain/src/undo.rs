@@ -30,7 +30,7 @@ pub enum Scope {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Wish {
+pub enum UndoRequest {
     /// To just before a prompt, or else the latest.
     Rewind { to: Option<MessageId>, scope: Scope },
     /// Reverses the latest rewind.
@@ -55,19 +55,19 @@ pub struct Undo {
     /// Whether what changed while background jobs ran was taken back too.
     #[serde(default)]
     pub includes_jobs: bool,
-    pub before: Bearings,
+    pub before: SessionSnapshot,
 }
 
 /// What a session's own fields say of its conversation.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Bearings {
+pub struct SessionSnapshot {
     pub summary: Option<MessageId>,
     pub todos: Vec<Todo>,
     pub prompt_tokens: u64,
     pub completion_tokens: u64,
 }
 
-impl Bearings {
+impl SessionSnapshot {
     pub fn of(session: &Session) -> Self {
         let Session { summary, todos, prompt_tokens, completion_tokens, .. } = session.clone();
         Self { summary, todos, prompt_tokens, completion_tokens }

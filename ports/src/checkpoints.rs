@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use async_trait::async_trait;
-use crush_domain::checkpoint::{Alteration, ContentId, Merge, Plan, Reach, Step, StepId, Survey};
+use crush_domain::checkpoint::{ContentId, Merge, PathChange, Plan, Step, StepId, Survey, WriteScope};
 use crush_domain::failure::Failure;
 use crush_domain::message::MessageId;
 use crush_domain::session::SessionId;
@@ -38,7 +38,7 @@ pub trait Checkpoints: Send + Sync {
     async fn content(&self, id: ContentId, max_bytes: usize) -> Result<Option<Vec<u8>>, Failure>;
 
     /// The present state of the paths that `wanted` would change, and of these repositories.
-    async fn survey(&self, wanted: Vec<Alteration>, repositories: Vec<PathBuf>) -> Result<Survey, Failure>;
+    async fn survey(&self, wanted: Vec<PathChange>, repositories: Vec<PathBuf>) -> Result<Survey, Failure>;
 
     /// The contents that result from those of the merges that have no conflict. No file is written.
     async fn merge(&self, merges: Vec<Merge>) -> Result<BTreeMap<PathBuf, ContentId>, Failure>;
@@ -55,7 +55,7 @@ pub struct NewStep {
     pub id: StepId,
     /// The command, or else the tool's name.
     pub summary: String,
-    pub reach: Reach,
+    pub reach: WriteScope,
     /// What a file tool is about to write. After a crash, a file that holds one of these is known to be its work.
     pub planned_contents: Vec<String>,
 }

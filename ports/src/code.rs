@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
-use crush_domain::code::{Diagnostic, Spot, Symbol};
+use crush_domain::code::{Diagnostic, Location, Symbol};
 
 use crate::servers::{ServerView, Watcher};
 use crate::store::FileChange;
@@ -32,13 +32,13 @@ pub trait CodeIntel: Send + Sync {
     fn diagnostics(&self) -> Vec<Diagnostic>;
 
     /// With the name of what is there, where the server tells.
-    async fn related(&self, at: &Spot, relation: Relation) -> Result<Vec<(Spot, String)>, ToolError>;
+    async fn related(&self, at: &Location, relation: Relation) -> Result<Vec<(Location, String)>, ToolError>;
 
     /// In the order of the file, each before those within it.
     async fn symbols(&self, path: &Path) -> Result<Vec<Symbol>, ToolError>;
 
     /// What a rename would change. Nothing is written.
-    async fn rename(&self, at: &Spot, new_name: &str) -> Result<Vec<FileChange>, ToolError>;
+    async fn rename(&self, at: &Location, new_name: &str) -> Result<Vec<FileChange>, ToolError>;
 
     /// Restarts one server, or all that have been started. Returns their names.
     async fn restart(&self, name: Option<String>) -> Result<Vec<String>, ToolError>;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
 use crush_domain::message::ShellCommand;
-use crush_domain::sandbox::Standing;
+use crush_domain::sandbox::SandboxStatus;
 use crush_domain::session::SessionId;
 use crush_domain::settings::Settings;
 
@@ -33,5 +33,5 @@ pub trait Jobs: Send + Sync {
     async fn finish_slow_commands(&self, limit: Duration, context: &ToolContext) -> Vec<ShellCommand>;
 
     /// Sets the sandbox up if it is wanted, since only that shows whether it works.
-    fn sandbox(&self, settings: &Settings) -> Standing;
+    fn sandbox(&self, settings: &Settings) -> SandboxStatus;
 }

@@ -5,8 +5,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 use crush_domain::cost::Usage;
 use crush_domain::history::Entry;
-use crush_domain::message::{Delta, FinishReason, Seal, ToolCall};
-use crush_domain::model::{Model, Tuning};
+use crush_domain::message::{Delta, FinishReason, ReasoningSignature, ToolCall};
+use crush_domain::model::{GenerationParams, Model};
 use crush_domain::provider::{Api, Endpoint};
 pub use crush_domain::retry::ErrorKind;
 use futures_util::stream::BoxStream;
@@ -35,7 +35,7 @@ pub type ModelStream = BoxStream<'static, Result<ModelEvent, ModelError>>;
 pub struct ModelRequest<'a> {
     pub endpoint: &'a Endpoint,
     pub model: &'a Model,
-    pub tuning: &'a Tuning,
+    pub tuning: &'a GenerationParams,
     /// Goes after the endpoint's prefix, in one system message.
     pub system: &'a str,
     pub tools: &'a [ToolSpec],
@@ -57,7 +57,7 @@ pub enum ModelEvent {
     /// Never empty.
     Delta(Delta),
     /// Closes the current reasoning block.
-    Seal(Seal),
+    ReasoningSignature(ReasoningSignature),
     /// The model has begun to write a call to this tool.
     CallStarted(String),
     /// A whole call. Its id is empty if the provider gave none, and its input is `{}` if it gave no arguments.

@@ -9,7 +9,7 @@ use crush_domain::cost::billable;
 use crush_domain::failure::Failure;
 use crush_domain::message::{Message, MessageId};
 use crush_domain::session::{Digest, Session, SessionId, Timestamp, Todo};
-use crush_domain::undo::{Bearings, Undo};
+use crush_domain::undo::{SessionSnapshot, Undo};
 
 /// A session, with its last messages.
 pub type Glimpse = (Session, Vec<Arc<Message>>);
@@ -109,7 +109,7 @@ pub enum Change {
     Todos(Vec<Todo>),
     Summary(MessageId),
     /// Sets the summary, the to-dos and the counts together.
-    Bearings(Bearings),
+    SessionSnapshot(SessionSnapshot),
     /// Records a rewind, and moves the messages from its `from` on out of the conversation.
     Rewind(Box<Undo>),
     /// Forgets the rewind with this id, and appends its messages again.
@@ -138,8 +138,8 @@ impl Change {
             Self::TotalCost(cost) => session.cost = billable(*cost),
             Self::Todos(todos) => session.todos.clone_from(todos),
             Self::Summary(id) => session.summary = Some(id.clone()),
-            Self::Bearings(bearings) => {
-                Bearings {
+            Self::SessionSnapshot(bearings) => {
+                SessionSnapshot {
                     summary: session.summary,
                     todos: session.todos,
                     prompt_tokens: session.prompt_tokens,

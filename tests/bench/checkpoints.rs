@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use crush_checkpoint::DiskCheckpoints;
-use crush_domain::checkpoint::{Reach, StepId};
+use crush_domain::checkpoint::{StepId, WriteScope};
 use crush_domain::message::MessageId;
 use crush_domain::session::SessionId;
 use crush_domain::settings::Settings;
@@ -83,8 +83,12 @@ async fn checkpoints(home: &Path, files: usize, is_repository: bool) {
             store = open();
         }
         let id = StepId { session: session.clone(), reply: MessageId(number.to_string()), call: "c".into() };
-        let step =
-            NewStep { id: id.clone(), summary: "edit".into(), reach: Reach::WORKSPACE, planned_contents: Vec::new() };
+        let step = NewStep {
+            id: id.clone(),
+            summary: "edit".into(),
+            reach: WriteScope::WORKSPACE,
+            planned_contents: Vec::new(),
+        };
         let started = Instant::now();
         assert_eq!(store.begin(step, Default::default()).await, Ok(Coverage::Whole));
         befores.push(started.elapsed());

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crush_domain::failure::Kind;
-use crush_domain::undo::{Scope, Wish};
+use crush_domain::undo::{Scope, UndoRequest};
 use fastrand::Rng;
 use serde_json::json;
 
@@ -34,7 +34,7 @@ fn differences<'a>(one: &'a Files, other: &'a Files) -> BTreeSet<&'a PathBuf> {
 }
 
 /// Takes the files from `from` to `to`, and says whether it went through.
-async fn check(rig: &Rig, root: &Path, wish: Wish, (from, to): (&Files, &Files)) -> bool {
+async fn check(rig: &Rig, root: &Path, wish: UndoRequest, (from, to): (&Files, &Files)) -> bool {
     let (now, length, changed) = (files_in(root), rig.stored().await.messages.len(), differences(from, to));
     let outcome = rig.client.command(Command::Rewind { session: rig.id(), wish, force: false }).await;
     let then = files_in(root);
@@ -76,12 +76,12 @@ async fn undo_and_redo_restore_exactly_the_agents_changes_or_touch_nothing() {
                 }
                 3..=5 if !turns.is_empty() => {
                     let (before, after) = turns.last().unwrap();
-                    let wish = Wish::Rewind { to: None, scope: Scope::Both };
+                    let wish = UndoRequest::Rewind { to: None, scope: Scope::Both };
                     check(&rig, &root, wish, (after, before)).await.then(|| undone.extend(turns.pop()))
                 }
                 6 | 7 if !undone.is_empty() => {
                     let (before, after) = undone.last().unwrap();
-                    check(&rig, &root, Wish::Redo, (before, after)).await.then(|| turns.extend(undone.pop()))
+                    check(&rig, &root, UndoRequest::Redo, (before, after)).await.then(|| turns.extend(undone.pop()))
                 }
                 _ => {
                     let steps = (0..rng.u8(1..4)).map(|_| {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crush_domain::permission::{Access, Place};
+use crush_domain::permission::{Access, ResolvedPath};
 use crush_ports::protocol::{Decision, PermissionRequest, Preview};
 use crush_ports::tool::{Invocation, ToolContext, ToolError, ToolOutput, ToolSpec};
 use serde_json::Value;
@@ -33,7 +33,7 @@ impl Tool for Probe {
 #[async_trait]
 impl Invocation for Probe {
     fn access(&self) -> Access {
-        self.input["path"].as_str().map_or(Access::None, |path| Access::Write(Place::at(path)))
+        self.input["path"].as_str().map_or(Access::None, |path| Access::Write(ResolvedPath::at(path)))
     }
 
     async fn preview(&self, _: &ToolContext) -> Result<Preview, ToolError> {

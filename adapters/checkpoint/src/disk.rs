@@ -6,7 +6,7 @@ use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use crush_domain::checkpoint::{Alteration, ContentId, Node};
+use crush_domain::checkpoint::{ContentId, Node, PathChange};
 use sha2::{Digest, Sha256};
 
 use crate::facts::{Facts, Kind};
@@ -84,7 +84,7 @@ pub(crate) fn counts_every_write(_path: &Path) -> bool {
 }
 
 /// What is at the paths of `wanted`, above them and directly in them.
-pub(crate) fn survey(wanted: &[Alteration]) -> BTreeMap<PathBuf, Node> {
+pub(crate) fn survey(wanted: &[PathChange]) -> BTreeMap<PathBuf, Node> {
     let paths: HashSet<_> = wanted.iter().map(|it| it.path.as_path()).collect();
     let moved: HashSet<_> = wanted.iter().flat_map(|it| [it.before, it.after]).filter(|it| it.is_moved()).collect();
     let mut nodes = BTreeMap::new();

@@ -17,7 +17,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use crush_domain::checkpoint::{Alteration, ContentId, Merge, Plan, Step, StepId, Survey};
+use crush_domain::checkpoint::{ContentId, Merge, PathChange, Plan, Step, StepId, Survey};
 use crush_domain::failure::Failure;
 use crush_domain::message::MessageId;
 use crush_domain::session::SessionId;
@@ -88,7 +88,7 @@ impl Checkpoints for DiskCheckpoints {
         self.with(move |recorder| recorder.vault.with(|vault| vault.content(id, max_bytes))).await
     }
 
-    async fn survey(&self, wanted: Vec<Alteration>, repositories: Vec<PathBuf>) -> Result<Survey, Failure> {
+    async fn survey(&self, wanted: Vec<PathChange>, repositories: Vec<PathBuf>) -> Result<Survey, Failure> {
         self.with(move |recorder| restore::survey(recorder, &wanted, repositories)).await
     }
 

@@ -8,10 +8,10 @@ use crush_domain::failure::Failure;
 use crush_domain::integration::Integrations;
 use crush_domain::permission::Rule;
 use crush_domain::recall;
-use crush_domain::sandbox::Sandbox;
+use crush_domain::sandbox::SandboxPolicy;
 use crush_domain::selection;
 use crush_domain::settings::{DEFAULT_IDLE_TIMEOUT, Environment, SearchLimits, Settings, Storage};
-use crush_domain::system_prompt::Persona;
+use crush_domain::system_prompt::PromptOverrides;
 use crush_ports::catalog::Catalog;
 
 use crate::changes::WatchedFiles;
@@ -155,7 +155,7 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
         storage,
         project_name: filled(&options.project_name),
         verify_command: filled(&options.verify_command),
-        persona: Persona {
+        prompt_overrides: PromptOverrides {
             replacement: filled(&options.system_prompt),
             additions: filled(&options.append_system_prompt).into_iter().collect(),
         },
@@ -191,7 +191,7 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
         );
         let bounds = sandbox::bounds(&settings, places, also_writable, options.sandbox_network);
         settings.sandbox =
-            Some(Sandbox { withheld: sandbox::keys(&settings, &merged.object, catalog), ..bounds }.into());
+            Some(SandboxPolicy { withheld: sandbox::keys(&settings, &merged.object, catalog), ..bounds }.into());
     }
     for rule in &settings.rules.allow {
         warnings.extend(rule.warning());
@@ -205,7 +205,7 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
     };
     let connections = setup.apply(&mut settings, catalog, &launch.shell, &mut warnings);
     setup.guard_choice(&mut settings, &merged, &mut gate)?;
-    settings.specialists = extensions::specialists(places, &settings, &mut gate, &mut warnings);
+    settings.agent_definitions = extensions::agent_definitions(places, &settings, &mut gate, &mut warnings);
     if let Some(Err(failure)) = settings
         .small
         .as_ref()
@@ -214,8 +214,8 @@ pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog
     {
         warnings.push(format!("models.small is not used: {}", failure.message));
     }
-    if let Some(large) = settings.specialists.first().and_then(|_| selection::default_large(&settings).ok()) {
-        for specialist in &settings.specialists {
+    if let Some(large) = settings.agent_definitions.first().and_then(|_| selection::default_large(&settings).ok()) {
+        for specialist in &settings.agent_definitions {
             let fault = specialist.model(&settings, &large.model, &large.model).err();
             warnings
                 .extend(fault.map(|failure| format!("the agent {} cannot run: {}", specialist.name, failure.message)));

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crush_domain::permission::secret_places::IN_GIT_DIRECTORY;
-use crush_domain::sandbox::{self, CACHES, Cache, Sandbox};
+use crush_domain::sandbox::{self, CACHES, Cache, SandboxPolicy};
 use crush_domain::secret;
 use crush_domain::settings::Settings;
 use crush_ports::catalog::Catalog;
@@ -19,7 +19,12 @@ const GIT_CONFIG: [&str; 4] = ["commondir", "config", "config.worktree", "hooks"
 const MAX_POINTER_BYTES: u64 = 4096;
 const MAX_MODULE_DEPTH: usize = 8;
 
-pub(crate) fn bounds(settings: &Settings, places: &Places, also_writable: Vec<PathBuf>, has_network: bool) -> Sandbox {
+pub(crate) fn bounds(
+    settings: &Settings,
+    places: &Places,
+    also_writable: Vec<PathBuf>,
+    has_network: bool,
+) -> SandboxPolicy {
     let Settings { cwd, env, data_dir, .. } = settings;
     let in_home = |path: &str| places.home.as_ref().map(|home| home.join(path));
     let git = places.git_root.as_deref().and_then(git_folder);
@@ -58,7 +63,7 @@ pub(crate) fn bounds(settings: &Settings, places: &Places, also_writable: Vec<Pa
         Some(Cache { variable: variable.into(), path: real(&path), is_disposable })
     };
     let programs = env.path("PATH").map(|path| std::env::split_paths(&path).collect::<Vec<_>>());
-    Sandbox {
+    SandboxPolicy {
         has_network,
         writable,
         guarded,

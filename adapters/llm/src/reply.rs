@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use crush_domain::cost::Usage;
-use crush_domain::message::{Delta, FinishReason, Seal};
+use crush_domain::message::{Delta, FinishReason, ReasoningSignature};
 use crush_ports::model::{ErrorKind, ModelEvent};
 use serde::de::DeserializeOwned;
 
@@ -59,11 +59,11 @@ impl Reply {
         }
     }
 
-    pub(crate) fn seal(&mut self, seal: Seal) {
-        let (Seal::Signature(proof) | Seal::Redacted(proof)) = &seal;
+    pub(crate) fn seal(&mut self, seal: ReasoningSignature) {
+        let (ReasoningSignature::Signature(proof) | ReasoningSignature::Redacted(proof)) = &seal;
         if !proof.is_empty() {
             self.bytes += proof.len();
-            self.events.push_back(ModelEvent::Seal(seal));
+            self.events.push_back(ModelEvent::ReasoningSignature(seal));
         }
     }
 

@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use async_trait::async_trait;
-use crush_domain::code::{Diagnostic, Spot, Symbol};
+use crush_domain::code::{Diagnostic, Location, Symbol};
 use crush_domain::integration::Integrations;
 use crush_domain::settings::Settings;
 use crush_ports::code::{CodeIntel, Relation};
@@ -167,7 +167,7 @@ impl CodeIntel for Lsp {
         self.all().iter().filter_map(|server| server.running()).flat_map(|client| client.diagnostics()).collect()
     }
 
-    async fn related(&self, at: &Spot, relation: Relation) -> Result<Vec<(Spot, String)>, ToolError> {
+    async fn related(&self, at: &Location, relation: Relation) -> Result<Vec<(Location, String)>, ToolError> {
         self.ask(&at.path, |client| async move { client.related(at, relation).await }).await
     }
 
@@ -175,7 +175,7 @@ impl CodeIntel for Lsp {
         self.ask(path, |client| async move { client.symbols(path).await }).await
     }
 
-    async fn rename(&self, at: &Spot, new_name: &str) -> Result<Vec<FileChange>, ToolError> {
+    async fn rename(&self, at: &Location, new_name: &str) -> Result<Vec<FileChange>, ToolError> {
         self.ask(&at.path, |client| async move { client.rename(at, new_name).await }).await
     }
 

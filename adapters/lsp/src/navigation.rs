@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crush_domain::code::{Spot, Symbol};
+use crush_domain::code::{Location, Symbol};
 use crush_domain::json::items;
 use crush_ports::code::Relation;
 use crush_ports::store::FileChange;
@@ -17,7 +17,7 @@ const KINDS: &str = "file module namespace package class method property field c
     variable constant string number boolean array object key null member struct event operator type-parameter";
 
 impl Client {
-    pub(crate) async fn related(&self, at: &Spot, relation: Relation) -> Result<Vec<(Spot, String)>, String> {
+    pub(crate) async fn related(&self, at: &Location, relation: Relation) -> Result<Vec<(Location, String)>, String> {
         let mut params = pointing(at)?;
         let places = match relation {
             Relation::Definition => self.connection.request("textDocument/definition", params).await?,
@@ -53,7 +53,7 @@ impl Client {
         Ok(symbols)
     }
 
-    pub(crate) async fn rename(&self, at: &Spot, new_name: &str) -> Result<Vec<FileChange>, String> {
+    pub(crate) async fn rename(&self, at: &Location, new_name: &str) -> Result<Vec<FileChange>, String> {
         let mut params = pointing(at)?;
         params["newName"] = new_name.into();
         let answer = self.connection.request("textDocument/rename", params).await?;
@@ -85,7 +85,7 @@ impl Client {
     }
 }
 
-fn pointing(at: &Spot) -> Result<Value, String> {
+fn pointing(at: &Location) -> Result<Value, String> {
     let position = Text::read(&at.path).ok_or("the file cannot be read")?.position(at);
     Ok(json!({"textDocument": {"uri": positions::uri(&at.path)}, "position": position}))
 }

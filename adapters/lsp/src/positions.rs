@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use crush_domain::code::{Spot, is_in_a_name};
+use crush_domain::code::{Location, is_in_a_name};
 use serde_json::{Value, json};
 use tower_lsp::lsp_types::Url;
 
@@ -52,7 +52,7 @@ impl Text {
         rest.split(['\r', '\n']).next().unwrap_or_default()
     }
 
-    pub(crate) fn position(&self, spot: &Spot) -> Value {
+    pub(crate) fn position(&self, spot: &Location) -> Value {
         let units: usize = self.line(spot.line).chars().take(spot.column).map(char::len_utf16).sum();
         json!({"line": spot.line, "character": units})
     }
@@ -70,7 +70,7 @@ impl Text {
         self.starts.get(number).map_or(self.whole.len(), |start| start + before.len())
     }
 
-    pub(crate) fn word_at(&self, spot: &Spot) -> String {
+    pub(crate) fn word_at(&self, spot: &Location) -> String {
         self.line(spot.line).chars().skip(spot.column).take_while(|&c| is_in_a_name(c)).collect()
     }
 
@@ -112,10 +112,10 @@ pub(crate) struct Locator(HashMap<PathBuf, Option<Text>>);
 
 impl Locator {
     /// `None` if the file is gone.
-    pub(crate) fn spot(&mut self, path: &Path, position: &Value) -> Option<Spot> {
+    pub(crate) fn spot(&mut self, path: &Path, position: &Value) -> Option<Location> {
         let text = self.0.entry(path.to_owned()).or_insert_with(|| Text::read(path)).as_ref()?;
         let (line, before) = text.before(position);
-        Some(Spot { path: path.to_owned(), line, column: before.chars().count() })
+        Some(Location { path: path.to_owned(), line, column: before.chars().count() })
     }
 }
 
@@ -130,7 +130,10 @@ mod tests {
     #[test]
     fn units_are_utf16_and_every_other_byte_stays() {
         let text = Text::new("\u{feff}a = 1\r\n\"é🙂\"; a\rb".into());
-        assert_eq!(text.position(&Spot { path: "".into(), line: 1, column: 6 }), json!({"line": 1, "character": 7}));
+        assert_eq!(
+            text.position(&Location { path: "".into(), line: 1, column: 6 }),
+            json!({"line": 1, "character": 7})
+        );
         let edits = [edit(1, 7, 8, "x"), edit(0, 0, 1, "x"), edit(2, 0, 99, "c"), edit(9, 0, 0, "!")];
         assert_eq!(text.edited(&edits).unwrap(), "\u{feff}x = 1\r\n\"é🙂\"; x\rc!");
         assert_eq!(text.edited(&[edit(0, 0, 3, ""), edit(0, 2, 4, "")]), None);

@@ -1,6 +1,6 @@
 //! The fuzzer's way in.
 
-use crush_domain::permission::{Access, Call, Mode, Place, Policy, Rule, Rules, Verdict};
+use crush_domain::permission::{Access, Call, Mode, Policy, ResolvedPath, Rule, Rules, Verdict};
 use crush_domain::settings::Settings;
 
 /// The first line is a rule, and the rest a shell line and a path. Offered rules allow the call, and a deny rule
@@ -11,7 +11,7 @@ pub fn permissions(data: &[u8]) {
     let rule = Vec::from_iter(Rule::parse(rule).ok());
     let cwd = std::path::Path::new("/nonexistent/app");
     let run = Access::Run(crate::line::analyse(rest, cwd, &[("HOME", "/nonexistent")].into_iter().collect()));
-    let write = Access::Write(Place::at(cwd.join(rest.replace(['/', '.'], "_")).join("file")));
+    let write = Access::Write(ResolvedPath::at(cwd.join(rest.replace(['/', '.'], "_")).join("file")));
     for call in
         [Call { tool: "bash", action: "execute", access: &run }, Call { tool: "edit", action: "write", access: &write }]
     {

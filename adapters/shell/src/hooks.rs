@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use async_trait::async_trait;
-use crush_domain::hook::{Exit, Firing, Hook, script};
+use crush_domain::hook::{Exit, Hook, HookInvocation, script};
 use crush_domain::launcher;
 use crush_domain::settings::Settings;
 use crush_ports::hooks::HookRunner;
@@ -29,8 +29,8 @@ impl ShellHooks {
 
 #[async_trait]
 impl HookRunner for ShellHooks {
-    async fn run<'a>(&self, firing: &Firing<'a>, settings: &Settings) -> Result<Exit, String> {
-        let Firing { hook, stdin, env, .. } = firing;
+    async fn run<'a>(&self, invocation: &HookInvocation<'a>, settings: &Settings) -> Result<Exit, String> {
+        let HookInvocation { hook, stdin, env, .. } = invocation;
         let text = runnable_text(hook, settings);
         let mut command = self.shell.command(&text, hook.working_dir(&settings.cwd), settings.env.iter());
         command.envs(UNATTENDED).envs(env.iter().map(|(name, value)| (name, value)));

@@ -6,7 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
 use crush_domain::message::ShellCommand;
-use crush_domain::sandbox::Standing;
+use crush_domain::sandbox::SandboxStatus;
 use crush_domain::session::SessionId;
 use crush_domain::settings::Settings;
 use crush_ports::protocol::JobView;
@@ -66,7 +66,7 @@ impl crush_ports::jobs::Jobs for Jobs {
         ended
     }
 
-    fn sandbox(&self, settings: &Settings) -> Standing {
+    fn sandbox(&self, settings: &Settings) -> SandboxStatus {
         self.cells.standing(settings, &self.shell)
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use crush_domain::failure::{Failure, Kind};
 use crush_domain::session::SessionId;
-use crush_domain::transfer::Standing;
+use crush_domain::transfer::SyncStatus;
 use crush_ports::store::SessionStore;
 
 use crate::record::Record;
@@ -68,9 +68,9 @@ impl Archive {
             None => Copied::Added,
             Some(theirs) if theirs == record => return Ok(Copied::Unchanged),
             Some(theirs) => match theirs.edition().against(&record.edition()) {
-                Standing::Behind => Copied::Updated,
-                Standing::Ahead => return Ok(Copied::Unchanged),
-                Standing::Diverged => return Ok(Copied::Diverged),
+                SyncStatus::Behind => Copied::Updated,
+                SyncStatus::Ahead => return Ok(Copied::Unchanged),
+                SyncStatus::Diverged => return Ok(Copied::Diverged),
             },
         };
         match claim {

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use crush_domain::message::{
-    Attachment, AttachmentContent, Finish, FinishReason, Horizon, Media, Message, Part, Reasoning, Role, Seal,
-    ShellCommand, ToolCall, ToolResult,
+    Attachment, AttachmentContent, CompactionMark, Finish, FinishReason, Media, Message, Part, Reasoning,
+    ReasoningSignature, Role, ShellCommand, ToolCall, ToolResult,
 };
 use crush_domain::session::Todo;
 use serde::{Deserialize, Deserializer, Serialize};
@@ -72,7 +72,7 @@ enum Stored<'a> {
         details: Text<'a>,
         /// Ours.
         #[serde(default, skip_serializing_if = "Option::is_none")]
-        horizon: Option<Horizon>,
+        horizon: Option<CompactionMark>,
     },
 }
 
@@ -140,7 +140,7 @@ pub(crate) fn encode_parts(message: &Message) -> String {
             time: OrZero(finish.at),
             message: text(&finish.message),
             details: text(&finish.details),
-            horizon: Some(finish.horizon).filter(|horizon| *horizon != Horizon::default()),
+            horizon: Some(finish.horizon).filter(|horizon| *horizon != CompactionMark::default()),
         }),
         _ => Some(Stored::Finish {
             reason: text("stop"),
@@ -158,10 +158,14 @@ fn encode_part(part: &Part) -> Stored<'_> {
         Part::Text(body) => Stored::Text { text: text(body), shell_command: None },
         Part::Reasoning(block) => Stored::Reasoning {
             thinking: text(&block.text),
-            signature: text(if let Some(Seal::Signature(signature)) = &block.seal { signature } else { "" }),
+            signature: text(if let Some(ReasoningSignature::Signature(signature)) = &block.seal {
+                signature
+            } else {
+                ""
+            }),
             started_at: OrZero(block.started_at),
             finished_at: OrZero(block.finished_at),
-            redacted: if let Some(Seal::Redacted(data)) = &block.seal { Some(text(data)) } else { None },
+            redacted: if let Some(ReasoningSignature::Redacted(data)) = &block.seal { Some(text(data)) } else { None },
         },
         Part::Attachment(Attachment { path, content }) => {
             let (mime_type, data, is_text) = match content {
@@ -218,10 +222,10 @@ fn decode_part(part: Stored<'_>) -> Option<Part> {
         Stored::Text { shell_command: Some(run), .. } => Part::ShellCommand(*run),
         Stored::Text { text, .. } => Part::Text(text.take()),
         Stored::Reasoning { thinking, signature, started_at, finished_at, redacted } => {
-            let signature = (!signature.is_empty()).then(|| Seal::Signature(signature.take()));
+            let signature = (!signature.is_empty()).then(|| ReasoningSignature::Signature(signature.take()));
             Part::Reasoning(Reasoning {
                 text: thinking.take(),
-                seal: redacted.map(|data| Seal::Redacted(data.take())).or(signature),
+                seal: redacted.map(|data| ReasoningSignature::Redacted(data.take())).or(signature),
                 started_at: started_at.0,
                 finished_at: finished_at.0,
             })

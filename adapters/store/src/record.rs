@@ -7,7 +7,7 @@ use crush_domain::failure::{Failure, Kind};
 use crush_domain::message::{Message, MessageId, Role};
 use crush_domain::model::ModelRef;
 use crush_domain::session::{Digest, Session, Timestamp};
-use crush_domain::transfer::Edition;
+use crush_domain::transfer::SessionVersion;
 use crush_domain::undo::Undo;
 use crush_ports::store::{FileChange, FileVersion, SeenFiles};
 use diesel::Queryable;
@@ -89,7 +89,7 @@ struct Mention<'a> {
 }
 
 impl Record {
-    pub(crate) fn edition(&self) -> Edition<'_> {
+    pub(crate) fn edition(&self) -> SessionVersion<'_> {
         // An undone message is not one that this copy has yet to get.
         let undone = self
             .undone
@@ -101,7 +101,7 @@ impl Record {
             .map(|message| (&*message.id, message.finished_at.is_some()))
             .chain(undone.map(|message| (message.id, true)));
         let bytes = self.messages.iter().map(|message| message.parts.len()).sum();
-        Edition { messages: ids.collect(), updated_at: self.session.updated_at, bytes }
+        SessionVersion { messages: ids.collect(), updated_at: self.session.updated_at, bytes }
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use crush_domain::permission::{Access, Place};
+use crush_domain::permission::{Access, ResolvedPath};
 use crush_ports::protocol::Preview;
 use crush_ports::tool::{Invocation, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, arguments};
 use serde::de::DeserializeOwned;
@@ -25,11 +25,11 @@ pub(crate) trait Call: DeserializeOwned + Send + Sync + 'static {
         None
     }
 
-    fn preview(&self, place: &Place, _context: &ToolContext) -> Result<Preview, ToolError> {
+    fn preview(&self, place: &ResolvedPath, _context: &ToolContext) -> Result<Preview, ToolError> {
         Ok(Preview::Read { path: place.real.clone() })
     }
 
-    fn run(&self, place: &Place, context: &ToolContext) -> Result<ToolOutput, ToolError>;
+    fn run(&self, place: &ResolvedPath, context: &ToolContext) -> Result<ToolOutput, ToolError>;
 }
 
 /// Describes a tool. Only one whose action is `write` changes anything.
@@ -83,11 +83,11 @@ impl Invocation for Ready {
 
 struct Planned<C> {
     call: Arc<C>,
-    place: Place,
+    place: ResolvedPath,
     read_only: bool,
 }
 
-type Work<C, T> = fn(&C, &Place, &ToolContext) -> Result<T, ToolError>;
+type Work<C, T> = fn(&C, &ResolvedPath, &ToolContext) -> Result<T, ToolError>;
 
 impl<C: Call> Planned<C> {
     async fn perform<T: Send + 'static>(&self, work: Work<C, T>, context: &ToolContext) -> Result<T, ToolError> {
@@ -112,7 +112,7 @@ impl<C: Call> Invocation for Planned<C> {
     }
 }
 
-pub(crate) fn check_unmoved(place: &Place, context: &ToolContext) -> Result<(), ToolError> {
+pub(crate) fn check_unmoved(place: &ResolvedPath, context: &ToolContext) -> Result<(), ToolError> {
     if paths::place(&place.named, &context.settings)? == *place {
         return Ok(());
     }

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use crush_domain::permission::Place;
+use crush_domain::permission::ResolvedPath;
 use crush_domain::settings::Settings;
 use crush_ports::tool::ToolError;
 
@@ -13,13 +13,13 @@ const MAX_SUGGESTIONS: usize = 3;
 /// How many of a folder's entries are compared with a missing name.
 const MAX_CANDIDATES: usize = 10_000;
 
-pub(crate) fn place(path: &Path, settings: &Settings) -> Result<Place, ToolError> {
+pub(crate) fn place(path: &Path, settings: &Settings) -> Result<ResolvedPath, ToolError> {
     if path.as_os_str().len() > MAX_PATH_BYTES {
         return Err(format!("The path is longer than {MAX_PATH_BYTES} bytes. Check the arguments.").into());
     }
     let named = settings.locate(path).ok_or("HOME is not set, so ~ means nothing. Give a full path.")?;
     let real = crush_files::resolve(&named).map_err(|error| format!("Cannot follow {}: {error}.", escaped(path)))?;
-    Ok(Place { named, real })
+    Ok(ResolvedPath { named, real })
 }
 
 /// Relative to the workspace where it lies inside it.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use base64::Engine;
 use crush_domain::message::{MAX_IMAGE_BYTES, MAX_IMAGE_SIDE, Media};
-use crush_domain::permission::Place;
+use crush_domain::permission::ResolvedPath;
 use crush_domain::session::Digest;
 use crush_domain::skill::{self, Content, Skill};
 use crush_domain::{edit, text};
@@ -59,7 +59,7 @@ impl Call for View {
         Some(page.and_then(|page| self.output(&page, location, skill.viewed(&page.plain))))
     }
 
-    fn run(&self, place: &Place, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+    fn run(&self, place: &ResolvedPath, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let name = paths::shown(&place.real, &context.settings);
         let unreadable = |error| paths::unreadable("view", &place.real, &error, &context.settings);
         let (mut file, metadata) = disk::open(&place.real).map_err(unreadable)?;
@@ -227,7 +227,7 @@ fn admit_image(name: &str, bytes: u64, context: &ToolContext) -> Result<(), Tool
     Ok(())
 }
 
-fn image(name: &str, mime_type: &str, bytes: &[u8], place: &Place) -> Result<ToolOutput, ToolError> {
+fn image(name: &str, mime_type: &str, bytes: &[u8], place: &ResolvedPath) -> Result<ToolOutput, ToolError> {
     let size = imagesize::blob_size(bytes).ok().filter(|size| size.width > 0 && size.height > 0);
     let size = size.ok_or_else(|| format!("{name} is a damaged image: its size cannot be read."))?;
     let pixels = format!("{}x{} pixels", size.width, size.height);

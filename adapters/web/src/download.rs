@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use async_trait::async_trait;
-use crush_domain::permission::{Access, Place};
+use crush_domain::permission::{Access, ResolvedPath};
 use crush_net::Url;
 use crush_ports::protocol::Preview;
 use crush_ports::tool::{Invocation, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, arguments};
@@ -28,7 +28,7 @@ struct Arguments {
 
 struct Planned {
     url: Url,
-    place: Place,
+    place: ResolvedPath,
     seconds: u64,
 }
 
@@ -56,7 +56,7 @@ impl Tool for Download {
         }
         Ok(Box::new(Planned {
             url: address::parse(&url)?,
-            place: Place { named, real },
+            place: ResolvedPath { named, real },
             seconds: bounded(timeout, 300, 600),
         }))
     }
@@ -74,7 +74,7 @@ impl Invocation for Planned {
     }
 
     async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let Self { url, place: Place { named, real: path }, seconds } = *self;
+        let Self { url, place: ResolvedPath { named, real: path }, seconds } = *self;
         let response = visit::visit(url, seconds, context, |client, url| client.get(url)).await?;
         let too_large = || format!("It is over {} GiB. Use a shell command.", MAX_BYTES >> 30);
         if response.content_length().is_some_and(|length| length > MAX_BYTES) {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crush_config::{Config, Places};
 use crush_domain::failure::Failure;
 use crush_domain::permission::Mode;
-use crush_domain::sandbox::Standing;
+use crush_domain::sandbox::SandboxStatus;
 use crush_domain::settings::{Environment, Storage};
 use crush_http::{Address, Client, ClientTerms, Entry, Launcher, Remote, Request};
 use crush_ports::config::Configuration;
@@ -111,7 +111,7 @@ fn shared_mode(start: &Start, overrides: &Overrides) -> Mode {
 }
 
 async fn is_unconfined(connection: &dyn Connection) -> bool {
-    !matches!(connection.query(Query::Workspace).await, Ok(Answer::Workspace { view }) if view.sandbox != Standing::Off)
+    !matches!(connection.query(Query::Workspace).await, Ok(Answer::Workspace { view }) if view.sandbox != SandboxStatus::Off)
 }
 
 fn remote(global: &Global, audience: Audience, env: &Environment, places: &Places) -> Result<Remote, Failure> {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crush_config::{Config, Launch, Places};
 use crush_domain::failure::Failure;
 use crush_domain::permission::Mode;
-use crush_domain::sandbox::{self, Standing};
+use crush_domain::sandbox::{self, SandboxStatus};
 use crush_domain::session::{self, SessionId};
 use crush_domain::settings::{Environment, Settings, Storage};
 use crush_domain::worktree;
@@ -89,7 +89,7 @@ impl Project {
         config.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
         let config = Arc::new(config);
         let (shell_tools, jobs) = crush_shell::tools(shell());
-        if let Standing::Unavailable(reason) = jobs.sandbox(&settings) {
+        if let SandboxStatus::Unavailable(reason) = jobs.sandbox(&settings) {
             return Err(sandbox::unavailable(&reason));
         }
         let code = Arc::new(crush_lsp::Lsp::new(config.clone()));

@@ -194,7 +194,7 @@ impl Connection for Client {
             Query::FindModel { slot, name } => {
                 let model = self.shared.find_model(slot, &name).await?;
                 let settings = self.shared.config.settings();
-                Answer::Model { small: selection::companion(&settings, &model), model }
+                Answer::Model { small: selection::small_model_for(&settings, &model), model }
             }
         })
     }

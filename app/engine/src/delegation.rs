@@ -4,9 +4,9 @@ use std::sync::Weak;
 
 use async_trait::async_trait;
 use crush_domain::message::ToolCall;
-use crush_domain::mission::Mission;
+use crush_domain::mission::SubagentSpec;
 use crush_domain::permission::{Access, Rule};
-use crush_domain::specialist::Specialist;
+use crush_domain::specialist::AgentDefinition;
 use crush_ports::protocol::Preview;
 use crush_ports::tool::{Invocation, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, arguments};
 use serde::Deserialize;
@@ -31,7 +31,7 @@ struct Task {
 
 struct Delegation {
     shared: Weak<Shared>,
-    mission: Mission,
+    mission: SubagentSpec,
     prompt: String,
     access: Access,
 }
@@ -59,11 +59,11 @@ impl Tool for Delegate {
     }
 
     fn plan(&self, input: Value, context: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
-        let (Task { prompt, subagent_type, .. }, known) = (task(input)?, &context.settings.specialists);
+        let (Task { prompt, subagent_type, .. }, known) = (task(input)?, &context.settings.agent_definitions);
         let name = subagent_type.unwrap_or_default().trim().to_lowercase();
         let mission = match known.iter().find(|specialist| specialist.name == name) {
-            Some(specialist) => Mission::of(specialist),
-            None if ["", EXPLORER].contains(&&*name) => Mission::exploring(),
+            Some(specialist) => SubagentSpec::of(specialist),
+            None if ["", EXPLORER].contains(&&*name) => SubagentSpec::exploring(),
             None => return Err(format!("There is no such agent. The agents are: {}.", names(known).join(", ")).into()),
         };
         Ok(Box::new(Delegation { shared: self.0.clone(), mission, prompt, access: Access::None }))
@@ -71,28 +71,28 @@ impl Tool for Delegate {
 }
 
 /// Whether a call starts one of the user's own sub-agents, which unlike the built-in one may change files.
-pub(crate) fn may_write(call: &ToolCall, specialists: &[Specialist]) -> bool {
+pub(crate) fn may_write(call: &ToolCall, agent_definitions: &[AgentDefinition]) -> bool {
     if call.name != "agent" {
         return false;
     }
     let Ok(task) = serde_json::from_str::<Task>(&call.input) else { return false };
     let name = task.subagent_type.unwrap_or_default().trim().to_lowercase();
-    specialists.iter().any(|specialist| specialist.name == name)
+    agent_definitions.iter().any(|specialist| specialist.name == name)
 }
 
-fn names(specialists: &[Specialist]) -> Vec<&str> {
-    let own = specialists.iter().map(|specialist| &*specialist.name).filter(|name| *name != EXPLORER);
+fn names(agent_definitions: &[AgentDefinition]) -> Vec<&str> {
+    let own = agent_definitions.iter().map(|specialist| &*specialist.name).filter(|name| *name != EXPLORER);
     std::iter::once(EXPLORER).chain(own).collect()
 }
 
 /// Adds the user's own sub-agents to what a model is told of `agent`.
-pub(crate) fn offer(specialists: &[Specialist], spec: &mut ToolSpec) {
-    if specialists.is_empty() {
+pub(crate) fn offer(agent_definitions: &[AgentDefinition], spec: &mut ToolSpec) {
+    if agent_definitions.is_empty() {
         return;
     }
     spec.description += &format!(" That is the type {EXPLORER}. These may also change files:");
-    spec.description.extend(specialists.iter().map(|it| format!("\n- {}: {}", it.name, it.description)));
-    spec.parameters["properties"]["subagent_type"] = json!({"type": "string", "enum": names(specialists)});
+    spec.description.extend(agent_definitions.iter().map(|it| format!("\n- {}: {}", it.name, it.description)));
+    spec.parameters["properties"]["subagent_type"] = json!({"type": "string", "enum": names(agent_definitions)});
 }
 
 impl Tool for Research {
@@ -123,7 +123,7 @@ impl Tool for Research {
         let mut hosts = vec![if let Access::Fetch(host) = &access { host.to_string() } else { "*".into() }];
         hosts.extend(is_named.then(|| "*".into()));
         let grants = hosts.iter().filter_map(|host| Rule::parse(&format!("fetch({host})")).ok()).collect();
-        Ok(Box::new(Delegation { shared: self.0.clone(), mission: Mission::browsing(grants), prompt, access }))
+        Ok(Box::new(Delegation { shared: self.0.clone(), mission: SubagentSpec::browsing(grants), prompt, access }))
     }
 }
 

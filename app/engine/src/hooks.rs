@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, Weak};
 
 use crush_domain::failure::{Failure, Kind};
-use crush_domain::hook::{Firing, Hook, HookEvent, Occasion, Opinion, Ruling, Stance};
+use crush_domain::hook::{Hook, HookDecision, HookEvent, HookInput, HookInvocation, HookOutput, HookResults};
 use crush_domain::message::{Attachment, Message, Part};
 use crush_domain::permission::Call;
 use crush_domain::session::SessionId;
@@ -53,7 +53,7 @@ impl Screenings {
 }
 
 impl Shared {
-    pub(crate) async fn consult(&self, session: &SessionId, occasion: Occasion<'_>) -> Ruling {
+    pub(crate) async fn consult(&self, session: &SessionId, occasion: HookInput<'_>) -> HookResults {
         self.consult_about(session, occasion, None, self.config.settings()).await
     }
 
@@ -61,46 +61,46 @@ impl Shared {
     pub(crate) async fn consult_about(
         &self,
         session: &SessionId,
-        occasion: Occasion<'_>,
+        occasion: HookInput<'_>,
         planned: Option<Call<'_>>,
         settings: Arc<Settings>,
-    ) -> Ruling {
-        let firings = occasion.firings(&settings, session, planned);
-        let opinions = join_all(firings.iter().map(|firing| self.run_hook(firing, &settings))).await;
-        let mut ruling = Ruling::default();
-        for (firing, opinion) in firings.iter().zip(opinions) {
-            ruling.add(firing.hook, opinion);
+    ) -> HookResults {
+        let invocations = occasion.invocations(&settings, session, planned);
+        let opinions = join_all(invocations.iter().map(|invocation| self.run_hook(invocation, &settings))).await;
+        let mut ruling = HookResults::default();
+        for (invocation, opinion) in invocations.iter().zip(opinions) {
+            ruling.add(invocation.hook, opinion);
         }
         ruling
     }
 
-    async fn run_hook(&self, firing: &Firing<'_>, settings: &Settings) -> Opinion {
-        let hook = firing.hook;
+    async fn run_hook(&self, invocation: &HookInvocation<'_>, settings: &Settings) -> HookOutput {
+        let hook = invocation.hook;
         if hook.is_of_project
             && let Err(failure) = self.config.check_scripts_of(hook)
         {
             let cause = failure.message;
             let reason = format!("The {} hook was not run: {cause}. Review it with `crush trust`.", hook.event);
-            return Opinion::of_withheld(hook.event, reason);
+            return HookOutput::of_withheld(hook.event, reason);
         }
-        let exit = self.hooks.run(firing, settings).await;
-        let mut opinion = match exit.and_then(|exit| Opinion::read(hook, &exit)) {
+        let exit = self.hooks.run(invocation, settings).await;
+        let mut opinion = match exit.and_then(|exit| HookOutput::read(hook, &exit)) {
             Ok(opinion) => opinion,
             Err(fault) => self.report_broken(hook, &fault, settings),
         };
-        if opinion.stance == Stance::Allow && !firing.may_allow {
-            opinion.stance = Stance::None;
+        if opinion.stance == HookDecision::Allow && !invocation.may_allow {
+            opinion.stance = HookDecision::None;
         }
         opinion
     }
 
     /// The user is told of a broken hook once. It has no say, unless it is set to block on failure.
-    fn report_broken(&self, hook: &Hook, fault: &str, settings: &Settings) -> Opinion {
+    fn report_broken(&self, hook: &Hook, fault: &str, settings: &Settings) -> HookOutput {
         let warning = format!("The {} hook {} {fault}", hook.event, text::one_line(hook.label(), 80));
         let warning = secret::scrub(&warning, &settings.own_env());
         tracing::warn!("{warning}");
         let mut opinion =
-            if hook.blocks_on_failure { Opinion::of_failure(warning.clone()) } else { Opinion::default() };
+            if hook.blocks_on_failure { HookOutput::of_failure(warning.clone()) } else { HookOutput::default() };
         let is_news = lock(&self.broken_hooks).insert(format!("{} {:?}", hook.command, hook.args));
         if is_news {
             opinion.message = warning;
@@ -116,7 +116,7 @@ impl Shared {
         session: &SessionId,
         prompt: &mut Message,
         start: Option<&str>,
-    ) -> Result<Vec<Ruling>, Failure> {
+    ) -> Result<Vec<HookResults>, Failure> {
         let cancel = self.closing.child_token();
         let screening = self.screenings.begin(Screening { client, session: session.clone(), cancel });
         let screened = screening.cancel.run_until_cancelled(self.run_prompt_hooks(session, prompt, start)).await;
@@ -128,14 +128,14 @@ impl Shared {
         session: &SessionId,
         prompt: &mut Message,
         start: Option<&str>,
-    ) -> Result<Vec<Ruling>, Failure> {
-        let submitted = self.consult(session, Occasion::Prompt { text: prompt.text() }).await;
+    ) -> Result<Vec<HookResults>, Failure> {
+        let submitted = self.consult(session, HookInput::Prompt { text: prompt.text() }).await;
         if submitted.combined.blocks() {
             return Err(Failure::new(format!("a hook refused the prompt: {}", submitted.combined.reason)));
         }
         let started = match start {
-            Some(source) => self.consult(session, Occasion::SessionStart { source }).await,
-            None => Ruling::default(),
+            Some(source) => self.consult(session, HookInput::SessionStart { source }).await,
+            None => HookResults::default(),
         };
         for (event, ruling) in [(HookEvent::SessionStart, &started), (HookEvent::UserPromptSubmit, &submitted)] {
             prompt.parts.extend(Attachment::from_hook(event, &ruling.combined.context).map(Part::Attachment));
@@ -147,21 +147,21 @@ impl Shared {
     pub(crate) fn notify(self: &Arc<Self>, live: &Arc<Live>, kind: &'static str, message: String) {
         let (shared, live) = (self.clone(), live.clone());
         self.tasks.spawn(async move {
-            let consulted = shared.consult(&live.id, Occasion::Notification { kind, message: &message });
+            let consulted = shared.consult(&live.id, HookInput::Notification { kind, message: &message });
             shared.closing.run_until_cancelled(consulted).await.inspect(|ruling| live.relay(ruling));
         });
     }
 
     pub(crate) async fn end_session(&self, live: &Live) {
         if std::mem::take(&mut live.state().has_started) {
-            live.relay(&self.consult(&live.id, Occasion::SessionEnd).await);
+            live.relay(&self.consult(&live.id, HookInput::SessionEnd).await);
         }
     }
 }
 
 impl Live {
     /// Passes on what hooks have to tell the user.
-    pub(crate) fn relay(&self, ruling: &Ruling) {
+    pub(crate) fn relay(&self, ruling: &HookResults) {
         if !ruling.combined.message.is_empty() {
             self.notice(ruling.combined.message.clone());
         }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use crush_domain::failure::{Failure, Kind};
-use crush_domain::model::{Model, ModelRef, Selection, Slot, Tuning};
+use crush_domain::model::{GenerationParams, Model, ModelRef, Selection, Slot};
 use crush_domain::provider::{Endpoint, SignInWay};
 use crush_domain::retry::ErrorKind;
 use crush_domain::secret::Secret;
@@ -34,7 +34,7 @@ pub(crate) struct Bound {
     pub name: ModelRef,
     pub model: Model,
     pub endpoint: Arc<Endpoint>,
-    pub tuning: Tuning,
+    pub tuning: GenerationParams,
     pub is_flat_rate: bool,
     pub sign_in: Option<SignInWay>,
 }
@@ -131,7 +131,8 @@ impl Shared {
     pub(crate) fn model_view(&self, name: &ModelRef) -> Result<ModelView, Failure> {
         let settings = self.config.settings();
         let (provider, model) = selection::lookup(&settings, name).map_err(|failure| failure.of(Kind::Invalid))?;
-        let Tuning { effort, think, .. } = Tuning::of(model, &serde_json::Map::new(), &self.as_large(name.clone()));
+        let GenerationParams { effort, think, .. } =
+            GenerationParams::of(model, &serde_json::Map::new(), &self.as_large(name.clone()));
         Ok(ModelView {
             reasoning: Reasoning { effort, think },
             provider: provider.id.clone(),
@@ -144,7 +145,7 @@ impl Shared {
         let settings = self.config.settings();
         let (provider, model) = selection::lookup(&settings, &selection.model)?;
         let endpoint = self.config.endpoint(&provider.id, false).await?;
-        let tuning = Tuning::of(model, &endpoint.provider_options, &selection);
+        let tuning = GenerationParams::of(model, &endpoint.provider_options, &selection);
         Ok(Bound {
             model: self.fitted(&selection.model, model),
             name: selection.model,

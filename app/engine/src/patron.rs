@@ -9,7 +9,7 @@ use crush_domain::model::{ModelRef, Selection, Slot};
 use crush_domain::permission::Mode;
 use crush_domain::selection;
 use crush_domain::settings::Settings;
-use crush_domain::system_prompt::Persona;
+use crush_domain::system_prompt::PromptOverrides;
 use crush_ports::protocol::{Audience, Terms};
 
 use crate::lock;
@@ -76,11 +76,11 @@ impl Patron {
     }
 
     pub(crate) fn settings(&self, shared: Arc<Settings>) -> Arc<Settings> {
-        let persona = &self.terms.overrides.persona;
+        let prompt_overrides = &self.terms.overrides.prompt_overrides;
         if self.terms.allow.is_empty()
             && self.terms.deny.is_empty()
             && self.terms.variables.is_empty()
-            && *persona == Persona::default()
+            && *prompt_overrides == PromptOverrides::default()
         {
             return shared;
         }
@@ -93,8 +93,9 @@ impl Patron {
             for change in &self.terms.variables {
                 change.apply(&mut own);
             }
-            own.persona.replacement = persona.replacement.clone().or(own.persona.replacement);
-            own.persona.additions.extend_from_slice(&persona.additions);
+            own.prompt_overrides.replacement =
+                prompt_overrides.replacement.clone().or(own.prompt_overrides.replacement);
+            own.prompt_overrides.additions.extend_from_slice(&prompt_overrides.additions);
             (shared.clone(), Arc::new(own))
         };
         known.get_or_insert_with(with_own_rules).1.clone()

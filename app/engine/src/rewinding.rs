@@ -7,7 +7,7 @@ use crush_domain::compaction::Breakdown;
 use crush_domain::failure::Failure;
 use crush_domain::message::{Message, MessageId};
 use crush_domain::session::SessionId;
-use crush_domain::undo::{self, Wish};
+use crush_domain::undo::{self, UndoRequest};
 use crush_ports::protocol::{Answer, Event, SessionEvent};
 use crush_ports::store::Change;
 
@@ -28,7 +28,7 @@ impl Shared {
         }
     }
 
-    pub(crate) async fn preview_rewind(&self, id: &SessionId, wish: &Wish) -> Result<Answer, Failure> {
+    pub(crate) async fn preview_rewind(&self, id: &SessionId, wish: &UndoRequest) -> Result<Answer, Failure> {
         let (view, timeline) = (self.peek(id, 0).await?, self.timeline());
         let proposal = timeline.propose(&view.session, &view.messages, wish, OnConflict::Stop).await?;
         Ok(Answer::Rewind { view: timeline.view(&proposal, SHOWN_BYTES).await? })
@@ -38,7 +38,7 @@ impl Shared {
         &self,
         client: &Client,
         id: &SessionId,
-        wish: &Wish,
+        wish: &UndoRequest,
         is_forced: bool,
     ) -> Result<(), Failure> {
         let (live, timeline) = (self.known(id).await?, self.timeline());

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::{Alteration, Node};
+use super::{Node, PathChange};
 use crate::session::SessionId;
 
 /// A command that has begun and has not been closed.
@@ -60,7 +60,7 @@ impl KnownWrites {
         }
     }
 
-    pub fn writer_of(&self, change: &Alteration) -> Writer {
+    pub fn writer_of(&self, change: &PathChange) -> Writer {
         if self.moved.iter().any(|moved| change.path.starts_with(moved)) {
             return Writer::Mixed;
         }

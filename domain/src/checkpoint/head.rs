@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::git_state::operation_blockers;
-use super::{Alteration, Node, Operation, StashEntry, Step};
+use super::{Node, Operation, PathChange, StashEntry, Step};
 use crate::worktree;
 
 /// Where `HEAD` is, with the rest of git's state that belongs with the files.
@@ -116,7 +116,7 @@ pub(super) fn git_in(repository: &Path, cwd: &Path) -> String {
 }
 
 /// The alterations of these steps, less those that the user has taken back with git, as a blocker told them to.
-pub fn not_reverted_by_git<'a>(steps: &'a [Step], disk: &BTreeMap<PathBuf, Node>) -> Vec<&'a Alteration> {
+pub fn not_reverted_by_git<'a>(steps: &'a [Step], disk: &BTreeMap<PathBuf, Node>) -> Vec<&'a PathChange> {
     let mut reverted = HashSet::new();
     let mut remaining = Vec::new();
     for step in steps {

@@ -2,16 +2,16 @@
 
 use std::collections::HashSet;
 
-use super::{Alteration, Node, Step, StepKind};
+use super::{Node, PathChange, Step, StepKind};
 
 /// The alterations of the jobs that have ended, as far as there are copies. They may be the user's work, so they
 /// are doubtful, and undo sets the present versions aside.
-pub fn forcible_job_changes(jobs: &[Step]) -> Vec<Alteration> {
+pub fn forcible_job_changes(jobs: &[Step]) -> Vec<PathChange> {
     let has_copy = |node: Node| node != Node::Unkept && !node.is_moved();
     let mut changes = Vec::new();
     for job in jobs.iter().filter(|job| job.kind == StepKind::Job { is_running: false }) {
         for it in job.alterations.iter().filter(|it| has_copy(it.before) && has_copy(it.after)) {
-            changes.push(Alteration { is_doubtful: true, ..it.clone() });
+            changes.push(PathChange { is_doubtful: true, ..it.clone() });
         }
     }
     changes
@@ -19,7 +19,7 @@ pub fn forcible_job_changes(jobs: &[Step]) -> Vec<Alteration> {
 
 /// Both lists as one, oldest first. A job spans many calls, so its change to a file counts as the later one only if
 /// it starts from what a call left.
-pub fn with_job_changes<'a>(calls: Vec<&'a Alteration>, jobs: &'a [Alteration]) -> Vec<&'a Alteration> {
+pub fn with_job_changes<'a>(calls: Vec<&'a PathChange>, jobs: &'a [PathChange]) -> Vec<&'a PathChange> {
     let left_by_calls: HashSet<_> = calls.iter().map(|it| (&it.path, it.after)).collect();
     let (later, earlier): (Vec<_>, Vec<_>) = jobs.iter().partition(|it| left_by_calls.contains(&(&it.path, it.before)));
     [earlier, calls, later].concat()

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
-use super::{Alteration, ContentId, Node};
+use super::{ContentId, Node, PathChange};
 
 /// The changes to make, one after the other, to a file that no longer holds what they start from.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -23,12 +23,12 @@ pub struct Patch {
 
 /// The merges that `wanted` needs. `made` holds the alterations that it was combined from, oldest first.
 pub fn needed_merges(
-    wanted: &[Alteration],
-    made: &[&Alteration],
+    wanted: &[PathChange],
+    made: &[&PathChange],
     is_redo: bool,
     disk: &BTreeMap<PathBuf, Node>,
 ) -> Vec<Merge> {
-    let mut by_path: HashMap<&Path, Vec<&Alteration>> = HashMap::new();
+    let mut by_path: HashMap<&Path, Vec<&PathChange>> = HashMap::new();
     for it in made {
         by_path.entry(&it.path).or_default().push(it);
     }
@@ -47,7 +47,7 @@ pub fn needed_merges(
 }
 
 /// `None` if the path was not a file throughout, or if undo cannot tell whose work an alteration is.
-fn patches(history: &[&Alteration], is_redo: bool) -> Option<Vec<Patch>> {
+fn patches(history: &[&PathChange], is_redo: bool) -> Option<Vec<Patch>> {
     let mut patches: Vec<Patch> = Vec::new();
     for it in history {
         let (Node::File { content: from, .. }, Node::File { content: to, .. }) = (it.before, it.after) else {
@@ -68,7 +68,7 @@ fn patches(history: &[&Alteration], is_redo: bool) -> Option<Vec<Patch>> {
 }
 
 /// Makes each alteration that has a merged content lead from the file on disk to that content.
-pub fn apply_merges(wanted: &mut [Alteration], merged: &BTreeMap<PathBuf, ContentId>, disk: &BTreeMap<PathBuf, Node>) {
+pub fn apply_merges(wanted: &mut [PathChange], merged: &BTreeMap<PathBuf, ContentId>, disk: &BTreeMap<PathBuf, Node>) {
     for it in wanted {
         let Some(&content) = merged.get(&it.path) else { continue };
         let Some(&now @ Node::File { mode: current_mode, .. }) = disk.get(&it.path) else { continue };

@@ -22,7 +22,7 @@ pub use self::jobs::{forcible_job_changes, with_job_changes};
 pub use self::merge::{Merge, Patch, apply_merges, needed_merges};
 pub use self::moves::{Observation, with_moves};
 pub use self::plan::{Move, OnConflict, Plan, Survey};
-pub use self::reach::Reach;
+pub use self::reach::WriteScope;
 use crate::message::MessageId;
 use crate::session::SessionId;
 
@@ -107,7 +107,7 @@ impl Node {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Alteration {
+pub struct PathChange {
     /// Absolute, with no link among its folders.
     pub path: PathBuf,
     pub before: Node,
@@ -122,7 +122,7 @@ pub struct Alteration {
     pub is_ignored: bool,
 }
 
-impl Alteration {
+impl PathChange {
     pub fn new(path: impl Into<PathBuf>, before: Node, after: Node) -> Self {
         Self { path: path.into(), before, after, ..Self::default() }
     }
@@ -172,7 +172,7 @@ pub struct Step {
     /// The command, or else the tool's name. It is empty in old checkpoints.
     pub summary: String,
     pub kind: StepKind,
-    pub alterations: Vec<Alteration>,
+    pub alterations: Vec<PathChange>,
     pub head_moves: Vec<HeadMove>,
 }
 
@@ -204,8 +204,8 @@ pub enum StepKind {
 }
 
 /// What alterations, oldest first, come to together: one for each path, in the order of the paths.
-pub fn combined<'a>(alterations: impl IntoIterator<Item = &'a Alteration>) -> Vec<Alteration> {
-    let mut by_path: BTreeMap<&Path, Alteration> = BTreeMap::new();
+pub fn combined<'a>(alterations: impl IntoIterator<Item = &'a PathChange>) -> Vec<PathChange> {
+    let mut by_path: BTreeMap<&Path, PathChange> = BTreeMap::new();
     for next in alterations {
         match by_path.entry(&next.path) {
             Entry::Occupied(so_far) => so_far.into_mut().append(next),
@@ -216,7 +216,7 @@ pub fn combined<'a>(alterations: impl IntoIterator<Item = &'a Alteration>) -> Ve
 }
 
 /// The versions of files that somebody else wrote between two alterations.
-pub fn interim<'a>(alterations: impl IntoIterator<Item = &'a Alteration>) -> Vec<(PathBuf, ContentId)> {
+pub fn interim<'a>(alterations: impl IntoIterator<Item = &'a PathChange>) -> Vec<(PathBuf, ContentId)> {
     let mut latest = BTreeMap::new();
     let mut versions = Vec::new();
     for next in alterations {
@@ -231,11 +231,11 @@ pub fn interim<'a>(alterations: impl IntoIterator<Item = &'a Alteration>) -> Vec
 }
 
 /// A repository's own records are git's business, unless they were removed whole, or moved.
-pub fn sparing_repositories(mut alterations: Vec<Alteration>) -> Vec<Alteration> {
+pub fn sparing_repositories(mut alterations: Vec<PathChange>) -> Vec<PathChange> {
     let is_records = |path: &Path| path.ends_with(".git");
-    let is_removed = |it: &&Alteration| is_records(&it.path) && it.after == Node::Absent;
+    let is_removed = |it: &&PathChange| is_records(&it.path) && it.after == Node::Absent;
     let mut whole: HashSet<_> = alterations.iter().filter(is_removed).map(|it| it.path.clone()).collect();
-    let is_made = |it: &&Alteration| is_records(&it.path) && it.before == Node::Absent;
+    let is_made = |it: &&PathChange| is_records(&it.path) && it.before == Node::Absent;
     if !whole.is_empty() {
         whole.extend(alterations.iter().filter(is_made).map(|it| it.path.clone()));
     }

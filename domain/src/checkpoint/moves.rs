@@ -6,14 +6,14 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::{Alteration, FileId, Node};
+use super::{FileId, Node, PathChange};
 
 const ARCHIVE_ENDINGS: [&str; 8] = ["7z", "bz2", "gz", "rar", "tar", "tgz", "xz", "zip"];
 
 /// An alteration, with what the file system says about where the files came from.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Observation {
-    pub alteration: Alteration,
+    pub alteration: PathChange,
     pub before_id: Option<FileId>,
     pub after_id: Option<FileId>,
     /// Whether what is now at the path was made before the step began, and has no other name.
@@ -28,7 +28,7 @@ impl Observation {
 }
 
 /// The alterations of one step, in which [`Node::Moved`] stands for whatever may be the only copy of something.
-pub fn with_moves(observations: Vec<Observation>) -> Vec<Alteration> {
+pub fn with_moves(observations: Vec<Observation>) -> Vec<PathChange> {
     let mut sources = HashMap::new();
     let mut known_contents = HashSet::new();
     for seen in &observations {
@@ -42,7 +42,7 @@ pub fn with_moves(observations: Vec<Observation>) -> Vec<Alteration> {
     let mut arrived = HashMap::new();
     let mut overwritten = HashSet::new();
     for seen in &observations {
-        let Alteration { path, before, after, .. } = &seen.alteration;
+        let PathChange { path, before, after, .. } = &seen.alteration;
         let Some(id) = seen.after_id else { continue };
         let source = sources.get(&id).map(|source| &source.alteration);
         let has_copy = after.content().is_some_and(|content| known_contents.contains(&content));

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Bound::{Excluded, Unbounded};
 use std::path::{Path, PathBuf};
 
-use super::{Alteration, ContentId, Head, Node};
+use super::{ContentId, Head, Node, PathChange};
 
 /// The present state of what an undo would touch.
 #[derive(Debug, Clone, Default)]
@@ -36,7 +36,7 @@ pub struct Move {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Plan {
     /// From what is there now, in the order of the paths.
-    pub writes: Vec<Alteration>,
+    pub writes: Vec<PathChange>,
     pub moves: Vec<Move>,
     /// What somebody else may have changed, and must be out of the way first.
     pub conflicts: BTreeSet<PathBuf>,
@@ -56,7 +56,7 @@ pub struct Plan {
 
 impl Plan {
     /// Takes each path of `wanted` from its `before` to its `after`.
-    pub fn new(wanted: &[Alteration], survey: &Survey, on_conflict: OnConflict) -> Self {
+    pub fn new(wanted: &[PathChange], survey: &Survey, on_conflict: OnConflict) -> Self {
         // Logs and build output change all the time, and must not stand in the way of an undo.
         let ignored: HashSet<_> = wanted.iter().filter(|it| it.is_ignored).map(|it| &it.path).collect();
         let is_skipped = |path: &PathBuf| match on_conflict {
@@ -96,7 +96,7 @@ impl<'a> Planner<'a> {
         Self { survey, vacated: HashSet::new(), targets: HashMap::new(), plan: Plan::default() }
     }
 
-    fn plan(mut self, wanted: &[Alteration]) -> Plan {
+    fn plan(mut self, wanted: &[PathChange]) -> Plan {
         let mut possible = Vec::new();
         for it in self.plan_moves(wanted) {
             let now = self.at(&it.path);
@@ -133,7 +133,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Returns what is left to do besides the moves.
-    fn plan_moves(&mut self, wanted: &[Alteration]) -> Vec<Alteration> {
+    fn plan_moves(&mut self, wanted: &[PathChange]) -> Vec<PathChange> {
         let sources = wanted.iter().filter(|it| it.before.is_moved() && self.at(&it.path) == it.before);
         let sources: HashMap<_, _> = sources.map(|it| (it.before, it)).collect();
         let mut rest = Vec::new();
@@ -143,14 +143,14 @@ impl<'a> Planner<'a> {
                 continue;
             }
             let Some(source) = sources.get(&it.after) else {
-                rest.push(Alteration { after: Node::Unkept, ..it.clone() });
+                rest.push(PathChange { after: Node::Unkept, ..it.clone() });
                 continue;
             };
             self.plan.moves.push(Move { from: source.path.clone(), to: it.path.clone() });
             if source.is_shared {
                 self.plan.conflicts.insert(it.path.clone());
             } else if now == it.before && now.content().is_some() {
-                rest.push(Alteration { after: Node::Absent, ..it.clone() });
+                rest.push(PathChange { after: Node::Absent, ..it.clone() });
             } else if now != Node::Absent {
                 self.plan.conflicts.insert(it.path.clone());
             }
@@ -162,14 +162,14 @@ impl<'a> Planner<'a> {
             } else if self.at(&it.path) == it.before {
                 self.plan.only_copies.push(it.path.clone());
             } else if it.after != Node::Absent {
-                rest.push(Alteration { before: Node::Absent, ..it.clone() });
+                rest.push(PathChange { before: Node::Absent, ..it.clone() });
             }
         }
         rest.sort_by(|one, other| one.path.cmp(&other.path));
         rest
     }
 
-    fn plan_write(&mut self, it: Alteration) {
+    fn plan_write(&mut self, it: PathChange) {
         let now = self.at(&it.path);
         let is_safe = match now {
             Node::Folder { mode } if it.after.is_folder() => {
@@ -196,7 +196,7 @@ impl<'a> Planner<'a> {
         if it.after != Node::Absent {
             self.clear_way_to(&it.path);
         }
-        self.plan.writes.push(Alteration { before: now, ..it });
+        self.plan.writes.push(PathChange { before: now, ..it });
     }
 
     fn holds_other_files(&self, folder: &Path) -> bool {

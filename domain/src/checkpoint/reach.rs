@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::permission::{Access, ShellCommand, Word};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Reach {
+pub enum WriteScope {
     Files(Vec<PathBuf>),
     /// Anywhere in the workspace. `moved` holds the paths that `mv` is given, which may lie outside it.
     Workspace {
@@ -13,7 +13,7 @@ pub enum Reach {
     },
 }
 
-impl Reach {
+impl WriteScope {
     pub const WORKSPACE: Self = Self::Workspace { moved: Vec::new() };
 
     /// `None` for a call that only reads.

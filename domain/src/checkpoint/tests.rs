@@ -7,8 +7,8 @@ fn file(version: u8) -> Node {
     Node::File { mode: 0o644, content: [version; 16] }
 }
 
-fn altered(path: &str, before: Node, after: Node) -> Alteration {
-    Alteration::new(path, before, after)
+fn altered(path: &str, before: Node, after: Node) -> PathChange {
+    PathChange::new(path, before, after)
 }
 
 fn survey(disk: &[(&str, Node)]) -> Survey {
@@ -16,7 +16,7 @@ fn survey(disk: &[(&str, Node)]) -> Survey {
 }
 
 /// The paths that are written, in conflict and beyond reach.
-fn plan(wanted: &[Alteration], disk: &[(&str, Node)]) -> [String; 3] {
+fn plan(wanted: &[PathChange], disk: &[(&str, Node)]) -> [String; 3] {
     let plan = Plan::new(wanted, &survey(disk), OnConflict::Stop);
     let names = |paths: Vec<PathBuf>| paths.iter().map(|path| path.to_str().unwrap()).collect::<Vec<_>>().join(" ");
     [plan.writes.into_iter().map(|it| it.path).collect(), plan.conflicts.into_iter().collect(), plan.beyond].map(names)
@@ -33,7 +33,7 @@ fn steps_add_up_and_an_edit_between_them_is_doubtful() {
         altered("temp", file(1), Absent),
     ];
     assert_eq!(interim(&steps), [("b".into(), [9; 16])]);
-    let doubtful = Alteration { is_doubtful: true, ..altered("b", file(0), file(2)) };
+    let doubtful = PathChange { is_doubtful: true, ..altered("b", file(0), file(2)) };
     assert_eq!(combined(&steps), [altered("a", file(0), file(2)), doubtful.clone()]);
     assert_eq!(plan(&[doubtful], &[("b", file(0))]), ["b", "b", ""]);
 }
@@ -84,7 +84,7 @@ fn a_repositorys_records_come_back_only_whole() {
 
 #[test]
 fn a_change_that_another_session_may_have_made_is_a_conflict_that_can_be_skipped() {
-    let shared = Alteration { is_shared: true, ..altered("shared", file(1), Absent) };
+    let shared = PathChange { is_shared: true, ..altered("shared", file(1), Absent) };
     let wanted = [altered("own", file(1), file(0)), shared];
     let disk = [("own", file(1)), ("shared", file(1))];
     assert_eq!(plan(&wanted, &disk), ["own shared", "shared", ""]);

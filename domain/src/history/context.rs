@@ -44,7 +44,7 @@ pub(crate) fn request_in_hand(messages: &[Arc<Message>]) -> Option<&str> {
 }
 
 /// Prompts that got no answer before the user wrote the latest one.
-pub fn passed_over(messages: &[Arc<Message>]) -> impl Iterator<Item = &Message> {
+pub fn unanswered_prompts(messages: &[Arc<Message>]) -> impl Iterator<Item = &Message> {
     let unanswered = messages.iter().rev().take_while(|message| message.role == Role::User || is_void(message));
     unanswered.filter(|message| message.role == Role::User).skip(1).map(|message| &**message)
 }

@@ -16,7 +16,7 @@ use serde::de::IgnoredAny;
 use self::call_ids::CallIds;
 use self::context::is_void;
 pub(crate) use self::context::request_in_hand;
-pub use self::context::{has_steps, holds_steps, in_context, passed_over};
+pub use self::context::{has_steps, holds_steps, in_context, unanswered_prompts};
 use crate::message::{AttachmentContent, Media, Message, MessageId, Part, Reasoning, Role, ToolCall, ToolResult};
 use crate::model::{Model, ModelRef};
 use crate::provider::Api;
@@ -182,7 +182,7 @@ impl<'a> Conversation<'a, '_> {
                     None if verification::is_feedback(attachment) || slow_command::is_report(attachment) => text.into(),
                     None => format!("<file path=\"{}\">\n{text}\n</file>", text::attribute(&attachment.path)).into(),
                 }),
-                AttachmentContent::Media(media) => match self.stand_in(at, media) {
+                AttachmentContent::Media(media) => match self.placeholder(at, media) {
                     Some(note) => Content::Text(note.into()),
                     None => Content::Image(media),
                 },
@@ -255,7 +255,7 @@ impl<'a> Conversation<'a, '_> {
             return CallResult { call_id, text: INTERRUPTED.into(), image: None, is_error: true };
         };
         let text = if stored.content.trim_start().is_empty() { "(no output)" } else { &stored.content };
-        let (text, image) = match stored.media.as_ref().and_then(|media| self.stand_in(at, media)) {
+        let (text, image) = match stored.media.as_ref().and_then(|media| self.placeholder(at, media)) {
             Some(note) => (format!("{text}\n{note}").into(), None),
             None => (text.into(), stored.media.as_ref()),
         };
@@ -263,7 +263,7 @@ impl<'a> Conversation<'a, '_> {
     }
 
     /// The note that takes the place of media that cannot be sent.
-    fn stand_in(&self, at: usize, media: &Media) -> Option<&'static str> {
+    fn placeholder(&self, at: usize, media: &Media) -> Option<&'static str> {
         if !media.is_image() || media.base64.is_empty() {
             Some("[A file was left out: it is neither text nor a supported image.]")
         } else if !self.target.model.supports_attachments {

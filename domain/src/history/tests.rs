@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 
 use super::*;
-use crate::message::{Attachment, Seal};
+use crate::message::{Attachment, ReasoningSignature};
 
 fn message(role: Role, parts: Vec<Part>) -> Message {
     let model = (role == Role::Assistant).then(|| ModelRef::new("p", "m"));
@@ -32,7 +32,7 @@ fn result(id: &str, content: &str) -> Message {
 fn thought(text: &str, signature: Option<&str>) -> Part {
     Part::Reasoning(Reasoning {
         text: text.into(),
-        seal: signature.map(|s| Seal::Signature(s.into())),
+        seal: signature.map(|s| ReasoningSignature::Signature(s.into())),
         ..Reasoning::default()
     })
 }

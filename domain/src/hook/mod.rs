@@ -13,8 +13,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use self::matcher::Matcher;
-pub use self::occasion::{Firing, Occasion};
-pub use self::ruling::{Exit, Opinion, Ruling, Stance};
+pub use self::occasion::{HookInput, HookInvocation};
+pub use self::ruling::{Exit, HookDecision, HookOutput, HookResults};
 use crate::permission::Rule;
 use crate::text;
 

@@ -14,7 +14,7 @@ use crate::text;
 const MAX_VARIABLE_BYTES: usize = 120_000;
 
 #[derive(Debug, Clone, Copy)]
-pub enum Occasion<'a> {
+pub enum HookInput<'a> {
     BeforeTool {
         tool: &'a str,
         call_id: &'a str,
@@ -55,7 +55,7 @@ pub enum Occasion<'a> {
 
 /// One hook, ready to run.
 #[derive(Debug, Clone)]
-pub struct Firing<'h> {
+pub struct HookInvocation<'h> {
     pub hook: &'h Hook,
     pub stdin: String,
     pub env: Vec<(&'static str, String)>,
@@ -63,7 +63,7 @@ pub struct Firing<'h> {
     pub may_allow: bool,
 }
 
-impl Occasion<'_> {
+impl HookInput<'_> {
     pub fn event(&self) -> HookEvent {
         match self {
             Self::BeforeTool { .. } => HookEvent::PreToolUse,
@@ -79,13 +79,13 @@ impl Occasion<'_> {
 
     /// The hooks that match, in their order, with each command once. `planned` is what a tool call will do, if its
     /// arguments make sense.
-    pub fn firings<'h>(
+    pub fn invocations<'h>(
         &self,
         settings: &'h Settings,
         session: &SessionId,
         planned: Option<Call<'_>>,
-    ) -> Vec<Firing<'h>> {
-        let mut firings: Vec<Firing<'h>> = Vec::new();
+    ) -> Vec<HookInvocation<'h>> {
+        let mut invocations: Vec<HookInvocation<'h>> = Vec::new();
         for hook in settings.hooks.iter().filter(|hook| hook.event == self.event()) {
             let claude_names = self.claude_names(settings, planned);
             let name = self.subject().map_or(Some(""), |subject| hook.matcher.matched(subject, &claude_names));
@@ -95,7 +95,7 @@ impl Occasion<'_> {
                 continue;
             }
             let may_allow = fit == Match::Yes;
-            if let Some(earlier) = firings.iter_mut().find(|earlier| earlier.hook.runs_the_same_as(hook)) {
+            if let Some(earlier) = invocations.iter_mut().find(|earlier| earlier.hook.runs_the_same_as(hook)) {
                 earlier.may_allow |= may_allow;
                 continue;
             }
@@ -105,9 +105,9 @@ impl Occasion<'_> {
                 make_paths_absolute(&mut envelope, settings);
             }
             let env = self.variables(&envelope, session, hook.working_dir(&settings.cwd), &settings.cwd);
-            firings.push(Firing { hook, stdin: envelope.to_string(), env, may_allow });
+            invocations.push(HookInvocation { hook, stdin: envelope.to_string(), env, may_allow });
         }
-        firings
+        invocations
     }
 
     fn claude_names(&self, settings: &Settings, planned: Option<Call<'_>>) -> Vec<String> {

@@ -20,7 +20,7 @@ pub struct Exit {
 
 /// In order of strength.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Stance {
+pub enum HookDecision {
     #[default]
     None,
     Allow,
@@ -29,7 +29,7 @@ pub enum Stance {
     Deny,
 }
 
-impl Stance {
+impl HookDecision {
     fn parse(decision: &str) -> Option<Self> {
         match decision.trim().to_lowercase().as_str() {
             "" | "none" => Some(Self::None),
@@ -42,8 +42,8 @@ impl Stance {
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Opinion {
-    pub stance: Stance,
+pub struct HookOutput {
+    pub stance: HookDecision,
     /// Ends the turn.
     pub halt: bool,
     /// Not empty after a denial, a halt or a request to ask.
@@ -60,12 +60,12 @@ pub struct Opinion {
 
 /// The opinions of all the hooks that ran for one occasion.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Ruling {
-    pub combined: Opinion,
+pub struct HookResults {
+    pub combined: HookOutput,
     each: Vec<Value>,
 }
 
-impl Opinion {
+impl HookOutput {
     /// The error says how the hook broke. A broken hook has no opinion.
     pub fn read(hook: &Hook, exit: &Exit) -> Result<Self, String> {
         let stdout = exit.stdout.trim_start_matches('\u{feff}').trim();
@@ -73,7 +73,7 @@ impl Opinion {
         let reply = serde_json::from_str(stdout).or_else(|error| Self::objection_in_last_line(stdout).ok_or(error));
         let mut opinion = match (exit.code, reply) {
             (DENY_CODE | HALT_CODE, _) => Self {
-                stance: Stance::Deny,
+                stance: HookDecision::Deny,
                 halt: exit.code == HALT_CODE,
                 reason: exit.stderr.clone(),
                 ..Self::default()
@@ -111,7 +111,7 @@ impl Opinion {
     fn from_json(reply: &Value) -> Result<Self, String> {
         let specific = &reply["hookSpecificOutput"];
         let decisions = [&specific["permissionDecision"], &reply["permissionDecision"], &reply["decision"]];
-        let stances = decisions.map(|decision| Stance::parse(decision.as_str().unwrap_or_default()));
+        let stances = decisions.map(|decision| HookDecision::parse(decision.as_str().unwrap_or_default()));
         let patch = [&specific["updatedInput"], &reply["updated_input"]].into_iter().find_map(|patch| match patch {
             Value::String(text) => serde_json::from_str(text).ok(),
             other => other.as_object().cloned(),
@@ -144,7 +144,7 @@ impl Opinion {
 
     /// The opinion of a hook that has failed as `fault` says, and that must then block.
     pub fn of_failure(fault: String) -> Self {
-        Self { stance: Stance::Deny, reason: fault, ..Self::default() }
+        Self { stance: HookDecision::Deny, reason: fault, ..Self::default() }
     }
 
     /// The opinion of a hook that must not run, for this `reason`. What it guards must not go ahead without it.
@@ -164,12 +164,12 @@ impl Opinion {
     }
 
     fn objects(&self) -> bool {
-        self.halt || self.stance >= Stance::Ask
+        self.halt || self.stance >= HookDecision::Ask
     }
 
     /// Whether the thing that was about to happen must not.
     pub fn blocks(&self) -> bool {
-        self.halt || self.stance == Stance::Deny
+        self.halt || self.stance == HookDecision::Deny
     }
 
     /// In the shape that Go Crush stores.
@@ -185,9 +185,9 @@ impl Opinion {
     }
 }
 
-impl Ruling {
+impl HookResults {
     /// Takes in the next hook's opinion, in the order of the config.
-    pub fn add(&mut self, hook: &Hook, opinion: Opinion) {
+    pub fn add(&mut self, hook: &Hook, opinion: HookOutput) {
         self.each.push(opinion.record(json!({"name": hook.label(), "matcher": hook.matcher.as_str()})));
         let all = &mut self.combined;
         all.stance = all.stance.max(opinion.stance);
@@ -206,10 +206,10 @@ impl Ruling {
     /// Of a patch, from that of each of its files. It is allowed only if all are, and cannot be rewritten.
     pub fn of_patch(files: Vec<Self>) -> Self {
         let all = || files.iter().map(|ruling| &ruling.combined);
-        let joined = |text: fn(&Opinion) -> &str| lines(all().map(text));
+        let joined = |text: fn(&HookOutput) -> &str| lines(all().map(text));
         let strongest = all().map(|it| it.stance).max().unwrap_or_default();
-        let mut combined = Opinion {
-            stance: if strongest >= Stance::Ask {
+        let mut combined = HookOutput {
+            stance: if strongest >= HookDecision::Ask {
                 strongest
             } else {
                 all().map(|it| it.stance).min().unwrap_or_default()
@@ -217,11 +217,11 @@ impl Ruling {
             halt: all().any(|it| it.halt),
             reason: joined(|it| &it.reason),
             context: joined(|it| &it.context),
-            ..Opinion::default()
+            ..HookOutput::default()
         };
         if !combined.blocks() && all().any(|it| !it.patch.is_empty()) {
             (combined.stance, combined.reason) =
-                (Stance::Deny, "It rewrites edits. Make this change with edit.".into());
+                (HookDecision::Deny, "It rewrites edits. Make this change with edit.".into());
         }
         Self { combined, each: files.into_iter().flat_map(|ruling| ruling.each).collect() }
     }

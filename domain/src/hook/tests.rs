@@ -8,11 +8,11 @@ fn hook(event: HookEvent, matcher: &str, command: &str) -> Hook {
     Hook { matcher: Matcher::parse(matcher).unwrap(), ..Hook::new(event, command) }
 }
 
-fn read(event: HookEvent, code: i32, stdout: &str, stderr: &str) -> Result<Opinion, String> {
-    Opinion::read(&hook(event, "", "x"), &Exit { code, stdout: stdout.into(), stderr: stderr.into() })
+fn read(event: HookEvent, code: i32, stdout: &str, stderr: &str) -> Result<HookOutput, String> {
+    HookOutput::read(&hook(event, "", "x"), &Exit { code, stdout: stdout.into(), stderr: stderr.into() })
 }
 
-fn said(reply: Value) -> Opinion {
+fn said(reply: Value) -> HookOutput {
     read(HookEvent::PreToolUse, 0, &reply.to_string(), "").unwrap()
 }
 
@@ -30,12 +30,12 @@ fn a_hook_hears_the_tools_name_in_the_dialect_of_its_matcher() {
             hook(HookEvent::PreToolUse, matcher, "a"),
             hook(HookEvent::Stop, "", "b"),
         ];
-        let occasion = Occasion::BeforeTool { tool, call_id: "c", input: &serde_json::Map::new() };
+        let occasion = HookInput::BeforeTool { tool, call_id: "c", input: &serde_json::Map::new() };
         let settings = Settings { hooks, ..Settings::new("/app") };
-        let firings = occasion.firings(&settings, &SessionId("s".into()), None);
-        firings
+        let invocations = occasion.invocations(&settings, &SessionId("s".into()), None);
+        invocations
             .iter()
-            .map(|firing| serde_json::from_str::<Value>(&firing.stdin).unwrap()["tool_name"].to_string())
+            .map(|invocation| serde_json::from_str::<Value>(&invocation.stdin).unwrap()["tool_name"].to_string())
             .collect::<String>()
     };
     assert_eq!(heard("edit", "multiedit"), "\"multiedit\"");
@@ -50,7 +50,7 @@ fn a_hook_hears_the_tools_name_in_the_dialect_of_its_matcher() {
 #[test]
 fn exit_codes_deny_halt_or_mean_a_broken_hook() {
     let denied = read(HookEvent::PreToolUse, 2, r#"{"decision": "allow"}"#, " no rm\n").unwrap();
-    assert_eq!((denied.stance, denied.halt, denied.reason.as_str()), (Stance::Deny, false, "no rm"));
+    assert_eq!((denied.stance, denied.halt, denied.reason.as_str()), (HookDecision::Deny, false, "no rm"));
     let halted = read(HookEvent::PreToolUse, 49, "", "").unwrap();
     assert!(halted.halt && !halted.reason.is_empty());
     assert_eq!(read(HookEvent::PreToolUse, 127, "", "not found").unwrap_err(), "exited with 127: not found");
@@ -59,7 +59,7 @@ fn exit_codes_deny_halt_or_mean_a_broken_hook() {
 
 #[test]
 fn plain_output_is_context_only_where_claude_code_takes_it_so_and_is_bounded() {
-    assert_eq!(read(HookEvent::PreToolUse, 0, "note", "").unwrap(), Opinion::default());
+    assert_eq!(read(HookEvent::PreToolUse, 0, "note", "").unwrap(), HookOutput::default());
     assert_eq!(read(HookEvent::SessionStart, 0, "42\r\n", "").unwrap().context, "42");
     assert!(read(HookEvent::UserPromptSubmit, 0, &"x".repeat(900_000), "").unwrap().context.len() < 10_100);
 }
@@ -75,13 +75,13 @@ fn both_dialects_of_json_are_understood() {
         let opinion = said(denial);
         assert!(opinion.blocks() && opinion.reason == "no");
     }
-    assert_eq!(said(json!({"hookSpecificOutput": {"permissionDecision": "ask"}})).stance, Stance::Ask);
+    assert_eq!(said(json!({"hookSpecificOutput": {"permissionDecision": "ask"}})).stance, HookDecision::Ask);
     assert_eq!(said(json!({"updated_input": "{\"a.b\": 1}"})).patch["a.b"], 1);
 }
 
 #[test]
 fn opinions_combine_in_order() {
-    let mut ruling = Ruling::default();
+    let mut ruling = HookResults::default();
     assert_eq!(ruling.record(), None);
     for reply in [
         json!({"decision": "deny", "reason": "first", "updated_input": {"a": 1, "b": 1}}),
@@ -90,8 +90,8 @@ fn opinions_combine_in_order() {
     ] {
         ruling.add(&hook(HookEvent::PreToolUse, "", "x"), said(reply));
     }
-    let Opinion { stance, halt, reason, context, patch, .. } = ruling.combined.clone();
-    assert_eq!((stance, halt, &*reason, &*context), (Stance::Deny, true, "first\nsecond", "x\ny\nz"));
+    let HookOutput { stance, halt, reason, context, patch, .. } = ruling.combined.clone();
+    assert_eq!((stance, halt, &*reason, &*context), (HookDecision::Deny, true, "first\nsecond", "x\ny\nz"));
     assert_eq!(Value::Object(patch), json!({"a": 1, "b": 2}));
     let record = ruling.record().unwrap();
     assert_eq!((&record["hook_count"], &record["hooks"][1]["decision"]), (&json!(3), &json!("allow")));

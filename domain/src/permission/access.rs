@@ -11,8 +11,8 @@ pub enum Access {
     /// Touches nothing outside the conversation.
     None,
     /// Reads a file, or the files in a folder.
-    Read(Place),
-    Write(Place),
+    Read(ResolvedPath),
+    Write(ResolvedPath),
     Run(ShellLine),
     Fetch(Host),
     /// Fetches from any public host.
@@ -26,7 +26,7 @@ pub enum Access {
 
 impl Access {
     /// The files that a file tool writes.
-    pub fn written(&self) -> impl Iterator<Item = &Place> {
+    pub fn written(&self) -> impl Iterator<Item = &ResolvedPath> {
         self.parts().iter().filter_map(|part| if let Self::Write(place) = part { Some(place) } else { None })
     }
 
@@ -53,14 +53,14 @@ impl std::fmt::Display for Host {
 
 /// A path that a call names.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Place {
+pub struct ResolvedPath {
     /// Absolute, as it was named. It only ever restricts: a link called `.env` is still a `.env`.
     pub named: PathBuf,
     /// With links and `..` resolved.
     pub real: PathBuf,
 }
 
-impl Place {
+impl ResolvedPath {
     /// A path that holds no links.
     pub fn at(path: impl Into<PathBuf>) -> Self {
         let real = path.into();
@@ -78,9 +78,9 @@ pub struct ShellLine {
     /// Every command in lists, pipelines and substitutions, and each one that a wrapper starts.
     pub commands: Vec<ShellCommand>,
     /// Files that redirects read.
-    pub reads: Vec<Place>,
+    pub reads: Vec<ResolvedPath>,
     /// Files that redirects write.
-    pub writes: Vec<Place>,
+    pub writes: Vec<ResolvedPath>,
     /// Files and folders that the commands' arguments name, or that a search or a diff would show.
     pub mentions: Vec<Mention>,
     /// Whether `mentions` is incomplete, because the line could not be parsed or a glob matches too much.
@@ -94,7 +94,7 @@ pub struct ShellLine {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Mention {
-    pub place: Place,
+    pub place: ResolvedPath,
     pub role: Role,
 }
 
@@ -148,7 +148,7 @@ impl ShellLine {
     }
 
     /// The files whose content it may show.
-    pub(super) fn files_read(&self) -> impl Iterator<Item = &Place> {
+    pub(super) fn files_read(&self) -> impl Iterator<Item = &ResolvedPath> {
         let read = self.mentions.iter().filter(|mention| mention.role != Role::Lists && !mention.role.writes());
         self.reads.iter().chain(read.map(|mention| &mention.place))
     }
@@ -167,7 +167,7 @@ pub struct ShellCommand {
     /// Whether it is known to do nothing but read.
     pub only_reads: bool,
     /// For a program that is known to only read, where its arguments lead when taken as paths.
-    pub operands: Vec<Place>,
+    pub operands: Vec<ResolvedPath>,
     /// For git, the setting or hook of the repository that names a program to run.
     pub repository_program: Option<String>,
 }

@@ -22,7 +22,9 @@ mod sensitive;
 mod tests;
 mod wrappers;
 
-pub use self::access::{Access, Confinement, Expansion, Host, Mention, Place, Role, ShellCommand, ShellLine, Word};
+pub use self::access::{
+    Access, Confinement, Expansion, Host, Mention, ResolvedPath, Role, ShellCommand, ShellLine, Word,
+};
 pub use self::arguments::{changes_unnamed_files, paths_named, prints_unnamed_files};
 pub use self::command_pattern::Match;
 pub use self::dry_run::{DryRun, GitCommand, file_listing, search_dry_run};

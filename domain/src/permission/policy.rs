@@ -8,13 +8,13 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::access::{Access, Confinement, Place, Role, ShellCommand, ShellLine};
+use super::access::{Access, Confinement, ResolvedPath, Role, ShellCommand, ShellLine};
 use super::command_pattern::{self, Match};
 use super::restriction::{Purpose, Subject};
 use super::rule::{Rule, Use};
 use super::rules::Rules;
 use super::{path_pattern, secret_places, sensitive, wrappers};
-use crate::hook::Stance;
+use crate::hook::HookDecision;
 use crate::settings::Settings;
 use crate::text;
 
@@ -63,7 +63,7 @@ pub struct Circumstances<'a> {
     /// The call's arguments.
     pub input: Option<&'a Map<String, Value>>,
     /// What the hooks that ran before the call made of it.
-    pub hook_stance: Stance,
+    pub hook_decision: HookDecision,
     pub hook_reason: &'a str,
 }
 
@@ -81,13 +81,13 @@ pub enum Verdict {
 }
 
 /// One thing that a call does and nothing allows yet.
-struct Need {
+struct MissingPermission {
     reason: String,
     /// The rule that would allow it, if one should.
     rule: Option<String>,
 }
 
-impl Need {
+impl MissingPermission {
     fn of_approval(reason: impl Into<String>) -> Self {
         Self { reason: reason.into(), rule: None }
     }
@@ -112,7 +112,7 @@ pub fn is_write_guarded(tool: &str, path: &Path, settings: &Settings) -> bool {
     let restrictions = rules.deny.iter().chain(&rules.ask);
     let mut patterns =
         restrictions.flat_map(|rule| [Use::Read, Use::Write].map(|usage| rule.path_pattern(tool, usage)));
-    sensitive::is_config_file(&Place::at(path))
+    sensitive::is_config_file(&ResolvedPath::at(path))
         || patterns.any(|pattern| pattern.is_some_and(|pattern| pattern.denies(path, rules.anchors(cwd))))
 }
 
@@ -137,7 +137,7 @@ impl Policy<'_> {
             return Verdict::Allow;
         }
         let mut needs = self.sensitive_needs(call);
-        if circumstances.hook_stance != Stance::Allow {
+        if circumstances.hook_decision != HookDecision::Allow {
             needs.extend(self.ordinary_needs(call));
         }
         verdict_on(&needs)
@@ -163,7 +163,7 @@ impl Policy<'_> {
         if matches!(subject.call.access, Access::Run(line) if line.confinement == Confinement::Outside) {
             return Some(crate::sandbox::LEAVING.to_owned());
         }
-        if circumstances.hook_stance == Stance::Ask {
+        if circumstances.hook_decision == HookDecision::Ask {
             let reason = text::one_line(circumstances.hook_reason, MAX_HOOK_REASON_CHARS);
             return Some(format!("is held back by a hook ({reason})"));
         }
@@ -172,7 +172,7 @@ impl Policy<'_> {
     }
 
     /// Reading a secret and changing our own config, which neither a hook nor a broad rule allows.
-    fn sensitive_needs(&self, call: Call<'_>) -> Vec<Need> {
+    fn sensitive_needs(&self, call: Call<'_>) -> Vec<MissingPermission> {
         match call.access {
             Access::All(parts) => {
                 parts.iter().flat_map(|access| self.sensitive_needs(Call { access, ..call })).collect()
@@ -181,23 +181,23 @@ impl Policy<'_> {
             Access::Write(place)
                 if sensitive::is_own_config(place, self.settings) || sensitive::is_run_automatically(place) =>
             {
-                vec![Need::of_approval(CHANGES_CONFIG)]
+                vec![MissingPermission::of_approval(CHANGES_CONFIG)]
             }
             Access::Run(line) => self.sensitive_needs_of_line(call.tool, line),
             _ => Vec::new(),
         }
     }
 
-    fn sensitive_needs_of_line(&self, tool: &str, line: &ShellLine) -> Vec<Need> {
+    fn sensitive_needs_of_line(&self, tool: &str, line: &ShellLine) -> Vec<MissingPermission> {
         let mut needs: Vec<_> = line.files_read().filter_map(|place| self.need_for_secret(tool, place)).collect();
         // The sandbox keeps our config read-only.
         if line.confinement != Confinement::Inside && self.may_change_own_config(line) {
-            needs.push(Need::of_approval(CHANGES_CONFIG));
+            needs.push(MissingPermission::of_approval(CHANGES_CONFIG));
         }
         // The sandbox lets commands write the git directory, and undo does not cover it.
         let mut written = line.mentions.iter().filter(|mention| mention.role == Role::Writes);
         if line.confinement == Confinement::Inside && written.any(|mention| sensitive::is_git_data(&mention.place)) {
-            needs.push(Need::of_approval("changes git's own files, which undo cannot restore"));
+            needs.push(MissingPermission::of_approval("changes git's own files, which undo cannot restore"));
         }
         needs
     }
@@ -217,7 +217,7 @@ impl Policy<'_> {
         })
     }
 
-    fn need_for_secret(&self, tool: &str, place: &Place) -> Option<Need> {
+    fn need_for_secret(&self, tool: &str, place: &ResolvedPath) -> Option<MissingPermission> {
         if !place.spellings().into_iter().any(|path| self.is_closed_secret(tool, path, &place.real)) {
             return None;
         }
@@ -236,7 +236,7 @@ impl Policy<'_> {
         !patterns.any(|pattern| pattern.allows(real, anchors) && !pattern.allows(&neighbour, anchors))
     }
 
-    fn ordinary_needs(&self, call: Call<'_>) -> Vec<Need> {
+    fn ordinary_needs(&self, call: Call<'_>) -> Vec<MissingPermission> {
         let Call { tool, action, access } = call;
         let servers = &self.settings.integrations.mcp;
         let allows_tool = |tool: &str| {
@@ -257,12 +257,12 @@ impl Policy<'_> {
             Access::Fetch(host) if hosts.any(|pattern| pattern.allows(host)) => None,
             Access::Fetch(host) => {
                 let reason = if host.is_private { "reaches a private address" } else { "fetches from the web" };
-                Some(Need::of_rule(reason, &format!("fetch({host})")))
+                Some(MissingPermission::of_rule(reason, &format!("fetch({host})")))
             }
-            Access::Browse => Some(Need::of_rule("searches and reads the web", tool)),
-            Access::Recall => Some(Need::of_rule("reads other projects' sessions", tool)),
+            Access::Browse => Some(MissingPermission::of_rule("searches and reads the web", tool)),
+            Access::Recall => Some(MissingPermission::of_rule("reads other projects' sessions", tool)),
             Access::Mcp(name) if allows_tool(name) => None,
-            Access::Mcp(_) => Some(Need::of_rule("uses an MCP server", tool)),
+            Access::Mcp(_) => Some(MissingPermission::of_rule("uses an MCP server", tool)),
         };
         need.into_iter().collect()
     }
@@ -271,17 +271,20 @@ impl Policy<'_> {
         self.settings.rules.allow.iter().chain(self.grants)
     }
 
-    fn pattern_allows(&self, tool: &str, usage: Use, place: &Place) -> bool {
+    fn pattern_allows(&self, tool: &str, usage: Use, place: &ResolvedPath) -> bool {
         let anchors = self.settings.rules.anchors(&self.settings.cwd);
         self.allow_rules().filter_map(|rule| rule.path_pattern(tool, usage)).any(|p| p.allows(&place.real, anchors))
     }
 
-    fn need_of_place(&self, reason: &str, usage: Use, place: &Place) -> Need {
+    fn need_of_place(&self, reason: &str, usage: Use, place: &ResolvedPath) -> MissingPermission {
         let pattern = path_pattern::exactly(&place.real, &self.settings.cwd);
-        Need { reason: reason.to_owned(), rule: pattern.map(|pattern| format!("{}({pattern})", usage.lead_tool())) }
+        MissingPermission {
+            reason: reason.to_owned(),
+            rule: pattern.map(|pattern| format!("{}({pattern})", usage.lead_tool())),
+        }
     }
 
-    fn need_to_read(&self, tool: &str, place: &Place) -> Option<Need> {
+    fn need_to_read(&self, tool: &str, place: &ResolvedPath) -> Option<MissingPermission> {
         let is_near = place.real.starts_with(&self.settings.cwd) || self.settings.skills.holds(&place.real);
         if is_near || self.pattern_allows(tool, Use::Read, place) {
             return None;
@@ -289,19 +292,19 @@ impl Policy<'_> {
         Some(self.need_of_place("reads outside the workspace", Use::Read, place))
     }
 
-    fn need_to_write(&self, tool: &str, place: &Place, is_tool_allowed: bool) -> Option<Need> {
+    fn need_to_write(&self, tool: &str, place: &ResolvedPath, is_tool_allowed: bool) -> Option<MissingPermission> {
         if self.pattern_allows(tool, Use::Write, place) {
             return None;
         }
         if !place.real.starts_with(&self.settings.cwd) {
             return Some(self.need_of_place("writes outside the workspace", Use::Write, place));
         }
-        (!is_tool_allowed).then(|| Need::of_rule("changes a file", "edit(**)"))
+        (!is_tool_allowed).then(|| MissingPermission::of_rule("changes a file", "edit(**)"))
     }
 
-    fn needs_to_run(&self, tool: &str, line: &ShellLine) -> Vec<Need> {
+    fn needs_to_run(&self, tool: &str, line: &ShellLine) -> Vec<MissingPermission> {
         if line.opaque || line.scripted {
-            return vec![Need::of_approval("runs shell code that rules cannot judge")];
+            return vec![MissingPermission::of_approval("runs shell code that rules cannot judge")];
         }
         let mut needs = Vec::new();
         for command in line.commands.iter().filter(|command| !self.may_run(tool, command)) {
@@ -310,7 +313,7 @@ impl Policy<'_> {
                 None => "runs a command".to_owned(),
             };
             let rule = command_pattern::covering(command).map(|pattern| format!("bash({pattern})"));
-            needs.push(Need { reason, rule });
+            needs.push(MissingPermission { reason, rule });
         }
         needs.extend(line.writes.iter().filter_map(|place| self.need_to_write(tool, place, false)));
         needs.extend(line.reads.iter().filter_map(|place| self.need_to_read(tool, place)));
@@ -334,7 +337,7 @@ impl Policy<'_> {
     }
 }
 
-fn verdict_on(needs: &[Need]) -> Verdict {
+fn verdict_on(needs: &[MissingPermission]) -> Verdict {
     // The need that no rule can meet is the one that explains the prompt.
     let Some(main_need) = needs.iter().find(|need| need.rule.is_none()).or(needs.first()) else {
         return Verdict::Allow;

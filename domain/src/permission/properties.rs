@@ -1,6 +1,6 @@
 //! What holds of every verdict on a file, over seeded rules and calls. Shell lines are tried with their parser.
 
-use super::{Access, Call, Mode, Place, Policy, Rule, Rules, Verdict};
+use super::{Access, Call, Mode, Policy, ResolvedPath, Rule, Rules, Verdict};
 use crate::settings::Settings;
 
 const TOOLS: [(&str, &str); 4] = [("view", "read"), ("grep", "read"), ("edit", "write"), ("write", "write")];
@@ -28,7 +28,7 @@ fn denial_wins_offers_suffice_and_more_rules_only_move_one_way() {
     for _ in 0..2000 {
         let (allow, deny, more) = (rules(&mut random), rules(&mut random), rules(&mut random));
         let ((tool, action), real) = (random.choice(TOOLS).unwrap(), path(&mut random));
-        let place = Place { named: if random.usize(..4) == 0 { path(&mut random) } else { real.clone() }, real };
+        let place = ResolvedPath { named: if random.usize(..4) == 0 { path(&mut random) } else { real.clone() }, real };
         let access = if action == "read" { Access::Read(place) } else { Access::Write(place) };
         let mode = Mode { yolo: random.usize(..5) == 0, accept_edits: random.bool(), plan: random.usize(..5) == 0 };
         let judge = |grants: &[Rule], more_denied: &[Rule], mode| {

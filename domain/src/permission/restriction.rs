@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::access::{Access, Place, Role, ShellLine};
+use super::access::{Access, ResolvedPath, Role, ShellLine};
 use super::command_pattern::Match;
 use super::policy::Call;
 use super::rule::{Rule, Use};
@@ -80,12 +80,12 @@ impl Subject<'_> {
         found
     }
 
-    fn covers_writing(&self, rule: &Rule, place: &Place, purpose: Purpose) -> bool {
+    fn covers_writing(&self, rule: &Rule, place: &ResolvedPath, purpose: Purpose) -> bool {
         self.covers(rule, Use::Write, place)
             || (purpose == Purpose::Deny && rule.denies_writing_too() && self.covers(rule, Use::Read, place))
     }
 
-    fn covers(&self, rule: &Rule, usage: Use, place: &Place) -> bool {
+    fn covers(&self, rule: &Rule, usage: Use, place: &ResolvedPath) -> bool {
         let Some(pattern) = rule.path_pattern(self.call.tool, usage) else { return false };
         let anchors = self.settings.rules.anchors(&self.settings.cwd);
         pattern.denies(&place.real, anchors) || (place.named != place.real && pattern.denies(&place.named, anchors))
@@ -97,7 +97,7 @@ impl Subject<'_> {
             return true;
         }
         let anchors = self.settings.rules.anchors(&self.settings.cwd);
-        let allows = |usage, place: &Place| {
+        let allows = |usage, place: &ResolvedPath| {
             rule.path_pattern(self.call.tool, usage).is_some_and(|pattern| pattern.allows(&place.real, anchors))
         };
         self.call.access.parts().iter().all(|part| match part {

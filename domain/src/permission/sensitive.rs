@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
-use super::access::Place;
+use super::access::ResolvedPath;
 use super::secret_places::is_env_name;
 use crate::settings::Settings;
 
@@ -15,24 +15,24 @@ const CLAUDE_SETTINGS: [&str; 2] = ["settings.json", "settings.local.json"];
 const RUN_AUTOMATICALLY: [&str; 7] =
     [".envrc", ".githooks", ".husky", ".mcp.json", ".pre-commit-config.yaml", ".vscode/tasks.json", "lefthook.yml"];
 
-pub(super) fn is_run_automatically(place: &Place) -> bool {
+pub(super) fn is_run_automatically(place: &ResolvedPath) -> bool {
     let mut paths = place.spellings().into_iter().flat_map(Path::ancestors);
     paths.any(|path| RUN_AUTOMATICALLY.iter().any(|known| path.ends_with(known)))
 }
 
 /// Whether `place` holds a repository's history. A lock file does not, and removing a stale one is routine.
-pub(super) fn is_git_data(place: &Place) -> bool {
+pub(super) fn is_git_data(place: &ResolvedPath) -> bool {
     let is_lock = place.real.extension().is_some_and(|extension| extension == "lock");
     !is_lock && place.real.iter().any(|name| name == ".git")
 }
 
-fn is_env_file(place: &Place) -> bool {
+fn is_env_file(place: &ResolvedPath) -> bool {
     let mut names = place.spellings().into_iter().filter_map(|path| path.file_name()?.to_str());
     names.any(|name| is_env_name(&name.to_ascii_lowercase()))
 }
 
 /// Whether `place` is one of the files that rules are read from.
-pub(super) fn is_config_file(place: &Place) -> bool {
+pub(super) fn is_config_file(place: &ResolvedPath) -> bool {
     place.spellings().into_iter().any(|path| {
         let Some(name) = path.file_name() else { return false };
         let is_in_claudes_folder = path.parent().is_some_and(|folder| folder.ends_with(".claude"));
@@ -40,7 +40,7 @@ pub(super) fn is_config_file(place: &Place) -> bool {
     })
 }
 
-pub(super) fn is_own_config(place: &Place, settings: &Settings) -> bool {
+pub(super) fn is_own_config(place: &ResolvedPath, settings: &Settings) -> bool {
     let is_in_own_folder = |path: &Path| {
         path.strip_prefix(&settings.cwd).unwrap_or(path).iter().any(|name| is_among(name, &CONFIG_FOLDERS))
             || settings.own_paths.iter().any(|own| path.starts_with(own))
@@ -49,7 +49,7 @@ pub(super) fn is_own_config(place: &Place, settings: &Settings) -> bool {
 }
 
 /// Whether removing or replacing the folder at `place` would take a config file with it.
-pub(super) fn holds_own_config(place: &Place, settings: &Settings) -> bool {
+pub(super) fn holds_own_config(place: &ResolvedPath, settings: &Settings) -> bool {
     let mut files = settings.config_files.iter();
     files.any(|file| file.starts_with(&place.real) && !settings.cwd.starts_with(&place.real))
 }

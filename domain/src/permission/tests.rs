@@ -3,12 +3,12 @@
 use serde_json::json;
 
 use super::*;
-use crate::hook::Stance;
+use crate::hook::HookDecision;
 use crate::settings::Settings;
 
 /// A leading `!` marks a deny rule, and `?` an ask rule. The verdict is `allow`, `deny`, or `ask` and the rules that it offers.
 #[track_caller]
-fn check(rules: &[&str], tool: &str, place: Place, expected: &str) {
+fn check(rules: &[&str], tool: &str, place: ResolvedPath, expected: &str) {
     let mode = Mode {
         yolo: rules.contains(&"--yolo"),
         accept_edits: rules.contains(&"--accept-edits"),
@@ -37,29 +37,29 @@ fn check(rules: &[&str], tool: &str, place: Place, expected: &str) {
 
 #[test]
 fn reading_is_free_in_the_workspace_except_for_secrets() {
-    check(&[], "view", Place::at("/app/src/a.rs"), "allow");
-    check(&[], "view", Place::at("/app/.env.example"), "allow");
-    check(&[], "view", Place::at("/app/.env"), "ask view(./.env)");
-    check(&[], "grep", Place::at("/app/web/.ENV.local"), "ask view(./web/.ENV.local)");
-    check(&[], "view", Place::at("/application/[id].rs"), "ask view(/application/[[]id[]].rs)");
-    check(&["view(/etc/**)"], "grep", Place::at("/etc"), "allow");
-    check(&["view"], "view", Place::at("/etc/hosts"), "allow");
+    check(&[], "view", ResolvedPath::at("/app/src/a.rs"), "allow");
+    check(&[], "view", ResolvedPath::at("/app/.env.example"), "allow");
+    check(&[], "view", ResolvedPath::at("/app/.env"), "ask view(./.env)");
+    check(&[], "grep", ResolvedPath::at("/app/web/.ENV.local"), "ask view(./web/.ENV.local)");
+    check(&[], "view", ResolvedPath::at("/application/[id].rs"), "ask view(/application/[[]id[]].rs)");
+    check(&["view(/etc/**)"], "grep", ResolvedPath::at("/etc"), "allow");
+    check(&["view"], "view", ResolvedPath::at("/etc/hosts"), "allow");
 }
 
 #[test]
 fn a_bare_name_allows_writes_in_the_workspace_only() {
-    check(&[], "edit", Place::at("/app/a"), "ask edit(**)");
-    check(&["edit"], "edit", Place::at("/app/a"), "allow");
-    check(&["edit:write"], "edit", Place::at("/app/a"), "allow");
-    check(&["edit"], "write", Place::at("/app/a"), "ask edit(**)");
-    check(&["edit", "edit(**)"], "edit", Place::at("/tmp/a"), "ask edit(/tmp/a)");
-    check(&["edit(/tmp/**)"], "write", Place::at("/tmp/a"), "allow");
-    check(&["write(**)"], "edit", Place::at("/app/a"), "ask edit(**)");
+    check(&[], "edit", ResolvedPath::at("/app/a"), "ask edit(**)");
+    check(&["edit"], "edit", ResolvedPath::at("/app/a"), "allow");
+    check(&["edit:write"], "edit", ResolvedPath::at("/app/a"), "allow");
+    check(&["edit"], "write", ResolvedPath::at("/app/a"), "ask edit(**)");
+    check(&["edit", "edit(**)"], "edit", ResolvedPath::at("/tmp/a"), "ask edit(/tmp/a)");
+    check(&["edit(/tmp/**)"], "write", ResolvedPath::at("/tmp/a"), "allow");
+    check(&["write(**)"], "edit", ResolvedPath::at("/app/a"), "ask edit(**)");
 }
 
 #[test]
 fn a_link_is_allowed_by_its_target_and_restricted_by_either_name() {
-    let link = |named: &str, real: &str| Place { named: named.into(), real: real.into() };
+    let link = |named: &str, real: &str| ResolvedPath { named: named.into(), real: real.into() };
     check(&["edit(**)"], "edit", link("/app/a", "/etc/a"), "ask edit(/etc/a)");
     check(&["edit(**)"], "edit", link("/app/crush.json", "/app/b"), "ask");
     check(&["!view(secret/**)"], "view", link("/app/a", "/app/secret/a"), "deny");
@@ -69,48 +69,48 @@ fn a_link_is_allowed_by_its_target_and_restricted_by_either_name() {
 #[test]
 fn own_config_asks_under_any_rule_but_not_under_yolo() {
     for path in ["crush.json", "sub/.crushrc", ".env", ".crush/x", ".git/hooks/pre-commit", ".GIT/config", "state/x"] {
-        check(&["edit", "edit(/**)"], "edit", Place::at(format!("/app/{path}")), "ask");
-        check(&["--yolo"], "edit", Place::at(format!("/app/{path}")), "allow");
+        check(&["edit", "edit(/**)"], "edit", ResolvedPath::at(format!("/app/{path}")), "ask");
+        check(&["--yolo"], "edit", ResolvedPath::at(format!("/app/{path}")), "allow");
     }
-    check(&["edit"], "edit", Place::at("/app/.github/ci.yml"), "allow");
+    check(&["edit"], "edit", ResolvedPath::at("/app/.github/ci.yml"), "allow");
 }
 
 #[test]
 fn accepting_edits_covers_only_ordinary_files_in_the_workspace() {
-    check(&["--accept-edits"], "write", Place::at("/app/a"), "allow");
-    check(&["--accept-edits"], "write", Place::at("/tmp/a"), "ask edit(/tmp/a)");
-    check(&["--accept-edits"], "write", Place::at("/app/crushrc"), "ask");
+    check(&["--accept-edits"], "write", ResolvedPath::at("/app/a"), "allow");
+    check(&["--accept-edits"], "write", ResolvedPath::at("/tmp/a"), "ask edit(/tmp/a)");
+    check(&["--accept-edits"], "write", ResolvedPath::at("/app/crushrc"), "ask");
 }
 
 #[test]
 fn deny_beats_allow_and_yolo() {
-    check(&["--yolo", "write", "!edit(*.lock)"], "write", Place::at("/app/a/Cargo.lock"), "deny");
-    check(&["--yolo", "!view"], "view", Place::at("/app/a"), "deny");
-    check(&["--yolo", "!edit"], "write", Place::at("/app/a"), "allow");
+    check(&["--yolo", "write", "!edit(*.lock)"], "write", ResolvedPath::at("/app/a/Cargo.lock"), "deny");
+    check(&["--yolo", "!view"], "view", ResolvedPath::at("/app/a"), "deny");
+    check(&["--yolo", "!edit"], "write", ResolvedPath::at("/app/a"), "allow");
 }
 
 #[test]
 fn only_a_rule_that_singles_a_secret_out_allows_reading_it() {
     for broad in ["view", "view(**)", "view(/**)", "view(certs/**)"] {
-        check(&[broad], "view", Place::at("/app/certs/a.pem"), "ask view(./certs/a.pem)");
+        check(&[broad], "view", ResolvedPath::at("/app/certs/a.pem"), "ask view(./certs/a.pem)");
     }
-    check(&["view(*.pem)"], "view", Place::at("/app/certs/a.pem"), "allow");
-    check(&["view(/home/me/**)"], "view", Place::at("/home/me/.ssh/config"), "ask view(/home/me/.ssh/config)");
-    check(&["view(/home/me/.ssh/**)"], "view", Place::at("/home/me/.ssh/config"), "allow");
+    check(&["view(*.pem)"], "view", ResolvedPath::at("/app/certs/a.pem"), "allow");
+    check(&["view(/home/me/**)"], "view", ResolvedPath::at("/home/me/.ssh/config"), "ask view(/home/me/.ssh/config)");
+    check(&["view(/home/me/.ssh/**)"], "view", ResolvedPath::at("/home/me/.ssh/config"), "allow");
 }
 
 #[test]
 fn an_ask_rule_outranks_all_but_a_deny_rule() {
-    check(&["--yolo", "edit", "?edit(db/**)"], "write", Place::at("/app/db/a"), "ask");
-    check(&["?Read(./notes/**)"], "grep", Place::at("/app/notes/a"), "ask");
-    check(&["?view", "!view(a)"], "view", Place::at("/app/a"), "deny");
-    check(&["edit", "?edit(db/**)"], "edit", Place::at("/app/a"), "allow");
+    check(&["--yolo", "edit", "?edit(db/**)"], "write", ResolvedPath::at("/app/db/a"), "ask");
+    check(&["?Read(./notes/**)"], "grep", ResolvedPath::at("/app/notes/a"), "ask");
+    check(&["?view", "!view(a)"], "view", ResolvedPath::at("/app/a"), "deny");
+    check(&["edit", "?edit(db/**)"], "edit", ResolvedPath::at("/app/a"), "allow");
 }
 
 #[test]
 fn claude_codes_read_rule_denies_changes_too() {
-    check(&["--yolo", "!Read(./secrets/**)"], "write", Place::at("/app/secrets/a"), "deny");
-    check(&["--yolo", "!view(./secrets/**)"], "write", Place::at("/app/secrets/a"), "allow");
+    check(&["--yolo", "!Read(./secrets/**)"], "write", ResolvedPath::at("/app/secrets/a"), "deny");
+    check(&["--yolo", "!view(./secrets/**)"], "write", ResolvedPath::at("/app/secrets/a"), "allow");
 }
 
 #[test]
@@ -139,14 +139,14 @@ fn a_rule_can_select_calls_by_an_argument() {
 #[test]
 fn a_hook_can_force_a_prompt_but_cannot_approve_a_secret() {
     let settings = Settings::new("/app");
-    let asks = |path: &str, hook_stance, yolo| {
+    let asks = |path: &str, hook_decision, yolo| {
         let policy = Policy { settings: &settings, grants: &[], mode: Mode { yolo, ..Mode::default() } };
-        let call = Call { tool: "view", action: "read", access: &Access::Read(Place::at(path)) };
-        policy.judge_in(call, Circumstances { hook_stance, ..Circumstances::default() }) != Verdict::Allow
+        let call = Call { tool: "view", action: "read", access: &Access::Read(ResolvedPath::at(path)) };
+        policy.judge_in(call, Circumstances { hook_decision, ..Circumstances::default() }) != Verdict::Allow
     };
-    assert!(asks("/app/a", Stance::Ask, true));
-    assert!(asks("/app/.env", Stance::Allow, false));
-    assert!(!asks("/etc/hosts", Stance::Allow, false));
+    assert!(asks("/app/a", HookDecision::Ask, true));
+    assert!(asks("/app/.env", HookDecision::Allow, false));
+    assert!(!asks("/etc/hosts", HookDecision::Allow, false));
 }
 
 #[test]

@@ -94,7 +94,7 @@ pub fn passages(message: &Message, clean: impl Fn(&str) -> String) -> Vec<Passag
             Part::Text(text) if message.role == Role::User => (Kind::Prompt, clean(text), None),
             Part::Text(text) => (Kind::Answer, clean(text), None),
             Part::Attachment(attachment) => (Kind::Output, clean(&attachment.path), None),
-            Part::ToolCall(call) if call.name != tools::RECALL => (Kind::Call, clean(&spelt_out(call)), None),
+            Part::ToolCall(call) if call.name != tools::RECALL => (Kind::Call, clean(&searchable_text(call)), None),
             Part::ToolResult(result) if result.name != tools::RECALL => {
                 let output = precedent::without_hint(&result.content);
                 let failure = precedent::signature(&result.name, &output);
@@ -146,7 +146,7 @@ pub fn joined(passages: &[Passage]) -> String {
 }
 
 /// A line that says what the call is, then its other text, free of JSON's escapes.
-fn spelt_out(call: &ToolCall) -> String {
+fn searchable_text(call: &ToolCall) -> String {
     fn strings<'a>(value: &'a Value, found: &mut Vec<&'a str>) {
         match value {
             Value::String(text) => found.push(text),
@@ -181,7 +181,7 @@ mod tests {
     fn a_call_is_found_by_what_it_wrote() {
         let input = r#"{"file_path": "a.rs", "edits": [{"new_string": "one\ntwo"}]}"#.into();
         assert_eq!(
-            spelt_out(&ToolCall { id: "c".into(), name: "multiedit".into(), input }),
+            searchable_text(&ToolCall { id: "c".into(), name: "multiedit".into(), input }),
             "multiedit a.rs\none\ntwo"
         );
     }

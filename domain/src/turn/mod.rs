@@ -41,7 +41,7 @@ pub enum Step {
 
 /// How the session stands between steps.
 #[derive(Debug, Clone, Copy)]
-pub struct Situation {
+pub struct TurnInputs {
     pub cancelled: bool,
     pub prompts_waiting: bool,
     pub window: Window,
@@ -56,7 +56,7 @@ pub struct Situation {
 pub struct Turn {
     phase: Phase,
     loops: LoopWatch,
-    summary: Freshness,
+    summary: SummaryState,
     /// Whether the model has said anything since the latest prompt.
     has_spoken: bool,
     was_silent: bool,
@@ -77,7 +77,7 @@ enum Phase {
 
 /// Tracks whether the latest summary made room, so that summaries never follow each other in a loop.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
-enum Freshness {
+enum SummaryState {
     #[default]
     Old,
     JustWritten,
@@ -86,9 +86,9 @@ enum Freshness {
 }
 
 impl Turn {
-    pub fn next_step(&self, now: Situation) -> Step {
-        let now = Situation { auto_summarize: now.auto_summarize && !self.forgoes_summary, ..now };
-        let may_summarize = now.auto_summarize && now.has_history && self.summary == Freshness::Old;
+    pub fn next_step(&self, now: TurnInputs) -> Step {
+        let now = TurnInputs { auto_summarize: now.auto_summarize && !self.forgoes_summary, ..now };
+        let may_summarize = now.auto_summarize && now.has_history && self.summary == SummaryState::Old;
         match &self.phase {
             Phase::Ended(outcome) => Step::Stop(outcome.clone()),
             // Even a cancelled turn gives each of its calls a result.
@@ -100,7 +100,7 @@ impl Turn {
             _ if now.prompts_waiting => Step::TakePrompts,
             _ if !now.auto_summarize || !now.window.is_full(now.context_tokens) => Step::AskModel,
             _ if may_summarize => Step::Summarize,
-            _ if self.summary == Freshness::MadeNoRoom => Step::Stop(Outcome::Stopped(
+            _ if self.summary == SummaryState::MadeNoRoom => Step::Stop(Outcome::Stopped(
                 Failure::new(format!("a summary did not make room in the model's window of {} tokens", now.window.0))
                     .hint(advice(now)),
             )),
@@ -117,8 +117,8 @@ impl Turn {
 
     /// What was received decides, not its label: calls are run whatever the finish reason says.
     pub fn replied(&mut self, reply: &Message, request_filled_window: bool) {
-        let made_no_room = self.summary == Freshness::JustWritten && request_filled_window;
-        self.summary = if made_no_room { Freshness::MadeNoRoom } else { Freshness::Old };
+        let made_no_room = self.summary == SummaryState::JustWritten && request_filled_window;
+        self.summary = if made_no_room { SummaryState::MadeNoRoom } else { SummaryState::Old };
         let calls: Vec<_> = reply.tool_calls().cloned().collect();
         self.has_spoken |= !reply.text().trim().is_empty();
         self.phase = match reply.finish.as_ref().map(|finish| finish.reason) {
@@ -155,24 +155,24 @@ impl Turn {
     }
 
     /// Something has changed that makes the request worth sending as it is.
-    pub fn reconsider(&mut self) {
+    pub fn retry_request(&mut self) {
         self.phase = Phase::NeedsReply;
-        self.summary = Freshness::Old;
+        self.summary = SummaryState::Old;
     }
 
     /// What failed to fit a larger window is no reason not to shrink again.
     pub fn window_shrank(&mut self) {
-        self.summary = Freshness::Old;
+        self.summary = SummaryState::Old;
     }
 
     /// Not straight after another, which would make no more room.
     pub fn may_prepare_summary(&self) -> bool {
-        !self.forgoes_summary && self.summary == Freshness::Old
+        !self.forgoes_summary && self.summary == SummaryState::Old
     }
 
     pub fn summarized(&mut self) {
         self.phase = Phase::NeedsReply;
-        self.summary = Freshness::JustWritten;
+        self.summary = SummaryState::JustWritten;
     }
 
     /// No summary is tried again in this turn.
@@ -220,7 +220,7 @@ impl Turn {
     }
 }
 
-fn advice(now: Situation) -> String {
+fn advice(now: TurnInputs) -> String {
     if now.has_history && !now.auto_summarize {
         return "start a new session, switch to a model with a larger window, or allow summaries".into();
     }

@@ -1,7 +1,7 @@
 use super::*;
 use crate::message::{Finish, MessageId, Part, Role};
 
-const CALM: Situation = Situation {
+const CALM: TurnInputs = TurnInputs {
     cancelled: false,
     prompts_waiting: false,
     window: Window(10_000),
@@ -9,7 +9,7 @@ const CALM: Situation = Situation {
     has_history: true,
     auto_summarize: true,
 };
-const FULL: Situation = Situation { context_tokens: 9000, ..CALM };
+const FULL: TurnInputs = TurnInputs { context_tokens: 9000, ..CALM };
 
 fn call(input: &str) -> ToolCall {
     ToolCall { id: "c".into(), name: "bash".into(), input: input.into() }
@@ -43,7 +43,7 @@ fn calls_run_whatever_the_finish_reason() {
 fn a_waiting_prompt_keeps_an_answered_turn_going() {
     let mut turn = Turn::default();
     turn.replied(&reply(FinishReason::EndTurn, &[]), false);
-    assert_eq!(turn.next_step(Situation { prompts_waiting: true, ..CALM }), Step::TakePrompts);
+    assert_eq!(turn.next_step(TurnInputs { prompts_waiting: true, ..CALM }), Step::TakePrompts);
     turn.took_prompts();
     assert_eq!(turn.next_step(CALM), Step::AskModel);
 }
@@ -79,7 +79,7 @@ fn an_overflow_gets_one_summary() {
     let mut turn = Turn::default();
     turn.overflowed(Failure::new("too long"));
     assert_eq!(turn.next_step(CALM), Step::Summarize);
-    assert!(matches!(turn.next_step(Situation { auto_summarize: false, ..CALM }), Step::Stop(Outcome::Failed(_))));
+    assert!(matches!(turn.next_step(TurnInputs { auto_summarize: false, ..CALM }), Step::Stop(Outcome::Failed(_))));
     turn.summarized();
     turn.overflowed(Failure::new("too long"));
     assert!(matches!(turn.next_step(CALM), Step::Stop(Outcome::Failed(_))));

@@ -8,7 +8,7 @@ use crush_domain::permission::Mode;
 use crush_domain::preferences::Preference;
 use crush_domain::question::Response;
 use crush_domain::session::{SessionId, Todo};
-use crush_domain::undo::{self, Wish};
+use crush_domain::undo::{self, UndoRequest};
 use serde::{Deserialize, Serialize};
 
 use super::{Account, Decision, Reasoning, RequestId};
@@ -101,7 +101,7 @@ pub enum Command {
     /// Takes turns of an idle session back, or brings them back. With `force`, files that the user has changed since are set aside.
     Rewind {
         session: SessionId,
-        wish: Wish,
+        wish: UndoRequest,
         force: bool,
     },
     /// Copies the conversation before a prompt, or all of it, to a new session, and opens that for this client.

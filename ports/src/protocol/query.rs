@@ -11,7 +11,7 @@ use crush_domain::message::Message;
 use crush_domain::model::{ModelRef, Slot};
 use crush_domain::provider::Provider;
 use crush_domain::session::{Session, SessionId, Timestamp};
-use crush_domain::undo::Wish;
+use crush_domain::undo::UndoRequest;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -95,7 +95,7 @@ pub enum Query {
     /// What [`Command::Rewind`](super::Command::Rewind) would do.
     Rewind {
         session: SessionId,
-        wish: Wish,
+        wish: UndoRequest,
     },
     /// All that a session has done to files.
     Changes {

@@ -4,7 +4,7 @@ use crush_domain::client_variables::VariableChange;
 use crush_domain::limits::Limits;
 use crush_domain::permission::{Mode, Rule};
 use crush_domain::session::SessionId;
-use crush_domain::system_prompt::Persona;
+use crush_domain::system_prompt::PromptOverrides;
 use serde::{Deserialize, Serialize};
 
 use super::Event;
@@ -27,7 +27,7 @@ pub struct Overrides {
     pub mode: Option<Mode>,
     pub limits: Limits,
     /// Its replacement outranks the workspace's, and its additions come last.
-    pub persona: Persona,
+    pub prompt_overrides: PromptOverrides,
 }
 
 impl From<Audience> for Terms {

@@ -9,7 +9,7 @@ use crush_domain::message::{Message, MessageId};
 use crush_domain::model::{Model, ModelRef};
 use crush_domain::permission::Mode;
 use crush_domain::preferences::Preferences;
-use crush_domain::sandbox::Standing;
+use crush_domain::sandbox::SandboxStatus;
 use crush_domain::session::Session;
 use crush_domain::skill::Source;
 use serde::{Deserialize, Serialize};
@@ -25,7 +25,7 @@ pub struct WorkspaceView {
     /// What is left with the providers that sell credits, by their ids.
     pub credits: BTreeMap<String, f64>,
     pub mode: Mode,
-    pub sandbox: Standing,
+    pub sandbox: SandboxStatus,
     pub preferences: Preferences,
     /// The names of the skills that are enabled.
     pub skills: Vec<String>,

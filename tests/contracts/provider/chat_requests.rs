@@ -86,7 +86,7 @@ async fn each_vendor_is_told_to_reason_in_its_own_way() {
         let (provider, model) = name.split_once('/').unwrap();
         let mut case = Case::new(kind);
         (case.endpoint.provider, case.model.id, case.model.can_reason) = (provider.into(), model.into(), true);
-        case.tuning = Tuning { effort: effort.map(String::from), think, ..Tuning::default() };
+        case.tuning = GenerationParams { effort: effort.map(String::from), think, ..GenerationParams::default() };
         assert_eq!(case.settings().await, expected, "{name}");
     }
 }
@@ -96,8 +96,11 @@ async fn sampling_goes_to_the_models_that_take_it() {
     let sampling =
         json!({"temperature": 0.0, "top_p": 0.5, "top_k": 4, "frequency_penalty": 1.0, "presence_penalty": 2.0});
     let mut case = Case::new(Llamacpp);
-    case.tuning =
-        Tuning { max_tokens: Some(9), sampling: serde_json::from_value(sampling.clone()).unwrap(), ..case.tuning };
+    case.tuning = GenerationParams {
+        max_tokens: Some(9),
+        sampling: serde_json::from_value(sampling.clone()).unwrap(),
+        ..case.tuning
+    };
     let mut expected = sampling;
     expected["max_tokens"] = 9.into();
     assert_eq!(case.settings().await, expected);

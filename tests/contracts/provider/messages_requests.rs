@@ -5,7 +5,10 @@ use crush_domain::secret::Secret;
 use super::*;
 
 fn signed() -> [Reasoning; 2] {
-    [thought("Hm", Some(Seal::Signature("s".into()))), thought("", Some(Seal::Redacted("r".into())))]
+    [
+        thought("Hm", Some(ReasoningSignature::Signature("s".into()))),
+        thought("", Some(ReasoningSignature::Redacted("r".into()))),
+    ]
 }
 
 #[tokio::test]
@@ -71,7 +74,7 @@ async fn each_generation_is_asked_to_think_in_the_way_that_it_takes() {
     ] {
         let mut case = Case::on(Api::Messages);
         case.model.id = id.into();
-        case.tuning = Tuning { effort: level.map(String::from), think, ..Tuning::default() };
+        case.tuning = GenerationParams { effort: level.map(String::from), think, ..GenerationParams::default() };
         (case.tuning.sampling.temperature, case.tuning.sampling.presence_penalty) = (Some(0.5), Some(1.0));
         expected["max_tokens"] = 4096.into();
         assert_eq!(case.settings().await, expected, "{id}");

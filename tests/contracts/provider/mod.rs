@@ -14,8 +14,8 @@ use std::borrow::Cow;
 use crate::kit::{ModelServer, Reply, Request};
 use crush_domain::cost::Usage;
 use crush_domain::history::{self, Call, CallResult, Content, Entry};
-use crush_domain::message::{Delta, FinishReason, Media, Reasoning, Seal, ToolCall};
-use crush_domain::model::{Model, Tuning};
+use crush_domain::message::{Delta, FinishReason, Media, Reasoning, ReasoningSignature, ToolCall};
+use crush_domain::model::{GenerationParams, Model};
 use crush_domain::provider::{Api, Endpoint, ProviderType};
 use crush_llm::HttpModels;
 use crush_ports::model::{ErrorKind, ModelError, ModelEvent, ModelProvider, ModelRequest, ModelStream};
@@ -29,7 +29,7 @@ struct Case<'a> {
     models: HttpModels,
     endpoint: Endpoint,
     model: Model,
-    tuning: Tuning,
+    tuning: GenerationParams,
     tools: Vec<ToolSpec>,
     history: Vec<Entry<'a>>,
     one_off: bool,
@@ -40,7 +40,7 @@ struct Case<'a> {
 struct Outcome {
     text: String,
     reasoning: String,
-    seals: Vec<Seal>,
+    seals: Vec<ReasoningSignature>,
     started: Vec<String>,
     notices: Vec<String>,
     calls: Vec<ToolCall>,
@@ -67,7 +67,7 @@ impl Case<'_> {
             server,
             models: HttpModels::default(),
             model: Model { id: "m".into(), ..Model::default() },
-            tuning: Tuning::default(),
+            tuning: GenerationParams::default(),
             tools: vec![tool],
             history: vec![user("Hi")],
             one_off: false,
@@ -111,7 +111,7 @@ impl Case<'_> {
                 Ok(ModelEvent::Delta(Delta::Text(more) | Delta::Reasoning(more))) if more.is_empty() => panic!("empty"),
                 Ok(ModelEvent::Delta(Delta::Text(more))) => outcome.text += &more,
                 Ok(ModelEvent::Delta(Delta::Reasoning(more))) => outcome.reasoning += &more,
-                Ok(ModelEvent::Seal(seal)) => outcome.seals.push(seal),
+                Ok(ModelEvent::ReasoningSignature(seal)) => outcome.seals.push(seal),
                 Ok(ModelEvent::CallStarted(name)) => outcome.started.push(name),
                 Ok(ModelEvent::Call(call)) => outcome.calls.push(call),
                 Ok(ModelEvent::Notice(notice)) => outcome.notices.push(notice),
@@ -182,7 +182,7 @@ fn result<'a>(call_id: &'a str, image: Option<&'a Media>, is_error: bool) -> Ent
     Entry::Result(CallResult { call_id: call_id.into(), text: Cow::Borrowed("out"), image, is_error })
 }
 
-fn thought(text: &str, seal: Option<Seal>) -> Reasoning {
+fn thought(text: &str, seal: Option<ReasoningSignature>) -> Reasoning {
     Reasoning { text: text.into(), seal, ..Reasoning::default() }
 }
 

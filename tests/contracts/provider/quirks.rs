@@ -113,7 +113,10 @@ async fn each_thinking_block_gets_its_own_seal() {
         json!({"type": "message_delta", "delta": {"stop_reason": "refusal"}}),
     ]);
     let outcome = Case::on(Api::Messages).answered(events(&body)).await;
-    assert_eq!(outcome.seals, [Seal::Redacted("opaque".into()), Seal::Signature("one two".into())]);
+    assert_eq!(
+        outcome.seals,
+        [ReasoningSignature::Redacted("opaque".into()), ReasoningSignature::Signature("one two".into())]
+    );
     assert_eq!(outcome.reason, Some(FinishReason::ContentFilter));
 }
 

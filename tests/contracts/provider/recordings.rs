@@ -86,8 +86,8 @@ fn compare(outcome: &Outcome, expected: &Value, name: &str) {
 }
 
 /// Most APIs' values are sealed with what it takes to send them back.
-fn opaque_value(seal: &Seal) -> Value {
-    let (Seal::Signature(proof) | Seal::Redacted(proof)) = seal;
+fn opaque_value(seal: &ReasoningSignature) -> Value {
+    let (ReasoningSignature::Signature(proof) | ReasoningSignature::Redacted(proof)) = seal;
     serde_json::from_str::<Value>(proof).map_or_else(|_| proof.as_str().into(), |detail| detail["data"].clone())
 }
 

@@ -5,8 +5,8 @@ mod sqlite;
 use std::sync::Arc;
 
 use crush_domain::message::{
-    Attachment, AttachmentContent, Finish, FinishReason, Horizon, Media, Message, MessageId, Part, Reasoning, Role,
-    Seal, ShellCommand, ToolCall, ToolResult,
+    Attachment, AttachmentContent, CompactionMark, Finish, FinishReason, Media, Message, MessageId, Part, Reasoning,
+    ReasoningSignature, Role, ShellCommand, ToolCall, ToolResult,
 };
 use crush_domain::model::ModelRef;
 use crush_domain::session::{Digest, Session, SessionId, Todo, TodoStatus};
@@ -107,8 +107,8 @@ fn every_kind_of_message() -> Vec<Arc<Message>> {
         attach("a.png", AttachmentContent::Media(image())),
     ];
     let answered = vec![
-        think("signed", Some(Seal::Signature("sig".into()))),
-        think("", Some(Seal::Redacted("opaque".into()))),
+        think("signed", Some(ReasoningSignature::Signature("sig".into()))),
+        think("", Some(ReasoningSignature::Redacted("opaque".into()))),
         think("open", None),
         Part::Text("Looking.".into()),
         Part::ToolCall(ToolCall { id: "c1".into(), name: "view".into(), input: "{\"file_path\": \"a".into() }),
@@ -129,7 +129,7 @@ fn every_kind_of_message() -> Vec<Arc<Message>> {
             "answered",
             answered,
             Some(Finish {
-                horizon: Horizon { trimmed: 1, kept_from: Some(0) },
+                horizon: CompactionMark { trimmed: 1, kept_from: Some(0) },
                 ..Finish::new(FinishReason::ToolUse, 5)
             }),
         ),
@@ -346,12 +346,12 @@ async fn reads_and_edits_can_be_looked_up(store: &dyn SessionStore) {
 }
 
 async fn a_rewind_moves_messages_out_and_a_redo_moves_them_back(store: &dyn SessionStore) {
-    use crush_domain::undo::{Bearings, Undo};
+    use crush_domain::undo::{SessionSnapshot, Undo};
     let messages = every_kind_of_message();
     let summary = Change::Summary(messages[1].id.clone());
     create(store, "s", messages.iter().cloned().map(Change::Message).chain([summary]).collect()).await;
     let (whole, from) = (load(store, "s").await, Some(messages[1].id.clone()));
-    let (before, prompts, replies) = (Bearings::of(&whole.session), vec!["NUL \0".into()], Vec::new());
+    let (before, prompts, replies) = (SessionSnapshot::of(&whole.session), vec!["NUL \0".into()], Vec::new());
     let undo = Undo {
         id: "u".into(),
         prompts,
@@ -364,7 +364,10 @@ async fn a_rewind_moves_messages_out_and_a_redo_moves_them_back(store: &dyn Sess
     };
 
     store
-        .commit(&id("s"), vec![Change::Rewind(undo.clone().into()), Change::Bearings(Bearings::default())])
+        .commit(
+            &id("s"),
+            vec![Change::Rewind(undo.clone().into()), Change::SessionSnapshot(SessionSnapshot::default())],
+        )
         .await
         .unwrap();
     let StoredSession { session, messages: left, .. } = load(store, "s").await;
@@ -372,7 +375,7 @@ async fn a_rewind_moves_messages_out_and_a_redo_moves_them_back(store: &dyn Sess
     assert_eq!(store.claim(&id("s")).await.unwrap().last_message.as_ref(), Some(&messages[0].id));
     assert_eq!(store.undos(&id("s")).await.unwrap(), [undo]);
 
-    store.commit(&id("s"), vec![Change::Redo("u".into()), Change::Bearings(before)]).await.unwrap();
+    store.commit(&id("s"), vec![Change::Redo("u".into()), Change::SessionSnapshot(before)]).await.unwrap();
     let again = load(store, "s").await;
     assert_eq!((again.messages, again.session.summary), (whole.messages, whole.session.summary));
     assert_eq!((store.undos(&id("s")).await.unwrap().len(), again.session.message_count), (0, messages.len() as u64));

@@ -62,7 +62,10 @@ async fn go_crushs_sessions_load_and_go_on_without_a_row_rewritten() {
     let (asked, step) = (&stored.messages[0], &stored.messages[1]);
     assert_eq!((asked.text(), &asked.finish, &asked.model), ("Fix the typo in greet.sh and run it.", &None, &None));
     assert_eq!(step.model, Some(ModelRef::new("mock", "mock-large")));
-    assert_eq!(step.reasoning().next().unwrap().seal, Some(Seal::Signature("bW9jay1zaWduYXR1cmU=".into())));
+    assert_eq!(
+        step.reasoning().next().unwrap().seal,
+        Some(ReasoningSignature::Signature("bW9jay1zaWduYXR1cmU=".into()))
+    );
     assert_eq!(step.finish.as_ref().unwrap().reason, FinishReason::ToolUse);
     let calls: Vec<_> = stored.messages.iter().flat_map(|m| m.tool_calls()).map(|call| &call.name).collect();
     assert_eq!(calls, ["view", "edit", "bash"]);

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use crush_domain::checkpoint::{Alteration, HeadMove, Node};
+use crush_domain::checkpoint::{HeadMove, Node, PathChange};
 use crush_domain::failure::{Failure, Kind};
 use crush_domain::message::MessageId;
 use crush_domain::session::SessionId;
@@ -209,7 +209,7 @@ fn doubt_new_contents(vault: &mut Vault, step: &OpenRow) -> Result<(), Error> {
     let observations = vault.observations(step.row)?;
     let old_contents: HashSet<_> = observations.iter().filter_map(|seen| seen.alteration.before.content()).collect();
     for seen in observations {
-        let Alteration { path, before, after, .. } = &seen.alteration;
+        let PathChange { path, before, after, .. } = &seen.alteration;
         let Some(facts) = Facts::at(path) else { continue };
         let has_new_content = matches!(after, Node::File { content, .. } if !old_contents.contains(content));
         let is_written = facts.bytes > 0 && facts.modified_at >= step.began_at - CLOCK_TICK;

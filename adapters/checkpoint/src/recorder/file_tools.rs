@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crush_domain::checkpoint::{Alteration, Move, Node, Observation, Plan, StepId};
+use crush_domain::checkpoint::{Move, Node, Observation, PathChange, Plan, StepId};
 use crush_domain::message::MessageId;
 use crush_domain::session::SessionId;
 use crush_ports::checkpoints::{CallReport, NewStep};
@@ -27,7 +27,7 @@ impl Recorder {
             for path in paths {
                 // What the file becomes is not known yet.
                 let before = vault.keep(&disk::snapshot(path))?;
-                put(vault, row, Alteration::new(path, before, Node::Unkept))?;
+                put(vault, row, PathChange::new(path, before, Node::Unkept))?;
             }
             self.leases.take(row)?;
             for content in &step.planned_contents {
@@ -71,7 +71,7 @@ impl Recorder {
                     let is_planned = after.content().is_some_and(|content| self.leases.was_planned(step.row, content));
                     let is_new_folder = after.is_folder() && alteration.before == Node::Absent;
                     let is_doubtful = !is_planned && !is_new_folder;
-                    put(vault, step.row, Alteration { after, is_doubtful, ..alteration })?;
+                    put(vault, step.row, PathChange { after, is_doubtful, ..alteration })?;
                 }
                 Ok(())
             })?;
@@ -90,7 +90,7 @@ impl Recorder {
             }
             let set_aside = plan.conflicts.iter().filter(|path| !path.is_file());
             for path in plan.moves.iter().flat_map(|Move { from, to }| [from, to]).chain(set_aside) {
-                put(vault, row, Alteration::new(path, Node::Moved(0), Node::Absent))?;
+                put(vault, row, PathChange::new(path, Node::Moved(0), Node::Absent))?;
             }
             self.leases.take(row)?;
             Ok(row)
@@ -103,13 +103,13 @@ impl Recorder {
     }
 }
 
-fn put(vault: &mut Vault, row: i64, alteration: Alteration) -> Result<(), Error> {
-    let alteration = Alteration { is_by_name: true, ..alteration };
+fn put(vault: &mut Vault, row: i64, alteration: PathChange) -> Result<(), Error> {
+    let alteration = PathChange { is_by_name: true, ..alteration };
     vault.put_observation(row, &Observation { alteration, ..Observation::default() }, None)
 }
 
 /// Whether the file went from what the tool read to what the tool wrote, as far as the tool has told.
-fn matches_report(alteration: &Alteration, report: &CallReport, hook_may_explain: bool) -> bool {
+fn matches_report(alteration: &PathChange, report: &CallReport, hook_may_explain: bool) -> bool {
     if report.has_failed {
         return alteration.after.is_folder();
     }

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use crush_domain::checkpoint::{Reach, Retention, Step, StepId};
+use crush_domain::checkpoint::{Retention, Step, StepId, WriteScope};
 use crush_domain::failure::Failure;
 use crush_domain::session::SessionId;
 use crush_domain::settings::{Settings, Storage};
@@ -116,8 +116,8 @@ impl Recorder {
     fn try_to_begin(&self, step: &NewStep, should_stop: ShouldStop<'_>) -> Result<Coverage, Error> {
         let generation = self.vault.generation()?;
         let (row, work, coverage) = match &step.reach {
-            Reach::Workspace { moved } => self.begin_command(step, moved, should_stop)?,
-            Reach::Files(files) => {
+            WriteScope::Workspace { moved } => self.begin_command(step, moved, should_stop)?,
+            WriteScope::Files(files) => {
                 let (row, work) = self.begin_file_tool(step, files)?;
                 (row, work, Coverage::Whole)
             }

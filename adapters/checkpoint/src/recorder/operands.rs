@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crush_domain::checkpoint::{Alteration, FileId, Node, Observation};
+use crush_domain::checkpoint::{FileId, Node, Observation, PathChange};
 
 use crate::disk::{self, MAX_SCANNED_BYTES, Snapshot};
 use crate::error::Error;
@@ -63,7 +63,7 @@ pub(super) fn record(
             continue;
         }
         let after = Operand::read(before.path.clone(), MAX_SCANNED_BYTES);
-        let alteration = Alteration::new(&before.path, vault.keep(&before.snapshot)?, vault.keep(&after.snapshot)?);
+        let alteration = PathChange::new(&before.path, vault.keep(&before.snapshot)?, vault.keep(&after.snapshot)?);
         let seen = Observation { alteration, before_id: before.file_id, after_id: after.file_id, is_older: false };
         vault.put_observation(row, &seen, None)?;
     }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{MutexGuard, TryLockError};
 use std::time::{Duration, Instant};
 
-use crush_domain::checkpoint::{self, Alteration, HeadMove, Observation, OpenStep, Writer};
+use crush_domain::checkpoint::{self, HeadMove, Observation, OpenStep, PathChange, Writer};
 use crush_domain::failure::Failure;
 use crush_files::Checkout;
 use crush_process::ProcessRecord;
@@ -207,7 +207,7 @@ fn credit_all(vault: &mut Vault, candidates: &[Candidate], changes: &[Change]) -
             let writer = writes.writer_of(&change.alteration);
             let open = candidates.iter().map(|candidate| &candidate.step);
             let Some(credit) = checkpoint::credit(step, open, &change.alteration.path, writer) else { continue };
-            let alteration = Alteration {
+            let alteration = PathChange {
                 is_shared: credit.is_shared,
                 is_doubtful: credit.is_doubtful,
                 ..change.alteration.clone()

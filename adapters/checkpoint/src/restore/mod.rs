@@ -10,7 +10,7 @@ use std::fs;
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
-use crush_domain::checkpoint::{Alteration, ContentId, Node, Plan, Survey};
+use crush_domain::checkpoint::{ContentId, Node, PathChange, Plan, Survey};
 use crush_domain::failure::{Failure, Kind};
 use crush_ports::checkpoints::Salvaged;
 
@@ -23,7 +23,7 @@ use crate::git::head;
 use crate::recorder::Recorder;
 use crate::{LOCK_TIMEOUT, disk};
 
-pub(crate) fn survey(recorder: &Recorder, wanted: &[Alteration], repositories: Vec<PathBuf>) -> Result<Survey, Error> {
+pub(crate) fn survey(recorder: &Recorder, wanted: &[PathChange], repositories: Vec<PathBuf>) -> Result<Survey, Error> {
     let mut survey = Survey { nodes: disk::survey(wanted), ..Survey::default() };
     for repository in repositories {
         if let Some(head) = head::read(&repository, &recorder.settings) {
@@ -31,7 +31,7 @@ pub(crate) fn survey(recorder: &Recorder, wanted: &[Alteration], repositories: V
         }
     }
     // A file that is about to be replaced is copied first, so a file that was moved needs no copy of its own.
-    let is_replaced = |it: &&Alteration| survey.nodes.get(&it.path) == Some(&it.before);
+    let is_replaced = |it: &&PathChange| survey.nodes.get(&it.path) == Some(&it.before);
     let on_disk: HashSet<_> = wanted.iter().filter(is_replaced).filter_map(|it| it.before.content()).collect();
     let replaced = Replaced::new(&recorder.folder);
     for id in wanted.iter().filter_map(|it| it.after.content()) {

@@ -5,7 +5,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crush_domain::checkpoint::{Alteration, ContentId, Move, Node, Plan};
+use crush_domain::checkpoint::{ContentId, Move, Node, PathChange, Plan};
 use crush_files::{Visibility, set_mode};
 
 use super::{attempt, changed_meanwhile, is_really_at, lock_folder_of};
@@ -45,7 +45,7 @@ impl<'a> Writer<'a> {
 
     pub(super) fn write_all(&mut self, read_content: ReadContent<'_>) -> Result<(), Error> {
         // Files in a folder that is about to move are restored where they are, and a move's target is cleared.
-        let precedes_moves = |write: &&Alteration| {
+        let precedes_moves = |write: &&PathChange| {
             let is_within = |from: &Path| write.path != from && write.path.starts_with(from);
             self.plan.moves.iter().any(|Move { from, to }| write.path == *to || is_within(from))
         };
@@ -62,7 +62,7 @@ impl<'a> Writer<'a> {
         self.apply(&late, read_content)
     }
 
-    fn apply(&mut self, writes: &[&Alteration], read_content: ReadContent<'_>) -> Result<(), Error> {
+    fn apply(&mut self, writes: &[&PathChange], read_content: ReadContent<'_>) -> Result<(), Error> {
         for write in writes.iter().rev() {
             let changes_kind = write.after == Node::Absent || write.before.is_folder() != write.after.is_folder();
             if changes_kind && is_really_at(&write.path) {
@@ -79,7 +79,7 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    fn replace(&mut self, write: &Alteration, content: &[u8]) -> Result<(), Error> {
+    fn replace(&mut self, write: &PathChange, content: &[u8]) -> Result<(), Error> {
         let path = &write.path;
         let folder = path.parent().unwrap_or(path);
         attempt(path, fs::create_dir_all(folder))?;
@@ -114,7 +114,7 @@ impl<'a> Writer<'a> {
     /// Comes last, since a folder's mode may forbid writing in it.
     pub(super) fn set_folder_modes(mut self, has_succeeded: bool) -> Result<(), Error> {
         if has_succeeded {
-            for Alteration { path, after, .. } in &self.plan.writes {
+            for PathChange { path, after, .. } in &self.plan.writes {
                 match after {
                     Node::Folder { mode } => self.folder_modes.insert(path, u32::from(*mode)),
                     _ => self.folder_modes.remove(path.as_path()),
@@ -131,7 +131,7 @@ impl<'a> Writer<'a> {
 }
 
 /// Locks the file's folder, and then checks that nobody has written the file since the plan was made.
-fn lock_if_unchanged(write: &Alteration) -> Result<Option<fs::File>, Error> {
+fn lock_if_unchanged(write: &PathChange) -> Result<Option<fs::File>, Error> {
     let lock = lock_folder_of(&write.path)?;
     let now = disk::snapshot(&write.path).node;
     if [write.before, write.after, Node::Absent].contains(&now) {
@@ -141,7 +141,7 @@ fn lock_if_unchanged(write: &Alteration) -> Result<Option<fs::File>, Error> {
     }
 }
 
-fn remove(write: &Alteration) -> Result<(), Error> {
+fn remove(write: &PathChange) -> Result<(), Error> {
     if !write.before.is_folder() {
         let _lock = lock_if_unchanged(write)?;
         // Another program may have made the folder that the plan wants.
@@ -169,7 +169,7 @@ fn set_file_mode(file: &fs::File, mode: u16) -> io::Result<()> {
     file.set_permissions(permissions)
 }
 
-fn put_link(write: &Alteration, make: impl FnOnce(&Path) -> io::Result<()>) -> Result<(), Error> {
+fn put_link(write: &PathChange, make: impl FnOnce(&Path) -> io::Result<()>) -> Result<(), Error> {
     let _lock = lock_if_unchanged(write)?;
     let draft = write.path.with_file_name(LINK_DRAFT);
     let _ = fs::remove_file(&draft);

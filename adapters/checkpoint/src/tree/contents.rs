@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::thread::JoinHandle;
 
-use crush_domain::checkpoint::{Alteration, ContentId, Node};
+use crush_domain::checkpoint::{ContentId, Node, PathChange};
 
 use super::Tree;
 use super::entry::{Backup, Entry, Tracking};
@@ -162,7 +162,7 @@ fn change_of(Finding { path, old, new, .. }: Finding) -> Option<Change> {
     // A file that the command itself has added to the ignore rules is still the user's work.
     let tracking = old.or(new.map(|(entry, _)| entry))?.tracking;
     let alteration =
-        Alteration { is_ignored: tracking == Tracking::IgnoredFile, ..Alteration::new(path, before, after) };
+        PathChange { is_ignored: tracking == Tracking::IgnoredFile, ..PathChange::new(path, before, after) };
     if alteration.is_empty() && !after.is_folder() {
         return None;
     }

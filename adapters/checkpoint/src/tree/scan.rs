@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use crush_domain::checkpoint::{Alteration, FileId, Node, Retention};
+use crush_domain::checkpoint::{FileId, Node, PathChange, Retention};
 use crush_walk::{Git, Rules, Visibility, Walker};
 
 use super::contents::Contents;
@@ -37,7 +37,7 @@ pub(crate) struct ScanOptions<'a> {
 
 /// What a scan found at one path.
 pub(crate) struct Change {
-    pub alteration: Alteration,
+    pub alteration: PathChange,
     pub before_id: Option<FileId>,
     pub after: Option<Facts>,
 }
@@ -62,7 +62,7 @@ struct Scan<'a> {
     revealed: HashSet<PathBuf>,
     findings: Vec<Finding>,
     /// Folders that have changed, and whose entries are not followed.
-    unfollowed: Vec<Alteration>,
+    unfollowed: Vec<PathChange>,
     has_new_links: bool,
 }
 
@@ -167,7 +167,7 @@ impl Scan<'_> {
         }
         for path in put_off {
             if !self.revealed.contains(path) && !self.is_unread(path) {
-                self.unfollowed.push(Alteration::new(path, disk::snapshot(path).node, Node::Unkept));
+                self.unfollowed.push(PathChange::new(path, disk::snapshot(path).node, Node::Unkept));
             }
             self.put_off(path, true);
         }
@@ -351,7 +351,7 @@ impl Scan<'_> {
     /// Forgets the entries of a folder that has gone, or that is ignored from now on.
     fn stop_following(&mut self, path: &Path, is_now_ignored: bool) {
         if is_now_ignored && !path.ends_with(".git") && self.has_changed_within(path) {
-            self.unfollowed.push(Alteration::new(path, Node::Unkept, Node::Unkept));
+            self.unfollowed.push(PathChange::new(path, Node::Unkept, Node::Unkept));
         }
         for (path, old) in self.tree.remove_folder(path) {
             let is_news = !is_now_ignored && (old.tracking != Tracking::Overlooked || path.ends_with(".git"));

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crush_domain::checkpoint::{Alteration, KnownWrite, KnownWrites, Node, Observation};
+use crush_domain::checkpoint::{KnownWrite, KnownWrites, Node, Observation, PathChange};
 use crush_domain::session::SessionId;
 use diesel::prelude::*;
 
@@ -29,7 +29,7 @@ struct AlterationRow {
 
 impl From<AlterationRow> for Observation {
     fn from(row: AlterationRow) -> Self {
-        let alteration = Alteration {
+        let alteration = PathChange {
             path: path_of(row.path),
             before: decode_node(&row.before),
             after: decode_node(&row.after),
@@ -112,7 +112,7 @@ impl Vault {
     }
 
     /// Takes a file tool's write away from the commands that were running when a scan found it.
-    pub(crate) fn reclaim(&mut self, step: i64, write: &Alteration) -> Result<(), Error> {
+    pub(crate) fn reclaim(&mut self, step: i64, write: &PathChange) -> Result<(), Error> {
         let same = alterations::table
             .filter(alterations::awaited_step.eq(step))
             .filter(alterations::path.eq(bytes_of(&write.path)))

@@ -1,11 +1,11 @@
 //! Skills, sub-agents and custom commands on disk, and the state of a project's initialisation.
 
+mod agent_definitions;
 mod commands;
 pub(crate) mod front_matter;
 mod init;
 mod search;
 mod skills;
-mod specialists;
 
 use std::path::{Path, PathBuf};
 
@@ -15,7 +15,7 @@ use crush_domain::failure::Failure;
 use crush_domain::init::Project;
 use crush_domain::settings::{Environment, Settings};
 use crush_domain::skill::Skills;
-use crush_domain::specialist::Specialist;
+use crush_domain::specialist::AgentDefinition;
 use crush_ports::extensions::Extensions;
 
 use self::search::Search;
@@ -42,13 +42,13 @@ pub(crate) fn skills(
     (Skills::new(found, disabled), invalid)
 }
 
-pub(crate) fn specialists(
+pub(crate) fn agent_definitions(
     places: &Places,
     settings: &Settings,
     gate: &mut Gate,
     warnings: &mut Vec<String>,
-) -> Vec<Specialist> {
-    specialists::find(&mut Search::new(places, gate, warnings), settings)
+) -> Vec<AgentDefinition> {
+    agent_definitions::find(&mut Search::new(places, gate, warnings), settings)
 }
 
 impl Config {

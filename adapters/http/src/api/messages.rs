@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use crush_domain::json::word;
-use crush_domain::message::{self, AttachmentContent, Role, Seal};
+use crush_domain::message::{self, AttachmentContent, ReasoningSignature, Role};
 use crush_domain::session::SessionId;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -115,7 +115,11 @@ fn part(part: message::Part, is_still_reasoning: bool) -> Part {
         message::Part::Text(text) => Part::Text { text },
         message::Part::Reasoning(block) => Part::Reasoning {
             thinking: block.text,
-            signature: if let Some(Seal::Signature(signature)) = block.seal { signature } else { String::new() },
+            signature: if let Some(ReasoningSignature::Signature(signature)) = block.seal {
+                signature
+            } else {
+                String::new()
+            },
             started_at: block.started_at,
             finished_at: if is_still_reasoning { 0 } else { block.finished_at },
         },

@@ -1,7 +1,7 @@
 //! Where a workspace is not as a later client of our own asked.
 
 use crush_domain::client_variables::VariableChange;
-use crush_domain::sandbox::Standing;
+use crush_domain::sandbox::SandboxStatus;
 use crush_domain::settings::Environment;
 
 use super::fault::Fault;
@@ -18,7 +18,7 @@ const ADDRESS_ENDINGS: [&str; 3] = ["ANTHROPIC_API_ENDPOINT", "GEMINI_API_ENDPOI
 
 /// The warnings for the client. It is refused if its prompts would go to another address than it expects.
 pub(super) async fn of(space: &Space, asked: &Request) -> Reply<Vec<String>> {
-    let is_confined = space.view().await?.sandbox != Standing::Off;
+    let is_confined = space.view().await?.sandbox != SandboxStatus::Off;
     let has_other_data = asked.data_dir.as_ref().is_some_and(|dir| space.path.join(dir) != space.hosted.data_dir());
     let switches = [
         ("a sandbox", is_confined, asked.sandbox.unwrap_or(is_confined)),

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crush_domain::history::{Content, Entry, Reply};
-use crush_domain::message::{Media, Reasoning, Seal};
+use crush_domain::message::{Media, Reasoning, ReasoningSignature};
 use crush_domain::provider::ProviderType;
 use crush_ports::model::ModelRequest;
 use serde::{Serialize, Serializer};
@@ -181,7 +181,7 @@ fn assistant<'a>(reply: &'a Reply<'a>, replay: Replay, wants_signatures: bool) -
 }
 
 fn extra_content(block: &&Reasoning) -> Option<Value> {
-    let Some(Seal::Redacted(json)) = &block.seal else { return None };
+    let Some(ReasoningSignature::Redacted(json)) = &block.seal else { return None };
     serde_json::from_str::<Map<String, Value>>(json).ok()?.remove(EXTRA_CONTENT)
 }
 
@@ -190,8 +190,10 @@ fn detail<'a>(Reasoning { text, seal, .. }: &&'a Reasoning) -> Option<Detail<'a>
     let r#type = "reasoning.text";
     Some(match seal {
         None => Detail::Text { r#type, text, signature: None, format: "unknown" },
-        Some(Seal::Signature(proof)) => Detail::Text { r#type, text, signature: Some(proof), format: CLAUDE_FORMAT },
-        Some(Seal::Redacted(json)) => {
+        Some(ReasoningSignature::Signature(proof)) => {
+            Detail::Text { r#type, text, signature: Some(proof), format: CLAUDE_FORMAT }
+        }
+        Some(ReasoningSignature::Redacted(json)) => {
             let mut detail =
                 serde_json::from_str::<Map<_, Value>>(json).ok().filter(|it| !it.contains_key(EXTRA_CONTENT))?;
             if detail.contains_key("signature") {

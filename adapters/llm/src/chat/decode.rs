@@ -2,7 +2,7 @@
 
 use crush_domain::cost::Usage;
 use crush_domain::json::{items, str_of};
-use crush_domain::message::Seal;
+use crush_domain::message::ReasoningSignature;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -115,7 +115,9 @@ fn add(delta: &Delta, reply: &mut Reply) -> Result<(), Fault> {
         let arguments = object.as_deref().unwrap_or(str_of(arguments));
         reply.call(&Piece { index: call["index"].as_u64(), id: str_of(&call["id"]), name, arguments })?;
         if call[EXTRA_CONTENT]["google"]["thought_signature"].is_string() {
-            reply.seal(Seal::Redacted(serde_json::json!({EXTRA_CONTENT: call[EXTRA_CONTENT]}).to_string()));
+            reply.seal(ReasoningSignature::Redacted(
+                serde_json::json!({EXTRA_CONTENT: call[EXTRA_CONTENT]}).to_string(),
+            ));
         }
     }
     Ok(())
@@ -123,17 +125,17 @@ fn add(delta: &Delta, reply: &mut Reply) -> Result<(), Fault> {
 
 /// A gateway needs a detail back with its id and format, so all but Claude's signatures are kept
 /// as the detail's JSON.
-fn seal(detail: &Value) -> Option<Seal> {
+fn seal(detail: &Value) -> Option<ReasoningSignature> {
     let signature = str_of(&detail["signature"]);
     if signature.is_empty() && str_of(&detail["data"]).is_empty() {
         return None;
     }
     if !signature.is_empty() && detail["format"] == CLAUDE_FORMAT {
-        return Some(Seal::Signature(signature.into()));
+        return Some(ReasoningSignature::Signature(signature.into()));
     }
     let mut opaque = detail.as_object()?.clone();
     opaque.retain(|key, value| key != "text" && !value.is_null());
-    Some(Seal::Redacted(Value::Object(opaque).to_string()))
+    Some(ReasoningSignature::Redacted(Value::Object(opaque).to_string()))
 }
 
 fn usage(usage: &Value) -> Option<Usage> {

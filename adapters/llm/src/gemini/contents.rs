@@ -1,7 +1,7 @@
 //! History as turns of parts, which borrow all their text.
 
 use crush_domain::history::{CallResult, Content, Entry, Reply};
-use crush_domain::message::{Media, Seal};
+use crush_domain::message::{Media, ReasoningSignature};
 use crush_domain::provider::ProviderType;
 use crush_ports::model::ModelRequest;
 use serde::Serialize;
@@ -115,7 +115,7 @@ fn model<'a>(reply: &'a Reply<'a>, takes_ids: bool, checks_signatures: bool) -> 
         .map(|call| Data::FunctionCall(Call { id: takes_ids.then_some(&call.id), name: &call.name, args: call.input }));
     let mut parts: Vec<_> = text.into_iter().chain(calls).map(Part::from).collect();
     for block in &reply.reasoning {
-        if let Some(Seal::Redacted(json)) = &block.seal
+        if let Some(ReasoningSignature::Redacted(json)) = &block.seal
             && let Ok(Signed { data, call }) = serde_json::from_str(json)
             && let Some(part) = parts.get_mut(call.map_or(0, |call| call.saturating_add(first_call)))
         {

@@ -2,7 +2,7 @@
 
 use crush_domain::cost::Usage;
 use crush_domain::json::{items, str_of};
-use crush_domain::message::Seal;
+use crush_domain::message::ReasoningSignature;
 use crush_ports::model::ErrorKind;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -75,7 +75,7 @@ impl Chunks {
             self.calls += 1;
         }
         if let Some(data) = part["thoughtSignature"].as_str().filter(|data| !data.is_empty()) {
-            reply.seal(Seal::Redacted(json!(Signed { data: data.into(), call }).to_string()));
+            reply.seal(ReasoningSignature::Redacted(json!(Signed { data: data.into(), call }).to_string()));
         }
         Ok(())
     }

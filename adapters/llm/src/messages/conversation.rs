@@ -1,7 +1,7 @@
 //! History as messages of content blocks, which borrow all their text.
 
 use crush_domain::history::{CallResult, Content, Entry, Reply};
-use crush_domain::message::{Media, Seal};
+use crush_domain::message::{Media, ReasoningSignature};
 use crush_ports::model::ModelRequest;
 use serde::Serialize;
 
@@ -118,8 +118,8 @@ fn append<'a>(messages: &mut Vec<Message<'a>>, role: &'static str, blocks: impl 
 fn assistant<'a>(reply: &'a Reply<'a>, replays_thinking: bool) -> impl Iterator<Item = Block<'a>> {
     let thinking = reply.reasoning.iter().filter(move |_| replays_thinking).filter_map(|block| {
         Some(match block.seal.as_ref()? {
-            Seal::Signature(signature) => Block::Thinking { thinking: &block.text, signature },
-            Seal::Redacted(data) => Block::RedactedThinking { data },
+            ReasoningSignature::Signature(signature) => Block::Thinking { thinking: &block.text, signature },
+            ReasoningSignature::Redacted(data) => Block::RedactedThinking { data },
         })
     });
     let text = (!reply.text.is_empty()).then(|| Block::Text { text: &reply.text });

@@ -1,7 +1,7 @@
 //! Stream events into a reply.
 
 use crush_domain::json::str_of;
-use crush_domain::message::Seal;
+use crush_domain::message::ReasoningSignature;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -92,7 +92,7 @@ impl Events {
                 reply.reasoning(str_of(&block["thinking"]));
                 self.signature.push_str(str_of(&block["signature"]));
             }
-            "redacted_thinking" => reply.seal(Seal::Redacted(str_of(&block["data"]).into())),
+            "redacted_thinking" => reply.seal(ReasoningSignature::Redacted(str_of(&block["data"]).into())),
             "tool_use" => {
                 let input = &block["input"];
                 let is_given = input.as_object().is_some_and(|input| !input.is_empty());
@@ -107,7 +107,7 @@ impl Events {
     }
 
     fn seal(&mut self, reply: &mut Reply) {
-        reply.seal(Seal::Signature(std::mem::take(&mut self.signature)));
+        reply.seal(ReasoningSignature::Signature(std::mem::take(&mut self.signature)));
     }
 }
 

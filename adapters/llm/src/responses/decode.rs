@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crush_domain::cost::Usage;
 use crush_domain::json::{items, str_of};
-use crush_domain::message::Seal;
+use crush_domain::message::ReasoningSignature;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -65,7 +65,7 @@ impl Events {
                 texts("summary").chain(texts("content")).for_each(|text| reply.reasoning(text));
                 let (id, data) = (str_of(&item["id"]).into(), str_of(&item["encrypted_content"]).to_owned());
                 if !data.is_empty() {
-                    reply.seal(Seal::Redacted(json!(Encrypted { id, data }).to_string()));
+                    reply.seal(ReasoningSignature::Redacted(json!(Encrypted { id, data }).to_string()));
                 }
             }
             _ => {}

@@ -1,7 +1,7 @@
 //! History as input items, which borrow all their text.
 
 use crush_domain::history::{Content, Entry, Reply};
-use crush_domain::message::{Media, Reasoning, Seal};
+use crush_domain::message::{Media, Reasoning, ReasoningSignature};
 use crush_ports::model::ModelRequest;
 use serde::Serialize;
 
@@ -101,7 +101,7 @@ fn assistant<'a>(reply: &'a Reply<'a>, has_phases: bool) -> impl Iterator<Item =
 }
 
 fn reasoning(Reasoning { text, seal, .. }: &Reasoning) -> Option<Item<'_>> {
-    let Some(Seal::Redacted(json)) = seal else { return None };
+    let Some(ReasoningSignature::Redacted(json)) = seal else { return None };
     let Encrypted { id, data } = serde_json::from_str(json).ok()?;
     let summary = (!text.is_empty()).then(|| Part::SummaryText { text }).into_iter().collect();
     Some(Item::Reasoning { id, summary, encrypted_content: data })

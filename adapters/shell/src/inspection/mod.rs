@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crush_domain::permission::{
-    DryRun, Expansion, GitCommand, Mention, Place, Role, ShellLine, Word, changes_unnamed_files, file_listing,
+    DryRun, Expansion, GitCommand, Mention, ResolvedPath, Role, ShellLine, Word, changes_unnamed_files, file_listing,
     is_guarded, is_write_guarded, prints_unnamed_files, search_dry_run,
 };
 use crush_domain::settings::Settings;
@@ -51,7 +51,7 @@ pub(crate) async fn inspect(line: &mut ShellLine, settings: &Arc<Settings>) {
     let mut files = if changes_files || !printers.is_empty() { listed_paths(line, settings).await } else { Vec::new() };
     if changes_files {
         for file in files.iter().filter(|file| is_write_guarded(TOOL, file, settings)) {
-            inspector.mentions.push(Mention { place: Place::at(file), role: Role::MayWrite });
+            inspector.mentions.push(Mention { place: ResolvedPath::at(file), role: Role::MayWrite });
         }
     }
     files.retain(|file| is_guarded(TOOL, file, settings) && file.is_file());
@@ -109,10 +109,10 @@ impl Inspector<'_> {
         match listed.filter(|listed| listed.code <= 1) {
             Some(listed) => {
                 for name in listed.text.split('\0').map(|name| name.trim_start_matches('\n')) {
-                    self.note(Place::at(repository.top.join(name)), Role::Reads);
+                    self.note(ResolvedPath::at(repository.top.join(name)), Role::Reads);
                     // `git grep` puts a revision before the name.
                     if let Some((_, path)) = name.split_once(':') {
-                        self.note(Place::at(repository.top.join(path)), Role::Reads);
+                        self.note(ResolvedPath::at(repository.top.join(path)), Role::Reads);
                     }
                 }
             }
@@ -144,7 +144,7 @@ impl Inspector<'_> {
             for name in listed.text.split_terminator('\0') {
                 let named: PathBuf = dir.join(name).components().collect();
                 let real = crush_files::resolve(&named).unwrap_or_else(|_| named.clone());
-                self.note(Place { named, real }, Role::Reads);
+                self.note(ResolvedPath { named, real }, Role::Reads);
             }
             return;
         }
@@ -182,11 +182,11 @@ impl Inspector<'_> {
 
     fn note_possible(&mut self, files: impl Iterator<Item = PathBuf>) {
         for file in files {
-            self.note(Place::at(file), Role::MayRead);
+            self.note(ResolvedPath::at(file), Role::MayRead);
         }
     }
 
-    fn note(&mut self, place: Place, role: Role) {
+    fn note(&mut self, place: ResolvedPath, role: Role) {
         let is_link = place.named != place.real;
         if is_guarded(TOOL, &place.real, self.settings) || (is_link && is_guarded(TOOL, &place.named, self.settings)) {
             self.mentions.push(Mention { place, role });

@@ -16,8 +16,8 @@ use std::time::Duration;
 
 use brush_parser::ParserOptions;
 use crush_domain::permission::{
-    Expansion, GitCommand, Inner, Mention, Place, Role, ShellCommand, ShellLine, Word, inner_commands, paths_named,
-    paths_read,
+    Expansion, GitCommand, Inner, Mention, ResolvedPath, Role, ShellCommand, ShellLine, Word, inner_commands,
+    paths_named, paths_read,
 };
 use crush_domain::settings::Environment;
 
@@ -202,7 +202,7 @@ impl Reader {
                 role = Role::Lists;
             }
             if let Ok(real) = crush_files::resolve(&named) {
-                self.line.mentions.push(Mention { place: Place { named, real }, role });
+                self.line.mentions.push(Mention { place: ResolvedPath { named, real }, role });
             }
         }
     }
@@ -255,7 +255,7 @@ impl Reader {
     }
 
     /// Everywhere that `path` may lead.
-    fn places(&mut self, path: &str) -> Vec<Place> {
+    fn places(&mut self, path: &str) -> Vec<ResolvedPath> {
         let mut places = Vec::new();
         for dir in self.dirs.clone() {
             places.extend(self.place(&dir, path));
@@ -263,10 +263,10 @@ impl Reader {
         places
     }
 
-    fn place(&mut self, dir: &Path, path: &str) -> Option<Place> {
+    fn place(&mut self, dir: &Path, path: &str) -> Option<ResolvedPath> {
         let named = dir.join(path);
         let real = crush_files::resolve(&named).ok();
         self.line.opaque |= real.is_none();
-        Some(Place { named, real: real? })
+        Some(ResolvedPath { named, real: real? })
     }
 }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crush_domain::failure::Failure;
-use crush_domain::sandbox::{self, Sandbox, Standing};
+use crush_domain::sandbox::{self, SandboxPolicy, SandboxStatus};
 use crush_domain::settings::Settings;
 use crush_process::Shell;
 use tokio::process::Command;
@@ -24,13 +24,13 @@ use self::seatbelt::Walls;
 /// One sandbox, which a workspace's commands share, so that one can reach a server that another started.
 #[derive(Debug)]
 pub(crate) struct Cell {
-    bounds: Arc<Sandbox>,
+    bounds: Arc<SandboxPolicy>,
     walls: Arc<Walls>,
 }
 
 /// The cell for the latest settings. Jobs keep an earlier one for as long as they run.
 #[derive(Debug, Default)]
-pub(crate) struct Cells(Mutex<Option<(Arc<Sandbox>, Built)>>);
+pub(crate) struct Cells(Mutex<Option<(Arc<SandboxPolicy>, Built)>>);
 
 type Built = Result<Arc<Cell>, String>;
 
@@ -40,7 +40,8 @@ impl Cells {
         let bounds = settings.sandbox.as_ref()?;
         let mut latest = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         // Clients with different keys share one sandbox, since variables are withheld from each command.
-        let is_same = |other: &Sandbox| Sandbox { withheld: bounds.withheld.clone(), ..other.clone() } == **bounds;
+        let is_same =
+            |other: &SandboxPolicy| SandboxPolicy { withheld: bounds.withheld.clone(), ..other.clone() } == **bounds;
         latest.take_if(|(built_for, cell)| !is_same(built_for) || cell.as_ref().is_ok_and(|it| !it.walls.stand()));
         let build =
             || Walls::build(bounds, shell).map(|walls| Arc::new(Cell { bounds: bounds.clone(), walls: walls.into() }));
@@ -53,11 +54,11 @@ impl Cells {
         self.get(settings, shell).transpose().map_err(|reason| sandbox::unavailable(&reason))
     }
 
-    pub(crate) fn standing(&self, settings: &Settings, shell: &Shell) -> Standing {
+    pub(crate) fn standing(&self, settings: &Settings, shell: &Shell) -> SandboxStatus {
         match self.get(settings, shell) {
-            None => Standing::Off,
-            Some(Ok(cell)) => Standing::On { has_network: cell.has_network() },
-            Some(Err(reason)) => Standing::Unavailable(reason),
+            None => SandboxStatus::Off,
+            Some(Ok(cell)) => SandboxStatus::On { has_network: cell.has_network() },
+            Some(Err(reason)) => SandboxStatus::Unavailable(reason),
         }
     }
 
@@ -73,7 +74,7 @@ impl Cell {
 
     /// The same sandbox, for a command that must not see `paths` either.
     pub(crate) fn hiding(&self, paths: Vec<PathBuf>) -> Arc<Self> {
-        let mut bounds = Sandbox::clone(&self.bounds);
+        let mut bounds = SandboxPolicy::clone(&self.bounds);
         bounds.hidden.extend(paths);
         Arc::new(Self { bounds: bounds.into(), walls: self.walls.clone() })
     }

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crush_domain::sandbox::Sandbox;
+use crush_domain::sandbox::SandboxPolicy;
 
 /// The last rule that matches wins. Services are refused, since through them a command could have launchd or
 /// another application act for it.
@@ -23,7 +23,7 @@ const NETWORK: &str = r#"(allow network*)
 "#;
 
 /// Paths go in parameters, so that none is ever read as part of the profile.
-fn arguments(bounds: &Sandbox, scratch: &Path) -> Vec<OsString> {
+fn arguments(bounds: &SandboxPolicy, scratch: &Path) -> Vec<OsString> {
     let (mut profile, mut arguments) =
         ([BASE, if bounds.has_network { NETWORK } else { LOOPBACK }].concat(), Vec::new());
     let mut rule = |action: &str, filter: &str, path: &Path| {
@@ -70,7 +70,7 @@ pub(super) struct Walls {
 
 #[cfg_attr(target_os = "linux", expect(dead_code, reason = "on Linux it is only compiled, for its test"))]
 impl Walls {
-    pub(super) fn build(bounds: &Sandbox, _: &crush_process::Shell) -> Result<Self, String> {
+    pub(super) fn build(bounds: &SandboxPolicy, _: &crush_process::Shell) -> Result<Self, String> {
         if !cfg!(target_os = "macos") {
             return Err("only Linux and macOS have one".into());
         }
@@ -89,7 +89,7 @@ impl Walls {
         self.scratch.path().is_dir()
     }
 
-    pub(super) fn entrance(&self, bounds: &Sandbox) -> tokio::process::Command {
+    pub(super) fn entrance(&self, bounds: &SandboxPolicy) -> tokio::process::Command {
         let mut command = tokio::process::Command::new("/usr/bin/sandbox-exec");
         command.args(arguments(bounds, &self.real_scratch));
         command
@@ -112,11 +112,11 @@ mod tests {
     #[test]
     fn denials_come_last_and_no_path_is_in_the_profile() {
         let odd = Path::new("/w\") (allow default) (\"");
-        let bounds = Sandbox {
+        let bounds = SandboxPolicy {
             writable: vec![odd.into()],
             guarded: vec![odd.join(".git/hooks")],
             hidden: vec!["/h/.ssh".into(), "/".into()],
-            ..Sandbox::default()
+            ..SandboxPolicy::default()
         };
         let arguments = arguments(&bounds, "/scratch".as_ref());
         let profile = arguments[arguments.len() - 2].to_str().unwrap();

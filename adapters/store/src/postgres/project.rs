@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crush_domain::project::{self, Marks};
+use crush_domain::project::{self, ProjectIdentity};
 use crush_domain::settings::{Environment, Settings};
 use diesel::prelude::{BoolExpressionMethods, ExpressionMethods, QueryDsl, QueryResult};
 use diesel_async::{AsyncPgConnection, RunQueryDsl, SimpleAsyncConnection};
@@ -41,21 +41,21 @@ impl Checkout {
 
     /// The project's id, which is made if it is new.
     async fn recognise(&self, connection: &mut AsyncPgConnection) -> QueryResult<i64> {
-        let mut ours = Marks {
+        let mut ours = ProjectIdentity {
             name: self.name.as_deref().map(|name| text(name).into_owned()),
             remote: self.remote().await,
             first_commit: None,
             folder: Some(self.git_root.as_ref().unwrap_or(&self.workspace).to_string_lossy().into_owned()),
         };
         // Finding the first commit takes seconds in a long history, so a known project is spared it.
-        let is_settled = |known: &Marks| ours.remote.is_some() && known.clone().with(ours.clone()) == *known;
+        let is_settled = |known: &ProjectIdentity| ours.remote.is_some() && known.clone().with(ours.clone()) == *known;
         if let Some((id, _)) = find(connection, &ours).await?.filter(|(_, known)| is_settled(known)) {
             return Ok(id);
         }
         ours.first_commit = self.first_commit().await;
         connection.batch_execute(migrations::BEGIN_ALONE).await?;
         let found = find(connection, &ours).await?;
-        let Marks { name, remote, first_commit, folder } =
+        let ProjectIdentity { name, remote, first_commit, folder } =
             found.clone().map(|(_, known)| known).unwrap_or_default().with(ours);
         let row = (
             (projects::name.eq(name), projects::remote.eq(remote)),
@@ -92,12 +92,16 @@ impl Checkout {
     }
 }
 
-async fn find(connection: &mut AsyncPgConnection, ours: &Marks) -> QueryResult<Option<(i64, Marks)>> {
+async fn find(
+    connection: &mut AsyncPgConnection,
+    ours: &ProjectIdentity,
+) -> QueryResult<Option<(i64, ProjectIdentity)>> {
     let by_name_or_remote = projects::name.eq(&ours.name).or(projects::remote.eq(&ours.remote));
     let by_the_rest = projects::first_commit.eq(&ours.first_commit).or(projects::folder.eq(&ours.folder));
     let rows: Vec<(i64, _, _, _, _)> =
         projects::table.filter(by_name_or_remote.or(by_the_rest)).order(projects::id).load(connection).await?;
-    let marked = |(id, name, remote, first_commit, folder)| (id, Marks { name, remote, first_commit, folder });
+    let marked =
+        |(id, name, remote, first_commit, folder)| (id, ProjectIdentity { name, remote, first_commit, folder });
     let (ids, mut known): (Vec<i64>, Vec<_>) = rows.into_iter().map(marked).unzip();
     Ok(ours.find_among(&known).map(|index| (ids[index], known.swap_remove(index))))
 }

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
 use crush_domain::session::SessionId;
-use crush_domain::transfer::Standing;
+use crush_domain::transfer::SyncStatus;
 use diesel::connection::SimpleConnection;
 use diesel::prelude::*;
 
@@ -44,12 +44,12 @@ pub(super) fn merge(source: &mut SqliteConnection, target: &mut SqliteConnection
         let Some(record) = source.transaction(|db| export(db, &id))? else { continue };
         target.immediate_transaction(|db| {
             let standing = match export(db, &id)? {
-                None => Standing::Behind,
+                None => SyncStatus::Behind,
                 Some(theirs) if theirs == record => return Ok(()),
                 Some(theirs) => theirs.edition().against(&record.edition()),
             };
-            is_complete &= standing != Standing::Diverged;
-            if standing == Standing::Behind { import(db, &record) } else { Ok(()) }
+            is_complete &= standing != SyncStatus::Diverged;
+            if standing == SyncStatus::Behind { import(db, &record) } else { Ok(()) }
         })?;
     }
     Ok(is_complete)

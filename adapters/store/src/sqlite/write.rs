@@ -110,7 +110,7 @@ fn apply(db: &mut SqliteConnection, workspace: &Path, session: &str, change: &Ch
         Change::Summary(summary) => {
             execute(db, "UPDATE sessions SET summary_message_id = ?2 WHERE id = ?1", &[id, Text(&summary.0)])
         }
-        Change::Bearings(bearings) => execute(
+        Change::SessionSnapshot(bearings) => execute(
             db,
             "UPDATE sessions SET summary_message_id = ?2, todos = ?3, prompt_tokens = ?4, completion_tokens = ?5
              WHERE id = ?1",

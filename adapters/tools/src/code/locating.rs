@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crush_domain::code::Spot;
-use crush_domain::permission::Place;
+use crush_domain::code::Location;
+use crush_domain::permission::ResolvedPath;
 use crush_ports::code::Relation;
 use crush_ports::tool::{ToolContext, ToolError};
 
@@ -16,8 +16,8 @@ const MAX_PROBES: usize = 30;
 const MAX_FILES: usize = 40;
 
 pub(super) struct Located {
-    pub at: Spot,
-    pub references: Vec<Spot>,
+    pub at: Location,
+    pub references: Vec<Location>,
 }
 
 impl Question {
@@ -31,7 +31,7 @@ impl Question {
         self.asked.symbol.trim().rsplit(['.', ':']).filter(|part| !part.is_empty()).nth(1).unwrap_or_default()
     }
 
-    async fn spots_in(&self, place: Place, context: &ToolContext) -> Result<Vec<Spot>, ToolError> {
+    async fn spots_in(&self, place: ResolvedPath, context: &ToolContext) -> Result<Vec<Location>, ToolError> {
         let (word, intel, owned) = (self.word().to_owned(), self.intel.clone(), context.clone());
         let search = move || search::whole_words(&word, &place, &owned, |path| intel.serves(path));
         tokio::task::spawn_blocking(search).await.map_err(|error| error.to_string())?
@@ -46,7 +46,7 @@ impl Question {
     /// Whether the owner that was named stands before a use of it, or is a file or a symbol around its definition.
     async fn is_owned(&self, symbol: &Located, context: &ToolContext) -> bool {
         let owner = self.owner();
-        let is_qualified = |spot: &Spot| {
+        let is_qualified = |spot: &Location| {
             let line = readable_lines(spot, &context.settings).into_iter().nth(spot.line).unwrap_or_default();
             line.chars().take(spot.column).collect::<String>().trim_end_matches(['.', ':', '-', '>']).ends_with(owner)
         };

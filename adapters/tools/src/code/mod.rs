@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use crush_domain::permission::{Access, Place};
+use crush_domain::permission::{Access, ResolvedPath};
 use crush_ports::code::CodeIntel;
 use crush_ports::protocol::Preview;
 use crush_ports::tool::{Invocation, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, arguments};
@@ -101,7 +101,7 @@ struct Question {
     kind: Kind,
     asked: Arguments,
     /// The file or folder that it is about.
-    place: Place,
+    place: ResolvedPath,
     intel: Arc<dyn CodeIntel>,
 }
 

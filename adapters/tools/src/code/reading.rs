@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crush_domain::code::{self, Spot};
+use crush_domain::code::{self, Location};
 use crush_domain::settings::Settings;
 use crush_domain::text;
 use crush_ports::code::Relation;
@@ -47,7 +47,7 @@ impl Question {
             for spots in shown.chunk_by(|a, b| a.path == b.path) {
                 let lines = readable_lines(&spots[0], &context.settings);
                 let _ = writeln!(report, "{}:", paths::shown(&spots[0].path, &context.settings));
-                for Spot { line, column, .. } in spots {
+                for Location { line, column, .. } in spots {
                     let content = lines.get(*line).map_or("", |content| text::head(content.trim(), 160));
                     let _ = writeln!(report, "  {}:{} {content}", line + 1, column + 1);
                 }
@@ -82,7 +82,7 @@ impl Question {
         Ok(ToolOutput::new(or_none(lines.collect()), Value::Null))
     }
 
-    async fn related(&self, relation: Relation, context: &ToolContext) -> Result<Vec<(Spot, String)>, ToolError> {
+    async fn related(&self, relation: Relation, context: &ToolContext) -> Result<Vec<(Location, String)>, ToolError> {
         let mut all = Vec::new();
         for symbol in self.locate(context).await? {
             all.extend(self.intel.related(&symbol.at, relation).await?);
@@ -112,12 +112,12 @@ impl Question {
     }
 }
 
-fn is_hidden(spot: &Spot, settings: &Settings) -> bool {
+fn is_hidden(spot: &Location, settings: &Settings) -> bool {
     settings.rules.hides("view", &spot.path, &settings.cwd)
 }
 
 /// None of a file outside the workspace, since reading there takes permission.
-pub(super) fn readable_lines(spot: &Spot, settings: &Settings) -> Vec<String> {
+pub(super) fn readable_lines(spot: &Location, settings: &Settings) -> Vec<String> {
     let real = crush_files::resolve(&spot.path).ok().filter(|real| real.starts_with(&settings.cwd));
     let opened = real.and_then(|real| disk::open(&real).ok());
     let bytes = opened.and_then(|(file, metadata)| disk::read_start(&file, &metadata, MAX_FILE_BYTES).ok());

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crush_domain::permission::Place;
+use crush_domain::permission::ResolvedPath;
 use crush_ports::tool::{ToolContext, ToolError, ToolOutput, ToolSpec};
 use crush_walk::Next;
 use serde::Deserialize;
@@ -80,7 +80,7 @@ impl Call for Glob {
         }
     }
 
-    fn run(&self, place: &Place, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+    fn run(&self, place: &ResolvedPath, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let search = Search::new("glob", place, context, Some(context.settings.search.glob_timeout));
         let mut notes = Vec::new();
         let (found, is_cut) = if place.real.is_dir() {

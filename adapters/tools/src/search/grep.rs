@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, mpsc};
 use std::thread;
 
-use crush_domain::permission::{Place, is_guarded};
+use crush_domain::permission::{ResolvedPath, is_guarded};
 use crush_ports::tool::{ToolContext, ToolError, ToolOutput, ToolSpec};
 use crush_walk::Next;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
@@ -52,7 +52,7 @@ impl Call for Grep {
         Ok(self.path.clone())
     }
 
-    fn run(&self, place: &Place, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+    fn run(&self, place: &ResolvedPath, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let matcher = self.matcher()?;
         let search = Search::new("grep", place, context, Some(context.settings.search.grep_timeout));
         let scan = Scan::new(&search, matcher);

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crush_domain::permission::Place;
+use crush_domain::permission::ResolvedPath;
 use crush_ports::tool::{ToolContext, ToolError, ToolOutput, ToolSpec};
 use crush_walk::Next;
 use serde::Deserialize;
@@ -36,7 +36,7 @@ impl Call for Ls {
         Ok(self.path.clone())
     }
 
-    fn run(&self, place: &Place, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+    fn run(&self, place: &ResolvedPath, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let search = Search::new("ls", place, context, None);
         let name = search.shown(&place.real);
         if !place.real.metadata().map_err(|error| search.unreadable(&error))?.is_dir() {

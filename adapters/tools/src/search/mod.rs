@@ -10,7 +10,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-use crush_domain::permission::Place;
+use crush_domain::permission::ResolvedPath;
 use crush_domain::settings::Settings;
 use crush_ports::tool::{ToolContext, ToolError};
 use crush_walk::{Entry, Next, Walker};
@@ -29,7 +29,7 @@ const MAX_GLOB_BYTES: usize = 2000;
 
 struct Search<'a> {
     tool: &'static str,
-    start: &'a Place,
+    start: &'a ResolvedPath,
     context: &'a ToolContext,
     time_limit: Option<Duration>,
     started: Instant,
@@ -39,7 +39,12 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn new(tool: &'static str, start: &'a Place, context: &'a ToolContext, time_limit: Option<Duration>) -> Self {
+    fn new(
+        tool: &'static str,
+        start: &'a ResolvedPath,
+        context: &'a ToolContext,
+        time_limit: Option<Duration>,
+    ) -> Self {
         let (interruption, unreadable_folders) = (OnceLock::new(), OnceLock::new());
         Self { tool, start, context, time_limit, started: Instant::now(), interruption, unreadable_folders }
     }
@@ -67,7 +72,7 @@ impl<'a> Search<'a> {
 
     /// A rule may know a path by the link through which it was reached.
     fn is_denied(&self, relative: &Path) -> bool {
-        let (settings, Place { named, real }) = (&self.context.settings, self.start);
+        let (settings, ResolvedPath { named, real }) = (&self.context.settings, self.start);
         let hides = |start: &Path| settings.rules.hides(self.tool, &start.join(relative), &settings.cwd);
         !settings.rules.deny.is_empty() && (hides(real) || (named != real && hides(named)))
     }

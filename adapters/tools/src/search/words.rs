@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use crush_domain::code::{Spot, is_in_a_name};
-use crush_domain::permission::Place;
+use crush_domain::code::{Location, is_in_a_name};
+use crush_domain::permission::ResolvedPath;
 use crush_ports::tool::{ToolContext, ToolError};
 use crush_walk::Next;
 
@@ -16,10 +16,10 @@ const MAX_FILE_BYTES: usize = 8 << 20;
 /// In the file at `place`, or in the files under it that are `wanted`.
 pub(crate) fn whole_words(
     word: &str,
-    place: &Place,
+    place: &ResolvedPath,
     context: &ToolContext,
     wanted: impl Fn(&Path) -> bool,
-) -> Result<Vec<Spot>, ToolError> {
+) -> Result<Vec<Location>, ToolError> {
     let (search, mut found) =
         (Search::new("grep", place, context, Some(context.settings.search.grep_timeout)), Vec::new());
     if place.real.is_file() {
@@ -34,7 +34,7 @@ pub(crate) fn whole_words(
     Ok(found)
 }
 
-fn in_file(word: &str, path: &Path) -> Vec<Spot> {
+fn in_file(word: &str, path: &Path) -> Vec<Location> {
     let bytes = disk::open(path).and_then(|(file, metadata)| disk::read_start(&file, &metadata, MAX_FILE_BYTES));
     let (text, mut found) = (String::from_utf8_lossy(bytes.as_deref().unwrap_or_default()), Vec::new());
     for (line, content) in text.trim_start_matches('\u{feff}').lines().enumerate() {
@@ -42,7 +42,7 @@ fn in_file(word: &str, path: &Path) -> Vec<Spot> {
             !content[..*at].ends_with(is_in_a_name) && !content[at + word.len()..].starts_with(is_in_a_name)
         };
         let starts = content.match_indices(word).map(|(at, _)| at).filter(is_whole).take(10);
-        found.extend(starts.map(|at| Spot { path: path.to_owned(), line, column: content[..at].chars().count() }));
+        found.extend(starts.map(|at| Location { path: path.to_owned(), line, column: content[..at].chars().count() }));
     }
     found
 }

@@ -9,7 +9,7 @@ use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crush_domain::permission::{Access, Place};
+use crush_domain::permission::{Access, ResolvedPath};
 use crush_domain::session::SessionId;
 use crush_domain::settings::Settings;
 use crush_ports::protocol::Preview;
@@ -118,7 +118,7 @@ fn a_plan_declares_where_its_path_leads() {
         Access::Read(place) => place.real,
         other => panic!("{other:?}"),
     };
-    let place = Place { named: project.path("away/new"), real: project.home.join("elsewhere/new") };
+    let place = ResolvedPath { named: project.path("away/new"), real: project.home.join("elsewhere/new") };
     assert_eq!(access("write", json!({"file_path": "away/new", "content": ""})), Access::Write(place));
     assert!(!project.home.join("elsewhere").exists());
     assert_eq!(real("view", json!({"file_path": "~/notes"})), project.home.join("notes"));

@@ -10,7 +10,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crush_domain::edit::{EditError, MAX_BYTES};
-use crush_domain::permission::Place;
+use crush_domain::permission::ResolvedPath;
 use crush_domain::session::Digest;
 use crush_ports::protocol::Preview;
 use crush_ports::store::FileChange;
@@ -75,14 +75,14 @@ impl<W: Writer> Call for W {
         }
     }
 
-    fn preview(&self, place: &Place, context: &ToolContext) -> Result<Preview, ToolError> {
+    fn preview(&self, place: &ResolvedPath, context: &ToolContext) -> Result<Preview, ToolError> {
         let before = present_content(self, &place.real, context)?;
         let after = unmasked(self, before.as_deref(), context)?.draft(before.as_deref(), context)?.content;
         let text = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).into_owned();
         Ok(Preview::Change { path: place.real.clone(), before: before.map(text), after: text(after) })
     }
 
-    fn run(&self, place: &Place, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+    fn run(&self, place: &ResolvedPath, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let before = present_content(self, &place.real, context)?;
         let draft = unmasked(self, before.as_deref(), context)?.draft(before.as_deref(), context)?;
         check_cancel(context)?;

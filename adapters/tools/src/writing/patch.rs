@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use crush_domain::edit::patch::{self, Mismatch, Operation};
-use crush_domain::permission::{Access, Place, is_guarded};
+use crush_domain::permission::{Access, ResolvedPath, is_guarded};
 use crush_domain::session::Digest;
 use crush_domain::tools;
 use crush_ports::protocol::Preview;
@@ -20,9 +20,9 @@ pub(crate) struct ApplyPatch;
 
 /// One section of a patch.
 struct Step {
-    place: Place,
+    place: ResolvedPath,
     operation: Operation,
-    destination: Option<Place>,
+    destination: Option<ResolvedPath>,
 }
 
 #[derive(Clone)]
@@ -154,7 +154,7 @@ impl Step {
 
 fn so_far<'a>(
     outcomes: &'a mut Vec<Outcome>,
-    place: &Place,
+    place: &ResolvedPath,
     context: &ToolContext,
 ) -> Result<&'a mut Outcome, ToolError> {
     if let Some(known) = outcomes.iter().position(|outcome| outcome.path == place.real) {

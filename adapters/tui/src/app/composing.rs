@@ -3,7 +3,7 @@
 use crush_ports::protocol::{Answer, Command, Prompt, Query};
 
 use super::{App, Focus};
-use crate::composer::Wish;
+use crate::composer::ComposerAction;
 use crate::dialog::Menu;
 use crate::dialog::picker::Entry;
 use crate::input::Input;
@@ -27,10 +27,10 @@ impl App {
         let history =
             |age| chat.as_ref().map_or_else(|| all.get(age).cloned(), |chat| chat.transcript.prompts().nth(age));
         match self.composer.key(*key, action, history) {
-            Some(Wish::Send) => self.submit(),
-            Some(Wish::Palette) => self.perform(Errand::Palette),
-            Some(Wish::Files) => self.list_files(),
-            Some(Wish::Attach(path)) => self.attach_file(path),
+            Some(ComposerAction::Send) => self.submit(),
+            Some(ComposerAction::Palette) => self.perform(Errand::Palette),
+            Some(ComposerAction::Files) => self.list_files(),
+            Some(ComposerAction::Attach(path)) => self.attach_file(path),
             None => {}
         }
         self.draft_changed();

@@ -2,7 +2,7 @@
 
 use crush_domain::permission::Mode;
 use crush_domain::preferences::Preference;
-use crush_domain::undo::Wish;
+use crush_domain::undo::UndoRequest;
 use crush_ports::protocol::{Command, Query};
 
 use super::{App, Focus, Task};
@@ -84,7 +84,7 @@ impl App {
             }
             Errand::Context => self.review_context(),
             Errand::Undo => self.preview_undo(),
-            Errand::Redo => self.preview_rewind(Wish::Redo),
+            Errand::Redo => self.preview_rewind(UndoRequest::Redo),
             Errand::Rewind => self.pick_rewind(),
             Errand::Fork => self.fork(None),
             Errand::Changes => self.review_changes(),

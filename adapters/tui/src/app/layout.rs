@@ -1,6 +1,6 @@
 //! Divides the window between the panes, and paints the layers from the bottom up.
 
-use crush_domain::sandbox::Standing;
+use crush_domain::sandbox::SandboxStatus;
 use ratatui::Frame;
 use ratatui::layout::{Margin, Rect};
 use ratatui::text::{Line, Span};
@@ -174,10 +174,10 @@ impl App {
 
     fn sandbox_badge(&self) -> Option<Span<'static>> {
         let (label, role) = match self.workspace.as_ref()?.sandbox {
-            Standing::Off => return None,
-            Standing::On { has_network: false } => (" Sandbox ", Role::Good),
-            Standing::On { has_network: true } => (" Sandbox + network ", Role::Good),
-            Standing::Unavailable(_) => (" No sandbox ", Role::Warning),
+            SandboxStatus::Off => return None,
+            SandboxStatus::On { has_network: false } => (" Sandbox ", Role::Good),
+            SandboxStatus::On { has_network: true } => (" Sandbox + network ", Role::Good),
+            SandboxStatus::Unavailable(_) => (" No sandbox ", Role::Warning),
         };
         Some(Span::styled(label, role.badge()))
     }

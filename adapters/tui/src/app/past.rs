@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crush_domain::message::{Message, MessageId};
 use crush_domain::text::one_line;
-use crush_domain::undo::{self, Scope, Wish};
+use crush_domain::undo::{self, Scope, UndoRequest};
 use crush_ports::protocol::{Answer, Command, Prompt, Query};
 
 use super::App;
@@ -48,7 +48,7 @@ impl App {
         let entry = |(prompt, number): (&Arc<Message>, usize)| {
             Entry::plain(prompt.id.clone(), &one_line(prompt.text(), 300), &number.to_string(), false)
         };
-        let choose = |app: &mut App, to| app.preview_rewind(Wish::Rewind { to: Some(to), scope: Scope::Both });
+        let choose = |app: &mut App, to| app.preview_rewind(UndoRequest::Rewind { to: Some(to), scope: Scope::Both });
         self.dialogs.open(
             Menu::new("Rewind to before", numbered.into_iter().rev().map(entry).collect(), choose).with_width(72),
         );
@@ -56,15 +56,17 @@ impl App {
 
     /// The engine picks the latest prompt, since another process may have changed the conversation.
     pub(super) fn preview_undo(&mut self) {
-        self.preview_rewind(Wish::Rewind { to: None, scope: Scope::Both });
+        self.preview_rewind(UndoRequest::Rewind { to: None, scope: Scope::Both });
     }
 
-    pub(super) fn preview_rewind(&mut self, wish: Wish) {
+    pub(super) fn preview_rewind(&mut self, wish: UndoRequest) {
         let Some(session) = self.session_id() else { return };
         self.show_answer(Query::Rewind { session, wish: wish.clone() }, |answer| {
             let Answer::Rewind { view } = answer else { return None };
             let wish = match wish {
-                Wish::Rewind { to: None, scope } => Wish::Rewind { to: view.first_message.clone(), scope },
+                UndoRequest::Rewind { to: None, scope } => {
+                    UndoRequest::Rewind { to: view.first_message.clone(), scope }
+                }
                 other => other,
             };
             Some(Rewind::new(wish, &view))
@@ -81,12 +83,14 @@ impl App {
         prompt.into_iter().for_each(|prompt| self.restore_draft(prompt));
     }
 
-    pub(crate) fn rewind(&mut self, wish: Wish, force: bool) {
+    pub(crate) fn rewind(&mut self, wish: UndoRequest, force: bool) {
         let Some(session) = self.session_id() else { return };
         let (news, prompt) = match &wish {
-            Wish::Redo => ("Brought back", None),
-            Wish::Rewind { scope: Scope::Files, .. } => ("The files are as they were. Redo reverses this.", None),
-            Wish::Rewind { to, .. } => ("Taken back. Redo reverses this.", self.prompt_at(to.as_ref())),
+            UndoRequest::Redo => ("Brought back", None),
+            UndoRequest::Rewind { scope: Scope::Files, .. } => {
+                ("The files are as they were. Redo reverses this.", None)
+            }
+            UndoRequest::Rewind { to, .. } => ("Taken back. Redo reverses this.", self.prompt_at(to.as_ref())),
         };
         self.command_then(Command::Rewind { session, wish, force }, move |app, result| match result {
             Err(failure) => app.fail(failure),

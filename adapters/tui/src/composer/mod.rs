@@ -30,7 +30,7 @@ pub(crate) struct Composer {
 }
 
 /// What a key asks of the rest of the interface.
-pub(crate) enum Wish {
+pub(crate) enum ComposerAction {
     Send,
     Palette,
     /// A fresh list of the workspace's files.
@@ -50,23 +50,23 @@ impl Composer {
         key: KeyEvent,
         action: Option<Action>,
         history: impl Fn(usize) -> Option<String>,
-    ) -> Option<Wish> {
+    ) -> Option<ComposerAction> {
         if self.chips.key(key, action) {
             return None;
         }
         if let Some(action) = action.filter(|action| self.completions.is_shown() && *action != Action::Newline) {
             let chosen = self.completions.act(action, &mut self.editor);
-            return chosen.filter(|path| !path.ends_with('/')).map(Wish::Attach);
+            return chosen.filter(|path| !path.ends_with('/')).map(ComposerAction::Attach);
         }
         if key == KeyCode::Char('/').into() && self.editor.is_empty() {
-            return Some(Wish::Palette);
+            return Some(ComposerAction::Palette);
         }
         if self.editor.key(key, action, history) {
-            return Some(Wish::Send);
+            return Some(ComposerAction::Send);
         }
         if key == KeyCode::Char('@').into() && self.editor.word() == "@" && !self.editor.is_shell() {
             self.completions.open();
-            return Some(Wish::Files);
+            return Some(ComposerAction::Files);
         }
         self.completions.follow(&self.editor);
         None

@@ -1,6 +1,6 @@
 //! Shows what a rewind or a redo would do, and asks how much of it to do.
 
-use crush_domain::undo::{self, Wish};
+use crush_domain::undo::{self, UndoRequest};
 use crush_ports::protocol::RewindView;
 use ratatui::Frame;
 use ratatui::layout::Rect;
@@ -18,7 +18,7 @@ use crate::syntax::Code;
 use crate::text::{Wrap, counted};
 
 pub(crate) struct Rewind {
-    wish: Wish,
+    wish: UndoRequest,
     needs_force: bool,
     has_files: bool,
     pager: Pager,
@@ -26,7 +26,7 @@ pub(crate) struct Rewind {
 }
 
 impl Rewind {
-    pub(crate) fn new(wish: Wish, view: &RewindView) -> Self {
+    pub(crate) fn new(wish: UndoRequest, view: &RewindView) -> Self {
         let mut listing = Listing::default();
         let needs_force = !view.conflicts.is_empty() || !view.gaps.is_empty();
         let has_files = !view.files.is_empty();
@@ -52,9 +52,9 @@ impl Rewind {
         list_changes(&mut listing, &view.files);
         let is_blocked = !view.blockers.is_empty();
         let (verb, mut buttons) = match wish {
-            Wish::Redo if is_blocked => ("Bring back", Vec::new()),
+            UndoRequest::Redo if is_blocked => ("Bring back", Vec::new()),
             _ if is_blocked => ("Take back", vec![(Action::ChatOnly, "Conversation only")]),
-            Wish::Redo => ("Bring back", vec![(Action::Yes, "Redo")]),
+            UndoRequest::Redo => ("Bring back", vec![(Action::Yes, "Redo")]),
             _ if has_files => {
                 let buttons = vec![
                     (Action::Yes, "Both"),
@@ -65,7 +65,7 @@ impl Rewind {
             }
             _ => ("Take back", vec![(Action::Yes, "Rewind")]),
         };
-        buttons.extend((wish != Wish::Redo).then_some((Action::Fork, "Fork instead")));
+        buttons.extend((wish != UndoRequest::Redo).then_some((Action::Fork, "Fork instead")));
         buttons.push((Action::No, "Cancel"));
         let title = format!("{verb} {}?", counted(view.prompts.len(), "turn"));
         let pager = Pager::new(title, listing, if has_files { DIFF_WIDTH } else { 72 });
@@ -92,12 +92,14 @@ impl Dialog for Rewind {
                 self.pager.scroll(scroll);
                 return Reaction::Handled;
             }
-            (Some(Action::Fork), Wish::Rewind { to, .. }) => return Reaction::Do(Box::new(|app| app.fork(to))),
+            (Some(Action::Fork), UndoRequest::Rewind { to, .. }) => return Reaction::Do(Box::new(|app| app.fork(to))),
             (Some(Action::Yes), wish) => wish,
-            (Some(Action::FilesOnly), Wish::Rewind { to, .. }) if self.has_files => {
-                Wish::Rewind { to, scope: undo::Scope::Files }
+            (Some(Action::FilesOnly), UndoRequest::Rewind { to, .. }) if self.has_files => {
+                UndoRequest::Rewind { to, scope: undo::Scope::Files }
             }
-            (Some(Action::ChatOnly), Wish::Rewind { to, .. }) => Wish::Rewind { to, scope: undo::Scope::Conversation },
+            (Some(Action::ChatOnly), UndoRequest::Rewind { to, .. }) => {
+                UndoRequest::Rewind { to, scope: undo::Scope::Conversation }
+            }
             _ => return Reaction::Handled,
         };
         Reaction::Do(Box::new(move |app| app.rewind(wish, force)))

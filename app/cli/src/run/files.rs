@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crush_domain::failure::Failure;
 use crush_domain::message::{Attachment, AttachmentContent};
-use crush_domain::system_prompt::Persona;
+use crush_domain::system_prompt::PromptOverrides;
 
 use super::args::RunArgs;
 
@@ -40,11 +40,11 @@ pub(super) fn attachment(folder: &Path, path: &Path) -> Result<Attachment, Failu
     Ok(Attachment { path: name, content })
 }
 
-pub(super) fn persona(folder: &Path, args: &RunArgs) -> Result<Persona, Failure> {
+pub(super) fn prompt_overrides(folder: &Path, args: &RunArgs) -> Result<PromptOverrides, Failure> {
     let read =
         |path: &std::path::PathBuf| text(&folder.join(path)).map(|text| text.replace("\r\n", "\n").trim().to_owned());
     let from_files: Vec<_> = args.append_system_prompt_file.iter().map(read).collect::<Result<_, _>>()?;
-    Ok(Persona {
+    Ok(PromptOverrides {
         replacement: args.system_prompt_file.as_ref().map(read).transpose()?.or(args.system_prompt.clone()),
         additions: [args.append_system_prompt.clone(), from_files].concat(),
     })

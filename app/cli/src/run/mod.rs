@@ -78,11 +78,12 @@ async fn print_result(report: &Report, format: Format, status: Status) -> Result
 fn read_files(global: &Global, args: &RunArgs) -> Result<(Overrides, Option<Schema>, Vec<Attachment>), Failure> {
     let folder = global.cwd.as_deref().unwrap_or(Path::new(""));
     let schema = args.output_schema.as_ref().map(|path| Schema::read(&folder.join(path))).transpose()?;
-    let mut persona = files::persona(folder, args)?;
-    persona.additions.extend(schema.as_ref().map(Schema::instructions));
+    let mut prompt_overrides = files::prompt_overrides(folder, args)?;
+    prompt_overrides.additions.extend(schema.as_ref().map(Schema::instructions));
     // Others who share the workspace do not start planning with us.
     let mode = Some(args.start.latitude.mode()).filter(|mode| mode.plan);
-    let overrides = Overrides { mode, limits: Limits { max_steps: args.max_steps, max_cost: args.max_cost }, persona };
+    let overrides =
+        Overrides { mode, limits: Limits { max_steps: args.max_steps, max_cost: args.max_cost }, prompt_overrides };
     Ok((overrides, schema, args.attach.iter().map(|path| files::attachment(folder, path)).collect::<Result<_, _>>()?))
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use crush_domain::hook::Stance;
+use crush_domain::hook::HookDecision;
 use crush_domain::permission::{Access, Call, Circumstances, Mode, Policy, Rule, Verdict};
 use crush_domain::question::{Questions, Response};
 use crush_ports::protocol::{Account, Decision, PermissionRequest, Preview, QuestionRequest, RequestId, SignInStep};
@@ -27,7 +27,7 @@ pub(super) struct Petitioner {
     pub action: &'static str,
     pub input: Arc<Map<String, Value>>,
     /// What the hooks that ran before the call made of it.
-    pub hook_stance: Stance,
+    pub hook_decision: HookDecision,
     pub hook_reason: String,
 }
 
@@ -102,8 +102,11 @@ impl Petitioner {
         grants.extend(self.agent.child.iter().flat_map(|child| child.mission.grants.clone()));
         let policy = Policy { settings: &self.agent.settings(), grants: &grants, mode };
         let call = Call { tool: &self.tool, action: self.action, access };
-        let circumstances =
-            Circumstances { input: Some(&self.input), hook_stance: self.hook_stance, hook_reason: &self.hook_reason };
+        let circumstances = Circumstances {
+            input: Some(&self.input),
+            hook_decision: self.hook_decision,
+            hook_reason: &self.hook_reason,
+        };
         policy.judge_in(call, circumstances)
     }
 
@@ -139,9 +142,9 @@ impl Petitioner {
 impl Caller for Petitioner {
     async fn permit(&self, access: Access, preview: Preview) -> Result<(), ToolError> {
         // A hook has seen the call's own address, and not where that leads. If it had the user asked, they have agreed.
-        let is_vouched = self.hook_stance == Stance::Allow && !matches!(access, Access::Fetch(_));
-        let hook_stance = if is_vouched { Stance::Allow } else { Stance::None };
-        Self { hook_stance, ..self.clone() }.approve(&access, async { Ok(preview) }).await.map(drop)
+        let is_vouched = self.hook_decision == HookDecision::Allow && !matches!(access, Access::Fetch(_));
+        let hook_decision = if is_vouched { HookDecision::Allow } else { HookDecision::None };
+        Self { hook_decision, ..self.clone() }.approve(&access, async { Ok(preview) }).await.map(drop)
     }
 
     fn is_attended(&self) -> bool {

@@ -37,7 +37,7 @@ impl Agent {
         let (settings, mission) = (self.settings(), self.child.as_ref().map(|child| &child.mission));
         let stock = self.shared.tools.stock(&settings, window, self.patron.is_attended());
         let mut system = match mission {
-            None => settings.persona.frame(&self.surroundings(&settings, window)),
+            None => settings.prompt_overrides.frame(&self.surroundings(&settings, window)),
             Some(mission) if mission.specialist.is_some() => {
                 format!("{}\n{}", mission.instructions, self.surroundings(&settings, window))
             }
@@ -89,7 +89,7 @@ impl Agent {
     fn adapt(&self, spec: &mut ToolSpec, settings: &Settings) {
         match &*spec.name {
             "bash" => self.shared.jobs.sandbox(settings).describe(&mut spec.description, &mut spec.parameters),
-            "agent" => crate::delegation::offer(&settings.specialists, spec),
+            "agent" => crate::delegation::offer(&settings.agent_definitions, spec),
             _ => {}
         }
     }

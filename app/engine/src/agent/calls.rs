@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crush_domain::checkpoint::Reach;
+use crush_domain::checkpoint::WriteScope;
 use crush_domain::failure::Failure;
-use crush_domain::hook::{Ruling, Stance};
+use crush_domain::hook::{HookDecision, HookResults};
 use crush_domain::masking::{self, Masker};
 use crush_domain::message::{Message, MessageId, Part, Role, ToolCall, ToolResult};
 use crush_domain::permission::Access;
@@ -36,7 +36,7 @@ pub(super) struct Passage<'c> {
     /// As hooks have rewritten it. The stored call keeps what the model wrote.
     input: Arc<Map<String, Value>>,
     /// Of the hooks that ran before it.
-    pub ruling: Ruling,
+    pub ruling: HookResults,
     /// Set when this call ends the turn.
     pub ending: Option<Outcome>,
 }
@@ -80,7 +80,7 @@ impl Agent {
     }
 
     fn concurrency(&self, call: &ToolCall) -> Concurrency {
-        if delegation::may_write(call, &self.shared.config.settings().specialists) {
+        if delegation::may_write(call, &self.shared.config.settings().agent_definitions) {
             Concurrency::WithSubagents
         } else if self.shared.tools.find(&call.name).is_some_and(|(spec, _)| spec.read_only) {
             Concurrency::WithReads
@@ -93,7 +93,7 @@ impl Agent {
         let denied = || self.root().state().is_denied.then_some(Outcome::Denied);
         let mut admitted = Vec::new();
         for call in batch {
-            let mut passage = Passage { call, input: Arc::default(), ruling: Ruling::default(), ending: None };
+            let mut passage = Passage { call, input: Arc::default(), ruling: HookResults::default(), ending: None };
             let admission = match ending {
                 Some(_) => Err("Not run: an earlier call ended the turn.".into()),
                 None => self.admit(&mut passage, context).await,
@@ -172,7 +172,7 @@ impl Agent {
             call_id: call.id.clone(),
             tool: spec.name,
             action: spec.action,
-            hook_stance: opinion.stance,
+            hook_decision: opinion.stance,
             hook_reason: opinion.reason.clone(),
             input: passage.input.clone(),
         };
@@ -209,7 +209,7 @@ impl Agent {
         context: &ToolContext,
     ) -> (Passage<'c>, Result<ToolOutput, ToolError>) {
         let (call, access) = (passage.call, admission.as_ref().ok().map(|permitted| &permitted.access));
-        let reach = access.and_then(|access| Reach::of(&call.name, access));
+        let reach = access.and_then(|access| WriteScope::of(&call.name, access));
         let only_reads = reach.is_none() && matches!(access, Some(Access::Run(_)));
         let may_write = reach.is_some();
         let _alone = if may_write && self.child.is_some() { Some(self.root().writing.lock().await) } else { None };
@@ -217,7 +217,7 @@ impl Agent {
         let step = match reach {
             Some(reach) => {
                 let planned = match (&reach, &admission) {
-                    (Reach::Files(_), Ok(permitted)) => planned_contents(&*permitted.invocation, context).await,
+                    (WriteScope::Files(_), Ok(permitted)) => planned_contents(&*permitted.invocation, context).await,
                     _ => Vec::new(),
                 };
                 self.begin_checkpoint(&call.id, summary, reach, planned).await
@@ -240,7 +240,9 @@ impl Agent {
         if let Ok(output) = &result {
             let after = self.consult_on_call(call, &passage.input, Some(&output.text)).await.combined;
             passage.ending = after.halt.then(|| halted(&after));
-            notes.extend((after.stance == Stance::Deny).then(|| format!("The user's hook objects: {}", after.reason)));
+            notes.extend(
+                (after.stance == HookDecision::Deny).then(|| format!("The user's hook objects: {}", after.reason)),
+            );
             notes.push(after.context);
         }
         // After the hooks, since what a formatter does to a file belongs to the edit that set it off.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crush_domain::checkpoint::{Reach, StepId};
+use crush_domain::checkpoint::{StepId, WriteScope};
 use crush_domain::failure::Failure;
 use crush_domain::hook::HookEvent;
 use crush_domain::message::Role;
@@ -21,7 +21,7 @@ impl Agent {
         &self,
         call: &str,
         summary: &str,
-        reach: Reach,
+        reach: WriteScope,
         planned_contents: Vec<String>,
     ) -> Option<StepId> {
         self.shared.config.settings().checkpoints?;

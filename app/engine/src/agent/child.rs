@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crush_domain::message::{Message, MessageId, Part, Role};
-use crush_domain::mission::{self, Mission, Step};
+use crush_domain::mission::{self, Step, SubagentSpec};
 use crush_domain::model::Slot;
 use crush_domain::session::Session;
 use crush_domain::title;
@@ -19,7 +19,7 @@ use crate::workspace::Shared;
 use crate::{lock, new_id};
 
 pub(super) struct Child {
-    pub mission: Mission,
+    pub mission: SubagentSpec,
     /// Where the user is asked, and where the cost is added up.
     pub parent: Arc<Live>,
     pub call: String,
@@ -28,7 +28,7 @@ pub(super) struct Child {
 
 pub(crate) async fn delegate(
     shared: Arc<Shared>,
-    mission: Mission,
+    mission: SubagentSpec,
     prompt: String,
     context: &ToolContext,
 ) -> Result<ToolOutput, ToolError> {

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use crush_domain::failure::Failure;
 use crush_domain::history::{Content, Entry};
-use crush_domain::hook::Occasion;
+use crush_domain::hook::HookInput;
 use crush_domain::message::{Finish, FinishReason, Message, Part, Role};
-use crush_domain::model::Tuning;
+use crush_domain::model::GenerationParams;
 use crush_domain::summary::{self, Budget};
-use crush_domain::turn::{Situation, Turn};
+use crush_domain::turn::{Turn, TurnInputs};
 use crush_domain::window::Window;
 use crush_ports::model::{ModelError, ModelRequest};
 use crush_ports::protocol::{Activity, Audience};
@@ -21,16 +21,16 @@ use crate::models::Bound;
 
 impl Agent {
     /// Whether room was made. A summary that is still being written is waited for only if `is_needed`.
-    pub(super) async fn makes_room(&self, turn: &mut Turn, now: Situation, is_needed: bool) -> Result<bool, Failure> {
+    pub(super) async fn makes_room(&self, turn: &mut Turn, now: TurnInputs, is_needed: bool) -> Result<bool, Failure> {
         let has_made_room =
             now.auto_summarize && (self.trims(now) || self.adopts_summary(now.window, is_needed).await?);
         if has_made_room && is_needed {
-            turn.reconsider();
+            turn.retry_request();
         }
         Ok(has_made_room)
     }
 
-    fn trims(&self, now: Situation) -> bool {
+    fn trims(&self, now: TurnInputs) -> bool {
         let mut state = self.live.state();
         let Some(end) = state.context().next_trim(now.window, now.context_tokens) else { return false };
         state.trimmed = end;
@@ -57,7 +57,7 @@ impl Agent {
     }
 
     /// Begins a summary if the window is filling. It outlasts the turn. A sub-agent ends too soon to gain by it.
-    pub(super) async fn prepare_summary(&self, turn: &mut Turn, now: Situation) -> Result<(), Failure> {
+    pub(super) async fn prepare_summary(&self, turn: &mut Turn, now: TurnInputs) -> Result<(), Failure> {
         let is_due =
             now.auto_summarize && now.window.is_filling(now.context_tokens) && self.live.state().has_new_steps();
         let is_free = self.child.is_none() && self.live.state().preparation.is_none() && turn.may_prepare_summary();
@@ -67,7 +67,7 @@ impl Agent {
         if !is_due
             || !is_free
             || !will_last
-            || !self.may_summarize(turn, Occasion::BeforeSummary { trigger: "auto" }).await
+            || !self.may_summarize(turn, HookInput::BeforeSummary { trigger: "auto" }).await
         {
             return Ok(());
         }
@@ -94,7 +94,7 @@ impl Agent {
         let request = ModelRequest {
             endpoint: &bound.endpoint,
             model: &bound.model,
-            tuning: &Tuning { max_tokens, ..bound.tuning.clone() },
+            tuning: &GenerationParams { max_tokens, ..bound.tuning.clone() },
             system: summary::INSTRUCTIONS,
             tools: &[],
             history: &[Entry::User(vec![Content::Text(transcript.into())])],
@@ -118,9 +118,9 @@ impl Agent {
     }
 
     /// The messages as the next request holds them.
-    pub(super) fn thinned(&self) -> Arc<Vec<Arc<Message>>> {
+    pub(super) fn pruned(&self) -> Arc<Vec<Arc<Message>>> {
         let (can_recall, state) = (self.can_recall(), self.live.state());
-        if state.trimmed == 0 { state.messages.clone() } else { state.context().thinned(can_recall).into() }
+        if state.trimmed == 0 { state.messages.clone() } else { state.context().pruned(can_recall).into() }
     }
 
     /// Takes note of a window that an overflow has shown to be smaller, and says whether it has.

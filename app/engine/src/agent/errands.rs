@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crush_domain::failure::Failure;
-use crush_domain::hook::Occasion;
+use crush_domain::hook::HookInput;
 use crush_domain::message::{Message, MessageId, Part, Role};
 use crush_domain::turn::{Outcome, Step, Turn};
 use crush_ports::protocol::Activity;
@@ -42,7 +42,7 @@ impl Agent {
             }
             Errand::Summary { focus } => {
                 let mut turn = Turn::default();
-                if self.may_summarize(&mut turn, Occasion::BeforeFocusedSummary { focus: &focus }).await {
+                if self.may_summarize(&mut turn, HookInput::BeforeFocusedSummary { focus: &focus }).await {
                     self.summarize(&mut turn, &focus).await?;
                 }
                 if let Step::Stop(outcome) = turn.next_step(self.situation()?) {

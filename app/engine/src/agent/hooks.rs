@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crush_domain::edit::patch::{self, FilePatch};
 use crush_domain::failure::Failure;
-use crush_domain::hook::{HookEvent, Occasion, Opinion, Ruling, Stance};
+use crush_domain::hook::{HookDecision, HookEvent, HookInput, HookOutput, HookResults};
 use crush_domain::message::{Attachment, Message, MessageId, Part, Role, ToolCall};
 use crush_domain::permission::{Access, Call};
 use crush_domain::tools;
@@ -21,7 +21,7 @@ const IDLE_AFTER: Duration = Duration::from_secs(60);
 
 impl Agent {
     /// A cancel ends the hooks, and leaves no ruling.
-    pub(super) async fn consult(&self, occasion: Occasion<'_>) -> Ruling {
+    pub(super) async fn consult(&self, occasion: HookInput<'_>) -> HookResults {
         let plan = self.plan_for_hooks(occasion);
         let planned = plan.as_ref().map(|(spec, access)| Call { tool: &spec.name, action: spec.action, access });
         let consulted = self.shared.consult_about(&self.root().id, occasion, planned, self.settings());
@@ -31,8 +31,8 @@ impl Agent {
     }
 
     /// What the occasion's call will do, where a hook's condition or the full name of an MCP tool needs that.
-    fn plan_for_hooks(&self, occasion: Occasion<'_>) -> Option<(ToolSpec, Access)> {
-        let (Occasion::BeforeTool { tool, input, .. } | Occasion::AfterTool { tool, input, .. }) = occasion else {
+    fn plan_for_hooks(&self, occasion: HookInput<'_>) -> Option<(ToolSpec, Access)> {
+        let (HookInput::BeforeTool { tool, input, .. } | HookInput::AfterTool { tool, input, .. }) = occasion else {
             return None;
         };
         let settings = self.settings();
@@ -51,7 +51,7 @@ impl Agent {
         call: &ToolCall,
         input: &Map<String, Value>,
         output: Option<&str>,
-    ) -> Ruling {
+    ) -> HookResults {
         if call.name != tools::PATCH {
             return self.consult(occasion(&call.name, &call.id, input, output)).await;
         }
@@ -59,15 +59,15 @@ impl Agent {
         for edit in patch::of_call(input).unwrap_or_default().iter().flat_map(FilePatch::as_edits).collect::<Vec<_>>() {
             rulings.push(self.consult(occasion("edit", &call.id, &edit, output)).await);
         }
-        Ruling::of_patch(rulings)
+        HookResults::of_patch(rulings)
     }
 
     /// Whether a `Stop` hook has sent the model back to work.
     pub(super) async fn is_sent_back(&self, turn: &mut Turn) -> Result<bool, Failure> {
         let Some(last) = self.live.state().messages.last().cloned() else { return Ok(false) };
-        let occasion = Occasion::Stop { answer: last.text(), was_continued: turn.was_sent_back() };
-        let Opinion { stance, halt, reason, .. } = self.consult(occasion).await.combined;
-        if halt || stance != Stance::Deny {
+        let occasion = HookInput::Stop { answer: last.text(), was_continued: turn.was_sent_back() };
+        let HookOutput { stance, halt, reason, .. } = self.consult(occasion).await.combined;
+        if halt || stance != HookDecision::Deny {
             return Ok(false);
         }
         if turn.send_back(&reason) {
@@ -79,7 +79,7 @@ impl Agent {
     }
 
     /// Whether the `PreCompact` hooks let a summary go ahead.
-    pub(super) async fn may_summarize(&self, turn: &mut Turn, occasion: Occasion<'_>) -> bool {
+    pub(super) async fn may_summarize(&self, turn: &mut Turn, occasion: HookInput<'_>) -> bool {
         let opinion = self.consult(occasion).await.combined;
         if opinion.halt {
             turn.end(halted(&opinion));
@@ -106,7 +106,7 @@ impl Agent {
     }
 }
 
-pub(super) fn halted(opinion: &Opinion) -> Outcome {
+pub(super) fn halted(opinion: &HookOutput) -> Outcome {
     Outcome::Stopped(Failure::new(format!("a hook ended the turn: {}", opinion.reason)))
 }
 
@@ -115,8 +115,8 @@ fn occasion<'a>(
     call_id: &'a str,
     input: &'a Map<String, Value>,
     output: Option<&'a str>,
-) -> Occasion<'a> {
-    output.map_or(Occasion::BeforeTool { tool, call_id, input }, |output| Occasion::AfterTool {
+) -> HookInput<'a> {
+    output.map_or(HookInput::BeforeTool { tool, call_id, input }, |output| HookInput::AfterTool {
         tool,
         call_id,
         input,

@@ -28,11 +28,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crush_domain::failure::Failure;
-use crush_domain::hook::Occasion;
+use crush_domain::hook::HookInput;
 use crush_domain::model::Model;
 use crush_domain::permission::Mode;
 use crush_domain::settings::Settings;
-use crush_domain::turn::{Outcome, Situation, Step, Turn};
+use crush_domain::turn::{Outcome, Step, Turn, TurnInputs};
 use crush_domain::window::Window;
 use crush_domain::{history, selection};
 use crush_ports::protocol::{Activity, Audience, Event, SessionEvent};
@@ -137,7 +137,7 @@ impl Agent {
                 }
                 Step::RunTools(calls) => self.run_calls(turn, &calls).await?,
                 Step::Summarize if self.makes_room(turn, now, true).await? || self.cancel.is_cancelled() => {}
-                Step::Summarize if self.may_summarize(turn, Occasion::BeforeSummary { trigger: "auto" }).await => {
+                Step::Summarize if self.may_summarize(turn, HookInput::BeforeSummary { trigger: "auto" }).await => {
                     self.summarize(turn, "").await?
                 }
                 Step::Summarize => {}
@@ -208,11 +208,11 @@ impl Agent {
         self.patron.mode(*crate::lock(&self.shared.mode), &self.shared.config.settings())
     }
 
-    fn situation(&self) -> Result<Situation, Failure> {
+    fn situation(&self) -> Result<TurnInputs, Failure> {
         let (settings, window) = (self.shared.config.settings(), self.window()?);
         let context_tokens = self.context_tokens(window);
         let state = self.live.state();
-        Ok(Situation {
+        Ok(TurnInputs {
             cancelled: self.cancel.is_cancelled(),
             prompts_waiting: !state.queue.is_empty(),
             window,

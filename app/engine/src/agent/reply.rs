@@ -58,7 +58,7 @@ impl Agent {
                 // shrink with the window.
                 let now = self.situation()?;
                 match has_learned {
-                    true if !now.has_history && self.context_tokens(now.window) < now.window.0 => turn.reconsider(),
+                    true if !now.has_history && self.context_tokens(now.window) < now.window.0 => turn.retry_request(),
                     true => turn.window_shrank(),
                     false => {}
                 }
@@ -83,7 +83,7 @@ impl Agent {
         blank: &Message,
         used: &mut u64,
     ) -> Result<(Message, Option<Usage>), Halt> {
-        let (messages, summary) = (self.thinned(), self.live.state().session.summary.clone());
+        let (messages, summary) = (self.pruned(), self.live.state().session.summary.clone());
         let Briefing { system, mut tools } = self.briefing(bound.window());
         loop {
             if lock(&self.shared.choice).toolless.contains(&bound.name) {
@@ -102,7 +102,7 @@ impl Agent {
             let question = Question { system: &system, tools: &tools, history: &history, max_tokens, blank };
             let answer = self.ask(bound, question).await;
             let Err(Halt::Failed(error)) = &answer else { return answer };
-            let excess = bound.window().excess(history::passed_over(&messages));
+            let excess = bound.window().excess(history::unanswered_prompts(&messages));
             let latest_prompt = messages.iter().rposition(|message| message.role == Role::User).unwrap_or(0);
             let (refused, what) = match error.kind {
                 ErrorKind::ToolsRejected if !tools.is_empty() => {

@@ -8,7 +8,7 @@ use crush_domain::cost::Usage;
 use crush_domain::failure::Failure;
 use crush_domain::history::Entry;
 use crush_domain::message::{Finish, FinishReason, Message, MessageId, Role};
-use crush_domain::model::Tuning;
+use crush_domain::model::GenerationParams;
 use crush_domain::retry::{self, ErrorKind};
 use crush_domain::turn::{Outcome, Turn};
 use crush_domain::window;
@@ -160,7 +160,7 @@ impl Agent {
         let request = ModelRequest {
             endpoint: &bound.endpoint,
             model: &bound.model,
-            tuning: &Tuning { max_tokens, ..bound.tuning.clone() },
+            tuning: &GenerationParams { max_tokens, ..bound.tuning.clone() },
             system,
             tools,
             history,
@@ -194,8 +194,8 @@ impl Agent {
                     unsaved_since.get_or_insert(last_event_at);
                 }
                 ModelEvent::Usage(usage) => *reported = Some(usage),
-                ModelEvent::Seal(seal) => {
-                    self.live.draft(blank, |draft| draft.seal_reasoning(seal, self.shared.clock.now()))
+                ModelEvent::ReasoningSignature(seal) => {
+                    self.live.draft(blank, |draft| draft.sign_reasoning(seal, self.shared.clock.now()))
                 }
                 ModelEvent::CallStarted(tool) => self.live.report(Activity::WritingCall { tool }),
                 ModelEvent::Call(call) => self.live.draft(blank, |draft| draft.add_call(call, new_id)),

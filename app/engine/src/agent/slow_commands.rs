@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crush_domain::checkpoint::Reach;
+use crush_domain::checkpoint::WriteScope;
 use crush_domain::failure::Failure;
 use crush_domain::message::{Message, MessageId, Part, Role};
 use crush_domain::slow_command;
@@ -27,7 +27,7 @@ impl Agent {
             ToolContext { cancel: self.cancel.clone(), ..ToolContext::new(self.settings(), self.live.id.clone()) };
         let masker = self.masker();
         let mut parts = Vec::new();
-        let step = self.begin_checkpoint(&new_id(), "background commands", Reach::WORKSPACE, Vec::new()).await;
+        let step = self.begin_checkpoint(&new_id(), "background commands", WriteScope::WORKSPACE, Vec::new()).await;
         let commands = self.shared.jobs.finish_slow_commands(slow_command::WAIT_LIMIT, &context).await;
         self.finish_checkpoint(step, None).await;
         for mut ended in commands {
@@ -38,7 +38,7 @@ impl Agent {
             return Ok(());
         }
         self.root().state().is_unverified = true;
-        turn.reconsider();
+        turn.retry_request();
         let message = Message::new(MessageId(new_id()), Role::User, parts, self.live.now());
         self.live.commit(vec![Change::Message(Arc::new(message))]).await
     }

@@ -6,10 +6,10 @@ use crush_domain::compaction::Context;
 use crush_domain::cost::estimate_tokens;
 use crush_domain::failure::Failure;
 use crush_domain::history::{self, Content, Entry};
-use crush_domain::hook::Occasion;
-use crush_domain::message::{Delta, Horizon, Message};
+use crush_domain::hook::HookInput;
+use crush_domain::message::{CompactionMark, Delta, Message};
 use crush_domain::retry::ErrorKind;
-use crush_domain::summary::{self, Budget, Keepsakes};
+use crush_domain::summary::{self, Budget, SummaryAppendix};
 use crush_domain::turn::Turn;
 use crush_domain::window::Window;
 use crush_ports::model::ModelError;
@@ -62,7 +62,7 @@ impl Agent {
 
     /// It covers the turns that stay too, since Go Crush reads nothing before a summary.
     pub(super) fn transcript(&self, budget: Budget) -> String {
-        let (messages, summary) = (self.thinned(), self.live.state().session.summary.clone());
+        let (messages, summary) = (self.pruned(), self.live.state().session.summary.clone());
         summary::transcript(
             history::in_context(&messages, summary.as_ref()).map(|(_, message)| message),
             budget.transcript_bytes,
@@ -77,7 +77,7 @@ impl Agent {
         };
         // A summary is worth having without them.
         let changed_files = &self.shared.timeline().changed_paths(&session.id, &messages).await.unwrap_or_default();
-        let keepsakes = Keepsakes {
+        let keepsakes = SummaryAppendix {
             messages: &messages,
             kept_from,
             todos: &session.todos,
@@ -85,12 +85,15 @@ impl Agent {
             can_recall: self.can_recall(),
         };
         let mut appendix = keepsakes.text(window);
-        let from_hooks = self.consult(Occasion::SessionStart { source: "compact" }).await.combined.context;
+        let from_hooks = self.consult(HookInput::SessionStart { source: "compact" }).await.combined.context;
         if !from_hooks.is_empty() {
             appendix += &format!("\n\n## From the user's hooks\n\n{from_hooks}");
         }
         notes.append(&Delta::Text(appendix), self.shared.clock.now());
-        notes.finish.iter_mut().for_each(|finish| finish.horizon = Horizon { trimmed, kept_from: Some(kept_from) });
+        notes
+            .finish
+            .iter_mut()
+            .for_each(|finish| finish.horizon = CompactionMark { trimmed, kept_from: Some(kept_from) });
         let (id, notes) = (notes.id.clone(), Arc::new(notes));
         let messages = [&messages[..], std::slice::from_ref(&notes)].concat();
         let prompt =

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crush_domain::checkpoint::Reach;
+use crush_domain::checkpoint::WriteScope;
 use crush_domain::failure::Failure;
 use crush_domain::message::{Message, MessageId, Part, Role};
 use crush_domain::turn::{Outcome, Turn};
@@ -28,7 +28,7 @@ impl Agent {
             ..ToolContext::new(settings, self.live.id.clone())
         };
         // A check may format or generate files.
-        let step = self.begin_checkpoint(verification::NAME, &command, Reach::WORKSPACE, Vec::new()).await;
+        let step = self.begin_checkpoint(verification::NAME, &command, WriteScope::WORKSPACE, Vec::new()).await;
         let context = self.context_in_step(&context, step.as_ref());
         let ran = self.shared.jobs.check(&command, &context).await;
         self.finish_checkpoint(step, None).await;

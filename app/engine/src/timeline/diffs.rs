@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use crush_domain::checkpoint::{self, Alteration, Move, Node, StepKind};
+use crush_domain::checkpoint::{self, Move, Node, PathChange, StepKind};
 use crush_domain::failure::Failure;
 use crush_domain::message::Message;
 use crush_domain::session::SessionId;
@@ -17,11 +17,11 @@ const FILE: u32 = 0o100_000;
 const LINK: u32 = 0o120_000;
 
 impl Timeline {
-    pub(super) async fn diffs(&self, alterations: &[Alteration], mut room: usize) -> Result<Vec<FileDiff>, Failure> {
+    pub(super) async fn diffs(&self, alterations: &[PathChange], mut room: usize) -> Result<Vec<FileDiff>, Failure> {
         let mut diffs = Vec::new();
         let repositories: HashSet<_> =
             alterations.iter().map(|it| &*it.path).filter(|path| path.ends_with(".git")).collect();
-        for Alteration { path, before, after, .. } in alterations {
+        for PathChange { path, before, after, .. } in alterations {
             // A repository's records are named as a whole, and a folder that comes or goes by its files.
             let is_implied = [before, after].contains(&&Node::Absent)
                 && (before.is_folder() || after.is_folder())
@@ -72,7 +72,7 @@ impl Timeline {
         let unrecorded = undo::unrecorded(messages, &steps);
         let steps = Self::in_effect(steps, messages, &self.store.undos(session).await?);
         // An ignored file has no place in a patch, and may hold secrets.
-        let is_left_out = |it: &Alteration| {
+        let is_left_out = |it: &PathChange| {
             it.is_ignored || [it.before, it.after].iter().any(|node| *node == Node::Unkept || node.is_moved())
         };
         let (left_out, kept): (Vec<_>, Vec<_>) =

@@ -7,7 +7,7 @@ use crush_domain::checkpoint::{Step, StepId};
 use crush_domain::failure::Failure;
 use crush_domain::message::{Message, MessageId};
 use crush_domain::session::{Session, SessionId, Timestamp};
-use crush_domain::undo::{self, Bearings, Scope};
+use crush_domain::undo::{self, Scope, SessionSnapshot};
 use crush_ports::store::Change;
 
 use super::Timeline;
@@ -24,7 +24,7 @@ impl Timeline {
     ) -> Result<Session, Failure> {
         let length =
             before.map_or(Ok(messages.len()), |before| undo::start(messages, &[], Some(before), Scope::Both))?;
-        let (shared, mut bearings) = (&messages[..length], Bearings::at(original, messages, length));
+        let (shared, mut bearings) = (&messages[..length], SessionSnapshot::at(original, messages, length));
         let session =
             Session::new(SessionId(new_id()), format!("{} (fork)", original.title.trim_end_matches(" (fork)")), now);
         // Go Crush's tables let no two sessions share an id.
@@ -44,7 +44,7 @@ impl Timeline {
         };
         self.checkpoints.adopt(steps.into_iter().map(renamed).collect()).await?;
         self.store
-            .create(session.clone(), shared.iter().map(copy).chain([Change::Bearings(bearings)]).collect())
+            .create(session.clone(), shared.iter().map(copy).chain([Change::SessionSnapshot(bearings)]).collect())
             .await?;
         Ok(Session { message_count: length as u64, ..session })
     }

@@ -8,12 +8,12 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crush_domain::checkpoint::{self, Alteration, OnConflict, Plan, Step, StepKind};
+use crush_domain::checkpoint::{self, OnConflict, PathChange, Plan, Step, StepKind};
 use crush_domain::failure::{Failure, Kind};
 use crush_domain::message::{Message, MessageId};
 use crush_domain::session::{Session, SessionId};
 use crush_domain::text;
-use crush_domain::undo::{self, Bearings, Scope, Undo, Wish};
+use crush_domain::undo::{self, Scope, SessionSnapshot, Undo, UndoRequest};
 use crush_ports::checkpoints::{Checkpoints, Salvaged};
 use crush_ports::protocol::RewindView;
 use crush_ports::store::{Change, SessionStore};
@@ -55,7 +55,7 @@ fn steps_of<'a>(mut steps: Vec<Step>, replies: impl IntoIterator<Item = &'a Mess
 }
 
 /// What the calls among these steps changed, oldest first.
-fn alterations_of(steps: &[Step]) -> impl DoubleEndedIterator<Item = &Alteration> {
+fn alterations_of(steps: &[Step]) -> impl DoubleEndedIterator<Item = &PathChange> {
     steps.iter().filter(|step| !step.is_job()).flat_map(|step| &step.alterations)
 }
 
@@ -76,9 +76,9 @@ impl Timeline {
         &self,
         session: &SessionId,
         messages: &[Arc<Message>],
-        wish: &Wish,
+        wish: &UndoRequest,
     ) -> Result<(), Failure> {
-        let Wish::Rewind { to, scope: scope @ (Scope::Both | Scope::Files) } = wish else { return Ok(()) };
+        let UndoRequest::Rewind { to, scope: scope @ (Scope::Both | Scope::Files) } = wish else { return Ok(()) };
         let start = undo::start(messages, &self.store.undos(session).await?, to.as_ref(), *scope)?;
         self.checkpoints
             .end_orphans(session, messages[start..].iter().map(|message| message.id.clone()).collect())
@@ -89,19 +89,19 @@ impl Timeline {
         &self,
         session: &Session,
         messages: &[Arc<Message>],
-        wish: &Wish,
+        wish: &UndoRequest,
         on_conflict: OnConflict,
     ) -> Result<Proposal, Failure> {
         let undos = self.store.undos(&session.id).await?;
         let Intent { steps, includes_jobs, mut changes, mut view } = match wish {
-            Wish::Rewind { to, scope } => {
+            UndoRequest::Rewind { to, scope } => {
                 let is_forced = on_conflict == OnConflict::SetAside;
                 self.rewinding(session, messages, &undos, to.as_ref(), *scope, is_forced).await?
             }
-            Wish::Redo => self.redoing(session, messages, &undos).await?,
+            UndoRequest::Redo => self.redoing(session, messages, &undos).await?,
         };
         let (jobs, calls): (Vec<_>, Vec<_>) = steps.into_iter().partition(Step::is_job);
-        let is_redo = *wish == Wish::Redo;
+        let is_redo = *wish == UndoRequest::Redo;
         let job_changes = if includes_jobs { checkpoint::forcible_job_changes(&jobs) } else { Vec::new() };
         let mut made = checkpoint::with_job_changes(alterations_of(&calls).collect(), &job_changes);
         let repositories = calls.iter().flat_map(|step| &step.head_moves).map(|it| it.repository.clone()).collect();
@@ -178,7 +178,7 @@ impl Timeline {
             replies: steps.iter().map(|step| step.id.reply.clone()).collect(),
             skipped: Vec::new(),
             includes_jobs,
-            before: Bearings::of(session),
+            before: SessionSnapshot::of(session),
         };
         record.replies.dedup();
         let mut view = view_of(&record);
@@ -191,7 +191,10 @@ impl Timeline {
         if scope != Scope::Conversation && undo::has_run_code(gone) {
             view.caveats.push("What commands did in ignored folders, to git or outside the workspace stays.".into());
         }
-        let changes = vec![Change::Rewind(record.into()), Change::Bearings(Bearings::at(session, messages, length))];
+        let changes = vec![
+            Change::Rewind(record.into()),
+            Change::SessionSnapshot(SessionSnapshot::at(session, messages, length)),
+        ];
         Ok(Intent { steps, includes_jobs, changes, view })
     }
 
@@ -210,7 +213,7 @@ impl Timeline {
         if has_expired || steps.iter().any(|step| step.kind == StepKind::Pruned) {
             view.gaps.push("Some changes to files cannot be made again, since their checkpoints are gone.".into());
         }
-        let mut changes = vec![Change::Redo(record.id.clone()), Change::Bearings(record.before.clone())];
+        let mut changes = vec![Change::Redo(record.id.clone()), Change::SessionSnapshot(record.before.clone())];
         // The user's commands since then make way, and come back after the turn.
         if let Some(first) = commands.first() {
             let aside = Undo { id: new_id(), from: Some(first.id.clone()), ..record.clone() };
@@ -240,13 +243,13 @@ impl Timeline {
     }
 }
 
-fn wanted_changes(made: &[&Alteration], is_redo: bool) -> Vec<Alteration> {
+fn wanted_changes(made: &[&PathChange], is_redo: bool) -> Vec<PathChange> {
     let made = checkpoint::combined(made.iter().copied()).into_iter();
     if is_redo {
         // Whatever of somebody else's was mixed in has been set aside already.
-        made.map(|it| Alteration { is_doubtful: false, is_shared: false, ..it }).collect()
+        made.map(|it| PathChange { is_doubtful: false, is_shared: false, ..it }).collect()
     } else {
-        made.map(Alteration::reversed).collect()
+        made.map(PathChange::reversed).collect()
     }
 }
 

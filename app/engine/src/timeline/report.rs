@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 
-use crush_domain::checkpoint::{self, Alteration, OnConflict, Plan, Step, StepKind};
+use crush_domain::checkpoint::{self, OnConflict, PathChange, Plan, Step, StepKind};
 use crush_domain::failure::{Failure, Kind};
 use crush_domain::undo;
 use crush_ports::protocol::RewindView;
@@ -21,7 +21,7 @@ impl Timeline {
     }
 
     /// Adds the plan's conflicts and gaps to `view`, and returns notes on what stays as it is.
-    pub(super) fn describe_plan(&self, plan: &Plan, wanted: &[Alteration], view: &mut RewindView) -> Vec<String> {
+    pub(super) fn describe_plan(&self, plan: &Plan, wanted: &[PathChange], view: &mut RewindView) -> Vec<String> {
         view.conflicts = plan.conflicts.iter().map(|path| self.shown(path)).collect();
         view.gaps.extend(self.sentence("There is no copy of what these files held", &plan.missing));
         let shared = wanted.iter().filter(|it| it.is_shared && plan.conflicts.contains(&it.path));

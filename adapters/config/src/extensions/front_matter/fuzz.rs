@@ -1,7 +1,7 @@
 //! The fuzzer's way in.
 
 use crush_domain::skill;
-use crush_domain::specialist::{self, Specialist};
+use crush_domain::specialist::{self, AgentDefinition};
 
 use super::{body, parse, split};
 
@@ -10,7 +10,8 @@ pub fn front_matter(data: &[u8]) {
     let text = String::from_utf8_lossy(data);
     assert!(text.ends_with(body(&text)));
     let Some((yaml, rest)) = split(&text) else { return };
-    let specialist = parse::<specialist::FrontMatter>(yaml).map(|front| Specialist::new(front, rest, &mut Vec::new()));
+    let specialist =
+        parse::<specialist::FrontMatter>(yaml).map(|front| AgentDefinition::new(front, rest, &mut Vec::new()));
     for fault in [parse::<skill::FrontMatter>(yaml).err(), specialist.err()].into_iter().flatten() {
         assert!(!fault.contains('\n'), "{fault}");
     }

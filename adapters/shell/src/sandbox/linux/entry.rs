@@ -11,7 +11,7 @@ use std::os::unix::fs::{DirBuilderExt, FileTypeExt};
 use std::path::{Path, PathBuf};
 
 use crush_domain::permission::secret_places::IN_GIT_DIRECTORY;
-use crush_domain::sandbox::Sandbox;
+use crush_domain::sandbox::SandboxPolicy;
 use landlock::{AccessFs, PathBeneath, PathFd, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError};
 use rustix::mount::{self, MountPropagationFlags};
 use rustix::process::{self, Pid, PidfdFlags};
@@ -20,7 +20,12 @@ use rustix::thread::{self, CapabilitySet, CapabilitySets, ThreadNameSpaceType as
 use super::mounts::{self, EMPTY_FOLDER, Mount, SEALED_FILE, SEALED_FOLDER};
 use super::{Doing, Furnished, keeper};
 
-pub(super) fn main(bounds: &Sandbox, furnished: &Furnished, program: &OsStr, arguments: &[OsString]) -> io::Result<u8> {
+pub(super) fn main(
+    bounds: &SandboxPolicy,
+    furnished: &Furnished,
+    program: &OsStr,
+    arguments: &[OsString],
+) -> io::Result<u8> {
     let (dir, sockets) = (std::env::current_dir()?, host_sockets(bounds));
     let first =
         process::pidfd_open(Pid::from_raw(furnished.pid).ok_or(io::ErrorKind::InvalidInput)?, PidfdFlags::empty());
@@ -44,7 +49,7 @@ pub(super) fn main(bounds: &Sandbox, furnished: &Furnished, program: &OsStr, arg
 
 /// A read-only mount does not stop a connection. With the network allowed, only a Crush server is kept away, since
 /// it would run anything.
-fn host_sockets(bounds: &Sandbox) -> BTreeSet<PathBuf> {
+fn host_sockets(bounds: &SandboxPolicy) -> BTreeSet<PathBuf> {
     let table = std::fs::read("/proc/net/unix").unwrap_or_default();
     let path =
         |row: &[u8]| Some(PathBuf::from(OsStr::from_bytes(&row[row.windows(2).position(|it| it == b" /")? + 1..])));
@@ -57,7 +62,7 @@ fn host_sockets(bounds: &Sandbox) -> BTreeSet<PathBuf> {
     table.split(|&byte| byte == b'\n').filter_map(path).chain(handed).filter(is_barred).collect()
 }
 
-fn limit_writing(bounds: &Sandbox, furnished: &Furnished) -> io::Result<()> {
+fn limit_writing(bounds: &SandboxPolicy, furnished: &Furnished) -> io::Result<()> {
     // One that has become a link since it was resolved leads somewhere that nobody chose.
     let writable = bounds.writable.iter().filter(|top| top.canonicalize().is_ok_and(|real| real == **top));
     let copies: Vec<_> = writable.map(|top| Ok((top, Mount::copy_of(top)?))).collect::<io::Result<_>>()?;
@@ -72,7 +77,7 @@ fn is_mount(path: &Path) -> bool {
     device(path).is_some_and(|own| Some(own) != path.parent().and_then(device))
 }
 
-fn cover(bounds: &Sandbox, sockets: &BTreeSet<PathBuf>) -> io::Result<()> {
+fn cover(bounds: &SandboxPolicy, sockets: &BTreeSet<PathBuf>) -> io::Result<()> {
     let is_inside = |path: &PathBuf| bounds.writable.iter().any(|top| path.starts_with(top) && path != top);
     // The thing itself, even if it is a link.
     let itself = |path: &Path| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use crush_domain::sandbox::Sandbox;
+use crush_domain::sandbox::SandboxPolicy;
 use rustix::mount::{self, MountPropagationFlags, UnmountFlags};
 use rustix::process::{self, WaitOptions};
 use rustix::thread::UnshareFlags;
@@ -28,7 +28,7 @@ const KERNEL_CONTROLS: [&str; 6] =
 const LAYERS: &str = "/dev/.layers";
 
 #[expect(unsafe_code, reason = "there is no safe fork, and an exec would lose the capabilities")]
-pub(super) fn main(bounds: &Sandbox) -> io::Result<u8> {
+pub(super) fn main(bounds: &SandboxPolicy) -> io::Result<u8> {
     // Ctrl+C at our terminal is not for it.
     let _ = process::setsid();
     let (user, group) = (process::geteuid().as_raw(), process::getegid().as_raw());
@@ -60,7 +60,7 @@ pub(super) fn unshare(flags: UnshareFlags) -> io::Result<()> {
     unsafe { rustix::thread::unshare_unsafe(flags) }.doing("make a namespace")
 }
 
-fn furnish(bounds: &Sandbox) -> io::Result<Furnished> {
+fn furnish(bounds: &SandboxPolicy) -> io::Result<Furnished> {
     // Until it is replaced, `/proc` has our number as the outside knows it.
     let pid = fs::read_link("/proc/self")?.to_string_lossy().parse().map_err(io::Error::other)?;
     unshare(UnshareFlags::NEWNS)?;
@@ -102,7 +102,7 @@ fn make_devices() -> io::Result<()> {
 }
 
 /// The folders directly in `shared` that hold something which commands need.
-fn needed_in(shared: &str, bounds: &Sandbox) -> io::Result<Vec<(PathBuf, Mount)>> {
+fn needed_in(shared: &str, bounds: &SandboxPolicy) -> io::Result<Vec<(PathBuf, Mount)>> {
     let paths = bounds.needed.iter().chain(&bounds.writable).chain(bounds.caches.iter().map(|cache| &cache.path));
     let top = |path: &PathBuf| {
         Some(Path::new(shared).join(path.strip_prefix(shared).ok()?.iter().next().unwrap_or_default()))
@@ -112,7 +112,7 @@ fn needed_in(shared: &str, bounds: &Sandbox) -> io::Result<Vec<(PathBuf, Mount)>
 }
 
 /// Puts an empty folder in the place of a shared one. Returns it, unless the real one is to be written.
-fn replace(shared: &str, kept: Vec<(PathBuf, Mount)>, bounds: &Sandbox) -> io::Result<Option<PathBuf>> {
+fn replace(shared: &str, kept: Vec<(PathBuf, Mount)>, bounds: &SandboxPolicy) -> io::Result<Option<PathBuf>> {
     let is_real = bounds.writable.iter().any(|top| top == Path::new(shared));
     mounts::make("tmpfs", shared, "mode=1777")?;
     for (path, copy) in kept {
@@ -129,7 +129,7 @@ fn replace(shared: &str, kept: Vec<(PathBuf, Mount)>, bounds: &Sandbox) -> io::R
 }
 
 /// Lays a layer of memory over each cache. One that the kernel will not cover stays read-only.
-fn shadow_caches(bounds: &Sandbox) -> io::Result<Vec<PathBuf>> {
+fn shadow_caches(bounds: &SandboxPolicy) -> io::Result<Vec<PathBuf>> {
     fs::create_dir(LAYERS)?;
     mounts::make("tmpfs", LAYERS, "")?;
     let mut shadowed: Vec<PathBuf> = Vec::new();

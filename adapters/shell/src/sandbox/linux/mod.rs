@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
 use std::sync::{Mutex, PoisonError};
 
-use crush_domain::sandbox::Sandbox;
+use crush_domain::sandbox::SandboxPolicy;
 use crush_process::Shell;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -44,11 +44,11 @@ pub(super) struct Walls {
 }
 
 impl Walls {
-    pub(super) fn build(bounds: &Sandbox, shell: &Shell) -> Result<Self, String> {
+    pub(super) fn build(bounds: &SandboxPolicy, shell: &Shell) -> Result<Self, String> {
         let program = shell.program.clone().ok_or("crush cannot find its own binary")?;
         let start = || -> io::Result<_> {
             let needed = [&bounds.needed[..], std::slice::from_ref(&program)].concat();
-            let bounds = serde_json::to_string(&Sandbox { needed, ..bounds.clone() })?;
+            let bounds = serde_json::to_string(&SandboxPolicy { needed, ..bounds.clone() })?;
             let mut command = std::process::Command::new(&program);
             command.args([SANDBOX_ROLE, "keep", &bounds]).env_clear().current_dir("/");
             let mut keeper = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
@@ -69,7 +69,7 @@ impl Walls {
         matches!(self.keeper.lock().unwrap_or_else(PoisonError::into_inner).try_wait(), Ok(None))
     }
 
-    pub(super) fn entrance(&self, bounds: &Sandbox) -> tokio::process::Command {
+    pub(super) fn entrance(&self, bounds: &SandboxPolicy) -> tokio::process::Command {
         let mut command = tokio::process::Command::new(&self.program);
         // Bounds that cannot be written leave an empty argument, with which the command is not run.
         let bounds = serde_json::to_string(bounds).unwrap_or_default();

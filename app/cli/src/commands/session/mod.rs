@@ -11,7 +11,7 @@ mod text;
 use clap::CommandFactory;
 use crush_domain::failure::Failure;
 use crush_domain::session::{self, SessionId, Timestamp};
-use crush_domain::undo::Wish;
+use crush_domain::undo::UndoRequest;
 use crush_engine::Timeline;
 use crush_ports::config::Configuration;
 use crush_ports::recall::Recall;
@@ -117,7 +117,7 @@ pub(crate) async fn main(global: &Global, action: Option<Action>) -> Result<Stat
         Action::Delete(session) => delete(timeline, &past::recall(&config), session).await,
         Action::Copy(args) => copy::main(&config, args).await,
         Action::Undo(args) => rewind::undo(timeline, args).await,
-        Action::Redo(manner) => rewind::travel(timeline, manner, |_| Ok(Wish::Redo)).await,
+        Action::Redo(manner) => rewind::travel(timeline, manner, |_| Ok(UndoRequest::Redo)).await,
         Action::Prompts(session) => rewind::prompts(timeline, session).await,
         Action::Fork(args) => rewind::fork(timeline, args).await,
         Action::Diff(session) => diff::main(timeline, session).await,

@@ -7,7 +7,7 @@ use crush_domain::checkpoint::OnConflict;
 use crush_domain::failure::{Failure, Kind};
 use crush_domain::message::{Message, MessageId};
 use crush_domain::text::one_line;
-use crush_domain::undo::{self, Scope, Wish};
+use crush_domain::undo::{self, Scope, UndoRequest};
 use crush_engine::Timeline;
 use crush_ports::clock::Clock;
 use crush_ports::protocol::{FileDiff, RewindView};
@@ -94,13 +94,13 @@ pub(super) async fn undo(timeline: &Timeline, args: UndoArgs) -> Result<Status, 
         (_, true) => Scope::Conversation,
         _ => Scope::Both,
     };
-    travel(timeline, args.manner, |stored| Ok(Wish::Rewind { to: numbered(stored, args.to)?, scope })).await
+    travel(timeline, args.manner, |stored| Ok(UndoRequest::Rewind { to: numbered(stored, args.to)?, scope })).await
 }
 
 pub(super) async fn travel(
     timeline: &Timeline,
     Manner { session, force, skip_conflicts, dry_run }: Manner,
-    wish: impl FnOnce(&StoredSession) -> Result<Wish, Failure>,
+    wish: impl FnOnce(&StoredSession) -> Result<UndoRequest, Failure>,
 ) -> Result<Status, Failure> {
     let id = session.id(&*timeline.store).await?;
     let _claim = if dry_run { None } else { Some(timeline.store.claim(&id).await?) };
@@ -168,15 +168,15 @@ pub(super) async fn travel(
     output::verbatim(output::lines(lines).as_bytes()).await
 }
 
-fn headline(wish: &Wish, view: &RewindView, is_preview: bool, id: &str) -> String {
+fn headline(wish: &UndoRequest, view: &RewindView, is_preview: bool, id: &str) -> String {
     let verb = match (wish, is_preview) {
-        (Wish::Redo, true) => "Would bring back",
-        (Wish::Redo, false) => "Brought back",
+        (UndoRequest::Redo, true) => "Would bring back",
+        (UndoRequest::Redo, false) => "Brought back",
         (_, true) => "Would take back",
         (_, false) => "Took back",
     };
     let what = match wish {
-        Wish::Rewind { scope: Scope::Conversation, .. } => "the conversation of ",
+        UndoRequest::Rewind { scope: Scope::Conversation, .. } => "the conversation of ",
         _ if !view.moves_conversation => "the files of ",
         _ => "",
     };

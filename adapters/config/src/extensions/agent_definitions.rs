@@ -6,7 +6,7 @@ use std::path::Path;
 use crush_domain::selection;
 use crush_domain::settings::Settings;
 use crush_domain::skill::Source;
-use crush_domain::specialist::Specialist;
+use crush_domain::specialist::AgentDefinition;
 use crush_ports::protocol::UntrustedFile;
 
 use super::search::{Found, Search};
@@ -18,7 +18,7 @@ use crate::trust::Kind;
 const MAX_SPECIALISTS: usize = 200;
 
 /// They lie beside the skills, and the same folders are the stronger.
-pub(super) fn find(search: &mut Search, settings: &Settings) -> Vec<Specialist> {
+pub(super) fn find(search: &mut Search, settings: &Settings) -> Vec<AgentDefinition> {
     let mut by_name = BTreeMap::new();
     for (beside, source) in skills::usual_folders(search.places, &settings.env) {
         let is_wanted = |name: &_| is_markdown(name) && !name.eq_ignore_ascii_case("readme.md");
@@ -44,7 +44,7 @@ pub(super) fn find(search: &mut Search, settings: &Settings) -> Vec<Specialist> 
 }
 
 /// Whether a project's agent may be used. One that works with a provider which the user did not choose needs trust.
-fn admit(specialist: &Specialist, path: &Path, settings: &Settings, search: &mut Search) -> bool {
+fn admit(specialist: &AgentDefinition, path: &Path, settings: &Settings, search: &mut Search) -> bool {
     let Some(provider) = specialist.own_provider(settings) else { return true };
     if selection::recipients(settings).contains(&provider) {
         return true;
@@ -54,7 +54,7 @@ fn admit(specialist: &Specialist, path: &Path, settings: &Settings, search: &mut
     search.gate.admit(shown, Kind::Agent, record::hash(provider.as_bytes()))
 }
 
-fn read(file: &Path, doubts: &mut Vec<String>) -> Result<Specialist, String> {
+fn read(file: &Path, doubts: &mut Vec<String>) -> Result<AgentDefinition, String> {
     let (front, text) = (front_matter::read(file)?, read_whole(file).map_err(|failure| failure.message)?);
-    Specialist::new(front, front_matter::body(&text), doubts)
+    AgentDefinition::new(front, front_matter::body(&text), doubts)
 }
