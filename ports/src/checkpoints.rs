@@ -47,7 +47,7 @@ pub trait Checkpoints: Send + Sync {
     async fn changed_worktrees(&self, steps: Vec<StepId>) -> Result<Vec<PathBuf>, Failure>;
 
     /// Moves the plan's conflicts out of the way and makes its writes.
-    async fn restore(&self, plan: Plan) -> Result<Salvaged, Failure>;
+    async fn restore(&self, plan: Plan) -> Result<RestoreBackups, Failure>;
 }
 
 #[derive(Debug, Clone)]
@@ -79,7 +79,7 @@ pub struct CallReport {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Salvaged {
+pub struct RestoreBackups {
     /// Where the user's own versions went.
     pub set_aside: Vec<PathBuf>,
     /// The folder with copies of the other files that were replaced or removed.

@@ -16,7 +16,7 @@ use crush_domain::system_prompt::ContextFile;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::login::Invite;
+use crate::login::SignInCallback;
 use crate::protocol::{Reasoning, TrustRequest};
 
 #[async_trait]
@@ -33,7 +33,7 @@ pub trait Configuration: Send + Sync {
     async fn endpoint(&self, provider: &str, refresh: bool) -> Result<Arc<Endpoint>, Failure>;
 
     /// Gets new credentials in the provider's [`SignInWay`](crush_domain::provider::SignInWay), and puts them in force.
-    async fn sign_in<'a>(&self, provider: &str, invite: Invite<'a>) -> Result<(), Failure>;
+    async fn sign_in<'a>(&self, provider: &str, invite: SignInCallback<'a>) -> Result<(), Failure>;
 
     /// Asks the servers that list their own models, and says whether the settings have changed.
     async fn discover_models(&self) -> bool;
@@ -78,7 +78,7 @@ pub trait Configuration: Send + Sync {
     async fn trust(&self) -> Result<(), Failure>;
 
     /// Whether `path` is a file that trust covers, and as it stands is trusted, harmless or absent.
-    fn vouches_for(&self, path: &Path) -> bool;
+    fn is_trusted(&self, path: &Path) -> bool;
 
     /// Fails if a project's hook would now run a script that is not trusted, as after a checkout of another branch.
     fn check_scripts_of(&self, hook: &Hook) -> Result<(), Failure>;

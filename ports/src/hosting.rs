@@ -10,16 +10,16 @@ use crush_domain::integration::Transport;
 use crush_domain::permission::Mode;
 use crush_domain::settings::{Environment, Storage};
 
-use crate::protocol::{Connection, Hearing, Terms, TrustRequest};
+use crate::protocol::{ClientOptions, Connection, Subscription, TrustRequest};
 
 #[async_trait]
 pub trait Host: Send + Sync {
-    async fn open(&self, opening: Opening) -> Result<Opened, Failure>;
+    async fn open(&self, opening: WorkspaceOptions) -> Result<Opened, Failure>;
 }
 
 /// What a workspace's first client asks for.
 #[derive(Clone, Default)]
-pub struct Opening {
+pub struct WorkspaceOptions {
     /// Absolute, with links resolved.
     pub cwd: PathBuf,
     /// `None` for the server's own.
@@ -44,7 +44,7 @@ pub enum Opened {
 
 #[async_trait]
 pub trait Hosted: Send + Sync {
-    fn connect(&self, terms: Terms, hearing: Hearing) -> Arc<dyn Connection>;
+    fn connect(&self, terms: ClientOptions, subscription: Subscription) -> Arc<dyn Connection>;
 
     fn data_dir(&self) -> PathBuf;
 

@@ -9,17 +9,17 @@ use serde::{Deserialize, Serialize};
 #[async_trait]
 pub trait Login: Send + Sync {
     /// Waits until the user has confirmed, or the code has expired.
-    async fn sign_in(&self, invite: Invite<'_>) -> Result<Token, Failure>;
+    async fn sign_in(&self, invite: SignInCallback<'_>) -> Result<Token, Failure>;
 
     /// A refresh token works once. `None` if the provider has ended the sign-in.
     async fn renew(&self, refresh_token: &Secret) -> Result<Option<Token>, Failure>;
 }
 
 /// Tells the user what to do.
-pub type Invite<'a> = &'a (dyn Fn(Invitation) + Send + Sync);
+pub type SignInCallback<'a> = &'a (dyn Fn(SignInPrompt) + Send + Sync);
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Invitation {
+pub struct SignInPrompt {
     /// The page to open.
     pub url: String,
     /// What to enter there. It may be empty.

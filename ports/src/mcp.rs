@@ -7,7 +7,7 @@ use crush_domain::command::Argument;
 use crush_domain::failure::Failure;
 use crush_domain::message::Attachment;
 
-use crate::login::Invite;
+use crate::login::SignInCallback;
 use crate::servers::{ServerView, Watcher};
 use crate::tool::{Tool, ToolSpec};
 
@@ -36,7 +36,7 @@ pub trait McpServers: Send + Sync {
     fn refresh(&self, server: &str) -> Result<(), Failure>;
 
     /// Connects anew, by way of a sign-in if the server wants one.
-    async fn sign_in<'a>(&self, server: &str, invite: Invite<'a>) -> Result<(), Failure>;
+    async fn sign_in<'a>(&self, server: &str, invite: SignInCallback<'a>) -> Result<(), Failure>;
 
     async fn shut_down(&self);
 }

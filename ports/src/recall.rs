@@ -11,15 +11,24 @@ use serde::{Deserialize, Serialize};
 #[async_trait]
 pub trait Recall: Send + Sync {
     /// The best passage of each session that matches, the best first.
-    async fn search(&self, terms: &Terms, breadth: Breadth, patience: Patience, limit: usize)
-    -> Result<Found, Failure>;
+    async fn search(
+        &self,
+        terms: &Terms,
+        breadth: SearchScope,
+        patience: IndexWait,
+        limit: usize,
+    ) -> Result<Found, Failure>;
 
     /// The text of one message. `session` is a [`Hit::id`].
-    async fn read(&self, session: &str, message: usize, breadth: Breadth) -> Result<Option<String>, Failure>;
+    async fn read(&self, session: &str, message: usize, breadth: SearchScope) -> Result<Option<String>, Failure>;
 
     /// The latest failures with this signature in other sessions than `except`.
-    async fn precedents(&self, signature: u64, breadth: Breadth, except: &SessionId)
-    -> Result<Vec<Precedent>, Failure>;
+    async fn precedents(
+        &self,
+        signature: u64,
+        breadth: SearchScope,
+        except: &SessionId,
+    ) -> Result<Vec<Precedent>, Failure>;
 
     /// Takes in this project's latest turns.
     async fn refresh(&self);
@@ -29,14 +38,14 @@ pub trait Recall: Send + Sync {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Breadth {
+pub enum SearchScope {
     Here,
     Everywhere,
 }
 
 /// How long to wait for the index.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Patience {
+pub enum IndexWait {
     /// Only if it is nearly up to date.
     Little,
     /// A few seconds.

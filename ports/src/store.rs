@@ -12,7 +12,7 @@ use crush_domain::session::{Digest, Session, SessionId, Timestamp, Todo};
 use crush_domain::undo::{SessionSnapshot, Undo};
 
 /// A session, with its last messages.
-pub type Glimpse = (Session, Vec<Arc<Message>>);
+pub type SessionTail = (Session, Vec<Arc<Message>>);
 
 /// A write that has returned survives the death of the process. Writes take effect in the order
 /// in which they were started.
@@ -35,7 +35,7 @@ pub trait SessionStore: Send + Sync {
     }
 
     /// The session with its last `count` messages, in a time that does not grow with it.
-    async fn glimpse(&self, session: &SessionId, count: usize) -> Result<Option<Glimpse>, Failure>;
+    async fn session_tail(&self, session: &SessionId, count: usize) -> Result<Option<SessionTail>, Failure>;
 
     /// The latest `count` messages of the user in top-level sessions, newest first.
     async fn recent_prompts(&self, count: usize) -> Result<Vec<(SessionId, Arc<Message>)>, Failure>;

@@ -103,10 +103,10 @@ pub trait Caller: Send + Sync {
     }
 }
 
-struct Nobody;
+struct NoApprover;
 
 #[async_trait]
-impl Caller for Nobody {
+impl Caller for NoApprover {
     async fn permit(&self, _: Access, _: Preview) -> Result<(), ToolError> {
         Err("Refused: nobody is there to approve it.".into())
     }
@@ -145,7 +145,7 @@ impl ToolContext {
             settings,
             session,
             call: String::new(),
-            caller: Arc::new(Nobody),
+            caller: Arc::new(NoApprover),
             window: Window(0),
             seen: Arc::default(),
             todos: Vec::new(),

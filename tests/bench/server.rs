@@ -11,8 +11,8 @@ use std::time::{Duration, Instant};
 use crush_domain::message::Delta;
 use crush_domain::session::SessionId;
 use crush_domain::turn::Outcome;
-use crush_http::{Address, Build, Client, ClientTerms, Entry, Remote, Request};
-use crush_ports::protocol::{Audience, Command, Connection, Event, SessionEvent};
+use crush_http::{Address, Build, Client, Entry, Remote, RemoteOptions, Request};
+use crush_ports::protocol::{ClientKind, Command, Connection, Event, SessionEvent};
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -76,8 +76,12 @@ pub(crate) async fn main() {
 async fn join(address: &Address, project: &Path) -> Client {
     let build = Build { version: String::new(), build_id: String::new() };
     let remote = Remote { address: address.clone(), token: None, build, launcher: None, patience: None };
-    let terms =
-        ClientTerms { audience: Audience::Person, allow: Vec::new(), deny: Vec::new(), overrides: Default::default() };
+    let terms = RemoteOptions {
+        client_kind: ClientKind::Person,
+        allow: Vec::new(),
+        deny: Vec::new(),
+        overrides: Default::default(),
+    };
     match remote.join(Request { path: project.into(), ..Request::default() }, terms).await.unwrap() {
         Entry::Joined(client) => client,
         Entry::NeedsTrust(_) => unreachable!("the project is empty"),

@@ -209,9 +209,9 @@ async fn nothing_of_a_projects_crushrc_runs_new_or_changed() {
 async fn an_approved_change_to_a_crushrc_keeps_trust() {
     let machine = bare_machine("");
     let (config, path) = (load(&machine).await, machine.project.join("crushrc"));
-    assert!(config.vouches_for(&path));
+    assert!(config.is_trusted(&path));
     machine.write("crushrc", "option debug");
-    assert!(!config.vouches_for(&path));
+    assert!(!config.is_trusted(&path));
     config.renew_trust(path).await.unwrap();
     assert!(load(&machine).await.settings().debug);
 }

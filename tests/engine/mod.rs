@@ -31,10 +31,12 @@ use crush_domain::turn::Outcome;
 use crush_engine::{Ports, Workspace};
 use crush_ports::clock::Clock;
 use crush_ports::config::{Configuration, Edit, Scope};
-use crush_ports::login::Invite;
+use crush_ports::login::SignInCallback;
 use crush_ports::model::{ErrorKind, ModelError, ModelEvent, ModelProvider, ModelRequest, ModelStream};
-use crush_ports::protocol::{Audience, Command, Connection, Event, Hearing, Reasoning, SessionEvent, TrustRequest};
-use crush_ports::recall::{Breadth, Found, Patience, Recall};
+use crush_ports::protocol::{
+    ClientKind, Command, Connection, Event, Reasoning, SessionEvent, Subscription, TrustRequest,
+};
+use crush_ports::recall::{Found, IndexWait, Recall, SearchScope};
 use crush_ports::servers::ServerSetup;
 use crush_ports::store::{SessionStore, StoredSession};
 use crush_ports::tool::Tool;
@@ -49,7 +51,7 @@ mockall::mock! {
         fn warnings(&self) -> Vec<String>;
         fn credentials(&self) -> Vec<Secret>;
         async fn endpoint(&self, provider: &str, refresh: bool) -> Result<Arc<Endpoint>, Failure>;
-        async fn sign_in<'a>(&self, provider: &str, invite: Invite<'a>) -> Result<(), Failure>;
+        async fn sign_in<'a>(&self, provider: &str, invite: SignInCallback<'a>) -> Result<(), Failure>;
         async fn discover_models(&self) -> bool;
         async fn update_catalog(&self) -> bool;
         async fn remember_model(&self, slot: Slot, model: &ModelRef) -> Result<(), Failure>;
@@ -64,7 +66,7 @@ mockall::mock! {
         fn folder_context_files(&self, folder: &Path) -> Vec<ContextFile>;
         fn untrusted(&self) -> Option<TrustRequest>;
         async fn trust(&self) -> Result<(), Failure>;
-        fn vouches_for(&self, path: &Path) -> bool;
+        fn is_trusted(&self, path: &Path) -> bool;
         fn check_scripts_of(&self, hook: &crush_domain::hook::Hook) -> Result<(), Failure>;
         async fn renew_trust(&self, path: PathBuf) -> Result<(), Failure>;
         fn document(&self) -> serde_json::Value;
@@ -94,9 +96,9 @@ mockall::mock! {
 
     #[async_trait]
     impl Recall for Index {
-        async fn search(&self, terms: &Terms, breadth: Breadth, patience: Patience, limit: usize) -> Result<Found, Failure>;
-        async fn read(&self, session: &str, message: usize, breadth: Breadth) -> Result<Option<String>, Failure>;
-        async fn precedents(&self, signature: u64, breadth: Breadth, except: &SessionId) -> Result<Vec<Precedent>, Failure>;
+        async fn search(&self, terms: &Terms, breadth: SearchScope, patience: IndexWait, limit: usize) -> Result<Found, Failure>;
+        async fn read(&self, session: &str, message: usize, breadth: SearchScope) -> Result<Option<String>, Failure>;
+        async fn precedents(&self, signature: u64, breadth: SearchScope, except: &SessionId) -> Result<Vec<Precedent>, Failure>;
         async fn refresh(&self);
         async fn forget(&self, session: &SessionId) -> Result<(), Failure>;
     }
@@ -274,7 +276,7 @@ impl Setup {
         };
         let workspace = Workspace::new(ports, Mode::default());
         Rig {
-            client: workspace.connect(Audience::Person.into(), Hearing::OpenSession),
+            client: workspace.connect(ClientKind::Person.into(), Subscription::OpenSession),
             workspace,
             _state: state,
             store,

@@ -2,7 +2,7 @@
 
 use crush_domain::message::Message;
 use crush_domain::session::Session;
-use crush_ports::store::{Change, Claim, FileVersion, Glimpse};
+use crush_ports::store::{Change, Claim, FileVersion, SessionTail};
 
 use super::*;
 
@@ -14,7 +14,7 @@ mockall::mock! {
         async fn commit(&self, session: &SessionId, changes: Vec<Change>) -> Result<(), Failure>;
         async fn load(&self, session: &SessionId) -> Result<Option<StoredSession>, Failure>;
         async fn list(&self) -> Result<Vec<Session>, Failure>;
-        async fn glimpse(&self, session: &SessionId, count: usize) -> Result<Option<Glimpse>, Failure>;
+        async fn session_tail(&self, session: &SessionId, count: usize) -> Result<Option<SessionTail>, Failure>;
         async fn recent_prompts(&self, count: usize) -> Result<Vec<(SessionId, Arc<Message>)>, Failure>;
         async fn delete(&self, session: &SessionId) -> Result<(), Failure>;
         async fn claim(&self, session: &SessionId) -> Result<Claim, Failure>;
@@ -116,7 +116,7 @@ async fn a_late_joiner_sees_the_reply_so_far_and_the_queue() {
     rig.prompt("second").await;
     assert!(rig.client.command(Command::DeleteSession { session: rig.id() }).await.is_err());
 
-    let late = rig.workspace.connect(Audience::Person.into(), Hearing::OpenSession);
+    let late = rig.workspace.connect(ClientKind::Person.into(), Subscription::OpenSession);
     late.command(Command::OpenSession { session: rig.id() }).await.unwrap();
     let events = late.events().await;
     let [Event::Workspace(_), Event::SessionOpened(view)] = &events[..] else { panic!("{events:?}") };
@@ -139,7 +139,7 @@ async fn the_small_model_names_the_session_and_both_are_paid_for() {
 #[tokio::test(start_paused = true)]
 async fn a_client_hears_of_other_sessions_only_that_its_list_is_out_of_date() {
     let mut rig = Setup::new().open(vec![says("one"), says("two")]);
-    let other = rig.workspace.connect(Audience::Person.into(), Hearing::OpenSession);
+    let other = rig.workspace.connect(ClientKind::Person.into(), Subscription::OpenSession);
     rig.turn("first").await;
     assert!(matches!(other.events().await[..], [Event::Workspace(_)]));
     other.query(crush_ports::protocol::Query::Sessions).await.unwrap();
@@ -169,14 +169,14 @@ async fn only_a_person_gets_a_glimpse_and_only_of_a_long_session() {
             .unwrap();
     }
     let rig = setup.open(Vec::new());
-    for (audience, count, shown) in
-        [(Audience::Person, 501, Some(100)), (Audience::Person, 500, None), (Audience::Script, 501, None)]
+    for (client_kind, count, shown) in
+        [(ClientKind::Person, 501, Some(100)), (ClientKind::Person, 500, None), (ClientKind::Script, 501, None)]
     {
-        let client = rig.workspace.connect(audience.into(), Hearing::OpenSession);
+        let client = rig.workspace.connect(client_kind.into(), Subscription::OpenSession);
         client.command(Command::OpenSession { session: id(count) }).await.unwrap();
         let events = client.events().await;
         let length =
-            |event: &Event| if let Event::Glimpse { messages, .. } = event { Some(messages.len()) } else { None };
+            |event: &Event| if let Event::SessionTail { messages, .. } = event { Some(messages.len()) } else { None };
         assert_eq!(events.iter().find_map(length), shown);
         assert!(matches!(events.last(), Some(Event::SessionOpened(view)) if view.messages.len() == count));
     }

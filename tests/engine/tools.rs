@@ -122,7 +122,7 @@ async fn cancelling_closes_a_question_that_a_late_joiner_also_saw() {
         probed(&log).open(vec![step(&[("1", "write", r#"{"say": "a", "path": "/app/a"}"#), ("2", "read", "{}")])]);
     rig.prompt("go").await;
     let request = rig.until(question).await;
-    let late = rig.workspace.connect(Audience::Person.into(), Hearing::OpenSession);
+    let late = rig.workspace.connect(ClientKind::Person.into(), Subscription::OpenSession);
     late.command(Command::OpenSession { session: rig.id() }).await.unwrap();
     assert!(
         matches!(late.events().await.last(), Some(Event::SessionOpened(view)) if view.permission.as_ref() == Some(&request))

@@ -10,8 +10,8 @@ use agent_client_protocol_schema::v1::{self as acp, Error};
 use crush_domain::integration::Transport;
 use crush_domain::permission::Mode;
 use crush_domain::session::SessionId;
-use crush_ports::hosting::{Host, Hosted, Opened, Opening};
-use crush_ports::protocol::{Answer, Audience, Hearing, Query};
+use crush_ports::hosting::{Host, Hosted, Opened, WorkspaceOptions};
+use crush_ports::protocol::{Answer, ClientKind, Query, Subscription};
 use serde_json::{Value, json};
 use tokio_util::task::TaskTracker;
 
@@ -173,7 +173,8 @@ impl Agent {
             return Ok(open.clone());
         }
         let servers = servers.unwrap_or_default();
-        let opening = Opening { cwd: cwd.clone(), mcp_servers: servers.clone(), ..Opening::default() };
+        let opening =
+            WorkspaceOptions { cwd: cwd.clone(), mcp_servers: servers.clone(), ..WorkspaceOptions::default() };
         match self.host.open(opening).await.map_err(failed)? {
             Opened::NeedsTrust(request) => Err(failed((&request).into())),
             Opened::Workspace(hosted) => Ok(workspaces.push_mut((cwd, servers, hosted)).2.clone()),
@@ -185,7 +186,7 @@ impl Agent {
         let cwd = request.cwd.map_or_else(std::env::current_dir, Ok).map_err(invalid)?;
         let first: usize =
             request.cursor.map_or(Ok(0), |it| it.parse()).map_err(|_| invalid("that is no cursor of ours"))?;
-        let connection = self.workspace(&cwd, None).await?.connect(Audience::Editor.into(), Hearing::Nothing);
+        let connection = self.workspace(&cwd, None).await?.connect(ClientKind::Editor.into(), Subscription::Nothing);
         let Answer::Sessions { sessions, .. } = connection.query(Query::Sessions).await.map_err(failed)? else {
             return Err(Error::internal_error());
         };

@@ -11,7 +11,7 @@ use crush_domain::session::SessionId;
 use crush_domain::turn::Outcome;
 use crush_ports::hosting::Hosted;
 use crush_ports::protocol::{
-    Answer, Audience, Command, Connection, Event, Hearing, Overrides, Prompt, Query, SessionEvent, Terms,
+    Answer, ClientKind, ClientOptions, Command, Connection, Event, Overrides, Prompt, Query, SessionEvent, Subscription,
 };
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
@@ -54,7 +54,8 @@ impl Session {
         shows_notices: bool,
     ) -> Result<Arc<Self>, Error> {
         let overrides = Overrides { mode: Some(mode), ..Overrides::default() };
-        let connection = workspace.connect(Terms { overrides, ..Audience::Editor.into() }, Hearing::OpenSession);
+        let connection =
+            workspace.connect(ClientOptions { overrides, ..ClientKind::Editor.into() }, Subscription::OpenSession);
         let Answer::Workspace { view } = connection.query(Query::Workspace).await.map_err(failed)? else {
             return Err(Error::internal_error());
         };

@@ -52,7 +52,8 @@ impl Narrator {
     }
 
     pub(crate) fn warn(&mut self, view: WorkspaceView) -> Vec<SessionUpdate> {
-        let fresh: Vec<_> = view.complaints().into_iter().filter(|warning| self.said.insert(warning.clone())).collect();
+        let fresh: Vec<_> =
+            view.all_warnings().into_iter().filter(|warning| self.said.insert(warning.clone())).collect();
         fresh.iter().map(|warning| self.notice(warning)).collect()
     }
 

@@ -22,7 +22,7 @@ use crush_domain::failure::Failure;
 use crush_domain::message::MessageId;
 use crush_domain::session::SessionId;
 use crush_domain::settings::Settings;
-use crush_ports::checkpoints::{CallReport, Checkpoints, Coverage, NewStep, Salvaged};
+use crush_ports::checkpoints::{CallReport, Checkpoints, Coverage, NewStep, RestoreBackups};
 use crush_ports::tool::CancellationToken;
 
 use self::error::Error;
@@ -100,7 +100,7 @@ impl Checkpoints for DiskCheckpoints {
         self.with(move |recorder| recorder.changed_worktrees(&steps)).await
     }
 
-    async fn restore(&self, plan: Plan) -> Result<Salvaged, Failure> {
+    async fn restore(&self, plan: Plan) -> Result<RestoreBackups, Failure> {
         self.with(move |recorder| restore::execute(recorder, &plan)).await
     }
 }

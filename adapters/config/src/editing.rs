@@ -39,7 +39,7 @@ impl Config {
 
     /// Returns what puts the file back as it was.
     async fn put(&self, file: &Path, settings: Vec<Setting>) -> Result<Vec<Setting>, Failure> {
-        let (was_trusted, path) = (self.vouches_for(&real(file)), file.to_owned());
+        let (was_trusted, path) = (self.is_trusted(&real(file)), file.to_owned());
         let write = move |_: &_| {
             let mut earlier = Vec::new();
             file::update_json(&path, |top| earlier.extend(settings.into_iter().filter_map(|it| replace(top, it))))?;

@@ -244,9 +244,9 @@ async fn an_approved_change_keeps_trust_but_cannot_create_it() {
     let machine = Machine::new();
     let path = machine.write("repo/crush.json", r#"{"env": {"A": "1"}}"#);
     let config = machine.load().await;
-    assert!(!config.vouches_for(&path));
+    assert!(!config.is_trusted(&path));
     config.trust().await.unwrap();
-    assert!(config.vouches_for(&path) && !config.vouches_for(&machine.root.join("repo/other.json")));
+    assert!(config.is_trusted(&path) && !config.is_trusted(&machine.root.join("repo/other.json")));
 
     machine.write("repo/crush.json", r#"{"env": {"A": "2"}}"#);
     config.renew_trust(path).await.unwrap();

@@ -15,7 +15,7 @@ use crush_domain::settings::Settings;
 use crush_domain::system_prompt::ContextFile;
 use crush_ports::catalog::Catalog;
 use crush_ports::config::{Configuration, Edit, Scope};
-use crush_ports::login::Invite;
+use crush_ports::login::SignInCallback;
 use crush_ports::protocol::{Reasoning, TrustRequest};
 
 use crush_ports::servers::ServerSetup;
@@ -173,7 +173,7 @@ impl Configuration for Config {
         self.reach(provider, refresh).await
     }
 
-    async fn sign_in<'a>(&self, provider: &str, invite: Invite<'a>) -> Result<(), Failure> {
+    async fn sign_in<'a>(&self, provider: &str, invite: SignInCallback<'a>) -> Result<(), Failure> {
         self.get_credentials(provider, invite).await
     }
 
@@ -275,7 +275,7 @@ impl Configuration for Config {
         self.reload().await
     }
 
-    fn vouches_for(&self, path: &Path) -> bool {
+    fn is_trusted(&self, path: &Path) -> bool {
         let Some(path) = self.covered(path) else { return false };
         let is_harmless = || {
             let layer =

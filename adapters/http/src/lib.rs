@@ -14,7 +14,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use self::address::Address;
 pub use self::client::{Client, Entry, Launcher, Remote};
 pub use self::server::{Lifetimes, Server};
-pub use self::wire::{Build, ClientTerms, Request};
+pub use self::wire::{Build, RemoteOptions, Request};
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

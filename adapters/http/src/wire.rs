@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crush_domain::permission::Mode;
 use crush_domain::session::SessionId;
 use crush_domain::settings::Environment;
-use crush_ports::protocol::{Audience, Event, Overrides, TrustRequest};
+use crush_ports::protocol::{ClientKind, Event, Overrides, TrustRequest};
 use serde::{Deserialize, Serialize};
 
 /// What tells one binary from another.
@@ -59,10 +59,10 @@ pub(crate) struct Joined {
     pub warnings: Vec<String>,
 }
 
-/// [`Terms`](crush_ports::protocol::Terms), with the rules as they were typed.
+/// [`ClientOptions`](crush_ports::protocol::Terms), with the rules as they were typed.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct ClientTerms {
-    pub audience: Audience,
+pub struct RemoteOptions {
+    pub client_kind: ClientKind,
     pub allow: Vec<String>,
     pub deny: Vec<String>,
     pub overrides: Overrides,
@@ -70,7 +70,7 @@ pub struct ClientTerms {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Attach {
-    pub terms: ClientTerms,
+    pub terms: RemoteOptions,
     /// The client's variables, as in [`Request::env`].
     pub env: Vec<String>,
     /// The session to open again.

@@ -8,7 +8,7 @@ use crush_domain::json::str_of;
 use crush_domain::provider::{Endpoint, ProviderType};
 use crush_domain::secret::Secret;
 use crush_net::Http;
-use crush_ports::login::{Invitation, Invite, Login, Token};
+use crush_ports::login::{Login, SignInCallback, SignInPrompt, Token};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
@@ -57,14 +57,14 @@ fn failure(cause: &str) -> Failure {
 
 #[async_trait]
 impl Login for Hyper {
-    async fn sign_in(&self, invite: Invite<'_>) -> Result<Token, Failure> {
+    async fn sign_in(&self, invite: SignInCallback<'_>) -> Result<Token, Failure> {
         let answer = self.ask("/device/auth", Some(json!({"device_name": "crush-rs"}))).await?;
         let start = answer.json();
         let [device_code, code, url] = ["device_code", "user_code", "verification_url"].map(|key| str_of(&start[key]));
         if device_code.is_empty() || url.is_empty() {
             return Err(failure(&answer.complaint()));
         }
-        invite(Invitation { url: url.into(), code: code.into() });
+        invite(SignInPrompt { url: url.into(), code: code.into() });
         let seconds = start["expires_in"].as_u64().unwrap_or(LONGEST_CODE_SECONDS).min(LONGEST_CODE_SECONDS);
         let consent = self.consent(device_code, Instant::now() + Duration::from_secs(seconds)).await?;
         let token = self.renew(&consent).await?.ok_or_else(|| failure("it refused its own token"))?;

@@ -21,7 +21,7 @@ use crate::positions::{self, Locator};
 use crate::{Commons, lock};
 
 /// How long a verdict is waited for.
-struct Patience {
+struct Timeouts {
     in_all: Duration,
     /// From a server that shows no sign of working on it. Some say nothing when nothing has changed.
     for_a_word: Duration,
@@ -29,13 +29,13 @@ struct Patience {
     for_more: Duration,
 }
 
-const fn millis([in_all, for_a_word, for_more]: [u64; 3]) -> Patience {
+const fn millis([in_all, for_a_word, for_more]: [u64; 3]) -> Timeouts {
     let ms = Duration::from_millis;
-    Patience { in_all: ms(in_all), for_a_word: ms(for_a_word), for_more: ms(for_more) }
+    Timeouts { in_all: ms(in_all), for_a_word: ms(for_a_word), for_more: ms(for_more) }
 }
 
-const AT_FIRST: Patience = millis([20_000, 4000, 1500]);
-const LATER: Patience = millis([5000, 1000, 300]);
+const AT_FIRST: Timeouts = millis([20_000, 4000, 1500]);
+const LATER: Timeouts = millis([5000, 1000, 300]);
 /// For what a change means to other files.
 const AFTERTHOUGHTS: Duration = Duration::from_millis(30);
 const FAREWELL: Duration = Duration::from_millis(300);
@@ -146,7 +146,7 @@ impl Client {
     }
 
     /// When the verdict will count as given, if nothing more is heard. `None` while the server works.
-    fn done_at(&self, heard: &Heard, documents: &[Document], patience: &Patience) -> Option<Instant> {
+    fn done_at(&self, heard: &Heard, documents: &[Document], patience: &Timeouts) -> Option<Instant> {
         let done_at = |document: &Document| {
             let verdict = heard.published.get(&document.path);
             let verdict =

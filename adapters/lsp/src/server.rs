@@ -120,7 +120,7 @@ impl Keeper {
                 return if let Some(process) = process { process.stop().await };
             }
         };
-        let last_words = if let Some(process) = process { process.obituary().await } else { String::new() };
+        let last_words = if let Some(process) = process { process.exit_report().await } else { String::new() };
         let cause =
             text::one_line(&secret::scrub(&(cause + &last_words), &self.commons.setup.in_force().own_env()), 800);
         tracing::warn!(server = self.definition.name, error = cause, "a language server is not available");

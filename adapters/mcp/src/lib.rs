@@ -24,7 +24,7 @@ use crush_domain::failure::{Failure, Kind};
 use crush_domain::message::Attachment;
 use crush_domain::settings::Environment;
 use crush_domain::text;
-use crush_ports::login::Invite;
+use crush_ports::login::SignInCallback;
 use crush_ports::mcp::{McpOffer, McpPrompt, McpResource, McpServers};
 use crush_ports::servers::{ServerSetup, ServerView, Watcher};
 use futures_util::future::join_all;
@@ -151,7 +151,7 @@ impl McpServers for Mcp {
         self.named(server).map(|server| server.handler.list_again())
     }
 
-    async fn sign_in<'a>(&self, server: &str, invite: Invite<'a>) -> Result<(), Failure> {
+    async fn sign_in<'a>(&self, server: &str, invite: SignInCallback<'a>) -> Result<(), Failure> {
         self.named(server)?.sign_in(invite).await
     }
 

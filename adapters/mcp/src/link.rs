@@ -88,8 +88,8 @@ impl Link {
     }
 
     /// Closes a connection that has failed, and gives what its process has to add.
-    pub(crate) async fn obituary(self) -> String {
-        let last_words = if let Some(process) = self.process { process.obituary().await } else { String::new() };
+    pub(crate) async fn exit_report(self) -> String {
+        let last_words = if let Some(process) = self.process { process.exit_report().await } else { String::new() };
         self.service.into_iter().for_each(|(cancel, _)| cancel.cancel());
         last_words
     }

@@ -7,7 +7,7 @@ use crush_domain::failure::Failure;
 use crush_domain::integration::{McpServer, Transport};
 use crush_domain::secret::{self, Secret};
 use crush_domain::text;
-use crush_ports::login::Invite;
+use crush_ports::login::SignInCallback;
 use crush_ports::servers::{ServerState, ServerView};
 use rmcp::{Peer, RoleClient};
 use tokio::sync::watch;
@@ -126,7 +126,7 @@ impl Server {
         loop {
             let (started, mut link) = (Instant::now(), Link::default());
             let Some(fault) = stop.run_until_cancelled(self.serve(&mut link)).await else { return link.close().await };
-            let last_words = link.obituary().await;
+            let last_words = link.exit_report().await;
             if stop.is_cancelled() || !self.failed(fault, &last_words) {
                 return;
             }
@@ -191,7 +191,7 @@ impl Server {
         matches!(&self.config.transport, Transport::Http(remote) | Transport::Sse(remote) if remote.oauth.is_some())
     }
 
-    pub(crate) async fn sign_in(self: &Arc<Self>, invite: Invite<'_>) -> Result<(), Failure> {
+    pub(crate) async fn sign_in(self: &Arc<Self>, invite: SignInCallback<'_>) -> Result<(), Failure> {
         if self.status.borrow().state != ServerState::NeedsSignIn {
             self.restart();
         }

@@ -10,7 +10,7 @@ use crush_domain::failure::Failure;
 use crush_domain::message::{Message, MessageId, Role};
 use crush_domain::session::{Session, SessionId, Timestamp};
 use crush_domain::undo::Undo;
-use crush_ports::store::{Change, Claim, FileVersion, Glimpse, SeenFiles, SessionStore, StoredSession};
+use crush_ports::store::{Change, Claim, FileVersion, SeenFiles, SessionStore, SessionTail, StoredSession};
 
 use crate::{claim, record};
 
@@ -87,7 +87,7 @@ impl SessionStore for MemoryStore {
         Ok(top_level)
     }
 
-    async fn glimpse(&self, session: &SessionId, count: usize) -> Result<Option<Glimpse>, Failure> {
+    async fn session_tail(&self, session: &SessionId, count: usize) -> Result<Option<SessionTail>, Failure> {
         let end = |mut stored: StoredSession| {
             (stored.session, stored.messages.split_off(stored.messages.len().saturating_sub(count)))
         };

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use crush_config::Config;
 use crush_domain::failure::Failure;
 use crush_ports::config::Configuration;
-use crush_ports::login::Invitation;
+use crush_ports::login::SignInPrompt;
 
 use crate::args::{Global, Start};
 use crate::status::Status;
@@ -48,11 +48,11 @@ pub(crate) async fn login(global: &Global, args: AccountArgs) -> Result<Status, 
 }
 
 /// Tells the user where to go. At a terminal, it copies any code, and Enter opens the page.
-pub(crate) fn inviting(config: &Config) -> impl Fn(Invitation) + Send + Sync + use<> {
+pub(crate) fn inviting(config: &Config) -> impl Fn(SignInPrompt) + Send + Sync + use<> {
     let settings = config.settings();
     let desktop = crush_desktop::local(&settings.env, &config.places().data, &settings.cwd);
     let is_attended = io::stdin().is_terminal() && io::stdout().is_terminal();
-    move |Invitation { url, code }| {
+    move |SignInPrompt { url, code }| {
         let task = match code.as_str() {
             "" => "Sign in".to_owned(),
             code if is_attended && desktop.clipboard.copy(code).is_ok() => format!("Confirm the code {code} (copied)"),

@@ -9,8 +9,8 @@ use crush_config::Launch;
 use crush_domain::failure::Failure;
 use crush_domain::settings::{Environment, Settings, Storage};
 use crush_ports::config::Configuration;
-use crush_ports::hosting::{Host, Hosted, Opened, Opening};
-use crush_ports::protocol::{Connection, Hearing, Terms};
+use crush_ports::hosting::{Host, Hosted, Opened, WorkspaceOptions};
+use crush_ports::protocol::{ClientOptions, Connection, Subscription};
 
 use crate::logging::Detail;
 use crate::serve::lock::Locks;
@@ -53,7 +53,7 @@ impl Projects {
 impl Host for Projects {
     async fn open(
         &self,
-        Opening { cwd, env, mode, debug, data_dir, storage, sandbox, mcp_servers, mut trust }: Opening,
+        WorkspaceOptions { cwd, env, mode, debug, data_dir, storage, sandbox, mcp_servers, mut trust }: WorkspaceOptions,
     ) -> Result<Opened, Failure> {
         let usual = self.launch.clone();
         let (data_dir, storage) = (data_dir.or(usual.data_dir), storage.or(usual.storage));
@@ -93,8 +93,8 @@ impl Host for Projects {
 
 #[async_trait]
 impl Hosted for Served {
-    fn connect(&self, terms: Terms, hearing: Hearing) -> Arc<dyn Connection> {
-        self.project.connect(terms, hearing)
+    fn connect(&self, terms: ClientOptions, subscription: Subscription) -> Arc<dyn Connection> {
+        self.project.connect(terms, subscription)
     }
 
     fn data_dir(&self) -> PathBuf {

@@ -5,7 +5,7 @@ use std::io::IsTerminal;
 use crush_config::Places;
 use crush_domain::failure::Failure;
 use crush_ports::config::Configuration;
-use crush_ports::protocol::{Audience, Overrides};
+use crush_ports::protocol::{ClientKind, Overrides};
 use crush_tui::Interface;
 
 use crate::args::{Global, Start};
@@ -45,7 +45,7 @@ async fn interact(
     editing: Editing,
     seat: &mut Option<Seat>,
 ) -> Result<Status, Failure> {
-    let sitter = (Audience::Person, Overrides::default());
+    let sitter = (ClientKind::Person, Overrides::default());
     let mut interface = Interface::default();
     let (taken, mut options, mut desktop) = if seat::is_in_a_server(global) {
         let (env, places) = wiring::surroundings()?;

@@ -8,9 +8,11 @@ use crush_domain::failure::Failure;
 use crush_domain::permission::Mode;
 use crush_domain::sandbox::SandboxStatus;
 use crush_domain::settings::{Environment, Storage};
-use crush_http::{Address, Client, ClientTerms, Entry, Launcher, Remote, Request};
+use crush_http::{Address, Client, Entry, Launcher, Remote, RemoteOptions, Request};
 use crush_ports::config::Configuration;
-use crush_ports::protocol::{Answer, Audience, Connection, Hearing, Overrides, Query, Terms, TrustRequest};
+use crush_ports::protocol::{
+    Answer, ClientKind, ClientOptions, Connection, Overrides, Query, Subscription, TrustRequest,
+};
 
 use crate::args::{Global, Start};
 use crate::logging::{self, Sink};
@@ -41,25 +43,25 @@ impl Seat {
     pub(crate) async fn here(
         config: Config,
         start: &Start,
-        (audience, overrides): (Audience, Overrides),
+        (client_kind, overrides): (ClientKind, Overrides),
         log_to_stderr: bool,
     ) -> Result<Self, Failure> {
         let settings = config.settings();
         let sink = if log_to_stderr { Sink::Stderr } else { Sink::File(settings.data_dir.join("logs/crush.log")) };
         logging::start(sink, settings.debug);
-        let project = Project::open(config, shared_mode(start, &overrides), audience == Audience::Person).await?;
-        let connection = project.connect(Terms { overrides, ..audience.into() }, Hearing::OpenSession);
+        let project = Project::open(config, shared_mode(start, &overrides), client_kind == ClientKind::Person).await?;
+        let connection = project.connect(ClientOptions { overrides, ..client_kind.into() }, Subscription::OpenSession);
         Ok(Self { connection, is_stored: settings.storage != Storage::Memory, place: Place::Here(project.into()) })
     }
 
     pub(crate) async fn in_server(
         global: &Global,
         start: &Start,
-        (audience, overrides): (Audience, Overrides),
+        (client_kind, overrides): (ClientKind, Overrides),
         mut is_trusted: impl AsyncFnMut(&TrustRequest) -> Result<bool, Failure>,
     ) -> Result<Self, Failure> {
         let (env, places) = wiring::surroundings()?;
-        let remote = remote(global, audience, &env, &places)?;
+        let remote = remote(global, client_kind, &env, &places)?;
         if start.worktree.is_some() && !remote.address.is_local() {
             return Err(Failure::new("--worktree needs a server on this machine"));
         }
@@ -75,8 +77,12 @@ impl Seat {
             storage: global.storage.clone(),
             trust: None,
         };
-        let terms =
-            ClientTerms { audience, allow: start.latitude.allow.clone(), deny: start.latitude.deny.clone(), overrides };
+        let terms = RemoteOptions {
+            client_kind,
+            allow: start.latitude.allow.clone(),
+            deny: start.latitude.deny.clone(),
+            overrides,
+        };
         loop {
             match remote.join(request.clone(), terms.clone()).await? {
                 Entry::NeedsTrust(asked) => request.trust = Some((asked.clone(), is_trusted(&asked).await?)),
@@ -114,7 +120,7 @@ async fn is_unconfined(connection: &dyn Connection) -> bool {
     !matches!(connection.query(Query::Workspace).await, Ok(Answer::Workspace { view }) if view.sandbox != SandboxStatus::Off)
 }
 
-fn remote(global: &Global, audience: Audience, env: &Environment, places: &Places) -> Result<Remote, Failure> {
+fn remote(global: &Global, client_kind: ClientKind, env: &Environment, places: &Places) -> Result<Remote, Failure> {
     let address = setup::address(global, env)?;
     let ready_within = setup::duration(env, "CRUSH_SERVER_READY_TIMEOUT", 10)?;
     let launcher =
@@ -129,6 +135,6 @@ fn remote(global: &Global, audience: Audience, env: &Environment, places: &Place
         address,
         build: setup::build(),
         launcher,
-        patience: (audience == Audience::Script).then_some(SCRIPT_PATIENCE),
+        patience: (client_kind == ClientKind::Script).then_some(SCRIPT_PATIENCE),
     })
 }

@@ -15,7 +15,7 @@ use crush_engine::{Ports, Workspace};
 use crush_llm::{HttpModels, StoredCatalog};
 use crush_metrics::Reporter;
 use crush_ports::config::Configuration;
-use crush_ports::protocol::{Answer, Audience, Connection, Hearing, Query, Terms};
+use crush_ports::protocol::{Answer, ClientKind, ClientOptions, Connection, Query, Subscription};
 use crush_process::Shell;
 use tokio::sync::Mutex;
 use tokio::task::JoinHandle;
@@ -112,7 +112,7 @@ impl Project {
             worktrees: Arc::new(WorktreeSessions::new(cwd)),
         };
         let workspace = Workspace::new(ports, mode);
-        let listen = || workspace.connect(Audience::Script.into(), Hearing::Everything);
+        let listen = || workspace.connect(ClientKind::Script.into(), Subscription::Everything);
         let metrics = settings
             .metrics_endpoint
             .as_ref()
@@ -120,8 +120,8 @@ impl Project {
         Ok(Self { workspace, config, errands: Mutex::new((metrics, registration)) })
     }
 
-    pub(crate) fn connect(&self, terms: Terms, hearing: Hearing) -> Arc<dyn Connection> {
-        self.workspace.connect(terms, hearing)
+    pub(crate) fn connect(&self, terms: ClientOptions, subscription: Subscription) -> Arc<dyn Connection> {
+        self.workspace.connect(terms, subscription)
     }
 
     pub(crate) async fn close(&self) {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use crush_domain::provider::ProviderType;
-use crush_ports::login::Invitation;
+use crush_ports::login::SignInPrompt;
 use crush_ports::protocol::{Account, Event, SignInStep};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
@@ -52,7 +52,7 @@ impl Shared {
             self.hub.broadcast(Event::SignIn { account: account.clone(), step });
         };
         tell(SignInStep::Started);
-        let invite = |invitation: Invitation| tell(SignInStep::Invited(invitation));
+        let invite = |invitation: SignInPrompt| tell(SignInStep::Invited(invitation));
         let signing_in = match &account {
             Account::Provider(provider) => self.config.sign_in(provider, &invite),
             Account::Mcp(server) => self.mcp.sign_in(server, &invite),

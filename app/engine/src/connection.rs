@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use crush_domain::failure::{Failure, Kind};
 use crush_domain::selection;
-use crush_ports::protocol::{Answer, Audience, Command, Connection, Event, Query};
+use crush_ports::protocol::{Answer, ClientKind, Command, Connection, Event, Query};
 
 use crate::agent::{self, Errand};
 use crate::hub::Inbox;
@@ -46,8 +46,8 @@ impl Connection for Client {
             }
             Command::MarkRead { session, path } => shared.mark_read(&session, &path).await?,
             Command::OpenSession { session } => {
-                if self.patron.audience() == Audience::Person {
-                    shared.offer_glimpse(&session, &self.inbox).await;
+                if self.patron.client_kind() == ClientKind::Person {
+                    shared.offer_session_tail(&session, &self.inbox).await;
                 }
                 shared.open(&session, &self.inbox).await?
             }
@@ -63,7 +63,7 @@ impl Connection for Client {
                 in_time(shared.all_live().iter().any(|live| live.decide(&request, &decision)))?;
             }
             Command::SelectModel { slot, model, remember: false, .. }
-                if matches!(self.patron.audience(), Audience::Script | Audience::Editor) =>
+                if matches!(self.patron.client_kind(), ClientKind::Script | ClientKind::Editor) =>
             {
                 shared.model_view(&model)?;
                 self.patron.choose(slot, model);

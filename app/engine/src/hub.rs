@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use crush_domain::message::Delta;
 use crush_domain::session::SessionId;
-use crush_ports::protocol::{Audience, Event, Hearing, SessionEvent};
+use crush_ports::protocol::{ClientKind, Event, SessionEvent, Subscription};
 use tokio::sync::Notify;
 
 use crate::lock;
@@ -22,8 +22,8 @@ pub(crate) struct Hub {
 pub(crate) struct Inbox {
     /// From 1.
     pub number: u64,
-    audience: Audience,
-    hearing: Hearing,
+    client_kind: ClientKind,
+    subscription: Subscription,
     pending: Mutex<Pending>,
     arrived: Notify,
 }
@@ -38,9 +38,10 @@ struct Pending {
 }
 
 impl Hub {
-    pub(crate) fn join(&self, audience: Audience, hearing: Hearing, first: Event) -> Arc<Inbox> {
+    pub(crate) fn join(&self, client_kind: ClientKind, subscription: Subscription, first: Event) -> Arc<Inbox> {
         let number = self.joined.fetch_add(1, Ordering::Relaxed) + 1;
-        let inbox = Arc::new(Inbox { number, audience, hearing, pending: Mutex::default(), arrived: Notify::new() });
+        let inbox =
+            Arc::new(Inbox { number, client_kind, subscription, pending: Mutex::default(), arrived: Notify::new() });
         inbox.push(first);
         lock(&self.inboxes).push(Arc::downgrade(&inbox));
         inbox
@@ -64,7 +65,7 @@ impl Hub {
     }
 
     pub(crate) fn has_a_person(&self) -> bool {
-        self.all().iter().any(|inbox| inbox.audience == Audience::Person)
+        self.all().iter().any(|inbox| inbox.client_kind == ClientKind::Person)
     }
 
     /// How many clients have each session open, where any do.
@@ -83,7 +84,7 @@ impl Hub {
     /// Records which session a client has open, and tells the others. One that hears everything shows none.
     /// Returns the session that it had open before.
     pub(crate) fn seat(&self, client: &Arc<Inbox>, session: Option<&SessionId>) -> Option<SessionId> {
-        let session = session.filter(|_| client.hearing != Hearing::Everything);
+        let session = session.filter(|_| client.subscription != Subscription::Everything);
         let left = std::mem::replace(&mut lock(&client.pending).open, session.cloned());
         for changed in left.iter().chain(session).filter(|_| left.as_ref() != session) {
             let event =
@@ -106,7 +107,7 @@ impl Inbox {
         let (is_heard, is_list_stale) = {
             let mut pending = lock(&self.pending);
             (
-                self.hearing.covers(event, pending.open.as_ref()),
+                self.subscription.covers(event, pending.open.as_ref()),
                 event.changes_the_list() && std::mem::take(&mut pending.has_list),
             )
         };
@@ -124,7 +125,7 @@ impl Inbox {
     }
 
     pub(crate) fn push(&self, event: Event) {
-        if self.hearing == Hearing::Nothing {
+        if self.subscription == Subscription::Nothing {
             return;
         }
         let events = &mut lock(&self.pending).events;

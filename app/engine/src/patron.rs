@@ -10,13 +10,13 @@ use crush_domain::permission::Mode;
 use crush_domain::selection;
 use crush_domain::settings::Settings;
 use crush_domain::system_prompt::PromptOverrides;
-use crush_ports::protocol::{Audience, Terms};
+use crush_ports::protocol::{ClientKind, ClientOptions};
 
 use crate::lock;
 use crate::workspace::Shared;
 
 pub(crate) struct Patron {
-    terms: Terms,
+    terms: ClientOptions,
     /// The workspace's settings as last seen, and the same with this client's rules.
     settings: Mutex<Option<(Arc<Settings>, Arc<Settings>)>>,
     large: Mutex<Option<ModelRef>>,
@@ -26,22 +26,22 @@ pub(crate) struct Patron {
 }
 
 impl Patron {
-    pub(crate) fn new(terms: Terms) -> Self {
+    pub(crate) fn new(terms: ClientOptions) -> Self {
         let (settings, large, small, spent) = Default::default();
         Self { mode: Mutex::new(terms.overrides.mode), terms, settings, large, small, spent }
     }
 
-    pub(crate) fn audience(&self) -> Audience {
-        self.terms.audience
+    pub(crate) fn client_kind(&self) -> ClientKind {
+        self.terms.client_kind
     }
 
     pub(crate) fn is_attended(&self) -> bool {
-        self.audience().is_attended()
+        self.client_kind().is_attended()
     }
 
     pub(crate) fn mode(&self, shared: Mode, settings: &Settings) -> Mode {
         let mode = lock(&self.mode).unwrap_or(shared);
-        Mode { yolo: mode.yolo || (self.audience() == Audience::Script && settings.run_approves_all), ..mode }
+        Mode { yolo: mode.yolo || (self.client_kind() == ClientKind::Script && settings.run_approves_all), ..mode }
     }
 
     /// Returns whether it has a mode of its own to set.
@@ -67,7 +67,8 @@ impl Patron {
         let (provider, model) = selection::lookup(settings, name)?;
         let is_image =
             |part: &Part| matches!(part, Part::Attachment(Attachment { content: AttachmentContent::Media(_), .. }));
-        if self.audience() == Audience::Script && !model.supports_attachments && prompt.parts.iter().any(is_image) {
+        if self.client_kind() == ClientKind::Script && !model.supports_attachments && prompt.parts.iter().any(is_image)
+        {
             return Err(Failure::new(format!("{name} does not take images"))
                 .hint("choose another with --model")
                 .of(Kind::Invalid));
@@ -107,7 +108,7 @@ impl Patron {
 
     /// The model for its next turn in a session that has used `so_far`. `None` leaves it to the workspace.
     pub(crate) fn large(&self, so_far: Option<ModelRef>) -> Option<ModelRef> {
-        lock(&self.large).clone().or(so_far).filter(|_| !matches!(self.audience(), Audience::Program { .. }))
+        lock(&self.large).clone().or(so_far).filter(|_| !matches!(self.client_kind(), ClientKind::Program { .. }))
     }
 
     pub(crate) fn small(&self, shared: &Shared, large: &ModelRef) -> Selection {

@@ -10,7 +10,7 @@ use crush_domain::recall::{self, Hit, Source, Terms};
 use crush_domain::settings::Settings;
 use crush_domain::{text, tools};
 use crush_ports::protocol::{Answer, Preview};
-use crush_ports::recall::{Breadth, Found, Patience};
+use crush_ports::recall::{Found, IndexWait, SearchScope};
 use crush_ports::tool::{Invocation, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, arguments};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -36,7 +36,7 @@ struct Request {
 struct Recollection {
     shared: Arc<Shared>,
     request: Request,
-    breadth: Breadth,
+    breadth: SearchScope,
 }
 
 pub(crate) fn is_on(settings: &Settings) -> bool {
@@ -48,7 +48,7 @@ impl Shared {
     pub(crate) async fn search_sessions(&self, text: &str) -> Result<Answer, Failure> {
         let found = match Terms::parse(text) {
             Ok(terms) if !self.config.settings().recall.is_empty() => {
-                self.recall.search(&terms, Breadth::Here, Patience::Little, MAX_LISTED).await?
+                self.recall.search(&terms, SearchScope::Here, IndexWait::Little, MAX_LISTED).await?
             }
             _ => Found::default(),
         };
@@ -90,8 +90,11 @@ impl Tool for RecallTool {
         let is_free =
             policy.judge(Call { tool: tools::RECALL, action: ACTION, access: &Access::Recall }) == Verdict::Allow;
         let is_own = request.query.is_none() && request.session.is_none();
-        let breadth =
-            if !is_own && request.all_projects.unwrap_or(is_free) { Breadth::Everywhere } else { Breadth::Here };
+        let breadth = if !is_own && request.all_projects.unwrap_or(is_free) {
+            SearchScope::Everywhere
+        } else {
+            SearchScope::Here
+        };
         Ok(Box::new(Recollection { shared, request, breadth }))
     }
 }
@@ -99,7 +102,7 @@ impl Tool for RecallTool {
 #[async_trait]
 impl Invocation for Recollection {
     fn access(&self) -> Access {
-        if self.breadth == Breadth::Here { Access::None } else { Access::Recall }
+        if self.breadth == SearchScope::Here { Access::None } else { Access::Recall }
     }
 
     async fn preview(&self, _: &ToolContext) -> Result<Preview, ToolError> {
@@ -149,7 +152,7 @@ impl Recollection {
             state.messages.iter().cloned().enumerate().filter(|(at, _)| is_dropped(*at)).collect()
         };
         let mut lines = own_hits(&dropped, terms);
-        match self.shared.recall.search(terms, self.breadth, Patience::Some, MAX_HITS + 1).await {
+        match self.shared.recall.search(terms, self.breadth, IndexWait::Some, MAX_HITS + 1).await {
             Ok(Found { hits, is_partial, .. }) => {
                 lines.extend(hits.iter().filter(|hit| hit.session != context.session).take(MAX_HITS).map(describe));
                 lines.extend(is_partial.then(|| "The index is still being built, so there may be more.".into()));
@@ -157,7 +160,7 @@ impl Recollection {
             Err(failure) => lines.push(format!("Other sessions could not be searched: {}", failure.message)),
         }
         if lines.is_empty() {
-            let wider = if self.breadth == Breadth::Here { ", or all_projects, which asks the user" } else { "" };
+            let wider = if self.breadth == SearchScope::Here { ", or all_projects, which asks the user" } else { "" };
             lines.push(format!("Nothing holds all of those words. Try fewer{wider}."));
         }
         Ok(ToolOutput::new(lines.join("\n"), Value::Null))

@@ -52,12 +52,12 @@ impl Shared {
     }
 
     /// A failure is left for the opening that follows to report.
-    pub(crate) async fn offer_glimpse(&self, id: &SessionId, inbox: &Inbox) {
+    pub(crate) async fn offer_session_tail(&self, id: &SessionId, inbox: &Inbox) {
         if !self.live(id).is_some_and(|live| live.is_busy())
-            && let Ok(Some((session, messages))) = self.store.glimpse(id, GLIMPSE).await
+            && let Ok(Some((session, messages))) = self.store.session_tail(id, GLIMPSE).await
             && session.message_count > LONG_SESSION
         {
-            inbox.push(Event::Glimpse { session, messages });
+            inbox.push(Event::SessionTail { session, messages });
         }
     }
 

@@ -15,7 +15,7 @@ use crush_ports::hooks::HookRunner;
 use crush_ports::jobs::Jobs;
 use crush_ports::mcp::McpServers;
 use crush_ports::model::ModelProvider;
-use crush_ports::protocol::{Connection, Event, Hearing, Terms, WorkspaceView};
+use crush_ports::protocol::{ClientOptions, Connection, Event, Subscription, WorkspaceView};
 use crush_ports::recall::Recall;
 use crush_ports::servers::Watcher;
 use crush_ports::store::SessionStore;
@@ -138,8 +138,8 @@ impl Workspace {
         Self(shared)
     }
 
-    pub fn connect(&self, terms: Terms, hearing: Hearing) -> Arc<dyn Connection> {
-        let inbox = self.0.hub.join(terms.audience, hearing, Event::Workspace(self.0.view()));
+    pub fn connect(&self, terms: ClientOptions, subscription: Subscription) -> Arc<dyn Connection> {
+        let inbox = self.0.hub.join(terms.client_kind, subscription, Event::Workspace(self.0.view()));
         lock(&self.0.accounts).pending().for_each(|event| inbox.push(event));
         Arc::new(Client { shared: self.0.clone(), inbox, patron: Arc::new(Patron::new(terms)) })
     }

@@ -13,16 +13,16 @@ use serde::{Deserialize, Serialize};
 use super::{
     ModelView, PermissionRequest, Prompt, QuestionRequest, QueuedPrompt, RequestId, SessionView, WorkspaceView,
 };
-use crate::login::Invitation;
+use crate::login::SignInPrompt;
 
-/// A client gets those that its [`Hearing`](super::Hearing) covers. None is dropped, but deltas may be merged.
+/// A client gets those that its [`Subscription`](super::Hearing) covers. None is dropped, but deltas may be merged.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Event {
     /// Sent on connecting, and again whenever it changes.
     Workspace(WorkspaceView),
     /// The end of a long session that a person is opening, to show until all of it has been read.
-    Glimpse {
+    SessionTail {
         session: Session,
         messages: Vec<Arc<Message>>,
     },
@@ -77,7 +77,7 @@ impl Account {
 #[serde(rename_all = "snake_case")]
 pub enum SignInStep {
     Started,
-    Invited(Invitation),
+    Invited(SignInPrompt),
     Done,
     Cancelled,
     Failed(Failure),

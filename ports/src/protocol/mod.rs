@@ -1,22 +1,22 @@
 //! How a front end drives the engine: commands and queries in, events out, all plain data.
 
 mod asking;
+mod client;
 mod command;
 mod event;
 mod query;
 mod rewind;
-mod terms;
 mod view;
 
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
 
 pub use self::asking::{Decision, PermissionRequest, Preview, QuestionRequest, RequestId, TrustRequest, UntrustedFile};
+pub use self::client::{ClientKind, ClientOptions, Overrides, Subscription};
 pub use self::command::{Command, Prompt, TypedKey};
 pub use self::event::{Account, Activity, Event, SessionEvent, SignInStep};
 pub use self::query::{Answer, Query};
 pub use self::rewind::{FileDiff, FileSide, RewindView};
-pub use self::terms::{Audience, Hearing, Overrides, Terms};
 pub use self::view::{JobView, ModelView, QueuedPrompt, Reasoning, SessionView, SkillView, WorkspaceView};
 pub use crate::servers::{ServerState, ServerView};
 

@@ -37,14 +37,14 @@ pub struct WorkspaceView {
 
 impl WorkspaceView {
     /// All that a front end without dialogs warns of.
-    pub fn complaints(&self) -> Vec<String> {
+    pub fn all_warnings(&self) -> Vec<String> {
         let untrusted = self.untrusted.iter().flat_map(|request| &request.files);
         let left_out = untrusted.map(|file| format!("going on without {}, which needs `crush trust`", file.subject()));
-        self.warnings.iter().cloned().chain(left_out).chain(self.troubles("run `crush mcp login`")).collect()
+        self.warnings.iter().cloned().chain(left_out).chain(self.server_warnings("run `crush mcp login`")).collect()
     }
 
     /// What the user should know of servers that do not work. `remedy` says how to sign in.
-    pub fn troubles(&self, remedy: &str) -> Vec<String> {
+    pub fn server_warnings(&self, remedy: &str) -> Vec<String> {
         let trouble = |kind: &str, ServerView { name, state, left_out, .. }: &ServerView| match state {
             ServerState::Failed(cause) => Some(format!("the {kind} {name} is not available: {cause}")),
             ServerState::NeedsSignIn => Some(format!("the {kind} {name} needs a sign-in; {remedy}")),

@@ -304,13 +304,13 @@ async fn recent_prompts_span_top_level_sessions(store: &dyn SessionStore) {
 }
 
 async fn a_glimpse_is_the_end_of_a_session(store: &dyn SessionStore) {
-    assert_eq!(store.glimpse(&id("s"), 2).await.unwrap(), None);
+    assert_eq!(store.session_tail(&id("s"), 2).await.unwrap(), None);
     create(store, "s", vec![say("first"), say("second"), say("third")]).await;
     create(store, "other", vec![say("fourth")]).await;
     let whole = load(store, "s").await;
     for (count, from) in [(2, 1), (9, 0)] {
         assert_eq!(
-            store.glimpse(&id("s"), count).await.unwrap(),
+            store.session_tail(&id("s"), count).await.unwrap(),
             Some((whole.session.clone(), whole.messages[from..].to_vec()))
         );
     }

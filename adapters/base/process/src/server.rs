@@ -32,7 +32,7 @@ impl Server {
     }
 
     /// Ends it, and says how it had ended and what it last wrote to stderr. Either may be unknown.
-    pub async fn obituary(mut self) -> String {
+    pub async fn exit_report(mut self) -> String {
         let status = tokio::time::timeout(LINGER, self.tree.child.wait()).await.ok().and_then(Result::ok);
         self.tree.stop().await;
         let _ = tokio::time::timeout(LINGER, &mut self.listener).await;

@@ -12,7 +12,7 @@ use std::path::{Component, Path, PathBuf};
 
 use crush_domain::checkpoint::{ContentId, Node, PathChange, Plan, Survey};
 use crush_domain::failure::{Failure, Kind};
-use crush_ports::checkpoints::Salvaged;
+use crush_ports::checkpoints::RestoreBackups;
 
 pub(crate) use self::merge::merge_all;
 use self::overwritten::Overwritten;
@@ -42,7 +42,7 @@ pub(crate) fn survey(recorder: &Recorder, wanted: &[PathChange], repositories: V
     Ok(survey)
 }
 
-pub(crate) fn execute(recorder: &Recorder, plan: &Plan) -> Result<Salvaged, Error> {
+pub(crate) fn execute(recorder: &Recorder, plan: &Plan) -> Result<RestoreBackups, Error> {
     // One undo's clearing up must not remove the copies that another is making.
     crush_files::create_private_dir(&recorder.folder)?;
     let _lock = crush_files::lock_within(&recorder.folder.join("undo"), LOCK_TIMEOUT)?;
@@ -63,7 +63,7 @@ pub(crate) fn execute(recorder: &Recorder, plan: &Plan) -> Result<Salvaged, Erro
         return Err(restore.mention_set_aside(error));
     }
     replaced.trim(&batch.folder, recorder.retention());
-    Ok(Salvaged { set_aside: restore.set_aside, replaced: batch.folder.exists().then_some(batch.folder) })
+    Ok(RestoreBackups { set_aside: restore.set_aside, replaced: batch.folder.exists().then_some(batch.folder) })
 }
 
 /// Clears the folder of a project whose checkpoints have all expired.

@@ -8,7 +8,7 @@ use crush_domain::failure::Failure;
 use crush_domain::provider::{Endpoint, SignInWay};
 use crush_domain::secret::Secret;
 use crush_ports::config::Configuration;
-use crush_ports::login::{Invite, Login, Token};
+use crush_ports::login::{Login, SignInCallback, Token};
 
 use super::auth_command;
 use crate::places::Places;
@@ -105,7 +105,7 @@ impl Config {
         }
     }
 
-    pub(crate) async fn get_credentials(&self, provider: &str, invite: Invite<'_>) -> Result<(), Failure> {
+    pub(crate) async fn get_credentials(&self, provider: &str, invite: SignInCallback<'_>) -> Result<(), Failure> {
         if let Some(login) = self.catalog.login(provider) {
             let (token, id) = (login.sign_in(invite).await?, provider.to_owned());
             self.write(move |places| state::remember_token(places, &id, &token)).await?;

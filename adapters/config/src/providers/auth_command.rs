@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crush_domain::failure::Failure;
 use crush_domain::{secret, text};
-use crush_ports::login::{Invitation, Invite};
+use crush_ports::login::{SignInCallback, SignInPrompt};
 use crush_process::{Capture, Tree};
 use tokio::io::AsyncReadExt;
 
@@ -15,7 +15,7 @@ use crate::expand::Expander;
 const LIMIT: Duration = Duration::from_secs(300);
 const MAX_OUTPUT_BYTES: usize = 16 << 10;
 
-pub(super) async fn run(script: &str, at: &Expander<'_>, invite: Invite<'_>) -> Result<(), Failure> {
+pub(super) async fn run(script: &str, at: &Expander<'_>, invite: SignInCallback<'_>) -> Result<(), Failure> {
     let mut output = Capture::new(MAX_OUTPUT_BYTES);
     let ending = match tokio::time::timeout(LIMIT, watch(script, at, &mut output, invite)).await {
         Ok(Ok(0)) => return Ok(()),
@@ -28,7 +28,7 @@ pub(super) async fn run(script: &str, at: &Expander<'_>, invite: Invite<'_>) -> 
     Err(Failure::new(format!("aws_auth_refresh {ending}: {last_words}")).hint("run it in a terminal to see why"))
 }
 
-async fn watch(script: &str, at: &Expander<'_>, output: &mut Capture, invite: Invite<'_>) -> io::Result<i32> {
+async fn watch(script: &str, at: &Expander<'_>, output: &mut Capture, invite: SignInCallback<'_>) -> io::Result<i32> {
     let mut command = at.shell.command(&format!("exec 2>&1\n{script}"), at.cwd, at.env.iter());
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
     let mut tree = Tree::spawn(command)?;
@@ -50,10 +50,10 @@ async fn watch(script: &str, at: &Expander<'_>, output: &mut Capture, invite: In
 }
 
 /// The first web address and the first word like `ABCD-EFGH`, among the words that are whole.
-fn invitation(output: &str) -> Option<Invitation> {
+fn invitation(output: &str) -> Option<SignInPrompt> {
     let words = || output[..output.rfind(char::is_whitespace).unwrap_or(0)].split_whitespace();
     let is_half = |half: &str| half.len() == 4 && half.bytes().all(|b| b.is_ascii_uppercase() || b.is_ascii_digit());
     let code = words().find(|word| word.split_once('-').is_some_and(|(a, b)| is_half(a) && is_half(b)));
     let url = words().find(|word| word.starts_with("https://"))?;
-    Some(Invitation { url: url.into(), code: code.unwrap_or_default().into() })
+    Some(SignInPrompt { url: url.into(), code: code.unwrap_or_default().into() })
 }

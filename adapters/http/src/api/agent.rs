@@ -7,7 +7,7 @@ use crush_domain::message::{self, AttachmentContent, MAX_IMAGE_BYTES, Media, Par
 use crush_domain::model::ModelRef;
 use crush_domain::session::SessionId;
 use crush_domain::turn::Outcome;
-use crush_ports::protocol::{Command, Event, Hearing, Prompt, Query, SessionEvent, SessionView};
+use crush_ports::protocol::{Command, Event, Prompt, Query, SessionEvent, SessionView, Subscription};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -162,7 +162,7 @@ async fn drop_waiting(space: &Space, view: &SessionView) -> Reply<()> {
 /// Starts a turn and waits for its end, or for the result of the user's command in it.
 async fn errand(call: &Call, command: impl FnOnce(SessionId) -> Command) -> Reply<Option<message::ShellCommand>> {
     let (space, session) = (call.space()?, SessionId(call.parameter("sid")?));
-    let listener = space.listen(Hearing::Session(session.clone()));
+    let listener = space.listen(Subscription::Session(session.clone()));
     space.command(command(session)).await?;
     let mut has_started = false;
     until(&*listener, |event| {

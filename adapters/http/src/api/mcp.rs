@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crush_domain::message::{Attachment, AttachmentContent};
 use crush_ports::mcp;
-use crush_ports::protocol::{Account, Command, Event, Hearing, Query, ServerState, ServerView, SignInStep};
+use crush_ports::protocol::{Account, Command, Event, Query, ServerState, ServerView, SignInStep, Subscription};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -197,7 +197,7 @@ async fn auth_url(call: Call, (): ()) -> Reply<Json<AuthUrl>> {
 
 async fn sign_in(call: Call, Json(ServerName { name }): Json<ServerName>) -> Reply<Json<Map<String, Value>>> {
     let (space, account) = (call.space()?, Account::Mcp(name));
-    let listener = space.listen(Hearing::OpenSession);
+    let listener = space.listen(Subscription::OpenSession);
     space.command(Command::SignIn { account: account.clone() }).await?;
     until(&*listener, |event| match event {
         Event::SignIn { account: whose, step } if whose == account => match step {

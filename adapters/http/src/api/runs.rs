@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use crush_domain::failure::{Failure, Kind};
 use crush_domain::session::SessionId;
-use crush_ports::protocol::{Command, Event, Hearing, Prompt, SessionEvent};
+use crush_ports::protocol::{Command, Event, Prompt, SessionEvent, Subscription};
 use tokio_util::sync::CancellationToken;
 
 use super::events::RunComplete;
@@ -87,7 +87,7 @@ impl Space {
 
     /// An error without a failure means that the run was dropped.
     async fn start_in_turn(&self, session: &SessionId, run: &Run) -> Result<(), Option<Failure>> {
-        let listener = self.listen(Hearing::Session(session.clone()));
+        let listener = self.listen(Subscription::Session(session.clone()));
         let is_an_end = |event: &Event| matches!(event, Event::Session { event: SessionEvent::TurnEnded { .. }, .. });
         while !run.dropped.is_cancelled() {
             match self.start(session, run).await {

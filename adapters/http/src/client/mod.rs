@@ -21,7 +21,7 @@ use tokio_util::task::AbortOnDropHandle;
 pub use self::launch::Launcher;
 use self::transport::{Method, Transport, Trouble};
 use crate::wire::{Admission, Joined};
-use crate::{Address, Build, ClientTerms, Request, lock, new_id};
+use crate::{Address, Build, RemoteOptions, Request, lock, new_id};
 
 /// The last client to leave waits for its workspace to close, so that what it did is stored by its exit.
 const LEAVE_WITHIN: Duration = Duration::from_secs(5);
@@ -54,7 +54,7 @@ struct Shared {
     remote: Remote,
     transport: Transport,
     id: String,
-    terms: ClientTerms,
+    terms: RemoteOptions,
     state: Mutex<State>,
     arrived: Notify,
 }
@@ -79,7 +79,7 @@ struct Link {
 }
 
 impl Remote {
-    pub async fn join(&self, mut request: Request, terms: ClientTerms) -> Result<Entry, Failure> {
+    pub async fn join(&self, mut request: Request, terms: RemoteOptions) -> Result<Entry, Failure> {
         if !self.address.is_local() {
             request.env.clear();
         }

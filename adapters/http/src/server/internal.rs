@@ -6,7 +6,7 @@ use std::time::Duration;
 use crush_domain::failure::{Failure, Kind};
 use crush_domain::permission::Rule;
 use crush_domain::settings::Storage;
-use crush_ports::protocol::{Answer, Command, Connection, Event, Hearing, Query, SessionEvent, Terms};
+use crush_ports::protocol::{Answer, ClientOptions, Command, Connection, Event, Query, SessionEvent, Subscription};
 use futures_util::FutureExt;
 use tokio::sync::watch;
 
@@ -50,15 +50,17 @@ async fn events(call: Call, Internal(Attach { terms, env, session }): Internal<A
     let rules = |typed: &[String]| -> Result<Vec<_>, Failure> {
         typed.iter().map(|rule| Rule::parse(rule).map_err(|failure| failure.of(Kind::Invalid))).collect()
     };
-    let terms = Terms {
-        audience: terms.audience,
+    let terms = ClientOptions {
+        client_kind: terms.client_kind,
         allow: rules(&terms.allow)?,
         deny: rules(&terms.deny)?,
         overrides: terms.overrides,
         variables: differences::variables(&space, wire::parse_environment(&env)),
     };
-    let line =
-        Arc::new(Line { connection: space.hosted.connect(terms, Hearing::OpenSession), mark: watch::Sender::new(0) });
+    let line = Arc::new(Line {
+        connection: space.hosted.connect(terms, Subscription::OpenSession),
+        mark: watch::Sender::new(0),
+    });
     let mut missed = Vec::new();
     if let Some(session) = session {
         match line.connection.command(Command::OpenSession { session: session.clone() }).await {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crush_domain::session::SessionId;
-use crush_ports::protocol::{Command, Connection, Hearing};
+use crush_ports::protocol::{Command, Connection, Subscription};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::fault::Fault;
@@ -120,7 +120,7 @@ impl Space {
 
     pub(crate) async fn show(&self, client: &str, session: Option<SessionId>) -> Reply<()> {
         let presence = self.with_attached(client, |member| {
-            member.presence.get_or_insert_with(|| self.listen(Hearing::Nothing)).clone()
+            member.presence.get_or_insert_with(|| self.listen(Subscription::Nothing)).clone()
         })?;
         presence
             .command(session.clone().map_or(Command::LeaveSession, |session| Command::OpenSession { session }))

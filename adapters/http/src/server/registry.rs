@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Weak};
 
 use axum::http::StatusCode;
-use crush_ports::hosting::{Host, Opened, Opening};
+use crush_ports::hosting::{Host, Opened, WorkspaceOptions};
 use crush_ports::protocol::TrustRequest;
 use futures_util::future::join_all;
 use tokio_util::sync::CancellationToken;
@@ -171,7 +171,7 @@ impl Registry {
     }
 }
 
-fn opening_of(request: Request) -> Reply<Opening> {
+fn opening_of(request: Request) -> Reply<WorkspaceOptions> {
     let (env, Request { path, mode, debug, data_dir, storage, sandbox, trust, .. }) = (request.environment(), request);
     if path.as_os_str().is_empty() {
         return Err(Fault::invalid("path is required"));
@@ -179,5 +179,5 @@ fn opening_of(request: Request) -> Reply<Opening> {
     let cwd = crush_files::canonical(&path).and_then(|cwd| cwd.read_dir().map(|_| cwd));
     let cwd =
         cwd.map_err(|error| Fault::invalid(format!("failed to change directory: {}: {error}", path.display())))?;
-    Ok(Opening { cwd, env, mode, debug, data_dir, storage, sandbox, trust, ..Opening::default() })
+    Ok(WorkspaceOptions { cwd, env, mode, debug, data_dir, storage, sandbox, trust, ..WorkspaceOptions::default() })
 }

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex, Weak};
 
 use crush_domain::failure::Failure;
 use crush_domain::settings::Storage;
-use crush_ports::hosting::{Hosted, Opening};
-use crush_ports::protocol::{Answer, Audience, Command, Connection, Hearing, Query};
+use crush_ports::hosting::{Hosted, WorkspaceOptions};
+use crush_ports::protocol::{Answer, ClientKind, Command, Connection, Query, Subscription};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -22,7 +22,7 @@ pub(crate) struct Space {
     pub id: String,
     pub path: PathBuf,
     /// What its first client asked for.
-    pub first: Opening,
+    pub first: WorkspaceOptions,
     pub channels: Vec<String>,
     pub hosted: Arc<dyn Hosted>,
     pub mirror: Mirror,
@@ -40,7 +40,7 @@ pub(crate) struct Space {
 impl Space {
     pub(super) fn new(
         hosted: Arc<dyn Hosted>,
-        first: Opening,
+        first: WorkspaceOptions,
         channels: Vec<String>,
         registry: &Arc<Registry>,
     ) -> Arc<Self> {
@@ -49,7 +49,7 @@ impl Space {
             path: first.cwd.clone(),
             first,
             channels,
-            connection: Mutex::new(program(&*hosted, false, Hearing::Nothing)),
+            connection: Mutex::new(program(&*hosted, false, Subscription::Nothing)),
             hosted,
             mirror: Mirror::default(),
             runs: Runs::default(),
@@ -60,12 +60,12 @@ impl Space {
             closed: CancellationToken::new(),
         });
         tracing::info!(id = space.id, path = %space.path.display(), "opened a workspace");
-        space.relays.spawn(Mirror::follow(space.clone(), space.listen(Hearing::Everything)));
+        space.relays.spawn(Mirror::follow(space.clone(), space.listen(Subscription::Everything)));
         space
     }
 
     /// A later client changes nothing. It is refused only where going on would mislead it.
-    pub(super) fn check_fit(&self, later: &Opening, channels: &[String]) -> Reply<()> {
+    pub(super) fn check_fit(&self, later: &WorkspaceOptions, channels: &[String]) -> Reply<()> {
         let first = &self.first;
         if channels != self.channels {
             return Err(Fault::conflict("the workspace is already open with other channels"));
@@ -89,12 +89,12 @@ impl Space {
         Ok(())
     }
 
-    pub(crate) fn listen(&self, hearing: Hearing) -> Arc<dyn Connection> {
-        program(&*self.hosted, false, hearing)
+    pub(crate) fn listen(&self, subscription: Subscription) -> Arc<dyn Connection> {
+        program(&*self.hosted, false, subscription)
     }
 
     pub(crate) fn set_attended(&self, has_a_user: bool) {
-        *lock(&self.connection) = program(&*self.hosted, has_a_user, Hearing::Nothing);
+        *lock(&self.connection) = program(&*self.hosted, has_a_user, Subscription::Nothing);
     }
 
     pub(crate) async fn command(&self, command: Command) -> Result<(), Failure> {
@@ -118,6 +118,6 @@ impl Space {
     }
 }
 
-fn program(hosted: &dyn Hosted, has_a_user: bool, hearing: Hearing) -> Arc<dyn Connection> {
-    hosted.connect(Audience::Program { has_a_user }.into(), hearing)
+fn program(hosted: &dyn Hosted, has_a_user: bool, subscription: Subscription) -> Arc<dyn Connection> {
+    hosted.connect(ClientKind::Program { has_a_user }.into(), subscription)
 }

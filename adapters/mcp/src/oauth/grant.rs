@@ -33,7 +33,7 @@ pub(super) struct Grant {
     /// What the server has since asked for.
     pub wanted_scopes: Vec<String>,
     /// A digest of the address that it is for, so that another server of the same name never gets it.
-    pub audience: String,
+    pub client_kind: String,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -56,13 +56,13 @@ impl Client {
     }
 }
 
-fn audience(url: &Url) -> String {
+fn client_kind(url: &Url) -> String {
     format!("{:016x}", Digest::of(format!("{}{}", url.origin().ascii_serialization(), url.path()).as_bytes()).0)
 }
 
 impl Grant {
     pub(super) fn new(client: Client, url: &Url) -> Self {
-        Self { client, audience: audience(url), ..Self::default() }
+        Self { client, client_kind: client_kind(url), ..Self::default() }
     }
 
     fn saved(setup: &dyn ServerSetup, server: &str) -> Option<Self> {
@@ -71,7 +71,7 @@ impl Grant {
 
     pub(super) fn read(server: &Server, url: &Url) -> Option<Self> {
         Self::saved(&*server.commons.setup, &server.name)
-            .filter(|it| it.audience.is_empty() || it.audience == audience(url))
+            .filter(|it| it.client_kind.is_empty() || it.client_kind == client_kind(url))
     }
 
     pub(super) fn with(self, token: &OAuthTokenResponse) -> Self {

@@ -6,7 +6,7 @@ mod grant;
 use std::time::Duration;
 
 use crush_domain::integration::{OAuth, Transport};
-use crush_ports::login::{Invitation, Invite};
+use crush_ports::login::{SignInCallback, SignInPrompt};
 use rmcp::transport::auth::{AuthError, AuthorizationRequest, AuthorizationSession, WWWAuthenticateParams};
 
 use self::callback::Callback;
@@ -18,7 +18,11 @@ use crate::server::Server;
 const PATIENCE: Duration = Duration::from_secs(300);
 
 /// `challenge` is what the server has just answered a request with.
-pub(crate) async fn sign_in(server: &Server, challenge: Option<&str>, invite: Invite<'_>) -> Result<(), String> {
+pub(crate) async fn sign_in(
+    server: &Server,
+    challenge: Option<&str>,
+    invite: SignInCallback<'_>,
+) -> Result<(), String> {
     let (Transport::Http(remote) | Transport::Sse(remote)) = &server.config.transport else { return Ok(()) };
     let Some(settings) = &remote.oauth else { return Ok(()) };
     let said = |error: AuthError| error.to_string();
@@ -59,7 +63,7 @@ pub(crate) async fn sign_in(server: &Server, challenge: Option<&str>, invite: In
     request.client_secret = Some(client.client_secret.clone()).filter(|secret| !secret.is_empty());
     (request.scopes, request.use_initial_scopes) = (scopes.clone(), true);
     let session = AuthorizationSession::new(manager, request).await.map_err(|(_, error)| said(error))?;
-    invite(Invitation { url: session.auth_url.clone(), code: String::new() });
+    invite(SignInPrompt { url: session.auth_url.clone(), code: String::new() });
     let returned = tokio::time::timeout(PATIENCE, callback.returned(&session.auth_url)).await;
     let returned = returned.map_err(|_| "the browser did not come back in five minutes")??;
     let token = session.handle_callback_url(&returned).await.map_err(said)?;

@@ -24,7 +24,7 @@ use crush_domain::secret::Secret;
 use crush_domain::session::{Session, SessionId, Timestamp};
 use crush_domain::settings::Settings;
 use crush_domain::undo::Undo;
-use crush_ports::store::{Change, Claim, FileVersion, Glimpse, SessionStore, StoredSession};
+use crush_ports::store::{Change, Claim, FileVersion, SessionStore, SessionTail, StoredSession};
 use futures_util::FutureExt;
 
 use self::address::Address;
@@ -66,9 +66,9 @@ impl SessionStore for PostgresStore {
         self.line.call(Access::Read, (), |db, ()| read::list(db).boxed()).await
     }
 
-    async fn glimpse(&self, session: &SessionId, count: usize) -> Result<Option<Glimpse>, Failure> {
+    async fn session_tail(&self, session: &SessionId, count: usize) -> Result<Option<SessionTail>, Failure> {
         self.line
-            .call(Access::Read, (session.clone(), count), |db, (id, count)| read::glimpse(db, id, *count).boxed())
+            .call(Access::Read, (session.clone(), count), |db, (id, count)| read::session_tail(db, id, *count).boxed())
             .await
     }
 

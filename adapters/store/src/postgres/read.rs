@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crush_domain::message::{Message, MessageId};
 use crush_domain::session::{Session, SessionId, Timestamp};
-use crush_ports::store::{FileVersion, Glimpse, StoredSession};
+use crush_ports::store::{FileVersion, SessionTail, StoredSession};
 use diesel::prelude::{
     AsChangeset, ExpressionMethods, Insertable, OptionalExtension, QueryDsl, QueryResult, Queryable, Selectable,
     SelectableHelper,
@@ -102,7 +102,11 @@ pub(super) async fn load(db: &mut Database, id: &SessionId) -> Result<Option<Sto
     }))
 }
 
-pub(super) async fn glimpse(db: &mut Database, id: &SessionId, wanted: usize) -> Result<Option<Glimpse>, Error> {
+pub(super) async fn session_tail(
+    db: &mut Database,
+    id: &SessionId,
+    wanted: usize,
+) -> Result<Option<SessionTail>, Error> {
     let Some((key, session)) = session(db, id).await? else { return Ok(None) };
     let rows = messages::table.filter(messages::session.eq(key)).order(messages::position.desc());
     let rows: Vec<MessageRecord> =

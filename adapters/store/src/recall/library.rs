@@ -10,7 +10,7 @@ use crush_domain::failure::Failure;
 use crush_domain::recall::Source;
 use crush_domain::secret::Secret;
 use crush_domain::settings::{Settings, Storage};
-use crush_ports::recall::Breadth;
+use crush_ports::recall::SearchScope;
 
 use super::foreign::{self, Transcripts};
 use super::shelf::Shelf;
@@ -71,10 +71,10 @@ pub(super) struct Survey {
 
 impl Library {
     /// `postgres` is a connection apart from the workspace's, so that no turn waits behind the index.
-    pub(super) fn survey(&self, breadth: Breadth, postgres: &OnceLock<Result<PostgresStore, Failure>>) -> Survey {
+    pub(super) fn survey(&self, breadth: SearchScope, postgres: &OnceLock<Result<PostgresStore, Failure>>) -> Survey {
         let (mut survey, settings) = (Survey::default(), &self.settings);
         let mut projects = vec![(settings.cwd.clone(), settings.data_dir.clone())];
-        if breadth == Breadth::Everywhere {
+        if breadth == SearchScope::Everywhere {
             match known_projects(&self.global_data_dir) {
                 Ok(known) => {
                     let willing = known.into_iter().filter(|project| !has_opted_out(&project.data_dir));

@@ -18,7 +18,7 @@ use crush_domain::failure::Failure;
 use crush_domain::recall::precedent::Precedent;
 use crush_domain::recall::{Credentials, Terms};
 use crush_domain::session::SessionId;
-use crush_ports::recall::{Breadth, Found, Patience, Recall};
+use crush_ports::recall::{Found, IndexWait, Recall, SearchScope};
 use crush_ports::tool::CancellationToken;
 use diesel::{QueryResult, SqliteConnection};
 use tokio::sync::{Mutex, watch};
@@ -71,33 +71,33 @@ impl RecallIndex {
     /// What could not be read, or `None` if the work goes on.
     async fn catch_up(
         &self,
-        breadth: Breadth,
-        patience: Patience,
+        breadth: SearchScope,
+        patience: IndexWait,
     ) -> Result<QueryResult<Option<Vec<String>>>, Failure> {
         let work = async {
             let turn = self.0.turn.clone().lock_owned().await;
             self.with(move |inner, db| (inner.catch_up(db, breadth), drop(turn)).0).await
         };
-        let limit = Duration::from_secs(if patience == Patience::Little { 2 } else { 10 });
+        let limit = Duration::from_secs(if patience == IndexWait::Little { 2 } else { 10 });
         tokio::select! {
             biased;
             done = work => Ok(done?.map(Some)),
-            () = self.backlog(), if patience == Patience::Little => Ok(Ok(None)),
-            () = tokio::time::sleep(limit), if patience != Patience::Endless => Ok(Ok(None)),
+            () = self.backlog(), if patience == IndexWait::Little => Ok(Ok(None)),
+            () = tokio::time::sleep(limit), if patience != IndexWait::Endless => Ok(Ok(None)),
         }
     }
 
     /// Catches up and asks. An index that proves damaged is made again, once.
     async fn ask<T: Send + 'static>(
         &self,
-        (breadth, patience): (Breadth, Patience),
+        (breadth, patience): (SearchScope, IndexWait),
         question: impl Fn(&mut SqliteConnection, &View<'_>) -> QueryResult<T> + Clone + Send + 'static,
     ) -> Result<(T, Option<Vec<String>>), Failure> {
         let mut may_rebuild = true;
         loop {
             let question = question.clone();
             let asking = move |inner: &Inner, db: &mut SqliteConnection| {
-                let places = (breadth == Breadth::Here).then(|| inner.here.borrow().clone());
+                let places = (breadth == SearchScope::Here).then(|| inner.here.borrow().clone());
                 diesel::Connection::transaction(db, |db| {
                     question(db, &View { places, sources: &inner.library.settings.recall })
                 })
@@ -123,7 +123,7 @@ impl RecallIndex {
 }
 
 impl Inner {
-    fn catch_up(&self, db: &mut SqliteConnection, breadth: Breadth) -> QueryResult<Vec<String>> {
+    fn catch_up(&self, db: &mut SqliteConnection, breadth: SearchScope) -> QueryResult<Vec<String>> {
         let Library { settings, secrets, secrets_of, cache_dir, .. } = &self.library;
         let survey = self.library.survey(breadth, &self.postgres);
         self.here.send_replace(survey.here.iter().map(|place| tables::tag(place)).collect());
@@ -148,8 +148,8 @@ impl Recall for RecallIndex {
     async fn search(
         &self,
         terms: &Terms,
-        breadth: Breadth,
-        patience: Patience,
+        breadth: SearchScope,
+        patience: IndexWait,
         limit: usize,
     ) -> Result<Found, Failure> {
         let terms = terms.clone();
@@ -158,26 +158,26 @@ impl Recall for RecallIndex {
         Ok(Found { hits, is_partial: warnings.is_none(), warnings: warnings.unwrap_or_default() })
     }
 
-    async fn read(&self, session: &str, message: usize, breadth: Breadth) -> Result<Option<String>, Failure> {
+    async fn read(&self, session: &str, message: usize, breadth: SearchScope) -> Result<Option<String>, Failure> {
         let session = session.to_owned();
-        Ok(self.ask((breadth, Patience::Little), move |db, view| queries::read(db, &session, message, view)).await?.0)
+        Ok(self.ask((breadth, IndexWait::Little), move |db, view| queries::read(db, &session, message, view)).await?.0)
     }
 
     async fn precedents(
         &self,
         signature: u64,
-        breadth: Breadth,
+        breadth: SearchScope,
         except: &SessionId,
     ) -> Result<Vec<Precedent>, Failure> {
         let except = except.clone();
         Ok(self
-            .ask((breadth, Patience::Little), move |db, view| queries::precedents(db, signature, view, &except))
+            .ask((breadth, IndexWait::Little), move |db, view| queries::precedents(db, signature, view, &except))
             .await?
             .0)
     }
 
     async fn refresh(&self) {
-        if let Err(failure) = self.ask((Breadth::Here, Patience::Endless), |_, _| Ok(())).await {
+        if let Err(failure) = self.ask((SearchScope::Here, IndexWait::Endless), |_, _| Ok(())).await {
             tracing::warn!(error = %failure.message, "could not update the recall index");
         }
     }

@@ -26,7 +26,7 @@ use crush_domain::failure::Failure;
 use crush_domain::message::Message;
 use crush_domain::session::{Session, SessionId, Timestamp};
 use crush_domain::undo::Undo;
-use crush_ports::store::{Change, Claim, FileVersion, Glimpse, SessionStore, StoredSession};
+use crush_ports::store::{Change, Claim, FileVersion, SessionStore, SessionTail, StoredSession};
 use diesel::Connection;
 use tokio::sync::oneshot;
 
@@ -163,9 +163,9 @@ impl SessionStore for SqliteStore {
         self.call("read", |database| Ok(read::list(&mut database.connection, 1)?.pop())).await
     }
 
-    async fn glimpse(&self, session: &SessionId, count: usize) -> Result<Option<Glimpse>, Failure> {
+    async fn session_tail(&self, session: &SessionId, count: usize) -> Result<Option<SessionTail>, Failure> {
         let session = session.clone();
-        self.call("read", move |database| Ok(read::glimpse(&mut database.connection, &session.0, count)?)).await
+        self.call("read", move |database| Ok(read::session_tail(&mut database.connection, &session.0, count)?)).await
     }
 
     async fn recent_prompts(&self, count: usize) -> Result<Vec<(SessionId, Arc<Message>)>, Failure> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crush_domain::cost::billable;
 use crush_domain::message::{Message, MessageId};
 use crush_domain::session::{Session, SessionId, Timestamp};
-use crush_ports::store::{FileVersion, Glimpse, StoredSession};
+use crush_ports::store::{FileVersion, SessionTail, StoredSession};
 use diesel::connection::DefaultLoadingMode;
 use diesel::deserialize::{self, FromSql, FromSqlRow};
 use diesel::prelude::*;
@@ -35,7 +35,7 @@ pub(super) fn load(db: &mut SqliteConnection, SessionId(id): &SessionId) -> Quer
     Ok(Some(StoredSession { session, messages, queued, seen }))
 }
 
-pub(super) fn glimpse(db: &mut SqliteConnection, id: &str, count: usize) -> QueryResult<Option<Glimpse>> {
+pub(super) fn session_tail(db: &mut SqliteConnection, id: &str, count: usize) -> QueryResult<Option<SessionTail>> {
     let rows = messages::table.filter(messages::session_id.eq(id)).order(messages::rowid.desc());
     let rows = rows.limit(count.try_into().unwrap_or(i64::MAX)).select(MessageRow::as_select()).load(db)?;
     let mut messages: Vec<_> = rows.into_iter().rev().map(|row| Arc::new(Message::from(row))).collect();

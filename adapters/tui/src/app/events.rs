@@ -29,8 +29,8 @@ impl App {
                 self.refresh_sessions();
             }
             Event::SessionsChanged => self.refresh_sessions(),
-            Event::Glimpse { session, messages } => {
-                self.glimpse =
+            Event::SessionTail { session, messages } => {
+                self.session_tail =
                     (self.outbox.awaiting == Some(Awaiting::Session)).then(|| Chat::at_rest(session, messages));
             }
             Event::SessionOpened(view) => self.session_opened(*view),
@@ -65,7 +65,8 @@ impl App {
         }
         self.places.cwd = Some(workspace.cwd.clone());
         self.preferences = workspace.preferences.clone();
-        let mut warnings = [workspace.warnings.clone(), workspace.troubles("type /mcp"), self.restyle()].concat();
+        let mut warnings =
+            [workspace.warnings.clone(), workspace.server_warnings("type /mcp"), self.restyle()].concat();
         self.keys = Keymap::new(&self.preferences.keys, &mut warnings);
         self.unseen_warnings.extend(warnings.iter().filter(|warning| !self.warnings.contains(warning)).cloned());
         (self.workspace, self.warnings) = (Some(workspace), warnings);

@@ -33,12 +33,12 @@ impl App {
     }
 
     pub(crate) fn draw(&mut self, frame: &mut Frame) {
-        match self.glimpse.take().filter(|_| self.outbox.awaiting == Some(Awaiting::Session)) {
+        match self.session_tail.take().filter(|_| self.outbox.awaiting == Some(Awaiting::Session)) {
             // It is gone too soon to be worth colouring.
-            Some(glimpse) => {
-                let open = self.chat.replace(glimpse);
+            Some(session_tail) => {
+                let open = self.chat.replace(session_tail);
                 self.draw_layers(frame);
-                self.glimpse = std::mem::replace(&mut self.chat, open);
+                self.session_tail = std::mem::replace(&mut self.chat, open);
             }
             None => {
                 let uncolored = self.draw_layers(frame);

@@ -73,7 +73,7 @@ pub(crate) struct App {
 
     chat: Option<Chat>,
     /// Only drawn, in the place of `chat`, while a long session opens.
-    glimpse: Option<Chat>,
+    session_tail: Option<Chat>,
     composer: Composer,
     form: Option<Form>,
     sidebar: Sidebar,
@@ -119,7 +119,7 @@ impl App {
             warnings: Vec::new(),
             unseen_warnings: Vec::new(),
             chat: None,
-            glimpse: None,
+            session_tail: None,
             composer: Composer::default(),
             form: None,
             sidebar: Sidebar::default(),

@@ -1,7 +1,7 @@
 //! Guides the user through a sign-in that goes on in a browser.
 
 use crush_domain::failure::Failure;
-use crush_ports::login::Invitation;
+use crush_ports::login::SignInPrompt;
 use crush_ports::protocol::{Account, Command};
 use ratatui::Frame;
 use ratatui::layout::Rect;
@@ -20,7 +20,7 @@ pub(crate) struct SignIn {
     pub account: Account,
     /// What the user signed in for.
     pub then: Option<Then>,
-    invitation: Invitation,
+    invitation: SignInPrompt,
     pager: Pager,
 }
 
@@ -29,7 +29,7 @@ impl SignIn {
         let mut listing = Listing::default();
         listing.prose("Starting…", ink::MUTED);
         let pager = Pager::new(format!("Sign in to {}", account.name()), listing, WIDTH);
-        Self { account, then, invitation: Invitation::default(), pager }
+        Self { account, then, invitation: SignInPrompt::default(), pager }
     }
 
     pub(crate) fn fail(&mut self, failure: &Failure) {
@@ -37,10 +37,10 @@ impl SignIn {
         listing.prose(&failure.message, ink::BAD);
         failure.hint.iter().for_each(|hint| listing.prose(hint, ink::TEXT));
         self.pager.show(listing);
-        self.invitation = Invitation::default();
+        self.invitation = SignInPrompt::default();
     }
 
-    pub(crate) fn invite(&mut self, invitation: Invitation) {
+    pub(crate) fn invite(&mut self, invitation: SignInPrompt) {
         let mut listing = Listing::default();
         listing.prose("Open this page in a browser:", ink::TEXT);
         listing.verbatim(&invitation.url, ink::ACCENT);
@@ -66,7 +66,7 @@ impl Dialog for SignIn {
     }
 
     fn input(&mut self, input: &Input) -> Reaction {
-        let (Invitation { url, code }, account) = (self.invitation.clone(), self.account.clone());
+        let (SignInPrompt { url, code }, account) = (self.invitation.clone(), self.account.clone());
         match self.action(input) {
             Some(Action::Accept) => Reaction::Stay(Box::new(move |app: &mut App| app.open_page(url))),
             Some(Action::Copy) => Reaction::Stay(Box::new(move |app| app.copy(code))),

@@ -31,7 +31,7 @@ async fn a_session_named_at_start_gets_the_first_prompt_and_the_warnings() {
 async fn a_glimpse_shows_only_until_its_session_opens_and_takes_no_prompt() {
     let (user, engine) = start_with(Options { session: Some(session().id), ..options() }, workspace()).await;
     let said = |text: &str| Message::new(MessageId(text.into()), Role::User, vec![Part::Text(text.into())], 1);
-    engine.send(Event::Glimpse { session: session(), messages: vec![said("its end").into()] }).await;
+    engine.send(Event::SessionTail { session: session(), messages: vec![said("its end").into()] }).await;
     user.keys("hi\r").await;
     user.sees("its end");
     assert_eq!(engine.commands(), [Command::OpenSession { session: session().id }]);

@@ -175,7 +175,8 @@ async fn a_provider_with_accounts_is_signed_in_to_before_its_model_is_chosen() {
     assert_eq!(engine.commands(), [Command::SignIn { account: account.clone() }]);
 
     let step = |step| Event::SignIn { account: account.clone(), step };
-    let invitation = crush_ports::login::Invitation { url: "https://sky.test/device".into(), code: "WXYZ-1234".into() };
+    let invitation =
+        crush_ports::login::SignInPrompt { url: "https://sky.test/device".into(), code: "WXYZ-1234".into() };
     engine.send(step(SignInStep::Invited(invitation))).await;
     assert_snapshot!("sign_in", user.boxed("Sign in to sky"));
     user.survives_any_size().await;

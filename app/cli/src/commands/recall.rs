@@ -6,7 +6,7 @@ use crush_domain::failure::Failure;
 use crush_domain::recall::{Hit, Source, Terms};
 use crush_domain::text::one_line;
 use crush_ports::config::Configuration;
-use crush_ports::recall::{Breadth, Patience, Recall};
+use crush_ports::recall::{IndexWait, Recall, SearchScope};
 use serde_json::{Value, json};
 
 use super::{Format, output};
@@ -38,14 +38,14 @@ pub(crate) async fn main(global: &Global, args: RecallArgs) -> Result<Status, Fa
     if config.settings().recall.is_empty() {
         return Err(Failure::new("recall is turned off").hint("remove `option recall false`, or options.recall"));
     }
-    let (index, breadth) = (past::recall(&config), if args.here { Breadth::Here } else { Breadth::Everywhere });
+    let (index, breadth) = (past::recall(&config), if args.here { SearchScope::Here } else { SearchScope::Everywhere });
     let explain_the_wait = async {
         index.backlog().await;
         console::note("Indexing sessions. Later searches read only what is new.");
         std::future::pending().await
     };
     let found = tokio::select! {
-        found = index.search(&terms, breadth, Patience::Endless, args.limit.get().into()) => found?,
+        found = index.search(&terms, breadth, IndexWait::Endless, args.limit.get().into()) => found?,
         never = explain_the_wait => never,
     };
     found.warnings.iter().for_each(|warning| console::note(&format!("warning: {warning}")));

@@ -149,7 +149,7 @@ impl Follower {
                 SessionEvent::TurnEnded { outcome, .. } => return Ok(Some(outcome)),
                 event => self.handle(event, report).await?,
             },
-            Event::Session { .. } | Event::SessionsChanged | Event::Glimpse { .. } => {}
+            Event::Session { .. } | Event::SessionsChanged | Event::SessionTail { .. } => {}
         }
         Ok(None)
     }
@@ -260,7 +260,7 @@ impl Follower {
     }
 
     fn warn(&mut self, view: WorkspaceView) {
-        for warning in view.complaints().into_iter().filter(|warning| self.said.insert(warning.clone())) {
+        for warning in view.all_warnings().into_iter().filter(|warning| self.said.insert(warning.clone())) {
             console::note(&format!("warning: {warning}"));
         }
     }

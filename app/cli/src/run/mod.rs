@@ -19,7 +19,7 @@ use crush_domain::limits::Limits;
 use crush_domain::message::Attachment;
 use crush_domain::model::Slot;
 use crush_domain::permission::Mode;
-use crush_ports::protocol::{Answer, Audience, Command, Connection, Overrides, Query};
+use crush_ports::protocol::{Answer, ClientKind, Command, Connection, Overrides, Query};
 
 use self::answer::AnswerWriter;
 pub(crate) use self::args::{Format, RunArgs};
@@ -105,7 +105,7 @@ async fn run(global: &Global, args: &RunArgs, editing: Editing, taken: &mut Take
         );
     }
 
-    let (mut planning, sitter) = (overrides.mode, (Audience::Script, overrides));
+    let (mut planning, sitter) = (overrides.mode, (ClientKind::Script, overrides));
     let own = match config {
         Some(config) => Seat::here(config, &args.start, sitter, args.verbose).await?,
         None => {

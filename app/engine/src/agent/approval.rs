@@ -89,7 +89,7 @@ impl Petitioner {
         self.agent.unless_cancelled()?;
         self.follow(decision.unwrap_or(Decision::Deny), &reason, rules).await?;
         let written = access.written().map(|place| place.real.clone());
-        Ok(written.filter(|path| shared.config.vouches_for(path)).collect())
+        Ok(written.filter(|path| shared.config.is_trusted(path)).collect())
     }
 
     /// A call that touches nothing asks only for an ask rule or a hook, so its tool has no preview for it.

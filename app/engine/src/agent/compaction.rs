@@ -11,7 +11,7 @@ use crush_domain::summary::{self, Budget};
 use crush_domain::turn::{Turn, TurnInputs};
 use crush_domain::window::Window;
 use crush_ports::model::{ModelError, ModelRequest};
-use crush_ports::protocol::{Activity, Audience};
+use crush_ports::protocol::{Activity, ClientKind};
 use futures_util::FutureExt;
 use tokio_util::sync::CancellationToken;
 
@@ -63,7 +63,7 @@ impl Agent {
         let is_free = self.child.is_none() && self.live.state().preparation.is_none() && turn.may_prepare_summary();
         // A script that only asks a question would exit before it is ready, and pay for it on every run.
         let is_at_work = self.live.state().messages.last().is_some_and(|last| last.role == Role::Tool);
-        let will_last = is_at_work || self.patron.audience() != Audience::Script;
+        let will_last = is_at_work || self.patron.client_kind() != ClientKind::Script;
         if !is_due
             || !is_free
             || !will_last

@@ -35,7 +35,7 @@ use crush_domain::settings::Settings;
 use crush_domain::turn::{Outcome, Step, Turn, TurnInputs};
 use crush_domain::window::Window;
 use crush_domain::{history, selection};
-use crush_ports::protocol::{Activity, Audience, Event, SessionEvent};
+use crush_ports::protocol::{Activity, ClientKind, Event, SessionEvent};
 use crush_ports::store::{Change, Claim};
 use futures_util::FutureExt;
 use tokio::task::JoinHandle;
@@ -147,7 +147,7 @@ impl Agent {
                     if self.child.is_none() && (self.fails_check(turn).await? || self.is_sent_back(turn).await?) => {}
                 Step::Stop(outcome) => {
                     // A script is about to exit, and a summary that is ready has been paid for.
-                    if self.patron.audience() == Audience::Script {
+                    if self.patron.client_kind() == ClientKind::Script {
                         self.adopts_summary(now.window, false).await?;
                     }
                     return Ok(outcome);
@@ -173,7 +173,7 @@ impl Agent {
         if self.child.is_none() {
             self.watch_for_idleness();
             self.shared.in_background(async |shared| shared.count_credits().await);
-            if self.patron.audience() == Audience::Person && !self.shared.config.settings().recall.is_empty() {
+            if self.patron.client_kind() == ClientKind::Person && !self.shared.config.settings().recall.is_empty() {
                 self.shared.in_background(async |shared| {
                     tokio::time::sleep(INDEX_AFTER).await;
                     shared.recall.refresh().await;

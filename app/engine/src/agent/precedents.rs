@@ -2,7 +2,7 @@
 
 use crush_domain::recall::precedent;
 use crush_domain::tools;
-use crush_ports::recall::Breadth;
+use crush_ports::recall::SearchScope;
 
 use super::Agent;
 
@@ -21,8 +21,11 @@ impl Agent {
         }
         // Nobody asked for this, so --yolo is not leave enough.
         rules.allow.extend(root.state().grants.clone());
-        let breadth =
-            if rules.allows_every(tools::RECALL, crate::recall::ACTION) { Breadth::Everywhere } else { Breadth::Here };
+        let breadth = if rules.allows_every(tools::RECALL, crate::recall::ACTION) {
+            SearchScope::Everywhere
+        } else {
+            SearchScope::Here
+        };
         let found = self.cancel.run_until_cancelled(self.shared.recall.precedents(signature, breadth, &root.id)).await;
         let found =
             found.transpose().inspect_err(|failure| tracing::warn!(error = %failure.message, "could not recall"));

@@ -9,7 +9,7 @@ use crush_domain::message::{Message, Role};
 use crush_domain::retry::ErrorKind;
 use crush_domain::turn::Turn;
 use crush_domain::window;
-use crush_ports::protocol::{Audience, SessionEvent};
+use crush_ports::protocol::{ClientKind, SessionEvent};
 use crush_ports::store::Change;
 
 use super::briefing::Briefing;
@@ -71,7 +71,7 @@ impl Agent {
     /// Whether a script that was allowed to change things got its answer from a model that takes no tools.
     pub(super) fn lacked_tools(&self) -> bool {
         let Some(model) = self.live.state().model.clone() else { return false };
-        self.patron.audience() == Audience::Script
+        self.patron.client_kind() == ClientKind::Script
             && lock(&self.shared.choice).toolless.contains(&model)
             && self.mode().allows_changes(&self.settings().rules)
     }

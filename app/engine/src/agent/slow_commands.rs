@@ -7,7 +7,7 @@ use crush_domain::failure::Failure;
 use crush_domain::message::{Message, MessageId, Part, Role};
 use crush_domain::slow_command;
 use crush_domain::turn::Turn;
-use crush_ports::protocol::Audience;
+use crush_ports::protocol::ClientKind;
 use crush_ports::store::Change;
 use crush_ports::tool::ToolContext;
 
@@ -17,7 +17,7 @@ use crate::new_id;
 impl Agent {
     /// In the interface a job goes on after the turn, so only a script has to wait.
     pub(super) fn must_wait_for_commands(&self) -> bool {
-        self.patron.audience() == Audience::Script && self.shared.jobs.has_slow_commands(&self.live.id)
+        self.patron.client_kind() == ClientKind::Script && self.shared.jobs.has_slow_commands(&self.live.id)
     }
 
     pub(super) async fn wait_for_commands(&self, turn: &mut Turn) -> Result<(), Failure> {

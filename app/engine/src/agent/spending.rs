@@ -4,7 +4,7 @@ use crush_domain::cost::Usage;
 use crush_domain::failure::Failure;
 use crush_domain::limits::Spent;
 use crush_domain::turn::{Outcome, Turn};
-use crush_ports::protocol::{Audience, SessionEvent};
+use crush_ports::protocol::{ClientKind, SessionEvent};
 use crush_ports::store::Change;
 
 use super::Agent;
@@ -45,7 +45,7 @@ impl Agent {
     pub(super) fn spend(&self, change: impl FnOnce(&mut Spent)) {
         let spent = &mut *lock(&self.patron.spent);
         change(spent);
-        if self.patron.audience() == Audience::Script {
+        if self.patron.client_kind() == ClientKind::Script {
             self.root().emit(SessionEvent::Spent(*spent));
         }
     }

@@ -13,7 +13,7 @@ use crush_domain::failure::{Failure, Kind};
 use crush_domain::message::Message;
 use crush_domain::session::{SessionId, Timestamp};
 use crush_ports::clock::Clock;
-use crush_ports::protocol::{Activity, Audience, Event, SessionEvent};
+use crush_ports::protocol::{Activity, ClientKind, Event, SessionEvent};
 use crush_ports::store::{Change, SessionStore};
 
 pub(crate) use self::state::{Preparation, Running, State};
@@ -132,7 +132,7 @@ impl Live {
     /// A script asks only about its own turn, though it may have reconnected since that began.
     pub(crate) fn abandon(&self, leaver: &Arc<Patron>) {
         let is_theirs =
-            |turn: &&mut Running| Arc::ptr_eq(&turn.patron, leaver) || leaver.audience() == Audience::Script;
+            |turn: &&mut Running| Arc::ptr_eq(&turn.patron, leaver) || leaver.client_kind() == ClientKind::Script;
         if let Some(turn) = self.state().turn.as_mut().filter(is_theirs) {
             turn.is_abandoned = true;
             turn.cancel.cancel();

@@ -14,7 +14,7 @@ use crush_domain::message::{Message, MessageId};
 use crush_domain::session::{Session, SessionId};
 use crush_domain::text;
 use crush_domain::undo::{self, Scope, SessionSnapshot, Undo, UndoRequest};
-use crush_ports::checkpoints::{Checkpoints, Salvaged};
+use crush_ports::checkpoints::{Checkpoints, RestoreBackups};
 use crush_ports::protocol::RewindView;
 use crush_ports::store::{Change, SessionStore};
 
@@ -232,14 +232,14 @@ impl Timeline {
 
     /// The caller has claimed the session. Files go first and the record last, so after an interruption the same
     /// proposal is made again, less what is done.
-    pub async fn carry_out(&self, proposal: Proposal) -> Result<Salvaged, Failure> {
+    pub async fn carry_out(&self, proposal: Proposal) -> Result<RestoreBackups, Failure> {
         let Proposal { session, on_conflict, plan, changes, view } = proposal;
         report::check(&view, on_conflict)?;
-        let salvaged = if plan.is_empty() { Salvaged::default() } else { self.checkpoints.restore(plan).await? };
+        let salvaged = if plan.is_empty() { RestoreBackups::default() } else { self.checkpoints.restore(plan).await? };
         self.store.commit(&session, changes).await?;
-        let Salvaged { set_aside, replaced } = salvaged;
+        let RestoreBackups { set_aside, replaced } = salvaged;
         let shown = |path: PathBuf| self.shown(&path).into();
-        Ok(Salvaged { set_aside: set_aside.into_iter().map(shown).collect(), replaced: replaced.map(shown) })
+        Ok(RestoreBackups { set_aside: set_aside.into_iter().map(shown).collect(), replaced: replaced.map(shown) })
     }
 }
 

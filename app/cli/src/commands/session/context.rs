@@ -5,7 +5,7 @@ use crush_domain::compaction::Breakdown;
 use crush_domain::failure::Failure;
 use crush_domain::session::SessionId;
 use crush_domain::turn::Outcome;
-use crush_ports::protocol::{Answer, Audience, Command, Connection, Event, Query, SessionEvent};
+use crush_ports::protocol::{Answer, ClientKind, Command, Connection, Event, Query, SessionEvent};
 use serde_json::json;
 
 use super::Chosen;
@@ -31,7 +31,7 @@ pub(super) async fn main(
     focus: Option<String>,
     format: Format,
 ) -> Result<Status, Failure> {
-    let seat = Seat::here(config, &Start::default(), (Audience::Script, Default::default()), false).await?;
+    let seat = Seat::here(config, &Start::default(), (ClientKind::Script, Default::default()), false).await?;
     let connection = &*seat.connection;
     let work = async {
         if let Some(focus) = focus {

@@ -11,8 +11,8 @@ use super::Event;
 
 /// They hold for the turns that the client starts.
 #[derive(Debug, Clone)]
-pub struct Terms {
-    pub audience: Audience,
+pub struct ClientOptions {
+    pub client_kind: ClientKind,
     /// Added to the workspace's.
     pub allow: Vec<Rule>,
     pub deny: Vec<Rule>,
@@ -30,15 +30,21 @@ pub struct Overrides {
     pub prompt_overrides: PromptOverrides,
 }
 
-impl From<Audience> for Terms {
-    fn from(audience: Audience) -> Self {
-        Self { audience, allow: Vec::new(), deny: Vec::new(), overrides: Overrides::default(), variables: Vec::new() }
+impl From<ClientKind> for ClientOptions {
+    fn from(client_kind: ClientKind) -> Self {
+        Self {
+            client_kind,
+            allow: Vec::new(),
+            deny: Vec::new(),
+            overrides: Overrides::default(),
+            variables: Vec::new(),
+        }
     }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Audience {
+pub enum ClientKind {
     /// At our own interface.
     Person,
     /// `crush run`.
@@ -49,7 +55,7 @@ pub enum Audience {
     Program { has_a_user: bool },
 }
 
-impl Audience {
+impl ClientKind {
     /// Whether somebody is there to fill in a form.
     pub fn is_attended(self) -> bool {
         matches!(self, Self::Person | Self::Program { has_a_user: true })
@@ -58,7 +64,7 @@ impl Audience {
 
 /// Which events a client gets.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Hearing {
+pub enum Subscription {
     /// All of the session that it has open, and of no other.
     OpenSession,
     /// All of one session, which it need not open.
@@ -67,7 +73,7 @@ pub enum Hearing {
     Nothing,
 }
 
-impl Hearing {
+impl Subscription {
     pub fn covers(&self, event: &Event, open: Option<&SessionId>) -> bool {
         match (self, event) {
             (Self::Nothing, _) => false,
