@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use crush_domain::system_prompt::ContextFile;
 use crush_ports::protocol::UntrustedFile;
 
-use crate::places::{Places, real};
+use crate::places::{Dirs, real};
 use crate::trust::{Gate, Kind};
 use crate::{file, record};
 
@@ -28,7 +28,7 @@ pub(crate) struct ContextPaths {
 
 /// Collects the paths of context files, each file once.
 pub(crate) struct Finder<'a> {
-    places: &'a Places,
+    places: &'a Dirs,
     gate: &'a mut Gate,
     warnings: &'a mut Vec<String>,
     visited: HashSet<PathBuf>,
@@ -36,7 +36,7 @@ pub(crate) struct Finder<'a> {
 }
 
 impl<'a> Finder<'a> {
-    pub(crate) fn new(places: &'a Places, gate: &'a mut Gate, warnings: &'a mut Vec<String>) -> Self {
+    pub(crate) fn new(places: &'a Dirs, gate: &'a mut Gate, warnings: &'a mut Vec<String>) -> Self {
         Self { places, gate, warnings, visited: HashSet::new(), found: Vec::new() }
     }
 

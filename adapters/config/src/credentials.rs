@@ -58,10 +58,10 @@ impl Config {
             }
         }
         // These files are read anew, since they may have changed. A worktree's programs may read the main checkout's.
-        let mut folders = self.places().project_dirs().into_iter().map(Path::to_owned).collect::<Vec<_>>();
+        let mut folders = self.dirs().project_dirs().into_iter().map(Path::to_owned).collect::<Vec<_>>();
         folders.push(worktree::in_main_checkout(&settings.cwd));
         folders.dedup();
-        folders.extend_from_slice(self.dotenv_folders.get_or_init(|| subfolders_with_dotenv(self.places().root())));
+        folders.extend_from_slice(self.dotenv_folders.get_or_init(|| subfolders_with_dotenv(self.dirs().root())));
         for folder in folders {
             for (name, value) in dotenv::variables_to_mask(&folder, &settings.env) {
                 if is_secret(&name) {

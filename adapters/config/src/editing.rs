@@ -22,7 +22,7 @@ impl Config {
         let settings = settings_of(edit);
         settings.iter().try_for_each(check).map_err(|failure| failure.of(Kind::Invalid))?;
         let file = match scope {
-            Scope::Global => state::location(self.places()),
+            Scope::Global => state::location(self.dirs()),
             Scope::Workspace => self.settings().data_dir.join("crush.json"),
         };
         // A cloned project can bring a link that leads to any of the user's files.

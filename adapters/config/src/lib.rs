@@ -47,7 +47,7 @@ use crush_domain::settings::Environment;
 
 pub use self::crushrc::{CRUSHRC_ROLE, crushrc_main};
 pub use self::effective::Setting;
-pub use self::places::Places;
+pub use self::places::Dirs;
 pub use self::schema::json_schema;
 pub use self::workspace::Config;
 

@@ -19,7 +19,7 @@ use crate::context::{self, ContextPaths, Finder};
 use crate::effective::{Merged, Source};
 use crate::expand::Expander;
 use crate::layers::{self, Layers};
-use crate::places::{Places, real};
+use crate::places::{Dirs, real};
 use crate::providers::{Connections, Setup};
 use crate::schema::{Document, Limits, RunApproval, SandboxMode, SelectedModel, Slots, Timeout, Tools};
 use crate::trust::{Gate, Kind};
@@ -36,7 +36,7 @@ pub(crate) struct Loaded {
     pub warnings: Vec<String>,
 }
 
-pub(crate) async fn load(launch: &Launch, places: &Places, catalog: &dyn Catalog) -> Result<Loaded, Failure> {
+pub(crate) async fn load(launch: &Launch, places: &Dirs, catalog: &dyn Catalog) -> Result<Loaded, Failure> {
     let Layers {
         mut gate,
         mut merged,

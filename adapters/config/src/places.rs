@@ -9,7 +9,7 @@ use crush_domain::worktree;
 use crate::Launch;
 
 #[derive(Debug, Clone)]
-pub struct Places {
+pub struct Dirs {
     /// The user's own configuration.
     pub config: PathBuf,
     /// State that we write: saved choices, trust and the list of projects.
@@ -21,7 +21,7 @@ pub struct Places {
     pub(crate) git_root: Option<PathBuf>,
 }
 
-impl Places {
+impl Dirs {
     pub fn find(launch: &Launch) -> Result<Self, Failure> {
         let Launch { cwd, env, .. } = launch;
         let home = env.path("HOME").or_else(std::env::home_dir);

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::file;
-use crate::places::Places;
+use crate::places::Dirs;
 use crate::schema::{Limits, Options};
 
 const MAX_THEMES: usize = 100;
@@ -59,7 +59,7 @@ enum Scrollbar {
     Never,
 }
 
-pub(crate) fn of(options: &Options, env: &Environment, places: &Places, warnings: &mut Vec<String>) -> Preferences {
+pub(crate) fn of(options: &Options, env: &Environment, places: &Dirs, warnings: &mut Vec<String>) -> Preferences {
     let Options { tui, notifications, notification_style, disable_notifications, progress, .. } = options;
     let older = notification_style.or(disable_notifications.then_some(Notifications::Disabled));
     Preferences {
@@ -93,7 +93,7 @@ pub(crate) fn of(options: &Options, env: &Environment, places: &Places, warnings
 }
 
 /// What the keys and colours mean is the interface's to judge.
-fn themes(places: &Places, warnings: &mut Vec<String>) -> BTreeMap<String, BTreeMap<String, String>> {
+fn themes(places: &Dirs, warnings: &mut Vec<String>) -> BTreeMap<String, BTreeMap<String, String>> {
     let paths = places.config.join("themes").read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
     let mut themes = BTreeMap::new();
     for path in

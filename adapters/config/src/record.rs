@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::json::Object;
-use crate::places::Places;
+use crate::places::Dirs;
 use crate::{file, trust};
 
 const MAX_EARLIER_VERSIONS: usize = 8;
@@ -31,11 +31,11 @@ pub(crate) struct Record {
 }
 
 impl Record {
-    pub(crate) fn read(places: &Places) -> Result<Self, Failure> {
+    pub(crate) fn read(places: &Dirs) -> Result<Self, Failure> {
         file::read_json(&location(places)).map(Self::with_present_versions)
     }
 
-    pub(crate) fn update(places: &Places, change: impl FnOnce(&mut Self)) -> Result<Self, Failure> {
+    pub(crate) fn update(places: &Dirs, change: impl FnOnce(&mut Self)) -> Result<Self, Failure> {
         let updated = file::update_json(&location(places), |record: &mut Self| {
             record.project = key(places.root());
             let before = record.files.clone();
@@ -84,7 +84,7 @@ pub(crate) fn hash(bytes: &[u8]) -> String {
     format!("{:x}", Sha256::digest(bytes))
 }
 
-fn location(places: &Places) -> PathBuf {
+fn location(places: &Dirs) -> PathBuf {
     let name = hash(worktree::in_main_checkout(places.root()).as_os_str().as_encoded_bytes());
     places.data.join("crush-rs/projects").join(&name[..32]).with_extension("json")
 }

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::json::Object;
 use crate::layers::PROJECT_FILES;
-use crate::places::{Places, real};
+use crate::places::{Dirs, real};
 use crate::{file, mask};
 
 /// What makes git run something, or look elsewhere for what does.
@@ -21,7 +21,7 @@ const MAX_MODULE_DEPTH: usize = 8;
 
 pub(crate) fn bounds(
     settings: &Settings,
-    places: &Places,
+    places: &Dirs,
     also_writable: Vec<PathBuf>,
     has_network: bool,
 ) -> SandboxPolicy {

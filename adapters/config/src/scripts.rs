@@ -11,17 +11,17 @@ use serde_json::Value;
 
 use crate::file;
 use crate::json::Object;
-use crate::places::{Places, real};
+use crate::places::{Dirs, real};
 
 const INTERPRETERS: [&str; 12] =
     [".", "source", "sh", "bash", "zsh", "python", "python3", "node", "deno", "bun", "ruby", "perl"];
 
-pub(crate) fn run_by(layer: &Object, places: &Places) -> Vec<PathBuf> {
+pub(crate) fn run_by(layer: &Object, places: &Dirs) -> Vec<PathBuf> {
     with_sourced(commands(layer).iter().flat_map(|command| named_in(command, &places.cwd, places)).collect(), places)
 }
 
 /// Hooks run in `dir`, and in a worktree they take a script that is missing there from the main checkout.
-pub(crate) fn run_by_hooks(layer: &Object, dir: &Path, places: &Places) -> Vec<PathBuf> {
+pub(crate) fn run_by_hooks(layer: &Object, dir: &Path, places: &Dirs) -> Vec<PathBuf> {
     let bases = BTreeSet::from([dir.to_owned(), in_main_checkout(dir)]);
     let mut scripts = Vec::new();
     for command in layer.get("hooks").map(nested_commands).unwrap_or_default() {
@@ -31,7 +31,7 @@ pub(crate) fn run_by_hooks(layer: &Object, dir: &Path, places: &Places) -> Vec<P
 }
 
 /// The crushrc runs in its own folder, and the commands that it configures run in the workspace.
-pub(crate) fn run_by_crushrc(path: &Path, text: &str, places: &Places) -> Vec<PathBuf> {
+pub(crate) fn run_by_crushrc(path: &Path, text: &str, places: &Dirs) -> Vec<PathBuf> {
     let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
     let mut scripts = with_sourced(named_by_lines(lines, path, places), places);
     let itself = real(path);
@@ -39,7 +39,7 @@ pub(crate) fn run_by_crushrc(path: &Path, text: &str, places: &Places) -> Vec<Pa
     scripts
 }
 
-fn with_sourced(mut scripts: Vec<PathBuf>, places: &Places) -> Vec<PathBuf> {
+fn with_sourced(mut scripts: Vec<PathBuf>, places: &Dirs) -> Vec<PathBuf> {
     let mut next = 0;
     while let Some(script) = scripts.get(next).cloned() {
         let sourced: Vec<_> = sourced_by(&script, places).into_iter().filter(|path| !scripts.contains(path)).collect();
@@ -49,14 +49,14 @@ fn with_sourced(mut scripts: Vec<PathBuf>, places: &Places) -> Vec<PathBuf> {
     scripts
 }
 
-fn sourced_by(script: &Path, places: &Places) -> Vec<PathBuf> {
+fn sourced_by(script: &Path, places: &Dirs) -> Vec<PathBuf> {
     let text = file::read_lossy(script, file::MAX_BYTES);
     let lines = text.lines().filter(|line| line.split([' ', '\t', ';']).any(|word| word == "." || word == "source"));
     named_by_lines(lines, script, places)
 }
 
 /// A script may name files from the workspace or from its own folder.
-fn named_by_lines<'a>(lines: impl Iterator<Item = &'a str>, script: &Path, places: &Places) -> Vec<PathBuf> {
+fn named_by_lines<'a>(lines: impl Iterator<Item = &'a str>, script: &Path, places: &Dirs) -> Vec<PathBuf> {
     let bases = BTreeSet::from([&places.cwd, script.parent().unwrap_or(script)]);
     let named = lines.flat_map(|line| bases.iter().flat_map(move |base| named_in(line, base, places)));
     named.collect::<BTreeSet<_>>().into_iter().collect()
@@ -80,7 +80,7 @@ fn nested_commands(value: &Value) -> Vec<String> {
     }
 }
 
-fn named_in(command: &str, base: &Path, places: &Places) -> Vec<PathBuf> {
+fn named_in(command: &str, base: &Path, places: &Dirs) -> Vec<PathBuf> {
     let words = command.split(|c: char| c.is_whitespace() || "()`;&|<>=\"'".contains(c));
     let words = words.filter(|word| !word.is_empty() && !word.starts_with('-'));
     let follows_interpreter = words.clone().map(|word| INTERPRETERS.contains(&word.rsplit('/').next().unwrap_or(word)));
@@ -97,7 +97,7 @@ fn named_in(command: &str, base: &Path, places: &Places) -> Vec<PathBuf> {
 }
 
 /// `None` for a file outside the project. Of a file in the main checkout, a worktree uses its own copy if it has one.
-fn copy_in_use(path: PathBuf, places: &Places) -> Option<PathBuf> {
+fn copy_in_use(path: PathBuf, places: &Dirs) -> Option<PathBuf> {
     if path.starts_with(places.root()) {
         return Some(path);
     }

@@ -6,10 +6,10 @@ use crush_domain::permission::secret_places::{DATABASE_FILES, IN_HOME, MOVED};
 use crush_domain::settings::Environment;
 use crush_files::Checkout;
 
-use crate::places::{Places, real};
+use crate::places::{Dirs, real};
 
 /// `config_files` are those that may hold keys.
-pub(crate) fn list(places: &Places, env: &Environment, data_dir: &Path, config_files: Vec<PathBuf>) -> Vec<PathBuf> {
+pub(crate) fn list(places: &Dirs, env: &Environment, data_dir: &Path, config_files: Vec<PathBuf>) -> Vec<PathBuf> {
     let mut paths = config_files;
     paths.extend([real(&places.data), real(&places.cache), places.config.join("crush.json")]);
     let data_dir = real(data_dir);

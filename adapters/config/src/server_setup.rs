@@ -26,17 +26,17 @@ impl ServerSetup for Config {
             self.resolved_secrets.note(&value);
         }
         let is_in_home = setting.ends_with(".command") && value.starts_with("~/");
-        Ok(if is_in_home { self.places().locate(&value).to_string_lossy().into_owned() } else { value })
+        Ok(if is_in_home { self.dirs().locate(&value).to_string_lossy().into_owned() } else { value })
     }
 
     fn trusts_found_servers(&self) -> bool {
         let reason = UntrustedFile::CODE.into();
-        let shown = UntrustedFile { path: self.places().root().to_owned(), reason, content: String::new() };
+        let shown = UntrustedFile { path: self.dirs().root().to_owned(), reason, content: String::new() };
         self.current().gate.admit(shown, Kind::Code, "language servers".into())
     }
 
     fn grant(&self, server: &str) -> Option<Value> {
-        state::grant(self.places(), server)
+        state::grant(self.dirs(), server)
     }
 
     async fn keep_grant(&self, server: &str, grant: Option<Value>) -> Result<(), Failure> {
@@ -49,6 +49,6 @@ impl ServerSetup for Config {
 
     async fn hold_grant(&self, server: &str) -> Result<Box<dyn Send>, Failure> {
         let name = format!("mcp-{}", server.replace('/', "_"));
-        Ok(Box::new(providers::lock_token(self.places(), &name).await?))
+        Ok(Box::new(providers::lock_token(self.dirs(), &name).await?))
     }
 }

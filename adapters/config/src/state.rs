@@ -13,15 +13,15 @@ use serde_json::{Value, json};
 
 use crate::file;
 use crate::json::Object;
-use crate::places::Places;
+use crate::places::Dirs;
 
 const MAX_RECENT: usize = 5;
 
-pub(crate) fn location(places: &Places) -> PathBuf {
+pub(crate) fn location(places: &Dirs) -> PathBuf {
     places.data.join("crush.json")
 }
 
-pub(crate) fn remember_model(places: &Places, slot: Slot, model: &ModelRef) -> Result<(), Failure> {
+pub(crate) fn remember_model(places: &Dirs, slot: Slot, model: &ModelRef) -> Result<(), Failure> {
     let slot = match slot {
         Slot::Large => "large",
         Slot::Small => "small",
@@ -43,7 +43,7 @@ pub(crate) fn remember_model(places: &Places, slot: Slot, model: &ModelRef) -> R
 
 /// Forgets the saved small model if it came with the saved large one and `large` is another provider's. Go Crush saves
 /// the two as a pair, so titles would go on being written by the provider that the user has left. Says whether it did.
-pub(crate) fn forget_stale_small(places: &Places, large: &ModelRef) -> Result<bool, Failure> {
+pub(crate) fn forget_stale_small(places: &Dirs, large: &ModelRef) -> Result<bool, Failure> {
     let state: Value = file::read_json(&location(places))?;
     let provider = &state["models"]["small"]["provider"];
     if !provider.is_string() || *provider != state["models"]["large"]["provider"] || *provider == large.provider {
@@ -53,7 +53,7 @@ pub(crate) fn forget_stale_small(places: &Places, large: &ModelRef) -> Result<bo
     Ok(true)
 }
 
-pub(crate) fn remember_reasoning(places: &Places, reasoning: &Reasoning) -> Result<(), Failure> {
+pub(crate) fn remember_reasoning(places: &Dirs, reasoning: &Reasoning) -> Result<(), Failure> {
     let values = [
         ("reasoning_effort", json!(reasoning.effort.as_deref().unwrap_or_default())),
         ("think", json!(reasoning.think)),
@@ -61,7 +61,7 @@ pub(crate) fn remember_reasoning(places: &Places, reasoning: &Reasoning) -> Resu
     set(places, &["models", "large"], values)
 }
 
-pub(crate) fn remember_preference(places: &Places, preference: Preference) -> Result<(), Failure> {
+pub(crate) fn remember_preference(places: &Dirs, preference: Preference) -> Result<(), Failure> {
     match preference {
         Preference::Compact(compact) => set(places, &["options", "tui"], [("compact_mode", json!(compact))]),
         Preference::Transparent(transparent) => set(places, &["options", "tui"], [("transparent", json!(transparent))]),
@@ -71,14 +71,14 @@ pub(crate) fn remember_preference(places: &Places, preference: Preference) -> Re
 }
 
 /// The key takes the place of any sign-in.
-pub(crate) fn remember_key(places: &Places, provider: &str, key: &Secret) -> Result<(), Failure> {
+pub(crate) fn remember_key(places: &Dirs, provider: &str, key: &Secret) -> Result<(), Failure> {
     edit(places, &["providers", provider], |saved| {
         saved.shift_remove("oauth");
         saved.insert("api_key".into(), literal(key).into());
     })
 }
 
-pub(crate) fn token(places: &Places, provider: &str) -> Result<Option<Token>, Failure> {
+pub(crate) fn token(places: &Dirs, provider: &str) -> Result<Option<Token>, Failure> {
     let state: Value = file::read_json(&location(places))?;
     let saved = &state["providers"][provider]["oauth"];
     Ok(saved["access_token"].as_str().map(|access| Token {
@@ -89,7 +89,7 @@ pub(crate) fn token(places: &Places, provider: &str) -> Result<Option<Token>, Fa
     }))
 }
 
-pub(crate) fn remember_token(places: &Places, provider: &str, token: &Token) -> Result<(), Failure> {
+pub(crate) fn remember_token(places: &Dirs, provider: &str, token: &Token) -> Result<(), Failure> {
     let oauth = json!({
     "access_token": token.access.expose(),
     "refresh_token": token.refresh.expose(),
@@ -99,7 +99,7 @@ pub(crate) fn remember_token(places: &Places, provider: &str, token: &Token) -> 
     set(places, &["providers", provider], [("api_key", literal(&token.access).into()), ("oauth", oauth)])
 }
 
-pub(crate) fn forget_token(places: &Places, provider: &str) -> Result<(), Failure> {
+pub(crate) fn forget_token(places: &Dirs, provider: &str) -> Result<(), Failure> {
     edit(places, &["providers"], |providers| {
         let saved = section(providers, provider);
         saved.retain(|key, _| key != "api_key" && key != "oauth");
@@ -109,12 +109,12 @@ pub(crate) fn forget_token(places: &Places, provider: &str) -> Result<(), Failur
     })
 }
 
-pub(crate) fn grant(places: &Places, server: &str) -> Option<Value> {
+pub(crate) fn grant(places: &Dirs, server: &str) -> Option<Value> {
     let state: Value = file::read_json(&location(places)).ok()?;
     Some(state["mcp"][server]["oauth_token"].clone()).filter(Value::is_object)
 }
 
-pub(crate) fn keep_grant(places: &Places, server: &str, grant: Option<Value>) -> Result<(), Failure> {
+pub(crate) fn keep_grant(places: &Dirs, server: &str, grant: Option<Value>) -> Result<(), Failure> {
     edit(places, &["mcp"], |servers| {
         let saved = section(servers, server);
         saved.shift_remove("oauth_token");
@@ -125,7 +125,7 @@ pub(crate) fn keep_grant(places: &Places, server: &str, grant: Option<Value>) ->
     })
 }
 
-pub(crate) fn remember_docker(places: &Places, enabled: bool) -> Result<(), Failure> {
+pub(crate) fn remember_docker(places: &Dirs, enabled: bool) -> Result<(), Failure> {
     let gateway = json!({"type": "stdio", "command": "docker", "args": ["mcp", "gateway", "run"]});
     edit(places, &["mcp"], |servers| {
         drop(if enabled { servers.insert(DOCKER.into(), gateway) } else { servers.shift_remove(DOCKER) })
@@ -142,11 +142,11 @@ pub(crate) fn literal(key: &Secret) -> String {
     }
 }
 
-fn set<const N: usize>(places: &Places, path: &[&str], values: [(&str, Value); N]) -> Result<(), Failure> {
+fn set<const N: usize>(places: &Dirs, path: &[&str], values: [(&str, Value); N]) -> Result<(), Failure> {
     edit(places, path, |object| object.extend(values.map(|(key, value)| (key.to_owned(), value))))
 }
 
-fn edit(places: &Places, path: &[&str], change: impl FnOnce(&mut Object)) -> Result<(), Failure> {
+fn edit(places: &Dirs, path: &[&str], change: impl FnOnce(&mut Object)) -> Result<(), Failure> {
     let change = |state: &mut Object| change(path.iter().fold(state, |object, key| section(object, key)));
     file::update_json(&location(places), change).map(drop)
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::json::{self, Object};
-use crate::places::Places;
+use crate::places::Dirs;
 use crate::record::{self, Record};
 use crate::{Launch, file, mask, scripts, switch};
 
@@ -84,7 +84,7 @@ impl Gate {
     }
 
     /// Whether a project's JSON may take effect: it is harmless, or it and the files that it runs are trusted.
-    pub(crate) fn admit_json(&mut self, path: &Path, text: &str, layer: &Object, places: &Places) -> bool {
+    pub(crate) fn admit_json(&mut self, path: &Path, text: &str, layer: &Object, places: &Dirs) -> bool {
         let keys = keys_needing_trust(layer);
         if keys.is_empty() {
             if chooses_models(layer) {
@@ -101,7 +101,7 @@ impl Gate {
     }
 
     /// Whether a project's crushrc may run: it and the files that it names are trusted.
-    pub(crate) fn admit_crushrc(&mut self, path: &Path, text: &str, places: &Places) -> bool {
+    pub(crate) fn admit_crushrc(&mut self, path: &Path, text: &str, places: &Dirs) -> bool {
         let shown = UntrustedFile { path: path.to_owned(), reason: "is a script".into(), content: mask::keys(text) };
         self.admit(shown, Kind::Config, text_fingerprint(path, text))
             & self.admit_scripts(scripts::run_by_crushrc(path, text, places), path)

@@ -27,7 +27,7 @@ use crate::effective::Setting;
 use crate::json::Object;
 use crate::layers::PROJECT_FILES;
 use crate::load::{Loaded, load};
-use crate::places::{Places, real};
+use crate::places::{Dirs, real};
 use crate::providers::Endpoints;
 use crate::record::{self, Record};
 use crate::trust::{self, Gate, Kind};
@@ -35,7 +35,7 @@ use crate::{Launch, file, json, mask, scripts, state, windows};
 
 pub struct Config {
     pub(crate) launch: Launch,
-    places: Places,
+    places: Dirs,
     pub(crate) catalog: Arc<dyn Catalog>,
     current: Mutex<Loaded>,
     pub(crate) endpoints: Endpoints,
@@ -46,7 +46,7 @@ pub struct Config {
 impl Config {
     /// Loads everything but what still needs trust.
     pub async fn load(launch: Launch, catalog: Arc<dyn Catalog>) -> Result<Self, Failure> {
-        let places = Places::find(&launch)?;
+        let places = Dirs::find(&launch)?;
         let current = Mutex::new(load(&launch, &places, &*catalog).await?);
         Ok(Self {
             launch,
@@ -61,7 +61,7 @@ impl Config {
 
     /// Ends trust in the project, and returns its root. It works even when the config does not load.
     pub fn revoke_trust(launch: &Launch) -> Result<PathBuf, Failure> {
-        let places = Places::find(launch)?;
+        let places = Dirs::find(launch)?;
         Record::update(&places, |record| record.files.clear())?;
         Ok(places.root().to_owned())
     }
@@ -75,7 +75,7 @@ impl Config {
             .collect()
     }
 
-    pub fn places(&self) -> &Places {
+    pub fn dirs(&self) -> &Dirs {
         &self.places
     }
 
@@ -127,7 +127,7 @@ impl Config {
     /// Runs a write that may wait for another process's lock, off the runtime's thread.
     pub(crate) async fn write<T: Send + 'static>(
         &self,
-        write: impl FnOnce(&Places) -> Result<T, Failure> + Send + 'static,
+        write: impl FnOnce(&Dirs) -> Result<T, Failure> + Send + 'static,
     ) -> Result<T, Failure> {
         let places = self.places.clone();
         tokio::task::spawn_blocking(move || write(&places)).await.map_err(|error| Failure::new(error.to_string()))?
@@ -191,7 +191,7 @@ impl Configuration for Config {
             Arc::make_mut(settings).recent_models = state::with_recent(&settings.recent_models, model);
         }
         let model = model.clone();
-        let save = move |places: &Places| {
+        let save = move |places: &Dirs| {
             let has_forgotten_small = slot == Slot::Large && state::forget_stale_small(places, &model)?;
             state::remember_model(places, slot, &model)?;
             Ok(has_forgotten_small)

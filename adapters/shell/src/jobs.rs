@@ -9,7 +9,7 @@ use crush_process::Shell;
 use tokio::task::JoinSet;
 
 use crate::job::{Job, JobSpec};
-use crate::sandbox::Cells;
+use crate::sandbox::SandboxCache;
 
 const MAX_JOBS: usize = 50;
 const MAX_OUTPUT_BYTES: usize = 30_000;
@@ -19,7 +19,7 @@ const TRIMMINGS: usize = 500;
 #[derive(Debug, Default)]
 pub(crate) struct Jobs {
     pub shell: Shell,
-    pub cells: Cells,
+    pub cells: SandboxCache,
     closing: CancellationToken,
     state: Mutex<State>,
 }

@@ -50,7 +50,7 @@ pub(crate) async fn login(global: &Global, args: AccountArgs) -> Result<Status, 
 /// Tells the user where to go. At a terminal, it copies any code, and Enter opens the page.
 pub(crate) fn inviting(config: &Config) -> impl Fn(SignInPrompt) + Send + Sync + use<> {
     let settings = config.settings();
-    let desktop = crush_desktop::local(&settings.env, &config.places().data, &settings.cwd);
+    let desktop = crush_desktop::local(&settings.env, &config.dirs().data, &settings.cwd);
     let is_attended = io::stdin().is_terminal() && io::stdout().is_terminal();
     move |SignInPrompt { url, code }| {
         let task = match code.as_str() {

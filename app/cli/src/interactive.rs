@@ -2,7 +2,7 @@
 
 use std::io::IsTerminal;
 
-use crush_config::Places;
+use crush_config::Dirs;
 use crush_domain::failure::Failure;
 use crush_ports::config::Configuration;
 use crush_ports::protocol::{ClientKind, Overrides};
@@ -60,7 +60,7 @@ async fn interact(
         )
     } else {
         let launch = wiring::launch(global, start)?;
-        let (env, state, cwd) = (launch.env.clone(), Places::find(&launch)?.data, launch.cwd.clone());
+        let (env, state, cwd) = (launch.env.clone(), Dirs::find(&launch)?.data, launch.cwd.clone());
         let desktop = || crush_desktop::local(&env, &state, &cwd);
         let Some(config) = interface.meanwhile(wiring::load(launch), desktop, &appearance(&env)).await? else {
             return Ok(Status::Signalled(INTERRUPT));
@@ -71,7 +71,7 @@ async fn interact(
             if interface.ask_trust(&request, &options).await? { config.trust().await? } else { config.decline_trust() }
         }
         let settings = config.settings();
-        let desktop = crush_desktop::local(&settings.env, &config.places().data, &settings.cwd);
+        let desktop = crush_desktop::local(&settings.env, &config.dirs().data, &settings.cwd);
         (Seat::here(config, start, sitter, false).await?, options, desktop)
     };
     let Seat { connection, is_stored, .. } = seat.insert(taken);

@@ -9,13 +9,13 @@ use crush_ports::config::Configuration;
 use crush_store::{Library, RecallIndex};
 
 pub(crate) fn checkpoints(config: &Config) -> Arc<dyn Checkpoints> {
-    let places = config.places();
+    let places = config.dirs();
     let own_folders = vec![places.data.clone(), places.cache.clone()];
     Arc::new(DiskCheckpoints::new(config.settings(), &places.data.join("checkpoints"), own_folders))
 }
 
 pub(crate) fn recall(config: &Config) -> RecallIndex {
-    let (global_data_dir, cache_dir) = (config.places().data.clone(), config.places().cache.clone());
+    let (global_data_dir, cache_dir) = (config.dirs().data.clone(), config.dirs().cache.clone());
     RecallIndex::new(Library {
         settings: config.settings(),
         global_data_dir,

@@ -24,7 +24,7 @@ pub(crate) struct ProjectsArgs {
 pub(crate) async fn main(global: &Global, args: ProjectsArgs) -> Result<Status, Failure> {
     let config = wiring::config(global, &Start::default()).await?;
     trust::require(&config)?;
-    let projects = crush_store::known_projects(&config.places().data)?;
+    let projects = crush_store::known_projects(&config.dirs().data)?;
     if args.json {
         output::json(&json!({"projects": projects.iter().map(to_json).collect::<Vec<_>>()})).await?;
     } else if projects.is_empty() {

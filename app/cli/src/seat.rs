@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crush_config::{Config, Places};
+use crush_config::{Config, Dirs};
 use crush_domain::failure::Failure;
 use crush_domain::permission::Mode;
 use crush_domain::sandbox::SandboxStatus;
@@ -120,7 +120,7 @@ async fn is_unconfined(connection: &dyn Connection) -> bool {
     !matches!(connection.query(Query::Workspace).await, Ok(Answer::Workspace { view }) if view.sandbox != SandboxStatus::Off)
 }
 
-fn remote(global: &Global, client_kind: ClientKind, env: &Environment, places: &Places) -> Result<Remote, Failure> {
+fn remote(global: &Global, client_kind: ClientKind, env: &Environment, places: &Dirs) -> Result<Remote, Failure> {
     let address = setup::address(global, env)?;
     let ready_within = setup::duration(env, "CRUSH_SERVER_READY_TIMEOUT", 10)?;
     let launcher =

@@ -15,7 +15,7 @@ pub(crate) fn archive(storage: &Storage, config: &Config) -> Result<Option<Archi
     Ok(match storage {
         Storage::Memory => None,
         Storage::Sqlite => {
-            Some(SqliteStore::open_for_project(&settings.data_dir, &settings.cwd, &config.places().data).into())
+            Some(SqliteStore::open_for_project(&settings.data_dir, &settings.cwd, &config.dirs().data).into())
         }
         Storage::Postgres(url) => Some(PostgresStore::open(url, &settings)?.into()),
     })
@@ -27,7 +27,7 @@ pub(crate) fn existing_archive(config: &Config) -> Result<Option<Archive>, Failu
     if let Storage::Postgres(_) = settings.storage {
         return archive(&settings.storage, config);
     }
-    if !crush_store::has_database(&settings.data_dir, &settings.cwd, &config.places().data) {
+    if !crush_store::has_database(&settings.data_dir, &settings.cwd, &config.dirs().data) {
         return Ok(None);
     }
     // Memory has nothing to show, but earlier runs may have.

@@ -33,7 +33,7 @@ pub(crate) async fn main(global: &Global, revoke: bool) -> Result<Status, Failur
         config.trust().await?;
         request = config.untrusted();
         if request.is_none() {
-            console::print(&format!("Trusted {}.", config.places().root().display()))?;
+            console::print(&format!("Trusted {}.", config.dirs().root().display()))?;
             return Ok(Status::Done);
         }
     }

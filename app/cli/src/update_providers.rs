@@ -1,6 +1,6 @@
 //! `crush update-providers`.
 
-use crush_config::Places;
+use crush_config::Dirs;
 use crush_domain::failure::Failure;
 use crush_domain::secret::Secret;
 use crush_llm::{Listing, StoredCatalog};
@@ -24,7 +24,7 @@ pub(crate) struct UpdateArgs {
 pub(crate) async fn main(global: &Global, args: UpdateArgs) -> Result<Status, Failure> {
     let launch = wiring::launch(global, &Start::default())?;
     let listing = if args.source == "hyper" { Listing::Hyper } else { Listing::Catwalk };
-    let catalog = StoredCatalog::new(&Places::find(&launch)?.data, &launch.env);
+    let catalog = StoredCatalog::new(&Dirs::find(&launch)?.data, &launch.env);
     let key = if listing == Listing::Hyper { hyper_key(global).await } else { None };
     catalog.replace(listing, args.from.as_deref(), &launch.cwd, key).await?;
     console::print(&format!("SUCCESS\n\n{} provider updated successfully.", args.source))?;

@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use crush_config::{Config, Launch, Places};
+use crush_config::{Config, Dirs, Launch};
 use crush_domain::failure::Failure;
 use crush_domain::permission::Mode;
 use crush_domain::sandbox::{self, SandboxStatus};
@@ -49,13 +49,13 @@ fn shell() -> Shell {
 }
 
 /// The environment and the user's folders, for a client whose project may be on another machine.
-pub(crate) fn surroundings() -> Result<(Environment, Places), Failure> {
+pub(crate) fn surroundings() -> Result<(Environment, Dirs), Failure> {
     let launch = Launch {
         cwd: std::env::current_dir().unwrap_or_default(),
         env: crate::platform::variables(),
         ..Launch::default()
     };
-    Places::find(&launch).map(|places| (launch.env, places))
+    Dirs::find(&launch).map(|places| (launch.env, places))
 }
 
 pub(crate) async fn config(global: &Global, start: &Start) -> Result<Config, Failure> {
@@ -63,7 +63,7 @@ pub(crate) async fn config(global: &Global, start: &Start) -> Result<Config, Fai
 }
 
 pub(crate) async fn load(launch: Launch) -> Result<Config, Failure> {
-    let state_dir = Places::find(&launch)?.data;
+    let state_dir = Dirs::find(&launch)?.data;
     crush_files::track_drafts(&state_dir.join("crush-rs/temporary-files"));
     let catalog = StoredCatalog::new(&state_dir, &launch.env);
     Config::load(launch, Arc::new(catalog)).await
@@ -146,7 +146,7 @@ pub(crate) fn prepare(data_dir: &Path, cwd: &Path) -> Result<(), Failure> {
 }
 
 fn register(config: &Config) -> JoinHandle<()> {
-    let (global, settings) = (config.places().data.clone(), config.settings());
+    let (global, settings) = (config.dirs().data.clone(), config.settings());
     tokio::task::spawn_blocking(move || {
         if let Err(error) = crush_store::announce_recall(&settings) {
             tracing::warn!(%error, "could not record whether recall is on");

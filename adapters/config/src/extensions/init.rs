@@ -10,10 +10,10 @@ use crush_domain::settings::Settings;
 use crush_walk::{Next, Walker};
 
 use crate::context::Finder;
-use crate::places::Places;
+use crate::places::Dirs;
 use crate::trust::Gate;
 
-pub(super) fn survey(places: &Places, settings: &Settings, mut gate: Gate) -> Project {
+pub(super) fn survey(places: &Dirs, settings: &Settings, mut gate: Gate) -> Project {
     let was_asked = settings.data_dir.join(FLAG_NAME).symlink_metadata().is_ok();
     // Nothing is read, so a file counts even while it waits for trust.
     gate.trusts_all = true;

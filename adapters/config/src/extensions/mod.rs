@@ -20,7 +20,7 @@ use crush_ports::extensions::Extensions;
 
 use self::search::Search;
 use crate::load::Loaded;
-use crate::places::Places;
+use crate::places::Dirs;
 use crate::trust::Gate;
 use crate::{Config, file};
 
@@ -29,7 +29,7 @@ const MAX_BYTES: u64 = 1 << 20;
 
 /// `configured` is `options.skills_paths`, expanded, and `disabled` is `options.disabled_skills`. Invalid files come second.
 pub(crate) fn skills(
-    places: &Places,
+    places: &Dirs,
     env: &Environment,
     configured: &[PathBuf],
     disabled: &[String],
@@ -43,7 +43,7 @@ pub(crate) fn skills(
 }
 
 pub(crate) fn agent_definitions(
-    places: &Places,
+    places: &Dirs,
     settings: &Settings,
     gate: &mut Gate,
     warnings: &mut Vec<String>,
@@ -54,7 +54,7 @@ pub(crate) fn agent_definitions(
 impl Config {
     fn command_files(&self) -> commands::Files {
         let Loaded { settings, gate, warnings, .. } = &mut *self.current();
-        commands::find(&mut Search::new(self.places(), gate, warnings), &settings.env, &settings.data_dir)
+        commands::find(&mut Search::new(self.dirs(), gate, warnings), &settings.env, &settings.data_dir)
     }
 }
 
@@ -74,7 +74,7 @@ impl Extensions for Config {
     }
 
     async fn survey(&self) -> Project {
-        let (places, settings) = (self.places().clone(), self.current().settings.clone());
+        let (places, settings) = (self.dirs().clone(), self.current().settings.clone());
         let gate = self.current().gate.clone();
         let surveyed = tokio::task::spawn_blocking(move || init::survey(&places, &settings, gate)).await;
         surveyed.unwrap_or(Project { was_asked: false, has_instructions: false, has_content: false })
@@ -98,11 +98,11 @@ fn read_whole(path: &Path) -> Result<String, Failure> {
 }
 
 /// The folders called `name` in the user's config, the stronger last. Installers write to either.
-fn in_user_config(places: &Places, env: &Environment, name: &str) -> impl Iterator<Item = PathBuf> + use<> {
+fn in_user_config(places: &Dirs, env: &Environment, name: &str) -> impl Iterator<Item = PathBuf> + use<> {
     let usual = config_home(places, env).map(|base| base.join("crush").join(name));
     usual.into_iter().chain([places.config.join(name)])
 }
 
-fn config_home(places: &Places, env: &Environment) -> Option<PathBuf> {
+fn config_home(places: &Dirs, env: &Environment) -> Option<PathBuf> {
     env.path("XDG_CONFIG_HOME").or_else(|| Some(places.home.as_ref()?.join(".config")))
 }

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use crush_domain::skill::{FILE_NAME, Source};
 use crush_ports::protocol::UntrustedFile;
 
-use crate::places::Places;
+use crate::places::Dirs;
 use crate::record;
 use crate::trust::{Gate, Kind};
 
@@ -29,7 +29,7 @@ pub(super) struct Found {
 
 /// Enters each folder once, however it is reached.
 pub(super) struct Search<'a> {
-    pub places: &'a Places,
+    pub places: &'a Dirs,
     pub gate: &'a mut Gate,
     warnings: &'a mut Vec<String>,
     visited: HashSet<PathBuf>,
@@ -39,7 +39,7 @@ pub(super) struct Search<'a> {
 type Bounds = Rc<Path>;
 
 impl<'a> Search<'a> {
-    pub(super) fn new(places: &'a Places, gate: &'a mut Gate, warnings: &'a mut Vec<String>) -> Self {
+    pub(super) fn new(places: &'a Dirs, gate: &'a mut Gate, warnings: &'a mut Vec<String>) -> Self {
         Self { places, gate, warnings, visited: HashSet::new() }
     }
 

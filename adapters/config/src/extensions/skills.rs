@@ -8,7 +8,7 @@ use crush_domain::skill::{Content, FILE_NAME, Skill, Source};
 use super::search::{Found, Search};
 use super::{config_home, front_matter, in_user_config};
 
-use crate::places::Places;
+use crate::places::Dirs;
 
 /// The stronger last.
 const IN_HOME: [&str; 2] = [".claude/skills", ".agents/skills"];
@@ -17,7 +17,7 @@ const IN_PROJECT: [&str; 4] = [".cursor/skills", ".claude/skills", ".agents/skil
 const MAX_WARNINGS: usize = 10;
 
 /// Those that belong to no one variable or setting, the stronger last.
-pub(super) fn usual_folders(places: &Places, env: &Environment) -> Vec<(PathBuf, Source)> {
+pub(super) fn usual_folders(places: &Dirs, env: &Environment) -> Vec<(PathBuf, Source)> {
     let user = (places.home.iter().flat_map(|home| IN_HOME.map(|path| home.join(path))))
         .chain(config_home(places, env).map(|base| base.join("agents/skills")))
         .chain(

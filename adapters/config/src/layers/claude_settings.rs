@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::Layers;
 use super::rules::{ASK, DENY, project_folders, push_new};
 use crate::effective::Source;
-use crate::places::{Places, real};
+use crate::places::{Dirs, real};
 use crate::{Launch, file, json, mask};
 
 const PROJECT_FILES: [&str; 2] = [".claude/settings.json", ".claude/settings.local.json"];
@@ -39,7 +39,7 @@ struct Restrictions {
     deny: Option<Vec<String>>,
 }
 
-pub(super) fn add_restrictions(layers: &mut Layers, launch: &Launch, places: &Places) -> Result<(), Failure> {
+pub(super) fn add_restrictions(layers: &mut Layers, launch: &Launch, places: &Dirs) -> Result<(), Failure> {
     let project = project_folders(places);
     // A launch without a machine-wide file of our own reads nothing of the machine's, except on Windows, which has none.
     if launch.system_file.is_some() || cfg!(windows) {

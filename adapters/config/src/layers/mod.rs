@@ -17,7 +17,7 @@ use crate::changes::WatchedFiles;
 use crate::crushrc::{self, Guard, Outcome};
 use crate::effective::{Merged, Source};
 use crate::json::Object;
-use crate::places::{Places, real};
+use crate::places::{Dirs, real};
 use crate::record::Record;
 use crate::trust::Gate;
 use crate::{Launch, file, hooks, json, mask, scripts, state};
@@ -46,7 +46,7 @@ pub(crate) struct Layers {
 
 struct Reader<'a> {
     launch: &'a Launch,
-    places: &'a Places,
+    places: &'a Dirs,
     catalog: &'a dyn Catalog,
     layers: Layers,
 }
@@ -59,7 +59,7 @@ struct Location<'a> {
     anchor: Option<&'a Path>,
 }
 
-pub(crate) async fn read(launch: &Launch, places: &Places, catalog: &dyn Catalog) -> Result<Layers, Failure> {
+pub(crate) async fn read(launch: &Launch, places: &Dirs, catalog: &dyn Catalog) -> Result<Layers, Failure> {
     let layers = Layers {
         gate: Gate::new(Record::read(places)?, launch),
         merged: Merged::default(),

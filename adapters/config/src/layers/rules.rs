@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::effective::Source;
 use crate::json::{self, Object};
-use crate::places::Places;
+use crate::places::Dirs;
 use crate::schema::{ConfiguredRestriction, ConfiguredRule};
 
 const ALLOW: [&str; 2] = ["permissions", "allowed_tools"];
@@ -19,7 +19,7 @@ const OTHER_DENY: [&str; 2] = ["permissions", "deny"];
 
 /// Adds a layer's rules. Those of a project's file start at `anchor`. The user's own start at the workspace, and
 /// restrict from each folder above it in the project too.
-pub(super) fn add(rules: &mut Rules, layer: &Object, anchor: Option<&Path>, places: &Places) -> Result<(), String> {
+pub(super) fn add(rules: &mut Rules, layer: &Object, anchor: Option<&Path>, places: &Dirs) -> Result<(), String> {
     let own_folder: Vec<PathBuf> = anchor.into_iter().map(Path::to_owned).collect();
     for text in items(layer, ALLOW) {
         let ConfiguredRule(rule) = Deserialize::deserialize(text).map_err(|error| error.to_string())?;
@@ -35,7 +35,7 @@ pub(super) fn add(rules: &mut Rules, layer: &Object, anchor: Option<&Path>, plac
     Ok(())
 }
 
-pub(super) fn project_folders(places: &Places) -> Vec<PathBuf> {
+pub(super) fn project_folders(places: &Dirs) -> Vec<PathBuf> {
     places.project_dirs().into_iter().map(Path::to_owned).collect()
 }
 

@@ -11,7 +11,7 @@ use crush_ports::config::Configuration;
 use crush_ports::login::{Login, SignInCallback, Token};
 
 use super::auth_command;
-use crate::places::Places;
+use crate::places::Dirs;
 use crate::{Config, state};
 
 /// Longer than a renewal may take.
@@ -38,13 +38,13 @@ impl Endpoints {
 
 impl Config {
     pub fn is_signed_in(&self, provider: &str) -> Result<bool, Failure> {
-        Ok(state::token(self.places(), provider)?.is_some())
+        Ok(state::token(self.dirs(), provider)?.is_some())
     }
 
     /// Forgets the token here. The provider is not told.
     pub async fn sign_out(&self, provider: &str) -> Result<(), Failure> {
         // A renewal that is under way would save a token again.
-        let _lock = lock_token(self.places(), provider).await?;
+        let _lock = lock_token(self.dirs(), provider).await?;
         let provider = provider.to_owned();
         self.write(move |places| state::forget_token(places, &provider)).await
     }
@@ -84,11 +84,11 @@ impl Config {
         rejected: Option<Secret>,
     ) -> Result<Option<Token>, Failure> {
         let is_stale = move |token: &Token| is_due(token) || Some(&token.access) == rejected.as_ref();
-        let stored = state::token(self.places(), provider)?;
+        let stored = state::token(self.dirs(), provider)?;
         if !stored.as_ref().is_some_and(&is_stale) {
             return Ok(stored);
         }
-        let (places, provider) = (self.places().clone(), provider.to_owned());
+        let (places, provider) = (self.dirs().clone(), provider.to_owned());
         let renewing = self.endpoints.renewing.clone().lock_owned().await;
         // A task of its own, so that no cancel falls between spending the old token and saving the new one.
         let renewal = tokio::spawn(async move {
@@ -122,7 +122,7 @@ impl Config {
 /// A refresh token works once, and a second use ends the sign-in, so processes take turns.
 /// A token that cannot be renewed is given back, and the provider's refusal of it leads to a new sign-in.
 async fn renew(
-    places: &Places,
+    places: &Dirs,
     provider: &str,
     login: &dyn Login,
     is_stale: impl Fn(&Token) -> bool,
@@ -136,7 +136,7 @@ async fn renew(
 }
 
 /// Keeps other processes from renewing the token of `name` until it is dropped.
-pub(crate) async fn lock_token(places: &Places, name: &str) -> Result<std::fs::File, Failure> {
+pub(crate) async fn lock_token(places: &Dirs, name: &str) -> Result<std::fs::File, Failure> {
     let (folder, file) = (places.data.join("locks"), format!("{name}.refresh"));
     let lock = tokio::task::spawn_blocking(move || {
         crush_files::create_private_dir(&folder)?;

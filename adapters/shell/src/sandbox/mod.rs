@@ -30,11 +30,11 @@ pub(crate) struct Cell {
 
 /// The cell for the latest settings. Jobs keep an earlier one for as long as they run.
 #[derive(Debug, Default)]
-pub(crate) struct Cells(Mutex<Option<(Arc<SandboxPolicy>, Built)>>);
+pub(crate) struct SandboxCache(Mutex<Option<(Arc<SandboxPolicy>, Built)>>);
 
 type Built = Result<Arc<Cell>, String>;
 
-impl Cells {
+impl SandboxCache {
     /// `None` if the settings want none.
     fn get(&self, settings: &Settings, shell: &Shell) -> Option<Built> {
         let bounds = settings.sandbox.as_ref()?;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crush_config::{Config, Places};
+use crush_config::{Config, Dirs};
 use crush_domain::failure::Failure;
 use crush_ports::config::Configuration;
 
@@ -15,7 +15,7 @@ const ORDER: &str = "Settings merge from System, Config and Data, then from each
 
 pub(crate) async fn main(global: &Global) -> Result<Status, Failure> {
     let launch = wiring::launch(global, &Start::default())?;
-    let places = Places::find(&launch)?;
+    let places = Dirs::find(&launch)?;
     // Someone whose config is broken needs these folders most.
     let files = wiring::config(global, &Start::default()).await.map(|config| config_files(&config));
     let files = files.inspect_err(|failure| console::note(&format!("warning: {failure}"))).unwrap_or_default();

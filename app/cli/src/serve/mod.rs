@@ -6,7 +6,7 @@ pub(crate) mod setup;
 use std::io::{self, IsTerminal};
 use std::sync::Arc;
 
-use crush_config::Places;
+use crush_config::Dirs;
 use crush_domain::failure::Failure;
 use crush_http::{Address, Server};
 
@@ -26,7 +26,7 @@ pub(crate) struct ServeArgs {
 
 pub(crate) async fn main(global: &Global, args: ServeArgs, signals: Signals) -> Result<Status, Failure> {
     let launch = wiring::launch(global, &Start::default())?;
-    let (places, address) = (Places::find(&launch)?, setup::address(global, &launch.env)?);
+    let (places, address) = (Dirs::find(&launch)?, setup::address(global, &launch.env)?);
     let lifetimes = setup::lifetimes(&launch.env, args.on_demand)?;
     let token =
         if matches!(address, Address::Tcp(_)) { Some(setup::server_token(&launch.env, &places)?) } else { None };

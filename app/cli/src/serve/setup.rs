@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::{Duration, UNIX_EPOCH};
 
-use crush_config::Places;
+use crush_config::Dirs;
 use crush_domain::failure::Failure;
 use crush_domain::secret::Secret;
 use crush_domain::settings::Environment;
@@ -56,7 +56,7 @@ pub(crate) fn duration(env: &Environment, name: &str, usual_seconds: u64) -> Res
     parsed.map(|parsed| parsed.min(LONGEST)).ok_or_else(invalid)
 }
 
-pub(super) fn token_file(places: &Places) -> PathBuf {
+pub(super) fn token_file(places: &Dirs) -> PathBuf {
     places.data.join("server-token")
 }
 
@@ -69,12 +69,12 @@ fn token(text: &str) -> Option<Secret> {
 }
 
 /// The stored one is for this machine's server, and goes to no other.
-pub(crate) fn client_token(address: &Address, env: &Environment, places: &Places) -> Option<Secret> {
+pub(crate) fn client_token(address: &Address, env: &Environment, places: &Dirs) -> Option<Secret> {
     let stored = || token(&std::fs::read_to_string(token_file(places)).ok()?).filter(|_| address.is_local());
     if matches!(address, Address::Tcp(_)) { given_token(env).or_else(stored) } else { None }
 }
 
-pub(super) fn server_token(env: &Environment, places: &Places) -> Result<Secret, Failure> {
+pub(super) fn server_token(env: &Environment, places: &Dirs) -> Result<Secret, Failure> {
     let file = token_file(places);
     let stored_or_new = || {
         crush_files::create_private_dir(&places.data)?;

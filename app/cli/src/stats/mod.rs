@@ -45,7 +45,7 @@ pub(crate) async fn main(global: &Global, args: StatsArgs) -> Result<Status, Fai
     let settings = config.settings();
     let scope = match args.crawl_dir {
         Some(folder) => Scope::Below(settings.cwd.join(folder)),
-        None if args.all => Scope::Known { global_data_dir: config.places().data.clone() },
+        None if args.all => Scope::Known { global_data_dir: config.dirs().data.clone() },
         None => Scope::One(Source { project: settings.cwd.clone(), data_dir: settings.data_dir.clone() }),
     };
     let report = match (&scope, &settings.storage) {
@@ -65,7 +65,7 @@ pub(crate) async fn main(global: &Global, args: StatsArgs) -> Result<Status, Fai
     save(&file, &page::render(&report, &jiff::Zoned::now()))
         .map_err(|error| Failure::new(format!("cannot write {}: {error}", file.display())))?;
     console::print(&format!("Stats generated: {}", file.display()))?;
-    let browser = crush_desktop::local(&settings.env, &config.places().data, &settings.cwd).browser;
+    let browser = crush_desktop::local(&settings.env, &config.dirs().data, &settings.cwd).browser;
     if io::stdout().is_terminal()
         && let Err(failure) = browser.open(&file.to_string_lossy())
     {

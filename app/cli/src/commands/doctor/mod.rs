@@ -3,7 +3,7 @@
 mod machine;
 mod project;
 
-use crush_config::Places;
+use crush_config::Dirs;
 use crush_domain::failure::Failure;
 use crush_domain::text::printable;
 use crush_ports::config::Configuration;
@@ -64,7 +64,7 @@ pub(crate) async fn main(global: &Global) -> Result<Status, Failure> {
             ]
         }
     };
-    areas.extend(Places::find(&launch).map(|places| ("state", vec![machine::state(&places.data)])));
+    areas.extend(Dirs::find(&launch).map(|places| ("state", vec![machine::state(&places.data)])));
     areas.push(("terminal", vec![machine::terminal(&launch.env)]));
 
     let findings = || areas.iter().flat_map(|(area, findings)| findings.iter().map(move |finding| (area, finding)));
