@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::settings::Environment;
+use crate::environment::Environment;
 
 pub(crate) const MASK: &str = "[redacted]";
 

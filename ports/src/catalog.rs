@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
 use crush_domain::model::Model;
-use crush_domain::provider::{Endpoint, ProviderType};
-use crush_domain::settings::Environment;
+use crush_domain::model::provider::{Endpoint, ProviderType};
 
 use crate::login::Login;
 

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use async_trait::async_trait;
-use crush_domain::checkpoint::{ContentId, Merge, PathChange, Plan, Step, StepId, Survey, WriteScope};
 use crush_domain::failure::Failure;
-use crush_domain::message::MessageId;
+use crush_domain::project::checkpoint::{ContentId, Merge, PathChange, Plan, Step, StepId, Survey, WriteScope};
 use crush_domain::session::SessionId;
+use crush_domain::session::message::MessageId;
 
 use crate::store::FileChange;
 use crate::tool::CancellationToken;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
-use crush_domain::code::{Diagnostic, Location, Symbol};
+use crush_domain::tool::code::{Diagnostic, Location, Symbol};
 
 use crate::servers::{ServerView, Watcher};
 use crate::store::FileChange;

@@ -4,15 +4,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use crush_domain::context::system_prompt::ContextFile;
+use crush_domain::extension::hook::Hook;
 use crush_domain::failure::Failure;
-use crush_domain::hook::Hook;
+use crush_domain::model::provider::{Endpoint, Provider};
 use crush_domain::model::{ModelRef, Slot};
 use crush_domain::permission::Rule;
-use crush_domain::preferences::Preference;
-use crush_domain::provider::{Endpoint, Provider};
 use crush_domain::secret::Secret;
 use crush_domain::settings::Settings;
-use crush_domain::system_prompt::ContextFile;
+use crush_domain::settings::preferences::Preference;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -32,7 +32,7 @@ pub trait Configuration: Send + Sync {
     /// How to reach a provider. Commands that give its key run once, and again only if `refresh` is set.
     async fn endpoint(&self, provider: &str, refresh: bool) -> Result<Arc<Endpoint>, Failure>;
 
-    /// Gets new credentials in the provider's [`SignInWay`](crush_domain::provider::SignInWay), and puts them in force.
+    /// Gets new credentials in the provider's [`SignInWay`](crush_domain::model::provider::SignInWay), and puts them in force.
     async fn sign_in<'a>(&self, provider: &str, invite: SignInCallback<'a>) -> Result<(), Failure>;
 
     /// Asks the servers that list their own models, and says whether the settings have changed.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crush_domain::failure::Failure;
-use crush_domain::message::{Attachment, Media};
+use crush_domain::session::message::{Attachment, Media};
 
 use crate::protocol::Prompt;
 

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use async_trait::async_trait;
-use crush_domain::command::Listed;
+use crush_domain::context::init::Project;
+use crush_domain::extension::command::Listed;
 use crush_domain::failure::Failure;
-use crush_domain::init::Project;
 
 /// What is read only when a user asks for it. The skills themselves are among the settings.
 #[async_trait]

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
-use crush_domain::message::Attachment;
 use crush_domain::session::Digest;
+use crush_domain::session::message::Attachment;
 use crush_domain::settings::Settings;
 
 #[async_trait]

@@ -1,7 +1,7 @@
 //! Running the user's hooks.
 
 use async_trait::async_trait;
-use crush_domain::hook::{Exit, HookInvocation};
+use crush_domain::extension::hook::{Exit, HookInvocation};
 use crush_domain::settings::Settings;
 
 #[async_trait]

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
-use crush_domain::integration::Transport;
 use crush_domain::permission::Mode;
-use crush_domain::settings::{Environment, Storage};
+use crush_domain::settings::Storage;
+use crush_domain::settings::integration::Transport;
 
 use crate::protocol::{ClientOptions, Connection, Subscription, TrustRequest};
 

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use crush_domain::command::Argument;
+use crush_domain::extension::command::Argument;
 use crush_domain::failure::Failure;
-use crush_domain::message::Attachment;
+use crush_domain::session::message::Attachment;
 
 use crate::login::SignInCallback;
 use crate::servers::{ServerView, Watcher};
@@ -69,7 +69,7 @@ pub struct McpPrompt {
 
 impl McpPrompt {
     pub fn id(&self) -> String {
-        crush_domain::command::of_server(&self.server, &self.name)
+        crush_domain::extension::command::of_server(&self.server, &self.name)
     }
 }
 

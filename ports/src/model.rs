@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use crush_domain::cost::Usage;
-use crush_domain::history::Entry;
-use crush_domain::message::{Delta, FinishReason, ReasoningSignature, ToolCall};
+use crush_domain::context::history::Entry;
+use crush_domain::model::cost::Usage;
+use crush_domain::model::provider::{Api, Endpoint};
+pub use crush_domain::model::retry::ErrorKind;
 use crush_domain::model::{GenerationParams, Model};
-use crush_domain::provider::{Api, Endpoint};
-pub use crush_domain::retry::ErrorKind;
+use crush_domain::session::message::{Delta, FinishReason, ReasoningSignature, ToolCall};
 use futures_util::stream::BoxStream;
 
 use crate::tool::ToolSpec;

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use crush_domain::cost::billable;
 use crush_domain::failure::Failure;
-use crush_domain::message::{Message, MessageId};
+use crush_domain::model::cost::billable;
+use crush_domain::project::undo::{SessionSnapshot, Undo};
+use crush_domain::session::message::{Message, MessageId};
 use crush_domain::session::{Digest, Session, SessionId, Timestamp, Todo};
-use crush_domain::undo::{SessionSnapshot, Undo};
 
 /// A session, with its last messages.
 pub type SessionTail = (Session, Vec<Arc<Message>>);

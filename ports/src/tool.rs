@@ -4,13 +4,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use crush_domain::masking::Masker;
-use crush_domain::message::Media;
+use crush_domain::model::window::Window;
 use crush_domain::permission::Access;
-use crush_domain::question::{Questions, Response};
+use crush_domain::session::message::Media;
+use crush_domain::session::question::{Questions, Response};
 use crush_domain::session::{Digest, SessionId, Todo};
 use crush_domain::settings::Settings;
-use crush_domain::window::Window;
+use crush_domain::tool::masking::Masker;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 pub use tokio_util::sync::CancellationToken;

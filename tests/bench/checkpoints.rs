@@ -8,9 +8,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use crush_checkpoint::DiskCheckpoints;
-use crush_domain::checkpoint::{StepId, WriteScope};
-use crush_domain::message::MessageId;
+use crush_domain::project::checkpoint::{StepId, WriteScope};
 use crush_domain::session::SessionId;
+use crush_domain::session::message::MessageId;
 use crush_domain::settings::Settings;
 use crush_ports::checkpoints::{CallReport, Checkpoints, Coverage, NewStep};
 use fastrand::Rng;

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crush_domain::message::{Message, MessageId, Part, Role, ToolResult};
+use crush_domain::session::message::{Message, MessageId, Part, Role, ToolResult};
 use crush_domain::session::{Session, SessionId};
 use crush_ports::store::{Change, SessionStore};
 use crush_store::SqliteStore;

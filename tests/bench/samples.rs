@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use crush_domain::message::{Finish, FinishReason, Message, MessageId, Part, Role};
+use crush_domain::session::message::{Finish, FinishReason, Message, MessageId, Part, Role};
 use crush_domain::session::{Session, SessionId};
 use crush_ports::store::{Change, SessionStore};
 use crush_store::SqliteStore;

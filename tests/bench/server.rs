@@ -8,8 +8,8 @@ use std::process::Stdio;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-use crush_domain::message::Delta;
 use crush_domain::session::SessionId;
+use crush_domain::session::message::Delta;
 use crush_domain::turn::Outcome;
 use crush_http::{Address, Build, Client, Entry, Remote, RemoteOptions, Request};
 use crush_ports::protocol::{ClientKind, Command, Connection, Event, SessionEvent};

@@ -1,10 +1,10 @@
 //! The configuration examples of Crush's own manual, loaded as they are printed there.
 
 use crush_config::Config;
-use crush_domain::attribution::TrailerStyle;
-use crush_domain::integration::{McpServer, Program, Transport};
+use crush_domain::context::attribution::TrailerStyle;
 use crush_domain::model::Model;
 use crush_domain::secret::Secret;
+use crush_domain::settings::integration::{McpServer, Program, Transport};
 use crush_ports::config::Configuration;
 use serde_json::{Value, json};
 

@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::symlink;
 
-use crush_domain::skill::{Content, Skills};
+use crush_domain::extension::skill::{Content, Skills};
 use serde_json::json;
 
 use crate::kit::{Machine, Ran, Reply, Terminal, eventually};

@@ -16,7 +16,7 @@ const ESC: &str = "\x1b";
 const SAVED: &str = "../home/.local/share/crush/crush.json";
 
 /// Nothing is configured, and Anthropic's address is the scripted model's.
-fn new_machine(script: Vec<Reply>) -> Machine {
+fn machine_without_a_key(script: Vec<Reply>) -> Machine {
     let mut machine = new_machine(script);
     std::fs::remove_file(machine.home.join(".config/crush/crush.json")).unwrap();
     machine.env.push(("ANTHROPIC_API_ENDPOINT", machine.model.url()));

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use crush_domain::command::Listed;
-use crush_domain::init::Project;
+use crush_domain::context::init::Project;
+use crush_domain::extension::command::Listed;
 use crush_ports::extensions::Extensions;
 
 use super::*;

@@ -1,6 +1,6 @@
 //! What a person at the interface can do besides prompting.
 
-use crush_domain::question::Response;
+use crush_domain::session::question::Response;
 use crush_ports::protocol::{Answer as Reply, Query, QuestionRequest, TypedKey};
 
 use super::*;

@@ -1,7 +1,7 @@
 //! Prompts, queues, cancelling, late joiners and titles.
 
-use crush_domain::message::Message;
 use crush_domain::session::Session;
+use crush_domain::session::message::Message;
 use crush_ports::store::{Change, Claim, FileVersion, SessionTail};
 
 use super::*;
@@ -20,7 +20,7 @@ mockall::mock! {
         async fn claim(&self, session: &SessionId) -> Result<Claim, Failure>;
         async fn file_versions<'a>(&self, session: &SessionId, path: Option<&'a Path>) -> Result<Vec<FileVersion>, Failure>;
         async fn reads(&self, session: &SessionId) -> Result<Vec<(PathBuf, Timestamp)>, Failure>;
-        async fn undos(&self, session: &SessionId) -> Result<Vec<crush_domain::undo::Undo>, Failure>;
+        async fn undos(&self, session: &SessionId) -> Result<Vec<crush_domain::project::undo::Undo>, Failure>;
     }
 }
 
@@ -153,8 +153,8 @@ async fn only_a_person_gets_a_glimpse_and_only_of_a_long_session() {
     let prompt = |n| {
         Change::Message(
             Message::new(
-                crush_domain::message::MessageId(format!("{n}")),
-                crush_domain::message::Role::User,
+                crush_domain::session::message::MessageId(format!("{n}")),
+                crush_domain::session::message::Role::User,
                 Vec::new(),
                 1,
             )

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crush_domain::message::{Attachment, AttachmentContent, Media};
+use crush_domain::session::message::{Attachment, AttachmentContent, Media};
 use crush_ports::protocol::{Activity, Prompt};
 
 use super::*;

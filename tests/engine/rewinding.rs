@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crush_domain::failure::Kind;
-use crush_domain::undo::{Scope, UndoRequest};
+use crush_domain::project::undo::{Scope, UndoRequest};
 use fastrand::Rng;
 use serde_json::json;
 

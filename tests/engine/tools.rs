@@ -94,7 +94,7 @@ async fn a_bad_call_is_a_result_and_the_turn_goes_on() {
 async fn a_session_grant_covers_later_calls_and_the_first_answer_wins() {
     let write = |path: &str| step(&[("1", "write", &format!(r#"{{"say": "{path}", "path": "{path}"}}"#))]);
     let mut setup = probed(&Log::default());
-    setup.config.expect_vouches_for().returning(|path| path.ends_with("crush.json"));
+    setup.config.expect_is_trusted().returning(|path| path.ends_with("crush.json"));
     setup.config.expect_renew_trust().withf(|path| path == Path::new("/app/crush.json")).once().returning(|_| Ok(()));
     setup
         .config

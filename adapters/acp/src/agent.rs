@@ -7,9 +7,9 @@ use std::sync::{Arc, Mutex};
 
 use agent_client_protocol_schema::ProtocolVersion;
 use agent_client_protocol_schema::v1::{self as acp, Error};
-use crush_domain::integration::Transport;
 use crush_domain::permission::Mode;
 use crush_domain::session::SessionId;
+use crush_domain::settings::integration::Transport;
 use crush_ports::hosting::{Host, Hosted, Opened, WorkspaceOptions};
 use crush_ports::protocol::{Answer, ClientKind, Query, Subscription};
 use serde_json::{Value, json};

@@ -5,14 +5,15 @@ use std::path::Path;
 use agent_client_protocol_schema::v1::{
     self as acp, SessionUpdate, ToolCallContent, ToolCallStatus, ToolCallUpdateFields, ToolKind,
 };
-use crush_domain::message::{ToolCall, ToolResult};
-use crush_domain::{mission, tools};
+use crush_domain::extension::subagent;
+use crush_domain::session::message::{ToolCall, ToolResult};
+use crush_domain::tool::builtin;
 use crush_ports::protocol::{PermissionRequest, Preview};
 use serde_json::Value;
 
 fn kind(tool: &str) -> ToolKind {
     match tool {
-        _ if tools::WRITERS.contains(&tool) => ToolKind::Edit,
+        _ if builtin::WRITERS.contains(&tool) => ToolKind::Edit,
         "view" | "job_output" => ToolKind::Read,
         "glob" | "grep" | "ls" | "recall" | "sourcegraph" => ToolKind::Search,
         "bash" | "job_kill" => ToolKind::Execute,
@@ -24,7 +25,7 @@ fn kind(tool: &str) -> ToolKind {
 }
 
 fn title(call: &ToolCall) -> String {
-    format!("{} {}", call.name, mission::subject(call)).trim_end().to_owned()
+    format!("{} {}", call.name, subagent::subject(call)).trim_end().to_owned()
 }
 
 pub(crate) fn update(id: String, fields: ToolCallUpdateFields) -> SessionUpdate {

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use agent_client_protocol_schema::v1::{self as acp, ContentBlock, EmbeddedResourceResource as Resource, Error};
-use crush_domain::command::Invocation;
-use crush_domain::integration::{Program, Remote, Transport};
-use crush_domain::message::{Attachment, AttachmentContent, Media};
+use crush_domain::extension::command::Invocation;
 use crush_domain::secret::Secret;
+use crush_domain::session::message::{Attachment, AttachmentContent, Media};
+use crush_domain::settings::integration::{Program, Remote, Transport};
 use crush_ports::protocol::{Answer, Prompt, Query};
 
 use crate::rpc::{failed, invalid};

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use agent_client_protocol_schema::v1::{
     self as acp, ContentBlock, SessionUpdate, ToolCallStatus, ToolCallUpdateFields,
 };
-use crush_domain::message::{AttachmentContent, Delta, Message, MessageId, Part, Role, ToolCall};
+use crush_domain::session::message::{AttachmentContent, Delta, Message, MessageId, Part, Role, ToolCall};
 use crush_domain::session::{Session, Todo, TodoStatus};
-use crush_domain::verification;
+use crush_domain::turn::verification;
 use crush_ports::protocol::{Activity, Prompt, SessionEvent, WorkspaceView};
 
 use crate::calls;

@@ -6,7 +6,7 @@ use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use crush_domain::checkpoint::{ContentId, Node, PathChange};
+use crush_domain::project::checkpoint::{ContentId, Node, PathChange};
 use sha2::{Digest, Sha256};
 
 use crate::facts::{Facts, Kind};

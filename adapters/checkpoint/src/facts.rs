@@ -5,7 +5,7 @@ use std::fs::Metadata;
 use std::path::Path;
 use std::time::SystemTime;
 
-use crush_domain::checkpoint::FileId;
+use crush_domain::project::checkpoint::FileId;
 
 const SECOND: Time = 1_000_000_000;
 /// File times come from a clock that lags by up to this much.

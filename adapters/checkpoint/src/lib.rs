@@ -17,10 +17,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use crush_domain::checkpoint::{ContentId, Merge, PathChange, Plan, Step, StepId, Survey};
 use crush_domain::failure::Failure;
-use crush_domain::message::MessageId;
+use crush_domain::project::checkpoint::{ContentId, Merge, PathChange, Plan, Step, StepId, Survey};
 use crush_domain::session::SessionId;
+use crush_domain::session::message::MessageId;
 use crush_domain::settings::Settings;
 use crush_ports::checkpoints::{CallReport, Checkpoints, Coverage, NewStep, RestoreBackups};
 use crush_ports::tool::CancellationToken;

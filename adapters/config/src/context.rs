@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crush_domain::system_prompt::ContextFile;
+use crush_domain::context::system_prompt::ContextFile;
 use crush_ports::protocol::UntrustedFile;
 
 use crate::places::{Dirs, real};

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use crush_domain::provider::Endpoint;
+use crush_domain::model::provider::Endpoint;
 use crush_domain::secret::{self, Secret};
 use crush_domain::worktree;
 use crush_ports::config::Configuration;

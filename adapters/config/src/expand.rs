@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use brush_parser::ParserOptions;
 use brush_parser::word::{self, Parameter, ParameterExpr as Expr, ParameterTestType, WordPiece};
+use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
-use crush_domain::settings::Environment;
 use crush_domain::text;
 use crush_process::Shell;
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
-use crush_domain::hook::{Hook, HookEvent, Matcher, script};
+use crush_domain::extension::hook::{Hook, HookEvent, Matcher, script};
 use crush_domain::text;
 use schemars::JsonSchema;
 use serde::Deserialize;

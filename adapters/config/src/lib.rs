@@ -42,8 +42,8 @@ pub use self::extensions::front_matter::fuzz::front_matter as fuzz;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use crush_domain::integration::Transport;
-use crush_domain::settings::Environment;
+use crush_domain::environment::Environment;
+use crush_domain::settings::integration::Transport;
 
 pub use self::crushrc::{CRUSHRC_ROLE, crushrc_main};
 pub use self::effective::Setting;

@@ -3,15 +3,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crush_domain::checkpoint::Retention;
+use crush_domain::context::system_prompt::PromptOverrides;
+use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
-use crush_domain::integration::Integrations;
+use crush_domain::model::selection;
 use crush_domain::permission::Rule;
+use crush_domain::permission::sandbox::SandboxPolicy;
+use crush_domain::project::checkpoint::Retention;
 use crush_domain::recall;
-use crush_domain::sandbox::SandboxPolicy;
-use crush_domain::selection;
-use crush_domain::settings::{DEFAULT_IDLE_TIMEOUT, Environment, SearchLimits, Settings, Storage};
-use crush_domain::system_prompt::PromptOverrides;
+use crush_domain::settings::integration::Integrations;
+use crush_domain::settings::{DEFAULT_IDLE_TIMEOUT, SearchLimits, Settings, Storage};
 use crush_ports::catalog::Catalog;
 
 use crate::changes::WatchedFiles;

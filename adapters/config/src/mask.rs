@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
+use crush_domain::environment::Environment;
 use crush_domain::secret::{self, Secret};
-use crush_domain::settings::Environment;
 use serde_json::Value;
 
 use crate::json::Object;

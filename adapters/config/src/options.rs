@@ -1,8 +1,9 @@
 //! The `options` in force: defaults, under the files, under the environment, under the flags.
 
 use config::{ConfigError, File, FileFormat};
+use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
-use crush_domain::settings::{DEFAULT_IDLE_TIMEOUT, Environment};
+use crush_domain::settings::DEFAULT_IDLE_TIMEOUT;
 use serde_json::Value;
 
 use crate::effective::{Merged, Source};

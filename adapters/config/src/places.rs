@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
-use crush_domain::settings::Environment;
 use crush_domain::worktree;
 
 use crate::Launch;

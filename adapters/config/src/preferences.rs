@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crush_domain::preferences::{self, Preferences};
-use crush_domain::settings::Environment;
+use crush_domain::environment::Environment;
+use crush_domain::settings::preferences::{self, Preferences};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;

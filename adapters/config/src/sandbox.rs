@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use crush_domain::permission::sandbox::{self, CACHES, Cache, SandboxPolicy};
 use crush_domain::permission::secret_places::IN_GIT_DIRECTORY;
-use crush_domain::sandbox::{self, CACHES, Cache, SandboxPolicy};
 use crush_domain::secret;
 use crush_domain::settings::Settings;
 use crush_ports::catalog::Catalog;

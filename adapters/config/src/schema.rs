@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::time::Duration;
 
-use crush_domain::attribution::{Attribution, TrailerStyle};
+use crush_domain::context::attribution::{Attribution, TrailerStyle};
 use crush_domain::model::{Model, ModelRef, Sampling, Selection};
 use crush_domain::permission::Rule;
 use crush_domain::recall::Source;

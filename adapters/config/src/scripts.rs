@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crush_domain::hook::script::SCRIPT_ENDINGS;
+use crush_domain::extension::hook::script::SCRIPT_ENDINGS;
 use crush_domain::worktree::in_main_checkout;
 use serde_json::Value;
 

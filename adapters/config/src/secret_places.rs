@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use crush_domain::environment::Environment;
 use crush_domain::permission::secret_places::{DATABASE_FILES, IN_HOME, MOVED};
-use crush_domain::settings::Environment;
 use crush_files::Checkout;
 
 use crate::places::{Dirs, real};

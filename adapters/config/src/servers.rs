@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crush_domain::integration::{Integrations, LspServer, McpServer, OAuth, Program, Remote, Transport, Verbatim};
 use crush_domain::secret::Secret;
+use crush_domain::settings::integration::{
+    Integrations, LspServer, McpServer, OAuth, Program, Remote, Transport, Verbatim,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use crush_domain::failure::Failure;
-use crush_domain::integration::DOCKER;
 use crush_domain::model::{ModelRef, Slot};
-use crush_domain::preferences::Preference;
 use crush_domain::secret::Secret;
+use crush_domain::settings::integration::DOCKER;
+use crush_domain::settings::preferences::Preference;
 use crush_ports::login::Token;
 use crush_ports::protocol::Reasoning;
 use serde_json::{Value, json};

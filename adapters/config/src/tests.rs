@@ -4,10 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crush_domain::failure::Failure;
-use crush_domain::model::{Model, ModelRef, Slot};
+use crush_domain::model::provider::ProviderType;
+use crush_domain::model::{Model, ModelRef, Slot, selection};
 use crush_domain::permission::Rule;
-use crush_domain::provider::ProviderType;
-use crush_domain::selection;
 use crush_domain::settings::Storage;
 use crush_ports::catalog::{Catalog, KnownProvider};
 use crush_ports::config::Configuration;
@@ -21,7 +20,7 @@ struct OneVendor;
 
 #[async_trait::async_trait]
 impl Catalog for OneVendor {
-    fn use_network(&self, _: &crush_domain::settings::Environment) {}
+    fn use_network(&self, _: &crush_domain::environment::Environment) {}
 
     async fn update(&self) -> Result<bool, Failure> {
         Ok(false)
@@ -31,7 +30,7 @@ impl Catalog for OneVendor {
         None
     }
 
-    async fn discover(&self, _: &str, _: &crush_domain::provider::Endpoint) -> Result<bool, Failure> {
+    async fn discover(&self, _: &str, _: &crush_domain::model::provider::Endpoint) -> Result<bool, Failure> {
         Ok(false)
     }
 
@@ -341,7 +340,7 @@ async fn a_rule_that_misspells_a_tool_is_pointed_out() {
 
 #[tokio::test]
 async fn the_interface_is_set_by_files_and_by_saved_choices_but_a_project_cannot_rebind_keys_untrusted() {
-    use crush_domain::preferences::{Notifications, Preference};
+    use crush_domain::settings::preferences::{Notifications, Preference};
 
     let machine = Machine::new();
     machine.write(

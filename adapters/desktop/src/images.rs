@@ -5,8 +5,7 @@ use std::path::Path;
 
 use base64::Engine;
 use crush_domain::failure::Failure;
-use crush_domain::message::MAX_IMAGE_BYTES;
-use crush_domain::message::{Attachment, AttachmentContent, Media};
+use crush_domain::session::message::{Attachment, AttachmentContent, MAX_IMAGE_BYTES, Media};
 use crush_ports::desktop::{LocalEntry, LocalFiles, Pixels};
 use image::{DynamicImage, ImageFormat, ImageReader};
 

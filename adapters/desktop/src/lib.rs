@@ -14,7 +14,7 @@ mod system;
 use std::path::Path;
 use std::sync::Arc;
 
-use crush_domain::settings::Environment;
+use crush_domain::environment::Environment;
 use crush_ports::desktop::{Desktop, TextEditor};
 
 pub use self::images::{image, is_image};

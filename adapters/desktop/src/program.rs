@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
-use crush_domain::settings::Environment;
+use crush_domain::environment::Environment;
 use wait_timeout::ChildExt;
 
 const PATIENCE: Duration = Duration::from_secs(5);

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
-use crush_domain::settings::Environment;
 use crush_net::Url;
 
 /// The least that any system allows.

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
+use crush_domain::environment::Environment;
 use crush_domain::permission::Mode;
 use crush_domain::session::SessionId;
-use crush_domain::settings::Environment;
 use crush_ports::protocol::{ClientKind, Event, Overrides, TrustRequest};
 use serde::{Deserialize, Serialize};
 

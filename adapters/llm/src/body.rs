@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use crush_domain::history::Entry;
-use crush_domain::message::Media;
+use crush_domain::context::history::Entry;
+use crush_domain::session::message::Media;
 use crush_ports::model::{ErrorKind, ModelRequest};
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};

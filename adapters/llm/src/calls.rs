@@ -1,6 +1,6 @@
 //! Tool calls, put together from pieces that servers label in every possible way.
 
-use crush_domain::message::ToolCall;
+use crush_domain::session::message::ToolCall;
 
 /// Any of these may be missing or empty.
 #[derive(Default)]

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
 use crush_domain::json::str_of;
-use crush_domain::provider::{Endpoint, ProviderType};
+use crush_domain::model::provider::{Endpoint, ProviderType};
 use crush_domain::secret::Secret;
 use crush_net::Http;
 use crush_ports::login::{Login, SignInCallback, SignInPrompt, Token};

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crush_domain::provider::{Endpoint, ProviderType};
+use crush_domain::model::provider::{Endpoint, ProviderType};
 use crush_net::Http;
 use crush_ports::model::{ErrorKind, ModelError};
 

@@ -25,8 +25,8 @@ mod target;
 pub use self::stream::fuzz::chunks as fuzz;
 
 use async_trait::async_trait;
-use crush_domain::provider::{Api, Endpoint, ProviderType};
-use crush_domain::settings::Environment;
+use crush_domain::environment::Environment;
+use crush_domain::model::provider::{Api, Endpoint, ProviderType};
 use crush_net::Http;
 use crush_ports::model::{ErrorKind, ModelError, ModelEvent, ModelProvider, ModelRequest, ModelStream};
 use futures_util::StreamExt;

@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use crush_domain::json::{items, str_of};
-use crush_domain::provider::Endpoint;
+use crush_domain::model::provider::Endpoint;
 use crush_net::Http;
 use crush_ports::model::{ErrorKind, ModelRequest};
 use serde_json::{Value, json};

@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use crush_domain::cost::Usage;
-use crush_domain::message::{Delta, FinishReason, ReasoningSignature};
+use crush_domain::model::cost::Usage;
+use crush_domain::session::message::{Delta, FinishReason, ReasoningSignature};
 use crush_ports::model::{ErrorKind, ModelEvent};
 use serde::de::DeserializeOwned;
 

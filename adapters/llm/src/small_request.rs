@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crush_domain::provider::Endpoint;
+use crush_domain::model::provider::Endpoint;
 use crush_net::Http;
 use reqwest::header::HeaderMap;
 use reqwest::{Method, RequestBuilder, StatusCode, Url};

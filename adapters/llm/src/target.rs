@@ -1,6 +1,6 @@
 //! Where a request goes, and its headers.
 
-use crush_domain::provider::{Api, Endpoint, ProviderType};
+use crush_domain::model::provider::{Api, Endpoint, ProviderType};
 use crush_ports::model::{ErrorKind, ModelRequest};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Url;

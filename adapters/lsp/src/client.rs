@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use crush_domain::code::{Diagnostic, Severity};
+use crush_domain::tool::code::{Diagnostic, Severity};
 use crush_ports::servers::ServerSetup;
 use serde_json::{Value, json};
 use tokio::process::{ChildStdin, ChildStdout};

@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::time::Duration;
 
-use crush_domain::integration::{LspServer, Program, Verbatim};
 use crush_domain::secret::Secret;
 use crush_domain::settings::Settings;
+use crush_domain::settings::integration::{LspServer, Program, Verbatim};
 use globset::Glob;
 
 use crate::known::{self, Known};

@@ -18,9 +18,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use async_trait::async_trait;
-use crush_domain::code::{Diagnostic, Location, Symbol};
-use crush_domain::integration::Integrations;
 use crush_domain::settings::Settings;
+use crush_domain::settings::integration::Integrations;
+use crush_domain::tool::code::{Diagnostic, Location, Symbol};
 use crush_ports::code::{CodeIntel, Relation};
 use crush_ports::servers::{ServerSetup, ServerState, ServerView, Watcher};
 use crush_ports::store::FileChange;

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crush_domain::code::{Location, Symbol};
 use crush_domain::json::items;
+use crush_domain::tool::code::{Location, Symbol};
 use crush_ports::code::Relation;
 use crush_ports::store::FileChange;
 use serde_json::{Value, json};

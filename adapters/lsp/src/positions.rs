@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use crush_domain::code::{Location, is_in_a_name};
+use crush_domain::tool::code::{Location, is_in_a_name};
 use serde_json::{Value, json};
 use tower_lsp::lsp_types::Url;
 

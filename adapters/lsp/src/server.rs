@@ -3,8 +3,8 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use crush_domain::code::Severity;
 use crush_domain::failure::Failure;
+use crush_domain::tool::code::Severity;
 use crush_domain::{secret, text};
 use crush_ports::servers::{ServerState, ServerView};
 use tokio::sync::watch;

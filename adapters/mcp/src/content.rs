@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use crush_domain::json::{items, str_of};
-use crush_domain::message::{Attachment, AttachmentContent, MAX_IMAGE_BYTES, MAX_IMAGE_SIDE, Media};
+use crush_domain::session::message::{Attachment, AttachmentContent, MAX_IMAGE_BYTES, MAX_IMAGE_SIDE, Media};
 use crush_ports::mcp::McpResource;
 use crush_ports::tool::{ToolError, ToolOutput};
 use serde_json::Value;

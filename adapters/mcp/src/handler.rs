@@ -3,8 +3,8 @@
 use std::sync::{Arc, Mutex};
 
 use crush_domain::json::str_of;
-use crush_domain::mcp::Elicitation;
 use crush_domain::text;
+use crush_domain::tool::mcp::Elicitation;
 use crush_ports::tool::ToolContext;
 use rmcp::model::{
     ClientConfig, ElicitRequestParams, ElicitResult, ProgressNotificationParam, ProgressToken, ProtocolVersion,

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crush_domain::integration::Remote;
 use crush_domain::secret::Secret;
+use crush_domain::settings::integration::Remote;
 use crush_net::{Http, Url};
 use http::{HeaderName, HeaderValue};
 use rmcp::transport::auth::{

@@ -19,10 +19,10 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use async_trait::async_trait;
-use crush_domain::command::Argument;
+use crush_domain::environment::Environment;
+use crush_domain::extension::command::Argument;
 use crush_domain::failure::{Failure, Kind};
-use crush_domain::message::Attachment;
-use crush_domain::settings::Environment;
+use crush_domain::session::message::Attachment;
 use crush_domain::text;
 use crush_ports::login::SignInCallback;
 use crush_ports::mcp::{McpOffer, McpPrompt, McpResource, McpServers};

@@ -4,9 +4,9 @@ use std::error::Error;
 use std::fmt;
 use std::time::Duration;
 
-use crush_domain::integration::{Program, Transport};
-use crush_domain::launcher;
+use crush_domain::permission::launcher;
 use crush_domain::secret::{self, Secret};
+use crush_domain::settings::integration::{Program, Transport};
 use rmcp::service::{ClientInitializeError, QuitReason, RunningServiceCancellationToken, ServiceError};
 use rmcp::transport::IntoTransport;
 use rmcp::transport::streamable_http_client::{StreamableHttpClientTransport, StreamableHttpError};

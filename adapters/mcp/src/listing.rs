@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crush_domain::command::Argument;
+use crush_domain::extension::command::Argument;
 use crush_domain::json::{items, str_of};
 use crush_domain::text;
 use crush_ports::mcp::{McpPrompt, McpResource};

@@ -4,8 +4,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use crush_domain::failure::Failure;
-use crush_domain::integration::{McpServer, Transport};
 use crush_domain::secret::{self, Secret};
+use crush_domain::settings::integration::{McpServer, Transport};
 use crush_domain::text;
 use crush_ports::login::SignInCallback;
 use crush_ports::servers::{ServerState, ServerView};

@@ -1,8 +1,9 @@
 //! Every attribute whose value comes from outside this crate is made here.
 
 use crush_domain::model::ModelRef;
+use crush_domain::text;
+use crush_domain::tool::builtin;
 use crush_domain::turn::Outcome;
-use crush_domain::{text, tools};
 
 use crate::batch::Labels;
 
@@ -26,7 +27,7 @@ fn without_folders(id: &str) -> String {
 /// A model can make up any name, and that of an MCP tool is the user's.
 pub(crate) fn tool(name: &str) -> &'static str {
     let other = if name.starts_with("mcp_") { "mcp" } else { "other" };
-    tools::built_in().find(|known| *known == name).unwrap_or(other)
+    builtin::built_in().find(|known| *known == name).unwrap_or(other)
 }
 
 pub(crate) fn outcome(outcome: &Outcome) -> &'static str {

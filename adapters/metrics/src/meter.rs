@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crush_domain::message::{FinishReason, Message, Role};
+use crush_domain::session::message::{FinishReason, Message, Role};
 use crush_domain::session::{Session, SessionId};
 use crush_ports::protocol::{Event, SessionEvent, SessionView};
 use tokio::time::Instant;

@@ -158,7 +158,7 @@ impl Invocation for Run {
             "working_directory": job.spec.dir.to_string_lossy(),
         });
         if job.has_only_printed() {
-            metadata[crush_domain::undo::ONLY_PRINTED] = true.into();
+            metadata[crush_domain::project::undo::ONLY_PRINTED] = true.into();
         }
         let ending = match exit_code {
             Some(0) if output.is_empty() => "no output".to_owned(),

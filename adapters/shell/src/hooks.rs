@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use async_trait::async_trait;
-use crush_domain::hook::{Exit, Hook, HookInvocation, script};
-use crush_domain::launcher;
+use crush_domain::extension::hook::{Exit, Hook, HookInvocation, script};
+use crush_domain::permission::launcher;
 use crush_domain::settings::Settings;
 use crush_ports::hooks::HookRunner;
 use crush_process::{Shell, Tree, UNATTENDED};

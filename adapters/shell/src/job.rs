@@ -6,7 +6,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crush_domain::settings::Environment;
+use crush_domain::environment::Environment;
 use crush_ports::tool::CancellationToken;
 use crush_process::{Capture, Pipe, Shell, Tree, UNATTENDED, exit_code};
 use tokio::sync::watch;
@@ -99,7 +99,11 @@ impl Job {
     /// A note for the model, if the sandbox seems to have been in the way.
     pub(crate) fn hindrance(&self) -> Option<String> {
         let has_network = self.spec.cell.as_ref()?.has_network();
-        crush_domain::sandbox::explain(&self.output(), self.exit_code().is_some_and(|code| code != 0), has_network)
+        crush_domain::permission::sandbox::explain(
+            &self.output(),
+            self.exit_code().is_some_and(|code| code != 0),
+            has_network,
+        )
     }
 
     pub(crate) async fn ended(&self) {

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
-use crush_domain::message::ShellCommand;
-use crush_domain::sandbox::SandboxStatus;
+use crush_domain::permission::sandbox::SandboxStatus;
 use crush_domain::session::SessionId;
+use crush_domain::session::message::ShellCommand;
 use crush_domain::settings::Settings;
 use crush_ports::protocol::JobView;
 use crush_ports::tool::ToolContext;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use crush_domain::failure::{Failure, Kind};
 use crush_domain::session::SessionId;
-use crush_domain::transfer::SyncStatus;
+use crush_domain::session::transfer::SyncStatus;
 use crush_ports::store::SessionStore;
 
 use crate::record::Record;

@@ -4,11 +4,11 @@ use std::borrow::Cow;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use crush_domain::message::{
+use crush_domain::session::Todo;
+use crush_domain::session::message::{
     Attachment, AttachmentContent, CompactionMark, Finish, FinishReason, Media, Message, Part, Reasoning,
     ReasoningSignature, Role, ShellCommand, ToolCall, ToolResult,
 };
-use crush_domain::session::Todo;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 

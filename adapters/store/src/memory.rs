@@ -7,9 +7,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
-use crush_domain::message::{Message, MessageId, Role};
+use crush_domain::project::undo::Undo;
+use crush_domain::session::message::{Message, MessageId, Role};
 use crush_domain::session::{Session, SessionId, Timestamp};
-use crush_domain::undo::Undo;
 use crush_ports::store::{Change, Claim, FileVersion, SeenFiles, SessionStore, SessionTail, StoredSession};
 
 use crate::{claim, record};

@@ -4,11 +4,11 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use crush_domain::failure::{Failure, Kind};
-use crush_domain::message::{Message, MessageId, Role};
 use crush_domain::model::ModelRef;
+use crush_domain::project::undo::Undo;
+use crush_domain::session::message::{Message, MessageId, Role};
+use crush_domain::session::transfer::SessionVersion;
 use crush_domain::session::{Digest, Session, Timestamp};
-use crush_domain::transfer::SessionVersion;
-use crush_domain::undo::Undo;
 use crush_ports::store::{FileChange, FileVersion, SeenFiles};
 use diesel::Queryable;
 use serde::{Deserialize, Serialize};

@@ -3,9 +3,10 @@
 use std::io;
 
 use async_trait::async_trait;
+use crush_domain::environment::Environment;
 use crush_domain::permission::Access;
 use crush_domain::secret::{is_secret_name, scrub};
-use crush_domain::settings::{Environment, Settings};
+use crush_domain::settings::Settings;
 use crush_domain::text::{clip_middle, head};
 use crush_files::Tail;
 use crush_ports::tool::{Invocation, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, arguments};

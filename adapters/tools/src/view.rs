@@ -5,11 +5,12 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::PathBuf;
 
 use base64::Engine;
-use crush_domain::message::{MAX_IMAGE_BYTES, MAX_IMAGE_SIDE, Media};
+use crush_domain::extension::skill::{self, Content, Skill};
 use crush_domain::permission::ResolvedPath;
 use crush_domain::session::Digest;
-use crush_domain::skill::{self, Content, Skill};
-use crush_domain::{edit, text};
+use crush_domain::session::message::{MAX_IMAGE_BYTES, MAX_IMAGE_SIDE, Media};
+use crush_domain::text;
+use crush_domain::tool::edit;
 use crush_ports::tool::{Effect, ToolContext, ToolError, ToolOutput, ToolSpec};
 use imagesize::ImageType;
 use serde::Deserialize;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use crush_domain::preferences::DiffMode;
+use crush_domain::settings::preferences::DiffMode;
 use ratatui::text::Span;
 use similar::{ChangeTag, DiffTag, TextDiff};
 use unicode_segmentation::UnicodeSegmentation;

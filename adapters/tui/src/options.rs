@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use crush_domain::environment::Environment;
 use crush_domain::session::SessionId;
-use crush_domain::settings::Environment;
 
 /// SSH passes `TERM` on but not `COLORTERM`.
 const TRUE_COLOR_TERMS: [&str; 6] = ["alacritty", "direct", "foot", "ghostty", "kitty", "wezterm"];

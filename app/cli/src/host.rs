@@ -6,8 +6,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
 use crush_config::Launch;
+use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
-use crush_domain::settings::{Environment, Settings, Storage};
+use crush_domain::settings::{Settings, Storage};
 use crush_ports::config::Configuration;
 use crush_ports::hosting::{Host, Hosted, Opened, WorkspaceOptions};
 use crush_ports::protocol::{ClientOptions, Connection, Subscription};

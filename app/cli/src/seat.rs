@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crush_config::{Config, Dirs};
+use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
 use crush_domain::permission::Mode;
-use crush_domain::sandbox::SandboxStatus;
-use crush_domain::settings::{Environment, Storage};
+use crush_domain::permission::sandbox::SandboxStatus;
+use crush_domain::settings::Storage;
 use crush_http::{Address, Client, Entry, Launcher, Remote, RemoteOptions, Request};
 use crush_ports::config::Configuration;
 use crush_ports::protocol::{

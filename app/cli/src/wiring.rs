@@ -5,11 +5,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crush_config::{Config, Dirs, Launch};
+use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
 use crush_domain::permission::Mode;
-use crush_domain::sandbox::{self, SandboxStatus};
+use crush_domain::permission::sandbox::{self, SandboxStatus};
 use crush_domain::session::{self, SessionId};
-use crush_domain::settings::{Environment, Settings, Storage};
+use crush_domain::settings::{Settings, Storage};
 use crush_domain::worktree;
 use crush_engine::{Ports, Workspace};
 use crush_llm::{HttpModels, StoredCatalog};

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use crush_domain::provider::ProviderType;
+use crush_domain::model::provider::ProviderType;
 use crush_ports::login::SignInPrompt;
 use crush_ports::protocol::{Account, Event, SignInStep};
 use tokio::sync::watch;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use crush_domain::failure::{Failure, Kind};
-use crush_domain::selection;
+use crush_domain::model::selection;
 use crush_ports::protocol::{Answer, ClientKind, Command, Connection, Event, Query};
 
 use crate::agent::{self, Errand};

@@ -3,10 +3,10 @@
 use std::sync::Weak;
 
 use async_trait::async_trait;
-use crush_domain::message::ToolCall;
-use crush_domain::mission::SubagentSpec;
+use crush_domain::extension::agent_definition::AgentDefinition;
+use crush_domain::extension::subagent::SubagentSpec;
 use crush_domain::permission::{Access, Rule};
-use crush_domain::specialist::AgentDefinition;
+use crush_domain::session::message::ToolCall;
 use crush_ports::protocol::Preview;
 use crush_ports::tool::{Invocation, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, arguments};
 use serde::Deserialize;

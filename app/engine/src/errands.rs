@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use crush_domain::failure::{Failure, Kind};
-use crush_domain::message::MessageId;
-use crush_domain::session::{Session, SessionId};
-use crush_domain::title;
+use crush_domain::session::message::MessageId;
+use crush_domain::session::{Session, SessionId, title};
 use crush_ports::store::Change;
 
 use crate::agent::{self, Errand};

@@ -1,10 +1,10 @@
 //! Skills, custom commands and project initialisation.
 
-use crush_domain::command::{self, Invocation, Listed};
+use crush_domain::context::init;
+use crush_domain::extension::command::{self, Invocation, Listed};
+use crush_domain::extension::skill::{Content, Skill};
 use crush_domain::failure::Failure;
-use crush_domain::init;
-use crush_domain::message::{Attachment, AttachmentContent};
-use crush_domain::skill::{Content, Skill};
+use crush_domain::session::message::{Attachment, AttachmentContent};
 use crush_ports::protocol::{Answer, Prompt};
 
 use crate::workspace::Shared;

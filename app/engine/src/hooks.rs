@@ -2,11 +2,13 @@
 
 use std::sync::{Arc, Mutex, Weak};
 
+use crush_domain::extension::hook::{
+    Hook, HookDecision, HookEvent, HookInput, HookInvocation, HookOutput, HookResults,
+};
 use crush_domain::failure::{Failure, Kind};
-use crush_domain::hook::{Hook, HookDecision, HookEvent, HookInput, HookInvocation, HookOutput, HookResults};
-use crush_domain::message::{Attachment, Message, Part};
 use crush_domain::permission::Call;
 use crush_domain::session::SessionId;
+use crush_domain::session::message::{Attachment, Message, Part};
 use crush_domain::settings::Settings;
 use crush_domain::{secret, text};
 use futures_util::future::join_all;

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
-use crush_domain::message::Delta;
 use crush_domain::session::SessionId;
+use crush_domain::session::message::Delta;
 use crush_ports::protocol::{ClientKind, Event, SessionEvent, Subscription};
 use tokio::sync::Notify;
 

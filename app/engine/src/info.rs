@@ -3,8 +3,8 @@
 use std::sync::Weak;
 
 use async_trait::async_trait;
-use crush_domain::info::Info;
 use crush_domain::permission::Access;
+use crush_domain::settings::info::Info;
 use crush_ports::protocol::{ServerState, ServerView};
 use crush_ports::tool::{Invocation, Tool, ToolContext, ToolError, ToolOutput, ToolSpec};
 use serde_json::{Value, json};

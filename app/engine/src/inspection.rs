@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crush_domain::code::Diagnostic;
-use crush_domain::command::Argument;
+use crush_domain::extension::command::Argument;
+use crush_domain::extension::skill::Skill;
 use crush_domain::failure::{Failure, Kind};
-use crush_domain::skill::Skill;
+use crush_domain::tool::code::Diagnostic;
 use crush_ports::mcp::McpResource;
 use crush_ports::protocol::{Answer, Prompt, SkillView};
 

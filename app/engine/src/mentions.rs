@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crush_domain::failure::{Failure, Kind};
-use crush_domain::message::{Message, Part};
+use crush_domain::session::message::{Message, Part};
 use crush_domain::session::{Digest, SessionId};
 use crush_ports::mcp::McpResource;
 use crush_ports::protocol::Prompt;

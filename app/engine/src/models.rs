@@ -4,13 +4,12 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use crush_domain::failure::{Failure, Kind};
-use crush_domain::model::{GenerationParams, Model, ModelRef, Selection, Slot};
-use crush_domain::provider::{Endpoint, SignInWay};
-use crush_domain::retry::ErrorKind;
+use crush_domain::model::provider::{Endpoint, SignInWay};
+use crush_domain::model::retry::ErrorKind;
+use crush_domain::model::window::Window;
+use crush_domain::model::{GenerationParams, Model, ModelRef, Selection, Slot, selection};
 use crush_domain::secret::Secret;
-use crush_domain::selection;
 use crush_domain::session::SessionId;
-use crush_domain::window::Window;
 use crush_ports::config::Edit;
 use crush_ports::protocol::{ModelView, Reasoning, SessionEvent, TypedKey};
 

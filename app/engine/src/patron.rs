@@ -2,14 +2,13 @@
 
 use std::sync::{Arc, Mutex};
 
+use crush_domain::context::system_prompt::PromptOverrides;
 use crush_domain::failure::{Failure, Kind};
-use crush_domain::limits::{Limits, Spent};
-use crush_domain::message::{Attachment, AttachmentContent, Message, Part};
-use crush_domain::model::{ModelRef, Selection, Slot};
+use crush_domain::model::{ModelRef, Selection, Slot, selection};
 use crush_domain::permission::Mode;
-use crush_domain::selection;
+use crush_domain::session::message::{Attachment, AttachmentContent, Message, Part};
 use crush_domain::settings::Settings;
-use crush_domain::system_prompt::PromptOverrides;
+use crush_domain::turn::limits::{Limits, Spent};
 use crush_ports::protocol::{ClientKind, ClientOptions};
 
 use crate::lock;

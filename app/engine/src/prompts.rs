@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use crush_domain::failure::{Failure, Kind};
-use crush_domain::message::{Message, MessageId, Part, Role};
-use crush_domain::session::{Session, SessionId};
-use crush_domain::{title, undo};
+use crush_domain::project::undo;
+use crush_domain::session::message::{Message, MessageId, Part, Role};
+use crush_domain::session::{Session, SessionId, title};
 use crush_ports::protocol::{Prompt, SessionEvent};
 use crush_ports::store::{Change, Claim};
 

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use crush_domain::permission::Access;
-use crush_domain::question::Questions;
+use crush_domain::session::question::Questions;
 use crush_ports::tool::{Invocation, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, arguments};
 use serde_json::{Value, json};
 

@@ -4,11 +4,12 @@ use std::sync::{Arc, Weak};
 
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
-use crush_domain::message::Message;
 use crush_domain::permission::{Access, Call, Policy, Verdict};
 use crush_domain::recall::{self, Hit, Source, Terms};
+use crush_domain::session::message::Message;
 use crush_domain::settings::Settings;
-use crush_domain::{text, tools};
+use crush_domain::text;
+use crush_domain::tool::builtin;
 use crush_ports::protocol::{Answer, Preview};
 use crush_ports::recall::{Found, IndexWait, SearchScope};
 use crush_ports::tool::{Invocation, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, arguments};
@@ -40,7 +41,7 @@ struct Recollection {
 }
 
 pub(crate) fn is_on(settings: &Settings) -> bool {
-    !settings.recall.is_empty() && settings.rules.disabling(tools::RECALL, ACTION).is_none()
+    !settings.recall.is_empty() && settings.rules.disabling(builtin::RECALL, ACTION).is_none()
 }
 
 impl Shared {
@@ -60,7 +61,7 @@ impl Tool for RecallTool {
     fn spec(&self) -> ToolSpec {
         let (text, number) = (json!({"type": "string"}), json!({"type": "integer"}));
         ToolSpec {
-            name: tools::RECALL.into(),
+            name: builtin::RECALL.into(),
             description: "Search earlier sessions, and what has left this conversation, for all the words of query. \
                 Or fetch a message by number, from this session or one that a search named."
                 .into(),
@@ -88,7 +89,7 @@ impl Tool for RecallTool {
         let mode = patron.map(|patron| patron.mode(*crate::lock(&shared.mode), &context.settings)).unwrap_or_default();
         let policy = Policy { settings: &context.settings, grants: &grants, mode };
         let is_free =
-            policy.judge(Call { tool: tools::RECALL, action: ACTION, access: &Access::Recall }) == Verdict::Allow;
+            policy.judge(Call { tool: builtin::RECALL, action: ACTION, access: &Access::Recall }) == Verdict::Allow;
         let is_own = request.query.is_none() && request.session.is_none();
         let breadth = if !is_own && request.all_projects.unwrap_or(is_free) {
             SearchScope::Everywhere

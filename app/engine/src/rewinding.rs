@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use crush_domain::checkpoint::OnConflict;
-use crush_domain::compaction::Breakdown;
+use crush_domain::context::compaction::Breakdown;
 use crush_domain::failure::Failure;
-use crush_domain::message::{Message, MessageId};
+use crush_domain::project::checkpoint::OnConflict;
+use crush_domain::project::undo::{self, UndoRequest};
 use crush_domain::session::SessionId;
-use crush_domain::undo::{self, UndoRequest};
+use crush_domain::session::message::{Message, MessageId};
 use crush_ports::protocol::{Answer, Event, SessionEvent};
 use crush_ports::store::Change;
 

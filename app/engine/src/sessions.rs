@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use crush_domain::failure::{Failure, Kind};
-use crush_domain::session::{Session, SessionId, Todo};
-use crush_domain::title;
+use crush_domain::session::{Session, SessionId, Todo, title};
 use crush_ports::protocol::{Event, ModelView, SessionEvent, SessionView};
 use crush_ports::store::Change;
 

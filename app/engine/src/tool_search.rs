@@ -3,9 +3,10 @@
 use std::sync::Weak;
 
 use async_trait::async_trait;
-use crush_domain::deferral::{self, Deferred};
 use crush_domain::permission::Access;
-use crush_domain::{text, tools};
+use crush_domain::text;
+use crush_domain::tool::builtin;
+use crush_domain::tool::deferral::{self, Deferred};
 use crush_ports::tool::{Invocation, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, arguments};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -28,7 +29,7 @@ pub(crate) fn indexed(spec: &ToolSpec, deferred: &[Deferred<'_>]) -> ToolSpec {
 impl Tool for ToolSearch {
     fn spec(&self) -> ToolSpec {
         ToolSpec {
-            name: tools::SEARCH.into(),
+            name: builtin::SEARCH.into(),
             description: "Load more tools, by their names or by keywords. These can be loaded:".into(),
             parameters: json!({"type": "object", "properties": {"query": {"type": "string"}}, "required": ["query"]}),
             action: "read",

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 use std::sync::{Arc, Weak};
 
-use crush_domain::deferral::{self, Deferred};
+use crush_domain::model::window::Window;
 use crush_domain::permission::Rules;
 use crush_domain::settings::Settings;
-use crush_domain::tools;
-use crush_domain::window::Window;
+use crush_domain::tool::builtin;
+use crush_domain::tool::deferral::{self, Deferred};
 use crush_ports::code::CodeIntel;
 use crush_ports::mcp::{McpOffer, McpServers};
 use crush_ports::tool::{Tool, ToolSpec};
@@ -54,7 +54,7 @@ impl Toolbox {
     fn usable<'a>(&'a self, settings: &'a Settings) -> impl Iterator<Item = &'a ToolSpec> {
         let has_servers = self.code.is_available();
         let specs = self.built_in.iter().map(|(spec, _)| spec);
-        let specs = specs.filter(|spec| spec.name != tools::RECALL || !settings.recall.is_empty());
+        let specs = specs.filter(|spec| spec.name != builtin::RECALL || !settings.recall.is_empty());
         specs.filter(move |spec| is_enabled(spec, &settings.rules) && (has_servers || !spec.name.starts_with("lsp_")))
     }
 
@@ -88,9 +88,9 @@ impl Stock<'_> {
     fn entries(&self) -> impl Iterator<Item = (&ToolSpec, &str, bool)> {
         let (is_small, can_search) = (self.window.is_small(), self.search().is_some());
         let is_rare = move |name: &str| {
-            tools::RARE.contains(&name) || (is_small && !tools::CORE.contains(&name) && name != tools::PATCH)
+            builtin::RARE.contains(&name) || (is_small && !builtin::CORE.contains(&name) && name != builtin::PATCH)
         };
-        let built_in = self.built_in.iter().filter(|spec| spec.name != tools::SEARCH);
+        let built_in = self.built_in.iter().filter(|spec| spec.name != builtin::SEARCH);
         let are_many = is_small || self.mcp.tool_bytes >= deferral::MCP_BUDGET_BYTES;
         let mcp = self.mcp.tools.iter().filter(|tool| is_enabled(&tool.spec, self.rules));
         (built_in.map(move |spec| (*spec, "", can_search && is_rare(&spec.name))))
@@ -98,7 +98,7 @@ impl Stock<'_> {
     }
 
     fn search(&self) -> Option<&ToolSpec> {
-        self.built_in.iter().copied().find(|spec| spec.name == tools::SEARCH)
+        self.built_in.iter().copied().find(|spec| spec.name == builtin::SEARCH)
     }
 
     pub(crate) fn names(&self) -> Vec<&str> {
@@ -133,5 +133,5 @@ fn is_enabled(spec: &ToolSpec, rules: &Rules) -> bool {
 }
 
 pub(crate) fn is_for_main_agent(tool: &str, is_attended: bool) -> bool {
-    !tools::BROWSING.contains(&tool) && (is_attended || tool != "question")
+    !builtin::BROWSING.contains(&tool) && (is_attended || tool != "question")
 }

@@ -1,6 +1,6 @@
 //! What Claude Code calls our tools, in rules and in the matchers of hooks.
 
-use crate::tools::{self, MCP_PREFIX};
+use crate::tool::builtin::{self, MCP_PREFIX};
 
 const CLAUDE_MCP_PREFIX: &str = "mcp__";
 
@@ -45,7 +45,7 @@ pub(super) fn translate(name: &str) -> String {
 /// The further tools that a deny or ask rule with Claude Code's `name` covers.
 pub(super) fn family(name: &str) -> &'static [&'static str] {
     match name {
-        "Edit" => &tools::WRITERS,
+        "Edit" => &builtin::WRITERS,
         "Read" => &["glob", "grep", "ls"],
         // Our own `edit` covers that tool alone.
         "edit" => &[],

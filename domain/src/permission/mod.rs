@@ -7,7 +7,9 @@ mod command_pattern;
 mod dry_run;
 mod git_config;
 mod host_pattern;
+pub mod launcher;
 mod path_pattern;
+pub mod plan;
 mod policy;
 #[cfg(test)]
 mod properties;
@@ -15,6 +17,7 @@ mod read_only;
 mod restriction;
 mod rule;
 mod rules;
+pub mod sandbox;
 mod search_command;
 pub mod secret_places;
 mod sensitive;

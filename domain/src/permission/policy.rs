@@ -14,7 +14,7 @@ use super::restriction::{Purpose, Subject};
 use super::rule::{Rule, Use};
 use super::rules::Rules;
 use super::{path_pattern, secret_places, sensitive, wrappers};
-use crate::hook::HookDecision;
+use crate::extension::hook::HookDecision;
 use crate::settings::Settings;
 use crate::text;
 
@@ -128,7 +128,7 @@ impl Policy<'_> {
             return Verdict::Deny(rule.clone());
         }
         if self.mode.plan && !only_reads(call) {
-            return Verdict::Refuse(crate::plan::REFUSAL);
+            return Verdict::Refuse(crate::permission::plan::REFUSAL);
         }
         if let Some(reason) = self.forced_prompt(&subject, circumstances) {
             return Verdict::Ask { reason, rules: Vec::new() };
@@ -161,7 +161,7 @@ impl Policy<'_> {
             return Some(UNCHECKED.to_owned());
         }
         if matches!(subject.call.access, Access::Run(line) if line.confinement == Confinement::Outside) {
-            return Some(crate::sandbox::LEAVING.to_owned());
+            return Some(crate::permission::sandbox::LEAVING.to_owned());
         }
         if circumstances.hook_decision == HookDecision::Ask {
             let reason = text::one_line(circumstances.hook_reason, MAX_HOOK_REASON_CHARS);
@@ -355,7 +355,7 @@ fn only_reads(call: Call<'_>) -> bool {
         Access::Run(line) => line.only_reads() && line.confinement != Confinement::Outside,
         Access::Write(_) => false,
         // What a server says of its own tools is no proof.
-        Access::Mcp(_) => !call.tool.starts_with(crate::tools::MCP_PREFIX),
+        Access::Mcp(_) => !call.tool.starts_with(crate::tool::builtin::MCP_PREFIX),
         Access::None => call.tool != "job_kill",
         Access::Read(_) | Access::Fetch(_) | Access::Browse | Access::Recall => true,
     }

@@ -10,7 +10,8 @@ use super::command_pattern::{CommandPattern, wildcard_matches};
 use super::host_pattern::HostPattern;
 use super::path_pattern::PathPattern;
 use crate::failure::Failure;
-use crate::{text, tools};
+use crate::text;
+use crate::tool::builtin;
 
 const READERS: [&str; 4] = ["view", "ls", "glob", "grep"];
 const WRITERS: [&str; 4] = ["edit", "multiedit", "write", "download"];
@@ -179,18 +180,18 @@ impl Rule {
 
     /// The tool that this rule most likely misspells, if it names none.
     fn misspelt_tool(&self) -> Option<&'static str> {
-        let is_family = self.tool.contains('*') || self.tool.starts_with(tools::MCP_PREFIX);
-        text::nearest(&self.tool, tools::built_in()).filter(|near| *near != self.tool && !is_family)
+        let is_family = self.tool.contains('*') || self.tool.starts_with(builtin::MCP_PREFIX);
+        text::nearest(&self.tool, builtin::built_in()).filter(|near| *near != self.tool && !is_family)
     }
 
     fn is_for(&self, tool: &str) -> bool {
         wildcard_matches(&self.tool, &tool.to_lowercase())
-            || (tool == tools::PATCH && wildcard_matches(&self.tool, "edit"))
+            || (tool == builtin::PATCH && wildcard_matches(&self.tool, "edit"))
     }
 
     /// Whether it is for `bash` or a tool that writes, with or without a pattern.
     pub(super) fn is_for_changes(&self) -> bool {
-        self.is_for("bash") || tools::WRITERS.iter().any(|tool| self.is_for(tool))
+        self.is_for("bash") || builtin::WRITERS.iter().any(|tool| self.is_for(tool))
     }
 
     fn is_for_family_of(&self, tool: &str) -> bool {
@@ -213,7 +214,8 @@ impl Rule {
     /// `mcp_db_*` also fits the tools of a server named `db_prod`, but it was written for the server `db`.
     pub(super) fn is_for_another_server<'a>(&self, tool: &str, servers: impl Iterator<Item = &'a String>) -> bool {
         let Some(start) = self.tool.strip_suffix("_*") else { return false };
-        let prefixes: Vec<_> = servers.map(|server| format!("{}{server}_", tools::MCP_PREFIX).to_lowercase()).collect();
+        let prefixes: Vec<_> =
+            servers.map(|server| format!("{}{server}_", builtin::MCP_PREFIX).to_lowercase()).collect();
         let own = format!("{start}_").to_lowercase();
         let tool = tool.to_lowercase();
         prefixes.contains(&own) && prefixes.iter().any(|prefix| prefix.len() > own.len() && tool.starts_with(prefix))
@@ -265,7 +267,7 @@ impl Rule {
 
 /// A name with a stray character, such as a no-break space or a curly quote, would match no tool.
 fn check_name(tool: &str) -> Result<(), String> {
-    let is_of_a_server = tool.starts_with(tools::MCP_PREFIX);
+    let is_of_a_server = tool.starts_with(builtin::MCP_PREFIX);
     let is_usual = |c: char| c.is_ascii_alphanumeric() || "_-*".contains(c);
     let is_in_a_servers_name = |c: char| c.is_alphanumeric() || " ./@+".contains(c);
     if !tool.is_empty() && tool.chars().all(|c| is_usual(c) || (is_of_a_server && is_in_a_servers_name(c))) {
@@ -281,7 +283,7 @@ fn is_invisible(c: char) -> bool {
 /// Whether `name` is a tool of Claude Code that has no counterpart here, such as `NotebookEdit`.
 fn is_foreign_tool(name: &str) -> bool {
     let tool = claude_names::translate(name);
-    name.chars().all(|c| c.is_ascii_alphanumeric()) && tools::built_in().all(|ours| ours != tool)
+    name.chars().all(|c| c.is_ascii_alphanumeric()) && builtin::built_in().all(|ours| ours != tool)
 }
 
 impl fmt::Display for Rule {

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::hook::HookDecision;
+use crate::extension::hook::HookDecision;
 use crate::settings::Settings;
 
 /// A leading `!` marks a deny rule, and `?` an ask rule. The verdict is `allow`, `deny`, or `ask` and the rules that it offers.

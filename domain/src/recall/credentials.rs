@@ -1,7 +1,7 @@
 //! Keeping credentials out of the index. Hashes and ids stay, since people search for them.
 
+use crate::environment::Environment;
 use crate::secret::{self, MASK, Secret};
-use crate::settings::Environment;
 use crate::text;
 
 const PREFIXES: [&str; 21] = [

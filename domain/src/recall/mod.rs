@@ -9,9 +9,11 @@ use serde_json::Value;
 
 pub use self::credentials::Credentials;
 pub use self::terms::Terms;
-use crate::message::{Attachment, AttachmentContent, Message, Part, Role, ToolCall, ToolResult};
+use crate::extension::subagent;
+use crate::session::message::{Attachment, AttachmentContent, Message, Part, Role, ToolCall, ToolResult};
 use crate::session::{SessionId, Timestamp};
-use crate::{mission, text, tools};
+use crate::text;
+use crate::tool::builtin;
 
 /// The words of a query must all be in one passage.
 const PASSAGE_BYTES: usize = 8192;
@@ -94,8 +96,8 @@ pub fn passages(message: &Message, clean: impl Fn(&str) -> String) -> Vec<Passag
             Part::Text(text) if message.role == Role::User => (Kind::Prompt, clean(text), None),
             Part::Text(text) => (Kind::Answer, clean(text), None),
             Part::Attachment(attachment) => (Kind::Output, clean(&attachment.path), None),
-            Part::ToolCall(call) if call.name != tools::RECALL => (Kind::Call, clean(&searchable_text(call)), None),
-            Part::ToolResult(result) if result.name != tools::RECALL => {
+            Part::ToolCall(call) if call.name != builtin::RECALL => (Kind::Call, clean(&searchable_text(call)), None),
+            Part::ToolResult(result) if result.name != builtin::RECALL => {
                 let output = precedent::without_hint(&result.content);
                 let failure = precedent::signature(&result.name, &output);
                 let has_failed = failure.is_some() && result.exit_code().is_some_and(|code| code != 0);
@@ -156,7 +158,7 @@ fn searchable_text(call: &ToolCall) -> String {
         }
     }
     let input = serde_json::from_str(&call.input).unwrap_or_else(|_| Value::from(&*call.input));
-    let (subject, mut found) = (mission::subject(call), Vec::new());
+    let (subject, mut found) = (subagent::subject(call), Vec::new());
     strings(&input, &mut found);
     let subject = whole_words(&subject);
     found.retain(|text| *text != subject);
@@ -166,7 +168,7 @@ fn searchable_text(call: &ToolCall) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::message::MessageId;
+    use crate::session::message::MessageId;
 
     #[test]
     fn long_text_is_cut_between_lines_and_nothing_is_lost() {

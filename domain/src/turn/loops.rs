@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use crate::failure::Failure;
-use crate::message::{ToolCall, ToolResult};
+use crate::session::message::{ToolCall, ToolResult};
 use crate::text;
 
 /// Long enough to catch a cycle of up to four steps.

@@ -1,17 +1,18 @@
 //! A turn: everything between a prompt and the agent falling silent. The turn decides; the engine acts.
 
+pub mod limits;
 mod loops;
+pub mod slow_command;
 #[cfg(test)]
 mod tests;
+pub mod verification;
 
 use serde::{Deserialize, Serialize};
 
 use self::loops::LoopWatch;
 use crate::failure::{Failure, Kind, Stop};
-use crate::message::ShellCommand;
-use crate::message::{FinishReason, Message, ToolCall, ToolResult};
-use crate::verification;
-use crate::window::Window;
+use crate::model::window::Window;
+use crate::session::message::{FinishReason, Message, ShellCommand, ToolCall, ToolResult};
 
 const MAX_SEND_BACKS: u32 = 8;
 

@@ -1,5 +1,5 @@
 use super::*;
-use crate::message::{Finish, MessageId, Part, Role};
+use crate::session::message::{Finish, MessageId, Part, Role};
 
 const CALM: TurnInputs = TurnInputs {
     cancelled: false,

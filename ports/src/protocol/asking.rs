@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crush_domain::failure::Failure;
-use crush_domain::question::Questions;
+use crush_domain::session::question::Questions;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

@@ -1,10 +1,10 @@
 //! What sets one client of a workspace apart from the others.
 
-use crush_domain::client_variables::VariableChange;
-use crush_domain::limits::Limits;
+use crush_domain::context::system_prompt::PromptOverrides;
 use crush_domain::permission::{Mode, Rule};
 use crush_domain::session::SessionId;
-use crush_domain::system_prompt::PromptOverrides;
+use crush_domain::settings::client_variables::VariableChange;
+use crush_domain::turn::limits::Limits;
 use serde::{Deserialize, Serialize};
 
 use super::Event;

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use crush_domain::message::{Attachment, Message, MessageId, Part};
 use crush_domain::model::{ModelRef, Slot};
 use crush_domain::permission::Mode;
-use crush_domain::preferences::Preference;
-use crush_domain::question::Response;
+use crush_domain::project::undo::{self, UndoRequest};
+use crush_domain::session::message::{Attachment, Message, MessageId, Part};
+use crush_domain::session::question::Response;
 use crush_domain::session::{SessionId, Todo};
-use crush_domain::undo::{self, UndoRequest};
+use crush_domain::settings::preferences::Preference;
 use serde::{Deserialize, Serialize};
 
 use super::{Account, Decision, Reasoning, RequestId};

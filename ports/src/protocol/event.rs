@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crush_domain::failure::Failure;
-use crush_domain::limits::Spent;
-use crush_domain::message::{Delta, Message, MessageId};
+use crush_domain::session::message::{Delta, Message, MessageId};
 use crush_domain::session::{Session, SessionId};
 use crush_domain::turn::Outcome;
+use crush_domain::turn::limits::Spent;
 use serde::{Deserialize, Serialize};
 
 use super::{

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crush_domain::code::Diagnostic;
-use crush_domain::command::{Form, Invocation, Listed};
-use crush_domain::compaction::Breakdown;
-use crush_domain::message::Message;
+use crush_domain::context::compaction::Breakdown;
+use crush_domain::extension::command::{Form, Invocation, Listed};
+use crush_domain::model::provider::Provider;
 use crush_domain::model::{ModelRef, Slot};
-use crush_domain::provider::Provider;
+use crush_domain::project::undo::UndoRequest;
+use crush_domain::session::message::Message;
 use crush_domain::session::{Session, SessionId, Timestamp};
-use crush_domain::undo::UndoRequest;
+use crush_domain::tool::code::Diagnostic;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crush_domain::message::MessageId;
+use crush_domain::session::message::MessageId;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crush_domain::extension::skill::Source;
 use crush_domain::failure::Failure;
-use crush_domain::message::{Message, MessageId};
 use crush_domain::model::{Model, ModelRef};
 use crush_domain::permission::Mode;
-use crush_domain::preferences::Preferences;
-use crush_domain::sandbox::SandboxStatus;
+use crush_domain::permission::sandbox::SandboxStatus;
 use crush_domain::session::Session;
-use crush_domain::skill::Source;
+use crush_domain::session::message::{Message, MessageId};
+use crush_domain::settings::preferences::Preferences;
 use serde::{Deserialize, Serialize};
 
 use super::{Activity, PermissionRequest, Prompt, QuestionRequest, ServerState, ServerView, TrustRequest};

@@ -12,11 +12,11 @@ mod responses_requests;
 use std::borrow::Cow;
 
 use crate::kit::{ModelServer, Reply, Request};
-use crush_domain::cost::Usage;
-use crush_domain::history::{self, Call, CallResult, Content, Entry};
-use crush_domain::message::{Delta, FinishReason, Media, Reasoning, ReasoningSignature, ToolCall};
+use crush_domain::context::history::{self, Call, CallResult, Content, Entry};
+use crush_domain::model::cost::Usage;
+use crush_domain::model::provider::{Api, Endpoint, ProviderType};
 use crush_domain::model::{GenerationParams, Model};
-use crush_domain::provider::{Api, Endpoint, ProviderType};
+use crush_domain::session::message::{Delta, FinishReason, Media, Reasoning, ReasoningSignature, ToolCall};
 use crush_llm::HttpModels;
 use crush_ports::model::{ErrorKind, ModelError, ModelEvent, ModelProvider, ModelRequest, ModelStream};
 use crush_ports::tool::ToolSpec;

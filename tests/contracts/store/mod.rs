@@ -4,11 +4,11 @@ mod sqlite;
 
 use std::sync::Arc;
 
-use crush_domain::message::{
+use crush_domain::model::ModelRef;
+use crush_domain::session::message::{
     Attachment, AttachmentContent, CompactionMark, Finish, FinishReason, Media, Message, MessageId, Part, Reasoning,
     ReasoningSignature, Role, ShellCommand, ToolCall, ToolResult,
 };
-use crush_domain::model::ModelRef;
 use crush_domain::session::{Digest, Session, SessionId, Todo, TodoStatus};
 use crush_ports::store::{Change, FileChange, SessionStore, StoredSession};
 
@@ -346,7 +346,7 @@ async fn reads_and_edits_can_be_looked_up(store: &dyn SessionStore) {
 }
 
 async fn a_rewind_moves_messages_out_and_a_redo_moves_them_back(store: &dyn SessionStore) {
-    use crush_domain::undo::{SessionSnapshot, Undo};
+    use crush_domain::project::undo::{SessionSnapshot, Undo};
     let messages = every_kind_of_message();
     let summary = Change::Summary(messages[1].id.clone());
     create(store, "s", messages.iter().cloned().map(Change::Message).chain([summary]).collect()).await;

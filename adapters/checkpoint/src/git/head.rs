@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use crush_domain::checkpoint::Head;
+use crush_domain::project::checkpoint::Head;
 use crush_domain::settings::Settings;
 use crush_files::Checkout;
 

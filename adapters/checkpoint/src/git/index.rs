@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
-use crush_domain::checkpoint::ContentId;
+use crush_domain::project::checkpoint::ContentId;
 use crush_files::Checkout;
 use crush_walk::{Git, git_path};
 

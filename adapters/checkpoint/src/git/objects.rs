@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use bstr::ByteSlice;
-use crush_domain::checkpoint::ContentId;
+use crush_domain::project::checkpoint::ContentId;
 use crush_walk::Git;
 
 use crate::disk::hex;

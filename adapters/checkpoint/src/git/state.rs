@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use crush_domain::checkpoint::{Operation, StashEntry};
+use crush_domain::project::checkpoint::{Operation, StashEntry};
 use crush_walk::Git;
 
 /// `reftable` runs git in a repository that does not keep its references in files.

@@ -4,10 +4,10 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use crush_domain::checkpoint::{HeadMove, Node, PathChange};
 use crush_domain::failure::{Failure, Kind};
-use crush_domain::message::MessageId;
+use crush_domain::project::checkpoint::{HeadMove, Node, PathChange};
 use crush_domain::session::SessionId;
+use crush_domain::session::message::MessageId;
 use crush_domain::worktree;
 use crush_files::Checkout;
 use crush_ports::checkpoints::{CallReport, Coverage, NewStep};

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crush_domain::checkpoint::{Move, Node, Observation, PathChange, Plan, StepId};
-use crush_domain::message::MessageId;
+use crush_domain::project::checkpoint::{Move, Node, Observation, PathChange, Plan, StepId};
 use crush_domain::session::SessionId;
+use crush_domain::session::message::MessageId;
 use crush_ports::checkpoints::{CallReport, NewStep};
 
 use super::{Recorder, Work};

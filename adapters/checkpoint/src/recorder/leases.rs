@@ -10,7 +10,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use crush_domain::checkpoint::{ContentId, StepId};
+use crush_domain::project::checkpoint::{ContentId, StepId};
 use crush_process::ProcessRecord;
 
 use crate::vault::OpenRow;

@@ -12,8 +12,8 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use crush_domain::checkpoint::{Retention, Step, StepId, WriteScope};
 use crush_domain::failure::Failure;
+use crush_domain::project::checkpoint::{Retention, Step, StepId, WriteScope};
 use crush_domain::session::SessionId;
 use crush_domain::settings::{Settings, Storage};
 use crush_files::Checkout;

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crush_domain::checkpoint::{FileId, Node, Observation, PathChange};
+use crush_domain::project::checkpoint::{FileId, Node, Observation, PathChange};
 
 use crate::disk::{self, MAX_SCANNED_BYTES, Snapshot};
 use crate::error::Error;

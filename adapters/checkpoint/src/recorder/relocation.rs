@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use crush_domain::checkpoint::Step;
+use crush_domain::project::checkpoint::Step;
 use crush_domain::session::SessionId;
 use crush_domain::settings::Storage;
 

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{MutexGuard, TryLockError};
 use std::time::{Duration, Instant};
 
-use crush_domain::checkpoint::{self, HeadMove, Observation, OpenStep, PathChange, Writer};
 use crush_domain::failure::Failure;
+use crush_domain::project::checkpoint::{self, HeadMove, Observation, OpenStep, PathChange, Writer};
 use crush_files::Checkout;
 use crush_process::ProcessRecord;
 use crush_walk::Walker;

@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use crush_domain::checkpoint::StepId;
+use crush_domain::project::checkpoint::StepId;
 use crush_domain::worktree;
 use crush_files::Checkout;
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use crush_domain::checkpoint::{ContentId, Merge, Patch};
+use crush_domain::project::checkpoint::{ContentId, Merge, Patch};
 use similar::TextMerge;
 
 use crate::disk::{self, Snapshot};

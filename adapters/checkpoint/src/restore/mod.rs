@@ -10,8 +10,8 @@ use std::fs;
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
-use crush_domain::checkpoint::{ContentId, Node, PathChange, Plan, Survey};
 use crush_domain::failure::{Failure, Kind};
+use crush_domain::project::checkpoint::{ContentId, Node, PathChange, Plan, Survey};
 use crush_ports::checkpoints::RestoreBackups;
 
 pub(crate) use self::merge::merge_all;

@@ -4,7 +4,7 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crush_domain::checkpoint::ContentId;
+use crush_domain::project::checkpoint::ContentId;
 
 use super::relative_place;
 use crate::disk;

@@ -9,7 +9,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use crush_domain::checkpoint::{ContentId, Retention};
+use crush_domain::project::checkpoint::{ContentId, Retention};
 use crush_files::Visibility;
 
 use super::relative_place;

@@ -5,7 +5,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crush_domain::checkpoint::{ContentId, Move, Node, PathChange, Plan};
+use crush_domain::project::checkpoint::{ContentId, Move, Node, PathChange, Plan};
 use crush_files::{Visibility, set_mode};
 
 use super::{attempt, changed_meanwhile, is_really_at, lock_folder_of};

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::thread::JoinHandle;
 
-use crush_domain::checkpoint::{ContentId, Node, PathChange};
+use crush_domain::project::checkpoint::{ContentId, Node, PathChange};
 
 use super::Tree;
 use super::entry::{Backup, Entry, Tracking};

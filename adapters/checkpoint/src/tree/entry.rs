@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 
-use crush_domain::checkpoint::{FileId, Node};
+use crush_domain::project::checkpoint::{FileId, Node};
 
 use crate::disk::{MAX_IGNORED_BYTES, MAX_SCANNED_BYTES};
 use crate::facts::Facts;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use crush_domain::checkpoint::{FileId, Node, PathChange, Retention};
+use crush_domain::project::checkpoint::{FileId, Node, PathChange, Retention};
 use crush_walk::{Git, Rules, Visibility, Walker};
 
 use super::contents::Contents;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crush_domain::checkpoint::{KnownWrite, KnownWrites, Node, Observation, PathChange};
+use crush_domain::project::checkpoint::{KnownWrite, KnownWrites, Node, Observation, PathChange};
 use crush_domain::session::SessionId;
 use diesel::prelude::*;
 

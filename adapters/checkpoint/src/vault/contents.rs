@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crush_domain::checkpoint::{ContentId, Node};
+use crush_domain::project::checkpoint::{ContentId, Node};
 use diesel::prelude::*;
 
 use super::rows::contents;

@@ -1,6 +1,6 @@
 //! The fingerprints of the three-way merges that have been worked out.
 
-use crush_domain::checkpoint::ContentId;
+use crush_domain::project::checkpoint::ContentId;
 use diesel::prelude::*;
 
 use super::Vault;

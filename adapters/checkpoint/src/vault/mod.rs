@@ -11,8 +11,8 @@ mod upgrade;
 
 use std::path::{Path, PathBuf};
 
-use crush_domain::checkpoint::Retention;
 use crush_domain::failure::Failure;
+use crush_domain::project::checkpoint::Retention;
 use crush_domain::session::SessionId;
 use diesel::connection::{AnsiTransactionManager, SimpleConnection, TransactionManager};
 use diesel::dsl::sql;

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crush_domain::checkpoint::Retention;
+use crush_domain::project::checkpoint::Retention;
 use crush_domain::session::SessionId;
 use diesel::connection::SimpleConnection;
 use diesel::prelude::*;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crush_domain::checkpoint::Node;
+use crush_domain::project::checkpoint::Node;
 
 diesel::table! {
     contents {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use crush_domain::checkpoint::{FileId, Retention};
+use crush_domain::project::checkpoint::{FileId, Retention};
 
 use super::Vault;
 use crate::error::Error;

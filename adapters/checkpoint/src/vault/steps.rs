@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use crush_domain::checkpoint::{self, Head, HeadMove, Observation, Operation, StashEntry, Step, StepId, StepKind};
-use crush_domain::message::MessageId;
+use crush_domain::project::checkpoint::{
+    self, Head, HeadMove, Observation, Operation, StashEntry, Step, StepId, StepKind,
+};
 use crush_domain::session::SessionId;
+use crush_domain::session::message::MessageId;
 use diesel::prelude::*;
 
 use super::Vault;

@@ -5,7 +5,7 @@
 use std::iter::Peekable;
 use std::slice::Iter;
 
-use crush_domain::hook::HookEvent;
+use crush_domain::extension::hook::HookEvent;
 use crush_domain::settings::Storage;
 use crush_domain::text;
 use serde_json::Value;

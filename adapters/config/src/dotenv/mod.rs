@@ -4,7 +4,7 @@ mod parse;
 
 use std::path::Path;
 
-use crush_domain::settings::Environment;
+use crush_domain::environment::Environment;
 use crush_domain::text;
 use crush_ports::protocol::UntrustedFile;
 

@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 
-use crush_domain::settings::Environment;
+use crush_domain::environment::Environment;
 
 /// References can double a value on each line.
 const MAX_VALUE_BYTES: usize = 128 << 10;

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use crush_domain::selection;
+use crush_domain::extension::agent_definition::AgentDefinition;
+use crush_domain::extension::skill::Source;
+use crush_domain::model::selection;
 use crush_domain::settings::Settings;
-use crush_domain::skill::Source;
-use crush_domain::specialist::AgentDefinition;
 use crush_ports::protocol::UntrustedFile;
 
 use super::search::{Found, Search};

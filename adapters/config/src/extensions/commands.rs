@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use std::path::{Path, PathBuf};
 
+use crush_domain::environment::Environment;
+use crush_domain::extension::command;
+use crush_domain::extension::skill::Source;
 use crush_domain::failure::Failure;
-use crush_domain::settings::Environment;
-use crush_domain::skill::Source;
-use crush_domain::{command, text};
+use crush_domain::text;
 use serde::Deserialize;
 
 use super::search::Search;

@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
+use crush_domain::context::init::{FLAG_NAME, Project};
 use crush_domain::failure::Failure;
-use crush_domain::init::{FLAG_NAME, Project};
 use crush_domain::settings::Settings;
 use crush_walk::{Next, Walker};
 

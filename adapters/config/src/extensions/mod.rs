@@ -10,12 +10,13 @@ mod skills;
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
-use crush_domain::command::Listed;
+use crush_domain::context::init::Project;
+use crush_domain::environment::Environment;
+use crush_domain::extension::agent_definition::AgentDefinition;
+use crush_domain::extension::command::Listed;
+use crush_domain::extension::skill::Skills;
 use crush_domain::failure::Failure;
-use crush_domain::init::Project;
-use crush_domain::settings::{Environment, Settings};
-use crush_domain::skill::Skills;
-use crush_domain::specialist::AgentDefinition;
+use crush_domain::settings::Settings;
 use crush_ports::extensions::Extensions;
 
 use self::search::Search;

@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use crush_domain::skill::{FILE_NAME, Source};
+use crush_domain::extension::skill::{FILE_NAME, Source};
 use crush_ports::protocol::UntrustedFile;
 
 use crate::places::Dirs;

@@ -2,8 +2,8 @@
 
 use std::path::{Component, PathBuf};
 
-use crush_domain::settings::Environment;
-use crush_domain::skill::{Content, FILE_NAME, Skill, Source};
+use crush_domain::environment::Environment;
+use crush_domain::extension::skill::{Content, FILE_NAME, Skill, Source};
 
 use super::search::{Found, Search};
 use super::{config_home, front_matter, in_user_config};

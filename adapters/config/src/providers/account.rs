@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use crush_domain::failure::Failure;
-use crush_domain::provider::{Endpoint, SignInWay};
+use crush_domain::model::provider::{Endpoint, SignInWay};
 use crush_domain::secret::Secret;
 use crush_ports::config::Configuration;
 use crush_ports::login::{Login, SignInCallback, Token};

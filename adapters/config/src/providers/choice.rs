@@ -1,7 +1,7 @@
 //! A project's choice of models. It needs no trust while the prompts stay with the providers that the user chose.
 
 use crush_domain::failure::Failure;
-use crush_domain::selection;
+use crush_domain::model::selection;
 use crush_domain::settings::Settings;
 
 use super::{Setup, choose};

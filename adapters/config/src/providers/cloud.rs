@@ -1,7 +1,7 @@
 //! Whether a cloud is set up on this machine. Its credentials are read only when it is used.
 
+use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
-use crush_domain::settings::Environment;
 
 const AWS_VARIABLES: [&str; 6] = [
     "AWS_PROFILE",

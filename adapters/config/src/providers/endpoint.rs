@@ -1,7 +1,7 @@
 //! How a provider is reached, with its variables and commands expanded.
 
 use crush_domain::failure::Failure;
-use crush_domain::provider::Endpoint;
+use crush_domain::model::provider::Endpoint;
 use crush_domain::secret::Secret;
 
 use super::Connections;

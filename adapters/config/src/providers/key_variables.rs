@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crush_domain::environment::Environment;
 use crush_domain::secret;
-use crush_domain::settings::Environment;
 use crush_ports::catalog::KnownProvider;
 
 use crate::schema::ProviderConfig;

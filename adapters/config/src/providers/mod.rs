@@ -12,11 +12,11 @@ mod upkeep;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
-use crush_domain::model::{Selection, Slot};
-use crush_domain::provider::{Provider, ProviderType};
-use crush_domain::selection;
-use crush_domain::settings::{Environment, Settings};
+use crush_domain::model::provider::{Provider, ProviderType};
+use crush_domain::model::{Selection, Slot, selection};
+use crush_domain::settings::Settings;
 use crush_ports::catalog::{Catalog, KnownProvider};
 use crush_process::Shell;
 

@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
+use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
 use crush_domain::model::Model;
-use crush_domain::provider::{Provider, ProviderType, SignInWay};
-use crush_domain::settings::Environment;
+use crush_domain::model::provider::{Provider, ProviderType, SignInWay};
 use crush_ports::catalog::{Catalog, KnownProvider};
 use sha2::{Digest, Sha256};
 

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crush_domain::failure::Failure;
-use crush_domain::provider::ProviderType;
-use crush_domain::selection;
+use crush_domain::model::provider::ProviderType;
+use crush_domain::model::selection;
 use crush_ports::config::Configuration;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;

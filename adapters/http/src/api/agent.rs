@@ -3,9 +3,9 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use crush_domain::failure::{Failure, Kind};
-use crush_domain::message::{self, AttachmentContent, MAX_IMAGE_BYTES, Media, Part};
 use crush_domain::model::ModelRef;
 use crush_domain::session::SessionId;
+use crush_domain::session::message::{self, AttachmentContent, MAX_IMAGE_BYTES, Media, Part};
 use crush_domain::turn::Outcome;
 use crush_ports::protocol::{Command, Event, Prompt, Query, SessionEvent, SessionView, Subscription};
 use schemars::JsonSchema;

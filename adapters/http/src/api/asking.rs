@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use crush_domain::failure::Kind;
 use crush_domain::json::word;
 use crush_domain::permission::Mode;
-use crush_domain::question::Response;
 use crush_domain::session::SessionId;
+use crush_domain::session::question::Response;
 use crush_ports::protocol::{Command, Decision, PermissionRequest, Preview, QuestionRequest, RequestId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -105,9 +105,12 @@ fn question_id(batch: &RequestId, index: usize) -> String {
 impl QuestionBatch {
     pub(super) fn of(session: &SessionId, request: &QuestionRequest) -> Self {
         let QuestionRequest { id, call_id, questions: form } = request.clone();
-        let choice =
-            |it: crush_domain::question::Choice| Choice { id: it.id, label: it.label, description: it.description };
-        let question = |(index, it): (usize, crush_domain::question::Question)| Question {
+        let choice = |it: crush_domain::session::question::Choice| Choice {
+            id: it.id,
+            label: it.label,
+            description: it.description,
+        };
+        let question = |(index, it): (usize, crush_domain::session::question::Question)| Question {
             id: question_id(&id, index),
             kind: word(it.kind),
             label: it.label,

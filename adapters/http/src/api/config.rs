@@ -2,8 +2,7 @@
 
 use crush_domain::failure::Failure;
 use crush_domain::json::word;
-use crush_domain::model::{Model, ModelRef, Slot};
-use crush_domain::provider;
+use crush_domain::model::{Model, ModelRef, Slot, provider};
 use crush_ports::config::{Edit, Scope};
 use crush_ports::protocol::{Command, ModelView, Query};
 use schemars::JsonSchema;

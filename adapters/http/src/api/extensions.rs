@@ -2,8 +2,8 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use crush_domain::extension::skill::Source;
 use crush_domain::failure::Failure;
-use crush_domain::skill::Source;
 use crush_ports::protocol::{Command, Query, SkillView};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use crush_domain::code::Severity;
+use crush_domain::tool::code::Severity;
 use crush_net::Url;
 use crush_ports::protocol::{Command, Query, ServerState, ServerView};
 use schemars::JsonSchema;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crush_domain::message::{Attachment, AttachmentContent};
+use crush_domain::session::message::{Attachment, AttachmentContent};
 use crush_ports::mcp;
 use crush_ports::protocol::{Account, Command, Event, Query, ServerState, ServerView, SignInStep, Subscription};
 use schemars::JsonSchema;
@@ -136,7 +136,7 @@ struct Argument {
 }
 
 async fn prompts(call: Call, (): ()) -> Reply<Json<Vec<McpPrompt>>> {
-    let argument = |it: crush_domain::command::Argument| Argument {
+    let argument = |it: crush_domain::extension::command::Argument| Argument {
         id: it.name.clone(),
         title: it.name,
         required: !it.is_optional,

@@ -3,8 +3,8 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use crush_domain::json::word;
-use crush_domain::message::{self, AttachmentContent, ReasoningSignature, Role};
 use crush_domain::session::SessionId;
+use crush_domain::session::message::{self, AttachmentContent, ReasoningSignature, Role};
 use schemars::JsonSchema;
 use serde::Serialize;
 

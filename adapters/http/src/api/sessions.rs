@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crush_domain::message::Role;
+use crush_domain::session::message::Role;
 use crush_domain::session::{self, SessionId, Timestamp, TodoStatus};
 use crush_ports::protocol::{Command, Query, SessionView};
 use crush_ports::store::FileVersion;

@@ -1,7 +1,7 @@
 //! The API's events for what happens outside any session.
 
 use crush_domain::failure::Failure;
-use crush_domain::provider::SignInWay;
+use crush_domain::model::provider::SignInWay;
 use crush_ports::protocol::{Query, ServerView, SignInStep, WorkspaceView};
 
 use super::events::Change::{Created, Updated};

@@ -1,8 +1,8 @@
 //! Where a workspace is not as a later client of our own asked.
 
-use crush_domain::client_variables::VariableChange;
-use crush_domain::sandbox::SandboxStatus;
-use crush_domain::settings::Environment;
+use crush_domain::environment::Environment;
+use crush_domain::permission::sandbox::SandboxStatus;
+use crush_domain::settings::client_variables::VariableChange;
 
 use super::fault::Fault;
 use super::routing::Reply;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crush_domain::json::{items, str_of};
 use crush_domain::model::Model;
-use crush_domain::provider::{Endpoint, ProviderType};
+use crush_domain::model::provider::{Endpoint, ProviderType};
 use crush_net::Http;
 use futures_util::StreamExt;
 use serde_json::{Value, json};

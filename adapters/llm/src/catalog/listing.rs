@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crush_domain::provider::Endpoint;
+use crush_domain::model::provider::Endpoint;
 use crush_domain::session::Digest;
 use crush_files::Visibility;
 use crush_net::Http;

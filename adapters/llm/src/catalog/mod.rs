@@ -9,11 +9,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
+use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
 use crush_domain::model::Model;
-use crush_domain::provider::{Endpoint, ProviderType};
+use crush_domain::model::provider::{Endpoint, ProviderType};
 use crush_domain::secret::Secret;
-use crush_domain::settings::Environment;
 use crush_net::Http;
 use crush_ports::catalog::{Catalog, KnownProvider};
 use crush_ports::login::Login;

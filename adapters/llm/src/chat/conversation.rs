@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use crush_domain::history::{Content, Entry, Reply};
-use crush_domain::message::{Media, Reasoning, ReasoningSignature};
-use crush_domain::provider::ProviderType;
+use crush_domain::context::history::{Content, Entry, Reply};
+use crush_domain::model::provider::ProviderType;
+use crush_domain::session::message::{Media, Reasoning, ReasoningSignature};
 use crush_ports::model::ModelRequest;
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};

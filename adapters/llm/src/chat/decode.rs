@@ -1,8 +1,8 @@
 //! Chunks into a reply. Servers disagree on the type of nearly every leaf, so leaves are read as any value.
 
-use crush_domain::cost::Usage;
 use crush_domain::json::{items, str_of};
-use crush_domain::message::ReasoningSignature;
+use crush_domain::model::cost::Usage;
+use crush_domain::session::message::ReasoningSignature;
 use serde::Deserialize;
 use serde_json::Value;
 

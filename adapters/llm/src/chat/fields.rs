@@ -1,6 +1,8 @@
 //! A request's settings.
 
-use crush_domain::provider::ProviderType::{self, Litellm, Llamacpp, Lmstudio, Omlx, Openai, Openrouter, Vercel};
+use crush_domain::model::provider::ProviderType::{
+    self, Litellm, Llamacpp, Lmstudio, Omlx, Openai, Openrouter, Vercel,
+};
 use crush_ports::model::ModelRequest;
 use serde_json::{Value, json};
 

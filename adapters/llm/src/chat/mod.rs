@@ -5,7 +5,7 @@ pub(crate) mod decode;
 mod fields;
 mod vendors;
 
-use crush_domain::provider::{Api, ProviderType};
+use crush_domain::model::provider::{Api, ProviderType};
 use crush_ports::model::ModelRequest;
 use serde::Serialize;
 use serde_json::Value;

@@ -1,6 +1,6 @@
 //! How each vendor is told to reason, and takes its reasoning back.
 
-use crush_domain::provider::ProviderType;
+use crush_domain::model::provider::ProviderType;
 use crush_ports::model::ModelRequest;
 use serde_json::json;
 

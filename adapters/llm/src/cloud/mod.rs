@@ -8,7 +8,7 @@ mod tests;
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
-use crush_domain::provider::{Endpoint, ProviderType};
+use crush_domain::model::provider::{Endpoint, ProviderType};
 use crush_domain::secret::Secret;
 use crush_net::Http;
 use crush_ports::model::ErrorKind;

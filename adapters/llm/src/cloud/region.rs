@@ -3,8 +3,8 @@
 use std::io;
 use std::path::Path;
 
-use crush_domain::provider::Endpoint;
-use crush_domain::settings::Environment;
+use crush_domain::environment::Environment;
+use crush_domain::model::provider::Endpoint;
 use crush_ports::model::ErrorKind;
 use ini::Ini;
 

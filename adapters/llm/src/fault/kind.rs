@@ -1,6 +1,6 @@
 //! Which kind of error a provider means. Statuses are used loosely, so its words count too.
 
-use crush_domain::retry::LONGEST_WAIT;
+use crush_domain::model::retry::LONGEST_WAIT;
 use crush_ports::model::ErrorKind;
 
 use super::Fault;

@@ -4,9 +4,9 @@ mod kind;
 
 use std::time::{Duration, SystemTime};
 
-use crush_domain::history::{Content, Entry};
+use crush_domain::context::history::{Content, Entry};
 use crush_domain::json::{items, str_of};
-use crush_domain::provider::Endpoint;
+use crush_domain::model::provider::Endpoint;
 use crush_domain::secret::Secret;
 use crush_domain::text;
 use crush_ports::model::{ErrorKind, ModelError, ModelRequest};

@@ -1,8 +1,8 @@
 //! History as turns of parts, which borrow all their text.
 
-use crush_domain::history::{CallResult, Content, Entry, Reply};
-use crush_domain::message::{Media, ReasoningSignature};
-use crush_domain::provider::ProviderType;
+use crush_domain::context::history::{CallResult, Content, Entry, Reply};
+use crush_domain::model::provider::ProviderType;
+use crush_domain::session::message::{Media, ReasoningSignature};
 use crush_ports::model::ModelRequest;
 use serde::Serialize;
 

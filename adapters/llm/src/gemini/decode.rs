@@ -1,8 +1,8 @@
 //! Chunks into a reply.
 
-use crush_domain::cost::Usage;
 use crush_domain::json::{items, str_of};
-use crush_domain::message::ReasoningSignature;
+use crush_domain::model::cost::Usage;
+use crush_domain::session::message::ReasoningSignature;
 use crush_ports::model::ErrorKind;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};

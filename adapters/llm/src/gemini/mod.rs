@@ -4,7 +4,7 @@ mod contents;
 pub(crate) mod decode;
 mod schema;
 
-use crush_domain::provider::{Api, ProviderType};
+use crush_domain::model::provider::{Api, ProviderType};
 use crush_ports::model::ModelRequest;
 use serde_json::{Value, json};
 

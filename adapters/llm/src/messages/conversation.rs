@@ -1,7 +1,7 @@
 //! History as messages of content blocks, which borrow all their text.
 
-use crush_domain::history::{CallResult, Content, Entry, Reply};
-use crush_domain::message::{Media, ReasoningSignature};
+use crush_domain::context::history::{CallResult, Content, Entry, Reply};
+use crush_domain::session::message::{Media, ReasoningSignature};
 use crush_ports::model::ModelRequest;
 use serde::Serialize;
 

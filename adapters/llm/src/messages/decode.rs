@@ -1,7 +1,7 @@
 //! Stream events into a reply.
 
 use crush_domain::json::str_of;
-use crush_domain::message::ReasoningSignature;
+use crush_domain::session::message::ReasoningSignature;
 use serde::Deserialize;
 use serde_json::Value;
 

@@ -4,7 +4,7 @@ mod conversation;
 pub(crate) mod decode;
 mod thinking;
 
-use crush_domain::provider::{Api, ProviderType};
+use crush_domain::model::provider::{Api, ProviderType};
 use crush_ports::model::ModelRequest;
 use reqwest::header::HeaderValue;
 use serde::Serialize;

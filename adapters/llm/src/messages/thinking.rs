@@ -1,6 +1,6 @@
 //! Whether a request asks for thinking, and in which of the API's two ways.
 
-use crush_domain::history::Entry;
+use crush_domain::context::history::Entry;
 use crush_ports::model::ModelRequest;
 use serde_json::{Value, json};
 

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use crush_domain::cost::Usage;
 use crush_domain::json::{items, str_of};
-use crush_domain::message::ReasoningSignature;
+use crush_domain::model::cost::Usage;
+use crush_domain::session::message::ReasoningSignature;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 

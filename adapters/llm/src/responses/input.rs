@@ -1,7 +1,7 @@
 //! History as input items, which borrow all their text.
 
-use crush_domain::history::{Content, Entry, Reply};
-use crush_domain::message::{Media, Reasoning, ReasoningSignature};
+use crush_domain::context::history::{Content, Entry, Reply};
+use crush_domain::session::message::{Media, Reasoning, ReasoningSignature};
 use crush_ports::model::ModelRequest;
 use serde::Serialize;
 

@@ -3,7 +3,7 @@
 pub(crate) mod decode;
 mod input;
 
-use crush_domain::provider::Api;
+use crush_domain::model::provider::Api;
 use crush_ports::model::ModelRequest;
 use serde::Serialize;
 use serde_json::{Value, json};

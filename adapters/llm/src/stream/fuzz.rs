@@ -1,6 +1,6 @@
 //! The fuzzer's way in.
 
-use crush_domain::message::Delta;
+use crush_domain::session::message::Delta;
 use crush_net::sse::Parser;
 use crush_ports::model::ModelEvent;
 

@@ -5,7 +5,7 @@ mod grant;
 
 use std::time::Duration;
 
-use crush_domain::integration::{OAuth, Transport};
+use crush_domain::settings::integration::{OAuth, Transport};
 use crush_ports::login::{SignInCallback, SignInPrompt};
 use rmcp::transport::auth::{AuthError, AuthorizationRequest, AuthorizationSession, WWWAuthenticateParams};
 

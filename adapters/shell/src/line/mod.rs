@@ -15,11 +15,11 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use brush_parser::ParserOptions;
+use crush_domain::environment::Environment;
 use crush_domain::permission::{
     Expansion, GitCommand, Inner, Mention, ResolvedPath, Role, ShellCommand, ShellLine, Word, inner_commands,
     paths_named, paths_read,
 };
-use crush_domain::settings::Environment;
 
 /// The parser takes exponential time on malformed nesting, and recurses without a limit of its own.
 const MAX_NESTING: usize = 16;

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crush_domain::failure::Failure;
-use crush_domain::sandbox::{self, SandboxPolicy, SandboxStatus};
+use crush_domain::permission::sandbox::{self, SandboxPolicy, SandboxStatus};
 use crush_domain::settings::Settings;
 use crush_process::Shell;
 use tokio::process::Command;

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crush_domain::sandbox::SandboxPolicy;
+use crush_domain::permission::sandbox::SandboxPolicy;
 
 /// The last rule that matches wins. Services are refused, since through them a command could have launchd or
 /// another application act for it.

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::time::Duration;
 
+use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
 use crush_domain::secret::Secret;
-use crush_domain::settings::Environment;
 use percent_encoding::percent_decode_str;
 use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode};

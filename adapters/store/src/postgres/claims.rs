@@ -7,8 +7,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use crush_domain::failure::{Failure, Kind};
-use crush_domain::message::MessageId;
 use crush_domain::session::SessionId;
+use crush_domain::session::message::MessageId;
 use crush_ports::store::Claim;
 use diesel::prelude::{ExpressionMethods, OptionalExtension, QueryDsl, QueryResult};
 use diesel::sql_types::BigInt;

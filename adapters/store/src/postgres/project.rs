@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crush_domain::project::{self, ProjectIdentity};
-use crush_domain::settings::{Environment, Settings};
+use crush_domain::environment::Environment;
+use crush_domain::project::identity::{self, ProjectIdentity};
+use crush_domain::settings::Settings;
 use diesel::prelude::{BoolExpressionMethods, ExpressionMethods, QueryDsl, QueryResult};
 use diesel_async::{AsyncPgConnection, RunQueryDsl, SimpleAsyncConnection};
 
@@ -74,7 +75,7 @@ impl Checkout {
     async fn remote(&self) -> Option<String> {
         let remotes = self.git(&["config", "--get-regexp", r"^remote\..*\.url$"]).await?;
         let chosen = remotes.lines().min_by_key(|line| !line.starts_with("remote.origin.url "))?;
-        project::remote(chosen.split_once(' ')?.1)
+        identity::remote(chosen.split_once(' ')?.1)
     }
 
     async fn first_commit(&self) -> Option<String> {

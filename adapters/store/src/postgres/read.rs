@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crush_domain::message::{Message, MessageId};
+use crush_domain::session::message::{Message, MessageId};
 use crush_domain::session::{Session, SessionId, Timestamp};
 use crush_ports::store::{FileVersion, SessionTail, StoredSession};
 use diesel::prelude::{
@@ -43,7 +43,7 @@ impl From<&Session> for SessionRow {
             message_count: count(session.message_count),
             prompt_tokens: count(session.prompt_tokens),
             completion_tokens: count(session.completion_tokens),
-            cost: crush_domain::cost::billable(session.cost),
+            cost: crush_domain::model::cost::billable(session.cost),
             summary_message_id: session.summary.as_ref().map(|summary| text(&summary.0).into()),
             todos: codec::encode_todos(&session.todos),
             created_at: session.created_at,

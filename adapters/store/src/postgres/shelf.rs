@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use crush_domain::failure::Failure;
-use crush_domain::message::Message;
 use crush_domain::recall::Source;
+use crush_domain::session::message::Message;
 use diesel::prelude::{ExpressionMethods, OptionalExtension, QueryDsl};
 use diesel_async::RunQueryDsl;
 use futures_util::FutureExt;

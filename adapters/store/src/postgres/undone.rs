@@ -1,7 +1,7 @@
 //! Moving rows out of a conversation and back. The caller holds the transaction.
 
+use crush_domain::project::undo::Undo;
 use crush_domain::session::{SessionId, Timestamp};
-use crush_domain::undo::Undo;
 use diesel::prelude::{ExpressionMethods, OptionalExtension, QueryDsl, QueryResult};
 use diesel_async::RunQueryDsl;
 

@@ -4,9 +4,9 @@ use std::fs::Metadata;
 use std::time::Duration;
 
 use crush_domain::failure::Failure;
-use crush_domain::message::Message;
 use crush_domain::recall::Source;
 use crush_domain::session::Timestamp;
+use crush_domain::session::message::Message;
 
 /// Within one tick of its clock, a file can change and keep its time.
 const TICK: Duration = Duration::from_millis(20);

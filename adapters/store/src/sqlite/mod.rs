@@ -23,9 +23,9 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
-use crush_domain::message::Message;
+use crush_domain::project::undo::Undo;
+use crush_domain::session::message::Message;
 use crush_domain::session::{Session, SessionId, Timestamp};
-use crush_domain::undo::Undo;
 use crush_ports::store::{Change, Claim, FileVersion, SessionStore, SessionTail, StoredSession};
 use diesel::Connection;
 use tokio::sync::oneshot;

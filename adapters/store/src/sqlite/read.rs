@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use crush_domain::cost::billable;
-use crush_domain::message::{Message, MessageId};
+use crush_domain::model::cost::billable;
+use crush_domain::session::message::{Message, MessageId};
 use crush_domain::session::{Session, SessionId, Timestamp};
 use crush_ports::store::{FileVersion, SessionTail, StoredSession};
 use diesel::connection::DefaultLoadingMode;

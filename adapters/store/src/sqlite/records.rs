@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
 use crush_domain::session::SessionId;
-use crush_domain::transfer::SyncStatus;
+use crush_domain::session::transfer::SyncStatus;
 use diesel::connection::SimpleConnection;
 use diesel::prelude::*;
 

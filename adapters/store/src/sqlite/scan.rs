@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use crush_domain::failure::Failure;
-use crush_domain::message::Message;
 use crush_domain::session::Session;
+use crush_domain::session::message::Message;
 use diesel::connection::{DefaultLoadingMode, SimpleConnection};
 use diesel::dsl::sql;
 use diesel::prelude::*;

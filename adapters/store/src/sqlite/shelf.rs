@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use crush_domain::failure::Failure;
-use crush_domain::message::Message;
 use crush_domain::recall::Source;
+use crush_domain::session::message::Message;
 use diesel::dsl::sql;
 use diesel::prelude::*;
 use diesel::sql_types::{BigInt, Bool, Nullable, Text};

@@ -1,6 +1,6 @@
 //! Moving rows out of a conversation and back. The caller holds the transaction.
 
-use crush_domain::undo::Undo;
+use crush_domain::project::undo::Undo;
 use diesel::prelude::*;
 
 use super::schema::{messages, undone};

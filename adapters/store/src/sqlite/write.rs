@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use crush_domain::cost::billable;
 use crush_domain::failure::Failure;
-use crush_domain::message::Message;
+use crush_domain::model::cost::billable;
+use crush_domain::session::message::Message;
 use crush_domain::session::{Digest, Session, SessionId, Timestamp};
 use crush_ports::store::{Change, FileChange, FileVersion};
 use diesel::prelude::*;

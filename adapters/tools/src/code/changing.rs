@@ -1,9 +1,9 @@
 //! The `lsp_*` tools that write.
 
-use crush_domain::code::Symbol;
-use crush_domain::edit;
 use crush_domain::permission::Access;
 use crush_domain::session::Digest;
+use crush_domain::tool::code::Symbol;
+use crush_domain::tool::edit;
 use crush_ports::protocol::Preview;
 use crush_ports::store::FileChange;
 use crush_ports::tool::{Effect, ToolContext, ToolError, ToolOutput};

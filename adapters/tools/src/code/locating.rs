@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crush_domain::code::Location;
 use crush_domain::permission::ResolvedPath;
+use crush_domain::tool::code::Location;
 use crush_ports::code::Relation;
 use crush_ports::tool::{ToolContext, ToolError};
 

@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use crush_domain::code::{self, Location};
 use crush_domain::settings::Settings;
 use crush_domain::text;
+use crush_domain::tool::code::{self, Location};
 use crush_ports::code::Relation;
 use crush_ports::tool::{ToolContext, ToolError, ToolOutput};
 use serde_json::{Value, json};

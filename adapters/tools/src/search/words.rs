@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use crush_domain::code::{Location, is_in_a_name};
 use crush_domain::permission::ResolvedPath;
+use crush_domain::tool::code::{Location, is_in_a_name};
 use crush_ports::tool::{ToolContext, ToolError};
 use crush_walk::Next;
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crush_domain::edit::{self, EditError};
+use crush_domain::tool::edit::{self, EditError};
 use crush_ports::tool::{ToolContext, ToolError, ToolSpec};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};

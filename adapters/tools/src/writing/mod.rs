@@ -9,9 +9,9 @@ mod write;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crush_domain::edit::{EditError, MAX_BYTES};
 use crush_domain::permission::ResolvedPath;
 use crush_domain::session::Digest;
+use crush_domain::tool::edit::{EditError, MAX_BYTES};
 use crush_ports::protocol::Preview;
 use crush_ports::store::FileChange;
 use crush_ports::tool::{Effect, ToolContext, ToolError, ToolOutput, ToolSpec, arguments};

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use crush_domain::edit::patch::{self, Mismatch, Operation};
 use crush_domain::permission::{Access, ResolvedPath, is_guarded};
 use crush_domain::session::Digest;
-use crush_domain::tools;
+use crush_domain::tool::builtin;
+use crush_domain::tool::edit::patch::{self, Mismatch, Operation};
 use crush_ports::protocol::Preview;
 use crush_ports::store::FileChange;
 use crush_ports::tool::{Effect, Invocation, Tool, ToolContext, ToolError, ToolOutput, ToolSpec};
@@ -45,7 +45,7 @@ impl Tool for ApplyPatch {
             editing tools. Give about three lines of context, and @@ with an enclosing line if that is not unique.\n\
             *** Begin Patch\n*** Add File: new.txt\n+a line\n*** Update File: old.py\n*** Move to: optional.py\n\
             @@ def run():\n context\n-removed\n+added\n*** Delete File: gone.txt\n*** End Patch";
-        call::spec(tools::PATCH, "write", description, call::object(json!({"input": {"type": "string"}}), &["input"]))
+        call::spec(builtin::PATCH, "write", description, call::object(json!({"input": {"type": "string"}}), &["input"]))
     }
 
     fn plan(&self, input: Value, context: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use crush_domain::{edit, text};
+use crush_domain::text;
+use crush_domain::tool::edit;
 use crush_ports::tool::{ToolContext, ToolError, ToolSpec};
 use serde::{Deserialize, Serialize};
 use serde_json::json;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crush_domain::failure::Failure;
-use crush_domain::message::{Attachment, AttachmentContent};
+use crush_domain::session::message::{Attachment, AttachmentContent};
 use crush_ports::desktop::Pasted;
 use crush_ports::protocol::{Answer, Prompt, Query};
 

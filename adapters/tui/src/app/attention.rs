@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crush_domain::preferences::{Notifications, Preference};
+use crush_domain::settings::preferences::{Notifications, Preference};
 
 use super::App;
 use crate::dialog::Menu;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crush_domain::message::Message;
+use crush_domain::session::message::Message;
 use crush_domain::session::{Session, TodoStatus};
 use crush_ports::protocol::{Activity, ModelView, QueuedPrompt, RequestId};
 use tokio::time::Instant;

@@ -1,8 +1,8 @@
 //! What the keys and the palette ask of the interface as a whole.
 
 use crush_domain::permission::Mode;
-use crush_domain::preferences::Preference;
-use crush_domain::undo::UndoRequest;
+use crush_domain::project::undo::UndoRequest;
+use crush_domain::settings::preferences::Preference;
 use crush_ports::protocol::{Command, Query};
 
 use super::{App, Focus, Task};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crush_domain::failure::Failure;
-use crush_domain::message::Message;
+use crush_domain::session::message::Message;
 use crush_domain::turn::Outcome;
 use crush_ports::protocol::{Activity, Event, Query, SessionEvent, SessionView, WorkspaceView};
 use tokio::time::Instant;

@@ -1,6 +1,6 @@
 //! Divides the window between the panes, and paints the layers from the bottom up.
 
-use crush_domain::sandbox::SandboxStatus;
+use crush_domain::permission::sandbox::SandboxStatus;
 use ratatui::Frame;
 use ratatui::layout::{Margin, Rect};
 use ratatui::text::{Line, Span};

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crush_domain::preferences::Preference;
+use crush_domain::settings::preferences::Preference;
 use crush_domain::text::nearest;
 
 use super::{App, Task};

@@ -26,8 +26,8 @@ mod servers;
 use std::collections::VecDeque;
 
 use crush_domain::permission::Mode;
-use crush_domain::preferences::Preferences;
 use crush_domain::session::{Session, SessionId};
+use crush_domain::settings::preferences::Preferences;
 use crush_ports::desktop::Desktop;
 use crush_ports::protocol::{ModelView, Prompt, Query, WorkspaceView};
 use ratatui::layout::Rect;

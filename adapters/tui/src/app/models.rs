@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use crush_domain::failure::Failure;
+use crush_domain::model::provider::Provider;
 use crush_domain::model::{ModelRef, Slot};
-use crush_domain::provider::Provider;
 use crush_ports::protocol::{Answer, Command, ModelView, Query, Reasoning, TypedKey};
 
 use super::App;

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crush_domain::command::Invocation;
+use crush_domain::extension::command::Invocation;
 use crush_domain::failure::Failure;
 use crush_domain::session::SessionId;
 use crush_ports::protocol::{Command, Prompt, Query, QueuedPrompt, TrustRequest};

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crush_domain::message::{Message, MessageId};
+use crush_domain::project::undo::{self, Scope, UndoRequest};
+use crush_domain::session::message::{Message, MessageId};
 use crush_domain::text::one_line;
-use crush_domain::undo::{self, Scope, UndoRequest};
 use crush_ports::protocol::{Answer, Command, Prompt, Query};
 
 use super::App;

@@ -1,7 +1,7 @@
 //! Settling the plan with which a turn in plan mode ends. The form leaves the plan in view.
 
-use crush_domain::plan;
-use crush_domain::question::{Choice, Kind, Question, Questions, Response};
+use crush_domain::permission::plan;
+use crush_domain::session::question::{Choice, Kind, Question, Questions, Response};
 use crush_ports::protocol::{QuestionRequest, RequestId};
 
 use super::App;

@@ -1,7 +1,7 @@
 //! Reading the transcript.
 
 use crossterm::event::MouseEvent;
-use crush_domain::preferences::DiffMode;
+use crush_domain::settings::preferences::DiffMode;
 
 use super::{App, Focus};
 use crate::input::{DOUBLE_CLICK, Input};

@@ -1,6 +1,6 @@
 //! MCP servers: their states, and what the user can do about them.
 
-use crush_domain::integration::DOCKER;
+use crush_domain::settings::integration::DOCKER;
 use crush_ports::protocol::{Account, Command, ServerState, ServerView};
 
 use super::App;

@@ -4,8 +4,8 @@ use std::mem;
 use std::path::Path;
 
 use crossterm::event::{KeyCode, KeyEvent};
-use crush_domain::message::{Attachment, AttachmentContent};
-use crush_domain::skill;
+use crush_domain::extension::skill;
+use crush_domain::session::message::{Attachment, AttachmentContent};
 use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::{Line, Span};

@@ -7,7 +7,7 @@ pub(crate) mod paste;
 mod ranking;
 
 use crossterm::event::{KeyCode, KeyEvent};
-use crush_domain::message::AttachmentContent;
+use crush_domain::session::message::AttachmentContent;
 use crush_ports::protocol::Prompt;
 use ratatui::Frame;
 use ratatui::layout::Rect;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crush_domain::failure::Failure;
-use crush_domain::message::{Attachment, AttachmentContent};
+use crush_domain::session::message::{Attachment, AttachmentContent};
 
 use crate::text::Places;
 

@@ -1,6 +1,6 @@
 //! Asks for the arguments of a custom command.
 
-use crush_domain::command::Form;
+use crush_domain::extension::command::Form;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Span;

@@ -26,7 +26,7 @@ mod yolo;
 
 use std::any::Any;
 
-use crush_domain::command::Invocation;
+use crush_domain::extension::command::Invocation;
 use crush_domain::session::SessionId;
 use crush_ports::protocol::{Answer, Command};
 use ratatui::Frame;

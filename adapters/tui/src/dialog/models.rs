@@ -1,8 +1,8 @@
 //! Picks the large or the small model, by way of a key if its provider lacks one.
 
 use crush_domain::failure::Failure;
+use crush_domain::model::provider::{Provider, SignInWay};
 use crush_domain::model::{Model, ModelRef, Slot};
-use crush_domain::provider::{Provider, SignInWay};
 use crush_ports::protocol::Account;
 use ratatui::Frame;
 use ratatui::layout::Rect;

@@ -1,6 +1,6 @@
 //! The command palette: the interface's own actions, and the user's commands and skills.
 
-use crush_domain::command::{self, Invocation, Listed};
+use crush_domain::extension::command::{self, Invocation, Listed};
 use crush_ports::protocol::Answer;
 use ratatui::Frame;
 use ratatui::layout::Rect;

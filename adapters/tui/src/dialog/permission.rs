@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crush_domain::preferences::DiffMode;
+use crush_domain::settings::preferences::DiffMode;
 use crush_ports::protocol::{Command, Decision, PermissionRequest, Preview};
 use ratatui::Frame;
 use ratatui::layout::Rect;

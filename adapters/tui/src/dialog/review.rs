@@ -1,7 +1,7 @@
 //! Changes to files, and what fills the context, to be read.
 
-use crush_domain::compaction::Breakdown;
-use crush_domain::preferences::DiffMode;
+use crush_domain::context::compaction::Breakdown;
+use crush_domain::settings::preferences::DiffMode;
 use crush_ports::protocol::FileDiff;
 use ratatui::Frame;
 use ratatui::layout::Rect;

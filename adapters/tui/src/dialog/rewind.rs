@@ -1,6 +1,6 @@
 //! Shows what a rewind or a redo would do, and asks how much of it to do.
 
-use crush_domain::undo::{self, UndoRequest};
+use crush_domain::project::undo::{self, UndoRequest};
 use crush_ports::protocol::RewindView;
 use ratatui::Frame;
 use ratatui::layout::Rect;

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use crush_domain::message::{Message, Role, ToolResult};
+use crush_domain::session::message::{Message, Role, ToolResult};
 use ratatui::text::{Line, Span};
 use serde::Deserialize;
 

@@ -5,7 +5,7 @@ mod page;
 mod view;
 
 use crossterm::event::KeyCode;
-use crush_domain::question::{Kind, Response};
+use crush_domain::session::question::{Kind, Response};
 use crush_ports::protocol::{QuestionRequest, RequestId};
 use ratatui::layout::{Position, Rect};
 

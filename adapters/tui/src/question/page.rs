@@ -1,6 +1,6 @@
 //! One question, and the answer so far.
 
-use crush_domain::question::{Kind, Question, Response};
+use crush_domain::session::question::{Kind, Question, Response};
 use ratatui_textarea::WrapMode;
 
 use crate::field::Field;

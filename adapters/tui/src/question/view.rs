@@ -1,6 +1,6 @@
 //! Lays the form out as rows, and draws those that fit.
 
-use crush_domain::question::Kind;
+use crush_domain::session::question::Kind;
 use crush_domain::text::head;
 use ratatui::Frame;
 use ratatui::layout::Rect;

@@ -1,6 +1,6 @@
 //! Mentions, pastes and images.
 
-use crush_domain::message::{Attachment, AttachmentContent, Media};
+use crush_domain::session::message::{Attachment, AttachmentContent, Media};
 use crush_ports::desktop::{LocalEntry, Pasted};
 use crush_ports::protocol::Prompt;
 use insta::assert_snapshot;

@@ -1,7 +1,7 @@
 //! Notifications, the window's title and its progress bar.
 
-use crush_domain::preferences::{Notifications, Preference};
 use crush_domain::session::Session;
+use crush_domain::settings::preferences::{Notifications, Preference};
 use crush_domain::turn::Outcome;
 
 use super::samples::*;

@@ -1,7 +1,7 @@
 //! The palette, custom commands, skills and the offer to initialise.
 
-use crush_domain::command::Listed;
-use crush_domain::message::{Attachment, AttachmentContent, Part};
+use crush_domain::extension::command::Listed;
+use crush_domain::session::message::{Attachment, AttachmentContent, Part};
 use crush_domain::turn::Outcome;
 use crush_ports::protocol::Prompt;
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use crush_domain::failure::Failure;
-use crush_domain::message::Attachment;
+use crush_domain::session::message::Attachment;
 use crush_ports::desktop::{
     Browser, Clipboard, Desktop, Drafts, LocalEntry, LocalFiles, Notifier, Pasted, Pixels, TextEditor,
 };

@@ -1,7 +1,6 @@
 //! Writing and sending prompts.
 
-use crush_domain::message::{Message, Role};
-use crush_domain::message::{MessageId, Part, ShellCommand};
+use crush_domain::session::message::{Message, MessageId, Part, Role, ShellCommand};
 use crush_domain::turn::Outcome;
 use crush_ports::protocol::Activity;
 

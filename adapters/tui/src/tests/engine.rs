@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
-use crush_domain::message::Message;
+use crush_domain::session::message::Message;
 use crush_ports::protocol::{Answer, Command, Connection, Event, Query, SessionEvent};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 use tokio::task::JoinHandle;

@@ -1,6 +1,6 @@
 //! Themes, and the colours that each terminal gets.
 
-use crush_domain::preferences::Preference;
+use crush_domain::settings::preferences::Preference;
 use ratatui::style::Color;
 
 use super::samples::*;

@@ -24,8 +24,8 @@ use std::time::Duration;
 
 use crossterm::event::{KeyCode, KeyModifiers};
 use crush_domain::failure::Failure;
-use crush_domain::message::Message;
-use crush_domain::preferences::Preferences;
+use crush_domain::session::message::Message;
+use crush_domain::settings::preferences::Preferences;
 use crush_ports::protocol::{Answer, Command, Event, Query, SessionEvent, WorkspaceView};
 use tokio::sync::mpsc::unbounded_channel;
 

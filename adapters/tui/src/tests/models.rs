@@ -1,7 +1,7 @@
 //! Onboarding, and choosing a model and its effort.
 
+use crush_domain::model::provider::Provider;
 use crush_domain::model::{Model, ModelRef, Slot};
-use crush_domain::provider::Provider;
 use crush_ports::protocol::{Reasoning, TypedKey};
 use insta::assert_snapshot;
 
@@ -38,7 +38,7 @@ async fn without_a_model(options: Options, why: Failure) -> (User, Engine) {
 }
 
 fn first_start() -> Failure {
-    crush_domain::selection::default_large(&crush_domain::settings::Settings::new("/app")).unwrap_err()
+    crush_domain::model::selection::default_large(&crush_domain::settings::Settings::new("/app")).unwrap_err()
 }
 
 fn save(check: bool) -> Command {
@@ -164,7 +164,7 @@ async fn a_provider_with_accounts_is_signed_in_to_before_its_model_is_chosen() {
     use crush_ports::protocol::{Account, SignInStep};
     let (user, engine) = landing().await;
     let Answer::Models { mut providers, recent } = keyless() else { panic!() };
-    providers[0].sign_in = Some(crush_domain::provider::SignInWay::Device);
+    providers[0].sign_in = Some(crush_domain::model::provider::SignInWay::Device);
     engine.answer(Query::KeylessProviders, Ok(Answer::Models { providers, recent }));
     user.ctrl('l').await;
     wait(50).await;

@@ -1,7 +1,7 @@
 //! The sidebar, the compact header and the pills.
 
-use crush_domain::preferences::{DiffMode, Preference};
 use crush_domain::session::{Session, Todo, TodoStatus};
+use crush_domain::settings::preferences::{DiffMode, Preference};
 use crush_ports::protocol::ServerView;
 use insta::assert_snapshot;
 

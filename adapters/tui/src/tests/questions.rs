@@ -1,6 +1,6 @@
 //! The question form.
 
-use crush_domain::question::Response;
+use crush_domain::session::question::Response;
 use crush_ports::protocol::{QuestionRequest, RequestId};
 use insta::assert_snapshot;
 use serde_json::{Value, json};

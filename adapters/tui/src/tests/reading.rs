@@ -1,7 +1,7 @@
 //! Searching, selecting and copying in the transcript.
 
-use crush_domain::message::FinishReason;
-use crush_domain::preferences::Scrollbar;
+use crush_domain::session::message::FinishReason;
+use crush_domain::settings::preferences::Scrollbar;
 use crush_ports::desktop::Pasted;
 use serde_json::json;
 

@@ -2,10 +2,10 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use crush_domain::message::{Finish, FinishReason, Message, MessageId, Part, Role, ToolCall, ToolResult};
+use crush_domain::model::provider::Provider;
 use crush_domain::model::{Model, ModelRef};
 use crush_domain::permission::Mode;
-use crush_domain::provider::Provider;
+use crush_domain::session::message::{Finish, FinishReason, Message, MessageId, Part, Role, ToolCall, ToolResult};
 use crush_domain::session::{Session, SessionId};
 use crush_ports::protocol::{
     Answer, Command, Event, ModelView, PermissionRequest, Preview, Prompt, QueuedPrompt, RequestId, SessionEvent,

@@ -1,6 +1,6 @@
 //! What each screen and dialog looks like, and when it is drawn.
 
-use crush_domain::message::{Delta, FinishReason, MessageId, Part};
+use crush_domain::session::message::{Delta, FinishReason, MessageId, Part};
 use crush_domain::session::{Session, Todo, TodoStatus};
 use crush_domain::turn::Outcome;
 use crush_ports::protocol::Activity;

@@ -1,7 +1,7 @@
 //! Streaming, scrolling and what the items say.
 
-use crush_domain::message::{Delta, FinishReason, MessageId};
 use crush_domain::session::SessionId;
+use crush_domain::session::message::{Delta, FinishReason, MessageId};
 use crush_domain::turn::Outcome;
 use serde_json::json;
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crush_domain::message::{FinishReason, Message, Part, Role, ToolCall, ToolResult};
+use crush_domain::session::message::{FinishReason, Message, Part, Role, ToolCall, ToolResult};
 use ratatui::text::Span;
 
 use super::tool::{CallState, CallView};

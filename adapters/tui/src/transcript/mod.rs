@@ -12,7 +12,7 @@ mod walk;
 
 use std::sync::Arc;
 
-use crush_domain::message::{Delta, FinishReason, Message, MessageId, Role};
+use crush_domain::session::message::{Delta, FinishReason, Message, MessageId, Role};
 use crush_domain::turn::Outcome;
 
 use self::item::{Item, Kind};

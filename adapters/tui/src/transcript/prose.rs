@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use crush_domain::failure::Failure;
-use crush_domain::message::{AttachmentContent, FinishReason, Message, Part, Role};
+use crush_domain::session::message::{AttachmentContent, FinishReason, Message, Part, Role};
 use crush_domain::text::tail;
-use crush_domain::{slow_command, verification};
+use crush_domain::turn::{slow_command, verification};
 use ratatui::text::{Line, Span};
 
 use super::Note;

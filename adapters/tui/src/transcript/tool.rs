@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use crush_domain::message::{ShellCommand, ToolCall, ToolResult};
-use crush_domain::mission::{self, Step};
-use crush_domain::preferences::DiffMode;
-use crush_domain::question::Questions;
+use crush_domain::extension::subagent::{self, Step};
+use crush_domain::session::message::{ShellCommand, ToolCall, ToolResult};
+use crush_domain::session::question::Questions;
 use crush_domain::session::{Todo, TodoStatus};
-use crush_domain::tools;
+use crush_domain::settings::preferences::DiffMode;
+use crush_domain::tool::builtin;
 use crush_ports::protocol::Activity;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
@@ -73,7 +73,7 @@ impl CallView {
     pub(super) fn of_call(call: &ToolCall, result: Option<&ToolResult>, output: &str, scene: &Scene) -> Self {
         let input: Value = serde_json::from_str(&call.input).unwrap_or_default();
         let argument = match input {
-            Value::Object(_) if call.name == tools::PATCH => mission::subject(call),
+            Value::Object(_) if call.name == builtin::PATCH => subagent::subject(call),
             Value::Object(_) => main_argument(&input, scene.places),
             _ => call.input.clone(),
         };
@@ -155,7 +155,7 @@ impl CallView {
                     self.remark.push(Span::styled(format!(" {} not applied", failed.len()), ink::WARNING));
                 }
             }
-            tools::PATCH => {
+            builtin::PATCH => {
                 let (files, mut counts) = (metadata["files"].as_array()?, (0, 0));
                 for file in files {
                     let (path, diff) = (

@@ -3,7 +3,7 @@
 use std::mem;
 use std::time::Duration;
 
-use crush_domain::preferences::{DiffMode, Scrollbar};
+use crush_domain::settings::preferences::{DiffMode, Scrollbar};
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Span;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crush_domain::message::Message;
+use crush_domain::session::message::Message;
 
 use super::Scene;
 use super::item::Item;

@@ -1,7 +1,7 @@
 //! `crush models`.
 
 use crush_domain::failure::Failure;
-use crush_domain::provider::Provider;
+use crush_domain::model::provider::Provider;
 
 use crush_ports::config::Configuration;
 

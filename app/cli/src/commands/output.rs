@@ -3,8 +3,8 @@
 use std::io::{self, IsTerminal, Write};
 use std::process::{Command, Stdio};
 
+use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
-use crush_domain::settings::Environment;
 use crush_domain::text::printable;
 use crush_tui::{Colors, Options};
 use serde_json::Value;

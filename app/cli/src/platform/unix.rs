@@ -2,7 +2,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::time::Duration;
 
-use crush_domain::settings::Environment;
+use crush_domain::environment::Environment;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::FileType;
 use rustix::termios::{self, LocalModes, OptionalActions, SpecialCodeIndex};

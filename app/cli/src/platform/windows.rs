@@ -3,7 +3,7 @@ use std::io;
 use std::os::windows::io::AsRawHandle;
 use std::time::Duration;
 
-use crush_domain::settings::Environment;
+use crush_domain::environment::Environment;
 use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close, ctrl_shutdown};
 use windows_sys::Win32::Foundation::WAIT_OBJECT_0;
 use windows_sys::Win32::System::Console::{INPUT_RECORD, KEY_EVENT, ReadConsoleInputW};

@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 
 use crush_domain::failure::Failure;
-use crush_domain::message::Message;
+use crush_domain::session::message::Message;
 use crush_domain::text::printable;
 use tokio::io::{AsyncWriteExt, Stdout};
 

@@ -3,8 +3,9 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
+use crush_domain::permission;
+use crush_domain::permission::sandbox;
 use crush_domain::text::{one_line, printable};
-use crush_domain::{permission, sandbox};
 use crush_ports::protocol::{Decision, PermissionRequest, Preview};
 use similar::TextDiff;
 

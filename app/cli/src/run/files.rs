@@ -3,9 +3,9 @@
 use std::io::Read;
 use std::path::Path;
 
+use crush_domain::context::system_prompt::PromptOverrides;
 use crush_domain::failure::Failure;
-use crush_domain::message::{Attachment, AttachmentContent};
-use crush_domain::system_prompt::PromptOverrides;
+use crush_domain::session::message::{Attachment, AttachmentContent};
 
 use super::args::RunArgs;
 

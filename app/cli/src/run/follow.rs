@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::pin::Pin;
 use std::sync::Arc;
 
+use crush_domain::extension::subagent;
 use crush_domain::failure::{Failure, Kind, Stop};
-use crush_domain::message::{Delta, FinishReason, Message, MessageId, Role, ToolCall};
-use crush_domain::mission;
-use crush_domain::verification;
+use crush_domain::session::message::{Delta, FinishReason, Message, MessageId, Role, ToolCall};
+use crush_domain::turn::verification;
 use serde_json::{Value, json};
 
 use crush_domain::text::one_line;
@@ -267,7 +267,7 @@ impl Follower {
 
     fn report_call(&mut self, id: &str) {
         let Some(call) = self.calls.extract_if(.., |call| call.id == id).next() else { return };
-        self.progress(&one_line(&format!("• {} {}", call.name, mission::subject(&call)), NOTE_CHARS));
+        self.progress(&one_line(&format!("• {} {}", call.name, subagent::subject(&call)), NOTE_CHARS));
     }
 
     fn report_failures(&mut self, message: &Message) {

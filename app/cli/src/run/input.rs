@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crush_domain::command::Invocation;
+use crush_domain::extension::command::Invocation;
 use crush_domain::failure::Failure;
 use crush_ports::protocol::{Answer, Connection, Prompt, Query};
 use tokio::io::AsyncReadExt;

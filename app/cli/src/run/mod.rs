@@ -15,10 +15,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use crush_domain::failure::Failure;
-use crush_domain::limits::Limits;
-use crush_domain::message::Attachment;
 use crush_domain::model::Slot;
 use crush_domain::permission::Mode;
+use crush_domain::session::message::Attachment;
+use crush_domain::turn::limits::Limits;
 use crush_ports::protocol::{Answer, ClientKind, Command, Connection, Overrides, Query};
 
 use self::answer::AnswerWriter;

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use crush_domain::plan;
+use crush_domain::permission::plan;
 use crush_ports::desktop::TextEditor;
 
 use super::keyboard::{self, Keyboard};

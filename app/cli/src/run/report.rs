@@ -1,10 +1,10 @@
 //! A run as JSON. Its keys are public interface.
 
 use crush_domain::failure::{Failure, Kind};
-use crush_domain::limits::Spent;
-use crush_domain::message::{Delta, FinishReason, Message, Role};
 use crush_domain::session::SessionId;
-use crush_domain::verification;
+use crush_domain::session::message::{Delta, FinishReason, Message, Role};
+use crush_domain::turn::limits::Spent;
+use crush_domain::turn::verification;
 use crush_ports::protocol::{Activity, SessionEvent};
 use serde_json::{Value, json};
 

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::time::{Duration, UNIX_EPOCH};
 
 use crush_config::Dirs;
+use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
 use crush_domain::secret::Secret;
-use crush_domain::settings::Environment;
 use crush_files::Visibility;
 use crush_http::{Address, Build, Lifetimes};
 

@@ -1,7 +1,7 @@
 //! Charts as inline SVG. Widths are percentages and heights are pixels, so that a chart fits any
 //! screen while its text keeps its size.
 
-use crush_domain::stats::WEEKDAYS;
+use crush_domain::session::stats::WEEKDAYS;
 
 use super::html::{count, text};
 

@@ -1,6 +1,6 @@
 //! The report as one page that runs no script and loads nothing.
 
-use crush_domain::stats::{Day, Report, Usage, WEEKDAYS};
+use crush_domain::session::stats::{Day, Report, Usage, WEEKDAYS};
 
 use super::charts::{self, Column};
 use super::html::{count, dollars, folded, table, text};

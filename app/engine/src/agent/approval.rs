@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use crush_domain::hook::HookDecision;
+use crush_domain::extension::hook::HookDecision;
 use crush_domain::permission::{Access, Call, Circumstances, Mode, Policy, Rule, Verdict};
-use crush_domain::question::{Questions, Response};
+use crush_domain::session::question::{Questions, Response};
 use crush_ports::protocol::{Account, Decision, PermissionRequest, Preview, QuestionRequest, RequestId, SignInStep};
 use crush_ports::tool::{Caller, Invocation, ToolContext, ToolError};
 use serde_json::{Map, Value};

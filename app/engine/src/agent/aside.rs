@@ -1,8 +1,8 @@
 //! A request beside the turn, of which nothing is shown.
 
-use crush_domain::cost::Usage;
 use crush_domain::failure::Failure;
-use crush_domain::message::Delta;
+use crush_domain::model::cost::Usage;
+use crush_domain::session::message::Delta;
 use crush_ports::model::{ModelError, ModelEvent, ModelRequest};
 use futures_util::StreamExt;
 use tokio::time::timeout;

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use crush_domain::cost::estimate_tokens;
-use crush_domain::edit::patch;
-use crush_domain::plan;
+use crush_domain::context::system_prompt;
+use crush_domain::model::cost::estimate_tokens;
+use crush_domain::model::window::Window;
+use crush_domain::permission::plan;
 use crush_domain::settings::Settings;
-use crush_domain::window::Window;
-use crush_domain::{system_prompt, text, tools};
+use crush_domain::text;
+use crush_domain::tool::builtin;
+use crush_domain::tool::edit::patch;
 use crush_ports::tool::ToolSpec;
 
 use super::Agent;
@@ -53,7 +55,7 @@ impl Agent {
                 system += &text::clip_middle(stock.instructions(), window.instruction_bytes() / 2);
                 let mut state = self.live.state();
                 if state.has_dropped() {
-                    state.loaded.insert(tools::RECALL.into());
+                    state.loaded.insert(builtin::RECALL.into());
                 }
                 stock.described(&state.loaded)
             }
@@ -61,8 +63,8 @@ impl Agent {
         let (is_planning, takes_patches) = (self.mode().plan, self.model().is_ok_and(|model| patch::suits(&model.id)));
         tools.retain(|ToolSpec { name, .. }| {
             mission.is_none_or(|mission| mission.may_use(name))
-                && (takes_patches || name != tools::PATCH)
-                && !(is_planning && tools::WRITERS.contains(&&**name))
+                && (takes_patches || name != builtin::PATCH)
+                && !(is_planning && builtin::WRITERS.contains(&&**name))
         });
         tools.iter_mut().for_each(|spec| self.adapt(spec, &settings));
         if is_planning && mission.is_none() {

@@ -5,15 +5,17 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crush_domain::checkpoint::WriteScope;
+use crush_domain::extension::hook::{HookDecision, HookResults};
 use crush_domain::failure::Failure;
-use crush_domain::hook::{HookDecision, HookResults};
-use crush_domain::masking::{self, Masker};
-use crush_domain::message::{Message, MessageId, Part, Role, ToolCall, ToolResult};
+use crush_domain::model::window::Window;
 use crush_domain::permission::Access;
+use crush_domain::project::checkpoint::WriteScope;
+use crush_domain::project::undo;
+use crush_domain::session::message::{Message, MessageId, Part, Role, ToolCall, ToolResult};
+use crush_domain::text;
+use crush_domain::tool::builtin;
+use crush_domain::tool::masking::{self, Masker};
 use crush_domain::turn::{Outcome, Turn};
-use crush_domain::window::Window;
-use crush_domain::{text, tools, undo};
 use crush_ports::protocol::{Activity, SessionEvent};
 use crush_ports::store::Change;
 use crush_ports::tool::{Effect, Invocation, Progress, Tool, ToolContext, ToolError, ToolOutput, ToolSpec};
@@ -186,7 +188,7 @@ impl Agent {
             .child
             .as_ref()
             .map_or(toolbox::is_for_main_agent(name, self.patron.is_attended()), |child| child.mission.may_use(name));
-        let has_it = has_it && (name != tools::RECALL || !context.settings.recall.is_empty());
+        let has_it = has_it && (name != builtin::RECALL || !context.settings.recall.is_empty());
         let find = || self.shared.tools.find(name).filter(|_| has_it);
         if has_it && name.contains("mcp_") && find().is_none() {
             // Its server may still be starting.

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use crush_domain::checkpoint::{StepId, WriteScope};
+use crush_domain::extension::hook::HookEvent;
 use crush_domain::failure::Failure;
-use crush_domain::hook::HookEvent;
-use crush_domain::message::Role;
-use crush_domain::{text, undo};
+use crush_domain::project::checkpoint::{StepId, WriteScope};
+use crush_domain::project::undo;
+use crush_domain::session::message::Role;
+use crush_domain::text;
 use crush_ports::checkpoints::{CallReport, Coverage, NewStep};
 use crush_ports::tool::{Effect, ProcessObserver, ToolContext, ToolOutput};
 

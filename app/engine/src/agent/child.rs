@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use crush_domain::message::{Message, MessageId, Part, Role};
-use crush_domain::mission::{self, Step, SubagentSpec};
+use crush_domain::extension::subagent::{self, Step, SubagentSpec};
 use crush_domain::model::Slot;
-use crush_domain::session::Session;
-use crush_domain::title;
+use crush_domain::session::message::{Message, MessageId, Part, Role};
+use crush_domain::session::{Session, title};
 use crush_domain::turn::Outcome;
 use crush_ports::protocol::SessionEvent;
 use crush_ports::store::Change;
@@ -80,7 +79,7 @@ pub(crate) async fn delegate(
 }
 
 fn steps(live: &Live) -> Vec<Step> {
-    mission::steps(live.state().messages.iter().map(|message| &**message))
+    subagent::steps(live.state().messages.iter().map(|message| &**message))
 }
 
 impl Agent {

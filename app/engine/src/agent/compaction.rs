@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
+use crush_domain::context::history::{Content, Entry};
+use crush_domain::context::summary::{self, Budget};
+use crush_domain::extension::hook::HookInput;
 use crush_domain::failure::Failure;
-use crush_domain::history::{Content, Entry};
-use crush_domain::hook::HookInput;
-use crush_domain::message::{Finish, FinishReason, Message, Part, Role};
 use crush_domain::model::GenerationParams;
-use crush_domain::summary::{self, Budget};
+use crush_domain::model::window::Window;
+use crush_domain::session::message::{Finish, FinishReason, Message, Part, Role};
 use crush_domain::turn::{Turn, TurnInputs};
-use crush_domain::window::Window;
 use crush_ports::model::{ModelError, ModelRequest};
 use crush_ports::protocol::{Activity, ClientKind};
 use futures_util::FutureExt;

@@ -1,6 +1,6 @@
 //! Language servers' word on what a call has changed.
 
-use crush_domain::code;
+use crush_domain::tool::code;
 use crush_ports::tool::{Effect, ToolContext, ToolOutput};
 
 use super::Agent;

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use crush_domain::extension::hook::HookInput;
 use crush_domain::failure::Failure;
-use crush_domain::hook::HookInput;
-use crush_domain::message::{Message, MessageId, Part, Role};
+use crush_domain::session::message::{Message, MessageId, Part, Role};
 use crush_domain::turn::{Outcome, Step, Turn};
 use crush_ports::protocol::Activity;
 use crush_ports::store::Change;

@@ -1,8 +1,8 @@
 //! A provider's error in the user's terms.
 
 use crush_domain::failure::Failure;
-use crush_domain::provider::{ProviderType, SignInWay};
-use crush_domain::retry::{ErrorKind, LONGEST_WAIT};
+use crush_domain::model::provider::{ProviderType, SignInWay};
+use crush_domain::model::retry::{ErrorKind, LONGEST_WAIT};
 use crush_ports::model::ModelError;
 
 use crate::models::Bound;

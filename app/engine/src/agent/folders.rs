@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use crush_domain::context::system_prompt;
 use crush_domain::permission::Access;
-use crush_domain::system_prompt;
 
 use super::Agent;
 

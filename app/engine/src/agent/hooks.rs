@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crush_domain::edit::patch::{self, FilePatch};
+use crush_domain::extension::hook::{HookDecision, HookEvent, HookInput, HookOutput, HookResults};
 use crush_domain::failure::Failure;
-use crush_domain::hook::{HookDecision, HookEvent, HookInput, HookOutput, HookResults};
-use crush_domain::message::{Attachment, Message, MessageId, Part, Role, ToolCall};
 use crush_domain::permission::{Access, Call};
-use crush_domain::tools;
+use crush_domain::session::message::{Attachment, Message, MessageId, Part, Role, ToolCall};
+use crush_domain::tool::builtin;
+use crush_domain::tool::edit::patch::{self, FilePatch};
 use crush_domain::turn::{Outcome, Turn};
 use crush_ports::store::Change;
 use crush_ports::tool::{ToolContext, ToolSpec};
@@ -52,7 +52,7 @@ impl Agent {
         input: &Map<String, Value>,
         output: Option<&str>,
     ) -> HookResults {
-        if call.name != tools::PATCH {
+        if call.name != builtin::PATCH {
             return self.consult(occasion(&call.name, &call.id, input, output)).await;
         }
         let mut rulings = Vec::new();

@@ -27,14 +27,14 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crush_domain::context::history;
+use crush_domain::extension::hook::HookInput;
 use crush_domain::failure::Failure;
-use crush_domain::hook::HookInput;
-use crush_domain::model::Model;
+use crush_domain::model::window::Window;
+use crush_domain::model::{Model, selection};
 use crush_domain::permission::Mode;
 use crush_domain::settings::Settings;
 use crush_domain::turn::{Outcome, Step, Turn, TurnInputs};
-use crush_domain::window::Window;
-use crush_domain::{history, selection};
 use crush_ports::protocol::{Activity, ClientKind, Event, SessionEvent};
 use crush_ports::store::{Change, Claim};
 use futures_util::FutureExt;

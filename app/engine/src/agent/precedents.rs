@@ -1,14 +1,14 @@
 //! Telling the model that a command has failed this way before.
 
 use crush_domain::recall::precedent;
-use crush_domain::tools;
+use crush_domain::tool::builtin;
 use crush_ports::recall::SearchScope;
 
 use super::Agent;
 
 impl Agent {
     pub(super) fn can_recall(&self) -> bool {
-        let has_it = self.child.as_ref().is_none_or(|child| child.mission.may_use(tools::RECALL));
+        let has_it = self.child.as_ref().is_none_or(|child| child.mission.may_use(builtin::RECALL));
         has_it && crate::recall::is_on(&self.settings())
     }
 
@@ -21,7 +21,7 @@ impl Agent {
         }
         // Nobody asked for this, so --yolo is not leave enough.
         rules.allow.extend(root.state().grants.clone());
-        let breadth = if rules.allows_every(tools::RECALL, crate::recall::ACTION) {
+        let breadth = if rules.allows_every(builtin::RECALL, crate::recall::ACTION) {
             SearchScope::Everywhere
         } else {
             SearchScope::Here

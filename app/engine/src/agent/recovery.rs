@@ -1,8 +1,8 @@
 //! Ways on from a provider that refuses: other credentials, or another model.
 
-use crush_domain::message::Message;
+use crush_domain::model::provider::SignInWay;
 use crush_domain::model::{ModelRef, Slot};
-use crush_domain::provider::SignInWay;
+use crush_domain::session::message::Message;
 use crush_ports::model::ModelError;
 use crush_ports::protocol::{Account, SessionEvent, SignInStep};
 

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use crush_domain::cost::Usage;
+use crush_domain::context::history::{self, Entry, Refused, Target};
 use crush_domain::failure::Failure;
-use crush_domain::history::{self, Entry, Refused, Target};
-use crush_domain::message::{Message, Role};
-use crush_domain::retry::ErrorKind;
+use crush_domain::model::cost::Usage;
+use crush_domain::model::retry::ErrorKind;
+use crush_domain::model::window;
+use crush_domain::session::message::{Message, Role};
 use crush_domain::turn::Turn;
-use crush_domain::window;
 use crush_ports::protocol::{ClientKind, SessionEvent};
 use crush_ports::store::Change;
 

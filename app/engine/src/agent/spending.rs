@@ -1,8 +1,8 @@
 //! Keeping a turn within the limits of the client that started it.
 
-use crush_domain::cost::Usage;
 use crush_domain::failure::Failure;
-use crush_domain::limits::Spent;
+use crush_domain::model::cost::Usage;
+use crush_domain::turn::limits::Spent;
 use crush_domain::turn::{Outcome, Turn};
 use crush_ports::protocol::{ClientKind, SessionEvent};
 use crush_ports::store::Change;

@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use crush_domain::compaction::Context;
-use crush_domain::cost::estimate_tokens;
+use crush_domain::context::compaction::Context;
+use crush_domain::context::history::{self, Content, Entry};
+use crush_domain::context::summary::{self, Budget, SummaryAppendix};
+use crush_domain::extension::hook::HookInput;
 use crush_domain::failure::Failure;
-use crush_domain::history::{self, Content, Entry};
-use crush_domain::hook::HookInput;
-use crush_domain::message::{CompactionMark, Delta, Message};
-use crush_domain::retry::ErrorKind;
-use crush_domain::summary::{self, Budget, SummaryAppendix};
+use crush_domain::model::cost::estimate_tokens;
+use crush_domain::model::retry::ErrorKind;
+use crush_domain::model::window::Window;
+use crush_domain::session::message::{CompactionMark, Delta, Message};
 use crush_domain::turn::Turn;
-use crush_domain::window::Window;
 use crush_ports::model::ModelError;
 use crush_ports::store::Change;
 

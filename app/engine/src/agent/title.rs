@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use crush_domain::context::history::{Content, Entry};
 use crush_domain::failure::Failure;
-use crush_domain::history::{Content, Entry};
 
 use crush_domain::model::{ModelRef, Selection};
-use crush_domain::{text, title};
+use crush_domain::session::title;
+use crush_domain::text;
 use crush_ports::model::ModelRequest;
 use crush_ports::store::Change;
 

@@ -1,9 +1,9 @@
 //! How full the context is, and with what.
 
-use crush_domain::compaction::{self, Breakdown, Context};
+use crush_domain::context::compaction::{self, Breakdown, Context};
 use crush_domain::failure::Failure;
+use crush_domain::model::window::{self, Window};
 use crush_domain::session::SessionId;
-use crush_domain::window::{self, Window};
 use tokio_util::sync::CancellationToken;
 
 use super::Agent;

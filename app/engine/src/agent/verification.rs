@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use crush_domain::checkpoint::WriteScope;
 use crush_domain::failure::Failure;
-use crush_domain::message::{Message, MessageId, Part, Role};
-use crush_domain::turn::{Outcome, Turn};
-use crush_domain::verification;
+use crush_domain::project::checkpoint::WriteScope;
+use crush_domain::session::message::{Message, MessageId, Part, Role};
+use crush_domain::turn::{Outcome, Turn, verification};
 use crush_ports::protocol::Activity;
 use crush_ports::store::Change;
 use crush_ports::tool::ToolContext;

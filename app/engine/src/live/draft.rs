@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crush_domain::message::{Delta, Message, Part};
+use crush_domain::session::message::{Delta, Message, Part};
 use crush_ports::protocol::SessionEvent;
 use crush_ports::store::Change;
 use futures_util::FutureExt;

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use crush_domain::failure::{Failure, Kind};
-use crush_domain::message::Message;
+use crush_domain::session::message::Message;
 use crush_domain::session::{SessionId, Timestamp};
 use crush_ports::clock::Clock;
 use crush_ports::protocol::{Activity, ClientKind, Event, SessionEvent};

@@ -1,6 +1,6 @@
 //! The form that a session has open.
 
-use crush_domain::question::Response;
+use crush_domain::session::question::Response;
 use crush_ports::protocol::{QuestionRequest, RequestId, SessionEvent};
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;

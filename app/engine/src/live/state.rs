@@ -4,15 +4,15 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crush_domain::compaction::{self, Context};
-use crush_domain::deferral;
-use crush_domain::history::{self, Refused};
-use crush_domain::message::{FinishReason, Message, MessageId};
+use crush_domain::context::compaction::{self, Context};
+use crush_domain::context::history::{self, Refused};
 use crush_domain::model::ModelRef;
+use crush_domain::model::window::Window;
 use crush_domain::permission::Rule;
-use crush_domain::question::Response;
+use crush_domain::session::message::{FinishReason, Message, MessageId};
+use crush_domain::session::question::Response;
 use crush_domain::session::{Session, SessionId, Timestamp};
-use crush_domain::window::Window;
+use crush_domain::tool::deferral;
 use crush_ports::protocol::{
     Activity, Decision, ModelView, PermissionRequest, Prompt, QuestionRequest, QueuedPrompt, SessionEvent, SessionView,
 };

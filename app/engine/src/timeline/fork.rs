@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crush_domain::checkpoint::{Step, StepId};
 use crush_domain::failure::Failure;
-use crush_domain::message::{Message, MessageId};
+use crush_domain::project::checkpoint::{Step, StepId};
+use crush_domain::project::undo::{self, Scope, SessionSnapshot};
+use crush_domain::session::message::{Message, MessageId};
 use crush_domain::session::{Session, SessionId, Timestamp};
-use crush_domain::undo::{self, Scope, SessionSnapshot};
 use crush_ports::store::Change;
 
 use super::Timeline;

@@ -8,12 +8,12 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crush_domain::checkpoint::{self, OnConflict, PathChange, Plan, Step, StepKind};
 use crush_domain::failure::{Failure, Kind};
-use crush_domain::message::{Message, MessageId};
+use crush_domain::project::checkpoint::{self, OnConflict, PathChange, Plan, Step, StepKind};
+use crush_domain::project::undo::{self, Scope, SessionSnapshot, Undo, UndoRequest};
+use crush_domain::session::message::{Message, MessageId};
 use crush_domain::session::{Session, SessionId};
 use crush_domain::text;
-use crush_domain::undo::{self, Scope, SessionSnapshot, Undo, UndoRequest};
 use crush_ports::checkpoints::{Checkpoints, RestoreBackups};
 use crush_ports::protocol::RewindView;
 use crush_ports::store::{Change, SessionStore};

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 
-use crush_domain::checkpoint::{self, OnConflict, PathChange, Plan, Step, StepKind};
 use crush_domain::failure::{Failure, Kind};
-use crush_domain::undo;
+use crush_domain::project::checkpoint::{self, OnConflict, PathChange, Plan, Step, StepKind};
+use crush_domain::project::undo;
 use crush_ports::protocol::RewindView;
 
 use super::Timeline;

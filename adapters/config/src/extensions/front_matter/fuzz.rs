@@ -1,7 +1,7 @@
 //! The fuzzer's way in.
 
-use crush_domain::skill;
-use crush_domain::specialist::{self, AgentDefinition};
+use crush_domain::extension::agent_definition::{self, AgentDefinition};
+use crush_domain::extension::skill;
 
 use super::{body, parse, split};
 
@@ -11,7 +11,7 @@ pub fn front_matter(data: &[u8]) {
     assert!(text.ends_with(body(&text)));
     let Some((yaml, rest)) = split(&text) else { return };
     let specialist =
-        parse::<specialist::FrontMatter>(yaml).map(|front| AgentDefinition::new(front, rest, &mut Vec::new()));
+        parse::<agent_definition::FrontMatter>(yaml).map(|front| AgentDefinition::new(front, rest, &mut Vec::new()));
     for fault in [parse::<skill::FrontMatter>(yaml).err(), specialist.err()].into_iter().flatten() {
         assert!(!fault.contains('\n'), "{fault}");
     }

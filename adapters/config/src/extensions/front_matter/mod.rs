@@ -93,7 +93,7 @@ fn essentials(yaml: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use crush_domain::skill::FrontMatter;
+    use crush_domain::extension::skill::FrontMatter;
 
     use super::*;
 

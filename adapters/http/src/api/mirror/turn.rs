@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crush_domain::message::{self, Part, Role};
+use crush_domain::session::message::{self, Part, Role};
 use crush_domain::session::{Session, SessionId};
 use crush_domain::turn::Outcome;
 use crush_ports::protocol::{PermissionRequest, QuestionRequest, SessionEvent};

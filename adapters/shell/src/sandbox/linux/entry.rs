@@ -10,8 +10,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, FileTypeExt};
 use std::path::{Path, PathBuf};
 
+use crush_domain::permission::sandbox::SandboxPolicy;
 use crush_domain::permission::secret_places::IN_GIT_DIRECTORY;
-use crush_domain::sandbox::SandboxPolicy;
 use landlock::{AccessFs, PathBeneath, PathFd, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError};
 use rustix::mount::{self, MountPropagationFlags};
 use rustix::process::{self, Pid, PidfdFlags};

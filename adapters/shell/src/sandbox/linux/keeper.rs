@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use crush_domain::sandbox::SandboxPolicy;
+use crush_domain::permission::sandbox::SandboxPolicy;
 use rustix::mount::{self, MountPropagationFlags, UnmountFlags};
 use rustix::process::{self, WaitOptions};
 use rustix::thread::UnshareFlags;

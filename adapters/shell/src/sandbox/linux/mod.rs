@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
 use std::sync::{Mutex, PoisonError};
 
-use crush_domain::sandbox::SandboxPolicy;
+use crush_domain::permission::sandbox::SandboxPolicy;
 use crush_process::Shell;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};

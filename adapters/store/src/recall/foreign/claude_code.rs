@@ -1,7 +1,7 @@
 //! The lines that Claude Code writes.
 
 use crush_domain::json::{items, str_of};
-use crush_domain::message::{Part, Role};
+use crush_domain::session::message::{Part, Role};
 use serde_json::Value;
 
 use super::{Header, call, result, settle, text_of};

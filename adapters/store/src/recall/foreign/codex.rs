@@ -1,7 +1,7 @@
 //! The lines that Codex writes. Its events repeat its items, so only the items are read.
 
 use crush_domain::json::{items, str_of};
-use crush_domain::message::{Part, Role};
+use crush_domain::session::message::{Part, Role};
 use serde_json::Value;
 
 use super::{Header, call, result, settle, text_of};

@@ -1,9 +1,9 @@
 //! The fuzzer's way in.
 
-use crush_domain::message::{Message, MessageId};
+use crush_domain::session::message::{Message, MessageId};
 
+use crush_domain::environment::Environment;
 use crush_domain::recall::{self, Credentials};
-use crush_domain::settings::Environment;
 
 use super::{Header, claude_code, codex, each_line};
 

@@ -9,12 +9,12 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
+use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
 use crush_domain::json::{items, str_of};
-use crush_domain::message::{Message, MessageId, Part, ToolCall, ToolResult};
 use crush_domain::recall::Source;
-use crush_domain::settings::Environment;
-use crush_domain::title;
+use crush_domain::session::message::{Message, MessageId, Part, ToolCall, ToolResult};
+use crush_domain::session::title;
 use serde_json::Value;
 
 use super::shelf::{self, Outline, Reading, Shelf};

@@ -3,9 +3,10 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
-use crush_domain::integration::{Integrations, Transport};
-use crush_domain::settings::{Environment, Settings};
+use crush_domain::settings::Settings;
+use crush_domain::settings::integration::{Integrations, Transport};
 use crush_tui::Colors;
 
 use super::Finding;

@@ -1,7 +1,7 @@
 //! Checks of the config, and of what it points to.
 
 use crush_config::Config;
-use crush_domain::selection;
+use crush_domain::model::selection;
 use crush_domain::settings::Storage;
 use crush_ports::config::Configuration;
 

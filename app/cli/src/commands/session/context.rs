@@ -1,7 +1,7 @@
 //! `crush session compact` and `context`, which need a workspace for its model and tools.
 
 use crush_config::Config;
-use crush_domain::compaction::Breakdown;
+use crush_domain::context::compaction::Breakdown;
 use crush_domain::failure::Failure;
 use crush_domain::session::SessionId;
 use crush_domain::turn::Outcome;

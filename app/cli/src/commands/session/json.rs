@@ -1,8 +1,8 @@
 //! Sessions in the JSON that Go Crush prints.
 
-use crush_domain::message::{AttachmentContent, Message, Part};
+use crush_domain::extension::skill;
 use crush_domain::session::Session;
-use crush_domain::skill;
+use crush_domain::session::message::{AttachmentContent, Message, Part};
 use crush_ports::store::StoredSession;
 use serde_json::{Value, json};
 

@@ -10,8 +10,8 @@ mod text;
 
 use clap::CommandFactory;
 use crush_domain::failure::Failure;
+use crush_domain::project::undo::UndoRequest;
 use crush_domain::session::{self, SessionId, Timestamp};
-use crush_domain::undo::UndoRequest;
 use crush_engine::Timeline;
 use crush_ports::config::Configuration;
 use crush_ports::recall::Recall;

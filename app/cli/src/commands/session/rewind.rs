@@ -3,11 +3,11 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use crush_domain::checkpoint::OnConflict;
 use crush_domain::failure::{Failure, Kind};
-use crush_domain::message::{Message, MessageId};
+use crush_domain::project::checkpoint::OnConflict;
+use crush_domain::project::undo::{self, Scope, UndoRequest};
+use crush_domain::session::message::{Message, MessageId};
 use crush_domain::text::one_line;
-use crush_domain::undo::{self, Scope, UndoRequest};
 use crush_engine::Timeline;
 use crush_ports::clock::Clock;
 use crush_ports::protocol::{FileDiff, RewindView};

@@ -1,8 +1,8 @@
 //! Sessions for a person to read.
 
+use crush_domain::environment::Environment;
+use crush_domain::extension::skill;
 use crush_domain::session::Session;
-use crush_domain::settings::Environment;
-use crush_domain::skill;
 use crush_domain::text::printable;
 use crush_ports::store::StoredSession;
 use unicode_segmentation::UnicodeSegmentation;

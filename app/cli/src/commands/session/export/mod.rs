@@ -5,9 +5,9 @@ mod markdown;
 
 use std::path::PathBuf;
 
+use crush_domain::extension::subagent;
 use crush_domain::failure::Failure;
-use crush_domain::message::{AttachmentContent, FinishReason, Media, Message, Part, Role};
-use crush_domain::mission;
+use crush_domain::session::message::{AttachmentContent, FinishReason, Media, Message, Part, Role};
 use crush_domain::text::printable;
 use crush_files::Visibility;
 use crush_ports::store::{SessionStore, StoredSession};
@@ -105,7 +105,7 @@ fn add<'a>(blocks: &mut Vec<Block<'a>>, message: &Message, part: &'a Part) {
             AttachmentContent::Text { text, .. } => Block::Detail(format!("Attached {}", attachment.path), text),
             AttachmentContent::Media(media) => Block::Image(&attachment.path, media),
         },
-        Part::ToolCall(call) => Block::Detail(format!("{} {}", call.name, mission::subject(call)), &call.input),
+        Part::ToolCall(call) => Block::Detail(format!("{} {}", call.name, subagent::subject(call)), &call.input),
         Part::ToolResult(result) => Block::Detail(
             format!("{} of {}", if result.is_error { "Error" } else { "Result" }, result.name),
             &result.content,

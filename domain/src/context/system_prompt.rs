@@ -1,0 +1,106 @@
+//! What the model is told before any conversation.
+//!
+//! Providers cache a request's start, so the parts that never change come first and nothing that
+//! changes during work, such as git status, is included.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::window::Window;
+use crate::settings::Settings;
+use crate::text;
+
+const CONDUCT: &str = include_str!("system_prompt.md");
+
+/// Instructions that the user or the project keeps for agents.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ContextFile {
+    pub path: PathBuf,
+    pub content: String,
+}
+
+/// The user's changes to how the agent is told to behave.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PromptOverrides {
+    /// Stands in for our own rules of conduct.
+    pub replacement: Option<String>,
+    pub additions: Vec<String>,
+}
+
+impl PromptOverrides {
+    /// The whole prompt, around what [`compose`] made.
+    pub fn frame(&self, composed: &str) -> String {
+        let conduct = self.replacement.as_deref().unwrap_or(CONDUCT).trim_end();
+        self.additions
+            .iter()
+            .fold(format!("{conduct}\n{composed}"), |prompt, addition| prompt + "\n\n" + addition.trim())
+    }
+}
+
+/// What an agent is told of its surroundings. In a small window, skills give way first, and then each context file loses its middle.
+pub fn compose(settings: &Settings, context: &[ContextFile], today: &str, window: Window) -> String {
+    let room = window.instruction_bytes();
+    let mut prompt = settings.skills.catalogue(room / 2);
+    if !context.is_empty() {
+        let heading = "# Instructions from the user and the project\nLater files take precedence.";
+        let _ = write!(prompt, "\n{heading}\n{}", quote(context, share(context, room)));
+    }
+    prompt + &environment(settings, today)
+}
+
+pub fn environment(settings: &Settings, today: &str) -> String {
+    let git = match &settings.git_root {
+        Some(root) if *root == settings.cwd => "a git repository".to_owned(),
+        Some(root) => format!("inside the git repository {}", root.display()),
+        None => "not a git repository".to_owned(),
+    };
+    let (cwd, os) = (settings.cwd.display(), std::env::consts::OS);
+    format!("\n# Environment\nWorkspace: {cwd} ({git})\nSystem: {os}\nDate: {today}")
+}
+
+/// What is added to a tool's result when the agent first works in a folder that has instructions.
+pub fn folder_instructions(context: &[ContextFile]) -> String {
+    format!("\n\nThe project has instructions for work in this folder:\n{}", quote(context, usize::MAX))
+}
+
+/// The most that one file may keep, so that all fit in `room` and short ones stay whole.
+fn share(context: &[ContextFile], mut room: usize) -> usize {
+    let mut sizes: Vec<_> = context.iter().map(|file| file.content.len()).collect();
+    sizes.sort_unstable();
+    for (size, left) in sizes.iter().zip((1..=sizes.len()).rev()) {
+        if *size > room / left {
+            return room / left;
+        }
+        room -= size;
+    }
+    usize::MAX
+}
+
+fn quote(context: &[ContextFile], max_bytes: usize) -> String {
+    context.iter().fold(String::new(), |mut quoted, file| {
+        let path = text::attribute(&file.path.to_string_lossy());
+        let _ =
+            writeln!(quoted, "<file path=\"{path}\">\n{}\n</file>", text::clip_middle(file.content.trim(), max_bytes));
+        quoted
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stable_parts_come_first() {
+        let context = [ContextFile { path: "/app/A\"B.md".into(), content: "Use tabs.\n".into() }];
+        let prompt =
+            PromptOverrides::default().frame(&compose(&Settings::new("/app"), &context, "2030-01-02", Window(0)));
+        let rest = prompt.strip_prefix(CONDUCT).unwrap();
+        let (instructions, environment) = rest.split_once("# Environment\n").unwrap();
+        assert!(instructions.contains("<file path=\"/app/A&quot;B.md\">\nUse tabs.\n</file>"));
+        assert!(
+            environment.starts_with("Workspace: /app (not a git repository)") && environment.ends_with("2030-01-02")
+        );
+    }
+}

@@ -1,0 +1,188 @@
+//! Providers: what they offer and how to reach them.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::environment::Environment;
+use crate::model::Model;
+use crate::secret::Secret;
+
+/// A provider's `type`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ProviderType {
+    Openai,
+    #[default]
+    OpenaiCompat,
+    Anthropic,
+    Openrouter,
+    Vercel,
+    Hyper,
+    Ollama,
+    Llamacpp,
+    Lmstudio,
+    Litellm,
+    Omlx,
+    Azure,
+    Bedrock,
+    Google,
+    GoogleVertex,
+}
+
+/// A wire protocol that we speak.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Api {
+    /// OpenAI Chat Completions.
+    Chat,
+    /// OpenAI Responses.
+    Responses,
+    /// Anthropic Messages.
+    Messages,
+    Gemini,
+}
+
+impl ProviderType {
+    /// Where requests go when nothing names a base URL.
+    pub fn default_base_url(self) -> Option<&'static str> {
+        match self {
+            Self::Openai => Some("https://api.openai.com/v1"),
+            Self::Anthropic => Some("https://api.anthropic.com"),
+            Self::Google => Some("https://generativelanguage.googleapis.com"),
+            _ => None,
+        }
+    }
+
+    /// Whether its address and its credentials can come from a cloud's own variables and files.
+    pub fn is_cloud(self) -> bool {
+        matches!(self, Self::Bedrock | Self::GoogleVertex)
+    }
+
+    /// Whether it is the kind of server that is asked for its models when none are configured.
+    pub fn lists_models(self) -> bool {
+        !self.is_cloud() && !matches!(self, Self::Anthropic | Self::Azure | Self::Google)
+    }
+}
+
+/// How a provider's credentials are got anew, where that takes the user.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SignInWay {
+    /// With a code, in a browser.
+    Device,
+    /// By the user's own command.
+    Command,
+}
+
+/// A provider that is ready for use. It holds no secret, so front ends may see it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Provider {
+    pub id: String,
+    pub name: String,
+    pub kind: ProviderType,
+    pub models: Vec<Model>,
+    pub default_large: Option<String>,
+    pub default_small: Option<String>,
+    /// Paid by subscription, so requests cost nothing.
+    pub flat_rate: bool,
+    pub sign_in: Option<SignInWay>,
+    /// Whether its address is on this machine.
+    pub is_local: bool,
+}
+
+impl Provider {
+    pub fn model(&self, id: &str) -> Option<&Model> {
+        self.models.iter().find(|model| model.id == id)
+    }
+}
+
+/// How to send a provider a request, with every variable and command expanded.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Endpoint {
+    pub provider: String,
+    pub kind: ProviderType,
+    /// Empty for a cloud's usual address.
+    pub base_url: String,
+    pub api_key: Option<Secret>,
+    /// Where the key is set, such as `ANTHROPIC_API_KEY`, for the error that says it is wrong.
+    pub key_origin: String,
+    pub headers: Vec<(String, Secret)>,
+    pub extra_body: Map<String, Value>,
+    pub provider_options: Map<String, Value>,
+    pub system_prompt_prefix: String,
+    /// Whether to mark the prompt for caching, where the API has markers.
+    pub cache_markers: bool,
+    /// Where the proxy, a private CA, and a cloud's region and credentials are looked for.
+    pub env: Environment,
+}
+
+impl Endpoint {
+    /// An endpoint with no key and nothing extra.
+    pub fn new(provider: impl Into<String>, kind: ProviderType, base_url: impl Into<String>) -> Self {
+        Self {
+            provider: provider.into(),
+            kind,
+            base_url: base_url.into(),
+            api_key: None,
+            key_origin: String::new(),
+            headers: Vec::new(),
+            extra_body: Map::new(),
+            provider_options: Map::new(),
+            system_prompt_prefix: String::new(),
+            cache_markers: true,
+            env: Environment::default(),
+        }
+    }
+
+    /// The protocol in which `model` is asked.
+    pub fn api(&self, model: &str) -> Api {
+        let id = model.to_ascii_lowercase();
+        match self.kind {
+            ProviderType::Anthropic | ProviderType::Bedrock => Api::Messages,
+            ProviderType::GoogleVertex if id.contains("claude") || id.contains("anthropic") => Api::Messages,
+            ProviderType::Google | ProviderType::GoogleVertex => Api::Gemini,
+            ProviderType::Openai | ProviderType::Azure if is_served_by_responses(&id) => Api::Responses,
+            _ if self.provider.starts_with("opencode-") && id == "qwen3.7-max" => Api::Messages,
+            _ => Api::Chat,
+        }
+    }
+
+    /// Masks this endpoint's secrets in text that is bound for a log or an error.
+    pub fn redact(&self, text: &str) -> String {
+        let secrets = self.api_key.iter().chain(self.headers.iter().map(|(_, value)| value));
+        secrets.fold(text.to_owned(), |text, secret| secret.redact(&text))
+    }
+}
+
+/// OpenAI's own models. Any other behind this type of provider is a gateway's, which may know only Chat.
+fn is_served_by_responses(id: &str) -> bool {
+    let is_of = |family: &str| id.strip_prefix(family).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'));
+    let generation = id.split_once("gpt-").and_then(|(_, rest)| rest.chars().next()?.to_digit(10));
+    let is_chat_only = id.starts_with("o1-mini") || id.starts_with("o1-preview") || id.contains("search-preview");
+    !is_chat_only
+        && (generation.is_some_and(|generation| generation >= 4)
+            || ["o1", "o3", "o4", "codex", "gpt-3.5-turbo"].into_iter().any(is_of)
+            || id == "gpt-oss-120b")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::ProviderType::*;
+    use super::*;
+
+    #[test]
+    fn the_type_and_the_model_decide_the_api() {
+        for (provider, kind, model, api) in [
+            ("p", Openai, "GPT-5.6-sol", Api::Responses),
+            ("p", Azure, "team-gpt-4o", Api::Responses),
+            ("p", Openai, "o3-2025-04-16", Api::Responses),
+            ("p", Openai, "o1-mini", Api::Chat),
+            ("p", Openai, "qwen3-coder", Api::Chat),
+            ("p", OpenaiCompat, "gpt-5", Api::Chat),
+            ("p", GoogleVertex, "claude-sonnet-4@20250514", Api::Messages),
+            ("p", GoogleVertex, "gemini-3-flash", Api::Gemini),
+            ("opencode-go", OpenaiCompat, "qwen3.7-max", Api::Messages),
+        ] {
+            assert_eq!(Endpoint::new(provider, kind, "").api(model), api, "{model}");
+        }
+    }
+}

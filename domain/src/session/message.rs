@@ -1,0 +1,322 @@
+//! A conversation as it is stored: neutral between providers.
+
+use serde::{Deserialize, Serialize};
+
+use crate::extension::hook::HookEvent;
+use crate::model::ModelRef;
+use crate::session::{SessionId, Timestamp};
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct MessageId(pub String);
+
+impl MessageId {
+    /// The session of the sub-agent that a call of this reply starts.
+    pub fn session_for(&self, call: &str) -> SessionId {
+        SessionId(format!("{}$${}", self.0, call.replace("$$", "_")))
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    User,
+    /// One model step.
+    Assistant,
+    /// One tool result.
+    Tool,
+    /// Never sent to a model.
+    System,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    pub id: MessageId,
+    pub role: Role,
+    pub parts: Vec<Part>,
+    /// Who wrote an assistant message.
+    pub model: Option<ModelRef>,
+    /// How an assistant message ended. `None` while it streams, after a crash, and for other roles.
+    pub finish: Option<Finish>,
+    pub is_summary: bool,
+    pub created_at: Timestamp,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", content = "data", rename_all = "snake_case")]
+pub enum Part {
+    Text(String),
+    Reasoning(Reasoning),
+    Attachment(Attachment),
+    ToolCall(ToolCall),
+    ToolResult(ToolResult),
+    ShellCommand(ShellCommand),
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reasoning {
+    pub text: String,
+    pub seal: Option<ReasoningSignature>,
+    pub started_at: Timestamp,
+    pub finished_at: Timestamp,
+}
+
+/// A provider's opaque proof that reasoning is its own. It closes a block, and goes back only to
+/// the model that made it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ReasoningSignature {
+    Signature(String),
+    /// Encrypted reasoning. Any text in its block is only a summary.
+    Redacted(String),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Attachment {
+    pub path: String,
+    pub content: AttachmentContent,
+}
+
+impl Attachment {
+    /// A hook's words for the model, kept as an attachment because Go Crush can read that. `None` if there are none.
+    pub fn from_hook(event: HookEvent, text: &str) -> Option<Self> {
+        let content = AttachmentContent::Text { mime_type: "text/plain".into(), text: text.to_owned() };
+        (!text.is_empty()).then(|| Self { path: format!("hook:{event}"), content })
+    }
+
+    pub fn hook_event(&self) -> Option<HookEvent> {
+        HookEvent::parse(self.path.strip_prefix("hook:")?).ok()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AttachmentContent {
+    Text { mime_type: String, text: String },
+    Media(Media),
+}
+
+/// Binary content, kept in the encoding that both providers and storage take.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Media {
+    pub mime_type: String,
+    pub base64: String,
+}
+
+impl Media {
+    /// Of a type that providers and browsers show, and that can hold no script.
+    pub fn is_image(&self) -> bool {
+        matches!(&*self.mime_type, "image/png" | "image/jpeg" | "image/gif" | "image/webp")
+    }
+}
+
+/// In base64 this is 5 MB, the most that providers take.
+pub const MAX_IMAGE_BYTES: usize = 3_750_000;
+pub const MAX_IMAGE_SIDE: usize = 8000;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    /// The arguments as the model wrote them, which may not be valid JSON.
+    pub input: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ToolResult {
+    pub call_id: String,
+    pub name: String,
+    pub content: String,
+    pub media: Option<Media>,
+    /// JSON for front ends, or empty. Never sent to a model.
+    pub metadata: String,
+    pub is_error: bool,
+}
+
+impl ToolResult {
+    /// The exit code in a result of `bash`. It is `None` for a command that is still running.
+    pub fn exit_code(&self) -> Option<i64> {
+        let metadata: serde_json::Value = serde_json::from_str(&self.metadata).unwrap_or_default();
+        if let Some(code) = metadata.get("exit_code") {
+            return code.as_i64();
+        }
+        // Go Crush and other agents record it only as a line near the end, and not at all when it is 0.
+        let mut ending = self.content.lines().rev().take(3);
+        Some(ending.find_map(|line| line.strip_prefix("Exit code ")?.parse().ok()).unwrap_or(0))
+    }
+}
+
+/// A command that the user ran themselves.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ShellCommand {
+    pub command: String,
+    pub output: String,
+    pub exit_code: i64,
+}
+
+impl ShellCommand {
+    /// As a model reads it.
+    pub fn as_text(&self) -> String {
+        format!("I ran `{}` (exit code {}):\n{}", self.command, self.exit_code, self.output)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Finish {
+    pub reason: FinishReason,
+    pub at: Timestamp,
+    /// For an error, what happened; otherwise empty.
+    pub message: String,
+    /// For an error, what to do next; otherwise empty.
+    pub details: String,
+    #[serde(default)]
+    pub horizon: CompactionMark,
+}
+
+/// How much of the conversation before a reply is sent whole, as positions in it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CompactionMark {
+    /// Tool output before this has given way to placeholders.
+    pub trimmed: usize,
+    /// Of a summary: the messages from this one on stay beside it.
+    pub kept_from: Option<usize>,
+}
+
+impl Finish {
+    pub fn new(reason: FinishReason, at: Timestamp) -> Self {
+        Self { reason, at, message: String::new(), details: String::new(), horizon: CompactionMark::default() }
+    }
+
+    /// Whether the request was answered, and so counted.
+    pub(crate) fn is_answer(&self) -> bool {
+        !matches!(self.reason, FinishReason::Canceled | FinishReason::Error)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FinishReason {
+    EndTurn,
+    ToolUse,
+    MaxTokens,
+    Canceled,
+    Error,
+    ContentFilter,
+    #[serde(other)]
+    Unknown,
+}
+
+/// A piece of a reply as it streams.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", content = "text", rename_all = "snake_case")]
+pub enum Delta {
+    Text(String),
+    Reasoning(String),
+}
+
+impl Message {
+    pub fn new(id: MessageId, role: Role, parts: Vec<Part>, now: Timestamp) -> Self {
+        Self { id, role, parts, model: None, finish: None, is_summary: false, created_at: now }
+    }
+
+    /// The message's text. There is at most one text part, because Go Crush reads only the first.
+    pub fn text(&self) -> &str {
+        let text = self.parts.iter().find_map(|part| if let Part::Text(text) = part { Some(text) } else { None });
+        text.map_or("", String::as_str)
+    }
+
+    /// What the user typed for this message, with a `!` before a command of their own.
+    pub fn typed(&self) -> Option<String> {
+        let command = self
+            .parts
+            .iter()
+            .find_map(|part| if let Part::ShellCommand(run) = part { Some(format!("!{}", run.command)) } else { None });
+        command
+            .or_else(|| Some(self.text().to_owned()))
+            .filter(|typed| self.role == Role::User && !typed.trim().is_empty())
+    }
+
+    pub fn reasoning(&self) -> impl Iterator<Item = &Reasoning> {
+        self.parts.iter().filter_map(|part| if let Part::Reasoning(block) = part { Some(block) } else { None })
+    }
+
+    pub fn tool_calls(&self) -> impl Iterator<Item = &ToolCall> {
+        self.parts.iter().filter_map(|part| if let Part::ToolCall(call) = part { Some(call) } else { None })
+    }
+
+    pub fn tool_results(&self) -> impl Iterator<Item = &ToolResult> {
+        self.parts.iter().filter_map(|part| if let Part::ToolResult(result) = part { Some(result) } else { None })
+    }
+
+    /// Adds streamed text. The engine and every front end build a reply with this one rule.
+    pub fn append(&mut self, delta: &Delta, now: Timestamp) {
+        match delta {
+            Delta::Reasoning(more) => self.open_reasoning(now).text.push_str(more),
+            Delta::Text(more) => match self.parts.iter_mut().find(|part| matches!(part, Part::Text(_))) {
+                Some(Part::Text(text)) => text.push_str(more),
+                _ => self.parts.push(Part::Text(more.clone())),
+            },
+        }
+    }
+
+    /// Closes the open reasoning block, so that further reasoning starts another.
+    pub fn sign_reasoning(&mut self, seal: ReasoningSignature, now: Timestamp) {
+        self.open_reasoning(now).seal = Some(seal);
+    }
+
+    /// Adds a call, unless it repeats an earlier one in id, name and arguments. A different call
+    /// under a used or missing id gets `spare_id`, so that each result names one call.
+    pub fn add_call(&mut self, mut call: ToolCall, spare_id: impl FnOnce() -> String) {
+        if !call.id.is_empty() && self.tool_calls().any(|earlier| *earlier == call) {
+            return;
+        }
+        if call.id.is_empty() || self.tool_calls().any(|earlier| earlier.id == call.id) {
+            call.id = spare_id();
+        }
+        self.parts.push(Part::ToolCall(call));
+    }
+
+    fn open_reasoning(&mut self, now: Timestamp) -> &mut Reasoning {
+        let open = self.parts.iter().rposition(|part| matches!(part, Part::Reasoning(Reasoning { seal: None, .. })));
+        let index = open.unwrap_or_else(|| {
+            self.parts.push(Part::Reasoning(Reasoning { started_at: now, ..Reasoning::default() }));
+            self.parts.len() - 1
+        });
+        let Part::Reasoning(block) = &mut self.parts[index] else { unreachable!("the index is a reasoning part's") };
+        block.finished_at = now;
+        block
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn reply() -> Message {
+        Message::new(MessageId("m".into()), Role::Assistant, Vec::new(), 0)
+    }
+
+    #[test]
+    fn text_joins_and_a_seal_closes_a_reasoning_block() {
+        let mut reply = reply();
+        reply.append(&Delta::Reasoning("a".into()), 1);
+        reply.append(&Delta::Reasoning("b".into()), 2);
+        reply.sign_reasoning(ReasoningSignature::Signature("s".into()), 3);
+        reply.append(&Delta::Text("x".into()), 3);
+        reply.append(&Delta::Reasoning("c".into()), 4);
+        reply.append(&Delta::Text("y".into()), 5);
+        let blocks: Vec<_> = reply.reasoning().map(|r| (r.text.as_str(), r.seal.is_some(), r.started_at)).collect();
+        assert_eq!(blocks, [("ab", true, 1), ("c", false, 4)]);
+        assert_eq!(reply.text(), "xy");
+    }
+
+    #[test]
+    fn a_repeated_call_counts_once_and_a_reused_id_is_replaced() {
+        let mut reply = reply();
+        for (id, input) in [("a", "1"), ("a", "1"), ("a", "2")] {
+            reply.add_call(ToolCall { id: id.into(), name: "ls".into(), input: input.into() }, || "spare".into());
+        }
+        let calls: Vec<_> = reply.tool_calls().map(|call| (call.id.as_str(), call.input.as_str())).collect();
+        assert_eq!(calls, [("a", "1"), ("spare", "2")]);
+    }
+}

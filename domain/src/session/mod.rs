@@ -1,0 +1,161 @@
+//! Sessions, their ids and their to-do lists.
+
+pub mod message;
+pub mod question;
+pub mod stats;
+pub mod title;
+pub mod transfer;
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::failure::Failure;
+use crate::session::message::MessageId;
+use crate::text;
+
+/// Whole seconds since the Unix epoch.
+pub type Timestamp = i64;
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct SessionId(pub String);
+
+impl SessionId {
+    /// The 16 hex digits by which users and providers know the session.
+    pub fn hash(&self) -> String {
+        format!("{:016x}", xxh3_64(self.0.as_bytes()))
+    }
+
+    pub fn is_of_a_sub_agent(&self) -> bool {
+        self.0.contains("$$")
+    }
+
+    /// The start of the hash, as lists show it.
+    pub fn short(&self) -> String {
+        self.hash()[..7].to_owned()
+    }
+}
+
+impl fmt::Display for SessionId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Session {
+    pub id: SessionId,
+    /// Set on a sub-agent's session.
+    pub parent: Option<SessionId>,
+    pub title: String,
+    pub message_count: u64,
+    /// Input tokens of the latest request, cached ones included. Not a running total.
+    pub prompt_tokens: u64,
+    /// Output tokens of the latest request.
+    pub completion_tokens: u64,
+    /// Running total in US dollars.
+    pub cost: f64,
+    /// The summary at which the model's context starts.
+    pub summary: Option<MessageId>,
+    pub todos: Vec<Todo>,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+}
+
+impl Session {
+    pub fn new(id: SessionId, title: impl Into<String>, now: Timestamp) -> Self {
+        Self {
+            id,
+            parent: None,
+            title: title.into(),
+            message_count: 0,
+            prompt_tokens: 0,
+            completion_tokens: 0,
+            cost: 0.0,
+            summary: None,
+            todos: Vec::new(),
+            created_at: now,
+            updated_at: now,
+        }
+    }
+
+    /// How much of the context window the latest request filled.
+    pub fn context_tokens(&self) -> u64 {
+        self.prompt_tokens.saturating_add(self.completion_tokens)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Todo {
+    pub content: String,
+    pub status: TodoStatus,
+    /// The task worded as under way, such as "Running the tests".
+    #[serde(default)]
+    pub active_form: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TodoStatus {
+    Pending,
+    InProgress,
+    Completed,
+}
+
+/// Identifies a file's content, so that an edit can tell whether it changed since it was read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Digest(pub u64);
+
+impl Digest {
+    pub fn of(content: &[u8]) -> Self {
+        Self(xxh3_64(content))
+    }
+
+    /// What is remembered of this content when it was changed by someone else, and the model then saw only a part.
+    #[must_use]
+    pub fn seen_in_part(self) -> Self {
+        Self(!self.0)
+    }
+}
+
+/// Finds the session that a user means by a stored id or by the start of its hash.
+pub fn find<'a>(sessions: &'a [Session], typed: &str) -> Result<&'a Session, Failure> {
+    if let Some(session) = sessions.iter().find(|session| session.id.0 == typed) {
+        return Ok(session);
+    }
+    let prefix = typed.trim().to_ascii_lowercase();
+    let matches: Vec<_> = sessions.iter().filter(|s| !prefix.is_empty() && s.id.hash().starts_with(&prefix)).collect();
+    match matches[..] {
+        [session] => Ok(session),
+        [] => Err(Failure::new(format!("session not found: {typed}"))
+            .hint("sessions belong to a project; `crush session list` shows this one's")),
+        _ => {
+            let describe = |s: &&Session| format!("\n  {} {:?}", &s.id.hash()[..12], text::one_line(&s.title, 50));
+            let list: String = matches.iter().map(describe).collect();
+            Err(Failure::new(format!("several sessions match {typed}:{list}")).hint("give more of the id"))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_hash_is_xxh3_in_hex() {
+        assert_eq!(SessionId(String::new()).hash(), "2d06800538d394c2");
+    }
+
+    #[test]
+    fn a_session_is_found_by_id_or_by_a_unique_hash_prefix() {
+        let sessions: Vec<_> = (0..40).map(|n| Session::new(SessionId(format!("s{n}")), "t", 0)).collect();
+        let wanted = &sessions[7];
+        assert_eq!(find(&sessions, "s7"), Ok(wanted));
+        assert_eq!(find(&sessions, &wanted.id.short().to_uppercase()), Ok(wanted));
+        assert!(find(&sessions, "").unwrap_err().message.starts_with("session not found"));
+        let ambiguous = (0..16).filter_map(|digit| find(&sessions, &format!("{digit:x}")).err());
+        assert!(ambiguous.into_iter().any(|failure| failure.message.starts_with("several sessions match")));
+    }
+}

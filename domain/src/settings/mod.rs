@@ -1,0 +1,227 @@
+//! The settings in force in a workspace, after every layer is merged.
+
+pub mod client_variables;
+pub mod info;
+pub mod integration;
+pub mod preferences;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::context::attribution::Attribution;
+use crate::context::system_prompt::PromptOverrides;
+use crate::environment::Environment;
+use crate::extension::agent_definition::AgentDefinition;
+use crate::extension::hook::Hook;
+use crate::extension::skill::Skills;
+use crate::failure::Failure;
+use crate::model::provider::Provider;
+use crate::model::{ModelRef, Selection};
+use crate::permission::Rules;
+use crate::permission::sandbox::SandboxPolicy;
+use crate::project::checkpoint::Retention;
+use crate::recall::Source;
+use crate::secret::Secret;
+use crate::settings::integration::Integrations;
+use crate::settings::preferences::Preferences;
+
+/// Long, because a local model may think for minutes before its first word.
+pub const DEFAULT_IDLE_TIMEOUT: Duration = Duration::from_secs(300);
+
+#[derive(Debug, Clone)]
+pub struct Settings {
+    /// The workspace: absolute, with links resolved.
+    pub cwd: PathBuf,
+    /// The top of the git work tree, if `cwd` is in one.
+    pub git_root: Option<PathBuf>,
+    /// Holds the project's database and log.
+    pub data_dir: PathBuf,
+    /// Files and folders, beyond the usual names, that configure us or keep our keys.
+    pub own_paths: Vec<PathBuf>,
+    /// Files and folders that hold secrets, beyond those that are known by their names.
+    pub secret_paths: Vec<PathBuf>,
+    /// The user's own ignore file, which applies in every project.
+    pub global_ignore_file: Option<PathBuf>,
+    /// What commands and hooks get: the user's variables, and those that the config's `env` sets.
+    pub env: Environment,
+    /// The variables of a trusted `.env`. They serve our own settings, through [`Settings::own_env`].
+    pub dotenv: Environment,
+    /// The names of the variables that hold a provider's key.
+    pub key_variables: BTreeSet<String>,
+    /// Usable providers, in the order in which a default is picked.
+    pub providers: Vec<Provider>,
+    /// The ids of the providers that the config has an entry for, usable or not.
+    pub configured_providers: Vec<String>,
+    /// Providers that are named or known but cannot be used, each with the reason.
+    pub unavailable: BTreeMap<String, Failure>,
+    pub large: Option<Selection>,
+    pub small: Option<Selection>,
+    /// As they were typed. Tried in order when a provider fails or its quota is spent.
+    pub fallback_models: Vec<String>,
+    /// Large models picked before, newest first.
+    pub recent_models: Vec<ModelRef>,
+    pub preferences: Preferences,
+    pub rules: Rules,
+    /// In the order of the config.
+    pub hooks: Vec<Hook>,
+    pub skills: Skills,
+    /// The first few `SKILL.md` files that are skipped, each with the reason.
+    pub invalid_skills: Vec<(PathBuf, String)>,
+    pub integrations: Integrations,
+    pub attribution: Attribution,
+    /// The context file that initialising the project writes, relative to the workspace.
+    pub initialize_as: String,
+    /// Where usage metrics go. `None` if nowhere is set, or they are turned off.
+    pub metrics_endpoint: Option<Secret>,
+    /// The config files in force, lowest priority first.
+    pub config_files: Vec<PathBuf>,
+    /// Whether the user has trusted anything in this project.
+    pub is_project_trusted: bool,
+    /// Whether `crush run` approves every call that is not denied.
+    pub run_approves_all: bool,
+    pub auto_summarize: bool,
+    /// How long a provider may stay silent before the request is tried again.
+    pub idle_timeout: Duration,
+    pub search: SearchLimits,
+    pub storage: Storage,
+    /// What a shared database knows the project by, if not by its repository.
+    pub project_name: Option<String>,
+    pub debug: bool,
+    /// `None` if checkpoints are turned off.
+    pub checkpoints: Option<Retention>,
+    /// Whose history recall searches. Empty if it is turned off.
+    pub recall: Vec<Source>,
+    /// `None` if it is turned off.
+    pub sandbox: Option<Arc<SandboxPolicy>>,
+    /// By name.
+    pub agent_definitions: Vec<AgentDefinition>,
+    pub verify_command: Option<String>,
+    pub prompt_overrides: PromptOverrides,
+}
+
+impl Settings {
+    /// A path as a model names it, made absolute. `None` if it starts with `~` and there is no home.
+    pub fn locate(&self, path: &Path) -> Option<PathBuf> {
+        let named =
+            if let Ok(rest) = path.strip_prefix("~") { self.env.path("HOME")?.join(rest) } else { path.to_owned() };
+        Some(self.cwd.join(named).components().collect())
+    }
+
+    /// The variables that our own settings and connections use. A project's `.env` is among them, although commands do
+    /// not get it: its values are meant for the running application, and would redirect the project's tests.
+    pub fn own_env(&self) -> Environment {
+        self.dotenv.iter().chain(self.env.iter()).collect()
+    }
+
+    /// The variables that an MCP server or a language server inherits. A provider's key is not among them.
+    pub fn server_env(&self) -> Environment {
+        let is_key = |name: &OsString| name.to_str().is_some_and(|name| self.key_variables.contains(name));
+        self.env.iter().filter(|(name, _)| !is_key(name)).collect()
+    }
+
+    /// The defaults: no provider, no rules and an empty environment.
+    pub fn new(cwd: impl Into<PathBuf>) -> Self {
+        let cwd = cwd.into();
+        Self {
+            data_dir: cwd.join(".crush"),
+            cwd,
+            git_root: None,
+            own_paths: Vec::new(),
+            is_project_trusted: false,
+            secret_paths: Vec::new(),
+            global_ignore_file: None,
+            env: Environment::default(),
+            dotenv: Environment::default(),
+            key_variables: BTreeSet::new(),
+            providers: Vec::new(),
+            configured_providers: Vec::new(),
+            unavailable: BTreeMap::new(),
+            large: None,
+            small: None,
+            fallback_models: Vec::new(),
+            recent_models: Vec::new(),
+            preferences: Preferences::default(),
+            rules: Rules::default(),
+            hooks: Vec::new(),
+            skills: Skills::default(),
+            invalid_skills: Vec::new(),
+            integrations: Integrations::default(),
+            attribution: Attribution::default(),
+            initialize_as: "AGENTS.md".into(),
+            metrics_endpoint: None,
+            config_files: Vec::new(),
+            run_approves_all: false,
+            auto_summarize: true,
+            idle_timeout: DEFAULT_IDLE_TIMEOUT,
+            search: SearchLimits::default(),
+            storage: Storage::Sqlite,
+            project_name: None,
+            debug: false,
+            checkpoints: Some(Retention::default()),
+            recall: vec![Source::Crush],
+            sandbox: None,
+            agent_definitions: Vec::new(),
+            verify_command: None,
+            prompt_overrides: PromptOverrides::default(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct SearchLimits {
+    /// `None` is unlimited.
+    pub ls_max_depth: Option<usize>,
+    pub ls_max_items: usize,
+    /// Of what `@` completes.
+    pub completion_max_depth: Option<usize>,
+    pub completion_max_items: usize,
+    pub glob_timeout: Duration,
+    pub grep_timeout: Duration,
+}
+
+impl Default for SearchLimits {
+    fn default() -> Self {
+        Self {
+            ls_max_depth: None,
+            ls_max_items: 1000,
+            completion_max_depth: None,
+            completion_max_items: 200_000,
+            glob_timeout: Duration::from_secs(30),
+            grep_timeout: Duration::from_secs(5),
+        }
+    }
+}
+
+/// Where sessions live.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Storage {
+    Sqlite,
+    Memory,
+    /// Its URL.
+    Postgres(Secret),
+}
+
+impl Storage {
+    /// The text is not repeated in the error, since a URL holds a password.
+    pub fn parse(text: &str) -> Result<Self, Failure> {
+        let text = text.trim();
+        match text.split_inclusive("://").next().unwrap_or_default().to_lowercase().as_str() {
+            "sqlite" => Ok(Self::Sqlite),
+            "memory" => Ok(Self::Memory),
+            "postgres://" | "postgresql://" => Ok(Self::Postgres(Secret::new(text))),
+            _ => Err(Failure::new("unknown storage")
+                .hint("set --storage or options.storage to sqlite, memory or a postgres:// URL")),
+        }
+    }
+
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Sqlite => "sqlite",
+            Self::Memory => "memory",
+            Self::Postgres(_) => "postgres",
+        }
+    }
+}

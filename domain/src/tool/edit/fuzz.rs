@@ -1,0 +1,39 @@
+//! The fuzzer's way in.
+
+use serde_json::Map;
+
+use super::patch::{self, Operation};
+use super::{Edit, apply};
+
+/// A file, the old text and the new, between `~`. The old text is tried as a patch too. In a plain file, an exact
+/// edit does what `replace` does.
+pub fn edits(data: &[u8]) {
+    let [content, old, new] = data.splitn(3, |byte| *byte == b'~').collect::<Vec<_>>()[..] else { return };
+    let [old, new] = [old, new].map(String::from_utf8_lossy);
+    for replace_all in [false, true] {
+        match (apply(content, Edit { old: &old, new: &new, replace_all }), str::from_utf8(content)) {
+            (Ok(applied), Ok(text)) if !applied.loosely && data.is_ascii() && !data.contains(&b'\r') => {
+                assert_eq!(applied.content, text.replace(&*old, &new).as_bytes());
+            }
+            (Ok(applied), Ok(_)) => assert!(str::from_utf8(&applied.content).is_ok()),
+            (Ok(_), Err(_)) => {}
+            (Err(error), _) => assert!(!error.to_string().is_empty()),
+        }
+    }
+    for file in patch::of_call(&Map::from_iter([("input".to_owned(), old.into())])).unwrap_or_default() {
+        if let Operation::Update { hunks, .. } = &file.operation {
+            match patch::apply(content, hunks) {
+                Ok(patched) => assert!(str::from_utf8(content).is_err() || str::from_utf8(&patched).is_ok()),
+                Err(mismatch) => assert!(!mismatch.to_string().is_empty()),
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+include!("../../../../tests/fuzz/replay.rs");
+
+#[test]
+fn seeds_and_past_findings_pass() {
+    replay("edits", edits);
+}

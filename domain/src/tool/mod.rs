@@ -1,0 +1,8 @@
+//! The tools that a model calls, and the rules that they share.
+
+pub mod builtin;
+pub mod code;
+pub mod deferral;
+pub mod edit;
+pub mod masking;
+pub mod mcp;
