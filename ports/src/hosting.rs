@@ -12,6 +12,7 @@ use crush_domain::settings::Storage;
 use crush_domain::settings::integration::Transport;
 
 use crate::protocol::{ClientOptions, Connection, Subscription, TrustRequest};
+use crate::rest_api::RestApi;
 
 #[async_trait]
 pub trait Host: Send + Sync {
@@ -46,6 +47,8 @@ pub enum Opened {
 #[async_trait]
 pub trait Hosted: Send + Sync {
     fn connect(&self, terms: ClientOptions, subscription: Subscription) -> Arc<dyn Connection>;
+
+    fn rest_api(&self) -> Arc<dyn RestApi>;
 
     fn data_dir(&self) -> PathBuf;
 

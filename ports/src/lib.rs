@@ -18,6 +18,7 @@ pub mod mcp;
 pub mod model;
 pub mod protocol;
 pub mod recall;
+pub mod rest_api;
 pub mod servers;
 pub mod store;
 pub mod tool;

@@ -32,7 +32,7 @@ fn give_key(terminal: &mut Terminal, key: &str) {
 
 #[test]
 fn a_first_start_leads_to_a_first_answer_and_the_key_is_kept() {
-    let machine = new_machine(vec![Reply::text("Hello there."), Reply::text("Hello again.")]);
+    let machine = machine_without_a_key(vec![Reply::text("Hello there."), Reply::text("Hello again.")]);
     machine.model.set_side_reply(Reply::error(401, "no such key"));
     let mut terminal = Terminal::start(&machine, &["--debug"]);
     terminal.shows("Welcome").shows("needs a key").press_after_a_pause("\r");
@@ -55,7 +55,7 @@ fn a_first_start_leads_to_a_first_answer_and_the_key_is_kept() {
 
 #[test]
 fn a_key_is_saved_unchecked_and_the_waiting_prompt_goes_to_the_chosen_model() {
-    let machine = new_machine(vec![Reply::text("Hello there.")]);
+    let machine = machine_without_a_key(vec![Reply::text("Hello there.")]);
     machine.model.set_side_reply(Reply::error(503, "down"));
     let mut terminal = Terminal::start(&machine, &["--prompt", "greet me"]);
     terminal.shows("needs a key").press("anthropic/haiku").press_after_a_pause("\r");

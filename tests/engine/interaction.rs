@@ -47,7 +47,7 @@ async fn a_summary_on_demand_is_a_turn_that_asks_nothing_more() {
     rig.turn("second").await;
     assert!(rig.asked()[2].history.contains("NOTES") && !rig.asked()[2].history.contains("answer"));
     let prompts = vec!["second".into(), "first".into()];
-    assert_eq!(rig.client.query(Query::PromptHistory).await, Ok(Reply::PromptHistory { prompts }));
+    assert_eq!(rig.client.query(Query::PromptHistory).await, Ok(Reply::PromptHistory(prompts)));
 }
 
 #[tokio::test(start_paused = true)]

@@ -34,9 +34,9 @@ fn differences<'a>(one: &'a Files, other: &'a Files) -> BTreeSet<&'a PathBuf> {
 }
 
 /// Takes the files from `from` to `to`, and says whether it went through.
-async fn check(rig: &Rig, root: &Path, wish: UndoRequest, (from, to): (&Files, &Files)) -> bool {
+async fn check(rig: &Rig, root: &Path, request: UndoRequest, (from, to): (&Files, &Files)) -> bool {
     let (now, length, changed) = (files_in(root), rig.stored().await.messages.len(), differences(from, to));
-    let outcome = rig.client.command(Command::Rewind { session: rig.id(), wish, force: false }).await;
+    let outcome = rig.client.command(Command::Rewind { session: rig.id(), request, force: false }).await;
     let then = files_in(root);
     if let Err(failure) = outcome {
         let is_related =
@@ -76,8 +76,8 @@ async fn undo_and_redo_restore_exactly_the_agents_changes_or_touch_nothing() {
                 }
                 3..=5 if !turns.is_empty() => {
                     let (before, after) = turns.last().unwrap();
-                    let wish = UndoRequest::Rewind { to: None, scope: Scope::Both };
-                    check(&rig, &root, wish, (after, before)).await.then(|| undone.extend(turns.pop()))
+                    let request = UndoRequest::Rewind { to: None, scope: Scope::Both };
+                    check(&rig, &root, request, (after, before)).await.then(|| undone.extend(turns.pop()))
                 }
                 6 | 7 if !undone.is_empty() => {
                     let (before, after) = undone.last().unwrap();

@@ -11,7 +11,7 @@ use crush_domain::permission::Mode;
 use crush_domain::session::SessionId;
 use crush_domain::settings::integration::Transport;
 use crush_ports::hosting::{Host, Hosted, Opened, WorkspaceOptions};
-use crush_ports::protocol::{Answer, ClientKind, Query, Subscription};
+use crush_ports::protocol::{ClientKind, Subscription};
 use serde_json::{Value, json};
 use tokio_util::task::TaskTracker;
 
@@ -187,9 +187,7 @@ impl Agent {
         let first: usize =
             request.cursor.map_or(Ok(0), |it| it.parse()).map_err(|_| invalid("that is no cursor of ours"))?;
         let connection = self.workspace(&cwd, None).await?.connect(ClientKind::Editor.into(), Subscription::Nothing);
-        let Answer::Sessions { sessions, .. } = connection.query(Query::Sessions).await.map_err(failed)? else {
-            return Err(Error::internal_error());
-        };
+        let sessions = connection.sessions().await.map_err(failed)?.sessions;
         let next = Some(first.saturating_add(SESSIONS_PER_PAGE)).filter(|next| *next < sessions.len());
         let page = sessions.into_iter().skip(first).take(SESSIONS_PER_PAGE).map(|session| {
             let updated_at = jiff::Timestamp::from_second(session.updated_at).ok().map(|time| time.to_string());

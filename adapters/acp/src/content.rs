@@ -7,7 +7,7 @@ use crush_domain::extension::command::Invocation;
 use crush_domain::secret::Secret;
 use crush_domain::session::message::{Attachment, AttachmentContent, Media};
 use crush_domain::settings::integration::{Program, Remote, Transport};
-use crush_ports::protocol::{Answer, Prompt, Query};
+use crush_ports::protocol::Prompt;
 
 use crate::rpc::{failed, invalid};
 use crate::session::Session;
@@ -23,9 +23,7 @@ pub(crate) async fn prompt(session: &Session, blocks: Vec<ContentBlock>) -> Resu
             ContentBlock::ResourceLink(link) => {
                 let path = mention(&mut prompt.text, &link.uri);
                 // What cannot be attached is still named, and the agent can ask to open it.
-                if let Ok(Answer::Prompt { prompt: file }) =
-                    session.connection.query(Query::Attach { session: None, path }).await
-                {
+                if let Ok(file) = session.connection.attach(None, path).await {
                     prompt.attachments.extend(file.attachments);
                 }
             }
@@ -46,11 +44,7 @@ pub(crate) async fn prompt(session: &Session, blocks: Vec<ContentBlock>) -> Resu
         }
     }
     let Some(invocation) = Invocation::parse(std::slice::from_ref(&prompt.text)) else { return Ok(prompt) };
-    let expanded = match session.connection.query(Query::Invoke { invocation }).await.map_err(failed)? {
-        Answer::Form { form } => form.prompt().map_err(invalid)?.as_str().into(),
-        Answer::Prompt { prompt } => prompt,
-        _ => Prompt::default(),
-    };
+    let expanded = session.connection.invoke(invocation).await.map_err(failed)?.into_prompt().map_err(invalid)?;
     Ok(Prompt { attachments: [expanded.attachments, prompt.attachments].concat(), ..expanded })
 }
 

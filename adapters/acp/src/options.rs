@@ -3,7 +3,7 @@
 use agent_client_protocol_schema::v1::{self as acp, Error, SessionConfigOptionCategory as Category, SessionUpdate};
 use crush_domain::model::{ModelRef, Slot};
 use crush_domain::permission::Mode;
-use crush_ports::protocol::{Answer, Command, Query};
+use crush_ports::protocol::{Command, FoundModel};
 
 use crate::lock;
 use crate::rpc::{failed, invalid};
@@ -36,9 +36,7 @@ impl Session {
     }
 
     pub(crate) async fn options(&self) -> Result<Vec<acp::SessionConfigOption>, Error> {
-        let Answer::Models { providers, .. } = self.connection.query(Query::Models).await.map_err(failed)? else {
-            return Err(Error::internal_error());
-        };
+        let providers = self.connection.models().await.map_err(failed)?.providers;
         let models = providers.iter().flat_map(|provider| {
             provider.models.iter().map(|model| {
                 let (id, name) = (ModelRef::new(&provider.id, &model.id), model.display_name());
@@ -63,10 +61,8 @@ impl Session {
                 self.set_mode(MODES.iter().find(|mode| mode.0 == value).ok_or_else(unknown)?.3).await
             }
             "model" => {
-                let query = Query::FindModel { slot: Slot::Large, name: value.into() };
-                let Answer::Model { model, small } = self.connection.query(query).await.map_err(invalid)? else {
-                    return Err(Error::internal_error());
-                };
+                let FoundModel { model, small } =
+                    self.connection.find_model(Slot::Large, value.into()).await.map_err(invalid)?;
                 for (slot, model) in [(Slot::Small, small), (Slot::Large, model.clone())] {
                     self.command(Command::SelectModel { slot, model, session: None, remember: false }).await?;
                 }

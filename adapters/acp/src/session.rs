@@ -10,7 +10,7 @@ use crush_domain::session::SessionId;
 use crush_domain::turn::Outcome;
 use crush_ports::hosting::Hosted;
 use crush_ports::protocol::{
-    Answer, ClientKind, ClientOptions, Command, Connection, Event, Overrides, Prompt, Query, SessionEvent, Subscription,
+    ClientKind, ClientOptions, Command, Connection, Event, Overrides, Prompt, SessionEvent, Subscription,
 };
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
@@ -55,9 +55,7 @@ impl Session {
         let overrides = Overrides { mode: Some(mode), ..Overrides::default() };
         let connection =
             workspace.connect(ClientOptions { overrides, ..ClientKind::Editor.into() }, Subscription::OpenSession);
-        let Answer::Workspace { view } = connection.query(Query::Workspace).await.map_err(failed)? else {
-            return Err(Error::internal_error());
-        };
+        let view = connection.workspace().await.map_err(failed)?;
         let model = view.model.map_err(|failure| saying(Error::auth_required(), failure))?;
         let narrator = Narrator::new(view.cwd, model.model.context_window, shows_notices);
         let model = ModelRef::new(model.provider, model.model.id);
@@ -83,10 +81,7 @@ impl Session {
     /// Tells all that has been said in a stored session.
     pub(crate) async fn replay(&self) -> Result<(), Error> {
         self.command(Command::OpenSession { session: self.id.clone() }).await?;
-        let query = Query::Session { session: self.id.clone() };
-        let Answer::Session { view } = self.connection.query(query).await.map_err(failed)? else {
-            return Err(Error::internal_error());
-        };
+        let view = self.connection.session(self.id.clone()).await.map_err(failed)?;
         lock(&self.state).is_stored = true;
         view.model.iter().for_each(|it| lock(&self.state).model = ModelRef::new(&it.provider, &it.model.id));
         let changes =
@@ -102,7 +97,7 @@ impl Session {
 
     /// Passes events on until the session closes.
     pub(crate) async fn follow(self: Arc<Self>) {
-        if let Ok(Answer::Commands { commands }) = self.connection.query(Query::Commands).await {
+        if let Ok(commands) = self.connection.commands().await {
             let commands = commands.into_iter().map(|it| acp::AvailableCommand::new(it.id, it.description)).collect();
             self.tell([SessionUpdate::AvailableCommandsUpdate(acp::AvailableCommandsUpdate::new(commands))]).await;
         }

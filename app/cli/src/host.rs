@@ -98,6 +98,10 @@ impl Hosted for Served {
         self.project.connect(terms, subscription)
     }
 
+    fn rest_api(&self) -> Arc<dyn crush_ports::rest_api::RestApi> {
+        self.project.rest_api()
+    }
+
     fn data_dir(&self) -> PathBuf {
         self.settings.data_dir.clone()
     }

@@ -11,9 +11,7 @@ use crush_domain::permission::sandbox::SandboxStatus;
 use crush_domain::settings::Storage;
 use crush_http::{Address, Client, Entry, Launcher, Remote, RemoteOptions, Request};
 use crush_ports::config::Configuration;
-use crush_ports::protocol::{
-    Answer, ClientKind, ClientOptions, Connection, Overrides, Query, Subscription, TrustRequest,
-};
+use crush_ports::protocol::{ClientKind, ClientOptions, Connection, Overrides, Subscription, TrustRequest};
 
 use crate::args::{Global, Start};
 use crate::logging::{self, Sink};
@@ -118,7 +116,7 @@ fn shared_mode(start: &Start, overrides: &Overrides) -> Mode {
 }
 
 async fn is_unconfined(connection: &dyn Connection) -> bool {
-    !matches!(connection.query(Query::Workspace).await, Ok(Answer::Workspace { view }) if view.sandbox != SandboxStatus::Off)
+    !connection.workspace().await.is_ok_and(|view| view.sandbox != SandboxStatus::Off)
 }
 
 fn remote(global: &Global, client_kind: ClientKind, env: &Environment, places: &Dirs) -> Result<Remote, Failure> {

@@ -16,7 +16,7 @@ use crush_engine::{Ports, Workspace};
 use crush_llm::{HttpModels, StoredCatalog};
 use crush_metrics::Reporter;
 use crush_ports::config::Configuration;
-use crush_ports::protocol::{Answer, ClientKind, ClientOptions, Connection, Query, Subscription};
+use crush_ports::protocol::{ClientKind, ClientOptions, Connection, Subscription};
 use crush_process::Shell;
 use tokio::sync::Mutex;
 use tokio::task::JoinHandle;
@@ -125,6 +125,10 @@ impl Project {
         self.workspace.connect(terms, subscription)
     }
 
+    pub(crate) fn rest_api(&self) -> Arc<dyn crush_ports::rest_api::RestApi> {
+        self.workspace.rest_api()
+    }
+
     pub(crate) async fn close(&self) {
         self.workspace.shut_down().await;
         self.config.settle().await;
@@ -162,14 +166,12 @@ fn register(config: &Config) -> JoinHandle<()> {
 
 /// The session that `--session` or `--continue` names. `None` without them, or with nothing to continue.
 pub(crate) async fn chosen_session(connection: &dyn Connection, start: &Start) -> Result<Option<SessionId>, Failure> {
-    if start.session.is_none() && !start.continue_latest {
+    if let Some(typed) = &start.session {
+        let sessions = connection.sessions().await?.sessions;
+        return Ok(Some(session::find(&sessions, typed)?.id.clone()));
+    }
+    if !start.continue_latest {
         return Ok(None);
     }
-    let query = if start.session.is_some() { Query::Sessions } else { Query::LatestSession };
-    let Answer::Sessions { sessions, .. } = connection.query(query).await? else { return Ok(None) };
-    let session = match &start.session {
-        Some(typed) => Some(session::find(&sessions, typed)?),
-        None => sessions.first(),
-    };
-    Ok(session.map(|session| session.id.clone()))
+    Ok(connection.latest_session().await?.map(|session| session.id))
 }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use crush_domain::failure::{Failure, Kind};
 use crush_domain::model::selection;
-use crush_ports::protocol::{Answer, ClientKind, Command, Connection, Event, Query};
+use crush_ports::protocol::{
+    Answer, ClientKind, Command, Connection, Event, FoundModel, ModelList, Query, SessionList,
+};
 
 use crate::agent::{self, Errand};
 use crate::hub::Inbox;
@@ -41,10 +43,6 @@ impl Connection for Client {
             }
             Command::LeaveSession => shared.leave(&self.inbox),
             Command::CreateSession { session, title } => shared.create(session, &title).await?,
-            Command::ReviseSession { session, title, cost, todos } => {
-                shared.revise(&session, title, cost, todos).await?
-            }
-            Command::MarkRead { session, path } => shared.mark_read(&session, &path).await?,
             Command::OpenSession { session } => {
                 if self.patron.client_kind() == ClientKind::Person {
                     shared.offer_session_tail(&session, &self.inbox).await;
@@ -81,7 +79,7 @@ impl Connection for Client {
             Command::Compact { session, focus } => {
                 shared.start_errand(self, &session, Errand::Summary { focus }).await?
             }
-            Command::Rewind { session, wish, force } => shared.rewind(self, &session, &wish, force).await?,
+            Command::Rewind { session, request, force } => shared.rewind(self, &session, &request, force).await?,
             Command::Fork { session, before } => shared.fork(self, &session, before.as_ref()).await?,
             Command::Withdraw { session, prompt } => shared.withdraw(&session, prompt).await?,
             Command::Respond { request, responses } => {
@@ -111,22 +109,6 @@ impl Connection for Client {
                 shared.config.trust().await?;
                 shared.follow_settings();
             }
-            Command::EditConfig { scope, edit } => {
-                shared.config.edit(scope, edit.clone()).await?;
-                shared.yield_to(&edit);
-                shared.follow_settings();
-            }
-            Command::Reload => {
-                shared.config.reload().await?;
-                shared.follow_settings();
-            }
-            Command::RenewKey { provider } => drop(shared.config.endpoint(&provider, true).await?),
-            Command::StartLanguageServers { path } => shared.code.open(&shared.locate(&path)?),
-            Command::StopLanguageServers => {
-                shared.code.shut_down().await;
-                shared.announce();
-            }
-            Command::RefreshMcp { server } => shared.mcp.refresh(&server)?,
         }
         Ok(())
     }
@@ -134,67 +116,43 @@ impl Connection for Client {
     async fn query(&self, query: Query) -> Result<Answer, Failure> {
         let settings = self.shared.config.settings();
         Ok(match query {
-            query @ (Query::Sessions | Query::LatestSession) => {
-                let sessions = if query == Query::Sessions {
-                    self.inbox.expect_list();
-                    self.shared.store.list().await?
-                } else {
-                    self.shared.store.latest().await?.into_iter().collect()
-                };
+            Query::Sessions => {
+                self.inbox.expect_list();
+                let sessions = self.shared.store.list().await?;
                 let busy = self.shared.all_live().into_iter().filter(|live| live.is_busy());
                 let busy = busy.map(|live| live.id.clone()).collect();
-                Answer::Sessions { sessions, busy, viewers: self.shared.hub.viewers() }
+                Answer::Sessions(SessionList { sessions, busy, viewers: self.shared.hub.viewers() })
             }
-            Query::Commands => Answer::Commands { commands: self.shared.commands() },
-            Query::Invoke { invocation } => self.shared.invoke(&invocation, self.patron.is_attended()).await?,
-            Query::InitializationOffer => self.shared.initialization_offer().await,
-            Query::InitializationPrompt => self.shared.initialization_prompt(),
-            Query::Models => {
-                Answer::Models { providers: settings.providers.clone(), recent: settings.recent_models.clone() }
+            Query::LatestSession => Answer::LatestSession(self.shared.store.latest().await?),
+            Query::Commands => Answer::Commands(self.shared.commands()),
+            Query::Invoke { invocation } => {
+                Answer::Invoke(self.shared.invoke(&invocation, self.patron.is_attended()).await?)
             }
-            Query::KeylessProviders => {
-                Answer::Models { providers: self.shared.config.keyless_providers(), recent: Vec::new() }
-            }
-            Query::PromptHistory => Answer::PromptHistory { prompts: self.shared.prompt_history().await? },
-            Query::Files => Answer::Files { paths: self.shared.mentionable().await.into() },
-            Query::Attach { session, path } => {
-                Answer::Prompt { prompt: self.shared.attach(session.as_ref(), path).await? }
-            }
+            Query::InitializationOffer => Answer::InitializationOffer(self.shared.initialization_offer().await),
+            Query::InitializationPrompt => Answer::InitializationPrompt(self.shared.initialization_prompt()),
+            Query::Models => Answer::Models(ModelList {
+                providers: settings.providers.clone(),
+                recent: settings.recent_models.clone(),
+            }),
+            Query::KeylessProviders => Answer::KeylessProviders(self.shared.config.keyless_providers()),
+            Query::PromptHistory => Answer::PromptHistory(self.shared.prompt_history().await?),
+            Query::Files => Answer::Files(self.shared.mentionable().await.into()),
+            Query::Attach { session, path } => Answer::Attach(self.shared.attach(session.as_ref(), path).await?),
             Query::Workspace => {
                 let mut view = self.shared.view();
                 view.mode = self.patron.own_mode().unwrap_or(view.mode);
-                Answer::Workspace { view: view.into() }
+                Answer::Workspace(view.into())
             }
-            Query::Session { session } => {
-                Answer::Session { view: self.shared.peek(&session, self.inbox.number).await?.into() }
-            }
-            Query::UserMessages { count } => {
-                Answer::Messages { messages: self.shared.store.recent_prompts(count).await? }
-            }
-            Query::FileVersions { session, path } => {
-                Answer::FileVersions { versions: self.shared.store.file_versions(&session, path.as_deref()).await? }
-            }
-            Query::Reads { session } => Answer::Reads { reads: self.shared.store.reads(&session).await? },
-            Query::Config => Answer::Config { config: self.shared.config.document() },
-            Query::Skills => self.shared.skills(),
-            Query::Skill { location } => Answer::Text { text: self.shared.skill_at(&location)? },
-            Query::Diagnostics { server } => Answer::Diagnostics { diagnostics: self.shared.diagnostics_of(&server)? },
-            Query::McpPrompts => Answer::McpPrompts { prompts: self.shared.mcp.offer().prompts.clone() },
-            Query::McpPrompt { server, name, arguments } => {
-                Answer::Text { text: self.shared.mcp_prompt(&server, &name, arguments).await? }
-            }
-            Query::McpResource { server, uri } => {
-                Answer::Prompt { prompt: self.shared.mcp_resource(server, uri).await? }
-            }
-            Query::Rewind { session, wish } => self.shared.preview_rewind(&session, &wish).await?,
-            Query::Changes { session } => self.shared.changes(&session).await?,
-            Query::Context { session } => Answer::Context { breakdown: agent::breakdown(self, &session).await? },
-            Query::Recall { text } => self.shared.search_sessions(&text).await?,
-            Query::Jobs => Answer::Jobs { jobs: self.shared.jobs.list() },
+            Query::Session { session } => Answer::Session(self.shared.peek(&session, self.inbox.number).await?.into()),
+            Query::Rewind { session, request } => Answer::Rewind(self.shared.preview_rewind(&session, &request).await?),
+            Query::Changes { session } => Answer::Changes(self.shared.changes(&session).await?),
+            Query::Context { session } => Answer::Context(agent::breakdown(self, &session).await?),
+            Query::Recall { text } => Answer::Recall(self.shared.search_sessions(&text).await?),
+            Query::Jobs => Answer::Jobs(self.shared.jobs.list()),
             Query::FindModel { slot, name } => {
                 let model = self.shared.find_model(slot, &name).await?;
                 let settings = self.shared.config.settings();
-                Answer::Model { small: selection::small_model_for(&settings, &model), model }
+                Answer::FindModel(FoundModel { small: selection::small_model_for(&settings, &model), model })
             }
         })
     }

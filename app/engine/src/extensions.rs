@@ -5,7 +5,7 @@ use crush_domain::extension::command::{self, Invocation, Listed};
 use crush_domain::extension::skill::{Content, Skill};
 use crush_domain::failure::Failure;
 use crush_domain::session::message::{Attachment, AttachmentContent};
-use crush_ports::protocol::{Answer, Prompt};
+use crush_ports::protocol::{Expansion, Prompt};
 
 use crate::workspace::Shared;
 
@@ -24,7 +24,7 @@ impl Shared {
         listed
     }
 
-    async fn ask_server(&self, invocation: &Invocation, is_attended: bool) -> Result<Answer, Failure> {
+    async fn ask_server(&self, invocation: &Invocation, is_attended: bool) -> Result<Expansion, Failure> {
         let find = || self.mcp.offer().prompts.iter().find(|prompt| prompt.id() == invocation.id).cloned();
         if find().is_none() {
             self.mcp.ready().await;
@@ -33,19 +33,19 @@ impl Shared {
         let form = invocation.fill(prompt.arguments.clone());
         let may_want_to_fill = is_attended && invocation.text().is_empty() && !form.arguments.is_empty();
         if may_want_to_fill || form.missing().next().is_some() {
-            return Ok(Answer::Form { form });
+            return Ok(Expansion::Form(form));
         }
         let text = self.mcp.prompt(&prompt, &form.arguments).await?;
         let text = form.addition.iter().fold(text, |text, addition| format!("{text}\n\n{addition}"));
-        Ok(Answer::Prompt { prompt: text.as_str().into() })
+        Ok(Expansion::Prompt(text.as_str().into()))
     }
 
-    pub(crate) async fn invoke(&self, invocation: &Invocation, is_attended: bool) -> Result<Answer, Failure> {
+    pub(crate) async fn invoke(&self, invocation: &Invocation, is_attended: bool) -> Result<Expansion, Failure> {
         if command::is_of_a_server(&invocation.id) {
             return self.ask_server(invocation, is_attended).await;
         }
         if let Some(template) = self.announcing_finds(|| self.extensions.command_template(&invocation.id))? {
-            return Ok(Answer::Form { form: invocation.bind(&template) });
+            return Ok(Expansion::Form(invocation.bind(&template)));
         }
         let settings = self.config.settings();
         let skill = settings.skills.user_invocable().find(|skill| skill.id() == invocation.id);
@@ -53,7 +53,7 @@ impl Shared {
         let text = self.skill_text(skill)?;
         let content = AttachmentContent::Text { mime_type: "text/markdown".into(), text };
         let attachments = vec![Attachment { path: skill.location.clone(), content }];
-        Ok(Answer::Prompt { prompt: Prompt { text: invocation.text(), attachments } })
+        Ok(Expansion::Prompt(Prompt { text: invocation.text(), attachments }))
     }
 
     pub(crate) fn skill_text(&self, skill: &Skill) -> Result<String, Failure> {
@@ -63,13 +63,13 @@ impl Shared {
         }
     }
 
-    pub(crate) async fn initialization_offer(&self) -> Answer {
+    pub(crate) async fn initialization_offer(&self) -> Option<String> {
         let is_due = self.extensions.survey().await.gets_offer();
-        Answer::InitializationOffer { file: is_due.then(|| self.config.settings().initialize_as.clone()) }
+        is_due.then(|| self.config.settings().initialize_as.clone())
     }
 
-    pub(crate) fn initialization_prompt(&self) -> Answer {
-        Answer::Prompt { prompt: init::prompt(&self.config.settings().initialize_as).as_str().into() }
+    pub(crate) fn initialization_prompt(&self) -> Prompt {
+        init::prompt(&self.config.settings().initialize_as).as_str().into()
     }
 
     /// Looking for commands can bring to light a warning, or a link that needs trust.

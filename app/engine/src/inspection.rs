@@ -7,7 +7,8 @@ use crush_domain::extension::skill::Skill;
 use crush_domain::failure::{Failure, Kind};
 use crush_domain::tool::code::Diagnostic;
 use crush_ports::mcp::McpResource;
-use crush_ports::protocol::{Answer, Prompt, SkillView};
+use crush_ports::protocol::{Prompt, SkillView};
+use crush_ports::rest_api::SkillList;
 
 use crate::workspace::Shared;
 
@@ -16,7 +17,7 @@ fn missing(what: &str, name: &str) -> Failure {
 }
 
 impl Shared {
-    pub(crate) fn skills(&self) -> Answer {
+    pub(crate) fn skills(&self) -> SkillList {
         let view = |skill: &Skill| SkillView {
             name: skill.name.clone(),
             description: skill.description.clone(),
@@ -25,10 +26,7 @@ impl Shared {
             is_user_invocable: skill.user_invocable,
         };
         let settings = self.config.settings();
-        Answer::Skills {
-            skills: settings.skills.enabled().map(view).collect(),
-            invalid: settings.invalid_skills.clone(),
-        }
+        SkillList { enabled: settings.skills.enabled().map(view).collect(), invalid: settings.invalid_skills.clone() }
     }
 
     pub(crate) fn skill_at(&self, location: &str) -> Result<String, Failure> {

@@ -19,6 +19,7 @@ mod patron;
 mod prompts;
 mod question;
 mod recall;
+mod rest_api;
 mod rewinding;
 mod sessions;
 mod timeline;

@@ -10,7 +10,7 @@ use crush_domain::session::message::Message;
 use crush_domain::settings::Settings;
 use crush_domain::text;
 use crush_domain::tool::builtin;
-use crush_ports::protocol::{Answer, Preview};
+use crush_ports::protocol::Preview;
 use crush_ports::recall::{Found, IndexWait, SearchScope};
 use crush_ports::tool::{Invocation, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, arguments};
 use serde::Deserialize;
@@ -46,14 +46,14 @@ pub(crate) fn is_on(settings: &Settings) -> bool {
 
 impl Shared {
     /// For a person, who is typing.
-    pub(crate) async fn search_sessions(&self, text: &str) -> Result<Answer, Failure> {
+    pub(crate) async fn search_sessions(&self, text: &str) -> Result<Found, Failure> {
         let found = match Terms::parse(text) {
             Ok(terms) if !self.config.settings().recall.is_empty() => {
                 self.recall.search(&terms, SearchScope::Here, IndexWait::Little, MAX_LISTED).await?
             }
             _ => Found::default(),
         };
-        Ok(Answer::Recall { found })
+        Ok(found)
     }
 }
 

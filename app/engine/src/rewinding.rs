@@ -8,7 +8,7 @@ use crush_domain::project::checkpoint::OnConflict;
 use crush_domain::project::undo::{self, UndoRequest};
 use crush_domain::session::SessionId;
 use crush_domain::session::message::{Message, MessageId};
-use crush_ports::protocol::{Answer, Event, SessionEvent};
+use crush_ports::protocol::{Event, RewindView, SessionChanges, SessionEvent};
 use crush_ports::store::Change;
 
 use crate::agent;
@@ -28,17 +28,17 @@ impl Shared {
         }
     }
 
-    pub(crate) async fn preview_rewind(&self, id: &SessionId, wish: &UndoRequest) -> Result<Answer, Failure> {
+    pub(crate) async fn preview_rewind(&self, id: &SessionId, request: &UndoRequest) -> Result<RewindView, Failure> {
         let (view, timeline) = (self.peek(id, 0).await?, self.timeline());
-        let proposal = timeline.propose(&view.session, &view.messages, wish, OnConflict::Stop).await?;
-        Ok(Answer::Rewind { view: timeline.view(&proposal, SHOWN_BYTES).await? })
+        let proposal = timeline.propose(&view.session, &view.messages, request, OnConflict::Stop).await?;
+        timeline.view(&proposal, SHOWN_BYTES).await
     }
 
     pub(crate) async fn rewind(
         &self,
         client: &Client,
         id: &SessionId,
-        wish: &UndoRequest,
+        request: &UndoRequest,
         is_forced: bool,
     ) -> Result<(), Failure> {
         let (live, timeline) = (self.known(id).await?, self.timeline());
@@ -46,8 +46,8 @@ impl Shared {
         let claim = live.claim().await?;
         let (session, messages) = live.state().conversation();
         let on_conflict = if is_forced { OnConflict::SetAside } else { OnConflict::Stop };
-        timeline.end_orphans(id, &messages, wish).await?;
-        let salvaged = timeline.carry_out(timeline.propose(&session, &messages, wish, on_conflict).await?).await?;
+        timeline.end_orphans(id, &messages, request).await?;
+        let salvaged = timeline.carry_out(timeline.propose(&session, &messages, request, on_conflict).await?).await?;
         let set_aside: Vec<_> = salvaged.set_aside.iter().map(|path| path.display().to_string()).collect();
         live.refresh().await?;
 
@@ -88,8 +88,8 @@ impl Shared {
         self.guess_tokens(client, &fork.id).await
     }
 
-    pub(crate) async fn changes(&self, id: &SessionId) -> Result<Answer, Failure> {
+    pub(crate) async fn changes(&self, id: &SessionId) -> Result<SessionChanges, Failure> {
         let (files, caveats) = self.timeline().changes(id, &self.peek(id, 0).await?.messages, SHOWN_BYTES).await?;
-        Ok(Answer::Changes { files, caveats })
+        Ok(SessionChanges { files, caveats })
     }
 }

@@ -144,6 +144,10 @@ impl Workspace {
         Arc::new(Client { shared: self.0.clone(), inbox, patron: Arc::new(Patron::new(terms)) })
     }
 
+    pub fn rest_api(&self) -> Arc<dyn crush_ports::rest_api::RestApi> {
+        Arc::new(crate::rest_api::RestRequests(self.0.clone()))
+    }
+
     /// Cancels every turn, waits until what they did is stored, and ends every child process.
     pub async fn shut_down(&self) {
         self.0.closing.cancel();

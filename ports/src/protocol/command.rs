@@ -1,18 +1,15 @@
 //! What a front end asks to be done.
 
-use std::path::PathBuf;
-
 use crush_domain::model::{ModelRef, Slot};
 use crush_domain::permission::Mode;
 use crush_domain::project::undo::{self, UndoRequest};
+use crush_domain::session::SessionId;
 use crush_domain::session::message::{Attachment, Message, MessageId, Part};
 use crush_domain::session::question::Response;
-use crush_domain::session::{SessionId, Todo};
 use crush_domain::settings::preferences::Preference;
 use serde::{Deserialize, Serialize};
 
 use super::{Account, Decision, Reasoning, RequestId};
-use crate::config::{Edit, Scope};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -39,18 +36,6 @@ pub enum Command {
     CreateSession {
         session: SessionId,
         title: String,
-    },
-    /// Sets what is given.
-    ReviseSession {
-        session: SessionId,
-        title: Option<String>,
-        cost: Option<f64>,
-        todos: Option<Vec<Todo>>,
-    },
-    /// Counts as the model reading the file as it is now.
-    MarkRead {
-        session: SessionId,
-        path: PathBuf,
     },
     /// Gives up this client's prompts whose hooks are still running. Each then fails, and is not stored.
     CancelPrompts,
@@ -101,7 +86,7 @@ pub enum Command {
     /// Takes turns of an idle session back, or brings them back. With `force`, files that the user has changed since are set aside.
     Rewind {
         session: SessionId,
-        wish: UndoRequest,
+        request: UndoRequest,
         force: bool,
     },
     /// Copies the conversation before a prompt, or all of it, to a new session, and opens that for this client.
@@ -154,26 +139,6 @@ pub enum Command {
     Trust,
     /// Ends the offers to initialise this project, whatever the answer was.
     SettleInitialization,
-    /// Changes a file of saved settings, and puts it in force.
-    EditConfig {
-        scope: Scope,
-        edit: Edit,
-    },
-    /// Reads the config again.
-    Reload,
-    /// Runs a provider's key command again, or renews its token.
-    RenewKey {
-        provider: String,
-    },
-    /// Starts those that take this file.
-    StartLanguageServers {
-        path: PathBuf,
-    },
-    StopLanguageServers,
-    /// Asks an MCP server again what it offers.
-    RefreshMcp {
-        server: String,
-    },
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

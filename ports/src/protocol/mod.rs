@@ -15,7 +15,7 @@ pub use self::asking::{Decision, PermissionRequest, Preview, QuestionRequest, Re
 pub use self::client::{ClientKind, ClientOptions, Overrides, Subscription};
 pub use self::command::{Command, Prompt, TypedKey};
 pub use self::event::{Account, Activity, Event, SessionEvent, SignInStep};
-pub use self::query::{Answer, Query};
+pub use self::query::{Answer, Expansion, FoundModel, ModelList, Query, SessionChanges, SessionList};
 pub use self::rewind::{FileDiff, FileSide, RewindView};
 pub use self::view::{JobView, ModelView, QueuedPrompt, Reasoning, SessionView, SkillView, WorkspaceView};
 pub use crate::servers::{ServerState, ServerView};
@@ -27,6 +27,7 @@ pub trait Connection: Send + Sync {
     /// model, a tool or unread events.
     async fn command(&self, command: Command) -> Result<(), Failure>;
 
+    /// Callers usually use a typed method, such as `sessions()`, which calls this.
     async fn query(&self, query: Query) -> Result<Answer, Failure>;
 
     /// Waits for events and returns all that are ready, in order; none once the workspace has closed.

@@ -1,204 +1,130 @@
 //! What a front end asks to be told.
+//!
+//! One table gives each query its arguments and the type of its answer. A caller uses the typed method, such as
+//! `connection.sessions()`. [`Query`] and [`Answer`] are the same requests as plain data, for a transport or a queue.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use crush_domain::context::compaction::Breakdown;
 use crush_domain::extension::command::{Form, Invocation, Listed};
+use crush_domain::failure::Failure;
 use crush_domain::model::provider::Provider;
 use crush_domain::model::{ModelRef, Slot};
 use crush_domain::project::undo::UndoRequest;
-use crush_domain::session::message::Message;
-use crush_domain::session::{Session, SessionId, Timestamp};
-use crush_domain::tool::code::Diagnostic;
+use crush_domain::session::{Session, SessionId};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use super::{FileDiff, RewindView};
-use super::{JobView, Prompt, SessionView, SkillView, WorkspaceView};
-use crate::mcp::McpPrompt;
+use super::{Connection, FileDiff, JobView, Prompt, RewindView, SessionView, WorkspaceView};
 use crate::recall::Found;
-use crate::store::FileVersion;
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-pub enum Query {
-    Sessions,
-    /// Answered as `Sessions`, with at most the first.
-    LatestSession,
-    Models,
-    /// Gives [`Answer::Models`] with the known providers that lack only a key.
-    KeylessProviders,
-    /// Earlier prompts of every session.
-    PromptHistory,
-    /// What `@` completes.
-    Files,
-    /// Gives an [`Answer::Prompt`] that holds a file of the workspace as its one attachment, or none if
-    /// the session has already seen that content. Sending it counts as the model reading the file.
-    Attach {
-        session: Option<SessionId>,
-        path: String,
-    },
-    Jobs,
+macro_rules! queries {
+    ($($(#[$doc:meta])* $name:ident: fn $method:ident($($($argument:ident: $kind:ty),+)?) -> $answer:ty;)*) => {
+        #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+        pub enum Query {
+            $($(#[$doc])* $name $({ $($argument: $kind),+ })?,)*
+        }
+
+        /// Each variant answers the [`Query`] of the same name.
+        #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+        pub enum Answer {
+            $($name($answer),)*
+        }
+
+        impl dyn Connection + '_ {
+            $($(#[$doc])* pub async fn $method(&self $($(, $argument: $kind)+)?) -> Result<$answer, Failure> {
+                match self.query(Query::$name $({ $($argument),+ })?).await? {
+                    Answer::$name(answer) => Ok(answer),
+                    _ => Err(Failure::new("the workspace answered another query").hint("restart the server")),
+                }
+            })*
+        }
+    };
+}
+
+queries! {
+    Workspace: fn workspace() -> Box<WorkspaceView>;
+    Sessions: fn sessions() -> SessionList;
+    /// The top-level session that changed last.
+    LatestSession: fn latest_session() -> Option<Session>;
+    /// A session as it is now. The client does not open it.
+    Session: fn session(session: SessionId) -> Box<SessionView>;
+    Models: fn models() -> ModelList;
+    /// The known providers that lack only a key.
+    KeylessProviders: fn keyless_providers() -> Vec<Provider>;
     /// The provider and model that a user means by `model` or `provider/model`.
-    FindModel {
-        slot: Slot,
-        name: String,
-    },
+    FindModel: fn find_model(slot: Slot, name: String) -> FoundModel;
+    /// Earlier prompts of every session, newest first and each once. The user's own commands start with `!`.
+    PromptHistory: fn prompt_history() -> Vec<String>;
+    /// The paths that `@` completes, relative to the workspace and shallowest first. Folders end in `/`.
+    Files: fn files() -> Arc<[String]>;
+    /// A prompt with a file of the workspace as its attachment, or with none if the session has already seen that
+    /// content. Sending it counts as the model reading the file.
+    Attach: fn attach(session: Option<SessionId>, path: String) -> Prompt;
+    Jobs: fn jobs() -> Vec<JobView>;
     /// The custom commands, and the skills that a user may pick.
-    Commands,
-    /// Gives [`Answer::Form`] for a custom command and [`Answer::Prompt`] for a skill. Nothing is sent.
-    Invoke {
-        invocation: Invocation,
-    },
-    InitializationOffer,
-    /// Gives the [`Answer::Prompt`] that initialises the project.
-    InitializationPrompt,
-    Workspace,
-    /// A session as it stands, without opening it.
-    Session {
-        session: SessionId,
-    },
-    /// Of every top-level session, newest first.
-    UserMessages {
-        count: usize,
-    },
-    FileVersions {
-        session: SessionId,
-        path: Option<PathBuf>,
-    },
-    Reads {
-        session: SessionId,
-    },
-    Config,
-    Skills,
-    /// Gives the [`Answer::Text`] of its `SKILL.md`.
-    Skill {
-        location: String,
-    },
-    Diagnostics {
-        server: String,
-    },
-    McpPrompts,
-    /// Gives [`Answer::Text`].
-    McpPrompt {
-        server: String,
-        name: String,
-        arguments: BTreeMap<String, String>,
-    },
-    /// Gives an [`Answer::Prompt`] that holds it as attachments.
-    McpResource {
-        server: String,
-        uri: String,
-    },
+    Commands: fn commands() -> Vec<Listed>;
+    /// Expands a custom command or a skill. Nothing is sent to the model.
+    Invoke: fn invoke(invocation: Invocation) -> Expansion;
+    /// The file that initialising the project would write, if the user should be offered that.
+    InitializationOffer: fn initialization_offer() -> Option<String>;
+    /// The prompt that initialises the project.
+    InitializationPrompt: fn initialization_prompt() -> Prompt;
     /// What [`Command::Rewind`](super::Command::Rewind) would do.
-    Rewind {
-        session: SessionId,
-        wish: UndoRequest,
-    },
-    /// All that a session has done to files.
-    Changes {
-        session: SessionId,
-    },
+    Rewind: fn preview_rewind(session: SessionId, request: UndoRequest) -> RewindView;
+    /// Everything that a session has done to files.
+    Changes: fn changes(session: SessionId) -> SessionChanges;
     /// What fills the model's context.
-    Context {
-        session: SessionId,
-    },
+    Context: fn context(session: SessionId) -> Breakdown;
     /// This project's sessions that hold these words.
-    Recall {
-        text: String,
-    },
+    Recall: fn recall(text: String) -> Found;
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct SessionList {
+    /// The top-level sessions, with the most recently changed first.
+    pub sessions: Vec<Session>,
+    pub busy: Vec<SessionId>,
+    /// How many clients have each session open. Sessions that nobody has open are left out.
+    pub viewers: BTreeMap<SessionId, usize>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct ModelList {
+    /// The providers that can be used.
+    pub providers: Vec<Provider>,
+    /// The large models that were picked before, newest first.
+    pub recent: Vec<ModelRef>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-pub enum Answer {
-    /// Top-level sessions, the most recently changed first.
-    Sessions {
-        sessions: Vec<Session>,
-        busy: Vec<SessionId>,
-        /// How many clients have each one open, where any do.
-        viewers: BTreeMap<SessionId, usize>,
-    },
-    /// Usable providers, and the large models picked before, newest first.
-    Models {
-        providers: Vec<Provider>,
-        recent: Vec<ModelRef>,
-    },
-    /// Newest first, each once. The user's own commands start with `!`.
-    PromptHistory {
-        prompts: Vec<String>,
-    },
-    /// Relative to the workspace, shallowest first. Folders end in `/`.
-    Files {
-        paths: Arc<[String]>,
-    },
-    Jobs {
-        jobs: Vec<JobView>,
-    },
-    /// `small` is the model that would write titles beside it.
-    Model {
-        model: ModelRef,
-        small: ModelRef,
-    },
-    Commands {
-        commands: Vec<Listed>,
-    },
-    Form {
-        form: Form,
-    },
-    Prompt {
-        prompt: Prompt,
-    },
-    /// The file that would be written, if the offer is due.
-    InitializationOffer {
-        file: Option<String>,
-    },
-    Workspace {
-        view: Box<WorkspaceView>,
-    },
-    Session {
-        view: Box<SessionView>,
-    },
-    Messages {
-        messages: Vec<(SessionId, Arc<Message>)>,
-    },
-    FileVersions {
-        versions: Vec<FileVersion>,
-    },
-    Reads {
-        reads: Vec<(PathBuf, Timestamp)>,
-    },
-    /// The merged config as `crush.json` spells it, with secrets masked.
-    Config {
-        config: Value,
-    },
-    /// Those that are enabled, and the files that are not valid, each with the reason.
-    Skills {
-        skills: Vec<SkillView>,
-        invalid: Vec<(PathBuf, String)>,
-    },
-    Text {
-        text: String,
-    },
-    Diagnostics {
-        diagnostics: Vec<Diagnostic>,
-    },
-    McpPrompts {
-        prompts: Vec<McpPrompt>,
-    },
-    Rewind {
-        view: RewindView,
-    },
-    Changes {
-        files: Vec<FileDiff>,
-        caveats: Vec<String>,
-    },
-    Context {
-        breakdown: Breakdown,
-    },
-    Recall {
-        found: Found,
-    },
+pub struct FoundModel {
+    pub model: ModelRef,
+    /// The model that would write titles beside it.
+    pub small: ModelRef,
+}
+
+/// What a custom command or a skill expands to.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Expansion {
+    /// A command's template, which may still lack arguments.
+    Form(Form),
+    Prompt(Prompt),
+}
+
+impl Expansion {
+    /// The prompt to send, for a front end that cannot ask for missing arguments.
+    pub fn into_prompt(self) -> Result<Prompt, Failure> {
+        match self {
+            Self::Form(form) => Ok(form.prompt()?.as_str().into()),
+            Self::Prompt(prompt) => Ok(prompt),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SessionChanges {
+    pub files: Vec<FileDiff>,
+    /// Sentences that name what the diffs do not cover.
+    pub caveats: Vec<String>,
 }

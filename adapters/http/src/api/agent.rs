@@ -7,12 +7,12 @@ use crush_domain::model::ModelRef;
 use crush_domain::session::SessionId;
 use crush_domain::session::message::{self, AttachmentContent, MAX_IMAGE_BYTES, Media, Part};
 use crush_domain::turn::Outcome;
-use crush_ports::protocol::{Command, Event, Prompt, Query, SessionEvent, SessionView, Subscription};
+use crush_ports::protocol::{Command, Event, Prompt, SessionEvent, SessionView, Subscription};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::config::{CatalogModel, SelectedModel};
-use super::{ask, required, run, sessions, until};
+use super::{required, sessions, until};
 use crate::server::fault::Fault;
 use crate::server::routing::{Accepted, Call, Json, Reply, Table};
 use crate::server::space::Space;
@@ -43,7 +43,7 @@ struct Agent {
 
 async fn agent(call: Call, (): ()) -> Reply<Json<Agent>> {
     let space = call.space()?;
-    let (busy, model) = (ask!(space, Query::Sessions => Sessions { busy }), space.view().await?.model.ok());
+    let (busy, model) = (space.connection().sessions().await?.busy, space.view().await?.model.ok());
     Ok(Json(Agent {
         is_busy: !busy.is_empty(),
         is_ready: model.is_some(),
@@ -114,7 +114,7 @@ async fn init(call: Call, Json(Init { interactive }): Json<Init>) -> Reply<()> {
 }
 
 async fn update(call: Call, (): ()) -> Reply<()> {
-    run(call, Command::Reload).await
+    Ok(call.space()?.api().reload_config().await?)
 }
 
 async fn small_model(call: Call, (): ()) -> Reply<Json<SelectedModel>> {

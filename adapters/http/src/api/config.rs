@@ -4,12 +4,12 @@ use crush_domain::failure::Failure;
 use crush_domain::json::word;
 use crush_domain::model::{Model, ModelRef, Slot, provider};
 use crush_ports::config::{Edit, Scope};
-use crush_ports::protocol::{Command, ModelView, Query};
+use crush_ports::protocol::{Command, ModelView};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{ask, is_zero, required};
+use super::{is_zero, required};
 use crate::server::fault::Fault;
 use crate::server::routing::{Call, Json, Reply, Table};
 use crate::server::space::Space;
@@ -78,8 +78,8 @@ impl From<provider::Provider> for Provider {
 
 /// The config as it is written, with the providers and the models that are in fact in use.
 pub(super) async fn document(space: &Space) -> Result<Map<String, Value>, Failure> {
-    let (mut config, view) = (ask!(space, Query::Config => Config { config }), space.view().await?);
-    for provider in ask!(space, Query::Models => Models { providers }) {
+    let (mut config, view) = (space.api().config(), space.view().await?);
+    for provider in space.connection().models().await?.providers {
         let entry = &mut config["providers"][&provider.id];
         let Provider { id, name, kind, models, .. } = provider.into();
         (entry["id"], entry["name"], entry["type"], entry["models"]) =
@@ -102,11 +102,7 @@ async fn get(call: Call, (): ()) -> Reply<Json<Map<String, Value>>> {
 }
 
 pub(super) async fn all_providers(space: &Space) -> Result<Vec<provider::Provider>, Failure> {
-    Ok([
-        ask!(space, Query::Models => Models { providers }),
-        ask!(space, Query::KeylessProviders => Models { providers }),
-    ]
-    .concat())
+    Ok([space.connection().models().await?.providers, space.connection().keyless_providers().await?].concat())
 }
 
 async fn providers(call: Call, (): ()) -> Reply<Json<Vec<Provider>>> {
@@ -122,7 +118,7 @@ async fn save(call: &Call, ScopeNumber(scope): ScopeNumber, edit: Edit) -> Reply
     let scope = *[Scope::Global, Scope::Workspace]
         .get(usize::from(scope))
         .ok_or_else(|| Fault::invalid("scope must be 0 or 1"))?;
-    space.command(Command::EditConfig { scope, edit }).await?;
+    space.api().edit_config(scope, edit).await?;
     space.mirror.announce_config(&space.id);
     Ok(())
 }
@@ -225,8 +221,8 @@ struct Renewal {
 
 async fn renew(call: Call, Json(Renewal { provider_id: provider }): Json<Renewal>) -> Reply<()> {
     let space = call.space()?;
-    if ask!(space, Query::Models => Models { providers }).iter().all(|known| known.id != provider) {
+    if space.connection().models().await?.providers.iter().all(|known| known.id != provider) {
         return Err(Fault::missing(format!("no provider {provider:?} is set up")));
     }
-    Ok(space.command(Command::RenewKey { provider }).await?)
+    Ok(space.api().renew_key(&provider).await?)
 }

@@ -4,11 +4,11 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use crush_domain::extension::skill::Source;
 use crush_domain::failure::Failure;
-use crush_ports::protocol::{Command, Query, SkillView};
+use crush_ports::protocol::{Command, SkillView};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ask, run};
+use super::run;
 use crate::server::fault::Fault;
 use crate::server::routing::{Call, Json, Reply, Table};
 use crate::server::space::Space;
@@ -27,7 +27,7 @@ struct NeedsInit {
 }
 
 async fn needs_init(call: Call, (): ()) -> Reply<Json<NeedsInit>> {
-    let file = ask!(call.space()?, Query::InitializationOffer => InitializationOffer { file });
+    let file = call.space()?.connection().initialization_offer().await?;
     Ok(Json(NeedsInit { needs_init: file.is_some() }))
 }
 
@@ -41,7 +41,7 @@ pub(super) struct PromptText {
 }
 
 async fn init_prompt(call: Call, (): ()) -> Reply<Json<PromptText>> {
-    Ok(Json(PromptText { prompt: ask!(call.space()?, Query::InitializationPrompt => Prompt { prompt }).text }))
+    Ok(Json(PromptText { prompt: call.space()?.connection().initialization_prompt().await?.text }))
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -55,7 +55,7 @@ pub(crate) struct SkillState {
 }
 
 pub(super) async fn states(space: &Space) -> Result<Vec<SkillState>, Failure> {
-    let (skills, invalid) = ask!(space, Query::Skills => Skills { skills, invalid });
+    let crush_ports::rest_api::SkillList { enabled: skills, invalid } = space.api().skills();
     let valid = skills.into_iter().map(|it| SkillState { name: it.name, path: it.location, state: 0, error: None });
     let invalid = invalid.into_iter().map(|(path, reason)| SkillState {
         name: path.parent().and_then(|folder| folder.file_name()).unwrap_or_default().to_string_lossy().into(),
@@ -83,7 +83,7 @@ async fn list(call: Call, (): ()) -> Reply<Json<Vec<Skill>>> {
         let (source, user_invocable) = (source.prefix(), is_user_invocable);
         Skill { id: location, label: format!("{source}:{name}"), name, description, source, user_invocable }
     };
-    Ok(Json(ask!(call.space()?, Query::Skills => Skills { skills }).into_iter().map(skill).collect()))
+    Ok(Json(call.space()?.api().skills().enabled.into_iter().map(skill).collect()))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -108,10 +108,10 @@ struct SkillFacts {
 
 async fn read(call: Call, Json(SkillId { skill_id }): Json<SkillId>) -> Reply<Json<SkillContent>> {
     let space = call.space()?;
-    let skill = ask!(space, Query::Skills => Skills { skills }).into_iter().find(|skill| skill.location == skill_id);
+    let skill = space.api().skills().enabled.into_iter().find(|skill| skill.location == skill_id);
     let SkillView { name, description, location, source, .. } =
         skill.ok_or_else(|| Fault::missing("skill not found"))?;
-    let content = BASE64_STANDARD.encode(ask!(space, Query::Skill { location } => Text { text }));
+    let content = BASE64_STANDARD.encode(space.api().skill_text(&location)?);
     let result = SkillFacts { name, description, source: source.prefix(), builtin: source == Source::Builtin };
     Ok(Json(SkillContent { content, result }))
 }

@@ -5,18 +5,18 @@ use std::path::PathBuf;
 
 use crush_domain::tool::code::Severity;
 use crush_net::Url;
-use crush_ports::protocol::{Command, Query, ServerState, ServerView};
+use crush_ports::protocol::{ServerState, ServerView};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ask, connected_at, error, is_zero, run};
+use super::{connected_at, error, is_zero};
 use crate::server::routing::{Call, Json, Reply, Table};
 
 pub(super) fn add_routes(table: &mut Table) {
     table.add("GET ~/lsps", "List the language servers", language_servers);
     table.add("GET ~/lsps/{lsp}/diagnostics", "Get what a language server has found, by document", diagnostics);
     table.add("POST ~/lsps/start", "Start the language servers that take a file", start);
-    table.add("POST ~/lsps/stop", "Stop every language server", |call, ()| run(call, Command::StopLanguageServers));
+    table.add("POST ~/lsps/stop", "Stop every language server", stop);
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -76,8 +76,7 @@ struct Position {
 
 async fn diagnostics(call: Call, (): ()) -> Reply<Json<BTreeMap<String, Vec<Diagnostic>>>> {
     let mut by_document = BTreeMap::<_, Vec<_>>::new();
-    for it in ask!(call.space()?, Query::Diagnostics { server: call.parameter("lsp")? } => Diagnostics { diagnostics })
-    {
+    for it in call.space()?.api().diagnostics(&call.parameter("lsp")?)? {
         let (start, uri) =
             (Position { line: it.spot.line, character: it.spot.column }, Url::from_file_path(&it.spot.path));
         let severity = match it.severity {
@@ -104,5 +103,10 @@ struct FilePath {
 }
 
 async fn start(call: Call, Json(FilePath { path }): Json<FilePath>) -> Reply<()> {
-    run(call, Command::StartLanguageServers { path }).await
+    Ok(call.space()?.api().start_language_servers(&path)?)
+}
+
+async fn stop(call: Call, (): ()) -> Reply<()> {
+    call.space()?.api().stop_language_servers().await;
+    Ok(())
 }

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use crush_domain::session::message::{Attachment, AttachmentContent};
 use crush_ports::mcp;
-use crush_ports::protocol::{Account, Command, Event, Query, ServerState, ServerView, SignInStep, Subscription};
+use crush_ports::protocol::{Account, Command, Event, ServerState, ServerView, SignInStep, Subscription};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::extensions::PromptText;
-use super::{ask, connected_at, error, is_zero, run, until};
+use super::{connected_at, error, is_zero, run, until};
 use crate::server::fault::Fault;
 use crate::server::routing::{Call, Json, Reply, Table};
 
@@ -79,7 +79,7 @@ struct ServerName {
 }
 
 async fn refresh(call: Call, Json(ServerName { name }): Json<ServerName>) -> Reply<()> {
-    run(call, Command::RefreshMcp { server: name }).await
+    Ok(call.space()?.api().refresh_mcp(&name)?)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -102,7 +102,7 @@ struct Resource {
 
 async fn resource(call: Call, Json(ResourceName { name, uri }): Json<ResourceName>) -> Reply<Json<Vec<Resource>>> {
     let mention = format!("{name}/{uri}");
-    let read = ask!(call.space()?, Query::McpResource { server: name, uri: uri.clone() } => Prompt { prompt });
+    let read = call.space()?.api().mcp_resource(name, uri.clone()).await?;
     let resource = |Attachment { path, content }| {
         let uri = if path == mention { uri.clone() } else { path };
         match content {
@@ -112,7 +112,7 @@ async fn resource(call: Call, Json(ResourceName { name, uri }): Json<ResourceNam
             }
         }
     };
-    Ok(Json(read.attachments.into_iter().map(resource).collect()))
+    Ok(Json(read.into_iter().map(resource).collect()))
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -148,7 +148,7 @@ async fn prompts(call: Call, (): ()) -> Reply<Json<Vec<McpPrompt>>> {
         client_id: server,
         arguments: arguments.into_iter().map(argument).collect(),
     };
-    Ok(Json(ask!(call.space()?, Query::McpPrompts => McpPrompts { prompts }).into_iter().map(prompt).collect()))
+    Ok(Json(call.space()?.api().mcp_prompts().into_iter().map(prompt).collect()))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -164,8 +164,7 @@ async fn prompt(
     call: Call,
     Json(PromptName { client_id, prompt_id, args }): Json<PromptName>,
 ) -> Reply<Json<PromptText>> {
-    let query = Query::McpPrompt { server: client_id, name: prompt_id, arguments: args };
-    Ok(Json(PromptText { prompt: ask!(call.space()?, query => Text { text }) }))
+    Ok(Json(PromptText { prompt: call.space()?.api().mcp_prompt(&client_id, &prompt_id, args).await? }))
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -177,7 +176,7 @@ struct PendingAuth {
 
 async fn pending(call: Call, (): ()) -> Reply<Json<Vec<PendingAuth>>> {
     let space = call.space()?;
-    let (config, servers) = (ask!(space, Query::Config => Config { config }), space.view().await?.mcp_servers);
+    let (config, servers) = (space.api().config(), space.view().await?.mcp_servers);
     let pending = |ServerView { name, .. }| PendingAuth {
         url: config["mcp"][&name]["url"].as_str().unwrap_or_default().into(),
         name,

@@ -17,9 +17,8 @@ mod runs;
 mod sessions;
 mod upkeep;
 
-use crush_domain::failure::Failure;
-use crush_domain::session::{SessionId, Timestamp};
-use crush_ports::protocol::{self, Command, Connection, Query, ServerState, ServerView, SessionView, WorkspaceView};
+use crush_domain::session::Timestamp;
+use crush_ports::protocol::{self, Command, Connection, ServerState, ServerView};
 
 pub(crate) use self::events::Event;
 pub(crate) use self::lenient::decode;
@@ -27,7 +26,6 @@ pub(crate) use self::mirror::Mirror;
 pub(crate) use self::runs::Runs;
 use crate::server::fault::Fault;
 use crate::server::routing::{Call, Reply, Table};
-use crate::server::space::Space;
 
 /// In a route, `~` stands for `/v1/workspaces/{id}`.
 pub(crate) fn routes() -> Table {
@@ -42,31 +40,6 @@ pub(crate) fn routes() -> Table {
     mcp::add_routes(&mut table);
     docs::add_routes(&mut table);
     table
-}
-
-/// Asks a workspace, and takes the named fields out of the answer that goes with the query.
-macro_rules! ask {
-    ($space:expr, $query:expr => $answer:ident { $($field:ident),+ }) => {
-        match $space.query($query).await? {
-            crush_ports::protocol::Answer::$answer { $($field),+, .. } => ($($field),+),
-            _ => return Err($crate::api::wrong_answer().into()),
-        }
-    };
-}
-use ask;
-
-fn wrong_answer() -> Failure {
-    Failure::new("the workspace answered another question")
-}
-
-impl Space {
-    pub(crate) async fn view(&self) -> Result<WorkspaceView, Failure> {
-        Ok(*ask!(self, Query::Workspace => Workspace { view }))
-    }
-
-    async fn session(&self, session: SessionId) -> Result<SessionView, Failure> {
-        Ok(*ask!(self, Query::Session { session } => Session { view }))
-    }
 }
 
 fn required(name: &str, value: String) -> Reply<String> {

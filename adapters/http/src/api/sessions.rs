@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use crush_domain::session::message::Role;
 use crush_domain::session::{self, SessionId, Timestamp, TodoStatus};
-use crush_ports::protocol::{Command, Query, SessionView};
+use crush_ports::protocol::{Command, SessionView};
 use crush_ports::store::FileVersion;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::messages::Message;
-use super::{ask, required, rfc_3339};
+use super::{required, rfc_3339};
 use crate::new_id;
 use crate::server::routing::{Call, Json, Reply, Table};
 use crate::server::space::Space;
@@ -112,7 +112,7 @@ fn shown(space: &Space, view: SessionView) -> Json<Session> {
 }
 
 async fn list(call: Call, (): ()) -> Reply<Json<Vec<Session>>> {
-    let (sessions, busy, viewers) = ask!(call.space()?, Query::Sessions => Sessions { sessions, busy, viewers });
+    let crush_ports::protocol::SessionList { sessions, busy, viewers } = call.space()?.connection().sessions().await?;
     let shown = |session: session::Session| {
         let (is_busy, attached_clients) = (busy.contains(&session.id), viewers.get(&session.id).copied().unwrap_or(0));
         Session { is_busy, attached_clients, ..session.into() }
@@ -151,7 +151,7 @@ async fn revise(call: Call, Json(Revision { id, title, cost, todos }): Json<Revi
     let (space, session) = (call.space()?, SessionId(id.filter(|id| !id.is_empty()).unwrap_or(call.parameter("sid")?)));
     let todo = |Todo { content, status, active_form }| session::Todo { content, status, active_form };
     let todos = todos.map(|todos| todos.into_iter().map(todo).collect());
-    space.command(Command::ReviseSession { session: session.clone(), title, cost, todos }).await?;
+    space.api().revise_session(&session, crush_ports::rest_api::SessionRevision { title, cost, todos }).await?;
     Ok(shown(&space, space.session(session).await?))
 }
 
@@ -172,20 +172,19 @@ async fn prompts(call: Call, (): ()) -> Reply<Json<Vec<Message>>> {
 }
 
 async fn all_prompts(call: Call, (): ()) -> Reply<Json<Vec<Message>>> {
-    let messages = ask!(call.space()?, Query::UserMessages { count: MAX_USER_MESSAGES } => Messages { messages });
+    let messages = call.space()?.api().user_messages(MAX_USER_MESSAGES).await?;
     Ok(Json(messages.iter().map(|(session, message)| Message::of(session, message)).collect()))
 }
 
 async fn history(call: Call, (): ()) -> Reply<Json<Vec<File>>> {
     let session = named(&call).await?.session.id;
-    let query = Query::FileVersions { session: session.clone(), path: None };
-    let versions = ask!(call.space()?, query => FileVersions { versions });
+    let versions = call.space()?.api().file_versions(&session, None).await?;
     Ok(Json(versions.into_iter().map(|version| File::of(&session, version)).collect()))
 }
 
 async fn reads(space: &Space, session: String) -> Reply<Vec<(PathBuf, Timestamp)>> {
     let session = space.session(SessionId(session)).await?.session.id;
-    Ok(ask!(space, Query::Reads { session } => Reads { reads }))
+    Ok(space.api().reads(&session).await?)
 }
 
 async fn read_files(call: Call, (): ()) -> Reply<Json<Vec<String>>> {
@@ -200,10 +199,7 @@ struct FileRead {
 }
 
 async fn mark_read(call: Call, Json(FileRead { session_id, path }): Json<FileRead>) -> Reply<()> {
-    Ok(call
-        .space()?
-        .command(Command::MarkRead { session: SessionId(required("session_id", session_id)?), path })
-        .await?)
+    Ok(call.space()?.api().mark_read(&SessionId(required("session_id", session_id)?), &path).await?)
 }
 
 async fn last_read(call: Call, (): ()) -> Reply<Json<String>> {

@@ -2,11 +2,11 @@
 
 use crush_domain::failure::Failure;
 use crush_domain::model::provider::SignInWay;
-use crush_ports::protocol::{Query, ServerView, SignInStep, WorkspaceView};
+use crush_ports::protocol::{ServerView, SignInStep, WorkspaceView};
 
 use super::events::Change::{Created, Updated};
 use super::events::{AgentEvent, ConfigChanged, Event, ServerEvent, SkillsEvent};
-use super::{ask, extensions};
+use super::extensions;
 use crate::server::space::Space;
 
 pub(super) async fn changes(space: &Space, before: &WorkspaceView, now: &WorkspaceView) -> Result<Vec<Event>, Failure> {
@@ -42,10 +42,8 @@ fn server_changes<'a>(
 }
 
 pub(super) async fn sign_in(space: &Space, provider: String, step: SignInStep) -> Result<Vec<Event>, Failure> {
-    let way = ask!(space, Query::Models => Models { providers })
-        .iter()
-        .find(|it| it.id == provider)
-        .and_then(|it| it.sign_in);
+    let way =
+        space.connection().models().await?.providers.iter().find(|it| it.id == provider).and_then(|it| it.sign_in);
     let (kind, aws_sso_url, error) = match (way == Some(SignInWay::Command), step) {
         (false, SignInStep::Started) => ("re_authenticate", None, None),
         (false, _) => return Ok(Vec::new()),

@@ -4,9 +4,11 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, Weak};
 
 use crush_domain::failure::Failure;
+use crush_domain::session::SessionId;
 use crush_domain::settings::Storage;
 use crush_ports::hosting::{Hosted, WorkspaceOptions};
-use crush_ports::protocol::{Answer, ClientKind, Command, Connection, Query, Subscription};
+use crush_ports::protocol::{ClientKind, Command, Connection, SessionView, Subscription, WorkspaceView};
+use crush_ports::rest_api::RestApi;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -97,14 +99,24 @@ impl Space {
         *lock(&self.connection) = program(&*self.hosted, has_a_user, Subscription::Nothing);
     }
 
-    pub(crate) async fn command(&self, command: Command) -> Result<(), Failure> {
-        let connection = lock(&self.connection).clone();
-        connection.command(command).await
+    pub(crate) fn connection(&self) -> Arc<dyn Connection> {
+        lock(&self.connection).clone()
     }
 
-    pub(crate) async fn query(&self, query: Query) -> Result<Answer, Failure> {
-        let connection = lock(&self.connection).clone();
-        connection.query(query).await
+    pub(crate) fn api(&self) -> Arc<dyn RestApi> {
+        self.hosted.rest_api()
+    }
+
+    pub(crate) async fn command(&self, command: Command) -> Result<(), Failure> {
+        self.connection().command(command).await
+    }
+
+    pub(crate) async fn view(&self) -> Result<WorkspaceView, Failure> {
+        Ok(*self.connection().workspace().await?)
+    }
+
+    pub(crate) async fn session(&self, session: SessionId) -> Result<SessionView, Failure> {
+        Ok(*self.connection().session(session).await?)
     }
 
     pub(super) async fn close(&self) {

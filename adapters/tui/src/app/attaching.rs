@@ -56,7 +56,7 @@ impl App {
         }
         self.query_then(Query::Files, |app, answer| {
             app.attaching.is_listing = false;
-            app.composer.completions.set_paths(if let Ok(Answer::Files { paths }) = answer {
+            app.composer.completions.set_paths(if let Ok(Answer::Files(paths)) = answer {
                 paths
             } else {
                 Arc::default()
@@ -78,7 +78,7 @@ impl App {
         let draft = self.attaching.start_loading();
         self.query_then(Query::Attach { session: self.session_id(), path }, move |app, answer| {
             let prompt =
-                answer.map(|answer| if let Answer::Prompt { prompt } = answer { prompt } else { Prompt::default() });
+                answer.map(|answer| if let Answer::Attach(prompt) = answer { prompt } else { Prompt::default() });
             app.loaded(draft, prompt);
         });
     }

@@ -1,7 +1,7 @@
 //! Custom commands, skills and project initialisation.
 
 use crush_domain::failure::Failure;
-use crush_ports::protocol::{Answer, Command, Query};
+use crush_ports::protocol::{Answer, Command, Expansion, Query};
 
 use super::App;
 use crate::dialog::{Arguments, Initialize};
@@ -18,14 +18,14 @@ impl App {
             }
         };
         match answer {
-            Answer::Form { form } => match form.prompt() {
+            Answer::Invoke(Expansion::Form(form)) => match form.prompt() {
                 Ok(text) => self.post(text.as_str().into()),
                 Err(_) => self.dialogs.open(Arguments::new(form)),
             },
             // A skill with no words beside it waits in the draft for some.
-            Answer::Prompt { prompt } if prompt.text.is_empty() => self.hand_back(vec![prompt]),
-            Answer::Prompt { prompt } => self.post(prompt),
-            Answer::InitializationOffer { file: Some(file) }
+            Answer::Invoke(Expansion::Prompt(prompt)) if prompt.text.is_empty() => self.hand_back(vec![prompt]),
+            Answer::Invoke(Expansion::Prompt(prompt)) | Answer::InitializationPrompt(prompt) => self.post(prompt),
+            Answer::InitializationOffer(Some(file))
                 if !self.is_touched && self.dialogs.is_empty() && self.model().is_some() =>
             {
                 self.dialogs.open_prompt(Initialize::new(&file));

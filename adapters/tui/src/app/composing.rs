@@ -85,7 +85,7 @@ impl App {
     fn load_history(&mut self, then: impl FnOnce(&mut App) + Send + 'static) {
         self.query_then(Query::PromptHistory, |app, answer| {
             app.history = Some(match answer.map_err(|failure| app.fail(failure)) {
-                Ok(Answer::PromptHistory { prompts }) => prompts,
+                Ok(Answer::PromptHistory(prompts)) => prompts,
                 _ => Vec::new(),
             });
             then(app);

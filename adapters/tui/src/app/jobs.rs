@@ -25,7 +25,7 @@ impl App {
         }
         self.query_then(Query::Jobs, |app, result| {
             match (result, app.dialogs.get_mut::<Jobs>()) {
-                (Ok(Answer::Jobs { jobs }), Some(view)) => view.show(jobs),
+                (Ok(Answer::Jobs(jobs)), Some(view)) => view.show(jobs),
                 (Err(failure), _) => {
                     app.dialogs.close::<Jobs>();
                     app.fail(failure);

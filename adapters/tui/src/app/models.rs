@@ -66,7 +66,8 @@ impl App {
 
     fn listed(&mut self, answer: Result<Answer, Failure>) -> (Vec<Provider>, Vec<ModelRef>) {
         match answer.map_err(|failure| self.fail(failure)) {
-            Ok(Answer::Models { providers, recent }) => (providers, recent),
+            Ok(Answer::Models(list)) => (list.providers, list.recent),
+            Ok(Answer::KeylessProviders(providers)) => (providers, Vec::new()),
             _ => Default::default(),
         }
     }

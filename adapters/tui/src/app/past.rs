@@ -59,17 +59,17 @@ impl App {
         self.preview_rewind(UndoRequest::Rewind { to: None, scope: Scope::Both });
     }
 
-    pub(super) fn preview_rewind(&mut self, wish: UndoRequest) {
+    pub(super) fn preview_rewind(&mut self, request: UndoRequest) {
         let Some(session) = self.session_id() else { return };
-        self.show_answer(Query::Rewind { session, wish: wish.clone() }, |answer| {
-            let Answer::Rewind { view } = answer else { return None };
-            let wish = match wish {
+        self.show_answer(Query::Rewind { session, request: request.clone() }, |answer| {
+            let Answer::Rewind(view) = answer else { return None };
+            let request = match request {
                 UndoRequest::Rewind { to: None, scope } => {
                     UndoRequest::Rewind { to: view.first_message.clone(), scope }
                 }
                 other => other,
             };
-            Some(Rewind::new(wish, &view))
+            Some(Rewind::new(request, &view))
         });
     }
 
@@ -83,16 +83,16 @@ impl App {
         prompt.into_iter().for_each(|prompt| self.restore_draft(prompt));
     }
 
-    pub(crate) fn rewind(&mut self, wish: UndoRequest, force: bool) {
+    pub(crate) fn rewind(&mut self, request: UndoRequest, force: bool) {
         let Some(session) = self.session_id() else { return };
-        let (news, prompt) = match &wish {
+        let (news, prompt) = match &request {
             UndoRequest::Redo => ("Brought back", None),
             UndoRequest::Rewind { scope: Scope::Files, .. } => {
                 ("The files are as they were. Redo reverses this.", None)
             }
             UndoRequest::Rewind { to, .. } => ("Taken back. Redo reverses this.", self.prompt_at(to.as_ref())),
         };
-        self.command_then(Command::Rewind { session, wish, force }, move |app, result| match result {
+        self.command_then(Command::Rewind { session, request, force }, move |app, result| match result {
             Err(failure) => app.fail(failure),
             Ok(()) => {
                 app.offer_again(prompt);
@@ -126,7 +126,7 @@ impl App {
     pub(super) fn review_changes(&mut self) {
         let Some(session) = self.session_id() else { return };
         self.show_answer(Query::Changes { session }, |answer| {
-            if let Answer::Changes { files, caveats } = answer {
+            if let Answer::Changes(crush_ports::protocol::SessionChanges { files, caveats }) = answer {
                 Some(Review::of_changes(&files, &caveats))
             } else {
                 None
@@ -137,7 +137,7 @@ impl App {
     pub(super) fn review_context(&mut self) {
         let Some(session) = self.session_id() else { return };
         self.show_answer(Query::Context { session }, |answer| {
-            if let Answer::Context { breakdown } = answer { Some(Review::of_context(&breakdown)) } else { None }
+            if let Answer::Context(breakdown) = answer { Some(Review::of_context(&breakdown)) } else { None }
         });
     }
 
@@ -157,7 +157,7 @@ impl App {
             }
             app.query_then(Query::Recall { text: text.clone() }, |app, result| {
                 match (result, app.dialogs.get_mut::<Sessions>()) {
-                    (Ok(Answer::Recall { found }), Some(picker)) => {
+                    (Ok(Answer::Recall(found)), Some(picker)) => {
                         picker.show_hits(&text, found.hits);
                         found.is_partial.then(|| app.search_sessions(text));
                     }

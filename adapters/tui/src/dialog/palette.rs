@@ -158,7 +158,7 @@ impl Dialog for Palette {
     }
 
     fn answered(&mut self, answer: &Answer) {
-        if let Answer::Commands { commands } = answer {
+        if let Answer::Commands(commands) = answer {
             self.commands = commands.clone();
             self.picker.reserve_rows(self.offers.len() + commands.len() + self.tabs().len());
             if self.tab != Tab::System || self.picker.is_filtered() {

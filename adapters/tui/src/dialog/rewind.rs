@@ -18,7 +18,7 @@ use crate::syntax::Code;
 use crate::text::{Wrap, counted};
 
 pub(crate) struct Rewind {
-    wish: UndoRequest,
+    request: UndoRequest,
     needs_force: bool,
     has_files: bool,
     pager: Pager,
@@ -26,7 +26,7 @@ pub(crate) struct Rewind {
 }
 
 impl Rewind {
-    pub(crate) fn new(wish: UndoRequest, view: &RewindView) -> Self {
+    pub(crate) fn new(request: UndoRequest, view: &RewindView) -> Self {
         let mut listing = Listing::default();
         let needs_force = !view.conflicts.is_empty() || !view.gaps.is_empty();
         let has_files = !view.files.is_empty();
@@ -51,7 +51,7 @@ impl Rewind {
         listing.prose(if has_files { "These files would be:" } else { "No file would change." }, ink::MUTED);
         list_changes(&mut listing, &view.files);
         let is_blocked = !view.blockers.is_empty();
-        let (verb, mut buttons) = match wish {
+        let (verb, mut buttons) = match request {
             UndoRequest::Redo if is_blocked => ("Bring back", Vec::new()),
             _ if is_blocked => ("Take back", vec![(Action::ChatOnly, "Conversation only")]),
             UndoRequest::Redo => ("Bring back", vec![(Action::Yes, "Redo")]),
@@ -65,12 +65,12 @@ impl Rewind {
             }
             _ => ("Take back", vec![(Action::Yes, "Rewind")]),
         };
-        buttons.extend((wish != UndoRequest::Redo).then_some((Action::Fork, "Fork instead")));
+        buttons.extend((request != UndoRequest::Redo).then_some((Action::Fork, "Fork instead")));
         buttons.push((Action::No, "Cancel"));
         let title = format!("{verb} {}?", counted(view.prompts.len(), "turn"));
         let pager = Pager::new(title, listing, if has_files { DIFF_WIDTH } else { 72 });
         Self {
-            wish,
+            request,
             needs_force,
             has_files,
             pager,
@@ -86,14 +86,14 @@ impl Dialog for Rewind {
 
     fn input(&mut self, input: &Input) -> Reaction {
         let (action, force) = (self.buttons.resolve(self.action(input)), self.needs_force);
-        let wish = match (action, self.wish.clone()) {
+        let request = match (action, self.request.clone()) {
             (Some(Action::No), _) => return Reaction::Close,
             (Some(Action::Scroll(scroll)), _) => {
                 self.pager.scroll(scroll);
                 return Reaction::Handled;
             }
             (Some(Action::Fork), UndoRequest::Rewind { to, .. }) => return Reaction::Do(Box::new(|app| app.fork(to))),
-            (Some(Action::Yes), wish) => wish,
+            (Some(Action::Yes), request) => request,
             (Some(Action::FilesOnly), UndoRequest::Rewind { to, .. }) if self.has_files => {
                 UndoRequest::Rewind { to, scope: undo::Scope::Files }
             }
@@ -102,7 +102,7 @@ impl Dialog for Rewind {
             }
             _ => return Reaction::Handled,
         };
-        Reaction::Do(Box::new(move |app| app.rewind(wish, force)))
+        Reaction::Do(Box::new(move |app| app.rewind(request, force)))
     }
 
     fn draw(&mut self, frame: &mut Frame, screen: Rect) {

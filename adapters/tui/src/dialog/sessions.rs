@@ -139,7 +139,7 @@ impl Dialog for Sessions {
     }
 
     fn answered(&mut self, answer: &Answer) {
-        let Answer::Sessions { sessions, busy, viewers } = answer else { return };
+        let Answer::Sessions(crush_ports::protocol::SessionList { sessions, busy, viewers }) = answer else { return };
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs().cast_signed();
         let detail = |session: &Session| {
             let state = if busy.contains(&session.id) {

@@ -39,15 +39,15 @@ impl Keymap {
         let overlap =
             |one: &Binding, other: &Binding| pane(one.scope).zip(pane(other.scope)).is_none_or(|(a, b)| a == b);
         for (name, keys) in wishes {
-            let wish = Self::read(name, keys).and_then(|(binding, keys)| {
+            let request = Self::read(name, keys).and_then(|(binding, keys)| {
                 let mut rivals = granted.iter().filter(|(other, _)| overlap(binding, other));
                 match rivals.find(|(_, taken)| taken.iter().any(|key| keys.contains(key))) {
                     Some((other, _)) => Err(format!("its key is also given to {}", other.name)),
                     None => Ok((binding, keys)),
                 }
             });
-            match wish {
-                Ok(wish) => granted.push(wish),
+            match request {
+                Ok(request) => granted.push(request),
                 Err(fault) => faults.push(format!("options.tui.keys.{name}: {fault}")),
             }
         }

@@ -28,9 +28,9 @@ fn with(text: &str, attachments: &[Attachment]) -> Prompt {
 async fn among_files() -> (User, Engine) {
     let (user, engine) = chat(Vec::new()).await;
     let paths = ["src/", "README.md", "src/cartoon.rs", "src/cart.rs"];
-    engine.answer(Query::Files, Ok(Answer::Files { paths: paths.map(String::from).into() }));
+    engine.answer(Query::Files, Ok(Answer::Files(paths.map(String::from).into())));
     for path in paths {
-        let answer = Answer::Prompt { prompt: with("", &[text_file(path, "code")]) };
+        let answer = Answer::Attach(with("", &[text_file(path, "code")]));
         engine.answer(Query::Attach { session: Some(session().id), path: path.into() }, Ok(answer));
     }
     (user, engine)

@@ -22,13 +22,13 @@ pub(super) fn answer(query: Query, offers: bool) -> Result<Answer, Failure> {
     let commands = listed.map(|(id, description)| Listed { id: id.into(), description: description.into() }).into();
     Ok(match query {
         Query::Invoke { invocation } => match &*invocation.id {
-            "user:deja" => Answer::Form { form: invocation.bind("Find $TOPIC since $WHEN") },
-            "project:deploy" => Answer::Prompt { prompt: with_skill(&invocation.text()) },
+            "user:deja" => Answer::Invoke(Expansion::Form(invocation.bind("Find $TOPIC since $WHEN"))),
+            "project:deploy" => Answer::Invoke(Expansion::Prompt(with_skill(&invocation.text()))),
             _ => return Err(Failure::new("there is no such command")),
         },
-        Query::InitializationOffer => Answer::InitializationOffer { file: offers.then(|| "AGENTS.md".into()) },
-        Query::InitializationPrompt => Answer::Prompt { prompt: "Study it".into() },
-        Query::Commands => Answer::Commands { commands },
+        Query::InitializationOffer => Answer::InitializationOffer(offers.then(|| "AGENTS.md".into())),
+        Query::InitializationPrompt => Answer::InitializationPrompt("Study it".into()),
+        Query::Commands => Answer::Commands(commands),
         _ => return Err(Failure::new("the test gave no answer")),
     })
 }

@@ -128,7 +128,7 @@ async fn cancelling_takes_two_presses_within_two_seconds() {
 async fn the_history_of_all_sessions_is_stepped_through_and_searched() {
     let (user, engine) = landing().await;
     let prompts = ["add dark mode", "!cargo test", "fix the cart\nand the total"].map(String::from).into();
-    engine.answer(Query::PromptHistory, Ok(Answer::PromptHistory { prompts }));
+    engine.answer(Query::PromptHistory, Ok(Answer::PromptHistory(prompts)));
     user.press(KeyCode::Up).await;
     assert_eq!(user.draft(), "add dark mode");
     user.press(KeyCode::Up).await;

@@ -39,7 +39,7 @@ impl Connection for FakeConnection {
         match query {
             Query::Sessions => Ok(samples::sessions()),
             Query::Models => Ok(samples::models()),
-            Query::KeylessProviders => Ok(Answer::Models { providers: Vec::new(), recent: Vec::new() }),
+            Query::KeylessProviders => Ok(Answer::KeylessProviders(Vec::new())),
             query => commands::answer(query, self.offers_initialization),
         }
     }

@@ -18,7 +18,7 @@ async fn jobs_are_followed_and_stopped_and_polled_only_while_shown() {
         };
         let output = samples::numbered("served", lines) + "10%\r\x1b[32m100%\x1b[m\r\n";
         let serve = job("1", "npm run dev", "Serve the shop", None, output);
-        Ok(Answer::Jobs { jobs: vec![serve, job("2", "make", "", Some(2), "no rule".into())] })
+        Ok(Answer::Jobs(vec![serve, job("2", "make", "", Some(2), "no rule".into())]))
     };
     let (user, engine) = landing().await;
     engine.answer(Query::Jobs, jobs(40));

@@ -26,7 +26,7 @@ use crossterm::event::{KeyCode, KeyModifiers};
 use crush_domain::failure::Failure;
 use crush_domain::session::message::Message;
 use crush_domain::settings::preferences::Preferences;
-use crush_ports::protocol::{Answer, Command, Event, Query, SessionEvent, WorkspaceView};
+use crush_ports::protocol::{Answer, Command, Event, Expansion, Query, SessionEvent, WorkspaceView};
 use tokio::sync::mpsc::unbounded_channel;
 
 use self::desktop::FakeDesktop;

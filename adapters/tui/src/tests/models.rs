@@ -22,13 +22,16 @@ fn keyless() -> Answer {
     let (models, default_large) =
         (vec![model("mist", "Mist", 0.25), model("storm", "Storm", 3.0)], Some("storm".into()));
     let sky = Provider { id: "sky".into(), name: "Sky".into(), models, default_large, ..Provider::default() };
-    Answer::Models { providers: vec![sky], recent: Vec::new() }
+    Answer::KeylessProviders(vec![sky])
 }
 
 async fn without_a_model(options: Options, why: Failure) -> (User, Engine) {
     let lacking = WorkspaceView { model: Err(why), ..workspace() };
     let (user, engine) = start_with(options, WorkspaceView { untrusted: Some(untrusted()), ..lacking }).await;
-    engine.answer(Query::Models, Ok(Answer::Models { providers: Vec::new(), recent: Vec::new() }));
+    engine.answer(
+        Query::Models,
+        Ok(Answer::Models(crush_ports::protocol::ModelList { providers: Vec::new(), recent: Vec::new() })),
+    );
     engine.answer(Query::KeylessProviders, Ok(keyless()));
     user.does_not_see("Welcome");
     user.turn_to_prompt().await;
@@ -119,7 +122,13 @@ async fn one_of_1500_models_is_found() {
         let models = (0..50).map(|m| Model { id: format!("model-{}", n * 50 + m), ..Model::default() }).collect();
         Provider { id: format!("vendor-{n}"), models, ..Provider::default() }
     };
-    engine.answer(Query::Models, Ok(Answer::Models { providers: (0..30).map(provider).collect(), recent: Vec::new() }));
+    engine.answer(
+        Query::Models,
+        Ok(Answer::Models(crush_ports::protocol::ModelList {
+            providers: (0..30).map(provider).collect(),
+            recent: Vec::new(),
+        })),
+    );
     user.ctrl('l').await;
     user.press(KeyCode::Up).await;
     user.sees("model-1499");
@@ -163,9 +172,9 @@ async fn the_palette_offers_the_kind_of_reasoning_that_the_model_has() {
 async fn a_provider_with_accounts_is_signed_in_to_before_its_model_is_chosen() {
     use crush_ports::protocol::{Account, SignInStep};
     let (user, engine) = landing().await;
-    let Answer::Models { mut providers, recent } = keyless() else { panic!() };
+    let Answer::KeylessProviders(mut providers) = keyless() else { panic!() };
     providers[0].sign_in = Some(crush_domain::model::provider::SignInWay::Device);
-    engine.answer(Query::KeylessProviders, Ok(Answer::Models { providers, recent }));
+    engine.answer(Query::KeylessProviders, Ok(Answer::KeylessProviders(providers)));
     user.ctrl('l').await;
     wait(50).await;
     user.keys("storm").await;

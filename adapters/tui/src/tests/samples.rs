@@ -47,7 +47,10 @@ pub(super) fn models() -> Answer {
         provider("Forest", vec![model("oak", "Oak 2", 200_000), model("fern", "Fern", 32_000)]),
         provider("Sea", vec![model("whale", "Whale Pro", 1_048_576), model("krill", "", 0)]),
     ];
-    Answer::Models { providers, recent: vec![ModelRef::new("sea", "whale"), ModelRef::new("gone", "gone")] }
+    Answer::Models(crush_ports::protocol::ModelList {
+        providers,
+        recent: vec![ModelRef::new("sea", "whale"), ModelRef::new("gone", "gone")],
+    })
 }
 
 pub(super) fn session() -> Session {
@@ -59,7 +62,11 @@ pub(super) fn sessions() -> Answer {
     let stored = |id: &str, title, hours: i64| Session::new(SessionId(id.into()), title, now - hours * 3600);
     let sessions =
         vec![stored("s", "Fix the cart total", 2), stored("t", "Add dark mode", 5), stored("u", "Speed up CI", 80)];
-    Answer::Sessions { sessions, busy: vec![SessionId("t".into())], viewers: [(SessionId("t".into()), 2)].into() }
+    Answer::Sessions(crush_ports::protocol::SessionList {
+        sessions,
+        busy: vec![SessionId("t".into())],
+        viewers: [(SessionId("t".into()), 2)].into(),
+    })
 }
 
 pub(super) fn opened(messages: Vec<Message>) -> Event {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crush_domain::extension::command::Invocation;
 use crush_domain::failure::Failure;
-use crush_ports::protocol::{Answer, Connection, Prompt, Query};
+use crush_ports::protocol::{Connection, Prompt};
 use tokio::io::AsyncReadExt;
 
 use crate::console;
@@ -83,11 +83,7 @@ impl Piped {
 pub(super) async fn prompt(connection: &dyn Connection, piped: &str, words: &[String]) -> Result<Prompt, Failure> {
     let typed = match Invocation::parse(words) {
         None => words.join(" ").as_str().into(),
-        Some(invocation) => match connection.query(Query::Invoke { invocation }).await? {
-            Answer::Form { form } => form.prompt()?.as_str().into(),
-            Answer::Prompt { prompt } => prompt,
-            _ => Prompt::default(),
-        },
+        Some(invocation) => connection.invoke(invocation).await?.into_prompt()?,
     };
     let parts: Vec<_> = [piped, &typed.text].into_iter().filter(|part| !part.is_empty()).collect();
     Ok(Prompt { text: parts.join("\n\n"), ..typed })

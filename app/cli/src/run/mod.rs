@@ -19,7 +19,7 @@ use crush_domain::model::Slot;
 use crush_domain::permission::Mode;
 use crush_domain::session::message::Attachment;
 use crush_domain::turn::limits::Limits;
-use crush_ports::protocol::{Answer, ClientKind, Command, Connection, Overrides, Query};
+use crush_ports::protocol::{ClientKind, Command, Connection, Overrides};
 
 use self::answer::AnswerWriter;
 pub(crate) use self::args::{Format, RunArgs};
@@ -173,10 +173,9 @@ async fn select_models(connection: &dyn Connection, args: &RunArgs) -> Result<()
     let select = |slot, model| connection.command(Command::SelectModel { slot, model, session: None, remember: false });
     for (slot, name) in [(Slot::Large, &args.model), (Slot::Small, &args.small_model)] {
         let Some(name) = name.clone() else { continue };
-        if let Answer::Model { model, small } = connection.query(Query::FindModel { slot, name }).await? {
-            select(Slot::Small, small).await?;
-            select(slot, model).await?;
-        }
+        let found = connection.find_model(slot, name).await?;
+        select(Slot::Small, found.small).await?;
+        select(slot, found.model).await?;
     }
     Ok(())
 }

@@ -70,15 +70,15 @@ impl Timeline {
         steps_of(steps, messages.iter().map(|message| &message.id).filter(|id| !taken.contains(id)))
     }
 
-    /// Ends the commands that a crash has left running in the turns that `wish` takes back, which would otherwise
+    /// Ends the commands that a crash has left running in the turns that `request` takes back, which would otherwise
     /// write over the restored files. It comes before a proposal that is meant to be carried out.
     pub async fn end_orphans(
         &self,
         session: &SessionId,
         messages: &[Arc<Message>],
-        wish: &UndoRequest,
+        request: &UndoRequest,
     ) -> Result<(), Failure> {
-        let UndoRequest::Rewind { to, scope: scope @ (Scope::Both | Scope::Files) } = wish else { return Ok(()) };
+        let UndoRequest::Rewind { to, scope: scope @ (Scope::Both | Scope::Files) } = request else { return Ok(()) };
         let start = undo::start(messages, &self.store.undos(session).await?, to.as_ref(), *scope)?;
         self.checkpoints
             .end_orphans(session, messages[start..].iter().map(|message| message.id.clone()).collect())
@@ -89,11 +89,11 @@ impl Timeline {
         &self,
         session: &Session,
         messages: &[Arc<Message>],
-        wish: &UndoRequest,
+        request: &UndoRequest,
         on_conflict: OnConflict,
     ) -> Result<Proposal, Failure> {
         let undos = self.store.undos(&session.id).await?;
-        let Intent { steps, includes_jobs, mut changes, mut view } = match wish {
+        let Intent { steps, includes_jobs, mut changes, mut view } = match request {
             UndoRequest::Rewind { to, scope } => {
                 let is_forced = on_conflict == OnConflict::SetAside;
                 self.rewinding(session, messages, &undos, to.as_ref(), *scope, is_forced).await?
@@ -101,7 +101,7 @@ impl Timeline {
             UndoRequest::Redo => self.redoing(session, messages, &undos).await?,
         };
         let (jobs, calls): (Vec<_>, Vec<_>) = steps.into_iter().partition(Step::is_job);
-        let is_redo = *wish == UndoRequest::Redo;
+        let is_redo = *request == UndoRequest::Redo;
         let job_changes = if includes_jobs { checkpoint::forcible_job_changes(&jobs) } else { Vec::new() };
         let mut made = checkpoint::with_job_changes(alterations_of(&calls).collect(), &job_changes);
         let repositories = calls.iter().flat_map(|step| &step.head_moves).map(|it| it.repository.clone()).collect();

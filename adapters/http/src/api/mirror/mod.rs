@@ -10,15 +10,13 @@ use std::time::Duration;
 use bytes::Bytes;
 use crush_domain::failure::Failure;
 use crush_domain::session::SessionId;
-use crush_ports::protocol::{
-    self, Account, Connection, Query, QuestionRequest, SessionEvent, SignInStep, WorkspaceView,
-};
+use crush_ports::protocol::{self, Account, Connection, QuestionRequest, SessionEvent, SignInStep, WorkspaceView};
 
 use self::turn::Turn;
 use super::events::Change::{Created, Updated};
 use super::events::{ConfigChanged, Event, RunComplete};
 use super::sessions::File;
-use super::{ask, upkeep};
+use super::upkeep;
 use crate::lock;
 use crate::server::outlet::{self, Outlet};
 use crate::server::space::Space;
@@ -172,8 +170,7 @@ impl Mirror {
 
 /// A file's first change also stores what it was before.
 async fn new_versions(space: &Space, session: SessionId, path: PathBuf) -> Result<Vec<Event>, Failure> {
-    let versions =
-        ask!(space, Query::FileVersions { session: session.clone(), path: Some(path) } => FileVersions { versions });
+    let versions = space.api().file_versions(&session, Some(&path)).await?;
     let known = if versions.len() > 2 { versions.len() - 1 } else { 0 };
     Ok(versions.into_iter().skip(known).map(|version| Event::File(Created(File::of(&session, version)))).collect())
 }

@@ -5,7 +5,7 @@ use crush_domain::context::compaction::Breakdown;
 use crush_domain::failure::Failure;
 use crush_domain::session::SessionId;
 use crush_domain::turn::Outcome;
-use crush_ports::protocol::{Answer, ClientKind, Command, Connection, Event, Query, SessionEvent};
+use crush_ports::protocol::{ClientKind, Command, Connection, Event, SessionEvent};
 use serde_json::json;
 
 use super::Chosen;
@@ -42,13 +42,11 @@ pub(super) async fn main(
                 "Not summarised. The context still holds:"
             });
         }
-        connection.query(Query::Context { session }).await
+        connection.context(session).await
     };
     let answer = work.await;
     seat.leave().await;
-    let Answer::Context { breakdown: Breakdown { window, used, parts, left_out } } = answer? else {
-        return Ok(Status::Error);
-    };
+    let Breakdown { window, used, parts, left_out } = answer?;
     if format.json {
         let parts: Vec<_> = parts.iter().map(|(name, tokens)| json!({"name": name, "tokens": tokens})).collect();
         return output::json(&json!({"window": window, "used": used, "parts": parts, "left_out": left_out})).await;

@@ -100,21 +100,21 @@ pub(super) async fn undo(timeline: &Timeline, args: UndoArgs) -> Result<Status, 
 pub(super) async fn travel(
     timeline: &Timeline,
     Manner { session, force, skip_conflicts, dry_run }: Manner,
-    wish: impl FnOnce(&StoredSession) -> Result<UndoRequest, Failure>,
+    request: impl FnOnce(&StoredSession) -> Result<UndoRequest, Failure>,
 ) -> Result<Status, Failure> {
     let id = session.id(&*timeline.store).await?;
     let _claim = if dry_run { None } else { Some(timeline.store.claim(&id).await?) };
     let stored = super::find(&*timeline.store, &id.0).await?;
-    let wish = wish(&stored)?;
+    let request = request(&stored)?;
     let on_conflict = match (force, skip_conflicts) {
         (true, _) => OnConflict::SetAside,
         (_, true) => OnConflict::Skip,
         _ => OnConflict::Stop,
     };
     if !dry_run {
-        timeline.end_orphans(&id, &stored.messages, &wish).await?;
+        timeline.end_orphans(&id, &stored.messages, &request).await?;
     }
-    let proposal = timeline.propose(&stored.session, &stored.messages, &wish, on_conflict).await?;
+    let proposal = timeline.propose(&stored.session, &stored.messages, &request, on_conflict).await?;
     let view = timeline.view(&proposal, if dry_run && !session.format.json { diff::MAX_BYTES } else { 0 }).await?;
     if !view.files.is_empty()
         && let Some(worktree) = worktree_sessions::folder_of(&id, &timeline.cwd)
@@ -150,7 +150,7 @@ pub(super) async fn travel(
         }))
         .await;
     }
-    let mut lines = vec![headline(&wish, &view, dry_run, &text::id(&stored.session))];
+    let mut lines = vec![headline(&request, &view, dry_run, &text::id(&stored.session))];
     lines.extend(view.prompts.iter().map(|prompt| format!("  > {prompt}")));
     for file in &view.files {
         let blame = view.blames.get(&file.path).map(|command| format!("  (from `{command}`)")).unwrap_or_default();
@@ -168,14 +168,14 @@ pub(super) async fn travel(
     output::verbatim(output::lines(lines).as_bytes()).await
 }
 
-fn headline(wish: &UndoRequest, view: &RewindView, is_preview: bool, id: &str) -> String {
-    let verb = match (wish, is_preview) {
+fn headline(request: &UndoRequest, view: &RewindView, is_preview: bool, id: &str) -> String {
+    let verb = match (request, is_preview) {
         (UndoRequest::Redo, true) => "Would bring back",
         (UndoRequest::Redo, false) => "Brought back",
         (_, true) => "Would take back",
         (_, false) => "Took back",
     };
-    let what = match wish {
+    let what = match request {
         UndoRequest::Rewind { scope: Scope::Conversation, .. } => "the conversation of ",
         _ if !view.moves_conversation => "the files of ",
         _ => "",
