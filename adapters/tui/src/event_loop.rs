@@ -186,7 +186,7 @@ pub(crate) fn lost(error: io::Error) -> Failure {
 }
 
 /// `app` only shows what is typed. The one that comes after gets it all again; if none does, it is kept as a draft.
-pub(crate) async fn meanwhile<T>(
+pub(crate) async fn run_during_startup<T>(
     screen: &mut impl Screen,
     mut work: Pin<&mut impl Future<Output = Result<T, Failure>>>,
     mut app: App,

@@ -6,26 +6,21 @@
 mod app;
 mod composer;
 mod dialog;
-mod diff;
 mod event_loop;
-mod field;
-mod ink;
 mod input;
 mod keys;
-mod listing;
 mod markdown;
 mod options;
 mod pane;
 mod question;
-mod row;
 mod syntax;
 mod terminal;
 #[cfg(test)]
 mod tests;
-mod text;
 mod theme;
 mod transcript;
 mod trust_screen;
+mod widgets;
 
 #[cfg(any(test, fuzzing))]
 pub use self::markdown::fuzz::markdown as fuzz;
@@ -60,7 +55,7 @@ pub struct Interface {
 
 impl Interface {
     /// Takes keys while `work`, such as a crushrc, makes the user wait. `None` if they give up on it.
-    pub async fn meanwhile<T>(
+    pub async fn run_during_startup<T>(
         &mut self,
         work: impl Future<Output = Result<T, Failure>>,
         desktop: impl FnOnce() -> Desktop,
@@ -71,7 +66,7 @@ impl Interface {
             return done.map(Some);
         }
         let screen = self.tty.insert(Tty::open(options)?);
-        event_loop::meanwhile(screen, work, App::new(options, desktop()), &mut self.typed_ahead).await
+        event_loop::run_during_startup(screen, work, App::new(options, desktop()), &mut self.typed_ahead).await
     }
 
     /// Asks, on a screen of its own, whether to trust a project's files. Ctrl+C gives an error.
@@ -88,7 +83,7 @@ impl Interface {
         desktop: Desktop,
         options: Options,
     ) -> Result<Exit, Failure> {
-        let mut tty = self.tty.filter(|tty| tty.suits(&options)).map_or_else(|| Tty::open(&options), Ok)?;
+        let mut tty = self.tty.filter(|tty| tty.matches_options(&options)).map_or_else(|| Tty::open(&options), Ok)?;
         tty.typed_ahead = self.typed_ahead;
         event_loop::run(&mut tty, connection.as_ref(), desktop, &options).await
     }

@@ -10,8 +10,8 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use syntect::easy::ScopeRegionIterator;
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
 
-use crate::ink::Role;
-use crate::text::cells;
+use crate::theme::styles::Role;
+use crate::widgets::text::display_width;
 
 /// How many lines are coloured before the screen shows them.
 const BATCH: usize = 200;
@@ -40,7 +40,7 @@ static ROLES: LazyLock<Vec<(Scope, Option<Role>)>> = LazyLock::new(|| {
 
 /// Clean lines in one language, which may grow at the end.
 #[derive(Clone)]
-pub(crate) struct Code(Arc<Mutex<Shared>>);
+pub(crate) struct HighlightedCode(Arc<Mutex<Shared>>);
 
 struct Shared {
     language: String,
@@ -59,7 +59,7 @@ struct Parser(ParseState, ScopeStack);
 // SAFETY: the only pointers in a state are to regions on the heap, which it alone owns and no thread is tied to.
 unsafe impl Send for Parser {}
 
-impl Code {
+impl HighlightedCode {
     /// `language` is a name or a file's ending.
     pub(crate) fn new(language: &str, text: &str) -> Self {
         let language = language.to_owned();
@@ -109,7 +109,7 @@ impl Code {
     }
 
     /// Colours some more lines. Slow, and for one thread at a time.
-    pub(crate) fn advance(&self) {
+    pub(crate) fn highlight_more(&self) {
         let (language, text, parser) = {
             let mut shared = self.shared();
             let text: String = shared.text[shared.done_bytes..].split_inclusive('\n').take(BATCH).collect();
@@ -152,7 +152,7 @@ fn stretches(line: &str, Parser(parser, scopes): &mut Parser) -> Option<Vec<(Ran
     for (text, change) in ScopeRegionIterator::new(&changes, line) {
         scopes.apply(change).ok()?;
         let start = end;
-        end += cells(text.trim_end_matches('\n'));
+        end += display_width(text.trim_end_matches('\n'));
         let known = |scope: &Scope| ROLES.iter().find(|(prefix, _)| prefix.is_prefix_of(*scope)).map(|found| found.1);
         if start < end {
             stretches.extend(scopes.scopes.iter().rev().find_map(known).flatten().map(|role| (start..end, role)));
@@ -165,7 +165,7 @@ fn stretches(line: &str, Parser(parser, scopes): &mut Parser) -> Option<Vec<(Ran
 mod tests {
     use super::*;
 
-    fn roles(code: &Code, line: usize) -> Option<Vec<(Range<usize>, Role)>> {
+    fn roles(code: &HighlightedCode, line: usize) -> Option<Vec<(Range<usize>, Role)>> {
         let (mut roles, mut wanted) = (Vec::new(), Vec::new());
         code.tint(line, &mut wanted, |cells, role| roles.push((cells, role)));
         wanted.is_empty().then_some(roles)
@@ -173,20 +173,20 @@ mod tests {
 
     #[test]
     fn growing_code_keeps_its_colours_and_its_state() {
-        let code = Code::new("json", "[\"한\", 1, /* a\n");
+        let code = HighlightedCode::new("json", "[\"한\", 1, /* a\n");
         assert_eq!(roles(&code, 0), None);
-        code.advance();
+        code.highlight_more();
         assert!(roles(&code, 0).unwrap().contains(&(7..8, Role::Number)));
-        let grown = Code::continuing(&mut vec![code], "json", "[\"한\", 1, /* a\n2\nunfinished");
+        let grown = HighlightedCode::continuing(&mut vec![code], "json", "[\"한\", 1, /* a\n2\nunfinished");
         assert!(roles(&grown, 0).is_some() && roles(&grown, 1).is_none());
-        grown.advance();
+        grown.highlight_more();
         assert_eq!((roles(&grown, 1), roles(&grown, 2)), (Some(vec![(0..1, Role::Comment)]), Some(Vec::new())));
     }
 
     #[test]
     fn an_unknown_language_is_asked_for_once() {
-        let code = Code::of_file("notes.unheard-of", "text\n");
-        code.advance();
+        let code = HighlightedCode::of_file("notes.unheard-of", "text\n");
+        code.highlight_more();
         assert_eq!(roles(&code, 0), Some(Vec::new()));
     }
 }

@@ -8,11 +8,11 @@ use ratatui::layout::{Constraint, Layout, Margin};
 
 use crate::dialog::{Reaction, Stack, Trust, answer_hint};
 use crate::event_loop::{Screen, is_quit, lost};
-use crate::field::Field;
 use crate::input::Input;
-use crate::keys::{Action, Errand, Keymap, Scope};
-use crate::text::Places;
-use crate::theme::{Scheme, Theme};
+use crate::keys::{Action, AppCommand, Keymap, Scope};
+use crate::theme::{ColorScheme, Theme};
+use crate::widgets::text::BaseDirs;
+use crate::widgets::text_field::TextField;
 use crate::{Colors, Options};
 
 const MAX_DRAFT_ROWS: usize = 3;
@@ -26,15 +26,15 @@ pub(crate) async fn ask(
     options: &Options,
     typed_ahead: &mut Vec<Input>,
 ) -> Result<bool, Failure> {
-    let theme = Theme::new(&Scheme::plain(false), options.colors.min(Colors::Basic), true);
+    let theme = Theme::new(&ColorScheme::default_for(false), options.colors.min(Colors::Basic), true);
     let keys = Keymap::default();
     let mut dialogs = Stack::default();
-    dialogs.open_prompt(Trust::new(request, &Places { cwd: None, home: options.home.clone() }));
-    let mut draft = Field::new("");
+    dialogs.open_prompt(Trust::new(request, &BaseDirs { cwd: None, home: options.home.clone() }));
+    let mut draft = TextField::new("");
     loop {
         let paint = |frame: &mut Frame| {
             draw(frame, &mut dialogs, &draft, &keys);
-            theme.paint(frame.buffer_mut());
+            theme.apply(frame.buffer_mut());
         };
         screen.draw(paint).map_err(lost)?;
         let mut inputs = screen.input().await.map_err(lost)?.into_iter();
@@ -43,7 +43,7 @@ pub(crate) async fn ask(
                 return Err(Failure::new("cancelled"));
             }
             let action = input.key().and_then(|key| keys.action(&[Scope::Prompt], key));
-            if action == Some(Action::Run(Errand::Answer)) {
+            if action == Some(Action::Run(AppCommand::Answer)) {
                 dialogs.set_answering(dialogs.is_waiting());
                 continue;
             }
@@ -62,14 +62,14 @@ pub(crate) async fn ask(
     }
 }
 
-fn type_or_scroll(input: &Input, draft: &mut Field, dialogs: &mut Stack) {
+fn type_or_scroll(input: &Input, draft: &mut TextField, dialogs: &mut Stack) {
     match input {
         Input::Key(key) => match key.code {
             KeyCode::PageUp => dialogs.scroll(-PAGE_ROWS),
             KeyCode::PageDown => dialogs.scroll(PAGE_ROWS),
             // Enter sends nothing from here, since the user may have mistaken it for a way to answer.
-            KeyCode::Enter if !draft.area.is_empty() => draft.insert("\n", true),
-            _ => draft.key(*key),
+            KeyCode::Enter if !draft.textarea.is_empty() => draft.insert("\n", true),
+            _ => draft.handle_key(*key),
         },
         Input::Paste(text) => draft.insert(text, true),
         Input::Wheel(rows) => dialogs.scroll(*rows),
@@ -77,13 +77,13 @@ fn type_or_scroll(input: &Input, draft: &mut Field, dialogs: &mut Stack) {
     }
 }
 
-fn draw(frame: &mut Frame, dialogs: &mut Stack, draft: &Field, keys: &Keymap) {
-    let draft_rows = draft.area.lines().len().min(MAX_DRAFT_ROWS) as u16;
+fn draw(frame: &mut Frame, dialogs: &mut Stack, draft: &TextField, keys: &Keymap) {
+    let draft_rows = draft.textarea.lines().len().min(MAX_DRAFT_ROWS) as u16;
     let rows = [Constraint::Fill(1), Constraint::Length(1), Constraint::Length(draft_rows)];
     let [above, hint_row, draft_area] = Layout::vertical(rows).areas(frame.area());
     if dialogs.is_waiting() {
         let margin = Margin::new(2, 0);
-        frame.render_widget(answer_hint(keys.key_for(Errand::Answer)), hint_row.inner(margin));
+        frame.render_widget(answer_hint(keys.key_for(AppCommand::Answer)), hint_row.inner(margin));
         draft.draw(frame, draft_area.inner(margin), "", true);
     }
     dialogs.draw(frame, above, keys, &mut Vec::new());

@@ -62,7 +62,7 @@ async fn interact(
         let launch = wiring::launch(global, start)?;
         let (env, state, cwd) = (launch.env.clone(), Dirs::find(&launch)?.data, launch.cwd.clone());
         let desktop = || crush_desktop::local(&env, &state, &cwd);
-        let Some(config) = interface.meanwhile(wiring::load(launch), desktop, &appearance(&env)).await? else {
+        let Some(config) = interface.run_during_startup(wiring::load(launch), desktop, &appearance(&env)).await? else {
             return Ok(Status::Signalled(INTERRUPT));
         };
         let options = appearance(&config.settings().env);

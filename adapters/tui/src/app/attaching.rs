@@ -65,8 +65,8 @@ impl App {
     }
 
     pub(super) fn search_paths(&mut self) {
-        if let Some(search) = self.composer.completions.search() {
-            self.background(search, |app, ranked| app.composer.completions.ranked(ranked));
+        if let Some(search) = self.composer.completions.start_ranking() {
+            self.background(search, |app, ranked| app.composer.completions.finish_ranking(ranked));
         }
     }
 
@@ -123,7 +123,7 @@ impl App {
                 Err(failure) => self.fail(failure),
             }
             self.draft_changed();
-        } else if let Some(paths) = paste::image_paths(text, &self.places).filter(|_| self.takes_images()) {
+        } else if let Some(paths) = paste::image_paths(text, &self.base_dirs).filter(|_| self.takes_images()) {
             self.attach_images(paths, Some(text.to_owned()));
         } else {
             self.insert(text);
@@ -132,7 +132,7 @@ impl App {
 
     fn insert(&mut self, text: &str) {
         self.composer.editor.paste(text).unwrap_or_else(|failure| self.fail(failure));
-        self.composer.completions.follow(&self.composer.editor);
+        self.composer.completions.sync_with(&self.composer.editor);
         self.draft_changed();
     }
 
@@ -156,8 +156,8 @@ impl App {
     }
 
     pub(super) fn pick_image(&mut self) {
-        self.dialogs.open(Images::new(self.places.clone()));
-        self.browse(self.places.cwd.clone().unwrap_or_default());
+        self.dialogs.open(Images::new(self.base_dirs.clone()));
+        self.browse(self.base_dirs.cwd.clone().unwrap_or_default());
     }
 
     pub(crate) fn browse(&mut self, folder: PathBuf) {

@@ -8,7 +8,7 @@ use super::App;
 use crate::dialog::Menu;
 use crate::dialog::picker::Entry;
 use crate::terminal::sequences;
-use crate::text::shorten;
+use crate::widgets::text::shorten;
 
 const STYLES: [(Notifications, &str, &str); 5] = [
     (Notifications::Auto, "auto", "whichever reaches you"),
@@ -23,12 +23,12 @@ pub(super) struct Attention {
     /// Only a terminal that reports its focus ever sets this.
     pub is_unfocused: bool,
     pub has_rich_notifications: bool,
-    told: Told,
+    terminal_state: TerminalState,
 }
 
 /// The state that the terminal was last put in.
 #[derive(Default)]
-struct Told {
+struct TerminalState {
     title: bool,
     progress: bool,
     hover: bool,
@@ -39,14 +39,14 @@ impl App {
         let Some(workspace) = &self.workspace else { return };
         let is_working = self.turn().is_some_and(|turn| turn.asking.is_none());
         let progress = is_working && self.preferences.progress && self.options.has_progress_bar;
-        let now = Told { title: true, progress, hover: self.form.is_some() };
-        let (before, mut changes) = (&self.attention.told, String::new());
+        let now = TerminalState { title: true, progress, hover: self.form.is_some() };
+        let (before, mut changes) = (&self.attention.terminal_state, String::new());
         if !before.title {
-            changes += &sequences::title(&format!("crush {}", self.places.show(&workspace.cwd)));
+            changes += &sequences::title(&format!("crush {}", self.base_dirs.abbreviate(&workspace.cwd)));
         }
         changes += if before.progress == now.progress { "" } else { sequences::progress(now.progress) };
         changes += if before.hover == now.hover { "" } else { sequences::hover(now.hover) };
-        self.attention.told = now;
+        self.attention.terminal_state = now;
         if !changes.is_empty() {
             self.write(changes);
         }
@@ -54,7 +54,7 @@ impl App {
 
     /// Another program has had the terminal.
     pub(crate) fn came_back(&mut self) {
-        self.attention.told = Told::default();
+        self.attention.terminal_state = TerminalState::default();
         self.tell_terminal();
     }
 

@@ -7,9 +7,9 @@ use ratatui::text::{Line, Span};
 use tokio::time::Instant;
 
 use super::App;
-use crate::ink;
-use crate::text::hanging;
+use crate::theme::styles;
 use crate::transcript::Note;
+use crate::widgets::text::wrap_hanging;
 
 const SHOWN_FOR: Duration = Duration::from_secs(5);
 
@@ -32,8 +32,8 @@ impl Banner {
 
     pub(super) fn lines(&self, width: usize) -> Vec<Line<'static>> {
         match &self.message {
-            Message::Info(text) => hanging(Span::styled("• ", ink::ACCENT), text, ink::TEXT, width),
-            Message::Success(text) => hanging(Span::styled("✓ ", ink::GOOD), text, ink::TEXT, width),
+            Message::Info(text) => wrap_hanging(Span::styled("• ", styles::ACCENT), text, styles::TEXT, width),
+            Message::Success(text) => wrap_hanging(Span::styled("✓ ", styles::GOOD), text, styles::TEXT, width),
             Message::Trouble(note) => note.lines(width),
         }
     }

@@ -23,7 +23,7 @@ impl App {
                 Err(_) => self.dialogs.open(Arguments::new(form)),
             },
             // A skill with no words beside it waits in the draft for some.
-            Answer::Invoke(Expansion::Prompt(prompt)) if prompt.text.is_empty() => self.hand_back(vec![prompt]),
+            Answer::Invoke(Expansion::Prompt(prompt)) if prompt.text.is_empty() => self.restore_prompts(vec![prompt]),
             Answer::Invoke(Expansion::Prompt(prompt)) | Answer::InitializationPrompt(prompt) => self.post(prompt),
             Answer::InitializationOffer(Some(file))
                 if !self.is_touched && self.dialogs.is_empty() && self.model().is_some() =>

@@ -7,7 +7,7 @@ use crate::composer::ComposerAction;
 use crate::dialog::Menu;
 use crate::dialog::picker::Entry;
 use crate::input::Input;
-use crate::keys::{Action, Errand};
+use crate::keys::{Action, AppCommand};
 
 const HISTORY_WIDTH: u16 = 100;
 
@@ -26,10 +26,10 @@ impl App {
         let (chat, all) = (&self.chat, self.history.as_deref().unwrap_or_default());
         let history =
             |age| chat.as_ref().map_or_else(|| all.get(age).cloned(), |chat| chat.transcript.prompts().nth(age));
-        match self.composer.key(*key, action, history) {
+        match self.composer.handle_key(*key, action, history) {
             Some(ComposerAction::Send) => self.submit(),
-            Some(ComposerAction::Palette) => self.perform(Errand::Palette),
-            Some(ComposerAction::Files) => self.list_files(),
+            Some(ComposerAction::OpenPalette) => self.perform(AppCommand::Palette),
+            Some(ComposerAction::ListFiles) => self.list_files(),
             Some(ComposerAction::Attach(path)) => self.attach_file(path),
             None => {}
         }
@@ -38,7 +38,7 @@ impl App {
 
     fn submit(&mut self) {
         let is_shell = self.composer.editor.is_shell();
-        if !self.composer.has_words() {
+        if !self.composer.has_text() {
             if !self.composer.chips.is_empty() {
                 self.info("Say what to do with the image.");
             }
@@ -49,7 +49,7 @@ impl App {
         }
         let prompt = self.composer.take();
         if is_shell {
-            self.chat.iter_mut().for_each(|chat| chat.transcript.follow());
+            self.chat.iter_mut().for_each(|chat| chat.transcript.follow_bottom());
             let command = prompt.text[1..].trim_start().to_owned();
             self.start_turn(Command::RunShell { session: self.session_id(), command }, prompt);
         } else if matches!(prompt.text.trim(), "exit" | "quit") {
@@ -94,7 +94,7 @@ impl App {
 
     pub(super) fn search_history(&mut self) {
         let choose = |app: &mut App, prompt: String| {
-            app.composer.editor.show_earlier(0, &prompt);
+            app.composer.editor.show_history_entry(0, &prompt);
             app.set_focus(Focus::Editor);
         };
         self.dialogs.open(Menu::new("Prompt history", Vec::new(), choose).with_width(HISTORY_WIDTH));

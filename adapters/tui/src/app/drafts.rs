@@ -10,7 +10,7 @@ use super::App;
 const SAVE_DELAY: Duration = Duration::from_millis(400);
 
 #[derive(Default)]
-pub(super) struct Keeping {
+pub(super) struct DraftAutosave {
     saved: Prompt,
     /// From when a save is planned until it is done, and during recovery, so that none overtakes another.
     is_busy: bool,
@@ -21,30 +21,30 @@ pub(super) struct Keeping {
 impl App {
     pub(super) fn recover_draft(&mut self) {
         let drafts = Arc::clone(&self.desktop.drafts);
-        self.keeping.is_busy = true;
+        self.autosave.is_busy = true;
         self.background(
             move || drafts.recover(),
             |app, draft| {
                 if let Some(draft) = draft {
-                    app.keeping.saved = draft.clone();
+                    app.autosave.saved = draft.clone();
                     app.composer.restore(draft);
                     app.info("Your unsent draft is back.");
                 }
-                app.keeping.has_recovered = true;
+                app.autosave.has_recovered = true;
                 app.save_draft();
             },
         );
     }
 
     pub(super) fn draft_changed(&mut self) {
-        if !std::mem::replace(&mut self.keeping.is_busy, true) {
+        if !std::mem::replace(&mut self.autosave.is_busy, true) {
             self.after(SAVE_DELAY, App::save_draft);
         }
     }
 
     /// Ends without saving what is unsent, since another has been given it.
     pub(crate) fn hand_over(mut self) {
-        self.keeping.saved = self.unsent();
+        self.autosave.saved = self.unsent();
     }
 
     /// The draft, after the prompts that have not gone out.
@@ -57,19 +57,19 @@ impl App {
 
     fn save_draft(&mut self) {
         let (drafts, draft) = (Arc::clone(&self.desktop.drafts), self.unsent());
-        self.keeping.is_busy = draft != self.keeping.saved;
-        if !self.keeping.is_busy {
+        self.autosave.is_busy = draft != self.autosave.saved;
+        if !self.autosave.is_busy {
             return;
         }
         self.background(
             move || (drafts.save(&draft), draft),
             |app, (result, draft)| {
                 if let Err(failure) = result
-                    && !std::mem::replace(&mut app.keeping.has_failed, true)
+                    && !std::mem::replace(&mut app.autosave.has_failed, true)
                 {
                     app.warn(&failure.message);
                 }
-                app.keeping.saved = draft;
+                app.autosave.saved = draft;
                 // It may have changed meanwhile.
                 app.after(SAVE_DELAY, App::save_draft);
             },
@@ -81,8 +81,8 @@ impl App {
 impl Drop for App {
     fn drop(&mut self) {
         let draft = self.unsent();
-        let may_be_saving = self.keeping.is_busy && self.keeping.has_recovered;
-        if (may_be_saving || draft != self.keeping.saved)
+        let may_be_saving = self.autosave.is_busy && self.autosave.has_recovered;
+        if (may_be_saving || draft != self.autosave.saved)
             && let Err(failure) = self.desktop.drafts.save(&draft)
         {
             tracing::warn!("{}", failure.message);

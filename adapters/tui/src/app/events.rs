@@ -41,7 +41,7 @@ impl App {
             }
         }
         if let Some(chat) = &mut self.chat {
-            self.unseen_warnings.drain(..).for_each(|text| chat.transcript.note(Note::warning(Failure::new(text))));
+            self.unseen_warnings.drain(..).for_each(|text| chat.transcript.add_note(Note::warning(Failure::new(text))));
         }
         self.advance();
     }
@@ -63,7 +63,7 @@ impl App {
         if workspace.untrusted.is_none() {
             self.dialogs.close::<Trust>();
         }
-        self.places.cwd = Some(workspace.cwd.clone());
+        self.base_dirs.cwd = Some(workspace.cwd.clone());
         self.preferences = workspace.preferences.clone();
         let mut warnings =
             [workspace.warnings.clone(), workspace.server_warnings("type /mcp"), self.restyle()].concat();
@@ -102,7 +102,7 @@ impl App {
             SessionEvent::ModelChanged(model) => chat.model = Some(model),
             SessionEvent::TurnStarted => (chat.turn, self.form) = (Some(Turn::new(Activity::AskingModel)), None),
             SessionEvent::Message(message) => {
-                chat.transcript.put(Arc::clone(&message));
+                chat.transcript.upsert(Arc::clone(&message));
                 if let Some(reply) =
                     chat.transcript.latest_reply().filter(|_| message.tool_results().any(changes::is_change))
                 {
@@ -130,7 +130,7 @@ impl App {
                 self.dialogs.get_mut::<Queue>().into_iter().for_each(|dialog| dialog.show(&queue));
                 chat.queue = queue;
             }
-            SessionEvent::Notice(text) => chat.transcript.note(Note::warning(Failure::new(text))),
+            SessionEvent::Notice(text) => chat.transcript.add_note(Note::warning(Failure::new(text))),
             SessionEvent::TurnEnded { outcome, unsent } => {
                 let news = match outcome {
                     Outcome::Done => Some("has finished"),
@@ -142,7 +142,7 @@ impl App {
                 chat.transcript.turn_ended(outcome);
                 self.dialogs.close::<Permission>();
                 self.dialogs.close::<Queue>();
-                self.hand_back(unsent);
+                self.restore_prompts(unsent);
                 if has_answered {
                     self.offer_plan();
                 }
@@ -152,12 +152,12 @@ impl App {
     }
 
     pub(super) fn count_changes(&mut self, messages: Vec<Arc<Message>>) {
-        let (session, places) = (self.session_id(), self.places.clone());
+        let (session, base_dirs) = (self.session_id(), self.base_dirs.clone());
         if !messages.iter().any(|message| message.tool_results().any(changes::is_change)) {
             return;
         }
         self.background(
-            move || changes::of(&messages, &places),
+            move || changes::of(&messages, &base_dirs),
             move |app, found| {
                 if let Some(chat) = app.chat.as_mut().filter(|chat| Some(&chat.session.id) == session.as_ref()) {
                     changes::add(&mut chat.changes, found);

@@ -9,13 +9,13 @@ use tokio::time::Instant;
 
 use super::outbox::Awaiting;
 use super::{App, Focus};
-use crate::composer::Look;
+use crate::composer::ComposerStyle;
 use crate::dialog::{BORDER_COLUMNS, BORDER_ROWS, answer_hint};
-use crate::ink::{self, Role};
-use crate::keys::Errand;
-use crate::pane::{Facts, Sidebar, activity, header, landing};
-use crate::syntax::Code;
-use crate::text::draw_lines;
+use crate::keys::AppCommand;
+use crate::pane::{Sidebar, StatusInfo, activity, header, landing};
+use crate::syntax::HighlightedCode;
+use crate::theme::styles::{self, Role};
+use crate::widgets::text::draw_lines;
 
 /// A lower window has no room for borders and blank rows.
 const ROOMY_HEIGHT: u16 = 12;
@@ -48,7 +48,7 @@ impl App {
     }
 
     /// Returns the code in view that has no colours yet.
-    fn draw_layers(&mut self, frame: &mut Frame) -> Vec<Code> {
+    fn draw_layers(&mut self, frame: &mut Frame) -> Vec<HighlightedCode> {
         self.window = frame.area();
         let (mut rest, mut uncolored) = (self.window, Vec::new());
         let sidebar_width = if self.chat.is_none() || self.is_compact() { 0 } else { Sidebar::WIDTH };
@@ -71,11 +71,12 @@ impl App {
         self.draw_waiting_form(frame, &mut rest);
         if self.chat.is_some() {
             self.draw_chat(frame, rest, &mut uncolored);
-        } else if let Some(facts) = self.facts().filter(|_| self.outbox.awaiting != Some(Awaiting::Session)) {
-            landing::draw(frame, rest.inner(Margin::new(1, 0)), &facts, &self.warnings);
+        } else if let Some(status_info) = self.status_info().filter(|_| self.outbox.awaiting != Some(Awaiting::Session))
+        {
+            landing::draw(frame, rest.inner(Margin::new(1, 0)), &status_info, &self.warnings);
             self.unseen_warnings.clear();
         }
-        frame.render_widget(answer_hint(self.keys.key_for(Errand::Answer)), hint_row);
+        frame.render_widget(answer_hint(self.keys.key_for(AppCommand::Answer)), hint_row);
         // Whichever has the keyboard is drawn last, so that it gets the cursor.
         if self.dialogs.has_keyboard() {
             self.draw_entry(frame);
@@ -90,16 +91,16 @@ impl App {
         } else if !self.dialogs.has_keyboard() {
             frame.render_widget(self.keys.help(&self.scopes(), width), footer);
         }
-        self.looks.theme.paint(frame.buffer_mut());
+        self.appearance.theme.apply(frame.buffer_mut());
         uncolored
     }
 
-    fn facts(&self) -> Option<Facts<'_>> {
-        Some(Facts {
+    fn status_info(&self) -> Option<StatusInfo<'_>> {
+        Some(StatusInfo {
             workspace: self.workspace.as_ref()?,
             model: self.model(),
             chat: self.chat.as_ref(),
-            places: &self.places,
+            base_dirs: &self.base_dirs,
         })
     }
 
@@ -107,36 +108,36 @@ impl App {
         self.window.height >= ROOMY_HEIGHT
     }
 
-    fn draw_chat(&mut self, frame: &mut Frame, whole: Rect, uncolored: &mut Vec<Code>) {
+    fn draw_chat(&mut self, frame: &mut Frame, whole: Rect, uncolored: &mut Vec<HighlightedCode>) {
         let (Some(chat), mut area) = (&self.chat, whole) else { return };
         let width = usize::from(within_margins(area).width);
         let top_rows = (u16::from(self.is_compact()) + u16::from(self.is_roomy())).min(area.height);
         (area.y, area.height) = (area.y + top_rows, area.height - top_rows);
 
         let search = within_margins(take_bottom(&mut area, chat.transcript.is_searching().into()));
-        let pills = self.pills.lines(chat, self.keys.key_for(Errand::Pills), width, self.window.height);
+        let pills = self.pills.lines(chat, self.keys.key_for(AppCommand::Pills), width, self.window.height);
         let pill_rows = pills.len().min((area.height / 2).into());
         self.pills.area = within_margins(take_bottom(&mut area, pill_rows));
         draw_lines(frame, self.pills.area, &pills);
-        let doing = chat.turn.as_ref().map(|turn| activity::lines(turn, self.keys.key_for(Errand::Cancel), width));
+        let doing = chat.turn.as_ref().map(|turn| activity::lines(turn, self.keys.key_for(AppCommand::Cancel), width));
         let doing = doing.unwrap_or_default();
         draw_lines(frame, within_margins(take_bottom(&mut area, doing.len())), &doing);
         chat.transcript.draw_search(frame, search, !self.dialogs.has_keyboard());
-        if let Some((transcript, scene)) = self.transcript() {
-            transcript.draw(frame, area, &scene, uncolored);
+        if let Some((transcript, context)) = self.transcript() {
+            transcript.draw(frame, area, &context, uncolored);
         }
 
         let mut sidebar = std::mem::take(&mut self.sidebar);
-        match self.facts() {
-            Some(facts) if self.is_compact() => {
-                let line = header::line(&facts, self.keys.key_for(Errand::Details), width);
+        match self.status_info() {
+            Some(status_info) if self.is_compact() => {
+                let line = header::line(&status_info, self.keys.key_for(AppCommand::Details), width);
                 draw_lines(frame, within_margins(whole), [&line]);
                 if self.shows_details && whole.height > 1 {
                     let below = Rect { y: whole.y + 1, height: whole.height - 1, ..whole };
-                    header::draw_details(frame, below.inner(Margin::new(1, 0)), &facts);
+                    header::draw_details(frame, below.inner(Margin::new(1, 0)), &status_info);
                 }
             }
-            Some(facts) => sidebar.draw(frame, &facts, self.focus == Focus::Sidebar),
+            Some(status_info) => sidebar.draw(frame, &status_info, self.focus == Focus::Sidebar),
             None => {}
         }
         self.sidebar = sidebar;
@@ -161,7 +162,7 @@ impl App {
         let mut block = Block::new();
         let mut border_rows = 0;
         if is_roomy {
-            block = Block::bordered().border_type(BorderType::Rounded).border_style(ink::ACCENT);
+            block = Block::bordered().border_type(BorderType::Rounded).border_style(styles::ACCENT);
             block = block.padding(Padding::horizontal(1));
             border_rows = BORDER_ROWS;
         }
@@ -196,17 +197,17 @@ impl App {
             _ => ("", Role::Accent),
         };
         let sandbox = self.sandbox_badge();
-        let (mut inside, color) = (self.entry_box, ink::TEXT.fg(role.color()));
+        let (mut inside, color) = (self.entry_box, styles::TEXT.fg(role.color()));
         if self.is_roomy() {
             let mut block = Block::bordered().border_type(BorderType::Rounded).padding(Padding::horizontal(1));
-            block = block.border_style(if focused && !label.is_empty() { color } else { ink::SUBTLE });
+            block = block.border_style(if focused && !label.is_empty() { color } else { styles::SUBTLE });
             if !label.is_empty() {
                 block = block.title(Line::from(vec![Span::raw("─"), Span::styled(label, role.badge())]));
             }
             block = sandbox.into_iter().fold(block, |block, badge| block.title(Line::from(badge)));
             if self.chat.as_ref().is_some_and(|chat| !chat.transcript.is_following()) {
                 block = block.title(
-                    Line::from(vec![Span::styled(" ↓ more below ", ink::ACCENT), Span::raw("─")]).right_aligned(),
+                    Line::from(vec![Span::styled(" ↓ more below ", styles::ACCENT), Span::raw("─")]).right_aligned(),
                 );
             }
             inside = block.inner(inside);
@@ -226,7 +227,11 @@ impl App {
         };
         match &mut self.form {
             Some(form) if form.is_answering => form.draw(frame, inside, focused),
-            _ => self.composer.draw(frame, inside, &Look { placeholder, mark: color, focused, top: self.entry_box.y }),
+            _ => self.composer.draw(
+                frame,
+                inside,
+                &ComposerStyle { placeholder, mark: color, focused, top: self.entry_box.y },
+            ),
         }
     }
 }

@@ -1,6 +1,8 @@
 //! The state that the panes and dialogs share, and what passes between them and the engine.
 
 mod accounts;
+mod app_commands;
+mod appearance;
 mod attaching;
 mod attention;
 mod banner;
@@ -9,11 +11,9 @@ mod commands;
 mod composing;
 mod drafts;
 mod effects;
-mod errands;
 mod events;
 mod jobs;
 mod layout;
-mod looks;
 mod models;
 mod outbox;
 mod past;
@@ -33,13 +33,13 @@ use crush_ports::protocol::{ModelView, Prompt, Query, WorkspaceView};
 use ratatui::layout::Rect;
 use tokio::time::Instant;
 
+use self::appearance::Appearance;
 use self::attaching::Attaching;
 use self::attention::Attention;
 use self::banner::Banner;
 pub(crate) use self::chat::{Chat, Turn};
-use self::drafts::Keeping;
+use self::drafts::DraftAutosave;
 pub(crate) use self::effects::{Request, Task, Then, Work};
-use self::looks::Looks;
 use self::outbox::Outbox;
 use crate::Options;
 use crate::composer::Composer;
@@ -47,7 +47,7 @@ use crate::dialog::Stack;
 use crate::keys::Keymap;
 use crate::pane::{Pills, Sidebar};
 use crate::question::Form;
-use crate::text::Places;
+use crate::widgets::text::BaseDirs;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Focus {
@@ -60,11 +60,11 @@ enum Focus {
 pub(crate) struct App {
     options: Options,
     desktop: Desktop,
-    places: Places,
+    base_dirs: BaseDirs,
     workspace: Option<WorkspaceView>,
     preferences: Preferences,
     keys: Keymap,
-    looks: Looks,
+    appearance: Appearance,
     attention: Attention,
     /// The workspace's, and the faults in the theme and the keys.
     warnings: Vec<String>,
@@ -92,7 +92,7 @@ pub(crate) struct App {
 
     outbox: Outbox,
     attaching: Attaching,
-    keeping: Keeping,
+    autosave: DraftAutosave,
     /// The prompts of every session, once they have been asked for.
     history: Option<Vec<String>>,
     /// The prompt that the last rewind put in the editor.
@@ -110,11 +110,11 @@ impl App {
         let mut app = Self {
             options: options.clone(),
             desktop,
-            places: Places { cwd: None, home: options.home.clone() },
+            base_dirs: BaseDirs { cwd: None, home: options.home.clone() },
             workspace: None,
             preferences: Preferences::default(),
             keys: Keymap::default(),
-            looks: Looks::new(options),
+            appearance: Appearance::new(options),
             attention: Attention::default(),
             warnings: Vec::new(),
             unseen_warnings: Vec::new(),
@@ -134,7 +134,7 @@ impl App {
             waiting_form_box: Rect::ZERO,
             outbox: Outbox::default(),
             attaching: Attaching::default(),
-            keeping: Keeping::default(),
+            autosave: DraftAutosave::default(),
             history: None,
             offered: None,
             requests: VecDeque::new(),
@@ -167,7 +167,7 @@ impl App {
     /// When the screen will next change by itself.
     pub(crate) fn changes_at(&self) -> Option<Instant> {
         let banner = self.banner.as_ref().and_then(|banner| banner.until);
-        let transcript = self.chat.as_ref().and_then(|chat| chat.transcript.changes_at());
+        let transcript = self.chat.as_ref().and_then(|chat| chat.transcript.next_redraw_at());
         [self.turn().and_then(Turn::next_tick), banner, transcript].into_iter().flatten().min()
     }
 

@@ -33,7 +33,7 @@ impl App {
         let welcome = lacking.and_then(|it| Some(Welcome::new(it.model.as_ref().err()?, &self.warnings)));
         if welcome.is_some() && !self.dialogs.has::<Models>() {
             self.open_models();
-            if self.composer.has_words() {
+            if self.composer.has_text() {
                 self.dialogs.make_wait::<Models>();
             }
         }

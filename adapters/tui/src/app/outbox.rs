@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use super::App;
 use super::chat::CANCEL_WINDOW;
 use crate::dialog::{Models, Trust};
-use crate::keys::Errand;
+use crate::keys::AppCommand;
 
 #[derive(Default)]
 pub(super) struct Outbox {
@@ -58,7 +58,7 @@ impl App {
             // The files that were refused may hold the key, so the user gets another chance.
             self.outbox.trust_asked = None;
         }
-        self.chat.iter_mut().for_each(|chat| chat.transcript.follow());
+        self.chat.iter_mut().for_each(|chat| chat.transcript.follow_bottom());
         self.outbox.prompts.push_back(prompt);
     }
 
@@ -74,7 +74,7 @@ impl App {
             if self.dialogs.get_mut::<Models>().is_some_and(|models| models.welcome.is_some()) {
                 self.dialogs.close::<Models>();
             }
-            self.dialogs.open_prompt(Trust::new(request, &self.places));
+            self.dialogs.open_prompt(Trust::new(request, &self.base_dirs));
         }
         if !self.onboard()
             && self.outbox.awaiting.is_none()
@@ -107,7 +107,7 @@ impl App {
             return self.send_at_once(Command::CancelPrompts);
         }
         self.outbox.cancel_pressed_at = Some(Instant::now());
-        self.info(&format!("Press {} again to cancel.", self.keys.key_for(Errand::Cancel)));
+        self.info(&format!("Press {} again to cancel.", self.keys.key_for(AppCommand::Cancel)));
     }
 
     pub(super) fn open_session(&mut self, session: SessionId) {
@@ -129,11 +129,11 @@ impl App {
     fn give_up(&mut self, failure: Failure) {
         self.outbox.awaiting = None;
         let held: Vec<_> = self.outbox.prompts.drain(..).collect();
-        self.hand_back(held);
+        self.restore_prompts(held);
         self.fail(failure);
     }
 
-    pub(super) fn hand_back(&mut self, prompts: Vec<Prompt>) {
+    pub(super) fn restore_prompts(&mut self, prompts: Vec<Prompt>) {
         prompts.into_iter().rev().for_each(|prompt| self.restore_draft(prompt));
     }
 

@@ -22,7 +22,7 @@ pub(super) fn is_about_a_plan(form: &Form) -> bool {
 impl App {
     /// Not over a draft, which is the user's answer already.
     pub(super) fn offer_plan(&mut self) {
-        if !self.mode().plan || self.plan().is_none() || self.composer.has_words() || !self.outbox.prompts.is_empty() {
+        if !self.mode().plan || self.plan().is_none() || self.composer.has_text() || !self.outbox.prompts.is_empty() {
             return;
         }
         let choice =

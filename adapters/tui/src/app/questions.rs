@@ -18,7 +18,7 @@ impl App {
 
     pub(super) fn permission_asked(&mut self, request: PermissionRequest) {
         self.start_asking(request.id.clone(), request.call_id.clone());
-        self.dialogs.open_prompt(Permission::new(&request, &self.places, self.preferences.diff_mode));
+        self.dialogs.open_prompt(Permission::new(&request, &self.base_dirs, self.preferences.diff_mode));
         self.notify("needs your permission");
     }
 

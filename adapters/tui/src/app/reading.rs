@@ -6,30 +6,30 @@ use crush_domain::settings::preferences::DiffMode;
 use super::{App, Focus};
 use crate::input::{DOUBLE_CLICK, Input};
 use crate::keys::{Action, Scroll};
-use crate::transcript::{Gesture, Scene, Transcript};
+use crate::transcript::{MouseGesture, RenderContext, Transcript};
 
 impl App {
-    pub(super) fn transcript(&mut self) -> Option<(&mut Transcript, Scene<'_>)> {
+    pub(super) fn transcript(&mut self) -> Option<(&mut Transcript, RenderContext<'_>)> {
         let chat = self.chat.as_mut()?;
-        let scene = Scene {
-            places: &self.places,
+        let context = RenderContext {
+            base_dirs: &self.base_dirs,
             turn: chat.turn.as_ref(),
             diff_mode: self.preferences.diff_mode.unwrap_or(DiffMode::Unified),
             scrollbar: self.preferences.scrollbar,
             focused: self.focus == Focus::Transcript,
         };
-        Some((&mut chat.transcript, scene))
+        Some((&mut chat.transcript, context))
     }
 
     pub(super) fn read(&mut self, action: Action) {
-        let Some((transcript, scene)) = self.transcript() else { return };
+        let Some((transcript, context)) = self.transcript() else { return };
         match action {
             Action::Previous => transcript.select_by(-1),
             Action::Next => transcript.select_by(1),
             Action::Expand => transcript.toggle_selected(),
-            Action::Sideways(direction) => transcript.shift_selected(direction),
+            Action::Sideways(direction) => transcript.scroll_selected_sideways(direction),
             Action::Copy => {
-                if let Some(text) = transcript.selected_text(&scene).filter(|text| !text.is_empty()) {
+                if let Some(text) = transcript.selected_text(&context).filter(|text| !text.is_empty()) {
                     self.copy(text);
                 }
             }
@@ -50,17 +50,17 @@ impl App {
     }
 
     pub(super) fn search(&mut self, input: &Input, action: Option<Action>) {
-        if let Some((transcript, scene)) = self.transcript() {
-            transcript.search_input(input, action, &scene);
+        if let Some((transcript, context)) = self.transcript() {
+            transcript.handle_search_input(input, action, &context);
         }
     }
 
     pub(super) fn point(&mut self, event: MouseEvent) {
-        match self.transcript().and_then(|(transcript, scene)| transcript.point(event, &scene)) {
-            Some(Gesture::Selected(text)) => self.copy(text),
-            Some(Gesture::Click) => {
+        match self.transcript().and_then(|(transcript, context)| transcript.handle_mouse(event, &context)) {
+            Some(MouseGesture::Selected(text)) => self.copy(text),
+            Some(MouseGesture::Click) => {
                 self.set_focus(Focus::Transcript);
-                self.after(DOUBLE_CLICK, |app| app.chat.iter_mut().for_each(|chat| chat.transcript.settle_click()));
+                self.after(DOUBLE_CLICK, |app| app.chat.iter_mut().for_each(|chat| chat.transcript.finish_click()));
             }
             None => {}
         }

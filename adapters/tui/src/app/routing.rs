@@ -8,19 +8,20 @@ use super::{App, Focus};
 use crate::dialog::picker::left_click;
 use crate::dialog::{Initialize, Models, Reaction};
 use crate::input::{Input, Report};
-use crate::keys::{Action, Errand, Scope, Scroll};
+use crate::keys::{Action, AppCommand, Scope, Scroll};
 
 impl App {
     pub(crate) fn input(&mut self, input: &Input) {
-        let means =
-            |scope, errand| input.key().and_then(|key| self.keys.action(&[scope], key)) == Some(Action::Run(errand));
+        let means = |scope, app_command| {
+            input.key().and_then(|key| self.keys.action(&[scope], key)) == Some(Action::Run(app_command))
+        };
         match input {
             Input::Report(Report::Background(color)) => self.background_told(*color),
             Input::Report(Report::Focus(is_focused)) => self.attention.is_unfocused = !is_focused,
             Input::Report(Report::RichNotifications) => self.attention.has_rich_notifications = true,
-            _ if means(Scope::Always, Errand::Quit) => self.ask_to_quit(),
-            _ if means(Scope::Editor, Errand::Paste) => self.paste_clipboard(),
-            _ if means(Scope::Prompt, Errand::Answer) && self.dialogs.is_answering() => self.toggle_answering(),
+            _ if means(Scope::Always, AppCommand::Quit) => self.ask_to_quit(),
+            _ if means(Scope::Editor, AppCommand::Paste) => self.paste_clipboard(),
+            _ if means(Scope::Prompt, AppCommand::Answer) && self.dialogs.is_answering() => self.toggle_answering(),
             _ => {
                 self.touch();
                 self.offer(input);
@@ -41,7 +42,7 @@ impl App {
 
     fn offer(&mut self, input: &Input) {
         // Starting to work puts the offer to initialise off until the next start.
-        if self.dialogs.is_waiting() && self.action_of(input) != Some(Action::Run(Errand::Answer)) {
+        if self.dialogs.is_waiting() && self.action_of(input) != Some(Action::Run(AppCommand::Answer)) {
             self.dialogs.close::<Initialize>();
         }
         match (self.dialogs.input(input), input) {
@@ -57,7 +58,7 @@ impl App {
 
     fn offer_to_panes(&mut self, input: &Input) {
         if matches!(self.action_of(input), Some(Action::Accept | Action::Insert(_))) {
-            self.composer.completions.catch_up();
+            self.composer.completions.rank_now();
         }
         let action = self.action_of(input);
         if matches!(action, Some(Action::Accept | Action::Back)) {
@@ -70,7 +71,7 @@ impl App {
             _ if self.shows_details && input.key().is_some_and(|key| key.code == KeyCode::Esc) => {
                 self.shows_details = false
             }
-            Some(Action::Run(errand)) => self.perform(errand),
+            Some(Action::Run(app_command)) => self.perform(app_command),
             Some(Action::Scroll(scroll)) if self.dialogs.is_waiting() => {
                 self.dialogs.scroll(scroll.rows((self.window.height / 2).into()))
             }
@@ -101,7 +102,7 @@ impl App {
                 self.draft_changed();
             }
             Some(_) if self.pills.area.contains(at) => self.pills.toggle(),
-            Some(_) if self.sidebar.area.contains(at) => self.perform(Errand::FocusSidebar),
+            Some(_) if self.sidebar.area.contains(at) => self.perform(AppCommand::FocusSidebar),
             Some(_) if self.shows_details => self.shows_details = false,
             _ if event.kind == MouseEventKind::Moved => self.form.iter_mut().for_each(|form| form.hover(at)),
             _ => self.point(event),
@@ -124,7 +125,7 @@ impl App {
         let mut scopes = match (self.active_form(), self.focus) {
             _ if self.is_searching() => return vec![Scope::Search, Scope::Global, Scope::Always],
             (Some(form), Focus::Editor) => return [form.scopes(), vec![Scope::Global, Scope::Always]].concat(),
-            (None, Focus::Editor) => self.composer.modes().collect(),
+            (None, Focus::Editor) => self.composer.key_scopes().collect(),
             _ => Vec::new(),
         };
         if self.outbox.is_sending() && self.turn().is_none() {
@@ -183,7 +184,7 @@ impl App {
                     self.open_session(session);
                 }
             }
-            Reaction::Perform(errand) => self.perform(errand),
+            Reaction::Perform(app_command) => self.perform(app_command),
             Reaction::Invoke(invocation) => self.ask(Query::Invoke { invocation }),
             Reaction::Prompt(text) => self.post(text.as_str().into()),
             Reaction::Draft(text) => self.restore_draft(text.as_str().into()),

@@ -6,7 +6,7 @@ use crush_ports::protocol::{Account, Command, ServerState, ServerView};
 use super::App;
 use crate::dialog::Menu;
 use crate::dialog::picker::Entry;
-use crate::text::{counted, shorten};
+use crate::widgets::text::{pluralize, shorten};
 
 const MENU_WIDTH: u16 = 73;
 
@@ -18,7 +18,7 @@ impl App {
     pub(super) fn pick_server(&mut self) {
         let entry = |server: &ServerView| {
             let detail = match &server.state {
-                ServerState::Ready => counted(server.tools, "tool"),
+                ServerState::Ready => pluralize(server.tools, "tool"),
                 state => shorten(&state.to_string(), 45),
             };
             Entry::plain(server.name.clone(), &server.name, &detail, false)

@@ -10,9 +10,9 @@ use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::{Line, Span};
 
-use crate::ink;
 use crate::keys::{Action, Scope};
-use crate::text::shorten;
+use crate::theme::styles;
+use crate::widgets::text::shorten;
 
 const MAX_LABEL_WIDTH: usize = 32;
 
@@ -51,7 +51,7 @@ impl Chips {
     }
 
     /// Returns whether the key was for the chips.
-    pub(super) fn key(&mut self, key: KeyEvent, action: Option<Action>) -> bool {
+    pub(super) fn handle_key(&mut self, key: KeyEvent, action: Option<Action>) -> bool {
         let was_removing = mem::replace(&mut self.removing, action == Some(Action::Delete));
         match (action, key.code) {
             (Some(Action::Delete), _) => {}
@@ -80,15 +80,15 @@ impl Chips {
         self.buttons.clear();
         for (index, attachment) in self.attachments.iter().enumerate() {
             let mark = match attachment.content {
-                _ if self.removing => Span::styled(format!(" {index} "), ink::Role::Bad.badge()),
-                AttachmentContent::Text { .. } => Span::styled(" ≡ ", ink::Role::Code.badge()),
-                AttachmentContent::Media(_) => Span::styled(" ▣ ", ink::Role::Glow.badge()),
+                _ if self.removing => Span::styled(format!(" {index} "), styles::Role::Bad.badge()),
+                AttachmentContent::Text { .. } => Span::styled(" ≡ ", styles::Role::Code.badge()),
+                AttachmentContent::Media(_) => Span::styled(" ▣ ", styles::Role::Glow.badge()),
             };
-            let name = Span::styled(format!(" {}", shorten(&label(attachment), MAX_LABEL_WIDTH)), ink::PANEL);
-            let chip = Line::from(vec![mark, name, Span::styled(" × ", ink::PANEL.patch(ink::MUTED))]);
+            let name = Span::styled(format!(" {}", shorten(&label(attachment), MAX_LABEL_WIDTH)), styles::PANEL);
+            let chip = Line::from(vec![mark, name, Span::styled(" × ", styles::PANEL.patch(styles::MUTED))]);
             let (width, left) = (chip.width() as u16, self.attachments.len() - index);
             if index > 0 && width + COUNT_WIDTH * u16::from(left > 1) > row.width {
-                return frame.render_widget(Span::styled(format!("+{left}"), ink::MUTED), row);
+                return frame.render_widget(Span::styled(format!("+{left}"), styles::MUTED), row);
             }
             frame.render_widget(chip, row);
             self.buttons.push(Rect { x: row.x + width - 3, width: 3, ..row }.intersection(row));

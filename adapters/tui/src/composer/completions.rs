@@ -9,9 +9,9 @@ use ratatui::widgets::{Block, BorderType, Clear};
 
 use super::editor::Editor;
 use super::ranking::rank;
-use crate::ink;
 use crate::keys::Action;
-use crate::text::{cells, draw_lines, shorten, shorten_start};
+use crate::theme::styles;
+use crate::widgets::text::{display_width, draw_lines, shorten, shorten_start};
 
 const MAX_ROWS: usize = 10;
 const WIDTHS: (usize, usize) = (24, 100);
@@ -74,7 +74,7 @@ impl Completions {
     }
 
     /// Keeps up with an edit.
-    pub(crate) fn follow(&mut self, editor: &Editor) {
+    pub(crate) fn sync_with(&mut self, editor: &Editor) {
         match (&mut self.popup, editor.word().strip_prefix('@')) {
             (Some(popup), Some(word)) if word != popup.written => {
                 (popup.query, popup.written, popup.selected) = (word.to_owned(), word.to_owned(), 0);
@@ -85,7 +85,7 @@ impl Completions {
     }
 
     /// The search that is due, which is for another thread. Its result goes to [`Completions::ranked`].
-    pub(crate) fn search(&mut self) -> Option<impl FnOnce() -> Ranked + use<>> {
+    pub(crate) fn start_ranking(&mut self) -> Option<impl FnOnce() -> Ranked + use<>> {
         let (popup, paths) = (self.popup.as_ref().filter(|_| !self.is_ranking)?, self.paths.clone()?);
         let is_done = popup.is_current() && popup.ranked.as_ref().is_some_and(|it| Arc::ptr_eq(&it.paths, &paths));
         let query = popup.query.clone();
@@ -93,7 +93,7 @@ impl Completions {
         self.is_ranking.then_some(|| Ranked::new(query, paths))
     }
 
-    pub(crate) fn ranked(&mut self, ranked: Ranked) {
+    pub(crate) fn finish_ranking(&mut self, ranked: Ranked) {
         self.is_ranking = false;
         if let Some(popup) = &mut self.popup {
             // A fresh list of files must not move the selection off its path.
@@ -104,7 +104,7 @@ impl Completions {
     }
 
     /// Before a key that depends on the matches, since it may come sooner than the search.
-    pub(crate) fn catch_up(&mut self) {
+    pub(crate) fn rank_now(&mut self) {
         if let (Some(popup), Some(paths)) = (self.popup.as_mut().filter(|popup| !popup.is_current()), &self.paths) {
             popup.ranked = Some(Ranked::new(popup.query.clone(), Arc::clone(paths)));
         }
@@ -142,11 +142,11 @@ impl Completions {
         let (screen, matches) = (frame.area(), popup.matches());
         let rows = matches.len().clamp(1, MAX_ROWS).min(bottom.saturating_sub(2).into());
         let shown = || matches.iter().enumerate().skip((popup.selected + 1).saturating_sub(rows)).take(rows);
-        let widest = shown().map(|(_, path)| cells(path)).max().unwrap_or(0);
+        let widest = shown().map(|(_, path)| display_width(path)).max().unwrap_or(0);
         let width = ((widest + 4).clamp(WIDTHS.0, WIDTHS.1) as u16).min(screen.width);
         let height = (rows as u16 + 2).min(bottom);
         let area = Rect::new(x.saturating_sub(2).min(screen.width - width), bottom - height, width, height);
-        let block = Block::bordered().border_type(BorderType::Rounded).border_style(ink::SUBTLE);
+        let block = Block::bordered().border_type(BorderType::Rounded).border_style(styles::SUBTLE);
         let (inside, room) = (block.inner(area), usize::from(width).saturating_sub(4));
         frame.render_widget(Clear, area);
         frame.render_widget(block, area);
@@ -154,12 +154,12 @@ impl Completions {
         let line = |(index, path): (usize, &String)| {
             let path = shorten_start(&shorten(path, 4096), room);
             let (folder, name) = path.split_at(path.trim_end_matches('/').rfind('/').map_or(0, |slash| slash + 1));
-            let styles = if index == popup.selected { [ink::SELECTED; 2] } else { [ink::MUTED, ink::TEXT] };
-            let name = format!("{name}{} ", " ".repeat(room.saturating_sub(cells(&path))));
+            let styles = if index == popup.selected { [styles::SELECTED; 2] } else { [styles::MUTED, styles::TEXT] };
+            let name = format!("{name}{} ", " ".repeat(room.saturating_sub(display_width(&path))));
             Line::from(vec![Span::styled(format!(" {folder}"), styles[0]), Span::styled(name, styles[1])])
         };
         let mut lines: Vec<_> = shown().map(line).collect();
-        lines.extend(matches.is_empty().then(|| Line::styled(" Looking for files…", ink::MUTED)));
+        lines.extend(matches.is_empty().then(|| Line::styled(" Looking for files…", styles::MUTED)));
         draw_lines(frame, inside, &lines);
     }
 }

@@ -9,8 +9,8 @@ use ratatui::layout::Rect;
 use ratatui::widgets::Widget;
 use ratatui_textarea::{CursorMove, DataCursor, WrapMode};
 
-use crate::field::Field;
 use crate::keys::Action;
+use crate::widgets::text_field::TextField;
 
 const MAX_ROWS: u16 = 15;
 /// The text area wraps the whole draft again at each key, and counts its rows in 16 bits.
@@ -20,7 +20,7 @@ const MAX_LINES: usize = 20_000;
 pub(crate) struct Editor {
     /// The text began with `!`, which is not shown.
     is_shell: bool,
-    field: Field,
+    field: TextField,
     /// What the field's rows are wrapped to; 0 before it is first laid out.
     width: u16,
     recall: Option<Recall>,
@@ -40,9 +40,9 @@ impl Default for Editor {
     }
 }
 
-fn wrapping(text: &str) -> Field {
-    let mut field = Field::new(text);
-    field.area.set_wrap_mode(WrapMode::WordOrGlyph);
+fn wrapping(text: &str) -> TextField {
+    let mut field = TextField::new(text);
+    field.textarea.set_wrap_mode(WrapMode::WordOrGlyph);
     field
 }
 
@@ -72,11 +72,11 @@ impl Editor {
     }
 
     pub(crate) fn is_selecting(&self) -> bool {
-        self.field.area.is_selecting()
+        self.field.textarea.is_selecting()
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.field.area.is_empty() && !self.is_shell
+        self.field.textarea.is_empty() && !self.is_shell
     }
 
     pub(crate) fn is_shell(&self) -> bool {
@@ -85,25 +85,25 @@ impl Editor {
 
     /// What stands between the last space and the cursor.
     pub(super) fn word(&self) -> &str {
-        let DataCursor(row, column) = self.field.area.cursor();
-        let line = &self.field.area.lines()[row];
+        let DataCursor(row, column) = self.field.textarea.cursor();
+        let line = &self.field.textarea.lines()[row];
         let end = line.char_indices().nth(column).map_or(line.len(), |(at, _)| at);
         line[..end].rsplit(char::is_whitespace).next().unwrap_or_default()
     }
 
     /// Puts `new` in place of `old`, which ends at the cursor.
     pub(super) fn replace(&mut self, old: &str, new: &str) {
-        old.chars().for_each(|_| _ = self.field.area.delete_char());
+        old.chars().for_each(|_| _ = self.field.textarea.delete_char());
         self.field.insert(new, false);
     }
 
     /// The cursor's column on the screen, within the text.
     pub(super) fn column(&self) -> usize {
-        self.field.area.screen_cursor().col
+        self.field.textarea.screen_cursor().col
     }
 
     pub(crate) fn paste(&mut self, text: &str) -> Result<(), Failure> {
-        let lines = self.field.area.lines();
+        let lines = self.field.textarea.lines();
         let bytes = lines.iter().map(String::len).sum::<usize>() + text.len();
         if bytes > MAX_BYTES || lines.len() + text.matches('\n').count() > MAX_LINES {
             return Err(Failure::new("not pasted: a prompt holds at most 1 MiB and 20,000 lines")
@@ -112,7 +112,7 @@ impl Editor {
         if self.is_empty() {
             self.set(text);
         } else {
-            self.field.area.insert_str(printable(text));
+            self.field.textarea.insert_str(printable(text));
         }
         Ok(())
     }
@@ -126,20 +126,20 @@ impl Editor {
     }
 
     /// Returns whether the key asks to send. `history` gives earlier prompts by age.
-    pub(super) fn key(
+    pub(super) fn handle_key(
         &mut self,
         key: KeyEvent,
         action: Option<Action>,
         history: impl Fn(usize) -> Option<String>,
     ) -> bool {
         let (is_continued, is_edited) = (self.word().ends_with('\\'), self.is_edited());
-        let area = &mut self.field.area;
+        let area = &mut self.field.textarea;
         let (before, age) = (area.cursor(), self.recall.as_ref().filter(|_| !is_edited).map(|recall| recall.age));
         match action {
             Some(Action::Accept) if !is_continued => return true,
             Some(Action::Accept) => {
-                self.field.area.delete_char();
-                self.field.area.insert_newline();
+                self.field.textarea.delete_char();
+                self.field.textarea.insert_newline();
             }
             Some(Action::Newline) => area.insert_newline(),
             Some(Action::Back) => self.end_recall(),
@@ -163,7 +163,7 @@ impl Editor {
             }
             _ if key == KeyCode::Char('!').into() && area.is_empty() && !self.is_shell => self.is_shell = true,
             _ if key.code == KeyCode::Backspace && before == (0, 0) => self.is_shell = false,
-            _ => self.field.key(key),
+            _ => self.field.handle_key(key),
         }
         false
     }
@@ -177,7 +177,7 @@ impl Editor {
     }
 
     /// Shows an earlier prompt, and keeps the draft for when that is left.
-    pub(crate) fn show_earlier(&mut self, age: usize, prompt: &str) {
+    pub(crate) fn show_history_entry(&mut self, age: usize, prompt: &str) {
         let draft = self.recall.take().map_or_else(|| self.text(), |recall| recall.draft);
         self.set(prompt);
         self.recall = Some(Recall { age, prompt: self.text(), draft });
@@ -185,7 +185,7 @@ impl Editor {
 
     fn recall(&mut self, age: usize, history: impl Fn(usize) -> Option<String>) {
         if let Some(prompt) = history(age) {
-            self.show_earlier(age, &prompt);
+            self.show_history_entry(age, &prompt);
         }
     }
 
@@ -197,7 +197,7 @@ impl Editor {
 
     /// The rows that the draft wants at `width`.
     pub(super) fn height(&mut self, width: u16) -> u16 {
-        let area = &self.field.area;
+        let area = &self.field.textarea;
         if self.width != width {
             // The text area learns its width only by being drawn.
             let row = Rect::new(0, 0, width.max(1), 1);
@@ -209,7 +209,7 @@ impl Editor {
     }
 
     pub(super) fn draw(&mut self, frame: &mut Frame, area: Rect, placeholder: &str, focused: bool) {
-        let text = &mut self.field.area;
+        let text = &mut self.field.textarea;
         // The text area never scrolls back by itself when it grows or its text shrinks.
         if text.scroll_offset().0 > 0 && text.screen_cursor().row < area.height.into() {
             let DataCursor(row, column) = text.cursor();

@@ -17,10 +17,10 @@ use ratatui::text::Span;
 use self::chips::Chips;
 use self::completions::Completions;
 use self::editor::Editor;
-use crate::field::MARK_WIDTH;
-use crate::ink;
 use crate::keys::{Action, Scope};
-use crate::text::cells;
+use crate::theme::styles;
+use crate::widgets::text::display_width;
+use crate::widgets::text_field::MARK_WIDTH;
 
 #[derive(Default)]
 pub(crate) struct Composer {
@@ -32,26 +32,26 @@ pub(crate) struct Composer {
 /// What a key asks of the rest of the interface.
 pub(crate) enum ComposerAction {
     Send,
-    Palette,
+    OpenPalette,
     /// A fresh list of the workspace's files.
-    Files,
+    ListFiles,
     Attach(String),
 }
 
 impl Composer {
     /// The keys that come before those of a running turn, since `esc` leaves them.
-    pub(crate) fn modes(&self) -> impl Iterator<Item = Scope> {
+    pub(crate) fn key_scopes(&self) -> impl Iterator<Item = Scope> {
         self.completions.is_shown().then_some(Scope::Completions).into_iter().chain(self.chips.scope())
     }
 
     /// `history` gives earlier prompts by age.
-    pub(crate) fn key(
+    pub(crate) fn handle_key(
         &mut self,
         key: KeyEvent,
         action: Option<Action>,
         history: impl Fn(usize) -> Option<String>,
     ) -> Option<ComposerAction> {
-        if self.chips.key(key, action) {
+        if self.chips.handle_key(key, action) {
             return None;
         }
         if let Some(action) = action.filter(|action| self.completions.is_shown() && *action != Action::Newline) {
@@ -59,21 +59,21 @@ impl Composer {
             return chosen.filter(|path| !path.ends_with('/')).map(ComposerAction::Attach);
         }
         if key == KeyCode::Char('/').into() && self.editor.is_empty() {
-            return Some(ComposerAction::Palette);
+            return Some(ComposerAction::OpenPalette);
         }
-        if self.editor.key(key, action, history) {
+        if self.editor.handle_key(key, action, history) {
             return Some(ComposerAction::Send);
         }
         if key == KeyCode::Char('@').into() && self.editor.word() == "@" && !self.editor.is_shell() {
             self.completions.open();
-            return Some(ComposerAction::Files);
+            return Some(ComposerAction::ListFiles);
         }
-        self.completions.follow(&self.editor);
+        self.completions.sync_with(&self.editor);
         None
     }
 
     /// An image alone asks nothing.
-    pub(crate) fn has_words(&self) -> bool {
+    pub(crate) fn has_text(&self) -> bool {
         let is_text = |content: &AttachmentContent| matches!(content, AttachmentContent::Text { .. });
         !self.editor.text().trim().is_empty() || self.chips.all().iter().any(|chip| is_text(&chip.content))
     }
@@ -100,25 +100,25 @@ impl Composer {
         self.editor.height(width.saturating_sub(MARK_WIDTH)).max(least).min(most) + u16::from(!self.chips.is_empty())
     }
 
-    pub(crate) fn draw(&mut self, frame: &mut Frame, mut area: Rect, look: &Look) {
+    pub(crate) fn draw(&mut self, frame: &mut Frame, mut area: Rect, look: &ComposerStyle) {
         if !self.chips.is_empty() && area.height > 1 {
             self.chips.draw(frame, Rect { height: 1, ..area });
             (area.y, area.height) = (area.y + 1, area.height - 1);
         }
         let (mark, placeholder) =
             if self.editor.is_shell() { ("$", "Run a command") } else { ("❯", look.placeholder) };
-        frame.render_widget(Span::styled(mark, if look.focused { look.mark.bold() } else { ink::MUTED }), area);
+        frame.render_widget(Span::styled(mark, if look.focused { look.mark.bold() } else { styles::MUTED }), area);
         let indent = MARK_WIDTH.min(area.width);
         let text = Rect { x: area.x + indent, width: area.width - indent, ..area };
         self.editor.draw(frame, text, placeholder, look.focused);
         if look.focused && self.completions.is_shown() {
-            let at = self.editor.column().saturating_sub(cells(self.editor.word())) as u16;
+            let at = self.editor.column().saturating_sub(display_width(self.editor.word())) as u16;
             self.completions.draw(frame, text.x + at, look.top);
         }
     }
 }
 
-pub(crate) struct Look<'a> {
+pub(crate) struct ComposerStyle<'a> {
     pub placeholder: &'a str,
     pub mark: Style,
     pub focused: bool,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crush_domain::failure::Failure;
 use crush_domain::session::message::{Attachment, AttachmentContent};
 
-use crate::text::Places;
+use crate::widgets::text::BaseDirs;
 
 const MAX_LINES: usize = 10;
 const MAX_LINE_BYTES: usize = 1000;
@@ -26,11 +26,11 @@ pub(crate) fn as_attachment(text: &str, path: String) -> Result<Attachment, Fail
 }
 
 /// The paths in `text` if it holds nothing but those of images, as it does when files are dropped on a terminal.
-pub(crate) fn image_paths(text: &str, places: &Places) -> Option<Vec<PathBuf>> {
+pub(crate) fn image_paths(text: &str, base_dirs: &BaseDirs) -> Option<Vec<PathBuf>> {
     let image = |word: &str| {
         let word = word.strip_prefix("file://").map_or_else(|| word.to_owned(), |path| path.replace("%20", " "));
         let ending = Path::new(&word).extension()?.to_str()?.to_lowercase();
-        let (base, path) = word.strip_prefix("~/").map_or((&places.cwd, &*word), |below| (&places.home, below));
+        let (base, path) = word.strip_prefix("~/").map_or((&base_dirs.cwd, &*word), |below| (&base_dirs.home, below));
         IMAGE_ENDINGS.contains(&&*ending).then(|| base.clone().unwrap_or_default().join(path))
     };
     let of_line = |line: &str| {
@@ -47,8 +47,8 @@ mod tests {
 
     #[test]
     fn dropped_images_are_known_however_the_terminal_writes_them() {
-        let places = Places { cwd: Some("/app".into()), home: Some("/me".into()) };
-        let paths = |text| image_paths(text, &places).map(|paths| format!("{paths:?}"));
+        let base_dirs = BaseDirs { cwd: Some("/app".into()), home: Some("/me".into()) };
+        let paths = |text| image_paths(text, &base_dirs).map(|paths| format!("{paths:?}"));
         for text in [
             r"/me/a\ b.PNG c.jpg ",
             "'/me/a b.PNG' \"c.jpg\"",

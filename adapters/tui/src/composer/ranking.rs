@@ -8,7 +8,7 @@ use nucleo_matcher::{Config, Matcher, Utf32Str};
 const MAX_MATCHES: usize = 100;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Likeness {
+enum MatchRank {
     /// With or without its ending.
     Name,
     StartOfName,
@@ -25,7 +25,7 @@ pub(super) fn rank(paths: &[String], query: &str) -> Vec<String> {
     let (mut matcher, mut buffer) = (Matcher::new(Config::DEFAULT.match_paths()), Vec::new());
     let judge = |(index, path): (usize, &String)| {
         let score = atom.score(Utf32Str::new(path, &mut buffer), &mut matcher)?;
-        Some((likeness(path, query), Reverse(score), index))
+        Some((match_rank(path, query), Reverse(score), index))
     };
     let letters = query.to_ascii_lowercase();
     let mut found: Vec<_> =
@@ -47,14 +47,14 @@ fn may_hold(path: &str, letters: &str) -> bool {
         || !letters.is_ascii()
 }
 
-fn likeness(path: &str, query: &str) -> Likeness {
+fn match_rank(path: &str, query: &str) -> MatchRank {
     let mut segments = path.trim_end_matches('/').as_bytes().rsplit(|&byte| byte == b'/');
     let is_query = |bytes: &[u8]| bytes.eq_ignore_ascii_case(query.as_bytes());
     match segments.next().and_then(|name| name.split_at_checked(query.len())).filter(|(start, _)| is_query(start)) {
-        Some((_, [] | [b'.', ..])) => Likeness::Name,
-        Some(_) => Likeness::StartOfName,
-        None if segments.any(is_query) => Likeness::Folder,
-        None => Likeness::Scattered,
+        Some((_, [] | [b'.', ..])) => MatchRank::Name,
+        Some(_) => MatchRank::StartOfName,
+        None if segments.any(is_query) => MatchRank::Folder,
+        None => MatchRank::Scattered,
     }
 }
 

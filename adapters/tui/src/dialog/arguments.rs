@@ -6,11 +6,11 @@ use ratatui::layout::Rect;
 use ratatui::text::Span;
 
 use super::{BORDER_ROWS, Dialog, Reaction, draw_box};
-use crate::field::Field;
-use crate::ink;
 use crate::input::Input;
 use crate::keys::{Action, Scope};
-use crate::text::shorten;
+use crate::theme::styles;
+use crate::widgets::text::shorten;
+use crate::widgets::text_field::TextField;
 
 const WIDTH: u16 = 72;
 /// A name above its value.
@@ -20,14 +20,15 @@ const MAX_SHOWN: usize = 8;
 pub(crate) struct Arguments {
     form: Form,
     /// One for each argument, and never none.
-    fields: Vec<Field>,
+    fields: Vec<TextField>,
     focused: usize,
 }
 
 impl Arguments {
     /// `form` lacks a value.
     pub(crate) fn new(form: Form) -> Self {
-        let fields = form.arguments.iter().map(|argument| Field::new(argument.value.as_deref().unwrap_or_default()));
+        let fields =
+            form.arguments.iter().map(|argument| TextField::new(argument.value.as_deref().unwrap_or_default()));
         let focused = form.arguments.iter().position(|argument| argument.value.is_none()).unwrap_or(0);
         Self { fields: fields.collect(), focused, form }
     }
@@ -59,7 +60,7 @@ impl Dialog for Arguments {
             Some(Action::Accept) if self.focused + 1 == count => return self.submit(),
             Some(Action::Accept | Action::Next) => self.focused = (self.focused + 1) % count,
             Some(Action::Previous) => self.focused = (self.focused + count - 1) % count,
-            _ => self.fields[self.focused].line_input(input),
+            _ => self.fields[self.focused].handle_line_input(input),
         }
         Reaction::Handled
     }
@@ -73,7 +74,7 @@ impl Dialog for Arguments {
             let (Some(label), Some(value)) = (rows.next(), rows.next()) else { break };
             let focused = index == self.focused;
             let name = shorten(&self.form.arguments[index].name, label.width.into());
-            frame.render_widget(Span::styled(name, if focused { ink::STRONG } else { ink::MUTED }), label);
+            frame.render_widget(Span::styled(name, if focused { styles::STRONG } else { styles::MUTED }), label);
             let need = if self.form.arguments[index].is_optional { "optional" } else { "required" };
             self.fields[index].draw(frame, value, need, focused);
         }

@@ -2,9 +2,9 @@
 
 use ratatui::text::{Line, Span};
 
-use crate::ink;
 use crate::keys::{Action, key_for};
-use crate::text::cells;
+use crate::theme::styles;
+use crate::widgets::text::display_width;
 
 pub(crate) struct Buttons {
     buttons: Vec<(Action, &'static str)>,
@@ -36,18 +36,18 @@ impl Buttons {
         let (mut lines, mut used, mut selected_row) = (vec![Line::default()], 0, 0);
         for (index, &(action, label)) in self.buttons.iter().enumerate() {
             let (key, label) = (format!(" {} ", key_for(action)), format!("{label} "));
-            let size = cells(&key) + cells(&label);
+            let size = display_width(&key) + display_width(&label);
             if used > 0 && used + size > width.into() {
                 lines.push(Line::default());
                 used = 0;
             }
             used += size + 1;
             let row = lines.len() - 1;
-            let mut styles = (ink::ACCENT.bold(), ink::TEXT);
+            let mut styles = (styles::ACCENT.bold(), styles::TEXT);
             if !self.is_focused {
-                styles = (ink::MUTED, ink::MUTED);
+                styles = (styles::MUTED, styles::MUTED);
             } else if index == self.selected {
-                (selected_row, styles) = (row, (ink::SELECTED, ink::SELECTED));
+                (selected_row, styles) = (row, (styles::SELECTED, styles::SELECTED));
             }
             lines[row].extend([Span::styled(key, styles.0), Span::styled(label, styles.1), Span::raw(" ")]);
         }

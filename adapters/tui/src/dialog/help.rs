@@ -6,11 +6,11 @@ use ratatui::text::Span;
 
 use super::pager::Pager;
 use super::{Dialog, Reaction};
-use crate::ink;
 use crate::input::Input;
-use crate::keys::{Action, Errand, Keymap, Scope, bindings};
-use crate::listing::{Entry, Listing};
-use crate::text::Wrap;
+use crate::keys::{Action, AppCommand, Keymap, Scope, bindings};
+use crate::theme::styles;
+use crate::widgets::listing::{Entry, Listing};
+use crate::widgets::text::Wrap;
 
 const GROUPS: [(&str, &[Scope]); 5] = [
     ("Anywhere", &[Scope::Global, Scope::Prompt, Scope::Always]),
@@ -34,11 +34,13 @@ impl Help {
     pub(crate) fn new(keys: Keymap) -> Self {
         let line = |text, style| Entry::new(Span::default(), text, style, Wrap::Words);
         let entry = |keys: &str, what: &str| {
-            Entry::new(Span::styled(format!("{keys:<KEYS_WIDTH$} "), ink::STRONG), what, ink::MUTED, Wrap::Words)
+            Entry::new(Span::styled(format!("{keys:<KEYS_WIDTH$} "), styles::STRONG), what, styles::MUTED, Wrap::Words)
         };
         let mut entries = Vec::new();
         for (title, scopes) in GROUPS {
-            entries.extend([line("", ink::TEXT), line(title, ink::ACCENT)].into_iter().skip(entries.is_empty().into()));
+            entries.extend(
+                [line("", styles::TEXT), line(title, styles::ACCENT)].into_iter().skip(entries.is_empty().into()),
+            );
             for binding in bindings().filter(|binding| scopes.contains(&binding.scope) && !binding.name.is_empty()) {
                 let bound = keys.keys(binding);
                 let shown =
@@ -60,7 +62,7 @@ impl Dialog for Help {
     fn input(&mut self, input: &Input) -> Reaction {
         let global = input.key().and_then(|key| self.keys.action(&[Scope::Global], key));
         match self.action(input).or(global) {
-            Some(Action::Back | Action::Run(Errand::Help)) => return Reaction::Close,
+            Some(Action::Back | Action::Run(AppCommand::Help)) => return Reaction::Close,
             Some(Action::Scroll(scroll)) => self.pager.scroll(scroll),
             _ => {}
         }
@@ -74,8 +76,8 @@ impl Dialog for Help {
             let (left, right) = self.entries.split_at(self.entries.len().div_ceil(1 + usize::from(is_wide)));
             for (index, entry) in left.iter().cloned().enumerate() {
                 match right.get(index) {
-                    Some(beside) => listing.side_by_side(entry, beside.clone()),
-                    None => listing.add(entry),
+                    Some(beside) => listing.push_pair(entry, beside.clone()),
+                    None => listing.push_entry(entry),
                 }
             }
             self.pager.show(listing);

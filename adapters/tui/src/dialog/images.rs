@@ -9,17 +9,17 @@ use ratatui::style::Color;
 use ratatui::text::Line;
 
 use super::{Dialog, Reaction, draw_box};
-use crate::ink;
 use crate::input::Input;
 use crate::keys::{Action, Scope};
-use crate::text::{Places, draw_lines, shorten, shorten_start, spread};
+use crate::theme::styles;
+use crate::widgets::text::{BaseDirs, draw_lines, justify, shorten, shorten_start};
 
 const SIZE: (u16, u16) = (78, 18);
 /// A cell holds two of them, one above the other.
 pub(crate) const PREVIEW_PIXELS: (u32, u32) = (36, 28);
 
 pub(crate) struct Images {
-    places: Places,
+    base_dirs: BaseDirs,
     folder: PathBuf,
     entries: Vec<LocalEntry>,
     selected: usize,
@@ -29,8 +29,15 @@ pub(crate) struct Images {
 }
 
 impl Images {
-    pub(crate) fn new(places: Places) -> Self {
-        Self { places, folder: PathBuf::new(), entries: Vec::new(), selected: 0, preview: None, is_previewing: false }
+    pub(crate) fn new(base_dirs: BaseDirs) -> Self {
+        Self {
+            base_dirs,
+            folder: PathBuf::new(),
+            entries: Vec::new(),
+            selected: 0,
+            preview: None,
+            is_previewing: false,
+        }
     }
 
     pub(crate) fn show(&mut self, folder: PathBuf, entries: Vec<LocalEntry>) {
@@ -86,17 +93,18 @@ impl Dialog for Images {
         let [list, preview] =
             Layout::horizontal([Constraint::Fill(1), Constraint::Length(beside)]).spacing(2).areas(inside);
         let (width, rows) = (usize::from(list.width), usize::from(list.height.saturating_sub(2)));
-        let folder = shorten_start(&shorten(&self.places.show(&self.folder), 4096), width);
-        let mut lines = vec![Line::styled(folder, ink::MUTED), Line::default()];
+        let folder = shorten_start(&shorten(&self.base_dirs.abbreviate(&self.folder), 4096), width);
+        let mut lines = vec![Line::styled(folder, styles::MUTED), Line::default()];
         for (index, entry) in self.entries.iter().enumerate().skip((self.selected + 1).saturating_sub(rows)).take(rows)
         {
-            let (slash, style) = if entry.is_folder { ("/", ink::CODE) } else { ("", ink::TEXT) };
+            let (slash, style) = if entry.is_folder { ("/", styles::CODE) } else { ("", styles::TEXT) };
             let name = format!(" {}{slash}", entry.path.file_name().unwrap_or_default().display());
             lines.push(
-                spread((&name, if index == self.selected { ink::SELECTED } else { style }), ("", style), width).into(),
+                justify((&name, if index == self.selected { styles::SELECTED } else { style }), ("", style), width)
+                    .into(),
             );
         }
-        lines.extend(self.entries.is_empty().then(|| Line::styled(" No images or folders", ink::MUTED)));
+        lines.extend(self.entries.is_empty().then(|| Line::styled(" No images or folders", styles::MUTED)));
         draw_lines(frame, list, &lines);
 
         let Some((_, Some(pixels))) = self.preview.as_ref().filter(|(path, _)| Some(&**path) == self.image()) else {

@@ -6,10 +6,10 @@ use ratatui::layout::Rect;
 use super::buttons::Buttons;
 use super::pager::Pager;
 use super::{Dialog, Reaction};
-use crate::ink;
 use crate::input::Input;
-use crate::keys::{Action, Errand, Scope};
-use crate::listing::Listing;
+use crate::keys::{Action, AppCommand, Scope};
+use crate::theme::styles;
+use crate::widgets::listing::Listing;
 
 /// Nobody asked for it, so it gives way to any input that is not an answer.
 pub(crate) struct Initialize {
@@ -21,8 +21,8 @@ impl Initialize {
     pub(crate) fn new(file: &str) -> Self {
         let mut listing = Listing::default();
         let offer = format!("The agent can study this project and write {file}, which every later session reads.");
-        listing.prose(&offer, ink::TEXT);
-        listing.prose("You can also do this later, from the command palette.", ink::MUTED);
+        listing.push_prose(&offer, styles::TEXT);
+        listing.push_prose("You can also do this later, from the command palette.", styles::MUTED);
         Self {
             pager: Pager::new("Initialize this project?".to_owned(), listing, 60),
             buttons: Buttons::new(vec![(Action::Yes, "Initialize"), (Action::No, "No thanks")], Action::Yes),
@@ -45,7 +45,7 @@ impl Dialog for Initialize {
             return Reaction::GiveWay;
         }
         match self.buttons.resolve(action) {
-            Some(Action::Yes) => Reaction::Perform(Errand::Initialize),
+            Some(Action::Yes) => Reaction::Perform(AppCommand::Initialize),
             Some(Action::No) => Reaction::DeclineInitialization,
             _ => Reaction::Handled,
         }

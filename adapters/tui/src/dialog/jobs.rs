@@ -8,10 +8,13 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::{Line, Span};
 
 use crate::dialog::{Dialog, Reaction, draw_box};
-use crate::ink;
 use crate::input::Input;
 use crate::keys::{Action, Scope};
-use crate::text::{Wrap, cells, clean, draw_lines, duration, hanging, rows, settled, shorten, spread};
+use crate::theme::styles;
+use crate::widgets::text::{
+    Wrap, display_width, draw_lines, format_duration, justify, plain_output, sanitize, shorten, wrap_hanging,
+    wrap_ranges,
+};
 
 const TITLE: &str = "Background jobs";
 const SIZE: (u16, u16) = (110, 32);
@@ -36,8 +39,8 @@ struct Output {
 
 impl Output {
     fn new(raw: &str, area: Rect) -> Self {
-        let text = clean(&settled(raw)).into_owned();
-        Self { rows: rows(&text, area.width.into(), Wrap::Exact).collect(), text, area }
+        let text = sanitize(&plain_output(raw)).into_owned();
+        Self { rows: wrap_ranges(&text, area.width.into(), Wrap::Exact).collect(), text, area }
     }
 
     fn last_top(&self) -> usize {
@@ -69,15 +72,15 @@ impl Jobs {
 
 fn row(job: &JobView, is_selected: bool, width: usize) -> Line<'static> {
     let (mark, style, state) = match job.exit_code {
-        None => (" ● ", ink::GOOD, "running".to_owned()),
-        Some(0) => (" ✓ ", ink::MUTED, "done".to_owned()),
-        Some(code) => (" ✗ ", ink::BAD, format!("exit {code}")),
+        None => (" ● ", styles::GOOD, "running".to_owned()),
+        Some(0) => (" ✓ ", styles::MUTED, "done".to_owned()),
+        Some(code) => (" ✗ ", styles::BAD, format!("exit {code}")),
     };
-    let styles = if is_selected { [ink::SELECTED; 3] } else { [style, ink::TEXT, ink::MUTED] };
+    let styles = if is_selected { [styles::SELECTED; 3] } else { [style, styles::TEXT, styles::MUTED] };
     let name = if job.description.is_empty() { &job.command } else { &job.description };
-    let facts = format!("{state:<8} {:>11} ", format!("{} ago", duration(job.seconds_since_start)));
+    let facts = format!("{state:<8} {:>11} ", format!("{} ago", format_duration(job.seconds_since_start)));
     let mut line = Line::from(Span::styled(mark, styles[0]));
-    line.extend(spread((&format!("{}  {name}", job.id), styles[1]), (&facts, styles[2]), width.saturating_sub(3)));
+    line.extend(justify((&format!("{}  {name}", job.id), styles[1]), (&facts, styles[2]), width.saturating_sub(3)));
     line
 }
 
@@ -114,7 +117,7 @@ impl Dialog for Jobs {
         let Some(job) = jobs.get(self.selected) else {
             let inside = draw_box(frame, screen, TITLE, (60, 4));
             let text = "There are none. Servers and other long commands that the agent starts are listed here.";
-            return draw_lines(frame, inside, &hanging("".into(), text, ink::MUTED, inside.width.into()));
+            return draw_lines(frame, inside, &wrap_hanging("".into(), text, styles::MUTED, inside.width.into()));
         };
         let size = (SIZE.0.min(screen.width.saturating_sub(4)), SIZE.1.min(screen.height.saturating_sub(2).max(10)));
         let inside = draw_box(frame, screen, TITLE, size);
@@ -129,18 +132,19 @@ impl Dialog for Jobs {
 
         let command = format!("$ {} ", shorten(&job.command, width.saturating_sub(16)));
         let more = if self.top.is_some() { " ↓ more" } else { "" };
-        let dashes = "─".repeat(width.saturating_sub(3 + cells(&command) + cells(more)));
-        let parts = [("── ", ink::SUBTLE), (&command, ink::CODE), (&dashes, ink::SUBTLE), (more, ink::ACCENT)];
+        let dashes = "─".repeat(width.saturating_sub(3 + display_width(&command) + display_width(more)));
+        let parts =
+            [("── ", styles::SUBTLE), (&command, styles::CODE), (&dashes, styles::SUBTLE), (more, styles::ACCENT)];
         frame.render_widget(Line::from_iter(parts.map(|(text, style)| Span::styled(text, style))), rule);
 
         self.output.take_if(|output| output.area != area);
         let output = self.output.get_or_insert_with(|| Output::new(&job.output, area));
         if output.text.is_empty() {
-            return frame.render_widget(Span::styled("No output", ink::MUTED), area);
+            return frame.render_widget(Span::styled("No output", styles::MUTED), area);
         }
         let visible = output.rows.iter().skip(self.top.unwrap_or(usize::MAX).min(output.last_top()));
         for (row, area) in visible.zip(area.rows()) {
-            frame.render_widget(Span::styled(&output.text[row.clone()], ink::TEXT), area);
+            frame.render_widget(Span::styled(&output.text[row.clone()], styles::TEXT), area);
         }
     }
 }

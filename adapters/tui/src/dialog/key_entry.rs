@@ -8,11 +8,11 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use crate::dialog::draw_box;
-use crate::field::MARK_WIDTH;
-use crate::ink::{self, SPINNER};
 use crate::input::Input;
 use crate::keys::{Action, Scope, key_for};
-use crate::text::{draw_lines, hanging};
+use crate::theme::styles::{self, SPINNER};
+use crate::widgets::text::{draw_lines, wrap_hanging};
+use crate::widgets::text_field::MARK_WIDTH;
 
 const WIDTH: u16 = 73;
 const MAX_KEY_BYTES: usize = 16 * 1024;
@@ -107,34 +107,35 @@ impl KeyEntry {
 
     pub(crate) fn draw(&self, frame: &mut Frame, screen: Rect) {
         let width = usize::from(WIDTH.min(screen.width).saturating_sub(4));
-        let say = |mark: &str, text: &str, style| hanging(Span::styled(format!("{mark} "), style), text, style, width);
+        let say =
+            |mark: &str, text: &str, style| wrap_hanging(Span::styled(format!("{mark} "), style), text, style, width);
         let status = match &self.state {
             State::Typing => {
-                say(" ", &format!("It is checked with {} before it is saved.", self.provider_name), ink::MUTED)
+                say(" ", &format!("It is checked with {} before it is saved.", self.provider_name), styles::MUTED)
             }
             State::Saving { check, ticks } => {
                 let text = if *check { format!("Checking with {}…", self.provider_name) } else { "Saving…".into() };
-                say(SPINNER[ticks % SPINNER.len()], &text, ink::ACCENT)
+                say(SPINNER[ticks % SPINNER.len()], &text, styles::ACCENT)
             }
             State::Refused(Failure { message, hint, .. }) => {
-                [say("✗", message, ink::BAD), say(" ", hint.as_deref().unwrap_or("Paste it again."), ink::TEXT)]
+                [say("✗", message, styles::BAD), say(" ", hint.as_deref().unwrap_or("Paste it again."), styles::TEXT)]
                     .concat()
             }
             State::Unchecked(failure) => {
                 let (again, save) = (key_for(Action::Accept), key_for(Action::SaveUnchecked));
                 let ways = format!("{again} tries again; {save} saves it unchecked.");
-                [say("!", &failure.message, ink::WARNING), say(" ", &ways, ink::TEXT)].concat()
+                [say("!", &failure.message, styles::WARNING), say(" ", &ways, styles::TEXT)].concat()
             }
         };
         let dots = self.key.chars().count().min(width.saturating_sub(usize::from(MARK_WIDTH) + 1));
         let masked = if dots == 0 {
-            Span::styled("Paste your key", ink::MUTED)
+            Span::styled("Paste your key", styles::MUTED)
         } else {
-            Span::styled("•".repeat(dots), ink::TEXT)
+            Span::styled("•".repeat(dots), styles::TEXT)
         };
-        let mut lines = vec![Line::from(vec![Span::styled("❯ ", ink::ACCENT.bold()), masked]), Line::default()];
+        let mut lines = vec![Line::from(vec![Span::styled("❯ ", styles::ACCENT.bold()), masked]), Line::default()];
         lines.extend(status);
-        lines.extend(say(" ", "It is kept on this machine, in a file that only you can read.", ink::MUTED));
+        lines.extend(say(" ", "It is kept on this machine, in a file that only you can read.", styles::MUTED));
         if lines.len() + 2 > screen.height.into() {
             lines.remove(1);
         }

@@ -56,11 +56,11 @@ pub(crate) use self::trust::Trust;
 pub(crate) use self::welcome::Welcome;
 pub(crate) use self::yolo::Yolo;
 use crate::app::Then;
-use crate::ink;
 use crate::input::Input;
-use crate::keys::{self, Action, Errand, Keymap, Scope};
-use crate::syntax::Code;
-use crate::text::shorten;
+use crate::keys::{self, Action, AppCommand, Keymap, Scope};
+use crate::syntax::HighlightedCode;
+use crate::theme::styles;
+use crate::widgets::text::shorten;
 
 /// The rows and columns that a dialog's border and padding take.
 pub(crate) const BORDER_ROWS: u16 = 2;
@@ -84,7 +84,7 @@ pub(crate) trait Dialog: Any + Send {
     fn answered(&mut self, _answer: &Answer) {}
 
     /// The code that it last drew without colours.
-    fn uncolored(&mut self) -> Vec<Code> {
+    fn uncolored(&mut self) -> Vec<HighlightedCode> {
         Vec::new()
     }
 
@@ -111,7 +111,7 @@ pub(crate) enum Reaction {
     Quit,
     Open(SessionId),
     Trust(bool),
-    Perform(Errand),
+    Perform(AppCommand),
     Invoke(Invocation),
     /// Text to send.
     Prompt(String),
@@ -127,13 +127,13 @@ pub(crate) fn answer_hint(key: &str) -> Line<'static> {
         key => format!(" Press {key} to answer "),
     };
     let aside = "  Until then, what you type goes to your message.";
-    Line::from(vec![Span::styled(action, ink::Role::Warning.badge()), Span::styled(aside, ink::MUTED)])
+    Line::from(vec![Span::styled(action, styles::Role::Warning.badge()), Span::styled(aside, styles::MUTED)])
 }
 
 pub(crate) fn draw_with_help(dialog: &mut dyn Dialog, frame: &mut Frame, keys: &Keymap) {
     let mut screen = frame.area();
     // What lies behind recedes.
-    frame.buffer_mut().set_style(screen, ink::MUTED.not_bold().bg(Color::Reset));
+    frame.buffer_mut().set_style(screen, styles::MUTED.not_bold().bg(Color::Reset));
     if screen.height >= ROOMY_HEIGHT {
         screen.height -= 1;
         let row = Rect { y: screen.bottom(), height: 1, ..screen }.inner(Margin::new(2, 0));
@@ -148,9 +148,9 @@ pub(crate) fn draw_box(frame: &mut Frame, screen: Rect, title: &str, (width, hei
     let title = format!(" {} ", shorten(title, area.width.saturating_sub(BORDER_COLUMNS).into()));
     let block = Block::bordered()
         .border_type(BorderType::Rounded)
-        .border_style(ink::ACCENT)
+        .border_style(styles::ACCENT)
         .padding(Padding::horizontal(1))
-        .title(Span::styled(title, ink::ACCENT.bold()));
+        .title(Span::styled(title, styles::ACCENT.bold()));
     let inside = block.inner(area);
     // A column more on each side, so that no wide character behind lies half under the border.
     frame.render_widget(Clear, area.outer(Margin::new(1, 0)).intersection(screen));

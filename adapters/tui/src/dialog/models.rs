@@ -13,7 +13,7 @@ use super::{Dialog, Reaction, Welcome};
 use crate::app::App;
 use crate::input::Input;
 use crate::keys::{Action, Scope};
-use crate::text::amount;
+use crate::widgets::text::format_tokens;
 
 const MAX_RECENT: usize = 5;
 const WIDTH: u16 = 73;
@@ -155,7 +155,7 @@ fn signs_in(provider: &Provider) -> bool {
 }
 
 fn window(model: &Model) -> String {
-    if model.context_window == 0 { String::new() } else { amount(model.context_window) }
+    if model.context_window == 0 { String::new() } else { format_tokens(model.context_window) }
 }
 
 /// Of a million tokens in and out. A price of nothing may mean that none is known, and is left out.

@@ -5,18 +5,18 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::{BORDER_COLUMNS, BORDER_ROWS, draw_box};
-use crate::ink;
 use crate::keys::Scroll;
-use crate::listing::Listing;
-use crate::row::Row;
-use crate::syntax::Code;
-use crate::text::draw_lines;
+use crate::syntax::HighlightedCode;
+use crate::theme::styles;
+use crate::widgets::listing::Listing;
+use crate::widgets::row::Row;
+use crate::widgets::text::draw_lines;
 
 pub(super) struct Pager {
     pub max_width: u16,
     /// Whether it is as tall as the screen, however short its text.
     pub fills_screen: bool,
-    pub uncolored: Vec<Code>,
+    pub uncolored: Vec<HighlightedCode>,
     title: String,
     listing: Listing,
     /// The listing at `width`.
@@ -70,7 +70,7 @@ impl Pager {
         }
         if self.last_top() > 0 {
             let (end, total) = (self.top + self.height, self.lines.len());
-            let (arrow, style) = if end < total { ("↓", ink::WARNING.bold()) } else { ("↑", ink::MUTED) };
+            let (arrow, style) = if end < total { ("↓", styles::WARNING.bold()) } else { ("↑", styles::MUTED) };
             let border = Rect { y: inside.bottom(), height: 1, ..inside }.intersection(screen);
             frame.render_widget(
                 Line::from(Span::styled(format!(" {arrow} {end}/{total} "), style)).right_aligned(),

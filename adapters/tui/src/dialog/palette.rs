@@ -8,7 +8,7 @@ use ratatui::layout::Rect;
 use super::picker::{Entry, Picker};
 use super::{Dialog, Reaction};
 use crate::input::Input;
-use crate::keys::{Action, Errand, Keymap, Scope};
+use crate::keys::{Action, AppCommand, Keymap, Scope};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Tab {
@@ -20,7 +20,7 @@ enum Tab {
 const TABS: [(Tab, &str); 3] = [(Tab::System, "System"), (Tab::User, "User"), (Tab::Mcp, "MCP")];
 
 enum Choice {
-    Errand(Errand),
+    AppCommand(AppCommand),
     /// By its id.
     Command(String),
 }
@@ -29,13 +29,13 @@ pub(crate) struct Palette {
     picker: Picker<Choice>,
     tab: Tab,
     /// What applies now, each with its label and other words that find it.
-    offers: Vec<(Errand, String, &'static str)>,
+    offers: Vec<(AppCommand, String, &'static str)>,
     keys: Keymap,
     commands: Vec<Listed>,
 }
 
 impl Palette {
-    pub(crate) fn new(offers: Vec<(Errand, String, &'static str)>, keys: Keymap) -> Self {
+    pub(crate) fn new(offers: Vec<(AppCommand, String, &'static str)>, keys: Keymap) -> Self {
         let mut palette = Self { picker: Picker::new(), tab: Tab::System, offers, keys, commands: Vec::new() };
         palette.fill();
         palette
@@ -52,8 +52,8 @@ impl Palette {
         };
         match tab {
             Tab::System => (self.offers.iter())
-                .map(|&(errand, ref label, aliases)| {
-                    entry(Choice::Errand(errand), label, self.keys.key_for(errand), aliases)
+                .map(|&(app_command, ref label, aliases)| {
+                    entry(Choice::AppCommand(app_command), label, self.keys.key_for(app_command), aliases)
                 })
                 .collect(),
             Tab::User | Tab::Mcp => {
@@ -111,8 +111,8 @@ impl Palette {
             }
             (_, Some(Choice::Command(id))) => Reaction::Invoke(Invocation::of(id)),
             // `/tmp` and `/api` find it too, and nothing so loose may change what is permitted.
-            (_, Some(Choice::Errand(Errand::NextMode))) if !self.is_spelt_out() => Reaction::Draft(typed),
-            (_, Some(Choice::Errand(errand))) => Reaction::Perform(*errand),
+            (_, Some(Choice::AppCommand(AppCommand::NextMode))) if !self.is_spelt_out() => Reaction::Draft(typed),
+            (_, Some(Choice::AppCommand(app_command))) => Reaction::Perform(*app_command),
             // It was a prompt that starts with a path.
             (_, None) if self.picker.is_filtered() => Reaction::Draft(typed),
             (_, None) => Reaction::Handled,
@@ -128,11 +128,11 @@ impl Dialog for Palette {
     fn input(&mut self, input: &Input) -> Reaction {
         let own = self.action(input);
         // The list's keys come first, but for the one that starts a session.
-        if let Some(Action::Run(errand)) = input.key().and_then(|key| self.keys.action(&[Scope::Global], key))
-            && self.offers.iter().any(|offer| offer.0 == errand)
-            && (own.is_none() || errand == Errand::NewSession)
+        if let Some(Action::Run(app_command)) = input.key().and_then(|key| self.keys.action(&[Scope::Global], key))
+            && self.offers.iter().any(|offer| offer.0 == app_command)
+            && (own.is_none() || app_command == AppCommand::NewSession)
         {
-            return Reaction::Perform(errand);
+            return Reaction::Perform(app_command);
         }
         match own {
             Some(Action::Back) => return Reaction::Close,

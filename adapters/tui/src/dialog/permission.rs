@@ -11,14 +11,14 @@ use ratatui::text::{Line, Span};
 use super::buttons::Buttons;
 use super::pager::Pager;
 use super::{Dialog, Reaction};
-use crate::diff::Diff;
-use crate::field::Field;
-use crate::ink;
 use crate::input::Input;
 use crate::keys::{Action, Scope};
-use crate::listing::Listing;
-use crate::syntax::Code;
-use crate::text::{Places, Wrap, counted};
+use crate::syntax::HighlightedCode;
+use crate::theme::styles;
+use crate::widgets::diff::Diff;
+use crate::widgets::listing::Listing;
+use crate::widgets::text::{BaseDirs, Wrap, pluralize};
+use crate::widgets::text_field::TextField;
 
 const TEXT_WIDTH: u16 = 90;
 /// A diff takes four fifths of the window's width, within these bounds.
@@ -27,7 +27,7 @@ const LEAST_SPLIT_WIDTH: u16 = 140;
 
 pub(crate) struct Permission {
     request: PermissionRequest,
-    places: Places,
+    base_dirs: BaseDirs,
     /// Each with its file.
     diffs: Vec<(PathBuf, Diff)>,
     /// `None` leaves it to the width.
@@ -37,11 +37,11 @@ pub(crate) struct Permission {
     pager: Pager,
     buttons: Buttons,
     /// The message for the model, while one is being written.
-    message: Option<Field>,
+    message: Option<TextField>,
 }
 
 impl Permission {
-    pub(crate) fn new(request: &PermissionRequest, places: &Places, mode: Option<DiffMode>) -> Self {
+    pub(crate) fn new(request: &PermissionRequest, base_dirs: &BaseDirs, mode: Option<DiffMode>) -> Self {
         let mut buttons = vec![(Action::AllowOnce, "Allow")];
         if !request.rules.is_empty() {
             buttons.extend([(Action::AllowForSession, "For session"), (Action::AllowAlways, "Always in project")]);
@@ -58,7 +58,7 @@ impl Permission {
         };
         Self {
             request: request.clone(),
-            places: places.clone(),
+            base_dirs: base_dirs.clone(),
             diffs,
             wanted_mode: mode,
             shown_mode: None,
@@ -69,28 +69,29 @@ impl Permission {
     }
 }
 
-fn describe(request: &PermissionRequest, places: &Places, diffs: &[(PathBuf, Diff)], mode: DiffMode) -> Listing {
+fn describe(request: &PermissionRequest, base_dirs: &BaseDirs, diffs: &[(PathBuf, Diff)], mode: DiffMode) -> Listing {
     let mut listing = Listing::default();
     let mut facts = Vec::new();
     match &request.preview {
-        Preview::Read { path } => listing.verbatim(&places.show(path), ink::STRONG),
+        Preview::Read { path } => listing.push_verbatim(&base_dirs.abbreviate(path), styles::STRONG),
         Preview::Change { path, before, .. } => {
             let (new, (added, removed)) = (
                 if before.is_none() { "new file, " } else { "" },
-                diffs.first().map_or((0, 0), |(_, diff)| diff.counts()),
+                diffs.first().map_or((0, 0), |(_, diff)| diff.line_counts()),
             );
-            listing.verbatim(&format!("{}  ({new}+{added} -{removed})", places.show(path)), ink::STRONG);
+            listing
+                .push_verbatim(&format!("{}  ({new}+{added} -{removed})", base_dirs.abbreviate(path)), styles::STRONG);
         }
-        Preview::Changes { files } => listing.verbatim(&counted(files.len(), "file"), ink::STRONG),
+        Preview::Changes { files } => listing.push_verbatim(&pluralize(files.len(), "file"), styles::STRONG),
         Preview::Request { subject, detail } => {
-            listing.verbatim(subject, ink::STRONG);
-            listing.verbatim(detail, ink::CODE);
+            listing.push_verbatim(subject, styles::STRONG);
+            listing.push_verbatim(detail, styles::CODE);
         }
         Preview::Command { command, description, dir } => {
-            let gutter = |line| Span::styled(if line == 0 { "$ " } else { "  " }, ink::ACCENT);
-            listing.code("bash", command.trim_end_matches('\n'), gutter);
-            listing.blank();
-            facts.extend([("Purpose", description.clone()), ("In", places.show(dir))]);
+            let gutter = |line| Span::styled(if line == 0 { "$ " } else { "  " }, styles::ACCENT);
+            listing.push_code("bash", command.trim_end_matches('\n'), gutter);
+            listing.push_blank();
+            facts.extend([("Purpose", description.clone()), ("In", base_dirs.abbreviate(dir))]);
         }
     }
     facts.push(("Asking", request.reason.clone()));
@@ -98,14 +99,14 @@ fn describe(request: &PermissionRequest, places: &Places, diffs: &[(PathBuf, Dif
         facts.push(("Rule", format!("{}  (added for session or always)", request.rules.join(", "))));
     }
     for (label, text) in facts.iter().filter(|fact| !fact.1.is_empty()) {
-        listing.push(Span::styled(format!("{label:<8}"), ink::MUTED), text, ink::TEXT, Wrap::Words);
+        listing.push(Span::styled(format!("{label:<8}"), styles::MUTED), text, styles::TEXT, Wrap::Words);
     }
     for (path, diff) in diffs {
-        listing.blank();
+        listing.push_blank();
         if matches!(request.preview, Preview::Changes { .. }) {
-            listing.verbatim(&places.show(path), ink::STRONG);
+            listing.push_verbatim(&base_dirs.abbreviate(path), styles::STRONG);
         }
-        diff.write(&mut listing, &path.to_string_lossy(), mode);
+        diff.append_to(&mut listing, &path.to_string_lossy(), mode);
     }
     listing
 }
@@ -120,7 +121,7 @@ impl Dialog for Permission {
         }
     }
 
-    fn uncolored(&mut self) -> Vec<Code> {
+    fn uncolored(&mut self) -> Vec<HighlightedCode> {
         std::mem::take(&mut self.pager.uncolored)
     }
 
@@ -144,13 +145,13 @@ impl Dialog for Permission {
             (Some(Action::AllowForSession), _) => return decide(Decision::AllowForSession),
             (Some(Action::AllowAlways), _) => return decide(Decision::AllowAlways),
             (Some(Action::Deny), _) => return decide(Decision::Deny),
-            (Some(Action::DenyWithMessage), _) => self.message = Some(Field::new("")),
+            (Some(Action::DenyWithMessage), _) => self.message = Some(TextField::new("")),
             (Some(Action::Back), _) => self.message = None,
             (Some(Action::Accept), Some(field)) => {
                 let message = field.text().trim().to_owned();
                 return decide(if message.is_empty() { Decision::Deny } else { Decision::DenyWith { message } });
             }
-            (_, Some(field)) => field.line_input(input),
+            (_, Some(field)) => field.handle_line_input(input),
             (_, None) => {}
         }
         Reaction::Handled
@@ -165,7 +166,7 @@ impl Dialog for Permission {
         let fitting = if self.pager.max_width >= LEAST_SPLIT_WIDTH { DiffMode::Split } else { DiffMode::Unified };
         let mode = self.wanted_mode.unwrap_or(fitting);
         if self.shown_mode.replace(mode) != Some(mode) {
-            self.pager.show(describe(&self.request, &self.places, &self.diffs, mode));
+            self.pager.show(describe(&self.request, &self.base_dirs, &self.diffs, mode));
         }
         let footer = self.pager.draw(frame, screen, |width, rows| match self.message {
             Some(_) => vec![Line::default()],

@@ -12,11 +12,11 @@ use ratatui::text::Line;
 use tokio::time::Instant;
 
 use super::{BORDER_ROWS, draw_box};
-use crate::field::Field;
-use crate::ink;
 use crate::input::{DOUBLE_CLICK, Input};
 use crate::keys::Action;
-use crate::text::{draw_lines, hanging, shorten, spread};
+use crate::theme::styles;
+use crate::widgets::text::{draw_lines, justify, shorten, wrap_hanging};
+use crate::widgets::text_field::TextField;
 
 const WIDTH: u16 = 72;
 const MAX_HEIGHT: usize = 20;
@@ -50,7 +50,7 @@ pub(crate) struct Picker<T> {
     entries: Option<Vec<Entry<T>>>,
     /// How many of the last are shown whatever the filter holds.
     pinned: usize,
-    filter: Field,
+    filter: TextField,
     /// The entries that match, in the order shown.
     matches: Vec<usize>,
     /// An index into `matches`.
@@ -78,7 +78,7 @@ impl<T> Picker<T> {
         Self {
             entries: None,
             pinned: 0,
-            filter: Field::new(""),
+            filter: TextField::new(""),
             matches: Vec::new(),
             selected: 0,
             rows: Vec::new(),
@@ -133,7 +133,7 @@ impl<T> Picker<T> {
     }
 
     pub(crate) fn is_filtered(&self) -> bool {
-        !self.filter.area.is_empty()
+        !self.filter.textarea.is_empty()
     }
 
     fn shown(&self) -> impl Iterator<Item = &Entry<T>> {
@@ -166,7 +166,7 @@ impl<T> Picker<T> {
             }
             _ => {
                 let before = self.filter.text();
-                self.filter.line_input(input);
+                self.filter.handle_line_input(input);
                 if self.filter.text() != before {
                     self.apply_filter();
                     self.selected = 0;
@@ -211,7 +211,7 @@ impl<T> Picker<T> {
         frame: &mut Frame,
         screen: Rect,
         (title, when_empty): (&str, &str),
-        entry: Option<&Field>,
+        entry: Option<&TextField>,
     ) {
         // Sized by all entries, so that the box keeps still while the user types.
         let all = self.entries.as_deref().unwrap_or_default();
@@ -224,7 +224,7 @@ impl<T> Picker<T> {
         let list = Rect { y: inside.y + filter_rows, height: inside.height - filter_rows, ..inside };
         if self.entries.is_some() && self.matches.is_empty() {
             let text = if all.is_empty() { when_empty } else { "Nothing matches" };
-            draw_lines(frame, list, &hanging("  ".into(), text, ink::MUTED, list.width.into()));
+            draw_lines(frame, list, &wrap_hanging("  ".into(), text, styles::MUTED, list.width.into()));
         }
         self.draw_list(frame, list);
     }
@@ -241,14 +241,14 @@ impl<T> Picker<T> {
                 Row::HeadingOf(position) => {
                     let group = &self.at(position)?.group;
                     let note = self.notes.get(group).map(|note| format!("{note} ")).unwrap_or_default();
-                    spread((group, ink::ACCENT), (&note, ink::MUTED.italic()), width)
+                    justify((group, styles::ACCENT), (&note, styles::MUTED.italic()), width)
                 }
                 Row::Entry(position) => {
                     let Entry { label, detail, current, .. } = self.at(position)?;
-                    let aside = if detail.starts_with(LIVE) { ink::GOOD } else { ink::MUTED };
-                    let styles = if position == self.selected { [ink::SELECTED; 2] } else { [ink::TEXT, aside] };
+                    let aside = if detail.starts_with(LIVE) { styles::GOOD } else { styles::MUTED };
+                    let styles = if position == self.selected { [styles::SELECTED; 2] } else { [styles::TEXT, aside] };
                     let label = format!("{} {label}", if *current { "●" } else { " " });
-                    spread((&label, styles[0]), (&format!("{detail} "), styles[1]), width)
+                    justify((&label, styles[0]), (&format!("{detail} "), styles[1]), width)
                 }
             };
             Some(Line::from(spans))

@@ -6,10 +6,10 @@ use ratatui::layout::Rect;
 use super::buttons::Buttons;
 use super::pager::Pager;
 use super::{Dialog, Reaction};
-use crate::ink;
 use crate::input::Input;
 use crate::keys::{Action, Scope};
-use crate::listing::Listing;
+use crate::theme::styles;
+use crate::widgets::listing::Listing;
 
 pub(crate) struct Quit {
     pager: Pager,
@@ -20,9 +20,9 @@ impl Quit {
     pub(crate) fn new(busy: bool, key: &str) -> Self {
         let mut listing = Listing::default();
         if busy {
-            listing.prose("This stops the running turn.", ink::WARNING);
+            listing.push_prose("This stops the running turn.", styles::WARNING);
         }
-        listing.prose(&format!("Press {key} again to quit."), ink::TEXT);
+        listing.push_prose(&format!("Press {key} again to quit."), styles::TEXT);
         Self {
             pager: Pager::new("Quit?".to_owned(), listing, 36),
             buttons: Buttons::new(vec![(Action::Yes, "Quit"), (Action::No, "Stay")], Action::No),

@@ -10,12 +10,12 @@ use super::buttons::Buttons;
 use super::pager::Pager;
 use super::review::{DIFF_WIDTH, list_changes};
 use super::{Dialog, Reaction};
-use crate::ink;
 use crate::input::Input;
 use crate::keys::{Action, Scope};
-use crate::listing::Listing;
-use crate::syntax::Code;
-use crate::text::{Wrap, counted};
+use crate::syntax::HighlightedCode;
+use crate::theme::styles;
+use crate::widgets::listing::Listing;
+use crate::widgets::text::{Wrap, pluralize};
 
 pub(crate) struct Rewind {
     request: UndoRequest,
@@ -31,24 +31,24 @@ impl Rewind {
         let needs_force = !view.conflicts.is_empty() || !view.gaps.is_empty();
         let has_files = !view.files.is_empty();
         for prompt in &view.prompts {
-            listing.push(Span::styled("> ", ink::ACCENT), prompt, ink::STRONG, Wrap::Words);
+            listing.push(Span::styled("> ", styles::ACCENT), prompt, styles::STRONG, Wrap::Words);
         }
-        listing.blank();
+        listing.push_blank();
         for reason in view.blockers.iter().chain(&view.gaps) {
-            listing.prose(reason, ink::WARNING.bold());
+            listing.push_prose(reason, styles::WARNING.bold());
         }
         if !view.conflicts.is_empty() {
             let warning =
                 format!("Changed meanwhile: {}. Going on sets those versions aside.", undo::listed(&view.conflicts));
-            listing.prose(&warning, ink::WARNING.bold());
+            listing.push_prose(&warning, styles::WARNING.bold());
         }
         for caveat in &view.caveats {
-            listing.prose(caveat, ink::WARNING);
+            listing.push_prose(caveat, styles::WARNING);
         }
         for (command, paths) in view.paths_by_command() {
-            listing.prose(&format!("Changed while `{command}` ran: {}.", undo::listed(&paths)), ink::MUTED);
+            listing.push_prose(&format!("Changed while `{command}` ran: {}.", undo::listed(&paths)), styles::MUTED);
         }
-        listing.prose(if has_files { "These files would be:" } else { "No file would change." }, ink::MUTED);
+        listing.push_prose(if has_files { "These files would be:" } else { "No file would change." }, styles::MUTED);
         list_changes(&mut listing, &view.files);
         let is_blocked = !view.blockers.is_empty();
         let (verb, mut buttons) = match request {
@@ -67,7 +67,7 @@ impl Rewind {
         };
         buttons.extend((request != UndoRequest::Redo).then_some((Action::Fork, "Fork instead")));
         buttons.push((Action::No, "Cancel"));
-        let title = format!("{verb} {}?", counted(view.prompts.len(), "turn"));
+        let title = format!("{verb} {}?", pluralize(view.prompts.len(), "turn"));
         let pager = Pager::new(title, listing, if has_files { DIFF_WIDTH } else { 72 });
         Self {
             request,
@@ -109,7 +109,7 @@ impl Dialog for Rewind {
         self.pager.draw(frame, screen, |width, rows| self.buttons.lines(width, rows));
     }
 
-    fn uncolored(&mut self) -> Vec<Code> {
+    fn uncolored(&mut self) -> Vec<HighlightedCode> {
         std::mem::take(&mut self.pager.uncolored)
     }
 }

@@ -12,12 +12,12 @@ use super::buttons::Buttons;
 use super::pager::Pager;
 use super::picker::{Entry, LIVE, Picker};
 use super::{Dialog, Reaction};
-use crate::field::Field;
-use crate::ink;
 use crate::input::Input;
 use crate::keys::{Action, Scope};
-use crate::listing::Listing;
-use crate::text::shorten;
+use crate::theme::styles;
+use crate::widgets::listing::Listing;
+use crate::widgets::text::shorten;
+use crate::widgets::text_field::TextField;
 
 pub(crate) struct Sessions {
     picker: Picker<SessionId>,
@@ -32,7 +32,7 @@ pub(crate) struct Sessions {
 
 enum Mode {
     Choosing,
-    Renaming(SessionId, Box<Field>),
+    Renaming(SessionId, Box<TextField>),
     Deleting(SessionId, Pager, Buttons),
 }
 
@@ -76,7 +76,7 @@ impl Sessions {
             (Some(Action::Accept), Some(entry)) => return Reaction::Open(entry.value.clone()),
             (Some(Action::Rename), Some(entry)) => {
                 self.mode =
-                    Mode::Renaming(entry.value.clone(), Box::new(Field::new(&entry.keywords.replace('\n', " "))));
+                    Mode::Renaming(entry.value.clone(), Box::new(TextField::new(&entry.keywords.replace('\n', " "))));
             }
             (Some(Action::Delete), Some(entry)) if self.busy.contains(&entry.value) => {
                 return Reaction::Stay(Box::new(|app| {
@@ -85,8 +85,8 @@ impl Sessions {
             }
             (Some(Action::Delete), Some(entry)) => {
                 let mut listing = Listing::default();
-                listing.prose(&shorten(&entry.keywords, 200), ink::STRONG);
-                listing.prose("This cannot be undone.", ink::WARNING);
+                listing.push_prose(&shorten(&entry.keywords, 200), styles::STRONG);
+                listing.push_prose("This cannot be undone.", styles::WARNING);
                 let buttons = Buttons::new(vec![(Action::Yes, "Delete"), (Action::No, "Keep")], Action::No);
                 self.mode =
                     Mode::Deleting(entry.value.clone(), Pager::new("Delete session?".into(), listing, 60), buttons);
@@ -124,7 +124,7 @@ impl Dialog for Sessions {
                     .map(|title| Command::RenameSession { session: session.clone(), title }),
                 Some(Action::Back) => None,
                 _ => {
-                    field.line_input(input);
+                    field.handle_line_input(input);
                     return Reaction::Handled;
                 }
             },

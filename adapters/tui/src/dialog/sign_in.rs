@@ -9,10 +9,10 @@ use ratatui::layout::Rect;
 use super::pager::Pager;
 use super::{Dialog, Reaction};
 use crate::app::{App, Then};
-use crate::ink;
 use crate::input::Input;
 use crate::keys::{Action, Scope};
-use crate::listing::Listing;
+use crate::theme::styles;
+use crate::widgets::listing::Listing;
 
 const WIDTH: u16 = 73;
 
@@ -27,30 +27,30 @@ pub(crate) struct SignIn {
 impl SignIn {
     pub(crate) fn new(account: Account, then: Option<Then>) -> Self {
         let mut listing = Listing::default();
-        listing.prose("Starting…", ink::MUTED);
+        listing.push_prose("Starting…", styles::MUTED);
         let pager = Pager::new(format!("Sign in to {}", account.name()), listing, WIDTH);
         Self { account, then, invitation: SignInPrompt::default(), pager }
     }
 
     pub(crate) fn fail(&mut self, failure: &Failure) {
         let mut listing = Listing::default();
-        listing.prose(&failure.message, ink::BAD);
-        failure.hint.iter().for_each(|hint| listing.prose(hint, ink::TEXT));
+        listing.push_prose(&failure.message, styles::BAD);
+        failure.hint.iter().for_each(|hint| listing.push_prose(hint, styles::TEXT));
         self.pager.show(listing);
         self.invitation = SignInPrompt::default();
     }
 
     pub(crate) fn invite(&mut self, invitation: SignInPrompt) {
         let mut listing = Listing::default();
-        listing.prose("Open this page in a browser:", ink::TEXT);
-        listing.verbatim(&invitation.url, ink::ACCENT);
+        listing.push_prose("Open this page in a browser:", styles::TEXT);
+        listing.push_verbatim(&invitation.url, styles::ACCENT);
         if !invitation.code.is_empty() {
-            listing.blank();
-            listing.prose("and confirm this code:", ink::TEXT);
-            listing.verbatim(&invitation.code, ink::STRONG);
+            listing.push_blank();
+            listing.push_prose("and confirm this code:", styles::TEXT);
+            listing.push_verbatim(&invitation.code, styles::STRONG);
         }
-        listing.blank();
-        listing.prose("This closes by itself once you have.", ink::MUTED);
+        listing.push_blank();
+        listing.push_prose("This closes by itself once you have.", styles::MUTED);
         self.pager.show(listing);
         self.invitation = invitation;
     }

@@ -12,7 +12,7 @@ use ratatui::layout::Rect;
 use super::{Dialog, Reaction, draw_with_help};
 use crate::input::Input;
 use crate::keys::Keymap;
-use crate::syntax::Code;
+use crate::syntax::HighlightedCode;
 
 /// It holds at most one dialog of each type. The last is on top.
 #[derive(Default)]
@@ -139,7 +139,13 @@ impl Stack {
 
     /// Draws the top dialog only, since two at once would each claim the cursor and the help line. A waiting prompt
     /// stays within `above_editor`.
-    pub(crate) fn draw(&mut self, frame: &mut Frame, above_editor: Rect, keys: &Keymap, uncolored: &mut Vec<Code>) {
+    pub(crate) fn draw(
+        &mut self,
+        frame: &mut Frame,
+        above_editor: Rect,
+        keys: &Keymap,
+        uncolored: &mut Vec<HighlightedCode>,
+    ) {
         let Some(top) = self.0.last_mut() else { return };
         if top.state == State::Waiting {
             top.dialog.draw(frame, above_editor);

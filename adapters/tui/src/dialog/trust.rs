@@ -7,11 +7,11 @@ use ratatui::layout::Rect;
 use super::buttons::Buttons;
 use super::pager::Pager;
 use super::{Dialog, Reaction};
-use crate::ink;
 use crate::input::Input;
 use crate::keys::{Action, Scope};
-use crate::listing::Listing;
-use crate::text::Places;
+use crate::theme::styles;
+use crate::widgets::listing::Listing;
+use crate::widgets::text::BaseDirs;
 
 pub(crate) struct Trust {
     pager: Pager,
@@ -19,16 +19,16 @@ pub(crate) struct Trust {
 }
 
 impl Trust {
-    pub(crate) fn new(request: &TrustRequest, places: &Places) -> Self {
+    pub(crate) fn new(request: &TrustRequest, base_dirs: &BaseDirs) -> Self {
         let mut listing = Listing::default();
         let warning = "These files can run commands or redirect your keys and code. Trust them only if you trust \
                        whoever wrote them. You will be asked again if they change.";
-        listing.prose(warning, ink::TEXT);
+        listing.push_prose(warning, styles::TEXT);
         for file in &request.files {
-            listing.blank();
-            listing.verbatim(&places.show(&file.path), ink::STRONG);
-            listing.prose(&file.reason, ink::WARNING);
-            listing.verbatim(&file.content, ink::CODE);
+            listing.push_blank();
+            listing.push_verbatim(&base_dirs.abbreviate(&file.path), styles::STRONG);
+            listing.push_prose(&file.reason, styles::WARNING);
+            listing.push_verbatim(&file.content, styles::CODE);
         }
         Self {
             pager: Pager::new("Trust this project?".to_owned(), listing, 100),

@@ -6,9 +6,9 @@ use ratatui::layout::{Constraint, Rect};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Clear;
 
-use crate::ink;
 use crate::pane::logo;
-use crate::text::{draw_lines, hanging};
+use crate::theme::styles;
+use crate::widgets::text::{draw_lines, wrap_hanging};
 
 const WIDTH: u16 = 69;
 /// The logo and then the words give way before the picker gets fewer rows than this.
@@ -31,15 +31,15 @@ impl Welcome {
     /// Covers `screen`, and returns the part that is left for the picker.
     pub(crate) fn draw(&self, frame: &mut Frame, screen: Rect) -> Rect {
         let column = screen.centered_horizontally(Constraint::Length(WIDTH));
-        let say = |mark, text: &str, style| hanging(Span::styled(mark, style), text, style, column.width.into());
+        let say = |mark, text: &str, style| wrap_hanging(Span::styled(mark, style), text, style, column.width.into());
         let mut lines = match &self.trouble {
-            None => say("", "Welcome. Choose a model to work with; you can switch at any time.", ink::TEXT),
+            None => say("", "Welcome. Choose a model to work with; you can switch at any time.", styles::TEXT),
             Some(failure) => {
-                let hint = failure.hint.iter().flat_map(|hint| say("  ", hint, ink::MUTED));
-                say("✗ ", &failure.message, ink::BAD).into_iter().chain(hint).collect()
+                let hint = failure.hint.iter().flat_map(|hint| say("  ", hint, styles::MUTED));
+                say("✗ ", &failure.message, styles::BAD).into_iter().chain(hint).collect()
             }
         };
-        lines.extend(self.warnings.iter().flat_map(|warning| say("! ", warning, ink::WARNING)));
+        lines.extend(self.warnings.iter().flat_map(|warning| say("! ", warning, styles::WARNING)));
         lines.push(Line::default());
         let room = usize::from(screen.height).saturating_sub(LEAST_PICKER_ROWS);
         if lines.len() + logo::HEIGHT < room {

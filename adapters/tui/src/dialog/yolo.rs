@@ -7,10 +7,10 @@ use ratatui::layout::Rect;
 use super::buttons::Buttons;
 use super::pager::Pager;
 use super::{Dialog, Reaction};
-use crate::ink;
 use crate::input::Input;
 use crate::keys::{Action, Scope};
-use crate::listing::Listing;
+use crate::theme::styles;
+use crate::widgets::listing::Listing;
 
 pub(crate) struct Yolo {
     pager: Pager,
@@ -20,8 +20,8 @@ pub(crate) struct Yolo {
 impl Yolo {
     pub(crate) fn new() -> Self {
         let mut listing = Listing::default();
-        listing.prose("The agent will run commands and change files without asking.", ink::WARNING);
-        listing.prose("Deny rules still hold. It lasts until you turn it off or quit.", ink::TEXT);
+        listing.push_prose("The agent will run commands and change files without asking.", styles::WARNING);
+        listing.push_prose("Deny rules still hold. It lasts until you turn it off or quit.", styles::TEXT);
         Self {
             pager: Pager::new("Turn on yolo mode?".to_owned(), listing, 68),
             buttons: Buttons::new(vec![(Action::Yes, "Turn on"), (Action::No, "Keep asking")], Action::No),

@@ -6,9 +6,9 @@ use crossterm::event::KeyEvent;
 use crush_domain::text::nearest;
 use ratatui::text::{Line, Span};
 
-use super::{Action, Binding, Errand, Scope, bindings, names};
-use crate::ink;
-use crate::text::cells;
+use super::{Action, AppCommand, Binding, Scope, bindings, names};
+use crate::theme::styles;
+use crate::widgets::text::display_width;
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Keymap {
@@ -95,9 +95,9 @@ impl Keymap {
         bindings_in(scopes).find(|binding| self.keys(binding).contains(&name.as_str())).map(|binding| binding.action)
     }
 
-    /// The key to show for `errand`.
-    pub(crate) fn key_for(&self, errand: Errand) -> &str {
-        let mut own = bindings().filter(|binding| binding.action == Action::Run(errand));
+    /// The key to show for `app_command`.
+    pub(crate) fn key_for(&self, app_command: AppCommand) -> &str {
+        let mut own = bindings().filter(|binding| binding.action == Action::Run(app_command));
         own.find_map(|binding| self.keys(binding).first().copied()).unwrap_or("")
     }
 
@@ -117,11 +117,11 @@ impl Keymap {
         }
         let (mut line, mut used) = (Line::default(), 0);
         for (key, what) in entries {
-            used += cells(&key) + 1 + what.len();
+            used += display_width(&key) + 1 + what.len();
             if used > width {
                 break;
             }
-            line.extend([Span::styled(key, ink::MUTED.bold()), Span::styled(format!(" {what}  "), ink::MUTED)]);
+            line.extend([Span::styled(key, styles::MUTED.bold()), Span::styled(format!(" {what}  "), styles::MUTED)]);
             used += 2;
         }
         line

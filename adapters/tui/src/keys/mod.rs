@@ -81,7 +81,7 @@ pub(crate) enum Scope {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Action {
     /// The same wherever it is asked for.
-    Run(Errand),
+    Run(AppCommand),
     Accept,
     Back,
     Newline,
@@ -122,7 +122,7 @@ pub(crate) enum Action {
 
 /// What a key or an entry of the palette asks of the interface as a whole.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Errand {
+pub(crate) enum AppCommand {
     Quit,
     /// Moves the keyboard to the prompt that waits, or back to the editor.
     Answer,

@@ -1,14 +1,14 @@
 //! The keys that apply under the dialogs. The palette lists its entries in this order.
 
 use super::Scroll::{Bottom, HalfPages, Lines, Top};
-use super::{Action as A, Binding, Errand as E, Scope as S, bind};
+use super::{Action as A, AppCommand as E, Binding, Scope as S, bind};
 
-const fn run(scope: S, keys: &'static [&'static str], errand: E, name: &'static str) -> Binding {
-    bind(scope, keys, A::Run(errand)).named(name)
+const fn run(scope: S, keys: &'static [&'static str], app_command: E, name: &'static str) -> Binding {
+    bind(scope, keys, A::Run(app_command)).named(name)
 }
 
-const fn global(keys: &'static [&'static str], errand: E, name: &'static str) -> Binding {
-    run(S::Global, keys, errand, name)
+const fn global(keys: &'static [&'static str], app_command: E, name: &'static str) -> Binding {
+    run(S::Global, keys, app_command, name)
 }
 
 pub(super) const BINDINGS: &[Binding] = &[

@@ -14,9 +14,9 @@ mod tests;
 use crush_domain::text::head;
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
-use self::render::{Joint, render};
-use crate::row::Row;
-use crate::syntax::Code;
+use self::render::{BlockJoin, render};
+use crate::syntax::HighlightedCode;
+use crate::widgets::row::Row;
 
 const WINDOW: usize = 8 * 1024;
 
@@ -42,12 +42,12 @@ pub(crate) struct Markdown {
     width: usize,
     lines: Vec<Row>,
     /// The code of the last update, whose colours the next one keeps.
-    open_code: Vec<Code>,
+    open_code: Vec<HighlightedCode>,
     finished_lines: usize,
     finished_bytes: usize,
     /// Puts the rest of a block that was cut back in its context: a code fence, or a table's head.
     reopening: String,
-    joint: Joint,
+    join: BlockJoin,
     #[cfg(test)]
     parsed_bytes: usize,
 }
@@ -88,28 +88,28 @@ impl Markdown {
         let later = outline.blocks.iter().copied().skip(1).filter(|&next| next >= reopened);
         let must_take_any = overflows && !later.clone().any(|next| stands_alone(&text, next));
         for next in later.filter(|&next| must_take_any || stands_alone(&text, next)) {
-            self.finish(&text[start..next], String::new(), Joint::NewBlock);
+            self.finish(&text[start..next], String::new(), BlockJoin::NewBlock);
             start = next;
         }
         if start == 0 && overflows {
-            let (end, reopening, joint) = outline.cut(&text, reopened);
-            self.finish(&text[..end], reopening, joint);
+            let (end, reopening, join) = outline.cut(&text, reopened);
+            self.finish(&text[..end], reopening, join);
         }
         overflows
     }
 
-    fn finish(&mut self, text: &str, reopening: String, joint: Joint) {
+    fn finish(&mut self, text: &str, reopening: String, join: BlockJoin) {
         self.render(text);
         self.finished_bytes += text.len() - self.reopening.len();
-        (self.reopening, self.joint) = (reopening, joint);
+        (self.reopening, self.join) = (reopening, join);
     }
 
-    fn render(&mut self, text: &str) -> Vec<Code> {
+    fn render(&mut self, text: &str) -> Vec<HighlightedCode> {
         #[cfg(test)]
         {
             self.parsed_bytes += text.len();
         }
-        render(text, self.joint, self.width, &mut self.lines, &mut self.open_code)
+        render(text, self.join, self.width, &mut self.lines, &mut self.open_code)
     }
 }
 
@@ -150,14 +150,14 @@ impl Outline {
     }
 
     /// Where to end a piece of the one block in `text`, and how the next piece goes on.
-    fn cut(&self, text: &str, reopened: usize) -> (usize, String, Joint) {
+    fn cut(&self, text: &str, reopened: usize) -> (usize, String, BlockJoin) {
         let lines = |from: usize, count| text[from..].lines().take(count).flat_map(|line| [line, "\n"]).collect();
         match self.open_fence {
-            _ if self.last_item > reopened => (self.last_item, String::new(), Joint::SameBlock),
-            Some(fence) => (text.len(), lines(fence, 1), Joint::SameFence),
-            None if text.ends_with("\n\n") => (text.len(), String::new(), Joint::NewBlock),
-            None if self.is_table => (text.len(), lines(self.blocks[0], 2), Joint::NewBlock),
-            None => (text.len(), String::new(), Joint::SameBlock),
+            _ if self.last_item > reopened => (self.last_item, String::new(), BlockJoin::SameBlock),
+            Some(fence) => (text.len(), lines(fence, 1), BlockJoin::SameFence),
+            None if text.ends_with("\n\n") => (text.len(), String::new(), BlockJoin::NewBlock),
+            None if self.is_table => (text.len(), lines(self.blocks[0], 2), BlockJoin::NewBlock),
+            None => (text.len(), String::new(), BlockJoin::SameBlock),
         }
     }
 }

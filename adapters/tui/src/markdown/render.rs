@@ -8,14 +8,14 @@ use ratatui::text::Span;
 
 use super::parser;
 use super::table::Table;
-use crate::ink;
-use crate::row::{Piece, Row, Wash};
-use crate::syntax::Code;
-use crate::text::{Wrap, cells, clean, rows, shorten};
+use crate::syntax::HighlightedCode;
+use crate::theme::styles;
+use crate::widgets::row::{Highlight, Row, SourceLine};
+use crate::widgets::text::{Wrap, display_width, sanitize, shorten, wrap_ranges};
 
 /// How a piece of Markdown follows the lines before it.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) enum Joint {
+pub(super) enum BlockJoin {
     #[default]
     NewBlock,
     SameBlock,
@@ -25,18 +25,18 @@ pub(super) enum Joint {
 /// Returns the code that it laid out. Code that goes on from one of `earlier` takes that one's place.
 pub(super) fn render(
     source: &str,
-    joint: Joint,
+    join: BlockJoin,
     width: usize,
     lines: &mut Vec<Row>,
-    earlier: &mut Vec<Code>,
-) -> Vec<Code> {
+    earlier: &mut Vec<HighlightedCode>,
+) -> Vec<HighlightedCode> {
     let mut renderer = Renderer {
         earlier,
         code: Vec::new(),
         language: String::new(),
         width,
-        gap: joint == Joint::NewBlock,
-        skip_label: joint == Joint::SameFence,
+        gap: join == BlockJoin::NewBlock,
+        skip_label: join == BlockJoin::SameFence,
         lines,
         inline: Inline::default(),
         styles: Vec::new(),
@@ -51,7 +51,7 @@ pub(super) fn render(
     let mut definitions: Vec<_> = events.reference_definitions().iter().collect();
     definitions.sort_by_key(|(_, definition)| definition.span.start);
     for (label, definition) in definitions {
-        renderer.inline.push(&format!("[{label}]: {}", definition.dest), ink::MUTED);
+        renderer.inline.push(&format!("[{label}]: {}", definition.dest), styles::MUTED);
         renderer.flush();
     }
     renderer.code
@@ -68,7 +68,7 @@ pub(super) struct Inline {
 impl Inline {
     fn push(&mut self, text: &str, style: Style) {
         // Cleaned after parsing, since an entity such as `&#27;` becomes a control character.
-        self.text.push_str(&clean(text));
+        self.text.push_str(&sanitize(text));
         match self.runs.last_mut() {
             Some(last) if last.1 == style => last.0 = self.text.len(),
             _ => self.runs.push((self.text.len(), style)),
@@ -76,7 +76,7 @@ impl Inline {
     }
 
     pub(super) fn rows(&self, width: usize) -> impl Iterator<Item = Vec<Span<'static>>> {
-        rows(self.text.strip_suffix('\n').unwrap_or(&self.text), width, Wrap::Words).map(|row| {
+        wrap_ranges(self.text.strip_suffix('\n').unwrap_or(&self.text), width, Wrap::Words).map(|row| {
             let (mut spans, mut start) = (Vec::new(), row.start);
             for &(end, style) in &self.runs[self.runs.partition_point(|run| run.0 <= row.start)..] {
                 if start == row.end {
@@ -100,8 +100,8 @@ struct Margin {
 struct Renderer<'a> {
     width: usize,
     lines: &'a mut Vec<Row>,
-    earlier: &'a mut Vec<Code>,
-    code: Vec<Code>,
+    earlier: &'a mut Vec<HighlightedCode>,
+    code: Vec<HighlightedCode>,
     /// Of the open code block.
     language: String,
     /// Whether a blank line is due before the next one.
@@ -124,13 +124,13 @@ impl Renderer<'_> {
             Event::End(tag) => self.end(tag),
             Event::InlineHtml(html) if matches!(&*html, "<br>" | "<br/>" | "<br />") => self.text("\n"),
             Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => self.text(&text),
-            Event::Code(code) => self.inline.push(&code, self.style().patch(ink::CODE)),
+            Event::Code(code) => self.inline.push(&code, self.style().patch(styles::CODE)),
             // Models break lines where they mean to.
             Event::SoftBreak | Event::HardBreak => self.text("\n"),
             Event::TaskListMarker(done) => self.text(if done { "[✓] " } else { "[ ] " }),
             Event::Rule => {
                 self.flush();
-                self.line(vec![Span::styled("─".repeat(self.room()), ink::SUBTLE)]);
+                self.line(vec![Span::styled("─".repeat(self.room()), styles::SUBTLE)]);
                 self.gap = true;
             }
             Event::InlineMath(_) | Event::DisplayMath(_) | Event::FootnoteReference(_) => {}
@@ -140,20 +140,20 @@ impl Renderer<'_> {
     fn start(&mut self, tag: Tag) {
         match tag {
             Tag::Emphasis => return self.push_style(Style::new().italic()),
-            Tag::Strong => return self.push_style(ink::STRONG),
+            Tag::Strong => return self.push_style(styles::STRONG),
             Tag::Strikethrough => return self.push_style(Style::new().crossed_out()),
             Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
                 self.links.push((dest_url.into_string(), self.inline.text.len()));
-                return self.push_style(ink::CODE.underlined());
+                return self.push_style(styles::CODE.underlined());
             }
             // The text of a tight item has no paragraph to end it.
             _ => self.flush(),
         }
         match tag {
-            Tag::Heading { level: HeadingLevel::H1, .. } => self.push_style(ink::GLOW.bold()),
-            Tag::Heading { level: HeadingLevel::H2, .. } => self.push_style(ink::ACCENT.bold()),
-            Tag::Heading { .. } | Tag::TableHead => self.push_style(ink::STRONG),
-            Tag::BlockQuote(_) => self.push_margin(None, Span::styled("│ ", ink::SUBTLE)),
+            Tag::Heading { level: HeadingLevel::H1, .. } => self.push_style(styles::GLOW.bold()),
+            Tag::Heading { level: HeadingLevel::H2, .. } => self.push_style(styles::ACCENT.bold()),
+            Tag::Heading { .. } | Tag::TableHead => self.push_style(styles::STRONG),
+            Tag::BlockQuote(_) => self.push_margin(None, Span::styled("│ ", styles::SUBTLE)),
             Tag::List(first) => {
                 self.gap &= self.numbers.is_empty();
                 self.numbers.push(first);
@@ -161,16 +161,16 @@ impl Renderer<'_> {
             Tag::Item => {
                 let number = self.numbers.last_mut().and_then(Option::as_mut).map(|next| mem::replace(next, *next + 1));
                 let bullet = number.map_or_else(|| "• ".to_owned(), |number| format!("{number}. "));
-                let indent = Span::raw(" ".repeat(cells(&bullet)));
-                self.push_margin(Some(Span::styled(bullet, ink::ACCENT)), indent);
+                let indent = Span::raw(" ".repeat(display_width(&bullet)));
+                self.push_margin(Some(Span::styled(bullet, styles::ACCENT)), indent);
             }
             Tag::CodeBlock(CodeBlockKind::Fenced(info)) => {
                 self.language = info.split([' ', ',', ':', '{']).next().unwrap_or_default().to_lowercase();
                 if !mem::take(&mut self.skip_label) && !info.is_empty() {
                     let room = self.room();
                     let label =
-                        Span::styled(format!(" {}", shorten(&info, room.saturating_sub(1))), ink::MUTED.italic());
-                    self.line(Row::from(label).on(ink::PANEL, room));
+                        Span::styled(format!(" {}", shorten(&info, room.saturating_sub(1))), styles::MUTED.italic());
+                    self.line(Row::from(label).with_background(styles::PANEL, room));
                 }
             }
             Tag::Table(alignments) => self.table = Some(Table::new(alignments)),
@@ -189,7 +189,7 @@ impl Renderer<'_> {
                     && !address.is_empty()
                     && self.inline.text.get(start..) != Some(&address)
                 {
-                    self.inline.push(&format!(" ({address})"), ink::MUTED);
+                    self.inline.push(&format!(" ({address})"), styles::MUTED);
                 }
             }
             TagEnd::TableCell => {
@@ -232,7 +232,7 @@ impl Renderer<'_> {
     }
 
     fn style(&self) -> Style {
-        self.styles.last().copied().unwrap_or(ink::TEXT)
+        self.styles.last().copied().unwrap_or(styles::TEXT)
     }
 
     fn push_style(&mut self, style: Style) {
@@ -242,7 +242,7 @@ impl Renderer<'_> {
     fn push_margin(&mut self, first: Option<Span<'static>>, rest: Span<'static>) {
         self.close_gap();
         // Deep nesting stops indenting before it crowds out the text.
-        let crowded = self.room() < self.width / 3 + cells(&rest.content);
+        let crowded = self.room() < self.width / 3 + display_width(&rest.content);
         self.margins.push(if crowded { Margin { first: None, rest: Span::default() } } else { Margin { first, rest } });
     }
 
@@ -251,7 +251,7 @@ impl Renderer<'_> {
     }
 
     fn room(&self) -> usize {
-        self.width.saturating_sub(self.margins.iter().map(|margin| cells(&margin.rest.content)).sum())
+        self.width.saturating_sub(self.margins.iter().map(|margin| display_width(&margin.rest.content)).sum())
     }
 
     fn flush(&mut self) {
@@ -262,17 +262,17 @@ impl Renderer<'_> {
 
     fn flush_code(&mut self) {
         let (text, language, room) = (mem::take(&mut self.inline).text, mem::take(&mut self.language), self.room());
-        let code = (!language.is_empty()).then(|| Code::continuing(self.earlier, &language, &text));
+        let code = (!language.is_empty()).then(|| HighlightedCode::continuing(self.earlier, &language, &text));
         for (line, text) in text.split_terminator('\n').enumerate() {
             let mut from = 0;
-            for part in rows(text, room.saturating_sub(1), Wrap::Exact).map(|bytes| &text[bytes]) {
-                let (mut row, width) = (Row::from(format!(" {part}")), cells(part));
+            for part in wrap_ranges(text, room.saturating_sub(1), Wrap::Exact).map(|bytes| &text[bytes]) {
+                let (mut row, width) = (Row::from(format!(" {part}")), display_width(part));
                 if let Some(code) = code.clone() {
-                    row.wash(1..1 + width, Wash::Syntax { code, line, from });
+                    row.highlight(1..1 + width, Highlight::Syntax { code, line, from });
                 }
-                row.piece = Some(Piece { column: 1, continues: from > 0 });
+                row.source_line = Some(SourceLine { column: 1, continues: from > 0 });
                 from += width;
-                self.line(row.on(ink::PANEL, room));
+                self.line(row.with_background(styles::PANEL, room));
             }
         }
         self.code.extend(code);
@@ -289,6 +289,10 @@ impl Renderer<'_> {
         let indent = self.width - self.room();
         let margins = self.margins.iter_mut().map(|margin| margin.first.take().unwrap_or_else(|| margin.rest.clone()));
         let margins: Vec<_> = margins.filter(|margin| !margin.content.is_empty()).collect();
-        self.lines.push(if margins.is_empty() { row.into() } else { Row::from(margins).then(indent, row.into()) });
+        self.lines.push(if margins.is_empty() {
+            row.into()
+        } else {
+            Row::from(margins).followed_by(indent, row.into())
+        });
     }
 }

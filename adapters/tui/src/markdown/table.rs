@@ -4,8 +4,8 @@ use pulldown_cmark::Alignment;
 use ratatui::text::Span;
 
 use super::render::Inline;
-use crate::ink;
-use crate::text::cells;
+use crate::theme::styles;
+use crate::widgets::text::display_width;
 
 const SEPARATOR: &str = " │ ";
 const NARROWEST_COLUMN: usize = 4;
@@ -31,7 +31,7 @@ impl Table {
         let records = self.cells.chunks(self.alignments.len().max(1));
         let Some(widths) = self.column_widths(width) else {
             // Too many columns to stand side by side: one cell under another.
-            let rule = vec![Span::styled("─".repeat(width), ink::SUBTLE)];
+            let rule = vec![Span::styled("─".repeat(width), styles::SUBTLE)];
             let cells = |record: &[Inline]| record.iter().flat_map(|cell| cell.rows(width)).collect();
             return records.map(cells).collect::<Vec<Vec<Row>>>().join(&rule);
         };
@@ -40,7 +40,7 @@ impl Table {
             self.write_record(record, &widths, &mut rows);
             if index == 0 {
                 let rules: Vec<_> = widths.iter().map(|&width| "─".repeat(width)).collect();
-                rows.push(vec![Span::styled(rules.join("─┼─"), ink::SUBTLE)]);
+                rows.push(vec![Span::styled(rules.join("─┼─"), styles::SUBTLE)]);
             }
         }
         rows
@@ -50,9 +50,9 @@ impl Table {
     fn column_widths(&self, width: usize) -> Option<Vec<usize>> {
         let mut widths = vec![1; self.alignments.len()];
         for (cell, column) in self.cells.iter().zip((0..widths.len()).cycle()) {
-            widths[column] = cell.text.lines().map(cells).fold(widths[column], usize::max);
+            widths[column] = cell.text.lines().map(display_width).fold(widths[column], usize::max);
         }
-        let room = width.checked_sub(cells(SEPARATOR) * widths.len().saturating_sub(1))?;
+        let room = width.checked_sub(display_width(SEPARATOR) * widths.len().saturating_sub(1))?;
         let fits = |cap: &usize| widths.iter().map(|width| width.min(cap)).sum::<usize>() <= room;
         let cap = (NARROWEST_COLUMN..=room).rev().find(fits)?;
         Some(widths.iter().map(|&width| width.min(cap)).collect())
@@ -65,13 +65,13 @@ impl Table {
             let mut row = Vec::new();
             for (column, cell) in wrapped.iter_mut().enumerate() {
                 let spans = cell.get_mut(line).map(std::mem::take).unwrap_or_default();
-                let spare = widths[column].saturating_sub(spans.iter().map(|span| cells(&span.content)).sum());
+                let spare = widths[column].saturating_sub(spans.iter().map(|span| display_width(&span.content)).sum());
                 let before = match self.alignments[column] {
                     Alignment::Right => spare,
                     Alignment::Center => spare / 2,
                     Alignment::Left | Alignment::None => 0,
                 };
-                row.extend((column > 0).then(|| Span::styled(SEPARATOR, ink::SUBTLE)));
+                row.extend((column > 0).then(|| Span::styled(SEPARATOR, styles::SUBTLE)));
                 row.push(Span::raw(" ".repeat(before)));
                 row.extend(spans);
                 row.push(Span::raw(" ".repeat(spare - before)));

@@ -1,5 +1,5 @@
 use super::*;
-use crate::text::cells;
+use crate::widgets::text::display_width;
 
 const BLOCKS: [&str; 14] = [
     "# Title\n\n",
@@ -24,7 +24,7 @@ fn text(rows: &[Row]) -> Vec<String> {
 
 fn in_one_pass(source: &str, width: usize) -> Vec<String> {
     let mut lines = Vec::new();
-    render(source, Joint::NewBlock, width, &mut lines, &mut Vec::new());
+    render(source, BlockJoin::NewBlock, width, &mut lines, &mut Vec::new());
     text(&lines)
 }
 
@@ -95,7 +95,7 @@ fn any_text_fits_its_width() {
         let length = if round % 100 == 0 { 9000 } else { 40 };
         let source: String = (0..length).map(|_| pieces[random.usize(..pieces.len())]).collect();
         let markdown = stream(&source, length, 16, |_, _| {});
-        assert!(markdown.lines().iter().all(|line| cells(&line.to_string()) <= 16), "{source:?}");
+        assert!(markdown.lines().iter().all(|line| display_width(&line.to_string()) <= 16), "{source:?}");
     }
     assert!(in_one_pass(&(">".repeat(2000) + "deep"), 30)[0].ends_with("deep"));
 }

@@ -7,8 +7,8 @@ use crush_domain::session::message::{Message, Role, ToolResult};
 use ratatui::text::{Line, Span};
 use serde::Deserialize;
 
-use crate::ink;
-use crate::text::{Places, cells, shorten, shorten_start};
+use crate::theme::styles;
+use crate::widgets::text::{BaseDirs, display_width, shorten, shorten_start};
 
 /// Read from a call's input and from its result, neither of which holds all of it.
 #[derive(Default, Deserialize)]
@@ -30,7 +30,7 @@ pub(crate) fn is_change(result: &ToolResult) -> bool {
 }
 
 /// One for each change. This reads through whole files, and so is for another thread.
-pub(crate) fn of(messages: &[Arc<Message>], places: &Places) -> Vec<ChangedFile> {
+pub(crate) fn of(messages: &[Arc<Message>], base_dirs: &BaseDirs) -> Vec<ChangedFile> {
     let (mut reply, mut changes) = (None, Vec::new());
     for message in messages {
         reply = Some(message).filter(|message| message.role == Role::Assistant).or(reply);
@@ -43,7 +43,7 @@ pub(crate) fn of(messages: &[Arc<Message>], places: &Places) -> Vec<ChangedFile>
                     let [input, counts] =
                         [&call.input, &result.metadata].map(|json| serde_json::from_str::<ChangedFile>(json));
                     let (path, counts) = (input.ok()?.file_path, counts.ok()?);
-                    let file_path = places.show(Path::new(path.trim_start_matches("./")));
+                    let file_path = base_dirs.abbreviate(Path::new(path.trim_start_matches("./")));
                     Some(if counts.files.is_empty() { vec![ChangedFile { file_path, ..counts }] } else { counts.files })
                 })
                 .flatten(),
@@ -66,7 +66,7 @@ pub(crate) fn add(files: &mut Vec<ChangedFile>, changes: Vec<ChangedFile>) {
 
 /// The lines added and removed, each after a space.
 pub(crate) fn counts(added: usize, removed: usize) -> Vec<Span<'static>> {
-    let both = [('+', added, ink::GOOD), ('-', removed, ink::BAD)].into_iter().filter(|side| side.1 > 0);
+    let both = [('+', added, styles::GOOD), ('-', removed, styles::BAD)].into_iter().filter(|side| side.1 > 0);
     both.map(|(sign, count, style)| Span::styled(format!(" {sign}{count}"), style)).collect()
 }
 
@@ -74,5 +74,5 @@ pub(super) fn line(file: &ChangedFile, width: usize) -> Line<'static> {
     let counts = counts(file.additions, file.removals);
     let room = width.saturating_sub(counts.iter().map(Span::width).sum());
     let path = shorten_start(&shorten(&file.file_path, 4096), room);
-    [Span::raw(format!("{path}{}", " ".repeat(room - cells(&path))))].into_iter().chain(counts).collect()
+    [Span::raw(format!("{path}{}", " ".repeat(room - display_width(&path))))].into_iter().chain(counts).collect()
 }

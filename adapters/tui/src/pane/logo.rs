@@ -2,7 +2,7 @@
 
 use ratatui::text::{Line, Span};
 
-use crate::ink;
+use crate::theme::styles;
 
 const ROWS: [&str; 4] = [
     "                        ▄▄   ",
@@ -18,11 +18,11 @@ pub(crate) fn large() -> Vec<Line<'static>> {
 }
 
 pub(crate) fn small() -> Line<'static> {
-    glowing("crush").spans.into_iter().map(|span| span.patch_style(ink::STRONG)).collect()
+    glowing("crush").spans.into_iter().map(|span| span.patch_style(styles::STRONG)).collect()
 }
 
 /// `text` in colours that run from the accent to the glow.
 pub(crate) fn glowing(text: &str) -> Line<'static> {
     let length = text.chars().count();
-    text.chars().enumerate().map(|(at, c)| Span::styled(c.to_string(), ink::blend(at, length))).collect()
+    text.chars().enumerate().map(|(at, c)| Span::styled(c.to_string(), styles::blend(at, length))).collect()
 }

@@ -2,13 +2,13 @@
 
 pub(crate) mod activity;
 pub(crate) mod changes;
-mod facts;
 pub(crate) mod header;
 pub(crate) mod landing;
 pub(crate) mod logo;
 mod pills;
 mod sidebar;
+mod status_info;
 
-pub(crate) use self::facts::Facts;
 pub(crate) use self::pills::Pills;
 pub(crate) use self::sidebar::Sidebar;
+pub(crate) use self::status_info::StatusInfo;

@@ -5,9 +5,9 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use crate::app::Chat;
-use crate::ink::{self, Role};
-use crate::text::shorten;
+use crate::theme::styles::{self, Role};
 use crate::transcript::todo_mark;
+use crate::widgets::text::shorten;
 
 /// In a window this tall they open by themselves, once.
 const TALL: u16 = 40;
@@ -49,7 +49,7 @@ impl Pills {
         ];
         let mut first = Line::default();
         for (label, role, is_shown) in pills.into_iter().flatten() {
-            let style = if is_shown && self.is_open() { role.badge() } else { ink::PANEL.fg(role.color()).bold() };
+            let style = if is_shown && self.is_open() { role.badge() } else { styles::PANEL.fg(role.color()).bold() };
             first.extend([Span::styled(label, style), Span::raw(" ")]);
         }
 
@@ -57,7 +57,7 @@ impl Pills {
         let current = todos.iter().position(|todo| todo.status == TodoStatus::InProgress).unwrap_or(done);
         let next = todos.get(current).map(wording).or(queue.first().map(|queued| &*queued.prompt.text));
         first.push_span(Span::raw(shorten(next.filter(|_| !self.is_open()).unwrap_or_default(), room)));
-        first.push_span(Span::styled(format!("{key:>0$}", width.saturating_sub(first.width())), ink::MUTED));
+        first.push_span(Span::styled(format!("{key:>0$}", width.saturating_sub(first.width())), styles::MUTED));
 
         let rows = if self.is_open() { usize::from(screen_height / 4) } else { 0 };
         let entry = |mark, text: &str, style| {
@@ -65,8 +65,8 @@ impl Pills {
         };
         let mut lines = vec![first];
         if shows_queue {
-            let mark = Span::styled("↳ ", ink::GLOW);
-            lines.extend(queue.iter().take(rows).map(|queued| entry(mark.clone(), &queued.prompt.text, ink::TEXT)));
+            let mark = Span::styled("↳ ", styles::GLOW);
+            lines.extend(queue.iter().take(rows).map(|queued| entry(mark.clone(), &queued.prompt.text, styles::TEXT)));
         } else {
             let start = current.saturating_sub(1).min(todos.len().saturating_sub(rows));
             lines.extend(todos.iter().skip(start).take(rows).map(|todo| {

@@ -4,10 +4,10 @@ use ratatui::Frame;
 use ratatui::layout::{Margin, Rect};
 use ratatui::text::{Line, Span};
 
-use super::{Facts, logo};
-use crate::ink;
+use super::{StatusInfo, logo};
 use crate::keys::Scroll;
-use crate::text::{draw_lines, hanging, shorten};
+use crate::theme::styles;
+use crate::widgets::text::{draw_lines, shorten, wrap_hanging};
 
 const TITLE_ROWS: usize = 2;
 const MAX_LISTED: usize = 100;
@@ -32,27 +32,30 @@ impl Sidebar {
         self.top = self.top.saturating_add_signed(scroll.rows(self.area.height.into())).min(self.last_top);
     }
 
-    pub(crate) fn draw(&mut self, frame: &mut Frame, facts: &Facts, focused: bool) {
+    pub(crate) fn draw(&mut self, frame: &mut Frame, status_info: &StatusInfo, focused: bool) {
         let inside = self.area.inner(Margin::new(2, 1));
         let width = usize::from(inside.width);
-        let title = shorten(facts.chat.map_or("", |chat| &chat.session.title), width * TITLE_ROWS - width / 3);
+        let title = shorten(status_info.chat.map_or("", |chat| &chat.session.title), width * TITLE_ROWS - width / 3);
         let mut lines = logo::large();
-        lines.extend(hanging("".into(), &title, ink::STRONG, width).into_iter().take(TITLE_ROWS));
-        lines.extend([vec![facts.folder(width), Line::default()], facts.model(width), facts.usage(width)].concat());
-        for list in facts.lists(width, MAX_LISTED) {
+        lines.extend(wrap_hanging("".into(), &title, styles::STRONG, width).into_iter().take(TITLE_ROWS));
+        lines.extend(
+            [vec![status_info.folder(width), Line::default()], status_info.model(width), status_info.usage(width)]
+                .concat(),
+        );
+        for list in status_info.lists(width, MAX_LISTED) {
             lines.extend([Line::default()].into_iter().chain(list));
         }
         self.last_top = lines.len().saturating_sub(inside.height.into());
         self.top = self.top.min(self.last_top);
 
-        frame.buffer_mut().set_style(self.area, ink::PANEL);
+        frame.buffer_mut().set_style(self.area, styles::PANEL);
         draw_lines(frame, inside, &lines[self.top..]);
         if self.top < self.last_top {
             let row = Rect { y: inside.bottom(), height: 1, ..inside };
-            frame.render_widget(Line::from(Span::styled("↓", ink::MUTED)).right_aligned(), row);
+            frame.render_widget(Line::from(Span::styled("↓", styles::MUTED)).right_aligned(), row);
         }
         for row in (Rect { width: focused.into(), ..self.area }).rows() {
-            frame.render_widget(Span::styled("▎", ink::CODE), row);
+            frame.render_widget(Span::styled("▎", styles::CODE), row);
         }
     }
 }

@@ -120,7 +120,7 @@ impl Form {
     /// The cursor follows the mouse, unless the user is writing.
     pub(crate) fn hover(&mut self, at: Position) {
         let is_writing = self.is_noting
-            || self.pages.get(self.tab).is_some_and(|page| page.is_on_text() && !page.text.area.is_empty());
+            || self.pages.get(self.tab).is_some_and(|page| page.is_on_text() && !page.text.textarea.is_empty());
         if let Some(Target::Place(place)) = self.target(at).filter(|_| !is_writing) {
             *self.cursor().0 = place;
         }
@@ -193,9 +193,9 @@ impl Form {
             page.cursor = page.ticked.len();
             page.text.insert(text, !has_choices);
         } else if self.is_noting {
-            page.note.line_input(input);
+            page.note.handle_line_input(input);
         } else if page.is_on_text() {
-            page.text.line_input(input);
+            page.text.handle_line_input(input);
         } else if let Some(key) = input.key().filter(|key| has_choices && key.modifiers.is_empty())
             && let KeyCode::Char(digit @ '1'..='9') = key.code
             && let place = digit as usize - '1' as usize

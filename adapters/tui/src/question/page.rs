@@ -3,7 +3,7 @@
 use crush_domain::session::question::{Kind, Question, Response};
 use ratatui_textarea::WrapMode;
 
-use crate::field::Field;
+use crate::widgets::text_field::TextField;
 
 pub(super) struct Page {
     pub question: Question,
@@ -12,20 +12,20 @@ pub(super) struct Page {
     pub yes: Option<bool>,
     /// One for each choice.
     pub ticked: Vec<bool>,
-    pub text: Field,
-    pub note: Field,
+    pub text: TextField,
+    pub note: TextField,
     pub is_answered: bool,
 }
 
 impl Page {
     pub(super) fn new(mut question: Question) -> Self {
-        let mut text = Field::new("");
+        let mut text = TextField::new("");
         if matches!(question.kind, Kind::YesNo | Kind::FreeText) {
             question.choices.clear();
-            text.area.set_wrap_mode(WrapMode::WordOrGlyph);
+            text.textarea.set_wrap_mode(WrapMode::WordOrGlyph);
         }
         let ticked = vec![false; question.choices.len()];
-        Self { question, cursor: 0, yes: None, ticked, text, note: Field::new(""), is_answered: false }
+        Self { question, cursor: 0, yes: None, ticked, text, note: TextField::new(""), is_answered: false }
     }
 
     /// How many places the cursor has.

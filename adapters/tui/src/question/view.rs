@@ -9,9 +9,9 @@ use ratatui::text::{Line, Span};
 
 use super::page::Page;
 use super::{Form, Target};
-use crate::field::MARK_WIDTH;
-use crate::ink;
-use crate::text::{Wrap, cells, hanging, rows, shorten, spread};
+use crate::theme::styles;
+use crate::widgets::text::{Wrap, display_width, justify, shorten, wrap_hanging, wrap_ranges};
+use crate::widgets::text_field::MARK_WIDTH;
 
 const MAX_WIDTH: u16 = 100;
 const TEXT_ROWS: (usize, usize) = (3, 6);
@@ -52,13 +52,13 @@ struct Look {
 impl Look {
     fn prose(&self, mark: Span<'static>, text: &str, style: Style) -> Vec<Row> {
         let text = head(text.trim(), SHOWN_BYTES);
-        let lines = if text.is_empty() { Vec::new() } else { hanging(mark, text, style, self.width) };
+        let lines = if text.is_empty() { Vec::new() } else { wrap_hanging(mark, text, style, self.width) };
         lines.into_iter().map(Row::from).collect()
     }
 
     fn heading(&self, title: &str, description: &str) -> Vec<Row> {
-        let mut rows = self.prose(Span::styled("? ", ink::ACCENT.bold()), title, ink::STRONG);
-        rows.extend(self.prose("  ".into(), description, ink::MUTED));
+        let mut rows = self.prose(Span::styled("? ", styles::ACCENT.bold()), title, styles::STRONG);
+        rows.extend(self.prose("  ".into(), description, styles::MUTED));
         rows.push(Row::default());
         rows
     }
@@ -66,7 +66,7 @@ impl Look {
     fn buttons(&self, labels: [&str; 2], cursor: usize) -> Row {
         let mut row = Row { has_cursor: true, ..Row::default() };
         for (place, label) in labels.into_iter().enumerate() {
-            let style = if place == cursor && self.focused { ink::SELECTED } else { ink::PANEL };
+            let style = if place == cursor && self.focused { styles::SELECTED } else { styles::PANEL };
             row.line.extend([Span::raw("  "), Span::styled(format!("  {label}  "), style)]);
             row.buttons.push((row.line.spans.len() - 1, Target::Place(place)));
         }
@@ -81,12 +81,12 @@ impl Look {
             let is_lit = has_cursor && self.focused;
             let ticked = page.ticked.get(place).copied().unwrap_or_else(|| !page.own_words().is_empty());
             let mark = format!("{} {} {} ", if is_lit { "❯" } else { " " }, place + 1, marks[usize::from(ticked)]);
-            let mark = Span::styled(mark, if is_lit || ticked { ink::ACCENT } else { ink::MUTED });
+            let mark = Span::styled(mark, if is_lit || ticked { styles::ACCENT } else { styles::MUTED });
             let own = match page.question.choices.get(place) {
                 Some(choice) => {
                     let label = if choice.label.trim().is_empty() { &choice.id } else { &choice.label };
-                    let mut own = self.prose(mark, label, if is_lit { ink::ACCENT.bold() } else { ink::TEXT });
-                    own.extend(self.prose("      ".into(), &choice.description, ink::MUTED));
+                    let mut own = self.prose(mark, label, if is_lit { styles::ACCENT.bold() } else { styles::TEXT });
+                    own.extend(self.prose("      ".into(), &choice.description, styles::MUTED));
                     own
                 }
                 None => vec![Row { line: mark.into(), input: Some(Slot::Text), ..Row::default() }],
@@ -98,11 +98,11 @@ impl Look {
 
     fn free_text(&self, page: &Page) -> Vec<Row> {
         let (text, width) = (page.text.text(), self.width.saturating_sub(MARK_WIDTH.into()));
-        let count = rows(&text, width, Wrap::Words).take(TEXT_ROWS.1).count().max(TEXT_ROWS.0);
+        let count = wrap_ranges(&text, width, Wrap::Words).take(TEXT_ROWS.1).count().max(TEXT_ROWS.0);
         let row = |index| Row {
             line: Line::styled(
                 if index == 0 { "❯ " } else { "  " },
-                if self.focused { ink::ACCENT } else { ink::MUTED },
+                if self.focused { styles::ACCENT } else { styles::MUTED },
             ),
             target: Some(Target::Place(0)),
             input: Some(Slot::Text),
@@ -134,10 +134,10 @@ impl Form {
         let names = self.pages.iter().map(|page| (if page.is_answered { "✓ " } else { "" }, label(page)));
         for (tab, (mark, name)) in names.chain([("", "Confirm")]).enumerate() {
             let style = match (tab == self.tab, look.focused) {
-                (true, true) => ink::SELECTED,
-                (true, false) => ink::STRONG,
-                (false, _) if mark.is_empty() => ink::MUTED,
-                (false, _) => ink::GOOD,
+                (true, true) => styles::SELECTED,
+                (true, false) => styles::STRONG,
+                (false, _) if mark.is_empty() => styles::MUTED,
+                (false, _) => styles::GOOD,
             };
             row.buttons.push((row.line.spans.len(), Target::Tab(tab)));
             row.line.extend([Span::styled(format!(" {mark}{} ", shorten(name, room)), style), Span::raw(" ")]);
@@ -153,9 +153,9 @@ impl Form {
             Kind::SingleChoice | Kind::MultiChoice => rows.extend(look.choices(page)),
             Kind::FreeText => rows.extend(look.free_text(page)),
         }
-        if (self.is_noting && tab == self.tab) || !page.note.area.is_empty() {
+        if (self.is_noting && tab == self.tab) || !page.note.textarea.is_empty() {
             rows.iter_mut().for_each(|row| row.has_cursor &= !self.is_noting);
-            let line = Line::styled("  note ", if self.is_noting { ink::ACCENT } else { ink::MUTED });
+            let line = Line::styled("  note ", if self.is_noting { styles::ACCENT } else { styles::MUTED });
             let (target, input) = (Some(Target::Note), Some(Slot::Note));
             rows.extend([Row::default(), Row { line, target, input, has_cursor: self.is_noting, buttons: Vec::new() }]);
         }
@@ -166,13 +166,14 @@ impl Form {
         let title = if self.confirm_title.trim().is_empty() { "Send these answers?" } else { &self.confirm_title };
         let mut rows = look.heading(title, &self.confirm_description);
         let names: Vec<_> = self.pages.iter().map(|page| shorten(label(page), look.width / 3)).collect();
-        let column = names.iter().map(|name| cells(name)).max().unwrap_or(0);
+        let column = names.iter().map(|name| display_width(name)).max().unwrap_or(0);
         for (tab, (page, name)) in self.pages.iter().zip(names).enumerate() {
             let (summary, note) = (page.summary(), page.response().note);
-            let (answer, style) = if summary.is_empty() { ("no answer", ink::WARNING) } else { (&*summary, ink::TEXT) };
+            let (answer, style) =
+                if summary.is_empty() { ("no answer", styles::WARNING) } else { (&*summary, styles::TEXT) };
             let answer = if note.is_empty() { answer.to_owned() } else { format!("{answer} ({note})") };
             let line = Line::from(vec![
-                Span::styled(format!("  {name}{}  ", " ".repeat(column - cells(&name))), ink::MUTED),
+                Span::styled(format!("  {name}{}  ", " ".repeat(column - display_width(&name))), styles::MUTED),
                 Span::styled(shorten(&answer, look.width.saturating_sub(column + 4)), style),
             ]);
             rows.push(Row { line, target: Some(Target::Tab(tab)), ..Row::default() });
@@ -187,7 +188,8 @@ impl Form {
         let look = Look { width: area.width.into(), focused };
         if area.height == 1 && !focused {
             let title = self.pages.get(self.tab).map_or("Send these answers?", |page| &page.question.question);
-            let row = spread((&format!("? {title}"), ink::ACCENT), ("waits for your answer", ink::MUTED), look.width);
+            let row =
+                justify((&format!("? {title}"), styles::ACCENT), ("waits for your answer", styles::MUTED), look.width);
             return frame.render_widget(Line::from(row), area);
         }
         if self.has_tabs() && area.height > 4 {
@@ -220,7 +222,7 @@ impl Form {
         }
         if self.top + height < rows.len() {
             let corner = whole.rows().next_back().unwrap_or_default();
-            frame.render_widget(Line::from(Span::styled(" ↓", ink::ACCENT)).right_aligned(), corner);
+            frame.render_widget(Line::from(Span::styled(" ↓", styles::ACCENT)).right_aligned(), corner);
         }
     }
 

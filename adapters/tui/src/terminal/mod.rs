@@ -22,7 +22,7 @@ use tokio::sync::mpsc;
 
 use self::output::Output;
 pub(crate) use self::output::with_basic_colors;
-use self::platform::{Disturbances, Stop, Waiter, report_mouse};
+use self::platform::{Stop, TerminalSignals, Waiter, report_mouse};
 use self::sequences::{DISTINCT_KEYS, PLAIN_KEYS, QUESTIONS, RESTORE_TITLE, SAVE_TITLE};
 use crate::event_loop::Screen;
 use crate::input::{Burst, Input};
@@ -39,13 +39,13 @@ pub(crate) struct Tty {
     colors: Colors,
     has_progress_bar: bool,
     /// `None` while another program has the terminal.
-    hold: Option<Hold>,
-    disturbances: Disturbances,
+    guard: Option<RawModeGuard>,
+    signals: TerminalSignals,
     /// Given out before any new input.
     pub typed_ahead: Vec<Input>,
 }
 
-struct Hold {
+struct RawModeGuard {
     /// Taken only to be dropped.
     terminal: Option<Terminal<CrosstermBackend<Output>>>,
     inputs: mpsc::Receiver<io::Result<Vec<Input>>>,
@@ -54,7 +54,7 @@ struct Hold {
 }
 
 impl Tty {
-    pub(crate) fn suits(&self, options: &Options) -> bool {
+    pub(crate) fn matches_options(&self, options: &Options) -> bool {
         (self.colors, self.has_progress_bar) == (options.colors, options.has_progress_bar)
     }
 
@@ -69,8 +69,8 @@ impl Tty {
             let mut tty = Self {
                 colors,
                 has_progress_bar,
-                disturbances: Disturbances::listen()?,
-                hold: None,
+                signals: TerminalSignals::listen()?,
+                guard: None,
                 typed_ahead: Vec::new(),
             };
             tty.resume().map(|()| tty)
@@ -79,7 +79,7 @@ impl Tty {
     }
 }
 
-impl Hold {
+impl RawModeGuard {
     fn take(colors: Colors, has_progress_bar: bool) -> io::Result<Self> {
         let modes = Modes::enter(has_progress_bar)?;
         let (waiter, stop) = Waiter::new()?;
@@ -99,7 +99,7 @@ impl Hold {
 
 impl Screen for Tty {
     fn draw(&mut self, paint: impl FnOnce(&mut Frame)) -> io::Result<()> {
-        let Some(terminal) = self.hold.as_mut().and_then(|hold| hold.terminal.as_mut()) else { return Ok(()) };
+        let Some(terminal) = self.guard.as_mut().and_then(|guard| guard.terminal.as_mut()) else { return Ok(()) };
         queue!(terminal.backend_mut(), BeginSynchronizedUpdate)?;
         terminal.draw(paint)?;
         execute!(terminal.backend_mut(), EndSynchronizedUpdate)
@@ -110,11 +110,11 @@ impl Screen for Tty {
     }
 
     fn release(&mut self) {
-        self.hold = None;
+        self.guard = None;
     }
 
     fn resume(&mut self) -> io::Result<()> {
-        self.hold = Some(Hold::take(self.colors, self.has_progress_bar)?);
+        self.guard = Some(RawModeGuard::take(self.colors, self.has_progress_bar)?);
         Ok(())
     }
 
@@ -126,10 +126,10 @@ impl Screen for Tty {
         if !self.typed_ahead.is_empty() {
             return Ok(mem::take(&mut self.typed_ahead));
         }
-        let Some(hold) = &mut self.hold else { return Err(io::ErrorKind::NotConnected.into()) };
+        let Some(guard) = &mut self.guard else { return Err(io::ErrorKind::NotConnected.into()) };
         tokio::select! {
-            inputs = hold.inputs.recv() => inputs.unwrap_or_else(|| Err(io::ErrorKind::UnexpectedEof.into())),
-            was_taken = self.disturbances.next() => {
+            inputs = guard.inputs.recv() => inputs.unwrap_or_else(|| Err(io::ErrorKind::UnexpectedEof.into())),
+            was_taken = self.signals.next() => {
                 if was_taken? {
                     self.release();
                     self.resume()?;
@@ -140,7 +140,7 @@ impl Screen for Tty {
     }
 }
 
-impl Drop for Hold {
+impl Drop for RawModeGuard {
     fn drop(&mut self) {
         // Ratatui's own drop prints this failure, and printing to a lost terminal panics.
         if let Some(mut terminal) = self.terminal.take()

@@ -1,6 +1,6 @@
 //! Escape sequences that draw nothing. Text from outside goes into them only as one clean line.
 
-use crate::text::shorten;
+use crate::widgets::text::shorten;
 
 const MAX_TEXT_CELLS: usize = 200;
 

@@ -9,12 +9,12 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::sequences::{MOUSE_OFF, MOUSE_ON};
 
-pub(super) struct Disturbances {
+pub(super) struct TerminalSignals {
     resizes: Signal,
     continuations: Signal,
 }
 
-impl Disturbances {
+impl TerminalSignals {
     pub(super) fn listen() -> io::Result<Self> {
         let continuations = signal(SignalKind::from_raw(rustix::process::Signal::CONT.as_raw()))?;
         Ok(Self { resizes: signal(SignalKind::window_change())?, continuations })

@@ -9,9 +9,9 @@ use crossterm::event::{DisableMouseCapture, EnableMouseCapture};
 
 const CHECK_EVERY: Duration = Duration::from_millis(100);
 
-pub(super) struct Disturbances;
+pub(super) struct TerminalSignals;
 
-impl Disturbances {
+impl TerminalSignals {
     pub(super) fn listen() -> io::Result<Self> {
         Ok(Self)
     }

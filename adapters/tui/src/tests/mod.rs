@@ -1,5 +1,6 @@
 //! The whole interface, driven through its event loop on a paused clock.
 
+mod appearance;
 mod attaching;
 mod attention;
 mod commands;
@@ -9,7 +10,6 @@ mod drafts;
 mod engine;
 mod jobs;
 mod keys;
-mod looks;
 mod models;
 mod panes;
 mod questions;

@@ -1,13 +1,14 @@
 //! Turns the roles in a finished frame into the colours that this terminal has.
 
 mod schemes;
+pub(crate) mod styles;
 
 use ratatui::buffer::{Buffer, Cell};
 use ratatui::style::{Color, Style};
 
-pub(crate) use self::schemes::{AUTO, BUILT_IN, Scheme, is_light};
+pub(crate) use self::schemes::{AUTO, BUILT_IN, ColorScheme, is_light};
 use crate::Colors;
-use crate::ink::{BLENDS, ROLES, Role};
+use crate::theme::styles::{BLENDS, ROLES, Role};
 
 pub(crate) struct Theme {
     /// What each role and blend adds to a cell.
@@ -19,7 +20,7 @@ pub(crate) struct Theme {
 
 impl Theme {
     /// With `transparent`, plain text and its ground are the terminal's own.
-    pub(crate) fn new(scheme: &Scheme, colors: Colors, transparent: bool) -> Self {
+    pub(crate) fn new(scheme: &ColorScheme, colors: Colors, transparent: bool) -> Self {
         let color = |index: usize| match index.checked_sub(ROLES) {
             Some(step) => mix(scheme.colors[Role::Accent as usize], scheme.colors[Role::Glow as usize], step),
             None => scheme.colors[index],
@@ -43,7 +44,7 @@ impl Theme {
         Self { styles, plain: if is_rich && !transparent { plain.into() } else { Default::default() }, colors }
     }
 
-    pub(crate) fn paint(&self, buffer: &mut Buffer) {
+    pub(crate) fn apply(&self, buffer: &mut Buffer) {
         buffer.content.iter_mut().for_each(|cell| self.paint_cell(cell));
     }
 

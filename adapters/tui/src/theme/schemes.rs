@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crush_domain::text::nearest;
 
-use crate::ink::{ROLES, Role};
+use crate::theme::styles::{ROLES, Role};
 
 pub(crate) const AUTO: &str = "auto";
 pub(crate) const BUILT_IN: [&str; 4] = [AUTO, "dark", "light", "colorblind"];
@@ -49,12 +49,12 @@ const COLORBLIND: [(Role, u32, u32); 9] = [
 ];
 
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Scheme {
+pub(crate) struct ColorScheme {
     pub colors: [u32; ROLES],
     pub is_colorblind: bool,
 }
 
-impl Scheme {
+impl ColorScheme {
     /// `None` for a name that is not built in.
     pub(crate) fn built_in(name: &str, on_light: bool) -> Option<Self> {
         let is_light = match name {
@@ -62,7 +62,7 @@ impl Scheme {
             "dark" | "light" => name == "light",
             _ => return None,
         };
-        let mut scheme = Self::plain(is_light);
+        let mut scheme = Self::default_for(is_light);
         if name.ends_with("blind") {
             scheme.is_colorblind = true;
             for (role, dark, light) in COLORBLIND {
@@ -72,17 +72,17 @@ impl Scheme {
         Some(scheme)
     }
 
-    pub(crate) fn plain(is_light: bool) -> Self {
+    pub(crate) fn default_for(is_light: bool) -> Self {
         Self { colors: COLORS.map(|(_, dark, light)| if is_light { light } else { dark }), is_colorblind: false }
     }
 
     /// What a file lacks or gets wrong comes from its `base`, or else from the theme that suits its background.
-    pub(crate) fn of_file(file: &BTreeMap<String, String>, on_light: bool, faults: &mut Vec<String>) -> Self {
+    pub(crate) fn from_file(file: &BTreeMap<String, String>, on_light: bool, faults: &mut Vec<String>) -> Self {
         let on_light = file.get("background").and_then(|text| hex(text)).map_or(on_light, is_light);
         let base = file.get("base").map_or_else(String::new, |name| name.trim().to_lowercase());
         let mut scheme = Self::built_in(&base, on_light).unwrap_or_else(|| {
             faults.push(format!("base is \"{base}\"; use one of {}", BUILT_IN.join(", ")));
-            Self::plain(on_light)
+            Self::default_for(on_light)
         });
         let names = COLORS.map(|color| color.0);
         for (key, value) in file.iter().filter(|(key, _)| !matches!(key.as_str(), "base" | "$schema")) {
@@ -126,7 +126,7 @@ mod tests {
     #[test]
     fn all_text_stands_out_from_its_ground() {
         for (name, on_light) in [(AUTO, false), (AUTO, true), ("colorblind", false), ("colorblind", true)] {
-            let colors = Scheme::built_in(name, on_light).unwrap().colors;
+            let colors = ColorScheme::built_in(name, on_light).unwrap().colors;
             for role in (Role::Text as usize..=Role::Type as usize).filter(|&role| role != Role::Subtle as usize) {
                 let on = |ground: Role| contrast(colors[role], colors[ground as usize]);
                 assert!(on(Role::Background) >= 4.5 && on(Role::Panel) >= 4.2, "{name} {on_light} {}", COLORS[role].0);
@@ -138,9 +138,9 @@ mod tests {
     fn a_file_changes_what_it_names_and_its_faults_are_told() {
         let pairs = [("background", " #FFF"), ("added-word", "010203"), ("acent", "#000"), ("text", "red")];
         let (file, mut faults) = (pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).into(), Vec::new());
-        let mut expected = Scheme::plain(true);
+        let mut expected = ColorScheme::default_for(true);
         (expected.colors[0], expected.colors[Role::AddedWord as usize]) = (0xff_ff_ff, 0x01_02_03);
-        assert_eq!(Scheme::of_file(&file, false, &mut faults), expected);
+        assert_eq!(ColorScheme::from_file(&file, false, &mut faults), expected);
         let told =
             ["there is no colour \"acent\"; did you mean \"accent\"?", "text is \"red\"; write a colour as #rrggbb"];
         assert_eq!(faults, told);

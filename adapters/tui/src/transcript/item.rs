@@ -6,11 +6,11 @@ use crush_domain::session::message::{FinishReason, Message, Part, Role, ToolCall
 use ratatui::text::Span;
 
 use super::tool::{CallState, CallView};
-use super::{Note, Scene, latest_reply, prose};
-use crate::ink;
+use super::{Note, RenderContext, latest_reply, prose};
 use crate::markdown::Markdown;
-use crate::row::{Row, rows_of};
-use crate::text::shorten;
+use crate::theme::styles;
+use crate::widgets::row::{Row, into_rows};
+use crate::widgets::text::shorten;
 
 /// Every item's text starts this far in, behind its mark.
 pub(super) const MARK_COLUMNS: usize = 2;
@@ -170,20 +170,20 @@ impl Item {
         if self.kind == Kind::Answer { MARK_COLUMNS } else { 0 }
     }
 
-    pub(super) fn rows(&mut self, messages: &[Arc<Message>], width: usize, scene: &Scene) -> &[Row] {
-        let state = self.call_state(messages, scene);
+    pub(super) fn rows(&mut self, messages: &[Arc<Message>], width: usize, context: &RenderContext) -> &[Row] {
+        let state = self.call_state(messages, context);
         let mut cache = self.cache.take().unwrap_or_default();
         if cache.key != Some((width, state)) {
             cache.key = Some((width, state));
-            cache.rows = self.lay_out(&mut cache, messages, width, state, scene);
+            cache.rows = self.lay_out(&mut cache, messages, width, state, context);
         }
         let cache = self.cache.insert(cache);
         if self.kind == Kind::Answer { cache.markdown.lines() } else { &cache.rows }
     }
 
     /// What copying it gives.
-    pub(super) fn source(&self, messages: &[Arc<Message>], scene: &Scene) -> String {
-        self.call_view(messages, scene).map_or_else(|| self.texts(messages).join("\n\n"), |view| view.text())
+    pub(super) fn source(&self, messages: &[Arc<Message>], context: &RenderContext) -> String {
+        self.call_view(messages, context).map_or_else(|| self.texts(messages).join("\n\n"), |view| view.text())
     }
 
     /// `needle` is in lower case.
@@ -217,25 +217,25 @@ impl Item {
     }
 
     /// The state of a call that has no result.
-    fn call_state(&self, messages: &[Arc<Message>], scene: &Scene) -> Option<CallState> {
+    fn call_state(&self, messages: &[Arc<Message>], context: &RenderContext) -> Option<CallState> {
         if let Kind::RunningShell(_) = self.kind {
             return Some(CallState::Running);
         }
         let (call, _) = self.call(messages).filter(|_| self.result.is_none())?;
-        Some(match scene.turn {
+        Some(match context.turn {
             Some(turn) if latest_reply(messages) == Some(self.message) => CallState::during(turn, &call.id),
             _ => CallState::Abandoned,
         })
     }
 
-    fn call_view(&self, messages: &[Arc<Message>], scene: &Scene) -> Option<CallView> {
+    fn call_view(&self, messages: &[Arc<Message>], context: &RenderContext) -> Option<CallView> {
         match &self.kind {
             Kind::RunningShell(command) => Some(CallView::of_running_shell(command, &self.output)),
             Kind::Shell(index) => match &messages[self.message].parts[*index] {
                 Part::ShellCommand(run) => Some(CallView::of_shell(run)),
                 _ => None,
             },
-            _ => self.call(messages).map(|(call, result)| CallView::of_call(call, result, &self.output, scene)),
+            _ => self.call(messages).map(|(call, result)| CallView::of_call(call, result, &self.output, context)),
         }
     }
 
@@ -245,15 +245,15 @@ impl Item {
         messages: &[Arc<Message>],
         width: usize,
         state: Option<CallState>,
-        scene: &Scene,
+        context: &RenderContext,
     ) -> Vec<Row> {
         let message = || messages[self.message].as_ref();
         match &self.kind {
-            Kind::Note(note) => rows_of(note.lines(width)),
+            Kind::Note(note) => into_rows(note.lines(width)),
             Kind::Prompt => prose::prompt(message(), width),
             Kind::SummaryMark => {
                 let mark = format!("{:─<width$}", "─ Summary of the conversation so far ");
-                vec![Span::styled(shorten(&mark, width), ink::ACCENT).into()]
+                vec![Span::styled(shorten(&mark, width), styles::ACCENT).into()]
             }
             Kind::Reasoning => {
                 let (rows, hides) = prose::reasoning(message(), self.fold, width);
@@ -265,11 +265,11 @@ impl Item {
                 Vec::new()
             }
             Kind::Call(_) | Kind::Shell(_) | Kind::RunningShell(_) => {
-                let view = cache.call.get_or_insert_with(|| self.call_view(messages, scene).unwrap_or_default());
+                let view = cache.call.get_or_insert_with(|| self.call_view(messages, context).unwrap_or_default());
                 view.rows(state, self.fold != Fold::Collapsed, cache.shift, width)
             }
             Kind::Ending => {
-                rows_of(prose::ending(&messages[..=self.message]).map(|note| note.lines(width)).unwrap_or_default())
+                into_rows(prose::ending(&messages[..=self.message]).map(|note| note.lines(width)).unwrap_or_default())
             }
         }
     }

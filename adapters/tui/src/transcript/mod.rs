@@ -17,12 +17,12 @@ use crush_domain::turn::Outcome;
 
 use self::item::{Item, Kind};
 pub(crate) use self::note::Note;
-pub(crate) use self::pointer::Gesture;
+pub(crate) use self::pointer::MouseGesture;
 use self::pointer::Pointer;
 pub use self::print::transcript_text;
 use self::search::Search;
 pub(crate) use self::tool::todo_mark;
-pub(crate) use self::view::Scene;
+pub(crate) use self::view::RenderContext;
 use self::view::View;
 
 #[derive(Default)]
@@ -51,7 +51,7 @@ impl Transcript {
     }
 
     /// Adds a message, or replaces the one with its id.
-    pub(crate) fn put(&mut self, message: Arc<Message>) {
+    pub(crate) fn upsert(&mut self, message: Arc<Message>) {
         self.end_shell();
         let Some(index) = self.position(&message.id) else { return self.push(message) };
         let only_grew = message.text().starts_with(self.messages[index].text());
@@ -67,7 +67,7 @@ impl Transcript {
         }
     }
 
-    pub(crate) fn note(&mut self, note: Note) {
+    pub(crate) fn add_note(&mut self, note: Note) {
         self.items.push(Item::new(self.messages.len().saturating_sub(1), Kind::Note(note)));
     }
 
@@ -113,7 +113,7 @@ impl Transcript {
         {
             self.items.remove(last);
         }
-        self.note(note);
+        self.add_note(note);
     }
 
     /// The last message, if it is the model's and no summary.

@@ -3,8 +3,8 @@
 use crush_domain::failure::Failure;
 use ratatui::text::{Line, Span};
 
-use crate::ink;
-use crate::text::hanging;
+use crate::theme::styles;
+use crate::widgets::text::wrap_hanging;
 
 #[derive(PartialEq)]
 pub(crate) struct Note {
@@ -46,13 +46,13 @@ impl Note {
 
     pub(crate) fn lines(&self, width: usize) -> Vec<Line<'static>> {
         let (mark, style) = match self.level {
-            Level::Aside => ("◇ ", ink::MUTED),
-            Level::Warning => ("! ", ink::WARNING),
-            Level::Error => ("✗ ", ink::BAD),
+            Level::Aside => ("◇ ", styles::MUTED),
+            Level::Warning => ("! ", styles::WARNING),
+            Level::Error => ("✗ ", styles::BAD),
         };
-        let mut lines = hanging(Span::styled(mark, style), &self.content.message, style, width);
+        let mut lines = wrap_hanging(Span::styled(mark, style), &self.content.message, style, width);
         if let Some(hint) = &self.content.hint {
-            lines.extend(hanging(Span::raw("  "), &format!("hint: {hint}"), ink::TEXT, width));
+            lines.extend(wrap_hanging(Span::raw("  "), &format!("hint: {hint}"), styles::TEXT, width));
         }
         lines
     }

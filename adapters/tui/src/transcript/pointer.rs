@@ -8,11 +8,11 @@ use tokio::time::Instant;
 
 use super::item::MARK_COLUMNS;
 use super::walk::{Position, Walk};
-use super::{Scene, Transcript};
-use crate::ink;
+use super::{RenderContext, Transcript};
 use crate::input::DOUBLE_CLICK;
 use crate::keys::Scroll;
-use crate::text::{cells, columns};
+use crate::theme::styles;
+use crate::widgets::text::{display_width, slice_columns};
 
 /// How many cells apart the clicks of one gesture may be.
 const CLICK_SLACK: u16 = 2;
@@ -36,7 +36,7 @@ struct Press {
     is_held: bool,
 }
 
-pub(crate) enum Gesture {
+pub(crate) enum MouseGesture {
     /// It is not yet known whether another follows.
     Click,
     Selected(String),
@@ -56,16 +56,16 @@ impl Pointer {
 
     pub(super) fn mark(&self, at: Position, walk: &mut Walk) -> Option<(Range<usize>, Style)> {
         let columns = self.columns(at)?;
-        Some((columns.start..columns.end.min(cells(&walk.text(at))), ink::SELECTION))
+        Some((columns.start..columns.end.min(display_width(&walk.text(at))), styles::SELECTION))
     }
 
     fn selected_text(&self, walk: &mut Walk) -> Option<String> {
         let (mut at, mut lines) = (self.selection?.into_iter().min()?.0, Vec::<String>::new());
         while let Some(selected) = self.columns(at).filter(|_| at < walk.end()) {
-            let piece = walk.piece(at);
-            let start = selected.start.max(piece.map_or(0, |piece| piece.column));
-            let text = columns(&walk.text(at), start..selected.end.max(start)).to_owned();
-            match lines.last_mut().filter(|_| piece.is_some_and(|piece| piece.continues)) {
+            let source_line = walk.source_line(at);
+            let start = selected.start.max(source_line.map_or(0, |source_line| source_line.column));
+            let text = slice_columns(&walk.text(at), start..selected.end.max(start)).to_owned();
+            match lines.last_mut().filter(|_| source_line.is_some_and(|source_line| source_line.continues)) {
                 Some(line) => line.push_str(&text),
                 None => lines.push(text),
             }
@@ -79,16 +79,16 @@ impl Pointer {
 /// The first and last column of the word at `column`. A path or an address is one word.
 fn word_at(text: &str, column: usize) -> [usize; 2] {
     let is_break = |c: char| c.is_whitespace() || "\"'`()[]{}<>,;".contains(c);
-    let (before, after) = text.split_at(columns(text, 0..column).len());
+    let (before, after) = text.split_at(slice_columns(text, 0..column).len());
     let before_word = before.trim_end_matches(|c| !is_break(c));
     let rest = after.split(is_break).next().unwrap_or_default().trim_end_matches(['.', ':']);
-    [cells(before_word), (cells(before) + cells(rest)).saturating_sub(1)]
+    [display_width(before_word), (display_width(before) + display_width(rest)).saturating_sub(1)]
 }
 
 impl Transcript {
-    pub(crate) fn point(&mut self, event: MouseEvent, scene: &Scene) -> Option<Gesture> {
+    pub(crate) fn handle_mouse(&mut self, event: MouseEvent, context: &RenderContext) -> Option<MouseGesture> {
         let (area, pointer) = (self.view.area, &mut self.pointer);
-        let mut walk = Walk { items: &mut self.items, messages: &self.messages, width: area.width.into(), scene };
+        let mut walk = Walk { items: &mut self.items, messages: &self.messages, width: area.width.into(), context };
         let row = event.row.min(area.bottom().saturating_sub(1)).saturating_sub(area.y);
         let cell = (walk.forward(self.view.top, row.into()), event.column.saturating_sub(area.x).into());
         match (event.kind, pointer.press.as_mut().filter(|press| press.is_held)) {
@@ -112,10 +112,10 @@ impl Transcript {
             (MouseEventKind::Up(MouseButton::Left), Some(press)) => {
                 press.is_held = false;
                 if pointer.selection.is_some() {
-                    return pointer.selected_text(&mut walk).map(Gesture::Selected);
+                    return pointer.selected_text(&mut walk).map(MouseGesture::Selected);
                 }
                 self.view.selected = cell.0.item;
-                return (cell.0 < walk.end()).then_some(Gesture::Click);
+                return (cell.0 < walk.end()).then_some(MouseGesture::Click);
             }
             (MouseEventKind::ScrollLeft | MouseEventKind::ScrollRight, _) => {
                 let direction = if event.kind == MouseEventKind::ScrollLeft { -1 } else { 1 };
@@ -127,7 +127,7 @@ impl Transcript {
     }
 
     /// Expands or collapses the item that was clicked, if no second click has followed.
-    pub(crate) fn settle_click(&mut self) {
+    pub(crate) fn finish_click(&mut self) {
         let is_lone = |press: &mut Press| press.count == 1 && !press.is_held && press.at.elapsed() >= DOUBLE_CLICK;
         if let Some(press) = self.pointer.press.take_if(is_lone).filter(|_| self.pointer.selection.is_none()) {
             self.view.selected = press.cell.0.item;

@@ -10,27 +10,27 @@ use ratatui::layout::Rect;
 use ratatui::style::{Color, Style};
 
 use super::view::MAX_WIDTH;
-use super::{Scene, Transcript};
+use super::{RenderContext, Transcript};
 use crate::terminal::with_basic_colors;
-use crate::text::{Places, cells};
-use crate::theme::{Scheme, Theme};
+use crate::theme::{ColorScheme, Theme};
+use crate::widgets::text::{BaseDirs, display_width};
 use crate::{Colors, Options};
 
 /// The messages as the chat view draws them. Any colours are the terminal's own sixteen, which suit its background.
 pub fn transcript_text(messages: &[Arc<Message>], width: u16, options: &Options) -> String {
-    let theme = Theme::new(&Scheme::plain(false), options.colors.min(Colors::Basic), true);
-    let (places, area) =
-        (Places { cwd: None, home: options.home.clone() }, Rect::new(0, 0, width.clamp(4, MAX_WIDTH), 1));
+    let theme = Theme::new(&ColorScheme::default_for(false), options.colors.min(Colors::Basic), true);
+    let (base_dirs, area) =
+        (BaseDirs { cwd: None, home: options.home.clone() }, Rect::new(0, 0, width.clamp(4, MAX_WIDTH), 1));
     let mut text = String::new();
     for mut item in Transcript::new(messages.to_vec()).items {
         if !text.is_empty() {
             text.push('\n');
         }
         let indent = item.indent() as u16;
-        for row in item.rows(messages, area.width.into(), &Scene::at_rest(&places)) {
+        for row in item.rows(messages, area.width.into(), &RenderContext::at_rest(&base_dirs)) {
             let mut buffer = Buffer::empty(area);
             row.draw(&mut buffer, Rect { x: indent, width: area.width - indent, ..area }, &mut Vec::new());
-            theme.paint(&mut buffer);
+            theme.apply(&mut buffer);
             write_row(&mut text, &buffer.content, options.colors != Colors::None);
         }
     }
@@ -41,7 +41,7 @@ fn write_row(text: &mut String, row: &[Cell], is_styled: bool) {
     let mut covered = 0;
     let is_seen = |cell: &&Cell| {
         let is_seen = covered == 0;
-        covered = if is_seen { cells(cell.symbol()).saturating_sub(1) } else { covered - 1 };
+        covered = if is_seen { display_width(cell.symbol()).saturating_sub(1) } else { covered - 1 };
         is_seen
     };
     let end = row.iter().rposition(|cell| cell.symbol() != " ").map_or(0, |last| last + 1);
@@ -59,7 +59,7 @@ fn write_row(text: &mut String, row: &[Cell], is_styled: bool) {
 mod tests {
     use super::*;
     use crate::tests::samples::{prompt, reply};
-    use crate::text::without_colors;
+    use crate::widgets::text::strip_colors;
 
     #[test]
     fn styles_are_the_only_escape_sequences() {
@@ -68,6 +68,6 @@ mod tests {
         assert_eq!(plain, "┃ 한글 ␛[2J\n\n  one two\n  three\n");
         let styled = transcript_text(&messages, 12, &Options::default());
         assert!(styled.contains("\x1b[1mtwo"), "{styled:?}");
-        assert_eq!(without_colors(&styled), plain);
+        assert_eq!(strip_colors(&styled), plain);
     }
 }

@@ -8,15 +8,15 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::walk::{Position, Walk};
-use super::{Scene, Transcript};
-use crate::field::Field;
-use crate::ink;
+use super::{RenderContext, Transcript};
 use crate::input::Input;
 use crate::keys::Action;
-use crate::text::cells;
+use crate::theme::styles;
+use crate::widgets::text::display_width;
+use crate::widgets::text_field::TextField;
 
 pub(super) struct Search {
-    field: Field,
+    field: TextField,
     /// In lower case.
     needle: String,
     hit: Option<Position>,
@@ -27,10 +27,12 @@ pub(super) struct Search {
 impl Search {
     /// The columns of a row to highlight.
     pub(super) fn marks(&self, at: Position, text: &str) -> Vec<(Range<usize>, Style)> {
-        let (text, style) = (text.to_lowercase(), if self.hit == Some(at) { ink::SELECTED } else { ink::FOUND });
-        let starts =
-            text.match_indices(&self.needle).filter(|_| !self.needle.is_empty()).map(|(at, _)| cells(&text[..at]));
-        starts.map(|start| (start..start + cells(&self.needle), style)).collect()
+        let (text, style) = (text.to_lowercase(), if self.hit == Some(at) { styles::SELECTED } else { styles::FOUND });
+        let starts = text
+            .match_indices(&self.needle)
+            .filter(|_| !self.needle.is_empty())
+            .map(|(at, _)| display_width(&text[..at]));
+        starts.map(|start| (start..start + display_width(&self.needle), style)).collect()
     }
 
     /// The next hit after `from`, or the one before it, going round at the ends.
@@ -71,16 +73,17 @@ impl Transcript {
     }
 
     pub(crate) fn start_search(&mut self) {
-        self.search = Some(Search { field: Field::new(""), needle: String::new(), hit: None, opened: None });
+        self.search = Some(Search { field: TextField::new(""), needle: String::new(), hit: None, opened: None });
     }
 
     pub(crate) fn end_search(&mut self) {
         self.search = None;
     }
 
-    pub(crate) fn search_input(&mut self, input: &Input, action: Option<Action>, scene: &Scene) {
+    pub(crate) fn handle_search_input(&mut self, input: &Input, action: Option<Action>, context: &RenderContext) {
         let (Some(search), view) = (&mut self.search, &mut self.view) else { return };
-        let mut walk = Walk { items: &mut self.items, messages: &self.messages, width: view.area.width.into(), scene };
+        let mut walk =
+            Walk { items: &mut self.items, messages: &self.messages, width: view.area.width.into(), context };
         let height = usize::from(view.area.height);
         let mut from = search.hit.unwrap_or_else(|| {
             let below = walk.forward(view.top, height);
@@ -90,7 +93,7 @@ impl Transcript {
             Some(Action::Back) => return self.end_search(),
             Some(Action::Previous | Action::Next) => {}
             _ => {
-                search.field.line_input(input);
+                search.field.handle_line_input(input);
                 search.needle = search.field.text().to_lowercase();
                 // The row that was found may still fit.
                 from.row += 1;
@@ -107,13 +110,13 @@ impl Transcript {
 
     pub(crate) fn draw_search(&self, frame: &mut Frame, row: Rect, focused: bool) {
         let Some(search) = &self.search else { return };
-        let label = Span::styled(" Search ", ink::FOUND);
+        let label = Span::styled(" Search ", styles::FOUND);
         let indent = (label.width() as u16 + 1).min(row.width);
         frame.render_widget(label, row);
         let text = Rect { x: row.x + indent, width: row.width - indent, ..row };
         search.field.draw_text(frame, text, "Type to search this session", focused);
         if search.hit.is_none() && !search.needle.is_empty() {
-            frame.render_widget(Line::from(Span::styled(" not found", ink::BAD)).right_aligned(), text);
+            frame.render_widget(Line::from(Span::styled(" not found", styles::BAD)).right_aligned(), text);
         }
     }
 }

@@ -13,15 +13,15 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use serde_json::Value;
 
-use super::Scene;
+use super::RenderContext;
 use super::item::MARK_COLUMNS;
 use crate::app::Turn;
-use crate::diff::Diff;
-use crate::ink;
-use crate::listing::Listing;
 use crate::pane::changes;
-use crate::row::{Row, rows_of};
-use crate::text::{Places, Wrap, cells, counted, hanging, settled, shorten};
+use crate::theme::styles;
+use crate::widgets::diff::Diff;
+use crate::widgets::listing::Listing;
+use crate::widgets::row::{Row, into_rows};
+use crate::widgets::text::{BaseDirs, Wrap, display_width, plain_output, pluralize, shorten, wrap_hanging};
 
 pub(super) const COLLAPSED_ROWS: usize = 10;
 
@@ -70,18 +70,21 @@ enum Shape {
 
 impl CallView {
     /// `output` is what the call has printed so far.
-    pub(super) fn of_call(call: &ToolCall, result: Option<&ToolResult>, output: &str, scene: &Scene) -> Self {
+    pub(super) fn of_call(call: &ToolCall, result: Option<&ToolResult>, output: &str, context: &RenderContext) -> Self {
         let input: Value = serde_json::from_str(&call.input).unwrap_or_default();
         let argument = match input {
             Value::Object(_) if call.name == builtin::PATCH => subagent::subject(call),
-            Value::Object(_) => main_argument(&input, scene.places),
+            Value::Object(_) => main_argument(&input, context.base_dirs),
             _ => call.input.clone(),
         };
         let mut view = Self { name: shorten(&call.name, 60), argument, ..Self::default() };
         let Some(result) = result else { return view.printing(output) };
         view.failed = result.is_error;
-        if result.is_error || view.describe(&input, result, scene.diff_mode).is_none() {
-            view.body.verbatim(&settled(&result.content), if result.is_error { ink::BAD } else { ink::MUTED });
+        if result.is_error || view.describe(&input, result, context.diff_mode).is_none() {
+            view.body.push_verbatim(
+                &plain_output(&result.content),
+                if result.is_error { styles::BAD } else { styles::MUTED },
+            );
         }
         view
     }
@@ -98,26 +101,26 @@ impl CallView {
     }
 
     fn printing(mut self, output: &str) -> Self {
-        self.body.verbatim(&settled(output), ink::MUTED);
+        self.body.push_verbatim(&plain_output(output), styles::MUTED);
         Self { shape: Shape::EndOfOutput, ..self }
     }
 
     fn exited(&mut self, code: i64) {
         if code != 0 {
-            (self.failed, self.remark) = (true, vec![Span::styled(format!(" exit {code}"), ink::BAD)]);
+            (self.failed, self.remark) = (true, vec![Span::styled(format!(" exit {code}"), styles::BAD)]);
         }
     }
 
     fn note(&mut self, remark: &str) {
-        self.remark.push(Span::styled(format!(" {remark}"), ink::MUTED));
+        self.remark.push(Span::styled(format!(" {remark}"), styles::MUTED));
     }
 
     /// Those that language servers found after a change.
     fn show_errors(&mut self, result: &ToolResult) {
         let errors: Vec<_> = result.content.lines().filter(|line| line.starts_with("Error: ")).collect();
-        errors.iter().for_each(|line| self.body.prose(line, ink::BAD));
+        errors.iter().for_each(|line| self.body.push_prose(line, styles::BAD));
         self.remark.extend(
-            (!errors.is_empty()).then(|| Span::styled(format!(" {}", counted(errors.len(), "error")), ink::BAD)),
+            (!errors.is_empty()).then(|| Span::styled(format!(" {}", pluralize(errors.len(), "error")), styles::BAD)),
         );
     }
 
@@ -128,17 +131,17 @@ impl CallView {
         match self.name.as_str() {
             "agent" | "agentic_fetch" => {
                 let steps = serde_json::from_value::<Vec<Step>>(metadata["steps"].clone()).ok()?;
-                self.note(&counted(steps.len(), "call"));
+                self.note(&pluralize(steps.len(), "call"));
                 for step in steps {
-                    let (mark, style) = if step.failed { ("✗ ", ink::BAD) } else { ("✓ ", ink::GOOD) };
+                    let (mark, style) = if step.failed { ("✗ ", styles::BAD) } else { ("✓ ", styles::GOOD) };
                     self.body.push(
                         Span::styled(mark, style),
                         &format!("{} {}", step.tool, step.subject),
-                        ink::MUTED,
+                        styles::MUTED,
                         Wrap::Words,
                     );
                 }
-                self.body.prose(&result.content, ink::TEXT);
+                self.body.push_prose(&result.content, styles::TEXT);
             }
             "edit" | "lsp_replace_symbol" | "multiedit" | "write" => {
                 // Go Crush records an edit as two texts, and leaves out one that is empty.
@@ -147,12 +150,12 @@ impl CallView {
                     (None, None, None) => return None,
                     (None, old, new) => Diff::between(old.unwrap_or_default(), new.unwrap_or_default()),
                 };
-                let (added, removed) = diff.counts();
+                let (added, removed) = diff.line_counts();
                 (self.remark, self.shape) = (changes::counts(added, removed), Shape::Bare);
-                diff.write(&mut self.body, input["file_path"].as_str().unwrap_or_default(), diff_mode);
+                diff.append_to(&mut self.body, input["file_path"].as_str().unwrap_or_default(), diff_mode);
                 self.show_errors(result);
                 if let Some(failed) = metadata["edits_failed"].as_array().filter(|failed| !failed.is_empty()) {
-                    self.remark.push(Span::styled(format!(" {} not applied", failed.len()), ink::WARNING));
+                    self.remark.push(Span::styled(format!(" {} not applied", failed.len()), styles::WARNING));
                 }
             }
             builtin::PATCH => {
@@ -162,11 +165,11 @@ impl CallView {
                         file["file_path"].as_str()?,
                         Diff::parse(file["diff"].as_str()?).unwrap_or_else(|| Diff::between("", "")),
                     );
-                    counts = (counts.0 + diff.counts().0, counts.1 + diff.counts().1);
+                    counts = (counts.0 + diff.line_counts().0, counts.1 + diff.line_counts().1);
                     if files.len() > 1 {
-                        self.body.verbatim(path, ink::STRONG);
+                        self.body.push_verbatim(path, styles::STRONG);
                     }
-                    diff.write(&mut self.body, path, diff_mode);
+                    diff.append_to(&mut self.body, path, diff_mode);
                 }
                 (self.remark, self.shape) = (changes::counts(counts.0, counts.1), Shape::Bare);
                 self.show_errors(result);
@@ -177,7 +180,8 @@ impl CallView {
                 }
                 self.exited(result.exit_code().unwrap_or(0));
                 self.shape = Shape::EndOfOutput;
-                self.body.verbatim(&settled(text("output").filter(|output| !output.is_empty())?), ink::MUTED);
+                self.body
+                    .push_verbatim(&plain_output(text("output").filter(|output| !output.is_empty())?), styles::MUTED);
             }
             "job_output" => {
                 self.shape = Shape::EndOfOutput;
@@ -188,14 +192,14 @@ impl CallView {
                 let (first, count) =
                     (input["offset"].as_u64().unwrap_or(0).min(u32::MAX.into()) + 1, content.lines().count());
                 let digits = (first + count as u64 - 1).to_string().len();
-                let gutter = |index: usize| Span::styled(format!("{:>digits$}  ", first + index as u64), ink::MUTED);
-                self.body.code(&self.argument, content, gutter);
-                self.note(&counted(count, "line"));
+                let gutter = |index: usize| Span::styled(format!("{:>digits$}  ", first + index as u64), styles::MUTED);
+                self.body.push_code(&self.argument, content, gutter);
+                self.note(&pluralize(count, "line"));
             }
             "grep" | "glob" | "ls" => {
                 let (key, noun) =
                     if self.name == "grep" { ("number_of_matches", "match") } else { ("number_of_files", "path") };
-                self.note(&counted(metadata[key].as_u64()? as usize, noun));
+                self.note(&pluralize(metadata[key].as_u64()? as usize, noun));
                 self.shape = Shape::Output;
                 return None;
             }
@@ -211,8 +215,8 @@ impl CallView {
             }
             "question" => {
                 let Questions { questions, .. } = serde_json::from_value(input.clone()).ok()?;
-                self.note(&counted(questions.len(), "question"));
-                self.body.prose(result.content.trim_end(), ink::MUTED);
+                self.note(&pluralize(questions.len(), "question"));
+                self.body.push_prose(result.content.trim_end(), styles::MUTED);
             }
             _ => return None,
         }
@@ -228,22 +232,23 @@ impl CallView {
     pub(super) fn rows(&self, state: Option<CallState>, expanded: bool, shift: usize, width: usize) -> Vec<Row> {
         let said = |text: &'static str, style| vec![Span::styled(text, style)];
         let (mark, style, remark) = match state {
-            Some(CallState::Waiting) => ("○ ", ink::MUTED, Vec::new()),
-            Some(CallState::Asking) => ("? ", ink::WARNING, said(" awaiting permission", ink::WARNING)),
-            Some(CallState::Running) => ("● ", ink::ACCENT, said(" running", ink::MUTED)),
-            Some(CallState::Abandoned) => ("○ ", ink::MUTED, said(" no result", ink::MUTED)),
-            None if self.failed => ("✗ ", ink::BAD, self.remark.clone()),
-            None => ("✓ ", ink::GOOD, self.remark.clone()),
+            Some(CallState::Waiting) => ("○ ", styles::MUTED, Vec::new()),
+            Some(CallState::Asking) => ("? ", styles::WARNING, said(" awaiting permission", styles::WARNING)),
+            Some(CallState::Running) => ("● ", styles::ACCENT, said(" running", styles::MUTED)),
+            Some(CallState::Abandoned) => ("○ ", styles::MUTED, said(" no result", styles::MUTED)),
+            None if self.failed => ("✗ ", styles::BAD, self.remark.clone()),
+            None => ("✓ ", styles::GOOD, self.remark.clone()),
         };
-        let taken = MARK_COLUMNS + cells(&self.name) + 2 + remark.iter().map(Span::width).sum::<usize>();
+        let taken = MARK_COLUMNS + display_width(&self.name) + 2 + remark.iter().map(Span::width).sum::<usize>();
         let argument = shorten(&self.argument, width.saturating_sub(taken));
         let is_cut = argument != self.argument;
-        let mut head = Line::from(vec![Span::styled(mark, style), Span::styled(self.name.clone(), ink::CODE.bold())]);
+        let mut head =
+            Line::from(vec![Span::styled(mark, style), Span::styled(self.name.clone(), styles::CODE.bold())]);
         head.extend((!argument.is_empty()).then(|| Span::raw(format!(" {argument}"))));
         head.extend([Span::raw(" ")].into_iter().chain(remark));
         let mut rows = vec![Row::from(head)];
         if expanded && is_cut {
-            rows.extend(rows_of(hanging(Span::raw("  "), &self.argument, ink::TEXT, width)));
+            rows.extend(into_rows(wrap_hanging(Span::raw("  "), &self.argument, styles::TEXT, width)));
         }
         rows.extend(
             self.body_rows(expanded, shift, width.saturating_sub(MARK_COLUMNS)).map(|row| row.indented(MARK_COLUMNS)),
@@ -257,7 +262,7 @@ impl CallView {
         let hidden = self.body.len().saturating_sub(COLLAPSED_ROWS);
         let (mut rows, hidden) = match self.shape {
             _ if expanded => (self.body.rows(room), 0),
-            Shape::Text | Shape::Bare => self.body.start(room, COLLAPSED_ROWS),
+            Shape::Text | Shape::Bare => self.body.first_rows(room, COLLAPSED_ROWS),
             Shape::Output => (self.body.unwrapped(0..COLLAPSED_ROWS, shift, room), hidden),
             Shape::EndOfOutput => (self.body.unwrapped(hidden..usize::MAX, shift, room), hidden),
         };
@@ -267,11 +272,15 @@ impl CallView {
             let indent = usize::from(is_bare);
             rows.insert(
                 at,
-                Row::from(Span::styled(format!("… {} (click or space)", counted(hidden, noun)), ink::MUTED.italic()))
-                    .indented(indent),
+                Row::from(Span::styled(
+                    format!("… {} (click or space)", pluralize(hidden, noun)),
+                    styles::MUTED.italic(),
+                ))
+                .indented(indent),
             );
         }
-        rows.into_iter().map(move |row| if is_bare { row } else { row.indented(1).on(ink::PANEL, width) })
+        rows.into_iter()
+            .map(move |row| if is_bare { row } else { row.indented(1).with_background(styles::PANEL, width) })
     }
 
     /// The call and all of its result, unwrapped.
@@ -280,9 +289,11 @@ impl CallView {
     }
 }
 
-fn main_argument(input: &Value, places: &Places) -> String {
-    let path =
-        ["file_path", "path"].iter().find_map(|key| input[key].as_str()).map(|path| places.show(Path::new(path)));
+fn main_argument(input: &Value, base_dirs: &BaseDirs) -> String {
+    let path = ["file_path", "path"]
+        .iter()
+        .find_map(|key| input[key].as_str())
+        .map(|path| base_dirs.abbreviate(Path::new(path)));
     let subject = ["command", "pattern", "symbol", "url"].iter().find_map(|key| input[key].as_str());
     match (subject, path) {
         (Some(subject), Some(path)) if !path.is_empty() => format!("{subject} in {path}"),
@@ -298,8 +309,8 @@ fn main_argument(input: &Value, places: &Places) -> String {
 /// The mark of a to-do, and the style of its text.
 pub(crate) fn todo_mark(status: TodoStatus) -> (Span<'static>, Style) {
     match status {
-        TodoStatus::Pending => (Span::styled("○ ", ink::MUTED), ink::MUTED),
-        TodoStatus::InProgress => (Span::styled("◐ ", ink::ACCENT), ink::TEXT),
-        TodoStatus::Completed => (Span::styled("✓ ", ink::GOOD), ink::MUTED),
+        TodoStatus::Pending => (Span::styled("○ ", styles::MUTED), styles::MUTED),
+        TodoStatus::InProgress => (Span::styled("◐ ", styles::ACCENT), styles::TEXT),
+        TodoStatus::Completed => (Span::styled("✓ ", styles::GOOD), styles::MUTED),
     }
 }

@@ -12,27 +12,27 @@ use tokio::time::Instant;
 use super::Transcript;
 use super::walk::{Position, Walk};
 use crate::app::Turn;
-use crate::ink;
 use crate::keys::Scroll;
-use crate::row::style_columns;
-use crate::syntax::Code;
-use crate::text::Places;
+use crate::syntax::HighlightedCode;
+use crate::theme::styles;
+use crate::widgets::row::style_columns;
+use crate::widgets::text::BaseDirs;
 
 pub(super) const MAX_WIDTH: u16 = 120;
 const SCROLLBAR_STAYS: Duration = Duration::from_secs(2);
 
 /// What the look of the items depends on, besides their messages.
-pub(crate) struct Scene<'a> {
-    pub places: &'a Places,
+pub(crate) struct RenderContext<'a> {
+    pub base_dirs: &'a BaseDirs,
     pub turn: Option<&'a Turn>,
     pub diff_mode: DiffMode,
     pub scrollbar: Scrollbar,
     pub focused: bool,
 }
 
-impl<'a> Scene<'a> {
-    pub(super) fn at_rest(places: &'a Places) -> Self {
-        Self { places, turn: None, diff_mode: DiffMode::Unified, scrollbar: Scrollbar::Never, focused: false }
+impl<'a> RenderContext<'a> {
+    pub(super) fn at_rest(base_dirs: &'a BaseDirs) -> Self {
+        Self { base_dirs, turn: None, diff_mode: DiffMode::Unified, scrollbar: Scrollbar::Never, focused: false }
     }
 }
 
@@ -57,12 +57,12 @@ impl Transcript {
         view.scrollbar_until = Some(Instant::now() + SCROLLBAR_STAYS);
         match scroll {
             Scroll::Top => (view.top, view.pinned, view.pending, view.selected) = (Position::default(), true, 0, 0),
-            Scroll::Bottom => self.follow(),
+            Scroll::Bottom => self.follow_bottom(),
             _ => view.pending += scroll.rows(view.area.height.into()),
         }
     }
 
-    pub(crate) fn follow(&mut self) {
+    pub(crate) fn follow_bottom(&mut self) {
         (self.view.pinned, self.view.pending, self.view.selected) = (false, 0, usize::MAX);
     }
 
@@ -70,12 +70,12 @@ impl Transcript {
         !self.view.pinned
     }
 
-    pub(crate) fn changes_at(&self) -> Option<Instant> {
+    pub(crate) fn next_redraw_at(&self) -> Option<Instant> {
         self.view.scrollbar_until
     }
 
     /// Selects the last item in view that is more than the line that ends a turn.
-    pub(crate) fn focus(&mut self) {
+    pub(crate) fn select_last(&mut self) {
         self.view.selected = self.items.iter().rposition(|item| !item.is_remark()).unwrap_or(0);
     }
 
@@ -92,17 +92,23 @@ impl Transcript {
         }
     }
 
-    pub(crate) fn shift_selected(&mut self, direction: isize) {
+    pub(crate) fn scroll_selected_sideways(&mut self, direction: isize) {
         self.items.get_mut(self.view.selected).into_iter().for_each(|item| item.shift(direction));
     }
 
     /// The selected item as its author wrote it.
-    pub(crate) fn selected_text(&self, scene: &Scene) -> Option<String> {
-        Some(self.items.get(self.view.selected)?.source(&self.messages, scene))
+    pub(crate) fn selected_text(&self, context: &RenderContext) -> Option<String> {
+        Some(self.items.get(self.view.selected)?.source(&self.messages, context))
     }
 
     /// The first column of `area` is for the mark of the selected item, and the last for the scrollbar.
-    pub(crate) fn draw(&mut self, frame: &mut Frame, area: Rect, scene: &Scene, uncolored: &mut Vec<Code>) {
+    pub(crate) fn draw(
+        &mut self,
+        frame: &mut Frame,
+        area: Rect,
+        context: &RenderContext,
+        uncolored: &mut Vec<HighlightedCode>,
+    ) {
         let view = &mut self.view;
         view.scrollbar_until.take_if(|until| *until <= Instant::now());
         let text_area = Rect { x: area.x + 2, width: area.width.saturating_sub(4).min(MAX_WIDTH), ..area };
@@ -112,7 +118,8 @@ impl Transcript {
         if self.items.is_empty() || text_area.width < 3 || area.height == 0 {
             return;
         }
-        let mut walk = Walk { items: &mut self.items, messages: &self.messages, width: text_area.width.into(), scene };
+        let mut walk =
+            Walk { items: &mut self.items, messages: &self.messages, width: text_area.width.into(), context };
         view.settle(&mut walk);
         let last = walk.forward(view.top, usize::from(area.height) - 1);
         view.selected = view.selected.clamp(view.top.item, last.item.min(walk.items.len() - 1));
@@ -126,8 +133,8 @@ impl Transcript {
                     Rect { x: row.x + indent, width: row.width - indent, ..row },
                     uncolored,
                 );
-                if scene.focused && at.item == view.selected {
-                    frame.render_widget(Span::styled("▎", ink::CODE), Rect { x: area.x, width: 1, ..row });
+                if context.focused && at.item == view.selected {
+                    frame.render_widget(Span::styled("▎", styles::CODE), Rect { x: area.x, width: 1, ..row });
                 }
             }
             let found = self.search.iter().flat_map(|search| search.marks(at, &walk.text(at))).collect::<Vec<_>>();
@@ -136,7 +143,7 @@ impl Transcript {
             }
             at = walk.forward(at, 1);
         }
-        let is_wanted = match scene.scrollbar {
+        let is_wanted = match context.scrollbar {
             Scrollbar::Default => view.scrollbar_until.is_some(),
             choice => choice == Scrollbar::Always,
         };
@@ -155,7 +162,7 @@ fn draw_scrollbar(frame: &mut Frame, track: Rect, shown: [Position; 2], walk: &m
     let start = (start as usize).min(usize::from(track.height) - 1);
     let thumb = start..(end.ceil() as usize).max(start + 1);
     for (index, row) in track.rows().enumerate() {
-        let (bar, style) = if thumb.contains(&index) { ("┃", ink::MUTED) } else { ("│", ink::SUBTLE) };
+        let (bar, style) = if thumb.contains(&index) { ("┃", styles::MUTED) } else { ("│", styles::SUBTLE) };
         frame.render_widget(Span::styled(bar, style), row);
     }
 }
@@ -196,12 +203,14 @@ mod tests {
     #[test]
     fn only_items_in_view_are_laid_out() {
         let mut transcript = Transcript::new((0..5000).map(|n| reply(&n.to_string(), "text", &[]).into()).collect());
-        let places = Places::default();
+        let base_dirs = BaseDirs::default();
         let mut terminal = Terminal::new(TestBackend::new(40, 20)).unwrap();
         for (scroll, laid_out) in [(Scroll::Bottom, 10), (Scroll::Top, 21)] {
             transcript.scroll(scroll);
             terminal
-                .draw(|frame| transcript.draw(frame, frame.area(), &Scene::at_rest(&places), &mut Vec::new()))
+                .draw(|frame| {
+                    transcript.draw(frame, frame.area(), &RenderContext::at_rest(&base_dirs), &mut Vec::new())
+                })
                 .unwrap();
             assert_eq!(transcript.items.iter().filter(|item| item.is_laid_out()).count(), laid_out);
         }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use crush_domain::session::message::Message;
 
-use super::Scene;
+use super::RenderContext;
 use super::item::Item;
-use crate::row::{Piece, Row};
+use crate::widgets::row::{Row, SourceLine};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Position {
@@ -19,12 +19,12 @@ pub(super) struct Walk<'a> {
     pub items: &'a mut [Item],
     pub messages: &'a [Arc<Message>],
     pub width: usize,
-    pub scene: &'a Scene<'a>,
+    pub context: &'a RenderContext<'a>,
 }
 
 impl Walk<'_> {
     pub(super) fn rows(&mut self, item: usize) -> &[Row] {
-        self.items.get_mut(item).map_or(&[], |item| item.rows(self.messages, self.width, self.scene))
+        self.items.get_mut(item).map_or(&[], |item| item.rows(self.messages, self.width, self.context))
     }
 
     /// With the blank row that follows each item.
@@ -39,9 +39,9 @@ impl Walk<'_> {
     }
 
     /// With its column counted as in [`Walk::text`].
-    pub(super) fn piece(&mut self, at: Position) -> Option<Piece> {
-        let piece = self.rows(at.item).get(at.row)?.piece?;
-        Some(Piece { column: piece.column + self.items[at.item].indent(), ..piece })
+    pub(super) fn source_line(&mut self, at: Position) -> Option<SourceLine> {
+        let source_line = self.rows(at.item).get(at.row)?.source_line?;
+        Some(SourceLine { column: source_line.column + self.items[at.item].indent(), ..source_line })
     }
 
     pub(super) fn end(&self) -> Position {

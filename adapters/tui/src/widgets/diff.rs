@@ -8,10 +8,10 @@ use ratatui::text::Span;
 use similar::{ChangeTag, DiffTag, TextDiff};
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::ink;
-use crate::listing::{Entry, Listing};
-use crate::syntax::Code;
-use crate::text::{Wrap, cells, clean};
+use crate::syntax::HighlightedCode;
+use crate::theme::styles;
+use crate::widgets::listing::{Entry, Listing};
+use crate::widgets::text::{Wrap, display_width, sanitize};
 
 const CONTEXT_LINES: usize = 3;
 /// After this long the diff is still right, but no longer the shortest.
@@ -41,7 +41,7 @@ impl Diff {
             let changes = hunk.iter().flat_map(|op| diff.iter_changes(op)).map(|change| Change {
                 tag: change.tag(),
                 numbers: [change.old_index(), change.new_index()].map(|index| index.unwrap_or_default() + 1),
-                text: clean(change.value().trim_end_matches('\n')).into_owned(),
+                text: sanitize(change.value().trim_end_matches('\n')).into_owned(),
             });
             changes.collect()
         };
@@ -64,7 +64,7 @@ impl Diff {
                 }
                 _ => continue,
             };
-            hunks.last_mut()?.push(Change { tag, numbers: [old, new], text: clean(&line[1..]).into_owned() });
+            hunks.last_mut()?.push(Change { tag, numbers: [old, new], text: sanitize(&line[1..]).into_owned() });
             old += usize::from(tag != ChangeTag::Insert);
             new += usize::from(tag != ChangeTag::Delete);
         }
@@ -72,18 +72,18 @@ impl Diff {
     }
 
     /// The lines added and the lines removed.
-    pub(crate) fn counts(&self) -> (usize, usize) {
+    pub(crate) fn line_counts(&self) -> (usize, usize) {
         let count = |tag| self.0.iter().flatten().filter(|change| change.tag == tag).count();
         (count(ChangeTag::Insert), count(ChangeTag::Delete))
     }
 
     /// `path` tells the language.
-    pub(crate) fn write(&self, listing: &mut Listing, path: &str, mode: DiffMode) {
+    pub(crate) fn append_to(&self, listing: &mut Listing, path: &str, mode: DiffMode) {
         let digits = self.0.iter().flatten().flat_map(|change| change.numbers).max().unwrap_or(0).to_string().len();
         let mut word_lines = WORD_LINES;
         for (index, hunk) in self.0.iter().enumerate() {
             if index > 0 {
-                listing.verbatim(&format!(" {:>digits$}", "⋮"), ink::MUTED);
+                listing.push_verbatim(&format!(" {:>digits$}", "⋮"), styles::MUTED);
             }
             let [mut old, mut new] = [0, 1].map(|side| entries(hunk, side, path, digits));
             let is_kept = |change: &Change| change.tag == ChangeTag::Equal;
@@ -95,18 +95,20 @@ impl Diff {
                 word_lines -= edited;
                 for line in 0..edited {
                     let [gone, come] = changed_words(&removed[line].text, &added[line].text);
-                    left[line].marks = gone.into_iter().map(|cells| (cells, ink::REMOVED_WORD)).collect();
-                    right[line].marks = come.into_iter().map(|cells| (cells, ink::ADDED_WORD)).collect();
+                    left[line].marks = gone.into_iter().map(|cells| (cells, styles::REMOVED_WORD)).collect();
+                    right[line].marks = come.into_iter().map(|cells| (cells, styles::ADDED_WORD)).collect();
                 }
                 match mode {
-                    DiffMode::Unified if is_kept(&stretch[0]) => right.into_iter().for_each(|entry| listing.add(entry)),
-                    DiffMode::Unified => left.into_iter().chain(right).for_each(|entry| listing.add(entry)),
+                    DiffMode::Unified if is_kept(&stretch[0]) => {
+                        right.into_iter().for_each(|entry| listing.push_entry(entry))
+                    }
+                    DiffMode::Unified => left.into_iter().chain(right).for_each(|entry| listing.push_entry(entry)),
                     DiffMode::Split => {
                         let (rows, none) =
-                            (left.len().max(right.len()), Entry::new("".into(), "", ink::TEXT, Wrap::Exact));
+                            (left.len().max(right.len()), Entry::new("".into(), "", styles::TEXT, Wrap::Exact));
                         left.resize(rows, none.clone());
                         right.resize(rows, none);
-                        left.into_iter().zip(right).for_each(|(left, right)| listing.side_by_side(left, right));
+                        left.into_iter().zip(right).for_each(|(left, right)| listing.push_pair(left, right));
                     }
                 }
             }
@@ -120,15 +122,18 @@ fn on_side(changes: &[Change], side: usize) -> impl Iterator<Item = &Change> {
 }
 
 fn entries<'a>(hunk: &'a [Change], side: usize, path: &str, digits: usize) -> impl Iterator<Item = Entry> + use<'a> {
-    let code = Code::of_file(path, &on_side(hunk, side).flat_map(|change| [&change.text, "\n"]).collect::<String>());
+    let code = HighlightedCode::of_file(
+        path,
+        &on_side(hunk, side).flat_map(|change| [&change.text, "\n"]).collect::<String>(),
+    );
     on_side(hunk, side).enumerate().map(move |(line, change)| {
         let (sign, style, ground) = match change.tag {
-            ChangeTag::Insert => ('+', ink::GOOD, ink::ADDED),
-            ChangeTag::Delete => ('-', ink::BAD, ink::REMOVED),
-            ChangeTag::Equal => (' ', ink::MUTED, ink::PANEL),
+            ChangeTag::Insert => ('+', styles::GOOD, styles::ADDED),
+            ChangeTag::Delete => ('-', styles::BAD, styles::REMOVED),
+            ChangeTag::Equal => (' ', styles::MUTED, styles::PANEL),
         };
         let gutter = Span::styled(format!(" {:>digits$} {sign} ", change.numbers[side]), style);
-        let mut entry = Entry::new(gutter, &change.text, ink::TEXT, Wrap::Exact);
+        let mut entry = Entry::new(gutter, &change.text, styles::TEXT, Wrap::Exact);
         (entry.syntax, entry.ground) = (Some((code.clone(), line)), Some(ground));
         entry
     })
@@ -144,7 +149,7 @@ fn changed_words(old: &str, new: &str) -> [Vec<Range<usize>>; 2] {
         .map(|line| line.split_word_bounds().flat_map(|word| word.split_inclusive(['.', ':'])).collect::<Vec<_>>());
     let diff = TextDiff::configure().diff_slices(&words[0], &words[1]);
     let changes = || diff.ops().iter().filter(|op| op.tag() != DiffTag::Equal && diff.ratio() >= LEAST_LIKENESS);
-    let place = |side: usize, word: usize| words[side][..word].iter().map(|word| cells(word)).sum::<usize>();
+    let place = |side: usize, word: usize| words[side][..word].iter().map(|word| display_width(word)).sum::<usize>();
     [0, 1].map(|side| {
         let ranges = changes().map(|op| if side == 0 { op.old_range() } else { op.new_range() });
         ranges.filter(|words| !words.is_empty()).map(|words| place(side, words.start)..place(side, words.end)).collect()
@@ -157,7 +162,7 @@ mod tests {
 
     fn shown(diff: &Diff, mode: DiffMode) -> Vec<String> {
         let mut listing = Listing::default();
-        diff.write(&mut listing, "a.txt", mode);
+        diff.append_to(&mut listing, "a.txt", mode);
         listing.rows(31).iter().map(|row| row.to_string().trim_end().to_owned()).collect()
     }
 
@@ -171,7 +176,7 @@ mod tests {
         assert_eq!(shown(&diff, DiffMode::Unified)[..3], ["  1   -- 1", "  2 - -- 2", "  2 + ++ two"]);
         let split = ["  2 - -- 2        2 + ++ two", "                  3 + more", "  3   -- 3        4   -- 3"];
         assert_eq!(shown(&diff, DiffMode::Split)[1..4], split);
-        assert_eq!(diff.counts(), (2, 2));
+        assert_eq!(diff.line_counts(), (2, 2));
         assert!(Diff::parse("@@ -x +y @@").is_none() && Diff::parse("text").is_none());
     }
 

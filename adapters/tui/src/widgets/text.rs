@@ -14,13 +14,13 @@ use ratatui::{Frame, widgets::Widget};
 use unicode_segmentation::UnicodeSegmentation;
 
 /// Outside text as it may be drawn. Newlines stay.
-pub(crate) fn clean(text: &str) -> Cow<'_, str> {
+pub(crate) fn sanitize(text: &str) -> Cow<'_, str> {
     let text = printable(text);
     if text.contains('\t') { Cow::Owned(text.replace('\t', "    ")) } else { text }
 }
 
 /// Drops the sequences with which a command colours its output and erases lines.
-pub(crate) fn without_colors(output: &str) -> String {
+pub(crate) fn strip_colors(output: &str) -> String {
     let mut pieces = output.split("\x1b[");
     let mut plain = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
@@ -33,13 +33,13 @@ pub(crate) fn without_colors(output: &str) -> String {
 }
 
 /// A command's output as a terminal would have left it, where a progress bar writes over its line.
-pub(crate) fn settled(output: &str) -> String {
-    let plain = without_colors(output);
+pub(crate) fn plain_output(output: &str) -> String {
+    let plain = strip_colors(output);
     let lines = plain.trim_end().lines().filter_map(|line| line.trim_end_matches('\r').rsplit('\r').next());
     lines.collect::<Vec<_>>().join("\n")
 }
 
-pub(crate) fn cells(text: &str) -> usize {
+pub(crate) fn display_width(text: &str) -> usize {
     if text.is_ascii() { text.len() } else { text.graphemes(true).map(grapheme_cells).sum() }
 }
 
@@ -62,7 +62,7 @@ fn fitting(text: &str, width: usize) -> usize {
 }
 
 /// The graphemes of `text` that lie in these columns.
-pub(crate) fn columns(text: &str, columns: Range<usize>) -> &str {
+pub(crate) fn slice_columns(text: &str, columns: Range<usize>) -> &str {
     let text = &text[..fitting(text, columns.end.min(text.len() * 2))];
     &text[fitting(text, columns.start)..]
 }
@@ -70,7 +70,7 @@ pub(crate) fn columns(text: &str, columns: Range<usize>) -> &str {
 /// Outside text as one line of at most `width` cells.
 pub(crate) fn shorten(text: &str, width: usize) -> String {
     let start = head(text, 4096);
-    let line = clean(start).replace('\n', " ");
+    let line = sanitize(start).replace('\n', " ");
     if start.len() == text.len() && fitting(&line, width) == line.len() {
         return line;
     }
@@ -85,7 +85,7 @@ pub(crate) fn shorten_start(line: &str, width: usize) -> String {
         used < width
     };
     match line.grapheme_indices(true).rev().take_while(fits).last() {
-        _ if cells(line) <= width => line.to_owned(),
+        _ if display_width(line) <= width => line.to_owned(),
         Some((start, _)) => format!("…{}", &line[start..]),
         None => String::new(),
     }
@@ -100,7 +100,7 @@ pub(crate) enum Wrap {
 }
 
 /// The rows that clean `text` fills, found as they are asked for.
-pub(crate) fn rows(text: &str, width: usize, wrap: Wrap) -> impl Iterator<Item = Range<usize>> {
+pub(crate) fn wrap_ranges(text: &str, width: usize, wrap: Wrap) -> impl Iterator<Item = Range<usize>> {
     let mut offset = 0;
     text.split('\n').flat_map(move |line| {
         let base = offset;
@@ -128,18 +128,18 @@ pub(crate) fn rows(text: &str, width: usize, wrap: Wrap) -> impl Iterator<Item =
 }
 
 /// Wraps outside text between words, with `mark` before the first row and its width before the others.
-pub(crate) fn hanging(mark: Span<'static>, text: &str, style: Style, width: usize) -> Vec<Line<'static>> {
-    let (text, indent) = (clean(text), cells(&mark.content));
+pub(crate) fn wrap_hanging(mark: Span<'static>, text: &str, style: Style, width: usize) -> Vec<Line<'static>> {
+    let (text, indent) = (sanitize(text), display_width(&mark.content));
     let marks = std::iter::once(mark).chain(std::iter::repeat(Span::raw(" ".repeat(indent))));
-    let rows = rows(&text, width.saturating_sub(indent), Wrap::Words);
+    let rows = wrap_ranges(&text, width.saturating_sub(indent), Wrap::Words);
     rows.zip(marks).map(|(row, mark)| Line::from(vec![mark, Span::styled(text[row].to_owned(), style)])).collect()
 }
 
 /// A row with `right` at its end, and as much of `left` as then fits. `right` gets half at most.
-pub(crate) fn spread(left: (&str, Style), right: (&str, Style), width: usize) -> Vec<Span<'static>> {
+pub(crate) fn justify(left: (&str, Style), right: (&str, Style), width: usize) -> Vec<Span<'static>> {
     let end = shorten(right.0, width / 2);
-    let start = shorten(left.0, width.saturating_sub(cells(&end) + usize::from(!end.is_empty())));
-    let gap = " ".repeat(width.saturating_sub(cells(&start) + cells(&end)));
+    let start = shorten(left.0, width.saturating_sub(display_width(&end) + usize::from(!end.is_empty())));
+    let gap = " ".repeat(width.saturating_sub(display_width(&start) + display_width(&end)));
     vec![Span::styled(start + &gap, left.1), Span::styled(end, right.1)]
 }
 
@@ -172,13 +172,13 @@ pub(crate) fn draw_line(line: &Line<'_>, row: Rect, buffer: &mut Buffer) {
 
 /// What paths are shown relative to.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Places {
+pub(crate) struct BaseDirs {
     pub cwd: Option<PathBuf>,
     pub home: Option<PathBuf>,
 }
 
-impl Places {
-    pub(crate) fn show(&self, path: &Path) -> String {
+impl BaseDirs {
+    pub(crate) fn abbreviate(&self, path: &Path) -> String {
         let below = |base: &Option<PathBuf>| path.strip_prefix(base.as_ref()?).ok();
         match (below(&self.cwd), below(&self.home)) {
             (Some(rest), _) if !rest.as_os_str().is_empty() => rest.display().to_string(),
@@ -190,7 +190,7 @@ impl Places {
 }
 
 /// A number of tokens in at most four characters and a unit.
-pub(crate) fn amount(tokens: u64) -> String {
+pub(crate) fn format_tokens(tokens: u64) -> String {
     match tokens {
         0..1000 => tokens.to_string(),
         1000..10_000 => format!("{}K", (tokens / 100) as f64 / 10.0),
@@ -200,7 +200,7 @@ pub(crate) fn amount(tokens: u64) -> String {
 }
 
 /// Such as `3 lines`.
-pub(crate) fn counted(count: usize, noun: &str) -> String {
+pub(crate) fn pluralize(count: usize, noun: &str) -> String {
     let ending = if count == 1 {
         ""
     } else if noun.ends_with("ch") {
@@ -212,7 +212,7 @@ pub(crate) fn counted(count: usize, noun: &str) -> String {
 }
 
 /// A span of time in its largest one or two units.
-pub(crate) fn duration(seconds: u64) -> String {
+pub(crate) fn format_duration(seconds: u64) -> String {
     match seconds {
         0..60 => format!("{seconds}s"),
         60..3600 => format!("{}m {}s", seconds / 60, seconds % 60),
@@ -225,7 +225,7 @@ mod tests {
     use super::*;
 
     fn wrapped(text: &str, width: usize, wrap: Wrap) -> Vec<&str> {
-        rows(text, width, wrap).map(|row| &text[row]).collect()
+        wrap_ranges(text, width, wrap).map(|row| &text[row]).collect()
     }
 
     #[test]
@@ -243,7 +243,7 @@ mod tests {
             let text: String = (0..30).map(|_| pieces[random.usize(..pieces.len())]).collect();
             let width = random.usize(2..12);
             let rows = wrapped(&text, width, Wrap::Exact);
-            assert!(rows.iter().all(|row| cells(row) <= width));
+            assert!(rows.iter().all(|row| display_width(row) <= width));
             assert!(rows.iter().flat_map(|row| row.graphemes(true)).eq(text.graphemes(true)));
         }
     }
@@ -258,7 +258,7 @@ mod tests {
 
     #[test]
     fn only_colours_are_dropped_from_output() {
-        assert_eq!(without_colors("\x1b[1;31m\x1b[Kred\x1b[m \x1b[2J"), "red \x1b[2J");
+        assert_eq!(strip_colors("\x1b[1;31m\x1b[Kred\x1b[m \x1b[2J"), "red \x1b[2J");
     }
 
     #[test]

@@ -9,13 +9,13 @@ use super::{App, Task};
 use crate::Options;
 use crate::dialog::Menu;
 use crate::dialog::picker::Entry;
-use crate::syntax::Code;
-use crate::theme::{AUTO, BUILT_IN, Scheme, Theme, is_light};
+use crate::syntax::HighlightedCode;
+use crate::theme::{AUTO, BUILT_IN, ColorScheme, Theme, is_light};
 
 /// How long the terminal has to say what its background is. Until then none is painted, so that no wrong one flashes.
 const BACKGROUND_WAIT: Duration = Duration::from_millis(150);
 
-pub(super) struct Looks {
+pub(super) struct Appearance {
     pub theme: Theme,
     /// `None` while the terminal may still answer.
     is_on_light: Option<bool>,
@@ -27,9 +27,9 @@ pub(super) struct Looks {
 #[derive(Clone)]
 struct ThemeName(String);
 
-impl Looks {
+impl Appearance {
     pub(super) fn new(options: &Options) -> Self {
-        let theme = Theme::new(&Scheme::plain(options.seems_light), options.colors, true);
+        let theme = Theme::new(&ColorScheme::default_for(options.seems_light), options.colors, true);
         Self { theme, is_on_light: None, preview: None, is_coloring: false }
     }
 }
@@ -37,24 +37,24 @@ impl Looks {
 impl App {
     pub(super) fn await_background(&mut self) {
         self.after(BACKGROUND_WAIT, |app| {
-            app.looks.is_on_light.get_or_insert(app.options.seems_light);
+            app.appearance.is_on_light.get_or_insert(app.options.seems_light);
             app.restyle();
         });
     }
 
     pub(super) fn background_told(&mut self, color: u32) {
-        self.looks.is_on_light = Some(is_light(color));
+        self.appearance.is_on_light = Some(is_light(color));
         self.restyle();
     }
 
     /// Returns what is wrong with the theme.
     pub(super) fn restyle(&mut self) -> Vec<String> {
-        let name = self.looks.preview.as_ref().unwrap_or(&self.preferences.theme).trim().to_lowercase();
-        let (on_light, mut faults) = (self.looks.is_on_light.unwrap_or(self.options.seems_light), Vec::new());
+        let name = self.appearance.preview.as_ref().unwrap_or(&self.preferences.theme).trim().to_lowercase();
+        let (on_light, mut faults) = (self.appearance.is_on_light.unwrap_or(self.options.seems_light), Vec::new());
         let own = self.preferences.themes.iter().find(|(own, _)| own.to_lowercase() == name);
         let scheme = own
-            .map(|(_, file)| Scheme::of_file(file, on_light, &mut faults))
-            .or_else(|| Scheme::built_in(&name, on_light));
+            .map(|(_, file)| ColorScheme::from_file(file, on_light, &mut faults))
+            .or_else(|| ColorScheme::built_in(&name, on_light));
         let scheme = scheme.unwrap_or_else(|| {
             faults.push(match nearest(&name, self.theme_names()) {
                 Some(meant) => format!("there is no such theme; did you mean \"{meant}\"?"),
@@ -62,10 +62,10 @@ impl App {
                     format!("there is no such theme; use one of {}", self.theme_names().collect::<Vec<_>>().join(", "))
                 }
             });
-            Scheme::plain(on_light)
+            ColorScheme::default_for(on_light)
         });
-        let transparent = self.preferences.transparent || self.looks.is_on_light.is_none();
-        self.looks.theme = Theme::new(&scheme, self.options.colors, transparent);
+        let transparent = self.preferences.transparent || self.appearance.is_on_light.is_none();
+        self.appearance.theme = Theme::new(&scheme, self.options.colors, transparent);
         faults.iter().map(|fault| format!("theme \"{name}\": {fault}")).collect()
     }
 
@@ -90,21 +90,21 @@ impl App {
     pub(super) fn preview_theme(&mut self) {
         let menu = self.dialogs.get_mut::<Menu<ThemeName>>();
         let selected = menu.and_then(|menu| Some(menu.picker.selected()?.value.0.clone()));
-        if selected != self.looks.preview {
-            self.looks.preview = selected;
+        if selected != self.appearance.preview {
+            self.appearance.preview = selected;
             self.restyle();
         }
     }
 
     /// Colours more of the code that the last frame showed plain. The next frame asks again.
-    pub(super) fn color(&mut self, uncolored: Vec<Code>) {
-        if uncolored.is_empty() || self.looks.is_coloring || self.options.colors == crate::Colors::None {
+    pub(super) fn color(&mut self, uncolored: Vec<HighlightedCode>) {
+        if uncolored.is_empty() || self.appearance.is_coloring || self.options.colors == crate::Colors::None {
             return;
         }
-        self.looks.is_coloring = true;
+        self.appearance.is_coloring = true;
         self.tasks.push_back(Task::Color(Box::new(move || {
-            uncolored.iter().for_each(Code::advance);
-            Box::new(|app| app.looks.is_coloring = false)
+            uncolored.iter().for_each(HighlightedCode::highlight_more);
+            Box::new(|app| app.appearance.is_coloring = false)
         })));
     }
 }

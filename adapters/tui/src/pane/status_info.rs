@@ -6,8 +6,8 @@ use ratatui::text::{Line, Span};
 
 use super::changes;
 use crate::app::Chat;
-use crate::ink;
-use crate::text::{Places, amount, cells, counted, shorten, shorten_start};
+use crate::theme::styles;
+use crate::widgets::text::{BaseDirs, display_width, format_tokens, pluralize, shorten, shorten_start};
 
 const NEARLY_FULL_PERCENT: u64 = 80;
 const COLUMN_WIDTHS: (usize, usize) = (20, 30);
@@ -15,16 +15,19 @@ const COLUMN_GAP: usize = 2;
 
 type Lines = Vec<Line<'static>>;
 
-pub(crate) struct Facts<'a> {
+pub(crate) struct StatusInfo<'a> {
     pub workspace: &'a WorkspaceView,
     pub model: Option<&'a ModelView>,
     pub chat: Option<&'a Chat>,
-    pub places: &'a Places,
+    pub base_dirs: &'a BaseDirs,
 }
 
-impl Facts<'_> {
+impl StatusInfo<'_> {
     pub(super) fn folder(&self, width: usize) -> Line<'static> {
-        Line::styled(shorten_start(&shorten(&self.places.show(&self.workspace.cwd), 4096), width), ink::MUTED)
+        Line::styled(
+            shorten_start(&shorten(&self.base_dirs.abbreviate(&self.workspace.cwd), 4096), width),
+            styles::MUTED,
+        )
     }
 
     pub(super) fn model(&self, width: usize) -> Lines {
@@ -35,10 +38,11 @@ impl Facts<'_> {
             _ => format!(" · thinking {}", if reasoning.think { "on" } else { "off" }),
         };
         let room = width.saturating_sub(2);
-        let name = Span::styled(shorten(model.display_name(), room), ink::STRONG);
-        let origin = Line::styled(format!("  {}", shorten(&format!("{provider_name}{reasoning}"), room)), ink::MUTED);
-        let credits = self.credits().map(|credits| Line::styled(format!("  {credits}"), ink::MUTED));
-        [Line::from(vec![Span::styled("◆ ", ink::ACCENT), name]), origin].into_iter().chain(credits).collect()
+        let name = Span::styled(shorten(model.display_name(), room), styles::STRONG);
+        let origin =
+            Line::styled(format!("  {}", shorten(&format!("{provider_name}{reasoning}"), room)), styles::MUTED);
+        let credits = self.credits().map(|credits| Line::styled(format!("  {credits}"), styles::MUTED));
+        [Line::from(vec![Span::styled("◆ ", styles::ACCENT), name]), origin].into_iter().chain(credits).collect()
     }
 
     /// How full the context window is, in percent, as text, and how much that should stand out.
@@ -46,7 +50,7 @@ impl Facts<'_> {
         let chat = self.chat?;
         let percent =
             chat.session.context_tokens().saturating_mul(100).checked_div(self.model?.model.context_window)?;
-        let style = if percent > NEARLY_FULL_PERCENT { ink::WARNING } else { ink::MUTED };
+        let style = if percent > NEARLY_FULL_PERCENT { styles::WARNING } else { styles::MUTED };
         Some((percent, format!("{}{percent}%", if chat.is_estimated { "~" } else { "" }), style))
     }
 
@@ -59,17 +63,18 @@ impl Facts<'_> {
     }
 
     pub(super) fn usage(&self, width: usize) -> Lines {
-        let tokens = amount(self.chat.map_or(0, |chat| chat.session.context_tokens()));
+        let tokens = format_tokens(self.chat.map_or(0, |chat| chat.session.context_tokens()));
         let Some((percent, share, style)) = self.context() else {
-            return vec![Line::styled(format!("  {tokens} tokens · {}", self.cost()), ink::MUTED)];
+            return vec![Line::styled(format!("  {tokens} tokens · {}", self.cost()), styles::MUTED)];
         };
         let length = width.saturating_sub(2);
         let full = (percent.min(100) as usize * length).div_ceil(100);
-        let cell =
-            |at| if at < full { Span::styled("━", ink::blend(at, length)) } else { Span::styled("─", ink::SUBTLE) };
-        let window = amount(self.model.map_or(0, |view| view.model.context_window));
+        let cell = |at| {
+            if at < full { Span::styled("━", styles::blend(at, length)) } else { Span::styled("─", styles::SUBTLE) }
+        };
+        let window = format_tokens(self.model.map_or(0, |view| view.model.context_window));
         let figures =
-            [(format!("  {share}"), style), (format!(" · {tokens} of {window} · {}", self.cost()), ink::MUTED)];
+            [(format!("  {share}"), style), (format!(" · {tokens} of {window} · {}", self.cost()), styles::MUTED)];
         vec![
             [Span::raw("  ")].into_iter().chain((0..length).map(cell)).collect(),
             figures.into_iter().map(|(text, style)| Span::styled(text, style)).collect(),
@@ -85,7 +90,7 @@ impl Facts<'_> {
         let WorkspaceView { language_servers, mcp_servers, skills, .. } = self.workspace;
         let skills = list(
             "Skills",
-            skills.iter().map(|name| entry(("● ", ink::GOOD), name, ("", ink::MUTED), width)),
+            skills.iter().map(|name| entry(("● ", styles::GOOD), name, ("", styles::MUTED), width)),
             width,
             rows,
         );
@@ -116,23 +121,23 @@ impl Facts<'_> {
 
 fn server(ServerView { name, state, tools, errors, warnings, .. }: &ServerView, width: usize) -> Line<'static> {
     let (mark, note) = match state {
-        ServerState::Disabled | ServerState::Idle => (("○ ", ink::MUTED), String::new()),
-        ServerState::Starting => (("◐ ", ink::ACCENT), "starting".into()),
-        ServerState::NeedsSignIn => (("! ", ink::WARNING), "sign in".into()),
-        ServerState::Failed(_) => (("✗ ", ink::BAD), "failed".into()),
+        ServerState::Disabled | ServerState::Idle => (("○ ", styles::MUTED), String::new()),
+        ServerState::Starting => (("◐ ", styles::ACCENT), "starting".into()),
+        ServerState::NeedsSignIn => (("! ", styles::WARNING), "sign in".into()),
+        ServerState::Failed(_) => (("✗ ", styles::BAD), "failed".into()),
         ServerState::Ready => {
             let counts =
                 [(*tools, "tool"), (*errors, "error"), (*warnings, "warning")].into_iter().filter(|it| it.0 > 0);
-            (("● ", ink::GOOD), counts.map(|(count, noun)| counted(count, noun)).collect::<Vec<_>>().join(", "))
+            (("● ", styles::GOOD), counts.map(|(count, noun)| pluralize(count, noun)).collect::<Vec<_>>().join(", "))
         }
     };
-    entry(mark, name, (&note, if *errors > 0 { ink::BAD } else { ink::MUTED }), width)
+    entry(mark, name, (&note, if *errors > 0 { styles::BAD } else { styles::MUTED }), width)
 }
 
 fn entry((mark, style): (&'static str, Style), name: &str, note: (&str, Style), width: usize) -> Line<'static> {
     let name = shorten(name, width.saturating_sub(2));
-    let rest = shorten(note.0, width.saturating_sub(cells(&name) + 3));
-    let name = Span::styled(name, if style == ink::MUTED { style } else { ink::TEXT });
+    let rest = shorten(note.0, width.saturating_sub(display_width(&name) + 3));
+    let name = Span::styled(name, if style == styles::MUTED { style } else { styles::TEXT });
     [Span::styled(mark, style), name]
         .into_iter()
         .chain((!rest.is_empty()).then(|| Span::styled(format!(" {rest}"), note.1)))
@@ -140,9 +145,9 @@ fn entry((mark, style): (&'static str, Style), name: &str, note: (&str, Style), 
 }
 
 fn list(heading: &str, entries: impl ExactSizeIterator<Item = Line<'static>>, width: usize, rows: usize) -> Lines {
-    let rule = Span::styled("─".repeat(width.saturating_sub(cells(heading) + 1)), ink::SUBTLE);
-    let mut lines = vec![Line::from(vec![Span::styled(format!("{heading} "), ink::MUTED.bold()), rule])];
-    let (count, aside) = (entries.len(), |text: String| Line::from(Span::styled(text, ink::MUTED)));
+    let rule = Span::styled("─".repeat(width.saturating_sub(display_width(heading) + 1)), styles::SUBTLE);
+    let mut lines = vec![Line::from(vec![Span::styled(format!("{heading} "), styles::MUTED.bold()), rule])];
+    let (count, aside) = (entries.len(), |text: String| Line::from(Span::styled(text, styles::MUTED)));
     let shown = if count > rows { rows.saturating_sub(1) } else { count };
     lines.extend(entries.take(shown));
     lines.extend((count == 0).then(|| aside("None".into())));
