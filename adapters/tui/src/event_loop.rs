@@ -11,12 +11,12 @@ use crush_ports::protocol::{Command, Connection, Event, SessionEvent};
 use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
-use ratatui::Frame;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use crate::app::{App, Request, Task, Then, Work};
 use crate::input::Input;
 use crate::keys::{self, Scope};
+use crate::terminal::Screen;
 use crate::{Exit, Options};
 
 /// The least time between frames that only show more of a stream, or that time has passed.
@@ -24,24 +24,6 @@ pub(crate) const FRAME: Duration = Duration::from_millis(50);
 /// A shorter wait is not worth a frame in colours that may not be the user's.
 const NOTICEABLE: Duration = Duration::from_millis(100);
 const FAREWELL: Duration = Duration::from_secs(1);
-
-pub(crate) trait Screen {
-    fn draw(&mut self, paint: impl FnOnce(&mut Frame)) -> io::Result<()>;
-
-    /// Writes escape sequences that draw nothing.
-    fn write(&mut self, sequences: &str) -> io::Result<()>;
-
-    /// Leaves the terminal to another program until [`Screen::resume`].
-    fn release(&mut self);
-
-    fn resume(&mut self) -> io::Result<()>;
-
-    /// Stops the process, between a release and a resume, until the shell continues it.
-    fn suspend(&mut self) -> io::Result<()>;
-
-    /// Waits for input, which is empty after a resize. Dropping the future loses nothing.
-    async fn input(&mut self) -> io::Result<Vec<Input>>;
-}
 
 pub(crate) async fn run(
     screen: &mut impl Screen,

@@ -6,14 +6,15 @@ use crush_ports::protocol::TrustRequest;
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Margin};
 
+use crate::Options;
 use crate::dialog::{Reaction, Stack, Trust, answer_hint};
-use crate::event_loop::{Screen, is_quit, lost};
+use crate::event_loop::{is_quit, lost};
 use crate::input::Input;
 use crate::keys::{Action, AppCommand, Keymap, Scope};
-use crate::theme::{ColorScheme, Theme};
+use crate::terminal::Screen;
+use crate::theme::Theme;
 use crate::widgets::text::BaseDirs;
 use crate::widgets::text_field::TextField;
-use crate::{Colors, Options};
 
 const MAX_DRAFT_ROWS: usize = 3;
 const PAGE_ROWS: isize = 10;
@@ -26,7 +27,7 @@ pub(crate) async fn ask(
     options: &Options,
     typed_ahead: &mut Vec<Input>,
 ) -> Result<bool, Failure> {
-    let theme = Theme::new(&ColorScheme::default_for(false), options.colors.min(Colors::Basic), true);
+    let theme = Theme::basic(options.colors);
     let keys = Keymap::default();
     let mut dialogs = Stack::default();
     dialogs.open_prompt(Trust::new(request, &BaseDirs { cwd: None, home: options.home.clone() }));
@@ -68,10 +69,10 @@ fn type_or_scroll(input: &Input, draft: &mut TextField, dialogs: &mut Stack) {
             KeyCode::PageUp => dialogs.scroll(-PAGE_ROWS),
             KeyCode::PageDown => dialogs.scroll(PAGE_ROWS),
             // Enter sends nothing from here, since the user may have mistaken it for a way to answer.
-            KeyCode::Enter if !draft.textarea.is_empty() => draft.insert("\n", true),
+            KeyCode::Enter if !draft.textarea.is_empty() => draft.insert("\n"),
             _ => draft.handle_key(*key),
         },
-        Input::Paste(text) => draft.insert(text, true),
+        Input::Paste(text) => draft.insert(text),
         Input::Wheel(rows) => dialogs.scroll(*rows),
         Input::Mouse(_) | Input::Report(_) => {}
     }

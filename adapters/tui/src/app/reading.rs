@@ -6,14 +6,17 @@ use crush_domain::settings::preferences::DiffMode;
 use super::{App, Focus};
 use crate::input::{DOUBLE_CLICK, Input};
 use crate::keys::{Action, Scroll};
-use crate::transcript::{MouseGesture, RenderContext, Transcript};
+use crate::transcript::{MouseGesture, RenderContext, Transcript, TurnProgress};
 
 impl App {
     pub(super) fn transcript(&mut self) -> Option<(&mut Transcript, RenderContext<'_>)> {
         let chat = self.chat.as_mut()?;
         let context = RenderContext {
             base_dirs: &self.base_dirs,
-            turn: chat.turn.as_ref(),
+            turn: chat.turn.as_ref().map(|turn| TurnProgress {
+                activity: &turn.activity,
+                call_awaiting_permission: turn.asking.as_ref().map(|request| request.call.as_str()),
+            }),
             diff_mode: self.preferences.diff_mode.unwrap_or(DiffMode::Unified),
             scrollbar: self.preferences.scrollbar,
             focused: self.focus == Focus::Transcript,

@@ -94,7 +94,7 @@ impl Editor {
     /// Puts `new` in place of `old`, which ends at the cursor.
     pub(super) fn replace(&mut self, old: &str, new: &str) {
         old.chars().for_each(|_| _ = self.field.textarea.delete_char());
-        self.field.insert(new, false);
+        self.field.insert_as_line(new);
     }
 
     /// The cursor's column on the screen, within the text.

@@ -7,7 +7,7 @@ use crush_domain::session::message::{Message, Role, ToolResult};
 use ratatui::text::{Line, Span};
 use serde::Deserialize;
 
-use crate::theme::styles;
+use crate::widgets::diff::count_spans;
 use crate::widgets::text::{BaseDirs, display_width, shorten, shorten_start};
 
 /// Read from a call's input and from its result, neither of which holds all of it.
@@ -64,14 +64,8 @@ pub(crate) fn add(files: &mut Vec<ChangedFile>, changes: Vec<ChangedFile>) {
     }
 }
 
-/// The lines added and removed, each after a space.
-pub(crate) fn counts(added: usize, removed: usize) -> Vec<Span<'static>> {
-    let both = [('+', added, styles::GOOD), ('-', removed, styles::BAD)].into_iter().filter(|side| side.1 > 0);
-    both.map(|(sign, count, style)| Span::styled(format!(" {sign}{count}"), style)).collect()
-}
-
 pub(super) fn line(file: &ChangedFile, width: usize) -> Line<'static> {
-    let counts = counts(file.additions, file.removals);
+    let counts = count_spans(file.additions, file.removals);
     let room = width.saturating_sub(counts.iter().map(Span::width).sum());
     let path = shorten_start(&shorten(&file.file_path, 4096), room);
     [Span::raw(format!("{path}{}", " ".repeat(room - display_width(&path))))].into_iter().chain(counts).collect()

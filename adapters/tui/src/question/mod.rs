@@ -191,7 +191,11 @@ impl Form {
                 return FormStep::Refuse(format!("An answer holds {} KiB at most.", MAX_ANSWER_BYTES / 1024));
             }
             page.cursor = page.ticked.len();
-            page.text.insert(text, !has_choices);
+            if has_choices {
+                page.text.insert_as_line(text);
+            } else {
+                page.text.insert(text);
+            }
         } else if self.is_noting {
             page.note.handle_line_input(input);
         } else if page.is_on_text() {

@@ -4,6 +4,7 @@ mod output;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;
+mod screen;
 pub(crate) mod sequences;
 
 use std::io::{self, IsTerminal};
@@ -23,8 +24,8 @@ use tokio::sync::mpsc;
 use self::output::Output;
 pub(crate) use self::output::with_basic_colors;
 use self::platform::{Stop, TerminalSignals, Waiter, report_mouse};
+pub(crate) use self::screen::Screen;
 use self::sequences::{DISTINCT_KEYS, PLAIN_KEYS, QUESTIONS, RESTORE_TITLE, SAVE_TITLE};
-use crate::event_loop::Screen;
 use crate::input::{Burst, Input};
 use crate::{Colors, Options};
 

@@ -13,8 +13,8 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use super::desktop::FakeDesktop;
 use super::wait;
-use crate::event_loop::Screen;
 use crate::input::{Burst, Input, key_event};
+use crate::terminal::Screen;
 
 pub(super) struct FakeScreen {
     pub terminal: Arc<Mutex<Terminal<TestBackend>>>,

@@ -44,6 +44,11 @@ impl Theme {
         Self { styles, plain: if is_rich && !transparent { plain.into() } else { Default::default() }, colors }
     }
 
+    /// A theme with at most the terminal's own sixteen colours, which suit its background whatever that is.
+    pub(crate) fn basic(colors: Colors) -> Self {
+        Self::new(&ColorScheme::default_for(false), colors.min(Colors::Basic), true)
+    }
+
     pub(crate) fn apply(&self, buffer: &mut Buffer) {
         buffer.content.iter_mut().for_each(|cell| self.paint_cell(cell));
     }

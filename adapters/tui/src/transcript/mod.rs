@@ -22,8 +22,8 @@ use self::pointer::Pointer;
 pub use self::print::transcript_text;
 use self::search::Search;
 pub(crate) use self::tool::todo_mark;
-pub(crate) use self::view::RenderContext;
 use self::view::View;
+pub(crate) use self::view::{RenderContext, TurnProgress};
 
 #[derive(Default)]
 pub(crate) struct Transcript {

@@ -12,13 +12,13 @@ use ratatui::style::{Color, Style};
 use super::view::MAX_WIDTH;
 use super::{RenderContext, Transcript};
 use crate::terminal::with_basic_colors;
-use crate::theme::{ColorScheme, Theme};
+use crate::theme::Theme;
 use crate::widgets::text::{BaseDirs, display_width};
 use crate::{Colors, Options};
 
 /// The messages as the chat view draws them. Any colours are the terminal's own sixteen, which suit its background.
 pub fn transcript_text(messages: &[Arc<Message>], width: u16, options: &Options) -> String {
-    let theme = Theme::new(&ColorScheme::default_for(false), options.colors.min(Colors::Basic), true);
+    let theme = Theme::basic(options.colors);
     let (base_dirs, area) =
         (BaseDirs { cwd: None, home: options.home.clone() }, Rect::new(0, 0, width.clamp(4, MAX_WIDTH), 1));
     let mut text = String::new();

@@ -13,12 +13,10 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use serde_json::Value;
 
-use super::RenderContext;
 use super::item::MARK_COLUMNS;
-use crate::app::Turn;
-use crate::pane::changes;
+use super::{RenderContext, TurnProgress};
 use crate::theme::styles;
-use crate::widgets::diff::Diff;
+use crate::widgets::diff::{Diff, count_spans};
 use crate::widgets::listing::Listing;
 use crate::widgets::row::{Row, into_rows};
 use crate::widgets::text::{BaseDirs, Wrap, display_width, plain_output, pluralize, shorten, wrap_hanging};
@@ -35,9 +33,9 @@ pub(super) enum CallState {
 }
 
 impl CallState {
-    pub(super) fn during(turn: &Turn, id: &str) -> Self {
-        match &turn.activity {
-            _ if turn.asking.as_ref().is_some_and(|request| request.call == id) => Self::Asking,
+    pub(super) fn during(turn: TurnProgress, id: &str) -> Self {
+        match turn.activity {
+            _ if turn.call_awaiting_permission == Some(id) => Self::Asking,
             Activity::RunningTools { calls } if calls.iter().any(|call| call == id) => Self::Running,
             _ => Self::Waiting,
         }
@@ -151,7 +149,7 @@ impl CallView {
                     (None, old, new) => Diff::between(old.unwrap_or_default(), new.unwrap_or_default()),
                 };
                 let (added, removed) = diff.line_counts();
-                (self.remark, self.shape) = (changes::counts(added, removed), Shape::Bare);
+                (self.remark, self.shape) = (count_spans(added, removed), Shape::Bare);
                 diff.append_to(&mut self.body, input["file_path"].as_str().unwrap_or_default(), diff_mode);
                 self.show_errors(result);
                 if let Some(failed) = metadata["edits_failed"].as_array().filter(|failed| !failed.is_empty()) {
@@ -171,7 +169,7 @@ impl CallView {
                     }
                     diff.append_to(&mut self.body, path, diff_mode);
                 }
-                (self.remark, self.shape) = (changes::counts(counts.0, counts.1), Shape::Bare);
+                (self.remark, self.shape) = (count_spans(counts.0, counts.1), Shape::Bare);
                 self.show_errors(result);
             }
             "bash" => {

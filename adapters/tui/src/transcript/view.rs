@@ -4,6 +4,7 @@ use std::mem;
 use std::time::Duration;
 
 use crush_domain::settings::preferences::{DiffMode, Scrollbar};
+use crush_ports::protocol::Activity;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
@@ -11,7 +12,6 @@ use tokio::time::Instant;
 
 use super::Transcript;
 use super::walk::{Position, Walk};
-use crate::app::Turn;
 use crate::keys::Scroll;
 use crate::syntax::HighlightedCode;
 use crate::theme::styles;
@@ -24,10 +24,18 @@ const SCROLLBAR_STAYS: Duration = Duration::from_secs(2);
 /// What the look of the items depends on, besides their messages.
 pub(crate) struct RenderContext<'a> {
     pub base_dirs: &'a BaseDirs,
-    pub turn: Option<&'a Turn>,
+    pub turn: Option<TurnProgress<'a>>,
     pub diff_mode: DiffMode,
     pub scrollbar: Scrollbar,
     pub focused: bool,
+}
+
+/// What the running turn is doing, which decides how its unfinished tool calls are shown.
+#[derive(Clone, Copy)]
+pub(crate) struct TurnProgress<'a> {
+    pub activity: &'a Activity,
+    /// The id of the tool call that waits for the user's permission.
+    pub call_awaiting_permission: Option<&'a str>,
 }
 
 impl<'a> RenderContext<'a> {

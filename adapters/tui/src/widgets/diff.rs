@@ -116,6 +116,12 @@ impl Diff {
     }
 }
 
+/// The lines added and removed, each after a space.
+pub(crate) fn count_spans(added: usize, removed: usize) -> Vec<Span<'static>> {
+    let both = [('+', added, styles::GOOD), ('-', removed, styles::BAD)].into_iter().filter(|side| side.1 > 0);
+    both.map(|(sign, count, style)| Span::styled(format!(" {sign}{count}"), style)).collect()
+}
+
 /// The lines of the old file (0) or of the new (1).
 fn on_side(changes: &[Change], side: usize) -> impl Iterator<Item = &Change> {
     changes.iter().filter(move |change| change.tag != [ChangeTag::Insert, ChangeTag::Delete][side])

@@ -57,18 +57,17 @@ impl TextField {
     pub(crate) fn handle_line_input(&mut self, input: &Input) {
         match input {
             Input::Key(key) => self.handle_key(*key),
-            Input::Paste(text) => self.insert(head(text, LINE_BYTES), false),
+            Input::Paste(text) => self.insert_as_line(head(text, LINE_BYTES)),
             _ => {}
         }
     }
 
-    pub(crate) fn insert(&mut self, text: &str, keeps_lines: bool) {
-        let text = printable(text);
-        self.textarea.insert_str(if keeps_lines {
-            text
-        } else {
-            text.trim_end_matches('\n').replace('\n', " ").into()
-        });
+    pub(crate) fn insert(&mut self, text: &str) {
+        self.textarea.insert_str(printable(text));
+    }
+
+    pub(crate) fn insert_as_line(&mut self, text: &str) {
+        self.textarea.insert_str(printable(text).trim_end_matches('\n').replace('\n', " "));
     }
 
     pub(crate) fn draw(&self, frame: &mut Frame, area: Rect, placeholder: &str, focused: bool) {
