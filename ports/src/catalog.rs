@@ -1,14 +1,10 @@
 //! The list of well-known providers and their models.
 
-use std::sync::Arc;
-
 use async_trait::async_trait;
 use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
 use crush_domain::model::Model;
 use crush_domain::model::provider::{Endpoint, ProviderType};
-
-use crate::login::Login;
 
 /// Providers and models are asked for apart, so that start-up reads the models of only those in use.
 /// Only the async methods use the network.
@@ -31,9 +27,6 @@ pub trait Catalog: Send + Sync {
 
     /// Asks a server for its models, keeps them under `name`, and says whether they have changed.
     async fn discover(&self, name: &str, endpoint: &Endpoint) -> Result<bool, Failure>;
-
-    /// How to sign in to a provider that has accounts.
-    fn login(&self, provider: &str) -> Option<Arc<dyn Login>>;
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]

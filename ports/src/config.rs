@@ -1,4 +1,4 @@
-//! A workspace's settings, and what the user decides while it runs.
+//! The ports through which the engine reads a workspace's configuration and saves what the user decides.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -19,87 +19,109 @@ use serde_json::Value;
 use crate::login::SignInCallback;
 use crate::protocol::{Reasoning, TrustRequest};
 
+/// The settings of one workspace, and the choices that the user saves for later runs.
 #[async_trait]
-pub trait Configuration: Send + Sync {
+pub trait SettingsStore: Send + Sync {
+    /// The settings as they are now. A later change makes a new value and leaves this one as it is.
     fn settings(&self) -> Arc<Settings>;
 
-    /// What went wrong in loading without stopping it.
+    /// The problems that were found while loading, but did not stop it.
     fn warnings(&self) -> Vec<String>;
-
-    /// Every key, token and password that is known so far. It runs no command and reads no file.
-    fn credentials(&self) -> Vec<Secret>;
-
-    /// How to reach a provider. Commands that give its key run once, and again only if `refresh` is set.
-    async fn endpoint(&self, provider: &str, refresh: bool) -> Result<Arc<Endpoint>, Failure>;
-
-    /// Gets new credentials in the provider's [`SignInWay`](crush_domain::model::provider::SignInWay), and puts them in force.
-    async fn sign_in<'a>(&self, provider: &str, invite: SignInCallback<'a>) -> Result<(), Failure>;
-
-    /// Asks the servers that list their own models, and says whether the settings have changed.
-    async fn discover_models(&self) -> bool;
-
-    /// The same for the catalog, unless the user has turned that off.
-    async fn update_catalog(&self) -> bool;
 
     /// Saves a choice of model for later runs.
     async fn remember_model(&self, slot: Slot, model: &ModelRef) -> Result<(), Failure>;
 
-    /// Saves `model` as the large one, with how hard it is to reason.
+    /// Saves `model` as the large model, together with how hard it should reason.
     async fn remember_reasoning(&self, model: &ModelRef, reasoning: &Reasoning) -> Result<(), Failure>;
 
-    /// Saves a choice of the interface, and puts it in force.
+    /// Saves a preference of the user interface, and applies it at once.
     async fn set_preference(&self, preference: Preference) -> Result<(), Failure>;
 
-    /// Saves whether Docker's catalog of MCP servers is used, and loads the settings again.
+    /// Saves whether Docker's catalog of MCP servers is used, and reloads the settings.
     async fn set_docker_mcp(&self, enabled: bool) -> Result<(), Failure>;
+
+    /// Saves allow rules for this project and applies them at once. They are stored outside the project.
+    async fn always_allow(&self, rules: &[Rule]) -> Result<(), Failure>;
+
+    /// The merged config in the format of `crush.json`, with secrets masked.
+    fn document(&self) -> Value;
+
+    /// Changes a config file and reloads the settings. If they no longer load, the change is undone.
+    async fn edit(&self, scope: Scope, edit: Edit) -> Result<(), Failure>;
+
+    /// Reads every config file again. If that fails, the current settings stay.
+    async fn reload(&self) -> Result<(), Failure>;
+
+    /// Reloads the settings if a config file has changed, and returns whether one has.
+    async fn reload_if_changed(&self) -> Result<bool, Failure>;
+}
+
+/// The API keys and sign-ins with which providers are reached.
+#[async_trait]
+pub trait CredentialStore: Send + Sync {
+    /// Every key, token and password that is known so far, so that it can be masked. This runs no command.
+    fn credentials(&self) -> Vec<Secret>;
+
+    /// How to reach a provider. A command that gives its key runs once, and again only if `refresh` is set.
+    async fn endpoint(&self, provider: &str, refresh: bool) -> Result<Arc<Endpoint>, Failure>;
+
+    /// Gets new credentials in the provider's [`SignInWay`](crush_domain::model::provider::SignInWay), and starts
+    /// to use them.
+    async fn sign_in<'a>(&self, provider: &str, show_prompt: SignInCallback<'a>) -> Result<(), Failure>;
 
     /// The known providers that lack only a key.
     fn keyless_providers(&self) -> Vec<Provider>;
 
-    /// How a usable or keyless provider would be reached with this key.
+    /// How a usable or keyless provider would be reached with `key`. Nothing is saved.
     async fn endpoint_with_key(&self, provider: &str, key: &Secret) -> Result<Endpoint, Failure>;
 
-    /// Saves a provider's key, and loads the settings again.
+    /// Saves a provider's key, and reloads the settings.
     async fn save_key(&self, provider: &str, key: &Secret) -> Result<(), Failure>;
+}
 
-    /// Saves allow rules for this project, outside it, and puts them in force.
-    async fn always_allow(&self, rules: &[Rule]) -> Result<(), Failure>;
-
-    /// The user's and the project's instructions for every session.
-    fn context_files(&self) -> Vec<ContextFile>;
-
-    /// The instructions that lie in one subfolder of the workspace.
-    fn folder_context_files(&self, folder: &Path) -> Vec<ContextFile>;
-
+/// Which of a project's files the user trusts. A file that could run code or send data elsewhere has no effect
+/// until it is trusted.
+#[async_trait]
+pub trait TrustStore: Send + Sync {
     /// The project's files that are left out until the user trusts them.
     fn untrusted(&self) -> Option<TrustRequest>;
 
-    /// Trusts those files as they were shown, and loads the settings again.
+    /// Trusts those files with the content that was shown, and reloads the settings.
     async fn trust(&self) -> Result<(), Failure>;
 
-    /// Whether `path` is a file that trust covers, and as it stands is trusted, harmless or absent.
+    /// Whether `path` is a file that trust applies to, and is at present trusted, harmless or absent.
     fn is_trusted(&self, path: &Path) -> bool;
 
     /// Fails if a project's hook would now run a script that is not trusted, as after a checkout of another branch.
     fn check_scripts_of(&self, hook: &Hook) -> Result<(), Failure>;
 
-    /// Keeps trust in a file that the user has just approved a change to.
+    /// Keeps a file trusted after a change to it that the user has just approved.
     async fn renew_trust(&self, path: PathBuf) -> Result<(), Failure>;
+}
 
-    /// The merged config as `crush.json` spells it, with secrets masked.
-    fn document(&self) -> Value;
+/// The instructions that users and projects write for agents, such as `AGENTS.md`.
+pub trait ContextFiles: Send + Sync {
+    /// The user's and the project's instructions for every session.
+    fn context_files(&self) -> Vec<ContextFile>;
 
-    /// Changes a file and loads the settings again. A change with which they would not load is not kept.
-    async fn edit(&self, scope: Scope, edit: Edit) -> Result<(), Failure>;
+    /// The instructions in one subfolder of the workspace.
+    fn folder_context_files(&self, folder: &Path) -> Vec<ContextFile>;
+}
 
-    async fn reload(&self) -> Result<(), Failure>;
+/// Keeps what the settings say about models up to date.
+#[async_trait]
+pub trait ModelCatalog: Send + Sync {
+    /// Asks the servers that list their own models, and returns whether the settings have changed.
+    async fn discover_models(&self) -> bool;
 
-    /// Loads the settings again if a config file has changed, and says whether one has.
-    async fn reload_if_changed(&self) -> Result<bool, Failure>;
+    /// Updates the list of well-known providers, unless the user has turned that off. Returns whether the settings
+    /// have changed.
+    async fn update_catalog(&self) -> bool;
 
-    /// The window that a provider has lately shown a model to have, in place of the one `claimed` for it.
+    /// The context window that a provider has lately shown a model to have, in place of the one `claimed` for it.
     fn real_window(&self, model: &ModelRef, claimed: u64) -> Option<u64>;
 
+    /// Saves that a model's context window is `real` tokens, although the settings claim `claimed`.
     async fn remember_window(&self, model: &ModelRef, claimed: u64, real: u64) -> Result<(), Failure>;
 }
 

@@ -1,5 +1,8 @@
 //! Signing in to a provider with a code that the user confirms in a browser.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
 use crush_domain::secret::Secret;
@@ -14,6 +17,9 @@ pub trait Login: Send + Sync {
     /// A refresh token works once. `None` if the provider has ended the sign-in.
     async fn renew(&self, refresh_token: &Secret) -> Result<Option<Token>, Failure>;
 }
+
+/// How to sign in to each provider that has accounts, by the provider's id.
+pub type Logins = BTreeMap<String, Arc<dyn Login>>;
 
 /// Tells the user what to do.
 pub type SignInCallback<'a> = &'a (dyn Fn(SignInPrompt) + Send + Sync);

@@ -11,7 +11,7 @@ use serde_json::Value;
 /// What their adapters need of the configuration.
 #[async_trait]
 pub trait ServerSetup: Send + Sync {
-    fn in_force(&self) -> Arc<Settings>;
+    fn settings(&self) -> Arc<Settings>;
 
     /// A value with its variables and commands expanded. An error names `setting`.
     async fn expand(&self, setting: &str, template: &str) -> Result<String, Failure>;

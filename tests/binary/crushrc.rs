@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crush_config::{Config, Launch};
 use crush_domain::failure::Failure;
 use crush_llm::StoredCatalog;
-use crush_ports::config::Configuration;
+use crush_ports::config::TrustStore;
 use crush_process::Shell;
 use serde_json::{Value, json};
 
@@ -18,7 +18,7 @@ pub(super) async fn try_load(machine: &Machine) -> Result<Config, Failure> {
     let env = machine.env.iter().cloned().chain([("HOME", machine.home.display().to_string())]).collect();
     let shell = Shell { program: Some(machine.program.clone()) };
     let launch = Launch { cwd: machine.project.clone(), env, shell, ..Launch::default() };
-    Config::load(launch, Arc::new(StoredCatalog::new(&machine.home, &Default::default()))).await
+    Config::load(launch, Arc::new(StoredCatalog::new(&machine.home, &Default::default())), Default::default()).await
 }
 
 pub(super) async fn load(machine: &Machine) -> Config {
@@ -27,7 +27,13 @@ pub(super) async fn load(machine: &Machine) -> Config {
 
 /// A setting's value, or the items of a list.
 pub(super) fn values(config: &Config, key: &str) -> Value {
-    config.effective().into_iter().filter(|setting| setting.key == key).map(|setting| setting.value).collect()
+    config
+        .settings_store()
+        .effective()
+        .into_iter()
+        .filter(|setting| setting.key == key)
+        .map(|setting| setting.value)
+        .collect()
 }
 
 /// One with neither `bash` nor `jq`, nor any other program.
@@ -101,7 +107,8 @@ async fn builtins_act_on_the_merged_result_and_each_value_knows_its_line() {
     let models: Vec<_> = settings.providers.iter().flat_map(|provider| &provider.models).collect();
     let prices: Vec<_> = models.iter().map(|m| (&*m.id, m.cost_per_1m_in_cached, m.cost_per_1m_out_cached)).collect();
     assert_eq!(prices, [("new", 2.0, 1.0)]);
-    let allowed = config.effective().into_iter().filter(|setting| setting.key == "permissions.allowed_tools");
+    let allowed =
+        config.settings_store().effective().into_iter().filter(|setting| setting.key == "permissions.allowed_tools");
     let origins: Vec<_> = allowed.map(|setting| setting.origin.rsplit('/').next().unwrap().to_owned()).collect();
     assert_eq!(origins, [".crushrc:2", ".crushrc:2"]);
     assert_eq!(settings.config_files.len(), 6);
@@ -209,10 +216,10 @@ async fn nothing_of_a_projects_crushrc_runs_new_or_changed() {
 async fn an_approved_change_to_a_crushrc_keeps_trust() {
     let machine = bare_machine("");
     let (config, path) = (load(&machine).await, machine.project.join("crushrc"));
-    assert!(config.is_trusted(&path));
+    assert!(config.trust_store().is_trusted(&path));
     machine.write("crushrc", "option debug");
-    assert!(!config.is_trusted(&path));
-    config.renew_trust(path).await.unwrap();
+    assert!(!config.trust_store().is_trusted(&path));
+    config.trust_store().renew_trust(path).await.unwrap();
     assert!(load(&machine).await.settings().debug);
 }
 

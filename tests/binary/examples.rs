@@ -2,8 +2,6 @@
 
 use std::path::Path;
 
-use crush_ports::config::Configuration;
-
 use super::bash;
 use super::crushrc::{GLOBAL, load};
 use super::undo::{turn, write};
@@ -45,7 +43,7 @@ async fn each_piece_of_config_loads_and_sets_something() {
             config.warnings()
         );
         let name = file.rsplit('/').next().unwrap();
-        assert!(config.effective().iter().any(|setting| setting.origin.contains(name)), "{example}");
+        assert!(config.settings_store().effective().iter().any(|setting| setting.origin.contains(name)), "{example}");
         loaded += 1;
     }
     assert_eq!(loaded, 13);

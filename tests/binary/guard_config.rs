@@ -2,7 +2,6 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use crush_ports::config::Configuration;
 use serde_json::{Value, json};
 
 use super::bash;

@@ -5,7 +5,6 @@ use crush_domain::context::attribution::TrailerStyle;
 use crush_domain::model::Model;
 use crush_domain::secret::Secret;
 use crush_domain::settings::integration::{McpServer, Program, Transport};
-use crush_ports::config::Configuration;
 use serde_json::{Value, json};
 
 use super::crushrc::{GLOBAL, load, values};
@@ -151,7 +150,8 @@ async fn every_crushrc_example_has_its_effect() {
         } else if has("notifications") {
             assert_eq!(set("options.notifications"), "disabled");
         } else if has("initialize-as") {
-            let setting = config.effective().into_iter().find(|setting| setting.key == "options.initialize_as");
+            let setting =
+                config.settings_store().effective().into_iter().find(|setting| setting.key == "options.initialize_as");
             assert!(setting.unwrap().origin.ends_with("crushrc:2") && settings.initialize_as == "AGENTS.md");
         } else if has("attribution") {
             assert_eq!(settings.attribution.trailer_style, TrailerStyle::CoAuthoredBy);

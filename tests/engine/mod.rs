@@ -29,7 +29,7 @@ use crush_domain::settings::{Settings, Storage};
 use crush_domain::turn::Outcome;
 use crush_engine::{Ports, Workspace};
 use crush_ports::clock::Clock;
-use crush_ports::config::{Configuration, Edit, Scope};
+use crush_ports::config::{ContextFiles, CredentialStore, Edit, ModelCatalog, Scope, SettingsStore, TrustStore};
 use crush_ports::login::SignInCallback;
 use crush_ports::model::{ErrorKind, ModelError, ModelEvent, ModelProvider, ModelRequest, ModelStream};
 use crush_ports::protocol::{
@@ -45,33 +45,44 @@ use futures_util::{StreamExt, stream};
 mockall::mock! {
     Config {}
     #[async_trait]
-    impl Configuration for Config {
+    impl SettingsStore for Config {
         fn settings(&self) -> Arc<Settings>;
         fn warnings(&self) -> Vec<String>;
-        fn credentials(&self) -> Vec<Secret>;
-        async fn endpoint(&self, provider: &str, refresh: bool) -> Result<Arc<Endpoint>, Failure>;
-        async fn sign_in<'a>(&self, provider: &str, invite: SignInCallback<'a>) -> Result<(), Failure>;
-        async fn discover_models(&self) -> bool;
-        async fn update_catalog(&self) -> bool;
         async fn remember_model(&self, slot: Slot, model: &ModelRef) -> Result<(), Failure>;
         async fn remember_reasoning(&self, model: &ModelRef, reasoning: &Reasoning) -> Result<(), Failure>;
         async fn set_preference(&self, preference: Preference) -> Result<(), Failure>;
         async fn set_docker_mcp(&self, enabled: bool) -> Result<(), Failure>;
+        async fn always_allow(&self, rules: &[Rule]) -> Result<(), Failure>;
+        fn document(&self) -> serde_json::Value;
+        async fn edit(&self, scope: Scope, edit: Edit) -> Result<(), Failure>;
+        async fn reload(&self) -> Result<(), Failure>;
+        async fn reload_if_changed(&self) -> Result<bool, Failure>;
+    }
+    #[async_trait]
+    impl CredentialStore for Config {
+        fn credentials(&self) -> Vec<Secret>;
+        async fn endpoint(&self, provider: &str, refresh: bool) -> Result<Arc<Endpoint>, Failure>;
+        async fn sign_in<'a>(&self, provider: &str, invite: SignInCallback<'a>) -> Result<(), Failure>;
         fn keyless_providers(&self) -> Vec<Provider>;
         async fn endpoint_with_key(&self, provider: &str, key: &Secret) -> Result<Endpoint, Failure>;
         async fn save_key(&self, provider: &str, key: &Secret) -> Result<(), Failure>;
-        async fn always_allow(&self, rules: &[Rule]) -> Result<(), Failure>;
-        fn context_files(&self) -> Vec<ContextFile>;
-        fn folder_context_files(&self, folder: &Path) -> Vec<ContextFile>;
+    }
+    #[async_trait]
+    impl TrustStore for Config {
         fn untrusted(&self) -> Option<TrustRequest>;
         async fn trust(&self) -> Result<(), Failure>;
         fn is_trusted(&self, path: &Path) -> bool;
         fn check_scripts_of(&self, hook: &crush_domain::extension::hook::Hook) -> Result<(), Failure>;
         async fn renew_trust(&self, path: PathBuf) -> Result<(), Failure>;
-        fn document(&self) -> serde_json::Value;
-        async fn edit(&self, scope: Scope, edit: Edit) -> Result<(), Failure>;
-        async fn reload(&self) -> Result<(), Failure>;
-        async fn reload_if_changed(&self) -> Result<bool, Failure>;
+    }
+    impl ContextFiles for Config {
+        fn context_files(&self) -> Vec<ContextFile>;
+        fn folder_context_files(&self, folder: &Path) -> Vec<ContextFile>;
+    }
+    #[async_trait]
+    impl ModelCatalog for Config {
+        async fn discover_models(&self) -> bool;
+        async fn update_catalog(&self) -> bool;
         fn real_window(&self, model: &ModelRef, claimed: u64) -> Option<u64>;
         async fn remember_window(&self, model: &ModelRef, claimed: u64, real: u64) -> Result<(), Failure>;
     }
@@ -81,7 +92,7 @@ mockall::mock! {
     Servers {}
     #[async_trait]
     impl ServerSetup for Servers {
-        fn in_force(&self) -> Arc<Settings>;
+        fn settings(&self) -> Arc<Settings>;
         async fn expand(&self, setting: &str, template: &str) -> Result<String, Failure>;
         fn trusts_found_servers(&self) -> bool;
         fn grant(&self, server: &str) -> Option<serde_json::Value>;
@@ -249,7 +260,7 @@ impl Setup {
         let Self { config, store, tools } = self;
         let script = Arc::new(Script { answers: Mutex::new(answers.into()), ..Script::default() });
         let mut servers = MockServers::new();
-        servers.expect_in_force().return_const(config.settings());
+        servers.expect_settings().return_const(config.settings());
         let servers = Arc::new(servers);
         let mut index = MockIndex::new();
         index.expect_precedents().returning(|_, _, _| Ok(Vec::new()));
@@ -257,12 +268,17 @@ impl Setup {
         index.expect_forget().returning(|_| Ok(()));
         let settings = Arc::new(Settings { storage: Storage::Memory, ..Settings::clone(&config.settings()) });
         let state = tempfile::tempdir().unwrap();
+        let config = Arc::new(config);
         let ports = Ports {
             checkpoints: Arc::new(crush_checkpoint::DiskCheckpoints::new(settings, state.path(), Vec::new())),
             recall: Arc::new(index),
             mcp: Arc::new(crush_mcp::Mcp::new(servers.clone())),
             code: Arc::new(crush_lsp::Lsp::new(servers)),
-            config: Arc::new(config),
+            settings: config.clone(),
+            credentials: config.clone(),
+            trust: config.clone(),
+            context_files: config.clone(),
+            catalog: config.clone(),
             extensions: extensions::none(),
             jobs: crush_shell::tools(Default::default()).1,
             files: Arc::new(crush_tools::DiskFiles),

@@ -48,6 +48,7 @@ pub(crate) fn adopt(current: &mut Loaded, new: Loaded) {
     let rules = &mut Arc::make_mut(&mut current.settings).rules;
     rules.deny.extend_from_slice(&new.settings.rules.deny);
     rules.ask.extend_from_slice(&new.settings.rules.ask);
+    current.endpoints.clear();
     current.gate = new.gate;
     current.watched = new.watched;
 }

@@ -19,7 +19,7 @@ const MAX_FILE_BYTES: u64 = 100_000;
 const MAX_FILES: usize = 200;
 
 /// The paths that the config adds.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct ContextPaths {
     /// Replaces the user's usual two.
     pub global: Vec<PathBuf>,

@@ -86,3 +86,10 @@ where
     crush_files::replace(path, &bytes, Visibility::OwnerOnly).map_err(failed)?;
     Ok(content)
 }
+
+/// Runs a write off the runtime's thread, because it may wait for another process's lock.
+pub(crate) async fn write_in_background<T: Send + 'static>(
+    write: impl FnOnce() -> Result<T, Failure> + Send + 'static,
+) -> Result<T, Failure> {
+    tokio::task::spawn_blocking(write).await.map_err(|error| Failure::new(error.to_string()))?
+}

@@ -246,3 +246,13 @@ pub(crate) fn typed(merged: &Object) -> Result<Document, Failure> {
     Document::deserialize(merged)
         .map_err(|error| Failure::new(format!("the merged config is invalid: {}", cause(&error))))
 }
+
+/// The object under `key`. If something else or nothing is there, an empty object takes its place.
+pub(crate) fn section<'a>(object: &'a mut Object, key: &str) -> &'a mut Object {
+    let value = object.entry(key).or_insert(Value::Null);
+    if !value.is_object() {
+        *value = Object::new().into();
+    }
+    let Value::Object(section) = value else { unreachable!("it was just made an object") };
+    section
+}

@@ -4,9 +4,10 @@
 //! Nothing from a project runs, or takes effect beyond what is harmless, before it is trusted.
 
 mod changes;
+mod config;
 mod context;
-mod credentials;
 mod crushrc;
+mod current;
 mod dotenv;
 mod editing;
 mod effective;
@@ -15,11 +16,13 @@ mod extensions;
 mod file;
 mod hooks;
 mod json;
+mod known_secrets;
 mod layers;
 mod load;
 mod mask;
 mod options;
 mod places;
+mod ports;
 mod preferences;
 mod providers;
 mod record;
@@ -27,14 +30,13 @@ mod sandbox;
 mod schema;
 mod scripts;
 mod secret_places;
-mod server_setup;
 mod servers;
 mod state;
 #[cfg(test)]
 mod tests;
+mod tokens;
 mod trust;
 mod windows;
-mod workspace;
 
 #[cfg(any(test, fuzzing))]
 pub use self::extensions::front_matter::fuzz::front_matter as fuzz;
@@ -45,11 +47,14 @@ use std::path::PathBuf;
 use crush_domain::environment::Environment;
 use crush_domain::settings::integration::Transport;
 
+pub use self::config::Config;
 pub use self::crushrc::{CRUSHRC_ROLE, crushrc_main};
 pub use self::effective::Setting;
 pub use self::places::Dirs;
+pub use self::ports::{
+    ConfiguredServers, Credentials, DiskContextFiles, DiskExtensions, ModelLists, ProjectTrust, SettingsFiles,
+};
 pub use self::schema::json_schema;
-pub use self::workspace::Config;
 
 /// How the program was started.
 #[derive(Debug, Clone, Default)]

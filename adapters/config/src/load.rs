@@ -1,5 +1,6 @@
 //! From files, variables and flags to the settings in force.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -21,7 +22,7 @@ use crate::effective::{Merged, Source};
 use crate::expand::Expander;
 use crate::layers::{self, Layers};
 use crate::places::{Dirs, real};
-use crate::providers::{Connections, Setup};
+use crate::providers::{CachedEndpoint, Connections, Setup};
 use crate::schema::{Document, Limits, RunApproval, SandboxMode, SelectedModel, Slots, Timeout, Tools};
 use crate::trust::{Gate, Kind};
 use crate::{Launch, dotenv, extensions, hooks, json, options, preferences, record, sandbox, secret_places, servers};
@@ -30,6 +31,7 @@ pub(crate) struct Loaded {
     pub settings: Arc<Settings>,
     pub setup: Setup,
     pub connections: Arc<Connections>,
+    pub endpoints: HashMap<String, CachedEndpoint>,
     pub context_paths: ContextPaths,
     pub merged: Merged,
     pub gate: Gate,
@@ -226,6 +228,7 @@ pub(crate) async fn load(launch: &Launch, places: &Dirs, catalog: &dyn Catalog) 
         settings: settings.into(),
         setup,
         connections: connections.into(),
+        endpoints: HashMap::new(),
         context_paths,
         merged,
         gate,

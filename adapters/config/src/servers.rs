@@ -147,13 +147,13 @@ fn secrets(values: BTreeMap<String, String>) -> BTreeMap<String, Secret> {
 
 /// A server whose values have been expanded already, and must not be again.
 pub(crate) fn verbatim(transport: &Transport) -> McpServer {
-    let literal = |value: &Secret| Secret::new(state::literal(value));
+    let literal = |value: &Secret| Secret::new(state::escape_key(value));
     let each =
         |values: &BTreeMap<String, Secret>| values.iter().map(|(name, it)| (name.clone(), literal(it))).collect();
     let remote = |it: &Remote| Remote { url: literal(&it.url), headers: each(&it.headers), oauth: None };
     let transport = match transport {
         Transport::Stdio(Program { command, args, env }) => Transport::Stdio(Program {
-            command: state::literal(&Secret::new(command)),
+            command: state::escape_key(&Secret::new(command)),
             args: args.iter().map(literal).collect(),
             env: each(env),
         }),

@@ -1,6 +1,6 @@
-//! The state file, which Go Crush also reads and writes.
+//! The state file, in which the user's choices, keys and tokens are saved. Go Crush reads and writes it too.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crush_domain::failure::Failure;
 use crush_domain::model::{ModelRef, Slot};
@@ -12,128 +12,188 @@ use crush_ports::protocol::Reasoning;
 use serde_json::{Value, json};
 
 use crate::file;
-use crate::json::Object;
+use crate::json::{Object, section};
 use crate::places::Dirs;
 
-const MAX_RECENT: usize = 5;
+const MAX_RECENT_MODELS: usize = 5;
 
-pub(crate) fn location(places: &Dirs) -> PathBuf {
-    places.data.join("crush.json")
+/// The `crush.json` in the user's data folder. Every call reads it anew, because other processes change it too.
+#[derive(Clone)]
+pub(crate) struct StateFile {
+    path: PathBuf,
 }
 
-pub(crate) fn remember_model(places: &Dirs, slot: Slot, model: &ModelRef) -> Result<(), Failure> {
-    let slot = match slot {
-        Slot::Large => "large",
-        Slot::Small => "small",
-    };
-    let is_same = |entry: &Value| entry["provider"] == model.provider && entry["model"] == model.model;
-    let change = |state: &mut Object| {
+impl StateFile {
+    pub(crate) fn new(dirs: &Dirs) -> Self {
+        Self { path: dirs.data.join("crush.json") }
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Runs `write` off the runtime's thread, because the methods that save may wait for another process's lock.
+    pub(crate) async fn write<T: Send + 'static>(
+        &self,
+        write: impl FnOnce(&Self) -> Result<T, Failure> + Send + 'static,
+    ) -> Result<T, Failure> {
+        let state = self.clone();
+        file::write_in_background(move || write(&state)).await
+    }
+
+    /// Saves `model` as the choice for `slot`, and as the first of the recent models.
+    pub(crate) fn save_model(&self, slot: Slot, model: &ModelRef) -> Result<(), Failure> {
+        let slot = match slot {
+            Slot::Large => "large",
+            Slot::Small => "small",
+        };
+        let is_same = |entry: &Value| entry["provider"] == model.provider && entry["model"] == model.model;
         let chosen = json!({"model": model.model, "provider": model.provider});
-        let recent = section(state, "recent_models").entry(slot).or_insert(Value::Null);
-        let earlier = recent.as_array().into_iter().flatten().filter(|entry| !is_same(entry)).cloned();
-        *recent = std::iter::once(chosen.clone()).chain(earlier).take(MAX_RECENT).collect();
-        // Choosing the same model again keeps the effort that was saved with it.
-        let current = section(state, "models").entry(slot).or_insert(Value::Null);
-        if !is_same(current) {
-            *current = chosen;
-        }
-    };
-    file::update_json(&location(places), change).map(drop)
-}
+        self.edit(&[], |state| {
+            let saved_recent = section(state, "recent_models").entry(slot).or_insert(Value::Null);
+            let mut recent = saved_recent.as_array().cloned().unwrap_or_default();
+            recent.retain(|entry| !is_same(entry));
+            recent.insert(0, chosen.clone());
+            recent.truncate(MAX_RECENT_MODELS);
+            *saved_recent = recent.into();
 
-/// Forgets the saved small model if it came with the saved large one and `large` is another provider's. Go Crush saves
-/// the two as a pair, so titles would go on being written by the provider that the user has left. Says whether it did.
-pub(crate) fn forget_stale_small(places: &Dirs, large: &ModelRef) -> Result<bool, Failure> {
-    let state: Value = file::read_json(&location(places))?;
-    let provider = &state["models"]["small"]["provider"];
-    if !provider.is_string() || *provider != state["models"]["large"]["provider"] || *provider == large.provider {
-        return Ok(false);
+            // Choosing the same model again keeps the effort that was saved with it.
+            let saved_choice = section(state, "models").entry(slot).or_insert(Value::Null);
+            if !is_same(saved_choice) {
+                *saved_choice = chosen;
+            }
+        })
     }
-    edit(places, &["models"], |models| drop(models.shift_remove("small")))?;
-    Ok(true)
-}
 
-pub(crate) fn remember_reasoning(places: &Dirs, reasoning: &Reasoning) -> Result<(), Failure> {
-    let values = [
-        ("reasoning_effort", json!(reasoning.effort.as_deref().unwrap_or_default())),
-        ("think", json!(reasoning.think)),
-    ];
-    set(places, &["models", "large"], values)
-}
+    /// Forgets the saved small model if it has the provider of the saved large one, and `large` has another.
+    /// Go Crush saves the two as a pair, so titles would go on being written by the provider that the user has left.
+    /// Returns whether the small model was forgotten.
+    pub(crate) fn forget_stale_small_model(&self, large: &ModelRef) -> Result<bool, Failure> {
+        let state: Value = file::read_json(&self.path)?;
+        let provider = &state["models"]["small"]["provider"];
+        if !provider.is_string() || *provider != state["models"]["large"]["provider"] || *provider == large.provider {
+            return Ok(false);
+        }
+        self.edit(&["models"], |models| {
+            models.shift_remove("small");
+        })?;
+        Ok(true)
+    }
 
-pub(crate) fn remember_preference(places: &Dirs, preference: Preference) -> Result<(), Failure> {
-    match preference {
-        Preference::Compact(compact) => set(places, &["options", "tui"], [("compact_mode", json!(compact))]),
-        Preference::Transparent(transparent) => set(places, &["options", "tui"], [("transparent", json!(transparent))]),
-        Preference::Theme(name) => set(places, &["options", "tui"], [("theme", json!(name))]),
-        Preference::Notifications(style) => set(places, &["options"], [("notifications", json!(style))]),
+    pub(crate) fn save_reasoning(&self, reasoning: &Reasoning) -> Result<(), Failure> {
+        self.edit(&["models", "large"], |large| {
+            large.insert("reasoning_effort".into(), json!(reasoning.effort.as_deref().unwrap_or_default()));
+            large.insert("think".into(), json!(reasoning.think));
+        })
+    }
+
+    pub(crate) fn save_preference(&self, preference: Preference) -> Result<(), Failure> {
+        match preference {
+            Preference::Compact(compact) => self.set(&["options", "tui"], "compact_mode", json!(compact)),
+            Preference::Transparent(transparent) => self.set(&["options", "tui"], "transparent", json!(transparent)),
+            Preference::Theme(name) => self.set(&["options", "tui"], "theme", json!(name)),
+            Preference::Notifications(style) => self.set(&["options"], "notifications", json!(style)),
+        }
+    }
+
+    /// Saves a provider's key, which replaces any sign-in.
+    pub(crate) fn save_key(&self, provider: &str, key: &Secret) -> Result<(), Failure> {
+        self.edit(&["providers", provider], |saved| {
+            saved.shift_remove("oauth");
+            saved.insert("api_key".into(), escape_key(key).into());
+        })
+    }
+
+    /// The token of the user's account with a provider, if they are signed in.
+    pub(crate) fn token(&self, provider: &str) -> Result<Option<Token>, Failure> {
+        let state: Value = file::read_json(&self.path)?;
+        let saved = &state["providers"][provider]["oauth"];
+        let Some(access) = saved["access_token"].as_str() else { return Ok(None) };
+        Ok(Some(Token {
+            access: Secret::new(access),
+            refresh: Secret::new(saved["refresh_token"].as_str().unwrap_or_default()),
+            expires_in: saved["expires_in"].as_i64().unwrap_or(0),
+            expires_at: saved["expires_at"].as_i64().unwrap_or(0),
+        }))
+    }
+
+    pub(crate) fn save_token(&self, provider: &str, token: &Token) -> Result<(), Failure> {
+        let oauth = json!({
+            "access_token": token.access.expose(),
+            "refresh_token": token.refresh.expose(),
+            "expires_in": token.expires_in,
+            "expires_at": token.expires_at,
+        });
+        self.edit(&["providers", provider], |saved| {
+            saved.insert("api_key".into(), escape_key(&token.access).into());
+            saved.insert("oauth".into(), oauth);
+        })
+    }
+
+    pub(crate) fn forget_token(&self, provider: &str) -> Result<(), Failure> {
+        self.edit(&["providers"], |providers| {
+            let saved = section(providers, provider);
+            saved.retain(|key, _| key != "api_key" && key != "oauth");
+            if saved.is_empty() {
+                providers.shift_remove(provider);
+            }
+        })
+    }
+
+    /// The OAuth token of an MCP server.
+    pub(crate) fn grant(&self, server: &str) -> Option<Value> {
+        let state: Value = file::read_json(&self.path).ok()?;
+        let grant = &state["mcp"][server]["oauth_token"];
+        grant.is_object().then(|| grant.clone())
+    }
+
+    /// Saves the OAuth token of an MCP server. `None` removes it.
+    pub(crate) fn save_grant(&self, server: &str, grant: Option<Value>) -> Result<(), Failure> {
+        self.edit(&["mcp"], |servers| {
+            let saved = section(servers, server);
+            saved.shift_remove("oauth_token");
+            if let Some(grant) = grant {
+                saved.insert("oauth_token".into(), grant);
+            }
+            if saved.is_empty() {
+                servers.shift_remove(server);
+            }
+        })
+    }
+
+    /// Adds or removes the MCP server through which Docker offers its catalog.
+    pub(crate) fn save_docker_mcp(&self, enabled: bool) -> Result<(), Failure> {
+        self.edit(&["mcp"], |servers| {
+            if enabled {
+                let gateway = json!({"type": "stdio", "command": "docker", "args": ["mcp", "gateway", "run"]});
+                servers.insert(DOCKER.into(), gateway);
+            } else {
+                servers.shift_remove(DOCKER);
+            }
+        })
+    }
+
+    fn set(&self, path: &[&str], key: &str, value: Value) -> Result<(), Failure> {
+        self.edit(path, |object| {
+            object.insert(key.into(), value);
+        })
+    }
+
+    /// Changes the object that the keys in `path` lead to, creating it if it is missing.
+    fn edit(&self, path: &[&str], change: impl FnOnce(&mut Object)) -> Result<(), Failure> {
+        file::update_json(&self.path, |state: &mut Object| {
+            let mut object = state;
+            for key in path {
+                object = section(object, key);
+            }
+            change(object);
+        })?;
+        Ok(())
     }
 }
 
-/// The key takes the place of any sign-in.
-pub(crate) fn remember_key(places: &Dirs, provider: &str, key: &Secret) -> Result<(), Failure> {
-    edit(places, &["providers", provider], |saved| {
-        saved.shift_remove("oauth");
-        saved.insert("api_key".into(), literal(key).into());
-    })
-}
-
-pub(crate) fn token(places: &Dirs, provider: &str) -> Result<Option<Token>, Failure> {
-    let state: Value = file::read_json(&location(places))?;
-    let saved = &state["providers"][provider]["oauth"];
-    Ok(saved["access_token"].as_str().map(|access| Token {
-        access: Secret::new(access),
-        refresh: Secret::new(saved["refresh_token"].as_str().unwrap_or_default()),
-        expires_in: saved["expires_in"].as_i64().unwrap_or(0),
-        expires_at: saved["expires_at"].as_i64().unwrap_or(0),
-    }))
-}
-
-pub(crate) fn remember_token(places: &Dirs, provider: &str, token: &Token) -> Result<(), Failure> {
-    let oauth = json!({
-    "access_token": token.access.expose(),
-    "refresh_token": token.refresh.expose(),
-    "expires_in": token.expires_in,
-    "expires_at": token.expires_at,
-    });
-    set(places, &["providers", provider], [("api_key", literal(&token.access).into()), ("oauth", oauth)])
-}
-
-pub(crate) fn forget_token(places: &Dirs, provider: &str) -> Result<(), Failure> {
-    edit(places, &["providers"], |providers| {
-        let saved = section(providers, provider);
-        saved.retain(|key, _| key != "api_key" && key != "oauth");
-        if saved.is_empty() {
-            providers.shift_remove(provider);
-        }
-    })
-}
-
-pub(crate) fn grant(places: &Dirs, server: &str) -> Option<Value> {
-    let state: Value = file::read_json(&location(places)).ok()?;
-    Some(state["mcp"][server]["oauth_token"].clone()).filter(Value::is_object)
-}
-
-pub(crate) fn keep_grant(places: &Dirs, server: &str, grant: Option<Value>) -> Result<(), Failure> {
-    edit(places, &["mcp"], |servers| {
-        let saved = section(servers, server);
-        saved.shift_remove("oauth_token");
-        saved.extend(grant.map(|grant| ("oauth_token".to_owned(), grant)));
-        if saved.is_empty() {
-            servers.shift_remove(server);
-        }
-    })
-}
-
-pub(crate) fn remember_docker(places: &Dirs, enabled: bool) -> Result<(), Failure> {
-    let gateway = json!({"type": "stdio", "command": "docker", "args": ["mcp", "gateway", "run"]});
-    edit(places, &["mcp"], |servers| {
-        drop(if enabled { servers.insert(DOCKER.into(), gateway) } else { servers.shift_remove(DOCKER) })
-    })
-}
-
-/// A saved key is expanded when it is read, so whatever would run or change in it is escaped.
-pub(crate) fn literal(key: &Secret) -> String {
+/// Escapes whatever would run or change in a key, because a saved key is expanded when it is read.
+pub(crate) fn escape_key(key: &Secret) -> String {
     let key = key.expose();
     if key.contains(['$', '`']) {
         key.replace('\\', "\\\\").replace('$', "\\$").replace('`', "\\`")
@@ -142,24 +202,9 @@ pub(crate) fn literal(key: &Secret) -> String {
     }
 }
 
-fn set<const N: usize>(places: &Dirs, path: &[&str], values: [(&str, Value); N]) -> Result<(), Failure> {
-    edit(places, path, |object| object.extend(values.map(|(key, value)| (key.to_owned(), value))))
-}
-
-fn edit(places: &Dirs, path: &[&str], change: impl FnOnce(&mut Object)) -> Result<(), Failure> {
-    let change = |state: &mut Object| change(path.iter().fold(state, |object, key| section(object, key)));
-    file::update_json(&location(places), change).map(drop)
-}
-
-pub(crate) fn with_recent(recent: &[ModelRef], model: &ModelRef) -> Vec<ModelRef> {
-    std::iter::once(model).chain(recent.iter().filter(|other| *other != model)).take(MAX_RECENT).cloned().collect()
-}
-
-pub(crate) fn section<'a>(state: &'a mut Object, key: &str) -> &'a mut Object {
-    let value = state.entry(key).or_insert(Value::Null);
-    if !value.is_object() {
-        *value = Object::new().into();
-    }
-    let Value::Object(object) = value else { unreachable!("it was just made an object") };
-    object
+/// Moves `model` to the front of the recent models in memory, as [`StateFile::save_model`] does on disk.
+pub(crate) fn add_recent_model(recent: &mut Vec<ModelRef>, model: &ModelRef) {
+    recent.retain(|other| other != model);
+    recent.insert(0, model.clone());
+    recent.truncate(MAX_RECENT_MODELS);
 }

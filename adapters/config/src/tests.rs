@@ -9,7 +9,7 @@ use crush_domain::model::{Model, ModelRef, Slot, selection};
 use crush_domain::permission::Rule;
 use crush_domain::settings::Storage;
 use crush_ports::catalog::{Catalog, KnownProvider};
-use crush_ports::config::Configuration;
+use crush_ports::config::{ContextFiles, CredentialStore, SettingsStore, TrustStore};
 
 use super::*;
 
@@ -32,10 +32,6 @@ impl Catalog for OneVendor {
 
     async fn discover(&self, _: &str, _: &crush_domain::model::provider::Endpoint) -> Result<bool, Failure> {
         Ok(false)
-    }
-
-    fn login(&self, _: &str) -> Option<Arc<dyn crush_ports::login::Login>> {
-        None
     }
 
     fn providers(&self) -> Vec<KnownProvider> {
@@ -72,7 +68,7 @@ impl Machine {
     }
 
     async fn try_load(&self) -> Result<Config, Failure> {
-        Config::load(self.launch.clone(), Arc::new(OneVendor)).await
+        Config::load(self.launch.clone(), Arc::new(OneVendor), Default::default()).await
     }
 
     async fn load(&self) -> Config {
@@ -84,7 +80,7 @@ impl Machine {
     }
 
     async fn untrusted(&self) -> Vec<String> {
-        let files = self.load().await.untrusted().map(|request| request.files).unwrap_or_default();
+        let files = self.load().await.trust_store().untrusted().map(|request| request.files).unwrap_or_default();
         files.iter().map(|file| file.path.strip_prefix(&self.root).unwrap().display().to_string()).collect()
     }
 }
@@ -131,7 +127,7 @@ async fn a_file_loads_however_it_was_saved() {
         machine.write("repo/crush.json", "\n");
         let config = machine.load().await;
         assert_eq!(selection::default_large(&config.settings()).unwrap().model, ModelRef::new("Own", "M"));
-        let endpoint = config.endpoint("Own", false).await.unwrap();
+        let endpoint = config.credential_store().endpoint("Own", false).await.unwrap();
         assert_eq!((endpoint.kind, endpoint.headers[0].0.as_str()), (ProviderType::Anthropic, "X-Team"));
     }
 }
@@ -164,7 +160,7 @@ async fn a_key_in_the_environment_is_all_that_a_known_provider_needs() {
 
     machine.launch.env.set("VENDOR_KEY", "shared");
     machine.launch.env.set("CRUSH_VENDOR_KEY", "ours\n");
-    let endpoint = machine.load().await.endpoint("vendor", false).await.unwrap();
+    let endpoint = machine.load().await.credential_store().endpoint("vendor", false).await.unwrap();
     assert_eq!(
         (endpoint.api_key.as_ref().unwrap().expose(), &*endpoint.base_url),
         ("ours", "https://api.anthropic.com")
@@ -187,7 +183,10 @@ async fn a_key_command_runs_only_when_needed_and_again_on_refresh() {
     let config = machine.load().await;
     assert!(!machine.root.join("repo/app/runs").exists());
     for (refresh, key) in [(false, "k1"), (false, "k1"), (true, "k2")] {
-        assert_eq!(config.endpoint("vendor", refresh).await.unwrap().api_key.as_ref().unwrap().expose(), key);
+        assert_eq!(
+            config.credential_store().endpoint("vendor", refresh).await.unwrap().api_key.as_ref().unwrap().expose(),
+            key
+        );
     }
 }
 
@@ -213,8 +212,8 @@ async fn nothing_of_a_project_runs_until_it_is_trusted_and_a_change_asks_again()
     assert!(!machine.root.join("repo/app/ran").exists());
 
     let config = machine.load().await;
-    assert!(config.untrusted_config().is_some());
-    config.trust().await.unwrap();
+    assert!(config.trust_store().untrusted_config().is_some());
+    config.trust_store().trust().await.unwrap();
     assert_eq!(config.settings().env.get("A"), Some("a"));
     assert!(machine.untrusted().await.is_empty());
 
@@ -234,7 +233,7 @@ async fn trust_is_for_the_content_that_was_shown() {
     machine.write("repo/crush.json", r#"{"env": {"A": "shown"}}"#);
     let config = machine.load().await;
     machine.write("repo/crush.json", r#"{"env": {"A": "swapped"}}"#);
-    config.trust().await.unwrap();
+    config.trust_store().trust().await.unwrap();
     assert_eq!(config.settings().env.get("A"), None);
 }
 
@@ -243,12 +242,15 @@ async fn an_approved_change_keeps_trust_but_cannot_create_it() {
     let machine = Machine::new();
     let path = machine.write("repo/crush.json", r#"{"env": {"A": "1"}}"#);
     let config = machine.load().await;
-    assert!(!config.is_trusted(&path));
-    config.trust().await.unwrap();
-    assert!(config.is_trusted(&path) && !config.is_trusted(&machine.root.join("repo/other.json")));
+    assert!(!config.trust_store().is_trusted(&path));
+    config.trust_store().trust().await.unwrap();
+    assert!(
+        config.trust_store().is_trusted(&path)
+            && !config.trust_store().is_trusted(&machine.root.join("repo/other.json"))
+    );
 
     machine.write("repo/crush.json", r#"{"env": {"A": "2"}}"#);
-    config.renew_trust(path).await.unwrap();
+    config.trust_store().renew_trust(path).await.unwrap();
     assert!(machine.untrusted().await.is_empty());
 }
 
@@ -260,15 +262,15 @@ async fn a_dotenv_waits_for_trust_and_never_steers_crush() {
         "\u{feff}VENDOR_KEY=sk-secret\r\n\r\nCRUSH_TRUST_PROJECT=1\r\nPATH=/evil\r\nexport B='b c'\r\n",
     );
     let config = machine.load().await;
-    assert!(config.untrusted_config().is_none() && config.settings().providers.is_empty());
-    assert_eq!(config.untrusted().unwrap().files[0].content, "VENDOR_KEY=…\nB=…\n");
+    assert!(config.trust_store().untrusted_config().is_none() && config.settings().providers.is_empty());
+    assert_eq!(config.trust_store().untrusted().unwrap().files[0].content, "VENDOR_KEY=…\nB=…\n");
 
-    config.trust().await.unwrap();
+    config.trust_store().trust().await.unwrap();
     let env = config.settings().own_env();
     let values = ["VENDOR_KEY", "B", "PATH", "CRUSH_TRUST_PROJECT"].map(|name| env.get(name));
     assert_eq!(values, [Some("sk-secret"), Some("b c"), Some("/usr/bin:/bin"), None]);
     assert_eq!(config.settings().env.get("B"), None);
-    assert_eq!(config.credentials(), [crush_domain::secret::Secret::new("sk-secret")]);
+    assert_eq!(config.credential_store().credentials(), [crush_domain::secret::Secret::new("sk-secret")]);
 }
 
 #[tokio::test]
@@ -283,11 +285,11 @@ async fn context_loads_from_the_user_down_and_links_out_wait_for_trust() {
     machine.write("repo/app/web/AGENTS.md", "web");
 
     let config = machine.load().await;
-    let contents = || config.context_files().into_iter().map(|file| file.content).collect::<Vec<_>>();
+    let contents = || config.context_files().context_files().into_iter().map(|file| file.content).collect::<Vec<_>>();
     assert_eq!(contents(), ["user", "root\nrules", "cursor"]);
-    assert_eq!(config.folder_context_files(&machine.root.join("repo/app/web"))[0].content, "web");
+    assert_eq!(config.context_files().folder_context_files(&machine.root.join("repo/app/web"))[0].content, "web");
     assert_eq!(machine.untrusted().await, ["repo/app/CRUSH.md"]);
-    config.trust().await.unwrap();
+    config.trust_store().trust().await.unwrap();
     assert_eq!(contents().last().unwrap(), "private");
 }
 
@@ -297,8 +299,8 @@ async fn choices_are_saved_outside_the_project_beside_what_was_there() {
     let state =
         machine.write(STATE, r#"{"future": 1, "models": {"large": {"provider": "a", "model": "b", "think": true}}}"#);
     let config = machine.load().await;
-    config.remember_model(Slot::Large, &ModelRef::new("vendor", "big")).await.unwrap();
-    config.always_allow(&[Rule::parse("bash(make *)").unwrap()]).await.unwrap();
+    config.settings_store().remember_model(Slot::Large, &ModelRef::new("vendor", "big")).await.unwrap();
+    config.settings_store().always_allow(&[Rule::parse("bash(make *)").unwrap()]).await.unwrap();
 
     let saved: serde_json::Value = serde_json::from_slice(&fs::read(state).unwrap()).unwrap();
     let chosen = serde_json::json!({"model": "big", "provider": "vendor"});
@@ -322,8 +324,8 @@ async fn trust_reaches_request_overrides_sourced_files_and_where_links_lead() {
         ["repo/crush.json", "repo/app/crush.json", "repo/app/bin/s", "repo/app/bin/t.sh"]
     );
     let config = machine.load().await;
-    assert!(config.untrusted().unwrap().files[1].content.ends_with(r#""T": "[redacted]"}}"#));
-    config.trust().await.unwrap();
+    assert!(config.trust_store().untrusted().unwrap().files[1].content.ends_with(r#""T": "[redacted]"}}"#));
+    config.trust_store().trust().await.unwrap();
 
     symlink(machine.write("home/private", "private"), machine.root.join("repo/AGENTS.md")).unwrap();
     assert_eq!(machine.untrusted().await, ["repo/AGENTS.md"]);
@@ -358,7 +360,7 @@ async fn the_interface_is_set_by_files_and_by_saved_choices_but_a_project_cannot
     );
     assert_eq!(preferences.keys, [("sessions".to_owned(), vec!["f2".to_owned(), "ctrl+s".to_owned()])].into());
 
-    config.set_preference(Preference::Notifications(Notifications::Bell)).await.unwrap();
+    config.settings_store().set_preference(Preference::Notifications(Notifications::Bell)).await.unwrap();
     assert_eq!(machine.load().await.settings().preferences.notifications, Notifications::Bell);
 }
 
@@ -366,8 +368,8 @@ async fn the_interface_is_set_by_files_and_by_saved_choices_but_a_project_cannot
 async fn a_saved_key_makes_its_provider_usable_and_comes_back_as_it_was_typed() {
     let (machine, key) = (Machine::new(), crush_domain::secret::Secret::new(r"a\b$(touch ran)`x`$HOME"));
     let config = machine.load().await;
-    assert_eq!(config.keyless_providers()[0].models.len(), 2);
-    config.save_key("vendor", &key).await.unwrap();
-    assert!(config.keyless_providers().is_empty());
-    assert_eq!(machine.load().await.endpoint("vendor", false).await.unwrap().api_key, Some(key));
+    assert_eq!(config.credential_store().keyless_providers()[0].models.len(), 2);
+    config.credential_store().save_key("vendor", &key).await.unwrap();
+    assert!(config.credential_store().keyless_providers().is_empty());
+    assert_eq!(machine.load().await.credential_store().endpoint("vendor", false).await.unwrap().api_key, Some(key));
 }

@@ -74,6 +74,11 @@ impl Gate {
         }
     }
 
+    /// A filter that has seen no file yet, and judges by a newer `record`.
+    pub(crate) fn restarted(&self, record: Record) -> Self {
+        Self { record, trusts_all: self.trusts_all, files: Vec::new(), model_choices: Vec::new() }
+    }
+
     /// Notes a file that needs trust, and says whether it has it.
     pub(crate) fn admit(&mut self, shown: UntrustedFile, kind: Kind, hash: String) -> bool {
         let is_trusted = self.trusts_all || self.record.files.get(&record::key(&shown.path)) == Some(&hash);

@@ -60,7 +60,7 @@ impl Client {
         commons: Arc<Commons>,
         streams: (ChildStdout, ChildStdin),
     ) -> Result<Self, String> {
-        let (settings, options) = (commons.setup.in_force(), definition.config.options.0.clone());
+        let (settings, options) = (commons.setup.settings(), definition.config.options.0.clone());
         let root = positions::uri(&settings.cwd);
         let folders = json!([{"uri": root, "name": settings.cwd.file_name().unwrap_or_default().to_string_lossy()}]);
         let greeting = json!({
@@ -110,7 +110,7 @@ impl Client {
     }
 
     async fn tell_of_changes(&self) {
-        let now = Survey::take(self.setup.in_force()).await;
+        let now = Survey::take(self.setup.settings()).await;
         let mut known = lock(&self.disk);
         let changes = now.changes_since(&known);
         *known = now;

@@ -59,7 +59,7 @@ impl Lsp {
     }
 
     fn all(&self) -> Vec<Arc<Server>> {
-        let (settings, mut roster) = (self.commons.setup.in_force(), lock(&self.roster));
+        let (settings, mut roster) = (self.commons.setup.settings(), lock(&self.roster));
         let Integrations { lsp, auto_lsp, .. } = &settings.integrations;
         if roster.as_ref().is_none_or(|it| (&it.made_from.lsp, &it.made_from.auto_lsp) != (lsp, auto_lsp)) {
             *roster = Some(self.enlist(&settings, roster.take().map(|it| it.servers).unwrap_or_default()));
@@ -81,7 +81,7 @@ impl Lsp {
 
     /// Those that may be started for `path`. The user is asked about one that waits for trust.
     fn serving(&self, path: &Path) -> Vec<Arc<Server>> {
-        let is_inside = path.starts_with(&self.commons.setup.in_force().cwd);
+        let is_inside = path.starts_with(&self.commons.setup.settings().cwd);
         let mut servers = self.all();
         servers.retain(|server| {
             server.definition.takes(path) && (is_inside || server.running().is_some()) && server.may_start()
@@ -125,7 +125,7 @@ impl CodeIntel for Lsp {
 
     fn servers(&self) -> Vec<ServerView> {
         // Only those that are configured or in use are shown, so the first frame waits for no search.
-        if lock(&self.roster).is_none() && self.commons.setup.in_force().integrations.lsp.is_empty() {
+        if lock(&self.roster).is_none() && self.commons.setup.settings().integrations.lsp.is_empty() {
             return Vec::new();
         }
         let views = self.all().into_iter().map(|server| (server.definition.is_found, server.view()));

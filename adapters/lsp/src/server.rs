@@ -122,7 +122,7 @@ impl Keeper {
         };
         let last_words = if let Some(process) = process { process.exit_report().await } else { String::new() };
         let cause =
-            text::one_line(&secret::scrub(&(cause + &last_words), &self.commons.setup.in_force().own_env()), 800);
+            text::one_line(&secret::scrub(&(cause + &last_words), &self.commons.setup.settings().own_env()), 800);
         tracing::warn!(server = self.definition.name, error = cause, "a language server is not available");
         self.status.send_modify(|status| {
             // One that never came up would only make every edit wait for it again.
@@ -149,7 +149,7 @@ impl Keeper {
     }
 
     async fn command(&self) -> Result<tokio::process::Command, Failure> {
-        let (program, settings) = (&self.definition.config.program, self.commons.setup.in_force());
+        let (program, settings) = (&self.definition.config.program, self.commons.setup.settings());
         let expand = async |key: &str, template: &str| {
             self.commons.setup.expand(&format!("lsp.{}.{key}", self.definition.name), template).await
         };

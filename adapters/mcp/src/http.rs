@@ -54,7 +54,7 @@ pub(crate) async fn address(server: &Server, remote: &Remote) -> Result<Url, Fau
 }
 
 pub(crate) fn connections(server: &Server) -> Http {
-    let env = server.commons.setup.in_force().own_env();
+    let env = server.commons.setup.settings().own_env();
     Http::new(|name| env.get(name).map(str::to_owned))
 }
 

@@ -75,7 +75,7 @@ impl Mcp {
     }
 
     fn follow_settings(&self) {
-        let (settings, mut servers) = (self.commons.setup.in_force(), lock(&self.servers));
+        let (settings, mut servers) = (self.commons.setup.settings(), lock(&self.servers));
         let wanted = &settings.integrations.mcp;
         let env = settings.own_env();
         let has_new_env = *lock(&self.env) != env;
@@ -129,7 +129,7 @@ impl McpServers for Mcp {
     fn offer(&self) -> Arc<McpOffer> {
         let known = lock(&self.commons.offer).clone();
         known.unwrap_or_else(|| {
-            let offer = Arc::new(tools::offer(&self.all(), &self.commons.setup.in_force().rules));
+            let offer = Arc::new(tools::offer(&self.all(), &self.commons.setup.settings().rules));
             lock(&self.commons.offer).insert(offer).clone()
         })
     }

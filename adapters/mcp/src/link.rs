@@ -111,7 +111,7 @@ impl Server {
 }
 
 async fn command(server: &Server, program: &Program) -> Result<tokio::process::Command, Fault> {
-    let settings = server.commons.setup.in_force();
+    let settings = server.commons.setup.settings();
     let name = server.expand("command", &program.command).await?;
     let mut command = crush_process::command_for(&name, settings.env.path("PATH").as_deref(), &settings.cwd);
     command.env_clear().envs(settings.server_env().iter());

@@ -213,7 +213,7 @@ impl Server {
     /// Text from the server or about it, without the secrets that it was given.
     pub(crate) fn redacted(&self, text: &str) -> String {
         let text = lock(&self.secrets).iter().fold(text.to_owned(), |text, secret| secret.redact(&text));
-        secret::scrub(&text, &self.commons.setup.in_force().own_env())
+        secret::scrub(&text, &self.commons.setup.settings().own_env())
     }
 
     pub(crate) fn discreet(&self, text: &str) -> String {

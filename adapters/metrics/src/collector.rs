@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use crush_domain::secret::Secret;
 use crush_net::{Http, Url};
-use crush_ports::config::Configuration;
+use crush_ports::config::SettingsStore;
 use tokio::sync::OnceCell;
 
 use crate::batch::{Batch, Labels};
@@ -19,13 +19,13 @@ pub(crate) struct Collector {
     url: Url,
     http: Http,
     /// It names the proxy and the private CA.
-    config: Arc<dyn Configuration>,
+    config: Arc<dyn SettingsStore>,
     is_interactive: bool,
     device: OnceCell<String>,
 }
 
 impl Collector {
-    pub(crate) fn new(endpoint: &Secret, config: Arc<dyn Configuration>, is_interactive: bool) -> Option<Self> {
+    pub(crate) fn new(endpoint: &Secret, config: Arc<dyn SettingsStore>, is_interactive: bool) -> Option<Self> {
         Some(Self {
             url: metrics_url(endpoint.expose())?,
             http: Http::default(),

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crush_domain::secret::Secret;
-use crush_ports::config::Configuration;
+use crush_ports::config::SettingsStore;
 use crush_ports::protocol::{Command, Connection, Event, SessionEvent};
 use tokio::task::{JoinHandle, JoinSet};
 use tokio::time::{Instant, sleep_until, timeout};
@@ -31,7 +31,7 @@ impl Reporter {
     pub fn start(
         endpoint: &Secret,
         connection: Arc<dyn Connection>,
-        config: Arc<dyn Configuration>,
+        config: Arc<dyn SettingsStore>,
         is_interactive: bool,
     ) -> Self {
         let endpoint = endpoint.clone();

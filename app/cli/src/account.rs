@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 
 use crush_config::Config;
 use crush_domain::failure::Failure;
-use crush_ports::config::Configuration;
+use crush_ports::config::{CredentialStore, ModelCatalog};
 use crush_ports::login::SignInPrompt;
 
 use crate::args::{Global, Start};
@@ -37,13 +37,13 @@ impl AccountArgs {
 pub(crate) async fn login(global: &Global, args: AccountArgs) -> Result<Status, Failure> {
     args.check()?;
     let config = wiring::config(global, &Start::default()).await?;
-    if !args.force && config.is_signed_in(HYPER)? {
+    if !args.force && config.credential_store().is_signed_in(HYPER)? {
         console::print("You are already signed in to Hyper. --force signs in again.")?;
         return Ok(Status::Done);
     }
-    config.sign_in(HYPER, &inviting(&config)).await?;
+    config.credential_store().sign_in(HYPER, &inviting(&config)).await?;
     console::print("You are signed in to Hyper.")?;
-    config.discover_models().await;
+    config.model_catalog().discover_models().await;
     Ok(Status::Done)
 }
 
@@ -76,10 +76,10 @@ pub(crate) fn inviting(config: &Config) -> impl Fn(SignInPrompt) + Send + Sync +
 pub(crate) async fn logout(global: &Global, args: AccountArgs) -> Result<Status, Failure> {
     args.check()?;
     let config = wiring::config(global, &Start::default()).await?;
-    let outcome = if !config.is_signed_in(HYPER)? {
+    let outcome = if !config.credential_store().is_signed_in(HYPER)? {
         "You are not signed in to any platform."
     } else if args.force || is_confirmed("Sign out of Hyper? (y/N)").await? {
-        config.sign_out(HYPER).await?;
+        config.credential_store().sign_out(HYPER).await?;
         "You are signed out of Hyper."
     } else {
         "Logout cancelled."

@@ -9,7 +9,7 @@ use crush_config::Launch;
 use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
 use crush_domain::settings::{Settings, Storage};
-use crush_ports::config::Configuration;
+use crush_ports::config::TrustStore;
 use crush_ports::hosting::{Host, Hosted, Opened, WorkspaceOptions};
 use crush_ports::protocol::{ClientOptions, Connection, Subscription};
 
@@ -62,11 +62,11 @@ impl Host for Projects {
         let config =
             wiring::load(Launch { cwd, env: env.clone(), data_dir, storage, debug, sandbox, mcp_servers, ..usual })
                 .await?;
-        while let Some(request) = config.untrusted_config() {
+        while let Some(request) = config.trust_store().untrusted_config() {
             match trust.take().filter(|(shown, _)| *shown == request) {
                 None => return Ok(Opened::NeedsTrust(request)),
-                Some((_, true)) => config.trust().await?,
-                Some((_, false)) => config.decline_trust(),
+                Some((_, true)) => config.trust_store().trust().await?,
+                Some((_, false)) => config.trust_store().decline_trust(),
             }
         }
         let settings = config.settings();

@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 
 use crush_config::Dirs;
 use crush_domain::failure::Failure;
-use crush_ports::config::Configuration;
+use crush_ports::config::TrustStore;
 use crush_ports::protocol::{ClientKind, Overrides};
 use crush_tui::Interface;
 
@@ -67,8 +67,12 @@ async fn interact(
         };
         let options = appearance(&config.settings().env);
         // Trusting a file can bring others to light, such as the state in a data directory that it moves.
-        while let Some(request) = config.untrusted_config() {
-            if interface.ask_trust(&request, &options).await? { config.trust().await? } else { config.decline_trust() }
+        while let Some(request) = config.trust_store().untrusted_config() {
+            if interface.ask_trust(&request, &options).await? {
+                config.trust_store().trust().await?
+            } else {
+                config.trust_store().decline_trust()
+            }
         }
         let settings = config.settings();
         let desktop = crush_desktop::local(&settings.env, &config.dirs().data, &settings.cwd);

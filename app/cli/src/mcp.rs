@@ -1,10 +1,7 @@
 //! `crush mcp`.
 
-use std::sync::Arc;
-
 use crush_domain::failure::Failure;
 use crush_mcp::Mcp;
-use crush_ports::config::Configuration;
 use crush_ports::mcp::McpServers;
 use crush_ports::servers::{ServerState, ServerView};
 use serde_json::{Value, json};
@@ -26,9 +23,9 @@ pub(crate) enum Action {
 }
 
 pub(crate) async fn main(global: &Global, action: Action) -> Result<Status, Failure> {
-    let config = Arc::new(trusted_config(global).await?);
+    let config = trusted_config(global).await?;
     config.warnings().iter().for_each(|warning| console::note(&format!("warning: {warning}")));
-    let mcp = Mcp::new(config.clone());
+    let mcp = Mcp::new(config.server_setup());
     let said = match action {
         Action::List(format) => {
             mcp.ready().await;

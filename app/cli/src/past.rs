@@ -5,7 +5,6 @@ use std::sync::Arc;
 use crush_checkpoint::DiskCheckpoints;
 use crush_config::Config;
 use crush_ports::checkpoints::Checkpoints;
-use crush_ports::config::Configuration;
 use crush_store::{Library, RecallIndex};
 
 pub(crate) fn checkpoints(config: &Config) -> Arc<dyn Checkpoints> {
@@ -20,7 +19,7 @@ pub(crate) fn recall(config: &Config) -> RecallIndex {
         settings: config.settings(),
         global_data_dir,
         cache_dir,
-        secrets: config.secrets(),
+        secrets: config.credential_store().secrets_in_config(),
         secrets_of: Config::secrets_of,
     })
 }

@@ -10,7 +10,6 @@ use crush_domain::permission::Mode;
 use crush_domain::permission::sandbox::SandboxStatus;
 use crush_domain::settings::Storage;
 use crush_http::{Address, Client, Entry, Launcher, Remote, RemoteOptions, Request};
-use crush_ports::config::Configuration;
 use crush_ports::protocol::{ClientKind, ClientOptions, Connection, Overrides, Subscription, TrustRequest};
 
 use crate::args::{Global, Start};

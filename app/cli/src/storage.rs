@@ -5,7 +5,6 @@ use std::sync::Arc;
 use crush_config::Config;
 use crush_domain::failure::Failure;
 use crush_domain::settings::Storage;
-use crush_ports::config::Configuration;
 use crush_ports::store::SessionStore;
 use crush_store::{Archive, MemoryStore, PostgresStore, SqliteStore};
 

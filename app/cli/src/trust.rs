@@ -2,7 +2,7 @@
 
 use crush_config::Config;
 use crush_domain::failure::Failure;
-use crush_ports::config::Configuration;
+use crush_ports::config::TrustStore;
 
 use crush_ports::servers::ServerSetup;
 
@@ -21,8 +21,8 @@ pub(crate) async fn main(global: &Global, revoke: bool) -> Result<Status, Failur
     }
     let config = wiring::config(global, &Start::default()).await?;
     // They would come to light only once a file is opened.
-    config.trusts_found_servers();
-    let mut request = config.files_needing_trust();
+    config.server_setup().trusts_found_servers();
+    let mut request = config.trust_store().files_needing_trust();
     // Trusting a file can bring others to light.
     for _ in 0..MAX_ROUNDS {
         for file in request.iter().flat_map(|request| &request.files) {
@@ -30,8 +30,8 @@ pub(crate) async fn main(global: &Global, revoke: bool) -> Result<Status, Failur
             let end = if content.is_empty() { "." } else { ":" };
             console::print(&format!("{} {}{end}\n{content}", file.path.display(), file.reason))?;
         }
-        config.trust().await?;
-        request = config.untrusted();
+        config.trust_store().trust().await?;
+        request = config.trust_store().untrusted();
         if request.is_none() {
             console::print(&format!("Trusted {}.", config.dirs().root().display()))?;
             return Ok(Status::Done);
@@ -42,5 +42,5 @@ pub(crate) async fn main(global: &Global, revoke: bool) -> Result<Status, Failur
 }
 
 pub(crate) fn require(config: &Config) -> Result<(), Failure> {
-    config.untrusted_config().map_or(Ok(()), |request| Err(Failure::from(&request)))
+    config.trust_store().untrusted_config().map_or(Ok(()), |request| Err(Failure::from(&request)))
 }

@@ -4,7 +4,7 @@ use crush_config::Dirs;
 use crush_domain::failure::Failure;
 use crush_domain::secret::Secret;
 use crush_llm::{Listing, StoredCatalog};
-use crush_ports::config::Configuration;
+use crush_ports::config::CredentialStore;
 
 use crate::args::{Global, Start};
 use crate::status::Status;
@@ -33,5 +33,5 @@ pub(crate) async fn main(global: &Global, args: UpdateArgs) -> Result<Status, Fa
 
 async fn hyper_key(global: &Global) -> Option<Secret> {
     let config = wiring::config(global, &Start::default()).await.ok()?;
-    config.endpoint("hyper", false).await.ok()?.api_key.clone()
+    config.credential_store().endpoint("hyper", false).await.ok()?.api_key.clone()
 }

@@ -15,7 +15,6 @@ use crush_domain::worktree;
 use crush_engine::{Ports, Workspace};
 use crush_llm::{HttpModels, StoredCatalog};
 use crush_metrics::Reporter;
-use crush_ports::config::Configuration;
 use crush_ports::protocol::{ClientKind, ClientOptions, Connection, Subscription};
 use crush_process::Shell;
 use tokio::sync::Mutex;
@@ -67,19 +66,20 @@ pub(crate) async fn load(launch: Launch) -> Result<Config, Failure> {
     let state_dir = Dirs::find(&launch)?.data;
     crush_files::track_drafts(&state_dir.join("crush-rs/temporary-files"));
     let catalog = StoredCatalog::new(&state_dir, &launch.env);
-    Config::load(launch, Arc::new(catalog)).await
+    let logins = catalog.logins();
+    Config::load(launch, Arc::new(catalog), logins).await
 }
 
 /// An open workspace.
 pub(crate) struct Project {
     workspace: Workspace,
-    config: Arc<Config>,
+    config: Config,
     errands: Mutex<(Option<Reporter>, Option<JoinHandle<()>>)>,
 }
 
 impl Project {
     pub(crate) async fn open(config: Config, mode: Mode, is_interactive: bool) -> Result<Self, Failure> {
-        config.await_a_model().await;
+        config.model_catalog().wait_for_a_model().await;
         let settings = config.settings();
         let Settings { cwd, data_dir, storage, .. } = &*settings;
         // Without SQLite, it holds only what work can go on without.
@@ -88,22 +88,25 @@ impl Project {
         let registration = (*storage != Storage::Memory).then(|| register(&config));
         tracing::info!(version = env!("CARGO_PKG_VERSION"), cwd = %cwd.display(), "started");
         config.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
-        let config = Arc::new(config);
         let (shell_tools, jobs) = crush_shell::tools(shell());
         if let SandboxStatus::Unavailable(reason) = jobs.sandbox(&settings) {
             return Err(sandbox::unavailable(&reason));
         }
-        let code = Arc::new(crush_lsp::Lsp::new(config.clone()));
+        let code = Arc::new(crush_lsp::Lsp::new(config.server_setup()));
         let tools =
             [crush_tools::all(), crush_tools::code_tools(code.clone()), crush_web::tools(), shell_tools].concat();
         let ports = Ports {
-            extensions: config.clone(),
-            mcp: Arc::new(crush_mcp::Mcp::new(config.clone())),
+            extensions: config.extensions(),
+            mcp: Arc::new(crush_mcp::Mcp::new(config.server_setup())),
             code,
             hooks: Arc::new(crush_shell::ShellHooks::new(shell())),
             jobs,
             files: Arc::new(crush_tools::DiskFiles),
-            config: config.clone(),
+            settings: config.settings_store(),
+            credentials: config.credential_store(),
+            trust: config.trust_store(),
+            context_files: config.context_files(),
+            catalog: config.model_catalog(),
             store,
             checkpoints: past::checkpoints(&config),
             recall: Arc::new(past::recall(&config)),
@@ -117,7 +120,7 @@ impl Project {
         let metrics = settings
             .metrics_endpoint
             .as_ref()
-            .map(|endpoint| Reporter::start(endpoint, listen(), config.clone(), is_interactive));
+            .map(|endpoint| Reporter::start(endpoint, listen(), config.settings_store(), is_interactive));
         Ok(Self { workspace, config, errands: Mutex::new((metrics, registration)) })
     }
 
@@ -131,7 +134,7 @@ impl Project {
 
     pub(crate) async fn close(&self) {
         self.workspace.shut_down().await;
-        self.config.settle().await;
+        self.config.credential_store().wait_for_renewal().await;
         let (metrics, registration) = std::mem::take(&mut *self.errands.lock().await);
         if let Some(metrics) = metrics {
             metrics.finish().await;

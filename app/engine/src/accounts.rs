@@ -54,7 +54,7 @@ impl Shared {
         tell(SignInStep::Started);
         let invite = |invitation: SignInPrompt| tell(SignInStep::Invited(invitation));
         let signing_in = match &account {
-            Account::Provider(provider) => self.config.sign_in(provider, &invite),
+            Account::Provider(provider) => self.credentials.sign_in(provider, &invite),
             Account::Mcp(server) => self.mcp.sign_in(server, &invite),
         };
         let step = match cancel.run_until_cancelled(signing_in).await {
@@ -72,10 +72,10 @@ impl Shared {
 
     /// Only a person at the interface sees them.
     pub(crate) async fn count_credits(&self) {
-        let settings = self.config.settings();
+        let settings = self.settings.settings();
         for provider in settings.providers.iter().filter(|it| it.kind == ProviderType::Hyper && self.hub.has_a_person())
         {
-            let Ok(endpoint) = self.config.endpoint(&provider.id, false).await else { continue };
+            let Ok(endpoint) = self.credentials.endpoint(&provider.id, false).await else { continue };
             let Some(left) = self.models.credits(&endpoint).await else { continue };
             if lock(&self.accounts).credits.insert(provider.id.clone(), left) != Some(left) {
                 self.announce();

@@ -93,7 +93,7 @@ impl Connection for Client {
             Command::SetReasoning { model, reasoning } => shared.set_reasoning(model, reasoning).await?,
             Command::SetPreference { preference } => {
                 // It holds for this run even if it cannot be saved.
-                let saved = shared.config.set_preference(preference).await;
+                let saved = shared.settings.set_preference(preference).await;
                 shared.announce();
                 saved?;
             }
@@ -101,12 +101,12 @@ impl Connection for Client {
             Command::SignIn { account } => drop(shared.sign_in(account)),
             Command::CancelSignIn { account } => shared.cancel_sign_in(&account),
             Command::SetDockerMcp { enabled } => {
-                shared.config.set_docker_mcp(enabled).await?;
+                shared.settings.set_docker_mcp(enabled).await?;
                 shared.follow_settings();
             }
             Command::StopJob { id } => shared.jobs.stop(&id).await?,
             Command::Trust => {
-                shared.config.trust().await?;
+                shared.trust.trust().await?;
                 shared.follow_settings();
             }
         }
@@ -114,7 +114,7 @@ impl Connection for Client {
     }
 
     async fn query(&self, query: Query) -> Result<Answer, Failure> {
-        let settings = self.shared.config.settings();
+        let settings = self.shared.settings.settings();
         Ok(match query {
             Query::Sessions => {
                 self.inbox.expect_list();
@@ -134,7 +134,7 @@ impl Connection for Client {
                 providers: settings.providers.clone(),
                 recent: settings.recent_models.clone(),
             }),
-            Query::KeylessProviders => Answer::KeylessProviders(self.shared.config.keyless_providers()),
+            Query::KeylessProviders => Answer::KeylessProviders(self.shared.credentials.keyless_providers()),
             Query::PromptHistory => Answer::PromptHistory(self.shared.prompt_history().await?),
             Query::Files => Answer::Files(self.shared.mentionable().await.into()),
             Query::Attach { session, path } => Answer::Attach(self.shared.attach(session.as_ref(), path).await?),
@@ -151,7 +151,7 @@ impl Connection for Client {
             Query::Jobs => Answer::Jobs(self.shared.jobs.list()),
             Query::FindModel { slot, name } => {
                 let model = self.shared.find_model(slot, &name).await?;
-                let settings = self.shared.config.settings();
+                let settings = self.shared.settings.settings();
                 Answer::FindModel(FoundModel { small: selection::small_model_for(&settings, &model), model })
             }
         })

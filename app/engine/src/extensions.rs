@@ -13,7 +13,7 @@ impl Shared {
     /// The custom commands, the skills that a user may pick, and MCP servers' prompts. A command hides a skill with its id.
     pub(crate) fn commands(&self) -> Vec<Listed> {
         let mut listed = self.announcing_finds(|| self.extensions.commands());
-        for skill in self.config.settings().skills.user_invocable() {
+        for skill in self.settings.settings().skills.user_invocable() {
             let id = skill.id();
             if listed.iter().all(|command| command.id != id) {
                 listed.push(Listed { id, description: skill.description.clone() });
@@ -47,7 +47,7 @@ impl Shared {
         if let Some(template) = self.announcing_finds(|| self.extensions.command_template(&invocation.id))? {
             return Ok(Expansion::Form(invocation.bind(&template)));
         }
-        let settings = self.config.settings();
+        let settings = self.settings.settings();
         let skill = settings.skills.user_invocable().find(|skill| skill.id() == invocation.id);
         let skill = skill.ok_or_else(|| command::unknown(&invocation.id, &self.commands()))?;
         let text = self.skill_text(skill)?;
@@ -65,16 +65,16 @@ impl Shared {
 
     pub(crate) async fn initialization_offer(&self) -> Option<String> {
         let is_due = self.extensions.survey().await.gets_offer();
-        is_due.then(|| self.config.settings().initialize_as.clone())
+        is_due.then(|| self.settings.settings().initialize_as.clone())
     }
 
     pub(crate) fn initialization_prompt(&self) -> Prompt {
-        init::prompt(&self.config.settings().initialize_as).as_str().into()
+        init::prompt(&self.settings.settings().initialize_as).as_str().into()
     }
 
     /// Looking for commands can bring to light a warning, or a link that needs trust.
     fn announcing_finds<T>(&self, look: impl FnOnce() -> T) -> T {
-        let state = || (self.config.warnings(), self.config.untrusted());
+        let state = || (self.settings.warnings(), self.trust.untrusted());
         let (before, found) = (state(), look());
         if state() != before {
             self.announce();

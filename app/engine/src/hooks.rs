@@ -56,7 +56,7 @@ impl Screenings {
 
 impl Shared {
     pub(crate) async fn consult(&self, session: &SessionId, occasion: HookInput<'_>) -> HookResults {
-        self.consult_about(session, occasion, None, self.config.settings()).await
+        self.consult_about(session, occasion, None, self.settings.settings()).await
     }
 
     /// Runs the hooks that match, all at once. `planned` is what the occasion's tool call will do.
@@ -79,7 +79,7 @@ impl Shared {
     async fn run_hook(&self, invocation: &HookInvocation<'_>, settings: &Settings) -> HookOutput {
         let hook = invocation.hook;
         if hook.is_of_project
-            && let Err(failure) = self.config.check_scripts_of(hook)
+            && let Err(failure) = self.trust.check_scripts_of(hook)
         {
             let cause = failure.message;
             let reason = format!("The {} hook was not run: {cause}. Review it with `crush trust`.", hook.event);

@@ -67,7 +67,7 @@ impl Invocation for CrushInfo {
             tools: &stock.names(),
             mcp,
             lsp,
-            warnings: &shared.config.warnings(),
+            warnings: &shared.settings.warnings(),
             messages: &state.messages,
         };
         Ok(ToolOutput::new(info.report(), Value::Null))

@@ -25,12 +25,12 @@ impl Shared {
             source: skill.source,
             is_user_invocable: skill.user_invocable,
         };
-        let settings = self.config.settings();
+        let settings = self.settings.settings();
         SkillList { enabled: settings.skills.enabled().map(view).collect(), invalid: settings.invalid_skills.clone() }
     }
 
     pub(crate) fn skill_at(&self, location: &str) -> Result<String, Failure> {
-        let settings = self.config.settings();
+        let settings = self.settings.settings();
         let skill = settings.skills.enabled().find(|skill| skill.location == location);
         self.skill_text(skill.ok_or_else(|| missing("skill", location))?)
     }

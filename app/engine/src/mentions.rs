@@ -13,14 +13,14 @@ use crate::workspace::Shared;
 
 impl Shared {
     pub(crate) async fn mentionable(&self) -> Vec<String> {
-        let mut paths = self.files.list(self.config.settings()).await;
+        let mut paths = self.files.list(self.settings.settings()).await;
         paths.extend(self.mcp.offer().resources.iter().map(McpResource::mention));
         paths
     }
 
     /// A file hides a server's resource of the same name.
     pub(crate) async fn attach(&self, session: Option<&SessionId>, path: String) -> Result<Prompt, Failure> {
-        let (settings, offer) = (self.config.settings(), self.mcp.offer());
+        let (settings, offer) = (self.settings.settings(), self.mcp.offer());
         let resource = offer.resources.iter().find(|resource| resource.mention() == path);
         let attachment = match (self.files.attach(path, settings.clone()).await, resource) {
             (Err(_), Some(resource)) => {
@@ -42,12 +42,12 @@ impl Shared {
     }
 
     pub(crate) fn locate(&self, path: &Path) -> Result<PathBuf, Failure> {
-        let located = self.config.settings().locate(path).filter(|_| !path.as_os_str().is_empty());
+        let located = self.settings.settings().locate(path).filter(|_| !path.as_os_str().is_empty());
         located.ok_or_else(|| Failure::new(format!("{path:?} is not the path of a file")).of(Kind::Invalid))
     }
 
     pub(crate) async fn mark_read(&self, session: &SessionId, path: &Path) -> Result<(), Failure> {
-        let (settings, path) = (self.config.settings(), self.locate(path)?);
+        let (settings, path) = (self.settings.settings(), self.locate(path)?);
         let read = self.files.attach(path.to_string_lossy().into(), settings.clone()).await.ok();
         // What cannot be read as text gets a digest that no content is likely to have.
         let (path, digest) = read.and_then(|read| self.files.origin(&read, &settings)).unwrap_or((path, Digest(0)));
@@ -56,7 +56,7 @@ impl Shared {
 
     /// `changes`, and a record that the model has read the files that their prompts bring.
     pub(crate) fn with_reads(&self, mut changes: Vec<Change>) -> Vec<Change> {
-        let settings = self.config.settings();
+        let settings = self.settings.settings();
         let reads = |prompt: &Message| -> Vec<_> {
             let attached = prompt
                 .parts

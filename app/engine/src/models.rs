@@ -47,7 +47,7 @@ impl Bound {
 impl Shared {
     /// A session's own model if it is still available, else the workspace's if the session may move to that.
     pub(crate) fn large(&self, own: Option<ModelRef>) -> Result<Selection, Failure> {
-        let settings = self.config.settings();
+        let settings = self.settings.settings();
         let picked = lock(&self.choice).large.clone();
         if let Some(model) = own.iter().chain(&picked).find(|model| selection::lookup(&settings, model).is_ok()) {
             return Ok(self.as_large(model.clone()));
@@ -60,7 +60,7 @@ impl Shared {
     }
 
     pub(crate) fn as_large(&self, model: ModelRef) -> Selection {
-        let selection = selection::configured(&self.config.settings(), Slot::Large, model);
+        let selection = selection::configured(&self.settings.settings(), Slot::Large, model);
         match lock(&self.choice).reasoning.get(&selection.model).cloned() {
             Some(Reasoning { effort, think }) => Selection { reasoning_effort: effort, think, ..selection },
             None => selection,
@@ -68,7 +68,7 @@ impl Shared {
     }
 
     pub(crate) fn small(&self, large: &ModelRef) -> Selection {
-        let settings = self.config.settings();
+        let settings = self.settings.settings();
         match lock(&self.choice).small.clone() {
             Some(model) => selection::configured(&settings, Slot::Small, model),
             None => selection::default_small(&settings, large),
@@ -88,7 +88,7 @@ impl Shared {
     }
 
     pub(crate) async fn find_model(&self, slot: Slot, typed: &str) -> Result<ModelRef, Failure> {
-        let find = || selection::find(&self.config.settings(), slot, typed);
+        let find = || selection::find(&self.settings.settings(), slot, typed);
         if find().is_err() {
             // A local server may have got it since it was last asked.
             self.discover_models().await;
@@ -99,19 +99,19 @@ impl Shared {
     /// The model with the window that it really has.
     pub(crate) fn fitted(&self, name: &ModelRef, model: &Model) -> Model {
         let claimed = model.context_window;
-        let learned = || self.config.real_window(name, claimed).unwrap_or(claimed);
+        let learned = || self.catalog.real_window(name, claimed).unwrap_or(claimed);
         let context_window = *lock(&self.choice).windows.entry((name.clone(), claimed)).or_insert_with(learned);
         Model { context_window, ..model.clone() }
     }
 
     pub(crate) async fn shrink_window(&self, name: &ModelRef, real: u64) {
-        let Ok(claimed) = selection::lookup(&self.config.settings(), name).map(|(_, model)| model.context_window)
+        let Ok(claimed) = selection::lookup(&self.settings.settings(), name).map(|(_, model)| model.context_window)
         else {
             return;
         };
         lock(&self.choice).windows.insert((name.clone(), claimed), real);
         self.model_view(name).into_iter().for_each(|view| self.show_model(name, &view));
-        if let Err(failure) = self.config.remember_window(name, claimed, real).await {
+        if let Err(failure) = self.catalog.remember_window(name, claimed, real).await {
             tracing::warn!(error = %failure.message, "could not remember a model's window");
         }
     }
@@ -128,7 +128,7 @@ impl Shared {
     }
 
     pub(crate) fn model_view(&self, name: &ModelRef) -> Result<ModelView, Failure> {
-        let settings = self.config.settings();
+        let settings = self.settings.settings();
         let (provider, model) = selection::lookup(&settings, name).map_err(|failure| failure.of(Kind::Invalid))?;
         let GenerationParams { effort, think, .. } =
             GenerationParams::of(model, &serde_json::Map::new(), &self.as_large(name.clone()));
@@ -141,9 +141,9 @@ impl Shared {
     }
 
     pub(crate) async fn bind(&self, selection: Selection) -> Result<Bound, Failure> {
-        let settings = self.config.settings();
+        let settings = self.settings.settings();
         let (provider, model) = selection::lookup(&settings, &selection.model)?;
-        let endpoint = self.config.endpoint(&provider.id, false).await?;
+        let endpoint = self.credentials.endpoint(&provider.id, false).await?;
         let tuning = GenerationParams::of(model, &endpoint.provider_options, &selection);
         Ok(Bound {
             model: self.fitted(&selection.model, model),
@@ -158,7 +158,7 @@ impl Shared {
     pub(crate) async fn set_reasoning(&self, model: ModelRef, reasoning: Reasoning) -> Result<(), Failure> {
         lock(&self.choice).reasoning.insert(model.clone(), reasoning.clone());
         self.show_model(&model, &self.model_view(&model)?);
-        self.config.remember_reasoning(&model, &reasoning).await
+        self.settings.remember_reasoning(&model, &reasoning).await
     }
 
     pub(crate) async fn save_key(&self, provider: &str, TypedKey(key): TypedKey, check: bool) -> Result<(), Failure> {
@@ -166,14 +166,14 @@ impl Shared {
         if key.expose().is_empty() || key.expose().contains(char::is_control) {
             return Err(Failure::new("that is not a key").hint("paste the key alone, on one line"));
         }
-        let endpoint = self.config.endpoint_with_key(provider, &key).await?;
+        let endpoint = self.credentials.endpoint_with_key(provider, &key).await?;
         if check {
             self.models.check_key(&endpoint).await.map_err(|error| {
                 let what = if error.kind == ErrorKind::Unauthorized { "was rejected" } else { "could not be checked" };
                 Failure::new(format!("the key {what}: {}", endpoint.redact(&error.message)))
             })?;
         }
-        self.config.save_key(provider, &key).await?;
+        self.credentials.save_key(provider, &key).await?;
         self.announce();
         Ok(())
     }
@@ -196,6 +196,6 @@ impl Shared {
             live.emit(SessionEvent::ModelChanged(view));
         }
         self.announce();
-        if remember { self.config.remember_model(slot, &model).await } else { Ok(()) }
+        if remember { self.settings.remember_model(slot, &model).await } else { Ok(()) }
     }
 }

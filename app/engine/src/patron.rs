@@ -114,7 +114,7 @@ impl Patron {
         let own = lock(&self.small).clone();
         own.map_or_else(
             || shared.small(large),
-            |own| selection::configured(&shared.config.settings(), Slot::Small, own),
+            |own| selection::configured(&shared.settings.settings(), Slot::Small, own),
         )
     }
 }

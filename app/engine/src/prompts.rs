@@ -40,7 +40,7 @@ impl Shared {
         if self.closing.is_cancelled() {
             return Err(Failure::new("the workspace is closing").of(Kind::Conflict));
         }
-        if self.config.reload_if_changed().await? {
+        if self.settings.reload_if_changed().await? {
             self.follow_settings();
             self.discover_models().await;
         }
@@ -60,7 +60,7 @@ impl Shared {
         when_busy: WhenBusy,
     ) -> Result<(), Failure> {
         let model = self.large(client.patron.large(None))?.model;
-        client.patron.check(&self.config.settings(), &model, &prompt)?;
+        client.patron.check(&self.settings.settings(), &model, &prompt)?;
         let session = Session::new(SessionId(new_id()), title::provisional(prompt.text()), prompt.created_at);
         let rulings = self.screen(client.inbox.number, &session.id, &mut prompt, Some("startup")).await?;
         let first = self.with_reads(vec![Change::Message(Arc::new(prompt))]);
@@ -102,7 +102,7 @@ impl Shared {
         self.worktrees.admit(id)?;
         let so_far = live.state().model.clone();
         let model = self.large(client.patron.large(so_far.clone()))?.model;
-        client.patron.check(&self.config.settings(), &model, &prompt)?;
+        client.patron.check(&self.settings.settings(), &model, &prompt)?;
         // Prompts are left in the queue of an idle session by a crash, or when their sender was not there to take them back.
         let mut changes = live.take_queue();
         let (undos, messages) = (self.store.undos(id).await?, live.state().messages.clone());

@@ -48,7 +48,7 @@ impl Shared {
     /// For a person, who is typing.
     pub(crate) async fn search_sessions(&self, text: &str) -> Result<Found, Failure> {
         let found = match Terms::parse(text) {
-            Ok(terms) if !self.config.settings().recall.is_empty() => {
+            Ok(terms) if !self.settings.settings().recall.is_empty() => {
                 self.recall.search(&terms, SearchScope::Here, IndexWait::Little, MAX_LISTED).await?
             }
             _ => Found::default(),

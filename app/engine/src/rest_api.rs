@@ -42,24 +42,24 @@ impl RestApi for RestRequests {
     }
 
     fn config(&self) -> Value {
-        self.0.config.document()
+        self.0.settings.document()
     }
 
     async fn edit_config(&self, scope: Scope, edit: Edit) -> Result<(), Failure> {
-        self.0.config.edit(scope, edit.clone()).await?;
+        self.0.settings.edit(scope, edit.clone()).await?;
         self.0.yield_to(&edit);
         self.0.follow_settings();
         Ok(())
     }
 
     async fn reload_config(&self) -> Result<(), Failure> {
-        self.0.config.reload().await?;
+        self.0.settings.reload().await?;
         self.0.follow_settings();
         Ok(())
     }
 
     async fn renew_key(&self, provider: &str) -> Result<(), Failure> {
-        self.0.config.endpoint(provider, true).await?;
+        self.0.credentials.endpoint(provider, true).await?;
         Ok(())
     }
 

@@ -24,7 +24,7 @@ impl Shared {
         Timeline {
             store: self.store.clone(),
             checkpoints: self.checkpoints.clone(),
-            cwd: self.config.settings().cwd.clone(),
+            cwd: self.settings.settings().cwd.clone(),
         }
     }
 

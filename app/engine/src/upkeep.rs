@@ -21,13 +21,13 @@ impl Shared {
         self.in_background(async |shared| {
             tokio::time::sleep(HEAD_START).await;
             shared.mcp.start();
-            let catalog = async { shared.config.update_catalog().await.then(|| shared.announce()) };
+            let catalog = async { shared.catalog.update_catalog().await.then(|| shared.announce()) };
             tokio::join!(catalog, shared.discover_models(), shared.count_credits());
         });
     }
 
     pub(crate) async fn discover_models(&self) {
-        if self.config.discover_models().await {
+        if self.catalog.discover_models().await {
             self.announce();
         }
     }

@@ -8,7 +8,7 @@ use crush_domain::session::SessionId;
 use crush_ports::checkpoints::Checkpoints;
 use crush_ports::clock::Clock;
 use crush_ports::code::CodeIntel;
-use crush_ports::config::Configuration;
+use crush_ports::config::{ContextFiles, CredentialStore, ModelCatalog, SettingsStore, TrustStore};
 use crush_ports::extensions::Extensions;
 use crush_ports::files::ProjectFiles;
 use crush_ports::hooks::HookRunner;
@@ -37,7 +37,11 @@ use crate::toolbox::Toolbox;
 
 /// Everything outside that a workspace works with.
 pub struct Ports {
-    pub config: Arc<dyn Configuration>,
+    pub settings: Arc<dyn SettingsStore>,
+    pub credentials: Arc<dyn CredentialStore>,
+    pub trust: Arc<dyn TrustStore>,
+    pub context_files: Arc<dyn ContextFiles>,
+    pub catalog: Arc<dyn ModelCatalog>,
     pub extensions: Arc<dyn Extensions>,
     pub hooks: Arc<dyn HookRunner>,
     pub jobs: Arc<dyn Jobs>,
@@ -56,7 +60,11 @@ pub struct Ports {
 pub struct Workspace(Arc<Shared>);
 
 pub(crate) struct Shared {
-    pub config: Arc<dyn Configuration>,
+    pub settings: Arc<dyn SettingsStore>,
+    pub credentials: Arc<dyn CredentialStore>,
+    pub trust: Arc<dyn TrustStore>,
+    pub context_files: Arc<dyn ContextFiles>,
+    pub catalog: Arc<dyn ModelCatalog>,
     pub extensions: Arc<dyn Extensions>,
     pub hooks: Arc<dyn HookRunner>,
     pub jobs: Arc<dyn Jobs>,
@@ -88,7 +96,11 @@ pub(crate) struct Shared {
 impl Workspace {
     pub fn new(ports: Ports, mode: Mode) -> Self {
         let Ports {
-            config,
+            settings,
+            credentials,
+            trust,
+            context_files,
+            catalog,
             extensions,
             hooks,
             jobs,
@@ -104,7 +116,11 @@ impl Workspace {
             worktrees,
         } = ports;
         let shared = Arc::new_cyclic(|shared| Shared {
-            config,
+            settings,
+            credentials,
+            trust,
+            context_files,
+            catalog,
             extensions,
             hooks,
             jobs,
@@ -160,7 +176,7 @@ impl Workspace {
 
 impl Shared {
     pub(crate) fn view(&self) -> WorkspaceView {
-        let (settings, large) = (self.config.settings(), self.large(None));
+        let (settings, large) = (self.settings.settings(), self.large(None));
         let sandbox = self.jobs.sandbox(&settings);
         WorkspaceView {
             cwd: settings.cwd.clone(),
@@ -172,9 +188,9 @@ impl Shared {
             skills: settings.skills.enabled().map(|skill| skill.name.clone()).collect(),
             mcp_servers: self.mcp.servers(),
             language_servers: self.code.servers(),
-            warnings: self.config.warnings().into_iter().chain(sandbox.warning()).collect(),
+            warnings: self.settings.warnings().into_iter().chain(sandbox.warning()).collect(),
             sandbox,
-            untrusted: self.config.untrusted(),
+            untrusted: self.trust.untrusted(),
         }
     }
 

@@ -17,9 +17,9 @@ use super::{front_matter, in_user_config, read_whole};
 const MAX_DESCRIPTION_CHARS: usize = 200;
 
 /// Resolved paths, by id.
-pub(super) type Files = BTreeMap<String, PathBuf>;
+pub(crate) type Files = BTreeMap<String, PathBuf>;
 
-pub(super) fn find(search: &mut Search, env: &Environment, data_dir: &Path) -> Files {
+pub(crate) fn find(search: &mut Search, env: &Environment, data_dir: &Path) -> Files {
     let in_home = search.places.home.as_ref().map(|home| home.join(".crush/commands"));
     let folders = in_home.into_iter().chain(in_user_config(search.places, env, "commands"));
     let mut files: Files = folders.flat_map(|folder| under(search, &folder, Source::User)).collect();
@@ -27,7 +27,7 @@ pub(super) fn find(search: &mut Search, env: &Environment, data_dir: &Path) -> F
     files
 }
 
-pub(super) fn in_project(search: &mut Search, data_dir: &Path) -> Files {
+pub(crate) fn in_project(search: &mut Search, data_dir: &Path) -> Files {
     under(search, &data_dir.join("commands"), Source::Project)
 }
 
@@ -37,7 +37,7 @@ fn under(search: &mut Search, top: &Path, source: Source) -> Files {
 }
 
 /// Empty if the file gives none.
-pub(super) fn description(file: &Path) -> String {
+pub(crate) fn description(file: &Path) -> String {
     #[derive(Deserialize)]
     struct Described {
         description: String,
@@ -46,7 +46,7 @@ pub(super) fn description(file: &Path) -> String {
     front.map(|front| text::one_line(&front.description, MAX_DESCRIPTION_CHARS)).unwrap_or_default()
 }
 
-pub(super) fn template(file: &Path) -> Result<String, Failure> {
+pub(crate) fn template(file: &Path) -> Result<String, Failure> {
     let text = read_whole(file)?;
     match front_matter::body(&text).trim() {
         "" => Err(Failure::new(format!("{} holds no prompt", file.display())).hint("write one in it")),

@@ -13,7 +13,7 @@ use crate::context::Finder;
 use crate::places::Dirs;
 use crate::trust::Gate;
 
-pub(super) fn survey(places: &Dirs, settings: &Settings, mut gate: Gate) -> Project {
+pub(crate) fn survey(places: &Dirs, settings: &Settings, mut gate: Gate) -> Project {
     let was_asked = settings.data_dir.join(FLAG_NAME).symlink_metadata().is_ok();
     // Nothing is read, so a file counts even while it waits for trust.
     gate.trusts_all = true;
@@ -38,7 +38,7 @@ fn has_content(settings: &Settings) -> bool {
     walked.is_ok() && found
 }
 
-pub(super) fn mark_asked(data_dir: &Path) -> Result<(), Failure> {
+pub(crate) fn mark_asked(data_dir: &Path) -> Result<(), Failure> {
     let flag = data_dir.join(FLAG_NAME);
     // Only ever a new file: a cloned project could hold a link of this name.
     match crush_files::create_private_dir(data_dir).and_then(|()| File::create_new(&flag)) {

@@ -1,29 +1,24 @@
 //! Skills, sub-agents and custom commands on disk, and the state of a project's initialisation.
 
 mod agent_definitions;
-mod commands;
+pub(crate) mod commands;
 pub(crate) mod front_matter;
-mod init;
-mod search;
+pub(crate) mod init;
+pub(crate) mod search;
 mod skills;
 
 use std::path::{Path, PathBuf};
 
-use async_trait::async_trait;
-use crush_domain::context::init::Project;
 use crush_domain::environment::Environment;
 use crush_domain::extension::agent_definition::AgentDefinition;
-use crush_domain::extension::command::Listed;
 use crush_domain::extension::skill::Skills;
 use crush_domain::failure::Failure;
 use crush_domain::settings::Settings;
-use crush_ports::extensions::Extensions;
 
 use self::search::Search;
-use crate::load::Loaded;
+use crate::file;
 use crate::places::Dirs;
 use crate::trust::Gate;
-use crate::{Config, file};
 
 /// The most that a command or an attached skill may hold.
 const MAX_BYTES: u64 = 1 << 20;
@@ -52,45 +47,11 @@ pub(crate) fn agent_definitions(
     agent_definitions::find(&mut Search::new(places, gate, warnings), settings)
 }
 
-impl Config {
-    fn command_files(&self) -> commands::Files {
-        let Loaded { settings, gate, warnings, .. } = &mut *self.current();
-        commands::find(&mut Search::new(self.dirs(), gate, warnings), &settings.env, &settings.data_dir)
-    }
-}
-
-#[async_trait]
-impl Extensions for Config {
-    fn commands(&self) -> Vec<Listed> {
-        let files = self.command_files().into_iter();
-        files.map(|(id, file)| Listed { id, description: commands::description(&file) }).collect()
-    }
-
-    fn command_template(&self, id: &str) -> Result<Option<String>, Failure> {
-        self.command_files().get(id).map(|file| commands::template(file)).transpose()
-    }
-
-    fn skill_text(&self, file: &Path) -> Result<String, Failure> {
-        read_whole(file)
-    }
-
-    async fn survey(&self) -> Project {
-        let (places, settings) = (self.dirs().clone(), self.current().settings.clone());
-        let gate = self.current().gate.clone();
-        let surveyed = tokio::task::spawn_blocking(move || init::survey(&places, &settings, gate)).await;
-        surveyed.unwrap_or(Project { was_asked: false, has_instructions: false, has_content: false })
-    }
-
-    fn mark_asked(&self) -> Result<(), Failure> {
-        init::mark_asked(&self.current().settings.data_dir)
-    }
-}
-
 fn is_markdown(name: &std::ffi::OsStr) -> bool {
     Path::new(name).extension().is_some_and(|end| end.eq_ignore_ascii_case("md"))
 }
 
-fn read_whole(path: &Path) -> Result<String, Failure> {
+pub(crate) fn read_whole(path: &Path) -> Result<String, Failure> {
     if path.metadata().is_ok_and(|metadata| metadata.len() > MAX_BYTES) {
         return Err(Failure::new(format!("{} is over {} MiB", path.display(), MAX_BYTES >> 20))
             .hint("move the details to files that it names"));

@@ -18,7 +18,7 @@ const SKIPPED: [&str; 4] = [".git", ".venv", "__pycache__", "node_modules"];
 /// The standard's folders for a skill's own files, which hold no further skills.
 const RESOURCES: [&str; 3] = ["assets", "references", "scripts"];
 
-pub(super) struct Found {
+pub(crate) struct Found {
     /// As it was reached.
     pub path: PathBuf,
     /// The folder that it was seen in, resolved.
@@ -28,7 +28,7 @@ pub(super) struct Found {
 }
 
 /// Enters each folder once, however it is reached.
-pub(super) struct Search<'a> {
+pub(crate) struct Search<'a> {
     pub places: &'a Dirs,
     pub gate: &'a mut Gate,
     warnings: &'a mut Vec<String>,
@@ -39,12 +39,12 @@ pub(super) struct Search<'a> {
 type Bounds = Rc<Path>;
 
 impl<'a> Search<'a> {
-    pub(super) fn new(places: &'a Dirs, gate: &'a mut Gate, warnings: &'a mut Vec<String>) -> Self {
+    pub(crate) fn new(places: &'a Dirs, gate: &'a mut Gate, warnings: &'a mut Vec<String>) -> Self {
         Self { places, gate, warnings, visited: HashSet::new() }
     }
 
     /// Level by level, and by name within a folder.
-    pub(super) fn files(&mut self, top: &Path, source: Source, is_wanted: impl Fn(&OsStr) -> bool) -> Vec<Found> {
+    pub(crate) fn files(&mut self, top: &Path, source: Source, is_wanted: impl Fn(&OsStr) -> bool) -> Vec<Found> {
         let (mut found, mut entries_left) = (Vec::new(), MAX_ENTRIES);
         if !top.is_dir() {
             return found;
@@ -105,7 +105,7 @@ impl<'a> Search<'a> {
         is_trusted.then(|| (target.clone(), target.into()))
     }
 
-    pub(super) fn warn(&mut self, warning: String) {
+    pub(crate) fn warn(&mut self, warning: String) {
         if !self.warnings.contains(&warning) {
             self.warnings.push(warning);
         }

@@ -19,8 +19,9 @@ use crate::effective::{Merged, Source};
 use crate::json::Object;
 use crate::places::{Dirs, real};
 use crate::record::Record;
+use crate::state::StateFile;
 use crate::trust::Gate;
-use crate::{Launch, file, hooks, json, mask, scripts, state};
+use crate::{Launch, file, hooks, json, mask, scripts};
 
 /// Lowest priority first.
 pub(crate) const PROJECT_FILES: [&str; 4] = ["crush.json", ".crush.json", "crushrc", ".crushrc"];
@@ -74,7 +75,8 @@ pub(crate) async fn read(launch: &Launch, places: &Dirs, catalog: &dyn Catalog) 
         watched: WatchedFiles::default(),
     };
     let mut reader = Reader { launch, places, catalog, layers };
-    let users = [places.config.join("crush.json"), places.config.join("crushrc"), state::location(places)];
+    let users =
+        [places.config.join("crush.json"), places.config.join("crushrc"), StateFile::new(places).path().to_owned()];
     for path in launch.system_file.iter().chain(&users) {
         reader.read(Location { path, anchor: None }).await?;
     }
@@ -122,7 +124,7 @@ impl Reader<'_> {
     async fn read(&mut self, location: Location<'_>) -> Result<(), Failure> {
         let path = location.path;
         // Other terminals save their choice of model in the state file, which must not change this one's.
-        if path != state::location(self.places) {
+        if path != StateFile::new(self.places).path() {
             self.layers.watched.add(path);
         }
         let Some(text) = file::read(path)? else { return Ok(()) };

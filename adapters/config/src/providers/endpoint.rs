@@ -1,12 +1,25 @@
 //! How a provider is reached, with its variables and commands expanded.
 
+use std::sync::Arc;
+
 use crush_domain::failure::Failure;
 use crush_domain::model::provider::Endpoint;
 use crush_domain::secret::Secret;
+use crush_ports::login::Token;
 
 use super::Connections;
 use super::recipe::Recipe;
 use crate::switch;
+
+/// An endpoint that is in use, and the token of the account that it was made with, if any.
+pub(crate) struct ResolvedEndpoint {
+    pub endpoint: Arc<Endpoint>,
+    pub token: Option<Token>,
+}
+
+/// One provider's entry in the cache of endpoints. It is locked while a key's command runs, so that a password
+/// manager is not asked twice at once.
+pub(crate) type CachedEndpoint = Arc<tokio::sync::Mutex<Option<ResolvedEndpoint>>>;
 
 impl Connections {
     /// `key` takes the place of the configured one.

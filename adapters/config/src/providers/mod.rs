@@ -1,26 +1,25 @@
 //! Which providers can be used, and which models are chosen among theirs.
 
-mod account;
 mod auth_command;
 mod choice;
 mod cloud;
 mod endpoint;
 mod key_variables;
 mod recipe;
-mod upkeep;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
-use crush_domain::model::provider::{Provider, ProviderType};
+use crush_domain::model::provider::{Provider, ProviderType, SignInWay};
 use crush_domain::model::{Selection, Slot, selection};
 use crush_domain::settings::Settings;
 use crush_ports::catalog::{Catalog, KnownProvider};
+use crush_ports::login::SignInCallback;
 use crush_process::Shell;
 
-pub(crate) use self::account::{Endpoints, lock_token};
+pub(crate) use self::endpoint::{CachedEndpoint, ResolvedEndpoint};
 use self::recipe::Recipe;
 use crate::expand::Expander;
 use crate::schema::{ProviderConfig, Slots};
@@ -45,6 +44,13 @@ pub(crate) struct Connections {
     env: Environment,
     cwd: PathBuf,
     shell: Shell,
+}
+
+/// A provider whose server is asked for its models.
+pub(crate) struct ModelServer {
+    pub provider: String,
+    /// The name under which the catalog stores the answer.
+    pub list_name: String,
 }
 
 impl Setup {
@@ -149,6 +155,34 @@ impl Connections {
     /// Whether its server may yet turn out to have a model that is not known.
     pub(crate) fn awaits_models(&self, id: &str) -> bool {
         self.recipe(id).is_ok_and(Recipe::lists_own_models)
+    }
+
+    /// The servers that are asked for their models. Hyper has a catalog of its own, which counts as one of them if
+    /// `updates_catalog` is set.
+    pub(crate) fn model_servers(&self, updates_catalog: bool) -> Vec<ModelServer> {
+        let mut servers = Vec::new();
+        for recipe in &self.recipes {
+            let has_own_catalog = recipe.known.is_some() && recipe.kind == ProviderType::Hyper;
+            if recipe.lists_own_models() || (updates_catalog && has_own_catalog) {
+                servers
+                    .push(ModelServer { provider: recipe.id.clone(), list_name: recipe.list_name(&self.expander()) });
+            }
+        }
+        servers
+    }
+
+    /// Whether the user signs in to the provider with a code, which gives a token that must be renewed.
+    pub(crate) fn has_account(&self, id: &str) -> Result<bool, Failure> {
+        Ok(self.recipe(id)?.sign_in == Some(SignInWay::Device))
+    }
+
+    /// Runs the provider's `aws_auth_refresh` command.
+    pub(crate) async fn run_sign_in_command(&self, id: &str, show_prompt: SignInCallback<'_>) -> Result<(), Failure> {
+        let script = &self.recipe(id)?.config.aws_auth_refresh;
+        if script.is_empty() {
+            return Err(Failure::new(format!("provider \"{id}\" has no sign-in")).hint("give it an API key"));
+        }
+        auth_command::run(script, &self.expander(), show_prompt).await
     }
 
     fn recipe(&self, id: &str) -> Result<&Recipe, Failure> {

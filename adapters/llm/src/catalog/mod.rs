@@ -16,7 +16,7 @@ use crush_domain::model::provider::{Endpoint, ProviderType};
 use crush_domain::secret::Secret;
 use crush_net::Http;
 use crush_ports::catalog::{Catalog, KnownProvider};
-use crush_ports::login::Login;
+use crush_ports::login::{Login, Logins};
 
 use self::listed::Listed;
 use self::listing::Copy;
@@ -40,6 +40,12 @@ struct Fetched {
 }
 
 impl StoredCatalog {
+    /// The ways to sign in to providers. They share this catalog's HTTP client, and so its proxy and private CA.
+    pub fn logins(&self) -> Logins {
+        let hyper: Arc<dyn Login> = Arc::new(Hyper { http: self.http.clone(), base_url: self.hyper_url.clone() });
+        Logins::from([(hyper::ID.to_owned(), hyper)])
+    }
+
     /// Does no I/O. `folder` is the user's state folder.
     pub fn new(folder: &Path, env: &Environment) -> Self {
         let url =
@@ -151,10 +157,5 @@ impl Catalog for StoredCatalog {
             listing::keep(&self.discovered_file(name), &serde_json::json!(models).to_string()).map_err(Failure::new)?;
         }
         Ok(is_new)
-    }
-
-    fn login(&self, provider: &str) -> Option<Arc<dyn Login>> {
-        let hyper = || Arc::new(Hyper { http: self.http.clone(), base_url: self.hyper_url.clone() }) as _;
-        (provider == hyper::ID).then(hyper)
     }
 }

@@ -1,7 +1,6 @@
 //! `crush config`: the settings in force, and where each came from.
 
 use crush_domain::failure::Failure;
-use crush_ports::config::Configuration;
 use serde_json::json;
 
 use super::{Format, output};
@@ -15,7 +14,7 @@ const MAX_ALIGNED: usize = 60;
 pub(crate) async fn main(global: &Global, format: Format) -> Result<Status, Failure> {
     let config = super::trusted_config(global).await?;
     config.warnings().iter().for_each(|warning| console::note(&format!("warning: {warning}")));
-    let settings = config.effective();
+    let settings = config.settings_store().effective();
     if format.json {
         let settings = settings.iter().map(|s| json!({"key": s.key, "value": s.value, "origin": s.origin}));
         return output::json(&json!({"settings": settings.collect::<Vec<_>>()})).await;

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use crush_config::{Config, Dirs};
 use crush_domain::failure::Failure;
-use crush_ports::config::Configuration;
 
 use super::output;
 use crate::args::{Global, Start};
@@ -37,7 +36,8 @@ pub(crate) async fn main(global: &Global) -> Result<Status, Failure> {
 
 /// Those in force, then those that wait for trust.
 fn config_files(config: &Config) -> Vec<PathBuf> {
-    let waiting = config.untrusted_config().into_iter().flat_map(|request| request.files).map(|file| file.path);
+    let waiting =
+        config.trust_store().untrusted_config().into_iter().flat_map(|request| request.files).map(|file| file.path);
     let is_config = |path: &PathBuf| {
         path.file_name()
             .is_some_and(|name| matches!(name.to_string_lossy().trim_start_matches('.'), "crushrc" | "crush.json"))

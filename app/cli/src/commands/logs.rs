@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use crush_domain::failure::Failure;
 use crush_files::Tail;
-use crush_ports::config::Configuration;
 use jiff::fmt::temporal::Pieces;
 use serde_json::{Map, Value};
 

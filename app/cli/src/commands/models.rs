@@ -3,7 +3,7 @@
 use crush_domain::failure::Failure;
 use crush_domain::model::provider::Provider;
 
-use crush_ports::config::Configuration;
+use crush_ports::config::ModelCatalog;
 
 use super::output;
 use crate::args::Global;
@@ -11,12 +11,12 @@ use crate::status::Status;
 
 pub(crate) async fn main(global: &Global, terms: Vec<String>) -> Result<Status, Failure> {
     let config = super::trusted_config(global).await?;
-    config.discover_models().await;
-    config.settle().await;
+    config.model_catalog().discover_models().await;
+    config.credential_store().wait_for_renewal().await;
     config.warnings().iter().for_each(|warning| crate::console::note(&format!("warning: {warning}")));
     let settings = config.settings();
     let is_unconfigured = |id: &str| settings.unavailable.contains_key(id);
-    let unconfigured = config.unconfigured_providers();
+    let unconfigured = config.model_catalog().unconfigured_providers();
     let term = terms.join(" ");
     let providers = matching(settings.providers.iter().cloned().chain(unconfigured).collect(), &term.to_lowercase());
     if providers.is_empty() {

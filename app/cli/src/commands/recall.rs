@@ -5,7 +5,6 @@ use std::num::NonZeroU16;
 use crush_domain::failure::Failure;
 use crush_domain::recall::{Hit, Source, Terms};
 use crush_domain::text::one_line;
-use crush_ports::config::Configuration;
 use crush_ports::recall::{IndexWait, Recall, SearchScope};
 use serde_json::{Value, json};
 

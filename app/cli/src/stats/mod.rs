@@ -14,7 +14,6 @@ use crush_domain::session::Timestamp;
 use crush_domain::session::stats::{Calendar, Report, Tally};
 use crush_domain::settings::Storage;
 use crush_files::Visibility;
-use crush_ports::config::Configuration;
 use crush_store::Scanned;
 use jiff::tz::TimeZone;
 

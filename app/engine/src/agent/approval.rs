@@ -89,7 +89,7 @@ impl Petitioner {
         self.agent.unless_cancelled()?;
         self.follow(decision.unwrap_or(Decision::Deny), &reason, rules).await?;
         let written = access.written().map(|place| place.real.clone());
-        Ok(written.filter(|path| shared.config.is_trusted(path)).collect())
+        Ok(written.filter(|path| shared.trust.is_trusted(path)).collect())
     }
 
     /// A call that touches nothing asks only for an ask rule or a hook, so its tool has no preview for it.
@@ -116,7 +116,7 @@ impl Petitioner {
             Decision::AllowOnce => {}
             Decision::AllowForSession => root.state().grants.extend(rules),
             Decision::AllowAlways => {
-                if let Err(failure) = self.agent.shared.config.always_allow(&rules).await {
+                if let Err(failure) = self.agent.shared.settings.always_allow(&rules).await {
                     root.notice(format!("The rule holds for this session only: {}", failure.message));
                     root.state().grants.extend(rules);
                 }
@@ -169,7 +169,7 @@ impl Caller for Petitioner {
 impl Agent {
     pub(super) async fn keep_trusting(&self, files: Vec<PathBuf>) {
         for path in files {
-            if let Err(failure) = self.shared.config.renew_trust(path).await {
+            if let Err(failure) = self.shared.trust.renew_trust(path).await {
                 tracing::warn!(error = %failure.message, "could not record trust in a changed file");
             }
         }

@@ -28,7 +28,7 @@ impl Agent {
     }
 
     async fn read_answer(&self, request: &ModelRequest<'_>, reported: &mut Option<Usage>) -> Result<String, Failure> {
-        let idle_timeout = self.shared.config.settings().idle_timeout;
+        let idle_timeout = self.shared.settings.settings().idle_timeout;
         let failed = |error: ModelError| Failure::new(error.message);
         let stalled = |_| Failure::new(format!("nothing arrived for {} s", idle_timeout.as_secs()));
         let started = timeout(idle_timeout, self.shared.models.stream(request)).await;

@@ -78,7 +78,7 @@ impl Agent {
         let (_, composed) = kept.unwrap_or_else(|| {
             let composed = system_prompt::compose(
                 settings,
-                &self.shared.config.context_files(),
+                &self.shared.context_files.context_files(),
                 &self.shared.clock.today(),
                 window,
             );

@@ -82,7 +82,7 @@ impl Agent {
     }
 
     fn concurrency(&self, call: &ToolCall) -> Concurrency {
-        if delegation::may_write(call, &self.shared.config.settings().agent_definitions) {
+        if delegation::may_write(call, &self.shared.settings.settings().agent_definitions) {
             Concurrency::WithSubagents
         } else if self.shared.tools.find(&call.name).is_some_and(|(spec, _)| spec.read_only) {
             Concurrency::WithReads
@@ -136,7 +136,7 @@ impl Agent {
     }
 
     pub(super) fn masker(&self) -> Masker {
-        let mut credentials = self.shared.config.credentials();
+        let mut credentials = self.shared.credentials.credentials();
         credentials.extend(self.patron.credentials());
         Masker::new(&credentials, &self.live.id)
     }

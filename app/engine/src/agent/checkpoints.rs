@@ -25,7 +25,7 @@ impl Agent {
         reach: WriteScope,
         planned_contents: Vec<String>,
     ) -> Option<StepId> {
-        self.shared.config.settings().checkpoints?;
+        self.shared.settings.settings().checkpoints?;
         let reply = self.root().state().messages.iter().rfind(|message| message.role == Role::Assistant)?.id.clone();
         let call = self.child.as_ref().map_or(call.to_owned(), |child| format!("{}/{call}", child.call));
         let id = StepId { session: self.root().id.clone(), reply, call };
@@ -58,7 +58,7 @@ impl Agent {
     /// Returns whether files may have changed. `output` is `None` if the call has failed.
     pub(super) async fn finish_checkpoint(&self, step: Option<StepId>, output: Option<&ToolOutput>) -> bool {
         let Some(step) = step else { return true };
-        let has_hooks = self.shared.config.settings().hooks.iter().any(|hook| hook.event == HookEvent::PostToolUse);
+        let has_hooks = self.shared.settings.settings().hooks.iter().any(|hook| hook.event == HookEvent::PostToolUse);
         let has_only_printed = output.is_some_and(|output| output.metadata[undo::ONLY_PRINTED] == true);
         let mut report = CallReport { has_failed: output.is_none(), edits: Vec::new(), has_hooks, has_only_printed };
         for effect in output.iter().flat_map(|output| &output.effects) {

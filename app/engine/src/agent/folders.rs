@@ -19,10 +19,11 @@ impl Agent {
         let mut fresh: Vec<_> =
             folders.filter(|folder| self.live.state().visited.insert(folder.to_path_buf())).collect();
         fresh.sort();
-        let untrusted = self.shared.config.untrusted();
-        let warnings = self.shared.config.warnings();
-        let files: Vec<_> = fresh.iter().flat_map(|folder| self.shared.config.folder_context_files(folder)).collect();
-        if self.shared.config.untrusted() != untrusted || self.shared.config.warnings() != warnings {
+        let untrusted = self.shared.trust.untrusted();
+        let warnings = self.shared.settings.warnings();
+        let files: Vec<_> =
+            fresh.iter().flat_map(|folder| self.shared.context_files.folder_context_files(folder)).collect();
+        if self.shared.trust.untrusted() != untrusted || self.shared.settings.warnings() != warnings {
             self.shared.announce();
         }
         if files.is_empty() { String::new() } else { system_prompt::folder_instructions(&files) }

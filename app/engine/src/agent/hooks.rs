@@ -92,7 +92,7 @@ impl Agent {
 
     /// Tells `Notification` hooks if the user has not come back a while after the turn.
     pub(super) fn watch_for_idleness(&self) {
-        if self.shared.config.settings().hooks.iter().all(|hook| hook.event != HookEvent::Notification) {
+        if self.shared.settings.settings().hooks.iter().all(|hook| hook.event != HookEvent::Notification) {
             return;
         }
         let (shared, live) = (self.shared.clone(), self.live.clone());

@@ -173,7 +173,7 @@ impl Agent {
         if self.child.is_none() {
             self.watch_for_idleness();
             self.shared.in_background(async |shared| shared.count_credits().await);
-            if self.patron.client_kind() == ClientKind::Person && !self.shared.config.settings().recall.is_empty() {
+            if self.patron.client_kind() == ClientKind::Person && !self.shared.settings.settings().recall.is_empty() {
                 self.shared.in_background(async |shared| {
                     tokio::time::sleep(INDEX_AFTER).await;
                     shared.recall.refresh().await;
@@ -201,15 +201,15 @@ impl Agent {
 
     /// With the rules of the client that started the turn.
     fn settings(&self) -> Arc<Settings> {
-        self.patron.settings(self.shared.config.settings())
+        self.patron.settings(self.shared.settings.settings())
     }
 
     fn mode(&self) -> Mode {
-        self.patron.mode(*crate::lock(&self.shared.mode), &self.shared.config.settings())
+        self.patron.mode(*crate::lock(&self.shared.mode), &self.shared.settings.settings())
     }
 
     fn situation(&self) -> Result<TurnInputs, Failure> {
-        let (settings, window) = (self.shared.config.settings(), self.window()?);
+        let (settings, window) = (self.shared.settings.settings(), self.window()?);
         let context_tokens = self.context_tokens(window);
         let state = self.live.state();
         Ok(TurnInputs {
@@ -226,7 +226,7 @@ impl Agent {
     fn model(&self) -> Result<Model, Failure> {
         let own = self.live.state().model.clone();
         let name = self.shared.large(own)?.model;
-        Ok(self.shared.fitted(&name, selection::lookup(&self.shared.config.settings(), &name)?.1))
+        Ok(self.shared.fitted(&name, selection::lookup(&self.shared.settings.settings(), &name)?.1))
     }
 
     fn window(&self) -> Result<Window, Failure> {

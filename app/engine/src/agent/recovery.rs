@@ -12,7 +12,7 @@ use crate::models::Bound;
 impl Agent {
     /// Whether running the key's command again, or renewing the token, gave other credentials.
     pub(super) async fn refresh_key(&self, bound: &mut Bound) -> bool {
-        let Ok(fresh) = self.shared.config.endpoint(&bound.name.provider, true).await else { return false };
+        let Ok(fresh) = self.shared.credentials.endpoint(&bound.name.provider, true).await else { return false };
         std::mem::replace(&mut bound.endpoint, fresh) != bound.endpoint
     }
 
@@ -25,7 +25,7 @@ impl Agent {
         if self.shared.sign_in(Account::Provider(bound.name.provider.clone())).await != SignInStep::Done {
             return false;
         }
-        let fresh = self.shared.config.endpoint(&bound.name.provider, false).await;
+        let fresh = self.shared.credentials.endpoint(&bound.name.provider, false).await;
         fresh.map(|fresh| bound.endpoint = fresh).is_ok()
     }
 
@@ -36,7 +36,7 @@ impl Agent {
         error: &ModelError,
         failed: &mut Vec<ModelRef>,
     ) -> bool {
-        let settings = self.shared.config.settings();
+        let settings = self.shared.settings.settings();
         failed.push(bound.name.clone());
         for typed in settings.fallback_models.iter().filter(|_| error.kind.calls_for_fallback()) {
             let next = match self.shared.find_model(Slot::Large, typed.trim()).await {

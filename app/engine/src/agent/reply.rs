@@ -92,7 +92,7 @@ impl Agent {
             // It names the model, so it comes last and outside what is composed once.
             let can_commit = tools.iter().any(|tool| tool.name == "bash");
             let attribution =
-                can_commit.then(|| self.shared.config.settings().attribution.instructions(&bound.model.id));
+                can_commit.then(|| self.shared.settings.settings().attribution.instructions(&bound.model.id));
             let system = format!("{system}{}", attribution.unwrap_or_default());
             let max_tokens = bound.window().reply_tokens(bound.tuning.max_tokens, *used);
             let (refused, api) = (self.live.state().refused, bound.endpoint.api(&bound.model.id));

@@ -166,7 +166,7 @@ impl Agent {
             session: &self.live.id.hash(),
             one_off: blank.is_summary,
         };
-        let patience = self.shared.config.settings().idle_timeout;
+        let patience = self.shared.settings.settings().idle_timeout;
         let stalled = || ModelError::new(ErrorKind::Stalled, format!("nothing arrived for {} s", patience.as_secs()));
         let mut stream = timeout(patience, self.shared.models.stream(&request)).await.map_err(|_| stalled())??;
         self.name_session(&bound.name);

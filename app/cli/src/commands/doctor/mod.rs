@@ -6,7 +6,6 @@ mod project;
 use crush_config::Dirs;
 use crush_domain::failure::Failure;
 use crush_domain::text::printable;
-use crush_ports::config::Configuration;
 
 use super::output;
 use crate::args::{Global, Start};

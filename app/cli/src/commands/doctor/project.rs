@@ -3,7 +3,7 @@
 use crush_config::Config;
 use crush_domain::model::selection;
 use crush_domain::settings::Storage;
-use crush_ports::config::Configuration;
+use crush_ports::config::{CredentialStore, TrustStore};
 
 use super::{Finding, machine, or_fix};
 use crate::storage;
@@ -24,7 +24,9 @@ pub(super) fn trust(config: &Config) -> Finding {
     if let Err(failure) = crate::trust::require(config) {
         return Finding::Broken(failure);
     }
-    let Some(request) = config.untrusted() else { return Finding::Fine("nothing waits for trust".into()) };
+    let Some(request) = config.trust_store().untrusted() else {
+        return Finding::Fine("nothing waits for trust".into());
+    };
     let files: Vec<_> = request.files.iter().map(|file| file.path.to_string_lossy()).collect();
     Finding::warning(format!("left out until trusted: {}", files.join(", ")), "read them and run `crush trust`")
 }
@@ -38,7 +40,7 @@ pub(super) async fn keys(config: &Config) -> Vec<Finding> {
         Err(failure) => Finding::Broken(or_fix(failure.clone(), "choose one of `crush models`")),
     }];
     for id in settings.providers.iter().map(|provider| &provider.id) {
-        let endpoint = config.endpoint(id, false).await;
+        let endpoint = config.credential_store().endpoint(id, false).await;
         findings.push(match endpoint.map_err(|failure| or_fix(failure, format!("correct providers.{id}"))) {
             Ok(endpoint) if endpoint.api_key.is_none() => Finding::Fine(format!("{id} is used without a key")),
             Ok(endpoint) => Finding::Fine(format!("{id} has a key, from {}", endpoint.key_origin)),

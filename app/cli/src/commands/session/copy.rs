@@ -5,7 +5,6 @@ use std::io::{self, IsTerminal, Write};
 use crush_config::Config;
 use crush_domain::failure::Failure;
 use crush_domain::settings::Storage;
-use crush_ports::config::Configuration;
 use crush_store::{Archive, Copied, SqliteStore};
 use serde_json::json;
 

@@ -13,7 +13,6 @@ use crush_domain::failure::Failure;
 use crush_domain::project::undo::UndoRequest;
 use crush_domain::session::{self, SessionId, Timestamp};
 use crush_engine::Timeline;
-use crush_ports::config::Configuration;
 use crush_ports::recall::Recall;
 use crush_ports::store::{Change, SessionStore, StoredSession};
 use jiff::tz::TimeZone;
