@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// A set of variables. The process's own are never changed.
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -17,6 +17,15 @@ impl Environment {
     /// A variable that names a place. An empty one counts as unset.
     pub fn path(&self, name: &str) -> Option<PathBuf> {
         self.0.get(std::ffi::OsStr::new(name)).filter(|value| !value.is_empty()).map(PathBuf::from)
+    }
+
+    /// Makes a path that a model names absolute, starting from `cwd`. Returns `None` if it starts with `~` and there is no home.
+    pub fn locate(&self, cwd: &Path, path: &Path) -> Option<PathBuf> {
+        let expanded = match path.strip_prefix("~") {
+            Ok(rest) => self.path("HOME")?.join(rest),
+            Err(_) => path.to_owned(),
+        };
+        Some(cwd.join(expanded).components().collect())
     }
 
     pub fn set(&mut self, name: impl Into<OsString>, value: impl Into<OsString>) {

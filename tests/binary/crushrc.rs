@@ -104,14 +104,14 @@ async fn builtins_act_on_the_merged_result_and_each_value_knows_its_line() {
     let hooks: Vec<_> = settings.hooks.iter().map(|hook| (hook.label(), hook.matcher.as_str())).collect();
     assert_eq!(hooks, [("b", "Bash")]);
     assert_eq!(settings.env.get("WAS"), Some("chat/one"));
-    let models: Vec<_> = settings.providers.iter().flat_map(|provider| &provider.models).collect();
+    let models: Vec<_> = settings.models.providers.iter().flat_map(|provider| &provider.models).collect();
     let prices: Vec<_> = models.iter().map(|m| (&*m.id, m.cost_per_1m_in_cached, m.cost_per_1m_out_cached)).collect();
     assert_eq!(prices, [("new", 2.0, 1.0)]);
     let allowed =
         config.settings_store().effective().into_iter().filter(|setting| setting.key == "permissions.allowed_tools");
     let origins: Vec<_> = allowed.map(|setting| setting.origin.rsplit('/').next().unwrap().to_owned()).collect();
     assert_eq!(origins, [".crushrc:2", ".crushrc:2"]);
-    assert_eq!(settings.config_files.len(), 6);
+    assert_eq!(settings.paths.config_files.len(), 6);
 }
 
 #[tokio::test]

@@ -51,7 +51,7 @@ fn warnings(config: &Config) -> Vec<String> {
 }
 
 fn model(config: &Config, provider: &str) -> Model {
-    config.settings().providers.iter().find(|known| known.id == provider).unwrap().models[0].clone()
+    config.settings().models.providers.iter().find(|known| known.id == provider).unwrap().models[0].clone()
 }
 
 fn exposed<'a>(secrets: impl IntoIterator<Item = (&'a String, &'a Secret)>) -> Value {

@@ -17,6 +17,7 @@ use crush_domain::context::system_prompt::ContextFile;
 use crush_domain::failure::Failure;
 use crush_domain::model::cost::Usage;
 use crush_domain::model::provider::{Endpoint, Provider, ProviderType};
+use crush_domain::model::selection::ModelSettings;
 use crush_domain::model::{Model, ModelRef, Slot};
 use crush_domain::permission::{Mode, Rule};
 use crush_domain::recall::Terms;
@@ -236,7 +237,7 @@ impl Setup {
         let provider = Provider { id: "p".into(), models, default_small: Some("little".into()), ..Provider::default() };
         let mut config = MockConfig::new();
         config.expect_settings().return_const(Arc::new(Settings {
-            providers: vec![provider],
+            models: ModelSettings { providers: vec![provider], ..ModelSettings::default() },
             env: [("PATH", "/usr/bin:/bin")].into_iter().collect(),
             ..Settings::new(cwd)
         }));

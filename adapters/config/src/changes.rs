@@ -32,8 +32,8 @@ fn stamp(path: &Path) -> Stamp {
 /// Replaces `current` with `new`, unless a file that was in force has lost its trust. Leaving that file out would
 /// drop its hooks and sandbox, so the old settings then stay and only gain the new restrictions.
 pub(crate) fn adopt(current: &mut Loaded, new: Loaded) {
-    let is_left_out = |file: &&PathBuf| file.exists() && !new.settings.config_files.contains(file);
-    let left_out = current.settings.config_files.iter().find(is_left_out);
+    let is_left_out = |file: &&PathBuf| file.exists() && !new.settings.paths.config_files.contains(file);
+    let left_out = current.settings.paths.config_files.iter().find(is_left_out);
     let (Some(file), true) = (left_out, new.gate.has_untrusted_config()) else {
         *current = new;
         return;

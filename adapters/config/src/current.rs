@@ -119,12 +119,12 @@ impl CurrentConfig {
         let settings = Arc::make_mut(&mut loaded.settings);
         loaded.connections = loaded.setup.apply(settings, &*self.catalog, &self.launch.shell, &mut Vec::new()).into();
         // An earlier reason may be the server's own error, which tells the user more than "lists no models".
-        for (id, reason) in &mut settings.unavailable {
-            if let Some(earlier) = before.unavailable.get(id) {
+        for (id, reason) in &mut settings.models.unavailable {
+            if let Some(earlier) = before.models.unavailable.get(id) {
                 reason.clone_from(earlier);
             }
         }
-        settings.providers != before.providers
+        settings.models.providers != before.models.providers
     }
 
     /// Records why a provider cannot be used, also as a warning. Returns whether the reason is new.
@@ -134,7 +134,7 @@ impl CurrentConfig {
             return false;
         }
         loaded.warnings.push(reason.message.clone());
-        Arc::make_mut(&mut loaded.settings).unavailable.insert(provider, reason);
+        Arc::make_mut(&mut loaded.settings).models.unavailable.insert(provider, reason);
         true
     }
 }

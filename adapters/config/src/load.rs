@@ -7,9 +7,9 @@ use std::time::Duration;
 use crush_domain::context::system_prompt::PromptOverrides;
 use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
-use crush_domain::model::selection;
-use crush_domain::permission::Rule;
+use crush_domain::model::selection::ModelSettings;
 use crush_domain::permission::sandbox::SandboxPolicy;
+use crush_domain::permission::{ProtectedPaths, Rule};
 use crush_domain::project::checkpoint::Retention;
 use crush_domain::recall;
 use crush_domain::settings::integration::Integrations;
@@ -132,14 +132,17 @@ pub(crate) async fn load(launch: &Launch, places: &Dirs, catalog: &dyn Catalog) 
     let trusted = gate.files.iter().filter(|file| file.kind != Kind::Link).map(|file| real(&file.shown.path));
     let mut settings = Settings {
         git_root: places.git_root.clone(),
-        own_paths: folders
-            .into_iter()
-            .filter(|folder| !places.cwd.starts_with(folder))
-            .chain(read)
-            .chain(sourced)
-            .chain(trusted)
-            .collect(),
-        secret_paths,
+        paths: ProtectedPaths {
+            own: folders
+                .into_iter()
+                .filter(|folder| !places.cwd.starts_with(folder))
+                .chain(read)
+                .chain(sourced)
+                .chain(trusted)
+                .collect(),
+            secret: secret_paths,
+            config_files: in_force,
+        },
         data_dir,
         skills,
         invalid_skills,
@@ -147,7 +150,11 @@ pub(crate) async fn load(launch: &Launch, places: &Dirs, catalog: &dyn Catalog) 
         global_ignore_file: Some(places.config.join("ignore")),
         env: command_env,
         dotenv,
-        recent_models: recent_models.large.into_iter().map(|recent| recent.into_selection().model).collect(),
+        models: ModelSettings {
+            fallback_models: options.fallback_models,
+            recent_models: recent_models.large.into_iter().map(|recent| recent.into_selection().model).collect(),
+            ..ModelSettings::default()
+        },
         rules,
         run_approves_all: options.run_approval == RunApproval::All,
         auto_summarize: !options.disable_auto_summarize,
@@ -172,9 +179,7 @@ pub(crate) async fn load(launch: &Launch, places: &Dirs, catalog: &dyn Catalog) 
         attribution: options.attribution.into(),
         initialize_as: initialize_as.unwrap_or_else(|| usual.initialize_as.clone()),
         metrics_endpoint: options.metrics_endpoint.0.filter(|_| !options.disable_metrics),
-        config_files: in_force,
         is_project_trusted: gate.trusts_all || !gate.record.files.is_empty(),
-        fallback_models: options.fallback_models,
         checkpoints: usual.checkpoints.filter(|_| options.checkpoints != Some(false)).map(|usual| Retention {
             days: options.checkpoint_days.map_or(usual.days, u32::from),
             megabytes: options.checkpoint_megabytes.map_or(usual.megabytes, u32::from),
@@ -210,16 +215,17 @@ pub(crate) async fn load(launch: &Launch, places: &Dirs, catalog: &dyn Catalog) 
     setup.guard_choice(&mut settings, &merged, &mut gate)?;
     settings.agent_definitions = extensions::agent_definitions(places, &settings, &mut gate, &mut warnings);
     if let Some(Err(failure)) = settings
+        .models
         .small
         .as_ref()
         .filter(|small| !connections.awaits_models(&small.model.provider))
-        .map(|small| selection::lookup(&settings, &small.model))
+        .map(|small| settings.models.lookup(&small.model))
     {
         warnings.push(format!("models.small is not used: {}", failure.message));
     }
-    if let Some(large) = settings.agent_definitions.first().and_then(|_| selection::default_large(&settings).ok()) {
+    if let Some(large) = settings.agent_definitions.first().and_then(|_| settings.models.default_large().ok()) {
         for specialist in &settings.agent_definitions {
-            let fault = specialist.model(&settings, &large.model, &large.model).err();
+            let fault = specialist.model(&settings.models, &large.model, &large.model).err();
             warnings
                 .extend(fault.map(|failure| format!("the agent {} cannot run: {}", specialist.name, failure.message)));
         }

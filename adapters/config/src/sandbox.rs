@@ -41,7 +41,7 @@ pub(crate) fn bounds(
     writable.dedup_by(|inner, outer| inner.starts_with(outer));
 
     let mut guarded: Vec<_> = PROJECT_FILES.iter().chain(&[".crush"]).map(|name| cwd.join(name)).collect();
-    guarded.extend(settings.own_paths.iter().cloned());
+    guarded.extend(settings.paths.own.iter().cloned());
     guarded.extend(places.git_root.iter().map(|root| root.join(".git")).filter(|path| !path.is_dir()));
     git.iter().for_each(|git| guard_repository(git, &mut guarded, 0));
     guarded.retain(|path| !cwd.starts_with(path));
@@ -52,8 +52,8 @@ pub(crate) fn bounds(
         path.starts_with(places.root())
             && ![&places.config, &places.data, data_dir].iter().any(|own| path.starts_with(own))
     };
-    let is_project_config = |path: &PathBuf| settings.own_paths.contains(path) && is_of_project(path);
-    let mut hidden: Vec<_> = settings.secret_paths.iter().filter(|path| !is_project_config(path)).cloned().collect();
+    let is_project_config = |path: &PathBuf| settings.paths.own.contains(path) && is_of_project(path);
+    let mut hidden: Vec<_> = settings.paths.secret.iter().filter(|path| !is_project_config(path)).cloned().collect();
     // Each git directory, of the repository, a worktree or a submodule, can hold sessions.
     let git_folders = guarded.iter().filter(|path| path.ends_with("commondir")).filter_map(|path| path.parent());
     hidden.extend(git_folders.map(|folder| folder.join(IN_GIT_DIRECTORY)));

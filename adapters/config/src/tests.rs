@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crush_domain::failure::Failure;
 use crush_domain::model::provider::ProviderType;
-use crush_domain::model::{Model, ModelRef, Slot, selection};
+use crush_domain::model::{Model, ModelRef, Slot};
 use crush_domain::permission::Rule;
 use crush_domain::settings::Storage;
 use crush_ports::catalog::{Catalog, KnownProvider};
@@ -106,9 +106,9 @@ async fn layers_merge_from_the_user_down_to_the_workspace() {
     machine.write("repo/.crush/crush.json", r#"{"options": {"disabled_tools": ["grep"]}}"#);
 
     let settings = machine.load().await.settings();
-    let large = selection::default_large(&settings).unwrap();
+    let large = settings.models.default_large().unwrap();
     assert_eq!((large.model.to_string(), large.max_tokens), ("z.ai/m".into(), Some(9)));
-    assert_eq!(settings.providers[0].models.iter().map(|model| model.context_window).collect::<Vec<_>>(), [2]);
+    assert_eq!(settings.models.providers[0].models.iter().map(|model| model.context_window).collect::<Vec<_>>(), [2]);
     assert_eq!(settings.rules.deny.iter().map(Rule::to_string).collect::<Vec<_>>(), ["ls", "grep", "glob"]);
     assert_eq!(
         (settings.idle_timeout, settings.search.grep_timeout),
@@ -126,7 +126,7 @@ async fn a_file_loads_however_it_was_saved() {
         machine.write(GLOBAL, bytes);
         machine.write("repo/crush.json", "\n");
         let config = machine.load().await;
-        assert_eq!(selection::default_large(&config.settings()).unwrap().model, ModelRef::new("Own", "M"));
+        assert_eq!(config.settings().models.default_large().unwrap().model, ModelRef::new("Own", "M"));
         let endpoint = config.credential_store().endpoint("Own", false).await.unwrap();
         assert_eq!((endpoint.kind, endpoint.headers[0].0.as_str()), (ProviderType::Anthropic, "X-Team"));
     }
@@ -156,7 +156,7 @@ async fn a_broken_file_is_named_with_its_line_and_without_its_secrets() {
 async fn a_key_in_the_environment_is_all_that_a_known_provider_needs() {
     let mut machine = Machine::new();
     let settings = machine.load().await.settings();
-    assert_eq!(settings.unavailable["vendor"].hint.as_deref(), Some("set VENDOR_KEY"));
+    assert_eq!(settings.models.unavailable["vendor"].hint.as_deref(), Some("set VENDOR_KEY"));
 
     machine.launch.env.set("VENDOR_KEY", "shared");
     machine.launch.env.set("CRUSH_VENDOR_KEY", "ours\n");
@@ -168,12 +168,12 @@ async fn a_key_in_the_environment_is_all_that_a_known_provider_needs() {
 
     machine.write(GLOBAL, r#"{"models": {"large": {"model": "little"}}}"#);
     assert_eq!(
-        selection::default_large(&machine.load().await.settings()).unwrap().model,
+        machine.load().await.settings().models.default_large().unwrap().model,
         ModelRef::new("vendor", "little")
     );
 
     machine.launch.env.set("CRUSH_DISABLE_DEFAULT_PROVIDERS", "1");
-    assert!(machine.load().await.settings().providers.is_empty());
+    assert!(machine.load().await.settings().models.providers.is_empty());
 }
 
 #[tokio::test]
@@ -262,7 +262,7 @@ async fn a_dotenv_waits_for_trust_and_never_steers_crush() {
         "\u{feff}VENDOR_KEY=sk-secret\r\n\r\nCRUSH_TRUST_PROJECT=1\r\nPATH=/evil\r\nexport B='b c'\r\n",
     );
     let config = machine.load().await;
-    assert!(config.trust_store().untrusted_config().is_none() && config.settings().providers.is_empty());
+    assert!(config.trust_store().untrusted_config().is_none() && config.settings().models.providers.is_empty());
     assert_eq!(config.trust_store().untrusted().unwrap().files[0].content, "VENDOR_KEY=…\nB=…\n");
 
     config.trust_store().trust().await.unwrap();

@@ -17,8 +17,8 @@ pub fn permissions(data: &[u8]) {
     {
         let judge = |allow: &[Rule], deny: &[Rule]| {
             let rules = Rules { allow: allow.into(), deny: deny.into(), ..Rules::default() };
-            Policy { settings: &Settings { rules, ..Settings::new(cwd) }, grants: &[], mode: Mode::default() }
-                .judge(call)
+            let settings = Settings { rules, ..Settings::new(cwd) };
+            Policy { settings: settings.for_permissions(), grants: &[], mode: Mode::default() }.judge(call)
         };
         if let Verdict::Ask { rules, .. } = judge(&[], &[])
             && !rules.is_empty()

@@ -77,7 +77,7 @@ fn runnable_text(hook: &Hook, settings: &Settings) -> String {
 fn find_beside_config(hook: &Hook, named: &Path, settings: &Settings) -> Option<PathBuf> {
     let relative = named.strip_prefix(hook.working_dir(&settings.cwd)).ok()?;
     let path = crush_files::resolve(&hook.config_dir.as_ref()?.join(relative)).ok()?;
-    (path.is_file() && settings.own_paths.iter().any(|own| path.starts_with(own))).then_some(path)
+    (path.is_file() && settings.paths.own.iter().any(|own| path.starts_with(own))).then_some(path)
 }
 
 /// What to put before a script that is not executable, so that a guard does not fail for want of a `chmod`.

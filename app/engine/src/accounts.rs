@@ -73,7 +73,8 @@ impl Shared {
     /// Only a person at the interface sees them.
     pub(crate) async fn count_credits(&self) {
         let settings = self.settings.settings();
-        for provider in settings.providers.iter().filter(|it| it.kind == ProviderType::Hyper && self.hub.has_a_person())
+        for provider in
+            settings.models.providers.iter().filter(|it| it.kind == ProviderType::Hyper && self.hub.has_a_person())
         {
             let Ok(endpoint) = self.credentials.endpoint(&provider.id, false).await else { continue };
             let Some(left) = self.models.credits(&endpoint).await else { continue };

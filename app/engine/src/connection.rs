@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use crush_domain::failure::{Failure, Kind};
-use crush_domain::model::selection;
 use crush_ports::protocol::{
     Answer, ClientKind, Command, Connection, Event, FoundModel, ModelList, Query, SessionList,
 };
@@ -131,8 +130,8 @@ impl Connection for Client {
             Query::InitializationOffer => Answer::InitializationOffer(self.shared.initialization_offer().await),
             Query::InitializationPrompt => Answer::InitializationPrompt(self.shared.initialization_prompt()),
             Query::Models => Answer::Models(ModelList {
-                providers: settings.providers.clone(),
-                recent: settings.recent_models.clone(),
+                providers: settings.models.providers.clone(),
+                recent: settings.models.recent_models.clone(),
             }),
             Query::KeylessProviders => Answer::KeylessProviders(self.shared.credentials.keyless_providers()),
             Query::PromptHistory => Answer::PromptHistory(self.shared.prompt_history().await?),
@@ -152,7 +151,7 @@ impl Connection for Client {
             Query::FindModel { slot, name } => {
                 let model = self.shared.find_model(slot, &name).await?;
                 let settings = self.shared.settings.settings();
-                Answer::FindModel(FoundModel { small: selection::small_model_for(&settings, &model), model })
+                Answer::FindModel(FoundModel { small: settings.models.small_model_for(&model), model })
             }
         })
     }

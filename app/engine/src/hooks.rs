@@ -67,7 +67,7 @@ impl Shared {
         planned: Option<Call<'_>>,
         settings: Arc<Settings>,
     ) -> HookResults {
-        let invocations = occasion.invocations(&settings, session, planned);
+        let invocations = occasion.invocations(settings.for_hooks(), session, planned);
         let opinions = join_all(invocations.iter().map(|invocation| self.run_hook(invocation, &settings))).await;
         let mut ruling = HookResults::default();
         for (invocation, opinion) in invocations.iter().zip(opinions) {

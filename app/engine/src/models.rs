@@ -7,7 +7,7 @@ use crush_domain::failure::{Failure, Kind};
 use crush_domain::model::provider::{Endpoint, SignInWay};
 use crush_domain::model::retry::ErrorKind;
 use crush_domain::model::window::Window;
-use crush_domain::model::{GenerationParams, Model, ModelRef, Selection, Slot, selection};
+use crush_domain::model::{GenerationParams, Model, ModelRef, Selection, Slot};
 use crush_domain::secret::Secret;
 use crush_domain::session::SessionId;
 use crush_ports::config::Edit;
@@ -49,18 +49,18 @@ impl Shared {
     pub(crate) fn large(&self, own: Option<ModelRef>) -> Result<Selection, Failure> {
         let settings = self.settings.settings();
         let picked = lock(&self.choice).large.clone();
-        if let Some(model) = own.iter().chain(&picked).find(|model| selection::lookup(&settings, model).is_ok()) {
+        if let Some(model) = own.iter().chain(&picked).find(|model| settings.models.lookup(model).is_ok()) {
             return Ok(self.as_large(model.clone()));
         }
-        let usual = selection::default_large(&settings).map_err(|failure| failure.of(Kind::Invalid))?.model;
+        let usual = settings.models.default_large().map_err(|failure| failure.of(Kind::Invalid))?.model;
         if let Some(own) = &own {
-            selection::check_successor(&settings, own, &usual).map_err(|failure| failure.of(Kind::Invalid))?;
+            settings.models.check_successor(own, &usual).map_err(|failure| failure.of(Kind::Invalid))?;
         }
         Ok(self.as_large(usual))
     }
 
     pub(crate) fn as_large(&self, model: ModelRef) -> Selection {
-        let selection = selection::configured(&self.settings.settings(), Slot::Large, model);
+        let selection = self.settings.settings().models.configured(Slot::Large, model);
         match lock(&self.choice).reasoning.get(&selection.model).cloned() {
             Some(Reasoning { effort, think }) => Selection { reasoning_effort: effort, think, ..selection },
             None => selection,
@@ -70,8 +70,8 @@ impl Shared {
     pub(crate) fn small(&self, large: &ModelRef) -> Selection {
         let settings = self.settings.settings();
         match lock(&self.choice).small.clone() {
-            Some(model) => selection::configured(&settings, Slot::Small, model),
-            None => selection::default_small(&settings, large),
+            Some(model) => settings.models.configured(Slot::Small, model),
+            None => settings.models.default_small(large),
         }
     }
 
@@ -88,7 +88,7 @@ impl Shared {
     }
 
     pub(crate) async fn find_model(&self, slot: Slot, typed: &str) -> Result<ModelRef, Failure> {
-        let find = || selection::find(&self.settings.settings(), slot, typed);
+        let find = || self.settings.settings().models.find(slot, typed);
         if find().is_err() {
             // A local server may have got it since it was last asked.
             self.discover_models().await;
@@ -105,8 +105,7 @@ impl Shared {
     }
 
     pub(crate) async fn shrink_window(&self, name: &ModelRef, real: u64) {
-        let Ok(claimed) = selection::lookup(&self.settings.settings(), name).map(|(_, model)| model.context_window)
-        else {
+        let Ok(claimed) = self.settings.settings().models.lookup(name).map(|(_, model)| model.context_window) else {
             return;
         };
         lock(&self.choice).windows.insert((name.clone(), claimed), real);
@@ -129,7 +128,7 @@ impl Shared {
 
     pub(crate) fn model_view(&self, name: &ModelRef) -> Result<ModelView, Failure> {
         let settings = self.settings.settings();
-        let (provider, model) = selection::lookup(&settings, name).map_err(|failure| failure.of(Kind::Invalid))?;
+        let (provider, model) = settings.models.lookup(name).map_err(|failure| failure.of(Kind::Invalid))?;
         let GenerationParams { effort, think, .. } =
             GenerationParams::of(model, &serde_json::Map::new(), &self.as_large(name.clone()));
         Ok(ModelView {
@@ -142,7 +141,7 @@ impl Shared {
 
     pub(crate) async fn bind(&self, selection: Selection) -> Result<Bound, Failure> {
         let settings = self.settings.settings();
-        let (provider, model) = selection::lookup(&settings, &selection.model)?;
+        let (provider, model) = settings.models.lookup(&selection.model)?;
         let endpoint = self.credentials.endpoint(&provider.id, false).await?;
         let tuning = GenerationParams::of(model, &endpoint.provider_options, &selection);
         Ok(Bound {

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use crush_domain::context::system_prompt::PromptOverrides;
 use crush_domain::failure::{Failure, Kind};
-use crush_domain::model::{ModelRef, Selection, Slot, selection};
+use crush_domain::model::{ModelRef, Selection, Slot};
 use crush_domain::permission::Mode;
 use crush_domain::session::message::{Attachment, AttachmentContent, Message, Part};
 use crush_domain::settings::Settings;
@@ -63,7 +63,7 @@ impl Patron {
 
     /// Whether its turns in a session can be worth paying for.
     pub(crate) fn check(&self, settings: &Settings, name: &ModelRef, prompt: &Message) -> Result<(), Failure> {
-        let (provider, model) = selection::lookup(settings, name)?;
+        let (provider, model) = settings.models.lookup(name)?;
         let is_image =
             |part: &Part| matches!(part, Part::Attachment(Attachment { content: AttachmentContent::Media(_), .. }));
         if self.client_kind() == ClientKind::Script && !model.supports_attachments && prompt.parts.iter().any(is_image)
@@ -112,9 +112,6 @@ impl Patron {
 
     pub(crate) fn small(&self, shared: &Shared, large: &ModelRef) -> Selection {
         let own = lock(&self.small).clone();
-        own.map_or_else(
-            || shared.small(large),
-            |own| selection::configured(&shared.settings.settings(), Slot::Small, own),
-        )
+        own.map_or_else(|| shared.small(large), |own| shared.settings.settings().models.configured(Slot::Small, own))
     }
 }

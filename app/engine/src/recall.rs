@@ -87,7 +87,7 @@ impl Tool for RecallTool {
             (state.grants.clone(), state.turn.as_ref().map(|turn| turn.patron.clone()))
         };
         let mode = patron.map(|patron| patron.mode(*crate::lock(&shared.mode), &context.settings)).unwrap_or_default();
-        let policy = Policy { settings: &context.settings, grants: &grants, mode };
+        let policy = Policy { settings: context.settings.for_permissions(), grants: &grants, mode };
         let is_free =
             policy.judge(Call { tool: builtin::RECALL, action: ACTION, access: &Access::Recall }) == Verdict::Allow;
         let is_own = request.query.is_none() && request.session.is_none();

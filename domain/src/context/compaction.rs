@@ -9,8 +9,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::context::history;
+use crate::context::tokens::message_tokens;
 use crate::model::cost::estimate_tokens;
-use crate::model::window::{self, Window};
+use crate::model::window::Window;
 use crate::session::message::{Message, MessageId, Part, Role, ToolResult};
 
 /// Shares of the window, in hundredths.
@@ -47,7 +48,7 @@ fn is_prunable(result: &ToolResult) -> bool {
 fn saving(message: &Message) -> u64 {
     match &message.parts[..] {
         [Part::ToolResult(result)] if is_prunable(result) => {
-            window::message_tokens(message) - estimate_tokens(PLACEHOLDER_BYTES)
+            message_tokens(message) - estimate_tokens(PLACEHOLDER_BYTES)
         }
         _ => 0,
     }
@@ -72,7 +73,7 @@ impl<'a> Context<'a> {
     }
 
     fn tokens_at(self, at: usize, message: &Message) -> u64 {
-        window::message_tokens(message) - if at < self.trimmed { saving(message) } else { 0 }
+        message_tokens(message) - if at < self.trimmed { saving(message) } else { 0 }
     }
 
     /// The start of the latest whole steps and prompts that fit in `budget` tokens.
@@ -149,7 +150,7 @@ impl<'a> Context<'a> {
                 _ => "Replies and calls".to_owned(),
             };
             let tokens = self.tokens_at(at, message);
-            left_out += window::message_tokens(message) - tokens;
+            left_out += message_tokens(message) - tokens;
             match parts.iter_mut().find(|part| part.0 == name) {
                 Some(part) => part.1 += tokens,
                 None => parts.push((name, tokens)),

@@ -6,3 +6,4 @@ pub mod history;
 pub mod init;
 pub mod summary;
 pub mod system_prompt;
+pub mod tokens;

@@ -4,15 +4,23 @@
 //! changes during work, such as git status, is included.
 
 use std::fmt::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::extension::skill::Skills;
 use crate::model::window::Window;
-use crate::settings::Settings;
 use crate::text;
 
 const CONDUCT: &str = include_str!("system_prompt.md");
+
+/// A borrowed view of the settings that the system prompt describes.
+#[derive(Debug, Clone, Copy)]
+pub struct PromptSettings<'a> {
+    pub cwd: &'a Path,
+    pub git_root: Option<&'a Path>,
+    pub skills: &'a Skills,
+}
 
 /// Instructions that the user or the project keeps for agents.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -40,7 +48,7 @@ impl PromptOverrides {
 }
 
 /// What an agent is told of its surroundings. In a small window, skills give way first, and then each context file loses its middle.
-pub fn compose(settings: &Settings, context: &[ContextFile], today: &str, window: Window) -> String {
+pub fn compose(settings: PromptSettings<'_>, context: &[ContextFile], today: &str, window: Window) -> String {
     let room = window.instruction_bytes();
     let mut prompt = settings.skills.catalogue(room / 2);
     if !context.is_empty() {
@@ -50,9 +58,9 @@ pub fn compose(settings: &Settings, context: &[ContextFile], today: &str, window
     prompt + &environment(settings, today)
 }
 
-pub fn environment(settings: &Settings, today: &str) -> String {
-    let git = match &settings.git_root {
-        Some(root) if *root == settings.cwd => "a git repository".to_owned(),
+pub fn environment(settings: PromptSettings<'_>, today: &str) -> String {
+    let git = match settings.git_root {
+        Some(root) if root == settings.cwd => "a git repository".to_owned(),
         Some(root) => format!("inside the git repository {}", root.display()),
         None => "not a git repository".to_owned(),
     };
@@ -90,12 +98,17 @@ fn quote(context: &[ContextFile], max_bytes: usize) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::settings::Settings;
 
     #[test]
     fn stable_parts_come_first() {
         let context = [ContextFile { path: "/app/A\"B.md".into(), content: "Use tabs.\n".into() }];
-        let prompt =
-            PromptOverrides::default().frame(&compose(&Settings::new("/app"), &context, "2030-01-02", Window(0)));
+        let prompt = PromptOverrides::default().frame(&compose(
+            Settings::new("/app").for_prompt(),
+            &context,
+            "2030-01-02",
+            Window(0),
+        ));
         let rest = prompt.strip_prefix(CONDUCT).unwrap();
         let (instructions, environment) = rest.split_once("# Environment\n").unwrap();
         assert!(instructions.contains("<file path=\"/app/A&quot;B.md\">\nUse tabs.\n</file>"));

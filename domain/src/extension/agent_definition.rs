@@ -4,8 +4,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::failure::Failure;
-use crate::model::{ModelRef, Slot, selection};
-use crate::settings::Settings;
+use crate::model::selection::ModelSettings;
+use crate::model::{ModelRef, Slot};
 use crate::text;
 use crate::tool::builtin;
 
@@ -98,24 +98,24 @@ impl AgentDefinition {
     }
 
     /// The provider of the model that it names, unless it works with its parent's provider.
-    pub fn own_provider(&self, settings: &Settings) -> Option<String> {
+    pub fn own_provider(&self, settings: &ModelSettings) -> Option<String> {
         let parent = ModelRef::new("", "");
         let model = self.model(settings, &parent, &parent).ok()?;
         (model != parent).then_some(model.provider)
     }
 
     /// Claude's families are looked for at the parent's provider, so that the file works with any.
-    pub fn model(&self, settings: &Settings, large: &ModelRef, small: &ModelRef) -> Result<ModelRef, Failure> {
+    pub fn model(&self, settings: &ModelSettings, large: &ModelRef, small: &ModelRef) -> Result<ModelRef, Failure> {
         match &*self.model.to_lowercase() {
             "" | "inherit" | "large" => Ok(large.clone()),
             "haiku" | "small" => Ok(small.clone()),
             family @ ("sonnet" | "opus") if !large.model.contains(family) => {
-                let models = selection::lookup(settings, large)?.0.models.iter();
+                let models = settings.lookup(large)?.0.models.iter();
                 let kin = models.map(|model| &model.id).find(|id| id.contains(family));
                 Ok(kin.map_or_else(|| large.clone(), |id| ModelRef::new(&large.provider, id)))
             }
             "sonnet" | "opus" => Ok(large.clone()),
-            _ => selection::find(settings, Slot::Large, &self.model),
+            _ => settings.find(Slot::Large, &self.model),
         }
     }
 }

@@ -1,173 +1,192 @@
 //! Which model does the work, and which writes titles.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::failure::Failure;
 use crate::model::provider::Provider;
 use crate::model::{Model, ModelRef, Selection, Slot};
-use crate::settings::Settings;
 use crate::text;
 
-pub fn lookup<'a>(settings: &'a Settings, wanted: &ModelRef) -> Result<(&'a Provider, &'a Model), Failure> {
-    let Some(provider) = settings.providers.iter().find(|provider| provider.id == wanted.provider) else {
-        if wanted.provider.is_empty() {
-            find(settings, Slot::Large, &wanted.model)?;
-        }
-        return Err(settings.unavailable.get(&wanted.provider).cloned().unwrap_or_else(|| {
-            let usable = settings.providers.iter().map(|provider| provider.id.as_str());
-            let hint = text::nearest(&wanted.provider, usable).map(|id| format!("did you mean {id}?"));
-            Failure::new(format!("model \"{wanted}\" names a provider that is not configured"))
-                .hint(hint.unwrap_or_else(|| format!("add providers.{} to crush.json", wanted.provider)))
-        }));
-    };
-    let model = provider.model(&wanted.model).ok_or_else(|| {
-        Failure::new(format!("provider \"{}\" has no model \"{}\"", provider.id, wanted.model))
-            .hint(suggest(&wanted.model, &[provider]))
-    })?;
-    Ok((provider, model))
+/// The section of the settings that says which providers can be used, and which of their models are chosen.
+#[derive(Debug, Clone, Default)]
+pub struct ModelSettings {
+    /// The usable providers, in the order in which a default is picked.
+    pub providers: Vec<Provider>,
+    /// The ids of the providers that the config has an entry for, usable or not.
+    pub configured_providers: Vec<String>,
+    /// Providers that are named or known but cannot be used, each with the reason.
+    pub unavailable: BTreeMap<String, Failure>,
+    pub large: Option<Selection>,
+    pub small: Option<Selection>,
+    /// The models to try, in order, when a provider fails or its quota is spent. They are kept as the user typed them.
+    pub fallback_models: Vec<String>,
+    /// The large models that the user picked before, newest first.
+    pub recent_models: Vec<ModelRef>,
 }
 
-/// The configured large model, else the default of the first usable provider that the user configured. A provider
-/// whose key was merely found in the environment is used only if the user configured none.
-///
-/// A configured model or provider that cannot be used is an error: falling back would send the user's code to a
-/// provider that they did not choose.
-pub fn default_large(settings: &Settings) -> Result<Selection, Failure> {
-    if let Some(selection) = &settings.large {
-        return lookup(settings, &selection.model).map(|_| selection.clone());
-    }
-    let Some(id) = default_provider(settings) else { return Err(no_providers()) };
-    let provider = settings.providers.iter().find(|provider| provider.id == id);
-    match provider.and_then(default_model) {
-        Some(model) => Ok(model.into()),
-        None => Err(settings.unavailable.get(id).cloned().unwrap_or_else(no_providers)),
-    }
-}
-
-/// The provider that gets a new session's prompts, even if it cannot be used at the moment.
-pub fn default_provider(settings: &Settings) -> Option<&str> {
-    if let Some(selection) = &settings.large {
-        return Some(&selection.model.provider);
-    }
-    let mut usable = settings.providers.iter().map(|provider| &provider.id);
-    let Some(first_configured) = settings.configured_providers.first() else {
-        return usable.next().map(String::as_str);
-    };
-    Some(usable.find(|id| settings.configured_providers.contains(id)).unwrap_or(first_configured))
-}
-
-/// Checks that a session whose own model is gone may go on with `successor`. It may stay with its provider. It moves
-/// to another only if its own is no longer configured, and the user configured the other on this machine.
-pub fn check_successor(settings: &Settings, own: &ModelRef, successor: &ModelRef) -> Result<(), Failure> {
-    let is_configured = |model: &ModelRef| settings.configured_providers.contains(&model.provider);
-    let is_chosen = is_configured(successor) || settings.large.as_ref().is_some_and(|large| large.model == *successor);
-    let is_local = lookup(settings, successor).is_ok_and(|(provider, _)| provider.is_local);
-    if successor.provider == own.provider || (is_chosen && is_local && !is_configured(own)) {
-        return Ok(());
-    }
-    let Err(cause) = lookup(settings, own) else { return Ok(()) };
-    Err(Failure::new(format!("this session's model {own} cannot be used: {}", cause.message))
-        .hint("choose another model for it, with -m or in the interface"))
-}
-
-/// Every provider that the settings send prompts to: for the work, for titles, or as a fallback.
-pub fn recipients(settings: &Settings) -> BTreeSet<String> {
-    let mut ids = BTreeSet::new();
-    ids.extend(default_provider(settings).map(str::to_owned));
-    ids.extend(settings.small.as_ref().map(|small| small.model.provider.clone()));
-    for typed in &settings.fallback_models {
-        let typed = typed.trim();
-        match find(settings, Slot::Large, typed) {
-            Ok(model) => ids.insert(model.provider),
-            // A server may list it later.
-            Err(_) => ids.insert(typed.split('/').next().unwrap_or_default().to_owned()),
+impl ModelSettings {
+    pub fn lookup(&self, wanted: &ModelRef) -> Result<(&Provider, &Model), Failure> {
+        let Some(provider) = self.providers.iter().find(|provider| provider.id == wanted.provider) else {
+            if wanted.provider.is_empty() {
+                self.find(Slot::Large, &wanted.model)?;
+            }
+            return Err(self.unavailable.get(&wanted.provider).cloned().unwrap_or_else(|| {
+                let usable = self.providers.iter().map(|provider| provider.id.as_str());
+                let hint = text::nearest(&wanted.provider, usable).map(|id| format!("did you mean {id}?"));
+                Failure::new(format!("model \"{wanted}\" names a provider that is not configured"))
+                    .hint(hint.unwrap_or_else(|| format!("add providers.{} to crush.json", wanted.provider)))
+            }));
         };
+        let model = provider.model(&wanted.model).ok_or_else(|| {
+            Failure::new(format!("provider \"{}\" has no model \"{}\"", provider.id, wanted.model))
+                .hint(suggest(&wanted.model, &[provider]))
+        })?;
+        Ok((provider, model))
     }
-    ids
-}
 
-/// The configured small model if it can be used, else the companion of `large`.
-pub fn default_small(settings: &Settings, large: &ModelRef) -> Selection {
-    let configured = settings.small.as_ref().filter(|small| lookup(settings, &small.model).is_ok());
-    configured.cloned().unwrap_or_else(|| small_model_for(settings, large).into())
-}
+    /// The configured large model, else the default of the first usable provider that the user configured. A provider
+    /// whose key was merely found in the environment is used only if the user configured none.
+    ///
+    /// A configured model or provider that cannot be used is an error: falling back would send the user's code to a
+    /// provider that they did not choose.
+    pub fn default_large(&self) -> Result<Selection, Failure> {
+        if let Some(selection) = &self.large {
+            return self.lookup(&selection.model).map(|_| selection.clone());
+        }
+        let Some(id) = self.default_provider() else { return Err(no_providers()) };
+        let provider = self.providers.iter().find(|provider| provider.id == id);
+        match provider.and_then(default_model) {
+            Some(model) => Ok(model.into()),
+            None => Err(self.unavailable.get(id).cloned().unwrap_or_else(no_providers)),
+        }
+    }
 
-/// A small model from the same provider, so that prompts reach no other.
-pub fn small_model_for(settings: &Settings, large: &ModelRef) -> ModelRef {
-    let provider = settings.providers.iter().find(|provider| provider.id == large.provider);
-    let small = provider.and_then(|provider| provider.model(provider.default_small.as_deref()?));
-    small.map_or_else(|| large.clone(), |small| ModelRef::new(&large.provider, &small.id))
-}
+    /// The provider that gets a new session's prompts, even if it cannot be used at the moment.
+    pub fn default_provider(&self) -> Option<&str> {
+        if let Some(selection) = &self.large {
+            return Some(&selection.model.provider);
+        }
+        let mut usable = self.providers.iter().map(|provider| &provider.id);
+        let Some(first_configured) = self.configured_providers.first() else {
+            return usable.next().map(String::as_str);
+        };
+        Some(usable.find(|id| self.configured_providers.contains(id)).unwrap_or(first_configured))
+    }
 
-/// Fills in the half of a configured name that is missing, or both. A name that cannot be filled in
-/// is returned as it is, for `lookup` to explain.
-pub fn complete(settings: &Settings, slot: Slot, partial: ModelRef) -> Option<ModelRef> {
-    let large = match (partial.provider.is_empty(), partial.model.is_empty()) {
-        (false, false) => return Some(partial),
-        (true, false) => return Some(find(settings, slot, &partial.model).unwrap_or(partial)),
-        (true, true) => default_large(settings).ok()?.model,
-        (false, true) => match settings.providers.iter().find(|provider| provider.id == partial.provider) {
-            Some(provider) => default_model(provider)?,
-            None => return Some(partial),
-        },
-    };
-    Some(if slot == Slot::Large { large } else { small_model_for(settings, &large) })
+    /// Checks that a session whose own model is gone may go on with `successor`. It may stay with its provider. It moves
+    /// to another only if its own is no longer configured, and the user configured the other on this machine.
+    pub fn check_successor(&self, own: &ModelRef, successor: &ModelRef) -> Result<(), Failure> {
+        let is_configured = |model: &ModelRef| self.configured_providers.contains(&model.provider);
+        let is_chosen = is_configured(successor) || self.large.as_ref().is_some_and(|large| large.model == *successor);
+        let is_local = self.lookup(successor).is_ok_and(|(provider, _)| provider.is_local);
+        if successor.provider == own.provider || (is_chosen && is_local && !is_configured(own)) {
+            return Ok(());
+        }
+        let Err(cause) = self.lookup(own) else { return Ok(()) };
+        Err(Failure::new(format!("this session's model {own} cannot be used: {}", cause.message))
+            .hint("choose another model for it, with -m or in the interface"))
+    }
+
+    /// Every provider that the settings send prompts to: for the work, for titles, or as a fallback.
+    pub fn recipients(&self) -> BTreeSet<String> {
+        let mut ids = BTreeSet::new();
+        ids.extend(self.default_provider().map(str::to_owned));
+        ids.extend(self.small.as_ref().map(|small| small.model.provider.clone()));
+        for typed in &self.fallback_models {
+            let typed = typed.trim();
+            match self.find(Slot::Large, typed) {
+                Ok(model) => ids.insert(model.provider),
+                // A server may list it later.
+                Err(_) => ids.insert(typed.split('/').next().unwrap_or_default().to_owned()),
+            };
+        }
+        ids
+    }
+
+    /// The configured small model if it can be used, else the companion of `large`.
+    pub fn default_small(&self, large: &ModelRef) -> Selection {
+        let configured = self.small.as_ref().filter(|small| self.lookup(&small.model).is_ok());
+        configured.cloned().unwrap_or_else(|| self.small_model_for(large).into())
+    }
+
+    /// A small model from the same provider, so that prompts reach no other.
+    pub fn small_model_for(&self, large: &ModelRef) -> ModelRef {
+        let provider = self.providers.iter().find(|provider| provider.id == large.provider);
+        let small = provider.and_then(|provider| provider.model(provider.default_small.as_deref()?));
+        small.map_or_else(|| large.clone(), |small| ModelRef::new(&large.provider, &small.id))
+    }
+
+    /// Fills in the half of a configured name that is missing, or both. A name that cannot be filled in
+    /// is returned as it is, for `lookup` to explain.
+    pub fn complete(&self, slot: Slot, partial: ModelRef) -> Option<ModelRef> {
+        let large = match (partial.provider.is_empty(), partial.model.is_empty()) {
+            (false, false) => return Some(partial),
+            (true, false) => return Some(self.find(slot, &partial.model).unwrap_or(partial)),
+            (true, true) => self.default_large().ok()?.model,
+            (false, true) => match self.providers.iter().find(|provider| provider.id == partial.provider) {
+                Some(provider) => default_model(provider)?,
+                None => return Some(partial),
+            },
+        };
+        Some(if slot == Slot::Large { large } else { self.small_model_for(&large) })
+    }
+
+    /// `model` with the settings that the config gives it in this slot, if any.
+    pub fn configured(&self, slot: Slot, model: ModelRef) -> Selection {
+        let selection = match slot {
+            Slot::Large => &self.large,
+            Slot::Small => &self.small,
+        };
+        selection.clone().filter(|selection| selection.model == model).unwrap_or_else(|| model.into())
+    }
+
+    /// Finds `model` or `provider/model` as a user types it. Model ids hold slashes too, so the first
+    /// segment is a provider only if a usable one has that id.
+    pub fn find(&self, slot: Slot, typed: &str) -> Result<ModelRef, Failure> {
+        let (prefix, rest) = typed.split_once('/').unwrap_or_default();
+        let (providers, id): (Vec<_>, _) = match self.providers.iter().find(|provider| provider.id == prefix) {
+            Some(provider) => (vec![provider], rest),
+            None => (self.providers.iter().collect(), typed),
+        };
+        let offered = |provider: &&Provider| {
+            let model =
+                provider.model(id).or(provider.models.iter().find(|model| model.id.eq_ignore_ascii_case(id)))?;
+            Some(ModelRef::new(&provider.id, &model.id))
+        };
+        let slot = match slot {
+            Slot::Large => "large",
+            Slot::Small => "small",
+        };
+        let mut offers: Vec<_> = providers.iter().filter_map(offered).collect();
+        let is_configured = |model: &ModelRef| self.configured_providers.contains(&model.provider);
+        if offers.iter().any(is_configured) {
+            offers.retain(is_configured);
+        } else if let Some(offer) = offers.first()
+            && offer.provider != prefix
+            && let Some(cause) = self.configured_providers.iter().find_map(|id| self.unavailable.get(id))
+        {
+            // The user may well mean a model of the provider that cannot be asked.
+            return Err(cause.clone().hint(format!("to use another provider's model, name it in full, as {offer}")));
+        }
+        match &offers[..] {
+            [model] => Ok(model.clone()),
+            [] => Err(match self.unavailable.get(prefix) {
+                Some(reason) => reason.clone(),
+                None if providers.is_empty() => no_providers(),
+                None => Failure::new(format!("{slot} model \"{typed}\" not found")).hint(suggest(id, &providers)),
+            }),
+            several => {
+                let names: Vec<_> = several.iter().map(ModelRef::to_string).collect();
+                Err(Failure::new(format!("{slot} model \"{typed}\" is offered by several providers"))
+                    .hint(format!("name one of {}", names.join(", "))))
+            }
+        }
+    }
 }
 
 fn default_model(provider: &Provider) -> Option<ModelRef> {
     let model = provider.default_large.as_deref().and_then(|id| provider.model(id)).or(provider.models.first())?;
     Some(ModelRef::new(&provider.id, &model.id))
-}
-
-/// `model` with the settings that the config gives it in this slot, if any.
-pub fn configured(settings: &Settings, slot: Slot, model: ModelRef) -> Selection {
-    let selection = match slot {
-        Slot::Large => &settings.large,
-        Slot::Small => &settings.small,
-    };
-    selection.clone().filter(|selection| selection.model == model).unwrap_or_else(|| model.into())
-}
-
-/// Finds `model` or `provider/model` as a user types it. Model ids hold slashes too, so the first
-/// segment is a provider only if a usable one has that id.
-pub fn find(settings: &Settings, slot: Slot, typed: &str) -> Result<ModelRef, Failure> {
-    let (prefix, rest) = typed.split_once('/').unwrap_or_default();
-    let (providers, id): (Vec<_>, _) = match settings.providers.iter().find(|provider| provider.id == prefix) {
-        Some(provider) => (vec![provider], rest),
-        None => (settings.providers.iter().collect(), typed),
-    };
-    let offered = |provider: &&Provider| {
-        let model = provider.model(id).or(provider.models.iter().find(|model| model.id.eq_ignore_ascii_case(id)))?;
-        Some(ModelRef::new(&provider.id, &model.id))
-    };
-    let slot = match slot {
-        Slot::Large => "large",
-        Slot::Small => "small",
-    };
-    let mut offers: Vec<_> = providers.iter().filter_map(offered).collect();
-    let is_configured = |model: &ModelRef| settings.configured_providers.contains(&model.provider);
-    if offers.iter().any(is_configured) {
-        offers.retain(is_configured);
-    } else if let Some(offer) = offers.first()
-        && offer.provider != prefix
-        && let Some(cause) = settings.configured_providers.iter().find_map(|id| settings.unavailable.get(id))
-    {
-        // The user may well mean a model of the provider that cannot be asked.
-        return Err(cause.clone().hint(format!("to use another provider's model, name it in full, as {offer}")));
-    }
-    match &offers[..] {
-        [model] => Ok(model.clone()),
-        [] => Err(match settings.unavailable.get(prefix) {
-            Some(reason) => reason.clone(),
-            None if providers.is_empty() => no_providers(),
-            None => Failure::new(format!("{slot} model \"{typed}\" not found")).hint(suggest(id, &providers)),
-        }),
-        several => {
-            let names: Vec<_> = several.iter().map(ModelRef::to_string).collect();
-            Err(Failure::new(format!("{slot} model \"{typed}\" is offered by several providers"))
-                .hint(format!("name one of {}", names.join(", "))))
-        }
-    }
 }
 
 fn no_providers() -> Failure {
@@ -189,7 +208,7 @@ fn suggest(id: &str, providers: &[&Provider]) -> String {
 mod tests {
     use super::*;
 
-    fn settings() -> Settings {
+    fn settings() -> ModelSettings {
         let provider = |id: &str, models: &[&str], small: Option<&str>| Provider {
             id: id.into(),
             models: models.iter().map(|&id| Model { id: id.into(), ..Model::default() }).collect(),
@@ -197,50 +216,49 @@ mod tests {
             default_small: small.map(Into::into),
             ..Provider::default()
         };
-        let mut settings = Settings::new("/app");
-        settings.providers = vec![
+        let providers = vec![
             provider("cloud", &["tiny", "large", "shared"], Some("tiny")),
             provider("local", &["org/Llama", "shared"], None),
         ];
-        settings.unavailable.insert("keyless".into(), Failure::new("no key"));
-        settings
+        let unavailable = [("keyless".into(), Failure::new("no key"))].into();
+        ModelSettings { providers, unavailable, ..ModelSettings::default() }
     }
 
     #[test]
     fn titles_stay_with_the_large_models_provider() {
         let settings = settings();
-        let large = default_large(&settings).unwrap().model;
+        let large = settings.default_large().unwrap().model;
         assert_eq!(large, ModelRef::new("cloud", "large"));
-        assert_eq!(default_small(&settings, &large).model, ModelRef::new("cloud", "tiny"));
+        assert_eq!(settings.default_small(&large).model, ModelRef::new("cloud", "tiny"));
         let local = ModelRef::new("local", "shared");
-        assert_eq!(default_small(&settings, &local).model, local);
+        assert_eq!(settings.default_small(&local).model, local);
     }
 
     #[test]
     fn an_unusable_configured_model_is_an_error() {
         let failure = |provider: &str, model: &str| {
-            let settings = Settings { large: Some(ModelRef::new(provider, model).into()), ..settings() };
-            default_large(&settings).unwrap_err().to_string()
+            let settings = ModelSettings { large: Some(ModelRef::new(provider, model).into()), ..settings() };
+            settings.default_large().unwrap_err().to_string()
         };
         assert_eq!(failure("cloud", "larg"), "provider \"cloud\" has no model \"larg\"\nhint: did you mean large?");
         assert_eq!(failure("keyless", "x"), "no key");
-        assert!(default_large(&Settings::new("/app")).unwrap_err().message.starts_with("no providers configured"));
+        assert!(ModelSettings::default().default_large().unwrap_err().message.starts_with("no providers configured"));
     }
 
     #[test]
     fn a_configured_provider_beats_a_key_that_was_found() {
-        let settings = Settings { configured_providers: vec!["local".into()], ..settings() };
-        assert_eq!(default_large(&settings).unwrap().model, ModelRef::new("local", "org/Llama"));
-        assert_eq!(find(&settings, Slot::Large, "shared").unwrap().provider, "local");
-        assert_eq!(find(&settings, Slot::Large, "tiny").unwrap().provider, "cloud");
+        let settings = ModelSettings { configured_providers: vec!["local".into()], ..settings() };
+        assert_eq!(settings.default_large().unwrap().model, ModelRef::new("local", "org/Llama"));
+        assert_eq!(settings.find(Slot::Large, "shared").unwrap().provider, "local");
+        assert_eq!(settings.find(Slot::Large, "tiny").unwrap().provider, "cloud");
     }
 
     #[test]
     fn nothing_stands_in_for_a_configured_provider_that_cannot_be_used() {
-        let settings = Settings { configured_providers: vec!["keyless".into()], ..settings() };
-        assert_eq!(default_large(&settings).unwrap_err().message, "no key");
-        assert_eq!(find(&settings, Slot::Large, "tiny").unwrap_err().message, "no key");
-        assert!(find(&settings, Slot::Large, "cloud/tiny").is_ok());
+        let settings = ModelSettings { configured_providers: vec!["keyless".into()], ..settings() };
+        assert_eq!(settings.default_large().unwrap_err().message, "no key");
+        assert_eq!(settings.find(Slot::Large, "tiny").unwrap_err().message, "no key");
+        assert!(settings.find(Slot::Large, "cloud/tiny").is_ok());
     }
 
     #[test]
@@ -251,7 +269,7 @@ mod tests {
             for provider in &mut settings.providers {
                 provider.is_local = provider.id == "local";
             }
-            check_successor(&settings, &ModelRef::new(own, "gone"), &successor).is_ok()
+            settings.check_successor(&ModelRef::new(own, "gone"), &successor).is_ok()
         };
         let cloud = || ModelRef::new("cloud", "large");
         let local = || ModelRef::new("local", "org/Llama");
@@ -264,7 +282,7 @@ mod tests {
 
     #[test]
     fn a_typed_name_finds_one_model() {
-        let find = |typed| find(&settings(), Slot::Large, typed).map_or_else(|f| f.message, |model| model.to_string());
+        let find = |typed| settings().find(Slot::Large, typed).map_or_else(|f| f.message, |model| model.to_string());
         assert_eq!(find("LARGE"), "cloud/large");
         assert_eq!(find("org/llama"), "local/org/Llama");
         assert_eq!(find("local/shared"), "local/shared");

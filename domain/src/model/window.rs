@@ -1,14 +1,5 @@
 //! How much fits in a model's context window.
 
-use std::sync::Arc;
-
-use crate::context::history;
-use crate::model::cost::estimate_tokens;
-use crate::session::Session;
-use crate::session::message::{AttachmentContent, Finish, Message, Part};
-
-/// About what providers charge for a large image.
-const IMAGE_TOKENS: u64 = 1600;
 const MAX_RESULT_BYTES: u64 = 100_000;
 const MIN_RESULT_BYTES: u64 = 2000;
 const SMALL_TOKENS: u64 = 16_384;
@@ -85,47 +76,12 @@ impl Window {
         if self.0 == 0 { usize::MAX } else { usize::try_from(self.0 / 3 * 2).unwrap_or(usize::MAX) }
     }
 
-    /// The tokens that cutting `prompts` down to the size of a result would save.
-    pub fn excess<'a>(self, prompts: impl Iterator<Item = &'a Message>) -> u64 {
-        prompts.map(|prompt| message_tokens(prompt).saturating_sub(estimate_tokens(self.result_bytes()))).sum()
-    }
-
     /// The reply limit to ask for. Providers refuse one that, with the input, would pass the window.
     pub fn reply_tokens(self, wanted: Option<u64>, used: u64) -> Option<u64> {
         // `used` is partly a guess, so leave a margin.
         let left = self.0.saturating_sub(used.saturating_add(used / 20)).max(MIN_REPLY_TOKENS);
         wanted.map(|wanted| if self.0 == 0 { wanted } else { wanted.min(left) })
     }
-}
-
-/// The tokens that the next request will hold: the provider's last count, and a guess at what was
-/// added since. `fixed` guesses the system prompt and tools, for when there is no count yet.
-pub fn context_tokens(session: &Session, messages: &[Arc<Message>], fixed: impl FnOnce() -> u64) -> u64 {
-    if session.context_tokens() == 0 {
-        return fixed()
-            + history::in_context(messages, session.summary.as_ref()).map(|(_, m)| message_tokens(m)).sum::<u64>();
-    }
-
-    let added = messages.iter().rev().take_while(|message| !message.finish.as_ref().is_some_and(Finish::is_answer));
-    session.context_tokens().saturating_add(added.map(|message| message_tokens(message)).sum())
-}
-
-/// A guess at the tokens that a message takes in a request.
-pub fn message_tokens(message: &Message) -> u64 {
-    let of_part = |part: &Part| match part {
-        Part::Text(text) => estimate_tokens(text.len()),
-        Part::Reasoning(block) => estimate_tokens(block.text.len()),
-        Part::Attachment(attachment) => match &attachment.content {
-            AttachmentContent::Text { text, .. } => estimate_tokens(text.len()),
-            AttachmentContent::Media(_) => IMAGE_TOKENS,
-        },
-        Part::ToolCall(call) => estimate_tokens(call.name.len() + call.input.len()),
-        Part::ToolResult(result) => {
-            estimate_tokens(result.content.len()) + result.media.as_ref().map_or(0, |_| IMAGE_TOKENS)
-        }
-        Part::ShellCommand(run) => estimate_tokens(run.command.len() + run.output.len()),
-    };
-    message.parts.iter().map(of_part).sum()
 }
 
 #[cfg(test)]

@@ -21,6 +21,7 @@ pub mod sandbox;
 mod search_command;
 pub mod secret_places;
 mod sensitive;
+mod settings;
 #[cfg(test)]
 mod tests;
 mod wrappers;
@@ -32,8 +33,11 @@ pub use self::arguments::{changes_unnamed_files, paths_named, prints_unnamed_fil
 pub use self::command_pattern::Match;
 pub use self::dry_run::{DryRun, GitCommand, file_listing, search_dry_run};
 pub use self::git_config::names_a_program;
-pub use self::policy::{Call, Circumstances, Mode, Policy, UNCHECKED, Verdict, is_guarded, is_write_guarded};
+pub use self::policy::{
+    Call, Circumstances, HookDecision, Mode, Policy, UNCHECKED, Verdict, is_guarded, is_write_guarded,
+};
 pub use self::read_only::paths_read;
 pub use self::rule::Rule;
 pub use self::rules::Rules;
+pub use self::settings::{PermissionSettings, ProtectedPaths, ReadablePaths};
 pub use self::wrappers::{Inner, inner_commands};

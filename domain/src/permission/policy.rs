@@ -13,9 +13,8 @@ use super::command_pattern::{self, Match};
 use super::restriction::{Purpose, Subject};
 use super::rule::{Rule, Use};
 use super::rules::Rules;
+use super::settings::PermissionSettings;
 use super::{path_pattern, secret_places, sensitive, wrappers};
-use crate::extension::hook::HookDecision;
-use crate::settings::Settings;
 use crate::text;
 
 /// Why a line asks when it might hide what a deny rule covers.
@@ -44,7 +43,7 @@ impl Mode {
 
 #[derive(Debug, Clone, Copy)]
 pub struct Policy<'a> {
-    pub settings: &'a Settings,
+    pub settings: PermissionSettings<'a>,
     /// What the user has allowed for this session.
     pub grants: &'a [Rule],
     pub mode: Mode,
@@ -55,6 +54,17 @@ pub struct Call<'a> {
     pub tool: &'a str,
     pub action: &'a str,
     pub access: &'a Access,
+}
+
+/// What hooks make of a call. The variants are in order of strength.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum HookDecision {
+    #[default]
+    None,
+    Allow,
+    /// The user must be asked, whatever the mode and the rules allow.
+    Ask,
+    Deny,
 }
 
 /// What is known of a call besides its effects.
@@ -98,8 +108,8 @@ impl MissingPermission {
 }
 
 /// Whether `tool` needs leave to show the content of `path`, because it is a secret or a rule restricts it.
-pub fn is_guarded(tool: &str, path: &Path, settings: &Settings) -> bool {
-    let Settings { rules, cwd, .. } = settings;
+pub fn is_guarded(tool: &str, path: &Path, settings: PermissionSettings<'_>) -> bool {
+    let PermissionSettings { rules, cwd, .. } = settings;
     let policy = Policy { settings, grants: &[], mode: Mode::default() };
     rules.hides(tool, path, cwd)
         || rules.restricts_reading(&rules.ask, tool, path, cwd)
@@ -107,8 +117,8 @@ pub fn is_guarded(tool: &str, path: &Path, settings: &Settings) -> bool {
 }
 
 /// Whether a change to `path` by `tool` may need leave, because it is a config file or a rule restricts it.
-pub fn is_write_guarded(tool: &str, path: &Path, settings: &Settings) -> bool {
-    let Settings { rules, cwd, .. } = settings;
+pub fn is_write_guarded(tool: &str, path: &Path, settings: PermissionSettings<'_>) -> bool {
+    let PermissionSettings { rules, cwd, .. } = settings;
     let restrictions = rules.deny.iter().chain(&rules.ask);
     let mut patterns =
         restrictions.flat_map(|rule| [Use::Read, Use::Write].map(|usage| rule.path_pattern(tool, usage)));
@@ -156,7 +166,7 @@ impl Policy<'_> {
 
     /// The reason for a prompt that no mode, hook or allow rule skips.
     fn forced_prompt(&self, subject: &Subject<'_>, circumstances: Circumstances<'_>) -> Option<String> {
-        let rules = &self.settings.rules;
+        let rules = self.settings.rules;
         if rules.deny.iter().any(|rule| subject.meets(rule, Purpose::Deny) == Match::Maybe) {
             return Some(UNCHECKED.to_owned());
         }
@@ -221,7 +231,7 @@ impl Policy<'_> {
         if !place.spellings().into_iter().any(|path| self.is_closed_secret(tool, path, &place.real)) {
             return None;
         }
-        let name = place.named.strip_prefix(&self.settings.cwd).unwrap_or(&place.named);
+        let name = place.named.strip_prefix(self.settings.cwd).unwrap_or(&place.named);
         let reason = format!("reads a file of secrets ({})", text::one_line(&name.to_string_lossy(), 100));
         Some(self.need_of_place(&reason, Use::Read, place))
     }
@@ -231,14 +241,14 @@ impl Policy<'_> {
     fn is_closed_secret(&self, tool: &str, path: &Path, real: &Path) -> bool {
         let Some(secret) = secret_places::find(path, self.settings) else { return false };
         let neighbour = if real.starts_with(secret) { secret } else { real }.with_file_name("\0");
-        let anchors = self.settings.rules.anchors(&self.settings.cwd);
+        let anchors = self.settings.rules.anchors(self.settings.cwd);
         let mut patterns = self.allow_rules().filter_map(|rule| rule.path_pattern(tool, Use::Read));
         !patterns.any(|pattern| pattern.allows(real, anchors) && !pattern.allows(&neighbour, anchors))
     }
 
     fn ordinary_needs(&self, call: Call<'_>) -> Vec<MissingPermission> {
         let Call { tool, action, access } = call;
-        let servers = &self.settings.integrations.mcp;
+        let servers = self.settings.mcp_servers;
         let allows_tool = |tool: &str| {
             self.allow_rules()
                 .any(|rule| rule.allows_tool(tool, action) && !rule.is_for_another_server(tool, servers.keys()))
@@ -272,12 +282,12 @@ impl Policy<'_> {
     }
 
     fn pattern_allows(&self, tool: &str, usage: Use, place: &ResolvedPath) -> bool {
-        let anchors = self.settings.rules.anchors(&self.settings.cwd);
+        let anchors = self.settings.rules.anchors(self.settings.cwd);
         self.allow_rules().filter_map(|rule| rule.path_pattern(tool, usage)).any(|p| p.allows(&place.real, anchors))
     }
 
     fn need_of_place(&self, reason: &str, usage: Use, place: &ResolvedPath) -> MissingPermission {
-        let pattern = path_pattern::exactly(&place.real, &self.settings.cwd);
+        let pattern = path_pattern::exactly(&place.real, self.settings.cwd);
         MissingPermission {
             reason: reason.to_owned(),
             rule: pattern.map(|pattern| format!("{}({pattern})", usage.lead_tool())),
@@ -285,7 +295,7 @@ impl Policy<'_> {
     }
 
     fn need_to_read(&self, tool: &str, place: &ResolvedPath) -> Option<MissingPermission> {
-        let is_near = place.real.starts_with(&self.settings.cwd) || self.settings.skills.holds(&place.real);
+        let is_near = place.real.starts_with(self.settings.cwd) || self.settings.skills.holds(&place.real);
         if is_near || self.pattern_allows(tool, Use::Read, place) {
             return None;
         }
@@ -296,7 +306,7 @@ impl Policy<'_> {
         if self.pattern_allows(tool, Use::Write, place) {
             return None;
         }
-        if !place.real.starts_with(&self.settings.cwd) {
+        if !place.real.starts_with(self.settings.cwd) {
             return Some(self.need_of_place("writes outside the workspace", Use::Write, place));
         }
         (!is_tool_allowed).then(|| MissingPermission::of_rule("changes a file", "edit(**)"))
@@ -327,7 +337,7 @@ impl Policy<'_> {
     }
 
     fn only_reads_workspace(&self, tool: &str, command: &ShellCommand) -> bool {
-        let Settings { cwd, git_root, .. } = self.settings;
+        let PermissionSettings { cwd, git_root, .. } = self.settings;
         // Outside a repository, `git diff` compares any two paths.
         let is_git = command.words.first().and_then(|program| program.literal()) == Some("git");
         let may_run_in = |dir: &PathBuf| if is_git { git_root.is_some() && dir == cwd } else { dir.starts_with(cwd) };

@@ -39,7 +39,7 @@ fn denial_wins_offers_suffice_and_more_rules_only_move_one_way() {
                 home: Some("/home/me".into()),
             };
             let settings = Settings { rules, ..Settings::new("/app") };
-            Policy { settings: &settings, grants, mode }.judge(Call { tool, action, access: &access })
+            Policy { settings: settings.for_permissions(), grants, mode }.judge(Call { tool, action, access: &access })
         };
         let case = format!("{tool} {access:?}, allow {allow:?}, deny {deny:?}, more {more:?}, {mode:?}");
         let verdict = judge(&[], &[], mode);

@@ -6,15 +6,15 @@ use super::access::{Access, ResolvedPath, Role, ShellLine};
 use super::command_pattern::Match;
 use super::policy::Call;
 use super::rule::{Rule, Use};
+use super::settings::PermissionSettings;
 use super::wrappers;
-use crate::settings::Settings;
 
 /// A call, with all that a rule may look at.
 #[derive(Clone, Copy)]
 pub(super) struct Subject<'a> {
     pub call: Call<'a>,
     pub input: Option<&'a Map<String, Value>>,
-    pub settings: &'a Settings,
+    pub settings: PermissionSettings<'a>,
 }
 
 /// What a rule is used for, which decides how far it reaches.
@@ -87,7 +87,7 @@ impl Subject<'_> {
 
     fn covers(&self, rule: &Rule, usage: Use, place: &ResolvedPath) -> bool {
         let Some(pattern) = rule.path_pattern(self.call.tool, usage) else { return false };
-        let anchors = self.settings.rules.anchors(&self.settings.cwd);
+        let anchors = self.settings.rules.anchors(self.settings.cwd);
         pattern.denies(&place.real, anchors) || (place.named != place.real && pattern.denies(&place.named, anchors))
     }
 
@@ -96,7 +96,7 @@ impl Subject<'_> {
         if self.is_named_by(rule) {
             return true;
         }
-        let anchors = self.settings.rules.anchors(&self.settings.cwd);
+        let anchors = self.settings.rules.anchors(self.settings.cwd);
         let allows = |usage, place: &ResolvedPath| {
             rule.path_pattern(self.call.tool, usage).is_some_and(|pattern| pattern.allows(&place.real, anchors))
         };
@@ -129,7 +129,7 @@ fn line_is_within(line: &ShellLine, rule: &Rule) -> bool {
 impl Rule {
     /// How this rule, as a hook's condition, fits a call. `Maybe` means that it fits only a part of the call, or
     /// that this cannot be told. The hook then runs, but cannot approve the call.
-    pub fn selects(&self, call: Call<'_>, input: &Map<String, Value>, settings: &Settings) -> Match {
+    pub fn selects(&self, call: Call<'_>, input: &Map<String, Value>, settings: PermissionSettings<'_>) -> Match {
         let subject = Subject { call, input: Some(input), settings };
         match subject.meets(self, Purpose::Select) {
             Match::Yes if !subject.is_wholly_within(self) => Match::Maybe,

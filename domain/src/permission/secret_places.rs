@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Component, Path, PathBuf};
 
 use super::sensitive::CONFIG_FILES;
-use crate::settings::Settings;
+use super::settings::PermissionSettings;
 
 /// Where programs keep credentials, under the home folder.
 pub const IN_HOME: [&str; 39] = [
@@ -106,7 +106,7 @@ const TEMPLATE_WORDS: [&str; 4] = ["dist", "example", "sample", "template"];
 const PUBLIC_NAMES: [&str; 1] = ["cacert.pem"];
 
 /// The secret file or folder that `path` is, or lies in.
-pub(super) fn find<'a>(path: &'a Path, settings: &'a Settings) -> Option<&'a Path> {
+pub(super) fn find<'a>(path: &'a Path, settings: PermissionSettings<'a>) -> Option<&'a Path> {
     // Our folder in a git directory has such files, for which an everyday `grep -r` would otherwise have to ask.
     if path.ends_with("README") || path.extension().is_some_and(|ending| ending == "lock") {
         return None;
@@ -118,7 +118,7 @@ pub(super) fn find<'a>(path: &'a Path, settings: &'a Settings) -> Option<&'a Pat
     let bytes = path.as_os_str().as_encoded_bytes();
     let holds_path =
         |secret: &&PathBuf| bytes.starts_with(secret.as_os_str().as_encoded_bytes()) && path.starts_with(secret);
-    if let Some(listed) = settings.secret_paths.iter().find(holds_path) {
+    if let Some(listed) = settings.paths.secret.iter().find(holds_path) {
         return Some(listed);
     }
     // A user who starts Crush inside such a folder means to work there.
@@ -126,11 +126,11 @@ pub(super) fn find<'a>(path: &'a Path, settings: &'a Settings) -> Option<&'a Pat
 }
 
 /// Whether `path` is a config file of another folder or project, of which nobody has checked that it holds no key.
-fn is_unread_config(path: &Path, settings: &Settings) -> bool {
+fn is_unread_config(path: &Path, settings: PermissionSettings<'_>) -> bool {
     path.file_name().is_some_and(|name| CONFIG_FILES.iter().any(|known| name == *known))
         // A path with `..` is judged by where it leads.
         && !path.components().any(|part| part == Component::ParentDir)
-        && !settings.own_paths.iter().any(|own| own == path)
+        && !settings.paths.own.iter().any(|own| own == path)
 }
 
 /// Case is ignored because many disks ignore it.
@@ -169,11 +169,13 @@ fn is_secret_folder(folder: &Path) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::settings::Settings;
 
     #[test]
     fn secrets_are_known_by_name_or_by_place() {
-        let settings = Settings { secret_paths: vec!["/app/keys".into()], ..Settings::new("/app") };
-        let is_secret = |path: &str| find(&Path::new("/app").join(path), &settings).is_some();
+        let mut settings = Settings::new("/app");
+        settings.paths.secret = vec!["/app/keys".into()];
+        let is_secret = |path: &str| find(&Path::new("/app").join(path), settings.for_permissions()).is_some();
         let secret = "prod.env .ENV.local .envrc web/.npmrc example.com.pem .crush/crush.db-wal keys/a .ssh/config \
             .git/crush-rs/main/logs/crush.log .git/worktrees/x/crush-rs/a kubeconfig service-account.json";
         for path in secret.split_whitespace() {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::access::ResolvedPath;
 use super::secret_places::is_env_name;
-use crate::settings::Settings;
+use super::settings::PermissionSettings;
 
 pub(super) const CONFIG_FILES: [&str; 4] = ["crush.json", ".crush.json", "crushrc", ".crushrc"];
 const CONFIG_FOLDERS: [&str; 2] = [".crush", ".git"];
@@ -40,17 +40,17 @@ pub(super) fn is_config_file(place: &ResolvedPath) -> bool {
     })
 }
 
-pub(super) fn is_own_config(place: &ResolvedPath, settings: &Settings) -> bool {
+pub(super) fn is_own_config(place: &ResolvedPath, settings: PermissionSettings<'_>) -> bool {
     let is_in_own_folder = |path: &Path| {
-        path.strip_prefix(&settings.cwd).unwrap_or(path).iter().any(|name| is_among(name, &CONFIG_FOLDERS))
-            || settings.own_paths.iter().any(|own| path.starts_with(own))
+        path.strip_prefix(settings.cwd).unwrap_or(path).iter().any(|name| is_among(name, &CONFIG_FOLDERS))
+            || settings.paths.own.iter().any(|own| path.starts_with(own))
     };
     is_env_file(place) || is_config_file(place) || place.spellings().into_iter().any(is_in_own_folder)
 }
 
 /// Whether removing or replacing the folder at `place` would take a config file with it.
-pub(super) fn holds_own_config(place: &ResolvedPath, settings: &Settings) -> bool {
-    let mut files = settings.config_files.iter();
+pub(super) fn holds_own_config(place: &ResolvedPath, settings: PermissionSettings<'_>) -> bool {
+    let mut files = settings.paths.config_files.iter();
     files.any(|file| file.starts_with(&place.real) && !settings.cwd.starts_with(&place.real))
 }
 

@@ -3,7 +3,6 @@
 use serde_json::json;
 
 use super::*;
-use crate::extension::hook::HookDecision;
 use crate::settings::Settings;
 
 /// A leading `!` marks a deny rule, and `?` an ask rule. The verdict is `allow`, `deny`, or `ask` and the rules that it offers.
@@ -19,15 +18,15 @@ fn check(rules: &[&str], tool: &str, place: ResolvedPath, expected: &str) {
     let mut settings = Settings::new("/app");
     settings.rules = Rules::parse(&allow, &deny).unwrap();
     settings.rules.ask = rules.iter().filter_map(|rule| Rule::parse(rule.strip_prefix('?')?).ok()).collect();
-    settings.own_paths = vec!["/app/state".into()];
+    settings.paths.own = vec!["/app/state".into()];
     let (action, access) =
         if matches!(tool, "view" | "grep") { ("read", Access::Read(place)) } else { ("write", Access::Write(place)) };
     let call = Call { tool, action, access: &access };
-    let verdict = match (Policy { settings: &settings, grants: &[], mode }).judge(call) {
+    let verdict = match (Policy { settings: settings.for_permissions(), grants: &[], mode }).judge(call) {
         Verdict::Allow => "allow".to_owned(),
         Verdict::Deny(_) | Verdict::Refuse(_) => "deny".to_owned(),
         Verdict::Ask { rules, .. } => {
-            let granted = Policy { settings: &settings, grants: &rules, mode }.judge(call);
+            let granted = Policy { settings: settings.for_permissions(), grants: &rules, mode }.judge(call);
             assert_eq!(granted == Verdict::Allow, !rules.is_empty(), "an offered rule must allow the call");
             rules.iter().fold("ask".to_owned(), |text, rule| format!("{text} {rule}"))
         }
@@ -125,7 +124,7 @@ fn claude_codes_lists_skip_foreign_tools_and_have_exemptions() {
 fn a_rule_can_select_calls_by_an_argument() {
     let is_denied = |rule: &str, tool: &str, input: serde_json::Value| {
         let settings = Settings { rules: Rules::parse(&[], &[rule]).unwrap(), ..Settings::new("/app") };
-        let policy = Policy { settings: &settings, grants: &[], mode: Mode::default() };
+        let policy = Policy { settings: settings.for_permissions(), grants: &[], mode: Mode::default() };
         let circumstances = Circumstances { input: input.as_object(), ..Circumstances::default() };
         matches!(policy.judge_in(Call { tool, action: "read", access: &Access::None }, circumstances), Verdict::Deny(_))
     };
@@ -140,7 +139,8 @@ fn a_rule_can_select_calls_by_an_argument() {
 fn a_hook_can_force_a_prompt_but_cannot_approve_a_secret() {
     let settings = Settings::new("/app");
     let asks = |path: &str, hook_decision, yolo| {
-        let policy = Policy { settings: &settings, grants: &[], mode: Mode { yolo, ..Mode::default() } };
+        let policy =
+            Policy { settings: settings.for_permissions(), grants: &[], mode: Mode { yolo, ..Mode::default() } };
         let call = Call { tool: "view", action: "read", access: &Access::Read(ResolvedPath::at(path)) };
         policy.judge_in(call, Circumstances { hook_decision, ..Circumstances::default() }) != Verdict::Allow
     };

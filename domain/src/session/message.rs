@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::extension::hook::HookEvent;
 use crate::model::ModelRef;
 use crate::session::{SessionId, Timestamp};
 
@@ -78,14 +77,14 @@ pub struct Attachment {
 }
 
 impl Attachment {
-    /// A hook's words for the model, kept as an attachment because Go Crush can read that. `None` if there are none.
-    pub fn from_hook(event: HookEvent, text: &str) -> Option<Self> {
-        let content = AttachmentContent::Text { mime_type: "text/plain".into(), text: text.to_owned() };
-        (!text.is_empty()).then(|| Self { path: format!("hook:{event}"), content })
-    }
+    /// The path of the notice that the project's verify command failed.
+    pub(crate) const FAILED_CHECK: &str = "check:verify-command";
+    /// The path of the notice that a slow command has ended.
+    pub(crate) const ENDED_JOB: &str = "job:ended";
 
-    pub fn hook_event(&self) -> Option<HookEvent> {
-        HookEvent::parse(self.path.strip_prefix("hook:")?).ok()
+    /// Whether this is a notice from Crush to the model, and not a file.
+    pub(crate) fn is_notice(&self) -> bool {
+        self.path == Self::FAILED_CHECK || self.path == Self::ENDED_JOB
     }
 }
 

@@ -29,13 +29,13 @@ pub struct Info<'a> {
 impl Info<'_> {
     /// Bracketed sections of `name = value` lines. Empty ones are left out.
     pub fn report(&self) -> String {
-        let Settings { config_files, providers, hooks, rules, attribution, .. } = self.settings;
+        let Settings { paths, models, hooks, rules, attribution, .. } = self.settings;
         let env = &self.settings.own_env();
         let listed = |name: &str, rules: &[Rule]| {
             rules.iter().map(|rule| format!("{name} = {}", secret::scrub(&rule.to_string(), env))).collect()
         };
         let sections: [(&str, Vec<String>); 13] = [
-            ("config_files", config_files.iter().map(|path| path.display().to_string()).collect()),
+            ("config_files", paths.config_files.iter().map(|path| path.display().to_string()).collect()),
             (
                 "config",
                 vec![
@@ -47,7 +47,11 @@ impl Info<'_> {
             ("model", vec![format!("large = {}", self.large), format!("small = {}", self.small)]),
             (
                 "providers",
-                providers.iter().map(|p| format!("{} = {}, {} model(s)", p.id, word(p.kind), p.models.len())).collect(),
+                models
+                    .providers
+                    .iter()
+                    .map(|p| format!("{} = {}, {} model(s)", p.id, word(p.kind), p.models.len()))
+                    .collect(),
             ),
             ("lsp", self.lsp.clone()),
             ("mcp", self.mcp.clone()),

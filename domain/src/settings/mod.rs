@@ -2,31 +2,30 @@
 
 pub mod client_variables;
 pub mod info;
-pub mod integration;
 pub mod preferences;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use crate::context::attribution::Attribution;
-use crate::context::system_prompt::PromptOverrides;
+use crate::context::system_prompt::{PromptOverrides, PromptSettings};
 use crate::environment::Environment;
 use crate::extension::agent_definition::AgentDefinition;
-use crate::extension::hook::Hook;
+use crate::extension::hook::{Hook, HookSettings};
 use crate::extension::skill::Skills;
 use crate::failure::Failure;
-use crate::model::provider::Provider;
-use crate::model::{ModelRef, Selection};
-use crate::permission::Rules;
+use crate::model::selection::ModelSettings;
 use crate::permission::sandbox::SandboxPolicy;
+use crate::permission::{PermissionSettings, ProtectedPaths, Rules};
 use crate::project::checkpoint::Retention;
 use crate::recall::Source;
 use crate::secret::Secret;
-use crate::settings::integration::Integrations;
 use crate::settings::preferences::Preferences;
+pub use crate::tool::integration;
+use crate::tool::integration::Integrations;
 
 /// Long, because a local model may think for minutes before its first word.
 pub const DEFAULT_IDLE_TIMEOUT: Duration = Duration::from_secs(300);
@@ -39,10 +38,7 @@ pub struct Settings {
     pub git_root: Option<PathBuf>,
     /// Holds the project's database and log.
     pub data_dir: PathBuf,
-    /// Files and folders, beyond the usual names, that configure us or keep our keys.
-    pub own_paths: Vec<PathBuf>,
-    /// Files and folders that hold secrets, beyond those that are known by their names.
-    pub secret_paths: Vec<PathBuf>,
+    pub paths: ProtectedPaths,
     /// The user's own ignore file, which applies in every project.
     pub global_ignore_file: Option<PathBuf>,
     /// What commands and hooks get: the user's variables, and those that the config's `env` sets.
@@ -51,18 +47,7 @@ pub struct Settings {
     pub dotenv: Environment,
     /// The names of the variables that hold a provider's key.
     pub key_variables: BTreeSet<String>,
-    /// Usable providers, in the order in which a default is picked.
-    pub providers: Vec<Provider>,
-    /// The ids of the providers that the config has an entry for, usable or not.
-    pub configured_providers: Vec<String>,
-    /// Providers that are named or known but cannot be used, each with the reason.
-    pub unavailable: BTreeMap<String, Failure>,
-    pub large: Option<Selection>,
-    pub small: Option<Selection>,
-    /// As they were typed. Tried in order when a provider fails or its quota is spent.
-    pub fallback_models: Vec<String>,
-    /// Large models picked before, newest first.
-    pub recent_models: Vec<ModelRef>,
+    pub models: ModelSettings,
     pub preferences: Preferences,
     pub rules: Rules,
     /// In the order of the config.
@@ -76,8 +61,6 @@ pub struct Settings {
     pub initialize_as: String,
     /// Where usage metrics go. `None` if nowhere is set, or they are turned off.
     pub metrics_endpoint: Option<Secret>,
-    /// The config files in force, lowest priority first.
-    pub config_files: Vec<PathBuf>,
     /// Whether the user has trusted anything in this project.
     pub is_project_trusted: bool,
     /// Whether `crush run` approves every call that is not denied.
@@ -103,11 +86,31 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// The part that permission verdicts depend on.
+    pub fn for_permissions(&self) -> PermissionSettings<'_> {
+        PermissionSettings {
+            cwd: &self.cwd,
+            git_root: self.git_root.as_deref(),
+            rules: &self.rules,
+            paths: &self.paths,
+            mcp_servers: &self.integrations.mcp,
+            skills: &self.skills,
+        }
+    }
+
+    /// The part that decides which hooks run.
+    pub fn for_hooks(&self) -> HookSettings<'_> {
+        HookSettings { hooks: &self.hooks, env: &self.env, permissions: self.for_permissions() }
+    }
+
+    /// The part that the system prompt describes.
+    pub fn for_prompt(&self) -> PromptSettings<'_> {
+        PromptSettings { cwd: &self.cwd, git_root: self.git_root.as_deref(), skills: &self.skills }
+    }
+
     /// A path as a model names it, made absolute. `None` if it starts with `~` and there is no home.
     pub fn locate(&self, path: &Path) -> Option<PathBuf> {
-        let named =
-            if let Ok(rest) = path.strip_prefix("~") { self.env.path("HOME")?.join(rest) } else { path.to_owned() };
-        Some(self.cwd.join(named).components().collect())
+        self.env.locate(&self.cwd, path)
     }
 
     /// The variables that our own settings and connections use. A project's `.env` is among them, although commands do
@@ -129,20 +132,13 @@ impl Settings {
             data_dir: cwd.join(".crush"),
             cwd,
             git_root: None,
-            own_paths: Vec::new(),
+            paths: ProtectedPaths::default(),
             is_project_trusted: false,
-            secret_paths: Vec::new(),
             global_ignore_file: None,
             env: Environment::default(),
             dotenv: Environment::default(),
             key_variables: BTreeSet::new(),
-            providers: Vec::new(),
-            configured_providers: Vec::new(),
-            unavailable: BTreeMap::new(),
-            large: None,
-            small: None,
-            fallback_models: Vec::new(),
-            recent_models: Vec::new(),
+            models: ModelSettings::default(),
             preferences: Preferences::default(),
             rules: Rules::default(),
             hooks: Vec::new(),
@@ -152,7 +148,6 @@ impl Settings {
             attribution: Attribution::default(),
             initialize_as: "AGENTS.md".into(),
             metrics_endpoint: None,
-            config_files: Vec::new(),
             run_approves_all: false,
             auto_summarize: true,
             idle_timeout: DEFAULT_IDLE_TIMEOUT,

@@ -4,5 +4,6 @@ pub mod builtin;
 pub mod code;
 pub mod deferral;
 pub mod edit;
+pub mod integration;
 pub mod masking;
 pub mod mcp;

@@ -15,13 +15,13 @@ pub fn feedback(ShellCommand { command, output, exit_code }: &ShellCommand) -> A
          This is the project's check. Fix the cause, without weakening it; it runs again when you finish."
     );
     Attachment {
-        path: format!("check:{NAME}"),
+        path: Attachment::FAILED_CHECK.into(),
         content: AttachmentContent::Text { mime_type: "text/plain".into(), text },
     }
 }
 
 pub fn is_feedback(attachment: &Attachment) -> bool {
-    attachment.path.strip_prefix("check:") == Some(NAME)
+    attachment.path == Attachment::FAILED_CHECK
 }
 
 pub fn feedback_in(message: &Message) -> Option<&str> {

@@ -5,7 +5,6 @@ use std::path::Path;
 
 use crush_domain::extension::agent_definition::AgentDefinition;
 use crush_domain::extension::skill::Source;
-use crush_domain::model::selection;
 use crush_domain::settings::Settings;
 use crush_ports::protocol::UntrustedFile;
 
@@ -45,8 +44,8 @@ pub(super) fn find(search: &mut Search, settings: &Settings) -> Vec<AgentDefinit
 
 /// Whether a project's agent may be used. One that works with a provider which the user did not choose needs trust.
 fn admit(specialist: &AgentDefinition, path: &Path, settings: &Settings, search: &mut Search) -> bool {
-    let Some(provider) = specialist.own_provider(settings) else { return true };
-    if selection::recipients(settings).contains(&provider) {
+    let Some(provider) = specialist.own_provider(&settings.models) else { return true };
+    if settings.models.recipients().contains(&provider) {
         return true;
     }
     let reason = "is a sub-agent that sends your code to another provider".into();

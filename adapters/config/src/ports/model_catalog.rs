@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
+use crush_domain::model::ModelRef;
 use crush_domain::model::provider::Provider;
-use crush_domain::model::{ModelRef, selection};
 use crush_ports::catalog::Catalog;
 use crush_ports::config::{CredentialStore, ModelCatalog};
 use futures_util::StreamExt;
@@ -36,7 +36,7 @@ impl ModelLists {
         let settings = self.config.settings();
         let mut providers = Vec::new();
         for known in self.catalog.providers() {
-            if settings.unavailable.contains_key(&known.id) {
+            if settings.models.unavailable.contains_key(&known.id) {
                 let models = self.catalog.models(&known.id);
                 providers.push(Provider { id: known.id, name: known.name, models, ..Provider::default() });
             }
@@ -48,7 +48,7 @@ impl ModelLists {
     /// returns at once, and the engine asks them in the background.
     pub async fn wait_for_a_model(&self) {
         let mut answers = self.ask_servers();
-        while selection::default_large(&self.config.settings()).is_err() {
+        while self.config.settings().models.default_large().is_err() {
             if answers.next().await.is_none() {
                 break;
             }
@@ -66,7 +66,7 @@ impl ModelLists {
     async fn ask_server(&self, server: ModelServer) -> bool {
         let id = &server.provider;
         let fetched = self.fetch_models(&server).await;
-        let is_usable = !self.config.settings().unavailable.contains_key(id);
+        let is_usable = !self.config.settings().models.unavailable.contains_key(id);
         match fetched {
             // An unchanged list is still news to an unusable provider: another process may have stored that list.
             Ok(has_changed) if has_changed || !is_usable => self.config.rebuild_providers(),

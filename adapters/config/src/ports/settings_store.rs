@@ -63,7 +63,7 @@ impl SettingsStore for SettingsFiles {
 
     async fn remember_model(&self, slot: Slot, model: &ModelRef) -> Result<(), Failure> {
         if slot == Slot::Large {
-            self.config.change_settings(|settings| state::add_recent_model(&mut settings.recent_models, model));
+            self.config.change_settings(|settings| state::add_recent_model(&mut settings.models.recent_models, model));
         }
         let model = model.clone();
         let saving = self.state.write(move |state| {

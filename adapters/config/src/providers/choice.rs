@@ -1,7 +1,6 @@
 //! A project's choice of models. It needs no trust while the prompts stay with the providers that the user chose.
 
 use crush_domain::failure::Failure;
-use crush_domain::model::selection;
 use crush_domain::settings::Settings;
 
 use super::{Setup, choose};
@@ -25,10 +24,11 @@ impl Setup {
         }
         let origins: Vec<_> = files.iter().map(|(shown, _)| shown.path.display().to_string()).collect();
         let (own_choice, own_fallbacks) = choice_without(&origins, merged)?;
-        let mut own = Settings { fallback_models: own_fallbacks, ..settings.clone() };
+        let mut own = settings.clone();
+        own.models.fallback_models = own_fallbacks;
         choose(&mut own, &own_choice);
-        let has_same_provider = selection::default_provider(settings) == selection::default_provider(&own);
-        if has_same_provider && selection::recipients(settings).is_subset(&selection::recipients(&own)) {
+        let has_same_provider = settings.models.default_provider() == own.models.default_provider();
+        if has_same_provider && settings.models.recipients().is_subset(&own.models.recipients()) {
             return Ok(());
         }
 

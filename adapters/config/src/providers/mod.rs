@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
 use crush_domain::model::provider::{Provider, ProviderType, SignInWay};
-use crush_domain::model::{Selection, Slot, selection};
+use crush_domain::model::{Selection, Slot};
 use crush_domain::settings::Settings;
 use crush_ports::catalog::{Catalog, KnownProvider};
 use crush_ports::login::SignInCallback;
@@ -84,24 +84,24 @@ impl Setup {
             cwd: settings.cwd.clone(),
             shell: shell.clone(),
         };
-        settings.providers.clear();
-        settings.unavailable.clear();
-        settings.configured_providers.clear();
+        settings.models.providers.clear();
+        settings.models.unavailable.clear();
+        settings.models.configured_providers.clear();
         for (id, config, known) in candidates {
             let is_wanted = config.as_ref().is_some_and(|config| !config.disable);
             if is_wanted {
-                settings.configured_providers.push(id.clone());
+                settings.models.configured_providers.push(id.clone());
             }
             let recipe = Recipe::new(&id, config.unwrap_or_default(), known, &connections.env);
             match recipe.and_then(|recipe| connections.admit(recipe, catalog)) {
                 // A server that has not been asked yet is no cause for a warning.
                 Ok(provider) if provider.models.is_empty() => {
-                    drop(settings.unavailable.insert(id.clone(), no_models(&id)))
+                    drop(settings.models.unavailable.insert(id.clone(), no_models(&id)))
                 }
-                Ok(provider) => settings.providers.push(provider),
+                Ok(provider) => settings.models.providers.push(provider),
                 Err(failure) => {
                     warnings.extend(is_wanted.then(|| failure.message.clone()));
-                    settings.unavailable.insert(id, failure);
+                    settings.models.unavailable.insert(id, failure);
                 }
             }
         }
@@ -201,16 +201,16 @@ fn no_models(id: &str) -> Failure {
 }
 
 fn choose(settings: &mut Settings, chosen: &Chosen) {
-    settings.large = None;
-    settings.small = None;
+    settings.models.large = None;
+    settings.models.small = None;
     // The small model is completed from the large one.
-    settings.large = completed(settings, Slot::Large, &chosen.large);
-    settings.small = completed(settings, Slot::Small, &chosen.small);
+    settings.models.large = completed(settings, Slot::Large, &chosen.large);
+    settings.models.small = completed(settings, Slot::Small, &chosen.small);
 }
 
 fn completed(settings: &Settings, slot: Slot, configured: &Option<Selection>) -> Option<Selection> {
     let selection = configured.clone()?;
-    Some(Selection { model: selection::complete(settings, slot, selection.model.clone())?, ..selection })
+    Some(Selection { model: settings.models.complete(slot, selection.model.clone())?, ..selection })
 }
 
 /// For providers, `CRUSH_X` stands in for `X`, so that we can have a key that other programs do not use.

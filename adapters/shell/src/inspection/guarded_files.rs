@@ -34,7 +34,7 @@ fn search(mut folders: VecDeque<PathBuf>, settings: &Settings) -> Vec<PathBuf> {
             if is_folder && (SKIPPED_FOLDERS.iter().any(|name| entry.file_name() == *name) || is_virtualenv(&path)) {
                 continue;
             }
-            if is_guarded(TOOL, &path, settings) {
+            if is_guarded(TOOL, &path, settings.for_permissions()) {
                 found.push(path);
             } else if is_folder {
                 folders.push_back(path);

@@ -50,11 +50,11 @@ pub(crate) async fn inspect(line: &mut ShellLine, settings: &Arc<Settings>) {
     let changes_files = expansions().any(|expansion| changes_unnamed_files(&expansion.words));
     let mut files = if changes_files || !printers.is_empty() { listed_paths(line, settings).await } else { Vec::new() };
     if changes_files {
-        for file in files.iter().filter(|file| is_write_guarded(TOOL, file, settings)) {
+        for file in files.iter().filter(|file| is_write_guarded(TOOL, file, settings.for_permissions())) {
             inspector.mentions.push(Mention { place: ResolvedPath::at(file), role: Role::MayWrite });
         }
     }
-    files.retain(|file| is_guarded(TOOL, file, settings) && file.is_file());
+    files.retain(|file| is_guarded(TOOL, file, settings.for_permissions()) && file.is_file());
     for printer in printers {
         inspector.inspect_printer(printer, &files).await;
     }
@@ -188,7 +188,9 @@ impl Inspector<'_> {
 
     fn note(&mut self, place: ResolvedPath, role: Role) {
         let is_link = place.named != place.real;
-        if is_guarded(TOOL, &place.real, self.settings) || (is_link && is_guarded(TOOL, &place.named, self.settings)) {
+        if is_guarded(TOOL, &place.real, self.settings.for_permissions())
+            || (is_link && is_guarded(TOOL, &place.named, self.settings.for_permissions()))
+        {
             self.mentions.push(Mention { place, role });
         }
     }

@@ -15,17 +15,17 @@ fn verdict(rules: &[&str], command: &str) -> String {
     std::os::unix::fs::symlink("/etc", cwd.join("out")).unwrap();
     let allow: Vec<_> = rules.iter().copied().filter(|rule| !rule.starts_with(['!', '-'])).collect();
     let deny: Vec<_> = rules.iter().filter_map(|rule| rule.strip_prefix('!')).collect();
-    let settings = Settings {
-        git_root: Some(cwd.clone()),
-        own_paths: vec![cwd.join("crush.json")],
-        rules: Rules::parse(&allow, &deny).unwrap(),
-        ..Settings::new(&cwd)
-    };
+    let mut settings =
+        Settings { git_root: Some(cwd.clone()), rules: Rules::parse(&allow, &deny).unwrap(), ..Settings::new(&cwd) };
+    settings.paths.own = vec![cwd.join("crush.json")];
 
     let access = Access::Run(super::analyse(command, &cwd, &[("HOME", "/home/someone")].into_iter().collect()));
     let call = Call { tool: "bash", action: "execute", access: &access };
-    let policy =
-        Policy { settings: &settings, grants: &[], mode: Mode { yolo: rules.contains(&"--yolo"), ..Mode::default() } };
+    let policy = Policy {
+        settings: settings.for_permissions(),
+        grants: &[],
+        mode: Mode { yolo: rules.contains(&"--yolo"), ..Mode::default() },
+    };
     match policy.judge(call) {
         Verdict::Allow => "allow".into(),
         Verdict::Deny(_) | Verdict::Refuse(_) => "deny".into(),

@@ -89,7 +89,7 @@ impl Grep {
     fn scan_folder(&self, search: &Search<'_>, scan: &Scan<'_>) -> Result<usize, ToolError> {
         let settings = &search.context.settings;
         // If the folder itself needs approval, the call has it.
-        let is_approved = is_guarded("grep", &search.start.real, settings);
+        let is_approved = is_guarded("grep", &search.start.real, settings.for_permissions());
         let mut guarded_files = 0;
         let (excludes, pattern) = self.include.strip_prefix('!').map_or((false, &*self.include), |rest| (true, rest));
         let globs = (!pattern.trim().is_empty()).then(|| super::compile([super::filter(pattern)])).transpose()?;
@@ -116,7 +116,7 @@ impl Grep {
                     return Next::Prune;
                 }
                 if entry.kind.is_file() && is_wanted(&entry.path, relative) {
-                    if !is_approved && is_guarded("grep", &entry.path, settings) {
+                    if !is_approved && is_guarded("grep", &entry.path, settings.for_permissions()) {
                         guarded_files += 1;
                     } else {
                         batch.push(entry.path.clone());

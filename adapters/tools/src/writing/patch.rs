@@ -132,7 +132,11 @@ impl Step {
                 // A preview comes before any permission, so it quotes only what needs none to be read.
                 let is_open = file.is_known
                     || (file.path.starts_with(&context.settings.cwd)
-                        && !self.place.spellings().into_iter().any(|path| is_guarded("view", path, &context.settings)));
+                        && !self
+                            .place
+                            .spellings()
+                            .into_iter()
+                            .any(|path| is_guarded("view", path, context.settings.for_permissions())));
                 let explain = |mismatch| match mismatch {
                     Mismatch::Hunk { number, .. } if !is_open => Mismatch::Hunk { number, closest: None }.to_string(),
                     mismatch => mismatch.to_string(),

@@ -41,7 +41,7 @@ async fn without_a_model(options: Options, why: Failure) -> (User, Engine) {
 }
 
 fn first_start() -> Failure {
-    crush_domain::model::selection::default_large(&crush_domain::settings::Settings::new("/app")).unwrap_err()
+    crush_domain::model::selection::ModelSettings::default().default_large().unwrap_err()
 }
 
 fn save(check: bool) -> Command {

@@ -42,5 +42,5 @@ fn config_files(config: &Config) -> Vec<PathBuf> {
         path.file_name()
             .is_some_and(|name| matches!(name.to_string_lossy().trim_start_matches('.'), "crushrc" | "crush.json"))
     };
-    config.settings().config_files.iter().cloned().chain(waiting.filter(is_config)).collect()
+    config.settings().paths.config_files.iter().cloned().chain(waiting.filter(is_config)).collect()
 }

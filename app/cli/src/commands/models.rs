@@ -15,10 +15,11 @@ pub(crate) async fn main(global: &Global, terms: Vec<String>) -> Result<Status, 
     config.credential_store().wait_for_renewal().await;
     config.warnings().iter().for_each(|warning| crate::console::note(&format!("warning: {warning}")));
     let settings = config.settings();
-    let is_unconfigured = |id: &str| settings.unavailable.contains_key(id);
+    let is_unconfigured = |id: &str| settings.models.unavailable.contains_key(id);
     let unconfigured = config.model_catalog().unconfigured_providers();
     let term = terms.join(" ");
-    let providers = matching(settings.providers.iter().cloned().chain(unconfigured).collect(), &term.to_lowercase());
+    let providers =
+        matching(settings.models.providers.iter().cloned().chain(unconfigured).collect(), &term.to_lowercase());
     if providers.is_empty() {
         let filter = if term.is_empty() { term } else { format!(" matching \"{term}\"") };
         return Err(Failure::new(format!("no providers found{filter}")));

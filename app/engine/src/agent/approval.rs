@@ -38,7 +38,7 @@ impl Petitioner {
         invocation: &mut dyn Invocation,
         context: &ToolContext,
     ) -> Result<Access, ToolError> {
-        let policy = Policy { settings: &context.settings, grants: &[], mode: self.agent.mode() };
+        let policy = Policy { settings: context.settings.for_permissions(), grants: &[], mode: self.agent.mode() };
         if policy.needs_inspection(Call { tool: &self.tool, action: self.action, access: &invocation.access() }) {
             self.agent.cancel.run_until_cancelled(invocation.inspect(context)).await;
             self.agent.unless_cancelled()?;
@@ -100,7 +100,8 @@ impl Petitioner {
     fn judge(&self, access: &Access, mode: Mode) -> Verdict {
         let mut grants = self.agent.root().state().grants.clone();
         grants.extend(self.agent.child.iter().flat_map(|child| child.mission.grants.clone()));
-        let policy = Policy { settings: &self.agent.settings(), grants: &grants, mode };
+        let settings = self.agent.settings();
+        let policy = Policy { settings: settings.for_permissions(), grants: &grants, mode };
         let call = Call { tool: &self.tool, action: self.action, access };
         let circumstances = Circumstances {
             input: Some(&self.input),

@@ -46,7 +46,7 @@ impl Agent {
             Some(mission) => format!(
                 "{}\n{}",
                 mission.instructions,
-                system_prompt::environment(&settings, &self.shared.clock.today())
+                system_prompt::environment(settings.for_prompt(), &self.shared.clock.today())
             ),
         };
         let mut tools = match mission.filter(|mission| !mission.inherits_tools()) {
@@ -77,7 +77,7 @@ impl Agent {
         let kept = self.live.state().system.clone().filter(|(made_for, _)| *made_for == window);
         let (_, composed) = kept.unwrap_or_else(|| {
             let composed = system_prompt::compose(
-                settings,
+                settings.for_prompt(),
                 &self.shared.context_files.context_files(),
                 &self.shared.clock.today(),
                 window,

@@ -40,7 +40,9 @@ pub(crate) async fn delegate(
     let large = shared.large(own).map_err(|failure| failure.message)?.model;
     let small = patron.small(&shared, &large).model;
     let model = match &mission.specialist {
-        Some(specialist) => specialist.model(&context.settings, &large, &small).map_err(|failure| failure.message)?,
+        Some(specialist) => {
+            specialist.model(&context.settings.models, &large, &small).map_err(|failure| failure.message)?
+        }
         None if mission.slot == Slot::Small => small,
         None => large,
     };

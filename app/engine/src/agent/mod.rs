@@ -30,8 +30,8 @@ use std::time::Duration;
 use crush_domain::context::history;
 use crush_domain::extension::hook::HookInput;
 use crush_domain::failure::Failure;
+use crush_domain::model::Model;
 use crush_domain::model::window::Window;
-use crush_domain::model::{Model, selection};
 use crush_domain::permission::Mode;
 use crush_domain::settings::Settings;
 use crush_domain::turn::{Outcome, Step, Turn, TurnInputs};
@@ -226,7 +226,7 @@ impl Agent {
     fn model(&self) -> Result<Model, Failure> {
         let own = self.live.state().model.clone();
         let name = self.shared.large(own)?.model;
-        Ok(self.shared.fitted(&name, selection::lookup(&self.shared.settings.settings(), &name)?.1))
+        Ok(self.shared.fitted(&name, self.shared.settings.settings().models.lookup(&name)?.1))
     }
 
     fn window(&self) -> Result<Window, Failure> {

@@ -38,7 +38,7 @@ impl Agent {
     ) -> bool {
         let settings = self.shared.settings.settings();
         failed.push(bound.name.clone());
-        for typed in settings.fallback_models.iter().filter(|_| error.kind.calls_for_fallback()) {
+        for typed in settings.models.fallback_models.iter().filter(|_| error.kind.calls_for_fallback()) {
             let next = match self.shared.find_model(Slot::Large, typed.trim()).await {
                 Ok(name) if failed.contains(&name) => continue,
                 Ok(name) => self.cancel.run_until_cancelled(self.shared.bind(self.shared.as_large(name))).await,

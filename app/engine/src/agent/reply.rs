@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use crush_domain::context::history::{self, Entry, Refused, Target};
+use crush_domain::context::tokens;
 use crush_domain::failure::Failure;
 use crush_domain::model::cost::Usage;
 use crush_domain::model::retry::ErrorKind;
-use crush_domain::model::window;
 use crush_domain::session::message::{Message, Role};
 use crush_domain::turn::Turn;
 use crush_ports::protocol::{ClientKind, SessionEvent};
@@ -32,7 +32,7 @@ impl Agent {
         match answer {
             Ok((mut reply, usage)) => {
                 reply.finish.iter_mut().for_each(|finish| finish.horizon.trimmed = self.live.state().trimmed);
-                let guess = || Usage { input: used, output: window::message_tokens(&reply), ..Usage::default() };
+                let guess = || Usage { input: used, output: tokens::message_tokens(&reply), ..Usage::default() };
                 let reported = usage.filter(|usage| usage.prompt_tokens() > 0);
                 let counted = reported.unwrap_or_else(guess);
                 turn.replied(&reply, bound.window().is_full(counted.prompt_tokens()));
@@ -102,7 +102,7 @@ impl Agent {
             let question = Question { system: &system, tools: &tools, history: &history, max_tokens, blank };
             let answer = self.ask(bound, question).await;
             let Err(Halt::Failed(error)) = &answer else { return answer };
-            let excess = bound.window().excess(history::unanswered_prompts(&messages));
+            let excess = tokens::excess(bound.window(), history::unanswered_prompts(&messages));
             let latest_prompt = messages.iter().rposition(|message| message.role == Role::User).unwrap_or(0);
             let (refused, what) = match error.kind {
                 ErrorKind::ToolsRejected if !tools.is_empty() => {

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crush_domain::context::history::Entry;
+use crush_domain::context::tokens;
 use crush_domain::failure::Failure;
+use crush_domain::model::GenerationParams;
 use crush_domain::model::cost::Usage;
 use crush_domain::model::retry::{self, ErrorKind};
-use crush_domain::model::{GenerationParams, window};
 use crush_domain::session::message::{Finish, FinishReason, Message, MessageId, Role};
 use crush_domain::turn::{Outcome, Turn};
 use crush_ports::model::{ModelError, ModelEvent, ModelRequest};
@@ -109,7 +110,7 @@ impl Agent {
             unanswered.costs.push(self.charge(bound, Some(usage)));
         } else if let Some(draft) = self.live.copy_draft().filter(|draft| !draft.parts.is_empty()) {
             let input = self.context_tokens(bound.window());
-            let guess = Usage { input, output: window::message_tokens(&draft), ..Usage::default() };
+            let guess = Usage { input, output: tokens::message_tokens(&draft), ..Usage::default() };
             self.spend(|spent| spent.unreported_cost += guess.cost(&bound.model));
         }
     }

@@ -1,8 +1,9 @@
 //! How full the context is, and with what.
 
 use crush_domain::context::compaction::{self, Breakdown, Context};
+use crush_domain::context::tokens;
 use crush_domain::failure::Failure;
-use crush_domain::model::window::{self, Window};
+use crush_domain::model::window::Window;
 use crush_domain::session::SessionId;
 use tokio_util::sync::CancellationToken;
 
@@ -18,7 +19,7 @@ impl Agent {
         };
         let context = Context { messages: &messages, summary: session.summary.as_ref(), trimmed };
         let counted = if session.context_tokens() == 0 { 0 } else { compaction::last_trimmed(&messages) };
-        let untrimmed = window::context_tokens(&session, &messages, || self.briefing(window).tokens());
+        let untrimmed = tokens::context_tokens(&session, &messages, || self.briefing(window).tokens());
         untrimmed.saturating_sub(context.savings(counted..trimmed))
     }
 }

@@ -24,7 +24,6 @@ use crate::session::message::{
     AttachmentContent, Media, Message, MessageId, Part, Reasoning, Role, ToolCall, ToolResult,
 };
 use crate::text;
-use crate::turn::{slow_command, verification};
 
 const INTERRUPTED: &str = "Interrupted before a result was recorded. The call may or may not have taken effect.";
 const SUMMARY_LEAD: &str = "Our conversation was summarised to save space. Carry on from this summary:";
@@ -180,7 +179,7 @@ impl<'a> Conversation<'a, '_> {
             Part::Attachment(attachment) => Some(match &attachment.content {
                 AttachmentContent::Text { text, .. } => Content::Text(match attachment.hook_event() {
                     Some(event) => format!("<user-hook event=\"{event}\">\n{text}\n</user-hook>").into(),
-                    None if verification::is_feedback(attachment) || slow_command::is_report(attachment) => text.into(),
+                    None if attachment.is_notice() => text.into(),
                     None => format!("<file path=\"{}\">\n{text}\n</file>", text::attribute(&attachment.path)).into(),
                 }),
                 AttachmentContent::Media(media) => match self.placeholder(at, media) {

@@ -1,6 +1,7 @@
 //! Hooks: the user's own commands, run at set moments. This module says which run, what they are
 //! told and what their answers mean. Hooks written for Claude Code work too.
 
+mod attachment;
 mod matcher;
 mod occasion;
 mod ruling;
@@ -13,8 +14,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use self::matcher::Matcher;
-pub use self::occasion::{HookInput, HookInvocation};
-pub use self::ruling::{Exit, HookDecision, HookOutput, HookResults};
+pub use self::occasion::{HookInput, HookInvocation, HookSettings};
+pub use self::ruling::{Exit, HookOutput, HookResults};
+pub use crate::permission::HookDecision;
 use crate::permission::Rule;
 use crate::text;
 

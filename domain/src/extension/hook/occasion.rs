@@ -5,9 +5,9 @@ use std::path::Path;
 use serde_json::{Map, Value, json};
 
 use super::{Hook, HookEvent};
-use crate::permission::{Access, Call, Match, claude_names};
+use crate::environment::Environment;
+use crate::permission::{Access, Call, Match, PermissionSettings, claude_names};
 use crate::session::SessionId;
-use crate::settings::Settings;
 use crate::text;
 
 /// Linux refuses to start a program with a longer variable, and a guard must not be skipped that way.
@@ -53,6 +53,15 @@ pub enum HookInput<'a> {
     },
 }
 
+/// A borrowed view of the settings that decide which hooks run and what they are told.
+#[derive(Debug, Clone, Copy)]
+pub struct HookSettings<'a> {
+    pub hooks: &'a [Hook],
+    pub env: &'a Environment,
+    /// A hook's condition is a permission rule, and is matched like one.
+    pub permissions: PermissionSettings<'a>,
+}
+
 /// One hook, ready to run.
 #[derive(Debug, Clone)]
 pub struct HookInvocation<'h> {
@@ -81,7 +90,7 @@ impl HookInput<'_> {
     /// arguments make sense.
     pub fn invocations<'h>(
         &self,
-        settings: &'h Settings,
+        settings: HookSettings<'h>,
         session: &SessionId,
         planned: Option<Call<'_>>,
     ) -> Vec<HookInvocation<'h>> {
@@ -99,32 +108,37 @@ impl HookInput<'_> {
                 earlier.may_allow |= may_allow;
                 continue;
             }
-            let mut envelope = self.envelope(name, session, &settings.cwd);
+            let mut envelope = self.envelope(name, session, settings.permissions.cwd);
             // Claude Code's hooks expect an absolute path, and so must a hook that runs in another folder.
             if hook.dir.is_some() || claude_names.iter().any(|theirs| theirs == name) {
                 make_paths_absolute(&mut envelope, settings);
             }
-            let env = self.variables(&envelope, session, hook.working_dir(&settings.cwd), &settings.cwd);
+            let env = self.variables(
+                &envelope,
+                session,
+                hook.working_dir(settings.permissions.cwd),
+                settings.permissions.cwd,
+            );
             invocations.push(HookInvocation { hook, stdin: envelope.to_string(), env, may_allow });
         }
         invocations
     }
 
-    fn claude_names(&self, settings: &Settings, planned: Option<Call<'_>>) -> Vec<String> {
+    fn claude_names(&self, settings: HookSettings<'_>, planned: Option<Call<'_>>) -> Vec<String> {
         let (Self::BeforeTool { tool, .. } | Self::AfterTool { tool, .. }) = self else { return Vec::new() };
         // The model knows an MCP tool with a long name by a shorter one.
         let tool = match planned.map(|call| call.access) {
             Some(Access::Mcp(full_name)) => full_name.as_str(),
             _ => tool,
         };
-        claude_names::of_tool(tool, settings.integrations.mcp.keys())
+        claude_names::of_tool(tool, settings.permissions.mcp_servers.keys())
     }
 
-    fn fit_of_condition(&self, hook: &Hook, settings: &Settings, planned: Option<Call<'_>>) -> Match {
+    fn fit_of_condition(&self, hook: &Hook, settings: HookSettings<'_>, planned: Option<Call<'_>>) -> Match {
         let Some(condition) = &hook.condition else { return Match::Yes };
         match (self, planned) {
             (Self::BeforeTool { input, .. } | Self::AfterTool { input, .. }, Some(call)) => {
-                condition.selects(call, input, settings)
+                condition.selects(call, input, settings.permissions)
             }
             _ => Match::Maybe,
         }
@@ -196,10 +210,10 @@ impl HookInput<'_> {
     }
 }
 
-fn make_paths_absolute(envelope: &mut Value, settings: &Settings) {
+fn make_paths_absolute(envelope: &mut Value, settings: HookSettings<'_>) {
     for pointer in ["/tool_input/file_path", "/tool_input/path", "/tool_response/filePath"] {
         if let Some(Value::String(path)) = envelope.pointer_mut(pointer)
-            && let Some(absolute) = settings.locate(Path::new(path))
+            && let Some(absolute) = settings.env.locate(settings.permissions.cwd, Path::new(path))
         {
             *path = absolute.to_string_lossy().into_owned();
         }

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::{Hook, HookEvent};
+use crate::permission::HookDecision;
 use crate::text::{clip_middle, one_line};
 
 const DENY_CODE: i32 = 2;
@@ -18,26 +19,13 @@ pub struct Exit {
     pub stderr: String,
 }
 
-/// In order of strength.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum HookDecision {
-    #[default]
-    None,
-    Allow,
-    /// The user must be asked, whatever the mode and the rules allow.
-    Ask,
-    Deny,
-}
-
-impl HookDecision {
-    fn parse(decision: &str) -> Option<Self> {
-        match decision.trim().to_lowercase().as_str() {
-            "" | "none" => Some(Self::None),
-            "allow" | "approve" => Some(Self::Allow),
-            "ask" | "defer" => Some(Self::Ask),
-            "deny" | "block" => Some(Self::Deny),
-            _ => None,
-        }
+fn parse_decision(decision: &str) -> Option<HookDecision> {
+    match decision.trim().to_lowercase().as_str() {
+        "" | "none" => Some(HookDecision::None),
+        "allow" | "approve" => Some(HookDecision::Allow),
+        "ask" | "defer" => Some(HookDecision::Ask),
+        "deny" | "block" => Some(HookDecision::Deny),
+        _ => None,
     }
 }
 
@@ -111,7 +99,7 @@ impl HookOutput {
     fn from_json(reply: &Value) -> Result<Self, String> {
         let specific = &reply["hookSpecificOutput"];
         let decisions = [&specific["permissionDecision"], &reply["permissionDecision"], &reply["decision"]];
-        let stances = decisions.map(|decision| HookDecision::parse(decision.as_str().unwrap_or_default()));
+        let stances = decisions.map(|decision| parse_decision(decision.as_str().unwrap_or_default()));
         let patch = [&specific["updatedInput"], &reply["updated_input"]].into_iter().find_map(|patch| match patch {
             Value::String(text) => serde_json::from_str(text).ok(),
             other => other.as_object().cloned(),

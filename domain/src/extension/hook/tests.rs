@@ -32,7 +32,7 @@ fn a_hook_hears_the_tools_name_in_the_dialect_of_its_matcher() {
         ];
         let occasion = HookInput::BeforeTool { tool, call_id: "c", input: &serde_json::Map::new() };
         let settings = Settings { hooks, ..Settings::new("/app") };
-        let invocations = occasion.invocations(&settings, &SessionId("s".into()), None);
+        let invocations = occasion.invocations(settings.for_hooks(), &SessionId("s".into()), None);
         invocations
             .iter()
             .map(|invocation| serde_json::from_str::<Value>(&invocation.stdin).unwrap()["tool_name"].to_string())

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::permission::ReadablePaths;
 use crate::session::Timestamp;
 use crate::session::message::Message;
 use crate::text;
@@ -128,6 +129,12 @@ impl Skill {
 /// Every skill that a workspace has.
 #[derive(Debug, Clone, Default)]
 pub struct Skills(Arc<[Skill]>);
+
+impl ReadablePaths for Skills {
+    fn holds(&self, path: &Path) -> bool {
+        Skills::holds(self, path)
+    }
+}
 
 impl Skills {
     /// Adds the built-in skills. Of those with one name, the strongest source wins, and then the last found.

@@ -1,7 +1,6 @@
 //! Checks of the config, and of what it points to.
 
 use crush_config::Config;
-use crush_domain::model::selection;
 use crush_domain::settings::Storage;
 use crush_ports::config::{CredentialStore, TrustStore};
 
@@ -11,7 +10,7 @@ use crate::storage;
 pub(super) fn config(config: &Config) -> Vec<Finding> {
     let settings = config.settings();
     let mut findings: Vec<_> =
-        settings.config_files.iter().map(|file| Finding::Fine(format!("{} loads", file.display()))).collect();
+        settings.paths.config_files.iter().map(|file| Finding::Fine(format!("{} loads", file.display()))).collect();
     if findings.is_empty() {
         findings.push(Finding::Fine("no config file is in force, so the defaults are".into()));
     }
@@ -34,12 +33,12 @@ pub(super) fn trust(config: &Config) -> Finding {
 /// Keys are looked up as for a request, but not sent anywhere.
 pub(super) async fn keys(config: &Config) -> Vec<Finding> {
     let settings = config.settings();
-    let large = selection::default_large(&settings).map(|large| large.model);
+    let large = settings.models.default_large().map(|large| large.model);
     let mut findings = vec![match &large {
         Ok(model) => Finding::Fine(format!("the model is {model}")),
         Err(failure) => Finding::Broken(or_fix(failure.clone(), "choose one of `crush models`")),
     }];
-    for id in settings.providers.iter().map(|provider| &provider.id) {
+    for id in settings.models.providers.iter().map(|provider| &provider.id) {
         let endpoint = config.credential_store().endpoint(id, false).await;
         findings.push(match endpoint.map_err(|failure| or_fix(failure, format!("correct providers.{id}"))) {
             Ok(endpoint) if endpoint.api_key.is_none() => Finding::Fine(format!("{id} is used without a key")),
