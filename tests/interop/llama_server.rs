@@ -15,7 +15,7 @@ const TEMPLATE: &str = r#"{% for tool in tools or [] %}Tool: {{ tool.function.na
 {% endif %}"#;
 
 fn all_but_view() -> Vec<&'static str> {
-    crush_domain::tool::builtin::built_in().filter(|name| *name != "view").collect()
+    crush_domain::tool::builtin::names().filter(|name| *name != "view").collect()
 }
 
 fn start(window: &str) -> Server {

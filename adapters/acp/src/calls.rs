@@ -13,7 +13,7 @@ use serde_json::Value;
 
 fn kind(tool: &str) -> ToolKind {
     match tool {
-        _ if builtin::WRITERS.contains(&tool) => ToolKind::Edit,
+        _ if builtin::writes_files(tool) => ToolKind::Edit,
         "view" | "job_output" => ToolKind::Read,
         "glob" | "grep" | "ls" | "recall" | "sourcegraph" => ToolKind::Search,
         "bash" | "job_kill" => ToolKind::Execute,

@@ -27,7 +27,7 @@ fn without_folders(id: &str) -> String {
 /// A model can make up any name, and that of an MCP tool is the user's.
 pub(crate) fn tool(name: &str) -> &'static str {
     let other = if name.starts_with("mcp_") { "mcp" } else { "other" };
-    builtin::built_in().find(|known| *known == name).unwrap_or(other)
+    builtin::names().find(|known| *known == name).unwrap_or(other)
 }
 
 pub(crate) fn outcome(outcome: &Outcome) -> &'static str {

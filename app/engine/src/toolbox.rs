@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use crush_domain::model::window::Window;
 use crush_domain::permission::Rules;
 use crush_domain::settings::Settings;
-use crush_domain::tool::builtin;
+use crush_domain::tool::builtin::{self, Offer};
 use crush_domain::tool::deferral::{self, Deferred};
 use crush_ports::code::CodeIntel;
 use crush_ports::mcp::{McpOffer, McpServers};
@@ -87,8 +87,10 @@ impl Stock<'_> {
     /// Each with its server, and whether it is deferred.
     fn entries(&self) -> impl Iterator<Item = (&ToolSpec, &str, bool)> {
         let (is_small, can_search) = (self.window.is_small(), self.search().is_some());
-        let is_rare = move |name: &str| {
-            builtin::RARE.contains(&name) || (is_small && !builtin::CORE.contains(&name) && name != builtin::PATCH)
+        let is_rare = move |name: &str| match builtin::offer(name) {
+            Offer::Core => false,
+            Offer::Standard | Offer::SubagentOnly => is_small,
+            Offer::Deferred => true,
         };
         let built_in = self.built_in.iter().filter(|spec| spec.name != builtin::SEARCH);
         let are_many = is_small || self.mcp.tool_bytes >= deferral::MCP_BUDGET_BYTES;
@@ -133,5 +135,5 @@ fn is_enabled(spec: &ToolSpec, rules: &Rules) -> bool {
 }
 
 pub(crate) fn is_for_main_agent(tool: &str, is_attended: bool) -> bool {
-    !builtin::BROWSING.contains(&tool) && (is_attended || tool != "question")
+    builtin::offer(tool) != Offer::SubagentOnly && (is_attended || tool != "question")
 }

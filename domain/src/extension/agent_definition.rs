@@ -12,26 +12,9 @@ use crate::tool::builtin;
 const MAX_NAME_CHARS: usize = 64;
 const MAX_DESCRIPTION_CHARS: usize = 1024;
 
-/// Claude Code's names that are not ours in lower case. Some have no counterpart that a sub-agent may have.
-const FOREIGN_TOOLS: [(&str, &[&str]); 17] = [
-    ("agent", &[]),
-    ("askuserquestion", &[]),
-    ("bash", &["bash", "job_kill", "job_output"]),
-    ("bashoutput", &["job_output"]),
-    ("edit", &["edit", "multiedit", builtin::PATCH]),
-    ("exitplanmode", &[]),
-    ("glob", &["glob", "ls"]),
-    ("killbash", &["job_kill"]),
-    ("killshell", &["job_kill"]),
-    ("notebookedit", &[]),
-    ("notebookread", &[]),
-    ("read", &["view"]),
-    ("skill", &[]),
-    ("task", &[]),
-    ("todowrite", &["todos"]),
-    ("webfetch", &["fetch"]),
-    ("websearch", &[]),
-];
+/// Claude Code's tools, in lower case, that have no counterpart which a sub-agent may have. Naming one is no mistake.
+const IGNORED_TOOLS: [&str; 8] =
+    ["agent", "askuserquestion", "exitplanmode", "notebookedit", "notebookread", "skill", "task", "websearch"];
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -133,12 +116,17 @@ impl Names {
         let mut ours = Vec::new();
         for typed in self.each() {
             let name = typed.to_lowercase();
-            if let Some((_, names)) = FOREIGN_TOOLS.iter().find(|(theirs, _)| *theirs == name) {
-                ours.extend(names.iter().map(|&name| name.to_owned()));
+            if IGNORED_TOOLS.contains(&name.as_str()) {
+                continue;
+            }
+            let granted: Vec<_> =
+                builtin::TOOLS.iter().filter(|tool| tool.granted_by.contains(&name.as_str())).collect();
+            if !granted.is_empty() {
+                ours.extend(granted.iter().map(|tool| tool.name.to_owned()));
             } else if let Some(rest) = name.strip_prefix("mcp__") {
                 let (server, tool) = rest.split_once("__").unwrap_or((rest, "*"));
                 ours.push(crate::tool::mcp::full_name(server, tool));
-            } else if name == "*" || name.starts_with(builtin::MCP_PREFIX) || builtin::built_in().any(|it| it == name) {
+            } else if name == "*" || name.starts_with(builtin::MCP_PREFIX) || builtin::find(&name).is_some() {
                 ours.push(name);
             } else {
                 doubts.push(format!("it names {:?}, which is no tool and is left out", text::one_line(typed, 80)));

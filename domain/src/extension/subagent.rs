@@ -8,7 +8,7 @@ use crate::model::Slot;
 use crate::permission::Rule;
 use crate::session::message::{Message, ToolCall};
 use crate::text;
-use crate::tool::builtin;
+use crate::tool::builtin::{self, Subagent};
 
 const MAX_STEPS: usize = 200;
 const REPORTING: &str = "Only your last message is passed on, so make it a complete, short answer. Say what you \
@@ -31,26 +31,28 @@ impl SubagentSpec {
     pub fn exploring() -> Self {
         let task = "You answer another agent's question about the project in the workspace. Search and read until \
             you are sure, making independent calls together. Cite code as path:line.";
-        let code = ["lsp_call_hierarchy", "lsp_definition", "lsp_references", "lsp_symbols"];
-        let tools = ["glob", "grep", "ls", "sourcegraph", "view"].into_iter().chain(code);
-        Self::built_in(task, tools)
+        Self::built_in(task, Subagent::Explorer)
     }
 
     pub fn browsing(grants: Vec<Rule>) -> Self {
         let task = "You answer another agent's question from the web. Read the pages that matter, and follow a \
             link or search again only when they fall short. Give the address of each source.";
-        Self { slot: Slot::Small, grants, ..Self::built_in(task, ["sourcegraph", "web_fetch", "web_search"]) }
+        Self { slot: Slot::Small, grants, ..Self::built_in(task, Subagent::Browser) }
     }
 
-    fn built_in(task: &str, tools: impl IntoIterator<Item = &'static str>) -> Self {
-        let (instructions, tools) =
-            (format!("{task} {REPORTING}"), Some(tools.into_iter().map(str::to_owned).collect()));
+    fn built_in(task: &str, kind: Subagent) -> Self {
+        let instructions = format!("{task} {REPORTING}");
+        let usable = builtin::TOOLS.iter().filter(|tool| tool.used_by.contains(&kind));
+        let tools = Some(usable.map(|tool| tool.name.to_owned()).collect());
         Self { instructions, tools, withheld: Vec::new(), slot: Slot::Large, specialist: None, grants: Vec::new() }
     }
 
     /// It can neither start sub-agents of its own, nor put questions, nor use a tool that its parent lacks.
     pub fn of(specialist: &AgentDefinition) -> Self {
-        let withheld = ["agent", "agentic_fetch", "question"].into_iter().chain(builtin::BROWSING).map(str::to_owned);
+        let withheld = builtin::TOOLS
+            .iter()
+            .filter(|tool| !tool.used_by.contains(&Subagent::Custom))
+            .map(|tool| tool.name.to_owned());
         Self {
             instructions: format!("{}\n\n{REPORTING}", specialist.instructions),
             tools: specialist.tools.clone(),

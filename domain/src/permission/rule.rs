@@ -11,11 +11,8 @@ use super::host_pattern::HostPattern;
 use super::path_pattern::PathPattern;
 use crate::failure::Failure;
 use crate::text;
-use crate::tool::builtin;
+use crate::tool::builtin::{self, Family};
 
-const READERS: [&str; 4] = ["view", "ls", "glob", "grep"];
-const WRITERS: [&str; 4] = ["edit", "multiedit", "write", "download"];
-const FETCHERS: [&str; 2] = ["fetch", "agentic_fetch"];
 const AGENT_TYPE: &str = "subagent_type";
 
 /// `tool`, `tool:action` or `tool(pattern)`. The name may hold `*`.
@@ -144,14 +141,15 @@ impl Rule {
         if self.name == "Bash" && pattern == "*" {
             return Ok(Scope::Every);
         }
-        if tool == "bash" {
+        let family = builtin::family(tool);
+        if family == Family::Command {
             return Ok(Scope::Command(CommandPattern::parse(pattern, self.is_claudes())?));
         }
-        if READERS.contains(&tool) || WRITERS.contains(&tool) {
+        if matches!(family, Family::Read | Family::Write) {
             return Ok(Scope::Path(PathPattern::parse(pattern, self.is_claudes())?.into()));
         }
         let names_url = self.argument.as_ref().is_some_and(|(key, _)| key == "url");
-        if FETCHERS.contains(&tool) && !names_url {
+        if family == Family::Fetch && !names_url {
             return Ok(Scope::Host(HostPattern::parse(pattern)?));
         }
         if self.argument.is_none() {
@@ -181,7 +179,7 @@ impl Rule {
     /// The tool that this rule most likely misspells, if it names none.
     fn misspelt_tool(&self) -> Option<&'static str> {
         let is_family = self.tool.contains('*') || self.tool.starts_with(builtin::MCP_PREFIX);
-        text::nearest(&self.tool, builtin::built_in()).filter(|near| *near != self.tool && !is_family)
+        text::nearest(&self.tool, builtin::names()).filter(|near| *near != self.tool && !is_family)
     }
 
     fn is_for(&self, tool: &str) -> bool {
@@ -191,11 +189,11 @@ impl Rule {
 
     /// Whether it is for `bash` or a tool that writes, with or without a pattern.
     pub(super) fn is_for_changes(&self) -> bool {
-        self.is_for("bash") || builtin::WRITERS.iter().any(|tool| self.is_for(tool))
+        self.is_for("bash") || builtin::names().any(|tool| builtin::writes_files(tool) && self.is_for(tool))
     }
 
     fn is_for_family_of(&self, tool: &str) -> bool {
-        self.is_for(tool) || claude_names::family(&self.name).contains(&tool)
+        self.is_for(tool) || claude_names::also_covers(&self.name, tool)
     }
 
     fn covers_action(&self, action: &str) -> bool {
@@ -283,7 +281,7 @@ fn is_invisible(c: char) -> bool {
 /// Whether `name` is a tool of Claude Code that has no counterpart here, such as `NotebookEdit`.
 fn is_foreign_tool(name: &str) -> bool {
     let tool = claude_names::translate(name);
-    name.chars().all(|c| c.is_ascii_alphanumeric()) && builtin::built_in().all(|ours| ours != tool)
+    name.chars().all(|c| c.is_ascii_alphanumeric()) && builtin::find(&tool).is_none()
 }
 
 impl fmt::Display for Rule {

@@ -154,7 +154,7 @@ pub fn unrecorded<'a>(messages: &'a [Arc<Message>], steps: &[Step]) -> Vec<&'a T
     for message in messages {
         reply = Some(&message.id).filter(|_| message.role == Role::Assistant).or(reply);
         found.extend(message.tool_results().filter(|result| {
-            (builtin::WRITERS.contains(&&*result.name) || runs_code(result))
+            (builtin::writes_files(&result.name) || runs_code(result))
                 && !reply.is_some_and(|reply| recorded.contains(&(reply, &*result.call_id)))
         }));
     }

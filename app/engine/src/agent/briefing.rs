@@ -64,7 +64,7 @@ impl Agent {
         tools.retain(|ToolSpec { name, .. }| {
             mission.is_none_or(|mission| mission.may_use(name))
                 && (takes_patches || name != builtin::PATCH)
-                && !(is_planning && builtin::WRITERS.contains(&&**name))
+                && !(is_planning && builtin::writes_files(name))
         });
         tools.iter_mut().for_each(|spec| self.adapt(spec, &settings));
         if is_planning && mission.is_none() {

@@ -86,7 +86,7 @@ impl Timeline {
         caveats.extend(self.sentence("With edits that may be another session's", shared));
         let mut diffs = self.diffs(&kept, max_bytes).await?;
         let (edits, commands): (Vec<_>, Vec<_>) =
-            unrecorded.into_iter().partition(|it| builtin::WRITERS.contains(&&*it.name));
+            unrecorded.into_iter().partition(|it| builtin::writes_files(&it.name));
         if !commands.is_empty() || steps.iter().any(|step| step.kind == StepKind::Pruned) {
             caveats.push("Some calls have no checkpoint here, so their changes are missing.".into());
         }
@@ -122,7 +122,7 @@ impl Timeline {
         let altered = calls.flat_map(|step| &step.alterations).filter(|it| !it.is_ignored);
         let files = altered.filter(|it| [it.before, it.after].iter().any(|node| matches!(node, Node::File { .. })));
         let edits = messages.iter().rev().flat_map(|message| message.tool_calls());
-        let edits = edits.filter(|call| steps.is_empty() && builtin::WRITERS.contains(&&*call.name));
+        let edits = edits.filter(|call| steps.is_empty() && builtin::writes_files(&call.name));
         let named = edits.filter_map(|call| serde_json::from_str::<serde_json::Value>(&call.input).ok());
         let named = named.filter_map(|input| Some(self.shown(Path::new(input["file_path"].as_str()?))));
         let mut seen = HashSet::new();
