@@ -8,22 +8,22 @@ use crush_domain::session::SessionId;
 use crush_domain::session::transfer::SyncStatus;
 use crush_ports::store::SessionStore;
 
-use crate::record::Record;
+use crate::record::SessionRecord;
 use crate::{PostgresStore, Scanned, SqliteStore};
 
 #[async_trait]
-pub(crate) trait Records: SessionStore {
+pub(crate) trait RecordStore: SessionStore {
     /// Every session, sub-agents' included, the least recently changed first.
     async fn ids(&self) -> Result<Vec<SessionId>, Failure>;
 
-    async fn export(&self, session: &SessionId) -> Result<Option<Record>, Failure>;
+    async fn export(&self, session: &SessionId) -> Result<Option<SessionRecord>, Failure>;
 
     /// Takes the place of any session with its id, all or nothing.
-    async fn import(&self, record: Record) -> Result<(), Failure>;
+    async fn import(&self, record: SessionRecord) -> Result<(), Failure>;
 }
 
 /// A store that outlasts the process.
-pub struct Archive(Arc<dyn Records>);
+pub struct Archive(Arc<dyn RecordStore>);
 
 /// What became of one session.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -67,7 +67,7 @@ impl Archive {
         let copied = match target.0.export(session).await? {
             None => Copied::Added,
             Some(theirs) if theirs == record => return Ok(Copied::Unchanged),
-            Some(theirs) => match theirs.edition().against(&record.edition()) {
+            Some(theirs) => match theirs.version().against(&record.version()) {
                 SyncStatus::Behind => Copied::Updated,
                 SyncStatus::Ahead => return Ok(Copied::Unchanged),
                 SyncStatus::Diverged => return Ok(Copied::Diverged),

@@ -12,10 +12,11 @@ mod postgres;
 mod projects;
 mod recall;
 mod record;
+mod session_source;
 mod sqlite;
 
 #[cfg(any(test, fuzzing))]
-pub use self::recall::foreign::fuzz::transcripts as fuzz;
+pub use self::recall::transcripts::fuzz::transcripts as fuzz;
 
 use crush_domain::failure::{Failure, Kind};
 use crush_domain::session::{SessionId, Timestamp};

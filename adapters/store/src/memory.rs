@@ -17,11 +17,11 @@ use crate::{claim, record};
 #[derive(Default)]
 pub struct MemoryStore {
     /// In the order in which they were last changed.
-    sessions: Mutex<Vec<Kept>>,
+    sessions: Mutex<Vec<SessionEntry>>,
     claims: Mutex<HashMap<SessionId, Weak<()>>>,
 }
 
-struct Kept {
+struct SessionEntry {
     stored: StoredSession,
     positions: HashMap<MessageId, usize>,
     reads: BTreeMap<PathBuf, Timestamp>,
@@ -34,17 +34,17 @@ impl MemoryStore {
         Self::default()
     }
 
-    fn read<T: Default>(&self, session: &SessionId, read: impl FnOnce(&Kept) -> T) -> T {
+    fn read<T: Default>(&self, session: &SessionId, read: impl FnOnce(&SessionEntry) -> T) -> T {
         let sessions = self.sessions();
         position(&sessions, session).map(|at| read(&sessions[at])).unwrap_or_default()
     }
 
-    fn sessions(&self) -> MutexGuard<'_, Vec<Kept>> {
+    fn sessions(&self) -> MutexGuard<'_, Vec<SessionEntry>> {
         self.sessions.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-fn position(sessions: &[Kept], id: &SessionId) -> Option<usize> {
+fn position(sessions: &[SessionEntry], id: &SessionId) -> Option<usize> {
     sessions.iter().rposition(|kept| kept.stored.session.id == *id)
 }
 
@@ -57,8 +57,13 @@ impl SessionStore for MemoryStore {
         }
         let session = Session { message_count: 0, ..session };
         let stored = StoredSession { session, messages: Vec::new(), queued: Vec::new(), seen: SeenFiles::new() };
-        let mut kept =
-            Kept { stored, positions: HashMap::new(), reads: BTreeMap::new(), files: Vec::new(), undone: Vec::new() };
+        let mut kept = SessionEntry {
+            stored,
+            positions: HashMap::new(),
+            reads: BTreeMap::new(),
+            files: Vec::new(),
+            undone: Vec::new(),
+        };
         if !changes.is_empty() {
             kept.apply(changes);
         }
@@ -143,7 +148,7 @@ impl SessionStore for MemoryStore {
     }
 }
 
-impl Kept {
+impl SessionEntry {
     fn apply(&mut self, changes: Vec<Change>) {
         self.stored.session.updated_at = crate::now();
         for change in changes {

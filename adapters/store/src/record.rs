@@ -18,33 +18,33 @@ use crate::codec;
 
 /// Parts stay as they were written, so that a copy keeps even those that we cannot read.
 #[derive(Debug, PartialEq)]
-pub(crate) struct Record {
+pub(crate) struct SessionRecord {
     pub session: Session,
     pub messages: Vec<MessageRecord>,
-    pub queued: Vec<Queued>,
+    pub queued: Vec<QueuedRecord>,
     /// By path.
     pub seen: Vec<Seen>,
     /// By path, which is relative to the workspace.
     pub reads: Vec<(String, Timestamp)>,
     pub files: Vec<FileVersion>,
     /// Oldest first.
-    pub undone: Vec<Undone>,
+    pub undone: Vec<UndoRecord>,
 }
 
 /// An id, parts and a time.
-pub(crate) type Queued = (String, String, Timestamp);
+pub(crate) type QueuedRecord = (String, String, Timestamp);
 /// A path and a digest.
 pub(crate) type Seen = (Vec<u8>, i64);
 
 /// A rewind, with the rows that it took out of the conversation. Both are JSON.
 #[derive(Debug, PartialEq, Queryable)]
-pub(crate) struct Undone {
+pub(crate) struct UndoRecord {
     pub id: String,
     pub details: String,
     pub messages: String,
 }
 
-impl Undone {
+impl UndoRecord {
     pub(crate) fn new(undo: &Undo, messages: &[MessageRecord]) -> Self {
         let (details, messages) = (json!(undo).to_string(), json!(messages).to_string());
         Self { id: undo.id.clone(), details, messages }
@@ -63,10 +63,10 @@ pub(crate) fn undos(details: &[String]) -> Vec<Undo> {
 /// The position of the first message that a rewind takes out.
 pub(crate) fn cut<'a>(undo: &Undo, mut ids: impl ExactSizeIterator<Item = &'a str>) -> Result<usize, Failure> {
     let Some(from) = &undo.from else { return Ok(ids.len()) };
-    ids.position(|id| id == from.0).ok_or_else(overtaken)
+    ids.position(|id| id == from.0).ok_or_else(changed_by_another_program)
 }
 
-pub(crate) fn overtaken() -> Failure {
+pub(crate) fn changed_by_another_program() -> Failure {
     Failure::new("another program has changed the session").hint("try again").of(Kind::Conflict)
 }
 
@@ -84,17 +84,17 @@ pub(crate) struct MessageRecord {
 }
 
 #[derive(Deserialize)]
-struct Mention<'a> {
+struct MessageIdOnly<'a> {
     id: &'a str,
 }
 
-impl Record {
-    pub(crate) fn edition(&self) -> SessionVersion<'_> {
+impl SessionRecord {
+    pub(crate) fn version(&self) -> SessionVersion<'_> {
         // An undone message is not one that this copy has yet to get.
         let undone = self
             .undone
             .iter()
-            .flat_map(|undone| serde_json::from_str::<Vec<Mention<'_>>>(&undone.messages).unwrap_or_default());
+            .flat_map(|undone| serde_json::from_str::<Vec<MessageIdOnly<'_>>>(&undone.messages).unwrap_or_default());
         let ids = self
             .messages
             .iter()
@@ -135,8 +135,8 @@ impl From<MessageRecord> for Message {
     }
 }
 
-pub(crate) fn prompts(queued: Vec<Queued>) -> Vec<Arc<Message>> {
-    let prompt = |(id, parts, created_at): Queued| {
+pub(crate) fn prompts(queued: Vec<QueuedRecord>) -> Vec<Arc<Message>> {
+    let prompt = |(id, parts, created_at): QueuedRecord| {
         let mut prompt = Message::new(MessageId(id), Role::User, Vec::new(), created_at);
         codec::decode_parts(&parts, &mut prompt);
         Arc::new(prompt)

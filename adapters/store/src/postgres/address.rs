@@ -39,8 +39,8 @@ impl Address {
         let own_roots = env.path("HOME").map(|home| home.join(".postgresql/root.crt")).filter(|file| file.is_file());
         let roots = roots.or_else(|| own_roots?.into_os_string().into_string().ok());
         let is_private = roots.as_deref().is_some_and(|roots| roots != "system");
-        let usual = if roots.as_deref() == Some("system") { "verify-full" } else { "prefer" };
-        let (mode, check) = match mode.as_deref().unwrap_or(usual).to_lowercase().as_str() {
+        let default_mode = if roots.as_deref() == Some("system") { "verify-full" } else { "prefer" };
+        let (mode, check) = match mode.as_deref().unwrap_or(default_mode).to_lowercase().as_str() {
             "disable" => (SslMode::Disable, Check::Nothing),
             "allow" | "prefer" => (SslMode::Prefer, Check::Nothing),
             "require" if roots.is_none() => (SslMode::Require, Check::Nothing),
@@ -69,8 +69,8 @@ impl Address {
         if config.get_application_name().is_none() {
             config.application_name("crush");
         }
-        let patience = config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT);
-        config.ssl_mode(mode).connect_timeout(patience);
+        let timeout = config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT);
+        config.ssl_mode(mode).connect_timeout(timeout);
         Ok(Self { config, tls: Tls { check, roots: roots.filter(|_| is_private).map(Into::into) } })
     }
 

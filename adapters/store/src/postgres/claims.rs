@@ -15,38 +15,40 @@ use diesel::sql_types::BigInt;
 use diesel_async::{AsyncPgConnection, RunQueryDsl};
 use futures_util::FutureExt;
 
-use super::link::{Access, Database, Error, Line};
 use super::schema::{claims, messages, sessions};
 use super::text;
+use super::worker::{Access, Database, Error, WorkerHandle};
 use crate::claim;
 
 diesel::define_sql_function!(fn pg_try_advisory_xact_lock(key: BigInt) -> Bool);
 
-struct Hold {
-    line: Line,
+struct ClaimGuard {
+    worker: WorkerHandle,
     session: SessionId,
 }
 
-pub(super) async fn take(line: &Line, session: &SessionId) -> Result<Claim, Failure> {
-    let (own_line, session) = (line.clone(), session.clone());
-    line.ask(|link| {
-        async move {
-            let last_message = link.run(Access::Write, &session, |db, session| record(db, session).boxed()).await?;
-            Arc::make_mut(&mut link.claimed).insert(session.clone());
-            Ok(Claim { last_message, hold: Box::new(Hold { line: own_line, session }) })
-        }
-        .boxed()
-    })
-    .await
+pub(super) async fn take(worker: &WorkerHandle, session: &SessionId) -> Result<Claim, Failure> {
+    let (own_line, session) = (worker.clone(), session.clone());
+    worker
+        .ask(|worker| {
+            async move {
+                let last_message =
+                    worker.run(Access::Write, &session, |db, session| record(db, session).boxed()).await?;
+                Arc::make_mut(&mut worker.claimed).insert(session.clone());
+                Ok(Claim { last_message, hold: Box::new(ClaimGuard { worker: own_line, session }) })
+            }
+            .boxed()
+        })
+        .await
 }
 
-impl Drop for Hold {
+impl Drop for ClaimGuard {
     fn drop(&mut self) {
         let session = self.session.clone();
-        self.line.send(|link| {
+        self.worker.send(|worker| {
             async move {
-                Arc::make_mut(&mut link.claimed).remove(&session);
-                link.run_if_connected(&session, |db, session| erase(db, session).boxed()).await;
+                Arc::make_mut(&mut worker.claimed).remove(&session);
+                worker.run_if_connected(&session, |db, session| erase(db, session).boxed()).await;
             }
             .boxed()
         });
@@ -103,7 +105,7 @@ pub(super) async fn confirm(db: &mut Database, session: &SessionId) -> Result<()
 }
 
 /// The lock is shared, since the server may not yet have noticed that our last connection has gone.
-pub(super) async fn show_presence(
+pub(super) async fn announce_presence(
     connection: &mut AsyncPgConnection,
     token: i64,
     claimed: &HashSet<SessionId>,

@@ -11,7 +11,7 @@ use super::schema::versions;
 const MIGRATIONS: [(i64, &str); 2] = [(1, include_str!("initial.sql")), (2, include_str!("undo_and_recall.sql"))];
 
 /// Begins a transaction that no other process's set-up overlaps. The number is `crush-rs` in ASCII.
-pub(super) const BEGIN_ALONE: &str =
+pub(super) const BEGIN_EXCLUSIVE: &str =
     "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(7165919095629378163)";
 
 /// With nothing to do it changes nothing, so an everyday role needs no right to make tables.
@@ -19,7 +19,7 @@ pub(super) async fn run(connection: &mut AsyncPgConnection) -> QueryResult<()> {
     if missing(connection).await?.is_empty() {
         return Ok(());
     }
-    connection.batch_execute(BEGIN_ALONE).await?;
+    connection.batch_execute(BEGIN_EXCLUSIVE).await?;
     connection.batch_execute("CREATE TABLE IF NOT EXISTS crush_versions (version bigint PRIMARY KEY)").await?;
     for (version, statements) in missing(connection).await? {
         connection.batch_execute(statements).await?;

@@ -2,15 +2,15 @@
 
 mod address;
 mod claims;
-mod link;
 mod migrations;
 mod project;
 mod read;
-mod records;
+mod recall_source;
 mod schema;
-mod shelf;
 mod tls;
-mod undone;
+mod transfer;
+mod undo;
+mod worker;
 mod write;
 
 use std::borrow::Cow;
@@ -28,13 +28,13 @@ use crush_ports::store::{Change, Claim, FileVersion, SessionStore, SessionTail, 
 use futures_util::FutureExt;
 
 use self::address::Address;
-use self::link::{Access, Line};
 use self::project::Checkout;
+use self::worker::{Access, WorkerHandle};
 use self::write::Write;
 
 /// One connection, on a task that takes calls in the order they were made.
 pub struct PostgresStore {
-    line: Line,
+    worker: WorkerHandle,
     /// Without any password.
     place: String,
 }
@@ -43,7 +43,7 @@ impl PostgresStore {
     /// Returns at once. If the server then cannot be reached, every call says why.
     pub fn open(url: &Secret, settings: &Settings) -> Result<Self, Failure> {
         let address = Address::parse(url, &settings.own_env())?;
-        Ok(Self { place: address.to_string(), line: Line::open(address, Checkout::of(settings)) })
+        Ok(Self { place: address.to_string(), worker: WorkerHandle::open(address, Checkout::of(settings)) })
     }
 }
 
@@ -51,37 +51,39 @@ impl PostgresStore {
 impl SessionStore for PostgresStore {
     async fn create(&self, session: Session, changes: Vec<Change>) -> Result<(), Failure> {
         let work = (Write::new(&session.id, changes), session);
-        self.line.call(Access::Write, work, |db, (write, session)| write::create(db, session, write).boxed()).await
+        self.worker.call(Access::Write, work, |db, (write, session)| write::create(db, session, write).boxed()).await
     }
 
     async fn commit(&self, session: &SessionId, changes: Vec<Change>) -> Result<(), Failure> {
-        self.line.call(Access::Write, Write::new(session, changes), |db, write| write::commit(db, write).boxed()).await
+        self.worker
+            .call(Access::Write, Write::new(session, changes), |db, write| write::commit(db, write).boxed())
+            .await
     }
 
     async fn load(&self, session: &SessionId) -> Result<Option<StoredSession>, Failure> {
-        self.line.call(Access::Read, session.clone(), |db, session| read::load(db, session).boxed()).await
+        self.worker.call(Access::Read, session.clone(), |db, session| read::load(db, session).boxed()).await
     }
 
     async fn list(&self) -> Result<Vec<Session>, Failure> {
-        self.line.call(Access::Read, (), |db, ()| read::list(db).boxed()).await
+        self.worker.call(Access::Read, (), |db, ()| read::list(db).boxed()).await
     }
 
     async fn session_tail(&self, session: &SessionId, count: usize) -> Result<Option<SessionTail>, Failure> {
-        self.line
+        self.worker
             .call(Access::Read, (session.clone(), count), |db, (id, count)| read::session_tail(db, id, *count).boxed())
             .await
     }
 
     async fn recent_prompts(&self, count: usize) -> Result<Vec<(SessionId, Arc<Message>)>, Failure> {
-        self.line.call(Access::Read, count, |db, count| read::recent_prompts(db, *count).boxed()).await
+        self.worker.call(Access::Read, count, |db, count| read::recent_prompts(db, *count).boxed()).await
     }
 
     async fn delete(&self, session: &SessionId) -> Result<(), Failure> {
-        self.line.call(Access::BulkWrite, session.clone(), |db, session| write::delete(db, session).boxed()).await
+        self.worker.call(Access::BulkWrite, session.clone(), |db, session| write::delete(db, session).boxed()).await
     }
 
     async fn claim(&self, session: &SessionId) -> Result<Claim, Failure> {
-        claims::take(&self.line, session).await
+        claims::take(&self.worker, session).await
     }
 
     async fn file_versions<'a>(
@@ -90,17 +92,17 @@ impl SessionStore for PostgresStore {
         path: Option<&'a Path>,
     ) -> Result<Vec<FileVersion>, Failure> {
         let wanted = (session.clone(), path.map(|path| path.to_string_lossy().into_owned()));
-        self.line
+        self.worker
             .call(Access::Read, wanted, |db, (id, path)| read::file_versions(db, id, path.as_deref()).boxed())
             .await
     }
 
     async fn undos(&self, session: &SessionId) -> Result<Vec<Undo>, Failure> {
-        self.line.call(Access::Read, session.clone(), |db, session| undone::undos(db, session).boxed()).await
+        self.worker.call(Access::Read, session.clone(), |db, session| undo::undos(db, session).boxed()).await
     }
 
     async fn reads(&self, session: &SessionId) -> Result<Vec<(PathBuf, Timestamp)>, Failure> {
-        self.line.call(Access::Read, session.clone(), |db, session| read::reads(db, session).boxed()).await
+        self.worker.call(Access::Read, session.clone(), |db, session| read::reads(db, session).boxed()).await
     }
 }
 

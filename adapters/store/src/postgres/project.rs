@@ -12,7 +12,7 @@ use diesel_async::{AsyncPgConnection, RunQueryDsl, SimpleAsyncConnection};
 use super::schema::{checkouts, projects};
 use super::{migrations, text};
 
-const GIT_PATIENCE: Duration = Duration::from_secs(20);
+const GIT_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub(super) struct Checkout {
     pub workspace: PathBuf,
@@ -54,7 +54,7 @@ impl Checkout {
             return Ok(id);
         }
         ours.first_commit = self.first_commit().await;
-        connection.batch_execute(migrations::BEGIN_ALONE).await?;
+        connection.batch_execute(migrations::BEGIN_EXCLUSIVE).await?;
         let found = find(connection, &ours).await?;
         let ProjectIdentity { name, remote, first_commit, folder } =
             found.clone().map(|(_, known)| known).unwrap_or_default().with(ours);
@@ -88,7 +88,7 @@ impl Checkout {
         let mut git = tokio::process::Command::new("git");
         // Named outright, since a CI job's checkout often has another owner, and git then would not find it.
         git.arg("--git-dir").arg(root.join(".git")).args(arguments).env_clear().envs(self.env.iter());
-        let output = crush_process::output(git, &[], GIT_PATIENCE, 1 << 20).await.ok()?;
+        let output = crush_process::output(git, &[], GIT_TIMEOUT, 1 << 20).await.ok()?;
         (output.code == 0).then(|| output.stdout.text().trim().to_owned())
     }
 }

@@ -12,10 +12,10 @@ use diesel::prelude::{
 };
 use diesel_async::RunQueryDsl;
 
-use super::link::{Database, Error};
 use super::schema::{files, messages, queue, reads, seen, sessions};
 use super::text;
-use crate::record::{self, MessageRecord, Queued, Seen};
+use super::worker::{Database, Error};
+use crate::record::{self, MessageRecord, QueuedRecord, Seen};
 use crate::{codec, count};
 
 #[derive(Queryable, Selectable, Insertable, AsChangeset)]
@@ -136,7 +136,7 @@ pub(super) async fn conversation_from(db: &mut Database, key: i64, first: usize)
     rows.select(message_columns!()).load(&mut db.connection).await
 }
 
-pub(super) async fn queued(db: &mut Database, key: i64) -> QueryResult<Vec<Queued>> {
+pub(super) async fn queued(db: &mut Database, key: i64) -> QueryResult<Vec<QueuedRecord>> {
     let rows = queue::table.filter(queue::session.eq(key)).order(queue::position);
     rows.select((queue::id, queue::parts, queue::created_at)).load(&mut db.connection).await
 }

@@ -7,12 +7,12 @@ use diesel::prelude::{ExpressionMethods, OptionalExtension, QueryDsl, QueryResul
 use diesel::sql_types::{BigInt, Bool, Text};
 use diesel_async::RunQueryDsl;
 
-use super::link::{Database, Error};
 use super::read::SessionRow;
 use super::schema::{files, messages, queue, reads, seen, sessions};
-use super::{claims, text, undone};
+use super::worker::{Database, Error};
+use super::{claims, text, undo};
 use crate::codec;
-use crate::record::{self, MessageRecord, Queued, Seen};
+use crate::record::{self, MessageRecord, QueuedRecord, Seen};
 
 /// Messages to a statement, so that a long session does not take a round trip for each.
 const BATCH: usize = 200;
@@ -81,12 +81,12 @@ pub(super) async fn commit(db: &mut Database, write: &Write) -> Result<(), Error
                 put_read(db, key, &(record::relative(path, &db.workspace), *at)).await?;
             }
             Change::Edited { change, at } => record_edit(db, key, change, *at).await?,
-            Change::Rewind(undo) => undone::rewind(db, key, undo).await?,
-            Change::Redo(id) => undone::redo(db, key, id).await?,
+            Change::Rewind(undo) => undo::rewind(db, key, undo).await?,
+            Change::Redo(id) => undo::redo(db, key, id).await?,
             _ => {}
         }
         if matches!(change, Change::Rewind(_) | Change::Redo(_)) {
-            (session.message_count, last_message_at) = undone::extent(db, key).await?;
+            (session.message_count, last_message_at) = undo::extent(db, key).await?;
         }
     }
     let marks = (
@@ -135,7 +135,7 @@ async fn put_message(db: &mut Database, key: i64, message: &MessageRecord) -> Qu
         .await
 }
 
-pub(super) async fn enqueue(db: &mut Database, key: i64, (id, parts, at): &Queued) -> QueryResult<usize> {
+pub(super) async fn enqueue(db: &mut Database, key: i64, (id, parts, at): &QueuedRecord) -> QueryResult<usize> {
     let content = (queue::parts.eq(parts), queue::created_at.eq(at));
     let insert = diesel::insert_into(queue::table).values((queue::session.eq(key), queue::id.eq(text(id)), content));
     insert.on_conflict((queue::session, queue::id)).do_update().set(content).execute(&mut db.connection).await

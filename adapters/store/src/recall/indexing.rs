@@ -12,9 +12,9 @@ use diesel::dsl::sql;
 use diesel::prelude::*;
 use diesel::sql_types::BigInt;
 
-use super::library::Survey;
-use super::shelf::{Outline, Shelf};
+use super::registry::SourceList;
 use super::tables::{self, PassageRow, SessionRow, passages, sessions, shelves, words};
+use crate::session_source::{SessionOutline, SessionSource};
 
 /// More messages than this take long enough to notice.
 const BACKLOG: usize = 1000;
@@ -36,9 +36,9 @@ pub(super) struct Indexer<'a> {
 
 impl Indexer<'_> {
     /// Returns what could not be read.
-    pub(super) fn catch_up(&self, db: &mut SqliteConnection, survey: &Survey) -> QueryResult<Vec<String>> {
+    pub(super) fn catch_up(&self, db: &mut SqliteConnection, survey: &SourceList) -> QueryResult<Vec<String>> {
         if let Some(known) = &survey.known {
-            drop_strangers(db, self.folder, survey, known)?;
+            drop_missing_sources(db, self.folder, survey, known)?;
         }
         let (mut warnings, mut due, mut stamps, mut load) = (Vec::new(), Vec::new(), HashMap::new(), 0);
         for shelf in &survey.shelves {
@@ -69,7 +69,7 @@ impl Indexer<'_> {
             tables::write(db, self.folder, |db| {
                 let started = Instant::now();
                 while let Some((shelf, outline)) = due.pop_if(|_| started.elapsed() < BATCH) {
-                    if let Some(warning) = self.take_in(db, shelf, outline)? {
+                    if let Some(warning) = self.ingest(db, shelf, outline)? {
                         stamps.remove(&shelf.key());
                         warnings.push(warning);
                     }
@@ -109,7 +109,12 @@ impl Indexer<'_> {
     }
 
     /// Reads only what has been added, unless earlier messages have gone. Returns why it cannot be read.
-    fn take_in(&self, db: &mut SqliteConnection, shelf: &dyn Shelf, outline: Outline) -> QueryResult<Option<String>> {
+    fn ingest(
+        &self,
+        db: &mut SqliteConnection,
+        shelf: &dyn SessionSource,
+        outline: SessionOutline,
+    ) -> QueryResult<Option<String>> {
         let own = sessions::table.filter(sessions::shelf.eq(shelf.key()).and(sessions::locator.eq(&outline.locator)));
         let old: Option<SessionRow> = own.first(db).optional()?;
         let resumed = old.as_ref().filter(|old| old.length >= 2).and_then(|old| {
@@ -170,7 +175,7 @@ impl Indexer<'_> {
         for (position, message) in (first..).zip(&reading.messages).skip(kept - first) {
             for passage in recall::passages(message, self.clean) {
                 let (kind, failure) = (passage.kind as i32, passage.failure.map(u64::cast_signed));
-                next += i64::from(tables::is_said(next) != matches!(passage.kind, Kind::Prompt | Kind::Answer));
+                next += i64::from(tables::is_conversation(next) != matches!(passage.kind, Kind::Prompt | Kind::Answer));
                 let row = PassageRow {
                     id: next,
                     message: position as i64,
@@ -234,7 +239,12 @@ pub(super) fn forget(db: &mut SqliteConnection, folder: &Path, session: &Session
 }
 
 /// Only a workspace that uses a PostgreSQL database can reach it, so its sessions stay while their project is known.
-fn drop_strangers(db: &mut SqliteConnection, folder: &Path, survey: &Survey, known: &[String]) -> QueryResult<()> {
+fn drop_missing_sources(
+    db: &mut SqliteConnection,
+    folder: &Path,
+    survey: &SourceList,
+    known: &[String],
+) -> QueryResult<()> {
     let present: HashSet<_> = survey.shelves.iter().map(|shelf| shelf.key()).collect();
     let keys: Vec<String> = sessions::table.select(sessions::shelf).distinct().load(db)?;
     for key in keys.iter().filter(|key| !present.contains(*key)) {

@@ -2,12 +2,11 @@
 //!
 //! Nothing happens until it is asked something. Then it catches up on a thread and connections of its own.
 
-pub(crate) mod foreign;
 mod indexing;
-mod library;
 mod queries;
-pub(crate) mod shelf;
+mod registry;
 mod tables;
+pub(crate) mod transcripts;
 
 use std::cell::LazyCell;
 use std::sync::{Arc, OnceLock};
@@ -24,14 +23,14 @@ use diesel::{QueryResult, SqliteConnection};
 use tokio::sync::{Mutex, watch};
 
 use self::indexing::Indexer;
-pub use self::library::{Library, announce_recall};
-use self::queries::View;
+use self::queries::SearchFilter;
+pub use self::registry::{Library, announce_recall};
 use crate::PostgresStore;
 
-pub struct RecallIndex(Arc<Inner>);
+pub struct RecallIndex(Arc<IndexState>);
 
-struct Inner {
-    library: Library,
+struct IndexState {
+    registry: Library,
     postgres: OnceLock<Result<PostgresStore, Failure>>,
     /// Held while catching up.
     turn: Arc<Mutex<()>>,
@@ -48,9 +47,9 @@ impl Drop for RecallIndex {
 }
 
 impl RecallIndex {
-    pub fn new(library: Library) -> Self {
+    pub fn new(registry: Library) -> Self {
         let (postgres, turn, has_backlog, here, closed) = Default::default();
-        Self(Arc::new(Inner { library, postgres, turn, has_backlog, here, closed }))
+        Self(Arc::new(IndexState { registry, postgres, turn, has_backlog, here, closed }))
     }
 
     /// Returns once a long job of indexing has begun.
@@ -61,55 +60,51 @@ impl RecallIndex {
 
     async fn with<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Inner, &mut SqliteConnection) -> QueryResult<T> + Send + 'static,
+        work: impl FnOnce(&IndexState, &mut SqliteConnection) -> QueryResult<T> + Send + 'static,
     ) -> Result<QueryResult<T>, Failure> {
         let inner = self.0.clone();
-        let work = move || work(&inner, &mut tables::open(&inner.library.cache_dir)?);
+        let work = move || work(&inner, &mut tables::open(&inner.registry.cache_dir)?);
         tokio::task::spawn_blocking(work).await.map_err(|error| Failure::new(error.to_string()))
     }
 
     /// What could not be read, or `None` if the work goes on.
-    async fn catch_up(
-        &self,
-        breadth: SearchScope,
-        patience: IndexWait,
-    ) -> Result<QueryResult<Option<Vec<String>>>, Failure> {
+    async fn catch_up(&self, scope: SearchScope, wait: IndexWait) -> Result<QueryResult<Option<Vec<String>>>, Failure> {
         let work = async {
             let turn = self.0.turn.clone().lock_owned().await;
-            self.with(move |inner, db| (inner.catch_up(db, breadth), drop(turn)).0).await
+            self.with(move |inner, db| (inner.catch_up(db, scope), drop(turn)).0).await
         };
-        let limit = Duration::from_secs(if patience == IndexWait::Little { 2 } else { 10 });
+        let limit = Duration::from_secs(if wait == IndexWait::Little { 2 } else { 10 });
         tokio::select! {
             biased;
             done = work => Ok(done?.map(Some)),
-            () = self.backlog(), if patience == IndexWait::Little => Ok(Ok(None)),
-            () = tokio::time::sleep(limit), if patience != IndexWait::Endless => Ok(Ok(None)),
+            () = self.backlog(), if wait == IndexWait::Little => Ok(Ok(None)),
+            () = tokio::time::sleep(limit), if wait != IndexWait::Endless => Ok(Ok(None)),
         }
     }
 
     /// Catches up and asks. An index that proves damaged is made again, once.
     async fn ask<T: Send + 'static>(
         &self,
-        (breadth, patience): (SearchScope, IndexWait),
-        question: impl Fn(&mut SqliteConnection, &View<'_>) -> QueryResult<T> + Clone + Send + 'static,
+        (scope, wait): (SearchScope, IndexWait),
+        question: impl Fn(&mut SqliteConnection, &SearchFilter<'_>) -> QueryResult<T> + Clone + Send + 'static,
     ) -> Result<(T, Option<Vec<String>>), Failure> {
         let mut may_rebuild = true;
         loop {
             let question = question.clone();
-            let asking = move |inner: &Inner, db: &mut SqliteConnection| {
-                let places = (breadth == SearchScope::Here).then(|| inner.here.borrow().clone());
+            let asking = move |inner: &IndexState, db: &mut SqliteConnection| {
+                let places = (scope == SearchScope::Here).then(|| inner.here.borrow().clone());
                 diesel::Connection::transaction(db, |db| {
-                    question(db, &View { places, sources: &inner.library.settings.recall })
+                    question(db, &SearchFilter { places, sources: &inner.registry.settings.recall })
                 })
             };
-            let answer = match self.catch_up(breadth, patience).await? {
+            let answer = match self.catch_up(scope, wait).await? {
                 Ok(warnings) => self.with(asking).await?.map(|answer| (answer, warnings)),
                 Err(error) => Err(error),
             };
             match answer {
                 Err(error) if tables::is_damage(&error) && std::mem::take(&mut may_rebuild) => {
                     tracing::warn!(%error, "rebuilding the recall index");
-                    tables::remove(&self.0.library.cache_dir);
+                    tables::remove(&self.0.registry.cache_dir);
                 }
                 answer => return answer.map_err(|error| self.explain(&error)),
             }
@@ -117,15 +112,15 @@ impl RecallIndex {
     }
 
     fn explain(&self, error: &diesel::result::Error) -> Failure {
-        Failure::new(format!("cannot use {}: {error}", self.0.library.cache_dir.join(tables::FILE).display()))
+        Failure::new(format!("cannot use {}: {error}", self.0.registry.cache_dir.join(tables::FILE).display()))
             .hint("check the folder's permissions and free space; the file can be removed, and is then made again")
     }
 }
 
-impl Inner {
-    fn catch_up(&self, db: &mut SqliteConnection, breadth: SearchScope) -> QueryResult<Vec<String>> {
-        let Library { settings, secrets, secrets_of, cache_dir, .. } = &self.library;
-        let survey = self.library.survey(breadth, &self.postgres);
+impl IndexState {
+    fn catch_up(&self, db: &mut SqliteConnection, scope: SearchScope) -> QueryResult<Vec<String>> {
+        let Library { settings, secrets, secrets_of, cache_dir, .. } = &self.registry;
+        let survey = self.registry.survey(scope, &self.postgres);
         self.here.send_replace(survey.here.iter().map(|place| tables::tag(place)).collect());
         let credentials = LazyCell::new(|| {
             let others = survey.projects.iter().flat_map(|(project, data_dir)| secrets_of(project, data_dir));
@@ -145,33 +140,27 @@ impl Inner {
 
 #[async_trait]
 impl Recall for RecallIndex {
-    async fn search(
-        &self,
-        terms: &Terms,
-        breadth: SearchScope,
-        patience: IndexWait,
-        limit: usize,
-    ) -> Result<Found, Failure> {
+    async fn search(&self, terms: &Terms, scope: SearchScope, wait: IndexWait, limit: usize) -> Result<Found, Failure> {
         let terms = terms.clone();
         let (hits, warnings) =
-            self.ask((breadth, patience), move |db, view| queries::search(db, &terms, view, limit)).await?;
+            self.ask((scope, wait), move |db, view| queries::search(db, &terms, view, limit)).await?;
         Ok(Found { hits, is_partial: warnings.is_none(), warnings: warnings.unwrap_or_default() })
     }
 
-    async fn read(&self, session: &str, message: usize, breadth: SearchScope) -> Result<Option<String>, Failure> {
+    async fn read(&self, session: &str, message: usize, scope: SearchScope) -> Result<Option<String>, Failure> {
         let session = session.to_owned();
-        Ok(self.ask((breadth, IndexWait::Little), move |db, view| queries::read(db, &session, message, view)).await?.0)
+        Ok(self.ask((scope, IndexWait::Little), move |db, view| queries::read(db, &session, message, view)).await?.0)
     }
 
     async fn precedents(
         &self,
         signature: u64,
-        breadth: SearchScope,
+        scope: SearchScope,
         except: &SessionId,
     ) -> Result<Vec<Precedent>, Failure> {
         let except = except.clone();
         Ok(self
-            .ask((breadth, IndexWait::Little), move |db, view| queries::precedents(db, signature, view, &except))
+            .ask((scope, IndexWait::Little), move |db, view| queries::precedents(db, signature, view, &except))
             .await?
             .0)
     }
@@ -183,11 +172,11 @@ impl Recall for RecallIndex {
     }
 
     async fn forget(&self, session: &SessionId) -> Result<(), Failure> {
-        let (folder, session) = (&self.0.library.cache_dir, session.clone());
+        let (folder, session) = (&self.0.registry.cache_dir, session.clone());
         if !folder.join(tables::FILE).exists() {
             return Ok(());
         }
-        match self.with(move |inner, db| indexing::forget(db, &inner.library.cache_dir, &session)).await? {
+        match self.with(move |inner, db| indexing::forget(db, &inner.registry.cache_dir, &session)).await? {
             Err(error) if tables::is_damage(&error) => tables::remove(folder),
             forgotten => forgotten.map_err(|error| self.explain(&error))?,
         }

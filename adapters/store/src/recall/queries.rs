@@ -19,13 +19,13 @@ const MAX_PRECEDENTS: usize = 5;
 const FOLLOWING: i64 = 60;
 
 /// What a caller may see.
-pub(super) struct View<'a> {
+pub(super) struct SearchFilter<'a> {
     /// As tags. `None` for every place.
     pub places: Option<Vec<String>>,
     pub sources: &'a [Source],
 }
 
-impl View<'_> {
+impl SearchFilter<'_> {
     fn session(&self, db: &mut SqliteConnection, id: i64) -> QueryResult<Option<SessionRow>> {
         Ok(sessions::table.find(id).first(db).optional()?.filter(|session| self.covers(session)))
     }
@@ -42,7 +42,7 @@ fn quoted(text: &str) -> String {
 }
 
 /// The passages that are worth reading, the most promising first.
-fn candidates(db: &mut SqliteConnection, terms: &Terms, view: &View<'_>) -> QueryResult<Vec<i64>> {
+fn candidates(db: &mut SqliteConnection, terms: &Terms, view: &SearchFilter<'_>) -> QueryResult<Vec<i64>> {
     let each: Vec<_> =
         terms.whole().split(' ').filter(|word| word.contains(char::is_alphanumeric)).map(quoted).collect();
     if each.is_empty() {
@@ -60,7 +60,7 @@ fn candidates(db: &mut SqliteConnection, terms: &Terms, view: &View<'_>) -> Quer
     let mut all: Vec<i64> =
         matches.order(words::rowid.desc()).limit(MAX_MATCHES as i64).select(words::rowid).load(db)?;
     if all.len() > MAX_READ {
-        all.sort_by_key(|id| !tables::is_said(*id));
+        all.sort_by_key(|id| !tables::is_conversation(*id));
         let mut counts = HashMap::new();
         all.retain(|id| {
             *counts.entry(tables::session_of(*id)).and_modify(|count| *count += 1).or_insert(1) <= READ_PER_SESSION
@@ -69,7 +69,12 @@ fn candidates(db: &mut SqliteConnection, terms: &Terms, view: &View<'_>) -> Quer
     Ok(all)
 }
 
-pub(super) fn search(db: &mut SqliteConnection, terms: &Terms, view: &View<'_>, limit: usize) -> QueryResult<Vec<Hit>> {
+pub(super) fn search(
+    db: &mut SqliteConnection,
+    terms: &Terms,
+    view: &SearchFilter<'_>,
+    limit: usize,
+) -> QueryResult<Vec<Hit>> {
     if view.places.as_ref().is_some_and(Vec::is_empty) {
         return Ok(Vec::new());
     }
@@ -111,7 +116,7 @@ pub(super) fn read(
     db: &mut SqliteConnection,
     handle: &str,
     message: usize,
-    view: &View<'_>,
+    view: &SearchFilter<'_>,
 ) -> QueryResult<Option<String>> {
     let named =
         sessions::table.filter(sessions::handle.eq(handle).or(sessions::uuid.eq(handle))).load::<SessionRow>(db)?;
@@ -127,7 +132,7 @@ pub(super) fn read(
 pub(super) fn precedents(
     db: &mut SqliteConnection,
     signature: u64,
-    view: &View<'_>,
+    view: &SearchFilter<'_>,
     except: &SessionId,
 ) -> QueryResult<Vec<Precedent>> {
     let failures = passages::table.filter(passages::failure.eq(signature.cast_signed())).order(passages::id.desc());

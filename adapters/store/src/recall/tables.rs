@@ -137,7 +137,7 @@ pub(super) fn session_of(passage: i64) -> i64 {
 }
 
 /// Whether a person or a model said it, as opposed to a tool's call or output.
-pub(super) fn is_said(passage: i64) -> bool {
+pub(super) fn is_conversation(passage: i64) -> bool {
     passage % 2 == 0
 }
 

@@ -9,15 +9,15 @@ use diesel::sql_types::Text;
 
 use super::{Error, migrations};
 
-const PATIENCE: Duration = Duration::from_secs(30);
-const PAUSE: Duration = Duration::from_millis(2);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+const RETRY_DELAY: Duration = Duration::from_millis(2);
 
 pub(super) fn connect(file: &Path) -> Result<SqliteConnection, Error> {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + BUSY_TIMEOUT;
     loop {
         match prepare(file, use_write_ahead_log) {
             // Switching to WAL upgrades a lock, and SQLite then gives up at once rather than risk a deadlock.
-            Err(error) if error.is_busy() && Instant::now() < deadline => std::thread::sleep(PAUSE),
+            Err(error) if error.is_busy() && Instant::now() < deadline => std::thread::sleep(RETRY_DELAY),
             // A network file system accepts the switch, then fails to lock or map the shared memory.
             Err(error) if error.is_disk_fault() => {
                 tracing::debug!(?error, "trying a rollback journal");
@@ -39,7 +39,7 @@ fn prepare(file: &Path, journal: fn(&mut SqliteConnection) -> QueryResult<()>) -
     let mut db = SqliteConnection::establish(&uri(file)).map_err(|error| Error::Sqlite(error.to_string()))?;
     db.batch_execute(&format!(
         "PRAGMA busy_timeout = {}; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY",
-        PATIENCE.as_millis()
+        BUSY_TIMEOUT.as_millis()
     ))?;
     match journal(&mut db).and_then(|()| migrations::run(&mut db)) {
         Ok(()) => Ok(db),

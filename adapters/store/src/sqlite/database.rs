@@ -10,7 +10,7 @@ use diesel::connection::SimpleConnection;
 use tempfile::TempDir;
 
 use super::location::Location;
-use super::{DATABASE_FILE, Error, connect, identity, migrations, records, scan};
+use super::{DATABASE_FILE, Error, connect, identity, migrations, scan, transfer};
 
 pub(super) struct Database {
     pub connection: SqliteConnection,
@@ -74,7 +74,7 @@ impl Database {
 
     /// Writes the log's commits to the database file and syncs it. They then survive a power cut, and the backup, which
     /// has no log, holds them too.
-    pub(super) fn fold_log(&mut self) {
+    pub(super) fn checkpoint(&mut self) {
         // If this fails, the commits stay in the log, where every reader finds them.
         let _ = self.connection.batch_execute("PRAGMA wal_checkpoint(PASSIVE)");
     }
@@ -98,9 +98,9 @@ impl Database {
             let gone = Failure::new(format!("{} has been moved or removed with its project", self.file.display()));
             return Err(gone.hint("start Crush again in the project's folder"));
         }
-        self.fold_log();
+        self.checkpoint();
         let mut replacement = Self::open(location)?;
-        let merged = records::merge(&mut self.connection, &mut replacement.connection);
+        let merged = transfer::merge(&mut self.connection, &mut replacement.connection);
         merged.map_err(|error| error.explain("write to", &replacement.file))?;
         *self = replacement;
         tracing::warn!(file = %self.file.display(), "the database was removed, and has been written again");

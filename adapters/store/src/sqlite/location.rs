@@ -12,7 +12,7 @@ use std::time::SystemTime;
 use crush_files::Checkout;
 
 use super::backup::Backup;
-use super::{DATABASE_FILE, Error, connect, is_same_file, migrations, records};
+use super::{DATABASE_FILE, Error, connect, is_same_file, migrations, transfer};
 
 /// This file also shows that the folder is still the one in which the database was put.
 const README: &str = "README";
@@ -247,7 +247,7 @@ fn take_over(source: &Path, target: &Path) -> Result<Option<diesel::SqliteConnec
     } else if !is_same_file(source, target) {
         // Go Crush made a new database while the link was missing.
         migrations::run(&mut exclusive)?;
-        if !records::merge(&mut exclusive, &mut connect::connect(target)?)? {
+        if !transfer::merge(&mut exclusive, &mut connect::connect(target)?)? {
             let kept = target.with_file_name(format!("diverged-{}.db", crate::now()));
             fs::hard_link(source, &kept)?;
             tracing::warn!(kept = %kept.display(), "a session went on in two databases, so the other one was kept");

@@ -5,14 +5,14 @@ use diesel::dsl::sql;
 use diesel::prelude::*;
 use diesel::sql_types::{BigInt, Bool, Text};
 
-struct Ledger {
+struct MigrationSet {
     table: &'static str,
     /// The first creates `table`.
     migrations: &'static [(i64, &'static str)],
 }
 
 /// These ids are Go Crush's. One of our own among them could lock it out of the database.
-const SHARED: Ledger = Ledger {
+const SHARED: MigrationSet = MigrationSet {
     table: "goose_db_version",
     migrations: &[
         (
@@ -47,7 +47,7 @@ const SHARED: Ledger = Ledger {
     ],
 };
 
-const OURS: Ledger = Ledger {
+const OURS: MigrationSet = MigrationSet {
     table: "crush_rs_version",
     migrations: &[
         (
@@ -86,9 +86,9 @@ const OURS: Ledger = Ledger {
 /// Takes the write lock even with nothing to do, which shows that the journal in use can be written.
 pub(super) fn run(db: &mut SqliteConnection) -> QueryResult<()> {
     db.immediate_transaction(|db| {
-        for ledger in [SHARED, OURS] {
-            for (version, statements) in ledger.missing(db)? {
-                let table = ledger.table;
+        for set in [SHARED, OURS] {
+            for (version, statements) in set.missing(db)? {
+                let table = set.table;
                 db.batch_execute(statements)?;
                 db.batch_execute(&format!("INSERT INTO {table} (version_id, is_applied) VALUES ({version}, 1)"))?;
             }
@@ -101,7 +101,7 @@ pub(super) fn are_applied(db: &mut SqliteConnection) -> QueryResult<bool> {
     Ok(SHARED.missing(db)?.is_empty() && OURS.missing(db)?.is_empty())
 }
 
-impl Ledger {
+impl MigrationSet {
     fn missing(&self, db: &mut SqliteConnection) -> QueryResult<Vec<(i64, &'static str)>> {
         let exists = sql::<Bool>("count(*) FROM sqlite_schema WHERE name = ").bind::<Text, _>(self.table);
         let applied: Vec<i64> = if diesel::select(exists).get_result(db)? {

@@ -8,12 +8,12 @@ mod error;
 mod location;
 mod migrations;
 mod read;
-mod records;
+pub(crate) mod recall_source;
 mod scan;
 mod schema;
-pub(crate) mod shelf;
-mod turns;
-mod undone;
+mod session_lock;
+mod transfer;
+mod undo;
 mod write;
 
 use std::path::{Path, PathBuf};
@@ -99,7 +99,7 @@ fn serve(location: &Location, inbox: mpsc::Receiver<Job>) {
             Err(mpsc::RecvTimeoutError::Disconnected) => break,
             Err(mpsc::RecvTimeoutError::Timeout) => {
                 if let Ok(database) = &mut opened {
-                    database.fold_log();
+                    database.checkpoint();
                 }
                 let Ok(job) = inbox.recv() else { break };
                 job
@@ -183,7 +183,7 @@ impl SessionStore for SqliteStore {
     async fn claim(&self, session: &SessionId) -> Result<Claim, Failure> {
         let session = session.clone();
         self.call("read", move |database| {
-            let hold = Box::new(turns::begin(&database.file, &session).map_err(Error::Explained)?);
+            let hold = Box::new(session_lock::begin(&database.file, &session).map_err(Error::Explained)?);
             Ok(Claim { last_message: read::last_message(&mut database.connection, &session.0)?, hold })
         })
         .await
@@ -201,7 +201,7 @@ impl SessionStore for SqliteStore {
 
     async fn undos(&self, session: &SessionId) -> Result<Vec<Undo>, Failure> {
         let id = session.0.clone();
-        self.call("read", move |database| Ok(undone::undos(&mut database.connection, &id)?)).await
+        self.call("read", move |database| Ok(undo::undos(&mut database.connection, &id)?)).await
     }
 
     async fn reads(&self, session: &SessionId) -> Result<Vec<(PathBuf, Timestamp)>, Failure> {

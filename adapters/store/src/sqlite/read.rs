@@ -14,7 +14,7 @@ use diesel::sqlite::{Sqlite, SqliteValue};
 
 use super::schema::{files, messages, queue, read_files, recency, seen, sessions};
 use crate::codec;
-use crate::record::{self, MessageRecord, Queued, Seen};
+use crate::record::{self, MessageRecord, QueuedRecord, Seen};
 
 pub(super) fn list(db: &mut SqliteConnection, most: i64) -> QueryResult<Vec<Session>> {
     let rows = sessions::table
@@ -86,7 +86,7 @@ pub(super) fn recent_prompts(db: &mut SqliteConnection, count: usize) -> QueryRe
     Ok(rows.into_iter().map(|(session, row)| (SessionId(session.0), Arc::new(row.into()))).collect())
 }
 
-pub(super) fn queued(db: &mut SqliteConnection, session: &str) -> QueryResult<Vec<Queued>> {
+pub(super) fn queued(db: &mut SqliteConnection, session: &str) -> QueryResult<Vec<QueuedRecord>> {
     let rows = queue::table.filter(queue::session_id.eq(session)).order(queue::position);
     rows.select((queue::id, queue::parts, queue::created_at)).load(db)
 }

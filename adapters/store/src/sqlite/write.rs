@@ -12,7 +12,7 @@ use diesel::prelude::*;
 use super::cached::Bind::{Blob, Integer, MaybeInteger, MaybeText, Real, Text};
 use super::cached::execute;
 use super::schema::{files, messages, queue, sessions};
-use super::{Error, undone};
+use super::{Error, undo};
 use crate::record::{self, MessageRecord};
 use crate::{codec, count};
 
@@ -110,20 +110,20 @@ fn apply(db: &mut SqliteConnection, workspace: &Path, session: &str, change: &Ch
         Change::Summary(summary) => {
             execute(db, "UPDATE sessions SET summary_message_id = ?2 WHERE id = ?1", &[id, Text(&summary.0)])
         }
-        Change::SessionSnapshot(bearings) => execute(
+        Change::SessionSnapshot(snapshot) => execute(
             db,
             "UPDATE sessions SET summary_message_id = ?2, todos = ?3, prompt_tokens = ?4, completion_tokens = ?5
              WHERE id = ?1",
             &[
                 id,
-                MaybeText(bearings.summary.as_ref().map(|summary| &*summary.0)),
-                MaybeText(codec::encode_todos(&bearings.todos).as_deref()),
-                Integer(count(bearings.prompt_tokens)),
-                Integer(count(bearings.completion_tokens)),
+                MaybeText(snapshot.summary.as_ref().map(|summary| &*summary.0)),
+                MaybeText(codec::encode_todos(&snapshot.todos).as_deref()),
+                Integer(count(snapshot.prompt_tokens)),
+                Integer(count(snapshot.completion_tokens)),
             ],
         ),
-        Change::Rewind(undo) => return undone::rewind(db, session, undo),
-        Change::Redo(undo) => return undone::redo(db, session, undo),
+        Change::Rewind(undo) => return undo::rewind(db, session, undo),
+        Change::Redo(undo) => return undo::redo(db, session, undo),
         Change::Seen { path, digest, at } => record_read(db, workspace, session, path, *digest, *at),
         Change::Edited { change, at } => record_edit(db, session, change, *at),
     }?;

@@ -20,9 +20,9 @@ use super::project::Checkout;
 use super::{claims, migrations};
 
 /// How long a server that has worked may be away.
-const PATIENCE: Duration = Duration::from_secs(20);
+const RECONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 const PAUSE: Duration = Duration::from_millis(250);
-/// For work that grows with a session. A step's own gets [`PATIENCE`].
+/// For work that grows with a session. A step's own gets [`RECONNECT_TIMEOUT`].
 const LONG_WORK: Duration = Duration::from_secs(120);
 const CONNECT_WITHIN: Duration = Duration::from_secs(10);
 /// Claims lapse with the connection, so while there are any, its loss is noticed this soon.
@@ -63,13 +63,13 @@ pub(super) enum Access {
 
 /// It may run more than once.
 pub(super) type Work<A, T> = for<'a> fn(&'a mut Database, &'a A) -> BoxFuture<'a, Result<T, Error>>;
-type Job = Box<dyn for<'a> FnOnce(&'a mut Link) -> BoxFuture<'a, ()> + Send>;
+type Job = Box<dyn for<'a> FnOnce(&'a mut Worker) -> BoxFuture<'a, ()> + Send>;
 
 /// The way to the task that has the connection.
 #[derive(Clone)]
-pub(super) struct Line(mpsc::UnboundedSender<Job>);
+pub(super) struct WorkerHandle(mpsc::UnboundedSender<Job>);
 
-pub(super) struct Link {
+pub(super) struct Worker {
     address: Address,
     checkout: Checkout,
     token: i64,
@@ -80,36 +80,43 @@ pub(super) struct Link {
     away_since: Option<Instant>,
 }
 
-enum Setback {
-    Away(String),
-    Final(Failure),
+enum QueryError {
+    Unavailable(String),
+    Fatal(Failure),
 }
 
-fn silent(_: Elapsed) -> Setback {
-    Setback::Away("it does not answer".into())
+fn timed_out(_: Elapsed) -> QueryError {
+    QueryError::Unavailable("it does not answer".into())
 }
 
-impl Line {
+impl WorkerHandle {
     pub(super) fn open(address: Address, checkout: Checkout) -> Self {
         let (jobs, inbox) = mpsc::unbounded_channel();
         let token = uuid::Uuid::new_v4().as_u64_pair().1.cast_signed();
-        let link =
-            Link { address, checkout, token, claimed: Arc::default(), project: None, database: None, away_since: None };
-        tokio::spawn(link.serve(inbox));
+        let worker = Worker {
+            address,
+            checkout,
+            token,
+            claimed: Arc::default(),
+            project: None,
+            database: None,
+            away_since: None,
+        };
+        tokio::spawn(worker.serve(inbox));
         Self(jobs)
     }
 
-    pub(super) fn send(&self, job: impl for<'a> FnOnce(&'a mut Link) -> BoxFuture<'a, ()> + Send + 'static) {
+    pub(super) fn send(&self, job: impl for<'a> FnOnce(&'a mut Worker) -> BoxFuture<'a, ()> + Send + 'static) {
         // It fails only as the runtime ends.
         let _ = self.0.send(Box::new(job));
     }
 
     pub(super) async fn ask<T: Send + 'static>(
         &self,
-        job: impl for<'a> FnOnce(&'a mut Link) -> BoxFuture<'a, Result<T, Failure>> + Send + 'static,
+        job: impl for<'a> FnOnce(&'a mut Worker) -> BoxFuture<'a, Result<T, Failure>> + Send + 'static,
     ) -> Result<T, Failure> {
         let (answer, answered) = oneshot::channel();
-        self.send(|link| job(link).map(|outcome| drop(answer.send(outcome))).boxed());
+        self.send(|worker| job(worker).map(|outcome| drop(answer.send(outcome))).boxed());
         answered.await.unwrap_or_else(|_| Err(Failure::new("the connection to PostgreSQL has been shut down")))
     }
 
@@ -119,11 +126,11 @@ impl Line {
         argument: A,
         work: Work<A, T>,
     ) -> Result<T, Failure> {
-        self.ask(move |link| async move { link.run(access, &argument, work).await }.boxed()).await
+        self.ask(move |worker| async move { worker.run(access, &argument, work).await }.boxed()).await
     }
 }
 
-impl Link {
+impl Worker {
     async fn serve(mut self, mut inbox: mpsc::UnboundedReceiver<Job>) {
         loop {
             tokio::select! {
@@ -147,15 +154,15 @@ impl Link {
         loop {
             let cause = match self.attempt(access, argument, work).await {
                 Ok(outcome) => return Ok(outcome),
-                Err(Setback::Final(failure)) => return Err(failure),
-                Err(Setback::Away(cause)) => self.address.redact(&cause),
+                Err(QueryError::Fatal(failure)) => return Err(failure),
+                Err(QueryError::Unavailable(cause)) => self.address.redact(&cause),
             };
             if self.project.is_none() {
                 let hint = "check that it runs, and the storage URL; --storage sqlite works without it";
                 return Err(Failure::new(format!("cannot connect to {}: {cause}", self.address)).hint(hint));
             }
             let since = self.away_since.unwrap_or_else(Instant::now);
-            if since.elapsed() >= PATIENCE {
+            if since.elapsed() >= RECONNECT_TIMEOUT {
                 let what =
                     format!("lost {}, and it has not come back in {} s", self.address, since.elapsed().as_secs());
                 let hint = "nothing goes on unsaved; continue the session once it is back";
@@ -172,20 +179,20 @@ impl Link {
         }
     }
 
-    async fn attempt<A: Sync, T>(&mut self, access: Access, argument: &A, work: Work<A, T>) -> Result<T, Setback> {
+    async fn attempt<A: Sync, T>(&mut self, access: Access, argument: &A, work: Work<A, T>) -> Result<T, QueryError> {
         let (started, outcome) = (Instant::now(), self.transact(access, argument, work).await);
         match &outcome {
-            Err(Setback::Away(cause)) if self.away_since.is_none() && self.project.is_some() => {
+            Err(QueryError::Unavailable(cause)) if self.away_since.is_none() && self.project.is_some() => {
                 tracing::warn!(error = self.address.redact(cause), "lost {}; retrying", self.address);
                 self.away_since = Some(started);
             }
-            Err(Setback::Away(_)) => {}
+            Err(QueryError::Unavailable(_)) => {}
             _ => self.away_since = None,
         }
         outcome
     }
 
-    async fn transact<A: Sync, T>(&mut self, access: Access, argument: &A, work: Work<A, T>) -> Result<T, Setback> {
+    async fn transact<A: Sync, T>(&mut self, access: Access, argument: &A, work: Work<A, T>) -> Result<T, QueryError> {
         let mut database = match self.database.take() {
             Some(database) => database,
             None => self.connect().await?,
@@ -201,46 +208,49 @@ impl Link {
             database.connection.batch_execute("COMMIT").await?;
             Ok(outcome)
         };
-        let outcome = timeout(if matches!(access, Access::Write) { PATIENCE } else { LONG_WORK }, transaction)
+        let outcome = timeout(if matches!(access, Access::Write) { RECONNECT_TIMEOUT } else { LONG_WORK }, transaction)
             .await
-            .map_err(silent)?;
+            .map_err(timed_out)?;
         if let Err(error) = &outcome {
             let rollback =
-                timeout(CONNECT_WITHIN, database.connection.batch_execute("ROLLBACK")).await.map_err(silent)?;
+                timeout(CONNECT_WITHIN, database.connection.batch_execute("ROLLBACK")).await.map_err(timed_out)?;
             match error {
                 // After a failover, the old primary takes no writes.
                 Error::Database(cause @ DieselError::DatabaseError(DatabaseErrorKind::ReadOnlyTransaction, _)) => {
-                    return Err(Setback::Away(cause.to_string()));
+                    return Err(QueryError::Unavailable(cause.to_string()));
                 }
-                _ => rollback.map_err(|cause| Setback::Away(cause.to_string()))?,
+                _ => rollback.map_err(|cause| QueryError::Unavailable(cause.to_string()))?,
             }
         }
         self.database = Some(database);
-        outcome.map_err(|error| Setback::Final(self.explain(error)))
+        outcome.map_err(|error| QueryError::Fatal(self.explain(error)))
     }
 
-    async fn connect(&mut self) -> Result<Database, Setback> {
-        let connecting = self.address.config.connect(self.address.tls.connector().map_err(Setback::Away)?);
-        let connected = timeout(CONNECT_WITHIN, connecting).await.map_err(silent)?;
+    async fn connect(&mut self) -> Result<Database, QueryError> {
+        let connecting = self.address.config.connect(self.address.tls.connector().map_err(QueryError::Unavailable)?);
+        let connected = timeout(CONNECT_WITHIN, connecting).await.map_err(timed_out)?;
         let (client, socket) = connected.map_err(|error| {
-            Setback::Away(std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string))
+            QueryError::Unavailable(
+                std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string),
+            )
         })?;
         let connection = AsyncPgConnection::try_from_client_and_connection(client, socket).await;
-        let mut connection = connection.map_err(|error| Setback::Away(error.to_string()))?;
+        let mut connection = connection.map_err(|error| QueryError::Unavailable(error.to_string()))?;
         let prepare = async {
             connection.batch_execute(KEEPALIVE).await?;
             migrations::run(&mut connection).await?;
-            claims::show_presence(&mut connection, self.token, &self.claimed).await?;
+            claims::announce_presence(&mut connection, self.token, &self.claimed).await?;
             match self.project {
                 Some(project) => Ok(project),
                 None => self.checkout.register(&mut connection).await,
             }
         };
-        let prepared =
-            timeout(if self.project.is_some() { CONNECT_WITHIN } else { LONG_WORK }, prepare).await.map_err(silent)?;
+        let prepared = timeout(if self.project.is_some() { CONNECT_WITHIN } else { LONG_WORK }, prepare)
+            .await
+            .map_err(timed_out)?;
         let project = prepared.map_err(|error| match self.project {
-            Some(_) => Setback::Away(error.to_string()),
-            None => Setback::Final(self.explain(error.into())),
+            Some(_) => QueryError::Unavailable(error.to_string()),
+            None => QueryError::Fatal(self.explain(error.into())),
         })?;
         self.project = Some(project);
         let workspace = self.checkout.workspace.clone();

@@ -11,8 +11,8 @@ use super::{Header, claude_code, codex, each_line};
 pub fn transcripts(data: &[u8]) {
     let credentials = Credentials::new(Vec::new(), &Environment::default());
     let read = each_line(data, |line, _| {
-        for understand in [claude_code::understand, codex::understand] {
-            let Some((role, parts)) = understand(&line, &mut Header::default()) else { continue };
+        for parse_line in [claude_code::parse_line, codex::parse_line] {
+            let Some((role, parts)) = parse_line(&line, &mut Header::default()) else { continue };
             let message = Message::new(MessageId(String::new()), role, parts, 0);
             let passages = recall::passages(&message, |text| credentials.remove(text));
             assert!(passages.iter().all(|passage| !passage.text.is_empty()));

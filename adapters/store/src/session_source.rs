@@ -11,7 +11,7 @@ use crush_domain::session::message::Message;
 /// Within one tick of its clock, a file can change and keep its time.
 const TICK: Duration = Duration::from_millis(20);
 
-pub(crate) trait Shelf {
+pub(crate) trait SessionSource {
     fn key(&self) -> String;
 
     /// Changes whenever anything on the shelf does. `None` if that cannot be told cheaply.
@@ -19,22 +19,22 @@ pub(crate) trait Shelf {
         None
     }
 
-    fn outlines(&self) -> Result<Vec<Outline>, Failure>;
+    fn outlines(&self) -> Result<Vec<SessionOutline>, Failure>;
 
     /// With the messages from position `first` on.
-    fn read(&self, locator: &str, first: usize) -> Result<Reading, Failure>;
+    fn read(&self, locator: &str, first: usize) -> Result<SessionContent, Failure>;
 }
 
-pub(crate) struct Outline {
+pub(crate) struct SessionOutline {
     pub locator: String,
-    /// As [`Shelf::stamp`], for one session.
+    /// As [`SessionSource::stamp`], for one session.
     pub stamp: Option<String>,
     pub updated_at: Timestamp,
     /// It may be a guess.
     pub messages: usize,
 }
 
-pub(crate) struct Reading {
+pub(crate) struct SessionContent {
     pub source: Source,
     pub id: String,
     pub title: String,

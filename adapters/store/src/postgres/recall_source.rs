@@ -11,13 +11,13 @@ use diesel_async::RunQueryDsl;
 use futures_util::FutureExt;
 use tokio::runtime::Handle;
 
-use super::link::{Access, Database, Error, Line};
 use super::schema::{checkouts, sessions};
+use super::worker::{Access, Database, Error, WorkerHandle};
 use super::{PostgresStore, read};
-use crate::recall::shelf::{Outline, Reading, Shelf};
+use crate::session_source::{SessionContent, SessionOutline, SessionSource};
 
 struct Project {
-    line: Line,
+    worker: WorkerHandle,
     key: String,
     id: i64,
     path: String,
@@ -25,11 +25,11 @@ struct Project {
 
 impl PostgresStore {
     /// The workspace's own project, and then those that have been used in any of `folders`.
-    pub(crate) fn shelves(&self, folders: &[PathBuf]) -> Result<Vec<Box<dyn Shelf>>, Failure> {
+    pub(crate) fn shelves(&self, folders: &[PathBuf]) -> Result<Vec<Box<dyn SessionSource>>, Failure> {
         let folders = folders.iter().map(|folder| folder.to_string_lossy().into_owned()).collect();
-        let found = self.line.call(Access::Read, folders, |db, folders| projects(db, folders).boxed());
+        let found = self.worker.call(Access::Read, folders, |db, folders| projects(db, folders).boxed());
         let shelf = |(id, path)| {
-            Box::new(Project { line: self.line.clone(), key: format!("{} {id}", self.place), id, path }) as _
+            Box::new(Project { worker: self.worker.clone(), key: format!("{} {id}", self.place), id, path }) as _
         };
         Ok(Handle::current().block_on(found)?.into_iter().map(shelf).collect())
     }
@@ -42,21 +42,23 @@ async fn projects(db: &mut Database, folders: &Vec<String>) -> Result<Vec<(i64, 
     Ok([(db.project, db.workspace.to_string_lossy().into_owned())].into_iter().chain(others).collect())
 }
 
-impl Shelf for Project {
+impl SessionSource for Project {
     fn key(&self) -> String {
         self.key.clone()
     }
 
-    fn outlines(&self) -> Result<Vec<Outline>, Failure> {
-        Handle::current().block_on(self.line.call(Access::Read, self.id, |db, project| outlines(db, *project).boxed()))
+    fn outlines(&self) -> Result<Vec<SessionOutline>, Failure> {
+        Handle::current()
+            .block_on(self.worker.call(Access::Read, self.id, |db, project| outlines(db, *project).boxed()))
     }
 
-    fn read(&self, id: &str, first: usize) -> Result<Reading, Failure> {
+    fn read(&self, id: &str, first: usize) -> Result<SessionContent, Failure> {
         let wanted = (self.id, id.to_owned(), first);
-        let found =
-            self.line.call(Access::Read, wanted, |db, (project, id, first)| session(db, *project, id, *first).boxed());
+        let found = self
+            .worker
+            .call(Access::Read, wanted, |db, (project, id, first)| session(db, *project, id, *first).boxed());
         let (title, messages) = Handle::current().block_on(found)?;
-        Ok(Reading {
+        Ok(SessionContent {
             source: Source::Crush,
             id: id.to_owned(),
             title,
@@ -67,10 +69,10 @@ impl Shelf for Project {
     }
 }
 
-async fn outlines(db: &mut Database, project: i64) -> Result<Vec<Outline>, Error> {
+async fn outlines(db: &mut Database, project: i64) -> Result<Vec<SessionOutline>, Error> {
     let top_level = sessions::table.filter(sessions::project.eq(project)).filter(sessions::parent_id.is_null());
     let columns = (sessions::id, sessions::recency, sessions::updated_at, sessions::message_count);
-    let outline = |(locator, recency, updated_at, count): (_, i64, _, i64)| Outline {
+    let outline = |(locator, recency, updated_at, count): (_, i64, _, i64)| SessionOutline {
         locator,
         stamp: Some(recency.to_string()),
         updated_at,

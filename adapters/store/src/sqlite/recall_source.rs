@@ -12,7 +12,7 @@ use diesel::sql_types::{BigInt, Bool, Nullable, Text};
 use super::read::{AnyText, MessageRow};
 use super::schema::{messages, sessions};
 use super::{Error, scan};
-use crate::recall::shelf::{self, Outline, Reading, Shelf};
+use crate::session_source::{self, SessionContent, SessionOutline, SessionSource};
 
 pub(crate) struct Database {
     pub file: PathBuf,
@@ -30,7 +30,7 @@ impl Database {
     }
 }
 
-impl Shelf for Database {
+impl SessionSource for Database {
     fn key(&self) -> String {
         key(&self.file)
     }
@@ -38,12 +38,12 @@ impl Shelf for Database {
     fn stamp(&self) -> Option<String> {
         let log = self.file.with_extension("db-wal");
         Some(
-            shelf::stamp(&self.file.metadata().ok()?)?
-                + &log.metadata().map_or(Some(String::new()), |log| shelf::stamp(&log))?,
+            session_source::stamp(&self.file.metadata().ok()?)?
+                + &log.metadata().map_or(Some(String::new()), |log| session_source::stamp(&log))?,
         )
     }
 
-    fn outlines(&self) -> Result<Vec<Outline>, Failure> {
+    fn outlines(&self) -> Result<Vec<SessionOutline>, Failure> {
         let columns = (sessions::id, sessions::updated_at, sessions::message_count);
         let top_level =
             sessions::table.filter(sessions::parent_session_id.is_null().or(sessions::parent_session_id.eq("")));
@@ -53,12 +53,12 @@ impl Shelf for Database {
             let (updated_at, count) = (updated_at.unwrap_or(0), count.unwrap_or(0));
             // It could change again within the same second.
             let stamp = (now.abs_diff(updated_at) > 1).then(|| format!("{updated_at} {count}"));
-            Outline { locator: id.0, stamp, updated_at, messages: count.try_into().unwrap_or(0) }
+            SessionOutline { locator: id.0, stamp, updated_at, messages: count.try_into().unwrap_or(0) }
         };
         Ok(rows.into_iter().map(outline).collect())
     }
 
-    fn read(&self, id: &str, first: usize) -> Result<Reading, Failure> {
+    fn read(&self, id: &str, first: usize) -> Result<SessionContent, Failure> {
         let (title, rows): (Option<AnyText>, Vec<MessageRow>) = self.with(|db| {
             let has_summaries =
                 "EXISTS (SELECT 1 FROM pragma_table_info('messages') WHERE name = 'is_summary_message')";
@@ -84,7 +84,7 @@ impl Shelf for Database {
             let title = sessions::table.filter(sessions::id.eq(id)).select(sessions::title).first(db).optional()?;
             Ok((title, rows.select(columns).load(db)?))
         })?;
-        Ok(Reading {
+        Ok(SessionContent {
             source: Source::Crush,
             id: id.to_owned(),
             title: title.map(|title| title.0).unwrap_or_default(),

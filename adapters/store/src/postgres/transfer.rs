@@ -7,25 +7,25 @@ use diesel::prelude::{ExpressionMethods, QueryDsl};
 use diesel_async::RunQueryDsl;
 use futures_util::FutureExt;
 
-use super::link::{Access, Database, Error};
 use super::read::SessionRow;
 use super::schema::sessions;
-use super::{PostgresStore, claims, read, text, undone, write};
-use crate::archive::Records;
-use crate::record::Record;
+use super::worker::{Access, Database, Error};
+use super::{PostgresStore, claims, read, text, undo, write};
+use crate::archive::RecordStore;
+use crate::record::SessionRecord;
 
 #[async_trait]
-impl Records for PostgresStore {
+impl RecordStore for PostgresStore {
     async fn ids(&self) -> Result<Vec<SessionId>, Failure> {
-        self.line.call(Access::Read, (), |db, ()| ids(db).boxed()).await
+        self.worker.call(Access::Read, (), |db, ()| ids(db).boxed()).await
     }
 
-    async fn export(&self, session: &SessionId) -> Result<Option<Record>, Failure> {
-        self.line.call(Access::Read, session.clone(), |db, session| export(db, session).boxed()).await
+    async fn export(&self, session: &SessionId) -> Result<Option<SessionRecord>, Failure> {
+        self.worker.call(Access::Read, session.clone(), |db, session| export(db, session).boxed()).await
     }
 
-    async fn import(&self, record: Record) -> Result<(), Failure> {
-        self.line.call(Access::BulkWrite, record, |db, record| import(db, record).boxed()).await
+    async fn import(&self, record: SessionRecord) -> Result<(), Failure> {
+        self.worker.call(Access::BulkWrite, record, |db, record| import(db, record).boxed()).await
     }
 }
 
@@ -34,20 +34,20 @@ async fn ids(db: &mut Database) -> Result<Vec<SessionId>, Error> {
     Ok(all.select(sessions::id).load(&mut db.connection).await?.into_iter().map(SessionId).collect())
 }
 
-async fn export(db: &mut Database, id: &SessionId) -> Result<Option<Record>, Error> {
+async fn export(db: &mut Database, id: &SessionId) -> Result<Option<SessionRecord>, Error> {
     let Some((key, session)) = read::session(db, id).await? else { return Ok(None) };
-    Ok(Some(Record {
+    Ok(Some(SessionRecord {
         session,
         messages: read::conversation(db, key).await?,
         queued: read::queued(db, key).await?,
         seen: read::seen(db, key).await?,
         reads: read::relative_reads(db, key).await?,
         files: read::file_versions(db, id, None).await?,
-        undone: undone::all(db, key).await?,
+        undone: undo::all(db, key).await?,
     }))
 }
 
-async fn import(db: &mut Database, record: &Record) -> Result<(), Error> {
+async fn import(db: &mut Database, record: &SessionRecord) -> Result<(), Error> {
     claims::confirm(db, &record.session.id).await?;
     let id = text(&record.session.id.0);
     let earlier = sessions::table.filter(sessions::project.eq(db.project)).filter(sessions::id.eq(id));
@@ -66,7 +66,7 @@ async fn import(db: &mut Database, record: &Record) -> Result<(), Error> {
         .await?;
     write::add_messages(db, key, &record.messages).await?;
     for it in &record.undone {
-        undone::add(db, key, it).await?;
+        undo::add(db, key, it).await?;
     }
     for prompt in &record.queued {
         write::enqueue(db, key, prompt).await?;

@@ -12,9 +12,9 @@ use crush_domain::secret::Secret;
 use crush_domain::settings::{Settings, Storage};
 use crush_ports::recall::SearchScope;
 
-use super::foreign::{self, Transcripts};
-use super::shelf::Shelf;
-use crate::sqlite::shelf::{self, Database};
+use super::transcripts::{self, Transcripts};
+use crate::session_source::SessionSource;
+use crate::sqlite::recall_source::{self, Database};
 use crate::{PostgresStore, database_file, known_projects};
 
 /// Where the index and its sources are.
@@ -57,8 +57,8 @@ fn has_opted_out(data_dir: &Path) -> bool {
 }
 
 #[derive(Default)]
-pub(super) struct Survey {
-    pub shelves: Vec<Box<dyn Shelf>>,
+pub(super) struct SourceList {
+    pub shelves: Vec<Box<dyn SessionSource>>,
     /// The places that are this project.
     pub here: Vec<String>,
     /// The projects whose sessions may stay in the index when their store is out of reach. `None` unless
@@ -71,10 +71,10 @@ pub(super) struct Survey {
 
 impl Library {
     /// `postgres` is a connection apart from the workspace's, so that no turn waits behind the index.
-    pub(super) fn survey(&self, breadth: SearchScope, postgres: &OnceLock<Result<PostgresStore, Failure>>) -> Survey {
-        let (mut survey, settings) = (Survey::default(), &self.settings);
+    pub(super) fn survey(&self, scope: SearchScope, postgres: &OnceLock<Result<PostgresStore, Failure>>) -> SourceList {
+        let (mut survey, settings) = (SourceList::default(), &self.settings);
         let mut projects = vec![(settings.cwd.clone(), settings.data_dir.clone())];
-        if breadth == SearchScope::Everywhere {
+        if scope == SearchScope::Everywhere {
             match known_projects(&self.global_data_dir) {
                 Ok(known) => {
                     let willing = known.into_iter().filter(|project| !has_opted_out(&project.data_dir));
@@ -88,7 +88,7 @@ impl Library {
         projects.sort();
         let (database, mut seen) =
             (|data_dir: &PathBuf| crush_files::canonical(database_file(data_dir)).ok(), HashSet::new());
-        survey.here.extend(database(&settings.data_dir).map(|file| shelf::key(&file)));
+        survey.here.extend(database(&settings.data_dir).map(|file| recall_source::key(&file)));
         for (project, data_dir) in &projects {
             let file = database(data_dir).filter(|file| seen.insert(file.clone()));
             survey.shelves.extend(file.map(|file| Box::new(Database { file, project: project.clone() }) as _));
@@ -106,9 +106,9 @@ impl Library {
         }
         for source in settings.recall.iter().copied().filter(|source| *source != Source::Crush) {
             let folders = [Some(&settings.cwd), settings.git_root.as_ref()].into_iter().flatten();
-            survey.here.extend(folders.map(|folder| foreign::place(source, &folder.to_string_lossy())));
+            survey.here.extend(folders.map(|folder| transcripts::place(source, &folder.to_string_lossy())));
             survey.shelves.extend(Transcripts::of(source, &settings.env).map(|shelf| Box::new(shelf) as _));
         }
-        Survey { projects, ..survey }
+        SourceList { projects, ..survey }
     }
 }

@@ -4,13 +4,13 @@ use crush_domain::json::{items, str_of};
 use crush_domain::session::message::{Part, Role};
 use serde_json::Value;
 
-use super::{Header, call, result, settle, text_of};
+use super::{Header, call, result, set_once, text_of};
 
 /// How the text starts that Codex adds in the user's name.
 const ADDED: [&str; 4] = ["<environment_context>", "<user_instructions>", "<turn_aborted>", "# AGENTS.md instructions"];
 const EXIT_LINES: [&str; 2] = ["Process exited with code ", "Exit code: "];
 
-pub(super) fn understand(line: &Value, header: &mut Header) -> Option<(Role, Vec<Part>)> {
+pub(super) fn parse_line(line: &Value, header: &mut Header) -> Option<(Role, Vec<Part>)> {
     let item = &line["payload"];
     let said = || {
         let texts = items(&item["content"]).filter_map(|block| block["text"].as_str());
@@ -21,8 +21,8 @@ pub(super) fn understand(line: &Value, header: &mut Header) -> Option<(Role, Vec
     };
     match (str_of(&line["type"]), str_of(&item["type"])) {
         ("session_meta", _) => {
-            settle(&mut header.id, &item["id"]);
-            settle(&mut header.cwd, &item["cwd"]);
+            set_once(&mut header.id, &item["id"]);
+            set_once(&mut header.cwd, &item["cwd"]);
             None
         }
         ("response_item", "message") if item["role"] == "user" => Some((Role::User, said())),

@@ -9,13 +9,13 @@ use crush_domain::session::SessionId;
 
 use crate::claim;
 
-pub(super) struct Turn {
+pub(super) struct SessionLock {
     path: PathBuf,
     _locked: File,
 }
 
 /// `None` where files cannot be locked, as on some network disks.
-pub(super) fn begin(database: &Path, session: &SessionId) -> Result<Option<Turn>, Failure> {
+pub(super) fn begin(database: &Path, session: &SessionId) -> Result<Option<SessionLock>, Failure> {
     match lock(database.with_file_name(format!("turn-{}.lock", session.hash()))) {
         Ok(Ok(turn)) => Ok(Some(turn)),
         Ok(Err(holder)) => Err(claim::taken(session, &holder)),
@@ -27,7 +27,7 @@ pub(super) fn begin(database: &Path, session: &SessionId) -> Result<Option<Turn>
 }
 
 /// The lock, or who has it.
-fn lock(path: PathBuf) -> io::Result<Result<Turn, String>> {
+fn lock(path: PathBuf) -> io::Result<Result<SessionLock, String>> {
     loop {
         let mut file = match crush_files::try_lock(&path)? {
             Ok(file) => file,
@@ -37,12 +37,12 @@ fn lock(path: PathBuf) -> io::Result<Result<Turn, String>> {
         if crush_files::is_named(&file, &path)? {
             // The lock holds without a name in it, as on a full disk.
             let _ = file.set_len(0).and_then(|()| file.write_all(claim::this_process().as_bytes()));
-            return Ok(Ok(Turn { path, _locked: file }));
+            return Ok(Ok(SessionLock { path, _locked: file }));
         }
     }
 }
 
-impl Drop for Turn {
+impl Drop for SessionLock {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.path);
     }

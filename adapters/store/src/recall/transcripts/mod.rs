@@ -17,10 +17,10 @@ use crush_domain::session::message::{Message, MessageId, Part, ToolCall, ToolRes
 use crush_domain::session::title;
 use serde_json::Value;
 
-use super::shelf::{self, Outline, Reading, Shelf};
+use crate::session_source::{self, SessionContent, SessionOutline, SessionSource};
 
 const MAX_LINE_BYTES: u64 = 32 << 20;
-const USUAL_LINE_BYTES: u64 = 2000;
+const TYPICAL_LINE_BYTES: u64 = 2000;
 
 pub(super) struct Transcripts {
     source: Source,
@@ -43,7 +43,7 @@ pub(super) fn place(source: Source, folder: &str) -> String {
 
 impl Transcripts {
     pub(super) fn of(source: Source, env: &Environment) -> Option<Self> {
-        let home = |variable, usual| env.path(variable).or_else(|| Some(env.path("HOME")?.join(usual)));
+        let home = |variable, default| env.path(variable).or_else(|| Some(env.path("HOME")?.join(default)));
         let (folders, depth) = match source {
             Source::Crush => return None,
             Source::ClaudeCode => (vec![home("CLAUDE_CONFIG_DIR", ".claude")?.join("projects")], 1),
@@ -56,12 +56,12 @@ impl Transcripts {
     }
 }
 
-impl Shelf for Transcripts {
+impl SessionSource for Transcripts {
     fn key(&self) -> String {
         self.source.name().into()
     }
 
-    fn outlines(&self) -> Result<Vec<Outline>, Failure> {
+    fn outlines(&self) -> Result<Vec<SessionOutline>, Failure> {
         let (mut due, mut outlines): (Vec<_>, _) =
             (self.folders.iter().map(|top| (top.clone(), 0)).collect(), Vec::new());
         while let Some((folder, depth)) = due.pop() {
@@ -69,15 +69,15 @@ impl Shelf for Transcripts {
                 match (path.metadata(), path.to_str()) {
                     (Ok(found), _) if found.is_dir() && depth < self.depth => due.push((path, depth + 1)),
                     (Ok(file), Some(locator)) if file.is_file() && locator.ends_with(".jsonl") => {
-                        outlines.push(Outline {
+                        outlines.push(SessionOutline {
                             locator: locator.to_owned(),
-                            stamp: shelf::stamp(&file),
+                            stamp: session_source::stamp(&file),
                             updated_at: file
                                 .modified()
                                 .ok()
                                 .and_then(|at| jiff::Timestamp::try_from(at).ok())
                                 .map_or(0, |at| at.as_second()),
-                            messages: (file.len() / USUAL_LINE_BYTES) as usize,
+                            messages: (file.len() / TYPICAL_LINE_BYTES) as usize,
                         })
                     }
                     _ => {}
@@ -87,13 +87,13 @@ impl Shelf for Transcripts {
         Ok(outlines)
     }
 
-    fn read(&self, file: &str, first: usize) -> Result<Reading, Failure> {
+    fn read(&self, file: &str, first: usize) -> Result<SessionContent, Failure> {
         let (mut header, mut messages, mut count) = (Header::default(), Vec::new(), 0);
-        let understand = if self.source == Source::Codex { codex::understand } else { claude_code::understand };
+        let parse_line = if self.source == Source::Codex { codex::parse_line } else { claude_code::parse_line };
         let mut opening = None;
         let unreadable = |error| Failure::new(format!("cannot read {file}: {error}"));
         each_line(BufReader::new(File::open(file).map_err(unreadable)?), |line, id| {
-            let Some((role, parts)) = understand(&line, &mut header).filter(|(_, parts)| !parts.is_empty()) else {
+            let Some((role, parts)) = parse_line(&line, &mut header).filter(|(_, parts)| !parts.is_empty()) else {
                 return;
             };
             let at =
@@ -106,7 +106,7 @@ impl Shelf for Transcripts {
         .map_err(unreadable)?;
         let Header { id, title, cwd } = header;
         let name = || Path::new(file).file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(Reading {
+        Ok(SessionContent {
             source: self.source,
             id: if id.is_empty() { name() } else { id },
             title: if title.is_empty() { opening.unwrap_or_default() } else { title },
@@ -130,7 +130,7 @@ fn each_line(mut reader: impl BufRead, mut visit: impl FnMut(Value, u64)) -> io:
 }
 
 /// The first value that a transcript gives holds.
-fn settle(field: &mut String, value: &Value) {
+fn set_once(field: &mut String, value: &Value) {
     if field.is_empty() {
         *field = value.as_str().unwrap_or_default().to_owned();
     }

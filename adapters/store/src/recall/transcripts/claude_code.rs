@@ -4,11 +4,11 @@ use crush_domain::json::{items, str_of};
 use crush_domain::session::message::{Part, Role};
 use serde_json::Value;
 
-use super::{Header, call, result, settle, text_of};
+use super::{Header, call, result, set_once, text_of};
 
-pub(super) fn understand(line: &Value, header: &mut Header) -> Option<(Role, Vec<Part>)> {
-    settle(&mut header.id, &line["sessionId"]);
-    settle(&mut header.cwd, &line["cwd"]);
+pub(super) fn parse_line(line: &Value, header: &mut Header) -> Option<(Role, Vec<Part>)> {
+    set_once(&mut header.id, &line["sessionId"]);
+    set_once(&mut header.cwd, &line["cwd"]);
     if let Some(title) = ["customTitle", "aiTitle"].iter().find_map(|key| line[key].as_str()) {
         header.title = title.to_owned();
     }
