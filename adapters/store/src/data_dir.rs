@@ -1,4 +1,4 @@
-//! A project's data directory, which is usually `.crush`.
+//! Creates a project's data directory, which is `.crush` by default.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -15,7 +15,8 @@ pub fn create_data_dir(data_dir: &Path, workspace: &Path) -> io::Result<()> {
         return Ok(());
     }
     match File::create_new(data_dir.join(".gitignore")) {
+        Ok(mut file) => file.write_all(GITIGNORE.as_bytes()),
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
-        created => created?.write_all(GITIGNORE.as_bytes()),
+        Err(error) => Err(error),
     }
 }

@@ -1,32 +1,28 @@
-//! Sessions that last as long as the process.
+//! A session store in memory, whose sessions last as long as the process.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
 use crush_domain::project::undo::Undo;
 use crush_domain::session::message::{Message, MessageId, Role};
 use crush_domain::session::{Session, SessionId, Timestamp};
-use crush_ports::store::{Change, Claim, FileVersion, SeenFiles, SessionStore, SessionTail, StoredSession};
+use crush_ports::store::{Change, Claim, FileChange, FileVersion, SeenFiles, SessionStore, SessionTail, StoredSession};
+use parking_lot::Mutex;
 
-use crate::{claim, record};
+use crate::file_history::{self, LastVersion};
+use crate::{claim, failures, values};
 
+/// The store behind `--storage memory`, which tests use too.
 #[derive(Default)]
 pub struct MemoryStore {
-    /// In the order in which they were last changed.
+    /// The sessions are in the order in which they were last changed, with the latest at the end.
     sessions: Mutex<Vec<SessionEntry>>,
+    /// A claim owns the strong half of its pointer, so it ends when it is dropped.
     claims: Mutex<HashMap<SessionId, Weak<()>>>,
-}
-
-struct SessionEntry {
-    stored: StoredSession,
-    positions: HashMap<MessageId, usize>,
-    reads: BTreeMap<PathBuf, Timestamp>,
-    files: Vec<FileVersion>,
-    undone: Vec<(Undo, Vec<Arc<Message>>)>,
 }
 
 impl MemoryStore {
@@ -34,100 +30,105 @@ impl MemoryStore {
         Self::default()
     }
 
-    fn read<T: Default>(&self, session: &SessionId, read: impl FnOnce(&SessionEntry) -> T) -> T {
-        let sessions = self.sessions();
-        position(&sessions, session).map(|at| read(&sessions[at])).unwrap_or_default()
-    }
-
-    fn sessions(&self) -> MutexGuard<'_, Vec<SessionEntry>> {
-        self.sessions.lock().unwrap_or_else(PoisonError::into_inner)
+    /// Reads something from a session's entry. A session that does not exist gives the default value.
+    fn read_entry<T: Default>(&self, session: &SessionId, read: impl FnOnce(&SessionEntry) -> T) -> T {
+        let sessions = self.sessions.lock();
+        match position(&sessions, session) {
+            Some(index) => read(&sessions[index]),
+            None => T::default(),
+        }
     }
 }
 
+/// Searches from the end, where the sessions that are in use are.
 fn position(sessions: &[SessionEntry], id: &SessionId) -> Option<usize> {
-    sessions.iter().rposition(|kept| kept.stored.session.id == *id)
+    sessions.iter().rposition(|entry| entry.stored.session.id == *id)
 }
 
 #[async_trait]
 impl SessionStore for MemoryStore {
     async fn create(&self, session: Session, changes: Vec<Change>) -> Result<(), Failure> {
-        let mut sessions = self.sessions();
+        let mut sessions = self.sessions.lock();
         if position(&sessions, &session.id).is_some() {
-            return Err(crate::session_exists(&session.id));
+            return Err(failures::session_exists(&session.id));
         }
-        let session = Session { message_count: 0, ..session };
-        let stored = StoredSession { session, messages: Vec::new(), queued: Vec::new(), seen: SeenFiles::new() };
-        let mut kept = SessionEntry {
-            stored,
-            positions: HashMap::new(),
-            reads: BTreeMap::new(),
-            files: Vec::new(),
-            undone: Vec::new(),
-        };
+        let mut entry = SessionEntry::new(session);
         if !changes.is_empty() {
-            kept.apply(changes);
+            entry.apply(changes);
         }
-        sessions.push(kept);
+        sessions.push(entry);
         Ok(())
     }
 
     async fn commit(&self, session: &SessionId, changes: Vec<Change>) -> Result<(), Failure> {
-        let mut sessions = self.sessions();
-        let at = position(&sessions, session).ok_or_else(|| crate::no_such_session(session))?;
-        sessions[at].apply(changes);
-        sessions[at..].rotate_left(1);
+        let mut sessions = self.sessions.lock();
+        let index = position(&sessions, session).ok_or_else(|| failures::no_such_session(session))?;
+        sessions[index].apply(changes);
+        // The session is now the latest, so it moves to the end.
+        sessions[index..].rotate_left(1);
         Ok(())
     }
 
     async fn load(&self, session: &SessionId) -> Result<Option<StoredSession>, Failure> {
-        let sessions = self.sessions();
-        Ok(position(&sessions, session).map(|at| sessions[at].stored.clone()))
+        Ok(self.read_entry(session, |entry| Some(entry.stored.clone())))
     }
 
     async fn list(&self) -> Result<Vec<Session>, Failure> {
-        let sessions = self.sessions();
-        let all = sessions.iter().rev().map(|kept| &kept.stored.session);
+        let sessions = self.sessions.lock();
+        let all = sessions.iter().rev().map(|entry| &entry.stored.session);
         let mut top_level: Vec<_> = all.filter(|session| session.parent.is_none()).cloned().collect();
         top_level.sort_by_key(|session| Reverse(session.updated_at));
         Ok(top_level)
     }
 
     async fn session_tail(&self, session: &SessionId, count: usize) -> Result<Option<SessionTail>, Failure> {
-        let end = |mut stored: StoredSession| {
-            (stored.session, stored.messages.split_off(stored.messages.len().saturating_sub(count)))
-        };
-        Ok(self.load(session).await?.map(end))
+        let Some(mut stored) = self.load(session).await? else { return Ok(None) };
+        let first = stored.messages.len().saturating_sub(count);
+        Ok(Some((stored.session, stored.messages.split_off(first))))
     }
 
     async fn recent_prompts(&self, count: usize) -> Result<Vec<(SessionId, Arc<Message>)>, Failure> {
-        let sessions = self.sessions();
-        let top_level = sessions.iter().map(|kept| &kept.stored).filter(|stored| stored.session.parent.is_none());
-        let messages = top_level.flat_map(|stored| stored.messages.iter().map(|message| (&stored.session.id, message)));
-        let mut prompts: Vec<_> = messages.filter(|(_, message)| message.role == Role::User).collect();
+        let sessions = self.sessions.lock();
+        let mut prompts = Vec::new();
+        for SessionEntry { stored, .. } in sessions.iter() {
+            if stored.session.parent.is_some() {
+                continue;
+            }
+            for message in &stored.messages {
+                if message.role == Role::User {
+                    prompts.push((&stored.session.id, message));
+                }
+            }
+        }
         prompts.sort_by_key(|(_, prompt)| prompt.created_at);
-        Ok(prompts.into_iter().rev().take(count).map(|(session, prompt)| (session.clone(), prompt.clone())).collect())
+        let newest = prompts.into_iter().rev().take(count);
+        Ok(newest.map(|(session, prompt)| (session.clone(), prompt.clone())).collect())
     }
 
     async fn delete(&self, session: &SessionId) -> Result<(), Failure> {
-        let mut sessions = self.sessions();
-        let mut doomed = vec![session.clone()];
-        while let Some(id) = doomed.pop() {
-            sessions.retain(|kept| kept.stored.session.id != id);
-            let children = sessions.iter().map(|kept| &kept.stored.session).filter(|s| s.parent.as_ref() == Some(&id));
-            doomed.extend(children.map(|child| child.id.clone()));
+        let mut sessions = self.sessions.lock();
+        let mut to_delete = vec![session.clone()];
+        while let Some(id) = to_delete.pop() {
+            sessions.retain(|entry| entry.stored.session.id != id);
+            for SessionEntry { stored, .. } in sessions.iter() {
+                if stored.session.parent.as_ref() == Some(&id) {
+                    to_delete.push(stored.session.id.clone());
+                }
+            }
         }
         Ok(())
     }
 
     async fn claim(&self, session: &SessionId) -> Result<Claim, Failure> {
-        let (mut claims, hold) = (self.claims.lock().unwrap_or_else(PoisonError::into_inner), Arc::new(()));
-        claims.retain(|_, hold| hold.strong_count() > 0);
+        let mut claims = self.claims.lock();
+        claims.retain(|_, guard| guard.strong_count() > 0);
         if claims.contains_key(session) {
-            return Err(claim::taken(session, &claim::this_process()));
+            return Err(claim::in_use(session, &claim::this_process()));
         }
-        claims.insert(session.clone(), Arc::downgrade(&hold));
-        let last_message = self.read(session, |kept| Some(kept.stored.messages.last()?.id.clone()));
-        Ok(Claim { last_message, hold: Box::new(hold) })
+        let guard = Arc::new(());
+        claims.insert(session.clone(), Arc::downgrade(&guard));
+        let last_message = self.read_entry(session, |entry| entry.stored.messages.last().map(|last| last.id.clone()));
+        Ok(Claim { last_message, hold: Box::new(guard) })
     }
 
     async fn file_versions<'a>(
@@ -136,73 +137,110 @@ impl SessionStore for MemoryStore {
         path: Option<&'a Path>,
     ) -> Result<Vec<FileVersion>, Failure> {
         let is_wanted = |file: &&FileVersion| path.is_none_or(|path| path.to_string_lossy() == file.path);
-        Ok(self.read(session, |kept| kept.files.iter().filter(is_wanted).cloned().collect()))
+        Ok(self.read_entry(session, |entry| entry.files.iter().filter(is_wanted).cloned().collect()))
     }
 
     async fn undos(&self, session: &SessionId) -> Result<Vec<Undo>, Failure> {
-        Ok(self.read(session, |kept| kept.undone.iter().map(|(undo, _)| undo.clone()).collect()))
+        Ok(self.read_entry(session, |entry| entry.undone.iter().map(|undone| undone.undo.clone()).collect()))
     }
 
     async fn reads(&self, session: &SessionId) -> Result<Vec<(PathBuf, Timestamp)>, Failure> {
-        Ok(self.read(session, |kept| kept.reads.clone().into_iter().collect()))
+        Ok(self.read_entry(session, |entry| entry.reads.clone().into_iter().collect()))
     }
 }
 
+/// Everything that the store holds about one session.
+struct SessionEntry {
+    stored: StoredSession,
+    /// This maps each message's id to its index in `stored.messages`.
+    positions: HashMap<MessageId, usize>,
+    reads: BTreeMap<PathBuf, Timestamp>,
+    files: Vec<FileVersion>,
+    undone: Vec<UndoneMessages>,
+}
+
+/// An undo, with the messages that it took out of the conversation.
+struct UndoneMessages {
+    undo: Undo,
+    messages: Vec<Arc<Message>>,
+}
+
 impl SessionEntry {
+    fn new(session: Session) -> Self {
+        let session = Session { message_count: 0, ..session };
+        let stored = StoredSession { session, messages: Vec::new(), queued: Vec::new(), seen: SeenFiles::new() };
+        Self { stored, positions: HashMap::new(), reads: BTreeMap::new(), files: Vec::new(), undone: Vec::new() }
+    }
+
     fn apply(&mut self, changes: Vec<Change>) {
-        self.stored.session.updated_at = crate::now();
+        self.stored.session.updated_at = values::now();
         for change in changes {
-            let StoredSession { session, queued, seen, .. } = &mut self.stored;
-            change.apply_to(session);
+            change.apply_to(&mut self.stored.session);
             match change {
-                Change::Message(message) => self.put(message),
-                Change::Enqueue(prompt) => match queued.iter_mut().find(|earlier| earlier.id == prompt.id) {
-                    Some(earlier) => *earlier = prompt,
-                    None => queued.push(prompt),
-                },
-                Change::Dequeue(id) => queued.retain(|prompt| prompt.id != id),
+                Change::Message(message) => self.put_message(message),
+                Change::Enqueue(prompt) => self.enqueue(prompt),
+                Change::Dequeue(id) => self.stored.queued.retain(|prompt| prompt.id != id),
                 Change::Seen { path, digest, at } => {
                     self.reads.insert(path.clone(), at);
-                    seen.insert(path, digest);
+                    self.stored.seen.insert(path, digest);
                 }
-                Change::Edited { change, at } => {
-                    let last = self.files.iter().rfind(|file| file.path == change.path.to_string_lossy());
-                    let (highest, is_current) =
-                        (last.map_or(0, |last| last.version), last.map(|last| last.content == change.before));
-                    self.files.extend(record::versions(&change, at, highest, is_current));
-                }
-                Change::Rewind(undo) => {
-                    let StoredSession { session, messages, .. } = &mut self.stored;
-                    let length =
-                        undo.from.as_ref().and_then(|from| self.positions.get(from)).map_or(messages.len(), |at| *at);
-                    self.undone.push((*undo, messages.split_off(length)));
-                    self.positions.retain(|_, at| *at < length);
-                    session.message_count = length as u64;
-                }
-                Change::Redo(id) => {
-                    let undone = self.undone.extract_if(.., |(undo, _)| undo.id == id).next();
-                    undone.into_iter().flat_map(|(_, messages)| messages).for_each(|message| self.put(message));
-                }
+                Change::Edited { change, at } => self.record_edit(&change, at),
+                Change::Rewind(undo) => self.rewind(*undo),
+                Change::Redo(id) => self.redo(&id),
+                // The other changes are to the session's own fields, which `apply_to` has set.
                 _ => {}
             }
         }
     }
 
-    /// As on disk, a message is never dated before the one that it follows, and keeps its first date.
-    fn put(&mut self, mut message: Arc<Message>) {
+    /// Appends a message, or replaces the one that has its id.
+    ///
+    /// As in the databases, a new message is never dated before the one that it follows, and a replaced message keeps
+    /// its first date.
+    fn put_message(&mut self, mut message: Arc<Message>) {
         let messages = &mut self.stored.messages;
-        let at = *self.positions.entry(message.id.clone()).or_insert(messages.len());
-        let created_at = match messages.get(at) {
+        let index = *self.positions.entry(message.id.clone()).or_insert(messages.len());
+        let created_at = match messages.get(index) {
             Some(replaced) => replaced.created_at,
             None => messages.last().map_or(message.created_at, |last| last.created_at.max(message.created_at)),
         };
         if created_at != message.created_at {
             Arc::make_mut(&mut message).created_at = created_at;
         }
-        match messages.get_mut(at) {
+        match messages.get_mut(index) {
             Some(replaced) => *replaced = message,
             None => messages.push(message),
         }
         self.stored.session.message_count = messages.len() as u64;
+    }
+
+    fn enqueue(&mut self, prompt: Arc<Message>) {
+        match self.stored.queued.iter_mut().find(|earlier| earlier.id == prompt.id) {
+            Some(earlier) => *earlier = prompt,
+            None => self.stored.queued.push(prompt),
+        }
+    }
+
+    fn record_edit(&mut self, change: &FileChange, at: Timestamp) {
+        let last = self.files.iter().rfind(|file| file.path == change.path.to_string_lossy());
+        let highest = last.map_or(0, |last| last.version);
+        let last_version = LastVersion::from_comparison(last.map(|last| last.content == change.before));
+        self.files.extend(file_history::new_versions(change, at, highest, last_version));
+    }
+
+    fn rewind(&mut self, undo: Undo) {
+        let first_undone = undo.from.as_ref().and_then(|from| self.positions.get(from));
+        let kept = first_undone.copied().unwrap_or(self.stored.messages.len());
+        let messages = self.stored.messages.split_off(kept);
+        self.undone.push(UndoneMessages { undo, messages });
+        self.positions.retain(|_, index| *index < kept);
+        self.stored.session.message_count = kept as u64;
+    }
+
+    fn redo(&mut self, id: &str) {
+        let Some(index) = self.undone.iter().position(|undone| undone.undo.id == id) else { return };
+        for message in self.undone.remove(index).messages {
+            self.put_message(message);
+        }
     }
 }

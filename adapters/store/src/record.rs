@@ -1,75 +1,70 @@
-//! A session as its rows hold it, in a form that every database shares.
+//! Records: a session as its rows hold it, in a form that SQLite and PostgreSQL share.
+//!
+//! The parts of a message stay as the JSON that was written, so a copy keeps even the parts that we cannot read.
 
-use std::path::{Component, Path, PathBuf};
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use crush_domain::failure::{Failure, Kind};
+use async_trait::async_trait;
+use crush_domain::failure::Failure;
 use crush_domain::model::ModelRef;
 use crush_domain::project::undo::Undo;
 use crush_domain::session::message::{Message, MessageId, Role};
 use crush_domain::session::transfer::SessionVersion;
-use crush_domain::session::{Digest, Session, Timestamp};
-use crush_ports::store::{FileChange, FileVersion, SeenFiles};
+use crush_domain::session::{Digest, Session, SessionId, Timestamp};
+use crush_ports::store::{FileVersion, SeenFiles, SessionStore};
 use diesel::Queryable;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::codec;
+use crate::{codec, failures, values};
 
-/// Parts stay as they were written, so that a copy keeps even those that we cannot read.
+/// A store whose sessions can be exported and imported whole.
+#[async_trait]
+pub(crate) trait RecordStore: SessionStore {
+    /// Lists every session, including those of sub-agents, with the least recently changed first.
+    async fn ids(&self) -> Result<Vec<SessionId>, Failure>;
+
+    async fn export(&self, session: &SessionId) -> Result<Option<SessionRecord>, Failure>;
+
+    /// Stores the record in one transaction, in place of any session that has its id.
+    async fn import(&self, record: SessionRecord) -> Result<(), Failure>;
+}
+
+/// Everything that is stored about one session.
 #[derive(Debug, PartialEq)]
 pub(crate) struct SessionRecord {
     pub session: Session,
     pub messages: Vec<MessageRecord>,
     pub queued: Vec<QueuedRecord>,
-    /// By path.
-    pub seen: Vec<Seen>,
-    /// By path, which is relative to the workspace.
-    pub reads: Vec<(String, Timestamp)>,
+    /// The digests are sorted by path, so that records from different stores can be compared.
+    pub seen: Vec<SeenRecord>,
+    /// The reads are sorted by path too.
+    pub reads: Vec<ReadRecord>,
     pub files: Vec<FileVersion>,
-    /// Oldest first.
+    /// The oldest undo comes first.
     pub undone: Vec<UndoRecord>,
 }
 
-/// An id, parts and a time.
-pub(crate) type QueuedRecord = (String, String, Timestamp);
-/// A path and a digest.
-pub(crate) type Seen = (Vec<u8>, i64);
-
-/// A rewind, with the rows that it took out of the conversation. Both are JSON.
-#[derive(Debug, PartialEq, Queryable)]
-pub(crate) struct UndoRecord {
-    pub id: String,
-    pub details: String,
-    pub messages: String,
-}
-
-impl UndoRecord {
-    pub(crate) fn new(undo: &Undo, messages: &[MessageRecord]) -> Self {
-        let (details, messages) = (json!(undo).to_string(), json!(messages).to_string());
-        Self { id: undo.id.clone(), details, messages }
-    }
-
-    pub(crate) fn messages(&self) -> Result<Vec<MessageRecord>, Failure> {
-        serde_json::from_str(&self.messages)
-            .map_err(|error| Failure::new(format!("the undone messages are damaged: {error}")))
+impl SessionRecord {
+    /// Summarises the record, so that the domain can tell which of two copies of a session is ahead.
+    pub(crate) fn version(&self) -> SessionVersion<'_> {
+        let mut messages = HashMap::new();
+        for message in &self.messages {
+            messages.insert(message.id.as_str(), message.finished_at.is_some());
+        }
+        // Undone messages count as present. Otherwise a copy from before the undo would seem to be ahead.
+        for undo in &self.undone {
+            for id in undo.message_ids() {
+                messages.insert(id, true);
+            }
+        }
+        let bytes = self.messages.iter().map(|message| message.parts.len()).sum();
+        SessionVersion { messages, updated_at: self.session.updated_at, bytes }
     }
 }
 
-pub(crate) fn undos(details: &[String]) -> Vec<Undo> {
-    details.iter().filter_map(|json| serde_json::from_str(json).ok()).collect()
-}
-
-/// The position of the first message that a rewind takes out.
-pub(crate) fn cut<'a>(undo: &Undo, mut ids: impl ExactSizeIterator<Item = &'a str>) -> Result<usize, Failure> {
-    let Some(from) = &undo.from else { return Ok(ids.len()) };
-    ids.position(|id| id == from.0).ok_or_else(changed_by_another_program)
-}
-
-pub(crate) fn changed_by_another_program() -> Failure {
-    Failure::new("another program has changed the session").hint("try again").of(Kind::Conflict)
-}
-
+/// The row of one message. An [`UndoRecord`] stores these as JSON, so the names of the fields must not change.
 #[derive(Debug, PartialEq, Queryable, Serialize, Deserialize)]
 pub(crate) struct MessageRecord {
     pub id: String,
@@ -83,28 +78,6 @@ pub(crate) struct MessageRecord {
     pub finished_at: Option<Timestamp>,
 }
 
-#[derive(Deserialize)]
-struct MessageIdOnly<'a> {
-    id: &'a str,
-}
-
-impl SessionRecord {
-    pub(crate) fn version(&self) -> SessionVersion<'_> {
-        // An undone message is not one that this copy has yet to get.
-        let undone = self
-            .undone
-            .iter()
-            .flat_map(|undone| serde_json::from_str::<Vec<MessageIdOnly<'_>>>(&undone.messages).unwrap_or_default());
-        let ids = self
-            .messages
-            .iter()
-            .map(|message| (&*message.id, message.finished_at.is_some()))
-            .chain(undone.map(|message| (message.id, true)));
-        let bytes = self.messages.iter().map(|message| message.parts.len()).sum();
-        SessionVersion { messages: ids.collect(), updated_at: self.session.updated_at, bytes }
-    }
-}
-
 impl From<&Message> for MessageRecord {
     fn from(message: &Message) -> Self {
         let author = message.model.as_ref();
@@ -116,7 +89,7 @@ impl From<&Message> for MessageRecord {
             provider: author.map(|author| author.provider.clone()).filter(|provider| !provider.is_empty()),
             is_summary: message.is_summary,
             created_at: message.created_at,
-            updated_at: crate::now(),
+            updated_at: values::now(),
             finished_at: message.finish.as_ref().map(|finish| finish.at),
         }
     }
@@ -124,67 +97,104 @@ impl From<&Message> for MessageRecord {
 
 impl From<MessageRecord> for Message {
     fn from(record: MessageRecord) -> Self {
+        let role = codec::decode_role(&record.role);
+        let mut message = Self::new(MessageId(record.id), role, Vec::new(), record.created_at);
         let model = record.model.filter(|model| !model.is_empty());
-        let mut message = Self {
-            model: model.map(|model| ModelRef::new(record.provider.unwrap_or_default(), model)),
-            is_summary: record.is_summary,
-            ..Self::new(MessageId(record.id), codec::decode_role(&record.role), Vec::new(), record.created_at)
-        };
+        message.model = model.map(|model| ModelRef::new(record.provider.unwrap_or_default(), model));
+        message.is_summary = record.is_summary;
         codec::decode_parts(&record.parts, &mut message);
         message
     }
 }
 
-pub(crate) fn prompts(queued: Vec<QueuedRecord>) -> Vec<Arc<Message>> {
-    let prompt = |(id, parts, created_at): QueuedRecord| {
-        let mut prompt = Message::new(MessageId(id), Role::User, Vec::new(), created_at);
-        codec::decode_parts(&parts, &mut prompt);
-        Arc::new(prompt)
-    };
-    queued.into_iter().map(prompt).collect()
+/// The row of a prompt that waits for its turn.
+#[derive(Debug, PartialEq, Queryable)]
+pub(crate) struct QueuedRecord {
+    pub id: String,
+    pub parts: String,
+    pub created_at: Timestamp,
 }
 
-pub(crate) fn seen_files(seen: Vec<Seen>) -> SeenFiles {
-    seen.into_iter().map(|(path, bits)| (crush_files::path_of(path), Digest(bits.cast_unsigned()))).collect()
+impl From<&Message> for QueuedRecord {
+    fn from(prompt: &Message) -> Self {
+        Self { id: prompt.id.0.clone(), parts: codec::encode_parts(prompt), created_at: prompt.created_at }
+    }
 }
 
-pub(crate) fn relative(path: &Path, base: &Path) -> String {
-    let shared = path.components().zip(base.components()).take_while(|(a, b)| a == b).count();
-    let up = base.components().skip(shared).map(|_| Component::ParentDir);
-    let route: PathBuf = up.chain(path.components().skip(shared)).collect();
-    if route.as_os_str().is_empty() { ".".into() } else { route.to_string_lossy().into_owned() }
+impl From<QueuedRecord> for Message {
+    fn from(record: QueuedRecord) -> Self {
+        let mut prompt = Self::new(MessageId(record.id), Role::User, Vec::new(), record.created_at);
+        codec::decode_parts(&record.parts, &mut prompt);
+        prompt
+    }
 }
 
-/// Undoes [`relative`].
-pub(crate) fn absolute(reads: Vec<(String, Timestamp)>, base: &Path) -> Vec<(PathBuf, Timestamp)> {
-    let step = |mut path: PathBuf, part| {
-        match part {
-            Component::ParentDir => drop(path.pop()),
-            Component::CurDir => {}
-            part => path.push(part),
-        }
-        path
-    };
-    reads.iter().map(|(route, at)| (Path::new(route).components().fold(base.to_owned(), step), *at)).collect()
+/// Turns the rows of messages or of queued prompts into messages, in the same order.
+pub(crate) fn decode_messages<T: Into<Message>>(rows: impl IntoIterator<Item = T>) -> Vec<Arc<Message>> {
+    rows.into_iter().map(|row| Arc::new(row.into())).collect()
 }
 
-/// What `change` adds to a session's history of a file, which starts at version 0 and goes on from the `highest` in
-/// any session. `is_current` says whether its last version, if it has one, is what the change started from.
-pub(crate) fn versions(change: &FileChange, at: Timestamp, highest: i64, is_current: Option<bool>) -> Vec<FileVersion> {
-    let next = highest.saturating_add(1);
-    let numbered = match is_current {
-        Some(true) => vec![(next, &change.after)],
-        None => vec![(0, &change.before), (next, &change.after)],
-        // Something else has changed the file since.
-        Some(false) => vec![(next, &change.before), (next.saturating_add(1), &change.after)],
-    };
-    let version = |(version, content): (i64, &String)| FileVersion {
-        id: uuid::Uuid::new_v4().to_string(),
-        path: change.path.to_string_lossy().into_owned(),
-        content: content.clone(),
-        version,
-        created_at: at,
-        updated_at: at,
-    };
-    numbered.into_iter().map(version).collect()
+/// The digest of the content that a file had when the model last saw it.
+#[derive(Debug, PartialEq, Queryable)]
+pub(crate) struct SeenRecord {
+    /// The path is stored as bytes, because it need not be UTF-8.
+    pub path: Vec<u8>,
+    pub digest: i64,
+}
+
+pub(crate) fn decode_seen_files(rows: Vec<SeenRecord>) -> SeenFiles {
+    rows.into_iter().map(|row| (crush_files::path_of(row.path), Digest(row.digest.cast_unsigned()))).collect()
+}
+
+/// The last time at which the model read a file.
+#[derive(Debug, PartialEq, Queryable)]
+pub(crate) struct ReadRecord {
+    /// The path is relative to the workspace.
+    pub path: String,
+    pub read_at: Timestamp,
+}
+
+/// The row of an undo, which keeps the messages that it took out of the conversation so that a redo can put them back.
+#[derive(Debug, PartialEq, Queryable)]
+pub(crate) struct UndoRecord {
+    pub id: String,
+    /// This is the [`Undo`] as JSON.
+    pub details: String,
+    /// This is a JSON list of [`MessageRecord`]s.
+    pub messages: String,
+}
+
+/// Reads only the id of a serialised [`MessageRecord`].
+#[derive(Deserialize)]
+struct MessageIdOnly<'a> {
+    id: &'a str,
+}
+
+impl UndoRecord {
+    pub(crate) fn new(undo: &Undo, messages: &[MessageRecord]) -> Self {
+        Self { id: undo.id.clone(), details: json!(undo).to_string(), messages: json!(messages).to_string() }
+    }
+
+    pub(crate) fn decode_messages(&self) -> Result<Vec<MessageRecord>, Failure> {
+        serde_json::from_str(&self.messages)
+            .map_err(|error| Failure::new(format!("the undone messages are damaged: {error}")))
+    }
+
+    /// Lists the ids of the undone messages. The list is empty if their JSON is damaged.
+    fn message_ids(&self) -> impl Iterator<Item = &str> {
+        let messages: Vec<MessageIdOnly<'_>> = serde_json::from_str(&self.messages).unwrap_or_default();
+        messages.into_iter().map(|message| message.id)
+    }
+}
+
+/// Decodes the `details` of undo records, and leaves out any that are damaged.
+pub(crate) fn decode_undos(details: &[String]) -> Vec<Undo> {
+    details.iter().filter_map(|json| serde_json::from_str(json).ok()).collect()
+}
+
+/// Returns the position of the first message that `undo` takes out of the conversation. An undo that takes out no
+/// message gives the length of the conversation.
+pub(crate) fn first_undone_position(undo: &Undo, conversation: &[MessageRecord]) -> Result<usize, Failure> {
+    let Some(from) = &undo.from else { return Ok(conversation.len()) };
+    conversation.iter().position(|message| message.id == from.0).ok_or_else(failures::changed_by_another_program)
 }

@@ -1,4 +1,8 @@
-//! Somewhere that sessions are kept, as the index sees it. Every call blocks.
+//! What the recall index needs from a place that keeps sessions: a SQLite file, a project in PostgreSQL, or another
+//! agent's transcripts.
+//!
+//! A *stamp* is a short string that changes whenever the thing that it describes does. The index stores stamps, so that
+//! it can skip whatever has not changed.
 
 use std::fs::Metadata;
 use std::time::Duration;
@@ -8,44 +12,55 @@ use crush_domain::recall::Source;
 use crush_domain::session::Timestamp;
 use crush_domain::session::message::Message;
 
-/// Within one tick of its clock, a file can change and keep its time.
-const TICK: Duration = Duration::from_millis(20);
+/// A file system's clock advances in ticks, so a file can change twice within this time and keep its date.
+const CLOCK_TICK: Duration = Duration::from_millis(20);
 
+/// A place from which the index reads sessions. Every call blocks.
 pub(crate) trait SessionSource {
+    /// Returns the name under which the index knows this source.
     fn key(&self) -> String;
 
-    /// Changes whenever anything on the shelf does. `None` if that cannot be told cheaply.
+    /// Returns a stamp for the whole source, or `None` if there is no cheap way to tell whether it has changed.
     fn stamp(&self) -> Option<String> {
         None
     }
 
+    /// Lists the top-level sessions, without reading their messages.
     fn outlines(&self) -> Result<Vec<SessionOutline>, Failure>;
 
-    /// With the messages from position `first` on.
+    /// Reads one session, with its messages from position `first` on.
     fn read(&self, locator: &str, first: usize) -> Result<SessionContent, Failure>;
 }
 
+/// Enough about a session to decide whether it must be indexed again.
 pub(crate) struct SessionOutline {
+    /// The source finds the session by this, which is its id or the path of its file.
     pub locator: String,
-    /// As [`SessionSource::stamp`], for one session.
+    /// A session without a stamp is read again every time.
     pub stamp: Option<String>,
     pub updated_at: Timestamp,
-    /// It may be a guess.
-    pub messages: usize,
+    /// The count may be an estimate, since it only serves to size the job.
+    pub message_count: usize,
 }
 
+/// A session as its source holds it.
 pub(crate) struct SessionContent {
+    /// This is the agent that wrote the session.
     pub source: Source,
     pub id: String,
     pub title: String,
+    /// This is the project's folder, as a search result shows it.
     pub project: String,
-    /// The same for all of one agent's sessions in one project.
+    /// All of one agent's sessions in one project have the same place. A search of one project filters by it.
     pub place: String,
     pub messages: Vec<Message>,
 }
 
-pub(crate) fn stamp(file: &Metadata) -> Option<String> {
+/// Returns a stamp for a file, or `None` if it was written so recently that it could change again unnoticed.
+pub(crate) fn file_stamp(file: &Metadata) -> Option<String> {
     let modified = file.modified().ok()?;
-    let is_settled = !modified.elapsed().is_ok_and(|age| age < TICK);
-    is_settled.then(|| format!("{:?} {} {modified:?} ", file.created().ok(), file.len()))
+    if modified.elapsed().is_ok_and(|age| age < CLOCK_TICK) {
+        return None;
+    }
+    Some(format!("{:?} {} {modified:?} ", file.created().ok(), file.len()))
 }

@@ -1,6 +1,9 @@
-//! A `postgres://` URL, read as libpq reads it. No error here quotes any of it.
+//! Parses a `postgres://` URL as libpq, PostgreSQL's own client library, does.
+//!
+//! The URL may hold a password, so no error here quotes any part of it.
 
 use std::fmt;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use crush_domain::environment::Environment;
@@ -12,8 +15,10 @@ use tokio_postgres::config::{Host, SslMode};
 
 use super::tls::{Check, Tls};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const DEFAULT_CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const DEFAULT_PORT: u16 = 5432;
 
+/// Where the server is, and how to sign in to it. It is displayed without the user or the password.
 pub(super) struct Address {
     pub config: Config,
     pub tls: Tls,
@@ -21,69 +26,36 @@ pub(super) struct Address {
 
 impl Address {
     pub(super) fn parse(url: &Secret, env: &Environment) -> Result<Self, Failure> {
-        let (_, rest) = url.expose().split_once("://").ok_or_else(malformed)?;
+        let (_scheme, rest) = url.expose().split_once("://").ok_or_else(malformed)?;
         let (login, rest) = rest.split_at(rest.find('@').map_or(0, |at| at + 1));
-        let (place, query) = rest.split_once('?').unwrap_or((rest, ""));
-        // Otherwise part of a password would be taken for the host, and shown as one.
-        if place.contains('@') || (login.contains('/') && login.contains('=')) {
+        let (host_and_path, query) = rest.split_once('?').unwrap_or((rest, ""));
+        // With an unescaped `@` in a password, part of the password would be taken for the host, and shown as one.
+        if host_and_path.contains('@') || (login.contains('/') && login.contains('=')) {
             return Err(malformed());
         }
-        // The driver does not know all of libpq's ways with TLS.
+
+        // The driver does not know all of libpq's options for TLS, so we take them out and handle them ourselves.
         let mut options: Vec<_> = query.split('&').filter(|option| !option.is_empty()).collect();
-        let mut take = |key: &str, variable| {
-            let given = options.extract_if(.., |option| option.starts_with(key)).last();
-            let given = given.map(|option| percent_decode_str(&option[key.len()..]).decode_utf8_lossy().into_owned());
-            given.or_else(|| env.get(variable).map(str::to_owned)).filter(|value| !value.is_empty())
-        };
-        let (mode, roots) = (take("sslmode=", "PGSSLMODE"), take("sslrootcert=", "PGSSLROOTCERT"));
-        let own_roots = env.path("HOME").map(|home| home.join(".postgresql/root.crt")).filter(|file| file.is_file());
-        let roots = roots.or_else(|| own_roots?.into_os_string().into_string().ok());
-        let is_private = roots.as_deref().is_some_and(|roots| roots != "system");
-        let default_mode = if roots.as_deref() == Some("system") { "verify-full" } else { "prefer" };
-        let (mode, check) = match mode.as_deref().unwrap_or(default_mode).to_lowercase().as_str() {
-            "disable" => (SslMode::Disable, Check::Nothing),
-            "allow" | "prefer" => (SslMode::Prefer, Check::Nothing),
-            "require" if roots.is_none() => (SslMode::Require, Check::Nothing),
-            "require" | "verify-ca" if is_private => (SslMode::Require, Check::Issuer),
-            // Anyone can get a certificate from one of the system's issuers.
-            "require" | "verify-ca" | "verify-full" => (SslMode::Require, Check::IssuerAndName),
-            _ => {
-                let hint = "use disable, prefer, require, verify-ca or verify-full";
-                return Err(Failure::new("the storage URL has an unknown sslmode").hint(hint));
-            }
-        };
-        let plain = format!("postgres://{login}{place}?{}", options.join("&"));
-        let mut config: Config = plain.parse().map_err(|_| malformed())?;
+        let ssl_mode = take_option(&mut options, "sslmode=", env.get("PGSSLMODE"));
+        let root_cert = take_option(&mut options, "sslrootcert=", env.get("PGSSLROOTCERT"));
+        let root_cert = root_cert.or_else(|| default_root_cert(env));
+        let (ssl_mode, tls) = choose_tls(ssl_mode.as_deref(), root_cert.as_deref())?;
+
+        let url_for_driver = format!("postgres://{login}{host_and_path}?{}", options.join("&"));
+        let mut config: Config = url_for_driver.parse().map_err(|_| malformed())?;
         if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {
             return Err(malformed());
         }
-        if let (None, Some(password)) = (config.get_password(), env.get("PGPASSWORD")) {
-            config.password(password);
-        }
-        if let (None, Some(user)) = (config.get_user(), env.get("PGUSER")) {
-            config.user(user);
-        }
-        if let (None, Some(database)) = (config.get_dbname(), env.get("PGDATABASE")) {
-            config.dbname(database);
-        }
-        if config.get_application_name().is_none() {
-            config.application_name("crush");
-        }
-        let timeout = config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT);
-        config.ssl_mode(mode).connect_timeout(timeout);
-        Ok(Self { config, tls: Tls { check, roots: roots.filter(|_| is_private).map(Into::into) } })
+        config.ssl_mode(ssl_mode);
+        fill_in_defaults(&mut config, env);
+        Ok(Self { config, tls })
     }
 
-    /// A server may echo what it was sent.
+    /// Removes the password from a server's message, which may echo what it was sent.
     pub(super) fn redact(&self, text: &str) -> String {
-        Secret::new(String::from_utf8_lossy(self.config.get_password().unwrap_or_default())).redact(text)
+        let password = String::from_utf8_lossy(self.config.get_password().unwrap_or_default());
+        Secret::new(password).redact(text)
     }
-}
-
-fn malformed() -> Failure {
-    Failure::new("the storage URL is malformed, or has an option that is not supported").hint(
-        "write postgres://USER:PASSWORD@HOST:PORT/DATABASE, with each @ : / ? and % of a password percent-encoded",
-    )
 }
 
 impl fmt::Display for Address {
@@ -94,9 +66,81 @@ impl fmt::Display for Address {
             Some(Host::Unix(folder)) => folder.display().to_string(),
             None => self.config.get_hostaddrs().first().map(ToString::to_string).unwrap_or_default(),
         };
-        let (port, database) = (self.config.get_ports().first().unwrap_or(&5432), self.config.get_dbname());
-        write!(f, "PostgreSQL at {host}:{port}/{}", database.unwrap_or_default())
+        let port = self.config.get_ports().first().unwrap_or(&DEFAULT_PORT);
+        let database = self.config.get_dbname().unwrap_or_default();
+        write!(f, "PostgreSQL at {host}:{port}/{database}")
     }
+}
+
+/// Removes every option that starts with `prefix`, and returns the value of the last, or `fallback` if there was none.
+/// An empty value gives `None`.
+fn take_option(options: &mut Vec<&str>, prefix: &str, fallback: Option<&str>) -> Option<String> {
+    let given = options.iter().rev().find_map(|option| option.strip_prefix(prefix));
+    let value = match given {
+        Some(encoded) => Some(percent_decode_str(encoded).decode_utf8_lossy().into_owned()),
+        None => fallback.map(str::to_owned),
+    };
+    options.retain(|option| !option.starts_with(prefix));
+    value.filter(|value| !value.is_empty())
+}
+
+/// Returns the file in which libpq looks for root certificates by default, if it exists.
+fn default_root_cert(env: &Environment) -> Option<String> {
+    let file = env.path("HOME")?.join(".postgresql/root.crt");
+    if !file.is_file() {
+        return None;
+    }
+    file.into_os_string().into_string().ok()
+}
+
+/// Decides whether to use TLS and how much to check. `root_cert` is either a file or the word `system`.
+fn choose_tls(ssl_mode: Option<&str>, root_cert: Option<&str>) -> Result<(SslMode, Tls), Failure> {
+    let root_file = root_cert.filter(|root_cert| *root_cert != "system");
+    let default_mode = if root_cert == Some("system") { "verify-full" } else { "prefer" };
+    let (mode, check) = match ssl_mode.unwrap_or(default_mode).to_lowercase().as_str() {
+        "disable" => (SslMode::Disable, Check::Nothing),
+        "allow" | "prefer" => (SslMode::Prefer, Check::Nothing),
+        "require" if root_cert.is_none() => (SslMode::Require, Check::Nothing),
+        "require" | "verify-ca" if root_file.is_some() => (SslMode::Require, Check::Issuer),
+        // Anyone can get a certificate from one of the system's issuers, so with those the name is checked too.
+        "require" | "verify-ca" | "verify-full" => (SslMode::Require, Check::IssuerAndName),
+        _ => {
+            let hint = "use disable, prefer, require, verify-ca or verify-full";
+            return Err(Failure::new("the storage URL has an unknown sslmode").hint(hint));
+        }
+    };
+    Ok((mode, Tls { check, roots: root_file.map(PathBuf::from) }))
+}
+
+/// Sets what the URL left out, from libpq's environment variables and from our own defaults.
+fn fill_in_defaults(config: &mut Config, env: &Environment) {
+    if config.get_password().is_none()
+        && let Some(password) = env.get("PGPASSWORD")
+    {
+        config.password(password);
+    }
+    if config.get_user().is_none()
+        && let Some(user) = env.get("PGUSER")
+    {
+        config.user(user);
+    }
+    if config.get_dbname().is_none()
+        && let Some(database) = env.get("PGDATABASE")
+    {
+        config.dbname(database);
+    }
+    if config.get_application_name().is_none() {
+        config.application_name("crush");
+    }
+    if config.get_connect_timeout().is_none() {
+        config.connect_timeout(DEFAULT_CONNECT_TIMEOUT);
+    }
+}
+
+fn malformed() -> Failure {
+    Failure::new("the storage URL is malformed, or has an option that is not supported").hint(
+        "write postgres://USER:PASSWORD@HOST:PORT/DATABASE, with each @ : / ? and % of a password percent-encoded",
+    )
 }
 
 #[cfg(test)]
@@ -117,7 +161,8 @@ mod tests {
             ("?sslmode=verify-ca", SslMode::Require, Check::IssuerAndName),
         ] {
             let address = parse(&format!("postgresql://ann@db:6000/app{query}")).unwrap();
-            assert_eq!((address.config.get_ssl_mode(), address.tls.check), (mode, check), "{query}");
+            assert_eq!(address.config.get_ssl_mode(), mode, "{query}");
+            assert_eq!(address.tls.check, check, "{query}");
             assert_eq!(address.config.get_password(), Some(&b"from-env"[..]));
             assert_eq!(address.to_string(), "PostgreSQL at db:6000/app");
         }
@@ -134,7 +179,10 @@ mod tests {
             "postgres://db/app?password=x&hunter=1",
             "postgres://ann:hunter@db/app?sslmode=hunter",
         ] {
-            let shown = parse(url).map_or_else(|failure| failure.to_string(), |address| address.to_string());
+            let shown = match parse(url) {
+                Ok(address) => address.to_string(),
+                Err(failure) => failure.to_string(),
+            };
             assert!(!shown.contains("hunter"), "{url} gave {shown}");
         }
     }

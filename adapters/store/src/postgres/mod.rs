@@ -1,11 +1,18 @@
-//! Sessions of many projects and machines in one PostgreSQL database.
+//! The session store in PostgreSQL, where many projects and machines share one database.
+//!
+//! [`PostgresStore`] hands each call to the task in `worker`. `connection` runs the call as one transaction, and tries
+//! again while the server is unavailable. `read`, `write`, `undo` and `claims` hold the queries.
 
 mod address;
 mod claims;
+mod connection;
+mod database;
+mod insert;
 mod migrations;
 mod project;
 mod read;
 mod recall_source;
+mod rows;
 mod schema;
 mod tls;
 mod transfer;
@@ -13,7 +20,6 @@ mod undo;
 mod worker;
 mod write;
 
-use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -28,36 +34,48 @@ use crush_ports::store::{Change, Claim, FileVersion, SessionStore, SessionTail, 
 use futures_util::FutureExt;
 
 use self::address::Address;
+use self::connection::{Access, Connection};
 use self::project::Checkout;
-use self::worker::{Access, WorkerHandle};
-use self::write::Write;
+use self::worker::WorkerHandle;
+use self::write::Commit;
+use crate::record::{RecordStore, SessionRecord};
+use crate::session_source::SessionSource;
 
-/// One connection, on a task that takes calls in the order they were made.
+/// One project's sessions in a PostgreSQL database. Its calls take effect in the order in which they were made.
 pub struct PostgresStore {
     worker: WorkerHandle,
-    /// Without any password.
-    place: String,
+    /// This names the server and the database, and never holds a password.
+    description: String,
 }
 
 impl PostgresStore {
-    /// Returns at once. If the server then cannot be reached, every call says why.
+    /// Checks the URL and returns at once. If the server then cannot be reached, every call says why.
     pub fn open(url: &Secret, settings: &Settings) -> Result<Self, Failure> {
         let address = Address::parse(url, &settings.own_env())?;
-        Ok(Self { place: address.to_string(), worker: WorkerHandle::open(address, Checkout::of(settings)) })
+        let description = address.to_string();
+        let worker = WorkerHandle::start(Connection::new(address, Checkout::of(settings)));
+        Ok(Self { worker, description })
+    }
+
+    /// Returns a recall source for the workspace's own project, and then one for each other project that has been used
+    /// in any of `folders`. This function blocks.
+    pub(crate) fn recall_sources(&self, folders: &[PathBuf]) -> Result<Vec<Box<dyn SessionSource>>, Failure> {
+        recall_source::list(&self.worker, &self.description, folders)
     }
 }
 
 #[async_trait]
 impl SessionStore for PostgresStore {
     async fn create(&self, session: Session, changes: Vec<Change>) -> Result<(), Failure> {
-        let work = (Write::new(&session.id, changes), session);
-        self.worker.call(Access::Write, work, |db, (write, session)| write::create(db, session, write).boxed()).await
+        let commit = Commit::new(&session.id, changes);
+        self.worker
+            .call(Access::Write, (session, commit), |db, (session, commit)| write::create(db, session, commit).boxed())
+            .await
     }
 
     async fn commit(&self, session: &SessionId, changes: Vec<Change>) -> Result<(), Failure> {
-        self.worker
-            .call(Access::Write, Write::new(session, changes), |db, write| write::commit(db, write).boxed())
-            .await
+        let commit = Commit::new(session, changes);
+        self.worker.call(Access::Write, commit, |db, commit| write::commit(db, commit).boxed()).await
     }
 
     async fn load(&self, session: &SessionId) -> Result<Option<StoredSession>, Failure> {
@@ -69,9 +87,8 @@ impl SessionStore for PostgresStore {
     }
 
     async fn session_tail(&self, session: &SessionId, count: usize) -> Result<Option<SessionTail>, Failure> {
-        self.worker
-            .call(Access::Read, (session.clone(), count), |db, (id, count)| read::session_tail(db, id, *count).boxed())
-            .await
+        let arguments = (session.clone(), count);
+        self.worker.call(Access::Read, arguments, |db, (id, count)| read::session_tail(db, id, *count).boxed()).await
     }
 
     async fn recent_prompts(&self, count: usize) -> Result<Vec<(SessionId, Arc<Message>)>, Failure> {
@@ -83,7 +100,7 @@ impl SessionStore for PostgresStore {
     }
 
     async fn claim(&self, session: &SessionId) -> Result<Claim, Failure> {
-        claims::take(&self.worker, session).await
+        self.worker.claim(session.clone()).await
     }
 
     async fn file_versions<'a>(
@@ -91,22 +108,33 @@ impl SessionStore for PostgresStore {
         session: &SessionId,
         path: Option<&'a Path>,
     ) -> Result<Vec<FileVersion>, Failure> {
-        let wanted = (session.clone(), path.map(|path| path.to_string_lossy().into_owned()));
+        let path = path.map(|path| path.to_string_lossy().into_owned());
+        let arguments = (session.clone(), path);
         self.worker
-            .call(Access::Read, wanted, |db, (id, path)| read::file_versions(db, id, path.as_deref()).boxed())
+            .call(Access::Read, arguments, |db, (id, path)| read::file_versions(db, id, path.as_deref()).boxed())
             .await
     }
 
     async fn undos(&self, session: &SessionId) -> Result<Vec<Undo>, Failure> {
-        self.worker.call(Access::Read, session.clone(), |db, session| undo::undos(db, session).boxed()).await
+        self.worker.call(Access::Read, session.clone(), |db, session| undo::list(db, session).boxed()).await
     }
 
     async fn reads(&self, session: &SessionId) -> Result<Vec<(PathBuf, Timestamp)>, Failure> {
-        self.worker.call(Access::Read, session.clone(), |db, session| read::reads(db, session).boxed()).await
+        self.worker.call(Access::Read, session.clone(), |db, session| read::absolute_reads(db, session).boxed()).await
     }
 }
 
-/// PostgreSQL's text cannot hold NUL. Parts have it escaped as JSON, and files are bytes.
-fn text(text: &str) -> Cow<'_, str> {
-    if text.contains('\0') { text.replace('\0', "␀").into() } else { text.into() }
+#[async_trait]
+impl RecordStore for PostgresStore {
+    async fn ids(&self) -> Result<Vec<SessionId>, Failure> {
+        self.worker.call(Access::Read, (), |db, ()| transfer::ids(db).boxed()).await
+    }
+
+    async fn export(&self, session: &SessionId) -> Result<Option<SessionRecord>, Failure> {
+        self.worker.call(Access::Read, session.clone(), |db, session| transfer::export(db, session).boxed()).await
+    }
+
+    async fn import(&self, record: SessionRecord) -> Result<(), Failure> {
+        self.worker.call(Access::BulkWrite, record, |db, record| transfer::import(db, record).boxed()).await
+    }
 }

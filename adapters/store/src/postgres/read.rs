@@ -1,74 +1,25 @@
-//! Rows into sessions.
+//! The queries that read sessions.
+//!
+//! A session's id is unique only within its project. Its other rows refer to it by its *key*, which is a number that
+//! is unique in the database.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crush_domain::session::message::{Message, MessageId};
+use crush_domain::session::message::Message;
 use crush_domain::session::{Session, SessionId, Timestamp};
 use crush_ports::store::{FileVersion, SessionTail, StoredSession};
-use diesel::prelude::{
-    AsChangeset, ExpressionMethods, Insertable, OptionalExtension, QueryDsl, QueryResult, Queryable, Selectable,
-    SelectableHelper,
-};
+use diesel::prelude::{ExpressionMethods, OptionalExtension, QueryDsl, QueryResult, SelectableHelper};
 use diesel_async::RunQueryDsl;
 
+use super::database::{Database, Error};
+use super::rows::{FileRow, SessionRow, without_nul};
 use super::schema::{files, messages, queue, reads, seen, sessions};
-use super::text;
-use super::worker::{Database, Error};
-use crate::record::{self, MessageRecord, QueuedRecord, Seen};
-use crate::{codec, count};
+use crate::read_paths;
+use crate::record::{self, MessageRecord, QueuedRecord, ReadRecord, SeenRecord};
+use crate::values::to_column;
 
-#[derive(Queryable, Selectable, Insertable, AsChangeset)]
-#[diesel(table_name = sessions, treat_none_as_null = true, treat_none_as_default_value = false)]
-pub(super) struct SessionRow {
-    id: String,
-    parent_id: Option<String>,
-    title: String,
-    message_count: i64,
-    prompt_tokens: i64,
-    completion_tokens: i64,
-    cost: f64,
-    summary_message_id: Option<String>,
-    todos: Option<String>,
-    created_at: i64,
-    updated_at: i64,
-}
-
-impl From<&Session> for SessionRow {
-    fn from(session: &Session) -> Self {
-        Self {
-            id: text(&session.id.0).into(),
-            parent_id: session.parent.as_ref().map(|parent| text(&parent.0).into()),
-            title: text(&session.title).into(),
-            message_count: count(session.message_count),
-            prompt_tokens: count(session.prompt_tokens),
-            completion_tokens: count(session.completion_tokens),
-            cost: crush_domain::model::cost::billable(session.cost),
-            summary_message_id: session.summary.as_ref().map(|summary| text(&summary.0).into()),
-            todos: codec::encode_todos(&session.todos),
-            created_at: session.created_at,
-            updated_at: session.updated_at,
-        }
-    }
-}
-
-impl From<SessionRow> for Session {
-    fn from(row: SessionRow) -> Self {
-        let count = |stored: i64| stored.try_into().unwrap_or(0);
-        Self {
-            parent: row.parent_id.map(SessionId),
-            message_count: count(row.message_count),
-            prompt_tokens: count(row.prompt_tokens),
-            completion_tokens: count(row.completion_tokens),
-            cost: row.cost,
-            summary: row.summary_message_id.map(MessageId),
-            todos: codec::decode_todos(&row.todos.unwrap_or_default()),
-            updated_at: row.updated_at,
-            ..Self::new(SessionId(row.id), row.title, row.created_at)
-        }
-    }
-}
-
+/// Expands to the columns of a [`MessageRecord`], in the order of its fields.
 macro_rules! message_columns {
     () => {{
         use messages::*;
@@ -76,54 +27,62 @@ macro_rules! message_columns {
     }};
 }
 
-/// A session, with the key by which its rows know it.
+/// Finds a session of this project, and returns it with its key.
 pub(super) async fn session(db: &mut Database, id: &SessionId) -> QueryResult<Option<(i64, Session)>> {
-    let found = sessions::table.filter(sessions::project.eq(db.project)).filter(sessions::id.eq(text(&id.0)));
-    let row = found.select((sessions::key, SessionRow::as_select())).first(&mut db.connection).await.optional()?;
-    Ok(row.map(|(key, row): (i64, SessionRow)| (key, row.into())))
+    let query = sessions::table
+        .filter(sessions::project.eq(db.project))
+        .filter(sessions::id.eq(without_nul(&id.0)))
+        .select((sessions::key, SessionRow::as_select()));
+    let found: Option<(i64, SessionRow)> = query.first(&mut db.connection).await.optional()?;
+    Ok(found.map(|(key, row)| (key, row.into())))
 }
 
+/// Lists the project's top-level sessions, the most recently changed first.
 pub(super) async fn list(db: &mut Database) -> Result<Vec<Session>, Error> {
-    let rows = sessions::table
+    let query = sessions::table
         .filter(sessions::project.eq(db.project))
         .filter(sessions::parent_id.is_null())
         .order((sessions::updated_at.desc(), sessions::recency.desc()))
         .select(SessionRow::as_select());
-    Ok(rows.load(&mut db.connection).await?.into_iter().map(Session::from).collect())
+    let rows = query.load(&mut db.connection).await?;
+    Ok(rows.into_iter().map(Session::from).collect())
 }
 
 pub(super) async fn load(db: &mut Database, id: &SessionId) -> Result<Option<StoredSession>, Error> {
     let Some((key, session)) = session(db, id).await? else { return Ok(None) };
     Ok(Some(StoredSession {
         session,
-        messages: conversation(db, key).await?.into_iter().map(|record| Arc::new(record.into())).collect(),
-        queued: record::prompts(queued(db, key).await?),
-        seen: record::seen_files(seen(db, key).await?),
+        messages: record::decode_messages(conversation(db, key).await?),
+        queued: record::decode_messages(queued(db, key).await?),
+        seen: record::decode_seen_files(seen(db, key).await?),
     }))
 }
 
 pub(super) async fn session_tail(
     db: &mut Database,
     id: &SessionId,
-    wanted: usize,
+    count: usize,
 ) -> Result<Option<SessionTail>, Error> {
     let Some((key, session)) = session(db, id).await? else { return Ok(None) };
-    let rows = messages::table.filter(messages::session.eq(key)).order(messages::position.desc());
-    let rows: Vec<MessageRecord> =
-        rows.limit(count(wanted as u64)).select(message_columns!()).load(&mut db.connection).await?;
-    Ok(Some((session, rows.into_iter().rev().map(|record| Arc::new(record.into())).collect())))
+    let query = messages::table
+        .filter(messages::session.eq(key))
+        .order(messages::position.desc())
+        .limit(to_column(count))
+        .select(message_columns!());
+    let newest_first: Vec<MessageRecord> = query.load(&mut db.connection).await?;
+    Ok(Some((session, record::decode_messages(newest_first.into_iter().rev()))))
 }
 
-pub(super) async fn recent_prompts(db: &mut Database, wanted: usize) -> Result<Vec<(SessionId, Arc<Message>)>, Error> {
-    let rows = messages::table
+pub(super) async fn recent_prompts(db: &mut Database, count: usize) -> Result<Vec<(SessionId, Arc<Message>)>, Error> {
+    let query = messages::table
         .inner_join(sessions::table)
         .filter(sessions::project.eq(db.project))
         .filter(sessions::parent_id.is_null())
         .filter(messages::role.eq("user"))
         .order(messages::position.desc())
-        .limit(count(wanted as u64))
+        .limit(to_column(count))
         .select((sessions::id, message_columns!()));
-    let rows: Vec<(String, MessageRecord)> = rows.load(&mut db.connection).await?;
+    let rows: Vec<(String, MessageRecord)> = query.load(&mut db.connection).await?;
     Ok(rows.into_iter().map(|(session, record)| (SessionId(session), Arc::new(record.into()))).collect())
 }
 
@@ -131,8 +90,9 @@ pub(super) async fn conversation(db: &mut Database, key: i64) -> QueryResult<Vec
     conversation_from(db, key, 0).await
 }
 
+/// Reads a conversation from the message at position `first` on.
 pub(super) async fn conversation_from(db: &mut Database, key: i64, first: usize) -> QueryResult<Vec<MessageRecord>> {
-    let rows = messages::table.filter(messages::session.eq(key)).order(messages::position).offset(count(first as u64));
+    let rows = messages::table.filter(messages::session.eq(key)).order(messages::position).offset(to_column(first));
     rows.select(message_columns!()).load(&mut db.connection).await
 }
 
@@ -141,39 +101,34 @@ pub(super) async fn queued(db: &mut Database, key: i64) -> QueryResult<Vec<Queue
     rows.select((queue::id, queue::parts, queue::created_at)).load(&mut db.connection).await
 }
 
-pub(super) async fn seen(db: &mut Database, key: i64) -> QueryResult<Vec<Seen>> {
+pub(super) async fn seen(db: &mut Database, key: i64) -> QueryResult<Vec<SeenRecord>> {
     let rows = seen::table.filter(seen::session.eq(key)).order(seen::path);
     rows.select((seen::path, seen::digest)).load(&mut db.connection).await
 }
 
-pub(super) async fn relative_reads(db: &mut Database, key: i64) -> QueryResult<Vec<(String, Timestamp)>> {
+pub(super) async fn reads(db: &mut Database, key: i64) -> QueryResult<Vec<ReadRecord>> {
     let rows = reads::table.filter(reads::session.eq(key)).order(reads::path);
     rows.select((reads::path, reads::read_at)).load(&mut db.connection).await
 }
 
-pub(super) async fn reads(db: &mut Database, id: &SessionId) -> Result<Vec<(PathBuf, Timestamp)>, Error> {
+/// Lists the files that the session has read, by their paths in this workspace.
+pub(super) async fn absolute_reads(db: &mut Database, id: &SessionId) -> Result<Vec<(PathBuf, Timestamp)>, Error> {
     let Some((key, _)) = session(db, id).await? else { return Ok(Vec::new()) };
-    Ok(record::absolute(relative_reads(db, key).await?, &db.workspace))
+    let records = reads(db, key).await?;
+    Ok(read_paths::resolve_all(&records, &db.workspace))
 }
 
+/// Reads the session's history of one file, or of all files if `path` is `None`.
 pub(super) async fn file_versions(
     db: &mut Database,
     id: &SessionId,
     path: Option<&str>,
 ) -> Result<Vec<FileVersion>, Error> {
     let Some((key, _)) = session(db, id).await? else { return Ok(Vec::new()) };
-    let mut rows = files::table.filter(files::session.eq(key)).order(files::position).into_boxed();
+    let mut query = files::table.filter(files::session.eq(key)).order(files::position).into_boxed();
     if let Some(path) = path {
-        rows = rows.filter(files::path.eq(text(path)));
+        query = query.filter(files::path.eq(without_nul(path)));
     }
-    let columns = (files::id, files::path, files::content, files::version, files::created_at, files::updated_at);
-    let version = |(id, path, content, version, created_at, updated_at): (_, _, Vec<u8>, _, _, _)| FileVersion {
-        id,
-        path,
-        content: String::from_utf8_lossy(&content).into_owned(),
-        version,
-        created_at,
-        updated_at,
-    };
-    Ok(rows.select(columns).load(&mut db.connection).await?.into_iter().map(version).collect())
+    let rows = query.select(FileRow::as_select()).load(&mut db.connection).await?;
+    Ok(rows.into_iter().map(FileVersion::from).collect())
 }

@@ -1,6 +1,7 @@
-//! The tables that the migrations make.
+//! The tables that the migrations create. Their names start with `crush_`, so the database can hold other tables too.
 
 diesel::table! {
+    /// The migrations that have been applied.
     #[sql_name = "crush_versions"]
     versions (version) {
         version -> BigInt,
@@ -8,6 +9,7 @@ diesel::table! {
 }
 
 diesel::table! {
+    /// Projects, each with the facts by which a checkout is recognised as one of its own.
     #[sql_name = "crush_projects"]
     projects {
         id -> BigInt,
@@ -58,6 +60,7 @@ diesel::table! {
 }
 
 diesel::table! {
+    /// Prompts that wait for their turn.
     #[sql_name = "crush_queue"]
     queue (session, id) {
         position -> BigInt,
@@ -69,6 +72,7 @@ diesel::table! {
 }
 
 diesel::table! {
+    /// The content that each file had when the model last saw it.
     #[sql_name = "crush_seen"]
     seen (session, path) {
         session -> BigInt,
@@ -78,6 +82,7 @@ diesel::table! {
 }
 
 diesel::table! {
+    /// The last time at which each session read each file.
     #[sql_name = "crush_reads"]
     reads (session, path) {
         session -> BigInt,
@@ -87,6 +92,7 @@ diesel::table! {
 }
 
 diesel::table! {
+    /// The versions of the files that each session has edited.
     #[sql_name = "crush_files"]
     files (session, position) {
         position -> BigInt,
@@ -101,6 +107,7 @@ diesel::table! {
 }
 
 diesel::table! {
+    /// The sessions in which a turn is running, and who runs it.
     #[sql_name = "crush_claims"]
     claims (project, session_id) {
         project -> BigInt,
@@ -111,6 +118,7 @@ diesel::table! {
 }
 
 diesel::table! {
+    /// Undos, each with the messages that it took out of its session.
     #[sql_name = "crush_undone"]
     undone (session, id) {
         position -> BigInt,
@@ -122,6 +130,7 @@ diesel::table! {
 }
 
 diesel::table! {
+    /// The folders in which each project has been used.
     #[sql_name = "crush_checkouts"]
     checkouts (path, project) {
         path -> Text,

@@ -1,114 +1,149 @@
-//! Which shelves there are.
+//! Finds the sources that the index should cover: SQLite files, projects in PostgreSQL and other agents' transcripts.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use crush_domain::failure::Failure;
-use crush_domain::recall::Source;
+use crush_domain::recall::{Credentials, Source};
 use crush_domain::secret::Secret;
 use crush_domain::settings::{Settings, Storage};
 use crush_ports::recall::SearchScope;
 
+use super::opt_out::has_opted_out;
 use super::transcripts::{self, Transcripts};
+use crate::postgres::PostgresStore;
+use crate::projects::known_projects;
 use crate::session_source::SessionSource;
-use crate::sqlite::recall_source::{self, Database};
-use crate::{PostgresStore, database_file, known_projects};
+use crate::sqlite::database_file;
+use crate::sqlite::recall_source::SqliteSource;
 
-/// Where the index and its sources are.
+/// Knows where the index and its sources are, and which secrets must stay out of it.
 pub struct Library {
     pub settings: Arc<Settings>,
-    /// The folder of `projects.json`.
+    /// This folder holds `projects.json`.
     pub global_data_dir: PathBuf,
+    /// This folder holds the index.
     pub cache_dir: PathBuf,
-    /// Kept out of the index, beside whatever looks like a credential.
+    /// These secrets are kept out of the index, as is anything else that looks like a credential.
     pub secrets: Vec<Secret>,
-    /// Those of another project, from its folder and its data directory.
+    /// This function finds the secrets of another project, given its folder and its data directory.
     pub secrets_of: fn(&Path, &Path) -> Vec<Secret>,
 }
 
-/// Its presence in a data directory tells other projects, which do not load this one's config, to keep out.
-const OPT_OUT: &str = "no-recall";
+/// The index's own connection to PostgreSQL, which is opened at its first use. It is separate from the workspace's, so
+/// that no turn waits behind the index.
+pub(super) type LazyPostgres = OnceLock<Result<PostgresStore, Failure>>;
 
-/// Leaves word of whether the project's sessions may be indexed. This blocks.
-pub fn announce_recall(settings: &Settings) -> io::Result<()> {
-    for marker in opt_out_markers(&settings.data_dir) {
-        let exists = marker.symlink_metadata().is_ok();
-        if settings.recall.is_empty() && !exists {
-            crush_files::create_private_dir(marker.parent().unwrap_or(&marker))?;
-            File::create_new(marker)?;
-        } else if !settings.recall.is_empty() && exists {
-            fs::remove_file(marker)?;
-        }
-    }
-    Ok(())
-}
-
-/// The database outlives `git clean` in the git directory, so there is a marker beside it too.
-fn opt_out_markers(data_dir: &Path) -> Vec<PathBuf> {
-    let folders = [Some(data_dir.to_owned()), crush_files::folder_in_git(data_dir)];
-    folders.into_iter().flatten().map(|folder| folder.join(OPT_OUT)).collect()
-}
-
-fn has_opted_out(data_dir: &Path) -> bool {
-    opt_out_markers(data_dir).iter().any(|marker| marker.exists())
-}
-
+/// The sources that one update covers.
 #[derive(Default)]
 pub(super) struct SourceList {
-    pub shelves: Vec<Box<dyn SessionSource>>,
-    /// The places that are this project.
-    pub here: Vec<String>,
-    /// The projects whose sessions may stay in the index when their store is out of reach. `None` unless
-    /// every shelf was looked for.
-    pub known: Option<Vec<String>>,
+    pub sources: Vec<Box<dyn SessionSource>>,
+    /// These are the places that count as this project, in a search that is limited to it.
+    pub own_places: Vec<String>,
+    /// These are the projects whose databases were looked for.
+    pub projects: Vec<Project>,
+    /// This is true if every known project was looked for. Only then can a source that is not listed be taken as gone.
+    pub is_complete: bool,
     pub warnings: Vec<String>,
-    /// Each with its data directory.
-    pub projects: Vec<(PathBuf, PathBuf)>,
+}
+
+/// A project's folders. Sorting puts a project before those in its subfolders.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Project {
+    pub path: PathBuf,
+    data_dir: PathBuf,
 }
 
 impl Library {
-    /// `postgres` is a connection apart from the workspace's, so that no turn waits behind the index.
-    pub(super) fn survey(&self, scope: SearchScope, postgres: &OnceLock<Result<PostgresStore, Failure>>) -> SourceList {
-        let (mut survey, settings) = (SourceList::default(), &self.settings);
-        let mut projects = vec![(settings.cwd.clone(), settings.data_dir.clone())];
+    /// Lists the sources within `scope`. One that cannot be reached becomes a warning. This function blocks.
+    pub(super) fn find_sources(&self, scope: SearchScope, postgres: &LazyPostgres) -> SourceList {
+        let mut list = SourceList::default();
+        list.projects.push(Project { path: self.settings.cwd.clone(), data_dir: self.settings.data_dir.clone() });
         if scope == SearchScope::Everywhere {
-            match known_projects(&self.global_data_dir) {
-                Ok(known) => {
-                    let willing = known.into_iter().filter(|project| !has_opted_out(&project.data_dir));
-                    projects.extend(willing.map(|project| (project.path, project.data_dir)));
-                    survey.known = Some(projects.iter().map(|(path, _)| path.to_string_lossy().into_owned()).collect());
-                }
-                Err(failure) => survey.warnings.push(failure.message),
-            }
+            self.add_known_projects(&mut list);
         }
-        // A project's subfolders share its database, which goes by the name of the outermost.
-        projects.sort();
-        let (database, mut seen) =
-            (|data_dir: &PathBuf| crush_files::canonical(database_file(data_dir)).ok(), HashSet::new());
-        survey.here.extend(database(&settings.data_dir).map(|file| recall_source::key(&file)));
-        for (project, data_dir) in &projects {
-            let file = database(data_dir).filter(|file| seen.insert(file.clone()));
-            survey.shelves.extend(file.map(|file| Box::new(Database { file, project: project.clone() }) as _));
-        }
-        if let Storage::Postgres(url) = &settings.storage {
-            let folders: Vec<_> = projects.iter().map(|(path, _)| path.clone()).collect();
-            let store = postgres.get_or_init(|| PostgresStore::open(url, settings)).as_ref().map_err(Failure::clone);
-            match store.and_then(|store| store.shelves(&folders)) {
-                Ok(shelves) => {
-                    survey.here.extend(shelves.first().map(|own| own.key()));
-                    survey.shelves.extend(shelves);
-                }
-                Err(failure) => survey.warnings.push(failure.message),
-            }
-        }
-        for source in settings.recall.iter().copied().filter(|source| *source != Source::Crush) {
-            let folders = [Some(&settings.cwd), settings.git_root.as_ref()].into_iter().flatten();
-            survey.here.extend(folders.map(|folder| transcripts::place(source, &folder.to_string_lossy())));
-            survey.shelves.extend(Transcripts::of(source, &settings.env).map(|shelf| Box::new(shelf) as _));
-        }
-        SourceList { projects, ..survey }
+        // A project's subfolders share its database, which goes by the name of the outermost folder.
+        list.projects.sort();
+        self.add_sqlite_sources(&mut list);
+        self.add_postgres_sources(&mut list, postgres);
+        self.add_transcript_sources(&mut list);
+        list
     }
+
+    /// Gathers the secrets of this workspace and of `projects`.
+    pub(super) fn credentials(&self, projects: &[Project]) -> Credentials {
+        let mut secrets = self.secrets.clone();
+        for project in projects {
+            secrets.extend((self.secrets_of)(&project.path, &project.data_dir));
+        }
+        Credentials::new(secrets, &self.settings.own_env())
+    }
+
+    fn add_known_projects(&self, list: &mut SourceList) {
+        let known = match known_projects(&self.global_data_dir) {
+            Ok(known) => known,
+            Err(failure) => {
+                list.warnings.push(failure.message);
+                return;
+            }
+        };
+        for project in known {
+            if !has_opted_out(&project.data_dir) {
+                list.projects.push(Project { path: project.path, data_dir: project.data_dir });
+            }
+        }
+        list.is_complete = true;
+    }
+
+    fn add_sqlite_sources(&self, list: &mut SourceList) {
+        if let Some(file) = existing_database(&self.settings.data_dir) {
+            list.own_places.push(SqliteSource::key_for(&file));
+        }
+        let mut seen = HashSet::new();
+        for project in &list.projects {
+            let Some(file) = existing_database(&project.data_dir) else { continue };
+            if seen.insert(file.clone()) {
+                list.sources.push(Box::new(SqliteSource::new(file, project.path.clone())));
+            }
+        }
+    }
+
+    fn add_postgres_sources(&self, list: &mut SourceList, postgres: &LazyPostgres) {
+        let Storage::Postgres(url) = &self.settings.storage else { return };
+        let folders: Vec<_> = list.projects.iter().map(|project| project.path.clone()).collect();
+        let found = match postgres.get_or_init(|| PostgresStore::open(url, &self.settings)) {
+            Ok(store) => store.recall_sources(&folders),
+            Err(failure) => Err(failure.clone()),
+        };
+        match found {
+            Ok(sources) => {
+                if let Some(own_project) = sources.first() {
+                    list.own_places.push(own_project.key());
+                }
+                list.sources.extend(sources);
+            }
+            Err(failure) => list.warnings.push(failure.message),
+        }
+    }
+
+    fn add_transcript_sources(&self, list: &mut SourceList) {
+        for &agent in &self.settings.recall {
+            if agent == Source::Crush {
+                continue;
+            }
+            list.own_places.push(transcripts::place(agent, &self.settings.cwd.to_string_lossy()));
+            if let Some(git_root) = &self.settings.git_root {
+                list.own_places.push(transcripts::place(agent, &git_root.to_string_lossy()));
+            }
+            if let Some(source) = Transcripts::of(agent, &self.settings.env) {
+                list.sources.push(Box::new(source));
+            }
+        }
+    }
+}
+
+/// Returns the canonical path of a data directory's database, if it has one.
+fn existing_database(data_dir: &Path) -> Option<PathBuf> {
+    crush_files::canonical(database_file(data_dir)).ok()
 }

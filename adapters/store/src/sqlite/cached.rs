@@ -1,4 +1,4 @@
-//! SQL that is prepared once for a connection.
+//! Runs SQL statements that are prepared only once for each connection.
 //!
 //! Diesel prepares every `UPDATE`, upsert and `sql_query` anew, and here preparing means compiling
 //! the table's triggers too. Its other statements are cached already, and use its query builder.
@@ -8,6 +8,7 @@ use diesel::sql_types::{BigInt, Binary, Double, Nullable, Text};
 use diesel::sqlite::Sqlite;
 use diesel::{Connection, QueryResult, SqliteConnection};
 
+/// The value of one of a statement's parameters.
 pub(super) enum Bind<'a> {
     Text(&'a str),
     MaybeText(Option<&'a str>),
@@ -17,11 +18,12 @@ pub(super) enum Bind<'a> {
     Blob(&'a [u8]),
 }
 
-/// Runs `sql` with one or more `binds` as `?1`, `?2` and so on, and counts the rows changed.
+/// Runs `sql` with one or more `binds` as `?1`, `?2` and so on, and returns how many rows it changed.
 pub(super) fn execute(db: &mut SqliteConnection, sql: &'static str, binds: &[Bind<'_>]) -> QueryResult<usize> {
     db.execute_returning_count(&Statement { sql, binds })
 }
 
+/// A statement that Diesel caches by its text.
 struct Statement<'a> {
     sql: &'static str,
     binds: &'a [Bind<'a>],
@@ -36,16 +38,16 @@ impl QueryFragment<Sqlite> for Statement<'_> {
     fn walk_ast<'b>(&'b self, mut out: AstPass<'_, 'b, Sqlite>) -> QueryResult<()> {
         // Diesel writes a bare `?` for each value. Placed first, in a table that nothing reads,
         // they take the numbers by which the statement knows them.
-        for (n, bind) in self.binds.iter().enumerate() {
-            out.push_sql(if n == 0 { "WITH bound AS (VALUES (" } else { ", " });
+        for (index, bind) in self.binds.iter().enumerate() {
+            out.push_sql(if index == 0 { "WITH bound AS (VALUES (" } else { ", " });
             match bind {
-                Bind::Text(value) => out.push_bind_param::<Text, _>(value),
-                Bind::MaybeText(value) => out.push_bind_param::<Nullable<Text>, _>(value),
-                Bind::Integer(value) => out.push_bind_param::<BigInt, _>(value),
-                Bind::MaybeInteger(value) => out.push_bind_param::<Nullable<BigInt>, _>(value),
-                Bind::Real(value) => out.push_bind_param::<Double, _>(value),
-                Bind::Blob(value) => out.push_bind_param::<Binary, _>(value),
-            }?;
+                Bind::Text(value) => out.push_bind_param::<Text, _>(value)?,
+                Bind::MaybeText(value) => out.push_bind_param::<Nullable<Text>, _>(value)?,
+                Bind::Integer(value) => out.push_bind_param::<BigInt, _>(value)?,
+                Bind::MaybeInteger(value) => out.push_bind_param::<Nullable<BigInt>, _>(value)?,
+                Bind::Real(value) => out.push_bind_param::<Double, _>(value)?,
+                Bind::Blob(value) => out.push_bind_param::<Binary, _>(value)?,
+            }
         }
         out.push_sql(")) ");
         out.push_sql(self.sql);
@@ -65,10 +67,10 @@ mod tests {
     fn an_update_enters_the_cache_once() {
         let mut db = SqliteConnection::establish(":memory:").unwrap();
         db.batch_execute("CREATE TABLE t (n); INSERT INTO t VALUES (0)").unwrap();
-        let (tell, cached) = mpsc::channel();
+        let (sender, cached) = mpsc::channel();
         db.set_instrumentation(move |event: InstrumentationEvent<'_>| {
             if matches!(event, InstrumentationEvent::CacheQuery { .. }) {
-                tell.send(()).unwrap();
+                sender.send(()).unwrap();
             }
         });
         for n in 1..4 {

@@ -1,4 +1,4 @@
-//! An open database, which notices when its file is removed or replaced.
+//! An open database, which notices when its file is removed or replaced and then writes its sessions again.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,65 +9,81 @@ use diesel::SqliteConnection;
 use diesel::connection::SimpleConnection;
 use tempfile::TempDir;
 
-use super::location::Location;
-use super::{DATABASE_FILE, Error, connect, identity, migrations, scan, transfer};
+use super::error::Error;
+use super::file_id::FileId;
+use super::location::{DATABASE_FILE, Location};
+use super::{connect, migrations, transfer};
 
+/// A connection, with the identity that its files had when it was opened.
 pub(super) struct Database {
-    pub connection: SqliteConnection,
-    pub workspace: PathBuf,
-    pub file: PathBuf,
-    identity: Option<(u64, u64)>,
-    log_identity: Option<(u64, u64)>,
+    connection: SqliteConnection,
+    file: PathBuf,
+    file_id: Option<FileId>,
+    /// This is `None` if the database has no write-ahead log.
+    log_id: Option<FileId>,
     opened_at: SystemTime,
-    /// The folder of the copy that is read in place of a database on a read-only disk.
-    _copy: Option<TempDir>,
+    /// This folder holds the copy that is read in place of a database on a read-only disk.
+    _copy_dir: Option<TempDir>,
 }
 
 impl Database {
     pub(super) fn open(location: &Location) -> Result<Self, Failure> {
-        let prepared = location.prepare().map_err(|error| error.explain("open", &location.named()))?;
+        let prepared = location.prepare().map_err(|error| error.explain("open", &location.data_dir_file()))?;
         Self::open_file(&prepared.file, location).map_err(|error| error.explain("open", &prepared.file))
     }
 
     fn open_file(file: &Path, location: &Location) -> Result<Self, Error> {
-        let (connection, copy) = if is_read_only(file) {
-            open_read_only(file)?
+        let (connection, copy_dir) = if is_read_only(file) {
+            open_on_read_only_disk(file)?
         } else {
-            let connection = connect::connect(file)?;
+            let connection = connect::read_write(file)?;
             make_private(file);
             location.update_backup(file);
             (connection, None)
         };
         Ok(Self {
             connection,
-            workspace: location.workspace.clone(),
             file: file.to_owned(),
-            identity: identity(file),
-            log_identity: identity(&file.with_extension("db-wal")),
+            file_id: FileId::of(file),
+            log_id: log_id(file),
             opened_at: SystemTime::now(),
-            _copy: copy,
+            _copy_dir: copy_dir,
         })
     }
 
-    /// Makes sure that what is written next can be found again. It runs before every call.
-    pub(super) fn check(&mut self, location: &Location) -> Result<(), Failure> {
-        if identity(&self.file) != self.identity {
-            return self.recover(location);
+    pub(super) fn connection(&mut self) -> &mut SqliteConnection {
+        &mut self.connection
+    }
+
+    pub(super) fn file(&self) -> &Path {
+        &self.file
+    }
+
+    /// Turns the error of a call into a failure for the user, after checking whether the file is damaged.
+    pub(super) fn explain(&mut self, error: Error, verb: &str) -> Failure {
+        error.diagnose(&mut self.connection).explain(verb, &self.file)
+    }
+
+    /// Makes sure that what is written next can be found again, even if the file, its log or the link to it has been
+    /// removed. The worker runs this before every call.
+    pub(super) fn repair_if_needed(&mut self, location: &Location) -> Result<(), Failure> {
+        if FileId::of(&self.file) != self.file_id {
+            return self.recover_lost_file(location);
         }
-        if self.log_identity.is_some() && identity(&self.file.with_extension("db-wal")) != self.log_identity {
-            return self.reopen(location).map_err(|error| error.explain("open", &self.file));
+        if self.log_id.is_some() && log_id(&self.file) != self.log_id {
+            return self.recover_lost_log(location).map_err(|error| error.explain("open", &self.file));
         }
-        // `git stash pop` fails if a file that it holds has come back, so the link then waits until we close.
-        if location.named().symlink_metadata().is_err() && !location.was_stashed_since(self.opened_at) {
+        // `git stash pop` fails if a file that it holds has come back, so after a stash the link waits until we close.
+        if location.is_link_missing() && !location.was_stashed_since(self.opened_at) {
             self.repair_link(location);
         }
         Ok(())
     }
 
     pub(super) fn close(mut self, location: &Location) {
-        if let Err(failure) = self.check(location) {
+        if let Err(failure) = self.repair_if_needed(location) {
             tracing::error!(error = %failure.message, "could not keep the sessions");
-        } else if location.named().symlink_metadata().is_err() {
+        } else if location.is_link_missing() {
             self.repair_link(location);
         }
     }
@@ -85,27 +101,34 @@ impl Database {
         }
     }
 
-    /// Only the log was removed or replaced. The connection can still read it, and empties it before letting go.
-    fn reopen(&mut self, location: &Location) -> Result<(), Error> {
+    /// Handles a log that was removed or replaced. The connection can still read it, so it empties the log into the
+    /// file, and the file is opened again.
+    fn recover_lost_log(&mut self, location: &Location) -> Result<(), Error> {
         self.connection.batch_execute("PRAGMA wal_checkpoint(TRUNCATE)")?;
         *self = Self::open_file(&self.file, location)?;
         Ok(())
     }
 
-    /// The connection can still read the lost file, so its sessions are copied to the database that takes its place.
-    fn recover(&mut self, location: &Location) -> Result<(), Failure> {
+    /// Handles a file that was removed or replaced. The connection can still read it, so its sessions are copied to the
+    /// database that takes its place.
+    fn recover_lost_file(&mut self, location: &Location) -> Result<(), Failure> {
         if !location.project_exists() {
-            let gone = Failure::new(format!("{} has been moved or removed with its project", self.file.display()));
-            return Err(gone.hint("start Crush again in the project's folder"));
+            let message = format!("{} has been moved or removed with its project", self.file.display());
+            return Err(Failure::new(message).hint("start Crush again in the project's folder"));
         }
         self.checkpoint();
         let mut replacement = Self::open(location)?;
-        let merged = transfer::merge(&mut self.connection, &mut replacement.connection);
-        merged.map_err(|error| error.explain("write to", &replacement.file))?;
+        if let Err(error) = transfer::merge(&mut self.connection, &mut replacement.connection) {
+            return Err(error.explain("write to", &replacement.file));
+        }
         *self = replacement;
         tracing::warn!(file = %self.file.display(), "the database was removed, and has been written again");
         Ok(())
     }
+}
+
+fn log_id(file: &Path) -> Option<FileId> {
+    FileId::of(&file.with_extension("db-wal"))
 }
 
 fn is_read_only(file: &Path) -> bool {
@@ -113,9 +136,12 @@ fn is_read_only(file: &Path) -> bool {
     file.is_file() && (crush_files::check_writable(file).is_err() || crush_files::check_writable(folder).is_err())
 }
 
-/// A database that needs a migration, or whose log must be replayed, cannot be read without writing. A copy can.
-fn open_read_only(file: &Path) -> Result<(SqliteConnection, Option<TempDir>), Error> {
-    if let Ok(mut connection) = scan::open(file)
+/// Opens a database that cannot be written.
+///
+/// SQLite must write to migrate a database or to replay its log. In those cases a temporary copy is opened instead, and
+/// its folder is returned too.
+fn open_on_read_only_disk(file: &Path) -> Result<(SqliteConnection, Option<TempDir>), Error> {
+    if let Ok(mut connection) = connect::read_only(file)
         && migrations::are_applied(&mut connection) == Ok(true)
     {
         return Ok((connection, None));
@@ -125,21 +151,23 @@ fn open_read_only(file: &Path) -> Result<(SqliteConnection, Option<TempDir>), Er
     for extension in ["db", "db-wal", "db-journal"] {
         let source = file.with_extension(extension);
         if source.is_file() {
-            fs::copy(source, copy.with_extension(extension))?;
-            crush_files::set_mode(&copy.with_extension(extension), 0o600)?;
+            let target = copy.with_extension(extension);
+            fs::copy(source, &target)?;
+            crush_files::set_mode(&target, 0o600)?;
         }
     }
-    let mut connection = connect::connect(&copy)?;
+    let mut connection = connect::read_write(&copy)?;
     connection.batch_execute("PRAGMA query_only = ON")?;
     Ok((connection, Some(folder)))
 }
 
-/// Other programs create a database that every user can read.
+/// Hides the database from other users, since other programs create it so that every user can read it.
 fn make_private(file: &Path) {
     for extension in ["db", "db-wal", "db-shm"] {
         let path = file.with_extension(extension);
-        if path.symlink_metadata().is_ok_and(|found| found.is_file() && crush_files::mode(&found) & 0o077 != 0) {
-            // Only the owner can change the mode, and some disks have none.
+        let Ok(metadata) = path.symlink_metadata() else { continue };
+        if metadata.is_file() && crush_files::mode(&metadata) & 0o077 != 0 {
+            // Only the owner can change the mode, and some disks have no modes.
             let _ = crush_files::set_mode(&path, 0o600);
         }
     }

@@ -1,4 +1,4 @@
-//! What went wrong with a database, and what the user can do about it.
+//! Classifies the errors of a database, and tells the user what to do about each kind.
 
 use std::path::Path;
 
@@ -7,8 +7,10 @@ use diesel::dsl::sql;
 use diesel::sql_types::Text;
 use diesel::{RunQueryDsl, SqliteConnection};
 
-const DAMAGE: [&str; 4] = ["malformed", "not a database", "unsupported file format", "corrupt"];
-const DISK_FAULTS: [&str; 8] = [
+/// SQLite's message holds one of these if the file is damaged.
+const DAMAGE_WORDS: [&str; 4] = ["malformed", "not a database", "unsupported file format", "corrupt"];
+/// SQLite's message holds one of these if the disk or the system failed it.
+const DISK_FAULT_WORDS: [&str; 8] = [
     "locking protocol",
     "readonly",
     "unable to open",
@@ -19,12 +21,26 @@ const DISK_FAULTS: [&str; 8] = [
     "out of memory",
 ];
 
+/// Why work on a database failed.
 #[derive(Debug)]
 pub(super) enum Error {
-    /// SQLite's own words. Diesel passes on no result code, so they are all there is to go by.
+    /// This is SQLite's own message. Diesel passes on no result code, so errors are told apart by their words.
     Sqlite(String),
     Io(std::io::Error),
+    /// The failure is already in words for the user.
     Explained(Failure),
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        Self::Explained(failure)
+    }
+}
+
+impl From<diesel::ConnectionError> for Error {
+    fn from(error: diesel::ConnectionError) -> Self {
+        Self::Sqlite(error.to_string())
+    }
 }
 
 impl From<diesel::result::Error> for Error {
@@ -40,23 +56,24 @@ impl From<std::io::Error> for Error {
 }
 
 impl Error {
-    fn says(&self, words: &str) -> bool {
+    fn mentions(&self, words: &str) -> bool {
         matches!(self, Self::Sqlite(message) if message.contains(words))
     }
 
+    /// Tells whether another connection holds a lock that we need.
     pub(super) fn is_busy(&self) -> bool {
-        self.says("is locked")
+        self.mentions("is locked")
     }
 
     pub(super) fn is_disk_fault(&self) -> bool {
-        matches!(self, Self::Io(_)) || DISK_FAULTS.iter().any(|words| self.says(words))
+        matches!(self, Self::Io(_)) || DISK_FAULT_WORDS.iter().any(|words| self.mentions(words))
     }
 
     fn is_damage(&self) -> bool {
-        DAMAGE.iter().any(|words| self.says(words))
+        DAMAGE_WORDS.iter().any(|words| self.mentions(words))
     }
 
-    /// Damage can show as any error, so SQLite is asked to check the file when the error has no known cause.
+    /// Adds to an error of unknown cause that the file is corrupt, if SQLite finds it so. Damage can show as any error.
     pub(super) fn diagnose(self, db: &mut SqliteConnection) -> Self {
         let Self::Sqlite(cause) = &self else { return self };
         if self.is_busy() || self.is_disk_fault() || self.is_damage() {
@@ -67,12 +84,13 @@ impl Error {
             Err(error) => {
                 // The check itself cannot run on tables that need a module or a collation that we lack.
                 let error = Self::from(error);
-                !error.is_busy() && !error.is_disk_fault() && !error.says("no such")
+                !error.is_busy() && !error.is_disk_fault() && !error.mentions("no such")
             }
         };
         if is_damaged { Self::Sqlite(format!("{cause}, and the file is corrupt")) } else { self }
     }
 
+    /// Builds the failure "cannot `verb` `file`", with a hint that fits the kind of error.
     pub(super) fn explain(self, verb: &str, file: &Path) -> Failure {
         let hint = if self.is_damage() {
             "the file seems damaged and has been left as it is; move it aside to start afresh, or pass --storage memory"
@@ -93,7 +111,7 @@ impl Error {
     }
 }
 
-/// SQLite's first complaint about the file, or `ok`.
+/// Returns the first problem that SQLite finds in the file, or `ok`.
 pub(super) fn check_integrity(db: &mut SqliteConnection) -> diesel::QueryResult<String> {
     diesel::select(sql::<Text>("* FROM pragma_integrity_check LIMIT 1")).get_result(db)
 }

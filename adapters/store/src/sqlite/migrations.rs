@@ -1,17 +1,21 @@
-//! Go Crush's schema, and ours beside it, each with its own record of what has been applied.
+//! Brings a database's schema up to date. There are two sets of migrations: Go Crush's, and ours for the tables that we
+//! add beside them.
 
 use diesel::connection::SimpleConnection;
 use diesel::dsl::sql;
 use diesel::prelude::*;
 use diesel::sql_types::{BigInt, Bool, Text};
 
+/// A series of migrations, with its own record of which have been applied.
 struct MigrationSet {
+    /// This table lists the versions that have been applied.
     table: &'static str,
-    /// The first creates `table`.
+    /// Each migration is a version and its SQL. The first one creates `table`.
     migrations: &'static [(i64, &'static str)],
 }
 
-/// These ids are Go Crush's. One of our own among them could lock it out of the database.
+/// The tables that we share with Go Crush, under its version numbers. A version of our own in its table could lock it
+/// out of the database.
 const SHARED: MigrationSet = MigrationSet {
     table: "goose_db_version",
     migrations: &[
@@ -47,6 +51,7 @@ const SHARED: MigrationSet = MigrationSet {
     ],
 };
 
+/// The tables that only we use.
 const OURS: MigrationSet = MigrationSet {
     table: "crush_rs_version",
     migrations: &[
@@ -83,7 +88,8 @@ const OURS: MigrationSet = MigrationSet {
     ],
 };
 
-/// Takes the write lock even with nothing to do, which shows that the journal in use can be written.
+/// Applies the missing migrations. It takes the write lock even if there are none, which proves that the journal in use
+/// can be written.
 pub(super) fn run(db: &mut SqliteConnection) -> QueryResult<()> {
     db.immediate_transaction(|db| {
         for set in [SHARED, OURS] {
@@ -102,9 +108,11 @@ pub(super) fn are_applied(db: &mut SqliteConnection) -> QueryResult<bool> {
 }
 
 impl MigrationSet {
+    /// Returns the migrations that have not been applied, in order.
     fn missing(&self, db: &mut SqliteConnection) -> QueryResult<Vec<(i64, &'static str)>> {
-        let exists = sql::<Bool>("count(*) FROM sqlite_schema WHERE name = ").bind::<Text, _>(self.table);
-        let applied: Vec<i64> = if diesel::select(exists).get_result(db)? {
+        let table_exists = sql::<Bool>("count(*) FROM sqlite_schema WHERE name = ").bind::<Text, _>(self.table);
+        let has_table: bool = diesel::select(table_exists).get_result(db)?;
+        let applied: Vec<i64> = if has_table {
             diesel::select(sql::<BigInt>(&format!("version_id FROM {} WHERE is_applied", self.table))).load(db)?
         } else {
             Vec::new()

@@ -1,25 +1,30 @@
-//! Sessions in `crush.db`, which Go Crush can read and write too.
+//! The session store in a project's `crush.db`, which Go Crush can read and write too.
+//!
+//! [`SqliteStore`] hands each call to the thread in `worker`. `location` decides where the file lies, `database` keeps
+//! it open, and `read`, `write` and `undo` hold the queries.
 
 mod backup;
 mod cached;
 pub(crate) mod connect;
 mod database;
 mod error;
+mod file_id;
+mod insert;
 mod location;
 mod migrations;
 mod read;
 pub(crate) mod recall_source;
+mod rows;
 mod scan;
 mod schema;
 mod session_lock;
 mod transfer;
 mod undo;
+mod worker;
 mod write;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, mpsc};
-use std::thread::JoinHandle;
-use std::time::Duration;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
@@ -27,166 +32,103 @@ use crush_domain::project::undo::Undo;
 use crush_domain::session::message::Message;
 use crush_domain::session::{Session, SessionId, Timestamp};
 use crush_ports::store::{Change, Claim, FileVersion, SessionStore, SessionTail, StoredSession};
-use diesel::Connection;
-use tokio::sync::oneshot;
+use diesel::{Connection, QueryResult, SqliteConnection};
 
 use self::database::Database;
 use self::error::Error;
 use self::location::Location;
-pub use self::location::{database_file, has_database};
+pub use self::location::{DATABASE_FILE, database_file, has_database};
 pub use self::scan::{Scanned, scan};
+use self::session_lock::SessionLock;
+use self::worker::Worker;
+use crate::read_paths;
+use crate::record::{RecordStore, SessionRecord};
 
-/// The name of the database in a data directory.
-pub const DATABASE_FILE: &str = "crush.db";
-
-/// After this long without a call, what the log holds is written to the database file.
-const IDLE_AFTER: Duration = Duration::from_secs(1);
-
-/// The connection lives on a thread of its own, which takes calls in the order they were made.
+/// The default session store. Its calls take effect in the order in which they were made.
 pub struct SqliteStore {
-    /// `None` while closing, or if the thread could not start.
-    worker: Option<(mpsc::Sender<Job>, JoinHandle<()>)>,
+    worker: Worker,
 }
-
-type Job = Box<dyn FnOnce(Result<&mut Database, Failure>) + Send>;
 
 impl SqliteStore {
     /// Opens a project's own database, which is kept safe from git and has a backup in `state_dir`.
     ///
-    /// This returns at once. If the database then fails to open, every call says why.
+    /// This function returns at once. If the database then fails to open, every call says why.
     pub fn open_for_project(data_dir: &Path, workspace: &Path, state_dir: &Path) -> Self {
-        Self::start(Location::new(data_dir, workspace, Some(state_dir)))
+        Self { worker: Worker::start(Location::new(data_dir, workspace, Some(state_dir))) }
     }
 
-    /// Opens a database that stays in `data_dir`, such as the target of a copy.
+    /// Opens a database that stays in `data_dir` and has no backup, such as the target of a copy.
     pub fn open(data_dir: &Path, workspace: &Path) -> Self {
-        Self::start(Location::new(data_dir, workspace, None))
+        Self { worker: Worker::start(Location::new(data_dir, workspace, None)) }
     }
 
-    fn start(location: Location) -> Self {
-        let (jobs, inbox) = mpsc::channel::<Job>();
-        let thread = std::thread::Builder::new().name("database".into()).spawn(move || serve(&location, inbox));
-        Self { worker: thread.ok().map(|thread| (jobs, thread)) }
-    }
-
-    async fn call<T: Send + 'static>(
+    /// Runs a query that needs only the connection and changes nothing.
+    async fn query<T: Send + 'static>(
         &self,
-        verb: &'static str,
-        work: impl FnOnce(&mut Database) -> Result<T, Error> + Send + 'static,
+        query: impl FnOnce(&mut SqliteConnection) -> QueryResult<T> + Send + 'static,
     ) -> Result<T, Failure> {
-        let (answer, answered) = oneshot::channel();
-        // Either send fails only when its receiver has gone, which the wait below reports.
-        let job: Job = Box::new(move |database| {
-            let outcome = database.and_then(|database| {
-                work(database).map_err(|error| error.diagnose(&mut database.connection).explain(verb, &database.file))
-            });
-            let _ = answer.send(outcome);
-        });
-        if let Some((jobs, _)) = &self.worker {
-            let _ = jobs.send(job);
-        }
-        answered.await.unwrap_or_else(|_| {
-            Err(Failure::new("the database's thread is not running").hint("start Crush again; the log may say why"))
-        })
+        self.worker.call("read", move |database, _| Ok(query(database.connection())?)).await
     }
-}
 
-fn serve(location: &Location, inbox: mpsc::Receiver<Job>) {
-    let mut opened = Database::open(location);
-    loop {
-        let job = match inbox.recv_timeout(IDLE_AFTER) {
-            Ok(job) => job,
-            Err(mpsc::RecvTimeoutError::Disconnected) => break,
-            Err(mpsc::RecvTimeoutError::Timeout) => {
-                if let Ok(database) = &mut opened {
-                    database.checkpoint();
-                }
-                let Ok(job) = inbox.recv() else { break };
-                job
-            }
+    /// Runs `change` in a transaction that takes the write lock at its start. It is also given the workspace's path.
+    async fn write(
+        &self,
+        change: impl FnOnce(&mut SqliteConnection, &Path) -> Result<(), Error> + Send + 'static,
+    ) -> Result<(), Failure> {
+        let work = move |database: &mut Database, workspace: &Path| {
+            database.connection().immediate_transaction(|db| change(db, workspace))
         };
-        match &mut opened {
-            Ok(database) => job(database.check(location).map(|()| database)),
-            Err(failure) => job(Err(failure.clone())),
-        }
-    }
-    if let Ok(database) = opened {
-        database.close(location);
-    }
-}
-
-/// The disk and the number of the file at `path`.
-fn identity(path: &Path) -> Option<(u64, u64)> {
-    Some(crush_files::inode(path, &path.metadata().ok()?).0)
-}
-
-fn is_same_file(first: &Path, second: &Path) -> bool {
-    identity(first).is_some_and(|found| identity(second) == Some(found))
-}
-
-impl Drop for SqliteStore {
-    fn drop(&mut self) {
-        if let Some((jobs, thread)) = self.worker.take() {
-            drop(jobs);
-            let _ = thread.join();
-        }
+        self.worker.call("write to", work).await
     }
 }
 
 #[async_trait]
 impl SessionStore for SqliteStore {
     async fn create(&self, session: Session, changes: Vec<Change>) -> Result<(), Failure> {
-        self.call("write to", move |Database { connection, workspace, .. }| {
-            connection.immediate_transaction(|db| write::create(db, workspace, &session, &changes))
-        })
-        .await
+        self.write(move |db, workspace| write::create(db, workspace, &session, &changes)).await
     }
 
     async fn commit(&self, session: &SessionId, changes: Vec<Change>) -> Result<(), Failure> {
         let session = session.clone();
-        self.call("write to", move |Database { connection, workspace, .. }| {
-            connection.immediate_transaction(|db| write::commit(db, workspace, &session, &changes))
-        })
-        .await
+        self.write(move |db, workspace| write::commit(db, workspace, &session, &changes)).await
     }
 
     async fn load(&self, session: &SessionId) -> Result<Option<StoredSession>, Failure> {
-        let session = session.clone();
-        self.call("read", move |database| Ok(database.connection.transaction(|db| read::load(db, &session))?)).await
+        let id = session.0.clone();
+        self.query(move |db| db.transaction(|db| read::load(db, &id))).await
     }
 
     async fn list(&self) -> Result<Vec<Session>, Failure> {
-        self.call("read", |database| Ok(read::list(&mut database.connection, i64::MAX)?)).await
+        self.query(|db| read::list(db, i64::MAX)).await
     }
 
     async fn latest(&self) -> Result<Option<Session>, Failure> {
-        self.call("read", |database| Ok(read::list(&mut database.connection, 1)?.pop())).await
+        let mut sessions = self.query(|db| read::list(db, 1)).await?;
+        Ok(sessions.pop())
     }
 
     async fn session_tail(&self, session: &SessionId, count: usize) -> Result<Option<SessionTail>, Failure> {
-        let session = session.clone();
-        self.call("read", move |database| Ok(read::session_tail(&mut database.connection, &session.0, count)?)).await
+        let id = session.0.clone();
+        self.query(move |db| read::session_tail(db, &id, count)).await
     }
 
     async fn recent_prompts(&self, count: usize) -> Result<Vec<(SessionId, Arc<Message>)>, Failure> {
-        self.call("read", move |database| Ok(read::recent_prompts(&mut database.connection, count)?)).await
+        self.query(move |db| read::recent_prompts(db, count)).await
     }
 
     async fn delete(&self, session: &SessionId) -> Result<(), Failure> {
         let session = session.clone();
-        self.call("write to", move |database| {
-            database.connection.immediate_transaction(|db| write::delete(db, &session))
-        })
-        .await
+        self.write(move |db, _| write::delete(db, &session)).await
     }
 
     async fn claim(&self, session: &SessionId) -> Result<Claim, Failure> {
         let session = session.clone();
-        self.call("read", move |database| {
-            let hold = Box::new(session_lock::begin(&database.file, &session).map_err(Error::Explained)?);
-            Ok(Claim { last_message: read::last_message(&mut database.connection, &session.0)?, hold })
-        })
-        .await
+        let work = move |database: &mut Database, _: &Path| {
+            let lock = SessionLock::acquire(database.file(), &session)?;
+            let last_message = read::last_message(database.connection(), &session.0)?;
+            Ok(Claim { last_message, hold: Box::new(lock) })
+        };
+        self.worker.call("read", work).await
     }
 
     async fn file_versions<'a>(
@@ -194,21 +136,38 @@ impl SessionStore for SqliteStore {
         session: &SessionId,
         path: Option<&'a Path>,
     ) -> Result<Vec<FileVersion>, Failure> {
-        let (id, path) = (session.0.clone(), path.map(|path| path.to_string_lossy().into_owned()));
-        self.call("read", move |database| Ok(read::file_versions(&mut database.connection, &id, path.as_deref())?))
-            .await
+        let id = session.0.clone();
+        let path = path.map(|path| path.to_string_lossy().into_owned());
+        self.query(move |db| read::file_versions(db, &id, path.as_deref())).await
     }
 
     async fn undos(&self, session: &SessionId) -> Result<Vec<Undo>, Failure> {
         let id = session.0.clone();
-        self.call("read", move |database| Ok(undo::undos(&mut database.connection, &id)?)).await
+        self.query(move |db| undo::list(db, &id)).await
     }
 
     async fn reads(&self, session: &SessionId) -> Result<Vec<(PathBuf, Timestamp)>, Failure> {
         let id = session.0.clone();
-        self.call("read", move |Database { connection, workspace, .. }| {
-            Ok(crate::record::absolute(read::reads(connection, &id)?, workspace))
-        })
-        .await
+        let work = move |database: &mut Database, workspace: &Path| {
+            let reads = read::reads(database.connection(), &id)?;
+            Ok(read_paths::resolve_all(&reads, workspace))
+        };
+        self.worker.call("read", work).await
+    }
+}
+
+#[async_trait]
+impl RecordStore for SqliteStore {
+    async fn ids(&self) -> Result<Vec<SessionId>, Failure> {
+        self.query(transfer::ids).await
+    }
+
+    async fn export(&self, session: &SessionId) -> Result<Option<SessionRecord>, Failure> {
+        let id = session.0.clone();
+        self.query(move |db| db.transaction(|db| transfer::export(db, &id))).await
+    }
+
+    async fn import(&self, record: SessionRecord) -> Result<(), Failure> {
+        self.write(move |db, _| transfer::import(db, &record)).await
     }
 }

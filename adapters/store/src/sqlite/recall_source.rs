@@ -1,96 +1,120 @@
-//! A project's `crush.db`, as recall reads it: of any age, and never written to.
+//! A project's `crush.db` as a source for the recall index. The database is never written or migrated, so it may have
+//! any version of the schema.
 
 use std::path::{Path, PathBuf};
 
 use crush_domain::failure::Failure;
 use crush_domain::recall::Source;
+use crush_domain::session::Timestamp;
 use crush_domain::session::message::Message;
 use diesel::dsl::sql;
 use diesel::prelude::*;
 use diesel::sql_types::{BigInt, Bool, Nullable, Text};
 
-use super::read::{AnyText, MessageRow};
+use super::connect;
+use super::rows::{AnyText, MessageRow};
 use super::schema::{messages, sessions};
-use super::{Error, scan};
-use crate::session_source::{self, SessionContent, SessionOutline, SessionSource};
+use crate::session_source::{SessionContent, SessionOutline, SessionSource, file_stamp};
+use crate::values::{self, from_column, to_column};
 
-pub(crate) struct Database {
-    pub file: PathBuf,
-    pub project: PathBuf,
+/// The sessions in one database file.
+pub(crate) struct SqliteSource {
+    file: PathBuf,
+    project: PathBuf,
 }
 
-pub(crate) fn key(file: &Path) -> String {
-    format!("sqlite {}", file.display())
-}
+impl SqliteSource {
+    pub(crate) fn new(file: PathBuf, project: PathBuf) -> Self {
+        Self { file, project }
+    }
 
-impl Database {
-    fn with<T>(&self, read: impl FnOnce(&mut SqliteConnection) -> QueryResult<T>) -> Result<T, Failure> {
-        let outcome = scan::open(&self.file).and_then(|mut db| Ok(db.transaction(read)?));
-        outcome.map_err(|error: Error| Failure::new(error.explain("read", &self.file).message))
+    /// Returns the key of the source for `file`, which is also the place of its sessions.
+    pub(crate) fn key_for(file: &Path) -> String {
+        format!("sqlite {}", file.display())
     }
 }
 
-impl SessionSource for Database {
+impl SessionSource for SqliteSource {
     fn key(&self) -> String {
-        key(&self.file)
+        Self::key_for(&self.file)
     }
 
+    /// The stamp covers the write-ahead log too, since recent commits are only there.
     fn stamp(&self) -> Option<String> {
-        let log = self.file.with_extension("db-wal");
-        Some(
-            session_source::stamp(&self.file.metadata().ok()?)?
-                + &log.metadata().map_or(Some(String::new()), |log| session_source::stamp(&log))?,
-        )
+        let mut stamp = file_stamp(&self.file.metadata().ok()?)?;
+        if let Ok(log) = self.file.with_extension("db-wal").metadata() {
+            stamp += &file_stamp(&log)?;
+        }
+        Some(stamp)
     }
 
     fn outlines(&self) -> Result<Vec<SessionOutline>, Failure> {
-        let columns = (sessions::id, sessions::updated_at, sessions::message_count);
-        let top_level =
-            sessions::table.filter(sessions::parent_session_id.is_null().or(sessions::parent_session_id.eq("")));
-        let rows: Vec<(AnyText, Option<i64>, Option<i64>)> = self.with(|db| top_level.select(columns).load(db))?;
-        let now = crate::now();
-        let outline = |(id, updated_at, count): (AnyText, Option<i64>, Option<i64>)| {
-            let (updated_at, count) = (updated_at.unwrap_or(0), count.unwrap_or(0));
-            // It could change again within the same second.
-            let stamp = (now.abs_diff(updated_at) > 1).then(|| format!("{updated_at} {count}"));
-            SessionOutline { locator: id.0, stamp, updated_at, messages: count.try_into().unwrap_or(0) }
-        };
-        Ok(rows.into_iter().map(outline).collect())
+        let top_level = sessions::table
+            .filter(sessions::parent_session_id.is_null().or(sessions::parent_session_id.eq("")))
+            .select((sessions::id, sessions::updated_at, sessions::message_count));
+        let rows: Vec<OutlineRow> = connect::read_snapshot(&self.file, |db| top_level.load(db))?;
+        let now = values::now();
+        Ok(rows.into_iter().map(|row| row.into_outline(now)).collect())
     }
 
     fn read(&self, id: &str, first: usize) -> Result<SessionContent, Failure> {
-        let (title, rows): (Option<AnyText>, Vec<MessageRow>) = self.with(|db| {
-            let has_summaries =
-                "EXISTS (SELECT 1 FROM pragma_table_info('messages') WHERE name = 'is_summary_message')";
-            let is_summary =
-                if diesel::select(sql::<Bool>(has_summaries)).get_result(db)? { "is_summary_message" } else { "NULL" };
-            let (no_text, no_time) = (|| sql::<Nullable<Text>>("NULL"), || sql::<Nullable<BigInt>>("NULL"));
-            let columns = (
-                messages::id,
-                messages::rowid,
-                messages::role,
-                messages::parts,
-                no_text(),
-                no_text(),
-                messages::created_at,
-                sql::<Nullable<Bool>>(is_summary),
-                no_time(),
-                no_time(),
-            );
-            let rows = messages::table
-                .filter(messages::session_id.eq(id))
-                .order(messages::rowid)
-                .offset(crate::count(first as u64));
-            let title = sessions::table.filter(sessions::id.eq(id)).select(sessions::title).first(db).optional()?;
-            Ok((title, rows.select(columns).load(db)?))
-        })?;
+        let (title, rows) =
+            connect::read_snapshot(&self.file, |db| Ok((read_title(db, id)?, read_messages(db, id, first)?)))?;
         Ok(SessionContent {
             source: Source::Crush,
             id: id.to_owned(),
-            title: title.map(|title| title.0).unwrap_or_default(),
+            title,
             project: self.project.to_string_lossy().into_owned(),
             place: self.key(),
             messages: rows.into_iter().map(Message::from).collect(),
         })
     }
+}
+
+/// The columns of a session that show whether it has changed.
+#[derive(Queryable)]
+struct OutlineRow {
+    id: AnyText,
+    updated_at: Option<i64>,
+    message_count: Option<i64>,
+}
+
+impl OutlineRow {
+    fn into_outline(self, now: Timestamp) -> SessionOutline {
+        let updated_at = self.updated_at.unwrap_or(0);
+        let count = self.message_count.unwrap_or(0);
+        // A session that has just changed gets no stamp, because it could change again within the same second.
+        let is_recent = now.abs_diff(updated_at) <= 1;
+        let stamp = if is_recent { None } else { Some(format!("{updated_at} {count}")) };
+        SessionOutline { locator: self.id.0, stamp, updated_at, message_count: from_column(count) }
+    }
+}
+
+fn read_title(db: &mut SqliteConnection, id: &str) -> QueryResult<String> {
+    let title = sessions::table.filter(sessions::id.eq(id)).select(sessions::title).first::<AnyText>(db).optional()?;
+    Ok(title.map(|title| title.0).unwrap_or_default())
+}
+
+/// Selects only the columns that the index needs, with `NULL` in place of the others.
+fn read_messages(db: &mut SqliteConnection, id: &str, first: usize) -> QueryResult<Vec<MessageRow>> {
+    let column_exists = "EXISTS (SELECT 1 FROM pragma_table_info('messages') WHERE name = 'is_summary_message')";
+    let has_summaries: bool = diesel::select(sql::<Bool>(column_exists)).get_result(db)?;
+    let columns = (
+        messages::id,
+        messages::rowid,
+        messages::role,
+        messages::parts,
+        sql::<Nullable<Text>>("NULL"), // model
+        sql::<Nullable<Text>>("NULL"), // provider
+        messages::created_at,
+        sql::<Nullable<Bool>>(if has_summaries { "is_summary_message" } else { "NULL" }),
+        sql::<Nullable<BigInt>>("NULL"), // updated_at
+        sql::<Nullable<BigInt>>("NULL"), // finished_at
+    );
+    messages::table
+        .filter(messages::session_id.eq(id))
+        .order(messages::rowid)
+        .offset(to_column(first))
+        .select(columns)
+        .load(db)
 }

@@ -1,51 +1,39 @@
-//! One pass over a database that is only looked at: it is not written, migrated or created.
+//! One pass over all rows of a database, for statistics. The database is never written, migrated or created, so it may
+//! have any version of the schema.
 
 use std::path::Path;
 
 use crush_domain::failure::Failure;
 use crush_domain::session::Session;
 use crush_domain::session::message::Message;
-use diesel::connection::{DefaultLoadingMode, SimpleConnection};
+use diesel::connection::DefaultLoadingMode;
 use diesel::dsl::sql;
 use diesel::prelude::*;
 use diesel::sql_types::{BigInt, Bool, Nullable, Text};
 
-use super::read::{MessageRow, SessionRow};
+use super::connect;
+use super::location::database_file;
+use super::rows::{MessageRow, SessionRow};
 use super::schema::{messages, sessions};
-use super::{Error, connect, database_file};
 
+/// One row that a scan has found.
 pub enum Scanned {
-    /// Without its to-dos or summary.
+    /// A session may come without its to-dos and its summary.
     Session(Session),
-    /// Only a reply comes with its parts. Attachments and tool results are never loaded.
+    /// Only a reply is sure to have its parts, because [`scan`] never loads attachments or tool results.
     Message(Message),
 }
 
-/// Visits every session and message of the database in `data_dir`, one at a time. This blocks.
+/// Visits every session and then every message of the database in `data_dir`, one at a time. This function blocks.
 pub fn scan(data_dir: &Path, visit: &mut dyn FnMut(Scanned)) -> Result<(), Failure> {
-    let file = database_file(data_dir);
-    let scanned = open(&file).and_then(|mut db| Ok(db.transaction(|db| visit_rows(db, visit))?));
-    scanned.map_err(|error| Failure::new(error.explain("read", &file).message))
+    connect::read_snapshot(&database_file(data_dir), |db| {
+        visit_sessions(db, visit)?;
+        visit_messages(db, visit)
+    })
 }
 
-/// Even a reader makes a write-ahead log and leaves it behind, unless told that the file will not
-/// change. With no journal beside it, nobody is writing and the file holds everything.
-pub(super) fn open(file: &Path) -> Result<SqliteConnection, Error> {
-    let file = crush_files::canonical(file).map_err(Error::Io)?;
-    let has_journal = ["-wal", "-journal"].into_iter().any(|suffix| {
-        let mut journal = file.clone().into_os_string();
-        journal.push(suffix);
-        Path::new(&journal).exists()
-    });
-    let uri = format!("{}?mode=ro&immutable={}", connect::uri(&file), !has_journal);
-    let mut db = SqliteConnection::establish(&uri).map_err(|error| Error::Sqlite(error.to_string()))?;
-    db.batch_execute("PRAGMA busy_timeout = 5000")?;
-    Ok(db)
-}
-
-/// Names only columns of the first schema, and `provider` where a later one has added it.
-fn visit_rows(db: &mut SqliteConnection, visit: &mut dyn FnMut(Scanned)) -> QueryResult<()> {
-    let text = sql::<Nullable<Text>>;
+/// Selects only the columns of the first schema, with `NULL` in place of the later ones.
+fn visit_sessions(db: &mut SqliteConnection, visit: &mut dyn FnMut(Scanned)) -> QueryResult<()> {
     let columns = (
         sessions::id,
         sessions::parent_session_id,
@@ -56,25 +44,30 @@ fn visit_rows(db: &mut SqliteConnection, visit: &mut dyn FnMut(Scanned)) -> Quer
         sessions::cost,
         sessions::updated_at,
         sessions::created_at,
-        text("NULL"),
-        text("NULL"),
+        sql::<Nullable<Text>>("NULL"), // summary_message_id
+        sql::<Nullable<Text>>("NULL"), // todos
     );
     for row in sessions::table.select(columns).load_iter::<SessionRow, DefaultLoadingMode>(db)? {
         visit(Scanned::Session(row?.into()));
     }
+    Ok(())
+}
 
-    let has_provider = sql::<Bool>("EXISTS (SELECT 1 FROM pragma_table_info('messages') WHERE name = 'provider')");
+/// Selects only columns of the first schema, and `provider` if a later migration has added it.
+fn visit_messages(db: &mut SqliteConnection, visit: &mut dyn FnMut(Scanned)) -> QueryResult<()> {
+    let column_exists = sql::<Bool>("EXISTS (SELECT 1 FROM pragma_table_info('messages') WHERE name = 'provider')");
+    let has_provider: bool = diesel::select(column_exists).get_result(db)?;
     let columns = (
         messages::id,
         messages::rowid,
         messages::role,
-        text("CASE role WHEN 'assistant' THEN parts ELSE '[]' END"),
+        sql::<Nullable<Text>>("CASE role WHEN 'assistant' THEN parts ELSE '[]' END"),
         messages::model,
-        text(if diesel::select(has_provider).get_result(db)? { "provider" } else { "NULL" }),
+        sql::<Nullable<Text>>(if has_provider { "provider" } else { "NULL" }),
         messages::created_at,
-        sql::<Nullable<Bool>>("NULL"),
-        sql::<Nullable<BigInt>>("NULL"),
-        sql::<Nullable<BigInt>>("NULL"),
+        sql::<Nullable<Bool>>("NULL"),   // is_summary_message
+        sql::<Nullable<BigInt>>("NULL"), // updated_at
+        sql::<Nullable<BigInt>>("NULL"), // finished_at
     );
     for row in messages::table.select(columns).load_iter::<MessageRow, DefaultLoadingMode>(db)? {
         visit(Scanned::Message(row?.into()));

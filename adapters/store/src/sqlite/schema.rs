@@ -1,5 +1,7 @@
-//! The columns that we name. Those that other programs write are all nullable here, whatever the
-//! table says, and SQLite converts a value of the wrong type, so no row can fail a query.
+//! The tables and columns that our queries name.
+//!
+//! Columns that other programs write are all nullable here, whatever the table says, and SQLite converts a value of the
+//! wrong type. So no row can make a query fail.
 
 diesel::table! {
     sessions {
@@ -35,6 +37,7 @@ diesel::table! {
 }
 
 diesel::table! {
+    /// The versions of the files that each session has edited.
     files {
         id -> Nullable<Text>,
         rowid -> BigInt,
@@ -48,6 +51,7 @@ diesel::table! {
 }
 
 diesel::table! {
+    /// The last time at which each session read each file.
     read_files (path, session_id) {
         session_id -> Text,
         path -> Nullable<Text>,
@@ -87,7 +91,7 @@ diesel::table! {
 }
 
 diesel::table! {
-    /// Turns that have been taken back.
+    /// Undos, each with the messages that it took out of its session.
     #[sql_name = "crush_rs_undone"]
     undone (position) {
         position -> BigInt,

@@ -1,4 +1,5 @@
-//! A locked file for each session that has a turn. The kernel lets go of it if the process dies.
+//! Claims on sessions in SQLite. Each session that has a turn running has a locked file beside the database, and the
+//! kernel releases the lock if the process dies.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -9,35 +10,31 @@ use crush_domain::session::SessionId;
 
 use crate::claim;
 
+/// The lock on one session. Dropping it removes its file.
 pub(super) struct SessionLock {
     path: PathBuf,
-    _locked: File,
+    _locked_file: File,
 }
 
-/// `None` where files cannot be locked, as on some network disks.
-pub(super) fn begin(database: &Path, session: &SessionId) -> Result<Option<SessionLock>, Failure> {
-    match lock(database.with_file_name(format!("turn-{}.lock", session.hash()))) {
-        Ok(Ok(turn)) => Ok(Some(turn)),
-        Ok(Err(holder)) => Err(claim::taken(session, &holder)),
-        Err(error) => {
-            tracing::warn!(%error, "could not lock the session");
-            Ok(None)
-        }
-    }
+/// The result of trying to lock a file.
+enum Attempt {
+    Locked(SessionLock),
+    /// Another process has the lock, and has written this description of itself in the file.
+    HeldBy(String),
 }
 
-/// The lock, or who has it.
-fn lock(path: PathBuf) -> io::Result<Result<SessionLock, String>> {
-    loop {
-        let mut file = match crush_files::try_lock(&path)? {
-            Ok(file) => file,
-            Err(holder) => return Ok(Err(holder)),
-        };
-        // Otherwise its last holder has removed it since we opened it.
-        if crush_files::is_named(&file, &path)? {
-            // The lock holds without a name in it, as on a full disk.
-            let _ = file.set_len(0).and_then(|()| file.write_all(claim::this_process().as_bytes()));
-            return Ok(Ok(SessionLock { path, _locked: file }));
+impl SessionLock {
+    /// Locks the session, or fails if it is in use. Where files cannot be locked, as on some network disks, the turn
+    /// runs without a lock, and this returns `None`.
+    pub(super) fn acquire(database: &Path, session: &SessionId) -> Result<Option<Self>, Failure> {
+        let path = database.with_file_name(format!("turn-{}.lock", session.hash()));
+        match try_lock(path) {
+            Ok(Attempt::Locked(lock)) => Ok(Some(lock)),
+            Ok(Attempt::HeldBy(holder)) => Err(claim::in_use(session, &holder)),
+            Err(error) => {
+                tracing::warn!(%error, "could not lock the session");
+                Ok(None)
+            }
         }
     }
 }
@@ -46,4 +43,25 @@ impl Drop for SessionLock {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.path);
     }
+}
+
+fn try_lock(path: PathBuf) -> io::Result<Attempt> {
+    loop {
+        let mut file = match crush_files::try_lock(&path)? {
+            Ok(file) => file,
+            Err(holder) => return Ok(Attempt::HeldBy(holder)),
+        };
+        // The last holder may have removed the file since we opened it. A lock on that file would keep nobody out.
+        if !crush_files::is_named(&file, &path)? {
+            continue;
+        }
+        // The lock holds even if the description cannot be written, as on a full disk.
+        let _ = write_holder(&mut file);
+        return Ok(Attempt::Locked(SessionLock { path, _locked_file: file }));
+    }
+}
+
+fn write_holder(file: &mut File) -> io::Result<()> {
+    file.set_len(0)?;
+    file.write_all(claim::this_process().as_bytes())
 }

@@ -1,24 +1,24 @@
-//! The fuzzer's way in.
-
-use crush_domain::session::message::{Message, MessageId};
+//! The entry point through which the fuzzer feeds arbitrary bytes to the parsers of transcripts.
 
 use crush_domain::environment::Environment;
 use crush_domain::recall::{self, Credentials};
+use crush_domain::session::message::{Message, MessageId};
 
-use super::{Header, claude_code, codex, each_line};
+use super::line::{Header, JsonLines};
+use super::{claude_code, codex};
 
-/// Whatever a transcript holds can be indexed, and no passage of it is empty.
+/// Checks that whatever a transcript holds can be indexed, and that no passage of it is empty.
 pub fn transcripts(data: &[u8]) {
     let credentials = Credentials::new(Vec::new(), &Environment::default());
-    let read = each_line(data, |line, _| {
+    let mut lines = JsonLines::new(data);
+    while let Some(line) = lines.next_line().expect("bytes in memory can always be read") {
         for parse_line in [claude_code::parse_line, codex::parse_line] {
-            let Some((role, parts)) = parse_line(&line, &mut Header::default()) else { continue };
+            let Some((role, parts)) = parse_line(&line.value, &mut Header::default()) else { continue };
             let message = Message::new(MessageId(String::new()), role, parts, 0);
             let passages = recall::passages(&message, |text| credentials.remove(text));
             assert!(passages.iter().all(|passage| !passage.text.is_empty()));
         }
-    });
-    assert!(read.is_ok());
+    }
 }
 
 #[cfg(test)]

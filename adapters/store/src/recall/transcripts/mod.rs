@@ -1,86 +1,118 @@
-//! Other agents' transcripts: a file of JSON lines for each session. A line that cannot be read is skipped.
+//! Other agents' transcripts as a source for the index. Each session is a file of JSON lines, and a line that cannot be
+//! read is skipped.
 
 mod claude_code;
 mod codex;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod fuzz;
+mod line;
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::fs::{File, Metadata};
+use std::io::{self, BufReader};
 use std::path::{Path, PathBuf};
 
 use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
-use crush_domain::json::{items, str_of};
 use crush_domain::recall::Source;
-use crush_domain::session::message::{Message, MessageId, Part, ToolCall, ToolResult};
-use crush_domain::session::title;
+use crush_domain::session::message::{Message, MessageId};
+use crush_domain::session::{Timestamp, title};
 use serde_json::Value;
 
-use crate::session_source::{self, SessionContent, SessionOutline, SessionSource};
+use self::line::{Header, JsonLines};
+use crate::session_source::{SessionContent, SessionOutline, SessionSource, file_stamp};
 
-const MAX_LINE_BYTES: u64 = 32 << 20;
+/// The number of messages in a transcript is estimated from its size, with lines of this length.
 const TYPICAL_LINE_BYTES: u64 = 2000;
 
+/// All the transcripts of one agent.
 pub(super) struct Transcripts {
-    source: Source,
+    agent: Source,
     folders: Vec<PathBuf>,
-    /// How many folders may lie between those and a transcript.
-    depth: usize,
+    /// At most this many levels of subfolders lie between `folders` and a transcript.
+    max_depth: usize,
 }
 
-/// What the lines so far have said of their session.
-#[derive(Default)]
-struct Header {
-    id: String,
-    title: String,
-    cwd: String,
-}
-
-pub(super) fn place(source: Source, folder: &str) -> String {
-    format!("{} {folder}", source.name())
+/// Returns the place of the sessions that `agent` has had in `folder`.
+pub(super) fn place(agent: Source, folder: &str) -> String {
+    format!("{} {folder}", agent.name())
 }
 
 impl Transcripts {
-    pub(super) fn of(source: Source, env: &Environment) -> Option<Self> {
-        let home = |variable, default| env.path(variable).or_else(|| Some(env.path("HOME")?.join(default)));
-        let (folders, depth) = match source {
-            Source::Crush => return None,
-            Source::ClaudeCode => (vec![home("CLAUDE_CONFIG_DIR", ".claude")?.join("projects")], 1),
-            Source::Codex => {
-                let home = home("CODEX_HOME", ".codex")?;
-                (vec![home.join("sessions"), home.join("archived_sessions")], 3)
+    /// Returns `None` for Crush, which writes no transcripts, or if the agent's folder is not known.
+    pub(super) fn of(agent: Source, env: &Environment) -> Option<Self> {
+        match agent {
+            Source::Crush => None,
+            Source::ClaudeCode => {
+                let home = agent_home(env, "CLAUDE_CONFIG_DIR", ".claude")?;
+                Some(Self { agent, folders: vec![home.join("projects")], max_depth: 1 })
             }
-        };
-        Some(Self { source, folders, depth })
+            Source::Codex => {
+                let home = agent_home(env, "CODEX_HOME", ".codex")?;
+                Some(Self { agent, folders: vec![home.join("sessions"), home.join("archived_sessions")], max_depth: 3 })
+            }
+        }
+    }
+
+    fn read_file(&self, file: &str, first: usize) -> io::Result<SessionContent> {
+        let parse_line = if self.agent == Source::Codex { codex::parse_line } else { claude_code::parse_line };
+        let mut header = Header::default();
+        let mut title_from_prompt = None;
+        let mut messages = Vec::new();
+        let mut position = 0;
+        let mut lines = JsonLines::new(BufReader::new(File::open(file)?));
+        while let Some(line) = lines.next_line()? {
+            let Some((role, parts)) = parse_line(&line.value, &mut header) else { continue };
+            if parts.is_empty() {
+                continue;
+            }
+            // The hash of its line serves as a message's id, by which the index knows where to resume.
+            let message = Message::new(MessageId(format!("{:x}", line.hash)), role, parts, time_of(&line.value));
+            if title_from_prompt.is_none() {
+                title_from_prompt = message.typed().map(|prompt| title::provisional(&prompt));
+            }
+            if position >= first {
+                messages.push(message);
+            }
+            position += 1;
+        }
+        if header.id.is_empty() {
+            header.id = Path::new(file).file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        }
+        if header.title.is_empty() {
+            header.title = title_from_prompt.unwrap_or_default();
+        }
+        Ok(SessionContent {
+            source: self.agent,
+            id: header.id,
+            title: header.title,
+            place: place(self.agent, &header.cwd),
+            project: header.cwd,
+            messages,
+        })
     }
 }
 
 impl SessionSource for Transcripts {
     fn key(&self) -> String {
-        self.source.name().into()
+        self.agent.name().into()
     }
 
+    /// Walks the agent's folders. A folder or a file that cannot be read is skipped.
     fn outlines(&self) -> Result<Vec<SessionOutline>, Failure> {
-        let (mut due, mut outlines): (Vec<_>, _) =
-            (self.folders.iter().map(|top| (top.clone(), 0)).collect(), Vec::new());
-        while let Some((folder, depth)) = due.pop() {
-            for path in folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
-                match (path.metadata(), path.to_str()) {
-                    (Ok(found), _) if found.is_dir() && depth < self.depth => due.push((path, depth + 1)),
-                    (Ok(file), Some(locator)) if file.is_file() && locator.ends_with(".jsonl") => {
-                        outlines.push(SessionOutline {
-                            locator: locator.to_owned(),
-                            stamp: session_source::stamp(&file),
-                            updated_at: file
-                                .modified()
-                                .ok()
-                                .and_then(|at| jiff::Timestamp::try_from(at).ok())
-                                .map_or(0, |at| at.as_second()),
-                            messages: (file.len() / TYPICAL_LINE_BYTES) as usize,
-                        })
-                    }
-                    _ => {}
+        let mut outlines = Vec::new();
+        let mut to_visit: Vec<_> = self.folders.iter().map(|folder| (folder.clone(), 0)).collect();
+        while let Some((folder, depth)) = to_visit.pop() {
+            let Ok(entries) = folder.read_dir() else { continue };
+            for entry in entries.flatten() {
+                let path = entry.path();
+                let Ok(metadata) = path.metadata() else { continue };
+                if metadata.is_dir() && depth < self.max_depth {
+                    to_visit.push((path, depth + 1));
+                } else if metadata.is_file()
+                    && let Some(file) = path.to_str()
+                    && file.ends_with(".jsonl")
+                {
+                    outlines.push(outline_of(file, &metadata));
                 }
             }
         }
@@ -88,70 +120,26 @@ impl SessionSource for Transcripts {
     }
 
     fn read(&self, file: &str, first: usize) -> Result<SessionContent, Failure> {
-        let (mut header, mut messages, mut count) = (Header::default(), Vec::new(), 0);
-        let parse_line = if self.source == Source::Codex { codex::parse_line } else { claude_code::parse_line };
-        let mut opening = None;
-        let unreadable = |error| Failure::new(format!("cannot read {file}: {error}"));
-        each_line(BufReader::new(File::open(file).map_err(unreadable)?), |line, id| {
-            let Some((role, parts)) = parse_line(&line, &mut header).filter(|(_, parts)| !parts.is_empty()) else {
-                return;
-            };
-            let at =
-                line["timestamp"].as_str().and_then(|time| time.parse().ok()).map_or(0, jiff::Timestamp::as_second);
-            let message = Message::new(MessageId(format!("{id:x}")), role, parts, at);
-            opening = opening.take().or_else(|| message.typed().map(|prompt| title::provisional(&prompt)));
-            messages.extend((count >= first).then_some(message));
-            count += 1;
-        })
-        .map_err(unreadable)?;
-        let Header { id, title, cwd } = header;
-        let name = || Path::new(file).file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(SessionContent {
-            source: self.source,
-            id: if id.is_empty() { name() } else { id },
-            title: if title.is_empty() { opening.unwrap_or_default() } else { title },
-            place: place(self.source, &cwd),
-            project: cwd,
-            messages,
-        })
+        self.read_file(file, first).map_err(|error| Failure::new(format!("cannot read {file}: {error}")))
     }
 }
 
-/// Each with its hash.
-fn each_line(mut reader: impl BufRead, mut visit: impl FnMut(Value, u64)) -> io::Result<()> {
-    let mut line = Vec::new();
-    while reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? > 0 {
-        if let Ok(value) = serde_json::from_str(String::from_utf8_lossy(&line).trim_start_matches('\u{feff}')) {
-            visit(value, xxhash_rust::xxh3::xxh3_64(&line));
-        }
-        line.clear();
-    }
-    Ok(())
+/// Returns the folder that `variable` names, or else the agent's default folder in the user's home.
+fn agent_home(env: &Environment, variable: &str, default: &str) -> Option<PathBuf> {
+    env.path(variable).or_else(|| env.path("HOME").map(|home| home.join(default)))
 }
 
-/// The first value that a transcript gives holds.
-fn set_once(field: &mut String, value: &Value) {
-    if field.is_empty() {
-        *field = value.as_str().unwrap_or_default().to_owned();
+fn outline_of(file: &str, metadata: &Metadata) -> SessionOutline {
+    let modified = metadata.modified().ok().and_then(|time| jiff::Timestamp::try_from(time).ok());
+    SessionOutline {
+        locator: file.to_owned(),
+        stamp: file_stamp(metadata),
+        updated_at: modified.map_or(0, jiff::Timestamp::as_second),
+        message_count: (metadata.len() / TYPICAL_LINE_BYTES) as usize,
     }
 }
 
-/// A string, or the text of a list of blocks.
-fn text_of(content: &Value) -> String {
-    let blocks = || items(content).map(|block| str_of(&block["text"])).collect::<Vec<_>>().join("\n");
-    content.as_str().map_or_else(blocks, str::to_owned)
-}
-
-fn call(name: &Value, input: &Value) -> Part {
-    let input = input.as_str().map_or_else(|| input.to_string(), str::to_owned);
-    Part::ToolCall(ToolCall { id: String::new(), name: str_of(name).to_owned(), input })
-}
-
-/// A failed command's is put as ours are, so that its failure is recognised.
-fn result(output: &str, exit_code: Option<&str>) -> Part {
-    let (name, content) = match exit_code.filter(|code| *code != "0") {
-        Some(code) => ("bash", format!("{}\nExit code {code}", output.trim_end())),
-        None => ("", output.to_owned()),
-    };
-    Part::ToolResult(ToolResult { name: name.into(), content, ..ToolResult::default() })
+fn time_of(line: &Value) -> Timestamp {
+    let time = line["timestamp"].as_str().and_then(|time| time.parse().ok());
+    time.map_or(0, jiff::Timestamp::as_second)
 }
