@@ -15,7 +15,7 @@ use crush_ports::protocol::{ClientKind, Subscription};
 use serde_json::{Value, json};
 use tokio_util::task::TaskTracker;
 
-use crate::rpc::{Incoming, Peer, failed, invalid, saying, typed, value};
+use crate::rpc::{Incoming, Peer, failed, invalid, parse_params, value, with_message};
 use crate::session::Session;
 use crate::{content, lock};
 
@@ -53,7 +53,7 @@ impl Agent {
             Incoming::Notification { .. } => {}
             Incoming::Request { id, .. } if self.requests.len() >= MAX_UNANSWERED => {
                 let refusal = format!("{MAX_UNANSWERED} requests are already waiting");
-                self.peer.respond(id, Err(saying(Error::invalid_request(), refusal))).await;
+                self.peer.respond(id, Err(with_message(Error::invalid_request(), refusal))).await;
             }
             Incoming::Request { id, method, params } => {
                 // Before the next message is read, which may cancel it.
@@ -62,7 +62,7 @@ impl Agent {
                 self.requests.spawn(async move {
                     let mut opened = None;
                     let outcome = match turn {
-                        Some(turn) => async { turn?.run(typed(params)?).await.map(value) }.await,
+                        Some(turn) => async { turn?.run(parse_params(params)?).await.map(value) }.await,
                         None => agent.answer(&method, params, &mut opened).await,
                     };
                     agent.peer.respond(id, outcome).await;
@@ -75,27 +75,28 @@ impl Agent {
 
     async fn answer(&self, method: &str, params: Value, opened: &mut Option<Arc<Session>>) -> Result<Value, Error> {
         Ok(match method {
-            "initialize" => value(self.initialize(typed(params)?)),
+            "initialize" => value(self.initialize(parse_params(params)?)),
             "session/new" => {
-                let acp::NewSessionRequest { cwd, mcp_servers, .. } = typed(params)?;
+                let acp::NewSessionRequest { cwd, mcp_servers, .. } = parse_params(params)?;
                 let session = self.open(None, &cwd, mcp_servers).await?;
                 let response = acp::NewSessionResponse::new(session.id.0.clone()).modes(session.modes());
                 value(response.config_options(opened.insert(session).options().await?))
             }
             "session/load" => {
-                let acp::LoadSessionRequest { session_id, cwd, mcp_servers, .. } = typed(params)?;
+                let acp::LoadSessionRequest { session_id, cwd, mcp_servers, .. } = parse_params(params)?;
                 let session = self.open(Some(SessionId(session_id.0.to_string())), &cwd, mcp_servers).await?;
                 let response = acp::LoadSessionResponse::new().modes(session.modes());
                 value(response.config_options(opened.insert(session).options().await?))
             }
-            "session/list" => value(self.list(typed(params)?).await?),
+            "session/list" => value(self.list(parse_params(params)?).await?),
             "session/set_mode" => {
-                let (session, acp::SetSessionModeRequest { mode_id, .. }) = (self.session(&params)?, typed(params)?);
+                let (session, acp::SetSessionModeRequest { mode_id, .. }) =
+                    (self.session(&params)?, parse_params(params)?);
                 session.choose("mode", &mode_id.0).await.map(|()| json!({}))?
             }
             "session/set_config_option" => {
                 let (session, request): (_, acp::SetSessionConfigOptionRequest) =
-                    (self.session(&params)?, typed(params)?);
+                    (self.session(&params)?, parse_params(params)?);
                 session
                     .choose(
                         &request.config_id.0,
@@ -110,7 +111,7 @@ impl Agent {
                 session.close();
                 json!({})
             }
-            _ => return Err(saying(Error::method_not_found(), format_args!("there is no method {method:?}"))),
+            _ => return Err(with_message(Error::method_not_found(), format_args!("there is no method {method:?}"))),
         })
     }
 
@@ -129,8 +130,9 @@ impl Agent {
 
     fn session(&self, params: &Value) -> Result<Arc<Session>, Error> {
         let id = params["sessionId"].as_str().ok_or_else(|| invalid("sessionId is missing"))?;
-        let unknown =
-            || saying(Error::resource_not_found(None), format_args!("the session {id:?} is not open; load it first"));
+        let unknown = || {
+            with_message(Error::resource_not_found(None), format_args!("the session {id:?} is not open; load it first"))
+        };
         lock(&self.sessions).get(id).cloned().ok_or_else(unknown)
     }
 

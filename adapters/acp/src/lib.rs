@@ -22,7 +22,7 @@ use self::agent::Agent;
 use self::rpc::{Peer, Reader};
 
 /// How long an editor that has left is offered what is still unsent.
-const FAREWELL: Duration = Duration::from_secs(2);
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Serves one editor until its input ends or `stop` comes. Sessions start in `mode`.
 pub async fn serve(
@@ -42,9 +42,9 @@ pub async fn serve(
         () = listen => {}
         () = stop => {}
     }
-    let _ = tokio::time::timeout(FAREWELL, agent.finish()).await;
+    let _ = tokio::time::timeout(SHUTDOWN_TIMEOUT, agent.finish()).await;
     agent.close().await;
-    let _ = tokio::time::timeout(FAREWELL, peer.flush()).await;
+    let _ = tokio::time::timeout(SHUTDOWN_TIMEOUT, peer.flush()).await;
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

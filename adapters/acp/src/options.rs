@@ -78,18 +78,18 @@ impl Session {
         self.command(Command::SetMode { mode }).await?;
         lock(&self.state).mode = mode;
         self.tell([SessionUpdate::CurrentModeUpdate(acp::CurrentModeUpdate::new(id_of(mode)))]).await;
-        self.tell_options().await;
+        self.send_options().await;
         Ok(())
     }
 
     /// A fallback changes the model unasked.
     pub(crate) async fn note_model(&self, model: ModelRef) {
         if std::mem::replace(&mut lock(&self.state).model, model.clone()) != model {
-            self.tell_options().await;
+            self.send_options().await;
         }
     }
 
-    async fn tell_options(&self) {
+    async fn send_options(&self) {
         let options = self.options().await.ok().map(acp::ConfigOptionUpdate::new);
         self.tell(options.map(SessionUpdate::ConfigOptionUpdate)).await;
     }

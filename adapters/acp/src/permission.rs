@@ -31,7 +31,7 @@ impl Session {
     }
 
     pub(crate) async fn ask_permission(self: &Arc<Self>, request: PermissionRequest) {
-        let (id, rules) = (lock(&self.state).narrator.id_of(&request.call_id), request.rules.join(", "));
+        let (id, rules) = (lock(&self.state).translator.id_of(&request.call_id), request.rules.join(", "));
         let mut options = vec![("allow", "Allow".to_owned(), Kind::AllowOnce)];
         if !rules.is_empty() {
             options.push(("allow-session", format!("Allow {rules} for this session"), Kind::AllowAlways));

@@ -54,8 +54,10 @@ impl<R: AsyncRead + Unpin> Reader<R> {
             if read as u64 == MAX_MESSAGE_BYTES && !line.ends_with(b"\n") {
                 is_too_long = true;
             } else if is_too_long {
-                let error =
-                    saying(Error::invalid_request(), format!("a message is at most {} MiB", MAX_MESSAGE_BYTES >> 20));
+                let error = with_message(
+                    Error::invalid_request(),
+                    format!("a message is at most {} MiB", MAX_MESSAGE_BYTES >> 20),
+                );
                 return Some(Incoming::Malformed { id: Value::Null, error });
             } else if read == 0 {
                 return None;
@@ -71,8 +73,10 @@ impl Incoming {
         let malformed = |id, error| Self::Malformed { id, error };
         let mut message = match serde_json::from_slice(line) {
             Ok(Value::Object(message)) => message,
-            Ok(_) => return malformed(Value::Null, saying(Error::invalid_request(), "a message is one JSON object")),
-            Err(error) => return malformed(Value::Null, saying(Error::parse_error(), error)),
+            Ok(_) => {
+                return malformed(Value::Null, with_message(Error::invalid_request(), "a message is one JSON object"));
+            }
+            Err(error) => return malformed(Value::Null, with_message(Error::parse_error(), error)),
         };
         let [version, id, method, params, result, error] =
             ["jsonrpc", "id", "method", "params", "result", "error"].map(|key| message.remove(key));
@@ -86,7 +90,7 @@ impl Incoming {
                 Self::Response { id, result: result.unwrap_or_default() }
             }
             (id, _) => {
-                let error = saying(Error::invalid_request(), "a request has jsonrpc \"2.0\", an id and a method");
+                let error = with_message(Error::invalid_request(), "a request has jsonrpc \"2.0\", an id and a method");
                 malformed(id.filter(is_usable).unwrap_or_default(), error)
             }
         }
@@ -161,20 +165,20 @@ impl Peer {
 }
 
 /// Null for what JSON cannot hold, which is only a path that is not UTF-8.
-pub(crate) fn value(typed: impl Serialize) -> Value {
-    serde_json::to_value(typed).unwrap_or_default()
+pub(crate) fn value(parse_params: impl Serialize) -> Value {
+    serde_json::to_value(parse_params).unwrap_or_default()
 }
 
-pub(crate) fn typed<T: DeserializeOwned>(params: Value) -> Result<T, Error> {
+pub(crate) fn parse_params<T: DeserializeOwned>(params: Value) -> Result<T, Error> {
     serde_json::from_value(params).map_err(invalid)
 }
 
 pub(crate) fn invalid(cause: impl std::fmt::Display) -> Error {
-    saying(Error::invalid_params(), cause)
+    with_message(Error::invalid_params(), cause)
 }
 
 /// Editors show the message, and few show the data.
-pub(crate) fn saying(mut error: Error, cause: impl std::fmt::Display) -> Error {
+pub(crate) fn with_message(mut error: Error, cause: impl std::fmt::Display) -> Error {
     error.message = crush_domain::text::head(&cause.to_string(), 4000).to_owned();
     error
 }
@@ -185,5 +189,5 @@ pub(crate) fn failed(failure: Failure) -> Error {
         Kind::NotFound => Error::resource_not_found(None),
         _ => Error::internal_error(),
     };
-    saying(error, failure)
+    with_message(error, failure)
 }

@@ -15,8 +15,8 @@ use crush_ports::protocol::{
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
-use crate::rpc::{Peer, failed, saying};
-use crate::updates::Narrator;
+use crate::rpc::{Peer, failed, with_message};
+use crate::updates::UpdateTranslator;
 use crate::{content, lock};
 
 pub(crate) struct Session {
@@ -30,7 +30,7 @@ pub(crate) struct Session {
 pub(crate) struct State {
     pub mode: Mode,
     pub model: ModelRef,
-    pub narrator: Narrator,
+    pub translator: UpdateTranslator,
     /// Not before its first prompt, since editors open sessions that are never used.
     is_stored: bool,
     /// Set while a prompt is unanswered.
@@ -39,7 +39,7 @@ pub(crate) struct State {
 }
 
 /// The right to run a prompt, until it is dropped.
-pub(crate) struct Turn {
+pub(crate) struct PromptTurn {
     session: Arc<Session>,
     cancel: CancellationToken,
 }
@@ -56,10 +56,10 @@ impl Session {
         let connection =
             workspace.connect(ClientOptions { overrides, ..ClientKind::Editor.into() }, Subscription::OpenSession);
         let view = connection.workspace().await.map_err(failed)?;
-        let model = view.model.map_err(|failure| saying(Error::auth_required(), failure))?;
-        let narrator = Narrator::new(view.cwd, model.model.context_window, shows_notices);
+        let model = view.model.map_err(|failure| with_message(Error::auth_required(), failure))?;
+        let translator = UpdateTranslator::new(view.cwd, model.model.context_window, shows_notices);
         let model = ModelRef::new(model.provider, model.model.id);
-        let state = State { mode, model, narrator, is_stored: false, cancel: None, ended: None }.into();
+        let state = State { mode, model, translator, is_stored: false, cancel: None, ended: None }.into();
         let id = id.unwrap_or_else(|| SessionId(uuid::Uuid::new_v4().to_string()));
         Ok(Arc::new(Self { id, connection, peer, state, closing: CancellationToken::new() }))
     }
@@ -87,10 +87,10 @@ impl Session {
         let changes =
             view.model.map(SessionEvent::ModelChanged).into_iter().chain([SessionEvent::Updated(view.session)]);
         for message in view.messages {
-            let updates = lock(&self.state).narrator.recount(&message);
+            let updates = lock(&self.state).translator.replay_message(&message);
             self.tell(updates).await;
         }
-        let updates: Vec<_> = changes.flat_map(|event| lock(&self.state).narrator.tell(event)).collect();
+        let updates: Vec<_> = changes.flat_map(|event| lock(&self.state).translator.tell(event)).collect();
         self.tell(updates).await;
         Ok(())
     }
@@ -104,15 +104,15 @@ impl Session {
         let next = || self.closing.run_until_cancelled(self.connection.events());
         while let Some(events) = next().await.filter(|events| !events.is_empty()) {
             for event in events {
-                self.hear(event).await;
+                self.handle_event(event).await;
             }
         }
         lock(&self.state).ended = None;
     }
 
-    async fn hear(self: &Arc<Self>, event: Event) {
+    async fn handle_event(self: &Arc<Self>, event: Event) {
         let updates = match event {
-            Event::Workspace(view) => lock(&self.state).narrator.warn(view),
+            Event::Workspace(view) => lock(&self.state).translator.warn(view),
             Event::Session { event: SessionEvent::PermissionAsked(request), .. } => {
                 return self.ask_permission(request).await;
             }
@@ -123,22 +123,25 @@ impl Session {
                 if let SessionEvent::ModelChanged(view) = &event {
                     self.note_model(ModelRef::new(&view.provider, &view.model.id)).await;
                 }
-                lock(&self.state).narrator.tell(event)
+                lock(&self.state).translator.tell(event)
             }
             _ => return,
         };
         self.tell(updates).await;
     }
 
-    pub(crate) fn claim(self: Arc<Self>) -> Result<Turn, Error> {
+    pub(crate) fn claim(self: Arc<Self>) -> Result<PromptTurn, Error> {
         let cancel = self.closing.child_token();
         match &mut lock(&self.state).cancel {
             Some(_) => {
-                return Err(saying(Error::invalid_request(), "the session is busy; wait for its turn, or cancel it"));
+                return Err(with_message(
+                    Error::invalid_request(),
+                    "the session is busy; wait for its turn, or cancel it",
+                ));
             }
             free => *free = Some(cancel.clone()),
         }
-        Ok(Turn { session: self, cancel })
+        Ok(PromptTurn { session: self, cancel })
     }
 
     pub(crate) fn cancel(&self) {
@@ -150,7 +153,7 @@ impl Session {
     }
 }
 
-impl Turn {
+impl PromptTurn {
     pub(crate) async fn run(self, request: acp::PromptRequest) -> Result<acp::PromptResponse, Error> {
         let (session, cancelled) = (&self.session, Ok(acp::PromptResponse::new(StopReason::Cancelled)));
         let Some(prompt) = self.cancel.run_until_cancelled(content::prompt(session, request.prompt)).await else {
@@ -173,7 +176,7 @@ impl Turn {
             Outcome::Failed(failure) if failure.kind != Kind::Stop(Stop::ContentFilter) => return Err(failed(failure)),
             Outcome::Stopped(failure) if failure.kind == Kind::Stop(Stop::MaxTokens) => StopReason::MaxTokens,
             Outcome::Stopped(failure) | Outcome::Failed(failure) => {
-                let notice = lock(&session.state).narrator.notice(&failure.to_string());
+                let notice = lock(&session.state).translator.notice(&failure.to_string());
                 session.tell([notice]).await;
                 StopReason::EndTurn
             }
@@ -211,7 +214,7 @@ impl Turn {
     }
 }
 
-impl Drop for Turn {
+impl Drop for PromptTurn {
     fn drop(&mut self) {
         lock(&self.session.state).cancel = None;
     }

@@ -14,7 +14,7 @@ use crush_ports::protocol::{Activity, Prompt, SessionEvent, WorkspaceView};
 use crate::calls;
 
 /// Remembers what the editor has been told, so that it hears only of changes.
-pub(crate) struct Narrator {
+pub(crate) struct UpdateTranslator {
     cwd: PathBuf,
     window: u64,
     shows_notices: bool,
@@ -25,7 +25,7 @@ pub(crate) struct Narrator {
     calls: HashMap<String, (String, Option<ToolCall>)>,
 }
 
-impl Narrator {
+impl UpdateTranslator {
     pub(crate) fn new(cwd: PathBuf, window: u64, shows_notices: bool) -> Self {
         Self {
             cwd,
@@ -92,16 +92,16 @@ impl Narrator {
     }
 
     /// A stored message, whole.
-    pub(crate) fn recount(&mut self, message: &Message) -> Vec<SessionUpdate> {
+    pub(crate) fn replay_message(&mut self, message: &Message) -> Vec<SessionUpdate> {
         let mut updates = Vec::new();
-        if let Some(typed) = message.typed() {
+        if let Some(parse_params) = message.typed() {
             let attached = Prompt::from(message).attachments.into_iter().map(|attachment| match attachment.content {
                 AttachmentContent::Media(media) => {
                     ContentBlock::Image(acp::ImageContent::new(media.base64, media.mime_type))
                 }
                 AttachmentContent::Text { .. } => format!("\n@{}", attachment.path).into(),
             });
-            let blocks = std::iter::once(typed.into()).chain(attached);
+            let blocks = std::iter::once(parse_params.into()).chain(attached);
             updates.extend(blocks.map(|block| SessionUpdate::UserMessageChunk(chunk(&message.id, block))));
         } else if message.role == Role::Assistant && !message.is_summary {
             let thoughts = message.reasoning().filter(|block| !block.text.is_empty());

@@ -22,7 +22,7 @@ use self::collector::Collector;
 use self::meter::Meter;
 
 const PERIOD: Duration = Duration::from_secs(60);
-const PATIENCE_AT_EXIT: Duration = Duration::from_millis(500);
+const EXIT_TIMEOUT: Duration = Duration::from_millis(500);
 
 pub struct Reporter(JoinHandle<()>);
 
@@ -45,7 +45,7 @@ impl Reporter {
 
     /// Waits briefly for the last batch to be sent. The workspace must have shut down.
     pub async fn finish(mut self) {
-        if timeout(PATIENCE_AT_EXIT, &mut self.0).await.is_err() {
+        if timeout(EXIT_TIMEOUT, &mut self.0).await.is_err() {
             tracing::warn!("could not send metrics: the collector did not answer before the exit");
             self.0.abort();
         }

@@ -12,11 +12,11 @@ use crate::labels;
 
 pub(crate) struct Meter {
     batch: Batch,
-    sessions: HashMap<SessionId, Followed>,
+    sessions: HashMap<SessionId, SessionMeter>,
 }
 
 #[derive(Default)]
-struct Followed {
+struct SessionMeter {
     is_counted: bool,
     /// The running total, as last heard.
     cost: Option<f64>,
@@ -59,7 +59,7 @@ impl Meter {
     }
 }
 
-impl Followed {
+impl SessionMeter {
     fn opened(&mut self, view: &SessionView, batch: &mut Batch) {
         self.cost = Some(view.session.cost);
         if !std::mem::replace(&mut self.is_counted, true) {

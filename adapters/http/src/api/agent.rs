@@ -13,11 +13,11 @@ use serde::{Deserialize, Serialize};
 
 use super::config::{CatalogModel, SelectedModel};
 use super::{required, sessions, until};
-use crate::server::fault::Fault;
-use crate::server::routing::{Accepted, Call, Json, Reply, Table};
-use crate::server::space::Space;
+use crate::server::fault::ApiError;
+use crate::server::routing::{Accepted, ApiResult, Json, RequestContext, RouteTable};
+use crate::server::space::HostedWorkspace;
 
-pub(super) fn add_routes(table: &mut Table) {
+pub(super) fn add_routes(table: &mut RouteTable) {
     table.add("GET ~/agent", "Get the model, and whether any session is busy", agent);
     table.add("POST ~/agent", "Send a prompt; what follows comes as events", prompt);
     table.add("POST ~/agent/init", "Say whether a user is there to answer the model's questions", init);
@@ -41,7 +41,7 @@ struct Agent {
     model_cfg: SelectedModel,
 }
 
-async fn agent(call: Call, (): ()) -> Reply<Json<Agent>> {
+async fn agent(call: RequestContext, (): ()) -> ApiResult<Json<Agent>> {
     let space = call.space()?;
     let (busy, model) = (space.connection().sessions().await?.busy, space.view().await?.model.ok());
     Ok(Json(Agent {
@@ -74,9 +74,9 @@ struct Attachment {
     content: String,
 }
 
-fn attachment(Attachment { file_path, file_name, mime_type, content }: Attachment) -> Reply<message::Attachment> {
+fn attachment(Attachment { file_path, file_name, mime_type, content }: Attachment) -> ApiResult<message::Attachment> {
     let path = if file_path.is_empty() { file_name } else { file_path };
-    let refusal = |fault: &str| Fault::invalid(format!("the attachment {path:?} {fault}"));
+    let refusal = |fault: &str| ApiError::invalid(format!("the attachment {path:?} {fault}"));
     let bytes = BASE64_STANDARD.decode(&content).map_err(|_| refusal("is not base64"))?;
     let content = match (mime_type.starts_with("image/"), bytes.len()) {
         (true, 0..=MAX_IMAGE_BYTES) => AttachmentContent::Media(Media { mime_type, base64: content }),
@@ -89,12 +89,14 @@ fn attachment(Attachment { file_path, file_name, mime_type, content }: Attachmen
     Ok(message::Attachment { path, content })
 }
 
-async fn prompt(call: Call, Json(new): Json<NewPrompt>) -> Reply<Accepted> {
+async fn prompt(call: RequestContext, Json(new): Json<NewPrompt>) -> ApiResult<Accepted> {
     let (space, session) = (call.space()?, SessionId(required("session_id", new.session_id)?));
-    let prompt =
-        Prompt { text: new.prompt, attachments: new.attachments.into_iter().map(attachment).collect::<Reply<_>>()? };
+    let prompt = Prompt {
+        text: new.prompt,
+        attachments: new.attachments.into_iter().map(attachment).collect::<ApiResult<_>>()?,
+    };
     if prompt.text.trim().is_empty() && prompt.attachments.is_empty() {
-        return Err(Fault::invalid("prompt is required"));
+        return Err(ApiError::invalid("prompt is required"));
     }
     match new.run_id.as_str() {
         "" => space.command(Command::Prompt { session: Some(session), prompt }).await?,
@@ -109,24 +111,24 @@ struct Init {
     interactive: bool,
 }
 
-async fn init(call: Call, Json(Init { interactive }): Json<Init>) -> Reply<()> {
-    call.space().map(|space| space.set_attended(interactive))
+async fn init(call: RequestContext, Json(Init { interactive }): Json<Init>) -> ApiResult<()> {
+    call.space().map(|space| space.set_interactive(interactive))
 }
 
-async fn update(call: Call, (): ()) -> Reply<()> {
+async fn update(call: RequestContext, (): ()) -> ApiResult<()> {
     Ok(call.space()?.api().reload_config().await?)
 }
 
-async fn small_model(call: Call, (): ()) -> Reply<Json<SelectedModel>> {
+async fn small_model(call: RequestContext, (): ()) -> ApiResult<Json<SelectedModel>> {
     let (providers, id) = (super::config::all_providers(&*call.space()?).await?, call.parameter("provider_id")?);
     let provider = providers.into_iter().find(|provider| provider.id == id);
     let small = provider
         .and_then(|it| it.default_small.or(it.default_large).or(it.models.first().map(|model| model.id.clone())));
-    let small = small.ok_or_else(|| Fault::missing(format!("there is no provider {id:?} with a model")))?;
+    let small = small.ok_or_else(|| ApiError::missing(format!("there is no provider {id:?} with a model")))?;
     Ok(Json(ModelRef::new(id, small).into()))
 }
 
-async fn cancel(call: Call, (): ()) -> Reply<()> {
+async fn cancel(call: RequestContext, (): ()) -> ApiResult<()> {
     let (space, mut view) = (call.space()?, sessions::named(&call).await?);
     // What was typed at a terminal goes back to its editor.
     view.queue.retain(|queued| queued.sender == view.client);
@@ -134,21 +136,21 @@ async fn cancel(call: Call, (): ()) -> Reply<()> {
     Ok(space.command(Command::Cancel { session: view.session.id }).await?)
 }
 
-async fn waiting(call: Call, (): ()) -> Reply<Json<Vec<String>>> {
+async fn waiting(call: RequestContext, (): ()) -> ApiResult<Json<Vec<String>>> {
     let view = sessions::named(&call).await?;
     let runs = call.space()?.runs.waiting(&view.session.id);
     Ok(Json(view.queue.into_iter().map(|queued| queued.prompt.text).chain(runs).collect()))
 }
 
-async fn count(call: Call, (): ()) -> Reply<Json<usize>> {
+async fn count(call: RequestContext, (): ()) -> ApiResult<Json<usize>> {
     waiting(call, ()).await.map(|Json(prompts)| Json(prompts.len()))
 }
 
-async fn clear(call: Call, (): ()) -> Reply<()> {
+async fn clear(call: RequestContext, (): ()) -> ApiResult<()> {
     drop_waiting(&*call.space()?, &sessions::named(&call).await?).await
 }
 
-async fn drop_waiting(space: &Space, view: &SessionView) -> Reply<()> {
+async fn drop_waiting(space: &HostedWorkspace, view: &SessionView) -> ApiResult<()> {
     space.runs.drop_all(&view.session.id);
     for queued in &view.queue {
         match space.command(Command::Withdraw { session: view.session.id.clone(), prompt: queued.id.clone() }).await {
@@ -160,7 +162,10 @@ async fn drop_waiting(space: &Space, view: &SessionView) -> Reply<()> {
 }
 
 /// Starts a turn and waits for its end, or for the result of the user's command in it.
-async fn errand(call: &Call, command: impl FnOnce(SessionId) -> Command) -> Reply<Option<message::ShellCommand>> {
+async fn run_turn(
+    call: &RequestContext,
+    command: impl FnOnce(SessionId) -> Command,
+) -> ApiResult<Option<message::ShellCommand>> {
     let (space, session) = (call.space()?, SessionId(call.parameter("sid")?));
     let listener = space.listen(Subscription::Session(session.clone()));
     space.command(command(session)).await?;
@@ -178,7 +183,7 @@ async fn errand(call: &Call, command: impl FnOnce(SessionId) -> Command) -> Repl
             SessionEvent::TurnEnded { outcome, .. } => Some(match outcome {
                 Outcome::Failed(failure) | Outcome::Stopped(failure) => Err(failure.into()),
                 Outcome::Done => Ok(None),
-                Outcome::Cancelled | Outcome::Denied => Err(Fault::conflict("it was cancelled")),
+                Outcome::Cancelled | Outcome::Denied => Err(ApiError::conflict("it was cancelled")),
             }),
             _ => None,
         }
@@ -186,8 +191,8 @@ async fn errand(call: &Call, command: impl FnOnce(SessionId) -> Command) -> Repl
     .await
 }
 
-async fn summarize(call: Call, (): ()) -> Reply<()> {
-    errand(&call, |session| Command::Summarize { session }).await.map(drop)
+async fn summarize(call: RequestContext, (): ()) -> ApiResult<()> {
+    run_turn(&call, |session| Command::Summarize { session }).await.map(drop)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -201,8 +206,11 @@ struct ShellOutput {
     exit_code: i64,
 }
 
-async fn shell(call: Call, Json(ShellCommand { command }): Json<ShellCommand>) -> Reply<Json<ShellOutput>> {
-    match errand(&call, |session| Command::RunShell { session: Some(session), command }).await? {
+async fn shell(
+    call: RequestContext,
+    Json(ShellCommand { command }): Json<ShellCommand>,
+) -> ApiResult<Json<ShellOutput>> {
+    match run_turn(&call, |session| Command::RunShell { session: Some(session), command }).await? {
         Some(run) => Ok(Json(ShellOutput { output: run.output, exit_code: run.exit_code })),
         None => Err(Failure::new("the command left no result").into()),
     }

@@ -13,10 +13,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::is_zero;
-use crate::server::routing::{Call, Json, Reply, Table};
-use crate::server::space::Space;
+use crate::server::routing::{ApiResult, Json, RequestContext, RouteTable};
+use crate::server::space::HostedWorkspace;
 
-pub(super) fn add_routes(table: &mut Table) {
+pub(super) fn add_routes(table: &mut RouteTable) {
     table.add("GET ~/permissions/skip", "Get whether the workspace is in yolo mode", skipping);
     table.add("POST ~/permissions/skip", "Turn yolo mode on or off, for every client", skip);
     table.add("POST ~/permissions/grant", "Answer a permission request; the first answer wins", grant);
@@ -38,7 +38,7 @@ pub(crate) struct Permission {
 }
 
 impl Permission {
-    pub(super) fn of(space: &Space, session: &SessionId, request: &PermissionRequest) -> Self {
+    pub(super) fn of(space: &HostedWorkspace, session: &SessionId, request: &PermissionRequest) -> Self {
         let PermissionRequest { id, call_id, tool, action, input, reason, preview, .. } = request.clone();
         let (path, params) = match preview {
             Preview::Change { path, before, after } => {
@@ -134,11 +134,11 @@ struct Skip {
     skip: bool,
 }
 
-async fn skipping(call: Call, (): ()) -> Reply<Json<Skip>> {
+async fn skipping(call: RequestContext, (): ()) -> ApiResult<Json<Skip>> {
     Ok(Json(Skip { skip: call.space()?.view().await?.mode.yolo }))
 }
 
-async fn skip(call: Call, Json(Skip { skip }): Json<Skip>) -> Reply<()> {
+async fn skip(call: RequestContext, Json(Skip { skip }): Json<Skip>) -> ApiResult<()> {
     let space = call.space()?;
     Ok(space.command(Command::SetMode { mode: Mode { yolo: skip, ..space.view().await?.mode } }).await?)
 }
@@ -149,7 +149,7 @@ struct Resolved {
     resolved: bool,
 }
 
-async fn resolve(space: &Space, command: Command) -> Reply<bool> {
+async fn resolve(space: &HostedWorkspace, command: Command) -> ApiResult<bool> {
     match space.command(command).await {
         Err(failure) if failure.kind == Kind::Late => Ok(false),
         done => Ok(done.map(|()| true)?),
@@ -176,7 +176,7 @@ enum Action {
     Deny,
 }
 
-async fn grant(call: Call, Json(Grant { permission, action }): Json<Grant>) -> Reply<Json<Resolved>> {
+async fn grant(call: RequestContext, Json(Grant { permission, action }): Json<Grant>) -> ApiResult<Json<Resolved>> {
     let decision = match action {
         Action::Allow => Decision::AllowOnce,
         Action::AllowSession => Decision::AllowForSession,
@@ -204,7 +204,10 @@ struct QuestionResponse {
     notes: BTreeMap<String, String>,
 }
 
-async fn answer(call: Call, Json(Answers { batch_request_id, responses }): Json<Answers>) -> Reply<Json<Resolved>> {
+async fn answer(
+    call: RequestContext,
+    Json(Answers { batch_request_id, responses }): Json<Answers>,
+) -> ApiResult<Json<Resolved>> {
     let (space, request) = (call.space()?, RequestId(batch_request_id));
     let Some(batch) = space.mirror.questions().into_iter().find(|batch| batch.id == request) else {
         return Ok(Json(Resolved { resolved: false }));
@@ -230,7 +233,10 @@ struct Dismissal {
     batch_request_id: Option<String>,
 }
 
-async fn dismiss(call: Call, Json(Dismissal { batch_request_id: id }): Json<Dismissal>) -> Reply<Json<Resolved>> {
+async fn dismiss(
+    call: RequestContext,
+    Json(Dismissal { batch_request_id: id }): Json<Dismissal>,
+) -> ApiResult<Json<Resolved>> {
     let (space, mut resolved) = (call.space()?, false);
     for batch in space.mirror.questions() {
         if id.as_ref().is_none_or(|id| *id == batch.id.0) {

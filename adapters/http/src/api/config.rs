@@ -10,11 +10,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::{is_zero, required};
-use crate::server::fault::Fault;
-use crate::server::routing::{Call, Json, Reply, Table};
-use crate::server::space::Space;
+use crate::server::fault::ApiError;
+use crate::server::routing::{ApiResult, Json, RequestContext, RouteTable};
+use crate::server::space::HostedWorkspace;
 
-pub(super) fn add_routes(table: &mut Table) {
+pub(super) fn add_routes(table: &mut RouteTable) {
     table.add("GET ~/config", "Get the merged config, with secrets masked", get);
     table.add("GET ~/providers", "List the known providers", providers);
     table.add("POST ~/config/set", "Save a setting", set);
@@ -77,7 +77,7 @@ impl From<provider::Provider> for Provider {
 }
 
 /// The config as it is written, with the providers and the models that are in fact in use.
-pub(super) async fn document(space: &Space) -> Result<Map<String, Value>, Failure> {
+pub(super) async fn document(space: &HostedWorkspace) -> Result<Map<String, Value>, Failure> {
     let (mut config, view) = (space.api().config(), space.view().await?);
     for provider in space.connection().models().await?.providers {
         let entry = &mut config["providers"][&provider.id];
@@ -97,15 +97,15 @@ pub(super) async fn document(space: &Space) -> Result<Map<String, Value>, Failur
     Ok(if let Value::Object(config) = config { config } else { Map::new() })
 }
 
-async fn get(call: Call, (): ()) -> Reply<Json<Map<String, Value>>> {
+async fn get(call: RequestContext, (): ()) -> ApiResult<Json<Map<String, Value>>> {
     Ok(Json(document(&*call.space()?).await?))
 }
 
-pub(super) async fn all_providers(space: &Space) -> Result<Vec<provider::Provider>, Failure> {
+pub(super) async fn all_providers(space: &HostedWorkspace) -> Result<Vec<provider::Provider>, Failure> {
     Ok([space.connection().models().await?.providers, space.connection().keyless_providers().await?].concat())
 }
 
-async fn providers(call: Call, (): ()) -> Reply<Json<Vec<Provider>>> {
+async fn providers(call: RequestContext, (): ()) -> ApiResult<Json<Vec<Provider>>> {
     Ok(Json(all_providers(&*call.space()?).await?.into_iter().map(Provider::from).collect()))
 }
 
@@ -113,11 +113,11 @@ async fn providers(call: Call, (): ()) -> Reply<Json<Vec<Provider>>> {
 #[derive(Default, Deserialize, JsonSchema)]
 struct ScopeNumber(u8);
 
-async fn save(call: &Call, ScopeNumber(scope): ScopeNumber, edit: Edit) -> Reply<()> {
+async fn save(call: &RequestContext, ScopeNumber(scope): ScopeNumber, edit: Edit) -> ApiResult<()> {
     let space = call.space()?;
     let scope = *[Scope::Global, Scope::Workspace]
         .get(usize::from(scope))
-        .ok_or_else(|| Fault::invalid("scope must be 0 or 1"))?;
+        .ok_or_else(|| ApiError::invalid("scope must be 0 or 1"))?;
     space.api().edit_config(scope, edit).await?;
     space.mirror.announce_config(&space.id);
     Ok(())
@@ -138,7 +138,7 @@ struct Setting {
     value: Value,
 }
 
-async fn set(call: Call, Json(Setting { scope, key, value }): Json<Setting>) -> Reply<()> {
+async fn set(call: RequestContext, Json(Setting { scope, key, value }): Json<Setting>) -> ApiResult<()> {
     save(&call, scope, setting(&key, value)).await
 }
 
@@ -149,7 +149,7 @@ struct Removal {
     key: String,
 }
 
-async fn remove(call: Call, Json(Removal { scope, key }): Json<Removal>) -> Reply<()> {
+async fn remove(call: RequestContext, Json(Removal { scope, key }): Json<Removal>) -> ApiResult<()> {
     save(&call, scope, setting(&key, Value::Null)).await
 }
 
@@ -164,9 +164,12 @@ struct ModelChoice {
     model: Map<String, Value>,
 }
 
-async fn model(call: Call, Json(ModelChoice { scope, model_type: slot, model }): Json<ModelChoice>) -> Reply<()> {
+async fn model(
+    call: RequestContext,
+    Json(ModelChoice { scope, model_type: slot, model }): Json<ModelChoice>,
+) -> ApiResult<()> {
     let (space, value) = (call.space()?, Value::from(model));
-    let model = ModelRef::deserialize(&value).map_err(|_| Fault::invalid("model needs a provider and a model"))?;
+    let model = ModelRef::deserialize(&value).map_err(|_| ApiError::invalid("model needs a provider and a model"))?;
     let select = || space.command(Command::SelectModel { slot, model: model.clone(), session: None, remember: false });
     // Before, so that an unknown one is not saved, and after, since a file of the project's may name another.
     select().await?;
@@ -181,7 +184,7 @@ struct Compact {
     enabled: bool,
 }
 
-async fn compact(call: Call, Json(Compact { scope, enabled }): Json<Compact>) -> Reply<()> {
+async fn compact(call: RequestContext, Json(Compact { scope, enabled }): Json<Compact>) -> ApiResult<()> {
     save(&call, scope, setting("options.tui.compact_mode", enabled.into())).await
 }
 
@@ -204,13 +207,16 @@ enum KeyKind {
     Oauth,
 }
 
-async fn key(call: Call, Json(ProviderKey { scope, provider_id, kind, api_key }): Json<ProviderKey>) -> Reply<()> {
+async fn key(
+    call: RequestContext,
+    Json(ProviderKey { scope, provider_id, kind, api_key }): Json<ProviderKey>,
+) -> ApiResult<()> {
     let (key, oauth) = match kind {
         KeyKind::String => (&api_key, None),
         KeyKind::Oauth => (&api_key["access_token"], Some(api_key.clone())),
     };
     let key = key.as_str().map(str::trim).filter(|key| !key.is_empty() && !key.contains(char::is_control));
-    let key = key.ok_or_else(|| Fault::invalid("api_key is not a key of that kind"))?.to_owned();
+    let key = key.ok_or_else(|| ApiError::invalid("api_key is not a key of that kind"))?.to_owned();
     save(&call, scope, Edit::Key { provider: required("provider_id", provider_id)?, key, oauth }).await
 }
 
@@ -219,10 +225,10 @@ struct Renewal {
     provider_id: String,
 }
 
-async fn renew(call: Call, Json(Renewal { provider_id: provider }): Json<Renewal>) -> Reply<()> {
+async fn renew(call: RequestContext, Json(Renewal { provider_id: provider }): Json<Renewal>) -> ApiResult<()> {
     let space = call.space()?;
     if space.connection().models().await?.providers.iter().all(|known| known.id != provider) {
-        return Err(Fault::missing(format!("no provider {provider:?} is set up")));
+        return Err(ApiError::missing(format!("no provider {provider:?} is set up")));
     }
     Ok(space.api().renew_key(&provider).await?)
 }

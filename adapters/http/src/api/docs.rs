@@ -5,23 +5,23 @@ use schemars::SchemaGenerator;
 use serde_json::Value;
 
 use super::openapi;
-use crate::server::routing::{Call, Describe, Json, Output, Reply, Table};
+use crate::server::routing::{ApiResult, Json, RequestContext, ResponseBody, RouteTable, SchemaFn};
 
-pub(super) fn add_routes(table: &mut Table) {
+pub(super) fn add_routes(table: &mut RouteTable) {
     table.add("GET /v1/docs/", "List the routes on a page", page);
     table.add("GET /v1/docs/index.html", "The same page", page);
     table.add("GET /v1/docs/doc.json", "Get this description", description);
     table.add("GET /v1/openapi.json", "The same description", description);
 }
 
-async fn description(call: Call, (): ()) -> Reply<Json<Value>> {
+async fn description(call: RequestContext, (): ()) -> ApiResult<Json<Value>> {
     Ok(Json(openapi::describe(&super::routes().operations, &call.registry.build.version)))
 }
 
 struct Page(String);
 
-impl Output for Page {
-    const CONTENT: Option<(&'static str, Describe)> = Some(("text/html", SchemaGenerator::subschema_for::<String>));
+impl ResponseBody for Page {
+    const CONTENT: Option<(&'static str, SchemaFn)> = Some(("text/html", SchemaGenerator::subschema_for::<String>));
 
     fn respond(self) -> Response {
         Html(self.0).into_response()
@@ -29,7 +29,7 @@ impl Output for Page {
 }
 
 /// Every word on it is from the table of routes.
-async fn page(_: Call, (): ()) -> Reply<Page> {
+async fn page(_: RequestContext, (): ()) -> ApiResult<Page> {
     let operations = super::routes().operations;
     let rows =
         operations.iter().map(|it| format!("<tr><td>{}<td><code>{}</code><td>{}\n", it.method, it.path, it.summary));

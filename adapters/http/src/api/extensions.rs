@@ -9,11 +9,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::run;
-use crate::server::fault::Fault;
-use crate::server::routing::{Call, Json, Reply, Table};
-use crate::server::space::Space;
+use crate::server::fault::ApiError;
+use crate::server::routing::{ApiResult, Json, RequestContext, RouteTable};
+use crate::server::space::HostedWorkspace;
 
-pub(super) fn add_routes(table: &mut Table) {
+pub(super) fn add_routes(table: &mut RouteTable) {
     table.add("GET ~/project/needs-init", "Get whether to offer to initialise the project", needs_init);
     table.add("POST ~/project/init", "End those offers", settle_init);
     table.add("GET ~/project/init-prompt", "Get the prompt that initialises the project", init_prompt);
@@ -26,12 +26,12 @@ struct NeedsInit {
     needs_init: bool,
 }
 
-async fn needs_init(call: Call, (): ()) -> Reply<Json<NeedsInit>> {
+async fn needs_init(call: RequestContext, (): ()) -> ApiResult<Json<NeedsInit>> {
     let file = call.space()?.connection().initialization_offer().await?;
     Ok(Json(NeedsInit { needs_init: file.is_some() }))
 }
 
-async fn settle_init(call: Call, (): ()) -> Reply<()> {
+async fn settle_init(call: RequestContext, (): ()) -> ApiResult<()> {
     run(call, Command::SettleInitialization).await
 }
 
@@ -40,7 +40,7 @@ pub(super) struct PromptText {
     pub prompt: String,
 }
 
-async fn init_prompt(call: Call, (): ()) -> Reply<Json<PromptText>> {
+async fn init_prompt(call: RequestContext, (): ()) -> ApiResult<Json<PromptText>> {
     Ok(Json(PromptText { prompt: call.space()?.connection().initialization_prompt().await?.text }))
 }
 
@@ -54,7 +54,7 @@ pub(crate) struct SkillState {
     error: Option<String>,
 }
 
-pub(super) async fn states(space: &Space) -> Result<Vec<SkillState>, Failure> {
+pub(super) async fn states(space: &HostedWorkspace) -> Result<Vec<SkillState>, Failure> {
     let crush_ports::rest_api::SkillList { enabled: skills, invalid } = space.api().skills();
     let valid = skills.into_iter().map(|it| SkillState { name: it.name, path: it.location, state: 0, error: None });
     let invalid = invalid.into_iter().map(|(path, reason)| SkillState {
@@ -78,7 +78,7 @@ struct Skill {
     user_invocable: bool,
 }
 
-async fn list(call: Call, (): ()) -> Reply<Json<Vec<Skill>>> {
+async fn list(call: RequestContext, (): ()) -> ApiResult<Json<Vec<Skill>>> {
     let skill = |SkillView { name, description, location, source, is_user_invocable }| {
         let (source, user_invocable) = (source.prefix(), is_user_invocable);
         Skill { id: location, label: format!("{source}:{name}"), name, description, source, user_invocable }
@@ -106,11 +106,11 @@ struct SkillFacts {
     builtin: bool,
 }
 
-async fn read(call: Call, Json(SkillId { skill_id }): Json<SkillId>) -> Reply<Json<SkillContent>> {
+async fn read(call: RequestContext, Json(SkillId { skill_id }): Json<SkillId>) -> ApiResult<Json<SkillContent>> {
     let space = call.space()?;
     let skill = space.api().skills().enabled.into_iter().find(|skill| skill.location == skill_id);
     let SkillView { name, description, location, source, .. } =
-        skill.ok_or_else(|| Fault::missing("skill not found"))?;
+        skill.ok_or_else(|| ApiError::missing("skill not found"))?;
     let content = BASE64_STANDARD.encode(space.api().skill_text(&location)?);
     let result = SkillFacts { name, description, source: source.prefix(), builtin: source == Source::Builtin };
     Ok(Json(SkillContent { content, result }))

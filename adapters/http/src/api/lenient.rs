@@ -3,26 +3,26 @@
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::server::fault::Fault;
-use crate::server::routing::Reply;
+use crate::server::fault::ApiError;
+use crate::server::routing::ApiResult;
 
 /// Their keys are the user's own.
 const VERBATIM: [&str; 5] = ["args", "notes", "params", "provider_options", "value"];
 
-pub(crate) fn decode<T: DeserializeOwned>(body: &[u8]) -> Reply<T> {
+pub(crate) fn decode<T: DeserializeOwned>(body: &[u8]) -> ApiResult<T> {
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body).trim_ascii();
     let value =
         if matches!(body, b"" | b"null") { Ok(Map::new().into()) } else { serde_json::from_slice::<Value>(body) };
-    let value = value.map_err(|error| Fault::invalid(format!("the body is not JSON: {error}")))?;
+    let value = value.map_err(|error| ApiError::invalid(format!("the body is not JSON: {error}")))?;
     if !value.is_object() {
-        return Err(Fault::invalid("the body must be a JSON object"));
+        return Err(ApiError::invalid("the body must be a JSON object"));
     }
     serde_path_to_error::deserialize(normalised(value)).map_err(|error| {
         let cause = error.inner().to_string();
         // The rest quotes the value, which may be a key.
         match cause.rsplit_once(", expected ") {
-            Some((_, expected)) => Fault::invalid(format!("{}: expected {expected}", error.path())),
-            None => Fault::invalid(format!("{}: {cause}", error.path()).trim_start_matches(".: ")),
+            Some((_, expected)) => ApiError::invalid(format!("{}: expected {expected}", error.path())),
+            None => ApiError::invalid(format!("{}: {cause}", error.path()).trim_start_matches(".: ")),
         }
     })
 }

@@ -12,12 +12,12 @@ use serde_json::{Map, Value};
 use super::extensions::{self, SkillState};
 use super::{config, is_zero};
 use crate::Request;
-use crate::server::fault::Fault;
-use crate::server::registry::Joining;
-use crate::server::routing::{Call, Events, Json, Reply, Table, client_id};
-use crate::server::space::Space;
+use crate::server::fault::ApiError;
+use crate::server::registry::JoinResult;
+use crate::server::routing::{ApiResult, EventsResponse, Json, RequestContext, RouteTable, client_id};
+use crate::server::space::HostedWorkspace;
 
-pub(super) fn add_routes(table: &mut Table) {
+pub(super) fn add_routes(table: &mut RouteTable) {
     table.add("GET /v1/health", "See that the server is up", |_, ()| async { Ok(()) });
     table.add("GET /v1/version", "Get the server's version", version);
     table.add("GET /v1/config", "Get the server's own settings", server_config);
@@ -43,7 +43,7 @@ struct Version {
     platform: String,
 }
 
-async fn version(call: Call, (): ()) -> Reply<Json<Version>> {
+async fn version(call: RequestContext, (): ()) -> ApiResult<Json<Version>> {
     let as_in_go = |name| match name {
         "macos" => "darwin",
         "x86_64" => "amd64",
@@ -64,7 +64,7 @@ struct ServerConfig {
     idle_timeout_seconds: f64,
 }
 
-async fn server_config(call: Call, (): ()) -> Reply<Json<ServerConfig>> {
+async fn server_config(call: RequestContext, (): ()) -> ApiResult<Json<ServerConfig>> {
     let lifetimes = call.registry.lifetimes;
     Ok(Json(ServerConfig {
         create_grace_seconds: lifetimes.create_grace.as_secs_f64(),
@@ -80,15 +80,15 @@ enum Control {
     ShutdownIfIdle,
 }
 
-async fn control(call: Call, _: Json<Control>) -> Reply<()> {
+async fn control(call: RequestContext, _: Json<Control>) -> ApiResult<()> {
     if call.registry.stop_if_idle() {
         Ok(())
     } else {
-        Err(Fault::conflict("the server is not idle: it has a workspace open"))
+        Err(ApiError::conflict("the server is not idle: it has a workspace open"))
     }
 }
 
-async fn retire(call: Call, (): ()) -> Reply<()> {
+async fn retire(call: RequestContext, (): ()) -> ApiResult<()> {
     call.registry.retire(call.client()?).await;
     Ok(())
 }
@@ -111,7 +111,7 @@ struct Workspace {
     skills: Vec<SkillState>,
 }
 
-async fn describe(call: &Call, space: &Space) -> Reply<Workspace> {
+async fn describe(call: &RequestContext, space: &HostedWorkspace) -> ApiResult<Workspace> {
     Ok(Workspace {
         id: space.id.clone(),
         path: space.path.to_string_lossy().into(),
@@ -125,7 +125,7 @@ async fn describe(call: &Call, space: &Space) -> Reply<Workspace> {
     })
 }
 
-async fn list(call: Call, (): ()) -> Reply<Json<Vec<Workspace>>> {
+async fn list(call: RequestContext, (): ()) -> ApiResult<Json<Vec<Workspace>>> {
     let mut all = Vec::new();
     for space in call.registry.all() {
         all.push(describe(&call, &space).await?);
@@ -133,7 +133,7 @@ async fn list(call: Call, (): ()) -> Reply<Json<Vec<Workspace>>> {
     Ok(Json(all))
 }
 
-async fn get(call: Call, (): ()) -> Reply<Json<Workspace>> {
+async fn get(call: RequestContext, (): ()) -> ApiResult<Json<Workspace>> {
     describe(&call, &*call.space()?).await.map(Json)
 }
 
@@ -157,19 +157,19 @@ struct NewWorkspace {
     channels: Vec<String>,
 }
 
-async fn create(call: Call, Json(new): Json<NewWorkspace>) -> Reply<Json<Workspace>> {
+async fn create(call: RequestContext, Json(new): Json<NewWorkspace>) -> ApiResult<Json<Workspace>> {
     let NewWorkspace { path, client_id: client, yolo, debug, data_dir, env, mut channels } = new;
     let (mode, data_dir) = (Mode { yolo, ..Mode::default() }, (!data_dir.is_empty()).then(|| data_dir.into()));
     channels.sort();
     channels.dedup();
     let request = Request { path, env, mode, debug, data_dir, ..Request::default() };
     match call.registry.join(&client_id(&client)?, request, channels).await? {
-        Joining::Joined(space) => describe(&call, &space).await.map(Json),
-        Joining::NeedsTrust(request) => Err(Failure::from(&request).of(Kind::Conflict).into()),
+        JoinResult::Joined(space) => describe(&call, &space).await.map(Json),
+        JoinResult::NeedsTrust(request) => Err(Failure::from(&request).of(Kind::Conflict).into()),
     }
 }
 
-async fn release(call: Call, (): ()) -> Reply<()> {
+async fn release(call: RequestContext, (): ()) -> ApiResult<()> {
     let client = call.client()?;
     if let Ok(space) = call.space() {
         space.release(&client);
@@ -178,12 +178,12 @@ async fn release(call: Call, (): ()) -> Reply<()> {
     Ok(())
 }
 
-async fn events(call: Call, (): ()) -> Reply<Events> {
+async fn events(call: RequestContext, (): ()) -> ApiResult<EventsResponse> {
     let (client, space) = (call.client()?, call.space()?);
-    call.registry.check_welcome(&client)?;
+    call.registry.check_client(&client)?;
     let outlet = space.attach(&client, None).await?;
     space.mirror.subscribe(&space, outlet.clone());
-    Ok(Events(outlet))
+    Ok(EventsResponse(outlet))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -193,6 +193,9 @@ struct CurrentSession {
     session_id: String,
 }
 
-async fn current_session(call: Call, Json(CurrentSession { session_id }): Json<CurrentSession>) -> Reply<()> {
+async fn current_session(
+    call: RequestContext,
+    Json(CurrentSession { session_id }): Json<CurrentSession>,
+) -> ApiResult<()> {
     call.space()?.show(&call.client()?, (!session_id.is_empty()).then_some(SessionId(session_id))).await
 }

@@ -10,9 +10,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{connected_at, error, is_zero};
-use crate::server::routing::{Call, Json, Reply, Table};
+use crate::server::routing::{ApiResult, Json, RequestContext, RouteTable};
 
-pub(super) fn add_routes(table: &mut Table) {
+pub(super) fn add_routes(table: &mut RouteTable) {
     table.add("GET ~/lsps", "List the language servers", language_servers);
     table.add("GET ~/lsps/{lsp}/diagnostics", "Get what a language server has found, by document", diagnostics);
     table.add("POST ~/lsps/start", "Start the language servers that take a file", start);
@@ -46,7 +46,7 @@ impl From<&ServerView> for LanguageServer {
     }
 }
 
-async fn language_servers(call: Call, (): ()) -> Reply<Json<BTreeMap<String, LanguageServer>>> {
+async fn language_servers(call: RequestContext, (): ()) -> ApiResult<Json<BTreeMap<String, LanguageServer>>> {
     Ok(Json(call.space()?.view().await?.language_servers.iter().map(|it| (it.name.clone(), it.into())).collect()))
 }
 
@@ -74,7 +74,7 @@ struct Position {
     character: usize,
 }
 
-async fn diagnostics(call: Call, (): ()) -> Reply<Json<BTreeMap<String, Vec<Diagnostic>>>> {
+async fn diagnostics(call: RequestContext, (): ()) -> ApiResult<Json<BTreeMap<String, Vec<Diagnostic>>>> {
     let mut by_document = BTreeMap::<_, Vec<_>>::new();
     for it in call.space()?.api().diagnostics(&call.parameter("lsp")?)? {
         let (start, uri) =
@@ -102,11 +102,11 @@ struct FilePath {
     path: PathBuf,
 }
 
-async fn start(call: Call, Json(FilePath { path }): Json<FilePath>) -> Reply<()> {
+async fn start(call: RequestContext, Json(FilePath { path }): Json<FilePath>) -> ApiResult<()> {
     Ok(call.space()?.api().start_language_servers(&path)?)
 }
 
-async fn stop(call: Call, (): ()) -> Reply<()> {
+async fn stop(call: RequestContext, (): ()) -> ApiResult<()> {
     call.space()?.api().stop_language_servers().await;
     Ok(())
 }

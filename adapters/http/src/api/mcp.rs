@@ -11,10 +11,10 @@ use serde_json::{Map, Value};
 
 use super::extensions::PromptText;
 use super::{connected_at, error, is_zero, run, until};
-use crate::server::fault::Fault;
-use crate::server::routing::{Call, Json, Reply, Table};
+use crate::server::fault::ApiError;
+use crate::server::routing::{ApiResult, Json, RequestContext, RouteTable};
 
-pub(super) fn add_routes(table: &mut Table) {
+pub(super) fn add_routes(table: &mut RouteTable) {
     table.add("GET ~/mcp/states", "List the MCP servers", mcp_servers);
     table.add("POST ~/mcp/refresh-tools", "Ask a server again what it offers", refresh);
     table.add("POST ~/mcp/refresh-prompts", "Ask a server again what it offers", refresh);
@@ -69,7 +69,7 @@ impl From<&ServerView> for McpServer {
     }
 }
 
-async fn mcp_servers(call: Call, (): ()) -> Reply<Json<BTreeMap<String, McpServer>>> {
+async fn mcp_servers(call: RequestContext, (): ()) -> ApiResult<Json<BTreeMap<String, McpServer>>> {
     Ok(Json(call.space()?.view().await?.mcp_servers.iter().map(|it| (it.name.clone(), it.into())).collect()))
 }
 
@@ -78,7 +78,7 @@ struct ServerName {
     name: String,
 }
 
-async fn refresh(call: Call, Json(ServerName { name }): Json<ServerName>) -> Reply<()> {
+async fn refresh(call: RequestContext, Json(ServerName { name }): Json<ServerName>) -> ApiResult<()> {
     Ok(call.space()?.api().refresh_mcp(&name)?)
 }
 
@@ -100,7 +100,10 @@ struct Resource {
     blob: Option<String>,
 }
 
-async fn resource(call: Call, Json(ResourceName { name, uri }): Json<ResourceName>) -> Reply<Json<Vec<Resource>>> {
+async fn resource(
+    call: RequestContext,
+    Json(ResourceName { name, uri }): Json<ResourceName>,
+) -> ApiResult<Json<Vec<Resource>>> {
     let mention = format!("{name}/{uri}");
     let read = call.space()?.api().mcp_resource(name, uri.clone()).await?;
     let resource = |Attachment { path, content }| {
@@ -135,7 +138,7 @@ struct Argument {
     required: bool,
 }
 
-async fn prompts(call: Call, (): ()) -> Reply<Json<Vec<McpPrompt>>> {
+async fn prompts(call: RequestContext, (): ()) -> ApiResult<Json<Vec<McpPrompt>>> {
     let argument = |it: crush_domain::extension::command::Argument| Argument {
         id: it.name.clone(),
         title: it.name,
@@ -161,9 +164,9 @@ struct PromptName {
 }
 
 async fn prompt(
-    call: Call,
+    call: RequestContext,
     Json(PromptName { client_id, prompt_id, args }): Json<PromptName>,
-) -> Reply<Json<PromptText>> {
+) -> ApiResult<Json<PromptText>> {
     Ok(Json(PromptText { prompt: call.space()?.api().mcp_prompt(&client_id, &prompt_id, args).await? }))
 }
 
@@ -174,7 +177,7 @@ struct PendingAuth {
     url: String,
 }
 
-async fn pending(call: Call, (): ()) -> Reply<Json<Vec<PendingAuth>>> {
+async fn pending(call: RequestContext, (): ()) -> ApiResult<Json<Vec<PendingAuth>>> {
     let space = call.space()?;
     let (config, servers) = (space.api().config(), space.view().await?.mcp_servers);
     let pending = |ServerView { name, .. }| PendingAuth {
@@ -190,11 +193,14 @@ struct AuthUrl {
     auth_url: Option<String>,
 }
 
-async fn auth_url(call: Call, (): ()) -> Reply<Json<AuthUrl>> {
+async fn auth_url(call: RequestContext, (): ()) -> ApiResult<Json<AuthUrl>> {
     Ok(Json(AuthUrl { auth_url: call.space()?.mirror.invitation(&Account::Mcp(call.parameter("name")?)) }))
 }
 
-async fn sign_in(call: Call, Json(ServerName { name }): Json<ServerName>) -> Reply<Json<Map<String, Value>>> {
+async fn sign_in(
+    call: RequestContext,
+    Json(ServerName { name }): Json<ServerName>,
+) -> ApiResult<Json<Map<String, Value>>> {
     let (space, account) = (call.space()?, Account::Mcp(name));
     let listener = space.listen(Subscription::OpenSession);
     space.command(Command::SignIn { account: account.clone() }).await?;
@@ -202,7 +208,7 @@ async fn sign_in(call: Call, Json(ServerName { name }): Json<ServerName>) -> Rep
         Event::SignIn { account: whose, step } if whose == account => match step {
             SignInStep::Done => Some(Ok(Json(Map::new()))),
             SignInStep::Failed(failure) => Some(Err(failure.into())),
-            SignInStep::Cancelled => Some(Err(Fault::conflict("the sign-in was cancelled"))),
+            SignInStep::Cancelled => Some(Err(ApiError::conflict("the sign-in was cancelled"))),
             SignInStep::Started | SignInStep::Invited(_) => None,
         },
         _ => None,

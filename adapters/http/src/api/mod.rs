@@ -22,14 +22,14 @@ use crush_ports::protocol::{self, Command, Connection, ServerState, ServerView};
 
 pub(crate) use self::events::Event;
 pub(crate) use self::lenient::decode;
-pub(crate) use self::mirror::Mirror;
-pub(crate) use self::runs::Runs;
-use crate::server::fault::Fault;
-use crate::server::routing::{Call, Reply, Table};
+pub(crate) use self::mirror::Broadcaster;
+pub(crate) use self::runs::RunQueue;
+use crate::server::fault::ApiError;
+use crate::server::routing::{ApiResult, RequestContext, RouteTable};
 
 /// In a route, `~` stands for `/v1/workspaces/{id}`.
-pub(crate) fn routes() -> Table {
-    let mut table = Table::default();
+pub(crate) fn routes() -> RouteTable {
+    let mut table = RouteTable::default();
     lifecycle::add_routes(&mut table);
     sessions::add_routes(&mut table);
     agent::add_routes(&mut table);
@@ -42,8 +42,8 @@ pub(crate) fn routes() -> Table {
     table
 }
 
-fn required(name: &str, value: String) -> Reply<String> {
-    if value.is_empty() { Err(Fault::invalid(format!("{name} is required"))) } else { Ok(value) }
+fn required(name: &str, value: String) -> ApiResult<String> {
+    if value.is_empty() { Err(ApiError::invalid(format!("{name} is required"))) } else { Ok(value) }
 }
 
 /// As Go writes a time, which for none is the start of the year 1.
@@ -56,16 +56,19 @@ fn is_zero<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-async fn run(call: Call, command: Command) -> Reply<()> {
+async fn run(call: RequestContext, command: Command) -> ApiResult<()> {
     Ok(call.space()?.command(command).await?)
 }
 
 /// Reads events until `pick` settles the request with one.
-async fn until<T>(listener: &dyn Connection, mut pick: impl FnMut(protocol::Event) -> Option<Reply<T>>) -> Reply<T> {
+async fn until<T>(
+    listener: &dyn Connection,
+    mut pick: impl FnMut(protocol::Event) -> Option<ApiResult<T>>,
+) -> ApiResult<T> {
     loop {
         let events = listener.events().await;
         if events.is_empty() {
-            return Err(Fault::conflict("the workspace has closed"));
+            return Err(ApiError::conflict("the workspace has closed"));
         }
         if let Some(settled) = events.into_iter().find_map(&mut pick) {
             return settled;

@@ -10,13 +10,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::events::RunComplete;
 use crate::lock;
-use crate::server::space::Space;
+use crate::server::space::HostedWorkspace;
 
 const MAX_WAITING: usize = 100;
 
 /// By session, the oldest first. A session has an entry for as long as a task serves it.
 #[derive(Default)]
-pub(crate) struct Runs(Mutex<HashMap<SessionId, Vec<Arc<Run>>>>);
+pub(crate) struct RunQueue(Mutex<HashMap<SessionId, Vec<Arc<Run>>>>);
 
 struct Run {
     id: String,
@@ -24,7 +24,7 @@ struct Run {
     dropped: CancellationToken,
 }
 
-impl Runs {
+impl RunQueue {
     pub(super) fn waiting(&self, session: &SessionId) -> Vec<String> {
         let lines = lock(&self.0);
         let waiting = lines.get(session).into_iter().flatten().filter(|run| !run.dropped.is_cancelled());
@@ -44,7 +44,7 @@ impl Runs {
     }
 }
 
-impl Space {
+impl HostedWorkspace {
     pub(super) async fn submit(
         self: &Arc<Self>,
         session: SessionId,

@@ -12,12 +12,12 @@ use serde::{Deserialize, Serialize};
 use super::messages::Message;
 use super::{required, rfc_3339};
 use crate::new_id;
-use crate::server::routing::{Call, Json, Reply, Table};
-use crate::server::space::Space;
+use crate::server::routing::{ApiResult, Json, RequestContext, RouteTable};
+use crate::server::space::HostedWorkspace;
 
 const MAX_USER_MESSAGES: usize = 10_000;
 
-pub(super) fn add_routes(table: &mut Table) {
+pub(super) fn add_routes(table: &mut RouteTable) {
     table.add("GET ~/sessions", "List the sessions, the latest first", list);
     table.add("POST ~/sessions", "Make an empty session", create);
     table.add("GET ~/sessions/{sid}", "Get a session", get);
@@ -102,16 +102,16 @@ impl File {
 }
 
 /// The session that the path names.
-pub(super) async fn named(call: &Call) -> Reply<SessionView> {
+pub(super) async fn named(call: &RequestContext) -> ApiResult<SessionView> {
     Ok(call.space()?.session(SessionId(call.parameter("sid")?)).await?)
 }
 
-fn shown(space: &Space, view: SessionView) -> Json<Session> {
+fn shown(space: &HostedWorkspace, view: SessionView) -> Json<Session> {
     let is_busy = view.activity.is_some() || !space.runs.waiting(&view.session.id).is_empty();
     Json(Session { is_busy, attached_clients: view.viewers, ..view.session.into() })
 }
 
-async fn list(call: Call, (): ()) -> Reply<Json<Vec<Session>>> {
+async fn list(call: RequestContext, (): ()) -> ApiResult<Json<Vec<Session>>> {
     let crush_ports::protocol::SessionList { sessions, busy, viewers } = call.space()?.connection().sessions().await?;
     let shown = |session: session::Session| {
         let (is_busy, attached_clients) = (busy.contains(&session.id), viewers.get(&session.id).copied().unwrap_or(0));
@@ -127,13 +127,13 @@ struct NewSession {
     title: String,
 }
 
-async fn create(call: Call, Json(NewSession { title }): Json<NewSession>) -> Reply<Json<Session>> {
+async fn create(call: RequestContext, Json(NewSession { title }): Json<NewSession>) -> ApiResult<Json<Session>> {
     let (space, session) = (call.space()?, SessionId(new_id()));
     space.command(Command::CreateSession { session: session.clone(), title }).await?;
     Ok(shown(&space, space.session(session).await?))
 }
 
-pub(super) async fn get(call: Call, (): ()) -> Reply<Json<Session>> {
+pub(super) async fn get(call: RequestContext, (): ()) -> ApiResult<Json<Session>> {
     Ok(shown(&*call.space()?, named(&call).await?))
 }
 
@@ -147,7 +147,10 @@ struct Revision {
     todos: Option<Vec<Todo>>,
 }
 
-async fn revise(call: Call, Json(Revision { id, title, cost, todos }): Json<Revision>) -> Reply<Json<Session>> {
+async fn revise(
+    call: RequestContext,
+    Json(Revision { id, title, cost, todos }): Json<Revision>,
+) -> ApiResult<Json<Session>> {
     let (space, session) = (call.space()?, SessionId(id.filter(|id| !id.is_empty()).unwrap_or(call.parameter("sid")?)));
     let todo = |Todo { content, status, active_form }| session::Todo { content, status, active_form };
     let todos = todos.map(|todos| todos.into_iter().map(todo).collect());
@@ -155,39 +158,39 @@ async fn revise(call: Call, Json(Revision { id, title, cost, todos }): Json<Revi
     Ok(shown(&space, space.session(session).await?))
 }
 
-async fn delete(call: Call, (): ()) -> Reply<()> {
+async fn delete(call: RequestContext, (): ()) -> ApiResult<()> {
     let session = named(&call).await?.session.id;
     Ok(call.space()?.command(Command::DeleteSession { session }).await?)
 }
 
-async fn messages(call: Call, (): ()) -> Reply<Json<Vec<Message>>> {
+async fn messages(call: RequestContext, (): ()) -> ApiResult<Json<Vec<Message>>> {
     let SessionView { session, messages, .. } = named(&call).await?;
     Ok(Json(messages.iter().map(|message| Message::of(&session.id, message)).collect()))
 }
 
-async fn prompts(call: Call, (): ()) -> Reply<Json<Vec<Message>>> {
+async fn prompts(call: RequestContext, (): ()) -> ApiResult<Json<Vec<Message>>> {
     let SessionView { session, messages, .. } = named(&call).await?;
     let prompts = messages.iter().rev().filter(|message| message.role == Role::User);
     Ok(Json(prompts.map(|message| Message::of(&session.id, message)).collect()))
 }
 
-async fn all_prompts(call: Call, (): ()) -> Reply<Json<Vec<Message>>> {
+async fn all_prompts(call: RequestContext, (): ()) -> ApiResult<Json<Vec<Message>>> {
     let messages = call.space()?.api().user_messages(MAX_USER_MESSAGES).await?;
     Ok(Json(messages.iter().map(|(session, message)| Message::of(session, message)).collect()))
 }
 
-async fn history(call: Call, (): ()) -> Reply<Json<Vec<File>>> {
+async fn history(call: RequestContext, (): ()) -> ApiResult<Json<Vec<File>>> {
     let session = named(&call).await?.session.id;
     let versions = call.space()?.api().file_versions(&session, None).await?;
     Ok(Json(versions.into_iter().map(|version| File::of(&session, version)).collect()))
 }
 
-async fn reads(space: &Space, session: String) -> Reply<Vec<(PathBuf, Timestamp)>> {
+async fn reads(space: &HostedWorkspace, session: String) -> ApiResult<Vec<(PathBuf, Timestamp)>> {
     let session = space.session(SessionId(session)).await?.session.id;
     Ok(space.api().reads(&session).await?)
 }
 
-async fn read_files(call: Call, (): ()) -> Reply<Json<Vec<String>>> {
+async fn read_files(call: RequestContext, (): ()) -> ApiResult<Json<Vec<String>>> {
     let reads = reads(&*call.space()?, call.parameter("sid")?).await?;
     Ok(Json(reads.into_iter().map(|(path, _)| path.to_string_lossy().into()).collect()))
 }
@@ -198,11 +201,11 @@ struct FileRead {
     path: PathBuf,
 }
 
-async fn mark_read(call: Call, Json(FileRead { session_id, path }): Json<FileRead>) -> Reply<()> {
+async fn mark_read(call: RequestContext, Json(FileRead { session_id, path }): Json<FileRead>) -> ApiResult<()> {
     Ok(call.space()?.api().mark_read(&SessionId(required("session_id", session_id)?), &path).await?)
 }
 
-async fn last_read(call: Call, (): ()) -> Reply<Json<String>> {
+async fn last_read(call: RequestContext, (): ()) -> ApiResult<Json<String>> {
     let space = call.space()?;
     let named = space.path.join(call.parameter("path")?);
     let wanted = crush_files::resolve(&named).unwrap_or(named);

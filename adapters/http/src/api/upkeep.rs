@@ -7,9 +7,13 @@ use crush_ports::protocol::{ServerView, SignInStep, WorkspaceView};
 use super::events::Change::{Created, Updated};
 use super::events::{AgentEvent, ConfigChanged, Event, ServerEvent, SkillsEvent};
 use super::extensions;
-use crate::server::space::Space;
+use crate::server::space::HostedWorkspace;
 
-pub(super) async fn changes(space: &Space, before: &WorkspaceView, now: &WorkspaceView) -> Result<Vec<Event>, Failure> {
+pub(super) async fn changes(
+    space: &HostedWorkspace,
+    before: &WorkspaceView,
+    now: &WorkspaceView,
+) -> Result<Vec<Event>, Failure> {
     let lsp = server_changes(&before.language_servers, &now.language_servers);
     let mut events: Vec<_> =
         lsp.map(|(kind, it)| Event::Lsp(Updated(ServerEvent { kind, server: it.into() }))).collect();
@@ -41,7 +45,11 @@ fn server_changes<'a>(
     })
 }
 
-pub(super) async fn sign_in(space: &Space, provider: String, step: SignInStep) -> Result<Vec<Event>, Failure> {
+pub(super) async fn sign_in(
+    space: &HostedWorkspace,
+    provider: String,
+    step: SignInStep,
+) -> Result<Vec<Event>, Failure> {
     let way =
         space.connection().models().await?.providers.iter().find(|it| it.id == provider).and_then(|it| it.sign_in);
     let (kind, aws_sso_url, error) = match (way == Some(SignInWay::Command), step) {

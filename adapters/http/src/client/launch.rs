@@ -11,7 +11,7 @@ use serde_json::json;
 use tokio::time::{sleep, timeout};
 
 use super::Remote;
-use super::transport::{Method, Transport, Trouble};
+use super::transport::{Method, Transport, TransportError};
 use crate::Build;
 
 const POLL: Duration = Duration::from_millis(5);
@@ -28,30 +28,31 @@ pub struct Launcher {
 }
 
 /// Does `work` once a server is there.
-pub(super) async fn with_server<T, F: Future<Output = Result<T, Trouble>>>(
+pub(super) async fn with_server<T, F: Future<Output = Result<T, TransportError>>>(
     remote: &Remote,
     transport: &Transport,
     work: impl Fn() -> F,
-) -> Result<T, Trouble> {
+) -> Result<T, TransportError> {
     let Some(launcher) = &remote.launcher else { return work().await };
     let mut tries = 1..TRIES;
     loop {
-        let late =
-            |_| Trouble::Refused(launcher.failed(&format!("it was not ready within {:?}", launcher.ready_within)));
+        let late = |_| {
+            TransportError::Refused(launcher.failed(&format!("it was not ready within {:?}", launcher.ready_within)))
+        };
         timeout(launcher.ready_within, launcher.provide(&remote.build, transport)).await.map_err(late)??;
         match work().await {
-            Err(Trouble::Absent(_)) if tries.next().is_some() => {}
+            Err(TransportError::Unavailable(_)) if tries.next().is_some() => {}
             outcome => return outcome,
         }
     }
 }
 
 impl Launcher {
-    async fn provide(&self, ours: &Build, transport: &Transport) -> Result<(), Trouble> {
+    async fn provide(&self, ours: &Build, transport: &Transport) -> Result<(), TransportError> {
         if transport.get::<Build>("version").await.is_ok_and(|theirs| theirs == *ours) {
             return Ok(());
         }
-        let failed = |error: std::io::Error| Trouble::Refused(self.failed(&error.to_string()));
+        let failed = |error: std::io::Error| TransportError::Refused(self.failed(&error.to_string()));
         crush_files::create_private_dir(&self.folder).map_err(failed)?;
         let _lock = loop {
             match crush_files::lock_within(&self.folder.join("start"), Duration::ZERO) {
@@ -71,26 +72,26 @@ impl Launcher {
             if timeout(POLL, server.wait()).await.is_ok() {
                 let said = std::fs::read_to_string(self.folder.join("stderr.log")).unwrap_or_default();
                 let said = said.lines().next().unwrap_or("it exited").trim_start_matches("error: ");
-                return Err(Trouble::Refused(self.failed(&text::one_line(said, 500))));
+                return Err(TransportError::Refused(self.failed(&text::one_line(said, 500))));
             }
         }
         Ok(())
     }
 
     /// Whether a server is there to stay. One of another build is asked to go, and does if it is idle.
-    async fn keeps_running(ours: &Build, transport: &Transport) -> Result<bool, Trouble> {
+    async fn keeps_running(ours: &Build, transport: &Transport) -> Result<bool, TransportError> {
         loop {
             match transport.get::<Build>("version").await {
                 Ok(theirs) if theirs == *ours => return Ok(true),
                 Ok(_) => {
                     let asked =
                         transport.send(Method::POST, "control", Some(&json!({"command": "shutdown_if_idle"}))).await;
-                    if matches!(asked, Err(Trouble::Refused(_))) {
+                    if matches!(asked, Err(TransportError::Refused(_))) {
                         return Ok(true);
                     }
                     sleep(POLL).await;
                 }
-                Err(Trouble::Absent(_)) => return Ok(false),
+                Err(TransportError::Unavailable(_)) => return Ok(false),
                 Err(refusal) => return Err(refusal),
             }
         }

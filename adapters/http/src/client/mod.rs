@@ -19,7 +19,7 @@ use tokio::sync::{Notify, watch};
 use tokio_util::task::AbortOnDropHandle;
 
 pub use self::launch::Launcher;
-use self::transport::{Method, Transport, Trouble};
+use self::transport::{Method, Transport, TransportError};
 use crate::wire::{Admission, Joined};
 use crate::{Address, Build, RemoteOptions, Request, lock, new_id};
 
@@ -128,7 +128,7 @@ impl Client {
 }
 
 impl Shared {
-    async fn ask_to_join(&self) -> Result<Admission, Trouble> {
+    async fn ask_to_join(&self) -> Result<Admission, TransportError> {
         let request = lock(&self.state).request.clone();
         self.transport.post(&format!("internal/join?client_id={}", self.id), &request).await
     }

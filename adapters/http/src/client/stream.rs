@@ -10,7 +10,7 @@ use reqwest::Response;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::transport::{Method, Trouble};
+use super::transport::{Method, TransportError};
 use super::{Link, Shared, launch};
 use crate::lock;
 use crate::wire::{Admission, Attach, Frame};
@@ -30,7 +30,7 @@ pub(super) struct Stream {
 }
 
 impl Shared {
-    pub(super) async fn attach(&self, workspace: String) -> Result<Stream, Trouble> {
+    pub(super) async fn attach(&self, workspace: String) -> Result<Stream, TransportError> {
         let attach = {
             let state = lock(&self.state);
             let mut terms = self.terms.clone();
@@ -69,7 +69,7 @@ impl Shared {
         while let Ok(Ok(Some(chunk))) = timeout(MAX_SILENCE, response.chunk()).await {
             let mut rest = &chunk[..];
             while let Some(event) = parser.next(&mut rest).map_err(|_| Failure::new("the session is over 1 GiB"))? {
-                match serde_json::from_str(&event.data).map_err(|_| self.transport.skew())? {
+                match serde_json::from_str(&event.data).map_err(|_| self.transport.version_mismatch())? {
                     Frame::Event(event) => self.deliver(*event),
                     Frame::Mark(heard) => drop(mark.send_replace(heard)),
                 }
@@ -107,15 +107,15 @@ impl Shared {
                 }
                 launch::with_server(&self.remote, &self.transport, || self.rejoin()).await
             };
-            let trouble = match timeout(MAX_SILENCE, attempt).await {
+            let error = match timeout(MAX_SILENCE, attempt).await {
                 Ok(Ok(stream)) => return Ok(stream),
-                Ok(Err(trouble)) => trouble,
-                Err(_) => Trouble::Absent(self.lost()),
+                Ok(Err(error)) => error,
+                Err(_) => TransportError::Unavailable(self.lost()),
             };
             if self.remote.patience.is_some_and(|patience| since.elapsed() + pause > patience) {
-                return Err(trouble.into());
+                return Err(error.into());
             }
-            if let Trouble::Refused(failure) = trouble
+            if let TransportError::Refused(failure) = error
                 && said.replace(failure.clone()).as_ref() != Some(&failure)
             {
                 self.deliver(Event::Disconnected(failure));
@@ -123,7 +123,7 @@ impl Shared {
         }
     }
 
-    async fn rejoin(&self) -> Result<Stream, Trouble> {
+    async fn rejoin(&self) -> Result<Stream, TransportError> {
         loop {
             match self.ask_to_join().await? {
                 Admission::Joined(joined) => return self.attach(joined.workspace).await,

@@ -22,14 +22,14 @@ pub(super) struct Transport {
     token: Option<Secret>,
 }
 
-pub(super) enum Trouble {
+pub(super) enum TransportError {
     /// No server is there, or it is on its way out.
-    Absent(Failure),
+    Unavailable(Failure),
     Refused(Failure),
 }
 
-impl From<Trouble> for Failure {
-    fn from((Trouble::Absent(failure) | Trouble::Refused(failure)): Trouble) -> Self {
+impl From<TransportError> for Failure {
+    fn from((TransportError::Unavailable(failure) | TransportError::Refused(failure)): TransportError) -> Self {
         failure
     }
 }
@@ -56,7 +56,7 @@ impl Transport {
         method: Method,
         route: &str,
         body: Option<&(impl Serialize + Sync)>,
-    ) -> Result<Response, Trouble> {
+    ) -> Result<Response, TransportError> {
         self.check_owner()?;
         let authority = if let Address::Tcp(url) = &self.address { url.authority() } else { "localhost" };
         let mut request = self.client.request(method, format!("http://{authority}{}/v1/{route}", self.address.base()));
@@ -69,7 +69,7 @@ impl Transport {
         let response = request.send().await.map_err(|error| {
             let (is_ours, cause) = (error.is_builder(), crush_net::root_cause(&error.without_url()));
             if is_ours {
-                Trouble::Refused(Failure::new(format!("cannot send that to a server: {cause}")))
+                TransportError::Refused(Failure::new(format!("cannot send that to a server: {cause}")))
             } else {
                 self.unreachable(&cause)
             }
@@ -79,15 +79,17 @@ impl Transport {
             return Ok(response);
         }
         let said = serde_json::from_slice(&crush_net::read_start(response, MAX_ERROR_BYTES).await);
-        let failure =
-            said.map_or_else(|_| self.skew(), |ErrorBody { message, hint }| Failure { hint, ..Failure::new(message) });
+        let failure = said.map_or_else(
+            |_| self.version_mismatch(),
+            |ErrorBody { message, hint }| Failure { hint, ..Failure::new(message) },
+        );
         Err(match status {
-            StatusCode::SERVICE_UNAVAILABLE => Trouble::Absent(failure),
-            StatusCode::UNAUTHORIZED => Trouble::Refused(
+            StatusCode::SERVICE_UNAVAILABLE => TransportError::Unavailable(failure),
+            StatusCode::UNAUTHORIZED => TransportError::Refused(
                 Failure::new(format!("the server at {} wants its token", self.address))
                     .hint("set CRUSH_SERVER_TOKEN to the one that it uses"),
             ),
-            _ => Trouble::Refused(failure),
+            _ => TransportError::Refused(failure),
         })
     }
 
@@ -95,40 +97,40 @@ impl Transport {
         &self,
         route: &str,
         body: &(impl Serialize + Sync),
-    ) -> Result<T, Trouble> {
+    ) -> Result<T, TransportError> {
         self.decode(self.send(Method::POST, route, Some(body)).await?).await
     }
 
-    pub(super) async fn get<T: DeserializeOwned>(&self, route: &str) -> Result<T, Trouble> {
+    pub(super) async fn get<T: DeserializeOwned>(&self, route: &str) -> Result<T, TransportError> {
         self.decode(self.send(Method::GET, route, None::<&()>).await?).await
     }
 
-    async fn decode<T: DeserializeOwned>(&self, response: Response) -> Result<T, Trouble> {
+    async fn decode<T: DeserializeOwned>(&self, response: Response) -> Result<T, TransportError> {
         let body = crush_net::read_all(response, MAX_ANSWER_BYTES)
             .await
             .map_err(|error| self.unreachable(&error.to_string()))?;
-        serde_json::from_slice(&body).map_err(|_| Trouble::Refused(self.skew()))
+        serde_json::from_slice(&body).map_err(|_| TransportError::Refused(self.version_mismatch()))
     }
 
-    fn unreachable(&self, cause: &str) -> Trouble {
+    fn unreachable(&self, cause: &str) -> TransportError {
         let failure = Failure::new(format!("cannot reach the server at {}: {cause}", self.address));
-        Trouble::Absent(failure.hint("start it with `crush serve` and the same --host"))
+        TransportError::Unavailable(failure.hint("start it with `crush serve` and the same --host"))
     }
 
-    pub(super) fn skew(&self) -> Failure {
+    pub(super) fn version_mismatch(&self) -> Failure {
         Failure::new(format!("the server at {} does not speak this version's protocol", self.address))
             .hint("close its other clients and stop it, or choose another address with --host")
     }
 
     /// Anyone can put a socket in a shared folder, and would be sent our environment.
-    fn check_owner(&self) -> Result<(), Trouble> {
+    fn check_owner(&self) -> Result<(), TransportError> {
         #[cfg(unix)]
         if let Address::Socket(path) = &self.address
             && let Ok(socket) = path.metadata()
             && std::os::unix::fs::MetadataExt::uid(&socket) != rustix::process::geteuid().as_raw()
         {
             let failure = Failure::new(format!("{} belongs to another user", path.display()));
-            return Err(Trouble::Refused(failure.hint("choose another address with --host")));
+            return Err(TransportError::Refused(failure.hint("choose another address with --host")));
         }
         Ok(())
     }

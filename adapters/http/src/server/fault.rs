@@ -7,7 +7,7 @@ use crush_domain::failure::{Failure, Kind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub(crate) struct Fault {
+pub(crate) struct ApiError {
     status: StatusCode,
     failure: Failure,
 }
@@ -21,7 +21,7 @@ pub(crate) struct ErrorBody {
     pub hint: Option<String>,
 }
 
-impl Fault {
+impl ApiError {
     pub(crate) fn new(status: StatusCode, message: impl Into<String>) -> Self {
         Self { status, failure: Failure::new(message) }
     }
@@ -39,7 +39,7 @@ impl Fault {
     }
 }
 
-impl From<Failure> for Fault {
+impl From<Failure> for ApiError {
     fn from(failure: Failure) -> Self {
         let status = match failure.kind {
             Kind::Invalid => StatusCode::BAD_REQUEST,
@@ -51,7 +51,7 @@ impl From<Failure> for Fault {
     }
 }
 
-impl IntoResponse for Fault {
+impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let body = serde_json::json!(ErrorBody { message: self.failure.message, hint: self.failure.hint });
         (self.status, [(CONTENT_TYPE, "application/json")], body.to_string()).into_response()

@@ -10,16 +10,16 @@ use axum::response::{IntoResponse, Response};
 use crush_domain::secret::Secret;
 use subtle::ConstantTimeEq;
 
-use super::fault::Fault;
+use super::fault::ApiError;
 use crate::Address;
 
-pub(super) struct Guard {
+pub(super) struct AccessPolicy {
     token: Option<Secret>,
     /// `Host` is no guide to this, since a page can make its own name lead here.
     origin: Option<String>,
 }
 
-impl Guard {
+impl AccessPolicy {
     pub(super) fn new(address: &Address, token: Option<Secret>) -> Self {
         let origin = if let Address::Tcp(url) = address { Some(url.origin().ascii_serialization()) } else { None };
         Self { token, origin }
@@ -34,13 +34,14 @@ impl Guard {
     }
 }
 
-pub(super) async fn check(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
+pub(super) async fn check(State(guard): State<Arc<AccessPolicy>>, request: Request, next: Next) -> Response {
     let is_foreign = |origin: &HeaderValue| guard.origin.as_ref().is_none_or(|own| origin != own);
     if request.headers().get_all(ORIGIN).iter().any(is_foreign) {
-        return Fault::new(StatusCode::FORBIDDEN, "pages of another origin may not call this server").into_response();
+        return ApiError::new(StatusCode::FORBIDDEN, "pages of another origin may not call this server")
+            .into_response();
     }
     if !guard.admits(request.headers().get(AUTHORIZATION)) {
-        let fault = Fault::new(StatusCode::UNAUTHORIZED, "send the server's token as `Authorization: Bearer TOKEN`");
+        let fault = ApiError::new(StatusCode::UNAUTHORIZED, "send the server's token as `Authorization: Bearer TOKEN`");
         return ([(WWW_AUTHENTICATE, "Bearer")], fault).into_response();
     }
     next.run(request).await

@@ -11,9 +11,9 @@ use futures_util::FutureExt;
 use tokio::sync::watch;
 
 use super::differences;
-use super::outlet::{self, Outlet};
-use super::registry::Joining;
-use super::routing::{Call, Events, Internal, Reply, Table};
+use super::outlet::{self, EventStream};
+use super::registry::JoinResult;
+use super::routing::{ApiResult, EventsResponse, InternalJson, RequestContext, RouteTable};
 use crate::Request;
 use crate::wire::{self, Admission, Attach, Frame, Joined};
 
@@ -21,22 +21,25 @@ use crate::wire::{self, Admission, Attach, Frame, Joined};
 const HEARTBEAT: Duration = Duration::from_secs(15);
 
 /// A connection, and how many of its commands have been carried out.
-pub(crate) struct Line {
+pub(crate) struct ClientConnection {
     connection: Arc<dyn Connection>,
     mark: watch::Sender<u64>,
 }
 
-pub(super) fn add_routes(table: &mut Table) {
+pub(super) fn add_routes(table: &mut RouteTable) {
     table.add("POST /v1/internal/join?client_id", "", join);
     table.add("POST /v1/internal/{id}/events?client_id", "", events);
     table.add("POST /v1/internal/{id}/command?client_id", "", command);
     table.add("POST /v1/internal/{id}/query?client_id", "", query);
 }
 
-async fn join(call: Call, Internal(request): Internal<Request>) -> Reply<Internal<Admission>> {
-    Ok(Internal(match call.registry.join(&call.client()?, request.clone(), Vec::new()).await? {
-        Joining::NeedsTrust(request) => Admission::NeedsTrust(request),
-        Joining::Joined(space) => Admission::Joined(Joined {
+async fn join(
+    call: RequestContext,
+    InternalJson(request): InternalJson<Request>,
+) -> ApiResult<InternalJson<Admission>> {
+    Ok(InternalJson(match call.registry.join(&call.client()?, request.clone(), Vec::new()).await? {
+        JoinResult::NeedsTrust(request) => Admission::NeedsTrust(request),
+        JoinResult::Joined(space) => Admission::Joined(Joined {
             workspace: space.id.clone(),
             is_stored: space.hosted.storage() != Storage::Memory,
             warnings: differences::of(&space, &request).await?,
@@ -44,9 +47,12 @@ async fn join(call: Call, Internal(request): Internal<Request>) -> Reply<Interna
     }))
 }
 
-async fn events(call: Call, Internal(Attach { terms, env, session }): Internal<Attach>) -> Reply<Events> {
+async fn events(
+    call: RequestContext,
+    InternalJson(Attach { terms, env, session }): InternalJson<Attach>,
+) -> ApiResult<EventsResponse> {
     let (space, client) = (call.space()?, call.client()?);
-    call.registry.check_welcome(&client)?;
+    call.registry.check_client(&client)?;
     let rules = |typed: &[String]| -> Result<Vec<_>, Failure> {
         typed.iter().map(|rule| Rule::parse(rule).map_err(|failure| failure.of(Kind::Invalid))).collect()
     };
@@ -57,7 +63,7 @@ async fn events(call: Call, Internal(Attach { terms, env, session }): Internal<A
         overrides: terms.overrides,
         variables: differences::variables(&space, wire::parse_environment(&env)),
     };
-    let line = Arc::new(Line {
+    let line = Arc::new(ClientConnection {
         connection: space.hosted.connect(terms, Subscription::OpenSession),
         mark: watch::Sender::new(0),
     });
@@ -74,10 +80,10 @@ async fn events(call: Call, Internal(Attach { terms, env, session }): Internal<A
     send(&outlet, missed, None);
     let (ended, stream) = (outlet.ended.clone(), outlet.clone());
     space.relays.spawn(ended.run_until_cancelled_owned(async move { relay(&line, &stream).await }));
-    Ok(Events(outlet))
+    Ok(EventsResponse(outlet))
 }
 
-async fn relay(line: &Line, outlet: &Outlet) {
+async fn relay(line: &ClientConnection, outlet: &EventStream) {
     let mut marks = line.mark.subscribe();
     marks.mark_changed();
     let mut heartbeat = tokio::time::interval(HEARTBEAT);
@@ -98,7 +104,7 @@ async fn relay(line: &Line, outlet: &Outlet) {
     }
 }
 
-fn send(outlet: &Outlet, events: Vec<Event>, mark: Option<u64>) {
+fn send(outlet: &EventStream, events: Vec<Event>, mark: Option<u64>) {
     let mut chunk = Vec::new();
     for frame in events.into_iter().map(|event| Frame::Event(event.into())).chain(mark.map(Frame::Mark)) {
         if let Err(error) = outlet::encode(&mut chunk, &frame) {
@@ -109,14 +115,20 @@ fn send(outlet: &Outlet, events: Vec<Event>, mark: Option<u64>) {
 }
 
 /// Gives the mark that follows the command's first events.
-async fn command(call: Call, Internal(command): Internal<Command>) -> Reply<Internal<Result<u64, Failure>>> {
+async fn command(
+    call: RequestContext,
+    InternalJson(command): InternalJson<Command>,
+) -> ApiResult<InternalJson<Result<u64, Failure>>> {
     let line = call.space()?.line(&call.client()?)?;
     let done = line.connection.command(command).await;
     line.mark.send_modify(|mark| *mark += 1);
-    Ok(Internal(done.map(|()| *line.mark.borrow())))
+    Ok(InternalJson(done.map(|()| *line.mark.borrow())))
 }
 
-async fn query(call: Call, Internal(query): Internal<Query>) -> Reply<Internal<Result<Answer, Failure>>> {
+async fn query(
+    call: RequestContext,
+    InternalJson(query): InternalJson<Query>,
+) -> ApiResult<InternalJson<Result<Answer, Failure>>> {
     let line = call.space()?.line(&call.client()?)?;
-    Ok(Internal(line.connection.query(query).await))
+    Ok(InternalJson(line.connection.query(query).await))
 }

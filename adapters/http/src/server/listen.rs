@@ -21,7 +21,7 @@ const KEEPALIVE: TcpKeepalive = {
 
 pub(super) enum Listener {
     #[cfg(unix)]
-    Socket(socket::OwnersOnly),
+    Socket(socket::PrivateSocket),
     Tcp(TcpListener),
     #[cfg(windows)]
     Pipe(super::pipe::Pipe),
@@ -35,7 +35,7 @@ impl Listener {
         let mut bound = address.clone();
         let listener = match &mut bound {
             #[cfg(unix)]
-            Address::Socket(path) => Self::Socket(socket::OwnersOnly::bind(path).await.map_err(failed)?),
+            Address::Socket(path) => Self::Socket(socket::PrivateSocket::bind(path).await.map_err(failed)?),
             #[cfg(windows)]
             Address::Pipe(name) => Self::Pipe(super::pipe::Pipe::bind(name).map_err(failed)?),
             Address::Tcp(url) => {
@@ -81,13 +81,13 @@ mod socket {
 
     const PROBE_FOR: Duration = Duration::from_millis(200);
 
-    pub(in crate::server) struct OwnersOnly {
+    pub(in crate::server) struct PrivateSocket {
         listener: UnixListener,
         path: PathBuf,
         inode: u64,
     }
 
-    impl OwnersOnly {
+    impl PrivateSocket {
         pub(super) async fn bind(path: &Path) -> io::Result<Self> {
             if path.symlink_metadata().is_ok_and(|found| found.file_type().is_socket()) {
                 match tokio::time::timeout(PROBE_FOR, UnixStream::connect(path)).await {
@@ -103,7 +103,7 @@ mod socket {
         }
     }
 
-    impl axum::serve::Listener for OwnersOnly {
+    impl axum::serve::Listener for PrivateSocket {
         type Io = UnixStream;
         type Addr = SocketAddr;
 
@@ -122,7 +122,7 @@ mod socket {
         }
     }
 
-    impl Drop for OwnersOnly {
+    impl Drop for PrivateSocket {
         fn drop(&mut self) {
             if self.path.metadata().is_ok_and(|found| found.ino() == self.inode) {
                 let _ = fs::remove_file(&self.path);

@@ -8,22 +8,22 @@ use crush_domain::session::SessionId;
 use crush_ports::protocol::{Command, Connection, Subscription};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::fault::Fault;
-use super::internal::Line;
-use super::outlet::Outlet;
-use super::routing::Reply;
-use super::space::Space;
+use super::fault::ApiError;
+use super::internal::ClientConnection;
+use super::outlet::EventStream;
+use super::routing::ApiResult;
+use super::space::HostedWorkspace;
 use crate::lock;
 
 #[derive(Default)]
-pub(super) struct Members {
-    all: HashMap<String, Member>,
+pub(super) struct Claims {
+    all: HashMap<String, Claim>,
     is_closing: bool,
 }
 
 #[derive(Default)]
-struct Member {
-    streams: Vec<Arc<Outlet>>,
+struct Claim {
+    streams: Vec<Arc<EventStream>>,
     /// Dropping it stops the timer that would end the claim.
     grace: Option<DropGuard>,
     is_released: bool,
@@ -32,30 +32,34 @@ struct Member {
     /// Has that session open, for as long as the client has a stream.
     presence: Option<Arc<dyn Connection>>,
     /// Of our own client's latest stream.
-    line: Option<Arc<Line>>,
+    line: Option<Arc<ClientConnection>>,
 }
 
-fn not_attached() -> Fault {
-    Fault::conflict("that client has no open event stream")
+fn not_attached() -> ApiError {
+    ApiError::conflict("that client has no open event stream")
 }
 
-impl Space {
+impl HostedWorkspace {
     /// Holds the workspace until the client's stream opens.
     pub(super) fn admit(self: &Arc<Self>, client: &str) {
         let mut members = lock(&self.members);
         let member = members.all.entry(client.to_owned()).or_default();
         member.is_released = false;
         if member.streams.is_empty() {
-            member.grace = Some(self.expel_after(client, self.lifetimes.create_grace));
+            member.grace = Some(self.disconnect_after(client, self.lifetimes.create_grace));
         }
     }
 
-    pub(crate) async fn attach(self: &Arc<Self>, client: &str, line: Option<Arc<Line>>) -> Reply<Arc<Outlet>> {
-        let outlet = Arc::new(Outlet::default());
+    pub(crate) async fn attach(
+        self: &Arc<Self>,
+        client: &str,
+        line: Option<Arc<ClientConnection>>,
+    ) -> ApiResult<Arc<EventStream>> {
+        let outlet = Arc::new(EventStream::default());
         let shown = {
             let mut members = lock(&self.members);
             if members.is_closing {
-                return Err(Fault::conflict("the workspace is closing; create it again"));
+                return Err(ApiError::conflict("the workspace is closing; create it again"));
             }
             let member = members.all.entry(client.to_owned()).or_default();
             member.streams.push(outlet.clone());
@@ -75,23 +79,23 @@ impl Space {
         Ok(outlet)
     }
 
-    fn detach(self: &Arc<Self>, client: &str, stream: &Arc<Outlet>) {
+    fn detach(self: &Arc<Self>, client: &str, stream: &Arc<EventStream>) {
         let mut members = lock(&self.members);
         let Some(member) = members.all.get_mut(client) else { return };
         member.streams.retain(|other| !Arc::ptr_eq(other, stream));
         if member.streams.is_empty() {
             let grace = if member.is_released { Duration::ZERO } else { self.lifetimes.detach_grace };
             (member.presence, member.line) = (None, None);
-            member.grace = (!self.closed.is_cancelled()).then(|| self.expel_after(client, grace));
+            member.grace = (!self.closed.is_cancelled()).then(|| self.disconnect_after(client, grace));
         }
     }
 
-    fn expel_after(self: &Arc<Self>, client: &str, grace: Duration) -> DropGuard {
+    fn disconnect_after(self: &Arc<Self>, client: &str, grace: Duration) -> DropGuard {
         let (timer, space, client) = (CancellationToken::new(), Arc::downgrade(self), client.to_owned());
         let guard = timer.clone().drop_guard();
         tokio::spawn(async move {
             timer.run_until_cancelled(tokio::time::sleep(grace)).await?;
-            let space = space.upgrade().filter(|space| !timer.is_cancelled() && space.expel(&client))?;
+            let space = space.upgrade().filter(|space| !timer.is_cancelled() && space.disconnect(&client))?;
             space.registry.upgrade()?.tear_down_if_unclaimed(&space).await;
             Some(())
         });
@@ -107,7 +111,7 @@ impl Space {
     }
 
     /// Ends the client's claim and its streams. Says whether it had one.
-    pub(super) fn expel(&self, client: &str) -> bool {
+    pub(super) fn disconnect(&self, client: &str) -> bool {
         let member = lock(&self.members).all.remove(client);
         member.map(|member| member.streams.iter().for_each(|stream| stream.ended.cancel())).is_some()
     }
@@ -118,7 +122,7 @@ impl Space {
         members.is_closing
     }
 
-    pub(crate) async fn show(&self, client: &str, session: Option<SessionId>) -> Reply<()> {
+    pub(crate) async fn show(&self, client: &str, session: Option<SessionId>) -> ApiResult<()> {
         let presence = self.with_attached(client, |member| {
             member.presence.get_or_insert_with(|| self.listen(Subscription::Nothing)).clone()
         })?;
@@ -128,11 +132,11 @@ impl Space {
         self.with_attached(client, |member| member.session = session)
     }
 
-    pub(super) fn line(&self, client: &str) -> Reply<Arc<Line>> {
+    pub(super) fn line(&self, client: &str) -> ApiResult<Arc<ClientConnection>> {
         self.with_attached(client, |member| member.line.clone())?.ok_or_else(not_attached)
     }
 
-    fn with_attached<T>(&self, client: &str, work: impl FnOnce(&mut Member) -> T) -> Reply<T> {
+    fn with_attached<T>(&self, client: &str, work: impl FnOnce(&mut Claim) -> T) -> ApiResult<T> {
         let mut members = lock(&self.members);
         members.all.get_mut(client).filter(|member| !member.streams.is_empty()).map(work).ok_or_else(not_attached)
     }

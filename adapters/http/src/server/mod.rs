@@ -24,8 +24,8 @@ use crush_ports::hosting::Host;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use self::fault::Fault;
-use self::guard::Guard;
+use self::fault::ApiError;
+use self::guard::AccessPolicy;
 use self::listen::Listener;
 use self::registry::Registry;
 use crate::{Address, Build, api};
@@ -79,11 +79,14 @@ impl Server {
             base => Router::new().without_v07_checks().nest(base, routes),
         };
         let router = router
-            .fallback(async || Fault::new(StatusCode::NOT_FOUND, "there is no such route; /v1/docs/ lists them"))
+            .fallback(async || ApiError::new(StatusCode::NOT_FOUND, "there is no such route; /v1/docs/ lists them"))
             .method_not_allowed_fallback(async || {
-                Fault::new(StatusCode::METHOD_NOT_ALLOWED, "that route has no such method")
+                ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "that route has no such method")
             })
-            .layer(axum::middleware::from_fn_with_state(Arc::new(Guard::new(&self.address, token)), guard::check));
+            .layer(axum::middleware::from_fn_with_state(
+                Arc::new(AccessPolicy::new(&self.address, token)),
+                guard::check,
+            ));
         let closed = CancellationToken::new();
         let close = async {
             registry.stopping.run_until_cancelled(stop).await;

@@ -19,7 +19,7 @@ const MAX_BACKLOG_BYTES: usize = 4 << 20;
 const MAX_DELAY: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
-pub(crate) struct Outlet {
+pub(crate) struct EventStream {
     backlog: Mutex<Backlog>,
     arrived: Notify,
     /// What is already waiting is still sent.
@@ -39,7 +39,7 @@ pub(crate) fn encode(chunk: &mut Vec<u8>, data: &impl Serialize) -> serde_json::
     serde_json::to_writer(&mut *chunk, data).inspect(|()| chunk.extend(b"\n\n")).inspect_err(|_| chunk.truncate(start))
 }
 
-impl Outlet {
+impl EventStream {
     /// `chunk` is whole events.
     pub(crate) fn send(&self, chunk: Bytes) {
         let mut backlog = lock(&self.backlog);
@@ -85,7 +85,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_burst_is_kept_and_a_stalled_client_is_dropped() {
-        let (outlet, large) = (Outlet::default(), Bytes::from(vec![b'x'; MAX_BACKLOG_BYTES]));
+        let (outlet, large) = (EventStream::default(), Bytes::from(vec![b'x'; MAX_BACKLOG_BYTES]));
         (0..3).for_each(|_| outlet.send(large.clone()));
         assert_eq!(outlet.next().await, Some(large.clone()));
         tokio::time::advance(MAX_DELAY * 2).await;

@@ -11,9 +11,9 @@ use futures_util::future::join_all;
 use tokio_util::sync::CancellationToken;
 
 use super::Lifetimes;
-use super::fault::Fault;
-use super::routing::Reply;
-use super::space::Space;
+use super::fault::ApiError;
+use super::routing::ApiResult;
+use super::space::HostedWorkspace;
 use crate::{Build, Request, lock};
 
 /// Retiring guards against a request that was already on its way, so old ids can be forgotten.
@@ -29,23 +29,23 @@ pub(crate) struct Registry {
 
 #[derive(Default)]
 struct State {
-    spaces: Vec<Arc<Space>>,
+    workspaces: Vec<Arc<HostedWorkspace>>,
     /// Each is held while its folder's workspace opens or closes. So one that is slow holds up no other.
-    gates: HashMap<PathBuf, Weak<tokio::sync::Mutex<()>>>,
+    folder_locks: HashMap<PathBuf, Weak<tokio::sync::Mutex<()>>>,
     retired: VecDeque<String>,
     has_had_one: bool,
     idle_timer: Option<tokio_util::sync::DropGuard>,
 }
 
-pub(crate) enum Joining {
-    Joined(Arc<Space>),
+pub(crate) enum JoinResult {
+    Joined(Arc<HostedWorkspace>),
     NeedsTrust(TrustRequest),
 }
 
 impl State {
     fn is_idle(&mut self) -> bool {
-        self.gates.retain(|_, gate| gate.strong_count() > 0);
-        self.spaces.is_empty() && self.gates.is_empty()
+        self.folder_locks.retain(|_, folder_lock| folder_lock.strong_count() > 0);
+        self.workspaces.is_empty() && self.folder_locks.is_empty()
     }
 }
 
@@ -57,22 +57,22 @@ impl Registry {
         registry
     }
 
-    pub(crate) fn all(&self) -> Vec<Arc<Space>> {
-        lock(&self.state).spaces.clone()
+    pub(crate) fn all(&self) -> Vec<Arc<HostedWorkspace>> {
+        lock(&self.state).workspaces.clone()
     }
 
-    pub(crate) fn find(&self, id: &str) -> Option<Arc<Space>> {
-        lock(&self.state).spaces.iter().find(|space| space.id == id).cloned()
+    pub(crate) fn find(&self, id: &str) -> Option<Arc<HostedWorkspace>> {
+        lock(&self.state).workspaces.iter().find(|space| space.id == id).cloned()
     }
 
-    async fn with_gate<T>(self: &Arc<Self>, path: &Path, work: impl Future<Output = T>) -> T {
-        let gate = {
-            let gates = &mut lock(&self.state).gates;
-            let gate = gates.get(path).and_then(Weak::upgrade).unwrap_or_default();
-            gates.insert(path.to_owned(), Arc::downgrade(&gate));
-            gate
+    async fn with_folder_lock<T>(self: &Arc<Self>, path: &Path, work: impl Future<Output = T>) -> T {
+        let folder_lock = {
+            let folder_locks = &mut lock(&self.state).folder_locks;
+            let folder_lock = folder_locks.get(path).and_then(Weak::upgrade).unwrap_or_default();
+            folder_locks.insert(path.to_owned(), Arc::downgrade(&folder_lock));
+            folder_lock
         };
-        let held = gate.lock_owned().await;
+        let held = folder_lock.lock_owned().await;
         let outcome = work.await;
         drop(held);
         self.watch_for_idleness();
@@ -84,40 +84,41 @@ impl Registry {
         client: &str,
         request: Request,
         channels: Vec<String>,
-    ) -> Reply<Joining> {
+    ) -> ApiResult<JoinResult> {
         let opening = opening_of(request)?;
         let path = opening.cwd.clone();
         let join = async {
-            self.check_welcome(client)?;
+            self.check_client(client)?;
             let open = self.all().into_iter().find(|space| space.path == path);
             let space = match open {
-                Some(space) => space.check_fit(&opening, &channels).map(|()| space)?,
+                Some(space) => space.check_compatible(&opening, &channels).map(|()| space)?,
                 None => match self.host.open(opening.clone()).await? {
-                    Opened::NeedsTrust(request) => return Ok(Joining::NeedsTrust(request)),
+                    Opened::NeedsTrust(request) => return Ok(JoinResult::NeedsTrust(request)),
                     Opened::Workspace(hosted) => {
-                        let (space, state) = (Space::new(hosted, opening, channels, self), &mut *lock(&self.state));
-                        state.spaces.push(space.clone());
+                        let (space, state) =
+                            (HostedWorkspace::new(hosted, opening, channels, self), &mut *lock(&self.state));
+                        state.workspaces.push(space.clone());
                         state.has_had_one = true;
                         space
                     }
                 },
             };
             // Opening takes time, in which the client may have retired or the server begun to stop.
-            if let Err(fault) = self.check_welcome(client) {
+            if let Err(fault) = self.check_client(client) {
                 self.close_if_unclaimed(&space).await;
                 return Err(fault);
             }
             space.admit(client);
-            Ok(Joining::Joined(space))
+            Ok(JoinResult::Joined(space))
         };
-        self.with_gate(&path, join).await
+        self.with_folder_lock(&path, join).await
     }
 
-    pub(crate) fn check_welcome(&self, client: &str) -> Reply<()> {
+    pub(crate) fn check_client(&self, client: &str) -> ApiResult<()> {
         if self.stopping.is_cancelled() {
-            Err(Fault::new(StatusCode::SERVICE_UNAVAILABLE, "the server is shutting down"))
+            Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "the server is shutting down"))
         } else if lock(&self.state).retired.iter().any(|retired| retired == client) {
-            Err(Fault::conflict("that client has been retired; use a new client_id"))
+            Err(ApiError::conflict("that client has been retired; use a new client_id"))
         } else {
             Ok(())
         }
@@ -125,7 +126,7 @@ impl Registry {
 
     pub(crate) async fn retire(self: &Arc<Self>, client: String) {
         let mut held = self.all();
-        held.retain(|space| space.expel(&client));
+        held.retain(|space| space.disconnect(&client));
         {
             let retired = &mut lock(&self.state).retired;
             retired.push_front(client);
@@ -134,21 +135,21 @@ impl Registry {
         join_all(held.iter().map(|space| self.tear_down_if_unclaimed(space))).await;
     }
 
-    pub(crate) async fn tear_down_if_unclaimed(self: &Arc<Self>, space: &Arc<Space>) {
-        self.with_gate(&space.path, self.close_if_unclaimed(space)).await;
+    pub(crate) async fn tear_down_if_unclaimed(self: &Arc<Self>, space: &Arc<HostedWorkspace>) {
+        self.with_folder_lock(&space.path, self.close_if_unclaimed(space)).await;
     }
 
     /// The caller holds its gate.
-    async fn close_if_unclaimed(&self, space: &Arc<Space>) {
+    async fn close_if_unclaimed(&self, space: &Arc<HostedWorkspace>) {
         if space.begin_closing_if_unclaimed() {
             space.close().await;
-            lock(&self.state).spaces.retain(|other| !Arc::ptr_eq(other, space));
+            lock(&self.state).workspaces.retain(|other| !Arc::ptr_eq(other, space));
         }
     }
 
     pub(super) async fn close_all(self: &Arc<Self>) {
         self.stopping.cancel();
-        let close = async |space: Arc<Space>| self.with_gate(&space.path, space.close()).await;
+        let close = async |space: Arc<HostedWorkspace>| self.with_folder_lock(&space.path, space.close()).await;
         join_all(self.all().into_iter().map(close)).await;
     }
 
@@ -171,13 +172,13 @@ impl Registry {
     }
 }
 
-fn opening_of(request: Request) -> Reply<WorkspaceOptions> {
+fn opening_of(request: Request) -> ApiResult<WorkspaceOptions> {
     let (env, Request { path, mode, debug, data_dir, storage, sandbox, trust, .. }) = (request.environment(), request);
     if path.as_os_str().is_empty() {
-        return Err(Fault::invalid("path is required"));
+        return Err(ApiError::invalid("path is required"));
     }
     let cwd = crush_files::canonical(&path).and_then(|cwd| cwd.read_dir().map(|_| cwd));
     let cwd =
-        cwd.map_err(|error| Fault::invalid(format!("failed to change directory: {}: {error}", path.display())))?;
+        cwd.map_err(|error| ApiError::invalid(format!("failed to change directory: {}: {error}", path.display())))?;
     Ok(WorkspaceOptions { cwd, env, mode, debug, data_dir, storage, sandbox, trust, ..WorkspaceOptions::default() })
 }

@@ -15,19 +15,19 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::fault::Fault;
-use super::outlet::Outlet;
+use super::fault::ApiError;
+use super::outlet::EventStream;
 use super::registry::Registry;
-use super::space::Space;
+use super::space::HostedWorkspace;
 
 /// A client that is still sending sees no answer, so an oversized body is read and thrown away for this long.
 const DRAIN_FOR: Duration = Duration::from_secs(2);
 
-pub(crate) type Reply<T> = Result<T, Fault>;
-pub(crate) type Describe = fn(&mut SchemaGenerator) -> Schema;
+pub(crate) type ApiResult<T> = Result<T, ApiError>;
+pub(crate) type SchemaFn = fn(&mut SchemaGenerator) -> Schema;
 
 #[derive(Default)]
-pub(crate) struct Table {
+pub(crate) struct RouteTable {
     router: Router<Arc<Registry>>,
     pub operations: Vec<Operation>,
 }
@@ -37,47 +37,47 @@ pub(crate) struct Operation {
     pub path: String,
     pub query: Vec<&'static str>,
     pub summary: &'static str,
-    pub request: Option<Describe>,
+    pub request: Option<SchemaFn>,
     pub status: StatusCode,
-    pub response: Option<(&'static str, Describe)>,
+    pub response: Option<(&'static str, SchemaFn)>,
 }
 
 /// A request's parameters, from its path and its query.
-pub(crate) struct Call {
+pub(crate) struct RequestContext {
     pub registry: Arc<Registry>,
     parameters: HashMap<String, String>,
 }
 
-pub(crate) trait Input: Sized + Send + 'static {
-    const SCHEMA: Option<Describe> = None;
+pub(crate) trait RequestBody: Sized + Send + 'static {
+    const SCHEMA: Option<SchemaFn> = None;
     const MAX_BYTES: usize = 32 << 20;
 
-    fn decode(body: &[u8]) -> Reply<Self>;
+    fn decode(body: &[u8]) -> ApiResult<Self>;
 }
 
-pub(crate) trait Output: Send + 'static {
+pub(crate) trait ResponseBody: Send + 'static {
     const STATUS: StatusCode = StatusCode::OK;
     /// Its media type and its schema.
-    const CONTENT: Option<(&'static str, Describe)> = None;
+    const CONTENT: Option<(&'static str, SchemaFn)> = None;
 
     fn respond(self) -> Response;
 }
 
 pub(crate) struct Json<T>(pub T);
 /// JSON that only our own client knows.
-pub(crate) struct Internal<T>(pub T);
+pub(crate) struct InternalJson<T>(pub T);
 pub(crate) struct Accepted;
-pub(crate) struct Events(pub Arc<Outlet>);
+pub(crate) struct EventsResponse(pub Arc<EventStream>);
 
-impl Table {
+impl RouteTable {
     /// `route` is a method, a path and the names in its query, as in `GET /a/{id}?b&c`.
-    pub(crate) fn add<I: Input, O: Output, F>(
+    pub(crate) fn add<I: RequestBody, O: ResponseBody, F>(
         &mut self,
         route: &'static str,
         summary: &'static str,
-        handler: fn(Call, I) -> F,
+        handler: fn(RequestContext, I) -> F,
     ) where
-        F: Future<Output = Reply<O>> + Send + 'static,
+        F: Future<Output = ApiResult<O>> + Send + 'static,
     {
         let (method, target) = route.split_once(' ').expect("a route starts with its method");
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
@@ -89,8 +89,8 @@ impl Table {
             // On a task of its own, so that a client that hangs up cannot leave the work half done.
             let done = tokio::spawn(handler(call, I::decode(&body)?)).await;
             let output =
-                done.map_err(|_| Fault::new(StatusCode::INTERNAL_SERVER_ERROR, "the request hit a bug in crush"))??;
-            Reply::Ok((O::STATUS, output.respond()))
+                done.map_err(|_| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "the request hit a bug in crush"))??;
+            ApiResult::Ok((O::STATUS, output.respond()))
         };
         self.router = std::mem::take(&mut self.router).route(&path, on(filter, answer));
         let query = query.split_terminator('&').collect();
@@ -103,80 +103,81 @@ impl Table {
     }
 }
 
-async fn read(registry: Arc<Registry>, request: Request, max_bytes: usize) -> Reply<(Call, Vec<u8>)> {
+async fn read(registry: Arc<Registry>, request: Request, max_bytes: usize) -> ApiResult<(RequestContext, Vec<u8>)> {
     let (mut head, body) = request.into_parts();
     let Query(mut parameters) =
-        Query::<HashMap<_, _>>::try_from_uri(&head.uri).map_err(|it| Fault::invalid(it.body_text()))?;
+        Query::<HashMap<_, _>>::try_from_uri(&head.uri).map_err(|it| ApiError::invalid(it.body_text()))?;
     let in_path =
-        RawPathParams::from_request_parts(&mut head, &()).await.map_err(|it| Fault::invalid(it.body_text()))?;
+        RawPathParams::from_request_parts(&mut head, &()).await.map_err(|it| ApiError::invalid(it.body_text()))?;
     parameters.extend(in_path.iter().map(|(name, value)| (name.to_owned(), value.to_owned())));
     let mut is_too_large = axum::body::HttpBody::size_hint(&body).lower() > max_bytes as u64;
     let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
     while !is_too_large && let Some(chunk) = chunks.next().await {
-        bytes.extend(chunk.map_err(|_| Fault::invalid("the body was cut short"))?);
+        bytes.extend(chunk.map_err(|_| ApiError::invalid("the body was cut short"))?);
         is_too_large = bytes.len() > max_bytes;
     }
     if !is_too_large {
-        return Ok((Call { registry, parameters }, bytes));
+        return Ok((RequestContext { registry, parameters }, bytes));
     }
     drop(bytes);
     if !head.headers.contains_key(EXPECT) {
         let _ = tokio::time::timeout(DRAIN_FOR, async { while let Some(Ok(_)) = chunks.next().await {} }).await;
     }
-    Err(Fault::new(StatusCode::PAYLOAD_TOO_LARGE, format!("the body is over {} MiB", max_bytes >> 20)))
+    Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, format!("the body is over {} MiB", max_bytes >> 20)))
 }
 
 /// A client's id in its usual form.
-pub(crate) fn client_id(text: &str) -> Reply<String> {
-    uuid::Uuid::parse_str(text).map(|id| id.to_string()).map_err(|_| Fault::invalid("client_id must be a UUID"))
+pub(crate) fn client_id(text: &str) -> ApiResult<String> {
+    uuid::Uuid::parse_str(text).map(|id| id.to_string()).map_err(|_| ApiError::invalid("client_id must be a UUID"))
 }
 
-impl Call {
-    pub(crate) fn parameter(&self, name: &str) -> Reply<String> {
+impl RequestContext {
+    pub(crate) fn parameter(&self, name: &str) -> ApiResult<String> {
         let given = self.parameters.get(name).filter(|value| !value.is_empty());
-        given.cloned().ok_or_else(|| Fault::invalid(format!("{name} is required")))
+        given.cloned().ok_or_else(|| ApiError::invalid(format!("{name} is required")))
     }
 
-    pub(crate) fn client(&self) -> Reply<String> {
+    pub(crate) fn client(&self) -> ApiResult<String> {
         client_id(&self.parameter("client_id")?)
     }
 
-    pub(crate) fn space(&self) -> Reply<Arc<Space>> {
-        self.registry.find(&self.parameter("id")?).ok_or_else(|| Fault::missing("workspace not found"))
+    pub(crate) fn space(&self) -> ApiResult<Arc<HostedWorkspace>> {
+        self.registry.find(&self.parameter("id")?).ok_or_else(|| ApiError::missing("workspace not found"))
     }
 }
 
-impl Input for () {
-    fn decode(_: &[u8]) -> Reply<Self> {
+impl RequestBody for () {
+    fn decode(_: &[u8]) -> ApiResult<Self> {
         Ok(())
     }
 }
 
-impl<T: DeserializeOwned + JsonSchema + Send + 'static> Input for Json<T> {
-    const SCHEMA: Option<Describe> = Some(SchemaGenerator::subschema_for::<T>);
+impl<T: DeserializeOwned + JsonSchema + Send + 'static> RequestBody for Json<T> {
+    const SCHEMA: Option<SchemaFn> = Some(SchemaGenerator::subschema_for::<T>);
 
-    fn decode(body: &[u8]) -> Reply<Self> {
+    fn decode(body: &[u8]) -> ApiResult<Self> {
         crate::api::decode(body).map(Self)
     }
 }
 
-impl<T: DeserializeOwned + Send + 'static> Input for Internal<T> {
+impl<T: DeserializeOwned + Send + 'static> RequestBody for InternalJson<T> {
     /// The most that `crush run` takes from a pipe, with room for its escapes.
     const MAX_BYTES: usize = 64 << 20;
 
-    fn decode(body: &[u8]) -> Reply<Self> {
-        let skew = |_| Fault::invalid("the server does not understand this client; use the same version for both");
-        serde_json::from_slice(body).map(Self).map_err(skew)
+    fn decode(body: &[u8]) -> ApiResult<Self> {
+        let version_mismatch =
+            |_| ApiError::invalid("the server does not understand this client; use the same version for both");
+        serde_json::from_slice(body).map(Self).map_err(version_mismatch)
     }
 }
 
-impl Output for () {
+impl ResponseBody for () {
     fn respond(self) -> Response {
         self.into_response()
     }
 }
 
-impl Output for Accepted {
+impl ResponseBody for Accepted {
     const STATUS: StatusCode = StatusCode::ACCEPTED;
 
     fn respond(self) -> Response {
@@ -184,25 +185,25 @@ impl Output for Accepted {
     }
 }
 
-impl<T: Serialize + JsonSchema + Send + 'static> Output for Json<T> {
-    const CONTENT: Option<(&'static str, Describe)> = Some(("application/json", SchemaGenerator::subschema_for::<T>));
+impl<T: Serialize + JsonSchema + Send + 'static> ResponseBody for Json<T> {
+    const CONTENT: Option<(&'static str, SchemaFn)> = Some(("application/json", SchemaGenerator::subschema_for::<T>));
 
     fn respond(self) -> Response {
-        Internal(self.0).respond()
+        InternalJson(self.0).respond()
     }
 }
 
-impl<T: Serialize + Send + 'static> Output for Internal<T> {
+impl<T: Serialize + Send + 'static> ResponseBody for InternalJson<T> {
     fn respond(self) -> Response {
         match serde_json::to_vec(&self.0) {
             Ok(body) => ([(CONTENT_TYPE, "application/json")], body).into_response(),
-            Err(error) => Fault::new(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
+            Err(error) => ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
         }
     }
 }
 
-impl Output for Events {
-    const CONTENT: Option<(&'static str, Describe)> =
+impl ResponseBody for EventsResponse {
+    const CONTENT: Option<(&'static str, SchemaFn)> =
         Some(("text/event-stream", SchemaGenerator::subschema_for::<crate::api::Event>));
 
     fn respond(self) -> Response {

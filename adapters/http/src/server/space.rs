@@ -13,33 +13,33 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::Lifetimes;
-use super::fault::Fault;
-use super::members::Members;
+use super::fault::ApiError;
+use super::members::Claims;
 use super::registry::Registry;
-use super::routing::Reply;
-use crate::api::{Mirror, Runs};
+use super::routing::ApiResult;
+use crate::api::{Broadcaster, RunQueue};
 use crate::{lock, new_id};
 
-pub(crate) struct Space {
+pub(crate) struct HostedWorkspace {
     pub id: String,
     pub path: PathBuf,
     /// What its first client asked for.
     pub first: WorkspaceOptions,
     pub channels: Vec<String>,
     pub hosted: Arc<dyn Hosted>,
-    pub mirror: Mirror,
-    pub runs: Runs,
+    pub mirror: Broadcaster,
+    pub runs: RunQueue,
     /// Those that pass events on. They end when the workspace has closed and they have sent its last.
     pub relays: TaskTracker,
     /// Carries out the API's requests.
     connection: Mutex<Arc<dyn Connection>>,
-    pub(super) members: Mutex<Members>,
+    pub(super) members: Mutex<Claims>,
     pub(super) registry: Weak<Registry>,
     pub(super) lifetimes: Lifetimes,
     pub(super) closed: CancellationToken,
 }
 
-impl Space {
+impl HostedWorkspace {
     pub(super) fn new(
         hosted: Arc<dyn Hosted>,
         first: WorkspaceOptions,
@@ -53,8 +53,8 @@ impl Space {
             channels,
             connection: Mutex::new(program(&*hosted, false, Subscription::Nothing)),
             hosted,
-            mirror: Mirror::default(),
-            runs: Runs::default(),
+            mirror: Broadcaster::default(),
+            runs: RunQueue::default(),
             relays: TaskTracker::new(),
             members: Mutex::default(),
             registry: Arc::downgrade(registry),
@@ -62,18 +62,18 @@ impl Space {
             closed: CancellationToken::new(),
         });
         tracing::info!(id = space.id, path = %space.path.display(), "opened a workspace");
-        space.relays.spawn(Mirror::follow(space.clone(), space.listen(Subscription::Everything)));
+        space.relays.spawn(Broadcaster::follow(space.clone(), space.listen(Subscription::Everything)));
         space
     }
 
     /// A later client changes nothing. It is refused only where going on would mislead it.
-    pub(super) fn check_fit(&self, later: &WorkspaceOptions, channels: &[String]) -> Reply<()> {
+    pub(super) fn check_compatible(&self, later: &WorkspaceOptions, channels: &[String]) -> ApiResult<()> {
         let first = &self.first;
         if channels != self.channels {
-            return Err(Fault::conflict("the workspace is already open with other channels"));
+            return Err(ApiError::conflict("the workspace is already open with other channels"));
         }
         if later.storage.as_deref().is_some_and(|storage| Storage::parse(storage) != Ok(self.hosted.storage())) {
-            return Err(Fault::conflict("the workspace is already open with another storage; leave out --storage"));
+            return Err(ApiError::conflict("the workspace is already open with another storage; leave out --storage"));
         }
         let (data_dir_differs, env_differs) = (later.data_dir != first.data_dir, later.env != first.env);
         if (later.mode, later.debug) != (first.mode, first.debug) || data_dir_differs || env_differs {
@@ -95,7 +95,7 @@ impl Space {
         program(&*self.hosted, false, subscription)
     }
 
-    pub(crate) fn set_attended(&self, has_a_user: bool) {
+    pub(crate) fn set_interactive(&self, has_a_user: bool) {
         *lock(&self.connection) = program(&*self.hosted, has_a_user, Subscription::Nothing);
     }
 

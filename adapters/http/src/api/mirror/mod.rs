@@ -12,14 +12,14 @@ use crush_domain::failure::Failure;
 use crush_domain::session::SessionId;
 use crush_ports::protocol::{self, Account, Connection, QuestionRequest, SessionEvent, SignInStep, WorkspaceView};
 
-use self::turn::Turn;
+use self::turn::TurnTracker;
 use super::events::Change::{Created, Updated};
 use super::events::{ConfigChanged, Event, RunComplete};
 use super::sessions::File;
 use super::upkeep;
 use crate::lock;
-use crate::server::outlet::{self, Outlet};
-use crate::server::space::Space;
+use crate::server::outlet::{self, EventStream};
+use crate::server::space::HostedWorkspace;
 
 /// A reply that streams is sent whole each time. So that this cannot crowd out all else, the more was
 /// sent, the longer the deltas are left to pile up.
@@ -27,12 +27,12 @@ const BYTES_PER_SECOND: f64 = 16e6;
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
-pub(crate) struct Mirror(Mutex<State>);
+pub(crate) struct Broadcaster(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    subscribers: Vec<Arc<Outlet>>,
-    turns: HashMap<SessionId, Turn>,
+    subscribers: Vec<Arc<EventStream>>,
+    turns: HashMap<SessionId, TurnTracker>,
     invitations: HashMap<Account, String>,
 }
 
@@ -62,7 +62,7 @@ impl State {
 
     fn flush(&mut self) -> usize {
         let drafts = if self.is_followed() {
-            self.turns.values_mut().filter_map(Turn::grown_draft).collect()
+            self.turns.values_mut().filter_map(TurnTracker::grown_draft).collect()
         } else {
             Vec::new()
         };
@@ -70,9 +70,9 @@ impl State {
     }
 }
 
-impl Mirror {
+impl Broadcaster {
     /// It starts with the replies that are streaming and the requests that wait.
-    pub(crate) fn subscribe(&self, space: &Space, outlet: Arc<Outlet>) {
+    pub(crate) fn subscribe(&self, space: &HostedWorkspace, outlet: Arc<EventStream>) {
         let mut state = lock(&self.0);
         outlet.send(encode(state.turns.values().flat_map(|turn| turn.pending(space))));
         state.subscribers.push(outlet);
@@ -95,7 +95,7 @@ impl Mirror {
     }
 
     /// Lasts until the workspace has closed.
-    pub(crate) async fn follow(space: Arc<Space>, connection: Arc<dyn Connection>) {
+    pub(crate) async fn follow(space: Arc<HostedWorkspace>, connection: Arc<dyn Connection>) {
         let mut view = None;
         loop {
             let events = connection.events().await;
@@ -116,7 +116,7 @@ impl Mirror {
     }
 
     /// A turn that changes nothing in its session does not tell it.
-    async fn missing_title(&self, space: &Space, session: &SessionId) -> Option<String> {
+    async fn missing_title(&self, space: &HostedWorkspace, session: &SessionId) -> Option<String> {
         let is_wanted = {
             let mut state = lock(&self.0);
             state.is_followed() && state.turns.get(session).is_some_and(|turn| turn.title.is_none())
@@ -126,7 +126,7 @@ impl Mirror {
 
     async fn translate(
         &self,
-        space: &Space,
+        space: &HostedWorkspace,
         event: protocol::Event,
         view: &mut Option<WorkspaceView>,
     ) -> Result<Vec<Event>, Failure> {
@@ -155,7 +155,7 @@ impl Mirror {
                     None
                 };
                 let mut state = lock(&self.0);
-                let turn = state.turns.entry(session.clone()).or_insert_with(|| Turn::new(session.clone()));
+                let turn = state.turns.entry(session.clone()).or_insert_with(|| TurnTracker::new(session.clone()));
                 turn.title = turn.title.take().or(title);
                 let events = turn.apply(space, event);
                 if turn.is_at_rest() {
@@ -169,7 +169,7 @@ impl Mirror {
 }
 
 /// A file's first change also stores what it was before.
-async fn new_versions(space: &Space, session: SessionId, path: PathBuf) -> Result<Vec<Event>, Failure> {
+async fn new_versions(space: &HostedWorkspace, session: SessionId, path: PathBuf) -> Result<Vec<Event>, Failure> {
     let versions = space.api().file_versions(&session, Some(&path)).await?;
     let known = if versions.len() > 2 { versions.len() - 1 } else { 0 };
     Ok(versions.into_iter().skip(known).map(|version| Event::File(Created(File::of(&session, version)))).collect())

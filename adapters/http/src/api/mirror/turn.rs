@@ -11,9 +11,9 @@ use crate::api::asking::{Permission, QuestionBatch};
 use crate::api::events::Change::{Created, Deleted, Updated};
 use crate::api::events::{AgentEvent, Event, PermissionNotification, QuestionNotification, RunComplete};
 use crate::api::messages::Message;
-use crate::server::space::Space;
+use crate::server::space::HostedWorkspace;
 
-pub(super) struct Turn {
+pub(super) struct TurnTracker {
     session: SessionId,
     is_running: bool,
     /// A summary or a command of the user's is no run.
@@ -27,7 +27,7 @@ pub(super) struct Turn {
     pub question: Option<QuestionRequest>,
 }
 
-impl Turn {
+impl TurnTracker {
     pub(super) fn new(session: SessionId) -> Self {
         Self {
             session,
@@ -52,7 +52,7 @@ impl Turn {
         Some(Event::Message(Updated(Message::of(&self.session, draft))))
     }
 
-    pub(super) fn pending(&self, space: &Space) -> impl Iterator<Item = Event> {
+    pub(super) fn pending(&self, space: &HostedWorkspace) -> impl Iterator<Item = Event> {
         let pending = [
             self.draft.as_ref().map(|draft| Event::Message(Updated(Message::of(&self.session, draft)))),
             self.permission
@@ -63,7 +63,7 @@ impl Turn {
         pending.into_iter().flatten()
     }
 
-    pub(super) fn apply(&mut self, space: &Space, event: SessionEvent) -> Vec<Event> {
+    pub(super) fn apply(&mut self, space: &HostedWorkspace, event: SessionEvent) -> Vec<Event> {
         let notification = |request: &PermissionRequest, granted, denied| {
             let tool_call_id = request.call_id.clone();
             Event::PermissionNotification(Created(PermissionNotification { tool_call_id, granted, denied }))
