@@ -6,8 +6,12 @@
 mod address;
 mod api;
 mod client;
+mod error;
+mod event_stream;
+mod routing;
 mod server;
 mod wire;
+mod workspace;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -13,11 +13,11 @@ use serde::{Deserialize, Serialize};
 
 use super::config::{CatalogModel, SelectedModel};
 use super::{required, sessions, until};
-use crate::server::fault::ApiError;
-use crate::server::routing::{Accepted, ApiResult, Json, RequestContext, RouteTable};
-use crate::server::space::HostedWorkspace;
+use crate::error::ApiError;
+use crate::routing::{Accepted, ApiResult, Json, RequestContext, RouteTable};
+use crate::workspace::hosted::HostedWorkspace;
 
-pub(super) fn add_routes(table: &mut RouteTable) {
+pub(crate) fn add_routes(table: &mut RouteTable) {
     table.add("GET ~/agent", "Get the model, and whether any session is busy", agent);
     table.add("POST ~/agent", "Send a prompt; what follows comes as events", prompt);
     table.add("POST ~/agent/init", "Say whether a user is there to answer the model's questions", init);

@@ -10,11 +10,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::{is_zero, required};
-use crate::server::fault::ApiError;
-use crate::server::routing::{ApiResult, Json, RequestContext, RouteTable};
-use crate::server::space::HostedWorkspace;
+use crate::error::ApiError;
+use crate::routing::{ApiResult, Json, RequestContext, RouteTable};
+use crate::workspace::hosted::HostedWorkspace;
 
-pub(super) fn add_routes(table: &mut RouteTable) {
+pub(crate) fn add_routes(table: &mut RouteTable) {
     table.add("GET ~/config", "Get the merged config, with secrets masked", get);
     table.add("GET ~/providers", "List the known providers", providers);
     table.add("POST ~/config/set", "Save a setting", set);
@@ -27,10 +27,10 @@ pub(super) fn add_routes(table: &mut RouteTable) {
 
 /// A model as `providers.<id>.models` in crush.json describes it.
 #[derive(Serialize, JsonSchema)]
-pub(super) struct CatalogModel(#[schemars(with = "Map<String, Value>")] pub Model);
+pub(crate) struct CatalogModel(#[schemars(with = "Map<String, Value>")] pub Model);
 
 #[derive(Default, Serialize, JsonSchema)]
-pub(super) struct SelectedModel {
+pub(crate) struct SelectedModel {
     model: String,
     provider: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -77,7 +77,7 @@ impl From<provider::Provider> for Provider {
 }
 
 /// The config as it is written, with the providers and the models that are in fact in use.
-pub(super) async fn document(space: &HostedWorkspace) -> Result<Map<String, Value>, Failure> {
+pub(crate) async fn document(space: &HostedWorkspace) -> Result<Map<String, Value>, Failure> {
     let (mut config, view) = (space.api().config(), space.view().await?);
     for provider in space.connection().models().await?.providers {
         let entry = &mut config["providers"][&provider.id];
@@ -101,7 +101,7 @@ async fn get(call: RequestContext, (): ()) -> ApiResult<Json<Map<String, Value>>
     Ok(Json(document(&*call.space()?).await?))
 }
 
-pub(super) async fn all_providers(space: &HostedWorkspace) -> Result<Vec<provider::Provider>, Failure> {
+pub(crate) async fn all_providers(space: &HostedWorkspace) -> Result<Vec<provider::Provider>, Failure> {
     Ok([space.connection().models().await?.providers, space.connection().keyless_providers().await?].concat())
 }
 

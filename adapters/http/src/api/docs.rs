@@ -5,9 +5,9 @@ use schemars::SchemaGenerator;
 use serde_json::Value;
 
 use super::openapi;
-use crate::server::routing::{ApiResult, Json, RequestContext, ResponseBody, RouteTable, SchemaFn};
+use crate::routing::{ApiResult, Json, RequestContext, ResponseBody, RouteTable, SchemaFn};
 
-pub(super) fn add_routes(table: &mut RouteTable) {
+pub(crate) fn add_routes(table: &mut RouteTable) {
     table.add("GET /v1/docs/", "List the routes on a page", page);
     table.add("GET /v1/docs/index.html", "The same page", page);
     table.add("GET /v1/docs/doc.json", "Get this description", description);

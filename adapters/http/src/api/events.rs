@@ -5,8 +5,8 @@ use crush_domain::session::SessionId;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::asking::{Permission, QuestionBatch};
 use super::extensions::SkillState;
+use super::interactions::{Permission, QuestionBatch};
 use super::is_zero;
 use super::lsp::LanguageServer;
 use super::mcp::McpServer;
@@ -98,7 +98,7 @@ pub(crate) struct RunComplete {
 
 impl RunComplete {
     /// Of a run that failed to start, or else was dropped.
-    pub(super) fn unstarted(session: &SessionId, id: String, failure: Option<Failure>) -> Self {
+    pub(crate) fn unstarted(session: &SessionId, id: String, failure: Option<Failure>) -> Self {
         let (cancelled, error) = (failure.is_none(), failure.map(|failure| failure.message));
         Self { session_id: session.0.clone(), run_id: Some(id), error, cancelled, ..Self::default() }
     }

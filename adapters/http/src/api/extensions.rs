@@ -9,11 +9,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::run;
-use crate::server::fault::ApiError;
-use crate::server::routing::{ApiResult, Json, RequestContext, RouteTable};
-use crate::server::space::HostedWorkspace;
+use crate::error::ApiError;
+use crate::routing::{ApiResult, Json, RequestContext, RouteTable};
+use crate::workspace::hosted::HostedWorkspace;
 
-pub(super) fn add_routes(table: &mut RouteTable) {
+pub(crate) fn add_routes(table: &mut RouteTable) {
     table.add("GET ~/project/needs-init", "Get whether to offer to initialise the project", needs_init);
     table.add("POST ~/project/init", "End those offers", settle_init);
     table.add("GET ~/project/init-prompt", "Get the prompt that initialises the project", init_prompt);
@@ -36,7 +36,7 @@ async fn settle_init(call: RequestContext, (): ()) -> ApiResult<()> {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub(super) struct PromptText {
+pub(crate) struct PromptText {
     pub prompt: String,
 }
 
@@ -54,7 +54,7 @@ pub(crate) struct SkillState {
     error: Option<String>,
 }
 
-pub(super) async fn states(space: &HostedWorkspace) -> Result<Vec<SkillState>, Failure> {
+pub(crate) async fn states(space: &HostedWorkspace) -> Result<Vec<SkillState>, Failure> {
     let crush_ports::rest_api::SkillList { enabled: skills, invalid } = space.api().skills();
     let valid = skills.into_iter().map(|it| SkillState { name: it.name, path: it.location, state: 0, error: None });
     let invalid = invalid.into_iter().map(|(path, reason)| SkillState {

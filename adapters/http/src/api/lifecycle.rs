@@ -12,12 +12,12 @@ use serde_json::{Map, Value};
 use super::extensions::{self, SkillState};
 use super::{config, is_zero};
 use crate::Request;
-use crate::server::fault::ApiError;
-use crate::server::registry::JoinResult;
-use crate::server::routing::{ApiResult, EventsResponse, Json, RequestContext, RouteTable, client_id};
-use crate::server::space::HostedWorkspace;
+use crate::error::ApiError;
+use crate::routing::{ApiResult, EventsResponse, Json, RequestContext, RouteTable, client_id};
+use crate::workspace::hosted::HostedWorkspace;
+use crate::workspace::registry::JoinResult;
 
-pub(super) fn add_routes(table: &mut RouteTable) {
+pub(crate) fn add_routes(table: &mut RouteTable) {
     table.add("GET /v1/health", "See that the server is up", |_, ()| async { Ok(()) });
     table.add("GET /v1/version", "Get the server's version", version);
     table.add("GET /v1/config", "Get the server's own settings", server_config);

@@ -10,9 +10,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{connected_at, error, is_zero};
-use crate::server::routing::{ApiResult, Json, RequestContext, RouteTable};
+use crate::routing::{ApiResult, Json, RequestContext, RouteTable};
 
-pub(super) fn add_routes(table: &mut RouteTable) {
+pub(crate) fn add_routes(table: &mut RouteTable) {
     table.add("GET ~/lsps", "List the language servers", language_servers);
     table.add("GET ~/lsps/{lsp}/diagnostics", "Get what a language server has found, by document", diagnostics);
     table.add("POST ~/lsps/start", "Start the language servers that take a file", start);

@@ -11,10 +11,10 @@ use serde_json::{Map, Value};
 
 use super::extensions::PromptText;
 use super::{connected_at, error, is_zero, run, until};
-use crate::server::fault::ApiError;
-use crate::server::routing::{ApiResult, Json, RequestContext, RouteTable};
+use crate::error::ApiError;
+use crate::routing::{ApiResult, Json, RequestContext, RouteTable};
 
-pub(super) fn add_routes(table: &mut RouteTable) {
+pub(crate) fn add_routes(table: &mut RouteTable) {
     table.add("GET ~/mcp/states", "List the MCP servers", mcp_servers);
     table.add("POST ~/mcp/refresh-tools", "Ask a server again what it offers", refresh);
     table.add("POST ~/mcp/refresh-prompts", "Ask a server again what it offers", refresh);

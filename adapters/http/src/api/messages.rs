@@ -83,7 +83,7 @@ enum Part {
 }
 
 impl Message {
-    pub(super) fn of(session: &SessionId, original: &message::Message) -> Self {
+    pub(crate) fn of(session: &SessionId, original: &message::Message) -> Self {
         let message::Message { id, role, parts, model, finish, is_summary, created_at } = original.clone();
         let updated_at = finish.as_ref().map_or(created_at, |finish| finish.at.max(created_at));
         // A client shows reasoning as under way until it has an end.

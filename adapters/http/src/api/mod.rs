@@ -1,31 +1,25 @@
 //! The API that Go Crush's clients know.
 
 mod agent;
-mod asking;
 mod config;
 mod docs;
-mod events;
-mod extensions;
-mod lenient;
+pub(crate) mod events;
+pub(crate) mod extensions;
+pub(crate) mod interactions;
+pub(crate) mod internal;
 mod lifecycle;
 mod lsp;
 mod mcp;
-mod messages;
-mod mirror;
+pub(crate) mod messages;
 mod openapi;
-mod runs;
-mod sessions;
-mod upkeep;
+pub(crate) mod sessions;
 
 use crush_domain::session::Timestamp;
 use crush_ports::protocol::{self, Command, Connection, ServerState, ServerView};
 
 pub(crate) use self::events::Event;
-pub(crate) use self::lenient::decode;
-pub(crate) use self::mirror::Broadcaster;
-pub(crate) use self::runs::RunQueue;
-use crate::server::fault::ApiError;
-use crate::server::routing::{ApiResult, RequestContext, RouteTable};
+use crate::error::ApiError;
+use crate::routing::{ApiResult, RequestContext, RouteTable};
 
 /// In a route, `~` stands for `/v1/workspaces/{id}`.
 pub(crate) fn routes() -> RouteTable {
@@ -33,7 +27,7 @@ pub(crate) fn routes() -> RouteTable {
     lifecycle::add_routes(&mut table);
     sessions::add_routes(&mut table);
     agent::add_routes(&mut table);
-    asking::add_routes(&mut table);
+    interactions::add_routes(&mut table);
     config::add_routes(&mut table);
     extensions::add_routes(&mut table);
     lsp::add_routes(&mut table);

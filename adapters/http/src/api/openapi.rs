@@ -4,10 +4,10 @@ use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
-use crate::server::fault::ErrorBody;
-use crate::server::routing::Operation;
+use crate::error::ErrorBody;
+use crate::routing::Operation;
 
-pub(super) fn describe(operations: &[Operation], version: &str) -> Value {
+pub(crate) fn describe(operations: &[Operation], version: &str) -> Value {
     let settings = SchemaSettings::draft2020_12().with(|it| it.definitions_path = "/components/schemas".into());
     let mut requests = settings.clone().for_deserialize().into_generator();
     let mut responses = settings.for_serialize().into_generator();

@@ -12,12 +12,12 @@ use serde::{Deserialize, Serialize};
 use super::messages::Message;
 use super::{required, rfc_3339};
 use crate::new_id;
-use crate::server::routing::{ApiResult, Json, RequestContext, RouteTable};
-use crate::server::space::HostedWorkspace;
+use crate::routing::{ApiResult, Json, RequestContext, RouteTable};
+use crate::workspace::hosted::HostedWorkspace;
 
 const MAX_USER_MESSAGES: usize = 10_000;
 
-pub(super) fn add_routes(table: &mut RouteTable) {
+pub(crate) fn add_routes(table: &mut RouteTable) {
     table.add("GET ~/sessions", "List the sessions, the latest first", list);
     table.add("POST ~/sessions", "Make an empty session", create);
     table.add("GET ~/sessions/{sid}", "Get a session", get);
@@ -95,14 +95,14 @@ pub(crate) struct File {
 }
 
 impl File {
-    pub(super) fn of(session: &SessionId, it: FileVersion) -> Self {
+    pub(crate) fn of(session: &SessionId, it: FileVersion) -> Self {
         let FileVersion { id, path, content, version, created_at, updated_at } = it;
         Self { id, session_id: session.0.clone(), path, content, version, created_at, updated_at }
     }
 }
 
 /// The session that the path names.
-pub(super) async fn named(call: &RequestContext) -> ApiResult<SessionView> {
+pub(crate) async fn named(call: &RequestContext) -> ApiResult<SessionView> {
     Ok(call.space()?.session(SessionId(call.parameter("sid")?)).await?)
 }
 
@@ -133,7 +133,7 @@ async fn create(call: RequestContext, Json(NewSession { title }): Json<NewSessio
     Ok(shown(&space, space.session(session).await?))
 }
 
-pub(super) async fn get(call: RequestContext, (): ()) -> ApiResult<Json<Session>> {
+pub(crate) async fn get(call: RequestContext, (): ()) -> ApiResult<Json<Session>> {
     Ok(shown(&*call.space()?, named(&call).await?))
 }
 

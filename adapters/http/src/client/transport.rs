@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 
 use super::Remote;
 use crate::Address;
-use crate::server::fault::ErrorBody;
+use crate::error::ErrorBody;
 
 const MAX_ANSWER_BYTES: usize = 1 << 30;
 const MAX_ERROR_BYTES: usize = 64 << 10;

@@ -1,17 +1,9 @@
 //! Serving workspaces.
 
-mod differences;
-pub(crate) mod fault;
-mod guard;
-mod internal;
+mod access;
 mod listen;
-mod members;
-pub(crate) mod outlet;
 #[cfg(windows)]
 mod pipe;
-pub(crate) mod registry;
-pub(crate) mod routing;
-pub(crate) mod space;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -24,10 +16,10 @@ use crush_ports::hosting::Host;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use self::fault::ApiError;
-use self::guard::AccessPolicy;
+use self::access::AccessPolicy;
 use self::listen::Listener;
-use self::registry::Registry;
+use crate::error::ApiError;
+use crate::workspace::registry::Registry;
 use crate::{Address, Build, api};
 
 const CLOSE_WITHIN: Duration = Duration::from_millis(4500);
@@ -72,7 +64,7 @@ impl Server {
     ) {
         let registry = Registry::new(host, build, lifetimes);
         let mut table = api::routes();
-        internal::add_routes(&mut table);
+        api::internal::add_routes(&mut table);
         let routes = table.into_router().with_state(registry.clone());
         let router = match self.address.base() {
             "" => routes,
@@ -85,7 +77,7 @@ impl Server {
             })
             .layer(axum::middleware::from_fn_with_state(
                 Arc::new(AccessPolicy::new(&self.address, token)),
-                guard::check,
+                access::check,
             ));
         let closed = CancellationToken::new();
         let close = async {

@@ -8,9 +8,9 @@ use crush_domain::session::SessionId;
 use crush_ports::protocol::{Command, Event, Prompt, SessionEvent, Subscription};
 use tokio_util::sync::CancellationToken;
 
-use super::events::RunComplete;
+use crate::api::events::RunComplete;
 use crate::lock;
-use crate::server::space::HostedWorkspace;
+use crate::workspace::hosted::HostedWorkspace;
 
 const MAX_WAITING: usize = 100;
 
@@ -25,13 +25,13 @@ struct Run {
 }
 
 impl RunQueue {
-    pub(super) fn waiting(&self, session: &SessionId) -> Vec<String> {
+    pub(crate) fn waiting(&self, session: &SessionId) -> Vec<String> {
         let lines = lock(&self.0);
         let waiting = lines.get(session).into_iter().flatten().filter(|run| !run.dropped.is_cancelled());
         waiting.map(|run| run.prompt.text.clone()).collect()
     }
 
-    pub(super) fn drop_all(&self, session: &SessionId) {
+    pub(crate) fn drop_all(&self, session: &SessionId) {
         lock(&self.0).get(session).into_iter().flatten().for_each(|run| run.dropped.cancel());
     }
 
@@ -45,7 +45,7 @@ impl RunQueue {
 }
 
 impl HostedWorkspace {
-    pub(super) async fn submit(
+    pub(crate) async fn submit(
         self: &Arc<Self>,
         session: SessionId,
         prompt: Prompt,

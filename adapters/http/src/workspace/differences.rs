@@ -4,10 +4,10 @@ use crush_domain::environment::Environment;
 use crush_domain::permission::sandbox::SandboxStatus;
 use crush_domain::settings::client_variables::VariableChange;
 
-use super::fault::ApiError;
-use super::routing::ApiResult;
-use super::space::HostedWorkspace;
 use crate::Request;
+use crate::error::ApiError;
+use crate::routing::ApiResult;
+use crate::workspace::hosted::HostedWorkspace;
 
 const MAX_NAMED: usize = 5;
 /// The starts of variables that differ between any two terminals.
@@ -17,7 +17,7 @@ const INCIDENTAL: &str = "_ ALACRITTY_ COLOR COLUMNS CRUSH_CLIENT_ CRUSH_SERVER_
 const ADDRESS_ENDINGS: [&str; 3] = ["ANTHROPIC_API_ENDPOINT", "GEMINI_API_ENDPOINT", "OPENAI_API_ENDPOINT"];
 
 /// The warnings for the client. It is refused if its prompts would go to another address than it expects.
-pub(super) async fn of(space: &HostedWorkspace, asked: &Request) -> ApiResult<Vec<String>> {
+pub(crate) async fn of(space: &HostedWorkspace, asked: &Request) -> ApiResult<Vec<String>> {
     let is_confined = space.view().await?.sandbox != SandboxStatus::Off;
     let has_other_data = asked.data_dir.as_ref().is_some_and(|dir| space.path.join(dir) != space.hosted.data_dir());
     let switches = [
@@ -53,7 +53,7 @@ pub(super) async fn of(space: &HostedWorkspace, asked: &Request) -> ApiResult<Ve
 }
 
 /// How a client's variables differ from those that the workspace was opened with.
-pub(super) fn variables(space: &HostedWorkspace, own: Option<Environment>) -> Vec<VariableChange> {
+pub(crate) fn variables(space: &HostedWorkspace, own: Option<Environment>) -> Vec<VariableChange> {
     let Some(own) = own else { return Vec::new() };
     let mut changes = VariableChange::between(&space.hosted.environment(), &own);
     changes.retain(|change| change.name != "CRUSH_SERVER_TOKEN");

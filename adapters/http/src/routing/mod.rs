@@ -1,5 +1,7 @@
 //! The table of routes. A handler's own types give both its decoding and its description.
 
+mod lenient;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,10 +17,10 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::fault::ApiError;
-use super::outlet::EventStream;
-use super::registry::Registry;
-use super::space::HostedWorkspace;
+use crate::error::ApiError;
+use crate::event_stream::EventStream;
+use crate::workspace::hosted::HostedWorkspace;
+use crate::workspace::registry::Registry;
 
 /// A client that is still sending sees no answer, so an oversized body is read and thrown away for this long.
 const DRAIN_FOR: Duration = Duration::from_secs(2);
@@ -98,7 +100,7 @@ impl RouteTable {
         self.operations.push(Operation { method, path, query, summary, request, status, response });
     }
 
-    pub(super) fn into_router(self) -> Router<Arc<Registry>> {
+    pub(crate) fn into_router(self) -> Router<Arc<Registry>> {
         self.router
     }
 }
@@ -156,7 +158,7 @@ impl<T: DeserializeOwned + JsonSchema + Send + 'static> RequestBody for Json<T> 
     const SCHEMA: Option<SchemaFn> = Some(SchemaGenerator::subschema_for::<T>);
 
     fn decode(body: &[u8]) -> ApiResult<Self> {
-        crate::api::decode(body).map(Self)
+        lenient::decode(body).map(Self)
     }
 }
 

@@ -8,15 +8,15 @@ use crush_domain::session::SessionId;
 use crush_ports::protocol::{Command, Connection, Subscription};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::fault::ApiError;
-use super::internal::ClientConnection;
-use super::outlet::EventStream;
-use super::routing::ApiResult;
-use super::space::HostedWorkspace;
+use crate::api::internal::ClientConnection;
+use crate::error::ApiError;
+use crate::event_stream::EventStream;
 use crate::lock;
+use crate::routing::ApiResult;
+use crate::workspace::hosted::HostedWorkspace;
 
 #[derive(Default)]
-pub(super) struct Claims {
+pub(crate) struct Claims {
     all: HashMap<String, Claim>,
     is_closing: bool,
 }
@@ -41,7 +41,7 @@ fn not_attached() -> ApiError {
 
 impl HostedWorkspace {
     /// Holds the workspace until the client's stream opens.
-    pub(super) fn admit(self: &Arc<Self>, client: &str) {
+    pub(crate) fn admit(self: &Arc<Self>, client: &str) {
         let mut members = lock(&self.members);
         let member = members.all.entry(client.to_owned()).or_default();
         member.is_released = false;
@@ -111,12 +111,12 @@ impl HostedWorkspace {
     }
 
     /// Ends the client's claim and its streams. Says whether it had one.
-    pub(super) fn disconnect(&self, client: &str) -> bool {
+    pub(crate) fn disconnect(&self, client: &str) -> bool {
         let member = lock(&self.members).all.remove(client);
         member.map(|member| member.streams.iter().for_each(|stream| stream.ended.cancel())).is_some()
     }
 
-    pub(super) fn begin_closing_if_unclaimed(&self) -> bool {
+    pub(crate) fn begin_closing_if_unclaimed(&self) -> bool {
         let mut members = lock(&self.members);
         members.is_closing |= members.all.is_empty();
         members.is_closing
@@ -132,7 +132,7 @@ impl HostedWorkspace {
         self.with_attached(client, |member| member.session = session)
     }
 
-    pub(super) fn line(&self, client: &str) -> ApiResult<Arc<ClientConnection>> {
+    pub(crate) fn line(&self, client: &str) -> ApiResult<Arc<ClientConnection>> {
         self.with_attached(client, |member| member.line.clone())?.ok_or_else(not_attached)
     }
 

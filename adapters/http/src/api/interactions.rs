@@ -13,10 +13,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::is_zero;
-use crate::server::routing::{ApiResult, Json, RequestContext, RouteTable};
-use crate::server::space::HostedWorkspace;
+use crate::routing::{ApiResult, Json, RequestContext, RouteTable};
+use crate::workspace::hosted::HostedWorkspace;
 
-pub(super) fn add_routes(table: &mut RouteTable) {
+pub(crate) fn add_routes(table: &mut RouteTable) {
     table.add("GET ~/permissions/skip", "Get whether the workspace is in yolo mode", skipping);
     table.add("POST ~/permissions/skip", "Turn yolo mode on or off, for every client", skip);
     table.add("POST ~/permissions/grant", "Answer a permission request; the first answer wins", grant);
@@ -38,7 +38,7 @@ pub(crate) struct Permission {
 }
 
 impl Permission {
-    pub(super) fn of(space: &HostedWorkspace, session: &SessionId, request: &PermissionRequest) -> Self {
+    pub(crate) fn of(space: &HostedWorkspace, session: &SessionId, request: &PermissionRequest) -> Self {
         let PermissionRequest { id, call_id, tool, action, input, reason, preview, .. } = request.clone();
         let (path, params) = match preview {
             Preview::Change { path, before, after } => {
@@ -103,7 +103,7 @@ fn question_id(batch: &RequestId, index: usize) -> String {
 }
 
 impl QuestionBatch {
-    pub(super) fn of(session: &SessionId, request: &QuestionRequest) -> Self {
+    pub(crate) fn of(session: &SessionId, request: &QuestionRequest) -> Self {
         let QuestionRequest { id, call_id, questions: form } = request.clone();
         let choice = |it: crush_domain::session::question::Choice| Choice {
             id: it.id,

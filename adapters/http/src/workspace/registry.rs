@@ -10,10 +10,10 @@ use crush_ports::protocol::TrustRequest;
 use futures_util::future::join_all;
 use tokio_util::sync::CancellationToken;
 
-use super::Lifetimes;
-use super::fault::ApiError;
-use super::routing::ApiResult;
-use super::space::HostedWorkspace;
+use crate::Lifetimes;
+use crate::error::ApiError;
+use crate::routing::ApiResult;
+use crate::workspace::hosted::HostedWorkspace;
 use crate::{Build, Request, lock};
 
 /// Retiring guards against a request that was already on its way, so old ids can be forgotten.
@@ -50,7 +50,7 @@ impl State {
 }
 
 impl Registry {
-    pub(super) fn new(host: Arc<dyn Host>, build: Build, lifetimes: Lifetimes) -> Arc<Self> {
+    pub(crate) fn new(host: Arc<dyn Host>, build: Build, lifetimes: Lifetimes) -> Arc<Self> {
         let stopping = CancellationToken::new();
         let registry = Arc::new(Self { host, build, lifetimes, stopping, state: Mutex::default() });
         registry.watch_for_idleness();
@@ -147,7 +147,7 @@ impl Registry {
         }
     }
 
-    pub(super) async fn close_all(self: &Arc<Self>) {
+    pub(crate) async fn close_all(self: &Arc<Self>) {
         self.stopping.cancel();
         let close = async |space: Arc<HostedWorkspace>| self.with_folder_lock(&space.path, space.close()).await;
         join_all(self.all().into_iter().map(close)).await;

@@ -1,5 +1,6 @@
 //! A workspace's events, put into the API's terms once for all of its clients.
 
+mod changes;
 mod turn;
 
 use std::collections::HashMap;
@@ -13,13 +14,12 @@ use crush_domain::session::SessionId;
 use crush_ports::protocol::{self, Account, Connection, QuestionRequest, SessionEvent, SignInStep, WorkspaceView};
 
 use self::turn::TurnTracker;
-use super::events::Change::{Created, Updated};
-use super::events::{ConfigChanged, Event, RunComplete};
-use super::sessions::File;
-use super::upkeep;
+use crate::api::events::Change::{Created, Updated};
+use crate::api::events::{ConfigChanged, Event, RunComplete};
+use crate::api::sessions::File;
+use crate::event_stream::{self, EventStream};
 use crate::lock;
-use crate::server::outlet::{self, EventStream};
-use crate::server::space::HostedWorkspace;
+use crate::workspace::hosted::HostedWorkspace;
 
 /// A reply that streams is sent whole each time. So that this cannot crowd out all else, the more was
 /// sent, the longer the deltas are left to pile up.
@@ -39,7 +39,7 @@ struct State {
 fn encode(events: impl IntoIterator<Item = Event>) -> Bytes {
     let mut chunk = Vec::new();
     for event in events {
-        outlet::encode(&mut chunk, &event).expect("the API's objects hold only what JSON can");
+        event_stream::encode(&mut chunk, &event).expect("the API's objects hold only what JSON can");
     }
     chunk.into()
 }
@@ -78,19 +78,19 @@ impl Broadcaster {
         state.subscribers.push(outlet);
     }
 
-    pub(super) fn questions(&self) -> Vec<QuestionRequest> {
+    pub(crate) fn questions(&self) -> Vec<QuestionRequest> {
         lock(&self.0).turns.values().filter_map(|turn| turn.question.clone()).collect()
     }
 
-    pub(super) fn invitation(&self, account: &Account) -> Option<String> {
+    pub(crate) fn invitation(&self, account: &Account) -> Option<String> {
         lock(&self.0).invitations.get(account).cloned()
     }
 
-    pub(super) fn complete(&self, run: RunComplete) {
+    pub(crate) fn complete(&self, run: RunComplete) {
         lock(&self.0).publish(vec![Event::RunComplete(Updated(run))]);
     }
 
-    pub(super) fn announce_config(&self, workspace: &str) {
+    pub(crate) fn announce_config(&self, workspace: &str) {
         lock(&self.0).publish(vec![Event::ConfigChanged(Updated(ConfigChanged { workspace_id: workspace.into() }))]);
     }
 
@@ -132,7 +132,7 @@ impl Broadcaster {
     ) -> Result<Vec<Event>, Failure> {
         match event {
             protocol::Event::Workspace(now) => match view.replace(now.clone()) {
-                Some(before) => upkeep::changes(space, &before, &now).await,
+                Some(before) => changes::changes(space, &before, &now).await,
                 None => Ok(Vec::new()),
             },
             protocol::Event::SignIn { account, step } => {
@@ -143,7 +143,7 @@ impl Broadcaster {
                     _ => lock(&self.0).invitations.remove(&account),
                 };
                 let Account::Provider(provider) = account else { return Ok(Vec::new()) };
-                upkeep::sign_in(space, provider, step).await
+                changes::sign_in(space, provider, step).await
             }
             protocol::Event::Session { session, event: SessionEvent::Edited(path) } if lock(&self.0).is_followed() => {
                 new_versions(space, session, path).await

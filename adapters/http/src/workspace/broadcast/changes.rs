@@ -4,12 +4,12 @@ use crush_domain::failure::Failure;
 use crush_domain::model::provider::SignInWay;
 use crush_ports::protocol::{ServerView, SignInStep, WorkspaceView};
 
-use super::events::Change::{Created, Updated};
-use super::events::{AgentEvent, ConfigChanged, Event, ServerEvent, SkillsEvent};
-use super::extensions;
-use crate::server::space::HostedWorkspace;
+use crate::api::events::Change::{Created, Updated};
+use crate::api::events::{AgentEvent, ConfigChanged, Event, ServerEvent, SkillsEvent};
+use crate::api::extensions;
+use crate::workspace::hosted::HostedWorkspace;
 
-pub(super) async fn changes(
+pub(crate) async fn changes(
     space: &HostedWorkspace,
     before: &WorkspaceView,
     now: &WorkspaceView,
@@ -45,7 +45,7 @@ fn server_changes<'a>(
     })
 }
 
-pub(super) async fn sign_in(
+pub(crate) async fn sign_in(
     space: &HostedWorkspace,
     provider: String,
     step: SignInStep,

@@ -12,12 +12,13 @@ use crush_ports::rest_api::RestApi;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::Lifetimes;
-use super::fault::ApiError;
-use super::members::Claims;
-use super::registry::Registry;
-use super::routing::ApiResult;
-use crate::api::{Broadcaster, RunQueue};
+use super::broadcast::Broadcaster;
+use super::runs::RunQueue;
+use crate::Lifetimes;
+use crate::error::ApiError;
+use crate::routing::ApiResult;
+use crate::workspace::claims::Claims;
+use crate::workspace::registry::Registry;
 use crate::{lock, new_id};
 
 pub(crate) struct HostedWorkspace {
@@ -33,14 +34,14 @@ pub(crate) struct HostedWorkspace {
     pub relays: TaskTracker,
     /// Carries out the API's requests.
     connection: Mutex<Arc<dyn Connection>>,
-    pub(super) members: Mutex<Claims>,
-    pub(super) registry: Weak<Registry>,
-    pub(super) lifetimes: Lifetimes,
-    pub(super) closed: CancellationToken,
+    pub(crate) members: Mutex<Claims>,
+    pub(crate) registry: Weak<Registry>,
+    pub(crate) lifetimes: Lifetimes,
+    pub(crate) closed: CancellationToken,
 }
 
 impl HostedWorkspace {
-    pub(super) fn new(
+    pub(crate) fn new(
         hosted: Arc<dyn Hosted>,
         first: WorkspaceOptions,
         channels: Vec<String>,
@@ -67,7 +68,7 @@ impl HostedWorkspace {
     }
 
     /// A later client changes nothing. It is refused only where going on would mislead it.
-    pub(super) fn check_compatible(&self, later: &WorkspaceOptions, channels: &[String]) -> ApiResult<()> {
+    pub(crate) fn check_compatible(&self, later: &WorkspaceOptions, channels: &[String]) -> ApiResult<()> {
         let first = &self.first;
         if channels != self.channels {
             return Err(ApiError::conflict("the workspace is already open with other channels"));
@@ -119,7 +120,7 @@ impl HostedWorkspace {
         Ok(*self.connection().session(session).await?)
     }
 
-    pub(super) async fn close(&self) {
+    pub(crate) async fn close(&self) {
         if !self.closed.is_cancelled() {
             self.hosted.close().await;
             self.relays.close();

@@ -3,8 +3,8 @@
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::server::fault::ApiError;
-use crate::server::routing::ApiResult;
+use crate::error::ApiError;
+use crate::routing::ApiResult;
 
 /// Their keys are the user's own.
 const VERBATIM: [&str; 5] = ["args", "notes", "params", "provider_options", "value"];

@@ -7,13 +7,13 @@ use crush_domain::session::{Session, SessionId};
 use crush_domain::turn::Outcome;
 use crush_ports::protocol::{PermissionRequest, QuestionRequest, SessionEvent};
 
-use crate::api::asking::{Permission, QuestionBatch};
 use crate::api::events::Change::{Created, Deleted, Updated};
 use crate::api::events::{AgentEvent, Event, PermissionNotification, QuestionNotification, RunComplete};
+use crate::api::interactions::{Permission, QuestionBatch};
 use crate::api::messages::Message;
-use crate::server::space::HostedWorkspace;
+use crate::workspace::hosted::HostedWorkspace;
 
-pub(super) struct TurnTracker {
+pub(crate) struct TurnTracker {
     session: SessionId,
     is_running: bool,
     /// A summary or a command of the user's is no run.
@@ -28,7 +28,7 @@ pub(super) struct TurnTracker {
 }
 
 impl TurnTracker {
-    pub(super) fn new(session: SessionId) -> Self {
+    pub(crate) fn new(session: SessionId) -> Self {
         Self {
             session,
             is_running: false,
@@ -43,16 +43,16 @@ impl TurnTracker {
         }
     }
 
-    pub(super) fn is_at_rest(&self) -> bool {
+    pub(crate) fn is_at_rest(&self) -> bool {
         !self.is_running && !self.is_prompted
     }
 
-    pub(super) fn grown_draft(&mut self) -> Option<Event> {
+    pub(crate) fn grown_draft(&mut self) -> Option<Event> {
         let draft = self.draft.as_ref().filter(|_| std::mem::take(&mut self.has_grown))?;
         Some(Event::Message(Updated(Message::of(&self.session, draft))))
     }
 
-    pub(super) fn pending(&self, space: &HostedWorkspace) -> impl Iterator<Item = Event> {
+    pub(crate) fn pending(&self, space: &HostedWorkspace) -> impl Iterator<Item = Event> {
         let pending = [
             self.draft.as_ref().map(|draft| Event::Message(Updated(Message::of(&self.session, draft)))),
             self.permission
@@ -63,7 +63,7 @@ impl TurnTracker {
         pending.into_iter().flatten()
     }
 
-    pub(super) fn apply(&mut self, space: &HostedWorkspace, event: SessionEvent) -> Vec<Event> {
+    pub(crate) fn apply(&mut self, space: &HostedWorkspace, event: SessionEvent) -> Vec<Event> {
         let notification = |request: &PermissionRequest, granted, denied| {
             let tool_call_id = request.call_id.clone();
             Event::PermissionNotification(Created(PermissionNotification { tool_call_id, granted, denied }))

@@ -10,8 +10,8 @@ use axum::response::{IntoResponse, Response};
 use crush_domain::secret::Secret;
 use subtle::ConstantTimeEq;
 
-use super::fault::ApiError;
 use crate::Address;
+use crate::error::ApiError;
 
 pub(super) struct AccessPolicy {
     token: Option<Secret>,

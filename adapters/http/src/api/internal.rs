@@ -10,12 +10,12 @@ use crush_ports::protocol::{Answer, ClientOptions, Command, Connection, Event, Q
 use futures_util::FutureExt;
 use tokio::sync::watch;
 
-use super::differences;
-use super::outlet::{self, EventStream};
-use super::registry::JoinResult;
-use super::routing::{ApiResult, EventsResponse, InternalJson, RequestContext, RouteTable};
 use crate::Request;
+use crate::event_stream::{self, EventStream};
+use crate::routing::{ApiResult, EventsResponse, InternalJson, RequestContext, RouteTable};
 use crate::wire::{self, Admission, Attach, Frame, Joined};
+use crate::workspace::differences;
+use crate::workspace::registry::JoinResult;
 
 /// A client takes a longer silence for a lost connection.
 const HEARTBEAT: Duration = Duration::from_secs(15);
@@ -26,7 +26,7 @@ pub(crate) struct ClientConnection {
     mark: watch::Sender<u64>,
 }
 
-pub(super) fn add_routes(table: &mut RouteTable) {
+pub(crate) fn add_routes(table: &mut RouteTable) {
     table.add("POST /v1/internal/join?client_id", "", join);
     table.add("POST /v1/internal/{id}/events?client_id", "", events);
     table.add("POST /v1/internal/{id}/command?client_id", "", command);
@@ -107,7 +107,7 @@ async fn relay(line: &ClientConnection, outlet: &EventStream) {
 fn send(outlet: &EventStream, events: Vec<Event>, mark: Option<u64>) {
     let mut chunk = Vec::new();
     for frame in events.into_iter().map(|event| Frame::Event(event.into())).chain(mark.map(Frame::Mark)) {
-        if let Err(error) = outlet::encode(&mut chunk, &frame) {
+        if let Err(error) = event_stream::encode(&mut chunk, &frame) {
             tracing::error!(%error, "could not send an event");
         }
     }
