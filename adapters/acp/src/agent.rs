@@ -15,9 +15,10 @@ use crush_ports::protocol::{ClientKind, Subscription};
 use serde_json::{Value, json};
 use tokio_util::task::TaskTracker;
 
+use crate::lock;
 use crate::rpc::{Incoming, Peer, failed, invalid, parse_params, value, with_message};
 use crate::session::Session;
-use crate::{content, lock};
+use crate::session::content;
 
 const MAX_UNANSWERED: usize = 1000;
 const SESSIONS_PER_PAGE: usize = 100;

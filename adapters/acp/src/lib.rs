@@ -3,13 +3,8 @@
 //! This crate is a front end: it knows our protocol and never the engine.
 
 mod agent;
-mod calls;
-mod content;
-mod options;
-mod permission;
 mod rpc;
 mod session;
-mod updates;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;

@@ -7,8 +7,9 @@ use agent_client_protocol_schema::v1::{
 };
 use crush_ports::protocol::{Command, Decision, PermissionRequest};
 
+use super::tool_calls;
+use crate::lock;
 use crate::session::Session;
-use crate::{calls, lock};
 
 impl Session {
     /// The second future gives the id of the choice. Without one, the answer was a cancel or made no sense.
@@ -38,7 +39,7 @@ impl Session {
             options.push(("allow-always", format!("Always allow {rules} in this project"), Kind::AllowAlways));
         }
         options.push(("deny", "Deny".to_owned(), Kind::RejectOnce));
-        let (session, choice) = (self.clone(), self.ask(calls::asking(id, &request), options).await);
+        let (session, choice) = (self.clone(), self.ask(tool_calls::asking(id, &request), options).await);
         tokio::spawn(async move {
             let decision = match choice.await.as_deref() {
                 Some("allow") => Decision::AllowOnce,
@@ -64,7 +65,7 @@ impl Session {
         let choice =
             self.ask(call.into(), options).await.await.filter(|choice| ["accept", "accept-edits"].contains(&&**choice));
         let status = if choice.is_some() { acp::ToolCallStatus::Completed } else { acp::ToolCallStatus::Failed };
-        self.tell([calls::update(id, acp::ToolCallUpdateFields::new().status(status))]).await;
+        self.tell([tool_calls::update(id, acp::ToolCallUpdateFields::new().status(status))]).await;
         let Some(choice) = choice else { return Ok(false) };
         let mode = lock(&self.state).mode.after_planning(&*choice == "accept-edits");
         self.set_mode(mode).await.map(|()| true)

@@ -1,5 +1,11 @@
 //! One session: its events on their way to the editor, and its turns.
 
+pub(crate) mod content;
+mod options;
+mod permission;
+mod tool_calls;
+mod updates;
+
 use std::sync::{Arc, Mutex};
 
 use agent_client_protocol_schema::v1::{self as acp, Error, SessionUpdate, StopReason};
@@ -15,9 +21,9 @@ use crush_ports::protocol::{
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
+use self::updates::UpdateTranslator;
+use crate::lock;
 use crate::rpc::{Peer, failed, with_message};
-use crate::updates::UpdateTranslator;
-use crate::{content, lock};
 
 pub(crate) struct Session {
     pub id: SessionId,

@@ -11,7 +11,7 @@ use crush_domain::session::{Session, Todo, TodoStatus};
 use crush_domain::turn::verification;
 use crush_ports::protocol::{Activity, Prompt, SessionEvent, WorkspaceView};
 
-use crate::calls;
+use super::tool_calls;
 
 /// Remembers what the editor has been told, so that it hears only of changes.
 pub(crate) struct UpdateTranslator {
@@ -58,7 +58,7 @@ impl UpdateTranslator {
     }
 
     pub(crate) fn tell(&mut self, event: SessionEvent) -> Vec<SessionUpdate> {
-        let change = |call: &str, fields| calls::update(self.id_of(call), fields);
+        let change = |call: &str, fields| tool_calls::update(self.id_of(call), fields);
         match event {
             SessionEvent::Delta { .. } if self.is_summarizing => Vec::new(),
             SessionEvent::Delta { message, delta: Delta::Text(text) } => {
@@ -76,7 +76,7 @@ impl UpdateTranslator {
                 .map(|call| change(call, ToolCallUpdateFields::new().status(ToolCallStatus::InProgress)))
                 .collect(),
             SessionEvent::Output { call, tail } if !call.is_empty() => {
-                vec![change(&call, ToolCallUpdateFields::new().content(vec![calls::fenced(&tail)]))]
+                vec![change(&call, ToolCallUpdateFields::new().content(vec![tool_calls::fenced(&tail)]))]
             }
             SessionEvent::Activity(Activity::Retrying { retry, max_retries, reason, .. }) => {
                 vec![self.notice(&format!("Retry {retry} of {max_retries}: {reason}"))]
@@ -122,11 +122,11 @@ impl UpdateTranslator {
                     call.id.clone()
                 };
                 self.calls.insert(call.id.clone(), (id.clone(), Some(call.clone())));
-                Some(SessionUpdate::ToolCall(calls::started(id, call, &self.cwd)))
+                Some(SessionUpdate::ToolCall(tool_calls::started(id, call, &self.cwd)))
             }
             Part::ToolResult(result) => {
                 let (id, call) = self.calls.get_mut(&result.call_id)?;
-                Some(calls::update(id.clone(), calls::ended(&call.take()?, result, &self.cwd)))
+                Some(tool_calls::update(id.clone(), tool_calls::ended(&call.take()?, result, &self.cwd)))
             }
             Part::Attachment(it) if verification::is_feedback(it) => {
                 Some(self.notice("The project's check failed, so the work goes on."))
