@@ -1,24 +1,18 @@
-//! A request that is refused.
+//! The error that a handler returns, and the HTTP response that it becomes.
 
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use crush_domain::failure::{Failure, Kind};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
+use crate::wire::ErrorBody;
+
+pub(crate) type ApiResult<T> = Result<T, ApiError>;
+
+/// A failure together with its HTTP status.
 pub(crate) struct ApiError {
     status: StatusCode,
     failure: Failure,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "Error")]
-pub(crate) struct ErrorBody {
-    pub message: String,
-    /// What to do next.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub hint: Option<String>,
 }
 
 impl ApiError {
@@ -26,16 +20,30 @@ impl ApiError {
         Self { status, failure: Failure::new(message) }
     }
 
-    pub(crate) fn invalid(message: impl Into<String>) -> Self {
+    pub(crate) fn bad_request(message: impl Into<String>) -> Self {
         Self::new(StatusCode::BAD_REQUEST, message)
     }
 
-    pub(crate) fn missing(message: impl Into<String>) -> Self {
+    /// The error for a parameter or field that is missing or empty.
+    pub(crate) fn required(name: &str) -> Self {
+        Self::bad_request(format!("{name} is required"))
+    }
+
+    pub(crate) fn not_found(message: impl Into<String>) -> Self {
         Self::new(StatusCode::NOT_FOUND, message)
     }
 
     pub(crate) fn conflict(message: impl Into<String>) -> Self {
         Self::new(StatusCode::CONFLICT, message)
+    }
+
+    /// The error for a request whose workspace closed while the request waited for an event.
+    pub(crate) fn workspace_closed() -> Self {
+        Self::conflict("the workspace has closed")
+    }
+
+    pub(crate) fn internal(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, message)
     }
 }
 

@@ -1,4 +1,4 @@
-//! What passes between our own client and a server of the same build.
+//! The messages that pass between our own client and a server of the same build.
 
 use std::path::PathBuf;
 
@@ -6,37 +6,32 @@ use crush_domain::environment::Environment;
 use crush_domain::permission::Mode;
 use crush_domain::session::SessionId;
 use crush_ports::protocol::{ClientKind, Event, Overrides, TrustRequest};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// What tells one binary from another.
+/// Identifies a binary, so that a client can tell whether a running server is out of date.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 pub struct Build {
     pub version: String,
     pub build_id: String,
 }
 
-/// The workspace that a client wants. All but `path` counts only if the client is its first.
+/// A client's request to join a workspace. Every field but `path` takes effect only if the workspace is not open yet.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Request {
     pub path: PathBuf,
-    /// As `NAME=value`. Empty for the server's own.
+    /// The client's variables, each as `NAME=value`. If there are none, the server uses its own.
     pub env: Vec<String>,
     pub mode: Mode,
     pub debug: bool,
     pub data_dir: Option<PathBuf>,
     pub storage: Option<String>,
     pub sandbox: Option<bool>,
-    /// What the user said when last shown the project's config.
+    /// The project config that the user was last shown, and whether they trusted it.
     pub trust: Option<(TrustRequest, bool)>,
 }
 
-impl Request {
-    pub(crate) fn environment(&self) -> Option<Environment> {
-        parse_environment(&self.env)
-    }
-}
-
-/// `None` if the client has sent no variables.
+/// Parses `NAME=value` strings, and skips malformed ones. Returns `None` if the client sent no variables.
 pub(crate) fn parse_environment(variables: &[String]) -> Option<Environment> {
     if variables.is_empty() {
         return None;
@@ -45,21 +40,25 @@ pub(crate) fn parse_environment(variables: &[String]) -> Option<Environment> {
     Some(pairs.filter(|(name, _)| !name.is_empty()).collect())
 }
 
+/// The server's answer to a [`Request`].
 #[derive(Serialize, Deserialize)]
-pub(crate) enum Admission {
+pub(crate) enum JoinResponse {
     Joined(Joined),
     NeedsTrust(TrustRequest),
 }
 
+/// What a client learns about the workspace that it has joined.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Joined {
+    /// The workspace's id.
     pub workspace: String,
+    /// Whether sessions are kept after the workspace closes.
     pub is_stored: bool,
-    /// Where the workspace is not as the client asked.
+    /// Sentences for the user about the ways in which the open workspace differs from the request.
     pub warnings: Vec<String>,
 }
 
-/// [`ClientOptions`](crush_ports::protocol::Terms), with the rules as they were typed.
+/// A client's [`ClientOptions`](crush_ports::protocol::ClientOptions), with the permission rules still as text.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct RemoteOptions {
     pub client_kind: ClientKind,
@@ -68,18 +67,32 @@ pub struct RemoteOptions {
     pub overrides: Overrides,
 }
 
+/// The body of the request that opens a client's event stream.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Attach {
-    pub terms: RemoteOptions,
+pub(crate) struct AttachRequest {
+    #[serde(rename = "terms")]
+    pub options: RemoteOptions,
     /// The client's variables, as in [`Request::env`].
     pub env: Vec<String>,
-    /// The session to open again.
+    /// The session that the client had open when its previous stream broke.
     pub session: Option<SessionId>,
 }
 
+/// One item in a client's event stream.
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Frame {
     Event(Box<Event>),
-    /// The first events of the command that was given this number have been sent. It also shows that the server lives.
+    /// Says that the first events of the command with this number have been sent. The client waits for it, so that a
+    /// command's events arrive before its reply. The latest mark is also repeated as a heartbeat.
     Mark(u64),
+}
+
+// The body of every error response.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Error")]
+pub(crate) struct ErrorBody {
+    pub message: String,
+    /// What to do next.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
 }

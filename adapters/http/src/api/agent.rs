@@ -1,35 +1,38 @@
-//! Prompts, turns and their queues.
+//! The routes that send prompts, start and cancel turns, and manage the prompts that wait.
+
+use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use crush_domain::failure::{Failure, Kind};
+use crush_domain::failure::Kind;
 use crush_domain::model::ModelRef;
+use crush_domain::model::provider::Provider;
 use crush_domain::session::SessionId;
 use crush_domain::session::message::{self, AttachmentContent, MAX_IMAGE_BYTES, Media, Part};
 use crush_domain::turn::Outcome;
-use crush_ports::protocol::{Command, Event, Prompt, SessionEvent, SessionView, Subscription};
+use crush_ports::protocol::{Command, Connection, Event, Prompt, SessionEvent, SessionView, Subscription};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::config::{CatalogModel, SelectedModel};
-use super::{required, sessions, until};
-use crate::error::ApiError;
-use crate::routing::{Accepted, ApiResult, Json, RequestContext, RouteTable};
-use crate::workspace::hosted::HostedWorkspace;
+use super::sessions::get_session;
+use crate::error::{ApiError, ApiResult};
+use crate::payload::model::{CatalogModel, SelectedModel};
+use crate::routing::{Accepted, Json, RequestContext, RouteTable};
+use crate::workspace::HostedWorkspace;
 
-pub(crate) fn add_routes(table: &mut RouteTable) {
-    table.add("GET ~/agent", "Get the model, and whether any session is busy", agent);
-    table.add("POST ~/agent", "Send a prompt; what follows comes as events", prompt);
-    table.add("POST ~/agent/init", "Say whether a user is there to answer the model's questions", init);
-    table.add("POST ~/agent/update", "Read the config again", update);
-    table.add("GET ~/agent/default-small-model?provider_id", "Get a provider's usual small model", small_model);
-    table.add("GET ~/agent/sessions/{sid}", "Get a session", sessions::get);
-    table.add("POST ~/agent/sessions/{sid}/cancel", "Cancel a session's turn, and the prompts that wait", cancel);
-    table.add("GET ~/agent/sessions/{sid}/prompts/queued", "Count the prompts that wait", count);
-    table.add("GET ~/agent/sessions/{sid}/prompts/list", "List the prompts that wait", waiting);
-    table.add("POST ~/agent/sessions/{sid}/prompts/clear", "Drop the prompts that wait", clear);
+pub(super) fn add_routes(table: &mut RouteTable) {
+    table.add("GET ~/agent", "Get the model, and whether any session is busy", get_agent);
+    table.add("POST ~/agent", "Send a prompt; what follows comes as events", send_prompt);
+    table.add("POST ~/agent/init", "Say whether a user is there to answer the model's questions", set_interactive);
+    table.add("POST ~/agent/update", "Read the config again", reload_config);
+    table.add("GET ~/agent/default-small-model?provider_id", "Get a provider's usual small model", get_small_model);
+    table.add("GET ~/agent/sessions/{sid}", "Get a session", get_session);
+    table.add("POST ~/agent/sessions/{sid}/cancel", "Cancel a session's turn, and the prompts that wait", cancel_turn);
+    table.add("GET ~/agent/sessions/{sid}/prompts/queued", "Count the prompts that wait", count_queued);
+    table.add("GET ~/agent/sessions/{sid}/prompts/list", "List the prompts that wait", list_queued);
+    table.add("POST ~/agent/sessions/{sid}/prompts/clear", "Drop the prompts that wait", clear_queued);
     table.add("POST ~/agent/sessions/{sid}/summarize", "Summarise an idle session, and wait for it", summarize);
-    table.add("POST ~/agent/sessions/{sid}/shell", "Run the user's own command in an idle session, unasked", shell);
+    table.add("POST ~/agent/sessions/{sid}/shell", "Run the user's own command in an idle session, unasked", run_shell);
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -41,11 +44,12 @@ struct Agent {
     model_cfg: SelectedModel,
 }
 
-async fn agent(call: RequestContext, (): ()) -> ApiResult<Json<Agent>> {
-    let space = call.space()?;
-    let (busy, model) = (space.connection().sessions().await?.busy, space.view().await?.model.ok());
+async fn get_agent(context: RequestContext, _: ()) -> ApiResult<Json<Agent>> {
+    let engine = context.engine()?;
+    let busy_sessions = engine.connection().sessions().await?.busy;
+    let model = engine.view().await?.model.ok();
     Ok(Json(Agent {
-        is_busy: !busy.is_empty(),
+        is_busy: !busy_sessions.is_empty(),
         is_ready: model.is_some(),
         model_cfg: model.as_ref().map(SelectedModel::from).unwrap_or_default(),
         model: CatalogModel(model.map(|view| *view.model).unwrap_or_default()),
@@ -74,33 +78,38 @@ struct Attachment {
     content: String,
 }
 
-fn attachment(Attachment { file_path, file_name, mime_type, content }: Attachment) -> ApiResult<message::Attachment> {
+fn decode_attachment(attachment: Attachment) -> ApiResult<message::Attachment> {
+    let Attachment { file_path, file_name, mime_type, content: base64 } = attachment;
     let path = if file_path.is_empty() { file_name } else { file_path };
-    let refusal = |fault: &str| ApiError::invalid(format!("the attachment {path:?} {fault}"));
-    let bytes = BASE64_STANDARD.decode(&content).map_err(|_| refusal("is not base64"))?;
-    let content = match (mime_type.starts_with("image/"), bytes.len()) {
-        (true, 0..=MAX_IMAGE_BYTES) => AttachmentContent::Media(Media { mime_type, base64: content }),
-        (true, _) => return Err(refusal(&format!("is over {MAX_IMAGE_BYTES} bytes"))),
-        _ => AttachmentContent::Text {
-            mime_type,
-            text: String::from_utf8(bytes).map_err(|_| refusal("is neither text nor an image"))?,
-        },
+    let invalid = |problem: &str| ApiError::bad_request(format!("the attachment {path:?} {problem}"));
+    let bytes = BASE64_STANDARD.decode(&base64).map_err(|_| invalid("is not base64"))?;
+    let content = if mime_type.starts_with("image/") {
+        if bytes.len() > MAX_IMAGE_BYTES {
+            return Err(invalid(&format!("is over {MAX_IMAGE_BYTES} bytes")));
+        }
+        AttachmentContent::Media(Media { mime_type, base64 })
+    } else {
+        let text = String::from_utf8(bytes).map_err(|_| invalid("is neither text nor an image"))?;
+        AttachmentContent::Text { mime_type, text }
     };
     Ok(message::Attachment { path, content })
 }
 
-async fn prompt(call: RequestContext, Json(new): Json<NewPrompt>) -> ApiResult<Accepted> {
-    let (space, session) = (call.space()?, SessionId(required("session_id", new.session_id)?));
-    let prompt = Prompt {
-        text: new.prompt,
-        attachments: new.attachments.into_iter().map(attachment).collect::<ApiResult<_>>()?,
-    };
-    if prompt.text.trim().is_empty() && prompt.attachments.is_empty() {
-        return Err(ApiError::invalid("prompt is required"));
+async fn send_prompt(context: RequestContext, Json(body): Json<NewPrompt>) -> ApiResult<Accepted> {
+    let workspace = context.workspace()?;
+    if body.session_id.is_empty() {
+        return Err(ApiError::required("session_id"));
     }
-    match new.run_id.as_str() {
-        "" => space.command(Command::Prompt { session: Some(session), prompt }).await?,
-        _ => space.submit(session, prompt, new.run_id).await?,
+    let attachments = body.attachments.into_iter().map(decode_attachment).collect::<ApiResult<Vec<_>>>()?;
+    if body.prompt.trim().is_empty() && attachments.is_empty() {
+        return Err(ApiError::required("prompt"));
+    }
+    let session = SessionId(body.session_id);
+    let prompt = Prompt { text: body.prompt, attachments };
+    if body.run_id.is_empty() {
+        workspace.engine.command(Command::Prompt { session: Some(session), prompt }).await?;
+    } else {
+        workspace.runs.submit(session, prompt, body.run_id).await?;
     }
     Ok(Accepted)
 }
@@ -111,88 +120,79 @@ struct Init {
     interactive: bool,
 }
 
-async fn init(call: RequestContext, Json(Init { interactive }): Json<Init>) -> ApiResult<()> {
-    call.space().map(|space| space.set_interactive(interactive))
+async fn set_interactive(context: RequestContext, Json(body): Json<Init>) -> ApiResult<()> {
+    context.engine()?.set_interactive(body.interactive);
+    Ok(())
 }
 
-async fn update(call: RequestContext, (): ()) -> ApiResult<()> {
-    Ok(call.space()?.api().reload_config().await?)
+async fn reload_config(context: RequestContext, _: ()) -> ApiResult<()> {
+    Ok(context.engine()?.rest_api().reload_config().await?)
 }
 
-async fn small_model(call: RequestContext, (): ()) -> ApiResult<Json<SelectedModel>> {
-    let (providers, id) = (super::config::all_providers(&*call.space()?).await?, call.parameter("provider_id")?);
-    let provider = providers.into_iter().find(|provider| provider.id == id);
-    let small = provider
-        .and_then(|it| it.default_small.or(it.default_large).or(it.models.first().map(|model| model.id.clone())));
-    let small = small.ok_or_else(|| ApiError::missing(format!("there is no provider {id:?} with a model")))?;
-    Ok(Json(ModelRef::new(id, small).into()))
+async fn get_small_model(context: RequestContext, _: ()) -> ApiResult<Json<SelectedModel>> {
+    let providers = context.engine()?.all_providers().await?;
+    let id = context.parameter("provider_id")?;
+    let Some(model) = providers.into_iter().find(|provider| provider.id == id).and_then(default_small_model) else {
+        return Err(ApiError::not_found(format!("there is no provider {id:?} with a model")));
+    };
+    Ok(Json(ModelRef::new(id, model).into()))
 }
 
-async fn cancel(call: RequestContext, (): ()) -> ApiResult<()> {
-    let (space, mut view) = (call.space()?, sessions::named(&call).await?);
-    // What was typed at a terminal goes back to its editor.
+/// A provider that names no small model falls back on its large one, and then on its first.
+fn default_small_model(provider: Provider) -> Option<String> {
+    let first = provider.models.first().map(|model| model.id.clone());
+    provider.default_small.or(provider.default_large).or(first)
+}
+
+async fn cancel_turn(context: RequestContext, _: ()) -> ApiResult<()> {
+    let workspace = context.workspace()?;
+    let mut view = context.session().await?;
+    // Only the REST API's own prompts are dropped. The cancel returns one that was typed in a terminal to its editor.
     view.queue.retain(|queued| queued.sender == view.client);
-    drop_waiting(&space, &view).await?;
-    Ok(space.command(Command::Cancel { session: view.session.id }).await?)
+    withdraw_queued(&workspace, &view).await?;
+    Ok(workspace.engine.command(Command::Cancel { session: view.session.id }).await?)
 }
 
-async fn waiting(call: RequestContext, (): ()) -> ApiResult<Json<Vec<String>>> {
-    let view = sessions::named(&call).await?;
-    let runs = call.space()?.runs.waiting(&view.session.id);
-    Ok(Json(view.queue.into_iter().map(|queued| queued.prompt.text).chain(runs).collect()))
+/// The text of the prompts in the engine's queue, followed by those of the waiting runs.
+async fn queued_prompts(context: &RequestContext) -> ApiResult<Vec<String>> {
+    let view = context.session().await?;
+    let runs = context.workspace()?.runs.waiting_prompts(&view.session.id);
+    Ok(view.queue.into_iter().map(|queued| queued.prompt.text).chain(runs).collect())
 }
 
-async fn count(call: RequestContext, (): ()) -> ApiResult<Json<usize>> {
-    waiting(call, ()).await.map(|Json(prompts)| Json(prompts.len()))
+async fn list_queued(context: RequestContext, _: ()) -> ApiResult<Json<Vec<String>>> {
+    Ok(Json(queued_prompts(&context).await?))
 }
 
-async fn clear(call: RequestContext, (): ()) -> ApiResult<()> {
-    drop_waiting(&*call.space()?, &sessions::named(&call).await?).await
+async fn count_queued(context: RequestContext, _: ()) -> ApiResult<Json<usize>> {
+    Ok(Json(queued_prompts(&context).await?.len()))
 }
 
-async fn drop_waiting(space: &HostedWorkspace, view: &SessionView) -> ApiResult<()> {
-    space.runs.drop_all(&view.session.id);
+async fn clear_queued(context: RequestContext, _: ()) -> ApiResult<()> {
+    let workspace = context.workspace()?;
+    let view = context.session().await?;
+    withdraw_queued(&workspace, &view).await
+}
+
+/// Cancels the session's waiting runs, and withdraws the prompts in `view.queue` from the engine.
+async fn withdraw_queued(workspace: &HostedWorkspace, view: &SessionView) -> ApiResult<()> {
+    workspace.runs.cancel_all(&view.session.id);
     for queued in &view.queue {
-        match space.command(Command::Withdraw { session: view.session.id.clone(), prompt: queued.id.clone() }).await {
+        let withdraw = Command::Withdraw { session: view.session.id.clone(), prompt: queued.id.clone() };
+        match workspace.engine.command(withdraw).await {
+            Ok(()) => {}
+            // The prompt has left the queue since the view was made.
             Err(failure) if failure.kind == Kind::Conflict => {}
-            withdrawn => withdrawn?,
+            Err(failure) => return Err(failure.into()),
         }
     }
     Ok(())
 }
 
-/// Starts a turn and waits for its end, or for the result of the user's command in it.
-async fn run_turn(
-    call: &RequestContext,
-    command: impl FnOnce(SessionId) -> Command,
-) -> ApiResult<Option<message::ShellCommand>> {
-    let (space, session) = (call.space()?, SessionId(call.parameter("sid")?));
-    let listener = space.listen(Subscription::Session(session.clone()));
-    space.command(command(session)).await?;
-    let mut has_started = false;
-    until(&*listener, |event| {
-        let Event::Session { event, .. } = event else { return None };
-        has_started |= event == SessionEvent::TurnStarted;
-        match event {
-            _ if !has_started => None,
-            // A prompt that was queued meanwhile goes on in the same turn.
-            SessionEvent::Message(message) => match message.parts.first()? {
-                Part::ShellCommand(run) => Some(Ok(Some(run.clone()))),
-                _ => None,
-            },
-            SessionEvent::TurnEnded { outcome, .. } => Some(match outcome {
-                Outcome::Failed(failure) | Outcome::Stopped(failure) => Err(failure.into()),
-                Outcome::Done => Ok(None),
-                Outcome::Cancelled | Outcome::Denied => Err(ApiError::conflict("it was cancelled")),
-            }),
-            _ => None,
-        }
-    })
-    .await
-}
-
-async fn summarize(call: RequestContext, (): ()) -> ApiResult<()> {
-    run_turn(&call, |session| Command::Summarize { session }).await.map(drop)
+async fn summarize(context: RequestContext, _: ()) -> ApiResult<()> {
+    let listener = start_turn(&context, |session| Command::Summarize { session }).await?;
+    wait_for_turn(&*listener).await?;
+    Ok(())
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -206,12 +206,54 @@ struct ShellOutput {
     exit_code: i64,
 }
 
-async fn shell(
-    call: RequestContext,
-    Json(ShellCommand { command }): Json<ShellCommand>,
-) -> ApiResult<Json<ShellOutput>> {
-    match run_turn(&call, |session| Command::RunShell { session: Some(session), command }).await? {
-        Some(run) => Ok(Json(ShellOutput { output: run.output, exit_code: run.exit_code })),
-        None => Err(Failure::new("the command left no result").into()),
+async fn run_shell(context: RequestContext, Json(body): Json<ShellCommand>) -> ApiResult<Json<ShellOutput>> {
+    let command = body.command;
+    let listener = start_turn(&context, |session| Command::RunShell { session: Some(session), command }).await?;
+    match wait_for_turn(&*listener).await? {
+        Some(result) => Ok(Json(ShellOutput { output: result.output, exit_code: result.exit_code })),
+        None => Err(ApiError::internal("the command left no result")),
+    }
+}
+
+/// Starts a turn in the session that the path names. Returns a connection that receives all of that turn's events.
+async fn start_turn(
+    context: &RequestContext,
+    make_command: impl FnOnce(SessionId) -> Command,
+) -> ApiResult<Arc<dyn Connection>> {
+    let engine = context.engine()?;
+    let session = context.session_id()?;
+    let listener = engine.listen(Subscription::Session(session.clone()));
+    engine.command(make_command(session)).await?;
+    Ok(listener)
+}
+
+/// Waits for a turn to start and end. The result of the user's shell command is returned as soon as it is stored,
+/// because a prompt that was queued meanwhile makes the same turn go on.
+async fn wait_for_turn(listener: &dyn Connection) -> ApiResult<Option<message::ShellCommand>> {
+    let mut has_started = false;
+    loop {
+        let events = listener.events().await;
+        if events.is_empty() {
+            return Err(ApiError::workspace_closed());
+        }
+        for event in events {
+            let Event::Session { event, .. } = event else { continue };
+            match event {
+                SessionEvent::TurnStarted => has_started = true,
+                SessionEvent::Message(message) if has_started => {
+                    if let Some(Part::ShellCommand(result)) = message.parts.first() {
+                        return Ok(Some(result.clone()));
+                    }
+                }
+                SessionEvent::TurnEnded { outcome, .. } if has_started => {
+                    return match outcome {
+                        Outcome::Done => Ok(None),
+                        Outcome::Failed(failure) | Outcome::Stopped(failure) => Err(failure.into()),
+                        Outcome::Cancelled | Outcome::Denied => Err(ApiError::conflict("it was cancelled")),
+                    };
+                }
+                _ => {}
+            }
+        }
     }
 }

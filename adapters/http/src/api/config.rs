@@ -1,131 +1,94 @@
-//! A workspace's config, providers and models.
+//! The routes that read and change a workspace's config, including its providers, keys and models.
 
 use crush_domain::failure::Failure;
 use crush_domain::json::word;
-use crush_domain::model::{Model, ModelRef, Slot, provider};
+use crush_domain::model::{ModelRef, Slot};
 use crush_ports::config::{Edit, Scope};
-use crush_ports::protocol::{Command, ModelView};
+use crush_ports::protocol::Command;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{is_zero, required};
-use crate::error::ApiError;
-use crate::routing::{ApiResult, Json, RequestContext, RouteTable};
-use crate::workspace::hosted::HostedWorkspace;
+use crate::error::{ApiError, ApiResult};
+use crate::payload::model::{Provider, SelectedModel};
+use crate::routing::{Json, RequestContext, RouteTable};
+use crate::workspace::EngineHandle;
 
-pub(crate) fn add_routes(table: &mut RouteTable) {
-    table.add("GET ~/config", "Get the merged config, with secrets masked", get);
-    table.add("GET ~/providers", "List the known providers", providers);
-    table.add("POST ~/config/set", "Save a setting", set);
-    table.add("POST ~/config/remove", "Remove a saved setting", remove);
-    table.add("POST ~/config/model", "Save and use a model", model);
-    table.add("POST ~/config/compact", "Save whether the interface is compact", compact);
-    table.add("POST ~/config/provider-key", "Save a provider's key or token", key);
-    table.add("POST ~/config/refresh-oauth", "Renew a provider's token", renew);
+pub(super) fn add_routes(table: &mut RouteTable) {
+    table.add("GET ~/config", "Get the merged config, with secrets masked", get_config);
+    table.add("GET ~/providers", "List the known providers", list_providers);
+    table.add("POST ~/config/set", "Save a setting", save_setting);
+    table.add("POST ~/config/remove", "Remove a saved setting", remove_setting);
+    table.add("POST ~/config/model", "Save and use a model", save_model);
+    table.add("POST ~/config/compact", "Save whether the interface is compact", save_compact_mode);
+    table.add("POST ~/config/provider-key", "Save a provider's key or token", save_provider_key);
+    table.add("POST ~/config/refresh-oauth", "Renew a provider's token", renew_token);
 }
 
-/// A model as `providers.<id>.models` in crush.json describes it.
-#[derive(Serialize, JsonSchema)]
-pub(crate) struct CatalogModel(#[schemars(with = "Map<String, Value>")] pub Model);
-
-#[derive(Default, Serialize, JsonSchema)]
-pub(crate) struct SelectedModel {
-    model: String,
-    provider: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    reasoning_effort: Option<String>,
-    #[serde(skip_serializing_if = "is_zero")]
-    think: bool,
-}
-
-impl From<ModelRef> for SelectedModel {
-    fn from(ModelRef { provider, model }: ModelRef) -> Self {
-        Self { model, provider, ..Self::default() }
-    }
-}
-
-impl From<&ModelView> for SelectedModel {
-    fn from(view: &ModelView) -> Self {
-        let named = ModelRef::new(&view.provider, &view.model.id).into();
-        Self { reasoning_effort: view.reasoning.effort.clone(), think: view.reasoning.think, ..named }
-    }
-}
-
-#[derive(Serialize, JsonSchema)]
-struct Provider {
-    id: String,
-    name: String,
-    #[serde(rename = "type")]
-    kind: String,
-    default_large_model_id: String,
-    default_small_model_id: String,
-    models: Vec<CatalogModel>,
-}
-
-impl From<provider::Provider> for Provider {
-    fn from(it: provider::Provider) -> Self {
-        Self {
-            id: it.id,
-            name: it.name,
-            kind: word(it.kind),
-            default_large_model_id: it.default_large.unwrap_or_default(),
-            default_small_model_id: it.default_small.unwrap_or_default(),
-            models: it.models.into_iter().map(CatalogModel).collect(),
-        }
-    }
-}
-
-/// The config as it is written, with the providers and the models that are in fact in use.
-pub(crate) async fn document(space: &HostedWorkspace) -> Result<Map<String, Value>, Failure> {
-    let (mut config, view) = (space.api().config(), space.view().await?);
-    for provider in space.connection().models().await?.providers {
+/// The config as the files spell it, overlaid with the providers, models and options that are in fact in use.
+pub(super) async fn effective_config(engine: &EngineHandle) -> Result<Map<String, Value>, Failure> {
+    let mut config = engine.rest_api().config();
+    let view = engine.view().await?;
+    for provider in engine.usable_providers().await? {
+        let provider = Provider::from(provider);
         let entry = &mut config["providers"][&provider.id];
-        let Provider { id, name, kind, models, .. } = provider.into();
-        (entry["id"], entry["name"], entry["type"], entry["models"]) =
-            (id.into(), name.into(), kind.into(), json!(models));
+        entry["id"] = provider.id.into();
+        entry["name"] = provider.name.into();
+        entry["type"] = provider.kind.into();
+        entry["models"] = json!(provider.models);
     }
-    let chosen =
-        [("large", view.model.as_ref().ok().map(SelectedModel::from)), ("small", view.small_model.map(Into::into))];
-    for (slot, model) in chosen {
-        for (key, value) in json!(model).as_object().into_iter().flatten() {
-            config["models"][slot][key] = value.clone();
-        }
+    if let Ok(large) = &view.model {
+        overlay_model(&mut config, "large", large.into());
     }
-    config["options"]["data_directory"] = space.hosted.data_dir().to_string_lossy().into();
+    if let Some(small) = view.small_model {
+        overlay_model(&mut config, "small", small.into());
+    }
+    config["options"]["data_directory"] = engine.data_dir().to_string_lossy().into();
     config["options"]["tui"]["compact_mode"] = view.preferences.compact.into();
-    Ok(if let Value::Object(config) = config { config } else { Map::new() })
+    match config {
+        Value::Object(fields) => Ok(fields),
+        _ => Ok(Map::new()),
+    }
 }
 
-async fn get(call: RequestContext, (): ()) -> ApiResult<Json<Map<String, Value>>> {
-    Ok(Json(document(&*call.space()?).await?))
+/// Writes the model's fields into `models.<slot>`, and keeps the other fields that are there.
+fn overlay_model(config: &mut Value, slot: &str, model: SelectedModel) {
+    let Value::Object(fields) = json!(model) else { return };
+    for (key, value) in fields {
+        config["models"][slot][key] = value;
+    }
 }
 
-pub(crate) async fn all_providers(space: &HostedWorkspace) -> Result<Vec<provider::Provider>, Failure> {
-    Ok([space.connection().models().await?.providers, space.connection().keyless_providers().await?].concat())
+async fn get_config(context: RequestContext, _: ()) -> ApiResult<Json<Map<String, Value>>> {
+    let engine = context.engine()?;
+    Ok(Json(effective_config(&engine).await?))
 }
 
-async fn providers(call: RequestContext, (): ()) -> ApiResult<Json<Vec<Provider>>> {
-    Ok(Json(all_providers(&*call.space()?).await?.into_iter().map(Provider::from).collect()))
+async fn list_providers(context: RequestContext, _: ()) -> ApiResult<Json<Vec<Provider>>> {
+    let providers = context.engine()?.all_providers().await?;
+    Ok(Json(providers.into_iter().map(Provider::from).collect()))
 }
 
 /// 0 for the user's file of saved settings, 1 for the one in the project's data directory.
 #[derive(Default, Deserialize, JsonSchema)]
 struct ScopeNumber(u8);
 
-async fn save(call: &RequestContext, ScopeNumber(scope): ScopeNumber, edit: Edit) -> ApiResult<()> {
-    let space = call.space()?;
-    let scope = *[Scope::Global, Scope::Workspace]
-        .get(usize::from(scope))
-        .ok_or_else(|| ApiError::invalid("scope must be 0 or 1"))?;
-    space.api().edit_config(scope, edit).await?;
-    space.mirror.announce_config(&space.id);
+/// Saves an edit in the file that `scope` names, and tells the workspace's clients.
+async fn save(context: &RequestContext, scope: ScopeNumber, edit: Edit) -> ApiResult<()> {
+    let workspace = context.workspace()?;
+    let scope = match scope.0 {
+        0 => Scope::Global,
+        1 => Scope::Workspace,
+        _ => return Err(ApiError::bad_request("scope must be 0 or 1")),
+    };
+    workspace.engine.rest_api().edit_config(scope, edit).await?;
+    workspace.broadcaster.publish_config_changed(&workspace.id);
     Ok(())
 }
 
-fn setting(key: &str, value: Value) -> Edit {
-    // A name that holds a dot has it escaped.
-    let path = key.replace(r"\.", "\0").split('.').map(|name| name.replace('\0', ".")).collect();
+/// The edit that sets a key such as `options.debug`. A dot that belongs to a name is written `\.`.
+fn set_key(dotted_key: &str, value: Value) -> Edit {
+    let path = dotted_key.replace(r"\.", "\0").split('.').map(|name| name.replace('\0', ".")).collect();
     Edit::Set { path, value }
 }
 
@@ -138,8 +101,8 @@ struct Setting {
     value: Value,
 }
 
-async fn set(call: RequestContext, Json(Setting { scope, key, value }): Json<Setting>) -> ApiResult<()> {
-    save(&call, scope, setting(&key, value)).await
+async fn save_setting(context: RequestContext, Json(body): Json<Setting>) -> ApiResult<()> {
+    save(&context, body.scope, set_key(&body.key, body.value)).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -149,8 +112,8 @@ struct Removal {
     key: String,
 }
 
-async fn remove(call: RequestContext, Json(Removal { scope, key }): Json<Removal>) -> ApiResult<()> {
-    save(&call, scope, setting(&key, Value::Null)).await
+async fn remove_setting(context: RequestContext, Json(body): Json<Removal>) -> ApiResult<()> {
+    save(&context, body.scope, set_key(&body.key, Value::Null)).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -164,17 +127,18 @@ struct ModelChoice {
     model: Map<String, Value>,
 }
 
-async fn model(
-    call: RequestContext,
-    Json(ModelChoice { scope, model_type: slot, model }): Json<ModelChoice>,
-) -> ApiResult<()> {
-    let (space, value) = (call.space()?, Value::from(model));
-    let model = ModelRef::deserialize(&value).map_err(|_| ApiError::invalid("model needs a provider and a model"))?;
-    let select = || space.command(Command::SelectModel { slot, model: model.clone(), session: None, remember: false });
-    // Before, so that an unknown one is not saved, and after, since a file of the project's may name another.
-    select().await?;
-    save(&call, scope, setting(&format!("models.{}", word(slot)), value)).await?;
-    Ok(select().await?)
+async fn save_model(context: RequestContext, Json(body): Json<ModelChoice>) -> ApiResult<()> {
+    let engine = context.engine()?;
+    let slot = body.model_type;
+    let value = Value::Object(body.model);
+    let model =
+        ModelRef::deserialize(&value).map_err(|_| ApiError::bad_request("model needs a provider and a model"))?;
+    let select = Command::SelectModel { slot, model, session: None, remember: false };
+    // The model is selected first, so that an unknown model is refused and never saved.
+    engine.command(select.clone()).await?;
+    save(&context, body.scope, set_key(&format!("models.{}", word(slot)), value)).await?;
+    // Saving reloads the config, in which one of the project's files may name another model.
+    Ok(engine.command(select).await?)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -184,8 +148,8 @@ struct Compact {
     enabled: bool,
 }
 
-async fn compact(call: RequestContext, Json(Compact { scope, enabled }): Json<Compact>) -> ApiResult<()> {
-    save(&call, scope, setting("options.tui.compact_mode", enabled.into())).await
+async fn save_compact_mode(context: RequestContext, Json(body): Json<Compact>) -> ApiResult<()> {
+    save(&context, body.scope, set_key("options.tui.compact_mode", body.enabled.into())).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -207,17 +171,19 @@ enum KeyKind {
     Oauth,
 }
 
-async fn key(
-    call: RequestContext,
-    Json(ProviderKey { scope, provider_id, kind, api_key }): Json<ProviderKey>,
-) -> ApiResult<()> {
-    let (key, oauth) = match kind {
-        KeyKind::String => (&api_key, None),
-        KeyKind::Oauth => (&api_key["access_token"], Some(api_key.clone())),
+async fn save_provider_key(context: RequestContext, Json(body): Json<ProviderKey>) -> ApiResult<()> {
+    let (key, oauth) = match body.kind {
+        KeyKind::String => (&body.api_key, None),
+        KeyKind::Oauth => (&body.api_key["access_token"], Some(body.api_key.clone())),
     };
-    let key = key.as_str().map(str::trim).filter(|key| !key.is_empty() && !key.contains(char::is_control));
-    let key = key.ok_or_else(|| ApiError::invalid("api_key is not a key of that kind"))?.to_owned();
-    save(&call, scope, Edit::Key { provider: required("provider_id", provider_id)?, key, oauth }).await
+    let key = key.as_str().unwrap_or_default().trim();
+    if key.is_empty() || key.contains(char::is_control) {
+        return Err(ApiError::bad_request("api_key is not a key of that kind"));
+    }
+    if body.provider_id.is_empty() {
+        return Err(ApiError::required("provider_id"));
+    }
+    save(&context, body.scope, Edit::Key { provider: body.provider_id, key: key.to_owned(), oauth }).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -225,10 +191,12 @@ struct Renewal {
     provider_id: String,
 }
 
-async fn renew(call: RequestContext, Json(Renewal { provider_id: provider }): Json<Renewal>) -> ApiResult<()> {
-    let space = call.space()?;
-    if space.connection().models().await?.providers.iter().all(|known| known.id != provider) {
-        return Err(ApiError::missing(format!("no provider {provider:?} is set up")));
+async fn renew_token(context: RequestContext, Json(body): Json<Renewal>) -> ApiResult<()> {
+    let engine = context.engine()?;
+    let id = body.provider_id;
+    let providers = engine.usable_providers().await?;
+    if !providers.iter().any(|provider| provider.id == id) {
+        return Err(ApiError::not_found(format!("no provider {id:?} is set up")));
     }
-    Ok(space.api().renew_key(&provider).await?)
+    Ok(engine.rest_api().renew_key(&id).await?)
 }

@@ -1,132 +1,25 @@
-//! Permissions and questions.
+//! The routes by which a client answers permission requests and the model's questions.
 
 use std::collections::BTreeMap;
 
 use crush_domain::failure::Kind;
-use crush_domain::json::word;
 use crush_domain::permission::Mode;
-use crush_domain::session::SessionId;
 use crush_domain::session::question::Response;
-use crush_ports::protocol::{Command, Decision, PermissionRequest, Preview, QuestionRequest, RequestId};
+use crush_ports::protocol::{Command, Decision, RequestId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
-use super::is_zero;
-use crate::routing::{ApiResult, Json, RequestContext, RouteTable};
-use crate::workspace::hosted::HostedWorkspace;
+use crate::error::ApiResult;
+use crate::payload::question::question_id;
+use crate::routing::{Json, RequestContext, RouteTable};
+use crate::workspace::EngineHandle;
 
-pub(crate) fn add_routes(table: &mut RouteTable) {
-    table.add("GET ~/permissions/skip", "Get whether the workspace is in yolo mode", skipping);
-    table.add("POST ~/permissions/skip", "Turn yolo mode on or off, for every client", skip);
-    table.add("POST ~/permissions/grant", "Answer a permission request; the first answer wins", grant);
-    table.add("POST ~/questions/answer", "Answer the model's questions; the first answer wins", answer);
-    table.add("POST ~/questions/cancel", "Dismiss the model's questions, which ends its turn", dismiss);
-}
-
-#[derive(Serialize, JsonSchema)]
-pub(crate) struct Permission {
-    id: String,
-    session_id: String,
-    tool_call_id: String,
-    tool_name: String,
-    description: String,
-    action: String,
-    /// `file_path`, `old_content` and `new_content` for a change to one file, null for several, and else the call's arguments.
-    params: Value,
-    path: String,
-}
-
-impl Permission {
-    pub(crate) fn of(space: &HostedWorkspace, session: &SessionId, request: &PermissionRequest) -> Self {
-        let PermissionRequest { id, call_id, tool, action, input, reason, preview, .. } = request.clone();
-        let (path, params) = match preview {
-            Preview::Change { path, before, after } => {
-                let params = json!({"file_path": path.to_string_lossy(), "old_content": before.unwrap_or_default(), "new_content": after});
-                (path, params)
-            }
-            Preview::Changes { .. } => (space.path.clone(), Value::Null),
-            Preview::Read { path } | Preview::Command { dir: path, .. } => (path, input),
-            Preview::Request { .. } => (space.path.clone(), input),
-        };
-        let (description, path) = (format!("{tool} {reason}"), path.to_string_lossy().into());
-        Self {
-            id: id.0,
-            session_id: session.0.clone(),
-            tool_call_id: call_id,
-            tool_name: tool,
-            description,
-            action,
-            params,
-            path,
-        }
-    }
-}
-
-#[derive(Serialize, JsonSchema)]
-pub(crate) struct QuestionBatch {
-    id: String,
-    session_id: String,
-    tool_call_id: String,
-    questions: Vec<Question>,
-    #[serde(skip_serializing_if = "is_zero")]
-    confirm_title: String,
-    #[serde(skip_serializing_if = "is_zero")]
-    confirm_description: String,
-}
-
-#[derive(Serialize, JsonSchema)]
-struct Question {
-    id: String,
-    /// `yes_no`, `single_choice`, `multi_choice` or `free_text`.
-    #[serde(rename = "type")]
-    kind: String,
-    #[serde(skip_serializing_if = "is_zero")]
-    label: String,
-    question: String,
-    #[serde(skip_serializing_if = "is_zero")]
-    description: String,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    choices: Vec<Choice>,
-}
-
-#[derive(Serialize, JsonSchema)]
-struct Choice {
-    id: String,
-    label: String,
-    #[serde(skip_serializing_if = "is_zero")]
-    description: String,
-}
-
-fn question_id(batch: &RequestId, index: usize) -> String {
-    format!("{}-{index}", batch.0)
-}
-
-impl QuestionBatch {
-    pub(crate) fn of(session: &SessionId, request: &QuestionRequest) -> Self {
-        let QuestionRequest { id, call_id, questions: form } = request.clone();
-        let choice = |it: crush_domain::session::question::Choice| Choice {
-            id: it.id,
-            label: it.label,
-            description: it.description,
-        };
-        let question = |(index, it): (usize, crush_domain::session::question::Question)| Question {
-            id: question_id(&id, index),
-            kind: word(it.kind),
-            label: it.label,
-            question: it.question,
-            description: it.description,
-            choices: it.choices.into_iter().map(choice).collect(),
-        };
-        Self {
-            questions: form.questions.into_iter().enumerate().map(question).collect(),
-            id: id.0,
-            session_id: session.0.clone(),
-            tool_call_id: call_id,
-            confirm_title: form.confirm_title,
-            confirm_description: form.confirm_description,
-        }
-    }
+pub(super) fn add_routes(table: &mut RouteTable) {
+    table.add("GET ~/permissions/skip", "Get whether the workspace is in yolo mode", get_yolo);
+    table.add("POST ~/permissions/skip", "Turn yolo mode on or off, for every client", set_yolo);
+    table.add("POST ~/permissions/grant", "Answer a permission request; the first answer wins", decide_permission);
+    table.add("POST ~/questions/answer", "Answer the model's questions; the first answer wins", answer_questions);
+    table.add("POST ~/questions/cancel", "Dismiss the model's questions, which ends its turn", dismiss_questions);
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -134,13 +27,15 @@ struct Skip {
     skip: bool,
 }
 
-async fn skipping(call: RequestContext, (): ()) -> ApiResult<Json<Skip>> {
-    Ok(Json(Skip { skip: call.space()?.view().await?.mode.yolo }))
+async fn get_yolo(context: RequestContext, _: ()) -> ApiResult<Json<Skip>> {
+    let view = context.engine()?.view().await?;
+    Ok(Json(Skip { skip: view.mode.yolo }))
 }
 
-async fn skip(call: RequestContext, Json(Skip { skip }): Json<Skip>) -> ApiResult<()> {
-    let space = call.space()?;
-    Ok(space.command(Command::SetMode { mode: Mode { yolo: skip, ..space.view().await?.mode } }).await?)
+async fn set_yolo(context: RequestContext, Json(body): Json<Skip>) -> ApiResult<()> {
+    let engine = context.engine()?;
+    let mode = Mode { yolo: body.skip, ..engine.view().await?.mode };
+    Ok(engine.command(Command::SetMode { mode }).await?)
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -149,10 +44,12 @@ struct Resolved {
     resolved: bool,
 }
 
-async fn resolve(space: &HostedWorkspace, command: Command) -> ApiResult<bool> {
-    match space.command(command).await {
+/// Sends an answer to the engine. Returns false if the request was no longer waiting for one.
+async fn send_answer(engine: &EngineHandle, answer: Command) -> ApiResult<bool> {
+    match engine.command(answer).await {
+        Ok(()) => Ok(true),
         Err(failure) if failure.kind == Kind::Late => Ok(false),
-        done => Ok(done.map(|()| true)?),
+        Err(failure) => Err(failure.into()),
     }
 }
 
@@ -176,13 +73,14 @@ enum Action {
     Deny,
 }
 
-async fn grant(call: RequestContext, Json(Grant { permission, action }): Json<Grant>) -> ApiResult<Json<Resolved>> {
-    let decision = match action {
+async fn decide_permission(context: RequestContext, Json(body): Json<Grant>) -> ApiResult<Json<Resolved>> {
+    let engine = context.engine()?;
+    let decision = match body.action {
         Action::Allow => Decision::AllowOnce,
         Action::AllowSession => Decision::AllowForSession,
         Action::Deny => Decision::Deny,
     };
-    let resolved = resolve(&*call.space()?, Command::Decide { request: RequestId(permission.id), decision }).await?;
+    let resolved = send_answer(&engine, Command::Decide { request: RequestId(body.permission.id), decision }).await?;
     Ok(Json(Resolved { resolved }))
 }
 
@@ -204,27 +102,33 @@ struct QuestionResponse {
     notes: BTreeMap<String, String>,
 }
 
-async fn answer(
-    call: RequestContext,
-    Json(Answers { batch_request_id, responses }): Json<Answers>,
-) -> ApiResult<Json<Resolved>> {
-    let (space, request) = (call.space()?, RequestId(batch_request_id));
-    let Some(batch) = space.mirror.questions().into_iter().find(|batch| batch.id == request) else {
-        return Ok(Json(Resolved { resolved: false }));
-    };
-    let response = |index| {
-        let given = responses.iter().find(|response| response.request_id == question_id(&request, index))?;
-        let notes: Vec<_> = given.notes.iter().map(|(about, note)| format!("{about}: {note}")).collect();
-        Some(Response {
+impl From<&QuestionResponse> for Response {
+    fn from(given: &QuestionResponse) -> Self {
+        let notes: Vec<_> = given.notes.iter().map(|(subject, note)| format!("{subject}: {note}")).collect();
+        Self {
             yes: given.yes,
             selected: given.selected_ids.clone(),
             text: given.fill_in_text.clone(),
             note: notes.join("; "),
-        })
+        }
+    }
+}
+
+async fn answer_questions(context: RequestContext, Json(body): Json<Answers>) -> ApiResult<Json<Resolved>> {
+    let workspace = context.workspace()?;
+    let request = RequestId(body.batch_request_id);
+    let Some(batch) = workspace.broadcaster.open_questions().into_iter().find(|batch| batch.id == request) else {
+        return Ok(Json(Resolved { resolved: false }));
     };
-    let responses =
-        Some((0..batch.questions.questions.len()).map(|index| response(index).unwrap_or_default()).collect());
-    Ok(Json(Resolved { resolved: resolve(&space, Command::Respond { request, responses }).await? }))
+    // The engine wants one response for each question, in order. A question that the client left out gets an empty one.
+    let mut responses = Vec::new();
+    for index in 0..batch.questions.questions.len() {
+        let id = question_id(&request, index);
+        let given = body.responses.iter().find(|response| response.request_id == id);
+        responses.push(given.map(Response::from).unwrap_or_default());
+    }
+    let resolved = send_answer(&workspace.engine, Command::Respond { request, responses: Some(responses) }).await?;
+    Ok(Json(Resolved { resolved }))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -233,15 +137,15 @@ struct Dismissal {
     batch_request_id: Option<String>,
 }
 
-async fn dismiss(
-    call: RequestContext,
-    Json(Dismissal { batch_request_id: id }): Json<Dismissal>,
-) -> ApiResult<Json<Resolved>> {
-    let (space, mut resolved) = (call.space()?, false);
-    for batch in space.mirror.questions() {
-        if id.as_ref().is_none_or(|id| *id == batch.id.0) {
-            resolved |= resolve(&space, Command::Respond { request: batch.id, responses: None }).await?;
-        }
+async fn dismiss_questions(context: RequestContext, Json(body): Json<Dismissal>) -> ApiResult<Json<Resolved>> {
+    let workspace = context.workspace()?;
+    let mut batches = workspace.broadcaster.open_questions();
+    if let Some(id) = body.batch_request_id {
+        batches.retain(|batch| batch.id.0 == id);
+    }
+    let mut resolved = false;
+    for batch in batches {
+        resolved |= send_answer(&workspace.engine, Command::Respond { request: batch.id, responses: None }).await?;
     }
     Ok(Json(Resolved { resolved }))
 }

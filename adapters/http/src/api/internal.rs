@@ -1,134 +1,95 @@
-//! The protocol itself over HTTP, for our own client.
+//! The routes that carry the protocol itself, for our own client. They are not part of the REST API.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use crush_domain::failure::{Failure, Kind};
 use crush_domain::permission::Rule;
 use crush_domain::settings::Storage;
-use crush_ports::protocol::{Answer, ClientOptions, Command, Connection, Event, Query, SessionEvent, Subscription};
-use futures_util::FutureExt;
-use tokio::sync::watch;
+use crush_ports::protocol::{Answer, ClientOptions, Command, Event, Query, SessionEvent, Subscription};
 
-use crate::Request;
-use crate::event_stream::{self, EventStream};
-use crate::routing::{ApiResult, EventsResponse, InternalJson, RequestContext, RouteTable};
-use crate::wire::{self, Admission, Attach, Frame, Joined};
-use crate::workspace::differences;
-use crate::workspace::registry::JoinResult;
+use crate::error::ApiResult;
+use crate::routing::{EventsResponse, InternalJson, RequestContext, RouteTable};
+use crate::wire::{AttachRequest, JoinResponse, Joined, Request};
+use crate::workspace::{ClientConnection, JoinResult, differences, send_frames};
 
-/// A client takes a longer silence for a lost connection.
-const HEARTBEAT: Duration = Duration::from_secs(15);
-
-/// A connection, and how many of its commands have been carried out.
-pub(crate) struct ClientConnection {
-    connection: Arc<dyn Connection>,
-    mark: watch::Sender<u64>,
-}
-
-pub(crate) fn add_routes(table: &mut RouteTable) {
-    table.add("POST /v1/internal/join?client_id", "", join);
-    table.add("POST /v1/internal/{id}/events?client_id", "", events);
-    table.add("POST /v1/internal/{id}/command?client_id", "", command);
-    table.add("POST /v1/internal/{id}/query?client_id", "", query);
+pub(super) fn add_routes(table: &mut RouteTable) {
+    table.add_undocumented("POST /v1/internal/join?client_id", join);
+    table.add_undocumented("POST /v1/internal/{id}/events?client_id", attach);
+    table.add_undocumented("POST /v1/internal/{id}/command?client_id", execute_command);
+    table.add_undocumented("POST /v1/internal/{id}/query?client_id", answer_query);
 }
 
 async fn join(
-    call: RequestContext,
+    context: RequestContext,
     InternalJson(request): InternalJson<Request>,
-) -> ApiResult<InternalJson<Admission>> {
-    Ok(InternalJson(match call.registry.join(&call.client()?, request.clone(), Vec::new()).await? {
-        JoinResult::NeedsTrust(request) => Admission::NeedsTrust(request),
-        JoinResult::Joined(space) => Admission::Joined(Joined {
-            workspace: space.id.clone(),
-            is_stored: space.hosted.storage() != Storage::Memory,
-            warnings: differences::of(&space, &request).await?,
+) -> ApiResult<InternalJson<JoinResponse>> {
+    let client = context.client_id()?;
+    let response = match context.registry().join(&client, request.clone(), Vec::new()).await? {
+        JoinResult::NeedsTrust(trust_request) => JoinResponse::NeedsTrust(trust_request),
+        JoinResult::Joined(workspace) => JoinResponse::Joined(Joined {
+            workspace: workspace.id.clone(),
+            is_stored: workspace.engine.storage() != Storage::Memory,
+            warnings: differences::warnings(&workspace, &request).await?,
         }),
-    }))
+    };
+    Ok(InternalJson(response))
 }
 
-async fn events(
-    call: RequestContext,
-    InternalJson(Attach { terms, env, session }): InternalJson<Attach>,
-) -> ApiResult<EventsResponse> {
-    let (space, client) = (call.space()?, call.client()?);
-    call.registry.check_client(&client)?;
-    let rules = |typed: &[String]| -> Result<Vec<_>, Failure> {
-        typed.iter().map(|rule| Rule::parse(rule).map_err(|failure| failure.of(Kind::Invalid))).collect()
+/// Connects the client to the engine with its own options, and opens its event stream.
+async fn attach(context: RequestContext, InternalJson(body): InternalJson<AttachRequest>) -> ApiResult<EventsResponse> {
+    let workspace = context.workspace()?;
+    let client = context.client_id()?;
+    context.registry().check_client(&client)?;
+    let options = ClientOptions {
+        client_kind: body.options.client_kind,
+        allow: parse_rules(&body.options.allow)?,
+        deny: parse_rules(&body.options.deny)?,
+        overrides: body.options.overrides,
+        variables: differences::variable_changes(&workspace.engine, &body.env),
     };
-    let terms = ClientOptions {
-        client_kind: terms.client_kind,
-        allow: rules(&terms.allow)?,
-        deny: rules(&terms.deny)?,
-        overrides: terms.overrides,
-        variables: differences::variables(&space, wire::parse_environment(&env)),
-    };
-    let line = Arc::new(ClientConnection {
-        connection: space.hosted.connect(terms, Subscription::OpenSession),
-        mark: watch::Sender::new(0),
-    });
-    let mut missed = Vec::new();
-    if let Some(session) = session {
-        match line.connection.command(Command::OpenSession { session: session.clone() }).await {
+    let connection = workspace.engine.connect(options, Subscription::OpenSession);
+
+    let mut missed_events = Vec::new();
+    if let Some(session) = body.session {
+        match connection.command(Command::OpenSession { session: session.clone() }).await {
+            Ok(()) => {}
+            // The session was deleted while the client was disconnected.
             Err(failure) if failure.kind == Kind::NotFound => {
-                missed.push(Event::Session { session, event: SessionEvent::Deleted })
+                missed_events.push(Event::Session { session, event: SessionEvent::Deleted });
             }
-            opened => opened?,
+            Err(failure) => return Err(failure.into()),
         }
     }
-    let outlet = space.attach(&client, Some(line.clone())).await?;
-    send(&outlet, missed, None);
-    let (ended, stream) = (outlet.ended.clone(), outlet.clone());
-    space.relays.spawn(ended.run_until_cancelled_owned(async move { relay(&line, &stream).await }));
-    Ok(EventsResponse(outlet))
+
+    let connection = Arc::new(ClientConnection::new(connection));
+    let stream = workspace.claims.attach(&client, Some(connection.clone())).await?;
+    send_frames(&stream, missed_events, None);
+    workspace.start_relay(connection, stream.clone());
+    Ok(EventsResponse(stream))
 }
 
-async fn relay(line: &ClientConnection, outlet: &EventStream) {
-    let mut marks = line.mark.subscribe();
-    marks.mark_changed();
-    let mut heartbeat = tokio::time::interval(HEARTBEAT);
-    loop {
-        tokio::select! {
-            events = line.connection.events() => {
-                if events.is_empty() {
-                    return;
-                }
-                send(outlet, events, None);
-                continue;
-            }
-            _ = marks.changed() => {}
-            _ = heartbeat.tick() => {}
-        }
-        let mark = *marks.borrow_and_update();
-        send(outlet, line.connection.events().now_or_never().unwrap_or_default(), Some(mark));
-    }
+fn parse_rules(rules: &[String]) -> Result<Vec<Rule>, Failure> {
+    rules.iter().map(|rule| Rule::parse(rule).map_err(|failure| failure.of(Kind::Invalid))).collect()
 }
 
-fn send(outlet: &EventStream, events: Vec<Event>, mark: Option<u64>) {
-    let mut chunk = Vec::new();
-    for frame in events.into_iter().map(|event| Frame::Event(event.into())).chain(mark.map(Frame::Mark)) {
-        if let Err(error) = event_stream::encode(&mut chunk, &frame) {
-            tracing::error!(%error, "could not send an event");
-        }
-    }
-    outlet.send(chunk.into());
-}
-
-/// Gives the mark that follows the command's first events.
-async fn command(
-    call: RequestContext,
+/// The engine's result goes in the body, so that a failure reaches the client whole and not as an HTTP status.
+async fn execute_command(
+    context: RequestContext,
     InternalJson(command): InternalJson<Command>,
 ) -> ApiResult<InternalJson<Result<u64, Failure>>> {
-    let line = call.space()?.line(&call.client()?)?;
-    let done = line.connection.command(command).await;
-    line.mark.send_modify(|mark| *mark += 1);
-    Ok(InternalJson(done.map(|()| *line.mark.borrow())))
+    let connection = client_connection(&context)?;
+    Ok(InternalJson(connection.command(command).await))
 }
 
-async fn query(
-    call: RequestContext,
+async fn answer_query(
+    context: RequestContext,
     InternalJson(query): InternalJson<Query>,
 ) -> ApiResult<InternalJson<Result<Answer, Failure>>> {
-    let line = call.space()?.line(&call.client()?)?;
-    Ok(InternalJson(line.connection.query(query).await))
+    let connection = client_connection(&context)?;
+    Ok(InternalJson(connection.query(query).await))
+}
+
+fn client_connection(context: &RequestContext) -> ApiResult<Arc<ClientConnection>> {
+    let workspace = context.workspace()?;
+    workspace.claims.connection(&context.client_id()?)
 }

@@ -1,76 +1,39 @@
-//! MCP servers.
+//! The routes for MCP servers: their state, their prompts and resources, and signing in to them.
 
 use std::collections::BTreeMap;
 
-use crush_domain::session::message::{Attachment, AttachmentContent};
+use crush_domain::extension::command;
+use crush_domain::session::message::AttachmentContent;
 use crush_ports::mcp;
-use crush_ports::protocol::{Account, Command, Event, ServerState, ServerView, SignInStep, Subscription};
+use crush_ports::protocol::{Account, Command, Connection, Event, ServerState, SignInStep, Subscription};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::extensions::PromptText;
-use super::{connected_at, error, is_zero, run, until};
-use crate::error::ApiError;
-use crate::routing::{ApiResult, Json, RequestContext, RouteTable};
+use crate::error::{ApiError, ApiResult};
+use crate::payload::go::is_zero;
+use crate::payload::prompt::PromptText;
+use crate::payload::servers::McpServer;
+use crate::routing::{Json, RequestContext, RouteTable};
 
-pub(crate) fn add_routes(table: &mut RouteTable) {
-    table.add("GET ~/mcp/states", "List the MCP servers", mcp_servers);
-    table.add("POST ~/mcp/refresh-tools", "Ask a server again what it offers", refresh);
-    table.add("POST ~/mcp/refresh-prompts", "Ask a server again what it offers", refresh);
-    table.add("POST ~/mcp/refresh-resources", "Ask a server again what it offers", refresh);
-    table.add("POST ~/mcp/read-resource", "Read a server's resource", resource);
-    table.add("GET ~/mcp/prompts", "List the servers' prompts", prompts);
-    table.add("POST ~/mcp/get-prompt", "Get the text of a server's prompt", prompt);
-    table.add("GET ~/mcp/pending-auth", "List the servers that need a sign-in", pending);
-    table.add("GET ~/mcp/auth-url?name", "Get the page of a sign-in that is under way", auth_url);
+pub(super) fn add_routes(table: &mut RouteTable) {
+    table.add("GET ~/mcp/states", "List the MCP servers", list_servers);
+    table.add("POST ~/mcp/refresh-tools", "Ask a server again what it offers", refresh_server);
+    table.add("POST ~/mcp/refresh-prompts", "Ask a server again what it offers", refresh_server);
+    table.add("POST ~/mcp/refresh-resources", "Ask a server again what it offers", refresh_server);
+    table.add("POST ~/mcp/read-resource", "Read a server's resource", read_resource);
+    table.add("GET ~/mcp/prompts", "List the servers' prompts", list_prompts);
+    table.add("POST ~/mcp/get-prompt", "Get the text of a server's prompt", get_prompt);
+    table.add("GET ~/mcp/pending-auth", "List the servers that need a sign-in", list_pending_sign_ins);
+    table.add("GET ~/mcp/auth-url?name", "Get the page of a sign-in that is under way", get_sign_in_url);
     table.add("POST ~/mcp/auth", "Sign in to a server, and wait for it", sign_in);
-    table.add("POST ~/mcp/docker/enable", "Use Docker's catalog of servers", |call, ()| {
-        run(call, Command::SetDockerMcp { enabled: true })
-    });
-    table.add("POST ~/mcp/docker/disable", "Stop using it", |call, ()| {
-        run(call, Command::SetDockerMcp { enabled: false })
-    });
+    table.add("POST ~/mcp/docker/enable", "Use Docker's catalog of servers", enable_docker);
+    table.add("POST ~/mcp/docker/disable", "Stop using it", disable_docker);
 }
 
-#[derive(Serialize, JsonSchema)]
-pub(crate) struct McpServer {
-    name: String,
-    /// `disabled`, `starting`, `connected`, `error` or `needs auth`.
-    state: &'static str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<String>,
-    #[serde(skip_serializing_if = "is_zero")]
-    tool_count: usize,
-    #[serde(skip_serializing_if = "is_zero")]
-    prompt_count: usize,
-    #[serde(skip_serializing_if = "is_zero")]
-    resource_count: usize,
-    connected_at: String,
-}
-
-impl From<&ServerView> for McpServer {
-    fn from(view: &ServerView) -> Self {
-        Self {
-            name: view.name.clone(),
-            state: match view.state {
-                ServerState::Disabled => "disabled",
-                ServerState::Idle | ServerState::Starting => "starting",
-                ServerState::Ready => "connected",
-                ServerState::Failed(_) => "error",
-                ServerState::NeedsSignIn => "needs auth",
-            },
-            error: error(view),
-            tool_count: view.tools,
-            prompt_count: view.prompts,
-            resource_count: view.resources,
-            connected_at: connected_at(view),
-        }
-    }
-}
-
-async fn mcp_servers(call: RequestContext, (): ()) -> ApiResult<Json<BTreeMap<String, McpServer>>> {
-    Ok(Json(call.space()?.view().await?.mcp_servers.iter().map(|it| (it.name.clone(), it.into())).collect()))
+async fn list_servers(context: RequestContext, _: ()) -> ApiResult<Json<BTreeMap<String, McpServer>>> {
+    let servers = context.engine()?.view().await?.mcp_servers;
+    Ok(Json(servers.iter().map(|server| (server.name.clone(), server.into())).collect()))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -78,8 +41,8 @@ struct ServerName {
     name: String,
 }
 
-async fn refresh(call: RequestContext, Json(ServerName { name }): Json<ServerName>) -> ApiResult<()> {
-    Ok(call.space()?.api().refresh_mcp(&name)?)
+async fn refresh_server(context: RequestContext, Json(body): Json<ServerName>) -> ApiResult<()> {
+    Ok(context.engine()?.rest_api().refresh_mcp(&body.name)?)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -100,22 +63,21 @@ struct Resource {
     blob: Option<String>,
 }
 
-async fn resource(
-    call: RequestContext,
-    Json(ResourceName { name, uri }): Json<ResourceName>,
-) -> ApiResult<Json<Vec<Resource>>> {
-    let mention = format!("{name}/{uri}");
-    let read = call.space()?.api().mcp_resource(name, uri.clone()).await?;
-    let resource = |Attachment { path, content }| {
-        let uri = if path == mention { uri.clone() } else { path };
-        match content {
+async fn read_resource(context: RequestContext, Json(body): Json<ResourceName>) -> ApiResult<Json<Vec<Resource>>> {
+    // The engine names the requested resource as a prompt would mention it, whereas the API shows the bare URI.
+    let mention = format!("{}/{}", body.name, body.uri);
+    let attachments = context.engine()?.rest_api().mcp_resource(body.name, body.uri.clone()).await?;
+    let mut resources = Vec::new();
+    for attachment in attachments {
+        let uri = if attachment.path == mention { body.uri.clone() } else { attachment.path };
+        resources.push(match attachment.content {
             AttachmentContent::Text { mime_type, text } => Resource { uri, mime_type, text: Some(text), blob: None },
-            AttachmentContent::Media(it) => {
-                Resource { uri, mime_type: it.mime_type, text: None, blob: Some(it.base64) }
+            AttachmentContent::Media(media) => {
+                Resource { uri, mime_type: media.mime_type, text: None, blob: Some(media.base64) }
             }
-        }
-    };
-    Ok(Json(read.into_iter().map(resource).collect()))
+        });
+    }
+    Ok(Json(resources))
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -130,6 +92,18 @@ struct McpPrompt {
     arguments: Vec<Argument>,
 }
 
+impl From<mcp::McpPrompt> for McpPrompt {
+    fn from(prompt: mcp::McpPrompt) -> Self {
+        Self {
+            id: format!("{}:{}", prompt.server, prompt.name),
+            description: prompt.description,
+            prompt_id: prompt.name,
+            client_id: prompt.server,
+            arguments: prompt.arguments.into_iter().map(Argument::from).collect(),
+        }
+    }
+}
+
 #[derive(Serialize, JsonSchema)]
 struct Argument {
     id: String,
@@ -138,20 +112,15 @@ struct Argument {
     required: bool,
 }
 
-async fn prompts(call: RequestContext, (): ()) -> ApiResult<Json<Vec<McpPrompt>>> {
-    let argument = |it: crush_domain::extension::command::Argument| Argument {
-        id: it.name.clone(),
-        title: it.name,
-        required: !it.is_optional,
-    };
-    let prompt = |mcp::McpPrompt { server, name, description, arguments }| McpPrompt {
-        id: format!("{server}:{name}"),
-        description,
-        prompt_id: name,
-        client_id: server,
-        arguments: arguments.into_iter().map(argument).collect(),
-    };
-    Ok(Json(call.space()?.api().mcp_prompts().into_iter().map(prompt).collect()))
+impl From<command::Argument> for Argument {
+    fn from(argument: command::Argument) -> Self {
+        Self { id: argument.name.clone(), title: argument.name, required: !argument.is_optional }
+    }
+}
+
+async fn list_prompts(context: RequestContext, _: ()) -> ApiResult<Json<Vec<McpPrompt>>> {
+    let prompts = context.engine()?.rest_api().mcp_prompts();
+    Ok(Json(prompts.into_iter().map(McpPrompt::from).collect()))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -163,11 +132,9 @@ struct PromptName {
     args: BTreeMap<String, String>,
 }
 
-async fn prompt(
-    call: RequestContext,
-    Json(PromptName { client_id, prompt_id, args }): Json<PromptName>,
-) -> ApiResult<Json<PromptText>> {
-    Ok(Json(PromptText { prompt: call.space()?.api().mcp_prompt(&client_id, &prompt_id, args).await? }))
+async fn get_prompt(context: RequestContext, Json(body): Json<PromptName>) -> ApiResult<Json<PromptText>> {
+    let prompt = context.engine()?.rest_api().mcp_prompt(&body.client_id, &body.prompt_id, body.args).await?;
+    Ok(Json(PromptText { prompt }))
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -177,14 +144,17 @@ struct PendingAuth {
     url: String,
 }
 
-async fn pending(call: RequestContext, (): ()) -> ApiResult<Json<Vec<PendingAuth>>> {
-    let space = call.space()?;
-    let (config, servers) = (space.api().config(), space.view().await?.mcp_servers);
-    let pending = |ServerView { name, .. }| PendingAuth {
-        url: config["mcp"][&name]["url"].as_str().unwrap_or_default().into(),
-        name,
-    };
-    Ok(Json(servers.into_iter().filter(|server| server.state == ServerState::NeedsSignIn).map(pending).collect()))
+async fn list_pending_sign_ins(context: RequestContext, _: ()) -> ApiResult<Json<Vec<PendingAuth>>> {
+    let engine = context.engine()?;
+    let config = engine.rest_api().config();
+    let mut pending = Vec::new();
+    for server in engine.view().await?.mcp_servers {
+        if server.state == ServerState::NeedsSignIn {
+            let url = config["mcp"][&server.name]["url"].as_str().unwrap_or_default().to_owned();
+            pending.push(PendingAuth { name: server.name, url });
+        }
+    }
+    Ok(Json(pending))
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -193,25 +163,46 @@ struct AuthUrl {
     auth_url: Option<String>,
 }
 
-async fn auth_url(call: RequestContext, (): ()) -> ApiResult<Json<AuthUrl>> {
-    Ok(Json(AuthUrl { auth_url: call.space()?.mirror.invitation(&Account::Mcp(call.parameter("name")?)) }))
+async fn get_sign_in_url(context: RequestContext, _: ()) -> ApiResult<Json<AuthUrl>> {
+    let workspace = context.workspace()?;
+    let account = Account::Mcp(context.parameter("name")?);
+    Ok(Json(AuthUrl { auth_url: workspace.broadcaster.sign_in_url(&account) }))
 }
 
-async fn sign_in(
-    call: RequestContext,
-    Json(ServerName { name }): Json<ServerName>,
-) -> ApiResult<Json<Map<String, Value>>> {
-    let (space, account) = (call.space()?, Account::Mcp(name));
-    let listener = space.listen(Subscription::OpenSession);
-    space.command(Command::SignIn { account: account.clone() }).await?;
-    until(&*listener, |event| match event {
-        Event::SignIn { account: whose, step } if whose == account => match step {
-            SignInStep::Done => Some(Ok(Json(Map::new()))),
-            SignInStep::Failed(failure) => Some(Err(failure.into())),
-            SignInStep::Cancelled => Some(Err(ApiError::conflict("the sign-in was cancelled"))),
-            SignInStep::Started | SignInStep::Invited(_) => None,
-        },
-        _ => None,
-    })
-    .await
+async fn sign_in(context: RequestContext, Json(body): Json<ServerName>) -> ApiResult<Json<Map<String, Value>>> {
+    let engine = context.engine()?;
+    let account = Account::Mcp(body.name);
+    let listener = engine.listen(Subscription::OpenSession);
+    engine.command(Command::SignIn { account: account.clone() }).await?;
+    wait_for_sign_in(&*listener, &account).await?;
+    Ok(Json(Map::new()))
+}
+
+async fn wait_for_sign_in(listener: &dyn Connection, wanted: &Account) -> ApiResult<()> {
+    loop {
+        let events = listener.events().await;
+        if events.is_empty() {
+            return Err(ApiError::workspace_closed());
+        }
+        for event in events {
+            let Event::SignIn { account, step } = event else { continue };
+            if account != *wanted {
+                continue;
+            }
+            match step {
+                SignInStep::Started | SignInStep::Invited(_) => {}
+                SignInStep::Done => return Ok(()),
+                SignInStep::Failed(failure) => return Err(failure.into()),
+                SignInStep::Cancelled => return Err(ApiError::conflict("the sign-in was cancelled")),
+            }
+        }
+    }
+}
+
+async fn enable_docker(context: RequestContext, _: ()) -> ApiResult<()> {
+    Ok(context.engine()?.command(Command::SetDockerMcp { enabled: true }).await?)
+}
+
+async fn disable_docker(context: RequestContext, _: ()) -> ApiResult<()> {
+    Ok(context.engine()?.command(Command::SetDockerMcp { enabled: false }).await?)
 }

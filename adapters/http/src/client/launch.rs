@@ -1,104 +1,121 @@
-//! Starting a server when there is none, or it is out of date.
+//! Starts a server when none is running, or when the one that is running is idle and of another build.
 
 use std::fs::File;
+use std::io;
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 
 use crush_domain::failure::Failure;
 use crush_domain::text;
+use reqwest::Method;
 use serde_json::json;
+use tokio::process::{Child, Command};
 use tokio::time::{sleep, timeout};
 
-use super::Remote;
-use super::transport::{Method, Transport, TransportError};
-use crate::Build;
+use super::transport::{Transport, TransportError};
+use crate::wire::Build;
 
-const POLL: Duration = Duration::from_millis(5);
-/// A server may exit as idle just as a client comes.
-const TRIES: usize = 3;
+const POLL_INTERVAL: Duration = Duration::from_millis(5);
+/// How much of a failed server's first line of output is shown.
+const MAX_CAUSE_CHARS: usize = 500;
 
+/// The command that starts a server.
 #[derive(Debug, Clone)]
 pub struct Launcher {
     pub program: PathBuf,
     pub arguments: Vec<String>,
-    /// For its lock and its output.
+    /// The folder for the server's output, and for the lock that lets only one client start it.
     pub folder: PathBuf,
+    /// How long the server gets to start answering.
     pub ready_within: Duration,
 }
 
-/// Does `work` once a server is there.
-pub(super) async fn with_server<T, F: Future<Output = Result<T, TransportError>>>(
-    remote: &Remote,
-    transport: &Transport,
-    work: impl Fn() -> F,
-) -> Result<T, TransportError> {
-    let Some(launcher) = &remote.launcher else { return work().await };
-    let mut tries = 1..TRIES;
-    loop {
-        let late = |_| {
-            TransportError::Refused(launcher.failed(&format!("it was not ready within {:?}", launcher.ready_within)))
-        };
-        timeout(launcher.ready_within, launcher.provide(&remote.build, transport)).await.map_err(late)??;
-        match work().await {
-            Err(TransportError::Unavailable(_)) if tries.next().is_some() => {}
-            outcome => return outcome,
+impl Launcher {
+    /// Returns once a server answers at the transport's address.
+    pub(super) async fn ensure_running(&self, our_build: &Build, transport: &Transport) -> Result<(), TransportError> {
+        match timeout(self.ready_within, self.start_if_needed(our_build, transport)).await {
+            Ok(result) => result,
+            Err(_) => Err(self.launch_error(format!("it was not ready within {:?}", self.ready_within))),
         }
     }
-}
 
-impl Launcher {
-    async fn provide(&self, ours: &Build, transport: &Transport) -> Result<(), TransportError> {
-        if transport.get::<Build>("version").await.is_ok_and(|theirs| theirs == *ours) {
+    async fn start_if_needed(&self, our_build: &Build, transport: &Transport) -> Result<(), TransportError> {
+        let running_build = transport.get_json::<Build>("version").await;
+        if running_build.is_ok_and(|build| build == *our_build) {
             return Ok(());
         }
-        let failed = |error: std::io::Error| TransportError::Refused(self.failed(&error.to_string()));
-        crush_files::create_private_dir(&self.folder).map_err(failed)?;
-        let _lock = loop {
-            match crush_files::lock_within(&self.folder.join("start"), Duration::ZERO) {
-                Err(error) if error.kind() == std::io::ErrorKind::TimedOut => sleep(POLL).await,
-                locked => break locked.map_err(failed)?,
-            }
-        };
-        if Self::keeps_running(ours, transport).await? {
+        let _start_lock = self.lock_start().await.map_err(|error| self.launch_error(error))?;
+        // Another client may have started a server while this one waited for the lock.
+        if stop_outdated_server(our_build, transport).await? == AddressState::InUse {
             return Ok(());
         }
-        let log = |name| File::create(self.folder.join(name)).map_err(failed);
-        let mut command = tokio::process::Command::new(&self.program);
-        // The variable is meant for this client's project, and not for all that the server will open.
-        command.args(&self.arguments).env_remove("CRUSH_TRUST_PROJECT").stdin(Stdio::null());
-        let mut server = command.stdout(log("stdout.log")?).stderr(log("stderr.log")?).spawn().map_err(failed)?;
-        while transport.send(Method::GET, "health", None::<&()>).await.is_err() {
-            if timeout(POLL, server.wait()).await.is_ok() {
-                let said = std::fs::read_to_string(self.folder.join("stderr.log")).unwrap_or_default();
-                let said = said.lines().next().unwrap_or("it exited").trim_start_matches("error: ");
-                return Err(TransportError::Refused(self.failed(&text::one_line(said, 500))));
+        let mut server = self.spawn().map_err(|error| self.launch_error(error))?;
+        while transport.send_empty(Method::GET, "health").await.is_err() {
+            let has_exited = timeout(POLL_INTERVAL, server.wait()).await.is_ok();
+            if has_exited {
+                return Err(self.launch_error(self.exit_cause()));
             }
         }
         Ok(())
     }
 
-    /// Whether a server is there to stay. One of another build is asked to go, and does if it is idle.
-    async fn keeps_running(ours: &Build, transport: &Transport) -> Result<bool, TransportError> {
+    /// Takes the lock on starting the server. It polls, because waiting for a file lock would block the runtime.
+    async fn lock_start(&self) -> io::Result<File> {
+        crush_files::create_private_dir(&self.folder)?;
         loop {
-            match transport.get::<Build>("version").await {
-                Ok(theirs) if theirs == *ours => return Ok(true),
-                Ok(_) => {
-                    let asked =
-                        transport.send(Method::POST, "control", Some(&json!({"command": "shutdown_if_idle"}))).await;
-                    if matches!(asked, Err(TransportError::Refused(_))) {
-                        return Ok(true);
-                    }
-                    sleep(POLL).await;
-                }
-                Err(TransportError::Unavailable(_)) => return Ok(false),
-                Err(refusal) => return Err(refusal),
+            match crush_files::lock_within(&self.folder.join("start"), Duration::ZERO) {
+                Err(error) if error.kind() == io::ErrorKind::TimedOut => sleep(POLL_INTERVAL).await,
+                result => return result,
             }
         }
     }
 
-    fn failed(&self, cause: &str) -> Failure {
-        Failure::new(format!("cannot start a server: {cause}"))
-            .hint(format!("its logs are in {}", self.folder.display()))
+    fn spawn(&self) -> io::Result<Child> {
+        Command::new(&self.program)
+            .args(&self.arguments)
+            // This variable is meant for this client's project, and not for every project that the server will open.
+            .env_remove("CRUSH_TRUST_PROJECT")
+            .stdin(Stdio::null())
+            .stdout(File::create(self.folder.join("stdout.log"))?)
+            .stderr(File::create(self.folder.join("stderr.log"))?)
+            .spawn()
+    }
+
+    /// The error that a server printed before it exited.
+    fn exit_cause(&self) -> String {
+        let stderr = std::fs::read_to_string(self.folder.join("stderr.log")).unwrap_or_default();
+        let first_line = stderr.lines().next().unwrap_or("it exited");
+        text::one_line(first_line.trim_start_matches("error: "), MAX_CAUSE_CHARS)
+    }
+
+    fn launch_error(&self, cause: impl std::fmt::Display) -> TransportError {
+        let failure = Failure::new(format!("cannot start a server: {cause}"));
+        TransportError::Refused(failure.hint(format!("its logs are in {}", self.folder.display())))
+    }
+}
+
+#[derive(PartialEq)]
+enum AddressState {
+    /// No server is there, so one can be started.
+    Free,
+    /// A server is there to stay: it is of our build, or other clients are using it.
+    InUse,
+}
+
+/// Asks a server of another build to exit, which it does only if it is idle, and waits until it has gone.
+async fn stop_outdated_server(our_build: &Build, transport: &Transport) -> Result<AddressState, TransportError> {
+    loop {
+        match transport.get_json::<Build>("version").await {
+            Ok(build) if build == *our_build => return Ok(AddressState::InUse),
+            Ok(_) => {}
+            Err(TransportError::Unavailable(_)) => return Ok(AddressState::Free),
+            Err(refusal) => return Err(refusal),
+        }
+        let response = transport.post("control", &json!({"command": "shutdown_if_idle"})).await;
+        if matches!(response, Err(TransportError::Refused(_))) {
+            return Ok(AddressState::InUse);
+        }
+        sleep(POLL_INTERVAL).await;
     }
 }

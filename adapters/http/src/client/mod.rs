@@ -1,164 +1,107 @@
-//! The protocol, for a front end whose workspace is in a server.
+//! Our own client: a [`Connection`] for a front end whose workspace is in a server.
+//!
+//! Commands and queries are HTTP requests, which a `ServerLink` makes. An `EventReader` task reads the event stream
+//! into an `Inbox`, and reconnects when the stream breaks.
 
+mod inbox;
 mod launch;
-mod stream;
+mod link;
+mod reader;
 mod transport;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
-use crush_domain::permission::{Mode, Rule};
+use crush_domain::permission::Rule;
 use crush_domain::secret::Secret;
-use crush_domain::session::SessionId;
 use crush_ports::protocol::{Answer, Command, Connection, Event, Query, TrustRequest};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use tokio::sync::{Notify, watch};
 use tokio_util::task::AbortOnDropHandle;
 
+use self::inbox::Inbox;
 pub use self::launch::Launcher;
-use self::transport::{Method, Transport, TransportError};
-use crate::wire::{Admission, Joined};
-use crate::{Address, Build, RemoteOptions, Request, lock, new_id};
+use self::link::ServerLink;
+use self::reader::EventReader;
+use self::transport::Transport;
+use crate::address::Address;
+use crate::wire::{Build, JoinResponse, RemoteOptions, Request};
 
-/// The last client to leave waits for its workspace to close, so that what it did is stored by its exit.
-const LEAVE_WITHIN: Duration = Duration::from_secs(5);
+/// How long the last client to leave waits for its workspace to close. It waits so that its work is stored by the
+/// time that it exits.
+const LEAVE_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// A server, and how to behave when it is not there.
+/// A server to connect to, and what to do when it is not there.
 #[derive(Clone)]
 pub struct Remote {
     pub address: Address,
     pub token: Option<Secret>,
+    /// This binary's build. The launcher replaces an idle server of another build.
     pub build: Build,
+    /// How to start the server, if this client may.
     pub launcher: Option<Launcher>,
-    /// How long to go on trying to reconnect. `None` for ever.
+    /// How long to keep trying to reconnect. With `None` the client never gives up.
     pub patience: Option<Duration>,
 }
 
+/// The result of asking to join a workspace.
 pub enum Entry {
     Joined(Client),
-    /// Ask the user, and come back with the answer.
+    /// The caller should ask the user whether to trust the project, and join again with the answer.
     NeedsTrust(TrustRequest),
 }
 
-/// A connection that mends itself.
-pub struct Client {
-    shared: Arc<Shared>,
-    is_stored: bool,
-    following: AbortOnDropHandle<()>,
-}
-
-struct Shared {
-    remote: Remote,
-    transport: Transport,
-    id: String,
-    terms: RemoteOptions,
-    state: Mutex<State>,
-    arrived: Notify,
-}
-
-struct State {
-    request: Request,
-    /// The client's mode, as it was last seen.
-    mode: Mode,
-    /// `None` while there is no stream.
-    link: Option<Link>,
-    open: Option<SessionId>,
-    warnings: Vec<String>,
-    events: Vec<Event>,
-    has_given_up: bool,
-}
-
-#[derive(Clone)]
-struct Link {
-    workspace: String,
-    /// It closes with the stream.
-    mark: watch::Receiver<u64>,
-}
-
 impl Remote {
-    pub async fn join(&self, mut request: Request, terms: RemoteOptions) -> Result<Entry, Failure> {
+    /// Joins a workspace and opens its event stream. If there is a launcher, the server is started first if need be.
+    pub async fn join(&self, mut request: Request, options: RemoteOptions) -> Result<Entry, Failure> {
         if !self.address.is_local() {
+            // The variables may hold keys, which must not leave this machine.
             request.env.clear();
         }
-        let mode = terms.overrides.mode.unwrap_or(request.mode);
-        let state = State {
-            request,
-            mode,
-            link: None,
-            open: None,
-            warnings: Vec::new(),
-            events: Vec::new(),
-            has_given_up: false,
+        let mode = options.overrides.mode.unwrap_or(request.mode);
+        let mut warnings = rule_warnings(&options);
+        let transport = Transport::new(self.address.clone(), self.token.clone())?;
+        let link = Arc::new(ServerLink::new(transport, self.launcher.clone(), self.build.clone(), request, options));
+        let joined = match link.with_server(|| link.join()).await? {
+            JoinResponse::Joined(joined) => joined,
+            JoinResponse::NeedsTrust(request) => return Ok(Entry::NeedsTrust(request)),
         };
-        let (transport, state) = (Transport::new(self)?, Mutex::new(state));
-        let shared =
-            Arc::new(Shared { remote: self.clone(), transport, id: new_id(), terms, state, arrived: Notify::new() });
-        let joined = match launch::with_server(self, &shared.transport, || shared.ask_to_join()).await? {
-            Admission::NeedsTrust(request) => return Ok(Entry::NeedsTrust(request)),
-            Admission::Joined(joined) => joined,
-        };
-        let Joined { workspace, is_stored, warnings } = joined;
-        let rules = shared.terms.allow.iter().chain(&shared.terms.deny);
-        lock(&shared.state).warnings =
-            rules.filter_map(|rule| Rule::parse(rule).ok()?.warning()).chain(warnings).collect();
-        let stream = shared.attach(workspace).await?;
+        warnings.extend(joined.warnings);
+        let stream = link.attach(joined.workspace, mode, None).await?;
         tracing::info!(address = %self.address, "joined a workspace; the server keeps its log");
-        let following = AbortOnDropHandle::new(tokio::spawn(shared.clone().follow(stream)));
-        Ok(Entry::Joined(Client { shared, is_stored, following }))
+
+        let inbox = Arc::new(Inbox::new(mode, warnings));
+        let reader = EventReader::new(link.clone(), inbox.clone(), self.patience);
+        let reader = AbortOnDropHandle::new(tokio::spawn(reader.run(stream)));
+        Ok(Entry::Joined(Client { link, inbox, reader, is_stored: joined.is_stored }))
     }
 }
 
+/// The warnings about the client's own permission rules. A rule that is invalid is refused by the server.
+fn rule_warnings(options: &RemoteOptions) -> Vec<String> {
+    let rules = options.allow.iter().chain(&options.deny);
+    rules.filter_map(|rule| Rule::parse(rule).ok()?.warning()).collect()
+}
+
+/// A connection to a workspace in a server. It reconnects by itself.
+pub struct Client {
+    link: Arc<ServerLink>,
+    inbox: Arc<Inbox>,
+    reader: AbortOnDropHandle<()>,
+    is_stored: bool,
+}
+
 impl Client {
-    /// Whether the workspace's sessions outlast it.
+    /// Whether sessions are kept after the workspace closes.
     pub fn is_stored(&self) -> bool {
         self.is_stored
     }
 
-    /// Gives up this client's claim at once.
+    /// Tells the server that this client has gone, so that it need not keep the workspace open for it.
     pub async fn leave(&self) {
-        self.following.abort();
-        let route = format!("clients/{}", self.shared.id);
-        // Without this, the claim lapses a little later.
-        let _ =
-            tokio::time::timeout(LEAVE_WITHIN, self.shared.transport.send(Method::DELETE, &route, None::<&()>)).await;
-    }
-}
-
-impl Shared {
-    async fn ask_to_join(&self) -> Result<Admission, TransportError> {
-        let request = lock(&self.state).request.clone();
-        self.transport.post(&format!("internal/join?client_id={}", self.id), &request).await
-    }
-
-    fn route(&self, workspace: &str, name: &str) -> String {
-        format!("internal/{workspace}/{name}?client_id={}", self.id)
-    }
-
-    fn lost(&self) -> Failure {
-        Failure::new(format!("lost the server at {}", self.remote.address))
-    }
-
-    async fn call<T: DeserializeOwned>(
-        &self,
-        name: &str,
-        body: &(impl Serialize + Sync),
-    ) -> Result<(T, Link), Failure> {
-        let link = lock(&self.state).link.clone();
-        let mut link = link.ok_or_else(|| self.lost().hint("try again once it is back"))?;
-        let route = self.route(&link.workspace, name);
-        let answer: Result<T, Failure> = tokio::select! {
-            biased;
-            answer = self.transport.post(&route, body) => answer?,
-            _ = link.mark.wait_for(|_| false) => return Err(self.in_doubt()),
-        };
-        Ok((answer?, link))
-    }
-
-    fn in_doubt(&self) -> Failure {
-        self.lost().hint("it may have done what was asked; look before you try again")
+        self.reader.abort();
+        // If this fails, the server notices a little later that the client's stream has ended.
+        let _ = tokio::time::timeout(LEAVE_TIMEOUT, self.link.retire()).await;
     }
 }
 
@@ -166,25 +109,16 @@ impl Shared {
 impl Connection for Client {
     async fn command(&self, command: Command) -> Result<(), Failure> {
         if command == Command::LeaveSession {
-            lock(&self.shared.state).open = None;
+            self.inbox.forget_open_session();
         }
-        let (mark, mut link): (u64, _) = self.shared.call("command", &command).await?;
-        link.mark.wait_for(|heard| *heard >= mark).await.map(drop).map_err(|_| self.shared.in_doubt())
+        self.link.command(&command).await
     }
 
     async fn query(&self, query: Query) -> Result<Answer, Failure> {
-        self.shared.call("query", &query).await.map(|(answer, _)| answer)
+        self.link.query(&query).await
     }
 
     async fn events(&self) -> Vec<Event> {
-        loop {
-            {
-                let mut state = lock(&self.shared.state);
-                if state.has_given_up || !state.events.is_empty() {
-                    return std::mem::take(&mut state.events);
-                }
-            }
-            self.shared.arrived.notified().await;
-        }
+        self.inbox.take_events().await
     }
 }

@@ -1,21 +1,22 @@
-//! Requests to a server, on any kind of address.
+//! Sends HTTP requests to a server at any kind of address, and turns error responses into failures.
 
 use std::time::Duration;
 
 use crush_domain::failure::Failure;
 use crush_domain::secret::Secret;
-pub(super) use reqwest::Method;
-use reqwest::{Client, Response, StatusCode};
+use reqwest::{Client, Method, RequestBuilder, Response, StatusCode};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Remote;
-use crate::Address;
-use crate::error::ErrorBody;
+use crate::address::Address;
+use crate::wire::ErrorBody;
 
+/// The limit is high because one answer can hold a whole session.
 const MAX_ANSWER_BYTES: usize = 1 << 30;
 const MAX_ERROR_BYTES: usize = 64 << 10;
+const IDLE_CONNECTION_TIMEOUT: Duration = Duration::from_secs(15);
 
+/// An HTTP client for one server. In its methods, `route` is the part of the URL after `/v1/`.
 pub(super) struct Transport {
     client: Client,
     address: Address,
@@ -23,21 +24,24 @@ pub(super) struct Transport {
 }
 
 pub(super) enum TransportError {
-    /// No server is there, or it is on its way out.
+    /// No server is there, or it is shutting down. Starting one, or trying again, may help.
     Unavailable(Failure),
+    /// The request failed for another reason, which starting a server would not fix.
     Refused(Failure),
 }
 
 impl From<TransportError> for Failure {
-    fn from((TransportError::Unavailable(failure) | TransportError::Refused(failure)): TransportError) -> Self {
-        failure
+    fn from(error: TransportError) -> Self {
+        match error {
+            TransportError::Unavailable(failure) | TransportError::Refused(failure) => failure,
+        }
     }
 }
 
 impl Transport {
-    pub(super) fn new(Remote { address, token, .. }: &Remote) -> Result<Self, Failure> {
+    pub(super) fn new(address: Address, token: Option<Secret>) -> Result<Self, Failure> {
         let builder = crush_net::direct().map_err(|error| Failure::new(error.to_string()))?;
-        let builder = match address {
+        let builder = match &address {
             Address::Tcp(_) => builder,
             #[cfg(unix)]
             Address::Socket(path) => builder.unix_socket(path.clone()),
@@ -45,67 +49,89 @@ impl Transport {
             Address::Pipe(name) => builder.windows_named_pipe(name.clone()),
             other => return Err(other.unsupported()),
         };
-        let client = builder.pool_idle_timeout(Duration::from_secs(15)).build();
-        let client = client.map_err(|error| Failure::new(crush_net::root_cause(&error)))?;
-        Ok(Self { client, address: address.clone(), token: token.clone() })
+        let client = builder
+            .pool_idle_timeout(IDLE_CONNECTION_TIMEOUT)
+            .build()
+            .map_err(|error| Failure::new(crush_net::root_cause(&error)))?;
+        Ok(Self { client, address, token })
     }
 
-    /// `route` follows `/v1/`.
-    pub(super) async fn send(
+    pub(super) fn address(&self) -> &Address {
+        &self.address
+    }
+
+    /// Sends a request that has no body.
+    pub(super) async fn send_empty(&self, method: Method, route: &str) -> Result<Response, TransportError> {
+        self.send(self.request(method, route)).await
+    }
+
+    /// Posts `body` as JSON, and returns the response unread.
+    pub(super) async fn post(&self, route: &str, body: &(impl Serialize + Sync)) -> Result<Response, TransportError> {
+        self.send(self.request(Method::POST, route).json(body)).await
+    }
+
+    pub(super) async fn get_json<T: DeserializeOwned>(&self, route: &str) -> Result<T, TransportError> {
+        let response = self.send_empty(Method::GET, route).await?;
+        self.read_json(response).await
+    }
+
+    pub(super) async fn post_json<T: DeserializeOwned>(
         &self,
-        method: Method,
         route: &str,
-        body: Option<&(impl Serialize + Sync)>,
-    ) -> Result<Response, TransportError> {
-        self.check_owner()?;
-        let authority = if let Address::Tcp(url) = &self.address { url.authority() } else { "localhost" };
-        let mut request = self.client.request(method, format!("http://{authority}{}/v1/{route}", self.address.base()));
-        if let Some(token) = &self.token {
-            request = request.bearer_auth(token.expose());
+        body: &(impl Serialize + Sync),
+    ) -> Result<T, TransportError> {
+        let response = self.post(route, body).await?;
+        self.read_json(response).await
+    }
+
+    fn request(&self, method: Method, route: &str) -> RequestBuilder {
+        let authority = match &self.address {
+            Address::Tcp(url) => url.authority(),
+            Address::Socket(_) | Address::Pipe(_) => "localhost",
+        };
+        let request = self.client.request(method, format!("http://{authority}{}/v1/{route}", self.address.base_path()));
+        match &self.token {
+            Some(token) => request.bearer_auth(token.expose()),
+            None => request,
         }
-        if let Some(body) = body {
-            request = request.json(body);
+    }
+
+    async fn send(&self, request: RequestBuilder) -> Result<Response, TransportError> {
+        self.check_socket_owner()?;
+        let response = request.send().await.map_err(|error| self.send_error(error))?;
+        if !response.status().is_success() {
+            return Err(self.read_error(response).await);
         }
-        let response = request.send().await.map_err(|error| {
-            let (is_ours, cause) = (error.is_builder(), crush_net::root_cause(&error.without_url()));
-            if is_ours {
-                TransportError::Refused(Failure::new(format!("cannot send that to a server: {cause}")))
-            } else {
-                self.unreachable(&cause)
-            }
-        })?;
+        Ok(response)
+    }
+
+    fn send_error(&self, error: reqwest::Error) -> TransportError {
+        let is_invalid_request = error.is_builder();
+        let cause = crush_net::root_cause(&error.without_url());
+        if is_invalid_request {
+            return TransportError::Refused(Failure::new(format!("cannot send that to a server: {cause}")));
+        }
+        self.unreachable(&cause)
+    }
+
+    async fn read_error(&self, response: Response) -> TransportError {
         let status = response.status();
-        if status.is_success() {
-            return Ok(response);
-        }
-        let said = serde_json::from_slice(&crush_net::read_start(response, MAX_ERROR_BYTES).await);
-        let failure = said.map_or_else(
-            |_| self.version_mismatch(),
-            |ErrorBody { message, hint }| Failure { hint, ..Failure::new(message) },
-        );
-        Err(match status {
+        let body = crush_net::read_start(response, MAX_ERROR_BYTES).await;
+        let failure = match serde_json::from_slice(&body) {
+            Ok(ErrorBody { message, hint }) => Failure { hint, ..Failure::new(message) },
+            Err(_) => self.version_mismatch(),
+        };
+        match status {
             StatusCode::SERVICE_UNAVAILABLE => TransportError::Unavailable(failure),
             StatusCode::UNAUTHORIZED => TransportError::Refused(
                 Failure::new(format!("the server at {} wants its token", self.address))
                     .hint("set CRUSH_SERVER_TOKEN to the one that it uses"),
             ),
             _ => TransportError::Refused(failure),
-        })
+        }
     }
 
-    pub(super) async fn post<T: DeserializeOwned>(
-        &self,
-        route: &str,
-        body: &(impl Serialize + Sync),
-    ) -> Result<T, TransportError> {
-        self.decode(self.send(Method::POST, route, Some(body)).await?).await
-    }
-
-    pub(super) async fn get<T: DeserializeOwned>(&self, route: &str) -> Result<T, TransportError> {
-        self.decode(self.send(Method::GET, route, None::<&()>).await?).await
-    }
-
-    async fn decode<T: DeserializeOwned>(&self, response: Response) -> Result<T, TransportError> {
+    async fn read_json<T: DeserializeOwned>(&self, response: Response) -> Result<T, TransportError> {
         let body = crush_net::read_all(response, MAX_ANSWER_BYTES)
             .await
             .map_err(|error| self.unreachable(&error.to_string()))?;
@@ -117,17 +143,18 @@ impl Transport {
         TransportError::Unavailable(failure.hint("start it with `crush serve` and the same --host"))
     }
 
+    /// The error for a response that cannot be decoded.
     pub(super) fn version_mismatch(&self) -> Failure {
         Failure::new(format!("the server at {} does not speak this version's protocol", self.address))
             .hint("close its other clients and stop it, or choose another address with --host")
     }
 
-    /// Anyone can put a socket in a shared folder, and would be sent our environment.
-    fn check_owner(&self) -> Result<(), TransportError> {
+    /// Refuses a socket of another user. Anyone can put a socket in a shared folder, and would be sent our environment.
+    fn check_socket_owner(&self) -> Result<(), TransportError> {
         #[cfg(unix)]
         if let Address::Socket(path) = &self.address
-            && let Ok(socket) = path.metadata()
-            && std::os::unix::fs::MetadataExt::uid(&socket) != rustix::process::geteuid().as_raw()
+            && let Ok(metadata) = path.metadata()
+            && std::os::unix::fs::MetadataExt::uid(&metadata) != rustix::process::geteuid().as_raw()
         {
             let failure = Failure::new(format!("{} belongs to another user", path.display()));
             return Err(TransportError::Refused(failure.hint("choose another address with --host")));

@@ -1,9 +1,11 @@
-//! Serving workspaces.
+//! The HTTP server: it binds an address, serves the routes, and shuts its workspaces down.
 
 mod access;
 mod listen;
 #[cfg(windows)]
 mod pipe;
+#[cfg(unix)]
+mod socket;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,32 +15,23 @@ use axum::http::StatusCode;
 use crush_domain::failure::Failure;
 use crush_domain::secret::Secret;
 use crush_ports::hosting::Host;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use self::access::AccessPolicy;
 use self::listen::Listener;
+use crate::address::Address;
+use crate::api;
 use crate::error::ApiError;
-use crate::workspace::registry::Registry;
-use crate::{Address, Build, api};
+use crate::wire::Build;
+use crate::workspace::{Lifetimes, Registry};
 
-const CLOSE_WITHIN: Duration = Duration::from_millis(4500);
-/// For the last events to reach their clients.
-const FLUSH_WITHIN: Duration = Duration::from_millis(300);
+/// How long the workspaces get to close when the server stops.
+const CLOSE_TIMEOUT: Duration = Duration::from_millis(4500);
+/// How long the last events then get to reach their clients.
+const FLUSH_TIMEOUT: Duration = Duration::from_millis(300);
 
-#[derive(Debug, Clone, Copy)]
-pub struct Lifetimes {
-    /// How long a client that has asked for a workspace has to open its stream.
-    pub create_grace: Duration,
-    /// How long a client's claim outlasts its last stream.
-    pub detach_grace: Duration,
-    /// How long the server outlasts its last workspace.
-    pub idle: Duration,
-    /// Whether it also exits if it never gets one.
-    pub is_on_demand: bool,
-}
-
-/// An address that is bound, and not yet served.
+/// A server that has bound its address, and answers requests once it is run.
 pub struct Server {
     listener: Listener,
     address: Address,
@@ -50,47 +43,50 @@ impl Server {
         Ok(Self { listener, address })
     }
 
-    /// With the port that the system chose, if 0 was asked for.
+    /// The bound address. If port 0 was asked for, it has the port that the system chose.
     pub fn address(&self) -> &Address {
         &self.address
     }
 
-    /// Returns once `stop` has come, or the server has been idle for long enough, and every workspace is closed.
+    /// Serves until `stop` completes or the server has been idle for long enough. It closes every workspace before it
+    /// returns.
     pub async fn run(
         self,
         host: Arc<dyn Host>,
         (build, token, lifetimes): (Build, Option<Secret>, Lifetimes),
         stop: impl Future<Output = ()>,
     ) {
-        let registry = Registry::new(host, build, lifetimes);
-        let mut table = api::routes();
-        api::internal::add_routes(&mut table);
-        let routes = table.into_router().with_state(registry.clone());
-        let router = match self.address.base() {
-            "" => routes,
-            base => Router::new().without_v07_checks().nest(base, routes),
-        };
-        let router = router
-            .fallback(async || ApiError::new(StatusCode::NOT_FOUND, "there is no such route; /v1/docs/ lists them"))
-            .method_not_allowed_fallback(async || {
-                ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "that route has no such method")
-            })
-            .layer(axum::middleware::from_fn_with_state(
-                Arc::new(AccessPolicy::new(&self.address, token)),
-                access::check,
-            ));
-        let closed = CancellationToken::new();
-        let close = async {
-            registry.stopping.run_until_cancelled(stop).await;
-            if timeout(CLOSE_WITHIN, registry.close_all()).await.is_err() {
+        let stopping = CancellationToken::new();
+        let registry = Registry::start(host, lifetimes, stopping.clone());
+        let routes = api::routes().into_router(registry.clone(), build);
+        let router = build_router(&self.address, routes, token);
+        let workspaces_closed = CancellationToken::new();
+        let shut_down = async {
+            stopping.run_until_cancelled(stop).await;
+            if timeout(CLOSE_TIMEOUT, registry.shut_down()).await.is_err() {
                 tracing::warn!("a workspace did not close in time");
             }
-            closed.cancel();
-            tokio::time::sleep(FLUSH_WITHIN).await;
+            workspaces_closed.cancel();
+            sleep(FLUSH_TIMEOUT).await;
         };
         tokio::select! {
-            () = self.listener.serve(router, closed.clone()) => {}
-            () = close => {}
+            () = self.listener.serve(router, workspaces_closed.clone()) => {}
+            () = shut_down => {}
         }
     }
+}
+
+/// Puts the routes under the address's base path, and adds the fallbacks and the access check.
+fn build_router(address: &Address, routes: Router, token: Option<Secret>) -> Router {
+    let router = match address.base_path() {
+        "" => routes,
+        base_path => Router::new().without_v07_checks().nest(base_path, routes),
+    };
+    let policy = Arc::new(AccessPolicy::new(address, token));
+    router
+        .fallback(async || ApiError::not_found("there is no such route; /v1/docs/ lists them"))
+        .method_not_allowed_fallback(async || {
+            ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "that route has no such method")
+        })
+        .layer(axum::middleware::from_fn_with_state(policy, access::check))
 }

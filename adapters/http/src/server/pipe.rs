@@ -1,4 +1,4 @@
-//! Listening on a Windows named pipe. By default only its owner may write to it, and only from this machine.
+//! Listens on a Windows named pipe. By default only the pipe's owner may write to it, and only from this machine.
 
 use std::io;
 use std::time::Duration;
@@ -7,15 +7,17 @@ use tokio::net::windows::named_pipe::{NamedPipeServer, ServerOptions};
 
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(100);
 
+/// A named pipe. Each client is connected to an instance of its own.
 pub(super) struct Pipe {
     name: String,
-    /// There is always one, so that a client never finds the pipe missing.
+    /// The instance for the next client. There is always one, so that a client never finds the pipe missing.
     waiting: NamedPipeServer,
 }
 
 impl Pipe {
     pub(super) fn bind(name: &str) -> io::Result<Self> {
-        Ok(Self { name: name.to_owned(), waiting: ServerOptions::new().first_pipe_instance(true).create(name)? })
+        let waiting = ServerOptions::new().first_pipe_instance(true).create(name)?;
+        Ok(Self { name: name.to_owned(), waiting })
     }
 }
 
@@ -26,11 +28,13 @@ impl axum::serve::Listener for Pipe {
     async fn accept(&mut self) -> (NamedPipeServer, ()) {
         loop {
             let connected = self.waiting.connect().await;
-            let next = ServerOptions::new().create(&self.name);
-            match next.map(|next| std::mem::replace(&mut self.waiting, next)) {
-                Ok(instance) if connected.is_ok() => return (instance, ()),
-                _ => tokio::time::sleep(PAUSE_AFTER_ERROR).await,
+            if let Ok(next) = ServerOptions::new().create(&self.name) {
+                let instance = std::mem::replace(&mut self.waiting, next);
+                if connected.is_ok() {
+                    return (instance, ());
+                }
             }
+            tokio::time::sleep(PAUSE_AFTER_ERROR).await;
         }
     }
 

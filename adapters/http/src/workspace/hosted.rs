@@ -1,136 +1,78 @@
-//! A workspace as the server holds it.
+//! One open workspace: it builds the components that serve the workspace's clients, and shuts them down.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::Arc;
 
-use crush_domain::failure::Failure;
-use crush_domain::session::SessionId;
-use crush_domain::settings::Storage;
 use crush_ports::hosting::{Hosted, WorkspaceOptions};
-use crush_ports::protocol::{ClientKind, Command, Connection, SessionView, Subscription, WorkspaceView};
-use crush_ports::rest_api::RestApi;
+use crush_ports::protocol::Subscription;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+use uuid::Uuid;
 
-use super::broadcast::Broadcaster;
+use super::broadcast::{Broadcaster, EventRelay};
+use super::claims::Claims;
+use super::client_connection::ClientConnection;
+use super::engine::EngineHandle;
+use super::lifetimes::Lifetimes;
 use super::runs::RunQueue;
-use crate::Lifetimes;
-use crate::error::ApiError;
-use crate::routing::ApiResult;
-use crate::workspace::claims::Claims;
-use crate::workspace::registry::Registry;
-use crate::{lock, new_id};
+use crate::event_stream::EventStream;
 
+/// A workspace that the server holds open for its clients.
 pub(crate) struct HostedWorkspace {
     pub id: String,
     pub path: PathBuf,
-    /// What its first client asked for.
-    pub first: WorkspaceOptions,
+    /// The options that the first client asked for. Later clients cannot change them.
+    pub options: WorkspaceOptions,
+    /// The `channels` that the first client named. Every later client must name the same.
     pub channels: Vec<String>,
-    pub hosted: Arc<dyn Hosted>,
-    pub mirror: Broadcaster,
-    pub runs: RunQueue,
-    /// Those that pass events on. They end when the workspace has closed and they have sent its last.
-    pub relays: TaskTracker,
-    /// Carries out the API's requests.
-    connection: Mutex<Arc<dyn Connection>>,
-    pub(crate) members: Mutex<Claims>,
-    pub(crate) registry: Weak<Registry>,
-    pub(crate) lifetimes: Lifetimes,
-    pub(crate) closed: CancellationToken,
+    pub engine: Arc<EngineHandle>,
+    pub claims: Arc<Claims>,
+    pub broadcaster: Arc<Broadcaster>,
+    pub runs: Arc<RunQueue>,
+    /// The tasks that send events to clients. Closing waits for them, so that clients get the last events.
+    tasks: TaskTracker,
+    closed: CancellationToken,
 }
 
 impl HostedWorkspace {
-    pub(crate) fn new(
+    /// Builds the components around an engine that has just been opened, and starts to broadcast its events.
+    pub(super) fn start(
         hosted: Arc<dyn Hosted>,
-        first: WorkspaceOptions,
+        options: WorkspaceOptions,
         channels: Vec<String>,
-        registry: &Arc<Registry>,
-    ) -> Arc<Self> {
-        let space = Arc::new(Self {
-            id: new_id(),
-            path: first.cwd.clone(),
-            first,
-            channels,
-            connection: Mutex::new(program(&*hosted, false, Subscription::Nothing)),
-            hosted,
-            mirror: Broadcaster::default(),
-            runs: RunQueue::default(),
-            relays: TaskTracker::new(),
-            members: Mutex::default(),
-            registry: Arc::downgrade(registry),
-            lifetimes: registry.lifetimes,
-            closed: CancellationToken::new(),
+        lifetimes: Lifetimes,
+    ) -> Self {
+        let id = Uuid::new_v4().to_string();
+        let path = options.cwd.clone();
+        let tasks = TaskTracker::new();
+        let closed = CancellationToken::new();
+        let engine = Arc::new(EngineHandle::new(hosted));
+        let claims = Arc::new(Claims::new(engine.clone(), lifetimes, closed.clone()));
+        let broadcaster = Arc::new(Broadcaster::new(path.clone()));
+        let runs = Arc::new(RunQueue::new(engine.clone(), broadcaster.clone(), tasks.clone()));
+        tracing::info!(id, path = %path.display(), "opened a workspace");
+
+        let relay = EventRelay::new(id.clone(), engine.clone(), broadcaster.clone());
+        tasks.spawn(relay.run(engine.listen(Subscription::Everything)));
+        Self { id, path, options, channels, engine, claims, broadcaster, runs, tasks, closed }
+    }
+
+    /// Sends the events of our own client's connection to its stream, until either of them ends.
+    pub(crate) fn start_relay(&self, connection: Arc<ClientConnection>, stream: Arc<EventStream>) {
+        self.tasks.spawn(async move {
+            stream.ended().run_until_cancelled(connection.relay_to(&stream)).await;
         });
-        tracing::info!(id = space.id, path = %space.path.display(), "opened a workspace");
-        space.relays.spawn(Broadcaster::follow(space.clone(), space.listen(Subscription::Everything)));
-        space
     }
 
-    /// A later client changes nothing. It is refused only where going on would mislead it.
-    pub(crate) fn check_compatible(&self, later: &WorkspaceOptions, channels: &[String]) -> ApiResult<()> {
-        let first = &self.first;
-        if channels != self.channels {
-            return Err(ApiError::conflict("the workspace is already open with other channels"));
+    /// Closes the engine, lets its last events be queued for the clients, and then ends their streams.
+    pub(super) async fn close(&self) {
+        if self.closed.is_cancelled() {
+            return;
         }
-        if later.storage.as_deref().is_some_and(|storage| Storage::parse(storage) != Ok(self.hosted.storage())) {
-            return Err(ApiError::conflict("the workspace is already open with another storage; leave out --storage"));
-        }
-        let (data_dir_differs, env_differs) = (later.data_dir != first.data_dir, later.env != first.env);
-        if (later.mode, later.debug) != (first.mode, first.debug) || data_dir_differs || env_differs {
-            tracing::debug!(
-                path = %self.path.display(),
-                existing_yolo = first.mode.yolo,
-                requested_yolo = later.mode.yolo,
-                existing_debug = first.debug,
-                requested_debug = later.debug,
-                data_dir_differs,
-                env_differs,
-                "flag mismatch: the workspace keeps the flags that it was created with"
-            );
-        }
-        Ok(())
+        self.engine.close().await;
+        self.tasks.close();
+        self.tasks.wait().await;
+        self.closed.cancel();
+        tracing::info!(id = self.id, "closed a workspace");
     }
-
-    pub(crate) fn listen(&self, subscription: Subscription) -> Arc<dyn Connection> {
-        program(&*self.hosted, false, subscription)
-    }
-
-    pub(crate) fn set_interactive(&self, has_a_user: bool) {
-        *lock(&self.connection) = program(&*self.hosted, has_a_user, Subscription::Nothing);
-    }
-
-    pub(crate) fn connection(&self) -> Arc<dyn Connection> {
-        lock(&self.connection).clone()
-    }
-
-    pub(crate) fn api(&self) -> Arc<dyn RestApi> {
-        self.hosted.rest_api()
-    }
-
-    pub(crate) async fn command(&self, command: Command) -> Result<(), Failure> {
-        self.connection().command(command).await
-    }
-
-    pub(crate) async fn view(&self) -> Result<WorkspaceView, Failure> {
-        Ok(*self.connection().workspace().await?)
-    }
-
-    pub(crate) async fn session(&self, session: SessionId) -> Result<SessionView, Failure> {
-        Ok(*self.connection().session(session).await?)
-    }
-
-    pub(crate) async fn close(&self) {
-        if !self.closed.is_cancelled() {
-            self.hosted.close().await;
-            self.relays.close();
-            self.relays.wait().await;
-            self.closed.cancel();
-            tracing::info!(id = self.id, "closed a workspace");
-        }
-    }
-}
-
-fn program(hosted: &dyn Hosted, has_a_user: bool, subscription: Subscription) -> Arc<dyn Connection> {
-    hosted.connect(ClientKind::Program { has_a_user }.into(), subscription)
 }

@@ -1,184 +1,265 @@
-//! The server's workspaces: joining, tearing down, and exiting when there are none.
+//! The server's list of workspaces. It opens one for a folder's first client, closes one that has lost its last
+//! client, and stops the server when none has been open for a while.
 
 use std::collections::{HashMap, VecDeque};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
 use axum::http::StatusCode;
-use crush_ports::hosting::{Host, Opened, WorkspaceOptions};
+use crush_ports::hosting::{Host, Hosted, Opened, WorkspaceOptions};
 use crush_ports::protocol::TrustRequest;
 use futures_util::future::join_all;
-use tokio_util::sync::CancellationToken;
+use parking_lot::Mutex;
+use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
+use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::Lifetimes;
-use crate::error::ApiError;
-use crate::routing::ApiResult;
-use crate::workspace::hosted::HostedWorkspace;
-use crate::{Build, Request, lock};
+use super::differences;
+use super::hosted::HostedWorkspace;
+use super::lifetimes::Lifetimes;
+use crate::error::{ApiError, ApiResult};
+use crate::wire::{Request, parse_environment};
 
-/// Retiring guards against a request that was already on its way, so old ids can be forgotten.
-const MAX_RETIRED: usize = 4096;
+/// A retired id is remembered only to refuse requests that were already on their way, so old ids can be forgotten.
+const MAX_RETIRED_CLIENTS: usize = 4096;
 
+/// Owns every open workspace.
 pub(crate) struct Registry {
     host: Arc<dyn Host>,
-    pub build: Build,
-    pub lifetimes: Lifetimes,
-    pub stopping: CancellationToken,
+    lifetimes: Lifetimes,
+    /// Cancelled when the server begins to shut down.
+    stopping: CancellationToken,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
 struct State {
     workspaces: Vec<Arc<HostedWorkspace>>,
-    /// Each is held while its folder's workspace opens or closes. So one that is slow holds up no other.
-    folder_locks: HashMap<PathBuf, Weak<tokio::sync::Mutex<()>>>,
-    retired: VecDeque<String>,
-    has_had_one: bool,
-    idle_timer: Option<tokio_util::sync::DropGuard>,
-}
-
-pub(crate) enum JoinResult {
-    Joined(Arc<HostedWorkspace>),
-    NeedsTrust(TrustRequest),
+    /// A folder's lock is held while its workspace is joined or closed. Each folder has its own, so that a slow
+    /// workspace holds up no other.
+    folder_locks: HashMap<PathBuf, Weak<AsyncMutex<()>>>,
+    /// The ids of the clients that have left for good, newest first.
+    retired_clients: VecDeque<String>,
+    has_had_workspace: bool,
+    /// The timer that stops an idle server. Dropping the guard stops the timer.
+    idle_timer: Option<DropGuard>,
 }
 
 impl State {
-    fn is_idle(&mut self) -> bool {
-        self.folder_locks.retain(|_, folder_lock| folder_lock.strong_count() > 0);
-        self.workspaces.is_empty() && self.folder_locks.is_empty()
+    /// Whether no workspace is open, opening or closing.
+    fn is_idle(&self) -> bool {
+        self.workspaces.is_empty() && self.folder_locks.values().all(|lock| lock.strong_count() == 0)
     }
 }
 
+/// Proves that a folder's lock is held.
+type FolderGuard = OwnedMutexGuard<()>;
+
+pub(crate) enum JoinResult {
+    Joined(Arc<HostedWorkspace>),
+    /// The workspace cannot open until the user has said whether to trust the project's config.
+    NeedsTrust(TrustRequest),
+}
+
 impl Registry {
-    pub(crate) fn new(host: Arc<dyn Host>, build: Build, lifetimes: Lifetimes) -> Arc<Self> {
-        let stopping = CancellationToken::new();
-        let registry = Arc::new(Self { host, build, lifetimes, stopping, state: Mutex::default() });
-        registry.watch_for_idleness();
+    /// Makes an empty registry and starts its idle timer, which cancels `stopping` when it runs out.
+    pub(crate) fn start(host: Arc<dyn Host>, lifetimes: Lifetimes, stopping: CancellationToken) -> Arc<Self> {
+        let registry = Arc::new(Self { host, lifetimes, stopping, state: Mutex::default() });
+        registry.restart_idle_timer();
         registry
     }
 
+    pub(crate) fn lifetimes(&self) -> Lifetimes {
+        self.lifetimes
+    }
+
     pub(crate) fn all(&self) -> Vec<Arc<HostedWorkspace>> {
-        lock(&self.state).workspaces.clone()
+        self.state.lock().workspaces.clone()
     }
 
     pub(crate) fn find(&self, id: &str) -> Option<Arc<HostedWorkspace>> {
-        lock(&self.state).workspaces.iter().find(|space| space.id == id).cloned()
+        self.state.lock().workspaces.iter().find(|workspace| workspace.id == id).cloned()
     }
 
-    async fn with_folder_lock<T>(self: &Arc<Self>, path: &Path, work: impl Future<Output = T>) -> T {
-        let folder_lock = {
-            let folder_locks = &mut lock(&self.state).folder_locks;
-            let folder_lock = folder_locks.get(path).and_then(Weak::upgrade).unwrap_or_default();
-            folder_locks.insert(path.to_owned(), Arc::downgrade(&folder_lock));
-            folder_lock
-        };
-        let held = folder_lock.lock_owned().await;
-        let outcome = work.await;
-        drop(held);
-        self.watch_for_idleness();
-        outcome
+    fn find_by_path(&self, path: &Path) -> Option<Arc<HostedWorkspace>> {
+        self.state.lock().workspaces.iter().find(|workspace| workspace.path == path).cloned()
     }
 
+    /// Gives a client a claim on a folder's workspace, and opens the workspace first if need be.
     pub(crate) async fn join(
         self: &Arc<Self>,
         client: &str,
         request: Request,
         channels: Vec<String>,
     ) -> ApiResult<JoinResult> {
-        let opening = opening_of(request)?;
-        let path = opening.cwd.clone();
-        let join = async {
-            self.check_client(client)?;
-            let open = self.all().into_iter().find(|space| space.path == path);
-            let space = match open {
-                Some(space) => space.check_compatible(&opening, &channels).map(|()| space)?,
-                None => match self.host.open(opening.clone()).await? {
-                    Opened::NeedsTrust(request) => return Ok(JoinResult::NeedsTrust(request)),
-                    Opened::Workspace(hosted) => {
-                        let (space, state) =
-                            (HostedWorkspace::new(hosted, opening, channels, self), &mut *lock(&self.state));
-                        state.workspaces.push(space.clone());
-                        state.has_had_one = true;
-                        space
-                    }
-                },
-            };
-            // Opening takes time, in which the client may have retired or the server begun to stop.
-            if let Err(fault) = self.check_client(client) {
-                self.close_if_unclaimed(&space).await;
-                return Err(fault);
-            }
-            space.admit(client);
-            Ok(JoinResult::Joined(space))
-        };
-        self.with_folder_lock(&path, join).await
+        let options = workspace_options(request)?;
+        let guard = self.lock_folder(&options.cwd).await;
+        let result = self.join_locked(&guard, client, options, channels).await;
+        self.unlock_folder(guard);
+        result
     }
 
+    async fn join_locked(
+        self: &Arc<Self>,
+        guard: &FolderGuard,
+        client: &str,
+        options: WorkspaceOptions,
+        channels: Vec<String>,
+    ) -> ApiResult<JoinResult> {
+        self.check_client(client)?;
+        let workspace = match self.find_by_path(&options.cwd) {
+            Some(workspace) => {
+                differences::check_compatible(&workspace, &options, &channels)?;
+                workspace
+            }
+            None => match self.host.open(options.clone()).await? {
+                Opened::Workspace(hosted) => self.register(hosted, options, channels),
+                Opened::NeedsTrust(request) => return Ok(JoinResult::NeedsTrust(request)),
+            },
+        };
+        // Opening takes time, in which the client may have retired or the server may have begun to stop.
+        if let Err(error) = self.check_client(client) {
+            self.close_if_unclaimed_locked(guard, &workspace).await;
+            return Err(error);
+        }
+        workspace.claims.add(client);
+        Ok(JoinResult::Joined(workspace))
+    }
+
+    fn register(
+        self: &Arc<Self>,
+        hosted: Arc<dyn Hosted>,
+        options: WorkspaceOptions,
+        channels: Vec<String>,
+    ) -> Arc<HostedWorkspace> {
+        let workspace = Arc::new(HostedWorkspace::start(hosted, options, channels, self.lifetimes));
+        tokio::spawn(self.clone().close_when_claims_expire(workspace.clone()));
+        let mut state = self.state.lock();
+        state.workspaces.push(workspace.clone());
+        state.has_had_workspace = true;
+        workspace
+    }
+
+    async fn close_when_claims_expire(self: Arc<Self>, workspace: Arc<HostedWorkspace>) {
+        while workspace.claims.next_expiry().await.is_some() {
+            self.close_if_unclaimed(&workspace).await;
+        }
+    }
+
+    /// Refuses a client that has retired, and every client once the server is stopping.
     pub(crate) fn check_client(&self, client: &str) -> ApiResult<()> {
         if self.stopping.is_cancelled() {
-            Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "the server is shutting down"))
-        } else if lock(&self.state).retired.iter().any(|retired| retired == client) {
-            Err(ApiError::conflict("that client has been retired; use a new client_id"))
-        } else {
-            Ok(())
+            return Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "the server is shutting down"));
         }
+        if self.state.lock().retired_clients.iter().any(|retired| retired == client) {
+            return Err(ApiError::conflict("that client has been retired; use a new client_id"));
+        }
+        Ok(())
     }
 
+    /// Ends all of a client's claims and refuses its id from now on. Returns once the workspaces that only this
+    /// client held have closed.
     pub(crate) async fn retire(self: &Arc<Self>, client: String) {
-        let mut held = self.all();
-        held.retain(|space| space.disconnect(&client));
+        let mut left = Vec::new();
+        for workspace in self.all() {
+            let had_claim = workspace.claims.disconnect(&client);
+            if had_claim {
+                left.push(workspace);
+            }
+        }
         {
-            let retired = &mut lock(&self.state).retired;
-            retired.push_front(client);
-            retired.truncate(MAX_RETIRED);
+            let mut state = self.state.lock();
+            state.retired_clients.push_front(client);
+            state.retired_clients.truncate(MAX_RETIRED_CLIENTS);
         }
-        join_all(held.iter().map(|space| self.tear_down_if_unclaimed(space))).await;
+        join_all(left.iter().map(|workspace| self.close_if_unclaimed(workspace))).await;
     }
 
-    pub(crate) async fn tear_down_if_unclaimed(self: &Arc<Self>, space: &Arc<HostedWorkspace>) {
-        self.with_folder_lock(&space.path, self.close_if_unclaimed(space)).await;
+    pub(crate) async fn close_if_unclaimed(self: &Arc<Self>, workspace: &Arc<HostedWorkspace>) {
+        let guard = self.lock_folder(&workspace.path).await;
+        self.close_if_unclaimed_locked(&guard, workspace).await;
+        self.unlock_folder(guard);
     }
 
-    /// The caller holds its gate.
-    async fn close_if_unclaimed(&self, space: &Arc<HostedWorkspace>) {
-        if space.begin_closing_if_unclaimed() {
-            space.close().await;
-            lock(&self.state).workspaces.retain(|other| !Arc::ptr_eq(other, space));
+    async fn close_if_unclaimed_locked(&self, _guard: &FolderGuard, workspace: &Arc<HostedWorkspace>) {
+        let should_close = workspace.claims.begin_closing_if_unclaimed();
+        if should_close {
+            workspace.close().await;
+            self.state.lock().workspaces.retain(|other| !Arc::ptr_eq(other, workspace));
         }
     }
 
-    pub(crate) async fn close_all(self: &Arc<Self>) {
+    /// Refuses new clients and closes every workspace, whether or not it has claims.
+    pub(crate) async fn shut_down(self: &Arc<Self>) {
         self.stopping.cancel();
-        let close = async |space: Arc<HostedWorkspace>| self.with_folder_lock(&space.path, space.close()).await;
-        join_all(self.all().into_iter().map(close)).await;
+        let closings = self.all().into_iter().map(|workspace| async move {
+            let guard = self.lock_folder(&workspace.path).await;
+            workspace.close().await;
+            self.unlock_folder(guard);
+        });
+        join_all(closings).await;
     }
 
+    /// Begins to stop the server if it is idle. Returns whether it did.
     pub(crate) fn stop_if_idle(&self) -> bool {
-        lock(&self.state).is_idle().then(|| self.stopping.cancel()).is_some()
+        let state = self.state.lock();
+        if !state.is_idle() {
+            return false;
+        }
+        self.stopping.cancel();
+        true
     }
 
-    fn watch_for_idleness(self: &Arc<Self>) {
-        let (Lifetimes { create_grace, idle, is_on_demand, .. }, mut state) = (self.lifetimes, lock(&self.state));
+    async fn lock_folder(&self, path: &Path) -> FolderGuard {
+        let folder_lock = {
+            let mut state = self.state.lock();
+            let folder_lock = state.folder_locks.get(path).and_then(Weak::upgrade).unwrap_or_default();
+            state.folder_locks.insert(path.to_owned(), Arc::downgrade(&folder_lock));
+            folder_lock
+        };
+        folder_lock.lock_owned().await
+    }
+
+    /// Workspaces open and close only under a folder's lock, so this is where the server may become idle.
+    fn unlock_folder(self: &Arc<Self>, guard: FolderGuard) {
+        drop(guard);
+        self.state.lock().folder_locks.retain(|_, lock| lock.strong_count() > 0);
+        self.restart_idle_timer();
+    }
+
+    fn restart_idle_timer(self: &Arc<Self>) {
+        let mut state = self.state.lock();
         state.idle_timer = None;
-        if state.is_idle() && (state.has_had_one || is_on_demand) {
-            let wait = if state.has_had_one { idle } else { idle.max(create_grace) };
-            let (timer, registry) = (CancellationToken::new(), self.clone());
-            state.idle_timer = Some(timer.clone().drop_guard());
-            tokio::spawn(timer.run_until_cancelled_owned(async move {
-                tokio::time::sleep(wait).await;
-                registry.stop_if_idle();
-            }));
+        if !state.is_idle() {
+            return;
         }
+        let timeout = if state.has_had_workspace {
+            self.lifetimes.idle
+        } else if self.lifetimes.is_on_demand {
+            // The client that started the server needs time to join.
+            self.lifetimes.idle.max(self.lifetimes.create_grace)
+        } else {
+            // A server that the user started waits for its first client for ever.
+            return;
+        };
+        let stopped = CancellationToken::new();
+        state.idle_timer = Some(stopped.clone().drop_guard());
+        let registry = self.clone();
+        tokio::spawn(stopped.run_until_cancelled_owned(async move {
+            tokio::time::sleep(timeout).await;
+            registry.stop_if_idle();
+        }));
     }
 }
 
-fn opening_of(request: Request) -> ApiResult<WorkspaceOptions> {
-    let (env, Request { path, mode, debug, data_dir, storage, sandbox, trust, .. }) = (request.environment(), request);
+/// Checks a request's folder, and turns the request into the options that the host takes.
+fn workspace_options(request: Request) -> ApiResult<WorkspaceOptions> {
+    let Request { path, env, mode, debug, data_dir, storage, sandbox, trust } = request;
     if path.as_os_str().is_empty() {
-        return Err(ApiError::invalid("path is required"));
+        return Err(ApiError::required("path"));
     }
-    let cwd = crush_files::canonical(&path).and_then(|cwd| cwd.read_dir().map(|_| cwd));
-    let cwd =
-        cwd.map_err(|error| ApiError::invalid(format!("failed to change directory: {}: {error}", path.display())))?;
+    let unusable = |error| ApiError::bad_request(format!("failed to change directory: {}: {error}", path.display()));
+    let cwd = crush_files::canonical(&path).map_err(unusable)?;
+    cwd.read_dir().map_err(unusable)?;
+    let env = parse_environment(&env);
     Ok(WorkspaceOptions { cwd, env, mode, debug, data_dir, storage, sandbox, trust, ..WorkspaceOptions::default() })
 }

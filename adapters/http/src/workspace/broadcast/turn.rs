@@ -1,5 +1,6 @@
-//! One session's events in the API's terms, and what a client that comes late has missed of them.
+//! Translates one session's events into the REST API's, which needs some memory of the turn so far.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use crush_domain::session::message::{self, Part, Role};
@@ -7,153 +8,196 @@ use crush_domain::session::{Session, SessionId};
 use crush_domain::turn::Outcome;
 use crush_ports::protocol::{PermissionRequest, QuestionRequest, SessionEvent};
 
-use crate::api::events::Change::{Created, Deleted, Updated};
-use crate::api::events::{AgentEvent, Event, PermissionNotification, QuestionNotification, RunComplete};
-use crate::api::interactions::{Permission, QuestionBatch};
-use crate::api::messages::Message;
-use crate::workspace::hosted::HostedWorkspace;
+use crate::payload::event::Change::{Created, Deleted, Updated};
+use crate::payload::event::{AgentEvent, Event, PermissionNotification, QuestionNotification, RunComplete};
+use crate::payload::message::Message;
+use crate::payload::permission::Permission;
+use crate::payload::question::QuestionBatch;
 
-pub(crate) struct TurnTracker {
+/// What the engine's events have said about a session's current turn.
+pub(super) struct TurnTracker {
     session: SessionId,
     is_running: bool,
-    /// A summary or a command of the user's is no run.
-    is_prompted: bool,
-    run: Option<String>,
-    pub title: Option<String>,
+    /// Whether the user sent a prompt. A turn that only summarises or runs the user's command is not reported as a run.
+    has_prompt: bool,
+    run_id: Option<String>,
+    title: Option<String>,
+    /// The reply that is streaming, as far as it has got.
     draft: Option<message::Message>,
-    has_grown: bool,
+    /// Whether `draft` has changed since it was last sent.
+    has_draft_grown: bool,
     last_reply: Option<Arc<message::Message>>,
-    permission: Option<PermissionRequest>,
-    pub question: Option<QuestionRequest>,
+    open_permission: Option<PermissionRequest>,
+    open_question: Option<QuestionRequest>,
 }
 
 impl TurnTracker {
-    pub(crate) fn new(session: SessionId) -> Self {
+    pub(super) fn new(session: SessionId) -> Self {
         Self {
             session,
             is_running: false,
-            is_prompted: false,
-            run: None,
+            has_prompt: false,
+            run_id: None,
             title: None,
             draft: None,
-            has_grown: false,
+            has_draft_grown: false,
             last_reply: None,
-            permission: None,
-            question: None,
+            open_permission: None,
+            open_question: None,
         }
     }
 
-    pub(crate) fn is_at_rest(&self) -> bool {
-        !self.is_running && !self.is_prompted
+    /// Whether the session has no turn, so that the tracker can be dropped.
+    pub(super) fn is_idle(&self) -> bool {
+        !self.is_running && !self.has_prompt
     }
 
-    pub(crate) fn grown_draft(&mut self) -> Option<Event> {
-        let draft = self.draft.as_ref().filter(|_| std::mem::take(&mut self.has_grown))?;
-        Some(Event::Message(Updated(Message::of(&self.session, draft))))
+    pub(super) fn has_title(&self) -> bool {
+        self.title.is_some()
     }
 
-    pub(crate) fn pending(&self, space: &HostedWorkspace) -> impl Iterator<Item = Event> {
-        let pending = [
-            self.draft.as_ref().map(|draft| Event::Message(Updated(Message::of(&self.session, draft)))),
-            self.permission
-                .as_ref()
-                .map(|it| Event::PermissionRequest(Created(Permission::of(space, &self.session, it)))),
-            self.question.as_ref().map(|it| Event::QuestionBatchRequest(Created(QuestionBatch::of(&self.session, it)))),
-        ];
-        pending.into_iter().flatten()
+    pub(super) fn set_title(&mut self, title: String) {
+        self.title = Some(title);
     }
 
-    pub(crate) fn apply(&mut self, space: &HostedWorkspace, event: SessionEvent) -> Vec<Event> {
-        let notification = |request: &PermissionRequest, granted, denied| {
-            let tool_call_id = request.call_id.clone();
-            Event::PermissionNotification(Created(PermissionNotification { tool_call_id, granted, denied }))
-        };
+    pub(super) fn open_question(&self) -> Option<&QuestionRequest> {
+        self.open_question.as_ref()
+    }
+
+    /// The event for the streaming reply, if the reply has grown since the last call.
+    pub(super) fn take_draft_update(&mut self) -> Option<Event> {
+        let draft = self.draft.as_ref()?;
+        if !self.has_draft_grown {
+            return None;
+        }
+        self.has_draft_grown = false;
+        Some(Event::Message(Updated(Message::new(&self.session, draft))))
+    }
+
+    /// The events that a client needs if it subscribes in the middle of the turn.
+    pub(super) fn catch_up_events(&self, workspace_path: &Path) -> Vec<Event> {
+        let mut events = Vec::new();
+        if let Some(draft) = &self.draft {
+            events.push(Event::Message(Updated(Message::new(&self.session, draft))));
+        }
+        if let Some(request) = &self.open_permission {
+            events.push(Event::PermissionRequest(Created(Permission::new(&self.session, request, workspace_path))));
+        }
+        if let Some(request) = &self.open_question {
+            events.push(Event::QuestionBatchRequest(Created(QuestionBatch::new(&self.session, request))));
+        }
+        events
+    }
+
+    /// Records one of the engine's events, and returns the API's events for it.
+    pub(super) fn apply(&mut self, event: SessionEvent, workspace_path: &Path) -> Vec<Event> {
         match event {
-            SessionEvent::Created(session) => return vec![Event::Session(Created(session.into()))],
+            SessionEvent::Created(session) => vec![Event::Session(Created(session.into()))],
             SessionEvent::Updated(session) => {
-                self.title = Some(session.title.clone());
-                return vec![Event::Session(Updated(session.into()))];
+                self.set_title(session.title.clone());
+                vec![Event::Session(Updated(session.into()))]
             }
             SessionEvent::Deleted => {
-                return vec![Event::Session(Deleted(Session::new(self.session.clone(), "", 0).into()))];
+                let only_id = Session::new(self.session.clone(), "", 0);
+                vec![Event::Session(Deleted(only_id.into()))]
             }
             SessionEvent::Removed(messages) => {
-                return messages.iter().map(|it| Event::Message(Deleted(Message::of(&self.session, it)))).collect();
+                messages.iter().map(|message| Event::Message(Deleted(Message::new(&self.session, message)))).collect()
             }
-            SessionEvent::TurnStarted => self.is_running = true,
-            SessionEvent::Tagged(run) => self.run = Some(run),
-            SessionEvent::Message(message) => return vec![self.put(message)],
+            SessionEvent::TurnStarted => {
+                self.is_running = true;
+                Vec::new()
+            }
+            SessionEvent::Tagged(run_id) => {
+                self.run_id = Some(run_id);
+                Vec::new()
+            }
+            SessionEvent::Message(message) => vec![self.record_message(message)],
             SessionEvent::Delta { delta, .. } => {
-                self.draft.iter_mut().for_each(|draft| draft.append(&delta, jiff::Timestamp::now().as_second()));
-                self.has_grown = true;
+                if let Some(draft) = &mut self.draft {
+                    draft.append(&delta, jiff::Timestamp::now().as_second());
+                }
+                self.has_draft_grown = true;
+                Vec::new()
             }
             SessionEvent::PermissionAsked(request) => {
-                let asked = Event::PermissionRequest(Created(Permission::of(space, &self.session, &request)));
-                return vec![notification(self.permission.insert(request), false, false), asked];
+                let tool_call_id = request.call_id.clone();
+                let undecided = PermissionNotification { tool_call_id, granted: false, denied: false };
+                let permission = Permission::new(&self.session, &request, workspace_path);
+                self.open_permission = Some(request);
+                vec![Event::PermissionNotification(Created(undecided)), Event::PermissionRequest(Created(permission))]
             }
             SessionEvent::PermissionClosed { is_granted, .. } => {
-                return self
-                    .permission
-                    .take()
-                    .iter()
-                    .map(|request| notification(request, is_granted, !is_granted))
-                    .collect();
+                let Some(request) = self.open_permission.take() else { return Vec::new() };
+                let decided =
+                    PermissionNotification { tool_call_id: request.call_id, granted: is_granted, denied: !is_granted };
+                vec![Event::PermissionNotification(Created(decided))]
             }
             SessionEvent::QuestionAsked(request) => {
-                return vec![Event::QuestionBatchRequest(Created(QuestionBatch::of(
-                    &self.session,
-                    self.question.insert(request),
-                )))];
+                let batch = QuestionBatch::new(&self.session, &request);
+                self.open_question = Some(request);
+                vec![Event::QuestionBatchRequest(Created(batch))]
             }
             SessionEvent::QuestionClosed(batch) => {
-                self.question = None;
-                return vec![Event::QuestionBatchNotification(Created(QuestionNotification { batch_id: batch.0 }))];
+                self.open_question = None;
+                vec![Event::QuestionBatchNotification(Created(QuestionNotification { batch_id: batch.0 }))]
             }
             SessionEvent::TurnEnded { outcome, .. } => {
-                return std::mem::replace(self, Self::new(self.session.clone())).end(outcome);
+                let ended = std::mem::replace(self, Self::new(self.session.clone()));
+                ended.into_final_events(outcome)
             }
-            _ => {}
+            _ => Vec::new(),
         }
-        Vec::new()
     }
 
-    fn put(&mut self, message: Arc<message::Message>) -> Event {
-        let shown = Message::of(&self.session, &message);
-        let is_known = self.draft.take_if(|draft| draft.id == message.id).is_some();
-        match (message.role, &message.finish) {
-            (Role::User, _) => self.is_prompted |= matches!(message.parts.first(), Some(Part::Text(_))),
-            (Role::Assistant, None) if self.is_running => {
-                (self.draft, self.has_grown) = (Some(Arc::unwrap_or_clone(message)), false)
-            }
-            (Role::Assistant, Some(_)) if self.is_running && !message.is_summary => self.last_reply = Some(message),
-            _ => {}
+    fn record_message(&mut self, message: Arc<message::Message>) -> Event {
+        let payload = Message::new(&self.session, &message);
+        let replaces_draft = self.draft.as_ref().is_some_and(|draft| draft.id == message.id);
+        if replaces_draft {
+            self.draft = None;
         }
-        Event::Message(if is_known { Updated(shown) } else { Created(shown) })
+        if message.role == Role::User && matches!(message.parts.first(), Some(Part::Text(_))) {
+            self.has_prompt = true;
+        }
+        if message.role == Role::Assistant && self.is_running {
+            if message.finish.is_none() {
+                self.draft = Some(Arc::unwrap_or_clone(message));
+                self.has_draft_grown = false;
+            } else if !message.is_summary {
+                self.last_reply = Some(message);
+            }
+        }
+        Event::Message(if replaces_draft { Updated(payload) } else { Created(payload) })
     }
 
-    fn end(self, outcome: Outcome) -> Vec<Event> {
-        if !self.is_prompted || self.session.is_of_a_sub_agent() {
+    /// The events that end a run: an `agent_event` unless it was cancelled, and then `run_complete`.
+    fn into_final_events(self, outcome: Outcome) -> Vec<Event> {
+        if !self.has_prompt || self.session.is_of_a_sub_agent() {
             return Vec::new();
         }
         let cancelled = outcome == Outcome::Cancelled;
-        let error = if let Outcome::Failed(failure) | Outcome::Stopped(failure) = outcome {
-            Some(failure.message)
-        } else {
-            None
+        let error = match outcome {
+            Outcome::Failed(failure) | Outcome::Stopped(failure) => Some(failure.message),
+            Outcome::Done | Outcome::Cancelled | Outcome::Denied => None,
         };
-        let (session_id, run_id, session_title) = (self.session.0, self.run, self.title);
-        let news = AgentEvent {
-            kind: if error.is_some() { "error" } else { "agent_finished" },
-            error: error.clone(),
-            run_id: run_id.clone(),
-            session_id: session_id.clone(),
-            session_title,
-            ..AgentEvent::default()
-        };
-        let (message_id, text) =
-            self.last_reply.map(|reply| (reply.id.0.clone(), reply.text().into())).unwrap_or_default();
-        let complete = RunComplete { session_id, run_id, message_id, text, error, cancelled };
-        let news = (!cancelled).then(|| Event::Agent(Created(news)));
-        news.into_iter().chain([Event::RunComplete(Updated(complete))]).collect()
+        let mut events = Vec::new();
+        if !cancelled {
+            events.push(Event::Agent(Created(AgentEvent {
+                kind: if error.is_some() { "error" } else { "agent_finished" },
+                error: error.clone(),
+                run_id: self.run_id.clone(),
+                session_id: self.session.0.clone(),
+                session_title: self.title,
+                ..AgentEvent::default()
+            })));
+        }
+        let mut complete =
+            RunComplete { session_id: self.session.0, run_id: self.run_id, error, cancelled, ..RunComplete::default() };
+        if let Some(reply) = self.last_reply {
+            complete.message_id = reply.id.0.clone();
+            complete.text = reply.text().into();
+        }
+        events.push(Event::RunComplete(Updated(complete)));
+        events
     }
 }

@@ -1,17 +1,15 @@
-//! The events of the API.
+//! The events that the REST API sends on `GET /v1/workspaces/{id}/events`.
 
-use crush_domain::failure::Failure;
-use crush_domain::session::SessionId;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::extensions::SkillState;
-use super::interactions::{Permission, QuestionBatch};
-use super::is_zero;
-use super::lsp::LanguageServer;
-use super::mcp::McpServer;
-use super::messages::Message;
-use super::sessions::{File, Session};
+use super::go::is_zero;
+use super::message::Message;
+use super::permission::Permission;
+use super::question::QuestionBatch;
+use super::servers::{LanguageServer, McpServer};
+use super::session::{File, Session};
+use super::skill::SkillState;
 
 /// The `data` of one server-sent event.
 #[derive(Serialize, JsonSchema)]
@@ -81,6 +79,7 @@ pub(crate) struct AgentEvent {
     pub aws_sso_url: Option<String>,
 }
 
+// A run is a turn that a prompt started. This event is its last.
 #[derive(Default, Serialize, JsonSchema)]
 pub(crate) struct RunComplete {
     pub session_id: String,
@@ -94,14 +93,6 @@ pub(crate) struct RunComplete {
     pub error: Option<String>,
     #[serde(skip_serializing_if = "is_zero")]
     pub cancelled: bool,
-}
-
-impl RunComplete {
-    /// Of a run that failed to start, or else was dropped.
-    pub(crate) fn unstarted(session: &SessionId, id: String, failure: Option<Failure>) -> Self {
-        let (cancelled, error) = (failure.is_none(), failure.map(|failure| failure.message));
-        Self { session_id: session.0.clone(), run_id: Some(id), error, cancelled, ..Self::default() }
-    }
 }
 
 #[derive(Serialize, JsonSchema)]
