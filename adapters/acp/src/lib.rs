@@ -1,47 +1,47 @@
-//! The Agent Client Protocol, version 1, by which an editor drives the agent.
+//! The Agent Client Protocol (ACP), version 1, by which an editor drives the agent.
 //!
-//! This crate is a front end: it knows our protocol and never the engine.
+//! This crate is a front end: it knows our protocol and never the engine. `rpc` reads and writes JSON-RPC, `agent`
+//! answers the editor's requests, and `session` runs prompts and tells the editor what happens in them.
 
 mod agent;
 mod rpc;
 mod session;
+mod workspaces;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use crush_domain::permission::Mode;
 use crush_ports::hosting::Host;
 use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::time::timeout;
 
 use self::agent::Agent;
 use self::rpc::{Peer, Reader};
 
-/// How long an editor that has left is offered what is still unsent.
+/// The time that each step of shutting down may wait for the editor, which may have stopped reading.
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// Serves one editor until its input ends or `stop` comes. Sessions start in `mode`.
+/// Serves one editor until its input ends or `stop` completes. Sessions start in `mode`.
 pub async fn serve(
     host: Arc<dyn Host>,
     mode: Mode,
     (input, output): (impl AsyncRead + Unpin, impl AsyncWrite + Unpin + Send + 'static),
     stop: impl Future<Output = ()>,
 ) {
-    let peer = Peer::writing_to(output);
-    let (agent, mut reader) = (Arc::new(Agent::new(host, mode, peer.clone())), Reader::new(input));
+    let peer = Arc::new(Peer::start(output));
+    let agent = Arc::new(Agent::new(host, mode, peer.clone()));
+    let mut reader = Reader::new(input);
     let listen = async {
         while let Some(message) = reader.next().await {
-            agent.receive(message).await;
+            agent.handle_message(message).await;
         }
     };
     tokio::select! {
         () = listen => {}
         () = stop => {}
     }
-    let _ = tokio::time::timeout(SHUTDOWN_TIMEOUT, agent.finish()).await;
-    agent.close().await;
-    let _ = tokio::time::timeout(SHUTDOWN_TIMEOUT, peer.flush()).await;
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+    let _ = timeout(SHUTDOWN_TIMEOUT, agent.finish_requests()).await;
+    agent.close_workspaces().await;
+    let _ = timeout(SHUTDOWN_TIMEOUT, peer.flush()).await;
 }
