@@ -1,4 +1,4 @@
-//! Where batches go.
+//! Sends batches to the user's OTLP collector over HTTP.
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -11,51 +11,56 @@ use tokio::sync::OnceCell;
 use crate::batch::{Batch, Labels};
 use crate::device;
 
-const SIGNAL_PATH: &str = "/v1/metrics";
-/// Less than a period, so that batches never pile up.
+/// The path at which every collector takes metrics.
+const METRICS_PATH: &str = "/v1/metrics";
+/// The timeout is shorter than the period between batches, so that batches never pile up.
 const TIMEOUT: Duration = Duration::from_secs(10);
 
+/// The client of one collector.
 pub(crate) struct Collector {
     url: Url,
     http: Http,
-    /// It names the proxy and the private CA.
-    config: Arc<dyn SettingsStore>,
+    /// The settings' variables name the proxy and the private certificate authority, if there are any.
+    settings: Arc<dyn SettingsStore>,
     is_interactive: bool,
-    device: OnceCell<String>,
+    /// The id is looked up only for the first batch, so that start-up does not wait for it.
+    device_id: OnceCell<String>,
 }
 
 impl Collector {
-    pub(crate) fn new(endpoint: &Secret, config: Arc<dyn SettingsStore>, is_interactive: bool) -> Option<Self> {
+    /// Returns `None` if the endpoint is not an `http` or `https` URL.
+    pub(crate) fn new(endpoint: &Secret, settings: Arc<dyn SettingsStore>, is_interactive: bool) -> Option<Self> {
         Some(Self {
             url: metrics_url(endpoint.expose())?,
             http: Http::default(),
-            config,
+            settings,
             is_interactive,
-            device: OnceCell::new(),
+            device_id: OnceCell::new(),
         })
     }
 
-    /// A batch that fails is dropped: sent again, it might be counted twice.
+    /// A batch that fails to send is dropped, because the collector might count it twice if it were sent again.
     pub(crate) async fn send(self: Arc<Self>, batch: Batch) {
         if batch.is_empty() {
             return;
         }
         let ended = SystemTime::now();
         let body = batch.to_otlp(&self.resource().await, ended).to_string();
-        let env = self.config.settings().own_env();
+        let env = self.settings.settings().own_env();
         self.http.configure(|name| env.get(name).map(str::to_owned));
         if let Err(error) = self.http.post_json(&self.url, body, TIMEOUT).await {
             tracing::warn!(collector = self.url.origin().ascii_serialization(), %error, "could not send metrics");
         }
     }
 
+    /// The labels that describe this process.
     async fn resource(&self) -> Labels {
-        let device =
-            self.device.get_or_init(|| async { tokio::task::spawn_blocking(device::id).await.unwrap_or_default() });
+        let look_up = || async { tokio::task::spawn_blocking(device::id).await.unwrap_or_default() };
+        let device_id = self.device_id.get_or_init(look_up).await;
         vec![
             ("service.name", "crush-rs".into()),
             ("service.version", env!("CARGO_PKG_VERSION").into()),
-            ("device.id", device.await.clone()),
+            ("device.id", device_id.clone()),
             ("crush.os", std::env::consts::OS.into()),
             ("crush.arch", std::env::consts::ARCH.into()),
             ("crush.interactive", self.is_interactive.to_string()),
@@ -63,11 +68,14 @@ impl Collector {
     }
 }
 
-/// Takes a base URL, as `OTEL_EXPORTER_OTLP_ENDPOINT` is, or the whole one.
+/// The URL to post to. `endpoint` is either a base URL, like `OTEL_EXPORTER_OTLP_ENDPOINT`, or already the whole URL.
 fn metrics_url(endpoint: &str) -> Option<Url> {
-    let mut url = Url::parse(endpoint).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
-    let base = url.path().trim_end_matches('/').trim_end_matches(SIGNAL_PATH).to_owned();
-    url.set_path(&(base + SIGNAL_PATH));
+    let mut url = Url::parse(endpoint).ok()?;
+    if !matches!(url.scheme(), "http" | "https") {
+        return None;
+    }
+    let base = url.path().trim_end_matches('/').trim_end_matches(METRICS_PATH).to_owned();
+    url.set_path(&(base + METRICS_PATH));
     Some(url)
 }
 
@@ -76,13 +84,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_signals_path_is_added_once() {
-        for (typed, used) in [
+    fn the_metrics_path_is_added_once() {
+        for (endpoint, expected) in [
             ("http://c:4318", "http://c:4318/v1/metrics"),
             ("http://c/v1/metrics/", "http://c/v1/metrics"),
             ("HTTPS://u:p@c/otlp/?key=1", "https://u:p@c/otlp/v1/metrics?key=1"),
         ] {
-            assert_eq!(metrics_url(typed).unwrap().as_str(), used);
+            assert_eq!(metrics_url(endpoint).unwrap().as_str(), expected);
         }
         assert_eq!(metrics_url("c:4318"), None);
     }

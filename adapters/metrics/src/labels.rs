@@ -1,4 +1,4 @@
-//! Every attribute whose value comes from outside this crate is made here.
+//! Makes every label whose value comes from outside this crate, so that one file shows that nothing private is sent.
 
 use crush_domain::model::ModelRef;
 use crush_domain::text;
@@ -8,26 +8,28 @@ use crush_domain::turn::Outcome;
 use crate::batch::Labels;
 
 const MAX_ID_CHARS: usize = 80;
-const WEIGHTS: [&str; 5] = [".gguf", ".bin", ".safetensors", ".llamafile", ".onnx"];
+/// The extensions of files that hold a model's weights.
+const WEIGHT_FILE_EXTENSIONS: [&str; 5] = [".gguf", ".bin", ".safetensors", ".llamafile", ".onnx"];
 
 pub(crate) fn model(name: &ModelRef) -> Labels {
     vec![("provider", without_folders(&name.provider)), ("model", without_folders(&name.model))]
 }
 
-/// A local server names a model by its file. Only `vendor/model` is known not to be a path.
+/// Keeps only the file name of an id that looks like a path. A local server names a model by its file, whose folders
+/// may reveal the user's name. An id of the form `vendor/model` is kept whole.
 fn without_folders(id: &str) -> String {
     let is_path = id.starts_with(['/', '.', '~'])
         || id.contains('\\')
         || id.matches('/').count() > 1
-        || WEIGHTS.iter().any(|ending| id.to_ascii_lowercase().ends_with(ending));
+        || WEIGHT_FILE_EXTENSIONS.iter().any(|extension| id.to_ascii_lowercase().ends_with(extension));
     let kept = if is_path { id.rsplit(['/', '\\']).find(|name| !name.is_empty()).unwrap_or_default() } else { id };
     text::one_line(kept, MAX_ID_CHARS)
 }
 
-/// A model can make up any name, and that of an MCP tool is the user's.
+/// Only a built-in tool is reported by name, because a model can make up any name and the user names MCP tools.
 pub(crate) fn tool(name: &str) -> &'static str {
-    let other = if name.starts_with("mcp_") { "mcp" } else { "other" };
-    builtin::names().find(|known| *known == name).unwrap_or(other)
+    let fallback = if name.starts_with("mcp_") { "mcp" } else { "other" };
+    builtin::names().find(|known| *known == name).unwrap_or(fallback)
 }
 
 pub(crate) fn outcome(outcome: &Outcome) -> &'static str {

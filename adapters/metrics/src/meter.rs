@@ -1,4 +1,4 @@
-//! Events into counts.
+//! Turns a workspace's events into counts.
 
 use std::collections::HashMap;
 
@@ -10,49 +10,56 @@ use tokio::time::Instant;
 use crate::batch::{Batch, Labels, Metric};
 use crate::labels;
 
+/// Counts events into the current batch.
 pub(crate) struct Meter {
     batch: Batch,
     sessions: HashMap<SessionId, SessionMeter>,
 }
 
+/// What must be remembered about one session from one event to the next.
 #[derive(Default)]
 struct SessionMeter {
     is_counted: bool,
-    /// The running total, as last heard.
-    cost: Option<f64>,
+    /// The session's total cost as it was last reported. Only the increase is counted.
+    last_cost: Option<f64>,
     turn_started: Option<Instant>,
     /// The reply that has just ended. Its tokens and cost come in the next event.
-    reply: Option<Reply>,
+    ended_reply: Option<EndedReply>,
 }
 
-struct Reply {
-    by: Labels,
-    /// After a summary, the session's counts are the size of what is left, not those of a request.
-    has_tokens: bool,
+struct EndedReply {
+    model_labels: Labels,
+    /// After a summary, the session's token counts give the size of what is left and not that of a request.
+    is_summary: bool,
 }
 
 impl Meter {
+    /// Starts with this run of the program already counted.
     pub(crate) fn new() -> Self {
         let mut batch = Batch::new();
         batch.record(Metric::Runs, Vec::new(), 1.0);
         Self { batch, sessions: HashMap::new() }
     }
 
-    pub(crate) fn take(&mut self) -> Batch {
+    /// Returns what has been counted, and starts a new batch.
+    pub(crate) fn take_batch(&mut self) -> Batch {
         std::mem::replace(&mut self.batch, Batch::new())
     }
 
     pub(crate) fn observe(&mut self, event: &Event, now: Instant) {
         match event {
             Event::SessionOpened(view) => {
-                self.sessions.entry(view.session.id.clone()).or_default().opened(view, &mut self.batch);
+                self.sessions.entry(view.session.id.clone()).or_default().record_opening(view, &mut self.batch);
             }
-            // Its cost is counted in its parent's.
+            // A sub-agent's cost is counted as part of its parent's.
             Event::Session { session, .. } if session.is_of_a_sub_agent() => {}
-            Event::Session { session, event: SessionEvent::Deleted } => drop(self.sessions.remove(session)),
+            Event::Session { session, event: SessionEvent::Deleted } => {
+                self.sessions.remove(session);
+            }
+            // Deltas are the most frequent events, and hold nothing to count.
             Event::Session { event: SessionEvent::Delta { .. }, .. } => {}
             Event::Session { session, event } => {
-                self.sessions.entry(session.clone()).or_default().follow(event, now, &mut self.batch);
+                self.sessions.entry(session.clone()).or_default().observe(event, now, &mut self.batch);
             }
             _ => {}
         }
@@ -60,31 +67,36 @@ impl Meter {
 }
 
 impl SessionMeter {
-    fn opened(&mut self, view: &SessionView, batch: &mut Batch) {
-        self.cost = Some(view.session.cost);
-        if !std::mem::replace(&mut self.is_counted, true) {
-            let is_resumed = view.messages.iter().filter(|message| message.role == Role::User).nth(1).is_some();
-            batch.record(Metric::Sessions, vec![("kind", if is_resumed { "resumed" } else { "new" }.into())], 1.0);
+    /// The session is opened at the start of every turn, and counted only the first time.
+    fn record_opening(&mut self, view: &SessionView, batch: &mut Batch) {
+        self.last_cost = Some(view.session.cost);
+        if self.is_counted {
+            return;
         }
+        self.is_counted = true;
+        // The snapshot already holds the prompt that started this turn.
+        let prompt_count = view.messages.iter().filter(|message| message.role == Role::User).count();
+        let kind = if prompt_count > 1 { "resumed" } else { "new" };
+        batch.record(Metric::Sessions, vec![("kind", kind.into())], 1.0);
     }
 
-    fn follow(&mut self, event: &SessionEvent, now: Instant, batch: &mut Batch) {
-        let reply = self.reply.take();
+    fn observe(&mut self, event: &SessionEvent, now: Instant, batch: &mut Batch) {
+        let ended_reply = self.ended_reply.take();
         match event {
             SessionEvent::TurnStarted => self.turn_started = Some(now),
             SessionEvent::TurnEnded { outcome, .. } => {
                 if let Some(started) = self.turn_started.take() {
-                    let outcome = vec![("outcome", labels::outcome(outcome).into())];
-                    batch.record(Metric::TurnDuration, outcome, (now - started).as_secs_f64());
+                    let labels = vec![("outcome", labels::outcome(outcome).into())];
+                    batch.record(Metric::TurnDuration, labels, (now - started).as_secs_f64());
                 }
             }
-            SessionEvent::Message(message) => self.message(message, batch),
-            SessionEvent::Updated(session) => self.updated(session, reply, batch),
+            SessionEvent::Message(message) => self.record_message(message, batch),
+            SessionEvent::Updated(session) => self.record_usage(session, ended_reply, batch),
             _ => {}
         }
     }
 
-    fn message(&mut self, message: &Message, batch: &mut Batch) {
+    fn record_message(&mut self, message: &Message, batch: &mut Batch) {
         if message.role == Role::User {
             batch.record(Metric::Prompts, Vec::new(), 1.0);
         }
@@ -93,24 +105,32 @@ impl SessionMeter {
             let labels = vec![("tool", labels::tool(&result.name).into()), ("outcome", outcome.into())];
             batch.record(Metric::ToolCalls, labels, 1.0);
         }
-        if let (Some(finish), Some(model)) = (&message.finish, &message.model)
+        if let Some(finish) = &message.finish
+            && let Some(model) = &message.model
             && !matches!(finish.reason, FinishReason::Canceled | FinishReason::Error)
         {
-            let by = labels::model(model);
-            batch.record(Metric::Replies, by.clone(), 1.0);
-            self.reply = Some(Reply { by, has_tokens: !message.is_summary });
+            let model_labels = labels::model(model);
+            batch.record(Metric::Replies, model_labels.clone(), 1.0);
+            self.ended_reply = Some(EndedReply { model_labels, is_summary: message.is_summary });
         }
     }
 
-    fn updated(&mut self, session: &Session, reply: Option<Reply>, batch: &mut Batch) {
-        if let Some(Reply { by, has_tokens: true }) = &reply {
+    /// Counts the tokens of the reply that has just ended, and whatever the session's cost has grown by.
+    fn record_usage(&mut self, session: &Session, ended_reply: Option<EndedReply>, batch: &mut Batch) {
+        if let Some(reply) = &ended_reply
+            && !reply.is_summary
+        {
             for (kind, tokens) in [("input", session.prompt_tokens), ("output", session.completion_tokens)] {
-                batch.record(Metric::Tokens, [&by[..], &[("kind", kind.into())]].concat(), tokens as f64);
+                let mut labels = reply.model_labels.clone();
+                labels.push(("kind", kind.into()));
+                batch.record(Metric::Tokens, labels, tokens as f64);
             }
         }
-        let spent = self.cost.replace(session.cost).map_or(0.0, |before| session.cost - before);
+        let Some(previous_cost) = self.last_cost.replace(session.cost) else { return };
+        let spent = session.cost - previous_cost;
         if spent > 0.0 && spent.is_finite() {
-            batch.record(Metric::Cost, reply.map(|reply| reply.by).unwrap_or_default(), spent);
+            let labels = ended_reply.map(|reply| reply.model_labels).unwrap_or_default();
+            batch.record(Metric::Cost, labels, spent);
         }
     }
 }
