@@ -263,3 +263,6 @@ fn workspace_options(request: Request) -> ApiResult<WorkspaceOptions> {
     let env = parse_environment(&env);
     Ok(WorkspaceOptions { cwd, env, mode, debug, data_dir, storage, sandbox, trust, ..WorkspaceOptions::default() })
 }
+
+#[cfg(test)]
+mod tests;
