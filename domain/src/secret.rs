@@ -7,7 +7,7 @@ use crate::environment::Environment;
 pub(crate) const MASK: &str = "[redacted]";
 
 /// Anything shorter is a placeholder such as `none`, and masking it would garble ordinary words.
-const SHORTEST_MASKED: usize = 8;
+const MIN_MASKED_BYTES: usize = 8;
 
 /// A key or header value. It has no `Display` or `Serialize`, so using it takes a call to `expose`.
 #[derive(Clone, PartialEq, Eq)]
@@ -25,7 +25,7 @@ impl Secret {
     /// Masks this secret in `text`. Servers echo keys back without the scheme word, so that form counts too.
     pub fn redact(&self, text: &str) -> String {
         let token = self.0.rsplit(' ').next().unwrap_or_default();
-        if token.len() < SHORTEST_MASKED { text.to_owned() } else { text.replace(token, MASK) }
+        if token.len() < MIN_MASKED_BYTES { text.to_owned() } else { text.replace(token, MASK) }
     }
 }
 

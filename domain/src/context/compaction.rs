@@ -15,13 +15,13 @@ use crate::model::window::Window;
 use crate::session::message::{Message, MessageId, Part, Role, ToolResult};
 
 /// Shares of the window, in hundredths.
-const TRIM_FROM: u64 = 50;
-const LEAST_BATCH: u64 = 15;
-const RECENT_OUTPUT: u64 = 20;
-const RECENT_TURNS: u64 = 15;
+const PRUNE_FROM_PERCENT: u64 = 50;
+const MIN_BATCH_PERCENT: u64 = 15;
+const RECENT_OUTPUT_PERCENT: u64 = 20;
+const RECENT_TURNS_PERCENT: u64 = 15;
 
 const PLACEHOLDER_BYTES: usize = 80;
-const LEAST_TRIMMED_BYTES: usize = 5 * PLACEHOLDER_BYTES;
+const MIN_PRUNED_BYTES: usize = 5 * PLACEHOLDER_BYTES;
 
 /// A conversation as a request sees it.
 #[derive(Clone, Copy)]
@@ -40,12 +40,12 @@ pub fn last_trimmed(messages: &[Arc<Message>]) -> usize {
 
 /// The user's answers and a skill's instructions are no less needed for being old.
 fn is_prunable(result: &ToolResult) -> bool {
-    (result.content.len() >= LEAST_TRIMMED_BYTES || result.media.is_some())
+    (result.content.len() >= MIN_PRUNED_BYTES || result.media.is_some())
         && result.name != "question"
         && !(result.name == "view" && result.metadata.contains(r#""resource_type":"skill""#))
 }
 
-fn saving(message: &Message) -> u64 {
+fn prunable_tokens(message: &Message) -> u64 {
     match &message.parts[..] {
         [Part::ToolResult(result)] if is_prunable(result) => {
             message_tokens(message) - estimate_tokens(PLACEHOLDER_BYTES)
@@ -64,7 +64,7 @@ impl<'a> Context<'a> {
         if range.is_empty() {
             return 0;
         }
-        self.visible().filter(|(at, _)| range.contains(at)).map(|(_, message)| saving(message)).sum()
+        self.visible().filter(|(at, _)| range.contains(at)).map(|(_, message)| prunable_tokens(message)).sum()
     }
 
     /// A guess, without the system prompt and the tools.
@@ -73,7 +73,7 @@ impl<'a> Context<'a> {
     }
 
     fn tokens_at(self, at: usize, message: &Message) -> u64 {
-        message_tokens(message) - if at < self.trimmed { saving(message) } else { 0 }
+        message_tokens(message) - if at < self.trimmed { prunable_tokens(message) } else { 0 }
     }
 
     /// The start of the latest whole steps and prompts that fit in `budget` tokens.
@@ -92,31 +92,31 @@ impl<'a> Context<'a> {
 
     /// Where to trim to, if it is time and that frees enough to be worth breaking the cache for.
     pub fn next_trim(self, window: Window, used: u64) -> Option<usize> {
-        if window.0 == 0 || used < window.share(TRIM_FROM) {
+        if window.0 == 0 || used < window.percent(PRUNE_FROM_PERCENT) {
             return None;
         }
         // The model has not yet seen the results of its latest step.
         let latest =
             self.messages.iter().rposition(|message| message.role == Role::Assistant && !message.is_summary)?;
-        let end = self.recent(window.share(RECENT_OUTPUT)).min(latest);
-        (self.savings(self.trimmed..end) >= window.share(LEAST_BATCH).max(1)).then_some(end)
+        let end = self.recent(window.percent(RECENT_OUTPUT_PERCENT)).min(latest);
+        (self.savings(self.trimmed..end) >= window.percent(MIN_BATCH_PERCENT).max(1)).then_some(end)
     }
 
     /// Where the messages start that stay beside a summary made now. It always replaces at least half.
     pub fn kept_from(self, window: Window) -> usize {
-        self.recent(window.or_usual().share(RECENT_TURNS).min(self.tokens() / 2))
+        self.recent(window.or_default_size().percent(RECENT_TURNS_PERCENT).min(self.tokens() / 2))
     }
 
     /// Whether the model can no longer see all of the message at this position.
     pub fn dropped(self) -> impl Fn(usize) -> bool + 'a {
         let first = self.visible().find(|(_, message)| !message.is_summary).map_or(self.messages.len(), |(at, _)| at);
-        move |at| at < first || (at < self.trimmed && saving(&self.messages[at]) > 0)
+        move |at| at < first || (at < self.trimmed && prunable_tokens(&self.messages[at]) > 0)
     }
 
     /// The messages with placeholders for the output that has given way.
     pub fn pruned(self, can_recall: bool) -> Vec<Arc<Message>> {
         let mut pruned = self.messages.to_vec();
-        for (at, message) in self.visible().filter(|(at, message)| *at < self.trimmed && saving(message) > 0) {
+        for (at, message) in self.visible().filter(|(at, message)| *at < self.trimmed && prunable_tokens(message) > 0) {
             let placeholder = |result: &ToolResult| {
                 let remedy = if can_recall {
                     format!(r#"recall {{"message":{at}}} returns it"#)
@@ -195,7 +195,7 @@ mod tests {
     }
 
     #[test]
-    fn output_gives_way_in_batches_and_the_latest_stays() {
+    fn output_is_pruned_in_batches_and_the_latest_stays() {
         let (mut trimmed, mut batches) = (0, Vec::new());
         for steps in 1..=30 {
             let messages = working(steps);

@@ -15,8 +15,8 @@ From the transcript, write those notes: what the user wants, with their constrai
 what has been done, naming files and commands; what was learned, including approaches that failed; \
 and the next steps. Keep exact paths, names and error messages. Do not continue the work. Reply with the notes only.";
 
-const REQUESTS: &str = "\n\n## The user's requests, word for word";
-const LEAST_REQUEST_BYTES: usize = 2000;
+const REQUESTS_HEADING: &str = "\n\n## The user's requests, word for word";
+const MIN_REQUEST_BYTES: usize = 2000;
 const MAX_FILES_BYTES: usize = 16_000;
 const MAX_SUMMARY_TOKENS: u64 = 16_000;
 const MIN_SUMMARY_TOKENS: u64 = 500;
@@ -31,7 +31,7 @@ pub struct Budget {
 
 impl Budget {
     pub fn of(window: Window) -> Self {
-        let tokens = window.or_usual().0;
+        let tokens = window.or_default_size().0;
         // Code runs at about three bytes a token, so the transcript takes two thirds of the window.
         let transcript_bytes = usize::try_from(tokens.saturating_mul(2)).unwrap_or(usize::MAX);
         Self { transcript_bytes, reply_tokens: (tokens / 5).min(MAX_SUMMARY_TOKENS) }
@@ -52,7 +52,7 @@ pub fn transcript<'a>(messages: impl Iterator<Item = &'a Message>, max_bytes: us
         for part in &message.parts {
             items.push(match part {
                 Part::Text(text) if message.is_summary => {
-                    ("Earlier notes".to_owned(), text.split(REQUESTS).next().unwrap_or(text), false)
+                    ("Earlier notes".to_owned(), text.split(REQUESTS_HEADING).next().unwrap_or(text), false)
                 }
                 Part::Text(text) if message.role == Role::User => ("User".to_owned(), text, false),
                 Part::Text(text) => ("Assistant".to_owned(), text, false),
@@ -109,8 +109,9 @@ fn requests(dropped: &[Arc<Message>], window: Window, can_recall: bool) -> Strin
     let is_request = |(_, message): &(usize, &Arc<Message>)| message.role == Role::User && !message.text().is_empty();
     let all: Vec<_> = dropped.iter().enumerate().filter(is_request).map(|(at, message)| (at, message.text())).collect();
     let Some((first, later)) = all.split_first() else { return String::new() };
-    let [most, usual] = [100, 60]
-        .map(|share| usize::try_from(window.or_usual().share(share)).unwrap_or(usize::MAX).max(LEAST_REQUEST_BYTES));
+    let [most, usual] = [100, 60].map(|share| {
+        usize::try_from(window.or_default_size().percent(share)).unwrap_or(usize::MAX).max(MIN_REQUEST_BYTES)
+    });
     let reserved = later.last().map_or(0, |(_, latest)| latest.len().min(most / 2));
     let (mut kept, mut used) = (Vec::new(), 0);
     for (at, text) in [first].into_iter().chain(later.iter().rev()) {
@@ -119,7 +120,7 @@ fn requests(dropped: &[Arc<Message>], window: Window, can_recall: bool) -> Strin
             1 => most.saturating_sub(used).max(reserved),
             _ => usual.saturating_sub(used),
         };
-        if kept.len() >= 2 && room < text.len().min(LEAST_REQUEST_BYTES) {
+        if kept.len() >= 2 && room < text.len().min(MIN_REQUEST_BYTES) {
             break;
         }
         let remedy = if can_recall && text.len() > room { ", which recall returns whole" } else { "" };
@@ -132,7 +133,7 @@ fn requests(dropped: &[Arc<Message>], window: Window, can_recall: bool) -> Strin
         kept.push(format!("\n\n[{} requests are left out here{remedy}.]", all.len() - kept.len()));
     }
     kept[1..].reverse();
-    REQUESTS.to_owned() + &kept.concat()
+    REQUESTS_HEADING.to_owned() + &kept.concat()
 }
 
 /// `paths` are the latest first, and the oldest give way.
@@ -159,7 +160,7 @@ impl SummaryAppendix<'_> {
     pub fn text(&self, window: Window) -> String {
         let Self { messages, kept_from, todos, can_recall, .. } = *self;
         let is_answered = messages[kept_from..].iter().any(|message| message.role == Role::User)
-            || history::request_in_hand(messages).is_none();
+            || history::current_request(messages).is_none();
         let in_hand = if is_answered { "" } else { "\n\nThe last of these is the request in hand." };
         let advice = "\n\nAll that this summary replaces can be searched and fetched with the recall tool.";
         requests(&messages[..kept_from], window, can_recall)
@@ -176,7 +177,7 @@ mod tests {
     use crate::session::message::{MessageId, ToolResult};
 
     #[test]
-    fn tool_output_gives_way_before_the_users_words() {
+    fn tool_output_is_shortened_before_the_users_words() {
         let message = |role, part| Message::new(MessageId(String::new()), role, vec![part], 0);
         let result = || Part::ToolResult(ToolResult { content: "x".repeat(50_000), ..ToolResult::default() });
         let messages = [

@@ -12,7 +12,7 @@ use crate::extension::skill::Skills;
 use crate::model::window::Window;
 use crate::text;
 
-const CONDUCT: &str = include_str!("system_prompt.md");
+const BASE_INSTRUCTIONS: &str = include_str!("system_prompt.md");
 
 /// A borrowed view of the settings that the system prompt describes.
 #[derive(Debug, Clone, Copy)]
@@ -40,7 +40,7 @@ pub struct PromptOverrides {
 impl PromptOverrides {
     /// The whole prompt, around what [`compose`] made.
     pub fn frame(&self, composed: &str) -> String {
-        let conduct = self.replacement.as_deref().unwrap_or(CONDUCT).trim_end();
+        let conduct = self.replacement.as_deref().unwrap_or(BASE_INSTRUCTIONS).trim_end();
         self.additions
             .iter()
             .fold(format!("{conduct}\n{composed}"), |prompt, addition| prompt + "\n\n" + addition.trim())
@@ -53,7 +53,7 @@ pub fn compose(settings: PromptSettings<'_>, context: &[ContextFile], today: &st
     let mut prompt = settings.skills.catalogue(room / 2);
     if !context.is_empty() {
         let heading = "# Instructions from the user and the project\nLater files take precedence.";
-        let _ = write!(prompt, "\n{heading}\n{}", quote(context, share(context, room)));
+        let _ = write!(prompt, "\n{heading}\n{}", quote(context, per_file_limit(context, room)));
     }
     prompt + &environment(settings, today)
 }
@@ -74,7 +74,7 @@ pub fn folder_instructions(context: &[ContextFile]) -> String {
 }
 
 /// The most that one file may keep, so that all fit in `room` and short ones stay whole.
-fn share(context: &[ContextFile], mut room: usize) -> usize {
+fn per_file_limit(context: &[ContextFile], mut room: usize) -> usize {
     let mut sizes: Vec<_> = context.iter().map(|file| file.content.len()).collect();
     sizes.sort_unstable();
     for (size, left) in sizes.iter().zip((1..=sizes.len()).rev()) {
@@ -109,7 +109,7 @@ mod tests {
             "2030-01-02",
             Window(0),
         ));
-        let rest = prompt.strip_prefix(CONDUCT).unwrap();
+        let rest = prompt.strip_prefix(BASE_INSTRUCTIONS).unwrap();
         let (instructions, environment) = rest.split_once("# Environment\n").unwrap();
         assert!(instructions.contains("<file path=\"/app/A&quot;B.md\">\nUse tabs.\n</file>"));
         assert!(

@@ -5,10 +5,10 @@ const MIN_RESULT_BYTES: u64 = 2000;
 const SMALL_TOKENS: u64 = 16_384;
 const MIN_REPLY_TOKENS: u64 = 256;
 /// Stands in for a window whose size is not known.
-const USUAL_TOKENS: u64 = 128_000;
-const LEAST_STATED_TOKENS: u64 = 1000;
+const DEFAULT_TOKENS: u64 = 128_000;
+const MIN_STATED_TOKENS: u64 = 1000;
 /// An overflow of a smaller request is more likely a fault than a limit.
-const LEAST_GUESSED_TOKENS: u64 = 8000;
+const MIN_GUESSED_TOKENS: u64 = 8000;
 /// The ways in which providers name their limit.
 const STATED_LIMIT: &str = r"(?i)(?:> ?|\blimit(?: of)? |n_ctx\W+|(?:maximum|max|context)[a-z_' ]{0,30}(?:length|size|window|allowed|len)(?: is| of)?(?: only)?[ (:=]+)(\d[\d,]{3,})";
 
@@ -31,12 +31,12 @@ impl Window {
         self.0 - if self.0 > 200_000 { 20_000 } else { self.0 / 5 }
     }
 
-    pub(crate) fn share(self, hundredths: u64) -> u64 {
+    pub(crate) fn percent(self, hundredths: u64) -> u64 {
         self.0.saturating_mul(hundredths) / 100
     }
 
-    pub(crate) fn or_usual(self) -> Self {
-        if self.0 == 0 { Self(USUAL_TOKENS) } else { self }
+    pub(crate) fn or_default_size(self) -> Self {
+        if self.0 == 0 { Self(DEFAULT_TOKENS) } else { self }
     }
 
     /// The smaller window that an overflow of about `used` tokens shows: the one that the provider's `words` name,
@@ -48,9 +48,8 @@ impl Window {
             .or_else(|| pattern.captures(words))
             .and_then(|found| found[1].replace(',', "").parse().ok());
         // A request past the window that was assumed says nothing about the real one.
-        let guess =
-            Some(used / 10 * 9).filter(|guess| *guess >= LEAST_GUESSED_TOKENS && (self.0 == 0 || used < self.0));
-        let real = stated.filter(|stated| *stated >= LEAST_STATED_TOKENS).or(guess)?;
+        let guess = Some(used / 10 * 9).filter(|guess| *guess >= MIN_GUESSED_TOKENS && (self.0 == 0 || used < self.0));
+        let real = stated.filter(|stated| *stated >= MIN_STATED_TOKENS).or(guess)?;
         (self.0 == 0 || real < self.0).then_some(Self(real))
     }
 
@@ -62,8 +61,8 @@ impl Window {
 
     /// The same for each of one step's `calls`, which together stay within about a third of the window.
     pub fn result_bytes_among(self, calls: usize) -> usize {
-        let share = (self.or_usual().share(140) / calls.max(1) as u64).max(MIN_RESULT_BYTES);
-        self.result_bytes().min(usize::try_from(share).unwrap_or(usize::MAX))
+        let percent = (self.or_default_size().percent(140) / calls.max(1) as u64).max(MIN_RESULT_BYTES);
+        self.result_bytes().min(usize::try_from(percent).unwrap_or(usize::MAX))
     }
 
     /// Whether only the tools that matter most are worth their room.

@@ -39,7 +39,7 @@ impl Credentials {
     }
 
     pub fn remove(&self, text: &str) -> String {
-        masked_words(&self.0.iter().fold(without_private_keys(text), |text, secret| secret.redact(&text)))
+        mask_words(&self.0.iter().fold(without_private_keys(text), |text, secret| secret.redact(&text)))
     }
 }
 
@@ -71,7 +71,7 @@ fn looks_like_a_key(word: &str) -> bool {
             || word.split(['-', '_', '.']).any(is_random))
 }
 
-fn masked_words(text: &str) -> String {
+fn mask_words(text: &str) -> String {
     let (mut masked, mut rest) = (String::with_capacity(text.len()), text);
     while let Some(start) = rest.find(is_in_word) {
         let end = rest[start..].find(|c| !is_in_word(c)).map_or(rest.len(), |length| start + length);
@@ -79,7 +79,7 @@ fn masked_words(text: &str) -> String {
         masked += &rest[..start];
         masked += if looks_like_a_key(word) { MASK } else { word };
         rest = after;
-        if let Some((start, end)) = announced(word, after) {
+        if let Some((start, end)) = secret_after(word, after) {
             masked += &after[..start];
             masked += MASK;
             rest = &after[end..];
@@ -96,7 +96,7 @@ fn names_a_secret(word: &str) -> bool {
 }
 
 /// Where in `after` the secret lies that `word` introduces.
-fn announced(word: &str, after: &str) -> Option<(usize, usize)> {
+fn secret_after(word: &str, after: &str) -> Option<(usize, usize)> {
     if let Some(address) = after.strip_prefix("://") {
         let login = address.split(|c: char| c.is_whitespace() || c == '/').next()?.rsplit_once('@')?.0;
         return Some((3 + login.find(':').map_or(0, |colon| colon + 1), 3 + login.len()));
@@ -138,7 +138,7 @@ mod tests {
     }
 
     #[test]
-    fn credentials_go() {
+    fn credentials_are_masked() {
         let cases = [
             ("use plain-words-only or configured-key", "use [redacted] or [redacted]"),
             ("export DB_PASSWORD=hunter!two; ls", "export DB_PASSWORD=[redacted] ls"),

@@ -10,7 +10,7 @@ use crate::text;
 const OPENING: &str = "<seen-before>\n";
 const CLOSING: &str = "</seen-before>\n";
 const EXIT: &str = "Exit code ";
-const COMPLAINTS: [&str; 9] =
+const ERROR_WORDS: [&str; 9] =
     ["error", "fail", "fatal", "panic", "exception", "not found", "no such", "denied", "undefined"];
 const MAX_LINES: usize = 5;
 const MAX_STEPS: usize = 4;
@@ -36,7 +36,7 @@ fn split(result: &str) -> Option<(&str, &str)> {
 pub fn signature(tool: &str, result: &str) -> Option<u64> {
     let (output, ending) = split(result).filter(|_| tool == "bash")?;
     let lines = || output.lines().filter(|line| !line.trim().is_empty()).map(str::to_ascii_lowercase);
-    let complains = |line: &String| COMPLAINTS.iter().any(|word| line.contains(word));
+    let complains = |line: &String| ERROR_WORDS.iter().any(|word| line.contains(word));
     let mut telling: Vec<_> = lines().filter(complains).take(MAX_LINES).collect();
     if telling.is_empty() {
         telling = lines().rev().take(MAX_LINES).collect();
@@ -114,7 +114,7 @@ mod tests {
     use crate::session::SessionId;
 
     #[test]
-    fn a_failure_is_known_by_its_complaints() {
+    fn a_failure_is_known_by_its_error_lines() {
         let of = |result: &str| signature("bash", result);
         let first = of("built in 1.2s\n./queue.go:31:2: undefined: enqueue\nExit code 1");
         assert!(first.is_some());

@@ -8,7 +8,7 @@ const MAX_BYTES: usize = 4096;
 const SNIPPET_CHARS: usize = 200;
 const LEAD_BYTES: usize = 60;
 /// The length at which a passage's matches count in full.
-const USUAL_BYTES: f64 = 400.0;
+const TYPICAL_PASSAGE_BYTES: f64 = 400.0;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Terms {
@@ -19,7 +19,7 @@ pub struct Terms {
 }
 
 /// Lower case, where that leaves every offset as it is.
-fn folded(text: &str) -> String {
+fn fold_case(text: &str) -> String {
     if text.is_ascii() {
         return text.to_ascii_lowercase();
     }
@@ -34,7 +34,7 @@ impl Terms {
         if query.len() > MAX_BYTES {
             return invalid(format!("the query is over {MAX_BYTES} bytes"), "give a few telling words");
         }
-        let whole = folded(&text::one_line(query, MAX_BYTES));
+        let whole = fold_case(&text::one_line(query, MAX_BYTES));
         if whole.is_empty() {
             return invalid("the query is empty".into(), "give words to search for");
         }
@@ -54,14 +54,14 @@ impl Terms {
 
     /// For text that no index has matched.
     pub fn are_all_in(&self, text: &str) -> bool {
-        let text = folded(text);
+        let text = fold_case(text);
         self.stems.iter().all(|stem| text.contains(stem))
     }
 
     /// Words count for less as they repeat and as the passage grows, as in BM25. The query as it was typed counts
     /// double, and what people and models said counts for more than what tools did.
     pub fn score(&self, kind: Kind, text: &str) -> f64 {
-        let (text, damping) = (folded(text), 0.3 + 0.9 * text.len() as f64 / USUAL_BYTES);
+        let (text, damping) = (fold_case(text), 0.3 + 0.9 * text.len() as f64 / TYPICAL_PASSAGE_BYTES);
         let weigh = |stem: &String| {
             let count = memchr::memmem::find_iter(text.as_bytes(), stem).count().max(1) as f64;
             count / (count + damping)
@@ -72,9 +72,9 @@ impl Terms {
 
     /// One line around the whole query, or else around the longest of its words.
     pub fn snippet(&self, text: &str) -> String {
-        let folded = folded(text);
-        let longest = || self.stems.iter().filter_map(|stem| Some((stem.len(), folded.find(stem)?))).max();
-        let at = folded.find(&self.whole).or_else(|| Some(longest()?.1)).unwrap_or(0);
+        let fold_case = fold_case(text);
+        let longest = || self.stems.iter().filter_map(|stem| Some((stem.len(), fold_case.find(stem)?))).max();
+        let at = fold_case.find(&self.whole).or_else(|| Some(longest()?.1)).unwrap_or(0);
         let lead = text::tail(&text[..at], LEAD_BYTES);
         let mark = if lead.len() < at { "…" } else { "" };
         let lead = lead.split_once(char::is_whitespace).filter(|_| lead.len() < at).map_or(lead, |(_, words)| words);

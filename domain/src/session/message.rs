@@ -296,7 +296,7 @@ mod tests {
     }
 
     #[test]
-    fn text_joins_and_a_seal_closes_a_reasoning_block() {
+    fn text_joins_and_a_signature_closes_a_reasoning_block() {
         let mut reply = reply();
         reply.append(&Delta::Reasoning("a".into()), 1);
         reply.append(&Delta::Reasoning("b".into()), 2);

@@ -16,9 +16,9 @@ pub const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "
 const RECENT_DAYS: i64 = 30;
 const RECENT_SESSIONS: usize = 10;
 const MAX_NAME_CHARS: usize = 120;
-const SECONDS_A_DAY: i64 = 86_400;
+const SECONDS_PER_DAY: i64 = 86_400;
 /// The years 1970 to 8999. A row from outside them counts in the totals, but on no day.
-const DATED: std::ops::Range<Timestamp> = 1..221_845_392_000;
+const VALID_TIMES: std::ops::Range<Timestamp> = 1..221_845_392_000;
 
 /// The user's time zone.
 pub trait Calendar {
@@ -189,8 +189,8 @@ impl<'a> Tally<'a> {
         }
         if let Some(finish) = &message.finish
             && !matches!(finish.reason, FinishReason::Canceled | FinishReason::Error)
-            && DATED.contains(&message.created_at)
-            && (message.created_at..DATED.end).contains(&finish.at)
+            && VALID_TIMES.contains(&message.created_at)
+            && (message.created_at..VALID_TIMES.end).contains(&finish.at)
         {
             self.timed_replies += 1;
             self.response_seconds += (finish.at - message.created_at) as f64;
@@ -239,8 +239,8 @@ impl<'a> Tally<'a> {
     }
 
     fn day_and_hour(&self, at: Timestamp) -> Option<(i64, usize)> {
-        let local = DATED.contains(&at).then(|| at + self.calendar.offset(at))?;
-        Some((local.div_euclid(SECONDS_A_DAY), (local.rem_euclid(SECONDS_A_DAY) / 3600) as usize))
+        let local = VALID_TIMES.contains(&at).then(|| at + self.calendar.offset(at))?;
+        Some((local.div_euclid(SECONDS_PER_DAY), (local.rem_euclid(SECONDS_PER_DAY) / 3600) as usize))
     }
 }
 
@@ -303,7 +303,7 @@ mod tests {
     }
 
     #[test]
-    fn only_replies_that_ran_their_course_are_timed() {
+    fn only_completed_replies_are_timed() {
         use FinishReason::{Canceled, EndTurn, Error, ToolUse};
         let ends = [(EndTurn, LATE + 3), (ToolUse, LATE), (Canceled, LATE + 90), (Error, LATE + 90), (EndTurn, 0)];
         let replies: Vec<_> = ends.map(Some).into_iter().chain([None]).map(|end| reply(LATE, end)).collect();
@@ -313,9 +313,9 @@ mod tests {
 
     #[test]
     fn recent_activity_is_the_latest_sessions_and_a_month_without_gaps() {
-        let sessions: Vec<_> = (0..40).map(|n| session(LATE - (n * 7 % 40) * 2 * SECONDS_A_DAY)).collect();
+        let sessions: Vec<_> = (0..40).map(|n| session(LATE - (n * 7 % 40) * 2 * SECONDS_PER_DAY)).collect();
         let report = report(0, &sessions, &[]);
-        let latest: Vec<_> = (0..10).map(|n| (LATE - n * 2 * SECONDS_A_DAY).to_string()).collect();
+        let latest: Vec<_> = (0..10).map(|n| (LATE - n * 2 * SECONDS_PER_DAY).to_string()).collect();
         assert_eq!(report.recent_sessions.into_iter().map(|session| session.title).collect::<Vec<_>>(), latest);
         assert_eq!(report.recent_days.iter().map(|day| day.usage.sessions).collect::<Vec<_>>(), [0, 1].repeat(15));
     }

@@ -25,14 +25,14 @@ pub fn provisional(prompt: &str) -> String {
 }
 
 /// The cheapest way to ask. A model that reasons needs room to do so before its first word.
-pub fn tuning(model: &Model, usual: GenerationParams) -> GenerationParams {
+pub fn tuning(model: &Model, default: GenerationParams) -> GenerationParams {
     let room = if model.can_reason { 2000 } else { 40 };
-    let effort = model.reasoning_levels.first().cloned().filter(|_| model.can_reason).or(usual.effort);
+    let effort = model.reasoning_levels.first().cloned().filter(|_| model.can_reason).or(default.effort);
     GenerationParams {
-        max_tokens: Some(usual.max_tokens.map_or(room, |limit| limit.min(room))),
+        max_tokens: Some(default.max_tokens.map_or(room, |limit| limit.min(room))),
         effort,
         think: false,
-        ..usual
+        ..default
     }
 }
 

@@ -42,24 +42,24 @@ mod tests {
     use super::*;
 
     /// A reply that is still streaming ends in `…`.
-    fn edition(ids: &str, updated_at: Timestamp, bytes: usize) -> SessionVersion<'_> {
+    fn version(ids: &str, updated_at: Timestamp, bytes: usize) -> SessionVersion<'_> {
         let messages = ids.split(' ').map(|id| (id.trim_end_matches('…'), !id.ends_with('…'))).collect();
         SessionVersion { messages, updated_at, bytes }
     }
 
     #[test]
     fn only_a_copy_with_nothing_of_its_own_is_behind() {
-        let source = edition("a b", 5, 10);
-        for (target, standing) in [
-            (edition("a", 9, 99), SyncStatus::Behind),
-            (edition("a b", 5, 4), SyncStatus::Behind),
-            (edition("a b…", 9, 99), SyncStatus::Behind),
-            (edition("a b", 6, 10), SyncStatus::Ahead),
-            (edition("a b c", 1, 0), SyncStatus::Ahead),
-            (edition("a c", 1, 0), SyncStatus::Diverged),
-            (edition("a b… c", 9, 99), SyncStatus::Diverged),
+        let source = version("a b", 5, 10);
+        for (target, status) in [
+            (version("a", 9, 99), SyncStatus::Behind),
+            (version("a b", 5, 4), SyncStatus::Behind),
+            (version("a b…", 9, 99), SyncStatus::Behind),
+            (version("a b", 6, 10), SyncStatus::Ahead),
+            (version("a b c", 1, 0), SyncStatus::Ahead),
+            (version("a c", 1, 0), SyncStatus::Diverged),
+            (version("a b… c", 9, 99), SyncStatus::Diverged),
         ] {
-            assert_eq!(target.against(&source), standing);
+            assert_eq!(target.against(&source), status);
         }
     }
 }

@@ -4,9 +4,9 @@
 //! written, can block a session.
 
 mod call_ids;
-mod context;
 #[cfg(test)]
 mod tests;
+mod visible;
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -14,9 +14,9 @@ use std::sync::Arc;
 use serde::de::IgnoredAny;
 
 use self::call_ids::CallIds;
-use self::context::is_void;
-pub(crate) use self::context::request_in_hand;
-pub use self::context::{has_steps, holds_steps, in_context, unanswered_prompts};
+pub(crate) use self::visible::current_request;
+use self::visible::is_unsendable_reply;
+pub use self::visible::{has_steps, holds_steps, in_context, unanswered_prompts};
 use crate::model::provider::Api;
 use crate::model::window::Window;
 use crate::model::{Model, ModelRef};
@@ -214,7 +214,7 @@ impl<'a> Conversation<'a, '_> {
     }
 
     fn reply(&mut self, at: usize, message: &'a Message, later: &'a [Arc<Message>]) {
-        if is_void(message) {
+        if is_unsendable_reply(message) {
             return;
         }
         if matches!(self.entries.last(), None | Some(Entry::Assistant(_))) {

@@ -11,7 +11,7 @@ pub fn in_context<'a>(
     summary: Option<&MessageId>,
 ) -> impl Iterator<Item = (usize, &'a Message)> + use<'a> {
     let start = summary.and_then(|id| messages.iter().rposition(|message| message.id == *id));
-    let answers = |message: &Arc<Message>| message.role != Role::User && !is_void(message);
+    let answers = |message: &Arc<Message>| message.role != Role::User && !is_unsendable_reply(message);
     let waiting = start.map_or(0..0, |start| {
         let unanswered = messages[..start].iter().rposition(answers).map_or(0, |at| at + 1);
         let kept_from = messages[start].finish.as_ref().and_then(|finish| finish.horizon.kept_from);
@@ -24,7 +24,7 @@ pub fn in_context<'a>(
 }
 
 /// Whether a model step left nothing that a later request would carry.
-pub(super) fn is_void(message: &Message) -> bool {
+pub(super) fn is_unsendable_reply(message: &Message) -> bool {
     let is_empty = message.text().trim().is_empty() && message.tool_calls().next().is_none();
     message.role == Role::Assistant && (is_empty || message.is_summary)
 }
@@ -32,12 +32,12 @@ pub(super) fn is_void(message: &Message) -> bool {
 /// Whether the context holds model steps, which a summary could replace.
 pub fn has_steps(messages: &[Arc<Message>], summary: Option<&MessageId>) -> bool {
     let mut since_summary = messages.iter().rev().take_while(|message| Some(&message.id) != summary);
-    since_summary.any(|message| message.role == Role::Assistant && !is_void(message))
+    since_summary.any(|message| message.role == Role::Assistant && !is_unsendable_reply(message))
 }
 
 /// The prompt that the model is in the middle of. An unanswered one stays in context by itself.
-pub(crate) fn request_in_hand(messages: &[Arc<Message>]) -> Option<&str> {
-    let answered = messages.iter().rposition(|message| message.role != Role::User && !is_void(message))?;
+pub(crate) fn current_request(messages: &[Arc<Message>]) -> Option<&str> {
+    let answered = messages.iter().rposition(|message| message.role != Role::User && !is_unsendable_reply(message))?;
     let prompt =
         messages[..answered].iter().rfind(|message| message.role == Role::User && !message.text().is_empty())?;
     (messages[answered].role == Role::Tool).then(|| prompt.text())
@@ -45,11 +45,12 @@ pub(crate) fn request_in_hand(messages: &[Arc<Message>]) -> Option<&str> {
 
 /// Prompts that got no answer before the user wrote the latest one.
 pub fn unanswered_prompts(messages: &[Arc<Message>]) -> impl Iterator<Item = &Message> {
-    let unanswered = messages.iter().rev().take_while(|message| message.role == Role::User || is_void(message));
+    let unanswered =
+        messages.iter().rev().take_while(|message| message.role == Role::User || is_unsendable_reply(message));
     unanswered.filter(|message| message.role == Role::User).skip(1).map(|message| &**message)
 }
 
 /// Whether there are such steps among the recent turns that a summary keeps, too.
 pub fn holds_steps(messages: &[Arc<Message>], summary: Option<&MessageId>) -> bool {
-    in_context(messages, summary).any(|(_, message)| message.role == Role::Assistant && !is_void(message))
+    in_context(messages, summary).any(|(_, message)| message.role == Role::Assistant && !is_unsendable_reply(message))
 }
