@@ -1,6 +1,6 @@
 //! A query: words that must all be there. Nothing in it is syntax.
 
-use super::Kind;
+use super::hit::Kind;
 use crate::failure::{self, Failure};
 use crate::text;
 

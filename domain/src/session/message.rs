@@ -2,19 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+pub use super::id::MessageId;
+use super::id::Timestamp;
 use crate::model::ModelRef;
-use crate::session::{SessionId, Timestamp};
-
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct MessageId(pub String);
-
-impl MessageId {
-    /// The session of the sub-agent that a call of this reply starts.
-    pub fn session_for(&self, call: &str) -> SessionId {
-        SessionId(format!("{}$${}", self.0, call.replace("$$", "_")))
-    }
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

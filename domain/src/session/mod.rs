@@ -1,48 +1,19 @@
 //! Sessions, their ids and their to-do lists.
 
+mod id;
 pub mod message;
 pub mod question;
 pub mod stats;
 pub mod title;
 pub mod transfer;
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+use self::id::MessageId;
+pub use self::id::{SessionId, Timestamp};
 use crate::failure::Failure;
-use crate::session::message::MessageId;
 use crate::text;
-
-/// Whole seconds since the Unix epoch.
-pub type Timestamp = i64;
-
-#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct SessionId(pub String);
-
-impl SessionId {
-    /// The 16 hex digits by which users and providers know the session.
-    pub fn hash(&self) -> String {
-        format!("{:016x}", xxh3_64(self.0.as_bytes()))
-    }
-
-    pub fn is_of_a_sub_agent(&self) -> bool {
-        self.0.contains("$$")
-    }
-
-    /// The start of the hash, as lists show it.
-    pub fn short(&self) -> String {
-        self.hash()[..7].to_owned()
-    }
-}
-
-impl fmt::Display for SessionId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Session {

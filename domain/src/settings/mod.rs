@@ -3,6 +3,7 @@
 pub mod client_variables;
 pub mod info;
 pub mod preferences;
+mod storage;
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -10,13 +11,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use self::storage::Storage;
 use crate::context::attribution::Attribution;
 use crate::context::system_prompt::{PromptOverrides, PromptSettings};
 use crate::environment::Environment;
 use crate::extension::agent_definition::AgentDefinition;
 use crate::extension::hook::{Hook, HookSettings};
 use crate::extension::skill::Skills;
-use crate::failure::Failure;
 use crate::model::selection::ModelSettings;
 use crate::permission::sandbox::SandboxPolicy;
 use crate::permission::{PermissionSettings, ProtectedPaths, Rules};
@@ -186,37 +187,6 @@ impl Default for SearchLimits {
             completion_max_items: 200_000,
             glob_timeout: Duration::from_secs(30),
             grep_timeout: Duration::from_secs(5),
-        }
-    }
-}
-
-/// Where sessions live.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Storage {
-    Sqlite,
-    Memory,
-    /// Its URL.
-    Postgres(Secret),
-}
-
-impl Storage {
-    /// The text is not repeated in the error, since a URL holds a password.
-    pub fn parse(text: &str) -> Result<Self, Failure> {
-        let text = text.trim();
-        match text.split_inclusive("://").next().unwrap_or_default().to_lowercase().as_str() {
-            "sqlite" => Ok(Self::Sqlite),
-            "memory" => Ok(Self::Memory),
-            "postgres://" | "postgresql://" => Ok(Self::Postgres(Secret::new(text))),
-            _ => Err(Failure::new("unknown storage")
-                .hint("set --storage or options.storage to sqlite, memory or a postgres:// URL")),
-        }
-    }
-
-    pub fn name(&self) -> &'static str {
-        match self {
-            Self::Sqlite => "sqlite",
-            Self::Memory => "memory",
-            Self::Postgres(_) => "postgres",
         }
     }
 }

@@ -1,7 +1,14 @@
 use std::collections::HashSet;
+use std::sync::Arc;
 
+use super::repair::{INTERRUPTED, SUMMARY_LEAD};
 use super::*;
-use crate::session::message::{Attachment, ReasoningSignature};
+use crate::model::provider::Api;
+use crate::model::{Model, ModelRef};
+use crate::session::message::{
+    Attachment, AttachmentContent, Media, Message, MessageId, Part, Reasoning, ReasoningSignature, Role, ToolCall,
+    ToolResult,
+};
 
 fn message(role: Role, parts: Vec<Part>) -> Message {
     let model = (role == Role::Assistant).then(|| ModelRef::new("p", "m"));
