@@ -1,4 +1,4 @@
-//! How commits and pull requests say that an agent helped.
+//! Attribution: the lines by which commits and pull requests say that an agent helped.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,6 +6,7 @@ use crate::text;
 
 const GENERATED_WITH: &str = "💘 Generated with Crush";
 
+/// The git trailer that the agent adds to its commits.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum TrailerStyle {
@@ -15,9 +16,11 @@ pub enum TrailerStyle {
     None,
 }
 
+/// The attribution that the user wants.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 pub struct Attribution {
     pub trailer_style: TrailerStyle,
+    /// Whether commits and pull requests end with a "Generated with Crush" line.
     pub generated_with: bool,
 }
 
@@ -28,20 +31,29 @@ impl Default for Attribution {
 }
 
 impl Attribution {
-    /// What the model is asked to add. Empty when that is nothing.
+    /// The section of the system prompt that asks for the attribution. It is empty if none is wanted.
     pub fn instructions(self, model_id: &str) -> String {
-        let trailer = match self.trailer_style {
+        let mut requests = String::new();
+        if self.generated_with {
+            requests += &format!(
+                "\nEnd commit messages and pull request descriptions with a blank line and `{GENERATED_WITH}`."
+            );
+        }
+        if let Some(trailer) = self.trailer(model_id) {
+            requests += &format!("\nGive each commit, last and after a blank line, the trailer `{trailer}`.");
+        }
+        if requests.is_empty() {
+            return String::new();
+        }
+        format!("\n\n# Attribution{requests}")
+    }
+
+    fn trailer(self, model_id: &str) -> Option<String> {
+        match self.trailer_style {
             TrailerStyle::AssistedBy => Some(format!("Assisted-by: Crush:{}", text::one_line(model_id, 200))),
             TrailerStyle::CoAuthoredBy => Some("Co-Authored-By: Crush <noreply@crush-rs.invalid>".to_owned()),
             TrailerStyle::None => None,
-        };
-        let line = self.generated_with.then(|| {
-            format!("\nEnd commit messages and pull request descriptions with a blank line and `{GENERATED_WITH}`.")
-        });
-        let trailer =
-            trailer.map(|trailer| format!("\nGive each commit, last and after a blank line, the trailer `{trailer}`."));
-        let asked: String = line.into_iter().chain(trailer).collect();
-        if asked.is_empty() { asked } else { format!("\n\n# Attribution{asked}") }
+        }
     }
 }
 

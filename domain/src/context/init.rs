@@ -1,25 +1,27 @@
 //! Project initialisation: having the agent write a project's first context file.
 
-/// In the data directory. It exists once the offer has been answered.
+/// The name of a file in the data directory, which exists once the user has answered the offer to initialise.
 pub const FLAG_NAME: &str = "init";
 
-/// What the offer depends on.
+/// The facts that decide whether the user is offered to initialise a project.
 #[derive(Debug, Clone, Copy)]
 pub struct Project {
+    /// Whether the user has answered the offer before.
     pub was_asked: bool,
-    /// Whether it has a context file of its own, or the one that initialising would write.
+    /// Whether the project has a context file of its own, or the one that initialising would write.
     pub has_instructions: bool,
-    /// Whether it holds anything that is not ignored.
+    /// Whether the project holds any file that is not ignored.
     pub has_content: bool,
 }
 
 impl Project {
+    /// Whether the user should be offered to initialise the project.
     pub fn gets_offer(self) -> bool {
         self.has_content && !self.was_asked && !self.has_instructions
     }
 }
 
-/// The request to write `file`.
+/// The prompt that asks the agent to write the context file `file`.
 pub fn prompt(file: &str) -> String {
     format!(
         "Study this project and write {file}, the notes that a coding agent reads before every task here.

@@ -1,4 +1,5 @@
-//! What a model is sent: the system prompt, and the history after repair and compaction.
+//! The context: all that a model is sent in a request. That is the system prompt, and the history after it has been
+//! repaired and compacted.
 
 pub mod attribution;
 pub mod compaction;

@@ -1,4 +1,7 @@
-//! Summarising a conversation that fills the window.
+//! Summaries of a conversation that fills the context window.
+//!
+//! A model writes notes from a [`transcript`] of the conversation. A [`SummaryAppendix`] then adds what must survive
+//! whatever those notes say.
 
 use std::fmt::Write;
 use std::sync::Arc;
@@ -9,17 +12,22 @@ use crate::session::message::{Message, Part, Role};
 use crate::session::{Todo, TodoStatus};
 use crate::text::clip_middle;
 
+/// The system prompt of a summary request that has no focus.
 pub const INSTRUCTIONS: &str = "\
 You are handing a coding session over to a colleague who will see nothing but your notes. \
 From the transcript, write those notes: what the user wants, with their constraints in their own words; \
 what has been done, naming files and commands; what was learned, including approaches that failed; \
 and the next steps. Keep exact paths, names and error messages. Do not continue the work. Reply with the notes only.";
 
+/// The heading that starts the appendix. It also shows where the notes of an earlier summary end.
 const REQUESTS_HEADING: &str = "\n\n## The user's requests, word for word";
+/// An older request is left out rather than cut to less than this.
 const MIN_REQUEST_BYTES: usize = 2000;
+/// The most that the list of changed files may take.
 const MAX_FILES_BYTES: usize = 16_000;
 const MAX_SUMMARY_TOKENS: u64 = 16_000;
 const MIN_SUMMARY_TOKENS: u64 = 500;
+/// Tool calls and results in a transcript are not shortened further once they are down to this size.
 const MIN_ITEM_BYTES: usize = 200;
 
 /// The size of a summary request, chosen so that the request itself fits.
@@ -30,6 +38,7 @@ pub struct Budget {
 }
 
 impl Budget {
+    /// The first budget to try for a model with this window.
     pub fn of(window: Window) -> Self {
         let tokens = window.or_default_size().0;
         // Code runs at about three bytes a token, so the transcript takes two thirds of the window.
@@ -44,58 +53,7 @@ impl Budget {
     }
 }
 
-/// The conversation as plain text of about `max_bytes` at most. Tool traffic is shortened first;
-/// if that is not enough, the middle goes.
-pub fn transcript<'a>(messages: impl Iterator<Item = &'a Message>, max_bytes: usize) -> String {
-    let mut items: Vec<(String, &str, bool)> = Vec::new();
-    for message in messages {
-        for part in &message.parts {
-            items.push(match part {
-                Part::Text(text) if message.is_summary => {
-                    ("Earlier notes".to_owned(), text.split(REQUESTS_HEADING).next().unwrap_or(text), false)
-                }
-                Part::Text(text) if message.role == Role::User => ("User".to_owned(), text, false),
-                Part::Text(text) => ("Assistant".to_owned(), text, false),
-                Part::Attachment(attachment) => ("Attached".to_owned(), &attachment.path, false),
-                Part::ToolCall(call) => (format!("Call to {}", call.name), &call.input, true),
-                Part::ToolResult(result) => (format!("Result of {}", result.name), &result.content, true),
-                Part::ShellCommand(run) => (format!("User ran {}", run.command), &run.output, true),
-                Part::Reasoning(_) => continue,
-            });
-        }
-    }
-    let length = |(label, text, is_tool): &(String, &str, bool), cap: usize| {
-        label.len() + if *is_tool && text.len() > cap { cap + 40 } else { text.len() + 4 }
-    };
-    let mut cap = max_bytes;
-    while cap > MIN_ITEM_BYTES && items.iter().map(|item| length(item, cap)).sum::<usize>() > max_bytes {
-        cap /= 2;
-    }
-    let mut transcript = String::new();
-    for (label, text, is_tool) in items {
-        let text = clip_middle(text, if is_tool { cap } else { max_bytes });
-        let _ = write!(transcript, "{label}:\n{text}\n\n");
-    }
-    clip_middle(&transcript, max_bytes).into_owned()
-}
-
-fn to_do_list(todos: &[Todo]) -> String {
-    let item = |todo: &Todo| {
-        let status = match todo.status {
-            TodoStatus::Pending => "pending",
-            TodoStatus::InProgress => "in progress",
-            TodoStatus::Completed => "completed",
-        };
-        format!("\n- {} ({status})", todo.content)
-    };
-    if todos.is_empty() {
-        String::new()
-    } else {
-        format!("\n\n## To-do list\n{}", todos.iter().map(item).collect::<String>())
-    }
-}
-
-/// The instructions, with what the user wants the notes to dwell on.
+/// The system prompt of a summary request. `focus` is what the user wants the notes to dwell on, and may be empty.
 pub fn instructions(focus: &str) -> String {
     match focus.trim() {
         "" => INSTRUCTIONS.to_owned(),
@@ -103,72 +61,182 @@ pub fn instructions(focus: &str) -> String {
     }
 }
 
-/// The prompts among `dropped`. The first and the latest may take a quarter of the window, and the others what
-/// those leave of a seventh, the later ones first.
-fn requests(dropped: &[Arc<Message>], window: Window, can_recall: bool) -> String {
-    let is_request = |(_, message): &(usize, &Arc<Message>)| message.role == Role::User && !message.text().is_empty();
-    let all: Vec<_> = dropped.iter().enumerate().filter(is_request).map(|(at, message)| (at, message.text())).collect();
-    let Some((first, later)) = all.split_first() else { return String::new() };
-    let [most, usual] = [100, 60].map(|share| {
-        usize::try_from(window.or_default_size().percent(share)).unwrap_or(usize::MAX).max(MIN_REQUEST_BYTES)
-    });
-    let reserved = later.last().map_or(0, |(_, latest)| latest.len().min(most / 2));
-    let (mut kept, mut used) = (Vec::new(), 0);
-    for (at, text) in [first].into_iter().chain(later.iter().rev()) {
-        let room = match kept.len() {
-            0 => most - reserved,
-            1 => most.saturating_sub(used).max(reserved),
-            _ => usual.saturating_sub(used),
+/// The conversation as plain text of about `max_bytes` at most. Tool calls and results are shortened first. If that is
+/// not enough, the middle of the whole text is cut out.
+pub fn transcript<'a>(messages: impl Iterator<Item = &'a Message>, max_bytes: usize) -> String {
+    let mut items = Vec::new();
+    for message in messages {
+        items.extend(message.parts.iter().filter_map(|part| TranscriptItem::of(message, part)));
+    }
+
+    let mut tool_limit = max_bytes;
+    while tool_limit > MIN_ITEM_BYTES && items.iter().map(|item| item.size(tool_limit)).sum::<usize>() > max_bytes {
+        tool_limit /= 2;
+    }
+
+    let mut transcript = String::new();
+    for item in items {
+        let limit = if item.is_from_tool { tool_limit } else { max_bytes };
+        let _ = write!(transcript, "{}:\n{}\n\n", item.label, clip_middle(item.text, limit));
+    }
+    clip_middle(&transcript, max_bytes).into_owned()
+}
+
+/// One part of a message, as a transcript shows it.
+struct TranscriptItem<'a> {
+    label: String,
+    text: &'a str,
+    /// Whether the text is the input or output of a tool or a command. Such text is shortened first.
+    is_from_tool: bool,
+}
+
+impl<'a> TranscriptItem<'a> {
+    /// Returns `None` for reasoning, which a transcript leaves out.
+    fn of(message: &Message, part: &'a Part) -> Option<Self> {
+        let item = match part {
+            // The appendix of an earlier summary is left out, because the new summary gets its own.
+            Part::Text(text) if message.is_summary => {
+                Self::prose("Earlier notes", text.split(REQUESTS_HEADING).next().unwrap_or(text))
+            }
+            Part::Text(text) if message.role == Role::User => Self::prose("User", text),
+            Part::Text(text) => Self::prose("Assistant", text),
+            Part::Attachment(attachment) => Self::prose("Attached", &attachment.path),
+            Part::ToolCall(call) => Self::tool(format!("Call to {}", call.name), &call.input),
+            Part::ToolResult(result) => Self::tool(format!("Result of {}", result.name), &result.content),
+            Part::ShellCommand(run) => Self::tool(format!("User ran {}", run.command), &run.output),
+            Part::Reasoning(_) => return None,
         };
-        if kept.len() >= 2 && room < text.len().min(MIN_REQUEST_BYTES) {
-            break;
+        Some(item)
+    }
+
+    fn prose(label: &str, text: &'a str) -> Self {
+        Self { label: label.to_owned(), text, is_from_tool: false }
+    }
+
+    fn tool(label: String, text: &'a str) -> Self {
+        Self { label, text, is_from_tool: true }
+    }
+
+    /// About how many bytes the item takes if text from tools is cut to `tool_limit`.
+    fn size(&self, tool_limit: usize) -> usize {
+        const SEPARATOR_BYTES: usize = 4;
+        const CUT_NOTE_BYTES: usize = 40;
+        if self.is_from_tool && self.text.len() > tool_limit {
+            return self.label.len() + tool_limit + CUT_NOTE_BYTES;
         }
-        let remedy = if can_recall && text.len() > room { ", which recall returns whole" } else { "" };
-        let entry = format!("\n\nMessage {at}{remedy}:\n{}", clip_middle(text, room));
-        used += entry.len();
-        kept.push(entry);
+        self.label.len() + self.text.len() + SEPARATOR_BYTES
     }
-    if kept.len() < all.len() {
-        let remedy = if can_recall { "; recall finds them" } else { "" };
-        kept.push(format!("\n\n[{} requests are left out here{remedy}.]", all.len() - kept.len()));
-    }
-    kept[1..].reverse();
-    REQUESTS_HEADING.to_owned() + &kept.concat()
 }
 
-/// `paths` are the latest first, and the oldest give way.
-fn changed_files(paths: &[String], window: Window) -> String {
-    let mut room = (window.result_bytes() / 4).min(MAX_FILES_BYTES);
-    let fits = |path: &&String| room.checked_sub(path.len() + 3).map(|left| room = left).is_some();
-    let shown: Vec<_> = paths.iter().take_while(fits).map(|path| format!("\n- {path}")).collect();
-    let rest =
-        if shown.len() < paths.len() { format!("\n- and {} more", paths.len() - shown.len()) } else { String::new() };
-    if paths.is_empty() { String::new() } else { format!("\n\n## Changed files\n{}{rest}", shown.concat()) }
-}
-
-/// All that a summary carries over whatever its notes say. The messages from `kept_from` on stay by themselves.
+/// What is added to a summary's notes: the user's requests word for word, the to-do list and the changed files.
 pub struct SummaryAppendix<'a> {
     pub messages: &'a [Arc<Message>],
+    /// The messages from this position on are still sent beside the summary, so their requests are not repeated.
     pub kept_from: usize,
     pub todos: &'a [Todo],
-    /// The latest first.
+    /// The paths of the files that the session has changed, latest first.
     pub changed_files: &'a [String],
+    /// Whether the model has the recall tool, with which it can fetch what the summary replaces.
     pub can_recall: bool,
 }
 
 impl SummaryAppendix<'_> {
+    /// The appendix as Markdown, shortened to suit the window.
     pub fn text(&self, window: Window) -> String {
-        let Self { messages, kept_from, todos, can_recall, .. } = *self;
-        let is_answered = messages[kept_from..].iter().any(|message| message.role == Role::User)
-            || history::current_request(messages).is_none();
-        let in_hand = if is_answered { "" } else { "\n\nThe last of these is the request in hand." };
-        let advice = "\n\nAll that this summary replaces can be searched and fetched with the recall tool.";
-        requests(&messages[..kept_from], window, can_recall)
-            + in_hand
-            + &to_do_list(todos)
-            + &changed_files(self.changed_files, window)
-            + if can_recall { advice } else { "" }
+        let (replaced, kept) = self.messages.split_at(self.kept_from);
+        let mut text = requests(replaced, window, self.can_recall);
+        let keeps_a_request = kept.iter().any(|message| message.role == Role::User);
+        if !keeps_a_request && history::current_request(self.messages).is_some() {
+            text += "\n\nThe last of these is the request in hand.";
+        }
+        text += &to_do_list(self.todos);
+        text += &changed_files(self.changed_files, window);
+        if self.can_recall {
+            text += "\n\nAll that this summary replaces can be searched and fetched with the recall tool.";
+        }
+        text
     }
+}
+
+/// The section that quotes the user's prompts among the `replaced` messages.
+///
+/// The first and the latest prompt are always quoted, and together may take a quarter of the window. The others, later
+/// ones first, get what those two leave of a seventh of the window.
+fn requests(replaced: &[Arc<Message>], window: Window, can_recall: bool) -> String {
+    let mut all = Vec::new();
+    for (position, message) in replaced.iter().enumerate() {
+        if message.role == Role::User && !message.text().is_empty() {
+            all.push((position, message.text()));
+        }
+    }
+    let Some((first, later)) = all.split_first() else { return String::new() };
+    let room_for_ends = request_bytes(window, 100);
+    let room_for_all = request_bytes(window, 60);
+    let reserved_for_latest = later.last().map_or(0, |(_, latest)| latest.len().min(room_for_ends / 2));
+
+    let mut quoted = Vec::new();
+    let mut used = 0;
+    for (position, text) in [first].into_iter().chain(later.iter().rev()) {
+        let room = match quoted.len() {
+            0 => room_for_ends - reserved_for_latest,
+            1 => room_for_ends.saturating_sub(used).max(reserved_for_latest),
+            _ => room_for_all.saturating_sub(used),
+        };
+        if quoted.len() >= 2 && room < text.len().min(MIN_REQUEST_BYTES) {
+            break;
+        }
+        let remedy = if can_recall && text.len() > room { ", which recall returns whole" } else { "" };
+        let entry = format!("\n\nMessage {position}{remedy}:\n{}", clip_middle(text, room));
+        used += entry.len();
+        quoted.push(entry);
+    }
+    if quoted.len() < all.len() {
+        let remedy = if can_recall { "; recall finds them" } else { "" };
+        quoted.push(format!("\n\n[{} requests are left out here{remedy}.]", all.len() - quoted.len()));
+    }
+    // The entries after the first were gathered from the latest backwards.
+    quoted[1..].reverse();
+    REQUESTS_HEADING.to_owned() + &quoted.concat()
+}
+
+/// As many bytes as `percent` of the window has tokens. At four bytes a token, 100 gives a quarter of the window.
+fn request_bytes(window: Window, percent: u64) -> usize {
+    usize::try_from(window.or_default_size().percent(percent)).unwrap_or(usize::MAX).max(MIN_REQUEST_BYTES)
+}
+
+fn to_do_list(todos: &[Todo]) -> String {
+    if todos.is_empty() {
+        return String::new();
+    }
+    let mut section = "\n\n## To-do list\n".to_owned();
+    for todo in todos {
+        let status = match todo.status {
+            TodoStatus::Pending => "pending",
+            TodoStatus::InProgress => "in progress",
+            TodoStatus::Completed => "completed",
+        };
+        let _ = write!(section, "\n- {} ({status})", todo.content);
+    }
+    section
+}
+
+/// The section that lists `paths`, which come latest first. The oldest are only counted if there is no room for them.
+fn changed_files(paths: &[String], window: Window) -> String {
+    if paths.is_empty() {
+        return String::new();
+    }
+    let mut section = "\n\n## Changed files\n".to_owned();
+    let mut room = (window.result_bytes() / 4).min(MAX_FILES_BYTES);
+    for (index, path) in paths.iter().enumerate() {
+        let line = format!("\n- {path}");
+        if line.len() > room {
+            let _ = write!(section, "\n- and {} more", paths.len() - index);
+            break;
+        }
+        room -= line.len();
+        section += &line;
+    }
+    section
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! What the model is told before any conversation.
+//! The system prompt, which tells the model how to behave and where it is working.
 //!
 //! Providers cache a request's start, so the parts that never change come first and nothing that
 //! changes during work, such as git status, is included.
@@ -22,7 +22,7 @@ pub struct PromptSettings<'a> {
     pub skills: &'a Skills,
 }
 
-/// Instructions that the user or the project keeps for agents.
+/// A file of instructions, such as `AGENTS.md`, that the user or the project keeps for agents.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ContextFile {
     pub path: PathBuf,
@@ -32,22 +32,27 @@ pub struct ContextFile {
 /// The user's changes to how the agent is told to behave.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PromptOverrides {
-    /// Stands in for our own rules of conduct.
+    /// Text that replaces the built-in instructions.
     pub replacement: Option<String>,
+    /// Paragraphs that are added at the end of the prompt.
     pub additions: Vec<String>,
 }
 
 impl PromptOverrides {
-    /// The whole prompt, around what [`compose`] made.
+    /// The whole system prompt: the base instructions, then what [`compose`] made, then the additions.
     pub fn frame(&self, composed: &str) -> String {
-        let conduct = self.replacement.as_deref().unwrap_or(BASE_INSTRUCTIONS).trim_end();
-        self.additions
-            .iter()
-            .fold(format!("{conduct}\n{composed}"), |prompt, addition| prompt + "\n\n" + addition.trim())
+        let base = self.replacement.as_deref().unwrap_or(BASE_INSTRUCTIONS).trim_end();
+        let mut prompt = format!("{base}\n{composed}");
+        for addition in &self.additions {
+            prompt += "\n\n";
+            prompt += addition.trim();
+        }
+        prompt
     }
 }
 
-/// What an agent is told of its surroundings. In a small window, skills give way first, and then each context file loses its middle.
+/// The part of the prompt that describes the workspace: its skills, its context files and its environment. In a small
+/// window the list of skills is shortened, and long context files lose their middle.
 pub fn compose(settings: PromptSettings<'_>, context: &[ContextFile], today: &str, window: Window) -> String {
     let room = window.instruction_bytes();
     let mut prompt = settings.skills.catalogue(room / 2);
@@ -58,41 +63,46 @@ pub fn compose(settings: PromptSettings<'_>, context: &[ContextFile], today: &st
     prompt + &environment(settings, today)
 }
 
+/// The section that names the workspace, the operating system and the date.
 pub fn environment(settings: PromptSettings<'_>, today: &str) -> String {
     let git = match settings.git_root {
         Some(root) if root == settings.cwd => "a git repository".to_owned(),
         Some(root) => format!("inside the git repository {}", root.display()),
         None => "not a git repository".to_owned(),
     };
-    let (cwd, os) = (settings.cwd.display(), std::env::consts::OS);
+    let cwd = settings.cwd.display();
+    let os = std::env::consts::OS;
     format!("\n# Environment\nWorkspace: {cwd} ({git})\nSystem: {os}\nDate: {today}")
 }
 
-/// What is added to a tool's result when the agent first works in a folder that has instructions.
+/// The text that is added to a tool's result when the agent first works in a folder that has instructions.
 pub fn folder_instructions(context: &[ContextFile]) -> String {
     format!("\n\nThe project has instructions for work in this folder:\n{}", quote(context, usize::MAX))
 }
 
-/// The most that one file may keep, so that all fit in `room` and short ones stay whole.
+/// The most bytes that one file may keep, so that all fit in `room` and short ones stay whole.
 fn per_file_limit(context: &[ContextFile], mut room: usize) -> usize {
     let mut sizes: Vec<_> = context.iter().map(|file| file.content.len()).collect();
     sizes.sort_unstable();
-    for (size, left) in sizes.iter().zip((1..=sizes.len()).rev()) {
-        if *size > room / left {
-            return room / left;
+    for (index, &size) in sizes.iter().enumerate() {
+        let equal_share = room / (sizes.len() - index);
+        if size > equal_share {
+            return equal_share;
         }
         room -= size;
     }
     usize::MAX
 }
 
+/// Wraps each file in a `<file>` tag, and cuts the middle out of any that is over `max_bytes`.
 fn quote(context: &[ContextFile], max_bytes: usize) -> String {
-    context.iter().fold(String::new(), |mut quoted, file| {
+    let mut quoted = String::new();
+    for file in context {
         let path = text::attribute(&file.path.to_string_lossy());
-        let _ =
-            writeln!(quoted, "<file path=\"{path}\">\n{}\n</file>", text::clip_middle(file.content.trim(), max_bytes));
-        quoted
-    })
+        let content = text::clip_middle(file.content.trim(), max_bytes);
+        let _ = writeln!(quoted, "<file path=\"{path}\">\n{content}\n</file>");
+    }
+    quoted
 }
 
 #[cfg(test)]

@@ -1,4 +1,6 @@
-//! Keeping credentials out of the index. Hashes and ids stay, since people search for them.
+//! Keeps credentials out of the recall index. Hashes and ids are kept, because people search for them.
+
+use std::ops::Range;
 
 use crate::environment::Environment;
 use crate::secret::{self, MASK, Secret};
@@ -33,18 +35,25 @@ const PREFIXES: [&str; 21] = [
 pub struct Credentials(Vec<Secret>);
 
 impl Credentials {
+    /// Combines the `known` secrets with the values of the secret variables in `env`.
     pub fn new(mut known: Vec<Secret>, env: &Environment) -> Self {
         known.extend(secret::in_environment(env));
         Self(known)
     }
 
+    /// Returns `text` with every credential masked.
     pub fn remove(&self, text: &str) -> String {
-        mask_words(&self.0.iter().fold(without_private_keys(text), |text, secret| secret.redact(&text)))
+        let mut text = without_private_keys(text);
+        for secret in &self.0 {
+            text = secret.redact(&text);
+        }
+        mask_words(&text)
     }
 }
 
+/// Masks the content of each private key in PEM format.
 fn without_private_keys(text: &str) -> String {
-    // Each key lies between a line that opens it and one that closes it.
+    // The words "PRIVATE KEY" occur in the line that opens a key and in the one that closes it.
     let mut pieces = text.split("PRIVATE KEY");
     let mut kept = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
@@ -59,73 +68,116 @@ fn is_in_word(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.' | '+')
 }
 
+/// Whether a word is a vendor's key by its prefix, or has a part that looks randomly generated.
 fn looks_like_a_key(word: &str) -> bool {
-    let has = |text: &str, class: fn(&u8) -> bool| text.as_bytes().iter().any(class);
-    let is_random = |run: &str| {
-        run.len() >= 32
-            && [u8::is_ascii_digit, u8::is_ascii_lowercase, u8::is_ascii_uppercase].iter().all(|is| has(run, *is))
-    };
-    word.len() >= 16
-        && ((PREFIXES.iter().any(|prefix| word.starts_with(prefix))
-            && (has(word, u8::is_ascii_digit) || has(word, u8::is_ascii_uppercase) || word.starts_with("sk-")))
-            || word.split(['-', '_', '.']).any(is_random))
+    if word.len() < 16 {
+        return false;
+    }
+    // An ordinary name such as `npm_config_registry` has a prefix too, but no digit or capital.
+    let is_vendor_key = PREFIXES.iter().any(|prefix| word.starts_with(prefix))
+        && (has_digit(word) || has_uppercase(word) || word.starts_with("sk-"));
+    is_vendor_key || word.split(['-', '_', '.']).any(looks_random)
 }
 
+/// A hash in hex does not look random by this test, because it does not mix upper and lower case.
+fn looks_random(text: &str) -> bool {
+    text.len() >= 32 && has_digit(text) && has_uppercase(text) && text.bytes().any(|byte| byte.is_ascii_lowercase())
+}
+
+fn has_digit(text: &str) -> bool {
+    text.bytes().any(|byte| byte.is_ascii_digit())
+}
+
+fn has_uppercase(text: &str) -> bool {
+    text.bytes().any(|byte| byte.is_ascii_uppercase())
+}
+
+/// Masks each word that looks like a key, and each secret that a word introduces.
 fn mask_words(text: &str) -> String {
-    let (mut masked, mut rest) = (String::with_capacity(text.len()), text);
+    let mut masked = String::with_capacity(text.len());
+    let mut rest = text;
     while let Some(start) = rest.find(is_in_word) {
         let end = rest[start..].find(|c| !is_in_word(c)).map_or(rest.len(), |length| start + length);
-        let (word, after) = (&rest[start..end], &rest[end..]);
+        let word = &rest[start..end];
         masked += &rest[..start];
         masked += if looks_like_a_key(word) { MASK } else { word };
-        rest = after;
-        if let Some((start, end)) = secret_after(word, after) {
-            masked += &after[..start];
+        rest = &rest[end..];
+        if let Some(secret) = secret_after(word, rest) {
+            masked += &rest[..secret.start];
             masked += MASK;
-            rest = &after[end..];
+            rest = &rest[secret.end..];
         }
     }
     masked + rest
 }
 
-/// Asked of most words, so those that cannot be are told apart without allocating.
+/// Whether `word` is the name of a secret. This is asked of most words, so a test that does not allocate comes first.
 fn names_a_secret(word: &str) -> bool {
     let holds = |part: &str| word.as_bytes().windows(part.len()).any(|run| run.eq_ignore_ascii_case(part.as_bytes()));
     ["key", "token", "pass", "secret", "cred", "auth", "cookie", "_pwd"].into_iter().any(holds)
         && secret::is_secret_name(word)
 }
 
-/// Where in `after` the secret lies that `word` introduces.
-fn secret_after(word: &str, after: &str) -> Option<(usize, usize)> {
+/// Finds the secret that `word` introduces, if it introduces one, as a range in the text `after` it.
+fn secret_after(word: &str, after: &str) -> Option<Range<usize>> {
     if let Some(address) = after.strip_prefix("://") {
-        let login = address.split(|c: char| c.is_whitespace() || c == '/').next()?.rsplit_once('@')?.0;
-        return Some((3 + login.find(':').map_or(0, |colon| colon + 1), 3 + login.len()));
+        return Some(shifted(url_password(address)?, "://".len()));
     }
-    let is_scheme = word.eq_ignore_ascii_case("bearer") || word == "Basic";
     let value = after.trim_start_matches(['"', '\'', ' ', '\t', '=', ':']);
-    let gap = &after[..after.len() - value.len()];
-    if matches!(word, "-u" | "--user") {
-        let login = value.split([' ', '\n', '"', '\'']).next()?;
-        let password = login.split_once(':')?.1;
-        return password
-            .contains(char::is_alphabetic)
-            .then_some((gap.len() + login.len() - password.len(), gap.len() + login.len()));
-    }
-    if gap.is_empty() || gap.contains("::") || !(is_scheme || names_a_secret(word)) {
+    let separator = &after[..after.len() - value.len()];
+    let secret = match word {
+        "-u" | "--user" => login_password(value)?,
+        _ => 0..secret_value(word, separator, value)?.len(),
+    };
+    Some(shifted(secret, separator.len()))
+}
+
+fn shifted(range: Range<usize>, offset: usize) -> Range<usize> {
+    range.start + offset..range.end + offset
+}
+
+/// The password in `user:password@host`. A login without a colon is taken to be a token, and is secret as a whole.
+fn url_password(address: &str) -> Option<Range<usize>> {
+    let authority = address.split(|c: char| c.is_whitespace() || c == '/').next()?;
+    let (login, _) = authority.rsplit_once('@')?;
+    let start = login.find(':').map_or(0, |colon| colon + 1);
+    Some(start..login.len())
+}
+
+/// The password in the `user:password` at the start of `text`. It must have a letter, as `1000:1000` names a user and
+/// a group.
+fn login_password(text: &str) -> Option<Range<usize>> {
+    let login = text.split([' ', '\n', '"', '\'']).next()?;
+    let (_, password) = login.split_once(':')?;
+    if !password.contains(char::is_alphabetic) {
         return None;
     }
-    let is_assigned = gap.contains(['=', ':']) || word.starts_with("--");
-    let quote = gap.chars().last().filter(|c| matches!(c, '"' | '\''));
-    let ends = |c: char| quote.map_or(c.is_whitespace() || matches!(c, '"' | '\''), |quote| c == quote || c == '\n');
-    let value = value.split(ends).next()?;
-    // `key: String` and `token = next()` are code, and `Basic usage` is prose.
-    let has_digit = value.contains(|c: char| c.is_ascii_digit());
-    let is_literal = match is_assigned {
-        true => has_digit || quote.is_some() || gap == "=" || word.to_ascii_lowercase().contains("passw"),
-        false => has_digit && (is_scheme || (value.len() >= 8 && value.contains(char::is_alphabetic))),
+    Some(login.len() - password.len()..login.len())
+}
+
+/// The secret at the start of `text`, if `name` and `separator` introduce one, as `TOKEN=` and `Bearer ` do.
+fn secret_value<'a>(name: &str, separator: &str, text: &'a str) -> Option<&'a str> {
+    let is_scheme = name.eq_ignore_ascii_case("bearer") || name == "Basic";
+    if separator.is_empty() || separator.contains("::") || !(is_scheme || names_a_secret(name)) {
+        return None;
+    }
+    let quote = separator.chars().last().filter(|c| matches!(c, '"' | '\''));
+    let value = match quote {
+        Some(quote) => text.split([quote, '\n']).next()?,
+        None => text.split(|c: char| c.is_whitespace() || matches!(c, '"' | '\'')).next()?,
     };
-    let is_secret = is_literal && value.len() >= 6 && !value.starts_with('$');
-    is_secret.then_some((gap.len(), gap.len() + value.len()))
+    if value.len() < 6 || value.starts_with('$') {
+        return None;
+    }
+
+    // Only a literal value is masked: `key: String` and `token = next()` are code, and `Basic usage` is prose.
+    let is_assigned = separator.contains(['=', ':']) || name.starts_with("--");
+    let is_literal = if is_assigned {
+        has_digit(value) || quote.is_some() || separator == "=" || name.to_ascii_lowercase().contains("passw")
+    } else {
+        has_digit(value) && (is_scheme || (value.len() >= 8 && value.contains(char::is_alphabetic)))
+    };
+    is_literal.then_some(value)
 }
 
 #[cfg(test)]
@@ -156,7 +208,9 @@ mod tests {
                 "-----BEGIN RSA PRIVATE KEY-----\n[redacted]\n-----END PRIVATE KEY-----\nnext",
             ),
         ];
-        cases.into_iter().for_each(|(text, expected)| assert_eq!(clean(text), expected));
+        for (text, expected) in cases {
+            assert_eq!(clean(text), expected);
+        }
     }
 
     #[test]
@@ -166,6 +220,8 @@ mod tests {
             "Basic usage: set API_KEY=$FROM_VAULT in /home/somebody, see https://example.com/a@b",
             "commit 4b825dc642cb6eb9a060e54bf8d69288fbee4904 of 123e4567-e89b-12d3-a456-426614174000, é",
         ];
-        kept.into_iter().for_each(|text| assert_eq!(clean(text), text));
+        for text in kept {
+            assert_eq!(clean(text), text);
+        }
     }
 }

@@ -4,49 +4,76 @@ use std::borrow::Cow;
 
 use xxhash_rust::xxh3::Xxh3;
 
+/// These tags enclose the hint about an earlier failure that is added to a result.
 pub(super) const OPENING: &str = "<seen-before>\n";
 pub(super) const CLOSING: &str = "</seen-before>\n";
-const EXIT: &str = "Exit code ";
+/// The line that follows a failed command's output starts with this.
+const EXIT_LINE: &str = "\nExit code ";
+/// A line of output with one of these words probably says why the command failed.
 const ERROR_WORDS: [&str; 9] =
     ["error", "fail", "fatal", "panic", "exception", "not found", "no such", "denied", "undefined"];
+/// The most lines that a signature is made from.
 const MAX_LINES: usize = 5;
 
-/// The output of a failed command, and the rest from its exit code on.
+/// Splits the result of a failed command into its output, and the rest from the line with the exit code on.
 pub(super) fn split(result: &str) -> Option<(&str, &str)> {
-    let at = result.rfind(&format!("\n{EXIT}"))? + 1;
-    Some(result.split_at(at))
+    let newline = result.rfind(EXIT_LINE)?;
+    Some(result.split_at(newline + 1))
 }
 
-/// The same for outputs that complain of the same things, whatever their line numbers, times and temporary
-/// paths. `None` unless this is a command that failed and said why.
+/// A hash that is equal for outputs which report the same errors, whatever their line numbers, times and temporary
+/// paths. Returns `None` unless the result is that of a command which failed and printed something.
 pub fn signature(tool: &str, result: &str) -> Option<u64> {
-    let (output, ending) = split(result).filter(|_| tool == "bash")?;
-    let lines = || output.lines().filter(|line| !line.trim().is_empty()).map(str::to_ascii_lowercase);
-    let complains = |line: &String| ERROR_WORDS.iter().any(|word| line.contains(word));
-    let mut telling: Vec<_> = lines().filter(complains).take(MAX_LINES).collect();
-    if telling.is_empty() {
-        telling = lines().rev().take(MAX_LINES).collect();
+    if tool != "bash" {
+        return None;
     }
+    let (output, ending) = split(result)?;
+    let lines = error_lines(output);
+    if lines.is_empty() {
+        return None;
+    }
+
     let mut hasher = Xxh3::new();
     hasher.update(ending.lines().next()?.as_bytes());
-    let (words, mut previous) = (telling.iter().flat_map(|line| line.split_whitespace()), "");
-    for word in words.filter(|word| !word.contains("/tmp/")) {
-        // A short number by itself is a status or a count. Others are places, times and ids.
-        let bare = word.rsplit('=').next().unwrap_or(word).trim_end_matches([',', '.', ')']);
-        let counts =
-            bare.len() <= 3 && bare.bytes().all(|byte| byte.is_ascii_digit()) && !matches!(previous, "line" | "column");
-        let pieces = word.split(|c: char| !c.is_alphanumeric());
-        pieces
-            .filter(|piece| counts || !piece.starts_with(|c: char| c.is_ascii_digit()))
-            .for_each(|piece| hasher.update(piece.as_bytes()));
+    let mut previous = "";
+    for word in lines.iter().flat_map(|line| line.split_whitespace()) {
+        if word.contains("/tmp/") {
+            continue;
+        }
+        // Other numbers are positions, times and ids, which differ from run to run.
+        let keeps_numbers = is_status_or_count(word, previous);
+        for piece in word.split(|c: char| !c.is_alphanumeric()) {
+            if keeps_numbers || !piece.starts_with(|c: char| c.is_ascii_digit()) {
+                hasher.update(piece.as_bytes());
+            }
+        }
         previous = word;
     }
-    (!telling.is_empty()).then(|| hasher.digest())
+    Some(hasher.digest())
 }
 
+/// The first few lines that report an error, in lower case. If no line does, the last few lines are taken instead.
+fn error_lines(output: &str) -> Vec<String> {
+    let lines = || output.lines().filter(|line| !line.trim().is_empty()).map(str::to_ascii_lowercase);
+    let is_error = |line: &String| ERROR_WORDS.iter().any(|word| line.contains(word));
+    let errors: Vec<_> = lines().filter(is_error).take(MAX_LINES).collect();
+    if errors.is_empty() { lines().rev().take(MAX_LINES).collect() } else { errors }
+}
+
+/// Whether `word` is a short number by itself or after `=`, and the `previous` word does not make it a position.
+fn is_status_or_count(word: &str, previous: &str) -> bool {
+    let value = word.rsplit('=').next().unwrap_or(word).trim_end_matches([',', '.', ')']);
+    value.len() <= 3 && value.bytes().all(|byte| byte.is_ascii_digit()) && !matches!(previous, "line" | "column")
+}
+
+/// Removes the hint about an earlier failure from a result, so that the hint is not indexed as output.
 pub(super) fn without_hint(result: &str) -> Cow<'_, str> {
-    let around = result.rsplit_once(OPENING).and_then(|(before, rest)| Some((before, rest.split_once(CLOSING)?.1)));
-    around.map_or(result.into(), |(before, after)| [before, after].concat().into())
+    if let Some((before, rest)) = result.rsplit_once(OPENING)
+        && let Some((_, after)) = rest.split_once(CLOSING)
+    {
+        return [before, after].concat().into();
+    }
+    result.into()
 }
 
 #[cfg(test)]

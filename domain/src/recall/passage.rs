@@ -9,41 +9,35 @@ use crate::session::message::{Attachment, AttachmentContent, Message, Part, Role
 use crate::text;
 use crate::tool::builtin;
 
-/// The words of a query must all be in one passage.
+/// The greatest size of a passage. A query matches only if all its words are in one passage.
 const PASSAGE_BYTES: usize = 8192;
 
-/// A piece of a message. Those of one part add up to its text.
+/// A piece of a message. The passages of one part of a message add up to that part's text.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Passage {
     pub kind: Kind,
     pub text: String,
-    /// On the first piece of a failed command's output, its [`failed_command::signature`].
+    /// The first passage of a failed command's output holds the [signature](super::precedent::signature) of the
+    /// failure.
     pub failure: Option<u64>,
 }
 
-/// What can be found of a message. Summaries and recall's own traffic would only repeat other hits.
+/// The passages by which a message can be found. `clean` removes credentials from a text.
+///
+/// Summaries, and the calls and results of recall itself, have none, because they would only repeat other hits.
 pub fn passages(message: &Message, clean: impl Fn(&str) -> String) -> Vec<Passage> {
+    if message.is_summary {
+        return Vec::new();
+    }
     let mut passages = Vec::new();
-    for part in message.parts.iter().filter(|_| !message.is_summary) {
-        let (kind, text, mut failure) = match part {
-            Part::Text(text) if message.role == Role::User => (Kind::Prompt, clean(text), None),
-            Part::Text(text) => (Kind::Answer, clean(text), None),
-            Part::Attachment(attachment) => (Kind::Output, clean(&attachment.path), None),
-            Part::ToolCall(call) if call.name != builtin::RECALL => (Kind::Call, clean(&searchable_text(call)), None),
-            Part::ToolResult(result) if result.name != builtin::RECALL => {
-                let output = failed_command::without_hint(&result.content);
-                let failure = failed_command::signature(&result.name, &output);
-                let has_failed = failure.is_some() && result.exit_code().is_some_and(|code| code != 0);
-                (Kind::Output, clean(&output), if has_failed { failure } else { None })
-            }
-            Part::ShellCommand(run) => (Kind::Output, clean(&run.as_text()), None),
-            _ => continue,
-        };
-        let mut rest = if text.trim().is_empty() { "" } else { &text };
+    for part in &message.parts {
+        let Some(Passage { kind, text, mut failure }) = uncut_passage(message.role, part, &clean) else { continue };
+        if text.trim().is_empty() {
+            continue;
+        }
+        let mut rest = text.as_str();
         while !rest.is_empty() {
-            let room = text::head(rest, PASSAGE_BYTES);
-            let gap = room.rfind('\n').or_else(|| room.rfind(' ')).filter(|_| room.len() < rest.len());
-            let (piece, later) = rest.split_at(gap.map_or(room.len(), |gap| gap + 1));
+            let (piece, later) = rest.split_at(first_passage_len(rest));
             passages.push(Passage { kind, text: piece.to_owned(), failure: failure.take() });
             rest = later;
         }
@@ -51,14 +45,54 @@ pub fn passages(message: &Message, clean: impl Fn(&str) -> String) -> Vec<Passag
     passages
 }
 
-/// A line that was cut short could end in part of a credential, which would not be recognised.
-pub fn whole_words(line: &str) -> &str {
-    if line.ends_with('…') { line.rsplit_once(' ').map_or("", |(whole, _)| whole) } else { line }
+/// One part of a message as a single passage of any length, or `None` if the part is not indexed.
+fn uncut_passage(role: Role, part: &Part, clean: impl Fn(&str) -> String) -> Option<Passage> {
+    let passage = |kind, text: &str| Passage { kind, text: clean(text), failure: None };
+    match part {
+        Part::Text(text) if role == Role::User => Some(passage(Kind::Prompt, text)),
+        Part::Text(text) => Some(passage(Kind::Answer, text)),
+        Part::Attachment(attachment) => Some(passage(Kind::Output, &attachment.path)),
+        Part::ToolCall(call) if call.name != builtin::RECALL => Some(passage(Kind::Call, &searchable_text(call))),
+        Part::ToolResult(result) if result.name != builtin::RECALL => {
+            let output = failed_command::without_hint(&result.content);
+            let signature = failed_command::signature(&result.name, &output);
+            let has_failed = signature.is_some() && result.exit_code().is_some_and(|code| code != 0);
+            let failure = if has_failed { signature } else { None };
+            Some(Passage { failure, ..passage(Kind::Output, &output) })
+        }
+        Part::ShellCommand(run) => Some(passage(Kind::Output, &run.as_text())),
+        _ => None,
+    }
 }
 
-/// All that a model was shown of a message.
+/// The length of the first passage of `text`. A long text is cut after a line if possible, or else after a word.
+fn first_passage_len(text: &str) -> usize {
+    if text.len() <= PASSAGE_BYTES {
+        return text.len();
+    }
+    let start = text::head(text, PASSAGE_BYTES);
+    match start.rfind('\n').or_else(|| start.rfind(' ')) {
+        Some(gap) => gap + 1,
+        None => start.len(),
+    }
+}
+
+/// Drops the last word of a line that was cut short. That word could be part of a credential, which would not be
+/// recognised and masked.
+pub fn whole_words(line: &str) -> &str {
+    if !line.ends_with('…') {
+        return line;
+    }
+    line.rsplit_once(' ').map_or("", |(whole, _)| whole)
+}
+
+/// All the text that a model was shown of a message.
 pub fn whole(message: &Message) -> String {
-    let text = |part: &Part| match part {
+    message.parts.iter().filter_map(shown_text).collect::<Vec<_>>().join("\n")
+}
+
+fn shown_text(part: &Part) -> Option<String> {
+    match part {
         Part::Text(text) | Part::ToolResult(ToolResult { content: text, .. }) => Some(text.clone()),
         Part::Attachment(Attachment { path, content: AttachmentContent::Text { text, .. } }) => {
             Some(format!("{path}:\n{text}"))
@@ -66,36 +100,49 @@ pub fn whole(message: &Message) -> String {
         Part::ToolCall(call) => Some(format!("{} {}", call.name, call.input)),
         Part::ShellCommand(run) => Some(run.as_text()),
         Part::Attachment(_) | Part::Reasoning(_) => None,
-    };
-    message.parts.iter().filter_map(text).collect::<Vec<_>>().join("\n")
+    }
 }
 
-/// A message's passages as one text.
+/// Joins the passages of a message into one text, with each part on a new line.
 pub fn joined(passages: &[Passage]) -> String {
     let mut text = String::new();
-    for (at, passage) in passages.iter().enumerate() {
-        let starts_a_part = at > 0 && (passage.kind == Kind::Call || passage.kind != passages[at - 1].kind);
-        text.extend([if starts_a_part { "\n" } else { "" }, &passage.text]);
+    for (index, passage) in passages.iter().enumerate() {
+        let starts_a_part = index > 0 && (passage.kind == Kind::Call || passage.kind != passages[index - 1].kind);
+        if starts_a_part {
+            text.push('\n');
+        }
+        text += &passage.text;
     }
     text
 }
 
-/// A line that says what the call is, then its other text, free of JSON's escapes.
+/// A call as text to index: a line with the tool and its main argument, then the other strings among its arguments,
+/// without JSON's escapes.
 fn searchable_text(call: &ToolCall) -> String {
-    fn strings<'a>(value: &'a Value, found: &mut Vec<&'a str>) {
-        match value {
-            Value::String(text) => found.push(text),
-            Value::Array(items) => items.iter().for_each(|item| strings(item, found)),
-            Value::Object(object) => object.values().for_each(|inner| strings(inner, found)),
-            _ => {}
-        }
-    }
-    let input = serde_json::from_str(&call.input).unwrap_or_else(|_| Value::from(&*call.input));
-    let (subject, mut found) = (subagent::subject(call), Vec::new());
-    strings(&input, &mut found);
+    let subject = subagent::subject(call);
     let subject = whole_words(&subject);
-    found.retain(|text| *text != subject);
-    format!("{} {subject}\n{}", call.name, found.join("\n"))
+    let input = serde_json::from_str(&call.input).unwrap_or_else(|_| Value::from(&*call.input));
+    let mut strings = Vec::new();
+    collect_strings(&input, &mut strings);
+    strings.retain(|text| *text != subject);
+    format!("{} {subject}\n{}", call.name, strings.join("\n"))
+}
+
+fn collect_strings<'a>(value: &'a Value, strings: &mut Vec<&'a str>) {
+    match value {
+        Value::String(text) => strings.push(text),
+        Value::Array(items) => {
+            for item in items {
+                collect_strings(item, strings);
+            }
+        }
+        Value::Object(object) => {
+            for field in object.values() {
+                collect_strings(field, strings);
+            }
+        }
+        _ => {}
+    }
 }
 
 #[cfg(test)]

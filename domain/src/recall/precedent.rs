@@ -1,4 +1,5 @@
-//! A command that fails the way one failed before.
+//! When a command fails the way one failed in an earlier session, its result gets a hint that says what was done about
+//! it then. That earlier failure is called a precedent.
 
 pub use super::failed_command::signature;
 use super::failed_command::{CLOSING, OPENING, split};
@@ -6,61 +7,83 @@ use super::hit::{Hit, Kind, Source};
 use super::passage::Passage;
 use crate::text;
 
+/// The most calls that a hint lists.
 const MAX_STEPS: usize = 4;
+/// A hint leaves out calls to these tools, because they cannot have fixed anything. `read` is Claude Code's.
+const READ_ONLY_TOOLS: [&str; 6] = ["view", "ls", "glob", "grep", "todos", "read"];
 
 /// An earlier failure, with the passages around it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Precedent {
     pub hit: Hit,
-
-    /// The latest call before it.
+    /// The text of the latest call before the failure.
     pub call: String,
+    /// The passages that came after the failure, in order.
     pub following: Vec<Passage>,
 }
 
 impl Precedent {
-    /// What came of it, a line for each call that did more than look, and then the answer. Empty if nothing did.
+    /// What followed the failure: a line for each call that did more than read, and then one for the model's answer.
+    /// The list is empty if there was neither.
     pub fn sequel(&self) -> Vec<String> {
-        let first_line = |text: &str| text::one_line(text.lines().next().unwrap_or_default(), 120);
-        let (failed, mut lines) = (first_line(&self.call), Vec::<String>::new());
+        let failed_call = first_line(&self.call);
+        let mut lines: Vec<String> = Vec::new();
         let mut answer = None;
         for passage in &self.following {
             match passage.kind {
+                // The user has moved on to something else.
                 Kind::Prompt if answer.is_some() && !lines.is_empty() => break,
                 Kind::Answer => answer = Some(format!("said: {}", text::one_line(&passage.text, 240))),
                 Kind::Call => {
-                    let line = first_line(&passage.text);
-                    let only_looks = ["view", "ls", "glob", "grep", "todos", "read"];
-                    let tool = line.split(' ').next().unwrap_or_default().to_ascii_lowercase();
-                    if lines.len() < MAX_STEPS && !only_looks.contains(&&*tool) && !lines.contains(&line) {
-                        lines.push(if line == failed { "ran it again".into() } else { line });
+                    let call = first_line(&passage.text);
+                    if lines.len() < MAX_STEPS && !only_reads(&call) && !lines.contains(&call) {
+                        lines.push(if call == failed_call { "ran it again".into() } else { call });
                     }
                 }
                 Kind::Output if passage.failure.is_some() => {
-                    lines
-                        .last_mut()
-                        .filter(|last| !last.ends_with(')'))
-                        .into_iter()
-                        .for_each(|last| *last += " (failed)");
+                    if let Some(last) = lines.last_mut()
+                        && !last.ends_with(')')
+                    {
+                        last.push_str(" (failed)");
+                    }
                 }
                 _ => {}
             }
         }
-        lines.extend(answer);
+        if let Some(answer) = answer {
+            lines.push(answer);
+        }
         lines
     }
 
-    /// `result` with a few lines on this precedent. They go before the exit code, which other programs look for
-    /// at the end.
+    /// Adds the hint about this precedent to a failed command's `result`. It goes before the exit code, because other
+    /// programs look for that at the end.
     pub fn add_to(&self, result: &str) -> String {
         let Some((output, ending)) = split(result) else { return result.to_owned() };
-        let Hit { source, title, project, date, message, .. } = &self.hit;
-        let agent = if *source == Source::Crush { String::new() } else { format!("{} ", source.name()) };
-        let (id, title) = (self.hit.id(), text::one_line(title, 60));
+        let date = &self.hit.date;
+        let place = self.location();
         let sequel: String = self.sequel().iter().map(|line| format!("- {line}\n")).collect();
-        let place = format!("{agent}session {id} ({title:?}), message {message}, in {}", text::one_line(project, 200));
         format!("{output}{OPENING}It failed this way on {date}, in {place}. What followed:\n{sequel}{CLOSING}{ending}")
     }
+
+    /// Names the session, the message and the project in which the earlier failure happened.
+    fn location(&self) -> String {
+        let hit = &self.hit;
+        let agent = if hit.source == Source::Crush { String::new() } else { format!("{} ", hit.source.name()) };
+        let title = text::one_line(&hit.title, 60);
+        let project = text::one_line(&hit.project, 200);
+        format!("{agent}session {} ({title:?}), message {}, in {project}", hit.id(), hit.message)
+    }
+}
+
+fn first_line(text: &str) -> String {
+    text::one_line(text.lines().next().unwrap_or_default(), 120)
+}
+
+/// Whether a call, given as a line that starts with the tool's name, only reads.
+fn only_reads(call: &str) -> bool {
+    let tool = call.split(' ').next().unwrap_or_default();
+    READ_ONLY_TOOLS.iter().any(|known| known.eq_ignore_ascii_case(tool))
 }
 
 #[cfg(test)]
@@ -72,21 +95,18 @@ mod tests {
     #[test]
     fn the_hint_tells_what_followed_and_leaves_the_exit_code_last() {
         let passage = |kind, text: &str| Passage { kind, text: text.into(), failure: None };
-        let (session, kind) = (SessionId("id".into()), Kind::Output);
-        let (title, project, snippet) = ("Fix".into(), "/app".into(), String::new());
         let precedent = Precedent {
             hit: Hit {
                 source: Source::Codex,
-                session,
-                title,
-                project,
+                session: SessionId("id".into()),
+                title: "Fix".into(),
+                project: "/app".into(),
                 at: 0,
                 date: "2030-01-02".into(),
                 message: 2,
-                kind,
-                snippet,
+                kind: Kind::Output,
+                snippet: String::new(),
             },
-
             call: "bash make\nBuild".into(),
             following: vec![
                 passage(Kind::Call, "view a.c\n"),
@@ -98,8 +118,9 @@ mod tests {
             ],
         };
         let hinted = precedent.add_to("boom\nExit code 2");
-        let expected = "boom\n<seen-before>\nIt failed this way on 2030-01-02, in codex session id (\"Fix\"), message 2, in \
-            /app. What followed:\n- edit a.c\n- ran it again\n- said: A header was missing.\n</seen-before>\nExit code 2";
+        let expected = "boom\n<seen-before>\nIt failed this way on 2030-01-02, in codex session id (\"Fix\"), \
+            message 2, in /app. What followed:\n- edit a.c\n- ran it again\n- said: A header was missing.\n\
+            </seen-before>\nExit code 2";
         assert_eq!((&*hinted, &*without_hint(&hinted)), (expected, "boom\nExit code 2"));
     }
 }

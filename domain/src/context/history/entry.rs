@@ -4,10 +4,10 @@ use std::borrow::Cow;
 
 use crate::session::message::{Media, Reasoning};
 
-/// One turn of a repaired conversation.
+/// One entry of a repaired conversation.
 ///
-/// The first entry is the user's; no text is blank; two entries of the user or of the assistant are
-/// never adjacent; and each call is followed directly by its one result, in the order of the calls.
+/// The first entry is the user's, and no text is blank. Two entries of the user, or two of the assistant, are never
+/// adjacent. Each call is followed directly by its one result, in the order of the calls.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Entry<'a> {
     User(Vec<Content<'a>>),
@@ -29,31 +29,34 @@ impl Entry<'_> {
     }
 }
 
+/// One piece of a user's entry.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Content<'a> {
     Text(Cow<'a, str>),
     Image(&'a Media),
 }
 
-/// Has text, calls or both.
+/// An assistant's entry. It has text, calls or both.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Reply<'a> {
-    /// Only blocks that the target model made and takes back.
+    /// The blocks of reasoning that the target model wrote itself and accepts back.
     pub reasoning: Vec<&'a Reasoning>,
-    /// Empty when there are only calls.
+    /// This is empty when the reply has only calls.
     pub text: Cow<'a, str>,
     pub calls: Vec<Call<'a>>,
 }
 
+/// A tool call in a reply.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Call<'a> {
-    /// Unique in the conversation, and in a form that the target accepts.
+    /// The id is unique in the conversation, and has a form that the target accepts.
     pub id: Cow<'a, str>,
     pub name: Cow<'a, str>,
-    /// Always a valid JSON object.
+    /// The arguments, which are always a valid JSON object.
     pub input: &'a str,
 }
 
+/// The result of one call. Its text is never blank.
 #[derive(Debug, Clone, PartialEq)]
 pub struct CallResult<'a> {
     pub call_id: Cow<'a, str>,
@@ -62,15 +65,17 @@ pub struct CallResult<'a> {
     pub is_error: bool,
 }
 
-/// The same conversation for a model that takes no tools: calls and results become text.
+/// Rewrites a conversation for a model that takes no tools, by turning calls and results into text.
 pub fn without_tools(entries: Vec<Entry<'_>>) -> Vec<Entry<'_>> {
     let mut plain: Vec<Entry<'_>> = Vec::with_capacity(entries.len());
     for entry in entries {
         let content = match entry {
             Entry::Assistant(Reply { text, calls, .. }) => {
-                let calls = calls.iter().map(|call| format!("\n[Called {} with {}]", call.name, call.input));
-                let text = (text.into_owned() + &calls.collect::<String>()).trim_start().to_owned();
-                plain.push(Entry::Assistant(Reply { text: text.into(), ..Reply::default() }));
+                let mut text = text.into_owned();
+                for call in calls {
+                    text += &format!("\n[Called {} with {}]", call.name, call.input);
+                }
+                plain.push(Entry::Assistant(Reply { text: text.trim_start().to_owned().into(), ..Reply::default() }));
                 continue;
             }
             Entry::Result(result) => vec![Content::Text(format!("[Result]\n{}", result.text).into())],

@@ -5,150 +5,195 @@ use std::sync::Arc;
 
 use serde::de::IgnoredAny;
 
-use super::call_ids::{self, CallIds};
+use super::call_ids::{self, CallIds, IdFormat};
 use super::entry::{Call, CallResult, Content, Entry, Reply};
 use super::target::Target;
 use super::visible::{in_context, is_unsendable_reply};
 use crate::model::provider::Api;
 use crate::model::window::Window;
 use crate::session::message::{
-    AttachmentContent, Media, Message, MessageId, Part, Reasoning, Role, ToolCall, ToolResult,
+    Attachment, AttachmentContent, Media, Message, MessageId, Part, Reasoning, Role, ToolCall, ToolResult,
 };
 use crate::text;
 
+/// The result that is sent for a call that has no stored one.
 pub(super) const INTERRUPTED: &str =
     "Interrupted before a result was recorded. The call may or may not have taken effect.";
+/// The words that introduce a summary, which is sent as a message from the user.
 pub(super) const SUMMARY_LEAD: &str = "Our conversation was summarised to save space. Carry on from this summary:";
 
-/// The smallest limit among providers, in bytes of base64.
+/// The largest image that is sent, in bytes of base64. This is the smallest limit among providers.
 const MAX_IMAGE_BYTES: usize = 5 * 1024 * 1024;
+const MAX_TOOL_NAME_BYTES: usize = 64;
 
+/// The conversation to send to `target`, made from the messages that are in context after `summary`. It has all the
+/// properties that [`Entry`] lists, whatever was stored.
 pub fn repair<'a>(messages: &'a [Arc<Message>], summary: Option<&MessageId>, target: &Target<'_>) -> Vec<Entry<'a>> {
-    let is_mistral = target.is_mistral();
-    let context = in_context(messages, summary);
-    let most = context.size_hint().1.unwrap_or(0);
-    let (ids, entries) = (CallIds::new(is_mistral, most / 2), Vec::with_capacity(most));
-    let mut conversation = Conversation { target, is_mistral, ids, entries, unplaced: Vec::new() };
-    for (at, message) in context {
+    let visible = in_context(messages, summary);
+    let mut builder = ConversationBuilder::new(target, visible.size_hint().1.unwrap_or(0));
+    for (position, message) in visible {
+        if message.is_summary {
+            builder.add_user_content(vec![Content::Text(format!("{SUMMARY_LEAD}\n\n{}", message.text()).into())]);
+            continue;
+        }
         match message.role {
-            _ if message.is_summary => {
-                conversation.user(vec![Content::Text(format!("{SUMMARY_LEAD}\n\n{}", message.text()).into())]);
-            }
-            Role::User => conversation.prompt(at, message),
-            Role::Assistant => conversation.reply(at, message, &messages[at + 1..]),
-            // A result is placed with its call, so one without a call is left out.
+            Role::User => builder.add_prompt(position, message),
+            Role::Assistant => builder.add_reply(position, message, &messages[position + 1..]),
+            // A result is added together with its call, so one without a call is left out.
             Role::Tool | Role::System => {}
         }
     }
-    conversation.entries
+    builder.entries
 }
 
-struct Conversation<'a, 't> {
+/// The conversation so far. In its methods, `position` is the index of a message among all stored messages.
+struct ConversationBuilder<'a, 't> {
     target: &'t Target<'t>,
     is_mistral: bool,
     ids: CallIds<'a>,
     entries: Vec<Entry<'a>>,
-    /// The results of the step in hand that no call has taken yet.
-    unplaced: Vec<&'a ToolResult>,
+    /// The results that follow the current reply and that no call has taken yet. The buffer is reused for each reply.
+    unmatched_results: Vec<&'a ToolResult>,
 }
 
-impl<'a> Conversation<'a, '_> {
-    fn prompt(&mut self, at: usize, message: &'a Message) {
-        let content = message.parts.iter().filter_map(|part| match part {
-            Part::Text(text) if !text.trim().is_empty() => Some(Content::Text(text.into())),
-            Part::Attachment(attachment) => Some(match &attachment.content {
-                AttachmentContent::Text { text, .. } => Content::Text(match attachment.hook_event() {
-                    Some(event) => format!("<user-hook event=\"{event}\">\n{text}\n</user-hook>").into(),
-                    None if attachment.is_notice() => text.into(),
-                    None => format!("<file path=\"{}\">\n{text}\n</file>", text::attribute(&attachment.path)).into(),
-                }),
-                AttachmentContent::Media(media) => match self.placeholder(at, media) {
-                    Some(note) => Content::Text(note.into()),
-                    None => Content::Image(media),
-                },
-            }),
-            Part::ShellCommand(run) => Some(Content::Text(run.as_text().into())),
-            _ => None,
-        });
-        let limit = Window(self.target.model.context_window).result_bytes();
-        let shorten = |piece| match piece {
-            Content::Text(text) if at < self.target.refused.prompts && text.len() > limit => {
-                Content::Text(text::clip_middle(&text, limit).into_owned().into())
-            }
-            other => other,
-        };
-        let content = content.map(shorten).collect();
-        self.user(content);
+impl<'a, 't> ConversationBuilder<'a, 't> {
+    fn new(target: &'t Target<'t>, expected_messages: usize) -> Self {
+        let is_mistral = target.is_mistral();
+        let format = if is_mistral { IdFormat::NineAlphanumerics } else { IdFormat::Identifier };
+        Self {
+            target,
+            is_mistral,
+            ids: CallIds::new(format, expected_messages / 2),
+            entries: Vec::with_capacity(expected_messages),
+            unmatched_results: Vec::new(),
+        }
     }
 
-    fn user(&mut self, content: Vec<Content<'a>>) {
+    fn add_prompt(&mut self, position: usize, message: &'a Message) {
+        let must_shorten = position < self.target.refused.prompts;
+        let limit = Window(self.target.model.context_window).result_bytes();
+        let mut content = Vec::new();
+        for part in &message.parts {
+            let mut piece = match part {
+                Part::Text(text) if !text.trim().is_empty() => Content::Text(text.into()),
+                Part::Attachment(attachment) => self.attachment_content(position, attachment),
+                Part::ShellCommand(run) => Content::Text(run.as_text().into()),
+                _ => continue,
+            };
+            if must_shorten
+                && let Content::Text(text) = &mut piece
+                && text.len() > limit
+            {
+                *text = text::clip_middle(text, limit).into_owned().into();
+            }
+            content.push(piece);
+        }
+        self.add_user_content(content);
+    }
+
+    fn attachment_content(&self, position: usize, attachment: &'a Attachment) -> Content<'a> {
+        match &attachment.content {
+            AttachmentContent::Text { text, .. } => Content::Text(attached_text(attachment, text)),
+            AttachmentContent::Media(media) => match self.placeholder(position, media) {
+                Some(note) => Content::Text(note.into()),
+                None => Content::Image(media),
+            },
+        }
+    }
+
+    /// Adds a user's entry, or extends the last entry if that is the user's too.
+    fn add_user_content(&mut self, content: Vec<Content<'a>>) {
+        if content.is_empty() {
+            return;
+        }
         match self.entries.last_mut() {
-            _ if content.is_empty() => {}
             Some(Entry::User(earlier)) => earlier.extend(content),
             Some(Entry::Result(_)) if self.is_mistral => {
-                let bridge = Reply { text: "I have the results.".into(), ..Reply::default() };
-                self.entries.extend([Entry::Assistant(bridge), Entry::User(content)]);
+                let filler = Reply { text: "I have the results.".into(), ..Reply::default() };
+                self.entries.extend([Entry::Assistant(filler), Entry::User(content)]);
             }
             _ => self.entries.push(Entry::User(content)),
         }
     }
 
-    fn reply(&mut self, at: usize, message: &'a Message, later: &'a [Arc<Message>]) {
+    /// Adds a reply, and then a result for each of its calls. The results are looked for in the `later` messages.
+    fn add_reply(&mut self, position: usize, message: &'a Message, later: &'a [Arc<Message>]) {
         if is_unsendable_reply(message) {
             return;
         }
+        // A reply can neither start the conversation nor follow another reply.
         if matches!(self.entries.last(), None | Some(Entry::Assistant(_))) {
             self.entries.push(Entry::User(vec![Content::Text("Continue.".into())]));
         }
-        let step = later.iter().take_while(|message| message.role != Role::Assistant);
-        self.unplaced.clear();
-        self.unplaced.extend(step.flat_map(|message| message.tool_results()));
-        let (place, mut calls) = (self.entries.len(), Vec::with_capacity(message.tool_calls().count()));
+        let until_next_reply = later.iter().take_while(|message| message.role != Role::Assistant);
+        self.unmatched_results.clear();
+        self.unmatched_results.extend(until_next_reply.flat_map(|message| message.tool_results()));
+
+        // The reply comes before its results, but is filled in after them, once its calls have their ids.
+        let reply_index = self.entries.len();
         self.entries.push(Entry::Assistant(Reply::default()));
-        for call in message.tool_calls() {
-            let found = self.unplaced.iter().position(|result| result.call_id == call.id);
-            let found = found.map(|index| self.unplaced.remove(index)).or_else(|| late_result(call, later));
-            let call = self.call(call);
-            self.entries.push(Entry::Result(self.result(at, call.id.clone(), found)));
+        let mut calls = Vec::with_capacity(message.tool_calls().count());
+        for stored_call in message.tool_calls() {
+            let stored_result = self.take_result(stored_call, later);
+            let call = self.repair_call(stored_call);
+            self.entries.push(Entry::Result(self.repair_result(position, call.id.clone(), stored_result)));
             calls.push(call);
         }
 
-        let is_own = self.target.wrote(message.model.as_ref()) && at >= self.target.refused.reasoning;
-        let takes_back = |block: &&Reasoning| match self.target.api {
+        let reasoning = self.accepted_reasoning(position, message);
+        let text = if message.text().trim().is_empty() { "" } else { message.text() };
+        self.entries[reply_index] = Entry::Assistant(Reply { reasoning, text: text.into(), calls });
+    }
+
+    fn take_result(&mut self, call: &ToolCall, later: &'a [Arc<Message>]) -> Option<&'a ToolResult> {
+        match self.unmatched_results.iter().position(|result| result.call_id == call.id) {
+            Some(index) => Some(self.unmatched_results.remove(index)),
+            None => late_result(call, later),
+        }
+    }
+
+    /// The blocks of a reply's reasoning that may be sent back. A model accepts only its own, and most APIs accept only
+    /// signed ones.
+    fn accepted_reasoning(&self, position: usize, message: &'a Message) -> Vec<&'a Reasoning> {
+        if !self.target.wrote(message.model.as_ref()) || position < self.target.refused.reasoning {
+            return Vec::new();
+        }
+        let is_accepted = |block: &&Reasoning| match self.target.api {
             Api::Messages | Api::Responses | Api::Gemini => block.seal.is_some(),
             Api::Chat => !block.text.is_empty() || block.seal.is_some(),
         };
-        let reasoning = message.reasoning().filter(|_| is_own).filter(takes_back).collect();
-        let text = if message.text().trim().is_empty() { "" } else { message.text() };
-        self.entries[place] = Entry::Assistant(Reply { reasoning, text: text.into(), calls });
+        message.reasoning().filter(is_accepted).collect()
     }
 
-    fn call(&mut self, call: &'a ToolCall) -> Call<'a> {
+    /// Replaces an id, a name or arguments that a provider would reject.
+    fn repair_call(&mut self, call: &'a ToolCall) -> Call<'a> {
         let is_object =
             call.input.trim_start().starts_with('{') && serde_json::from_str::<IgnoredAny>(&call.input).is_ok();
-        let name = if call_ids::is_identifier(&call.name, 64) { call.name.as_str() } else { "unknown_tool" };
-        Call { id: self.ids.assign(&call.id), name: name.into(), input: if is_object { &call.input } else { "{}" } }
+        let input = if is_object { &call.input } else { "{}" };
+        let name = if call_ids::is_identifier(&call.name, MAX_TOOL_NAME_BYTES) { &call.name } else { "unknown_tool" };
+        Call { id: self.ids.assign(&call.id), name: name.into(), input }
     }
 
-    fn result(&self, at: usize, call_id: Cow<'a, str>, stored: Option<&'a ToolResult>) -> CallResult<'a> {
+    fn repair_result(&self, position: usize, call_id: Cow<'a, str>, stored: Option<&'a ToolResult>) -> CallResult<'a> {
         let Some(stored) = stored else {
             return CallResult { call_id, text: INTERRUPTED.into(), image: None, is_error: true };
         };
         let text = if stored.content.trim_start().is_empty() { "(no output)" } else { &stored.content };
-        let (text, image) = match stored.media.as_ref().and_then(|media| self.placeholder(at, media)) {
-            Some(note) => (format!("{text}\n{note}").into(), None),
-            None => (text.into(), stored.media.as_ref()),
-        };
-        CallResult { call_id, text, image, is_error: stored.is_error }
+        let image = stored.media.as_ref();
+        let is_error = stored.is_error;
+        match image.and_then(|media| self.placeholder(position, media)) {
+            Some(note) => CallResult { call_id, text: format!("{text}\n{note}").into(), image: None, is_error },
+            None => CallResult { call_id, text: text.into(), image, is_error },
+        }
     }
 
-    /// The note that takes the place of media that cannot be sent.
-    fn placeholder(&self, at: usize, media: &Media) -> Option<&'static str> {
+    /// The note that is sent in place of `media`, or `None` if it can be sent itself.
+    fn placeholder(&self, position: usize, media: &Media) -> Option<&'static str> {
         if !media.is_image() || media.base64.is_empty() {
             Some("[A file was left out: it is neither text nor a supported image.]")
         } else if !self.target.model.supports_attachments {
             Some("[An image was left out: this model does not take images.]")
-        } else if media.base64.len() > MAX_IMAGE_BYTES || at < self.target.refused.images {
+        } else if media.base64.len() > MAX_IMAGE_BYTES || position < self.target.refused.images {
             Some("[An image was left out: the provider does not accept it.]")
         } else {
             None
@@ -156,7 +201,19 @@ impl<'a> Conversation<'a, '_> {
     }
 }
 
-/// A result that another process's messages came ahead of. A later call with the same id owns what follows it.
+/// Wraps the text of an attachment in a tag that tells the model where it came from. Crush's own notices need none.
+fn attached_text<'a>(attachment: &Attachment, text: &'a str) -> Cow<'a, str> {
+    if let Some(event) = attachment.hook_event() {
+        return format!("<user-hook event=\"{event}\">\n{text}\n</user-hook>").into();
+    }
+    if attachment.is_notice() {
+        return text.into();
+    }
+    format!("<file path=\"{}\">\n{text}\n</file>", text::attribute(&attachment.path)).into()
+}
+
+/// Finds a result that was stored late, after messages from another process. The search stops at a later call with the
+/// same id, because the results after that call belong to it.
 fn late_result<'a>(call: &ToolCall, later: &'a [Arc<Message>]) -> Option<&'a ToolResult> {
     let unclaimed = later.iter().take_while(|message| message.tool_calls().all(|other| other.id != call.id));
     unclaimed.flat_map(|message| message.tool_results()).find(|result| result.call_id == call.id)

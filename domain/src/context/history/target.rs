@@ -12,21 +12,26 @@ pub struct Target<'a> {
     pub refused: Refused,
 }
 
-/// What a provider has rejected in this session, each as the number of leading messages it covers.
+/// What the provider has rejected in this session. Each field is the number of messages, from the start of the
+/// conversation, to which its remedy applies.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Refused {
+    /// Images in these messages are replaced with a note.
     pub images: usize,
+    /// Reasoning in these messages is left out.
     pub reasoning: usize,
-    /// Long prompts are cut short.
+    /// Long prompts in these messages are shortened.
     pub prompts: usize,
 }
 
 impl Target<'_> {
+    /// Whether `author` is this very model at this very provider.
     pub(super) fn wrote(&self, author: Option<&ModelRef>) -> bool {
         author.is_some_and(|author| author.provider == self.provider && author.model == self.model.id)
     }
 
-    /// Mistral's models take only nine-character call ids, and no user message straight after a result.
+    /// Whether this is one of Mistral's models. They take only call ids of nine characters, and no user message
+    /// straight after a tool result.
     pub(super) fn is_mistral(&self) -> bool {
         let name = format!("{}/{}", self.provider, self.model.id).to_ascii_lowercase();
         ["mistral", "mixtral", "codestral", "devstral", "pixtral", "magistral", "ministral"]

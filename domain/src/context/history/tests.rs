@@ -1,3 +1,5 @@
+//! Tests that any stored history is repaired into a conversation that providers accept.
+
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -39,7 +41,7 @@ fn result(id: &str, content: &str) -> Message {
 fn thought(text: &str, signature: Option<&str>) -> Part {
     Part::Reasoning(Reasoning {
         text: text.into(),
-        seal: signature.map(|s| ReasoningSignature::Signature(s.into())),
+        seal: signature.map(|signature| ReasoningSignature::Signature(signature.into())),
         ..Reasoning::default()
     })
 }
@@ -52,24 +54,34 @@ fn target(model: &Model, api: Api) -> Target<'_> {
     Target { provider: "p", model, api, refused: Refused::default() }
 }
 
-/// One line for each entry.
+/// Repairs `messages`, and describes each entry of the result in one line.
 fn sent(messages: &[Message], target: &Target<'_>) -> Vec<String> {
     let messages: Vec<_> = messages.iter().cloned().map(Arc::new).collect();
-    let describe = |entry: &Entry<'_>| match entry {
-        Entry::User(content) => content.iter().fold("user".to_owned(), |line, piece| match piece {
-            Content::Text(text) => format!("{line} | {}", text.replace(SUMMARY_LEAD, "summary:").replace("\n\n", " ")),
-            Content::Image(_) => format!("{line} | image"),
-        }),
+    repair(&messages, Some(&MessageId("summary".into())), target).iter().map(describe).collect()
+}
+
+fn describe(entry: &Entry<'_>) -> String {
+    match entry {
+        Entry::User(content) => {
+            let pieces: Vec<_> = content.iter().map(describe_content).collect();
+            format!("user | {}", pieces.join(" | "))
+        }
         Entry::Assistant(reply) => {
-            let thoughts = reply.reasoning.iter().map(|block| format!(" ({})", block.text));
-            let calls = reply.calls.iter().map(|call| format!(" {}{}", call.id, call.input));
-            format!("assistant{} {:?}{}", thoughts.collect::<String>(), reply.text, calls.collect::<String>())
+            let thoughts: String = reply.reasoning.iter().map(|block| format!(" ({})", block.text)).collect();
+            let calls: String = reply.calls.iter().map(|call| format!(" {}{}", call.id, call.input)).collect();
+            format!("assistant{thoughts} {:?}{calls}", reply.text)
         }
         Entry::Result(result) => {
             format!("result {} {}", result.call_id, result.text.replace(INTERRUPTED, "interrupted"))
         }
-    };
-    repair(&messages, Some(&MessageId("summary".into())), target).iter().map(describe).collect()
+    }
+}
+
+fn describe_content(content: &Content<'_>) -> String {
+    match content {
+        Content::Text(text) => text.replace(SUMMARY_LEAD, "summary:").replace("\n\n", " "),
+        Content::Image(_) => "image".to_owned(),
+    }
 }
 
 #[test]
@@ -101,7 +113,8 @@ fn broken_arguments_and_blank_text_are_not_sent() {
 fn reasoning_returns_only_to_the_model_that_made_it() {
     let messages =
         [user("go"), assistant(vec![thought("signed", Some("s")), thought("plain", None), Part::Text("hi".into())])];
-    let (own, other) = (model("m"), model("other"));
+    let own = model("m");
+    let other = model("other");
     assert_eq!(sent(&messages, &target(&own, Api::Messages))[1], "assistant (signed) \"hi\"");
     assert_eq!(sent(&messages, &target(&own, Api::Chat))[1], "assistant (signed) (plain) \"hi\"");
     assert_eq!(sent(&messages, &target(&other, Api::Messages))[1], "assistant \"hi\"");
@@ -114,11 +127,12 @@ fn reasoning_returns_only_to_the_model_that_made_it() {
 fn a_note_stands_in_for_an_image_that_cannot_be_sent() {
     let content = AttachmentContent::Media(Media { mime_type: "image/png".into(), base64: "AAAA".into() });
     let messages = [message(Role::User, vec![Part::Attachment(Attachment { path: "a.png".into(), content })])];
-    let (sighted, blind) = (model("m"), Model::default());
-    assert_eq!(sent(&messages, &target(&sighted, Api::Chat)), ["user | image"]);
-    assert!(sent(&messages, &target(&blind, Api::Chat))[0].contains("does not take images"));
+    let with_images = model("m");
+    let text_only = Model::default();
+    assert_eq!(sent(&messages, &target(&with_images, Api::Chat)), ["user | image"]);
+    assert!(sent(&messages, &target(&text_only, Api::Chat))[0].contains("does not take images"));
     let refused = Refused { images: 1, ..Refused::default() };
-    assert!(sent(&messages, &Target { refused, ..target(&sighted, Api::Chat) })[0].contains("does not accept it"));
+    assert!(sent(&messages, &Target { refused, ..target(&with_images, Api::Chat) })[0].contains("does not accept it"));
 }
 
 #[test]
@@ -136,30 +150,33 @@ fn context_starts_at_the_summary_and_keeps_an_unanswered_prompt() {
     assert_eq!(sent(&messages, &target(&model("m"), Api::Chat)), ["user | summary: notes | new", "assistant \"ok\""]);
 }
 
+fn random_message(random: &mut fastrand::Rng) -> Message {
+    let mut pick = |options: &[&'static str]| options[random.usize(..options.len())];
+    let ids = ["", "a", "a", "abcdefghi", "functions.ls:0", "call_0123456789012345678901234567890123456789"];
+    let id = pick(&ids);
+    let other_id = pick(&ids);
+    let text = pick(&["", " ", "{}", "{", "words"]);
+    match pick(&["user", "text", "calls", "calls", "result", "result", "summary"]) {
+        "user" => user(text),
+        "text" => assistant(vec![thought(text, None), Part::Text(text.into())]),
+        "calls" => assistant(vec![call(id, text), call(other_id, text)]),
+        "result" => result(id, text),
+        _ => summary(pick(&["summary", "cut"]), text),
+    }
+}
+
 #[test]
 fn any_stored_history_becomes_a_valid_conversation() {
     let mut random = fastrand::Rng::with_seed(7);
     for round in 0..500 {
-        let mut pick = |options: &[&'static str]| options[random.usize(..options.len())];
-        let messages: Vec<_> = (0..round % 14)
-            .map(|_| {
-                let ids =
-                    ["", "a", "a", "abcdefghi", "functions.ls:0", "call_0123456789012345678901234567890123456789"];
-                let (id, other, text) = (pick(&ids), pick(&ids), pick(&["", " ", "{}", "{", "words"]));
-                Arc::new(match pick(&["user", "text", "calls", "calls", "result", "result", "summary"]) {
-                    "user" => user(text),
-                    "text" => assistant(vec![thought(text, None), Part::Text(text.into())]),
-                    "calls" => assistant(vec![call(id, text), call(other, text)]),
-                    "result" => result(id, text),
-                    _ => summary(pick(&["summary", "cut"]), text),
-                })
-            })
-            .collect();
+        let messages: Vec<_> = (0..round % 14).map(|_| Arc::new(random_message(&mut random))).collect();
         let strict = round % 2 == 0;
         let model = model(if strict { "Devstral-Small" } else { "m" });
         let entries = repair(&messages, Some(&MessageId("summary".into())), &target(&model, Api::Chat));
 
-        let (mut open, mut ids, mut previous) = (Vec::new(), HashSet::new(), None);
+        let mut open = Vec::new();
+        let mut ids = HashSet::new();
+        let mut previous = None;
         for entry in &entries {
             match entry {
                 Entry::User(content) => {
