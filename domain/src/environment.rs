@@ -1,25 +1,27 @@
-//! Environment variables as a value.
+//! Environment variables held as a value, so that each workspace and client can have its own.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-/// A set of variables. The process's own are never changed.
+/// A set of environment variables. Changing it never changes the variables of the running process.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Environment(BTreeMap<OsString, OsString>);
 
 impl Environment {
+    /// The value of a variable, if it is set and is valid UTF-8.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(std::ffi::OsStr::new(name))?.to_str()
+        self.0.get(OsStr::new(name))?.to_str()
     }
 
-    /// A variable that names a place. An empty one counts as unset.
+    /// The value of a variable that holds a path. An empty value counts as unset.
     pub fn path(&self, name: &str) -> Option<PathBuf> {
-        self.0.get(std::ffi::OsStr::new(name)).filter(|value| !value.is_empty()).map(PathBuf::from)
+        self.0.get(OsStr::new(name)).filter(|value| !value.is_empty()).map(PathBuf::from)
     }
 
-    /// Makes a path that a model names absolute, starting from `cwd`. Returns `None` if it starts with `~` and there is no home.
+    /// Makes a path that a model wrote absolute, starting from `cwd`. Returns `None` if the path starts with `~` and
+    /// `HOME` is not set.
     pub fn locate(&self, cwd: &Path, path: &Path) -> Option<PathBuf> {
         let expanded = match path.strip_prefix("~") {
             Ok(rest) => self.path("HOME")?.join(rest),
@@ -33,7 +35,7 @@ impl Environment {
     }
 
     pub fn remove(&mut self, name: &str) {
-        self.0.remove(std::ffi::OsStr::new(name));
+        self.0.remove(OsStr::new(name));
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
@@ -47,7 +49,7 @@ impl<K: Into<OsString>, V: Into<OsString>> FromIterator<(K, V)> for Environment 
     }
 }
 
-/// Names only, since values hold keys.
+/// Only the names are printed, because values may hold API keys.
 impl fmt::Debug for Environment {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.0.keys()).finish()

@@ -1,10 +1,10 @@
-//! An error as a user reads it.
+//! The error type that users read: a message, a hint on what to do next, and a kind for programs to act on.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// What happened and, where it is known, what to do next.
+/// An error that says what happened and, where it is known, what to do next.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Failure {
     pub message: String,
@@ -12,34 +12,36 @@ pub struct Failure {
     pub kind: Kind,
 }
 
-/// What a program can do about a failure.
+/// The class of a failure, from which a front end picks a status code or decides to try again.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     #[default]
     Other,
-    /// What was asked makes no sense as it stands.
+    /// The request is not valid as it stands.
     Invalid,
     NotFound,
-    /// The session has a turn here, whose end will be announced.
+    /// The session has a turn running in this process, and the end of that turn will be announced.
     Busy,
-    /// Another client has answered, or the question has been withdrawn.
+    /// The answer came too late: another client has answered, or the question has been withdrawn.
     Late,
     /// Something else is in the way, such as another process.
     Conflict,
-    /// A turn has ended short of its goal.
+    /// A turn has ended before it reached its goal.
     Stop(Stop),
 }
 
-/// Why a turn ended short, by the name that scripts get.
+/// The reason why a turn ended before it reached its goal. Scripts get the variant's name in JSON output.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Stop {
     MaxSteps,
     MaxCost,
     MaxTokens,
+    /// The model kept repeating the same calls.
     Loop,
     ContentFilter,
+    /// The project's verify command still fails.
     CheckFailed,
     InvalidAnswer,
     NeedsApproval,
@@ -50,11 +52,13 @@ impl Failure {
         Self { message: message.into(), hint: None, kind: Kind::Other }
     }
 
+    /// Sets the kind.
     #[must_use]
     pub fn of(self, kind: Kind) -> Self {
         Self { kind, ..self }
     }
 
+    /// Sets the advice on what to do next, replacing any earlier hint.
     #[must_use]
     pub fn hint(self, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..self }

@@ -1,7 +1,21 @@
 //! The rules of crush-rs, as plain data and pure functions.
 //!
-//! Nothing here does I/O, reads a clock, draws a random number or needs an async runtime.
-//! Times, ids and resolved paths arrive as arguments.
+//! Nothing here does I/O, reads a clock, draws a random number or needs an async runtime. Times, ids and resolved paths
+//! arrive as arguments.
+//!
+//! The modules are grouped by subject. Each imports only those that come before it in this list:
+//!
+//! - [`environment`], [`failure`], [`json`], [`secret`], [`text`] and [`worktree`] are small shared helpers.
+//! - [`model`] describes models and providers, and picks which to use.
+//! - [`session`] holds sessions and their messages.
+//! - [`tool`] has the table of built-in tools and the rules that tools share.
+//! - [`permission`] decides whether a tool call may run.
+//! - [`extension`] covers hooks, skills, commands and sub-agents.
+//! - [`project`] covers checkpoints and undo.
+//! - [`context`] builds what a model is sent, and keeps it within the context window.
+//! - [`recall`] searches earlier sessions.
+//! - [`turn`] picks the next step of a turn.
+//! - [`settings`] gathers the settings of all of these.
 
 pub mod context;
 pub mod environment;

@@ -1,12 +1,13 @@
-//! Values that must not reach a log or an error.
+//! Keeps keys and passwords out of logs and error messages.
 
 use std::fmt;
 
 use crate::environment::Environment;
 
+/// The text that replaces a secret.
 pub(crate) const MASK: &str = "[redacted]";
 
-/// Anything shorter is a placeholder such as `none`, and masking it would garble ordinary words.
+/// A shorter value is a placeholder such as `none`, and masking it would garble ordinary words.
 const MIN_MASKED_BYTES: usize = 8;
 
 /// A key or header value. It has no `Display` or `Serialize`, so using it takes a call to `expose`.
@@ -22,7 +23,8 @@ impl Secret {
         &self.0
     }
 
-    /// Masks this secret in `text`. Servers echo keys back without the scheme word, so that form counts too.
+    /// Masks this secret in `text`. Only its last word is looked for, because servers echo a key back without a leading
+    /// `Bearer`.
     pub fn redact(&self, text: &str) -> String {
         let token = self.0.rsplit(' ').next().unwrap_or_default();
         if token.len() < MIN_MASKED_BYTES { text.to_owned() } else { text.replace(token, MASK) }
@@ -46,34 +48,52 @@ pub fn is_secret_name(name: &str) -> bool {
         || ["key", "token", "cookie"].iter().any(|word| name.ends_with(word))
 }
 
-/// The values of the variables that have a secret's name.
+/// The values of the variables whose names suggest that they hold a secret.
 pub(crate) fn in_environment(env: &Environment) -> impl Iterator<Item = Secret> + '_ {
     let named = env.iter().filter(|(name, _)| is_secret_name(&name.to_string_lossy()));
     named.filter_map(|(_, value)| value.to_str().map(Secret::new))
 }
 
-/// Masks what looks like a secret in free text, such as a hook's command: the values of secret
-/// variables, a word that a secret name or `Bearer` introduces, a URL's password and long random words.
+/// Masks what looks like a secret in free text, such as a hook's command.
+///
+/// It masks the values of secret variables, a word that a secret's name or `Bearer` introduces, the password in a URL,
+/// and long random words.
 pub fn scrub(text: &str, env: &Environment) -> String {
-    let text = in_environment(env).fold(text.to_owned(), |text, secret| secret.redact(&text));
-    let is_gap = |c: char| !c.is_ascii_alphanumeric() && !"-_+$%[]".contains(c);
-    let (mut scrubbed, mut is_announced, mut in_authority) = (String::new(), false, false);
-    for piece in text.split_inclusive(is_gap) {
-        let (word, gap) = piece.split_at(piece.trim_end_matches(is_gap).len());
-        let is_scheme = ["bearer", "basic"].iter().any(|scheme| word.eq_ignore_ascii_case(scheme));
-        let is_random =
-            word.len() >= 24 && word.contains(|c: char| c.is_ascii_digit()) && word.contains(char::is_alphabetic);
-        let is_secret =
-            (is_announced || is_random || (in_authority && gap == "@")) && !is_scheme && !word.starts_with('$');
-        scrubbed += if is_secret && !word.is_empty() { MASK } else { word };
-        scrubbed += gap;
-        in_authority = scrubbed.ends_with("://") || (in_authority && matches!(gap, ":" | "."));
+    let mut text = text.to_owned();
+    for secret in in_environment(env) {
+        text = secret.redact(&text);
+    }
+
+    let mut scrubbed = String::new();
+    // Whether the previous word said that a secret comes next, as `--token` does.
+    let mut expects_secret = false;
+    // Whether this word lies between the `://` of a URL and the end of its host.
+    let mut in_authority = false;
+    for piece in text.split_inclusive(is_separator) {
+        let (word, separator) = piece.split_at(piece.trim_end_matches(is_separator).len());
+        let is_scheme = word.eq_ignore_ascii_case("bearer") || word.eq_ignore_ascii_case("basic");
+        let is_url_password = in_authority && separator == "@";
+        let is_exempt = word.is_empty() || is_scheme || word.starts_with('$');
+        let is_secret = !is_exempt && (expects_secret || is_url_password || looks_random(word));
+        scrubbed += if is_secret { MASK } else { word };
+        scrubbed += separator;
+
+        in_authority = scrubbed.ends_with("://") || (in_authority && matches!(separator, ":" | "."));
         if !word.is_empty() {
-            is_announced =
-                is_scheme || (is_secret_name(word) && (matches!(gap, "=" | ":" | "\"") || word.starts_with("--")));
+            let takes_value = matches!(separator, "=" | ":" | "\"") || word.starts_with("--");
+            expects_secret = is_scheme || (is_secret_name(word) && takes_value);
         }
     }
     scrubbed
+}
+
+fn is_separator(c: char) -> bool {
+    !c.is_ascii_alphanumeric() && !"-_+$%[]".contains(c)
+}
+
+/// Whether a word is long and mixes digits with letters, as generated keys do.
+fn looks_random(word: &str) -> bool {
+    word.len() >= 24 && word.contains(|c: char| c.is_ascii_digit()) && word.contains(char::is_alphabetic)
 }
 
 #[cfg(test)]

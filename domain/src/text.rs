@@ -1,6 +1,9 @@
-//! Shortening text and making it safe to show.
+//! Helpers that shorten text, make it safe to show, and suggest a name for a misspelt one.
 
 use std::borrow::Cow;
+
+/// How alike two names must be, from 0 to 1, for one to be suggested for the other.
+const MIN_SIMILARITY: f64 = 0.6;
 
 /// The longest start of `text` that fits in `max_bytes` and ends between characters.
 pub fn head(text: &str, max_bytes: usize) -> &str {
@@ -17,14 +20,16 @@ pub fn clip_middle(text: &str, max_bytes: usize) -> Cow<'_, str> {
     if text.len() <= max_bytes {
         return Cow::Borrowed(text);
     }
-    let (start, end) = (head(text, max_bytes / 2), tail(text, max_bytes / 2));
+    let start = head(text, max_bytes / 2);
+    let end = tail(text, max_bytes / 2);
     let omitted = text.len() - start.len() - end.len();
     Cow::Owned(format!("{start}\n[… {omitted} bytes left out …]\n{end}"))
 }
 
-/// `text` as one line of at most `max_chars` characters.
+/// Folds `text` into one line of at most `max_chars` characters. A line that was cut ends in an ellipsis.
 pub fn one_line(text: &str, max_chars: usize) -> String {
     let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    // This joins the words with single spaces lazily, so that a long text is not read to its end.
     let mut chars = words.flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
     let mut line: String = chars.by_ref().take(max_chars).collect();
     if chars.next().is_some() {
@@ -35,20 +40,29 @@ pub fn one_line(text: &str, max_chars: usize) -> String {
     line
 }
 
-/// Replaces what a terminal would take as a command, or use to reorder a line, with a visible
-/// mark. Newlines and tabs stay and carriage returns go. Pieces of a stream can be passed one by one.
+/// Replaces each character that a terminal would take as a command, or use to reorder a line, with a visible mark.
+/// Newlines and tabs are kept, and carriage returns are removed. The pieces of a stream can be passed one by one.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let is_command = |c: char| (c.is_control() && c != '\n' && c != '\t') || reorders(c);
-    if !text.contains(is_command) {
+    if !text.contains(is_terminal_command) {
         return Cow::Borrowed(text);
     }
-    let mark = |c: char| match c {
-        c if !is_command(c) => c,
+    text.chars().filter(|&c| c != '\r').map(visible_form).collect()
+}
+
+fn is_terminal_command(c: char) -> bool {
+    let reorders_text = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    reorders_text || (c.is_control() && c != '\n' && c != '\t')
+}
+
+fn visible_form(c: char) -> char {
+    if !is_terminal_command(c) {
+        return c;
+    }
+    match c {
+        // Unicode has a picture for each of these control characters, starting at U+2400.
         '\0'..='\x1f' => char::from_u32(0x2400 + u32::from(c)).unwrap_or(char::REPLACEMENT_CHARACTER),
         _ => char::REPLACEMENT_CHARACTER,
-    };
-    text.chars().filter(|&c| c != '\r').map(mark).collect()
+    }
 }
 
 /// Escapes `text` for a double-quoted attribute of a tag in a prompt.
@@ -62,7 +76,7 @@ pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
     candidates
         .into_iter()
         .map(|candidate| (strsim::normalized_damerau_levenshtein(&typed, &candidate.to_lowercase()), candidate))
-        .filter(|(likeness, _)| *likeness >= 0.6)
+        .filter(|(similarity, _)| *similarity >= MIN_SIMILARITY)
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, candidate)| candidate)
 }

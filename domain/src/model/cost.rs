@@ -1,4 +1,4 @@
-//! Token counts and what they cost.
+//! The token counts of a request, and what they cost.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,9 +7,9 @@ use crate::model::Model;
 /// The tokens of one request. The four counts do not overlap.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
-    /// Input that was neither read from the cache nor written to it.
+    /// The input tokens that were neither read from the cache nor written to it.
     pub input: u64,
-    /// Everything generated, reasoning included.
+    /// All tokens that the model generated, reasoning included.
     pub output: u64,
     pub cache_read: u64,
     pub cache_write: u64,
@@ -18,38 +18,64 @@ pub struct Usage {
 }
 
 impl Usage {
-    /// All of the input, cached or not.
+    /// All input tokens, cached or not.
     pub fn prompt_tokens(&self) -> u64 {
         self.input.saturating_add(self.cache_read).saturating_add(self.cache_write)
     }
 
-    /// In US dollars.
+    /// The cost in US dollars: what the gateway billed, or else the tokens at the model's prices.
     pub fn cost(&self, model: &Model) -> f64 {
         if let Some(billed) = self.billed {
             return billed as f64 / 1e9;
         }
-        // Some entries of the catalog have only the read price, or both the other way round, and then
-        // `in_cached` is below the input price. Where no price is given, the tokens are plain input.
-        let (input, first, second) = (model.cost_per_1m_in, model.cost_per_1m_in_cached, model.cost_per_1m_out_cached);
-        let is_swapped = first > 0.0 && first <= input && (second == 0.0 || first < second);
-        let (write, read) = if is_swapped { (second, first) } else { (first, second) };
-        let or_input = |price: f64| if price > 0.0 { price } else { input };
+        let prices = Prices::of(model);
         let priced = [
-            (self.input, input),
-            (self.output, model.cost_per_1m_out),
-            (self.cache_write, or_input(write)),
-            (self.cache_read, or_input(read)),
+            (self.input, prices.input),
+            (self.output, prices.output),
+            (self.cache_write, prices.cache_write),
+            (self.cache_read, prices.cache_read),
         ];
         priced.iter().map(|&(tokens, price)| tokens as f64 * price.max(0.0)).sum::<f64>() / 1e6
     }
 }
 
-/// A guess at the tokens in `bytes` of text, for when a provider has not counted them.
+/// A model's prices, in US dollars for a million tokens.
+struct Prices {
+    input: f64,
+    output: f64,
+    cache_write: f64,
+    cache_read: f64,
+}
+
+impl Prices {
+    fn of(model: &Model) -> Self {
+        let input = model.cost_per_1m_in;
+        let mut cache_write = model.cost_per_1m_in_cached;
+        let mut cache_read = model.cost_per_1m_out_cached;
+        // Some entries of the catalog have the two cache prices the other way round, or only the read price in the
+        // first field. They can be recognised because a real write price is above the input price.
+        let is_swapped = cache_write > 0.0 && cache_write <= input && (cache_read == 0.0 || cache_write < cache_read);
+        if is_swapped {
+            std::mem::swap(&mut cache_write, &mut cache_read);
+        }
+        // Cached tokens that have no price of their own cost as much as plain input.
+        let or_input = |price: f64| if price > 0.0 { price } else { input };
+        Self {
+            input,
+            output: model.cost_per_1m_out,
+            cache_write: or_input(cache_write),
+            cache_read: or_input(cache_read),
+        }
+    }
+}
+
+/// Estimates the tokens in `bytes` of text, for when a provider has not counted them.
 pub fn estimate_tokens(bytes: usize) -> u64 {
     bytes.div_ceil(4) as u64
 }
 
-/// A price that is not a positive number adds nothing, so that it cannot cost a step its commit.
+/// A cost that is safe to add to a total. A negative, infinite or NaN cost counts as 0, so that a bad price cannot stop
+/// a reply from being stored.
 pub fn billable(cost: f64) -> f64 {
     if cost.is_finite() { cost.max(0.0) } else { 0.0 }
 }

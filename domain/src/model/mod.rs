@@ -1,4 +1,4 @@
-//! Models, and what a user asks of one.
+//! Language models: how they are named and described, and the parameters with which one is asked.
 
 pub mod cost;
 pub mod provider;
@@ -11,7 +11,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-/// Names one provider's model.
+/// The name of a model, together with the id of the provider that serves it.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ModelRef {
     pub provider: String,
@@ -30,7 +30,7 @@ impl fmt::Display for ModelRef {
     }
 }
 
-/// The large model does the work; the small one writes titles.
+/// The two roles that a model can be chosen for. The large model does the work, and the small one writes titles.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Slot {
@@ -46,11 +46,11 @@ pub struct Model {
     pub name: String,
     pub cost_per_1m_in: f64,
     pub cost_per_1m_out: f64,
-    /// Despite the name, the price of writing to the cache; see [`crate::model::cost`].
+    /// Despite its name, this is the price of writing to the cache; see [`cost::Usage::cost`].
     pub cost_per_1m_in_cached: f64,
-    /// Despite the name, the price of reading from the cache.
+    /// Despite its name, this is the price of reading from the cache.
     pub cost_per_1m_out_cached: f64,
-    /// In tokens; 0 when unknown.
+    /// The size of the context window in tokens, or 0 if it is not known.
     pub context_window: u64,
     pub default_max_tokens: u64,
     pub can_reason: bool,
@@ -66,6 +66,7 @@ impl Model {
     }
 }
 
+/// The options that steer how a model picks its tokens. One that is `None` is left to the provider.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Sampling {
@@ -74,6 +75,7 @@ pub struct Sampling {
     pub top_k: Option<u64>,
     pub frequency_penalty: Option<f64>,
     pub presence_penalty: Option<f64>,
+    /// Further options, which only the provider understands.
     pub provider_options: Map<String, Value>,
 }
 
@@ -104,12 +106,14 @@ pub struct GenerationParams {
 }
 
 impl GenerationParams {
-    /// The selection outranks the provider's options, which outrank the model's own.
+    /// Merges the layers. The user's selection overrides the provider's options, which override the model's own.
     pub fn of(model: &Model, provider_options: &Map<String, Value>, selection: &Selection) -> Self {
-        let (chosen, default) = (&selection.sampling, &model.options);
+        let chosen = &selection.sampling;
+        let default = &model.options;
+        let max_tokens = selection.max_tokens.unwrap_or(model.default_max_tokens);
         let layers = [&default.provider_options, provider_options, &chosen.provider_options];
         Self {
-            max_tokens: selection.max_tokens.or(Some(model.default_max_tokens)).filter(|&tokens| tokens > 0),
+            max_tokens: if max_tokens > 0 { Some(max_tokens) } else { None },
             effort: effort(model, selection.reasoning_effort.as_deref()),
             think: selection.think,
             sampling: Sampling {
@@ -124,12 +128,17 @@ impl GenerationParams {
     }
 }
 
-/// A model that lists its levels gets one of them. One that lists none gets what was set, unchecked.
+/// The reasoning effort to ask for. A model that lists its levels gets one of them, and a model that lists none gets
+/// whatever was set.
 fn effort(model: &Model, chosen: Option<&str>) -> Option<String> {
+    if !model.can_reason {
+        return None;
+    }
     let levels = &model.reasoning_levels;
-    let usable = |level: &&str| !level.is_empty() && (levels.is_empty() || levels.iter().any(|known| known == level));
+    let is_usable =
+        |level: &&str| !level.is_empty() && (levels.is_empty() || levels.iter().any(|known| known == level));
     let candidates = [chosen, Some(model.default_reasoning_effort.as_str()), levels.first().map(String::as_str)];
-    candidates.into_iter().flatten().find(usable).filter(|_| model.can_reason).map(str::to_owned)
+    candidates.into_iter().flatten().find(is_usable).map(str::to_owned)
 }
 
 #[cfg(test)]

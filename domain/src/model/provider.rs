@@ -1,4 +1,4 @@
-//! Providers: what they offer and how to reach them.
+//! Providers of models: what each offers, which API it speaks, and how to reach it.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -7,7 +7,7 @@ use crate::environment::Environment;
 use crate::model::Model;
 use crate::secret::Secret;
 
-/// A provider's `type`.
+/// The kind of service that a provider is, as the `type` key of its config gives it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ProviderType {
@@ -29,7 +29,7 @@ pub enum ProviderType {
     GoogleVertex,
 }
 
-/// A wire protocol that we speak.
+/// The wire protocols in which Crush can ask a model.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Api {
     /// OpenAI Chat Completions.
@@ -42,7 +42,7 @@ pub enum Api {
 }
 
 impl ProviderType {
-    /// Where requests go when nothing names a base URL.
+    /// The address that requests go to when the config names no base URL.
     pub fn default_base_url(self) -> Option<&'static str> {
         match self {
             Self::Openai => Some("https://api.openai.com/v1"),
@@ -52,24 +52,24 @@ impl ProviderType {
         }
     }
 
-    /// Whether its address and its credentials can come from a cloud's own variables and files.
+    /// Whether the provider's address and credentials can come from a cloud platform's own variables and files.
     pub fn is_cloud(self) -> bool {
         matches!(self, Self::Bedrock | Self::GoogleVertex)
     }
 
-    /// Whether it is the kind of server that is asked for its models when none are configured.
+    /// Whether this kind of server is asked for its models when none are configured.
     pub fn lists_models(self) -> bool {
         !self.is_cloud() && !matches!(self, Self::Anthropic | Self::Azure | Self::Google)
     }
 }
 
-/// How a provider's credentials are got anew, where that takes the user.
+/// How the user signs in to a provider to get new credentials.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SignInWay {
-    /// With a code, in a browser.
+    /// The user enters a code in a browser.
     Device,
-    /// By the user's own command.
+    /// A command that the user has configured signs them in.
     Command,
 }
 
@@ -80,12 +80,14 @@ pub struct Provider {
     pub name: String,
     pub kind: ProviderType,
     pub models: Vec<Model>,
+    /// The id of the model that does the work when the user has chosen none.
     pub default_large: Option<String>,
+    /// The id of the model that writes titles when the user has chosen none.
     pub default_small: Option<String>,
-    /// Paid by subscription, so requests cost nothing.
+    /// Whether the provider is paid by subscription, so that requests cost nothing.
     pub flat_rate: bool,
     pub sign_in: Option<SignInWay>,
-    /// Whether its address is on this machine.
+    /// Whether the provider's address is on this machine.
     pub is_local: bool,
 }
 
@@ -95,15 +97,15 @@ impl Provider {
     }
 }
 
-/// How to send a provider a request, with every variable and command expanded.
+/// Everything needed to send a provider a request, with every variable and command already expanded.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Endpoint {
     pub provider: String,
     pub kind: ProviderType,
-    /// Empty for a cloud's usual address.
+    /// This is empty for a cloud platform's default address.
     pub base_url: String,
     pub api_key: Option<Secret>,
-    /// Where the key is set, such as `ANTHROPIC_API_KEY`, for the error that says it is wrong.
+    /// Where the key is set, such as `ANTHROPIC_API_KEY`. The error for a rejected key names it.
     pub key_origin: String,
     pub headers: Vec<(String, Secret)>,
     pub extra_body: Map<String, Value>,
@@ -111,7 +113,8 @@ pub struct Endpoint {
     pub system_prompt_prefix: String,
     /// Whether to mark the prompt for caching, where the API has markers.
     pub cache_markers: bool,
-    /// Where the proxy, a private CA, and a cloud's region and credentials are looked for.
+    /// The variables in which the proxy, a private certificate authority, and a cloud's region and credentials are
+    /// looked up.
     pub env: Environment,
 }
 
@@ -149,19 +152,30 @@ impl Endpoint {
     /// Masks this endpoint's secrets in text that is bound for a log or an error.
     pub fn redact(&self, text: &str) -> String {
         let secrets = self.api_key.iter().chain(self.headers.iter().map(|(_, value)| value));
-        secrets.fold(text.to_owned(), |text, secret| secret.redact(&text))
+        let mut redacted = text.to_owned();
+        for secret in secrets {
+            redacted = secret.redact(&redacted);
+        }
+        redacted
     }
 }
 
-/// OpenAI's own models. Any other behind this type of provider is a gateway's, which may know only Chat.
+/// Whether `id` is one of OpenAI's own models that the Responses API serves. Any other model behind this type of
+/// provider belongs to a gateway, which may know only Chat Completions.
 fn is_served_by_responses(id: &str) -> bool {
-    let is_of = |family: &str| id.strip_prefix(family).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'));
-    let generation = id.split_once("gpt-").and_then(|(_, rest)| rest.chars().next()?.to_digit(10));
     let is_chat_only = id.starts_with("o1-mini") || id.starts_with("o1-preview") || id.contains("search-preview");
-    !is_chat_only
-        && (generation.is_some_and(|generation| generation >= 4)
-            || ["o1", "o3", "o4", "codex", "gpt-3.5-turbo"].into_iter().any(is_of)
-            || id == "gpt-oss-120b")
+    if is_chat_only {
+        return false;
+    }
+    let gpt_generation = id.split_once("gpt-").and_then(|(_, rest)| rest.chars().next()?.to_digit(10));
+    gpt_generation.is_some_and(|generation| generation >= 4)
+        || ["o1", "o3", "o4", "codex", "gpt-3.5-turbo"].iter().any(|family| is_in_family(id, family))
+        || id == "gpt-oss-120b"
+}
+
+/// Whether a model's id is `family`, alone or followed by a hyphen and more.
+fn is_in_family(id: &str, family: &str) -> bool {
+    id.strip_prefix(family).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
 }
 
 #[cfg(test)]

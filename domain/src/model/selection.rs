@@ -1,4 +1,5 @@
-//! Which model does the work, and which writes titles.
+//! Picks the large model, which does the work, and the small one, which writes titles. It also finds a model by the
+//! name that a user types.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -25,61 +26,57 @@ pub struct ModelSettings {
 }
 
 impl ModelSettings {
+    /// The provider and the description of `wanted`. The error says why the model cannot be used.
     pub fn lookup(&self, wanted: &ModelRef) -> Result<(&Provider, &Model), Failure> {
-        let Some(provider) = self.providers.iter().find(|provider| provider.id == wanted.provider) else {
-            if wanted.provider.is_empty() {
-                self.find(Slot::Large, &wanted.model)?;
-            }
-            return Err(self.unavailable.get(&wanted.provider).cloned().unwrap_or_else(|| {
-                let usable = self.providers.iter().map(|provider| provider.id.as_str());
-                let hint = text::nearest(&wanted.provider, usable).map(|id| format!("did you mean {id}?"));
-                Failure::new(format!("model \"{wanted}\" names a provider that is not configured"))
-                    .hint(hint.unwrap_or_else(|| format!("add providers.{} to crush.json", wanted.provider)))
-            }));
+        let Some(provider) = self.provider(&wanted.provider) else { return Err(self.explain_missing_provider(wanted)) };
+        let Some(model) = provider.model(&wanted.model) else {
+            let message = format!("provider \"{}\" has no model \"{}\"", provider.id, wanted.model);
+            return Err(Failure::new(message).hint(suggest(&wanted.model, &[provider])));
         };
-        let model = provider.model(&wanted.model).ok_or_else(|| {
-            Failure::new(format!("provider \"{}\" has no model \"{}\"", provider.id, wanted.model))
-                .hint(suggest(&wanted.model, &[provider]))
-        })?;
         Ok((provider, model))
     }
 
-    /// The configured large model, else the default of the first usable provider that the user configured. A provider
-    /// whose key was merely found in the environment is used only if the user configured none.
+    /// The configured large model, or else the default model of [`Self::default_provider`].
     ///
     /// A configured model or provider that cannot be used is an error: falling back would send the user's code to a
     /// provider that they did not choose.
     pub fn default_large(&self) -> Result<Selection, Failure> {
         if let Some(selection) = &self.large {
-            return self.lookup(&selection.model).map(|_| selection.clone());
+            self.lookup(&selection.model)?;
+            return Ok(selection.clone());
         }
         let Some(id) = self.default_provider() else { return Err(no_providers()) };
-        let provider = self.providers.iter().find(|provider| provider.id == id);
-        match provider.and_then(default_model) {
+        match self.provider(id).and_then(default_model) {
             Some(model) => Ok(model.into()),
             None => Err(self.unavailable.get(id).cloned().unwrap_or_else(no_providers)),
         }
     }
 
     /// The provider that gets a new session's prompts, even if it cannot be used at the moment.
+    ///
+    /// Unless a large model is configured, this is the first usable provider that the user configured. A provider whose
+    /// key was merely found in the environment is used only if the user configured none.
     pub fn default_provider(&self) -> Option<&str> {
         if let Some(selection) = &self.large {
             return Some(&selection.model.provider);
         }
-        let mut usable = self.providers.iter().map(|provider| &provider.id);
-        let Some(first_configured) = self.configured_providers.first() else {
-            return usable.next().map(String::as_str);
-        };
-        Some(usable.find(|id| self.configured_providers.contains(id)).unwrap_or(first_configured))
+        let mut usable = self.providers.iter().map(|provider| provider.id.as_str());
+        let Some(first_configured) = self.configured_providers.first() else { return usable.next() };
+        Some(usable.find(|id| self.is_configured(id)).unwrap_or(first_configured))
     }
 
-    /// Checks that a session whose own model is gone may go on with `successor`. It may stay with its provider. It moves
-    /// to another only if its own is no longer configured, and the user configured the other on this machine.
+    /// Checks that a session whose own model is gone may go on with `successor`.
+    ///
+    /// A session may always stay with its provider. It moves to another only if its own is no longer configured, and
+    /// the other is one that the user chose and that runs on this machine.
     pub fn check_successor(&self, own: &ModelRef, successor: &ModelRef) -> Result<(), Failure> {
-        let is_configured = |model: &ModelRef| self.configured_providers.contains(&model.provider);
-        let is_chosen = is_configured(successor) || self.large.as_ref().is_some_and(|large| large.model == *successor);
+        if successor.provider == own.provider {
+            return Ok(());
+        }
+        let is_large_model = self.large.as_ref().is_some_and(|large| large.model == *successor);
+        let is_chosen = is_large_model || self.is_configured(&successor.provider);
         let is_local = self.lookup(successor).is_ok_and(|(provider, _)| provider.is_local);
-        if successor.provider == own.provider || (is_chosen && is_local && !is_configured(own)) {
+        if is_chosen && is_local && !self.is_configured(&own.provider) {
             return Ok(());
         }
         let Err(cause) = self.lookup(own) else { return Ok(()) };
@@ -87,87 +84,107 @@ impl ModelSettings {
             .hint("choose another model for it, with -m or in the interface"))
     }
 
-    /// Every provider that the settings send prompts to: for the work, for titles, or as a fallback.
+    /// The ids of all providers that these settings send prompts to: for the work, for titles, or as a fallback.
     pub fn recipients(&self) -> BTreeSet<String> {
         let mut ids = BTreeSet::new();
-        ids.extend(self.default_provider().map(str::to_owned));
-        ids.extend(self.small.as_ref().map(|small| small.model.provider.clone()));
+        if let Some(id) = self.default_provider() {
+            ids.insert(id.to_owned());
+        }
+        if let Some(small) = &self.small {
+            ids.insert(small.model.provider.clone());
+        }
         for typed in &self.fallback_models {
             let typed = typed.trim();
-            match self.find(Slot::Large, typed) {
-                Ok(model) => ids.insert(model.provider),
-                // A server may list it later.
-                Err(_) => ids.insert(typed.split('/').next().unwrap_or_default().to_owned()),
+            let id = match self.find(Slot::Large, typed) {
+                Ok(model) => model.provider,
+                // The model is unknown now, but the provider that its name starts with may list it later.
+                Err(_) => typed.split('/').next().unwrap_or_default().to_owned(),
             };
+            ids.insert(id);
         }
         ids
     }
 
-    /// The configured small model if it can be used, else the companion of `large`.
+    /// The configured small model if it can be used, or else the small model of the provider of `large`.
     pub fn default_small(&self, large: &ModelRef) -> Selection {
-        let configured = self.small.as_ref().filter(|small| self.lookup(&small.model).is_ok());
-        configured.cloned().unwrap_or_else(|| self.small_model_for(large).into())
+        match &self.small {
+            Some(small) if self.lookup(&small.model).is_ok() => small.clone(),
+            _ => self.small_model_for(large).into(),
+        }
     }
 
-    /// A small model from the same provider, so that prompts reach no other.
+    /// A small model from the same provider as `large`, so that prompts reach no other. If the provider has none, this
+    /// is `large` itself.
     pub fn small_model_for(&self, large: &ModelRef) -> ModelRef {
-        let provider = self.providers.iter().find(|provider| provider.id == large.provider);
-        let small = provider.and_then(|provider| provider.model(provider.default_small.as_deref()?));
-        small.map_or_else(|| large.clone(), |small| ModelRef::new(&large.provider, &small.id))
+        if let Some(provider) = self.provider(&large.provider)
+            && let Some(id) = &provider.default_small
+            && let Some(small) = provider.model(id)
+        {
+            return ModelRef::new(&large.provider, &small.id);
+        }
+        large.clone()
     }
 
-    /// Fills in the half of a configured name that is missing, or both. A name that cannot be filled in
-    /// is returned as it is, for `lookup` to explain.
+    /// Fills in the provider, the model or both, where a configured name leaves them empty. A name that cannot be
+    /// filled in is returned as it is, for [`Self::lookup`] to explain.
     pub fn complete(&self, slot: Slot, partial: ModelRef) -> Option<ModelRef> {
-        let large = match (partial.provider.is_empty(), partial.model.is_empty()) {
-            (false, false) => return Some(partial),
-            (true, false) => return Some(self.find(slot, &partial.model).unwrap_or(partial)),
-            (true, true) => self.default_large().ok()?.model,
-            (false, true) => match self.providers.iter().find(|provider| provider.id == partial.provider) {
-                Some(provider) => default_model(provider)?,
-                None => return Some(partial),
-            },
+        let has_provider = !partial.provider.is_empty();
+        if !partial.model.is_empty() {
+            if has_provider {
+                return Some(partial);
+            }
+            return Some(self.find(slot, &partial.model).unwrap_or(partial));
+        }
+        let large = if has_provider {
+            let Some(provider) = self.provider(&partial.provider) else { return Some(partial) };
+            default_model(provider)?
+        } else {
+            self.default_large().ok()?.model
         };
-        Some(if slot == Slot::Large { large } else { self.small_model_for(&large) })
+        match slot {
+            Slot::Large => Some(large),
+            Slot::Small => Some(self.small_model_for(&large)),
+        }
     }
 
-    /// `model` with the settings that the config gives it in this slot, if any.
+    /// Pairs `model` with the options that the config gives it in this slot, if it gives any.
     pub fn configured(&self, slot: Slot, model: ModelRef) -> Selection {
         let selection = match slot {
             Slot::Large => &self.large,
             Slot::Small => &self.small,
         };
-        selection.clone().filter(|selection| selection.model == model).unwrap_or_else(|| model.into())
+        match selection {
+            Some(selection) if selection.model == model => selection.clone(),
+            _ => model.into(),
+        }
     }
 
-    /// Finds `model` or `provider/model` as a user types it. Model ids hold slashes too, so the first
-    /// segment is a provider only if a usable one has that id.
+    /// Finds `model` or `provider/model` as a user types it. Model ids hold slashes too, so the first segment is taken
+    /// as a provider only if a usable one has that id.
     pub fn find(&self, slot: Slot, typed: &str) -> Result<ModelRef, Failure> {
         let (prefix, rest) = typed.split_once('/').unwrap_or_default();
-        let (providers, id): (Vec<_>, _) = match self.providers.iter().find(|provider| provider.id == prefix) {
-            Some(provider) => (vec![provider], rest),
-            None => (self.providers.iter().collect(), typed),
+        let named_provider = self.provider(prefix);
+        let id = if named_provider.is_some() { rest } else { typed };
+        let providers = match named_provider {
+            Some(provider) => vec![provider],
+            None => self.providers.iter().collect(),
         };
-        let offered = |provider: &&Provider| {
-            let model =
-                provider.model(id).or(provider.models.iter().find(|model| model.id.eq_ignore_ascii_case(id)))?;
-            Some(ModelRef::new(&provider.id, &model.id))
-        };
-        let slot = match slot {
-            Slot::Large => "large",
-            Slot::Small => "small",
-        };
-        let mut offers: Vec<_> = providers.iter().filter_map(offered).collect();
-        let is_configured = |model: &ModelRef| self.configured_providers.contains(&model.provider);
-        if offers.iter().any(is_configured) {
-            offers.retain(is_configured);
+
+        let mut offers: Vec<_> = providers.iter().filter_map(|provider| offered_model(provider, id)).collect();
+        if offers.iter().any(|offer| self.is_configured(&offer.provider)) {
+            offers.retain(|offer| self.is_configured(&offer.provider));
         } else if let Some(offer) = offers.first()
             && offer.provider != prefix
             && let Some(cause) = self.configured_providers.iter().find_map(|id| self.unavailable.get(id))
         {
-            // The user may well mean a model of the provider that cannot be asked.
+            // The user may well mean a model of the configured provider, whose models cannot be listed now.
             return Err(cause.clone().hint(format!("to use another provider's model, name it in full, as {offer}")));
         }
+
+        let slot = match slot {
+            Slot::Large => "large",
+            Slot::Small => "small",
+        };
         match &offers[..] {
             [model] => Ok(model.clone()),
             [] => Err(match self.unavailable.get(prefix) {
@@ -182,10 +199,44 @@ impl ModelSettings {
             }
         }
     }
+
+    fn provider(&self, id: &str) -> Option<&Provider> {
+        self.providers.iter().find(|provider| provider.id == id)
+    }
+
+    fn is_configured(&self, provider: &str) -> bool {
+        self.configured_providers.iter().any(|id| id == provider)
+    }
+
+    /// The error for a model whose provider is not among the usable ones.
+    fn explain_missing_provider(&self, wanted: &ModelRef) -> Failure {
+        if wanted.provider.is_empty()
+            && let Err(failure) = self.find(Slot::Large, &wanted.model)
+        {
+            return failure;
+        }
+        if let Some(reason) = self.unavailable.get(&wanted.provider) {
+            return reason.clone();
+        }
+        let usable = self.providers.iter().map(|provider| provider.id.as_str());
+        let hint = match text::nearest(&wanted.provider, usable) {
+            Some(id) => format!("did you mean {id}?"),
+            None => format!("add providers.{} to crush.json", wanted.provider),
+        };
+        Failure::new(format!("model \"{wanted}\" names a provider that is not configured")).hint(hint)
+    }
 }
 
+/// The provider's default large model, or else the first that it lists.
 fn default_model(provider: &Provider) -> Option<ModelRef> {
     let model = provider.default_large.as_deref().and_then(|id| provider.model(id)).or(provider.models.first())?;
+    Some(ModelRef::new(&provider.id, &model.id))
+}
+
+/// The provider's model with this id. Case is ignored unless there is an exact match.
+fn offered_model(provider: &Provider, id: &str) -> Option<ModelRef> {
+    let model =
+        provider.model(id).or_else(|| provider.models.iter().find(|model| model.id.eq_ignore_ascii_case(id)))?;
     Some(ModelRef::new(&provider.id, &model.id))
 }
 
@@ -196,6 +247,7 @@ fn no_providers() -> Failure {
     )
 }
 
+/// The hint for a model id that none of `providers` has.
 fn suggest(id: &str, providers: &[&Provider]) -> String {
     let ids = || providers.iter().flat_map(|provider| &provider.models).map(|model| model.id.as_str());
     match text::nearest(id, ids()) {
@@ -282,7 +334,9 @@ mod tests {
 
     #[test]
     fn a_typed_name_finds_one_model() {
-        let find = |typed| settings().find(Slot::Large, typed).map_or_else(|f| f.message, |model| model.to_string());
+        let find = |typed| {
+            settings().find(Slot::Large, typed).map_or_else(|failure| failure.message, |model| model.to_string())
+        };
         assert_eq!(find("LARGE"), "cloud/large");
         assert_eq!(find("org/llama"), "local/org/Llama");
         assert_eq!(find("local/shared"), "local/shared");

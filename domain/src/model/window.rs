@@ -1,86 +1,123 @@
-//! How much fits in a model's context window.
+//! A model's context window, and the budgets that follow from its size.
 
+/// The bounds on the size of one tool result, whatever the window.
 const MAX_RESULT_BYTES: u64 = 100_000;
 const MIN_RESULT_BYTES: u64 = 2000;
+/// A window of up to this size counts as small.
 const SMALL_TOKENS: u64 = 16_384;
 const MIN_REPLY_TOKENS: u64 = 256;
-/// Stands in for a window whose size is not known.
+/// The size that is assumed for a window whose size is not known.
 const DEFAULT_TOKENS: u64 = 128_000;
+/// A smaller number in a provider's error is not believed to be its limit.
 const MIN_STATED_TOKENS: u64 = 1000;
 /// An overflow of a smaller request is more likely a fault than a limit.
 const MIN_GUESSED_TOKENS: u64 = 8000;
-/// The ways in which providers name their limit.
+/// Matches the ways in which providers' errors name their limit, and captures the number.
 const STATED_LIMIT: &str = r"(?i)(?:> ?|\blimit(?: of)? |n_ctx\W+|(?:maximum|max|context)[a-z_' ]{0,30}(?:length|size|window|allowed|len)(?: is| of)?(?: only)?[ (:=]+)(\d[\d,]{3,})";
 
-/// A window's size in tokens; 0 when it is not known.
+/// The size of a context window in tokens, or 0 if it is not known.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Window(pub u64);
 
 impl Window {
-    /// Whether so little is left that it is time for a summary.
+    /// Whether so little is left after `used` tokens that the conversation must be summarised.
     pub fn is_full(self, used: u64) -> bool {
-        self.0 > 0 && used >= self.usable()
+        self.is_known() && used >= self.usable()
     }
 
-    /// Whether a summary should be begun, so as to be ready by then.
+    /// Whether a summary should be started now, so that it is ready when the window is full.
     pub fn is_filling(self, used: u64) -> bool {
-        self.0 > 0 && used >= self.usable() / 6 * 5
+        self.is_known() && used >= self.usable() / 6 * 5
     }
 
+    /// Whether the window is so small that only the core tools are worth describing.
+    pub fn is_small(self) -> bool {
+        self.is_known() && self.0 <= SMALL_TOKENS
+    }
+
+    fn is_known(self) -> bool {
+        self.0 > 0
+    }
+
+    /// The tokens that a conversation may take. The rest is kept free for the reply.
     fn usable(self) -> u64 {
-        self.0 - if self.0 > 200_000 { 20_000 } else { self.0 / 5 }
+        let reserved = if self.0 > 200_000 { 20_000 } else { self.0 / 5 };
+        self.0 - reserved
     }
 
-    pub(crate) fn percent(self, hundredths: u64) -> u64 {
-        self.0.saturating_mul(hundredths) / 100
+    /// This percentage of the window's tokens.
+    pub(crate) fn percent(self, percent: u64) -> u64 {
+        self.0.saturating_mul(percent) / 100
     }
 
+    /// This window, or one of the default size if its size is not known.
     pub(crate) fn or_default_size(self) -> Self {
-        if self.0 == 0 { Self(DEFAULT_TOKENS) } else { self }
+        if self.is_known() { self } else { Self(DEFAULT_TOKENS) }
     }
 
-    /// The smaller window that an overflow of about `used` tokens shows: the one that the provider's `words` name,
-    /// or else a guess.
-    pub fn after_overflow(self, words: &str, used: u64) -> Option<Self> {
-        let pattern = regex_lite::Regex::new(STATED_LIMIT).ok()?;
-        let stated = pattern
-            .captures(words.rfind('>').map_or(words, |at| &words[at..]))
-            .or_else(|| pattern.captures(words))
-            .and_then(|found| found[1].replace(',', "").parse().ok());
-        // A request past the window that was assumed says nothing about the real one.
-        let guess = Some(used / 10 * 9).filter(|guess| *guess >= MIN_GUESSED_TOKENS && (self.0 == 0 || used < self.0));
-        let real = stated.filter(|stated| *stated >= MIN_STATED_TOKENS).or(guess)?;
-        (self.0 == 0 || real < self.0).then_some(Self(real))
+    /// The real window, after a provider has refused a request of about `used` tokens as too long.
+    ///
+    /// It is the limit that the provider's `error` names, or else a guess. Returns `None` if the error does not show
+    /// the window to be smaller than this one.
+    pub fn after_overflow(self, error: &str, used: u64) -> Option<Self> {
+        let real = stated_limit(error).or(self.guessed_limit(used))?;
+        if self.is_known() && real >= self.0 {
+            return None;
+        }
+        Some(Self(real))
     }
 
-    /// The most that one tool result may add: about an eighth of the window.
+    fn guessed_limit(self, used: u64) -> Option<u64> {
+        // A request that was past the assumed window anyway says nothing about the real one.
+        if self.is_known() && used >= self.0 {
+            return None;
+        }
+        let guess = used / 10 * 9;
+        (guess >= MIN_GUESSED_TOKENS).then_some(guess)
+    }
+
+    /// The most bytes that one tool result may add. At four bytes a token, this is about an eighth of the window.
     pub(crate) fn result_bytes(self) -> usize {
-        let bytes = if self.0 == 0 { MAX_RESULT_BYTES } else { self.0 / 2 };
+        let bytes = if self.is_known() { self.0 / 2 } else { MAX_RESULT_BYTES };
         bytes.clamp(MIN_RESULT_BYTES, MAX_RESULT_BYTES) as usize
     }
 
-    /// The same for each of one step's `calls`, which together stay within about a third of the window.
+    /// The most bytes that each result may add when one step makes several `calls`. Together they stay within about a
+    /// third of the window.
     pub fn result_bytes_among(self, calls: usize) -> usize {
-        let percent = (self.or_default_size().percent(140) / calls.max(1) as u64).max(MIN_RESULT_BYTES);
-        self.result_bytes().min(usize::try_from(percent).unwrap_or(usize::MAX))
+        let total_bytes = self.or_default_size().percent(140);
+        let share = (total_bytes / calls.max(1) as u64).max(MIN_RESULT_BYTES);
+        self.result_bytes().min(usize::try_from(share).unwrap_or(usize::MAX))
     }
 
-    /// Whether only the tools that matter most are worth their room.
-    pub fn is_small(self) -> bool {
-        (1..=SMALL_TOKENS).contains(&self.0)
-    }
-
-    /// The most that context files may add to the system prompt: about a sixth of the window.
+    /// The most bytes that context files may add to the system prompt, which is about a sixth of the window.
     pub fn instruction_bytes(self) -> usize {
-        if self.0 == 0 { usize::MAX } else { usize::try_from(self.0 / 3 * 2).unwrap_or(usize::MAX) }
+        if !self.is_known() {
+            return usize::MAX;
+        }
+        usize::try_from(self.0 / 3 * 2).unwrap_or(usize::MAX)
     }
 
-    /// The reply limit to ask for. Providers refuse one that, with the input, would pass the window.
+    /// The reply limit to ask for. Providers refuse a limit that, together with the input, would pass the window.
     pub fn reply_tokens(self, wanted: Option<u64>, used: u64) -> Option<u64> {
-        // `used` is partly a guess, so leave a margin.
-        let left = self.0.saturating_sub(used.saturating_add(used / 20)).max(MIN_REPLY_TOKENS);
-        wanted.map(|wanted| if self.0 == 0 { wanted } else { wanted.min(left) })
+        let wanted = wanted?;
+        if !self.is_known() {
+            return Some(wanted);
+        }
+        // `used` is partly an estimate, so a twentieth is added as a margin.
+        let left = self.0.saturating_sub(used.saturating_add(used / 20));
+        Some(wanted.min(left.max(MIN_REPLY_TOKENS)))
     }
+}
+
+/// The limit in tokens that a provider's error names, if it names a plausible one.
+fn stated_limit(error: &str) -> Option<u64> {
+    let pattern = regex_lite::Regex::new(STATED_LIMIT).ok()?;
+    // In "limit: 30000 + 8192 > 32768" the limit is the number after the last `>`, so that part is tried first.
+    let ending = error.rfind('>').map_or(error, |index| &error[index..]);
+    let captures = pattern.captures(ending).or_else(|| pattern.captures(error))?;
+    let limit = captures[1].replace(',', "").parse().ok()?;
+    (limit >= MIN_STATED_TOKENS).then_some(limit)
 }
 
 #[cfg(test)]
@@ -104,8 +141,8 @@ mod tests {
 
     #[test]
     fn an_overflow_tells_the_real_window() {
-        let real = |words, used| Window(100_000).after_overflow(words, used).map(|window| window.0);
-        let stating = [
+        let real = |error, used| Window(100_000).after_overflow(error, used).map(|window| window.0);
+        let errors = [
             "This model's maximum context length is 32768 tokens. However, you requested 40000 tokens",
             "prompt is too long: 40000 tokens > 32768 maximum",
             "input length and `max_tokens` exceed context limit: 30000 + 8192 > 32768",
@@ -114,7 +151,9 @@ mod tests {
             "This model's maximum prompt length is 32,768 but the request contains 40000 tokens.",
             "Request too large for a model on tokens per min (TPM): Limit 32768, Requested 40000.",
         ];
-        stating.into_iter().for_each(|words| assert_eq!(real(words, 40_000), Some(32_768), "{words}"));
+        for error in errors {
+            assert_eq!(real(error, 40_000), Some(32_768), "{error}");
+        }
         assert_eq!(real("Your input exceeds the context window", 40_000), Some(36_000));
         assert_eq!([real("too long", 200), real("too long", 105_000), real("1 > 200000 maximum", 40_000)], [None; 3]);
     }

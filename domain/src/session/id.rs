@@ -5,9 +5,10 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-/// Whole seconds since the Unix epoch.
+/// A moment, as whole seconds since the Unix epoch.
 pub type Timestamp = i64;
 
+/// The id under which a session is stored. Users see its [hash](Self::hash) instead.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct SessionId(pub String);
@@ -18,6 +19,7 @@ impl SessionId {
         format!("{:016x}", xxh3_64(self.0.as_bytes()))
     }
 
+    /// Whether this id was made by [`MessageId::session_for`], for a sub-agent's session.
     pub fn is_of_a_sub_agent(&self) -> bool {
         self.0.contains("$$")
     }
@@ -34,12 +36,13 @@ impl fmt::Display for SessionId {
     }
 }
 
+/// The id under which a message is stored.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct MessageId(pub String);
 
 impl MessageId {
-    /// The session of the sub-agent that a call of this reply starts.
+    /// The id of the sub-agent's session that the tool call `call` of this reply starts.
     pub fn session_for(&self, call: &str) -> SessionId {
         SessionId(format!("{}$${}", self.0, call.replace("$$", "_")))
     }

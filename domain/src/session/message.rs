@@ -1,4 +1,4 @@
-//! A conversation as it is stored: neutral between providers.
+//! The messages of a conversation as they are stored, in a form that belongs to no provider.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,31 +6,35 @@ pub use super::id::MessageId;
 use super::id::Timestamp;
 use crate::model::ModelRef;
 
+/// Who a message is from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
     User,
-    /// One model step.
+    /// The message is the model's reply to one request.
     Assistant,
-    /// One tool result.
+    /// The message holds the result of one tool call.
     Tool,
-    /// Never sent to a model.
+    /// The message is never sent to a model.
     System,
 }
 
+/// One stored message: a prompt, a reply or a tool result.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Message {
     pub id: MessageId,
     pub role: Role,
     pub parts: Vec<Part>,
-    /// Who wrote an assistant message.
+    /// The model that wrote an assistant message.
     pub model: Option<ModelRef>,
-    /// How an assistant message ended. `None` while it streams, after a crash, and for other roles.
+    /// How an assistant message ended. It is `None` while the reply streams, after a crash, and for other roles.
     pub finish: Option<Finish>,
+    /// Whether this reply is a summary, which replaces the conversation before it.
     pub is_summary: bool,
     pub created_at: Timestamp,
 }
 
+/// One piece of a message's content.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", content = "data", rename_all = "snake_case")]
 pub enum Part {
@@ -42,24 +46,27 @@ pub enum Part {
     ShellCommand(ShellCommand),
 }
 
+/// One block of a model's thinking.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reasoning {
     pub text: String,
+    /// The provider's signature, which closes the block. A block without one can still grow.
     pub seal: Option<ReasoningSignature>,
     pub started_at: Timestamp,
     pub finished_at: Timestamp,
 }
 
-/// A provider's opaque proof that reasoning is its own. It closes a block, and goes back only to
-/// the model that made it.
+/// A provider's opaque proof that a block of reasoning is its own. It is sent back only to the model that made it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ReasoningSignature {
     Signature(String),
-    /// Encrypted reasoning. Any text in its block is only a summary.
+    /// The reasoning itself, encrypted. Any text in its block is only a summary.
     Redacted(String),
 }
 
+/// A file that is sent with a prompt. Notices from Crush and from hooks are stored this way too, under special paths,
+/// because Go Crush can read that.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Attachment {
     pub path: String,
@@ -78,6 +85,7 @@ impl Attachment {
     }
 }
 
+/// What an attachment holds.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum AttachmentContent {
@@ -85,7 +93,7 @@ pub enum AttachmentContent {
     Media(Media),
 }
 
-/// Binary content, kept in the encoding that both providers and storage take.
+/// Binary content. It is kept in base64, which both providers and the stores take.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Media {
     pub mime_type: String,
@@ -93,16 +101,18 @@ pub struct Media {
 }
 
 impl Media {
-    /// Of a type that providers and browsers show, and that can hold no script.
+    /// Whether this is a type of image that providers and browsers show, and that can hold no script.
     pub fn is_image(&self) -> bool {
         matches!(&*self.mime_type, "image/png" | "image/jpeg" | "image/gif" | "image/webp")
     }
 }
 
-/// In base64 this is 5 MB, the most that providers take.
+/// The largest image that may be attached. In base64 this is 5 MB, the most that every provider takes.
 pub const MAX_IMAGE_BYTES: usize = 3_750_000;
+/// The greatest width or height of an image, in pixels.
 pub const MAX_IMAGE_SIDE: usize = 8000;
 
+/// A model's request to run a tool.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ToolCall {
     pub id: String,
@@ -111,13 +121,14 @@ pub struct ToolCall {
     pub input: String,
 }
 
+/// What a tool call returned.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ToolResult {
     pub call_id: String,
     pub name: String,
     pub content: String,
     pub media: Option<Media>,
-    /// JSON for front ends, or empty. Never sent to a model.
+    /// JSON for front ends to show, or an empty text. It is never sent to a model.
     pub metadata: String,
     pub is_error: bool,
 }
@@ -129,7 +140,7 @@ impl ToolResult {
         if let Some(code) = metadata.get("exit_code") {
             return code.as_i64();
         }
-        // Go Crush and other agents record it only as a line near the end, and not at all when it is 0.
+        // Go Crush and other agents record the code only in a line near the end, and not at all when it is 0.
         let mut ending = self.content.lines().rev().take(3);
         Some(ending.find_map(|line| line.strip_prefix("Exit code ")?.parse().ok()).unwrap_or(0))
     }
@@ -144,30 +155,32 @@ pub struct ShellCommand {
 }
 
 impl ShellCommand {
-    /// As a model reads it.
+    /// The command and its output, worded for the model.
     pub fn as_text(&self) -> String {
         format!("I ran `{}` (exit code {}):\n{}", self.command, self.exit_code, self.output)
     }
 }
 
+/// How and when a reply ended.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Finish {
     pub reason: FinishReason,
     pub at: Timestamp,
-    /// For an error, what happened; otherwise empty.
+    /// What went wrong, if the reply ended in an error. Otherwise it is empty.
     pub message: String,
-    /// For an error, what to do next; otherwise empty.
+    /// What to do next, if the reply ended in an error. Otherwise it is empty.
     pub details: String,
+    /// How far the conversation had been compacted in the request for this reply.
     #[serde(default)]
     pub horizon: CompactionMark,
 }
 
-/// How much of the conversation before a reply is sent whole, as positions in it.
+/// Records how the conversation before a reply was compacted, as positions in its list of messages.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CompactionMark {
-    /// Tool output before this has given way to placeholders.
+    /// Tool output before this position was pruned, which means replaced with placeholders.
     pub trimmed: usize,
-    /// Of a summary: the messages from this one on stay beside it.
+    /// For a summary, the messages from this position on are still sent beside it.
     pub kept_from: Option<usize>,
 }
 
@@ -176,12 +189,13 @@ impl Finish {
         Self { reason, at, message: String::new(), details: String::new(), horizon: CompactionMark::default() }
     }
 
-    /// Whether the request was answered, and so counted.
+    /// Whether the provider answered the request, and so counted its tokens.
     pub(crate) fn is_answer(&self) -> bool {
         !matches!(self.reason, FinishReason::Canceled | FinishReason::Error)
     }
 }
 
+/// The reason why a reply ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FinishReason {
@@ -210,19 +224,26 @@ impl Message {
 
     /// The message's text. There is at most one text part, because Go Crush reads only the first.
     pub fn text(&self) -> &str {
-        let text = self.parts.iter().find_map(|part| if let Part::Text(text) = part { Some(text) } else { None });
-        text.map_or("", String::as_str)
+        for part in &self.parts {
+            if let Part::Text(text) = part {
+                return text;
+            }
+        }
+        ""
     }
 
-    /// What the user typed for this message, with a `!` before a command of their own.
+    /// What the user typed for this message, with a `!` before a shell command. Returns `None` if they typed nothing.
     pub fn typed(&self) -> Option<String> {
-        let command = self
-            .parts
-            .iter()
-            .find_map(|part| if let Part::ShellCommand(run) = part { Some(format!("!{}", run.command)) } else { None });
-        command
-            .or_else(|| Some(self.text().to_owned()))
-            .filter(|typed| self.role == Role::User && !typed.trim().is_empty())
+        if self.role != Role::User {
+            return None;
+        }
+        for part in &self.parts {
+            if let Part::ShellCommand(run) = part {
+                return Some(format!("!{}", run.command));
+            }
+        }
+        let text = self.text();
+        if text.trim().is_empty() { None } else { Some(text.to_owned()) }
     }
 
     pub fn reasoning(&self) -> impl Iterator<Item = &Reasoning> {
@@ -249,8 +270,8 @@ impl Message {
     }
 
     /// Closes the open reasoning block, so that further reasoning starts another.
-    pub fn sign_reasoning(&mut self, seal: ReasoningSignature, now: Timestamp) {
-        self.open_reasoning(now).seal = Some(seal);
+    pub fn sign_reasoning(&mut self, signature: ReasoningSignature, now: Timestamp) {
+        self.open_reasoning(now).seal = Some(signature);
     }
 
     /// Adds a call, unless it repeats an earlier one in id, name and arguments. A different call
@@ -265,12 +286,16 @@ impl Message {
         self.parts.push(Part::ToolCall(call));
     }
 
+    /// The reasoning block that has no signature yet, marked as last written at `now`. One is started if there is none.
     fn open_reasoning(&mut self, now: Timestamp) -> &mut Reasoning {
         let open = self.parts.iter().rposition(|part| matches!(part, Part::Reasoning(Reasoning { seal: None, .. })));
-        let index = open.unwrap_or_else(|| {
-            self.parts.push(Part::Reasoning(Reasoning { started_at: now, ..Reasoning::default() }));
-            self.parts.len() - 1
-        });
+        let index = match open {
+            Some(index) => index,
+            None => {
+                self.parts.push(Part::Reasoning(Reasoning { started_at: now, ..Reasoning::default() }));
+                self.parts.len() - 1
+            }
+        };
         let Part::Reasoning(block) = &mut self.parts[index] else { unreachable!("the index is a reasoning part's") };
         block.finished_at = now;
         block
@@ -294,7 +319,8 @@ mod tests {
         reply.append(&Delta::Text("x".into()), 3);
         reply.append(&Delta::Reasoning("c".into()), 4);
         reply.append(&Delta::Text("y".into()), 5);
-        let blocks: Vec<_> = reply.reasoning().map(|r| (r.text.as_str(), r.seal.is_some(), r.started_at)).collect();
+        let blocks: Vec<_> =
+            reply.reasoning().map(|block| (block.text.as_str(), block.seal.is_some(), block.started_at)).collect();
         assert_eq!(blocks, [("ab", true, 1), ("c", false, 4)]);
         assert_eq!(reply.text(), "xy");
     }

@@ -1,4 +1,4 @@
-//! Sessions, their ids and their to-do lists.
+//! Sessions. A session is one conversation, with its title, its cost and its to-do list.
 
 mod id;
 pub mod message;
@@ -15,20 +15,21 @@ pub use self::id::{SessionId, Timestamp};
 use crate::failure::Failure;
 use crate::text;
 
+/// What is stored about a conversation, apart from its messages.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Session {
     pub id: SessionId,
-    /// Set on a sub-agent's session.
+    /// For a sub-agent's session, this is the session that started it.
     pub parent: Option<SessionId>,
     pub title: String,
     pub message_count: u64,
-    /// Input tokens of the latest request, cached ones included. Not a running total.
+    /// The input tokens of the latest request, cached ones included. This is not a running total.
     pub prompt_tokens: u64,
-    /// Output tokens of the latest request.
+    /// The output tokens of the latest request.
     pub completion_tokens: u64,
-    /// Running total in US dollars.
+    /// The total cost so far, in US dollars.
     pub cost: f64,
-    /// The summary at which the model's context starts.
+    /// The summary message at which the model's context starts, if the conversation has been summarised.
     pub summary: Option<MessageId>,
     pub todos: Vec<Todo>,
     pub created_at: Timestamp,
@@ -58,6 +59,7 @@ impl Session {
     }
 }
 
+/// One item of the to-do list that the model keeps for a session.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Todo {
     pub content: String,
@@ -67,6 +69,7 @@ pub struct Todo {
     pub active_form: String,
 }
 
+/// How far the work on a to-do item has got.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TodoStatus {
@@ -75,7 +78,7 @@ pub enum TodoStatus {
     Completed,
 }
 
-/// Identifies a file's content, so that an edit can tell whether it changed since it was read.
+/// A hash of a file's content, by which an edit can tell whether the file has changed since it was read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Digest(pub u64);
 
@@ -84,7 +87,8 @@ impl Digest {
         Self(xxh3_64(content))
     }
 
-    /// What is remembered of this content when it was changed by someone else, and the model then saw only a part.
+    /// The digest to remember when someone else has changed the file to this content, and the model has since read only
+    /// a part of it. The model may then edit the file, but not replace all of it.
     #[must_use]
     pub fn seen_in_part(self) -> Self {
         Self(!self.0)
@@ -97,15 +101,18 @@ pub fn find<'a>(sessions: &'a [Session], typed: &str) -> Result<&'a Session, Fai
         return Ok(session);
     }
     let prefix = typed.trim().to_ascii_lowercase();
-    let matches: Vec<_> = sessions.iter().filter(|s| !prefix.is_empty() && s.id.hash().starts_with(&prefix)).collect();
+    let is_match = |session: &&Session| !prefix.is_empty() && session.id.hash().starts_with(&prefix);
+    let matches: Vec<_> = sessions.iter().filter(is_match).collect();
     match matches[..] {
         [session] => Ok(session),
         [] => Err(Failure::new(format!("session not found: {typed}"))
             .hint("sessions belong to a project; `crush session list` shows this one's")),
         _ => {
-            let describe = |s: &&Session| format!("\n  {} {:?}", &s.id.hash()[..12], text::one_line(&s.title, 50));
-            let list: String = matches.iter().map(describe).collect();
-            Err(Failure::new(format!("several sessions match {typed}:{list}")).hint("give more of the id"))
+            let mut message = format!("several sessions match {typed}:");
+            for session in matches {
+                message += &format!("\n  {} {:?}", &session.id.hash()[..12], text::one_line(&session.title, 50));
+            }
+            Err(Failure::new(message).hint("give more of the id"))
         }
     }
 }
@@ -126,7 +133,7 @@ mod tests {
         assert_eq!(find(&sessions, "s7"), Ok(wanted));
         assert_eq!(find(&sessions, &wanted.id.short().to_uppercase()), Ok(wanted));
         assert!(find(&sessions, "").unwrap_err().message.starts_with("session not found"));
-        let ambiguous = (0..16).filter_map(|digit| find(&sessions, &format!("{digit:x}")).err());
-        assert!(ambiguous.into_iter().any(|failure| failure.message.starts_with("several sessions match")));
+        let mut failures = (0..16).filter_map(|digit| find(&sessions, &format!("{digit:x}")).err());
+        assert!(failures.any(|failure| failure.message.starts_with("several sessions match")));
     }
 }

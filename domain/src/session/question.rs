@@ -1,4 +1,4 @@
-//! Questions that the model puts to the user.
+//! The questions that a model asks the user through the `question` tool, and the answers to them.
 
 use std::collections::HashSet;
 use std::fmt::Write;
@@ -6,21 +6,23 @@ use std::fmt::Write;
 use serde::{Deserialize, Serialize};
 
 const MAX_QUESTIONS: usize = 5;
+/// How many choices a question may offer.
 const CHOICES: std::ops::RangeInclusive<usize> = 2..=5;
-/// Well past what a form can show, so that a wordy model is not refused.
+/// This limit is well past what a form can show, so that a wordy model is not refused.
 const MAX_TEXT_BYTES: usize = 2000;
 
 /// The arguments of the `question` tool.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Questions {
     pub questions: Vec<Question>,
-    /// For the last tab, which a form of several questions has.
+    /// The title of the confirmation tab, which ends a form of several questions.
     #[serde(default)]
     pub confirm_title: String,
     #[serde(default)]
     pub confirm_description: String,
 }
 
+/// One question, which a form shows as one tab.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Question {
     #[serde(rename = "type")]
@@ -28,13 +30,14 @@ pub struct Question {
     pub question: String,
     #[serde(default)]
     pub description: String,
-    /// A word or two for its tab.
+    /// A word or two for the question's tab.
     #[serde(default)]
     pub label: String,
     #[serde(default, alias = "options")]
     pub choices: Vec<Choice>,
 }
 
+/// The kind of answer that a question takes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
@@ -44,6 +47,7 @@ pub enum Kind {
     FreeText,
 }
 
+/// One answer that the user can pick.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Choice {
     pub id: String,
@@ -52,45 +56,39 @@ pub struct Choice {
     pub description: String,
 }
 
-/// The user's answer to one question. All of it may be empty.
+/// The user's answer to one question. Every field may be empty.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Response {
     pub yes: Option<bool>,
-    /// Ids of choices.
+    /// The ids of the choices that were picked.
     pub selected: Vec<String>,
-    /// Free text, which may also stand beside or in place of a choice.
+    /// Free text, which the user may also give beside a choice or in place of one.
     pub text: String,
     pub note: String,
 }
 
 impl Questions {
-    /// The error tells the model what to correct.
+    /// Checks that the questions can be shown. The error tells the model what to correct.
     pub fn check(&self) -> Result<(), String> {
         if !(1..=MAX_QUESTIONS).contains(&self.questions.len()) {
             return Err(format!("Ask 1 to {MAX_QUESTIONS} questions."));
         }
-        let check = |(question, number): (&Question, usize)| {
-            question.check().map_err(|fault| format!("Question {number} {fault}."))
-        };
-        self.questions.iter().zip(1..).try_for_each(check)
+        for (index, question) in self.questions.iter().enumerate() {
+            question.check().map_err(|problem| format!("Question {} {problem}.", index + 1))?;
+        }
+        Ok(())
     }
 
-    /// The answers, as the model reads them.
+    /// The questions with their answers, worded for the model. A missing response counts as no answer.
     pub fn report(&self, responses: &[Response]) -> String {
-        let (mut report, blank) = (String::new(), Response::default());
-        for (question, response) in self.questions.iter().zip(responses.iter().chain(std::iter::repeat(&blank))) {
-            let chosen = question.choices.iter().filter(|choice| response.selected.contains(&choice.id));
-            let yes = response.yes.map(|yes| if yes { "yes" } else { "no" });
-            let parts = yes.into_iter().chain(chosen.map(|choice| choice.label.as_str())).chain([response.text.trim()]);
-            let answer = parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("; ");
-            let _ = writeln!(
-                report,
-                "Q: {}\nA: {}",
-                question.question,
-                if answer.is_empty() { "(no answer)" } else { &answer }
-            );
-            if !response.note.trim().is_empty() {
-                let _ = writeln!(report, "Note: {}", response.note.trim());
+        let blank = Response::default();
+        let mut report = String::new();
+        for (index, question) in self.questions.iter().enumerate() {
+            let response = responses.get(index).unwrap_or(&blank);
+            let _ = writeln!(report, "Q: {}\nA: {}", question.question, question.answer_text(response));
+            let note = response.note.trim();
+            if !note.is_empty() {
+                let _ = writeln!(report, "Note: {note}");
             }
         }
         report.trim_end().to_owned()
@@ -98,23 +96,37 @@ impl Questions {
 }
 
 impl Question {
+    /// The error continues a sentence that starts with "Question 2".
     fn check(&self) -> Result<(), String> {
-        let mut texts = self
-            .choices
-            .iter()
-            .flat_map(|choice| [&choice.label, &choice.description])
-            .chain([&self.question, &self.description]);
-        let ids: HashSet<_> = self.choices.iter().map(|choice| &choice.id).collect();
-        let has_choices = matches!(self.kind, Kind::SingleChoice | Kind::MultiChoice);
         if self.question.trim().is_empty() {
-            Err("has no text".into())
-        } else if texts.any(|text| text.len() > MAX_TEXT_BYTES) {
-            Err(format!("has a text over {MAX_TEXT_BYTES} bytes"))
-        } else if has_choices && (!CHOICES.contains(&ids.len()) || ids.len() < self.choices.len()) {
-            Err(format!("needs {} to {} choices, each with an id of its own", CHOICES.start(), CHOICES.end()))
-        } else {
-            Ok(())
+            return Err("has no text".into());
         }
+        let choice_texts = self.choices.iter().flat_map(|choice| [&choice.label, &choice.description]);
+        if choice_texts.chain([&self.question, &self.description]).any(|text| text.len() > MAX_TEXT_BYTES) {
+            return Err(format!("has a text over {MAX_TEXT_BYTES} bytes"));
+        }
+        let needs_choices = matches!(self.kind, Kind::SingleChoice | Kind::MultiChoice);
+        let ids: HashSet<_> = self.choices.iter().map(|choice| &choice.id).collect();
+        if needs_choices && (!CHOICES.contains(&ids.len()) || ids.len() < self.choices.len()) {
+            return Err(format!("needs {} to {} choices, each with an id of its own", CHOICES.start(), CHOICES.end()));
+        }
+        Ok(())
+    }
+
+    /// Everything that the user answered, in one text. Choices appear by their labels.
+    fn answer_text(&self, response: &Response) -> String {
+        let mut parts = Vec::new();
+        if let Some(yes) = response.yes {
+            parts.push(if yes { "yes" } else { "no" });
+        }
+        for choice in &self.choices {
+            if response.selected.contains(&choice.id) {
+                parts.push(&choice.label);
+            }
+        }
+        parts.push(response.text.trim());
+        parts.retain(|part| !part.is_empty());
+        if parts.is_empty() { "(no answer)".to_owned() } else { parts.join("; ") }
     }
 }
 
@@ -126,7 +138,10 @@ mod tests {
 
     fn asking(ids: &[&str]) -> Questions {
         let options: Vec<_> = ids.iter().map(|id| json!({"id": id, "label": id.to_uppercase()})).collect();
-        let questions = json!([{"type": "yes_no", "question": "Go?"}, {"type": "multi_choice", "question": "Which?", "options": options}]);
+        let questions = json!([
+            {"type": "yes_no", "question": "Go?"},
+            {"type": "multi_choice", "question": "Which?", "options": options},
+        ]);
         serde_json::from_value(json!({"questions": questions})).unwrap()
     }
 

@@ -8,56 +8,60 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::session::message::{FinishReason, Message, Role};
+use crate::session::message::{Message, Role};
 use crate::session::{Session, Timestamp};
 use crate::text;
 
+/// The names of the days, in the order in which a [`Report`] counts them.
 pub const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 const RECENT_DAYS: i64 = 30;
 const RECENT_SESSIONS: usize = 10;
 const MAX_NAME_CHARS: usize = 120;
 const SECONDS_PER_DAY: i64 = 86_400;
-/// The years 1970 to 8999. A row from outside them counts in the totals, but on no day.
+/// This range covers the years 1970 to 8999. A row from outside it counts in the totals, but on no day.
 const VALID_TIMES: std::ops::Range<Timestamp> = 1..221_845_392_000;
 
 /// The user's time zone.
 pub trait Calendar {
-    /// Seconds ahead of UTC at that moment.
+    /// How many seconds the zone is ahead of UTC at that moment.
     fn offset(&self, at: Timestamp) -> i64;
     /// The date that is `day` days after 1970-01-01.
     fn date(&self, day: i64) -> String;
 }
 
+/// The statistics that `crush stats` shows.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Report {
     pub totals: Usage,
     pub mean_per_session: Means,
-    /// From the request to the end of a reply, over replies that were neither cancelled nor failed.
+    /// The mean time from a request to the end of its reply, over replies that were neither cancelled nor failed.
     pub mean_response_seconds: Option<f64>,
-    /// Days with any use, oldest first.
+    /// The days with any use, oldest first.
     pub by_day: Vec<Day>,
-    /// Each of the 30 days that end with the last of `by_day`.
+    /// Each of the 30 days that end with the last of `by_day`, those without use included.
     pub recent_days: Vec<Day>,
     pub recent_sessions: Vec<RecentSession>,
     pub by_model: Vec<ModelUse>,
     pub by_tool: Vec<ToolUse>,
     pub by_project: Vec<ProjectUse>,
     pub messages_by_hour: [u64; 24],
-    /// From Monday.
+    /// The counts start with Monday.
     pub messages_by_weekday: [u64; 7],
     pub messages_by_weekday_and_hour: [[u64; 24]; 7],
 }
 
+/// The sums over a day, a project or everything.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
 pub struct Usage {
     pub sessions: u64,
-    /// Prompts, replies and tool results, those of sub-agents too.
+    /// The number of prompts, replies and tool results, including those of sub-agents.
     pub messages: u64,
     pub latest_input_tokens: u64,
     pub latest_output_tokens: u64,
     pub cost: f64,
 }
 
+/// The averages for one session.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 pub struct Means {
     pub messages: f64,
@@ -65,7 +69,8 @@ pub struct Means {
     pub cost: f64,
 }
 
-/// A message counts on its own day; a session, with its tokens and cost, on the day that it began.
+/// The use on one day. A message counts on its own day, and a session, with its tokens and cost, counts on the day that
+/// it began.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Day {
     pub date: String,
@@ -73,6 +78,7 @@ pub struct Day {
     pub usage: Usage,
 }
 
+/// One of the sessions that were active most recently.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct RecentSession {
     pub id: String,
@@ -83,6 +89,7 @@ pub struct RecentSession {
     pub cost: f64,
 }
 
+/// How many replies one model wrote.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct ModelUse {
     pub provider: String,
@@ -90,12 +97,14 @@ pub struct ModelUse {
     pub replies: u64,
 }
 
+/// How often one tool was called.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct ToolUse {
     pub tool: String,
     pub calls: u64,
 }
 
+/// The use in one project.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct ProjectUse {
     pub path: String,
@@ -117,15 +126,20 @@ impl Usage {
     }
 }
 
-/// Grows with the number of days, models, tools and projects, never with that of rows.
+/// Adds up sessions and messages for a [`Report`]. Its memory grows with the number of days, models, tools and
+/// projects, and never with the number of rows.
 #[derive(Clone)]
 pub struct Tally<'a> {
     calendar: &'a dyn Calendar,
     projects: BTreeMap<String, Usage>,
+    /// The key is the number of days since 1970-01-01.
     days: BTreeMap<i64, Usage>,
+    /// The number of replies, by provider and model.
     models: BTreeMap<(String, String), u64>,
     tools: BTreeMap<String, u64>,
+    /// The number of messages, by weekday and hour.
     week: [[u64; 24]; 7],
+    /// The most recently updated sessions, newest first.
     recent: Vec<(Timestamp, RecentSession)>,
     timed_replies: u64,
     response_seconds: f64,
@@ -146,6 +160,7 @@ impl<'a> Tally<'a> {
         }
     }
 
+    /// Counts a session. A sub-agent's session is skipped, because its parent's cost includes it.
     pub fn add_session(&mut self, project: &str, session: &Session) {
         if session.parent.is_some() {
             return;
@@ -157,38 +172,42 @@ impl<'a> Tally<'a> {
             latest_output_tokens: session.completion_tokens,
             cost: session.cost,
         };
-        self.add(project, session.created_at, usage);
+        self.add(project, self.local_time(session.created_at), usage);
 
-        let place = self.recent.partition_point(|(updated_at, _)| *updated_at > session.updated_at);
-        if place < RECENT_SESSIONS {
+        let position = self.recent.partition_point(|(updated_at, _)| *updated_at > session.updated_at);
+        if position < RECENT_SESSIONS {
             let recent = RecentSession {
                 id: session.id.short(),
                 title: name(&session.title),
                 project: project.to_owned(),
-                last_active: self.day_and_hour(session.updated_at).map(|(day, _)| self.calendar.date(day)),
+                last_active: self.local_time(session.updated_at).map(|time| self.calendar.date(time.day)),
                 messages: session.message_count,
                 cost: session.cost,
             };
-            self.recent.insert(place, (session.updated_at, recent));
+            self.recent.insert(position, (session.updated_at, recent));
             self.recent.truncate(RECENT_SESSIONS);
         }
     }
 
     pub fn add_message(&mut self, project: &str, message: &Message) {
-        if let Some((day, hour)) = self.add(project, message.created_at, Usage { messages: 1, ..Usage::default() }) {
-            // Day 0 was a Thursday.
-            self.week[(day + 3).rem_euclid(7) as usize][hour] += 1;
+        let time = self.local_time(message.created_at);
+        self.add(project, time, Usage { messages: 1, ..Usage::default() });
+        if let Some(time) = time {
+            self.week[time.weekday()][time.hour] += 1;
         }
         if message.role != Role::Assistant {
             return;
         }
-        let (provider, model) = message.model.as_ref().map_or(("", ""), |by| (&by.provider, &by.model));
-        *self.models.entry((name(provider), name(model))).or_default() += 1;
+        let model = match &message.model {
+            Some(author) => (name(&author.provider), name(&author.model)),
+            None => (String::new(), String::new()),
+        };
+        *self.models.entry(model).or_default() += 1;
         for call in message.tool_calls() {
             *self.tools.entry(name(&call.name)).or_default() += 1;
         }
         if let Some(finish) = &message.finish
-            && !matches!(finish.reason, FinishReason::Canceled | FinishReason::Error)
+            && finish.is_answer()
             && VALID_TIMES.contains(&message.created_at)
             && (message.created_at..VALID_TIMES.end).contains(&finish.at)
         {
@@ -197,14 +216,16 @@ impl<'a> Tally<'a> {
         }
     }
 
-    /// `None` without a session.
+    /// Finishes the count. Returns `None` if no session was added.
     pub fn report(self) -> Option<Report> {
         let mut totals = Usage::default();
-        self.projects.values().for_each(|usage| totals.add(*usage));
-        let sessions = Some(totals.sessions as f64).filter(|_| totals.sessions > 0)?;
-        let day =
-            |day: i64| Day { date: self.calendar.date(day), usage: self.days.get(&day).copied().unwrap_or_default() };
-        let last_day = self.days.keys().next_back();
+        for usage in self.projects.values() {
+            totals.add(*usage);
+        }
+        if totals.sessions == 0 {
+            return None;
+        }
+        let sessions = totals.sessions as f64;
         let mut report = Report {
             totals,
             mean_per_session: Means {
@@ -213,10 +234,12 @@ impl<'a> Tally<'a> {
                 cost: totals.cost / sessions,
             },
             mean_response_seconds: (self.timed_replies > 0).then(|| self.response_seconds / self.timed_replies as f64),
-            by_day: self.days.keys().copied().map(day).collect(),
-            recent_days: last_day.into_iter().flat_map(|&last| last + 1 - RECENT_DAYS..=last).map(day).collect(),
+            by_day: self.days.keys().map(|&day| self.day(day)).collect(),
+            recent_days: self.recent_days(),
             recent_sessions: self.recent.into_iter().map(|(_, session)| session).collect(),
-            by_model: (self.models.into_iter())
+            by_model: self
+                .models
+                .into_iter()
                 .map(|((provider, model), replies)| ModelUse { provider, model, replies })
                 .collect(),
             by_tool: self.tools.into_iter().map(|(tool, calls)| ToolUse { tool, calls }).collect(),
@@ -231,19 +254,51 @@ impl<'a> Tally<'a> {
         Some(report)
     }
 
-    fn add(&mut self, project: &str, at: Timestamp, usage: Usage) -> Option<(i64, usize)> {
+    /// Adds `usage` to the project's total, and to the day's if the time is valid.
+    fn add(&mut self, project: &str, time: Option<LocalTime>, usage: Usage) {
         self.projects.entry(project.to_owned()).or_default().add(usage);
-        let (day, hour) = self.day_and_hour(at)?;
-        self.days.entry(day).or_default().add(usage);
-        Some((day, hour))
+        if let Some(time) = time {
+            self.days.entry(time.day).or_default().add(usage);
+        }
     }
 
-    fn day_and_hour(&self, at: Timestamp) -> Option<(i64, usize)> {
-        let local = VALID_TIMES.contains(&at).then(|| at + self.calendar.offset(at))?;
-        Some((local.div_euclid(SECONDS_PER_DAY), (local.rem_euclid(SECONDS_PER_DAY) / 3600) as usize))
+    fn local_time(&self, at: Timestamp) -> Option<LocalTime> {
+        if !VALID_TIMES.contains(&at) {
+            return None;
+        }
+        let local = at + self.calendar.offset(at);
+        Some(LocalTime {
+            day: local.div_euclid(SECONDS_PER_DAY),
+            hour: (local.rem_euclid(SECONDS_PER_DAY) / 3600) as usize,
+        })
+    }
+
+    fn day(&self, day: i64) -> Day {
+        Day { date: self.calendar.date(day), usage: self.days.get(&day).copied().unwrap_or_default() }
+    }
+
+    fn recent_days(&self) -> Vec<Day> {
+        let Some(&last) = self.days.keys().next_back() else { return Vec::new() };
+        (last + 1 - RECENT_DAYS..=last).map(|day| self.day(day)).collect()
     }
 }
 
+/// A moment in the user's time zone.
+#[derive(Clone, Copy)]
+struct LocalTime {
+    /// The number of days since 1970-01-01.
+    day: i64,
+    hour: usize,
+}
+
+impl LocalTime {
+    /// The day of the week, counted from Monday. Day 0 was a Thursday.
+    fn weekday(self) -> usize {
+        (self.day + 3).rem_euclid(7) as usize
+    }
+}
+
+/// Makes a stored name fit for a table, as it may be long or hold control characters.
 fn name(stored: &str) -> String {
     text::one_line(stored, MAX_NAME_CHARS)
 }
@@ -252,11 +307,12 @@ fn name(stored: &str) -> String {
 mod tests {
     use super::*;
     use crate::session::SessionId;
-    use crate::session::message::{Finish, MessageId};
+    use crate::session::message::{Finish, FinishReason, MessageId};
 
     /// 23:30 UTC on a Sunday, day 20457.
     const LATE: Timestamp = 1_767_569_400;
 
+    /// A time zone that is this many seconds ahead of UTC.
     struct Ahead(i64);
 
     impl Calendar for Ahead {
@@ -281,8 +337,12 @@ mod tests {
     fn report(offset: i64, sessions: &[Session], messages: &[Message]) -> Report {
         let calendar = Ahead(offset);
         let mut tally = Tally::new(&calendar);
-        sessions.iter().for_each(|session| tally.add_session("/p", session));
-        messages.iter().for_each(|message| tally.add_message("/p", message));
+        for session in sessions {
+            tally.add_session("/p", session);
+        }
+        for message in messages {
+            tally.add_message("/p", message);
+        }
         tally.report().unwrap()
     }
 

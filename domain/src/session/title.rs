@@ -1,51 +1,60 @@
-//! Naming a session.
+//! A session's title. It starts as the beginning of the first prompt, and the small model is then asked for a better
+//! one.
 
 use crate::model::{GenerationParams, Model};
 use crate::text;
 
+/// The system prompt of the request for a title.
 pub const INSTRUCTIONS: &str = "\
 Name the coding session that starts with the user's message. Reply with the title only: \
 at most six words, in the message's language, without quotes. Do not answer the message.";
 
-/// More of a prompt than this does not make a better title.
+/// How much of the first prompt is sent. More would not make a better title.
 pub const PROMPT_BYTES: usize = 2000;
 const MAX_CHARS: usize = 50;
 
-/// Of a session that is made before its first prompt.
+/// The title of a session that is created before its first prompt.
 pub const NEW: &str = "New Session";
 const UNTITLED: &str = "Untitled Session";
 
+/// Whether a title is one of the defaults, which say nothing about the session.
 pub fn is_placeholder(title: &str) -> bool {
     [NEW, UNTITLED].contains(&title)
 }
 
-/// The name that a session has until a model gives it a better one.
+/// The title that a session has until a model gives it a better one.
 pub fn provisional(prompt: &str) -> String {
-    Some(text::one_line(prompt, MAX_CHARS)).filter(|title| !title.is_empty()).unwrap_or_else(|| UNTITLED.into())
+    let title = text::one_line(prompt, MAX_CHARS);
+    if title.is_empty() { UNTITLED.into() } else { title }
 }
 
-/// The cheapest way to ask. A model that reasons needs room to do so before its first word.
+/// The cheapest parameters with which to ask `model` for a title: a short reply, and the least reasoning.
 pub fn tuning(model: &Model, default: GenerationParams) -> GenerationParams {
-    let room = if model.can_reason { 2000 } else { 40 };
-    let effort = model.reasoning_levels.first().cloned().filter(|_| model.can_reason).or(default.effort);
-    GenerationParams {
-        max_tokens: Some(default.max_tokens.map_or(room, |limit| limit.min(room))),
-        effort,
-        think: false,
-        ..default
-    }
+    // A model that reasons needs room to do so before its first word.
+    let needed = if model.can_reason { 2000 } else { 40 };
+    let max_tokens = default.max_tokens.map_or(needed, |limit| limit.min(needed));
+    let effort = match model.reasoning_levels.first() {
+        Some(lowest) if model.can_reason => Some(lowest.clone()),
+        _ => default.effort,
+    };
+    GenerationParams { max_tokens: Some(max_tokens), effort, think: false, ..default }
 }
 
-/// The title in a model's reply, if there is one.
+/// The title in a model's reply: its first line after any `<think>` block, without quotes or Markdown.
 pub fn from_reply(reply: &str) -> Option<String> {
-    let answer = reply.rsplit("</think>").next().filter(|answer| !answer.contains("<think>"))?;
+    let answer = reply.rsplit("</think>").next()?;
+    let is_still_thinking = answer.contains("<think>");
+    if is_still_thinking {
+        return None;
+    }
     let mut lines = answer.lines().map(|line| line.trim_matches(|c: char| c.is_whitespace() || "\"*#".contains(c)));
     lines.find(|line| !line.is_empty()).map(|line| text::one_line(line, MAX_CHARS))
 }
 
-/// A title as a user typed it, made fit for a list.
+/// Makes a title that a user typed fit for a list. Returns `None` if it is blank.
 pub fn typed(title: &str) -> Option<String> {
-    Some(text::one_line(title, 200)).filter(|title| !title.is_empty())
+    let title = text::one_line(title, 200);
+    if title.is_empty() { None } else { Some(title) }
 }
 
 #[cfg(test)]

@@ -1,39 +1,45 @@
-//! Copying a session to a store that may already have it.
+//! Compares two copies of a session, so that copying it to a store that already has it loses nothing.
 
 use std::collections::HashMap;
 
 use crate::session::Timestamp;
 
-/// One store's copy of a session. Its queue does not count: a prompt is queued only behind a message of the same copy.
+/// One store's copy of a session. Queued prompts are left out, because a prompt is only ever queued behind a message of
+/// the same copy.
 pub struct SessionVersion<'a> {
     /// The ids of its messages, and whether each has been finished.
     pub messages: HashMap<&'a str, bool>,
     pub updated_at: Timestamp,
-    /// Of its messages. Within one second, the longer reply is the later.
+    /// The size of its messages. Of two copies that were updated in the same second, the larger is the newer.
     pub bytes: usize,
 }
 
+/// How a copy of a session compares with the source that would replace it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SyncStatus {
-    /// It has no message that the source lacks.
+    /// The copy has nothing that the source lacks.
     Behind,
+    /// The copy has all that the source has, and has more or is newer.
     Ahead,
     /// Each has something that the other lacks.
     Diverged,
 }
 
 impl SessionVersion<'_> {
+    /// How this copy compares with `source`, the copy that would replace it.
     pub fn against(&self, source: &SessionVersion<'_>) -> SyncStatus {
-        match (source.covers(self), self.covers(source)) {
-            (true, true) if (self.updated_at, self.bytes) > (source.updated_at, source.bytes) => SyncStatus::Ahead,
-            (true, _) => SyncStatus::Behind,
-            (false, true) => SyncStatus::Ahead,
-            (false, false) => SyncStatus::Diverged,
+        if !source.covers(self) {
+            return if self.covers(source) { SyncStatus::Ahead } else { SyncStatus::Diverged };
         }
+        let is_newer = (self.updated_at, self.bytes) > (source.updated_at, source.bytes);
+        if is_newer && self.covers(source) { SyncStatus::Ahead } else { SyncStatus::Behind }
     }
 
+    /// Whether this copy has every message of `other`, and has finished each one that `other` has finished.
     fn covers(&self, other: &SessionVersion<'_>) -> bool {
-        other.messages.iter().all(|(id, is_finished)| self.messages.get(id).is_some_and(|ours| ours >= is_finished))
+        other.messages.iter().all(|(id, &is_finished_there)| {
+            self.messages.get(id).is_some_and(|&is_finished_here| is_finished_here || !is_finished_there)
+        })
     }
 }
 
@@ -41,7 +47,7 @@ impl SessionVersion<'_> {
 mod tests {
     use super::*;
 
-    /// A reply that is still streaming ends in `…`.
+    /// Builds a copy from message ids with spaces between them. The id of a reply that is still streaming ends in `…`.
     fn version(ids: &str, updated_at: Timestamp, bytes: usize) -> SessionVersion<'_> {
         let messages = ids.split(' ').map(|id| (id.trim_end_matches('…'), !id.ends_with('…'))).collect();
         SessionVersion { messages, updated_at, bytes }

@@ -2,130 +2,142 @@
 
 use std::sync::Arc;
 
+use crate::environment::Environment;
 use crate::extension::hook::Hook;
 use crate::extension::skill::{self, Skill, Source};
 use crate::json::word;
 use crate::model::ModelRef;
+use crate::model::provider::Provider;
 use crate::permission::Rule;
 use crate::secret;
 use crate::session::message::Message;
 use crate::settings::Settings;
 
-/// Of servers and providers it gives no address, since those may hold keys.
+/// A hook's timeout is reported only if it differs from this default.
+const DEFAULT_HOOK_SECONDS: u64 = 30;
+
+/// Everything that the report covers. It gives no address of a server or a provider, because those may hold keys.
 pub struct Info<'a> {
     pub settings: &'a Settings,
     pub large: &'a ModelRef,
     pub small: &'a ModelRef,
     pub yolo: bool,
+    /// What the user has allowed for this session.
     pub grants: &'a [Rule],
     pub tools: &'a [&'a str],
-    /// A line for each server.
+    /// One line for each MCP server.
     pub mcp: Vec<String>,
+    /// One line for each language server.
     pub lsp: Vec<String>,
     pub warnings: &'a [String],
+    /// The session's messages, which show what skills have been loaded.
     pub messages: &'a [Arc<Message>],
 }
 
 impl Info<'_> {
-    /// Bracketed sections of `name = value` lines. Empty ones are left out.
+    /// The report, as sections of `name = value` lines under headings in brackets. Empty sections are left out.
     pub fn report(&self) -> String {
-        let Settings { paths, models, hooks, rules, attribution, .. } = self.settings;
-        let env = &self.settings.own_env();
-        let listed = |name: &str, rules: &[Rule]| {
-            rules.iter().map(|rule| format!("{name} = {}", secret::scrub(&rule.to_string(), env))).collect()
-        };
-        let sections: [(&str, Vec<String>); 13] = [
-            ("config_files", paths.config_files.iter().map(|path| path.display().to_string()).collect()),
-            (
-                "config",
-                vec![
-                    format!("workspace = {}", self.settings.cwd.display()),
-                    format!("data_directory = {}", self.settings.data_dir.display()),
-                ],
-            ),
+        let settings = self.settings;
+        let env = settings.own_env();
+        let sections = [
+            ("config_files", settings.paths.config_files.iter().map(|path| path.display().to_string()).collect()),
+            ("config", self.folders()),
             ("warnings", self.warnings.to_vec()),
             ("model", vec![format!("large = {}", self.large), format!("small = {}", self.small)]),
-            (
-                "providers",
-                models
-                    .providers
-                    .iter()
-                    .map(|p| format!("{} = {}, {} model(s)", p.id, word(p.kind), p.models.len()))
-                    .collect(),
-            ),
+            ("providers", settings.models.providers.iter().map(provider_line).collect()),
             ("lsp", self.lsp.clone()),
             ("mcp", self.mcp.clone()),
             ("skills", self.skills()),
-            ("hooks", hooks.iter().map(|hook| self.hook(hook)).collect()),
-            (
-                "permissions",
-                [
-                    vec![format!("yolo = {}", self.yolo)],
-                    listed("allow", &rules.allow),
-                    listed("allow_this_session", self.grants),
-                    listed("ask", &rules.ask),
-                    listed("deny", &rules.deny),
-                ]
-                .concat(),
-            ),
+            ("hooks", settings.hooks.iter().map(|hook| hook_line(hook, &env)).collect()),
+            ("permissions", self.permissions(&env)),
             ("tools", vec![self.tools.join(", ")]),
             ("options", self.options()),
-            (
-                "attribution",
-                vec![
-                    format!("trailer_style = {}", word(attribution.trailer_style)),
-                    format!("generated_with = {}", attribution.generated_with),
-                ],
-            ),
+            ("attribution", self.attribution()),
         ];
-        let filled = sections.iter().filter(|(_, lines)| !lines.is_empty());
-        filled.map(|(name, lines)| format!("[{name}]\n{}", lines.join("\n"))).collect::<Vec<_>>().join("\n\n")
+        let mut texts = Vec::new();
+        for (name, lines) in sections {
+            if !lines.is_empty() {
+                texts.push(format!("[{name}]\n{}", lines.join("\n")));
+            }
+        }
+        texts.join("\n\n")
+    }
+
+    fn folders(&self) -> Vec<String> {
+        vec![
+            format!("workspace = {}", self.settings.cwd.display()),
+            format!("data_directory = {}", self.settings.data_dir.display()),
+        ]
     }
 
     fn skills(&self) -> Vec<String> {
-        let (skills, loaded) = (&self.settings.skills, skill::loaded(self.messages));
-        let is_loaded = |skill: &&Skill| loaded.iter().any(|loaded| loaded.name == skill.name);
-        let describe = |skill: &Skill| {
+        let skills = &self.settings.skills;
+        let loaded = skill::loaded(self.messages);
+        let is_loaded = |skill: &Skill| loaded.iter().any(|loaded| loaded.name == skill.name);
+        let loaded_count = skills.enabled().filter(|skill| is_loaded(skill)).count();
+        let mut lines = vec![format!("loaded_this_session = {loaded_count}/{}", skills.enabled().count())];
+        for skill in skills.all() {
+            let source = if skill.source == Source::Builtin { "builtin" } else { "user" };
             let state = if skill.disabled {
                 "disabled"
-            } else if is_loaded(&skill) {
+            } else if is_loaded(skill) {
                 "loaded"
             } else {
                 "unloaded"
             };
-            format!("{} = {}, {state}", skill.name, if skill.source == Source::Builtin { "builtin" } else { "user" })
-        };
-        let count = format!(
-            "loaded_this_session = {}/{}",
-            skills.enabled().filter(is_loaded).count(),
-            skills.enabled().count()
-        );
-        std::iter::once(count).chain(skills.all().iter().map(describe)).collect()
+            lines.push(format!("{} = {source}, {state}", skill.name));
+        }
+        lines
     }
 
-    fn hook(&self, hook: &Hook) -> String {
-        let matcher = Some(hook.matcher.as_str())
-            .filter(|matcher| !matcher.is_empty())
-            .map(|matcher| format!(" (matcher: {matcher})"));
-        let timeout = hook
-            .timeout
-            .map(|limit| limit.as_secs())
-            .filter(|&seconds| seconds != 30)
-            .map(|seconds| format!(" (timeout: {seconds}s)"));
-        let command = secret::scrub(&hook.command, &self.settings.own_env());
-        format!("{}{} = {command}{}", hook.event, matcher.unwrap_or_default(), timeout.unwrap_or_default())
+    fn permissions(&self, env: &Environment) -> Vec<String> {
+        let rules = &self.settings.rules;
+        let lists: [(&str, &[Rule]); 4] =
+            [("allow", &rules.allow), ("allow_this_session", self.grants), ("ask", &rules.ask), ("deny", &rules.deny)];
+        let mut lines = vec![format!("yolo = {}", self.yolo)];
+        for (name, list) in lists {
+            for rule in list {
+                lines.push(format!("{name} = {}", secret::scrub(&rule.to_string(), env)));
+            }
+        }
+        lines
     }
 
     fn options(&self) -> Vec<String> {
-        let Settings { auto_summarize, debug, idle_timeout, initialize_as, metrics_endpoint, storage, .. } =
-            self.settings;
+        let settings = self.settings;
         vec![
-            format!("auto_summarize = {auto_summarize}"),
-            format!("debug = {debug}"),
-            format!("idle_timeout = {}s", idle_timeout.as_secs()),
-            format!("initialize_as = {initialize_as}"),
-            format!("metrics = {}", metrics_endpoint.is_some()),
-            format!("storage = {}", storage.name()),
+            format!("auto_summarize = {}", settings.auto_summarize),
+            format!("debug = {}", settings.debug),
+            format!("idle_timeout = {}s", settings.idle_timeout.as_secs()),
+            format!("initialize_as = {}", settings.initialize_as),
+            format!("metrics = {}", settings.metrics_endpoint.is_some()),
+            format!("storage = {}", settings.storage.name()),
         ]
     }
+
+    fn attribution(&self) -> Vec<String> {
+        let attribution = self.settings.attribution;
+        vec![
+            format!("trailer_style = {}", word(attribution.trailer_style)),
+            format!("generated_with = {}", attribution.generated_with),
+        ]
+    }
+}
+
+fn provider_line(provider: &Provider) -> String {
+    format!("{} = {}, {} model(s)", provider.id, word(provider.kind), provider.models.len())
+}
+
+fn hook_line(hook: &Hook, env: &Environment) -> String {
+    let mut line = format!("{} = {}", hook.event, secret::scrub(&hook.command, env));
+    let matcher = hook.matcher.as_str();
+    if !matcher.is_empty() {
+        line += &format!(" (matcher: {matcher})");
+    }
+    if let Some(timeout) = hook.timeout
+        && timeout.as_secs() != DEFAULT_HOOK_SECONDS
+    {
+        line += &format!(" (timeout: {}s)", timeout.as_secs());
+    }
+    line
 }

@@ -1,4 +1,7 @@
-//! The settings in force in a workspace, after every layer is merged.
+//! The settings of a workspace, after every config file, variable and flag has been merged.
+//!
+//! No other module of the domain imports this one. A rule takes its own section, such as [`ModelSettings`], or a
+//! borrowed view, such as the one that [`Settings::for_permissions`] returns.
 
 pub mod client_variables;
 pub mod info;
@@ -28,66 +31,71 @@ use crate::settings::preferences::Preferences;
 pub use crate::tool::integration;
 use crate::tool::integration::Integrations;
 
-/// Long, because a local model may think for minutes before its first word.
+/// The default is long, because a local model may think for minutes before its first word.
 pub const DEFAULT_IDLE_TIMEOUT: Duration = Duration::from_secs(300);
 
+/// Everything that is configured for one workspace.
 #[derive(Debug, Clone)]
 pub struct Settings {
-    /// The workspace: absolute, with links resolved.
+    /// The workspace's folder, as an absolute path with its links resolved.
     pub cwd: PathBuf,
     /// The top of the git work tree, if `cwd` is in one.
     pub git_root: Option<PathBuf>,
-    /// Holds the project's database and log.
+    /// The folder that holds the project's database and log.
     pub data_dir: PathBuf,
     pub paths: ProtectedPaths,
     /// The user's own ignore file, which applies in every project.
     pub global_ignore_file: Option<PathBuf>,
-    /// What commands and hooks get: the user's variables, and those that the config's `env` sets.
+    /// The variables that commands and hooks get: the user's own, and those that the config's `env` sets.
     pub env: Environment,
-    /// The variables of a trusted `.env`. They serve our own settings, through [`Settings::own_env`].
+    /// The variables of a trusted `.env`. Only Crush itself uses them, through [`Settings::own_env`].
     pub dotenv: Environment,
     /// The names of the variables that hold a provider's key.
     pub key_variables: BTreeSet<String>,
     pub models: ModelSettings,
     pub preferences: Preferences,
+    /// The permission rules.
     pub rules: Rules,
-    /// In the order of the config.
+    /// The hooks, in the order in which the config lists them.
     pub hooks: Vec<Hook>,
     pub skills: Skills,
     /// The first few `SKILL.md` files that are skipped, each with the reason.
     pub invalid_skills: Vec<(PathBuf, String)>,
+    /// The MCP servers and language servers.
     pub integrations: Integrations,
     pub attribution: Attribution,
     /// The context file that initialising the project writes, relative to the workspace.
     pub initialize_as: String,
-    /// Where usage metrics go. `None` if nowhere is set, or they are turned off.
+    /// The address that usage metrics go to, or `None` if none is set or metrics are turned off.
     pub metrics_endpoint: Option<Secret>,
     /// Whether the user has trusted anything in this project.
     pub is_project_trusted: bool,
     /// Whether `crush run` approves every call that is not denied.
     pub run_approves_all: bool,
+    /// Whether a conversation is pruned and summarised by itself as the context window fills.
     pub auto_summarize: bool,
     /// How long a provider may stay silent before the request is tried again.
     pub idle_timeout: Duration,
     pub search: SearchLimits,
     pub storage: Storage,
-    /// What a shared database knows the project by, if not by its repository.
+    /// The name by which a shared database knows the project. Without one, the project is known by its repository.
     pub project_name: Option<String>,
     pub debug: bool,
-    /// `None` if checkpoints are turned off.
+    /// How long checkpoints are kept, or `None` if they are turned off.
     pub checkpoints: Option<Retention>,
-    /// Whose history recall searches. Empty if it is turned off.
+    /// The agents whose history recall searches. The list is empty if recall is turned off.
     pub recall: Vec<Source>,
-    /// `None` if it is turned off.
+    /// What commands may do in the sandbox, or `None` if the sandbox is turned off.
     pub sandbox: Option<Arc<SandboxPolicy>>,
-    /// By name.
+    /// The user's sub-agents, sorted by name.
     pub agent_definitions: Vec<AgentDefinition>,
+    /// The command that checks the project before a turn that changed files ends.
     pub verify_command: Option<String>,
     pub prompt_overrides: PromptOverrides,
 }
 
 impl Settings {
-    /// The part that permission verdicts depend on.
+    /// The part of the settings that permission verdicts depend on.
     pub fn for_permissions(&self) -> PermissionSettings<'_> {
         PermissionSettings {
             cwd: &self.cwd,
@@ -99,17 +107,17 @@ impl Settings {
         }
     }
 
-    /// The part that decides which hooks run.
+    /// The part of the settings that decides which hooks run.
     pub fn for_hooks(&self) -> HookSettings<'_> {
         HookSettings { hooks: &self.hooks, env: &self.env, permissions: self.for_permissions() }
     }
 
-    /// The part that the system prompt describes.
+    /// The part of the settings that the system prompt describes.
     pub fn for_prompt(&self) -> PromptSettings<'_> {
         PromptSettings { cwd: &self.cwd, git_root: self.git_root.as_deref(), skills: &self.skills }
     }
 
-    /// A path as a model names it, made absolute. `None` if it starts with `~` and there is no home.
+    /// Makes a path that a model wrote absolute. Returns `None` if the path starts with `~` and `HOME` is not set.
     pub fn locate(&self, path: &Path) -> Option<PathBuf> {
         self.env.locate(&self.cwd, path)
     }
@@ -126,7 +134,7 @@ impl Settings {
         self.env.iter().filter(|(name, _)| !is_key(name)).collect()
     }
 
-    /// The defaults: no provider, no rules and an empty environment.
+    /// The default settings, with no provider, no rules and an empty environment.
     pub fn new(cwd: impl Into<PathBuf>) -> Self {
         let cwd = cwd.into();
         Self {
@@ -166,12 +174,13 @@ impl Settings {
     }
 }
 
+/// The limits on listing and searching files.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SearchLimits {
-    /// `None` is unlimited.
+    /// How many folders deep `ls` lists. `None` sets no limit.
     pub ls_max_depth: Option<usize>,
     pub ls_max_items: usize,
-    /// Of what `@` completes.
+    /// How many folders deep the interface looks for files to complete after `@`.
     pub completion_max_depth: Option<usize>,
     pub completion_max_items: usize,
     pub glob_timeout: Duration,

@@ -1,26 +1,28 @@
-//! How the user likes the interface.
+//! The user's preferences for the terminal interface.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+/// The settings that change how the interface looks and behaves.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Preferences {
-    /// No sidebar, however large the window.
+    /// Whether the sidebar is hidden, however large the window is.
     pub compact: bool,
-    /// `None` leaves it to the width.
+    /// How diffs are shown. With `None`, the width of the window decides.
     pub diff_mode: Option<DiffMode>,
-    /// Leave the terminal's own background unpainted.
+    /// Whether the terminal's own background is left unpainted.
     pub transparent: bool,
     pub scrollbar: Scrollbar,
     pub notifications: Notifications,
     /// Whether to show the terminal's own progress bar while a turn runs.
     pub progress: bool,
-    /// A built-in theme's name or one of `themes`. Empty or `auto` follows the terminal's background.
+    /// The name of a built-in theme or of one of `themes`. If it is empty or `auto`, the theme follows the terminal's
+    /// background.
     pub theme: String,
     /// The user's theme files by name, each as its keys and values.
     pub themes: BTreeMap<String, BTreeMap<String, String>>,
-    /// Keys by the name of what they do. They replace that action's usual ones.
+    /// The user's key bindings, by the name of the action. They replace that action's default keys.
     pub keys: BTreeMap<String, Vec<String>>,
 }
 
@@ -40,6 +42,7 @@ impl Default for Preferences {
     }
 }
 
+/// Whether a diff is shown in one column or in two.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum DiffMode {
@@ -47,20 +50,24 @@ pub enum DiffMode {
     Split,
 }
 
+/// When the scrollbar is shown.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Scrollbar {
-    /// Shown for a moment after scrolling.
+    /// The scrollbar is shown for a moment after scrolling.
     Default,
     Always,
     Never,
 }
 
+/// How the interface gets the user's attention.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Notifications {
     Auto,
+    /// The desktop's own notifications are used.
     Native,
+    /// An escape sequence asks the terminal to show a notification.
     Osc,
     Bell,
     Disabled,

@@ -3,20 +3,21 @@
 use crate::failure::Failure;
 use crate::secret::Secret;
 
-/// Where sessions live.
+/// The kind of store that holds sessions.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Storage {
     Sqlite,
     Memory,
-    /// Its URL.
+    /// A PostgreSQL server, with its URL.
     Postgres(Secret),
 }
 
 impl Storage {
-    /// The text is not repeated in the error, since a URL holds a password.
+    /// Reads the value of the setting. The error does not repeat it, because a URL may hold a password.
     pub fn parse(text: &str) -> Result<Self, Failure> {
         let text = text.trim();
-        match text.split_inclusive("://").next().unwrap_or_default().to_lowercase().as_str() {
+        let name_or_scheme = text.split_inclusive("://").next().unwrap_or_default().to_lowercase();
+        match name_or_scheme.as_str() {
             "sqlite" => Ok(Self::Sqlite),
             "memory" => Ok(Self::Memory),
             "postgres://" | "postgresql://" => Ok(Self::Postgres(Secret::new(text))),
@@ -25,6 +26,7 @@ impl Storage {
         }
     }
 
+    /// The kind of store as one word, which is safe to show.
     pub fn name(&self) -> &'static str {
         match self {
             Self::Sqlite => "sqlite",

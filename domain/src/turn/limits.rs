@@ -1,4 +1,4 @@
-//! What a run may spend, and what it has.
+//! The limits that `--max-steps` and `--max-cost` set on a run, and what the run has spent so far.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,34 +6,35 @@ use crate::failure::{Failure, Kind, Stop};
 use crate::model::cost::{Usage, billable};
 use crate::model::{Model, ModelRef};
 
+/// The most that a run may spend. `None` sets no limit.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Limits {
     pub max_steps: Option<u64>,
-    /// In US dollars.
+    /// The limit in US dollars.
     pub max_cost: Option<f64>,
 }
 
-/// Sub-agents' requests count.
+/// What a run has spent, including the requests of its sub-agents.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Spent {
-    /// Requests for an agent's next step. A retry is not another.
+    /// The number of requests for an agent's next step. A retry does not count as another step.
     pub steps: u64,
-    /// Of those requests.
+    /// The tokens of those requests.
     pub usage: Usage,
-    /// Titles and summaries included.
+    /// The cost in US dollars of all requests, including those for titles and summaries.
     pub cost: f64,
-    /// A guess for the requests whose tokens the provider did not count. Only the limit heeds it.
+    /// The estimated cost of the requests whose tokens the provider did not count. It is used only to enforce the
+    /// limit.
     pub unreported_cost: f64,
 }
 
 impl Spent {
     pub fn add_usage(&mut self, more: Usage) {
-        let Usage { input, output, cache_read, cache_write, .. } = &mut self.usage;
-        for (sum, more) in
-            [(input, more.input), (output, more.output), (cache_read, more.cache_read), (cache_write, more.cache_write)]
-        {
-            *sum = sum.saturating_add(more);
-        }
+        let sum = &mut self.usage;
+        sum.input = sum.input.saturating_add(more.input);
+        sum.output = sum.output.saturating_add(more.output);
+        sum.cache_read = sum.cache_read.saturating_add(more.cache_read);
+        sum.cache_write = sum.cache_write.saturating_add(more.cache_write);
     }
 
     pub fn add_cost(&mut self, cost: f64) {
@@ -42,25 +43,28 @@ impl Spent {
 }
 
 impl Limits {
-    /// Whether one more step may be taken.
+    /// Checks that one more step may be taken.
     pub fn check(&self, spent: &Spent) -> Result<(), Failure> {
-        match self.max_steps {
-            Some(max) if spent.steps >= max => Err(reached(Stop::MaxSteps, &format!("--max-steps {max}"))),
-            _ => self.check_cost(spent),
+        if let Some(max) = self.max_steps
+            && spent.steps >= max
+        {
+            return Err(reached(Stop::MaxSteps, &format!("--max-steps {max}")));
         }
+        self.check_cost(spent)
     }
 
-    /// Whether one more request may be made. A retry is not a step, but it has a price.
+    /// Checks that one more request may be made. A retry is not a step, but it has a price.
     pub fn check_cost(&self, spent: &Spent) -> Result<(), Failure> {
-        match self.max_cost {
-            Some(max) if spent.cost + spent.unreported_cost >= max => {
-                Err(reached(Stop::MaxCost, &format!("--max-cost {max}")))
-            }
-            _ => Ok(()),
+        if let Some(max) = self.max_cost
+            && spent.cost + spent.unreported_cost >= max
+        {
+            return Err(reached(Stop::MaxCost, &format!("--max-cost {max}")));
         }
+        Ok(())
     }
 
-    /// A limit on cost that could never be reached would only seem to protect.
+    /// Refuses a limit on cost for a model that has no price. The limit could never be reached, so it would only seem
+    /// to protect.
     pub fn check_price(&self, name: &ModelRef, model: &Model, is_flat_rate: bool) -> Result<(), Failure> {
         let has_price = !is_flat_rate && (model.cost_per_1m_in > 0.0 || model.cost_per_1m_out > 0.0);
         if has_price || self.max_cost.is_none() {
@@ -72,6 +76,7 @@ impl Limits {
     }
 }
 
+/// The failure that ends a run at `limit`, which is given as its flag and value.
 fn reached(stop: Stop, limit: &str) -> Failure {
     Failure::new(format!("{limit} was reached")).hint("--continue picks up this session").of(Kind::Stop(stop))
 }

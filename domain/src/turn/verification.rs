@@ -1,15 +1,18 @@
-//! The project's own check, which runs before a turn that changed files ends.
+//! The verify command: the project's own check, which runs before a turn that changed files ends. If it fails, the
+//! model is told so and tries to repair the cause.
 
 use crate::failure::{Failure, Kind, Stop};
 use crate::session::message::{Attachment, AttachmentContent, Message, Part, ShellCommand};
 use crate::text;
 
-/// The name of the attachment that [`feedback`] makes.
+/// The name that stands in for a tool's in the checkpoint of a check.
 pub const NAME: &str = "verify-command";
+/// How many times in one turn the model may try to make a failing check pass.
 pub(crate) const MAX_REPAIRS: u32 = 3;
 
-/// Kept as an attachment, because Go Crush can read that.
-pub fn feedback(ShellCommand { command, output, exit_code }: &ShellCommand) -> Attachment {
+/// The notice that tells the model of a failed check. It is stored as an attachment, because Go Crush can read that.
+pub fn feedback(check: &ShellCommand) -> Attachment {
+    let ShellCommand { command, output, exit_code } = check;
     let text = format!(
         "`{command}` failed with exit code {exit_code}:\n{output}\n\n\
          This is the project's check. Fix the cause, without weakening it; it runs again when you finish."
@@ -20,23 +23,24 @@ pub fn feedback(ShellCommand { command, output, exit_code }: &ShellCommand) -> A
     }
 }
 
+/// Whether [`feedback`] made this attachment.
 pub fn is_feedback(attachment: &Attachment) -> bool {
     attachment.path == Attachment::FAILED_CHECK
 }
 
+/// The text of the notice, if `message` consists of one that [`feedback`] made.
 pub fn feedback_in(message: &Message) -> Option<&str> {
-    match &message.parts[..] {
-        [Part::Attachment(it @ Attachment { content: AttachmentContent::Text { text, .. }, .. })]
-            if is_feedback(it) =>
-        {
-            Some(text)
-        }
+    let [Part::Attachment(attachment)] = &message.parts[..] else { return None };
+    match &attachment.content {
+        AttachmentContent::Text { text, .. } if is_feedback(attachment) => Some(text),
         _ => None,
     }
 }
 
-pub(crate) fn gave_up(ShellCommand { command, output, .. }: &ShellCommand) -> Failure {
-    let (command, end) = (text::one_line(command, 80), text::tail(output, 600));
+/// The failure that ends a turn whose check still fails after the last repair.
+pub(crate) fn gave_up(check: &ShellCommand) -> Failure {
+    let command = text::one_line(&check.command, 80);
+    let end = text::tail(&check.output, 600);
     Failure::new(format!("`{command}` still fails after {MAX_REPAIRS} repairs:\n{end}").trim_end())
         .hint("say what to try, or undo the turn")
         .of(Kind::Stop(Stop::CheckFailed))
