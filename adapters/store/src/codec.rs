@@ -105,6 +105,7 @@ impl Text<'_> {
     }
 }
 
+/// Borrows a string for encoding.
 fn text(text: &str) -> Text<'_> {
     OrZero(text.into())
 }
@@ -123,10 +124,12 @@ const FINISH_REASONS: [(FinishReason, &str); 7] = [
     (FinishReason::ContentFilter, "content_filter"),
 ];
 
+/// Returns the stored name of a value, or `unknown` if the table has none for it.
 fn name_in<T: PartialEq>(table: &[(T, &'static str)], wanted: &T) -> &'static str {
     table.iter().find(|(value, _)| value == wanted).map_or("unknown", |(_, name)| name)
 }
 
+/// Returns the value that a stored name stands for.
 fn value_in<T: Copy>(table: &[(T, &str)], wanted: &str) -> Option<T> {
     table.iter().find(|(_, name)| *name == wanted).map(|(value, _)| *value)
 }
