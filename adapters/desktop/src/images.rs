@@ -1,5 +1,6 @@
-//! Images on the user's machine.
+//! Lists and reads images on the user's machine, and scales them down to a size that providers accept.
 
+use std::fs::File;
 use std::io::{Cursor, Read};
 use std::path::Path;
 
@@ -10,20 +11,33 @@ use crush_ports::desktop::{LocalEntry, LocalFiles, Pixels};
 use image::{DynamicImage, ImageFormat, ImageReader};
 
 const MAX_FILE_BYTES: u64 = 50 << 20;
-/// Providers scale anything larger down themselves, and refuse it in a conversation of many images.
+/// The longest side, in pixels, of an image that is sent. Providers scale a larger image down themselves, or refuse it
+/// in a conversation with many images.
 const MAX_SENT_SIDE: u32 = 2000;
-const MAX_LISTED: usize = 10_000;
+const MAX_LISTED_ENTRIES: usize = 10_000;
 
-pub(crate) struct Images;
+/// The local file system, as the image picker sees it.
+pub(crate) struct LocalImages;
 
-impl LocalFiles for Images {
+impl LocalFiles for LocalImages {
     fn list(&self, folder: &Path) -> Result<Vec<LocalEntry>, Failure> {
-        let entries =
+        let dir_entries =
             folder.read_dir().map_err(|error| Failure::new(format!("cannot list {}: {error}", folder.display())))?;
-        let visible = entries.flatten().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-        let entries = visible.map(|entry| LocalEntry { is_folder: entry.path().is_dir(), path: entry.path() });
-        let mut entries: Vec<_> =
-            entries.filter(|entry| entry.is_folder || is_image(&entry.path)).take(MAX_LISTED).collect();
+        let mut entries = Vec::new();
+        for dir_entry in dir_entries.flatten() {
+            let is_hidden = dir_entry.file_name().as_encoded_bytes().starts_with(b".");
+            if is_hidden {
+                continue;
+            }
+            let path = dir_entry.path();
+            let is_folder = path.is_dir();
+            if is_folder || is_image(&path) {
+                entries.push(LocalEntry { path, is_folder });
+            }
+            if entries.len() == MAX_LISTED_ENTRIES {
+                break;
+            }
+        }
         entries.sort_by_cached_key(|entry| (!entry.is_folder, entry.path.to_string_lossy().to_lowercase()));
         Ok(entries)
     }
@@ -33,58 +47,57 @@ impl LocalFiles for Images {
     }
 
     fn thumbnail(&self, path: &Path, width: u32, height: u32) -> Result<Pixels, Failure> {
-        let image = read(path).and_then(|bytes| decode(&bytes)).map_err(|cause| unusable(path, &cause))?;
+        let image = read_file(path).and_then(|bytes| decode(&bytes)).map_err(|cause| unusable_image(path, &cause))?;
         let small = image.thumbnail(width.max(1), height.max(1)).into_rgb8();
         Ok(Pixels { width: small.width(), rgb: small.pixels().map(|pixel| pixel.0).collect() })
     }
 }
 
-/// By its name.
+/// Whether the extension of `path` is that of an image format that can be read. The file is not opened.
 pub fn is_image(path: &Path) -> bool {
     ImageFormat::from_path(path).is_ok_and(|format| format.reading_enabled())
 }
 
-/// Scaled down if providers would refuse its size.
+/// Reads an image as an attachment. It is scaled down if providers would refuse its size.
 pub fn image(path: &Path) -> Result<Attachment, Failure> {
-    let media = read(path).and_then(fit_to_send).map_err(|cause| unusable(path, &cause))?;
+    let media =
+        read_file(path).and_then(|bytes| encode_for_sending(&bytes)).map_err(|cause| unusable_image(path, &cause))?;
     Ok(Attachment { path: path.to_string_lossy().into(), content: AttachmentContent::Media(media) })
 }
 
-fn unusable(path: &Path, cause: &str) -> Failure {
+fn unusable_image(path: &Path, cause: &str) -> Failure {
     Failure::new(format!("cannot use {} as an image: {cause}", path.display()))
 }
 
-fn read(path: &Path) -> Result<Vec<u8>, String> {
+fn read_file(path: &Path) -> Result<Vec<u8>, String> {
     let metadata = path.metadata().map_err(|error| error.to_string())?;
     if !metadata.is_file() || metadata.len() > MAX_FILE_BYTES {
         return Err(format!("it is not a file of at most {} MiB", MAX_FILE_BYTES >> 20));
     }
+    let file = File::open(path).map_err(|error| error.to_string())?;
     let mut bytes = Vec::new();
-    std::fs::File::open(path)
-        .and_then(|file| file.take(MAX_FILE_BYTES).read_to_end(&mut bytes))
-        .map_err(|error| error.to_string())?;
+    file.take(MAX_FILE_BYTES).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
     Ok(bytes)
 }
 
-/// The reader's own limit refuses an image that would take over 512 MiB.
+/// Decodes an image in any supported format. The reader refuses one that would take more than 512 MiB of memory.
 fn decode(bytes: &[u8]) -> Result<DynamicImage, String> {
     let reader = ImageReader::new(Cursor::new(bytes)).with_guessed_format().map_err(|error| error.to_string())?;
     reader.decode().map_err(|error| error.to_string())
 }
 
-/// An image that is small enough is sent as it is.
-pub(crate) fn fit_to_send(bytes: Vec<u8>) -> Result<Media, String> {
-    let (image, format) = (decode(&bytes)?, image::guess_format(&bytes).map_err(|error| error.to_string())?);
-    let media = |format: ImageFormat, bytes: &[u8]| Media {
-        mime_type: format.to_mime_type().into(),
-        base64: base64::prelude::BASE64_STANDARD.encode(bytes),
-    };
-    let side = image.width().max(image.height());
-    if bytes.len() <= MAX_IMAGE_BYTES && side <= MAX_SENT_SIDE {
-        return Ok(media(format, &bytes));
+/// Prepares the bytes of an image file for a provider. An image that is small enough is sent as it is, and a larger one
+/// is scaled down and encoded again.
+pub(crate) fn encode_for_sending(bytes: &[u8]) -> Result<Media, String> {
+    let image = decode(bytes)?;
+    let format = image::guess_format(bytes).map_err(|error| error.to_string())?;
+    let longest_side = image.width().max(image.height());
+    if bytes.len() <= MAX_IMAGE_BYTES && longest_side <= MAX_SENT_SIDE {
+        return Ok(media(format, bytes));
     }
-    let smaller = image.thumbnail(side.min(MAX_SENT_SIDE), side.min(MAX_SENT_SIDE)).into_rgb8();
-    // PNG keeps a screenshot's text sharp; a photograph fits only as JPEG.
+    let side = longest_side.min(MAX_SENT_SIDE);
+    let smaller = image.thumbnail(side, side).into_rgb8();
+    // PNG is tried first, because it keeps the text in a screenshot sharp. A photograph fits only as JPEG.
     for format in [ImageFormat::Png, ImageFormat::Jpeg] {
         let mut encoded = Cursor::new(Vec::new());
         smaller.write_to(&mut encoded, format).map_err(|error| error.to_string())?;
@@ -95,6 +108,10 @@ pub(crate) fn fit_to_send(bytes: Vec<u8>) -> Result<Media, String> {
     Err("it is too large even when scaled down".into())
 }
 
+fn media(format: ImageFormat, bytes: &[u8]) -> Media {
+    Media { mime_type: format.to_mime_type().into(), base64: base64::prelude::BASE64_STANDARD.encode(bytes) }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -102,17 +119,20 @@ mod tests {
     #[test]
     fn images_are_listed_scaled_to_fit_and_checked() {
         let dir = tempfile::tempdir().unwrap();
-        let [folder, fake, wide] = ["z", "Fake.png", "wide.PNG"].map(|name| dir.path().join(name));
+        let folder = dir.path().join("z");
+        let fake = dir.path().join("Fake.png");
+        let wide = dir.path().join("wide.PNG");
         std::fs::create_dir(&folder).unwrap();
-        ["Fake.png", "notes.txt"].iter().for_each(|name| std::fs::write(dir.path().join(name), "text").unwrap());
+        std::fs::write(&fake, "text").unwrap();
+        std::fs::write(dir.path().join("notes.txt"), "text").unwrap();
         image::RgbImage::new(4000, 20).save_with_format(&wide, ImageFormat::Png).unwrap();
 
-        let listed: Vec<_> = Images.list(dir.path()).unwrap().into_iter().map(|entry| entry.path).collect();
+        let listed: Vec<_> = LocalImages.list(dir.path()).unwrap().into_iter().map(|entry| entry.path).collect();
         assert_eq!(listed, [folder, fake.clone(), wide.clone()]);
-        assert!(Images.image(&fake).unwrap_err().message.contains("Fake.png"));
-        let AttachmentContent::Media(sent) = Images.image(&wide).unwrap().content else { panic!("not an image") };
+        assert!(LocalImages.image(&fake).unwrap_err().message.contains("Fake.png"));
+        let AttachmentContent::Media(sent) = LocalImages.image(&wide).unwrap().content else { panic!("not an image") };
         let sent = decode(&base64::prelude::BASE64_STANDARD.decode(sent.base64).unwrap()).unwrap();
         assert_eq!((sent.width(), sent.height()), (2000, 10));
-        assert_eq!(Images.thumbnail(&wide, 200, 200).unwrap().rgb.len(), 200);
+        assert_eq!(LocalImages.thumbnail(&wide, 200, 200).unwrap().rgb.len(), 200);
     }
 }

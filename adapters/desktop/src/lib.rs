@@ -1,6 +1,6 @@
 //! The machine that the user sits at: its clipboard, browser, notifications, editor, images and unsent drafts.
 //!
-//! This crate must never know the engine or the interface. It reads only the environment that it is handed.
+//! This crate must never know the engine or the interface. It reads only the environment that it is given.
 
 mod browser;
 mod clipboard;
@@ -17,22 +17,31 @@ use std::sync::Arc;
 use crush_domain::environment::Environment;
 use crush_ports::desktop::{Desktop, TextEditor};
 
+use self::browser::SystemBrowser;
+use self::clipboard::SystemClipboard;
+use self::drafts::DraftFiles;
+use self::editor::ExternalEditor;
+use self::images::LocalImages;
 pub use self::images::{image, is_image};
+use self::notifier::SystemNotifier;
+use self::program::ProgramRunner;
 
-/// Does no I/O. Drafts of `workspace` are kept under `state`, the user's state folder.
+/// Builds the desktop of this machine, without doing any I/O. The drafts of `workspace` are kept under `state`, which
+/// is the user's state folder.
 pub fn local(env: &Environment, state: &Path, workspace: &Path) -> Desktop {
-    let programs = program::Programs(Arc::new(env.clone()));
+    let runner = ProgramRunner::new(env.clone());
     Desktop {
-        notifier: Arc::new(notifier::SystemNotifier(programs.clone())),
+        notifier: Arc::new(SystemNotifier { runner: runner.clone() }),
         editor: editor(env),
-        browser: Arc::new(browser::SystemBrowser(programs.clone())),
-        clipboard: Arc::new(clipboard::SystemClipboard(programs)),
-        drafts: Arc::new(drafts::DraftFiles::new(state, workspace)),
-        files: Arc::new(images::Images),
+        browser: Arc::new(SystemBrowser { runner: runner.clone() }),
+        clipboard: Arc::new(SystemClipboard { runner }),
+        drafts: Arc::new(DraftFiles::new(state, workspace)),
+        files: Arc::new(LocalImages),
     }
 }
 
-/// `None` if the user has named none.
+/// Returns the editor that `EDITOR` or `VISUAL` names, if either does.
 pub fn editor(env: &Environment) -> Option<Arc<dyn TextEditor>> {
-    editor::ExternalEditor::named(&program::Programs(Arc::new(env.clone()))).map(|editor| Arc::new(editor) as _)
+    let editor = ExternalEditor::from_env(ProgramRunner::new(env.clone()))?;
+    Some(Arc::new(editor))
 }

@@ -1,36 +1,40 @@
-//! Notifications by the system.
+//! Shows notifications through the operating system, as opposed to through the terminal.
 
 use crush_domain::failure::Failure;
 use crush_ports::desktop::Notifier;
 
-use crate::program::Programs;
+use crate::program::ProgramRunner;
 use crate::system::System;
 
-pub(crate) struct SystemNotifier(pub Programs);
+pub(crate) struct SystemNotifier {
+    pub runner: ProgramRunner,
+}
 
 impl Notifier for SystemNotifier {
     fn notify(&self, title: &str, body: &str) -> Result<(), Failure> {
-        let (words, input) =
-            System::THIS.notification(title, body).ok_or_else(|| Failure::new("this system has no notifications"))?;
-        self.0
-            .run(&words, input.as_bytes())
-            .map(drop)
-            .map_err(|error| Failure::new(format!("cannot run {}: {error}", words[0])))
+        let Some(command) = System::CURRENT.notify_command(title, body) else {
+            return Err(Failure::new("this system has no notifications"));
+        };
+        match self.runner.run(&command.argv, command.stdin.as_bytes()) {
+            Ok(_) => Ok(()),
+            Err(error) => Err(Failure::new(format!("cannot run {}: {error}", command.argv[0]))),
+        }
     }
 }
 
 #[cfg(all(test, not(target_os = "macos")))]
 mod tests {
     use super::*;
-    use crate::program::stand_ins;
 
     #[test]
     fn the_text_stays_text_and_a_missing_service_is_an_error() {
         let dir = tempfile::tempdir().unwrap();
-        assert!(SystemNotifier(stand_ins(dir.path(), &[], &[])).notify("a", "b").is_err());
-        SystemNotifier(stand_ins(dir.path(), &[("notify-send", "echo \"$@\" > sent")], &[]))
-            .notify("-t", "<b>$x")
-            .unwrap();
+        let without_service = SystemNotifier { runner: ProgramRunner::with_fakes(dir.path(), &[], &[]) };
+        assert!(without_service.notify("a", "b").is_err());
+
+        let scripts = [("notify-send", "echo \"$@\" > sent")];
+        let notifier = SystemNotifier { runner: ProgramRunner::with_fakes(dir.path(), &scripts, &[]) };
+        notifier.notify("-t", "<b>$x").unwrap();
         assert_eq!(std::fs::read_to_string(dir.path().join("sent")).unwrap(), "--app-name Crush -- -t &lt;b&gt;$x\n");
     }
 }
