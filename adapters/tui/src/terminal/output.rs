@@ -1,105 +1,156 @@
-//! Gathers a frame, and writes it at once.
+//! Collects the bytes of a frame, shortens their escape sequences, and writes them to the terminal at once.
 
 use std::io::{self, Write};
 
-use crate::Colors;
+use crate::options::Colors;
 
+/// The control sequence introducer. It is followed by numeric parameters and then by a letter that names the command.
+const CSI: &str = "\x1b[";
+/// The shortest run of spaces that is replaced with an escape sequence.
 const LONG_BLANK: &str = "            ";
 
-pub(super) struct Output {
+/// A writer that holds everything back until it is flushed, which ratatui does once for each frame.
+pub(super) struct FrameWriter {
     frame: Vec<u8>,
     colors: Colors,
 }
 
-impl Output {
+impl FrameWriter {
     pub(super) fn new(colors: Colors) -> Self {
         Self { frame: Vec::new(), colors }
     }
 }
 
-impl Write for Output {
+impl Write for FrameWriter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.frame.write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
         let frame = without_repeats(&String::from_utf8_lossy(&self.frame));
+        self.frame.clear();
         let frame = match self.colors {
             Colors::Basic => with_basic_colors(&frame),
             Colors::True => with_blanks_erased(&frame),
-            _ => frame,
+            Colors::None | Colors::Indexed => frame,
         };
-        let written = io::stdout().write_all(frame.as_bytes()).and_then(|()| io::stdout().flush());
-        self.frame.clear();
-        written
+        io::stdout().write_all(frame.as_bytes())?;
+        io::stdout().flush()
     }
 }
 
-/// The numbers that follow `ESC [`, and the rest.
-fn split_numbers(piece: &str) -> (&str, &str) {
-    piece.split_at(piece.find(|c| !matches!(c, '0'..=';')).unwrap_or(0))
+/// Splits the text after a [`CSI`] into the parameters and the rest, which starts with the command.
+fn split_parameters(sequence: &str) -> (&str, &str) {
+    sequence.split_at(sequence.find(|c| !matches!(c, '0'..=';')).unwrap_or(0))
 }
 
-/// Ratatui names the row at every move, and the background at every change of colour.
+/// Leaves out what the terminal knows already. Ratatui names the row in every cursor move, and the background in every
+/// change of colour.
 fn without_repeats(frame: &str) -> String {
-    let mut pieces = frame.split("\x1b[");
-    let (mut short, mut row, mut ground) = (pieces.next().unwrap_or_default().to_owned(), None, None);
-    for piece in pieces {
-        let (numbers, rest) = split_numbers(piece);
-        let kept = match (rest.chars().next(), numbers.split_once(';'), colors(numbers)) {
-            (Some('H'), Some((to, column)), _) if row.replace(to) == Some(to) => [column, "G", &rest[1..]],
-            (Some('m'), _, Some((ink, behind))) if ground.replace(behind) == Some(behind) => [ink, rest, ""],
-            (Some('m'), _, None) if matches!(numbers, "" | "0" | "49") || numbers.starts_with("48") => {
-                ground = None;
-                [piece, "", ""]
+    let mut sequences = frame.split(CSI);
+    let mut output = sequences.next().unwrap_or_default().to_owned();
+    let mut current_row = None;
+    let mut current_background = None;
+    for sequence in sequences {
+        output.push_str(CSI);
+        let (parameters, rest) = split_parameters(sequence);
+        if let Some(text) = rest.strip_prefix('H')
+            && let Some((row, column)) = parameters.split_once(';')
+        {
+            // `H` moves to a row and a column, and `G` moves within the row.
+            if current_row == Some(row) {
+                output.extend([column, "G", text]);
+                continue;
             }
-            _ => [piece, "", ""],
-        };
-        short.push_str("\x1b[");
-        short.extend(kept);
-    }
-    short
-}
-
-/// Erases long runs of spaces instead. Terminals with true colour erase in the background that is set.
-fn with_blanks_erased(mut frame: &str) -> String {
-    // Spaces that are reversed, underlined or part of a title are not blank.
-    let are_blank = !["\x1b[7m", "\x1b[4m", "\x1b]"].iter().any(|start| frame.contains(start));
-    let mut short = String::new();
-    while let Some(start) = frame.find(LONG_BLANK).filter(|_| are_blank) {
-        let rest = frame[start..].trim_start_matches(' ');
-        let count = frame.len() - start - rest.len();
-        short.extend([&frame[..start], &format!("\x1b[{count}X\x1b[{count}C")]);
-        frame = rest;
-    }
-    short + frame
-}
-
-/// The foreground and the background, of a sequence that sets both.
-fn colors(numbers: &str) -> Option<(&str, &str)> {
-    let (_, count) =
-        [("39;", 1), ("38;5;", 3), ("38;2;", 5)].into_iter().find(|(start, _)| numbers.starts_with(start))?;
-    let (at, _) = numbers.match_indices(';').nth(count - 1)?;
-    Some((&numbers[..at], &numbers[at + 1..]))
-}
-
-/// Crossterm writes even the first sixteen colours in the form that only terminals with 256 know.
-pub(crate) fn with_basic_colors(frame: &str) -> String {
-    let mut pieces = frame.split("\x1b[");
-    let mut basic = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        let (mut numbers, rest) = split_numbers(piece);
-        basic.push_str("\x1b[");
-        while let Some((before, after)) = numbers.split_once("8;5;").filter(|_| rest.starts_with('m')) {
-            let (index, after) = after.split_at(after.find(';').unwrap_or(after.len()));
-            let (before, layer) = before.split_at(before.len().saturating_sub(1));
-            let (index, first) = (index.parse::<u8>().unwrap_or(0) % 16, if layer == "4" { 40 } else { 30 });
-            basic.extend([before, &(first + index % 8 + index / 8 * 60).to_string()]);
-            numbers = after;
+            current_row = Some(row);
+        } else if rest.starts_with('m') {
+            if let Some((foreground, background)) = split_colors(parameters) {
+                if current_background == Some(background) {
+                    output.extend([foreground, rest]);
+                    continue;
+                }
+                current_background = Some(background);
+            } else if changes_background(parameters) {
+                current_background = None;
+            }
         }
-        basic.extend([numbers, rest]);
+        output.push_str(sequence);
     }
-    basic
+    output
+}
+
+/// Splits the parameters of a sequence that sets both colours into those for the foreground and the background.
+fn split_colors(parameters: &str) -> Option<(&str, &str)> {
+    // The foreground is the default, an indexed colour or an RGB colour.
+    let foreground_parameters = if parameters.starts_with("39;") {
+        1
+    } else if parameters.starts_with("38;5;") {
+        3
+    } else if parameters.starts_with("38;2;") {
+        5
+    } else {
+        return None;
+    };
+    let (separator, _) = parameters.match_indices(';').nth(foreground_parameters - 1)?;
+    Some((&parameters[..separator], &parameters[separator + 1..]))
+}
+
+/// Whether the parameters reset all styles, or set only the background.
+fn changes_background(parameters: &str) -> bool {
+    matches!(parameters, "" | "0" | "49") || parameters.starts_with("48")
+}
+
+/// Replaces each long run of spaces with sequences that erase those cells and move past them. This needs a terminal
+/// that erases in the current background colour, which those with true colour do.
+fn with_blanks_erased(frame: &str) -> String {
+    // Spaces that are reversed, underlined or part of a title cannot be replaced.
+    if ["\x1b[7m", "\x1b[4m", "\x1b]"].iter().any(|sequence| frame.contains(sequence)) {
+        return frame.to_owned();
+    }
+    let mut output = String::new();
+    let mut rest = frame;
+    while let Some(start) = rest.find(LONG_BLANK) {
+        let after_blank = rest[start..].trim_start_matches(' ');
+        let count = rest.len() - start - after_blank.len();
+        output.push_str(&rest[..start]);
+        output.push_str(&format!("{CSI}{count}X{CSI}{count}C"));
+        rest = after_blank;
+    }
+    output + rest
+}
+
+/// Rewrites indexed colours for a terminal that has only sixteen. Crossterm writes even those sixteen as `38;5;N` or
+/// `48;5;N`, which only terminals with 256 colours understand.
+pub(crate) fn with_basic_colors(frame: &str) -> String {
+    let mut sequences = frame.split(CSI);
+    let mut output = sequences.next().unwrap_or_default().to_owned();
+    for sequence in sequences {
+        let (parameters, rest) = split_parameters(sequence);
+        output.push_str(CSI);
+        if rest.starts_with('m') {
+            push_basic_parameters(&mut output, parameters);
+        } else {
+            output.push_str(parameters);
+        }
+        output.push_str(rest);
+    }
+    output
+}
+
+/// Appends the parameters of a style sequence to `output`, with each indexed colour in its basic form.
+fn push_basic_parameters(output: &mut String, mut parameters: &str) {
+    while let Some((before, after)) = parameters.split_once("8;5;") {
+        // The digit before the match is 3 for the foreground and 4 for the background.
+        let (unchanged, layer) = before.split_at(before.len().saturating_sub(1));
+        let (index, rest) = after.split_at(after.find(';').unwrap_or(after.len()));
+        let index = index.parse::<u8>().unwrap_or(0) % 16;
+        let black = if layer == "4" { 40 } else { 30 };
+        let bright_offset = if index >= 8 { 60 } else { 0 };
+        output.push_str(unchanged);
+        output.push_str(&(black + bright_offset + index % 8).to_string());
+        parameters = rest;
+    }
+    output.push_str(parameters);
 }
 
 #[cfg(test)]
@@ -114,8 +165,8 @@ mod tests {
 
     #[test]
     fn a_row_or_a_background_is_not_named_twice() {
-        let frame = "^2;1H^38;2;48;2;1;48;5;7ma^2;9H^38;5;1;48;5;7mb^3;9H^39;49mc^0m^39;49m".replace('^', "\x1b[");
-        let short = "^2;1H^38;2;48;2;1;48;5;7ma^9G^38;5;1mb^3;9H^39;49mc^0m^39;49m".replace('^', "\x1b[");
+        let frame = "^2;1H^38;2;48;2;1;48;5;7ma^2;9H^38;5;1;48;5;7mb^3;9H^39;49mc^0m^39;49m".replace('^', CSI);
+        let short = "^2;1H^38;2;48;2;1;48;5;7ma^9G^38;5;1mb^3;9H^39;49mc^0m^39;49m".replace('^', CSI);
         assert_eq!(without_repeats(&frame), short);
     }
 

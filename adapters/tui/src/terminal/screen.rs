@@ -8,19 +8,22 @@ use crate::input::Input;
 
 /// A terminal that can be drawn on and read from.
 pub(crate) trait Screen {
+    /// Shows the frame that `paint` draws.
     fn draw(&mut self, paint: impl FnOnce(&mut Frame)) -> io::Result<()>;
 
-    /// Writes escape sequences that draw nothing.
+    /// Writes escape sequences that draw nothing, such as one that sets the window's title.
     fn write(&mut self, sequences: &str) -> io::Result<()>;
 
-    /// Leaves the terminal to another program until [`Screen::resume`].
+    /// Restores the terminal, so that another program can use it until [`Screen::resume`].
     fn release(&mut self);
 
+    /// Takes the terminal back after [`Screen::release`].
     fn resume(&mut self) -> io::Result<()>;
 
-    /// Stops the process, between a release and a resume, until the shell continues it.
+    /// Stops the process until the shell continues it. Call this between a release and a resume.
     fn suspend(&mut self) -> io::Result<()>;
 
-    /// Waits for input, which is empty after a resize. Dropping the future loses nothing.
+    /// Waits for input. The list is empty if the screen only needs to be redrawn, as after a resize. Dropping the
+    /// future loses no input.
     async fn input(&mut self) -> io::Result<Vec<Input>>;
 }

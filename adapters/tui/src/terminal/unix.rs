@@ -1,4 +1,5 @@
-//! What a Unix terminal has of its own: signals, job control and a descriptor to wait on.
+//! The parts of terminal handling that are specific to Unix: signals, job control and waiting for input.
+//! `windows.rs` has the same items.
 
 use std::io::{self, IsTerminal, PipeReader, PipeWriter};
 use std::os::fd::AsRawFd;
@@ -7,65 +8,88 @@ use filedescriptor::{POLLIN, pollfd};
 use rustix::termios::LocalModes;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use super::sequences::{MOUSE_OFF, MOUSE_ON};
+use super::sequences::{DISABLE_MOUSE, ENABLE_MOUSE};
 
+/// The signals after which the screen must be redrawn.
 pub(super) struct TerminalSignals {
-    resizes: Signal,
-    continuations: Signal,
+    resized: Signal,
+    continued: Signal,
 }
 
 impl TerminalSignals {
     pub(super) fn listen() -> io::Result<Self> {
-        let continuations = signal(SignalKind::from_raw(rustix::process::Signal::CONT.as_raw()))?;
-        Ok(Self { resizes: signal(SignalKind::window_change())?, continuations })
+        let continued = signal(SignalKind::from_raw(rustix::process::Signal::CONT.as_raw()))?;
+        let resized = signal(SignalKind::window_change())?;
+        Ok(Self { resized, continued })
     }
 
-    /// Waits for a reason to draw anew. Returns whether we were stopped from outside, and the shell has had the terminal.
+    /// Waits for a signal, and returns whether the terminal has left raw mode. That happens when another process stops
+    /// this one, and the shell has the terminal until it continues.
     pub(super) async fn next(&mut self) -> io::Result<bool> {
         tokio::select! {
-            _ = self.resizes.recv() => Ok(false),
-            _ = self.continuations.recv() => {
-                Ok(rustix::termios::tcgetattr(io::stdin())?.local_modes.contains(LocalModes::ICANON))
+            _ = self.resized.recv() => Ok(false),
+            _ = self.continued.recv() => {
+                let attributes = rustix::termios::tcgetattr(io::stdin())?;
+                Ok(attributes.local_modes.contains(LocalModes::ICANON))
             }
         }
     }
 }
 
-/// The whole group, as the terminal itself would, so that the shell also gets back from a wrapper.
+/// Stops the whole process group, as the terminal itself would on Ctrl+Z. The shell then gets control back even if a
+/// wrapper script started this process.
 pub(super) fn suspend() -> io::Result<()> {
     Ok(rustix::process::kill_current_process_group(rustix::process::Signal::TSTP)?)
 }
 
-pub(super) fn report_mouse(is_on: bool) -> impl crossterm::Command {
-    crossterm::style::Print(if is_on { MOUSE_ON } else { MOUSE_OFF })
+pub(super) fn enable_mouse() -> impl crossterm::Command {
+    crossterm::style::Print(ENABLE_MOUSE)
 }
 
-/// Dropping it ends the wait of its [`Waiter`].
-pub(super) type Stop = PipeWriter;
+pub(super) fn disable_mouse() -> impl crossterm::Command {
+    crossterm::style::Print(DISABLE_MOUSE)
+}
 
-/// Crossterm's own wait cannot be ended, and spins on a lost terminal.
-pub(super) struct Waiter(PipeReader);
+/// Dropping this handle closes a pipe, which wakes and stops its [`InputWaiter`].
+pub(super) type StopHandle = PipeWriter;
 
-impl Waiter {
-    pub(super) fn new() -> io::Result<(Self, Stop)> {
-        io::pipe().map(|(reader, writer)| (Self(reader), writer))
+/// Waits for input on stdin. Crossterm's own wait cannot be interrupted, and it spins when the terminal is lost.
+pub(super) struct InputWaiter {
+    stop_pipe: PipeReader,
+}
+
+impl InputWaiter {
+    pub(super) fn new() -> io::Result<(Self, StopHandle)> {
+        let (stop_pipe, stop_handle) = io::pipe()?;
+        Ok((Self { stop_pipe }, stop_handle))
     }
 
-    /// Sleeps until there is input, or returns false once stopped.
+    /// Sleeps until there is input and returns `true`, or until the [`StopHandle`] is dropped and returns `false`.
     pub(super) fn wait(&self) -> io::Result<bool> {
-        let mut watched =
-            [io::stdin().as_raw_fd(), self.0.as_raw_fd()].map(|fd| pollfd { fd, events: POLLIN, revents: 0 });
+        let descriptors = [io::stdin().as_raw_fd(), self.stop_pipe.as_raw_fd()];
+        let mut watched = descriptors.map(|fd| pollfd { fd, events: POLLIN, revents: 0 });
         while let Err(error) = filedescriptor::poll(&mut watched, None) {
-            match error {
-                filedescriptor::Error::Poll(error) | filedescriptor::Error::Io(error)
-                    if error.kind() == io::ErrorKind::Interrupted => {}
-                error => return Err(io::Error::other(error)),
+            if !is_interrupted(&error) {
+                return Err(io::Error::other(error));
             }
         }
-        match watched[1].revents {
-            0 if io::stdin().is_terminal() => Ok(true),
-            0 => Err(io::ErrorKind::UnexpectedEof.into()),
-            _ => Ok(false),
+        let [_, stop_pipe] = watched;
+        if stop_pipe.revents != 0 {
+            return Ok(false);
         }
+        // A terminal that has hung up also wakes the poll.
+        if !io::stdin().is_terminal() {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        Ok(true)
+    }
+}
+
+fn is_interrupted(error: &filedescriptor::Error) -> bool {
+    match error {
+        filedescriptor::Error::Poll(error) | filedescriptor::Error::Io(error) => {
+            error.kind() == io::ErrorKind::Interrupted
+        }
+        _ => false,
     }
 }
