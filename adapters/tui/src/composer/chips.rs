@@ -1,4 +1,4 @@
-//! The attachments of the draft.
+//! The draft's attachments. Each is shown above the text as a chip: a small label with a button that removes it.
 
 use std::mem;
 use std::path::Path;
@@ -11,17 +11,22 @@ use ratatui::layout::{Position, Rect};
 use ratatui::text::{Line, Span};
 
 use crate::keys::{Action, Scope};
-use crate::theme::styles;
+use crate::theme::styles::{self, Role};
 use crate::widgets::text::shorten;
 
 const MAX_LABEL_WIDTH: usize = 32;
+/// The width of the ` × ` at the end of a chip.
+const BUTTON_WIDTH: u16 = 3;
+/// The columns that are kept free for a count such as `+3`, which stands for the chips that do not fit.
+const OVERFLOW_COUNT_WIDTH: u16 = 4;
 
+/// The attachments of the draft, in the order in which they were added.
 #[derive(Default)]
 pub(crate) struct Chips {
     attachments: Vec<Attachment>,
-    /// The next key says which to remove.
-    removing: bool,
-    /// Where each one's button was last drawn.
+    /// Whether the user has pressed the delete key, so that the next key says which attachment to remove.
+    is_removing: bool,
+    /// Where each chip's button was last drawn.
     buttons: Vec<Rect>,
 }
 
@@ -30,15 +35,19 @@ impl Chips {
         self.attachments.is_empty()
     }
 
-    /// A file is attached once. What a hook added is left out, since the hook runs again.
+    /// Adds attachments. Each one replaces an earlier one with the same path.
     pub(crate) fn add(&mut self, attachments: Vec<Attachment>) {
-        for attachment in attachments.into_iter().filter(|attachment| attachment.hook_event().is_none()) {
+        for attachment in attachments {
+            // A restored prompt may hold what a hook added to it. That is left out, because the hook will run again.
+            if attachment.hook_event().is_some() {
+                continue;
+            }
             self.attachments.retain(|earlier| earlier.path != attachment.path);
             self.attachments.push(attachment);
         }
     }
 
-    pub(crate) fn all(&self) -> &[Attachment] {
+    pub(super) fn attachments(&self) -> &[Attachment] {
         &self.attachments
     }
 
@@ -46,61 +55,89 @@ impl Chips {
         mem::take(self).attachments
     }
 
-    pub(super) fn scope(&self) -> Option<Scope> {
-        (!self.is_empty()).then_some(if self.removing { Scope::Removing } else { Scope::Chips })
+    /// Returns the scope of the keys that the chips take now, if they take any.
+    pub(super) fn key_scope(&self) -> Option<Scope> {
+        if self.is_empty() {
+            return None;
+        }
+        Some(if self.is_removing { Scope::Removing } else { Scope::Chips })
     }
 
-    /// Returns whether the key was for the chips.
+    /// Handles the delete key and the key after it. Returns whether the key was used.
     pub(super) fn handle_key(&mut self, key: KeyEvent, action: Option<Action>) -> bool {
-        let was_removing = mem::replace(&mut self.removing, action == Some(Action::Delete));
+        if action == Some(Action::Delete) {
+            self.is_removing = true;
+            return true;
+        }
+        if !self.is_removing {
+            return false;
+        }
+        self.is_removing = false;
         match (action, key.code) {
-            (Some(Action::Delete), _) => {}
-            _ if !was_removing => return false,
             (Some(Action::DeleteAll), _) => self.attachments.clear(),
             (Some(Action::Back), _) => {}
-            (_, KeyCode::Char(digit @ '0'..='9')) => {
-                let index = digit as usize - '0' as usize;
-                if index < self.attachments.len() {
-                    self.attachments.remove(index);
-                }
-            }
+            (_, KeyCode::Char(digit @ '0'..='9')) => self.remove(digit as usize - '0' as usize),
             _ => return false,
         }
         true
     }
 
-    pub(crate) fn click(&mut self, at: Position) {
-        if let Some(index) = self.buttons.iter().take(self.attachments.len()).position(|button| button.contains(at)) {
+    /// Removes the attachment whose button is at `position`, if there is one.
+    pub(crate) fn click(&mut self, position: Position) {
+        if let Some(index) = self.buttons.iter().position(|button| button.contains(position)) {
+            self.remove(index);
+        }
+    }
+
+    fn remove(&mut self, index: usize) {
+        if index < self.attachments.len() {
             self.attachments.remove(index);
         }
     }
 
+    /// Draws as many chips as fit in `row`, and then the number of those that do not. The first is always drawn.
     pub(super) fn draw(&mut self, frame: &mut Frame, mut row: Rect) {
-        const COUNT_WIDTH: u16 = 4;
         self.buttons.clear();
         for (index, attachment) in self.attachments.iter().enumerate() {
-            let mark = match attachment.content {
-                _ if self.removing => Span::styled(format!(" {index} "), styles::Role::Bad.badge()),
-                AttachmentContent::Text { .. } => Span::styled(" ≡ ", styles::Role::Code.badge()),
-                AttachmentContent::Media(_) => Span::styled(" ▣ ", styles::Role::Glow.badge()),
-            };
-            let name = Span::styled(format!(" {}", shorten(&label(attachment), MAX_LABEL_WIDTH)), styles::PANEL);
-            let chip = Line::from(vec![mark, name, Span::styled(" × ", styles::PANEL.patch(styles::MUTED))]);
-            let (width, left) = (chip.width() as u16, self.attachments.len() - index);
-            if index > 0 && width + COUNT_WIDTH * u16::from(left > 1) > row.width {
-                return frame.render_widget(Span::styled(format!("+{left}"), styles::MUTED), row);
+            let chip = self.chip(index, attachment);
+            let width = chip.width() as u16;
+            let remaining = self.attachments.len() - index;
+            let reserved = if remaining > 1 { OVERFLOW_COUNT_WIDTH } else { 0 };
+            if index > 0 && width + reserved > row.width {
+                frame.render_widget(Span::styled(format!("+{remaining}"), styles::MUTED), row);
+                return;
             }
             frame.render_widget(chip, row);
-            self.buttons.push(Rect { x: row.x + width - 3, width: 3, ..row }.intersection(row));
+            let button = Rect { x: row.x + width - BUTTON_WIDTH, width: BUTTON_WIDTH, ..row };
+            self.buttons.push(button.intersection(row));
             let used = (width + 1).min(row.width);
-            (row.x, row.width) = (row.x + used, row.width - used);
+            row.x += used;
+            row.width -= used;
         }
+    }
+
+    /// A chip starts with an icon, or with the digit that removes it while the user is choosing one.
+    fn chip(&self, index: usize, attachment: &Attachment) -> Line<'static> {
+        let icon = if self.is_removing {
+            Span::styled(format!(" {index} "), Role::Bad.badge())
+        } else {
+            match attachment.content {
+                AttachmentContent::Text { .. } => Span::styled(" ≡ ", Role::Code.badge()),
+                AttachmentContent::Media(_) => Span::styled(" ▣ ", Role::Glow.badge()),
+            }
+        };
+        let name = Span::styled(format!(" {}", shorten(&label(attachment), MAX_LABEL_WIDTH)), styles::PANEL);
+        Line::from(vec![icon, name, Span::styled(" × ", styles::PANEL.patch(styles::MUTED))])
     }
 }
 
-/// Every skill's file has the same name, so its folder's stands for it.
+/// Returns the attachment's file name. Every skill's file has the same name, so a skill is labelled by its folder.
 fn label(attachment: &Attachment) -> String {
-    let path = Path::new(&attachment.path);
-    let named = path.parent().filter(|_| path.ends_with(skill::FILE_NAME)).unwrap_or(path);
-    named.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    let mut path = Path::new(&attachment.path);
+    if path.ends_with(skill::FILE_NAME)
+        && let Some(folder) = path.parent()
+    {
+        path = folder;
+    }
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }

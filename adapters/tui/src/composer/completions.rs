@@ -1,38 +1,40 @@
-//! The paths on offer for an `@`.
+//! Completes the path of a workspace file after the user types `@`.
+//!
+//! Ranking many paths is slow, so it is normally done on another thread. The popup shows the last ranking until the
+//! next one arrives.
 
 use std::sync::Arc;
 
 use ratatui::Frame;
-use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
-use ratatui::widgets::{Block, BorderType, Clear};
 
 use super::editor::Editor;
+use super::popup::draw_popup;
 use super::ranking::rank;
 use crate::keys::Action;
-use crate::theme::styles;
-use crate::widgets::text::{display_width, draw_lines, shorten, shorten_start};
 
-const MAX_ROWS: usize = 10;
-const WIDTHS: (usize, usize) = (24, 100);
-
+/// The workspace's paths, and the completion that is in progress.
 #[derive(Default)]
 pub(crate) struct Completions {
-    /// `None` until the first list arrives.
+    /// This is `None` until the first list of files arrives.
     paths: Option<Arc<[String]>>,
-    popup: Option<Popup>,
+    /// This is `None` while the popup is closed.
+    active: Option<ActiveCompletion>,
+    /// Whether a ranking is running on another thread. Only one runs at a time.
     is_ranking: bool,
 }
 
 #[derive(Default)]
-struct Popup {
+struct ActiveCompletion {
+    /// What the user typed after the `@`.
     query: String,
-    /// What follows the `@` now: the query, or a path that was put in its place.
-    written: String,
+    /// What follows the `@` in the editor now. It is the query, or a match that was inserted in its place.
+    text_in_editor: String,
     ranked: Option<Ranked>,
+    /// The index of the selected match.
     selected: usize,
 }
 
+/// The paths that match a query, with the inputs that they were found from.
 pub(crate) struct Ranked {
     query: String,
     paths: Arc<[String]>,
@@ -45,121 +47,132 @@ impl Ranked {
     }
 }
 
-impl Popup {
+impl ActiveCompletion {
     fn matches(&self) -> &[String] {
         self.ranked.as_ref().map_or(&[], |ranked| &ranked.matches)
     }
 
-    fn is_current(&self) -> bool {
-        self.ranked.as_ref().is_some_and(|ranked| ranked.query == self.query)
+    fn selected_path(&self) -> Option<&String> {
+        self.matches().get(self.selected)
+    }
+
+    /// Returns the last ranking if it was made for the current query.
+    fn current_ranking(&self) -> Option<&Ranked> {
+        self.ranked.as_ref().filter(|ranked| ranked.query == self.query)
+    }
+
+    /// Moves the selection, and wraps around at either end.
+    fn select_by(&mut self, step: isize) {
+        let count = self.matches().len().max(1);
+        self.selected = (self.selected as isize + step).rem_euclid(count as isize) as usize;
     }
 }
 
 impl Completions {
     pub(super) fn open(&mut self) {
-        self.popup = Some(Popup::default());
+        self.active = Some(ActiveCompletion::default());
     }
 
     pub(super) fn close(&mut self) {
-        self.popup = None;
+        self.active = None;
     }
 
-    /// With nothing to offer it leaves the keys alone, so that a prompt that ends in `@someone` is sent.
+    /// Whether the popup is visible and takes keys. It hides once it is known that nothing matches, so that Enter sends
+    /// a prompt that ends in `@someone`.
     pub(super) fn is_shown(&self) -> bool {
-        self.popup.as_ref().is_some_and(|popup| !popup.is_current() || !popup.matches().is_empty())
+        let Some(active) = &self.active else { return false };
+        active.current_ranking().is_none_or(|ranked| !ranked.matches.is_empty())
     }
 
     pub(crate) fn set_paths(&mut self, paths: Arc<[String]>) {
         self.paths = Some(paths);
     }
 
-    /// Keeps up with an edit.
+    /// Updates the query after an edit, or closes the popup if the cursor has left the word with the `@`.
     pub(crate) fn sync_with(&mut self, editor: &Editor) {
-        match (&mut self.popup, editor.word().strip_prefix('@')) {
-            (Some(popup), Some(word)) if word != popup.written => {
-                (popup.query, popup.written, popup.selected) = (word.to_owned(), word.to_owned(), 0);
-            }
-            (_, Some(_)) => {}
-            (_, None) => self.close(),
+        let Some(word) = editor.word_before_cursor().strip_prefix('@') else {
+            self.close();
+            return;
+        };
+        if let Some(active) = &mut self.active
+            && word != active.text_in_editor
+        {
+            active.query = word.to_owned();
+            active.text_in_editor = word.to_owned();
+            active.selected = 0;
         }
     }
 
-    /// The search that is due, which is for another thread. Its result goes to [`Completions::ranked`].
+    /// Returns the work of ranking the paths, if the matches are out of date and no ranking is running. The caller must
+    /// run it on another thread and pass the result to [`Completions::finish_ranking`].
     pub(crate) fn start_ranking(&mut self) -> Option<impl FnOnce() -> Ranked + use<>> {
-        let (popup, paths) = (self.popup.as_ref().filter(|_| !self.is_ranking)?, self.paths.clone()?);
-        let is_done = popup.is_current() && popup.ranked.as_ref().is_some_and(|it| Arc::ptr_eq(&it.paths, &paths));
-        let query = popup.query.clone();
-        self.is_ranking = !is_done;
-        self.is_ranking.then_some(|| Ranked::new(query, paths))
+        if self.is_ranking {
+            return None;
+        }
+        let active = self.active.as_ref()?;
+        let paths = self.paths.clone()?;
+        if active.current_ranking().is_some_and(|ranked| Arc::ptr_eq(&ranked.paths, &paths)) {
+            return None;
+        }
+        let query = active.query.clone();
+        self.is_ranking = true;
+        Some(|| Ranked::new(query, paths))
     }
 
     pub(crate) fn finish_ranking(&mut self, ranked: Ranked) {
         self.is_ranking = false;
-        if let Some(popup) = &mut self.popup {
-            // A fresh list of files must not move the selection off its path.
-            let chosen = popup.matches().get(popup.selected).filter(|_| popup.selected > 0);
-            popup.selected = ranked.matches.iter().position(|path| Some(path) == chosen).unwrap_or(0);
-            popup.ranked = Some(ranked);
+        let Some(active) = &mut self.active else { return };
+        // If the user has moved the selection, a fresh list of files must leave it on the same path.
+        if active.selected > 0 {
+            let selected_path = active.selected_path();
+            active.selected = ranked.matches.iter().position(|path| Some(path) == selected_path).unwrap_or(0);
         }
+        active.ranked = Some(ranked);
     }
 
-    /// Before a key that depends on the matches, since it may come sooner than the search.
+    /// Ranks the paths on this thread if the matches are for an older query. Call this before a key that depends on the
+    /// matches, because the key may arrive before the other thread has finished.
     pub(crate) fn rank_now(&mut self) {
-        if let (Some(popup), Some(paths)) = (self.popup.as_mut().filter(|popup| !popup.is_current()), &self.paths) {
-            popup.ranked = Some(Ranked::new(popup.query.clone(), Arc::clone(paths)));
+        if let Some(active) = &mut self.active
+            && let Some(paths) = &self.paths
+            && active.current_ranking().is_none()
+        {
+            active.ranked = Some(Ranked::new(active.query.clone(), Arc::clone(paths)));
         }
     }
 
-    /// Returns the path that was accepted.
-    pub(super) fn act(&mut self, action: Action, editor: &mut Editor) -> Option<String> {
-        let popup = self.popup.as_mut()?;
-        let step = match action {
-            Action::Previous => -1,
-            Action::Next => 1,
-            Action::Insert(step) if popup.written != popup.query => step,
-            _ => 0,
-        };
-        popup.selected = (popup.selected as isize + step).rem_euclid(popup.matches().len().max(1) as isize) as usize;
-        match (action, popup.matches().get(popup.selected).cloned()) {
-            (Action::Accept, Some(path)) => {
-                editor.replace(&format!("@{}", popup.written), &format!("{path} "));
+    /// Applies an action to the open popup, and returns the path if the action accepts one.
+    pub(super) fn handle_action(&mut self, action: Action, editor: &mut Editor) -> Option<String> {
+        let active = self.active.as_mut()?;
+        match action {
+            Action::Previous => active.select_by(-1),
+            Action::Next => active.select_by(1),
+            Action::Insert(step) => {
+                // The first press inserts the selected match, and later presses move on from it.
+                let has_inserted = active.text_in_editor != active.query;
+                active.select_by(if has_inserted { step } else { 0 });
+                let path = active.selected_path()?.clone();
+                editor.replace_before_cursor(&active.text_in_editor, &path);
+                active.text_in_editor = path;
+            }
+            Action::Accept => {
+                // `rank_now` may have left the selection past the end of the matches, which this wraps around.
+                active.select_by(0);
+                let path = active.selected_path()?.clone();
+                editor.replace_before_cursor(&format!("@{}", active.text_in_editor), &format!("{path} "));
                 self.close();
                 return Some(path);
             }
-            (Action::Insert(_), Some(path)) => {
-                editor.replace(&popup.written, &path);
-                popup.written = path;
-            }
-            (Action::Back, _) => self.close(),
+            Action::Back => self.close(),
             _ => {}
         }
         None
     }
 
-    /// Its text starts at column `x` if there is room, and it ends above row `bottom`.
+    /// Draws the popup just above the row `bottom`, with its text starting at the column `x` if there is room.
     pub(super) fn draw(&self, frame: &mut Frame, x: u16, bottom: u16) {
-        let Some(popup) = &self.popup else { return };
-        let (screen, matches) = (frame.area(), popup.matches());
-        let rows = matches.len().clamp(1, MAX_ROWS).min(bottom.saturating_sub(2).into());
-        let shown = || matches.iter().enumerate().skip((popup.selected + 1).saturating_sub(rows)).take(rows);
-        let widest = shown().map(|(_, path)| display_width(path)).max().unwrap_or(0);
-        let width = ((widest + 4).clamp(WIDTHS.0, WIDTHS.1) as u16).min(screen.width);
-        let height = (rows as u16 + 2).min(bottom);
-        let area = Rect::new(x.saturating_sub(2).min(screen.width - width), bottom - height, width, height);
-        let block = Block::bordered().border_type(BorderType::Rounded).border_style(styles::SUBTLE);
-        let (inside, room) = (block.inner(area), usize::from(width).saturating_sub(4));
-        frame.render_widget(Clear, area);
-        frame.render_widget(block, area);
-
-        let line = |(index, path): (usize, &String)| {
-            let path = shorten_start(&shorten(path, 4096), room);
-            let (folder, name) = path.split_at(path.trim_end_matches('/').rfind('/').map_or(0, |slash| slash + 1));
-            let styles = if index == popup.selected { [styles::SELECTED; 2] } else { [styles::MUTED, styles::TEXT] };
-            let name = format!("{name}{} ", " ".repeat(room.saturating_sub(display_width(&path))));
-            Line::from(vec![Span::styled(format!(" {folder}"), styles[0]), Span::styled(name, styles[1])])
-        };
-        let mut lines: Vec<_> = shown().map(line).collect();
-        lines.extend(matches.is_empty().then(|| Line::styled(" Looking for files…", styles::MUTED)));
-        draw_lines(frame, inside, &lines);
+        if let Some(active) = &self.active {
+            draw_popup(frame, active.matches(), active.selected, x, bottom);
+        }
     }
 }

@@ -1,9 +1,11 @@
-//! The draft of the next prompt: its text, its attachments and the paths that `@` offers.
+//! The composer, in which the user writes the next prompt. It consists of a text editor, a row of chips that show the
+//! attachments, and a popup that completes a path after `@`.
 
 mod chips;
 mod completions;
 mod editor;
 pub(crate) mod paste;
+mod popup;
 mod ranking;
 
 use crossterm::event::{KeyCode, KeyEvent};
@@ -22,6 +24,7 @@ use crate::theme::styles;
 use crate::widgets::text::display_width;
 use crate::widgets::text_field::MARK_WIDTH;
 
+/// The draft of the next prompt. It passes each key to the part that the key is for.
 #[derive(Default)]
 pub(crate) struct Composer {
     pub editor: Editor,
@@ -29,42 +32,63 @@ pub(crate) struct Composer {
     pub completions: Completions,
 }
 
-/// What a key asks of the rest of the interface.
+/// What a key in the composer asks the rest of the interface to do.
 pub(crate) enum ComposerAction {
     Send,
     OpenPalette,
-    /// A fresh list of the workspace's files.
+    /// Fetch a fresh list of the workspace's files for the completions.
     ListFiles,
+    /// Attach the file at this path.
     Attach(String),
 }
 
+/// How the composer is drawn in this frame.
+pub(crate) struct ComposerStyle<'a> {
+    pub placeholder: &'a str,
+    /// The style of the `❯` before the text, while the composer has the focus.
+    pub mark: Style,
+    pub focused: bool,
+    /// The first row of the box around the composer. The completions popup is drawn just above it.
+    pub top: u16,
+}
+
 impl Composer {
-    /// The keys that come before those of a running turn, since `esc` leaves them.
+    /// Returns the scopes of the keys that the popup and the chips take now. They come before those of a running turn,
+    /// so that `esc` closes the popup instead of cancelling the turn.
     pub(crate) fn key_scopes(&self) -> impl Iterator<Item = Scope> {
-        self.completions.is_shown().then_some(Scope::Completions).into_iter().chain(self.chips.scope())
+        let completions = self.completions.is_shown().then_some(Scope::Completions);
+        [completions, self.chips.key_scope()].into_iter().flatten()
     }
 
-    /// `history` gives earlier prompts by age.
+    /// Handles a key and the action that it is bound to. `history` returns an earlier prompt by its age, where 0 is the
+    /// latest.
     pub(crate) fn handle_key(
         &mut self,
         key: KeyEvent,
         action: Option<Action>,
         history: impl Fn(usize) -> Option<String>,
     ) -> Option<ComposerAction> {
-        if self.chips.handle_key(key, action) {
+        let was_for_chips = self.chips.handle_key(key, action);
+        if was_for_chips {
             return None;
         }
-        if let Some(action) = action.filter(|action| self.completions.is_shown() && *action != Action::Newline) {
-            let chosen = self.completions.act(action, &mut self.editor);
-            return chosen.filter(|path| !path.ends_with('/')).map(ComposerAction::Attach);
+        if let Some(action) = action
+            && action != Action::Newline
+            && self.completions.is_shown()
+        {
+            let path = self.completions.handle_action(action, &mut self.editor)?;
+            let is_folder = path.ends_with('/');
+            return if is_folder { None } else { Some(ComposerAction::Attach(path)) };
         }
         if key == KeyCode::Char('/').into() && self.editor.is_empty() {
             return Some(ComposerAction::OpenPalette);
         }
-        if self.editor.handle_key(key, action, history) {
+        if action == Some(Action::Accept) && !self.editor.continues_line() {
             return Some(ComposerAction::Send);
         }
-        if key == KeyCode::Char('@').into() && self.editor.word() == "@" && !self.editor.is_shell() {
+
+        self.editor.handle_key(key, action, history);
+        if key == KeyCode::Char('@').into() && self.editor.word_before_cursor() == "@" && !self.editor.is_shell() {
             self.completions.open();
             return Some(ComposerAction::ListFiles);
         }
@@ -72,56 +96,58 @@ impl Composer {
         None
     }
 
-    /// An image alone asks nothing.
+    /// Whether the draft has any text, either typed or attached. An image alone is not enough to send.
     pub(crate) fn has_text(&self) -> bool {
-        let is_text = |content: &AttachmentContent| matches!(content, AttachmentContent::Text { .. });
-        !self.editor.text().trim().is_empty() || self.chips.all().iter().any(|chip| is_text(&chip.content))
+        let mut attachments = self.chips.attachments().iter();
+        !self.editor.text().trim().is_empty()
+            || attachments.any(|attachment| matches!(attachment.content, AttachmentContent::Text { .. }))
     }
 
-    /// A command leaves the attachments for the next prompt.
+    /// Takes the draft out in order to send it. A shell command leaves the attachments for the next prompt.
     pub(crate) fn take(&mut self) -> Prompt {
         self.completions.close();
         let attachments = if self.editor.is_shell() { Vec::new() } else { self.chips.take() };
         Prompt { text: self.editor.take(), attachments }
     }
 
-    /// Puts a prompt back, before what is there.
-    pub(crate) fn restore(&mut self, Prompt { text, attachments }: Prompt) {
+    /// Puts back a prompt that was not sent, and keeps whatever has been written since.
+    pub(crate) fn restore(&mut self, prompt: Prompt) {
         self.completions.close();
-        self.editor.restore(&text);
-        self.chips.add(attachments);
+        self.editor.restore(&prompt.text);
+        self.chips.add(prompt.attachments);
     }
 
+    /// Returns a copy of everything that the user has written and attached but not sent.
     pub(crate) fn draft(&self) -> Prompt {
-        Prompt { text: self.editor.own_text(), attachments: self.chips.all().to_vec() }
+        Prompt { text: self.editor.unsent_text(), attachments: self.chips.attachments().to_vec() }
     }
 
-    pub(crate) fn height(&mut self, width: u16, least: u16, most: u16) -> u16 {
-        self.editor.height(width.saturating_sub(MARK_WIDTH)).max(least).min(most) + u16::from(!self.chips.is_empty())
+    /// Returns the rows that the composer needs at `width`. The limits apply to the text, and the chips add a row.
+    pub(crate) fn height(&mut self, width: u16, min_rows: u16, max_rows: u16) -> u16 {
+        let text_rows = self.editor.height(width.saturating_sub(MARK_WIDTH)).max(min_rows).min(max_rows);
+        if self.chips.is_empty() { text_rows } else { text_rows + 1 }
     }
 
-    pub(crate) fn draw(&mut self, frame: &mut Frame, mut area: Rect, look: &ComposerStyle) {
+    pub(crate) fn draw(&mut self, frame: &mut Frame, mut area: Rect, style: &ComposerStyle) {
         if !self.chips.is_empty() && area.height > 1 {
             self.chips.draw(frame, Rect { height: 1, ..area });
-            (area.y, area.height) = (area.y + 1, area.height - 1);
+            area.y += 1;
+            area.height -= 1;
         }
-        let (mark, placeholder) =
-            if self.editor.is_shell() { ("$", "Run a command") } else { ("❯", look.placeholder) };
-        frame.render_widget(Span::styled(mark, if look.focused { look.mark.bold() } else { styles::MUTED }), area);
+
+        let mark = if self.editor.is_shell() { "$" } else { "❯" };
+        let mark_style = if style.focused { style.mark.bold() } else { styles::MUTED };
+        frame.render_widget(Span::styled(mark, mark_style), area);
+
         let indent = MARK_WIDTH.min(area.width);
-        let text = Rect { x: area.x + indent, width: area.width - indent, ..area };
-        self.editor.draw(frame, text, placeholder, look.focused);
-        if look.focused && self.completions.is_shown() {
-            let at = self.editor.column().saturating_sub(display_width(self.editor.word())) as u16;
-            self.completions.draw(frame, text.x + at, look.top);
+        let text_area = Rect { x: area.x + indent, width: area.width - indent, ..area };
+        let placeholder = if self.editor.is_shell() { "Run a command" } else { style.placeholder };
+        self.editor.draw(frame, text_area, placeholder, style.focused);
+
+        if style.focused && self.completions.is_shown() {
+            let word_width = display_width(self.editor.word_before_cursor());
+            let word_column = self.editor.cursor_column().saturating_sub(word_width) as u16;
+            self.completions.draw(frame, text_area.x + word_column, style.top);
         }
     }
-}
-
-pub(crate) struct ComposerStyle<'a> {
-    pub placeholder: &'a str,
-    pub mark: Style,
-    pub focused: bool,
-    /// The first row of the box around it. The completions stand on that.
-    pub top: u16,
 }

@@ -1,4 +1,4 @@
-//! Which paths a few typed letters most likely mean.
+//! Ranks paths by how likely it is that a few typed letters mean them.
 
 use std::cmp::Reverse;
 
@@ -7,55 +7,79 @@ use nucleo_matcher::{Config, Matcher, Utf32Str};
 
 const MAX_MATCHES: usize = 100;
 
+/// A path that matches the query. The fields are compared in order, and the least match is the best.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Match {
+    rank: MatchRank,
+    fuzzy_score: Reverse<u16>,
+    /// The path's index in the list of all paths.
+    index: usize,
+}
+
+/// How a path matches the query, from the best way to the worst.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum MatchRank {
-    /// With or without its ending.
+    /// The query is the file's name, with or without its extension.
     Name,
+    /// The file's name starts with the query.
     StartOfName,
+    /// The query is the name of a folder in the path.
     Folder,
+    /// The query's letters only occur somewhere in the path, in their order.
     Scattered,
 }
 
-/// The best first. Among equals, `paths` keep their order.
+/// Returns the paths that match `query` best, with the best first. Paths that match equally well keep their order.
 pub(super) fn rank(paths: &[String], query: &str) -> Vec<String> {
     if query.is_empty() {
         return paths.iter().take(MAX_MATCHES).cloned().collect();
     }
-    let atom = Atom::new(query, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy, false);
-    let (mut matcher, mut buffer) = (Matcher::new(Config::DEFAULT.match_paths()), Vec::new());
-    let judge = |(index, path): (usize, &String)| {
-        let score = atom.score(Utf32Str::new(path, &mut buffer), &mut matcher)?;
-        Some((match_rank(path, query), Reverse(score), index))
-    };
-    let letters = query.to_ascii_lowercase();
-    let mut found: Vec<_> =
-        paths.iter().enumerate().filter(|(_, path)| may_hold(path, &letters)).filter_map(judge).collect();
-    if found.len() > MAX_MATCHES {
-        found.select_nth_unstable(MAX_MATCHES);
-        found.truncate(MAX_MATCHES);
+    let pattern = Atom::new(query, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy, false);
+    let lowercase_query = query.to_ascii_lowercase();
+    let mut matcher = Matcher::new(Config::DEFAULT.match_paths());
+    let mut char_buffer = Vec::new();
+    let mut matches = Vec::new();
+    for (index, path) in paths.iter().enumerate() {
+        if !may_match(path, &lowercase_query) {
+            continue;
+        }
+        if let Some(score) = pattern.score(Utf32Str::new(path, &mut char_buffer), &mut matcher) {
+            matches.push(Match { rank: match_rank(path, query), fuzzy_score: Reverse(score), index });
+        }
     }
-    found.sort_unstable();
-    found.into_iter().map(|(.., index)| paths[index].clone()).collect()
+    // Selecting the best matches first avoids sorting all of them.
+    if matches.len() > MAX_MATCHES {
+        matches.select_nth_unstable(MAX_MATCHES);
+        matches.truncate(MAX_MATCHES);
+    }
+    matches.sort_unstable();
+    matches.into_iter().map(|found| paths[found.index].clone()).collect()
 }
 
-/// Several times quicker than the matcher at ruling a path out. Only that knows which accents are alike.
-fn may_hold(path: &str, letters: &str) -> bool {
-    // From the end, where paths differ most.
-    let before = |rest: &[u8], letter: u8| memchr::memrchr2(letter, letter.to_ascii_uppercase(), rest);
-    letters.bytes().rev().try_fold(path.len(), |end, letter| before(&path.as_bytes()[..end], letter)).is_some()
-        || !path.is_ascii()
-        || !letters.is_ascii()
+/// Rules out a path that lacks the query's letters, several times faster than the fuzzy matcher would.
+fn may_match(path: &str, lowercase_query: &str) -> bool {
+    // The search runs from the end, where paths differ most.
+    let mut rest = path.as_bytes();
+    for letter in lowercase_query.bytes().rev() {
+        match memchr::memrchr2(letter, letter.to_ascii_uppercase(), rest) {
+            Some(position) => rest = &rest[..position],
+            // Only the fuzzy matcher knows which accented letters are alike, so it decides on all but ASCII.
+            None => return !path.is_ascii() || !lowercase_query.is_ascii(),
+        }
+    }
+    true
 }
 
 fn match_rank(path: &str, query: &str) -> MatchRank {
-    let mut segments = path.trim_end_matches('/').as_bytes().rsplit(|&byte| byte == b'/');
     let is_query = |bytes: &[u8]| bytes.eq_ignore_ascii_case(query.as_bytes());
-    match segments.next().and_then(|name| name.split_at_checked(query.len())).filter(|(start, _)| is_query(start)) {
-        Some((_, [] | [b'.', ..])) => MatchRank::Name,
-        Some(_) => MatchRank::StartOfName,
-        None if segments.any(is_query) => MatchRank::Folder,
-        None => MatchRank::Scattered,
+    let mut segments = path.trim_end_matches('/').as_bytes().rsplit(|&byte| byte == b'/');
+    let name = segments.next().unwrap_or_default();
+    if let Some((start, rest)) = name.split_at_checked(query.len())
+        && is_query(start)
+    {
+        return if rest.is_empty() || rest.starts_with(b".") { MatchRank::Name } else { MatchRank::StartOfName };
     }
+    if segments.any(is_query) { MatchRank::Folder } else { MatchRank::Scattered }
 }
 
 #[cfg(test)]
