@@ -1,4 +1,5 @@
-//! Turns the roles in a finished frame into the colours that this terminal has.
+//! Themes. Everything is drawn in the roles of [`styles`], and a [`Theme`] then replaces the roles in the finished
+//! frame with colours that this terminal can show.
 
 mod schemes;
 pub(crate) mod styles;
@@ -7,74 +8,140 @@ use ratatui::buffer::{Buffer, Cell};
 use ratatui::style::{Color, Style};
 
 pub(crate) use self::schemes::{AUTO, BUILT_IN, ColorScheme, is_light};
-use crate::Colors;
-use crate::theme::styles::{BLENDS, ROLES, Role};
+use self::styles::{BLEND_STEPS, ROLE_COUNT, Role};
+use crate::options::Colors;
 
+/// The style for each role, followed by the style for each step of [`styles::blend`].
+type Palette = [Style; ROLE_COUNT + BLEND_STEPS];
+
+/// A colour scheme, fitted to the colours that the terminal has.
 pub(crate) struct Theme {
-    /// What each role and blend adds to a cell.
-    styles: [Style; ROLES + BLENDS],
-    /// For cells that name no colour.
-    plain: (Color, Color),
+    palette: Palette,
+    /// The text colour of a cell that has no role.
+    foreground: Color,
+    /// The background of a cell that has no role.
+    background: Color,
     colors: Colors,
 }
 
 impl Theme {
-    /// With `transparent`, plain text and its ground are the terminal's own.
+    /// If `transparent` is set, plain text and its background keep the terminal's own colours.
     pub(crate) fn new(scheme: &ColorScheme, colors: Colors, transparent: bool) -> Self {
-        let color = |index: usize| match index.checked_sub(ROLES) {
-            Some(step) => mix(scheme.colors[Role::Accent as usize], scheme.colors[Role::Glow as usize], step),
-            None => scheme.colors[index],
+        let uses_scheme = matches!(colors, Colors::Indexed | Colors::True);
+        let palette = if uses_scheme {
+            scheme_palette(scheme, colors)
+        } else if scheme.is_colorblind {
+            basic_palette(colors, Color::Blue, Color::Yellow)
+        } else {
+            basic_palette(colors, Color::Green, Color::Red)
         };
-        let is_rich = matches!(colors, Colors::Indexed | Colors::True);
-        let shown = |index| nearest(Color::from_u32(color(index)), colors);
-        let style = |index| match index {
-            _ if !is_rich => plain_style(index, scheme.is_colorblind, colors),
-            _ if (Role::Panel as usize..ROLES).contains(&index) => Style::new().bg(shown(index)),
-            _ => Style::new().fg(shown(index)),
-        };
-        let mut styles = std::array::from_fn(style);
-        if colors == Colors::Indexed {
-            // The nearest to a faint tint is a grey, so there the text tells the two sides apart.
-            for (ground, text) in [(Role::Added, Role::Good), (Role::Removed, Role::Bad)] {
-                styles[ground as usize].fg = Some(shown(text as usize));
-                styles[ground as usize + 1] = styles[ground as usize].underlined();
-            }
+        let mut theme = Self { palette, foreground: Color::Reset, background: Color::Reset, colors };
+        if uses_scheme && !transparent {
+            theme.foreground = role_color(scheme, Role::Text, colors);
+            theme.background = role_color(scheme, Role::Background, colors);
         }
-        let plain = [Role::Text, Role::Background].map(|role| shown(role as usize));
-        Self { styles, plain: if is_rich && !transparent { plain.into() } else { Default::default() }, colors }
+        theme
     }
 
-    /// A theme with at most the terminal's own sixteen colours, which suit its background whatever that is.
+    /// Makes a theme with at most the terminal's own sixteen colours, which suit its background whatever that is.
     pub(crate) fn basic(colors: Colors) -> Self {
-        Self::new(&ColorScheme::default_for(false), colors.min(Colors::Basic), true)
+        let colors = colors.min(Colors::Basic);
+        let palette = basic_palette(colors, Color::Green, Color::Red);
+        Self { palette, foreground: Color::Reset, background: Color::Reset, colors }
     }
 
+    /// Replaces the roles in a finished frame with real colours.
     pub(crate) fn apply(&self, buffer: &mut Buffer) {
-        buffer.content.iter_mut().for_each(|cell| self.paint_cell(cell));
+        for cell in &mut buffer.content {
+            self.apply_to_cell(cell);
+        }
     }
 
-    fn paint_cell(&self, cell: &mut Cell) {
-        let (fg, bg) = (cell.fg, cell.bg);
-        (cell.fg, cell.bg) = self.plain;
-        match fg {
-            Color::Indexed(role) => _ = cell.set_style(self.styles[usize::from(role)]),
-            Color::Rgb(..) => cell.fg = nearest(fg, self.colors),
+    /// An indexed colour stands for a role. An RGB colour is a real one, as in the preview of an image.
+    fn apply_to_cell(&self, cell: &mut Cell) {
+        let foreground = std::mem::replace(&mut cell.fg, self.foreground);
+        let background = std::mem::replace(&mut cell.bg, self.background);
+        match foreground {
+            Color::Indexed(role) => {
+                cell.set_style(self.palette[usize::from(role)]);
+            }
+            Color::Rgb(..) => cell.fg = nearest_color(foreground, self.colors),
             _ => {}
         }
-        match bg {
-            Color::Indexed(role) => _ = cell.set_style(self.styles[usize::from(role)]),
-            Color::Rgb(..) => cell.bg = nearest(bg, self.colors),
+        match background {
+            Color::Indexed(role) => {
+                cell.set_style(self.palette[usize::from(role)]);
+            }
+            Color::Rgb(..) => cell.bg = nearest_color(background, self.colors),
             _ => {}
         }
     }
 }
 
+/// Makes the palette for a terminal with 256 colours or more.
+fn scheme_palette(scheme: &ColorScheme, colors: Colors) -> Palette {
+    let mut palette = [Style::new(); ROLE_COUNT + BLEND_STEPS];
+    for role in Role::ALL {
+        let color = role_color(scheme, role, colors);
+        palette[role as usize] = if role.is_highlight() { Style::new().bg(color) } else { Style::new().fg(color) };
+    }
+    for step in 0..BLEND_STEPS {
+        let rgb = mix(scheme.rgb(Role::Accent), scheme.rgb(Role::Glow), step);
+        palette[ROLE_COUNT + step] = Style::new().fg(nearest_color(Color::from_u32(rgb), colors));
+    }
+    if colors == Colors::Indexed {
+        // Among 256 colours, the nearest to a diff's faint background is a grey. The colour of the text must
+        // therefore tell added lines from removed ones.
+        let added = palette[Role::Added as usize].fg(role_color(scheme, Role::Good, colors));
+        let removed = palette[Role::Removed as usize].fg(role_color(scheme, Role::Bad, colors));
+        palette[Role::Added as usize] = added;
+        palette[Role::AddedWord as usize] = added.underlined();
+        palette[Role::Removed as usize] = removed;
+        palette[Role::RemovedWord as usize] = removed.underlined();
+    }
+    palette
+}
+
+/// Makes the palette for a terminal with sixteen colours or none. The user chose those sixteen to suit their
+/// background, so no scheme applies and no background is painted.
+fn basic_palette(colors: Colors, good: Color, bad: Color) -> Palette {
+    let colored = |color| if colors == Colors::None { Style::new() } else { Style::new().fg(color) };
+    let accent = colored(Color::Magenta);
+    let good = colored(good);
+    let bad = colored(bad);
+    // Every step of a blend keeps the accent's style.
+    let mut palette = [accent; ROLE_COUNT + BLEND_STEPS];
+    for role in Role::ALL {
+        palette[role as usize] = match role {
+            Role::Background | Role::Text | Role::Panel => Style::new(),
+            Role::Muted | Role::Subtle | Role::Comment => Style::new().dim(),
+            Role::Selection => Style::new().reversed(),
+            Role::Good | Role::String | Role::Added => good,
+            Role::Bad | Role::Removed => bad,
+            Role::AddedWord => good.underlined(),
+            Role::RemovedWord => bad.underlined(),
+            Role::Code | Role::Function => colored(Color::Cyan),
+            Role::Warning | Role::Number | Role::Type => colored(Color::Yellow),
+            Role::Accent | Role::Glow | Role::Keyword => accent,
+        };
+    }
+    palette
+}
+
+fn role_color(scheme: &ColorScheme, role: Role, colors: Colors) -> Color {
+    nearest_color(Color::from_u32(scheme.rgb(role)), colors)
+}
+
+/// Returns the RGB colour that lies `step` of [`BLEND_STEPS`] steps along the way between two others.
 fn mix(from: u32, to: u32, step: usize) -> u32 {
-    let (from, to) = (from.to_be_bytes().map(usize::from), to.to_be_bytes().map(usize::from));
-    u32::from_be_bytes(std::array::from_fn(|at| ((from[at] * (BLENDS - step) + to[at] * step) / BLENDS) as u8))
+    let from = from.to_be_bytes().map(usize::from);
+    let to = to.to_be_bytes().map(usize::from);
+    let channel = |index: usize| ((from[index] * (BLEND_STEPS - step) + to[index] * step) / BLEND_STEPS) as u8;
+    u32::from_be_bytes(std::array::from_fn(channel))
 }
 
-fn nearest(color: Color, colors: Colors) -> Color {
+/// Returns the colour closest to `color` among those that the terminal has.
+fn nearest_color(color: Color, colors: Colors) -> Color {
     match (color, colors) {
         (Color::Rgb(r, g, b), Colors::Indexed) => Color::Indexed(anstyle_lossy::rgb_to_xterm((r, g, b).into()).0),
         (Color::Rgb(r, g, b), Colors::Basic) => {
@@ -82,24 +149,5 @@ fn nearest(color: Color, colors: Colors) -> Color {
         }
         (_, Colors::None) => Color::Reset,
         _ => color,
-    }
-}
-
-/// The user chose the sixteen colours to suit their background, so no theme applies and no ground is painted.
-fn plain_style(index: usize, is_colorblind: bool, colors: Colors) -> Style {
-    let text = |color| if colors == Colors::None { Style::new() } else { Style::new().fg(color) };
-    let (good, bad) = if is_colorblind { (Color::Blue, Color::Yellow) } else { (Color::Green, Color::Red) };
-    let is = |roles: &[Role]| roles.iter().any(|&role| role as usize == index);
-    match index {
-        _ if is(&[Role::Background, Role::Text, Role::Panel]) => Style::new(),
-        _ if is(&[Role::Muted, Role::Subtle, Role::Comment]) => Style::new().dim(),
-        _ if is(&[Role::Selection]) => Style::new().reversed(),
-        _ if is(&[Role::Good, Role::String, Role::Added]) => text(good),
-        _ if is(&[Role::Bad, Role::Removed]) => text(bad),
-        _ if is(&[Role::AddedWord]) => text(good).underlined(),
-        _ if is(&[Role::RemovedWord]) => text(bad).underlined(),
-        _ if is(&[Role::Code, Role::Function]) => text(Color::Cyan),
-        _ if is(&[Role::Warning, Role::Number, Role::Type]) => text(Color::Yellow),
-        _ => text(Color::Magenta),
     }
 }
