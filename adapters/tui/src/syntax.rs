@@ -1,138 +1,208 @@
-//! Syntax colours.
+//! Syntax highlighting.
 //!
-//! A language's first line takes longer than a frame, so code is drawn plain, coloured on another
-//! thread once it has been in view, and tinted where it stands. No layout waits for it or is redone.
+//! Loading a language's grammar takes longer than a frame. Code is therefore first drawn plain, and is highlighted on
+//! another thread once it has been in view. The colours are applied over the rows as they are drawn, so no layout
+//! waits for them or is redone.
 
 use std::ops::Range;
 use std::path::Path;
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock};
 
+use parking_lot::Mutex;
 use syntect::easy::ScopeRegionIterator;
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
 
 use crate::theme::styles::Role;
 use crate::widgets::text::display_width;
 
-/// How many lines are coloured before the screen shows them.
-const BATCH: usize = 200;
-/// A longer line is generated or minified, and can take a grammar seconds.
+/// This many lines are highlighted at a time, so that the start of a long file gets its colours soon.
+const BATCH_LINES: usize = 200;
+/// A longer line is left plain. It is likely generated or minified, and a grammar can take seconds over it.
 const MAX_LINE_BYTES: usize = 1000;
 
 static SYNTAXES: LazyLock<SyntaxSet> = LazyLock::new(two_face::syntax::extra_newlines);
 
-/// The first that fits a scope gives its role.
-static ROLES: LazyLock<Vec<(Scope, Option<Role>)>> = LazyLock::new(|| {
-    let roles = [
-        ("comment", Some(Role::Comment)),
-        ("keyword.operator meta.interpolation meta.embedded", None),
-        ("markup.inserted", Some(Role::Good)),
-        ("markup.deleted", Some(Role::Bad)),
-        ("string markup.raw", Some(Role::String)),
-        ("constant support.constant meta.diff", Some(Role::Number)),
-        ("keyword storage variable.language markup.heading", Some(Role::Keyword)),
-        ("entity.name.function entity.name.tag support.function support.macro variable.function", Some(Role::Function)),
-        ("entity support", Some(Role::Type)),
-    ];
-    let scopes =
-        |(names, role): (&'static str, _)| names.split(' ').flat_map(Scope::new).map(move |scope| (scope, role));
-    roles.into_iter().flat_map(scopes).collect()
+/// The role for each prefix of a grammar's scope names. The first match wins, and `None` keeps the text plain.
+const ROLES_BY_SCOPE_NAME: [(&str, Option<Role>); 9] = [
+    ("comment", Some(Role::Comment)),
+    ("keyword.operator meta.interpolation meta.embedded", None),
+    ("markup.inserted", Some(Role::Good)),
+    ("markup.deleted", Some(Role::Bad)),
+    ("string markup.raw", Some(Role::String)),
+    ("constant support.constant meta.diff", Some(Role::Number)),
+    ("keyword storage variable.language markup.heading", Some(Role::Keyword)),
+    ("entity.name.function entity.name.tag support.function support.macro variable.function", Some(Role::Function)),
+    ("entity support", Some(Role::Type)),
+];
+
+/// [`ROLES_BY_SCOPE_NAME`] with the names parsed.
+static ROLES_BY_SCOPE: LazyLock<Vec<(Scope, Option<Role>)>> = LazyLock::new(|| {
+    let mut roles = Vec::new();
+    for (names, role) in ROLES_BY_SCOPE_NAME {
+        for scope in names.split(' ').flat_map(Scope::new) {
+            roles.push((scope, role));
+        }
+    }
+    roles
 });
 
-/// Clean lines in one language, which may grow at the end.
-#[derive(Clone)]
-pub(crate) struct HighlightedCode(Arc<Mutex<Shared>>);
-
-struct Shared {
-    language: String,
-    /// Whole lines only.
-    text: String,
-    line_count: usize,
-    /// The coloured stretches of each line so far, in cells.
-    stretches: Vec<Vec<(Range<usize>, Role)>>,
-    done_bytes: usize,
-    parser: Option<Parser>,
+/// Some columns of a line that are drawn in one colour.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Token {
+    pub columns: Range<usize>,
+    pub role: Role,
 }
 
-struct Parser(ParseState, ScopeStack);
+/// Sanitized lines of code, with the colours that have been found for them so far. The code may grow at its end.
+///
+/// Clones share their state, which is how colours get from the highlighting thread to the rows that show the code.
+#[derive(Clone)]
+pub(crate) struct HighlightedCode(Arc<Mutex<State>>);
 
-#[expect(unsafe_code, reason = "Oniguruma's bindings do not mark its match regions")]
-// SAFETY: the only pointers in a state are to regions on the heap, which it alone owns and no thread is tied to.
-unsafe impl Send for Parser {}
+#[derive(Default)]
+struct State {
+    language: String,
+    /// The complete lines of the code. A last line without a newline may still change, so it is left out.
+    text: String,
+    line_count: usize,
+    /// The tokens of each line that has been highlighted.
+    tokens: Vec<Vec<Token>>,
+    highlighted_bytes: usize,
+    /// The parser as the last batch of lines left it.
+    parser: Option<LineParser>,
+}
 
 impl HighlightedCode {
-    /// `language` is a name or a file's ending.
-    pub(crate) fn new(language: &str, text: &str) -> Self {
-        let language = language.to_owned();
-        let shared =
-            Shared { language, text: String::new(), line_count: 0, stretches: Vec::new(), done_bytes: 0, parser: None };
-        let code = Self(Arc::new(Mutex::new(shared)));
-        code.grow(text);
+    /// `language` is the name of a language or a file extension.
+    fn new(language: &str, text: &str) -> Self {
+        let state = State { language: language.to_owned(), ..State::default() };
+        let code = Self(Arc::new(Mutex::new(state)));
+        code.extend_to(text);
         code
     }
 
-    pub(crate) fn of_file(path: &str, text: &str) -> Self {
+    /// Takes the language from the extension of `path`, or from its file name if it has no extension.
+    pub(crate) fn for_file(path: &str, text: &str) -> Self {
         let path = Path::new(path);
-        Self::new(&path.extension().or(path.file_name()).unwrap_or_default().to_string_lossy(), text)
+        let language = path.extension().or(path.file_name()).unwrap_or_default();
+        Self::new(&language.to_string_lossy(), text)
     }
 
-    /// The one of `earlier` that `text` goes on from, with the colours that it has, or else a new one.
-    pub(crate) fn continuing(earlier: &mut Vec<Self>, language: &str, text: &str) -> Self {
-        let fits = |code: &Self| {
-            let shared = code.shared();
-            shared.language == language && text.starts_with(&shared.text)
+    /// If `text` continues some code in `earlier`, this takes that code out and extends it, so that a streaming block
+    /// keeps its colours. Otherwise it makes new code.
+    pub(crate) fn reuse_or_new(earlier: &mut Vec<Self>, language: &str, text: &str) -> Self {
+        let Some(index) = earlier.iter().position(|code| code.is_start_of(language, text)) else {
+            return Self::new(language, text);
         };
-        let Some(found) = earlier.iter().position(fits) else { return Self::new(language, text) };
-        let code = earlier.remove(found);
-        code.grow(text);
+        let code = earlier.remove(index);
+        code.extend_to(text);
         code
     }
 
-    fn grow(&self, text: &str) {
-        let mut shared = self.shared();
-        let added = &text[shared.text.len()..text.rfind('\n').map_or(0, |newline| newline + 1)];
-        shared.line_count += added.matches('\n').count();
-        shared.text.push_str(added);
+    fn is_start_of(&self, language: &str, text: &str) -> bool {
+        let state = self.0.lock();
+        state.language == language && text.starts_with(&state.text)
     }
 
-    fn shared(&self) -> MutexGuard<'_, Shared> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    /// Adds the new complete lines of `text`, which must start with the code so far.
+    fn extend_to(&self, text: &str) {
+        let mut state = self.0.lock();
+        let end = text.rfind('\n').map_or(0, |newline| newline + 1);
+        let added = &text[state.text.len()..end];
+        state.line_count += added.matches('\n').count();
+        state.text.push_str(added);
     }
 
-    /// Gives `tint` the stretches of a line, or notes in `wanted` that it has none yet.
-    pub(crate) fn tint(&self, line: usize, wanted: &mut Vec<Self>, mut tint: impl FnMut(Range<usize>, Role)) {
-        let shared = self.shared();
-        match shared.stretches.get(line) {
-            Some(stretches) => stretches.iter().for_each(|(cells, role)| tint(cells.clone(), *role)),
-            None if line >= shared.line_count || wanted.iter().any(|code| Arc::ptr_eq(&code.0, &self.0)) => {}
-            None => wanted.push(self.clone()),
+    /// Calls `visit` with each token of a line. If the line is complete but not highlighted yet, this code is added
+    /// to `uncolored` instead, unless it is there already.
+    pub(crate) fn visit_tokens(&self, line: usize, uncolored: &mut Vec<Self>, mut visit: impl FnMut(&Token)) {
+        let state = self.0.lock();
+        if let Some(tokens) = state.tokens.get(line) {
+            for token in tokens {
+                visit(token);
+            }
+        } else if line < state.line_count && !uncolored.iter().any(|code| Arc::ptr_eq(&code.0, &self.0)) {
+            uncolored.push(self.clone());
         }
     }
 
-    /// Colours some more lines. Slow, and for one thread at a time.
+    /// Highlights the next batch of lines. This is slow, and only one thread may call it at a time.
     pub(crate) fn highlight_more(&self) {
-        let (language, text, parser) = {
-            let mut shared = self.shared();
-            let text: String = shared.text[shared.done_bytes..].split_inclusive('\n').take(BATCH).collect();
-            (shared.language.clone(), text, shared.parser.take())
-        };
-        let start =
-            || Some(Parser(ParseState::new(SYNTAXES.find_syntax_by_token(usual_name(&language))?), ScopeStack::new()));
-        let mut parser = parser.or_else(start);
-        let color = |line| parser.as_mut().and_then(|parser| stretches(line, parser)).unwrap_or_default();
-        let lines: Vec<_> = text.split_inclusive('\n').map(color).collect();
-        let mut shared = self.shared();
-        shared.stretches.extend(lines);
-        shared.done_bytes += text.len();
-        shared.parser = parser;
+        let mut state = self.0.lock();
+        let batch: String = state.text[state.highlighted_bytes..].split_inclusive('\n').take(BATCH_LINES).collect();
+        let language = state.language.clone();
+        let parser = state.parser.take();
+        // The lock is released while parsing, so that drawing never waits for it.
+        drop(state);
+
+        let mut parser = parser.or_else(|| LineParser::for_language(&language));
+        let mut lines = Vec::new();
+        for line in batch.split_inclusive('\n') {
+            let tokens = match &mut parser {
+                Some(parser) => parser.parse_line(line).unwrap_or_default(),
+                None => Vec::new(),
+            };
+            lines.push(tokens);
+        }
+
+        let mut state = self.0.lock();
+        state.tokens.extend(lines);
+        state.highlighted_bytes += batch.len();
+        state.parser = parser;
     }
 }
 
-/// As Markdown.
-pub fn grammar_licences() -> String {
-    two_face::acknowledgement::listing().to_md()
+/// Finds the tokens of one line after another, and remembers what is still open, such as a block comment.
+struct LineParser {
+    state: ParseState,
+    scopes: ScopeStack,
 }
 
-fn usual_name(language: &str) -> &str {
+#[expect(unsafe_code, reason = "Oniguruma's bindings do not mark its match regions")]
+// SAFETY: the only pointers in a state are to regions on the heap, which it alone owns and no thread is tied to.
+unsafe impl Send for LineParser {}
+
+impl LineParser {
+    /// Returns `None` if there is no grammar for the language.
+    fn for_language(language: &str) -> Option<Self> {
+        let syntax = SYNTAXES.find_syntax_by_token(grammar_name(language))?;
+        Some(Self { state: ParseState::new(syntax), scopes: ScopeStack::new() })
+    }
+
+    /// Returns `None` if the line is too long, or if the grammar fails on it.
+    fn parse_line(&mut self, line: &str) -> Option<Vec<Token>> {
+        if line.len() > MAX_LINE_BYTES {
+            return None;
+        }
+        let scope_changes = self.state.parse_line(line, &SYNTAXES).ok()?;
+        let mut tokens = Vec::new();
+        let mut start = 0;
+        for (text, scope_change) in ScopeRegionIterator::new(&scope_changes, line) {
+            self.scopes.apply(scope_change).ok()?;
+            let end = start + display_width(text.trim_end_matches('\n'));
+            if start < end
+                && let Some(role) = self.current_role()
+            {
+                tokens.push(Token { columns: start..end, role });
+            }
+            start = end;
+        }
+        Some(tokens)
+    }
+
+    /// Returns the role of the innermost open scope that is listed in [`ROLES_BY_SCOPE`].
+    fn current_role(&self) -> Option<Role> {
+        for scope in self.scopes.scopes.iter().rev() {
+            if let Some((_, role)) = ROLES_BY_SCOPE.iter().find(|(prefix, _)| prefix.is_prefix_of(*scope)) {
+                return *role;
+            }
+        }
+        None
+    }
+}
+
+/// Maps other names of a language to the one that its grammar is found by.
+fn grammar_name(language: &str) -> &str {
     match language {
         "shell" | "console" | "crushrc" | ".crushrc" => "bash",
         "jsonc" | "json5" | "jsonl" => "json",
@@ -143,50 +213,42 @@ fn usual_name(language: &str) -> &str {
     }
 }
 
-fn stretches(line: &str, Parser(parser, scopes): &mut Parser) -> Option<Vec<(Range<usize>, Role)>> {
-    if line.len() > MAX_LINE_BYTES {
-        return None;
-    }
-    let changes = parser.parse_line(line, &SYNTAXES).ok()?;
-    let (mut stretches, mut end) = (Vec::new(), 0);
-    for (text, change) in ScopeRegionIterator::new(&changes, line) {
-        scopes.apply(change).ok()?;
-        let start = end;
-        end += display_width(text.trim_end_matches('\n'));
-        let known = |scope: &Scope| ROLES.iter().find(|(prefix, _)| prefix.is_prefix_of(*scope)).map(|found| found.1);
-        if start < end {
-            stretches.extend(scopes.scopes.iter().rev().find_map(known).flatten().map(|role| (start..end, role)));
-        }
-    }
-    Some(stretches)
+/// Returns the licences of the bundled grammars as Markdown.
+pub fn grammar_licences() -> String {
+    two_face::acknowledgement::listing().to_md()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn roles(code: &HighlightedCode, line: usize) -> Option<Vec<(Range<usize>, Role)>> {
-        let (mut roles, mut wanted) = (Vec::new(), Vec::new());
-        code.tint(line, &mut wanted, |cells, role| roles.push((cells, role)));
-        wanted.is_empty().then_some(roles)
+    /// Returns `None` if the line still waits to be highlighted.
+    fn tokens(code: &HighlightedCode, line: usize) -> Option<Vec<Token>> {
+        let mut tokens = Vec::new();
+        let mut uncolored = Vec::new();
+        code.visit_tokens(line, &mut uncolored, |token| tokens.push(token.clone()));
+        uncolored.is_empty().then_some(tokens)
     }
 
     #[test]
     fn growing_code_keeps_its_colours_and_its_state() {
         let code = HighlightedCode::new("json", "[\"한\", 1, /* a\n");
-        assert_eq!(roles(&code, 0), None);
+        assert_eq!(tokens(&code, 0), None);
         code.highlight_more();
-        assert!(roles(&code, 0).unwrap().contains(&(7..8, Role::Number)));
-        let grown = HighlightedCode::continuing(&mut vec![code], "json", "[\"한\", 1, /* a\n2\nunfinished");
-        assert!(roles(&grown, 0).is_some() && roles(&grown, 1).is_none());
+        assert!(tokens(&code, 0).unwrap().contains(&Token { columns: 7..8, role: Role::Number }));
+
+        let grown = HighlightedCode::reuse_or_new(&mut vec![code], "json", "[\"한\", 1, /* a\n2\nunfinished");
+        assert!(tokens(&grown, 0).is_some());
+        assert_eq!(tokens(&grown, 1), None);
         grown.highlight_more();
-        assert_eq!((roles(&grown, 1), roles(&grown, 2)), (Some(vec![(0..1, Role::Comment)]), Some(Vec::new())));
+        assert_eq!(tokens(&grown, 1), Some(vec![Token { columns: 0..1, role: Role::Comment }]));
+        assert_eq!(tokens(&grown, 2), Some(Vec::new()));
     }
 
     #[test]
     fn an_unknown_language_is_asked_for_once() {
-        let code = HighlightedCode::of_file("notes.unheard-of", "text\n");
+        let code = HighlightedCode::for_file("notes.unheard-of", "text\n");
         code.highlight_more();
-        assert_eq!(roles(&code, 0), Some(Vec::new()));
+        assert_eq!(tokens(&code, 0), Some(Vec::new()));
     }
 }

@@ -1,6 +1,9 @@
+//! Tests of the Markdown layout. Most of them compare the streaming layout with a single pass over the same text.
+
 use super::*;
 use crate::widgets::text::display_width;
 
+/// A sample of each kind of block.
 const BLOCKS: [&str; 14] = [
     "# Title\n\n",
     "Some *slanted*, **strong**, ~~struck~~ and `coded` words that run on for more than one row, 한국어 too.\n\n",
@@ -22,6 +25,7 @@ fn text(rows: &[Row]) -> Vec<String> {
     rows.iter().map(ToString::to_string).collect()
 }
 
+/// Renders all of `source` at once, without finishing or cutting any block.
 fn in_one_pass(source: &str, width: usize) -> Vec<String> {
     let mut lines = Vec::new();
     render(source, BlockJoin::NewBlock, width, &mut lines, &mut Vec::new());
@@ -30,7 +34,9 @@ fn in_one_pass(source: &str, width: usize) -> Vec<String> {
 
 /// Feeds `source` in random steps of up to `step` bytes, and calls `check` after each.
 fn stream(source: &str, step: usize, width: usize, mut check: impl FnMut(&str, &Markdown)) -> Markdown {
-    let (mut markdown, mut end, mut random) = (Markdown::default(), 0, fastrand::Rng::with_seed(7));
+    let mut markdown = Markdown::default();
+    let mut random = fastrand::Rng::with_seed(7);
+    let mut end = 0;
     while end < source.len() {
         end = source.ceil_char_boundary(end + random.usize(1..=step));
         markdown.update(&source[..end], width);
@@ -52,7 +58,7 @@ fn a_stream_always_looks_like_one_pass_over_what_has_arrived() {
         let source: String = (0..8).map(|_| BLOCKS[random.usize(..BLOCKS.len())]).collect();
         let width = random.usize(12..70);
         stream(&source, 9, width, |arrived, markdown| {
-            assert_eq!(text(markdown.lines()), in_one_pass(arrived, width), "{arrived:?}");
+            assert_eq!(text(markdown.rows()), in_one_pass(arrived, width), "{arrived:?}");
         });
     }
 }
@@ -67,22 +73,26 @@ fn finished_blocks_are_not_parsed_again() {
 #[test]
 fn work_on_one_long_block_is_bounded() {
     let numbered = |line: fn(usize) -> String| (1..3000).map(line).collect::<String>();
+    // These blocks look the same when they are cut into chunks.
     let seamless = [
         format!("```rust\n{}```\n\nafter", numbered(|n| format!("let x = {n};\n\n"))),
         numbered(|n| format!("{n}. an item\n   - below it\n")),
         numbered(|n| format!("> quoted line {n}\n")),
     ];
+    // A cut in these shows, as a repeated head or a short row.
     let with_seams = [format!("a|b\n-|-\n{}", numbered(|n| format!("row {n}|cell\n"))), "word ".repeat(20_000)];
     for source in seamless.iter().chain(&with_seams) {
         let mut parsed = 0;
         let streamed = stream(source, 3000, 60, |_, markdown| {
-            assert!(markdown.parsed_bytes - parsed < 5 * WINDOW);
+            assert!(markdown.parsed_bytes - parsed < 5 * WINDOW_BYTES);
             parsed = markdown.parsed_bytes;
         });
         let mut at_once = Markdown::default();
         at_once.update(source, 60);
-        assert!(text(streamed.lines()) == text(at_once.lines()));
-        assert!(!seamless.contains(source) || text(streamed.lines()) == in_one_pass(source, 60));
+        assert!(text(streamed.rows()) == text(at_once.rows()));
+        if seamless.contains(source) {
+            assert!(text(streamed.rows()) == in_one_pass(source, 60));
+        }
     }
 }
 
@@ -95,7 +105,7 @@ fn any_text_fits_its_width() {
         let length = if round % 100 == 0 { 9000 } else { 40 };
         let source: String = (0..length).map(|_| pieces[random.usize(..pieces.len())]).collect();
         let markdown = stream(&source, length, 16, |_, _| {});
-        assert!(markdown.lines().iter().all(|line| display_width(&line.to_string()) <= 16), "{source:?}");
+        assert!(markdown.rows().iter().all(|line| display_width(&line.to_string()) <= 16), "{source:?}");
     }
     assert!(in_one_pass(&(">".repeat(2000) + "deep"), 30)[0].ends_with("deep"));
 }
@@ -105,7 +115,7 @@ fn lone_carriage_returns_and_long_definitions_stream_like_one_pass() {
     for source in ["a\n\r\rb\r\rc\n\nd\n", "a\n\n[b]:\nc\n\nd\n", "a\n\n[b]: c\n'd\ne'\n\nf\n"] {
         let mut at_once = Markdown::default();
         at_once.update(source, 40);
-        assert_eq!(text(stream(source, 1, 40, |_, _| {}).lines()), text(at_once.lines()), "{source:?}");
+        assert_eq!(text(stream(source, 1, 40, |_, _| {}).rows()), text(at_once.rows()), "{source:?}");
     }
-    assert_eq!(text(stream("a\r\rb\r\nc", 1, 40, |_, _| {}).lines()), in_one_pass("a\n\nb\nc", 40));
+    assert_eq!(text(stream("a\r\rb\r\nc", 1, 40, |_, _| {}).rows()), in_one_pass("a\n\nb\nc", 40));
 }

@@ -1,163 +1,144 @@
-//! One entry of the transcript, and its lines.
+//! One entry of the transcript, with the cache of its rows.
 
 use std::sync::Arc;
 
-use crush_domain::session::message::{FinishReason, Message, Part, Role, ToolCall, ToolResult};
-use ratatui::text::Span;
+use crush_domain::session::message::{Message, Part, Role, ShellCommand, ToolCall, ToolResult};
 
-use super::tool::{CallState, CallView};
-use super::{Note, RenderContext, latest_reply, prose};
+use super::context::{MARK_COLUMNS, RenderContext};
+use super::fold::Fold;
+use super::item_kind::ItemKind;
+use super::prose;
+use super::tool_call::{CallState, CallView};
 use crate::markdown::Markdown;
-use crate::theme::styles;
 use crate::widgets::row::{Row, into_rows};
-use crate::widgets::text::shorten;
 
-/// Every item's text starts this far in, behind its mark.
-pub(super) const MARK_COLUMNS: usize = 2;
-/// Markdown's marks within a line, which do not show.
-const EMPHASIS: [char; 3] = ['*', '`', '~'];
+/// The characters that mark emphasis and code within a line of Markdown. They are not shown, so a search ignores them.
+const INLINE_MARKUP: [char; 3] = ['*', '`', '~'];
+/// One step of scrolling sideways moves output by this many columns.
 const SIDEWAYS_STEP: isize = 8;
 
-#[derive(PartialEq)]
-pub(super) enum Kind {
-    Prompt,
-    SummaryMark,
-    Reasoning,
-    Answer,
-    /// By its place among the message's calls.
-    Call(usize),
-    /// By its place among the message's parts.
-    Shell(usize),
-    Ending,
-    Note(Note),
-    /// The user's own command, until it is a message.
-    RunningShell(String),
-}
-
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(super) enum Fold {
-    #[default]
-    Collapsed,
-    /// Only reasoning has this step.
-    Partial,
-    Whole,
-}
-
-impl Kind {
-    pub(super) fn is_of_a_message(&self) -> bool {
-        !matches!(self, Self::Note(_) | Self::RunningShell(_))
-    }
-
-    pub(super) fn all_of(message: &Message) -> impl Iterator<Item = Self> {
-        let has_text = !message.text().trim_start().is_empty();
-        let is_prompt = message.role == Role::User && !message.is_summary;
-        let has_attachment = message.parts.iter().any(|part| matches!(part, Part::Attachment(_)));
-        let calls = message.tool_calls().count();
-        let has_ending = message.finish.as_ref().is_some_and(|finish| match finish.reason {
-            FinishReason::EndTurn => calls == 0 && !message.is_summary,
-            FinishReason::ToolUse | FinishReason::Unknown => false,
-            _ => true,
-        });
-        let start = [
-            (is_prompt && (has_text || has_attachment), Self::Prompt),
-            (message.is_summary, Self::SummaryMark),
-            (message.reasoning().any(|block| !block.text.trim_start().is_empty()), Self::Reasoning),
-            (has_text && (message.role == Role::Assistant || message.is_summary), Self::Answer),
-        ];
-        let commands = message.parts.iter().enumerate().filter(|(_, part)| matches!(part, Part::ShellCommand(_)));
-        (start.into_iter().filter_map(|(present, kind)| present.then_some(kind)))
-            .chain((0..calls).map(Self::Call))
-            .chain(commands.map(|(index, _)| Self::Shell(index)))
-            .chain(has_ending.then_some(Self::Ending))
-    }
-}
-
+/// An entry of the transcript. It refers to messages by their index, so its methods are given all of the messages.
 pub(super) struct Item {
-    pub message: usize,
-    pub kind: Kind,
-    /// The message that holds a call's result.
-    result: Option<usize>,
+    /// The index of the message that the item shows. For an item that shows none, it is the message that it follows.
+    message_index: usize,
+    kind: ItemKind,
+    /// For a tool call that has a result, this is the index of the message with the result.
+    result_index: Option<usize>,
     fold: Fold,
-    /// What a running command has printed.
-    output: String,
-    /// Boxed, so that an item that was never seen costs little.
-    cache: Option<Box<Cache>>,
+    /// What a running command has printed so far.
+    live_output: String,
+    /// The cache is boxed, so that an item that has never been in view costs little memory.
+    cache: Option<Box<LayoutCache>>,
 }
 
 #[derive(Default)]
-struct Cache {
-    /// What the rows were made for; `None` once the item has changed.
-    key: Option<(usize, Option<CallState>)>,
+struct LayoutCache {
+    /// What the rows were laid out for. It is `None` once the item has changed.
+    key: Option<LayoutKey>,
+    /// The rows of any item but an answer.
     rows: Vec<Row>,
-    hides_reasoning: bool,
-    shift: usize,
+    /// The rows of an answer.
     markdown: Markdown,
-    /// Kept across widths, since it may hold a diff.
-    call: Option<CallView>,
+    /// The view of a call is kept when the width changes, because it may hold a diff that was slow to compute.
+    call_view: Option<CallView>,
+    /// How many columns the output of a call is scrolled to the right.
+    sideways_offset: usize,
+    /// Whether the rows leave out some of the reasoning.
+    is_reasoning_cut: bool,
+}
+
+/// The inputs of a layout that can change while the item itself does not.
+#[derive(Clone, Copy, PartialEq)]
+struct LayoutKey {
+    width: usize,
+    call_state: Option<CallState>,
 }
 
 impl Item {
-    pub(super) fn new(message: usize, kind: Kind) -> Self {
-        Self { message, kind, result: None, fold: Fold::Collapsed, output: String::new(), cache: None }
+    pub(super) fn new(message_index: usize, kind: ItemKind) -> Self {
+        Self { message_index, kind, result_index: None, fold: Fold::Collapsed, live_output: String::new(), cache: None }
     }
 
-    /// The item after its message changed. Finished Markdown stays if the text only grew.
-    pub(super) fn revised(mut self, only_grew: bool) -> Self {
-        match &mut self.cache {
-            Some(cache) if only_grew && self.kind == Kind::Answer => cache.key = None,
-            _ => self.cache = None,
+    pub(super) fn message_index(&self) -> usize {
+        self.message_index
+    }
+
+    pub(super) fn kind(&self) -> &ItemKind {
+        &self.kind
+    }
+
+    /// Discards what is cached, after the item's message has changed in any way.
+    pub(super) fn clear_cache(&mut self) {
+        self.cache = None;
+    }
+
+    /// Discards what is out of date after the message's text has only grown. An answer keeps its finished Markdown.
+    pub(super) fn text_appended(&mut self) {
+        if self.kind == ItemKind::Answer {
+            self.invalidate_rows();
+        } else {
+            self.clear_cache();
         }
-        self
     }
 
-    pub(super) fn set_result(&mut self, message: usize) {
-        self.result = Some(message);
-        self.set_output(String::new());
+    /// Makes the next [`Item::rows`] lay the item out again, but keeps the rest of the cache.
+    fn invalidate_rows(&mut self) {
+        if let Some(cache) = &mut self.cache {
+            cache.key = None;
+        }
     }
 
-    pub(super) fn set_output(&mut self, output: String) {
-        (self.output, self.cache) = (output, None);
+    /// Records which message holds the result of this call. The result replaces the live output.
+    pub(super) fn set_result(&mut self, message_index: usize) {
+        self.result_index = Some(message_index);
+        self.set_live_output(String::new());
     }
 
-    pub(super) fn is_remark(&self) -> bool {
-        matches!(self.kind, Kind::Ending | Kind::Note(_))
+    pub(super) fn set_live_output(&mut self, output: String) {
+        self.live_output = output;
+        self.clear_cache();
     }
 
-    /// Returns whether that changed it.
-    pub(super) fn toggle(&mut self) -> bool {
-        let hides_reasoning = self.cache.as_ref().is_some_and(|cache| cache.hides_reasoning);
+    pub(super) fn is_foldable(&self) -> bool {
+        matches!(
+            self.kind,
+            ItemKind::Reasoning | ItemKind::ToolCall(_) | ItemKind::Shell(_) | ItemKind::RunningShell(_)
+        )
+    }
+
+    /// Whether expanding the item would change its fold.
+    pub(super) fn can_expand(&self) -> bool {
+        self.is_foldable() && self.fold != Fold::Expanded
+    }
+
+    /// Expands the item by one step, or collapses it if all of it is shown.
+    pub(super) fn toggle_fold(&mut self) {
+        let is_reasoning_cut = self.cache.as_ref().is_some_and(|cache| cache.is_reasoning_cut);
         self.set_fold(match self.fold {
-            Fold::Collapsed if hides_reasoning => Fold::Partial,
-            Fold::Partial if hides_reasoning => Fold::Whole,
-            Fold::Collapsed => Fold::Whole,
-            _ => Fold::Collapsed,
-        })
+            Fold::Collapsed if is_reasoning_cut => Fold::Partial,
+            Fold::Partial if is_reasoning_cut => Fold::Expanded,
+            Fold::Collapsed => Fold::Expanded,
+            Fold::Partial | Fold::Expanded => Fold::Collapsed,
+        });
     }
 
-    pub(super) fn expand(&mut self) -> bool {
-        self.set_fold(Fold::Whole)
-    }
-
-    pub(super) fn collapse(&mut self) {
-        self.set_fold(Fold::Collapsed);
-    }
-
-    fn set_fold(&mut self, fold: Fold) -> bool {
-        let changes = self.fold != fold
-            && matches!(self.kind, Kind::Reasoning | Kind::Call(_) | Kind::Shell(_) | Kind::RunningShell(_));
-        if changes {
+    /// This does nothing to an item that is not foldable.
+    pub(super) fn set_fold(&mut self, fold: Fold) {
+        if self.is_foldable() && self.fold != fold {
             self.fold = fold;
-            self.cache.iter_mut().for_each(|cache| cache.key = None);
+            self.invalidate_rows();
         }
-        changes
     }
 
-    /// Scrolls output sideways.
-    pub(super) fn shift(&mut self, direction: isize) {
-        if let Some(Cache { key, shift, call: Some(call), .. }) = self.cache.as_deref_mut() {
-            let furthest = call.reach().saturating_sub(key.take().map_or(0, |(width, _)| width / 2));
-            *shift = shift.saturating_add_signed(direction * SIDEWAYS_STEP).min(furthest);
-        }
+    /// Scrolls a call's output one step to the left (-1) or to the right (1). It stops when the longest line ends in
+    /// the middle of the item.
+    pub(super) fn scroll_sideways(&mut self, direction: isize) {
+        let Some(cache) = self.cache.as_deref_mut() else { return };
+        let Some(call_view) = &cache.call_view else { return };
+        let half_width = cache.key.map_or(0, |key| key.width / 2);
+        let max_offset = call_view.scrollable_width().saturating_sub(half_width);
+        cache.sideways_offset = cache.sideways_offset.saturating_add_signed(direction * SIDEWAYS_STEP).min(max_offset);
+        self.invalidate_rows();
     }
 
     #[cfg(test)]
@@ -165,112 +146,132 @@ impl Item {
         self.cache.is_some()
     }
 
-    /// Markdown's rows have no mark of their own, and are drawn this far in.
+    /// Returns the column at which the item's rows are drawn. An answer has no mark, so it is indented by the width of
+    /// one to line up with the other items.
     pub(super) fn indent(&self) -> usize {
-        if self.kind == Kind::Answer { MARK_COLUMNS } else { 0 }
+        if self.kind == ItemKind::Answer { MARK_COLUMNS } else { 0 }
     }
 
+    /// Returns the item's rows. It is laid out only if the cached rows are out of date.
     pub(super) fn rows(&mut self, messages: &[Arc<Message>], width: usize, context: &RenderContext) -> &[Row] {
-        let state = self.call_state(messages, context);
+        let key = LayoutKey { width, call_state: self.call_state(messages, context) };
         let mut cache = self.cache.take().unwrap_or_default();
-        if cache.key != Some((width, state)) {
-            cache.key = Some((width, state));
-            cache.rows = self.lay_out(&mut cache, messages, width, state, context);
+        if cache.key != Some(key) {
+            self.lay_out(&mut cache, key, messages, context);
         }
         let cache = self.cache.insert(cache);
-        if self.kind == Kind::Answer { cache.markdown.lines() } else { &cache.rows }
+        if self.kind == ItemKind::Answer { cache.markdown.rows() } else { &cache.rows }
     }
 
-    /// What copying it gives.
-    pub(super) fn source(&self, messages: &[Arc<Message>], context: &RenderContext) -> String {
-        self.call_view(messages, context).map_or_else(|| self.texts(messages).join("\n\n"), |view| view.text())
+    fn lay_out(&self, cache: &mut LayoutCache, key: LayoutKey, messages: &[Arc<Message>], context: &RenderContext) {
+        let LayoutKey { width, call_state } = key;
+        match &self.kind {
+            ItemKind::Note(note) => cache.rows = into_rows(note.lines(width)),
+            ItemKind::Prompt => cache.rows = prose::prompt(&messages[self.message_index], width),
+            ItemKind::SummaryHeading => cache.rows = prose::summary_heading(width),
+            ItemKind::Reasoning => {
+                let reasoning = prose::reasoning(&messages[self.message_index], self.fold, width);
+                cache.rows = reasoning.rows;
+                cache.is_reasoning_cut = reasoning.is_cut;
+            }
+            ItemKind::Answer => {
+                cache.markdown.update(messages[self.message_index].text(), width.saturating_sub(MARK_COLUMNS));
+            }
+            ItemKind::ToolCall(_) | ItemKind::Shell(_) | ItemKind::RunningShell(_) => {
+                let view = cache.call_view.get_or_insert_with(|| self.call_view(messages, context).unwrap_or_default());
+                cache.rows = view.rows(call_state, self.fold, cache.sideways_offset, width);
+            }
+            ItemKind::Ending => cache.rows = prose::ending(&messages[..=self.message_index], width),
+        }
+        cache.key = Some(key);
     }
 
-    /// `needle` is in lower case.
-    pub(super) fn mentions(&self, messages: &[Arc<Message>], needle: &str) -> bool {
-        let holds = |text: String| {
-            text.contains(needle) || (self.kind == Kind::Answer && text.replace(EMPHASIS, "").contains(needle))
-        };
-        self.texts(messages).iter().any(|text| holds(text.to_lowercase()))
-    }
-
-    fn texts<'a>(&'a self, messages: &'a [Arc<Message>]) -> Vec<&'a str> {
-        match (&self.kind, messages.get(self.message)) {
-            (Kind::Note(note), _) => vec![note.text()],
-            (Kind::Prompt | Kind::Answer, Some(message)) => vec![message.text()],
-            (Kind::Reasoning, Some(message)) => message.reasoning().map(|block| &*block.text).collect(),
-            (Kind::Ending, Some(message)) => message.finish.iter().map(|finish| &*finish.message).collect(),
-            (Kind::Shell(index), Some(message)) => match &message.parts[*index] {
-                Part::ShellCommand(run) => vec![&run.command, &run.output],
-                _ => Vec::new(),
-            },
-            _ => self
-                .call(messages)
-                .map_or_else(Vec::new, |(call, result)| vec![&*call.input, result.map_or("", |it| &*it.content)]),
+    /// Returns the text that copying the item gives.
+    pub(super) fn copy_text(&self, messages: &[Arc<Message>], context: &RenderContext) -> String {
+        match self.call_view(messages, context) {
+            Some(view) => view.text(),
+            None => self.source_texts(messages).join("\n\n"),
         }
     }
 
-    fn call<'a>(&self, messages: &'a [Arc<Message>]) -> Option<(&'a ToolCall, Option<&'a ToolResult>)> {
-        let Kind::Call(index) = self.kind else { return None };
-        let call = messages[self.message].tool_calls().nth(index)?;
-        Some((call, self.result.and_then(|at| messages[at].tool_results().find(|result| result.call_id == call.id))))
-    }
-
-    /// The state of a call that has no result.
-    fn call_state(&self, messages: &[Arc<Message>], context: &RenderContext) -> Option<CallState> {
-        if let Kind::RunningShell(_) = self.kind {
-            return Some(CallState::Running);
-        }
-        let (call, _) = self.call(messages).filter(|_| self.result.is_none())?;
-        Some(match context.turn {
-            Some(turn) if latest_reply(messages) == Some(self.message) => CallState::during(turn, &call.id),
-            _ => CallState::Abandoned,
+    /// Whether the item's source holds `query`, which must be in lower case. This does not lay the item out.
+    pub(super) fn contains(&self, messages: &[Arc<Message>], query: &str) -> bool {
+        self.source_texts(messages).iter().any(|text| {
+            let text = text.to_lowercase();
+            text.contains(query) || (self.kind == ItemKind::Answer && text.replace(INLINE_MARKUP, "").contains(query))
         })
     }
 
-    fn call_view(&self, messages: &[Arc<Message>], context: &RenderContext) -> Option<CallView> {
-        match &self.kind {
-            Kind::RunningShell(command) => Some(CallView::of_running_shell(command, &self.output)),
-            Kind::Shell(index) => match &messages[self.message].parts[*index] {
-                Part::ShellCommand(run) => Some(CallView::of_shell(run)),
-                _ => None,
-            },
-            _ => self.call(messages).map(|(call, result)| CallView::of_call(call, result, &self.output, context)),
+    /// Returns the texts that the item shows, as they were written.
+    fn source_texts<'a>(&'a self, messages: &'a [Arc<Message>]) -> Vec<&'a str> {
+        if let ItemKind::Note(note) = &self.kind {
+            return vec![note.text()];
+        }
+        if let Some(shell) = self.shell_command(messages) {
+            return vec![&shell.command, &shell.output];
+        }
+        if let Some(call) = self.tool_call(messages) {
+            let result = self.tool_result(call, messages);
+            return vec![&call.input, result.map_or("", |result| &result.content)];
+        }
+        let Some(message) = messages.get(self.message_index) else { return Vec::new() };
+        match self.kind {
+            ItemKind::Prompt | ItemKind::Answer => vec![message.text()],
+            ItemKind::Reasoning => message.reasoning().map(|block| &*block.text).collect(),
+            ItemKind::Ending => message.finish.iter().map(|finish| &*finish.message).collect(),
+            _ => Vec::new(),
         }
     }
 
-    fn lay_out(
-        &self,
-        cache: &mut Cache,
-        messages: &[Arc<Message>],
-        width: usize,
-        state: Option<CallState>,
-        context: &RenderContext,
-    ) -> Vec<Row> {
-        let message = || messages[self.message].as_ref();
-        match &self.kind {
-            Kind::Note(note) => into_rows(note.lines(width)),
-            Kind::Prompt => prose::prompt(message(), width),
-            Kind::SummaryMark => {
-                let mark = format!("{:─<width$}", "─ Summary of the conversation so far ");
-                vec![Span::styled(shorten(&mark, width), styles::ACCENT).into()]
-            }
-            Kind::Reasoning => {
-                let (rows, hides) = prose::reasoning(message(), self.fold, width);
-                cache.hides_reasoning = hides;
-                rows
-            }
-            Kind::Answer => {
-                cache.markdown.update(message().text(), width.saturating_sub(MARK_COLUMNS));
-                Vec::new()
-            }
-            Kind::Call(_) | Kind::Shell(_) | Kind::RunningShell(_) => {
-                let view = cache.call.get_or_insert_with(|| self.call_view(messages, context).unwrap_or_default());
-                view.rows(state, self.fold != Fold::Collapsed, cache.shift, width)
-            }
-            Kind::Ending => {
-                into_rows(prose::ending(&messages[..=self.message]).map(|note| note.lines(width)).unwrap_or_default())
-            }
+    fn tool_call<'a>(&self, messages: &'a [Arc<Message>]) -> Option<&'a ToolCall> {
+        let ItemKind::ToolCall(index) = self.kind else { return None };
+        messages[self.message_index].tool_calls().nth(index)
+    }
+
+    fn tool_result<'a>(&self, call: &ToolCall, messages: &'a [Arc<Message>]) -> Option<&'a ToolResult> {
+        messages[self.result_index?].tool_results().find(|result| result.call_id == call.id)
+    }
+
+    fn shell_command<'a>(&self, messages: &'a [Arc<Message>]) -> Option<&'a ShellCommand> {
+        let ItemKind::Shell(index) = self.kind else { return None };
+        match &messages[self.message_index].parts[index] {
+            Part::ShellCommand(shell) => Some(shell),
+            _ => None,
         }
     }
+
+    /// Returns the state of a call that has no result yet, and `None` for any other item.
+    fn call_state(&self, messages: &[Arc<Message>], context: &RenderContext) -> Option<CallState> {
+        if let ItemKind::RunningShell(_) = self.kind {
+            return Some(CallState::Running);
+        }
+        if self.result_index.is_some() {
+            return None;
+        }
+        let call = self.tool_call(messages)?;
+        // A turn works only on the calls of the latest reply.
+        match context.turn {
+            Some(turn) if latest_reply_index(messages) == Some(self.message_index) => {
+                Some(CallState::during(turn, &call.id))
+            }
+            _ => Some(CallState::Abandoned),
+        }
+    }
+
+    /// Builds the view of a tool call or a shell command, and returns `None` for any other item.
+    fn call_view(&self, messages: &[Arc<Message>], context: &RenderContext) -> Option<CallView> {
+        if let ItemKind::RunningShell(command) = &self.kind {
+            return Some(CallView::for_running_shell(command, &self.live_output));
+        }
+        if let Some(shell) = self.shell_command(messages) {
+            return Some(CallView::for_shell(shell));
+        }
+        let call = self.tool_call(messages)?;
+        Some(CallView::for_tool_call(call, self.tool_result(call, messages), &self.live_output, context))
+    }
+}
+
+/// Returns the index of the model's last message.
+pub(super) fn latest_reply_index(messages: &[Arc<Message>]) -> Option<usize> {
+    messages.iter().rposition(|message| message.role == Role::Assistant)
 }

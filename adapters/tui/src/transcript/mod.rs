@@ -1,174 +1,340 @@
-//! A session's messages, as items that are laid out only when they come into view.
+//! The transcript: a session's messages as a scrolling list of items, such as prompts, answers and tool calls.
+//!
+//! [`Transcript`] joins components that each own a part of the state:
+//!
+//! - [`ItemList`] holds the messages and the items that they are split into.
+//! - [`Viewport`] knows which rows are in view and which item is selected.
+//! - [`MouseSelection`] tracks clicks and the text that is selected with the mouse.
+//! - [`Search`] holds the search bar and its current hit.
+//! - [`Scrollbar`] knows whether it is visible.
+//!
+//! An item is laid out only when it comes into view, so a long session opens as fast as a short one. The components
+//! therefore reach the rows only through a [`layout::Layout`], which lays items out on demand.
 
+mod context;
+mod fold;
 mod item;
+mod item_kind;
+mod item_list;
+mod layout;
 mod note;
-mod pointer;
 mod print;
 mod prose;
+mod result_view;
+mod scrollbar;
 mod search;
-mod tool;
-mod view;
-mod walk;
+mod selection;
+mod tool_call;
+mod tool_result;
+mod viewport;
 
 use std::sync::Arc;
 
-use crush_domain::session::message::{Delta, FinishReason, Message, MessageId, Role};
+use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
+use crush_domain::session::message::{Delta, Message, MessageId};
 use crush_domain::turn::Outcome;
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::text::Span;
+use tokio::time::Instant;
 
-use self::item::{Item, Kind};
+use self::context::MAX_WIDTH;
+pub(crate) use self::context::{RenderContext, TurnProgress};
+use self::item_list::ItemList;
+use self::layout::Position;
 pub(crate) use self::note::Note;
-pub(crate) use self::pointer::MouseGesture;
-use self::pointer::Pointer;
 pub use self::print::transcript_text;
+use self::scrollbar::Scrollbar;
 use self::search::Search;
-pub(crate) use self::tool::todo_mark;
-use self::view::View;
-pub(crate) use self::view::{RenderContext, TurnProgress};
+use self::selection::{Cell, MouseSelection};
+pub(crate) use self::tool_result::todo_mark;
+use self::viewport::Viewport;
+use crate::input::Input;
+use crate::keys::{Action, Scroll};
+use crate::syntax::HighlightedCode;
+use crate::theme::styles;
 
+/// The columns on each side of the items. The selected item is marked on the left, and the scrollbar is on the right.
+const SIDE_MARGIN: u16 = 2;
+/// Nothing is drawn if the items would get fewer columns than this.
+const MIN_WIDTH: u16 = 3;
+
+/// One session's transcript, with the state of its view.
 #[derive(Default)]
 pub(crate) struct Transcript {
-    messages: Vec<Arc<Message>>,
-    /// In the order of their messages. A note follows the message that was last when it came.
-    items: Vec<Item>,
-    view: View,
-    pointer: Pointer,
+    items: ItemList,
+    viewport: Viewport,
+    selection: MouseSelection,
+    /// This is `None` while the search bar is closed.
     search: Option<Search>,
+    scrollbar: Scrollbar,
 }
 
+/// What the user has done with the mouse, known once the button is released.
+pub(crate) enum MouseGesture {
+    /// The user clicked an item. A second click may yet follow, so the caller must call [`Transcript::finish_click`]
+    /// when the time for a double click has passed.
+    Click,
+    /// The user selected this text.
+    Selected(String),
+}
+
+// The content. `ItemList` documents each of these methods.
 impl Transcript {
     pub(crate) fn new(messages: Vec<Arc<Message>>) -> Self {
-        let mut transcript = Self::default();
-        messages.into_iter().for_each(|message| transcript.push(message));
-        transcript
+        Self { items: ItemList::new(messages), ..Self::default() }
     }
 
     pub(crate) fn messages(&self) -> &[Arc<Message>] {
-        &self.messages
+        self.items.messages()
     }
 
     pub(crate) fn latest_reply(&self) -> Option<&Arc<Message>> {
-        self.messages.get(latest_reply(&self.messages)?)
+        self.items.latest_reply()
     }
 
-    /// Adds a message, or replaces the one with its id.
+    pub(crate) fn final_answer(&self) -> Option<&str> {
+        self.items.final_answer()
+    }
+
+    pub(crate) fn prompts(&self) -> impl Iterator<Item = String> {
+        self.items.prompts()
+    }
+
     pub(crate) fn upsert(&mut self, message: Arc<Message>) {
-        self.end_shell();
-        let Some(index) = self.position(&message.id) else { return self.push(message) };
-        let only_grew = message.text().starts_with(self.messages[index].text());
-        self.messages[index] = message;
-        self.revise(index, only_grew);
+        self.items.upsert(message);
     }
 
     pub(crate) fn append(&mut self, id: &MessageId, delta: &Delta) {
-        if let Some(index) = self.position(id) {
-            // The times of reasoning are not shown.
-            Arc::make_mut(&mut self.messages[index]).append(delta, 0);
-            self.revise(index, true);
-        }
+        self.items.append(id, delta);
     }
 
     pub(crate) fn add_note(&mut self, note: Note) {
-        self.items.push(Item::new(self.messages.len().saturating_sub(1), Kind::Note(note)));
+        self.items.add_note(note);
     }
 
-    /// Shows the user's own command until its message comes.
     pub(crate) fn start_shell(&mut self, command: String) {
-        self.items.push(Item::new(self.messages.len().saturating_sub(1), Kind::RunningShell(command)));
+        self.items.start_shell(command);
     }
 
-    fn shell(&self) -> Option<usize> {
-        let mut unstored = self.items.iter().enumerate().rev().take_while(|(_, item)| !item.kind.is_of_a_message());
-        unstored.find(|(_, item)| matches!(item.kind, Kind::RunningShell(_))).map(|(index, _)| index)
+    pub(crate) fn show_output(&mut self, call_id: &str, output: String) {
+        self.items.show_output(call_id, output);
     }
 
-    fn end_shell(&mut self) {
-        if let Some(index) = self.shell() {
-            self.items.remove(index);
-        }
-    }
-
-    /// `call` is empty for the user's own command.
-    pub(crate) fn show_output(&mut self, call: &str, output: String) {
-        let item = if call.is_empty() { self.shell() } else { self.item_of_call(self.messages.len(), call) };
-        if let Some(item) = item {
-            self.items[item].set_output(output);
-        }
-    }
-
-    /// Says why a turn ended, in place of what its last reply says of the same thing.
     pub(crate) fn turn_ended(&mut self, outcome: Outcome) {
-        self.end_shell();
-        let note = match outcome {
-            Outcome::Done => return,
-            Outcome::Cancelled => Note::aside("Cancelled"),
-            Outcome::Denied => Note::aside("Denied. Say what to do instead."),
-            Outcome::Stopped(failure) => Note::warning(failure),
-            Outcome::Failed(failure) => Note::error(failure),
-        };
-        if let Some(last) = self.items.iter().rposition(|item| item.kind.is_of_a_message())
-            && self.items[last].kind == Kind::Ending
-            && let Some(finish) = &self.messages[self.items[last].message].finish
-            && finish.reason != FinishReason::EndTurn
-            && (finish.reason != FinishReason::Error || note.repeats(&finish.message))
-        {
-            self.items.remove(last);
-        }
-        self.add_note(note);
-    }
-
-    /// The last message, if it is the model's and no summary.
-    pub(crate) fn final_answer(&self) -> Option<&str> {
-        let last = self.messages.last().filter(|last| last.model.is_some() && !last.is_summary)?;
-        Some(last.text().trim()).filter(|text| !text.is_empty())
-    }
-
-    /// What the user has typed, the latest first.
-    pub(crate) fn prompts(&self) -> impl Iterator<Item = String> {
-        self.messages.iter().rev().filter(|message| !message.is_summary).filter_map(|message| message.typed())
-    }
-
-    fn position(&self, id: &MessageId) -> Option<usize> {
-        self.messages.iter().rposition(|message| message.id == *id)
-    }
-
-    fn push(&mut self, message: Arc<Message>) {
-        let index = self.messages.len();
-        self.items.extend(Kind::all_of(&message).map(|kind| Item::new(index, kind)));
-        self.messages.push(message);
-        self.attach_results(index);
-    }
-
-    /// Brings a changed message's items up to date. Those that remain keep their state.
-    fn revise(&mut self, index: usize, only_grew: bool) {
-        let is_own = |item: &Item| item.message == index && item.kind.is_of_a_message();
-        let end = self.items.iter().rposition(is_own).map(|last| last + 1);
-        let end = end.unwrap_or_else(|| self.items.partition_point(|item| item.message < index));
-        let start = end - self.items[..end].iter().rev().take_while(|item| is_own(item)).count();
-        let mut old: Vec<_> = self.items.drain(start..end).collect();
-        let new = Kind::all_of(&self.messages[index]).map(|kind| match old.iter().position(|item| item.kind == kind) {
-            Some(found) => old.remove(found).revised(only_grew),
-            None => Item::new(index, kind),
-        });
-        self.items.splice(start..start, new);
-        self.attach_results(index);
-    }
-
-    fn attach_results(&mut self, index: usize) {
-        for result in self.messages[index].tool_results() {
-            if let Some(item) = self.item_of_call(index, &result.call_id) {
-                self.items[item].set_result(index);
-            }
-        }
-    }
-
-    /// Call ids repeat between replies, so it is looked for in the latest reply `before` a message.
-    fn item_of_call(&self, before: usize, id: &str) -> Option<usize> {
-        let reply = latest_reply(&self.messages[..before])?;
-        let call = self.messages[reply].tool_calls().position(|call| call.id == id)?;
-        self.items.iter().rposition(|item| item.message == reply && item.kind == Kind::Call(call))
+        self.items.turn_ended(outcome);
     }
 }
 
-fn latest_reply(messages: &[Arc<Message>]) -> Option<usize> {
-    messages.iter().rposition(|message| message.role == Role::Assistant)
+// Scrolling, and the item that is selected with the keyboard.
+impl Transcript {
+    pub(crate) fn scroll(&mut self, scroll: Scroll) {
+        self.scrollbar.show_briefly();
+        self.viewport.scroll(scroll);
+    }
+
+    /// Scrolls to the bottom, and stays there as the transcript grows.
+    pub(crate) fn follow_bottom(&mut self) {
+        self.viewport.follow_bottom();
+    }
+
+    pub(crate) fn is_following(&self) -> bool {
+        self.viewport.is_following()
+    }
+
+    /// Selects the last item that is not a note or the line that ends a turn.
+    pub(crate) fn select_last(&mut self) {
+        self.viewport.select(self.items.last_content_index().unwrap_or(0));
+    }
+
+    /// Moves the selection by `step` items, and scrolls it into view.
+    pub(crate) fn select_by(&mut self, step: isize) {
+        self.viewport.select_by(step, self.items.len());
+    }
+
+    /// Expands or collapses the selected item.
+    pub(crate) fn toggle_selected(&mut self) {
+        if let Some(item) = self.items.get_mut(self.viewport.selected())
+            && item.is_foldable()
+        {
+            item.toggle_fold();
+            // If the view went on following the bottom, the item's start would be pushed out of sight.
+            self.viewport.pin_to_selected();
+        }
+    }
+
+    /// Scrolls the selected item's output to the left (-1) or to the right (1).
+    pub(crate) fn scroll_selected_sideways(&mut self, direction: isize) {
+        self.items.scroll_sideways(self.viewport.selected(), direction);
+    }
+
+    /// Returns the selected item's text for copying, as its author wrote it.
+    pub(crate) fn selected_text(&self, context: &RenderContext) -> Option<String> {
+        self.items.copy_text(self.viewport.selected(), context)
+    }
+}
+
+// The mouse.
+impl Transcript {
+    pub(crate) fn handle_mouse(&mut self, event: MouseEvent, context: &RenderContext) -> Option<MouseGesture> {
+        let area = self.viewport.area();
+        let mut layout = self.items.layout(area.width, context);
+        let cell = Cell {
+            position: self.viewport.position_at(event.row, &mut layout),
+            column: event.column.saturating_sub(area.x).into(),
+        };
+        match event.kind {
+            MouseEventKind::Down(MouseButton::Left) if (area.y..area.bottom()).contains(&event.row) => {
+                self.selection.press(event, cell, &mut layout);
+            }
+            MouseEventKind::Drag(MouseButton::Left) => {
+                if let Some(scroll) = self.selection.drag(event, cell, area) {
+                    self.scroll(scroll);
+                }
+            }
+            MouseEventKind::Up(MouseButton::Left) if self.selection.is_button_held() => {
+                self.selection.release();
+                if !self.selection.is_empty() {
+                    return self.selection.text(&mut layout).map(MouseGesture::Selected);
+                }
+                self.viewport.select(cell.position.item);
+                if cell.position < layout.end() {
+                    return Some(MouseGesture::Click);
+                }
+            }
+            MouseEventKind::ScrollLeft => self.items.scroll_sideways(cell.position.item, -1),
+            MouseEventKind::ScrollRight => self.items.scroll_sideways(cell.position.item, 1),
+            _ => {}
+        }
+        None
+    }
+
+    /// Expands or collapses the item that was clicked, unless a second click has followed.
+    pub(crate) fn finish_click(&mut self) {
+        if let Some(item) = self.selection.take_single_click() {
+            self.viewport.select(item);
+            self.toggle_selected();
+        }
+    }
+
+    /// Deselects the text that was selected with the mouse.
+    pub(crate) fn clear_selection(&mut self) {
+        self.selection.clear();
+    }
+}
+
+// Searching.
+impl Transcript {
+    pub(crate) fn is_searching(&self) -> bool {
+        self.search.is_some()
+    }
+
+    pub(crate) fn start_search(&mut self) {
+        self.search = Some(Search::new());
+    }
+
+    pub(crate) fn end_search(&mut self) {
+        self.search = None;
+    }
+
+    /// Passes input to the search bar, and scrolls to the hit that it finds.
+    pub(crate) fn handle_search_input(&mut self, input: &Input, action: Option<Action>, context: &RenderContext) {
+        if action == Some(Action::Back) {
+            self.end_search();
+            return;
+        }
+        let Some(search) = &mut self.search else { return };
+        let mut layout = self.items.layout(self.viewport.area().width, context);
+        let start = match search.hit() {
+            Some(hit) => hit,
+            None => self.viewport.last_visible_row(&mut layout),
+        };
+        search.handle_input(input, action, start, &mut layout);
+        if let Some(hit) = search.hit() {
+            self.viewport.jump_to(hit, &mut layout);
+        }
+    }
+
+    pub(crate) fn draw_search(&self, frame: &mut Frame, row: Rect, focused: bool) {
+        if let Some(search) = &self.search {
+            search.draw(frame, row, focused);
+        }
+    }
+}
+
+// Drawing.
+impl Transcript {
+    /// Returns when the transcript will look different without any event, which is when the scrollbar hides.
+    pub(crate) fn next_redraw_at(&self) -> Option<Instant> {
+        self.scrollbar.hides_at()
+    }
+
+    /// Draws the rows that are in view. Code whose syntax colours are not ready is added to `uncolored`.
+    pub(crate) fn draw(
+        &mut self,
+        frame: &mut Frame,
+        area: Rect,
+        context: &RenderContext,
+        uncolored: &mut Vec<HighlightedCode>,
+    ) {
+        self.scrollbar.hide_if_due();
+        let width = area.width.saturating_sub(2 * SIDE_MARGIN).min(MAX_WIDTH);
+        let items_area = Rect { x: area.x + SIDE_MARGIN, width, ..area };
+        if self.viewport.area().width != width {
+            // The text wraps differently now, so the selected cells no longer hold the same text.
+            self.selection = MouseSelection::default();
+        }
+        self.viewport.set_area(items_area);
+        if self.items.is_empty() || width < MIN_WIDTH || area.height == 0 {
+            return;
+        }
+
+        let mut layout = self.items.layout(width, context);
+        self.viewport.update(&mut layout);
+        let top = self.viewport.top();
+        let mut position = top;
+        for row_area in items_area.rows() {
+            if position == layout.end() {
+                break;
+            }
+            layout.draw_row(position, frame.buffer_mut(), row_area, uncolored);
+            if context.focused && position.item == self.viewport.selected() && !layout.is_separator(position) {
+                frame.render_widget(Span::styled("▎", styles::CODE), Rect { x: area.x, width: 1, ..row_area });
+            }
+            if let Some(search) = &self.search {
+                search.highlight_row(frame.buffer_mut(), row_area, position, &mut layout);
+            }
+            self.selection.highlight_row(frame.buffer_mut(), row_area, position, &mut layout);
+            position = layout.forward(position, 1);
+        }
+
+        let shows_everything = top == Position::default() && position == layout.end();
+        if !shows_everything && self.scrollbar.is_visible(context.scrollbar) {
+            let track = Rect { x: area.right() - 1, width: 1, ..area };
+            scrollbar::draw(frame, track, top..position, &mut layout);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ratatui::Terminal;
+    use ratatui::backend::TestBackend;
+
+    use super::*;
+    use crate::tests::samples::reply;
+    use crate::widgets::text::BaseDirs;
+
+    #[test]
+    fn only_items_in_view_are_laid_out() {
+        let mut transcript = Transcript::new((0..5000).map(|n| reply(&n.to_string(), "text", &[]).into()).collect());
+        let base_dirs = BaseDirs::default();
+        let context = RenderContext::idle(&base_dirs);
+        let mut terminal = Terminal::new(TestBackend::new(40, 20)).unwrap();
+        for (scroll, laid_out) in [(Scroll::Bottom, 10), (Scroll::Top, 21)] {
+            transcript.scroll(scroll);
+            terminal.draw(|frame| transcript.draw(frame, frame.area(), &context, &mut Vec::new())).unwrap();
+            assert_eq!(transcript.items.laid_out_count(), laid_out);
+        }
+    }
 }

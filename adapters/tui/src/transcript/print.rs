@@ -1,6 +1,5 @@
-//! A whole transcript as text, for a pipe or a terminal's scrollback.
+//! Renders a whole transcript as text, for a pipe or for the terminal's scrollback.
 
-use std::fmt::Write;
 use std::sync::Arc;
 
 use crush_domain::session::message::Message;
@@ -9,50 +8,67 @@ use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::Rect;
 use ratatui::style::{Color, Style};
 
-use super::view::MAX_WIDTH;
-use super::{RenderContext, Transcript};
+use super::context::{MAX_WIDTH, RenderContext};
+use super::item_list::ItemList;
+use crate::options::{Colors, Options};
 use crate::terminal::with_basic_colors;
 use crate::theme::Theme;
 use crate::widgets::text::{BaseDirs, display_width};
-use crate::{Colors, Options};
 
-/// The messages as the chat view draws them. Any colours are the terminal's own sixteen, which suit its background.
+/// A smaller width is raised to this, which leaves room for a mark and one wide character.
+const MIN_WIDTH: u16 = 4;
+
+/// Returns the messages as the interface draws them. If there are colours, they are the terminal's own sixteen, which
+/// suit its background.
 pub fn transcript_text(messages: &[Arc<Message>], width: u16, options: &Options) -> String {
     let theme = Theme::basic(options.colors);
-    let (base_dirs, area) =
-        (BaseDirs { cwd: None, home: options.home.clone() }, Rect::new(0, 0, width.clamp(4, MAX_WIDTH), 1));
+    let base_dirs = BaseDirs { cwd: None, home: options.home.clone() };
+    let context = RenderContext::idle(&base_dirs);
+    let area = Rect::new(0, 0, width.clamp(MIN_WIDTH, MAX_WIDTH), 1);
     let mut text = String::new();
-    for mut item in Transcript::new(messages.to_vec()).items {
+    // Each item is dropped once it is written, so that only one layout is in memory at a time.
+    for mut item in ItemList::new(messages.to_vec()).into_items() {
         if !text.is_empty() {
             text.push('\n');
         }
         let indent = item.indent() as u16;
-        for row in item.rows(messages, area.width.into(), &RenderContext::at_rest(&base_dirs)) {
+        for row in item.rows(messages, area.width.into(), &context) {
             let mut buffer = Buffer::empty(area);
             row.draw(&mut buffer, Rect { x: indent, width: area.width - indent, ..area }, &mut Vec::new());
             theme.apply(&mut buffer);
-            write_row(&mut text, &buffer.content, options.colors != Colors::None);
+            write_row(&mut text, &buffer.content, options.colors);
         }
     }
     with_basic_colors(&text)
 }
 
-fn write_row(text: &mut String, row: &[Cell], is_styled: bool) {
-    let mut covered = 0;
-    let is_seen = |cell: &&Cell| {
-        let is_seen = covered == 0;
-        covered = if is_seen { display_width(cell.symbol()).saturating_sub(1) } else { covered - 1 };
-        is_seen
-    };
-    let end = row.iter().rposition(|cell| cell.symbol() != " ").map_or(0, |last| last + 1);
-    let seen: Vec<_> = row[..end].iter().filter(is_seen).collect();
-    for run in seen.chunk_by(|one, next| one.style() == next.style()) {
-        let fg = Some(run[0].fg).filter(|&color| color != Color::Reset);
-        let style = if is_styled { Style { fg, add_modifier: run[0].modifier, ..Style::new() } } else { Style::new() };
-        let _ =
-            write!(text, "{}", style.into_crossterm().apply(run.iter().map(|cell| cell.symbol()).collect::<String>()));
+/// Appends a drawn row to `text`, with escape sequences for its styles unless the terminal has no colours.
+fn write_row(text: &mut String, row: &[Cell], colors: Colors) {
+    for run in printed_cells(row).chunk_by(|cell, next| cell.style() == next.style()) {
+        let symbols: String = run.iter().map(|cell| cell.symbol()).collect();
+        let style = if colors == Colors::None { Style::new() } else { foreground_style(run[0]) };
+        text.push_str(&style.into_crossterm().apply(symbols).to_string());
     }
     text.push('\n');
+}
+
+/// Returns the cells of a row without its trailing spaces, and without those that a wide character covers.
+fn printed_cells(row: &[Cell]) -> Vec<&Cell> {
+    let end = row.iter().rposition(|cell| cell.symbol() != " ").map_or(0, |last| last + 1);
+    let mut cells = Vec::new();
+    let mut column = 0;
+    while column < end {
+        let cell = &row[column];
+        cells.push(cell);
+        column += display_width(cell.symbol()).max(1);
+    }
+    cells
+}
+
+/// Returns a cell's style without its background.
+fn foreground_style(cell: &Cell) -> Style {
+    let style = Style::new().add_modifier(cell.modifier);
+    if cell.fg == Color::Reset { style } else { style.fg(cell.fg) }
 }
 
 #[cfg(test)]

@@ -1,122 +1,145 @@
-//! Finding text. Messages are searched as they were written, and only an item that holds the text is laid out.
-
-use std::ops::Range;
+//! The search bar, and finding text in the transcript.
+//!
+//! Messages are searched as they were written, so only an item that holds the text has to be laid out.
 
 use ratatui::Frame;
+use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::walk::{Position, Walk};
-use super::{RenderContext, Transcript};
+use super::fold::Fold;
+use super::layout::{Layout, Position};
 use crate::input::Input;
 use crate::keys::Action;
 use crate::theme::styles;
+use crate::widgets::row::style_columns;
 use crate::widgets::text::display_width;
 use crate::widgets::text_field::TextField;
 
+/// A search that is in progress. It ignores case.
 pub(super) struct Search {
     field: TextField,
-    /// In lower case.
-    needle: String,
+    /// The text of the field in lower case.
+    query: String,
+    /// The row that was found last.
     hit: Option<Position>,
-    /// The item that was expanded to show the hit, and is collapsed again when the search moves on.
-    opened: Option<usize>,
+    /// The item that was expanded to show the hit. It is collapsed again when the search moves on.
+    expanded_item: Option<usize>,
+}
+
+#[derive(Clone, Copy)]
+enum Direction {
+    Up,
+    Down,
 }
 
 impl Search {
-    /// The columns of a row to highlight.
-    pub(super) fn marks(&self, at: Position, text: &str) -> Vec<(Range<usize>, Style)> {
-        let (text, style) = (text.to_lowercase(), if self.hit == Some(at) { styles::SELECTED } else { styles::FOUND });
-        let starts = text
-            .match_indices(&self.needle)
-            .filter(|_| !self.needle.is_empty())
-            .map(|(at, _)| display_width(&text[..at]));
-        starts.map(|start| (start..start + display_width(&self.needle), style)).collect()
+    pub(super) fn new() -> Self {
+        Self { field: TextField::new(""), query: String::new(), hit: None, expanded_item: None }
     }
 
-    /// The next hit after `from`, or the one before it, going round at the ends.
-    fn find(&mut self, walk: &mut Walk, from: Position, is_back: bool) -> Option<Position> {
-        let count = walk.items.len();
-        for step in (0..=count).filter(|_| count > 0 && !self.needle.is_empty()) {
-            let item = (from.item + if is_back { count - step } else { step }) % count;
-            if !walk.items[item].mentions(walk.messages, &self.needle) {
+    pub(super) fn hit(&self) -> Option<Position> {
+        self.hit
+    }
+
+    /// Moves to the hit before or after `start`, or edits the query and searches upwards from `start`.
+    pub(super) fn handle_input(&mut self, input: &Input, action: Option<Action>, start: Position, layout: &mut Layout) {
+        match action {
+            Some(Action::Previous) => self.move_to_next_hit(start, Direction::Up, layout),
+            Some(Action::Next) => self.move_to_next_hit(start, Direction::Down, layout),
+            _ => {
+                self.field.handle_line_input(input);
+                self.query = self.field.text().to_lowercase();
+                // The search starts one row lower, because the row at `start` may match the new query too.
+                self.move_to_next_hit(Position { row: start.row + 1, ..start }, Direction::Up, layout);
+            }
+        }
+    }
+
+    /// Finds the nearest hit past `start`, and wraps around at the ends of the transcript.
+    fn move_to_next_hit(&mut self, start: Position, direction: Direction, layout: &mut Layout) {
+        self.hit = None;
+        let item_count = layout.item_count();
+        if item_count == 0 || self.query.is_empty() {
+            return;
+        }
+        // The first item is visited twice: first for its rows past `start`, and last for all of them.
+        for distance in 0..=item_count {
+            let item = match direction {
+                Direction::Up => (start.item + item_count - distance) % item_count,
+                Direction::Down => (start.item + distance) % item_count,
+            };
+            if !layout.item_contains(item, &self.query) {
                 continue;
             }
-            if self.opened != Some(item) {
-                self.opened
-                    .take()
-                    .and_then(|opened| walk.items.get_mut(opened))
-                    .into_iter()
-                    .for_each(|it| it.collapse());
-                self.opened = walk.items[item].expand().then_some(item);
-            }
-            let rows = walk.rows(item).iter().enumerate();
-            let hits = rows.filter(|(_, row)| row.to_string().to_lowercase().contains(&self.needle));
-            let mut hits: Vec<_> = hits.map(|(row, _)| row).collect();
-            if hits.is_empty() {
-                // It runs over the end of a row, or lies in markup.
-                hits.push(0);
-            }
-            hits.retain(|&row| step > 0 || if is_back { row < from.row } else { row > from.row });
-            if let Some(&row) = if is_back { hits.last() } else { hits.first() } {
-                return Some(Position { item, row });
+            self.expand(item, layout);
+            let mut rows = self.matching_rows(item, layout).into_iter();
+            let row = match direction {
+                Direction::Up => rows.rfind(|&row| distance > 0 || row < start.row),
+                Direction::Down => rows.find(|&row| distance > 0 || row > start.row),
+            };
+            if let Some(row) = row {
+                self.hit = Some(Position { item, row });
+                return;
             }
         }
-        None
-    }
-}
-
-impl Transcript {
-    pub(crate) fn is_searching(&self) -> bool {
-        self.search.is_some()
     }
 
-    pub(crate) fn start_search(&mut self) {
-        self.search = Some(Search { field: TextField::new(""), needle: String::new(), hit: None, opened: None });
-    }
-
-    pub(crate) fn end_search(&mut self) {
-        self.search = None;
-    }
-
-    pub(crate) fn handle_search_input(&mut self, input: &Input, action: Option<Action>, context: &RenderContext) {
-        let (Some(search), view) = (&mut self.search, &mut self.view) else { return };
-        let mut walk =
-            Walk { items: &mut self.items, messages: &self.messages, width: view.area.width.into(), context };
-        let height = usize::from(view.area.height);
-        let mut from = search.hit.unwrap_or_else(|| {
-            let below = walk.forward(view.top, height);
-            walk.back(below, 1)
-        });
-        match action {
-            Some(Action::Back) => return self.end_search(),
-            Some(Action::Previous | Action::Next) => {}
-            _ => {
-                search.field.handle_line_input(input);
-                search.needle = search.field.text().to_lowercase();
-                // The row that was found may still fit.
-                from.row += 1;
-            }
+    /// Expands an item so that all of its text can be found, and collapses the one that was expanded before.
+    fn expand(&mut self, index: usize, layout: &mut Layout) {
+        if self.expanded_item == Some(index) {
+            return;
         }
-        search.hit = search.find(&mut walk, from, action != Some(Action::Next));
-        if let Some(hit) = search.hit {
-            if !(view.top..walk.forward(view.top, height)).contains(&hit) {
-                view.top = walk.back(hit, height / 2);
-            }
-            (view.pinned, view.selected) = (true, hit.item);
+        if let Some(previous) = self.expanded_item.take()
+            && let Some(item) = layout.item_mut(previous)
+        {
+            item.set_fold(Fold::Collapsed);
+        }
+        if let Some(item) = layout.item_mut(index)
+            && item.can_expand()
+        {
+            item.set_fold(Fold::Expanded);
+            self.expanded_item = Some(index);
         }
     }
 
-    pub(crate) fn draw_search(&self, frame: &mut Frame, row: Rect, focused: bool) {
-        let Some(search) = &self.search else { return };
+    /// Returns the indices of the rows that match, in an item whose source is known to match. If the text runs over the
+    /// end of a row or lies in markup, no row shows it, and the first row stands in for it.
+    fn matching_rows(&self, item: usize, layout: &mut Layout) -> Vec<usize> {
+        let mut matching = Vec::new();
+        for (index, row) in layout.rows(item).iter().enumerate() {
+            if row.to_string().to_lowercase().contains(&self.query) {
+                matching.push(index);
+            }
+        }
+        if matching.is_empty() {
+            matching.push(0);
+        }
+        matching
+    }
+
+    /// Highlights the matches in the row at `position`, which has been drawn in `area`.
+    pub(super) fn highlight_row(&self, buffer: &mut Buffer, area: Rect, position: Position, layout: &mut Layout) {
+        if self.query.is_empty() {
+            return;
+        }
+        let text = layout.row_text(position).to_lowercase();
+        let style = if self.hit == Some(position) { styles::SELECTED } else { styles::FOUND };
+        for (offset, _) in text.match_indices(&self.query) {
+            let column = display_width(&text[..offset]);
+            style_columns(buffer, area, column..column + display_width(&self.query), style);
+        }
+    }
+
+    /// Draws the search bar.
+    pub(super) fn draw(&self, frame: &mut Frame, row: Rect, focused: bool) {
         let label = Span::styled(" Search ", styles::FOUND);
         let indent = (label.width() as u16 + 1).min(row.width);
         frame.render_widget(label, row);
-        let text = Rect { x: row.x + indent, width: row.width - indent, ..row };
-        search.field.draw_text(frame, text, "Type to search this session", focused);
-        if search.hit.is_none() && !search.needle.is_empty() {
-            frame.render_widget(Line::from(Span::styled(" not found", styles::BAD)).right_aligned(), text);
+        let field_area = Rect { x: row.x + indent, width: row.width - indent, ..row };
+        self.field.draw_text(frame, field_area, "Type to search this session", focused);
+        if self.hit.is_none() && !self.query.is_empty() {
+            frame.render_widget(Line::from(Span::styled(" not found", styles::BAD)).right_aligned(), field_area);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! A row of the screen: its text, and the colours that are laid over it.
+//! One row of laid-out text, with the highlights that are applied over it when it is drawn.
 
 use std::fmt;
 use std::ops::Range;
@@ -8,33 +8,38 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
+use super::text::{display_width, draw_line};
 use crate::syntax::HighlightedCode;
-use crate::widgets::text::{display_width, draw_line};
 
+/// A row that is ready to draw. Its highlights are kept apart from its text, so that syntax colours can arrive later
+/// without a new layout.
 #[derive(Clone, Default)]
 pub(crate) struct Row {
     line: Line<'static>,
-    /// Over these columns, in order.
+    /// Each highlight, with the columns that it covers. Later ones are applied over earlier ones.
     highlights: Vec<(Range<usize>, Highlight)>,
+    /// This is set if the row shows a line of code or output, or a part of one.
     pub source_line: Option<SourceLine>,
 }
 
-/// Marks a row as showing a line of code or output, or a part of one, so that a copy can give back the line.
+/// How a row relates to the line of code or output that it shows, so that copying can restore the original line.
 #[derive(Clone, Copy)]
 pub(crate) struct SourceLine {
-    /// What stands before this is a gutter.
+    /// The column where the line's own text starts. Everything before it is a gutter.
     pub column: usize,
+    /// Whether the line was wrapped, and this row continues the one above.
     pub continues: bool,
 }
 
+/// Styling for some columns of a row.
 #[derive(Clone)]
 pub(crate) enum Highlight {
     Style(Style),
-    /// The columns show a line of code from its cell `from` on.
+    /// The syntax colours of line number `line` of `code`. The row shows that line from `first_column` on.
     Syntax {
         code: HighlightedCode,
         line: usize,
-        from: usize,
+        first_column: usize,
     },
 }
 
@@ -59,23 +64,29 @@ impl Row {
         self.highlights.push((columns, highlight));
     }
 
-    /// Puts `style` under the first `width` columns.
+    /// Applies `style` to the first `width` columns, beneath all other highlights.
     pub(crate) fn with_background(mut self, style: Style, width: usize) -> Self {
         self.highlights.insert(0, (0..width, Highlight::Style(style)));
         self
     }
 
-    /// This row, and then `rest` from `column` on.
-    pub(crate) fn followed_by(mut self, column: usize, rest: Self) -> Self {
-        let moved =
-            rest.source_line.map(|source_line| SourceLine { column: source_line.column + column, ..source_line });
-        self.source_line = moved.filter(|_| self.source_line.is_none());
+    /// Pads this row up to `column`, and appends `right` there.
+    pub(crate) fn followed_by(mut self, column: usize, right: Self) -> Self {
+        self.source_line = match (self.source_line, right.source_line) {
+            (None, Some(source)) => Some(SourceLine { column: source.column + column, ..source }),
+            // A row with two lines side by side is copied as it looks.
+            _ => None,
+        };
         let gap = column.saturating_sub(self.width());
-        self.line.extend((gap > 0).then(|| Span::raw(" ".repeat(gap))));
-        self.line
-            .extend(rest.line.spans.into_iter().map(|span| Span { style: rest.line.style.patch(span.style), ..span }));
-        self.highlights
-            .extend(rest.highlights.into_iter().map(|(at, highlight)| (at.start + column..at.end + column, highlight)));
+        if gap > 0 {
+            self.line.push_span(" ".repeat(gap));
+        }
+        for span in right.line.spans {
+            self.line.push_span(Span { style: right.line.style.patch(span.style), ..span });
+        }
+        for (columns, highlight) in right.highlights {
+            self.highlight(columns.start + column..columns.end + column, highlight);
+        }
         self
     }
 
@@ -83,24 +94,29 @@ impl Row {
         Self::default().followed_by(columns, self)
     }
 
-    /// Code that has no colours yet is added to `wanted`.
-    pub(crate) fn draw(&self, buffer: &mut Buffer, area: Rect, wanted: &mut Vec<HighlightedCode>) {
+    /// Draws the row in `area`. Code whose syntax colours are not ready is drawn plain and added to `uncolored`.
+    pub(crate) fn draw(&self, buffer: &mut Buffer, area: Rect, uncolored: &mut Vec<HighlightedCode>) {
         draw_line(&self.line, area, buffer);
         for (columns, highlight) in &self.highlights {
             match highlight {
                 Highlight::Style(style) => style_columns(buffer, area, columns.clone(), *style),
-                Highlight::Syntax { code, line, from } => code.tint(*line, wanted, |cells, role| {
-                    let column = |cell: usize| (cell.saturating_sub(*from) + columns.start).min(columns.end);
-                    style_columns(buffer, area, column(cells.start)..column(cells.end), Style::new().fg(role.color()));
-                }),
+                Highlight::Syntax { code, line, first_column } => {
+                    let in_row =
+                        |column: usize| (column.saturating_sub(*first_column) + columns.start).min(columns.end);
+                    code.visit_tokens(*line, uncolored, |token| {
+                        let token_columns = in_row(token.columns.start)..in_row(token.columns.end);
+                        style_columns(buffer, area, token_columns, Style::new().fg(token.role.color()));
+                    });
+                }
             }
         }
     }
 }
 
-/// Styles some columns of a one-row `area`.
+/// Applies `style` to some columns of `area`, which is one row high. Columns past its edge are ignored.
 pub(crate) fn style_columns(buffer: &mut Buffer, area: Rect, columns: Range<usize>, style: Style) {
-    let [start, end] = [columns.start, columns.end].map(|column| column.min(area.width.into()) as u16);
+    let start = columns.start.min(area.width.into()) as u16;
+    let end = columns.end.min(area.width.into()) as u16;
     buffer.set_style(Rect { x: area.x + start, width: end.saturating_sub(start), ..area }, style);
 }
 
