@@ -10,7 +10,7 @@ use crush_ports::desktop::Pasted;
 use crush_ports::protocol::{Answer, Prompt, Query};
 
 use super::{App, Focus};
-use crate::composer::paste;
+use crate::composer::{Ranked, RankingJob, paste};
 use crate::dialog::{Images, PREVIEW_PIXELS};
 use crate::input::Input;
 
@@ -66,7 +66,10 @@ impl App {
 
     pub(super) fn search_paths(&mut self) {
         if let Some(search) = self.composer.completions.start_ranking() {
-            self.background(search, |app, ranked| app.composer.completions.finish_ranking(ranked));
+            self.background(
+                || RankingJob::run(search),
+                |app, ranked: Ranked| app.composer.completions.finish_ranking(ranked),
+            );
         }
     }
 

@@ -41,9 +41,16 @@ pub(crate) struct Ranked {
     matches: Vec<String>,
 }
 
-impl Ranked {
-    fn new(query: String, paths: Arc<[String]>) -> Self {
-        Self { matches: rank(&paths, &query), query, paths }
+/// The inputs of a ranking, which can be sent to another thread.
+pub(crate) struct RankingJob {
+    query: String,
+    paths: Arc<[String]>,
+}
+
+impl RankingJob {
+    /// Ranks the paths. This is slow in a large workspace.
+    pub(crate) fn run(self) -> Ranked {
+        Ranked { matches: rank(&self.paths, &self.query), query: self.query, paths: self.paths }
     }
 }
 
@@ -105,7 +112,7 @@ impl Completions {
 
     /// Returns the work of ranking the paths, if the matches are out of date and no ranking is running. The caller must
     /// run it on another thread and pass the result to [`Completions::finish_ranking`].
-    pub(crate) fn start_ranking(&mut self) -> Option<impl FnOnce() -> Ranked + use<>> {
+    pub(crate) fn start_ranking(&mut self) -> Option<RankingJob> {
         if self.is_ranking {
             return None;
         }
@@ -116,7 +123,7 @@ impl Completions {
         }
         let query = active.query.clone();
         self.is_ranking = true;
-        Some(|| Ranked::new(query, paths))
+        Some(RankingJob { query, paths })
     }
 
     pub(crate) fn finish_ranking(&mut self, ranked: Ranked) {
@@ -137,7 +144,8 @@ impl Completions {
             && let Some(paths) = &self.paths
             && active.current_ranking().is_none()
         {
-            active.ranked = Some(Ranked::new(active.query.clone(), Arc::clone(paths)));
+            let job = RankingJob { query: active.query.clone(), paths: Arc::clone(paths) };
+            active.ranked = Some(job.run());
         }
     }
 

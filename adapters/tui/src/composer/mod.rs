@@ -18,6 +18,7 @@ use ratatui::text::Span;
 
 use self::chips::Chips;
 use self::completions::Completions;
+pub(crate) use self::completions::{Ranked, RankingJob};
 use self::editor::Editor;
 use crate::keys::{Action, Scope};
 use crate::theme::styles;
