@@ -91,7 +91,7 @@ impl<'a> Layout<'a> {
         }
     }
 
-    /// Returns the line of code or output that a row shows. Its column includes the indent, as [`Layout::row_text`] does.
+    /// Returns the line of code or output that a row shows. Its column includes the indent of the item.
     pub(super) fn source_line(&mut self, position: Position) -> Option<SourceLine> {
         let source_line = self.row(position)?.source_line?;
         Some(SourceLine { column: source_line.column + self.indent(position.item), ..source_line })
