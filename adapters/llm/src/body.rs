@@ -10,9 +10,9 @@ use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use crate::fault::Fault;
+use crate::error::ProviderError;
 
-const USUAL_MESSAGE_BYTES: usize = 512;
+const TYPICAL_MESSAGE_BYTES: usize = 512;
 
 /// A body's small top-level settings. The conversation is never among them: it is written straight
 /// from the history.
@@ -35,7 +35,7 @@ impl Fields {
         (system_name, system): (&str, Option<impl Serialize>),
         tools: &[impl Serialize],
         (messages_name, messages): (&str, &[impl Serialize]),
-    ) -> Result<Vec<u8>, Fault> {
+    ) -> Result<Vec<u8>, ProviderError> {
         let from_options = option(request, "extra_body").as_object().into_iter().flatten();
         for (name, value) in request.endpoint.extra_body.iter().chain(from_options) {
             match (self.0.get_mut(name), value) {
@@ -46,7 +46,7 @@ impl Fields {
                 _ => self.set(name, value.clone()),
             }
         }
-        let mut bytes = Vec::with_capacity(16 * 1024 + USUAL_MESSAGE_BYTES * messages.len());
+        let mut bytes = Vec::with_capacity(16 * 1024 + TYPICAL_MESSAGE_BYTES * messages.len());
         let mut write = || {
             let mut serializer = serde_json::Serializer::new(&mut bytes);
             let mut body = serializer.serialize_map(None)?;
@@ -63,7 +63,8 @@ impl Fields {
             }
             body.end()
         };
-        write().map_err(|error| Fault::known(ErrorKind::Rejected, format!("cannot write the request: {error}")))?;
+        write()
+            .map_err(|error| ProviderError::known(ErrorKind::Rejected, format!("cannot write the request: {error}")))?;
         Ok(bytes)
     }
 }
@@ -75,7 +76,7 @@ impl From<Fields> for Value {
 }
 
 /// Introduces an image that an API takes only outside a tool's result.
-pub(crate) const IMAGE_LEAD: &str = "An image from the tool results above:";
+pub(crate) const IMAGE_INTRO: &str = "An image from the tool results above:";
 
 pub(crate) fn data_url<S: Serializer>(media: &Media, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_str(&format_args!("data:{};base64,{}", media.mime_type, media.base64))

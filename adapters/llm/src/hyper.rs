@@ -12,12 +12,12 @@ use crush_ports::login::{Login, SignInCallback, SignInPrompt, Token};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use crate::small_request::{self, Answer};
+use crate::small_request::{self, SmallResponse};
 use crate::target;
 
 pub(crate) const ID: &str = "hyper";
 pub(crate) const BASE_URL: &str = "https://hyper.charm.land";
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 const POLL_EVERY: Duration = Duration::from_secs(5);
 const LONGEST_CODE_SECONDS: u64 = 900;
 
@@ -27,10 +27,10 @@ pub(crate) struct Hyper {
 }
 
 impl Hyper {
-    async fn ask(&self, path: &str, body: Option<Value>) -> Result<Answer, Failure> {
+    async fn ask(&self, path: &str, body: Option<Value>) -> Result<SmallResponse, Failure> {
         let endpoint = Endpoint::new(ID, ProviderType::Hyper, &self.base_url);
         let url = target::url(&endpoint, path).map_err(|_| failure("HYPER_URL is not a URL"))?;
-        small_request::ask(&self.http, &endpoint, url, body, PATIENCE).await.map_err(|cause| failure(&cause))
+        small_request::ask(&self.http, &endpoint, url, body, TIMEOUT).await.map_err(|cause| failure(&cause))
     }
 
     /// The refresh token that the user's consent gives.
@@ -42,7 +42,7 @@ impl Hyper {
                 (_, "authorization_pending" | "slow_down") => tokio::time::sleep(POLL_EVERY).await,
                 ("", error) => {
                     let said = [str_of(&state["error_description"]), error].into_iter().find(|said| !said.is_empty());
-                    return Err(failure(&said.map_or_else(|| answer.complaint(), str::to_owned)));
+                    return Err(failure(&said.map_or_else(|| answer.describe_failure(), str::to_owned)));
                 }
                 (token, _) => return Ok(Secret::new(token)),
             }
@@ -62,7 +62,7 @@ impl Login for Hyper {
         let start = answer.json();
         let [device_code, code, url] = ["device_code", "user_code", "verification_url"].map(|key| str_of(&start[key]));
         if device_code.is_empty() || url.is_empty() {
-            return Err(failure(&answer.complaint()));
+            return Err(failure(&answer.describe_failure()));
         }
         invite(SignInPrompt { url: url.into(), code: code.into() });
         let seconds = start["expires_in"].as_u64().unwrap_or(LONGEST_CODE_SECONDS).min(LONGEST_CODE_SECONDS);
@@ -95,5 +95,5 @@ impl Login for Hyper {
 
 pub(crate) async fn credits(http: &Http, endpoint: &Endpoint) -> Option<f64> {
     let url = target::url(endpoint, "/v1/credits").ok().filter(|_| endpoint.kind == ProviderType::Hyper)?;
-    small_request::ask(http, endpoint, url, None, PATIENCE).await.ok()?.json()["balance"].as_f64()
+    small_request::ask(http, endpoint, url, None, TIMEOUT).await.ok()?.json()["balance"].as_f64()
 }

@@ -8,7 +8,7 @@ use crush_ports::model::{ErrorKind, ModelError};
 
 use crate::{small_request, target};
 
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 /// Of long-term and short-term keys.
 const BEDROCK_PREFIXES: [&str; 2] = ["ABSK", "bedrock-api-key-"];
 
@@ -20,9 +20,9 @@ pub(crate) async fn check(http: &Http, endpoint: &Endpoint) -> Result<(), ModelE
         ProviderType::Openrouter | ProviderType::Vercel | ProviderType::Hyper => "/credits",
         _ => target::models_path(endpoint),
     };
-    let url = target::url(endpoint, path).map_err(|fault| ModelError::new(ErrorKind::Rejected, fault.message))?;
+    let url = target::url(endpoint, path).map_err(|error| ModelError::new(ErrorKind::Rejected, error.message))?;
     let host = target::host(&url);
-    let answer = small_request::ask(http, endpoint, url, None, PATIENCE).await;
+    let answer = small_request::ask(http, endpoint, url, None, TIMEOUT).await;
     let status = answer.map_err(|cause| ModelError::new(ErrorKind::Unreachable, cause))?.status.as_u16();
     let kind = match status {
         400 if endpoint.kind == ProviderType::Google => ErrorKind::Unauthorized,

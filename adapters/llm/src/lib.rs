@@ -3,13 +3,12 @@
 //! This crate makes one request at a time from a history that is already valid. It must never know
 //! about sessions, retries or where settings come from, and no provider's JSON leaves it.
 
+mod aws_frames;
 mod body;
-mod calls;
 mod catalog;
 mod chat;
 mod cloud;
-mod fault;
-mod frames;
+mod error;
 mod gemini;
 mod hyper;
 mod key_check;
@@ -20,6 +19,7 @@ mod responses;
 mod small_request;
 mod stream;
 mod target;
+mod tool_calls;
 
 #[cfg(any(test, fuzzing))]
 pub use self::stream::fuzz::chunks as fuzz;
@@ -33,8 +33,8 @@ use futures_util::StreamExt;
 use reqwest::header::HeaderMap;
 
 pub use self::catalog::{Listing, StoredCatalog};
-use self::cloud::Clouds;
-use self::fault::{Context, Fault};
+use self::cloud::CloudSigners;
+use self::error::{ErrorContext, ProviderError};
 use self::reply::Decoder;
 
 const MAX_ERROR_BYTES: usize = 64 * 1024;
@@ -43,7 +43,7 @@ const MAX_ERROR_BYTES: usize = 64 * 1024;
 #[derive(Default)]
 pub struct HttpModels {
     http: Http,
-    clouds: Clouds,
+    cloud_signers: CloudSigners,
 }
 
 /// A request in one API's terms, and the means to read its reply.
@@ -64,7 +64,7 @@ impl HttpModels {
         &self.http
     }
 
-    async fn send(&self, request: &ModelRequest<'_>, context: &mut Context) -> Result<ModelStream, Fault> {
+    async fn send(&self, request: &ModelRequest<'_>, context: &mut ErrorContext) -> Result<ModelStream, ProviderError> {
         let Exchange { path, mut headers, body, decoder, notices } = match request.api() {
             Api::Chat => chat::exchange(request),
             Api::Responses => responses::exchange(request),
@@ -77,10 +77,10 @@ impl HttpModels {
         if request.endpoint.kind == ProviderType::Ollama {
             ollama::check_window(http, request, body.len()).await?;
         }
-        context.hide(self.clouds.authorize(http, request.endpoint, &url, &mut headers, &body).await?);
+        context.hide(self.cloud_signers.authorize(http, request.endpoint, &url, &mut headers, &body).await?);
         let host = target::host(&url);
         let client = http.client(&url).await.map_err(|error| {
-            Fault::known(
+            ProviderError::known(
                 ErrorKind::Rejected,
                 format!("cannot set up the connection: {}", crush_net::root_cause(&error)),
             )
@@ -93,7 +93,7 @@ impl HttpModels {
             } else {
                 (ErrorKind::Interrupted, "no answer from")
             };
-            Fault::known(kind, format!("{what} {host}: {}", small_request::cause(error)))
+            ProviderError::known(kind, format!("{what} {host}: {}", small_request::cause(error)))
         })?;
         let status = response.status();
         tracing::debug!(host, status = status.as_u16(), "model response");
@@ -102,17 +102,17 @@ impl HttpModels {
             return Ok(notices.chain(stream::read(response, decoder, context.clone())).boxed());
         }
         let headers = response.headers().clone();
-        Err(Fault::response(status, &headers, &crush_net::read_start(response, MAX_ERROR_BYTES).await))
+        Err(ProviderError::response(status, &headers, &crush_net::read_start(response, MAX_ERROR_BYTES).await))
     }
 }
 
 #[async_trait]
 impl ModelProvider for HttpModels {
     async fn stream<'a>(&self, request: &ModelRequest<'a>) -> Result<ModelStream, ModelError> {
-        let mut context = Context::of(request);
-        let sent = self.send(request, &mut context).await.map_err(|fault| context.explain(fault));
+        let mut context = ErrorContext::of(request);
+        let sent = self.send(request, &mut context).await.map_err(|error| context.explain(error));
         if sent.as_ref().is_err_and(|error| error.kind == ErrorKind::Unauthorized) {
-            self.clouds.forget(&request.endpoint.provider);
+            self.cloud_signers.forget(&request.endpoint.provider);
         }
         sent
     }

@@ -11,12 +11,12 @@ use crush_net::Http;
 use crush_ports::model::{ErrorKind, ModelRequest};
 use serde_json::{Value, json};
 
-use crate::fault::Fault;
+use crate::error::ProviderError;
 use crate::{small_request, target};
 
-const LIST_PATIENCE: Duration = Duration::from_secs(3);
+const LIST_TIMEOUT: Duration = Duration::from_secs(3);
 /// The request would have had to wait for the loading too.
-const LOAD_PATIENCE: Duration = Duration::from_secs(300);
+const LOAD_TIMEOUT: Duration = Duration::from_secs(300);
 /// Ollama's default window has never been smaller.
 const SMALLEST_WINDOW: u64 = 2048;
 /// Fewer than in most text, so that a request is judged too long rather than too short.
@@ -24,7 +24,11 @@ const BYTES_PER_TOKEN: u64 = 3;
 
 /// Refuses a request that may not fit a window which is smaller than the one we assume, as other servers do by
 /// themselves. The engine then learns the window from the error.
-pub(crate) async fn check_window(http: &Http, request: &ModelRequest<'_>, body_bytes: usize) -> Result<(), Fault> {
+pub(crate) async fn check_window(
+    http: &Http,
+    request: &ModelRequest<'_>,
+    body_bytes: usize,
+) -> Result<(), ProviderError> {
     let tokens = body_bytes as u64 / BYTES_PER_TOKEN;
     if tokens <= SMALLEST_WINDOW {
         return Ok(());
@@ -35,21 +39,21 @@ pub(crate) async fn check_window(http: &Http, request: &ModelRequest<'_>, body_b
         return Ok(());
     }
     let message = format!("the maximum context length is {real} tokens; OLLAMA_CONTEXT_LENGTH raises it");
-    Err(Fault::known(ErrorKind::ContextOverflow, message))
+    Err(ProviderError::known(ErrorKind::ContextOverflow, message))
 }
 
 async fn real_window(http: &Http, endpoint: &Endpoint, model: &str) -> Option<u64> {
     let base_url = endpoint.base_url.trim_end_matches('/').trim_end_matches("/v1").to_owned();
     let root = Endpoint { base_url, ..endpoint.clone() };
-    let ask = async |path, body, patience| {
+    let ask = async |path, body, timeout| {
         let url = target::url(&root, path).ok()?;
-        Some(small_request::ask(http, &root, url, body, patience).await.ok()?.json())
+        Some(small_request::ask(http, &root, url, body, timeout).await.ok()?.json())
     };
-    let mut running = ask("/api/ps", None, LIST_PATIENCE).await?;
+    let mut running = ask("/api/ps", None, LIST_TIMEOUT).await?;
     if running["models"].is_array() && entry(&running, model).is_none() {
         // Without a prompt, this only loads the model.
-        ask("/api/generate", Some(json!({"model": model})), LOAD_PATIENCE).await?;
-        running = ask("/api/ps", None, LIST_PATIENCE).await?;
+        ask("/api/generate", Some(json!({"model": model})), LOAD_TIMEOUT).await?;
+        running = ask("/api/ps", None, LIST_TIMEOUT).await?;
     }
     entry(&running, model)?["context_length"].as_u64().filter(|&tokens| tokens > 0)
 }

@@ -7,8 +7,8 @@ use crush_domain::session::message::{Delta, FinishReason, ReasoningSignature};
 use crush_ports::model::{ErrorKind, ModelEvent};
 use serde::de::DeserializeOwned;
 
-use crate::calls::{Calls, Piece};
-use crate::fault::Fault;
+use crate::error::ProviderError;
+use crate::tool_calls::{CallAssembler, CallFragment};
 
 /// Some four million tokens.
 const MAX_REPLY_BYTES: usize = 16 << 20;
@@ -17,7 +17,7 @@ const MAX_CALLS: usize = 1024;
 /// Reads one API's replies.
 pub(crate) trait Decoder: Send {
     /// `json` is one event of a stream, or a whole reply from a server that did not stream.
-    fn decode(&mut self, json: &str, reply: &mut Reply) -> Result<(), Fault>;
+    fn decode(&mut self, json: &str, reply: &mut Reply) -> Result<(), ProviderError>;
 
     /// Whether `[DONE]` ends a reply that has given no reason for its end.
     fn ends_with_done(&self) -> bool {
@@ -29,7 +29,7 @@ pub(crate) trait Decoder: Send {
 pub(crate) struct Reply {
     events: VecDeque<ModelEvent>,
     /// Held back until the end, so that a reply that breaks off yields none.
-    calls: Calls,
+    calls: CallAssembler,
     bytes: usize,
     pub(crate) usage: Usage,
     /// The usage that an event has already reported.
@@ -67,19 +67,22 @@ impl Reply {
         }
     }
 
-    pub(crate) fn call(&mut self, piece: &Piece<'_>) -> Result<(), Fault> {
+    pub(crate) fn call(&mut self, piece: &CallFragment<'_>) -> Result<(), ProviderError> {
         self.bytes += piece.name.len() + piece.id.len() + piece.arguments.len();
         self.events.extend(self.calls.add(piece).map(|name| ModelEvent::CallStarted(name.into())));
         if self.calls.len() > MAX_CALLS {
-            return Err(Fault::known(ErrorKind::Rejected, format!("the reply has over {MAX_CALLS} tool calls")));
+            return Err(ProviderError::known(
+                ErrorKind::Rejected,
+                format!("the reply has over {MAX_CALLS} tool calls"),
+            ));
         }
         Ok(())
     }
 
     /// Fails if the reply, with `pending` bytes that a decoder holds, has grown past the limit.
-    pub(crate) fn check_size(&self, pending: usize) -> Result<(), Fault> {
+    pub(crate) fn check_size(&self, pending: usize) -> Result<(), ProviderError> {
         if self.bytes + pending > MAX_REPLY_BYTES {
-            Err(Fault::too_large("the reply", MAX_REPLY_BYTES))
+            Err(ProviderError::too_large("the reply", MAX_REPLY_BYTES))
         } else {
             Ok(())
         }
@@ -114,7 +117,7 @@ impl Reply {
     }
 
     /// Takes a provider's word for why it stopped. Gateways pass on those of other APIs.
-    pub(crate) fn stop(&mut self, word: &str) -> Result<(), Fault> {
+    pub(crate) fn stop(&mut self, word: &str) -> Result<(), ProviderError> {
         self.reason = Some(match word.to_ascii_lowercase().as_str() {
             "" | "null" => return Ok(()),
             "stop" | "end_turn" | "stop_sequence" | "eos" => FinishReason::EndTurn,
@@ -122,7 +125,10 @@ impl Reply {
             "length" | "max_tokens" | "model_length" | "model_context_window_exceeded" => FinishReason::MaxTokens,
             "content_filter" | "refusal" | "sensitive" | "safety" => FinishReason::ContentFilter,
             "error" | "network_error" | "insufficient_system_resource" | "abort" => {
-                return Err(Fault::known(ErrorKind::Server, format!("the provider gave up on the reply ({word})")));
+                return Err(ProviderError::known(
+                    ErrorKind::Server,
+                    format!("the provider gave up on the reply ({word})"),
+                ));
             }
             _ => FinishReason::Unknown,
         });
@@ -131,11 +137,11 @@ impl Reply {
 }
 
 /// An event that cannot be read may have held part of the answer, so it is never skipped.
-pub(crate) fn parse<T: DeserializeOwned>(json: &str) -> Result<T, Fault> {
+pub(crate) fn parse<T: DeserializeOwned>(json: &str) -> Result<T, ProviderError> {
     serde_json::from_str(json).map_err(|error| {
         if error.is_eof() {
-            return Fault::cut();
+            return ProviderError::truncated();
         }
-        Fault::known(ErrorKind::Interrupted, format!("part of the reply cannot be read: {error}"))
+        ProviderError::known(ErrorKind::Interrupted, format!("part of the reply cannot be read: {error}"))
     })
 }

@@ -8,26 +8,26 @@ use reqwest::header::HeaderMap;
 use reqwest::{Method, RequestBuilder, StatusCode, Url};
 use serde_json::Value;
 
-use crate::fault::Fault;
+use crate::error::ProviderError;
 use crate::target;
 
 const MAX_BYTES: usize = 32 << 20;
 
-pub(crate) struct Answer {
+pub(crate) struct SmallResponse {
     pub status: StatusCode,
     pub headers: HeaderMap,
     pub body: Vec<u8>,
 }
 
-impl Answer {
+impl SmallResponse {
     /// Null if it is not JSON.
     pub(crate) fn json(&self) -> Value {
         serde_json::from_slice(&self.body).unwrap_or_default()
     }
 
     /// What it says of its failure.
-    pub(crate) fn complaint(&self) -> String {
-        let said = Fault::response(self.status, &self.headers, &self.body).message;
+    pub(crate) fn describe_failure(&self) -> String {
+        let said = ProviderError::response(self.status, &self.headers, &self.body).message;
         format!("it answered {}: {}", self.status.as_u16(), crush_domain::text::one_line(&said, 200))
     }
 }
@@ -36,17 +36,17 @@ impl Answer {
 pub(crate) async fn send(
     http: &Http,
     (method, url): (Method, Url),
-    patience: Duration,
+    timeout: Duration,
     fill: impl FnOnce(RequestBuilder) -> RequestBuilder,
-) -> Result<Answer, String> {
+) -> Result<SmallResponse, String> {
     let host = target::host(&url);
     let unreachable = |cause: String| format!("cannot reach {host}: {cause}");
     let client = http.client(&url).await.map_err(|error| unreachable(crush_net::root_cause(&error)))?;
     let response =
-        fill(client.request(method, url)).timeout(patience).send().await.map_err(cause).map_err(unreachable)?;
+        fill(client.request(method, url)).timeout(timeout).send().await.map_err(cause).map_err(unreachable)?;
     let (status, headers) = (response.status(), response.headers().clone());
     let body = crush_net::read_all(response, MAX_BYTES).await.map_err(|error| unreachable(error.to_string()))?;
-    Ok(Answer { status, headers, body })
+    Ok(SmallResponse { status, headers, body })
 }
 
 /// With the endpoint's key and headers. A `body` makes it a `POST`.
@@ -55,13 +55,12 @@ pub(crate) async fn ask(
     endpoint: &Endpoint,
     url: Url,
     body: Option<Value>,
-    patience: Duration,
-) -> Result<Answer, String> {
-    let mut headers = target::credentials(endpoint, endpoint.api("")).map_err(|fault| fault.message)?;
-    target::add_users_headers(&mut headers, endpoint).map_err(|fault| fault.message)?;
+    timeout: Duration,
+) -> Result<SmallResponse, String> {
+    let mut headers = target::credentials(endpoint, endpoint.api("")).map_err(|error| error.message)?;
+    target::add_extra_headers(&mut headers, endpoint).map_err(|error| error.message)?;
     let method = if body.is_some() { Method::POST } else { Method::GET };
-    send(http, (method, url), patience, |request| body.iter().fold(request.headers(headers), RequestBuilder::json))
-        .await
+    send(http, (method, url), timeout, |request| body.iter().fold(request.headers(headers), RequestBuilder::json)).await
 }
 
 pub(crate) fn cause(error: reqwest::Error) -> String {

@@ -6,14 +6,14 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Url;
 use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 
-use crate::fault::Fault;
+use crate::error::ProviderError;
 
 /// What may stand in a path as it is. Vertex AI's ids hold an `@`.
 const PLAIN: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'@');
 const AZURE_DOMAINS: [&str; 3] = ["openai.azure.com", "cognitiveservices.azure.com", "services.ai.azure.com"];
 
 /// The base URL may already end in any start of `path`, such as `/v1`. Either may have a query.
-pub(crate) fn url(endpoint: &Endpoint, path: &str) -> Result<Url, Fault> {
+pub(crate) fn url(endpoint: &Endpoint, path: &str) -> Result<Url, ProviderError> {
     let base = match endpoint.base_url.trim() {
         "" => crate::cloud::base_url(endpoint)?,
         base if endpoint.kind == ProviderType::Azure => azure(base),
@@ -21,7 +21,7 @@ pub(crate) fn url(endpoint: &Endpoint, path: &str) -> Result<Url, Fault> {
     };
     let mut url = Url::parse(&base).ok().filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
         let message = format!("the base_url of provider {:?} is not an http:// or https:// URL", endpoint.provider);
-        Fault::known(ErrorKind::Rejected, message)
+        ProviderError::known(ErrorKind::Rejected, message)
     })?;
     let (base, (path, query)) = (url.path().trim_end_matches('/'), path.split_once('?').unwrap_or((path, "")));
     let present =
@@ -63,7 +63,7 @@ pub(crate) fn host(url: &Url) -> String {
 }
 
 /// The key in the provider's own header if it has one and the key is not written as a token, else as a bearer token.
-pub(crate) fn credentials(endpoint: &Endpoint, api: Api) -> Result<HeaderMap, Fault> {
+pub(crate) fn credentials(endpoint: &Endpoint, api: Api) -> Result<HeaderMap, ProviderError> {
     let mut headers = HeaderMap::new();
     let is_plain_messages = api == Api::Messages && !endpoint.kind.is_cloud();
     if is_plain_messages {
@@ -81,14 +81,14 @@ pub(crate) fn credentials(endpoint: &Endpoint, api: Api) -> Result<HeaderMap, Fa
         (token, _) => (AUTHORIZATION, format!("Bearer {}", token.unwrap_or(key))),
     };
     let value = secret_value(&value).ok_or_else(|| {
-        Fault::known(ErrorKind::Unauthorized, "the API key holds a line break or another control character")
+        ProviderError::known(ErrorKind::Unauthorized, "the API key holds a line break or another control character")
     })?;
     headers.insert(name, value);
     Ok(headers)
 }
 
 /// Adds what every API gets, then the user's headers, which replace ours.
-pub(crate) fn add_headers(headers: &mut HeaderMap, request: &ModelRequest<'_>) -> Result<(), Fault> {
+pub(crate) fn add_headers(headers: &mut HeaderMap, request: &ModelRequest<'_>) -> Result<(), ProviderError> {
     headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     // Bedrock takes this for the type of the events inside its own stream.
     let is_bedrock = request.endpoint.kind == ProviderType::Bedrock;
@@ -100,14 +100,17 @@ pub(crate) fn add_headers(headers: &mut HeaderMap, request: &ModelRequest<'_>) -
         headers.insert("x-session-id", session.clone());
         headers.insert("x-session-affinity", session);
     }
-    add_users_headers(headers, request.endpoint)
+    add_extra_headers(headers, request.endpoint)
 }
 
-pub(crate) fn add_users_headers(headers: &mut HeaderMap, endpoint: &Endpoint) -> Result<(), Fault> {
+pub(crate) fn add_extra_headers(headers: &mut HeaderMap, endpoint: &Endpoint) -> Result<(), ProviderError> {
     for (name, value) in &endpoint.headers {
         let header = HeaderName::try_from(name.trim()).ok().zip(secret_value(value.expose().trim()));
         let (name, mut value) = header.ok_or_else(|| {
-            Fault::known(ErrorKind::Rejected, format!("the header {name:?} in extra_headers is not valid in HTTP"))
+            ProviderError::known(
+                ErrorKind::Rejected,
+                format!("the header {name:?} in extra_headers is not valid in HTTP"),
+            )
         })?;
         // A list of features, which adds to those that the request needs.
         if let Some(ours) = headers.get(&name).filter(|_| name == "anthropic-beta") {

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::{small_request, target};
 
 /// For the list, and again for the details.
-const PATIENCE: Duration = Duration::from_secs(3);
+const TIMEOUT: Duration = Duration::from_secs(3);
 const MAX_MODELS: usize = 5000;
 const OLLAMA_AT_ONCE: usize = 5;
 
@@ -36,7 +36,7 @@ pub(super) async fn models(http: &Http, endpoint: &Endpoint, known: &[Model]) ->
     // The first is the default, and these cannot talk.
     models.sort_by_key(|model| model.id.to_lowercase().contains("embed"));
     // Details are a bonus: whatever has not come in time is left as it was.
-    let _ = tokio::time::timeout(PATIENCE, server.describe(&mut models)).await;
+    let _ = tokio::time::timeout(TIMEOUT, server.describe(&mut models)).await;
     for model in models.iter_mut().filter(|model| model.context_window == 0) {
         known.iter().find(|earlier| earlier.id == model.id).into_iter().for_each(|earlier| model.clone_from(earlier));
     }
@@ -64,11 +64,11 @@ fn listed(entry: &Value) -> Model {
 
 impl Server<'_> {
     async fn ask(&self, at: &Endpoint, path: &str, body: Option<Value>) -> Result<Value, String> {
-        let url = target::url(at, path).map_err(|fault| fault.message)?;
-        let answer = small_request::ask(self.http, at, url, body, PATIENCE).await?;
+        let url = target::url(at, path).map_err(|error| error.message)?;
+        let answer = small_request::ask(self.http, at, url, body, TIMEOUT).await?;
         Some(answer.json())
             .filter(|json| answer.status.is_success() && json.is_object())
-            .ok_or_else(|| answer.complaint())
+            .ok_or_else(|| answer.describe_failure())
     }
 
     async fn describe(&self, models: &mut [Model]) -> Result<(), String> {

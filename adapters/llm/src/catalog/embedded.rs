@@ -3,7 +3,7 @@
 use crush_domain::model::Model;
 use crush_ports::catalog::KnownProvider;
 
-use super::listed::{self, Listed};
+use super::provider_entry::{self, ProviderEntry};
 
 const PROVIDERS: &str = include_str!("../../catalog/providers.json");
 
@@ -21,12 +21,16 @@ static MODELS: &[(&str, &str)] = model_files! {
 };
 
 pub(super) fn providers() -> Vec<KnownProvider> {
-    let listed: Vec<Listed> = serde_json::from_str(PROVIDERS).expect("a test reads every file of the catalog");
-    listed.iter().filter_map(Listed::known).collect()
+    let listed: Vec<ProviderEntry> = serde_json::from_str(PROVIDERS).expect("a test reads every file of the catalog");
+    listed.iter().filter_map(ProviderEntry::known).collect()
 }
 
 pub(super) fn models(provider: &str) -> Vec<Model> {
-    MODELS.iter().find(|(id, _)| *id == provider).and_then(|(_, json)| listed::models(json).ok()).unwrap_or_default()
+    MODELS
+        .iter()
+        .find(|(id, _)| *id == provider)
+        .and_then(|(_, json)| provider_entry::models(json).ok())
+        .unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -11,10 +11,10 @@ use crush_net::Http;
 use reqwest::StatusCode;
 use reqwest::header::ETAG;
 
-use super::listed::Listed;
+use super::provider_entry::ProviderEntry;
 use crate::{small_request, target};
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_BYTES: u64 = 32 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -26,28 +26,28 @@ pub enum Listing {
 }
 
 /// A listing's copy on disk, which Go Crush reads and writes too.
-pub(super) struct Copy {
+pub(super) struct ListingCache {
     listing: Listing,
     file: PathBuf,
     /// Holds the server's ETag, beside a digest of the copy that it belongs to.
     tag_file: PathBuf,
 }
 
-impl Copy {
+impl ListingCache {
     pub(super) fn new(listing: Listing, folder: &Path) -> Self {
         let name = if listing == Listing::Hyper { "hyper.json" } else { "providers.json" };
         Self { listing, file: folder.join(name), tag_file: folder.join("crush-rs").join(name).with_extension("etag") }
     }
 
     /// Empty if it is missing or broken.
-    pub(super) fn read(&self) -> Vec<Listed> {
+    pub(super) fn read(&self) -> Vec<ProviderEntry> {
         read_text(&self.file).ok().and_then(|json| self.parse(&json).ok()).unwrap_or_default()
     }
 
-    fn parse(&self, json: &str) -> serde_json::Result<Vec<Listed>> {
+    fn parse(&self, json: &str) -> serde_json::Result<Vec<ProviderEntry>> {
         match self.listing {
             Listing::Catwalk => serde_json::from_str(json),
-            Listing::Hyper => serde_json::from_str(json).map(|mut hyper: Listed| {
+            Listing::Hyper => serde_json::from_str(json).map(|mut hyper: ProviderEntry| {
                 hyper.id = crate::hyper::ID.into();
                 vec![hyper]
             }),
@@ -81,12 +81,12 @@ impl Copy {
         let path = if self.listing == Listing::Hyper { "/api/v1/provider" } else { "/v2/providers" };
         let url = target::url(&from, path).map_err(|_| "its address is not an http:// or https:// URL")?;
         from.headers.extend(self.tag().map(|tag| ("if-none-match".into(), crush_domain::secret::Secret::new(tag))));
-        let answer = small_request::ask(http, &from, url, None, PATIENCE).await?;
+        let answer = small_request::ask(http, &from, url, None, TIMEOUT).await?;
         let tag = answer.headers.get(ETAG).and_then(|tag| tag.to_str().ok()).unwrap_or_default();
         match answer.status {
             StatusCode::NOT_MODIFIED => Ok(false),
             StatusCode::OK => self.replace(&String::from_utf8_lossy(&answer.body), tag),
-            _ => Err(from.redact(&answer.complaint())),
+            _ => Err(from.redact(&answer.describe_failure())),
         }
     }
 

@@ -2,8 +2,8 @@
 
 mod discovery;
 mod embedded;
-mod listed;
 mod listing;
+mod provider_entry;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -18,9 +18,9 @@ use crush_net::Http;
 use crush_ports::catalog::{Catalog, KnownProvider};
 use crush_ports::login::{Login, Logins};
 
-use self::listed::Listed;
-use self::listing::Copy;
 pub use self::listing::Listing;
+use self::listing::ListingCache;
+use self::provider_entry::ProviderEntry;
 use crate::hyper::{self, Hyper};
 
 const CATWALK_URL: &str = "https://catwalk.charm.land";
@@ -35,8 +35,8 @@ pub struct StoredCatalog {
 }
 
 struct Fetched {
-    providers: Vec<Listed>,
-    hyper: Option<Listed>,
+    providers: Vec<ProviderEntry>,
+    hyper: Option<ProviderEntry>,
 }
 
 impl StoredCatalog {
@@ -48,8 +48,9 @@ impl StoredCatalog {
 
     /// Does no I/O. `folder` is the user's state folder.
     pub fn new(folder: &Path, env: &Environment) -> Self {
-        let url =
-            |name, usual| env.get(name).filter(|url| !url.is_empty()).unwrap_or(usual).trim_end_matches('/').to_owned();
+        let url = |name, default| {
+            env.get(name).filter(|url| !url.is_empty()).unwrap_or(default).trim_end_matches('/').to_owned()
+        };
         let http = Http::default();
         crate::use_network(&http, env);
         Self {
@@ -70,7 +71,7 @@ impl StoredCatalog {
         cwd: &Path,
         api_key: Option<Secret>,
     ) -> Result<(), Failure> {
-        let (copy, api_key) = (Copy::new(listing, &self.folder), api_key.filter(|_| source.is_none()));
+        let (copy, api_key) = (ListingCache::new(listing, &self.folder), api_key.filter(|_| source.is_none()));
         let source = source.unwrap_or(if listing == Listing::Hyper { &self.hyper_url } else { &self.catwalk_url });
         let is_url = ["http://", "https://"].iter().any(|scheme| source.to_ascii_lowercase().starts_with(scheme));
         let replaced = match source {
@@ -89,14 +90,14 @@ impl StoredCatalog {
     }
 
     fn fetched(&self) -> Arc<Fetched> {
-        let read = |listing| Copy::new(listing, &self.folder).read();
+        let read = |listing| ListingCache::new(listing, &self.folder).read();
         let mut fetched = self.fetched.lock().unwrap_or_else(PoisonError::into_inner);
         let load = || Arc::new(Fetched { providers: read(Listing::Catwalk), hyper: read(Listing::Hyper).pop() });
         fetched.get_or_insert_with(load).clone()
     }
 
     async fn fetch(&self, listing: Listing, from: Endpoint) -> Result<bool, Failure> {
-        let is_new = Copy::new(listing, &self.folder).fetch(&self.http, from).await.map_err(Failure::new)?;
+        let is_new = ListingCache::new(listing, &self.folder).fetch(&self.http, from).await.map_err(Failure::new)?;
         self.fetched.lock().unwrap_or_else(PoisonError::into_inner).take_if(|_| is_new);
         Ok(is_new)
     }
@@ -111,7 +112,7 @@ impl Catalog for StoredCatalog {
     fn providers(&self) -> Vec<KnownProvider> {
         let (fetched, mut providers) = (self.fetched(), embedded::providers());
         let newer = fetched.providers.iter().filter(|listed| listed.id != hyper::ID);
-        let newer: Vec<_> = newer.filter_map(Listed::known).collect();
+        let newer: Vec<_> = newer.filter_map(ProviderEntry::known).collect();
         if !newer.is_empty() {
             providers.retain(|provider| provider.id == hyper::ID);
             providers.extend(newer);
@@ -141,7 +142,7 @@ impl Catalog for StoredCatalog {
     }
 
     fn discovered(&self, name: &str) -> Option<Vec<Model>> {
-        listed::models(&listing::read_text(&self.discovered_file(name)).ok()?).ok()
+        provider_entry::models(&listing::read_text(&self.discovered_file(name)).ok()?).ok()
     }
 
     async fn discover(&self, name: &str, endpoint: &Endpoint) -> Result<bool, Failure> {

@@ -10,8 +10,8 @@ use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
 
 use super::decode::{CLAUDE_FORMAT, EXTRA_CONTENT};
-use super::vendors::{self, Replay};
-use crate::body::{self, CacheControl, IMAGE_LEAD, data_url};
+use super::vendors::{self, ReasoningField};
+use crate::body::{self, CacheControl, IMAGE_INTRO, data_url};
 
 #[derive(Default, Serialize)]
 pub(super) struct Message<'a> {
@@ -130,7 +130,7 @@ pub(super) fn messages<'a>(request: &ModelRequest<'a>, system: Option<&'a str>) 
                 let (tool_call_id, content) = (Some(&*result.call_id), vec![text(&result.text)]);
                 messages.push(Message { role: "tool", tool_call_id, content, ..Message::default() });
                 if let Some(media) = result.image {
-                    shown.extend([text(IMAGE_LEAD), image(media)]);
+                    shown.extend([text(IMAGE_INTRO), image(media)]);
                 }
             }
         }
@@ -154,7 +154,7 @@ fn mark_last(messages: &mut [Message<'_>], marker: Option<CacheControl>, kind: P
     }
 }
 
-fn assistant<'a>(reply: &'a Reply<'a>, replay: Replay, wants_signatures: bool) -> Message<'a> {
+fn assistant<'a>(reply: &'a Reply<'a>, replay: ReasoningField, wants_signatures: bool) -> Message<'a> {
     let thought = || match reply.reasoning[..] {
         [only] => Cow::Borrowed(only.text.as_str()),
         _ => reply.reasoning.iter().map(|block| block.text.as_str()).collect(),
@@ -166,9 +166,14 @@ fn assistant<'a>(reply: &'a Reply<'a>, replay: Replay, wants_signatures: bool) -
     Message {
         role: "assistant",
         content: if reply.text.is_empty() { Vec::new() } else { vec![text(&reply.text)] },
-        reasoning: (replay == Replay::Plain).then(thought).filter(|thought| !thought.is_empty()),
-        reasoning_content: (replay == Replay::Content).then(thought),
-        reasoning_details: reply.reasoning.iter().filter(|_| replay == Replay::Details).filter_map(detail).collect(),
+        reasoning: (replay == ReasoningField::Plain).then(thought).filter(|thought| !thought.is_empty()),
+        reasoning_content: (replay == ReasoningField::Content).then(thought),
+        reasoning_details: reply
+            .reasoning
+            .iter()
+            .filter(|_| replay == ReasoningField::Details)
+            .filter_map(detail)
+            .collect(),
         tool_calls: calls
             .map(|call| ToolCall {
                 id: &call.id,

@@ -6,16 +6,16 @@ use crush_domain::session::message::ReasoningSignature;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::calls::Piece;
-use crate::fault::Fault;
+use crate::error::ProviderError;
 use crate::reply::{self, Decoder, Reply};
+use crate::tool_calls::CallFragment;
 
 pub(super) const CLAUDE_FORMAT: &str = "anthropic-claude-v1";
 
 /// Where Google puts its signature, on the first call of a reply. It is kept in a seal under the same key.
 pub(super) const EXTRA_CONTENT: &str = "extra_content";
 
-pub(crate) struct Chunks {
+pub(crate) struct ChunkDecoder {
     /// Whether the cost that it reports is known to be in dollars.
     pub is_gateway: bool,
 }
@@ -53,12 +53,12 @@ struct Delta {
     tool_calls: Value,
 }
 
-impl Decoder for Chunks {
+impl Decoder for ChunkDecoder {
     fn ends_with_done(&self) -> bool {
         true
     }
 
-    fn decode(&mut self, json: &str, reply: &mut Reply) -> Result<(), Fault> {
+    fn decode(&mut self, json: &str, reply: &mut Reply) -> Result<(), ProviderError> {
         let chunk: Chunk = reply::parse(json)?;
         let is_bare_message = chunk.choices.is_none() && !str_of(&chunk.message).is_empty();
         let choice = chunk.choices.into_iter().flatten().flatten().next().unwrap_or_default();
@@ -67,10 +67,10 @@ impl Decoder for Chunks {
             reply.usage = Usage { billed: usage.billed.filter(|_| self.is_gateway), ..usage };
         }
         if is_error(&chunk.error) || is_bare_message {
-            return Err(Fault::reported(json));
+            return Err(ProviderError::reported(json));
         }
         if is_error(&choice.error) {
-            return Err(Fault::reported(&choice.error.to_string()));
+            return Err(ProviderError::reported(&choice.error.to_string()));
         }
         match (choice.delta, choice.message) {
             (Some(delta), _) => add(&delta, reply)?,
@@ -88,7 +88,7 @@ fn is_error(error: &Value) -> bool {
     error.as_object().is_some_and(|error| !error.is_empty()) || !str_of(error).is_empty()
 }
 
-fn add(delta: &Delta, reply: &mut Reply) -> Result<(), Fault> {
+fn add(delta: &Delta, reply: &mut Reply) -> Result<(), ProviderError> {
     // A server that sends reasoning in several fields sends the same text in each.
     let plain = [&delta.reasoning_content, &delta.reasoning].map(str_of).into_iter().find(|text| !text.is_empty());
     reply.reasoning(plain.unwrap_or_default());
@@ -113,7 +113,7 @@ fn add(delta: &Delta, reply: &mut Reply) -> Result<(), Fault> {
         let (name, arguments) = (str_of(&call["function"]["name"]), &call["function"]["arguments"]);
         let object = arguments.is_object().then(|| arguments.to_string());
         let arguments = object.as_deref().unwrap_or(str_of(arguments));
-        reply.call(&Piece { index: call["index"].as_u64(), id: str_of(&call["id"]), name, arguments })?;
+        reply.call(&CallFragment { index: call["index"].as_u64(), id: str_of(&call["id"]), name, arguments })?;
         if call[EXTRA_CONTENT]["google"]["thought_signature"].is_string() {
             reply.seal(ReasoningSignature::Redacted(
                 serde_json::json!({EXTRA_CONTENT: call[EXTRA_CONTENT]}).to_string(),

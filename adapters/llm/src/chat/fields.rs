@@ -45,7 +45,7 @@ pub(super) fn of(request: &ModelRequest<'_>) -> Fields {
     fields.set("stream", true);
     fields.set("stream_options", json!({"include_usage": true}));
     let is_local = matches!(kind, ProviderType::Ollama | Llamacpp | Lmstudio | Omlx);
-    if is_o_class(id) && !is_local {
+    if is_openai_reasoning_model(id) && !is_local {
         fields.set("max_completion_tokens", tuning.max_tokens);
     } else {
         let sampling = &tuning.sampling;
@@ -64,7 +64,7 @@ pub(super) fn of(request: &ModelRequest<'_>) -> Fields {
 }
 
 /// OpenAI's reasoning models, which name the output limit differently and refuse sampling settings.
-pub(crate) fn is_o_class(id: &str) -> bool {
+pub(crate) fn is_openai_reasoning_model(id: &str) -> bool {
     let id = id.to_ascii_lowercase();
     let is_family = |word: &str| ["o1", "o3", "o4", "oss"].iter().any(|family| word.starts_with(family));
     id.contains("gpt-5") || id.split('-').any(is_family)

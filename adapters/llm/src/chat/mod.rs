@@ -10,9 +10,9 @@ use crush_ports::model::ModelRequest;
 use serde::Serialize;
 use serde_json::Value;
 
-pub(crate) use self::fields::is_o_class;
+pub(crate) use self::fields::is_openai_reasoning_model;
 use crate::Exchange;
-use crate::fault::Fault;
+use crate::error::ProviderError;
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "function")]
@@ -27,7 +27,7 @@ struct Function<'a> {
     parameters: &'a Value,
 }
 
-pub(crate) fn exchange(request: &ModelRequest<'_>) -> Result<Exchange, Fault> {
+pub(crate) fn exchange(request: &ModelRequest<'_>) -> Result<Exchange, ProviderError> {
     let functions = request.tools.iter().map(|tool| Function {
         name: &tool.name,
         description: &tool.description,
@@ -41,7 +41,7 @@ pub(crate) fn exchange(request: &ModelRequest<'_>) -> Result<Exchange, Fault> {
         path: "/chat/completions".into(),
         headers: crate::target::credentials(request.endpoint, Api::Chat)?,
         body: fields::of(request).encode(request, ("", None::<()>), &tools, ("messages", &messages))?,
-        decoder: Box::new(decode::Chunks { is_gateway }),
+        decoder: Box::new(decode::ChunkDecoder { is_gateway }),
         notices: Vec::new(),
     })
 }

@@ -87,7 +87,7 @@ pub(super) fn set_reasoning(fields: &mut Fields, request: &ModelRequest<'_>) {
 
 /// The field in which a server takes an earlier reply's reasoning.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Replay {
+pub(super) enum ReasoningField {
     Never,
     /// `reasoning_details`
     Details,
@@ -97,16 +97,16 @@ pub(super) enum Replay {
     Content,
 }
 
-pub(super) fn replay(request: &ModelRequest<'_>, has_reasoned: bool) -> Replay {
+pub(super) fn replay(request: &ModelRequest<'_>, has_reasoned: bool) -> ReasoningField {
     let model = request.model.id.to_ascii_lowercase();
     let insists = request.model.can_reason && (model.contains("kimi") || model.contains("deepseek"));
     match (request.endpoint.kind, request.endpoint.provider.as_str()) {
-        (ProviderType::Openai | ProviderType::Azure, _) => Replay::Never,
-        (ProviderType::Openrouter | ProviderType::Vercel, _) => Replay::Details,
+        (ProviderType::Openai | ProviderType::Azure, _) => ReasoningField::Never,
+        (ProviderType::Openrouter | ProviderType::Vercel, _) => ReasoningField::Details,
         // These refuse a message with a key that they do not know.
-        (_, "groq" | "cerebras") => Replay::Plain,
-        (_, "moonshot" | "deepseek") => Replay::Content,
-        _ if insists || has_reasoned => Replay::Content,
-        _ => Replay::Never,
+        (_, "groq" | "cerebras") => ReasoningField::Plain,
+        (_, "moonshot" | "deepseek") => ReasoningField::Content,
+        _ if insists || has_reasoned => ReasoningField::Content,
+        _ => ReasoningField::Never,
     }
 }

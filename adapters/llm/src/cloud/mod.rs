@@ -1,7 +1,7 @@
 //! Bedrock and Vertex AI: their addresses, and credentials that are found where their own tools keep them.
 
 mod region;
-mod surroundings;
+mod signer_context;
 #[cfg(test)]
 mod tests;
 
@@ -17,20 +17,20 @@ use reqsign_core::{Context, Signer};
 use reqwest::Url;
 use reqwest::header::{AUTHORIZATION, HeaderMap};
 
-use crate::fault::Fault;
+use crate::error::ProviderError;
 use crate::target;
 
 /// Each provider's signer, which keeps its credentials until they expire.
 #[derive(Default)]
-pub(crate) struct Clouds(Mutex<HashMap<String, (Endpoint, Signing)>>);
+pub(crate) struct CloudSigners(Mutex<HashMap<String, (Endpoint, CloudSigner)>>);
 
 #[derive(Clone)]
-enum Signing {
+enum CloudSigner {
     Aws(Signer<reqsign_aws_v4::Credential>),
     Google(Signer<reqsign_google::Credential>),
 }
 
-impl Clouds {
+impl CloudSigners {
     /// Signs a request that has no key. Returns the secrets that it added.
     pub(crate) async fn authorize(
         &self,
@@ -39,12 +39,12 @@ impl Clouds {
         url: &Url,
         headers: &mut HeaderMap,
         body: &[u8],
-    ) -> Result<Vec<Secret>, Fault> {
+    ) -> Result<Vec<Secret>, ProviderError> {
         if !endpoint.kind.is_cloud() || headers.contains_key(AUTHORIZATION) {
             return Ok(Vec::new());
         }
         let signing = self.signing(http, endpoint, url)?;
-        let signed = signing.sign(url, body).await.map_err(|fault| {
+        let signed = signing.sign(url, body).await.map_err(|error| {
             let names: &[_] = if endpoint.kind == ProviderType::Bedrock {
                 &["AWS_PROFILE", "AWS_DEFAULT_PROFILE"]
             } else {
@@ -52,7 +52,7 @@ impl Clouds {
             };
             // The chain keeps its reasons to itself, so at least say where it was told to look.
             let named = names.iter().find_map(|name| Some(format!("none come of {name}={}", endpoint.env.get(name)?)));
-            named.iter().fold(fault, |fault, named| fault.because(named))
+            named.iter().fold(error, |error, named| error.with_cause(named))
         })?;
         let secrets = signed.values().filter(|value| value.is_sensitive()).filter_map(|value| value.to_str().ok());
         let secrets = secrets.map(Secret::new).collect();
@@ -60,14 +60,14 @@ impl Clouds {
         Ok(secrets)
     }
 
-    fn signing(&self, http: &Http, endpoint: &Endpoint, url: &Url) -> Result<Signing, Fault> {
+    fn signing(&self, http: &Http, endpoint: &Endpoint, url: &Url) -> Result<CloudSigner, ProviderError> {
         let mut signers = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((known, signing)) = signers.get(&endpoint.provider)
             && known == endpoint
         {
             return Ok(signing.clone());
         }
-        let signing = Signing::new(endpoint, url, surroundings::of(&endpoint.env, http.clone()))?;
+        let signing = CloudSigner::new(endpoint, url, signer_context::of(&endpoint.env, http.clone()))?;
         signers.insert(endpoint.provider.clone(), (endpoint.clone(), signing.clone()));
         Ok(signing)
     }
@@ -78,8 +78,8 @@ impl Clouds {
     }
 }
 
-impl Signing {
-    fn new(endpoint: &Endpoint, url: &Url, context: Context) -> Result<Self, Fault> {
+impl CloudSigner {
+    fn new(endpoint: &Endpoint, url: &Url, context: Context) -> Result<Self, ProviderError> {
         if endpoint.kind == ProviderType::GoogleVertex {
             let signer = reqsign_google::RequestSigner::new("aiplatform");
             return Ok(Self::Google(Signer::new(context, reqsign_google::DefaultCredentialProvider::new(), signer)));
@@ -97,21 +97,21 @@ impl Signing {
     }
 
     /// The headers to add. None of the request's own is signed, so that a proxy may change them.
-    async fn sign(&self, url: &Url, body: &[u8]) -> Result<HeaderMap, Fault> {
+    async fn sign(&self, url: &Url, body: &[u8]) -> Result<HeaderMap, ProviderError> {
         let mut request = http::Request::post(url.as_str());
         if let Self::Aws(_) = self {
             let digest = ring::digest::digest(&ring::digest::SHA256, body);
             let hex: String = digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
             request = request.header("x-amz-content-sha256", hex);
         }
-        let request = request.body(()).map_err(|error| Fault::known(ErrorKind::Rejected, error.to_string()))?;
+        let request = request.body(()).map_err(|error| ProviderError::known(ErrorKind::Rejected, error.to_string()))?;
         let (mut parts, ()) = request.into_parts();
         let (cloud, signed) = match self {
             Self::Aws(signer) => ("AWS", signer.sign(&mut parts, None).await),
             Self::Google(signer) => ("Google Cloud", signer.sign(&mut parts, None).await),
         };
         signed.map_err(|error| {
-            Fault::known(ErrorKind::Unauthorized, format!("no usable {cloud} credentials: {error}"))
+            ProviderError::known(ErrorKind::Unauthorized, format!("no usable {cloud} credentials: {error}"))
         })?;
         // HTTP/2 carries the host apart from the headers.
         parts.headers.remove(http::header::HOST);
@@ -120,7 +120,7 @@ impl Signing {
 }
 
 /// Where requests go when no `base_url` is set.
-pub(crate) fn base_url(endpoint: &Endpoint) -> Result<String, Fault> {
+pub(crate) fn base_url(endpoint: &Endpoint) -> Result<String, ProviderError> {
     Ok(match endpoint.kind {
         ProviderType::Bedrock => format!("https://bedrock-runtime.{}.amazonaws.com", region::of(endpoint)?),
         ProviderType::GoogleVertex => match vertex_setting(endpoint, "VERTEXAI_LOCATION")? {
@@ -132,17 +132,18 @@ pub(crate) fn base_url(endpoint: &Endpoint) -> Result<String, Fault> {
     })
 }
 
-pub(crate) fn vertex_place(endpoint: &Endpoint) -> Result<String, Fault> {
+pub(crate) fn vertex_location_path(endpoint: &Endpoint) -> Result<String, ProviderError> {
     let (project, location) =
         (vertex_setting(endpoint, "VERTEXAI_PROJECT")?, vertex_setting(endpoint, "VERTEXAI_LOCATION")?);
     Ok(format!("projects/{}/locations/{location}", target::segment(project)))
 }
 
-fn vertex_setting<'a>(endpoint: &'a Endpoint, name: &str) -> Result<&'a str, Fault> {
+fn vertex_setting<'a>(endpoint: &'a Endpoint, name: &str) -> Result<&'a str, ProviderError> {
     let is_sound = |value: &&str| is_label(value) || (name == "VERTEXAI_PROJECT" && !value.is_empty());
     let value = endpoint.env.get(name).map(str::trim).filter(is_sound);
-    value
-        .ok_or_else(|| Fault::known(ErrorKind::Rejected, format!("{name} is not set to a name that Google Cloud uses")))
+    value.ok_or_else(|| {
+        ProviderError::known(ErrorKind::Rejected, format!("{name} is not set to a name that Google Cloud uses"))
+    })
 }
 
 /// Whether it can be part of a host's name, and no more than that.

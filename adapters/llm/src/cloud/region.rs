@@ -9,12 +9,12 @@ use crush_ports::model::ErrorKind;
 use ini::Ini;
 
 use super::is_label;
-use crate::fault::Fault;
+use crate::error::ProviderError;
 
 /// A region that cannot be read is an error, because the default may be on another continent.
-pub(super) fn of(endpoint: &Endpoint) -> Result<String, Fault> {
+pub(super) fn of(endpoint: &Endpoint) -> Result<String, ProviderError> {
     // Whoever chose the European provider is never sent out of Europe.
-    let (area, usual) = if endpoint.provider == "bedrock-europe" { ("eu-", "eu-west-1") } else { ("", "us-east-1") };
+    let (area, default) = if endpoint.provider == "bedrock-europe" { ("eu-", "eu-west-1") } else { ("", "us-east-1") };
     for name in ["AWS_REGION", "AWS_DEFAULT_REGION"] {
         let region = endpoint.env.get(name).unwrap_or_default().trim();
         if !region.is_empty() && region.starts_with(area) {
@@ -23,22 +23,26 @@ pub(super) fn of(endpoint: &Endpoint) -> Result<String, Fault> {
     }
     match of_profile(&endpoint.env)? {
         Some(region) if region.starts_with(area) => checked(&region, "the region of the AWS profile"),
-        _ => Ok(usual.into()),
+        _ => Ok(default.into()),
     }
 }
 
-fn checked(region: &str, origin: &str) -> Result<String, Fault> {
+fn checked(region: &str, origin: &str) -> Result<String, ProviderError> {
     if is_label(region) {
         return Ok(region.into());
     }
-    Err(Fault::known(ErrorKind::Rejected, format!("{origin} is not the name of a region, such as eu-central-1")))
+    Err(ProviderError::known(
+        ErrorKind::Rejected,
+        format!("{origin} is not the name of a region, such as eu-central-1"),
+    ))
 }
 
-fn of_profile(env: &Environment) -> Result<Option<String>, Fault> {
+fn of_profile(env: &Environment) -> Result<Option<String>, ProviderError> {
     let mut names = ["AWS_PROFILE", "AWS_DEFAULT_PROFILE"].into_iter().filter_map(|name| env.get(name));
     let profile = names.find(|name| !name.is_empty()).unwrap_or("default");
-    for (variable, usual) in [("AWS_SHARED_CREDENTIALS_FILE", ".aws/credentials"), ("AWS_CONFIG_FILE", ".aws/config")] {
-        let Some(file) = env.path(variable).or_else(|| Some(env.path("HOME")?.join(usual))) else { continue };
+    for (variable, default) in [("AWS_SHARED_CREDENTIALS_FILE", ".aws/credentials"), ("AWS_CONFIG_FILE", ".aws/config")]
+    {
+        let Some(file) = env.path(variable).or_else(|| Some(env.path("HOME")?.join(default))) else { continue };
         if let Some(region) = in_file(&file, profile)? {
             return Ok(Some(region));
         }
@@ -46,7 +50,7 @@ fn of_profile(env: &Environment) -> Result<Option<String>, Fault> {
     Ok(None)
 }
 
-fn in_file(file: &Path, profile: &str) -> Result<Option<String>, Fault> {
+fn in_file(file: &Path, profile: &str) -> Result<Option<String>, ProviderError> {
     let sections = match Ini::load_from_file_noescape(file) {
         Ok(sections) => sections,
         Err(ini::Error::Io(error)) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
@@ -57,7 +61,7 @@ fn in_file(file: &Path, profile: &str) -> Result<Option<String>, Fault> {
                 ini::Error::Parse(error) => format!("line {} is malformed", error.line),
             };
             let message = format!("cannot read the AWS region from {}: {cause}; set AWS_REGION", file.display());
-            return Err(Fault::known(ErrorKind::Rejected, message));
+            return Err(ProviderError::known(ErrorKind::Rejected, message));
         }
     };
     for (heading, settings) in &sections {

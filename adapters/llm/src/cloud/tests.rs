@@ -34,9 +34,9 @@ struct Home {
 impl Home {
     fn new(kind: ProviderType, variables: &[(&str, &str)]) -> Self {
         let (dir, mut endpoint) = (tempfile::tempdir().unwrap(), Endpoint::new("cloud", kind, ""));
-        let usual =
+        let default =
             [("HOME", dir.path().to_str().unwrap()), ("PATH", "/usr/bin:/bin"), ("VERTEXAI_LOCATION", "global")];
-        endpoint.env = usual.iter().chain(variables).copied().collect();
+        endpoint.env = default.iter().chain(variables).copied().collect();
         Self { dir, endpoint, http: FakeHttp::default() }
     }
 
@@ -49,9 +49,9 @@ impl Home {
     /// The authorization of a second request, which must ask the network nothing new.
     async fn authorization(&self) -> Result<String, String> {
         let url = target::url(&self.endpoint, "/x").unwrap();
-        let context = surroundings::of(&self.endpoint.env, Http::default()).with_http_send(self.http.clone());
-        let signing = Signing::new(&self.endpoint, &url, context).unwrap();
-        signing.sign(&url, b"{}").await.map_err(|fault| fault.message)?;
+        let context = signer_context::of(&self.endpoint.env, Http::default()).with_http_send(self.http.clone());
+        let signing = CloudSigner::new(&self.endpoint, &url, context).unwrap();
+        signing.sign(&url, b"{}").await.map_err(|error| error.message)?;
         let asked = self.http.asked.lock().unwrap().len();
         let headers = signing.sign(&url, b"{}").await.unwrap();
         assert_eq!(self.http.asked.lock().unwrap().len(), asked);

@@ -7,28 +7,28 @@ use crush_ports::model::ErrorKind;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::calls::Piece;
-use crate::fault::Fault;
+use crate::error::ProviderError;
 use crate::reply::{self, Decoder, Reply};
+use crate::tool_calls::CallFragment;
 
 /// A thought signature, as it is kept in a seal.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Signed {
+pub(super) struct StoredSignature {
     pub data: String,
     /// Which of the reply's calls it came on, if it came on one.
     pub call: Option<usize>,
 }
 
 #[derive(Default)]
-pub(crate) struct Chunks {
+pub(crate) struct ChunkDecoder {
     calls: usize,
 }
 
-impl Decoder for Chunks {
-    fn decode(&mut self, json: &str, reply: &mut Reply) -> Result<(), Fault> {
+impl Decoder for ChunkDecoder {
+    fn decode(&mut self, json: &str, reply: &mut Reply) -> Result<(), ProviderError> {
         let chunk: Value = reply::parse(json)?;
         if !chunk["error"].is_null() {
-            return Err(Fault::reported(json));
+            return Err(ProviderError::reported(json));
         }
         // Each chunk's counts are totals.
         let count = |key: &str| chunk["usageMetadata"][key].as_u64().unwrap_or(0);
@@ -41,7 +41,7 @@ impl Decoder for Chunks {
         let candidate = &chunk["candidates"][0];
         items(&candidate["content"]["parts"]).try_for_each(|part| self.part(part, reply))?;
         let gave_up = |kind, word| {
-            Fault::known(kind, format!("the model gave up ({word}) {}", str_of(&candidate["finishMessage"])))
+            ProviderError::known(kind, format!("the model gave up ({word}) {}", str_of(&candidate["finishMessage"])))
         };
         match str_of(&candidate["finishReason"]) {
             _ if chunk["promptFeedback"]["blockReason"].is_string() => reply.stop("safety"),
@@ -59,8 +59,8 @@ impl Decoder for Chunks {
     }
 }
 
-impl Chunks {
-    fn part(&mut self, part: &Value, reply: &mut Reply) -> Result<(), Fault> {
+impl ChunkDecoder {
+    fn part(&mut self, part: &Value, reply: &mut Reply) -> Result<(), ProviderError> {
         let (text, function) = (str_of(&part["text"]), &part["functionCall"]);
         if part["thought"] == true {
             reply.reasoning(text)
@@ -71,11 +71,11 @@ impl Chunks {
         if let Some(index) = call {
             let arguments = &if function["args"].is_null() { "{}".into() } else { function["args"].to_string() };
             let (id, name) = (str_of(&function["id"]), str_of(&function["name"]));
-            reply.call(&Piece { index: Some(index as u64), id, name, arguments })?;
+            reply.call(&CallFragment { index: Some(index as u64), id, name, arguments })?;
             self.calls += 1;
         }
         if let Some(data) = part["thoughtSignature"].as_str().filter(|data| !data.is_empty()) {
-            reply.seal(ReasoningSignature::Redacted(json!(Signed { data: data.into(), call }).to_string()));
+            reply.seal(ReasoningSignature::Redacted(json!(StoredSignature { data: data.into(), call }).to_string()));
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Google's Gemini API, on its own and on Vertex AI.
 
-mod contents;
+mod conversation;
 pub(crate) mod decode;
 mod schema;
 
@@ -8,20 +8,20 @@ use crush_domain::model::provider::{Api, ProviderType};
 use crush_ports::model::ModelRequest;
 use serde_json::{Value, json};
 
-pub(crate) use self::contents::NO_SIGNATURE;
+pub(crate) use self::conversation::NO_SIGNATURE;
 use crate::body::{self, Fields};
-use crate::fault::Fault;
+use crate::error::ProviderError;
 use crate::{Exchange, cloud, target};
 
 const DEFAULT_BUDGET: u64 = 2000;
 const OPTIONS: [&str; 3] = ["thinking_config", "safety_settings", "cached_content"];
 
-pub(crate) fn exchange(request: &ModelRequest<'_>) -> Result<Exchange, Fault> {
+pub(crate) fn exchange(request: &ModelRequest<'_>) -> Result<Exchange, ProviderError> {
     let id = request.model.id.trim_start_matches("models/");
     let model = format!("models/{}:streamGenerateContent?alt=sse", target::segment(id));
     let path = match request.endpoint.kind {
         ProviderType::GoogleVertex => {
-            format!("/v1beta1/{}/publishers/google/{model}", cloud::vertex_place(request.endpoint)?)
+            format!("/v1beta1/{}/publishers/google/{model}", cloud::vertex_location_path(request.endpoint)?)
         }
         _ => format!("/v1beta/{model}"),
     };
@@ -40,12 +40,12 @@ pub(crate) fn exchange(request: &ModelRequest<'_>) -> Result<Exchange, Fault> {
         if id.starts_with("gemma-") { (None, system.as_deref()) } else { (system.as_deref(), None) };
     let body = fields(request, id).encode(
         request,
-        ("systemInstruction", instruction.map(contents::instruction)),
+        ("systemInstruction", instruction.map(conversation::instruction)),
         tools.as_slice(),
-        ("contents", &contents::of(request, lead)),
+        ("contents", &conversation::of(request, lead)),
     )?;
     let headers = target::credentials(request.endpoint, Api::Gemini)?;
-    Ok(Exchange { path, headers, body, decoder: Box::new(decode::Chunks::default()), notices })
+    Ok(Exchange { path, headers, body, decoder: Box::new(decode::ChunkDecoder::default()), notices })
 }
 
 fn fields(request: &ModelRequest<'_>, id: &str) -> Fields {

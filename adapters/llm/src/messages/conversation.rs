@@ -10,11 +10,11 @@ use crate::body::{self, CacheControl, verbatim};
 #[derive(Serialize)]
 pub(super) struct Message<'a> {
     role: &'static str,
-    content: Vec<Marked<'a>>,
+    content: Vec<CacheableBlock<'a>>,
 }
 
 #[derive(Serialize)]
-pub(super) struct Marked<'a> {
+pub(super) struct CacheableBlock<'a> {
     #[serde(flatten)]
     block: Block<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -69,8 +69,8 @@ fn image(media: &Media) -> Block<'_> {
     Block::Image { source: Source { media_type: &media.mime_type, data: &media.base64 } }
 }
 
-pub(super) fn system(text: &str, cache_control: Option<CacheControl>) -> Marked<'_> {
-    Marked { block: Block::Text { text }, cache_control }
+pub(super) fn system(text: &str, cache_control: Option<CacheControl>) -> CacheableBlock<'_> {
+    CacheableBlock { block: Block::Text { text }, cache_control }
 }
 
 pub(super) fn messages<'a>(request: &ModelRequest<'a>, replays_thinking: bool) -> Vec<Message<'a>> {
@@ -108,7 +108,7 @@ pub(super) fn messages<'a>(request: &ModelRequest<'a>, replays_thinking: bool) -
 
 /// Roles must alternate, so blocks join the last message if it has their role.
 fn append<'a>(messages: &mut Vec<Message<'a>>, role: &'static str, blocks: impl IntoIterator<Item = Block<'a>>) {
-    let blocks = blocks.into_iter().map(|block| Marked { block, cache_control: None });
+    let blocks = blocks.into_iter().map(|block| CacheableBlock { block, cache_control: None });
     match messages.last_mut() {
         Some(last) if last.role == role => last.content.extend(blocks),
         _ => messages.push(Message { role, content: blocks.collect() }),

@@ -5,12 +5,12 @@ use crush_domain::session::message::ReasoningSignature;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::calls::Piece;
-use crate::fault::Fault;
+use crate::error::ProviderError;
 use crate::reply::{self, Decoder, Reply};
+use crate::tool_calls::CallFragment;
 
 #[derive(Default)]
-pub(crate) struct Events {
+pub(crate) struct EventDecoder {
     /// The open blocks that are calls for us. The provider streams its own tools' input in the same way.
     calls: Vec<Option<u64>>,
     signature: String,
@@ -41,14 +41,14 @@ struct Delta {
     stop_reason: Value,
 }
 
-impl Decoder for Events {
-    fn decode(&mut self, json: &str, reply: &mut Reply) -> Result<(), Fault> {
+impl Decoder for EventDecoder {
+    fn decode(&mut self, json: &str, reply: &mut Reply) -> Result<(), ProviderError> {
         let event: Event = reply::parse(json)?;
         let (index, delta) = (event.index.as_u64(), event.delta.unwrap_or_default());
         add_usage(&event.message["usage"], reply);
         add_usage(&event.usage, reply);
         match str_of(&event.r#type) {
-            kind if kind == "error" || !event.error.is_null() => return Err(Fault::reported(json)),
+            kind if kind == "error" || !event.error.is_null() => return Err(ProviderError::reported(json)),
             "content_block_start" => self.start(index, &event.content_block, reply)?,
             "content_block_delta" => {
                 reply.text(str_of(&delta.text));
@@ -56,7 +56,11 @@ impl Decoder for Events {
                 self.signature.push_str(str_of(&delta.signature));
                 reply.check_size(self.signature.len())?;
                 if self.calls.contains(&index) {
-                    reply.call(&Piece { index, arguments: str_of(&delta.partial_json), ..Piece::default() })?;
+                    reply.call(&CallFragment {
+                        index,
+                        arguments: str_of(&delta.partial_json),
+                        ..CallFragment::default()
+                    })?;
                 }
             }
             "content_block_stop" => {
@@ -82,9 +86,9 @@ impl Decoder for Events {
     }
 }
 
-impl Events {
+impl EventDecoder {
     /// A block may arrive with some or all of its content.
-    fn start(&mut self, index: Option<u64>, block: &Value, reply: &mut Reply) -> Result<(), Fault> {
+    fn start(&mut self, index: Option<u64>, block: &Value, reply: &mut Reply) -> Result<(), ProviderError> {
         self.seal(reply);
         match str_of(&block["type"]) {
             "text" => reply.text(str_of(&block["text"])),
@@ -97,7 +101,12 @@ impl Events {
                 let input = &block["input"];
                 let is_given = input.as_object().is_some_and(|input| !input.is_empty());
                 let arguments = &if is_given { input.to_string() } else { String::new() };
-                reply.call(&Piece { index, id: str_of(&block["id"]), name: str_of(&block["name"]), arguments })?;
+                reply.call(&CallFragment {
+                    index,
+                    id: str_of(&block["id"]),
+                    name: str_of(&block["name"]),
+                    arguments,
+                })?;
                 self.calls.retain(|open| *open != index);
                 self.calls.push(index);
             }

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use self::thinking::{Mode, Thinking};
 use crate::body::{self, CacheControl, Fields};
-use crate::fault::Fault;
+use crate::error::ProviderError;
 use crate::{Exchange, cloud, target};
 
 /// The API requires a limit.
@@ -28,7 +28,7 @@ struct Tool<'a> {
     cache_control: Option<CacheControl>,
 }
 
-pub(crate) fn exchange(request: &ModelRequest<'_>) -> Result<Exchange, Fault> {
+pub(crate) fn exchange(request: &ModelRequest<'_>) -> Result<Exchange, ProviderError> {
     let (thinking, cache) = (Thinking::of(request), CacheControl::of(request));
     body::note_unused_options(request, |name| OPTIONS.contains(&name));
 
@@ -45,7 +45,7 @@ pub(crate) fn exchange(request: &ModelRequest<'_>) -> Result<Exchange, Fault> {
         }
         ProviderType::GoogleVertex => {
             fields.set("anthropic_version", "vertex-2023-10-16");
-            let place = cloud::vertex_place(request.endpoint)?;
+            let place = cloud::vertex_location_path(request.endpoint)?;
             // The catalog spells a version as Anthropic does.
             let dated = model.rsplit_once('-').filter(|(_, date)| date.len() == 8 && date.parse::<u32>().is_ok());
             let model = dated.map_or_else(|| model.clone(), |(name, date)| format!("{name}@{date}"));
@@ -70,7 +70,7 @@ pub(crate) fn exchange(request: &ModelRequest<'_>) -> Result<Exchange, Fault> {
         &tools.collect::<Vec<_>>(),
         ("messages", &conversation::messages(request, thinking.replays)),
     )?;
-    Ok(Exchange { path, headers, body, decoder: Box::new(decode::Events::default()), notices: Vec::new() })
+    Ok(Exchange { path, headers, body, decoder: Box::new(decode::EventDecoder::default()), notices: Vec::new() })
 }
 
 fn fields(request: &ModelRequest<'_>, thinking: &Thinking<'_>) -> Fields {

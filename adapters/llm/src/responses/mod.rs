@@ -1,7 +1,7 @@
 //! OpenAI Responses. Nothing is stored with the provider, so each request brings the whole history.
 
+mod conversation;
 pub(crate) mod decode;
-mod input;
 
 use crush_domain::model::provider::Api;
 use crush_ports::model::ModelRequest;
@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::body::{self, Fields};
-use crate::fault::Fault;
+use crate::error::ProviderError;
 use crate::{Exchange, chat, target};
 
 /// The API refuses a lower limit.
@@ -39,10 +39,10 @@ struct Tool<'a> {
     strict: bool,
 }
 
-pub(crate) fn exchange(request: &ModelRequest<'_>) -> Result<Exchange, Fault> {
+pub(crate) fn exchange(request: &ModelRequest<'_>) -> Result<Exchange, ProviderError> {
     let id = request.model.id.to_ascii_lowercase();
-    let reasons =
-        (request.model.can_reason || chat::is_o_class(&id) || id.starts_with("codex-")) && !id.contains("-chat");
+    let reasons = (request.model.can_reason || chat::is_openai_reasoning_model(&id) || id.starts_with("codex-"))
+        && !id.contains("-chat");
     let strict = body::option(request, "strict_json_schema") == true;
     let tools = request.tools.iter().map(|tool| Tool {
         name: &tool.name,
@@ -51,7 +51,7 @@ pub(crate) fn exchange(request: &ModelRequest<'_>) -> Result<Exchange, Fault> {
         strict,
     });
     let system = body::system_text(request);
-    let input = input::items(request, system.as_deref(), reasons);
+    let input = conversation::items(request, system.as_deref(), reasons);
     Ok(Exchange {
         path: "/responses".into(),
         headers: target::credentials(request.endpoint, Api::Responses)?,
@@ -61,7 +61,7 @@ pub(crate) fn exchange(request: &ModelRequest<'_>) -> Result<Exchange, Fault> {
             &tools.collect::<Vec<_>>(),
             ("input", &input),
         )?,
-        decoder: Box::new(decode::Events::default()),
+        decoder: Box::new(decode::EventDecoder::default()),
         notices: Vec::new(),
     })
 }

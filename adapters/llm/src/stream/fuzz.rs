@@ -4,24 +4,24 @@ use crush_domain::session::message::Delta;
 use crush_net::sse::Parser;
 use crush_ports::model::ModelEvent;
 
-use super::{Content, MAX_EVENT_BYTES};
-use crate::frames::Frames;
+use super::{EventSink, MAX_EVENT_BYTES};
+use crate::aws_frames::FrameParser;
 use crate::reply::{Decoder, Reply};
 use crate::{chat, gemini, messages, responses};
 
 /// Under any API, a body gives no empty delta or call, and a finished reply ends once.
 pub fn chunks(data: &[u8]) {
     let decoders: [Box<dyn Decoder>; 4] = [
-        Box::new(chat::decode::Chunks { is_gateway: true }),
-        Box::new(gemini::decode::Chunks::default()),
-        Box::new(messages::decode::Events::default()),
-        Box::new(responses::decode::Events::default()),
+        Box::new(chat::decode::ChunkDecoder { is_gateway: true }),
+        Box::new(gemini::decode::ChunkDecoder::default()),
+        Box::new(messages::decode::EventDecoder::default()),
+        Box::new(responses::decode::EventDecoder::default()),
     ];
     for decoder in decoders {
-        let mut content = Content { decoder, reply: Reply::default() };
+        let mut content = EventSink { decoder, reply: Reply::default() };
         let (mut parser, mut rest) = (Parser::new(MAX_EVENT_BYTES), data);
         let mut outcome = match data.first() {
-            Some(0) => Frames::new(MAX_EVENT_BYTES).feed(data, |json| content.data(json)),
+            Some(0) => FrameParser::new(MAX_EVENT_BYTES).feed(data, |json| content.data(json)),
             Some(b'{') => content.whole(&String::from_utf8_lossy(data)),
             _ => Ok(()),
         };

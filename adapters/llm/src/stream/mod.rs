@@ -13,51 +13,51 @@ use reqwest::Response;
 use reqwest::header::CONTENT_TYPE;
 use serde::de::IgnoredAny;
 
-use crate::fault::{Context, Fault};
-use crate::frames::{self, Frames};
+use crate::aws_frames::{self, FrameParser};
+use crate::error::{ErrorContext, ProviderError};
 use crate::reply::{Decoder, Reply};
 
 const MAX_EVENT_BYTES: usize = 16 << 20;
 const MAX_WORD_BYTES: usize = 16;
 /// How long a complete reply waits for its usage and its last event.
-const LINGER: Duration = Duration::from_secs(2);
+const TRAILING_EVENTS_TIMEOUT: Duration = Duration::from_secs(2);
 
-pub(crate) fn read(response: Response, decoder: Box<dyn Decoder>, context: Context) -> ModelStream {
+pub(crate) fn read(response: Response, decoder: Box<dyn Decoder>, context: ErrorContext) -> ModelStream {
     let content_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
-    let is_binary = content_type.is_some_and(|name| name.starts_with(frames::CONTENT_TYPE));
-    let reader = Reader {
-        frames: is_binary.then(|| Frames::new(MAX_EVENT_BYTES)),
+    let is_binary = content_type.is_some_and(|name| name.starts_with(aws_frames::CONTENT_TYPE));
+    let reader = BodyReader {
+        frames: is_binary.then(|| FrameParser::new(MAX_EVENT_BYTES)),
         response: Some(response),
         parser: Parser::new(MAX_EVENT_BYTES),
         opening: (!is_binary).then(Vec::new),
-        content: Content { decoder, reply: Reply::default() },
+        content: EventSink { decoder, reply: Reply::default() },
         context,
-        fault: None,
+        error: None,
     };
-    let step = |mut reader: Reader| async move { reader.next().await.map(|item| (item, reader)) };
+    let step = |mut reader: BodyReader| async move { reader.next().await.map(|item| (item, reader)) };
     futures_util::stream::unfold(reader, step).fuse().boxed()
 }
 
-struct Reader {
+struct BodyReader {
     /// `None` once the reply is over.
     response: Option<Response>,
     parser: Parser,
     /// Takes the parser's place for Bedrock.
-    frames: Option<Frames>,
+    frames: Option<FrameParser>,
     /// The body so far, until it proves to be an event stream. The content type is often wrong.
     opening: Option<Vec<u8>>,
-    content: Content,
-    context: Context,
+    content: EventSink,
+    context: ErrorContext,
     /// Follows the events that came before it.
-    fault: Option<Fault>,
+    error: Option<ProviderError>,
 }
 
-struct Content {
+struct EventSink {
     decoder: Box<dyn Decoder>,
     reply: Reply,
 }
 
-impl Reader {
+impl BodyReader {
     async fn next(&mut self) -> Option<Result<ModelEvent, ModelError>> {
         if let Some(event) = self.content.reply.next_event() {
             return Some(Ok(event));
@@ -72,36 +72,36 @@ impl Reader {
                     self.content.reply.report_usage();
                     self.response = Some(response);
                 }
-                Err(fault) => {
+                Err(error) => {
                     self.content.reply.report_usage();
-                    self.fault = Some(fault);
+                    self.error = Some(error);
                 }
             }
         }
         match self.content.reply.next_event() {
             Some(event) => Some(Ok(event)),
             None if self.response.is_some() => Some(Ok(ModelEvent::Alive)),
-            None => self.fault.take().map(|fault| Err(self.context.explain(fault))),
+            None => self.error.take().map(|error| Err(self.context.explain(error))),
         }
     }
 
-    async fn receive(&mut self, response: &mut Response) -> Result<(), Fault> {
+    async fn receive(&mut self, response: &mut Response) -> Result<(), ProviderError> {
         let chunk = match self.content.reply.reason {
-            Some(_) => tokio::time::timeout(LINGER, response.chunk()).await.unwrap_or(Ok(None)),
+            Some(_) => tokio::time::timeout(TRAILING_EVENTS_TIMEOUT, response.chunk()).await.unwrap_or(Ok(None)),
             None => response.chunk().await,
         };
         match chunk {
             Ok(Some(chunk)) => self.feed(&chunk),
             Ok(None) => self.end(),
-            Err(error) => self.end().map_err(|fault| fault.because(&crush_net::root_cause(&error.without_url()))),
+            Err(cause) => self.end().map_err(|error| error.with_cause(&crush_net::root_cause(&cause.without_url()))),
         }
     }
 
-    fn feed(&mut self, chunk: &[u8]) -> Result<(), Fault> {
+    fn feed(&mut self, chunk: &[u8]) -> Result<(), ProviderError> {
         if let Some(frames) = &mut self.frames {
             return frames.feed(chunk, |json| self.content.data(json));
         }
-        let too_large = || Fault::too_large("an event of the reply", MAX_EVENT_BYTES);
+        let too_large = || ProviderError::too_large("an event of the reply", MAX_EVENT_BYTES);
         let mut rest = chunk;
         while !self.content.reply.has_ended
             && let Some(event) = self.parser.next(&mut rest).map_err(|_| too_large())?
@@ -117,7 +117,7 @@ impl Reader {
         Ok(())
     }
 
-    fn end(&mut self) -> Result<(), Fault> {
+    fn end(&mut self) -> Result<(), ProviderError> {
         let last = match (self.parser.finish(), self.opening.take()) {
             (Some(event), _) => self.content.event(&event),
             (None, Some(body)) => self.content.whole(&String::from_utf8_lossy(&body)),
@@ -125,15 +125,15 @@ impl Reader {
         };
         let reply = &mut self.content.reply;
         reply.has_ended |= reply.reason.is_some();
-        if reply.has_ended { Ok(()) } else { last.and(Err(Fault::cut())) }
+        if reply.has_ended { Ok(()) } else { last.and(Err(ProviderError::truncated())) }
     }
 }
 
-impl Content {
-    fn event(&mut self, event: &Event<'_>) -> Result<(), Fault> {
+impl EventSink {
+    fn event(&mut self, event: &Event<'_>) -> Result<(), ProviderError> {
         let data = event.data.trim();
         if event.name == "error" {
-            return Err(Fault::reported(data));
+            return Err(ProviderError::reported(data));
         }
         // Some servers leave out the blank line between events.
         if data.contains('\n') && serde_json::from_str::<IgnoredAny>(data).is_err() {
@@ -143,15 +143,16 @@ impl Content {
     }
 
     /// A word such as `ping` keeps the connection open. Any other text stands where part of the reply should.
-    fn line(&mut self, data: &str) -> Result<(), Fault> {
+    fn line(&mut self, data: &str) -> Result<(), ProviderError> {
         let is_word = data.len() <= MAX_WORD_BYTES && !data.contains(['"', '}', ' ']);
         if !is_word && !data.starts_with('{') && !self.reply.has_ended {
-            return Err(Fault::cut().because(&format!("it holds the stray text {:?}", text::one_line(data, 200))));
+            return Err(ProviderError::truncated()
+                .with_cause(&format!("it holds the stray text {:?}", text::one_line(data, 200))));
         }
         self.data(data)
     }
 
-    fn data(&mut self, data: &str) -> Result<(), Fault> {
+    fn data(&mut self, data: &str) -> Result<(), ProviderError> {
         self.reply.has_ended |= data == "[DONE]" && (self.reply.reason.is_some() || self.decoder.ends_with_done());
         if !self.reply.has_ended && data.starts_with('{') {
             self.decoder.decode(data, &mut self.reply)?;
@@ -160,19 +161,19 @@ impl Content {
     }
 
     /// Reads a body that held no event.
-    fn whole(&mut self, body: &str) -> Result<(), Fault> {
+    fn whole(&mut self, body: &str) -> Result<(), ProviderError> {
         let body = body.trim_start_matches('\u{feff}').trim();
         let first_line = body.lines().next().unwrap_or_default();
         let is_field = |field: &&str| first_line.starts_with(field) || field.starts_with(first_line);
         if [":", "data:", "event:", "id:", "retry:"].iter().any(is_field) {
             // Older llama-server reports a failure in a field of its own.
             let error = body.lines().find_map(|line| line.strip_prefix("error:"));
-            return Err(error.map_or_else(Fault::cut, Fault::reported));
+            return Err(error.map_or_else(ProviderError::truncated, ProviderError::reported));
         }
         if let Some(error) = first_line.strip_prefix("error:") {
-            return Err(Fault::reported(error));
+            return Err(ProviderError::reported(error));
         }
         self.data(body)?;
-        if self.reply.has_ended || self.reply.reason.is_some() { Ok(()) } else { Err(Fault::not_a_reply(body)) }
+        if self.reply.has_ended || self.reply.reason.is_some() { Ok(()) } else { Err(ProviderError::not_a_reply(body)) }
     }
 }

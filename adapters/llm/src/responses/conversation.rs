@@ -5,8 +5,8 @@ use crush_domain::session::message::{Media, Reasoning, ReasoningSignature};
 use crush_ports::model::ModelRequest;
 use serde::Serialize;
 
-use super::decode::Encrypted;
-use crate::body::{IMAGE_LEAD, data_url};
+use super::decode::StoredReasoning;
+use crate::body::{IMAGE_INTRO, data_url};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -75,7 +75,7 @@ pub(super) fn items<'a>(request: &ModelRequest<'a>, system: Option<&'a str>, rea
             Entry::Result(result) => {
                 items.push(Item::FunctionCallOutput { call_id: &result.call_id, output: &result.text });
                 shown.extend(
-                    result.image.into_iter().flat_map(|media| [Part::InputText { text: IMAGE_LEAD }, image(media)]),
+                    result.image.into_iter().flat_map(|media| [Part::InputText { text: IMAGE_INTRO }, image(media)]),
                 );
             }
         }
@@ -102,7 +102,7 @@ fn assistant<'a>(reply: &'a Reply<'a>, has_phases: bool) -> impl Iterator<Item =
 
 fn reasoning(Reasoning { text, seal, .. }: &Reasoning) -> Option<Item<'_>> {
     let Some(ReasoningSignature::Redacted(json)) = seal else { return None };
-    let Encrypted { id, data } = serde_json::from_str(json).ok()?;
+    let StoredReasoning { id, data } = serde_json::from_str(json).ok()?;
     let summary = (!text.is_empty()).then(|| Part::SummaryText { text }).into_iter().collect();
     Some(Item::Reasoning { id, summary, encrypted_content: data })
 }

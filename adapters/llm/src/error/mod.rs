@@ -1,6 +1,6 @@
 //! What went wrong with a request, from the wire to an error that is safe to show.
 
-mod kind;
+mod classify;
 
 use std::time::{Duration, SystemTime};
 
@@ -15,11 +15,11 @@ use reqwest::{StatusCode, Url};
 use serde_json::Value;
 
 const MAX_MESSAGE_CHARS: usize = 600;
-const CUT: &str = "the reply broke off before its end";
+const TRUNCATED: &str = "the reply broke off before its end";
 
-/// May hold secrets, so it leaves this crate only through [`Context::explain`].
+/// May hold secrets, so it leaves this crate only through [`ErrorContext::explain`].
 #[derive(Debug, Default)]
-pub(crate) struct Fault {
+pub(crate) struct ProviderError {
     /// Set when there is no need to guess from the rest.
     kind: Option<ErrorKind>,
     pub message: String,
@@ -32,18 +32,18 @@ pub(crate) struct Fault {
     should_retry: Option<bool>,
 }
 
-impl Fault {
+impl ProviderError {
     pub(crate) fn known(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self { kind: Some(kind), message: message.into(), ..Self::default() }
     }
 
-    pub(crate) fn cut() -> Self {
-        Self::known(ErrorKind::Interrupted, CUT)
+    pub(crate) fn truncated() -> Self {
+        Self::known(ErrorKind::Interrupted, TRUNCATED)
     }
 
     /// Gives a cut its cause.
-    pub(crate) fn because(self, cause: &str) -> Self {
-        if self.message == CUT { Self { message: format!("{CUT}: {cause}"), ..self } } else { self }
+    pub(crate) fn with_cause(self, cause: &str) -> Self {
+        if self.message == TRUNCATED { Self { message: format!("{TRUNCATED}: {cause}"), ..self } } else { self }
     }
 
     /// Gives an error inside a stream the status that it would have had outside one.
@@ -69,7 +69,7 @@ impl Fault {
         let root = json.get(0).unwrap_or(&json);
         let error = root.get("error").filter(|error| error.is_object()).unwrap_or(root);
         let said = ["message", "Message", "error", "detail", "msg"].iter().find_map(|key| error[key].as_str());
-        let mut message = said.filter(|said| !said.is_empty()).map_or_else(|| gist(body), str::to_owned);
+        let mut message = said.filter(|said| !said.is_empty()).map_or_else(|| summarize_body(body), str::to_owned);
         // A gateway's own message says only that the provider behind it failed.
         if let Some(upstream) = error["metadata"]["raw"].as_str() {
             message = format!("{message}: {upstream}");
@@ -93,12 +93,12 @@ impl Fault {
 
     pub(crate) fn response(status: StatusCode, headers: &HeaderMap, body: &[u8]) -> Self {
         let header = |name: &str| headers.get(name)?.to_str().ok().map(str::trim);
-        let mut fault = match header(LOCATION.as_str()).filter(|_| status.is_redirection()) {
+        let mut error = match header(LOCATION.as_str()).filter(|_| status.is_redirection()) {
             Some(location) => Self::redirect(location),
             None => Self::reported(&String::from_utf8_lossy(body)),
         };
-        if fault.message.is_empty() {
-            fault.message = status.to_string();
+        if error.message.is_empty() {
+            error.message = status.to_string();
         }
         let seconds = |text: &str, scale: f64| Duration::try_from_secs_f64(text.parse::<f64>().ok()? * scale).ok();
         let until =
@@ -106,10 +106,10 @@ impl Fault {
         let retry_after = header("retry-after-ms")
             .and_then(|text| seconds(text, 1e-3))
             .or_else(|| header("retry-after").and_then(|text| seconds(text, 1.0).or_else(|| until(text))))
-            .or(fault.retry_after);
-        fault.labels.extend([" ", header("x-amzn-errortype").unwrap_or_default()]);
+            .or(error.retry_after);
+        error.labels.extend([" ", header("x-amzn-errortype").unwrap_or_default()]);
         let should_retry = header("x-should-retry").and_then(|text| text.parse().ok());
-        Self { status: Some(status.as_u16()), retry_after, should_retry, ..fault }
+        Self { status: Some(status.as_u16()), retry_after, should_retry, ..error }
     }
 
     fn redirect(location: &str) -> Self {
@@ -123,7 +123,7 @@ impl Fault {
 }
 
 /// A web page's title, or any other text as it is.
-fn gist(body: &str) -> String {
+fn summarize_body(body: &str) -> String {
     if !body.starts_with('<') {
         return body.to_owned();
     }
@@ -134,14 +134,15 @@ fn gist(body: &str) -> String {
 
 /// What it takes to explain a fault after its request is gone.
 #[derive(Clone)]
-pub(crate) struct Context {
+pub(crate) struct ErrorContext {
     endpoint: Endpoint,
-    sent: kind::Sent,
+    sent: classify::RequestContents,
 }
 
-impl Context {
+impl ErrorContext {
     pub(crate) fn of(request: &ModelRequest<'_>) -> Self {
-        let mut sent = kind::Sent { tools: !request.tools.is_empty(), ..kind::Sent::default() };
+        let mut sent =
+            classify::RequestContents { tools: !request.tools.is_empty(), ..classify::RequestContents::default() };
         for entry in request.history {
             match entry {
                 Entry::User(content) => sent.images |= content.iter().any(|item| matches!(item, Content::Image(_))),
@@ -157,18 +158,18 @@ impl Context {
         self.endpoint.headers.extend(secrets.into_iter().map(|secret| (String::new(), secret)));
     }
 
-    pub(crate) fn explain(&self, fault: Fault) -> ModelError {
-        let kind = fault.kind.unwrap_or_else(|| kind::guess(&fault, self.sent));
+    pub(crate) fn explain(&self, error: ProviderError) -> ModelError {
+        let kind = error.kind.unwrap_or_else(|| classify::guess(&error, self.sent));
         // Masked before it is shortened, or the cut could leave the start of a key.
-        let message = text::one_line(&self.redact(&fault.message), MAX_MESSAGE_CHARS);
+        let message = text::one_line(&self.redact(&error.message), MAX_MESSAGE_CHARS);
         tracing::debug!(
             provider = self.endpoint.provider,
             ?kind,
-            status = fault.status,
+            status = error.status,
             error = message,
             "model error"
         );
-        ModelError { kind, message, status: fault.status, retry_after: fault.retry_after }
+        ModelError { kind, message, status: error.status, retry_after: error.retry_after }
     }
 
     /// Servers echo the key as it was sent, which is trimmed, and the URL, which may hold another.

@@ -15,9 +15,9 @@ use rustls::pki_types::pem::PemObject;
 
 use crate::small_request;
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 /// Off a cloud, its metadata address never answers.
-const METADATA_PATIENCE: Duration = Duration::from_secs(2);
+const METADATA_TIMEOUT: Duration = Duration::from_secs(2);
 const COMMAND_LIMIT: Duration = Duration::from_secs(300);
 const MAX_OUTPUT_BYTES: usize = 1 << 20;
 
@@ -72,9 +72,9 @@ impl HttpSend for Network {
     async fn http_send(&self, request: http::Request<Bytes>) -> Result<http::Response<Bytes>> {
         let (parts, body) = request.into_parts();
         let url = parts.uri.to_string().parse().map_err(|_| Error::config_invalid("an address is not a URL"))?;
-        let patience = if crush_net::is_link_local(&url) { METADATA_PATIENCE } else { PATIENCE };
+        let timeout = if crush_net::is_link_local(&url) { METADATA_TIMEOUT } else { TIMEOUT };
         let sent =
-            small_request::send(&self.0, (parts.method, url), patience, |it| it.headers(parts.headers).body(body));
+            small_request::send(&self.0, (parts.method, url), timeout, |it| it.headers(parts.headers).body(body));
         let answer = sent.await.map_err(Error::unexpected)?;
         let mut response = http::Response::new(answer.body.into());
         (*response.status_mut(), *response.headers_mut()) = (answer.status, answer.headers);

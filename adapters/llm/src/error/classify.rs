@@ -3,11 +3,11 @@
 use crush_domain::model::retry::LONGEST_WAIT;
 use crush_ports::model::ErrorKind;
 
-use super::Fault;
+use super::ProviderError;
 
 /// A provider cannot be refusing what the request did not hold.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Sent {
+pub(super) struct RequestContents {
     pub(super) images: bool,
     pub(super) reasoning: bool,
     pub(super) tools: bool,
@@ -71,9 +71,9 @@ const IMAGE: &[&str] = &["image", "multimodal", "multi-modal"];
 const REASONING: &[&str] =
     &["signature", "thinking", "reasoning content", "reasoning details", "'reasoning'", "encrypted content"];
 
-pub(super) fn guess(fault: &Fault, sent: Sent) -> ErrorKind {
+pub(super) fn guess(error: &ProviderError, sent: RequestContents) -> ErrorKind {
     use ErrorKind::{QuotaSpent, RateLimited, Rejected, Server};
-    match (from_words(fault, sent), fault.should_retry) {
+    match (from_words(error, sent), error.should_retry) {
         (Rejected, Some(true)) => Server,
         (Server, Some(false)) => Rejected,
         (RateLimited, Some(false)) => QuotaSpent,
@@ -81,21 +81,21 @@ pub(super) fn guess(fault: &Fault, sent: Sent) -> ErrorKind {
     }
 }
 
-fn from_words(fault: &Fault, sent: Sent) -> ErrorKind {
-    let words = format!("{} {}", fault.labels, fault.message).to_lowercase().replace('_', " ");
+fn from_words(error: &ProviderError, sent: RequestContents) -> ErrorKind {
+    let words = format!("{} {}", error.labels, error.message).to_lowercase().replace('_', " ");
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
     // An error in a stream that claims no status is the provider's own, unless it says otherwise.
     let is_request_at_fault =
         says(&["invalid request", "permission error", "content filter", "content policy", "invalid prompt"]);
-    let status = fault.status.or(fault.inner_status).unwrap_or(if is_request_at_fault { 400 } else { 500 });
+    let status = error.status.or(error.inner_status).unwrap_or(if is_request_at_fault { 400 } else { 500 });
     let is_passing = matches!(status, 408 | 409 | 500 | 502..);
 
     if status == 402 || says(NO_CREDIT) {
         ErrorKind::QuotaSpent
     } else if status == 401 || (status == 403 && says(BAD_SIGNATURE)) {
         ErrorKind::Unauthorized
-    } else if status == 429 || (fault.status.is_none() && says(&["rate limit"])) {
-        match fault.retry_after {
+    } else if status == 429 || (error.status.is_none() && says(&["rate limit"])) {
+        match error.retry_after {
             // One request is larger than a whole minute's allowance, so only a smaller one can pass.
             _ if says(&["request too large"]) => ErrorKind::ContextOverflow,
             Some(wait) if wait > LONGEST_WAIT => ErrorKind::QuotaSpent,
@@ -110,7 +110,7 @@ fn from_words(fault: &Fault, sent: Sent) -> ErrorKind {
         ErrorKind::ImageRejected
     } else if status == 413 {
         ErrorKind::ContextOverflow
-    } else if says(BAD_KEY) && (!is_passing || fault.status.is_none()) {
+    } else if says(BAD_KEY) && (!is_passing || error.status.is_none()) {
         ErrorKind::Unauthorized
     } else if status == 404 || says(NO_MODEL) {
         ErrorKind::NotFound
@@ -137,13 +137,13 @@ mod tests {
     use super::*;
 
     /// Status 200 stands for an error inside a stream.
-    fn kind(status: u16, label: &str, message: &str, sent: Sent) -> ErrorKind {
+    fn kind(status: u16, label: &str, message: &str, sent: RequestContents) -> ErrorKind {
         let body = serde_json::json!({"error": {"type": label, "message": message}}).to_string();
-        let fault = match status {
-            200 => Fault::reported(&body),
-            _ => Fault::response(StatusCode::from_u16(status).unwrap(), &HeaderMap::new(), body.as_bytes()),
+        let error = match status {
+            200 => ProviderError::reported(&body),
+            _ => ProviderError::response(StatusCode::from_u16(status).unwrap(), &HeaderMap::new(), body.as_bytes()),
         };
-        guess(&fault, sent)
+        guess(&error, sent)
     }
 
     #[test]
@@ -194,7 +194,7 @@ mod tests {
             (Rejected, 200, "invalid_request_error", "No"),
         ] {
             // An oversized request that holds images is blamed on them first.
-            let sent = Sent { images: status != 413, reasoning: true, tools: true };
+            let sent = RequestContents { images: status != 413, reasoning: true, tools: true };
             assert_eq!(kind(status, label, message, sent), expected, "{status} {label} {message}");
         }
     }
@@ -202,7 +202,7 @@ mod tests {
     #[test]
     fn what_was_not_sent_is_not_blamed() {
         for message in ["tool `image` has a bad schema", "unknown field `thinking`"] {
-            assert_eq!(kind(400, "", message, Sent::default()), Rejected);
+            assert_eq!(kind(400, "", message, RequestContents::default()), Rejected);
         }
     }
 }

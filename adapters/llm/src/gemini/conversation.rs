@@ -6,8 +6,8 @@ use crush_domain::session::message::{Media, ReasoningSignature};
 use crush_ports::model::ModelRequest;
 use serde::Serialize;
 
-use super::decode::Signed;
-use crate::body::{IMAGE_LEAD, verbatim};
+use super::decode::StoredSignature;
+use crate::body::{IMAGE_INTRO, verbatim};
 
 /// Gemini 3 refuses a call that it has not signed. Google names this value for calls that another model made.
 pub(crate) const NO_SIGNATURE: &str = "skip_thought_signature_validator";
@@ -96,7 +96,7 @@ pub(super) fn of<'a>(request: &ModelRequest<'a>, lead: Option<&'a str>) -> Vec<T
                 let (id, name) = (takes_ids.then_some(&**call_id), calls.next().map_or("", |call| &call.name));
                 let response = if *is_error { Outcome::Error(text) } else { Outcome::Result(text) };
                 results.push(Data::FunctionResponse { id, name, response }.into());
-                shown.extend(media.iter().flat_map(|media| [Data::Text(IMAGE_LEAD), image(media)]));
+                shown.extend(media.iter().flat_map(|media| [Data::Text(IMAGE_INTRO), image(media)]));
             }
         }
         if matches!(history.get(at + 1), None | Some(Entry::Assistant(_))) {
@@ -116,7 +116,7 @@ fn model<'a>(reply: &'a Reply<'a>, takes_ids: bool, checks_signatures: bool) -> 
     let mut parts: Vec<_> = text.into_iter().chain(calls).map(Part::from).collect();
     for block in &reply.reasoning {
         if let Some(ReasoningSignature::Redacted(json)) = &block.seal
-            && let Ok(Signed { data, call }) = serde_json::from_str(json)
+            && let Ok(StoredSignature { data, call }) = serde_json::from_str(json)
             && let Some(part) = parts.get_mut(call.map_or(0, |call| call.saturating_add(first_call)))
         {
             part.thought_signature = Some(data);

@@ -13,7 +13,7 @@ const ATTRIBUTION_HEADERS: [&str; 4] = ["app-code", "http-referer", "x-cerebras-
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Listed {
+pub(super) struct ProviderEntry {
     pub id: String,
     name: String,
     r#type: String,
@@ -26,7 +26,7 @@ pub(super) struct Listed {
     pub models: Option<Box<RawValue>>,
 }
 
-impl Listed {
+impl ProviderEntry {
     /// `None` for one that we cannot talk to, or whose settings would run a command.
     pub(super) fn known(&self) -> Option<KnownProvider> {
         let is_harmless = |template: &str| match template.strip_prefix('$') {

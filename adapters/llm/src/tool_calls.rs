@@ -4,7 +4,7 @@ use crush_domain::session::message::ToolCall;
 
 /// Any of these may be missing or empty.
 #[derive(Default)]
-pub(crate) struct Piece<'a> {
+pub(crate) struct CallFragment<'a> {
     pub(crate) index: Option<u64>,
     pub(crate) id: &'a str,
     pub(crate) name: &'a str,
@@ -12,10 +12,10 @@ pub(crate) struct Piece<'a> {
 }
 
 #[derive(Default)]
-pub(crate) struct Calls(Vec<Open>);
+pub(crate) struct CallAssembler(Vec<PartialCall>);
 
 #[derive(Default)]
-struct Open {
+struct PartialCall {
     index: Option<u64>,
     id: String,
     name: String,
@@ -23,79 +23,81 @@ struct Open {
     nesting: Nesting,
 }
 
-impl Calls {
+impl CallAssembler {
     pub(crate) fn len(&self) -> usize {
         self.0.len()
     }
 
     /// Returns the name of the tool, if this piece is the first to name it for a call.
-    pub(crate) fn add(&mut self, piece: &Piece<'_>) -> Option<&str> {
-        let at = match self.owner(piece) {
-            Some(at) if self.0[at].nesting.is_closed() && piece.arguments.trim_start().starts_with('{') => {
-                self.second_object(at, piece)?
+    pub(crate) fn add(&mut self, fragment: &CallFragment<'_>) -> Option<&str> {
+        let at = match self.owner(fragment) {
+            Some(at) if self.0[at].nesting.is_closed() && fragment.arguments.trim_start().starts_with('{') => {
+                self.second_object(at, fragment)?
             }
             Some(at) => at,
-            None => self.open(Open::default()),
+            None => self.open(PartialCall::default()),
         };
         let call = &mut self.0[at];
-        call.index = piece.index.or(call.index);
+        call.index = fragment.index.or(call.index);
         if call.id.is_empty() {
-            call.id.push_str(piece.id);
+            call.id.push_str(fragment.id);
         }
-        call.arguments.push_str(piece.arguments);
-        call.nesting.advance(piece.arguments);
-        let is_first_name = call.name.is_empty() && !piece.name.is_empty();
-        if call.name != piece.name {
-            call.name.push_str(piece.name);
+        call.arguments.push_str(fragment.arguments);
+        call.nesting.advance(fragment.arguments);
+        let is_first_name = call.name.is_empty() && !fragment.name.is_empty();
+        if call.name != fragment.name {
+            call.name.push_str(fragment.name);
         }
         is_first_name.then_some(&call.name)
     }
 
-    /// The call that `piece` continues.
-    fn owner(&self, piece: &Piece<'_>) -> Option<usize> {
-        let is_at_index = |call: &Open| piece.index.is_none() || call.index.is_none() || call.index == piece.index;
-        let has_id = |call: &Open| !piece.id.is_empty() && call.id == piece.id;
+    /// The call that `fragment` continues.
+    fn owner(&self, fragment: &CallFragment<'_>) -> Option<usize> {
+        let is_at_index =
+            |call: &PartialCall| fragment.index.is_none() || call.index.is_none() || call.index == fragment.index;
+        let has_id = |call: &PartialCall| !fragment.id.is_empty() && call.id == fragment.id;
         let same_id = self.0.iter().rposition(|call| has_id(call) && is_at_index(call));
         let Some(at) = same_id.or_else(|| self.0.iter().rposition(is_at_index)) else {
             // Some servers count pieces, not calls.
             let last = self.0.len().checked_sub(1)?;
-            let is_stray = piece.name.is_empty() && (piece.id.is_empty() || has_id(&self.0[last]));
+            let is_stray = fragment.name.is_empty() && (fragment.id.is_empty() || has_id(&self.0[last]));
             return (is_stray && !self.0[last].nesting.is_closed()).then_some(last);
         };
         let call = &self.0[at];
-        let is_other_id = !piece.id.is_empty() && !call.id.is_empty() && !has_id(call);
-        let is_other_name = !call.name.is_empty() && call.name != piece.name;
-        let is_rest_of_name = piece.id.is_empty() && !call.id.is_empty() && call.arguments.is_empty();
+        let is_other_id = !fragment.id.is_empty() && !call.id.is_empty() && !has_id(call);
+        let is_other_name = !call.name.is_empty() && call.name != fragment.name;
+        let is_rest_of_name = fragment.id.is_empty() && !call.id.is_empty() && call.arguments.is_empty();
         // Only a piece with a name can begin a call: some servers give every piece a fresh id.
-        let begins_call = !piece.name.is_empty() && (is_other_id || (is_other_name && !is_rest_of_name));
+        let begins_call = !fragment.name.is_empty() && (is_other_id || (is_other_name && !is_rest_of_name));
         (!begins_call).then_some(at)
     }
 
     /// Where arguments go that follow complete ones. An empty object on either side is a placeholder.
-    fn second_object(&mut self, at: usize, piece: &Piece<'_>) -> Option<usize> {
+    fn second_object(&mut self, at: usize, fragment: &CallFragment<'_>) -> Option<usize> {
         let call = &mut self.0[at];
-        let is_unlabelled_call = call.id.is_empty() && !piece.name.is_empty();
-        if !is_unlabelled_call && piece.arguments.trim() == "{}" {
+        let is_unlabelled_call = call.id.is_empty() && !fragment.name.is_empty();
+        if !is_unlabelled_call && fragment.arguments.trim() == "{}" {
             return None;
         }
         if !is_unlabelled_call && call.arguments.trim() == "{}" {
             (call.arguments, call.nesting) = Default::default();
             return Some(at);
         }
-        let again = Open { index: call.index, id: call.id.clone(), name: call.name.clone(), ..Open::default() };
+        let again =
+            PartialCall { index: call.index, id: call.id.clone(), name: call.name.clone(), ..PartialCall::default() };
         Some(self.open(again))
     }
 
-    fn open(&mut self, call: Open) -> usize {
+    fn open(&mut self, call: PartialCall) -> usize {
         self.0.push(call);
         self.0.len() - 1
     }
 
     /// When the reply was stopped early, a call whose arguments had not ended is left out.
     pub(crate) fn finish(self, stopped_early: bool) -> impl Iterator<Item = ToolCall> {
-        let is_whole = move |call: &Open| !stopped_early || call.nesting.is_closed();
-        let is_call = |call: &Open| !call.name.is_empty() || !call.arguments.trim().is_empty();
-        self.0.into_iter().filter(is_call).filter(is_whole).map(|Open { id, name, arguments, .. }| {
+        let is_whole = move |call: &PartialCall| !stopped_early || call.nesting.is_closed();
+        let is_call = |call: &PartialCall| !call.name.is_empty() || !call.arguments.trim().is_empty();
+        self.0.into_iter().filter(is_call).filter(is_whole).map(|PartialCall { id, name, arguments, .. }| {
             let input = if matches!(arguments.trim(), "" | "null") { "{}".into() } else { arguments };
             ToolCall { id, name, input }
         })
@@ -137,10 +139,12 @@ mod tests {
     /// Pieces are `index|id|name|arguments`, and calls `id|name|input`.
     #[track_caller]
     fn check(pieces: &[&str], expected: &[&str]) {
-        let mut calls = Calls::default();
-        for piece in pieces {
-            let [index, id, name, arguments] = piece.split('|').collect::<Vec<_>>()[..] else { panic!("{piece}") };
-            calls.add(&Piece { index: index.parse().ok(), id, name, arguments });
+        let mut calls = CallAssembler::default();
+        for fragment in pieces {
+            let [index, id, name, arguments] = fragment.split('|').collect::<Vec<_>>()[..] else {
+                panic!("{fragment}")
+            };
+            calls.add(&CallFragment { index: index.parse().ok(), id, name, arguments });
         }
         let calls: Vec<_> = calls.finish(false).map(|call| [call.id, call.name, call.input].join("|")).collect();
         assert_eq!(calls, expected);

@@ -6,7 +6,7 @@ use crush_domain::json::str_of;
 use crush_ports::model::ErrorKind;
 use serde_json::Value;
 
-use crate::fault::Fault;
+use crate::error::ProviderError;
 use crate::reply;
 
 pub(crate) const CONTENT_TYPE: &str = "application/vnd.amazon.eventstream";
@@ -14,25 +14,29 @@ pub(crate) const CONTENT_TYPE: &str = "application/vnd.amazon.eventstream";
 const PRELUDE_BYTES: usize = 12;
 const CHECKSUM_BYTES: usize = 4;
 
-pub(crate) struct Frames {
+pub(crate) struct FrameParser {
     max_bytes: usize,
     pending: Vec<u8>,
 }
 
-impl Frames {
+impl FrameParser {
     pub(crate) fn new(max_bytes: usize) -> Self {
         Self { max_bytes, pending: Vec::new() }
     }
 
     /// Hands `take` the JSON of each event that `chunk` completes.
-    pub(crate) fn feed(&mut self, chunk: &[u8], mut take: impl FnMut(&str) -> Result<(), Fault>) -> Result<(), Fault> {
+    pub(crate) fn feed(
+        &mut self,
+        chunk: &[u8],
+        mut take: impl FnMut(&str) -> Result<(), ProviderError>,
+    ) -> Result<(), ProviderError> {
         self.pending.extend_from_slice(chunk);
         let mut rest = &self.pending[..];
         while let Some(prelude) = rest.get(..PRELUDE_BYTES) {
             let lengths = checked(prelude)?;
             let (length, header_bytes) = (number(&lengths[..4]), number(&lengths[4..]));
             if length > self.max_bytes {
-                return Err(Fault::too_large("an event of the reply", self.max_bytes));
+                return Err(ProviderError::too_large("an event of the reply", self.max_bytes));
             }
             let Some((frame, after)) = rest.split_at_checked(length) else { break };
             let content =
@@ -47,8 +51,8 @@ impl Frames {
     }
 }
 
-fn garbled() -> Fault {
-    Fault::known(ErrorKind::Interrupted, "part of the reply was damaged on its way")
+fn garbled() -> ProviderError {
+    ProviderError::known(ErrorKind::Interrupted, "part of the reply was damaged on its way")
 }
 
 fn number(big_endian: &[u8]) -> usize {
@@ -56,20 +60,20 @@ fn number(big_endian: &[u8]) -> usize {
 }
 
 /// `bytes` without the checksum at their end.
-fn checked(bytes: &[u8]) -> Result<&[u8], Fault> {
+fn checked(bytes: &[u8]) -> Result<&[u8], ProviderError> {
     let (content, checksum) = bytes.split_last_chunk::<CHECKSUM_BYTES>().ok_or_else(garbled)?;
     if crc32fast::hash(content) == u32::from_be_bytes(*checksum) { Ok(content) } else { Err(garbled()) }
 }
 
 /// The model's event inside a frame, which is empty if the frame is of another kind.
-fn event(headers: &[u8], payload: &str) -> Result<String, Fault> {
+fn event(headers: &[u8], payload: &str) -> Result<String, ProviderError> {
     if let Some(name) = header(headers, ":exception-type").or_else(|| header(headers, ":error-code")) {
         let status = match name.to_ascii_lowercase().trim_end_matches("exception") {
             "throttling" => 429,
             "validation" => 400,
             _ => 500,
         };
-        return Err(Fault::reported(header(headers, ":error-message").unwrap_or(payload)).with_status(status));
+        return Err(ProviderError::reported(header(headers, ":error-message").unwrap_or(payload)).with_status(status));
     }
     if header(headers, ":event-type") != Some("chunk") {
         return Ok(String::new());
