@@ -3,7 +3,6 @@
 //! This crate makes one request at a time from a history that is already valid. It must never know
 //! about sessions, retries or where settings come from, and no provider's JSON leaves it.
 
-mod aws_frames;
 mod body;
 mod catalog;
 mod chat;

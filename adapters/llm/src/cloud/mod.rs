@@ -1,6 +1,5 @@
 //! Bedrock and Vertex AI: their addresses, and credentials that are found where their own tools keep them.
 
-mod region;
 mod signer_context;
 #[cfg(test)]
 mod tests;
@@ -89,7 +88,7 @@ impl CloudSigner {
         let named = labels.find(|label| label.starts_with("bedrock-runtime")).and(labels.next());
         let region = match named {
             Some(label) if label.ends_with(|c: char| c.is_ascii_digit()) => label.to_owned(),
-            _ => region::of(endpoint)?,
+            _ => target::aws_region::of(endpoint)?,
         };
         let signer = reqsign_aws_v4::RequestSigner::new("bedrock", &region)
             .with_percent_encoding_mode(PercentEncodingMode::Double);
@@ -122,7 +121,7 @@ impl CloudSigner {
 /// Where requests go when no `base_url` is set.
 pub(crate) fn base_url(endpoint: &Endpoint) -> Result<String, ProviderError> {
     Ok(match endpoint.kind {
-        ProviderType::Bedrock => format!("https://bedrock-runtime.{}.amazonaws.com", region::of(endpoint)?),
+        ProviderType::Bedrock => format!("https://bedrock-runtime.{}.amazonaws.com", target::aws_region::of(endpoint)?),
         ProviderType::GoogleVertex => match vertex_setting(endpoint, "VERTEXAI_LOCATION")? {
             "global" => "https://aiplatform.googleapis.com".into(),
             area @ ("us" | "eu") => format!("https://aiplatform.{area}.rep.googleapis.com"),
@@ -147,6 +146,6 @@ fn vertex_setting<'a>(endpoint: &'a Endpoint, name: &str) -> Result<&'a str, Pro
 }
 
 /// Whether it can be part of a host's name, and no more than that.
-fn is_label(text: &str) -> bool {
+pub(crate) fn is_label(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
 }

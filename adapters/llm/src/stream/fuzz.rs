@@ -4,8 +4,8 @@ use crush_domain::session::message::Delta;
 use crush_net::sse::Parser;
 use crush_ports::model::ModelEvent;
 
+use super::aws_frames::FrameParser;
 use super::{EventSink, MAX_EVENT_BYTES};
-use crate::aws_frames::FrameParser;
 use crate::reply::{Decoder, Reply};
 use crate::{chat, gemini, messages, responses};
 

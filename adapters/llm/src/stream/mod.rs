@@ -1,5 +1,6 @@
 //! A response's body as a stream of events, and every way in which it can end.
 
+mod aws_frames;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod fuzz;
 
@@ -13,7 +14,7 @@ use reqwest::Response;
 use reqwest::header::CONTENT_TYPE;
 use serde::de::IgnoredAny;
 
-use crate::aws_frames::{self, FrameParser};
+use self::aws_frames::FrameParser;
 use crate::error::{ErrorContext, ProviderError};
 use crate::reply::{Decoder, Reply};
 

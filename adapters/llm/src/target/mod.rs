@@ -1,5 +1,7 @@
 //! Where a request goes, and its headers.
 
+pub(crate) mod aws_region;
+
 use crush_domain::model::provider::{Api, Endpoint, ProviderType};
 use crush_ports::model::{ErrorKind, ModelRequest};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};

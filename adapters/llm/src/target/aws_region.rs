@@ -8,11 +8,11 @@ use crush_domain::model::provider::Endpoint;
 use crush_ports::model::ErrorKind;
 use ini::Ini;
 
-use super::is_label;
+use crate::cloud::is_label;
 use crate::error::ProviderError;
 
 /// A region that cannot be read is an error, because the default may be on another continent.
-pub(super) fn of(endpoint: &Endpoint) -> Result<String, ProviderError> {
+pub(crate) fn of(endpoint: &Endpoint) -> Result<String, ProviderError> {
     // Whoever chose the European provider is never sent out of Europe.
     let (area, default) = if endpoint.provider == "bedrock-europe" { ("eu-", "eu-west-1") } else { ("", "us-east-1") };
     for name in ["AWS_REGION", "AWS_DEFAULT_REGION"] {
