@@ -1,4 +1,4 @@
-//! Asks a provider whether it takes a key, without spending tokens.
+//! Asks a provider whether it accepts an API key, without spending tokens.
 
 use std::time::Duration;
 
@@ -6,24 +6,26 @@ use crush_domain::model::provider::{Endpoint, ProviderType};
 use crush_net::Http;
 use crush_ports::model::{ErrorKind, ModelError};
 
-use crate::{small_request, target};
+use crate::{network, small_request, target};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
-/// Of long-term and short-term keys.
-const BEDROCK_PREFIXES: [&str; 2] = ["ABSK", "bedrock-api-key-"];
+/// How Bedrock's long-term and short-term keys start.
+const BEDROCK_KEY_PREFIXES: [&str; 2] = ["ABSK", "bedrock-api-key-"];
 
-/// Only a refusal of the key counts against it, since not every provider has the route.
+/// Checks the endpoint's key. A status such as 404 passes, because not every provider has the route that is tried.
 pub(crate) async fn check(http: &Http, endpoint: &Endpoint) -> Result<(), ModelError> {
     let path = match endpoint.kind {
         ProviderType::Bedrock => return check_bedrock(endpoint),
-        // Their lists of models are public.
+        // These providers list their models to anyone, so the list would prove nothing.
         ProviderType::Openrouter | ProviderType::Vercel | ProviderType::Hyper => "/credits",
         _ => target::models_path(endpoint),
     };
     let url = target::url(endpoint, path).map_err(|error| ModelError::new(ErrorKind::Rejected, error.message))?;
-    let host = target::host(&url);
-    let answer = small_request::ask(http, endpoint, url, None, TIMEOUT).await;
-    let status = answer.map_err(|cause| ModelError::new(ErrorKind::Unreachable, cause))?.status.as_u16();
+    let host = network::host(&url);
+    let response = small_request::send_authorized(http, endpoint, url, None, TIMEOUT)
+        .await
+        .map_err(|cause| ModelError::new(ErrorKind::Unreachable, cause))?;
+    let status = response.status.as_u16();
     let kind = match status {
         400 if endpoint.kind == ProviderType::Google => ErrorKind::Unauthorized,
         401 | 403 => ErrorKind::Unauthorized,
@@ -33,12 +35,12 @@ pub(crate) async fn check(http: &Http, endpoint: &Endpoint) -> Result<(), ModelE
     Err(ModelError::new(kind, format!("{host} answered {status}")))
 }
 
-/// It has no free route that every key may use.
+/// Checks only the form of the key, because Bedrock has no free route that every key may use.
 fn check_bedrock(endpoint: &Endpoint) -> Result<(), ModelError> {
     let key = endpoint.api_key.as_ref().map_or("", |key| key.expose());
-    if BEDROCK_PREFIXES.iter().any(|prefix| key.starts_with(prefix)) {
+    if BEDROCK_KEY_PREFIXES.iter().any(|prefix| key.starts_with(prefix)) {
         return Ok(());
     }
-    let message = format!("a Bedrock API key starts with {}", BEDROCK_PREFIXES.join(" or "));
+    let message = format!("a Bedrock API key starts with {}", BEDROCK_KEY_PREFIXES.join(" or "));
     Err(ModelError::new(ErrorKind::Unauthorized, message))
 }

@@ -1,4 +1,4 @@
-//! Ollama's real context window.
+//! Checks a request against Ollama's real context window.
 //!
 //! Ollama lists the window that a model was trained for, but runs it with a smaller one, and cuts a longer request
 //! without saying so. It tells the real window only for a model that is loaded.
@@ -15,22 +15,22 @@ use crate::error::ProviderError;
 use crate::{small_request, target};
 
 const LIST_TIMEOUT: Duration = Duration::from_secs(3);
-/// The request would have had to wait for the loading too.
+/// Loading a model may take this long. The wait costs nothing, since the request itself would have had to wait too.
 const LOAD_TIMEOUT: Duration = Duration::from_secs(300);
-/// Ollama's default window has never been smaller.
-const SMALLEST_WINDOW: u64 = 2048;
-/// Fewer than in most text, so that a request is judged too long rather than too short.
+/// Ollama's default window has never been smaller than this.
+const MIN_WINDOW: u64 = 2048;
+/// Most text has more bytes to a token, so a request is judged too long rather than too short.
 const BYTES_PER_TOKEN: u64 = 3;
 
-/// Refuses a request that may not fit a window which is smaller than the one we assume, as other servers do by
-/// themselves. The engine then learns the window from the error.
+/// Refuses a request that may not fit the real window, as other servers do by themselves. The engine then learns the
+/// window from the error. If the engine already assumes a window that is small enough, the request passes.
 pub(crate) async fn check_window(
     http: &Http,
     request: &ModelRequest<'_>,
     body_bytes: usize,
 ) -> Result<(), ProviderError> {
     let tokens = body_bytes as u64 / BYTES_PER_TOKEN;
-    if tokens <= SMALLEST_WINDOW {
+    if tokens <= MIN_WINDOW {
         return Ok(());
     }
     let Some(real) = real_window(http, request.endpoint, &request.model.id).await else { return Ok(()) };
@@ -39,26 +39,35 @@ pub(crate) async fn check_window(
         return Ok(());
     }
     let message = format!("the maximum context length is {real} tokens; OLLAMA_CONTEXT_LENGTH raises it");
-    Err(ProviderError::known(ErrorKind::ContextOverflow, message))
+    Err(ProviderError::new(ErrorKind::ContextOverflow, message))
 }
 
+/// Asks for the window that the model runs with, and loads the model first if need be.
 async fn real_window(http: &Http, endpoint: &Endpoint, model: &str) -> Option<u64> {
-    let base_url = endpoint.base_url.trim_end_matches('/').trim_end_matches("/v1").to_owned();
-    let root = Endpoint { base_url, ..endpoint.clone() };
-    let ask = async |path, body, timeout| {
-        let url = target::url(&root, path).ok()?;
-        Some(small_request::ask(http, &root, url, body, timeout).await.ok()?.json())
-    };
-    let mut running = ask("/api/ps", None, LIST_TIMEOUT).await?;
-    if running["models"].is_array() && entry(&running, model).is_none() {
-        // Without a prompt, this only loads the model.
-        ask("/api/generate", Some(json!({"model": model})), LOAD_TIMEOUT).await?;
-        running = ask("/api/ps", None, LIST_TIMEOUT).await?;
+    let root = target::server_root(endpoint);
+    let mut loaded = request_json(http, &root, "/api/ps", None, LIST_TIMEOUT).await?;
+    if loaded["models"].is_array() && find_model(&loaded, model).is_none() {
+        // Without a prompt, this request only loads the model.
+        request_json(http, &root, "/api/generate", Some(json!({"model": model})), LOAD_TIMEOUT).await?;
+        loaded = request_json(http, &root, "/api/ps", None, LIST_TIMEOUT).await?;
     }
-    entry(&running, model)?["context_length"].as_u64().filter(|&tokens| tokens > 0)
+    find_model(&loaded, model)?["context_length"].as_u64().filter(|&tokens| tokens > 0)
 }
 
-fn entry<'a>(running: &'a Value, model: &str) -> Option<&'a Value> {
-    let untagged = |name: &str| name.trim_end_matches(":latest").to_lowercase();
-    items(&running["models"]).find(|entry| untagged(str_of(&entry["name"])) == untagged(model))
+async fn request_json(
+    http: &Http,
+    root: &Endpoint,
+    path: &str,
+    body: Option<Value>,
+    timeout: Duration,
+) -> Option<Value> {
+    let url = target::url(root, path).ok()?;
+    let response = small_request::send_authorized(http, root, url, body, timeout).await.ok()?;
+    Some(response.json())
+}
+
+/// Finds a model among those that are loaded. Ollama ignores case in a name, and a name without a tag means `:latest`.
+fn find_model<'a>(loaded: &'a Value, model: &str) -> Option<&'a Value> {
+    let normalize = |name: &str| name.trim_end_matches(":latest").to_lowercase();
+    items(&loaded["models"]).find(|entry| normalize(str_of(&entry["name"])) == normalize(model))
 }

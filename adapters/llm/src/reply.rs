@@ -1,4 +1,4 @@
-//! A reply as it is decoded, whatever the API.
+//! Collects a reply while it is decoded, whatever the API. A decoder adds to it, and the stream takes events from it.
 
 use std::collections::VecDeque;
 
@@ -10,82 +10,79 @@ use serde::de::DeserializeOwned;
 use crate::error::ProviderError;
 use crate::tool_calls::{CallAssembler, CallFragment};
 
-/// Some four million tokens.
+/// This limit allows about four million tokens.
 const MAX_REPLY_BYTES: usize = 16 << 20;
 const MAX_CALLS: usize = 1024;
 
-/// Reads one API's replies.
-pub(crate) trait Decoder: Send {
-    /// `json` is one event of a stream, or a whole reply from a server that did not stream.
-    fn decode(&mut self, json: &str, reply: &mut Reply) -> Result<(), ProviderError>;
-
-    /// Whether `[DONE]` ends a reply that has given no reason for its end.
-    fn ends_with_done(&self) -> bool {
-        false
-    }
-}
-
+/// The part of a model's reply that has been decoded so far.
 #[derive(Default)]
 pub(crate) struct Reply {
+    /// The events that the reader has not taken yet.
     events: VecDeque<ModelEvent>,
-    /// Held back until the end, so that a reply that breaks off yields none.
+    /// Tool calls are held back until the end, so that a reply that breaks off yields none.
     calls: CallAssembler,
     bytes: usize,
     pub(crate) usage: Usage,
     /// The usage that an event has already reported.
     reported_usage: Usage,
-    /// Once there is one, the reply is complete, although its usage may be still to come.
-    pub(crate) reason: Option<FinishReason>,
-    /// Set by the API's last event.
+    /// Why the model stopped. Once this is set the content is complete, although the usage may be still to come.
+    pub(crate) finish_reason: Option<FinishReason>,
+    /// Whether the API's last event has arrived.
     pub(crate) has_ended: bool,
 }
 
 impl Reply {
-    pub(crate) fn text(&mut self, more: &str) {
+    /// Adds text for the user. It joins the last event if that is text too.
+    pub(crate) fn push_text(&mut self, more: &str) {
+        if more.is_empty() {
+            return;
+        }
         self.bytes += more.len();
         match self.events.back_mut() {
-            _ if more.is_empty() => {}
             Some(ModelEvent::Delta(Delta::Text(text))) => text.push_str(more),
             _ => self.events.push_back(ModelEvent::Delta(Delta::Text(more.into()))),
         }
     }
 
-    pub(crate) fn reasoning(&mut self, more: &str) {
+    /// Adds reasoning. It joins the last event if that is reasoning too.
+    pub(crate) fn push_reasoning(&mut self, more: &str) {
+        if more.is_empty() {
+            return;
+        }
         self.bytes += more.len();
         match self.events.back_mut() {
-            _ if more.is_empty() => {}
             Some(ModelEvent::Delta(Delta::Reasoning(text))) => text.push_str(more),
             _ => self.events.push_back(ModelEvent::Delta(Delta::Reasoning(more.into()))),
         }
     }
 
-    pub(crate) fn seal(&mut self, seal: ReasoningSignature) {
-        let (ReasoningSignature::Signature(proof) | ReasoningSignature::Redacted(proof)) = &seal;
-        if !proof.is_empty() {
-            self.bytes += proof.len();
-            self.events.push_back(ModelEvent::ReasoningSignature(seal));
+    /// Closes the current block of reasoning with its signature. An empty signature is ignored.
+    pub(crate) fn push_signature(&mut self, signature: ReasoningSignature) {
+        let (ReasoningSignature::Signature(data) | ReasoningSignature::Redacted(data)) = &signature;
+        if !data.is_empty() {
+            self.bytes += data.len();
+            self.events.push_back(ModelEvent::ReasoningSignature(signature));
         }
     }
 
-    pub(crate) fn call(&mut self, piece: &CallFragment<'_>) -> Result<(), ProviderError> {
-        self.bytes += piece.name.len() + piece.id.len() + piece.arguments.len();
-        self.events.extend(self.calls.add(piece).map(|name| ModelEvent::CallStarted(name.into())));
+    /// Adds part or all of a tool call.
+    pub(crate) fn push_call(&mut self, fragment: &CallFragment<'_>) -> Result<(), ProviderError> {
+        self.bytes += fragment.name.len() + fragment.id.len() + fragment.arguments.len();
+        if let Some(name) = self.calls.add(fragment) {
+            self.events.push_back(ModelEvent::CallStarted(name.into()));
+        }
         if self.calls.len() > MAX_CALLS {
-            return Err(ProviderError::known(
-                ErrorKind::Rejected,
-                format!("the reply has over {MAX_CALLS} tool calls"),
-            ));
+            return Err(ProviderError::rejected(format!("the reply has over {MAX_CALLS} tool calls")));
         }
         Ok(())
     }
 
-    /// Fails if the reply, with `pending` bytes that a decoder holds, has grown past the limit.
+    /// Fails if the reply, together with `pending` bytes that a decoder still holds, has grown past the limit.
     pub(crate) fn check_size(&self, pending: usize) -> Result<(), ProviderError> {
         if self.bytes + pending > MAX_REPLY_BYTES {
-            Err(ProviderError::too_large("the reply", MAX_REPLY_BYTES))
-        } else {
-            Ok(())
+            return Err(ProviderError::too_large("the reply", MAX_REPLY_BYTES));
         }
+        Ok(())
     }
 
     /// Reports the usage so far if it has changed. It goes ahead of the other events, because the reader may stop at
@@ -101,47 +98,58 @@ impl Reply {
         self.events.pop_front()
     }
 
-    /// Adds the calls and the last event. What was received decides the reason, not its label.
-    pub(crate) fn finish(&mut self) {
-        let stopped_early = matches!(self.reason, Some(FinishReason::MaxTokens | FinishReason::ContentFilter));
-        let before = self.events.len();
-        self.events.extend(std::mem::take(&mut self.calls).finish(stopped_early).map(ModelEvent::Call));
-        let reason = match self.reason {
-            Some(reason) if stopped_early => reason,
-            _ if self.events.len() > before => FinishReason::ToolUse,
-            Some(FinishReason::Unknown) => FinishReason::Unknown,
-            _ => FinishReason::EndTurn,
-        };
-        let usage = Some(self.usage).filter(|usage| *usage != Usage::default());
-        self.events.push_back(ModelEvent::Finished { reason, usage });
-    }
-
-    /// Takes a provider's word for why it stopped. Gateways pass on those of other APIs.
-    pub(crate) fn stop(&mut self, word: &str) -> Result<(), ProviderError> {
-        self.reason = Some(match word.to_ascii_lowercase().as_str() {
+    /// Records the provider's word for why the model stopped.
+    ///
+    /// The words of every API are accepted here, because a gateway passes on those of the API behind it.
+    pub(crate) fn set_finish_reason(&mut self, word: &str) -> Result<(), ProviderError> {
+        let reason = match word.to_ascii_lowercase().as_str() {
             "" | "null" => return Ok(()),
             "stop" | "end_turn" | "stop_sequence" | "eos" => FinishReason::EndTurn,
             "tool_calls" | "tool_use" | "function_call" => FinishReason::ToolUse,
             "length" | "max_tokens" | "model_length" | "model_context_window_exceeded" => FinishReason::MaxTokens,
             "content_filter" | "refusal" | "sensitive" | "safety" => FinishReason::ContentFilter,
             "error" | "network_error" | "insufficient_system_resource" | "abort" => {
-                return Err(ProviderError::known(
-                    ErrorKind::Server,
-                    format!("the provider gave up on the reply ({word})"),
-                ));
+                let message = format!("the provider gave up on the reply ({word})");
+                return Err(ProviderError::new(ErrorKind::Server, message));
             }
             _ => FinishReason::Unknown,
-        });
+        };
+        self.finish_reason = Some(reason);
         Ok(())
+    }
+
+    /// Adds the tool calls and the last event.
+    ///
+    /// Servers mislabel their replies, so whether one ends in tool use depends on whether it holds calls.
+    pub(crate) fn finish(&mut self) {
+        let stopped_early = matches!(self.finish_reason, Some(FinishReason::MaxTokens | FinishReason::ContentFilter));
+        let mut calls = std::mem::take(&mut self.calls);
+        if stopped_early {
+            calls.discard_incomplete();
+        }
+        let mut has_calls = false;
+        for call in calls.finish() {
+            has_calls = true;
+            self.events.push_back(ModelEvent::Call(call));
+        }
+        let reason = match self.finish_reason {
+            Some(reason) if stopped_early => reason,
+            _ if has_calls => FinishReason::ToolUse,
+            Some(FinishReason::Unknown) => FinishReason::Unknown,
+            _ => FinishReason::EndTurn,
+        };
+        let usage = (self.usage != Usage::default()).then_some(self.usage);
+        self.events.push_back(ModelEvent::Finished { reason, usage });
     }
 }
 
-/// An event that cannot be read may have held part of the answer, so it is never skipped.
-pub(crate) fn parse<T: DeserializeOwned>(json: &str) -> Result<T, ProviderError> {
-    serde_json::from_str(json).map_err(|error| {
-        if error.is_eof() {
-            return ProviderError::truncated();
+/// Parses one event. An unreadable event fails the reply, because it may have held part of the answer.
+pub(crate) fn parse_event<T: DeserializeOwned>(json: &str) -> Result<T, ProviderError> {
+    match serde_json::from_str(json) {
+        Ok(event) => Ok(event),
+        Err(error) if error.is_eof() => Err(ProviderError::truncated()),
+        Err(error) => {
+            Err(ProviderError::new(ErrorKind::Interrupted, format!("part of the reply cannot be read: {error}")))
         }
-        ProviderError::known(ErrorKind::Interrupted, format!("part of the reply cannot be read: {error}"))
-    })
+    }
 }

@@ -1,8 +1,11 @@
-//! Tool calls, put together from pieces that servers label in every possible way.
+//! Assembles tool calls from the fragments in which they are streamed.
+//!
+//! Servers label fragments in every possible way: with an index, an id, both or neither, and sometimes wrongly. The
+//! tests at the end list the ways that are understood.
 
 use crush_domain::session::message::ToolCall;
 
-/// Any of these may be missing or empty.
+/// Part or all of a tool call, as one event gives it. Any field may be missing or empty.
 #[derive(Default)]
 pub(crate) struct CallFragment<'a> {
     pub(crate) index: Option<u64>,
@@ -11,124 +14,174 @@ pub(crate) struct CallFragment<'a> {
     pub(crate) arguments: &'a str,
 }
 
+/// The tool calls of one reply, in the order in which they began.
 #[derive(Default)]
-pub(crate) struct CallAssembler(Vec<PartialCall>);
+pub(crate) struct CallAssembler {
+    calls: Vec<PartialCall>,
+}
 
+impl CallAssembler {
+    pub(crate) fn len(&self) -> usize {
+        self.calls.len()
+    }
+
+    /// Adds a fragment to its call. Returns the tool's name if this fragment is the first to name it.
+    pub(crate) fn add(&mut self, fragment: &CallFragment<'_>) -> Option<&str> {
+        let starts_object = fragment.arguments.trim_start().starts_with('{');
+        let position = match self.find_continued_call(fragment) {
+            Some(position) if starts_object && self.calls[position].is_complete() => {
+                self.place_second_object(position, fragment)?
+            }
+            Some(position) => position,
+            None => self.push(PartialCall::default()),
+        };
+        let call = &mut self.calls[position];
+        let is_first_name = call.name.is_empty() && !fragment.name.is_empty();
+        call.append(fragment);
+        is_first_name.then_some(&call.name)
+    }
+
+    /// Returns the position of the call that `fragment` continues, or `None` if it begins a new one.
+    fn find_continued_call(&self, fragment: &CallFragment<'_>) -> Option<usize> {
+        let by_id = self.calls.iter().rposition(|call| call.shares_id(fragment) && call.fits_index(fragment));
+        let by_index = || self.calls.iter().rposition(|call| call.fits_index(fragment));
+        if let Some(position) = by_id.or_else(by_index) {
+            return if self.calls[position].is_followed_by(fragment) { None } else { Some(position) };
+        }
+
+        // Some servers number the fragments and not the calls, so an unknown index may still continue the last call.
+        let last = self.calls.last()?;
+        let names_no_other_call = fragment.name.is_empty() && (fragment.id.is_empty() || last.shares_id(fragment));
+        (names_no_other_call && !last.is_complete()).then_some(self.calls.len() - 1)
+    }
+
+    /// Finds the place for an object of arguments that follows the complete one at `position`.
+    ///
+    /// If either object is empty, it is a placeholder and is dropped: the result is `None` when that is the new one.
+    /// Otherwise the new object begins another call to the same tool.
+    fn place_second_object(&mut self, position: usize, fragment: &CallFragment<'_>) -> Option<usize> {
+        let call = &mut self.calls[position];
+        // A server that gives no ids repeats the name for each call, and then an empty object is a real call.
+        let is_call_without_id = call.id.is_empty() && !fragment.name.is_empty();
+        if !is_call_without_id {
+            if fragment.arguments.trim() == "{}" {
+                return None;
+            }
+            if call.arguments.trim() == "{}" {
+                call.arguments.clear();
+                call.braces = BraceCounter::default();
+                return Some(position);
+            }
+        }
+        let repeated =
+            PartialCall { index: call.index, id: call.id.clone(), name: call.name.clone(), ..PartialCall::default() };
+        Some(self.push(repeated))
+    }
+
+    /// Adds a call and returns its position.
+    fn push(&mut self, call: PartialCall) -> usize {
+        self.calls.push(call);
+        self.calls.len() - 1
+    }
+
+    /// Drops each call whose arguments have not ended, for a reply that was stopped early.
+    pub(crate) fn discard_incomplete(&mut self) {
+        self.calls.retain(PartialCall::is_complete);
+    }
+
+    /// Returns the calls, without those that have neither a name nor arguments.
+    pub(crate) fn finish(self) -> impl Iterator<Item = ToolCall> {
+        self.calls.into_iter().filter(|call| !call.is_blank()).map(PartialCall::into_tool_call)
+    }
+}
+
+/// A tool call whose fragments are still arriving.
 #[derive(Default)]
 struct PartialCall {
     index: Option<u64>,
     id: String,
     name: String,
     arguments: String,
-    nesting: Nesting,
+    braces: BraceCounter,
 }
 
-impl CallAssembler {
-    pub(crate) fn len(&self) -> usize {
-        self.0.len()
-    }
-
-    /// Returns the name of the tool, if this piece is the first to name it for a call.
-    pub(crate) fn add(&mut self, fragment: &CallFragment<'_>) -> Option<&str> {
-        let at = match self.owner(fragment) {
-            Some(at) if self.0[at].nesting.is_closed() && fragment.arguments.trim_start().starts_with('{') => {
-                self.second_object(at, fragment)?
-            }
-            Some(at) => at,
-            None => self.open(PartialCall::default()),
-        };
-        let call = &mut self.0[at];
-        call.index = fragment.index.or(call.index);
-        if call.id.is_empty() {
-            call.id.push_str(fragment.id);
+impl PartialCall {
+    fn append(&mut self, fragment: &CallFragment<'_>) {
+        self.index = fragment.index.or(self.index);
+        if self.id.is_empty() {
+            self.id.push_str(fragment.id);
         }
-        call.arguments.push_str(fragment.arguments);
-        call.nesting.advance(fragment.arguments);
-        let is_first_name = call.name.is_empty() && !fragment.name.is_empty();
-        if call.name != fragment.name {
-            call.name.push_str(fragment.name);
+        // Some servers repeat the whole name in every fragment, and others send it in parts.
+        if self.name != fragment.name {
+            self.name.push_str(fragment.name);
         }
-        is_first_name.then_some(&call.name)
+        self.arguments.push_str(fragment.arguments);
+        self.braces.advance(fragment.arguments);
     }
 
-    /// The call that `fragment` continues.
-    fn owner(&self, fragment: &CallFragment<'_>) -> Option<usize> {
-        let is_at_index =
-            |call: &PartialCall| fragment.index.is_none() || call.index.is_none() || call.index == fragment.index;
-        let has_id = |call: &PartialCall| !fragment.id.is_empty() && call.id == fragment.id;
-        let same_id = self.0.iter().rposition(|call| has_id(call) && is_at_index(call));
-        let Some(at) = same_id.or_else(|| self.0.iter().rposition(is_at_index)) else {
-            // Some servers count pieces, not calls.
-            let last = self.0.len().checked_sub(1)?;
-            let is_stray = fragment.name.is_empty() && (fragment.id.is_empty() || has_id(&self.0[last]));
-            return (is_stray && !self.0[last].nesting.is_closed()).then_some(last);
-        };
-        let call = &self.0[at];
-        let is_other_id = !fragment.id.is_empty() && !call.id.is_empty() && !has_id(call);
-        let is_other_name = !call.name.is_empty() && call.name != fragment.name;
-        let is_rest_of_name = fragment.id.is_empty() && !call.id.is_empty() && call.arguments.is_empty();
-        // Only a piece with a name can begin a call: some servers give every piece a fresh id.
-        let begins_call = !fragment.name.is_empty() && (is_other_id || (is_other_name && !is_rest_of_name));
-        (!begins_call).then_some(at)
+    /// Whether the two indexes agree. A missing index agrees with any.
+    fn fits_index(&self, fragment: &CallFragment<'_>) -> bool {
+        fragment.index.is_none() || self.index.is_none() || self.index == fragment.index
     }
 
-    /// Where arguments go that follow complete ones. An empty object on either side is a placeholder.
-    fn second_object(&mut self, at: usize, fragment: &CallFragment<'_>) -> Option<usize> {
-        let call = &mut self.0[at];
-        let is_unlabelled_call = call.id.is_empty() && !fragment.name.is_empty();
-        if !is_unlabelled_call && fragment.arguments.trim() == "{}" {
-            return None;
+    fn shares_id(&self, fragment: &CallFragment<'_>) -> bool {
+        !fragment.id.is_empty() && self.id == fragment.id
+    }
+
+    /// Whether `fragment` begins the next call, although its index fits this one.
+    fn is_followed_by(&self, fragment: &CallFragment<'_>) -> bool {
+        // Only a fragment with a name can begin a call, because some servers give every fragment a fresh id.
+        if fragment.name.is_empty() {
+            return false;
         }
-        if !is_unlabelled_call && call.arguments.trim() == "{}" {
-            (call.arguments, call.nesting) = Default::default();
-            return Some(at);
-        }
-        let again =
-            PartialCall { index: call.index, id: call.id.clone(), name: call.name.clone(), ..PartialCall::default() };
-        Some(self.open(again))
+        let has_other_id = !fragment.id.is_empty() && !self.id.is_empty() && self.id != fragment.id;
+        let has_other_name = !self.name.is_empty() && self.name != fragment.name;
+        let is_rest_of_name = fragment.id.is_empty() && !self.id.is_empty() && self.arguments.is_empty();
+        has_other_id || (has_other_name && !is_rest_of_name)
     }
 
-    fn open(&mut self, call: PartialCall) -> usize {
-        self.0.push(call);
-        self.0.len() - 1
+    /// Whether the object of arguments has ended.
+    fn is_complete(&self) -> bool {
+        self.braces.has_opened && self.braces.depth == 0
     }
 
-    /// When the reply was stopped early, a call whose arguments had not ended is left out.
-    pub(crate) fn finish(self, stopped_early: bool) -> impl Iterator<Item = ToolCall> {
-        let is_whole = move |call: &PartialCall| !stopped_early || call.nesting.is_closed();
-        let is_call = |call: &PartialCall| !call.name.is_empty() || !call.arguments.trim().is_empty();
-        self.0.into_iter().filter(is_call).filter(is_whole).map(|PartialCall { id, name, arguments, .. }| {
-            let input = if matches!(arguments.trim(), "" | "null") { "{}".into() } else { arguments };
-            ToolCall { id, name, input }
-        })
+    fn is_blank(&self) -> bool {
+        self.name.is_empty() && self.arguments.trim().is_empty()
+    }
+
+    fn into_tool_call(self) -> ToolCall {
+        let input = if matches!(self.arguments.trim(), "" | "null") { "{}".into() } else { self.arguments };
+        ToolCall { id: self.id, name: self.name, input }
     }
 }
 
-/// Follows braces through JSON as it arrives, so that nothing is parsed again for each piece.
+/// Counts the braces of JSON as it arrives, so that the arguments are not parsed again for each fragment.
 #[derive(Default)]
-struct Nesting {
+struct BraceCounter {
     depth: usize,
     has_opened: bool,
     in_string: bool,
-    escaped: bool,
+    after_backslash: bool,
 }
 
-impl Nesting {
+impl BraceCounter {
     fn advance(&mut self, json: &str) {
         for byte in json.bytes() {
+            if self.after_backslash {
+                self.after_backslash = false;
+                continue;
+            }
             match byte {
-                _ if self.escaped => self.escaped = false,
                 b'"' => self.in_string = !self.in_string,
-                b'\\' => self.escaped = self.in_string,
-                b'{' if !self.in_string => (self.depth, self.has_opened) = (self.depth + 1, true),
+                b'\\' if self.in_string => self.after_backslash = true,
+                b'{' if !self.in_string => {
+                    self.depth += 1;
+                    self.has_opened = true;
+                }
                 b'}' if !self.in_string => self.depth = self.depth.saturating_sub(1),
                 _ => {}
             }
         }
-    }
-
-    fn is_closed(&self) -> bool {
-        self.has_opened && self.depth == 0
     }
 }
 
@@ -136,23 +189,22 @@ impl Nesting {
 mod tests {
     use super::*;
 
-    /// Pieces are `index|id|name|arguments`, and calls `id|name|input`.
+    /// A fragment is written as `index|id|name|arguments`, and a call as `id|name|input`.
     #[track_caller]
-    fn check(pieces: &[&str], expected: &[&str]) {
-        let mut calls = CallAssembler::default();
-        for fragment in pieces {
-            let [index, id, name, arguments] = fragment.split('|').collect::<Vec<_>>()[..] else {
-                panic!("{fragment}")
-            };
-            calls.add(&CallFragment { index: index.parse().ok(), id, name, arguments });
+    fn check(fragments: &[&str], expected: &[&str]) {
+        let mut assembler = CallAssembler::default();
+        for fragment in fragments {
+            let fields: Vec<_> = fragment.split('|').collect();
+            let [index, id, name, arguments] = fields[..] else { panic!("{fragment}") };
+            assembler.add(&CallFragment { index: index.parse().ok(), id, name, arguments });
         }
-        let calls: Vec<_> = calls.finish(false).map(|call| [call.id, call.name, call.input].join("|")).collect();
+        let calls: Vec<_> = assembler.finish().map(|call| [call.id, call.name, call.input].join("|")).collect();
         assert_eq!(calls, expected);
     }
 
     #[test]
-    fn pieces_of_one_call_join_however_they_are_labelled() {
-        for pieces in [
+    fn fragments_of_one_call_join_however_they_are_labelled() {
+        for fragments in [
             ["0|a|ls|", "0|||{x", "0|||}"],
             ["0|a|ls|", "|||{x", "|||}"],
             ["|a|ls|{", "0|||x", "|a||}"],
@@ -165,7 +217,7 @@ mod tests {
             ["0|a|ls|{}", "0|||{x", "0|||}"],
             ["0|a|ls|{x}", "0|||{}", "1|||"],
         ] {
-            check(&pieces, &["a|ls|{x}"]);
+            check(&fragments, &["a|ls|{x}"]);
         }
     }
 

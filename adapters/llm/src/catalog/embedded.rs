@@ -3,15 +3,16 @@
 use crush_domain::model::Model;
 use crush_ports::catalog::KnownProvider;
 
-use super::provider_entry::{self, ProviderEntry};
+use super::provider_entry::{ProviderEntry, parse_models};
 
 const PROVIDERS: &str = include_str!("../../catalog/providers.json");
 
+/// Pairs each provider's id with the text of its file of models.
 macro_rules! model_files {
     ($($id:literal)*) => { &[$(($id, include_str!(concat!("../../catalog/models/", $id, ".json")))),*] };
 }
 
-/// A file for each provider, so that the pages of those not in use are never even read from disk.
+/// Each provider has a file of its own, so that the binary's pages for those not in use are never read from disk.
 static MODELS: &[(&str, &str)] = model_files! {
     "hyper" "anthropic" "openai" "gemini" "xai" "zai" "kimi-coding" "minimax" "minimax-china" "moonshot" "synthetic"
     "aihubmix" "alibaba-singapore" "alibaba-us" "atlascloud" "baseten" "avian" "azure" "bedrock" "bedrock-europe"
@@ -21,16 +22,15 @@ static MODELS: &[(&str, &str)] = model_files! {
 };
 
 pub(super) fn providers() -> Vec<KnownProvider> {
-    let listed: Vec<ProviderEntry> = serde_json::from_str(PROVIDERS).expect("a test reads every file of the catalog");
-    listed.iter().filter_map(ProviderEntry::known).collect()
+    let entries: Vec<ProviderEntry> = serde_json::from_str(PROVIDERS).expect("a test reads every file of the catalog");
+    entries.iter().filter_map(ProviderEntry::to_known_provider).collect()
 }
 
 pub(super) fn models(provider: &str) -> Vec<Model> {
-    MODELS
-        .iter()
-        .find(|(id, _)| *id == provider)
-        .and_then(|(_, json)| provider_entry::models(json).ok())
-        .unwrap_or_default()
+    match MODELS.iter().find(|(id, _)| *id == provider) {
+        Some((_, json)) => parse_models(json).unwrap_or_default(),
+        None => Vec::new(),
+    }
 }
 
 #[cfg(test)]

@@ -1,12 +1,16 @@
-//! The catalog: the built-in one, under what has been fetched since and what servers say of themselves.
+//! The catalog of providers and models.
+//!
+//! It has three sources: the files built into the binary (`embedded`), newer listings that have been fetched and take
+//! their place (`listing`), and what a server says of its own models (`discovery`).
 
 mod discovery;
 mod embedded;
+mod files;
 mod listing;
 mod provider_entry;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use crush_domain::environment::Environment;
@@ -17,53 +21,50 @@ use crush_domain::secret::Secret;
 use crush_net::Http;
 use crush_ports::catalog::{Catalog, KnownProvider};
 use crush_ports::login::{Login, Logins};
+use parking_lot::Mutex;
+use serde_json::json;
 
 pub use self::listing::Listing;
 use self::listing::ListingCache;
-use self::provider_entry::ProviderEntry;
-use crate::hyper::{self, Hyper};
+use self::provider_entry::{ProviderEntry, parse_models};
+use crate::hyper::{self, HyperLogin};
+use crate::{network, target};
 
 const CATWALK_URL: &str = "https://catwalk.charm.land";
 
+/// The catalog, with what has been fetched and discovered kept in the user's state folder.
 pub struct StoredCatalog {
     folder: PathBuf,
     http: Http,
     catwalk_url: String,
     hyper_url: String,
-    /// Read when first needed, and again after an update.
-    fetched: Mutex<Option<Arc<Fetched>>>,
+    /// The listings are read from disk when they are first needed, and again after an update.
+    fetched: Mutex<Option<Arc<FetchedListings>>>,
 }
 
-struct Fetched {
-    providers: Vec<ProviderEntry>,
+/// The contents of the two cached listings.
+struct FetchedListings {
+    catwalk: Vec<ProviderEntry>,
     hyper: Option<ProviderEntry>,
 }
 
 impl StoredCatalog {
-    /// The ways to sign in to providers. They share this catalog's HTTP client, and so its proxy and private CA.
-    pub fn logins(&self) -> Logins {
-        let hyper: Arc<dyn Login> = Arc::new(Hyper { http: self.http.clone(), base_url: self.hyper_url.clone() });
-        Logins::from([(hyper::ID.to_owned(), hyper)])
-    }
-
-    /// Does no I/O. `folder` is the user's state folder.
+    /// Makes the catalog without any I/O. `folder` is the user's state folder.
     pub fn new(folder: &Path, env: &Environment) -> Self {
-        let url = |name, default| {
-            env.get(name).filter(|url| !url.is_empty()).unwrap_or(default).trim_end_matches('/').to_owned()
-        };
         let http = Http::default();
-        crate::use_network(&http, env);
+        network::configure(&http, env);
         Self {
             folder: folder.to_owned(),
             http,
-            catwalk_url: url("CATWALK_URL", CATWALK_URL),
-            hyper_url: url("HYPER_URL", hyper::BASE_URL),
+            catwalk_url: url_from_env(env, "CATWALK_URL", CATWALK_URL),
+            hyper_url: url_from_env(env, "HYPER_URL", hyper::BASE_URL),
             fetched: Mutex::default(),
         }
     }
 
-    /// Replaces a listing with the one at `source`: a base URL, a file or `embedded`. `None` is its usual address,
-    /// and only that is sent `api_key`.
+    /// Replaces a listing with the one at `source`, which is a base URL, a file or the word `embedded`.
+    ///
+    /// Without a `source`, the listing's default address is used. No other address is sent `api_key`.
     pub async fn replace(
         &self,
         listing: Listing,
@@ -71,17 +72,9 @@ impl StoredCatalog {
         cwd: &Path,
         api_key: Option<Secret>,
     ) -> Result<(), Failure> {
-        let (copy, api_key) = (ListingCache::new(listing, &self.folder), api_key.filter(|_| source.is_none()));
-        let source = source.unwrap_or(if listing == Listing::Hyper { &self.hyper_url } else { &self.catwalk_url });
-        let is_url = ["http://", "https://"].iter().any(|scheme| source.to_ascii_lowercase().starts_with(scheme));
         let replaced = match source {
-            "embedded" => copy.remove(),
-            url if is_url => copy
-                .fetch(&self.http, Endpoint { api_key, ..Endpoint::new("", ProviderType::default(), url) })
-                .await
-                .map(drop),
-            path => (listing::read_text(&cwd.join(path)).map_err(|error| format!("cannot read {path}: {error}")))
-                .and_then(|json| copy.replace(&json, "").map(drop)),
+            Some(source) => self.replace_from(listing, source, cwd, None).await,
+            None => self.replace_from(listing, self.default_url(listing), cwd, api_key).await,
         };
         replaced.map_err(|cause| {
             Failure::new(format!("the catalog is unchanged: {cause}"))
@@ -89,17 +82,61 @@ impl StoredCatalog {
         })
     }
 
-    fn fetched(&self) -> Arc<Fetched> {
-        let read = |listing| ListingCache::new(listing, &self.folder).read();
-        let mut fetched = self.fetched.lock().unwrap_or_else(PoisonError::into_inner);
-        let load = || Arc::new(Fetched { providers: read(Listing::Catwalk), hyper: read(Listing::Hyper).pop() });
-        fetched.get_or_insert_with(load).clone()
+    /// Returns the ways to sign in to providers. They share this catalog's HTTP client, and so its proxy and private CA.
+    pub fn logins(&self) -> Logins {
+        let hyper: Arc<dyn Login> = Arc::new(HyperLogin::new(self.http.clone(), self.hyper_url.clone()));
+        Logins::from([(hyper::ID.to_owned(), hyper)])
     }
 
-    async fn fetch(&self, listing: Listing, from: Endpoint) -> Result<bool, Failure> {
-        let is_new = ListingCache::new(listing, &self.folder).fetch(&self.http, from).await.map_err(Failure::new)?;
-        self.fetched.lock().unwrap_or_else(PoisonError::into_inner).take_if(|_| is_new);
-        Ok(is_new)
+    async fn replace_from(
+        &self,
+        listing: Listing,
+        source: &str,
+        cwd: &Path,
+        api_key: Option<Secret>,
+    ) -> Result<(), String> {
+        let cache = self.cache(listing);
+        if source == "embedded" {
+            cache.remove()?;
+        } else if is_http_url(source) {
+            cache.fetch(&self.http, Endpoint { api_key, ..listing_endpoint(source) }).await?;
+        } else {
+            let json = files::read_text(&cwd.join(source)).map_err(|error| format!("cannot read {source}: {error}"))?;
+            cache.replace(&json, "")?;
+        }
+        Ok(())
+    }
+
+    fn default_url(&self, listing: Listing) -> &str {
+        match listing {
+            Listing::Catwalk => &self.catwalk_url,
+            Listing::Hyper => &self.hyper_url,
+        }
+    }
+
+    fn cache(&self, listing: Listing) -> ListingCache {
+        ListingCache::new(listing, &self.folder)
+    }
+
+    fn fetched(&self) -> Arc<FetchedListings> {
+        let mut fetched = self.fetched.lock();
+        if let Some(listings) = &*fetched {
+            return listings.clone();
+        }
+        let catwalk = self.cache(Listing::Catwalk).read();
+        let hyper = self.cache(Listing::Hyper).read().pop();
+        let listings = Arc::new(FetchedListings { catwalk, hyper });
+        *fetched = Some(listings.clone());
+        listings
+    }
+
+    /// Updates a listing from `source`. Returns whether it has changed.
+    async fn fetch(&self, listing: Listing, source: Endpoint) -> Result<bool, Failure> {
+        let has_changed = self.cache(listing).fetch(&self.http, source).await.map_err(Failure::new)?;
+        if has_changed {
+            *self.fetched.lock() = None;
+        }
+        Ok(has_changed)
     }
 
     fn discovered_file(&self, name: &str) -> PathBuf {
@@ -110,18 +147,21 @@ impl StoredCatalog {
 #[async_trait]
 impl Catalog for StoredCatalog {
     fn providers(&self) -> Vec<KnownProvider> {
-        let (fetched, mut providers) = (self.fetched(), embedded::providers());
-        let newer = fetched.providers.iter().filter(|listed| listed.id != hyper::ID);
-        let newer: Vec<_> = newer.filter_map(ProviderEntry::known).collect();
+        let fetched = self.fetched();
+        let mut providers = embedded::providers();
+
+        // Catwalk's listing replaces every built-in provider but Hyper, which has a listing of its own.
+        let entries = fetched.catwalk.iter().filter(|entry| entry.id != hyper::ID);
+        let newer: Vec<_> = entries.filter_map(ProviderEntry::to_known_provider).collect();
         if !newer.is_empty() {
             providers.retain(|provider| provider.id == hyper::ID);
             providers.extend(newer);
         }
-        if let Some(own) = providers.iter_mut().find(|provider| provider.id == hyper::ID) {
-            own.api_endpoint = format!("{}/v1", self.hyper_url);
-            if let Some(listed) = &fetched.hyper {
-                own.default_large.clone_from(&listed.default_large_model_id);
-                own.default_small.clone_from(&listed.default_small_model_id);
+        if let Some(hyper) = providers.iter_mut().find(|provider| provider.id == hyper::ID) {
+            hyper.api_endpoint = format!("{}/v1", self.hyper_url);
+            if let Some(entry) = &fetched.hyper {
+                hyper.default_large.clone_from(&entry.default_large_model_id);
+                hyper.default_small.clone_from(&entry.default_small_model_id);
             }
         }
         providers
@@ -129,34 +169,56 @@ impl Catalog for StoredCatalog {
 
     fn models(&self, provider: &str) -> Vec<Model> {
         let fetched = self.fetched();
-        let listed = fetched.hyper.iter().chain(&fetched.providers).find(|listed| listed.id == provider);
-        listed.and_then(|listed| listed.models().ok()).unwrap_or_else(|| embedded::models(provider))
+        let mut entries = fetched.hyper.iter().chain(&fetched.catwalk);
+        if let Some(entry) = entries.find(|entry| entry.id == provider)
+            && let Ok(models) = entry.models()
+        {
+            return models;
+        }
+        embedded::models(provider)
     }
 
     fn use_network(&self, env: &Environment) {
-        crate::use_network(&self.http, env);
+        network::configure(&self.http, env);
     }
 
     async fn update(&self) -> Result<bool, Failure> {
-        self.fetch(Listing::Catwalk, Endpoint::new("", ProviderType::default(), &self.catwalk_url)).await
+        self.fetch(Listing::Catwalk, listing_endpoint(&self.catwalk_url)).await
     }
 
     fn discovered(&self, name: &str) -> Option<Vec<Model>> {
-        provider_entry::models(&listing::read_text(&self.discovered_file(name)).ok()?).ok()
+        let json = files::read_text(&self.discovered_file(name)).ok()?;
+        parse_models(&json).ok()
     }
 
     async fn discover(&self, name: &str, endpoint: &Endpoint) -> Result<bool, Failure> {
         if endpoint.provider == hyper::ID {
-            let base_url = endpoint.base_url.trim_end_matches('/').trim_end_matches("/v1").to_owned();
-            return self.fetch(Listing::Hyper, Endpoint { base_url, ..endpoint.clone() }).await;
+            return self.fetch(Listing::Hyper, target::server_root(endpoint)).await;
         }
-        let known = self.discovered(name).unwrap_or_default();
-        let models = discovery::models(&self.http, endpoint, &known).await;
-        let models = models.map_err(|cause| Failure::new(endpoint.redact(&cause)))?;
-        let is_new = models != known;
-        if is_new {
-            listing::keep(&self.discovered_file(name), &serde_json::json!(models).to_string()).map_err(Failure::new)?;
+        let previous = self.discovered(name).unwrap_or_default();
+        let models = discovery::discover(&self.http, endpoint, &previous)
+            .await
+            .map_err(|cause| Failure::new(endpoint.redact(&cause)))?;
+        let has_changed = models != previous;
+        if has_changed {
+            files::write_text(&self.discovered_file(name), &json!(models).to_string()).map_err(Failure::new)?;
         }
-        Ok(is_new)
+        Ok(has_changed)
     }
+}
+
+/// Returns the URL in the variable `name`, or else `default`, without a final slash.
+fn url_from_env(env: &Environment, name: &str, default: &str) -> String {
+    let url = env.get(name).filter(|url| !url.is_empty()).unwrap_or(default);
+    url.trim_end_matches('/').to_owned()
+}
+
+fn is_http_url(source: &str) -> bool {
+    let source = source.to_ascii_lowercase();
+    source.starts_with("http://") || source.starts_with("https://")
+}
+
+/// Makes an endpoint for a server of listings, which is not a provider and has no key.
+fn listing_endpoint(base_url: &str) -> Endpoint {
+    Endpoint::new("", ProviderType::default(), base_url)
 }

@@ -1,4 +1,4 @@
-//! A provider as Catwalk and Hyper serve it.
+//! Reads a provider and its models in the JSON form in which Catwalk and Hyper serve them.
 
 use std::collections::BTreeMap;
 
@@ -8,9 +8,10 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-/// They would credit our requests to Charm.
+/// These headers are dropped from an entry, because they would credit our requests to Charm.
 const ATTRIBUTION_HEADERS: [&str; 4] = ["app-code", "http-referer", "x-cerebras-3rd-party-integration", "x-title"];
 
+/// One provider of a listing.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct ProviderEntry {
@@ -22,27 +23,26 @@ pub(super) struct ProviderEntry {
     pub default_large_model_id: Option<String>,
     pub default_small_model_id: Option<String>,
     default_headers: Option<BTreeMap<String, String>>,
-    /// Parsed only for a provider that is used.
-    pub models: Option<Box<RawValue>>,
+    /// The models stay as text until the provider is used, since parsing them all would slow the start.
+    models: Option<Box<RawValue>>,
 }
 
 impl ProviderEntry {
-    /// `None` for one that we cannot talk to, or whose settings would run a command.
-    pub(super) fn known(&self) -> Option<KnownProvider> {
-        let is_harmless = |template: &str| match template.strip_prefix('$') {
-            Some(name) => name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_'),
-            None => !template.contains(['$', '`']),
-        };
-        if matches!(&*self.id, "" | "copilot") || !is_harmless(&self.api_key) || !is_harmless(&self.api_endpoint) {
+    /// Returns `None` for a provider that we cannot talk to, or whose settings could run a command.
+    pub(super) fn to_known_provider(&self) -> Option<KnownProvider> {
+        if matches!(self.id.as_str(), "" | "copilot") {
             return None;
         }
-        let kind = if self.r#type.is_empty() { "openai-compat" } else { &self.r#type };
+        if !is_text_or_variable(&self.api_key) || !is_text_or_variable(&self.api_endpoint) {
+            return None;
+        }
+        let provider_type = if self.r#type.is_empty() { "openai-compat" } else { &self.r#type };
         let mut headers = self.default_headers.clone().unwrap_or_default();
-        headers.retain(|name, _| !ATTRIBUTION_HEADERS.contains(&&*name.to_lowercase()));
+        headers.retain(|name, _| !ATTRIBUTION_HEADERS.contains(&name.to_lowercase().as_str()));
         Some(KnownProvider {
             id: self.id.clone(),
             name: self.name.clone(),
-            kind: serde_json::from_value(kind.into()).ok()?,
+            kind: serde_json::from_value(provider_type.into()).ok()?,
             api_key: self.api_key.clone(),
             api_endpoint: self.api_endpoint.clone(),
             default_large: self.default_large_model_id.clone(),
@@ -52,22 +52,37 @@ impl ProviderEntry {
     }
 
     pub(super) fn models(&self) -> serde_json::Result<Vec<Model>> {
-        self.models.as_ref().map_or(Ok(Vec::new()), |json| models(json.get()))
+        match &self.models {
+            Some(json) => parse_models(json.get()),
+            None => Ok(Vec::new()),
+        }
     }
 }
 
-pub(super) fn models(json: &str) -> serde_json::Result<Vec<Model>> {
+/// Whether a setting is plain text or one `$VARIABLE`. Anything else might run a command when it is expanded.
+fn is_text_or_variable(template: &str) -> bool {
+    match template.strip_prefix('$') {
+        Some(name) => name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_'),
+        None => !template.contains(['$', '`']),
+    }
+}
+
+/// Parses a list of models. Go writes an empty list or map as null, so a null counts as a missing key.
+pub(super) fn parse_models(json: &str) -> serde_json::Result<Vec<Model>> {
     if !json.contains("null") {
         return serde_json::from_str(json);
     }
-    // Go writes an empty list or map as null.
-    fn drop_nulls(value: &mut Value) {
-        if let Some(object) = value.as_object_mut() {
-            object.retain(|_, value| !value.is_null());
-            object.values_mut().for_each(drop_nulls);
-        }
-    }
     let mut models: Vec<Value> = serde_json::from_str(json)?;
-    models.iter_mut().for_each(drop_nulls);
+    for model in &mut models {
+        remove_nulls(model);
+    }
     serde_json::from_value(models.into())
+}
+
+fn remove_nulls(value: &mut Value) {
+    let Value::Object(object) = value else { return };
+    object.retain(|_, field| !field.is_null());
+    for field in object.values_mut() {
+        remove_nulls(field);
+    }
 }

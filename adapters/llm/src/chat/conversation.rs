@@ -1,31 +1,34 @@
-//! History as chat messages, which borrow all their text.
+//! Writes the history as Chat Completions messages, which borrow all their text from it.
 
 use std::borrow::Cow;
+use std::fmt;
 
-use crush_domain::context::history::{Content, Entry, Reply};
+use crush_domain::context::history::{CallResult, Content, Entry, Reply};
 use crush_domain::model::provider::ProviderType;
 use crush_domain::session::message::{Media, Reasoning, ReasoningSignature};
 use crush_ports::model::ModelRequest;
 use serde::{Serialize, Serializer};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::decode::{CLAUDE_FORMAT, EXTRA_CONTENT};
 use super::vendors::{self, ReasoningField};
-use crate::body::{self, CacheControl, IMAGE_INTRO, data_url};
+use crate::body::{self, CacheControl, CachePoints, IMAGE_INTRO, data_url};
+use crate::gemini::PLACEHOLDER_SIGNATURE;
 
+/// A message of any role. Each role uses only some of the fields.
 #[derive(Default, Serialize)]
 pub(super) struct Message<'a> {
     role: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     tool_call_id: Option<&'a str>,
-    #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "content")]
+    #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "serialize_content")]
     content: Vec<Part<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     reasoning: Option<Cow<'a, str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     reasoning_content: Option<Cow<'a, str>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    reasoning_details: Vec<Detail<'a>>,
+    reasoning_details: Vec<ReasoningDetail<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tool_calls: Vec<ToolCall<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -56,6 +59,7 @@ struct Image<'a> {
 struct ToolCall<'a> {
     id: &'a str,
     function: Function<'a>,
+    /// Google's signature of the reasoning that led to the call.
     #[serde(skip_serializing_if = "Option::is_none")]
     extra_content: Option<Box<Value>>,
 }
@@ -66,9 +70,10 @@ struct Function<'a> {
     arguments: &'a str,
 }
 
+/// A block of reasoning, as a gateway takes it back.
 #[derive(Serialize)]
 #[serde(untagged)]
-enum Detail<'a> {
+enum ReasoningDetail<'a> {
     Text {
         r#type: &'static str,
         text: &'a str,
@@ -79,132 +84,192 @@ enum Detail<'a> {
     AsReceived(Map<String, Value>),
 }
 
-/// Text alone goes as one string, which every server takes.
-fn content<S: Serializer>(parts: &[Part<'_>], serializer: S) -> Result<S::Ok, S::Error> {
-    fn plain<'a>(part: &Part<'a>) -> Option<&'a str> {
-        if let Part::Text { text, cache_control: None } = part { Some(text) } else { None }
+impl<'a> Part<'a> {
+    fn text(text: &'a str) -> Self {
+        Self::Text { text, cache_control: None }
     }
+
+    fn image(media: &'a Media) -> Self {
+        Self::ImageUrl { image_url: Image { url: media } }
+    }
+
+    fn from_content(content: &'a Content<'a>) -> Self {
+        match content {
+            Content::Text(text) => Self::text(text),
+            Content::Image(media) => Self::image(media),
+        }
+    }
+
+    /// Returns the text of a part that has nothing else, not even a cache marker.
+    fn as_plain_text(&self) -> Option<&'a str> {
+        match self {
+            Self::Text { text, cache_control: None } => Some(text),
+            _ => None,
+        }
+    }
+}
+
+/// Writes content that is only text as one string, which every server takes, and any other as a list of parts.
+fn serialize_content<S: Serializer>(parts: &[Part<'_>], serializer: S) -> Result<S::Ok, S::Error> {
     if let [Part::Text { text, cache_control: None }] = parts {
         return serializer.serialize_str(text);
     }
-    if !parts.iter().all(|part| plain(part).is_some()) {
+    if parts.iter().any(|part| part.as_plain_text().is_none()) {
         return parts.serialize(serializer);
     }
-    serializer.collect_str(&std::fmt::from_fn(|f| {
-        let mut texts = parts.iter().filter_map(plain).enumerate();
-        texts.try_for_each(|(n, text)| write!(f, "{}{text}", if n == 0 { "" } else { "\n\n" }))
-    }))
+    let paragraphs = fmt::from_fn(|formatter| {
+        for (index, text) in parts.iter().filter_map(Part::as_plain_text).enumerate() {
+            if index > 0 {
+                formatter.write_str("\n\n")?;
+            }
+            formatter.write_str(text)?;
+        }
+        Ok(())
+    });
+    serializer.collect_str(&paragraphs)
 }
 
-fn text(text: &str) -> Part<'_> {
-    Part::Text { text, cache_control: None }
+/// How this request's server takes back the reasoning of earlier replies.
+#[derive(Clone, Copy)]
+struct ReplyFormat {
+    reasoning_field: ReasoningField,
+    /// Whether the server is Gemini's own, which refuses a call that has no signature.
+    requires_signatures: bool,
 }
 
-fn image(url: &Media) -> Part<'_> {
-    Part::ImageUrl { image_url: Image { url } }
-}
-
+/// Returns the system message, if there is one, and then the history.
 pub(super) fn messages<'a>(request: &ModelRequest<'a>, system: Option<&'a str>) -> Vec<Message<'a>> {
-    let (history, kind) = (request.history, request.endpoint.kind);
-    let has_reasoned = history
-        .iter()
-        .any(|entry| matches!(entry, Entry::Assistant(r) if r.reasoning.iter().any(|block| !block.text.is_empty())));
-    let replay = vendors::replay(request, has_reasoned);
-    let wants_signatures = request.endpoint.base_url.contains("googleapis.com") && request.model.id.contains("gemini");
-    let cache = CacheControl::of(request).filter(|_| matches!(kind, ProviderType::Openrouter | ProviderType::Vercel));
-    let is_cache_point = body::cache_points(history);
+    let history = request.history;
+    let provider_type = request.endpoint.kind;
+    let format = ReplyFormat {
+        reasoning_field: vendors::reasoning_field(request),
+        requires_signatures: request.endpoint.base_url.contains("googleapis.com")
+            && request.model.id.contains("gemini"),
+    };
+    let cache_marker = if vendors::is_gateway(provider_type) { CacheControl::for_request(request) } else { None };
+    let cache_points = CachePoints::new(history);
 
     let mut messages = Vec::with_capacity(history.len() + 2);
-    messages.extend(system.map(|system| Message { role: "system", content: vec![text(system)], ..Message::default() }));
-    mark_last(&mut messages, cache, kind);
-    // A tool message holds only text, and nothing may come between those of one step.
-    let mut shown = Vec::new();
-    for (at, entry) in history.iter().enumerate() {
+    if let Some(system) = system {
+        messages.push(Message { role: "system", content: vec![Part::text(system)], ..Message::default() });
+        mark_last_message(&mut messages, cache_marker, provider_type);
+    }
+    // A tool message holds only text, and nothing may come between those of one step. So images and prompts wait here.
+    let mut user_parts = Vec::new();
+    for (index, entry) in history.iter().enumerate() {
         match entry {
-            Entry::User(content) => shown.extend(content.iter().map(|item| match item {
-                Content::Text(body) => text(body),
-                Content::Image(media) => image(media),
-            })),
-            Entry::Assistant(reply) => messages.push(assistant(reply, replay, wants_signatures)),
+            Entry::User(content) => user_parts.extend(content.iter().map(Part::from_content)),
+            Entry::Assistant(reply) => messages.push(assistant_message(reply, format)),
             Entry::Result(result) => {
-                let (tool_call_id, content) = (Some(&*result.call_id), vec![text(&result.text)]);
-                messages.push(Message { role: "tool", tool_call_id, content, ..Message::default() });
+                messages.push(tool_message(result));
                 if let Some(media) = result.image {
-                    shown.extend([text(IMAGE_INTRO), image(media)]);
+                    user_parts.extend([Part::text(IMAGE_INTRO), Part::image(media)]);
                 }
             }
         }
-        if !shown.is_empty() && matches!(history.get(at + 1), None | Some(Entry::Assistant(_))) {
-            messages.push(Message { role: "user", content: std::mem::take(&mut shown), ..Message::default() });
+        if !user_parts.is_empty() && body::ends_user_turn(history, index) {
+            messages.push(Message { role: "user", content: std::mem::take(&mut user_parts), ..Message::default() });
         }
-        if is_cache_point(at) {
-            mark_last(&mut messages, cache, kind);
+        if cache_points.contains(index) {
+            mark_last_message(&mut messages, cache_marker, provider_type);
         }
     }
     messages
 }
 
-/// OpenRouter looks for a marker on a prompt's text; otherwise it goes on the message.
-fn mark_last(messages: &mut [Message<'_>], marker: Option<CacheControl>, kind: ProviderType) {
+/// Puts a cache marker on the last message. OpenRouter looks for it on the last text, except in a tool's result.
+fn mark_last_message(messages: &mut [Message<'_>], marker: Option<CacheControl>, provider_type: ProviderType) {
     let Some(message) = messages.last_mut() else { return };
-    let is_on_text = kind == ProviderType::Openrouter && message.role != "tool";
-    match message.content.iter_mut().rfind(|part| matches!(part, Part::Text { .. })) {
-        Some(Part::Text { cache_control, .. }) if is_on_text => *cache_control = marker,
+    let belongs_on_text = provider_type == ProviderType::Openrouter && message.role != "tool";
+    let last_text = message.content.iter_mut().rfind(|part| matches!(part, Part::Text { .. }));
+    match last_text {
+        Some(Part::Text { cache_control, .. }) if belongs_on_text => *cache_control = marker,
         _ => message.cache_control = marker,
     }
 }
 
-fn assistant<'a>(reply: &'a Reply<'a>, replay: ReasoningField, wants_signatures: bool) -> Message<'a> {
-    let thought = || match reply.reasoning[..] {
-        [only] => Cow::Borrowed(only.text.as_str()),
-        _ => reply.reasoning.iter().map(|block| block.text.as_str()).collect(),
-    };
-    let calls = reply.calls.iter();
-    let unsigned =
-        || wants_signatures.then(|| serde_json::json!({"google": {"thought_signature": crate::gemini::NO_SIGNATURE}}));
-    let mut signature = reply.reasoning.iter().find_map(extra_content).or_else(unsigned).map(Box::new);
+fn tool_message<'a>(result: &'a CallResult<'a>) -> Message<'a> {
     Message {
-        role: "assistant",
-        content: if reply.text.is_empty() { Vec::new() } else { vec![text(&reply.text)] },
-        reasoning: (replay == ReasoningField::Plain).then(thought).filter(|thought| !thought.is_empty()),
-        reasoning_content: (replay == ReasoningField::Content).then(thought),
-        reasoning_details: reply
-            .reasoning
-            .iter()
-            .filter(|_| replay == ReasoningField::Details)
-            .filter_map(detail)
-            .collect(),
-        tool_calls: calls
-            .map(|call| ToolCall {
-                id: &call.id,
-                function: Function { name: &call.name, arguments: call.input },
-                extra_content: signature.take(),
-            })
-            .collect(),
+        role: "tool",
+        tool_call_id: Some(&result.call_id),
+        content: vec![Part::text(&result.text)],
         ..Message::default()
     }
 }
 
-fn extra_content(block: &&Reasoning) -> Option<Value> {
-    let Some(ReasoningSignature::Redacted(json)) = &block.seal else { return None };
-    serde_json::from_str::<Map<String, Value>>(json).ok()?.remove(EXTRA_CONTENT)
+fn assistant_message<'a>(reply: &'a Reply<'a>, format: ReplyFormat) -> Message<'a> {
+    let mut message = Message { role: "assistant", tool_calls: tool_calls(reply, format), ..Message::default() };
+    if !reply.text.is_empty() {
+        message.content = vec![Part::text(&reply.text)];
+    }
+    match format.reasoning_field {
+        ReasoningField::None => {}
+        ReasoningField::Reasoning => {
+            let text = reasoning_text(reply);
+            if !text.is_empty() {
+                message.reasoning = Some(text);
+            }
+        }
+        ReasoningField::ReasoningContent => message.reasoning_content = Some(reasoning_text(reply)),
+        ReasoningField::ReasoningDetails => {
+            message.reasoning_details = reply.reasoning.iter().copied().filter_map(reasoning_detail).collect();
+        }
+    }
+    message
 }
 
-/// The reverse of how `decode` seals a block.
-fn detail<'a>(Reasoning { text, seal, .. }: &&'a Reasoning) -> Option<Detail<'a>> {
+fn tool_calls<'a>(reply: &'a Reply<'a>, format: ReplyFormat) -> Vec<ToolCall<'a>> {
+    let mut calls = Vec::with_capacity(reply.calls.len());
+    for call in &reply.calls {
+        let function = Function { name: &call.name, arguments: call.input };
+        calls.push(ToolCall { id: &call.id, function, extra_content: None });
+    }
+    if let Some(first) = calls.first_mut() {
+        first.extra_content = google_signature(reply, format).map(Box::new);
+    }
+    calls
+}
+
+/// Returns the `extra_content` of a reply's first call: the signature that Google sent, or else a placeholder.
+fn google_signature(reply: &Reply<'_>, format: ReplyFormat) -> Option<Value> {
+    for block in &reply.reasoning {
+        if let Some(ReasoningSignature::Redacted(json)) = &block.seal
+            && let Ok(mut stored) = serde_json::from_str::<Map<String, Value>>(json)
+            && let Some(extra_content) = stored.remove(EXTRA_CONTENT)
+        {
+            return Some(extra_content);
+        }
+    }
+    format.requires_signatures.then(|| json!({"google": {"thought_signature": PLACEHOLDER_SIGNATURE}}))
+}
+
+/// Joins a reply's blocks of reasoning. A single block, which is the usual case, is not copied.
+fn reasoning_text<'a>(reply: &'a Reply<'a>) -> Cow<'a, str> {
+    match reply.reasoning[..] {
+        [only] => Cow::Borrowed(&only.text),
+        _ => reply.reasoning.iter().map(|block| block.text.as_str()).collect(),
+    }
+}
+
+/// Rebuilds the detail that a block was decoded from. This reverses `decode::detail_signature`.
+fn reasoning_detail(block: &Reasoning) -> Option<ReasoningDetail<'_>> {
     let r#type = "reasoning.text";
-    Some(match seal {
-        None => Detail::Text { r#type, text, signature: None, format: "unknown" },
-        Some(ReasoningSignature::Signature(proof)) => {
-            Detail::Text { r#type, text, signature: Some(proof), format: CLAUDE_FORMAT }
+    let text = block.text.as_str();
+    match &block.seal {
+        None => Some(ReasoningDetail::Text { r#type, text, signature: None, format: "unknown" }),
+        Some(ReasoningSignature::Signature(signature)) => {
+            Some(ReasoningDetail::Text { r#type, text, signature: Some(signature), format: CLAUDE_FORMAT })
         }
         Some(ReasoningSignature::Redacted(json)) => {
-            let mut detail =
-                serde_json::from_str::<Map<_, Value>>(json).ok().filter(|it| !it.contains_key(EXTRA_CONTENT))?;
-            if detail.contains_key("signature") {
-                detail.insert("text".into(), text.as_str().into());
+            let mut detail: Map<String, Value> = serde_json::from_str(json).ok()?;
+            // Google's signature goes back on a call, and not as a detail.
+            if detail.contains_key(EXTRA_CONTENT) {
+                return None;
             }
-            Detail::AsReceived(detail)
+            if detail.contains_key("signature") {
+                detail.insert("text".into(), text.into());
+            }
+            Some(ReasoningDetail::AsReceived(detail))
         }
-    })
+    }
 }

@@ -1,16 +1,16 @@
-//! A request's settings.
+//! The settings of a Chat Completions request: all of its body but the tools and the messages.
 
 use crush_domain::model::provider::ProviderType::{
-    self, Litellm, Llamacpp, Lmstudio, Omlx, Openai, Openrouter, Vercel,
+    self, Litellm, Llamacpp, Lmstudio, Ollama, Omlx, Openai, Openrouter, Vercel,
 };
 use crush_ports::model::ModelRequest;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::vendors;
-use crate::body::{self, Fields};
+use crate::body::{self, Fields, provider_option};
 
-/// Models for which OpenRouter has a route to the hosts that call tools best.
-const EXACTO: &[&str] = &[
+/// For these models, the suffix `:exacto` makes OpenRouter choose the hosts that call tools best.
+const EXACTO_MODELS: &[&str] = &[
     "deepseek/deepseek-v3.1-terminus",
     "moonshotai/kimi-k2-0905",
     "openai/gpt-oss-120b",
@@ -18,87 +18,127 @@ const EXACTO: &[&str] = &[
     "z-ai/glm-4.6",
 ];
 
-/// Each `provider_options` key that is sent as it is: its field, and the types that take it.
-const PASSED_ON: &[(&str, &str, &[ProviderType])] = &[
-    ("log_probs", "logprobs", &[Openai, Openrouter]),
-    ("logit_bias", "logit_bias", &[Openai, Openrouter, Vercel]),
-    ("logprobs", "logprobs", &[Vercel]),
-    ("max_completion_tokens", "max_completion_tokens", &[Openai]),
-    ("metadata", "metadata", &[Openai]),
-    ("parallel_tool_calls", "parallel_tool_calls", &[Openai, Openrouter, Vercel]),
-    ("prediction", "prediction", &[Openai]),
-    ("prompt_cache_key", "prompt_cache_key", &[Openai]),
-    ("provider", "provider", &[Openrouter]),
-    ("reasoning", "reasoning", &[Openrouter, Vercel]),
-    ("safety_identifier", "safety_identifier", &[Openai]),
-    ("service_tier", "service_tier", &[Openai]),
-    ("store", "store", &[Openai]),
-    ("text_verbosity", "verbosity", &[Openai]),
-    ("top_log_probs", "top_logprobs", &[Openai]),
-    ("top_logprobs", "top_logprobs", &[Vercel]),
+/// One of the `provider_options` whose value is sent unchanged.
+struct ForwardedOption {
+    name: &'static str,
+    /// The field of the body that gets the value.
+    field: &'static str,
+    /// The types of provider that take it. `Openai` stands for every type that is not a gateway.
+    taken_by: &'static [ProviderType],
+}
+
+const fn forward(name: &'static str, field: &'static str, taken_by: &'static [ProviderType]) -> ForwardedOption {
+    ForwardedOption { name, field, taken_by }
+}
+
+const FORWARDED_OPTIONS: &[ForwardedOption] = &[
+    forward("log_probs", "logprobs", &[Openai, Openrouter]),
+    forward("logit_bias", "logit_bias", &[Openai, Openrouter, Vercel]),
+    forward("logprobs", "logprobs", &[Vercel]),
+    forward("max_completion_tokens", "max_completion_tokens", &[Openai]),
+    forward("metadata", "metadata", &[Openai]),
+    forward("parallel_tool_calls", "parallel_tool_calls", &[Openai, Openrouter, Vercel]),
+    forward("prediction", "prediction", &[Openai]),
+    forward("prompt_cache_key", "prompt_cache_key", &[Openai]),
+    forward("provider", "provider", &[Openrouter]),
+    forward("reasoning", "reasoning", &[Openrouter, Vercel]),
+    forward("safety_identifier", "safety_identifier", &[Openai]),
+    forward("service_tier", "service_tier", &[Openai]),
+    forward("store", "store", &[Openai]),
+    forward("text_verbosity", "verbosity", &[Openai]),
+    forward("top_log_probs", "top_logprobs", &[Openai]),
+    forward("top_logprobs", "top_logprobs", &[Vercel]),
 ];
 
-pub(super) fn of(request: &ModelRequest<'_>) -> Fields {
-    let (id, kind, tuning) = (request.model.id.as_str(), request.endpoint.kind, request.tuning);
+pub(super) fn for_request(request: &ModelRequest<'_>) -> Fields {
+    let model = request.model.id.as_str();
+    let provider_type = request.endpoint.kind;
     let mut fields = Fields::default();
-    fields.set("model", if kind == Openrouter && EXACTO.contains(&id) { format!("{id}:exacto") } else { id.into() });
+    if provider_type == Openrouter && EXACTO_MODELS.contains(&model) {
+        fields.set("model", format!("{model}:exacto"));
+    } else {
+        fields.set("model", model);
+    }
     fields.set("stream", true);
     fields.set("stream_options", json!({"include_usage": true}));
-    let is_local = matches!(kind, ProviderType::Ollama | Llamacpp | Lmstudio | Omlx);
-    if is_openai_reasoning_model(id) && !is_local {
-        fields.set("max_completion_tokens", tuning.max_tokens);
+
+    let is_local = matches!(provider_type, Ollama | Llamacpp | Lmstudio | Omlx);
+    if is_openai_reasoning_model(model) && !is_local {
+        fields.set("max_completion_tokens", request.tuning.max_tokens);
     } else {
-        let sampling = &tuning.sampling;
-        fields.set("max_tokens", tuning.max_tokens);
-        fields.set("temperature", sampling.temperature);
-        fields.set("top_p", sampling.top_p);
-        // It is no part of the API, and strict servers refuse it.
-        let takes_top_k = matches!(kind, Openrouter | Llamacpp | Lmstudio | Litellm | Omlx);
-        fields.set("top_k", sampling.top_k.filter(|_| takes_top_k));
-        fields.set("frequency_penalty", sampling.frequency_penalty);
-        fields.set("presence_penalty", sampling.presence_penalty);
+        fields.set("max_tokens", request.tuning.max_tokens);
+        set_sampling(&mut fields, request);
     }
     vendors::set_reasoning(&mut fields, request);
-    set_options(&mut fields, request);
+    set_provider_options(&mut fields, request);
     fields
 }
 
-/// OpenAI's reasoning models, which name the output limit differently and refuse sampling settings.
+/// Whether the model is one of OpenAI's that reason. Those name the output limit differently and refuse sampling.
 pub(crate) fn is_openai_reasoning_model(id: &str) -> bool {
     let id = id.to_ascii_lowercase();
     let is_family = |word: &str| ["o1", "o3", "o4", "oss"].iter().any(|family| word.starts_with(family));
     id.contains("gpt-5") || id.split('-').any(is_family)
 }
 
-fn set_options(fields: &mut Fields, request: &ModelRequest<'_>) {
-    let kind = Some(request.endpoint.kind).filter(|kind| matches!(kind, Openrouter | Vercel)).unwrap_or(Openai);
-    let option = |name| body::option(request, name);
-    let passed_on = || PASSED_ON.iter().filter(|(.., kinds)| kinds.contains(&kind));
-    for (name, field, _) in passed_on().filter(|(name, ..)| !option(name).is_null()) {
-        fields.set(field, option(name).clone());
+fn set_sampling(fields: &mut Fields, request: &ModelRequest<'_>) {
+    let sampling = &request.tuning.sampling;
+    fields.set("temperature", sampling.temperature);
+    fields.set("top_p", sampling.top_p);
+    // `top_k` is not part of the API, and strict servers refuse it.
+    if matches!(request.endpoint.kind, Openrouter | Llamacpp | Lmstudio | Litellm | Omlx) {
+        fields.set("top_k", sampling.top_k);
     }
-    fields.set("user", option("user").clone());
+    fields.set("frequency_penalty", sampling.frequency_penalty);
+    fields.set("presence_penalty", sampling.presence_penalty);
+}
+
+fn set_provider_options(fields: &mut Fields, request: &ModelRequest<'_>) {
+    let provider_type = if vendors::is_gateway(request.endpoint.kind) { request.endpoint.kind } else { Openai };
+    for option in forwarded_options(provider_type) {
+        let value = provider_option(request, option.name);
+        if !value.is_null() {
+            fields.set(option.field, value.clone());
+        }
+    }
+    fields.set("user", provider_option(request, "user").clone());
     if request.tools.is_empty() {
-        fields.set("parallel_tool_calls", Value::Null);
+        fields.remove("parallel_tool_calls");
     }
-    let own: &[&str] = match kind {
-        Openai if !option("max_completion_tokens").is_null() => {
-            fields.set("max_tokens", Value::Null);
-            &[]
-        }
+
+    match provider_type {
         Openrouter => {
-            fields.set("usage", json!({"include": option("include_usage").as_bool().unwrap_or(true)}));
-            &["include_usage"]
+            let includes_usage = provider_option(request, "include_usage").as_bool().unwrap_or(true);
+            fields.set("usage", json!({"include": includes_usage}));
         }
-        Vercel => {
-            let mut gateway = option("providerOptions").as_object().cloned().unwrap_or_default();
-            gateway.extend(option("byok").is_object().then(|| ("byok".into(), option("byok").clone())));
-            fields.set("providerOptions", (!gateway.is_empty()).then(|| json!({"gateway": gateway})));
-            &["providerOptions", "byok"]
-        }
-        _ => &[],
-    };
-    body::note_unused_options(request, |name| {
-        matches!(name, "user" | "reasoning_effort") || own.contains(&name) || passed_on().any(|row| row.0 == name)
-    });
+        Vercel => set_vercel_options(fields, request),
+        // The user's limit takes the place of ours, which has the older name.
+        _ if !provider_option(request, "max_completion_tokens").is_null() => fields.remove("max_tokens"),
+        _ => {}
+    }
+    body::warn_of_unused_options(request, |name| is_known_option(name, provider_type));
+}
+
+fn set_vercel_options(fields: &mut Fields, request: &ModelRequest<'_>) {
+    let mut gateway = provider_option(request, "providerOptions").as_object().cloned().unwrap_or_default();
+    let own_keys = provider_option(request, "byok");
+    if own_keys.is_object() {
+        gateway.insert("byok".into(), own_keys.clone());
+    }
+    if !gateway.is_empty() {
+        fields.set("providerOptions", json!({"gateway": gateway}));
+    }
+}
+
+fn forwarded_options(provider_type: ProviderType) -> impl Iterator<Item = &'static ForwardedOption> {
+    FORWARDED_OPTIONS.iter().filter(move |option| option.taken_by.contains(&provider_type))
+}
+
+fn is_known_option(name: &str, provider_type: ProviderType) -> bool {
+    match name {
+        "user" | "reasoning_effort" => true,
+        "include_usage" => provider_type == Openrouter,
+        "providerOptions" | "byok" => provider_type == Vercel,
+        _ => forwarded_options(provider_type).any(|option| option.name == name),
+    }
 }

@@ -1,18 +1,22 @@
-//! OpenAI Chat Completions, and the many servers that resemble it.
+//! OpenAI's Chat Completions API, which many other servers also speak, each with its own differences.
 
 mod conversation;
 pub(crate) mod decode;
 mod fields;
 mod vendors;
 
-use crush_domain::model::provider::{Api, ProviderType};
+use crush_domain::model::provider::Api;
 use crush_ports::model::ModelRequest;
+use crush_ports::tool::ToolSpec;
 use serde::Serialize;
 use serde_json::Value;
 
+use self::decode::ChunkDecoder;
 pub(crate) use self::fields::is_openai_reasoning_model;
-use crate::Exchange;
+use crate::body::{self, Prompt};
 use crate::error::ProviderError;
+use crate::exchange::Exchange;
+use crate::target;
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "function")]
@@ -27,21 +31,20 @@ struct Function<'a> {
     parameters: &'a Value,
 }
 
+/// Writes `request` for the Chat Completions API.
 pub(crate) fn exchange(request: &ModelRequest<'_>) -> Result<Exchange, ProviderError> {
-    let functions = request.tools.iter().map(|tool| Function {
-        name: &tool.name,
-        description: &tool.description,
-        parameters: &tool.parameters,
-    });
-    let tools: Vec<_> = functions.map(|function| Tool { function }).collect();
-    let system = crate::body::system_text(request);
+    let tools: Vec<_> = request.tools.iter().map(tool).collect();
+    let system = body::system_text(request);
     let messages = conversation::messages(request, system.as_deref());
-    let is_gateway = matches!(request.endpoint.kind, ProviderType::Openrouter | ProviderType::Vercel);
     Ok(Exchange {
         path: "/chat/completions".into(),
-        headers: crate::target::credentials(request.endpoint, Api::Chat)?,
-        body: fields::of(request).encode(request, ("", None::<()>), &tools, ("messages", &messages))?,
-        decoder: Box::new(decode::ChunkDecoder { is_gateway }),
+        headers: target::auth_headers(request.endpoint, Api::Chat)?,
+        body: fields::for_request(request).encode(request, Prompt::new(&tools, "messages", &messages))?,
+        decoder: Box::new(ChunkDecoder { is_gateway: vendors::is_gateway(request.endpoint.kind) }),
         notices: Vec::new(),
     })
+}
+
+fn tool(spec: &ToolSpec) -> Tool<'_> {
+    Tool { function: Function { name: &spec.name, description: &spec.description, parameters: &spec.parameters } }
 }

@@ -1,4 +1,4 @@
-//! The credential chains, with a fake in place of the network.
+//! Tests of the search for cloud credentials, with a fake in place of the network.
 
 use std::sync::Arc;
 
@@ -7,8 +7,9 @@ use reqsign_core::HttpSend;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::target::{self, base_url};
 
-/// Answers a request whose URL holds one of its texts, and fails any other.
+/// Answers a request whose URL contains one of the texts in `answers`, and fails any other.
 #[derive(Debug, Clone, Default)]
 struct FakeHttp {
     answers: Vec<(&'static str, Value)>,
@@ -18,13 +19,19 @@ struct FakeHttp {
 impl HttpSend for FakeHttp {
     async fn http_send(&self, request: http::Request<Bytes>) -> reqsign_core::Result<http::Response<Bytes>> {
         let url = request.uri().to_string();
-        self.asked.lock().unwrap().push(format!("{url} {}", String::from_utf8_lossy(request.body())));
-        let (_, body) =
-            self.answers.iter().find(|(part, _)| url.contains(part)).ok_or(reqsign_core::Error::unexpected("no"))?;
-        Ok(http::Response::new(body.as_str().map_or_else(|| body.to_string(), str::to_owned).into()))
+        self.asked.lock().push(format!("{url} {}", String::from_utf8_lossy(request.body())));
+        let Some((_, body)) = self.answers.iter().find(|(part, _)| url.contains(part)) else {
+            return Err(reqsign_core::Error::unexpected("no"));
+        };
+        let body = match body {
+            Value::String(text) => text.clone(),
+            json => json.to_string(),
+        };
+        Ok(http::Response::new(body.into()))
     }
 }
 
+/// A throwaway home folder, and an endpoint whose variables point to it.
 struct Home {
     dir: tempfile::TempDir,
     endpoint: Endpoint,
@@ -33,10 +40,11 @@ struct Home {
 
 impl Home {
     fn new(kind: ProviderType, variables: &[(&str, &str)]) -> Self {
-        let (dir, mut endpoint) = (tempfile::tempdir().unwrap(), Endpoint::new("cloud", kind, ""));
-        let default =
+        let dir = tempfile::tempdir().unwrap();
+let mut endpoint = Endpoint::new("cloud", kind, "");
+        let defaults =
             [("HOME", dir.path().to_str().unwrap()), ("PATH", "/usr/bin:/bin"), ("VERTEXAI_LOCATION", "global")];
-        endpoint.env = default.iter().chain(variables).copied().collect();
+        endpoint.env = defaults.iter().chain(variables).copied().collect();
         Self { dir, endpoint, http: FakeHttp::default() }
     }
 
@@ -46,43 +54,43 @@ impl Home {
         std::fs::write(path, content.to_string()).unwrap();
     }
 
-    /// The authorization of a second request, which must ask the network nothing new.
+    /// Signs two requests, checks that the second sends nothing to the network, and returns its `Authorization`.
     async fn authorization(&self) -> Result<String, String> {
         let url = target::url(&self.endpoint, "/x").unwrap();
-        let context = signer_context::of(&self.endpoint.env, Http::default()).with_http_send(self.http.clone());
-        let signing = CloudSigner::new(&self.endpoint, &url, context).unwrap();
-        signing.sign(&url, b"{}").await.map_err(|error| error.message)?;
-        let asked = self.http.asked.lock().unwrap().len();
-        let headers = signing.sign(&url, b"{}").await.unwrap();
-        assert_eq!(self.http.asked.lock().unwrap().len(), asked);
+        let context = signer_context::new(&self.endpoint.env, Http::default()).with_http_send(self.http.clone());
+        let signer = CloudSigner::new(&self.endpoint, &url, context).unwrap();
+        signer.sign(&url, b"{}").await.map_err(|error| error.message)?;
+        let asked = self.http.asked.lock().len();
+        let headers = signer.sign(&url, b"{}").await.unwrap();
+        assert_eq!(self.http.asked.lock().len(), asked);
         Ok(headers[AUTHORIZATION].to_str().unwrap().to_owned())
     }
 
-    async fn signs_as(&self, key: &str, region: &str) {
+    async fn assert_signs_as(&self, key: &str, region: &str) {
         let authorization = self.authorization().await.unwrap();
         assert!(authorization.starts_with(&format!("AWS4-HMAC-SHA256 Credential={key}/")), "{authorization}");
         assert!(authorization.contains(&format!("/{region}/bedrock/aws4_request")), "{authorization}");
     }
 }
 
-const FAR: &str = "2100-01-01T00:00:00Z";
+const FAR_FUTURE: &str = "2100-01-01T00:00:00Z";
 
 #[tokio::test]
 async fn aws_keys_come_from_variables_a_profile_or_a_process() {
     let pair = [("AWS_ACCESS_KEY_ID", "AKENV"), ("AWS_SECRET_ACCESS_KEY", "s"), ("AWS_REGION", "ap-south-1")];
     let mut home = Home::new(ProviderType::Bedrock, &pair);
-    home.signs_as("AKENV", "ap-south-1").await;
+    home.assert_signs_as("AKENV", "ap-south-1").await;
     home.endpoint.provider = "bedrock-europe".into();
-    home.signs_as("AKENV", "eu-west-1").await;
+    home.assert_signs_as("AKENV", "eu-west-1").await;
     home.endpoint.base_url = "https://vpce-1.bedrock-runtime.us-west-2.vpce.amazonaws.com".into();
-    home.signs_as("AKENV", "us-west-2").await;
+    home.assert_signs_as("AKENV", "us-west-2").await;
 
     let home = Home::new(ProviderType::Bedrock, &[("AWS_PROFILE", "work")]);
     home.write("keys", json!({"Version": 1, "AccessKeyId": "AKPROCESS", "SecretAccessKey": "s"}));
     home.write(".aws/config", format!("[profile work]\ncredential_process = cat {}/keys\n", home.dir.path().display()));
-    home.signs_as("AKPROCESS", "us-east-1").await;
+    home.assert_signs_as("AKPROCESS", "us-east-1").await;
     home.write(".aws/credentials", "[work]\r\naws_access_key_id = AKFILE\r\naws_secret_access_key = s\r\n");
-    home.signs_as("AKFILE", "us-east-1").await;
+    home.assert_signs_as("AKFILE", "us-east-1").await;
 }
 
 #[tokio::test]
@@ -95,10 +103,10 @@ async fn an_sso_session_gives_role_credentials_until_it_expires() {
     );
     let role = json!({"accessKeyId": "AKSSO", "secretAccessKey": "s", "sessionToken": "t", "expiration": 4_102_444_800_000_u64});
     home.http.answers.push(("portal.sso.eu-north-1.amazonaws.com", json!({"roleCredentials": role})));
-    // Named by the SHA-1 of "team".
+    // The cache file is named by the SHA-1 of "team".
     let cache = ".aws/sso/cache/d25187dc137f35c88bc80ec8c3ffbdb17b5eb873.json";
-    home.write(cache, json!({"accessToken": "a", "expiresAt": FAR}));
-    home.signs_as("AKSSO", "us-east-1").await;
+    home.write(cache, json!({"accessToken": "a", "expiresAt": FAR_FUTURE}));
+    home.assert_signs_as("AKSSO", "us-east-1").await;
     home.write(cache, json!({"accessToken": "a", "expiresAt": "2020-01-01T00:00:00Z"}));
     assert!(home.authorization().await.unwrap_err().starts_with("no usable AWS credentials"));
 }
@@ -108,9 +116,9 @@ async fn a_machines_own_role_is_the_last_resort() {
     let mut home = Home::new(ProviderType::Bedrock, &[]);
     assert!(home.authorization().await.is_err());
     let role =
-        json!({"Code": "Success", "AccessKeyId": "AKROLE", "SecretAccessKey": "s", "Token": "t", "Expiration": FAR});
+        json!({"Code": "Success", "AccessKeyId": "AKROLE", "SecretAccessKey": "s", "Token": "t", "Expiration": FAR_FUTURE});
     home.http.answers = vec![("api/token", "t".into()), ("credentials/dev", role), ("credentials/", "dev".into())];
-    home.signs_as("AKROLE", "us-east-1").await;
+    home.assert_signs_as("AKROLE", "us-east-1").await;
 }
 
 #[tokio::test]
@@ -128,7 +136,7 @@ async fn google_tokens_come_from_a_user_a_service_account_or_the_machine() {
     for (file, sent) in [(user, "again"), (account, "jwt-bearer")] {
         home.write(".config/gcloud/application_default_credentials.json", file);
         assert_eq!(home.authorization().await.unwrap(), "Bearer own");
-        assert!(home.http.asked.lock().unwrap().last().unwrap().contains(sent));
+        assert!(home.http.asked.lock().last().unwrap().contains(sent));
     }
 }
 

@@ -1,11 +1,11 @@
-//! Which kind of error a provider means. Statuses are used loosely, so its words count too.
+//! Guesses which kind of error a provider means. Providers use statuses loosely, so their words count too.
 
 use crush_domain::model::retry::LONGEST_WAIT;
 use crush_ports::model::ErrorKind;
 
-use super::ProviderError;
+use super::provider_error::ProviderError;
 
-/// A provider cannot be refusing what the request did not hold.
+/// What a request held. A provider cannot be refusing something that was not sent.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct RequestContents {
     pub(super) images: bool,
@@ -13,7 +13,9 @@ pub(super) struct RequestContents {
     pub(super) tools: bool,
 }
 
-// Phrases are in lower case, with a space for `_`.
+// Each list below holds the phrases that providers use for one meaning, in lower case and with a space for `_`.
+
+/// The account has no money or allowance left.
 const NO_CREDIT: &[&str] = &[
     "insufficient quota",
     "insufficient balance",
@@ -25,8 +27,11 @@ const NO_CREDIT: &[&str] = &[
     "exceeded current quota",
     "api usage limits",
 ];
+/// A limit lasts too long to wait for.
 const LONG_LIMIT: &[&str] = &["quota", "usage limit", "per day", "per-day", "daily", "weekly", "monthly"];
+/// A limit will soon pass.
 const BRIEF_LIMIT: &[&str] = &["per min", "per-min", "per second", "retry in", "shortly", "concurren"];
+/// The request does not fit the model's context window.
 const OVERFLOW: &[&str] = &[
     "context length",
     "context window",
@@ -45,9 +50,11 @@ const OVERFLOW: &[&str] = &[
     "max model len",
     "max seq len",
 ];
+/// The credentials were refused.
 const BAD_KEY: &[&str] = &["api key", "api-key", "apikey", "authentication", "unauthorized", "credential"];
-/// AWS answers all of these with 403.
+/// AWS refused the credentials. It answers all of these with 403, and not with 401.
 const BAD_SIGNATURE: &[&str] = &["security token", "expiredtoken", "unrecognizedclient", "invalidsignature"];
+/// The model or the server cannot call tools.
 const NO_TOOLS: &[&str] = &[
     "not support tools",
     "support tool use",
@@ -57,6 +64,7 @@ const NO_TOOLS: &[&str] = &[
     "tools param requires",
     "enable-auto-tool-choice",
 ];
+/// The provider has no such model.
 const NO_MODEL: &[&str] = &[
     "not found error",
     "model identifier is invalid",
@@ -67,65 +75,91 @@ const NO_MODEL: &[&str] = &[
     "invalid model",
     "not a valid model",
 ];
+/// The error is about an image.
 const IMAGE: &[&str] = &["image", "multimodal", "multi-modal"];
+/// The error is about reasoning that was sent back.
 const REASONING: &[&str] =
     &["signature", "thinking", "reasoning content", "reasoning details", "'reasoning'", "encrypted content"];
+/// The request itself is to blame, and not the provider.
+const BAD_REQUEST: &[&str] =
+    &["invalid request", "permission error", "content filter", "content policy", "invalid prompt"];
 
-pub(super) fn guess(error: &ProviderError, sent: RequestContents) -> ErrorKind {
-    use ErrorKind::{QuotaSpent, RateLimited, Rejected, Server};
-    match (from_words(error, sent), error.should_retry) {
-        (Rejected, Some(true)) => Server,
-        (Server, Some(false)) => Rejected,
-        (RateLimited, Some(false)) => QuotaSpent,
+/// An error's labels and message, in the form in which the phrases are written.
+struct ErrorText(String);
+
+impl ErrorText {
+    fn new(error: &ProviderError) -> Self {
+        Self(format!("{} {}", error.labels, error.message).to_lowercase().replace('_', " "))
+    }
+
+    fn mentions(&self, phrases: &[&str]) -> bool {
+        phrases.iter().any(|phrase| self.0.contains(phrase))
+    }
+}
+
+/// Returns the error's most likely kind. The provider's `x-should-retry` header overrules a guess that contradicts it.
+pub(super) fn classify(error: &ProviderError, sent: RequestContents) -> ErrorKind {
+    match (guess(error, sent), error.should_retry) {
+        (ErrorKind::Rejected, Some(true)) => ErrorKind::Server,
+        (ErrorKind::Server, Some(false)) => ErrorKind::Rejected,
+        (ErrorKind::RateLimited, Some(false)) => ErrorKind::QuotaSpent,
         (kind, _) => kind,
     }
 }
 
-fn from_words(error: &ProviderError, sent: RequestContents) -> ErrorKind {
-    let words = format!("{} {}", error.labels, error.message).to_lowercase().replace('_', " ");
-    let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
-    // An error in a stream that claims no status is the provider's own, unless it says otherwise.
-    let is_request_at_fault =
-        says(&["invalid request", "permission error", "content filter", "content policy", "invalid prompt"]);
-    let status = error.status.or(error.inner_status).unwrap_or(if is_request_at_fault { 400 } else { 500 });
-    let is_passing = matches!(status, 408 | 409 | 500 | 502..);
+/// Guesses from the status and the words. The order of the rules matters, since one message may fit several.
+fn guess(error: &ProviderError, sent: RequestContents) -> ErrorKind {
+    let text = ErrorText::new(error);
+    let is_in_stream = error.status.is_none();
+    // An error in a stream that claims no status is the provider's own, unless its words blame the request.
+    let default_status = if text.mentions(BAD_REQUEST) { 400 } else { 500 };
+    let status = error.status.or(error.stream_status).unwrap_or(default_status);
+    let is_transient = matches!(status, 408 | 409 | 500 | 502..);
+    let blames_image = text.mentions(IMAGE) && (!is_transient || text.mentions(&["support", "failed to"]));
 
-    if status == 402 || says(NO_CREDIT) {
+    if status == 402 || text.mentions(NO_CREDIT) {
         ErrorKind::QuotaSpent
-    } else if status == 401 || (status == 403 && says(BAD_SIGNATURE)) {
+    } else if status == 401 || (status == 403 && text.mentions(BAD_SIGNATURE)) {
         ErrorKind::Unauthorized
-    } else if status == 429 || (error.status.is_none() && says(&["rate limit"])) {
-        match error.retry_after {
-            // One request is larger than a whole minute's allowance, so only a smaller one can pass.
-            _ if says(&["request too large"]) => ErrorKind::ContextOverflow,
-            Some(wait) if wait > LONGEST_WAIT => ErrorKind::QuotaSpent,
-            None if says(LONG_LIMIT) && !says(BRIEF_LIMIT) => ErrorKind::QuotaSpent,
-            _ => ErrorKind::RateLimited,
-        }
-    } else if sent.tools && says(NO_TOOLS) {
+    } else if status == 429 || (is_in_stream && text.mentions(&["rate limit"])) {
+        classify_rate_limit(error, &text)
+    } else if sent.tools && text.mentions(NO_TOOLS) {
         ErrorKind::ToolsRejected
-    } else if says(OVERFLOW) {
+    } else if text.mentions(OVERFLOW) {
         ErrorKind::ContextOverflow
-    } else if sent.images && (status == 413 || (says(IMAGE) && (!is_passing || says(&["support", "failed to"])))) {
+    } else if sent.images && (status == 413 || blames_image) {
         ErrorKind::ImageRejected
     } else if status == 413 {
         ErrorKind::ContextOverflow
-    } else if says(BAD_KEY) && (!is_passing || error.status.is_none()) {
+    } else if text.mentions(BAD_KEY) && (!is_transient || is_in_stream) {
         ErrorKind::Unauthorized
-    } else if status == 404 || says(NO_MODEL) {
+    } else if status == 404 || text.mentions(NO_MODEL) {
         ErrorKind::NotFound
-    } else if sent.reasoning && !is_passing && says(REASONING) {
+    } else if sent.reasoning && !is_transient && text.mentions(REASONING) {
         ErrorKind::ReasoningRejected
-    } else if status == 403 && says(LONG_LIMIT) {
+    } else if status == 403 && text.mentions(LONG_LIMIT) {
         ErrorKind::QuotaSpent
-    } else if says(&["tool use failed"]) {
-        // Groq ends a reply whose call is malformed. Another sample is likely to be sound.
+    } else if text.mentions(&["tool use failed"]) {
+        // Groq ends a reply whose call is malformed. Asking again is likely to give a valid one.
         ErrorKind::Interrupted
-    } else if is_passing {
+    } else if is_transient {
         ErrorKind::Server
     } else {
         ErrorKind::Rejected
     }
+}
+
+/// Tells a limit that a short wait will lift from one that it will not.
+fn classify_rate_limit(error: &ProviderError, text: &ErrorText) -> ErrorKind {
+    // One request is larger than a whole minute's allowance, so only a smaller one can pass.
+    if text.mentions(&["request too large"]) {
+        return ErrorKind::ContextOverflow;
+    }
+    let lasts_long = match error.retry_after {
+        Some(wait) => wait > LONGEST_WAIT,
+        None => text.mentions(LONG_LIMIT) && !text.mentions(BRIEF_LIMIT),
+    };
+    if lasts_long { ErrorKind::QuotaSpent } else { ErrorKind::RateLimited }
 }
 
 #[cfg(test)]
@@ -136,14 +170,14 @@ mod tests {
 
     use super::*;
 
-    /// Status 200 stands for an error inside a stream.
+    /// Classifies an error with this status, label and message. Status 200 stands for an error inside a stream.
     fn kind(status: u16, label: &str, message: &str, sent: RequestContents) -> ErrorKind {
         let body = serde_json::json!({"error": {"type": label, "message": message}}).to_string();
         let error = match status {
-            200 => ProviderError::reported(&body),
-            _ => ProviderError::response(StatusCode::from_u16(status).unwrap(), &HeaderMap::new(), body.as_bytes()),
+            200 => ProviderError::from_body(&body),
+            _ => ProviderError::from_response(StatusCode::from_u16(status).unwrap(), &HeaderMap::new(), body.as_bytes()),
         };
-        guess(&error, sent)
+        classify(&error, sent)
     }
 
     #[test]

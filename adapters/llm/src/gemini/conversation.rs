@@ -1,4 +1,4 @@
-//! History as turns of parts, which borrow all their text.
+//! Writes the history as Gemini's turns of parts, which borrow all their text from it.
 
 use crush_domain::context::history::{CallResult, Content, Entry, Reply};
 use crush_domain::model::provider::ProviderType;
@@ -7,10 +7,12 @@ use crush_ports::model::ModelRequest;
 use serde::Serialize;
 
 use super::decode::StoredSignature;
-use crate::body::{IMAGE_INTRO, verbatim};
+use crate::body::{self, IMAGE_INTRO, raw_json};
 
 /// Gemini 3 refuses a call that it has not signed. Google names this value for calls that another model made.
-pub(crate) const NO_SIGNATURE: &str = "skip_thought_signature_validator";
+pub(crate) const PLACEHOLDER_SIGNATURE: &str = "skip_thought_signature_validator";
+/// The models that take a call without a signature have one of these in their id.
+const UNSIGNED_MODELS: [&str; 3] = ["gemini-1", "gemini-2", "gemma"];
 
 #[derive(Serialize)]
 pub(super) struct Turn<'a> {
@@ -22,21 +24,20 @@ pub(super) struct Turn<'a> {
 #[serde(rename_all = "camelCase")]
 struct Part<'a> {
     #[serde(flatten)]
-    data: Data<'a>,
+    data: PartData<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     thought_signature: Option<String>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
-enum Data<'a> {
+enum PartData<'a> {
     Text(&'a str),
-    #[serde(rename = "inlineData")]
-    Inline {
+    InlineData {
         mime_type: &'a str,
         data: &'a str,
     },
-    FunctionCall(Call<'a>),
+    FunctionCall(FunctionCall<'a>),
     FunctionResponse {
         #[serde(skip_serializing_if = "Option::is_none")]
         id: Option<&'a str>,
@@ -46,14 +47,15 @@ enum Data<'a> {
 }
 
 #[derive(Serialize)]
-struct Call<'a> {
+struct FunctionCall<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     id: Option<&'a str>,
     name: &'a str,
-    #[serde(serialize_with = "verbatim")]
+    #[serde(serialize_with = "raw_json")]
     args: &'a str,
 }
 
+/// A tool's output, under a key that says whether the call failed.
 #[derive(Serialize)]
 #[serde(rename_all = "lowercase")]
 enum Outcome<'a> {
@@ -61,69 +63,112 @@ enum Outcome<'a> {
     Error(&'a str),
 }
 
-impl<'a> From<Data<'a>> for Part<'a> {
-    fn from(data: Data<'a>) -> Self {
+impl<'a> Part<'a> {
+    fn new(data: PartData<'a>) -> Self {
         Self { data, thought_signature: None }
+    }
+
+    fn text(text: &'a str) -> Self {
+        Self::new(PartData::Text(text))
+    }
+
+    fn image(media: &'a Media) -> Self {
+        Self::new(PartData::InlineData { mime_type: &media.mime_type, data: &media.base64 })
+    }
+
+    fn from_content(content: &'a Content<'a>) -> Self {
+        match content {
+            Content::Text(text) => Self::text(text),
+            Content::Image(media) => Self::image(media),
+        }
     }
 }
 
-fn image(media: &Media) -> Data<'_> {
-    Data::Inline { mime_type: &media.mime_type, data: &media.base64 }
+/// What this request's server and model demand of tool calls.
+#[derive(Clone, Copy)]
+struct CallFormat {
+    /// Vertex AI takes no id on a call or its result.
+    takes_ids: bool,
+    requires_signatures: bool,
 }
 
-pub(super) fn instruction(text: &str) -> Turn<'_> {
-    Turn { role: "user", parts: vec![Data::Text(text).into()] }
+pub(super) fn system_instruction(text: &str) -> Turn<'_> {
+    Turn { role: "user", parts: vec![Part::text(text)] }
 }
 
-/// `lead` goes before the first prompt.
-pub(super) fn of<'a>(request: &ModelRequest<'a>, lead: Option<&'a str>) -> Vec<Turn<'a>> {
-    let (history, takes_ids) = (request.history, request.endpoint.kind != ProviderType::GoogleVertex);
-    let checks_signatures = !["gemini-1", "gemini-2", "gemma"].iter().any(|older| request.model.id.contains(older));
-    let (mut turns, mut calls) = (Vec::new(), [].iter());
-    // A turn of results holds as many parts as there were calls, and nothing else.
-    let (mut results, mut shown): (Vec<Part<'_>>, Vec<_>) = (Vec::new(), lead.map(Data::Text).into_iter().collect());
-    for (at, entry) in history.iter().enumerate() {
+/// Returns the history as turns. `preamble` goes before the first prompt.
+pub(super) fn turns<'a>(request: &ModelRequest<'a>, preamble: Option<&'a str>) -> Vec<Turn<'a>> {
+    let format = CallFormat {
+        takes_ids: request.endpoint.kind != ProviderType::GoogleVertex,
+        requires_signatures: !UNSIGNED_MODELS.iter().any(|family| request.model.id.contains(family)),
+    };
+    let mut turns = Vec::new();
+    // A turn of results holds one part for each call and nothing else, so prompts and images get a turn after it.
+    let mut result_parts = Vec::new();
+    let mut user_parts = Vec::new();
+    if let Some(preamble) = preamble {
+        user_parts.push(Part::text(preamble));
+    }
+    // A result must name its tool. Results come in the order of the last reply's calls.
+    let mut unanswered_calls = [].iter();
+
+    for (index, entry) in request.history.iter().enumerate() {
         match entry {
-            Entry::User(content) => shown.extend(content.iter().map(|piece| match piece {
-                Content::Text(text) => Data::Text(text),
-                Content::Image(media) => image(media),
-            })),
+            Entry::User(content) => user_parts.extend(content.iter().map(Part::from_content)),
             Entry::Assistant(reply) => {
-                turns.push(Turn { role: "model", parts: model(reply, takes_ids, checks_signatures) });
-                calls = reply.calls.iter();
+                turns.push(model_turn(reply, format));
+                unanswered_calls = reply.calls.iter();
             }
-            Entry::Result(CallResult { call_id, text, image: media, is_error }) => {
-                let (id, name) = (takes_ids.then_some(&**call_id), calls.next().map_or("", |call| &call.name));
-                let response = if *is_error { Outcome::Error(text) } else { Outcome::Result(text) };
-                results.push(Data::FunctionResponse { id, name, response }.into());
-                shown.extend(media.iter().flat_map(|media| [Data::Text(IMAGE_INTRO), image(media)]));
+            Entry::Result(result) => {
+                let tool_name = unanswered_calls.next().map_or("", |call| &call.name);
+                result_parts.push(function_response(result, tool_name, format));
+                if let Some(media) = result.image {
+                    user_parts.extend([Part::text(IMAGE_INTRO), Part::image(media)]);
+                }
             }
         }
-        if matches!(history.get(at + 1), None | Some(Entry::Assistant(_))) {
-            let both = [std::mem::take(&mut results), shown.drain(..).map(Part::from).collect()];
-            turns.extend(both.into_iter().filter(|parts| !parts.is_empty()).map(|parts| Turn { role: "user", parts }));
+        if body::ends_user_turn(request.history, index) {
+            for parts in [&mut result_parts, &mut user_parts] {
+                if !parts.is_empty() {
+                    turns.push(Turn { role: "user", parts: std::mem::take(parts) });
+                }
+            }
         }
     }
     turns
 }
 
-fn model<'a>(reply: &'a Reply<'a>, takes_ids: bool, checks_signatures: bool) -> Vec<Part<'a>> {
-    let text = (!reply.text.is_empty()).then(|| Data::Text(&reply.text));
-    let first_call = usize::from(text.is_some());
-    let calls = reply.calls.iter();
-    let calls = calls
-        .map(|call| Data::FunctionCall(Call { id: takes_ids.then_some(&call.id), name: &call.name, args: call.input }));
-    let mut parts: Vec<_> = text.into_iter().chain(calls).map(Part::from).collect();
+fn function_response<'a>(result: &'a CallResult<'a>, name: &'a str, format: CallFormat) -> Part<'a> {
+    let id = format.takes_ids.then_some(&*result.call_id);
+    let response = if result.is_error { Outcome::Error(&result.text) } else { Outcome::Result(&result.text) };
+    Part::new(PartData::FunctionResponse { id, name, response })
+}
+
+fn model_turn<'a>(reply: &'a Reply<'a>, format: CallFormat) -> Turn<'a> {
+    let mut parts = Vec::with_capacity(1 + reply.calls.len());
+    if !reply.text.is_empty() {
+        parts.push(Part::text(&reply.text));
+    }
+    let first_call = parts.len();
+    for call in &reply.calls {
+        let id = format.takes_ids.then_some(&*call.id);
+        parts.push(Part::new(PartData::FunctionCall(FunctionCall { id, name: &call.name, args: call.input })));
+    }
+
+    // Each signature goes back on the call that it came on, or else on the first part.
     for block in &reply.reasoning {
-        if let Some(ReasoningSignature::Redacted(json)) = &block.seal
-            && let Ok(StoredSignature { data, call }) = serde_json::from_str(json)
-            && let Some(part) = parts.get_mut(call.map_or(0, |call| call.saturating_add(first_call)))
-        {
-            part.thought_signature = Some(data);
+        let Some(ReasoningSignature::Redacted(json)) = &block.seal else { continue };
+        let Ok(signature) = serde_json::from_str::<StoredSignature>(json) else { continue };
+        let position = signature.call.map_or(0, |call| call.saturating_add(first_call));
+        if let Some(part) = parts.get_mut(position) {
+            part.thought_signature = Some(signature.data);
         }
     }
-    if let Some(call) = parts.get_mut(first_call).filter(|_| checks_signatures) {
-        call.thought_signature.get_or_insert_with(|| NO_SIGNATURE.into());
+    if format.requires_signatures
+        && let Some(call) = parts.get_mut(first_call)
+        && call.thought_signature.is_none()
+    {
+        call.thought_signature = Some(PLACEHOLDER_SIGNATURE.into());
     }
-    parts
+    Turn { role: "model", parts }
 }

@@ -1,4 +1,4 @@
-//! Chunks into a reply.
+//! Decodes the chunks of a Gemini reply.
 
 use crush_domain::json::{items, str_of};
 use crush_domain::model::cost::Usage;
@@ -8,75 +8,105 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::error::ProviderError;
-use crate::reply::{self, Decoder, Reply};
+use crate::exchange::Decoder;
+use crate::reply::{self, Reply};
 use crate::tool_calls::CallFragment;
 
-/// A thought signature, as it is kept in a seal.
+/// A thought signature, as it is stored in a `ReasoningSignature` until it is sent back.
 #[derive(Serialize, Deserialize)]
 pub(super) struct StoredSignature {
     pub data: String,
-    /// Which of the reply's calls it came on, if it came on one.
+    /// Which of the reply's calls the signature came on, if it came on one.
     pub call: Option<usize>,
 }
 
+/// The decoder of the Gemini API.
 #[derive(Default)]
 pub(crate) struct ChunkDecoder {
-    calls: usize,
+    /// Gemini sends each call whole and without an index, so the calls are counted here.
+    call_count: usize,
 }
 
 impl Decoder for ChunkDecoder {
     fn decode(&mut self, json: &str, reply: &mut Reply) -> Result<(), ProviderError> {
-        let chunk: Value = reply::parse(json)?;
+        let chunk: Value = reply::parse_event(json)?;
         if !chunk["error"].is_null() {
-            return Err(ProviderError::reported(json));
+            return Err(ProviderError::from_body(json));
         }
-        // Each chunk's counts are totals.
-        let count = |key: &str| chunk["usageMetadata"][key].as_u64().unwrap_or(0);
-        if count("promptTokenCount") > 0 {
-            let cache_read = count("cachedContentTokenCount");
-            let output = count("candidatesTokenCount").saturating_add(count("thoughtsTokenCount"));
-            let input = count("promptTokenCount").saturating_sub(cache_read);
-            reply.usage = Usage { input, output, cache_read, ..Usage::default() };
+        if let Some(usage) = parse_usage(&chunk["usageMetadata"]) {
+            reply.usage = usage;
         }
         let candidate = &chunk["candidates"][0];
-        items(&candidate["content"]["parts"]).try_for_each(|part| self.part(part, reply))?;
-        let gave_up = |kind, word| {
-            ProviderError::known(kind, format!("the model gave up ({word}) {}", str_of(&candidate["finishMessage"])))
-        };
-        match str_of(&candidate["finishReason"]) {
-            _ if chunk["promptFeedback"]["blockReason"].is_string() => reply.stop("safety"),
-            "RECITATION" | "BLOCKLIST" | "PROHIBITED_CONTENT" | "SPII" | "IMAGE_SAFETY" | "LANGUAGE" => {
-                reply.stop("safety")
-            }
-            // Another sample is likely to be sound.
-            word @ ("MALFORMED_FUNCTION_CALL" | "MALFORMED_RESPONSE" | "UNEXPECTED_TOOL_CALL" | "OTHER") => {
-                Err(gave_up(ErrorKind::Interrupted, word))
-            }
-            word @ "MISSING_THOUGHT_SIGNATURE" => Err(gave_up(ErrorKind::ReasoningRejected, word)),
-            "FINISH_REASON_UNSPECIFIED" => Ok(()),
-            word => reply.stop(word),
+        for part in items(&candidate["content"]["parts"]) {
+            self.add_part(part, reply)?;
         }
+        if chunk["promptFeedback"]["blockReason"].is_string() {
+            return reply.set_finish_reason("safety");
+        }
+        set_finish_reason(candidate, reply)
     }
 }
 
 impl ChunkDecoder {
-    fn part(&mut self, part: &Value, reply: &mut Reply) -> Result<(), ProviderError> {
-        let (text, function) = (str_of(&part["text"]), &part["functionCall"]);
+    fn add_part(&mut self, part: &Value, reply: &mut Reply) -> Result<(), ProviderError> {
+        let text = str_of(&part["text"]);
         if part["thought"] == true {
-            reply.reasoning(text)
+            reply.push_reasoning(text);
         } else {
-            reply.text(text)
+            reply.push_text(text);
         }
-        let call = function.is_object().then_some(self.calls);
-        if let Some(index) = call {
-            let arguments = &if function["args"].is_null() { "{}".into() } else { function["args"].to_string() };
-            let (id, name) = (str_of(&function["id"]), str_of(&function["name"]));
-            reply.call(&CallFragment { index: Some(index as u64), id, name, arguments })?;
-            self.calls += 1;
+
+        let mut call_index = None;
+        let function = &part["functionCall"];
+        if function.is_object() {
+            let arguments = if function["args"].is_null() { "{}".into() } else { function["args"].to_string() };
+            reply.push_call(&CallFragment {
+                index: Some(self.call_count as u64),
+                id: str_of(&function["id"]),
+                name: str_of(&function["name"]),
+                arguments: &arguments,
+            })?;
+            call_index = Some(self.call_count);
+            self.call_count += 1;
         }
-        if let Some(data) = part["thoughtSignature"].as_str().filter(|data| !data.is_empty()) {
-            reply.seal(ReasoningSignature::Redacted(json!(StoredSignature { data: data.into(), call }).to_string()));
+
+        let signature = str_of(&part["thoughtSignature"]);
+        if !signature.is_empty() {
+            let stored = StoredSignature { data: signature.into(), call: call_index };
+            reply.push_signature(ReasoningSignature::Redacted(json!(stored).to_string()));
         }
         Ok(())
+    }
+}
+
+/// Reads a chunk's counts, which are the totals so far. Returns `None` if the chunk has none.
+fn parse_usage(metadata: &Value) -> Option<Usage> {
+    let count = |key: &str| metadata[key].as_u64().unwrap_or(0);
+    let prompt = count("promptTokenCount");
+    if prompt == 0 {
+        return None;
+    }
+    let cache_read = count("cachedContentTokenCount");
+    let output = count("candidatesTokenCount").saturating_add(count("thoughtsTokenCount"));
+    Some(Usage { input: prompt.saturating_sub(cache_read), output, cache_read, ..Usage::default() })
+}
+
+fn set_finish_reason(candidate: &Value, reply: &mut Reply) -> Result<(), ProviderError> {
+    let word = str_of(&candidate["finishReason"]);
+    let gave_up = |kind| {
+        let message = format!("the model gave up ({word}) {}", str_of(&candidate["finishMessage"]));
+        ProviderError::new(kind, message)
+    };
+    match word {
+        "RECITATION" | "BLOCKLIST" | "PROHIBITED_CONTENT" | "SPII" | "IMAGE_SAFETY" | "LANGUAGE" => {
+            reply.set_finish_reason("safety")
+        }
+        // After these, asking again is likely to give a valid reply.
+        "MALFORMED_FUNCTION_CALL" | "MALFORMED_RESPONSE" | "UNEXPECTED_TOOL_CALL" | "OTHER" => {
+            Err(gave_up(ErrorKind::Interrupted))
+        }
+        "MISSING_THOUGHT_SIGNATURE" => Err(gave_up(ErrorKind::ReasoningRejected)),
+        "FINISH_REASON_UNSPECIFIED" => Ok(()),
+        _ => reply.set_finish_reason(word),
     }
 }

@@ -4,80 +4,95 @@ mod conversation;
 pub(crate) mod decode;
 mod schema;
 
-use crush_domain::model::provider::{Api, ProviderType};
+use crush_domain::model::provider::{Api, Endpoint, ProviderType};
 use crush_ports::model::ModelRequest;
 use serde_json::{Value, json};
 
-pub(crate) use self::conversation::NO_SIGNATURE;
-use crate::body::{self, Fields};
+pub(crate) use self::conversation::PLACEHOLDER_SIGNATURE;
+use self::decode::ChunkDecoder;
+use crate::body::{self, Fields, Prompt, provider_option};
 use crate::error::ProviderError;
-use crate::{Exchange, cloud, target};
+use crate::exchange::Exchange;
+use crate::target;
 
-const DEFAULT_BUDGET: u64 = 2000;
-const OPTIONS: [&str; 3] = ["thinking_config", "safety_settings", "cached_content"];
+const DEFAULT_THINKING_BUDGET: u64 = 2000;
+/// The `provider_options` that this API uses.
+const KNOWN_OPTIONS: [&str; 3] = ["thinking_config", "safety_settings", "cached_content"];
 
+/// Writes `request` for the Gemini API. A tool that Gemini would refuse is left out, with a notice.
 pub(crate) fn exchange(request: &ModelRequest<'_>) -> Result<Exchange, ProviderError> {
-    let id = request.model.id.trim_start_matches("models/");
-    let model = format!("models/{}:streamGenerateContent?alt=sse", target::segment(id));
-    let path = match request.endpoint.kind {
-        ProviderType::GoogleVertex => {
-            format!("/v1beta1/{}/publishers/google/{model}", cloud::vertex_location_path(request.endpoint)?)
-        }
-        _ => format!("/v1beta/{model}"),
-    };
+    let model = request.model.id.trim_start_matches("models/");
+    let path = path(request.endpoint, model)?;
 
-    let (mut functions, mut notices) = (Vec::new(), Vec::new());
+    let mut functions = Vec::new();
+    let mut notices = Vec::new();
     for tool in request.tools {
-        match schema::declaration(tool) {
+        match schema::function_declaration(tool) {
             Ok(function) => functions.push(function),
-            Err(why) => notices.push(format!("Gemini cannot be given the tool {}: {why}.", tool.name)),
+            Err(reason) => notices.push(format!("Gemini cannot be given the tool {}: {reason}.", tool.name)),
         }
     }
-    let tools = (!functions.is_empty()).then(|| json!({"functionDeclarations": functions}));
+    let mut tools = Vec::new();
+    if !functions.is_empty() {
+        tools.push(json!({"functionDeclarations": functions}));
+    }
+
     let system = body::system_text(request);
-    // Gemma has no system role.
-    let (instruction, lead) =
-        if id.starts_with("gemma-") { (None, system.as_deref()) } else { (system.as_deref(), None) };
-    let body = fields(request, id).encode(
-        request,
-        ("systemInstruction", instruction.map(conversation::instruction)),
-        tools.as_slice(),
-        ("contents", &conversation::of(request, lead)),
-    )?;
-    let headers = target::credentials(request.endpoint, Api::Gemini)?;
-    Ok(Exchange { path, headers, body, decoder: Box::new(decode::ChunkDecoder::default()), notices })
+    let mut instruction = system.as_deref();
+    // Gemma has no system role, so its system prompt goes before the user's first.
+    let preamble = if model.starts_with("gemma-") { instruction.take() } else { None };
+    let turns = conversation::turns(request, preamble);
+    let prompt = Prompt::new(&tools, "contents", &turns)
+        .with_system("systemInstruction", instruction.map(conversation::system_instruction));
+
+    let body = fields(request, model).encode(request, prompt)?;
+    let headers = target::auth_headers(request.endpoint, Api::Gemini)?;
+    Ok(Exchange { path, headers, body, decoder: Box::new(ChunkDecoder::default()), notices })
 }
 
-fn fields(request: &ModelRequest<'_>, id: &str) -> Fields {
-    body::note_unused_options(request, |name| OPTIONS.contains(&name));
-    let (mut generation, sampling) = (Fields::default(), &request.tuning.sampling);
+fn path(endpoint: &Endpoint, model: &str) -> Result<String, ProviderError> {
+    let method = format!("models/{}:streamGenerateContent?alt=sse", target::encode_segment(model));
+    if endpoint.kind == ProviderType::GoogleVertex {
+        let location = target::vertex::location_path(endpoint)?;
+        return Ok(format!("/v1beta1/{location}/publishers/google/{method}"));
+    }
+    Ok(format!("/v1beta/{method}"))
+}
+
+fn fields(request: &ModelRequest<'_>, model: &str) -> Fields {
+    body::warn_of_unused_options(request, |name| KNOWN_OPTIONS.contains(&name));
+    let sampling = &request.tuning.sampling;
+    let mut generation = Fields::default();
     generation.set("maxOutputTokens", request.tuning.max_tokens);
     generation.set("temperature", sampling.temperature);
     generation.set("topP", sampling.top_p);
     generation.set("topK", sampling.top_k);
     generation.set("frequencyPenalty", sampling.frequency_penalty);
     generation.set("presencePenalty", sampling.presence_penalty);
-    generation.set("thinkingConfig", thinking(request, id));
+    generation.set("thinkingConfig", thinking_config(request, model));
 
     let mut fields = Fields::default();
     fields.set("generationConfig", generation);
-    fields.set("safetySettings", body::option(request, "safety_settings").clone());
-    fields.set("cachedContent", body::option(request, "cached_content").clone());
+    fields.set("safetySettings", provider_option(request, "safety_settings").clone());
+    fields.set("cachedContent", provider_option(request, "cached_content").clone());
     fields
 }
 
-/// Gemini 2 takes a budget and later ones a level. Both at once are refused.
-fn thinking(request: &ModelRequest<'_>, id: &str) -> Option<Fields> {
-    let (own, tuning) = (body::option(request, "thinking_config"), request.tuning);
-    if !request.model.can_reason && !tuning.think && own.is_null() {
+/// Gemini 2 takes a budget of tokens, and later models take a level. A request with both is refused.
+fn thinking_config(request: &ModelRequest<'_>, model: &str) -> Option<Fields> {
+    let configured = provider_option(request, "thinking_config");
+    if !request.model.can_reason && !request.tuning.think && configured.is_null() {
         return None;
     }
-    let mut thinking = Fields::default();
-    thinking.set("includeThoughts", own["include_thoughts"] != false);
-    match (&own["thinking_budget"], own["thinking_level"].as_str()) {
-        (budget @ Value::Number(_), _) => thinking.set("thinkingBudget", budget.clone()),
-        (_, None) if id.starts_with("gemini-2") => thinking.set("thinkingBudget", DEFAULT_BUDGET),
-        (_, level) => thinking.set("thinkingLevel", level.or(tuning.effort.as_deref()).map(str::to_uppercase)),
+    let mut config = Fields::default();
+    config.set("includeThoughts", configured["include_thoughts"] != false);
+    let level = configured["thinking_level"].as_str();
+    if let Value::Number(budget) = &configured["thinking_budget"] {
+        config.set("thinkingBudget", budget.clone());
+    } else if level.is_none() && model.starts_with("gemini-2") {
+        config.set("thinkingBudget", DEFAULT_THINKING_BUDGET);
+    } else if let Some(level) = level.or(request.tuning.effort.as_deref()) {
+        config.set("thinkingLevel", level.to_uppercase());
     }
-    Some(thinking)
+    Some(config)
 }

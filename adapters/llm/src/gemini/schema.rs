@@ -1,22 +1,26 @@
-//! A tool's JSON Schema, reduced to the part of OpenAPI that Gemini takes. It refuses any other key.
+//! Reduces a tool's JSON Schema to the subset of OpenAPI that Gemini takes. Gemini refuses a schema with any other key.
 
 use crush_domain::json::{items, str_of};
 use crush_ports::tool::ToolSpec;
 use serde_json::{Map, Value, json};
 
-/// A reference is followed this often within itself.
+/// How many times a reference is followed within itself, before it is cut off as a plain object.
 const MAX_RECURSION: usize = 2;
 const MAX_DEPTH: usize = 32;
 const MAX_NODES: usize = 5000;
-const KEPT: [&str; 8] =
+/// The keys that Gemini takes unchanged.
+const COPIED_KEYS: [&str; 8] =
     ["description", "minimum", "maximum", "minItems", "maxItems", "minLength", "maxLength", "pattern"];
 
-/// Fails with why the tool is of no use.
-pub(super) fn declaration(tool: &ToolSpec) -> Result<Value, &'static str> {
-    if !tool.name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') {
+type Schema = Map<String, Value>;
+
+/// Returns the tool as Gemini takes it, or the reason why it cannot be given to Gemini.
+pub(super) fn function_declaration(tool: &ToolSpec) -> Result<Value, &'static str> {
+    if !tool.name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_') {
         return Err("its name does not start with a letter");
     }
-    let parameters = Reducer { root: &tool.parameters, following: Vec::new(), nodes: 0 }.reduce(&tool.parameters, 0)?;
+    let mut reducer = Reducer { root: &tool.parameters, open_references: Vec::new(), node_count: 0 };
+    let parameters = reducer.reduce(&tool.parameters, 0)?;
     let mut function = json!({"name": tool.name, "description": tool.description});
     if parameters.contains_key("properties") {
         function["parameters"] = parameters.into();
@@ -24,113 +28,164 @@ pub(super) fn declaration(tool: &ToolSpec) -> Result<Value, &'static str> {
     Ok(function)
 }
 
+/// Walks one tool's schema, and writes out its references as it goes.
 struct Reducer<'a> {
     root: &'a Value,
-    following: Vec<&'a str>,
-    nodes: usize,
+    /// The references that are being written out, from the outermost to the innermost.
+    open_references: Vec<&'a str>,
+    node_count: usize,
 }
 
-type Reduced = Result<Map<String, Value>, &'static str>;
-
 impl<'a> Reducer<'a> {
-    fn reduce(&mut self, schema: &'a Value, depth: usize) -> Reduced {
-        self.nodes += 1;
-        if self.nodes > MAX_NODES || depth > MAX_DEPTH {
+    /// Merges the target of `$ref`, the parts of `allOf`, the alternatives and the schema's own keys into one schema.
+    fn reduce(&mut self, schema: &'a Value, depth: usize) -> Result<Schema, &'static str> {
+        self.node_count += 1;
+        if self.node_count > MAX_NODES || depth > MAX_DEPTH {
             return Err("its schema is too large once its references are written out");
         }
         let mut reduced = match schema["$ref"].as_str() {
-            Some(reference) => self.follow(reference, depth)?,
-            None => Map::new(),
+            Some(reference) => self.follow_reference(reference, depth)?,
+            None => Schema::new(),
         };
         for part in items(&schema["allOf"]) {
             merge(&mut reduced, self.reduce(part, depth + 1)?);
         }
-        let (nulls, choices): (Vec<_>, Vec<_>) =
-            items(&schema["anyOf"]).chain(items(&schema["oneOf"])).partition(|choice| choice["type"] == "null");
-        let mut choices =
-            choices.into_iter().map(|choice| self.reduce(choice, depth + 1)).collect::<Result<Vec<_>, _>>()?;
-        // The arguments as a whole must be one object, and a choice may have no key beside it.
-        if choices.len() > 1 && depth > 0 && schema["properties"].is_null() {
-            return Ok(Map::from_iter([("anyOf".to_owned(), json!(choices))]));
+
+        let mut is_nullable = items(&schema["type"]).any(|name| name == "null");
+        let mut alternatives = Vec::new();
+        for alternative in items(&schema["anyOf"]).chain(items(&schema["oneOf"])) {
+            if alternative["type"] == "null" {
+                is_nullable = true;
+            } else {
+                alternatives.push(self.reduce(alternative, depth + 1)?);
+            }
         }
-        if choices.len() > 1 {
-            choices.iter_mut().for_each(|choice| drop(choice.remove("required")));
+        // Gemini takes `anyOf` only below the top level, and only with no other key beside it.
+        let has_several = alternatives.len() > 1;
+        if has_several && depth > 0 && schema["properties"].is_null() {
+            return Ok(Schema::from_iter([("anyOf".to_owned(), json!(alternatives))]));
         }
-        choices.into_iter().for_each(|choice| merge(&mut reduced, choice));
+        // Otherwise the alternatives are merged, and what only one of several requires becomes optional.
+        for mut alternative in alternatives {
+            if has_several {
+                alternative.remove("required");
+            }
+            merge(&mut reduced, alternative);
+        }
         if reduced.contains_key("anyOf") {
             return Ok(reduced);
         }
-        merge(&mut reduced, self.own_keys(schema, depth)?);
-        if !nulls.is_empty() || items(&schema["type"]).any(|kind| kind == "null") {
+
+        merge(&mut reduced, self.reduce_own_keys(schema, depth)?);
+        if is_nullable {
             reduced.insert("nullable".into(), true.into());
         }
-        Ok(complete(reduced))
+        add_missing_types(&mut reduced);
+        drop_unknown_required_names(&mut reduced);
+        Ok(reduced)
     }
 
-    fn follow(&mut self, reference: &'a str, depth: usize) -> Reduced {
+    fn follow_reference(&mut self, reference: &'a str, depth: usize) -> Result<Schema, &'static str> {
         let target = reference.strip_prefix('#').and_then(|pointer| self.root.pointer(pointer));
         let target = target.ok_or("its schema refers to something outside itself")?;
-        if self.following.iter().filter(|earlier| **earlier == reference).count() >= MAX_RECURSION {
-            return Ok(Map::from_iter([("type".to_owned(), "OBJECT".into())]));
+        let recursion = self.open_references.iter().filter(|open| **open == reference).count();
+        if recursion >= MAX_RECURSION {
+            return Ok(Schema::from_iter([("type".to_owned(), "OBJECT".into())]));
         }
-        self.following.push(reference);
+        self.open_references.push(reference);
         let reduced = self.reduce(target, depth + 1);
-        self.following.pop();
+        self.open_references.pop();
         reduced
     }
 
-    fn own_keys(&mut self, schema: &'a Value, depth: usize) -> Reduced {
-        let kept =
-            KEPT.iter().filter_map(|&key| Some((key.to_owned(), schema.get(key).filter(|it| !it.is_null())?.clone())));
-        let mut own: Map<_, _> = kept.collect();
-        let kind =
-            items(&schema["type"]).chain([&schema["type"]]).map(str_of).find(|kind| !matches!(*kind, "" | "null"));
-        own.extend(kind.map(|kind| ("type".into(), kind.to_uppercase().into())));
-        // Only text may be listed.
-        let values: Vec<_> =
-            items(&schema["enum"]).chain(schema.get("const")).filter(|value| !value.is_null()).collect();
-        if !values.is_empty() && values.iter().all(|value| !str_of(value).is_empty()) {
-            own.insert("enum".into(), json!(values));
+    /// Reduces the keys that describe the value itself, as opposed to those that combine other schemas.
+    fn reduce_own_keys(&mut self, schema: &'a Value, depth: usize) -> Result<Schema, &'static str> {
+        let mut own = Schema::new();
+        for key in COPIED_KEYS {
+            if !schema[key].is_null() {
+                own.insert(key.into(), schema[key].clone());
+            }
+        }
+        if let Some(name) = type_name(schema) {
+            own.insert("type".into(), name.to_uppercase().into());
+        }
+        if let Some(values) = string_enum(schema) {
+            own.insert("enum".into(), values);
         }
         if let Some(item) = schema.get("items") {
-            own.insert("items".into(), self.reduce(item.get(0).unwrap_or(item), depth + 1)?.into());
+            // A tuple lists a schema for each item, but Gemini takes only one.
+            let item = item.get(0).unwrap_or(item);
+            own.insert("items".into(), self.reduce(item, depth + 1)?.into());
         }
-        let mut properties = Map::new();
-        for (name, property) in schema["properties"].as_object().into_iter().flatten() {
-            properties.insert(name.clone(), self.reduce(property, depth + 1)?.into());
+        if let Some(properties) = schema["properties"].as_object()
+            && !properties.is_empty()
+        {
+            let mut reduced = Map::new();
+            for (name, property) in properties {
+                reduced.insert(name.clone(), self.reduce(property, depth + 1)?.into());
+            }
+            own.insert("properties".into(), reduced.into());
         }
-        own.extend((!properties.is_empty()).then(|| ("properties".into(), properties.into())));
-        own.extend(
-            schema.get("required").filter(|names| names.is_array()).map(|names| ("required".into(), names.clone())),
-        );
+        if schema["required"].is_array() {
+            own.insert("required".into(), schema["required"].clone());
+        }
         Ok(own)
     }
 }
 
-fn merge(into: &mut Map<String, Value>, more: Map<String, Value>) {
-    for (key, value) in more {
-        match (into.get_mut(&key), value) {
+/// Returns the first type other than null. JSON Schema allows a list of types, and Gemini only one.
+fn type_name(schema: &Value) -> Option<&str> {
+    let names = match &schema["type"] {
+        Value::Array(names) => names.as_slice(),
+        name => std::slice::from_ref(name),
+    };
+    names.iter().map(str_of).find(|name| !matches!(*name, "" | "null"))
+}
+
+/// Returns the allowed values, unless one of them is not text, which is all that Gemini takes in an `enum`.
+fn string_enum(schema: &Value) -> Option<Value> {
+    let values: Vec<_> = items(&schema["enum"]).chain(schema.get("const")).filter(|value| !value.is_null()).collect();
+    if values.is_empty() || values.iter().any(|value| str_of(value).is_empty()) {
+        return None;
+    }
+    Some(json!(values))
+}
+
+/// Adds `other` to `schema`. Properties and lists are joined, and any other key of `other` replaces the schema's.
+fn merge(schema: &mut Schema, other: Schema) {
+    for (key, value) in other {
+        match (schema.get_mut(&key), value) {
             (Some(Value::Object(properties)), Value::Object(more)) if key == "properties" => properties.extend(more),
-            (Some(Value::Array(names)), Value::Array(more)) => names.extend(more),
-            (_, value) => drop(into.insert(key, value)),
+            (Some(Value::Array(list)), Value::Array(more)) => list.extend(more),
+            (_, value) => {
+                schema.insert(key, value);
+            }
         }
     }
 }
 
-/// Every schema needs a type, every list the type of its items, and every required name a property.
-fn complete(mut schema: Map<String, Value>) -> Map<String, Value> {
+/// Gemini needs a type on every schema, and the type of the items on every list.
+fn add_missing_types(schema: &mut Schema) {
     if schema.contains_key("properties") {
         schema.insert("type".into(), "OBJECT".into());
+    } else if !schema.contains_key("type") {
+        let likely = if schema.contains_key("items") { "ARRAY" } else { "STRING" };
+        schema.insert("type".into(), likely.into());
     }
-    let likely = if schema.contains_key("items") { "ARRAY" } else { "STRING" };
-    if *schema.entry("type").or_insert(likely.into()) == "ARRAY" {
-        schema.entry("items").or_insert(json!({"type": "STRING"}));
+    if schema["type"] == "ARRAY" && !schema.contains_key("items") {
+        schema.insert("items".into(), json!({"type": "STRING"}));
     }
+}
+
+/// Gemini needs a property for every required name.
+fn drop_unknown_required_names(schema: &mut Schema) {
     let required = schema.shift_remove("required").unwrap_or_default();
-    let known = schema.get("properties").and_then(Value::as_object).into_iter().flat_map(Map::keys);
-    let required: Vec<_> = known.filter(|name| items(&required).any(|it| it == *name)).cloned().collect();
-    schema.extend((!required.is_empty()).then(|| ("required".into(), required.into())));
-    schema
+    let Some(Value::Object(properties)) = schema.get("properties") else { return };
+    let is_required = |name: &String| items(&required).any(|required_name| required_name == name);
+    let known: Vec<_> = properties.keys().filter(|name| is_required(name)).cloned().collect();
+    if !known.is_empty() {
+        schema.insert("required".into(), known.into());
+    }
 }
 
 #[cfg(test)]
@@ -139,7 +194,7 @@ mod tests {
 
     fn reduced(parameters: Value) -> Result<Value, &'static str> {
         let tool = ToolSpec { name: "t".into(), description: String::new(), parameters, action: "", read_only: false };
-        declaration(&tool).map(|function| function["parameters"].clone())
+        function_declaration(&tool).map(|function| function["parameters"].clone())
     }
 
     #[test]
@@ -170,7 +225,7 @@ mod tests {
     fn a_cycle_ends_and_an_explosion_is_refused() {
         let tree = reduced(json!({"properties": {"child": {"$ref": "#"}}})).unwrap();
         assert_eq!(tree.pointer(&"/properties/child".repeat(3)), Some(&json!({"type": "OBJECT"})));
-        let wide: Map<_, _> = (0..50).map(|n| (n.to_string(), json!({"$ref": "#"}))).collect();
+        let wide: Map<_, _> = (0..50).map(|number| (number.to_string(), json!({"$ref": "#"}))).collect();
         assert!(reduced(json!({"properties": wide})).is_err());
         assert!(reduced(json!({"$ref": "https://example.com/schema"})).is_err());
     }

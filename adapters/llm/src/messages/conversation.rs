@@ -1,11 +1,12 @@
-//! History as messages of content blocks, which borrow all their text.
+//! Writes the history as Anthropic's messages of content blocks, which borrow all their text from it.
 
 use crush_domain::context::history::{CallResult, Content, Entry, Reply};
-use crush_domain::session::message::{Media, ReasoningSignature};
+use crush_domain::session::message::{Media, Reasoning, ReasoningSignature};
 use crush_ports::model::ModelRequest;
 use serde::Serialize;
 
-use crate::body::{self, CacheControl, verbatim};
+use super::thinking::Thinking;
+use crate::body::{self, CacheControl, CachePoints, raw_json};
 
 #[derive(Serialize)]
 pub(super) struct Message<'a> {
@@ -13,6 +14,7 @@ pub(super) struct Message<'a> {
     content: Vec<CacheableBlock<'a>>,
 }
 
+/// A block of content, with the cache marker that it may carry.
 #[derive(Serialize)]
 pub(super) struct CacheableBlock<'a> {
     #[serde(flatten)]
@@ -28,7 +30,7 @@ enum Block<'a> {
         text: &'a str,
     },
     Image {
-        source: Source<'a>,
+        source: ImageSource<'a>,
     },
     Thinking {
         thinking: &'a str,
@@ -40,12 +42,12 @@ enum Block<'a> {
     ToolUse {
         id: &'a str,
         name: &'a str,
-        #[serde(serialize_with = "verbatim")]
+        #[serde(serialize_with = "raw_json")]
         input: &'a str,
     },
     ToolResult {
         tool_use_id: &'a str,
-        content: Output<'a>,
+        content: ResultContent<'a>,
         #[serde(skip_serializing_if = "std::ops::Not::not")]
         is_error: bool,
     },
@@ -53,60 +55,90 @@ enum Block<'a> {
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "base64")]
-struct Source<'a> {
+struct ImageSource<'a> {
     media_type: &'a str,
     data: &'a str,
 }
 
 #[derive(Serialize)]
 #[serde(untagged)]
-enum Output<'a> {
+enum ResultContent<'a> {
     Text(&'a str),
     Blocks(Vec<Block<'a>>),
 }
 
-fn image(media: &Media) -> Block<'_> {
-    Block::Image { source: Source { media_type: &media.mime_type, data: &media.base64 } }
+impl<'a> Block<'a> {
+    fn image(media: &'a Media) -> Self {
+        Self::Image { source: ImageSource { media_type: &media.mime_type, data: &media.base64 } }
+    }
+
+    fn from_content(content: &'a Content<'a>) -> Self {
+        match content {
+            Content::Text(text) => Self::Text { text },
+            Content::Image(media) => Self::image(media),
+        }
+    }
+
+    /// Returns `None` for reasoning without a signature, which the API does not take back.
+    fn from_reasoning(reasoning: &'a Reasoning) -> Option<Self> {
+        Some(match reasoning.seal.as_ref()? {
+            ReasoningSignature::Signature(signature) => Self::Thinking { thinking: &reasoning.text, signature },
+            ReasoningSignature::Redacted(data) => Self::RedactedThinking { data },
+        })
+    }
+
+    fn tool_result(result: &'a CallResult<'a>, image: Option<&'a Media>) -> Self {
+        let content = match image {
+            Some(media) => ResultContent::Blocks(vec![Self::Text { text: &result.text }, Self::image(media)]),
+            None => ResultContent::Text(&result.text),
+        };
+        Self::ToolResult { tool_use_id: &result.call_id, content, is_error: result.is_error }
+    }
 }
 
-pub(super) fn system(text: &str, cache_control: Option<CacheControl>) -> CacheableBlock<'_> {
+pub(super) fn system_block(text: &str, cache_control: Option<CacheControl>) -> CacheableBlock<'_> {
     CacheableBlock { block: Block::Text { text }, cache_control }
 }
 
-pub(super) fn messages<'a>(request: &ModelRequest<'a>, replays_thinking: bool) -> Vec<Message<'a>> {
+/// Returns the history as messages whose roles alternate.
+pub(super) fn messages<'a>(request: &ModelRequest<'a>, thinking: &Thinking<'_>) -> Vec<Message<'a>> {
     let history = request.history;
-    let (cache, is_cache_point) = (CacheControl::of(request), body::cache_points(history));
+    let cache_marker = CacheControl::for_request(request);
+    let cache_points = CachePoints::new(history);
     // Other vendors of this API drop or refuse an image inside a result.
-    let takes_image_results = request.endpoint.provider == "anthropic" || request.endpoint.kind.is_cloud();
+    let takes_images_in_results = request.endpoint.provider == "anthropic" || request.endpoint.kind.is_cloud();
 
     let mut messages = Vec::with_capacity(history.len());
-    // A message's results must come before all else in it.
-    let mut shown = Vec::new();
-    for (at, entry) in history.iter().enumerate() {
+    // A message's results must come before all else in it, so prompts and images wait here.
+    let mut user_blocks = Vec::new();
+    for (index, entry) in history.iter().enumerate() {
         match entry {
-            Entry::User(content) => shown.extend(content.iter().map(|item| match item {
-                Content::Text(text) => Block::Text { text },
-                Content::Image(media) => image(media),
-            })),
-            Entry::Assistant(reply) => append(&mut messages, "assistant", assistant(reply, replays_thinking)),
+            Entry::User(content) => user_blocks.extend(content.iter().map(Block::from_content)),
+            Entry::Assistant(reply) => append(&mut messages, "assistant", assistant_blocks(reply, thinking)),
+            Entry::Result(result) if takes_images_in_results => {
+                append(&mut messages, "user", [Block::tool_result(result, result.image)]);
+            }
             Entry::Result(result) => {
-                append(&mut messages, "user", [tool_result(result, takes_image_results)]);
-                shown.extend(result.image.filter(|_| !takes_image_results).map(image));
+                append(&mut messages, "user", [Block::tool_result(result, None)]);
+                if let Some(media) = result.image {
+                    user_blocks.push(Block::image(media));
+                }
             }
         }
-        if !shown.is_empty() && matches!(history.get(at + 1), None | Some(Entry::Assistant(_))) {
-            append(&mut messages, "user", shown.drain(..));
+        if !user_blocks.is_empty() && body::ends_user_turn(history, index) {
+            append(&mut messages, "user", user_blocks.drain(..));
         }
-        if is_cache_point(at)
-            && let Some(last) = messages.last_mut().and_then(|message| message.content.last_mut())
+        if cache_points.contains(index)
+            && let Some(message) = messages.last_mut()
+            && let Some(block) = message.content.last_mut()
         {
-            last.cache_control = cache;
+            block.cache_control = cache_marker;
         }
     }
     messages
 }
 
-/// Roles must alternate, so blocks join the last message if it has their role.
+/// Adds blocks to the conversation. Roles must alternate, so they join the last message if it has the same role.
 fn append<'a>(messages: &mut Vec<Message<'a>>, role: &'static str, blocks: impl IntoIterator<Item = Block<'a>>) {
     let blocks = blocks.into_iter().map(|block| CacheableBlock { block, cache_control: None });
     match messages.last_mut() {
@@ -115,22 +147,11 @@ fn append<'a>(messages: &mut Vec<Message<'a>>, role: &'static str, blocks: impl 
     }
 }
 
-fn assistant<'a>(reply: &'a Reply<'a>, replays_thinking: bool) -> impl Iterator<Item = Block<'a>> {
-    let thinking = reply.reasoning.iter().filter(move |_| replays_thinking).filter_map(|block| {
-        Some(match block.seal.as_ref()? {
-            ReasoningSignature::Signature(signature) => Block::Thinking { thinking: &block.text, signature },
-            ReasoningSignature::Redacted(data) => Block::RedactedThinking { data },
-        })
-    });
-    let text = (!reply.text.is_empty()).then(|| Block::Text { text: &reply.text });
+/// Returns a reply's thinking, its text and its calls, in that order.
+fn assistant_blocks<'a>(reply: &'a Reply<'a>, thinking: &Thinking<'_>) -> impl Iterator<Item = Block<'a>> + use<'a> {
+    let reasoning = if thinking.sends_earlier_thinking { reply.reasoning.as_slice() } else { &[] };
+    let thoughts = reasoning.iter().copied().filter_map(Block::from_reasoning);
+    let text = if reply.text.is_empty() { None } else { Some(Block::Text { text: &reply.text }) };
     let calls = reply.calls.iter().map(|call| Block::ToolUse { id: &call.id, name: &call.name, input: call.input });
-    thinking.chain(text).chain(calls)
-}
-
-fn tool_result<'a>(result: &'a CallResult<'a>, with_image: bool) -> Block<'a> {
-    let content = match result.image.filter(|_| with_image) {
-        Some(media) => Output::Blocks(vec![Block::Text { text: &result.text }, image(media)]),
-        None => Output::Text(&result.text),
-    };
-    Block::ToolResult { tool_use_id: &result.call_id, content, is_error: result.is_error }
+    thoughts.chain(text).chain(calls)
 }

@@ -1,21 +1,27 @@
-//! Stream events into a reply.
+//! Decodes the events of a Messages reply.
 
-use crush_domain::json::str_of;
+use crush_domain::json::{items, str_of};
+use crush_domain::model::cost::Usage;
 use crush_domain::session::message::ReasoningSignature;
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::error::ProviderError;
-use crate::reply::{self, Decoder, Reply};
+use crate::exchange::Decoder;
+use crate::reply::{self, Reply};
 use crate::tool_calls::CallFragment;
 
+/// The decoder of the Messages API.
 #[derive(Default)]
 pub(crate) struct EventDecoder {
-    /// The open blocks that are calls for us. The provider streams its own tools' input in the same way.
-    calls: Vec<Option<u64>>,
+    /// The indexes of the open blocks that are calls for us to run. The provider streams the input of its own tools
+    /// in the same way, and that must be ignored.
+    open_calls: Vec<Option<u64>>,
+    /// The signature of the current thinking block, which may arrive in parts.
     signature: String,
 }
 
+/// An event of any type. Leaves are read as any JSON value, because other vendors of this API differ on their types.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Event {
@@ -26,7 +32,7 @@ struct Event {
     delta: Option<Delta>,
     usage: Value,
     error: Value,
-    /// These two belong to a whole message, from a server that did not stream.
+    /// `content` and `stop_reason` belong to a whole message, from a server that did not stream.
     content: Value,
     stop_reason: Value,
 }
@@ -43,41 +49,34 @@ struct Delta {
 
 impl Decoder for EventDecoder {
     fn decode(&mut self, json: &str, reply: &mut Reply) -> Result<(), ProviderError> {
-        let event: Event = reply::parse(json)?;
-        let (index, delta) = (event.index.as_u64(), event.delta.unwrap_or_default());
-        add_usage(&event.message["usage"], reply);
-        add_usage(&event.usage, reply);
-        match str_of(&event.r#type) {
-            kind if kind == "error" || !event.error.is_null() => return Err(ProviderError::reported(json)),
-            "content_block_start" => self.start(index, &event.content_block, reply)?,
-            "content_block_delta" => {
-                reply.text(str_of(&delta.text));
-                reply.reasoning(str_of(&delta.thinking));
-                self.signature.push_str(str_of(&delta.signature));
-                reply.check_size(self.signature.len())?;
-                if self.calls.contains(&index) {
-                    reply.call(&CallFragment {
-                        index,
-                        arguments: str_of(&delta.partial_json),
-                        ..CallFragment::default()
-                    })?;
-                }
-            }
+        let event: Event = reply::parse_event(json)?;
+        update_usage(&mut reply.usage, &event.message["usage"]);
+        update_usage(&mut reply.usage, &event.usage);
+        let event_type = str_of(&event.r#type);
+        if event_type == "error" || !event.error.is_null() {
+            return Err(ProviderError::from_body(json));
+        }
+
+        let index = event.index.as_u64();
+        let delta = event.delta.unwrap_or_default();
+        match event_type {
+            "content_block_start" => self.start_block(index, &event.content_block, reply)?,
+            "content_block_delta" => self.continue_block(index, &delta, reply)?,
             "content_block_stop" => {
-                self.seal(reply);
-                self.calls.retain(|open| *open != index);
+                self.flush_signature(reply);
+                self.open_calls.retain(|open| *open != index);
             }
             "message_delta" => {
-                self.seal(reply);
-                reply.stop(str_of(&delta.stop_reason))?;
+                self.flush_signature(reply);
+                reply.set_finish_reason(str_of(&delta.stop_reason))?;
             }
             "message_stop" => reply.has_ended = true,
             "message" => {
-                for (index, block) in (0..).zip(event.content.as_array().into_iter().flatten()) {
-                    self.start(Some(index), block, reply)?;
+                for (index, block) in items(&event.content).enumerate() {
+                    self.start_block(Some(index as u64), block, reply)?;
                 }
-                self.seal(reply);
-                reply.stop(str_of(&event.stop_reason))?;
+                self.flush_signature(reply);
+                reply.set_finish_reason(str_of(&event.stop_reason))?;
                 reply.has_ended = true;
             }
             _ => {}
@@ -87,48 +86,68 @@ impl Decoder for EventDecoder {
 }
 
 impl EventDecoder {
-    /// A block may arrive with some or all of its content.
-    fn start(&mut self, index: Option<u64>, block: &Value, reply: &mut Reply) -> Result<(), ProviderError> {
-        self.seal(reply);
+    /// Opens a block, which may already hold some or all of its content.
+    fn start_block(&mut self, index: Option<u64>, block: &Value, reply: &mut Reply) -> Result<(), ProviderError> {
+        self.flush_signature(reply);
         match str_of(&block["type"]) {
-            "text" => reply.text(str_of(&block["text"])),
+            "text" => reply.push_text(str_of(&block["text"])),
             "thinking" => {
-                reply.reasoning(str_of(&block["thinking"]));
+                reply.push_reasoning(str_of(&block["thinking"]));
                 self.signature.push_str(str_of(&block["signature"]));
             }
-            "redacted_thinking" => reply.seal(ReasoningSignature::Redacted(str_of(&block["data"]).into())),
-            "tool_use" => {
-                let input = &block["input"];
-                let is_given = input.as_object().is_some_and(|input| !input.is_empty());
-                let arguments = &if is_given { input.to_string() } else { String::new() };
-                reply.call(&CallFragment {
-                    index,
-                    id: str_of(&block["id"]),
-                    name: str_of(&block["name"]),
-                    arguments,
-                })?;
-                self.calls.retain(|open| *open != index);
-                self.calls.push(index);
-            }
+            "redacted_thinking" => reply.push_signature(ReasoningSignature::Redacted(str_of(&block["data"]).into())),
+            "tool_use" => self.start_call(index, block, reply)?,
             _ => {}
         }
         Ok(())
     }
 
-    fn seal(&mut self, reply: &mut Reply) {
-        reply.seal(ReasoningSignature::Signature(std::mem::take(&mut self.signature)));
+    fn start_call(&mut self, index: Option<u64>, block: &Value, reply: &mut Reply) -> Result<(), ProviderError> {
+        // An empty object is a placeholder for arguments that will be streamed.
+        let input = &block["input"];
+        let has_input = input.as_object().is_some_and(|input| !input.is_empty());
+        let arguments = if has_input { input.to_string() } else { String::new() };
+        reply.push_call(&CallFragment {
+            index,
+            id: str_of(&block["id"]),
+            name: str_of(&block["name"]),
+            arguments: &arguments,
+        })?;
+        if !self.open_calls.contains(&index) {
+            self.open_calls.push(index);
+        }
+        Ok(())
+    }
+
+    fn continue_block(&mut self, index: Option<u64>, delta: &Delta, reply: &mut Reply) -> Result<(), ProviderError> {
+        reply.push_text(str_of(&delta.text));
+        reply.push_reasoning(str_of(&delta.thinking));
+        self.signature.push_str(str_of(&delta.signature));
+        reply.check_size(self.signature.len())?;
+        if self.open_calls.contains(&index) {
+            let arguments = str_of(&delta.partial_json);
+            reply.push_call(&CallFragment { index, arguments, ..CallFragment::default() })?;
+        }
+        Ok(())
+    }
+
+    /// Passes on the signature that has been collected, if there is one.
+    fn flush_signature(&mut self, reply: &mut Reply) {
+        reply.push_signature(ReasoningSignature::Signature(std::mem::take(&mut self.signature)));
     }
 }
 
-/// Later counts are totals, but leave out or zero what has not changed.
-fn add_usage(reported: &Value, reply: &mut Reply) {
-    let usage = &mut reply.usage;
-    for (key, count) in [
+/// Takes over the reported counts. They are totals, but a count that has not changed may be missing or zero.
+fn update_usage(usage: &mut Usage, reported: &Value) {
+    let counts = [
         ("input_tokens", &mut usage.input),
         ("output_tokens", &mut usage.output),
         ("cache_read_input_tokens", &mut usage.cache_read),
         ("cache_creation_input_tokens", &mut usage.cache_write),
-    ] {
-        *count = reported[key].as_u64().filter(|&tokens| tokens > 0).unwrap_or(*count);
+    ];
+    for (key, count) in counts {
+        if let Some(tokens @ 1..) = reported[key].as_u64() {
+            *count = tokens;
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Anthropic Messages.
+//! Anthropic's Messages API, on its own and on Bedrock and Vertex AI.
 
 mod conversation;
 pub(crate) mod decode;
@@ -10,14 +10,20 @@ use reqwest::header::HeaderValue;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use self::thinking::{Mode, Thinking};
-use crate::body::{self, CacheControl, Fields};
+use self::decode::EventDecoder;
+use self::thinking::Thinking;
+use crate::body::{self, CacheControl, Fields, Prompt, provider_option};
 use crate::error::ProviderError;
-use crate::{Exchange, cloud, target};
+use crate::exchange::Exchange;
+use crate::target;
 
-/// The API requires a limit.
+/// The API requires a limit on the output, so this one is sent when none is known.
 const DEFAULT_MAX_TOKENS: u64 = 4096;
-const OPTIONS: [&str; 5] = ["effort", "thinking", "thinking_display", "send_reasoning", "disable_parallel_tool_use"];
+/// The beta feature that lets a model with a thinking budget think between its tool calls.
+const INTERLEAVED_THINKING: &str = "interleaved-thinking-2025-05-14";
+/// The `provider_options` that this API uses.
+const KNOWN_OPTIONS: [&str; 5] =
+    ["effort", "thinking", "thinking_display", "send_reasoning", "disable_parallel_tool_use"];
 
 #[derive(Serialize)]
 struct Tool<'a> {
@@ -28,69 +34,108 @@ struct Tool<'a> {
     cache_control: Option<CacheControl>,
 }
 
+/// Writes `request` for the Messages API.
 pub(crate) fn exchange(request: &ModelRequest<'_>) -> Result<Exchange, ProviderError> {
-    let (thinking, cache) = (Thinking::of(request), CacheControl::of(request));
-    body::note_unused_options(request, |name| OPTIONS.contains(&name));
+    let thinking = Thinking::for_request(request);
+    body::warn_of_unused_options(request, |name| KNOWN_OPTIONS.contains(&name));
 
-    let mut headers = target::credentials(request.endpoint, Api::Messages)?;
-    let (mut fields, model) = (fields(request, &thinking), target::segment(&request.model.id));
-    let beta = matches!(thinking.mode, Mode::Budget(_)).then_some("interleaved-thinking-2025-05-14");
-    // The clouds name the model in the path, and the API's version in the body.
-    let path = match request.endpoint.kind {
-        ProviderType::Bedrock => {
-            fields.set("anthropic_version", "bedrock-2023-05-31");
-            fields.set("anthropic_beta", beta.map(|beta| json!([beta])));
-            fields.set("stream", Value::Null);
-            format!("/model/{model}/invoke-with-response-stream")
+    let mut headers = target::auth_headers(request.endpoint, Api::Messages)?;
+    let path = path(request)?;
+    let mut fields = fields(request, &thinking);
+    if thinking.budget().is_some() {
+        if request.endpoint.kind == ProviderType::Bedrock {
+            fields.set("anthropic_beta", json!([INTERLEAVED_THINKING]));
+        } else {
+            headers.insert("anthropic-beta", HeaderValue::from_static(INTERLEAVED_THINKING));
         }
-        ProviderType::GoogleVertex => {
-            fields.set("anthropic_version", "vertex-2023-10-16");
-            let place = cloud::vertex_location_path(request.endpoint)?;
-            // The catalog spells a version as Anthropic does.
-            let dated = model.rsplit_once('-').filter(|(_, date)| date.len() == 8 && date.parse::<u32>().is_ok());
-            let model = dated.map_or_else(|| model.clone(), |(name, date)| format!("{name}@{date}"));
-            format!("/v1/{place}/publishers/anthropic/models/{model}:streamRawPredict")
-        }
-        _ => "/v1/messages".into(),
-    };
-    if let Some(beta) = beta.filter(|_| request.endpoint.kind != ProviderType::Bedrock) {
-        headers.insert("anthropic-beta", HeaderValue::from_static(beta));
     }
 
-    let tools = request.tools.iter().enumerate().map(|(at, tool)| Tool {
-        name: &tool.name,
-        description: &tool.description,
-        input_schema: &tool.parameters,
-        cache_control: cache.filter(|_| at + 1 == request.tools.len()),
-    });
+    let cache_marker = CacheControl::for_request(request);
+    let tools = tools(request, cache_marker);
     let system = body::system_text(request);
-    let body = fields.encode(
-        request,
-        ("system", system.as_deref().map(|system| [conversation::system(system, cache)])),
-        &tools.collect::<Vec<_>>(),
-        ("messages", &conversation::messages(request, thinking.replays)),
-    )?;
-    Ok(Exchange { path, headers, body, decoder: Box::new(decode::EventDecoder::default()), notices: Vec::new() })
+    let system_blocks = system.as_deref().map(|text| [conversation::system_block(text, cache_marker)]);
+    let messages = conversation::messages(request, &thinking);
+    let prompt = Prompt::new(&tools, "messages", &messages).with_system("system", system_blocks);
+    let body = fields.encode(request, prompt)?;
+    Ok(Exchange { path, headers, body, decoder: Box::new(EventDecoder::default()), notices: Vec::new() })
+}
+
+/// Returns the request's path, in which the clouds name the model.
+fn path(request: &ModelRequest<'_>) -> Result<String, ProviderError> {
+    let model = target::encode_segment(&request.model.id);
+    Ok(match request.endpoint.kind {
+        ProviderType::Bedrock => format!("/model/{model}/invoke-with-response-stream"),
+        ProviderType::GoogleVertex => {
+            let location = target::vertex::location_path(request.endpoint)?;
+            format!("/v1/{location}/publishers/anthropic/models/{}:streamRawPredict", vertex_model_id(model))
+        }
+        _ => "/v1/messages".into(),
+    })
+}
+
+/// The catalog puts a dash before a model's date, as Anthropic does, but Vertex AI wants an `@`.
+fn vertex_model_id(model: String) -> String {
+    match model.rsplit_once('-') {
+        Some((name, date)) if date.len() == 8 && date.parse::<u32>().is_ok() => format!("{name}@{date}"),
+        _ => model,
+    }
+}
+
+/// Returns the tools, with the cache marker on the last one.
+fn tools<'a>(request: &ModelRequest<'a>, cache_marker: Option<CacheControl>) -> Vec<Tool<'a>> {
+    let mut tools = Vec::with_capacity(request.tools.len());
+    for spec in request.tools {
+        tools.push(Tool {
+            name: &spec.name,
+            description: &spec.description,
+            input_schema: &spec.parameters,
+            cache_control: None,
+        });
+    }
+    if let Some(last) = tools.last_mut() {
+        last.cache_control = cache_marker;
+    }
+    tools
 }
 
 fn fields(request: &ModelRequest<'_>, thinking: &Thinking<'_>) -> Fields {
+    let provider_type = request.endpoint.kind;
     let mut fields = Fields::default();
-    fields.set("model", (!request.endpoint.kind.is_cloud()).then_some(&*request.model.id));
-    fields.set("stream", true);
-    let limit = request.tuning.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS);
-    // Thinking counts towards the limit, which has to leave room for an answer.
-    let room = if let Mode::Budget(budget) = thinking.mode { budget } else { 0 };
-    fields.set("max_tokens", if limit > room { limit } else { limit.saturating_add(room) });
-    fields.set("thinking", thinking.setting());
-    fields.set("output_config", thinking.effort.map(|effort| json!({"effort": effort})));
+    if !provider_type.is_cloud() {
+        fields.set("model", request.model.id.as_str());
+    }
+    // On Bedrock it is the path that asks for a stream.
+    if provider_type != ProviderType::Bedrock {
+        fields.set("stream", true);
+    }
+    fields.set("max_tokens", max_tokens(request, thinking));
+    fields.set("thinking", thinking.field());
+    if let Some(effort) = thinking.effort {
+        fields.set("output_config", json!({"effort": effort}));
+    }
     if thinking.allows_sampling {
         let sampling = &request.tuning.sampling;
         fields.set("temperature", sampling.temperature);
         fields.set("top_p", sampling.top_p);
         fields.set("top_k", sampling.top_k);
     }
-    if body::option(request, "disable_parallel_tool_use") == true && !request.tools.is_empty() {
+    if provider_option(request, "disable_parallel_tool_use") == true && !request.tools.is_empty() {
         fields.set("tool_choice", json!({"type": "auto", "disable_parallel_tool_use": true}));
     }
+    // The clouds take the API's version in the body, and not in a header.
+    match provider_type {
+        ProviderType::Bedrock => fields.set("anthropic_version", "bedrock-2023-05-31"),
+        ProviderType::GoogleVertex => fields.set("anthropic_version", "vertex-2023-10-16"),
+        _ => {}
+    }
     fields
+}
+
+/// Thinking counts towards the limit, so a limit that the budget would use up is raised to leave room for an answer.
+fn max_tokens(request: &ModelRequest<'_>, thinking: &Thinking<'_>) -> u64 {
+    let limit = request.tuning.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS);
+    match thinking.budget() {
+        Some(budget) if limit <= budget => limit.saturating_add(budget),
+        _ => limit,
+    }
 }

@@ -1,84 +1,121 @@
-//! Whether a request asks for thinking, and in which of the API's two ways.
+//! Decides whether a request asks for thinking, and in which of the API's two ways: with a budget, or adaptively.
 
 use crush_domain::context::history::Entry;
 use crush_ports::model::ModelRequest;
 use serde_json::{Value, json};
 
-use crate::body;
+use crate::body::provider_option;
 
 const DEFAULT_BUDGET: u64 = 2000;
-const SMALLEST_BUDGET: u64 = 1024;
+const MIN_BUDGET: u64 = 1024;
+/// The first version of Claude that can think adaptively.
+const ADAPTIVE_SINCE: (u8, u8) = (4, 6);
+/// The first version of Claude that takes neither a budget nor sampling settings.
+const ADAPTIVE_ONLY_SINCE: (u8, u8) = (4, 7);
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Mode {
+enum Mode {
     Off,
+    /// The model may think for up to this many tokens.
     Budget(u64),
+    /// The model decides how much to think.
     Adaptive,
 }
 
+/// How one request handles thinking.
 pub(super) struct Thinking<'a> {
-    pub(super) mode: Mode,
+    mode: Mode,
     pub(super) effort: Option<&'a str>,
-    /// Whether earlier thinking goes back to the model.
-    pub(super) replays: bool,
+    /// Whether the thinking of earlier replies goes back to the model.
+    pub(super) sends_earlier_thinking: bool,
+    /// Whether the request may hold `temperature` and the like, which the API refuses beside thinking.
     pub(super) allows_sampling: bool,
+    /// How the API should show the thinking, such as `summarized`.
     display: Option<&'a str>,
 }
 
 impl<'a> Thinking<'a> {
-    pub(super) fn of(request: &ModelRequest<'a>) -> Self {
-        let option = |name| body::option(request, name);
+    pub(super) fn for_request(request: &ModelRequest<'a>) -> Self {
         let version = claude_version(&request.model.id);
-        let has_adaptive = version.is_none_or(|version| version >= (4, 6));
-        let is_adaptive_only = version.is_some_and(|version| version >= (4, 7)) || request.model.id.contains("mythos");
-        let effort = option("effort").as_str().or(request.tuning.effort.as_deref()).filter(|effort| *effort != "none");
-        let budget = option("thinking")["budget_tokens"].as_u64();
-        let is_wanted = request.tuning.think || budget.is_some();
-        let sends_reasoning = option("send_reasoning") != false;
+        let supports_adaptive = version.is_none_or(|version| version >= ADAPTIVE_SINCE);
+        let is_adaptive_only =
+            version.is_some_and(|version| version >= ADAPTIVE_ONLY_SINCE) || request.model.id.contains("mythos");
 
-        let mode = if (is_adaptive_only && is_wanted) || (has_adaptive && effort.is_some() && budget.is_none()) {
+        let chosen_effort = provider_option(request, "effort").as_str().or(request.tuning.effort.as_deref());
+        let effort = chosen_effort.filter(|effort| *effort != "none");
+        let budget = provider_option(request, "thinking")["budget_tokens"].as_u64();
+        let is_wanted = request.tuning.think || budget.is_some();
+        let prefers_adaptive = supports_adaptive && effort.is_some() && budget.is_none();
+        let mut mode = if (is_adaptive_only && is_wanted) || prefers_adaptive {
             Mode::Adaptive
         } else if is_wanted {
-            Mode::Budget(budget.unwrap_or(DEFAULT_BUDGET).max(SMALLEST_BUDGET))
+            Mode::Budget(budget.unwrap_or(DEFAULT_BUDGET).max(MIN_BUDGET))
         } else {
             Mode::Off
         };
-        let is_refused = matches!(mode, Mode::Budget(_)) && !turn_allows_budget(request.history, sends_reasoning);
-        let mode = if is_refused { Mode::Off } else { mode };
+
+        // With a budget, the API refuses an open tool loop that does not begin with signed thinking. A loop that
+        // another model began has none, so thinking stays off until that loop ends.
+        let mut sends_earlier_thinking = provider_option(request, "send_reasoning") != false;
+        if matches!(mode, Mode::Budget(_))
+            && let Some(first_reply) = first_reply_of_open_loop(request.history)
+            && !(sends_earlier_thinking && has_signed_thinking(first_reply))
+        {
+            mode = Mode::Off;
+            sends_earlier_thinking = false;
+        }
+
+        // The adaptive-only models show no thinking unless they are asked to.
+        let default_display = is_adaptive_only.then_some("summarized");
         Self {
             mode,
             effort,
-            replays: sends_reasoning && !is_refused,
+            sends_earlier_thinking,
             allows_sampling: mode == Mode::Off && !is_adaptive_only,
-            // These models show no thinking unless asked to.
-            display: option("thinking_display").as_str().or(is_adaptive_only.then_some("summarized")),
+            display: provider_option(request, "thinking_display").as_str().or(default_display),
         }
     }
 
-    pub(super) fn setting(&self) -> Option<Value> {
-        let mut setting = match self.mode {
+    pub(super) fn budget(&self) -> Option<u64> {
+        match self.mode {
+            Mode::Budget(tokens) => Some(tokens),
+            Mode::Off | Mode::Adaptive => None,
+        }
+    }
+
+    /// Returns the value of the body's `thinking` field.
+    pub(super) fn field(&self) -> Option<Value> {
+        let mut field = match self.mode {
             Mode::Off => return None,
             Mode::Budget(budget) => json!({"type": "enabled", "budget_tokens": budget}),
             Mode::Adaptive => json!({"type": "adaptive"}),
         };
         if let Some(display) = self.display {
-            setting["display"] = display.into();
+            field["display"] = display.into();
         }
-        Some(setting)
+        Some(field)
     }
 }
 
-/// With a budget, a tool loop that is still open must have begun with a signed block. One that
-/// another model began has none. A prompt that follows a result does not close the loop.
-fn turn_allows_budget(history: &[Entry<'_>], sends_reasoning: bool) -> bool {
-    let begins_turn = |pair: &[Entry<'_>]| matches!(pair, [Entry::Assistant(_), Entry::User(_)]);
-    let start = history.windows(2).rposition(begins_turn).map_or(0, |at| at + 1);
-    let first = history[start..].iter().find_map(|entry| if let Entry::Assistant(r) = entry { Some(r) } else { None });
-    first.is_none_or(|reply| sends_reasoning && reply.reasoning.iter().any(|block| block.seal.is_some()))
+/// Returns the reply that began the tool loop, if the model is in the middle of one.
+///
+/// Only a prompt that directly follows a reply closes a loop. One that follows a tool's result does not.
+fn first_reply_of_open_loop<'a>(history: &'a [Entry<'a>]) -> Option<&'a Entry<'a>> {
+    let last_answer = history.windows(2).rposition(|pair| matches!(pair, [Entry::Assistant(_), Entry::User(_)]));
+    let loop_start = last_answer.map_or(0, |index| index + 1);
+    history[loop_start..].iter().find(|entry| matches!(entry, Entry::Assistant(_)))
 }
 
-/// `(4, 5)` for `claude-opus-4-5-20251101`, and `None` for another maker's model.
+fn has_signed_thinking(entry: &Entry<'_>) -> bool {
+    let Entry::Assistant(reply) = entry else { return false };
+    reply.reasoning.iter().any(|block| block.seal.is_some())
+}
+
+/// Returns `(4, 5)` for `claude-opus-4-5-20251101`, and `None` for another maker's model.
 fn claude_version(id: &str) -> Option<(u8, u8)> {
-    let mut numbers = id.split_once("claude-")?.1.split(['-', '.', '@']).filter_map(|word| word.parse().ok());
-    Some((numbers.next()?, numbers.next().unwrap_or(0)))
+    let (_, name) = id.split_once("claude-")?;
+    let mut numbers = name.split(['-', '.', '@']).filter_map(|word| word.parse().ok());
+    let major = numbers.next()?;
+    let minor = numbers.next().unwrap_or(0);
+    Some((major, minor))
 }

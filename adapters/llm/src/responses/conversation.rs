@@ -1,4 +1,4 @@
-//! History as input items, which borrow all their text.
+//! Writes the history as the input items of the Responses API, which borrow all their text from it.
 
 use crush_domain::context::history::{Content, Entry, Reply};
 use crush_domain::session::message::{Media, Reasoning, ReasoningSignature};
@@ -6,11 +6,12 @@ use crush_ports::model::ModelRequest;
 use serde::Serialize;
 
 use super::decode::StoredReasoning;
-use crate::body::{IMAGE_INTRO, data_url};
+use crate::body::{self, IMAGE_INTRO, data_url};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(super) enum Item<'a> {
+    /// A message that is one string, from the system or the model.
     #[serde(rename = "message")]
     Text {
         role: &'static str,
@@ -18,6 +19,7 @@ pub(super) enum Item<'a> {
         #[serde(skip_serializing_if = "Option::is_none")]
         phase: Option<&'static str>,
     },
+    /// A message of several parts, from the user.
     #[serde(rename = "message")]
     Prompt {
         role: &'static str,
@@ -55,54 +57,79 @@ pub(super) enum Part<'a> {
     },
 }
 
-fn image(image_url: &Media) -> Part<'_> {
-    Part::InputImage { image_url, detail: "auto" }
+impl<'a> Part<'a> {
+    fn image(media: &'a Media) -> Self {
+        Self::InputImage { image_url: media, detail: "auto" }
+    }
+
+    fn from_content(content: &'a Content<'a>) -> Self {
+        match content {
+            Content::Text(text) => Self::InputText { text },
+            Content::Image(media) => Self::image(media),
+        }
+    }
 }
 
-pub(super) fn items<'a>(request: &ModelRequest<'a>, system: Option<&'a str>, reasons: bool) -> Vec<Item<'a>> {
-    let (history, has_phases) = (request.history, has_phases(&request.model.id));
-    let role = if reasons { "developer" } else { "system" };
-    let mut items: Vec<_> = system.map(|content| Item::Text { role, content, phase: None }).into_iter().collect();
-    // Nothing may come between the results of one step.
-    let mut shown = Vec::new();
-    for (at, entry) in history.iter().enumerate() {
+/// Returns the system message, if there is one, and then the history.
+pub(super) fn items<'a>(
+    request: &ModelRequest<'a>,
+    system: Option<&'a str>,
+    system_role: &'static str,
+) -> Vec<Item<'a>> {
+    let has_phases = has_phases(&request.model.id);
+    let mut items = Vec::new();
+    if let Some(content) = system {
+        items.push(Item::Text { role: system_role, content, phase: None });
+    }
+    // Nothing may come between the results of one step, so prompts and images wait here.
+    let mut user_parts = Vec::new();
+    for (index, entry) in request.history.iter().enumerate() {
         match entry {
-            Entry::User(content) => shown.extend(content.iter().map(|piece| match piece {
-                Content::Text(text) => Part::InputText { text },
-                Content::Image(media) => image(media),
-            })),
-            Entry::Assistant(reply) => items.extend(assistant(reply, has_phases)),
+            Entry::User(content) => user_parts.extend(content.iter().map(Part::from_content)),
+            Entry::Assistant(reply) => push_reply(&mut items, reply, has_phases.then_some(phase(reply))),
             Entry::Result(result) => {
                 items.push(Item::FunctionCallOutput { call_id: &result.call_id, output: &result.text });
-                shown.extend(
-                    result.image.into_iter().flat_map(|media| [Part::InputText { text: IMAGE_INTRO }, image(media)]),
-                );
+                if let Some(media) = result.image {
+                    user_parts.extend([Part::InputText { text: IMAGE_INTRO }, Part::image(media)]);
+                }
             }
         }
-        if !shown.is_empty() && matches!(history.get(at + 1), None | Some(Entry::Assistant(_))) {
-            items.push(Item::Prompt { role: "user", content: std::mem::take(&mut shown) });
+        if !user_parts.is_empty() && body::ends_user_turn(request.history, index) {
+            items.push(Item::Prompt { role: "user", content: std::mem::take(&mut user_parts) });
         }
     }
     items
 }
 
-/// From GPT-5.3 Codex on, a model takes what it said before a call for a final answer unless that is labelled.
+/// Whether the model needs a `phase` on its earlier messages. From GPT-5.3 Codex on, a model takes what it said before
+/// a call for a final answer, unless that is labelled as commentary.
 fn has_phases(model: &str) -> bool {
-    let version = model.strip_prefix("gpt-").and_then(|rest| rest.split('-').next()?.parse::<f64>().ok());
-    version.is_some_and(|version| version > 5.35) || model.starts_with("gpt-5.3-codex")
+    model.starts_with("gpt-5.3-codex") || gpt_version(model).is_some_and(|version| version > 5.35)
 }
 
-fn assistant<'a>(reply: &'a Reply<'a>, has_phases: bool) -> impl Iterator<Item = Item<'a>> {
-    let phase = has_phases.then_some(if reply.calls.is_empty() { "final_answer" } else { "commentary" });
-    let text = (!reply.text.is_empty()).then(|| Item::Text { role: "assistant", content: &reply.text, phase });
-    let calls = reply.calls.iter();
-    let calls = calls.map(|call| Item::FunctionCall { call_id: &call.id, name: &call.name, arguments: call.input });
-    reply.reasoning.iter().filter_map(|block| reasoning(block)).chain(text).chain(calls)
+/// Returns 5.4 for `gpt-5.4-mini`.
+fn gpt_version(model: &str) -> Option<f64> {
+    model.strip_prefix("gpt-")?.split('-').next()?.parse().ok()
 }
 
-fn reasoning(Reasoning { text, seal, .. }: &Reasoning) -> Option<Item<'_>> {
-    let Some(ReasoningSignature::Redacted(json)) = seal else { return None };
-    let StoredReasoning { id, data } = serde_json::from_str(json).ok()?;
-    let summary = (!text.is_empty()).then(|| Part::SummaryText { text }).into_iter().collect();
-    Some(Item::Reasoning { id, summary, encrypted_content: data })
+fn phase(reply: &Reply<'_>) -> &'static str {
+    if reply.calls.is_empty() { "final_answer" } else { "commentary" }
+}
+
+fn push_reply<'a>(items: &mut Vec<Item<'a>>, reply: &'a Reply<'a>, phase: Option<&'static str>) {
+    items.extend(reply.reasoning.iter().copied().filter_map(reasoning_item));
+    if !reply.text.is_empty() {
+        items.push(Item::Text { role: "assistant", content: &reply.text, phase });
+    }
+    for call in &reply.calls {
+        items.push(Item::FunctionCall { call_id: &call.id, name: &call.name, arguments: call.input });
+    }
+}
+
+/// Returns `None` for reasoning that did not come encrypted, which the API does not take back.
+fn reasoning_item(block: &Reasoning) -> Option<Item<'_>> {
+    let Some(ReasoningSignature::Redacted(json)) = &block.seal else { return None };
+    let stored: StoredReasoning = serde_json::from_str(json).ok()?;
+    let summary = if block.text.is_empty() { Vec::new() } else { vec![Part::SummaryText { text: &block.text }] };
+    Some(Item::Reasoning { id: stored.id, summary, encrypted_content: stored.data })
 }

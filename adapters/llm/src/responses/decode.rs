@@ -1,4 +1,4 @@
-//! Stream events into a reply.
+//! Decodes the events of a Responses reply.
 
 use std::collections::HashSet;
 
@@ -9,44 +9,56 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::error::ProviderError;
-use crate::reply::{self, Decoder, Reply};
+use crate::exchange::Decoder;
+use crate::reply::{self, Reply};
 use crate::tool_calls::CallFragment;
 
-/// A reasoning item, as it is kept in a seal.
+/// An item of encrypted reasoning, as it is stored in a `ReasoningSignature` until it is sent back.
 #[derive(Serialize, Deserialize)]
 pub(super) struct StoredReasoning {
     pub id: String,
     pub data: String,
 }
 
+/// The decoder of the Responses API.
+///
+/// The API repeats content: in deltas, in the event that ends its item, and in the event that ends the response. Some
+/// servers leave out the earlier forms, so the first form that arrives is the one that is used.
 #[derive(Default)]
 pub(crate) struct EventDecoder {
-    /// The open items whose content has come in pieces. Any other brings it whole at its end.
-    streamed: HashSet<Option<u64>>,
+    /// The indexes of the open items whose content has come in deltas.
+    streamed_items: HashSet<Option<u64>>,
+    /// Whether any delta or item has arrived.
     has_output: bool,
 }
 
 impl Decoder for EventDecoder {
     fn decode(&mut self, json: &str, reply: &mut Reply) -> Result<(), ProviderError> {
-        let event: Value = reply::parse(json)?;
-        let (index, delta) = (event["output_index"].as_u64(), str_of(&event["delta"]));
+        let event: Value = reply::parse_event(json)?;
+        let index = event["output_index"].as_u64();
+        let delta = str_of(&event["delta"]);
         if !delta.is_empty() {
-            self.streamed.insert(index);
+            self.streamed_items.insert(index);
             self.has_output = true;
-            reply.check_size(self.streamed.len() * size_of::<Option<u64>>())?;
+            reply.check_size(self.streamed_items.len() * size_of::<Option<u64>>())?;
         }
         match str_of(&event["type"]).trim_start_matches("response.") {
-            "output_text.delta" | "refusal.delta" => reply.text(delta),
-            "reasoning_summary_text.delta" | "reasoning_text.delta" => reply.reasoning(delta),
-            "reasoning_summary_part.added" if event["summary_index"].as_u64() > Some(0) => reply.reasoning("\n\n"),
+            "output_text.delta" | "refusal.delta" => reply.push_text(delta),
+            "reasoning_summary_text.delta" | "reasoning_text.delta" => reply.push_reasoning(delta),
+            // Each part of a summary after the first starts a new paragraph.
+            "reasoning_summary_part.added" if event["summary_index"].as_u64() > Some(0) => reply.push_reasoning("\n\n"),
             "function_call_arguments.delta" => {
-                reply.call(&CallFragment { index, arguments: delta, ..CallFragment::default() })?
+                reply.push_call(&CallFragment { index, arguments: delta, ..CallFragment::default() })?;
             }
-            "output_item.added" if event["item"]["type"] == "function_call" => call(index, &event["item"], "", reply)?,
-            "output_item.done" => self.item(index, &event["item"], reply)?,
-            "completed" | "done" | "incomplete" | "failed" => self.end(&event["response"], reply)?,
-            _ if event["object"] == "response" => self.end(&event, reply)?,
-            kind if kind == "error" || !event["error"].is_null() => return Err(ProviderError::reported(json)),
+            "output_item.added" if event["item"]["type"] == "function_call" => {
+                reply.push_call(&call_without_arguments(index, &event["item"]))?;
+            }
+            "output_item.done" => self.finish_item(index, &event["item"], reply)?,
+            "completed" | "done" | "incomplete" | "failed" => self.finish_response(&event["response"], reply)?,
+            // A server that did not stream sends the response itself.
+            _ if event["object"] == "response" => self.finish_response(&event, reply)?,
+            "error" => return Err(ProviderError::from_body(json)),
+            _ if !event["error"].is_null() => return Err(ProviderError::from_body(json)),
             _ => {}
         }
         Ok(())
@@ -54,50 +66,77 @@ impl Decoder for EventDecoder {
 }
 
 impl EventDecoder {
-    fn item(&mut self, index: Option<u64>, item: &Value, reply: &mut Reply) -> Result<(), ProviderError> {
-        let is_new = !self.streamed.remove(&index);
+    fn finish_item(&mut self, index: Option<u64>, item: &Value, reply: &mut Reply) -> Result<(), ProviderError> {
         self.has_output = true;
-        let texts = |key| {
-            items(&item[key]).filter(move |_| is_new).flat_map(|part| [&part["text"], &part["refusal"]]).map(str_of)
-        };
-        match str_of(&item["type"]) {
-            "message" => texts("content").for_each(|text| reply.text(text)),
-            "function_call" if is_new => call(index, item, str_of(&item["arguments"]), reply)?,
-            "reasoning" => {
-                texts("summary").chain(texts("content")).for_each(|text| reply.reasoning(text));
-                let (id, data) = (str_of(&item["id"]).into(), str_of(&item["encrypted_content"]).to_owned());
-                if !data.is_empty() {
-                    reply.seal(ReasoningSignature::Redacted(json!(StoredReasoning { id, data }).to_string()));
-                }
-            }
-            _ => {}
+        let was_streamed = self.streamed_items.remove(&index);
+        if !was_streamed {
+            add_item_content(index, item, reply)?;
+        }
+        let encrypted = str_of(&item["encrypted_content"]);
+        if item["type"] == "reasoning" && !encrypted.is_empty() {
+            let stored = StoredReasoning { id: str_of(&item["id"]).into(), data: encrypted.into() };
+            reply.push_signature(ReasoningSignature::Redacted(json!(stored).to_string()));
         }
         Ok(())
     }
 
-    fn end(&mut self, response: &Value, reply: &mut Reply) -> Result<(), ProviderError> {
-        let count = |path| response["usage"].pointer(path).and_then(Value::as_u64).unwrap_or(0);
-        let [cache_read, cache_write] =
-            ["/input_tokens_details/cached_tokens", "/input_tokens_details/cache_write_tokens"].map(count);
-        let input = count("/input_tokens").saturating_sub(cache_read).saturating_sub(cache_write);
-        reply.usage = Usage { input, output: count("/output_tokens"), cache_read, cache_write, billed: None };
+    fn finish_response(&mut self, response: &Value, reply: &mut Reply) -> Result<(), ProviderError> {
+        reply.usage = parse_usage(&response["usage"]);
         if response["error"].is_object() {
-            return Err(ProviderError::reported(&response["error"].to_string()));
+            return Err(ProviderError::from_body(&response["error"].to_string()));
         }
         if !self.has_output {
-            (0..).zip(items(&response["output"])).try_for_each(|(index, item)| self.item(Some(index), item, reply))?;
+            for (index, item) in items(&response["output"]).enumerate() {
+                self.finish_item(Some(index as u64), item, reply)?;
+            }
         }
-        reply.stop(match (str_of(&response["status"]), str_of(&response["incomplete_details"]["reason"])) {
+        let finish_reason = match (str_of(&response["status"]), str_of(&response["incomplete_details"]["reason"])) {
             ("incomplete", "content_filter") => "content_filter",
             ("incomplete", _) => "length",
             ("failed" | "cancelled", _) => "error",
             _ => "stop",
-        })?;
+        };
+        reply.set_finish_reason(finish_reason)?;
         reply.has_ended = true;
         Ok(())
     }
 }
 
-fn call(index: Option<u64>, item: &Value, arguments: &str, reply: &mut Reply) -> Result<(), ProviderError> {
-    reply.call(&CallFragment { index, id: str_of(&item["call_id"]), name: str_of(&item["name"]), arguments })
+/// Adds the whole content of an item that had no deltas.
+fn add_item_content(index: Option<u64>, item: &Value, reply: &mut Reply) -> Result<(), ProviderError> {
+    match str_of(&item["type"]) {
+        "message" => {
+            for text in texts(&item["content"]) {
+                reply.push_text(text);
+            }
+        }
+        "reasoning" => {
+            for text in texts(&item["summary"]).chain(texts(&item["content"])) {
+                reply.push_reasoning(text);
+            }
+        }
+        "function_call" => {
+            let arguments = str_of(&item["arguments"]);
+            reply.push_call(&CallFragment { arguments, ..call_without_arguments(index, item) })?;
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// Returns the text of each part in a list. A refusal counts as text.
+fn texts(parts: &Value) -> impl Iterator<Item = &str> {
+    items(parts).flat_map(|part| [str_of(&part["text"]), str_of(&part["refusal"])])
+}
+
+fn call_without_arguments(index: Option<u64>, item: &Value) -> CallFragment<'_> {
+    CallFragment { index, id: str_of(&item["call_id"]), name: str_of(&item["name"]), arguments: "" }
+}
+
+fn parse_usage(usage: &Value) -> Usage {
+    let count = |value: &Value| value.as_u64().unwrap_or(0);
+    let cache_read = count(&usage["input_tokens_details"]["cached_tokens"]);
+    let cache_write = count(&usage["input_tokens_details"]["cache_write_tokens"]);
+    let input = count(&usage["input_tokens"]).saturating_sub(cache_read).saturating_sub(cache_write);
+    Usage { input, output: count(&usage["output_tokens"]), cache_read, cache_write, billed: None }
 }

@@ -1,21 +1,24 @@
-//! OpenAI Responses. Nothing is stored with the provider, so each request brings the whole history.
+//! OpenAI's Responses API. Nothing is stored with the provider, so each request brings the whole history.
 
 mod conversation;
 pub(crate) mod decode;
 
+use crush_domain::model::Model;
 use crush_domain::model::provider::Api;
 use crush_ports::model::ModelRequest;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::body::{self, Fields};
+use self::decode::EventDecoder;
+use crate::body::{self, Fields, Prompt, provider_option};
 use crate::error::ProviderError;
-use crate::{Exchange, chat, target};
+use crate::exchange::Exchange;
+use crate::{chat, target};
 
-/// The API refuses a lower limit.
-const LEAST_OUTPUT_TOKENS: u64 = 16;
-/// The `provider_options` that are sent as they are.
-const PASSED_ON: [&str; 10] = [
+/// The API refuses a lower limit on the output.
+const MIN_OUTPUT_TOKENS: u64 = 16;
+/// The `provider_options` that are sent unchanged, under their own names.
+const FORWARDED_OPTIONS: [&str; 10] = [
     "instructions",
     "max_tool_calls",
     "metadata",
@@ -27,7 +30,8 @@ const PASSED_ON: [&str; 10] = [
     "store",
     "user",
 ];
-const OTHER_OPTIONS: [&str; 6] =
+/// The other `provider_options` that this API uses.
+const TRANSLATED_OPTIONS: [&str; 6] =
     ["include", "logprobs", "reasoning_effort", "reasoning_summary", "strict_json_schema", "text_verbosity"];
 
 #[derive(Serialize)]
@@ -39,64 +43,96 @@ struct Tool<'a> {
     strict: bool,
 }
 
+/// Writes `request` for the Responses API.
 pub(crate) fn exchange(request: &ModelRequest<'_>) -> Result<Exchange, ProviderError> {
-    let id = request.model.id.to_ascii_lowercase();
-    let reasons = (request.model.can_reason || chat::is_openai_reasoning_model(&id) || id.starts_with("codex-"))
-        && !id.contains("-chat");
-    let strict = body::option(request, "strict_json_schema") == true;
-    let tools = request.tools.iter().map(|tool| Tool {
-        name: &tool.name,
-        description: &tool.description,
-        parameters: &tool.parameters,
-        strict,
-    });
+    let is_reasoning_model = is_reasoning_model(request.model);
+    let tools = tools(request);
     let system = body::system_text(request);
-    let input = conversation::items(request, system.as_deref(), reasons);
+    let system_role = if is_reasoning_model { "developer" } else { "system" };
+    let input = conversation::items(request, system.as_deref(), system_role);
     Ok(Exchange {
         path: "/responses".into(),
-        headers: target::credentials(request.endpoint, Api::Responses)?,
-        body: fields(request, reasons).encode(
-            request,
-            ("", None::<()>),
-            &tools.collect::<Vec<_>>(),
-            ("input", &input),
-        )?,
-        decoder: Box::new(decode::EventDecoder::default()),
+        headers: target::auth_headers(request.endpoint, Api::Responses)?,
+        body: fields(request, is_reasoning_model).encode(request, Prompt::new(&tools, "input", &input))?,
+        decoder: Box::new(EventDecoder::default()),
         notices: Vec::new(),
     })
 }
 
-fn fields(request: &ModelRequest<'_>, reasons: bool) -> Fields {
-    body::note_unused_options(request, |name| PASSED_ON.contains(&name) || OTHER_OPTIONS.contains(&name));
-    let (mut fields, tuning, option) = (Fields::default(), request.tuning, |name| body::option(request, name));
+/// Whether the model reasons. Its id is looked at too, since a model that the user added may lack `can_reason`.
+fn is_reasoning_model(model: &Model) -> bool {
+    let id = model.id.to_ascii_lowercase();
+    let is_in_reasoning_family = model.can_reason || chat::is_openai_reasoning_model(&id) || id.starts_with("codex-");
+    is_in_reasoning_family && !id.contains("-chat")
+}
+
+fn tools<'a>(request: &ModelRequest<'a>) -> Vec<Tool<'a>> {
+    let strict = provider_option(request, "strict_json_schema") == true;
+    let specs = request.tools.iter();
+    specs
+        .map(|spec| Tool { name: &spec.name, description: &spec.description, parameters: &spec.parameters, strict })
+        .collect()
+}
+
+fn fields(request: &ModelRequest<'_>, is_reasoning_model: bool) -> Fields {
+    body::warn_of_unused_options(request, |name| {
+        FORWARDED_OPTIONS.contains(&name) || TRANSLATED_OPTIONS.contains(&name)
+    });
+    let mut fields = Fields::default();
     fields.set("model", request.model.id.as_str());
     fields.set("stream", true);
     fields.set("store", false);
-    fields.set("max_output_tokens", tuning.max_tokens.map(|limit| limit.max(LEAST_OUTPUT_TOKENS)));
-    fields.set("prompt_cache_key", Some(request.session).filter(|session| !session.is_empty() && !request.one_off));
+    if let Some(limit) = request.tuning.max_tokens {
+        fields.set("max_output_tokens", limit.max(MIN_OUTPUT_TOKENS));
+    }
+    if !request.session.is_empty() && !request.one_off {
+        fields.set("prompt_cache_key", request.session);
+    }
 
-    let mut include = option("include").as_array().cloned().unwrap_or_default();
-    let mut ask_for = |what: &str| include.extend(include.iter().all(|other| other != what).then(|| what.into()));
-    if reasons {
-        let mut reasoning = Fields::default();
-        reasoning.set("effort", option("reasoning_effort").as_str().or(tuning.effort.as_deref()));
-        // An organisation that is not verified is refused summaries, so there must be a way to ask for none.
-        reasoning
-            .set("summary", Some(option("reasoning_summary").as_str().unwrap_or("auto")).filter(|it| *it != "none"));
-        fields.set("reasoning", reasoning);
-        ask_for("reasoning.encrypted_content");
+    // `include` lists the optional outputs that the response should have.
+    let mut include = provider_option(request, "include").as_array().cloned().unwrap_or_default();
+    if is_reasoning_model {
+        fields.set("reasoning", reasoning_fields(request));
+        add_once(&mut include, "reasoning.encrypted_content");
     } else {
-        fields.set("temperature", tuning.sampling.temperature);
-        fields.set("top_p", tuning.sampling.top_p);
+        fields.set("temperature", request.tuning.sampling.temperature);
+        fields.set("top_p", request.tuning.sampling.top_p);
     }
-    if option("logprobs") == true || option("logprobs").is_u64() {
-        fields.set("top_logprobs", option("logprobs").as_u64());
-        ask_for("message.output_text.logprobs");
+    let logprobs = provider_option(request, "logprobs");
+    if logprobs == true || logprobs.is_u64() {
+        fields.set("top_logprobs", logprobs.as_u64());
+        add_once(&mut include, "message.output_text.logprobs");
     }
-    fields.set("include", Some(include).filter(|include| !include.is_empty()));
-    fields.set("text", option("text_verbosity").as_str().map(|verbosity| json!({"verbosity": verbosity})));
-    for name in PASSED_ON.into_iter().filter(|name| !option(name).is_null()) {
-        fields.set(name, option(name).clone());
+    if !include.is_empty() {
+        fields.set("include", include);
+    }
+
+    if let Some(verbosity) = provider_option(request, "text_verbosity").as_str() {
+        fields.set("text", json!({"verbosity": verbosity}));
+    }
+    for name in FORWARDED_OPTIONS {
+        let value = provider_option(request, name);
+        if !value.is_null() {
+            fields.set(name, value.clone());
+        }
     }
     fields
+}
+
+fn reasoning_fields(request: &ModelRequest<'_>) -> Fields {
+    let mut reasoning = Fields::default();
+    let effort = provider_option(request, "reasoning_effort").as_str().or(request.tuning.effort.as_deref());
+    reasoning.set("effort", effort);
+    // An organisation that is not verified is refused summaries, so there must be a way to ask for none.
+    let summary = provider_option(request, "reasoning_summary").as_str().unwrap_or("auto");
+    if summary != "none" {
+        reasoning.set("summary", summary);
+    }
+    reasoning
+}
+
+fn add_once(list: &mut Vec<Value>, name: &str) {
+    if !list.iter().any(|listed| listed == name) {
+        list.push(name.into());
+    }
 }

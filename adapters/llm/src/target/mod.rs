@@ -1,132 +1,92 @@
-//! Where a request goes, and its headers.
+//! Where a request goes: its URL, and the headers that it carries.
 
 pub(crate) mod aws_region;
+mod headers;
+mod url_text;
+pub(crate) mod vertex;
 
 use crush_domain::model::provider::{Api, Endpoint, ProviderType};
-use crush_ports::model::{ErrorKind, ModelRequest};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Url;
-use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 
+pub(crate) use self::headers::{add_extra_headers, add_model_headers, auth_headers};
+pub(crate) use self::url_text::encode_segment;
 use crate::error::ProviderError;
 
-/// What may stand in a path as it is. Vertex AI's ids hold an `@`.
-const PLAIN: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'@');
 const AZURE_DOMAINS: [&str; 3] = ["openai.azure.com", "cognitiveservices.azure.com", "services.ai.azure.com"];
 
-/// The base URL may already end in any start of `path`, such as `/v1`. Either may have a query.
+/// Joins the endpoint's base URL and `path`, either of which may have a query.
+///
+/// Users often write a base URL that already ends with the start of the path, such as `/v1`. That part is not repeated.
 pub(crate) fn url(endpoint: &Endpoint, path: &str) -> Result<Url, ProviderError> {
-    let base = match endpoint.base_url.trim() {
-        "" => crate::cloud::base_url(endpoint)?,
-        base if endpoint.kind == ProviderType::Azure => azure(base),
-        base => base.to_owned(),
+    let mut url = match Url::parse(&base_url(endpoint)?) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") => url,
+        _ => {
+            let provider = &endpoint.provider;
+            let message = format!("the base_url of provider {provider:?} is not an http:// or https:// URL");
+            return Err(ProviderError::rejected(message));
+        }
     };
-    let mut url = Url::parse(&base).ok().filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
-        let message = format!("the base_url of provider {:?} is not an http:// or https:// URL", endpoint.provider);
-        ProviderError::known(ErrorKind::Rejected, message)
-    })?;
-    let (base, (path, query)) = (url.path().trim_end_matches('/'), path.split_once('?').unwrap_or((path, "")));
-    let present =
-        path.match_indices('/').map(|(at, _)| at).chain([path.len()]).rfind(|&at| base.ends_with(&path[..at]));
-    url.set_path(&format!("{base}{}", &path[present.unwrap_or(0)..]));
+    let (path, query) = path.split_once('?').unwrap_or((path, ""));
+    let base_path = url.path().trim_end_matches('/');
+    url.set_path(&format!("{base_path}{}", without_overlap(base_path, path)));
     if let Some((name, value)) = query.split_once('=') {
         url.query_pairs_mut().append_pair(name, value);
     }
     Ok(url)
 }
 
-/// The portal shows a resource under several hosts and paths, and all lead to one API.
-fn azure(base: &str) -> String {
-    let base = if base.contains("://") { base.to_owned() } else { format!("https://{base}") };
-    let host = Url::parse(&base).ok().and_then(|url| Some(url.host_str()?.to_owned())).unwrap_or_default();
-    match host.split_once('.').filter(|(_, domain)| AZURE_DOMAINS.contains(domain)) {
-        Some((resource, _)) => format!("https://{resource}.openai.azure.com/openai/v1"),
-        None => base,
+/// Removes from `path` the longest run of leading segments that `base_path` ends with.
+fn without_overlap<'a>(base_path: &str, path: &'a str) -> &'a str {
+    if base_path.ends_with(path) {
+        return "";
+    }
+    for (slash, _) in path.rmatch_indices('/') {
+        if base_path.ends_with(&path[..slash]) {
+            return &path[slash..];
+        }
+    }
+    path
+}
+
+/// Returns the configured base URL or, for a cloud that has none, the one of its region.
+pub(crate) fn base_url(endpoint: &Endpoint) -> Result<String, ProviderError> {
+    match (endpoint.base_url.trim(), endpoint.kind) {
+        ("", ProviderType::Bedrock) => {
+            Ok(format!("https://bedrock-runtime.{}.amazonaws.com", aws_region::resolve(endpoint)?))
+        }
+        ("", ProviderType::GoogleVertex) => vertex::base_url(endpoint),
+        ("", _) => Ok(String::new()),
+        (configured, ProviderType::Azure) => Ok(azure_base_url(configured)),
+        (configured, _) => Ok(configured.to_owned()),
     }
 }
 
+/// Azure's portal shows a resource under several hosts and paths. This maps each of them to the resource's one API.
+fn azure_base_url(configured: &str) -> String {
+    let base = if configured.contains("://") { configured.to_owned() } else { format!("https://{configured}") };
+    if let Ok(url) = Url::parse(&base)
+        && let Some(host) = url.host_str()
+        && let Some((resource, domain)) = host.split_once('.')
+        && AZURE_DOMAINS.contains(&domain)
+    {
+        return format!("https://{resource}.openai.azure.com/openai/v1");
+    }
+    base
+}
+
+/// Returns the endpoint without the `/v1` at the end of its base URL, where servers keep their own routes.
+pub(crate) fn server_root(endpoint: &Endpoint) -> Endpoint {
+    let base_url = endpoint.base_url.trim_end_matches('/').trim_end_matches("/v1").to_owned();
+    Endpoint { base_url, ..endpoint.clone() }
+}
+
+/// Returns the path at which the endpoint lists its models.
 pub(crate) fn models_path(endpoint: &Endpoint) -> &'static str {
     match endpoint.api("") {
         Api::Messages => "/v1/models",
         Api::Gemini => "/v1beta/models",
         Api::Chat | Api::Responses => "/models",
     }
-}
-
-/// `text` as one segment of a path.
-pub(crate) fn segment(text: &str) -> String {
-    utf8_percent_encode(text, PLAIN).to_string()
-}
-
-/// All of a URL that an error or a log may show.
-pub(crate) fn host(url: &Url) -> String {
-    let host = url.host_str().unwrap_or_default();
-    url.port().map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"))
-}
-
-/// The key in the provider's own header if it has one and the key is not written as a token, else as a bearer token.
-pub(crate) fn credentials(endpoint: &Endpoint, api: Api) -> Result<HeaderMap, ProviderError> {
-    let mut headers = HeaderMap::new();
-    let is_plain_messages = api == Api::Messages && !endpoint.kind.is_cloud();
-    if is_plain_messages {
-        headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
-    }
-    let header = match endpoint.kind {
-        ProviderType::Azure => Some("api-key"),
-        ProviderType::Google => Some("x-goog-api-key"),
-        _ => (is_plain_messages && !endpoint.provider.starts_with("minimax")).then_some("x-api-key"),
-    };
-    let key = endpoint.api_key.as_ref().map_or("", |key| key.expose().trim());
-    let (name, value) = match (key.strip_prefix("Bearer "), header) {
-        _ if key.is_empty() => return Ok(headers),
-        (None, Some(header)) => (HeaderName::from_static(header), key.to_owned()),
-        (token, _) => (AUTHORIZATION, format!("Bearer {}", token.unwrap_or(key))),
-    };
-    let value = secret_value(&value).ok_or_else(|| {
-        ProviderError::known(ErrorKind::Unauthorized, "the API key holds a line break or another control character")
-    })?;
-    headers.insert(name, value);
-    Ok(headers)
-}
-
-/// Adds what every API gets, then the user's headers, which replace ours.
-pub(crate) fn add_headers(headers: &mut HeaderMap, request: &ModelRequest<'_>) -> Result<(), ProviderError> {
-    headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    // Bedrock takes this for the type of the events inside its own stream.
-    let is_bedrock = request.endpoint.kind == ProviderType::Bedrock;
-    let accepted = if is_bedrock { "application/json" } else { "text/event-stream, application/json" };
-    headers.insert(ACCEPT, HeaderValue::from_static(accepted));
-    if let Ok(session) = HeaderValue::from_str(request.session)
-        && !session.is_empty()
-    {
-        headers.insert("x-session-id", session.clone());
-        headers.insert("x-session-affinity", session);
-    }
-    add_extra_headers(headers, request.endpoint)
-}
-
-pub(crate) fn add_extra_headers(headers: &mut HeaderMap, endpoint: &Endpoint) -> Result<(), ProviderError> {
-    for (name, value) in &endpoint.headers {
-        let header = HeaderName::try_from(name.trim()).ok().zip(secret_value(value.expose().trim()));
-        let (name, mut value) = header.ok_or_else(|| {
-            ProviderError::known(
-                ErrorKind::Rejected,
-                format!("the header {name:?} in extra_headers is not valid in HTTP"),
-            )
-        })?;
-        // A list of features, which adds to those that the request needs.
-        if let Some(ours) = headers.get(&name).filter(|_| name == "anthropic-beta") {
-            value = HeaderValue::from_bytes(&[value.as_bytes(), b",", ours.as_bytes()].concat()).unwrap_or(value);
-        }
-        headers.insert(name, value);
-    }
-    Ok(())
-}
-
-fn secret_value(text: &str) -> Option<HeaderValue> {
-    let mut value = HeaderValue::from_str(text).ok()?;
-    value.set_sensitive(true);
-    Some(value)
 }
 
 #[cfg(test)]
