@@ -12,13 +12,13 @@ use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use crate::changes::Survey;
 use crate::connection::Connection;
 use crate::definitions::Definition;
 use crate::documents::{Document, Documents};
-use crate::heard::{self, Heard};
+use crate::file_changes::DiskSnapshot;
 use crate::positions::{self, Locator};
-use crate::{Commons, lock};
+use crate::reports::{self, ServerReports};
+use crate::{ServerDeps, lock};
 
 /// How long a verdict is waited for.
 struct Timeouts {
@@ -38,14 +38,14 @@ const AT_FIRST: Timeouts = millis([20_000, 4000, 1500]);
 const LATER: Timeouts = millis([5000, 1000, 300]);
 /// For what a change means to other files.
 const AFTERTHOUGHTS: Duration = Duration::from_millis(30);
-const FAREWELL: Duration = Duration::from_millis(300);
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_millis(300);
 
 pub(crate) struct Client {
     pub connection: Connection,
     name: String,
-    heard: watch::Receiver<Heard>,
+    reports: watch::Receiver<ServerReports>,
     documents: Mutex<Documents>,
-    disk: Mutex<Survey>,
+    disk: Mutex<DiskSnapshot>,
     setup: Arc<dyn ServerSetup>,
     /// What it had said of the files of the latest change, and may repeat until it has checked them again.
     earlier: Mutex<Vec<Value>>,
@@ -55,12 +55,12 @@ pub(crate) struct Client {
 }
 
 impl Client {
-    pub(crate) async fn greet(
+    pub(crate) async fn initialize(
         definition: &Definition,
-        commons: Arc<Commons>,
+        deps: Arc<ServerDeps>,
         streams: (ChildStdout, ChildStdin),
     ) -> Result<Self, String> {
-        let (settings, options) = (commons.setup.settings(), definition.config.options.0.clone());
+        let (settings, options) = (deps.setup.settings(), definition.config.options.0.clone());
         let root = positions::uri(&settings.cwd);
         let folders = json!([{"uri": root, "name": settings.cwd.file_name().unwrap_or_default().to_string_lossy()}]);
         let greeting = json!({
@@ -71,14 +71,14 @@ impl Client {
             "initializationOptions": definition.config.init_options.0,
             "capabilities": capabilities(),
         });
-        let (setup, disk) = (commons.setup.clone(), Survey::take(settings.clone()).await.into());
-        let (teller, heard) = watch::channel(Heard::new());
+        let (setup, disk) = (deps.setup.clone(), DiskSnapshot::take(settings.clone()).await.into());
+        let (teller, reports) = watch::channel(ServerReports::new());
         let logged_as = settings.integrations.debug_lsp.then(|| definition.name.clone());
         let connection = Connection::open(streams, logged_as, move |method, params| {
-            if teller.send_if_modified(|heard| heard.take(method, params)) && method.ends_with("Diagnostics") {
-                commons.changed();
+            if teller.send_if_modified(|reports| reports.take(method, params)) && method.ends_with("Diagnostics") {
+                deps.changed();
             }
-            heard::answer(method, params, &options, &folders)
+            reports::answer(method, params, &options, &folders)
         });
         let answer = connection.request("initialize", greeting).await?;
         connection.notify("initialized", json!({}));
@@ -90,7 +90,7 @@ impl Client {
         Ok(Self {
             connection,
             name,
-            heard,
+            reports,
             documents,
             disk,
             setup,
@@ -100,8 +100,8 @@ impl Client {
         })
     }
 
-    pub(crate) async fn take_leave(&self) {
-        let _ = timeout(FAREWELL, self.connection.request("shutdown", Value::Null)).await;
+    pub(crate) async fn shutdown(&self) {
+        let _ = timeout(SHUTDOWN_TIMEOUT, self.connection.request("shutdown", Value::Null)).await;
         self.connection.notify("exit", Value::Null);
     }
 
@@ -110,7 +110,7 @@ impl Client {
     }
 
     async fn tell_of_changes(&self) {
-        let now = Survey::take(self.setup.settings()).await;
+        let now = DiskSnapshot::take(self.setup.settings()).await;
         let mut known = lock(&self.disk);
         let changes = now.changes_since(&known);
         *known = now;
@@ -125,20 +125,20 @@ impl Client {
         self.tell_of_changes().await;
         self.show(&paths).first().ok_or("the file cannot be read, or is over 8 MiB")?;
         if !self.is_warm.load(Ordering::Relaxed) {
-            self.judge(&paths).await;
+            self.wait_for_diagnostics(&paths).await;
         }
         Ok(())
     }
 
-    pub(crate) async fn judge(&self, paths: &[PathBuf]) {
+    pub(crate) async fn wait_for_diagnostics(&self, paths: &[PathBuf]) {
         self.tell_of_changes().await;
-        let (documents, mut heard) = (self.show(paths), self.heard.clone());
-        *lock(&self.earlier) = heard.borrow().said_before(&documents);
-        let patience = if self.is_warm.swap(true, Ordering::Relaxed) { LATER } else { AT_FIRST };
-        let deadline = Instant::now() + patience.in_all;
+        let (documents, mut reports) = (self.show(paths), self.reports.clone());
+        *lock(&self.earlier) = reports.borrow().said_before(&documents);
+        let timeouts = if self.is_warm.swap(true, Ordering::Relaxed) { LATER } else { AT_FIRST };
+        let deadline = Instant::now() + timeouts.in_all;
         loop {
-            let done_at = self.done_at(&heard.borrow_and_update(), &documents, &patience);
-            let has_news = timeout_at(done_at.unwrap_or(deadline).min(deadline), heard.changed()).await;
+            let done_at = self.done_at(&reports.borrow_and_update(), &documents, &timeouts);
+            let has_news = timeout_at(done_at.unwrap_or(deadline).min(deadline), reports.changed()).await;
             if !matches!(has_news, Ok(Ok(()))) || Instant::now() >= deadline {
                 return;
             }
@@ -146,18 +146,18 @@ impl Client {
     }
 
     /// When the verdict will count as given, if nothing more is heard. `None` while the server works.
-    fn done_at(&self, heard: &Heard, documents: &[Document], patience: &Timeouts) -> Option<Instant> {
+    fn done_at(&self, reports: &ServerReports, documents: &[Document], timeouts: &Timeouts) -> Option<Instant> {
         let done_at = |document: &Document| {
-            let verdict = heard.published.get(&document.path);
+            let verdict = reports.published.get(&document.path);
             let verdict =
                 verdict.filter(|it| it.version.map_or(it.at >= document.sent_at, |it| it >= document.version));
             let is_new_error = |it: &Value| severity(it) == Severity::Error && !self.is_repeated(it);
             let has_error = verdict.is_some_and(|it| it.diagnostics.iter().any(is_new_error));
             match verdict {
                 Some(it) if has_error || (it.version.is_some() && !self.amends_verdicts) => Some(it.at + AFTERTHOUGHTS),
-                _ if heard.is_busy() => None,
-                Some(_) => Some(heard.stirred_at + patience.for_more),
-                None => Some((document.sent_at + patience.for_a_word).max(heard.stirred_at + patience.for_more)),
+                _ if reports.is_busy() => None,
+                Some(_) => Some(reports.stirred_at + timeouts.for_more),
+                None => Some((document.sent_at + timeouts.for_a_word).max(reports.stirred_at + timeouts.for_more)),
             }
         };
         documents.iter().try_fold(Instant::now(), |latest, document| Some(latest.max(done_at(document)?)))
@@ -168,7 +168,7 @@ impl Client {
     }
 
     pub(crate) fn count(&self, wanted: Severity) -> usize {
-        self.heard
+        self.reports
             .borrow()
             .published
             .values()
@@ -178,8 +178,8 @@ impl Client {
     }
 
     pub(crate) fn diagnostics(&self) -> Vec<Diagnostic> {
-        let (heard, mut locator) = (self.heard.borrow(), Locator::default());
-        let all = heard.published.iter().flat_map(|(path, it)| it.diagnostics.iter().map(move |it| (path, it)));
+        let (reports, mut locator) = (self.reports.borrow(), Locator::default());
+        let all = reports.published.iter().flat_map(|(path, it)| it.diagnostics.iter().map(move |it| (path, it)));
         let diagnostic = |(path, it): (&PathBuf, &Value)| {
             let checker = it["source"].as_str().filter(|checker| !checker.eq_ignore_ascii_case(&self.name));
             Some(Diagnostic {
@@ -194,7 +194,7 @@ impl Client {
                 message: it["message"].as_str()?.to_owned(),
             })
         };
-        let is_in_doubt = self.amends_verdicts && heard.is_busy();
+        let is_in_doubt = self.amends_verdicts && reports.is_busy();
         all.filter(|(_, it)| !(is_in_doubt && self.is_repeated(it))).filter_map(diagnostic).collect()
     }
 }

@@ -18,7 +18,7 @@ use tower_lsp::jsonrpc::{Error, ErrorCode, Id, Request, Response};
 
 use crate::lock;
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_LINE_BYTES: u64 = 1 << 16;
 const MAX_MESSAGE_BYTES: u64 = 64 << 20;
 const MAX_LOGGED_BYTES: usize = 2000;
@@ -115,9 +115,9 @@ impl Connection {
                 biased;
                 Ok(result) = answered => result,
                 cause = self.ended() => return Err(cause),
-                () = tokio::time::sleep(PATIENCE) => {
+                () = tokio::time::sleep(REQUEST_TIMEOUT) => {
                     self.notify("$/cancelRequest", json!({"id": id}));
-                    return Err(format!("it did not answer within {} s", PATIENCE.as_secs()));
+                    return Err(format!("it did not answer within {} s", REQUEST_TIMEOUT.as_secs()));
                 }
             };
             match result {

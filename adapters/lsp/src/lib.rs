@@ -2,15 +2,15 @@
 //!
 //! It reads files and never writes one. No type or unit of the protocol's leaves it.
 
-mod changes;
 mod client;
 mod connection;
 mod definitions;
 mod documents;
-mod heard;
+mod file_changes;
 mod known;
 mod navigation;
 mod positions;
+mod reports;
 mod server;
 
 use std::collections::BTreeMap;
@@ -31,22 +31,22 @@ use self::client::Client;
 use self::server::Server;
 
 pub struct Lsp {
-    commons: Arc<Commons>,
-    roster: Mutex<Option<Roster>>,
+    deps: Arc<ServerDeps>,
+    server_set: Mutex<Option<ServerSet>>,
 }
 
 /// What all of a workspace's servers share.
-struct Commons {
+struct ServerDeps {
     setup: Arc<dyn ServerSetup>,
     watcher: OnceLock<Watcher>,
 }
 
-struct Roster {
+struct ServerSet {
     made_from: Integrations,
     servers: BTreeMap<String, Arc<Server>>,
 }
 
-impl Commons {
+impl ServerDeps {
     fn changed(&self) {
         self.watcher.get().into_iter().for_each(|watcher| watcher());
     }
@@ -55,25 +55,25 @@ impl Commons {
 impl Lsp {
     /// Starts nothing, and looks for nothing.
     pub fn new(setup: Arc<dyn ServerSetup>) -> Self {
-        Self { commons: Arc::new(Commons { setup, watcher: OnceLock::new() }), roster: Mutex::default() }
+        Self { deps: Arc::new(ServerDeps { setup, watcher: OnceLock::new() }), server_set: Mutex::default() }
     }
 
     fn all(&self) -> Vec<Arc<Server>> {
-        let (settings, mut roster) = (self.commons.setup.settings(), lock(&self.roster));
+        let (settings, mut server_set) = (self.deps.setup.settings(), lock(&self.server_set));
         let Integrations { lsp, auto_lsp, .. } = &settings.integrations;
-        if roster.as_ref().is_none_or(|it| (&it.made_from.lsp, &it.made_from.auto_lsp) != (lsp, auto_lsp)) {
-            *roster = Some(self.enlist(&settings, roster.take().map(|it| it.servers).unwrap_or_default()));
+        if server_set.as_ref().is_none_or(|it| (&it.made_from.lsp, &it.made_from.auto_lsp) != (lsp, auto_lsp)) {
+            *server_set = Some(self.enlist(&settings, server_set.take().map(|it| it.servers).unwrap_or_default()));
         }
-        roster.iter().flat_map(|roster| roster.servers.values().cloned()).collect()
+        server_set.iter().flat_map(|server_set| server_set.servers.values().cloned()).collect()
     }
 
     /// A server whose definition is unchanged goes on running.
-    fn enlist(&self, settings: &Settings, mut earlier: BTreeMap<String, Arc<Server>>) -> Roster {
+    fn enlist(&self, settings: &Settings, mut earlier: BTreeMap<String, Arc<Server>>) -> ServerSet {
         let server = |definition: definitions::Definition| {
             let kept = earlier.remove(&definition.name).filter(|server| server.definition == definition);
-            (definition.name.clone(), kept.unwrap_or_else(|| Server::new(definition, self.commons.clone())))
+            (definition.name.clone(), kept.unwrap_or_else(|| Server::new(definition, self.deps.clone())))
         };
-        Roster {
+        ServerSet {
             made_from: settings.integrations.clone(),
             servers: definitions::of(settings).into_iter().map(server).collect(),
         }
@@ -81,7 +81,7 @@ impl Lsp {
 
     /// Those that may be started for `path`. The user is asked about one that waits for trust.
     fn serving(&self, path: &Path) -> Vec<Arc<Server>> {
-        let is_inside = path.starts_with(&self.commons.setup.settings().cwd);
+        let is_inside = path.starts_with(&self.deps.setup.settings().cwd);
         let mut servers = self.all();
         servers.retain(|server| {
             server.definition.takes(path) && (is_inside || server.running().is_some()) && server.may_start()
@@ -116,7 +116,7 @@ impl Lsp {
 #[async_trait]
 impl CodeIntel for Lsp {
     fn watch(&self, watcher: Watcher) {
-        self.commons.watcher.get_or_init(|| watcher);
+        self.deps.watcher.get_or_init(|| watcher);
     }
 
     fn is_available(&self) -> bool {
@@ -125,7 +125,7 @@ impl CodeIntel for Lsp {
 
     fn servers(&self) -> Vec<ServerView> {
         // Only those that are configured or in use are shown, so the first frame waits for no search.
-        if lock(&self.roster).is_none() && self.commons.setup.settings().integrations.lsp.is_empty() {
+        if lock(&self.server_set).is_none() && self.deps.setup.settings().integrations.lsp.is_empty() {
             return Vec::new();
         }
         let views = self.all().into_iter().map(|server| (server.definition.is_found, server.view()));
@@ -157,7 +157,7 @@ impl CodeIntel for Lsp {
         }
         let check = async |(server, paths): (Arc<Server>, Vec<PathBuf>)| {
             if let Ok(client) = server.client().await {
-                client.judge(&paths).await;
+                client.wait_for_diagnostics(&paths).await;
             }
         };
         join_all(work.into_values().map(check)).await;
@@ -193,7 +193,8 @@ impl CodeIntel for Lsp {
     }
 
     async fn shut_down(&self) {
-        let servers: Vec<_> = lock(&self.roster).iter().flat_map(|roster| roster.servers.values().cloned()).collect();
+        let servers: Vec<_> =
+            lock(&self.server_set).iter().flat_map(|server_set| server_set.servers.values().cloned()).collect();
         join_all(servers.iter().map(|server| server.stop())).await;
     }
 }

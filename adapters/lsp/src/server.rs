@@ -12,16 +12,16 @@ use tokio::task::JoinHandle;
 
 use crate::client::Client;
 use crate::definitions::Definition;
-use crate::{Commons, lock};
+use crate::{ServerDeps, lock};
 
 /// After this many, only `lsp_restart` starts it again.
 const MAX_CRASHES: usize = 3;
 
 pub(crate) struct Server {
     pub definition: Definition,
-    commons: Arc<Commons>,
+    deps: Arc<ServerDeps>,
     status: Arc<watch::Sender<Status>>,
-    keeper: Mutex<Option<(tokio::sync::oneshot::Sender<()>, JoinHandle<()>)>>,
+    supervisor: Mutex<Option<(tokio::sync::oneshot::Sender<()>, JoinHandle<()>)>>,
     has_asked_for_trust: AtomicBool,
 }
 
@@ -34,10 +34,10 @@ struct Status {
 }
 
 impl Server {
-    pub(crate) fn new(definition: Definition, commons: Arc<Commons>) -> Arc<Self> {
+    pub(crate) fn new(definition: Definition, deps: Arc<ServerDeps>) -> Arc<Self> {
         let state = if definition.config.disabled { ServerState::Disabled } else { ServerState::Idle };
         let status = watch::Sender::new(Status { state, ..Status::default() }).into();
-        Arc::new(Self { definition, commons, status, keeper: Mutex::default(), has_asked_for_trust: false.into() })
+        Arc::new(Self { definition, deps, status, supervisor: Mutex::default(), has_asked_for_trust: false.into() })
     }
 
     pub(crate) fn view(&self) -> ServerView {
@@ -62,9 +62,9 @@ impl Server {
     }
 
     pub(crate) fn may_start(&self) -> bool {
-        let is_trusted = !self.definition.is_found || self.commons.setup.trusts_found_servers();
+        let is_trusted = !self.definition.is_found || self.deps.setup.trusts_found_servers();
         if !is_trusted && !self.has_asked_for_trust.swap(true, Ordering::Relaxed) {
-            self.commons.changed();
+            self.deps.changed();
         }
         is_trusted
     }
@@ -78,12 +78,12 @@ impl Server {
         };
         if self.status.send_if_modified(is_due) {
             let (stop, stopped) = tokio::sync::oneshot::channel();
-            let keeper = Keeper {
+            let supervisor = Supervisor {
                 definition: self.definition.clone(),
-                commons: self.commons.clone(),
+                deps: self.deps.clone(),
                 status: self.status.clone(),
             };
-            *lock(&self.keeper) = Some((stop, tokio::spawn(keeper.keep(stopped))));
+            *lock(&self.supervisor) = Some((stop, tokio::spawn(supervisor.keep(stopped))));
         }
         let mut status = self.status.subscribe();
         let status =
@@ -92,7 +92,7 @@ impl Server {
     }
 
     pub(crate) async fn stop(&self) {
-        let Some((stop, task)) = lock(&self.keeper).take() else { return };
+        let Some((stop, task)) = lock(&self.supervisor).take() else { return };
         drop(stop);
         let _ = task.await;
         self.status.send_replace(Status::default());
@@ -100,36 +100,35 @@ impl Server {
 }
 
 /// It holds no `Server`, so that dropping one ends its process.
-struct Keeper {
+struct Supervisor {
     definition: Definition,
-    commons: Arc<Commons>,
+    deps: Arc<ServerDeps>,
     status: Arc<watch::Sender<Status>>,
 }
 
-impl Keeper {
+impl Supervisor {
     async fn keep(self, stopped: tokio::sync::oneshot::Receiver<()>) {
-        self.commons.changed();
+        self.deps.changed();
         let mut process = None;
         let cause = tokio::select! {
             Err(cause) = self.serve(&mut process) => cause,
             _ = stopped => {
                 let client = self.status.borrow().client.clone();
                 if let Some(client) = client {
-                    client.take_leave().await;
+                    client.shutdown().await;
                 }
                 return if let Some(process) = process { process.stop().await };
             }
         };
         let last_words = if let Some(process) = process { process.exit_report().await } else { String::new() };
-        let cause =
-            text::one_line(&secret::scrub(&(cause + &last_words), &self.commons.setup.settings().own_env()), 800);
+        let cause = text::one_line(&secret::scrub(&(cause + &last_words), &self.deps.setup.settings().own_env()), 800);
         tracing::warn!(server = self.definition.name, error = cause, "a language server is not available");
         self.status.send_modify(|status| {
             // One that never came up would only make every edit wait for it again.
             status.crashes += if status.client.take().is_some() { 1 } else { MAX_CRASHES };
             status.state = ServerState::Failed(cause);
         });
-        self.commons.changed();
+        self.deps.changed();
     }
 
     async fn serve(&self, process: &mut Option<crush_process::Server>) -> Result<std::convert::Infallible, String> {
@@ -138,20 +137,20 @@ impl Keeper {
         let (child, output, input) =
             started.map_err(|error| format!("cannot run {}: {error}", config.program.command))?;
         *process = Some(child);
-        let greeting = Client::greet(&self.definition, self.commons.clone(), (output, input));
+        let greeting = Client::initialize(&self.definition, self.deps.clone(), (output, input));
         let late = |_| format!("it did not answer within {} s", config.timeout.as_secs());
         let client = Arc::new(tokio::time::timeout(config.timeout, greeting).await.map_err(late)??);
         let since = Some(jiff::Zoned::now());
         self.status
             .send_modify(|it| (it.state, it.client, it.since) = (ServerState::Ready, Some(client.clone()), since));
-        self.commons.changed();
+        self.deps.changed();
         Err(client.connection.ended().await)
     }
 
     async fn command(&self) -> Result<tokio::process::Command, Failure> {
-        let (program, settings) = (&self.definition.config.program, self.commons.setup.settings());
+        let (program, settings) = (&self.definition.config.program, self.deps.setup.settings());
         let expand = async |key: &str, template: &str| {
-            self.commons.setup.expand(&format!("lsp.{}.{key}", self.definition.name), template).await
+            self.deps.setup.expand(&format!("lsp.{}.{key}", self.definition.name), template).await
         };
         if program.command.is_empty() {
             return Err(Failure::new(format!("lsp.{}.command is not set", self.definition.name)));

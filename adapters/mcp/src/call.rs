@@ -12,13 +12,13 @@ use rmcp::{Peer, RoleClient};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use crate::handler::Running;
-use crate::link::Fault;
+use crate::connection::McpError;
+use crate::handler::RunningCall;
 use crate::oauth;
 use crate::server::Server;
 
 /// A tool may be silent for this many times the server's `timeout`.
-const TOOL_PATIENCE: u32 = 10;
+const TOOL_TIMEOUT_FACTOR: u32 = 10;
 const MOMENT: Duration = Duration::from_secs(2);
 
 impl Server {
@@ -31,7 +31,7 @@ impl Server {
     ) -> Result<Value, String> {
         let attempts = async {
             let first = self.attempt(method, &params, context).await;
-            let wants_sign_in = matches!(first, Err(Fault::Challenge(_))) && self.takes_oauth();
+            let wants_sign_in = matches!(first, Err(McpError::Challenge(_))) && self.takes_oauth();
             match context.filter(|_| wants_sign_in) {
                 Some(it) if it.caller.sign_in(Account::Mcp(self.name.clone())).await => {
                     self.attempt(method, &params, context).await
@@ -42,10 +42,10 @@ impl Server {
         let answer = attempts.await;
         self.handler.forget_ended_calls();
         answer.map_err(|fault| match fault {
-            Fault::Challenge(_) if self.takes_oauth() => {
+            McpError::Challenge(_) if self.takes_oauth() => {
                 format!("The MCP server {0} needs the user to sign in, with `crush mcp login {0}`.", self.name)
             }
-            fault => format!("The MCP server {} failed: {}", self.name, self.discreet(&fault.to_string())),
+            fault => format!("The MCP server {} failed: {}", self.name, self.redact_to_line(&fault.to_string())),
         })
     }
 
@@ -54,7 +54,7 @@ impl Server {
         method: &str,
         params: &Value,
         context: Option<&ToolContext>,
-    ) -> Result<Value, Fault> {
+    ) -> Result<Value, McpError> {
         let is_gone = self.status.borrow().peer.as_ref().is_none_or(Peer::is_transport_closed);
         if is_gone && self.status.borrow().state != ServerState::Starting {
             self.restart();
@@ -62,15 +62,15 @@ impl Server {
         let cancel = context.map(|it| it.cancel.clone()).unwrap_or_default();
         let status = cancel.run_until_cancelled(self.settled()).await.ok_or_else(cancelled)?;
         let peer = status.peer.ok_or_else(|| match status.state {
-            ServerState::NeedsSignIn => Fault::Challenge(String::new()),
-            ServerState::Failed(cause) => Fault::Broken(cause),
-            state => Fault::Unusable(format!("it is {state}")),
+            ServerState::NeedsSignIn => McpError::Challenge(String::new()),
+            ServerState::Failed(cause) => McpError::Broken(cause),
+            state => McpError::Unusable(format!("it is {state}")),
         })?;
 
         let mut sent =
             peer.send_cancellable_request(request(method, params)?, PeerRequestOptions::no_options()).await?;
         let running = context.map(|context| self.handler.follow(sent.progress_token.clone(), context));
-        let patience = self.config.timeout * if context.is_some() { TOOL_PATIENCE } else { 2 };
+        let patience = self.config.timeout * if context.is_some() { TOOL_TIMEOUT_FACTOR } else { 2 };
         let given_up = tokio::select! {
             answer = &mut sent.rx => return match answer.unwrap_or(Err(ServiceError::TransportClosed)) {
                 Ok(answer) => Ok(json!(answer)),
@@ -78,7 +78,7 @@ impl Server {
             },
             () = cancel.cancelled() => cancelled(),
             () = silence(running.as_deref(), patience) => {
-                Fault::Broken(format!("the call timed out, after {} s with no word", patience.as_secs()))
+                McpError::Broken(format!("the call timed out, after {} s with no word", patience.as_secs()))
             }
         };
         let _ = timeout(MOMENT, sent.cancel(Some(given_up.to_string()))).await;
@@ -86,22 +86,22 @@ impl Server {
     }
 
     /// Keeps what a failed call shows of the server, and adds what is known of why.
-    async fn take_note(&self, fault: Fault, peer: &Peer<RoleClient>) -> Fault {
+    async fn take_note(&self, fault: McpError, peer: &Peer<RoleClient>) -> McpError {
         match &fault {
-            Fault::Challenge(challenge) if self.takes_oauth() => {
+            McpError::Challenge(challenge) if self.takes_oauth() => {
                 oauth::remember_wanted_scopes(self, challenge).await;
                 self.update(|status| {
                     (status.state, status.challenge) = (ServerState::NeedsSignIn, Some(challenge.clone()))
                 });
             }
-            Fault::Broken(_) => {
+            McpError::Broken(_) => {
                 tokio::task::yield_now().await;
                 let mut status = self.status.subscribe();
                 if peer.is_transport_closed()
                     && let Ok(Ok(status)) = timeout(MOMENT, status.wait_for(|status| status.peer.is_none())).await
                     && let ServerState::Failed(cause) = &status.state
                 {
-                    return Fault::Broken(cause.clone());
+                    return McpError::Broken(cause.clone());
                 }
             }
             _ => {}
@@ -110,17 +110,17 @@ impl Server {
     }
 }
 
-pub(crate) fn request(method: &str, params: &Value) -> Result<ClientRequest, Fault> {
+pub(crate) fn request(method: &str, params: &Value) -> Result<ClientRequest, McpError> {
     serde_json::from_value(json!({"method": method, "params": params}))
-        .map_err(|error| Fault::Unusable(error.to_string()))
+        .map_err(|error| McpError::Unusable(error.to_string()))
 }
 
-fn cancelled() -> Fault {
-    Fault::Unusable("the user cancelled the call, which may have had part of its effect".into())
+fn cancelled() -> McpError {
+    McpError::Unusable("the user cancelled the call, which may have had part of its effect".into())
 }
 
 /// Ends once the server has given no sign of life for `patience`.
-async fn silence(call: Option<&Running>, patience: Duration) {
+async fn silence(call: Option<&RunningCall>, patience: Duration) {
     let Some(mut is_asking) = call.map(|call| call.is_asking.subscribe()) else {
         return tokio::time::sleep(patience).await;
     };

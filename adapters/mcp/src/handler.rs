@@ -21,12 +21,12 @@ pub(crate) struct Handler(Arc<Inner>);
 
 struct Inner {
     server: String,
-    calls: Mutex<Vec<Arc<Running>>>,
+    calls: Mutex<Vec<Arc<RunningCall>>>,
     lists_changed: Notify,
 }
 
 /// A tool's call that waits for its answer.
-pub(crate) struct Running {
+pub(crate) struct RunningCall {
     token: ProgressToken,
     context: ToolContext,
     /// Changes at each sign of life. True while it is the user who is waited for.
@@ -39,8 +39,8 @@ impl Handler {
     }
 
     /// The call is followed for as long as the result is held.
-    pub(crate) fn follow(&self, token: ProgressToken, context: &ToolContext) -> Arc<Running> {
-        let call = Arc::new(Running { token, context: context.clone(), is_asking: watch::Sender::new(false) });
+    pub(crate) fn follow(&self, token: ProgressToken, context: &ToolContext) -> Arc<RunningCall> {
+        let call = Arc::new(RunningCall { token, context: context.clone(), is_asking: watch::Sender::new(false) });
         self.calls().push(call.clone());
         call
     }
@@ -49,7 +49,7 @@ impl Handler {
         drop(self.calls());
     }
 
-    fn calls(&self) -> std::sync::MutexGuard<'_, Vec<Arc<Running>>> {
+    fn calls(&self) -> std::sync::MutexGuard<'_, Vec<Arc<RunningCall>>> {
         let mut calls = lock(&self.0.calls);
         calls.retain(|call| Arc::strong_count(call) > 1);
         calls

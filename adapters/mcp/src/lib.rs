@@ -4,13 +4,13 @@
 //! and no type of rmcp's leaves it.
 
 mod call;
+mod connection;
 mod content;
 mod handler;
 mod http;
-mod link;
 mod listing;
-mod mending;
 mod oauth;
+mod repair;
 mod server;
 mod sse;
 mod tools;
@@ -34,14 +34,14 @@ use tokio_util::sync::CancellationToken;
 use self::server::Server;
 
 pub struct Mcp {
-    commons: Arc<Commons>,
+    deps: Arc<ServerDeps>,
     servers: Mutex<BTreeMap<String, Arc<Server>>>,
     /// The variables from which the servers got their settings and their proxy.
     env: Mutex<Environment>,
 }
 
 /// What all of a workspace's servers share.
-struct Commons {
+struct ServerDeps {
     setup: Arc<dyn ServerSetup>,
     watcher: OnceLock<Watcher>,
     /// Made again after any change.
@@ -49,7 +49,7 @@ struct Commons {
     closing: CancellationToken,
 }
 
-impl Commons {
+impl ServerDeps {
     fn changed(&self) {
         *lock(&self.offer) = None;
         self.watcher.get().into_iter().for_each(|watcher| watcher());
@@ -59,23 +59,23 @@ impl Commons {
 impl Mcp {
     /// Starts nothing.
     pub fn new(setup: Arc<dyn ServerSetup>) -> Self {
-        let commons =
-            Commons { setup, watcher: OnceLock::new(), offer: Mutex::default(), closing: CancellationToken::new() };
-        let mcp = Self { commons: commons.into(), servers: Mutex::default(), env: Mutex::default() };
+        let deps =
+            ServerDeps { setup, watcher: OnceLock::new(), offer: Mutex::default(), closing: CancellationToken::new() };
+        let mcp = Self { deps: deps.into(), servers: Mutex::default(), env: Mutex::default() };
         mcp.follow_settings();
         mcp
     }
 
     /// Forgets a server's token. Says whether there was one.
     pub async fn sign_out(&self, server: &str) -> Result<bool, Failure> {
-        let (setup, _) = (&self.commons.setup, self.named(server)?);
+        let (setup, _) = (&self.deps.setup, self.named(server)?);
         let _held = setup.hold_grant(server).await?;
         let had_one = setup.grant(server).is_some();
         setup.keep_grant(server, None).await.map(|()| had_one)
     }
 
     fn follow_settings(&self) {
-        let (settings, mut servers) = (self.commons.setup.settings(), lock(&self.servers));
+        let (settings, mut servers) = (self.deps.setup.settings(), lock(&self.servers));
         let wanted = &settings.integrations.mcp;
         let env = settings.own_env();
         let has_new_env = *lock(&self.env) != env;
@@ -86,9 +86,9 @@ impl Mcp {
             tokio::spawn(async move { server.stop().await });
         }
         for (name, config) in wanted {
-            servers.entry(name.clone()).or_insert_with(|| Server::new(name, config.clone(), self.commons.clone()));
+            servers.entry(name.clone()).or_insert_with(|| Server::new(name, config.clone(), self.deps.clone()));
         }
-        *lock(&self.commons.offer) = None;
+        *lock(&self.deps.offer) = None;
     }
 
     fn all(&self) -> Vec<Arc<Server>> {
@@ -109,7 +109,7 @@ impl Mcp {
 #[async_trait]
 impl McpServers for Mcp {
     fn watch(&self, watcher: Watcher) {
-        self.commons.watcher.get_or_init(|| watcher);
+        self.deps.watcher.get_or_init(|| watcher);
     }
 
     fn start(&self) {
@@ -127,10 +127,10 @@ impl McpServers for Mcp {
     }
 
     fn offer(&self) -> Arc<McpOffer> {
-        let known = lock(&self.commons.offer).clone();
+        let known = lock(&self.deps.offer).clone();
         known.unwrap_or_else(|| {
-            let offer = Arc::new(tools::offer(&self.all(), &self.commons.setup.settings().rules));
-            lock(&self.commons.offer).insert(offer).clone()
+            let offer = Arc::new(tools::offer(&self.all(), &self.deps.setup.settings().rules));
+            lock(&self.deps.offer).insert(offer).clone()
         })
     }
 
@@ -156,7 +156,7 @@ impl McpServers for Mcp {
     }
 
     async fn shut_down(&self) {
-        self.commons.closing.cancel();
+        self.deps.closing.cancel();
         join_all(self.all().iter().map(|server| server.stop())).await;
     }
 }

@@ -10,7 +10,7 @@ use rmcp::{Peer, RoleClient};
 use serde_json::{Value, json};
 
 use crate::call;
-use crate::link::Fault;
+use crate::connection::McpError;
 use crate::server::Server;
 
 const MAX_PAGES: usize = 500;
@@ -18,7 +18,7 @@ const MAX_ENTRIES: usize = 5000;
 const MAX_TEXT_BYTES: usize = 4096;
 const MAX_SCHEMA_BYTES: usize = 64 << 10;
 /// Tools wait no longer than this for the other lists.
-const EXTRAS_PATIENCE: Duration = Duration::from_secs(1);
+const EXTRAS_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// With the number of entries after which the list was cut, if it was.
 type Pages<T> = (Vec<T>, Option<usize>);
@@ -43,14 +43,14 @@ pub(crate) struct ListedTool {
 
 impl Listing {
     /// Prompts and resources that are slow to come are left for later.
-    pub(crate) async fn of(server: &Server, peer: &Peer<RoleClient>) -> Result<Self, Fault> {
-        let extras = tokio::time::timeout(EXTRAS_PATIENCE, Self::extras(server, peer));
+    pub(crate) async fn of(server: &Server, peer: &Peer<RoleClient>) -> Result<Self, McpError> {
+        let extras = tokio::time::timeout(EXTRAS_TIMEOUT, Self::extras(server, peer));
         let (tools, extras) = tokio::join!(tools(server, peer), extras);
         let (prompts, resources) = extras.inspect_err(|_| server.handler.list_again()).unwrap_or_default();
         Ok(Self { prompts, resources, ..Self::announced(peer, tools?) })
     }
 
-    pub(crate) async fn whole(server: &Server, peer: &Peer<RoleClient>) -> Result<Self, Fault> {
+    pub(crate) async fn whole(server: &Server, peer: &Peer<RoleClient>) -> Result<Self, McpError> {
         let (tools, (prompts, resources)) = tokio::join!(tools(server, peer), Self::extras(server, peer));
         Ok(Self { prompts, resources, ..Self::announced(peer, tools?) })
     }
@@ -90,7 +90,7 @@ impl Listing {
     }
 }
 
-async fn tools(server: &Server, peer: &Peer<RoleClient>) -> Result<Pages<ListedTool>, Fault> {
+async fn tools(server: &Server, peer: &Peer<RoleClient>) -> Result<Pages<ListedTool>, McpError> {
     let (enabled, disabled) = (&server.config.enabled_tools, &server.config.disabled_tools);
     let listed = |mut tool: Value| {
         let name = str_of(&tool["name"]).to_owned();
@@ -113,14 +113,14 @@ fn offers(peer: &Peer<RoleClient>, kind: &str) -> bool {
     peer.peer_info().is_some_and(|info| json!(info.capabilities)[kind].is_object())
 }
 
-async fn pages(peer: &Peer<RoleClient>, kind: &str) -> Result<Pages<Value>, Fault> {
+async fn pages(peer: &Peer<RoleClient>, kind: &str) -> Result<Pages<Value>, McpError> {
     let (mut entries, mut params, is_announced) = (Vec::new(), json!({}), offers(peer, kind));
     let mut has_more = false;
     // Some servers have tools and do not say so.
     for _ in (0..MAX_PAGES).filter(|_| is_announced || kind == "tools") {
         let mut page =
-            match peer.send_request(call::request(&format!("{kind}/list"), &params)?).await.map_err(Fault::from) {
-                Err(Fault::Unusable(_)) if !is_announced => break,
+            match peer.send_request(call::request(&format!("{kind}/list"), &params)?).await.map_err(McpError::from) {
+                Err(McpError::Unusable(_)) if !is_announced => break,
                 page => json!(page?),
             };
         entries.extend(page[kind].as_array_mut().into_iter().flat_map(std::mem::take));

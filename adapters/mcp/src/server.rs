@@ -15,10 +15,10 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
+use crate::connection::{Connection, McpError};
 use crate::handler::Handler;
-use crate::link::{Fault, Link};
 use crate::listing::Listing;
-use crate::{Commons, lock, oauth};
+use crate::{ServerDeps, lock, oauth};
 
 /// After the last, only a call or the user makes it try again.
 const RETRY_SECONDS: [u64; 3] = [2, 15, 60];
@@ -30,7 +30,7 @@ const LIST_AT_MOST_EVERY: Duration = Duration::from_millis(200);
 pub(crate) struct Server {
     pub name: String,
     pub config: McpServer,
-    pub commons: Arc<Commons>,
+    pub deps: Arc<ServerDeps>,
     pub handler: Handler,
     pub status: watch::Sender<Status>,
     /// What its settings have expanded to.
@@ -50,13 +50,13 @@ pub(crate) struct Status {
 }
 
 impl Server {
-    pub(crate) fn new(name: &str, config: McpServer, commons: Arc<Commons>) -> Arc<Self> {
+    pub(crate) fn new(name: &str, config: McpServer, deps: Arc<ServerDeps>) -> Arc<Self> {
         let state = if config.disabled { ServerState::Disabled } else { ServerState::Idle };
         let (status, handler) = (watch::Sender::new(Status { state, ..Status::default() }), Handler::new(name));
         Arc::new(Self {
             name: name.into(),
             config,
-            commons,
+            deps,
             handler,
             status,
             secrets: Mutex::default(),
@@ -89,10 +89,10 @@ impl Server {
     }
 
     pub(crate) fn restart(self: &Arc<Self>) {
-        if self.config.disabled || self.commons.closing.is_cancelled() {
+        if self.config.disabled || self.deps.closing.is_cancelled() {
             return;
         }
-        let (stop, mut keeper) = (self.commons.closing.child_token(), lock(&self.keeper));
+        let (stop, mut keeper) = (self.deps.closing.child_token(), lock(&self.keeper));
         let earlier = keeper.take().map(|(stop, task)| (stop.cancel(), task).1);
         self.status.send_modify(|status| (status.state, status.peer) = (ServerState::Starting, None));
         *keeper = Some((stop.clone(), tokio::spawn(self.clone().keep(earlier, stop))));
@@ -114,19 +114,21 @@ impl Server {
 
     pub(crate) fn update(&self, change: impl FnOnce(&mut Status)) {
         self.status.send_modify(change);
-        self.commons.changed();
+        self.deps.changed();
     }
 
     async fn keep(self: Arc<Self>, earlier: Option<JoinHandle<()>>, stop: CancellationToken) {
-        self.commons.changed();
+        self.deps.changed();
         if let Some(earlier) = earlier {
             let _ = earlier.await;
         }
         let mut pauses = RETRY_SECONDS.iter();
         loop {
-            let (started, mut link) = (Instant::now(), Link::default());
-            let Some(fault) = stop.run_until_cancelled(self.serve(&mut link)).await else { return link.close().await };
-            let last_words = link.exit_report().await;
+            let (started, mut connection) = (Instant::now(), Connection::default());
+            let Some(fault) = stop.run_until_cancelled(self.serve(&mut connection)).await else {
+                return connection.close().await;
+            };
+            let last_words = connection.exit_report().await;
             if stop.is_cancelled() || !self.failed(fault, &last_words) {
                 return;
             }
@@ -141,21 +143,21 @@ impl Server {
     }
 
     /// Says whether it is worth trying again.
-    fn failed(&self, fault: Fault, last_words: &str) -> bool {
+    fn failed(&self, fault: McpError, last_words: &str) -> bool {
         let (state, challenge) = match &fault {
-            Fault::Challenge(challenge) if self.takes_oauth() => (ServerState::NeedsSignIn, Some(challenge.clone())),
-            fault => (ServerState::Failed(self.discreet(&format!("{fault}{last_words}"))), None),
+            McpError::Challenge(challenge) if self.takes_oauth() => (ServerState::NeedsSignIn, Some(challenge.clone())),
+            fault => (ServerState::Failed(self.redact_to_line(&format!("{fault}{last_words}"))), None),
         };
         tracing::warn!(server = self.name, %state, "an MCP server is not available");
         self.update(|status| (status.state, status.peer, status.challenge) = (state, None, challenge));
-        matches!(fault, Fault::Broken(_))
+        matches!(fault, McpError::Broken(_))
     }
 
     /// Lasts as long as the connection.
-    async fn serve(&self, link: &mut Link) -> Fault {
-        let late = |_| Fault::Broken(format!("it did not answer within {} s", self.config.timeout.as_secs()));
+    async fn serve(&self, connection: &mut Connection) -> McpError {
+        let late = |_| McpError::Broken(format!("it did not answer within {} s", self.config.timeout.as_secs()));
         let connect = async {
-            let peer = link.open(self).await?;
+            let peer = connection.open(self).await?;
             Ok((Listing::of(self, &peer).await?, peer))
         };
         let (listing, peer) = match tokio::time::timeout(self.config.timeout, connect).await.map_err(late).flatten() {
@@ -172,12 +174,12 @@ impl Server {
         };
         self.update(|status| *status = ready);
         tokio::select! {
-            () = link.ended() => Fault::Broken("it closed the connection".into()),
+            () = connection.ended() => McpError::Broken("it closed the connection".into()),
             never = self.follow_lists(&peer) => never,
         }
     }
 
-    async fn follow_lists(&self, peer: &Peer<RoleClient>) -> Fault {
+    async fn follow_lists(&self, peer: &Peer<RoleClient>) -> McpError {
         loop {
             self.handler.lists_changed().await;
             if let Ok(Ok(listing)) = tokio::time::timeout(self.config.timeout, Listing::whole(self, peer)).await {
@@ -199,7 +201,8 @@ impl Server {
         let scopes_are_wanted = state == ServerState::Ready && oauth::is_incomplete(self);
         if state == ServerState::NeedsSignIn || scopes_are_wanted {
             oauth::sign_in(self, challenge.as_deref(), invite).await.map_err(|cause| {
-                Failure::new(format!("cannot sign in to {}: {}", self.name, self.discreet(&cause))).hint("try again")
+                Failure::new(format!("cannot sign in to {}: {}", self.name, self.redact_to_line(&cause)))
+                    .hint("try again")
             })?;
             self.restart();
         }
@@ -211,12 +214,12 @@ impl Server {
     }
 
     /// Text from the server or about it, without the secrets that it was given.
-    pub(crate) fn redacted(&self, text: &str) -> String {
+    pub(crate) fn redact(&self, text: &str) -> String {
         let text = lock(&self.secrets).iter().fold(text.to_owned(), |text, secret| secret.redact(&text));
-        secret::scrub(&text, &self.commons.setup.settings().own_env())
+        secret::scrub(&text, &self.deps.setup.settings().own_env())
     }
 
-    pub(crate) fn discreet(&self, text: &str) -> String {
-        text::one_line(&self.redacted(text), 800)
+    pub(crate) fn redact_to_line(&self, text: &str) -> String {
+        text::one_line(&self.redact(text), 800)
     }
 }

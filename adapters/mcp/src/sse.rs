@@ -12,8 +12,8 @@ use rmcp::transport::streamable_http_client::{
     StreamableHttpClient, StreamableHttpClientTransportConfig, StreamableHttpError,
 };
 
+use crate::connection::McpError;
 use crate::http::Client;
-use crate::link::Fault;
 
 pub(crate) struct LegacySse {
     client: Client,
@@ -24,21 +24,22 @@ pub(crate) struct LegacySse {
 }
 
 impl LegacySse {
-    pub(crate) async fn open(client: Client, config: StreamableHttpClientTransportConfig) -> Result<Self, Fault> {
+    pub(crate) async fn open(client: Client, config: StreamableHttpClientTransportConfig) -> Result<Self, McpError> {
         let stream = client.get_stream(config.uri.clone(), None, None, None, config.custom_headers.clone()).await;
-        let whole = stream.map_err(|error| Fault::from(&error))?.scan((), |(), event| std::future::ready(event.ok()));
+        let whole =
+            stream.map_err(|error| McpError::from(&error))?.scan((), |(), event| std::future::ready(event.ok()));
         let mut events = whole.map(|event| (event.event.unwrap_or_default(), event.data.unwrap_or_default())).boxed();
         let named = loop {
             match events.next().await {
                 Some((name, data)) if name == "endpoint" => break data,
                 Some(_) => {}
-                None => return Err(Fault::Broken("its stream named no endpoint; its type may be http".into())),
+                None => return Err(McpError::Broken("its stream named no endpoint; its type may be http".into())),
             }
         };
         // Our headers and token go there.
         let at_home = |base: Url| base.join(named.trim()).ok().filter(|url| url.origin() == base.origin());
         let endpoint = Url::parse(&config.uri).ok().and_then(at_home);
-        let endpoint = endpoint.ok_or_else(|| Fault::Unusable("it named an endpoint on another host".into()))?;
+        let endpoint = endpoint.ok_or_else(|| McpError::Unusable("it named an endpoint on another host".into()))?;
         Ok(Self { client, config, endpoint: endpoint.as_str().into(), events })
     }
 }

@@ -139,7 +139,7 @@ impl Invocation for Request {
         match &self.kind {
             Kind::Call(name, input) => {
                 let answer = call("tools/call", json!({"name": name, "arguments": input})).await?;
-                content::result(&answer, context.images).map_err(|error| self.server.redacted(&error.0).into())
+                content::result(&answer, context.images).map_err(|error| self.server.redact(&error.0).into())
             }
             Kind::Read(uri) => {
                 Ok(content::output(&call("resources/read", json!({"uri": uri})).await?["contents"], context.images))

@@ -8,7 +8,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 
-const USUAL_PORTS: RangeInclusive<u16> = 40704..=40713;
+const DEFAULT_PORTS: RangeInclusive<u16> = 40704..=40713;
 const MAX_REQUEST_BYTES: u64 = 64 << 10;
 
 pub(super) struct Callback {
@@ -18,7 +18,7 @@ pub(super) struct Callback {
 
 impl Callback {
     pub(super) async fn listen(port: Option<u16>) -> Result<Self, String> {
-        let ports = port.map_or(USUAL_PORTS, |port| port..=port);
+        let ports = port.map_or(DEFAULT_PORTS, |port| port..=port);
         for port in ports.clone() {
             if let Ok(listener) = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await {
                 return Ok(Self { address: format!("http://localhost:{port}/callback"), listener });

@@ -70,7 +70,7 @@ impl Grant {
     }
 
     pub(super) fn read(server: &Server, url: &Url) -> Option<Self> {
-        Self::saved(&*server.commons.setup, &server.name)
+        Self::saved(&*server.deps.setup, &server.name)
             .filter(|it| it.client_kind.is_empty() || it.client_kind == client_kind(url))
     }
 
@@ -91,7 +91,7 @@ impl Grant {
     }
 
     pub(super) async fn keep(&self, server: &Server) -> Result<(), String> {
-        server.commons.setup.keep_grant(&server.name, Some(json!(self))).await.map_err(|failure| failure.message)
+        server.deps.setup.keep_grant(&server.name, Some(json!(self))).await.map_err(|failure| failure.message)
     }
 
     fn credentials(self) -> Option<StoredCredentials> {
@@ -111,15 +111,15 @@ impl Grant {
 /// Whether it has no token, or has asked for more than its token allows.
 pub(crate) fn is_incomplete(server: &Server) -> bool {
     server.takes_oauth()
-        && Grant::saved(&*server.commons.setup, &server.name).is_none_or(|it| !it.wanted_scopes.is_empty())
+        && Grant::saved(&*server.deps.setup, &server.name).is_none_or(|it| !it.wanted_scopes.is_empty())
 }
 
 /// The next sign-in asks for them, in whichever process it happens.
 pub(crate) async fn remember_wanted_scopes(server: &Server, challenge: &str) {
     let scope =
         Url::parse("http://localhost").ok().and_then(|base| WWWAuthenticateParams::parse(challenge, &base).scope);
-    let _held = server.commons.setup.hold_grant(&server.name).await;
-    if let Some((scope, grant)) = scope.zip(Grant::saved(&*server.commons.setup, &server.name)) {
+    let _held = server.deps.setup.hold_grant(&server.name).await;
+    if let Some((scope, grant)) = scope.zip(Grant::saved(&*server.deps.setup, &server.name)) {
         let wanted_scopes = scope.split_whitespace().map(str::to_owned).collect();
         let _ = Grant { wanted_scopes, ..grant }.keep(server).await.inspect_err(|error| tracing::warn!(error));
     }
@@ -128,7 +128,7 @@ pub(crate) async fn remember_wanted_scopes(server: &Server, challenge: &str) {
 /// Has `manager` use and renew the saved token, with no discovery. Says whether there is one.
 pub(crate) fn resume(server: &Server, url: &Url, manager: &mut AuthorizationManager) -> Result<bool, String> {
     let Some(Grant { client, .. }) = Grant::read(server, url) else { return Ok(false) };
-    manager.set_credential_store(Store { setup: server.commons.setup.clone(), server: server.name.clone() });
+    manager.set_credential_store(Store { setup: server.deps.setup.clone(), server: server.name.clone() });
     let mut metadata = AuthorizationMetadata::default();
     // A token without its client cannot be renewed, and these two are then never used.
     let or_own = |saved: String| if saved.is_empty() { url.to_string() } else { saved };

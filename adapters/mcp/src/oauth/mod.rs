@@ -15,7 +15,7 @@ pub(crate) use self::grant::{is_incomplete, remember_wanted_scopes, resume};
 use crate::http;
 use crate::server::Server;
 
-const PATIENCE: Duration = Duration::from_secs(300);
+const TIMEOUT: Duration = Duration::from_secs(300);
 
 /// `challenge` is what the server has just answered a request with.
 pub(crate) async fn sign_in(
@@ -64,7 +64,7 @@ pub(crate) async fn sign_in(
     (request.scopes, request.use_initial_scopes) = (scopes.clone(), true);
     let session = AuthorizationSession::new(manager, request).await.map_err(|(_, error)| said(error))?;
     invite(SignInPrompt { url: session.auth_url.clone(), code: String::new() });
-    let returned = tokio::time::timeout(PATIENCE, callback.returned(&session.auth_url)).await;
+    let returned = tokio::time::timeout(TIMEOUT, callback.returned(&session.auth_url)).await;
     let returned = returned.map_err(|_| "the browser did not come back in five minutes")??;
     let token = session.handle_callback_url(&returned).await.map_err(said)?;
     Grant { scopes, ..Grant::new(client, &url) }.with(&token).keep(server).await

@@ -15,12 +15,12 @@ use tokio::task::{JoinError, JoinHandle};
 
 use crate::server::Server;
 use crate::sse::LegacySse;
-use crate::{http, lock, mending};
+use crate::{http, lock, repair};
 
 /// For telling a remote server that its session is over.
-const FAREWELL: Duration = Duration::from_millis(500);
+const CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
 
-pub(crate) enum Fault {
+pub(crate) enum McpError {
     /// The settings are at fault, so trying again is no use.
     Unusable(String),
     Broken(String),
@@ -30,37 +30,37 @@ pub(crate) enum Fault {
 
 /// Dropping it kills the server's processes.
 #[derive(Default)]
-pub(crate) struct Link {
+pub(crate) struct Connection {
     process: Option<crush_process::Server>,
     service: Option<(RunningServiceCancellationToken, JoinHandle<Result<QuitReason, JoinError>>)>,
 }
 
-impl Link {
-    pub(crate) async fn open(&mut self, server: &Server) -> Result<Peer<RoleClient>, Fault> {
+impl Connection {
+    pub(crate) async fn open(&mut self, server: &Server) -> Result<Peer<RoleClient>, McpError> {
         match &server.config.transport {
             Transport::Stdio(program) => {
                 let started = crush_process::Server::start(command(server, program).await?);
                 let (process, output, input) =
-                    started.map_err(|error| Fault::Unusable(format!("cannot run {}: {error}", program.command)))?;
+                    started.map_err(|error| McpError::Unusable(format!("cannot run {}: {error}", program.command)))?;
                 self.process = Some(process);
-                self.greet(server, (mending::mended(output), input)).await
+                self.initialize(server, (repair::repaired(output), input)).await
             }
             Transport::Http(remote) => {
                 let (client, config) = http::client(server, remote).await?;
-                self.greet(server, StreamableHttpClientTransport::with_client(client, config)).await
+                self.initialize(server, StreamableHttpClientTransport::with_client(client, config)).await
             }
             Transport::Sse(remote) => {
                 let (client, config) = http::client(server, remote).await?;
-                self.greet(server, LegacySse::open(client, config).await?).await
+                self.initialize(server, LegacySse::open(client, config).await?).await
             }
         }
     }
 
-    async fn greet<E, A>(
+    async fn initialize<E, A>(
         &mut self,
         server: &Server,
         transport: impl IntoTransport<RoleClient, E, A>,
-    ) -> Result<Peer<RoleClient>, Fault>
+    ) -> Result<Peer<RoleClient>, McpError>
     where
         E: Error + Send + Sync + 'static,
     {
@@ -80,7 +80,7 @@ impl Link {
     pub(crate) async fn close(mut self) {
         if let Some((cancel, task)) = self.service.take() {
             cancel.cancel();
-            let _ = tokio::time::timeout(FAREWELL, task).await;
+            let _ = tokio::time::timeout(CLOSE_TIMEOUT, task).await;
         }
         if let Some(process) = self.process {
             process.stop().await;
@@ -97,9 +97,9 @@ impl Link {
 
 impl Server {
     /// `key` is a setting of this server's. What a variable or a command gives may be a secret.
-    pub(crate) async fn expand(&self, key: &str, template: &str) -> Result<String, Fault> {
-        let value = self.commons.setup.expand(&format!("mcp.{}.{key}", self.name), template).await;
-        let value = value.map_err(|failure| Fault::Unusable(failure.message))?;
+    pub(crate) async fn expand(&self, key: &str, template: &str) -> Result<String, McpError> {
+        let value = self.deps.setup.expand(&format!("mcp.{}.{key}", self.name), template).await;
+        let value = value.map_err(|failure| McpError::Unusable(failure.message))?;
         let is_secret =
             key.starts_with("headers.") || secret::is_secret_name(key) || (value != template && key != "command");
         let (secret, mut secrets) = (Secret::new(value.trim()), lock(&self.secrets));
@@ -110,8 +110,8 @@ impl Server {
     }
 }
 
-async fn command(server: &Server, program: &Program) -> Result<tokio::process::Command, Fault> {
-    let settings = server.commons.setup.settings();
+async fn command(server: &Server, program: &Program) -> Result<tokio::process::Command, McpError> {
+    let settings = server.deps.setup.settings();
     let name = server.expand("command", &program.command).await?;
     let mut command = crush_process::command_for(&name, settings.env.path("PATH").as_deref(), &settings.cwd);
     command.env_clear().envs(settings.server_env().iter());
@@ -123,7 +123,7 @@ async fn command(server: &Server, program: &Program) -> Result<tokio::process::C
     if !settings.is_project_trusted {
         let words: Vec<_> = words.iter().map(String::as_str).collect();
         if let Some(path) = launcher::overriding_paths(&words).iter().find(|path| settings.cwd.join(path).exists()) {
-            return Err(Fault::Unusable(format!(
+            return Err(McpError::Unusable(format!(
                 "this project's {path} would decide what it runs; if you trust the project, run `crush trust`"
             )));
         }
@@ -137,7 +137,7 @@ async fn command(server: &Server, program: &Program) -> Result<tokio::process::C
     Ok(command)
 }
 
-impl fmt::Display for Fault {
+impl fmt::Display for McpError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Unusable(cause) | Self::Broken(cause) => f.write_str(cause),
@@ -146,7 +146,7 @@ impl fmt::Display for Fault {
     }
 }
 
-impl From<&StreamableHttpError<reqwest::Error>> for Fault {
+impl From<&StreamableHttpError<reqwest::Error>> for McpError {
     fn from(error: &StreamableHttpError<reqwest::Error>) -> Self {
         match error {
             // Its own text quotes the URL, which may hold a key.
@@ -162,13 +162,13 @@ impl From<&StreamableHttpError<reqwest::Error>> for Fault {
     }
 }
 
-fn of_transport(error: &(dyn Error + 'static)) -> Fault {
+fn of_transport(error: &(dyn Error + 'static)) -> McpError {
     let mut chain = std::iter::successors(Some(error), |&error| error.source());
     let http = chain.find_map(|error| error.downcast_ref::<StreamableHttpError<reqwest::Error>>());
-    http.map_or_else(|| Fault::Broken(crush_net::root_cause(error)), Fault::from)
+    http.map_or_else(|| McpError::Broken(crush_net::root_cause(error)), McpError::from)
 }
 
-impl From<ClientInitializeError> for Fault {
+impl From<ClientInitializeError> for McpError {
     fn from(error: ClientInitializeError) -> Self {
         match error {
             ClientInitializeError::TransportError { error, .. } => of_transport(&*error.error),
@@ -178,7 +178,7 @@ impl From<ClientInitializeError> for Fault {
     }
 }
 
-impl From<ServiceError> for Fault {
+impl From<ServiceError> for McpError {
     fn from(error: ServiceError) -> Self {
         match error {
             // rmcp has no variant for it, and words it for programmers.

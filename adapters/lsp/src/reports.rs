@@ -13,7 +13,7 @@ use crate::positions;
 const MAX_FILES: usize = 5000;
 const MAX_PER_FILE: usize = 200;
 
-pub(crate) struct Heard {
+pub(crate) struct ServerReports {
     pub published: HashMap<PathBuf, Published>,
     /// What it is working on.
     tasks: HashSet<String>,
@@ -28,7 +28,7 @@ pub(crate) struct Published {
     pub at: Instant,
 }
 
-impl Heard {
+impl ServerReports {
     pub(crate) fn new() -> Self {
         Self { published: HashMap::new(), tasks: HashSet::new(), is_loading: false, stirred_at: Instant::now() }
     }

@@ -13,21 +13,21 @@ const MAX_LINE_BYTES: u64 = (16 << 20) + 2;
 static ESCAPES: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"(?i)\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)").ok());
 
-pub(crate) fn mended(output: ChildStdout) -> DuplexStream {
-    let (mut output, (mut pipe, mended)) = (BufReader::new(output), tokio::io::duplex(1 << 16));
+pub(crate) fn repaired(output: ChildStdout) -> DuplexStream {
+    let (mut output, (mut pipe, repaired)) = (BufReader::new(output), tokio::io::duplex(1 << 16));
     tokio::spawn(async move {
         let (mut line, mut is_whole) = (Vec::new(), true);
         while (&mut output).take(MAX_LINE_BYTES).read_until(b'\n', &mut line).await? > 0 {
             let line = std::mem::take(&mut line);
             let starts_a_line = std::mem::replace(&mut is_whole, line.ends_with(b"\n"));
-            pipe.write_all(&if starts_a_line && is_whole { mend(&line).into_bytes() } else { line }).await?;
+            pipe.write_all(&if starts_a_line && is_whole { repair_line(&line).into_bytes() } else { line }).await?;
         }
         std::io::Result::Ok(())
     });
-    mended
+    repaired
 }
 
-fn mend(line: &[u8]) -> String {
+fn repair_line(line: &[u8]) -> String {
     let line = String::from_utf8_lossy(line);
     // A banner with no line end runs into the first message.
     let message = line.find('{').map_or("", |start| &line[start..]);
@@ -42,7 +42,7 @@ mod tests {
 
     #[test]
     fn what_is_not_strict_json_is_mended() {
-        let mended = mend(b"Starting...{\"a\":\"\\ud83d\\ude00 \\ud83d \\\\ud83d \xe9\"}\n");
-        assert_eq!(mended.parse::<serde_json::Value>().unwrap()["a"], "😀 \u{fffd} \\ud83d \u{fffd}");
+        let repaired = repair_line(b"Starting...{\"a\":\"\\ud83d\\ude00 \\ud83d \\\\ud83d \xe9\"}\n");
+        assert_eq!(repaired.parse::<serde_json::Value>().unwrap()["a"], "😀 \u{fffd} \\ud83d \u{fffd}");
     }
 }

@@ -18,9 +18,9 @@ const DELETED: u8 = 3;
 
 /// Each file's time of change and length.
 #[derive(Default)]
-pub(crate) struct Survey(HashMap<PathBuf, (Option<SystemTime>, u64)>);
+pub(crate) struct DiskSnapshot(HashMap<PathBuf, (Option<SystemTime>, u64)>);
 
-impl Survey {
+impl DiskSnapshot {
     pub(crate) async fn take(settings: Arc<Settings>) -> Self {
         let survey = move || {
             let env = settings.env.iter().map(|(name, value)| (name.clone(), value.clone())).collect();
@@ -57,7 +57,7 @@ mod tests {
     async fn a_file_past_the_limit_is_left_out() {
         let folder = tempfile::tempdir().unwrap();
         (0..=MAX_FILES).for_each(|n| std::fs::write(folder.path().join(n.to_string()), "").unwrap());
-        let survey = Survey::take(Arc::new(Settings::new(folder.path()))).await;
-        assert_eq!(survey.changes_since(&Survey::default()).len(), MAX_FILES);
+        let survey = DiskSnapshot::take(Arc::new(Settings::new(folder.path()))).await;
+        assert_eq!(survey.changes_since(&DiskSnapshot::default()).len(), MAX_FILES);
     }
 }
