@@ -41,7 +41,7 @@ struct Home {
 impl Home {
     fn new(kind: ProviderType, variables: &[(&str, &str)]) -> Self {
         let dir = tempfile::tempdir().unwrap();
-let mut endpoint = Endpoint::new("cloud", kind, "");
+        let mut endpoint = Endpoint::new("cloud", kind, "");
         let defaults =
             [("HOME", dir.path().to_str().unwrap()), ("PATH", "/usr/bin:/bin"), ("VERTEXAI_LOCATION", "global")];
         endpoint.env = defaults.iter().chain(variables).copied().collect();
@@ -115,8 +115,7 @@ async fn an_sso_session_gives_role_credentials_until_it_expires() {
 async fn a_machines_own_role_is_the_last_resort() {
     let mut home = Home::new(ProviderType::Bedrock, &[]);
     assert!(home.authorization().await.is_err());
-    let role =
-        json!({"Code": "Success", "AccessKeyId": "AKROLE", "SecretAccessKey": "s", "Token": "t", "Expiration": FAR_FUTURE});
+    let role = json!({"Code": "Success", "AccessKeyId": "AKROLE", "SecretAccessKey": "s", "Token": "t", "Expiration": FAR_FUTURE});
     home.http.answers = vec![("api/token", "t".into()), ("credentials/dev", role), ("credentials/", "dev".into())];
     home.assert_signs_as("AKROLE", "us-east-1").await;
 }

@@ -175,7 +175,9 @@ mod tests {
         let body = serde_json::json!({"error": {"type": label, "message": message}}).to_string();
         let error = match status {
             200 => ProviderError::from_body(&body),
-            _ => ProviderError::from_response(StatusCode::from_u16(status).unwrap(), &HeaderMap::new(), body.as_bytes()),
+            _ => {
+                ProviderError::from_response(StatusCode::from_u16(status).unwrap(), &HeaderMap::new(), body.as_bytes())
+            }
         };
         classify(&error, sent)
     }
