@@ -1,101 +1,151 @@
-//! A server's content, as a model or a prompt takes it.
+//! Turns a server's content into what a model or a prompt can take: text, and images that providers accept.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use crush_domain::json::{items, str_of};
 use crush_domain::session::message::{Attachment, AttachmentContent, MAX_IMAGE_BYTES, MAX_IMAGE_SIDE, Media};
 use crush_ports::mcp::McpResource;
 use crush_ports::tool::{ToolError, ToolOutput};
+use rmcp::model::Role;
 use serde_json::Value;
 
-enum Piece {
+use crate::messages::{CallToolResult, ContentBlock, GetPromptResult};
+
+const IMAGE_NOT_TAKEN: &str = "[An image is left out, since this model takes none]";
+
+/// A block in a form that a model can take.
+enum Content {
     Text(String),
     Image(Media),
 }
 
-/// A block of content, or the contents of a resource.
-fn piece(block: &Value) -> Piece {
-    let block = block.get("resource").unwrap_or(block);
-    let (mime_type, uri) = (str_of(&block["mimeType"]), str_of(&block["uri"]));
-    match (block["text"].as_str(), block["data"].as_str().or(block["blob"].as_str())) {
-        (Some(text), _) => Piece::Text(text.into()),
-        (_, Some(data)) if let Some(media) = image(data) => Piece::Image(media),
-        (_, Some(data)) => Piece::Text(format!("[{} bytes of {mime_type} cannot be shown] {uri}", data.len() / 4 * 3)),
-        _ => Piece::Text(format!("[Resource {uri}] {} {}", str_of(&block["name"]), str_of(&block["description"]))),
+/// Converts a block. One that is neither text nor an image becomes a note that describes it.
+fn convert(mut block: ContentBlock) -> Content {
+    if let Some(embedded) = block.resource.take() {
+        block = *embedded;
+    }
+    if let Some(text) = block.text {
+        return Content::Text(text);
+    }
+    let uri = block.uri.unwrap_or_default();
+    let Some(data) = block.data.or(block.blob) else {
+        return Content::Text(format!("[Resource {uri}] {} {}", block.name, block.description));
+    };
+    match image_mime_type(&data) {
+        Some(mime_type) => Content::Image(Media { mime_type, base64: data }),
+        None => Content::Text(format!("[{} bytes of {} cannot be shown] {uri}", data.len() / 4 * 3, block.mime_type)),
     }
 }
 
-/// Only one that providers take, since it stays in the history.
-fn image(base64: &str) -> Option<Media> {
-    let bytes = BASE64_STANDARD.decode(Some(base64).filter(|it| it.len() <= MAX_IMAGE_BYTES / 3 * 4)?).ok()?;
-    imagesize::blob_size(&bytes)
-        .ok()
-        .filter(|it| [it.width, it.height].iter().all(|side| (1..=MAX_IMAGE_SIDE).contains(side)))?;
-    let mime_type = format!("image/{:?}", imagesize::image_type(&bytes).ok()?).to_lowercase();
-    Some(Media { mime_type, base64: base64.into() })
+/// Returns the real type of an image that providers accept. Any other would stay in the history and be refused.
+fn image_mime_type(base64: &str) -> Option<String> {
+    if base64.len() > MAX_IMAGE_BYTES / 3 * 4 {
+        return None;
+    }
+    let bytes = BASE64_STANDARD.decode(base64).ok()?;
+    let size = imagesize::blob_size(&bytes).ok()?;
+    let allowed_sides = 1..=MAX_IMAGE_SIDE;
+    if !allowed_sides.contains(&size.width) || !allowed_sides.contains(&size.height) {
+        return None;
+    }
+    let image_type = imagesize::image_type(&bytes).ok()?;
+    Some(format!("image/{image_type:?}").to_lowercase())
 }
 
-/// A result holds one image at most.
-pub(crate) fn output(blocks: &Value, takes_images: bool) -> ToolOutput {
-    let (mut output, mut lines) = (ToolOutput::default(), Vec::new());
-    for piece in items(blocks).map(piece) {
-        match piece {
-            Piece::Text(text) => lines.push(text),
-            Piece::Image(media) if takes_images && output.media.is_none() => output.media = Some(media),
-            Piece::Image(_) if takes_images => lines.push("[A further image is left out]".into()),
-            Piece::Image(_) => lines.push("[An image is left out, since this model takes none]".into()),
+/// Joins blocks into a tool's output, which holds one image at most.
+pub(crate) fn tool_output(blocks: Vec<ContentBlock>, model_takes_images: bool) -> ToolOutput {
+    let mut lines = Vec::new();
+    let mut image = None;
+    for block in blocks {
+        match convert(block) {
+            Content::Text(text) => lines.push(text),
+            Content::Image(_) if !model_takes_images => lines.push(IMAGE_NOT_TAKEN.into()),
+            Content::Image(_) if image.is_some() => lines.push("[A further image is left out]".into()),
+            Content::Image(media) => image = Some(media),
         }
     }
-    ToolOutput { text: lines.join("\n"), ..output }
+    ToolOutput { text: lines.join("\n"), media: image, ..ToolOutput::default() }
 }
 
-pub(crate) fn result(result: &Value, takes_images: bool) -> Result<ToolOutput, ToolError> {
-    let mut output = output(&result["content"], takes_images);
-    // Servers are meant to repeat it as text, and most do.
-    let repeats = |structured: &Value| {
-        items(&result["content"]).any(|it| str_of(&it["text"]).parse::<Value>().is_ok_and(|it| it == *structured))
-    };
-    if let Some(structured) = result.get("structuredContent").filter(|it| !it.is_null() && !repeats(it))
+/// Converts the result of a tool call.
+pub(crate) fn call_result(result: CallToolResult, model_takes_images: bool) -> Result<ToolOutput, ToolError> {
+    // Servers are meant to repeat structured content as text, and most do. It is added only for those that do not.
+    let structured = result.structured_content.filter(|structured| !is_repeated_as_json(structured, &result.content));
+    let mut output = tool_output(result.content, model_takes_images);
+    // A server may also wrap its plain text as `{"result": TEXT}`, which adds nothing.
+    if let Some(structured) = structured
         && structured["result"] != output.text
     {
         output.text = format!("{}\n{structured}", output.text).trim_start().into();
     }
-    match result["isError"] == true {
-        true if output.text.is_empty() => Err("The tool failed, and gave no reason.".into()),
-        true => Err(output.text.into()),
-        false => Ok(output),
+    if !result.is_error {
+        return Ok(output);
     }
+    if output.text.is_empty() {
+        return Err("The tool failed, and gave no reason.".into());
+    }
+    Err(output.text.into())
 }
 
-pub(crate) fn prompt(answer: &Value) -> String {
-    let said = items(&answer["messages"]).filter(|message| message["role"] == "user");
-    output(&said.map(|message| message["content"].clone()).collect(), false).text
+fn is_repeated_as_json(structured: &Value, blocks: &[ContentBlock]) -> bool {
+    let mut texts = blocks.iter().filter_map(|block| block.text.as_deref());
+    texts.any(|text| text.parse::<Value>().is_ok_and(|json| json == *structured))
 }
 
-/// A part with an address of its own goes by that.
-pub(crate) fn attachments(answer: &Value, resource: &McpResource) -> Vec<Attachment> {
-    let attachment = |block: &Value| {
-        let mime_type =
-            block["mimeType"].as_str().filter(|kind| kind.starts_with("text/")).unwrap_or("text/plain").into();
-        let content = match piece(block) {
-            Piece::Text(text) => AttachmentContent::Text { mime_type, text },
-            Piece::Image(media) => AttachmentContent::Media(media),
-        };
-        let own = block["uri"].as_str().filter(|uri| *uri != resource.uri);
-        Attachment { path: own.map_or_else(|| resource.mention(), str::to_owned), content }
+/// Returns the text of the messages that a prompt gives to the user's role.
+pub(crate) fn prompt_text(result: GetPromptResult) -> String {
+    let mut lines = Vec::new();
+    for message in result.messages {
+        if message.role != Some(Role::User) {
+            continue;
+        }
+        match convert(message.content) {
+            Content::Text(text) => lines.push(text),
+            Content::Image(_) => lines.push(IMAGE_NOT_TAKEN.into()),
+        }
+    }
+    lines.join("\n")
+}
+
+/// Converts one part of a resource. A part with a URI of its own is named by that, and any other by the resource.
+pub(crate) fn attachment(block: ContentBlock, resource: &McpResource) -> Attachment {
+    let path = match &block.uri {
+        Some(uri) if *uri != resource.uri => uri.clone(),
+        _ => resource.mention(),
     };
-    items(&answer["contents"]).map(attachment).collect()
+    let mime_type = if block.mime_type.starts_with("text/") { block.mime_type.clone() } else { "text/plain".into() };
+    let content = match convert(block) {
+        Content::Text(text) => AttachmentContent::Text { mime_type, text },
+        Content::Image(media) => AttachmentContent::Media(media),
+    };
+    Attachment { path, content }
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
+    use crate::messages;
 
     #[test]
     fn an_image_that_a_provider_would_refuse_becomes_a_note() {
         for data in ["not base64!", "data:image/png;base64,AAAA", "AAAA"] {
-            let output = output(&serde_json::json!([{"type": "image", "mimeType": "image/png", "data": data}]), true);
+            let block = messages::parse(json!({"type": "image", "mimeType": "image/png", "data": data}));
+            let output = tool_output(vec![block], true);
             assert!(output.media.is_none() && output.text.contains("cannot be shown"), "{data}");
         }
+    }
+
+    #[test]
+    fn a_faulty_block_does_not_spoil_a_result() {
+        let content = json!([
+            {"text": "has no type"},
+            {"type": "resource", "resource": {"text": "has no uri"}},
+            {"type": "resource_link", "uri": "rail://map", "name": "Map", "description": 7},
+        ]);
+        let result = json!({"content": content, "structuredContent": {"free": 3}, "isError": "no"});
+        let result = messages::parse_result(serde_json::from_value(result).unwrap());
+        let text = call_result(result, true).ok().unwrap().text;
+        assert_eq!(text, "has no type\nhas no uri\n[Resource rail://map] Map \n{\"free\":3}");
     }
 }

@@ -2,21 +2,34 @@
 //!
 //! A server that fails costs only what it offers. This crate never decides whether a call may run,
 //! and no type of rmcp's leaves it.
+//!
+//! [`Mcp`] keeps a `Server` for each configured server. A server's `Supervisor` holds its `Connection` open and
+//! publishes its `Status`, which includes the `Listing` of its tools, prompts and resources.
 
 mod call;
+mod config;
 mod connection;
 mod content;
+mod deps;
+mod error;
 mod handler;
 mod http;
 mod listing;
+mod messages;
 mod oauth;
+mod offer;
+mod remote;
 mod repair;
+mod resource_tools;
 mod server;
 mod sse;
+mod status;
+mod stdio;
+mod supervisor;
 mod tools;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use crush_domain::environment::Environment;
@@ -28,11 +41,12 @@ use crush_ports::login::SignInCallback;
 use crush_ports::mcp::{McpOffer, McpPrompt, McpResource, McpServers};
 use crush_ports::servers::{ServerSetup, ServerView, Watcher};
 use futures_util::future::join_all;
-use serde_json::{Value, json};
-use tokio_util::sync::CancellationToken;
+use parking_lot::Mutex;
 
+use self::deps::ServerDeps;
 use self::server::Server;
 
+/// The MCP servers of one workspace.
 pub struct Mcp {
     deps: Arc<ServerDeps>,
     servers: Mutex<BTreeMap<String, Arc<Server>>>,
@@ -40,86 +54,84 @@ pub struct Mcp {
     env: Mutex<Environment>,
 }
 
-/// What all of a workspace's servers share.
-struct ServerDeps {
-    setup: Arc<dyn ServerSetup>,
-    watcher: OnceLock<Watcher>,
-    /// Made again after any change.
-    offer: Mutex<Option<Arc<McpOffer>>>,
-    closing: CancellationToken,
-}
-
-impl ServerDeps {
-    fn changed(&self) {
-        *lock(&self.offer) = None;
-        self.watcher.get().into_iter().for_each(|watcher| watcher());
-    }
-}
-
 impl Mcp {
-    /// Starts nothing.
+    /// Reads which servers are configured, but starts none of them.
     pub fn new(setup: Arc<dyn ServerSetup>) -> Self {
-        let deps =
-            ServerDeps { setup, watcher: OnceLock::new(), offer: Mutex::default(), closing: CancellationToken::new() };
-        let mcp = Self { deps: deps.into(), servers: Mutex::default(), env: Mutex::default() };
-        mcp.follow_settings();
+        let mcp = Self { deps: Arc::new(ServerDeps::new(setup)), servers: Mutex::default(), env: Mutex::default() };
+        mcp.apply_settings();
         mcp
     }
 
-    /// Forgets a server's token. Says whether there was one.
+    /// Forgets a server's OAuth token, and returns whether there was one.
     pub async fn sign_out(&self, server: &str) -> Result<bool, Failure> {
-        let (setup, _) = (&self.deps.setup, self.named(server)?);
-        let _held = setup.hold_grant(server).await?;
-        let had_one = setup.grant(server).is_some();
-        setup.keep_grant(server, None).await.map(|()| had_one)
+        self.find(server)?;
+        let setup = &self.deps.setup;
+        let _token_lock = setup.hold_grant(server).await?;
+        let had_token = setup.grant(server).is_some();
+        setup.keep_grant(server, None).await?;
+        Ok(had_token)
     }
 
-    fn follow_settings(&self) {
-        let (settings, mut servers) = (self.deps.setup.settings(), lock(&self.servers));
-        let wanted = &settings.integrations.mcp;
+    /// Makes the set of servers match the settings. A server is replaced if its settings or the variables have changed.
+    fn apply_settings(&self) {
+        let settings = self.deps.setup.settings();
+        let configured = &settings.integrations.mcp;
+        let mut servers = self.servers.lock();
+
         let env = settings.own_env();
-        let has_new_env = *lock(&self.env) != env;
-        *lock(&self.env) = env;
-        let is_stale =
-            |name: &String, server: &mut Arc<Server>| has_new_env || wanted.get(name) != Some(&server.config);
-        for (_, server) in servers.extract_if(.., is_stale) {
+        let has_new_env = *self.env.lock() != env;
+        *self.env.lock() = env;
+
+        let outdated =
+            servers.extract_if(.., |name, server| has_new_env || configured.get(name) != Some(server.settings()));
+        for (_, server) in outdated {
             tokio::spawn(async move { server.stop().await });
         }
-        for (name, config) in wanted {
-            servers.entry(name.clone()).or_insert_with(|| Server::new(name, config.clone(), self.deps.clone()));
+        for (name, server_settings) in configured {
+            if !servers.contains_key(name) {
+                servers.insert(name.clone(), Arc::new(Server::new(name, server_settings.clone(), self.deps.clone())));
+            }
         }
-        *lock(&self.deps.offer) = None;
+        self.deps.clear_offer();
     }
 
     fn all(&self) -> Vec<Arc<Server>> {
-        lock(&self.servers).values().cloned().collect()
+        self.servers.lock().values().cloned().collect()
     }
 
-    fn named(&self, name: &str) -> Result<Arc<Server>, Failure> {
-        let servers = lock(&self.servers);
-        servers.get(name).cloned().ok_or_else(|| {
-            let near = text::nearest(name, servers.keys().map(String::as_str));
-            Failure::new(format!("there is no MCP server {name:?}"))
-                .of(Kind::NotFound)
-                .hint(near.map_or_else(|| "`crush mcp list` shows them".into(), |near| format!("did you mean {near}?")))
-        })
+    fn find(&self, name: &str) -> Result<Arc<Server>, Failure> {
+        let servers = self.servers.lock();
+        if let Some(server) = servers.get(name) {
+            return Ok(server.clone());
+        }
+        let hint = match text::nearest(name, servers.keys().map(String::as_str)) {
+            Some(nearest) => format!("did you mean {nearest}?"),
+            None => "`crush mcp list` shows them".into(),
+        };
+        Err(Failure::new(format!("there is no MCP server {name:?}")).of(Kind::NotFound).hint(hint))
+    }
+
+    fn start_idle_servers(&self) {
+        for server in self.all() {
+            server.start_if_idle();
+        }
     }
 }
 
 #[async_trait]
 impl McpServers for Mcp {
     fn watch(&self, watcher: Watcher) {
-        self.deps.watcher.get_or_init(|| watcher);
+        self.deps.set_watcher(watcher);
     }
 
     fn start(&self) {
-        self.follow_settings();
-        self.all().iter().for_each(Server::start);
+        self.apply_settings();
+        self.start_idle_servers();
     }
 
     async fn ready(&self) {
-        self.all().iter().for_each(Server::start);
-        join_all(self.all().iter().map(|server| server.settled())).await;
+        self.start_idle_servers();
+        join_all(self.all().iter().map(|server| server.wait_for_start())).await;
     }
 
     fn servers(&self) -> Vec<ServerView> {
@@ -127,40 +139,37 @@ impl McpServers for Mcp {
     }
 
     fn offer(&self) -> Arc<McpOffer> {
-        let known = lock(&self.deps.offer).clone();
-        known.unwrap_or_else(|| {
-            let offer = Arc::new(tools::offer(&self.all(), &self.deps.setup.settings().rules));
-            lock(&self.deps.offer).insert(offer).clone()
-        })
+        if let Some(offer) = self.deps.cached_offer() {
+            return offer;
+        }
+        let offer = Arc::new(offer::build(&self.all(), &self.deps.setup.settings().rules));
+        self.deps.cache_offer(offer.clone());
+        offer
     }
 
     async fn prompt(&self, prompt: &McpPrompt, arguments: &[Argument]) -> Result<String, Failure> {
-        let given =
-            arguments.iter().filter_map(|it| Some((&it.name, it.value.clone().filter(|value| !value.is_empty())?)));
-        let params = json!({"name": prompt.name, "arguments": given.collect::<Value>()});
-        let answer = self.named(&prompt.server)?.call("prompts/get", params, None).await.map_err(Failure::new)?;
-        Ok(content::prompt(&answer))
+        let server = self.find(&prompt.server)?;
+        let result = server.get_prompt(&prompt.name, arguments).await.map_err(Failure::new)?;
+        Ok(content::prompt_text(result))
     }
 
     async fn resource(&self, resource: &McpResource) -> Result<Vec<Attachment>, Failure> {
-        let answer = self.named(&resource.server)?.call("resources/read", json!({"uri": resource.uri}), None).await;
-        Ok(content::attachments(&answer.map_err(Failure::new)?, resource))
+        let server = self.find(&resource.server)?;
+        let contents = server.read_resource(&resource.uri, None).await.map_err(Failure::new)?;
+        Ok(contents.into_iter().map(|block| content::attachment(block, resource)).collect())
     }
 
     fn refresh(&self, server: &str) -> Result<(), Failure> {
-        self.named(server).map(|server| server.handler.list_again())
+        self.find(server)?.refresh_listing();
+        Ok(())
     }
 
-    async fn sign_in<'a>(&self, server: &str, invite: SignInCallback<'a>) -> Result<(), Failure> {
-        self.named(server)?.sign_in(invite).await
+    async fn sign_in<'a>(&self, server: &str, show_prompt: SignInCallback<'a>) -> Result<(), Failure> {
+        self.find(server)?.sign_in(show_prompt).await
     }
 
     async fn shut_down(&self) {
-        self.deps.closing.cancel();
+        self.deps.shutdown.cancel();
         join_all(self.all().iter().map(|server| server.stop())).await;
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

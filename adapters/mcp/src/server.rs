@@ -1,225 +1,274 @@
-//! One server's life: connecting, keeping its lists current, and connecting again.
+//! One configured server, as the rest of the crate uses it: starting it, stopping it, signing in and making requests.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
+use crush_domain::extension::command::Argument;
 use crush_domain::failure::Failure;
-use crush_domain::secret::{self, Secret};
-use crush_domain::settings::integration::{McpServer, Transport};
-use crush_domain::text;
+use crush_domain::settings::integration::McpServer;
 use crush_ports::login::SignInCallback;
+use crush_ports::protocol::Account;
 use crush_ports::servers::{ServerState, ServerView};
+use crush_ports::tool::ToolContext;
+use parking_lot::Mutex;
+use rmcp::model::{
+    CallToolRequest, CallToolRequestParams, ClientRequest, GetPromptRequest, GetPromptRequestParams, JsonObject,
+    ListResourceTemplatesRequest, PaginatedRequestParams, ReadResourceRequest, ReadResourceRequestParams, ServerResult,
+};
 use rmcp::{Peer, RoleClient};
-use tokio::sync::watch;
-use tokio::task::JoinHandle;
-use tokio::time::{Instant, sleep};
+use serde::de::DeserializeOwned;
 use tokio_util::sync::CancellationToken;
 
-use crate::connection::{Connection, McpError};
+use crate::call::{self, Call, CallError};
+use crate::config::ServerConfig;
+use crate::deps::ServerDeps;
+use crate::error::McpError;
 use crate::handler::Handler;
 use crate::listing::Listing;
-use crate::{ServerDeps, lock, oauth};
+use crate::messages::{
+    self, CallToolResult, ContentBlock, GetPromptResult, Page, ReadResourceResult, ResourceTemplate,
+};
+use crate::oauth;
+use crate::status::SharedStatus;
+use crate::supervisor::{Supervisor, SupervisorHandle};
 
-/// After the last, only a call or the user makes it try again.
-const RETRY_SECONDS: [u64; 3] = [2, 15, 60];
-/// A connection that lasts this long earns the retries back.
-const STABLE_AFTER: Duration = Duration::from_secs(60);
-/// However often a server says that its lists have changed.
-const LIST_AT_MOST_EVERY: Duration = Duration::from_millis(200);
+/// How long a request whose connection broke waits for the supervisor to find out why.
+const EXIT_REPORT_TIMEOUT: Duration = Duration::from_secs(2);
 
+/// A configured server, which may or may not be connected. A request connects it if need be.
 pub(crate) struct Server {
-    pub name: String,
-    pub config: McpServer,
-    pub deps: Arc<ServerDeps>,
-    pub handler: Handler,
-    pub status: watch::Sender<Status>,
-    /// What its settings have expanded to.
-    pub secrets: Mutex<Vec<Secret>>,
-    keeper: Mutex<Option<(CancellationToken, JoinHandle<()>)>>,
-}
-
-#[derive(Clone, Default)]
-pub(crate) struct Status {
-    pub state: ServerState,
-    pub peer: Option<Peer<RoleClient>>,
-    /// It outlives a connection, since a call makes a new one.
-    pub listing: Arc<Listing>,
-    /// What it last asked for in place of serving us.
-    pub challenge: Option<String>,
-    since: Option<jiff::Zoned>,
+    config: Arc<ServerConfig>,
+    handler: Handler,
+    status: SharedStatus,
+    supervisor: Mutex<Option<SupervisorHandle>>,
+    /// This token is cancelled when the workspace closes.
+    shutdown: CancellationToken,
 }
 
 impl Server {
-    pub(crate) fn new(name: &str, config: McpServer, deps: Arc<ServerDeps>) -> Arc<Self> {
-        let state = if config.disabled { ServerState::Disabled } else { ServerState::Idle };
-        let (status, handler) = (watch::Sender::new(Status { state, ..Status::default() }), Handler::new(name));
-        Arc::new(Self {
-            name: name.into(),
-            config,
-            deps,
-            handler,
-            status,
-            secrets: Mutex::default(),
-            keeper: Mutex::default(),
-        })
+    pub(crate) fn new(name: &str, settings: McpServer, deps: Arc<ServerDeps>) -> Self {
+        let state = if settings.disabled { ServerState::Disabled } else { ServerState::Idle };
+        Self {
+            config: Arc::new(ServerConfig::new(name, settings, deps.setup.clone())),
+            handler: Handler::new(name),
+            shutdown: deps.shutdown.clone(),
+            status: SharedStatus::new(state, deps),
+            supervisor: Mutex::default(),
+        }
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.config.name
+    }
+
+    pub(crate) fn settings(&self) -> &McpServer {
+        &self.config.settings
     }
 
     pub(crate) fn view(&self) -> ServerView {
-        let Status { state, listing, since, .. } = self.status.borrow().clone();
-        let (ready_at, since) =
-            since.map(|at| (at.timestamp().as_second(), at.strftime("%T").to_string())).unwrap_or_default();
-        let (tools, prompts, resources) = (listing.tools.len(), listing.prompts.len(), listing.resources.len());
-        ServerView {
-            name: self.name.clone(),
-            state,
-            since,
-            ready_at,
-            tools,
-            prompts,
-            resources,
-            left_out: listing.left_out.clone(),
-            ..ServerView::default()
-        }
+        self.status.view(self.name())
     }
 
-    pub(crate) fn start(self: &Arc<Self>) {
-        if self.status.borrow().state == ServerState::Idle {
+    pub(crate) fn listing(&self) -> Arc<Listing> {
+        self.status.listing()
+    }
+
+    pub(crate) fn refresh_listing(&self) {
+        self.handler.request_refresh();
+    }
+
+    /// Masks the secrets that the server was given.
+    pub(crate) fn redact(&self, text: &str) -> String {
+        self.config.redact(text)
+    }
+
+    pub(crate) fn start_if_idle(&self) {
+        if self.status.is_in(&ServerState::Idle) {
             self.restart();
         }
     }
 
-    pub(crate) fn restart(self: &Arc<Self>) {
-        if self.config.disabled || self.deps.closing.is_cancelled() {
+    /// Replaces the supervisor, and so the connection, with a new one.
+    fn restart(&self) {
+        if self.config.settings.disabled || self.shutdown.is_cancelled() {
             return;
         }
-        let (stop, mut keeper) = (self.deps.closing.child_token(), lock(&self.keeper));
-        let earlier = keeper.take().map(|(stop, task)| (stop.cancel(), task).1);
-        self.status.send_modify(|status| (status.state, status.peer) = (ServerState::Starting, None));
-        *keeper = Some((stop.clone(), tokio::spawn(self.clone().keep(earlier, stop))));
+        let supervisor =
+            Supervisor { config: self.config.clone(), handler: self.handler.clone(), status: self.status.clone() };
+        let mut running = self.supervisor.lock();
+        let previous = running.take();
+        *running = Some(supervisor.spawn(self.shutdown.child_token(), previous));
+    }
+
+    /// Waits for an attempt to connect that is under way, whether it succeeds or not.
+    pub(crate) async fn wait_for_start(&self) {
+        self.status.wait_for_start().await;
     }
 
     pub(crate) async fn stop(&self) {
-        let Some((stop, task)) = lock(&self.keeper).take() else { return };
-        stop.cancel();
-        let _ = task.await;
-        self.status.send_replace(Status::default());
+        let Some(supervisor) = self.supervisor.lock().take() else { return };
+        supervisor.stop().await;
+        self.status.reset();
     }
 
-    /// Waits for an attempt to connect that is under way.
-    pub(crate) async fn settled(&self) -> Status {
-        let mut status = self.status.subscribe();
-        let settled = status.wait_for(|status| status.state != ServerState::Starting).await;
-        settled.map(|status| status.clone()).unwrap_or_default()
-    }
-
-    pub(crate) fn update(&self, change: impl FnOnce(&mut Status)) {
-        self.status.send_modify(change);
-        self.deps.changed();
-    }
-
-    async fn keep(self: Arc<Self>, earlier: Option<JoinHandle<()>>, stop: CancellationToken) {
-        self.deps.changed();
-        if let Some(earlier) = earlier {
-            let _ = earlier.await;
-        }
-        let mut pauses = RETRY_SECONDS.iter();
-        loop {
-            let (started, mut connection) = (Instant::now(), Connection::default());
-            let Some(fault) = stop.run_until_cancelled(self.serve(&mut connection)).await else {
-                return connection.close().await;
-            };
-            let last_words = connection.exit_report().await;
-            if stop.is_cancelled() || !self.failed(fault, &last_words) {
-                return;
-            }
-            if started.elapsed() > STABLE_AFTER + self.config.timeout {
-                pauses = RETRY_SECONDS.iter();
-            }
-            let Some(&seconds) = pauses.next() else { return };
-            if stop.run_until_cancelled(sleep(Duration::from_secs(seconds))).await.is_none() {
-                return;
-            }
-        }
-    }
-
-    /// Says whether it is worth trying again.
-    fn failed(&self, fault: McpError, last_words: &str) -> bool {
-        let (state, challenge) = match &fault {
-            McpError::Challenge(challenge) if self.takes_oauth() => (ServerState::NeedsSignIn, Some(challenge.clone())),
-            fault => (ServerState::Failed(self.redact_to_line(&format!("{fault}{last_words}"))), None),
-        };
-        tracing::warn!(server = self.name, %state, "an MCP server is not available");
-        self.update(|status| (status.state, status.peer, status.challenge) = (state, None, challenge));
-        matches!(fault, McpError::Broken(_))
-    }
-
-    /// Lasts as long as the connection.
-    async fn serve(&self, connection: &mut Connection) -> McpError {
-        let late = |_| McpError::Broken(format!("it did not answer within {} s", self.config.timeout.as_secs()));
-        let connect = async {
-            let peer = connection.open(self).await?;
-            Ok((Listing::of(self, &peer).await?, peer))
-        };
-        let (listing, peer) = match tokio::time::timeout(self.config.timeout, connect).await.map_err(late).flatten() {
-            Ok(connected) => connected,
-            Err(fault) => return fault,
-        };
-        let since = Some(jiff::Zoned::now());
-        let ready = Status {
-            state: ServerState::Ready,
-            peer: Some(peer.clone()),
-            listing: listing.into(),
-            since,
-            challenge: None,
-        };
-        self.update(|status| *status = ready);
-        tokio::select! {
-            () = connection.ended() => McpError::Broken("it closed the connection".into()),
-            never = self.follow_lists(&peer) => never,
-        }
-    }
-
-    async fn follow_lists(&self, peer: &Peer<RoleClient>) -> McpError {
-        loop {
-            self.handler.lists_changed().await;
-            if let Ok(Ok(listing)) = tokio::time::timeout(self.config.timeout, Listing::whole(self, peer)).await {
-                self.update(|status| status.listing = listing.into());
-            }
-            sleep(LIST_AT_MOST_EVERY).await;
-        }
-    }
-
-    pub(crate) fn takes_oauth(&self) -> bool {
-        matches!(&self.config.transport, Transport::Http(remote) | Transport::Sse(remote) if remote.oauth.is_some())
-    }
-
-    pub(crate) async fn sign_in(self: &Arc<Self>, invite: SignInCallback<'_>) -> Result<(), Failure> {
-        if self.status.borrow().state != ServerState::NeedsSignIn {
+    /// Connects, and signs in through the browser if the server asks for that or the saved token is not enough.
+    pub(crate) async fn sign_in(&self, show_prompt: SignInCallback<'_>) -> Result<(), Failure> {
+        let name = self.name();
+        if !self.status.is_in(&ServerState::NeedsSignIn) {
             self.restart();
         }
-        let Status { state, challenge, .. } = self.settled().await;
-        let scopes_are_wanted = state == ServerState::Ready && oauth::is_incomplete(self);
-        if state == ServerState::NeedsSignIn || scopes_are_wanted {
-            oauth::sign_in(self, challenge.as_deref(), invite).await.map_err(|cause| {
-                Failure::new(format!("cannot sign in to {}: {}", self.name, self.redact_to_line(&cause)))
-                    .hint("try again")
-            })?;
+        let status = self.status.wait_for_start().await;
+        let needs_sign_in = match status.state {
+            ServerState::NeedsSignIn => true,
+            ServerState::Ready => oauth::needs_new_token(&self.config),
+            _ => false,
+        };
+        if needs_sign_in {
+            if let Err(cause) = oauth::sign_in(&self.config, status.challenge.as_deref(), show_prompt).await {
+                let message = format!("cannot sign in to {name}: {}", self.config.redact_to_line(&cause));
+                return Err(Failure::new(message).hint("try again"));
+            }
             self.restart();
         }
-        match self.settled().await.state {
+        match self.status.wait_for_start().await.state {
             ServerState::Ready => Ok(()),
-            state => Err(Failure::new(format!("the MCP server {} is not connected: {state}", self.name))
-                .hint(format!("check mcp.{} in the config", self.name))),
+            state => Err(Failure::new(format!("the MCP server {name} is not connected: {state}"))
+                .hint(format!("check mcp.{name} in the config"))),
         }
     }
 
-    /// Text from the server or about it, without the secrets that it was given.
-    pub(crate) fn redact(&self, text: &str) -> String {
-        let text = lock(&self.secrets).iter().fold(text.to_owned(), |text, secret| secret.redact(&text));
-        secret::scrub(&text, &self.deps.setup.settings().own_env())
+    pub(crate) async fn call_tool(
+        &self,
+        name: String,
+        arguments: JsonObject,
+        context: &ToolContext,
+    ) -> Result<CallToolResult, String> {
+        let params = CallToolRequestParams::new(name).with_arguments(arguments);
+        self.request(CallToolRequest::new(params).into(), Some(context)).await
     }
 
-    pub(crate) fn redact_to_line(&self, text: &str) -> String {
-        text::one_line(&self.redact(text), 800)
+    /// Fetches a prompt. Arguments that the user left empty are not sent.
+    pub(crate) async fn get_prompt(&self, name: &str, arguments: &[Argument]) -> Result<GetPromptResult, String> {
+        let mut given = JsonObject::new();
+        for argument in arguments {
+            if let Some(value) = &argument.value
+                && !value.is_empty()
+            {
+                given.insert(argument.name.clone(), value.as_str().into());
+            }
+        }
+        let params = GetPromptRequestParams::new(name).with_arguments(given);
+        self.request(GetPromptRequest::new(params).into(), None).await
+    }
+
+    pub(crate) async fn read_resource(
+        &self,
+        uri: &str,
+        context: Option<&ToolContext>,
+    ) -> Result<Vec<ContentBlock>, String> {
+        let request = ReadResourceRequest::new(ReadResourceRequestParams::new(uri));
+        let result: ReadResourceResult = self.request(request.into(), context).await?;
+        Ok(result.contents)
+    }
+
+    /// Fetches the first page of the server's resource templates.
+    pub(crate) async fn resource_templates(&self, context: &ToolContext) -> Result<Vec<ResourceTemplate>, String> {
+        let request = ListResourceTemplatesRequest::with_param(PaginatedRequestParams::default());
+        let page: Page = self.request(request.into(), Some(context)).await?;
+        Ok(page.resource_templates)
+    }
+
+    /// Makes a request, and words any failure for the model or the user.
+    ///
+    /// A request is sent a second time only after a sign-in. After any other failure it may have had its effect.
+    async fn request<T: DeserializeOwned + Default>(
+        &self,
+        request: ClientRequest,
+        context: Option<&ToolContext>,
+    ) -> Result<T, String> {
+        let name = self.name();
+        let mut result = self.attempt(request.clone(), context).await;
+        if let Some(context) = context
+            && result.as_ref().is_err_and(|error| self.is_cured_by_sign_in(error))
+        {
+            let has_signed_in = context.caller.sign_in(Account::Mcp(name.into())).await;
+            if has_signed_in {
+                result = self.attempt(request, Some(context)).await;
+            }
+        }
+        self.handler.forget_ended_calls();
+        match result {
+            Ok(result) => Ok(messages::parse_result(result)),
+            Err(error) if self.is_cured_by_sign_in(&error) => {
+                Err(format!("The MCP server {name} needs the user to sign in, with `crush mcp login {name}`."))
+            }
+            Err(error) => {
+                Err(format!("The MCP server {name} failed: {}", self.config.redact_to_line(&error.to_string())))
+            }
+        }
+    }
+
+    fn is_cured_by_sign_in(&self, error: &McpError) -> bool {
+        matches!(error, McpError::Unauthorized { .. }) && self.config.uses_oauth()
+    }
+
+    async fn attempt(&self, request: ClientRequest, context: Option<&ToolContext>) -> Result<ServerResult, McpError> {
+        let cancel = context.map(|context| context.cancel.clone()).unwrap_or_default();
+        let peer = self.connect(&cancel).await?;
+        let server_timeout = self.config.settings.timeout;
+        let call = Call { peer: &peer, handler: &self.handler, server_timeout, context, cancel: &cancel };
+        match call.send(request).await {
+            Ok(result) => Ok(result),
+            Err(CallError::Abandoned(error)) => Err(error),
+            Err(CallError::Failed(error)) => Err(self.handle_failure(error, &peer).await),
+        }
+    }
+
+    /// Returns the open connection, and makes a new one first if there is none.
+    async fn connect(&self, cancel: &CancellationToken) -> Result<Peer<RoleClient>, McpError> {
+        if !self.status.is_connected() && !self.status.is_in(&ServerState::Starting) {
+            self.restart();
+        }
+        let status = cancel.run_until_cancelled(self.status.wait_for_start()).await.ok_or_else(call::cancelled)?;
+        if let Some(peer) = status.peer {
+            return Ok(peer);
+        }
+        Err(match status.state {
+            ServerState::NeedsSignIn => McpError::Unauthorized { challenge: String::new() },
+            ServerState::Failed(cause) => McpError::Transient(cause),
+            state => McpError::Permanent(format!("it is {state}")),
+        })
+    }
+
+    /// Records what a failed request shows of the server, and returns the most telling error.
+    async fn handle_failure(&self, error: McpError, peer: &Peer<RoleClient>) -> McpError {
+        match &error {
+            McpError::Unauthorized { challenge } if self.config.uses_oauth() => {
+                oauth::remember_wanted_scopes(&self.config, challenge).await;
+                self.status.set_needs_sign_in(challenge.clone());
+            }
+            McpError::Transient(_) => {
+                if let Some(cause) = self.disconnect_cause(peer).await {
+                    return McpError::Transient(cause);
+                }
+            }
+            _ => {}
+        }
+        error
+    }
+
+    /// Returns why the connection has closed, if it has. The supervisor knows more of that than a request does, such
+    /// as the process's exit code and its last output.
+    async fn disconnect_cause(&self, peer: &Peer<RoleClient>) -> Option<String> {
+        // The connection's own task gets a turn first, so that it can notice a closed transport.
+        tokio::task::yield_now().await;
+        if !peer.is_transport_closed() {
+            return None;
+        }
+        let status = tokio::time::timeout(EXIT_REPORT_TIMEOUT, self.status.wait_for_disconnect()).await.ok()?;
+        match status.state {
+            ServerState::Failed(cause) => Some(cause),
+            _ => None,
+        }
     }
 }

@@ -1,44 +1,79 @@
-//! A server's token as it is saved, in the form that Go Crush reads too.
+//! A server's OAuth token as it is saved, in the form that Go Crush reads too, and its conversion to and from rmcp's.
 
-use std::sync::Arc;
-
-use async_trait::async_trait;
 use crush_domain::json::{items, str_of};
 use crush_domain::session::Digest;
 use crush_net::Url;
-use crush_ports::servers::ServerSetup;
-use rmcp::transport::auth::{
-    AuthError, AuthorizationManager, AuthorizationMetadata, CredentialRefreshGuard, CredentialStore, OAuthClientConfig,
-    OAuthTokenResponse, StoredCredentials, WWWAuthenticateParams,
-};
+use rmcp::transport::auth::{AuthorizationMetadata, OAuthClientConfig, OAuthTokenResponse, StoredCredentials};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::server::Server;
+/// Go's numbers for the two places in which a client's secret can be sent.
+const SECRET_IN_BODY: u8 = 1;
+const SECRET_IN_HEADER: u8 = 2;
+/// The key under which an authorization server lists the places that it accepts.
+const AUTH_METHODS: &str = "token_endpoint_auth_methods_supported";
 
-/// Go's numbers for where a client's secret is sent.
-const IN_BODY: u8 = 1;
-const IN_HEADER: u8 = 2;
-const METHODS: &str = "token_endpoint_auth_methods_supported";
-
+/// A token, with all that is needed to renew it.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Grant {
-    pub access_token: String,
-    pub refresh_token: String,
-    pub expires_in: u64,
-    pub expires_at: u64,
-    pub client: Client,
+    access_token: String,
+    refresh_token: String,
+    /// The token's lifetime in seconds, or 0 if that is not known.
+    expires_in: u64,
+    expires_at: u64,
+    pub client: OAuthClient,
     pub scopes: Vec<String>,
-    /// What the server has since asked for.
+    /// The scopes that the server has asked for since the token was granted.
     pub wanted_scopes: Vec<String>,
-    /// A digest of the address that it is for, so that another server of the same name never gets it.
-    pub client_kind: String,
+    /// A digest of the URL that the token is for, so that another server of the same name never gets it.
+    #[serde(rename = "client_kind")]
+    url_digest: String,
 }
 
+impl Grant {
+    /// Makes a grant that has no token yet.
+    pub(super) fn new(client: OAuthClient, url: &Url, scopes: Vec<String>) -> Self {
+        Self { client, scopes, url_digest: url_digest(url), ..Self::default() }
+    }
+
+    /// Whether the token may be sent to `url`. One that was saved without a digest may go to any.
+    pub(super) fn is_for(&self, url: &Url) -> bool {
+        self.url_digest.is_empty() || self.url_digest == url_digest(url)
+    }
+
+    /// Takes over a new or renewed token. The scopes stay as they are unless the response names some.
+    pub(super) fn set_token(&mut self, token: &OAuthTokenResponse) {
+        // The fields are read as JSON, because their accessors belong to a trait of the `oauth2` crate.
+        let token = json!(token);
+        self.access_token = str_of(&token["access_token"]).into();
+        self.refresh_token = str_of(&token["refresh_token"]).into();
+        self.expires_in = token["expires_in"].as_u64().unwrap_or(0);
+        let now = jiff::Timestamp::now().as_second().unsigned_abs();
+        self.expires_at = if self.expires_in > 0 { now.saturating_add(self.expires_in) } else { 0 };
+        if let Some(scope) = token["scope"].as_str() {
+            self.scopes = split_scopes(scope);
+        }
+    }
+
+    pub(super) fn into_credentials(self) -> Option<StoredCredentials> {
+        let token = json!({
+            "access_token": self.access_token,
+            "token_type": "bearer",
+            "refresh_token": non_empty(self.refresh_token),
+            "expires_in": (self.expires_at > 0).then_some(self.expires_in),
+        });
+        let token = serde_json::from_value(token).ok()?;
+        let received_at = self.expires_at.saturating_sub(self.expires_in);
+        let credentials = StoredCredentials::new(self.client.client_id, Some(token), self.scopes, Some(received_at));
+        Some(credentials.with_issuer(Some(self.client.token_url)))
+    }
+}
+
+/// Who we are to an authorization server, and where its endpoints are.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Client {
+pub(super) struct OAuthClient {
     pub client_id: String,
     pub client_secret: String,
     auth_url: String,
@@ -46,136 +81,57 @@ pub(super) struct Client {
     auth_style: u8,
 }
 
-impl Client {
+impl OAuthClient {
+    /// Makes a client that has no id or secret yet.
     pub(super) fn new(metadata: &AuthorizationMetadata) -> Self {
-        let takes =
-            |method: &str| metadata.additional_fields.get(METHODS).is_some_and(|all| items(all).any(|it| it == method));
-        let auth_style = if takes("client_secret_post") && !takes("client_secret_basic") { IN_BODY } else { IN_HEADER };
-        let (auth_url, token_url) = (metadata.authorization_endpoint.clone(), metadata.token_endpoint.clone());
-        Self { auth_url, token_url, auth_style, ..Self::default() }
-    }
-}
-
-fn client_kind(url: &Url) -> String {
-    format!("{:016x}", Digest::of(format!("{}{}", url.origin().ascii_serialization(), url.path()).as_bytes()).0)
-}
-
-impl Grant {
-    pub(super) fn new(client: Client, url: &Url) -> Self {
-        Self { client, client_kind: client_kind(url), ..Self::default() }
-    }
-
-    fn saved(setup: &dyn ServerSetup, server: &str) -> Option<Self> {
-        serde_json::from_value(setup.grant(server)?).ok()
-    }
-
-    pub(super) fn read(server: &Server, url: &Url) -> Option<Self> {
-        Self::saved(&*server.deps.setup, &server.name)
-            .filter(|it| it.client_kind.is_empty() || it.client_kind == client_kind(url))
-    }
-
-    pub(super) fn with(self, token: &OAuthTokenResponse) -> Self {
-        let token = json!(token);
-        let expires_in = token["expires_in"].as_u64().unwrap_or(0);
-        let now = jiff::Timestamp::now().as_second().unsigned_abs();
+        let methods = metadata.additional_fields.get(AUTH_METHODS);
+        let accepts = |wanted: &str| methods.is_some_and(|methods| items(methods).any(|method| method == wanted));
+        let accepts_only_body = accepts("client_secret_post") && !accepts("client_secret_basic");
         Self {
-            access_token: str_of(&token["access_token"]).into(),
-            refresh_token: str_of(&token["refresh_token"]).into(),
-            expires_in,
-            expires_at: if expires_in > 0 { now.saturating_add(expires_in) } else { 0 },
-            scopes: token["scope"]
-                .as_str()
-                .map_or(self.scopes, |it| it.split_whitespace().map(str::to_owned).collect()),
-            ..self
+            auth_url: metadata.authorization_endpoint.clone(),
+            token_url: metadata.token_endpoint.clone(),
+            auth_style: if accepts_only_body { SECRET_IN_BODY } else { SECRET_IN_HEADER },
+            ..Self::default()
         }
     }
 
-    pub(super) async fn keep(&self, server: &Server) -> Result<(), String> {
-        server.deps.setup.keep_grant(&server.name, Some(json!(self))).await.map_err(|failure| failure.message)
+    pub(super) fn secret(&self) -> Option<String> {
+        non_empty(self.client_secret.clone())
     }
 
-    fn credentials(self) -> Option<StoredCredentials> {
-        let token = json!({
-            "access_token": self.access_token,
-            "token_type": "bearer",
-            "refresh_token": Some(self.refresh_token).filter(|it| !it.is_empty()),
-            "expires_in": (self.expires_at > 0).then_some(self.expires_in),
-        });
-        let (token, received_at) =
-            (serde_json::from_value(token).ok()?, self.expires_at.saturating_sub(self.expires_in));
-        let stored = StoredCredentials::new(self.client.client_id, Some(token), self.scopes, Some(received_at));
-        Some(stored.with_issuer(Some(self.client.token_url)))
+    /// Rebuilds as much of the authorization server's metadata as a renewal needs.
+    ///
+    /// A token that was saved without its client cannot be renewed. The endpoints are then never used, and
+    /// `server_url` only fills their place.
+    pub(super) fn metadata(&self, server_url: &Url) -> AuthorizationMetadata {
+        let or_placeholder = |saved: &str| if saved.is_empty() { server_url.to_string() } else { saved.to_owned() };
+        let mut metadata = AuthorizationMetadata::default();
+        metadata.authorization_endpoint = or_placeholder(&self.auth_url);
+        metadata.token_endpoint = or_placeholder(&self.token_url);
+        if self.auth_style == SECRET_IN_BODY {
+            metadata.additional_fields.insert(AUTH_METHODS.into(), json!(["client_secret_post"]));
+        }
+        metadata
     }
-}
 
-/// Whether it has no token, or has asked for more than its token allows.
-pub(crate) fn is_incomplete(server: &Server) -> bool {
-    server.takes_oauth()
-        && Grant::saved(&*server.deps.setup, &server.name).is_none_or(|it| !it.wanted_scopes.is_empty())
-}
-
-/// The next sign-in asks for them, in whichever process it happens.
-pub(crate) async fn remember_wanted_scopes(server: &Server, challenge: &str) {
-    let scope =
-        Url::parse("http://localhost").ok().and_then(|base| WWWAuthenticateParams::parse(challenge, &base).scope);
-    let _held = server.deps.setup.hold_grant(&server.name).await;
-    if let Some((scope, grant)) = scope.zip(Grant::saved(&*server.deps.setup, &server.name)) {
-        let wanted_scopes = scope.split_whitespace().map(str::to_owned).collect();
-        let _ = Grant { wanted_scopes, ..grant }.keep(server).await.inspect_err(|error| tracing::warn!(error));
+    /// Returns the client's configuration for a renewal, which never uses the redirect URL.
+    pub(super) fn renewal_config(&self) -> OAuthClientConfig {
+        let mut config = OAuthClientConfig::new(self.client_id.clone(), "http://localhost/callback");
+        config.client_secret = self.secret();
+        config
     }
 }
 
-/// Has `manager` use and renew the saved token, with no discovery. Says whether there is one.
-pub(crate) fn resume(server: &Server, url: &Url, manager: &mut AuthorizationManager) -> Result<bool, String> {
-    let Some(Grant { client, .. }) = Grant::read(server, url) else { return Ok(false) };
-    manager.set_credential_store(Store { setup: server.deps.setup.clone(), server: server.name.clone() });
-    let mut metadata = AuthorizationMetadata::default();
-    // A token without its client cannot be renewed, and these two are then never used.
-    let or_own = |saved: String| if saved.is_empty() { url.to_string() } else { saved };
-    (metadata.authorization_endpoint, metadata.token_endpoint) = (or_own(client.auth_url), or_own(client.token_url));
-    if client.auth_style == IN_BODY {
-        metadata.additional_fields.insert(METHODS.into(), json!(["client_secret_post"]));
-    }
-    manager.set_metadata(metadata);
-    let mut config = OAuthClientConfig::new(client.client_id, "http://localhost/callback");
-    config.client_secret = Some(client.client_secret).filter(|secret| !secret.is_empty());
-    manager.configure_client(config).map(|()| true).map_err(|error| error.to_string())
+/// Splits OAuth's `scope` parameter, in which spaces separate the scopes.
+pub(super) fn split_scopes(scope: &str) -> Vec<String> {
+    scope.split_whitespace().map(str::to_owned).collect()
 }
 
-struct Store {
-    setup: Arc<dyn ServerSetup>,
-    server: String,
+fn url_digest(url: &Url) -> String {
+    let without_query = format!("{}{}", url.origin().ascii_serialization(), url.path());
+    format!("{:016x}", Digest::of(without_query.as_bytes()).0)
 }
 
-impl Store {
-    async fn keep(&self, grant: Option<Grant>) -> Result<(), AuthError> {
-        let kept = self.setup.keep_grant(&self.server, grant.map(|grant| json!(grant))).await;
-        kept.map_err(|failure| AuthError::CredentialStoreError(failure.message))
-    }
-}
-
-#[async_trait]
-impl CredentialStore for Store {
-    async fn load(&self) -> Result<Option<StoredCredentials>, AuthError> {
-        Ok(Grant::saved(&*self.setup, &self.server).and_then(Grant::credentials))
-    }
-
-    async fn save(&self, credentials: StoredCredentials) -> Result<(), AuthError> {
-        let renewed = Grant::saved(&*self.setup, &self.server).zip(credentials.token_response);
-        self.keep(renewed.map(|(grant, token)| grant.with(&token))).await
-    }
-
-    async fn clear(&self) -> Result<(), AuthError> {
-        self.keep(None).await
-    }
-
-    async fn on_refresh_token_rejected(&self, _: &StoredCredentials) -> Result<(), AuthError> {
-        self.keep(None).await
-    }
-
-    async fn acquire_refresh_guard(&self) -> Result<Option<CredentialRefreshGuard>, AuthError> {
-        let held = self.setup.hold_grant(&self.server).await;
-        held.map(|held| Some(CredentialRefreshGuard::new(held)))
-            .map_err(|it| AuthError::CredentialStoreError(it.message))
-    }
+fn non_empty(text: String) -> Option<String> {
+    if text.is_empty() { None } else { Some(text) }
 }
