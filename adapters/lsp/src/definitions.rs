@@ -1,4 +1,4 @@
-//! Which servers a workspace has: those configured, and well-known ones that are installed.
+//! Decides which servers a workspace has: those that are configured, and well-known ones that are installed.
 
 use std::path::Path;
 use std::time::Duration;
@@ -8,93 +8,147 @@ use crush_domain::settings::Settings;
 use crush_domain::settings::integration::{LspServer, Program, Verbatim};
 use globset::Glob;
 
-use crate::known::{self, Known};
+use crate::known::{self, KnownServer};
 
-const MAX_ENTRIES: usize = 5000;
+/// How many entries of the workspace's top folder are compared with root markers.
+const MAX_ROOT_ENTRIES: usize = 5000;
+const DEFAULT_START_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// How to run a server, and which files it is for.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Definition {
     pub name: String,
     pub config: LspServer,
-    /// Nobody configured it, so it waits for trust.
-    pub is_found: bool,
+    /// Whether the server was found on this machine and not configured. Such a server waits for the user's trust.
+    pub is_auto_detected: bool,
+    /// Whether the workspace has one of the server's root markers, or the server needs none.
     fits_workspace: bool,
 }
 
 impl Definition {
-    pub(crate) fn takes(&self, path: &Path) -> bool {
-        let (name, language) = (path.to_string_lossy().to_lowercase(), known::language(path));
-        let is_its = |kind: &String| {
-            let kind = kind.trim_start_matches(['*', '.']).to_lowercase();
-            kind == language || name.strip_suffix(&kind).is_some_and(|rest| rest.ends_with(['.', '/']))
-        };
-        let LspServer { disabled, filetypes, .. } = &self.config;
-        !disabled && self.fits_workspace && (filetypes.is_empty() || filetypes.iter().any(is_its))
+    /// Whether the server is for this file. A server without `filetypes` is for every file.
+    pub(crate) fn handles(&self, path: &Path) -> bool {
+        if self.config.disabled || !self.fits_workspace {
+            return false;
+        }
+        let lowercase_path = path.to_string_lossy().to_lowercase();
+        let language = known::language(path);
+        let filetypes = &self.config.filetypes;
+        filetypes.is_empty() || filetypes.iter().any(|filetype| matches_filetype(filetype, &lowercase_path, &language))
+    }
+
+    /// Whether this server makes a well-known one needless, by having its name or one of its languages.
+    fn replaces(&self, known: &KnownServer) -> bool {
+        let mut languages = self.config.filetypes.iter().map(|filetype| known::language(Path::new(filetype)));
+        self.name == known.name || languages.any(|language| known.languages().any(|other| other == language))
     }
 }
 
-pub(crate) fn of(settings: &Settings) -> Vec<Definition> {
-    let entries = settings.cwd.read_dir().into_iter().flatten().flatten().take(MAX_ENTRIES);
-    let names: Vec<_> = entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
-    let is_present = |marker: &str| match marker.split_once('*') {
-        // Compiling a glob takes longer than all the rest.
-        Some((start, end)) if !marker.contains(['?', '[', '{', '/']) && !end.contains('*') => {
-            names.iter().any(|name| name.starts_with(start) && name.ends_with(end))
-        }
-        _ if marker.contains(['*', '?', '[', '{']) => {
-            Glob::new(marker).is_ok_and(|glob| names.iter().any(|name| glob.compile_matcher().is_match(name)))
-        }
-        _ if marker.contains('/') => settings.cwd.join(marker).exists(),
-        _ => names.iter().any(|name| name == marker),
-    };
+/// A filetype may be a language's id, an extension such as `rs` or `*.rs`, or a whole file name.
+fn matches_filetype(filetype: &str, lowercase_path: &str, language: &str) -> bool {
+    let filetype = filetype.trim_start_matches(['*', '.']).to_lowercase();
+    filetype == language || lowercase_path.strip_suffix(&filetype).is_some_and(|rest| rest.ends_with(['.', '/']))
+}
 
-    let configured = |(name, config): (&String, &LspServer)| Definition {
-        name: name.clone(),
-        fits_workspace: config.root_markers.is_empty() || config.root_markers.iter().any(|it| is_present(it)),
-        config: completed(name, config.clone()),
-        is_found: false,
-    };
-    let mut all: Vec<_> = settings.integrations.lsp.iter().map(configured).collect();
-    let path = settings.env.path("PATH").filter(|_| settings.integrations.auto_lsp).unwrap_or_default();
-    // A relative folder would find the project's own programs.
-    let is_installed = |program| crush_process::find_program(program, &path, Path::new("/nonexistent")).is_some();
+/// Returns the configured servers, and then the well-known ones that are installed and have work in this workspace.
+pub(crate) fn for_workspace(settings: &Settings) -> Vec<Definition> {
+    let root = WorkspaceRoot::read(&settings.cwd);
+    let mut definitions = Vec::new();
+    for (name, config) in &settings.integrations.lsp {
+        let markers = &config.root_markers;
+        definitions.push(Definition {
+            name: name.clone(),
+            config: with_known_defaults(name, config.clone()),
+            is_auto_detected: false,
+            fits_workspace: markers.is_empty() || markers.iter().any(|marker| root.has_marker(marker)),
+        });
+    }
+    if !settings.integrations.auto_lsp {
+        return definitions;
+    }
+
+    let search_path = settings.env.path("PATH").unwrap_or_default();
     for known in known::SERVERS {
-        let languages = || known.languages.split(' ');
-        let rivals = |it: &Definition| {
-            it.name == known.name
-                || it.config.filetypes.iter().any(|kind| languages().any(|own| own == known::language(Path::new(kind))))
-        };
-        if known.markers.split(' ').any(is_present) && !all.iter().any(rivals) && is_installed(program(known)) {
-            let config = completed(known.name, blank());
-            all.push(Definition { name: known.name.into(), config, is_found: true, fits_workspace: true });
+        let is_needed = known.markers().any(|marker| root.has_marker(marker))
+            && !definitions.iter().any(|definition| definition.replaces(known));
+        if is_needed && is_installed(known.program(), &search_path) {
+            definitions.push(Definition {
+                name: known.name.into(),
+                config: with_known_defaults(known.name, empty_config()),
+                is_auto_detected: true,
+                fits_workspace: true,
+            });
         }
     }
-    all
+    definitions
 }
 
-fn program(known: &Known) -> &'static str {
-    known.command.split(' ').next().unwrap_or_default()
+/// The search starts from a folder that does not exist, or a relative entry of `PATH` would find the project's files.
+fn is_installed(program: &str, search_path: &Path) -> bool {
+    crush_process::find_program(program, search_path, Path::new("/nonexistent")).is_some()
 }
 
-/// Fills the gaps from the known server with its name or its program.
-fn completed(name: &str, mut config: LspServer) -> LspServer {
-    let command = Path::new(&config.program.command).file_name().unwrap_or_default().to_string_lossy().into_owned();
-    let is_named = |known: &&Known| [known.name, program(known)].contains(&name);
-    let by_program = known::SERVERS.iter().find(|known| program(known) == command);
-    let Some(known) = by_program.or(known::SERVERS.iter().find(is_named)) else { return config };
-    if config.program.args.is_empty() && (command.is_empty() || by_program.is_some()) {
-        config.program.args = known.command.split(' ').skip(1).map(Secret::new).collect();
+/// The workspace's top folder, in which root markers such as `Cargo.toml` are looked for.
+struct WorkspaceRoot<'a> {
+    path: &'a Path,
+    entry_names: Vec<String>,
+}
+
+impl<'a> WorkspaceRoot<'a> {
+    fn read(path: &'a Path) -> Self {
+        let mut entry_names = Vec::new();
+        if let Ok(entries) = path.read_dir() {
+            for entry in entries.flatten().take(MAX_ROOT_ENTRIES) {
+                entry_names.push(entry.file_name().to_string_lossy().into_owned());
+            }
+        }
+        Self { path, entry_names }
     }
-    if command.is_empty() {
-        config.program.command = program(known).into();
+
+    /// Whether the folder has `marker`, which is a name, a glob or a relative path.
+    fn has_marker(&self, marker: &str) -> bool {
+        let mut names = self.entry_names.iter();
+        // A single `*` is matched by hand, because compiling a glob takes longer than all the rest of the search.
+        if let Some((prefix, suffix)) = marker.split_once('*')
+            && !suffix.contains('*')
+            && !marker.contains(['?', '[', '{', '/'])
+        {
+            return names.any(|name| name.starts_with(prefix) && name.ends_with(suffix));
+        }
+        if marker.contains(['*', '?', '[', '{']) {
+            let Ok(glob) = Glob::new(marker) else { return false };
+            let matcher = glob.compile_matcher();
+            return names.any(|name| matcher.is_match(name));
+        }
+        if marker.contains('/') {
+            return self.path.join(marker).exists();
+        }
+        names.any(|name| name == marker)
+    }
+}
+
+/// Fills what `config` leaves out from the well-known server that has its program or, failing that, its `name`.
+fn with_known_defaults(name: &str, mut config: LspServer) -> LspServer {
+    let program = Path::new(&config.program.command).file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let by_program = known::SERVERS.iter().find(|known| known.program() == program);
+    let by_name = known::SERVERS.iter().find(|known| known.name == name || known.program() == name);
+    let Some(known) = by_program.or(by_name) else { return config };
+
+    // The known arguments are of no use to another program that merely has the server's name.
+    let runs_known_program = program.is_empty() || by_program.is_some();
+    if config.program.args.is_empty() && runs_known_program {
+        config.program.args = known.arguments().map(Secret::new).collect();
+    }
+    if program.is_empty() {
+        config.program.command = known.program().into();
     }
     if config.filetypes.is_empty() {
-        config.filetypes = known.languages.split(' ').map(str::to_owned).collect();
+        config.filetypes = known.languages().map(str::to_owned).collect();
     }
     config
 }
 
-fn blank() -> LspServer {
+fn empty_config() -> LspServer {
     LspServer {
         program: Program::default(),
         disabled: false,
@@ -102,6 +156,6 @@ fn blank() -> LspServer {
         root_markers: Vec::new(),
         init_options: Verbatim::default(),
         options: Verbatim::default(),
-        timeout: Duration::from_secs(30),
+        timeout: DEFAULT_START_TIMEOUT,
     }
 }

@@ -1,29 +1,54 @@
-//! Common language servers, and the languages of files.
+//! Tables of the well-known language servers, and of the languages that file extensions stand for.
 
 use std::path::Path;
 
-pub(crate) struct Known {
+/// A server that works without being configured. Each list in it is one string, with spaces between the items.
+pub(crate) struct KnownServer {
     pub name: &'static str,
-    /// The program and its arguments.
-    pub command: &'static str,
-    pub languages: &'static str,
-    /// It starts unasked only where the workspace holds one of these.
-    pub markers: &'static str,
+    /// The program, followed by its arguments.
+    command: &'static str,
+    languages: &'static str,
+    /// The server starts unasked only if the workspace's top folder holds one of these names or globs.
+    markers: &'static str,
 }
 
-const fn known(name: &'static str, command: &'static str, languages: &'static str, markers: &'static str) -> Known {
-    Known { name, command, languages, markers }
+impl KnownServer {
+    pub(crate) fn program(&self) -> &'static str {
+        self.command.split(' ').next().unwrap_or_default()
+    }
+
+    pub(crate) fn arguments(&self) -> impl Iterator<Item = &'static str> {
+        self.command.split(' ').skip(1)
+    }
+
+    pub(crate) fn languages(&self) -> impl Iterator<Item = &'static str> {
+        self.languages.split(' ')
+    }
+
+    pub(crate) fn markers(&self) -> impl Iterator<Item = &'static str> {
+        self.markers.split(' ')
+    }
 }
 
-const PYTHON: &str = "pyproject.toml setup.py setup.cfg requirements*.txt Pipfile pyrightconfig.json *.py";
+const fn known(
+    name: &'static str,
+    command: &'static str,
+    languages: &'static str,
+    markers: &'static str,
+) -> KnownServer {
+    KnownServer { name, command, languages, markers }
+}
 
-/// Of several that are installed for one language, the first is used.
-pub(crate) const SERVERS: &[Known] = &[
+const JS_LANGUAGES: &str = "javascript javascriptreact typescript typescriptreact";
+const PYTHON_MARKERS: &str = "pyproject.toml setup.py setup.cfg requirements*.txt Pipfile pyrightconfig.json *.py";
+
+/// The well-known servers. If several are installed for one language, the first is used.
+pub(crate) const SERVERS: &[KnownServer] = &[
     known("bashls", "bash-language-server start", "shellscript", "*.sh"),
-    known("basedpyright", "basedpyright-langserver --stdio", "python", PYTHON),
-    known("pyright", "pyright-langserver --stdio", "python", PYTHON),
-    known("ty", "ty server", "python", PYTHON),
-    known("pylsp", "pylsp", "python", PYTHON),
+    known("basedpyright", "basedpyright-langserver --stdio", "python", PYTHON_MARKERS),
+    known("pyright", "pyright-langserver --stdio", "python", PYTHON_MARKERS),
+    known("ty", "ty server", "python", PYTHON_MARKERS),
+    known("pylsp", "pylsp", "python", PYTHON_MARKERS),
     known(
         "clangd",
         "clangd",
@@ -46,14 +71,12 @@ pub(crate) const SERVERS: &[Known] = &[
     known("rust_analyzer", "rust-analyzer", "rust", "Cargo.toml"),
     known("sourcekit", "sourcekit-lsp", "swift", "Package.swift"),
     known("terraformls", "terraform-ls serve", "terraform", "*.tf"),
-    known("ts_ls", "typescript-language-server --stdio", SCRIPTS, "package.json tsconfig*.json jsconfig.json"),
-    known("vtsls", "vtsls --stdio", SCRIPTS, "package.json tsconfig*.json jsconfig.json"),
+    known("ts_ls", "typescript-language-server --stdio", JS_LANGUAGES, "package.json tsconfig*.json jsconfig.json"),
+    known("vtsls", "vtsls --stdio", JS_LANGUAGES, "package.json tsconfig*.json jsconfig.json"),
     known("zls", "zls", "zig", "build.zig"),
 ];
 
-const SCRIPTS: &str = "javascript javascriptreact typescript typescriptreact";
-
-/// Each language's id, where that is not its one ending.
+/// Each language's id in the protocol, with its extensions. A language whose id is its only extension needs no row.
 const LANGUAGES: &[(&str, &str)] = &[
     ("c", "c h"),
     ("clojure", "clj cljc cljs"),
@@ -77,8 +100,13 @@ const LANGUAGES: &[(&str, &str)] = &[
     ("yaml", "yml"),
 ];
 
+/// Returns the id of a file's language. A file without an extension, such as `Makefile`, goes by its name.
 pub(crate) fn language(path: &Path) -> String {
-    let ending = path.extension().or(path.file_name()).unwrap_or_default().to_string_lossy().to_lowercase();
-    let listed = LANGUAGES.iter().find(|(_, endings)| endings.split(' ').any(|it| it == ending));
-    listed.map_or(ending, |(language, _)| (*language).into())
+    let extension = path.extension().or(path.file_name()).unwrap_or_default().to_string_lossy().to_lowercase();
+    for (language, extensions) in LANGUAGES {
+        if extensions.split(' ').any(|listed| listed == extension) {
+            return (*language).into();
+        }
+    }
+    extension
 }

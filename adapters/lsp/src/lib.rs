@@ -1,204 +1,196 @@
 //! The client of language servers.
 //!
-//! It reads files and never writes one. No type or unit of the protocol's leaves it.
+//! It reads files and never writes one. No type of the protocol leaves it, and neither do its UTF-16 positions.
+//!
+//! [`Lsp`] keeps a `Server` for each language server that the workspace could use. A server starts when a file first
+//! needs it, and its `Supervisor` then publishes a `Client`, through which the running process is asked.
 
 mod client;
 mod connection;
 mod definitions;
+mod deps;
+mod diagnostics;
 mod documents;
 mod file_changes;
+mod handshake;
 mod known;
+mod messages;
 mod navigation;
 mod positions;
+mod rename;
 mod reports;
 mod server;
+mod server_set;
+mod supervisor;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::Arc;
 
 use async_trait::async_trait;
-use crush_domain::settings::Settings;
-use crush_domain::settings::integration::Integrations;
 use crush_domain::tool::code::{Diagnostic, Location, Symbol};
 use crush_ports::code::{CodeIntel, Relation};
 use crush_ports::servers::{ServerSetup, ServerState, ServerView, Watcher};
 use crush_ports::store::FileChange;
 use crush_ports::tool::ToolError;
-use futures_util::future::{TryFutureExt, join_all};
+use futures_util::future::join_all;
 
 use self::client::Client;
+use self::deps::ServerDeps;
 use self::server::Server;
+use self::server_set::ServerSet;
 
+/// The language servers of one workspace.
 pub struct Lsp {
     deps: Arc<ServerDeps>,
-    server_set: Mutex<Option<ServerSet>>,
-}
-
-/// What all of a workspace's servers share.
-struct ServerDeps {
-    setup: Arc<dyn ServerSetup>,
-    watcher: OnceLock<Watcher>,
-}
-
-struct ServerSet {
-    made_from: Integrations,
-    servers: BTreeMap<String, Arc<Server>>,
-}
-
-impl ServerDeps {
-    fn changed(&self) {
-        self.watcher.get().into_iter().for_each(|watcher| watcher());
-    }
+    servers: ServerSet,
 }
 
 impl Lsp {
-    /// Starts nothing, and looks for nothing.
+    /// Makes the client without starting a server, or even looking for those that are installed.
     pub fn new(setup: Arc<dyn ServerSetup>) -> Self {
-        Self { deps: Arc::new(ServerDeps { setup, watcher: OnceLock::new() }), server_set: Mutex::default() }
+        let deps = Arc::new(ServerDeps::new(setup));
+        Self { servers: ServerSet::new(deps.clone()), deps }
     }
 
-    fn all(&self) -> Vec<Arc<Server>> {
-        let (settings, mut server_set) = (self.deps.setup.settings(), lock(&self.server_set));
-        let Integrations { lsp, auto_lsp, .. } = &settings.integrations;
-        if server_set.as_ref().is_none_or(|it| (&it.made_from.lsp, &it.made_from.auto_lsp) != (lsp, auto_lsp)) {
-            *server_set = Some(self.enlist(&settings, server_set.take().map(|it| it.servers).unwrap_or_default()));
-        }
-        server_set.iter().flat_map(|server_set| server_set.servers.values().cloned()).collect()
-    }
-
-    /// A server whose definition is unchanged goes on running.
-    fn enlist(&self, settings: &Settings, mut earlier: BTreeMap<String, Arc<Server>>) -> ServerSet {
-        let server = |definition: definitions::Definition| {
-            let kept = earlier.remove(&definition.name).filter(|server| server.definition == definition);
-            (definition.name.clone(), kept.unwrap_or_else(|| Server::new(definition, self.deps.clone())))
-        };
-        ServerSet {
-            made_from: settings.integrations.clone(),
-            servers: definitions::of(settings).into_iter().map(server).collect(),
-        }
-    }
-
-    /// Those that may be started for `path`. The user is asked about one that waits for trust.
-    fn serving(&self, path: &Path) -> Vec<Arc<Server>> {
-        let is_inside = path.starts_with(&self.deps.setup.settings().cwd);
-        let mut servers = self.all();
-        servers.retain(|server| {
-            server.definition.takes(path) && (is_inside || server.running().is_some()) && server.may_start()
-        });
-        servers
-    }
-
-    /// The first answer from the servers of `path` that holds anything.
+    /// Asks each server of `path` in turn, and returns the first answer that is not empty.
+    ///
+    /// If there is none, an empty answer from any server is preferred to another's error.
     async fn ask<T, Answer: Future<Output = Result<Vec<T>, String>>>(
         &self,
         path: &Path,
         question: impl Fn(Arc<Client>) -> Answer,
     ) -> Result<Vec<T>, ToolError> {
-        let mut answer = Err(format!("No language server is running for {}. Use grep.", path.display()));
-        for server in self.serving(path) {
-            let asked = match server.client().await {
-                Ok(client) => client.prepare(path).and_then(|()| question(client.clone())).await,
+        let mut error = format!("No language server is running for {}. Use grep.", path.display());
+        let mut has_empty_answer = false;
+        for server in self.servers.select_for(path) {
+            let answer = match server.client_for_question(path).await {
+                Ok(client) => question(client).await,
                 Err(cause) => Err(cause),
             };
-            match asked {
-                Ok(found) if !found.is_empty() => return Ok(found),
-                Ok(none) => answer = Ok(none),
-                Err(cause) => {
-                    answer = answer.or(Err(format!("The language server {} failed: {cause}", server.definition.name)))
-                }
+            match answer {
+                Ok(found) if found.is_empty() => has_empty_answer = true,
+                Ok(found) => return Ok(found),
+                Err(cause) => error = format!("The language server {} failed: {cause}", server.name()),
             }
         }
-        Ok(answer?)
+        if has_empty_answer { Ok(Vec::new()) } else { Err(error.into()) }
+    }
+
+    /// Decides which server checks which of `paths`. With no paths, each running server checks the files it has open.
+    fn plan_checks(&self, paths: &[PathBuf]) -> Vec<Check> {
+        if paths.is_empty() {
+            let running = self.servers.current().into_iter().filter(|server| server.is_running());
+            return running.map(Check::new).collect();
+        }
+        let mut by_server = BTreeMap::new();
+        for path in paths {
+            for server in self.servers.select_for(path) {
+                let check = by_server.entry(server.name().to_owned()).or_insert_with(|| Check::new(server));
+                check.paths.push(path.clone());
+            }
+        }
+        by_server.into_values().collect()
+    }
+}
+
+/// The files whose diagnostics are awaited from one server.
+struct Check {
+    server: Arc<Server>,
+    paths: Vec<PathBuf>,
+}
+
+impl Check {
+    fn new(server: Arc<Server>) -> Self {
+        Self { server, paths: Vec::new() }
+    }
+
+    /// A server that cannot start is skipped here. Its state tells the user why.
+    async fn run(self) {
+        if let Ok(client) = self.server.connect().await {
+            client.check(&self.paths).await;
+        }
     }
 }
 
 #[async_trait]
 impl CodeIntel for Lsp {
     fn watch(&self, watcher: Watcher) {
-        self.deps.watcher.get_or_init(|| watcher);
+        self.deps.set_watcher(watcher);
     }
 
     fn is_available(&self) -> bool {
-        self.all().iter().any(|server| !server.definition.config.disabled)
+        self.servers.current().iter().any(|server| !server.definition().config.disabled)
     }
 
     fn servers(&self) -> Vec<ServerView> {
-        // Only those that are configured or in use are shown, so the first frame waits for no search.
-        if lock(&self.server_set).is_none() && self.deps.setup.settings().integrations.lsp.is_empty() {
+        // Only servers that are configured or in use are shown, so the first frame need not wait for a search.
+        if !self.servers.is_loaded() && self.deps.setup.settings().integrations.lsp.is_empty() {
             return Vec::new();
         }
-        let views = self.all().into_iter().map(|server| (server.definition.is_found, server.view()));
-        views.filter(|(is_found, view)| !is_found || view.state != ServerState::Idle).map(|(_, view)| view).collect()
+        let mut views = Vec::new();
+        for server in self.servers.current() {
+            let view = server.view();
+            if !server.definition().is_auto_detected || view.state != ServerState::Idle {
+                views.push(view);
+            }
+        }
+        views
     }
 
     fn serves(&self, path: &Path) -> bool {
-        self.all().iter().any(|server| server.definition.takes(path))
+        self.servers.current().iter().any(|server| server.definition().handles(path))
     }
 
     fn open(&self, path: &Path) {
-        for server in self.serving(path) {
+        for server in self.servers.select_for(path) {
             let path = path.to_owned();
-            tokio::spawn(async move { server.client().await.map(|client| client.show(&[path])) });
+            tokio::spawn(async move {
+                if let Ok(client) = server.connect().await {
+                    client.sync_documents(&[path]);
+                }
+            });
         }
     }
 
     async fn check(&self, paths: &[PathBuf]) {
-        let mut work: BTreeMap<_, _> = self
-            .all()
-            .into_iter()
-            .filter(|it| paths.is_empty() && it.running().is_some())
-            .map(|it| (it.definition.name.clone(), (it, Vec::new())))
-            .collect();
-        for path in paths {
-            for server in self.serving(path) {
-                work.entry(server.definition.name.clone()).or_insert((server, Vec::new())).1.push(path.clone());
-            }
-        }
-        let check = async |(server, paths): (Arc<Server>, Vec<PathBuf>)| {
-            if let Ok(client) = server.client().await {
-                client.wait_for_diagnostics(&paths).await;
-            }
-        };
-        join_all(work.into_values().map(check)).await;
+        join_all(self.plan_checks(paths).into_iter().map(Check::run)).await;
     }
 
     fn diagnostics(&self) -> Vec<Diagnostic> {
-        self.all().iter().filter_map(|server| server.running()).flat_map(|client| client.diagnostics()).collect()
+        let clients = self.servers.current().into_iter().filter_map(|server| server.running_client());
+        clients.flat_map(|client| client.diagnostics().list()).collect()
     }
 
     async fn related(&self, at: &Location, relation: Relation) -> Result<Vec<(Location, String)>, ToolError> {
-        self.ask(&at.path, |client| async move { client.related(at, relation).await }).await
+        self.ask(&at.path, |client| async move { navigation::related(client.connection(), at, relation).await }).await
     }
 
     async fn symbols(&self, path: &Path) -> Result<Vec<Symbol>, ToolError> {
-        self.ask(path, |client| async move { client.symbols(path).await }).await
+        self.ask(path, |client| async move { navigation::symbols(client.connection(), path).await }).await
     }
 
     async fn rename(&self, at: &Location, new_name: &str) -> Result<Vec<FileChange>, ToolError> {
-        self.ask(&at.path, |client| async move { client.rename(at, new_name).await }).await
+        self.ask(&at.path, |client| async move { rename::plan(client.connection(), at, new_name).await }).await
     }
 
     async fn restart(&self, name: Option<String>) -> Result<Vec<String>, ToolError> {
-        let is_meant = |server: &Arc<Server>| match &name {
-            Some(name) => server.definition.name == *name && !server.definition.config.disabled && server.may_start(),
-            None => !matches!(server.view().state, ServerState::Idle | ServerState::Disabled),
+        let servers = match name {
+            Some(name) => Vec::from_iter(self.servers.select_by_name(&name)),
+            None => self.servers.current().into_iter().filter(|server| server.has_been_started()).collect(),
         };
-        let restart = async |server: Arc<Server>| {
-            server.stop().await;
-            let name = &server.definition.name;
-            server.client().await.map(|_| name.clone()).map_err(|cause| format!("{name} did not start: {cause}").into())
-        };
-        join_all(self.all().into_iter().filter(is_meant).map(restart)).await.into_iter().collect()
+        let results = join_all(servers.iter().map(|server| server.restart())).await;
+        let mut restarted = Vec::new();
+        for (server, result) in servers.iter().zip(results) {
+            if let Err(cause) = result {
+                return Err(format!("{} did not start: {cause}", server.name()).into());
+            }
+            restarted.push(server.name().to_owned());
+        }
+        Ok(restarted)
     }
 
     async fn shut_down(&self) {
-        let servers: Vec<_> =
-            lock(&self.server_set).iter().flat_map(|server_set| server_set.servers.values().cloned()).collect();
-        join_all(servers.iter().map(|server| server.stop())).await;
+        join_all(self.servers.loaded().iter().map(|server| server.stop())).await;
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

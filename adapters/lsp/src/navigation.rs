@@ -1,109 +1,150 @@
-//! Questions about symbols.
+//! Asks a server about symbols: where one is defined, used or called, and which ones a file holds.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use crush_domain::json::items;
 use crush_domain::tool::code::{Location, Symbol};
 use crush_ports::code::Relation;
-use crush_ports::store::FileChange;
-use serde_json::{Value, json};
+use serde_json::json;
+use tower_lsp::lsp_types::request::{
+    CallHierarchyIncomingCalls, CallHierarchyOutgoingCalls, CallHierarchyPrepare, DocumentSymbolRequest,
+    GotoDefinition, References, Request,
+};
+use tower_lsp::lsp_types::{
+    CallHierarchyPrepareParams, DocumentSymbolParams, GotoDefinitionParams, Range, ReferenceContext, ReferenceParams,
+    TextDocumentIdentifier, TextDocumentPositionParams, Url,
+};
 
-use crate::client::Client;
-use crate::positions::{self, Locator, Text, count};
+use crate::connection::Connection;
+use crate::messages::{self, AnyLocation, AnySymbol, HierarchyCall};
+use crate::positions::{Locator, SourceText};
 
-/// By their numbers in the protocol, from 1.
-const KINDS: &str = "file module namespace package class method property field constructor enum interface function \
-    variable constant string number boolean array object key null member struct event operator type-parameter";
+const UNREADABLE: &str = "the file cannot be read";
+/// The names of the kinds of symbol, in the order of their numbers in the protocol.
+const SYMBOL_KINDS: &str = "file module namespace package class method property field constructor enum interface \
+    function variable constant string number boolean array object key null member struct event operator type-parameter";
 
-impl Client {
-    pub(crate) async fn related(&self, at: &Location, relation: Relation) -> Result<Vec<(Location, String)>, String> {
-        let mut params = pointing(at)?;
-        let places = match relation {
-            Relation::Definition => self.connection.request("textDocument/definition", params).await?,
-            Relation::References => {
-                params["context"] = json!({"includeDeclaration": true});
-                self.connection.request("textDocument/references", params).await?
-            }
-            Relation::Callers => self.calls(params, "callHierarchy/incomingCalls", "from").await?,
-            Relation::Callees => self.calls(params, "callHierarchy/outgoingCalls", "to").await?,
-        };
-        let mut locator = Locator::default();
-        let located = |place: &Value| {
-            let path = positions::path(place.get("targetUri").unwrap_or(&place["uri"]))?;
-            let range = ["targetSelectionRange", "selectionRange", "range"].iter().find_map(|key| place.get(key))?;
-            Some((locator.spot(&path, &range["start"])?, place["name"].as_str().unwrap_or_default().to_owned()))
-        };
-        Ok(items(&places).chain(places.is_object().then_some(&places)).filter_map(located).collect())
-    }
-
-    async fn calls(&self, params: Value, method: &'static str, end: &str) -> Result<Value, String> {
-        let prepared = self.connection.request("textDocument/prepareCallHierarchy", params).await?;
-        let Some(item) = prepared.get(0) else { return Ok(Value::Null) };
-        Ok(items(&self.connection.request(method, json!({"item": item})).await?)
-            .map(|call| call[end].clone())
-            .collect())
-    }
-
-    pub(crate) async fn symbols(&self, path: &Path) -> Result<Vec<Symbol>, String> {
-        let params = json!({"textDocument": {"uri": positions::uri(path)}});
-        let mut symbols = Vec::new();
-        let answer = self.connection.request("textDocument/documentSymbol", params).await?;
-        flatten(&answer, &Text::read(path).ok_or("the file cannot be read")?, 0, &mut symbols);
-        Ok(symbols)
-    }
-
-    pub(crate) async fn rename(&self, at: &Location, new_name: &str) -> Result<Vec<FileChange>, String> {
-        let mut params = pointing(at)?;
-        params["newName"] = new_name.into();
-        let answer = self.connection.request("textDocument/rename", params).await?;
-        let listed: Vec<_> = match answer["documentChanges"].as_array() {
-            Some(changes) => changes.iter().map(|it| (it["textDocument"]["uri"].clone(), &it["edits"])).collect(),
-            None => {
-                answer["changes"].as_object().into_iter().flatten().map(|(uri, edits)| (json!(uri), edits)).collect()
-            }
-        };
-        let mut by_file: BTreeMap<PathBuf, Vec<Value>> = BTreeMap::new();
-        for (uri, edits) in listed {
-            let path =
-                positions::path(&uri).ok_or("the rename would move or create a file, which this tool does not do")?;
-            by_file.entry(crush_files::resolve(&path).unwrap_or(path)).or_default().extend(items(edits).cloned());
+/// Returns the places that have `relation` to the symbol at `location`. A caller or a callee comes with its name.
+pub(crate) async fn related(
+    connection: &Connection,
+    location: &Location,
+    relation: Relation,
+) -> Result<Vec<(Location, String)>, String> {
+    let position = position_params(location)?;
+    let places = match relation {
+        Relation::Definition => definitions(connection, position).await?,
+        Relation::References => references(connection, position).await?,
+        Relation::Callers => {
+            let calls = calls(connection, position, CallHierarchyIncomingCalls::METHOD).await?;
+            calls.into_iter().map(|call| call.from).collect()
         }
-        let old_name = Text::read(&at.path).map(|text| text.word_at(at)).unwrap_or_default();
-        let is_expected =
-            |taken: &str| old_name.contains(taken) || taken.contains(&old_name) || taken.contains(new_name);
-        let change = |(path, edits): (PathBuf, Vec<Value>)| {
-            let text = Text::read(&path).filter(|text| text.is_exact);
-            let text = text.ok_or_else(|| format!("{} cannot be read as UTF-8 text", path.display()))?;
-            if !edits.iter().all(|edit| is_expected(text.within(&edit["range"]))) {
-                return Err(format!("its view of {} is out of date; call lsp_restart", path.display()));
-            }
-            let after = text.edited(&edits).ok_or("it sent edits that overlap")?;
-            Ok(FileChange { path, before: text.into_whole(), after })
-        };
-        by_file.into_iter().map(change).collect()
+        Relation::Callees => {
+            let calls = calls(connection, position, CallHierarchyOutgoingCalls::METHOD).await?;
+            calls.into_iter().map(|call| call.to).collect()
+        }
+    };
+    let mut locator = Locator::default();
+    let mut found = Vec::new();
+    for place in places {
+        if let Some(path) = place.path()
+            && let Some(start) = place.start()
+            && let Some(location) = locator.locate(path, start)
+        {
+            found.push((location, place.name));
+        }
     }
+    Ok(found)
 }
 
-fn pointing(at: &Location) -> Result<Value, String> {
-    let position = Text::read(&at.path).ok_or("the file cannot be read")?.position(at);
-    Ok(json!({"textDocument": {"uri": positions::uri(&at.path)}, "position": position}))
+async fn definitions(
+    connection: &Connection,
+    position: TextDocumentPositionParams,
+) -> Result<Vec<AnyLocation>, String> {
+    let params = GotoDefinitionParams {
+        text_document_position_params: position,
+        work_done_progress_params: Default::default(),
+        partial_result_params: Default::default(),
+    };
+    Ok(parse_locations(&connection.request::<GotoDefinition>(params).await?))
 }
 
-fn flatten(level: &Value, text: &Text, depth: usize, symbols: &mut Vec<Symbol>) {
-    let range = |symbol: &Value| symbol.get("range").unwrap_or(&symbol["location"]["range"]).clone();
-    let mut level: Vec<_> = items(level).map(|symbol| (range(symbol), symbol)).collect();
-    level.sort_by_key(|(range, _)| count(&range["start"]["line"]));
-    for (range, symbol) in level {
-        let (first, last) = (count(&range["start"]["line"]), count(&range["end"]["line"]));
-        let ends_before_last = last > first && range["end"]["character"] == 0;
+async fn references(connection: &Connection, position: TextDocumentPositionParams) -> Result<Vec<AnyLocation>, String> {
+    let params = ReferenceParams {
+        text_document_position: position,
+        context: ReferenceContext { include_declaration: true },
+        work_done_progress_params: Default::default(),
+        partial_result_params: Default::default(),
+    };
+    Ok(parse_locations(&connection.request::<References>(params).await?))
+}
+
+/// A server may answer with one location in place of a list.
+fn parse_locations(result: &serde_json::Value) -> Vec<AnyLocation> {
+    if result.is_object() { vec![messages::parse(result)] } else { messages::parse_list(result) }
+}
+
+/// Asks which function is at `position`, and then asks with `method` for its incoming or outgoing calls.
+async fn calls(
+    connection: &Connection,
+    position: TextDocumentPositionParams,
+    method: &'static str,
+) -> Result<Vec<HierarchyCall>, String> {
+    let params = CallHierarchyPrepareParams {
+        text_document_position_params: position,
+        work_done_progress_params: Default::default(),
+    };
+    let functions = connection.request::<CallHierarchyPrepare>(params).await?;
+    let Some(function) = functions.get(0) else { return Ok(Vec::new()) };
+    // The item goes back exactly as it came, since the server may keep data of its own in it.
+    let calls = connection.request_json(method, json!({"item": function})).await?;
+    Ok(messages::parse_list(&calls))
+}
+
+/// Returns a file's symbols in the order of their lines, each followed by those inside it.
+pub(crate) async fn symbols(connection: &Connection, path: &Path) -> Result<Vec<Symbol>, String> {
+    let params = DocumentSymbolParams {
+        text_document: document_id(path)?,
+        work_done_progress_params: Default::default(),
+        partial_result_params: Default::default(),
+    };
+    let result = connection.request::<DocumentSymbolRequest>(params).await?;
+    let text = SourceText::read(path).ok_or(UNREADABLE)?;
+    let mut symbols = Vec::new();
+    flatten(messages::parse_list(&result), &text, 0, &mut symbols);
+    Ok(symbols)
+}
+
+/// Adds `siblings` and all their descendants to `symbols`.
+fn flatten(mut siblings: Vec<AnySymbol>, text: &SourceText, depth: usize, symbols: &mut Vec<Symbol>) {
+    siblings.sort_by_key(|symbol| Range::from(symbol.range()).start.line);
+    for symbol in siblings {
+        let range = Range::from(symbol.range());
+        let first_line = range.start.line as usize;
+        let last_line = first_line.max(range.end.line as usize);
+        // A range that ends at the start of a later line does not include that line.
+        let excludes_last_line = last_line > first_line && symbol.range().end.is_at_line_start();
+        let end_line = if excludes_last_line { last_line } else { last_line + 1 };
         symbols.push(Symbol {
-            name: symbol["name"].as_str().unwrap_or_default().into(),
-            kind: KINDS.split_whitespace().nth(count(&symbol["kind"]).wrapping_sub(1)).unwrap_or("symbol"),
+            name: symbol.name,
+            kind: kind_name(symbol.kind).unwrap_or("symbol"),
             depth,
-            fills_its_lines: text.is_filled_by(&range),
-            lines: first..last.max(first) + usize::from(!ends_before_last),
+            fills_its_lines: text.has_own_lines(range),
+            lines: first_line..end_line,
         });
-        flatten(&symbol["children"], text, depth + 1, symbols);
+        flatten(symbol.children, text, depth + 1, symbols);
     }
+}
+
+fn kind_name(number: usize) -> Option<&'static str> {
+    SYMBOL_KINDS.split_whitespace().nth(number.checked_sub(1)?)
+}
+
+/// Converts one of our locations to the protocol's form, for which its file has to be read.
+pub(crate) fn position_params(location: &Location) -> Result<TextDocumentPositionParams, String> {
+    let text = SourceText::read(&location.path).ok_or(UNREADABLE)?;
+    Ok(TextDocumentPositionParams::new(document_id(&location.path)?, text.position(location)))
+}
+
+fn document_id(path: &Path) -> Result<TextDocumentIdentifier, String> {
+    let uri = Url::from_file_path(path).map_err(|()| UNREADABLE)?;
+    Ok(TextDocumentIdentifier::new(uri))
 }

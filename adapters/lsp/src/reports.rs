@@ -1,92 +1,100 @@
-//! What a server has told us without being asked.
+//! Records what a server reports without being asked: its diagnostics, and whether it is busy.
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
-use crush_domain::json::items;
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 use tokio::time::Instant;
+use tower_lsp::lsp_types::notification::{Notification, Progress, PublishDiagnostics};
 
-use crate::documents::Document;
-use crate::positions;
+use crate::messages::{
+    self, ProgressParams, ProgressStage, PublishDiagnosticsParams, ReportedDiagnostic, ServerStatusParams,
+};
 
 const MAX_FILES: usize = 5000;
-const MAX_PER_FILE: usize = 200;
+const MAX_TASKS: usize = 5000;
+const MAX_DIAGNOSTICS_PER_FILE: usize = 200;
+/// rust-analyzer's own notification, which the protocol does not define.
+const SERVER_STATUS: &str = "experimental/serverStatus";
 
+/// All that one server has reported so far.
 pub(crate) struct ServerReports {
-    pub published: HashMap<PathBuf, Published>,
-    /// What it is working on.
+    pub files: HashMap<PathBuf, FileReport>,
+    /// The tokens of the tasks that the server has begun and not ended.
     tasks: HashSet<String>,
     is_loading: bool,
-    /// When it last published or began or ended some work.
-    pub stirred_at: Instant,
+    /// When the server last published diagnostics, or began or ended some work.
+    pub last_activity: Instant,
 }
 
-pub(crate) struct Published {
-    pub diagnostics: Vec<Value>,
+/// The latest diagnostics of one file, the most severe first.
+pub(crate) struct FileReport {
+    pub diagnostics: Vec<ReportedDiagnostic>,
+    /// The version of the document that was checked, if the server tells it.
     pub version: Option<i64>,
-    pub at: Instant,
+    pub received_at: Instant,
 }
 
 impl ServerReports {
     pub(crate) fn new() -> Self {
-        Self { published: HashMap::new(), tasks: HashSet::new(), is_loading: false, stirred_at: Instant::now() }
+        Self { files: HashMap::new(), tasks: HashSet::new(), is_loading: false, last_activity: Instant::now() }
     }
 
     pub(crate) fn is_busy(&self) -> bool {
         self.is_loading || !self.tasks.is_empty()
     }
 
-    /// The messages that were published before each document was last sent.
-    pub(crate) fn said_before(&self, documents: &[Document]) -> Vec<Value> {
-        let older = |document: &Document| self.published.get(&document.path).filter(|it| it.at < document.sent_at);
-        documents.iter().filter_map(older).flat_map(|it| &it.diagnostics).map(|it| it["message"].clone()).collect()
-    }
-
-    /// Says whether it was news.
-    pub(crate) fn take(&mut self, method: &str, params: &Value) -> bool {
-        match (method, params["value"]["kind"].as_str()) {
-            ("textDocument/publishDiagnostics", _) => {
-                let Some(path) = positions::path(&params["uri"]) else { return false };
-                let mut diagnostics: Vec<_> = items(&params["diagnostics"]).collect();
-                diagnostics.sort_by_key(|it| it["severity"].as_u64());
-                let diagnostics = diagnostics.into_iter().take(MAX_PER_FILE).cloned().collect();
-                if self.published.len() < MAX_FILES || self.published.contains_key(&path) {
-                    self.published.insert(
-                        path,
-                        Published { diagnostics, version: params["version"].as_i64(), at: Instant::now() },
-                    );
-                }
+    /// Records a message from the server. Returns whether it was a report, and so counts as activity.
+    pub(crate) fn record(&mut self, method: &str, params: &Value) -> bool {
+        match method {
+            PublishDiagnostics::METHOD => {
+                let params: PublishDiagnosticsParams = messages::parse(params);
+                let Some(path) = params.path else { return false };
+                self.record_diagnostics(path, params.version, params.diagnostics);
             }
-            ("$/progress", Some("begin")) if self.tasks.len() < MAX_FILES => {
-                _ = self.tasks.insert(params["token"].to_string())
+            Progress::METHOD => {
+                let progress: ProgressParams = messages::parse(params);
+                let token = progress.token.to_string();
+                match progress.value {
+                    Some(ProgressStage::Begin) if self.tasks.len() < MAX_TASKS => self.tasks.insert(token),
+                    Some(ProgressStage::End) => self.tasks.remove(&token),
+                    _ => return false,
+                };
             }
-            ("$/progress", Some("end")) => _ = self.tasks.remove(&params["token"].to_string()),
-            ("experimental/serverStatus", _) => self.is_loading = params["quiescent"] == false,
+            SERVER_STATUS => {
+                let status: ServerStatusParams = messages::parse(params);
+                self.is_loading = status.quiescent == Some(false);
+            }
             _ => return false,
         }
-        self.stirred_at = Instant::now();
+        self.last_activity = Instant::now();
         true
     }
-}
 
-/// Our answer to a server's request, if we know it.
-pub(crate) fn answer(method: &str, params: &Value, options: &Map<String, Value>, folders: &Value) -> Option<Value> {
-    match method {
-        "workspace/configuration" => {
-            Some(items(&params["items"]).map(|item| section(options, &item["section"])).collect())
+    fn record_diagnostics(&mut self, path: PathBuf, version: Option<i64>, mut diagnostics: Vec<ReportedDiagnostic>) {
+        if self.files.len() >= MAX_FILES && !self.files.contains_key(&path) {
+            return;
         }
-        "workspace/workspaceFolders" => Some(folders.clone()),
-        "workspace/applyEdit" => Some(json!({"applied": false})),
-        "client/registerCapability" | "client/unregisterCapability" => Some(Value::Null),
-        "window/workDoneProgress/create" | "window/showMessageRequest" => Some(Value::Null),
-        _ => None,
+        diagnostics.sort_by_key(|diagnostic| diagnostic.severity);
+        diagnostics.truncate(MAX_DIAGNOSTICS_PER_FILE);
+        diagnostics.shrink_to_fit();
+        self.files.insert(path, FileReport { diagnostics, version, received_at: Instant::now() });
     }
 }
 
-/// Users write a server's options with its section around them, or without.
-fn section(options: &Map<String, Value>, name: &Value) -> Value {
-    let (whole, name) = (Value::from(options.clone()), name.as_str().unwrap_or_default());
-    let inner = whole.get(name).or(whole.pointer(&format!("/{}", name.replace('.', "/")))).cloned();
-    inner.unwrap_or(if name.contains('.') { Value::Null } else { whole })
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_server_is_busy_from_the_beginning_of_a_task_to_its_end() {
+        let mut reports = ServerReports::new();
+        for (kind, is_activity, is_busy) in [("begin", true, true), ("report", false, true), ("end", true, false)] {
+            let params = json!({"token": 1, "value": {"kind": kind, "title": "Indexing"}});
+            assert_eq!(reports.record("$/progress", &params), is_activity, "{kind}");
+            assert_eq!(reports.is_busy(), is_busy, "{kind}");
+        }
+    }
 }
