@@ -71,15 +71,16 @@ impl CloudSigners {
     }
 }
 
-/// The search for credentials does not say why it failed, so this offers the variable that told it where to look.
-fn with_credential_source(error: ProviderError, endpoint: &Endpoint) -> ProviderError {
+/// The search for credentials does not say why it failed, so this names the variable that told it where to look.
+fn with_credential_source(mut error: ProviderError, endpoint: &Endpoint) -> ProviderError {
     let variables: &[&str] = match endpoint.kind {
         ProviderType::Bedrock => &["AWS_PROFILE", "AWS_DEFAULT_PROFILE"],
         _ => &["GOOGLE_APPLICATION_CREDENTIALS"],
     };
     for name in variables {
         if let Some(value) = endpoint.env.get(name) {
-            return error.with_cause(&format!("none come of {name}={value}"));
+            error.message = format!("{} ({name} is {value})", error.message);
+            break;
         }
     }
     error

@@ -167,3 +167,13 @@ fn the_region_comes_from_the_variables_or_else_from_the_profile() {
         assert_eq!(base_url(&home.endpoint).unwrap(), format!("https://bedrock-runtime.{region}.amazonaws.com"));
     }
 }
+
+#[test]
+fn an_error_names_the_variable_that_chose_the_credentials() {
+    let explained = |variables| {
+        let error = ProviderError::new(ErrorKind::Unauthorized, "no usable AWS credentials");
+        with_credential_source(error, &Home::new(ProviderType::Bedrock, variables).endpoint).message
+    };
+    assert_eq!(explained(&[("AWS_PROFILE", "work")]), "no usable AWS credentials (AWS_PROFILE is work)");
+    assert_eq!(explained(&[]), "no usable AWS credentials");
+}
