@@ -1,4 +1,4 @@
-//! The task that keeps one server connected: it connects, keeps the listing current, and connects again after a failure.
+//! The task that keeps one server connected: it connects, keeps the listing current, and reconnects after a failure.
 
 use std::convert::Infallible;
 use std::sync::Arc;

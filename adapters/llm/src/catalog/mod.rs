@@ -82,7 +82,7 @@ impl StoredCatalog {
         })
     }
 
-    /// Returns the ways to sign in to providers. They share this catalog's HTTP client, and so its proxy and private CA.
+    /// Returns the ways to sign in to providers. They share this catalog's proxy and private CA.
     pub fn logins(&self) -> Logins {
         let hyper: Arc<dyn Login> = Arc::new(HyperLogin::new(self.http.clone(), self.hyper_url.clone()));
         Logins::from([(hyper::ID.to_owned(), hyper)])
