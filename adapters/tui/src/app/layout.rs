@@ -89,7 +89,7 @@ impl App {
             frame.render_widget(Clear, footer);
             draw_lines(frame, footer, &banner);
         } else if !self.dialogs.has_keyboard() {
-            frame.render_widget(self.keys.help(&self.scopes(), width), footer);
+            frame.render_widget(self.keys.help_line(&self.scopes(), width), footer);
         }
         self.appearance.theme.apply(frame.buffer_mut());
         uncolored

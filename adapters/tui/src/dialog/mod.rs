@@ -137,7 +137,7 @@ pub(crate) fn draw_with_help(dialog: &mut dyn Dialog, frame: &mut Frame, keys: &
     if screen.height >= ROOMY_HEIGHT {
         screen.height -= 1;
         let row = Rect { y: screen.bottom(), height: 1, ..screen }.inner(Margin::new(2, 0));
-        frame.render_widget(keys.help(dialog.scopes(), row.width.into()), row);
+        frame.render_widget(keys.help_line(dialog.scopes(), row.width.into()), row);
     }
     dialog.draw(frame, screen);
 }

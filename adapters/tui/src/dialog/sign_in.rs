@@ -59,9 +59,9 @@ impl SignIn {
 impl Dialog for SignIn {
     fn scopes(&self) -> &'static [Scope] {
         match (self.invitation.url.is_empty(), self.invitation.code.is_empty()) {
-            (true, _) => &[Scope::Waiting],
-            (false, true) => &[Scope::Invited, Scope::Waiting],
-            (false, false) => &[Scope::Invited, Scope::InvitedWithCode, Scope::Waiting],
+            (true, _) => &[Scope::SignIn],
+            (false, true) => &[Scope::SignInPage, Scope::SignIn],
+            (false, false) => &[Scope::SignInPage, Scope::SignInCode, Scope::SignIn],
         }
     }
 

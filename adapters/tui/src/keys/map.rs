@@ -102,7 +102,7 @@ impl Keymap {
     }
 
     /// Names as many keys of `scopes` as fit.
-    pub(crate) fn help(&self, scopes: &[Scope], width: usize) -> Line<'static> {
+    pub(crate) fn help_line(&self, scopes: &[Scope], width: usize) -> Line<'static> {
         let mut entries: Vec<(String, &str)> = Vec::new();
         for binding in bindings_in(scopes).filter(|binding| !binding.help.is_empty()) {
             let (Some(&first), what) = (self.keys(binding).first(), binding.help) else { continue };

@@ -56,9 +56,9 @@ pub(crate) enum Scope {
     /// The provider gave no verdict on a key.
     UncheckedKey,
     /// A sign-in is under way.
-    Waiting,
-    Invited,
-    InvitedWithCode,
+    SignIn,
+    SignInPage,
+    SignInCode,
     Queue,
     Files,
     Jobs,
@@ -66,11 +66,11 @@ pub(crate) enum Scope {
     Question,
     /// It does not fit.
     TallQuestion,
-    YesOrNo,
+    FormYesNo,
     Choices,
-    Ticks,
+    Checkboxes,
     /// The row after the choices.
-    OwnWords,
+    CustomAnswer,
     FreeText,
     Note,
     Confirmation,

@@ -78,12 +78,12 @@ impl Form {
         let is_typing = page.is_some_and(Page::is_on_text);
         let own: &[Scope] = match page.map(|page| page.question.kind) {
             _ if self.is_noting => return vec![Scope::Note],
-            None => &[Scope::YesOrNo, Scope::Confirmation],
-            Some(Kind::YesNo) => &[Scope::YesOrNo, Scope::Question],
+            None => &[Scope::FormYesNo, Scope::Confirmation],
+            Some(Kind::YesNo) => &[Scope::FormYesNo, Scope::Question],
             Some(Kind::FreeText) => &[Scope::Question, Scope::FreeText],
-            Some(_) if is_typing => &[Scope::OwnWords, Scope::Question],
+            Some(_) if is_typing => &[Scope::CustomAnswer, Scope::Question],
             Some(Kind::SingleChoice) => &[Scope::Choices, Scope::Question],
-            Some(Kind::MultiChoice) => &[Scope::Choices, Scope::Ticks, Scope::Question],
+            Some(Kind::MultiChoice) => &[Scope::Choices, Scope::Checkboxes, Scope::Question],
         };
         let tabs = if is_typing { Scope::FormTabsWhileTyping } else { Scope::FormTabs };
         let more = [self.has_tabs().then_some(tabs), self.overflowed.map(|_| Scope::TallQuestion)];
