@@ -2,10 +2,22 @@
 //!
 //! It knows the protocol and the domain's plain data. It must never know the engine, a provider, a
 //! store or the file system, so that it cannot tell a local workspace from a remote one.
+//!
+//! The modules form layers, and each imports only those listed before it:
+//!
+//! 1. `options`, `input`, `terminal`, `theme`, `syntax`, `widgets`, `keys` and `markdown` know nothing of sessions.
+//! 2. `state` holds what the engine's events say of the workspace and of each session.
+//! 3. `transcript`, `composer`, `pane` and `question` are views, each with its own view state.
+//! 4. `effect` lists the work that the layers above can ask for, and its results, as plain data.
+//! 5. `dialog` has the dialogs, each of which returns a value.
+//! 6. `screen` joins one session's state, draft, outbox and panes into a `ChatScreen`.
+//! 7. `app` keeps the screens and the dialogs, and routes input, events and results to them.
+//! 8. `event_loop` owns the terminal and the connection, and runs the effects.
 
 mod app;
 mod composer;
 mod dialog;
+mod effect;
 mod event_loop;
 mod input;
 mod keys;
@@ -13,6 +25,8 @@ mod markdown;
 mod options;
 mod pane;
 mod question;
+mod screen;
+mod state;
 mod syntax;
 mod terminal;
 #[cfg(test)]
@@ -28,25 +42,20 @@ pub use self::markdown::fuzz::markdown as fuzz;
 use std::sync::Arc;
 
 use crush_domain::failure::Failure;
-use crush_domain::session::Session;
 use crush_ports::desktop::Desktop;
 use crush_ports::protocol::{Connection, TrustRequest};
 use futures_util::FutureExt;
 
 use crate::app::App;
+pub use crate::event_loop::Exit;
 use crate::input::Input;
 pub use crate::options::{Colors, Options};
 pub use crate::syntax::grammar_licences;
 use crate::terminal::Tty;
 pub use crate::transcript::transcript_text;
 
-#[derive(Debug, Clone, PartialEq)]
-pub struct Exit {
-    /// The session that was open.
-    pub session: Option<Session>,
-}
-
-/// The interface, from before it has a workspace. Dropping it restores the terminal.
+/// The entry point. It exists before there is a workspace, so that nothing typed during the startup is lost. Dropping
+/// it restores the terminal.
 #[derive(Default)]
 pub struct Interface {
     tty: Option<Tty>,
@@ -54,7 +63,7 @@ pub struct Interface {
 }
 
 impl Interface {
-    /// Takes keys while `work`, such as a crushrc, makes the user wait. `None` if they give up on it.
+    /// Takes keys while `work`, such as running a crushrc, makes the user wait. Returns `None` if they quit first.
     pub async fn run_during_startup<T>(
         &mut self,
         work: impl Future<Output = Result<T, Failure>>,
@@ -62,11 +71,12 @@ impl Interface {
         options: &Options,
     ) -> Result<Option<T>, Failure> {
         let mut work = std::pin::pin!(work);
-        if let Some(done) = work.as_mut().now_or_never() {
-            return done.map(Some);
+        if let Some(result) = work.as_mut().now_or_never() {
+            return result.map(Some);
         }
         let screen = self.tty.insert(Tty::open(options)?);
-        event_loop::run_during_startup(screen, work, App::new(options, desktop()), &mut self.typed_ahead).await
+        let app = App::new(options, &desktop());
+        event_loop::run_during_startup(screen, work, app, &mut self.typed_ahead).await
     }
 
     /// Asks, on a screen of its own, whether to trust a project's files. Ctrl+C gives an error.
@@ -76,14 +86,19 @@ impl Interface {
         trust_screen::ask(&mut Tty::open(options)?, request, options, &mut self.typed_ahead).await
     }
 
-    /// Runs until the user quits.
+    /// Runs the interface until the user quits.
     pub async fn run(
         self,
         connection: Arc<dyn Connection>,
         desktop: Desktop,
         options: Options,
     ) -> Result<Exit, Failure> {
-        let mut tty = self.tty.filter(|tty| tty.matches_options(&options)).map_or_else(|| Tty::open(&options), Ok)?;
+        // A terminal that was opened for other options is dropped here, which releases it before it is opened again.
+        let reusable_tty = self.tty.filter(|tty| tty.matches_options(&options));
+        let mut tty = match reusable_tty {
+            Some(tty) => tty,
+            None => Tty::open(&options)?,
+        };
         tty.typed_ahead = self.typed_ahead;
         event_loop::run(&mut tty, connection.as_ref(), desktop, &options).await
     }

@@ -1,63 +1,82 @@
-//! How the interface starts, and what the environment says of the terminal.
+//! How the interface starts, and what the environment says about the terminal.
 
 use std::path::PathBuf;
 
 use crush_domain::environment::Environment;
 use crush_domain::session::SessionId;
 
-/// SSH passes `TERM` on but not `COLORTERM`.
+/// A `TERM` that contains one of these has true colour. They are needed because SSH passes on `TERM` but not `COLORTERM`.
 const TRUE_COLOR_TERMS: [&str; 6] = ["alacritty", "direct", "foot", "ghostty", "kitty", "wezterm"];
 
+/// How many colours the terminal can show.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Colors {
     None,
-    /// The sixteen that the user's terminal defines.
+    /// The sixteen colours that the user's terminal defines.
     Basic,
+    /// The palette of 256 colours.
     #[default]
     Indexed,
     True,
 }
 
+/// What the interface does first, and what it may expect of the terminal.
 #[derive(Debug, Clone, Default)]
 pub struct Options {
     /// The session to open at once.
     pub session: Option<SessionId>,
-    /// Sent as soon as it can be.
+    /// A prompt to send as soon as there is a model for it.
     pub prompt: Option<String>,
     pub colors: Colors,
-    /// Shown as `~` in paths.
+    /// The user's home folder, which paths show as `~`.
     pub(crate) home: Option<PathBuf>,
-    /// For a terminal that does not answer when it is asked.
+    /// Whether the environment suggests a light background. It counts only if the terminal does not report its own.
     pub(crate) seems_light: bool,
     pub(crate) has_progress_bar: bool,
-    /// The system's own notifications would show on another machine, or under another program's name.
+    /// Whether the system's own notifications would show on another machine, or under another program's name.
     pub(crate) prefers_terminal_notifications: bool,
     pub(crate) is_in_tmux: bool,
 }
 
 impl Options {
     pub fn from_env(env: &Environment) -> Self {
-        let has = |name| env.path(name).is_some();
-        let [term, program] = ["TERM", "TERM_PROGRAM"].map(|name| env.get(name).unwrap_or_default().to_lowercase());
-        let colors = match env.get("COLORTERM") {
-            _ if has("NO_COLOR") || term == "dumb" => Colors::None,
-            Some("truecolor" | "24bit") => Colors::True,
-            _ if TRUE_COLOR_TERMS.iter().any(|name| term.contains(name)) => Colors::True,
-            _ if cfg!(windows) && term.is_empty() => Colors::True,
-            _ if term.contains("256") || has("COLORTERM") => Colors::Indexed,
-            _ => Colors::Basic,
-        };
+        let program = env.get("TERM_PROGRAM").unwrap_or_default().to_lowercase();
+        // The variable ends with the number of the background colour, and 7 and 15 are the two whites.
+        let background = env.get("COLORFGBG").and_then(|colors| colors.rsplit(';').next());
         Self {
             session: None,
             prompt: None,
-            colors,
+            colors: detect_colors(env),
             home: env.path("HOME"),
-            seems_light: matches!(env.get("COLORFGBG").and_then(|both| both.rsplit(';').next()), Some("7" | "15")),
-            has_progress_bar: has("WT_SESSION") || matches!(&*program, "ghostty" | "iterm.app" | "rio"),
-            prefers_terminal_notifications: has("SSH_TTY") || cfg!(any(target_os = "macos", target_os = "illumos")),
-            is_in_tmux: has("TMUX"),
+            seems_light: matches!(background, Some("7" | "15")),
+            has_progress_bar: is_set(env, "WT_SESSION") || matches!(program.as_str(), "ghostty" | "iterm.app" | "rio"),
+            prefers_terminal_notifications: is_set(env, "SSH_TTY")
+                || cfg!(any(target_os = "macos", target_os = "illumos")),
+            is_in_tmux: is_set(env, "TMUX"),
         }
     }
+}
+
+fn detect_colors(env: &Environment) -> Colors {
+    let term = env.get("TERM").unwrap_or_default().to_lowercase();
+    if is_set(env, "NO_COLOR") || term == "dumb" {
+        return Colors::None;
+    }
+    let has_true_color = matches!(env.get("COLORTERM"), Some("truecolor" | "24bit"))
+        || TRUE_COLOR_TERMS.iter().any(|name| term.contains(name))
+        || (cfg!(windows) && term.is_empty());
+    if has_true_color {
+        Colors::True
+    } else if term.contains("256") || is_set(env, "COLORTERM") {
+        Colors::Indexed
+    } else {
+        Colors::Basic
+    }
+}
+
+/// Whether a variable has a value that is not empty.
+fn is_set(env: &Environment, name: &str) -> bool {
+    env.path(name).is_some()
 }
 
 #[cfg(test)]
@@ -75,7 +94,10 @@ mod tests {
             ("TERM=xterm-kitty NO_COLOR=1", Colors::None),
         ] {
             let mut env = Environment::default();
-            variables.split(' ').filter_map(|pair| pair.split_once('=')).for_each(|(name, value)| env.set(name, value));
+            for assignment in variables.split(' ') {
+                let (name, value) = assignment.split_once('=').unwrap();
+                env.set(name, value);
+            }
             assert_eq!(Options::from_env(&env).colors, colors, "{variables}");
         }
     }

@@ -1,4 +1,7 @@
-//! Asks whether to trust a project's files, on a screen of its own, before there is a workspace.
+//! Asks whether to trust a project's files before there is a workspace, on a screen of its own.
+//!
+//! People start typing their prompt right after starting the program. Such text must not answer the question, so it is
+//! shown under the question and later handed to the editor.
 
 use crossterm::event::KeyCode;
 use crush_domain::failure::Failure;
@@ -6,11 +9,11 @@ use crush_ports::protocol::TrustRequest;
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Margin};
 
-use crate::Options;
-use crate::dialog::{Reaction, Stack, Trust, answer_hint};
-use crate::event_loop::{is_quit, lost};
+use crate::dialog::{ChatChoice, Choice, Reaction, Stack, Trust, answer_hint};
+use crate::event_loop::terminal_lost;
 use crate::input::Input;
-use crate::keys::{Action, AppCommand, Keymap, Scope};
+use crate::keys::{self, Action, AppCommand, Keymap, Scope};
+use crate::options::Options;
 use crate::terminal::Screen;
 use crate::theme::Theme;
 use crate::widgets::text::BaseDirs;
@@ -19,73 +22,88 @@ use crate::widgets::text_field::TextField;
 const MAX_DRAFT_ROWS: usize = 3;
 const PAGE_ROWS: isize = 10;
 
-/// People start typing their prompt right after starting the program. Such text answers nothing: it is shown under
-/// the question, and added to `typed_ahead` for the editor.
+/// Returns whether the user trusts the files, and adds whatever else they typed to `typed_ahead`. Quitting is an error.
 pub(crate) async fn ask(
     screen: &mut impl Screen,
     request: &TrustRequest,
     options: &Options,
     typed_ahead: &mut Vec<Input>,
 ) -> Result<bool, Failure> {
-    let theme = Theme::basic(options.colors);
-    let keys = Keymap::default();
-    let mut dialogs = Stack::default();
-    dialogs.open_prompt(Trust::new(request, &BaseDirs { cwd: None, home: options.home.clone() }));
-    let mut draft = TextField::new("");
+    let mut page = TrustPage::new(request, options);
     loop {
-        let paint = |frame: &mut Frame| {
-            draw(frame, &mut dialogs, &draft, &keys);
-            theme.apply(frame.buffer_mut());
-        };
-        screen.draw(paint).map_err(lost)?;
-        let mut inputs = screen.input().await.map_err(lost)?.into_iter();
-        while let Some(input) = inputs.next() {
-            if is_quit(&input) {
+        screen.draw(|frame| page.draw(frame)).map_err(terminal_lost)?;
+        let inputs = screen.input().await.map_err(terminal_lost)?;
+        for (index, input) in inputs.iter().enumerate() {
+            if keys::is_quit(input) {
                 return Err(Failure::new("cancelled"));
             }
-            let action = input.key().and_then(|key| keys.action(&[Scope::Prompt], key));
-            if action == Some(Action::Run(AppCommand::Answer)) {
-                dialogs.set_answering(dialogs.is_waiting());
-                continue;
+            let Some(is_trusted) = page.handle_input(input) else { continue };
+            let draft = page.draft.text();
+            if !draft.trim().is_empty() {
+                typed_ahead.push(Input::Paste(draft));
             }
-            match dialogs.input(&input) {
-                Some(Reaction::Trust(is_trusted)) => {
-                    if !draft.text().trim().is_empty() {
-                        typed_ahead.push(Input::Paste(draft.text()));
-                    }
-                    typed_ahead.extend(inputs);
-                    return Ok(is_trusted);
-                }
-                Some(_) => {}
-                None => type_or_scroll(&input, &mut draft, &mut dialogs),
-            }
+            typed_ahead.extend_from_slice(&inputs[index + 1..]);
+            return Ok(is_trusted);
         }
     }
 }
 
-fn type_or_scroll(input: &Input, draft: &mut TextField, dialogs: &mut Stack) {
-    match input {
-        Input::Key(key) => match key.code {
-            KeyCode::PageUp => dialogs.scroll(-PAGE_ROWS),
-            KeyCode::PageDown => dialogs.scroll(PAGE_ROWS),
-            // Enter sends nothing from here, since the user may have mistaken it for a way to answer.
-            KeyCode::Enter if !draft.textarea.is_empty() => draft.insert("\n"),
-            _ => draft.handle_key(*key),
-        },
-        Input::Paste(text) => draft.insert(text),
-        Input::Wheel(rows) => dialogs.scroll(*rows),
-        Input::Mouse(_) | Input::Report(_) => {}
-    }
+/// The trust prompt above a small editor. It uses the default keys and colours, since no config has been read yet.
+struct TrustPage {
+    dialogs: Stack,
+    draft: TextField,
+    keys: Keymap,
+    theme: Theme,
 }
 
-fn draw(frame: &mut Frame, dialogs: &mut Stack, draft: &TextField, keys: &Keymap) {
-    let draft_rows = draft.textarea.lines().len().min(MAX_DRAFT_ROWS) as u16;
-    let rows = [Constraint::Fill(1), Constraint::Length(1), Constraint::Length(draft_rows)];
-    let [above, hint_row, draft_area] = Layout::vertical(rows).areas(frame.area());
-    if dialogs.is_waiting() {
-        let margin = Margin::new(2, 0);
-        frame.render_widget(answer_hint(keys.key_for(AppCommand::Answer)), hint_row.inner(margin));
-        draft.draw(frame, draft_area.inner(margin), "", true);
+impl TrustPage {
+    fn new(request: &TrustRequest, options: &Options) -> Self {
+        let mut dialogs = Stack::default();
+        dialogs.open_prompt(Trust::new(request, &BaseDirs { cwd: None, home: options.home.clone() }));
+        Self { dialogs, draft: TextField::new(""), keys: Keymap::default(), theme: Theme::basic(options.colors) }
     }
-    dialogs.draw(frame, above, keys, &mut Vec::new());
+
+    /// Returns whether the files are trusted, once the user has answered.
+    fn handle_input(&mut self, input: &Input) -> Option<bool> {
+        let action = input.key().and_then(|key| self.keys.action(&[Scope::Prompt], key));
+        if action == Some(Action::Run(AppCommand::Answer)) {
+            self.dialogs.toggle_answering();
+            return None;
+        }
+        match self.dialogs.handle_input(input) {
+            Some(Reaction::Done(choice)) => return Some(matches!(choice, Choice::Chat(ChatChoice::GrantTrust))),
+            Some(_) => {}
+            None => self.type_or_scroll(input),
+        }
+        None
+    }
+
+    fn type_or_scroll(&mut self, input: &Input) {
+        match input {
+            Input::Key(key) => match key.code {
+                KeyCode::PageUp => self.dialogs.scroll(-PAGE_ROWS),
+                KeyCode::PageDown => self.dialogs.scroll(PAGE_ROWS),
+                // Enter sends nothing from here, since the user may have mistaken it for a way to answer.
+                KeyCode::Enter if !self.draft.textarea.is_empty() => self.draft.insert("\n"),
+                _ => self.draft.handle_key(*key),
+            },
+            Input::Paste(text) => self.draft.insert(text),
+            Input::Wheel(rows) => self.dialogs.scroll(*rows),
+            Input::Mouse(_) | Input::Report(_) => {}
+        }
+    }
+
+    fn draw(&mut self, frame: &mut Frame) {
+        let draft_rows = self.draft.textarea.lines().len().min(MAX_DRAFT_ROWS) as u16;
+        let heights = [Constraint::Fill(1), Constraint::Length(1), Constraint::Length(draft_rows)];
+        let [dialog_area, hint_row, draft_area] = Layout::vertical(heights).areas(frame.area());
+        if self.dialogs.is_waiting() {
+            let margin = Margin::new(2, 0);
+            let has_focus = true;
+            frame.render_widget(answer_hint(self.keys.key_for(AppCommand::Answer)), hint_row.inner(margin));
+            self.draft.draw(frame, draft_area.inner(margin), "", has_focus);
+        }
+        self.dialogs.draw(frame, dialog_area, &self.keys);
+        self.theme.apply(frame.buffer_mut());
+    }
 }

@@ -1,91 +1,105 @@
-//! What reaches a user who looks elsewhere: notifications, the window's title and its progress bar.
+//! Reaches a user who is looking elsewhere, through notifications, the window's title and its progress bar.
 
-use std::sync::Arc;
+use crush_domain::settings::preferences::Notifications;
 
-use crush_domain::settings::preferences::{Notifications, Preference};
-
-use super::App;
-use crate::dialog::Menu;
-use crate::dialog::picker::Entry;
+use crate::effect::{AppEffect, Effect, Effects};
+use crate::options::Options;
+use crate::screen::ChatScreen;
+use crate::state::{SessionState, WorkspaceState};
 use crate::terminal::sequences;
 use crate::widgets::text::shorten;
 
-const STYLES: [(Notifications, &str, &str); 5] = [
-    (Notifications::Auto, "auto", "whichever reaches you"),
-    (Notifications::Native, "native", "the system's own"),
-    (Notifications::Osc, "osc", "the terminal's own"),
-    (Notifications::Bell, "bell", "a beep"),
-    (Notifications::Disabled, "disabled", ""),
-];
+const MAX_NOTIFICATION_WIDTH: usize = 200;
 
-#[derive(Default)]
+/// What the terminal can do, whether the user is looking at it, and what it was last told.
 pub(super) struct Attention {
-    /// Only a terminal that reports its focus ever sets this.
-    pub is_unfocused: bool,
-    pub has_rich_notifications: bool,
-    terminal_state: TerminalState,
+    /// A terminal that does not report its focus is taken to have it always.
+    is_focused: bool,
+    has_rich_notifications: bool,
+    has_progress_bar: bool,
+    prefers_terminal_notifications: bool,
+    is_in_tmux: bool,
+    terminal: TerminalState,
 }
 
-/// The state that the terminal was last put in.
+/// The state that the terminal was last put in, so that only changes are written.
 #[derive(Default)]
 struct TerminalState {
-    title: bool,
-    progress: bool,
-    hover: bool,
+    has_title: bool,
+    shows_progress: bool,
+    reports_hover: bool,
 }
 
-impl App {
-    pub(super) fn tell_terminal(&mut self) {
-        let Some(workspace) = &self.workspace else { return };
-        let is_working = self.turn().is_some_and(|turn| turn.asking.is_none());
-        let progress = is_working && self.preferences.progress && self.options.has_progress_bar;
-        let now = TerminalState { title: true, progress, hover: self.form.is_some() };
-        let (before, mut changes) = (&self.attention.terminal_state, String::new());
-        if !before.title {
-            changes += &sequences::title(&format!("crush {}", self.base_dirs.abbreviate(&workspace.cwd)));
+impl Attention {
+    pub(super) fn new(options: &Options) -> Self {
+        Self {
+            is_focused: true,
+            has_rich_notifications: false,
+            has_progress_bar: options.has_progress_bar,
+            prefers_terminal_notifications: options.prefers_terminal_notifications,
+            is_in_tmux: options.is_in_tmux,
+            terminal: TerminalState::default(),
         }
-        changes += if before.progress == now.progress { "" } else { sequences::progress(now.progress) };
-        changes += if before.hover == now.hover { "" } else { sequences::hover(now.hover) };
-        self.attention.terminal_state = now;
+    }
+
+    pub(super) fn set_focused(&mut self, is_focused: bool) {
+        self.is_focused = is_focused;
+    }
+
+    pub(super) fn enable_rich_notifications(&mut self) {
+        self.has_rich_notifications = true;
+    }
+
+    pub(super) fn forget_terminal_state(&mut self) {
+        self.terminal = TerminalState::default();
+    }
+
+    /// Sets the title, shows progress while a turn works, and has mouse moves reported while a form can use them.
+    pub(super) fn update_terminal(&mut self, workspace: &WorkspaceState, screen: &ChatScreen, effects: &mut Effects) {
+        let Some(view) = workspace.view() else { return };
+        let turn = screen.session().and_then(SessionState::turn);
+        let is_working = turn.is_some_and(|turn| !turn.is_waiting_for_user());
+        let wanted = TerminalState {
+            has_title: true,
+            shows_progress: is_working && workspace.preferences().progress && self.has_progress_bar,
+            reports_hover: screen.has_form(),
+        };
+
+        let mut changes = String::new();
+        if !self.terminal.has_title {
+            changes += &sequences::title(&format!("crush {}", workspace.base_dirs().abbreviate(&view.cwd)));
+        }
+        if wanted.shows_progress != self.terminal.shows_progress {
+            changes += sequences::progress(wanted.shows_progress);
+        }
+        if wanted.reports_hover != self.terminal.reports_hover {
+            changes += sequences::hover(wanted.reports_hover);
+        }
+        self.terminal = wanted;
         if !changes.is_empty() {
-            self.write(changes);
+            effects.push(Effect::Write(changes));
         }
     }
 
-    /// Another program has had the terminal.
-    pub(crate) fn came_back(&mut self) {
-        self.attention.terminal_state = TerminalState::default();
-        self.tell_terminal();
-    }
-
-    pub(super) fn notify(&mut self, news: &str) {
+    /// Notifies the user in the given style, unless they are looking at the terminal.
+    pub(super) fn notify(&self, news: &str, session_title: &str, style: Notifications, effects: &mut Effects) {
+        if self.is_focused {
+            return;
+        }
         let title = format!("Crush {news}");
-        let body = shorten(self.session().map_or("", |session| &session.title), 200);
-        let mut osc = sequences::notification(&title, &body, self.attention.has_rich_notifications);
-        if self.options.is_in_tmux {
-            osc = sequences::through_tmux(&osc);
+        let body = shorten(session_title, MAX_NOTIFICATION_WIDTH);
+        let mut sequence = sequences::notification(&title, &body, self.has_rich_notifications);
+        if self.is_in_tmux {
+            sequence = sequences::through_tmux(&sequence);
         }
-        match self.preferences.notifications {
-            _ if !self.attention.is_unfocused => {}
+        match style {
             Notifications::Disabled => {}
-            Notifications::Bell => self.write(sequences::BELL.into()),
-            Notifications::Osc => self.write(osc),
-            Notifications::Auto if self.options.prefers_terminal_notifications => self.write(osc),
+            Notifications::Bell => effects.push(Effect::Write(sequences::BELL.into())),
+            Notifications::Osc => effects.push(Effect::Write(sequence)),
+            Notifications::Auto if self.prefers_terminal_notifications => effects.push(Effect::Write(sequence)),
             Notifications::Auto | Notifications::Native => {
-                let notifier = Arc::clone(&self.desktop.notifier);
-                self.background(
-                    move || notifier.notify(&title, &body),
-                    |app, result| result.unwrap_or_else(|_| app.write(osc)),
-                );
+                effects.push(AppEffect::Notify { title, body, fallback: sequence });
             }
         }
-    }
-
-    pub(super) fn pick_notification_style(&mut self) {
-        let entries = STYLES
-            .map(|(style, name, detail)| Entry::plain(style, name, detail, style == self.preferences.notifications));
-        self.dialogs.open(Menu::new("Notification style", entries.into(), |app, style| {
-            app.prefer(Preference::Notifications(style))
-        }));
     }
 }

@@ -1,50 +1,57 @@
-//! Asks for the arguments of a custom command.
+//! Asks for the arguments of a custom command that was invoked without all of them.
 
 use crush_domain::extension::command::Form;
 use ratatui::Frame;
-use ratatui::layout::Rect;
+use ratatui::layout::{Rect, Size};
 use ratatui::text::Span;
 
-use super::{BORDER_ROWS, Dialog, Reaction, draw_box};
+use super::frame::draw_box;
+use super::{ChatChoice, Dialog, Reaction};
 use crate::input::Input;
 use crate::keys::{Action, Scope};
+use crate::pane::border::BORDER_ROWS;
 use crate::theme::styles;
 use crate::widgets::text::shorten;
 use crate::widgets::text_field::TextField;
 
 const WIDTH: u16 = 72;
-/// A name above its value.
+/// Each argument has a row for its name and a row for its value.
 const FIELD_ROWS: u16 = 2;
-const MAX_SHOWN: usize = 8;
+const MAX_VISIBLE_FIELDS: usize = 8;
 
+/// A text field for each of a command's arguments.
 pub(crate) struct Arguments {
     form: Form,
-    /// One for each argument, and never none.
     fields: Vec<TextField>,
     focused: usize,
 }
 
 impl Arguments {
-    /// `form` lacks a value.
+    /// `form` must lack a value, so that there is at least one field.
     pub(crate) fn new(form: Form) -> Self {
-        let fields =
-            form.arguments.iter().map(|argument| TextField::new(argument.value.as_deref().unwrap_or_default()));
+        let mut fields = Vec::new();
+        for argument in &form.arguments {
+            fields.push(TextField::new(argument.value.as_deref().unwrap_or_default()));
+        }
         let focused = form.arguments.iter().position(|argument| argument.value.is_none()).unwrap_or(0);
-        Self { fields: fields.collect(), focused, form }
+        Self { form, fields, focused }
     }
 
-    /// Sends the prompt, or else goes to the first field that is blank.
+    /// Sends the command, or else moves to the first required field that is blank.
     fn submit(&mut self) -> Reaction {
         for (argument, field) in self.form.arguments.iter_mut().zip(&self.fields) {
-            argument.value = Some(field.text()).filter(|text| !text.trim().is_empty());
+            let text = field.text();
+            argument.value = if text.trim().is_empty() { None } else { Some(text) };
         }
-        self.focused = self.form.arguments.iter().position(|it| it.value.is_none() && !it.is_optional).unwrap_or(0);
-        self.form
-            .prompt()
-            .ok()
-            .map(Reaction::Prompt)
-            .or(self.form.invocation().map(Reaction::Invoke))
-            .unwrap_or(Reaction::Handled)
+        if let Ok(prompt) = self.form.prompt() {
+            return Reaction::done(ChatChoice::Send(prompt));
+        }
+        if let Some(invocation) = self.form.invocation() {
+            return Reaction::done(ChatChoice::Invoke(invocation));
+        }
+        let missing = self.form.arguments.iter().position(|argument| argument.value.is_none() && !argument.is_optional);
+        self.focused = missing.unwrap_or(0);
+        Reaction::Handled
     }
 }
 
@@ -53,9 +60,9 @@ impl Dialog for Arguments {
         &[Scope::Fields, Scope::Entry]
     }
 
-    fn input(&mut self, input: &Input) -> Reaction {
+    fn handle_input(&mut self, input: &Input) -> Reaction {
         let count = self.fields.len();
-        match self.action(input) {
+        match self.action_for(input) {
             Some(Action::Back) => return Reaction::Close,
             Some(Action::Accept) if self.focused + 1 == count => return self.submit(),
             Some(Action::Accept | Action::Next) => self.focused = (self.focused + 1) % count,
@@ -66,17 +73,20 @@ impl Dialog for Arguments {
     }
 
     fn draw(&mut self, frame: &mut Frame, screen: Rect) {
-        let height = self.fields.len().min(MAX_SHOWN) as u16 * FIELD_ROWS + BORDER_ROWS;
-        let inside = draw_box(frame, screen, &self.form.id, (WIDTH, height));
-        let shown = usize::from(inside.height / FIELD_ROWS).max(1);
+        let height = self.fields.len().min(MAX_VISIBLE_FIELDS) as u16 * FIELD_ROWS + BORDER_ROWS;
+        let inside = draw_box(frame, screen, &self.form.id, Size::new(WIDTH, height));
+        let visible_count = usize::from(inside.height / FIELD_ROWS).max(1);
+        let first_visible = (self.focused + 1).saturating_sub(visible_count);
         let mut rows = inside.rows();
-        for index in ((self.focused + 1).saturating_sub(shown)..self.fields.len()).take(shown) {
-            let (Some(label), Some(value)) = (rows.next(), rows.next()) else { break };
-            let focused = index == self.focused;
-            let name = shorten(&self.form.arguments[index].name, label.width.into());
-            frame.render_widget(Span::styled(name, if focused { styles::STRONG } else { styles::MUTED }), label);
-            let need = if self.form.arguments[index].is_optional { "optional" } else { "required" };
-            self.fields[index].draw(frame, value, need, focused);
+        for index in (first_visible..self.fields.len()).take(visible_count) {
+            let Some(name_row) = rows.next() else { break };
+            let Some(value_row) = rows.next() else { break };
+            let argument = &self.form.arguments[index];
+            let has_focus = index == self.focused;
+            let name_style = if has_focus { styles::STRONG } else { styles::MUTED };
+            frame.render_widget(Span::styled(shorten(&argument.name, name_row.width.into()), name_style), name_row);
+            let placeholder = if argument.is_optional { "optional" } else { "required" };
+            self.fields[index].draw(frame, value_row, placeholder, has_focus);
         }
     }
 }

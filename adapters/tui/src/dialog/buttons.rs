@@ -1,26 +1,33 @@
-//! A row of answers, each with a key of its own.
+//! A row of buttons at the bottom of a dialog. Each has a key of its own, and can also be reached with the arrows.
 
+use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use crate::keys::{Action, key_for};
 use crate::theme::styles;
 use crate::widgets::text::display_width;
 
-pub(crate) struct Buttons {
+/// The buttons, each as the action that it stands for and its label, and which of them is selected.
+pub(super) struct Buttons {
     buttons: Vec<(Action, &'static str)>,
     selected: usize,
-    /// Whether keys reach the buttons. If not, none is highlighted.
-    pub is_focused: bool,
+    /// Whether keys reach the buttons. If they do not, none is highlighted.
+    is_focused: bool,
 }
 
 impl Buttons {
-    pub(crate) fn new(buttons: Vec<(Action, &'static str)>, default: Action) -> Self {
-        let selected = buttons.iter().position(|button| button.0 == default).unwrap_or(0);
+    /// `buttons` must not be empty.
+    pub(super) fn new(buttons: Vec<(Action, &'static str)>, default: Action) -> Self {
+        let selected = buttons.iter().position(|(action, _)| *action == default).unwrap_or(0);
         Self { buttons, selected, is_focused: true }
     }
 
-    /// Moves between the buttons, and turns confirming one into its action. Other actions pass through.
-    pub(crate) fn resolve(&mut self, action: Option<Action>) -> Option<Action> {
+    pub(super) fn set_focused(&mut self, is_focused: bool) {
+        self.is_focused = is_focused;
+    }
+
+    /// Moves between the buttons, and turns confirming one into its own action. Other actions pass through.
+    pub(super) fn handle_action(&mut self, action: Option<Action>) -> Option<Action> {
         let count = self.buttons.len();
         match action? {
             Action::Previous => self.selected = (self.selected + count - 1) % count,
@@ -31,27 +38,41 @@ impl Buttons {
         None
     }
 
-    /// At most `max_rows` rows, the selected button's among them.
-    pub(crate) fn lines(&self, width: u16, max_rows: u16) -> Vec<Line<'static>> {
-        let (mut lines, mut used, mut selected_row) = (vec![Line::default()], 0, 0);
+    /// Wraps the buttons to `width`, and returns at most `max_rows` rows, which include the selected button.
+    pub(super) fn lines(&self, width: u16, max_rows: u16) -> Vec<Line<'static>> {
+        let mut lines = Vec::new();
+        let mut line = Line::default();
+        let mut used_width = 0;
+        let mut selected_row = 0;
         for (index, &(action, label)) in self.buttons.iter().enumerate() {
-            let (key, label) = (format!(" {} ", key_for(action)), format!("{label} "));
-            let size = display_width(&key) + display_width(&label);
-            if used > 0 && used + size > width.into() {
-                lines.push(Line::default());
-                used = 0;
+            let key = format!(" {} ", key_for(action));
+            let label = format!("{label} ");
+            let button_width = display_width(&key) + display_width(&label);
+            if used_width > 0 && used_width + button_width > width.into() {
+                lines.push(line);
+                line = Line::default();
+                used_width = 0;
             }
-            used += size + 1;
-            let row = lines.len() - 1;
-            let mut styles = (styles::ACCENT.bold(), styles::TEXT);
-            if !self.is_focused {
-                styles = (styles::MUTED, styles::MUTED);
-            } else if index == self.selected {
-                (selected_row, styles) = (row, (styles::SELECTED, styles::SELECTED));
+            used_width += button_width + 1;
+            if self.is_focused && index == self.selected {
+                selected_row = lines.len();
             }
-            lines[row].extend([Span::styled(key, styles.0), Span::styled(label, styles.1), Span::raw(" ")]);
+            line.push_span(Span::styled(key, self.style(index, styles::ACCENT.bold())));
+            line.push_span(Span::styled(label, self.style(index, styles::TEXT)));
+            line.push_span(Span::raw(" "));
         }
+        lines.push(line);
         let max_rows = usize::from(max_rows.max(1));
         lines.into_iter().skip((selected_row + 1).saturating_sub(max_rows)).take(max_rows).collect()
+    }
+
+    fn style(&self, index: usize, default: Style) -> Style {
+        if !self.is_focused {
+            styles::MUTED
+        } else if index == self.selected {
+            styles::SELECTED
+        } else {
+            default
+        }
     }
 }

@@ -1,31 +1,42 @@
-//! Picks an image from the user's folders.
+//! Browses the user's folders for an image to attach, and shows a preview of the selected one.
 
 use std::path::{Path, PathBuf};
 
 use crush_ports::desktop::{LocalEntry, Pixels};
 use ratatui::Frame;
-use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::layout::{Constraint, Layout, Rect, Size};
 use ratatui::style::Color;
 use ratatui::text::Line;
 
-use super::{Dialog, Reaction, draw_box};
+use super::frame::draw_box;
+use super::{ChatChoice, Dialog, Reaction};
+use crate::effect::DialogEffect;
 use crate::input::Input;
 use crate::keys::{Action, Scope};
 use crate::theme::styles;
 use crate::widgets::text::{BaseDirs, draw_lines, justify, shorten, shorten_start};
 
-const SIZE: (u16, u16) = (78, 18);
-/// A cell holds two of them, one above the other.
-pub(crate) const PREVIEW_PIXELS: (u32, u32) = (36, 28);
+const SIZE: Size = Size::new(78, 18);
+/// The preview's size in pixels. A cell holds two pixels, one above the other.
+const PREVIEW_PIXELS: Size = Size::new(36, 28);
+const MIN_WIDTH_FOR_PREVIEW: u16 = 60;
+const MAX_PATH_WIDTH: usize = 4096;
 
+/// The image picker.
 pub(crate) struct Images {
     base_dirs: BaseDirs,
     folder: PathBuf,
     entries: Vec<LocalEntry>,
     selected: usize,
-    /// The image that was last asked for, and its pixels once they have come.
-    preview: Option<(PathBuf, Option<Pixels>)>,
-    is_previewing: bool,
+    preview: Option<Preview>,
+    is_loading_preview: bool,
+}
+
+/// The image whose preview was last asked for.
+struct Preview {
+    path: PathBuf,
+    /// It is `None` until the pixels arrive, and stays so if the file cannot be read.
+    pixels: Option<Pixels>,
 }
 
 impl Images {
@@ -36,29 +47,57 @@ impl Images {
             entries: Vec::new(),
             selected: 0,
             preview: None,
-            is_previewing: false,
+            is_loading_preview: false,
         }
     }
 
-    pub(crate) fn show(&mut self, folder: PathBuf, entries: Vec<LocalEntry>) {
+    /// Shows a folder's entries. After going up, the folder that was left is selected.
+    pub(super) fn show_folder(&mut self, folder: PathBuf, entries: Vec<LocalEntry>) {
         self.selected = entries.iter().position(|entry| entry.path == self.folder).unwrap_or(0);
-        (self.folder, self.entries) = (folder, entries);
+        self.folder = folder;
+        self.entries = entries;
     }
 
-    fn image(&self) -> Option<&Path> {
-        self.entries.get(self.selected).filter(|entry| !entry.is_folder).map(|entry| &*entry.path)
+    fn selected_image(&self) -> Option<&Path> {
+        let entry = self.entries.get(self.selected)?;
+        if entry.is_folder { None } else { Some(&entry.path) }
     }
 
-    /// The image to scale next, one at a time. The result goes to [`Images::previewed`].
-    pub(crate) fn preview_due(&mut self) -> Option<PathBuf> {
-        let is_new = |path: &&Path| !self.is_previewing && self.preview.as_ref().is_none_or(|(known, _)| known != path);
-        let path = self.image().filter(is_new)?.to_owned();
-        (self.preview, self.is_previewing) = (Some((path.clone(), None)), true);
-        Some(path)
+    /// Returns the effect that scales the selected image, unless that has been done. One image is scaled at a time.
+    pub(crate) fn start_preview(&mut self) -> Option<DialogEffect> {
+        let path = self.selected_image()?;
+        if self.is_loading_preview || self.preview.as_ref().is_some_and(|preview| preview.path == path) {
+            return None;
+        }
+        let path = path.to_owned();
+        self.preview = Some(Preview { path: path.clone(), pixels: None });
+        self.is_loading_preview = true;
+        Some(DialogEffect::MakeThumbnail {
+            path,
+            width: PREVIEW_PIXELS.width.into(),
+            height: PREVIEW_PIXELS.height.into(),
+        })
     }
 
-    pub(crate) fn previewed(&mut self, path: PathBuf, pixels: Option<Pixels>) {
-        (self.preview, self.is_previewing) = (Some((path, pixels)), false);
+    pub(super) fn show_preview(&mut self, path: PathBuf, pixels: Option<Pixels>) {
+        self.preview = Some(Preview { path, pixels });
+        self.is_loading_preview = false;
+    }
+
+    /// Returns the folder's name, and under it as many of its entries as fit.
+    fn list_lines(&self, area: Rect) -> Vec<Line<'static>> {
+        let width = usize::from(area.width);
+        let folder = shorten_start(&shorten(&self.base_dirs.abbreviate(&self.folder), MAX_PATH_WIDTH), width);
+        let mut lines = vec![Line::styled(folder, styles::MUTED), Line::default()];
+        let visible_count = usize::from(area.height).saturating_sub(lines.len());
+        let first_visible = (self.selected + 1).saturating_sub(visible_count);
+        for (index, entry) in self.entries.iter().enumerate().skip(first_visible).take(visible_count) {
+            lines.push(entry_row(entry, index == self.selected, width));
+        }
+        if self.entries.is_empty() {
+            lines.push(Line::styled(" No images or folders", styles::MUTED));
+        }
+        lines
     }
 }
 
@@ -67,21 +106,24 @@ impl Dialog for Images {
         &[Scope::Files]
     }
 
-    fn input(&mut self, input: &Input) -> Reaction {
+    fn handle_input(&mut self, input: &Input) -> Reaction {
+        let Some(action) = self.action_for(input) else { return Reaction::Handled };
         let count = self.entries.len().max(1);
-        let browse = |folder: PathBuf| Reaction::Stay(Box::new(|app| app.browse(folder)));
-        match (self.action(input), self.entries.get(self.selected).cloned()) {
-            (Some(Action::Back), _) => return Reaction::Close,
-            (Some(Action::Previous), _) => self.selected = (self.selected + count - 1) % count,
-            (Some(Action::Next), _) => self.selected = (self.selected + 1) % count,
-            (Some(Action::Scroll(scroll)), _) => {
-                self.selected = self.selected.saturating_add_signed(scroll.rows(1)).min(count - 1)
+        match (action, self.entries.get(self.selected)) {
+            (Action::Back, _) => return Reaction::Close,
+            (Action::Previous, _) => self.selected = (self.selected + count - 1) % count,
+            (Action::Next, _) => self.selected = (self.selected + 1) % count,
+            (Action::Scroll(scroll), _) => {
+                self.selected = self.selected.saturating_add_signed(scroll.rows(1)).min(count - 1);
             }
-            (Some(Action::Sideways(..0)), _) => return browse(self.folder.parent().unwrap_or(&self.folder).to_owned()),
-            (Some(Action::Sideways(_) | Action::Accept), Some(entry)) if entry.is_folder => return browse(entry.path),
-            (Some(Action::Accept), Some(entry)) => {
-                return Reaction::Do(Box::new(|app| app.attach_images(vec![entry.path], None)));
+            (Action::Sideways(direction), _) if direction < 0 => {
+                let parent = self.folder.parent().unwrap_or(&self.folder);
+                return Reaction::run(DialogEffect::ListFolder(parent.to_owned()));
             }
+            (Action::Sideways(_) | Action::Accept, Some(entry)) if entry.is_folder => {
+                return Reaction::run(DialogEffect::ListFolder(entry.path.clone()));
+            }
+            (Action::Accept, Some(entry)) => return Reaction::done(ChatChoice::AttachImage(entry.path.clone())),
             _ => {}
         }
         Reaction::Handled
@@ -89,35 +131,36 @@ impl Dialog for Images {
 
     fn draw(&mut self, frame: &mut Frame, screen: Rect) {
         let inside = draw_box(frame, screen, "Attach an image", SIZE);
-        let beside = if u32::from(inside.width) >= 2 * PREVIEW_PIXELS.0 - 12 { PREVIEW_PIXELS.0 as u16 } else { 0 };
-        let [list, preview] =
-            Layout::horizontal([Constraint::Fill(1), Constraint::Length(beside)]).spacing(2).areas(inside);
-        let (width, rows) = (usize::from(list.width), usize::from(list.height.saturating_sub(2)));
-        let folder = shorten_start(&shorten(&self.base_dirs.abbreviate(&self.folder), 4096), width);
-        let mut lines = vec![Line::styled(folder, styles::MUTED), Line::default()];
-        for (index, entry) in self.entries.iter().enumerate().skip((self.selected + 1).saturating_sub(rows)).take(rows)
+        let preview_width = if inside.width >= MIN_WIDTH_FOR_PREVIEW { PREVIEW_PIXELS.width } else { 0 };
+        let [list_area, preview_area] =
+            Layout::horizontal([Constraint::Fill(1), Constraint::Length(preview_width)]).spacing(2).areas(inside);
+        draw_lines(frame, list_area, &self.list_lines(list_area));
+        if let Some(Preview { path, pixels: Some(pixels) }) = &self.preview
+            && self.selected_image() == Some(path)
         {
-            let (slash, style) = if entry.is_folder { ("/", styles::CODE) } else { ("", styles::TEXT) };
-            let name = format!(" {}{slash}", entry.path.file_name().unwrap_or_default().display());
-            lines.push(
-                justify((&name, if index == self.selected { styles::SELECTED } else { style }), ("", style), width)
-                    .into(),
-            );
+            draw_pixels(frame, preview_area, pixels);
         }
-        lines.extend(self.entries.is_empty().then(|| Line::styled(" No images or folders", styles::MUTED)));
-        draw_lines(frame, list, &lines);
+    }
+}
 
-        let Some((_, Some(pixels))) = self.preview.as_ref().filter(|(path, _)| Some(&**path) == self.image()) else {
-            return;
-        };
-        let pixel_rows: Vec<_> = pixels.rgb.chunks((pixels.width as usize).max(1)).collect();
-        for (pair, row) in pixel_rows.chunks(2).zip(preview.rows().skip(1)) {
-            for (x, at) in row.positions().enumerate().take(pair[0].len()) {
-                let color = |pixels: Option<&&[[u8; 3]]>| {
-                    pixels.and_then(|row| row.get(x)).map_or(Color::Reset, |&rgb| rgb.into())
-                };
-                frame.buffer_mut()[at].set_symbol("▀").set_fg(color(pair.first())).set_bg(color(pair.get(1)));
-            }
+fn entry_row(entry: &LocalEntry, is_selected: bool, width: usize) -> Line<'static> {
+    let slash = if entry.is_folder { "/" } else { "" };
+    let name = format!(" {}{slash}", entry.path.file_name().unwrap_or_default().display());
+    let style = if entry.is_folder { styles::CODE } else { styles::TEXT };
+    let name_style = if is_selected { styles::SELECTED } else { style };
+    justify((&name, name_style), ("", style), width).into()
+}
+
+/// Draws an image from the second row of `area` on. Each cell is an upper half block, whose foreground is one pixel
+/// and whose background is the pixel below.
+fn draw_pixels(frame: &mut Frame, area: Rect, pixels: &Pixels) {
+    let pixel_rows: Vec<_> = pixels.rgb.chunks((pixels.width as usize).max(1)).collect();
+    for (pair, cell_row) in pixel_rows.chunks(2).zip(area.rows().skip(1)) {
+        let upper_row = pair[0];
+        let lower_row = pair.get(1).copied().unwrap_or_default();
+        for (x, (cell, &upper)) in cell_row.positions().zip(upper_row).enumerate() {
+            let lower = lower_row.get(x).map_or(Color::Reset, |&rgb| rgb.into());
+            frame.buffer_mut()[cell].set_symbol("▀").set_fg(upper.into()).set_bg(lower);
         }
     }
 }

@@ -1,17 +1,21 @@
-//! Offers to have the agent write the project's first context file.
+//! Offers to have the agent study a new project and write its first context file.
 
+use crush_ports::protocol::Command;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
 use super::buttons::Buttons;
 use super::pager::Pager;
-use super::{Dialog, Reaction};
+use super::{Choice, Dialog, Reaction};
+use crate::effect::Effect;
 use crate::input::Input;
 use crate::keys::{Action, AppCommand, Scope};
 use crate::theme::styles;
 use crate::widgets::listing::Listing;
 
-/// Nobody asked for it, so it gives way to any input that is not an answer.
+const WIDTH: u16 = 60;
+
+/// The offer. Nobody asked for it, so any input that is not an answer closes it and goes on to the editor.
 pub(crate) struct Initialize {
     pager: Pager,
     buttons: Buttons,
@@ -24,7 +28,7 @@ impl Initialize {
         listing.push_prose(&offer, styles::TEXT);
         listing.push_prose("You can also do this later, from the command palette.", styles::MUTED);
         Self {
-            pager: Pager::new("Initialize this project?".to_owned(), listing, 60),
+            pager: Pager::new("Initialize this project?", listing, WIDTH),
             buttons: Buttons::new(vec![(Action::Yes, "Initialize"), (Action::No, "No thanks")], Action::Yes),
         }
     }
@@ -36,22 +40,22 @@ impl Dialog for Initialize {
     }
 
     fn set_focused(&mut self, is_focused: bool) {
-        self.buttons.is_focused = is_focused;
+        self.buttons.set_focused(is_focused);
     }
 
-    fn input(&mut self, input: &Input) -> Reaction {
-        let action = self.action(input);
+    fn handle_input(&mut self, input: &Input) -> Reaction {
+        let action = self.action_for(input);
         if action.is_none() {
-            return Reaction::GiveWay;
+            return Reaction::PassOn;
         }
-        match self.buttons.resolve(action) {
-            Some(Action::Yes) => Reaction::Perform(AppCommand::Initialize),
-            Some(Action::No) => Reaction::DeclineInitialization,
+        match self.buttons.handle_action(action) {
+            Some(Action::Yes) => Reaction::Done(Choice::Command(AppCommand::Initialize)),
+            Some(Action::No) => Reaction::Done(Choice::Effect(Effect::send(Command::SettleInitialization))),
             _ => Reaction::Handled,
         }
     }
 
     fn draw(&mut self, frame: &mut Frame, screen: Rect) {
-        self.pager.draw(frame, screen, |width, rows| self.buttons.lines(width, rows));
+        self.pager.draw_with_buttons(frame, screen, &self.buttons);
     }
 }

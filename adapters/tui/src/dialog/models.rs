@@ -1,225 +1,305 @@
-//! Picks the large or the small model, by way of a key if its provider lacks one.
+//! Picks the large or the small model. If the model's provider is not set up yet, it first asks for a key or starts a
+//! sign-in.
+
+use std::collections::HashMap;
+use std::time::Duration;
 
 use crush_domain::failure::Failure;
 use crush_domain::model::provider::{Provider, SignInWay};
 use crush_domain::model::{Model, ModelRef, Slot};
-use crush_ports::protocol::Account;
+use crush_ports::protocol::{Account, ModelList};
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
 use super::key_entry::{KeyEntry, KeyStep};
 use super::picker::{Entry, Picker};
-use super::{Dialog, Reaction, Welcome};
-use crate::app::App;
+use super::welcome::Welcome;
+use super::{AfterSignIn, Choice, Dialog, Reaction};
+use crate::effect::{AppEffect, DialogResult, Effect, ModelChoice};
 use crate::input::Input;
 use crate::keys::{Action, Scope};
 use crate::widgets::text::format_tokens;
 
 const MAX_RECENT: usize = 5;
 const WIDTH: u16 = 73;
-/// A narrower window leaves prices out.
-const PRICED_WIDTH: u16 = 60;
+const MIN_WIDTH_FOR_PRICES: u16 = 60;
+const SPINNER_STEP: Duration = Duration::from_millis(100);
+const EMPTY_TEXT: &str = "No provider is known. Add one to ~/.config/crush/crush.json and start again.";
 
+/// The model picker.
 pub(crate) struct Models {
-    /// Set while there is no model to go back to, when the dialog cannot be dismissed.
-    pub welcome: Option<Welcome>,
+    /// It is set while there is no model to go back to, and the dialog then cannot be dismissed.
+    welcome: Option<Welcome>,
     /// Whether a choice is on its way to the engine.
-    pub is_choosing: bool,
+    is_choosing: bool,
     picker: Picker<ModelRef>,
-    /// With the model that waits for the key, and its name.
-    key_entry: Option<((ModelRef, String), KeyEntry)>,
+    pending_key: Option<PendingKey>,
     slot: Slot,
-    large: Option<ModelRef>,
-    small: Option<ModelRef>,
-    offer: Option<Offer>,
+    current_large: Option<ModelRef>,
+    current_small: Option<ModelRef>,
+    /// It is `None` until the engine has answered.
+    providers: Option<Providers>,
     shows_prices: bool,
 }
 
-/// What there is to choose from.
-pub(crate) struct Offer {
-    pub usable: Vec<Provider>,
-    pub keyless: Vec<Provider>,
-    pub recent: Vec<ModelRef>,
+/// A key that is being entered, and the choice that waits for it.
+struct PendingKey {
+    choice: ModelChoice,
+    entry: KeyEntry,
 }
 
-impl Offer {
-    fn providers(&self) -> impl Iterator<Item = &Provider> {
+/// What there is to choose from.
+struct Providers {
+    usable: Vec<Provider>,
+    /// These lack only a key or a sign-in.
+    keyless: Vec<Provider>,
+    /// The large models that were picked before, newest first.
+    recent: Vec<ModelRef>,
+}
+
+impl Providers {
+    fn all(&self) -> impl Iterator<Item = &Provider> {
         self.usable.iter().chain(&self.keyless)
+    }
+
+    fn find_usable(&self, name: &ModelRef) -> Option<(&Provider, &Model)> {
+        let provider = self.usable.iter().find(|provider| provider.id == name.provider)?;
+        Some((provider, provider.model(&name.model)?))
     }
 }
 
 impl Models {
-    pub(crate) fn new(large: Option<ModelRef>, small: Option<ModelRef>) -> Self {
+    pub(crate) fn new(current_large: Option<ModelRef>, current_small: Option<ModelRef>) -> Self {
         Self {
             welcome: None,
             is_choosing: false,
-            picker: Picker::new().with_width(WIDTH),
-            key_entry: None,
+            picker: Picker::new(EMPTY_TEXT).with_width(WIDTH),
+            pending_key: None,
             slot: Slot::Large,
-            large,
-            small,
-            offer: None,
+            current_large,
+            current_small,
+            providers: None,
             shows_prices: true,
         }
     }
 
-    pub(crate) fn show(&mut self, offer: Offer) {
-        self.picker.set_group_notes(
-            offer
-                .keyless
-                .iter()
-                .map(|provider| {
-                    (name(provider).into(), if signs_in(provider) { "needs a sign-in" } else { "needs a key" })
-                })
-                .collect(),
-        );
-        self.offer = Some(offer);
-        self.start_over();
+    pub(crate) fn is_welcome(&self) -> bool {
+        self.welcome.is_some()
     }
 
-    pub(crate) fn key_entry(&mut self) -> Option<&mut KeyEntry> {
-        self.key_entry.as_mut().map(|(_, entry)| entry)
+    pub(crate) fn set_welcome(&mut self, welcome: Welcome) {
+        self.welcome = Some(welcome);
     }
 
-    pub(crate) fn key_failed(&mut self, failure: Failure) {
+    pub(crate) fn is_choosing(&self) -> bool {
+        self.is_choosing
+    }
+
+    /// Ignores the list's keys until [`Self::finish_choosing`].
+    pub(crate) fn start_choosing(&mut self) {
+        self.is_choosing = true;
+    }
+
+    pub(super) fn finish_choosing(&mut self) {
         self.is_choosing = false;
-        if let Some(entry) = self.key_entry() {
-            entry.failed(failure);
+    }
+
+    pub(super) fn show_providers(&mut self, usable: ModelList, keyless: Vec<Provider>) {
+        let mut notes = HashMap::new();
+        for provider in &keyless {
+            let note = if has_sign_in(provider) { "needs a sign-in" } else { "needs a key" };
+            notes.insert(display_name(provider).to_owned(), note);
+        }
+        self.picker.set_group_notes(notes);
+        self.providers = Some(Providers { usable: usable.providers, keyless, recent: usable.recent });
+        self.reset_list();
+    }
+
+    pub(crate) fn show_key_failure(&mut self, failure: Failure) {
+        self.is_choosing = false;
+        if let Some(pending) = &mut self.pending_key {
+            pending.entry.show_failure(failure);
         }
     }
 
-    fn start_over(&mut self) {
-        self.fill();
-        let filtered = self.picker.is_filtered();
-        self.picker.select(|entry| entry.current || filtered);
+    /// Turns the spinner while a key is being saved, and returns the timer for its next step.
+    pub(super) fn turn_spinner(&mut self) -> Option<Effect> {
+        let entry = &mut self.pending_key.as_mut()?.entry;
+        if !entry.is_saving() {
+            return None;
+        }
+        entry.turn_spinner();
+        Some(spinner_timer())
     }
 
-    fn fill(&mut self) {
-        let Some(offer) = &self.offer else { return };
-        let (current, recent) = match self.slot {
-            Slot::Large => (&self.large, &offer.recent[..]),
-            Slot::Small => (&self.small, &[][..]),
-        };
-        let entry = |provider: &Provider, model: &Model, group: &str, detail: String| {
-            let value = ModelRef::new(&provider.id, &model.id);
-            Entry {
-                label: model.display_name().to_owned(),
-                keywords: format!("{} {} {value}", model.display_name(), provider.name),
-                current: current.as_ref() == Some(&value),
-                group: group.to_owned(),
-                detail,
-                value,
+    /// Fills the list, and selects the model in use, or the best match if there is a filter.
+    fn reset_list(&mut self) {
+        self.fill_picker();
+        let is_filtered = self.picker.is_filtered();
+        self.picker.select(|entry| entry.is_current || is_filtered);
+    }
+
+    fn fill_picker(&mut self) {
+        let Some(providers) = &self.providers else { return };
+        let mut entries = Vec::new();
+        if self.slot == Slot::Large {
+            let recent = providers.recent.iter().filter_map(|name| providers.find_usable(name));
+            for (provider, model) in recent.take(MAX_RECENT) {
+                entries.push(self.entry(provider, model, "Recent", display_name(provider).to_owned()));
             }
-        };
-        let recent = recent.iter().filter_map(|used| {
-            let provider = offer.usable.iter().find(|provider| provider.id == used.provider)?;
-            Some(entry(provider, provider.model(&used.model)?, "Recent", name(provider).to_owned()))
-        });
-        let mut entries: Vec<_> = recent.take(MAX_RECENT).collect();
-        for provider in offer.providers() {
-            let usual = if self.slot == Slot::Large { &provider.default_large } else { &provider.default_small };
-            let mut models: Vec<_> = provider.models.iter().collect();
-            models.sort_by_key(|model| Some(&model.id) != usual.as_ref());
-            entries.extend(models.into_iter().map(|model| {
-                let price = if self.shows_prices { price(provider, model) } else { String::new() };
-                entry(provider, model, name(provider), format!("{price} {:>5}", window(model)))
-            }));
+        }
+        for provider in providers.all() {
+            for model in default_first(provider, self.slot) {
+                let price = if self.shows_prices { format_price(provider, model) } else { String::new() };
+                let detail = format!("{price} {:>5}", format_context_window(model));
+                entries.push(self.entry(provider, model, display_name(provider), detail));
+            }
         }
         self.picker.set_entries(entries);
     }
 
-    fn choose(&mut self, wants_new_key: bool) -> Reaction {
-        let (Some(offer), Some(entry)) = (&self.offer, self.picker.selected()) else { return Reaction::Handled };
-        let (slot, model, label) = (self.slot, entry.value.clone(), entry.label.clone());
-        let is_its = |provider: &&Provider| provider.id == model.provider;
-        let to_ask = if wants_new_key { offer.providers().find(is_its) } else { offer.keyless.iter().find(is_its) };
-        if to_ask.is_some_and(signs_in) && !wants_new_key {
-            let account = Account::Provider(model.provider.clone());
-            let select = Box::new(move |app: &mut App| app.select_model(slot, model, label));
-            return Reaction::Stay(Box::new(|app| app.sign_in(account, select)));
+    fn entry(&self, provider: &Provider, model: &Model, group: &str, detail: String) -> Entry<ModelRef> {
+        let value = ModelRef::new(&provider.id, &model.id);
+        let current = match self.slot {
+            Slot::Large => &self.current_large,
+            Slot::Small => &self.current_small,
+        };
+        Entry {
+            label: model.display_name().to_owned(),
+            keywords: format!("{} {} {value}", model.display_name(), provider.name),
+            is_current: current.as_ref() == Some(&value),
+            group: group.to_owned(),
+            detail,
+            value,
         }
-        if let Some(provider) = to_ask {
-            self.key_entry = Some(((model, label), KeyEntry::new(name(provider))));
-            return Reaction::Handled;
+    }
+
+    fn selected_choice(&self) -> Option<ModelChoice> {
+        let entry = self.picker.selected()?;
+        Some(ModelChoice { slot: self.slot, model: entry.value.clone(), name: entry.label.clone() })
+    }
+
+    /// Chooses the selected model, by way of a sign-in or a key if its provider needs one.
+    fn choose(&mut self) -> Reaction {
+        let Some(choice) = self.selected_choice() else { return Reaction::Handled };
+        let Some(providers) = &self.providers else { return Reaction::Handled };
+        match providers.keyless.iter().find(|provider| provider.id == choice.model.provider) {
+            None => Reaction::Stay(Choice::Model(choice)),
+            Some(provider) if has_sign_in(provider) => {
+                let account = Account::Provider(provider.id.clone());
+                Reaction::Stay(Choice::SignIn { account, next_step: AfterSignIn::SelectModel(choice) })
+            }
+            Some(_) => {
+                self.ask_for_key();
+                Reaction::Handled
+            }
         }
-        Reaction::Stay(Box::new(move |app| app.select_model(slot, model, label)))
     }
-}
 
-fn name(provider: &Provider) -> &str {
-    if provider.name.is_empty() { &provider.id } else { &provider.name }
-}
-
-fn signs_in(provider: &Provider) -> bool {
-    provider.sign_in == Some(SignInWay::Device)
-}
-
-fn window(model: &Model) -> String {
-    if model.context_window == 0 { String::new() } else { format_tokens(model.context_window) }
-}
-
-/// Of a million tokens in and out. A price of nothing may mean that none is known, and is left out.
-fn price(provider: &Provider, model: &Model) -> String {
-    if provider.flat_rate || model.cost_per_1m_in.max(model.cost_per_1m_out) <= 0.0 {
-        return String::new();
+    /// Asks for a key for the selected model's provider, even if it has one already.
+    fn ask_for_key(&mut self) {
+        if let Some(choice) = self.selected_choice()
+            && let Some(providers) = &self.providers
+            && let Some(provider) = providers.all().find(|provider| provider.id == choice.model.provider)
+        {
+            self.pending_key = Some(PendingKey { choice, entry: KeyEntry::new(display_name(provider)) });
+        }
     }
-    let dollars = |amount: f64| format!("${amount:.2}");
-    format!("{} in {:>7} out ", dollars(model.cost_per_1m_in), dollars(model.cost_per_1m_out))
+
+    fn handle_list_input(&mut self, input: &Input, action: Option<Action>) -> Reaction {
+        match self.picker.handle_click(input).or(action) {
+            Some(Action::Back) => return Reaction::Close,
+            Some(Action::Accept) => return self.choose(),
+            Some(Action::EnterKey) => self.ask_for_key(),
+            Some(Action::SwitchSlot) => {
+                self.slot = if self.slot == Slot::Large { Slot::Small } else { Slot::Large };
+                self.reset_list();
+            }
+            _ => self.picker.handle_input(input, action),
+        }
+        Reaction::Handled
+    }
 }
 
 impl Dialog for Models {
     fn scopes(&self) -> &'static [Scope] {
-        match (&self.key_entry, &self.welcome) {
-            (Some((_, entry)), _) => entry.scopes(),
-            (None, Some(_)) => &[Scope::Welcome, Scope::Always],
-            (None, None) => &[Scope::List, Scope::Models],
+        match &self.pending_key {
+            Some(pending) => pending.entry.scopes(),
+            None if self.is_welcome() => &[Scope::Welcome, Scope::Always],
+            None => &[Scope::List, Scope::Models],
         }
     }
 
-    fn input(&mut self, input: &Input) -> Reaction {
-        let action = self.action(input);
-        if let Some((model, entry)) = &mut self.key_entry {
-            match entry.input(input, action) {
-                KeyStep::Stay => {}
-                KeyStep::Back => self.key_entry = None,
-                KeyStep::Save { key, check } => {
-                    let (slot, model) = (self.slot, model.clone());
-                    self.is_choosing = true;
-                    return Reaction::Stay(Box::new(move |app| app.save_key(key, check, slot, model)));
-                }
+    fn handle_input(&mut self, input: &Input) -> Reaction {
+        let action = self.action_for(input);
+        let Some(pending) = &mut self.pending_key else {
+            return if self.is_choosing { Reaction::Handled } else { self.handle_list_input(input, action) };
+        };
+        match pending.entry.handle_input(input, action) {
+            KeyStep::Stay => {}
+            KeyStep::Back => self.pending_key = None,
+            KeyStep::Save { key, check } => {
+                self.is_choosing = true;
+                let save = AppEffect::SaveKey { key, check, choice: pending.choice.clone() };
+                return Reaction::Run(vec![spinner_timer(), save.into()]);
             }
-            return Reaction::Handled;
-        }
-        match action {
-            _ if self.is_choosing => {}
-            Some(Action::Back) => return Reaction::Close,
-            Some(Action::Accept) => return self.choose(false),
-            Some(Action::EnterKey) => return self.choose(true),
-            Some(Action::SwitchSlot) => {
-                self.slot = if self.slot == Slot::Large { Slot::Small } else { Slot::Large };
-                self.start_over();
-            }
-            _ if self.picker.is_double_clicked(input) => return self.choose(false),
-            _ => self.picker.input(input, action),
         }
         Reaction::Handled
     }
 
-    fn draw(&mut self, frame: &mut Frame, screen: Rect) {
-        let screen = self.welcome.as_ref().map_or(screen, |welcome| welcome.draw(frame, screen));
-        if let Some((_, entry)) = &self.key_entry {
-            return entry.draw(frame, screen);
+    fn draw(&mut self, frame: &mut Frame, mut screen: Rect) {
+        if let Some(welcome) = &self.welcome {
+            screen = welcome.draw(frame, screen);
         }
-        if self.shows_prices != (screen.width >= PRICED_WIDTH) {
-            self.shows_prices = !self.shows_prices;
-            self.fill();
+        if let Some(pending) = &self.pending_key {
+            return pending.entry.draw(frame, screen);
+        }
+        let has_room_for_prices = screen.width >= MIN_WIDTH_FOR_PRICES;
+        if self.shows_prices != has_room_for_prices {
+            self.shows_prices = has_room_for_prices;
+            self.fill_picker();
         }
         let title = match self.slot {
-            _ if self.welcome.is_some() => "Models",
+            _ if self.is_welcome() => "Models",
             Slot::Large => "Large model: does the work",
             Slot::Small => "Small model: writes titles",
         };
-        let when_empty = "No provider is known. Add one to ~/.config/crush/crush.json and start again.";
-        self.picker.draw(frame, screen, (title, when_empty), None);
+        self.picker.draw(frame, screen, title);
     }
+}
+
+fn spinner_timer() -> Effect {
+    Effect::after(SPINNER_STEP, DialogResult::KeySpinnerDue)
+}
+
+fn display_name(provider: &Provider) -> &str {
+    if provider.name.is_empty() { &provider.id } else { &provider.name }
+}
+
+fn has_sign_in(provider: &Provider) -> bool {
+    provider.sign_in == Some(SignInWay::Device)
+}
+
+/// Returns a provider's models, with its default for `slot` moved to the front.
+fn default_first(provider: &Provider, slot: Slot) -> Vec<&Model> {
+    let default = match slot {
+        Slot::Large => provider.default_large.as_ref(),
+        Slot::Small => provider.default_small.as_ref(),
+    };
+    let mut models: Vec<_> = provider.models.iter().collect();
+    models.sort_by_key(|model| Some(&model.id) != default);
+    models
+}
+
+fn format_context_window(model: &Model) -> String {
+    if model.context_window == 0 { String::new() } else { format_tokens(model.context_window) }
+}
+
+/// Formats the price of a million tokens in and out. A price of zero may mean that none is known, so it is left out.
+fn format_price(provider: &Provider, model: &Model) -> String {
+    if provider.flat_rate || model.cost_per_1m_in.max(model.cost_per_1m_out) <= 0.0 {
+        return String::new();
+    }
+    let output_price = format!("${:.2}", model.cost_per_1m_out);
+    format!("${:.2} in {output_price:>7} out ", model.cost_per_1m_in)
 }

@@ -1,4 +1,4 @@
-//! Asks whether a tool call may go ahead.
+//! Asks whether a tool call may go ahead, and shows all that it would do.
 
 use std::path::PathBuf;
 
@@ -11,6 +11,7 @@ use ratatui::text::{Line, Span};
 use super::buttons::Buttons;
 use super::pager::Pager;
 use super::{Dialog, Reaction};
+use crate::effect::Effect;
 use crate::input::Input;
 use crate::keys::{Action, Scope};
 use crate::syntax::HighlightedCode;
@@ -21,27 +22,28 @@ use crate::widgets::text::{BaseDirs, Wrap, pluralize};
 use crate::widgets::text_field::TextField;
 
 const TEXT_WIDTH: u16 = 90;
-/// A diff takes four fifths of the window's width, within these bounds.
-const DIFF_WIDTHS: (u16, u16) = (78, 180);
-const LEAST_SPLIT_WIDTH: u16 = 140;
+const MIN_DIFF_WIDTH: u16 = 78;
+const MAX_DIFF_WIDTH: u16 = 180;
+const MIN_WIDTH_FOR_SPLIT_DIFF: u16 = 140;
 
+/// The permission prompt.
 pub(crate) struct Permission {
     request: PermissionRequest,
     base_dirs: BaseDirs,
-    /// Each with its file.
+    /// The files that the call would change, each with its diff.
     diffs: Vec<(PathBuf, Diff)>,
-    /// `None` leaves it to the width.
-    wanted_mode: Option<DiffMode>,
-    /// `None` until it is first drawn.
+    /// The user's choice of diff mode. Without one, the width decides.
+    preferred_mode: Option<DiffMode>,
+    /// The mode of the pager's text. It is `None` until the first frame.
     shown_mode: Option<DiffMode>,
     pager: Pager,
     buttons: Buttons,
-    /// The message for the model, while one is being written.
-    message: Option<TextField>,
+    /// The reason for a denial, while the user is writing one for the model.
+    denial_message: Option<TextField>,
 }
 
 impl Permission {
-    pub(crate) fn new(request: &PermissionRequest, base_dirs: &BaseDirs, mode: Option<DiffMode>) -> Self {
+    pub(crate) fn new(request: &PermissionRequest, base_dirs: &BaseDirs, preferred_mode: Option<DiffMode>) -> Self {
         let mut buttons = vec![(Action::AllowOnce, "Allow")];
         if !request.rules.is_empty() {
             buttons.extend([(Action::AllowForSession, "For session"), (Action::AllowAlways, "Always in project")]);
@@ -52,7 +54,7 @@ impl Permission {
                 vec![(path.clone(), Diff::between(before.as_deref().unwrap_or_default(), after))]
             }
             Preview::Changes { files } => {
-                files.iter().map(|it| (it.path.clone(), Diff::between(&it.before, &it.after))).collect()
+                files.iter().map(|file| (file.path.clone(), Diff::between(&file.before, &file.after))).collect()
             }
             _ => Vec::new(),
         };
@@ -60,120 +62,150 @@ impl Permission {
             request: request.clone(),
             base_dirs: base_dirs.clone(),
             diffs,
-            wanted_mode: mode,
+            preferred_mode,
             shown_mode: None,
-            pager: Pager::new(format!("Allow {}?", request.tool), Listing::default(), TEXT_WIDTH),
+            pager: Pager::new(&format!("Allow {}?", request.tool), Listing::default(), TEXT_WIDTH),
             buttons: Buttons::new(buttons, Action::AllowOnce),
-            message: None,
+            denial_message: None,
         }
     }
-}
 
-fn describe(request: &PermissionRequest, base_dirs: &BaseDirs, diffs: &[(PathBuf, Diff)], mode: DiffMode) -> Listing {
-    let mut listing = Listing::default();
-    let mut facts = Vec::new();
-    match &request.preview {
-        Preview::Read { path } => listing.push_verbatim(&base_dirs.abbreviate(path), styles::STRONG),
-        Preview::Change { path, before, .. } => {
-            let (new, (added, removed)) = (
-                if before.is_none() { "new file, " } else { "" },
-                diffs.first().map_or((0, 0), |(_, diff)| diff.line_counts()),
-            );
-            listing
-                .push_verbatim(&format!("{}  ({new}+{added} -{removed})", base_dirs.abbreviate(path)), styles::STRONG);
+    /// Writes the dialog's text: what the call is, why it needs permission, and any diffs.
+    fn describe(&self, mode: DiffMode) -> Listing {
+        let mut listing = Listing::default();
+        self.append_call(&mut listing);
+        append_field(&mut listing, "Asking", &self.request.reason);
+        if !self.request.rules.is_empty() {
+            let rules = self.request.rules.join(", ");
+            append_field(&mut listing, "Rule", &format!("{rules}  (added for session or always)"));
         }
-        Preview::Changes { files } => listing.push_verbatim(&pluralize(files.len(), "file"), styles::STRONG),
-        Preview::Request { subject, detail } => {
-            listing.push_verbatim(subject, styles::STRONG);
-            listing.push_verbatim(detail, styles::CODE);
-        }
-        Preview::Command { command, description, dir } => {
-            let gutter = |line| Span::styled(if line == 0 { "$ " } else { "  " }, styles::ACCENT);
-            listing.push_code("bash", command.trim_end_matches('\n'), gutter);
+        for (path, diff) in &self.diffs {
             listing.push_blank();
-            facts.extend([("Purpose", description.clone()), ("In", base_dirs.abbreviate(dir))]);
+            if matches!(self.request.preview, Preview::Changes { .. }) {
+                listing.push_verbatim(&self.base_dirs.abbreviate(path), styles::STRONG);
+            }
+            diff.append_to(&mut listing, &path.to_string_lossy(), mode);
+        }
+        listing
+    }
+
+    fn append_call(&self, listing: &mut Listing) {
+        match &self.request.preview {
+            Preview::Read { path } => listing.push_verbatim(&self.base_dirs.abbreviate(path), styles::STRONG),
+            Preview::Change { path, before, .. } => {
+                let path = self.base_dirs.abbreviate(path);
+                let new_file = if before.is_none() { "new file, " } else { "" };
+                let (added, removed) = self.diffs.first().map_or((0, 0), |(_, diff)| diff.line_counts());
+                listing.push_verbatim(&format!("{path}  ({new_file}+{added} -{removed})"), styles::STRONG);
+            }
+            Preview::Changes { files } => listing.push_verbatim(&pluralize(files.len(), "file"), styles::STRONG),
+            Preview::Request { subject, detail } => {
+                listing.push_verbatim(subject, styles::STRONG);
+                listing.push_verbatim(detail, styles::CODE);
+            }
+            Preview::Command { command, description, dir } => {
+                let gutter = |line| Span::styled(if line == 0 { "$ " } else { "  " }, styles::ACCENT);
+                listing.push_code("bash", command.trim_end_matches('\n'), gutter);
+                listing.push_blank();
+                append_field(listing, "Purpose", description);
+                append_field(listing, "In", &self.base_dirs.abbreviate(dir));
+            }
         }
     }
-    facts.push(("Asking", request.reason.clone()));
-    if !request.rules.is_empty() {
-        facts.push(("Rule", format!("{}  (added for session or always)", request.rules.join(", "))));
+
+    /// Sends the answer. It is the engine that closes the dialog, so an answer that fails to arrive can be given again.
+    fn decide(&self, decision: Decision) -> Reaction {
+        Reaction::Submit(vec![Effect::send(Command::Decide { request: self.request.id.clone(), decision })])
     }
-    for (label, text) in facts.iter().filter(|fact| !fact.1.is_empty()) {
-        listing.push(Span::styled(format!("{label:<8}"), styles::MUTED), text, styles::TEXT, Wrap::Words);
-    }
-    for (path, diff) in diffs {
-        listing.push_blank();
-        if matches!(request.preview, Preview::Changes { .. }) {
-            listing.push_verbatim(&base_dirs.abbreviate(path), styles::STRONG);
+
+    fn handle_button_action(&mut self, action: Option<Action>) -> Reaction {
+        match self.buttons.handle_action(action) {
+            Some(Action::AllowOnce) => return self.decide(Decision::AllowOnce),
+            Some(Action::AllowForSession) => return self.decide(Decision::AllowForSession),
+            Some(Action::AllowAlways) => return self.decide(Decision::AllowAlways),
+            Some(Action::Deny) => return self.decide(Decision::Deny),
+            Some(Action::DenyWithMessage) => self.denial_message = Some(TextField::new("")),
+            Some(Action::Scroll(scroll)) => self.pager.scroll(scroll),
+            Some(Action::FullScreen) => self.pager.toggle_full_screen(),
+            Some(Action::SwitchDiff) => {
+                let is_split = self.shown_mode == Some(DiffMode::Split);
+                self.preferred_mode = Some(if is_split { DiffMode::Unified } else { DiffMode::Split });
+            }
+            _ => {}
         }
-        diff.append_to(&mut listing, &path.to_string_lossy(), mode);
+        Reaction::Handled
     }
-    listing
+
+    fn box_width(&self, screen: Rect) -> u16 {
+        if self.diffs.is_empty() {
+            TEXT_WIDTH
+        } else if self.pager.fills_screen() {
+            screen.width
+        } else {
+            (screen.width / 5 * 4).clamp(MIN_DIFF_WIDTH, MAX_DIFF_WIDTH)
+        }
+    }
 }
 
 impl Dialog for Permission {
     fn scopes(&self) -> &'static [Scope] {
         const ALL: [Scope; 5] =
             [Scope::LastingPermission, Scope::Permission, Scope::Buttons, Scope::Pager, Scope::Diff];
-        match self.message {
-            Some(_) => &[Scope::Entry],
-            None => &ALL[usize::from(self.request.rules.is_empty())..ALL.len() - usize::from(self.diffs.is_empty())],
+        if self.denial_message.is_some() {
+            return &[Scope::Entry];
         }
+        // The first scope needs a rule to add, and the last needs a diff.
+        let start = if self.request.rules.is_empty() { 1 } else { 0 };
+        let end = if self.diffs.is_empty() { ALL.len() - 1 } else { ALL.len() };
+        &ALL[start..end]
     }
 
-    fn uncolored(&mut self) -> Vec<HighlightedCode> {
-        std::mem::take(&mut self.pager.uncolored)
+    fn take_uncolored(&mut self) -> Vec<HighlightedCode> {
+        self.pager.take_uncolored()
     }
 
     fn set_focused(&mut self, is_focused: bool) {
-        self.buttons.is_focused = is_focused;
+        self.buttons.set_focused(is_focused);
     }
 
-    fn input(&mut self, input: &Input) -> Reaction {
-        let action = self.action(input);
-        let action = if self.message.is_some() { action } else { self.buttons.resolve(action) };
-        // The engine closes the dialog, so an answer that fails to reach it can be given again.
-        let decide = |decision| Reaction::Send(Command::Decide { request: self.request.id.clone(), decision });
-        match (action, &mut self.message) {
-            (Some(Action::Scroll(scroll)), _) => self.pager.scroll(scroll),
-            (Some(Action::SwitchDiff), _) => {
-                self.wanted_mode =
-                    Some(if self.shown_mode == Some(DiffMode::Split) { DiffMode::Unified } else { DiffMode::Split });
-            }
-            (Some(Action::FullScreen), _) => self.pager.fills_screen = !self.pager.fills_screen,
-            (Some(Action::AllowOnce), _) => return decide(Decision::AllowOnce),
-            (Some(Action::AllowForSession), _) => return decide(Decision::AllowForSession),
-            (Some(Action::AllowAlways), _) => return decide(Decision::AllowAlways),
-            (Some(Action::Deny), _) => return decide(Decision::Deny),
-            (Some(Action::DenyWithMessage), _) => self.message = Some(TextField::new("")),
-            (Some(Action::Back), _) => self.message = None,
-            (Some(Action::Accept), Some(field)) => {
+    fn handle_input(&mut self, input: &Input) -> Reaction {
+        let action = self.action_for(input);
+        let Some(field) = &mut self.denial_message else { return self.handle_button_action(action) };
+        match action {
+            Some(Action::Accept) => {
                 let message = field.text().trim().to_owned();
-                return decide(if message.is_empty() { Decision::Deny } else { Decision::DenyWith { message } });
+                return self.decide(if message.is_empty() { Decision::Deny } else { Decision::DenyWith { message } });
             }
-            (_, Some(field)) => field.handle_line_input(input),
-            (_, None) => {}
+            Some(Action::Back) => self.denial_message = None,
+            Some(Action::Scroll(scroll)) => self.pager.scroll(scroll),
+            _ => field.handle_line_input(input),
         }
         Reaction::Handled
     }
 
     fn draw(&mut self, frame: &mut Frame, screen: Rect) {
-        self.pager.max_width = match self.diffs.first() {
-            Some(_) if self.pager.fills_screen => screen.width,
-            Some(_) => (screen.width / 5 * 4).clamp(DIFF_WIDTHS.0, DIFF_WIDTHS.1),
-            None => TEXT_WIDTH,
-        };
-        let fitting = if self.pager.max_width >= LEAST_SPLIT_WIDTH { DiffMode::Split } else { DiffMode::Unified };
-        let mode = self.wanted_mode.unwrap_or(fitting);
-        if self.shown_mode.replace(mode) != Some(mode) {
-            self.pager.show(describe(&self.request, &self.base_dirs, &self.diffs, mode));
+        let width = self.box_width(screen);
+        self.pager.set_max_width(width);
+        let fitting_mode = if width >= MIN_WIDTH_FOR_SPLIT_DIFF { DiffMode::Split } else { DiffMode::Unified };
+        let mode = self.preferred_mode.unwrap_or(fitting_mode);
+        if self.shown_mode != Some(mode) {
+            self.shown_mode = Some(mode);
+            self.pager.show(self.describe(mode));
         }
-        let footer = self.pager.draw(frame, screen, |width, rows| match self.message {
-            Some(_) => vec![Line::default()],
-            None => self.buttons.lines(width, rows),
-        });
-        if let Some(field) = &self.message {
-            field.draw(frame, footer, "Tell the model what to do instead", true);
+        match &self.denial_message {
+            Some(field) => {
+                let row = self.pager.draw_with_footer(frame, screen, &[Line::default()]);
+                let has_focus = true;
+                field.draw(frame, row, "Tell the model what to do instead", has_focus);
+            }
+            None => self.pager.draw_with_buttons(frame, screen, &self.buttons),
         }
+    }
+}
+
+/// Appends a labelled row, unless `text` is empty.
+fn append_field(listing: &mut Listing, label: &str, text: &str) {
+    if !text.is_empty() {
+        listing.push(Span::styled(format!("{label:<8}"), styles::MUTED), text, styles::TEXT, Wrap::Words);
     }
 }

@@ -1,27 +1,28 @@
-//! The prompts that wait, each to be edited or withdrawn.
+//! Lists the prompts that wait for the turn's next step, so that the user can edit or withdraw one.
 
 use crush_ports::protocol::QueuedPrompt;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
 use super::picker::{Entry, Picker};
-use super::{Dialog, Reaction};
+use super::{Dialog, Reaction, SessionChoice};
 use crate::input::Input;
 use crate::keys::{Action, Scope};
 
-pub(crate) struct Queue(Picker<QueuedPrompt>);
+/// The list, which follows the session's queue while it is open.
+pub(crate) struct Queue {
+    picker: Picker<QueuedPrompt>,
+}
 
 impl Queue {
     pub(crate) fn new(queue: &[QueuedPrompt]) -> Self {
-        let mut dialog = Self(Picker::new());
+        let mut dialog = Self { picker: Picker::new("Nothing is queued") };
         dialog.show(queue);
         dialog
     }
 
     pub(crate) fn show(&mut self, queue: &[QueuedPrompt]) {
-        self.0.set_entries(
-            queue.iter().map(|queued| Entry::plain(queued.clone(), &queued.prompt.text, "", false)).collect(),
-        );
+        self.picker.set_entries(queue.iter().map(|queued| Entry::new(queued.clone(), &queued.prompt.text)).collect());
     }
 }
 
@@ -30,19 +31,22 @@ impl Dialog for Queue {
         &[Scope::Queue, Scope::List]
     }
 
-    fn input(&mut self, input: &Input) -> Reaction {
-        match (self.action(input), self.0.selected().map(|entry| entry.value.clone())) {
+    fn handle_input(&mut self, input: &Input) -> Reaction {
+        let action = self.action_for(input);
+        match (action, self.picker.selected()) {
             (Some(Action::Back), _) => Reaction::Close,
-            (Some(Action::Accept), Some(queued)) => Reaction::Do(Box::new(|app| app.withdraw(queued, true))),
-            (Some(Action::Delete), Some(queued)) => Reaction::Stay(Box::new(|app| app.withdraw(queued, false))),
-            (action, _) => {
-                self.0.input(input, action);
+            (Some(Action::Accept), Some(entry)) => Reaction::done(SessionChoice::EditQueued(entry.value.clone())),
+            (Some(Action::Delete), Some(entry)) => {
+                Reaction::Stay(SessionChoice::WithdrawQueued(entry.value.id.clone()).into())
+            }
+            _ => {
+                self.picker.handle_input(input, action);
                 Reaction::Handled
             }
         }
     }
 
     fn draw(&mut self, frame: &mut Frame, screen: Rect) {
-        self.0.draw(frame, screen, ("Queued prompts", "Nothing is queued"), None);
+        self.picker.draw(frame, screen, "Queued prompts");
     }
 }

@@ -1,8 +1,8 @@
-//! Changes to files, and what fills the context, to be read.
+//! Two dialogs that are only read: what a session has changed in files, and what fills the model's context.
 
 use crush_domain::context::compaction::Breakdown;
 use crush_domain::settings::preferences::DiffMode;
-use crush_ports::protocol::FileDiff;
+use crush_ports::protocol::{FileDiff, SessionChanges};
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
@@ -17,62 +17,55 @@ use crate::widgets::diff::Diff;
 use crate::widgets::listing::Listing;
 use crate::widgets::text::{Wrap, format_tokens, shorten};
 
+/// The width of a dialog that shows diffs.
 pub(super) const DIFF_WIDTH: u16 = 140;
-const BAR_CELLS: u64 = 20;
+const NO_CHANGES_WIDTH: u16 = 60;
+const CONTEXT_WIDTH: u16 = 68;
+const MAX_PATH_WIDTH: usize = 1000;
+const BAR_WIDTH: u64 = 20;
 
-pub(crate) struct Review(Pager);
-
-/// Every file by name, and then each one's lines. It takes a while, so it is for another thread.
-pub(crate) fn list_changes(listing: &mut Listing, files: &[FileDiff]) {
-    let diffs: Vec<_> =
-        files.iter().map(|file| file.texts().map(|(before, after)| Diff::between(before, after))).collect();
-    for (file, diff) in files.iter().zip(&diffs) {
-        let counts = diff.as_ref().map(Diff::line_counts).map(|(added, removed)| format!("  +{added} -{removed}"));
-        let (verb, name) = (Span::styled(format!("{} ", file.verb()), styles::MUTED), shorten(&file.path, 1000));
-        listing.push(verb, &(name + &counts.unwrap_or_default()), styles::TEXT, Wrap::Exact);
-    }
-    for (file, diff) in
-        files.iter().zip(diffs).filter_map(|(file, diff)| Some((file, diff.filter(|it| it.line_counts() != (0, 0))?)))
-    {
-        listing.push_blank();
-        listing.push_verbatim(&shorten(&file.path, 1000), styles::STRONG);
-        diff.append_to(listing, &file.path, DiffMode::Unified);
-    }
+/// A text that scrolls, and has no buttons.
+pub(crate) struct Review {
+    pager: Pager,
 }
 
 impl Review {
-    pub(crate) fn of_changes(files: &[FileDiff], caveats: &[String]) -> Self {
+    /// Writes the text for [`Self::of_changes`]. It compares whole files, so call it off the thread that draws.
+    pub(crate) fn describe_changes(changes: &SessionChanges) -> Listing {
         let mut listing = Listing::default();
-        caveats.iter().for_each(|caveat| listing.push_prose(caveat, styles::WARNING));
-        if files.is_empty() && caveats.is_empty() {
+        for caveat in &changes.caveats {
+            listing.push_prose(caveat, styles::WARNING);
+        }
+        if changes.files.is_empty() && changes.caveats.is_empty() {
             listing.push_prose("This session has changed no files.", styles::MUTED);
         }
-        list_changes(&mut listing, files);
-        Self(Pager::new("Changes".into(), listing, if files.is_empty() { 60 } else { DIFF_WIDTH }))
+        append_changes(&mut listing, &changes.files);
+        listing
     }
 
-    pub(crate) fn of_context(Breakdown { window, used, parts, left_out }: &Breakdown) -> Self {
+    pub(crate) fn of_changes(listing: Listing, has_files: bool) -> Self {
+        Self { pager: Pager::new("Changes", listing, if has_files { DIFF_WIDTH } else { NO_CHANGES_WIDTH }) }
+    }
+
+    pub(crate) fn of_context(breakdown: &Breakdown) -> Self {
+        let mut total = format!("{} tokens", format_tokens(breakdown.used));
+        if let Some(percent) = breakdown.used.saturating_mul(100).checked_div(breakdown.window) {
+            total += &format!(" of {} ({percent}%)", format_tokens(breakdown.window));
+        }
         let mut listing = Listing::default();
-        let of = used
-            .saturating_mul(100)
-            .checked_div(*window)
-            .map(|share| format!(" of {} ({share}%)", format_tokens(*window)));
-        listing.push_prose(&format!("{} tokens{}", format_tokens(*used), of.unwrap_or_default()), styles::STRONG);
+        listing.push_prose(&total, styles::STRONG);
         listing.push_blank();
-        for (name, tokens) in parts {
-            let cells = tokens.saturating_mul(BAR_CELLS).div_ceil((*used).max(1)).min(BAR_CELLS) as usize;
-            let bar =
-                Span::styled(format!("{:<width$} ", "▆".repeat(cells), width = BAR_CELLS as usize), styles::ACCENT);
-            listing.push(bar, &format!("{:>6}  {name}", format_tokens(*tokens)), styles::TEXT, Wrap::Exact);
+        for (name, tokens) in &breakdown.parts {
+            let text = format!("{:>6}  {name}", format_tokens(*tokens));
+            listing.push(share_bar(*tokens, breakdown.used), &text, styles::TEXT, Wrap::Exact);
         }
-        if *left_out > 0 {
+        if breakdown.left_out > 0 {
+            let tokens = format_tokens(breakdown.left_out);
             listing.push_blank();
-            listing.push_prose(
-                &format!("Old output of {} tokens is left out, and can be recalled.", format_tokens(*left_out)),
-                styles::MUTED,
-            );
+            listing
+                .push_prose(&format!("Old output of {tokens} tokens is left out, and can be recalled."), styles::MUTED);
         }
-        Self(Pager::new("Context".into(), listing, 68))
+        Self { pager: Pager::new("Context", listing, CONTEXT_WIDTH) }
     }
 }
 
@@ -81,20 +74,48 @@ impl Dialog for Review {
         &[Scope::Pager, Scope::Reading]
     }
 
-    fn input(&mut self, input: &Input) -> Reaction {
-        match self.action(input) {
+    fn handle_input(&mut self, input: &Input) -> Reaction {
+        match self.action_for(input) {
             Some(Action::Back) => return Reaction::Close,
-            Some(Action::Scroll(scroll)) => self.0.scroll(scroll),
+            Some(Action::Scroll(scroll)) => self.pager.scroll(scroll),
             _ => {}
         }
         Reaction::Handled
     }
 
     fn draw(&mut self, frame: &mut Frame, screen: Rect) {
-        self.0.draw(frame, screen, |_, _| Vec::new());
+        self.pager.draw(frame, screen);
     }
 
-    fn uncolored(&mut self) -> Vec<HighlightedCode> {
-        std::mem::take(&mut self.0.uncolored)
+    fn take_uncolored(&mut self) -> Vec<HighlightedCode> {
+        self.pager.take_uncolored()
     }
+}
+
+/// Appends the name of every file, and after the names the diff of each file that has one.
+pub(super) fn append_changes(listing: &mut Listing, files: &[FileDiff]) {
+    let mut diffs = Vec::new();
+    for file in files {
+        let mut text = shorten(&file.path, MAX_PATH_WIDTH);
+        if let Some((before, after)) = file.texts() {
+            let diff = Diff::between(before, after);
+            let (added, removed) = diff.line_counts();
+            text += &format!("  +{added} -{removed}");
+            if added + removed > 0 {
+                diffs.push((&file.path, diff));
+            }
+        }
+        listing.push(Span::styled(format!("{} ", file.verb()), styles::MUTED), &text, styles::TEXT, Wrap::Exact);
+    }
+    for (path, diff) in diffs {
+        listing.push_blank();
+        listing.push_verbatim(&shorten(path, MAX_PATH_WIDTH), styles::STRONG);
+        diff.append_to(listing, path, DiffMode::Unified);
+    }
+}
+
+/// Returns a bar as long as `part` is of `total`, padded to the full width.
+fn share_bar(part: u64, total: u64) -> Span<'static> {
+    let length = part.saturating_mul(BAR_WIDTH).div_ceil(total.max(1)).min(BAR_WIDTH) as usize;
+    Span::styled(format!("{:<width$} ", "▆".repeat(length), width = BAR_WIDTH as usize), styles::ACCENT)
 }

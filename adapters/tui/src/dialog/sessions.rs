@@ -1,17 +1,19 @@
-//! Opens, renames and deletes the project's sessions.
+//! Lists the project's sessions, to open, rename or delete one. The filter also searches their messages.
 
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use crush_domain::recall::{Hit, Kind};
 use crush_domain::session::{Session, SessionId};
-use crush_ports::protocol::{Answer, Command};
+use crush_ports::protocol::{Command, SessionList};
+use crush_ports::recall::Found;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
 use super::buttons::Buttons;
 use super::pager::Pager;
-use super::picker::{Entry, LIVE, Picker};
-use super::{Dialog, Reaction};
+use super::picker::{BUSY_MARK, Entry, Picker};
+use super::{ChatChoice, Dialog, Reaction};
+use crate::effect::{DialogEffect, DialogResult, Effect};
 use crate::input::Input;
 use crate::keys::{Action, Scope};
 use crate::theme::styles;
@@ -19,89 +21,149 @@ use crate::widgets::listing::Listing;
 use crate::widgets::text::shorten;
 use crate::widgets::text_field::TextField;
 
+/// A search waits for a pause in typing this long. It is also repeated at this rate while the index is catching up.
+const SEARCH_DELAY: Duration = Duration::from_millis(120);
+const DELETE_WIDTH: u16 = 60;
+const MAX_TITLE_WIDTH: usize = 200;
+
+/// The session picker.
 pub(crate) struct Sessions {
     picker: Picker<SessionId>,
-    open: Option<SessionId>,
-    busy: Vec<SessionId>,
-    /// By their titles.
-    listed: Vec<Entry<SessionId>>,
-    /// What the filter finds in their messages.
+    open_session: Option<SessionId>,
+    busy_sessions: Vec<SessionId>,
+    /// One entry for each session, which the filter finds by its title.
+    session_entries: Vec<Entry<SessionId>>,
+    /// What the filter's text has found in the sessions' messages.
     hits: Vec<Hit>,
     mode: Mode,
 }
 
 enum Mode {
     Choosing,
-    Renaming(SessionId, Box<TextField>),
-    Deleting(SessionId, Pager, Buttons),
+    Renaming { session: SessionId, title: Box<TextField> },
+    Deleting { session: SessionId, question: Pager, buttons: Buttons },
 }
 
 impl Sessions {
-    pub(crate) fn new(open: Option<SessionId>) -> Self {
+    pub(crate) fn new(open_session: Option<SessionId>) -> Self {
         Self {
-            picker: Picker::new(),
-            open,
-            busy: Vec::new(),
-            listed: Vec::new(),
+            picker: Picker::new("This project has no sessions yet"),
+            open_session,
+            busy_sessions: Vec::new(),
+            session_entries: Vec::new(),
             hits: Vec::new(),
             mode: Mode::Choosing,
         }
     }
 
-    pub(crate) fn filter_text(&self) -> String {
-        self.picker.filter_text()
-    }
-
-    pub(crate) fn show_hits(&mut self, text: &str, hits: Vec<Hit>) {
-        if text == self.filter_text() {
-            self.hits = hits;
-            self.fill();
+    pub(super) fn show_list(&mut self, list: SessionList) {
+        let selected = self.picker.selected().map(|entry| entry.value.clone());
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs().cast_signed();
+        self.session_entries = list.sessions.iter().map(|session| self.session_entry(session, &list, now)).collect();
+        self.busy_sessions = list.busy;
+        self.fill_picker();
+        // The selection follows its session, which renaming may have moved.
+        if let Some(id) = selected
+            && list.sessions.iter().any(|session| session.id == id)
+        {
+            self.picker.select(|entry| entry.value == id);
         }
     }
 
-    /// A hit stands under its session's title.
-    fn fill(&mut self) {
-        let found = |hit: &Hit| {
-            let session =
-                self.listed.iter().find(|entry| entry.value == hit.session).filter(|_| hit.kind != Kind::Title)?;
-            Some(Entry { label: hit.snippet.clone(), group: session.label.clone(), ..session.clone() })
+    fn session_entry(&self, session: &Session, list: &SessionList, now: i64) -> Entry<SessionId> {
+        let is_current = self.open_session.as_ref() == Some(&session.id);
+        let mut detail = if list.busy.contains(&session.id) {
+            format!("{BUSY_MARK} working")
+        } else {
+            format_age(now.saturating_sub(session.updated_at))
         };
-        self.picker.set_entries_with(self.listed.clone(), self.hits.iter().filter_map(found).collect());
+        // That the user is alone in their own session is not worth pointing out.
+        let viewers = list.viewers.get(&session.id).copied().unwrap_or(0);
+        if viewers > usize::from(is_current) {
+            detail = format!("{viewers} attached · {detail}");
+        }
+        Entry {
+            value: session.id.clone(),
+            label: session.title.clone(),
+            detail,
+            group: String::new(),
+            keywords: session.title.clone(),
+            is_current,
+        }
     }
 
-    fn choose(&mut self, input: &Input, action: Option<Action>) -> Reaction {
-        let action = if self.picker.is_double_clicked(input) { Some(Action::Accept) } else { action };
+    /// Returns the search for `text`, unless the user has typed on since.
+    pub(super) fn start_search(&self, text: String) -> Option<Effect> {
+        if text != self.picker.filter_text() {
+            return None;
+        }
+        Some(DialogEffect::SearchSessions(text).into())
+    }
+
+    /// Shows what was found for `text`. If the index is still catching up, it returns the timer for another search.
+    pub(super) fn show_found(&mut self, text: String, found: Found) -> Option<Effect> {
+        if text == self.picker.filter_text() {
+            self.hits = found.hits;
+            self.fill_picker();
+        }
+        if found.is_partial { Some(search_timer(text)) } else { None }
+    }
+
+    /// Lists the sessions, and after them each hit under the title of its session.
+    fn fill_picker(&mut self) {
+        let mut hit_entries = Vec::new();
+        for hit in self.hits.iter().filter(|hit| hit.kind != Kind::Title) {
+            if let Some(session) = self.session_entries.iter().find(|entry| entry.value == hit.session) {
+                hit_entries.push(Entry { label: hit.snippet.clone(), group: session.label.clone(), ..session.clone() });
+            }
+        }
+        self.picker.set_entries_and_pinned(self.session_entries.clone(), hit_entries);
+    }
+
+    fn handle_list_input(&mut self, input: &Input, action: Option<Action>) -> Reaction {
+        let action = self.picker.handle_click(input).or(action);
         match (action, self.picker.selected()) {
             (Some(Action::Back), _) => return Reaction::Close,
-            (Some(Action::Accept), Some(entry)) => return Reaction::Open(entry.value.clone()),
-            (Some(Action::Rename), Some(entry)) => {
-                self.mode =
-                    Mode::Renaming(entry.value.clone(), Box::new(TextField::new(&entry.keywords.replace('\n', " "))));
+            (Some(Action::Accept), Some(entry)) => return Reaction::done(ChatChoice::OpenSession(entry.value.clone())),
+            (Some(Action::Rename), Some(entry)) => self.mode = Mode::renaming(entry),
+            (Some(Action::Delete), Some(entry)) if self.busy_sessions.contains(&entry.value) => {
+                return Reaction::Warn("That session is still working, so it cannot be deleted.");
             }
-            (Some(Action::Delete), Some(entry)) if self.busy.contains(&entry.value) => {
-                return Reaction::Stay(Box::new(|app| {
-                    app.warn("That session is still working, so it cannot be deleted.")
-                }));
-            }
-            (Some(Action::Delete), Some(entry)) => {
-                let mut listing = Listing::default();
-                listing.push_prose(&shorten(&entry.keywords, 200), styles::STRONG);
-                listing.push_prose("This cannot be undone.", styles::WARNING);
-                let buttons = Buttons::new(vec![(Action::Yes, "Delete"), (Action::No, "Keep")], Action::No);
-                self.mode =
-                    Mode::Deleting(entry.value.clone(), Pager::new("Delete session?".into(), listing, 60), buttons);
-            }
-            _ => {
-                let before = self.filter_text();
-                self.picker.input(input, action);
-                let text = self.filter_text();
-                if text != before {
-                    self.show_hits(&text, Vec::new());
-                    return Reaction::Stay(Box::new(|app| app.search_sessions(text)));
-                }
-            }
+            (Some(Action::Delete), Some(entry)) => self.mode = Mode::deleting(entry),
+            _ => return self.handle_filter_input(input, action),
         }
         Reaction::Handled
+    }
+
+    fn handle_filter_input(&mut self, input: &Input, action: Option<Action>) -> Reaction {
+        let before = self.picker.filter_text();
+        self.picker.handle_input(input, action);
+        let text = self.picker.filter_text();
+        if text == before {
+            return Reaction::Handled;
+        }
+        self.hits.clear();
+        self.fill_picker();
+        Reaction::run(search_timer(text))
+    }
+}
+
+/// Both modes take the title from the entry's keywords, since the label of a hit is a snippet.
+impl Mode {
+    fn renaming(entry: &Entry<SessionId>) -> Self {
+        let title = Box::new(TextField::new(&entry.keywords.replace('\n', " ")));
+        Self::Renaming { session: entry.value.clone(), title }
+    }
+
+    fn deleting(entry: &Entry<SessionId>) -> Self {
+        let mut listing = Listing::default();
+        listing.push_prose(&shorten(&entry.keywords, MAX_TITLE_WIDTH), styles::STRONG);
+        listing.push_prose("This cannot be undone.", styles::WARNING);
+        Self::Deleting {
+            session: entry.value.clone(),
+            question: Pager::new("Delete session?", listing, DELETE_WIDTH),
+            buttons: Buttons::new(vec![(Action::Yes, "Delete"), (Action::No, "Keep")], Action::No),
+        }
     }
 }
 
@@ -109,84 +171,63 @@ impl Dialog for Sessions {
     fn scopes(&self) -> &'static [Scope] {
         match self.mode {
             Mode::Choosing => &[Scope::List, Scope::Sessions],
-            Mode::Renaming(..) => &[Scope::Entry],
-            Mode::Deleting(..) => &[Scope::Buttons, Scope::YesNo],
+            Mode::Renaming { .. } => &[Scope::Entry],
+            Mode::Deleting { .. } => &[Scope::Buttons, Scope::YesNo],
         }
     }
 
-    fn input(&mut self, input: &Input) -> Reaction {
-        let action = self.action(input);
-        let command = match &mut self.mode {
-            Mode::Choosing => return self.choose(input, action),
-            Mode::Renaming(session, field) => match action {
-                Some(Action::Accept) => Some(field.text().trim().to_owned())
-                    .filter(|title| !title.is_empty())
-                    .map(|title| Command::RenameSession { session: session.clone(), title }),
-                Some(Action::Back) => None,
+    fn handle_input(&mut self, input: &Input) -> Reaction {
+        let action = self.action_for(input);
+        let reaction = match &mut self.mode {
+            Mode::Choosing => return self.handle_list_input(input, action),
+            Mode::Renaming { session, title } => match action {
+                Some(Action::Accept) => rename(session, title.text().trim()),
+                Some(Action::Back) => Reaction::Handled,
                 _ => {
-                    field.handle_line_input(input);
+                    title.handle_line_input(input);
                     return Reaction::Handled;
                 }
             },
-            Mode::Deleting(session, _, buttons) => match buttons.resolve(action) {
-                Some(Action::Yes) => Some(Command::DeleteSession { session: session.clone() }),
-                Some(Action::No) => None,
+            Mode::Deleting { session, buttons, .. } => match buttons.handle_action(action) {
+                Some(Action::Yes) => send_and_refresh(Command::DeleteSession { session: session.clone() }),
+                Some(Action::No) => Reaction::Handled,
                 _ => return Reaction::Handled,
             },
         };
         self.mode = Mode::Choosing;
-        command.map_or(Reaction::Handled, Reaction::Send)
-    }
-
-    fn answered(&mut self, answer: &Answer) {
-        let Answer::Sessions(crush_ports::protocol::SessionList { sessions, busy, viewers }) = answer else { return };
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs().cast_signed();
-        let detail = |session: &Session| {
-            let state = if busy.contains(&session.id) {
-                format!("{LIVE} working")
-            } else {
-                age(now.saturating_sub(session.updated_at))
-            };
-            // Alone in one's own session is nothing to point out.
-            let usual = usize::from(self.open.as_ref() == Some(&session.id));
-            viewers
-                .get(&session.id)
-                .filter(|&&count| count > usual)
-                .map_or(state.clone(), |count| format!("{count} attached · {state}"))
-        };
-        let entry = |session: &Session| Entry {
-            value: session.id.clone(),
-            label: session.title.clone(),
-            detail: detail(session),
-            group: String::new(),
-            keywords: session.title.clone(),
-            current: self.open.as_ref() == Some(&session.id),
-        };
-        self.busy.clone_from(busy);
-        let selected = self.picker.selected().map(|entry| entry.value.clone());
-        self.listed = sessions.iter().map(entry).collect();
-        self.fill();
-        // Renaming may have moved it.
-        if let Some(id) = selected.filter(|id| sessions.iter().any(|session| session.id == *id)) {
-            self.picker.select(|entry| entry.value == id);
-        }
+        reaction
     }
 
     fn draw(&mut self, frame: &mut Frame, screen: Rect) {
-        let (title, field) = match &mut self.mode {
-            Mode::Choosing => ("Sessions", None),
-            Mode::Renaming(_, field) => ("Rename session", Some(&**field)),
-            Mode::Deleting(_, pager, buttons) => {
-                pager.draw(frame, screen, |width, rows| buttons.lines(width, rows));
-                return;
-            }
-        };
-        self.picker.draw(frame, screen, (title, "This project has no sessions yet"), field);
+        match &mut self.mode {
+            Mode::Choosing => self.picker.draw(frame, screen, "Sessions"),
+            Mode::Renaming { title, .. } => self.picker.draw_with_field(frame, screen, "Rename session", Some(title)),
+            Mode::Deleting { question, buttons, .. } => question.draw_with_buttons(frame, screen, buttons),
+        }
     }
 }
 
-fn age(seconds: i64) -> String {
-    let units = [(365 * 86_400, "y"), (86_400, "d"), (3600, "h"), (60, "m")];
-    let unit = units.iter().find(|unit| seconds >= unit.0);
-    unit.map_or_else(|| "just now".to_owned(), |(size, name)| format!("{}{name} ago", seconds / size))
+fn search_timer(text: String) -> Effect {
+    Effect::after(SEARCH_DELAY, DialogResult::SessionSearchDue(text))
+}
+
+fn rename(session: &SessionId, title: &str) -> Reaction {
+    if title.is_empty() {
+        return Reaction::Handled;
+    }
+    send_and_refresh(Command::RenameSession { session: session.clone(), title: title.to_owned() })
+}
+
+fn send_and_refresh(command: Command) -> Reaction {
+    Reaction::Submit(vec![Effect::send(command), DialogEffect::ListSessions.into()])
+}
+
+/// Formats a span of time in its largest unit, such as `3h ago`.
+fn format_age(seconds: i64) -> String {
+    for (unit_seconds, unit) in [(365 * 86_400, "y"), (86_400, "d"), (3600, "h"), (60, "m")] {
+        if seconds >= unit_seconds {
+            return format!("{}{unit} ago", seconds / unit_seconds);
+        }
+    }
+    "just now".to_owned()
 }

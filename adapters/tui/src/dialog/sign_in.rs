@@ -7,8 +7,8 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 
 use super::pager::Pager;
-use super::{Dialog, Reaction};
-use crate::app::{App, Then};
+use super::{AfterSignIn, Choice, Dialog, Reaction};
+use crate::effect::{AppEffect, Effect};
 use crate::input::Input;
 use crate::keys::{Action, Scope};
 use crate::theme::styles;
@@ -16,67 +16,82 @@ use crate::widgets::listing::Listing;
 
 const WIDTH: u16 = 73;
 
+/// Shows the page to open and the code to confirm there, once the engine has them.
 pub(crate) struct SignIn {
-    pub account: Account,
-    /// What the user signed in for.
-    pub then: Option<Then>,
-    invitation: SignInPrompt,
+    account: Account,
+    next_step: AfterSignIn,
+    /// Its fields are empty before the engine has sent them, and again after a failure.
+    prompt: SignInPrompt,
     pager: Pager,
 }
 
 impl SignIn {
-    pub(crate) fn new(account: Account, then: Option<Then>) -> Self {
+    pub(crate) fn new(account: Account, next_step: AfterSignIn) -> Self {
         let mut listing = Listing::default();
         listing.push_prose("Starting…", styles::MUTED);
-        let pager = Pager::new(format!("Sign in to {}", account.name()), listing, WIDTH);
-        Self { account, then, invitation: SignInPrompt::default(), pager }
+        let pager = Pager::new(&format!("Sign in to {}", account.name()), listing, WIDTH);
+        Self { account, next_step, prompt: SignInPrompt::default(), pager }
     }
 
-    pub(crate) fn fail(&mut self, failure: &Failure) {
+    pub(crate) fn is_for(&self, account: &Account) -> bool {
+        self.account == *account
+    }
+
+    pub(crate) fn next_step(&self) -> &AfterSignIn {
+        &self.next_step
+    }
+
+    pub(crate) fn show_failure(&mut self, failure: &Failure) {
         let mut listing = Listing::default();
         listing.push_prose(&failure.message, styles::BAD);
-        failure.hint.iter().for_each(|hint| listing.push_prose(hint, styles::TEXT));
+        if let Some(hint) = &failure.hint {
+            listing.push_prose(hint, styles::TEXT);
+        }
         self.pager.show(listing);
-        self.invitation = SignInPrompt::default();
+        self.prompt = SignInPrompt::default();
     }
 
-    pub(crate) fn invite(&mut self, invitation: SignInPrompt) {
+    pub(crate) fn show_prompt(&mut self, prompt: SignInPrompt) {
         let mut listing = Listing::default();
         listing.push_prose("Open this page in a browser:", styles::TEXT);
-        listing.push_verbatim(&invitation.url, styles::ACCENT);
-        if !invitation.code.is_empty() {
+        listing.push_verbatim(&prompt.url, styles::ACCENT);
+        if !prompt.code.is_empty() {
             listing.push_blank();
             listing.push_prose("and confirm this code:", styles::TEXT);
-            listing.push_verbatim(&invitation.code, styles::STRONG);
+            listing.push_verbatim(&prompt.code, styles::STRONG);
         }
         listing.push_blank();
         listing.push_prose("This closes by itself once you have.", styles::MUTED);
         self.pager.show(listing);
-        self.invitation = invitation;
+        self.prompt = prompt;
     }
 }
 
 impl Dialog for SignIn {
     fn scopes(&self) -> &'static [Scope] {
-        match (self.invitation.url.is_empty(), self.invitation.code.is_empty()) {
-            (true, _) => &[Scope::SignIn],
-            (false, true) => &[Scope::SignInPage, Scope::SignIn],
-            (false, false) => &[Scope::SignInPage, Scope::SignInCode, Scope::SignIn],
+        if self.prompt.url.is_empty() {
+            &[Scope::SignIn]
+        } else if self.prompt.code.is_empty() {
+            &[Scope::SignInPage, Scope::SignIn]
+        } else {
+            &[Scope::SignInPage, Scope::SignInCode, Scope::SignIn]
         }
     }
 
-    fn input(&mut self, input: &Input) -> Reaction {
-        let (SignInPrompt { url, code }, account) = (self.invitation.clone(), self.account.clone());
-        match self.action(input) {
-            Some(Action::Accept) => Reaction::Stay(Box::new(move |app: &mut App| app.open_page(url))),
-            Some(Action::Copy) => Reaction::Stay(Box::new(move |app| app.copy(code))),
-            Some(Action::CopyAddress) => Reaction::Stay(Box::new(move |app| app.copy(url))),
-            Some(Action::Back) => Reaction::Do(Box::new(move |app| app.send(Command::CancelSignIn { account }))),
+    fn handle_input(&mut self, input: &Input) -> Reaction {
+        match self.action_for(input) {
+            Some(Action::Accept) => Reaction::run(AppEffect::OpenBrowser(self.prompt.url.clone())),
+            Some(Action::Copy) => Reaction::Run(Effect::copy(self.prompt.code.clone())),
+            Some(Action::CopyAddress) => Reaction::Run(Effect::copy(self.prompt.url.clone())),
+            Some(Action::Back) => {
+                let cancel = Command::CancelSignIn { account: self.account.clone() };
+                Reaction::Done(Choice::Effect(Effect::send(cancel)))
+            }
             _ => Reaction::Handled,
         }
     }
 
     fn draw(&mut self, frame: &mut Frame, screen: Rect) {
-        self.pager.draw(frame, screen, |_, _| Vec::new());
+        self.pager.draw(frame, screen);
     }
 }

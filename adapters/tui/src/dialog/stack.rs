@@ -5,16 +5,16 @@
 
 use std::any::Any;
 
-use crush_ports::protocol::Answer;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
-use super::{Dialog, Reaction, draw_with_help};
+use super::frame::draw_backdrop;
+use super::{Dialog, Reaction};
 use crate::input::Input;
 use crate::keys::Keymap;
 use crate::syntax::HighlightedCode;
 
-/// It holds at most one dialog of each type. The last is on top.
+/// Holds at most one dialog of each type. The last one is on top.
 #[derive(Default)]
 pub(crate) struct Stack(Vec<Layer>);
 
@@ -26,9 +26,9 @@ struct Layer {
 #[derive(Clone, Copy, PartialEq)]
 enum State {
     OpenedByUser,
-    /// A prompt that is shown while the keys go to the editor.
+    /// The dialog is a prompt that is shown while the keys go to the editor.
     Waiting,
-    /// A prompt that the user has turned to.
+    /// The dialog is a prompt that the user has turned to.
     Answering,
 }
 
@@ -51,19 +51,16 @@ impl Stack {
     }
 
     /// Opens a prompt. It goes under the other dialogs, because the user may be typing in one of them.
-    pub(crate) fn open_prompt<D: Dialog>(&mut self, dialog: D) {
+    pub(crate) fn open_prompt<D: Dialog>(&mut self, mut dialog: D) {
         self.close::<D>();
-        let mut layer = Layer { dialog: Box::new(dialog), state: State::Waiting };
-        layer.dialog.set_focused(false);
-        self.0.insert(0, layer);
+        dialog.set_focused(false);
+        self.0.insert(0, Layer { dialog: Box::new(dialog), state: State::Waiting });
     }
 
     /// Turns the dialog of this type into a waiting prompt, if it is on top.
     pub(crate) fn make_wait<D: Dialog>(&mut self) {
-        if let Some(top) = self.0.last_mut()
-            && top.holds::<D>()
-        {
-            top.set_state(State::Waiting);
+        if self.top_is::<D>() {
+            self.set_top_state(State::Waiting);
         }
     }
 
@@ -95,6 +92,12 @@ impl Stack {
         self.0.last().map(|top| top.state)
     }
 
+    fn set_top_state(&mut self, state: State) {
+        if let Some(top) = self.0.last_mut() {
+            top.set_state(state);
+        }
+    }
+
     pub(crate) fn has_keyboard(&self) -> bool {
         matches!(self.top_state(), Some(State::OpenedByUser | State::Answering))
     }
@@ -107,51 +110,49 @@ impl Stack {
         self.top_state() == Some(State::Answering)
     }
 
+    pub(crate) fn has_prompt_on_top(&self) -> bool {
+        self.is_waiting() || self.is_answering()
+    }
+
     /// Gives the keyboard to the prompt on top, or takes it back. A dialog that the user opened keeps it.
-    pub(crate) fn set_answering(&mut self, is_answering: bool) {
-        if let Some(top) = self.0.last_mut()
-            && top.state != State::OpenedByUser
-        {
-            top.set_state(if is_answering { State::Answering } else { State::Waiting });
+    pub(crate) fn toggle_answering(&mut self) {
+        if self.is_waiting() {
+            self.set_top_state(State::Answering);
+        } else {
+            self.stop_answering();
         }
     }
 
-    /// Returns `None` when no dialog has the keyboard.
-    pub(crate) fn input(&mut self, input: &Input) -> Option<Reaction> {
+    pub(crate) fn stop_answering(&mut self) {
+        if self.is_answering() {
+            self.set_top_state(State::Waiting);
+        }
+    }
+
+    /// Gives an input to the dialog that has the keyboard. Returns `None` if none has it.
+    pub(crate) fn handle_input(&mut self, input: &Input) -> Option<Reaction> {
         if !self.has_keyboard() {
             return None;
         }
-        Some(self.0.last_mut()?.dialog.input(input))
+        Some(self.0.last_mut()?.dialog.handle_input(input))
     }
 
     /// Scrolls the dialog on top, so that a prompt can be read without turning to it.
     pub(crate) fn scroll(&mut self, rows: isize) {
         if let Some(top) = self.0.last_mut() {
-            top.dialog.input(&Input::Wheel(rows));
+            top.dialog.handle_input(&Input::Wheel(rows));
         }
     }
 
-    pub(crate) fn answered(&mut self, answer: &Answer) {
-        for layer in &mut self.0 {
-            layer.dialog.answered(answer);
-        }
-    }
-
-    /// Draws the top dialog only, since two at once would each claim the cursor and the help line. A waiting prompt
-    /// stays within `above_editor`.
-    pub(crate) fn draw(
-        &mut self,
-        frame: &mut Frame,
-        above_editor: Rect,
-        keys: &Keymap,
-        uncolored: &mut Vec<HighlightedCode>,
-    ) {
-        let Some(top) = self.0.last_mut() else { return };
-        if top.state == State::Waiting {
-            top.dialog.draw(frame, above_editor);
-        } else {
-            draw_with_help(top.dialog.as_mut(), frame, keys);
-        }
-        uncolored.append(&mut top.dialog.uncolored());
+    /// Draws only the top dialog, since two at once would each claim the cursor and the help line. A waiting prompt
+    /// stays within `above_editor`. Returns the code in view that has no colours yet.
+    pub(crate) fn draw(&mut self, frame: &mut Frame, above_editor: Rect, keys: &Keymap) -> Vec<HighlightedCode> {
+        let Some(top) = self.0.last_mut() else { return Vec::new() };
+        let area = match top.state {
+            State::Waiting => above_editor,
+            State::OpenedByUser | State::Answering => draw_backdrop(frame, top.dialog.scopes(), keys),
+        };
+        top.dialog.draw(frame, area);
+        top.dialog.take_uncolored()
     }
 }

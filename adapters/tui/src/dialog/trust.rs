@@ -1,4 +1,4 @@
-//! Shows a project's files and asks whether they may take effect.
+//! Shows the files of a project that could run commands or redirect keys, and asks whether they may take effect.
 
 use crush_ports::protocol::TrustRequest;
 use ratatui::Frame;
@@ -6,13 +6,16 @@ use ratatui::layout::Rect;
 
 use super::buttons::Buttons;
 use super::pager::Pager;
-use super::{Dialog, Reaction};
+use super::{ChatChoice, Choice, Dialog, Reaction};
 use crate::input::Input;
 use crate::keys::{Action, Scope};
 use crate::theme::styles;
 use crate::widgets::listing::Listing;
 use crate::widgets::text::BaseDirs;
 
+const WIDTH: u16 = 100;
+
+/// The trust prompt, whose default answer is to go on without the files.
 pub(crate) struct Trust {
     pager: Pager,
     buttons: Buttons,
@@ -31,7 +34,7 @@ impl Trust {
             listing.push_verbatim(&file.content, styles::CODE);
         }
         Self {
-            pager: Pager::new("Trust this project?".to_owned(), listing, 100),
+            pager: Pager::new("Trust this project?", listing, WIDTH),
             buttons: Buttons::new(vec![(Action::Yes, "Trust"), (Action::No, "Go on without them")], Action::No),
         }
     }
@@ -43,12 +46,13 @@ impl Dialog for Trust {
     }
 
     fn set_focused(&mut self, is_focused: bool) {
-        self.buttons.is_focused = is_focused;
+        self.buttons.set_focused(is_focused);
     }
 
-    fn input(&mut self, input: &Input) -> Reaction {
-        match self.buttons.resolve(self.action(input)) {
-            Some(answer @ (Action::Yes | Action::No)) => return Reaction::Trust(answer == Action::Yes),
+    fn handle_input(&mut self, input: &Input) -> Reaction {
+        match self.buttons.handle_action(self.action_for(input)) {
+            Some(Action::Yes) => return Reaction::done(ChatChoice::GrantTrust),
+            Some(Action::No) => return Reaction::Done(Choice::RefuseTrust),
             Some(Action::Scroll(scroll)) => self.pager.scroll(scroll),
             _ => {}
         }
@@ -56,6 +60,6 @@ impl Dialog for Trust {
     }
 
     fn draw(&mut self, frame: &mut Frame, screen: Rect) {
-        self.pager.draw(frame, screen, |width, rows| self.buttons.lines(width, rows));
+        self.pager.draw_with_buttons(frame, screen, &self.buttons);
     }
 }

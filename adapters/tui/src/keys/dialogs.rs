@@ -1,7 +1,9 @@
-//! The keys of dialogs and of the question form.
+//! The half of the key table that is for the dialogs and the question form. These keys cannot be rebound.
 
-use super::Scroll::{Bottom, HalfPages, Lines, Top};
-use super::{Action as A, Binding, Scope as S, bind};
+use super::action::Action as A;
+use super::action::Scroll::{Bottom, HalfPages, Lines, Top};
+use super::binding::{Binding, bind};
+use super::scope::Scope as S;
 
 pub(super) const BINDINGS: &[Binding] = &[
     bind(S::Buttons, &["left", "h", "shift+tab"], A::Previous).help("choose"),

@@ -1,7 +1,8 @@
-//! The one spelling of each key, from a press or from a user's config.
+//! Gives each key one spelling, such as `ctrl+alt+x`, whether it comes from a key press or from the user's config.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
+/// The modifiers in the order in which they are spelled. The first name of each is the spelling, and the rest are aliases.
 const MODIFIERS: [(KeyModifiers, &[&str]); 4] = [
     (KeyModifiers::SUPER, &["super", "cmd"]),
     (KeyModifiers::CONTROL, &["ctrl", "control"]),
@@ -9,6 +10,7 @@ const MODIFIERS: [(KeyModifiers, &[&str]); 4] = [
     (KeyModifiers::SHIFT, &["shift"]),
 ];
 
+/// The keys that have names. The first name of each is the spelling, and the rest are aliases.
 const KEYS: [(KeyCode, &[&str]); 15] = [
     (KeyCode::Char(' '), &["space"]),
     (KeyCode::Esc, &["esc", "escape"]),
@@ -27,40 +29,63 @@ const KEYS: [(KeyCode, &[&str]); 15] = [
     (KeyCode::PageDown, &["pgdown", "pagedown"]),
 ];
 
+/// Returns the spelling of a key press, or `None` for a key that cannot be bound.
 pub(super) fn of(key: KeyEvent) -> Option<String> {
     let mut held = key.modifiers;
-    let base = match (key.code, KEYS.iter().find(|known| known.0 == key.code)) {
-        (KeyCode::Esc, _) => return Some("esc".into()),
-        (KeyCode::BackTab, _) => return Some("shift+tab".into()),
-        (_, Some((_, names))) => names[0].to_owned(),
-        (KeyCode::F(number), _) => format!("f{number}"),
-        (KeyCode::Char(c), _) => {
-            // A character already shows its shift.
+    let base = match key.code {
+        KeyCode::Esc => return Some("esc".into()),
+        KeyCode::BackTab => return Some("shift+tab".into()),
+        KeyCode::F(number) => format!("f{number}"),
+        KeyCode::Char(character) if character != ' ' => {
+            // A character shows its shift by being a capital.
             held -= KeyModifiers::SHIFT;
-            if key.modifiers.contains(KeyModifiers::SHIFT) { c.to_uppercase().collect() } else { c.into() }
+            if key.modifiers.contains(KeyModifiers::SHIFT) {
+                character.to_uppercase().collect()
+            } else {
+                character.into()
+            }
         }
-        _ => return None,
+        code => {
+            let (_, names) = KEYS.iter().find(|(known, _)| *known == code)?;
+            names[0].to_owned()
+        }
     };
-    let modifiers = MODIFIERS.iter().filter(|modifier| held.contains(modifier.0)).flat_map(|held| [held.1[0], "+"]);
-    Some(modifiers.chain([&*base]).collect())
+    let mut spelling = String::new();
+    for (modifier, names) in MODIFIERS {
+        if held.contains(modifier) {
+            spelling.push_str(names[0]);
+            spelling.push('+');
+        }
+    }
+    Some(spelling + &base)
 }
 
-/// A capital means shift only on its own, since people write `Ctrl+S` for the key without it.
+/// Returns the spelling of a key as the user wrote it, or `None` if that is not a key.
 pub(super) fn parse(typed: &str) -> Option<String> {
-    let (mut rest, mut held) = (typed, KeyModifiers::NONE);
-    while let Some((first, after)) = rest.split_once(['+', '-']).filter(|(_, after)| !after.is_empty()) {
-        held |= MODIFIERS.iter().find(|modifier| modifier.1.contains(&&*first.to_lowercase()))?.0;
+    let mut rest = typed;
+    let mut held = KeyModifiers::NONE;
+    while let Some((name, after)) = rest.split_once(['+', '-'])
+        && !after.is_empty()
+    {
+        let (modifier, _) = MODIFIERS.iter().find(|(_, names)| names.contains(&name.to_lowercase().as_str()))?;
+        held |= *modifier;
         rest = after;
     }
-    let lower = rest.to_lowercase();
-    let code = match (if held.is_empty() { rest } else { &lower }).parse() {
-        Ok(c) => KeyCode::Char(c),
-        Err(_) => match KEYS.iter().find(|known| known.1.contains(&&*lower)) {
-            Some(known) => known.0,
-            None => KeyCode::F(lower.strip_prefix('f')?.parse().ok().filter(|number| (1..=24).contains(number))?),
-        },
-    };
-    of(KeyEvent::new(code, held))
+    // A capital means shift only on its own, since people write `Ctrl+S` for the key without it.
+    let base = if held.is_empty() { rest } else { &rest.to_lowercase() };
+    of(KeyEvent::new(parse_code(base)?, held))
+}
+
+fn parse_code(base: &str) -> Option<KeyCode> {
+    if let Ok(character) = base.parse() {
+        return Some(KeyCode::Char(character));
+    }
+    let name = base.to_lowercase();
+    if let Some((code, _)) = KEYS.iter().find(|(_, names)| names.contains(&name.as_str())) {
+        return Some(*code);
+    }
+    let number = name.strip_prefix('f')?.parse().ok()?;
+    (1..=24).contains(&number).then_some(KeyCode::F(number))
 }
 
 #[cfg(test)]

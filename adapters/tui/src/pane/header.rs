@@ -1,58 +1,90 @@
-//! What takes the sidebar's place in a compact window: one row, and the details under it.
+//! What takes the sidebar's place in a compact window: a single row, and a box of details that opens under it.
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
-use ratatui::widgets::{Block, BorderType, Clear, Padding};
+use ratatui::widgets::Clear;
 
-use super::{StatusInfo, logo};
-use crate::dialog::{BORDER_COLUMNS, BORDER_ROWS};
+use super::border::{self, BORDER_COLUMNS, BORDER_ROWS};
+use super::logo;
+use super::status_info::StatusInfo;
 use crate::theme::styles;
 use crate::widgets::text::{display_width, draw_lines, pluralize, shorten};
 
-const SHORTEST_TITLE: usize = 18;
+const MIN_WIDTH_FOR_LOGO: usize = 40;
+const MIN_WIDTH_FOR_KEY: usize = 60;
+const MIN_TITLE_WIDTH: usize = 18;
+const MAX_FOLDER_WIDTH: usize = 24;
+const MAX_MODEL_WIDTH: usize = 28;
+const MAX_USAGE_WIDTH: usize = 32;
 const MAX_DETAILS_HEIGHT: u16 = 20;
 const SEPARATOR: &str = " · ";
 
-pub(crate) fn line(status_info: &StatusInfo, details_key: &str, width: usize) -> Line<'static> {
-    let mut line = if width >= 40 { logo::small() } else { Line::default() };
-    line.extend((width >= 40).then(|| Span::raw("  ")));
-    let width = width - line.width();
-    let mut all = vec![(status_info.folder(24).to_string(), styles::MUTED)];
-    all.extend(status_info.model.map(|view| (shorten(view.model.display_name(), 28), styles::MUTED)));
-    let errors: usize = status_info.workspace.language_servers.iter().map(|server| server.errors).sum();
-    all.extend((errors > 0).then(|| (pluralize(errors, "error"), styles::BAD)));
-    all.extend(status_info.context().map(|(_, share, style)| (share, style)));
-    all.push((status_info.credits().unwrap_or_else(|| status_info.cost()), styles::MUTED));
-    all.extend((width >= 60 && !details_key.is_empty()).then(|| (details_key.to_owned(), styles::MUTED.bold())));
-    // The first give way in a narrow window.
-    let size =
-        |all: &[(String, _)]| all.iter().map(|(text, _)| display_width(text) + display_width(SEPARATOR)).sum::<usize>();
-    while all.len() > 2 && size(&all) + SHORTEST_TITLE > width {
-        all.remove(0);
+/// Returns the header: the logo and the session's title on the left, and as many facts as fit on the right.
+pub(crate) fn line(status: &StatusInfo, details_key: &str, width: usize) -> Line<'static> {
+    let mut line = Line::default();
+    if width >= MIN_WIDTH_FOR_LOGO {
+        line = logo::small();
+        line.push_span(Span::raw("  "));
     }
-    let room = width.saturating_sub(size(&all));
-    let title = shorten(status_info.chat.map_or("", |chat| &chat.session.title), room);
-    let gap = " ".repeat((width + display_width(SEPARATOR)).saturating_sub(size(&all) + display_width(&title)));
+    let width = width - line.width();
+
+    let mut facts = facts(status);
+    if width >= MIN_WIDTH_FOR_KEY && !details_key.is_empty() {
+        facts.push(Span::styled(details_key.to_owned(), styles::MUTED.bold()));
+    }
+    while facts.len() > 2 && total_width(&facts) + MIN_TITLE_WIDTH > width {
+        facts.remove(0);
+    }
+
+    let facts_width = total_width(&facts);
+    let title = shorten(status.title(), width.saturating_sub(facts_width));
+    let gap = (width + display_width(SEPARATOR)).saturating_sub(facts_width + display_width(&title));
     line.push_span(Span::styled(title, styles::STRONG));
-    for (index, (text, style)) in all.into_iter().enumerate() {
-        line.push_span(if index == 0 { Span::raw(gap.clone()) } else { Span::styled(SEPARATOR, styles::SUBTLE) });
-        line.push_span(Span::styled(text, style));
+    line.push_span(Span::raw(" ".repeat(gap)));
+    for (index, fact) in facts.into_iter().enumerate() {
+        if index > 0 {
+            line.push_span(Span::styled(SEPARATOR, styles::SUBTLE));
+        }
+        line.push_span(fact);
     }
     line
 }
 
-/// Covers the top of `area`.
-pub(crate) fn draw_details(frame: &mut Frame, area: Rect, status_info: &StatusInfo) {
+/// Returns the facts in the order in which a narrow window drops them.
+fn facts(status: &StatusInfo) -> Vec<Span<'static>> {
+    let mut facts = vec![Span::styled(status.folder(MAX_FOLDER_WIDTH).to_string(), styles::MUTED)];
+    if let Some(name) = status.model_name() {
+        facts.push(Span::styled(shorten(name, MAX_MODEL_WIDTH), styles::MUTED));
+    }
+    let errors = status.language_server_errors();
+    if errors > 0 {
+        facts.push(Span::styled(pluralize(errors, "error"), styles::BAD));
+    }
+    if let Some(percent) = status.context_percent() {
+        facts.push(status.percent_label(percent));
+    }
+    facts.push(Span::styled(status.credits().unwrap_or_else(|| status.cost()), styles::MUTED));
+    facts
+}
+
+/// Returns the width of the facts with a separator before each.
+fn total_width(facts: &[Span]) -> usize {
+    facts.iter().map(|fact| display_width(&fact.content) + display_width(SEPARATOR)).sum()
+}
+
+/// Draws the box of details over the top of `area`.
+pub(crate) fn draw_details(frame: &mut Frame, area: Rect, status: &StatusInfo) {
     let width = usize::from(area.width.saturating_sub(BORDER_COLUMNS));
     let height = usize::from(area.height.min(MAX_DETAILS_HEIGHT).saturating_sub(BORDER_ROWS));
-    let mut lines =
-        [vec![status_info.folder(width)], status_info.model(width), status_info.usage(width.min(32))].concat();
+    let mut lines = vec![status.folder(width)];
+    lines.extend(status.model_lines(width));
+    lines.extend(status.usage_lines(width.min(MAX_USAGE_WIDTH)));
     lines.push(Line::default());
-    lines.extend(status_info.columns(width, height.saturating_sub(lines.len())));
+    lines.extend(status.lists().columns(width, height.saturating_sub(lines.len())));
+
     let area = Rect { height: (lines.len().min(height) as u16 + BORDER_ROWS).min(area.height), ..area };
-    let block = Block::bordered().border_type(BorderType::Rounded).border_style(styles::SUBTLE);
-    let block = block.padding(Padding::horizontal(1));
+    let block = border::rounded(styles::SUBTLE);
     frame.render_widget(Clear, area);
     draw_lines(frame, block.inner(area), &lines);
     frame.render_widget(block, area);

@@ -1,4 +1,4 @@
-//! The name, drawn large and small.
+//! The program's name in a colour gradient, as large block letters or as one word.
 
 use ratatui::text::{Line, Span};
 
@@ -10,19 +10,25 @@ const ROWS: [&str; 4] = [
     "██    ██    ██ ██  ▀▀█▄ ██ ██",
     " ▀▀▀▀ ▀▀     ▀▀▀▀ ▀▀▀▀  ▀▀ ▀▀",
 ];
+/// The width of the large logo.
 pub(crate) const WIDTH: usize = 29;
+/// The height of the large logo.
 pub(crate) const HEIGHT: usize = ROWS.len();
 
 pub(crate) fn large() -> Vec<Line<'static>> {
-    ROWS.iter().map(|row| glowing(row)).collect()
+    ROWS.into_iter().map(gradient).collect()
 }
 
 pub(crate) fn small() -> Line<'static> {
-    glowing("crush").spans.into_iter().map(|span| span.patch_style(styles::STRONG)).collect()
+    gradient("crush").spans.into_iter().map(|span| span.patch_style(styles::STRONG)).collect()
 }
 
-/// `text` in colours that run from the accent to the glow.
-pub(crate) fn glowing(text: &str) -> Line<'static> {
+/// Colours `text` from the theme's accent on the left to its glow on the right.
+fn gradient(text: &str) -> Line<'static> {
     let length = text.chars().count();
-    text.chars().enumerate().map(|(at, c)| Span::styled(c.to_string(), styles::blend(at, length))).collect()
+    let mut line = Line::default();
+    for (index, character) in text.chars().enumerate() {
+        line.push_span(Span::styled(character.to_string(), styles::blend(index, length)));
+    }
+    line
 }

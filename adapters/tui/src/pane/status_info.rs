@@ -1,156 +1,129 @@
-//! What the landing screen, the sidebar and the details all tell, as rows of any width.
+//! The facts that the landing page, the sidebar and the header all show, formatted as rows of any width.
 
-use crush_ports::protocol::{ModelView, ServerState, ServerView, WorkspaceView};
-use ratatui::style::Style;
+use crush_ports::protocol::{ModelView, WorkspaceView};
 use ratatui::text::{Line, Span};
 
-use super::changes;
-use crate::app::Chat;
+use super::status_lists::{MAX_PATH_WIDTH, StatusLists};
+use crate::state::{SessionState, WorkspaceState};
 use crate::theme::styles;
-use crate::widgets::text::{BaseDirs, display_width, format_tokens, pluralize, shorten, shorten_start};
+use crate::widgets::text::{BaseDirs, format_tokens, shorten, shorten_start};
 
+/// Above this share of the context window, the figure is shown as a warning.
 const NEARLY_FULL_PERCENT: u64 = 80;
-const COLUMN_WIDTHS: (usize, usize) = (20, 30);
-const COLUMN_GAP: usize = 2;
 
-type Lines = Vec<Line<'static>>;
-
+/// The workspace and the session, if there is one, as the status panes read them.
 pub(crate) struct StatusInfo<'a> {
-    pub workspace: &'a WorkspaceView,
-    pub model: Option<&'a ModelView>,
-    pub chat: Option<&'a Chat>,
-    pub base_dirs: &'a BaseDirs,
+    workspace: &'a WorkspaceView,
+    base_dirs: &'a BaseDirs,
+    session: Option<&'a SessionState>,
+    model: Option<&'a ModelView>,
 }
 
-impl StatusInfo<'_> {
+impl<'a> StatusInfo<'a> {
+    /// Returns `None` until the workspace's first snapshot has arrived.
+    pub(crate) fn new(workspace: &'a WorkspaceState, session: Option<&'a SessionState>) -> Option<Self> {
+        let model = session.and_then(SessionState::model).or(workspace.default_model());
+        Some(Self { workspace: workspace.view()?, base_dirs: workspace.base_dirs(), session, model })
+    }
+
+    pub(super) fn title(&self) -> &str {
+        self.session.map_or("", |state| &state.session().title)
+    }
+
     pub(super) fn folder(&self, width: usize) -> Line<'static> {
-        Line::styled(
-            shorten_start(&shorten(&self.base_dirs.abbreviate(&self.workspace.cwd), 4096), width),
-            styles::MUTED,
-        )
+        let path = shorten(&self.base_dirs.abbreviate(&self.workspace.cwd), MAX_PATH_WIDTH);
+        Line::styled(shorten_start(&path, width), styles::MUTED)
     }
 
-    pub(super) fn model(&self, width: usize) -> Lines {
-        let Some(ModelView { model, provider_name, reasoning, .. }) = self.model else { return Vec::new() };
-        let reasoning = match &reasoning.effort {
-            _ if !model.can_reason => String::new(),
-            Some(effort) if !model.reasoning_levels.is_empty() => format!(" · {effort} effort"),
-            _ => format!(" · thinking {}", if reasoning.think { "on" } else { "off" }),
-        };
+    pub(super) fn model_name(&self) -> Option<&str> {
+        self.model.map(|view| view.model.display_name())
+    }
+
+    /// Returns the model's name, and under it its provider, how it reasons and the credits that are left.
+    pub(super) fn model_lines(&self, width: usize) -> Vec<Line<'static>> {
+        let Some(view) = self.model else { return Vec::new() };
         let room = width.saturating_sub(2);
-        let name = Span::styled(shorten(model.display_name(), room), styles::STRONG);
-        let origin =
-            Line::styled(format!("  {}", shorten(&format!("{provider_name}{reasoning}"), room)), styles::MUTED);
-        let credits = self.credits().map(|credits| Line::styled(format!("  {credits}"), styles::MUTED));
-        [Line::from(vec![Span::styled("◆ ", styles::ACCENT), name]), origin].into_iter().chain(credits).collect()
-    }
-
-    /// How full the context window is, in percent, as text, and how much that should stand out.
-    pub(super) fn context(&self) -> Option<(u64, String, Style)> {
-        let chat = self.chat?;
-        let percent =
-            chat.session.context_tokens().saturating_mul(100).checked_div(self.model?.model.context_window)?;
-        let style = if percent > NEARLY_FULL_PERCENT { styles::WARNING } else { styles::MUTED };
-        Some((percent, format!("{}{percent}%", if chat.is_estimated { "~" } else { "" }), style))
-    }
-
-    pub(super) fn credits(&self) -> Option<String> {
-        self.workspace.credits.get(&self.model?.provider).map(|left| format!("{left:.0} credits"))
-    }
-
-    pub(super) fn cost(&self) -> String {
-        format!("${:.2}", self.chat.map_or(0.0, |chat| chat.session.cost))
-    }
-
-    pub(super) fn usage(&self, width: usize) -> Lines {
-        let tokens = format_tokens(self.chat.map_or(0, |chat| chat.session.context_tokens()));
-        let Some((percent, share, style)) = self.context() else {
-            return vec![Line::styled(format!("  {tokens} tokens · {}", self.cost()), styles::MUTED)];
-        };
-        let length = width.saturating_sub(2);
-        let full = (percent.min(100) as usize * length).div_ceil(100);
-        let cell = |at| {
-            if at < full { Span::styled("━", styles::blend(at, length)) } else { Span::styled("─", styles::SUBTLE) }
-        };
-        let window = format_tokens(self.model.map_or(0, |view| view.model.context_window));
-        let figures =
-            [(format!("  {share}"), style), (format!(" · {tokens} of {window} · {}", self.cost()), styles::MUTED)];
-        vec![
-            [Span::raw("  ")].into_iter().chain((0..length).map(cell)).collect(),
-            figures.into_iter().map(|(text, style)| Span::styled(text, style)).collect(),
-        ]
-    }
-
-    /// The lists, each under its heading and in at most `rows` rows besides.
-    pub(super) fn lists(&self, width: usize, rows: usize) -> Vec<Lines> {
-        let servers = |heading, all: &[ServerView]| list(heading, all.iter().map(|it| server(it, width)), width, rows);
-        let changed = self
-            .chat
-            .map(|chat| list("Changed files", chat.changes.iter().map(|file| changes::line(file, width)), width, rows));
-        let WorkspaceView { language_servers, mcp_servers, skills, .. } = self.workspace;
-        let skills = list(
-            "Skills",
-            skills.iter().map(|name| entry(("● ", styles::GOOD), name, ("", styles::MUTED), width)),
-            width,
-            rows,
-        );
-        changed.into_iter().chain([servers("LSP", language_servers), servers("MCP", mcp_servers), skills]).collect()
-    }
-
-    /// The lists side by side, in as many bands as it takes.
-    pub(super) fn columns(&self, width: usize, height: usize) -> Lines {
-        let count = self.lists(0, 0).len();
-        let bands = count.div_ceil(((width + COLUMN_GAP) / (COLUMN_WIDTHS.0 + COLUMN_GAP)).max(1));
-        let across = count.div_ceil(bands);
-        let column = ((width + COLUMN_GAP) / across).saturating_sub(COLUMN_GAP).min(COLUMN_WIDTHS.1);
-        let mut lines = Vec::new();
-        for band in self.lists(column, ((height + 1) / bands).saturating_sub(2)).chunks(across) {
-            lines.extend((!lines.is_empty()).then(Line::default));
-            for row in 0..band.iter().map(Vec::len).max().unwrap_or(0) {
-                let cell = |list: &Lines| {
-                    let line = list.get(row).cloned().unwrap_or_default();
-                    let gap = Span::raw(" ".repeat((column + COLUMN_GAP).saturating_sub(line.width())));
-                    line.spans.into_iter().chain([gap])
-                };
-                lines.push(band.iter().flat_map(cell).collect());
-            }
+        let name = Span::styled(shorten(view.model.display_name(), room), styles::STRONG);
+        let provider = shorten(&format!("{}{}", view.provider_name, reasoning_suffix(view)), room);
+        let mut lines = vec![
+            Line::from(vec![Span::styled("◆ ", styles::ACCENT), name]),
+            Line::styled(format!("  {provider}"), styles::MUTED),
+        ];
+        if let Some(credits) = self.credits() {
+            lines.push(Line::styled(format!("  {credits}"), styles::MUTED));
         }
         lines
     }
+
+    fn context_tokens(&self) -> u64 {
+        self.session.map_or(0, |state| state.session().context_tokens())
+    }
+
+    /// Returns how full the context window is, if there is a session and the window's size is known.
+    pub(super) fn context_percent(&self) -> Option<u64> {
+        let tokens = self.session?.session().context_tokens();
+        tokens.saturating_mul(100).checked_div(self.model?.model.context_window)
+    }
+
+    /// Formats the result of [`Self::context_percent`]. A `~` marks a guess.
+    pub(super) fn percent_label(&self, percent: u64) -> Span<'static> {
+        let mark = if self.session.is_some_and(SessionState::has_estimated_tokens) { "~" } else { "" };
+        let style = if percent > NEARLY_FULL_PERCENT { styles::WARNING } else { styles::MUTED };
+        Span::styled(format!("{mark}{percent}%"), style)
+    }
+
+    pub(super) fn credits(&self) -> Option<String> {
+        let remaining = self.workspace.credits.get(&self.model?.provider)?;
+        Some(format!("{remaining:.0} credits"))
+    }
+
+    pub(super) fn cost(&self) -> String {
+        format!("${:.2}", self.session.map_or(0.0, |state| state.session().cost))
+    }
+
+    pub(super) fn language_server_errors(&self) -> usize {
+        self.workspace.language_servers.iter().map(|server| server.errors).sum()
+    }
+
+    /// Returns a bar that shows how full the context window is, and under it the tokens and the cost.
+    pub(super) fn usage_lines(&self, width: usize) -> Vec<Line<'static>> {
+        let tokens = format_tokens(self.context_tokens());
+        let Some(percent) = self.context_percent() else {
+            return vec![Line::styled(format!("  {tokens} tokens · {}", self.cost()), styles::MUTED)];
+        };
+        let window = format_tokens(self.model.map_or(0, |view| view.model.context_window));
+        let label = self.percent_label(percent);
+        let figures = Line::from(vec![
+            Span::styled(format!("  {}", label.content), label.style),
+            Span::styled(format!(" · {tokens} of {window} · {}", self.cost()), styles::MUTED),
+        ]);
+        vec![usage_bar(percent, width.saturating_sub(2)), figures]
+    }
+
+    pub(super) fn lists(&self) -> StatusLists<'a> {
+        StatusLists::new(self.workspace, self.session.map(|state| state.changed_files().all()))
+    }
 }
 
-fn server(ServerView { name, state, tools, errors, warnings, .. }: &ServerView, width: usize) -> Line<'static> {
-    let (mark, note) = match state {
-        ServerState::Disabled | ServerState::Idle => (("○ ", styles::MUTED), String::new()),
-        ServerState::Starting => (("◐ ", styles::ACCENT), "starting".into()),
-        ServerState::NeedsSignIn => (("! ", styles::WARNING), "sign in".into()),
-        ServerState::Failed(_) => (("✗ ", styles::BAD), "failed".into()),
-        ServerState::Ready => {
-            let counts =
-                [(*tools, "tool"), (*errors, "error"), (*warnings, "warning")].into_iter().filter(|it| it.0 > 0);
-            (("● ", styles::GOOD), counts.map(|(count, noun)| pluralize(count, noun)).collect::<Vec<_>>().join(", "))
+fn reasoning_suffix(view: &ModelView) -> String {
+    if !view.model.can_reason {
+        return String::new();
+    }
+    match &view.reasoning.effort {
+        Some(effort) if !view.model.reasoning_levels.is_empty() => format!(" · {effort} effort"),
+        _ => format!(" · thinking {}", if view.reasoning.think { "on" } else { "off" }),
+    }
+}
+
+fn usage_bar(percent: u64, length: usize) -> Line<'static> {
+    let filled = (percent.min(100) as usize * length).div_ceil(100);
+    let mut bar = Line::from(Span::raw("  "));
+    for cell in 0..length {
+        if cell < filled {
+            bar.push_span(Span::styled("━", styles::blend(cell, length)));
+        } else {
+            bar.push_span(Span::styled("─", styles::SUBTLE));
         }
-    };
-    entry(mark, name, (&note, if *errors > 0 { styles::BAD } else { styles::MUTED }), width)
-}
-
-fn entry((mark, style): (&'static str, Style), name: &str, note: (&str, Style), width: usize) -> Line<'static> {
-    let name = shorten(name, width.saturating_sub(2));
-    let rest = shorten(note.0, width.saturating_sub(display_width(&name) + 3));
-    let name = Span::styled(name, if style == styles::MUTED { style } else { styles::TEXT });
-    [Span::styled(mark, style), name]
-        .into_iter()
-        .chain((!rest.is_empty()).then(|| Span::styled(format!(" {rest}"), note.1)))
-        .collect()
-}
-
-fn list(heading: &str, entries: impl ExactSizeIterator<Item = Line<'static>>, width: usize, rows: usize) -> Lines {
-    let rule = Span::styled("─".repeat(width.saturating_sub(display_width(heading) + 1)), styles::SUBTLE);
-    let mut lines = vec![Line::from(vec![Span::styled(format!("{heading} "), styles::MUTED.bold()), rule])];
-    let (count, aside) = (entries.len(), |text: String| Line::from(Span::styled(text, styles::MUTED)));
-    let shown = if count > rows { rows.saturating_sub(1) } else { count };
-    lines.extend(entries.take(shown));
-    lines.extend((count == 0).then(|| aside("None".into())));
-    lines.extend((shown < count).then(|| aside(format!("… {} more", count - shown))));
-    lines
+    }
+    bar
 }

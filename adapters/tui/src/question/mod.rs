@@ -1,7 +1,8 @@
-//! The form in which the user answers the model's questions. It waits above the editor, and takes the
-//! editor's place once the user turns to it.
+//! The form in which the user answers the model's questions. Each question has a tab, and with more than one, a last
+//! tab confirms the answers. This file has the form's state and its keys, and `view.rs` draws it.
 
 mod page;
+mod rows;
 mod view;
 
 use crossterm::event::KeyCode;
@@ -9,156 +10,178 @@ use crush_domain::session::question::{Kind, Response};
 use crush_ports::protocol::{QuestionRequest, RequestId};
 use ratatui::layout::{Position, Rect};
 
-use self::page::Page;
+use self::page::{NO, Page, YES};
+use self::rows::Target;
 use crate::input::Input;
 use crate::keys::{self, Action, Scope, Scroll};
 
 const MAX_ANSWER_BYTES: usize = 64 * 1024;
+/// The confirmation has two buttons: one to send, and one to go back.
+const CONFIRMATION_OPTIONS: usize = 2;
 
+/// A set of questions, and the answers so far.
 pub(crate) struct Form {
-    pub request: RequestId,
-    /// Whether the user has turned to the form. Until then, keys go to the editor.
-    pub is_answering: bool,
+    request: RequestId,
     pages: Vec<Page>,
     confirm_title: String,
     confirm_description: String,
-    /// An index into `pages`, or one past them for the confirmation.
+    /// The open tab, as an index into `pages`, or one past them for the confirmation.
     tab: usize,
-    /// On the confirmation, sending is 0 and going back is 1.
+    /// The selected button of the confirmation: `YES` sends, and `NO` goes back.
     confirm_cursor: usize,
-    is_noting: bool,
-    /// The first row shown of a page that is too tall.
+    is_writing_note: bool,
+    /// The first row in view of a page that is too tall.
     top: usize,
-    /// Whether to bring the cursor's row into view.
+    /// Whether the next frame should bring the cursor's row into view.
     follows_cursor: bool,
-    /// The rows that the page had when it was last drawn, if it had too few.
-    overflowed: Option<usize>,
+    /// How many rows the last frame could show of the page, if that was not all of them.
+    clipped_height: Option<usize>,
+    /// What the last frame drew that can be clicked.
     targets: Vec<(Rect, Target)>,
 }
 
-/// What a click can land on.
-#[derive(Clone, Copy)]
-enum Target {
-    Tab(usize),
-    Place(usize),
-    Note,
-}
-
+/// What came of an input to the form.
 pub(crate) enum FormStep {
     Stay,
+    /// The input was not taken, for this reason.
     Refuse(String),
-    /// `None` dismisses the questions.
+    /// The user is done. `None` means that they dismissed the questions.
     Respond(Option<Vec<Response>>),
 }
 
 impl Form {
-    pub(crate) fn new(QuestionRequest { id, questions, .. }: QuestionRequest) -> Self {
+    pub(crate) fn new(request: QuestionRequest) -> Self {
         Self {
-            request: id,
-            is_answering: false,
-            pages: questions.questions.into_iter().map(Page::new).collect(),
-            confirm_title: questions.confirm_title,
-            confirm_description: questions.confirm_description,
+            request: request.id,
+            pages: request.questions.questions.into_iter().map(Page::new).collect(),
+            confirm_title: request.questions.confirm_title,
+            confirm_description: request.questions.confirm_description,
             tab: 0,
-            confirm_cursor: 0,
-            is_noting: false,
+            confirm_cursor: YES,
+            is_writing_note: false,
             top: 0,
             follows_cursor: false,
-            overflowed: None,
+            clipped_height: None,
             targets: Vec::new(),
         }
+    }
+
+    pub(crate) fn request(&self) -> &RequestId {
+        &self.request
     }
 
     fn has_tabs(&self) -> bool {
         self.pages.len() > 1
     }
 
-    pub(crate) fn scopes(&self) -> Vec<Scope> {
-        let page = self.pages.get(self.tab);
-        let is_typing = page.is_some_and(Page::is_on_text);
-        let own: &[Scope] = match page.map(|page| page.question.kind) {
-            _ if self.is_noting => return vec![Scope::Note],
-            None => &[Scope::FormYesNo, Scope::Confirmation],
-            Some(Kind::YesNo) => &[Scope::FormYesNo, Scope::Question],
-            Some(Kind::FreeText) => &[Scope::Question, Scope::FreeText],
-            Some(_) if is_typing => &[Scope::CustomAnswer, Scope::Question],
-            Some(Kind::SingleChoice) => &[Scope::Choices, Scope::Question],
-            Some(Kind::MultiChoice) => &[Scope::Choices, Scope::Checkboxes, Scope::Question],
-        };
-        let tabs = if is_typing { Scope::FormTabsWhileTyping } else { Scope::FormTabs };
-        let more = [self.has_tabs().then_some(tabs), self.overflowed.map(|_| Scope::TallQuestion)];
-        own.iter().copied().chain(more.into_iter().flatten()).collect()
+    /// Returns the open question, or `None` on the confirmation.
+    fn page(&self) -> Option<&Page> {
+        self.pages.get(self.tab)
     }
 
-    pub(crate) fn input(&mut self, input: &Input) -> FormStep {
+    /// Returns the scopes whose keys apply now.
+    pub(crate) fn scopes(&self) -> Vec<Scope> {
+        if self.is_writing_note {
+            return vec![Scope::Note];
+        }
+        let is_typing = self.page().is_some_and(Page::is_on_text);
+        let mut scopes = match self.page().map(|page| page.question.kind) {
+            None => vec![Scope::FormYesNo, Scope::Confirmation],
+            Some(Kind::YesNo) => vec![Scope::FormYesNo, Scope::Question],
+            Some(Kind::FreeText) => vec![Scope::Question, Scope::FreeText],
+            Some(_) if is_typing => vec![Scope::CustomAnswer, Scope::Question],
+            Some(Kind::SingleChoice) => vec![Scope::Choices, Scope::Question],
+            Some(Kind::MultiChoice) => vec![Scope::Choices, Scope::Checkboxes, Scope::Question],
+        };
+        if self.has_tabs() {
+            scopes.push(if is_typing { Scope::FormTabsWhileTyping } else { Scope::FormTabs });
+        }
+        if self.clipped_height.is_some() {
+            scopes.push(Scope::TallQuestion);
+        }
+        scopes
+    }
+
+    pub(crate) fn handle_input(&mut self, input: &Input) -> FormStep {
         let action = input.key().and_then(|key| keys::action(&self.scopes(), key));
+        let tab_count = self.pages.len() + 1;
+        let option_count = self.page().map_or(CONFIRMATION_OPTIONS, Page::option_count);
         self.follows_cursor = true;
         match action {
             Some(Action::Scroll(scroll)) => self.scroll(scroll),
-            Some(Action::Note) => self.is_noting = !self.is_noting,
+            Some(Action::Note) => self.is_writing_note = !self.is_writing_note,
             Some(Action::Dismiss) => return FormStep::Respond(None),
-            Some(Action::PreviousTab) => self.go_to((self.tab + self.pages.len()) % (self.pages.len() + 1)),
-            Some(Action::NextTab) => self.go_to((self.tab + 1) % (self.pages.len() + 1)),
-            Some(Action::Tick) => self.pages.get_mut(self.tab).into_iter().for_each(Page::toggle),
-            Some(Action::Newline) => return self.write(&Input::Paste("\n".into())),
-            Some(step @ (Action::Previous | Action::Next)) => {
-                let (cursor, places) = self.cursor();
-                *cursor = (*cursor + if step == Action::Next { 1 } else { places - 1 }) % places;
+            Some(Action::PreviousTab) => self.open_tab((self.tab + tab_count - 1) % tab_count),
+            Some(Action::NextTab) => self.open_tab((self.tab + 1) % tab_count),
+            Some(Action::Previous) => self.set_cursor((self.cursor() + option_count - 1) % option_count),
+            Some(Action::Next) => self.set_cursor((self.cursor() + 1) % option_count),
+            Some(Action::Tick) => {
+                if let Some(page) = self.pages.get_mut(self.tab) {
+                    page.toggle();
+                }
             }
-            Some(Action::Yes) => return self.choose(0),
-            Some(Action::No) => return self.choose(1),
+            Some(Action::Newline) => return self.handle_text(&Input::Paste("\n".into())),
+            Some(Action::Yes) => return self.choose(YES),
+            Some(Action::No) => return self.choose(NO),
             Some(Action::Accept) => return self.accept(),
-            _ => return self.write(input),
+            _ => return self.handle_text(input),
         }
         FormStep::Stay
     }
 
-    fn target(&self, at: Position) -> Option<Target> {
+    fn target_at(&self, at: Position) -> Option<Target> {
         self.targets.iter().find(|(area, _)| area.contains(at)).map(|&(_, target)| target)
     }
 
-    /// The cursor follows the mouse, unless the user is writing.
+    /// Moves the cursor to what the mouse is over, unless the user is writing.
     pub(crate) fn hover(&mut self, at: Position) {
-        let is_writing = self.is_noting
-            || self.pages.get(self.tab).is_some_and(|page| page.is_on_text() && !page.text.textarea.is_empty());
-        if let Some(Target::Place(place)) = self.target(at).filter(|_| !is_writing) {
-            *self.cursor().0 = place;
+        let is_writing_answer = self.page().is_some_and(|page| page.is_on_text() && !page.text.textarea.is_empty());
+        if self.is_writing_note || is_writing_answer {
+            return;
+        }
+        if let Some(Target::Option(option)) = self.target_at(at) {
+            self.set_cursor(option);
         }
     }
 
     pub(crate) fn click(&mut self, at: Position) -> FormStep {
-        match self.target(at) {
-            Some(Target::Tab(tab)) => self.go_to(tab),
-            Some(Target::Place(place)) => return self.choose(place),
-            Some(Target::Note) => self.is_noting = true,
+        match self.target_at(at) {
+            Some(Target::Tab(tab)) => self.open_tab(tab),
+            Some(Target::Option(option)) => return self.choose(option),
+            Some(Target::Note) => self.is_writing_note = true,
             None => {}
         }
         FormStep::Stay
     }
 
     fn scroll(&mut self, scroll: Scroll) {
-        self.top = self.top.saturating_add_signed(scroll.rows(self.overflowed.unwrap_or(0)));
+        self.top = self.top.saturating_add_signed(scroll.rows(self.clipped_height.unwrap_or(0)));
         self.follows_cursor = false;
     }
 
-    /// The cursor of the open tab, and how many places it has.
-    fn cursor(&mut self) -> (&mut usize, usize) {
+    fn cursor(&self) -> usize {
+        self.page().map_or(self.confirm_cursor, |page| page.cursor)
+    }
+
+    fn set_cursor(&mut self, option: usize) {
         match self.pages.get_mut(self.tab) {
-            Some(page) => {
-                let places = page.places();
-                (&mut page.cursor, places)
-            }
-            None => (&mut self.confirm_cursor, 2),
+            Some(page) => page.cursor = option,
+            None => self.confirm_cursor = option,
         }
     }
 
-    fn go_to(&mut self, tab: usize) {
-        (self.tab, self.confirm_cursor, self.is_noting, self.top, self.follows_cursor) = (tab, 0, false, 0, false);
+    fn open_tab(&mut self, tab: usize) {
+        self.tab = tab;
+        self.confirm_cursor = YES;
+        self.is_writing_note = false;
+        self.top = 0;
+        self.follows_cursor = false;
     }
 
-    /// What a digit or a click does.
-    fn choose(&mut self, place: usize) -> FormStep {
-        (*self.cursor().0, self.is_noting) = (place, false);
+    /// Picks an option by its own key or by a click. That answers the question, unless there is more to tick or write.
+    fn choose(&mut self, option: usize) -> FormStep {
+        self.set_cursor(option);
+        self.is_writing_note = false;
         match self.pages.get_mut(self.tab) {
             Some(page) if page.is_on_text() => {}
             Some(page) if page.question.kind == Kind::MultiChoice => page.toggle(),
@@ -167,46 +190,62 @@ impl Form {
         FormStep::Stay
     }
 
+    /// Takes what the cursor is on as the answer, and moves to the next tab or finishes the form.
     fn accept(&mut self) -> FormStep {
-        match self.pages.get_mut(self.tab).map(Page::accept) {
-            Some(false) => {}
-            Some(true) if self.has_tabs() => self.go_to(self.tab + 1),
-            None if self.confirm_cursor == 1 => {
-                self.go_to(self.pages.iter().position(|page| !page.is_answered).unwrap_or(0));
-            }
-            _ => return FormStep::Respond(Some(self.pages.iter().map(Page::response).collect())),
+        let Some(page) = self.pages.get_mut(self.tab) else { return self.confirm() };
+        if !page.can_accept() {
+            return FormStep::Stay;
         }
+        page.accept();
+        if !self.has_tabs() {
+            return self.respond();
+        }
+        self.open_tab(self.tab + 1);
         FormStep::Stay
     }
 
-    /// Takes input that no key of the table stands for.
-    fn write(&mut self, input: &Input) -> FormStep {
+    /// Sends the answers, or goes back to the first question that has none.
+    fn confirm(&mut self) -> FormStep {
+        if self.confirm_cursor == YES {
+            return self.respond();
+        }
+        self.open_tab(self.pages.iter().position(|page| !page.is_answered).unwrap_or(0));
+        FormStep::Stay
+    }
+
+    fn respond(&self) -> FormStep {
+        FormStep::Respond(Some(self.pages.iter().map(Page::response).collect()))
+    }
+
+    /// Handles an input that is not in the key table: text for a field, or the digit of a choice.
+    fn handle_text(&mut self, input: &Input) -> FormStep {
         let Some(page) = self.pages.get_mut(self.tab) else { return FormStep::Stay };
-        let has_choices = !page.ticked.is_empty();
-        if let Input::Paste(text) = input
-            && !self.is_noting
+        if self.is_writing_note {
+            page.note.handle_line_input(input);
+        } else if let Input::Paste(text) = input
             && page.question.kind != Kind::YesNo
         {
             if page.text.text().len() + text.len() > MAX_ANSWER_BYTES {
                 return FormStep::Refuse(format!("An answer holds {} KiB at most.", MAX_ANSWER_BYTES / 1024));
             }
-            page.cursor = page.ticked.len();
-            if has_choices {
-                page.text.insert_as_line(text);
-            } else {
-                page.text.insert(text);
-            }
-        } else if self.is_noting {
-            page.note.handle_line_input(input);
+            page.paste(text);
         } else if page.is_on_text() {
             page.text.handle_line_input(input);
-        } else if let Some(key) = input.key().filter(|key| has_choices && key.modifiers.is_empty())
-            && let KeyCode::Char(digit @ '1'..='9') = key.code
-            && let place = digit as usize - '1' as usize
-            && place < page.places()
+        } else if let Some(option) = option_of_digit(input)
+            && page.has_choices()
+            && option < page.option_count()
         {
-            return self.choose(place);
+            return self.choose(option);
         }
         FormStep::Stay
+    }
+}
+
+/// Returns the index of the option that a digit key stands for. The options are numbered from 1.
+fn option_of_digit(input: &Input) -> Option<usize> {
+    let key = input.key()?;
+    match key.code {
+        KeyCode::Char(digit @ '1'..='9') if key.modifiers.is_empty() => Some(digit as usize - '1' as usize),
+        _ => None,
     }
 }

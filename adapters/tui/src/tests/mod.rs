@@ -16,6 +16,7 @@ mod questions;
 mod reading;
 pub(crate) mod samples;
 mod screens;
+mod sessions;
 mod transcript;
 mod user;
 

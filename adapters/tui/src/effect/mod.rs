@@ -1,0 +1,209 @@
+//! The work that the interface asks the event loop to do, and the results that come back.
+//!
+//! The rest of the interface never waits, and never touches the connection or the terminal. It adds an [`Effect`] to
+//! [`Effects`] and carries on. The event loop runs the effect and later hands back an [`EffectResult`]. Both are plain
+//! data, and both say whom they belong to: the application, a dialog, or the screen of one session.
+
+mod chat;
+mod dialog;
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use crossterm::Command as _;
+use crossterm::clipboard::CopyToClipboard;
+use crush_domain::failure::Failure;
+use crush_domain::session::SessionId;
+use crush_ports::protocol::{Account, Command, Prompt, TypedKey};
+
+pub(crate) use self::chat::{ChatEffect, ChatResult, DraftNumber, HistoryUse, Purpose, Report};
+pub(crate) use self::dialog::{DialogEffect, DialogResult, ModelChoice};
+use crate::syntax::HighlightedCode;
+
+/// Something for the event loop to do.
+pub(crate) enum Effect {
+    App(AppEffect),
+    Dialog(DialogEffect),
+    /// Work for the screen of `session`, which is `None` for a screen that has no session yet.
+    Chat {
+        session: Option<SessionId>,
+        effect: ChatEffect,
+    },
+    /// Hands back the result once the time has passed.
+    After(Duration, Box<EffectResult>),
+    /// Colours more of this code. The result can wait for the next frame of a stream.
+    Highlight(Vec<HighlightedCode>),
+    /// Writes escape sequences that draw nothing.
+    Write(String),
+    /// Stops the process until the shell continues it.
+    Suspend,
+    /// Gives the terminal to the user's own editor, if they have one, to work on a screen's draft.
+    EditExternally {
+        session: Option<SessionId>,
+        text: String,
+    },
+}
+
+/// Work whose result goes to the application as a whole.
+pub(crate) enum AppEffect {
+    /// Sends a command, and shows its failure.
+    Send(Command),
+    /// Sends a command ahead of the requests that are waiting, and shows its failure.
+    SendAtOnce(Command),
+    /// Sends a command, and shows either `news` or its failure.
+    SendAndTell {
+        command: Command,
+        news: String,
+    },
+    /// Tells the engine that no session is open here. A failure is of no concern to the user.
+    LeaveSession,
+    AskForInitializationOffer,
+    /// Saves the key of the chosen model's provider. With `check`, the provider must accept it first.
+    SaveKey {
+        key: TypedKey,
+        check: bool,
+        choice: ModelChoice,
+    },
+    SignIn(Account),
+    RecoverDraft,
+    SaveDraft(Prompt),
+    /// Shows a notification through the system. If that fails, `fallback` is written to the terminal.
+    Notify {
+        title: String,
+        body: String,
+        fallback: String,
+    },
+    CopyToSystemClipboard(String),
+    OpenBrowser(String),
+}
+
+/// What came of an [`Effect`].
+pub(crate) enum EffectResult {
+    Dialog(DialogResult),
+    Chat {
+        session: Option<SessionId>,
+        result: ChatResult,
+    },
+    /// The effect has ended, and there is nothing to say about it.
+    Done,
+    Info(&'static str),
+    Succeeded(String),
+    Failed(Failure),
+    /// The engine suggests initialising the project, which would write this file.
+    InitializationOffered(String),
+    KeySaved {
+        choice: ModelChoice,
+        result: Result<(), Failure>,
+    },
+    SignInRefused {
+        account: Account,
+        failure: Failure,
+    },
+    DraftRecovered(Option<Prompt>),
+    DraftSaveDue,
+    DraftSaved {
+        draft: Prompt,
+        result: Result<(), Failure>,
+    },
+    NotificationFailed {
+        fallback: String,
+    },
+    /// The terminal has had its time to report its background colour.
+    BackgroundQueryTimedOut,
+    Highlighted,
+}
+
+impl Effect {
+    pub(crate) fn send(command: Command) -> Self {
+        Self::App(AppEffect::Send(command))
+    }
+
+    pub(crate) fn send_and_tell(command: Command, news: String) -> Self {
+        Self::App(AppEffect::SendAndTell { command, news })
+    }
+
+    pub(crate) fn after(delay: Duration, result: impl Into<EffectResult>) -> Self {
+        Self::After(delay, Box::new(result.into()))
+    }
+
+    /// Copies both through the terminal, which works over SSH, and through the system, which works in any terminal.
+    pub(crate) fn copy(text: String) -> Vec<Self> {
+        let mut effects = Vec::new();
+        let mut sequence = String::new();
+        if CopyToClipboard::to_clipboard_from(&text).write_ansi(&mut sequence).is_ok() {
+            effects.push(Self::Write(sequence));
+        }
+        effects.push(AppEffect::CopyToSystemClipboard(text).into());
+        effects
+    }
+
+    /// Whether the effect joins the queue of requests, which go to the engine one at a time and in order. All other
+    /// effects start at once.
+    pub(crate) fn is_queued(&self) -> bool {
+        match self {
+            Self::App(effect) => matches!(
+                effect,
+                AppEffect::Send(_)
+                    | AppEffect::SendAndTell { .. }
+                    | AppEffect::LeaveSession
+                    | AppEffect::AskForInitializationOffer
+                    | AppEffect::SaveKey { .. }
+                    | AppEffect::SignIn(_)
+            ),
+            Self::Dialog(effect) => matches!(
+                effect,
+                DialogEffect::ListSessions | DialogEffect::ListCommands | DialogEffect::SelectFirstModel(_)
+            ),
+            Self::Chat { effect, .. } => matches!(
+                effect,
+                ChatEffect::Command { .. } | ChatEffect::Invoke(_) | ChatEffect::GetInitializationPrompt
+            ),
+            _ => false,
+        }
+    }
+}
+
+impl From<AppEffect> for Effect {
+    fn from(effect: AppEffect) -> Self {
+        Self::App(effect)
+    }
+}
+
+impl From<DialogEffect> for Effect {
+    fn from(effect: DialogEffect) -> Self {
+        Self::Dialog(effect)
+    }
+}
+
+impl From<DialogResult> for EffectResult {
+    fn from(result: DialogResult) -> Self {
+        Self::Dialog(result)
+    }
+}
+
+/// The effects that the event loop has not picked up yet, oldest first.
+#[derive(Default)]
+pub(crate) struct Effects(VecDeque<Effect>);
+
+impl Effects {
+    pub(crate) fn push(&mut self, effect: impl Into<Effect>) {
+        self.0.push_back(effect.into());
+    }
+
+    pub(crate) fn push_all(&mut self, effects: Vec<Effect>) {
+        self.0.extend(effects);
+    }
+
+    /// Queues a command whose only result is a message if it fails.
+    pub(crate) fn send(&mut self, command: Command) {
+        self.push(Effect::send(command));
+    }
+
+    pub(crate) fn pop(&mut self) -> Option<Effect> {
+        self.0.pop_front()
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
