@@ -7,6 +7,7 @@ use crush_domain::failure::Failure;
 use crush_domain::session::message::Message;
 use crush_ports::protocol::{Answer, Command, Connection, Event, Query, SessionEvent};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
+use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 
 use super::{commands, samples, wait};
@@ -18,6 +19,8 @@ pub(super) struct FakeConnection {
     pub events: tokio::sync::Mutex<UnboundedReceiver<Event>>,
     pub commands: Mutex<Vec<Command>>,
     pub refusal: Mutex<Option<Failure>>,
+    /// The reply to the next command waits until the other end of this is dropped.
+    pub hold: Mutex<Option<oneshot::Receiver<()>>>,
     pub offers_initialization: bool,
     pub queries: Mutex<Vec<Query>>,
     /// Given in place of the samples.
@@ -28,6 +31,10 @@ pub(super) struct FakeConnection {
 impl Connection for FakeConnection {
     async fn command(&self, command: Command) -> Result<(), Failure> {
         self.commands.lock().unwrap().push(command);
+        let hold = self.hold.lock().unwrap().take();
+        if let Some(hold) = hold {
+            let _ = hold.await;
+        }
         self.refusal.lock().unwrap().take().map_or(Ok(()), Err)
     }
 
@@ -85,6 +92,13 @@ impl Engine {
 
     pub(super) fn answer(&self, query: Query, answer: Result<Answer, Failure>) {
         self.connection.answers.lock().unwrap().push((query, answer));
+    }
+
+    /// Holds back the reply to the next command until the returned value is dropped.
+    pub(super) fn hold_next_reply(&self) -> oneshot::Sender<()> {
+        let (sender, receiver) = oneshot::channel();
+        *self.connection.hold.lock().unwrap() = Some(receiver);
+        sender
     }
 
     pub(super) fn refuse_next(&self, failure: Failure) {

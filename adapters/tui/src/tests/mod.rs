@@ -3,6 +3,7 @@
 mod appearance;
 mod attaching;
 mod attention;
+mod cancelling;
 mod commands;
 mod desktop;
 mod dialogs;
@@ -61,6 +62,7 @@ async fn launch_on(
         events: receiver.into(),
         commands: Mutex::default(),
         refusal: Mutex::default(),
+        hold: Mutex::default(),
         offers_initialization,
         queries: Mutex::default(),
         answers: Mutex::default(),

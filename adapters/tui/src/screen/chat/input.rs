@@ -407,11 +407,13 @@ impl ChatScreen {
                 return;
             }
             let cancel = Command::Cancel { session: conversation.state.id().clone() };
-            // A prompt whose hooks are running would hold up every request after it.
+            context.effects.push(AppEffect::SendAtOnce(cancel.clone()));
+            // A prompt that is on its way may be overtaken, and would then start a new turn. Cancelling again behind
+            // it ends that one too.
             if self.outbox.is_sending() {
                 context.effects.push(AppEffect::SendAtOnce(Command::CancelPrompts));
+                context.effects.send(cancel);
             }
-            context.effects.send(cancel);
         } else if self.outbox.is_sending() {
             match self.outbox.press_cancel() {
                 Press::First => {
