@@ -5,9 +5,11 @@ use super::images::Images;
 use super::jobs::Jobs;
 use super::models::Models;
 use super::palette::Palette;
+use super::review::Review;
+use super::rewind::Rewind;
 use super::sessions::Sessions;
 use super::stack::Stack;
-use crate::effect::{DialogResult, Effect, Effects};
+use crate::effect::{DialogResult, Effect, Effects, Report};
 use crate::pane::Banner;
 
 impl Stack {
@@ -15,6 +17,15 @@ impl Stack {
     pub(crate) fn deliver(&mut self, result: DialogResult, banner: &mut Banner, effects: &mut Effects) {
         if let Some(follow_up) = self.give_to_dialog(result, banner) {
             effects.push(follow_up);
+        }
+    }
+
+    /// Opens the dialog that shows a report on a session.
+    pub(crate) fn open_report(&mut self, report: Report) {
+        match report {
+            Report::Rewind { request, view, listing } => self.open(Rewind::new(request, &view, listing)),
+            Report::Changes { listing, has_files } => self.open(Review::of_changes(listing, has_files)),
+            Report::Context(breakdown) => self.open(Review::of_context(&breakdown)),
         }
     }
 

@@ -1,5 +1,5 @@
-//! The prompt that is being written. It adds to the composer everything that takes time to arrive: attachments, the
-//! clipboard, the paths for `@` and the earlier prompts.
+//! The prompt that is being written. Besides the composer, it holds what the composer needs from the engine: the paths
+//! for `@` and the earlier prompts.
 
 use std::mem;
 use std::path::PathBuf;
@@ -13,12 +13,12 @@ use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 
 use crate::composer::{Composer, ComposerAction, ComposerStyle, Ranked, paste};
-use crate::effect::{ChatEffect, DraftNumber};
+use crate::effect::ChatEffect;
 use crate::keys::Action;
 use crate::transcript::Transcript;
 use crate::widgets::text::BaseDirs;
 
-/// A composer, and the work that is under way to fill it.
+/// A composer, and what has been fetched for it.
 #[derive(Default)]
 pub(super) struct Draft {
     composer: Composer,
@@ -28,8 +28,6 @@ pub(super) struct Draft {
     history: Option<Vec<String>>,
     /// The prompt that the last rewind put in the editor.
     rewound_prompt: Option<Prompt>,
-    drafts_sent: usize,
-    attachments_loading: usize,
     /// How many pastes have become attachments. They are numbered to give each a name.
     pastes_attached: usize,
     is_listing_files: bool,
@@ -68,11 +66,6 @@ impl Draft {
     /// Empties the editor, and returns what it held.
     pub(super) fn take(&mut self) -> Prompt {
         self.composer.take()
-    }
-
-    /// Records that a draft was sent, so that an attachment that is still loading can find the prompt it belongs to.
-    pub(super) fn count_as_sent(&mut self) {
-        self.drafts_sent += 1;
     }
 
     /// Puts a prompt back into the editor, before what is there.
@@ -141,8 +134,8 @@ impl Draft {
     }
 
     /// Adds pasted text to the draft. A long paste becomes an attachment. With `image_dirs`, a paste that holds only
-    /// paths of images returns the effect that attaches them.
-    pub(super) fn paste(&mut self, text: &str, image_dirs: Option<&BaseDirs>) -> Result<Option<ChatEffect>, Failure> {
+    /// paths of images is not added, and the paths are returned so that the images can be loaded.
+    pub(super) fn paste(&mut self, text: &str, image_dirs: Option<&BaseDirs>) -> Result<Option<Vec<PathBuf>>, Failure> {
         let editor = &self.composer.editor;
         let is_shell_command = editor.is_shell() || (editor.is_empty() && text.starts_with('!'));
         if is_shell_command {
@@ -152,7 +145,7 @@ impl Draft {
             let attachment = paste::as_attachment(text, self.next_paste_name("txt"))?;
             self.attach(vec![attachment]);
         } else if let Some(paths) = image_dirs.and_then(|dirs| paste::image_paths(text, dirs)) {
-            return Ok(Some(self.load_images(paths, Some(text.to_owned()))));
+            return Ok(Some(paths));
         } else {
             self.insert(text)?;
         }
@@ -179,34 +172,6 @@ impl Draft {
     fn next_paste_name(&mut self, extension: &str) -> String {
         self.pastes_attached += 1;
         format!("paste_{}.{extension}", self.pastes_attached)
-    }
-
-    pub(super) fn load_file(&mut self, path: String) -> ChatEffect {
-        ChatEffect::AttachFile { draft: self.start_loading(), path }
-    }
-
-    pub(super) fn load_images(&mut self, paths: Vec<PathBuf>, pasted: Option<String>) -> ChatEffect {
-        ChatEffect::AttachImages { draft: self.start_loading(), paths, pasted }
-    }
-
-    pub(super) fn load_clipboard(&mut self) -> ChatEffect {
-        ChatEffect::ReadClipboard(self.start_loading())
-    }
-
-    fn start_loading(&mut self) -> DraftNumber {
-        self.attachments_loading += 1;
-        DraftNumber(self.drafts_sent)
-    }
-
-    /// Ends one of the `load_` effects, and returns how many drafts have been sent since it began.
-    pub(super) fn finish_loading(&mut self, draft: DraftNumber) -> usize {
-        self.attachments_loading = self.attachments_loading.saturating_sub(1);
-        self.drafts_sent.saturating_sub(draft.0)
-    }
-
-    /// Whether an attachment is on its way. Prompts wait for it, since it may belong to one of them.
-    pub(super) fn is_loading(&self) -> bool {
-        self.attachments_loading > 0
     }
 
     pub(super) fn height(&mut self, width: u16, min_rows: u16, max_rows: u16) -> u16 {

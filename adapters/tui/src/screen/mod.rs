@@ -1,6 +1,7 @@
 //! What fills the window under the dialogs. A [`ChatScreen`] shows one session, and the other modules here are its
 //! components.
 
+mod attachment_loader;
 mod chat;
 mod chat_view;
 mod context;
@@ -8,6 +9,7 @@ mod conversation;
 mod draft;
 mod entry_box;
 mod form_pane;
+mod key_scopes;
 mod layout;
 mod outbox;
 mod panes;

@@ -36,8 +36,17 @@ impl Outbox {
         self.prompts.push_back(prompt);
     }
 
-    pub(super) fn prompts(&self) -> impl Iterator<Item = &Prompt> {
-        self.prompts.iter()
+    /// Returns the held prompts, followed by `draft`, as one prompt.
+    pub(super) fn joined_with(&self, draft: &Prompt) -> Prompt {
+        let mut texts = Vec::new();
+        let mut attachments = Vec::new();
+        for prompt in self.prompts.iter().chain([draft]) {
+            if !prompt.text.is_empty() {
+                texts.push(prompt.text.as_str());
+            }
+            attachments.extend_from_slice(&prompt.attachments);
+        }
+        Prompt { text: texts.join("\n"), attachments }
     }
 
     /// Returns a prompt that is still here, counting back from the newest, which is 1.

@@ -16,6 +16,7 @@ use crate::input::{DOUBLE_CLICK, Input};
 use crate::keys::{Action, AppCommand, Keymap, Scope, Scroll};
 use crate::question::FormStep;
 use crate::screen::context::Context;
+use crate::screen::key_scopes::KeyScopes;
 use crate::screen::layout::Focus;
 use crate::screen::plan::{self, PlanDecision};
 use crate::screen::session_actions::SessionActions;
@@ -63,52 +64,17 @@ impl ChatScreen {
         }
     }
 
-    /// Returns the scopes whose keys apply while no dialog has the keyboard. The first scope to bind a key gets it.
     pub(super) fn key_scopes(&self, dialogs: &Stack) -> Vec<Scope> {
-        let mut scopes = self.pane_scopes();
-        scopes.extend([Scope::Global, Scope::Always]);
-        let has_waiting_prompt = dialogs.is_waiting() || self.form.is_waiting();
-        // With text selected in the editor, the answer key cuts it instead.
-        if has_waiting_prompt && !self.draft.composer().editor.is_selecting() {
-            scopes.insert(0, Scope::Prompt);
-        } else if self.form.active().is_some() {
-            scopes.push(Scope::Prompt);
-        }
-        scopes
-    }
-
-    fn pane_scopes(&self) -> Vec<Scope> {
-        if self.is_searching() {
-            return vec![Scope::Search];
-        }
-        let mut scopes = Vec::new();
-        if self.focus == Focus::Editor {
-            if let Some(form) = self.form.active() {
-                return form.scopes();
-            }
-            scopes.extend(self.draft.composer().key_scopes());
-        }
-        if self.outbox.is_sending() && !self.has_turn() {
-            scopes.push(Scope::Busy);
-        }
-        if let Some(session) = self.session() {
-            if session.own_queue().next().is_some() {
-                scopes.push(Scope::Queued);
-            }
-            if session.turn().is_some() {
-                scopes.push(Scope::Busy);
-            }
-            let has_both_pills = session.has_open_todos() && !session.queue().is_empty();
-            if has_both_pills && self.panes.pills.is_open() && self.focus != Focus::Editor {
-                scopes.push(Scope::Pills);
-            }
-        }
-        scopes.push(match self.focus {
-            Focus::Editor => Scope::Editor,
-            Focus::Transcript => Scope::Transcript,
-            Focus::Sidebar => Scope::Sidebar,
-        });
-        scopes
+        let scopes = KeyScopes {
+            conversation: self.conversation.as_ref(),
+            draft: &self.draft,
+            form: &self.form,
+            focus: self.focus,
+            is_sending_prompt: self.outbox.is_sending(),
+            are_pills_open: self.panes.pills.is_open(),
+            is_dialog_waiting: dialogs.is_waiting(),
+        };
+        scopes.list()
     }
 
     /// Returns what `input` means on this screen, with the user's own keys.
@@ -236,7 +202,7 @@ impl ChatScreen {
             ComposerAction::OpenPalette => return Some(ScreenAction::Run(AppCommand::Palette)),
             ComposerAction::ListFiles => self.list_files(context.effects),
             ComposerAction::Attach(path) => {
-                let effect = self.draft.load_file(path);
+                let effect = self.attachments.load_file(path);
                 self.request(effect, context.effects);
             }
         }
@@ -261,7 +227,7 @@ impl ChatScreen {
             self.draft.attach(prompt.attachments);
             return Some(ScreenAction::AskToQuit);
         }
-        self.draft.count_as_sent();
+        self.attachments.draft_sent();
         self.send(prompt, context);
         None
     }
@@ -285,14 +251,17 @@ impl ChatScreen {
         self.set_focus(Focus::Editor);
         let image_dirs = self.accepts_images(context.workspace).then_some(context.workspace.base_dirs());
         match self.draft.paste(text, image_dirs) {
-            Ok(Some(effect)) => self.request(effect, context.effects),
+            Ok(Some(image_paths)) => {
+                let effect = self.attachments.load_images(image_paths, Some(text.to_owned()));
+                self.request(effect, context.effects);
+            }
             Ok(None) => {}
             Err(failure) => context.banner.fail(failure),
         }
     }
 
     pub(crate) fn paste_clipboard(&mut self, effects: &mut Effects) {
-        let effect = self.draft.load_clipboard();
+        let effect = self.attachments.load_clipboard();
         self.request(effect, effects);
     }
 
@@ -443,7 +412,7 @@ impl ChatScreen {
                 self.set_focus(Focus::Editor);
             }
             ChatChoice::AttachImage(path) => {
-                let effect = self.draft.load_images(vec![path], None);
+                let effect = self.attachments.load_images(vec![path], None);
                 self.request(effect, context.effects);
             }
             ChatChoice::Compact { focus } => match self.session_id().cloned() {

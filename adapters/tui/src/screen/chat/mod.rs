@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use crush_domain::extension::command::Invocation;
 use crush_domain::failure::Failure;
-use crush_domain::session::message::{Attachment, AttachmentContent, Message};
+use crush_domain::session::message::Message;
 use crush_domain::session::{Session, SessionId};
 use crush_domain::turn::Outcome;
 use crush_ports::desktop::Pasted;
@@ -18,6 +18,7 @@ use ratatui::layout::Rect;
 use tokio::time::Instant;
 
 pub(crate) use self::input::STILL_WORKING;
+use super::attachment_loader::{AttachmentLoader, Destination};
 use super::chat_view::ChatView;
 use super::context::Context;
 use super::conversation::Conversation;
@@ -27,8 +28,8 @@ use super::layout::{Focus, Window};
 use super::outbox::Outbox;
 use super::panes::Panes;
 use super::plan;
-use crate::dialog::{Arguments, Menu, Review, Rewind, menus};
-use crate::effect::{ChatEffect, ChatResult, DraftNumber, Effect, Effects, HistoryUse, Purpose, Report};
+use crate::dialog::{Arguments, Menu, menus};
+use crate::effect::{ChatEffect, ChatResult, DraftNumber, Effect, Effects, HistoryUse, Purpose};
 use crate::input::Input;
 use crate::keys::AppCommand;
 use crate::state::{SessionState, WorkspaceState};
@@ -42,6 +43,7 @@ pub(crate) struct ChatScreen {
     /// The end of a long session that is opening. It is only drawn, in place of `conversation`.
     session_tail: Option<Conversation>,
     draft: Draft,
+    attachments: AttachmentLoader,
     outbox: Outbox,
     form: FormPane,
     panes: Panes,
@@ -104,16 +106,7 @@ impl ChatScreen {
 
     /// Returns all that the engine has not been given, as one prompt: what the outbox holds, and then the draft.
     pub(crate) fn unsent(&self) -> Prompt {
-        let draft = self.draft.composer().draft();
-        let mut texts = Vec::new();
-        let mut attachments = Vec::new();
-        for prompt in self.outbox.prompts().chain([&draft]) {
-            if !prompt.text.is_empty() {
-                texts.push(prompt.text.as_str());
-            }
-            attachments.extend_from_slice(&prompt.attachments);
-        }
-        Prompt { text: texts.join("\n"), attachments }
+        self.outbox.joined_with(&self.draft.composer().draft())
     }
 
     /// Returns whether the draft may have changed since the last call.
@@ -132,7 +125,7 @@ impl ChatScreen {
 
     /// Sends the oldest prompt of the outbox, unless something holds it back.
     pub(crate) fn send_next_prompt(&mut self, effects: &mut Effects) {
-        if self.draft.is_loading() {
+        if self.attachments.is_loading() {
             return;
         }
         let session = self.conversation.as_ref().map(|conversation| conversation.state.id());
@@ -266,13 +259,7 @@ impl ChatScreen {
                 }
             }
             ChatResult::Report(_) if !is_same_session || !context.dialogs.is_empty() => {}
-            ChatResult::Report(Report::Rewind { request, view, listing }) => {
-                context.dialogs.open(Rewind::new(request, &view, listing));
-            }
-            ChatResult::Report(Report::Changes { listing, has_files }) => {
-                context.dialogs.open(Review::of_changes(listing, has_files));
-            }
-            ChatResult::Report(Report::Context(breakdown)) => context.dialogs.open(Review::of_context(&breakdown)),
+            ChatResult::Report(report) => context.dialogs.open_report(report),
             ChatResult::ClickFinished => {
                 if let Some(conversation) = &mut self.conversation {
                     conversation.transcript.finish_click();
@@ -355,7 +342,7 @@ impl ChatScreen {
         let loaded = match result {
             // Text goes to whatever has the keyboard, which may be a dialog.
             Ok(Pasted::Text(text)) => {
-                self.draft.finish_loading(draft);
+                self.attachments.finish();
                 return Some(ScreenAction::Replay(Input::Paste(text.replace("\r\n", "\n"))));
             }
             Ok(Pasted::Image(media)) => {
@@ -367,23 +354,11 @@ impl ChatScreen {
         None
     }
 
-    /// Adds what was loaded to its draft. If that draft has been sent meanwhile, it is waiting in the outbox.
-    fn attachments_loaded(&mut self, draft: DraftNumber, result: Result<Prompt, Failure>, context: &mut Context) {
-        let drafts_sent_since = self.draft.finish_loading(draft);
-        let Some(Prompt { text, mut attachments }) = context.banner.ok_or_show(result) else { return };
-        if !self.accepts_images(context.workspace) && attachments.iter().any(is_image) {
-            attachments.retain(|attachment| !is_image(attachment));
-            context.banner.warn("This model does not take images.");
-        }
-        if let Some(prompt) = self.outbox.recent_prompt_mut(drafts_sent_since) {
-            prompt.text += &text;
-            prompt.attachments.append(&mut attachments);
-            return;
-        }
-        self.draft.attach(attachments);
-        if let Err(failure) = self.draft.insert(&text) {
-            context.banner.fail(failure);
-        }
+    fn attachments_loaded(&mut self, number: DraftNumber, result: Result<Prompt, Failure>, context: &mut Context) {
+        let accepts_images = self.accepts_images(context.workspace);
+        let destination =
+            Destination { draft: &mut self.draft, outbox: &mut self.outbox, banner: context.banner, accepts_images };
+        self.attachments.deliver(number, result, destination);
     }
 
     /// Sends typed text. If it names a custom command or a skill, that is expanded first.
@@ -474,8 +449,4 @@ impl ChatScreen {
     fn is_compact(&self, workspace: &WorkspaceState) -> bool {
         workspace.preferences().compact || !self.has_room_for_sidebar()
     }
-}
-
-fn is_image(attachment: &Attachment) -> bool {
-    matches!(attachment.content, AttachmentContent::Media(_))
 }
