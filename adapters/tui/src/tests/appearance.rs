@@ -1,4 +1,4 @@
-//! Themes, and the colours that each terminal gets.
+//! Tests of themes, and the colours that each terminal gets.
 
 use crush_domain::settings::preferences::Preference;
 use ratatui::style::Color;
@@ -18,7 +18,7 @@ fn own_theme(name: &str, file: &[(&str, &str)]) -> Preferences {
     Preferences { theme: name.into(), themes: [("Mine".into(), file)].into(), ..Preferences::default() }
 }
 
-fn has_light_ground(user: &User) -> bool {
+fn has_light_background(user: &User) -> bool {
     let Color::Rgb(r, g, b) = user.cell_of("Oak 2").bg else { panic!("the background is not painted") };
     is_light(u32::from_be_bytes([0, r, g, b]))
 }
@@ -37,7 +37,7 @@ async fn colours_suit_the_terminal() {
         user.resize(160, 60).await;
         engine.send(opened(screens::conversation())).await;
         wait(500).await;
-        let cells = user.terminal.lock().unwrap().backend().buffer().content.clone();
+        let cells = user.terminal.lock().backend().buffer().content.clone();
         assert!(cells.iter().all(|cell| suits(cell.fg) && suits(cell.bg)), "{colors:?}");
     }
 }
@@ -48,7 +48,7 @@ async fn the_theme_follows_the_terminals_background_and_none_is_painted_before()
         let (user, _engine) = in_true_color(Preferences::default()).await;
         assert_eq!(user.cell_of("Oak 2").bg, Color::Reset);
         user.give(vec![Input::Report(Report::Background(background))]).await;
-        assert_eq!(has_light_ground(&user), expected);
+        assert_eq!(has_light_background(&user), expected);
     }
     let (user, _engine) = in_true_color(Preferences { transparent: true, ..Preferences::default() }).await;
     wait(500).await;
@@ -62,16 +62,16 @@ async fn a_theme_is_previewed_and_kept_only_when_it_is_chosen() {
     user.keys("/theme\r").await;
     insta::assert_snapshot!("themes", user.boxed("Theme"));
     user.keys("light").await;
-    assert!(has_light_ground(&user));
+    assert!(has_light_background(&user));
     user.press(KeyCode::Esc).await;
-    assert!(!has_light_ground(&user));
+    assert!(!has_light_background(&user));
     user.keys("/theme\rlight\r").await;
-    assert!(has_light_ground(&user));
+    assert!(has_light_background(&user));
     assert_eq!(engine.commands(), [Command::SetPreference { preference: Preference::Theme("light".into()) }]);
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_theme_file_sets_colours_and_its_faults_are_named() {
+async fn a_theme_file_sets_colours_and_its_mistakes_are_named() {
     let file = [("background", "#FFF"), ("accent", " 102030"), ("mutd", "#000"), ("good", "green")];
     let (user, _engine) = in_true_color(own_theme("mine", &file)).await;
     wait(500).await;

@@ -1,4 +1,4 @@
-//! Mentions, pastes and images.
+//! Tests of mentions, pastes and images.
 
 use crush_domain::session::message::{Attachment, AttachmentContent, Media};
 use crush_ports::desktop::{LocalEntry, Pasted};
@@ -25,7 +25,7 @@ fn with(text: &str, attachments: &[Attachment]) -> Prompt {
     Prompt { text: text.into(), attachments: attachments.to_vec() }
 }
 
-async fn among_files() -> (User, Engine) {
+async fn chat_with_files() -> (User, Engine) {
     let (user, engine) = chat(Vec::new()).await;
     let paths = ["src/", "README.md", "src/cartoon.rs", "src/cart.rs"];
     engine.answer(Query::Files, Ok(Answer::Files(paths.map(String::from).into())));
@@ -38,7 +38,7 @@ async fn among_files() -> (User, Engine) {
 
 #[tokio::test(start_paused = true)]
 async fn a_mention_is_completed_at_the_cursor_and_attached() {
-    let (user, engine) = among_files().await;
+    let (user, engine) = chat_with_files().await;
     user.keys("see now").await;
     for _ in 0..3 {
         user.press(KeyCode::Left).await;
@@ -54,7 +54,7 @@ async fn a_mention_is_completed_at_the_cursor_and_attached() {
 
 #[tokio::test(start_paused = true)]
 async fn a_mention_that_is_typed_and_sent_at_once_keeps_its_file() {
-    let (user, engine) = among_files().await;
+    let (user, engine) = chat_with_files().await;
     user.keys("@").await;
     user.burst("read\t\r").await;
     assert_eq!(engine.commands(), [sent(with("README.md", &[text_file("README.md", "code")]))]);
@@ -62,7 +62,7 @@ async fn a_mention_that_is_typed_and_sent_at_once_keeps_its_file() {
 
 #[tokio::test(start_paused = true)]
 async fn an_at_sign_that_names_no_file_stays_text() {
-    let (user, engine) = among_files().await;
+    let (user, engine) = chat_with_files().await;
     user.keys("me@src.io\r").await;
     user.keys("ask @zoe\r").await;
     user.keys("@src and\r").await;
@@ -77,7 +77,8 @@ async fn an_at_sign_that_names_no_file_stays_text() {
 #[tokio::test(start_paused = true)]
 async fn a_long_paste_is_attached_and_a_huge_one_is_refused() {
     let (user, engine) = chat(Vec::new()).await;
-    let (line, lines) = ("x".repeat(100_000), numbered("line", 11));
+    let line = "x".repeat(100_000);
+    let lines = numbered("line", 11);
     for text in [&line, &lines, &line.repeat(100)] {
         user.paste(text).await;
     }
@@ -90,8 +91,8 @@ async fn a_long_paste_is_attached_and_a_huge_one_is_refused() {
 #[tokio::test(start_paused = true)]
 async fn images_are_dropped_pasted_and_removed() {
     let (user, engine) = chat(Vec::new()).await;
-    user.desktop.desk().images.insert("/home/me/my shot.png".into(), image("my shot.png"));
-    user.desktop.desk().clipboard = Some(Pasted::Image(png()));
+    user.desktop.state().images.insert("/home/me/my shot.png".into(), image("my shot.png"));
+    user.desktop.state().clipboard = Some(Pasted::Image(png()));
     user.paste(r"/home/me/my\ shot.png ").await;
     user.ctrl('v').await;
     user.ctrl('v').await;
@@ -109,11 +110,11 @@ async fn images_are_dropped_pasted_and_removed() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_model_without_eyes_is_sent_no_image() {
+async fn a_model_that_takes_no_images_is_sent_no_image() {
     let mut workspace = workspace();
     workspace.model.as_mut().unwrap().model.supports_attachments = false;
     let (user, _engine) = start_with(options(), workspace).await;
-    user.desktop.desk().clipboard = Some(Pasted::Image(png()));
+    user.desktop.state().clipboard = Some(Pasted::Image(png()));
     for key in ['v', 'f'] {
         user.ctrl(key).await;
         user.sees("does not take images");
@@ -125,11 +126,11 @@ async fn a_model_without_eyes_is_sent_no_image() {
 async fn an_image_is_picked_from_a_folder() {
     let (user, engine) = chat(Vec::new()).await;
     let entry = |path: &str| LocalEntry { path: path.into(), is_folder: !path.ends_with("png") };
-    user.desktop.desk().folders.extend([
+    user.desktop.state().folders.extend([
         ("/home/me/shop".into(), vec![entry("/home/me/shop/art")]),
         ("/home/me/shop/art".into(), vec![entry("/home/me/shop/art/old"), entry("/home/me/shop/art/logo.png")]),
     ]);
-    user.desktop.desk().images.insert("/home/me/shop/art/logo.png".into(), image("logo.png"));
+    user.desktop.state().images.insert("/home/me/shop/art/logo.png".into(), image("logo.png"));
     user.ctrl('f').await;
     user.keys("lhlj").await;
     assert_snapshot!("images", user.boxed("Attach an image"));

@@ -1,4 +1,4 @@
-//! Notifications, the window's title and its progress bar.
+//! Tests of notifications, the window's title and its progress bar.
 
 use crush_domain::session::Session;
 use crush_domain::settings::preferences::{Notifications, Preference};
@@ -11,7 +11,7 @@ use crate::input::Report;
 const DONE: SessionEvent = SessionEvent::TurnEnded { outcome: Outcome::Done, unsent: Vec::new() };
 const OSC_777: &str = "\x1b]777;notify;Crush has finished;Fix the cart total\x07";
 
-async fn away(notifications: Notifications, options: Options) -> (User, Engine) {
+async fn unfocused(notifications: Notifications, options: Options) -> (User, Engine) {
     let preferences = Preferences { notifications, ..Preferences::default() };
     let (user, engine) = start_with(options, WorkspaceView { preferences, ..workspace() }).await;
     engine.send(opened(Vec::new())).await;
@@ -31,27 +31,27 @@ async fn each_style_of_notification_takes_its_own_way() {
         (Bell, false, "\x07", 0),
         (Disabled, false, "", 0),
     ] {
-        let (user, engine) = away(style, Options { prefers_terminal_notifications: is_remote, ..options() }).await;
+        let (user, engine) = unfocused(style, Options { prefers_terminal_notifications: is_remote, ..options() }).await;
         engine.tell(DONE).await;
-        assert_eq!((&*user.written(), user.desktop.desk().notifications.len()), (written, native), "{style:?}");
+        assert_eq!((&*user.written(), user.desktop.state().notifications.len()), (written, native), "{style:?}");
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn only_a_user_who_looks_elsewhere_is_notified() {
-    let (user, engine) = away(Notifications::Auto, options()).await;
+    let (user, engine) = unfocused(Notifications::Auto, options()).await;
     engine.tell(SessionEvent::TurnStarted).await;
     engine.tell(asks_to_run("make", &[])).await;
     engine.tell(SessionEvent::TurnEnded { outcome: Outcome::Cancelled, unsent: Vec::new() }).await;
     user.give(vec![Input::Report(Report::Focus(true))]).await;
     engine.tell(DONE).await;
-    assert_eq!(user.desktop.desk().notifications.len(), 1);
+    assert_eq!(user.desktop.state().notifications.len(), 1);
 }
 
 #[tokio::test(start_paused = true)]
 async fn the_terminal_stands_in_for_a_missing_service_and_is_sent_only_text() {
-    let (user, engine) = away(Notifications::Native, options()).await;
-    user.desktop.desk().lacks_notifier = true;
+    let (user, engine) = unfocused(Notifications::Native, options()).await;
+    user.desktop.state().lacks_notifier = true;
     engine.tell(DONE).await;
     assert_eq!(user.written(), OSC_777);
     user.give(vec![Input::Report(Report::RichNotifications)]).await;

@@ -1,4 +1,4 @@
-//! Cancelling a turn while other requests are still waiting for the engine.
+//! Tests of cancelling a turn while other requests are still waiting for the engine.
 
 use crush_domain::permission::Mode;
 

@@ -1,37 +1,10 @@
-//! The palette, custom commands, skills and the offer to initialise.
+//! Tests of the palette, custom commands, skills and the offer to initialise.
 
-use crush_domain::extension::command::Listed;
-use crush_domain::session::message::{Attachment, AttachmentContent, Part};
+use crush_domain::session::message::Part;
 use crush_domain::turn::Outcome;
-use crush_ports::protocol::Prompt;
 
 use super::samples::*;
 use super::*;
-
-fn attachment(path: &str) -> Attachment {
-    let content = AttachmentContent::Text { mime_type: "text/markdown".into(), text: "Ship it.".into() };
-    Attachment { path: path.into(), content }
-}
-
-fn with_skill(text: &str) -> Prompt {
-    Prompt { text: text.into(), attachments: vec![attachment("/skills/deploy/SKILL.md")] }
-}
-
-pub(super) fn answer(query: Query, offers: bool) -> Result<Answer, Failure> {
-    let listed = [("user:deja-vu", ""), ("user:deja", "Search past sessions"), ("project:deploy", "Ship a release")];
-    let commands = listed.map(|(id, description)| Listed { id: id.into(), description: description.into() }).into();
-    Ok(match query {
-        Query::Invoke { invocation } => match &*invocation.id {
-            "user:deja" => Answer::Invoke(Expansion::Form(invocation.bind("Find $TOPIC since $WHEN"))),
-            "project:deploy" => Answer::Invoke(Expansion::Prompt(with_skill(&invocation.text()))),
-            _ => return Err(Failure::new("there is no such command")),
-        },
-        Query::InitializationOffer => Answer::InitializationOffer(offers.then(|| "AGENTS.md".into())),
-        Query::InitializationPrompt => Answer::InitializationPrompt("Study it".into()),
-        Query::Commands => Answer::Commands(commands),
-        _ => return Err(Failure::new("the test gave no answer")),
-    })
-}
 
 #[tokio::test(start_paused = true)]
 async fn the_palette_has_tabs_and_runs_what_it_lists() {
@@ -93,7 +66,7 @@ async fn a_skill_stays_with_the_draft_until_it_is_sent_or_removed() {
 #[tokio::test(start_paused = true)]
 async fn context_from_a_hook_takes_one_line() {
     let mut message = prompt("p", "Hello");
-    message.parts.push(Part::Attachment(attachment("hook:SessionStart")));
+    message.parts.push(Part::Attachment(markdown_file("hook:SessionStart")));
     let (user, _engine) = chat(vec![message]).await;
     user.sees("┃ Hello\n  ┃ SessionStart hook: Ship it.\n");
 }
@@ -104,7 +77,7 @@ async fn the_offer_to_initialise_takes_either_answer() {
     for (key, commands) in
         [("\r", vec![Command::SettleInitialization, study]), ("n", vec![Command::SettleInitialization])]
     {
-        let (user, engine) = launch(options(), workspace(), true).await;
+        let (user, engine) = start_in_new_project(options()).await;
         insta::allow_duplicates!(insta::assert_snapshot!("initialize", user.screen()));
         user.turn_to_prompt().await;
         user.keys(key).await;
@@ -115,11 +88,11 @@ async fn the_offer_to_initialise_takes_either_answer() {
 #[tokio::test(start_paused = true)]
 async fn the_offer_gives_way_to_typing_and_to_a_named_session() {
     for (pause, text) in [(0, "you there"), (60_000, "yes or no")] {
-        let (user, engine) = launch(options(), workspace(), true).await;
+        let (user, engine) = start_in_new_project(options()).await;
         wait(pause).await;
         user.keys(&format!("{text}\r")).await;
         assert_eq!(engine.commands(), [Command::Prompt { session: None, prompt: text.into() }]);
     }
-    let (user, _engine) = launch(Options { session: Some(session().id), ..options() }, workspace(), true).await;
+    let (user, _engine) = start_in_new_project(Options { session: Some(session().id), ..options() }).await;
     user.does_not_see("Initialize");
 }

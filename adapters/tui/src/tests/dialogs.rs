@@ -1,4 +1,4 @@
-//! What the dialogs' keys do.
+//! Tests of what the dialogs' keys do.
 
 use crush_domain::model::{ModelRef, Slot};
 use crush_domain::session::SessionId;

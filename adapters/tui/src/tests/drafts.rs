@@ -1,4 +1,4 @@
-//! Writing and sending prompts.
+//! Tests of writing and sending prompts.
 
 use crush_domain::session::message::{Message, MessageId, Part, Role, ShellCommand};
 use crush_domain::turn::Outcome;
@@ -27,7 +27,7 @@ async fn a_session_named_at_start_gets_the_first_prompt_and_the_warnings() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_glimpse_shows_only_until_its_session_opens_and_takes_no_prompt() {
+async fn the_tail_of_a_session_shows_only_until_it_opens_and_takes_no_prompt() {
     let (user, engine) = start_with(Options { session: Some(session().id), ..options() }, workspace()).await;
     let said = |text: &str| Message::new(MessageId(text.into()), Role::User, vec![Part::Text(text.into())], 1);
     engine.send(Event::SessionTail { session: session(), messages: vec![said("its end").into()] }).await;
@@ -98,7 +98,8 @@ async fn prompts_that_were_not_sent_return_to_the_editor() {
 async fn history_keeps_the_draft() {
     let (user, _engine) = chat(vec![prompt("1", "older"), prompt("2", "newer")]).await;
     user.keys("draft").await;
-    let (up, down) = (KeyCode::Up, KeyCode::Down);
+    let up = KeyCode::Up;
+    let down = KeyCode::Down;
     let steps = [(up, "draft"), (up, "newer"), (up, "older"), (up, "older"), (down, "newer"), (KeyCode::Esc, "draft")];
     for (key, shown) in steps {
         user.press(key).await;
@@ -108,7 +109,7 @@ async fn history_keeps_the_draft() {
         user.press(key).await;
     }
     wait(1000).await;
-    assert_eq!((user.draft(), user.desktop.desk().draft.take()), ("newer!".into(), Some("draft\nnewer!".into())));
+    assert_eq!((user.draft(), user.desktop.state().draft.take()), ("newer!".into(), Some("draft\nnewer!".into())));
 }
 
 #[tokio::test(start_paused = true)]
@@ -188,29 +189,29 @@ async fn a_draft_is_saved_soon_and_on_the_way_out_and_comes_back() {
     let (user, engine) = chat(Vec::new()).await;
     user.keys("half a").await;
     wait(500).await;
-    assert_eq!(user.desktop.desk().draft, Some("half a".into()));
+    assert_eq!(user.desktop.state().draft, Some("half a".into()));
     user.keys(" thought").await;
     let desktop = user.desktop.clone();
     drop(user);
     engine.interface.await.unwrap().unwrap_err();
 
-    let (user, engine) = launch_on(desktop, options(), workspace(), false).await;
+    let (user, engine) = start_on(desktop).await;
     assert_eq!(user.draft(), "half a thought");
     user.keys("\r").await;
     engine.send(opened(Vec::new())).await;
     wait(1000).await;
-    assert_eq!(user.desktop.desk().draft, None);
+    assert_eq!(user.desktop.state().draft, None);
 }
 
 #[tokio::test(start_paused = true)]
 async fn the_draft_goes_through_the_users_editor() {
     let desktop = FakeDesktop::default();
-    desktop.desk().editor_adds = Some(" and\nmore\n".into());
-    let (user, _engine) = launch_on(desktop, options(), workspace(), false).await;
+    desktop.state().editor_adds = Some(" and\nmore\n".into());
+    let (user, _engine) = start_on(desktop).await;
     user.keys("this").await;
     user.ctrl('o').await;
     assert_eq!(user.draft(), "this and\nmore");
-    user.desktop.desk().editor_adds = None;
+    user.desktop.state().editor_adds = None;
     user.ctrl('o').await;
     user.sees("the editor failed");
     assert_eq!(user.draft(), "this and\nmore");

@@ -1,53 +1,76 @@
 //! An engine that only does what a test tells it to.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
 use crush_domain::session::message::Message;
 use crush_ports::protocol::{Answer, Command, Connection, Event, Query, SessionEvent};
+use parking_lot::Mutex;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 
-use super::{commands, samples, wait};
+use super::{samples, wait};
 use crate::Exit;
 use crate::event_loop::FRAME;
 
-/// Records commands, and makes only the events that a test sends.
+/// A connection that records what it is asked, and delivers only the events that a test sends.
 pub(super) struct FakeConnection {
-    pub events: tokio::sync::Mutex<UnboundedReceiver<Event>>,
-    pub commands: Mutex<Vec<Command>>,
-    pub refusal: Mutex<Option<Failure>>,
+    events: tokio::sync::Mutex<UnboundedReceiver<Event>>,
+    commands: Mutex<Vec<Command>>,
+    /// The next command fails with this.
+    refusal: Mutex<Option<Failure>>,
     /// The reply to the next command waits until the other end of this is dropped.
-    pub hold: Mutex<Option<oneshot::Receiver<()>>>,
-    pub offers_initialization: bool,
-    pub queries: Mutex<Vec<Query>>,
-    /// Given in place of the samples.
-    pub answers: Mutex<Vec<(Query, Result<Answer, Failure>)>>,
+    hold: Mutex<Option<oneshot::Receiver<()>>>,
+    offers_initialization: bool,
+    queries: Mutex<Vec<Query>>,
+    /// The answers that a test has given in place of the samples. The latest one for a query counts.
+    answers: Mutex<Vec<(Query, Result<Answer, Failure>)>>,
+}
+
+impl FakeConnection {
+    pub(super) fn new(events: UnboundedReceiver<Event>, offers_initialization: bool) -> Self {
+        Self {
+            events: events.into(),
+            commands: Mutex::default(),
+            refusal: Mutex::default(),
+            hold: Mutex::default(),
+            offers_initialization,
+            queries: Mutex::default(),
+            answers: Mutex::default(),
+        }
+    }
 }
 
 #[async_trait]
 impl Connection for FakeConnection {
     async fn command(&self, command: Command) -> Result<(), Failure> {
-        self.commands.lock().unwrap().push(command);
-        let hold = self.hold.lock().unwrap().take();
+        self.commands.lock().push(command);
+        let hold = self.hold.lock().take();
         if let Some(hold) = hold {
             let _ = hold.await;
         }
-        self.refusal.lock().unwrap().take().map_or(Ok(()), Err)
+        self.refusal.lock().take().map_or(Ok(()), Err)
     }
 
     async fn query(&self, query: Query) -> Result<Answer, Failure> {
-        self.queries.lock().unwrap().push(query.clone());
-        if let Some((_, answer)) = self.answers.lock().unwrap().iter().rfind(|(asked, _)| *asked == query) {
+        self.queries.lock().push(query.clone());
+        if let Some((_, answer)) = self.answers.lock().iter().rfind(|(asked, _)| *asked == query) {
             return answer.clone();
         }
         match query {
             Query::Sessions => Ok(samples::sessions()),
             Query::Models => Ok(samples::models()),
             Query::KeylessProviders => Ok(Answer::KeylessProviders(Vec::new())),
-            query => commands::answer(query, self.offers_initialization),
+            Query::Commands => Ok(samples::commands()),
+            Query::Invoke { invocation } => samples::expansion(&invocation).map(Answer::Invoke),
+            Query::InitializationOffer if self.offers_initialization => {
+                Ok(Answer::InitializationOffer(Some("AGENTS.md".into())))
+            }
+            Query::InitializationOffer => Ok(Answer::InitializationOffer(None)),
+            Query::InitializationPrompt => Ok(Answer::InitializationPrompt("Study it".into())),
+            _ => Err(Failure::new("the test gave no answer")),
         }
     }
 
@@ -66,6 +89,7 @@ pub(super) struct Engine {
 }
 
 impl Engine {
+    /// Sends an event, and waits until it has been drawn.
     pub(super) async fn send(&self, event: Event) {
         self.events.send(event).unwrap();
         wait(FRAME.as_millis() as u64 + 2).await;
@@ -80,28 +104,29 @@ impl Engine {
         self.tell(SessionEvent::Message(message.into())).await;
     }
 
-    /// The commands since the last call.
+    /// Returns the commands sent since the last call.
     pub(super) fn commands(&self) -> Vec<Command> {
-        std::mem::take(&mut self.connection.commands.lock().unwrap())
+        std::mem::take(&mut self.connection.commands.lock())
     }
 
-    /// The queries since the last call.
+    /// Returns the queries made since the last call.
     pub(super) fn queries(&self) -> Vec<Query> {
-        std::mem::take(&mut self.connection.queries.lock().unwrap())
+        std::mem::take(&mut self.connection.queries.lock())
     }
 
+    /// Sets the answer that `query` gets from now on.
     pub(super) fn answer(&self, query: Query, answer: Result<Answer, Failure>) {
-        self.connection.answers.lock().unwrap().push((query, answer));
+        self.connection.answers.lock().push((query, answer));
     }
 
     /// Holds back the reply to the next command until the returned value is dropped.
     pub(super) fn hold_next_reply(&self) -> oneshot::Sender<()> {
         let (sender, receiver) = oneshot::channel();
-        *self.connection.hold.lock().unwrap() = Some(receiver);
+        *self.connection.hold.lock() = Some(receiver);
         sender
     }
 
     pub(super) fn refuse_next(&self, failure: Failure) {
-        *self.connection.refusal.lock().unwrap() = Some(failure);
+        *self.connection.refusal.lock() = Some(failure);
     }
 }

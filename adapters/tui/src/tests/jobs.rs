@@ -1,4 +1,4 @@
-//! The view of background jobs.
+//! Tests of the view of background jobs.
 
 use crush_ports::protocol::JobView;
 use insta::assert_snapshot;

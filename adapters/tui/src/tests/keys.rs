@@ -1,4 +1,4 @@
-//! Rebinding keys, the help, and the keys that change the mode.
+//! Tests of rebinding keys, the help, and the keys that change the mode.
 
 use crush_domain::permission::Mode;
 use insta::assert_snapshot;
@@ -6,9 +6,9 @@ use insta::assert_snapshot;
 use super::samples::*;
 use super::*;
 
-async fn rebinding(wishes: &[(&str, &str)]) -> (User, Engine) {
-    let keys = wishes.iter().map(|(name, keys)| ((*name).into(), keys.split(' ').map(Into::into).collect())).collect();
-    preferring(Preferences { keys, ..Preferences::default() }).await
+async fn with_keys(config: &[(&str, &str)]) -> (User, Engine) {
+    let keys = config.iter().map(|(name, keys)| ((*name).into(), keys.split(' ').map(Into::into).collect())).collect();
+    with_preferences(Preferences { keys, ..Preferences::default() }).await
 }
 
 #[tokio::test(start_paused = true)]
@@ -24,7 +24,7 @@ async fn the_help_lists_the_keys() {
 
 #[tokio::test(start_paused = true)]
 async fn a_rebound_key_acts_and_shows_in_the_help_and_the_palette() {
-    let (user, engine) = rebinding(&[("Sessions", "F2"), ("send", "Ctrl+S"), ("newline", "enter")]).await;
+    let (user, engine) = with_keys(&[("Sessions", "F2"), ("send", "Ctrl+S"), ("newline", "enter")]).await;
     user.sees("f2 sessions");
     user.keys("/").await;
     assert!(user.screen().lines().any(|row| row.contains("Sessions") && row.contains("f2")));
@@ -37,16 +37,16 @@ async fn a_rebound_key_acts_and_shows_in_the_help_and_the_palette() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_faulty_wish_is_named_and_leaves_the_usual_key() {
-    for (wishes, fault) in [
+async fn a_mistake_in_a_rebinding_is_named_and_leaves_the_default_key() {
+    for (config, warning) in [
         (&[("sesions", "f2")][..], "did you mean sessions?"),
         (&[("sessions", "hyper+x")], "\"hyper+x\" is not a key"),
         (&[("sessions", "s")], "\"s\" is needed for typing"),
         (&[("models", "f2"), ("sessions", "f2")], "also given to models"),
     ] {
-        let (user, _engine) = rebinding(wishes).await;
+        let (user, _engine) = with_keys(config).await;
         user.resize(120, 24).await;
-        user.sees(fault);
+        user.sees(warning);
         user.sees("ctrl+s sessions");
     }
 }

@@ -1,4 +1,5 @@
-//! The whole interface, driven through its event loop on a paused clock.
+//! Tests of the whole interface, driven through its event loop on a paused clock. A test plays both the [`User`], who
+//! types and looks at the screen, and the [`Engine`], which sends events and records commands.
 
 mod appearance;
 mod attaching;
@@ -21,14 +22,14 @@ mod sessions;
 mod transcript;
 mod user;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use crossterm::event::{KeyCode, KeyModifiers};
 use crush_domain::failure::Failure;
 use crush_domain::session::message::Message;
 use crush_domain::settings::preferences::Preferences;
-use crush_ports::protocol::{Answer, Command, Event, Expansion, Query, SessionEvent, WorkspaceView};
+use crush_ports::protocol::{Answer, Command, Event, Query, SessionEvent, WorkspaceView};
 use tokio::sync::mpsc::unbounded_channel;
 
 use self::desktop::FakeDesktop;
@@ -41,60 +42,81 @@ fn options() -> Options {
     Options { home: Some("/home/me".into()), ..Options::default() }
 }
 
-async fn start_with(options: Options, workspace: WorkspaceView) -> (User, Engine) {
-    launch(options, workspace, false).await
-}
-
-async fn launch(options: Options, workspace: WorkspaceView, offers_initialization: bool) -> (User, Engine) {
-    launch_on(FakeDesktop::default(), options, workspace, offers_initialization).await
-}
-
-async fn launch_on(
-    desktop: FakeDesktop,
+/// What a test starts the interface with.
+struct Setup {
     options: Options,
     workspace: WorkspaceView,
+    desktop: FakeDesktop,
     offers_initialization: bool,
-) -> (User, Engine) {
-    let ((mut user, mut screen), (events, receiver)) = (User::new(), unbounded_channel());
-    let ports = desktop.ports();
-    user.desktop = desktop;
-    let connection = FakeConnection {
-        events: receiver.into(),
-        commands: Mutex::default(),
-        refusal: Mutex::default(),
-        hold: Mutex::default(),
-        offers_initialization,
-        queries: Mutex::default(),
-        answers: Mutex::default(),
-    };
-    let connection = Arc::new(connection);
-    let link = Arc::clone(&connection);
-    let interface = tokio::spawn(async move { event_loop::run(&mut screen, link.as_ref(), ports, &options).await });
-    let engine = Engine { connection, events, interface };
-    engine.send(Event::Workspace(workspace)).await;
-    (user, engine)
 }
 
+impl Default for Setup {
+    fn default() -> Self {
+        Self {
+            options: options(),
+            workspace: samples::workspace(),
+            desktop: FakeDesktop::default(),
+            offers_initialization: false,
+        }
+    }
+}
+
+impl Setup {
+    /// Runs the event loop as a task, and returns once it has drawn the workspace.
+    async fn start(self) -> (User, Engine) {
+        let Self { options, workspace, desktop, offers_initialization } = self;
+        let (mut user, mut screen) = User::new();
+        let ports = desktop.ports();
+        user.desktop = desktop;
+        let (events, receiver) = unbounded_channel();
+        let connection = Arc::new(FakeConnection::new(receiver, offers_initialization));
+        let interface = tokio::spawn({
+            let connection = Arc::clone(&connection);
+            async move { event_loop::run(&mut screen, connection.as_ref(), ports, &options).await }
+        });
+        let engine = Engine { connection, events, interface };
+        engine.send(Event::Workspace(workspace)).await;
+        (user, engine)
+    }
+}
+
+async fn start_with(options: Options, workspace: WorkspaceView) -> (User, Engine) {
+    Setup { options, workspace, ..Setup::default() }.start().await
+}
+
+async fn start_on(desktop: FakeDesktop) -> (User, Engine) {
+    Setup { desktop, ..Setup::default() }.start().await
+}
+
+/// Starts in a project that the engine offers to initialise.
+async fn start_in_new_project(options: Options) -> (User, Engine) {
+    Setup { options, offers_initialization: true, ..Setup::default() }.start().await
+}
+
+/// Starts without a session.
 async fn landing() -> (User, Engine) {
-    start_with(options(), samples::workspace()).await
+    Setup::default().start().await
 }
 
-async fn preferring(preferences: Preferences) -> (User, Engine) {
+async fn with_preferences(preferences: Preferences) -> (User, Engine) {
     start_with(options(), WorkspaceView { preferences, ..samples::workspace() }).await
 }
 
+/// Starts with the sample session open.
 async fn chat(messages: Vec<Message>) -> (User, Engine) {
     let (user, engine) = landing().await;
     engine.send(samples::opened(messages)).await;
     (user, engine)
 }
 
+/// Starts with the sample session open and a turn running in it.
 async fn busy_chat() -> (User, Engine) {
     let (user, engine) = chat(vec![samples::prompt("p", "Fix the bug")]).await;
     engine.tell(SessionEvent::TurnStarted).await;
     (user, engine)
 }
 
+/// Moves the paused clock on, which lets the interface do everything that is due by then.
 async fn wait(milliseconds: u64) {
     tokio::time::sleep(Duration::from_millis(milliseconds)).await;
 }

@@ -1,8 +1,8 @@
-//! Onboarding, and choosing a model and its effort.
+//! Tests of onboarding, and choosing a model and its effort.
 
 use crush_domain::model::provider::Provider;
 use crush_domain::model::{Model, ModelRef, Slot};
-use crush_ports::protocol::{Reasoning, TypedKey};
+use crush_ports::protocol::{Account, ModelList, Reasoning, SignInStep, TypedKey};
 use insta::assert_snapshot;
 
 use super::samples::*;
@@ -19,8 +19,8 @@ fn keyless() -> Answer {
         cost_per_1m_out: price * 5.0,
         ..Model::default()
     };
-    let (models, default_large) =
-        (vec![model("mist", "Mist", 0.25), model("storm", "Storm", 3.0)], Some("storm".into()));
+    let models = vec![model("mist", "Mist", 0.25), model("storm", "Storm", 3.0)];
+    let default_large = Some("storm".into());
     let sky = Provider { id: "sky".into(), name: "Sky".into(), models, default_large, ..Provider::default() };
     Answer::KeylessProviders(vec![sky])
 }
@@ -28,10 +28,7 @@ fn keyless() -> Answer {
 async fn without_a_model(options: Options, why: Failure) -> (User, Engine) {
     let lacking = WorkspaceView { model: Err(why), ..workspace() };
     let (user, engine) = start_with(options, WorkspaceView { untrusted: Some(untrusted()), ..lacking }).await;
-    engine.answer(
-        Query::Models,
-        Ok(Answer::Models(crush_ports::protocol::ModelList { providers: Vec::new(), recent: Vec::new() })),
-    );
+    engine.answer(Query::Models, Ok(Answer::Models(ModelList { providers: Vec::new(), recent: Vec::new() })));
     engine.answer(Query::KeylessProviders, Ok(keyless()));
     user.does_not_see("Welcome");
     user.turn_to_prompt().await;
@@ -124,10 +121,7 @@ async fn one_of_1500_models_is_found() {
     };
     engine.answer(
         Query::Models,
-        Ok(Answer::Models(crush_ports::protocol::ModelList {
-            providers: (0..30).map(provider).collect(),
-            recent: Vec::new(),
-        })),
+        Ok(Answer::Models(ModelList { providers: (0..30).map(provider).collect(), recent: Vec::new() })),
     );
     user.ctrl('l').await;
     user.press(KeyCode::Up).await;
@@ -142,7 +136,8 @@ async fn the_palette_offers_the_kind_of_reasoning_that_the_model_has() {
         let mut workspace = workspace();
         let view = workspace.model.as_mut().unwrap();
         view.model.reasoning_levels = levels.iter().map(|&level| level.into()).collect();
-        (view.model.can_reason, view.model.default_reasoning_effort) = (true, "medium".into());
+        view.model.can_reason = true;
+        view.model.default_reasoning_effort = "medium".into();
         view.reasoning.effort = effort.map(Into::into);
         Event::Workspace(workspace)
     };
@@ -170,7 +165,6 @@ async fn the_palette_offers_the_kind_of_reasoning_that_the_model_has() {
 
 #[tokio::test(start_paused = true)]
 async fn a_provider_with_accounts_is_signed_in_to_before_its_model_is_chosen() {
-    use crush_ports::protocol::{Account, SignInStep};
     let (user, engine) = landing().await;
     let Answer::KeylessProviders(mut providers) = keyless() else { panic!() };
     providers[0].sign_in = Some(crush_domain::model::provider::SignInWay::Device);
@@ -191,8 +185,8 @@ async fn a_provider_with_accounts_is_signed_in_to_before_its_model_is_chosen() {
     user.survives_any_size().await;
     user.keys("c\r").await;
     wait(50).await;
-    assert_eq!(user.desktop.desk().clipboard, Some(crush_ports::desktop::Pasted::Text("WXYZ-1234".into())));
-    assert_eq!(user.desktop.desk().opened, ["https://sky.test/device"]);
+    assert_eq!(user.desktop.state().clipboard, Some(crush_ports::desktop::Pasted::Text("WXYZ-1234".into())));
+    assert_eq!(user.desktop.state().opened, ["https://sky.test/device"]);
     engine.send(step(SignInStep::Done)).await;
     user.does_not_see("Sign in");
     assert_eq!(engine.commands(), [select_storm()]);

@@ -1,16 +1,15 @@
-//! The sidebar, the compact header and the pills.
+//! Tests of the sidebar, the compact header and the pills.
 
 use crush_domain::session::{Session, Todo, TodoStatus};
 use crush_domain::settings::preferences::{DiffMode, Preference};
-use crush_ports::protocol::ServerView;
+use crush_ports::protocol::{ServerState, ServerView};
 use insta::assert_snapshot;
 
 use super::samples::*;
 use super::screens::conversation;
 use super::*;
-use crush_ports::protocol::ServerState;
 
-async fn equipped(skills: usize) -> (User, Engine) {
+async fn chat_with_skills(skills: usize) -> (User, Engine) {
     let server = |name: &str, state| ServerView { name: name.into(), state, tools: 12, ..ServerView::default() };
     let workspace = WorkspaceView {
         skills: (1..=skills).map(|n| format!("skill-{n}")).collect(),
@@ -28,7 +27,7 @@ async fn equipped(skills: usize) -> (User, Engine) {
 
 #[tokio::test(start_paused = true)]
 async fn a_large_window_has_a_sidebar_unless_the_user_wants_none() {
-    let (user, engine) = equipped(2).await;
+    let (user, engine) = chat_with_skills(2).await;
     user.resize(120, 30).await;
     assert_snapshot!("sidebar", user.screen());
     for (width, height) in [(119, 30), (120, 29)] {
@@ -46,7 +45,7 @@ async fn a_large_window_has_a_sidebar_unless_the_user_wants_none() {
 #[tokio::test(start_paused = true)]
 async fn the_sidebar_takes_focus_only_when_it_overflows() {
     for (skills, takes_focus) in [(2, false), (40, true)] {
-        let (user, _engine) = equipped(skills).await;
+        let (user, _engine) = chat_with_skills(skills).await;
         user.resize(120, 30).await;
         user.keys("\tlG").await;
         user.sees(&format!("skill-{skills}"));
@@ -56,7 +55,7 @@ async fn the_sidebar_takes_focus_only_when_it_overflows() {
 
 #[tokio::test(start_paused = true)]
 async fn the_details_stand_in_for_the_sidebar() {
-    let (user, _engine) = equipped(20).await;
+    let (user, _engine) = chat_with_skills(20).await;
     user.ctrl('d').await;
     assert_snapshot!("details", user.screen());
     user.survives_any_size().await;
@@ -101,7 +100,7 @@ async fn a_diff_is_split_where_there_is_room_or_the_user_asks() {
     let is_split = |user: &User| user.place_of("price;").1 == user.place_of("count;").1;
     let change = || asks_to_change("fn total() {\n    price;\n}\n", "fn total() {\n    price * count;\n}\n");
     for (diff_mode, width, expected) in [(None, 100, false), (None, 180, true), (Some(DiffMode::Split), 100, true)] {
-        let (user, engine) = preferring(Preferences { diff_mode, ..Preferences::default() }).await;
+        let (user, engine) = with_preferences(Preferences { diff_mode, ..Preferences::default() }).await;
         user.resize(width, 24).await;
         engine.send(opened(Vec::new())).await;
         engine.tell(SessionEvent::TurnStarted).await;

@@ -1,4 +1,4 @@
-//! The question form.
+//! Tests of the question form.
 
 use crush_domain::session::question::Response;
 use crush_ports::protocol::{QuestionRequest, RequestId};

@@ -1,4 +1,4 @@
-//! Searching, selecting and copying in the transcript.
+//! Tests of searching, selecting and copying in the transcript.
 
 use crush_domain::session::message::FinishReason;
 use crush_domain::settings::preferences::Scrollbar;
@@ -9,7 +9,7 @@ use super::samples::*;
 use super::*;
 
 fn copied(user: &User) -> String {
-    let Some(Pasted::Text(text)) = user.desktop.desk().clipboard.take() else { panic!("nothing was copied") };
+    let Some(Pasted::Text(text)) = user.desktop.state().clipboard.take() else { panic!("nothing was copied") };
     text
 }
 
@@ -87,7 +87,7 @@ async fn the_scrollbar_shows_as_the_user_likes() {
     for (scrollbar, expected) in
         [(Scrollbar::Default, [true, false]), (Scrollbar::Always, [true; 2]), (Scrollbar::Never, [false; 2])]
     {
-        let (user, engine) = preferring(Preferences { scrollbar, ..Preferences::default() }).await;
+        let (user, engine) = with_preferences(Preferences { scrollbar, ..Preferences::default() }).await;
         engine.send(opened(vec![reply("a", &numbered("\nrow", 50), &[])])).await;
         user.give(vec![Input::Wheel(-1)]).await;
         let at_first = user.screen().contains('┃');

@@ -1,15 +1,19 @@
-//! Plain data for the tests.
+//! Sample data for the tests: a workspace, a session, messages, and the requests that a turn can make.
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use crush_domain::extension::command::{Invocation, Listed};
+use crush_domain::failure::Failure;
 use crush_domain::model::provider::Provider;
 use crush_domain::model::{Model, ModelRef};
 use crush_domain::permission::Mode;
-use crush_domain::session::message::{Finish, FinishReason, Message, MessageId, Part, Role, ToolCall, ToolResult};
+use crush_domain::session::message::{
+    Attachment, AttachmentContent, Finish, FinishReason, Message, MessageId, Part, Role, ToolCall, ToolResult,
+};
 use crush_domain::session::{Session, SessionId};
 use crush_ports::protocol::{
-    Answer, Command, Event, ModelView, PermissionRequest, Preview, Prompt, QueuedPrompt, RequestId, SessionEvent,
-    SessionView, TrustRequest, UntrustedFile, WorkspaceView,
+    Answer, Command, Event, Expansion, ModelList, ModelView, PermissionRequest, Preview, Prompt, QueuedPrompt,
+    RequestId, SessionEvent, SessionList, SessionView, TrustRequest, UntrustedFile, WorkspaceView,
 };
 use serde_json::Value;
 
@@ -47,10 +51,30 @@ pub(super) fn models() -> Answer {
         provider("Forest", vec![model("oak", "Oak 2", 200_000), model("fern", "Fern", 32_000)]),
         provider("Sea", vec![model("whale", "Whale Pro", 1_048_576), model("krill", "", 0)]),
     ];
-    Answer::Models(crush_ports::protocol::ModelList {
-        providers,
-        recent: vec![ModelRef::new("sea", "whale"), ModelRef::new("gone", "gone")],
-    })
+    Answer::Models(ModelList { providers, recent: vec![ModelRef::new("sea", "whale"), ModelRef::new("gone", "gone")] })
+}
+
+pub(super) fn commands() -> Answer {
+    let listed = [("user:deja-vu", ""), ("user:deja", "Search past sessions"), ("project:deploy", "Ship a release")];
+    Answer::Commands(listed.map(|(id, description)| Listed { id: id.into(), description: description.into() }).into())
+}
+
+/// Expands one of the sample [`commands`]: `user:deja` is a template, and `project:deploy` is a skill.
+pub(super) fn expansion(invocation: &Invocation) -> Result<Expansion, Failure> {
+    match invocation.id.as_str() {
+        "user:deja" => Ok(Expansion::Form(invocation.bind("Find $TOPIC since $WHEN"))),
+        "project:deploy" => Ok(Expansion::Prompt(with_skill(&invocation.text()))),
+        _ => Err(Failure::new("there is no such command")),
+    }
+}
+
+pub(super) fn markdown_file(path: &str) -> Attachment {
+    let content = AttachmentContent::Text { mime_type: "text/markdown".into(), text: "Ship it.".into() };
+    Attachment { path: path.into(), content }
+}
+
+pub(super) fn with_skill(text: &str) -> Prompt {
+    Prompt { text: text.into(), attachments: vec![markdown_file("/skills/deploy/SKILL.md")] }
 }
 
 pub(super) fn session() -> Session {
@@ -62,13 +86,14 @@ pub(super) fn sessions() -> Answer {
     let stored = |id: &str, title, hours: i64| Session::new(SessionId(id.into()), title, now - hours * 3600);
     let sessions =
         vec![stored("s", "Fix the cart total", 2), stored("t", "Add dark mode", 5), stored("u", "Speed up CI", 80)];
-    Answer::Sessions(crush_ports::protocol::SessionList {
+    Answer::Sessions(SessionList {
         sessions,
         busy: vec![SessionId("t".into())],
         viewers: [(SessionId("t".into()), 2)].into(),
     })
 }
 
+/// Returns the event that opens the sample session.
 pub(super) fn opened(messages: Vec<Message>) -> Event {
     let messages = messages.into_iter().map(Into::into).collect();
     let view = SessionView {
@@ -90,12 +115,12 @@ pub(crate) fn prompt(id: &str, text: &str) -> Message {
     Message::new(MessageId(id.into()), Role::User, vec![Part::Text(text.into())], 100)
 }
 
-/// An unfinished reply, whose calls have the ids `0`, `1` and so on.
+/// Returns an unfinished reply, whose calls have the ids `0`, `1` and so on.
 pub(crate) fn reply(id: &str, text: &str, calls: &[(&str, Value)]) -> Message {
-    let call = |(index, (name, input)): (usize, &(&str, Value))| {
-        Part::ToolCall(ToolCall { id: index.to_string(), name: (*name).into(), input: input.to_string() })
-    };
-    let parts = [Part::Text(text.into())].into_iter().chain(calls.iter().enumerate().map(call)).collect();
+    let mut parts = vec![Part::Text(text.into())];
+    for (index, (name, input)) in calls.iter().enumerate() {
+        parts.push(Part::ToolCall(ToolCall { id: index.to_string(), name: (*name).into(), input: input.to_string() }));
+    }
     let model = Some(ModelRef::new("forest", "oak"));
     Message { model, ..Message::new(MessageId(id.into()), Role::Assistant, parts, 100) }
 }
@@ -105,8 +130,12 @@ pub(super) fn finished(reply: Message, reason: FinishReason, message: &str) -> M
 }
 
 pub(super) fn result(id: &str, call: usize, content: &str, metadata: &str) -> Message {
-    let (call_id, content, metadata) = (call.to_string(), content.into(), metadata.into());
-    let result = ToolResult { call_id, content, metadata, ..ToolResult::default() };
+    let result = ToolResult {
+        call_id: call.to_string(),
+        content: content.into(),
+        metadata: metadata.into(),
+        ..ToolResult::default()
+    };
     Message::new(MessageId(id.into()), Role::Tool, vec![Part::ToolResult(result)], 100)
 }
 
@@ -125,8 +154,9 @@ pub(super) fn asks(tool: &str, preview: Preview, rules: &[&str]) -> SessionEvent
 }
 
 pub(super) fn asks_to_run(command: &str, rules: &[&str]) -> SessionEvent {
-    let (command, description) = (command.into(), "Run the tests".into());
-    asks("bash", Preview::Command { command, description, dir: "/home/me/shop".into() }, rules)
+    let preview =
+        Preview::Command { command: command.into(), description: "Run the tests".into(), dir: "/home/me/shop".into() };
+    asks("bash", preview, rules)
 }
 
 pub(super) fn asks_to_change(before: &str, after: &str) -> SessionEvent {
@@ -135,10 +165,15 @@ pub(super) fn asks_to_change(before: &str, after: &str) -> SessionEvent {
 }
 
 pub(super) fn untrusted() -> TrustRequest {
-    let (reason, content) = ("sets environment variables".into(), "FOREST_API_KEY\nDATABASE_URL".into());
-    TrustRequest { files: vec![UntrustedFile { path: "/home/me/shop/.env".into(), reason, content }] }
+    let file = UntrustedFile {
+        path: "/home/me/shop/.env".into(),
+        reason: "sets environment variables".into(),
+        content: "FOREST_API_KEY\nDATABASE_URL".into(),
+    };
+    TrustRequest { files: vec![file] }
 }
 
+/// Returns lines such as `word 1.`, up to `count`.
 pub(super) fn numbered(word: &str, count: usize) -> String {
     (1..=count).map(|n| format!("{word} {n}.\n")).collect()
 }
@@ -149,6 +184,7 @@ pub(crate) fn queued(text: &str) -> QueuedPrompt {
     QueuedPrompt { id: MessageId(text.into()), prompt: text.into(), sender: 1 }
 }
 
+/// Returns the command that sends `prompt` to the sample session.
 pub(super) fn sent(prompt: impl Into<Prompt>) -> Command {
     Command::Prompt { session: Some(session().id), prompt: prompt.into() }
 }

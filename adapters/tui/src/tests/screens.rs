@@ -1,4 +1,4 @@
-//! What each screen and dialog looks like, and when it is drawn.
+//! Tests of what each screen and dialog looks like, and when it is drawn.
 
 use crush_domain::session::message::{Delta, FinishReason, MessageId, Part};
 use crush_domain::session::{Session, Todo, TodoStatus};

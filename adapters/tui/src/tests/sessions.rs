@@ -1,4 +1,4 @@
-//! Several sessions at once, and what stays with the user when one screen moves to another session.
+//! Tests of several sessions at once, and what stays with the user when one screen moves to another session.
 
 use crush_domain::session::message::{Delta, MessageId};
 use crush_domain::session::{Session, SessionId};

@@ -1,4 +1,4 @@
-//! Streaming, scrolling and what the items say.
+//! Tests of streaming, scrolling and what the items say.
 
 use crush_domain::session::SessionId;
 use crush_domain::session::message::{Delta, FinishReason, MessageId};

@@ -1,11 +1,12 @@
 //! A screen in memory, and the user in front of it.
 
 use std::io;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use crossterm::event::MouseButton::Left;
 use crossterm::event::MouseEventKind::{self, Down, Drag, Up};
 use crossterm::event::{Event as TerminalEvent, KeyCode, KeyEvent, KeyModifiers, MouseEvent};
+use parking_lot::Mutex;
 use ratatui::backend::TestBackend;
 use ratatui::buffer::Cell;
 use ratatui::{Frame, Terminal};
@@ -16,6 +17,7 @@ use super::wait;
 use crate::input::{Burst, Input, key_event};
 use crate::terminal::Screen;
 
+/// A terminal of 80 by 24 cells that draws into a buffer.
 pub(super) struct FakeScreen {
     pub terminal: Arc<Mutex<Terminal<TestBackend>>>,
     pub inputs: UnboundedReceiver<Vec<Input>>,
@@ -24,12 +26,12 @@ pub(super) struct FakeScreen {
 
 impl Screen for FakeScreen {
     fn draw(&mut self, paint: impl FnOnce(&mut Frame)) -> io::Result<()> {
-        self.terminal.lock().unwrap().draw(paint).unwrap();
+        self.terminal.lock().draw(paint).unwrap();
         Ok(())
     }
 
     fn write(&mut self, sequences: &str) -> io::Result<()> {
-        self.written.lock().unwrap().push_str(sequences);
+        self.written.lock().push_str(sequences);
         Ok(())
     }
 
@@ -60,18 +62,22 @@ impl User {
     pub(super) fn new() -> (Self, FakeScreen) {
         let terminal = Arc::new(Mutex::new(Terminal::new(TestBackend::new(80, 24)).unwrap()));
         let (sender, inputs) = unbounded_channel();
-        let (desktop, written) = (FakeDesktop::default(), Arc::default());
-        (
-            Self { desktop, terminal: Arc::clone(&terminal), inputs: sender, written: Arc::clone(&written) },
-            FakeScreen { terminal, inputs, written },
-        )
+        let written = Arc::default();
+        let user = Self {
+            desktop: FakeDesktop::default(),
+            terminal: Arc::clone(&terminal),
+            inputs: sender,
+            written: Arc::clone(&written),
+        };
+        (user, FakeScreen { terminal, inputs, written })
     }
 
-    /// The escape sequences since the last call.
+    /// Returns the escape sequences written since the last call.
     pub(super) fn written(&self) -> String {
-        std::mem::take(&mut self.written.lock().unwrap())
+        std::mem::take(&mut self.written.lock())
     }
 
+    /// Sends inputs as they are, and lets the interface handle them.
     pub(super) async fn give(&self, inputs: Vec<Input>) {
         self.inputs.send(inputs).unwrap();
         wait(1).await;
@@ -79,7 +85,9 @@ impl User {
 
     pub(super) async fn burst_of(&self, events: impl IntoIterator<Item = TerminalEvent>) {
         let mut burst = Burst::default();
-        events.into_iter().for_each(|event| burst.push(event));
+        for event in events {
+            burst.push(event);
+        }
         self.give(burst.finish()).await;
     }
 
@@ -117,16 +125,16 @@ impl User {
     }
 
     pub(super) async fn resize(&self, width: u16, height: u16) {
-        self.terminal.lock().unwrap().backend_mut().resize(width, height);
+        self.terminal.lock().backend_mut().resize(width, height);
         self.give(Vec::new()).await;
     }
 
     pub(super) fn frames(&self) -> usize {
-        self.terminal.lock().unwrap().get_frame().count()
+        self.terminal.lock().get_frame().count()
     }
 
     pub(super) fn screen(&self) -> String {
-        let terminal = self.terminal.lock().unwrap();
+        let terminal = self.terminal.lock();
         let buffer = terminal.backend().buffer();
         let rows = buffer.content.chunks(usize::from(buffer.area.width).max(1));
         let text = |row: &[Cell]| row.iter().map(|cell| cell.symbol()).collect::<String>();
@@ -143,22 +151,30 @@ impl User {
         assert!(!self.screen().contains(text), "{text:?} in:\n{}", self.screen());
     }
 
-    /// The column and row of the last place where `text` stands.
+    /// Returns the column and row of the last place where `text` stands.
     #[track_caller]
     pub(super) fn place_of(&self, text: &str) -> (u16, u16) {
         let screen = self.screen();
-        let at = |(row, line): (usize, &str)| Some((line[..line.find(text)?].chars().count() as u16, row as u16));
-        screen.lines().enumerate().filter_map(at).last().unwrap_or_else(|| panic!("no {text:?} in:\n{screen}"))
+        let mut place = None;
+        for (row, line) in screen.lines().enumerate() {
+            if let Some(offset) = line.find(text) {
+                place = Some((line[..offset].chars().count() as u16, row as u16));
+            }
+        }
+        place.unwrap_or_else(|| panic!("no {text:?} in:\n{screen}"))
     }
 
     pub(super) fn cell_of(&self, text: &str) -> Cell {
         let at = self.place_of(text);
-        self.terminal.lock().unwrap().backend().buffer()[at].clone()
+        self.terminal.lock().backend().buffer()[at].clone()
     }
 
     async fn mouse(&self, steps: &[(MouseEventKind, (u16, u16))]) {
-        let event = |&(kind, (column, row))| MouseEvent { kind, row, column, modifiers: KeyModifiers::NONE };
-        self.give(steps.iter().map(event).map(Input::Mouse).collect()).await;
+        let mut inputs = Vec::new();
+        for &(kind, (column, row)) in steps {
+            inputs.push(Input::Mouse(MouseEvent { kind, row, column, modifiers: KeyModifiers::NONE }));
+        }
+        self.give(inputs).await;
     }
 
     pub(super) async fn click_on(&self, text: &str) {
@@ -170,7 +186,7 @@ impl User {
         self.mouse(&[(Down(Left), from), (Drag(Left), to), (Up(Left), to)]).await;
     }
 
-    /// The box with this title, without what lies around it.
+    /// Returns the box with this title, without what lies around it.
     pub(super) fn boxed(&self, title: &str) -> String {
         let (inside, top) = self.place_of(&format!(" {title} ─"));
         let rows: Vec<Vec<char>> = self.screen().lines().skip(top.into()).map(|row| row.chars().collect()).collect();
@@ -180,7 +196,7 @@ impl User {
         rows[..=last].iter().flat_map(|row| row[left..=right].iter().chain(&['\n'])).collect()
     }
 
-    /// The rows of the editor's box, without its border, its mark and blank rows at the end.
+    /// Returns the rows of the editor's box, without its border, its mark and blank rows at the end.
     pub(super) fn draft(&self) -> String {
         let screen = self.screen();
         let rows: Vec<_> = screen.lines().collect();
@@ -190,6 +206,7 @@ impl User {
         text.collect::<Vec<_>>().join("\n").trim_end().to_owned()
     }
 
+    /// Draws at sizes from nothing to large, any of which would show a panic, and ends at the first size.
     pub(super) async fn survives_any_size(&self) {
         for (width, height) in [(20, 5), (1, 1), (0, 0), (5, 30), (200, 3), (160, 50), (80, 24)] {
             self.resize(width, height).await;
