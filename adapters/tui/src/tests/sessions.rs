@@ -3,6 +3,7 @@
 use crush_domain::session::message::{Delta, MessageId};
 use crush_domain::session::{Session, SessionId};
 use crush_domain::turn::Outcome;
+use crush_ports::recall::Found;
 
 use super::samples::*;
 use super::*;
@@ -107,4 +108,21 @@ async fn the_draft_follows_the_user_to_another_session() {
     engine.send(opened_as("u")).await;
     user.does_not_see("Fix the bug");
     assert_eq!(user.draft(), "half a thought");
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_session_picker_searches_messages_until_the_index_has_caught_up() {
+    let (user, engine) = landing().await;
+    let search = || Query::Recall { text: "cart".into() };
+    let found = |is_partial| Ok(Answer::Recall(Found { hits: Vec::new(), is_partial, warnings: Vec::new() }));
+    engine.answer(search(), found(true));
+    user.ctrl('s').await;
+    engine.queries();
+    user.keys("cart").await;
+    wait(150).await;
+    assert_eq!(engine.queries(), [search()]);
+
+    engine.answer(search(), found(false));
+    wait(5000).await;
+    assert_eq!(engine.queries().iter().filter(|query| **query == search()).count(), 1);
 }
