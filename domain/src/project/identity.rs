@@ -13,7 +13,7 @@ pub struct ProjectIdentity {
 }
 
 impl ProjectIdentity {
-    fn ranked(&self) -> [&Option<String>; 4] {
+    fn fields_by_rank(&self) -> [&Option<String>; 4] {
         [&self.name, &self.remote, &self.first_commit, &self.folder]
     }
 
@@ -21,7 +21,7 @@ impl ProjectIdentity {
     /// project keeps its sessions when it gains a remote, and forks with remotes of their own stay apart.
     pub fn find_among(&self, known: &[Self]) -> Option<usize> {
         let rank = |other: &Self| {
-            let mut pairs = self.ranked().into_iter().zip(other.ranked()).enumerate();
+            let mut pairs = self.fields_by_rank().into_iter().zip(other.fields_by_rank()).enumerate();
             let (rank, (ours, theirs)) = pairs.find(|(_, (ours, theirs))| ours.is_some() && theirs.is_some())?;
             (ours == theirs).then_some(rank)
         };
@@ -66,15 +66,15 @@ mod tests {
         assert_eq!(["/srv/a:b", "../app", "file:///srv/app", ""].map(remote), [None, None, None, None]);
     }
 
-    fn marks(text: &str) -> ProjectIdentity {
-        let mut given = text.split(' ').map(|mark| (mark != "-").then(|| mark.to_owned()));
+    fn identity(text: &str) -> ProjectIdentity {
+        let mut given = text.split(' ').map(|field| (field != "-").then(|| field.to_owned()));
         let [name, remote, first_commit, folder] = std::array::from_fn(|_| given.next().flatten());
         ProjectIdentity { name, remote, first_commit, folder }
     }
 
     #[test]
-    fn the_most_telling_shared_mark_decides() {
-        let known = ["- - c1", "- r2 c2", "- - - /app", "n r2"].map(marks);
+    fn the_most_specific_shared_field_decides() {
+        let known = ["- - c1", "- r2 c2", "- - - /app", "n r2"].map(identity);
         for (ours, expected) in [
             ("- r1 c1 /app", Some(0)),
             ("- r2 - /x", Some(1)),
@@ -84,8 +84,8 @@ mod tests {
             ("n r2", Some(3)),
             ("- - - /x", None),
         ] {
-            assert_eq!(marks(ours).find_among(&known), expected, "{ours}");
+            assert_eq!(identity(ours).find_among(&known), expected, "{ours}");
         }
-        assert_eq!(ProjectIdentity::default().with(marks("- r - /app")), marks("- r"));
+        assert_eq!(ProjectIdentity::default().with(identity("- r - /app")), identity("- r"));
     }
 }

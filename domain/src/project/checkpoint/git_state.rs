@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::head::{git_in, quoted, short};
+use super::head::{git_command_for, shell_quoted, short_commit};
 use super::{Head, Step};
 use crate::text;
 
@@ -58,7 +58,7 @@ pub(super) fn operation_blockers<'a>(
             if heads.get(&moved.repository).is_none_or(|now| now.operation != Some(operation)) {
                 continue;
             }
-            let git = git_in(&moved.repository, cwd);
+            let git = git_command_for(&moved.repository, cwd);
             let name = operation.subcommand();
             let blocker =
                 format!("`{}` left `git {name}` in progress. Run `{git} {name} --abort` first.", step.summary);
@@ -106,9 +106,9 @@ pub fn dropped_stashes(steps: &[Step], heads: &HashMap<PathBuf, Head>, cwd: &Pat
                 sentences.push(format!(
                     "`{}` dropped a stash entry. Run `{} stash store -m {} {}` to bring it back.",
                     step.summary,
-                    git_in(&moved.repository, cwd),
-                    quoted(&text::one_line(&entry.message, 200)),
-                    short(&entry.commit),
+                    git_command_for(&moved.repository, cwd),
+                    shell_quoted(&text::one_line(&entry.message, 200)),
+                    short_commit(&entry.commit),
                 ));
             }
             // An entry that the steps made themselves holds nothing from before them.

@@ -62,7 +62,8 @@ impl HeadMove {
 impl Step {
     /// The moves of `HEAD` by which this step may have changed files.
     pub fn checkouts(&self) -> impl Iterator<Item = &HeadMove> {
-        let has_changes_in = |repository: &Path| self.alterations.iter().any(|it| it.path.starts_with(repository));
+        let has_changes_in =
+            |repository: &Path| self.alterations.iter().any(|change| change.path.starts_with(repository));
         self.head_moves.iter().filter(move |moved| moved.is_checkout() && has_changes_in(&moved.repository))
     }
 }
@@ -96,11 +97,11 @@ pub fn head_blockers(steps: &[Step], is_redo: bool, heads: &HashMap<PathBuf, Hea
             continue;
         }
         let action = match &head.branch {
-            None => format!("checkout {}", short(commit)),
-            Some(_) if now.branch == head.branch => format!("reset --keep {}", short(commit)),
-            Some(branch) => format!("checkout {}", quoted(branch)),
+            None => format!("checkout {}", short_commit(commit)),
+            Some(_) if now.branch == head.branch => format!("reset --keep {}", short_commit(commit)),
+            Some(branch) => format!("checkout {}", shell_quoted(branch)),
         };
-        let git = git_in(repository, cwd);
+        let git = git_command_for(repository, cwd);
         let blocker = format!("`{}` changed files by moving git's HEAD. Run `{git} {action}` first.", step.summary);
         blockers.insert(repository, blocker);
     }
@@ -108,11 +109,11 @@ pub fn head_blockers(steps: &[Step], is_redo: bool, heads: &HashMap<PathBuf, Hea
 }
 
 /// The start of a git command that acts on `repository` when it is run in `cwd`.
-pub(super) fn git_in(repository: &Path, cwd: &Path) -> String {
+pub(super) fn git_command_for(repository: &Path, cwd: &Path) -> String {
     if cwd.starts_with(repository) && worktree::name_of(cwd) == worktree::name_of(repository) {
         return "git".to_owned();
     }
-    format!("git -C {}", quoted(&repository.strip_prefix(cwd).unwrap_or(repository).to_string_lossy()))
+    format!("git -C {}", shell_quoted(&repository.strip_prefix(cwd).unwrap_or(repository).to_string_lossy()))
 }
 
 /// The alterations of these steps, less those that the user has taken back with git, as a blocker told them to.
@@ -121,12 +122,12 @@ pub fn not_reverted_by_git<'a>(steps: &'a [Step], disk: &BTreeMap<PathBuf, Node>
     let mut remaining = Vec::new();
     for step in steps {
         let is_checkout = step.checkouts().next().is_some();
-        for it in &step.alterations {
-            if is_checkout && disk.get(&it.path) == Some(&it.before) {
-                reverted.insert(&it.path);
+        for change in &step.alterations {
+            if is_checkout && disk.get(&change.path) == Some(&change.before) {
+                reverted.insert(&change.path);
             }
-            if !reverted.contains(&it.path) {
-                remaining.push(it);
+            if !reverted.contains(&change.path) {
+                remaining.push(change);
             }
         }
     }
@@ -146,16 +147,19 @@ pub fn kept_commits(steps: &[Step], heads: &HashMap<PathBuf, Head>) -> Vec<Strin
             && last.is_commit
             && !is_back
         {
-            notes.push(format!("The commit {} stays, so git shows the restored files as changed.", short(commit)));
+            notes.push(format!(
+                "The commit {} stays, so git shows the restored files as changed.",
+                short_commit(commit)
+            ));
         }
     }
     notes
 }
 
-pub(super) fn short(commit: &str) -> &str {
+pub(super) fn short_commit(commit: &str) -> &str {
     crate::text::head(commit, 12)
 }
 
-pub(super) fn quoted(word: &str) -> String {
+pub(super) fn shell_quoted(word: &str) -> String {
     shlex::try_quote(word).unwrap_or_default().into_owned()
 }

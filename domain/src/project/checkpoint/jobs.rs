@@ -10,8 +10,8 @@ pub fn forcible_job_changes(jobs: &[Step]) -> Vec<PathChange> {
     let has_copy = |node: Node| node != Node::Unkept && !node.is_moved();
     let mut changes = Vec::new();
     for job in jobs.iter().filter(|job| job.kind == StepKind::Job { is_running: false }) {
-        for it in job.alterations.iter().filter(|it| has_copy(it.before) && has_copy(it.after)) {
-            changes.push(PathChange { is_doubtful: true, ..it.clone() });
+        for change in job.alterations.iter().filter(|change| has_copy(change.before) && has_copy(change.after)) {
+            changes.push(PathChange { is_doubtful: true, ..change.clone() });
         }
     }
     changes
@@ -20,7 +20,8 @@ pub fn forcible_job_changes(jobs: &[Step]) -> Vec<PathChange> {
 /// Both lists as one, oldest first. A job spans many calls, so its change to a file counts as the later one only if
 /// it starts from what a call left.
 pub fn with_job_changes<'a>(calls: Vec<&'a PathChange>, jobs: &'a [PathChange]) -> Vec<&'a PathChange> {
-    let left_by_calls: HashSet<_> = calls.iter().map(|it| (&it.path, it.after)).collect();
-    let (later, earlier): (Vec<_>, Vec<_>) = jobs.iter().partition(|it| left_by_calls.contains(&(&it.path, it.before)));
+    let left_by_calls: HashSet<_> = calls.iter().map(|change| (&change.path, change.after)).collect();
+    let (later, earlier): (Vec<_>, Vec<_>) =
+        jobs.iter().partition(|change| left_by_calls.contains(&(&change.path, change.before)));
     [earlier, calls, later].concat()
 }

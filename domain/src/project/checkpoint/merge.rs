@@ -29,18 +29,18 @@ pub fn needed_merges(
     disk: &BTreeMap<PathBuf, Node>,
 ) -> Vec<Merge> {
     let mut by_path: HashMap<&Path, Vec<&PathChange>> = HashMap::new();
-    for it in made {
-        by_path.entry(&it.path).or_default().push(it);
+    for change in made {
+        by_path.entry(&change.path).or_default().push(change);
     }
     let mut merges = Vec::new();
-    for it in wanted {
-        let Some(&now @ Node::File { content: current, .. }) = disk.get(&it.path) else { continue };
-        let is_untouched = now == it.before && !it.is_doubtful;
-        if is_untouched || now == it.after {
+    for change in wanted {
+        let Some(&now @ Node::File { content: current, .. }) = disk.get(&change.path) else { continue };
+        let is_untouched = now == change.before && !change.is_doubtful;
+        if is_untouched || now == change.after {
             continue;
         }
-        if let Some(patches) = by_path.get(it.path.as_path()).and_then(|history| patches(history, is_redo)) {
-            merges.push(Merge { path: it.path.clone(), current, patches });
+        if let Some(patches) = by_path.get(change.path.as_path()).and_then(|history| patches(history, is_redo)) {
+            merges.push(Merge { path: change.path.clone(), current, patches });
         }
     }
     merges
@@ -49,11 +49,11 @@ pub fn needed_merges(
 /// `None` if the path was not a file throughout, or if undo cannot tell whose work an alteration is.
 fn patches(history: &[&PathChange], is_redo: bool) -> Option<Vec<Patch>> {
     let mut patches: Vec<Patch> = Vec::new();
-    for it in history {
-        let (Node::File { content: from, .. }, Node::File { content: to, .. }) = (it.before, it.after) else {
+    for change in history {
+        let (Node::File { content: from, .. }, Node::File { content: to, .. }) = (change.before, change.after) else {
             return None;
         };
-        if !is_redo && (it.is_doubtful || it.is_shared) {
+        if !is_redo && (change.is_doubtful || change.is_shared) {
             return None;
         }
         match patches.last_mut() {
@@ -69,15 +69,15 @@ fn patches(history: &[&PathChange], is_redo: bool) -> Option<Vec<Patch>> {
 
 /// Makes each alteration that has a merged content lead from the file on disk to that content.
 pub fn apply_merges(wanted: &mut [PathChange], merged: &BTreeMap<PathBuf, ContentId>, disk: &BTreeMap<PathBuf, Node>) {
-    for it in wanted {
-        let Some(&content) = merged.get(&it.path) else { continue };
-        let Some(&now @ Node::File { mode: current_mode, .. }) = disk.get(&it.path) else { continue };
-        let mode = match (it.before, it.after) {
+    for change in wanted {
+        let Some(&content) = merged.get(&change.path) else { continue };
+        let Some(&now @ Node::File { mode: current_mode, .. }) = disk.get(&change.path) else { continue };
+        let mode = match (change.before, change.after) {
             (Node::File { mode: from, .. }, Node::File { mode: to, .. }) if from == current_mode => to,
             _ => current_mode,
         };
-        it.before = now;
-        it.after = Node::File { mode, content };
-        it.is_doubtful = false;
+        change.before = now;
+        change.after = Node::File { mode, content };
+        change.is_doubtful = false;
     }
 }

@@ -7,9 +7,9 @@ mod jobs;
 mod merge;
 mod moves;
 mod plan;
-mod reach;
 #[cfg(test)]
 mod tests;
+mod write_scope;
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashSet};
@@ -22,7 +22,7 @@ pub use self::jobs::{forcible_job_changes, with_job_changes};
 pub use self::merge::{Merge, Patch, apply_merges, needed_merges};
 pub use self::moves::{Observation, with_moves};
 pub use self::plan::{Move, OnConflict, Plan, Survey};
-pub use self::reach::WriteScope;
+pub use self::write_scope::WriteScope;
 use crate::session::SessionId;
 use crate::session::message::MessageId;
 
@@ -179,8 +179,8 @@ pub struct Step {
 impl Step {
     /// Makes the step speak of the same files after their folder has moved.
     pub fn relocate(&mut self, from: &Path, to: &Path) {
-        let paths = self.alterations.iter_mut().map(|it| &mut it.path);
-        for path in paths.chain(self.head_moves.iter_mut().map(|it| &mut it.repository)) {
+        let paths = self.alterations.iter_mut().map(|change| &mut change.path);
+        for path in paths.chain(self.head_moves.iter_mut().map(|change| &mut change.repository)) {
             if let Ok(relative) = path.strip_prefix(from) {
                 *path = to.components().chain(relative.components()).collect();
             }
@@ -212,7 +212,7 @@ pub fn combined<'a>(alterations: impl IntoIterator<Item = &'a PathChange>) -> Ve
             Entry::Vacant(slot) => _ = slot.insert(next.clone()),
         }
     }
-    by_path.into_values().filter(|it| !it.is_empty()).collect()
+    by_path.into_values().filter(|change| !change.is_empty()).collect()
 }
 
 /// The versions of files that somebody else wrote between two alterations.
@@ -232,20 +232,20 @@ pub fn interim<'a>(alterations: impl IntoIterator<Item = &'a PathChange>) -> Vec
 
 /// A repository's own records are git's business, unless they were removed whole, or moved.
 pub fn sparing_repositories(mut alterations: Vec<PathChange>) -> Vec<PathChange> {
-    let is_records = |path: &Path| path.ends_with(".git");
-    let is_removed = |it: &&PathChange| is_records(&it.path) && it.after == Node::Absent;
-    let mut whole: HashSet<_> = alterations.iter().filter(is_removed).map(|it| it.path.clone()).collect();
-    let is_made = |it: &&PathChange| is_records(&it.path) && it.before == Node::Absent;
+    let is_git_dir = |path: &Path| path.ends_with(".git");
+    let is_removed = |change: &&PathChange| is_git_dir(&change.path) && change.after == Node::Absent;
+    let mut whole: HashSet<_> = alterations.iter().filter(is_removed).map(|change| change.path.clone()).collect();
+    let is_made = |change: &&PathChange| is_git_dir(&change.path) && change.before == Node::Absent;
     if !whole.is_empty() {
-        whole.extend(alterations.iter().filter(is_made).map(|it| it.path.clone()));
+        whole.extend(alterations.iter().filter(is_made).map(|change| change.path.clone()));
     }
-    alterations.retain_mut(|it| match it.path.ancestors().filter(|path| is_records(path)).last() {
-        Some(records) if whole.contains(records) => true,
-        Some(records) if records == it.path && it.before == Node::Absent && it.after.is_folder() => {
-            it.after = Node::Unkept;
+    alterations.retain_mut(|change| match change.path.ancestors().filter(|path| is_git_dir(path)).last() {
+        Some(git_dir) if whole.contains(git_dir) => true,
+        Some(git_dir) if git_dir == change.path && change.before == Node::Absent && change.after.is_folder() => {
+            change.after = Node::Unkept;
             true
         }
-        Some(records) => records == it.path && it.before == Node::Absent,
+        Some(git_dir) => git_dir == change.path && change.before == Node::Absent,
         None => true,
     });
     alterations

@@ -31,19 +31,19 @@ impl Observation {
 pub fn with_moves(observations: Vec<Observation>) -> Vec<PathChange> {
     let mut sources = HashMap::new();
     let mut known_contents = HashSet::new();
-    for seen in &observations {
-        if let Some(id) = seen.before_id {
-            sources.insert(id, seen);
+    for observation in &observations {
+        if let Some(id) = observation.before_id {
+            sources.insert(id, observation);
         }
-        known_contents.extend(seen.alteration.before.content());
+        known_contents.extend(observation.alteration.before.content());
     }
 
     let mut moved_away = HashSet::new();
     let mut arrived = HashMap::new();
     let mut overwritten = HashSet::new();
-    for seen in &observations {
-        let PathChange { path, before, after, .. } = &seen.alteration;
-        let Some(id) = seen.after_id else { continue };
+    for observation in &observations {
+        let PathChange { path, before, after, .. } = &observation.alteration;
+        let Some(id) = observation.after_id else { continue };
         let source = sources.get(&id).map(|source| &source.alteration);
         let has_copy = after.content().is_some_and(|content| known_contents.contains(&content));
         match source {
@@ -51,8 +51,10 @@ pub fn with_moves(observations: Vec<Observation>) -> Vec<PathChange> {
                 moved_away.insert(id);
                 arrived.insert(path.clone(), id);
             }
-            None if seen.is_older && !has_copy && *before == Node::Absent => _ = arrived.insert(path.clone(), id),
-            None if seen.is_older && !has_copy => _ = overwritten.insert(path.clone()),
+            None if observation.is_older && !has_copy && *before == Node::Absent => {
+                _ = arrived.insert(path.clone(), id)
+            }
+            None if observation.is_older && !has_copy => _ = overwritten.insert(path.clone()),
             _ => {}
         }
     }
@@ -92,7 +94,7 @@ fn possible_copies(observations: &[Observation], moved_away: &HashSet<FileId>) -
     if lost_names.is_empty() {
         return Vec::new();
     }
-    let is_suspect = |path: &Path| {
+    let may_be_copy = |path: &Path| {
         let is_archive = path.extension().is_some_and(|ending| ARCHIVE_ENDINGS.iter().any(|known| ending == *known));
         is_archive || path.file_prefix().is_some_and(|name| lost_names.contains(name))
     };
@@ -100,7 +102,7 @@ fn possible_copies(observations: &[Observation], moved_away: &HashSet<FileId>) -
     for Observation { alteration, after_id, .. } in observations {
         if let Some(id) = after_id
             && alteration.before == Node::Absent
-            && is_suspect(&alteration.path)
+            && may_be_copy(&alteration.path)
         {
             copies.push((alteration.path.clone(), *id));
         }

@@ -58,7 +58,7 @@ impl Plan {
     /// Takes each path of `wanted` from its `before` to its `after`.
     pub fn new(wanted: &[PathChange], survey: &Survey, on_conflict: OnConflict) -> Self {
         // Logs and build output change all the time, and must not stand in the way of an undo.
-        let ignored: HashSet<_> = wanted.iter().filter(|it| it.is_ignored).map(|it| &it.path).collect();
+        let ignored: HashSet<_> = wanted.iter().filter(|change| change.is_ignored).map(|change| &change.path).collect();
         let is_skipped = |path: &PathBuf| match on_conflict {
             OnConflict::Stop => ignored.contains(path) && survey.nodes.get(path) != Some(&Node::Absent),
             OnConflict::SetAside => false,
@@ -73,7 +73,7 @@ impl Plan {
             if skipped.len() == count {
                 return Self { skipped, ..plan };
             }
-            remaining.retain(|it| !it.path.ancestors().any(|path| skipped.contains(path)));
+            remaining.retain(|change| !change.path.ancestors().any(|path| skipped.contains(path)));
         }
     }
 
@@ -97,29 +97,30 @@ impl<'a> Planner<'a> {
     }
 
     fn plan(mut self, wanted: &[PathChange]) -> Plan {
-        let mut possible = Vec::new();
-        for it in self.plan_moves(wanted) {
-            let now = self.at(&it.path);
-            let is_new_without_copy = it.before == Node::Unkept && it.after == Node::Absent && !it.is_doubtful;
-            let is_done = now == it.after && now != Node::Unkept;
+        let mut restorable = Vec::new();
+        for change in self.plan_moves(wanted) {
+            let now = self.at(&change.path);
+            let is_new_without_copy =
+                change.before == Node::Unkept && change.after == Node::Absent && !change.is_doubtful;
+            let is_done = now == change.after && now != Node::Unkept;
             if is_done {
-                self.targets.insert(it.path, it.after);
-            } else if it.after == Node::Unkept && now == Node::Absent {
-                self.plan.lost.push(it.path);
-            } else if it.after == Node::Unkept || is_new_without_copy {
-                self.plan.beyond.push(it.path);
-            } else if it.after.content().is_some_and(|id| self.survey.missing.contains(&id)) {
-                self.plan.missing.push(it.path);
+                self.targets.insert(change.path, change.after);
+            } else if change.after == Node::Unkept && now == Node::Absent {
+                self.plan.lost.push(change.path);
+            } else if change.after == Node::Unkept || is_new_without_copy {
+                self.plan.beyond.push(change.path);
+            } else if change.after.content().is_some_and(|id| self.survey.missing.contains(&id)) {
+                self.plan.missing.push(change.path);
             } else {
-                self.targets.insert(it.path.clone(), it.after);
-                possible.push(it);
+                self.targets.insert(change.path.clone(), change.after);
+                restorable.push(change);
             }
         }
-        for it in possible {
-            self.plan_write(it);
+        for change in restorable {
+            self.plan_write(change);
         }
         for Move { to, .. } in self.plan.moves.clone() {
-            self.clear_way_to(&to);
+            self.check_parent_folders(&to);
         }
         self.plan
     }
@@ -134,69 +135,69 @@ impl<'a> Planner<'a> {
 
     /// Returns what is left to do besides the moves.
     fn plan_moves(&mut self, wanted: &[PathChange]) -> Vec<PathChange> {
-        let sources = wanted.iter().filter(|it| it.before.is_moved() && self.at(&it.path) == it.before);
-        let sources: HashMap<_, _> = sources.map(|it| (it.before, it)).collect();
+        let sources = wanted.iter().filter(|change| change.before.is_moved() && self.at(&change.path) == change.before);
+        let sources: HashMap<_, _> = sources.map(|change| (change.before, change)).collect();
         let mut rest = Vec::new();
-        for it in wanted.iter().filter(|it| it.after.is_moved()) {
-            let now = self.at(&it.path);
-            if now == it.after {
+        for change in wanted.iter().filter(|change| change.after.is_moved()) {
+            let now = self.at(&change.path);
+            if now == change.after {
                 continue;
             }
-            let Some(source) = sources.get(&it.after) else {
-                rest.push(PathChange { after: Node::Unkept, ..it.clone() });
+            let Some(source) = sources.get(&change.after) else {
+                rest.push(PathChange { after: Node::Unkept, ..change.clone() });
                 continue;
             };
-            self.plan.moves.push(Move { from: source.path.clone(), to: it.path.clone() });
+            self.plan.moves.push(Move { from: source.path.clone(), to: change.path.clone() });
             if source.is_shared {
-                self.plan.conflicts.insert(it.path.clone());
-            } else if now == it.before && now.content().is_some() {
-                rest.push(PathChange { after: Node::Absent, ..it.clone() });
+                self.plan.conflicts.insert(change.path.clone());
+            } else if now == change.before && now.content().is_some() {
+                rest.push(PathChange { after: Node::Absent, ..change.clone() });
             } else if now != Node::Absent {
-                self.plan.conflicts.insert(it.path.clone());
+                self.plan.conflicts.insert(change.path.clone());
             }
         }
         self.vacated = self.plan.moves.iter().map(|moved| moved.from.clone()).collect();
-        for it in wanted.iter().filter(|it| !it.after.is_moved()) {
-            if !it.before.is_moved() {
-                rest.push(it.clone());
-            } else if self.at(&it.path) == it.before {
-                self.plan.only_copies.push(it.path.clone());
-            } else if it.after != Node::Absent {
-                rest.push(PathChange { before: Node::Absent, ..it.clone() });
+        for change in wanted.iter().filter(|change| !change.after.is_moved()) {
+            if !change.before.is_moved() {
+                rest.push(change.clone());
+            } else if self.at(&change.path) == change.before {
+                self.plan.only_copies.push(change.path.clone());
+            } else if change.after != Node::Absent {
+                rest.push(PathChange { before: Node::Absent, ..change.clone() });
             }
         }
         rest.sort_by(|one, other| one.path.cmp(&other.path));
         rest
     }
 
-    fn plan_write(&mut self, it: PathChange) {
-        let now = self.at(&it.path);
+    fn plan_write(&mut self, change: PathChange) {
+        let now = self.at(&change.path);
         let is_safe = match now {
-            Node::Folder { mode } if it.after.is_folder() => {
+            Node::Folder { mode } if change.after.is_folder() => {
                 // The user has set another mode since. The owner's bits may be ours, from an interrupted try.
-                if matches!(it.before, Node::Folder { mode: left } if mode != left && mode != left | 0o700) {
+                if matches!(change.before, Node::Folder { mode: left } if mode != left && mode != left | 0o700) {
                     return;
                 }
                 true
             }
-            Node::Folder { .. } if it.before.is_folder() => {
-                let holds_others = self.holds_other_files(&it.path);
-                if holds_others && it.after == Node::Absent {
+            Node::Folder { .. } if change.before.is_folder() => {
+                let holds_others = self.holds_other_files(&change.path);
+                if holds_others && change.after == Node::Absent {
                     return;
                 }
-                !holds_others && !it.is_shared
+                !holds_others && !change.is_shared
             }
-            Node::Absent if it.before.is_folder() != it.after.is_folder() => !it.is_shared,
+            Node::Absent if change.before.is_folder() != change.after.is_folder() => !change.is_shared,
             Node::Unkept => false,
-            _ => now == it.before && !it.is_doubtful && !it.is_shared,
+            _ => now == change.before && !change.is_doubtful && !change.is_shared,
         };
         if !is_safe {
-            self.plan.conflicts.insert(it.path.clone());
+            self.plan.conflicts.insert(change.path.clone());
         }
-        if it.after != Node::Absent {
-            self.clear_way_to(&it.path);
+        if change.after != Node::Absent {
+            self.check_parent_folders(&change.path);
         }
-        self.plan.writes.push(PathChange { before: now, ..it });
+        self.plan.writes.push(PathChange { before: now, ..change });
     }
 
     fn holds_other_files(&self, folder: &Path) -> bool {
@@ -206,7 +207,7 @@ impl<'a> Planner<'a> {
     }
 
     /// A file or a link that stands where `path` needs a folder is a conflict.
-    fn clear_way_to(&mut self, path: &Path) {
+    fn check_parent_folders(&mut self, path: &Path) {
         let is_in_the_way = |above: &&Path| {
             let is_passable = matches!(self.at(above), Node::Folder { .. } | Node::Absent | Node::Moved(_));
             !is_passable && !self.targets.get(*above).is_some_and(|target| target.is_folder())

@@ -7,7 +7,7 @@ fn file(version: u8) -> Node {
     Node::File { mode: 0o644, content: [version; 16] }
 }
 
-fn altered(path: &str, before: Node, after: Node) -> PathChange {
+fn path_change(path: &str, before: Node, after: Node) -> PathChange {
     PathChange::new(path, before, after)
 }
 
@@ -19,40 +19,41 @@ fn survey(disk: &[(&str, Node)]) -> Survey {
 fn plan(wanted: &[PathChange], disk: &[(&str, Node)]) -> [String; 3] {
     let plan = Plan::new(wanted, &survey(disk), OnConflict::Stop);
     let names = |paths: Vec<PathBuf>| paths.iter().map(|path| path.to_str().unwrap()).collect::<Vec<_>>().join(" ");
-    [plan.writes.into_iter().map(|it| it.path).collect(), plan.conflicts.into_iter().collect(), plan.beyond].map(names)
+    [plan.writes.into_iter().map(|change| change.path).collect(), plan.conflicts.into_iter().collect(), plan.beyond]
+        .map(names)
 }
 
 #[test]
 fn steps_add_up_and_an_edit_between_them_is_doubtful() {
     let steps = [
-        altered("a", file(0), file(1)),
-        altered("b", file(0), file(1)),
-        altered("temp", Absent, file(1)),
-        altered("a", file(1), file(2)),
-        altered("b", file(9), file(2)),
-        altered("temp", file(1), Absent),
+        path_change("a", file(0), file(1)),
+        path_change("b", file(0), file(1)),
+        path_change("temp", Absent, file(1)),
+        path_change("a", file(1), file(2)),
+        path_change("b", file(9), file(2)),
+        path_change("temp", file(1), Absent),
     ];
     assert_eq!(interim(&steps), [("b".into(), [9; 16])]);
-    let doubtful = PathChange { is_doubtful: true, ..altered("b", file(0), file(2)) };
-    assert_eq!(combined(&steps), [altered("a", file(0), file(2)), doubtful.clone()]);
+    let doubtful = PathChange { is_doubtful: true, ..path_change("b", file(0), file(2)) };
+    assert_eq!(combined(&steps), [path_change("a", file(0), file(2)), doubtful.clone()]);
     assert_eq!(plan(&[doubtful], &[("b", file(0))]), ["b", "b", ""]);
 }
 
 #[test]
 fn only_what_is_as_it_was_left_is_replaced() {
-    let wanted = [altered("a", file(1), file(0))];
+    let wanted = [path_change("a", file(1), file(0))];
     assert_eq!(plan(&wanted, &[("a", file(1))]), ["a", "", ""]);
     assert_eq!(plan(&wanted, &[("a", file(0))]), ["", "", ""]);
     for changed in [file(2), Absent, FOLDER, Unkept] {
         assert_eq!(plan(&wanted, &[("a", changed)]), ["a", "a", ""]);
     }
-    assert_eq!(plan(&[altered("big", Unkept, Absent)], &[("big", Unkept)]), ["", "", "big"]);
+    assert_eq!(plan(&[path_change("big", Unkept, Absent)], &[("big", Unkept)]), ["", "", "big"]);
 }
 
 #[test]
 fn a_folder_that_holds_the_users_file_stays() {
     let disk = [("d", FOLDER), ("d/ours", file(1)), ("d/theirs", Unkept)];
-    let wanted = |folder| [altered("d", FOLDER, folder), altered("d/ours", file(1), Absent)];
+    let wanted = |folder| [path_change("d", FOLDER, folder), path_change("d/ours", file(1), Absent)];
     assert_eq!(plan(&wanted(Absent), &disk), ["d/ours", "", ""]);
     assert_eq!(plan(&wanted(file(0)), &disk), ["d d/ours", "d", ""]);
     assert_eq!(plan(&wanted(file(0)), &disk[..2]), ["d d/ours", "", ""]);
@@ -61,31 +62,31 @@ fn a_folder_that_holds_the_users_file_stays() {
 
 #[test]
 fn a_folders_mode_that_the_user_has_set_stays() {
-    let wanted = [altered("d", Node::Folder { mode: 0o775 }, FOLDER)];
+    let wanted = [path_change("d", Node::Folder { mode: 0o775 }, FOLDER)];
     assert_eq!([0o775, 0o700].map(|mode| plan(&wanted, &[("d", Node::Folder { mode })])), [["d", "", ""], [""; 3]]);
 }
 
 #[test]
 fn nothing_is_written_through_a_link() {
-    assert_eq!(plan(&[altered("d/a", Absent, file(0))], &[("d", Node::Link([0; 16]))]), ["d/a", "d", ""]);
+    assert_eq!(plan(&[path_change("d/a", Absent, file(0))], &[("d", Node::Link([0; 16]))]), ["d/a", "d", ""]);
 }
 
 #[test]
 fn a_repositorys_records_come_back_only_whole() {
-    let gone = [altered("gone/.git", FOLDER, Absent), altered("gone/.git/HEAD", file(0), Absent)];
+    let gone = [path_change("gone/.git", FOLDER, Absent), path_change("gone/.git/HEAD", file(0), Absent)];
     let others = [
-        altered("kept/.git/HEAD", file(0), file(1)),
-        altered("new/.git", Absent, FOLDER),
-        altered("new/.git/HEAD", Absent, file(0)),
+        path_change("kept/.git/HEAD", file(0), file(1)),
+        path_change("new/.git", Absent, FOLDER),
+        path_change("new/.git/HEAD", Absent, file(0)),
     ];
-    assert_eq!(sparing_repositories(others.to_vec()), [altered("new/.git", Absent, Unkept)]);
+    assert_eq!(sparing_repositories(others.to_vec()), [path_change("new/.git", Absent, Unkept)]);
     assert_eq!(sparing_repositories([&gone[..], &others].concat()), [&gone[..], &others[1..]].concat());
 }
 
 #[test]
 fn a_change_that_another_session_may_have_made_is_a_conflict_that_can_be_skipped() {
-    let shared = PathChange { is_shared: true, ..altered("shared", file(1), Absent) };
-    let wanted = [altered("own", file(1), file(0)), shared];
+    let shared = PathChange { is_shared: true, ..path_change("shared", file(1), Absent) };
+    let wanted = [path_change("own", file(1), file(0)), shared];
     let disk = [("own", file(1)), ("shared", file(1))];
     assert_eq!(plan(&wanted, &disk), ["own shared", "shared", ""]);
 
@@ -96,7 +97,7 @@ fn a_change_that_another_session_may_have_made_is_a_conflict_that_can_be_skipped
 
 #[test]
 fn a_move_goes_back_only_to_a_free_place() {
-    let wanted = [altered("data", Absent, Node::Moved(7)), altered("old", Node::Moved(7), Absent)];
+    let wanted = [path_change("data", Absent, Node::Moved(7)), path_change("old", Node::Moved(7), Absent)];
     let free = Plan::new(&wanted, &survey(&[("old", Node::Moved(7))]), OnConflict::Stop);
     assert_eq!(free.moves, [Move { from: "old".into(), to: "data".into() }]);
     assert!(free.writes.is_empty() && free.conflicts.is_empty());
@@ -111,7 +112,7 @@ fn known_writes_account_for_a_change_only_if_they_lead_from_its_start_to_its_end
     writes.add("a".into(), KnownWrite { step: 1, before: file(1), after: Some(file(2)) });
     writes.add("a".into(), KnownWrite { step: 2, before: file(2), after: Some(file(3)) });
     writes.add("b".into(), KnownWrite { step: 3, before: file(1), after: None });
-    let writer = |path, before, after| writes.writer_of(&altered(path, file(before), file(after)));
+    let writer = |path, before, after| writes.writer_of(&path_change(path, file(before), file(after)));
 
     assert_eq!(writer("a", 1, 3), Writer::Known);
     assert_eq!(writer("a", 0, 3), Writer::Mixed);
