@@ -1,14 +1,14 @@
-//! Recognising a project that is checked out elsewhere.
+//! Recognises a project that is checked out in another folder or on another machine, so that its sessions can be found.
 
-/// What a project is known by, the most telling first.
+/// The facts that identify a project, from the most specific to the least.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct ProjectIdentity {
-    /// What the user calls it.
+    /// The name that the user has given the project.
     pub name: Option<String>,
-    /// As [`remote`] gives it.
+    /// The git remote, in the form that [`remote`] returns.
     pub remote: Option<String>,
     pub first_commit: Option<String>,
-    /// Only of a folder that git says nothing about.
+    /// The project's path. It is stored only if none of the other fields is known.
     pub folder: Option<String>,
 }
 
@@ -17,37 +17,55 @@ impl ProjectIdentity {
         [&self.name, &self.remote, &self.first_commit, &self.folder]
     }
 
-    /// The index of the known project that this is. The most telling mark that both have decides, so a
-    /// project keeps its sessions when it gains a remote, and forks with remotes of their own stay apart.
+    /// Returns the index of this project in `known`. The most specific field that both identities have decides, so a
+    /// project keeps its sessions when it gains a remote, and forks with their own remotes stay apart.
     pub fn find_among(&self, known: &[Self]) -> Option<usize> {
-        let rank = |other: &Self| {
-            let mut pairs = self.fields_by_rank().into_iter().zip(other.fields_by_rank()).enumerate();
-            let (rank, (ours, theirs)) = pairs.find(|(_, (ours, theirs))| ours.is_some() && theirs.is_some())?;
-            (ours == theirs).then_some(rank)
-        };
-        known.iter().enumerate().filter_map(|(index, other)| Some((rank(other)?, index))).min().map(|(_, index)| index)
+        let matches = known.iter().enumerate().filter_map(|(index, other)| Some((self.match_rank(other)?, index)));
+        let (_, index) = matches.min()?;
+        Some(index)
     }
 
-    /// These marks, with any that they lack from `newer`. A path is often reused, so it is kept only as a last resort.
+    /// Returns the rank of the first field that both identities have, if they agree on it.
+    fn match_rank(&self, other: &Self) -> Option<usize> {
+        for (rank, (ours, theirs)) in self.fields_by_rank().into_iter().zip(other.fields_by_rank()).enumerate() {
+            if ours.is_some() && theirs.is_some() {
+                return if ours == theirs { Some(rank) } else { None };
+            }
+        }
+        None
+    }
+
+    /// Fills in the missing fields from `newer`. A path is often reused by another project, so the folder is taken only
+    /// if nothing else identifies this one.
     #[must_use]
     pub fn with(self, newer: Self) -> Self {
-        let (name, remote) = (self.name.or(newer.name), self.remote.or(newer.remote));
+        let name = self.name.or(newer.name);
+        let remote = self.remote.or(newer.remote);
         let first_commit = self.first_commit.or(newer.first_commit);
-        let is_marked = name.is_some() || remote.is_some() || first_commit.is_some();
-        Self { name, remote, first_commit, folder: self.folder.or(newer.folder.filter(|_| !is_marked)) }
+        let is_identified = name.is_some() || remote.is_some() || first_commit.is_some();
+        let folder = if is_identified { self.folder } else { self.folder.or(newer.folder) };
+        Self { name, remote, first_commit, folder }
     }
 }
 
-/// A git remote as `host/path`, whichever protocol and credentials reach it. `None` for one on this machine.
+/// Reduces a git remote's URL to `host/path`, without the protocol, credentials and port. Returns `None` for a remote
+/// that is a local path.
 pub fn remote(url: &str) -> Option<String> {
     let (authority, path) = match url.trim().split_once("://") {
         Some((_, rest)) => rest.split_once('/')?,
         None => url.trim().split_once(':').filter(|(host, _)| !host.contains('/'))?,
     };
-    let host = authority.rsplit('@').next()?;
-    let host = host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map_or(host, |(host, _)| host);
+    let mut host = authority.rsplit('@').next()?;
+    if let Some((name, port)) = host.rsplit_once(':')
+        && port.parse::<u16>().is_ok()
+    {
+        host = name;
+    }
+    if host.is_empty() {
+        return None;
+    }
     let path = path.split('?').next()?.trim_matches('/').trim_end_matches(".git");
-    (!host.is_empty()).then(|| format!("{host}/{path}").to_lowercase())
+    Some(format!("{host}/{path}").to_lowercase())
 }
 
 #[cfg(test)]
@@ -66,10 +84,11 @@ mod tests {
         assert_eq!(["/srv/a:b", "../app", "file:///srv/app", ""].map(remote), [None, None, None, None]);
     }
 
+    /// Builds an identity from its fields in order, separated by spaces. A `-` stands for a missing field.
     fn identity(text: &str) -> ProjectIdentity {
-        let mut given = text.split(' ').map(|field| (field != "-").then(|| field.to_owned()));
-        let [name, remote, first_commit, folder] = std::array::from_fn(|_| given.next().flatten());
-        ProjectIdentity { name, remote, first_commit, folder }
+        let words: Vec<_> = text.split(' ').collect();
+        let field = |index: usize| words.get(index).filter(|word| **word != "-").map(|word| word.to_string());
+        ProjectIdentity { name: field(0), remote: field(1), first_commit: field(2), folder: field(3) }
     }
 
     #[test]

@@ -1,4 +1,5 @@
-//! Taking turns back, and bringing them back again.
+//! The rules of undo and redo for a conversation: where it is cut, what can be redone, and which calls have no
+//! checkpoint. The rules for files are in [`checkpoint`](super::checkpoint).
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -13,14 +14,16 @@ use crate::session::{Session, Todo};
 use crate::text;
 use crate::tool::builtin;
 
-/// The key of a result's metadata that tells why its command has no checkpoint.
+/// A tool result has this metadata key if its command only read, and so needed no checkpoint.
 pub const ONLY_READ: &str = "only_read";
-/// The key of a result's metadata that tells that its command wrote no bytes besides its output.
+/// A tool result has this metadata key if its command wrote nothing besides its output.
 pub const ONLY_PRINTED: &str = "only_printed";
 /// The name of the attachment that [`reminder`] makes.
 pub const REMINDER: &str = "undone changes";
+/// The most names that [`listed`] spells out.
 const MAX_NAMED: usize = 10;
 
+/// What an undo takes back.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Scope {
@@ -29,24 +32,25 @@ pub enum Scope {
     Conversation,
 }
 
+/// What the user asks undo to do.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum UndoRequest {
-    /// To just before a prompt, or else the latest.
+    /// Goes back to just before the prompt `to`, which defaults to the latest one.
     Rewind { to: Option<MessageId>, scope: Scope },
     /// Reverses the latest rewind.
     Redo,
 }
 
-/// The record of one rewind. It is stored, so its keys only ever grow.
+/// The stored record of one rewind. Old records must still load, so fields may be added but never removed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Undo {
     pub id: String,
-    /// The start of each prompt that was taken back.
+    /// The first words of each prompt that was taken back.
     pub prompts: Vec<String>,
     /// The first message that left the conversation, if any did.
     pub from: Option<MessageId>,
-    /// The last that stayed.
+    /// The last message that stayed in the conversation.
     pub anchor: Option<MessageId>,
     /// The replies whose changes to files were taken back.
     pub replies: Vec<MessageId>,
@@ -56,10 +60,11 @@ pub struct Undo {
     /// Whether what changed while background jobs ran was taken back too.
     #[serde(default)]
     pub includes_jobs: bool,
+    /// The session's state before the rewind, which redo restores.
     pub before: SessionSnapshot,
 }
 
-/// What a session's own fields say of its conversation.
+/// The fields of a session that depend on its conversation, and so change when it is rewound.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct SessionSnapshot {
     pub summary: Option<MessageId>,
@@ -74,39 +79,47 @@ impl SessionSnapshot {
         Self { summary, todos, prompt_tokens, completion_tokens }
     }
 
-    /// As they were when the conversation had `length` messages. The tokens are left to be guessed.
+    /// Works out the snapshot from when the conversation had `length` messages. If any message is cut, the token counts
+    /// are left at zero, to be estimated later.
     pub fn at(session: &Session, messages: &[Arc<Message>], length: usize) -> Self {
         let (kept, gone) = messages.split_at(length);
         if gone.is_empty() {
             return Self::of(session);
         }
-        let is_summary =
-            |message: &&Arc<Message>| message.is_summary && message.finish.as_ref().is_some_and(Finish::is_answer);
-        let todos_in = |messages: &[Arc<Message>]| {
-            let mut results = messages.iter().rev().flat_map(|message| message.tool_results());
-            let set = results.find(|result| result.name == "todos" && !result.is_error)?;
-            serde_json::from_value::<Vec<Todo>>(metadata(set)["todos"].clone()).ok()
-        };
-        let todos = todos_in(gone).map_or_else(|| session.todos.clone(), |_| todos_in(kept).unwrap_or_default());
-        Self { summary: kept.iter().rfind(is_summary).map(|summary| summary.id.clone()), todos, ..Self::default() }
+        let summary = kept.iter().rfind(|message| is_finished_summary(message)).map(|message| message.id.clone());
+        let todos =
+            if latest_todos(gone).is_some() { latest_todos(kept).unwrap_or_default() } else { session.todos.clone() };
+        Self { summary, todos, ..Self::default() }
     }
+}
+
+fn is_finished_summary(message: &Message) -> bool {
+    message.is_summary && message.finish.as_ref().is_some_and(Finish::is_answer)
+}
+
+/// Returns the list that the last successful `todos` call among `messages` set.
+fn latest_todos(messages: &[Arc<Message>]) -> Option<Vec<Todo>> {
+    let mut results = messages.iter().rev().flat_map(|message| message.tool_results());
+    let result = results.find(|result| result.name == "todos" && !result.is_error)?;
+    serde_json::from_value(metadata(result)["todos"].clone()).ok()
 }
 
 fn metadata(result: &ToolResult) -> Value {
     serde_json::from_str(&result.metadata).unwrap_or_default()
 }
 
-/// Whether a turn can start here. A command of the user's own and a hook's feedback belong to the turn before.
+/// Whether `message` starts a turn. The user's own shell commands and a hook's feedback belong to the turn before.
 pub fn is_prompt(message: &Message) -> bool {
     message.role == Role::User && message.parts.iter().any(|part| matches!(part, Part::Text(_)))
 }
 
-/// The replies whose changes to files are not on disk.
+/// Returns the replies whose changes to files have been undone.
 pub fn taken_back(undos: &[Undo]) -> HashSet<&MessageId> {
     undos.iter().flat_map(|undo| &undo.replies).collect()
 }
 
-/// Where the conversation is cut. For files alone, the latest turn is the latest whose files are still there.
+/// Returns the index of the prompt to rewind to: `to` if it is given, or else the latest. An undo of files alone passes
+/// over the turns whose files have been undone already.
 pub fn start(
     messages: &[Arc<Message>],
     undos: &[Undo],
@@ -117,9 +130,10 @@ pub fn start(
         let found = messages.iter().position(|message| message.id == *to && is_prompt(message));
         return found.ok_or_else(|| Failure::new("that prompt is no longer in the conversation").of(Kind::NotFound));
     }
-    let (taken, mut end) = (taken_back(undos), messages.len());
+    let undone = taken_back(undos);
+    let mut end = messages.len();
     while let Some(start) = messages[..end].iter().rposition(|message| is_prompt(message)) {
-        if scope != Scope::Files || !messages[start..end].iter().any(|message| taken.contains(&message.id)) {
+        if scope != Scope::Files || !messages[start..end].iter().any(|message| undone.contains(&message.id)) {
             return Ok(start);
         }
         end = start;
@@ -127,7 +141,8 @@ pub fn start(
     Err(Failure::new("there is nothing to undo").of(Kind::Invalid))
 }
 
-/// The latest rewind, with what has been added since, which can only be the user's own commands.
+/// Returns the latest rewind and the messages added since. It fails if any of those is more than a shell command of the
+/// user's.
 pub fn redoable<'a>(
     messages: &'a [Arc<Message>],
     undos: &'a [Undo],
@@ -140,33 +155,40 @@ pub fn redoable<'a>(
     };
     let since = &messages[length..];
     let is_command = |message: &Arc<Message>| matches!(message.parts[..], [Part::ShellCommand(_)]);
-    since
-        .iter()
-        .all(is_command)
-        .then_some((undo, since))
-        .ok_or_else(|| nothing().hint("a new prompt ends what can be redone"))
+    if !since.iter().all(is_command) {
+        return Err(nothing().hint("a new prompt ends what can be redone"));
+    }
+    Ok((undo, since))
 }
 
-/// The calls among `messages` that may have written, and have no checkpoint.
+/// Returns the results of the successful calls among `messages` that may have written but have no checkpoint.
 pub fn unrecorded<'a>(messages: &'a [Arc<Message>], steps: &[Step]) -> Vec<&'a ToolResult> {
     let recorded: HashSet<_> = steps.iter().map(|step| (&step.id.reply, &*step.id.call)).collect();
-    let (mut reply, mut found) = (None, Vec::new());
+    let mut latest_reply = None;
+    let mut results = Vec::new();
     for message in messages {
-        reply = Some(&message.id).filter(|_| message.role == Role::Assistant).or(reply);
-        found.extend(message.tool_results().filter(|result| {
-            (builtin::writes_files(&result.name) || runs_code(result))
-                && !reply.is_some_and(|reply| recorded.contains(&(reply, &*result.call_id)))
-        }));
+        if message.role == Role::Assistant {
+            latest_reply = Some(&message.id);
+        }
+        for result in message.tool_results() {
+            if result.is_error || !(builtin::writes_files(&result.name) || runs_code(result)) {
+                continue;
+            }
+            let has_checkpoint = latest_reply.is_some_and(|reply| recorded.contains(&(reply, &*result.call_id)));
+            if !has_checkpoint {
+                results.push(result);
+            }
+        }
     }
-    found.retain(|result| !result.is_error);
-    found
+    results
 }
 
+/// Whether the call ran a command or an MCP tool, either of which can write anywhere.
 fn runs_code(result: &ToolResult) -> bool {
     (result.name == "bash" && metadata(result)[ONLY_READ] != true) || result.name.starts_with(builtin::MCP_PREFIX)
 }
 
-/// A sentence that names the calls among `messages` whose changes cannot be taken back, if there are any.
+/// Returns a sentence that names the calls among `messages` whose changes cannot be taken back, if there are any.
 pub fn missing_checkpoints(messages: &[Arc<Message>], steps: &[Step]) -> Option<String> {
     let mut names: Vec<_> = unrecorded(messages, steps).iter().map(|result| text::one_line(&result.name, 64)).collect();
     let replies: HashSet<_> = messages.iter().map(|message| &message.id).collect();
@@ -188,17 +210,22 @@ pub fn has_run_code(messages: &[Arc<Message>]) -> bool {
     messages.iter().flat_map(|message| message.tool_results()).any(runs_code)
 }
 
-/// The first few, and a count of the rest.
+/// Joins the first few names with commas, and counts the rest.
 pub fn listed(names: &[String]) -> String {
     let (shown, rest) = names.split_at(names.len().min(MAX_NAMED));
-    shown.join(", ") + &if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) }
+    let shown = shown.join(", ");
+    if rest.is_empty() { shown } else { format!("{shown} and {} more", rest.len()) }
 }
 
-/// Tells a model that still sees its edits in the conversation that they are gone.
+/// Builds a note for the next prompt after an undo of files alone. The model still sees its edits in the conversation,
+/// so it must be told that they are gone.
 pub fn reminder(messages: &[Arc<Message>], undos: &[Undo]) -> Option<Attachment> {
-    let (latest, _) = redoable(messages, undos).ok().filter(|(undo, _)| undo.from.is_none())?;
-    let prompts = undos.iter().filter(|undo| undo.from.is_none() && undo.anchor == latest.anchor);
-    let prompts: String = prompts.flat_map(|undo| &undo.prompts).map(|prompt| format!("\n- {prompt}")).collect();
+    let (latest, _) = redoable(messages, undos).ok()?;
+    if latest.from.is_some() {
+        return None;
+    }
+    let file_undos = undos.iter().filter(|undo| undo.from.is_none() && undo.anchor == latest.anchor);
+    let prompts: String = file_undos.flat_map(|undo| &undo.prompts).map(|prompt| format!("\n- {prompt}")).collect();
     let text = format!("The user has taken back the changes to files that you made for these requests:{prompts}");
     Some(Attachment {
         path: REMINDER.into(),

@@ -1,4 +1,4 @@
-//! Steps that changed the stash, or began or ended a merge or the like.
+//! Warns about steps that changed git's stash, or began or ended an operation such as a merge.
 //!
 //! The files are only half of such a change. Restoring them alone would lose popped work, or would leave a merge in
 //! progress that the user's next commit records without any of its changes.
@@ -38,14 +38,15 @@ impl Operation {
     }
 }
 
+/// One entry of `git stash list`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct StashEntry {
     pub commit: String,
     pub message: String,
 }
 
-/// For each repository in which an operation that these steps began is still in progress, a sentence that says how
-/// to abort it.
+/// Returns, for each repository in which an operation that these steps began is still in progress, a sentence that says
+/// how to abort it.
 pub(super) fn operation_blockers<'a>(
     steps: &'a [Step],
     heads: &HashMap<PathBuf, Head>,
@@ -68,7 +69,7 @@ pub(super) fn operation_blockers<'a>(
     blockers
 }
 
-/// One sentence for each repository whose files would go back to the middle of an operation that is no longer in
+/// Returns a sentence for each repository whose files would go back to the middle of an operation that is no longer in
 /// progress.
 pub fn ended_operations(steps: &[Step], is_redo: bool, heads: &HashMap<PathBuf, Head>) -> Vec<String> {
     let mut wanted = BTreeMap::new();
@@ -91,7 +92,7 @@ pub fn ended_operations(steps: &[Step], is_redo: bool, heads: &HashMap<PathBuf, 
     notes
 }
 
-/// One sentence for each stash entry that was there before these steps, and that one of them has dropped.
+/// Returns a sentence for each stash entry that existed before these steps and that one of them dropped.
 pub fn dropped_stashes(steps: &[Step], heads: &HashMap<PathBuf, Head>, cwd: &Path) -> Vec<String> {
     let mut handled = HashSet::new();
     let mut sentences = Vec::new();

@@ -1,7 +1,7 @@
-//! Steps that moved a repository's `HEAD`.
+//! Handles steps that moved a repository's `HEAD`.
 //!
-//! Undo never writes to git. If it restored only the files after a pull or a checkout, the tree would hold the
-//! reverse of other people's commits, ready to be committed.
+//! Undo never writes to git. If it restored only the files after a pull or a checkout, the tree would hold the reverse
+//! of other people's commits, ready to be committed. So it asks the user to move `HEAD` back first.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -13,12 +13,12 @@ use crate::worktree;
 /// Where `HEAD` is, with the rest of git's state that belongs with the files.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Head {
-    /// `None` if `HEAD` is detached.
+    /// The current branch, or `None` if `HEAD` is detached.
     pub branch: Option<String>,
-    /// `None` before the first commit.
+    /// The current commit, or `None` before the first one.
     pub commit: Option<String>,
     pub operation: Option<Operation>,
-    /// Oldest first.
+    /// The entries of the stash, oldest first.
     pub stash: Vec<StashEntry>,
 }
 
@@ -27,7 +27,7 @@ impl Head {
         self.stash.iter().any(|own| own.commit == entry.commit)
     }
 
-    /// A new branch at the same commit does not count.
+    /// Whether the states differ in a way that matters to undo. A new branch at the same commit does not.
     pub fn differs_from(&self, other: &Self) -> bool {
         self.commit != other.commit || self.operation != other.operation || self.stash != other.stash
     }
@@ -40,7 +40,7 @@ pub struct HeadMove {
     pub repository: PathBuf,
     pub before: Head,
     pub after: Head,
-    /// Whether only `git commit` moved it, which changes no file.
+    /// Whether `HEAD` was moved only by `git commit`, which changes no file.
     pub is_commit: bool,
 }
 
@@ -59,16 +59,7 @@ impl HeadMove {
     }
 }
 
-impl Step {
-    /// The moves of `HEAD` by which this step may have changed files.
-    pub fn checkouts(&self) -> impl Iterator<Item = &HeadMove> {
-        let has_changes_in =
-            |repository: &Path| self.alterations.iter().any(|change| change.path.starts_with(repository));
-        self.head_moves.iter().filter(move |moved| moved.is_checkout() && has_changes_in(&moved.repository))
-    }
-}
-
-/// One sentence for each repository whose `HEAD` must be moved, or whose operation must be aborted, before these
+/// Returns a sentence for each repository whose `HEAD` must be moved, or whose operation must be aborted, before these
 /// steps can be undone or redone.
 pub fn head_blockers(steps: &[Step], is_redo: bool, heads: &HashMap<PathBuf, Head>, cwd: &Path) -> Vec<String> {
     let mut needed = BTreeMap::new();
@@ -108,7 +99,7 @@ pub fn head_blockers(steps: &[Step], is_redo: bool, heads: &HashMap<PathBuf, Hea
     blockers.into_values().collect()
 }
 
-/// The start of a git command that acts on `repository` when it is run in `cwd`.
+/// Returns the start of a git command that acts on `repository` when it is run in `cwd`.
 pub(super) fn git_command_for(repository: &Path, cwd: &Path) -> String {
     if cwd.starts_with(repository) && worktree::name_of(cwd) == worktree::name_of(repository) {
         return "git".to_owned();
@@ -116,7 +107,8 @@ pub(super) fn git_command_for(repository: &Path, cwd: &Path) -> String {
     format!("git -C {}", shell_quoted(&repository.strip_prefix(cwd).unwrap_or(repository).to_string_lossy()))
 }
 
-/// The alterations of these steps, less those that the user has taken back with git, as a blocker told them to.
+/// Returns the changes of these steps, except those that the user has already taken back with git, as [`head_blockers`]
+/// told them to.
 pub fn not_reverted_by_git<'a>(steps: &'a [Step], disk: &BTreeMap<PathBuf, Node>) -> Vec<&'a PathChange> {
     let mut reverted = HashSet::new();
     let mut remaining = Vec::new();
@@ -134,11 +126,12 @@ pub fn not_reverted_by_git<'a>(steps: &'a [Step], disk: &BTreeMap<PathBuf, Node>
     remaining
 }
 
-/// One sentence for each repository in which a commit of these steps is still checked out.
+/// Returns a sentence for each repository in which a commit that these steps made is still checked out.
 pub fn kept_commits(steps: &[Step], heads: &HashMap<PathBuf, Head>) -> Vec<String> {
     let mut first_and_last = BTreeMap::new();
     for moved in steps.iter().flat_map(|step| &step.head_moves).filter(|moved| moved.changes_commit()) {
-        first_and_last.entry(&moved.repository).or_insert((moved, moved)).1 = moved;
+        let (_, last) = first_and_last.entry(&moved.repository).or_insert((moved, moved));
+        *last = moved;
     }
     let mut notes = Vec::new();
     for (repository, (first, last)) in first_and_last {

@@ -1,11 +1,11 @@
-//! Taking back, by force, what changed between calls while a background job ran.
+//! Lets a forced undo take back what changed between calls while a background job ran.
 
 use std::collections::HashSet;
 
 use super::{Node, PathChange, Step, StepKind};
 
-/// The alterations of the jobs that have ended, as far as there are copies. They may be the user's work, so they
-/// are doubtful, and undo sets the present versions aside.
+/// Returns the changes of the finished jobs that have saved copies. They may be the user's work, so they are marked as
+/// doubtful, and undo sets the present versions aside.
 pub fn forcible_job_changes(jobs: &[Step]) -> Vec<PathChange> {
     let has_copy = |node: Node| node != Node::Unkept && !node.is_moved();
     let mut changes = Vec::new();
@@ -17,8 +17,8 @@ pub fn forcible_job_changes(jobs: &[Step]) -> Vec<PathChange> {
     changes
 }
 
-/// Both lists as one, oldest first. A job spans many calls, so its change to a file counts as the later one only if
-/// it starts from what a call left.
+/// Merges the changes of calls and of jobs, oldest first. A job spans many calls, so its change to a file counts as the
+/// later one only if it starts from what a call left.
 pub fn with_job_changes<'a>(calls: Vec<&'a PathChange>, jobs: &'a [PathChange]) -> Vec<&'a PathChange> {
     let left_by_calls: HashSet<_> = calls.iter().map(|change| (&change.path, change.after)).collect();
     let (later, earlier): (Vec<_>, Vec<_>) =

@@ -1,11 +1,11 @@
-//! Which files undo and redo merge three ways, so that somebody else's changes to other lines stay.
+//! Decides which files undo and redo merge three ways, so that somebody else's changes to other lines stay.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use super::{ContentId, Node, PathChange};
 
-/// The changes to make, one after the other, to a file that no longer holds what they start from.
+/// The patches to apply, in order, to a file that has been changed since they were recorded.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Merge {
     pub path: PathBuf,
@@ -21,7 +21,8 @@ pub struct Patch {
     pub to: ContentId,
 }
 
-/// The merges that `wanted` needs. `made` holds the alterations that it was combined from, oldest first.
+/// Returns the merges that the changes in `wanted` need. `made` holds the recorded changes that were combined into
+/// `wanted`, oldest first.
 pub fn needed_merges(
     wanted: &[PathChange],
     made: &[&PathChange],
@@ -46,7 +47,8 @@ pub fn needed_merges(
     merges
 }
 
-/// `None` if the path was not a file throughout, or if undo cannot tell whose work an alteration is.
+/// Turns the history of one path into patches. Returns `None` if the path was not a file throughout, or if undo cannot
+/// tell whose work a change is.
 fn patches(history: &[&PathChange], is_redo: bool) -> Option<Vec<Patch>> {
     let mut patches: Vec<Patch> = Vec::new();
     for change in history {
@@ -67,7 +69,7 @@ fn patches(history: &[&PathChange], is_redo: bool) -> Option<Vec<Patch>> {
     Some(patches.into_iter().rev().map(|patch| Patch { from: patch.to, to: patch.from }).collect())
 }
 
-/// Makes each alteration that has a merged content lead from the file on disk to that content.
+/// Rewrites each change whose path is in `merged`, so that it leads from the file on disk to the merged content.
 pub fn apply_merges(wanted: &mut [PathChange], merged: &BTreeMap<PathBuf, ContentId>, disk: &BTreeMap<PathBuf, Node>) {
     for change in wanted {
         let Some(&content) = merged.get(&change.path) else { continue };

@@ -1,4 +1,5 @@
-//! What a step did to files, in enough detail to take it back.
+//! A checkpoint records what one tool call (a [`Step`]) did to files, in enough detail to take it back. This module has
+//! the records; its submodules decide whose work a change is and what undo may overwrite.
 
 mod attribution;
 mod git_state;
@@ -26,11 +27,11 @@ pub use self::write_scope::WriteScope;
 use crate::session::SessionId;
 use crate::session::message::MessageId;
 
-/// How long and how much is kept.
+/// Limits on the age and the size of checkpoints.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Retention {
     pub days: u32,
-    /// For one project, the copy of its workspace included.
+    /// The limit for one project, including the copy of its workspace.
     pub megabytes: u32,
 }
 
@@ -72,7 +73,7 @@ pub type ContentId = [u8; 16];
 /// Identifies a file or folder on its disk, also after it has been renamed.
 pub type FileId = u64;
 
-/// What is at a path.
+/// The state of one path on disk.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub enum Node {
     #[default]
@@ -81,12 +82,12 @@ pub enum Node {
         mode: u16,
         content: ContentId,
     },
-    /// Its content is its target.
+    /// A symbolic link, whose content is the path that it points to.
     Link(ContentId),
     Folder {
         mode: u16,
     },
-    /// Something of which there is no copy: it is ignored, too large, unreadable or no ordinary file.
+    /// Something that has no saved copy, because it is ignored, too large, unreadable or not an ordinary file.
     Unkept,
     /// A file or folder that a step moved, and that undo may only move back and never remove.
     Moved(FileId),
@@ -94,7 +95,10 @@ pub enum Node {
 
 impl Node {
     pub fn content(self) -> Option<ContentId> {
-        if let Self::File { content, .. } | Self::Link(content) = self { Some(content) } else { None }
+        match self {
+            Self::File { content, .. } | Self::Link(content) => Some(content),
+            _ => None,
+        }
     }
 
     pub fn is_folder(self) -> bool {
@@ -106,9 +110,10 @@ impl Node {
     }
 }
 
+/// The change of one path from one state to another.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct PathChange {
-    /// Absolute, with no link among its folders.
+    /// The path is absolute, and none of its parent folders is a link.
     pub path: PathBuf,
     pub before: Node,
     pub after: Node,
@@ -116,7 +121,7 @@ pub struct PathChange {
     pub is_doubtful: bool,
     /// Whether some of the difference may be the work of another session that was active at the same time.
     pub is_shared: bool,
-    /// Whether only tools that name their files have made it.
+    /// Whether the change was made only by tools that name their files, and not by a command.
     pub is_by_name: bool,
     /// Whether ignore rules match the file.
     pub is_ignored: bool,
@@ -136,7 +141,7 @@ impl PathChange {
         self.after = next.after;
     }
 
-    /// Whether the path ended as it began. That is never known of something without a copy.
+    /// Whether the path ended as it began. Without a saved copy that cannot be known, so the answer is then no.
     pub fn is_empty(&self) -> bool {
         self.before == self.after && self.after != Node::Unkept
     }
@@ -147,7 +152,7 @@ impl PathChange {
     }
 }
 
-/// One call, or one of its sub-agent's.
+/// Identifies a tool call. A sub-agent's calls are recorded under the call that started it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct StepId {
     pub session: SessionId,
@@ -159,17 +164,19 @@ impl StepId {
     /// The variable that holds [`Self::tag`] in the environment of the step's commands.
     pub const VARIABLE: &str = "CRUSH_STEP";
 
-    /// A command can be found by this even if Crush was killed before it could note the command's process id.
+    /// Returns a hash that marks the step's processes. It lets a command be found even if Crush was killed before it
+    /// could store the process id.
     pub fn tag(&self) -> String {
         let name = format!("{} {} {}", self.session.0, self.reply.0, self.call);
         format!("{:032x}", xxhash_rust::xxh3::xxh3_128(name.as_bytes()))
     }
 }
 
+/// The checkpoint of one tool call, or of the background job that it left running.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Step {
     pub id: StepId,
-    /// The command, or else the tool's name. It is empty in old checkpoints.
+    /// The command line, or the tool's name for other calls. It is empty in old checkpoints.
     pub summary: String,
     pub kind: StepKind,
     pub alterations: Vec<PathChange>,
@@ -177,14 +184,22 @@ pub struct Step {
 }
 
 impl Step {
-    /// Makes the step speak of the same files after their folder has moved.
+    /// Rewrites the step's paths after the folder `from` has been moved to `to`.
     pub fn relocate(&mut self, from: &Path, to: &Path) {
         let paths = self.alterations.iter_mut().map(|change| &mut change.path);
-        for path in paths.chain(self.head_moves.iter_mut().map(|change| &mut change.repository)) {
+        let repositories = self.head_moves.iter_mut().map(|moved| &mut moved.repository);
+        for path in paths.chain(repositories) {
             if let Ok(relative) = path.strip_prefix(from) {
                 *path = to.components().chain(relative.components()).collect();
             }
         }
+    }
+
+    /// The moves of `HEAD` by which this step may have changed files.
+    pub fn checkouts(&self) -> impl Iterator<Item = &HeadMove> {
+        let has_changes_in =
+            |repository: &Path| self.alterations.iter().any(|change| change.path.starts_with(repository));
+        self.head_moves.iter().filter(move |moved| moved.is_checkout() && has_changes_in(&moved.repository))
     }
 
     pub fn is_job(&self) -> bool {
@@ -192,6 +207,7 @@ impl Step {
     }
 }
 
+/// The span of time that a step covers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum StepKind {
     /// The time from the start of a call to its end.
@@ -203,50 +219,70 @@ pub enum StepKind {
     Job { is_running: bool },
 }
 
-/// What alterations, oldest first, come to together: one for each path, in the order of the paths.
-pub fn combined<'a>(alterations: impl IntoIterator<Item = &'a PathChange>) -> Vec<PathChange> {
+/// Folds `changes`, given oldest first, into one net change for each path, sorted by path.
+pub fn combined<'a>(changes: impl IntoIterator<Item = &'a PathChange>) -> Vec<PathChange> {
     let mut by_path: BTreeMap<&Path, PathChange> = BTreeMap::new();
-    for next in alterations {
-        match by_path.entry(&next.path) {
-            Entry::Occupied(so_far) => so_far.into_mut().append(next),
-            Entry::Vacant(slot) => _ = slot.insert(next.clone()),
+    for change in changes {
+        match by_path.entry(&change.path) {
+            Entry::Occupied(so_far) => so_far.into_mut().append(change),
+            Entry::Vacant(slot) => {
+                slot.insert(change.clone());
+            }
         }
     }
     by_path.into_values().filter(|change| !change.is_empty()).collect()
 }
 
-/// The versions of files that somebody else wrote between two alterations.
-pub fn interim<'a>(alterations: impl IntoIterator<Item = &'a PathChange>) -> Vec<(PathBuf, ContentId)> {
+/// Returns the versions of files that somebody else wrote between two of `changes`, which the later one replaced.
+pub fn interim<'a>(changes: impl IntoIterator<Item = &'a PathChange>) -> Vec<(PathBuf, ContentId)> {
     let mut latest = BTreeMap::new();
     let mut versions = Vec::new();
-    for next in alterations {
-        let previous = latest.insert(&next.path, next.after);
-        if let Some(content) = next.before.content()
-            && previous.is_some_and(|left| left != next.before)
+    for change in changes {
+        let previous = latest.insert(&change.path, change.after);
+        if let Some(content) = change.before.content()
+            && previous.is_some_and(|left| left != change.before)
         {
-            versions.push((next.path.clone(), content));
+            versions.push((change.path.clone(), content));
         }
     }
     versions
 }
 
-/// A repository's own records are git's business, unless they were removed whole, or moved.
-pub fn sparing_repositories(mut alterations: Vec<PathChange>) -> Vec<PathChange> {
-    let is_git_dir = |path: &Path| path.ends_with(".git");
-    let is_removed = |change: &&PathChange| is_git_dir(&change.path) && change.after == Node::Absent;
-    let mut whole: HashSet<_> = alterations.iter().filter(is_removed).map(|change| change.path.clone()).collect();
-    let is_made = |change: &&PathChange| is_git_dir(&change.path) && change.before == Node::Absent;
-    if !whole.is_empty() {
-        whole.extend(alterations.iter().filter(is_made).map(|change| change.path.clone()));
-    }
-    alterations.retain_mut(|change| match change.path.ancestors().filter(|path| is_git_dir(path)).last() {
-        Some(git_dir) if whole.contains(git_dir) => true,
-        Some(git_dir) if git_dir == change.path && change.before == Node::Absent && change.after.is_folder() => {
-            change.after = Node::Unkept;
-            true
+/// Drops the changes inside `.git` folders, since undo never writes to git. The exception is a `.git` that was removed
+/// or moved as a whole, which can be restored as a whole.
+pub fn sparing_repositories(changes: Vec<PathChange>) -> Vec<PathChange> {
+    let whole_git_dirs = removed_or_moved_git_dirs(&changes);
+    let mut kept = Vec::with_capacity(changes.len());
+    for mut change in changes {
+        let outermost_git_dir = change.path.ancestors().filter(|path| is_git_dir(path)).last();
+        if let Some(git_dir) = outermost_git_dir
+            && !whole_git_dirs.contains(git_dir)
+        {
+            let is_new_repository = git_dir == change.path && change.before == Node::Absent;
+            if !is_new_repository {
+                continue;
+            }
+            // Marking a new `.git` folder as having no copy keeps undo from removing it.
+            if change.after.is_folder() {
+                change.after = Node::Unkept;
+            }
         }
-        Some(git_dir) => git_dir == change.path && change.before == Node::Absent,
-        None => true,
-    });
-    alterations
+        kept.push(change);
+    }
+    kept
+}
+
+/// Returns each `.git` that `changes` removed. If there is one, each new `.git` counts too, since it may be the
+/// destination of a move.
+fn removed_or_moved_git_dirs(changes: &[PathChange]) -> HashSet<PathBuf> {
+    let git_dirs = changes.iter().filter(|change| is_git_dir(&change.path));
+    if !git_dirs.clone().any(|change| change.after == Node::Absent) {
+        return HashSet::new();
+    }
+    let removed_or_new = git_dirs.filter(|change| change.after == Node::Absent || change.before == Node::Absent);
+    removed_or_new.map(|change| change.path.clone()).collect()
+}
+
+fn is_git_dir(path: &Path) -> bool {
+    path.ends_with(".git")
 }

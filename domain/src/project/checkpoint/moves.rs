@@ -1,16 +1,16 @@
-//! Recognising what a command moved.
+//! Recognises the files that a command moved.
 //!
-//! A scan sees a move as one path that is gone and another that is new. That is enough where there is a copy.
-//! Where there is none, removing the new path would destroy the only one.
+//! A scan sees a move as one path that is gone and another that is new. That is enough for a file with a saved copy.
+//! For a file without one, an undo that removed the new path would destroy the only copy.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::{FileId, Node, PathChange};
 
-const ARCHIVE_ENDINGS: [&str; 8] = ["7z", "bz2", "gz", "rar", "tar", "tgz", "xz", "zip"];
+const ARCHIVE_EXTENSIONS: [&str; 8] = ["7z", "bz2", "gz", "rar", "tar", "tgz", "xz", "zip"];
 
-/// An alteration, with what the file system says about where the files came from.
+/// A change that a scan found, with what the file system says about where the file came from.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Observation {
     pub alteration: PathChange,
@@ -21,13 +21,14 @@ pub struct Observation {
 }
 
 impl Observation {
-    /// Whether there is nothing to record. A folder that another has replaced must be known, to follow its move.
+    /// Whether there is nothing to record. A folder that was replaced by another looks unchanged, but is recorded so
+    /// that its move can be followed.
     pub fn is_empty(&self) -> bool {
         self.alteration.is_empty() && (self.before_id == self.after_id || !self.alteration.after.is_folder())
     }
 }
 
-/// The alterations of one step, in which [`Node::Moved`] stands for whatever may be the only copy of something.
+/// Turns one step's observations into changes, with [`Node::Moved`] for whatever may be the only copy of something.
 pub fn with_moves(observations: Vec<Observation>) -> Vec<PathChange> {
     let mut sources = HashMap::new();
     let mut known_contents = HashSet::new();
@@ -51,16 +52,20 @@ pub fn with_moves(observations: Vec<Observation>) -> Vec<PathChange> {
                 moved_away.insert(id);
                 arrived.insert(path.clone(), id);
             }
-            None if observation.is_older && !has_copy && *before == Node::Absent => {
-                _ = arrived.insert(path.clone(), id)
+            None if observation.is_older && !has_copy => {
+                // An old file at a new path was moved here from somewhere that the scan does not cover.
+                if *before == Node::Absent {
+                    arrived.insert(path.clone(), id);
+                } else {
+                    overwritten.insert(path.clone());
+                }
             }
-            None if observation.is_older && !has_copy => _ = overwritten.insert(path.clone()),
             _ => {}
         }
     }
     arrived.extend(possible_copies(&observations, &moved_away));
 
-    let mut alterations = Vec::new();
+    let mut changes = Vec::new();
     for Observation { mut alteration, before_id, .. } in observations {
         if alteration.path.ancestors().skip(1).any(|above| arrived.contains_key(above)) {
             continue;
@@ -75,14 +80,14 @@ pub fn with_moves(observations: Vec<Observation>) -> Vec<PathChange> {
         }
         alteration.is_doubtful |= overwritten.contains(&alteration.path);
         if !alteration.is_empty() {
-            alterations.push(alteration);
+            changes.push(alteration);
         }
     }
-    alterations
+    changes
 }
 
-/// What a step made that may hold something that it removed and of which there is no copy. `gzip` leaves such a
-/// file, and so does `mv` between two disks.
+/// Returns the new files that may hold the content of a removed file that has no saved copy. `gzip` leaves such a file,
+/// and so does `mv` between two disks.
 fn possible_copies(observations: &[Observation], moved_away: &HashSet<FileId>) -> Vec<(PathBuf, FileId)> {
     let mut lost_names = HashSet::new();
     for Observation { alteration, before_id, .. } in observations {
@@ -95,7 +100,8 @@ fn possible_copies(observations: &[Observation], moved_away: &HashSet<FileId>) -
         return Vec::new();
     }
     let may_be_copy = |path: &Path| {
-        let is_archive = path.extension().is_some_and(|ending| ARCHIVE_ENDINGS.iter().any(|known| ending == *known));
+        let is_archive =
+            path.extension().is_some_and(|extension| ARCHIVE_EXTENSIONS.iter().any(|known| extension == *known));
         is_archive || path.file_prefix().is_some_and(|name| lost_names.contains(name))
     };
     let mut copies = Vec::new();

@@ -1,7 +1,7 @@
-//! Which files may be put back, given what is on disk now.
+//! Plans which files an undo or a redo may put back, given what is on disk now.
 //!
-//! Every state that carrying out a plan passes through is accepted here, so one that was cut short can be
-//! made again and finished.
+//! The planner accepts every state that executing a plan passes through, so an interrupted undo can be planned again
+//! and finished.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Bound::{Excluded, Unbounded};
@@ -12,10 +12,11 @@ use super::{ContentId, Head, Node, PathChange};
 /// The present state of what an undo would touch.
 #[derive(Debug, Clone, Default)]
 pub struct Survey {
-    /// What is at the paths in question, above them and directly in them.
+    /// The state of the affected paths, their parent folders and their direct children.
     pub nodes: BTreeMap<PathBuf, Node>,
-    /// The wanted contents of which there is no copy.
+    /// The wanted contents that have no saved copy.
     pub missing: HashSet<ContentId>,
+    /// The state of git in each affected repository.
     pub heads: HashMap<PathBuf, Head>,
 }
 
@@ -27,35 +28,37 @@ pub enum OnConflict {
     Skip,
 }
 
+/// A rename that puts a moved file or folder back.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Move {
     pub from: PathBuf,
     pub to: PathBuf,
 }
 
+/// What an undo or a redo will do to files, and what it cannot do.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Plan {
-    /// From what is there now, in the order of the paths.
+    /// The changes to make, sorted by path. Each starts from what is on disk now.
     pub writes: Vec<PathChange>,
     pub moves: Vec<Move>,
-    /// What somebody else may have changed, and must be out of the way first.
+    /// The paths that somebody else may have changed, which must be set aside first.
     pub conflicts: BTreeSet<PathBuf>,
     /// The conflicts that are left as they are.
     pub skipped: BTreeSet<PathBuf>,
-    /// What stays, for want of a copy.
+    /// The paths that stay as they are because they have no saved copy.
     pub beyond: Vec<PathBuf>,
-    /// What stays because it may be the only copy of something, and it is not known where that belongs.
+    /// The paths that stay because each may be the only copy of something whose original place is unknown.
     pub only_copies: Vec<PathBuf>,
-    /// What is gone, and of which there never was a copy.
+    /// The paths that are gone and never had a saved copy.
     pub lost: Vec<PathBuf>,
-    /// What cannot be restored because its copy is missing.
+    /// The paths that cannot be restored because their saved copy has gone missing.
     pub missing: Vec<PathBuf>,
-    /// Versions of the user's that later steps replaced. They too are set aside.
+    /// The user's versions of files that later steps replaced. They are set aside like conflicts.
     pub interim: Vec<(PathBuf, ContentId)>,
 }
 
 impl Plan {
-    /// Takes each path of `wanted` from its `before` to its `after`.
+    /// Plans how to take each path of `wanted` from its `before` to its `after`.
     pub fn new(wanted: &[PathChange], survey: &Survey, on_conflict: OnConflict) -> Self {
         // Logs and build output change all the time, and must not stand in the way of an undo.
         let ignored: HashSet<_> = wanted.iter().filter(|change| change.is_ignored).map(|change| &change.path).collect();
@@ -66,11 +69,12 @@ impl Plan {
         };
         let mut skipped = BTreeSet::new();
         let mut remaining = wanted.to_vec();
+        // Skipping a path can cause new conflicts, so planning repeats until nothing more is skipped.
         loop {
             let plan = Planner::new(survey).plan(&remaining);
-            let count = skipped.len();
+            let skipped_before = skipped.len();
             skipped.extend(plan.conflicts.iter().filter(|path| is_skipped(path)).cloned());
-            if skipped.len() == count {
+            if skipped.len() == skipped_before {
                 return Self { skipped, ..plan };
             }
             remaining.retain(|change| !change.path.ancestors().any(|path| skipped.contains(path)));
@@ -82,6 +86,7 @@ impl Plan {
     }
 }
 
+/// The state of one pass over the wanted changes.
 struct Planner<'a> {
     survey: &'a Survey,
     /// The paths that the planned moves empty.
@@ -99,7 +104,7 @@ impl<'a> Planner<'a> {
     fn plan(mut self, wanted: &[PathChange]) -> Plan {
         let mut restorable = Vec::new();
         for change in self.plan_moves(wanted) {
-            let now = self.at(&change.path);
+            let now = self.current_node(&change.path);
             let is_new_without_copy =
                 change.before == Node::Unkept && change.after == Node::Absent && !change.is_doubtful;
             let is_done = now == change.after && now != Node::Unkept;
@@ -125,7 +130,8 @@ impl<'a> Planner<'a> {
         self.plan
     }
 
-    fn at(&self, path: &Path) -> Node {
+    /// Returns what will be at `path` once the planned moves are done.
+    fn current_node(&self, path: &Path) -> Node {
         if self.vacated.contains(path) {
             Node::Absent
         } else {
@@ -133,13 +139,14 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// Returns what is left to do besides the moves.
+    /// Plans the renames that put moved files back, and returns the changes that are left to make.
     fn plan_moves(&mut self, wanted: &[PathChange]) -> Vec<PathChange> {
-        let sources = wanted.iter().filter(|change| change.before.is_moved() && self.at(&change.path) == change.before);
+        let sources =
+            wanted.iter().filter(|change| change.before.is_moved() && self.current_node(&change.path) == change.before);
         let sources: HashMap<_, _> = sources.map(|change| (change.before, change)).collect();
         let mut rest = Vec::new();
         for change in wanted.iter().filter(|change| change.after.is_moved()) {
-            let now = self.at(&change.path);
+            let now = self.current_node(&change.path);
             if now == change.after {
                 continue;
             }
@@ -160,7 +167,7 @@ impl<'a> Planner<'a> {
         for change in wanted.iter().filter(|change| !change.after.is_moved()) {
             if !change.before.is_moved() {
                 rest.push(change.clone());
-            } else if self.at(&change.path) == change.before {
+            } else if self.current_node(&change.path) == change.before {
                 self.plan.only_copies.push(change.path.clone());
             } else if change.after != Node::Absent {
                 rest.push(PathChange { before: Node::Absent, ..change.clone() });
@@ -170,12 +177,17 @@ impl<'a> Planner<'a> {
         rest
     }
 
+    /// Plans one write, and records a conflict if it could destroy somebody else's work.
     fn plan_write(&mut self, change: PathChange) {
-        let now = self.at(&change.path);
+        let now = self.current_node(&change.path);
         let is_safe = match now {
             Node::Folder { mode } if change.after.is_folder() => {
-                // The user has set another mode since. The owner's bits may be ours, from an interrupted try.
-                if matches!(change.before, Node::Folder { mode: left } if mode != left && mode != left | 0o700) {
+                // A mode that the user has set since is left alone. An interrupted undo may have added the owner's
+                // bits, so those do not count.
+                if let Node::Folder { mode: left } = change.before
+                    && mode != left
+                    && mode != left | 0o700
+                {
                     return;
                 }
                 true
@@ -200,16 +212,17 @@ impl<'a> Planner<'a> {
         self.plan.writes.push(PathChange { before: now, ..change });
     }
 
+    /// Whether `folder` holds anything that the plan does not remove.
     fn holds_other_files(&self, folder: &Path) -> bool {
         let later = self.survey.nodes.range::<Path, _>((Excluded(folder), Unbounded));
         let mut inside = later.map(|(path, _)| path).take_while(|path| path.starts_with(folder));
-        inside.any(|path| self.at(path) != Node::Absent && self.targets.get(path) != Some(&Node::Absent))
+        inside.any(|path| self.current_node(path) != Node::Absent && self.targets.get(path) != Some(&Node::Absent))
     }
 
-    /// A file or a link that stands where `path` needs a folder is a conflict.
+    /// Records a conflict if a file or a link stands where `path` needs a parent folder.
     fn check_parent_folders(&mut self, path: &Path) {
         let is_in_the_way = |above: &&Path| {
-            let is_passable = matches!(self.at(above), Node::Folder { .. } | Node::Absent | Node::Moved(_));
+            let is_passable = matches!(self.current_node(above), Node::Folder { .. } | Node::Absent | Node::Moved(_));
             !is_passable && !self.targets.get(*above).is_some_and(|target| target.is_folder())
         };
         if let Some(above) = path.ancestors().skip(1).find(is_in_the_way) {

@@ -1,3 +1,5 @@
+//! Tests of combining changes, attributing them and planning an undo.
+
 use super::Node::{Absent, Unkept};
 use super::*;
 
@@ -15,7 +17,7 @@ fn survey(disk: &[(&str, Node)]) -> Survey {
     Survey { nodes: disk.iter().map(|(path, node)| (path.into(), *node)).collect(), ..Survey::default() }
 }
 
-/// The paths that are written, in conflict and beyond reach.
+/// Plans `wanted`, and returns the written paths, the conflicts and the paths that stay for lack of a copy.
 fn plan(wanted: &[PathChange], disk: &[(&str, Node)]) -> [String; 3] {
     let plan = Plan::new(wanted, &survey(disk), OnConflict::Stop);
     let names = |paths: Vec<PathBuf>| paths.iter().map(|path| path.to_str().unwrap()).collect::<Vec<_>>().join(" ");
@@ -63,7 +65,8 @@ fn a_folder_that_holds_the_users_file_stays() {
 #[test]
 fn a_folders_mode_that_the_user_has_set_stays() {
     let wanted = [path_change("d", Node::Folder { mode: 0o775 }, FOLDER)];
-    assert_eq!([0o775, 0o700].map(|mode| plan(&wanted, &[("d", Node::Folder { mode })])), [["d", "", ""], [""; 3]]);
+    assert_eq!(plan(&wanted, &[("d", Node::Folder { mode: 0o775 })]), ["d", "", ""]);
+    assert_eq!(plan(&wanted, &[("d", Node::Folder { mode: 0o700 })]), ["", "", ""]);
 }
 
 #[test]

@@ -1,22 +1,23 @@
-//! Where a call may write.
+//! Works out where a tool call may write, which tells what its checkpoint must cover.
 
 use std::path::{Path, PathBuf};
 
 use crate::permission::{Access, ShellCommand, Word};
 
+/// The paths that a call may change.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum WriteScope {
+    /// The call writes only the files that it names.
     Files(Vec<PathBuf>),
-    /// Anywhere in the workspace. `moved` holds the paths that `mv` is given, which may lie outside it.
-    Workspace {
-        moved: Vec<PathBuf>,
-    },
+    /// The call may write anywhere in the workspace. `moved` holds the paths that `mv` is given, which may lie outside
+    /// it.
+    Workspace { moved: Vec<PathBuf> },
 }
 
 impl WriteScope {
     pub const WORKSPACE: Self = Self::Workspace { moved: Vec::new() };
 
-    /// `None` for a call that only reads.
+    /// Returns the scope of a call, or `None` if it only reads.
     pub fn of(tool: &str, access: &Access) -> Option<Self> {
         // A background job goes on writing while the model waits for it.
         if tool.starts_with("job_") {
@@ -36,7 +37,7 @@ impl WriteScope {
     }
 }
 
-/// Every path that an `mv` command may empty or fill, as far as its words are literal.
+/// Returns every path that an `mv` command may empty or fill. Arguments that the shell would expand are left out.
 fn moved_paths(command: &ShellCommand) -> Vec<PathBuf> {
     let Some((program, arguments)) = command.words.split_first() else { return Vec::new() };
     if !program.literal().is_some_and(|program| Path::new(program).ends_with("mv")) {
