@@ -11,12 +11,12 @@ use crush_ports::login::Logins;
 
 use crate::Launch;
 use crate::current::CurrentConfig;
+use crate::dirs::Dirs;
 use crate::known_secrets::{self, KnownSecrets};
-use crate::places::Dirs;
 use crate::ports::{
     ConfiguredServers, Credentials, DiskContextFiles, DiskExtensions, ModelLists, ProjectTrust, SettingsFiles,
 };
-use crate::record::Record;
+use crate::record::ProjectRecord;
 
 /// The configuration of one workspace. It hands out one implementation of each port.
 pub struct Config {
@@ -51,9 +51,9 @@ impl Config {
 
     /// Ends trust in the project, and returns its root. It works even when the config does not load.
     pub fn revoke_trust(launch: &Launch) -> Result<PathBuf, Failure> {
-        let places = Dirs::find(launch)?;
-        Record::update(&places, |record| record.files.clear())?;
-        Ok(places.root().to_owned())
+        let dirs = Dirs::find(launch)?;
+        ProjectRecord::update(&dirs, |record| record.files.clear())?;
+        Ok(dirs.root().to_owned())
     }
 
     /// The keys and tokens that are written out in the JSON files of a project that is not loaded. Nothing is run.

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use crush_domain::context::system_prompt::ContextFile;
 use crush_ports::protocol::UntrustedFile;
 
-use crate::places::{Dirs, real};
-use crate::trust::{Gate, Kind};
+use crate::dirs::{Dirs, real_path};
+use crate::trust::{FileKind, TrustFilter};
 use crate::{file, record};
 
 /// In the order of the prompt, where later files take precedence. Their case does not matter.
@@ -27,27 +27,27 @@ pub(crate) struct ContextPaths {
 }
 
 /// Collects the paths of context files, each file once.
-pub(crate) struct Finder<'a> {
-    places: &'a Dirs,
-    gate: &'a mut Gate,
+pub(crate) struct ContextFinder<'a> {
+    dirs: &'a Dirs,
+    trust: &'a mut TrustFilter,
     warnings: &'a mut Vec<String>,
     visited: HashSet<PathBuf>,
     found: Vec<PathBuf>,
 }
 
-impl<'a> Finder<'a> {
-    pub(crate) fn new(places: &'a Dirs, gate: &'a mut Gate, warnings: &'a mut Vec<String>) -> Self {
-        Self { places, gate, warnings, visited: HashSet::new(), found: Vec::new() }
+impl<'a> ContextFinder<'a> {
+    pub(crate) fn new(dirs: &'a Dirs, trust: &'a mut TrustFilter, warnings: &'a mut Vec<String>) -> Self {
+        Self { dirs, trust, warnings, visited: HashSet::new(), found: Vec::new() }
     }
 
     /// The user's files, then the project's from its root down, then the configured ones.
     pub(crate) fn for_every_session(mut self, ContextPaths { global, project }: &ContextPaths) -> Vec<PathBuf> {
-        let config = &self.places.config;
+        let config = &self.dirs.config;
         let usual = [config.with_file_name("AGENTS.md"), config.join("CRUSH.md")];
         for path in if global.is_empty() { &usual[..] } else { global } {
             self.add(path, Scope::User);
         }
-        self.places.project_dirs().into_iter().for_each(|dir| self.add_usual(dir));
+        self.dirs.project_dirs().into_iter().for_each(|dir| self.add_usual(dir));
         project.iter().for_each(|path| self.add(path, Scope::Project));
         self.found
     }
@@ -72,7 +72,7 @@ impl<'a> Finder<'a> {
 
     fn add(&mut self, path: &Path, scope: Scope) {
         let Ok(metadata) = path.metadata() else { return };
-        let target = real(path);
+        let target = real_path(path);
         if !self.visited.insert(target.clone()) || (scope == Scope::Project && !self.may_follow(path, &target)) {
             return;
         }
@@ -100,15 +100,15 @@ impl<'a> Finder<'a> {
 
     /// A link in a cloned project could send any of the user's files to the provider.
     fn may_follow(&mut self, path: &Path, target: &Path) -> bool {
-        let root = self.places.root();
+        let root = self.dirs.root();
         let is_secret = target.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".env"));
         if !path.starts_with(root) || (target.starts_with(root) && !is_secret) {
             return true;
         }
         let (reason, content) = ("is a context file that leads elsewhere".into(), format!("→ {}", target.display()));
-        self.gate.admit(
+        self.trust.admit(
             UntrustedFile { path: path.to_owned(), reason, content },
-            Kind::Link,
+            FileKind::Link,
             record::hash(target.as_os_str().as_encoded_bytes()),
         )
     }

@@ -11,19 +11,19 @@ use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
 use crate::Launch;
 use crate::context::ContextPaths;
-use crate::effective::Merged;
+use crate::dirs::Dirs;
 use crate::expand::Expander;
-use crate::load::{Loaded, load};
-use crate::places::Dirs;
+use crate::load::{LoadedConfig, load};
+use crate::merged::MergedConfig;
 use crate::providers::{CachedEndpoint, Connections};
-use crate::trust::Gate;
+use crate::trust::TrustFilter;
 
 /// Owns the loaded configuration and knows how to load it again.
 pub(crate) struct CurrentConfig {
     launch: Launch,
     dirs: Dirs,
     catalog: Arc<dyn Catalog>,
-    loaded: Mutex<Loaded>,
+    loaded: Mutex<LoadedConfig>,
 }
 
 impl CurrentConfig {
@@ -45,7 +45,7 @@ impl CurrentConfig {
             return Ok(false);
         }
         let loaded = load(&self.launch, &self.dirs, &*self.catalog).await?;
-        crate::changes::adopt(&mut self.loaded.lock(), loaded);
+        crate::watched::adopt(&mut self.loaded.lock(), loaded);
         Ok(true)
     }
 
@@ -67,19 +67,19 @@ impl CurrentConfig {
     }
 
     /// The merged JSON of all config layers. The configuration is locked until the result is dropped.
-    pub(crate) fn merged(&self) -> MappedMutexGuard<'_, Merged> {
+    pub(crate) fn merged(&self) -> MappedMutexGuard<'_, MergedConfig> {
         MutexGuard::map(self.loaded.lock(), |loaded| &mut loaded.merged)
     }
 
     /// The files that need trust. The configuration is locked until the result is dropped.
-    pub(crate) fn trust_filter(&self) -> MappedMutexGuard<'_, Gate> {
-        MutexGuard::map(self.loaded.lock(), |loaded| &mut loaded.gate)
+    pub(crate) fn trust_filter(&self) -> MappedMutexGuard<'_, TrustFilter> {
+        MutexGuard::map(self.loaded.lock(), |loaded| &mut loaded.trust)
     }
 
     /// Runs work that may come upon files which need trust, or add warnings. The configuration is locked meanwhile.
-    pub(crate) fn with_trust_and_warnings<T>(&self, work: impl FnOnce(&mut Gate, &mut Vec<String>) -> T) -> T {
+    pub(crate) fn with_trust_and_warnings<T>(&self, work: impl FnOnce(&mut TrustFilter, &mut Vec<String>) -> T) -> T {
         let loaded = &mut *self.loaded.lock();
-        work(&mut loaded.gate, &mut loaded.warnings)
+        work(&mut loaded.trust, &mut loaded.warnings)
     }
 
     pub(crate) fn context_paths(&self) -> ContextPaths {

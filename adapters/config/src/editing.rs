@@ -7,8 +7,8 @@ use crush_domain::secret::Secret;
 use crush_ports::config::Edit;
 use serde_json::Value;
 
-use crate::effective::Source;
 use crate::json::{self, Object};
+use crate::merged::Source;
 use crate::{file, state};
 
 const MAX_DEPTH: usize = 16;

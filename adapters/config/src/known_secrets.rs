@@ -10,7 +10,7 @@ use crush_domain::worktree;
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use crate::places::Dirs;
+use crate::dirs::Dirs;
 use crate::{dotenv, file, mask};
 
 /// These limits bound the search for `.env` files in subfolders, which the first tool call waits for.

@@ -3,14 +3,14 @@
 //! This crate reads only the environment that it is handed, and never changes the process's own.
 //! Nothing from a project runs, or takes effect beyond what is harmless, before it is trusted.
 
-mod changes;
 mod config;
 mod context;
+mod context_windows;
 mod crushrc;
 mod current;
+mod dirs;
 mod dotenv;
 mod editing;
-mod effective;
 mod expand;
 mod extensions;
 mod file;
@@ -20,8 +20,8 @@ mod known_secrets;
 mod layers;
 mod load;
 mod mask;
+mod merged;
 mod options;
-mod places;
 mod ports;
 mod preferences;
 mod providers;
@@ -36,7 +36,7 @@ mod state;
 mod tests;
 mod tokens;
 mod trust;
-mod windows;
+mod watched;
 
 #[cfg(any(test, fuzzing))]
 pub use self::extensions::front_matter::fuzz::front_matter as fuzz;
@@ -49,8 +49,8 @@ use crush_domain::settings::integration::Transport;
 
 pub use self::config::Config;
 pub use self::crushrc::{CRUSHRC_ROLE, crushrc_main};
-pub use self::effective::Setting;
-pub use self::places::Dirs;
+pub use self::dirs::Dirs;
+pub use self::merged::Setting;
 pub use self::ports::{
     ConfiguredServers, Credentials, DiskContextFiles, DiskExtensions, ModelLists, ProjectTrust, SettingsFiles,
 };

@@ -16,32 +16,32 @@ use crush_domain::settings::integration::Integrations;
 use crush_domain::settings::{DEFAULT_IDLE_TIMEOUT, SearchLimits, Settings, Storage};
 use crush_ports::catalog::Catalog;
 
-use crate::changes::WatchedFiles;
-use crate::context::{self, ContextPaths, Finder};
-use crate::effective::{Merged, Source};
+use crate::context::{self, ContextFinder, ContextPaths};
+use crate::dirs::{Dirs, real_path};
 use crate::expand::Expander;
 use crate::layers::{self, Layers};
-use crate::places::{Dirs, real};
-use crate::providers::{CachedEndpoint, Connections, Setup};
+use crate::merged::{MergedConfig, Source};
+use crate::providers::{CachedEndpoint, Connections, ProviderSetup};
 use crate::schema::{Document, Limits, RunApproval, SandboxMode, SelectedModel, Slots, Timeout, Tools};
-use crate::trust::{Gate, Kind};
+use crate::trust::{FileKind, TrustFilter};
+use crate::watched::WatchedFiles;
 use crate::{Launch, dotenv, extensions, hooks, json, options, preferences, record, sandbox, secret_places, servers};
 
-pub(crate) struct Loaded {
+pub(crate) struct LoadedConfig {
     pub settings: Arc<Settings>,
-    pub setup: Setup,
+    pub setup: ProviderSetup,
     pub connections: Arc<Connections>,
     pub endpoints: HashMap<String, CachedEndpoint>,
     pub context_paths: ContextPaths,
-    pub merged: Merged,
-    pub gate: Gate,
+    pub merged: MergedConfig,
+    pub trust: TrustFilter,
     pub watched: WatchedFiles,
     pub warnings: Vec<String>,
 }
 
-pub(crate) async fn load(launch: &Launch, places: &Dirs, catalog: &dyn Catalog) -> Result<Loaded, Failure> {
+pub(crate) async fn load(launch: &Launch, dirs: &Dirs, catalog: &dyn Catalog) -> Result<LoadedConfig, Failure> {
     let Layers {
-        mut gate,
+        mut trust,
         mut merged,
         mut rules,
         read,
@@ -52,20 +52,20 @@ pub(crate) async fn load(launch: &Launch, places: &Dirs, catalog: &dyn Catalog) 
         data_dir,
         mut warnings,
         mut watched,
-    } = layers::read(launch, places, catalog).await?;
+    } = layers::read(launch, dirs, catalog).await?;
 
     for file in &sourced {
         watched.add(file);
     }
 
-    let dotenv = dotenv::read(&places.cwd.join(".env"), &launch.env, &mut gate, &mut warnings);
+    let dotenv = dotenv::read(&dirs.cwd.join(".env"), &launch.env, &mut trust, &mut warnings);
     let mut command_env = launch.env.clone();
     let mut env: Environment = dotenv.iter().chain(launch.env.iter()).collect();
     options::resolve(&mut merged, launch, &env)?;
     let Document { env: variables, models, recent_models, providers, mcp, lsp, hooks, tools, options, .. } =
         json::typed(&merged.object)?;
     for (name, template) in variables {
-        match (Expander { env: &env, cwd: &places.cwd, shell: &launch.shell })
+        match (Expander { env: &env, cwd: &dirs.cwd, shell: &launch.shell })
             .expand(&format!("env.{name}"), &template)
             .await
         {
@@ -79,41 +79,39 @@ pub(crate) async fn load(launch: &Launch, places: &Dirs, catalog: &dyn Catalog) 
     }
 
     let locate = |paths: &[String]| -> Vec<_> {
-        let expander = Expander { env: &env, cwd: &places.cwd, shell: &launch.shell };
+        let expander = Expander { env: &env, cwd: &dirs.cwd, shell: &launch.shell };
         let expanded =
             |path: &String| expander.without_commands("", path).ok().flatten().filter(|_| path.starts_with('$'));
-        paths.iter().map(|path| places.locate(expanded(path).as_ref().unwrap_or(path))).collect()
+        paths.iter().map(|path| dirs.locate(expanded(path).as_ref().unwrap_or(path))).collect()
     };
     // Only a whole reference is expanded, since a URL's password may hold a `$`.
     let storage = Storage::parse(&if options.storage.starts_with('$') {
-        Expander { env: &env, cwd: &places.cwd, shell: &launch.shell }
-            .expand("options.storage", &options.storage)
-            .await?
+        Expander { env: &env, cwd: &dirs.cwd, shell: &launch.shell }.expand("options.storage", &options.storage).await?
     } else {
         options.storage.clone()
     })?;
-    let preferences = preferences::of(&options, &env, places, &mut warnings);
-    let usual = Settings::new(&places.cwd);
+    let preferences = preferences::of(&options, &env, dirs, &mut warnings);
+    let usual = Settings::new(&dirs.cwd);
     let initialize_as = Some(options.initialize_as).filter(|name| !name.is_empty() && *name != usual.initialize_as);
     let mut context_paths =
         ContextPaths { global: locate(&options.global_context_paths), project: locate(&options.context_paths) };
-    context_paths.project.extend(initialize_as.iter().map(|name| places.cwd.join(name)));
+    context_paths.project.extend(initialize_as.iter().map(|name| dirs.cwd.join(name)));
     // They are read when a session starts. This look finds what to warn of or ask about.
-    let context_files = Finder::new(places, &mut gate, &mut warnings).for_every_session(&context_paths);
+    let context_files = ContextFinder::new(dirs, &mut trust, &mut warnings).for_every_session(&context_paths);
     context::read(&context_files, &mut warnings);
 
     let (skills, invalid_skills) = extensions::skills(
-        places,
+        dirs,
         &env,
         &locate(&options.skills_paths),
         &options.disabled_skills,
-        &mut gate,
+        &mut trust,
         &mut warnings,
     );
 
     let also_writable = locate(&options.sandbox_write_paths);
     let filled = |text: &str| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
-    let saved = gate.record.allowed.get(&record::key(&places.cwd)).map_or(&[][..], Vec::as_slice);
+    let saved = trust.record.allowed.get(&record::key(&dirs.cwd)).map_or(&[][..], Vec::as_slice);
     for (origin, path, rules) in [
         ("always allow", ["permissions", "allowed_tools"], saved),
         ("--allow", ["permissions", "allowed_tools"], &launch.allow),
@@ -127,15 +125,15 @@ pub(crate) async fn load(launch: &Launch, places: &Dirs, catalog: &dyn Catalog) 
     for text in &launch.deny {
         rules.deny.push(Rule::parse_restriction(text)?);
     }
-    let secret_paths = secret_places::list(places, &env, &data_dir, secret_files);
-    let folders = [&places.config, &places.data, &data_dir].map(|folder| real(folder));
-    let trusted = gate.files.iter().filter(|file| file.kind != Kind::Link).map(|file| real(&file.shown.path));
+    let secret_paths = secret_places::list(dirs, &env, &data_dir, secret_files);
+    let folders = [&dirs.config, &dirs.data, &data_dir].map(|folder| real_path(folder));
+    let trusted = trust.files.iter().filter(|file| file.kind != FileKind::Link).map(|file| real_path(&file.shown.path));
     let mut settings = Settings {
-        git_root: places.git_root.clone(),
+        git_root: dirs.git_root.clone(),
         paths: ProtectedPaths {
             own: folders
                 .into_iter()
-                .filter(|folder| !places.cwd.starts_with(folder))
+                .filter(|folder| !dirs.cwd.starts_with(folder))
                 .chain(read)
                 .chain(sourced)
                 .chain(trusted)
@@ -147,7 +145,7 @@ pub(crate) async fn load(launch: &Launch, places: &Dirs, catalog: &dyn Catalog) 
         skills,
         invalid_skills,
         preferences,
-        global_ignore_file: Some(places.config.join("ignore")),
+        global_ignore_file: Some(dirs.config.join("ignore")),
         env: command_env,
         dotenv,
         models: ModelSettings {
@@ -161,7 +159,7 @@ pub(crate) async fn load(launch: &Launch, places: &Dirs, catalog: &dyn Catalog) 
         idle_timeout: Some(Duration::from_secs(options.idle_timeout.into()))
             .filter(|t| !t.is_zero())
             .unwrap_or(DEFAULT_IDLE_TIMEOUT),
-        search: search_limits(&tools, &options.tui.completions, places.git_root.is_some()),
+        search: search_limits(&tools, &options.tui.completions, dirs.git_root.is_some()),
         storage,
         project_name: filled(&options.project_name),
         verify_command: filled(&options.verify_command),
@@ -179,7 +177,7 @@ pub(crate) async fn load(launch: &Launch, places: &Dirs, catalog: &dyn Catalog) 
         attribution: options.attribution.into(),
         initialize_as: initialize_as.unwrap_or_else(|| usual.initialize_as.clone()),
         metrics_endpoint: options.metrics_endpoint.0.filter(|_| !options.disable_metrics),
-        is_project_trusted: gate.trusts_all || !gate.record.files.is_empty(),
+        is_project_trusted: trust.trusts_all || !trust.record.files.is_empty(),
         checkpoints: usual.checkpoints.filter(|_| options.checkpoints != Some(false)).map(|usual| Retention {
             days: options.checkpoint_days.map_or(usual.days, u32::from),
             megabytes: options.checkpoint_megabytes.map_or(usual.megabytes, u32::from),
@@ -197,7 +195,7 @@ pub(crate) async fn load(launch: &Launch, places: &Dirs, catalog: &dyn Catalog) 
         warnings.extend(
             absent.map(|path| format!("{} must exist for the sandbox to let commands write it", path.display())),
         );
-        let bounds = sandbox::bounds(&settings, places, also_writable, options.sandbox_network);
+        let bounds = sandbox::bounds(&settings, dirs, also_writable, options.sandbox_network);
         settings.sandbox =
             Some(SandboxPolicy { withheld: sandbox::keys(&settings, &merged.object, catalog), ..bounds }.into());
     }
@@ -205,15 +203,15 @@ pub(crate) async fn load(launch: &Launch, places: &Dirs, catalog: &dyn Catalog) 
         warnings.extend(rule.warning());
     }
     let [large, small] = [models.large, models.small].map(|model| model.map(SelectedModel::into_selection));
-    let mut setup = Setup {
+    let mut setup = ProviderSetup {
         configured: providers,
         chosen: Slots { large, small },
         uses_catalog: !options.disable_default_providers,
         updates_catalog: !options.disable_default_providers && !options.disable_provider_auto_update,
     };
     let connections = setup.apply(&mut settings, catalog, &launch.shell, &mut warnings);
-    setup.guard_choice(&mut settings, &merged, &mut gate)?;
-    settings.agent_definitions = extensions::agent_definitions(places, &settings, &mut gate, &mut warnings);
+    setup.guard_choice(&mut settings, &merged, &mut trust)?;
+    settings.agent_definitions = extensions::agent_definitions(dirs, &settings, &mut trust, &mut warnings);
     if let Some(Err(failure)) = settings
         .models
         .small
@@ -224,20 +222,19 @@ pub(crate) async fn load(launch: &Launch, places: &Dirs, catalog: &dyn Catalog) 
         warnings.push(format!("models.small is not used: {}", failure.message));
     }
     if let Some(large) = settings.agent_definitions.first().and_then(|_| settings.models.default_large().ok()) {
-        for specialist in &settings.agent_definitions {
-            let fault = specialist.model(&settings.models, &large.model, &large.model).err();
-            warnings
-                .extend(fault.map(|failure| format!("the agent {} cannot run: {}", specialist.name, failure.message)));
+        for agent in &settings.agent_definitions {
+            let fault = agent.model(&settings.models, &large.model, &large.model).err();
+            warnings.extend(fault.map(|failure| format!("the agent {} cannot run: {}", agent.name, failure.message)));
         }
     }
-    Ok(Loaded {
+    Ok(LoadedConfig {
         settings: settings.into(),
         setup,
         connections: connections.into(),
         endpoints: HashMap::new(),
         context_paths,
         merged,
-        gate,
+        trust,
         watched,
         warnings,
     })

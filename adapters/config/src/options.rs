@@ -6,15 +6,15 @@ use crush_domain::failure::Failure;
 use crush_domain::settings::DEFAULT_IDLE_TIMEOUT;
 use serde_json::Value;
 
-use crate::effective::{Merged, Source};
 use crate::json::Object;
+use crate::merged::{MergedConfig, Source};
 use crate::{Launch, switch};
 
 /// An option, the variable or flag that sets it, and its value.
 type Override = (&'static str, &'static str, Value);
 
 /// Replaces the merged files' `options` with the effective ones.
-pub(crate) fn resolve(merged: &mut Merged, launch: &Launch, env: &Environment) -> Result<(), Failure> {
+pub(crate) fn resolve(merged: &mut MergedConfig, launch: &Launch, env: &Environment) -> Result<(), Failure> {
     let from_files = merged.object.remove("options").unwrap_or_else(|| Object::new().into());
     let overrides = overrides(launch, env);
     let options =

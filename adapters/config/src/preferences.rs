@@ -8,8 +8,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::dirs::Dirs;
 use crate::file;
-use crate::places::Dirs;
 use crate::schema::{Limits, Options};
 
 const MAX_THEMES: usize = 100;
@@ -59,7 +59,7 @@ enum Scrollbar {
     Never,
 }
 
-pub(crate) fn of(options: &Options, env: &Environment, places: &Dirs, warnings: &mut Vec<String>) -> Preferences {
+pub(crate) fn of(options: &Options, env: &Environment, dirs: &Dirs, warnings: &mut Vec<String>) -> Preferences {
     let Options { tui, notifications, notification_style, disable_notifications, progress, .. } = options;
     let older = notification_style.or(disable_notifications.then_some(Notifications::Disabled));
     Preferences {
@@ -83,7 +83,7 @@ pub(crate) fn of(options: &Options, env: &Environment, places: &Dirs, warnings: 
         },
         progress: progress.unwrap_or(true),
         theme: tui.theme.trim().to_lowercase(),
-        themes: themes(places, warnings),
+        themes: themes(dirs, warnings),
         keys: tui
             .keys
             .iter()
@@ -93,8 +93,8 @@ pub(crate) fn of(options: &Options, env: &Environment, places: &Dirs, warnings: 
 }
 
 /// What the keys and colours mean is the interface's to judge.
-fn themes(places: &Dirs, warnings: &mut Vec<String>) -> BTreeMap<String, BTreeMap<String, String>> {
-    let paths = places.config.join("themes").read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+fn themes(dirs: &Dirs, warnings: &mut Vec<String>) -> BTreeMap<String, BTreeMap<String, String>> {
+    let paths = dirs.config.join("themes").read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
     let mut themes = BTreeMap::new();
     for path in
         paths.filter(|path| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"))).take(MAX_THEMES)

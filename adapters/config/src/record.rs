@@ -8,15 +8,15 @@ use crush_domain::worktree;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use crate::dirs::Dirs;
 use crate::json::Object;
-use crate::places::Dirs;
 use crate::{file, trust};
 
 const MAX_EARLIER_VERSIONS: usize = 8;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct Record {
+#[serde(default, expecting = "struct Record")]
+pub(crate) struct ProjectRecord {
     /// For a person who reads the file. The file's name is what identifies the project.
     pub project: String,
     /// The hash that each file had when it was trusted.
@@ -30,14 +30,14 @@ pub(crate) struct Record {
     rest: Object,
 }
 
-impl Record {
-    pub(crate) fn read(places: &Dirs) -> Result<Self, Failure> {
-        file::read_json(&location(places)).map(Self::with_present_versions)
+impl ProjectRecord {
+    pub(crate) fn read(dirs: &Dirs) -> Result<Self, Failure> {
+        file::read_json(&location(dirs)).map(Self::with_present_versions)
     }
 
-    pub(crate) fn update(places: &Dirs, change: impl FnOnce(&mut Self)) -> Result<Self, Failure> {
-        let updated = file::update_json(&location(places), |record: &mut Self| {
-            record.project = key(places.root());
+    pub(crate) fn update(dirs: &Dirs, change: impl FnOnce(&mut Self)) -> Result<Self, Failure> {
+        let updated = file::update_json(&location(dirs), |record: &mut Self| {
+            record.project = key(dirs.root());
             let before = record.files.clone();
             change(record);
             record.keep_replaced_versions(before);
@@ -84,7 +84,7 @@ pub(crate) fn hash(bytes: &[u8]) -> String {
     format!("{:x}", Sha256::digest(bytes))
 }
 
-fn location(places: &Dirs) -> PathBuf {
-    let name = hash(worktree::in_main_checkout(places.root()).as_os_str().as_encoded_bytes());
-    places.data.join("crush-rs/projects").join(&name[..32]).with_extension("json")
+fn location(dirs: &Dirs) -> PathBuf {
+    let name = hash(worktree::in_main_checkout(dirs.root()).as_os_str().as_encoded_bytes());
+    dirs.data.join("crush-rs/projects").join(&name[..32]).with_extension("json")
 }

@@ -9,9 +9,9 @@ use crush_domain::settings::Settings;
 use crush_ports::catalog::Catalog;
 use serde_json::Value;
 
+use crate::dirs::{Dirs, real_path};
 use crate::json::Object;
 use crate::layers::PROJECT_FILES;
-use crate::places::{Dirs, real};
 use crate::{file, mask};
 
 /// What makes git run something, or look elsewhere for what does.
@@ -21,36 +21,36 @@ const MAX_MODULE_DEPTH: usize = 8;
 
 pub(crate) fn bounds(
     settings: &Settings,
-    places: &Dirs,
+    dirs: &Dirs,
     also_writable: Vec<PathBuf>,
     has_network: bool,
 ) -> SandboxPolicy {
     let Settings { cwd, env, data_dir, .. } = settings;
-    let in_home = |path: &str| places.home.as_ref().map(|home| home.join(path));
-    let git = places.git_root.as_deref().and_then(git_folder);
+    let in_home = |path: &str| dirs.home.as_ref().map(|home| home.join(path));
+    let git = dirs.git_root.as_deref().and_then(git_folder);
     // Commands get a `/tmp` of their own.
-    let temporary = env.path("TMPDIR").filter(|path| path.is_absolute() && real(path) != real("/tmp".as_ref()));
+    let temporary =
+        env.path("TMPDIR").filter(|path| path.is_absolute() && real_path(path) != real_path("/tmp".as_ref()));
     let mut writable: Vec<_> = [cwd.clone()]
         .into_iter()
         .chain(git.clone())
         .chain(temporary)
         .chain(also_writable)
-        .map(|path| real(&path))
+        .map(|path| real_path(&path))
         .collect();
     writable.sort();
     writable.dedup_by(|inner, outer| inner.starts_with(outer));
 
     let mut guarded: Vec<_> = PROJECT_FILES.iter().chain(&[".crush"]).map(|name| cwd.join(name)).collect();
     guarded.extend(settings.paths.own.iter().cloned());
-    guarded.extend(places.git_root.iter().map(|root| root.join(".git")).filter(|path| !path.is_dir()));
+    guarded.extend(dirs.git_root.iter().map(|root| root.join(".git")).filter(|path| !path.is_dir()));
     git.iter().for_each(|git| guard_repository(git, &mut guarded, 0));
     guarded.retain(|path| !cwd.starts_with(path));
     guarded.sort();
 
     // Git may track a project's config. Whether that is hidden is decided for each command, like its other secrets.
     let is_of_project = |path: &Path| {
-        path.starts_with(places.root())
-            && ![&places.config, &places.data, data_dir].iter().any(|own| path.starts_with(own))
+        path.starts_with(dirs.root()) && ![&dirs.config, &dirs.data, data_dir].iter().any(|own| path.starts_with(own))
     };
     let is_project_config = |path: &PathBuf| settings.paths.own.contains(path) && is_of_project(path);
     let mut hidden: Vec<_> = settings.paths.secret.iter().filter(|path| !is_project_config(path)).cloned().collect();
@@ -60,7 +60,7 @@ pub(crate) fn bounds(
 
     let cache = |(variable, usual, is_disposable): (&str, &str, bool)| {
         let path = env.path(variable).filter(|path| path.is_absolute()).or_else(|| in_home(usual))?;
-        Some(Cache { variable: variable.into(), path: real(&path), is_disposable })
+        Some(Cache { variable: variable.into(), path: real_path(&path), is_disposable })
     };
     let programs = env.path("PATH").map(|path| std::env::split_paths(&path).collect::<Vec<_>>());
     SandboxPolicy {
@@ -69,11 +69,11 @@ pub(crate) fn bounds(
         guarded,
         hidden,
         caches: CACHES.into_iter().filter_map(cache).collect(),
-        needed: places
+        needed: dirs
             .home
             .iter()
             .cloned()
-            .chain([places.root().to_owned()])
+            .chain([dirs.root().to_owned()])
             .chain(programs.into_iter().flatten())
             .collect(),
         withheld: Vec::new(),

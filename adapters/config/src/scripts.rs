@@ -9,56 +9,56 @@ use crush_domain::extension::hook::script::SCRIPT_ENDINGS;
 use crush_domain::worktree::in_main_checkout;
 use serde_json::Value;
 
+use crate::dirs::{Dirs, real_path};
 use crate::file;
 use crate::json::Object;
-use crate::places::{Dirs, real};
 
 const INTERPRETERS: [&str; 12] =
     [".", "source", "sh", "bash", "zsh", "python", "python3", "node", "deno", "bun", "ruby", "perl"];
 
-pub(crate) fn run_by(layer: &Object, places: &Dirs) -> Vec<PathBuf> {
-    with_sourced(commands(layer).iter().flat_map(|command| named_in(command, &places.cwd, places)).collect(), places)
+pub(crate) fn run_by(layer: &Object, dirs: &Dirs) -> Vec<PathBuf> {
+    with_sourced(commands(layer).iter().flat_map(|command| named_in(command, &dirs.cwd, dirs)).collect(), dirs)
 }
 
 /// Hooks run in `dir`, and in a worktree they take a script that is missing there from the main checkout.
-pub(crate) fn run_by_hooks(layer: &Object, dir: &Path, places: &Dirs) -> Vec<PathBuf> {
+pub(crate) fn run_by_hooks(layer: &Object, dir: &Path, dirs: &Dirs) -> Vec<PathBuf> {
     let bases = BTreeSet::from([dir.to_owned(), in_main_checkout(dir)]);
     let mut scripts = Vec::new();
     for command in layer.get("hooks").map(nested_commands).unwrap_or_default() {
-        scripts.extend(bases.iter().flat_map(|base| named_in(&command, base, places)));
+        scripts.extend(bases.iter().flat_map(|base| named_in(&command, base, dirs)));
     }
-    with_sourced(scripts, places)
+    with_sourced(scripts, dirs)
 }
 
 /// The crushrc runs in its own folder, and the commands that it configures run in the workspace.
-pub(crate) fn run_by_crushrc(path: &Path, text: &str, places: &Dirs) -> Vec<PathBuf> {
+pub(crate) fn run_by_crushrc(path: &Path, text: &str, dirs: &Dirs) -> Vec<PathBuf> {
     let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
-    let mut scripts = with_sourced(named_by_lines(lines, path, places), places);
-    let itself = real(path);
+    let mut scripts = with_sourced(named_by_lines(lines, path, dirs), dirs);
+    let itself = real_path(path);
     scripts.retain(|script| *script != itself);
     scripts
 }
 
-fn with_sourced(mut scripts: Vec<PathBuf>, places: &Dirs) -> Vec<PathBuf> {
+fn with_sourced(mut scripts: Vec<PathBuf>, dirs: &Dirs) -> Vec<PathBuf> {
     let mut next = 0;
     while let Some(script) = scripts.get(next).cloned() {
-        let sourced: Vec<_> = sourced_by(&script, places).into_iter().filter(|path| !scripts.contains(path)).collect();
+        let sourced: Vec<_> = sourced_by(&script, dirs).into_iter().filter(|path| !scripts.contains(path)).collect();
         scripts.extend(sourced);
         next += 1;
     }
     scripts
 }
 
-fn sourced_by(script: &Path, places: &Dirs) -> Vec<PathBuf> {
+fn sourced_by(script: &Path, dirs: &Dirs) -> Vec<PathBuf> {
     let text = file::read_lossy(script, file::MAX_BYTES);
     let lines = text.lines().filter(|line| line.split([' ', '\t', ';']).any(|word| word == "." || word == "source"));
-    named_by_lines(lines, script, places)
+    named_by_lines(lines, script, dirs)
 }
 
 /// A script may name files from the workspace or from its own folder.
-fn named_by_lines<'a>(lines: impl Iterator<Item = &'a str>, script: &Path, places: &Dirs) -> Vec<PathBuf> {
-    let bases = BTreeSet::from([&places.cwd, script.parent().unwrap_or(script)]);
-    let named = lines.flat_map(|line| bases.iter().flat_map(move |base| named_in(line, base, places)));
+fn named_by_lines<'a>(lines: impl Iterator<Item = &'a str>, script: &Path, dirs: &Dirs) -> Vec<PathBuf> {
+    let bases = BTreeSet::from([&dirs.cwd, script.parent().unwrap_or(script)]);
+    let named = lines.flat_map(|line| bases.iter().flat_map(move |base| named_in(line, base, dirs)));
     named.collect::<BTreeSet<_>>().into_iter().collect()
 }
 
@@ -80,7 +80,7 @@ fn nested_commands(value: &Value) -> Vec<String> {
     }
 }
 
-fn named_in(command: &str, base: &Path, places: &Dirs) -> Vec<PathBuf> {
+fn named_in(command: &str, base: &Path, dirs: &Dirs) -> Vec<PathBuf> {
     let words = command.split(|c: char| c.is_whitespace() || "()`;&|<>=\"'".contains(c));
     let words = words.filter(|word| !word.is_empty() && !word.starts_with('-'));
     let follows_interpreter = words.clone().map(|word| INTERPRETERS.contains(&word.rsplit('/').next().unwrap_or(word)));
@@ -90,19 +90,20 @@ fn named_in(command: &str, base: &Path, places: &Dirs) -> Vec<PathBuf> {
         // A variable in front of a path is taken for `base`.
         let after_variable = word.split_once('/').filter(|(start, _)| start.is_empty() || start.starts_with('$'));
         let paths = std::iter::once(word).chain(after_variable.map(|(_, rest)| rest)).map(|path| base.join(path));
-        let found = paths.filter(|path| path.is_file() && (is_interpreted || is_program(path))).map(|path| real(&path));
-        scripts.extend(found.filter_map(|path| copy_in_use(path, places)));
+        let found =
+            paths.filter(|path| path.is_file() && (is_interpreted || is_program(path))).map(|path| real_path(&path));
+        scripts.extend(found.filter_map(|path| copy_in_use(path, dirs)));
     }
     scripts
 }
 
 /// `None` for a file outside the project. Of a file in the main checkout, a worktree uses its own copy if it has one.
-fn copy_in_use(path: PathBuf, places: &Dirs) -> Option<PathBuf> {
-    if path.starts_with(places.root()) {
+fn copy_in_use(path: PathBuf, dirs: &Dirs) -> Option<PathBuf> {
+    if path.starts_with(dirs.root()) {
         return Some(path);
     }
-    let own_copy = places.root().join(path.strip_prefix(in_main_checkout(places.root())).ok()?);
-    Some(if own_copy.is_file() { real(&own_copy) } else { path })
+    let own_copy = dirs.root().join(path.strip_prefix(in_main_checkout(dirs.root())).ok()?);
+    Some(if own_copy.is_file() { real_path(&own_copy) } else { path })
 }
 
 fn is_program(path: &Path) -> bool {

@@ -11,9 +11,9 @@ use crush_ports::login::Token;
 use crush_ports::protocol::Reasoning;
 use serde_json::{Value, json};
 
+use crate::dirs::Dirs;
 use crate::file;
 use crate::json::{Object, section};
-use crate::places::Dirs;
 
 const MAX_RECENT_MODELS: usize = 5;
 

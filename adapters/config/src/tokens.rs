@@ -12,7 +12,7 @@ use crush_domain::failure::Failure;
 use crush_domain::secret::Secret;
 use crush_ports::login::{Login, Token};
 
-use crate::places::Dirs;
+use crate::dirs::Dirs;
 use crate::state::StateFile;
 
 /// How long to wait for another process's lock. It is longer than a renewal may take.

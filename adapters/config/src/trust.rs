@@ -7,9 +7,9 @@ use crush_ports::protocol::{TrustRequest, UntrustedFile};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use crate::dirs::Dirs;
 use crate::json::{self, Object};
-use crate::places::Dirs;
-use crate::record::{self, Record};
+use crate::record::{self, ProjectRecord};
 use crate::{Launch, file, mask, scripts, switch};
 
 /// Keys that choose among the user's own models, change the display or restrict. All others need trust, and so does
@@ -32,16 +32,16 @@ const SHOWN_BYTES: u64 = 20_000;
 
 /// A project file that needs trust.
 #[derive(Debug, Clone)]
-pub(crate) struct Gated {
+pub(crate) struct CheckedFile {
     pub shown: UntrustedFile,
-    pub kind: Kind,
+    pub kind: FileKind,
     /// Of what was shown.
     pub hash: String,
     pub is_trusted: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub(crate) enum FileKind {
     /// Config, or a file that it runs. A command that cannot ask stops rather than go on without it.
     Config,
     /// A `.env`, which work can go on without.
@@ -55,17 +55,17 @@ pub(crate) enum Kind {
 }
 
 #[derive(Debug, Clone)]
-pub(crate) struct Gate {
-    pub record: Record,
+pub(crate) struct TrustFilter {
+    pub record: ProjectRecord,
     pub trusts_all: bool,
-    pub files: Vec<Gated>,
+    pub files: Vec<CheckedFile>,
     /// Otherwise harmless files that choose models, each with its hash. Whether they need trust is known only once
     /// the providers are.
     pub model_choices: Vec<(UntrustedFile, String)>,
 }
 
-impl Gate {
-    pub(crate) fn new(record: Record, launch: &Launch) -> Self {
+impl TrustFilter {
+    pub(crate) fn new(record: ProjectRecord, launch: &Launch) -> Self {
         Self {
             record,
             trusts_all: switch(&launch.env, "CRUSH_TRUST_PROJECT") == Some(true),
@@ -75,21 +75,21 @@ impl Gate {
     }
 
     /// A filter that has seen no file yet, and judges by a newer `record`.
-    pub(crate) fn restarted(&self, record: Record) -> Self {
+    pub(crate) fn restarted(&self, record: ProjectRecord) -> Self {
         Self { record, trusts_all: self.trusts_all, files: Vec::new(), model_choices: Vec::new() }
     }
 
     /// Notes a file that needs trust, and says whether it has it.
-    pub(crate) fn admit(&mut self, shown: UntrustedFile, kind: Kind, hash: String) -> bool {
+    pub(crate) fn admit(&mut self, shown: UntrustedFile, kind: FileKind, hash: String) -> bool {
         let is_trusted = self.trusts_all || self.record.files.get(&record::key(&shown.path)) == Some(&hash);
         if self.files.iter().all(|known| known.shown.path != shown.path) {
-            self.files.push(Gated { shown, kind, hash, is_trusted });
+            self.files.push(CheckedFile { shown, kind, hash, is_trusted });
         }
         is_trusted
     }
 
     /// Whether a project's JSON may take effect: it is harmless, or it and the files that it runs are trusted.
-    pub(crate) fn admit_json(&mut self, path: &Path, text: &str, layer: &Object, places: &Dirs) -> bool {
+    pub(crate) fn admit_json(&mut self, path: &Path, text: &str, layer: &Object, dirs: &Dirs) -> bool {
         let keys = keys_needing_trust(layer);
         if keys.is_empty() {
             if chooses_models(layer) {
@@ -101,15 +101,15 @@ impl Gate {
         }
         let reason = format!("sets {}", text::one_line(&keys.join(", "), 200));
         let shown = UntrustedFile { path: path.to_owned(), reason, content: without_keys(text, layer) };
-        self.admit(shown, Kind::Config, text_fingerprint(path, text))
-            & self.admit_scripts(scripts::run_by(layer, places), path)
+        self.admit(shown, FileKind::Config, text_fingerprint(path, text))
+            & self.admit_scripts(scripts::run_by(layer, dirs), path)
     }
 
     /// Whether a project's crushrc may run: it and the files that it names are trusted.
-    pub(crate) fn admit_crushrc(&mut self, path: &Path, text: &str, places: &Dirs) -> bool {
+    pub(crate) fn admit_crushrc(&mut self, path: &Path, text: &str, dirs: &Dirs) -> bool {
         let shown = UntrustedFile { path: path.to_owned(), reason: "is a script".into(), content: mask::keys(text) };
-        self.admit(shown, Kind::Config, text_fingerprint(path, text))
-            & self.admit_scripts(scripts::run_by_crushrc(path, text, places), path)
+        self.admit(shown, FileKind::Config, text_fingerprint(path, text))
+            & self.admit_scripts(scripts::run_by_crushrc(path, text, dirs), path)
     }
 
     /// Notes them all, even after one that is not trusted, so that the user is asked once.
@@ -123,16 +123,16 @@ impl Gate {
         let (reason, hash) = (format!("is run by {}", named_by.display()), fingerprint(&script));
         self.admit(
             UntrustedFile { path: script, reason, content: mask::keys(&start.unwrap_or_default()) },
-            Kind::Config,
+            FileKind::Config,
             hash,
         )
     }
 
     pub(crate) fn has_untrusted_config(&self) -> bool {
-        self.files.iter().any(|file| !file.is_trusted && file.kind == Kind::Config)
+        self.files.iter().any(|file| !file.is_trusted && file.kind == FileKind::Config)
     }
 
-    pub(crate) fn request(&self, wanted: impl Fn(&Gated) -> bool) -> Option<TrustRequest> {
+    pub(crate) fn request(&self, wanted: impl Fn(&CheckedFile) -> bool) -> Option<TrustRequest> {
         let files: Vec<_> = self.files.iter().filter(|file| wanted(file)).map(|file| file.shown.clone()).collect();
         (!files.is_empty()).then_some(TrustRequest { files })
     }

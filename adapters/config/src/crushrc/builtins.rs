@@ -11,7 +11,7 @@ use crush_domain::text;
 use serde_json::Value;
 
 use super::change::{Action, Change, applied};
-use super::dollars::Written;
+use super::expansions::WrittenExpansions;
 use super::table::{self, Flag, Form};
 use crate::hooks;
 use crate::json::{self, Object};
@@ -35,7 +35,7 @@ impl From<Vec<Change>> for Effect {
 pub(super) struct Builtins {
     /// The models that lower layers chose, and all that this script has set.
     pub config: Object,
-    pub written: Written,
+    pub written: WrittenExpansions,
 }
 
 impl Builtins {

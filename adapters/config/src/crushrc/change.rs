@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::effective::Source;
 use crate::json::Object;
+use crate::merged::Source;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Change {

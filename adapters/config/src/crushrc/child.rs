@@ -8,15 +8,15 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use crush_script::{Host, Location};
 
 use super::builtins::Builtins;
-use super::dollars::Written;
-use super::{Guard, Report, Request, TIME_LIMIT, table};
-use crate::places::real;
+use super::expansions::WrittenExpansions;
+use super::{Report, Request, SourcingPolicy, TIME_LIMIT, table};
+use crate::dirs::real_path;
 use crate::{file, record, trust};
 
 const MAX_CALLS: usize = 10_000;
 
-struct Session {
-    guard: Option<Guard>,
+struct ScriptHost {
+    guard: Option<SourcingPolicy>,
     state: Mutex<State>,
 }
 
@@ -35,9 +35,9 @@ pub fn crushrc_main() -> ExitCode {
         std::thread::sleep(TIME_LIMIT * 2);
         std::process::exit(1)
     });
-    let mut written = Written::default();
+    let mut written = WrittenExpansions::default();
     written.note(&text);
-    let session = Session { guard, state: Mutex::new(State { builtins: Builtins { config, written }, calls: 0 }) };
+    let session = ScriptHost { guard, state: Mutex::new(State { builtins: Builtins { config, written }, calls: 0 }) };
     let name = path.display().to_string();
     match crush_script::run_hosted(path, text, &table::BUILTINS, Box::new(session)) {
         Ok(0) => {}
@@ -59,18 +59,18 @@ fn end_with(report: &Report) -> ! {
     std::process::exit(0)
 }
 
-impl Session {
+impl ScriptHost {
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Host for Session {
+impl Host for ScriptHost {
     fn read(&self, path: &Path) -> Result<String, String> {
         // A file that is there and cannot be read may hold guards.
         let text = file::read(path).unwrap_or_else(|failure| end_with(&Report::Failed(failure.message)));
         let text = text.ok_or_else(|| format!("there is no file {}", path.display()))?;
-        let target = real(path);
+        let target = real_path(path);
         let guard =
             self.guard.as_ref().filter(|guard| path.starts_with(&guard.root) || target.starts_with(&guard.root));
         let is_refused = guard.is_some_and(|guard| {

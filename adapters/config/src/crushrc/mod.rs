@@ -3,7 +3,7 @@
 mod builtins;
 mod change;
 mod child;
-mod dollars;
+mod expansions;
 mod guards;
 mod table;
 
@@ -21,8 +21,8 @@ use serde::{Deserialize, Serialize};
 use self::change::{Action, Change};
 pub use self::child::crushrc_main;
 pub(crate) use self::guards::{literal_restrictions, needs_running_for_guards};
-use crate::effective::Merged;
 use crate::json::Object;
+use crate::merged::MergedConfig;
 use crate::{Launch, file, mask};
 
 /// The argument with which the binary starts itself to run a crushrc.
@@ -38,12 +38,12 @@ struct Request {
     text: String,
     /// As much of the lower layers as a script can print.
     config: Object,
-    guard: Option<Guard>,
+    guard: Option<SourcingPolicy>,
 }
 
 /// Which of a project's files its crushrc may source.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Guard {
+pub(crate) struct SourcingPolicy {
     pub root: PathBuf,
     pub hashes: BTreeMap<String, String>,
     pub trusts_all: bool,
@@ -61,7 +61,7 @@ enum Report {
 
 /// What running a crushrc came to.
 #[derive(Default)]
-pub(crate) struct Outcome {
+pub(crate) struct ScriptResult {
     /// Each with its file and line.
     changes: Vec<(String, Change)>,
     /// The file and line of each call of a builtin.
@@ -83,9 +83,9 @@ pub(crate) async fn run(
     path: &Path,
     text: String,
     lower: &Object,
-    guard: Option<Guard>,
+    guard: Option<SourcingPolicy>,
     launch: &Launch,
-) -> Result<Outcome, Failure> {
+) -> Result<ScriptResult, Failure> {
     let failed = |cause: &str| Failure::new(format!("{}: {cause}", path.display()));
     let config = lower.get("models").map(|models| ("models".to_owned(), models.clone())).into_iter().collect();
     let output = match start(&Request { path: path.to_owned(), text, config, guard }, launch).await {
@@ -101,7 +101,7 @@ pub(crate) async fn run(
         Err(error) => Err(failed(&format!("cannot run it: {error}"))),
     }?;
 
-    let mut outcome = Outcome::default();
+    let mut outcome = ScriptResult::default();
     let mut early_end = None;
     for report in output.stdout.text().lines().filter_map(|line| serde_json::from_str(line).ok()) {
         match report {
@@ -149,7 +149,7 @@ fn shown(message: &str) -> String {
     mask::keys(&text::one_line(message, 1000))
 }
 
-impl Outcome {
+impl ScriptResult {
     /// Fails if a line that sets a guard is one of the `problems`, or was not reached before an `early_end`.
     fn check_guards(&self, script: &Path, problems: &[&str], early_end: Option<&str>) -> Result<(), Failure> {
         for path in std::iter::once(script).chain(self.sourced.iter().map(PathBuf::as_path)) {
@@ -209,7 +209,7 @@ impl Outcome {
         })
     }
 
-    pub(crate) fn apply(&self, merged: &mut Merged) {
+    pub(crate) fn apply(&self, merged: &mut MergedConfig) {
         for (origin, change) in &self.changes {
             change.apply(&mut merged.object);
             merged.sources.extend(change.source(origin));

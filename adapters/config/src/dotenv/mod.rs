@@ -9,12 +9,12 @@ use crush_domain::text;
 use crush_ports::protocol::UntrustedFile;
 
 use crate::file;
-use crate::trust::{self, Gate, Kind};
+use crate::trust::{self, FileKind, TrustFilter};
 
 /// The file's variables, if it is trusted. Those that `env` already has are left out, and so is every `CRUSH_*`.
 ///
 /// Another program may own the file and its dialect, so nothing in it stops us from starting.
-pub(crate) fn read(path: &Path, env: &Environment, gate: &mut Gate, warnings: &mut Vec<String>) -> Environment {
+pub(crate) fn read(path: &Path, env: &Environment, trust: &mut TrustFilter, warnings: &mut Vec<String>) -> Environment {
     let text = match file::read(path) {
         Ok(text) => text.unwrap_or_default(),
         Err(failure) => {
@@ -27,7 +27,7 @@ pub(crate) fn read(path: &Path, env: &Environment, gate: &mut Gate, warnings: &m
     if !variables.is_empty() {
         let content = variables.iter().map(|(name, _)| format!("{name}=…\n")).collect();
         let shown = UntrustedFile { path: path.to_owned(), reason: "sets environment variables".into(), content };
-        if !gate.admit(shown, Kind::Variables, trust::text_fingerprint(path, &text)) {
+        if !trust.admit(shown, FileKind::Variables, trust::text_fingerprint(path, &text)) {
             return Environment::default();
         }
     }

@@ -8,27 +8,27 @@ use crush_domain::extension::skill::Source;
 use crush_domain::settings::Settings;
 use crush_ports::protocol::UntrustedFile;
 
-use super::search::{Found, Search};
+use super::search::{FileSearch, Found};
 use super::{front_matter, is_markdown, read_whole, skills};
 use crate::record;
-use crate::trust::Kind;
+use crate::trust::FileKind;
 
 /// Each takes room in every request.
-const MAX_SPECIALISTS: usize = 200;
+const MAX_AGENTS: usize = 200;
 
 /// They lie beside the skills, and the same folders are the stronger.
-pub(super) fn find(search: &mut Search, settings: &Settings) -> Vec<AgentDefinition> {
+pub(super) fn find(search: &mut FileSearch, settings: &Settings) -> Vec<AgentDefinition> {
     let mut by_name = BTreeMap::new();
-    for (beside, source) in skills::usual_folders(search.places, &settings.env) {
+    for (beside, source) in skills::usual_folders(search.dirs, &settings.env) {
         let is_wanted = |name: &_| is_markdown(name) && !name.eq_ignore_ascii_case("readme.md");
         for Found { path, file, .. } in
             search.files(&beside.with_file_name("agents"), source, is_wanted).into_iter().rev()
         {
             let mut doubts = Vec::new();
             match read(&file, &mut doubts) {
-                Ok(specialist) => {
-                    if source != Source::Project || admit(&specialist, &path, settings, search) {
-                        by_name.insert(specialist.name.clone(), specialist);
+                Ok(agent) => {
+                    if source != Source::Project || admit(&agent, &path, settings, search) {
+                        by_name.insert(agent.name.clone(), agent);
                     }
                 }
                 Err(reason) => search.warn(format!("the agent {} is skipped: {reason}", path.display())),
@@ -36,21 +36,21 @@ pub(super) fn find(search: &mut Search, settings: &Settings) -> Vec<AgentDefinit
             doubts.into_iter().for_each(|doubt| search.warn(format!("check the agent {}: {doubt}", path.display())));
         }
     }
-    if by_name.len() > MAX_SPECIALISTS {
-        search.warn(format!("only the first {MAX_SPECIALISTS} agents are used; remove some"));
+    if by_name.len() > MAX_AGENTS {
+        search.warn(format!("only the first {MAX_AGENTS} agents are used; remove some"));
     }
-    by_name.into_values().take(MAX_SPECIALISTS).collect()
+    by_name.into_values().take(MAX_AGENTS).collect()
 }
 
 /// Whether a project's agent may be used. One that works with a provider which the user did not choose needs trust.
-fn admit(specialist: &AgentDefinition, path: &Path, settings: &Settings, search: &mut Search) -> bool {
-    let Some(provider) = specialist.own_provider(&settings.models) else { return true };
+fn admit(agent: &AgentDefinition, path: &Path, settings: &Settings, search: &mut FileSearch) -> bool {
+    let Some(provider) = agent.own_provider(&settings.models) else { return true };
     if settings.models.recipients().contains(&provider) {
         return true;
     }
     let reason = "is a sub-agent that sends your code to another provider".into();
     let shown = UntrustedFile { path: path.to_owned(), reason, content: format!("provider: {provider}") };
-    search.gate.admit(shown, Kind::Agent, record::hash(provider.as_bytes()))
+    search.trust.admit(shown, FileKind::Agent, record::hash(provider.as_bytes()))
 }
 
 fn read(file: &Path, doubts: &mut Vec<String>) -> Result<AgentDefinition, String> {

@@ -11,7 +11,7 @@ use crush_domain::failure::Failure;
 use crush_domain::text;
 use serde::Deserialize;
 
-use super::search::Search;
+use super::search::FileSearch;
 use super::{front_matter, in_user_config, read_whole};
 
 const MAX_DESCRIPTION_CHARS: usize = 200;
@@ -19,19 +19,19 @@ const MAX_DESCRIPTION_CHARS: usize = 200;
 /// Resolved paths, by id.
 pub(crate) type Files = BTreeMap<String, PathBuf>;
 
-pub(crate) fn find(search: &mut Search, env: &Environment, data_dir: &Path) -> Files {
-    let in_home = search.places.home.as_ref().map(|home| home.join(".crush/commands"));
-    let folders = in_home.into_iter().chain(in_user_config(search.places, env, "commands"));
+pub(crate) fn find(search: &mut FileSearch, env: &Environment, data_dir: &Path) -> Files {
+    let in_home = search.dirs.home.as_ref().map(|home| home.join(".crush/commands"));
+    let folders = in_home.into_iter().chain(in_user_config(search.dirs, env, "commands"));
     let mut files: Files = folders.flat_map(|folder| under(search, &folder, Source::User)).collect();
     files.extend(in_project(search, data_dir));
     files
 }
 
-pub(crate) fn in_project(search: &mut Search, data_dir: &Path) -> Files {
+pub(crate) fn in_project(search: &mut FileSearch, data_dir: &Path) -> Files {
     under(search, &data_dir.join("commands"), Source::Project)
 }
 
-fn under(search: &mut Search, top: &Path, source: Source) -> Files {
+fn under(search: &mut FileSearch, top: &Path, source: Source) -> Files {
     let found = search.files(top, source, super::is_markdown).into_iter();
     found.filter_map(|found| Some((command::id(source, found.path.strip_prefix(top).ok()?), found.file))).collect()
 }

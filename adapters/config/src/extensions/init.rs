@@ -9,17 +9,17 @@ use crush_domain::failure::Failure;
 use crush_domain::settings::Settings;
 use crush_walk::{Next, Walker};
 
-use crate::context::Finder;
-use crate::places::Dirs;
-use crate::trust::Gate;
+use crate::context::ContextFinder;
+use crate::dirs::Dirs;
+use crate::trust::TrustFilter;
 
-pub(crate) fn survey(places: &Dirs, settings: &Settings, mut gate: Gate) -> Project {
+pub(crate) fn survey(dirs: &Dirs, settings: &Settings, mut trust: TrustFilter) -> Project {
     let was_asked = settings.data_dir.join(FLAG_NAME).symlink_metadata().is_ok();
     // Nothing is read, so a file counts even while it waits for trust.
-    gate.trusts_all = true;
-    let mut has_context = |dir: &Path| !Finder::new(places, &mut gate, &mut Vec::new()).in_folder(dir).is_empty();
+    trust.trusts_all = true;
+    let mut has_context = |dir: &Path| !ContextFinder::new(dirs, &mut trust, &mut Vec::new()).in_folder(dir).is_empty();
     let has_instructions =
-        settings.cwd.join(&settings.initialize_as).exists() || places.project_dirs().into_iter().any(&mut has_context);
+        settings.cwd.join(&settings.initialize_as).exists() || dirs.project_dirs().into_iter().any(&mut has_context);
     Project { was_asked, has_instructions, has_content: has_content(settings) }
 }
 

@@ -15,36 +15,36 @@ use crush_domain::extension::skill::Skills;
 use crush_domain::failure::Failure;
 use crush_domain::settings::Settings;
 
-use self::search::Search;
+use self::search::FileSearch;
+use crate::dirs::Dirs;
 use crate::file;
-use crate::places::Dirs;
-use crate::trust::Gate;
+use crate::trust::TrustFilter;
 
 /// The most that a command or an attached skill may hold.
 const MAX_BYTES: u64 = 1 << 20;
 
 /// `configured` is `options.skills_paths`, expanded, and `disabled` is `options.disabled_skills`. Invalid files come second.
 pub(crate) fn skills(
-    places: &Dirs,
+    dirs: &Dirs,
     env: &Environment,
     configured: &[PathBuf],
     disabled: &[String],
-    gate: &mut Gate,
+    trust: &mut TrustFilter,
     warnings: &mut Vec<String>,
 ) -> (Skills, Vec<(PathBuf, String)>) {
     // Commands are read on demand. This look finds the links that `crush trust` must cover.
-    commands::in_project(&mut Search::new(places, gate, warnings), &places.default_data_dir());
-    let (found, invalid) = skills::find(&mut Search::new(places, gate, warnings), env, configured);
+    commands::in_project(&mut FileSearch::new(dirs, trust, warnings), &dirs.default_data_dir());
+    let (found, invalid) = skills::find(&mut FileSearch::new(dirs, trust, warnings), env, configured);
     (Skills::new(found, disabled), invalid)
 }
 
 pub(crate) fn agent_definitions(
-    places: &Dirs,
+    dirs: &Dirs,
     settings: &Settings,
-    gate: &mut Gate,
+    trust: &mut TrustFilter,
     warnings: &mut Vec<String>,
 ) -> Vec<AgentDefinition> {
-    agent_definitions::find(&mut Search::new(places, gate, warnings), settings)
+    agent_definitions::find(&mut FileSearch::new(dirs, trust, warnings), settings)
 }
 
 fn is_markdown(name: &std::ffi::OsStr) -> bool {
@@ -60,11 +60,11 @@ pub(crate) fn read_whole(path: &Path) -> Result<String, Failure> {
 }
 
 /// The folders called `name` in the user's config, the stronger last. Installers write to either.
-fn in_user_config(places: &Dirs, env: &Environment, name: &str) -> impl Iterator<Item = PathBuf> + use<> {
-    let usual = config_home(places, env).map(|base| base.join("crush").join(name));
-    usual.into_iter().chain([places.config.join(name)])
+fn in_user_config(dirs: &Dirs, env: &Environment, name: &str) -> impl Iterator<Item = PathBuf> + use<> {
+    let usual = config_home(dirs, env).map(|base| base.join("crush").join(name));
+    usual.into_iter().chain([dirs.config.join(name)])
 }
 
-fn config_home(places: &Dirs, env: &Environment) -> Option<PathBuf> {
-    env.path("XDG_CONFIG_HOME").or_else(|| Some(places.home.as_ref()?.join(".config")))
+fn config_home(dirs: &Dirs, env: &Environment) -> Option<PathBuf> {
+    env.path("XDG_CONFIG_HOME").or_else(|| Some(dirs.home.as_ref()?.join(".config")))
 }

@@ -8,9 +8,9 @@ use std::rc::Rc;
 use crush_domain::extension::skill::{FILE_NAME, Source};
 use crush_ports::protocol::UntrustedFile;
 
-use crate::places::Dirs;
+use crate::dirs::Dirs;
 use crate::record;
-use crate::trust::{Gate, Kind};
+use crate::trust::{FileKind, TrustFilter};
 
 const MAX_ENTRIES: usize = 20_000;
 /// What the scripts of a skill leave beside it.
@@ -28,9 +28,9 @@ pub(crate) struct Found {
 }
 
 /// Enters each folder once, however it is reached.
-pub(crate) struct Search<'a> {
-    pub places: &'a Dirs,
-    pub gate: &'a mut Gate,
+pub(crate) struct FileSearch<'a> {
+    pub dirs: &'a Dirs,
+    pub trust: &'a mut TrustFilter,
     warnings: &'a mut Vec<String>,
     visited: HashSet<PathBuf>,
 }
@@ -38,9 +38,9 @@ pub(crate) struct Search<'a> {
 /// The tree in which links need no further trust.
 type Bounds = Rc<Path>;
 
-impl<'a> Search<'a> {
-    pub(crate) fn new(places: &'a Dirs, gate: &'a mut Gate, warnings: &'a mut Vec<String>) -> Self {
-        Self { places, gate, warnings, visited: HashSet::new() }
+impl<'a> FileSearch<'a> {
+    pub(crate) fn new(dirs: &'a Dirs, trust: &'a mut TrustFilter, warnings: &'a mut Vec<String>) -> Self {
+        Self { dirs, trust, warnings, visited: HashSet::new() }
     }
 
     /// Level by level, and by name within a folder.
@@ -49,10 +49,11 @@ impl<'a> Search<'a> {
         if !top.is_dir() {
             return found;
         }
-        let root = self.places.root();
+        let root = self.dirs.root();
         let bounds = if source == Source::Project && top.starts_with(root) { root } else { Path::new("") };
         let start = self.follow(top, top.parent().unwrap_or(top), &bounds.into());
-        let mut queue: VecDeque<_> = start.map(|(real, bounds)| (top.to_owned(), real, bounds)).into_iter().collect();
+        let mut queue: VecDeque<_> =
+            start.map(|(real_path, bounds)| (top.to_owned(), real_path, bounds)).into_iter().collect();
         while let Some((named, folder, bounds)) = queue.pop_front() {
             if !self.visited.insert(folder.clone()) {
                 continue;
@@ -76,7 +77,7 @@ impl<'a> Search<'a> {
                     Some((folder.join(&name), bounds.clone()))
                 };
                 match reached {
-                    Some((real, bounds)) if is_folder => queue.push_back((path, real, bounds)),
+                    Some((real_path, bounds)) if is_folder => queue.push_back((path, real_path, bounds)),
                     Some((file, _)) => found.push(Found { path, folder: folder.clone(), file }),
                     None => {}
                 }
@@ -101,7 +102,7 @@ impl<'a> Search<'a> {
         }
         let reason = "is a link to skills, agents or commands that leads elsewhere".into();
         let shown = UntrustedFile { path: path.to_owned(), reason, content: format!("→ {}", target.display()) };
-        let is_trusted = self.gate.admit(shown, Kind::Link, record::hash(target.as_os_str().as_encoded_bytes()));
+        let is_trusted = self.trust.admit(shown, FileKind::Link, record::hash(target.as_os_str().as_encoded_bytes()));
         is_trusted.then(|| (target.clone(), target.into()))
     }
 

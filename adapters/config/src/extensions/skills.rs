@@ -5,10 +5,10 @@ use std::path::{Component, PathBuf};
 use crush_domain::environment::Environment;
 use crush_domain::extension::skill::{Content, FILE_NAME, Skill, Source};
 
-use super::search::{Found, Search};
+use super::search::{FileSearch, Found};
 use super::{config_home, front_matter, in_user_config};
 
-use crate::places::Dirs;
+use crate::dirs::Dirs;
 
 /// The stronger last.
 const IN_HOME: [&str; 2] = [".claude/skills", ".agents/skills"];
@@ -17,31 +17,31 @@ const IN_PROJECT: [&str; 4] = [".cursor/skills", ".claude/skills", ".agents/skil
 const MAX_WARNINGS: usize = 10;
 
 /// Those that belong to no one variable or setting, the stronger last.
-pub(super) fn usual_folders(places: &Dirs, env: &Environment) -> Vec<(PathBuf, Source)> {
-    let user = (places.home.iter().flat_map(|home| IN_HOME.map(|path| home.join(path))))
-        .chain(config_home(places, env).map(|base| base.join("agents/skills")))
+pub(super) fn usual_folders(dirs: &Dirs, env: &Environment) -> Vec<(PathBuf, Source)> {
+    let user = (dirs.home.iter().flat_map(|home| IN_HOME.map(|path| home.join(path))))
+        .chain(config_home(dirs, env).map(|base| base.join("agents/skills")))
         .chain(
-            crate::places::local_app_data(env)
+            crate::dirs::local_app_data(env)
                 .into_iter()
                 .flat_map(|base| [r"agents\skills", r"crush\skills"].map(|path| base.join(path))),
         )
-        .chain(in_user_config(places, env, "skills"));
-    let project = places.project_dirs().into_iter().flat_map(|dir| IN_PROJECT.map(|path| dir.join(path)));
+        .chain(in_user_config(dirs, env, "skills"));
+    let project = dirs.project_dirs().into_iter().flat_map(|dir| IN_PROJECT.map(|path| dir.join(path)));
     user.map(|path| (path, Source::User)).chain(project.map(|path| (path, Source::Project))).collect()
 }
 
 /// Within a source, the stronger come later.
 pub(super) fn find(
-    search: &mut Search,
+    search: &mut FileSearch,
     env: &Environment,
     configured: &[PathBuf],
 ) -> (Vec<Skill>, Vec<(PathBuf, String)>) {
-    let places = search.places;
-    let mut folders = usual_folders(places, env);
+    let dirs = search.dirs;
+    let mut folders = usual_folders(dirs, env);
     let users = folders.partition_point(|(_, source)| *source == Source::User);
-    folders.splice(users..users, env.path("CRUSH_SKILLS_DIR").map(|path| (places.cwd.join(path), Source::User)));
+    folders.splice(users..users, env.path("CRUSH_SKILLS_DIR").map(|path| (dirs.cwd.join(path), Source::User)));
     let configured = configured.iter().map(|path| {
-        let is_inside = path.starts_with(places.root()) && path.components().all(|part| part != Component::ParentDir);
+        let is_inside = path.starts_with(dirs.root()) && path.components().all(|part| part != Component::ParentDir);
         (path.clone(), if is_inside { Source::Project } else { Source::User })
     });
     let (mut skills, mut invalid) = (Vec::new(), Vec::new());

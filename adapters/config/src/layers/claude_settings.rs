@@ -9,8 +9,8 @@ use serde::Deserialize;
 
 use super::Layers;
 use super::rules::{ASK, DENY, project_folders, push_new};
-use crate::effective::Source;
-use crate::places::{Dirs, real};
+use crate::dirs::{Dirs, real_path};
+use crate::merged::Source;
 use crate::{Launch, file, json, mask};
 
 const PROJECT_FILES: [&str; 2] = [".claude/settings.json", ".claude/settings.local.json"];
@@ -39,21 +39,21 @@ struct Restrictions {
     deny: Option<Vec<String>>,
 }
 
-pub(super) fn add_restrictions(layers: &mut Layers, launch: &Launch, places: &Dirs) -> Result<(), Failure> {
-    let project = project_folders(places);
+pub(super) fn add_restrictions(layers: &mut Layers, launch: &Launch, dirs: &Dirs) -> Result<(), Failure> {
+    let project = project_folders(dirs);
     // A launch without a machine-wide file of our own reads nothing of the machine's, except on Windows, which has none.
     if launch.system_file.is_some() || cfg!(windows) {
         for path in managed_files() {
             add_file(layers, &path, &project)?;
         }
     }
-    let users_folder = launch.env.path("CLAUDE_CONFIG_DIR").or_else(|| Some(places.home.as_ref()?.join(".claude")));
+    let users_folder = launch.env.path("CLAUDE_CONFIG_DIR").or_else(|| Some(dirs.home.as_ref()?.join(".claude")));
     if let Some(folder) = users_folder {
         // In the user's settings, a pattern such as `/notes` starts at their folder.
         let bases = [&project[..], std::slice::from_ref(&folder)].concat();
         add_file(layers, &folder.join("settings.json"), &bases)?;
     }
-    let servers = places.root().join(".mcp.json");
+    let servers = dirs.root().join(".mcp.json");
     if servers.is_file() {
         let advice = "copy the ones that you rely on to crush.json";
         layers.warnings.push(format!("the MCP servers in {} are not started; {advice}", servers.display()));
@@ -81,11 +81,11 @@ fn managed_files() -> Vec<PathBuf> {
 fn add_file(layers: &mut Layers, path: &Path, bases: &[PathBuf]) -> Result<(), Failure> {
     layers.watched.add(path);
     let Some(text) = file::read(path)? else { return Ok(()) };
-    if !layers.read.insert(real(path)) {
+    if !layers.read.insert(real_path(path)) {
         return Ok(());
     }
     if mask::keys(&text) != text {
-        layers.secret_files.push(real(path));
+        layers.secret_files.push(real_path(path));
     }
     if ["\"PreToolUse\"", "\"UserPromptSubmit\""].iter().any(|event| text.contains(event)) {
         layers

@@ -13,14 +13,14 @@ use crush_domain::worktree::in_main_checkout;
 use crush_ports::catalog::Catalog;
 use serde_json::Value;
 
-use crate::changes::WatchedFiles;
-use crate::crushrc::{self, Guard, Outcome};
-use crate::effective::{Merged, Source};
+use crate::crushrc::{self, ScriptResult, SourcingPolicy};
+use crate::dirs::{Dirs, real_path};
 use crate::json::Object;
-use crate::places::{Dirs, real};
-use crate::record::Record;
+use crate::merged::{MergedConfig, Source};
+use crate::record::ProjectRecord;
 use crate::state::StateFile;
-use crate::trust::Gate;
+use crate::trust::TrustFilter;
+use crate::watched::WatchedFiles;
 use crate::{Launch, file, hooks, json, mask, scripts};
 
 /// Lowest priority first.
@@ -28,8 +28,8 @@ pub(crate) const PROJECT_FILES: [&str; 4] = ["crush.json", ".crush.json", "crush
 
 /// All that the files say.
 pub(crate) struct Layers {
-    pub gate: Gate,
-    pub merged: Merged,
+    pub trust: TrustFilter,
+    pub merged: MergedConfig,
     /// Each path pattern starts at its own file's folder.
     pub rules: Rules,
     /// The real paths of the config files, trusted or not.
@@ -47,7 +47,7 @@ pub(crate) struct Layers {
 
 struct Reader<'a> {
     launch: &'a Launch,
-    places: &'a Dirs,
+    dirs: &'a Dirs,
     catalog: &'a dyn Catalog,
     layers: Layers,
 }
@@ -60,11 +60,11 @@ struct Location<'a> {
     anchor: Option<&'a Path>,
 }
 
-pub(crate) async fn read(launch: &Launch, places: &Dirs, catalog: &dyn Catalog) -> Result<Layers, Failure> {
+pub(crate) async fn read(launch: &Launch, dirs: &Dirs, catalog: &dyn Catalog) -> Result<Layers, Failure> {
     let layers = Layers {
-        gate: Gate::new(Record::read(places)?, launch),
-        merged: Merged::default(),
-        rules: Rules { home: places.home.clone(), ..Rules::default() },
+        trust: TrustFilter::new(ProjectRecord::read(dirs)?, launch),
+        merged: MergedConfig::default(),
+        rules: Rules { home: dirs.home.clone(), ..Rules::default() },
         read: HashSet::new(),
         sourced: Vec::new(),
         in_force: Vec::new(),
@@ -74,13 +74,12 @@ pub(crate) async fn read(launch: &Launch, places: &Dirs, catalog: &dyn Catalog) 
         warnings: Vec::new(),
         watched: WatchedFiles::default(),
     };
-    let mut reader = Reader { launch, places, catalog, layers };
-    let users =
-        [places.config.join("crush.json"), places.config.join("crushrc"), StateFile::new(places).path().to_owned()];
+    let mut reader = Reader { launch, dirs, catalog, layers };
+    let users = [dirs.config.join("crush.json"), dirs.config.join("crushrc"), StateFile::new(dirs).path().to_owned()];
     for path in launch.system_file.iter().chain(&users) {
         reader.read(Location { path, anchor: None }).await?;
     }
-    let project_dirs = places.project_dirs();
+    let project_dirs = dirs.project_dirs();
     for dir in &project_dirs {
         for name in PROJECT_FILES {
             reader.read_of_project(&dir.join(name), dir).await?;
@@ -89,14 +88,14 @@ pub(crate) async fn read(launch: &Launch, places: &Dirs, catalog: &dyn Catalog) 
     // Every layer but its own can move the data directory.
     let configured = json::at(&reader.layers.merged.object, &["options", "data_directory"]).and_then(Value::as_str);
     let chosen = launch.data_dir.clone().or(configured.filter(|dir| !dir.is_empty()).map(PathBuf::from));
-    let data_dir = chosen.map_or_else(|| places.default_data_dir(), |dir| places.cwd.join(dir));
+    let data_dir = chosen.map_or_else(|| dirs.default_data_dir(), |dir| dirs.cwd.join(dir));
     let holder = project_dirs.iter().find(|dir| data_dir.parent() == Some(&in_main_checkout(dir)));
-    let anchor = Some(holder.copied().unwrap_or(&places.cwd));
+    let anchor = Some(holder.copied().unwrap_or(&dirs.cwd));
     reader.read(Location { path: &data_dir.join("crush.json"), anchor }).await?;
 
     let mut layers = Layers { data_dir, ..reader.layers };
     if !launch.skips_project_config {
-        claude_settings::add_restrictions(&mut layers, launch, places)?;
+        claude_settings::add_restrictions(&mut layers, launch, dirs)?;
     }
     Ok(layers)
 }
@@ -124,11 +123,11 @@ impl Reader<'_> {
     async fn read(&mut self, location: Location<'_>) -> Result<(), Failure> {
         let path = location.path;
         // Other terminals save their choice of model in the state file, which must not change this one's.
-        if path != StateFile::new(self.places).path() {
+        if path != StateFile::new(self.dirs).path() {
             self.layers.watched.add(path);
         }
         let Some(text) = file::read(path)? else { return Ok(()) };
-        if !self.layers.read.insert(real(path)) {
+        if !self.layers.read.insert(real_path(path)) {
             return Ok(());
         }
         if location.anchor.is_some() && self.launch.skips_project_config {
@@ -136,9 +135,9 @@ impl Reader<'_> {
         }
         // The user's own files often hold keys, and no project's work needs them.
         if location.anchor.is_none() || mask::keys(&text) != text {
-            self.layers.secret_files.push(real(path));
+            self.layers.secret_files.push(real_path(path));
         }
-        let is_in_force = if location.anchor.is_some() && !self.places.has_same_owner(path) {
+        let is_in_force = if location.anchor.is_some() && !self.dirs.has_same_owner(path) {
             self.pass_over_foreign(path, &text)?;
             false
         } else if is_json(path) {
@@ -187,7 +186,7 @@ impl Reader<'_> {
     }
 
     fn add_rules(&mut self, location: Location<'_>, layer: &Object) -> Result<(), Failure> {
-        rules::add(&mut self.layers.rules, layer, location.anchor, self.places)
+        rules::add(&mut self.layers.rules, layer, location.anchor, self.dirs)
             .map_err(|cause| Failure::new(format!("{}: {cause}", location.path.display())).hint("correct the rule"))
     }
 
@@ -196,9 +195,9 @@ impl Reader<'_> {
         let mut layer = json::layer(path, text, &mut self.layers.warnings)?;
         self.note_keys(path, text, &layer);
         if let Some(anchor) = anchor {
-            let gate = &mut self.layers.gate;
-            let is_trusted = gate.admit_json(path, text, &rules::without_restrictions(&layer), self.places);
-            let are_scripts_trusted = gate.admit_scripts(scripts::run_by_hooks(&layer, anchor, self.places), path);
+            let trust = &mut self.layers.trust;
+            let is_trusted = trust.admit_json(path, text, &rules::without_restrictions(&layer), self.dirs);
+            let are_scripts_trusted = trust.admit_scripts(scripts::run_by_hooks(&layer, anchor, self.dirs), path);
             if !is_trusted || !are_scripts_trusted {
                 return Ok(false);
             }
@@ -213,23 +212,23 @@ impl Reader<'_> {
 
     async fn run_crushrc(&mut self, location: Location<'_>, text: &str) -> Result<bool, Failure> {
         let Location { path, anchor } = location;
-        let Layers { gate, merged, .. } = &mut self.layers;
+        let Layers { trust, merged, .. } = &mut self.layers;
         let mut guard = None;
         if anchor.is_some() {
-            if !gate.admit_crushrc(path, text, self.places) {
+            if !trust.admit_crushrc(path, text, self.dirs) {
                 return Ok(false);
             }
-            let root = in_main_checkout(self.places.root());
-            guard = Some(Guard { root, hashes: gate.record.files.clone(), trusts_all: gate.trusts_all });
+            let root = in_main_checkout(self.dirs.root());
+            guard = Some(SourcingPolicy { root, hashes: trust.record.files.clone(), trusts_all: trust.trusts_all });
         }
         let mut outcome = crushrc::run(path, text.to_owned(), &merged.object, guard, self.launch).await?;
         let layer = outcome.layer();
         if let Some(anchor) = anchor {
             // Only running it shows the files whose paths it computes.
             let mut found = outcome.needing_trust.clone();
-            found.extend(scripts::run_by(&layer, self.places));
-            found.extend(scripts::run_by_hooks(&layer, anchor, self.places));
-            if !gate.admit_scripts(found, path) || outcome.is_cut_short {
+            found.extend(scripts::run_by(&layer, self.dirs));
+            found.extend(scripts::run_by_hooks(&layer, anchor, self.dirs));
+            if !trust.admit_scripts(found, path) || outcome.is_cut_short {
                 self.add_rules(location, &rules::restrictions(&layer))?;
                 return Ok(false);
             }
@@ -253,7 +252,7 @@ impl Reader<'_> {
     fn note_keys(&mut self, path: &Path, text: &str, layer: &Object) {
         let mut keys = layer.iter().flat_map(|(name, value)| mask::secrets(name, value));
         if keys.any(|key| key.redact(text) != text) {
-            self.layers.secret_files.push(real(path));
+            self.layers.secret_files.push(real_path(path));
         }
     }
 
@@ -262,14 +261,14 @@ impl Reader<'_> {
             self.layers.project_hooks.extend(hook.get("command").and_then(Value::as_str).map(str::to_owned));
         }
         let config_dir = anchor.map_or_else(|| path.parent().unwrap_or(path).to_owned(), in_main_checkout);
-        let workspace = self.places.cwd.clone();
+        let workspace = self.dirs.cwd.clone();
         hooks::Folders { dir: anchor.unwrap_or(&workspace).to_owned(), config_dir, workspace }.record_in(hook);
     }
 
     /// A model may be added to a provider of this script, a lower layer or the catalog.
-    fn check_providers(&self, outcome: &Outcome) -> Result<(), Failure> {
+    fn check_providers(&self, outcome: &ScriptResult) -> Result<(), Failure> {
         // The provider may be in a file that was left out.
-        if self.layers.gate.files.iter().any(|file| !file.is_trusted) {
+        if self.layers.trust.files.iter().any(|file| !file.is_trusted) {
             return Ok(());
         }
         let lower = self.layers.merged.object.get("providers").and_then(Value::as_object);

@@ -6,9 +6,9 @@ use crush_domain::permission::{Rule, Rules};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::effective::Source;
+use crate::dirs::Dirs;
 use crate::json::{self, Object};
-use crate::places::Dirs;
+use crate::merged::Source;
 use crate::schema::{ConfiguredRestriction, ConfiguredRule};
 
 const ALLOW: [&str; 2] = ["permissions", "allowed_tools"];
@@ -19,13 +19,13 @@ const OTHER_DENY: [&str; 2] = ["permissions", "deny"];
 
 /// Adds a layer's rules. Those of a project's file start at `anchor`. The user's own start at the workspace, and
 /// restrict from each folder above it in the project too.
-pub(super) fn add(rules: &mut Rules, layer: &Object, anchor: Option<&Path>, places: &Dirs) -> Result<(), String> {
+pub(super) fn add(rules: &mut Rules, layer: &Object, anchor: Option<&Path>, dirs: &Dirs) -> Result<(), String> {
     let own_folder: Vec<PathBuf> = anchor.into_iter().map(Path::to_owned).collect();
     for text in items(layer, ALLOW) {
         let ConfiguredRule(rule) = Deserialize::deserialize(text).map_err(|error| error.to_string())?;
         push_new(&mut rules.allow, rule.anchored_at(&own_folder));
     }
-    let folders = if anchor.is_some() { own_folder } else { project_folders(places) };
+    let folders = if anchor.is_some() { own_folder } else { project_folders(dirs) };
     for key in [DENY, OTHER_DENY, ASK] {
         for text in items(layer, key) {
             let ConfiguredRestriction(rule) = Deserialize::deserialize(text).map_err(|error| error.to_string())?;
@@ -35,8 +35,8 @@ pub(super) fn add(rules: &mut Rules, layer: &Object, anchor: Option<&Path>, plac
     Ok(())
 }
 
-pub(super) fn project_folders(places: &Dirs) -> Vec<PathBuf> {
-    places.project_dirs().into_iter().map(Path::to_owned).collect()
+pub(super) fn project_folders(dirs: &Dirs) -> Vec<PathBuf> {
+    dirs.project_dirs().into_iter().map(Path::to_owned).collect()
 }
 
 pub(super) fn push_new(rules: &mut Vec<Rule>, rule: Rule) {

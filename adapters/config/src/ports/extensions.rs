@@ -10,7 +10,7 @@ use crush_domain::failure::Failure;
 use crush_ports::extensions::Extensions;
 
 use crate::current::CurrentConfig;
-use crate::extensions::search::Search;
+use crate::extensions::search::FileSearch;
 use crate::extensions::{commands, init, read_whole};
 
 /// Reads custom commands and skills from disk.
@@ -26,7 +26,7 @@ impl DiskExtensions {
     fn command_files(&self) -> commands::Files {
         let settings = self.config.settings();
         self.config.with_trust_and_warnings(|trust, warnings| {
-            let mut search = Search::new(self.config.dirs(), trust, warnings);
+            let mut search = FileSearch::new(self.config.dirs(), trust, warnings);
             commands::find(&mut search, &settings.env, &settings.data_dir)
         })
     }

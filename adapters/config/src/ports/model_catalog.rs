@@ -11,9 +11,9 @@ use crush_ports::config::{CredentialStore, ModelCatalog};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
+use crate::context_windows;
 use crate::current::CurrentConfig;
 use crate::providers::ModelServer;
-use crate::windows;
 
 /// Fetches lists of models and applies them to the settings.
 pub struct ModelLists {
@@ -112,10 +112,10 @@ impl ModelCatalog for ModelLists {
     }
 
     fn real_window(&self, model: &ModelRef, claimed: u64) -> Option<u64> {
-        windows::real(self.config.dirs(), model, claimed)
+        context_windows::real(self.config.dirs(), model, claimed)
     }
 
     async fn remember_window(&self, model: &ModelRef, claimed: u64, real: u64) -> Result<(), Failure> {
-        windows::remember(self.config.dirs(), model, claimed, real)
+        context_windows::remember(self.config.dirs(), model, claimed, real)
     }
 }

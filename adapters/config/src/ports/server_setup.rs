@@ -15,7 +15,7 @@ use crate::known_secrets::KnownSecrets;
 use crate::mask;
 use crate::state::StateFile;
 use crate::tokens::TokenLocks;
-use crate::trust::Kind;
+use crate::trust::FileKind;
 
 /// Expands the servers' settings and stores their OAuth tokens.
 pub struct ConfiguredServers {
@@ -52,7 +52,7 @@ impl ServerSetup for ConfiguredServers {
     fn trusts_found_servers(&self) -> bool {
         let path = self.config.dirs().root().to_owned();
         let shown = UntrustedFile { path, reason: UntrustedFile::CODE.into(), content: String::new() };
-        self.config.trust_filter().admit(shown, Kind::Code, "language servers".into())
+        self.config.trust_filter().admit(shown, FileKind::Code, "language servers".into())
     }
 
     fn grant(&self, server: &str) -> Option<Value> {

@@ -15,9 +15,9 @@ use serde_json::Value;
 
 use super::trust_store::ProjectTrust;
 use crate::current::CurrentConfig;
+use crate::dirs::real_path;
 use crate::editing::{self, Assignment};
-use crate::effective::Setting;
-use crate::places::real;
+use crate::merged::Setting;
 use crate::state::{self, StateFile};
 use crate::{file, mask};
 
@@ -41,11 +41,11 @@ impl SettingsFiles {
 
     /// Writes to a config file, which stays trusted if it was. Returns the assignments that undo the write.
     async fn assign(&self, path: &Path, assignments: Vec<Assignment>) -> Result<Vec<Assignment>, Failure> {
-        let was_trusted = self.trust.is_trusted(&real(path));
+        let was_trusted = self.trust.is_trusted(&real_path(path));
         let owned_path = path.to_owned();
         let undo = file::write_in_background(move || editing::apply(&owned_path, assignments)).await?;
         if was_trusted {
-            self.trust.renew_trust(real(path)).await?;
+            self.trust.renew_trust(real_path(path)).await?;
         }
         Ok(undo)
     }

@@ -12,11 +12,11 @@ use crush_ports::protocol::TrustRequest;
 use serde_json::json;
 
 use crate::current::CurrentConfig;
+use crate::dirs::real_path;
 use crate::json::{self, Object};
 use crate::layers::PROJECT_FILES;
-use crate::places::real;
-use crate::record::{self, Record};
-use crate::trust::{self, Kind};
+use crate::record::{self, ProjectRecord};
+use crate::trust::{self, FileKind};
 use crate::{file, scripts};
 
 /// The user's trust in one project. While a workspace is open, only this type writes the project's record.
@@ -61,9 +61,9 @@ impl ProjectTrust {
         .await
     }
 
-    async fn update_record(&self, change: impl FnOnce(&mut Record) + Send + 'static) -> Result<(), Failure> {
+    async fn update_record(&self, change: impl FnOnce(&mut ProjectRecord) + Send + 'static) -> Result<(), Failure> {
         let dirs = self.config.dirs().clone();
-        let record = file::write_in_background(move || Record::update(&dirs, change)).await?;
+        let record = file::write_in_background(move || ProjectRecord::update(&dirs, change)).await?;
         self.config.trust_filter().record = record;
         Ok(())
     }
@@ -79,11 +79,11 @@ impl ProjectTrust {
         candidates.push(dirs.cwd.join(".env"));
         candidates.push(self.config.settings().data_dir.join("crush.json"));
         for file in &self.config.trust_filter().files {
-            if matches!(file.kind, Kind::Config | Kind::Variables) {
+            if matches!(file.kind, FileKind::Config | FileKind::Variables) {
                 candidates.push(file.shown.path.clone());
             }
         }
-        candidates.into_iter().find(|path| real(path) == target)
+        candidates.into_iter().find(|path| real_path(path) == target)
     }
 
     fn matches_record(&self, path: &Path) -> bool {
@@ -119,7 +119,7 @@ impl TrustStore for ProjectTrust {
         let working_dir = hook.working_dir(&dirs.cwd);
         let layer = Object::from_iter([("hooks".into(), json!({"command": hook.command, "args": hook.args}))]);
         // The record is read again, since the user may have run `crush trust` in another terminal.
-        let record = Record::read(dirs)?;
+        let record = ProjectRecord::read(dirs)?;
         let mut filter = self.config.trust_filter().restarted(record);
         filter.admit_scripts(scripts::run_by_hooks(&layer, working_dir, dirs), working_dir);
         match filter.files.iter().find(|file| !file.is_trusted) {

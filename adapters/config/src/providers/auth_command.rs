@@ -15,9 +15,9 @@ use crate::expand::Expander;
 const LIMIT: Duration = Duration::from_secs(300);
 const MAX_OUTPUT_BYTES: usize = 16 << 10;
 
-pub(super) async fn run(script: &str, at: &Expander<'_>, invite: SignInCallback<'_>) -> Result<(), Failure> {
+pub(super) async fn run(script: &str, at: &Expander<'_>, show_prompt: SignInCallback<'_>) -> Result<(), Failure> {
     let mut output = Capture::new(MAX_OUTPUT_BYTES);
-    let ending = match tokio::time::timeout(LIMIT, watch(script, at, &mut output, invite)).await {
+    let ending = match tokio::time::timeout(LIMIT, watch(script, at, &mut output, show_prompt)).await {
         Ok(Ok(0)) => return Ok(()),
         Ok(Ok(code)) => format!("exited with {code}"),
         Ok(Err(error)) => format!("could not run: {error}"),
@@ -28,7 +28,12 @@ pub(super) async fn run(script: &str, at: &Expander<'_>, invite: SignInCallback<
     Err(Failure::new(format!("aws_auth_refresh {ending}: {last_words}")).hint("run it in a terminal to see why"))
 }
 
-async fn watch(script: &str, at: &Expander<'_>, output: &mut Capture, invite: SignInCallback<'_>) -> io::Result<i32> {
+async fn watch(
+    script: &str,
+    at: &Expander<'_>,
+    output: &mut Capture,
+    show_prompt: SignInCallback<'_>,
+) -> io::Result<i32> {
     let mut command = at.shell.command(&format!("exec 2>&1\n{script}"), at.cwd, at.env.iter());
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
     let mut tree = Tree::spawn(command)?;
@@ -44,7 +49,7 @@ async fn watch(script: &str, at: &Expander<'_>, output: &mut Capture, invite: Si
         output.push(&buffer[..read]);
         let asked = invitation(&output.text());
         if asked != shown {
-            shown = asked.inspect(|asked| invite(asked.clone()));
+            shown = asked.inspect(|asked| show_prompt(asked.clone()));
         }
     }
 }

@@ -3,22 +3,22 @@
 use crush_domain::failure::Failure;
 use crush_domain::settings::Settings;
 
-use super::{Setup, choose};
-use crate::effective::Merged;
+use super::{ProviderSetup, choose};
 use crate::json::{self, Object};
+use crate::merged::MergedConfig;
 use crate::schema::{Document, SelectedModel, Slots};
-use crate::trust::{Gate, Kind};
+use crate::trust::{FileKind, TrustFilter};
 
-impl Setup {
+impl ProviderSetup {
     /// Goes back to the user's own models if a project's file would send prompts elsewhere and is not trusted. The
     /// rest of that file, such as its deny rules, stays in force.
     pub(crate) fn guard_choice(
         &mut self,
         settings: &mut Settings,
-        merged: &Merged,
-        gate: &mut Gate,
+        merged: &MergedConfig,
+        trust: &mut TrustFilter,
     ) -> Result<(), Failure> {
-        let files = std::mem::take(&mut gate.model_choices);
+        let files = std::mem::take(&mut trust.model_choices);
         if files.is_empty() {
             return Ok(());
         }
@@ -34,7 +34,7 @@ impl Setup {
 
         let mut is_trusted = true;
         for (shown, hash) in files {
-            is_trusted &= gate.admit(shown, Kind::Config, hash);
+            is_trusted &= trust.admit(shown, FileKind::Config, hash);
         }
         if !is_trusted {
             *settings = own;
@@ -45,7 +45,7 @@ impl Setup {
 }
 
 /// The models and the fallbacks that the config names, apart from the files at `origins`.
-fn choice_without(origins: &[String], merged: &Merged) -> Result<(super::Chosen, Vec<String>), Failure> {
+fn choice_without(origins: &[String], merged: &MergedConfig) -> Result<(super::Chosen, Vec<String>), Failure> {
     let mut rest = Object::new();
     for source in merged.sources.iter().filter(|source| !origins.contains(&source.origin)) {
         if let Some(models) = source.layer.get("models") {

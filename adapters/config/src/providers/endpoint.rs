@@ -8,7 +8,7 @@ use crush_domain::secret::Secret;
 use crush_ports::login::Token;
 
 use super::Connections;
-use super::recipe::Recipe;
+use super::definition::ProviderDefinition;
 use crate::switch;
 
 /// An endpoint that is in use, and the token of the account that it was made with, if any.
@@ -24,8 +24,8 @@ pub(crate) type CachedEndpoint = Arc<tokio::sync::Mutex<Option<ResolvedEndpoint>
 impl Connections {
     /// `key` takes the place of the configured one.
     pub(crate) async fn endpoint(&self, id: &str, key: Option<&Secret>) -> Result<Endpoint, Failure> {
-        let recipe = self.recipe(id)?;
-        let (Recipe { kind, known, config, .. }, expander) = (recipe, self.expander());
+        let definition = self.definition(id)?;
+        let (ProviderDefinition { kind, known, config, .. }, expander) = (definition, self.expander());
         let expand = async |setting: &str, template: &str| {
             expander.expand(&format!("providers.{id}.{setting}"), template).await.map(|value| value.trim().to_owned())
         };
@@ -36,14 +36,15 @@ impl Connections {
         }
         if base_url.is_empty() && !kind.is_cloud() {
             // A custom provider never gets a vendor's address, since its key is not that vendor's.
-            base_url = kind.default_base_url().filter(|_| known.is_some()).ok_or_else(|| recipe.lacks_url())?.into();
+            base_url =
+                kind.default_base_url().filter(|_| known.is_some()).ok_or_else(|| definition.lacks_url())?.into();
         }
 
         let api_key =
-            if let Some(key) = key { key.expose().to_owned() } else { expand("api_key", recipe.key()).await? };
+            if let Some(key) = key { key.expose().to_owned() } else { expand("api_key", definition.key()).await? };
         let api_key = Some(api_key).filter(|key| !key.is_empty());
-        if api_key.is_none() && recipe.needs_key() {
-            return Err(recipe.lacks_key());
+        if api_key.is_none() && definition.needs_key() {
+            return Err(definition.lacks_key());
         }
 
         let mut headers = known.as_ref().map(|known| known.headers.clone()).unwrap_or_default();
@@ -55,7 +56,7 @@ impl Connections {
 
         Ok(Endpoint {
             api_key: api_key.map(Secret::new),
-            key_origin: recipe.key_origin(),
+            key_origin: definition.key_origin(),
             headers: headers.map(|(name, value)| (name, Secret::new(value))).collect(),
             extra_body: config.extra_body.clone(),
             provider_options: config.provider_options.clone(),

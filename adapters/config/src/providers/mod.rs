@@ -3,9 +3,9 @@
 mod auth_command;
 mod choice;
 mod cloud;
+mod definition;
 mod endpoint;
 mod key_variables;
-mod recipe;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -19,8 +19,8 @@ use crush_ports::catalog::{Catalog, KnownProvider};
 use crush_ports::login::SignInCallback;
 use crush_process::Shell;
 
+use self::definition::ProviderDefinition;
 pub(crate) use self::endpoint::{CachedEndpoint, ResolvedEndpoint};
-use self::recipe::Recipe;
 use crate::expand::Expander;
 use crate::schema::{ProviderConfig, Slots};
 
@@ -28,7 +28,7 @@ use crate::schema::{ProviderConfig, Slots};
 type Chosen = Slots<Option<Selection>>;
 
 /// What the config says of providers and models. It is applied again when a list of models changes.
-pub(crate) struct Setup {
+pub(crate) struct ProviderSetup {
     pub configured: BTreeMap<String, ProviderConfig>,
     pub chosen: Chosen,
     pub uses_catalog: bool,
@@ -38,9 +38,9 @@ pub(crate) struct Setup {
 /// The providers' settings, with their variables and commands not yet expanded.
 pub(crate) struct Connections {
     /// Those that can be reached, even if they have no models yet.
-    recipes: Vec<Recipe>,
+    usable: Vec<ProviderDefinition>,
     /// Known providers that lack only a key, in the order in which they are offered.
-    keyless: Vec<Recipe>,
+    keyless: Vec<ProviderDefinition>,
     env: Environment,
     cwd: PathBuf,
     shell: Shell,
@@ -53,7 +53,7 @@ pub(crate) struct ModelServer {
     pub list_name: String,
 }
 
-impl Setup {
+impl ProviderSetup {
     /// Fills in the providers and the chosen models. It runs no command: a key that needs one is
     /// taken on faith until its provider is used.
     pub(crate) fn apply(
@@ -78,7 +78,7 @@ impl Setup {
         let env = with_stand_ins(&settings.own_env());
         catalog.use_network(&env);
         let mut connections = Connections {
-            recipes: Vec::new(),
+            usable: Vec::new(),
             keyless: Vec::new(),
             env,
             cwd: settings.cwd.clone(),
@@ -92,8 +92,8 @@ impl Setup {
             if is_wanted {
                 settings.models.configured_providers.push(id.clone());
             }
-            let recipe = Recipe::new(&id, config.unwrap_or_default(), known, &connections.env);
-            match recipe.and_then(|recipe| connections.admit(recipe, catalog)) {
+            let definition = ProviderDefinition::new(&id, config.unwrap_or_default(), known, &connections.env);
+            match definition.and_then(|definition| connections.admit(definition, catalog)) {
                 // A server that has not been asked yet is no cause for a warning.
                 Ok(provider) if provider.models.is_empty() => {
                     drop(settings.models.unavailable.insert(id.clone(), no_models(&id)))
@@ -106,7 +106,7 @@ impl Setup {
             }
         }
         // Whoever has no key yet most likely has one of a vendor's.
-        connections.keyless.sort_by_key(|recipe| recipe.kind == ProviderType::Hyper);
+        connections.keyless.sort_by_key(|definition| definition.kind == ProviderType::Hyper);
 
         choose(settings, &self.chosen);
         connections
@@ -114,8 +114,8 @@ impl Setup {
 }
 
 impl Connections {
-    fn admit(&mut self, recipe: Recipe, catalog: &dyn Catalog) -> Result<Provider, Failure> {
-        let Recipe { id, kind, known, config, .. } = &recipe;
+    fn admit(&mut self, definition: ProviderDefinition, catalog: &dyn Catalog) -> Result<Provider, Failure> {
+        let ProviderDefinition { id, kind, known, config, .. } = &definition;
         let is_empty = |setting, template: &str| {
             let value = self.expander().without_commands(&format!("providers.{id}.{setting}"), template);
             value.map(|value| value.is_some_and(|value| value.trim().is_empty()))
@@ -128,44 +128,48 @@ impl Connections {
             ProviderType::GoogleVertex => cloud::check_vertex(id, &self.env).map(|()| true)?,
             ProviderType::Bedrock => {
                 known.is_none()
-                    || !is_empty("api_key", recipe.key())?
+                    || !is_empty("api_key", definition.key())?
                     || !config.aws_auth_refresh.is_empty()
                     || cloud::has_aws_credentials(&self.env)
             }
-            _ if (known.is_none() || *kind == ProviderType::Azure) && lacks_url()? => return Err(recipe.lacks_url()),
-            _ => !recipe.needs_key() || !is_empty("api_key", recipe.key())?,
+            _ if (known.is_none() || *kind == ProviderType::Azure) && lacks_url()? => {
+                return Err(definition.lacks_url());
+            }
+            _ => !definition.needs_key() || !is_empty("api_key", definition.key())?,
         };
         if !has_access {
-            let failure = recipe.lacks_key();
-            self.keyless.push(recipe);
+            let failure = definition.lacks_key();
+            self.keyless.push(definition);
             return Err(failure);
         }
-        let provider = recipe.describe(catalog, &self.expander());
-        if provider.models.is_empty() && !recipe.lists_own_models() {
+        let provider = definition.describe(catalog, &self.expander());
+        if provider.models.is_empty() && !definition.lists_own_models() {
             return Err(no_models(id));
         }
-        self.recipes.push(recipe);
+        self.usable.push(definition);
         Ok(provider)
     }
 
     pub(crate) fn keyless(&self, catalog: &dyn Catalog) -> Vec<Provider> {
-        self.keyless.iter().map(|recipe| recipe.describe(catalog, &self.expander())).collect()
+        self.keyless.iter().map(|definition| definition.describe(catalog, &self.expander())).collect()
     }
 
     /// Whether its server may yet turn out to have a model that is not known.
     pub(crate) fn awaits_models(&self, id: &str) -> bool {
-        self.recipe(id).is_ok_and(Recipe::lists_own_models)
+        self.definition(id).is_ok_and(ProviderDefinition::lists_own_models)
     }
 
     /// The servers that are asked for their models. Hyper has a catalog of its own, which counts as one of them if
     /// `updates_catalog` is set.
     pub(crate) fn model_servers(&self, updates_catalog: bool) -> Vec<ModelServer> {
         let mut servers = Vec::new();
-        for recipe in &self.recipes {
-            let has_own_catalog = recipe.known.is_some() && recipe.kind == ProviderType::Hyper;
-            if recipe.lists_own_models() || (updates_catalog && has_own_catalog) {
-                servers
-                    .push(ModelServer { provider: recipe.id.clone(), list_name: recipe.list_name(&self.expander()) });
+        for definition in &self.usable {
+            let has_own_catalog = definition.known.is_some() && definition.kind == ProviderType::Hyper;
+            if definition.lists_own_models() || (updates_catalog && has_own_catalog) {
+                servers.push(ModelServer {
+                    provider: definition.id.clone(),
+                    list_name: definition.list_name(&self.expander()),
+                });
             }
         }
         servers
@@ -173,21 +177,21 @@ impl Connections {
 
     /// Whether the user signs in to the provider with a code, which gives a token that must be renewed.
     pub(crate) fn has_account(&self, id: &str) -> Result<bool, Failure> {
-        Ok(self.recipe(id)?.sign_in == Some(SignInWay::Device))
+        Ok(self.definition(id)?.sign_in == Some(SignInWay::Device))
     }
 
     /// Runs the provider's `aws_auth_refresh` command.
     pub(crate) async fn run_sign_in_command(&self, id: &str, show_prompt: SignInCallback<'_>) -> Result<(), Failure> {
-        let script = &self.recipe(id)?.config.aws_auth_refresh;
+        let script = &self.definition(id)?.config.aws_auth_refresh;
         if script.is_empty() {
             return Err(Failure::new(format!("provider \"{id}\" has no sign-in")).hint("give it an API key"));
         }
         auth_command::run(script, &self.expander(), show_prompt).await
     }
 
-    fn recipe(&self, id: &str) -> Result<&Recipe, Failure> {
-        let recipe = self.recipes.iter().chain(&self.keyless).find(|recipe| recipe.id == id);
-        recipe.ok_or_else(|| Failure::new(format!("provider \"{id}\" is not configured")))
+    fn definition(&self, id: &str) -> Result<&ProviderDefinition, Failure> {
+        let definition = self.usable.iter().chain(&self.keyless).find(|definition| definition.id == id);
+        definition.ok_or_else(|| Failure::new(format!("provider \"{id}\" is not configured")))
     }
 
     fn expander(&self) -> Expander<'_> {

@@ -10,9 +10,9 @@ pub fn front_matter(data: &[u8]) {
     let text = String::from_utf8_lossy(data);
     assert!(text.ends_with(body(&text)));
     let Some((yaml, rest)) = split(&text) else { return };
-    let specialist =
+    let agent =
         parse::<agent_definition::FrontMatter>(yaml).map(|front| AgentDefinition::new(front, rest, &mut Vec::new()));
-    for fault in [parse::<skill::FrontMatter>(yaml).err(), specialist.err()].into_iter().flatten() {
+    for fault in [parse::<skill::FrontMatter>(yaml).err(), agent.err()].into_iter().flatten() {
         assert!(!fault.contains('\n'), "{fault}");
     }
 }

@@ -47,7 +47,7 @@ impl Dirs {
             cache: folder("CRUSH_CACHE_DIR", "XDG_CACHE_HOME", Some(r"crush\cache"), ".cache")
                 .unwrap_or_else(|_| data.clone()),
             data,
-            home: home.as_deref().map(real),
+            home: home.as_deref().map(real_path),
             cwd: cwd.clone(),
             git_root: cwd.ancestors().find(|dir| dir.join(".git").exists()).map(Path::to_owned),
         })
@@ -102,6 +102,6 @@ pub(crate) fn local_app_data(env: &Environment) -> Option<PathBuf> {
 }
 
 /// Where `path` leads, or itself if that cannot be told.
-pub(crate) fn real(path: &Path) -> PathBuf {
+pub(crate) fn real_path(path: &Path) -> PathBuf {
     crush_files::resolve(path).unwrap_or_else(|_| path.to_owned())
 }

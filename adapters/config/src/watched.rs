@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use crate::load::Loaded;
+use crate::load::LoadedConfig;
 
 /// The modification time and length of a file, or `None` if there is no file.
 type Stamp = Option<(SystemTime, u64)>;
@@ -31,10 +31,10 @@ fn stamp(path: &Path) -> Stamp {
 
 /// Replaces `current` with `new`, unless a file that was in force has lost its trust. Leaving that file out would
 /// drop its hooks and sandbox, so the old settings then stay and only gain the new restrictions.
-pub(crate) fn adopt(current: &mut Loaded, new: Loaded) {
+pub(crate) fn adopt(current: &mut LoadedConfig, new: LoadedConfig) {
     let is_left_out = |file: &&PathBuf| file.exists() && !new.settings.paths.config_files.contains(file);
     let left_out = current.settings.paths.config_files.iter().find(is_left_out);
-    let (Some(file), true) = (left_out, new.gate.has_untrusted_config()) else {
+    let (Some(file), true) = (left_out, new.trust.has_untrusted_config()) else {
         *current = new;
         return;
     };
@@ -49,6 +49,6 @@ pub(crate) fn adopt(current: &mut Loaded, new: Loaded) {
     rules.deny.extend_from_slice(&new.settings.rules.deny);
     rules.ask.extend_from_slice(&new.settings.rules.ask);
     current.endpoints.clear();
-    current.gate = new.gate;
+    current.trust = new.trust;
     current.watched = new.watched;
 }

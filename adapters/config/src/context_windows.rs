@@ -8,8 +8,8 @@ use crush_domain::failure::Failure;
 use crush_domain::model::ModelRef;
 use serde::{Deserialize, Serialize};
 
+use crate::dirs::Dirs;
 use crate::file;
-use crate::places::Dirs;
 
 /// A local server may be restarted with a larger one.
 const LIFETIME_SECONDS: u64 = 7 * 86_400;
@@ -23,20 +23,20 @@ struct Learned {
 
 type Windows = BTreeMap<String, Learned>;
 
-fn location(places: &Dirs) -> PathBuf {
-    places.data.join("windows.json")
+fn location(dirs: &Dirs) -> PathBuf {
+    dirs.data.join("windows.json")
 }
 
 fn now() -> u64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
 }
 
-pub(crate) fn real(places: &Dirs, model: &ModelRef, claimed: u64) -> Option<u64> {
-    let learned = file::read_json::<Windows>(&location(places)).ok()?.remove(&model.to_string())?;
+pub(crate) fn real(dirs: &Dirs, model: &ModelRef, claimed: u64) -> Option<u64> {
+    let learned = file::read_json::<Windows>(&location(dirs)).ok()?.remove(&model.to_string())?;
     (learned.claimed == claimed && now().abs_diff(learned.at) < LIFETIME_SECONDS).then_some(learned.real)
 }
 
-pub(crate) fn remember(places: &Dirs, model: &ModelRef, claimed: u64, real: u64) -> Result<(), Failure> {
+pub(crate) fn remember(dirs: &Dirs, model: &ModelRef, claimed: u64, real: u64) -> Result<(), Failure> {
     let add = |windows: &mut Windows| _ = windows.insert(model.to_string(), Learned { claimed, real, at: now() });
-    file::update_json(&location(places), add).map(drop)
+    file::update_json(&location(dirs), add).map(drop)
 }

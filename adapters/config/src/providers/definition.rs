@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 use crate::expand::Expander;
 use crate::schema::ProviderConfig;
 
-pub(super) struct Recipe {
+pub(super) struct ProviderDefinition {
     pub id: String,
     pub kind: ProviderType,
     pub known: Option<KnownProvider>,
@@ -20,7 +20,7 @@ pub(super) struct Recipe {
     pub sign_in: Option<SignInWay>,
 }
 
-impl Recipe {
+impl ProviderDefinition {
     pub(super) fn new(
         id: &str,
         mut config: ProviderConfig,

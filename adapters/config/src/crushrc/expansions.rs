@@ -8,9 +8,9 @@ use std::collections::HashSet;
 
 /// The expansions that the scripts spell out.
 #[derive(Default)]
-pub(super) struct Written(HashSet<String>);
+pub(super) struct WrittenExpansions(HashSet<String>);
 
-impl Written {
+impl WrittenExpansions {
     pub(super) fn note(&mut self, script: &str) {
         self.0.extend(expansions(script).map(str::to_owned));
     }

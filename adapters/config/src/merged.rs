@@ -31,12 +31,12 @@ impl Source {
 
 /// The merged config, and its sources with the lowest priority first.
 #[derive(Default)]
-pub(crate) struct Merged {
+pub(crate) struct MergedConfig {
     pub object: Object,
     pub sources: Vec<Source>,
 }
 
-impl Merged {
+impl MergedConfig {
     pub(crate) fn add(&mut self, source: Source) {
         json::merge(&mut self.object, source.layer.clone());
         self.sources.push(source);
