@@ -125,26 +125,27 @@ pub trait ModelCatalog: Send + Sync {
     async fn remember_window(&self, model: &ModelRef, claimed: u64, real: u64) -> Result<(), Failure>;
 }
 
-/// A file of saved settings.
+/// Which file an [`Edit`] is saved in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Scope {
-    /// The user's, for every project.
+    /// The user's state file, which applies to every project.
     Global,
-    /// The one in the project's data directory.
+    /// The config file in the project's data directory.
     Workspace,
 }
 
+/// A change to a config file that a client asks for.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Edit {
-    /// `path` is the keys from the top down. Null removes the setting.
+    /// Sets the value that the keys in `path` lead to. Null removes the setting.
     Set { path: Vec<String>, value: Value },
-    /// The key is taken literally. `oauth` is the token that it came with.
+    /// Sets a provider's API key, which is taken literally. `oauth` is the token that the key came with, if any.
     Key { provider: String, key: String, oauth: Option<Value> },
 }
 
-/// A value may be a secret.
+/// The content is left out, because a value may be a secret.
 impl std::fmt::Debug for Edit {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str("Edit")

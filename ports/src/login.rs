@@ -1,4 +1,4 @@
-//! Signing in to a provider with a code that the user confirms in a browser.
+//! The port for signing in to a provider with a code that the user confirms in a browser.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -9,42 +9,50 @@ use crush_domain::secret::Secret;
 use crush_domain::session::Timestamp;
 use serde::{Deserialize, Serialize};
 
+/// Gets and renews the tokens of one provider's accounts. It saves nothing.
 #[async_trait]
 pub trait Login: Send + Sync {
-    /// Waits until the user has confirmed, or the code has expired.
-    async fn sign_in(&self, invite: SignInCallback<'_>) -> Result<Token, Failure>;
+    /// Shows the user a code, and waits until they have confirmed it or it has expired.
+    async fn sign_in(&self, show_prompt: SignInCallback<'_>) -> Result<Token, Failure>;
 
-    /// A refresh token works once. `None` if the provider has ended the sign-in.
+    /// Trades a refresh token, which works only once, for a new token. The result is `None` if the provider has ended
+    /// the sign-in.
     async fn renew(&self, refresh_token: &Secret) -> Result<Option<Token>, Failure>;
 }
 
 /// How to sign in to each provider that has accounts, by the provider's id.
 pub type Logins = BTreeMap<String, Arc<dyn Login>>;
 
-/// Tells the user what to do.
+/// Shows the user a [`SignInPrompt`]. It may be called again with a more complete one.
 pub type SignInCallback<'a> = &'a (dyn Fn(SignInPrompt) + Send + Sync);
 
+/// What the user must do to sign in.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SignInPrompt {
     /// The page to open.
     pub url: String,
-    /// What to enter there. It may be empty.
+    /// The code to enter on that page. It is empty if none is needed.
     pub code: String,
 }
 
+/// The OAuth token of an account.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Token {
+    /// The secret that is sent as the API key.
     pub access: Secret,
+    /// The secret with which the token is renewed.
     pub refresh: Secret,
-    /// Its whole life, in seconds.
+    /// The token's whole lifetime, in seconds.
     pub expires_in: i64,
-    /// 0 if it is not known.
+    /// When the token expires, or 0 if that is not known.
     pub expires_at: Timestamp,
 }
 
 impl Token {
-    /// A tenth of its life before its end, and at least half a minute.
+    /// Whether the token should be renewed. That is so in the last tenth of its lifetime, and at least in its last
+    /// half minute.
     pub fn is_due(&self, now: Timestamp) -> bool {
-        self.expires_at > 0 && now >= self.expires_at.saturating_sub((self.expires_in / 10).max(30))
+        let margin = (self.expires_in / 10).max(30);
+        self.expires_at > 0 && now >= self.expires_at.saturating_sub(margin)
     }
 }
