@@ -9,14 +9,14 @@ use crush_domain::settings::Settings;
 use crush_ports::catalog::Catalog;
 use crush_ports::login::Logins;
 
-use crate::Launch;
 use crate::current::CurrentConfig;
 use crate::dirs::Dirs;
 use crate::known_secrets::{self, KnownSecrets};
+use crate::launch::Launch;
 use crate::ports::{
     ConfiguredServers, Credentials, DiskContextFiles, DiskExtensions, ModelLists, ProjectTrust, SettingsFiles,
 };
-use crate::record::ProjectRecord;
+use crate::trust::ProjectRecord;
 
 /// The configuration of one workspace. It hands out one implementation of each port.
 pub struct Config {

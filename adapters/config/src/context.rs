@@ -1,36 +1,46 @@
-//! Context files: the instructions that users and projects keep for agents.
+//! Finds and reads context files: the instructions that users and projects write for agents, such as `AGENTS.md`.
 
 use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use crush_domain::context::system_prompt::ContextFile;
-use crush_ports::protocol::UntrustedFile;
 
 use crate::dirs::{Dirs, real_path};
-use crate::trust::{FileKind, TrustFilter};
-use crate::{file, record};
+use crate::file;
+use crate::trust::TrustFilter;
+use crate::warnings::warn_once;
 
-/// In the order of the prompt, where later files take precedence. Their case does not matter.
+/// The well-known names, in any case. The prompt has the files in this order, and a later one takes precedence.
 const NAMES: [&str; 7] =
     [".cursorrules", "GEMINI.md", "CLAUDE.md", "AGENTS.md", "CRUSH.md", "CLAUDE.local.md", "CRUSH.local.md"];
-const NESTED: [&str; 2] = [".github/copilot-instructions.md", ".cursor/rules"];
+/// The well-known paths in subfolders. They come before the files in [`NAMES`].
+const NESTED_PATHS: [&str; 2] = [".github/copilot-instructions.md", ".cursor/rules"];
 const MAX_FILE_BYTES: u64 = 100_000;
 const MAX_FILES: usize = 200;
 
-/// The paths that the config adds.
+/// The context files and folders that the config names.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct ContextPaths {
-    /// Replaces the user's usual two.
+    /// If there are any, these replace the user's two default files.
     pub global: Vec<PathBuf>,
+    /// These are read in addition to the project's well-known files.
     pub project: Vec<PathBuf>,
 }
 
-/// Collects the paths of context files, each file once.
+/// Whose context file it is. Only a project's links need trust.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Scope {
+    User,
+    Project,
+}
+
+/// Collects the paths of context files. A file is listed once, however many paths lead to it.
 pub(crate) struct ContextFinder<'a> {
     dirs: &'a Dirs,
     trust: &'a mut TrustFilter,
     warnings: &'a mut Vec<String>,
+    /// The real paths of the files and folders that have been seen.
     visited: HashSet<PathBuf>,
     found: Vec<PathBuf>,
 }
@@ -40,99 +50,112 @@ impl<'a> ContextFinder<'a> {
         Self { dirs, trust, warnings, visited: HashSet::new(), found: Vec::new() }
     }
 
-    /// The user's files, then the project's from its root down, then the configured ones.
-    pub(crate) fn for_every_session(mut self, ContextPaths { global, project }: &ContextPaths) -> Vec<PathBuf> {
-        let config = &self.dirs.config;
-        let usual = [config.with_file_name("AGENTS.md"), config.join("CRUSH.md")];
-        for path in if global.is_empty() { &usual[..] } else { global } {
+    /// Finds the user's files, then the project's from its root down, then the configured ones.
+    pub(crate) fn for_every_session(mut self, configured: &ContextPaths) -> Vec<PathBuf> {
+        let config_dir = &self.dirs.config;
+        let defaults = [config_dir.with_file_name("AGENTS.md"), config_dir.join("CRUSH.md")];
+        let global = if configured.global.is_empty() { &defaults[..] } else { &configured.global };
+        for path in global {
             self.add(path, Scope::User);
         }
-        self.dirs.project_dirs().into_iter().for_each(|dir| self.add_usual(dir));
-        project.iter().for_each(|path| self.add(path, Scope::Project));
+        for dir in self.dirs.project_dirs() {
+            self.add_well_known(dir);
+        }
+        for path in &configured.project {
+            self.add(path, Scope::Project);
+        }
         self.found
     }
 
+    /// Finds the well-known files in one folder of the project.
     pub(crate) fn in_folder(mut self, dir: &Path) -> Vec<PathBuf> {
-        self.add_usual(dir);
+        self.add_well_known(dir);
         self.found
     }
 
-    fn add_usual(&mut self, dir: &Path) {
+    fn add_well_known(&mut self, dir: &Path) {
         let Ok(entries) = dir.read_dir() else { return };
-        let rank = |entry: std::fs::DirEntry| {
+        let mut ranked = Vec::new();
+        for entry in entries.flatten() {
             let name = entry.file_name();
-            NAMES.iter().position(|usual| name.eq_ignore_ascii_case(usual)).map(|rank| (rank, entry.path()))
-        };
-        let mut named: Vec<_> = entries.flatten().filter_map(rank).collect();
-        named.sort();
-        for path in NESTED.iter().map(|path| dir.join(path)).chain(named.into_iter().map(|(_, path)| path)) {
+            if let Some(rank) = NAMES.iter().position(|known| name.eq_ignore_ascii_case(known)) {
+                ranked.push((rank, entry.path()));
+            }
+        }
+        ranked.sort();
+
+        for path in NESTED_PATHS {
+            self.add(&dir.join(path), Scope::Project);
+        }
+        for (_, path) in ranked {
             self.add(&path, Scope::Project);
         }
     }
 
+    /// Adds a file, or the files at any depth in a folder.
     fn add(&mut self, path: &Path, scope: Scope) {
         let Ok(metadata) = path.metadata() else { return };
         let target = real_path(path);
-        if !self.visited.insert(target.clone()) || (scope == Scope::Project && !self.may_follow(path, &target)) {
+        let is_new = self.visited.insert(target.clone());
+        if !is_new {
             return;
         }
-        if metadata.is_dir() {
-            let is_wanted = |path: &PathBuf| {
-                let is_markdown = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("md"));
-                (scope == Scope::Project && !path.ends_with(".DS_Store")) || is_markdown || path.is_dir()
-            };
-            let mut entries: Vec<_> =
-                path.read_dir().into_iter().flatten().flatten().map(|e| e.path()).filter(is_wanted).collect();
-            entries.sort();
-            entries.iter().for_each(|entry| self.add(entry, scope));
-        } else if self.found.len() == MAX_FILES {
-            warn_once(self.warnings, format!("only the first {MAX_FILES} context files are used"));
-        } else {
-            if metadata.len() > MAX_FILE_BYTES {
-                warn_once(
-                    self.warnings,
-                    format!("only the first {MAX_FILE_BYTES} bytes of {} are used", path.display()),
-                );
+        if scope == Scope::Project && self.needs_trust(path, &target) {
+            let is_trusted = self.trust.admit_link(path, &target, "is a context file that leads elsewhere");
+            if !is_trusted {
+                return;
             }
-            self.found.push(path.to_owned());
+        }
+        if metadata.is_dir() {
+            self.add_folder(path, scope);
+        } else {
+            self.add_file(path, metadata.len());
         }
     }
 
-    /// A link in a cloned project could send any of the user's files to the provider.
-    fn may_follow(&mut self, path: &Path, target: &Path) -> bool {
+    fn add_folder(&mut self, folder: &Path, scope: Scope) {
+        let mut entries = file::list(folder);
+        entries.retain(|path| match scope {
+            Scope::User => file::is_markdown(path) || path.is_dir(),
+            Scope::Project => !path.ends_with(".DS_Store") || path.is_dir(),
+        });
+        entries.sort();
+        for entry in entries {
+            self.add(&entry, scope);
+        }
+    }
+
+    fn add_file(&mut self, path: &Path, size: u64) {
+        if self.found.len() == MAX_FILES {
+            warn_once(self.warnings, format!("only the first {MAX_FILES} context files are used"));
+            return;
+        }
+        if size > MAX_FILE_BYTES {
+            warn_once(self.warnings, format!("only the first {MAX_FILE_BYTES} bytes of {} are used", path.display()));
+        }
+        self.found.push(path.to_owned());
+    }
+
+    /// Whether `path` leads out of the project or to a `.env`. Such a link in a cloned project could send any of the
+    /// user's files to the provider.
+    fn needs_trust(&self, path: &Path, target: &Path) -> bool {
         let root = self.dirs.root();
-        let is_secret = target.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".env"));
-        if !path.starts_with(root) || (target.starts_with(root) && !is_secret) {
-            return true;
-        }
-        let (reason, content) = ("is a context file that leads elsewhere".into(), format!("→ {}", target.display()));
-        self.trust.admit(
-            UntrustedFile { path: path.to_owned(), reason, content },
-            FileKind::Link,
-            record::hash(target.as_os_str().as_encoded_bytes()),
-        )
+        path.starts_with(root) && (!target.starts_with(root) || file::is_dotenv(target))
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Scope {
-    User,
-    Project,
-}
-
-/// Blank files and copies of an earlier one are left out. So is a file that cannot be read as text, with a warning.
+/// Reads context files. Blank files and copies of an earlier one are left out. So is a file that cannot be read as
+/// text, with a warning.
 pub(crate) fn read(paths: &[PathBuf], warnings: &mut Vec<String>) -> Vec<ContextFile> {
     let mut files: Vec<ContextFile> = Vec::new();
     for path in paths {
-        let text = match read_text(path) {
-            Ok(text) => text,
+        let content = match read_content(path) {
+            Ok(content) => content,
             Err(error) => {
                 warn_once(warnings, format!("the context file {} is left out: {error}", path.display()));
                 continue;
             }
         };
-        let is_cut = path.metadata().is_ok_and(|metadata| metadata.len() > MAX_FILE_BYTES);
-        let content = text.trim().to_owned() + if is_cut { "\n[The rest of this file was left out.]" } else { "" };
         if !content.is_empty() && files.iter().all(|earlier| earlier.content != content) {
             files.push(ContextFile { path: path.clone(), content });
         }
@@ -140,13 +163,14 @@ pub(crate) fn read(paths: &[PathBuf], warnings: &mut Vec<String>) -> Vec<Context
     files
 }
 
-fn read_text(path: &Path) -> io::Result<String> {
+fn read_content(path: &Path) -> io::Result<String> {
     let text = file::read_start(path, MAX_FILE_BYTES)?.unwrap_or_default();
-    if text.contains('\0') { Err(file::not_utf8()) } else { Ok(text) }
-}
-
-fn warn_once(warnings: &mut Vec<String>, warning: String) {
-    if !warnings.contains(&warning) {
-        warnings.push(warning);
+    if text.contains('\0') {
+        return Err(file::not_utf8());
     }
+    let mut content = text.trim().to_owned();
+    if file::is_larger_than(path, MAX_FILE_BYTES) {
+        content.push_str("\n[The rest of this file was left out.]");
+    }
+    Ok(content)
 }

@@ -9,10 +9,10 @@ use crush_domain::settings::Settings;
 use crush_ports::catalog::Catalog;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
-use crate::Launch;
 use crate::context::ContextPaths;
 use crate::dirs::Dirs;
 use crate::expand::Expander;
+use crate::launch::Launch;
 use crate::load::{LoadedConfig, load};
 use crate::merged::MergedConfig;
 use crate::providers::{CachedEndpoint, Connections};
@@ -45,7 +45,7 @@ impl CurrentConfig {
             return Ok(false);
         }
         let loaded = load(&self.launch, &self.dirs, &*self.catalog).await?;
-        crate::watched::adopt(&mut self.loaded.lock(), loaded);
+        self.loaded.lock().adopt(loaded);
         Ok(true)
     }
 
@@ -109,7 +109,7 @@ impl CurrentConfig {
 
     /// Whether the config lets the list of well-known providers be updated.
     pub(crate) fn allows_catalog_updates(&self) -> bool {
-        self.loaded.lock().setup.updates_catalog
+        self.loaded.lock().setup.updates_catalog()
     }
 
     /// Builds the providers again after a list of models has changed, and returns whether they differ from before.

@@ -1,4 +1,4 @@
-//! Where things are kept.
+//! The folders that belong to the user and to the project.
 
 use std::path::{Path, PathBuf};
 
@@ -6,102 +6,143 @@ use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
 use crush_domain::worktree;
 
-use crate::Launch;
+use crate::launch::Launch;
 
+/// Where the user's own files are, and where the workspace lies in its project.
 #[derive(Debug, Clone)]
 pub struct Dirs {
-    /// The user's own configuration.
+    /// The config that the user writes.
     pub config: PathBuf,
-    /// State that we write: saved choices, trust and the list of projects.
+    /// The state that Crush writes: saved choices, trust and the list of projects.
     pub data: PathBuf,
-    /// What can be lost, such as a server's log.
+    /// Files that may be lost without harm, such as a server's log.
     pub cache: PathBuf,
     pub(crate) home: Option<PathBuf>,
+    /// The workspace, which is the folder that Crush was started in.
     pub(crate) cwd: PathBuf,
     pub(crate) git_root: Option<PathBuf>,
 }
 
-impl Dirs {
-    pub fn find(launch: &Launch) -> Result<Self, Failure> {
-        let Launch { cwd, env, .. } = launch;
-        let home = env.path("HOME").or_else(std::env::home_dir);
-        let local = local_app_data(env);
-        let folder = |own: &str, xdg: &str, on_windows: Option<&str>, in_home: &str| {
-            let usual = || {
-                local
-                    .as_ref()
-                    .zip(on_windows)
-                    .map(|(local, below)| local.join(below))
-                    .or_else(|| Some(home.as_ref()?.join(in_home).join("crush")))
-            };
-            let folder = env
-                .path(own)
-                .or_else(|| Some(env.path(xdg)?.join("crush")))
-                .or_else(usual)
-                .map(|folder| cwd.join(folder));
-            folder.ok_or_else(|| Failure::new("there is no home folder").hint(format!("set HOME or {own}")))
+/// The ways to find one of the user's folders, in the order in which they are tried.
+struct UserDir {
+    /// Crush's variable, which names the folder itself.
+    variable: &'static str,
+    /// The XDG variable, which names the folder's parent.
+    xdg_variable: &'static str,
+    /// The folder's path below `%LOCALAPPDATA%`, on Windows.
+    in_local_app_data: Option<&'static str>,
+    /// The path of the folder's parent below the home folder.
+    in_home: &'static str,
+}
+
+const CONFIG: UserDir = UserDir {
+    variable: "CRUSH_GLOBAL_CONFIG",
+    xdg_variable: "XDG_CONFIG_HOME",
+    in_local_app_data: None,
+    in_home: ".config",
+};
+const DATA: UserDir = UserDir {
+    variable: "CRUSH_GLOBAL_DATA",
+    xdg_variable: "XDG_DATA_HOME",
+    in_local_app_data: Some("crush"),
+    in_home: ".local/share",
+};
+const CACHE: UserDir = UserDir {
+    variable: "CRUSH_CACHE_DIR",
+    xdg_variable: "XDG_CACHE_HOME",
+    in_local_app_data: Some(r"crush\cache"),
+    in_home: ".cache",
+};
+
+impl UserDir {
+    fn find(&self, launch: &Launch, home: Option<&Path>) -> Result<PathBuf, Failure> {
+        let env = &launch.env;
+        let folder = if let Some(folder) = env.path(self.variable) {
+            folder
+        } else if let Some(parent) = env.path(self.xdg_variable) {
+            parent.join("crush")
+        } else if let Some(below) = self.in_local_app_data
+            && let Some(base) = local_app_data(env)
+        {
+            base.join(below)
+        } else if let Some(home) = home {
+            home.join(self.in_home).join("crush")
+        } else {
+            return Err(Failure::new("there is no home folder").hint(format!("set HOME or {}", self.variable)));
         };
-        let data = folder("CRUSH_GLOBAL_DATA", "XDG_DATA_HOME", Some("crush"), ".local/share")?;
+        Ok(launch.cwd.join(folder))
+    }
+}
+
+impl Dirs {
+    /// Works the folders out from the environment. None of them is created.
+    pub fn find(launch: &Launch) -> Result<Self, Failure> {
+        let home = launch.env.path("HOME").or_else(std::env::home_dir);
+        let home = home.as_deref();
+        let data = DATA.find(launch, home)?;
         Ok(Self {
-            config: folder("CRUSH_GLOBAL_CONFIG", "XDG_CONFIG_HOME", None, ".config")?,
-            cache: folder("CRUSH_CACHE_DIR", "XDG_CACHE_HOME", Some(r"crush\cache"), ".cache")
-                .unwrap_or_else(|_| data.clone()),
+            config: CONFIG.find(launch, home)?,
+            cache: CACHE.find(launch, home).unwrap_or_else(|_| data.clone()),
             data,
-            home: home.as_deref().map(real_path),
-            cwd: cwd.clone(),
-            git_root: cwd.ancestors().find(|dir| dir.join(".git").exists()).map(Path::to_owned),
+            home: home.map(real_path),
+            cwd: launch.cwd.clone(),
+            git_root: launch.cwd.ancestors().find(|dir| dir.join(".git").exists()).map(Path::to_owned),
         })
     }
 
-    /// The top of the project: of its git work tree, or else the workspace.
+    /// The top folder of the project. That is the top of its git work tree, or the workspace if there is none.
     pub fn root(&self) -> &Path {
         self.git_root.as_deref().unwrap_or(&self.cwd)
     }
 
-    /// The folders from the root down to the workspace.
+    /// The folders from the project's root down to the workspace.
     pub(crate) fn project_dirs(&self) -> Vec<&Path> {
         let mut dirs: Vec<_> = self.cwd.ancestors().take_while(|dir| dir.starts_with(self.root())).collect();
         dirs.reverse();
         dirs
     }
 
-    /// The nearest `.crush` in the project, or else a new one in the workspace.
+    /// The nearest `.crush` folder in the project, or else the path for a new one in the workspace. A worktree uses
+    /// the main checkout's, because its sessions must outlast it.
     pub(crate) fn default_data_dir(&self) -> PathBuf {
-        // A worktree's sessions must outlast it.
-        let dirs = self
-            .project_dirs()
-            .into_iter()
-            .rev()
-            .map(worktree::in_main_checkout)
-            .filter(|dir| Some(dir) != self.home.as_ref());
-        let is_ours = |folder: &PathBuf| folder.is_dir() && self.has_same_owner(folder);
-        // After `git clean`, only the folder in the git directory shows where the data directory was.
-        let existing = dirs
-            .map(|dir| dir.join(".crush"))
-            .find(|data| is_ours(data) || crush_files::folder_in_git(data).as_ref().is_some_and(is_ours));
-        existing.unwrap_or_else(|| worktree::in_main_checkout(&self.cwd).join(".crush"))
+        let is_usable = |folder: &Path| folder.is_dir() && self.has_same_owner(folder);
+        for dir in self.project_dirs().into_iter().rev() {
+            let dir = worktree::in_main_checkout(dir);
+            if Some(&dir) == self.home.as_ref() {
+                continue;
+            }
+            let data_dir = dir.join(".crush");
+            // After `git clean`, only the folder in the git directory shows where the data directory was.
+            if is_usable(&data_dir) || crush_files::folder_in_git(&data_dir).as_deref().is_some_and(is_usable) {
+                return data_dir;
+            }
+        }
+        worktree::in_main_checkout(&self.cwd).join(".crush")
     }
 
+    /// Whether `path` belongs to the user who owns the workspace.
     pub(crate) fn has_same_owner(&self, path: &Path) -> bool {
         let owner = |path: &Path| path.metadata().ok().map(|metadata| crush_files::owner(&metadata));
         owner(path) == owner(&self.cwd)
     }
 
-    /// A path from the config: under the home folder if it starts with `~`, else relative to the workspace.
+    /// Makes a path from the config absolute. It starts at the home folder after `~`, and otherwise at the workspace.
     pub(crate) fn locate(&self, path: &str) -> PathBuf {
-        match (Path::new(path).strip_prefix("~"), &self.home) {
-            (Ok(rest), Some(home)) => home.join(rest),
-            _ => self.cwd.join(path),
+        if let Some(home) = &self.home
+            && let Ok(rest) = Path::new(path).strip_prefix("~")
+        {
+            return home.join(rest);
         }
+        self.cwd.join(path)
     }
 }
 
-/// Where programs keep their data, on Windows only.
+/// The folder in which Windows programs keep their data. It is `None` on other systems.
 pub(crate) fn local_app_data(env: &Environment) -> Option<PathBuf> {
-    env.path("LOCALAPPDATA").filter(|_| cfg!(windows))
+    if cfg!(windows) { env.path("LOCALAPPDATA") } else { None }
 }
 
-/// Where `path` leads, or itself if that cannot be told.
+/// `path` with its links resolved, or `path` itself if that fails.
 pub(crate) fn real_path(path: &Path) -> PathBuf {
     crush_files::resolve(path).unwrap_or_else(|_| path.to_owned())
 }

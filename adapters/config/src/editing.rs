@@ -3,13 +3,12 @@
 use std::path::Path;
 
 use crush_domain::failure::Failure;
-use crush_domain::secret::Secret;
 use crush_ports::config::Edit;
 use serde_json::Value;
 
 use crate::json::{self, Object};
-use crate::merged::Source;
-use crate::{file, state};
+use crate::schema::validate;
+use crate::{expand, file};
 
 const MAX_DEPTH: usize = 16;
 
@@ -27,8 +26,8 @@ impl Assignment {
             return Err(Failure::new(format!("a key is 1 to {MAX_DEPTH} names with dots between them")));
         }
         if !self.value.is_null() {
-            let layer = Source::of("", &self.path, self.value.clone()).layer;
-            json::check(&layer).map_err(|invalid| Failure::new(invalid.message))?;
+            let layer = json::nest(&self.path, self.value.clone());
+            validate::check(&layer).map_err(|invalid| Failure::new(invalid.message))?;
         }
         Ok(())
     }
@@ -59,7 +58,7 @@ pub(crate) fn assignments(edit: Edit) -> Result<Vec<Assignment>, Failure> {
         Edit::Key { provider, key, oauth } => {
             let path_to = |key: &str| vec!["providers".into(), provider.clone(), key.into()];
             vec![
-                Assignment { path: path_to("api_key"), value: state::escape_key(&Secret::new(key)).into() },
+                Assignment { path: path_to("api_key"), value: expand::escape(&key).into() },
                 Assignment { path: path_to("oauth"), value: oauth.into() },
             ]
         }

@@ -1,4 +1,5 @@
-//! `$VAR` and `$(command)` in config values, which are read like the body of a here-document.
+//! Expands `$VAR` and `$(command)` in config values. A value before expansion is called a template, and it is read
+//! like the body of a here-document in Bash.
 
 use std::path::Path;
 use std::time::Duration;
@@ -10,19 +11,22 @@ use crush_domain::failure::Failure;
 use crush_domain::text;
 use crush_process::Shell;
 
-/// Long enough for a password manager to ask its owner.
-const COMMAND_LIMIT: Duration = Duration::from_secs(300);
+/// A command gets long enough for a password manager to ask its owner.
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(300);
 const MAX_OUTPUT_BYTES: usize = 1 << 20;
 const MAX_CAUSE_CHARS: usize = 512;
-/// The parser's time doubles with each level of malformed nesting.
+/// Brackets are limited because the parser's time doubles with each level of malformed nesting.
 const MAX_BRACKETS: usize = 16;
+const UNCLOSED: &str = "a ${, $( or ` is not closed";
 
+/// A part of a template, after its variables have been replaced.
 enum Segment {
     Text(String),
+    /// A script, which stands for its output.
     Command(String),
 }
 
-/// Errors name the setting and never quote its value, which may be a key.
+/// Expands templates. Its errors name the setting and never quote the value, which may be an API key.
 #[derive(Clone, Copy)]
 pub(crate) struct Expander<'a> {
     pub env: &'a Environment,
@@ -31,22 +35,29 @@ pub(crate) struct Expander<'a> {
 }
 
 impl Expander<'_> {
-    /// The value, or `None` if it takes a command to find out.
+    /// Expands a template without running anything. It is `None` if the value depends on a command.
     pub(crate) fn without_commands(&self, setting: &str, template: &str) -> Result<Option<String>, Failure> {
-        let segments = self.segments(template).map_err(|cause| failure(setting, &cause))?;
-        Ok(segments
-            .into_iter()
-            .map(|segment| if let Segment::Text(text) = segment { Some(text) } else { None })
-            .collect())
+        let segments = self.segments(template).map_err(|cause| cannot_resolve(setting, &cause))?;
+        let mut value = String::new();
+        for segment in segments {
+            match segment {
+                Segment::Text(text) => value.push_str(&text),
+                Segment::Command(_) => return Ok(None),
+            }
+        }
+        Ok(Some(value))
     }
 
+    /// Expands a template, and runs its commands to do so.
     pub(crate) async fn expand(&self, setting: &str, template: &str) -> Result<String, Failure> {
+        let segments = self.segments(template).map_err(|cause| cannot_resolve(setting, &cause))?;
         let mut value = String::new();
-        for segment in self.segments(template).map_err(|cause| failure(setting, &cause))? {
-            value += &match segment {
+        for segment in segments {
+            let text = match segment {
                 Segment::Text(text) => text,
-                Segment::Command(script) => self.run(&script).await.map_err(|cause| failure(setting, &cause))?,
+                Segment::Command(script) => self.run(&script).await.map_err(|cause| cannot_resolve(setting, &cause))?,
             };
+            value.push_str(&text);
         }
         Ok(value)
     }
@@ -58,46 +69,41 @@ impl Expander<'_> {
         if template.matches(['(', '{']).count() > MAX_BRACKETS {
             return Err(format!("it has over {MAX_BRACKETS} brackets; move the command into a script"));
         }
-        let unclosed = "a ${, $( or ` is not closed";
-        let mut segments = Vec::new();
-        // A tilde is text here, and the parser panics on one before a huge number.
+        // A tilde is plain text in a template, and the parser would panic on one before a huge number.
         let options = ParserOptions { tilde_expansion_at_word_start: false, ..ParserOptions::default() };
-        for piece in word::parse_heredoc(template, &options).map_err(|_| unclosed)? {
+        let pieces = word::parse_heredoc(template, &options).map_err(|_| UNCLOSED)?;
+
+        let mut segments = Vec::new();
+        for piece in pieces {
             let written = template.get(piece.start_index..piece.end_index).unwrap_or_default();
             let following = template.get(piece.end_index..).unwrap_or_default();
-            let by_shell = || vec![Segment::Command(format!("printf %s \"{written}\""))];
-            segments.extend(match &piece.piece {
+            match piece.piece {
                 // The parser leaves the dollar sign of what it cannot close as a piece of its own.
                 WordPiece::Text(text) if text == "$" && following.starts_with(['(', '{']) => {
-                    return Err(unclosed.into());
+                    return Err(UNCLOSED.into());
                 }
-                WordPiece::Text(text) => vec![Segment::Text(text.clone())],
-                WordPiece::EscapeSequence(text) => vec![Segment::Text(text.chars().skip(1).collect())],
+                WordPiece::Text(text) => segments.push(Segment::Text(text)),
+                WordPiece::EscapeSequence(text) => segments.push(Segment::Text(text.chars().skip(1).collect())),
                 WordPiece::CommandSubstitution(script) | WordPiece::BackquotedCommandSubstitution(script) => {
-                    vec![Segment::Command(script.clone())]
+                    segments.push(Segment::Command(script));
                 }
-                WordPiece::ParameterExpansion(expression) => self.parameter(expression)?.unwrap_or_else(by_shell),
-                _ => by_shell(),
-            });
+                WordPiece::ParameterExpansion(expression) => segments.extend(self.parameter(&expression, written)?),
+                _ => segments.push(left_to_shell(written)),
+            }
         }
         Ok(segments)
     }
 
-    /// The common forms are worked out here, so that they cost no process.
-    fn parameter(&self, expression: &Expr) -> Result<Option<Vec<Segment>>, String> {
-        let value = |name: &str| vec![Segment::Text(self.env.get(name).unwrap_or_default().to_owned())];
-        let is_set = |name: &str, test: &ParameterTestType| {
-            self.env.get(name).is_some_and(|value| !value.is_empty() || matches!(test, ParameterTestType::Unset))
-        };
-        let other = |text: &Option<String>| self.segments(text.as_deref().unwrap_or_default());
-        Ok(Some(match expression {
-            Expr::Parameter { parameter: Parameter::Named(name), indirect: false } => value(name),
+    /// Expands `$VAR`, `${VAR:-default}`, `${VAR:+alternative}` and `${VAR:?message}` without starting a process.
+    /// Rarer forms are left to the shell, as they are `written`.
+    fn parameter(&self, expression: &Expr, written: &str) -> Result<Vec<Segment>, String> {
+        match expression {
+            Expr::Parameter { parameter: Parameter::Named(name), indirect: false } => Ok(self.variable(name)),
             Expr::UseDefaultValues { parameter: Parameter::Named(name), indirect: false, test_type, default_value } => {
-                if is_set(name, test_type) {
-                    value(name)
-                } else {
-                    other(default_value)?
+                if self.is_set(name, test_type) {
+                    return Ok(self.variable(name));
                 }
+                self.segments(default_value.as_deref().unwrap_or_default())
             }
             Expr::UseAlternativeValue {
                 parameter: Parameter::Named(name),
@@ -105,11 +111,10 @@ impl Expander<'_> {
                 test_type,
                 alternative_value,
             } => {
-                if is_set(name, test_type) {
-                    other(alternative_value)?
-                } else {
-                    Vec::new()
+                if !self.is_set(name, test_type) {
+                    return Ok(Vec::new());
                 }
+                self.segments(alternative_value.as_deref().unwrap_or_default())
             }
             Expr::IndicateErrorIfNullOrUnset {
                 parameter: Parameter::Named(name),
@@ -117,16 +122,28 @@ impl Expander<'_> {
                 test_type,
                 error_message,
             } => {
+                if self.is_set(name, test_type) {
+                    return Ok(self.variable(name));
+                }
                 let message = error_message.as_deref().filter(|message| !message.is_empty()).unwrap_or("is not set");
-                is_set(name, test_type).then(|| value(name)).ok_or_else(|| format!("{name}: {message}"))?
+                Err(format!("{name}: {message}"))
             }
-            _ => return Ok(None),
-        }))
+            _ => Ok(vec![left_to_shell(written)]),
+        }
+    }
+
+    fn variable(&self, name: &str) -> Vec<Segment> {
+        vec![Segment::Text(self.env.get(name).unwrap_or_default().to_owned())]
+    }
+
+    /// An empty variable counts as set in `${VAR-x}`, but not in `${VAR:-x}`.
+    fn is_set(&self, name: &str, test: &ParameterTestType) -> bool {
+        self.env.get(name).is_some_and(|value| !value.is_empty() || matches!(test, ParameterTestType::Unset))
     }
 
     async fn run(&self, script: &str) -> Result<String, String> {
         let command = self.shell.command(script, self.cwd, self.env.iter());
-        let output = crush_process::output(command, b"", COMMAND_LIMIT, MAX_OUTPUT_BYTES).await;
+        let output = crush_process::output(command, b"", COMMAND_TIMEOUT, MAX_OUTPUT_BYTES).await;
         let output = output.map_err(|error| format!("its command failed: {error}"))?;
         if output.code != 0 {
             return Err(format!("its command exited with {}: {}", output.code, output.stderr.text()));
@@ -138,7 +155,34 @@ impl Expander<'_> {
     }
 }
 
-fn failure(setting: &str, cause: &str) -> Failure {
+/// A template that expands to exactly `text`.
+pub(crate) fn escape(text: &str) -> String {
+    if !text.contains(['$', '`']) {
+        return text.to_owned();
+    }
+    text.replace('\\', "\\\\").replace('$', "\\$").replace('`', "\\`")
+}
+
+/// Whether a template looks as if it runs a command.
+pub(crate) fn has_command(template: &str) -> bool {
+    template.contains("$(") || template.contains('`')
+}
+
+/// The name after each dollar sign in a template, as in `$NAME` and `${NAME}`.
+pub(crate) fn variable_names(template: &str) -> impl Iterator<Item = &str> {
+    template.split('$').skip(1).map(|rest| leading_name(rest.trim_start_matches('{')))
+}
+
+/// The letters, digits and underscores at the start of `text`.
+pub(crate) fn leading_name(text: &str) -> &str {
+    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next().unwrap_or_default()
+}
+
+fn left_to_shell(written: &str) -> Segment {
+    Segment::Command(format!("printf %s \"{written}\""))
+}
+
+fn cannot_resolve(setting: &str, cause: &str) -> Failure {
     Failure::new(format!("cannot resolve {setting}: {}", text::one_line(cause, MAX_CAUSE_CHARS)))
         .hint("for a literal dollar sign, write \\\\$ in crush.json, or '\\$' in a crushrc")
 }
@@ -149,10 +193,8 @@ mod tests {
 
     async fn expand(template: &str) -> Result<String, String> {
         let env = [("PATH", "/usr/bin:/bin"), ("A", "a b"), ("EMPTY", "")].into_iter().collect();
-        Expander { env: &env, cwd: Path::new("/"), shell: &Shell::default() }
-            .expand("key", template)
-            .await
-            .map_err(|failure| failure.message)
+        let expander = Expander { env: &env, cwd: Path::new("/"), shell: &Shell::default() };
+        expander.expand("key", template).await.map_err(|failure| failure.message)
     }
 
     #[tokio::test]

@@ -1,132 +1,65 @@
-//! The `hooks` key, in our flat form and in Claude Code's nested one.
+//! Brings the `hooks` key of a layer into one form. Crush's own form is flat: each event has a list of hooks.
+//! Claude Code's is nested: each event has groups, and each group has a matcher and a list of hooks.
 
-use std::collections::{BTreeMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use crush_domain::extension::hook::{Hook, HookEvent, Matcher, script};
+use crush_domain::extension::hook::{HookEvent, script};
 use crush_domain::text;
-use schemars::JsonSchema;
-use serde::Deserialize;
 use serde_json::Value;
 
 use crate::json::{self, Object};
-use crate::schema::{ConfiguredRestriction, seconds};
 
-/// The keys of a hook in the flat form that a user may write.
+/// The keys that a user may write in a hook of the flat form.
 const KEYS: [&str; 7] = ["args", "command", "if", "matcher", "name", "on_failure", "timeout"];
-/// Keys that only describe a hook. They stand in for a missing name.
-const LABELS: [&str; 2] = ["statusmessage", "description"];
-/// The keys of a group that belong to the group's own command, and that its nested hooks do not inherit.
-const OWN_KEYS: [&str; 4] = ["args", "command", "name", "type"];
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(try_from = "HookFields")]
-pub(crate) struct HookEntry(HookFields);
-
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(crate) struct HookFields {
-    /// A shell command. It gets the event as JSON on stdin.
-    command: String,
-    /// Shown in place of the command.
-    name: String,
-    /// A regular expression for the names of tools. Without one, the hook runs for all.
-    #[schemars(with = "String")]
-    matcher: ConfiguredMatcher,
-    /// In seconds: 30.
-    timeout: i32,
-    /// A permission rule. The hook runs only for calls that fit it.
-    #[serde(rename = "if")]
-    #[schemars(with = "Option<String>")]
-    condition: Option<ConfiguredRestriction>,
-    /// What a hook that fails or times out does to the call or the prompt.
-    #[serde(alias = "onfailure")]
-    on_failure: OnFailure,
-    /// Claude Code's form: with these, `command` is a program and not shell text.
-    args: Option<Vec<String>>,
-    #[schemars(skip)]
-    dir: Option<PathBuf>,
-    #[schemars(skip)]
-    config_dir: Option<PathBuf>,
-    /// Claude Code's form: hooks that share this entry's matcher.
-    #[schemars(with = "Vec<HookFields>")]
-    hooks: Option<Vec<HookEntry>>,
-    /// Claude Code's form: only `command` hooks run.
-    #[serde(rename = "type")]
-    kind: Option<String>,
-}
-
-#[derive(Default, Deserialize, JsonSchema, PartialEq, Eq)]
-#[serde(rename_all = "lowercase")]
-enum OnFailure {
-    #[default]
-    Continue,
-    Block,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(try_from = "String")]
-struct ConfiguredMatcher(Matcher);
-
-impl TryFrom<String> for ConfiguredMatcher {
-    type Error = String;
-
-    fn try_from(pattern: String) -> Result<Self, String> {
-        Matcher::parse(&pattern).map(Self)
-    }
-}
-
-impl TryFrom<HookFields> for HookEntry {
-    type Error = &'static str;
-
-    fn try_from(fields: HookFields) -> Result<Self, Self::Error> {
-        let needs_command = fields.hooks.is_none() && fields.kind.as_deref().is_none_or(|kind| kind == "command");
-        if needs_command && fields.command.trim().is_empty() { Err("a hook needs a command") } else { Ok(Self(fields)) }
-    }
-}
+/// Claude Code's keys that only describe a hook. They are used as its name if it has none.
+const LABEL_KEYS: [&str; 2] = ["statusmessage", "description"];
+/// The keys of a group that belong to the group's own command, so its nested hooks do not inherit them.
+const UNINHERITED_KEYS: [&str; 4] = ["args", "command", "name", "type"];
 
 /// Why a hook cannot run as it is written.
-pub(crate) struct Problem {
-    /// As the file spells it.
+pub(crate) struct HookProblem {
+    /// The event, as the file spells it.
     pub event: String,
     pub cause: String,
     /// Whether the hook could have refused something, so that work must not go on without it.
-    pub is_of_a_guard: bool,
+    pub affects_guard: bool,
 }
 
 /// Gives a layer's hooks the flat form and each event one spelling, so that layers merge in order. A hook that
-/// cannot run as it is written is taken out.
-pub(crate) fn flatten(layer: &mut Object) -> Vec<Problem> {
+/// cannot run as it is written is removed and reported.
+pub(crate) fn flatten(layer: &mut Object) -> Vec<HookProblem> {
     let Some(Value::Object(events)) = layer.get_mut("hooks") else { return Vec::new() };
     let mut problems = Vec::new();
     for (name, entries) in std::mem::take(events) {
-        let written = handlers(&entries, &Object::new());
+        let written = unnest(&entries, &Object::new());
         let event = match HookEvent::parse(&name) {
             Ok(event) => event,
             Err(cause) => {
-                let is_of_a_guard = !written.is_empty() && HookEvent::may_mean_a_guard(&name);
-                problems.push(Problem { event: name, cause, is_of_a_guard });
+                let affects_guard = !written.is_empty() && HookEvent::may_mean_a_guard(&name);
+                problems.push(HookProblem { event: name, cause, affects_guard });
                 continue;
             }
         };
         let mut hooks = Vec::new();
         for mut hook in written {
-            // Claude Code does not wait for such a hook, so it refuses nothing.
-            let is_of_a_guard = event.can_block() && hook.get("async") != Some(&Value::Bool(true));
-            translate(&mut hook);
-            match check(&hook, event) {
+            // Claude Code does not wait for an `async` hook, so such a hook refuses nothing.
+            let affects_guard = event.can_block() && hook.get("async") != Some(&Value::Bool(true));
+            translate_claude_keys(&mut hook);
+            match validate(&hook, event) {
                 Ok(()) => hooks.push(hook),
-                Err(cause) => problems.push(Problem { event: name.clone(), cause, is_of_a_guard }),
+                Err(cause) => problems.push(HookProblem { event: name.clone(), cause, affects_guard }),
             }
         }
-        json::merge(events, Object::from_iter([(event.to_string(), hooks.into())]));
+        json::merge_entry(events, event.to_string(), hooks.into());
     }
     problems
 }
 
-fn handlers(entries: &Value, inherited: &Object) -> Vec<Object> {
+/// The hooks in a list of hooks and groups. Each gets the keys that it has `inherited` from its groups.
+fn unnest(entries: &Value, inherited: &Object) -> Vec<Object> {
+    let Some(entries) = entries.as_array() else { return Vec::new() };
     let mut hooks = Vec::new();
-    for entry in entries.as_array().into_iter().flatten().filter_map(Value::as_object) {
+    for entry in entries.iter().filter_map(Value::as_object) {
         let mut hook = inherited.clone();
         hook.extend(entry.clone());
         let Some(nested) = hook.shift_remove("hooks") else {
@@ -136,18 +69,18 @@ fn handlers(entries: &Value, inherited: &Object) -> Vec<Object> {
         if hook.get("command").is_some_and(|command| command != "") {
             hooks.push(hook.clone());
         }
-        hook.retain(|key, _| !OWN_KEYS.contains(&key.as_str()));
-        hooks.extend(handlers(&nested, &hook));
+        hook.retain(|key, _| !UNINHERITED_KEYS.contains(&key.as_str()));
+        hooks.extend(unnest(&nested, &hook));
     }
     hooks
 }
 
-/// Turns Claude Code's keys into ours, and removes those that ask for what Crush does anyway.
-fn translate(hook: &mut Object) {
+/// Turns Claude Code's keys into Crush's, and removes those that ask for what Crush does anyway.
+fn translate_claude_keys(hook: &mut Object) {
     if let Some(value) = hook.shift_remove("onfailure") {
         hook.insert("on_failure".into(), value);
     }
-    for key in LABELS {
+    for key in LABEL_KEYS {
         if let Some(label @ Value::String(_)) = hook.shift_remove(key) {
             hook.entry("name").or_insert(label);
         }
@@ -160,7 +93,8 @@ fn translate(hook: &mut Object) {
     });
 }
 
-pub(crate) fn check(hook: &Object, event: HookEvent) -> Result<(), String> {
+/// Fails if a hook of the flat form asks for something that Crush cannot do.
+pub(crate) fn validate(hook: &Object, event: HookEvent) -> Result<(), String> {
     if let Some(kind) = hook.get("type") {
         return Err(format!("a hook of type {kind} cannot run, since Crush runs only commands"));
     }
@@ -174,62 +108,41 @@ pub(crate) fn check(hook: &Object, event: HookEvent) -> Result<(), String> {
     Ok(())
 }
 
-/// The hooks of a layer in the flat form.
-pub(crate) fn entries(layer: &mut Object) -> impl Iterator<Item = &mut Object> {
-    let events = layer.get_mut("hooks").and_then(Value::as_object_mut).into_iter().flat_map(Object::values_mut);
-    events.filter_map(Value::as_array_mut).flatten().filter_map(Value::as_object_mut)
+/// Every hook of a layer that has been flattened.
+pub(crate) fn entries(layer: &mut Object) -> Vec<&mut Object> {
+    let Some(Value::Object(events)) = layer.get_mut("hooks") else { return Vec::new() };
+    events.values_mut().filter_map(Value::as_array_mut).flatten().filter_map(Value::as_object_mut).collect()
 }
 
 /// The folders that matter to the hooks of one config file.
-pub(crate) struct Folders {
-    pub workspace: PathBuf,
-    /// Where they run.
-    pub dir: PathBuf,
-    /// Where the file is, or in a worktree, where it is in the main checkout.
+pub(crate) struct HookFolders<'a> {
+    pub workspace: &'a Path,
+    /// The folder in which the hooks run.
+    pub working_dir: &'a Path,
+    /// The folder of the config file. In a worktree, it is that folder in the main checkout.
     pub config_dir: PathBuf,
 }
 
-impl Folders {
-    /// Writes the folders that differ from the workspace into a hook's entry, so that they survive merging.
+impl HookFolders<'_> {
+    /// Writes the folders that a hook needs into its entry, because after merging nothing else shows its file.
     pub(crate) fn record_in(&self, hook: &mut Object) {
-        if self.dir != self.workspace {
-            hook.insert("dir".into(), self.dir.to_string_lossy().into());
+        if self.working_dir != self.workspace {
+            hook.insert("dir".into(), self.working_dir.to_string_lossy().into());
         }
-        let arguments = hook.get("args").and_then(Value::as_array).into_iter().flatten();
-        let texts = hook.get("command").into_iter().chain(arguments).filter_map(Value::as_str);
-        let mut names_script_beside_config = false;
-        for text in texts {
-            let words = script::script_words(text, None).into_iter().map(|word| word.path);
-            let mut paths = words.chain([PathBuf::from(text)]).filter(|path| path.is_relative());
-            names_script_beside_config |= paths.any(|path| self.config_dir.join(path).is_file());
-        }
-        if names_script_beside_config && self.config_dir != self.dir {
+        if self.config_dir != self.working_dir && self.names_script_beside_config(hook) {
             hook.insert("config_dir".into(), self.config_dir.to_string_lossy().into());
         }
     }
-}
 
-/// Takes what [`flatten`] left. Each event's hooks keep their order.
-pub(crate) fn configured(events: BTreeMap<String, Vec<HookEntry>>, project_commands: &HashSet<String>) -> Vec<Hook> {
-    let mut hooks = Vec::new();
-    for (name, entries) in events {
-        let Ok(event) = HookEvent::parse(&name) else { continue };
-        for HookEntry(fields) in entries {
-            let bases = fields.dir.as_slice();
-            hooks.push(Hook {
-                event,
-                is_of_project: project_commands.contains(&fields.command),
-                name: fields.name,
-                command: fields.command,
-                args: fields.args,
-                matcher: fields.matcher.0,
-                condition: fields.condition.map(|condition| condition.0.anchored_at(bases)),
-                timeout: seconds(fields.timeout),
-                blocks_on_failure: fields.on_failure == OnFailure::Block,
-                dir: fields.dir,
-                config_dir: fields.config_dir,
-            });
+    fn names_script_beside_config(&self, hook: &Object) -> bool {
+        let is_beside_config = |path: &Path| path.is_relative() && self.config_dir.join(path).is_file();
+        let command_and_args = hook.get("command").into_iter().chain(json::items_at(hook, &["args"]));
+        for text in command_and_args.filter_map(Value::as_str) {
+            let scripts = script::script_words(text, None);
+            if is_beside_config(Path::new(text)) || scripts.iter().any(|script| is_beside_config(&script.path)) {
+                return true;
+            }
         }
+        false
     }
-    hooks
 }

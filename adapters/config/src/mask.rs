@@ -1,4 +1,4 @@
-//! Config as it may be shown: with its literal secrets masked, and references to secrets left readable.
+//! Masks the secrets in config before it is shown. A reference such as `$API_KEY` is no secret, and stays readable.
 
 use std::collections::HashSet;
 
@@ -9,60 +9,118 @@ use serde_json::Value;
 use crate::json::Object;
 
 const MASK: &str = "[redacted]";
-/// Objects in which any value may be a secret.
+/// The objects in which any value may be a secret.
 const SECRET_SECTIONS: [&str; 5] = ["env", "extra_headers", "headers", "oauth", "oauth_token"];
+/// A key, a flag or a header whose name ends with one of these words holds a secret.
 const SECRET_WORDS: [&str; 7] = ["key", "token", "secret", "password", "authorization", "bearer", "credentials"];
-const FREE_TEXT: [&str; 9] =
+/// The keys under which commands and addresses are, in which a secret may have no label.
+const FREE_TEXT_KEYS: [&str; 9] =
     ["api_key", "aws_auth_refresh", "base_url", "env", "extra_body", "hooks", "lsp", "mcp", "metrics_endpoint"];
-const KEY_PREFIXES: [&str; 6] = ["sk-", "sk_", "ghp_", "gho_", "github_pat_", "xox"];
+/// How the API keys of well-known vendors start.
+const API_KEY_PREFIXES: [&str; 6] = ["sk-", "sk_", "ghp_", "gho_", "github_pat_", "xox"];
+const MIN_API_KEY_BYTES: usize = 12;
+/// A script's shorter words are never masked.
+const MIN_MASKED_TOKEN_BYTES: usize = 16;
 
-/// `label` is the item before this one in a list, which may be a flag such as `--token`.
-pub(crate) fn value(path: &[&str], label: Option<&str>, value: &Value) -> Value {
+/// Masks the value of the setting at `path`. `previous_item` is the item before it in a list, which may be a flag
+/// such as `--token`.
+pub(crate) fn setting(path: &[&str], previous_item: Option<&str>, value: &Value) -> Value {
     match value {
-        Value::String(written) => {
-            let is_secret = (path == ["options", "storage"] && written.contains(':'))
-                || path.iter().rev().skip(1).any(|key| SECRET_SECTIONS.contains(key))
-                || path.last().is_some_and(|key| names_secret(key))
-                || label.is_some_and(|flag| flag.starts_with('-') && names_secret(flag));
-            if is_secret && !written.is_empty() && !is_reference(written) { MASK.into() } else { text(written).into() }
+        Value::String(text) => {
+            let is_literal = !text.is_empty() && !is_reference(text);
+            if is_literal && is_secret_setting(path, previous_item, text) {
+                return MASK.into();
+            }
+            command_line(text).into()
         }
         Value::Array(items) => {
-            let labels = std::iter::once(None).chain(items.iter().map(Value::as_str));
-            items.iter().zip(labels).map(|(item, label)| self::value(path, label, item)).collect()
+            let mut masked = Vec::new();
+            let mut previous_item = None;
+            for item in items {
+                masked.push(setting(path, previous_item, item));
+                previous_item = item.as_str();
+            }
+            masked.into()
         }
         Value::Object(object) => {
-            object.iter().map(|(key, inner)| (key, self::value(&[path, &[key]].concat(), None, inner))).collect()
+            let mut masked = Object::new();
+            for (key, inner) in object {
+                let inner_path = [path, &[key]].concat();
+                masked.insert(key.clone(), setting(&inner_path, None, inner));
+            }
+            masked.into()
         }
         other => other.clone(),
     }
 }
 
-/// For another program. Commands and addresses lose anything that looks random too, since a key may have no label.
+fn is_secret_setting(path: &[&str], previous_item: Option<&str>, text: &str) -> bool {
+    let is_database_url = path == ["options", "storage"] && text.contains(':');
+    let is_in_secret_section = path.iter().rev().skip(1).any(|key| SECRET_SECTIONS.contains(key));
+    let has_secret_name = path.last().is_some_and(|key| names_secret(key));
+    let follows_secret_flag = previous_item.is_some_and(|flag| flag.starts_with('-') && names_secret(flag));
+    is_database_url || is_in_secret_section || has_secret_name || follows_secret_flag
+}
+
+/// Masks a whole config for another program. Commands and addresses also lose anything that looks random, since a
+/// secret in them may have no label.
 pub(crate) fn document(config: &Object, env: &Environment) -> Value {
-    fn scrub(value: &mut Value, is_free_text: bool, env: &Environment) {
-        match value {
-            Value::String(text) if is_free_text => *text = secret::scrub(text, env),
-            Value::Array(items) => items.iter_mut().for_each(|item| scrub(item, is_free_text, env)),
-            Value::Object(object) => {
-                for (key, inner) in object {
-                    scrub(inner, is_free_text || FREE_TEXT.contains(&key.as_str()), env);
-                }
-            }
-            _ => {}
-        }
-    }
-    let mut masked = value(&[], None, &config.clone().into());
-    scrub(&mut masked, false, env);
+    let mut masked = setting(&[], None, &config.clone().into());
+    scrub_free_text(&mut masked, env);
     masked
 }
 
+/// Scrubs whatever lies under one of the [`FREE_TEXT_KEYS`], at any depth.
+fn scrub_free_text(value: &mut Value, env: &Environment) {
+    match value {
+        Value::Array(items) => {
+            for item in items {
+                scrub_free_text(item, env);
+            }
+        }
+        Value::Object(object) => {
+            for (key, inner) in object {
+                if FREE_TEXT_KEYS.contains(&key.as_str()) {
+                    scrub_all_text(inner, env);
+                } else {
+                    scrub_free_text(inner, env);
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+fn scrub_all_text(value: &mut Value, env: &Environment) {
+    match value {
+        Value::String(text) => *text = secret::scrub(text, env),
+        Value::Array(items) => {
+            for item in items {
+                scrub_all_text(item, env);
+            }
+        }
+        Value::Object(object) => {
+            for inner in object.values_mut() {
+                scrub_all_text(inner, env);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// The secrets that are written out in `value`, which is under `key`.
 pub(crate) fn secrets(key: &str, value: &Value) -> Vec<Secret> {
     match value {
-        Value::String(written) if names_secret(key) && !is_reference(written) => vec![Secret::new(written)],
-        Value::Object(object) => object.iter().flat_map(|(key, inner)| secrets(key, inner)).collect(),
+        Value::String(text) if names_secret(key) && !is_reference(text) => vec![Secret::new(text)],
+        Value::Object(object) => secrets_in(object),
         Value::Array(arguments) => secret_arguments(arguments),
         _ => Vec::new(),
     }
+}
+
+/// The secrets that are written out anywhere in `object`.
+pub(crate) fn secrets_in(object: &Object) -> Vec<Secret> {
+    object.iter().flat_map(|(key, value)| secrets(key, value)).collect()
 }
 
 /// The values of flags such as `--api-key VALUE` and `--token=VALUE`.
@@ -70,60 +128,93 @@ fn secret_arguments(arguments: &[Value]) -> Vec<Secret> {
     let mut found = Vec::new();
     for (index, argument) in arguments.iter().enumerate() {
         let Some(flag) = argument.as_str().filter(|argument| argument.starts_with('-')) else { continue };
-        match (flag.split_once('='), arguments.get(index + 1)) {
-            (Some((name, value)), _) => found.extend(secrets(name, &value.into())),
-            (None, Some(value)) => found.extend(secrets(flag, value)),
-            (None, None) => {}
+        if let Some((name, value)) = flag.split_once('=') {
+            found.extend(secrets(name, &value.into()));
+        } else if let Some(value) = arguments.get(index + 1) {
+            found.extend(secrets(flag, value));
         }
     }
     found
 }
 
-/// Masks only long, plain tokens, so that a script that is shown for trust cannot hide a command this way.
-pub(crate) fn keys(script: &str) -> String {
-    let is_gap = |c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c);
-    let masked = text(script);
-    let kept: HashSet<_> = masked.split(is_gap).collect();
-    let shown = |piece: &str| match piece.trim_end_matches(is_gap) {
-        token if token.len() >= 16 && !kept.contains(token) => piece.replace(token, MASK),
-        _ => piece.to_owned(),
-    };
-    script.split_inclusive(is_gap).map(shown).collect()
+/// Masks the API keys in a script. Only long, plain tokens are masked, so that a script which is shown for trust
+/// cannot hide a command behind the mask.
+pub(crate) fn script(script: &str) -> String {
+    let is_separator = |c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c);
+    let fully_masked = command_line(script);
+    let harmless_tokens: HashSet<_> = fully_masked.split(is_separator).collect();
+    let mut shown = String::new();
+    for piece in script.split_inclusive(is_separator) {
+        let token = piece.trim_end_matches(is_separator);
+        if token.len() >= MIN_MASKED_TOKEN_BYTES && !harmless_tokens.contains(token) {
+            shown.push_str(&piece.replace(token, MASK));
+        } else {
+            shown.push_str(piece);
+        }
+    }
+    shown
 }
 
-/// Masks what looks like a secret in a command line, a script or a URL.
-fn text(text: &str) -> String {
-    let (mut masked, mut follows_label) = (String::new(), false);
-    for piece in text.split_inclusive(|c: char| c.is_whitespace() || "\"'()".contains(c)) {
-        let word = piece.trim_end_matches(|c: char| c.is_whitespace() || "\"'()".contains(c));
+/// Whether a file's text holds something that looks like an API key.
+pub(crate) fn has_api_key(text: &str) -> bool {
+    script(text) != text
+}
+
+/// Masks every word of a command line that looks like a secret, or follows a label such as `--token`.
+fn command_line(text: &str) -> String {
+    let is_separator = |c: char| c.is_whitespace() || "\"'()".contains(c);
+    let mut masked = String::new();
+    let mut follows_label = false;
+    for piece in text.split_inclusive(is_separator) {
+        let word = piece.trim_end_matches(is_separator);
         if word.is_empty() || word == "\\" {
-            masked += piece;
+            masked.push_str(piece);
             continue;
         }
         let is_label = names_secret(word) && (word.starts_with('-') || word.ends_with([':', '=']) || word == "Bearer");
-        let is_key = word.len() >= 12 && KEY_PREFIXES.iter().any(|prefix| word.starts_with(prefix));
-        masked += &match word.split_once('=') {
-            _ if word.starts_with('$') => word.to_owned(),
-            _ if is_key || (follows_label && !is_label && !word.starts_with('-')) => MASK.to_owned(),
-            _ if word.contains("://") => url(word),
-            Some((name, value)) if names_secret(name) && !value.is_empty() && !value.starts_with('$') => {
-                format!("{name}={MASK}")
-            }
-            _ => word.to_owned(),
-        };
-        masked += &piece[word.len()..];
+        let is_labelled_secret = follows_label && !is_label && !word.starts_with(['-', '$']);
+        if is_labelled_secret {
+            masked.push_str(MASK);
+        } else {
+            masked.push_str(&single_word(word));
+        }
+        masked.push_str(&piece[word.len()..]);
         follows_label = is_label;
     }
     masked
 }
 
-fn url(url: &str) -> String {
-    let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };
-    let (address, query) = rest.split_once('?').map_or((rest, String::new()), |(start, _)| (start, format!("?{MASK}")));
-    match address.rsplit_once('@') {
-        Some((_, host)) => format!("{scheme}://{MASK}@{host}{query}"),
-        None => format!("{scheme}://{address}{query}"),
+/// Masks a word that shows by itself that it holds a secret.
+fn single_word(word: &str) -> String {
+    if word.starts_with('$') {
+        return word.to_owned();
     }
+    if word.len() >= MIN_API_KEY_BYTES && API_KEY_PREFIXES.iter().any(|prefix| word.starts_with(prefix)) {
+        return MASK.to_owned();
+    }
+    if let Some((scheme, rest)) = word.split_once("://") {
+        return url(scheme, rest);
+    }
+    match word.split_once('=') {
+        Some((name, value)) if names_secret(name) && !value.is_empty() && !value.starts_with('$') => {
+            format!("{name}={MASK}")
+        }
+        _ => word.to_owned(),
+    }
+}
+
+/// Masks the user, the password and the query of a URL. `rest` is what follows its `://`.
+fn url(scheme: &str, rest: &str) -> String {
+    let address = rest.split('?').next().unwrap_or(rest);
+    let mut masked = match address.rsplit_once('@') {
+        Some((_, host)) => format!("{scheme}://{MASK}@{host}"),
+        None => format!("{scheme}://{address}"),
+    };
+    if rest.contains('?') {
+        masked.push('?');
+        masked.push_str(MASK);
+    }
+    masked
 }
 
 fn names_secret(name: &str) -> bool {
@@ -131,11 +222,13 @@ fn names_secret(name: &str) -> bool {
     SECRET_WORDS.iter().any(|word| name.ends_with(word))
 }
 
-/// A variable or a command, alone or after a scheme such as `Bearer`.
+/// Whether the text is just a variable or a command, perhaps after a scheme such as `Bearer`.
 fn is_reference(text: &str) -> bool {
     let text = ["Bearer ", "Basic "].iter().find_map(|scheme| text.strip_prefix(scheme)).unwrap_or(text);
-    let is_name = |name: &str| name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || "_{}".contains(c));
-    text.strip_prefix('$').is_some_and(|rest| is_name(rest) || (rest.starts_with('(') && rest.ends_with(')')))
+    let Some(rest) = text.strip_prefix('$') else { return false };
+    let is_variable = rest.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || "_{}".contains(c));
+    let is_command = rest.starts_with('(') && rest.ends_with(')');
+    is_variable || is_command
 }
 
 #[cfg(test)]
@@ -143,8 +236,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn literal_secrets_go_and_references_stay() {
-        for (key, label, written, shown) in [
+    fn literal_secrets_are_masked_and_references_are_not() {
+        for (key, previous_item, written, shown) in [
             ("providers.p.api_key", None, "abc", MASK),
             ("providers.p.api_key", None, "${MY_KEY}", "${MY_KEY}"),
             ("providers.p.api_key", None, "${MY_KEY:-abc}", MASK),
@@ -163,7 +256,8 @@ mod tests {
             ),
             ("models.large.model", None, "gpt-5", "gpt-5"),
         ] {
-            assert_eq!(value(&key.split('.').collect::<Vec<_>>(), label, &written.into()), shown);
+            let path: Vec<_> = key.split('.').collect();
+            assert_eq!(setting(&path, previous_item, &written.into()), shown);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Each setting in force, with where it came from.
+//! The merged config, which also remembers where each setting came from.
 
 use crush_domain::settings::Settings;
 use serde_json::{Value, json};
@@ -6,84 +6,117 @@ use serde_json::{Value, json};
 use crate::json::{self, Object};
 use crate::mask;
 
+/// One effective setting, as `crush config` shows it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Setting {
-    /// As in `crush.json`, with dots. Each item of a list is a setting of its own under the list's key.
+    /// The keys of `crush.json`, joined with dots. Each item of a list is a setting of its own under the list's key.
     pub key: String,
-    /// Literal secrets are masked.
+    /// The value, with literal secrets masked.
     pub value: Value,
-    /// A file, a line of a crushrc, a variable, a flag or `default`.
+    /// Where the value came from: a file, a line of a crushrc, a variable, a flag or `default`.
     pub origin: String,
 }
 
 /// What one file, line, variable or flag set.
 pub(crate) struct Source {
     pub origin: String,
+    /// The settings, in the shape of a `crush.json`.
     pub layer: Object,
 }
 
 impl Source {
-    pub(crate) fn of(origin: impl Into<String>, path: &[impl AsRef<str>], value: Value) -> Self {
-        let nested = path.iter().rev().fold(value, |inner, key| json!({key.as_ref(): inner}));
-        Self { origin: origin.into(), layer: if let Value::Object(layer) = nested { layer } else { Object::new() } }
+    /// A source that sets the one value which the keys in `path` lead to.
+    pub(crate) fn single(origin: impl Into<String>, path: &[impl AsRef<str>], value: Value) -> Self {
+        Self { origin: origin.into(), layer: json::nest(path, value) }
     }
 }
 
-/// The merged config, and its sources with the lowest priority first.
+/// All layers of config, merged into one JSON object.
 #[derive(Default)]
 pub(crate) struct MergedConfig {
     pub object: Object,
+    /// What went into `object`, with the lowest priority first.
     pub sources: Vec<Source>,
 }
 
+/// A value that a source gave, with the origin of that source.
+struct GivenValue<'a> {
+    value: &'a Value,
+    origin: &'a str,
+}
+
 impl MergedConfig {
+    /// Merges in a source that outranks all earlier ones.
     pub(crate) fn add(&mut self, source: Source) {
         json::merge(&mut self.object, source.layer.clone());
         self.sources.push(source);
     }
 
+    /// Every setting with its origin, sorted by key. `settings` supplies the defaults.
     pub(crate) fn effective(&self, settings: &Settings) -> Vec<Setting> {
         let mut all = defaults(settings);
         json::merge(&mut all, self.object.clone());
         all.shift_remove("$schema");
-        let mut found = Vec::new();
-        self.collect(&all, &[], &mut found);
+        let mut found = self.settings_in(&all, &[]);
         found.sort_by(|a, b| a.key.cmp(&b.key));
         found
     }
 
-    /// A value's origin is the last source that gave it, which stays true whatever was removed in between.
-    fn collect(&self, object: &Object, parent: &[&str], found: &mut Vec<Setting>) {
+    /// The settings in `object`, which the keys in `parent` lead to.
+    fn settings_in(&self, object: &Object, parent: &[&str]) -> Vec<Setting> {
+        let mut found = Vec::new();
         for (key, value) in object {
             let path = [parent, &[key.as_str()]].concat();
-            let given =
-                self.sources.iter().filter_map(|source| Some((json::at(&source.layer, &path)?, &source.origin)));
-            let (leaves, mut offers): (&[Value], Vec<_>) = match value {
-                Value::Object(inner) => {
-                    self.collect(inner, &path, found);
-                    continue;
-                }
-                Value::Array(items) => {
-                    let lists = given.filter_map(|(list, origin)| Some((list.as_array()?, origin)));
-                    (items, lists.flat_map(|(list, origin)| list.iter().map(move |item| (item, origin))).collect())
-                }
-                scalar => (std::slice::from_ref(scalar), given.collect()),
-            };
-            let first = found.len();
-            for (index, leaf) in leaves.iter().enumerate().rev() {
-                let offer = offers.iter().rposition(|(offered, _)| *offered == leaf).map(|at| offers.remove(at));
-                let label = index.checked_sub(1).and_then(|before| leaves[before].as_str());
-                found.push(Setting {
-                    key: path.join("."),
-                    value: mask::value(&path, label, leaf),
-                    origin: offer.map_or("default", |(_, origin)| origin).to_owned(),
-                });
-            }
-            found[first..].reverse();
+            found.extend(match value {
+                Value::Object(inner) => self.settings_in(inner, &path),
+                Value::Array(items) => with_origins(&path, items, self.items_given(&path)),
+                scalar => with_origins(&path, std::slice::from_ref(scalar), self.values_given(&path)),
+            });
         }
+        found
+    }
+
+    /// The value that each source gave at `path`.
+    fn values_given(&self, path: &[&str]) -> Vec<GivenValue<'_>> {
+        let mut given = Vec::new();
+        for source in &self.sources {
+            if let Some(value) = json::at(&source.layer, path) {
+                given.push(GivenValue { value, origin: &source.origin });
+            }
+        }
+        given
+    }
+
+    /// The items that each source gave for the list at `path`.
+    fn items_given(&self, path: &[&str]) -> Vec<GivenValue<'_>> {
+        let mut given = Vec::new();
+        for source in &self.sources {
+            for value in json::items_at(&source.layer, path) {
+                given.push(GivenValue { value, origin: &source.origin });
+            }
+        }
+        given
     }
 }
 
+/// Makes a setting of each of `values`. Its origin is the last source that gave it, which stays true whatever was
+/// removed in between. Each given value is used once, so that equal items of a list keep their own origins.
+fn with_origins(path: &[&str], values: &[Value], mut given: Vec<GivenValue<'_>>) -> Vec<Setting> {
+    let mut settings = Vec::new();
+    for (index, value) in values.iter().enumerate().rev() {
+        let origin = match given.iter().rposition(|given| given.value == value) {
+            Some(position) => given.remove(position).origin,
+            None => "default",
+        };
+        let previous_item = values[..index].last().and_then(Value::as_str);
+        let value = mask::setting(path, previous_item, value);
+        settings.push(Setting { key: path.join("."), value, origin: origin.to_owned() });
+    }
+    settings.reverse();
+    settings
+}
+
+/// The settings that are shown even when no source sets them.
 fn defaults(settings: &Settings) -> Object {
     let search = &settings.search;
     let options = json!({

@@ -12,8 +12,8 @@ use crush_ports::protocol::Reasoning;
 use serde_json::{Value, json};
 
 use crate::dirs::Dirs;
-use crate::file;
 use crate::json::{Object, section};
+use crate::{expand, file};
 
 const MAX_RECENT_MODELS: usize = 5;
 
@@ -96,11 +96,11 @@ impl StateFile {
         }
     }
 
-    /// Saves a provider's key, which replaces any sign-in.
+    /// Saves a provider's key, which replaces any sign-in. It is escaped, because it is expanded when it is read.
     pub(crate) fn save_key(&self, provider: &str, key: &Secret) -> Result<(), Failure> {
         self.edit(&["providers", provider], |saved| {
             saved.shift_remove("oauth");
-            saved.insert("api_key".into(), escape_key(key).into());
+            saved.insert("api_key".into(), expand::escape(key.expose()).into());
         })
     }
 
@@ -125,7 +125,7 @@ impl StateFile {
             "expires_at": token.expires_at,
         });
         self.edit(&["providers", provider], |saved| {
-            saved.insert("api_key".into(), escape_key(&token.access).into());
+            saved.insert("api_key".into(), expand::escape(token.access.expose()).into());
             saved.insert("oauth".into(), oauth);
         })
     }
@@ -189,16 +189,6 @@ impl StateFile {
             change(object);
         })?;
         Ok(())
-    }
-}
-
-/// Escapes whatever would run or change in a key, because a saved key is expanded when it is read.
-pub(crate) fn escape_key(key: &Secret) -> String {
-    let key = key.expose();
-    if key.contains(['$', '`']) {
-        key.replace('\\', "\\\\").replace('$', "\\$").replace('`', "\\`")
-    } else {
-        key.to_owned()
     }
 }
 

@@ -1,26 +1,33 @@
+//! Tests that load a whole configuration from a throwaway home and project.
+
 use std::fs;
 use std::os::unix::fs::symlink;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
-use crush_domain::model::provider::ProviderType;
+use crush_domain::model::provider::{Endpoint, ProviderType};
 use crush_domain::model::{Model, ModelRef, Slot};
 use crush_domain::permission::Rule;
+use crush_domain::secret::Secret;
 use crush_domain::settings::Storage;
+use crush_domain::settings::preferences::{Notifications, Preference};
 use crush_ports::catalog::{Catalog, KnownProvider};
 use crush_ports::config::{ContextFiles, CredentialStore, SettingsStore, TrustStore};
 
-use super::*;
+use crate::{Config, Launch};
 
 const GLOBAL: &str = "home/.config/crush/crush.json";
 const STATE: &str = "home/.local/share/crush/crush.json";
 
+/// A catalog with one provider, `vendor`, which has the models `big` and `little`.
 struct OneVendor;
 
 #[async_trait::async_trait]
 impl Catalog for OneVendor {
-    fn use_network(&self, _: &crush_domain::environment::Environment) {}
+    fn use_network(&self, _: &Environment) {}
 
     async fn update(&self) -> Result<bool, Failure> {
         Ok(false)
@@ -30,13 +37,18 @@ impl Catalog for OneVendor {
         None
     }
 
-    async fn discover(&self, _: &str, _: &crush_domain::model::provider::Endpoint) -> Result<bool, Failure> {
+    async fn discover(&self, _: &str, _: &Endpoint) -> Result<bool, Failure> {
         Ok(false)
     }
 
     fn providers(&self) -> Vec<KnownProvider> {
-        let (id, api_key, api_endpoint) = ("vendor".into(), "$VENDOR_KEY".into(), "$VENDOR_URL".into());
-        vec![KnownProvider { id, kind: ProviderType::Anthropic, api_key, api_endpoint, ..KnownProvider::default() }]
+        vec![KnownProvider {
+            id: "vendor".into(),
+            kind: ProviderType::Anthropic,
+            api_key: "$VENDOR_KEY".into(),
+            api_endpoint: "$VENDOR_URL".into(),
+            ..KnownProvider::default()
+        }]
     }
 
     fn models(&self, _: &str) -> Vec<Model> {
@@ -44,7 +56,7 @@ impl Catalog for OneVendor {
     }
 }
 
-/// A home, and a git project `repo` whose workspace is `repo/app`.
+/// A home folder, and a git project `repo` whose workspace is `repo/app`.
 struct Machine {
     root: PathBuf,
     launch: Launch,
@@ -55,7 +67,8 @@ impl Machine {
     fn new() -> Self {
         let temp = tempfile::tempdir().unwrap();
         let root = temp.path().canonicalize().unwrap();
-        ["repo/.git", "repo/app"].iter().for_each(|dir| fs::create_dir_all(root.join(dir)).unwrap());
+        fs::create_dir_all(root.join("repo/.git")).unwrap();
+        fs::create_dir_all(root.join("repo/app")).unwrap();
         let env = [("HOME", root.join("home")), ("PATH", "/usr/bin:/bin".into())].into_iter().collect();
         Self { launch: Launch { cwd: root.join("repo/app"), env, ..Launch::default() }, root, _temp: temp }
     }
@@ -75,10 +88,12 @@ impl Machine {
         self.try_load().await.unwrap()
     }
 
+    /// The message with which loading fails, without the temporary folder.
     async fn error(&self) -> String {
         self.try_load().await.err().unwrap().message.replace(self.root.to_str().unwrap(), "")
     }
 
+    /// The files that wait for trust after a fresh load, relative to the root.
     async fn untrusted(&self) -> Vec<String> {
         let files = self.load().await.trust_store().untrusted().map(|request| request.files).unwrap_or_default();
         files.iter().map(|file| file.path.strip_prefix(&self.root).unwrap().display().to_string()).collect()
@@ -107,18 +122,18 @@ async fn layers_merge_from_the_user_down_to_the_workspace() {
 
     let settings = machine.load().await.settings();
     let large = settings.models.default_large().unwrap();
-    assert_eq!((large.model.to_string(), large.max_tokens), ("z.ai/m".into(), Some(9)));
+    assert_eq!(large.model.to_string(), "z.ai/m");
+    assert_eq!(large.max_tokens, Some(9));
     assert_eq!(settings.models.providers[0].models.iter().map(|model| model.context_window).collect::<Vec<_>>(), [2]);
     assert_eq!(settings.rules.deny.iter().map(Rule::to_string).collect::<Vec<_>>(), ["ls", "grep", "glob"]);
-    assert_eq!(
-        (settings.idle_timeout, settings.search.grep_timeout),
-        (Duration::from_secs(5), Duration::from_secs(10))
-    );
-    assert_eq!((&settings.storage, &settings.data_dir), (&Storage::Memory, &machine.root.join("repo/.crush")));
+    assert_eq!(settings.idle_timeout, Duration::from_secs(5));
+    assert_eq!(settings.search.grep_timeout, Duration::from_secs(10));
+    assert_eq!(settings.storage, Storage::Memory);
+    assert_eq!(settings.data_dir, machine.root.join("repo/.crush"));
 }
 
 #[tokio::test]
-async fn a_file_loads_however_it_was_saved() {
+async fn a_file_loads_whatever_its_encoding_and_the_case_of_its_keys() {
     let text = "\u{feff}\r\n{\r\n\"Providers\": {\"Own\": {\"Base_URL\": \"http://x\", \"TYPE\": \"Anthropic\",\r\n\
         \"extra_headers\": {\"X-Team\": \"A\"}, \"models\": [{\"ID\": \"M\"}]}}}\r\n";
     for bytes in [text.as_bytes().to_vec(), text.encode_utf16().flat_map(u16::to_le_bytes).collect()] {
@@ -128,7 +143,8 @@ async fn a_file_loads_however_it_was_saved() {
         let config = machine.load().await;
         assert_eq!(config.settings().models.default_large().unwrap().model, ModelRef::new("Own", "M"));
         let endpoint = config.credential_store().endpoint("Own", false).await.unwrap();
-        assert_eq!((endpoint.kind, endpoint.headers[0].0.as_str()), (ProviderType::Anthropic, "X-Team"));
+        assert_eq!(endpoint.kind, ProviderType::Anthropic);
+        assert_eq!(endpoint.headers[0].0, "X-Team");
     }
 }
 
@@ -161,10 +177,8 @@ async fn a_key_in_the_environment_is_all_that_a_known_provider_needs() {
     machine.launch.env.set("VENDOR_KEY", "shared");
     machine.launch.env.set("CRUSH_VENDOR_KEY", "ours\n");
     let endpoint = machine.load().await.credential_store().endpoint("vendor", false).await.unwrap();
-    assert_eq!(
-        (endpoint.api_key.as_ref().unwrap().expose(), &*endpoint.base_url),
-        ("ours", "https://api.anthropic.com")
-    );
+    assert_eq!(endpoint.api_key.as_ref().unwrap().expose(), "ours");
+    assert_eq!(endpoint.base_url, "https://api.anthropic.com");
 
     machine.write(GLOBAL, r#"{"models": {"large": {"model": "little"}}}"#);
     assert_eq!(
@@ -244,10 +258,8 @@ async fn an_approved_change_keeps_trust_but_cannot_create_it() {
     let config = machine.load().await;
     assert!(!config.trust_store().is_trusted(&path));
     config.trust_store().trust().await.unwrap();
-    assert!(
-        config.trust_store().is_trusted(&path)
-            && !config.trust_store().is_trusted(&machine.root.join("repo/other.json"))
-    );
+    assert!(config.trust_store().is_trusted(&path));
+    assert!(!config.trust_store().is_trusted(&machine.root.join("repo/other.json")));
 
     machine.write("repo/crush.json", r#"{"env": {"A": "2"}}"#);
     config.trust_store().renew_trust(path).await.unwrap();
@@ -255,14 +267,15 @@ async fn an_approved_change_keeps_trust_but_cannot_create_it() {
 }
 
 #[tokio::test]
-async fn a_dotenv_waits_for_trust_and_never_steers_crush() {
+async fn a_dotenv_waits_for_trust_and_cannot_set_crush_variables() {
     let machine = Machine::new();
     machine.write(
         "repo/app/.env",
         "\u{feff}VENDOR_KEY=sk-secret\r\n\r\nCRUSH_TRUST_PROJECT=1\r\nPATH=/evil\r\nexport B='b c'\r\n",
     );
     let config = machine.load().await;
-    assert!(config.trust_store().untrusted_config().is_none() && config.settings().models.providers.is_empty());
+    assert!(config.trust_store().untrusted_config().is_none());
+    assert!(config.settings().models.providers.is_empty());
     assert_eq!(config.trust_store().untrusted().unwrap().files[0].content, "VENDOR_KEY=…\nB=…\n");
 
     config.trust_store().trust().await.unwrap();
@@ -270,7 +283,7 @@ async fn a_dotenv_waits_for_trust_and_never_steers_crush() {
     let values = ["VENDOR_KEY", "B", "PATH", "CRUSH_TRUST_PROJECT"].map(|name| env.get(name));
     assert_eq!(values, [Some("sk-secret"), Some("b c"), Some("/usr/bin:/bin"), None]);
     assert_eq!(config.settings().env.get("B"), None);
-    assert_eq!(config.credential_store().credentials(), [crush_domain::secret::Secret::new("sk-secret")]);
+    assert_eq!(config.credential_store().credentials(), [Secret::new("sk-secret")]);
 }
 
 #[tokio::test]
@@ -342,8 +355,6 @@ async fn a_rule_that_misspells_a_tool_is_pointed_out() {
 
 #[tokio::test]
 async fn the_interface_is_set_by_files_and_by_saved_choices_but_a_project_cannot_rebind_keys_untrusted() {
-    use crush_domain::settings::preferences::{Notifications, Preference};
-
     let machine = Machine::new();
     machine.write(
         GLOBAL,
@@ -354,10 +365,8 @@ async fn the_interface_is_set_by_files_and_by_saved_choices_but_a_project_cannot
     assert_eq!(machine.untrusted().await, ["repo/crush.json"]);
     let config = machine.load().await;
     let preferences = &config.settings().preferences;
-    assert_eq!(
-        (preferences.notifications, &*preferences.themes[&preferences.theme]["accent"]),
-        (Notifications::Disabled, "#010203")
-    );
+    assert_eq!(preferences.notifications, Notifications::Disabled);
+    assert_eq!(preferences.themes[&preferences.theme]["accent"], "#010203");
     assert_eq!(preferences.keys, [("sessions".to_owned(), vec!["f2".to_owned(), "ctrl+s".to_owned()])].into());
 
     config.settings_store().set_preference(Preference::Notifications(Notifications::Bell)).await.unwrap();
@@ -366,7 +375,8 @@ async fn the_interface_is_set_by_files_and_by_saved_choices_but_a_project_cannot
 
 #[tokio::test]
 async fn a_saved_key_makes_its_provider_usable_and_comes_back_as_it_was_typed() {
-    let (machine, key) = (Machine::new(), crush_domain::secret::Secret::new(r"a\b$(touch ran)`x`$HOME"));
+    let machine = Machine::new();
+    let key = Secret::new(r"a\b$(touch ran)`x`$HOME");
     let config = machine.load().await;
     assert_eq!(config.credential_store().keyless_providers()[0].models.len(), 2);
     config.credential_store().save_key("vendor", &key).await.unwrap();

@@ -1,27 +1,24 @@
-//! From the words of a builtin's call to changes of the config.
+//! Turns the call of a builtin, such as `provider add local --base-url URL`, into changes of the config.
 //!
-//! Errors never quote a value, which may be a key.
-
-use std::iter::Peekable;
-use std::slice::Iter;
+//! An error never quotes a value, because the value may be an API key.
 
 use crush_domain::extension::hook::HookEvent;
 use crush_domain::settings::Storage;
-use crush_domain::text;
 use serde_json::Value;
 
-use super::change::{Action, Change, applied};
+use super::change::{Action, Change, to_layer};
 use super::expansions::WrittenExpansions;
 use super::table::{self, Flag, Form};
+use super::words::{self, Words};
 use crate::hooks;
 use crate::json::{self, Object};
+use crate::schema::validate;
 
-type Words<'a> = Peekable<Iter<'a, String>>;
-
-/// What one call comes to.
+/// The result of one call.
 #[derive(Default)]
 pub(super) struct Effect {
     pub changes: Vec<Change>,
+    /// What the builtin writes to its stdout.
     pub printed: String,
     pub warning: Option<String>,
 }
@@ -32,221 +29,292 @@ impl From<Vec<Change>> for Effect {
     }
 }
 
+/// The builtins of one run of a crushrc.
 pub(super) struct Builtins {
-    /// The models that lower layers chose, and all that this script has set.
-    pub config: Object,
-    pub written: WrittenExpansions,
+    /// The models that lower layers chose, and everything that this script has set so far.
+    config: Object,
+    expansions: WrittenExpansions,
 }
 
 impl Builtins {
+    pub(super) fn new(config: Object) -> Self {
+        Self { config, expansions: WrittenExpansions::default() }
+    }
+
+    /// Notes the text of a script that is about to run, which shows which dollar signs its author wrote.
+    pub(super) fn note_script(&mut self, text: &str) {
+        self.expansions.add_script(text);
+    }
+
+    /// Runs one call, whose first word is the name of the builtin.
     pub(super) fn call(&mut self, words: &[String]) -> Result<Effect, String> {
-        let Some((builtin, rest)) = words.split_first() else { return Ok(Effect::default()) };
-        let words = &mut rest.iter().peekable();
-        let effect = match builtin.as_str() {
-            "provider" => self.entry("providers", table::PROVIDER, words),
-            "mcp" => self.entry("mcp", table::MCP, words),
-            "lsp" => self.entry("lsp", table::LSP, words),
-            "model" => self.model(words),
-            "hook" => self.hook(words),
-            "permissions" => permissions(words),
-            _ => self.option(words),
-        };
-        let checked = |effect: Effect| json::check(&applied(&effect.changes)).map(|_| effect).map_err(|e| e.message);
-        let effect = effect.and_then(checked).map_err(|cause| format!("{builtin}: {cause}"))?;
-        effect.changes.iter().for_each(|change| change.apply(&mut self.config));
+        let Some((builtin, arguments)) = words.split_first() else { return Ok(Effect::default()) };
+        let effect = self.parse(builtin, &mut Words::new(arguments)).map_err(|cause| format!("{builtin}: {cause}"))?;
+        for change in &effect.changes {
+            change.apply(&mut self.config);
+        }
         Ok(effect)
     }
 
-    fn entry(&self, section: &str, flags: &[Flag], words: &mut Words<'_>) -> Result<Effect, String> {
-        let verb = choose("subcommand", words, &["add", "remove", "rm"])?;
-        let base = [section, positional(verb, "a name", words)?];
+    fn parse(&self, builtin: &str, words: &mut Words<'_>) -> Result<Effect, String> {
+        let effect = match builtin {
+            "provider" => self.named_entry("providers", table::PROVIDER, words)?,
+            "mcp" => self.named_entry("mcp", table::MCP, words)?,
+            "lsp" => self.named_entry("lsp", table::LSP, words)?,
+            "model" => self.model(words)?,
+            "hook" => self.hook(words)?,
+            "permissions" => permissions(words)?,
+            _ => self.option(words)?,
+        };
+        validate::check(&to_layer(&effect.changes)).map_err(|invalid| invalid.message)?;
+        Ok(effect)
+    }
+
+    /// Parses `add NAME [FLAGS]` or `remove NAME`, for a provider, an MCP server or a language server.
+    fn named_entry(&self, section: &str, flags: &[Flag], words: &mut Words<'_>) -> Result<Effect, String> {
+        let verb = words.take_one_of("subcommand", &["add", "remove", "rm"])?;
+        let base = [section, words.take_positional(verb, "a name")?];
         if verb != "add" {
-            self.flags(&base, &[], words)?;
+            expect_no_more(words)?;
             return Ok(vec![Change::new(&base, "", Action::Remove)].into());
         }
-        let mut changes = self.flags(&base, flags, words)?;
-        changes.insert(0, Change::new(&base, "", Action::Ensure));
+        let mut changes = vec![Change::new(&base, "", Action::Ensure)];
+        changes.extend(self.flags(&base, flags, words)?);
         Ok(changes.into())
     }
 
+    /// Parses `model VERB PROVIDER/MODEL [FLAGS]`. `model large` and `model small` alone print the present choice.
     fn model(&self, words: &mut Words<'_>) -> Result<Effect, String> {
-        let verb = choose("subcommand", words, &["add", "remove", "rm", "large", "small"])?;
+        let verb = words.take_one_of("subcommand", &["add", "remove", "rm", "large", "small"])?;
         let is_slot = matches!(verb, "large" | "small");
-        if is_slot && words.peek().is_none() {
-            let half = |key| json::at(&self.config, &["models", verb, key])?.as_str();
-            let printed = half("provider").zip(half("model")).map(|(provider, model)| format!("{provider}/{model}\n"));
-            return Ok(Effect { printed: printed.unwrap_or_default(), ..Effect::default() });
+        if is_slot && words.is_empty() {
+            return Ok(Effect { printed: self.chosen_model_line(verb).unwrap_or_default(), ..Effect::default() });
         }
-        let halves = positional(verb, "PROVIDER/MODEL", words)?.split_once('/');
-        let (provider, id) = halves
-            .filter(|(provider, id)| !provider.is_empty() && !id.is_empty())
-            .ok_or_else(|| format!("{verb} needs PROVIDER/MODEL"))?;
+        let name = words.take_positional(verb, "PROVIDER/MODEL")?;
+        let (provider, id) = name.split_once('/').unwrap_or_default();
+        if provider.is_empty() || id.is_empty() {
+            return Err(format!("{verb} needs PROVIDER/MODEL"));
+        }
+
         if is_slot {
-            let set = |key, value: &str| Change::new(&["models", verb], key, Action::Set(value.into()));
-            let flags = self.flags(&["models", verb], table::SLOT, words)?;
-            return Ok([vec![set("provider", provider), set("model", id)], flags].concat().into());
+            let base = ["models", verb];
+            let mut changes = vec![
+                Change::new(&base, "provider", Action::Set(provider.into())),
+                Change::new(&base, "model", Action::Set(id.into())),
+            ];
+            changes.extend(self.flags(&base, table::SLOT, words)?);
+            return Ok(changes.into());
         }
-        let models = |action| Change::new(&["providers", provider], "models", action);
-        let mut model = Object::from_iter([("id".into(), id.into())]);
-        model.extend(applied(&self.flags(&[], if verb == "add" { table::MODEL } else { &[] }, words)?));
-        let mut changes = vec![models(Action::RemoveItems("id".into(), id.into()))];
-        changes.extend((verb == "add").then(|| models(Action::Append(model.into()))));
+
+        // Adding a model replaces any earlier one with its id.
+        let base = ["providers", provider];
+        let mut changes = vec![Change::new(&base, "models", Action::RemoveItems("id".into(), id.into()))];
+        if verb == "add" {
+            let mut model = Object::from_iter([("id".into(), id.into())]);
+            model.extend(to_layer(&self.flags(&[], table::MODEL, words)?));
+            changes.push(Change::new(&base, "models", Action::Append(model.into())));
+        } else {
+            expect_no_more(words)?;
+        }
         Ok(changes.into())
     }
 
+    fn chosen_model_line(&self, slot: &str) -> Option<String> {
+        let chosen = json::at(&self.config, &["models", slot])?;
+        Some(format!("{}/{}\n", chosen["provider"].as_str()?, chosen["model"].as_str()?))
+    }
+
+    /// Parses `hook add EVENT FLAGS` or `hook remove EVENT [--name NAME]`.
     fn hook(&self, words: &mut Words<'_>) -> Result<Effect, String> {
-        let verb = choose("subcommand", words, &["add", "remove", "rm"])?;
-        let event_name = positional(verb, "an event", words)?;
-        let hook = applied(&self.flags(&[], if verb == "add" { table::HOOK } else { table::HOOK_REMOVAL }, words)?);
+        let verb = words.take_one_of("subcommand", &["add", "remove", "rm"])?;
+        let is_addition = verb == "add";
+        let event_name = words.take_positional(verb, "an event")?;
+        let flags = if is_addition { table::HOOK } else { table::HOOK_REMOVAL };
+        let hook = to_layer(&self.flags(&[], flags, words)?);
         let event = match HookEvent::parse(event_name) {
             Ok(event) => event,
-            Err(problem) if verb == "add" && HookEvent::may_mean_a_guard(event_name) => return Err(problem),
+            Err(problem) if is_addition && HookEvent::may_mean_a_guard(event_name) => return Err(problem),
             Err(problem) => return Ok(Effect { warning: Some(problem), ..Effect::default() }),
         };
-        hooks::check(&hook, event)?;
-        let action = match hook.get("name").and_then(Value::as_str) {
-            _ if verb == "add" => Action::Append(hook.into()),
-            Some(name) => Action::RemoveItems("name".into(), name.into()),
-            None => Action::Remove,
+        hooks::validate(&hook, event)?;
+        let action = if is_addition {
+            Action::Append(hook.into())
+        } else if let Some(Value::String(name)) = hook.get("name") {
+            Action::RemoveItems("name".into(), name.clone())
+        } else {
+            Action::Remove
         };
         Ok(vec![Change::new(&["hooks"], &event.to_string(), action)].into())
     }
 
+    /// Parses `option KEY VALUE`, `option ui KEY VALUE` or `option reset LIST`.
     fn option(&self, words: &mut Words<'_>) -> Result<Effect, String> {
-        let names: Vec<_> = table::OPTION.iter().map(|flag| flag.0).chain(["reset", "ui"]).collect();
-        let lists: Vec<_> = table::OPTION.iter().copied().filter(|flag| flag.2 == Form::Item).collect();
-        let name = choose("key", words, &names)?;
-        let flag = match name {
-            "reset" => choose_flag("list", words, &lists)?,
-            "ui" => choose_flag("key", words, table::UI)?,
-            _ => choose_flag("key", &mut [name.to_owned()].iter().peekable(), table::OPTION)?,
-        };
-        let (label, key, form) = flag;
-        let mut changes = Vec::new();
-        if name == "reset" {
-            changes.push(Change::new(&[], key, Action::Remove));
-        }
-        while name != "reset" && (changes.is_empty() || (form == Form::Item && words.peek().is_some())) {
-            if matches!(form, Form::Text | Form::Choice | Form::Item) && words.next_if(|word| word.is_empty()).is_some()
-            {
-                return Err(format!("{label} requires a value that is not empty"));
+        let mut names = words::names_of(table::OPTION);
+        names.extend(["reset", "ui"]);
+        let name = words.take_one_of("key", &names)?;
+        let option = match name {
+            "reset" => {
+                let lists: Vec<_> = table::OPTION.iter().copied().filter(|option| option.form == Form::Item).collect();
+                words.take_flag("list", &lists)?
             }
-            changes.extend(self.value(&[], flag, words)?);
+            "ui" => words.take_flag("key", table::UI)?,
+            _ => words::find_flag("key", name, table::OPTION)?,
+        };
+        let changes = match name {
+            "reset" => vec![Change::new(&[], option.key, Action::Remove)],
+            _ => self.option_values(option, words)?,
+        };
+        check_storage(&changes)?;
+
+        let mut effect = Effect::from(changes);
+        if !words.is_empty() {
+            let warning = format!("option {}: surplus words are ignored; quote a value with spaces", option.name);
+            effect.warning = Some(warning);
         }
-        if let Some(storage) = json::at(&applied(&changes), &["options", "storage"]).and_then(Value::as_str)
-            && !storage.starts_with('$')
-        {
-            Storage::parse(storage).map_err(|_| "storage expects sqlite, memory or a postgres:// URL")?;
-        }
-        let warning =
-            words.next().map(|_| format!("option {label}: surplus words are ignored; quote a value with spaces"));
-        Ok(Effect { changes, warning, ..Effect::default() })
+        Ok(effect)
     }
 
+    /// Parses the value of an option. A list takes every remaining word as an item.
+    fn option_values(&self, option: Flag, words: &mut Words<'_>) -> Result<Vec<Change>, String> {
+        let needs_text = matches!(option.form, Form::Text | Form::Choice | Form::Item);
+        let mut changes = Vec::new();
+        loop {
+            if needs_text && words.peek() == Some("") {
+                return Err(format!("{} requires a value that is not empty", option.name));
+            }
+            changes.extend(self.flag_value(&[], option, words)?);
+            if option.form != Form::Item || words.is_empty() {
+                return Ok(changes);
+            }
+        }
+    }
+
+    /// Parses the remaining words as flags, each of which sets a key below `base`.
     fn flags(&self, base: &[&str], flags: &[Flag], words: &mut Words<'_>) -> Result<Vec<Change>, String> {
-        let (mut changes, mut arguments) = (Vec::new(), Vec::new());
-        let (mut previous, mut names_command) = ("the name", false);
+        let mut changes = Vec::new();
+        let mut arguments = Vec::new();
+        let mut previous = "the name";
+        let mut sets_command = false;
         while let Some(word) = words.peek() {
-            if flags.is_empty() || !word.starts_with('-') {
-                return Err(format!("unexpected word after {previous}; quote a value that holds spaces"));
+            if !word.starts_with('-') {
+                return Err(unexpected_word_after(previous));
             }
             if let Some((name, _)) = word.split_once('=') {
-                let (name, ..) = choose_flag("flag", &mut [name.to_owned()].iter().peekable(), flags)?;
-                return Err(format!("write {name} and its value as two words, without ="));
+                let flag = words::find_flag("flag", name, flags)?;
+                return Err(format!("write {} and its value as two words, without =", flag.name));
             }
-            let flag = choose_flag("flag", words, flags)?;
-            (previous, names_command) = (flag.0, names_command || flag.0 == "--command");
-            for change in self.value(base, flag, words)? {
+            let flag = words.take_flag("flag", flags)?;
+            previous = flag.name;
+            sets_command |= flag.name == "--command";
+            for change in self.flag_value(base, flag, words)? {
                 match change.action {
-                    Action::Append(argument) if flag.2 == Form::Argument => arguments.push(argument),
+                    Action::Append(argument) if flag.form == Form::Argument => arguments.push(argument),
                     _ => changes.push(change),
                 }
             }
         }
-        // Arguments add to this script's own for the same command, and replace those of a lower layer.
+        // New arguments follow those that this script gave for the same command, and replace those of a lower layer.
         if !arguments.is_empty() {
-            let earlier = json::at(&self.config, &[base, &["args"]].concat()).and_then(Value::as_array);
-            let all = earlier.filter(|_| !names_command).into_iter().flatten().cloned().chain(arguments);
-            changes.push(Change::new(base, "args", Action::Set(all.collect())));
+            let earlier = if sets_command { &[] } else { json::items_at(&self.config, &[base, &["args"]].concat()) };
+            changes.push(Change::new(base, "args", Action::Set([earlier, &arguments].concat().into())));
         }
         Ok(changes)
     }
 
-    fn value(&self, base: &[&str], (name, key, form): Flag, words: &mut Words<'_>) -> Result<Vec<Change>, String> {
-        let expects = |what: &str| format!("{name} expects {what}");
-        let member = |(member, value): (String, Value)| {
-            let mut change = Change::new(base, key, Action::Set(value));
-            change.path.push(member);
-            change
-        };
-        let word = if matches!(form, Form::Switch | Form::Negated) {
-            words.next_if(|word| !word.starts_with("--")).filter(|word| !word.is_empty()).map_or("true", String::as_str)
+    /// Parses the value that follows one flag.
+    fn flag_value(&self, base: &[&str], flag: Flag, words: &mut Words<'_>) -> Result<Vec<Change>, String> {
+        let expects = |what: &str| format!("{} expects {what}", flag.name);
+        let word = if matches!(flag.form, Form::Switch | Form::Negated) {
+            words.take_unless_flag().filter(|word| !word.is_empty()).unwrap_or("true")
         } else {
-            words.next().ok_or_else(|| format!("{name} requires a value"))?
+            words.take().ok_or_else(|| format!("{} requires a value", flag.name))?
         };
-        let number = || word.trim().parse::<f64>().ok().filter(|number| number.is_finite());
-        let action = match form {
+        let action = match flag.form {
             Form::Text => Action::Set(word.into()),
-            Form::Template => Action::Set(self.written.template(word).into()),
+            Form::Template => Action::Set(self.expansions.template(word).into()),
             Form::Choice => Action::Set(word.to_lowercase().into()),
             Form::Integer => Action::Set(word.trim().parse::<i64>().map_err(|_| expects("an integer"))?.into()),
-            Form::Number => Action::Set(number().ok_or_else(|| expects("a number"))?.into()),
-            Form::Fraction => {
-                let fraction = number().filter(|number| (0.0..=1.0).contains(number));
-                Action::Set(fraction.ok_or_else(|| expects("a number from 0 to 1"))?.into())
-            }
-            Form::Duration => Action::Set(word.parse::<u64>().map_or_else(|_| word.into(), Value::from)),
+            Form::Number => Action::Set(parse_number(word).ok_or_else(|| expects("a number"))?.into()),
+            Form::Fraction => match parse_number(word) {
+                Some(number) if (0.0..=1.0).contains(&number) => Action::Set(number.into()),
+                _ => return Err(expects("a number from 0 to 1")),
+            },
+            Form::Duration => match word.parse::<u64>() {
+                Ok(nanoseconds) => Action::Set(nanoseconds.into()),
+                Err(_) => Action::Set(word.into()),
+            },
             Form::Boolean | Form::Switch | Form::Negated => {
-                let is_on = boolean(word).ok_or_else(|| expects("true or false"))?;
-                Action::Set((is_on != (form == Form::Negated)).into())
+                let is_on = parse_boolean(word).ok_or_else(|| expects("true or false"))?;
+                let stored = if flag.form == Form::Negated { !is_on } else { is_on };
+                Action::Set(stored.into())
             }
             Form::Item => Action::Append(word.into()),
-            Form::Argument => Action::Append(self.written.template(word).into()),
+            Form::Argument => Action::Append(self.expansions.template(word).into()),
             Form::Json => Action::Set(serde_json::from_str(word).map_err(|_| expects("valid JSON"))?),
             Form::Members => {
                 let members: Object = serde_json::from_str(word).map_err(|_| expects("a JSON object"))?;
-                return Ok(members.into_iter().map(member).collect());
+                return Ok(members.into_iter().map(|(name, value)| set_member(base, flag, name, value)).collect());
             }
-            Form::Pair => {
-                // No name holds a space, so one word may give both.
-                let pair = word.split_once(' ').or_else(|| Some((word, words.next()?)));
-                let (name, value) = pair.ok_or_else(|| format!("{name} requires a key and value"))?;
-                return Ok(vec![member((name.trim_end_matches(':').into(), self.written.template(value).into()))]);
-            }
+            Form::Pair => return Ok(vec![self.pair(base, flag, word, words)?]),
         };
-        Ok(vec![Change::new(base, key, action)])
+        Ok(vec![Change::new(base, flag.key, action)])
+    }
+
+    /// Parses a name and its value, as in `--header Accept json`. No name holds a space, so `first_word` may give both.
+    fn pair(&self, base: &[&str], flag: Flag, first_word: &str, words: &mut Words<'_>) -> Result<Change, String> {
+        let (name, value) = match first_word.split_once(' ') {
+            Some(both) => both,
+            None => (first_word, words.take().ok_or_else(|| format!("{} requires a key and value", flag.name))?),
+        };
+        Ok(set_member(base, flag, name.trim_end_matches(':').into(), self.expansions.template(value).into()))
     }
 }
 
+/// Parses `permissions allow|ask|deny RULE...`.
 fn permissions(words: &mut Words<'_>) -> Result<Effect, String> {
-    let (verb, key, _) = choose_flag("subcommand", words, table::PERMISSIONS)?;
-    words.peek().ok_or_else(|| format!("{verb} needs a tool or a rule"))?;
-    Ok(words.map(|rule| Change::new(&[], key, Action::Append(rule.as_str().into()))).collect::<Vec<_>>().into())
+    let list = words.take_flag("subcommand", table::PERMISSIONS)?;
+    if words.is_empty() {
+        return Err(format!("{} needs a tool or a rule", list.name));
+    }
+    let mut changes = Vec::new();
+    while let Some(rule) = words.take() {
+        changes.push(Change::new(&[], list.key, Action::Append(rule.into())));
+    }
+    Ok(changes.into())
 }
 
-fn positional<'a>(verb: &str, what: &str, words: &mut Words<'a>) -> Result<&'a str, String> {
-    let word = words.next().filter(|word| !word.is_empty() && !word.starts_with("--"));
-    word.map(String::as_str).ok_or_else(|| format!("{verb} needs {what}"))
+/// A change that sets one member of the flag's object. `name` is not split at its dots.
+fn set_member(base: &[&str], flag: Flag, name: String, value: Value) -> Change {
+    let mut change = Change::new(base, flag.key, Action::Set(value));
+    change.path.push(name);
+    change
 }
 
-fn choose(what: &str, words: &mut Words<'_>, names: &[&'static str]) -> Result<&'static str, String> {
-    position(what, words, names).map(|index| names[index])
+/// Checks `options.storage` now, while the line is known. A reference can be checked only once it is expanded.
+fn check_storage(changes: &[Change]) -> Result<(), String> {
+    if let Some(Value::String(storage)) = json::at(&to_layer(changes), &["options", "storage"])
+        && !storage.starts_with('$')
+        && Storage::parse(storage).is_err()
+    {
+        return Err("storage expects sqlite, memory or a postgres:// URL".into());
+    }
+    Ok(())
 }
 
-fn choose_flag(what: &str, words: &mut Words<'_>, flags: &[Flag]) -> Result<Flag, String> {
-    position(what, words, &flags.iter().map(|flag| flag.0).collect::<Vec<_>>()).map(|index| flags[index])
+/// Fails if anything follows the name in a call that takes no flags.
+fn expect_no_more(words: &Words<'_>) -> Result<(), String> {
+    if words.is_empty() { Ok(()) } else { Err(unexpected_word_after("the name")) }
 }
 
-fn position(what: &str, words: &mut Words<'_>, names: &[&str]) -> Result<usize, String> {
-    let word = words.next().ok_or_else(|| format!("expected a {what}: {}", names.join(", ")))?;
-    names.iter().position(|name| name == word).ok_or_else(|| {
-        let advice = text::nearest(word, names.iter().copied())
-            .map_or_else(|| format!("expected one of {}", names.join(", ")), |near| format!("did you mean {near}?"));
-        format!("unknown {what} {}; {advice}", text::one_line(word, 60))
-    })
+fn unexpected_word_after(previous: &str) -> String {
+    format!("unexpected word after {previous}; quote a value that holds spaces")
 }
 
-fn boolean(word: &str) -> Option<bool> {
+fn parse_number(word: &str) -> Option<f64> {
+    word.trim().parse::<f64>().ok().filter(|number| number.is_finite())
+}
+
+fn parse_boolean(word: &str) -> Option<bool> {
     match word.to_lowercase().as_str() {
         "true" | "1" | "yes" => Some(true),
         "false" | "0" | "no" => Some(false),

@@ -1,45 +1,36 @@
-//! The process that runs a crushrc. It gets a [`Request`] on stdin, and writes a [`Report`] a line.
+//! The process that runs a crushrc. It reads a [`Request`] from stdin, and writes each [`Report`] to stdout.
 
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crush_script::{Host, Location};
+use parking_lot::Mutex;
 
 use super::builtins::Builtins;
-use super::expansions::WrittenExpansions;
-use super::{Report, Request, SourcingPolicy, TIME_LIMIT, table};
+use super::protocol::{Report, Request, SourcingPolicy, TIMEOUT};
+use super::table;
 use crate::dirs::real_path;
-use crate::{file, record, trust};
+use crate::file;
 
 const MAX_CALLS: usize = 10_000;
 
-struct ScriptHost {
-    guard: Option<SourcingPolicy>,
-    state: Mutex<State>,
-}
-
-struct State {
-    builtins: Builtins,
-    calls: usize,
-}
-
-/// What the binary does when it is started with [`super::CRUSHRC_ROLE`].
+/// The `main` function of the binary when it is started with [`CRUSHRC_ROLE`](super::CRUSHRC_ROLE).
 pub fn crushrc_main() -> ExitCode {
-    let Ok(Request { path, text, config, guard }) = serde_json::from_reader(io::stdin().lock()) else {
+    let Ok(Request { path, text, config, policy }) = serde_json::from_reader(io::stdin().lock()) else {
         return ExitCode::FAILURE;
     };
-    // The parent ends us sooner, unless it was killed itself.
+    // The parent ends this process sooner, unless the parent has been killed.
     std::thread::spawn(|| {
-        std::thread::sleep(TIME_LIMIT * 2);
+        std::thread::sleep(TIMEOUT * 2);
         std::process::exit(1)
     });
-    let mut written = WrittenExpansions::default();
-    written.note(&text);
-    let session = ScriptHost { guard, state: Mutex::new(State { builtins: Builtins { config, written }, calls: 0 }) };
+    let mut builtins = Builtins::new(config);
+    builtins.note_script(&text);
+    let host = ScriptHost { policy, builtins: Mutex::new(builtins), calls: AtomicUsize::new(0) };
     let name = path.display().to_string();
-    match crush_script::run_hosted(path, text, &table::BUILTINS, Box::new(session)) {
+    match crush_script::run_hosted(path, text, &table::BUILTINS, Box::new(host)) {
         Ok(0) => {}
         Ok(status) => send(&Report::EndedEarly(format!("{name} ended early, with status {status}"))),
         Err(cause) => send(&Report::Failed(format!("{name}: {cause}"))),
@@ -47,56 +38,66 @@ pub fn crushrc_main() -> ExitCode {
     ExitCode::SUCCESS
 }
 
-/// On a line of its own, even if the script has written to `/dev/stdout`.
-fn send(report: &Report) {
-    if let Ok(line) = serde_json::to_string(report) {
-        let _ = io::stdout().write_all(format!("\n{line}\n").as_bytes());
-    }
-}
-
-fn end_with(report: &Report) -> ! {
-    send(report);
-    std::process::exit(0)
-}
-
-impl ScriptHost {
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+/// Answers the embedded shell when the script calls a builtin or sources a file.
+struct ScriptHost {
+    policy: Option<SourcingPolicy>,
+    builtins: Mutex<Builtins>,
+    /// How many builtins have been called, to catch an endless loop early.
+    calls: AtomicUsize,
 }
 
 impl Host for ScriptHost {
     fn read(&self, path: &Path) -> Result<String, String> {
-        // A file that is there and cannot be read may hold guards.
-        let text = file::read(path).unwrap_or_else(|failure| end_with(&Report::Failed(failure.message)));
-        let text = text.ok_or_else(|| format!("there is no file {}", path.display()))?;
+        let text = match file::read(path) {
+            Ok(Some(text)) => text,
+            Ok(None) => return Err(format!("there is no file {}", path.display())),
+            // A file that exists but cannot be read may hold guards, so the script must not go on without it.
+            Err(failure) => exit_with(&Report::Failed(failure.message)),
+        };
         let target = real_path(path);
-        let guard =
-            self.guard.as_ref().filter(|guard| path.starts_with(&guard.root) || target.starts_with(&guard.root));
-        let is_refused = guard.is_some_and(|guard| {
-            !guard.trusts_all && guard.hashes.get(&record::key(&target)) != Some(&trust::text_fingerprint(path, &text))
-        });
-        if is_refused {
-            end_with(&Report::Refused(target));
+        let policy = self.policy.as_ref().filter(|policy| policy.covers(path, &target));
+        if let Some(policy) = policy
+            && !policy.trusts(path, &target, &text)
+        {
+            exit_with(&Report::Refused(target));
         }
-        send(&Report::Sourced { path: target, needs_trust: guard.is_some() });
-        self.state().builtins.written.note(&text);
+        send(&Report::Sourced { path: target, needs_trust: policy.is_some() });
+        self.builtins.lock().note_script(&text);
         Ok(text)
     }
 
     fn call(&self, at: &Location, words: &[String]) -> String {
-        let mut state = self.state();
-        state.calls += 1;
-        if state.calls > MAX_CALLS {
+        // The lock is held until the report is sent, so that reports are in the order of the changes.
+        let mut builtins = self.builtins.lock();
+        let earlier_calls = self.calls.fetch_add(1, Ordering::Relaxed);
+        if earlier_calls >= MAX_CALLS {
             self.fail(at, &format!("builtins were called over {MAX_CALLS} times; look for an endless loop"));
         }
-        let effect = state.builtins.call(words).unwrap_or_else(|cause| self.fail(at, &cause));
-        effect.warning.iter().for_each(|warning| send(&Report::Warning(format!("{at}: {warning}"))));
+        let effect = match builtins.call(words) {
+            Ok(effect) => effect,
+            Err(cause) => self.fail(at, &cause),
+        };
+        if let Some(warning) = &effect.warning {
+            send(&Report::Warning(format!("{at}: {warning}")));
+        }
         send(&Report::Changed { origin: at.to_string(), changes: effect.changes });
         effect.printed
     }
 
     fn fail(&self, at: &Location, cause: &str) -> ! {
-        end_with(&Report::Failed(format!("{at}: {cause}")))
+        exit_with(&Report::Failed(format!("{at}: {cause}")))
     }
+}
+
+/// Writes a report. It starts a new line first, because the script may have written to `/dev/stdout`.
+fn send(report: &Report) {
+    if let Ok(line) = serde_json::to_string(report) {
+        // If the write fails, the parent is gone and there is nobody left to tell.
+        let _ = io::stdout().write_all(format!("\n{line}\n").as_bytes());
+    }
+}
+
+fn exit_with(report: &Report) -> ! {
+    send(report);
+    std::process::exit(0)
 }

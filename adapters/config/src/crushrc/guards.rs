@@ -1,73 +1,100 @@
-//! The lines of a crushrc that set guards, as far as its text shows without running it.
+//! Finds the lines of a crushrc that set guards, from its text alone.
+//!
+//! A guard is a setting that restrains the agent: a deny rule, an ask rule, a hook or the sandbox. It must not be lost
+//! silently when a script fails, or when it may not be run.
 
 use crush_domain::permission::Rule;
 use crush_domain::text;
 
-use super::change::{Action, Change, applied};
+use super::change::{self, Action, Change};
 use super::table;
 use crate::json::Object;
 
-/// The first two words of each kind of line that sets a guard.
-const GUARDS: [(&str, &str); 4] =
+/// The builtin and the next word of each kind of line that sets a guard.
+const GUARD_COMMANDS: [(&str, &str); 4] =
     [("permissions", "deny"), ("permissions", "ask"), ("hook", "add"), ("option", "sandbox")];
 
-/// Each line with the number of its start. A backslash at a line's end joins it with the next.
-fn logical_lines(text: &str) -> Vec<(usize, String)> {
-    let mut lines: Vec<(usize, String)> = Vec::new();
+/// A line of a script, joined with the following ones for as long as it ends with a backslash.
+struct LogicalLine {
+    /// The number of the line on which it starts, counted from 1.
+    number: usize,
+    text: String,
+}
+
+/// The numbers of the lines that are meant to set a guard.
+pub(super) fn guard_line_numbers(script: &str) -> Vec<usize> {
+    logical_lines(script).iter().filter(|line| is_meant_as_guard(&line.text)).map(|line| line.number).collect()
+}
+
+/// The deny and ask rules that a script spells out, in the shape of a `crush.json`.
+pub(crate) fn literal_restrictions(script: &str) -> Object {
+    let mut changes = Vec::new();
+    for line in logical_lines(script) {
+        if let Some(restrictions) = parse_literal_restrictions(&line.text) {
+            changes.extend(restrictions);
+        }
+    }
+    change::to_layer(&changes)
+}
+
+/// Whether a script may set a guard that [`literal_restrictions`] does not find.
+pub(crate) fn needs_running_for_guards(script: &str) -> bool {
+    logical_lines(script).iter().any(|line| {
+        let sources_a_file = line.text.split_whitespace().any(|word| word == "source" || word == ".");
+        sources_a_file || (is_meant_as_guard(&line.text) && parse_literal_restrictions(&line.text).is_none())
+    })
+}
+
+/// The lines of a script, without those that are comments.
+fn logical_lines(script: &str) -> Vec<LogicalLine> {
+    let mut lines: Vec<LogicalLine> = Vec::new();
     let mut is_continued = false;
-    for (index, line) in text.lines().enumerate() {
+    for (index, line) in script.lines().enumerate() {
         let content = line.strip_suffix('\\').unwrap_or(line);
-        match lines.last_mut() {
-            Some((_, earlier)) if is_continued => earlier.push_str(content),
-            _ if line.trim_start().starts_with('#') => continue,
-            _ => lines.push((index + 1, content.to_owned())),
+        if is_continued && let Some(previous) = lines.last_mut() {
+            previous.text.push_str(content);
+        } else if line.trim_start().starts_with('#') {
+            continue;
+        } else {
+            lines.push(LogicalLine { number: index + 1, text: content.to_owned() });
         }
         is_continued = line.ends_with('\\');
     }
     lines
 }
 
-/// Whether the line is meant to set a guard, even if it has a stray character or a misspelt builtin.
+/// Whether a line is meant to set a guard, even if it has a stray character or a misspelt builtin.
 fn is_meant_as_guard(line: &str) -> bool {
-    let words: Vec<_> =
-        line.split(|c: char| !c.is_ascii_alphanumeric() && c != '-').filter(|it| !it.is_empty()).collect();
-    let starts_guard = |pair: &[&str]| {
-        let builtin = text::nearest(pair[0], table::BUILTINS);
-        GUARDS.iter().any(|(name, verb)| builtin == Some(name) && pair[1].eq_ignore_ascii_case(verb))
-    };
     // A rule on a line of its own has lost the backslash before it.
     let first_word = shlex::Shlex::new(line).next().unwrap_or_default();
-    let is_stray_rule = first_word.ends_with(')') && Rule::parse(&first_word).is_ok();
-    is_stray_rule || words.first() == Some(&"deny") || words.windows(2).any(starts_guard)
+    if first_word.ends_with(')') && Rule::parse(&first_word).is_ok() {
+        return true;
+    }
+    let is_separator = |c: char| !c.is_ascii_alphanumeric() && c != '-';
+    let words: Vec<_> = line.split(is_separator).filter(|word| !word.is_empty()).collect();
+    words.first() == Some(&"deny") || words.windows(2).any(|pair| is_guard_command(pair[0], pair[1]))
 }
 
-/// The numbers of the lines that are meant to set a guard.
-pub(super) fn lines_of_guards(text: &str) -> Vec<usize> {
-    logical_lines(text).into_iter().filter(|(_, line)| is_meant_as_guard(line)).map(|(number, _)| number).collect()
+fn is_guard_command(first_word: &str, second_word: &str) -> bool {
+    let builtin = text::nearest(first_word, table::BUILTINS);
+    GUARD_COMMANDS.iter().any(|(name, verb)| builtin == Some(name) && second_word.eq_ignore_ascii_case(verb))
 }
 
-/// The key and the rules of a line that is just `permissions deny` or `permissions ask` with plain words.
-fn literal_restriction(line: &str) -> Option<(&'static str, Vec<String>)> {
+/// The changes of a line that is just `permissions deny` or `permissions ask`, followed by valid rules that need no
+/// expansion. It is `None` for any other line.
+fn parse_literal_restrictions(line: &str) -> Option<Vec<Change>> {
     let words = shlex::split(line)?;
     let [builtin, verb, rules @ ..] = &words[..] else { return None };
-    let (_, key, _) = table::PERMISSIONS.iter().find(|(name, ..)| name == verb && verb != "allow")?;
-    let is_plain = |rule: &String| !rule.contains(['$', '`']) && Rule::parse_restriction(rule).is_ok();
-    (builtin == "permissions" && rules.iter().all(is_plain)).then(|| (*key, rules.to_vec()))
-}
-
-/// The deny and ask rules that the script spells out, in the shape of a `crush.json`.
-pub(crate) fn literal_restrictions(text: &str) -> Object {
-    let mut changes = Vec::new();
-    for (key, rules) in logical_lines(text).iter().filter_map(|(_, line)| literal_restriction(line)) {
-        changes.extend(rules.into_iter().map(|rule| Change::new(&[], key, Action::Append(rule.into()))));
+    if builtin != "permissions" || verb == "allow" {
+        return None;
     }
-    applied(&changes)
-}
-
-/// Whether the script may set a guard that [`literal_restrictions`] does not find.
-pub(crate) fn needs_running_for_guards(text: &str) -> bool {
-    logical_lines(text).iter().any(|(_, line)| {
-        let sources_a_file = line.split_whitespace().any(|word| word == "source" || word == ".");
-        sources_a_file || (is_meant_as_guard(line) && literal_restriction(line).is_none())
-    })
+    let list = table::PERMISSIONS.iter().find(|list| list.name == verb)?;
+    let mut changes = Vec::new();
+    for rule in rules {
+        if rule.contains(['$', '`']) || Rule::parse_restriction(rule).is_err() {
+            return None;
+        }
+        changes.push(Change::new(&[], list.key, Action::Append(rule.as_str().into())));
+    }
+    Some(changes)
 }

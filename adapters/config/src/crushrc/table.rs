@@ -16,173 +16,195 @@ pub(super) enum Form {
     Number,
     /// A number from 0 to 1.
     Fraction,
-    /// Text such as `10s`, or nanoseconds.
+    /// Text such as `10s`, or a number of nanoseconds.
     Duration,
     Boolean,
     /// A boolean that is true when its value is left out.
     Switch,
-    /// A switch whose key says the opposite.
+    /// A switch whose key in `crush.json` has the opposite meaning.
     Negated,
     /// One more item of a list.
     Item,
-    /// One more template of a command's arguments.
+    /// One more of a command's arguments, which is a template.
     Argument,
-    /// A name and a template.
+    /// A name and a template, which set one member of an object.
     Pair,
     /// A JSON object, whose keys are set one by one.
     Members,
+    /// Any JSON value, which replaces the earlier one.
     Json,
 }
 
-/// The name as it is typed, the key with dots, and the form.
-pub(super) type Flag = (&'static str, &'static str, Form);
+/// A flag such as `--api-key`, an option such as `debug`, or a subcommand of `permissions`.
+#[derive(Clone, Copy)]
+pub(super) struct Flag {
+    /// The name as it is typed.
+    pub name: &'static str,
+    /// The keys of `crush.json` that it sets, joined with dots. A flag's keys start at the entry that is being added.
+    pub key: &'static str,
+    pub form: Form,
+}
 
+const fn flag(name: &'static str, key: &'static str, form: Form) -> Flag {
+    Flag { name, key, form }
+}
+
+/// The flags of `provider add`.
 pub(super) const PROVIDER: &[Flag] = &[
-    ("--api-key", "api_key", Template),
-    ("--aws-auth-refresh", "aws_auth_refresh", Text),
-    ("--base-url", "base_url", Template),
-    ("--disable", "disable", Boolean),
-    ("--discover-models", "discover_models", Boolean),
-    ("--extra-body", "extra_body", Members),
-    ("--extra-header", "extra_headers", Pair),
-    ("--flat-rate", "flat_rate", Boolean),
-    ("--name", "name", Text),
-    ("--provider-options", "provider_options", Members),
-    ("--system-prompt-prefix", "system_prompt_prefix", Text),
-    ("--type", "type", Choice),
+    flag("--api-key", "api_key", Template),
+    flag("--aws-auth-refresh", "aws_auth_refresh", Text),
+    flag("--base-url", "base_url", Template),
+    flag("--disable", "disable", Boolean),
+    flag("--discover-models", "discover_models", Boolean),
+    flag("--extra-body", "extra_body", Members),
+    flag("--extra-header", "extra_headers", Pair),
+    flag("--flat-rate", "flat_rate", Boolean),
+    flag("--name", "name", Text),
+    flag("--provider-options", "provider_options", Members),
+    flag("--system-prompt-prefix", "system_prompt_prefix", Text),
+    flag("--type", "type", Choice),
 ];
 
+/// The flags of `model add`.
 pub(super) const MODEL: &[Flag] = &[
-    ("--can-reason", "can_reason", Boolean),
-    ("--context-window", "context_window", Integer),
-    ("--default-max-tokens", "default_max_tokens", Integer),
-    ("--frequency-penalty", "options.frequency_penalty", Number),
-    ("--name", "name", Text),
-    ("--presence-penalty", "options.presence_penalty", Number),
+    flag("--can-reason", "can_reason", Boolean),
+    flag("--context-window", "context_window", Integer),
+    flag("--default-max-tokens", "default_max_tokens", Integer),
+    flag("--frequency-penalty", "options.frequency_penalty", Number),
+    flag("--name", "name", Text),
+    flag("--presence-penalty", "options.presence_penalty", Number),
     // Despite its name, billing reads this key as the price of writing to the cache.
-    ("--price-cache-create", "cost_per_1m_in_cached", Number),
-    ("--price-cache-hit", "cost_per_1m_out_cached", Number),
-    ("--price-input", "cost_per_1m_in", Number),
-    ("--price-output", "cost_per_1m_out", Number),
-    ("--provider-options", "options.provider_options", Members),
-    ("--reasoning-effort", "default_reasoning_effort", Text),
-    ("--reasoning-levels", "reasoning_levels", Item),
-    ("--supports-images", "supports_attachments", Boolean),
-    ("--temperature", "options.temperature", Number),
-    ("--top-k", "options.top_k", Integer),
-    ("--top-p", "options.top_p", Fraction),
+    flag("--price-cache-create", "cost_per_1m_in_cached", Number),
+    flag("--price-cache-hit", "cost_per_1m_out_cached", Number),
+    flag("--price-input", "cost_per_1m_in", Number),
+    flag("--price-output", "cost_per_1m_out", Number),
+    flag("--provider-options", "options.provider_options", Members),
+    flag("--reasoning-effort", "default_reasoning_effort", Text),
+    flag("--reasoning-levels", "reasoning_levels", Item),
+    flag("--supports-images", "supports_attachments", Boolean),
+    flag("--temperature", "options.temperature", Number),
+    flag("--top-k", "options.top_k", Integer),
+    flag("--top-p", "options.top_p", Fraction),
 ];
 
+/// The flags of `model large` and `model small`.
 pub(super) const SLOT: &[Flag] = &[
-    ("--frequency-penalty", "frequency_penalty", Number),
-    ("--max-tokens", "max_tokens", Integer),
-    ("--presence-penalty", "presence_penalty", Number),
-    ("--provider-options", "provider_options", Members),
-    ("--reasoning-effort", "reasoning_effort", Text),
-    ("--temperature", "temperature", Number),
-    ("--think", "think", Switch),
-    ("--top-k", "top_k", Integer),
-    ("--top-p", "top_p", Fraction),
+    flag("--frequency-penalty", "frequency_penalty", Number),
+    flag("--max-tokens", "max_tokens", Integer),
+    flag("--presence-penalty", "presence_penalty", Number),
+    flag("--provider-options", "provider_options", Members),
+    flag("--reasoning-effort", "reasoning_effort", Text),
+    flag("--temperature", "temperature", Number),
+    flag("--think", "think", Switch),
+    flag("--top-k", "top_k", Integer),
+    flag("--top-p", "top_p", Fraction),
 ];
 
+/// The flags of `mcp add`.
 pub(super) const MCP: &[Flag] = &[
-    ("--args", "args", Argument),
-    ("--command", "command", Template),
-    ("--disabled", "disabled", Boolean),
-    ("--disabled-tools", "disabled_tools", Item),
-    ("--enabled-tools", "enabled_tools", Item),
-    ("--env", "env", Pair),
-    ("--header", "headers", Pair),
-    ("--oauth", "oauth", Boolean),
-    ("--oauth-callback-port", "oauth_callback_port", Integer),
-    ("--oauth-client-id", "oauth_client_id", Template),
-    ("--oauth-client-metadata-url", "oauth_client_metadata_url", Text),
-    ("--oauth-client-secret", "oauth_client_secret", Template),
-    ("--timeout", "timeout", Integer),
-    ("--type", "type", Choice),
-    ("--url", "url", Template),
+    flag("--args", "args", Argument),
+    flag("--command", "command", Template),
+    flag("--disabled", "disabled", Boolean),
+    flag("--disabled-tools", "disabled_tools", Item),
+    flag("--enabled-tools", "enabled_tools", Item),
+    flag("--env", "env", Pair),
+    flag("--header", "headers", Pair),
+    flag("--oauth", "oauth", Boolean),
+    flag("--oauth-callback-port", "oauth_callback_port", Integer),
+    flag("--oauth-client-id", "oauth_client_id", Template),
+    flag("--oauth-client-metadata-url", "oauth_client_metadata_url", Text),
+    flag("--oauth-client-secret", "oauth_client_secret", Template),
+    flag("--timeout", "timeout", Integer),
+    flag("--type", "type", Choice),
+    flag("--url", "url", Template),
 ];
 
+/// The flags of `lsp add`.
 pub(super) const LSP: &[Flag] = &[
-    ("--args", "args", Argument),
-    ("--command", "command", Template),
-    ("--disabled", "disabled", Boolean),
-    ("--env", "env", Pair),
-    ("--filetypes", "filetypes", Item),
-    ("--init-options", "init_options", Json),
-    ("--options", "options", Json),
-    ("--root-markers", "root_markers", Item),
-    ("--timeout", "timeout", Integer),
+    flag("--args", "args", Argument),
+    flag("--command", "command", Template),
+    flag("--disabled", "disabled", Boolean),
+    flag("--env", "env", Pair),
+    flag("--filetypes", "filetypes", Item),
+    flag("--init-options", "init_options", Json),
+    flag("--options", "options", Json),
+    flag("--root-markers", "root_markers", Item),
+    flag("--timeout", "timeout", Integer),
 ];
 
+/// The flags of `hook add`.
 pub(super) const HOOK: &[Flag] = &[
-    ("--command", "command", Text),
-    ("--if", "if", Text),
-    ("--matcher", "matcher", Text),
-    ("--name", "name", Text),
-    ("--on-failure", "on_failure", Choice),
-    ("--timeout", "timeout", Integer),
+    flag("--command", "command", Text),
+    flag("--if", "if", Text),
+    flag("--matcher", "matcher", Text),
+    flag("--name", "name", Text),
+    flag("--on-failure", "on_failure", Choice),
+    flag("--timeout", "timeout", Integer),
 ];
 
-pub(super) const HOOK_REMOVAL: &[Flag] = &[("--name", "name", Text)];
+/// The flags of `hook remove`.
+pub(super) const HOOK_REMOVAL: &[Flag] = &[flag("--name", "name", Text)];
 
+/// The subcommands of `permissions`.
 pub(super) const PERMISSIONS: &[Flag] = &[
-    ("allow", "permissions.allowed_tools", Item),
-    ("ask", "permissions.ask", Item),
-    ("deny", "options.disabled_tools", Item),
+    flag("allow", "permissions.allowed_tools", Item),
+    flag("ask", "permissions.ask", Item),
+    flag("deny", "options.disabled_tools", Item),
 ];
 
+/// The keys of `option`.
 pub(super) const OPTION: &[Flag] = &[
-    ("append-system-prompt", "options.append_system_prompt", Text),
-    ("attribution-generated-with", "options.attribution.generated_with", Switch),
-    ("attribution-trailer-style", "options.attribution.trailer_style", Choice),
-    ("auto-lsp", "options.auto_lsp", Switch),
-    ("auto-summarize", "options.disable_auto_summarize", Negated),
-    ("checkpoint-days", "options.checkpoint_days", Integer),
-    ("checkpoint-megabytes", "options.checkpoint_megabytes", Integer),
-    ("checkpoints", "options.checkpoints", Switch),
-    ("context-path", "options.context_paths", Item),
-    ("data-directory", "options.data_directory", Text),
-    ("debug", "options.debug", Switch),
-    ("debug-lsp", "options.debug_lsp", Switch),
-    ("default-providers", "options.disable_default_providers", Negated),
-    ("disable-skill", "options.disabled_skills", Item),
-    ("env", "env", Pair),
-    ("fallback-model", "options.fallback_models", Item),
-    ("glob-timeout", "tools.glob.timeout", Duration),
-    ("global-context-path", "options.global_context_paths", Item),
-    ("grep-timeout", "tools.grep.timeout", Duration),
-    ("idle-timeout", "options.idle_timeout", Integer),
-    ("initialize-as", "options.initialize_as", Text),
-    ("ls-max-depth", "tools.ls.max_depth", Integer),
-    ("ls-max-items", "tools.ls.max_items", Integer),
-    ("metrics", "options.disable_metrics", Negated),
-    ("metrics-endpoint", "options.metrics_endpoint", Text),
-    ("notifications", "options.notifications", Choice),
-    ("progress", "options.progress", Switch),
-    ("provider-auto-update", "options.disable_provider_auto_update", Negated),
-    ("recall", "options.recall", Switch),
-    ("recall-source", "options.recall_sources", Item),
-    ("run-approval", "options.run_approval", Choice),
-    ("sandbox", "options.sandbox", Choice),
-    ("sandbox-network", "options.sandbox_network", Switch),
-    ("sandbox-write", "options.sandbox_write_paths", Item),
-    ("skill-path", "options.skills_paths", Item),
-    ("storage", "options.storage", Text),
-    ("project-name", "options.project_name", Text),
-    ("system-prompt", "options.system_prompt", Text),
-    ("verify-command", "options.verify_command", Text),
+    flag("append-system-prompt", "options.append_system_prompt", Text),
+    flag("attribution-generated-with", "options.attribution.generated_with", Switch),
+    flag("attribution-trailer-style", "options.attribution.trailer_style", Choice),
+    flag("auto-lsp", "options.auto_lsp", Switch),
+    flag("auto-summarize", "options.disable_auto_summarize", Negated),
+    flag("checkpoint-days", "options.checkpoint_days", Integer),
+    flag("checkpoint-megabytes", "options.checkpoint_megabytes", Integer),
+    flag("checkpoints", "options.checkpoints", Switch),
+    flag("context-path", "options.context_paths", Item),
+    flag("data-directory", "options.data_directory", Text),
+    flag("debug", "options.debug", Switch),
+    flag("debug-lsp", "options.debug_lsp", Switch),
+    flag("default-providers", "options.disable_default_providers", Negated),
+    flag("disable-skill", "options.disabled_skills", Item),
+    flag("env", "env", Pair),
+    flag("fallback-model", "options.fallback_models", Item),
+    flag("glob-timeout", "tools.glob.timeout", Duration),
+    flag("global-context-path", "options.global_context_paths", Item),
+    flag("grep-timeout", "tools.grep.timeout", Duration),
+    flag("idle-timeout", "options.idle_timeout", Integer),
+    flag("initialize-as", "options.initialize_as", Text),
+    flag("ls-max-depth", "tools.ls.max_depth", Integer),
+    flag("ls-max-items", "tools.ls.max_items", Integer),
+    flag("metrics", "options.disable_metrics", Negated),
+    flag("metrics-endpoint", "options.metrics_endpoint", Text),
+    flag("notifications", "options.notifications", Choice),
+    flag("progress", "options.progress", Switch),
+    flag("provider-auto-update", "options.disable_provider_auto_update", Negated),
+    flag("recall", "options.recall", Switch),
+    flag("recall-source", "options.recall_sources", Item),
+    flag("run-approval", "options.run_approval", Choice),
+    flag("sandbox", "options.sandbox", Choice),
+    flag("sandbox-network", "options.sandbox_network", Switch),
+    flag("sandbox-write", "options.sandbox_write_paths", Item),
+    flag("skill-path", "options.skills_paths", Item),
+    flag("storage", "options.storage", Text),
+    flag("project-name", "options.project_name", Text),
+    flag("system-prompt", "options.system_prompt", Text),
+    flag("verify-command", "options.verify_command", Text),
 ];
 
+/// The keys of `option ui`.
 pub(super) const UI: &[Flag] = &[
-    ("compact", "options.tui.compact_mode", Switch),
-    ("completions-max-depth", "options.tui.completions.max_depth", Integer),
-    ("completions-max-items", "options.tui.completions.max_items", Integer),
-    ("diff", "options.tui.diff_mode", Choice),
-    ("key", "options.tui.keys", Pair),
-    ("scrollbar", "options.tui.scrollbar", Choice),
-    ("theme", "options.tui.theme", Text),
-    ("transparent", "options.tui.transparent", Switch),
+    flag("compact", "options.tui.compact_mode", Switch),
+    flag("completions-max-depth", "options.tui.completions.max_depth", Integer),
+    flag("completions-max-items", "options.tui.completions.max_items", Integer),
+    flag("diff", "options.tui.diff_mode", Choice),
+    flag("key", "options.tui.keys", Pair),
+    flag("scrollbar", "options.tui.scrollbar", Choice),
+    flag("theme", "options.tui.theme", Text),
+    flag("transparent", "options.tui.transparent", Switch),
 ];
 
 #[cfg(test)]
@@ -194,21 +216,31 @@ mod tests {
     use super::*;
     use crate::schema::{definition, json_schema};
 
-    /// `*` stands for a name that the user chooses, or a place in a list of objects.
-    fn leaves(schema: &Value, part: &Value, key: &str) -> Vec<String> {
+    /// The dotted keys of the settings in a `part` of the schema, which is at `key`. A `*` stands for a name that the
+    /// user chooses, or for a place in a list of objects.
+    fn setting_keys(schema: &Value, part: &Value, key: &str) -> Vec<String> {
         let part = definition(schema, part);
-        let mut inner =
-            [&part["additionalProperties"], &part["items"]].into_iter().map(|part| definition(schema, part));
-        let is_record = |part: &Value| part["properties"].as_object().is_some_and(|keys| !keys.is_empty());
-        let each =
-            inner.find(|part| is_record(part) || part["items"].is_object()).filter(|_| !key.ends_with("*.hooks"));
-        match (part["properties"].as_object().filter(|_| is_record(part)), each) {
-            (Some(keys), _) => {
-                keys.iter().flat_map(|(name, part)| leaves(schema, part, &format!("{key}.{name}"))).collect()
-            }
-            (_, Some(each)) => leaves(schema, each, &format!("{key}.*")),
-            _ => vec![key[1..].to_owned()],
+        if has_fields(part) {
+            let fields = part["properties"].as_object().unwrap();
+            return fields
+                .iter()
+                .flat_map(|(name, field)| setting_keys(schema, field, &format!("{key}.{name}")))
+                .collect();
         }
+        // Claude Code's nested hooks contain themselves, so they are not entered.
+        if !key.ends_with("*.hooks") {
+            for entry in [&part["additionalProperties"], &part["items"]] {
+                let entry = definition(schema, entry);
+                if has_fields(entry) || entry["items"].is_object() {
+                    return setting_keys(schema, entry, &format!("{key}.*"));
+                }
+            }
+        }
+        vec![key[1..].to_owned()]
+    }
+
+    fn has_fields(part: &Value) -> bool {
+        part["properties"].as_object().is_some_and(|fields| !fields.is_empty())
     }
 
     #[test]
@@ -230,13 +262,18 @@ mod tests {
         let not_settings = "$schema providers.*.oauth mcp.*.oauth_token";
         let other_spellings = "hooks.*.*.args hooks.*.*.hooks hooks.*.*.type lsp.*.enabled options.attribution.co_authored_by \
             options.disable_notifications options.notification_style permissions.deny";
-        let without_flag = [positional, not_settings, other_spellings].into_iter().flat_map(str::split_whitespace);
-        let flagged =
-            tables.iter().flat_map(|(start, flags)| flags.iter().map(move |flag| format!("{start}{}", flag.1)));
-        let forms: BTreeSet<_> = flagged.chain(without_flag.map(str::to_owned)).collect();
+        let mut forms = BTreeSet::new();
+        for keys_without_flag in [positional, not_settings, other_spellings] {
+            forms.extend(keys_without_flag.split_whitespace().map(str::to_owned));
+        }
+        for (prefix, flags) in tables {
+            forms.extend(flags.iter().map(|flag| format!("{prefix}{}", flag.key)));
+        }
 
         let schema = json_schema();
-        let keys = leaves(&schema, &schema, "").into_iter().filter(|key| !key.starts_with("recent_models."));
-        assert_eq!(keys.collect::<BTreeSet<_>>().symmetric_difference(&forms).collect::<Vec<_>>(), [""; 0]);
+        let mut settings = BTreeSet::from_iter(setting_keys(&schema, &schema, ""));
+        settings.retain(|key| !key.starts_with("recent_models."));
+        let mismatches: Vec<_> = settings.symmetric_difference(&forms).collect();
+        assert_eq!(mismatches, [""; 0]);
     }
 }

@@ -1,4 +1,4 @@
-//! The workspace's `.env`.
+//! Reads `.env` files. The workspace's own can give Crush its API keys, once it is trusted.
 
 mod parse;
 
@@ -9,11 +9,15 @@ use crush_domain::text;
 use crush_ports::protocol::UntrustedFile;
 
 use crate::file;
-use crate::trust::{self, FileKind, TrustFilter};
+use crate::trust::{FileKind, TrustFilter, fingerprint};
 
-/// The file's variables, if it is trusted. Those that `env` already has are left out, and so is every `CRUSH_*`.
+/// The files from which a project's programs commonly read their credentials.
+const WELL_KNOWN_FILES: [&str; 5] = [".env", ".env.local", ".env.development", ".env.production", ".envrc"];
+
+/// The variables of a `.env` file, if it is trusted. Those that `env` already has are left out, and so is every
+/// `CRUSH_*`.
 ///
-/// Another program may own the file and its dialect, so nothing in it stops us from starting.
+/// The file may belong to another program with its own dialect, so a mistake in it is only a warning.
 pub(crate) fn read(path: &Path, env: &Environment, trust: &mut TrustFilter, warnings: &mut Vec<String>) -> Environment {
     let text = match file::read(path) {
         Ok(text) => text.unwrap_or_default(),
@@ -27,28 +31,33 @@ pub(crate) fn read(path: &Path, env: &Environment, trust: &mut TrustFilter, warn
     if !variables.is_empty() {
         let content = variables.iter().map(|(name, _)| format!("{name}=…\n")).collect();
         let shown = UntrustedFile { path: path.to_owned(), reason: "sets environment variables".into(), content };
-        if !trust.admit(shown, FileKind::Variables, trust::text_fingerprint(path, &text)) {
+        let is_trusted = trust.admit(shown, FileKind::Variables, fingerprint::of_text(path, &text));
+        if !is_trusted {
             return Environment::default();
         }
     }
     if !bad_lines.is_empty() {
-        // A line is named by its number only, since it may hold a key.
-        let numbers: Vec<_> = bad_lines.iter().map(usize::to_string).collect();
-        let noun = if numbers.len() == 1 { "line" } else { "lines" };
-        warnings.push(format!(
-            "{}: skipped {noun} {}; write NAME=value, and close every quote that starts a value",
-            path.display(),
-            text::one_line(&numbers.join(", "), 100),
-        ));
+        warnings.push(bad_lines_warning(path, &bad_lines));
     }
     variables.into_iter().collect()
 }
 
-/// The variables of the usual `.env` files in `folder`, trusted or not. They serve only to mask credentials, which
-/// the project's own programs read from these files and may print.
+/// The warning names each line by its number only, since the line may hold an API key.
+fn bad_lines_warning(path: &Path, bad_lines: &[usize]) -> String {
+    let numbers: Vec<_> = bad_lines.iter().map(usize::to_string).collect();
+    let noun = if numbers.len() == 1 { "line" } else { "lines" };
+    format!(
+        "{}: skipped {noun} {}; write NAME=value, and close every quote that starts a value",
+        path.display(),
+        text::one_line(&numbers.join(", "), 100),
+    )
+}
+
+/// The variables of the well-known `.env` files in `folder`, trusted or not. They serve only to mask credentials,
+/// which the project's own programs read from these files and may print.
 pub(crate) fn variables_to_mask(folder: &Path, env: &Environment) -> Vec<(String, String)> {
     let mut variables = Vec::new();
-    for name in [".env", ".env.local", ".env.development", ".env.production", ".envrc"] {
+    for name in WELL_KNOWN_FILES {
         if let Ok(Some(text)) = file::read(&folder.join(name)) {
             variables.extend(parse::parse(&text, env).variables);
         }

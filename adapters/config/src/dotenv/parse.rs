@@ -1,21 +1,25 @@
-//! The syntax of a `.env`, as the dotenv libraries of Node, Python, Ruby and Go share it.
+//! Parses a `.env` file in the syntax that the dotenv libraries of Node, Python, Ruby and Go share.
 //!
-//! Rust's `dotenvy` reads it as shell words instead, and so drops quotes inside a value and ends a name at `_`.
+//! Rust's `dotenvy` is not used, because it reads values as shell words: it drops quotes inside a value, and ends a
+//! name at `_`.
 
 use std::collections::HashMap;
 
 use crush_domain::environment::Environment;
 
-/// References can double a value on each line.
+use crate::expand::leading_name;
+
+/// A value's size is limited because references can double it on each line.
 const MAX_VALUE_BYTES: usize = 128 << 10;
 /// A quote that is still open after this many bytes is taken for a mistake.
 const MAX_QUOTED_BYTES: usize = 64 << 10;
 
+/// The content of a `.env` file.
 #[derive(Default)]
 pub(super) struct Parsed {
-    /// In the order of the file. Of two with one name, the later holds.
+    /// The names and values, in the order of the file. Of two with one name, the later one counts.
     pub variables: Vec<(String, String)>,
-    /// Counted from 1.
+    /// The numbers of the lines that could not be parsed, counted from 1.
     pub bad_lines: Vec<usize>,
 }
 
@@ -24,88 +28,77 @@ struct Assignment<'a> {
     name: &'a str,
     value: &'a str,
     quote: Option<char>,
-    /// How many lines it takes.
-    lines: usize,
 }
 
-/// A reference to a variable is looked up in `env` first, and then in the lines above it.
+/// The variables that a value can refer to.
+struct Scope<'a> {
+    /// The environment, which is looked at first.
+    env: &'a Environment,
+    /// The variables of the lines above.
+    earlier: HashMap<&'a str, String>,
+}
+
+/// What an escape or a reference stands for.
+struct Replacement<'a> {
+    text: &'a str,
+    /// How many bytes of the written value it replaces.
+    length: usize,
+}
+
+/// Parses the text of a file. A reference such as `$USER` is looked up in `env` first, and then in the lines above it.
 pub(super) fn parse(text: &str, env: &Environment) -> Parsed {
     let mut parsed = Parsed::default();
-    let mut earlier: HashMap<&str, String> = HashMap::new();
+    let mut scope = Scope { env, earlier: HashMap::new() };
     let mut rest = text;
-    let mut number = 1;
+    let mut line_number = 1;
     while !rest.is_empty() {
         let line = first_line(rest).trim();
-        let mut lines = 1;
+        let mut lines_read = 1;
         if !line.is_empty() && !line.starts_with('#') {
-            let lookup = |name: &str| env.get(name).or_else(|| earlier.get(name).map(String::as_str));
-            match assignment(rest).and_then(|found| Some((found.expand(&lookup)?, found))) {
-                Some((value, found)) => {
-                    lines = found.lines;
-                    earlier.insert(found.name, value.clone());
-                    parsed.variables.push((found.name.to_owned(), value));
-                }
-                None => parsed.bad_lines.push(number),
+            if let Some(assignment) = Assignment::parse(rest)
+                && let Some(value) = assignment.expand(&scope)
+            {
+                lines_read += assignment.value.matches('\n').count();
+                scope.earlier.insert(assignment.name, value.clone());
+                parsed.variables.push((assignment.name.to_owned(), value));
+            } else {
+                parsed.bad_lines.push(line_number);
             }
         }
-        number += lines;
-        rest = rest.splitn(lines + 1, '\n').nth(lines).unwrap_or_default();
+        line_number += lines_read;
+        rest = skip_lines(rest, lines_read);
     }
     parsed
 }
 
-fn first_line(text: &str) -> &str {
-    text.split('\n').next().unwrap_or_default()
-}
-
-/// Reads the assignment at the start of `text`.
-fn assignment(text: &str) -> Option<Assignment<'_>> {
-    let line = first_line(text);
-    let separator = line.find(['=', ':'])?;
-    let after = &text[separator + 1..];
-    // Only `NAME: value` is an assignment, and `https://example.com` is not.
-    if line[separator..].starts_with(':') && !after.starts_with(' ') {
-        return None;
-    }
-    let name = match line[..separator].split_whitespace().collect::<Vec<_>>()[..] {
-        ["export", name] | [name] => name,
-        _ => return None,
-    };
-    if !name.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c)) {
-        return None;
-    }
-
-    let start = after.trim_start_matches([' ', '\t']);
-    let Some(quote) = start.chars().next().filter(|c| "\"'`".contains(*c)) else {
-        let value = first_line(after);
-        let end = [" #", "\t#"].iter().filter_map(|mark| value.find(mark)).min().unwrap_or(value.len());
-        return Some(Assignment { name, value: value[..end].trim(), quote: None, lines: 1 });
-    };
-    let quoted = &start[1..];
-    let end = closing_quote(quoted, quote)?;
-    // Text after the quote shows that it was left open, and that this one starts a later value.
-    let trailer = first_line(&quoted[end + 1..]).trim();
-    if !trailer.is_empty() && !trailer.starts_with('#') {
-        return None;
-    }
-    let value = &quoted[..end];
-    Some(Assignment { name, value, quote: Some(quote), lines: 1 + value.matches('\n').count() })
-}
-
-fn closing_quote(text: &str, quote: char) -> Option<usize> {
-    let mut is_escaped = false;
-    for (at, c) in text.char_indices().take_while(|(at, _)| *at < MAX_QUOTED_BYTES) {
-        if c == quote && !is_escaped {
-            return Some(at);
+impl<'a> Assignment<'a> {
+    /// Reads the assignment at the start of `text`. A quoted value may go on over several lines.
+    fn parse(text: &'a str) -> Option<Self> {
+        let line = first_line(text);
+        let separator = line.find(['=', ':'])?;
+        let after_separator = &text[separator + 1..];
+        // `NAME: value` is an assignment, but `https://example.com` is not.
+        if line[separator..].starts_with(':') && !after_separator.starts_with(' ') {
+            return None;
         }
-        is_escaped = quote == '"' && c == '\\' && !is_escaped;
-    }
-    None
-}
+        let name = parse_name(&line[..separator])?;
 
-impl Assignment<'_> {
-    /// The value with its escapes and references replaced. `None` if no variable could hold it.
-    fn expand<'v>(&self, lookup: &impl Fn(&str) -> Option<&'v str>) -> Option<String> {
+        let start = after_separator.trim_start_matches([' ', '\t']);
+        let Some(quote @ ('"' | '\'' | '`')) = start.chars().next() else {
+            return Some(Self { name, value: without_comment(first_line(after_separator)).trim(), quote: None });
+        };
+        let quoted = &start[1..];
+        let end = closing_quote(quoted, quote)?;
+        // Text after the quote shows that the value was left open, and that this quote starts a later one.
+        let trailer = first_line(&quoted[end + 1..]).trim();
+        if !trailer.is_empty() && !trailer.starts_with('#') {
+            return None;
+        }
+        Some(Self { name, value: &quoted[..end], quote: Some(quote) })
+    }
+
+    /// The value with its escapes and references replaced. It is `None` if no variable could hold it.
+    fn expand(&self, scope: &Scope<'_>) -> Option<String> {
         if self.value.contains('\0') {
             return None;
         }
@@ -114,13 +107,13 @@ impl Assignment<'_> {
         }
         let mut value = String::new();
         let mut rest = self.value;
-        while let Some(at) = rest.find(['\\', '$']) {
-            value.push_str(&rest[..at]);
-            rest = &rest[at..];
-            let (replacement, length) =
-                self.escape(rest).or_else(|| reference(rest, lookup)).unwrap_or((&rest[..1], 1));
-            value.push_str(replacement);
-            rest = &rest[length..];
+        while let Some(start) = rest.find(['\\', '$']) {
+            value.push_str(&rest[..start]);
+            rest = &rest[start..];
+            let unchanged = Replacement { text: &rest[..1], length: 1 };
+            let replacement = self.escape(rest).or_else(|| scope.reference(rest)).unwrap_or(unchanged);
+            value.push_str(replacement.text);
+            rest = &rest[replacement.length..];
             if value.len() > MAX_VALUE_BYTES {
                 return None;
             }
@@ -128,9 +121,9 @@ impl Assignment<'_> {
         Some(value + rest)
     }
 
-    /// What the escape at the start of `text` stands for, and its length.
-    fn escape(&self, text: &str) -> Option<(&'static str, usize)> {
-        let replacement = match text.get(..2)? {
+    /// The replacement for an escape at the start of `text`. Outside quotes, only a dollar sign can be escaped.
+    fn escape(&self, text: &str) -> Option<Replacement<'static>> {
+        let text = match text.get(..2)? {
             "\\$" => "$",
             _ if self.quote.is_none() => return None,
             "\\n" => "\n",
@@ -140,30 +133,67 @@ impl Assignment<'_> {
             "\\\\" => "\\",
             _ => return None,
         };
-        Some((replacement, 2))
+        Some(Replacement { text, length: 2 })
     }
 }
 
-/// What the reference at the start of `text` stands for, and its length. A `$NAME` without braces that names no
-/// variable is no reference, because it is most likely part of a password.
-fn reference<'t, 'v: 't>(text: &'t str, lookup: &impl Fn(&str) -> Option<&'v str>) -> Option<(&'t str, usize)> {
-    let rest = text.strip_prefix('$')?;
-    let Some(braced) = rest.strip_prefix('{') else {
-        let name = leading_name(rest);
-        return Some((lookup(name)?, 1 + name.len()));
-    };
-    let name = leading_name(braced);
-    let value = lookup(name).unwrap_or_default();
-    let after_name = &braced[name.len()..];
-    if after_name.starts_with('}') {
-        return Some((value, "${}".len() + name.len()));
+impl Scope<'_> {
+    fn get(&self, name: &str) -> Option<&str> {
+        self.env.get(name).or_else(|| self.earlier.get(name).map(String::as_str))
     }
-    let (default, _) = after_name.strip_prefix(":-")?.split_once('}')?;
-    Some((if value.is_empty() { default } else { value }, "${:-}".len() + name.len() + default.len()))
+
+    /// The replacement for a reference at the start of `text`. A `$NAME` without braces that names no variable is not
+    /// a reference, because it is most likely part of a password.
+    fn reference<'a>(&'a self, text: &'a str) -> Option<Replacement<'a>> {
+        let rest = text.strip_prefix('$')?;
+        let Some(braced) = rest.strip_prefix('{') else {
+            let name = leading_name(rest);
+            return Some(Replacement { text: self.get(name)?, length: "$".len() + name.len() });
+        };
+        let name = leading_name(braced);
+        let value = self.get(name).unwrap_or_default();
+        let after_name = &braced[name.len()..];
+        if after_name.starts_with('}') {
+            return Some(Replacement { text: value, length: "${}".len() + name.len() });
+        }
+        let (default, _) = after_name.strip_prefix(":-")?.split_once('}')?;
+        let text = if value.is_empty() { default } else { value };
+        Some(Replacement { text, length: "${:-}".len() + name.len() + default.len() })
+    }
 }
 
-fn leading_name(text: &str) -> &str {
-    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next().unwrap_or_default()
+/// The name in `NAME` or `export NAME`, if it is a valid one.
+fn parse_name(text: &str) -> Option<&str> {
+    let words: Vec<_> = text.split_whitespace().collect();
+    let (["export", name] | [name]) = words[..] else { return None };
+    let is_valid = name.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c));
+    is_valid.then_some(name)
+}
+
+/// An unquoted value up to its comment. A `#` starts a comment only after a space or a tab.
+fn without_comment(value: &str) -> &str {
+    let comment_start = [" #", "\t#"].iter().filter_map(|mark| value.find(mark)).min();
+    &value[..comment_start.unwrap_or(value.len())]
+}
+
+/// The position of the first `quote` in `text`. Only a double quote can be escaped.
+fn closing_quote(text: &str, quote: char) -> Option<usize> {
+    let mut is_escaped = false;
+    for (position, c) in text.char_indices().take_while(|(position, _)| *position < MAX_QUOTED_BYTES) {
+        if c == quote && !is_escaped {
+            return Some(position);
+        }
+        is_escaped = quote == '"' && c == '\\' && !is_escaped;
+    }
+    None
+}
+
+fn first_line(text: &str) -> &str {
+    text.split('\n').next().unwrap_or_default()
+}
+
+fn skip_lines(text: &str, count: usize) -> &str {
+    text.splitn(count + 1, '\n').nth(count).unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -1,7 +1,6 @@
-//! The Markdown files that are custom commands.
+//! Finds and reads custom commands. Each is a Markdown file whose text becomes a prompt.
 
 use std::collections::BTreeMap;
-
 use std::path::{Path, PathBuf};
 
 use crush_domain::environment::Environment;
@@ -11,48 +10,61 @@ use crush_domain::failure::Failure;
 use crush_domain::text;
 use serde::Deserialize;
 
+use super::markdown::read_whole;
 use super::search::FileSearch;
-use super::{front_matter, in_user_config, read_whole};
+use super::{folders, front_matter};
+use crate::file;
 
 const MAX_DESCRIPTION_CHARS: usize = 200;
 
-/// Resolved paths, by id.
-pub(crate) type Files = BTreeMap<String, PathBuf>;
+/// The real path of each command's file, by the command's id.
+pub(crate) type CommandFiles = BTreeMap<String, PathBuf>;
 
-pub(crate) fn find(search: &mut FileSearch, env: &Environment, data_dir: &Path) -> Files {
-    let in_home = search.dirs.home.as_ref().map(|home| home.join(".crush/commands"));
-    let folders = in_home.into_iter().chain(in_user_config(search.dirs, env, "commands"));
-    let mut files: Files = folders.flat_map(|folder| under(search, &folder, Source::User)).collect();
-    files.extend(in_project(search, data_dir));
+/// Finds the user's commands and the project's.
+pub(crate) fn find(search: &mut FileSearch, env: &Environment, data_dir: &Path) -> CommandFiles {
+    let mut files = CommandFiles::new();
+    for folder in folders::user_commands(search.dirs(), env) {
+        files.extend(find_in(search, &folder, Source::User));
+    }
+    files.extend(find_in_project(search, data_dir));
     files
 }
 
-pub(crate) fn in_project(search: &mut FileSearch, data_dir: &Path) -> Files {
-    under(search, &data_dir.join("commands"), Source::Project)
+pub(crate) fn find_in_project(search: &mut FileSearch, data_dir: &Path) -> CommandFiles {
+    find_in(search, &data_dir.join("commands"), Source::Project)
 }
 
-fn under(search: &mut FileSearch, top: &Path, source: Source) -> Files {
-    let found = search.files(top, source, super::is_markdown).into_iter();
-    found.filter_map(|found| Some((command::id(source, found.path.strip_prefix(top).ok()?), found.file))).collect()
+fn find_in(search: &mut FileSearch, top: &Path, source: Source) -> CommandFiles {
+    let mut files = CommandFiles::new();
+    for found in search.files(top, source, |name| file::is_markdown(Path::new(name))) {
+        if let Ok(relative) = found.path.strip_prefix(top) {
+            files.insert(command::id(source, relative), found.file);
+        }
+    }
+    files
 }
 
-/// Empty if the file gives none.
+/// The description in a command's front matter. It is empty if the file gives none.
 pub(crate) fn description(file: &Path) -> String {
     #[derive(Deserialize)]
     struct Described {
         description: String,
     }
-    let front = front_matter::read::<Described>(file);
-    front.map(|front| text::one_line(&front.description, MAX_DESCRIPTION_CHARS)).unwrap_or_default()
+    match front_matter::read::<Described>(file) {
+        Ok(front) => text::one_line(&front.description, MAX_DESCRIPTION_CHARS),
+        Err(_) => String::new(),
+    }
 }
 
+/// A command's prompt, with its placeholders for arguments still in it.
 pub(crate) fn template(file: &Path) -> Result<String, Failure> {
     let text = read_whole(file)?;
-    match front_matter::body(&text).trim() {
-        "" => Err(Failure::new(format!("{} holds no prompt", file.display())).hint("write one in it")),
-        body if body.contains('\0') => {
-            Err(Failure::new(format!("{} is not text", file.display())).hint("save it as UTF-8"))
-        }
-        body => Ok(body.to_owned()),
+    let body = front_matter::body(&text).trim();
+    if body.is_empty() {
+        return Err(Failure::new(format!("{} holds no prompt", file.display())).hint("write one in it"));
     }
+    if body.contains('\0') {
+        return Err(Failure::new(format!("{} is not text", file.display())).hint("save it as UTF-8"));
+    }
+    Ok(body.to_owned())
 }

@@ -1,63 +1,64 @@
-//! The folders that hold skills.
+//! Finds the skills on disk. A skill is a folder with a `SKILL.md`, of which only the front matter is read here.
 
-use std::path::{Component, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use crush_domain::environment::Environment;
 use crush_domain::extension::skill::{Content, FILE_NAME, Skill, Source};
 
 use super::search::{FileSearch, Found};
-use super::{config_home, front_matter, in_user_config};
-
+use super::{folders, front_matter};
 use crate::dirs::Dirs;
 
-/// The stronger last.
-const IN_HOME: [&str; 2] = [".claude/skills", ".agents/skills"];
-const IN_PROJECT: [&str; 4] = [".cursor/skills", ".claude/skills", ".agents/skills", ".crush/skills"];
-/// How many invalid skills are named.
+/// How many invalid skills get a warning of their own.
 const MAX_WARNINGS: usize = 10;
 
-/// Those that belong to no one variable or setting, the stronger last.
-pub(super) fn usual_folders(dirs: &Dirs, env: &Environment) -> Vec<(PathBuf, Source)> {
-    let user = (dirs.home.iter().flat_map(|home| IN_HOME.map(|path| home.join(path))))
-        .chain(config_home(dirs, env).map(|base| base.join("agents/skills")))
-        .chain(
-            crate::dirs::local_app_data(env)
-                .into_iter()
-                .flat_map(|base| [r"agents\skills", r"crush\skills"].map(|path| base.join(path))),
-        )
-        .chain(in_user_config(dirs, env, "skills"));
-    let project = dirs.project_dirs().into_iter().flat_map(|dir| IN_PROJECT.map(|path| dir.join(path)));
-    user.map(|path| (path, Source::User)).chain(project.map(|path| (path, Source::Project))).collect()
+/// The result of a search for skills.
+#[derive(Default)]
+pub(crate) struct FoundSkills {
+    /// Of two skills with the same name and source, the later one counts.
+    pub valid: Vec<Skill>,
+    /// The path of each invalid skill, with the reason.
+    pub invalid: Vec<(PathBuf, String)>,
 }
 
-/// Within a source, the stronger come later.
-pub(super) fn find(
-    search: &mut FileSearch,
-    env: &Environment,
-    configured: &[PathBuf],
-) -> (Vec<Skill>, Vec<(PathBuf, String)>) {
-    let dirs = search.dirs;
-    let mut folders = usual_folders(dirs, env);
-    let users = folders.partition_point(|(_, source)| *source == Source::User);
-    folders.splice(users..users, env.path("CRUSH_SKILLS_DIR").map(|path| (dirs.cwd.join(path), Source::User)));
-    let configured = configured.iter().map(|path| {
-        let is_inside = path.starts_with(dirs.root()) && path.components().all(|part| part != Component::ParentDir);
-        (path.clone(), if is_inside { Source::Project } else { Source::User })
-    });
-    let (mut skills, mut invalid) = (Vec::new(), Vec::new());
-    for (top, source) in folders.into_iter().chain(configured) {
-        // Reversed, so that a skill beats a copy of it further down.
-        for Found { path, folder, file } in search.files(&top, source, |name| name == FILE_NAME).into_iter().rev() {
+/// Searches the well-known folders, and then the `configured` ones of `options.skills_paths`.
+pub(crate) fn find(search: &mut FileSearch, env: &Environment, configured: &[PathBuf]) -> FoundSkills {
+    let dirs = search.dirs();
+    let mut skills = FoundSkills::default();
+    for folder in folders::user_skills(dirs, env) {
+        skills.add_folder(search, &folder, Source::User);
+    }
+    if let Some(folder) = env.path("CRUSH_SKILLS_DIR") {
+        skills.add_folder(search, &dirs.cwd.join(folder), Source::User);
+    }
+    for folder in folders::project_skills(dirs) {
+        skills.add_folder(search, &folder, Source::Project);
+    }
+    for folder in configured {
+        skills.add_folder(search, folder, source_of(folder, dirs));
+    }
+    skills
+}
+
+impl FoundSkills {
+    fn add_folder(&mut self, search: &mut FileSearch, top: &Path, source: Source) {
+        // The deepest come first, so that a skill overrides a copy of it further down.
+        for Found { path, folder, file } in search.files(top, source, |name| name == FILE_NAME).into_iter().rev() {
             let front = front_matter::read(&file);
             match front.and_then(|front| Skill::new(front, &path, source, Content::Disk { folder, file })) {
-                Ok(skill) => skills.push(skill),
-                Err(reason) if invalid.len() < MAX_WARNINGS => {
+                Ok(skill) => self.valid.push(skill),
+                Err(reason) if self.invalid.len() < MAX_WARNINGS => {
                     search.warn(format!("the skill {} is skipped: {reason}", path.display()));
-                    invalid.push((path, reason));
+                    self.invalid.push((path, reason));
                 }
                 Err(_) => search.warn("more skills are invalid; mend those named to see them".into()),
             }
         }
     }
-    (skills, invalid)
+}
+
+/// A configured folder counts as the project's if it lies inside the project.
+fn source_of(folder: &Path, dirs: &Dirs) -> Source {
+    let is_inside = folder.starts_with(dirs.root()) && folder.components().all(|part| part != Component::ParentDir);
+    if is_inside { Source::Project } else { Source::User }
 }

@@ -1,4 +1,4 @@
-//! The deny and ask rules in Claude Code's settings files. They only restrict, so they need no trust.
+//! Finds and parses Claude Code's settings files. Crush takes only their deny and ask rules, which need no trust.
 
 use std::path::{Path, PathBuf};
 
@@ -7,14 +7,13 @@ use crush_domain::permission::Rule;
 use crush_domain::worktree::in_main_checkout;
 use serde::Deserialize;
 
-use super::Layers;
-use super::rules::{ASK, DENY, project_folders, push_new};
-use crate::dirs::{Dirs, real_path};
-use crate::merged::Source;
-use crate::{Launch, file, json, mask};
+use super::rules::{ASK, DENY, ListKey, project_folders};
+use crate::dirs::Dirs;
+use crate::launch::Launch;
+use crate::{file, json};
 
 const PROJECT_FILES: [&str; 2] = [".claude/settings.json", ".claude/settings.local.json"];
-/// Where an administrator puts settings for every user.
+/// The folder in which an administrator puts settings for every user.
 const MANAGED_FOLDER: &str = if cfg!(windows) {
     r"C:\Program Files\ClaudeCode"
 } else if cfg!(target_os = "macos") {
@@ -22,6 +21,19 @@ const MANAGED_FOLDER: &str = if cfg!(windows) {
 } else {
     "/etc/claude-code"
 };
+
+/// A path at which Claude Code's settings may be.
+pub(super) struct ClaudeFile {
+    pub path: PathBuf,
+    /// The folders at which the file's path patterns may start.
+    pub bases: Vec<PathBuf>,
+}
+
+/// The rules of one list in a file, and the list of `crush.json` that they belong in.
+pub(super) struct RuleList {
+    pub key: ListKey,
+    pub rules: Vec<Rule>,
+}
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -39,78 +51,86 @@ struct Restrictions {
     deny: Option<Vec<String>>,
 }
 
-pub(super) fn add_restrictions(layers: &mut Layers, launch: &Launch, dirs: &Dirs) -> Result<(), Failure> {
-    let project = project_folders(dirs);
-    // A launch without a machine-wide file of our own reads nothing of the machine's, except on Windows, which has none.
+/// The administrator's files, then the user's.
+pub(super) fn outside_project(launch: &Launch, dirs: &Dirs) -> Vec<ClaudeFile> {
+    let mut files = Vec::new();
+    let mut bases = project_folders(dirs);
+    // A launch without a machine-wide file of Crush's reads nothing of the machine's. Windows never has such a file.
     if launch.system_file.is_some() || cfg!(windows) {
         for path in managed_files() {
-            add_file(layers, &path, &project)?;
+            files.push(ClaudeFile { path, bases: bases.clone() });
         }
     }
-    let users_folder = launch.env.path("CLAUDE_CONFIG_DIR").or_else(|| Some(dirs.home.as_ref()?.join(".claude")));
-    if let Some(folder) = users_folder {
-        // In the user's settings, a pattern such as `/notes` starts at their folder.
-        let bases = [&project[..], std::slice::from_ref(&folder)].concat();
-        add_file(layers, &folder.join("settings.json"), &bases)?;
+    let user_folder = launch.env.path("CLAUDE_CONFIG_DIR").or_else(|| Some(dirs.home.as_ref()?.join(".claude")));
+    if let Some(folder) = user_folder {
+        let path = folder.join("settings.json");
+        // In the user's settings, a pattern such as `/notes` starts at the folder of those settings.
+        bases.push(folder);
+        files.push(ClaudeFile { path, bases });
     }
-    let servers = dirs.root().join(".mcp.json");
-    if servers.is_file() {
-        let advice = "copy the ones that you rely on to crush.json";
-        layers.warnings.push(format!("the MCP servers in {} are not started; {advice}", servers.display()));
-    }
-    for (depth, dir) in project.iter().enumerate() {
-        // Claude Code's relative patterns start wherever it is started, which may be the file's folder or the workspace.
-        let bases = &project[depth..];
-        for path in PROJECT_FILES.map(|name| dir.join(name)) {
-            add_file(layers, &path, bases)?;
-            add_file(layers, &in_main_checkout(&path), bases)?;
+    files
+}
+
+/// The project's files, from its root down. In a worktree, those of the main checkout count too.
+pub(super) fn in_project(dirs: &Dirs) -> Vec<ClaudeFile> {
+    let folders = project_folders(dirs);
+    let mut files = Vec::new();
+    for (depth, folder) in folders.iter().enumerate() {
+        // A relative pattern starts wherever Claude Code is started, which is anywhere from this folder down.
+        let bases = &folders[depth..];
+        for name in PROJECT_FILES {
+            let path = folder.join(name);
+            let in_main = in_main_checkout(&path);
+            files.push(ClaudeFile { path, bases: bases.to_vec() });
+            files.push(ClaudeFile { path: in_main, bases: bases.to_vec() });
         }
     }
-    Ok(())
+    files
 }
 
 fn managed_files() -> Vec<PathBuf> {
     let folder = Path::new(MANAGED_FOLDER);
-    let entries = folder.join("managed-settings.d").read_dir().into_iter().flatten().flatten();
-    let mut files: Vec<_> = entries.map(|entry| entry.path()).filter(|path| super::is_json(path)).collect();
+    let mut files = file::list(&folder.join("managed-settings.d"));
+    files.retain(|path| file::is_json(path));
     files.sort();
     files.insert(0, folder.join("managed-settings.json"));
     files
 }
 
-fn add_file(layers: &mut Layers, path: &Path, bases: &[PathBuf]) -> Result<(), Failure> {
-    layers.watched.add(path);
-    let Some(text) = file::read(path)? else { return Ok(()) };
-    if !layers.read.insert(real_path(path)) {
-        return Ok(());
+/// A warning if the project has MCP servers for Claude Code, which Crush does not start.
+pub(super) fn mcp_servers_warning(dirs: &Dirs) -> Option<String> {
+    let path = dirs.root().join(".mcp.json");
+    if !path.is_file() {
+        return None;
     }
-    if mask::keys(&text) != text {
-        layers.secret_files.push(real_path(path));
+    Some(format!("the MCP servers in {} are not started; copy the ones that you rely on to crush.json", path.display()))
+}
+
+/// A warning if a file has hooks that could refuse something, which Crush does not run.
+pub(super) fn hooks_warning(path: &Path, text: &str) -> Option<String> {
+    if !text.contains("\"PreToolUse\"") && !text.contains("\"UserPromptSubmit\"") {
+        return None;
     }
-    if ["\"PreToolUse\"", "\"UserPromptSubmit\""].iter().any(|event| text.contains(event)) {
-        layers
-            .warnings
-            .push(format!("the hooks in {} are not run; copy the ones that you rely on to crush.json", path.display()));
-    }
-    // A fault in a file without restrictions is no concern of ours.
+    Some(format!("the hooks in {} are not run; copy the ones that you rely on to crush.json", path.display()))
+}
+
+/// A file's deny rules and its ask rules. It is `None` if the file has neither list.
+pub(super) fn parse_restrictions(path: &Path, text: &str) -> Result<Option<[RuleList; 2]>, Failure> {
+    // A file without restrictions is not parsed, so that a mistake in it does not stop Crush.
     if !["deny", "Deny", "ask", "Ask"].iter().any(|word| text.contains(word)) {
-        return Ok(());
+        return Ok(None);
     }
-    let settings: ClaudeSettings = json::parse(path, &text)?;
+    let settings: ClaudeSettings = json::parse(path, text)?;
     let Restrictions { ask, deny } = settings.permissions.unwrap_or_default();
     if ask.is_none() && deny.is_none() {
-        return Ok(());
+        return Ok(None);
     }
-    for (key, texts, in_force) in [(DENY, deny, &mut layers.rules.deny), (ASK, ask, &mut layers.rules.ask)] {
-        let rules = Rule::parse_claude_list(&texts.unwrap_or_default()).map_err(|failure| {
-            Failure::new(format!("{}: {}", path.display(), failure.message)).hint("correct the rule, or remove it")
-        })?;
-        let texts = rules.iter().map(Rule::to_string).collect();
-        layers.merged.add(Source::of(path.display().to_string(), &key, texts));
-        for rule in rules {
-            push_new(in_force, rule.anchored_at(bases));
-        }
-    }
-    layers.in_force.push(path.to_owned());
-    Ok(())
+    Ok(Some([parse_list(path, DENY, deny)?, parse_list(path, ASK, ask)?]))
+}
+
+fn parse_list(path: &Path, key: ListKey, texts: Option<Vec<String>>) -> Result<RuleList, Failure> {
+    let rules = Rule::parse_claude_list(&texts.unwrap_or_default()).map_err(|failure| {
+        Failure::new(format!("{}: {}", path.display(), failure.message)).hint("correct the rule, or remove it")
+    })?;
+    Ok(RuleList { key, rules })
 }

@@ -1,70 +1,82 @@
-//! The allow, ask and deny rules of one layer.
+//! The allow, ask and deny rules of one layer. Ask and deny rules are called restrictions, and they need no trust.
 
 use std::path::{Path, PathBuf};
 
 use crush_domain::permission::{Rule, Rules};
 use serde::Deserialize;
-use serde_json::Value;
 
 use crate::dirs::Dirs;
 use crate::json::{self, Object};
-use crate::merged::Source;
 use crate::schema::{ConfiguredRestriction, ConfiguredRule};
 
-const ALLOW: [&str; 2] = ["permissions", "allowed_tools"];
-pub(super) const ASK: [&str; 2] = ["permissions", "ask"];
-pub(super) const DENY: [&str; 2] = ["options", "disabled_tools"];
-/// Where Claude Code's settings have their deny rules.
-const OTHER_DENY: [&str; 2] = ["permissions", "deny"];
+/// The section and the key of a list of rules in `crush.json`.
+pub(crate) type ListKey = [&'static str; 2];
 
-/// Adds a layer's rules. Those of a project's file start at `anchor`. The user's own start at the workspace, and
-/// restrict from each folder above it in the project too.
-pub(super) fn add(rules: &mut Rules, layer: &Object, anchor: Option<&Path>, dirs: &Dirs) -> Result<(), String> {
-    let own_folder: Vec<PathBuf> = anchor.into_iter().map(Path::to_owned).collect();
-    for text in items(layer, ALLOW) {
-        let ConfiguredRule(rule) = Deserialize::deserialize(text).map_err(|error| error.to_string())?;
-        push_new(&mut rules.allow, rule.anchored_at(&own_folder));
+pub(crate) const ALLOW: ListKey = ["permissions", "allowed_tools"];
+pub(crate) const ASK: ListKey = ["permissions", "ask"];
+pub(crate) const DENY: ListKey = ["options", "disabled_tools"];
+/// Deny rules are also accepted where Claude Code's settings have them.
+const CLAUDE_DENY: ListKey = ["permissions", "deny"];
+const RESTRICTIONS: [ListKey; 3] = [DENY, CLAUDE_DENY, ASK];
+
+/// Adds a layer's rules. The path patterns of a project's file start at its `project_dir`. Those of the user's own
+/// files start at the workspace, and their restrictions also apply from each folder above it in the project.
+pub(super) fn add(
+    rules: &mut Rules,
+    layer: &Object,
+    project_dir: Option<&Path>,
+    dirs: &Dirs,
+) -> Result<(), serde_json::Error> {
+    let mut bases = Vec::from_iter(project_dir.map(Path::to_owned));
+    for text in json::items_at(layer, &ALLOW) {
+        let ConfiguredRule(rule) = Deserialize::deserialize(text)?;
+        push_new(&mut rules.allow, rule.anchored_at(&bases));
     }
-    let folders = if anchor.is_some() { own_folder } else { project_folders(dirs) };
-    for key in [DENY, OTHER_DENY, ASK] {
-        for text in items(layer, key) {
-            let ConfiguredRestriction(rule) = Deserialize::deserialize(text).map_err(|error| error.to_string())?;
-            push_new(if key == ASK { &mut rules.ask } else { &mut rules.deny }, rule.anchored_at(&folders));
+    if project_dir.is_none() {
+        bases = project_folders(dirs);
+    }
+    for key in RESTRICTIONS {
+        for text in json::items_at(layer, &key) {
+            let ConfiguredRestriction(rule) = Deserialize::deserialize(text)?;
+            add_restriction(rules, key, rule.anchored_at(&bases));
         }
     }
     Ok(())
 }
 
-pub(super) fn project_folders(dirs: &Dirs) -> Vec<PathBuf> {
-    dirs.project_dirs().into_iter().map(Path::to_owned).collect()
+/// Adds an ask rule or a deny rule, according to the list that it was written in.
+pub(super) fn add_restriction(rules: &mut Rules, key: ListKey, rule: Rule) {
+    let list = if key == ASK { &mut rules.ask } else { &mut rules.deny };
+    push_new(list, rule);
 }
 
-pub(super) fn push_new(rules: &mut Vec<Rule>, rule: Rule) {
+fn push_new(rules: &mut Vec<Rule>, rule: Rule) {
     if !rules.contains(&rule) {
         rules.push(rule);
     }
 }
 
-fn items<'a>(layer: &'a Object, key: [&str; 2]) -> &'a [Value] {
-    json::at(layer, &key).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+/// The folders from the project's root down to the workspace, as bases for path patterns.
+pub(super) fn project_folders(dirs: &Dirs) -> Vec<PathBuf> {
+    dirs.project_dirs().into_iter().map(Path::to_owned).collect()
 }
 
-/// A layer with only the deny and ask rules of `layer`.
+/// A layer with only the restrictions of `layer`.
 pub(super) fn restrictions(layer: &Object) -> Object {
     let mut restrictions = Object::new();
-    for key in [DENY, OTHER_DENY, ASK] {
+    for key in RESTRICTIONS {
         if let Some(list) = json::at(layer, &key) {
-            json::merge(&mut restrictions, Source::of("", &key, list.clone()).layer);
+            json::merge(&mut restrictions, json::nest(&key, list.clone()));
         }
     }
     restrictions
 }
 
-/// The part of `layer` that may need trust.
+/// A layer with everything but the restrictions of `layer`. That is the part which may need trust.
 pub(super) fn without_restrictions(layer: &Object) -> Object {
     let mut rest = layer.clone();
-    for [section, key] in [DENY, OTHER_DENY, ASK] {
-        if let Some(Value::Object(section)) = rest.get_mut(section) {
+    for [section, key] in RESTRICTIONS {
+        if let Some(section) = rest.get_mut(section).and_then(|section| section.as_object_mut()) {
             section.shift_remove(key);
         }
     }

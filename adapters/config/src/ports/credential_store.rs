@@ -32,7 +32,7 @@ impl Credentials {
 
     /// The keys and tokens that are written out in the config files.
     pub fn secrets_in_config(&self) -> Vec<Secret> {
-        self.config.merged().object.iter().flat_map(|(key, value)| mask::secrets(key, value)).collect()
+        mask::secrets_in(&self.config.merged().object)
     }
 
     pub fn is_signed_in(&self, provider: &str) -> Result<bool, Failure> {

@@ -10,8 +10,8 @@ use crush_domain::failure::Failure;
 use crush_ports::extensions::Extensions;
 
 use crate::current::CurrentConfig;
-use crate::extensions::search::FileSearch;
-use crate::extensions::{commands, init, read_whole};
+use crate::extensions::commands::CommandFiles;
+use crate::extensions::{FileSearch, commands, init, read_whole};
 
 /// Reads custom commands and skills from disk.
 pub struct DiskExtensions {
@@ -23,7 +23,7 @@ impl DiskExtensions {
         Self { config }
     }
 
-    fn command_files(&self) -> commands::Files {
+    fn command_files(&self) -> CommandFiles {
         let settings = self.config.settings();
         self.config.with_trust_and_warnings(|trust, warnings| {
             let mut search = FileSearch::new(self.config.dirs(), trust, warnings);
@@ -53,8 +53,7 @@ impl Extensions for DiskExtensions {
     async fn survey(&self) -> Project {
         let dirs = self.config.dirs().clone();
         let settings = self.config.settings();
-        let trust = self.config.trust_filter().clone();
-        let surveyed = tokio::task::spawn_blocking(move || init::survey(&dirs, &settings, trust)).await;
+        let surveyed = tokio::task::spawn_blocking(move || init::survey(&dirs, &settings)).await;
         surveyed.unwrap_or(Project { was_asked: false, has_instructions: false, has_content: false })
     }
 

@@ -11,7 +11,7 @@ use crush_ports::config::{CredentialStore, ModelCatalog};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
-use crate::context_windows;
+use crate::context_windows::LearnedWindows;
 use crate::current::CurrentConfig;
 use crate::providers::ModelServer;
 
@@ -20,6 +20,7 @@ pub struct ModelLists {
     config: Arc<CurrentConfig>,
     catalog: Arc<dyn Catalog>,
     credentials: Arc<dyn CredentialStore>,
+    windows: LearnedWindows,
 }
 
 impl ModelLists {
@@ -28,7 +29,7 @@ impl ModelLists {
         catalog: Arc<dyn Catalog>,
         credentials: Arc<dyn CredentialStore>,
     ) -> Self {
-        Self { config, catalog, credentials }
+        Self { windows: LearnedWindows::new(config.dirs()), config, catalog, credentials }
     }
 
     /// Every known provider that cannot be used, with its models.
@@ -112,10 +113,10 @@ impl ModelCatalog for ModelLists {
     }
 
     fn real_window(&self, model: &ModelRef, claimed: u64) -> Option<u64> {
-        context_windows::real(self.config.dirs(), model, claimed)
+        self.windows.get(model, claimed)
     }
 
     async fn remember_window(&self, model: &ModelRef, claimed: u64, real: u64) -> Result<(), Failure> {
-        context_windows::remember(self.config.dirs(), model, claimed, real)
+        self.windows.save(model, claimed, real)
     }
 }

@@ -13,11 +13,10 @@ use serde_json::json;
 
 use crate::current::CurrentConfig;
 use crate::dirs::real_path;
-use crate::json::{self, Object};
-use crate::layers::PROJECT_FILES;
-use crate::record::{self, ProjectRecord};
-use crate::trust::{self, FileKind};
-use crate::{file, scripts};
+use crate::file;
+use crate::json::Object;
+use crate::layers::{JsonFile, PROJECT_FILES};
+use crate::trust::{FileKind, ProjectRecord, fingerprint, keys, record, scripts};
 
 /// The user's trust in one project. While a workspace is open, only this type writes the project's record.
 pub struct ProjectTrust {
@@ -32,18 +31,18 @@ impl ProjectTrust {
     /// Every untrusted file, but only if a config file is among them. Work can go on without the other kinds.
     pub fn untrusted_config(&self) -> Option<TrustRequest> {
         let filter = self.config.trust_filter();
-        if filter.has_untrusted_config() { filter.request(|file| !file.is_trusted) } else { None }
+        if filter.has_untrusted_config() { filter.request_for_untrusted() } else { None }
     }
 
     /// Every file that needs trust, whether or not it has it.
     pub fn files_needing_trust(&self) -> Option<TrustRequest> {
-        self.config.trust_filter().request(|_| true)
+        self.config.trust_filter().request_for_all()
     }
 
     /// Goes on without the files that the user has declined to trust, and does not ask again in this run.
     pub fn decline_trust(&self) {
         self.config.with_trust_and_warnings(|filter, warnings| {
-            for declined in filter.files.extract_if(.., |file| !file.is_trusted) {
+            for declined in filter.remove_untrusted() {
                 warnings.push(format!("{} is not trusted, so it is left out", declined.shown.subject()));
             }
         });
@@ -64,7 +63,7 @@ impl ProjectTrust {
     async fn update_record(&self, change: impl FnOnce(&mut ProjectRecord) + Send + 'static) -> Result<(), Failure> {
         let dirs = self.config.dirs().clone();
         let record = file::write_in_background(move || ProjectRecord::update(&dirs, change)).await?;
-        self.config.trust_filter().record = record;
+        self.config.trust_filter().set_record(record);
         Ok(())
     }
 
@@ -78,7 +77,7 @@ impl ProjectTrust {
         }
         candidates.push(dirs.cwd.join(".env"));
         candidates.push(self.config.settings().data_dir.join("crush.json"));
-        for file in &self.config.trust_filter().files {
+        for file in self.config.trust_filter().files() {
             if matches!(file.kind, FileKind::Config | FileKind::Variables) {
                 candidates.push(file.shown.path.clone());
             }
@@ -87,19 +86,19 @@ impl ProjectTrust {
     }
 
     fn matches_record(&self, path: &Path) -> bool {
-        let present = trust::fingerprint(path);
-        self.config.trust_filter().record.files.get(&record::key(path)) == Some(&present)
+        let present = fingerprint::of_file(path);
+        self.config.trust_filter().record().files.get(&record::key(path)) == Some(&present)
     }
 }
 
 #[async_trait]
 impl TrustStore for ProjectTrust {
     fn untrusted(&self) -> Option<TrustRequest> {
-        self.config.trust_filter().request(|file| !file.is_trusted)
+        self.config.trust_filter().request_for_untrusted()
     }
 
     async fn trust(&self) -> Result<(), Failure> {
-        let shown_files = self.config.trust_filter().files.clone();
+        let shown_files = self.config.trust_filter().files().to_vec();
         self.update_record(move |record| {
             for file in shown_files {
                 record.files.insert(record::key(&file.shown.path), file.hash);
@@ -122,7 +121,7 @@ impl TrustStore for ProjectTrust {
         let record = ProjectRecord::read(dirs)?;
         let mut filter = self.config.trust_filter().restarted(record);
         filter.admit_scripts(scripts::run_by_hooks(&layer, working_dir, dirs), working_dir);
-        match filter.files.iter().find(|file| !file.is_trusted) {
+        match filter.untrusted().next() {
             Some(file) => Err(Failure::new(format!("{} has changed and is not trusted", file.shown.path.display()))),
             None => Ok(()),
         }
@@ -131,7 +130,7 @@ impl TrustStore for ProjectTrust {
     async fn renew_trust(&self, path: PathBuf) -> Result<(), Failure> {
         let Some(path) = self.recorded_path(&path) else { return Ok(()) };
         self.update_record(move |record| {
-            record.files.insert(record::key(&path), trust::fingerprint(&path));
+            record.files.insert(record::key(&path), fingerprint::of_file(&path));
         })
         .await
     }
@@ -140,6 +139,7 @@ impl TrustStore for ProjectTrust {
 /// Whether the file is a JSON config that sets nothing which needs trust.
 fn is_harmless_json(path: &Path) -> bool {
     let Ok(Some(text)) = file::read(path) else { return false };
-    let Ok(layer) = json::layer(path, &text, &mut Vec::new()) else { return false };
-    trust::keys_needing_trust(&layer).is_empty() && !trust::chooses_models(&layer)
+    let json_file = JsonFile { path, text: &text };
+    let Ok(layer) = json_file.layer_without_warnings() else { return false };
+    keys::needing_trust(&layer).is_empty() && !keys::chooses_models(&layer)
 }

@@ -1,4 +1,5 @@
-//! Runs `aws_auth_refresh`, and passes on the page and the code that it asks the user to visit.
+//! Runs a provider's `aws_auth_refresh` command, such as `aws sso login`. The command asks the user to open a page and
+//! enter a code, and those are picked out of its output and shown.
 
 use std::io;
 use std::process::Stdio;
@@ -12,53 +13,65 @@ use tokio::io::AsyncReadExt;
 
 use crate::expand::Expander;
 
-const LIMIT: Duration = Duration::from_secs(300);
+const TIMEOUT: Duration = Duration::from_secs(300);
 const MAX_OUTPUT_BYTES: usize = 16 << 10;
 
-pub(super) async fn run(script: &str, at: &Expander<'_>, show_prompt: SignInCallback<'_>) -> Result<(), Failure> {
+/// Runs `script` with the shell, the folder and the environment of `expander`.
+pub(super) async fn run(script: &str, expander: &Expander<'_>, show_prompt: SignInCallback<'_>) -> Result<(), Failure> {
     let mut output = Capture::new(MAX_OUTPUT_BYTES);
-    let ending = match tokio::time::timeout(LIMIT, watch(script, at, &mut output, show_prompt)).await {
+    let running = run_and_watch(script, expander, &mut output, show_prompt);
+    let problem = match tokio::time::timeout(TIMEOUT, running).await {
         Ok(Ok(0)) => return Ok(()),
         Ok(Ok(code)) => format!("exited with {code}"),
         Ok(Err(error)) => format!("could not run: {error}"),
-        Err(_) => format!("took over {} minutes", LIMIT.as_secs() / 60),
+        Err(_) => format!("took over {} minutes", TIMEOUT.as_secs() / 60),
     };
-    let output = secret::scrub(&output.text(), at.env);
-    let last_words = text::one_line(output.trim_end().lines().last().unwrap_or_default(), 300);
-    Err(Failure::new(format!("aws_auth_refresh {ending}: {last_words}")).hint("run it in a terminal to see why"))
+    let output = secret::scrub(&output.text(), expander.env);
+    let last_line = text::one_line(output.trim_end().lines().last().unwrap_or_default(), 300);
+    Err(Failure::new(format!("aws_auth_refresh {problem}: {last_line}")).hint("run it in a terminal to see why"))
 }
 
-async fn watch(
+/// Returns the command's exit code. The prompt is shown again whenever more output changes it.
+async fn run_and_watch(
     script: &str,
-    at: &Expander<'_>,
+    expander: &Expander<'_>,
     output: &mut Capture,
     show_prompt: SignInCallback<'_>,
 ) -> io::Result<i32> {
-    let mut command = at.shell.command(&format!("exec 2>&1\n{script}"), at.cwd, at.env.iter());
+    let mut command = expander.shell.command(&format!("exec 2>&1\n{script}"), expander.cwd, expander.env.iter());
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
     let mut tree = Tree::spawn(command)?;
     let mut pipe = tree.child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
-    let (mut buffer, mut shown) = ([0; 4096], None);
+    let mut buffer = [0; 4096];
+    let mut last_prompt = None;
     loop {
-        // A browser that it starts may keep the pipe open.
-        let read = tokio::select! {
+        // The end of the output is not waited for, because a browser that the command starts may keep the pipe open.
+        let length = tokio::select! {
             biased;
-            Ok(read @ 1..) = pipe.read(&mut buffer) => read,
+            Ok(length @ 1..) = pipe.read(&mut buffer) => length,
             status = tree.child.wait() => return status.map(crush_process::exit_code),
         };
-        output.push(&buffer[..read]);
-        let asked = invitation(&output.text());
-        if asked != shown {
-            shown = asked.inspect(|asked| show_prompt(asked.clone()));
+        output.push(&buffer[..length]);
+        let prompt = find_prompt(&output.text());
+        if prompt != last_prompt
+            && let Some(prompt) = &prompt
+        {
+            show_prompt(prompt.clone());
         }
+        last_prompt = prompt;
     }
 }
 
-/// The first web address and the first word like `ABCD-EFGH`, among the words that are whole.
-fn invitation(output: &str) -> Option<SignInPrompt> {
-    let words = || output[..output.rfind(char::is_whitespace).unwrap_or(0)].split_whitespace();
-    let is_half = |half: &str| half.len() == 4 && half.bytes().all(|b| b.is_ascii_uppercase() || b.is_ascii_digit());
-    let code = words().find(|word| word.split_once('-').is_some_and(|(a, b)| is_half(a) && is_half(b)));
-    let url = words().find(|word| word.starts_with("https://"))?;
+/// The first web address and the first code in the output so far. The last word is ignored, since it may be cut off.
+fn find_prompt(output: &str) -> Option<SignInPrompt> {
+    let (whole_words, _) = output.rsplit_once(char::is_whitespace)?;
+    let url = whole_words.split_whitespace().find(|word| word.starts_with("https://"))?;
+    let code = whole_words.split_whitespace().find(|word| is_device_code(word));
     Some(SignInPrompt { url: url.into(), code: code.unwrap_or_default().into() })
+}
+
+/// Whether a word has the form `ABCD-EFGH`.
+fn is_device_code(word: &str) -> bool {
+    let is_half = |half: &str| half.len() == 4 && half.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit());
+    word.split_once('-').is_some_and(|(first, second)| is_half(first) && is_half(second))
 }

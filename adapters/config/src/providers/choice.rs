@@ -1,73 +1,74 @@
-//! A project's choice of models. It needs no trust while the prompts stay with the providers that the user chose.
+//! The config's choice of a large and a small model.
 
 use crush_domain::failure::Failure;
-use crush_domain::settings::Settings;
+use crush_domain::model::selection::ModelSettings;
+use crush_domain::model::{Selection, Slot};
+use serde_json::Value;
 
-use super::{ProviderSetup, choose};
 use crate::json::{self, Object};
-use crate::merged::MergedConfig;
-use crate::schema::{Document, SelectedModel, Slots};
-use crate::trust::{FileKind, TrustFilter};
+use crate::merged::{MergedConfig, Source};
+use crate::schema::{SelectedModel, Slots, validate};
 
-impl ProviderSetup {
-    /// Goes back to the user's own models if a project's file would send prompts elsewhere and is not trusted. The
-    /// rest of that file, such as its deny rules, stays in force.
-    pub(crate) fn guard_choice(
-        &mut self,
-        settings: &mut Settings,
-        merged: &MergedConfig,
-        trust: &mut TrustFilter,
-    ) -> Result<(), Failure> {
-        let files = std::mem::take(&mut trust.model_choices);
-        if files.is_empty() {
-            return Ok(());
-        }
-        let origins: Vec<_> = files.iter().map(|(shown, _)| shown.path.display().to_string()).collect();
-        let (own_choice, own_fallbacks) = choice_without(&origins, merged)?;
-        let mut own = settings.clone();
-        own.models.fallback_models = own_fallbacks;
-        choose(&mut own, &own_choice);
-        let has_same_provider = settings.models.default_provider() == own.models.default_provider();
-        if has_same_provider && settings.models.recipients().is_subset(&own.models.recipients()) {
-            return Ok(());
-        }
+/// The two models, as far as the config names them. Either may lack its provider or its id.
+pub(super) struct ModelChoice {
+    large: Option<Selection>,
+    small: Option<Selection>,
+}
 
-        let mut is_trusted = true;
-        for (shown, hash) in files {
-            is_trusted &= trust.admit(shown, FileKind::Config, hash);
+impl ModelChoice {
+    pub(super) fn new(models: Slots<Option<SelectedModel>>) -> Self {
+        Self {
+            large: models.large.map(SelectedModel::into_selection),
+            small: models.small.map(SelectedModel::into_selection),
         }
-        if !is_trusted {
-            *settings = own;
-            self.chosen = own_choice;
+    }
+
+    /// The choice that the config would make without the files at `origins`.
+    pub(super) fn without_sources(merged: &MergedConfig, origins: &[String]) -> Result<Self, Failure> {
+        let mut config = Object::new();
+        for source in other_sources(merged, origins) {
+            if let Some(models) = source.layer.get("models") {
+                json::merge_entry(&mut config, "models".into(), models.clone());
+            }
         }
-        Ok(())
+        Ok(Self::new(validate::typed(&config)?.models))
+    }
+
+    /// Sets the large and the small model, and completes a partial name from the providers in `models`.
+    pub(super) fn apply(&self, models: &mut ModelSettings) {
+        // An earlier choice must not influence the new one.
+        models.large = None;
+        models.small = None;
+        // The large model comes first, because the small one is completed from it.
+        models.large = complete(models, Slot::Large, self.large.as_ref());
+        models.small = complete(models, Slot::Small, self.small.as_ref());
     }
 }
 
-/// The models and the fallbacks that the config names, apart from the files at `origins`.
-fn choice_without(origins: &[String], merged: &MergedConfig) -> Result<(super::Chosen, Vec<String>), Failure> {
-    let mut rest = Object::new();
-    for source in merged.sources.iter().filter(|source| !origins.contains(&source.origin)) {
-        if let Some(models) = source.layer.get("models") {
-            json::merge(&mut rest, Object::from_iter([("models".into(), models.clone())]));
-        }
-    }
-    let Document { models, .. } = json::typed(&rest)?;
-    let chosen = Slots {
-        large: models.large.map(SelectedModel::into_selection),
-        small: models.small.map(SelectedModel::into_selection),
-    };
+fn complete(models: &ModelSettings, slot: Slot, partial: Option<&Selection>) -> Option<Selection> {
+    let partial = partial?.clone();
+    Some(Selection { model: models.complete(slot, partial.model.clone())?, ..partial })
+}
 
-    // A crushrc can empty the list, so a fallback counts only if it is still in force.
-    let in_force = fallbacks_in(&merged.object);
+/// The fallback models that the config would have without the files at `origins`.
+pub(super) fn fallbacks_without_sources(merged: &MergedConfig, origins: &[String]) -> Vec<String> {
+    // A crushrc can empty the list, so a source's fallback counts only if the merged config still has it.
+    let remaining = fallbacks_in(&merged.object);
     let mut fallbacks = Vec::new();
-    for source in merged.sources.iter().filter(|source| !origins.contains(&source.origin)) {
-        fallbacks.extend(fallbacks_in(&source.layer).into_iter().filter(|name| in_force.contains(name)));
+    for source in other_sources(merged, origins) {
+        for name in fallbacks_in(&source.layer) {
+            if remaining.contains(&name) {
+                fallbacks.push(name.to_owned());
+            }
+        }
     }
-    Ok((chosen, fallbacks))
+    fallbacks
 }
 
-fn fallbacks_in(layer: &Object) -> Vec<String> {
-    let list = json::at(layer, &["options", "fallback_models"]).and_then(|list| list.as_array());
-    list.into_iter().flatten().filter_map(|name| name.as_str()).map(str::to_owned).collect()
+fn fallbacks_in(layer: &Object) -> Vec<&str> {
+    json::items_at(layer, &["options", "fallback_models"]).iter().filter_map(Value::as_str).collect()
+}
+
+fn other_sources<'a>(merged: &'a MergedConfig, origins: &'a [String]) -> impl Iterator<Item = &'a Source> {
+    merged.sources.iter().filter(|source| !origins.contains(&source.origin))
 }

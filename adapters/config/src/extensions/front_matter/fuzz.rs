@@ -1,19 +1,24 @@
-//! The fuzzer's way in.
+//! The entry point through which the fuzzer tests the parser of front matter.
 
 use crush_domain::extension::agent_definition::{self, AgentDefinition};
 use crush_domain::extension::skill;
 
 use super::{body, parse, split};
 
-/// The body is the end of the text, and a fault is told on one line.
+/// Checks that no input causes a panic, that the body is the end of the text, and that an error is one line.
 pub fn front_matter(data: &[u8]) {
     let text = String::from_utf8_lossy(data);
     assert!(text.ends_with(body(&text)));
     let Some((yaml, rest)) = split(&text) else { return };
-    let agent =
-        parse::<agent_definition::FrontMatter>(yaml).map(|front| AgentDefinition::new(front, rest, &mut Vec::new()));
-    for fault in [parse::<skill::FrontMatter>(yaml).err(), agent.err()].into_iter().flatten() {
-        assert!(!fault.contains('\n'), "{fault}");
+    match parse::<agent_definition::FrontMatter>(yaml) {
+        Ok(front) => {
+            // The definition may be invalid. Only a panic would be a finding.
+            let _ = AgentDefinition::new(front, rest, &mut Vec::new());
+        }
+        Err(error) => assert!(!error.contains('\n'), "{error}"),
+    }
+    if let Err(error) = parse::<skill::FrontMatter>(yaml) {
+        assert!(!error.contains('\n'), "{error}");
     }
 }
 

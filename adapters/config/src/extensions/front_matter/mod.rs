@@ -1,4 +1,4 @@
-//! The YAML between two `---` lines at the top of a Markdown file.
+//! Reads front matter: the YAML between two `---` lines at the top of a Markdown file.
 
 #[cfg(any(test, fuzzing))]
 pub(crate) mod fuzz;
@@ -10,11 +10,11 @@ use serde::de::DeserializeOwned;
 
 use crate::file;
 
-/// Nearly all front matter fits, and the body behind it may be large.
-const USUAL_BYTES: u64 = 2 << 10;
+/// The size of the first read. Nearly all front matter fits, and the body behind it may be large.
+const FIRST_READ_BYTES: u64 = 2 << 10;
 const MAX_BYTES: u64 = 64 << 10;
-/// The keys that have an effect.
-const KEYS: [&str; 9] = [
+/// The keys that have an effect in Crush.
+const KNOWN_KEYS: [&str; 9] = [
     "name",
     "description",
     "tools",
@@ -26,9 +26,10 @@ const KEYS: [&str; 9] = [
     "disable-model-invocation",
 ];
 
-/// Reads only the start of the file. An error is a clause about "it".
+/// Parses the front matter of a file, and reads only the file's start to do so. An error calls the file "it", because
+/// the caller puts the file's name in front.
 pub(super) fn read<T: DeserializeOwned>(path: &Path) -> Result<T, String> {
-    for limit in [USUAL_BYTES, MAX_BYTES] {
+    for limit in [FIRST_READ_BYTES, MAX_BYTES] {
         let start = file::read_start(path, limit).map_err(|error| format!("it cannot be read: {error}"))?;
         let start = start.ok_or("it is not a regular file")?;
         if !start.trim_start().starts_with("---") {
@@ -41,20 +42,31 @@ pub(super) fn read<T: DeserializeOwned>(path: &Path) -> Result<T, String> {
     Err(format!("its front matter has no closing --- line in the first {} KiB", MAX_BYTES >> 10))
 }
 
-/// The text after the front matter. Prose between two rules is not front matter.
+/// The text after the front matter. Prose between two `---` lines is not front matter, and stays.
 pub(super) fn body(text: &str) -> &str {
-    let is_yaml = |yaml: &str| {
-        let first = yaml.lines().skip(1).map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#'));
-        first.is_none_or(|line| line.split_once(':').is_some_and(|(key, _)| !key.trim_end().contains(' ')))
-    };
-    split(text).filter(|(yaml, _)| is_yaml(yaml)).map_or(text, |(_, body)| body)
+    match split(text) {
+        Some((yaml, body)) if looks_like_yaml(yaml) => body,
+        _ => text,
+    }
 }
 
-/// The YAML keeps its opening line, so that an error's line number is the file's.
+/// Whether the first line after the opening `---`, apart from comments, starts with a key.
+fn looks_like_yaml(yaml: &str) -> bool {
+    let mut lines = yaml.lines().skip(1).map(str::trim);
+    let Some(first) = lines.find(|line| !line.is_empty() && !line.starts_with('#')) else { return true };
+    first.split_once(':').is_some_and(|(key, _)| !key.trim_end().contains(' '))
+}
+
+/// Splits a text into its front matter and its body. The front matter keeps its opening line, so that the line number
+/// in an error is the file's.
 fn split(text: &str) -> Option<(&str, &str)> {
     let text = text.trim_start();
     let mut lines = text.split_inclusive('\n');
-    let mut end = lines.next().filter(|line| line.trim_end() == "---")?.len();
+    let opening = lines.next()?;
+    if opening.trim_end() != "---" {
+        return None;
+    }
+    let mut end = opening.len();
     for line in lines {
         if line.trim_end() == "---" {
             return Some((&text[..end], &text[end + line.len()..]));
@@ -64,31 +76,35 @@ fn split(text: &str) -> Option<(&str, &str)> {
     None
 }
 
+/// Parses YAML, and tries again with a repaired version if it is not valid. An error is about the original.
 fn parse<T: DeserializeOwned>(yaml: &str) -> Result<T, String> {
-    serde_saphyr::from_str(yaml).or_else(|error| {
-        serde_saphyr::from_str(&essentials(yaml)).map_err(|_| {
-            format!("its front matter is not valid: {}", text::one_line(&error.without_snippet().to_string(), 200))
-        })
+    let error = match serde_saphyr::from_str(yaml) {
+        Ok(front) => return Ok(front),
+        Err(error) => error,
+    };
+    serde_saphyr::from_str(&repair(yaml)).map_err(|_| {
+        format!("its front matter is not valid: {}", text::one_line(&error.without_snippet().to_string(), 200))
     })
 }
 
-/// Published skills hold what YAML forbids and other agents accept, such as `argument-hint: [a] [b]`
-/// and `description: Use when: …`. This drops the keys without effect and takes a description literally.
-fn essentials(yaml: &str) -> String {
-    let (mut kept, mut is_kept) = (String::new(), false);
+/// Drops the keys that have no effect, and takes a description literally. Published skills hold what YAML forbids and
+/// other agents accept, such as `argument-hint: [a] [b]` and `description: Use when: …`.
+fn repair(yaml: &str) -> String {
+    let mut repaired = String::new();
+    let mut is_in_known_key = false;
     for line in yaml.lines() {
         if line.starts_with(|c: char| !c.is_whitespace()) {
-            is_kept = line.split_once(':').is_some_and(|(key, _)| KEYS.contains(&key.trim_end()));
+            is_in_known_key = line.split_once(':').is_some_and(|(key, _)| KNOWN_KEYS.contains(&key.trim_end()));
         }
-        match line.strip_prefix("description:").map(str::trim) {
-            Some(value) if value.starts_with(|c| !"\"'|>[{".contains(c)) => {
-                kept.extend(["description: |\n ", value, "\n"]);
-            }
-            _ if is_kept => kept.extend([line, "\n"]),
-            _ => {}
+        if let Some(description) = line.strip_prefix("description:").map(str::trim)
+            && description.starts_with(|c| !"\"'|>[{".contains(c))
+        {
+            repaired.extend(["description: |\n ", description, "\n"]);
+        } else if is_in_known_key {
+            repaired.extend([line, "\n"]);
         }
     }
-    kept
+    repaired
 }
 
 #[cfg(test)]

@@ -1,4 +1,5 @@
-//! What the user has decided about a project. It is kept outside the project, which must not vouch for itself.
+//! What the user has decided about a project. The record is kept outside the project, which must not be able to
+//! declare itself trusted.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -6,46 +7,52 @@ use std::path::{Path, PathBuf};
 use crush_domain::failure::Failure;
 use crush_domain::worktree;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
+use super::fingerprint;
 use crate::dirs::Dirs;
+use crate::file;
 use crate::json::Object;
-use crate::{file, trust};
 
 const MAX_EARLIER_VERSIONS: usize = 8;
 
+/// The content of a project's file in the user's data folder. The paths in it are made by [`key`].
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, expecting = "struct Record")]
 pub(crate) struct ProjectRecord {
-    /// For a person who reads the file. The file's name is what identifies the project.
-    pub project: String,
-    /// The hash that each file had when it was trusted.
+    /// The project's root, for a person who reads the file. Crush finds the record by its file name.
+    project: String,
+    /// The fingerprint that each file had when it was trusted.
     pub files: BTreeMap<String, String>,
-    /// The hashes of each file's versions that were trusted before, newest first. Another branch may still have one.
+    /// The fingerprints of each file's earlier trusted versions, newest first. Another branch may still have one.
     earlier: BTreeMap<String, Vec<String>>,
-    /// Rules from "always allow", by workspace, since their paths are relative to it.
+    /// The rules from "always allow". They are kept by workspace, since their paths are relative to it.
     pub allowed: BTreeMap<String, Vec<String>>,
-    /// Whatever a later version has added.
+    /// Whatever a later version of Crush has added, so that saving does not lose it.
     #[serde(flatten)]
     rest: Object,
 }
 
 impl ProjectRecord {
     pub(crate) fn read(dirs: &Dirs) -> Result<Self, Failure> {
-        file::read_json(&location(dirs)).map(Self::with_present_versions)
+        let mut record: Self = file::read_json(&location(dirs))?;
+        record.trust_reverted_files();
+        Ok(record)
     }
 
+    /// Changes the record on disk, and returns the result.
     pub(crate) fn update(dirs: &Dirs, change: impl FnOnce(&mut Self)) -> Result<Self, Failure> {
-        let updated = file::update_json(&location(dirs), |record: &mut Self| {
+        let mut updated = file::update_json(&location(dirs), |record: &mut Self| {
             record.project = key(dirs.root());
             let before = record.files.clone();
             change(record);
             record.keep_replaced_versions(before);
-        });
-        updated.map(Self::with_present_versions)
+        })?;
+        updated.trust_reverted_files();
+        Ok(updated)
     }
 
-    /// When a file's trust is revoked, that of its earlier versions ends too.
+    /// Adds each fingerprint of `before` that has been replaced to the earlier versions. When a file's trust is
+    /// revoked, that of its earlier versions ends too.
     fn keep_replaced_versions(&mut self, before: BTreeMap<String, String>) {
         for (path, old_hash) in before {
             let Some(new_hash) = self.files.get(&path) else {
@@ -61,30 +68,26 @@ impl ProjectRecord {
         }
     }
 
-    /// Trusts each file that has gone back to a version which was trusted before.
-    fn with_present_versions(mut self) -> Self {
+    /// Trusts each file that has gone back to a version which was trusted before. This is not saved.
+    fn trust_reverted_files(&mut self) {
         for (path, versions) in &self.earlier {
-            let present = trust::fingerprint(Path::new(path));
+            let present = fingerprint::of_file(Path::new(path));
             if versions.contains(&present)
                 && let Some(hash) = self.files.get_mut(path)
             {
                 *hash = present;
             }
         }
-        self
     }
 }
 
-/// A file in one of our worktrees is trusted if it is the same as the trusted one in the main checkout.
+/// The name of `path` in a record. A path in one of Crush's worktrees has the name of its counterpart in the main
+/// checkout, so a file there is trusted if it has the same content.
 pub(crate) fn key(path: &Path) -> String {
     worktree::in_main_checkout(path).to_string_lossy().into_owned()
 }
 
-pub(crate) fn hash(bytes: &[u8]) -> String {
-    format!("{:x}", Sha256::digest(bytes))
-}
-
 fn location(dirs: &Dirs) -> PathBuf {
-    let name = hash(worktree::in_main_checkout(dirs.root()).as_os_str().as_encoded_bytes());
+    let name = fingerprint::of_path(&worktree::in_main_checkout(dirs.root()));
     dirs.data.join("crush-rs/projects").join(&name[..32]).with_extension("json")
 }

@@ -1,0 +1,389 @@
+//! Reads each config file in turn, and decides how much of it takes effect.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use crush_domain::failure::Failure;
+use crush_domain::permission::{Rule, Rules};
+use crush_domain::text;
+use crush_domain::worktree::in_main_checkout;
+use crush_ports::catalog::Catalog;
+use serde_json::Value;
+
+use super::claude_settings::{self, ClaudeFile};
+use super::json_file::JsonFile;
+use super::rules;
+use crate::crushrc::{self, ScriptResult, SourcingPolicy};
+use crate::dirs::{Dirs, real_path};
+use crate::hooks::{self, HookFolders};
+use crate::json::{self, Object};
+use crate::launch::Launch;
+use crate::merged::{MergedConfig, Source};
+use crate::state::StateFile;
+use crate::trust::{ProjectRecord, TrustFilter, scripts};
+use crate::watched::WatchedFiles;
+use crate::{file, mask};
+
+/// The names of the config files in a project's folder, with the lowest priority first.
+pub(crate) const PROJECT_FILES: [&str; 4] = ["crush.json", ".crush.json", "crushrc", ".crushrc"];
+
+/// Everything that reading the config files has found.
+pub(crate) struct Layers {
+    pub merged: MergedConfig,
+    /// The permission rules. They are kept apart from `merged`, because each path pattern starts at its own file's
+    /// folder.
+    pub rules: Rules,
+    /// The commands of the hooks that the project sets.
+    pub project_hooks: HashSet<String>,
+    /// The folder that holds the project's sessions and logs.
+    pub data_dir: PathBuf,
+    pub files: ConfigFiles,
+    pub trust: TrustFilter,
+    pub watched: WatchedFiles,
+    pub warnings: Vec<String>,
+}
+
+/// The paths of the files that were read.
+#[derive(Default)]
+pub(crate) struct ConfigFiles {
+    /// The real path of every config file, trusted or not.
+    pub found: HashSet<PathBuf>,
+    /// The config files that took effect.
+    pub applied: Vec<PathBuf>,
+    /// The files that a crushrc sourced.
+    pub sourced: Vec<PathBuf>,
+    /// The real paths of the files that may hold API keys.
+    pub with_secrets: Vec<PathBuf>,
+}
+
+/// A path at which a config file may be.
+#[derive(Clone, Copy)]
+struct Location<'a> {
+    path: &'a Path,
+    /// The folder at which a project file's path rules start and its hooks run. It is `None` for the user's own files.
+    project_dir: Option<&'a Path>,
+}
+
+impl Location<'_> {
+    fn is_in_project(self) -> bool {
+        self.project_dir.is_some()
+    }
+}
+
+/// Whether a file took effect. A file that is left out still contributes its deny and ask rules.
+enum Outcome {
+    Applied,
+    LeftOut,
+}
+
+/// Builds the [`Layers`] of one load.
+pub(crate) struct LayerReader<'a> {
+    launch: &'a Launch,
+    dirs: &'a Dirs,
+    catalog: &'a dyn Catalog,
+    state_file: StateFile,
+    layers: Layers,
+}
+
+impl<'a> LayerReader<'a> {
+    pub(crate) fn new(launch: &'a Launch, dirs: &'a Dirs, catalog: &'a dyn Catalog) -> Result<Self, Failure> {
+        let layers = Layers {
+            merged: MergedConfig::default(),
+            rules: Rules { home: dirs.home.clone(), ..Rules::default() },
+            project_hooks: HashSet::new(),
+            data_dir: PathBuf::new(),
+            files: ConfigFiles::default(),
+            trust: TrustFilter::new(ProjectRecord::read(dirs)?, launch),
+            watched: WatchedFiles::default(),
+            warnings: Vec::new(),
+        };
+        Ok(Self { launch, dirs, catalog, state_file: StateFile::new(dirs), layers })
+    }
+
+    pub(crate) async fn read_all(mut self) -> Result<Layers, Failure> {
+        let config_dir = &self.dirs.config;
+        let user_files = [config_dir.join("crush.json"), config_dir.join("crushrc"), self.state_file.path().to_owned()];
+        for path in self.launch.system_file.iter().chain(&user_files) {
+            self.read(Location { path, project_dir: None }).await?;
+        }
+        for dir in self.dirs.project_dirs() {
+            for name in PROJECT_FILES {
+                self.read_project_file(&dir.join(name), dir).await?;
+            }
+        }
+        self.layers.data_dir = self.data_dir();
+        self.read_data_dir_file().await?;
+        if !self.launch.skips_project_config {
+            self.read_claude_settings()?;
+        }
+        for sourced in &self.layers.files.sourced {
+            self.layers.watched.add(sourced);
+        }
+        Ok(self.layers)
+    }
+
+    /// The project's data directory. Every layer can move it, except the one that is inside it.
+    fn data_dir(&self) -> PathBuf {
+        if let Some(dir) = &self.launch.data_dir {
+            return self.dirs.cwd.join(dir);
+        }
+        match json::at(&self.layers.merged.object, &["options", "data_directory"]) {
+            Some(Value::String(dir)) if !dir.is_empty() => self.dirs.cwd.join(dir),
+            _ => self.dirs.default_data_dir(),
+        }
+    }
+
+    async fn read_data_dir_file(&mut self) -> Result<(), Failure> {
+        let data_dir = &self.layers.data_dir;
+        let path = data_dir.join("crush.json");
+        let parent = self.dirs.project_dirs().into_iter().find(|dir| data_dir.parent() == Some(&in_main_checkout(dir)));
+        self.read(Location { path: &path, project_dir: Some(parent.unwrap_or(&self.dirs.cwd)) }).await
+    }
+
+    /// Reads one of the project's files. A worktree follows the main checkout's version, because git may not track the
+    /// file, or may not have its latest version.
+    async fn read_project_file(&mut self, path: &Path, dir: &Path) -> Result<(), Failure> {
+        let location = Location { path, project_dir: Some(dir) };
+        let in_main = in_main_checkout(path);
+        if in_main == path || !in_main.is_file() {
+            return self.read(location).await;
+        }
+        let own_text = file::read(path)?;
+        if own_text == file::read(&in_main)? {
+            return self.read(location).await;
+        }
+        if let Some(text) = own_text
+            && !self.launch.skips_project_config
+        {
+            self.add_restrictions_only(location, &text)?;
+        }
+        self.read(Location { path: &in_main, ..location }).await
+    }
+
+    async fn read(&mut self, location: Location<'_>) -> Result<(), Failure> {
+        let path = location.path;
+        let Some(text) = self.read_once(path)? else { return Ok(()) };
+        if location.is_in_project() && self.launch.skips_project_config {
+            return check_can_be_skipped(path, &text);
+        }
+        // The user's own files often hold keys, and no work on a project needs to read them.
+        if !location.is_in_project() || mask::has_api_key(&text) {
+            self.layers.files.with_secrets.push(real_path(path));
+        }
+        let outcome = if location.is_in_project() && !self.dirs.has_same_owner(path) {
+            self.skip_foreign_file(path, &text)?;
+            Outcome::LeftOut
+        } else if file::is_json(path) {
+            self.merge_json(location, &text)?
+        } else if crushrc::is_blank(&text) {
+            Outcome::Applied
+        } else {
+            self.run_crushrc(location, &text).await?
+        };
+        match outcome {
+            Outcome::Applied => self.layers.files.applied.push(path.to_owned()),
+            Outcome::LeftOut => self.add_restrictions_only(location, &text)?,
+        }
+        Ok(())
+    }
+
+    /// Watches a path and reads its file. It is `None` if there is no file, or if it has been read by another path.
+    fn read_once(&mut self, path: &Path) -> Result<Option<String>, Failure> {
+        // Other terminals save their choice of model in the state file, which must not change this one's model.
+        if path != self.state_file.path() {
+            self.layers.watched.add(path);
+        }
+        let Some(text) = file::read(path)? else { return Ok(None) };
+        let is_new = self.layers.files.found.insert(real_path(path));
+        Ok(is_new.then_some(text))
+    }
+
+    /// Warns that a file which belongs to another user is left out, since it must not run code here. This fails if
+    /// the file sets a guard that would be lost.
+    fn skip_foreign_file(&mut self, path: &Path, text: &str) -> Result<(), Failure> {
+        let loses_guards = if file::is_json(path) {
+            let layer = JsonFile { path, text }.layer_without_warnings()?;
+            let has_hooks = layer.get("hooks").and_then(Value::as_object).is_some_and(|events| !events.is_empty());
+            has_hooks || json::at(&layer, &["options", "sandbox"]).is_some_and(|mode| mode != "off")
+        } else {
+            crushrc::needs_running_for_guards(text)
+        };
+        if loses_guards {
+            let problem =
+                format!("{} may set hooks, rules or a sandbox, but its owner is not the workspace's", path.display());
+            return Err(Failure::new(problem).hint("make the workspace's owner its owner, or remove it"));
+        }
+        let warning =
+            format!("{} counts only for its deny and ask rules: its owner is not the workspace's", path.display());
+        self.layers.warnings.push(warning);
+        Ok(())
+    }
+
+    /// Adds the deny and ask rules of a file that is otherwise left out. They need no trust.
+    fn add_restrictions_only(&mut self, location: Location<'_>, text: &str) -> Result<(), Failure> {
+        let path = location.path;
+        let layer = if file::is_json(path) {
+            rules::restrictions(&JsonFile { path, text }.layer_without_warnings()?)
+        } else {
+            crushrc::literal_restrictions(text)
+        };
+        self.add_rules(location, &layer)?;
+        self.layers.merged.add(Source { origin: path.display().to_string(), layer });
+        Ok(())
+    }
+
+    fn add_rules(&mut self, location: Location<'_>, layer: &Object) -> Result<(), Failure> {
+        rules::add(&mut self.layers.rules, layer, location.project_dir, self.dirs)
+            .map_err(|cause| Failure::new(format!("{}: {cause}", location.path.display())).hint("correct the rule"))
+    }
+
+    fn merge_json(&mut self, location: Location<'_>, text: &str) -> Result<Outcome, Failure> {
+        let path = location.path;
+        let mut layer = JsonFile { path, text }.layer(&mut self.layers.warnings)?;
+        self.note_secrets(path, text, &layer);
+        if let Some(dir) = location.project_dir {
+            let trust = &mut self.layers.trust;
+            let is_trusted = trust.admit_json(path, text, &rules::without_restrictions(&layer), self.dirs);
+            let are_scripts_trusted = trust.admit_scripts(scripts::run_by_hooks(&layer, dir, self.dirs), path);
+            if !is_trusted || !are_scripts_trusted {
+                return Ok(Outcome::LeftOut);
+            }
+        }
+        self.add_rules(location, &layer)?;
+        for hook in hooks::entries(&mut layer) {
+            self.note_hook_origin(hook, location);
+        }
+        self.layers.merged.add(Source { origin: path.display().to_string(), layer });
+        Ok(Outcome::Applied)
+    }
+
+    async fn run_crushrc(&mut self, location: Location<'_>, text: &str) -> Result<Outcome, Failure> {
+        let path = location.path;
+        let mut policy = None;
+        if location.is_in_project() {
+            let is_trusted = self.layers.trust.admit_crushrc(path, text, self.dirs);
+            if !is_trusted {
+                return Ok(Outcome::LeftOut);
+            }
+            policy = Some(SourcingPolicy::new(&self.layers.trust, self.dirs));
+        }
+        let mut result = crushrc::run(path, text, &self.layers.merged.object, policy, self.launch).await?;
+        let layer = result.layer();
+
+        if let Some(dir) = location.project_dir {
+            // Only running the script shows the files whose paths it computes.
+            let mut found = result.needing_trust.clone();
+            found.extend(scripts::run_by(&layer, self.dirs));
+            found.extend(scripts::run_by_hooks(&layer, dir, self.dirs));
+            let are_scripts_trusted = self.layers.trust.admit_scripts(found, path);
+            if !are_scripts_trusted || result.stopped_for_trust {
+                self.add_rules(location, &rules::restrictions(&layer))?;
+                return Ok(Outcome::LeftOut);
+            }
+        }
+
+        self.check_providers_exist(&result)?;
+        self.add_rules(location, &layer)?;
+        self.note_secrets(path, text, &layer);
+        for sourced in &result.sourced {
+            self.note_secrets(sourced, &file::read(sourced)?.unwrap_or_default(), &layer);
+        }
+        for hook in result.added_hooks() {
+            self.note_hook_origin(hook, location);
+        }
+        result.apply(&mut self.layers.merged);
+        self.layers.files.sourced.extend(result.sourced);
+        self.layers.warnings.extend(result.warnings);
+        Ok(Outcome::Applied)
+    }
+
+    /// Counts a file as a secret if one of the layer's secrets is written out in its text.
+    fn note_secrets(&mut self, path: &Path, text: &str, layer: &Object) {
+        if mask::secrets_in(layer).iter().any(|secret| secret.redact(text) != text) {
+            self.layers.files.with_secrets.push(real_path(path));
+        }
+    }
+
+    /// Records which file a hook came from, before merging loses that.
+    fn note_hook_origin(&mut self, hook: &mut Object, location: Location<'_>) {
+        let workspace = &self.dirs.cwd;
+        let Some(dir) = location.project_dir else {
+            let config_dir = location.path.parent().unwrap_or(location.path).to_owned();
+            HookFolders { workspace, working_dir: workspace, config_dir }.record_in(hook);
+            return;
+        };
+        if let Some(Value::String(command)) = hook.get("command") {
+            self.layers.project_hooks.insert(command.clone());
+        }
+        HookFolders { workspace, working_dir: dir, config_dir: in_main_checkout(dir) }.record_in(hook);
+    }
+
+    /// Fails if a crushrc adds a model to a provider that is not in the script, a lower layer or the catalog.
+    fn check_providers_exist(&self, result: &ScriptResult) -> Result<(), Failure> {
+        // The provider may be in a file that was left out.
+        if self.layers.trust.untrusted().next().is_some() {
+            return Ok(());
+        }
+        let mut known = Vec::new();
+        if let Some(Value::Object(providers)) = self.layers.merged.object.get("providers") {
+            known.extend(providers.keys().cloned());
+        }
+        known.extend(result.added_providers());
+        // The catalog is asked last, because parsing it takes time.
+        if result.model_of_other_provider(&known).is_none() {
+            return Ok(());
+        }
+        known.extend(self.catalog.providers().into_iter().map(|provider| provider.id));
+        let Some(model) = result.model_of_other_provider(&known) else { return Ok(()) };
+
+        let advice = match text::nearest(model.provider, known.iter().map(String::as_str)) {
+            Some(near) => format!("did you mean {near}?"),
+            None => "add it first, with `provider add`".to_owned(),
+        };
+        Err(Failure::new(format!("{}: model: there is no provider {:?}", model.origin, model.provider)).hint(advice))
+    }
+
+    fn read_claude_settings(&mut self) -> Result<(), Failure> {
+        for file in claude_settings::outside_project(self.launch, self.dirs) {
+            self.read_claude_file(file)?;
+        }
+        if let Some(warning) = claude_settings::mcp_servers_warning(self.dirs) {
+            self.layers.warnings.push(warning);
+        }
+        for file in claude_settings::in_project(self.dirs) {
+            self.read_claude_file(file)?;
+        }
+        Ok(())
+    }
+
+    fn read_claude_file(&mut self, file: ClaudeFile) -> Result<(), Failure> {
+        let ClaudeFile { path, bases } = file;
+        let Some(text) = self.read_once(&path)? else { return Ok(()) };
+        if mask::has_api_key(&text) {
+            self.layers.files.with_secrets.push(real_path(&path));
+        }
+        if let Some(warning) = claude_settings::hooks_warning(&path, &text) {
+            self.layers.warnings.push(warning);
+        }
+        let Some(lists) = claude_settings::parse_restrictions(&path, &text)? else { return Ok(()) };
+        for list in lists {
+            let texts = list.rules.iter().map(Rule::to_string).collect();
+            self.layers.merged.add(Source::single(path.display().to_string(), &list.key, texts));
+            for rule in list.rules {
+                rules::add_restriction(&mut self.layers.rules, list.key, rule.anchored_at(&bases));
+            }
+        }
+        self.layers.files.applied.push(path);
+        Ok(())
+    }
+}
+
+/// Fails if a file may move the sessions or set how long checkpoints last. Without that file, a command would work on
+/// the wrong ones.
+fn check_can_be_skipped(path: &Path, text: &str) -> Result<(), Failure> {
+    let text = text.to_lowercase().replace('-', "_");
+    if ["checkpoint", "data_directory", "project_name", "storage"].iter().any(|key| text.contains(key)) {
+        return Err(Failure::new(format!("{} may say how sessions are kept", path.display())));
+    }
+    Ok(())
+}

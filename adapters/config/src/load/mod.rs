@@ -1,0 +1,81 @@
+//! Builds a workspace's [`Settings`] from its config files, its environment and its flags.
+
+mod integrations;
+mod loaded;
+mod loader;
+mod options;
+mod overrides;
+mod paths;
+mod preferences;
+mod sandbox;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use crush_domain::failure::Failure;
+use crush_domain::settings::Settings;
+use crush_ports::catalog::Catalog;
+
+pub(crate) use self::loaded::LoadedConfig;
+use self::loader::Loader;
+use crate::dirs::Dirs;
+use crate::launch::Launch;
+use crate::layers::LayerReader;
+use crate::providers::ProviderSetup;
+use crate::schema::{Document, validate};
+
+/// Reads the config and builds the settings, one section at a time. The order of the steps matters: a step may use the
+/// sections before it, and the user sees the warnings in this order.
+pub(crate) async fn load(launch: &Launch, dirs: &Dirs, catalog: &dyn Catalog) -> Result<LoadedConfig, Failure> {
+    let layers = LayerReader::new(launch, dirs, catalog)?.read_all().await?;
+    let mut merged = layers.merged;
+    let mut loader = Loader::new(launch, dirs, layers.trust, layers.warnings);
+    let mut settings = Settings::new(&dirs.cwd);
+    settings.git_root = dirs.git_root.clone();
+    settings.data_dir = layers.data_dir;
+    settings.global_ignore_file = Some(dirs.config.join("ignore"));
+
+    // A `.env` can override options, so it is read before the config is given its types.
+    settings.dotenv = loader.read_dotenv();
+    overrides::apply(&mut merged, launch, loader.own_env())?;
+    let Document { env, models, recent_models, providers, mcp, lsp, hooks, tools, options, .. } =
+        validate::typed(&merged.object)?;
+
+    settings.env = loader.command_env(env).await;
+    settings.storage = loader.storage(&options.storage).await?;
+    settings.preferences = loader.preferences(&options);
+    settings.search = options::search_limits(&tools, &options, dirs);
+    options::apply(&options, &mut settings);
+
+    let context_paths = loader.context_paths(&options, &settings);
+    let skills = loader.skills(&options);
+    settings.skills = skills.skills;
+    settings.invalid_skills = skills.invalid;
+
+    settings.rules = loader.rules(layers.rules, &mut merged)?;
+    settings.paths = loader.protected_paths(layers.files, &settings.data_dir);
+    settings.is_project_trusted = loader.trust.is_anything_trusted();
+    settings.hooks = integrations::hooks(hooks, &layers.project_hooks);
+    settings.integrations = integrations::servers(mcp, lsp, &options, launch, &mut loader.warnings);
+    settings.sandbox = loader.sandbox(&options, &settings, &merged, catalog).map(Arc::new);
+    loader.warn_of_doubtful_rules(&settings.rules);
+
+    settings.models.recent_models = recent_models.large.into_iter().map(|model| model.into_selection().model).collect();
+    let mut setup = ProviderSetup::new(providers, models, &options);
+    let connections = setup.apply(&mut settings, catalog, &launch.shell, &mut loader.warnings);
+    setup.revert_untrusted_choice(&mut settings.models, &merged, &mut loader.trust)?;
+    settings.agent_definitions = loader.agent_definitions(&settings);
+    loader.warn_of_missing_models(&settings, &connections);
+
+    Ok(LoadedConfig {
+        settings: Arc::new(settings),
+        setup,
+        connections: Arc::new(connections),
+        endpoints: HashMap::new(),
+        context_paths,
+        merged,
+        trust: loader.trust,
+        watched: layers.watched,
+        warnings: loader.warnings,
+    })
+}
