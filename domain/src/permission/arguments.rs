@@ -111,11 +111,11 @@ fn named_by_copier(program: &str, operands: &[&str]) -> Vec<(String, Role)> {
 }
 
 fn edits_in_place(program: &str, arguments: &[&str]) -> bool {
-    let says_so = |argument: &&str| match argument.strip_prefix("--") {
+    let is_in_place_option = |argument: &&str| match argument.strip_prefix("--") {
         Some(option) => option.starts_with("in-place") || option == "inplace",
         None => argument.starts_with('-') && argument.contains('i'),
     };
-    matches!(program, "perl" | "sed" | "yq") && arguments.iter().any(says_so)
+    matches!(program, "perl" | "sed" | "yq") && arguments.iter().any(is_in_place_option)
 }
 
 fn outputs<'a>(program: &str, arguments: &[&'a str]) -> Vec<&'a str> {

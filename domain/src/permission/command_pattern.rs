@@ -43,18 +43,18 @@ pub enum Match {
 }
 
 impl CommandPattern {
-    pub(super) fn parse(text: &str, is_claudes: bool) -> Result<Self, String> {
+    pub(super) fn parse(text: &str, is_claude_syntax: bool) -> Result<Self, String> {
         // Text that is pasted from a web page often has no-break spaces.
         let text = text.replace(|c: char| c.is_whitespace() && !c.is_ascii(), " ");
         let mut words = match shlex::split(&text) {
             Some(words) if !words.is_empty() => words,
-            _ if is_claudes => text.split_whitespace().map(str::to_owned).collect(),
+            _ if is_claude_syntax => text.split_whitespace().map(str::to_owned).collect(),
             _ => return Err("a quote is not closed".into()),
         };
         if words.last().is_some_and(|last| last.ends_with('*') && last != "*") {
             words.push("*".into());
         }
-        Ok(Self { words, spans_words: is_claudes })
+        Ok(Self { words, spans_words: is_claude_syntax })
     }
 
     /// Compares the command as typed, variables in front included.
@@ -115,8 +115,8 @@ fn without_git_options<'a>(words: &[Option<&'a str>]) -> Vec<Option<&'a str>> {
 fn align(pattern: &[String], words: &[Option<&str>], for_some_value: bool) -> bool {
     // `reached[n]`: the words so far can use up the first n pattern words.
     let skip_stars = |reached: &mut [bool]| {
-        for (at, wanted) in pattern.iter().enumerate() {
-            reached[at + 1] |= reached[at] && wanted == "*";
+        for (index, wanted) in pattern.iter().enumerate() {
+            reached[index + 1] |= reached[index] && wanted == "*";
         }
     };
     let mut reached = vec![false; pattern.len() + 1];
@@ -124,13 +124,13 @@ fn align(pattern: &[String], words: &[Option<&str>], for_some_value: bool) -> bo
     skip_stars(&mut reached);
     for word in words {
         let mut next = vec![false; reached.len()];
-        for at in (0..reached.len()).filter(|&at| reached[at]) {
-            match (word, pattern.get(at)) {
-                (None, _) if for_some_value => next[at..].fill(true),
-                (_, Some(wanted)) if wanted == "*" => next[at] = true,
-                (Some(word), Some(wanted)) if wildcard_matches(wanted, word) => next[at + 1] = true,
+        for index in (0..reached.len()).filter(|&index| reached[index]) {
+            match (word, pattern.get(index)) {
+                (None, _) if for_some_value => next[index..].fill(true),
+                (_, Some(wanted)) if wanted == "*" => next[index] = true,
+                (Some(word), Some(wanted)) if wildcard_matches(wanted, word) => next[index + 1] = true,
                 // Claude Code writes `git push:*` for `git push *`.
-                (Some(word), Some(wanted)) if wanted.strip_suffix(":*") == Some(word) => next[at + 1] = true,
+                (Some(word), Some(wanted)) if wanted.strip_suffix(":*") == Some(word) => next[index + 1] = true,
                 _ => {}
             }
         }
@@ -150,25 +150,25 @@ pub(super) fn wildcard_matches(pattern: &str, text: &str) -> bool {
 
 /// The pattern that a lasting approval of `command` adds: its subcommand with any arguments for a
 /// build tool, and otherwise the command itself, since `rm a` says nothing about `rm b`.
-pub(super) fn covering(command: &ShellCommand) -> Option<String> {
+pub(super) fn suggested_pattern(command: &ShellCommand) -> Option<String> {
     let assignments: Vec<_> = command.assignments.iter().map(Word::literal).collect::<Option<_>>()?;
     let known: Vec<_> = command.words.iter().map_while(Word::literal).collect();
     let is_name = |word: &str| word.starts_with(char::is_alphabetic) && !word.contains(['/', '=', ' ']);
-    let kept = match known[..] {
+    let prefix_length = match known[..] {
         [] => return None,
-        ["git", verb, ..] => SAFE_IN_GIT.contains(&verb).then_some(2),
+        ["git", subcommand, ..] => SAFE_IN_GIT.contains(&subcommand).then_some(2),
         [program, runner, script, ..] if HAS_SUBCOMMANDS.contains(&program) && RUNNERS.contains(&runner) => {
             is_name(script).then_some(3)
         }
-        [program, verb, ..] if HAS_SUBCOMMANDS.contains(&program) && !RUNNERS.contains(&verb) => {
-            is_name(verb).then_some(2)
+        [program, subcommand, ..] if HAS_SUBCOMMANDS.contains(&program) && !RUNNERS.contains(&subcommand) => {
+            is_name(subcommand).then_some(2)
         }
         _ => None,
     };
-    if kept.is_none() && known.len() < command.words.len() {
+    if prefix_length.is_none() && known.len() < command.words.len() {
         return None;
     }
-    let words = assignments.iter().chain(&known[..kept.unwrap_or(known.len())]);
+    let words = assignments.iter().chain(&known[..prefix_length.unwrap_or(known.len())]);
     let quoted = words.map(|word| {
         let is_plain = !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=:,+@%".contains(c));
         match word {
@@ -178,5 +178,5 @@ pub(super) fn covering(command: &ShellCommand) -> Option<String> {
         }
     });
     let pattern = quoted.collect::<Option<Vec<_>>>()?.join(" ");
-    Some(if kept.is_some() { pattern + " *" } else { pattern })
+    Some(if prefix_length.is_some() { pattern + " *" } else { pattern })
 }

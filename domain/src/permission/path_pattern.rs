@@ -16,9 +16,9 @@ pub(super) struct Anchors<'a> {
 
 #[derive(Debug, Clone)]
 pub(super) struct PathPattern {
-    ours: Reading,
+    ours: Interpretation,
     /// What the same text means to Claude Code, where that differs. It only ever restricts.
-    claudes: Option<Reading>,
+    claude: Option<Interpretation>,
     /// Where a relative pattern starts. Without any, it starts at the workspace.
     bases: Vec<PathBuf>,
     /// Paths that a deny or ask rule leaves alone.
@@ -27,7 +27,7 @@ pub(super) struct PathPattern {
 
 /// One meaning of a pattern's text.
 #[derive(Debug, Clone)]
-struct Reading {
+struct Interpretation {
     start: Start,
     glob: Glob,
     /// Compiled on first use, so that a long list of rules does not slow start-up.
@@ -47,13 +47,13 @@ enum Start {
 }
 
 impl PathPattern {
-    pub(super) fn parse(text: &str, is_claudes: bool) -> Result<Self, String> {
+    pub(super) fn parse(text: &str, is_claude_syntax: bool) -> Result<Self, String> {
         let text = text.replace(MAIN_SEPARATOR, "/");
-        let claudes = match in_our_syntax(&text) {
-            Some(translated) if is_claudes => Some(Reading::parse(&translated)?),
+        let claude = match translate_claude_syntax(&text) {
+            Some(translated) if is_claude_syntax => Some(Interpretation::parse(&translated)?),
             _ => None,
         };
-        Ok(Self { ours: Reading::parse(&text)?, claudes, bases: Vec::new(), exemptions: Vec::new() })
+        Ok(Self { ours: Interpretation::parse(&text)?, claude, bases: Vec::new(), exemptions: Vec::new() })
     }
 
     pub(super) fn anchor_at(&mut self, folders: &[PathBuf]) {
@@ -64,8 +64,9 @@ impl PathPattern {
     }
 
     /// Whether two patterns with the same text cover the same paths.
-    pub(super) fn reaches_as_far_as(&self, other: &Self) -> bool {
-        let exempt = |pattern: &Self| pattern.exemptions.iter().map(|it| it.ours.glob.clone()).collect::<Vec<_>>();
+    pub(super) fn covers_same_paths(&self, other: &Self) -> bool {
+        let exempt =
+            |pattern: &Self| pattern.exemptions.iter().map(|exemption| exemption.ours.glob.clone()).collect::<Vec<_>>();
         self.bases == other.bases && exempt(self) == exempt(other)
     }
 
@@ -85,16 +86,16 @@ impl PathPattern {
     /// Reaches further than `allows`: into any folder that matches, into every checkout of the project, and for a
     /// bare name beyond the workspace.
     pub(super) fn denies(&self, path: &Path, anchors: Anchors<'_>) -> bool {
-        let mut readings = std::iter::once(&self.ours).chain(&self.claudes);
-        readings.any(|reading| self.reading_denies(reading, path, anchors))
+        let mut interpretations = std::iter::once(&self.ours).chain(&self.claude);
+        interpretations.any(|interpretation| self.interpretation_denies(interpretation, path, anchors))
             && !self.exemptions.iter().any(|exemption| exemption.denies(path, anchors))
     }
 
-    fn reading_denies(&self, reading: &Reading, path: &Path, anchors: Anchors<'_>) -> bool {
+    fn interpretation_denies(&self, interpretation: &Interpretation, path: &Path, anchors: Anchors<'_>) -> bool {
         let mut is_below_a_start = false;
-        for start in self.starts(reading, anchors) {
+        for start in self.starts(interpretation, anchors) {
             if let Ok(below) = path.strip_prefix(start) {
-                if reading.matches(below, true) {
+                if interpretation.matches(below, true) {
                     return true;
                 }
                 is_below_a_start = true;
@@ -102,13 +103,13 @@ impl PathPattern {
             if (may_be_in_worktree(path) || may_be_in_worktree(start))
                 && let Ok(below) = in_main_checkout(path).strip_prefix(in_main_checkout(start))
             {
-                if reading.matches(below, true) {
+                if interpretation.matches(below, true) {
                     return true;
                 }
                 is_below_a_start = true;
             }
         }
-        reading.start == Start::Anywhere && !is_below_a_start && reading.matches(path, true)
+        interpretation.start == Start::Anywhere && !is_below_a_start && interpretation.matches(path, true)
     }
 
     /// The files or folders that the pattern names, if it has no wildcard.
@@ -120,8 +121,8 @@ impl PathPattern {
         self.starts(&self.ours, anchors).into_iter().map(|start| start.join(text)).collect()
     }
 
-    fn starts<'a>(&'a self, reading: &Reading, anchors: Anchors<'a>) -> Vec<&'a Path> {
-        let levels_up = match reading.start {
+    fn starts<'a>(&'a self, interpretation: &Interpretation, anchors: Anchors<'a>) -> Vec<&'a Path> {
+        let levels_up = match interpretation.start {
             // A drive is part of the pattern.
             Start::Root => return vec![Path::new(if cfg!(windows) { "" } else { "/" })],
             Start::Home => return anchors.home.into_iter().collect(),
@@ -141,7 +142,7 @@ fn may_be_in_worktree(path: &Path) -> bool {
 }
 
 /// In Claude Code, `/x` starts at the project, and `dir/**` matches that folder at any depth.
-fn in_our_syntax(text: &str) -> Option<String> {
+fn translate_claude_syntax(text: &str) -> Option<String> {
     if text.starts_with('/') && !text.starts_with("//") {
         return Some(format!(".{text}"));
     }
@@ -150,7 +151,7 @@ fn in_our_syntax(text: &str) -> Option<String> {
     is_a_name.then(|| format!("**/{text}"))
 }
 
-impl Reading {
+impl Interpretation {
     fn parse(text: &str) -> Result<Self, String> {
         let (start, rest) = if let Some(rest) = text.strip_prefix("~/") {
             (Start::Home, rest)
@@ -188,7 +189,7 @@ impl Reading {
 }
 
 /// The pattern for `path` alone, or for all that is in it if it is a folder.
-pub(super) fn exactly(path: &Path, cwd: &Path) -> Option<String> {
+pub(super) fn exact_pattern(path: &Path, cwd: &Path) -> Option<String> {
     Some(match path.strip_prefix(cwd) {
         Ok(inside) => format!("./{}", globset::escape(inside.to_str()?)),
         Err(_) => globset::escape(path.to_str()?),

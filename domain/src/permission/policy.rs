@@ -10,8 +10,8 @@ use serde_json::{Map, Value};
 
 use super::access::{Access, Confinement, ResolvedPath, Role, ShellCommand, ShellLine};
 use super::command_pattern::{self, Match};
-use super::restriction::{Purpose, Subject};
-use super::rule::{Rule, Use};
+use super::restriction::{Purpose, RuleTarget};
+use super::rule::{PathUse, Rule};
 use super::rules::Rules;
 use super::settings::PermissionSettings;
 use super::{path_pattern, secret_places, sensitive, wrappers};
@@ -98,11 +98,11 @@ struct MissingPermission {
 }
 
 impl MissingPermission {
-    fn of_approval(reason: impl Into<String>) -> Self {
+    fn without_rule(reason: impl Into<String>) -> Self {
         Self { reason: reason.into(), rule: None }
     }
 
-    fn of_rule(reason: &str, rule: &str) -> Self {
+    fn with_rule(reason: &str, rule: &str) -> Self {
         Self { reason: reason.to_owned(), rule: Some(rule.to_owned()) }
     }
 }
@@ -113,7 +113,7 @@ pub fn is_guarded(tool: &str, path: &Path, settings: PermissionSettings<'_>) -> 
     let policy = Policy { settings, grants: &[], mode: Mode::default() };
     rules.hides(tool, path, cwd)
         || rules.restricts_reading(&rules.ask, tool, path, cwd)
-        || policy.is_closed_secret(tool, path, path)
+        || policy.is_protected_secret(tool, path, path)
 }
 
 /// Whether a change to `path` by `tool` may need leave, because it is a config file or a rule restricts it.
@@ -121,7 +121,7 @@ pub fn is_write_guarded(tool: &str, path: &Path, settings: PermissionSettings<'_
     let PermissionSettings { rules, cwd, .. } = settings;
     let restrictions = rules.deny.iter().chain(&rules.ask);
     let mut patterns =
-        restrictions.flat_map(|rule| [Use::Read, Use::Write].map(|usage| rule.path_pattern(tool, usage)));
+        restrictions.flat_map(|rule| [PathUse::Read, PathUse::Write].map(|usage| rule.path_pattern(tool, usage)));
     sensitive::is_config_file(&ResolvedPath::at(path))
         || patterns.any(|pattern| pattern.is_some_and(|pattern| pattern.denies(path, rules.anchors(cwd))))
 }
@@ -132,15 +132,15 @@ impl Policy<'_> {
     }
 
     pub fn judge_in(&self, call: Call<'_>, circumstances: Circumstances<'_>) -> Verdict {
-        let subject = Subject { call, input: circumstances.input, settings: self.settings };
+        let target = RuleTarget { call, input: circumstances.input, settings: self.settings };
         let mut deny_rules = self.settings.rules.deny.iter();
-        if let Some(rule) = deny_rules.find(|rule| subject.meets(rule, Purpose::Deny) == Match::Yes) {
+        if let Some(rule) = deny_rules.find(|rule| target.match_rule(rule, Purpose::Deny) == Match::Yes) {
             return Verdict::Deny(rule.clone());
         }
         if self.mode.plan && !only_reads(call) {
             return Verdict::Refuse(crate::permission::plan::REFUSAL);
         }
-        if let Some(reason) = self.forced_prompt(&subject, circumstances) {
+        if let Some(reason) = self.forced_prompt(&target, circumstances) {
             return Verdict::Ask { reason, rules: Vec::new() };
         }
         if self.mode.yolo {
@@ -150,7 +150,7 @@ impl Policy<'_> {
         if circumstances.hook_decision != HookDecision::Allow {
             needs.extend(self.ordinary_needs(call));
         }
-        verdict_on(&needs)
+        verdict_for(&needs)
     }
 
     /// Whether the verdict on a command can depend on which files it shows, or on what git would run for it.
@@ -159,25 +159,26 @@ impl Policy<'_> {
             return false;
         }
         let mut restrictions = self.settings.rules.deny.iter().chain(&self.settings.rules.ask);
-        let restricts_paths = restrictions
-            .any(|rule| rule.path_pattern(call.tool, Use::Read).or(rule.path_pattern(call.tool, Use::Write)).is_some());
+        let restricts_paths = restrictions.any(|rule| {
+            rule.path_pattern(call.tool, PathUse::Read).or(rule.path_pattern(call.tool, PathUse::Write)).is_some()
+        });
         restricts_paths || self.mode.plan || !self.mode.yolo
     }
 
     /// The reason for a prompt that no mode, hook or allow rule skips.
-    fn forced_prompt(&self, subject: &Subject<'_>, circumstances: Circumstances<'_>) -> Option<String> {
+    fn forced_prompt(&self, target: &RuleTarget<'_>, circumstances: Circumstances<'_>) -> Option<String> {
         let rules = self.settings.rules;
-        if rules.deny.iter().any(|rule| subject.meets(rule, Purpose::Deny) == Match::Maybe) {
+        if rules.deny.iter().any(|rule| target.match_rule(rule, Purpose::Deny) == Match::Maybe) {
             return Some(UNCHECKED.to_owned());
         }
-        if matches!(subject.call.access, Access::Run(line) if line.confinement == Confinement::Outside) {
+        if matches!(target.call.access, Access::Run(line) if line.confinement == Confinement::Outside) {
             return Some(crate::permission::sandbox::LEAVING.to_owned());
         }
         if circumstances.hook_decision == HookDecision::Ask {
             let reason = text::one_line(circumstances.hook_reason, MAX_HOOK_REASON_CHARS);
             return Some(format!("is held back by a hook ({reason})"));
         }
-        let rule = rules.ask.iter().find(|rule| subject.meets(rule, Purpose::Ask) != Match::No)?;
+        let rule = rules.ask.iter().find(|rule| target.match_rule(rule, Purpose::Ask) != Match::No)?;
         Some(format!("falls under the ask rule {rule}"))
     }
 
@@ -187,11 +188,11 @@ impl Policy<'_> {
             Access::All(parts) => {
                 parts.iter().flat_map(|access| self.sensitive_needs(Call { access, ..call })).collect()
             }
-            Access::Read(place) => self.need_for_secret(call.tool, place).into_iter().collect(),
+            Access::Read(place) => self.need_to_read_secret(call.tool, place).into_iter().collect(),
             Access::Write(place)
                 if sensitive::is_own_config(place, self.settings) || sensitive::is_run_automatically(place) =>
             {
-                vec![MissingPermission::of_approval(CHANGES_CONFIG)]
+                vec![MissingPermission::without_rule(CHANGES_CONFIG)]
             }
             Access::Run(line) => self.sensitive_needs_of_line(call.tool, line),
             _ => Vec::new(),
@@ -199,15 +200,15 @@ impl Policy<'_> {
     }
 
     fn sensitive_needs_of_line(&self, tool: &str, line: &ShellLine) -> Vec<MissingPermission> {
-        let mut needs: Vec<_> = line.files_read().filter_map(|place| self.need_for_secret(tool, place)).collect();
+        let mut needs: Vec<_> = line.files_read().filter_map(|place| self.need_to_read_secret(tool, place)).collect();
         // The sandbox keeps our config read-only.
         if line.confinement != Confinement::Inside && self.may_change_own_config(line) {
-            needs.push(MissingPermission::of_approval(CHANGES_CONFIG));
+            needs.push(MissingPermission::without_rule(CHANGES_CONFIG));
         }
         // The sandbox lets commands write the git directory, and undo does not cover it.
         let mut written = line.mentions.iter().filter(|mention| mention.role == Role::Writes);
         if line.confinement == Confinement::Inside && written.any(|mention| sensitive::is_git_data(&mention.place)) {
-            needs.push(MissingPermission::of_approval("changes git's own files, which undo cannot restore"));
+            needs.push(MissingPermission::without_rule("changes git's own files, which undo cannot restore"));
         }
         needs
     }
@@ -227,22 +228,22 @@ impl Policy<'_> {
         })
     }
 
-    fn need_for_secret(&self, tool: &str, place: &ResolvedPath) -> Option<MissingPermission> {
-        if !place.spellings().into_iter().any(|path| self.is_closed_secret(tool, path, &place.real)) {
+    fn need_to_read_secret(&self, tool: &str, place: &ResolvedPath) -> Option<MissingPermission> {
+        if !place.spellings().into_iter().any(|path| self.is_protected_secret(tool, path, &place.real)) {
             return None;
         }
         let name = place.named.strip_prefix(self.settings.cwd).unwrap_or(&place.named);
         let reason = format!("reads a file of secrets ({})", text::one_line(&name.to_string_lossy(), 100));
-        Some(self.need_of_place(&reason, Use::Read, place))
+        Some(self.need_for_path(&reason, PathUse::Read, place))
     }
 
     /// Whether `path`, which leads to `real`, is a secret that no allow rule singles out. A rule that covers the
     /// secret's neighbours too was not written with the secret in mind.
-    fn is_closed_secret(&self, tool: &str, path: &Path, real: &Path) -> bool {
+    fn is_protected_secret(&self, tool: &str, path: &Path, real: &Path) -> bool {
         let Some(secret) = secret_places::find(path, self.settings) else { return false };
         let neighbour = if real.starts_with(secret) { secret } else { real }.with_file_name("\0");
         let anchors = self.settings.rules.anchors(self.settings.cwd);
-        let mut patterns = self.allow_rules().filter_map(|rule| rule.path_pattern(tool, Use::Read));
+        let mut patterns = self.allow_rules().filter_map(|rule| rule.path_pattern(tool, PathUse::Read));
         !patterns.any(|pattern| pattern.allows(real, anchors) && !pattern.allows(&neighbour, anchors))
     }
 
@@ -267,12 +268,12 @@ impl Policy<'_> {
             Access::Fetch(host) if hosts.any(|pattern| pattern.allows(host)) => None,
             Access::Fetch(host) => {
                 let reason = if host.is_private { "reaches a private address" } else { "fetches from the web" };
-                Some(MissingPermission::of_rule(reason, &format!("fetch({host})")))
+                Some(MissingPermission::with_rule(reason, &format!("fetch({host})")))
             }
-            Access::Browse => Some(MissingPermission::of_rule("searches and reads the web", tool)),
-            Access::Recall => Some(MissingPermission::of_rule("reads other projects' sessions", tool)),
+            Access::Browse => Some(MissingPermission::with_rule("searches and reads the web", tool)),
+            Access::Recall => Some(MissingPermission::with_rule("reads other projects' sessions", tool)),
             Access::Mcp(name) if allows_tool(name) => None,
-            Access::Mcp(_) => Some(MissingPermission::of_rule("uses an MCP server", tool)),
+            Access::Mcp(_) => Some(MissingPermission::with_rule("uses an MCP server", tool)),
         };
         need.into_iter().collect()
     }
@@ -281,40 +282,42 @@ impl Policy<'_> {
         self.settings.rules.allow.iter().chain(self.grants)
     }
 
-    fn pattern_allows(&self, tool: &str, usage: Use, place: &ResolvedPath) -> bool {
+    fn pattern_allows(&self, tool: &str, usage: PathUse, place: &ResolvedPath) -> bool {
         let anchors = self.settings.rules.anchors(self.settings.cwd);
-        self.allow_rules().filter_map(|rule| rule.path_pattern(tool, usage)).any(|p| p.allows(&place.real, anchors))
+        self.allow_rules()
+            .filter_map(|rule| rule.path_pattern(tool, usage))
+            .any(|pattern| pattern.allows(&place.real, anchors))
     }
 
-    fn need_of_place(&self, reason: &str, usage: Use, place: &ResolvedPath) -> MissingPermission {
-        let pattern = path_pattern::exactly(&place.real, self.settings.cwd);
+    fn need_for_path(&self, reason: &str, usage: PathUse, place: &ResolvedPath) -> MissingPermission {
+        let pattern = path_pattern::exact_pattern(&place.real, self.settings.cwd);
         MissingPermission {
             reason: reason.to_owned(),
-            rule: pattern.map(|pattern| format!("{}({pattern})", usage.lead_tool())),
+            rule: pattern.map(|pattern| format!("{}({pattern})", usage.generic_tool())),
         }
     }
 
     fn need_to_read(&self, tool: &str, place: &ResolvedPath) -> Option<MissingPermission> {
-        let is_near = place.real.starts_with(self.settings.cwd) || self.settings.skills.holds(&place.real);
-        if is_near || self.pattern_allows(tool, Use::Read, place) {
+        let is_freely_readable = place.real.starts_with(self.settings.cwd) || self.settings.skills.holds(&place.real);
+        if is_freely_readable || self.pattern_allows(tool, PathUse::Read, place) {
             return None;
         }
-        Some(self.need_of_place("reads outside the workspace", Use::Read, place))
+        Some(self.need_for_path("reads outside the workspace", PathUse::Read, place))
     }
 
     fn need_to_write(&self, tool: &str, place: &ResolvedPath, is_tool_allowed: bool) -> Option<MissingPermission> {
-        if self.pattern_allows(tool, Use::Write, place) {
+        if self.pattern_allows(tool, PathUse::Write, place) {
             return None;
         }
         if !place.real.starts_with(self.settings.cwd) {
-            return Some(self.need_of_place("writes outside the workspace", Use::Write, place));
+            return Some(self.need_for_path("writes outside the workspace", PathUse::Write, place));
         }
-        (!is_tool_allowed).then(|| MissingPermission::of_rule("changes a file", "edit(**)"))
+        (!is_tool_allowed).then(|| MissingPermission::with_rule("changes a file", "edit(**)"))
     }
 
     fn needs_to_run(&self, tool: &str, line: &ShellLine) -> Vec<MissingPermission> {
         if line.opaque || line.scripted {
-            return vec![MissingPermission::of_approval("runs shell code that rules cannot judge")];
+            return vec![MissingPermission::without_rule("runs shell code that rules cannot judge")];
         }
         let mut needs = Vec::new();
         for command in line.commands.iter().filter(|command| !self.may_run(tool, command)) {
@@ -322,7 +325,7 @@ impl Policy<'_> {
                 Some(setting) => format!("lets the repository run a program ({})", text::one_line(setting, 100)),
                 None => "runs a command".to_owned(),
             };
-            let rule = command_pattern::covering(command).map(|pattern| format!("bash({pattern})"));
+            let rule = command_pattern::suggested_pattern(command).map(|pattern| format!("bash({pattern})"));
             needs.push(MissingPermission { reason, rule });
         }
         needs.extend(line.writes.iter().filter_map(|place| self.need_to_write(tool, place, false)));
@@ -347,7 +350,7 @@ impl Policy<'_> {
     }
 }
 
-fn verdict_on(needs: &[MissingPermission]) -> Verdict {
+fn verdict_for(needs: &[MissingPermission]) -> Verdict {
     // The need that no rule can meet is the one that explains the prompt.
     let Some(main_need) = needs.iter().find(|need| need.rule.is_none()).or(needs.first()) else {
         return Verdict::Allow;

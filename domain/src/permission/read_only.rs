@@ -74,9 +74,11 @@ pub fn paths_read(words: &[Word]) -> Option<Vec<&str>> {
 pub(super) fn git<'a>(arguments: &[&'a str]) -> Option<Vec<&'a str>> {
     match arguments {
         ["stash", "list"] => Some(Vec::new()),
-        ["branch" | "remote" | "tag", options @ ..] => options.iter().all(|o| GIT_LISTING.contains(o)).then(Vec::new),
+        ["branch" | "remote" | "tag", options @ ..] => {
+            options.iter().all(|option| GIT_LISTING.contains(option)).then(Vec::new)
+        }
         ["grep", rest @ ..] => SearchCommand::parse(Searcher::Git, rest).paths_read(),
-        [verb, rest @ ..] if GIT_READERS.contains(verb) => {
+        [subcommand, rest @ ..] if GIT_READERS.contains(subcommand) => {
             let operands = operands(rest, "O", &GIT_EXTRAS)?;
             let after_revision = operands.iter().filter_map(|operand| path_after_revision(operand));
             Some(after_revision.chain(operands.iter().copied()).collect())
@@ -99,10 +101,10 @@ fn prints_lines(script: &str) -> bool {
 
 fn operands<'a>(arguments: &[&'a str], short: &str, long: &[&str]) -> Option<Vec<&'a str>> {
     let mut operands = Vec::new();
-    for (at, &argument) in arguments.iter().enumerate() {
+    for (index, &argument) in arguments.iter().enumerate() {
         if argument == "--" {
             // It may itself be an option's value, so what follows is checked as options too.
-            operands.extend(arguments[at + 1..].iter().filter(|later| later.starts_with('-')));
+            operands.extend(arguments[index + 1..].iter().filter(|later| later.starts_with('-')));
         } else if let Some(option) = argument.strip_prefix("--") {
             let (name, value) = option.split_once('=').map_or((option, None), |(name, value)| (name, Some(value)));
             // Long options may be abbreviated.

@@ -5,13 +5,13 @@ use serde_json::{Map, Value};
 use super::access::{Access, ResolvedPath, Role, ShellLine};
 use super::command_pattern::Match;
 use super::policy::Call;
-use super::rule::{Rule, Use};
+use super::rule::{PathUse, Rule};
 use super::settings::PermissionSettings;
 use super::wrappers;
 
 /// A call, with all that a rule may look at.
 #[derive(Clone, Copy)]
-pub(super) struct Subject<'a> {
+pub(super) struct RuleTarget<'a> {
     pub call: Call<'a>,
     pub input: Option<&'a Map<String, Value>>,
     pub settings: PermissionSettings<'a>,
@@ -26,13 +26,13 @@ pub(super) enum Purpose {
     Select,
 }
 
-impl Subject<'_> {
-    pub(super) fn meets(&self, rule: &Rule, purpose: Purpose) -> Match {
+impl RuleTarget<'_> {
+    pub(super) fn match_rule(&self, rule: &Rule, purpose: Purpose) -> Match {
         if self.is_named_by(rule) {
             return Match::Yes;
         }
         let parts = self.call.access.parts().iter();
-        parts.map(|part| self.part_meets(part, rule, purpose)).max().unwrap_or(Match::No)
+        parts.map(|part| self.match_part(part, rule, purpose)).max().unwrap_or(Match::No)
     }
 
     fn is_named_by(&self, rule: &Rule) -> bool {
@@ -40,26 +40,26 @@ impl Subject<'_> {
         rule.restricts_tool(tool, action) || self.input.is_some_and(|input| rule.restricts_input(tool, input))
     }
 
-    fn part_meets(&self, part: &Access, rule: &Rule, purpose: Purpose) -> Match {
+    fn match_part(&self, part: &Access, rule: &Rule, purpose: Purpose) -> Match {
         let is_met = match part {
             Access::None | Access::Browse | Access::Recall => false,
-            Access::All(parts) => parts.iter().any(|part| self.part_meets(part, rule, purpose) != Match::No),
+            Access::All(parts) => parts.iter().any(|part| self.match_part(part, rule, purpose) != Match::No),
             Access::Mcp(name) => rule.restricts_tool(name, self.call.action),
             Access::Fetch(host) => rule.host_pattern(self.call.tool).is_some_and(|pattern| pattern.denies(host)),
-            Access::Read(place) => self.covers(rule, Use::Read, place),
+            Access::Read(place) => self.covers(rule, PathUse::Read, place),
             Access::Write(place) => self.covers_writing(rule, place, purpose),
-            Access::Run(line) if purpose == Purpose::Select => return commands_meet(line, rule),
-            Access::Run(line) => return commands_meet(line, rule).max(self.paths_meet(line, rule, purpose)),
+            Access::Run(line) if purpose == Purpose::Select => return match_commands(line, rule),
+            Access::Run(line) => return match_commands(line, rule).max(self.match_paths(line, rule, purpose)),
         };
         if is_met { Match::Yes } else { Match::No }
     }
 
-    fn paths_meet(&self, line: &ShellLine, rule: &Rule, purpose: Purpose) -> Match {
+    fn match_paths(&self, line: &ShellLine, rule: &Rule, purpose: Purpose) -> Match {
         let tool = self.call.tool;
-        if rule.path_pattern(tool, Use::Read).or(rule.path_pattern(tool, Use::Write)).is_none() {
+        if rule.path_pattern(tool, PathUse::Read).or(rule.path_pattern(tool, PathUse::Write)).is_none() {
             return Match::No;
         }
-        if line.reads.iter().any(|place| self.covers(rule, Use::Read, place))
+        if line.reads.iter().any(|place| self.covers(rule, PathUse::Read, place))
             || line.writes.iter().any(|place| self.covers_writing(rule, place, purpose))
         {
             return Match::Yes;
@@ -68,7 +68,7 @@ impl Subject<'_> {
         for mention in &line.mentions {
             let is_covered = match mention.role {
                 Role::Writes | Role::MayWrite => self.covers_writing(rule, &mention.place, purpose),
-                _ => self.covers(rule, Use::Read, &mention.place),
+                _ => self.covers(rule, PathUse::Read, &mention.place),
             };
             if is_covered && !matches!(mention.role, Role::MayRead | Role::MayWrite) {
                 return Match::Yes;
@@ -81,11 +81,11 @@ impl Subject<'_> {
     }
 
     fn covers_writing(&self, rule: &Rule, place: &ResolvedPath, purpose: Purpose) -> bool {
-        self.covers(rule, Use::Write, place)
-            || (purpose == Purpose::Deny && rule.denies_writing_too() && self.covers(rule, Use::Read, place))
+        self.covers(rule, PathUse::Write, place)
+            || (purpose == Purpose::Deny && rule.denies_writing_too() && self.covers(rule, PathUse::Read, place))
     }
 
-    fn covers(&self, rule: &Rule, usage: Use, place: &ResolvedPath) -> bool {
+    fn covers(&self, rule: &Rule, usage: PathUse, place: &ResolvedPath) -> bool {
         let Some(pattern) = rule.path_pattern(self.call.tool, usage) else { return false };
         let anchors = self.settings.rules.anchors(self.settings.cwd);
         pattern.denies(&place.real, anchors) || (place.named != place.real && pattern.denies(&place.named, anchors))
@@ -101,15 +101,15 @@ impl Subject<'_> {
             rule.path_pattern(self.call.tool, usage).is_some_and(|pattern| pattern.allows(&place.real, anchors))
         };
         self.call.access.parts().iter().all(|part| match part {
-            Access::Read(place) => allows(Use::Read, place),
-            Access::Write(place) => allows(Use::Write, place),
+            Access::Read(place) => allows(PathUse::Read, place),
+            Access::Write(place) => allows(PathUse::Write, place),
             Access::Run(line) => line_is_within(line, rule),
-            other => self.part_meets(other, rule, Purpose::Select) == Match::Yes,
+            other => self.match_part(other, rule, Purpose::Select) == Match::Yes,
         })
     }
 }
 
-fn commands_meet(line: &ShellLine, rule: &Rule) -> Match {
+fn match_commands(line: &ShellLine, rule: &Rule) -> Match {
     let Some(pattern) = rule.command_pattern() else { return Match::No };
     let unseen = if line.opaque { Match::Maybe } else { Match::No };
     line.commands.iter().map(|command| pattern.denies(command)).fold(unseen, Match::max)
@@ -130,9 +130,9 @@ impl Rule {
     /// How this rule, as a hook's condition, fits a call. `Maybe` means that it fits only a part of the call, or
     /// that this cannot be told. The hook then runs, but cannot approve the call.
     pub fn selects(&self, call: Call<'_>, input: &Map<String, Value>, settings: PermissionSettings<'_>) -> Match {
-        let subject = Subject { call, input: Some(input), settings };
-        match subject.meets(self, Purpose::Select) {
-            Match::Yes if !subject.is_wholly_within(self) => Match::Maybe,
+        let target = RuleTarget { call, input: Some(input), settings };
+        match target.match_rule(self, Purpose::Select) {
+            Match::Yes if !target.is_wholly_within(self) => Match::Maybe,
             fit => fit,
         }
     }

@@ -41,14 +41,14 @@ enum Scope {
 
 /// Whether a path is read or written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Use {
+pub(super) enum PathUse {
     Read,
     Write,
 }
 
-impl Use {
+impl PathUse {
     /// The tool whose patterns cover every tool of its kind.
-    pub(super) fn lead_tool(self) -> &'static str {
+    pub(super) fn generic_tool(self) -> &'static str {
         match self {
             Self::Read => "view",
             Self::Write => "edit",
@@ -59,7 +59,7 @@ impl Use {
 impl Rule {
     pub fn parse(text: &str) -> Result<Self, Failure> {
         let text = text.trim();
-        Self::read(text).map_err(|cause| {
+        Self::parse_text(text).map_err(|cause| {
             Failure::new(format!("invalid permission rule {text:?}: {cause}"))
                 .hint("write a rule like view, bash:execute, mcp_github_*, bash(cargo test *) or edit(src/**)")
         })
@@ -97,7 +97,7 @@ impl Rule {
         Ok(rules)
     }
 
-    fn read(text: &str) -> Result<Self, String> {
+    fn parse_text(text: &str) -> Result<Self, String> {
         let (name, rest) = text.split_at(text.find(['(', ':']).unwrap_or(text.len()));
         let name = name.trim();
         let tool = claude_names::translate(name);
@@ -111,13 +111,13 @@ impl Rule {
             rule.scope = Scope::Action(action);
         } else if let Some(pattern) = rest.strip_prefix('(') {
             let pattern = pattern.strip_suffix(')').ok_or("it lacks the closing parenthesis")?.trim();
-            rule.argument = rule.read_argument(pattern);
-            rule.scope = rule.read_scope(pattern)?;
+            rule.argument = rule.parse_argument(pattern);
+            rule.scope = rule.parse_scope(pattern)?;
         }
         Ok(rule)
     }
 
-    fn read_argument(&self, pattern: &str) -> Option<(String, String)> {
+    fn parse_argument(&self, pattern: &str) -> Option<(String, String)> {
         let Some((key, value)) = pattern.split_once(':') else {
             return (self.tool == "agent").then(|| (AGENT_TYPE.to_owned(), pattern.to_lowercase()));
         };
@@ -130,7 +130,7 @@ impl Rule {
         Some((key.to_owned(), value.trim().to_lowercase()))
     }
 
-    fn read_scope(&self, pattern: &str) -> Result<Scope, String> {
+    fn parse_scope(&self, pattern: &str) -> Result<Scope, String> {
         let tool = self.tool.as_str();
         if pattern.is_empty() {
             return Err("the pattern is empty".into());
@@ -143,10 +143,10 @@ impl Rule {
         }
         let family = builtin::family(tool);
         if family == Family::Command {
-            return Ok(Scope::Command(CommandPattern::parse(pattern, self.is_claudes())?));
+            return Ok(Scope::Command(CommandPattern::parse(pattern, self.is_claude_syntax())?));
         }
         if matches!(family, Family::Read | Family::Write) {
-            return Ok(Scope::Path(PathPattern::parse(pattern, self.is_claudes())?.into()));
+            return Ok(Scope::Path(PathPattern::parse(pattern, self.is_claude_syntax())?.into()));
         }
         let names_url = self.argument.as_ref().is_some_and(|(key, _)| key == "url");
         if family == Family::Fetch && !names_url {
@@ -159,7 +159,7 @@ impl Rule {
     }
 
     /// Whether the tool is spelt as in Claude Code, whose patterns reach further than ours.
-    fn is_claudes(&self) -> bool {
+    fn is_claude_syntax(&self) -> bool {
         self.name.starts_with(char::is_uppercase)
     }
 
@@ -250,9 +250,9 @@ impl Rule {
         }
     }
 
-    pub(super) fn path_pattern(&self, tool: &str, usage: Use) -> Option<&PathPattern> {
+    pub(super) fn path_pattern(&self, tool: &str, usage: PathUse) -> Option<&PathPattern> {
         match &self.scope {
-            Scope::Path(pattern) if self.tool == tool || self.tool == usage.lead_tool() => Some(pattern),
+            Scope::Path(pattern) if self.tool == tool || self.tool == usage.generic_tool() => Some(pattern),
             _ => None,
         }
     }
@@ -265,10 +265,10 @@ impl Rule {
 
 /// A name with a stray character, such as a no-break space or a curly quote, would match no tool.
 fn check_name(tool: &str) -> Result<(), String> {
-    let is_of_a_server = tool.starts_with(builtin::MCP_PREFIX);
-    let is_usual = |c: char| c.is_ascii_alphanumeric() || "_-*".contains(c);
-    let is_in_a_servers_name = |c: char| c.is_alphanumeric() || " ./@+".contains(c);
-    if !tool.is_empty() && tool.chars().all(|c| is_usual(c) || (is_of_a_server && is_in_a_servers_name(c))) {
+    let is_mcp_tool = tool.starts_with(builtin::MCP_PREFIX);
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-*".contains(c);
+    let is_server_name_char = |c: char| c.is_alphanumeric() || " ./@+".contains(c);
+    if !tool.is_empty() && tool.chars().all(|c| is_plain(c) || (is_mcp_tool && is_server_name_char(c))) {
         return Ok(());
     }
     Err("it must start with one tool's name".into())
@@ -292,11 +292,11 @@ impl fmt::Display for Rule {
 
 impl PartialEq for Rule {
     fn eq(&self, other: &Self) -> bool {
-        let has_same_reach = match (&self.scope, &other.scope) {
-            (Scope::Path(ours), Scope::Path(theirs)) => ours.reaches_as_far_as(theirs),
+        let covers_same_paths = match (&self.scope, &other.scope) {
+            (Scope::Path(ours), Scope::Path(theirs)) => ours.covers_same_paths(theirs),
             _ => true,
         };
-        self.text == other.text && has_same_reach
+        self.text == other.text && covers_same_paths
     }
 }
 
@@ -305,8 +305,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_malformed_rule_names_its_fault() {
-        for (rule, fault) in [
+    fn the_error_for_a_malformed_rule_names_the_problem() {
+        for (rule, problem) in [
             ("bash(cargo test", "closing parenthesis"),
             ("bash()", "empty"),
             ("bash(echo 'x)", "quote"),
@@ -319,7 +319,7 @@ mod tests {
             ("edit(src/[)", "unclosed"),
         ] {
             let message = Rule::parse(rule).unwrap_err().message;
-            assert!(message.contains(fault), "{rule}: {message}");
+            assert!(message.contains(problem), "{rule}: {message}");
         }
     }
 }

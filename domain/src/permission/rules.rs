@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::path_pattern::Anchors;
-use super::rule::{Rule, Use};
+use super::rule::{PathUse, Rule};
 use crate::failure::Failure;
 
 #[derive(Debug, Clone, Default)]
@@ -39,12 +39,12 @@ impl Rules {
 
     /// The places that deny rules keep from every tool and name without a wildcard.
     pub fn unreadable_paths(&self, cwd: &Path) -> Vec<PathBuf> {
-        let patterns = self.deny.iter().filter_map(|rule| rule.path_pattern("bash", Use::Read));
+        let patterns = self.deny.iter().filter_map(|rule| rule.path_pattern("bash", PathUse::Read));
         patterns.flat_map(|pattern| pattern.plain_paths(self.anchors(cwd))).collect()
     }
 
     pub(super) fn restricts_reading(&self, rules: &[Rule], tool: &str, path: &Path, cwd: &Path) -> bool {
-        let mut patterns = rules.iter().filter_map(|rule| rule.path_pattern(tool, Use::Read));
+        let mut patterns = rules.iter().filter_map(|rule| rule.path_pattern(tool, PathUse::Read));
         patterns.any(|pattern| pattern.denies(path, self.anchors(cwd)))
     }
 

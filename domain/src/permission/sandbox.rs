@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::failure::Failure;
 
 /// The argument of `bash` that asks to leave the sandbox.
-const LEAVE: &str = "outside_sandbox";
+const OUTSIDE_SANDBOX: &str = "outside_sandbox";
 
 /// Why such a call asks.
 pub const LEAVING: &str = "leaves the sandbox";
@@ -77,8 +77,8 @@ impl SandboxStatus {
     /// Adds the sandbox to what a model is told of `bash`.
     pub fn describe(&self, description: &mut String, parameters: &mut Value) {
         let Self::On { has_network } = self else { return };
-        *description += &format!(" It runs in a sandbox: {}.", bounds(*has_network));
-        parameters["properties"][LEAVE] =
+        *description += &format!(" It runs in a sandbox: {}.", describe_limits(*has_network));
+        parameters["properties"][OUTSIDE_SANDBOX] =
             json!({"type": "boolean", "description": "Asks the user. Only after the sandbox has blocked the command"});
     }
 }
@@ -88,7 +88,7 @@ pub fn unavailable(reason: &str) -> Failure {
     Failure::new(format!("there is no sandbox: {reason}")).hint("to work without one, pass --sandbox off")
 }
 
-fn bounds(has_network: bool) -> String {
+fn describe_limits(has_network: bool) -> String {
     let network = if has_network { "" } else { "; there is no network but a loopback of its own" };
     format!(
         "it writes only in the workspace (not git's config and hooks, or Crush's config) and in $TMPDIR; \
@@ -106,7 +106,7 @@ pub fn is_credential(name: &str) -> bool {
 /// A note for the model, if a command's output suggests that the sandbox was in its way.
 pub fn explain(output: &str, has_failed: bool, has_network: bool) -> Option<String> {
     let output = output.to_lowercase();
-    let says = |signs: &[&str]| signs.iter().any(|sign| output.contains(sign));
+    let mentions_any = |signs: &[&str]| signs.iter().any(|sign| output.contains(sign));
     let unreachable = [
         "network is unreachable",
         "could not resolve",
@@ -118,11 +118,12 @@ pub fn explain(output: &str, has_failed: bool, has_network: bool) -> Option<Stri
         "eai_again",
         "enotfound",
     ];
-    let cause = if says(&["read-only file system", "resource busy", "erofs", "too large for defined data type"]) {
+    let cause = if mentions_any(&["read-only file system", "resource busy", "erofs", "too large for defined data type"])
+    {
         "a write"
-    } else if !has_network && has_failed && says(&unreachable) {
+    } else if !has_network && has_failed && mentions_any(&unreachable) {
         "a connection"
-    } else if says(&["permission denied", "operation not permitted", "eacces"]) {
+    } else if mentions_any(&["permission denied", "operation not permitted", "eacces"]) {
         "access to a file or socket"
     } else if has_failed && output.trim().is_empty() {
         "it"
@@ -130,8 +131,8 @@ pub fn explain(output: &str, has_failed: bool, has_network: bool) -> Option<Stri
         return None;
     };
     Some(format!(
-        "(The sandbox may have blocked {cause}: {}. If the task needs more, call again with {LEAVE}, which asks the user.)",
-        bounds(has_network)
+        "(The sandbox may have blocked {cause}: {}. If the task needs more, call again with {OUTSIDE_SANDBOX}, which asks the user.)",
+        describe_limits(has_network)
     ))
 }
 

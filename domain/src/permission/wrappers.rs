@@ -74,8 +74,8 @@ pub fn inner_commands(words: &[Word]) -> Vec<Inner> {
         ("command", [Word::Literal(option), ..]) if option == "-v" || option == "-V" => Vec::new(),
         ("eval", _) => vec![script(arguments)],
         ("trap", [handler, _, ..]) => vec![script(std::slice::from_ref(handler))],
-        ("find", _) => find(arguments),
-        (name, _) if SHELLS.contains(&name) => shell(arguments).into_iter().collect(),
+        ("find", _) => commands_of_find(arguments),
+        (name, _) if SHELLS.contains(&name) => script_of_shell(arguments).into_iter().collect(),
         (name, _) => WRAPPERS.iter().filter(|w| w.name == name).filter_map(|w| w.inner(arguments)).collect(),
     }
 }
@@ -98,7 +98,7 @@ impl Wrapper {
         let words = match (self.name, placeholder) {
             _ if words.is_empty() => return None,
             ("watch", _) => return Some(script(words)),
-            ("xargs", Some(placeholder)) => filled(words, placeholder),
+            ("xargs", Some(placeholder)) => with_dynamic_placeholders(words, placeholder),
             ("xargs", None) => [words, &[Word::Dynamic]].concat(),
             _ => words.to_vec(),
         };
@@ -136,7 +136,7 @@ fn script(words: &[Word]) -> Inner {
     words.map_or(Inner::Unknown, |words| Inner::Script(words.join(" ")))
 }
 
-fn filled(words: &[Word], placeholder: &str) -> Vec<Word> {
+fn with_dynamic_placeholders(words: &[Word], placeholder: &str) -> Vec<Word> {
     let fill = |word: &Word| {
         if word.literal().is_some_and(|w| w.contains(placeholder)) { Word::Dynamic } else { word.clone() }
     };
@@ -144,7 +144,7 @@ fn filled(words: &[Word], placeholder: &str) -> Vec<Word> {
 }
 
 /// `None` for a shell that runs a file, which is a program like any other.
-fn shell(mut arguments: &[Word]) -> Option<Inner> {
+fn script_of_shell(mut arguments: &[Word]) -> Option<Inner> {
     let mut has_script = false;
     loop {
         // With nothing to run, it reads commands from its input.
@@ -161,12 +161,12 @@ fn shell(mut arguments: &[Word]) -> Option<Inner> {
     }
 }
 
-fn find(arguments: &[Word]) -> Vec<Inner> {
+fn commands_of_find(arguments: &[Word]) -> Vec<Inner> {
     let is_any = |word: &Word, texts: &[&str]| word.literal().is_some_and(|word| texts.contains(&word));
     let clauses = arguments.split(|word| is_any(word, &[";", "+"]));
     let commands = clauses.filter_map(|clause| {
         let action = clause.iter().position(|word| is_any(word, &["-exec", "-execdir", "-ok", "-okdir"]))?;
-        Some(Inner::Command { assignments: Vec::new(), words: filled(&clause[action + 1..], "{}") })
+        Some(Inner::Command { assignments: Vec::new(), words: with_dynamic_placeholders(&clause[action + 1..], "{}") })
     });
     commands.collect()
 }
