@@ -3,7 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use super::dry_run::GitCommand;
+use super::word::Word;
 use super::wrappers::is_transparent;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Call<'a> {
+    pub tool: &'a str,
+    pub action: &'a str,
+    pub access: &'a Access,
+}
 
 /// The effect of a call that needs a verdict.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -177,22 +185,4 @@ pub struct ShellCommand {
 pub struct Expansion {
     pub dir: PathBuf,
     pub words: Vec<Word>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Word {
-    /// With quotes removed.
-    Literal(String),
-    /// Has wildcards or braces. A backslash precedes each character that was quoted and would be special.
-    Glob(String),
-    /// Depends on variables. It holds the glob that their present values give, which the line may yet change.
-    Guess(String),
-    /// Depends on a substitution or an unknown variable, and may become any number of words.
-    Dynamic,
-}
-
-impl Word {
-    pub fn literal(&self) -> Option<&str> {
-        if let Self::Literal(text) = self { Some(text) } else { None }
-    }
 }

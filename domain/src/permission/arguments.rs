@@ -1,9 +1,9 @@
 //! Which arguments of a command may be paths, and what the command does with them.
 
-use super::access::{Role, Word};
-use super::command_pattern::base_name;
+use super::access::Role;
 use super::dry_run::GitCommand;
 use super::read_only::{PURE, path_after_revision, paths_read};
+use super::word::{Word, base_name};
 use super::wrappers::inner_commands;
 
 /// Programs that look at names and sizes, but print no content.

@@ -1,6 +1,7 @@
 //! The pattern in `bash(cargo test *)`.
 
-use super::access::{ShellCommand, Word};
+use super::access::ShellCommand;
+use super::word::{Word, base_name};
 
 /// Programs whose first argument says what they do, so that one approval can cover its later uses.
 const HAS_SUBCOMMANDS: [&str; 20] = [
@@ -91,11 +92,6 @@ impl CommandPattern {
         // A final ` *` also matches nothing.
         wildcard_matches(&pattern, &text) || wildcard_matches(&pattern, &(text + " "))
     }
-}
-
-pub(super) fn base_name(program: &str) -> &str {
-    let name = program.rsplit(std::path::is_separator).next().unwrap_or(program);
-    name.strip_suffix(std::env::consts::EXE_SUFFIX).unwrap_or(name)
 }
 
 fn without_git_options<'a>(words: &[Option<&'a str>]) -> Vec<Option<&'a str>> {

@@ -2,10 +2,9 @@
 //!
 //! A dry run is the same command with the options that make it print only the names of those files.
 
-use super::access::Word;
-use super::command_pattern::base_name;
 use super::read_only::{self, path_after_revision, paths_read};
 use super::search_command::{SearchCommand, Searcher};
+use super::word::{Word, base_name};
 
 /// Options with which `git log` prints the content of files.
 const PATCH_OPTIONS: [&str; 14] = [

@@ -8,6 +8,7 @@ mod dry_run;
 mod git_config;
 mod host_pattern;
 pub mod launcher;
+mod mode;
 mod path_pattern;
 pub mod plan;
 mod policy;
@@ -24,20 +25,21 @@ mod sensitive;
 mod settings;
 #[cfg(test)]
 mod tests;
+mod word;
 mod wrappers;
 
 pub use self::access::{
-    Access, Confinement, Expansion, Host, Mention, ResolvedPath, Role, ShellCommand, ShellLine, Word,
+    Access, Call, Confinement, Expansion, Host, Mention, ResolvedPath, Role, ShellCommand, ShellLine,
 };
 pub use self::arguments::{changes_unnamed_files, paths_named, prints_unnamed_files};
 pub use self::command_pattern::Match;
 pub use self::dry_run::{DryRun, GitCommand, file_listing, search_dry_run};
 pub use self::git_config::names_a_program;
-pub use self::policy::{
-    Call, Circumstances, HookDecision, Mode, Policy, UNCHECKED, Verdict, is_guarded, is_write_guarded,
-};
+pub use self::mode::Mode;
+pub use self::policy::{Circumstances, HookDecision, Policy, UNCHECKED, Verdict, is_guarded, is_write_guarded};
 pub use self::read_only::paths_read;
 pub use self::rule::Rule;
 pub use self::rules::Rules;
 pub use self::settings::{PermissionSettings, ProtectedPaths, ReadablePaths};
+pub use self::word::Word;
 pub use self::wrappers::{Inner, inner_commands};

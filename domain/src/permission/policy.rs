@@ -5,14 +5,13 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::access::{Access, Confinement, ResolvedPath, Role, ShellCommand, ShellLine};
+use super::access::{Access, Call, Confinement, ResolvedPath, Role, ShellCommand, ShellLine};
 use super::command_pattern::{self, Match};
+use super::mode::Mode;
 use super::restriction::{Purpose, RuleTarget};
 use super::rule::{PathUse, Rule};
-use super::rules::Rules;
 use super::settings::PermissionSettings;
 use super::{path_pattern, secret_places, sensitive, wrappers};
 use crate::text;
@@ -22,38 +21,12 @@ pub const UNCHECKED: &str = "cannot be checked against the deny rules";
 const CHANGES_CONFIG: &str = "changes configuration that can run commands";
 const MAX_HOOK_REASON_CHARS: usize = 300;
 
-/// How much the user lets through unasked, whatever the allow rules say.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Mode {
-    /// Everything that is not denied.
-    pub yolo: bool,
-    /// Changes by a file tool in the workspace.
-    pub accept_edits: bool,
-    /// Nothing but reading, which outranks all else.
-    #[serde(default)]
-    pub plan: bool,
-}
-
-impl Mode {
-    /// Whether the user has allowed, in advance, some way of changing files.
-    pub fn allows_changes(self, rules: &Rules) -> bool {
-        !self.plan && (self.yolo || self.accept_edits || rules.allow.iter().any(Rule::is_for_changes))
-    }
-}
-
 #[derive(Debug, Clone, Copy)]
 pub struct Policy<'a> {
     pub settings: PermissionSettings<'a>,
     /// What the user has allowed for this session.
     pub grants: &'a [Rule],
     pub mode: Mode,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub struct Call<'a> {
-    pub tool: &'a str,
-    pub action: &'a str,
-    pub access: &'a Access,
 }
 
 /// What hooks make of a call. The variants are in order of strength.

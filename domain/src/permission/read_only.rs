@@ -3,8 +3,8 @@
 //! Anything that prints the environment or has an option that we have not weighed is left out. The price of a gap
 //! is one prompt.
 
-use super::access::Word;
 use super::search_command::{SearchCommand, Searcher};
+use super::word::Word;
 
 /// Programs whose arguments are not paths.
 pub(super) const PURE: [&str; 16] = [

@@ -2,9 +2,8 @@
 
 use serde_json::{Map, Value};
 
-use super::access::{Access, ResolvedPath, Role, ShellLine};
+use super::access::{Access, Call, ResolvedPath, Role, ShellLine};
 use super::command_pattern::Match;
-use super::policy::Call;
 use super::rule::{PathUse, Rule};
 use super::settings::PermissionSettings;
 use super::wrappers;

@@ -3,8 +3,7 @@
 use std::ffi::OsStr;
 use std::path::{Component, Path, PathBuf};
 
-use super::sensitive::CONFIG_FILES;
-use super::settings::PermissionSettings;
+use super::settings::{CONFIG_FILES, PermissionSettings};
 
 /// Where programs keep credentials, under the home folder.
 pub const IN_HOME: [&str; 39] = [

@@ -5,9 +5,8 @@ use std::path::Path;
 
 use super::access::ResolvedPath;
 use super::secret_places::is_env_name;
-use super::settings::PermissionSettings;
+use super::settings::{CONFIG_FILES, PermissionSettings};
 
-pub(super) const CONFIG_FILES: [&str; 4] = ["crush.json", ".crush.json", "crushrc", ".crushrc"];
 const CONFIG_FOLDERS: [&str; 2] = [".crush", ".git"];
 const CLAUDE_SETTINGS: [&str; 2] = ["settings.json", "settings.local.json"];
 

@@ -7,6 +7,9 @@ use std::path::{Path, PathBuf};
 use super::rules::Rules;
 use crate::tool::integration::McpServer;
 
+/// The names of Crush's own config files.
+pub(super) const CONFIG_FILES: [&str; 4] = ["crush.json", ".crush.json", "crushrc", ".crushrc"];
+
 /// The files and folders that need special care in this workspace, beyond those that are known by their names.
 #[derive(Debug, Clone, Default)]
 pub struct ProtectedPaths {

@@ -1,7 +1,6 @@
 //! Commands that run other commands.
 
-use super::access::Word;
-use super::command_pattern::base_name;
+use super::word::{Word, base_name};
 
 /// What a wrapper starts.
 #[derive(Debug, Clone, PartialEq, Eq)]
