@@ -1,4 +1,4 @@
-//! Which arguments of a command may be paths, and what the command does with them.
+//! Works out which arguments of a command may be paths, and what the command does with them.
 
 use super::access::Role;
 use super::dry_run::GitCommand;
@@ -24,7 +24,7 @@ const OUTPUT_OPTIONS: [(&str, &str, &str); 3] =
 /// Programs that take a script as an argument, whose quoted strings may be paths.
 const INTERPRETERS: [&str; 6] = ["node", "perl", "php", "python", "python3", "ruby"];
 
-/// The texts in a command that may be paths. Words that cannot be told are passed over.
+/// Returns the texts in a command that may be paths, each with its role. Words that are not literal are skipped.
 pub fn paths_named(words: &[Word]) -> Vec<(String, Role)> {
     let Some(program) = words.first().and_then(Word::literal).map(base_name) else { return Vec::new() };
     let arguments: Vec<_> = words[1..].iter().filter_map(Word::literal).collect();
@@ -57,7 +57,7 @@ pub fn paths_named(words: &[Word]) -> Vec<(String, Role)> {
     named
 }
 
-/// Whether the command prints files, and has an argument that cannot be told, as it does after `xargs`.
+/// Whether the command prints files and has an argument that is unknown until it runs, as it does after `xargs`.
 pub fn prints_unnamed_files(words: &[Word]) -> bool {
     let program = words.first().and_then(Word::literal).map(base_name).unwrap_or_default();
     VIEWERS.contains(&program) && words.contains(&Word::Dynamic)
@@ -78,7 +78,8 @@ fn with_role(paths: &[&str], role: Role) -> Vec<(String, Role)> {
     paths.iter().filter(|path| !path.is_empty()).map(|path| ((*path).to_owned(), role)).collect()
 }
 
-/// Each argument, and the path in `--file=PATH`, `@PATH` or a script's `open("PATH")`.
+/// Returns each argument, or the path inside it in `--file=PATH`, `@PATH` or a script's `open("PATH")`. Values that
+/// exclude files are left out.
 fn possible_paths<'a>(program: &str, arguments: &[&'a str]) -> Vec<&'a str> {
     let mut paths = Vec::new();
     let mut follows_exclusion = false;
@@ -96,6 +97,7 @@ fn possible_paths<'a>(program: &str, arguments: &[&'a str]) -> Vec<&'a str> {
     paths
 }
 
+/// Returns the paths that one of the [`COPIERS`] reads and writes.
 fn named_by_copier(program: &str, operands: &[&str]) -> Vec<(String, Role)> {
     let Some((target, sources)) = operands.split_last() else { return Vec::new() };
     let mut named = with_role(sources, Role::Reads);
@@ -118,6 +120,7 @@ fn edits_in_place(program: &str, arguments: &[&str]) -> bool {
     matches!(program, "perl" | "sed" | "yq") && arguments.iter().any(is_in_place_option)
 }
 
+/// Returns the files that the command's options tell it to write.
 fn outputs<'a>(program: &str, arguments: &[&'a str]) -> Vec<&'a str> {
     if program == "dd" {
         return arguments.iter().filter_map(|argument| argument.strip_prefix("of=")).collect();
@@ -128,7 +131,8 @@ fn outputs<'a>(program: &str, arguments: &[&'a str]) -> Vec<&'a str> {
     separate.chain(joined).collect()
 }
 
-/// What a diff or a search shows is found by its dry run, so its plain operands count only as names.
+/// Returns the paths that a git command names. What a diff or a search shows is found by its dry run, so their plain
+/// operands count only as listed, not as read.
 fn named_by_git(git: &GitCommand<'_>, paths_read: Option<Vec<&str>>) -> Vec<(String, Role)> {
     let arguments: Vec<_> = git.arguments.iter().filter_map(Word::literal).collect();
     let operands: Vec<_> = arguments.iter().copied().filter(|argument| !argument.starts_with('-')).collect();

@@ -1,10 +1,10 @@
-//! What Claude Code calls our tools, in rules and in the matchers of hooks.
+//! Translates between our tools' names and Claude Code's, which users may write in rules and in the matchers of hooks.
 
 use crate::tool::builtin::{self, BuiltinTool, Family, MCP_PREFIX};
 
 const CLAUDE_MCP_PREFIX: &str = "mcp__";
 
-/// The name, or pattern of names, that a rule's `name` has here. The result is in lower case.
+/// Returns our name, or pattern of names, for the tool that a rule calls `name`. The result is in lower case.
 pub(super) fn translate(name: &str) -> String {
     let name = name.to_lowercase();
     if let Some(rest) = name.strip_prefix(CLAUDE_MCP_PREFIX) {
@@ -35,16 +35,16 @@ fn is_counterpart(tool: &BuiltinTool, claude_name: &str) -> bool {
     tool.claude_names.iter().any(|known| known.eq_ignore_ascii_case(claude_name))
 }
 
-/// Claude Code's names for our `tool`. The names of the MCP `servers` show where a server's name ends.
+/// Returns Claude Code's names for our `tool`. The names of the MCP `servers` show where a server's name ends.
 pub(crate) fn of_tool<'a>(tool: &str, servers: impl Iterator<Item = &'a String>) -> Vec<String> {
     let mut names = Vec::new();
     if let Some(tool) = builtin::find(tool) {
         names.extend(tool.claude_names.iter().map(|&name| name.to_owned()));
     }
-    let plain = |name: &str| name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+    let sanitize = |name: &str| name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
     for server in servers {
-        let server = plain(server);
-        if let Some(own_name) = plain(tool).strip_prefix(&format!("{MCP_PREFIX}{server}_")) {
+        let server = sanitize(server);
+        if let Some(own_name) = sanitize(tool).strip_prefix(&format!("{MCP_PREFIX}{server}_")) {
             names.push(format!("{CLAUDE_MCP_PREFIX}{server}__{own_name}"));
         }
     }

@@ -1,4 +1,4 @@
-//! Finding out which files a search or a git command would show.
+//! Finds out which files a search or a git command would show.
 //!
 //! A dry run is the same command with the options that make it print only the names of those files.
 
@@ -40,46 +40,48 @@ const LAYOUT_OPTIONS: [&str; 11] = [
     "-M",
     "-C",
 ];
+/// Options that make git print just the paths of the changed files, without running any helper program.
 const NAMES_ONLY: [&str; 6] = ["--name-only", "-z", "--no-renames", "--no-relative", "--no-ext-diff", "--no-textconv"];
 /// Subcommands that can print any tracked file, and for which we have no dry run.
 const OTHER_PRINTERS: [&str; 6] =
     ["diff-files", "diff-index", "diff-tree", "format-patch", "range-diff", "whatchanged"];
 
+/// How to learn which files a command would show.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum DryRun {
     /// The command shows no file that its arguments do not name.
     Unneeded,
     /// With these arguments, the program lists the files, each followed by a NUL.
     Arguments(Vec<String>),
-    /// The command may show any file in its reach.
+    /// There is no safe dry run, so the command may show any file that it can reach.
     Impossible,
 }
 
-/// The program and the dry run of `grep`, `rg` or `diff -r`. `None` for any other command.
+/// Returns the program and the dry run for `grep`, `rg` or `diff -r`, and `None` for any other command.
 pub fn search_dry_run(words: &[Word]) -> Option<(&'static str, DryRun)> {
     let (program, arguments) = words.split_first()?;
-    let (program, searcher, own_options): (_, _, &[&str]) = match base_name(program.literal()?) {
-        // Of a binary file, grep prints only the name, unless a later option says otherwise.
-        "grep" => ("grep", Searcher::Grep, &["-I", "-l", "--null"]),
-        "egrep" => ("grep", Searcher::Grep, &["-E", "-I", "-l", "--null"]),
-        "fgrep" => ("grep", Searcher::Grep, &["-F", "-I", "-l", "--null"]),
-        "rg" => ("rg", Searcher::Ripgrep, &["-l", "--null"]),
+    match base_name(program.literal()?) {
+        // `-I` skips binary files, of which grep prints only the name unless a later option says otherwise.
+        "grep" => Some(("grep", dry_run_of_search(Searcher::Grep, &["-I", "-l", "--null"], arguments))),
+        "egrep" => Some(("grep", dry_run_of_search(Searcher::Grep, &["-E", "-I", "-l", "--null"], arguments))),
+        "fgrep" => Some(("grep", dry_run_of_search(Searcher::Grep, &["-F", "-I", "-l", "--null"], arguments))),
+        "rg" => Some(("rg", dry_run_of_search(Searcher::Ripgrep, &["-l", "--null"], arguments))),
         "diff" if has_option(arguments, 'r', "--recursive") && !has_option(arguments, 'q', "--brief") => {
-            return Some(("diff", DryRun::Impossible));
+            Some(("diff", DryRun::Impossible))
         }
-        _ => return None,
-    };
-    Some((program, dry_run_of_search(searcher, own_options, arguments)))
+        _ => None,
+    }
 }
 
 fn has_option(arguments: &[Word], short: char, long: &str) -> bool {
     arguments.iter().filter_map(Word::literal).any(|argument| argument == long || has_letter(argument, short))
 }
 
-/// The words of a command that only prints the names that this one prints, deletes or passes to `-exec`.
+/// Returns a read-only command that prints the file names that this one prints, deletes or passes to `-exec`.
 pub fn file_listing(words: &[Word]) -> Option<Vec<&str>> {
     let is_action = |word: &Word| word.literal().is_some_and(|word| ["-delete", "-exec", "-execdir"].contains(&word));
     let words = words.split(is_action).next()?;
+    // What is left must only read, because it is run before the user is asked.
     paths_read(words)?;
     let words: Vec<_> = words.iter().filter_map(Word::literal).collect();
     let lists_files = match words[..] {
@@ -88,9 +90,10 @@ pub fn file_listing(words: &[Word]) -> Option<Vec<&str>> {
         ["rg", ..] => SearchCommand::parse(Searcher::Ripgrep, &words[1..]).prints_only_names,
         _ => false,
     };
-    lists_files.then_some(words)
+    if lists_files { Some(words) } else { None }
 }
 
+/// Builds the dry run of a search by putting `own_options` before its arguments.
 fn dry_run_of_search(searcher: Searcher, own_options: &[&str], words: &[Word]) -> DryRun {
     let arguments: Vec<_> = words.iter().filter_map(Word::literal).collect();
     let search = SearchCommand::parse(searcher, &arguments);
@@ -107,13 +110,14 @@ fn dry_run_of_search(searcher: Searcher, own_options: &[&str], words: &[Word]) -
 /// A git command, without the options that come before its subcommand.
 #[derive(Debug, Clone)]
 pub struct GitCommand<'a> {
-    /// The values of its `-C` options, each relative to the one before.
+    /// The values of the `-C` options, each relative to the one before.
     pub folders: Vec<&'a str>,
     pub subcommand: &'a str,
     pub(super) arguments: &'a [Word],
 }
 
 impl<'a> GitCommand<'a> {
+    /// Returns `None` if the command is not git, or if its subcommand is not literal.
     pub fn parse(words: &'a [Word]) -> Option<Self> {
         let (program, mut rest) = words.split_first()?;
         if base_name(program.literal()?) != "git" {
@@ -130,13 +134,14 @@ impl<'a> GitCommand<'a> {
         }
     }
 
-    /// Whether it records changes of the work tree, which a later command of the same line could then show.
+    /// Whether the command records changes of the work tree, which a later command of the same line could then show.
     pub fn records_changes(&self) -> bool {
         let action = self.arguments.first().and_then(Word::literal);
         self.subcommand == "add" || (self.subcommand == "stash" && !matches!(action, Some("list" | "show")))
     }
 
-    /// The names that it lists start at the top of the work tree, and may follow a revision and a colon.
+    /// Returns the command's dry run. The paths that it prints start at the top of the work tree, and may follow a
+    /// revision and a colon.
     pub fn dry_run(&self) -> DryRun {
         let arguments: Vec<_> = self.arguments.iter().filter_map(Word::literal).collect();
         let has_patch = arguments.iter().any(|argument| is_patch_option(argument));
@@ -163,7 +168,7 @@ impl<'a> GitCommand<'a> {
         }
     }
 
-    /// `git show REVISION:PATH` prints a file that its argument names.
+    /// Builds the dry run of `git show`. An argument like `REVISION:PATH` already names its file, and is left out.
     fn dry_run_of_show(&self, arguments: &[&str]) -> DryRun {
         let names_a_file = |argument: &&str| !argument.starts_with('-') && path_after_revision(argument).is_some();
         let (files, others): (Vec<&str>, Vec<&str>) = arguments.iter().copied().partition(names_a_file);
@@ -173,6 +178,7 @@ impl<'a> GitCommand<'a> {
         self.dry_run_of_diff(&["show", "--format="], &others)
     }
 
+    /// Builds the dry run of a subcommand that prints a diff. `start` is the subcommand with any options that it needs.
     fn dry_run_of_diff(&self, start: &[&str], arguments: &[&str]) -> DryRun {
         let is_all_known = self.arguments.iter().all(|word| word.literal().is_some());
         // An option such as `--output` would have its effect in the dry run too.
@@ -190,7 +196,8 @@ fn is_patch_option(argument: &str) -> bool {
     starts_with_any(argument, &PATCH_OPTIONS) || ['c', 'p', 'u'].into_iter().any(|letter| has_letter(argument, letter))
 }
 
-/// Whether `argument` is a group of short options that holds `letter`. The text of a search, as in `-Stext`, is none.
+/// Whether `argument` is a group of short options that holds `letter`. The text of a search, as in `-Stext`, does not
+/// count.
 fn has_letter(argument: &str, letter: char) -> bool {
     argument.starts_with('-') && !starts_with_any(argument, &["--", "-G", "-S"]) && argument.contains(letter)
 }

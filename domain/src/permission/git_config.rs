@@ -1,7 +1,8 @@
-//! The settings of a repository that make even `git status` or `git log` run a program.
+//! Recognises the settings of a repository that make even `git status` or `git log` run a program.
 
 use super::command_pattern::wildcard_matches;
 
+/// Keys whose value is a program that a reading command may run.
 const PROGRAM_KEYS: [&str; 13] = [
     "core.alternaterefscommand",
     "core.fsmonitor",
@@ -17,7 +18,8 @@ const PROGRAM_KEYS: [&str; 13] = [
     "lfs.extension.*",
     "merge.*.driver",
 ];
-/// These count only in a partial clone, where any command may fetch an object that is missing.
+/// Keys whose program runs during a fetch. They count only in a partial clone, where any command may fetch a missing
+/// object.
 const FETCHING_KEYS: [&str; 7] = [
     "core.askpass",
     "core.gitproxy",
@@ -28,11 +30,11 @@ const FETCHING_KEYS: [&str; 7] = [
     "remote.*.vcs",
 ];
 const PARTIAL_CLONE_KEYS: [&str; 3] = ["extensions.partialclone", "remote.*.partialclonefilter", "remote.*.promisor"];
-/// Switches, and what `git lfs install` writes.
+/// Values that only turn a feature on or off, and those that `git lfs install` writes.
 const HARMLESS_VALUES: [&str; 8] =
     ["", "0", "1", "false", "true", "git-lfs clean -- %f", "git-lfs filter-process", "git-lfs smudge -- %f"];
 
-/// The first of a repository's own settings, given as keys and values, that names a program.
+/// Returns the key of the first setting that names a program. `settings` holds the repository's own keys and values.
 pub fn names_a_program<'a>(settings: &[(&'a str, &str)]) -> Option<&'a str> {
     let is_among = |key: &str, patterns: &[&str]| {
         let key = key.to_lowercase();

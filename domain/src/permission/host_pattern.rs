@@ -1,9 +1,9 @@
-//! The pattern of a `fetch(…)` rule.
+//! Matches hosts against the pattern in a rule such as `fetch(*.example.com)`.
 
 use super::access::Host;
 use super::command_pattern::wildcard_matches;
 
-/// A host's name, in which `*` stands for any text, and perhaps a port.
+/// A host's name, in which `*` stands for any text, with an optional port.
 #[derive(Debug, Clone)]
 pub(super) struct HostPattern {
     name: String,
@@ -18,16 +18,20 @@ impl HostPattern {
         if host.contains(['/', ' ']) {
             return Err("the pattern must be a host, such as docs.rs or *.example.com".into());
         }
-        let with_port = host.rsplit_once(':').and_then(|(name, port)| Some((name, Some(port.parse().ok()?))));
-        let (name, port) = with_port.unwrap_or((host, None));
-        Ok(Self { name: name.trim_end_matches('.').into(), port })
+        if let Some((name, port)) = host.rsplit_once(':')
+            && let Ok(port) = port.parse()
+        {
+            return Ok(Self { name: name.trim_end_matches('.').into(), port: Some(port) });
+        }
+        Ok(Self { name: host.trim_end_matches('.').into(), port: None })
     }
 
+    /// Whether the pattern covers `host` in a deny or ask rule.
     pub(super) fn denies(&self, host: &Host) -> bool {
         self.port.is_none_or(|port| port == host.port) && wildcard_matches(&self.name, &host.name)
     }
 
-    /// A pattern that starts with `*` is meant for public hosts.
+    /// Whether the pattern covers `host` in an allow rule. One that starts with `*` allows only public hosts.
     pub(super) fn allows(&self, host: &Host) -> bool {
         self.denies(host) && !(host.is_private && self.name.starts_with('*'))
     }

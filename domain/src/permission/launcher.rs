@@ -1,31 +1,33 @@
-//! Programs that load code from the folder in which they start.
+//! Recognises programs that load code from the folder in which they start.
 //!
-//! The user's own servers and hooks start in the workspace, even in a clone that is not trusted. A command that names
-//! a file there asks for that file to run. `python -m server` and `npx server` do not, and must not run the clone's.
+//! The user's own servers and hooks start in the workspace, even in a clone that is not trusted. A command that names a
+//! file there asks for that file to run. `python -m server` and `npx server` name none, and must not run the clone's
+//! code.
 
 use std::path::Path;
 
-/// Keeps Python from importing the modules in its working directory.
+/// The variable and value that keep Python from importing the modules in its working directory.
 pub const PYTHON_SAFE_PATH: (&str, &str) = ("PYTHONSAFEPATH", "1");
 
 /// Whether these words start Python in a way that puts the working directory first on its path.
 pub fn imports_from_cwd(words: &[&str]) -> bool {
     let mut after_python = words.iter().skip_while(|word| !name_of(word).starts_with("python")).skip(1);
-    after_python
-        .find(|word| matches!(**word, "-c" | "-m") || !word.starts_with('-'))
-        .is_some_and(|word| word.starts_with('-'))
+    let program = after_python.find(|word| matches!(**word, "-c" | "-m") || !word.starts_with('-'));
+    matches!(program, Some(&("-c" | "-m")))
 }
 
-/// The paths in the working directory through which a project decides what this command runs.
+/// Returns the paths in the working directory through which a project could decide what this command runs.
 pub fn overriding_paths(words: &[&str]) -> Vec<String> {
     let Some((program, arguments)) = words.split_first() else { return Vec::new() };
     let names_a_folder = arguments.iter().any(|word| ["--directory", "--project", "--no-project"].contains(word));
     match name_of(program) {
         "bunx" | "npx" => {
             let package = arguments.iter().find(|word| !word.starts_with('-')).copied().unwrap_or_default();
-            // A scoped package starts with the sign that also comes before a version.
-            let name =
-                package.rsplit_once('@').map_or(package, |(name, _)| if name.is_empty() { package } else { name });
+            // An `@` separates the version, but a scoped package also starts with one.
+            let name = match package.rsplit_once('@') {
+                Some((name, _version)) if !name.is_empty() => name,
+                _ => package,
+            };
             vec![".npmrc".into(), format!("node_modules/{name}"), format!("node_modules/.bin/{name}")]
         }
         "uv" if arguments.contains(&"run") && !names_a_folder => vec!["pyproject.toml".into(), ".venv".into()],

@@ -1,4 +1,8 @@
-//! Who may do what: rules, and the verdict on a tool call.
+//! Decides whether a tool call may run, must ask the user, or is denied.
+//!
+//! A tool describes what a call will do as an [`Access`]. [`Policy::judge`] compares that with the user's [`Rules`] and
+//! [`Mode`], and returns a [`Verdict`]. Start reading in `policy.rs`; the other files match patterns and work out what
+//! shell commands do.
 
 mod access;
 mod arguments;

@@ -5,14 +5,14 @@ use serde::{Deserialize, Serialize};
 use super::rule::Rule;
 use super::rules::Rules;
 
-/// How much the user lets through unasked, whatever the allow rules say.
+/// How much the user lets through without being asked, regardless of the allow rules.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mode {
-    /// Everything that is not denied.
+    /// Allows every call that no rule or hook restricts.
     pub yolo: bool,
-    /// Changes by a file tool in the workspace.
+    /// Allows file tools to change files in the workspace.
     pub accept_edits: bool,
-    /// Nothing but reading, which outranks all else.
+    /// Refuses everything but reading, and outranks the other two.
     #[serde(default)]
     pub plan: bool,
 }
@@ -23,14 +23,19 @@ impl Mode {
         !self.plan && (self.yolo || self.accept_edits || rules.allow.iter().any(Rule::is_for_changes))
     }
 
-    /// Ask, accept edits and plan, in a ring. Yolo is left for the first.
+    /// Returns the next mode in the cycle of ask, accept edits and plan. Yolo is not in the cycle, and leads to ask.
     #[must_use]
     pub fn next(self) -> Self {
-        let is_last = self.yolo || self.plan;
-        Self { yolo: false, accept_edits: !is_last && !self.accept_edits, plan: !is_last && self.accept_edits }
+        if self.yolo || self.plan {
+            Self::default()
+        } else if self.accept_edits {
+            Self { plan: true, ..Self::default() }
+        } else {
+            Self { accept_edits: true, ..Self::default() }
+        }
     }
 
-    /// The mode in which an accepted plan is carried out.
+    /// Returns the mode in which an accepted plan is executed.
     #[must_use]
     pub fn after_planning(self, accept_edits: bool) -> Self {
         Self { plan: false, accept_edits: self.accept_edits || accept_edits, ..self }

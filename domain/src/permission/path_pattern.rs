@@ -1,4 +1,4 @@
-//! The pattern in `edit(src/**)`.
+//! Matches paths against the pattern in a rule such as `edit(src/**)`.
 
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::sync::OnceLock;
@@ -14,12 +14,13 @@ pub(super) struct Anchors<'a> {
     pub home: Option<&'a Path>,
 }
 
+/// A glob of paths. It matches narrowly in an allow rule, and broadly in a deny or ask rule.
 #[derive(Debug, Clone)]
 pub(super) struct PathPattern {
     ours: Interpretation,
-    /// What the same text means to Claude Code, where that differs. It only ever restricts.
+    /// What the same text means to Claude Code, if that differs. It is used only to restrict, never to allow.
     claude: Option<Interpretation>,
-    /// Where a relative pattern starts. Without any, it starts at the workspace.
+    /// The folders that a relative pattern starts from. If there are none, it starts from the workspace.
     bases: Vec<PathBuf>,
     /// Paths that a deny or ask rule leaves alone.
     exemptions: Vec<PathPattern>,
@@ -32,15 +33,16 @@ struct Interpretation {
     glob: Glob,
     /// Compiled on first use, so that a long list of rules does not slow start-up.
     matcher: OnceLock<GlobMatcher>,
-    /// Whether it names a folder, and so covers what is in it.
+    /// Whether the pattern may name a folder, and so covers what is in it.
     is_tree: bool,
 }
 
+/// The folder that a pattern is relative to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Start {
     Root,
     Home,
-    /// A base, or a folder this many levels above it.
+    /// One of the pattern's base folders, or the folder this many levels above it.
     Base(usize),
     /// A pattern without a slash, which matches a name at any depth, as in `.gitignore`.
     Anywhere,
@@ -56,6 +58,7 @@ impl PathPattern {
         Ok(Self { ours: Interpretation::parse(&text)?, claude, bases: Vec::new(), exemptions: Vec::new() })
     }
 
+    /// Makes a relative pattern, and its exemptions, start from each of `folders`.
     pub(super) fn anchor_at(&mut self, folders: &[PathBuf]) {
         self.bases = folders.to_vec();
         for exemption in &mut self.exemptions {
@@ -65,26 +68,31 @@ impl PathPattern {
 
     /// Whether two patterns with the same text cover the same paths.
     pub(super) fn covers_same_paths(&self, other: &Self) -> bool {
-        let exempt =
-            |pattern: &Self| pattern.exemptions.iter().map(|exemption| exemption.ours.glob.clone()).collect::<Vec<_>>();
-        self.bases == other.bases && exempt(self) == exempt(other)
+        let ours = self.exemptions.iter().map(|exemption| &exemption.ours.glob);
+        let theirs = other.exemptions.iter().map(|exemption| &exemption.ours.glob);
+        self.bases == other.bases && ours.eq(theirs)
     }
 
-    /// As in Claude Code, only a relative pattern can have exemptions.
+    /// Exempts paths from the pattern. As in Claude Code, only a relative pattern can have exemptions.
     pub(super) fn exempt(&mut self, exemption: Self) {
         if matches!(self.ours.start, Start::Base(_) | Start::Anywhere) {
             self.exemptions.push(exemption);
         }
     }
 
+    /// Whether the pattern covers `path` in an allow rule.
     pub(super) fn allows(&self, path: &Path, anchors: Anchors<'_>) -> bool {
         let starts = self.starts(&self.ours, anchors);
         let mut below = starts.iter().filter_map(|start| path.strip_prefix(start).ok());
-        below.any(|path| self.ours.matches(path, self.ours.is_tree))
+        if self.ours.is_tree {
+            below.any(|path| self.ours.matches_path_or_parent(path))
+        } else {
+            below.any(|path| self.ours.matches(path))
+        }
     }
 
-    /// Reaches further than `allows`: into any folder that matches, into every checkout of the project, and for a
-    /// bare name beyond the workspace.
+    /// Whether the pattern covers `path` in a deny or ask rule. This covers more than [`Self::allows`]: the content of
+    /// any folder that matches, every checkout of the project, and for a bare name also paths outside the workspace.
     pub(super) fn denies(&self, path: &Path, anchors: Anchors<'_>) -> bool {
         let mut interpretations = std::iter::once(&self.ours).chain(&self.claude);
         interpretations.any(|interpretation| self.interpretation_denies(interpretation, path, anchors))
@@ -95,7 +103,7 @@ impl PathPattern {
         let mut is_below_a_start = false;
         for start in self.starts(interpretation, anchors) {
             if let Ok(below) = path.strip_prefix(start) {
-                if interpretation.matches(below, true) {
+                if interpretation.matches_path_or_parent(below) {
                     return true;
                 }
                 is_below_a_start = true;
@@ -103,16 +111,16 @@ impl PathPattern {
             if (may_be_in_worktree(path) || may_be_in_worktree(start))
                 && let Ok(below) = in_main_checkout(path).strip_prefix(in_main_checkout(start))
             {
-                if interpretation.matches(below, true) {
+                if interpretation.matches_path_or_parent(below) {
                     return true;
                 }
                 is_below_a_start = true;
             }
         }
-        interpretation.start == Start::Anywhere && !is_below_a_start && interpretation.matches(path, true)
+        interpretation.start == Start::Anywhere && !is_below_a_start && interpretation.matches_path_or_parent(path)
     }
 
-    /// The files or folders that the pattern names, if it has no wildcard.
+    /// Returns the files or folders that the pattern names, or nothing if it has a wildcard or an exemption.
     pub(super) fn plain_paths(&self, anchors: Anchors<'_>) -> Vec<PathBuf> {
         let text = self.ours.glob.glob();
         if text.contains(['*', '?', '[', '{', '\\']) || !self.exemptions.is_empty() {
@@ -121,9 +129,10 @@ impl PathPattern {
         self.starts(&self.ours, anchors).into_iter().map(|start| start.join(text)).collect()
     }
 
+    /// Returns the folders that the glob of `interpretation` is relative to.
     fn starts<'a>(&'a self, interpretation: &Interpretation, anchors: Anchors<'a>) -> Vec<&'a Path> {
         let levels_up = match interpretation.start {
-            // A drive is part of the pattern.
+            // On Windows the drive is part of the pattern, so nothing is stripped from the path.
             Start::Root => return vec![Path::new(if cfg!(windows) { "" } else { "/" })],
             Start::Home => return anchors.home.into_iter().collect(),
             Start::Base(levels_up) => levels_up,
@@ -136,34 +145,25 @@ impl PathPattern {
     }
 }
 
-/// A quick first test, because a search judges every file that it meets.
+/// A quick test that spares most paths the slower one, because a search judges every file that it meets.
 fn may_be_in_worktree(path: &Path) -> bool {
     path.to_string_lossy().contains("worktrees")
 }
 
-/// In Claude Code, `/x` starts at the project, and `dir/**` matches that folder at any depth.
+/// Rewrites a pattern of Claude Code in our syntax, or returns `None` if it means the same in both. There, `/x` starts
+/// at the project, and `dir/**` matches that folder at any depth.
 fn translate_claude_syntax(text: &str) -> Option<String> {
     if text.starts_with('/') && !text.starts_with("//") {
         return Some(format!(".{text}"));
     }
     let folder = text.strip_suffix("/**")?;
     let is_a_name = !folder.contains('/') && !matches!(folder, "" | "." | ".." | "~" | "**");
-    is_a_name.then(|| format!("**/{text}"))
+    if is_a_name { Some(format!("**/{text}")) } else { None }
 }
 
 impl Interpretation {
     fn parse(text: &str) -> Result<Self, String> {
-        let (start, rest) = if let Some(rest) = text.strip_prefix("~/") {
-            (Start::Home, rest)
-        } else if Path::new(text).has_root() {
-            (Start::Root, text.trim_start_matches('/'))
-        } else if text.trim_end_matches('/').contains('/') || matches!(text, "**" | "." | "./" | "../") {
-            let below = text.trim_start_matches("./");
-            let rest = below.trim_start_matches("../");
-            (Start::Base((below.len() - rest.len()) / 3), if rest == "." { "" } else { rest })
-        } else {
-            (Start::Anywhere, text)
-        };
+        let (start, rest) = split_start(text);
         let folder = rest.strip_suffix("/**").or(rest.strip_suffix('/'));
         let is_tree = folder.is_some() || !rest.rsplit('/').next().is_some_and(|name| name.contains('*'));
         let glob = match (start, folder.unwrap_or(rest)) {
@@ -179,16 +179,35 @@ impl Interpretation {
         Ok(Self { start, glob, matcher: OnceLock::new(), is_tree })
     }
 
-    fn matches(&self, path: &Path, or_parents: bool) -> bool {
-        let matcher = self.matcher.get_or_init(|| self.glob.compile_matcher());
-        if matcher.is_match(path) {
-            return true;
-        }
-        or_parents && path.ancestors().skip(1).any(|parent| !parent.as_os_str().is_empty() && matcher.is_match(parent))
+    fn matches(&self, path: &Path) -> bool {
+        self.matcher.get_or_init(|| self.glob.compile_matcher()).is_match(path)
+    }
+
+    fn matches_path_or_parent(&self, path: &Path) -> bool {
+        let mut parents = path.ancestors().skip(1).filter(|parent| !parent.as_os_str().is_empty());
+        self.matches(path) || parents.any(|parent| self.matches(parent))
     }
 }
 
-/// The pattern for `path` alone, or for all that is in it if it is a folder.
+/// Splits a pattern into the folder that it starts from and the glob below that folder.
+fn split_start(text: &str) -> (Start, &str) {
+    if let Some(rest) = text.strip_prefix("~/") {
+        return (Start::Home, rest);
+    }
+    if Path::new(text).has_root() {
+        return (Start::Root, text.trim_start_matches('/'));
+    }
+    let is_relative_path = text.trim_end_matches('/').contains('/') || matches!(text, "**" | "." | "./" | "../");
+    if !is_relative_path {
+        return (Start::Anywhere, text);
+    }
+    let relative = text.trim_start_matches("./");
+    let rest = relative.trim_start_matches("../");
+    let levels_up = (relative.len() - rest.len()) / "../".len();
+    (Start::Base(levels_up), if rest == "." { "" } else { rest })
+}
+
+/// Returns the pattern that matches only `path`, and its content if it is a folder.
 pub(super) fn exact_pattern(path: &Path, cwd: &Path) -> Option<String> {
     Some(match path.strip_prefix(cwd) {
         Ok(inside) => format!("./{}", globset::escape(inside.to_str()?)),

@@ -1,13 +1,18 @@
-//! The verdict on a tool call.
+//! Gives the verdict on a tool call. The first of these checks that applies decides:
 //!
-//! Deny rules come first. Then come the prompts that nothing skips, then `--yolo`, then the prompts for secrets and
-//! our own config, and last a hook's approval, the sandbox and allow rules. A call that nothing allows asks.
+//! 1. A deny rule denies the call, and plan mode refuses all but reading.
+//! 2. An ask rule, a hook that asks, leaving the sandbox or a line that cannot be checked always asks.
+//! 3. `--yolo` allows the call.
+//! 4. Reading a secret or changing Crush's own config asks.
+//! 5. A hook's approval, the sandbox or allow rules allow the call.
+//!
+//! A call that nothing allows asks.
 
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
-use super::access::{Access, Call, Confinement, ResolvedPath, Role, ShellCommand, ShellLine};
+use super::access::{Access, Call, Confinement, Host, ResolvedPath, Role, ShellCommand, ShellLine};
 use super::command_pattern::{self, Match};
 use super::mode::Mode;
 use super::restriction::{Purpose, RuleTarget};
@@ -16,11 +21,12 @@ use super::settings::PermissionSettings;
 use super::{path_pattern, secret_places, sensitive, wrappers};
 use crate::text;
 
-/// Why a line asks when it might hide what a deny rule covers.
+/// The reason for asking about a shell line that might hide something that a deny rule covers.
 pub const UNCHECKED: &str = "cannot be checked against the deny rules";
 const CHANGES_CONFIG: &str = "changes configuration that can run commands";
 const MAX_HOOK_REASON_CHARS: usize = 300;
 
+/// Everything that decides whether a call is allowed in one session.
 #[derive(Debug, Clone, Copy)]
 pub struct Policy<'a> {
     pub settings: PermissionSettings<'a>,
@@ -29,7 +35,7 @@ pub struct Policy<'a> {
     pub mode: Mode,
 }
 
-/// What hooks make of a call. The variants are in order of strength.
+/// What hooks decided about a call. The variants go from weakest to strongest, and the strongest wins.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum HookDecision {
     #[default]
@@ -45,18 +51,20 @@ pub enum HookDecision {
 pub struct Circumstances<'a> {
     /// The call's arguments.
     pub input: Option<&'a Map<String, Value>>,
-    /// What the hooks that ran before the call made of it.
+    /// What the hooks that ran before the call decided.
     pub hook_decision: HookDecision,
     pub hook_reason: &'a str,
 }
 
+/// The policy's answer to a call.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Verdict {
     Allow,
+    /// This deny rule covers the call.
     Deny(Rule),
-    /// The mode rules it out, for this reason.
+    /// The mode does not permit the call, for this reason.
     Refuse(&'static str),
-    /// `rules` would allow this call from now on. Empty when no rule should.
+    /// The user must be asked. `rules` would allow such a call from now on, and is empty if no rule should be offered.
     Ask {
         reason: String,
         rules: Vec<Rule>,
@@ -80,7 +88,7 @@ impl MissingPermission {
     }
 }
 
-/// Whether `tool` needs leave to show the content of `path`, because it is a secret or a rule restricts it.
+/// Whether `tool` needs permission to show the content of `path`, because it is a secret or a rule restricts it.
 pub fn is_guarded(tool: &str, path: &Path, settings: PermissionSettings<'_>) -> bool {
     let PermissionSettings { rules, cwd, .. } = settings;
     let policy = Policy { settings, grants: &[], mode: Mode::default() };
@@ -89,21 +97,29 @@ pub fn is_guarded(tool: &str, path: &Path, settings: PermissionSettings<'_>) -> 
         || policy.is_protected_secret(tool, path, path)
 }
 
-/// Whether a change to `path` by `tool` may need leave, because it is a config file or a rule restricts it.
+/// Whether `tool` may need permission to change `path`, because it is a config file or a rule restricts it.
 pub fn is_write_guarded(tool: &str, path: &Path, settings: PermissionSettings<'_>) -> bool {
     let PermissionSettings { rules, cwd, .. } = settings;
-    let restrictions = rules.deny.iter().chain(&rules.ask);
-    let mut patterns =
-        restrictions.flat_map(|rule| [PathUse::Read, PathUse::Write].map(|usage| rule.path_pattern(tool, usage)));
-    sensitive::is_config_file(&ResolvedPath::at(path))
-        || patterns.any(|pattern| pattern.is_some_and(|pattern| pattern.denies(path, rules.anchors(cwd))))
+    if sensitive::is_config_file(&ResolvedPath::at(path)) {
+        return true;
+    }
+    for rule in rules.deny.iter().chain(&rules.ask) {
+        for usage in [PathUse::Read, PathUse::Write] {
+            if rule.path_pattern(tool, usage).is_some_and(|pattern| pattern.denies(path, rules.anchors(cwd))) {
+                return true;
+            }
+        }
+    }
+    false
 }
 
 impl Policy<'_> {
+    /// Judges a call by its effects alone, without its arguments or any hook's decision.
     pub fn judge(&self, call: Call<'_>) -> Verdict {
         self.judge_in(call, Circumstances::default())
     }
 
+    /// Judges a call, in the order that the module's documentation gives.
     pub fn judge_in(&self, call: Call<'_>, circumstances: Circumstances<'_>) -> Verdict {
         let target = RuleTarget { call, input: circumstances.input, settings: self.settings };
         let mut deny_rules = self.settings.rules.deny.iter();
@@ -132,13 +148,11 @@ impl Policy<'_> {
             return false;
         }
         let mut restrictions = self.settings.rules.deny.iter().chain(&self.settings.rules.ask);
-        let restricts_paths = restrictions.any(|rule| {
-            rule.path_pattern(call.tool, PathUse::Read).or(rule.path_pattern(call.tool, PathUse::Write)).is_some()
-        });
+        let restricts_paths = restrictions.any(|rule| rule.has_path_pattern(call.tool));
         restricts_paths || self.mode.plan || !self.mode.yolo
     }
 
-    /// The reason for a prompt that no mode, hook or allow rule skips.
+    /// Returns the reason for a prompt that no mode, hook or allow rule can skip, if there is one.
     fn forced_prompt(&self, target: &RuleTarget<'_>, circumstances: Circumstances<'_>) -> Option<String> {
         let rules = self.settings.rules;
         if rules.deny.iter().any(|rule| target.match_rule(rule, Purpose::Deny) == Match::Maybe) {
@@ -155,7 +169,8 @@ impl Policy<'_> {
         Some(format!("falls under the ask rule {rule}"))
     }
 
-    /// Reading a secret and changing our own config, which neither a hook nor a broad rule allows.
+    /// Returns what is missing for the call to read secrets or change Crush's own config. Neither a hook nor a broad
+    /// allow rule permits those.
     fn sensitive_needs(&self, call: Call<'_>) -> Vec<MissingPermission> {
         match call.access {
             Access::All(parts) => {
@@ -195,8 +210,7 @@ impl Policy<'_> {
                 sensitive::is_own_config(&mention.place, self.settings)
                     || sensitive::holds_own_config(&mention.place, self.settings)
             }
-            Role::Unknown => sensitive::is_config_file(&mention.place),
-            Role::MayWrite => sensitive::is_config_file(&mention.place),
+            Role::Unknown | Role::MayWrite => sensitive::is_config_file(&mention.place),
             Role::Lists | Role::Reads | Role::MayRead => false,
         })
     }
@@ -214,45 +228,57 @@ impl Policy<'_> {
     /// secret's neighbours too was not written with the secret in mind.
     fn is_protected_secret(&self, tool: &str, path: &Path, real: &Path) -> bool {
         let Some(secret) = secret_places::find(path, self.settings) else { return false };
-        let neighbour = if real.starts_with(secret) { secret } else { real }.with_file_name("\0");
+        // No file has a NUL in its name, so only a pattern that covers the whole folder matches this neighbour.
+        let secret_root = if real.starts_with(secret) { secret } else { real };
+        let neighbour = secret_root.with_file_name("\0");
         let anchors = self.settings.rules.anchors(self.settings.cwd);
         let mut patterns = self.allow_rules().filter_map(|rule| rule.path_pattern(tool, PathUse::Read));
         !patterns.any(|pattern| pattern.allows(real, anchors) && !pattern.allows(&neighbour, anchors))
     }
 
+    /// Returns what is missing for the call's effects that the allow rules, the mode and the sandbox do not cover.
     fn ordinary_needs(&self, call: Call<'_>) -> Vec<MissingPermission> {
         let Call { tool, action, access } = call;
-        let servers = self.settings.mcp_servers;
-        let allows_tool = |tool: &str| {
-            self.allow_rules()
-                .any(|rule| rule.allows_tool(tool, action) && !rule.is_for_another_server(tool, servers.keys()))
-        };
-        let mut hosts = self.allow_rules().filter_map(|rule| rule.host_pattern(tool));
         let need = match access {
             Access::None => None,
             Access::All(parts) => {
                 return parts.iter().flat_map(|access| self.ordinary_needs(Call { access, ..call })).collect();
             }
-            Access::Write(place) => self.need_to_write(tool, place, allows_tool(tool) || self.mode.accept_edits),
-            _ if allows_tool(tool) => None,
+            Access::Write(place) if self.allows_tool(tool, action) || self.mode.accept_edits => {
+                self.need_to_write_outside(tool, place)
+            }
+            Access::Write(place) => self.need_to_write(tool, place),
+            _ if self.allows_tool(tool, action) => None,
             Access::Read(place) => self.need_to_read(tool, place),
             Access::Run(line) if line.confinement == Confinement::Inside => None,
             Access::Run(line) => return self.needs_to_run(tool, line),
-            Access::Fetch(host) if hosts.any(|pattern| pattern.allows(host)) => None,
+            Access::Fetch(host) if self.allows_host(tool, host) => None,
             Access::Fetch(host) => {
                 let reason = if host.is_private { "reaches a private address" } else { "fetches from the web" };
                 Some(MissingPermission::with_rule(reason, &format!("fetch({host})")))
             }
             Access::Browse => Some(MissingPermission::with_rule("searches and reads the web", tool)),
             Access::Recall => Some(MissingPermission::with_rule("reads other projects' sessions", tool)),
-            Access::Mcp(name) if allows_tool(name) => None,
+            Access::Mcp(name) if self.allows_tool(name, action) => None,
             Access::Mcp(_) => Some(MissingPermission::with_rule("uses an MCP server", tool)),
         };
         need.into_iter().collect()
     }
 
+    /// Returns the configured allow rules, followed by the session's grants.
     fn allow_rules(&self) -> impl Iterator<Item = &Rule> {
         self.settings.rules.allow.iter().chain(self.grants)
+    }
+
+    /// Whether a rule without a pattern allows the tool as a whole.
+    fn allows_tool(&self, tool: &str, action: &str) -> bool {
+        let servers = self.settings.mcp_servers;
+        self.allow_rules()
+            .any(|rule| rule.allows_tool(tool, action) && !rule.is_for_another_server(tool, servers.keys()))
+    }
+
+    fn allows_host(&self, tool: &str, host: &Host) -> bool {
+        self.allow_rules().filter_map(|rule| rule.host_pattern(tool)).any(|pattern| pattern.allows(host))
     }
 
     fn pattern_allows(&self, tool: &str, usage: PathUse, place: &ResolvedPath) -> bool {
@@ -262,6 +288,7 @@ impl Policy<'_> {
             .any(|pattern| pattern.allows(&place.real, anchors))
     }
 
+    /// Describes a missing permission whose rule would allow exactly this path.
     fn need_for_path(&self, reason: &str, usage: PathUse, place: &ResolvedPath) -> MissingPermission {
         let pattern = path_pattern::exact_pattern(&place.real, self.settings.cwd);
         MissingPermission {
@@ -278,16 +305,22 @@ impl Policy<'_> {
         Some(self.need_for_path("reads outside the workspace", PathUse::Read, place))
     }
 
-    fn need_to_write(&self, tool: &str, place: &ResolvedPath, is_tool_allowed: bool) -> Option<MissingPermission> {
-        if self.pattern_allows(tool, PathUse::Write, place) {
-            return None;
+    fn need_to_write(&self, tool: &str, place: &ResolvedPath) -> Option<MissingPermission> {
+        if place.real.starts_with(self.settings.cwd) && !self.pattern_allows(tool, PathUse::Write, place) {
+            return Some(MissingPermission::with_rule("changes a file", "edit(**)"));
         }
-        if !place.real.starts_with(self.settings.cwd) {
-            return Some(self.need_for_path("writes outside the workspace", PathUse::Write, place));
-        }
-        (!is_tool_allowed).then(|| MissingPermission::with_rule("changes a file", "edit(**)"))
+        self.need_to_write_outside(tool, place)
     }
 
+    /// Only a path pattern allows a write outside the workspace. Allowing the tool or accepting edits does not.
+    fn need_to_write_outside(&self, tool: &str, place: &ResolvedPath) -> Option<MissingPermission> {
+        if place.real.starts_with(self.settings.cwd) || self.pattern_allows(tool, PathUse::Write, place) {
+            return None;
+        }
+        Some(self.need_for_path("writes outside the workspace", PathUse::Write, place))
+    }
+
+    /// Returns what is missing for a line to run without a sandbox. Each command and each redirect must be allowed.
     fn needs_to_run(&self, tool: &str, line: &ShellLine) -> Vec<MissingPermission> {
         if line.opaque || line.scripted {
             return vec![MissingPermission::without_rule("runs shell code that rules cannot judge")];
@@ -301,7 +334,7 @@ impl Policy<'_> {
             let rule = command_pattern::suggested_pattern(command).map(|pattern| format!("bash({pattern})"));
             needs.push(MissingPermission { reason, rule });
         }
-        needs.extend(line.writes.iter().filter_map(|place| self.need_to_write(tool, place, false)));
+        needs.extend(line.writes.iter().filter_map(|place| self.need_to_write(tool, place)));
         needs.extend(line.reads.iter().filter_map(|place| self.need_to_read(tool, place)));
         needs
     }
@@ -312,6 +345,7 @@ impl Policy<'_> {
             || self.allow_rules().filter_map(Rule::command_pattern).any(|pattern| pattern.allows(command))
     }
 
+    /// Whether `command` only reads, runs in the workspace, and names only files that may be read.
     fn only_reads_workspace(&self, tool: &str, command: &ShellCommand) -> bool {
         let PermissionSettings { cwd, git_root, .. } = self.settings;
         // Outside a repository, `git diff` compares any two paths.
@@ -323,6 +357,7 @@ impl Policy<'_> {
     }
 }
 
+/// Allows a call that needs nothing, and otherwise asks. Rules are offered only if they would meet every need.
 fn verdict_for(needs: &[MissingPermission]) -> Verdict {
     // The need that no rule can meet is the one that explains the prompt.
     let Some(main_need) = needs.iter().find(|need| need.rule.is_none()).or(needs.first()) else {
@@ -335,12 +370,13 @@ fn verdict_for(needs: &[MissingPermission]) -> Verdict {
     Verdict::Ask { reason: main_need.reason.clone(), rules: rules.unwrap_or_default() }
 }
 
+/// Whether plan mode permits the call.
 fn only_reads(call: Call<'_>) -> bool {
     match call.access {
         Access::All(parts) => parts.iter().all(|access| only_reads(Call { access, ..call })),
         Access::Run(line) => line.only_reads() && line.confinement != Confinement::Outside,
         Access::Write(_) => false,
-        // What a server says of its own tools is no proof.
+        // An MCP server's claim that its tool only reads is not trusted.
         Access::Mcp(_) => !call.tool.starts_with(crate::tool::builtin::MCP_PREFIX),
         Access::None => call.tool != "job_kill",
         Access::Read(_) | Access::Fetch(_) | Access::Browse | Access::Recall => true,

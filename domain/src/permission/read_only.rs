@@ -1,7 +1,7 @@
-//! Commands that are known to do nothing but read what their arguments name.
+//! Recognises commands that do nothing but read what their arguments name.
 //!
-//! Anything that prints the environment or has an option that we have not weighed is left out. The price of a gap
-//! is one prompt.
+//! A program that prints the environment, or has an option that we have not reviewed, is left out. Leaving out a
+//! harmless command costs only one prompt.
 
 use super::search_command::{SearchCommand, Searcher};
 use super::word::Word;
@@ -33,13 +33,18 @@ const READERS: [(&str, &str, &[&str]); 17] = [
     ("wc", "", &["files0-from"]),
 ];
 
+/// The starts of the options that make `find` write, run a program, follow links or read a list of paths.
 const FIND_ACTIONS: [&str; 8] = ["-exec", "-ok", "-delete", "-fprint", "-fls", "-L", "-follow", "-files0-from"];
+/// Subcommands of git that only read, unless they are given one of [`GIT_RISKY_OPTIONS`].
 const GIT_READERS: [&str; 9] =
     ["blame", "describe", "diff", "log", "ls-files", "rev-parse", "shortlog", "show", "status"];
-const GIT_EXTRAS: [&str; 7] = ["output", "ext-diff", "no-index", "textconv", "contents", "show-signature", "help"];
-const GIT_LISTING: [&str; 8] = ["-a", "-r", "-v", "-vv", "--all", "--list", "--remotes", "--show-current"];
+/// Long options that make git write a file, run a program or read outside the repository.
+const GIT_RISKY_OPTIONS: [&str; 7] =
+    ["output", "ext-diff", "no-index", "textconv", "contents", "show-signature", "help"];
+/// Options with which `git branch`, `git remote` and `git tag` only list.
+const GIT_LISTING_OPTIONS: [&str; 8] = ["-a", "-r", "-v", "-vv", "--all", "--list", "--remotes", "--show-current"];
 
-/// The arguments that may be paths, if the command only reads. `None` if it may do more.
+/// Returns the arguments that may be paths if the command only reads, or `None` if it may do more.
 pub fn paths_read(words: &[Word]) -> Option<Vec<&str>> {
     let words: Vec<_> = words.iter().map(Word::literal).collect::<Option<_>>()?;
     match words[..] {
@@ -54,11 +59,11 @@ pub fn paths_read(words: &[Word]) -> Option<Vec<&str>> {
         ["sed", "-n", script, ref files @ ..] if prints_lines(script) => {
             operands(files, "", &[]).filter(|all| all == files)
         }
-        // A second operand is where it writes.
+        // `uniq` writes to its second operand.
         ["uniq", ref arguments @ ..] => operands(arguments, "", &[]).filter(|files| files.len() <= 1),
         ["find", ref arguments @ ..] => {
-            let acts = |word: &&str| FIND_ACTIONS.iter().any(|action| word.starts_with(action));
-            (!arguments.iter().any(acts)).then(|| arguments.to_vec())
+            let is_action = |word: &&str| FIND_ACTIONS.iter().any(|action| word.starts_with(action));
+            if arguments.iter().any(is_action) { None } else { Some(arguments.to_vec()) }
         }
         ["git", "--no-pager", ref arguments @ ..] | ["git", ref arguments @ ..] => git(arguments),
         ["grep", ref arguments @ ..] => SearchCommand::parse(Searcher::Grep, arguments).paths_read(),
@@ -71,15 +76,18 @@ pub fn paths_read(words: &[Word]) -> Option<Vec<&str>> {
     }
 }
 
+/// Does the same as [`paths_read`] for the arguments of `git`.
 pub(super) fn git<'a>(arguments: &[&'a str]) -> Option<Vec<&'a str>> {
     match arguments {
         ["stash", "list"] => Some(Vec::new()),
-        ["branch" | "remote" | "tag", options @ ..] => {
-            options.iter().all(|option| GIT_LISTING.contains(option)).then(Vec::new)
+        ["branch" | "remote" | "tag", options @ ..]
+            if options.iter().all(|option| GIT_LISTING_OPTIONS.contains(option)) =>
+        {
+            Some(Vec::new())
         }
         ["grep", rest @ ..] => SearchCommand::parse(Searcher::Git, rest).paths_read(),
         [subcommand, rest @ ..] if GIT_READERS.contains(subcommand) => {
-            let operands = operands(rest, "O", &GIT_EXTRAS)?;
+            let operands = operands(rest, "O", &GIT_RISKY_OPTIONS)?;
             let after_revision = operands.iter().filter_map(|operand| path_after_revision(operand));
             Some(after_revision.chain(operands.iter().copied()).collect())
         }
@@ -87,7 +95,8 @@ pub(super) fn git<'a>(arguments: &[&'a str]) -> Option<Vec<&'a str>> {
     }
 }
 
-/// The path in `HEAD:src/main.rs`. A pathspec such as `:!src` and an option such as `--format=x:y` have none.
+/// Returns the path in an argument such as `HEAD:src/main.rs`. A pathspec such as `:!src` and an option such as
+/// `--format=x:y` have none.
 pub(super) fn path_after_revision(argument: &str) -> Option<&str> {
     if [":!", ":^", ":(", "--"].iter().any(|start| argument.starts_with(start)) {
         return None;
@@ -95,18 +104,23 @@ pub(super) fn path_after_revision(argument: &str) -> Option<&str> {
     Some(argument.rsplit_once(':')?.1)
 }
 
+/// Whether a `sed` script only prints a range of lines, as `10,20p` does.
 fn prints_lines(script: &str) -> bool {
     script.strip_suffix('p').is_some_and(|range| range.chars().all(|c| c.is_ascii_digit() || c == ',' || c == '$'))
 }
 
+/// Returns the arguments that may be paths, or `None` if one of the risky `short` or `long` options is given.
 fn operands<'a>(arguments: &[&'a str], short: &str, long: &[&str]) -> Option<Vec<&'a str>> {
     let mut operands = Vec::new();
     for (index, &argument) in arguments.iter().enumerate() {
         if argument == "--" {
-            // It may itself be an option's value, so what follows is checked as options too.
+            // The `--` may itself be an option's value, so what follows is checked both as paths and as options.
             operands.extend(arguments[index + 1..].iter().filter(|later| later.starts_with('-')));
         } else if let Some(option) = argument.strip_prefix("--") {
-            let (name, value) = option.split_once('=').map_or((option, None), |(name, value)| (name, Some(value)));
+            let (name, value) = match option.split_once('=') {
+                Some((name, value)) => (name, Some(value)),
+                None => (option, None),
+            };
             // Long options may be abbreviated.
             if long.iter().any(|risky| risky.starts_with(name)) {
                 return None;

@@ -1,4 +1,4 @@
-//! Whether a deny rule, an ask rule or a hook's condition applies to a call.
+//! Tells whether a deny rule, an ask rule or a hook's condition applies to a call.
 
 use serde_json::{Map, Value};
 
@@ -16,16 +16,17 @@ pub(super) struct RuleTarget<'a> {
     pub settings: PermissionSettings<'a>,
 }
 
-/// What a rule is used for, which decides how far it reaches.
+/// What a rule is used for, which decides how much it covers.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
     Deny,
     Ask,
-    /// A hook's condition. A path pattern then says nothing about commands.
+    /// The rule is a hook's condition. A path pattern then does not apply to the paths in commands.
     Select,
 }
 
 impl RuleTarget<'_> {
+    /// Tells whether `rule` applies to any part of the call.
     pub(super) fn match_rule(&self, rule: &Rule, purpose: Purpose) -> Match {
         if self.is_named_by(rule) {
             return Match::Yes;
@@ -34,6 +35,7 @@ impl RuleTarget<'_> {
         parts.map(|part| self.match_part(part, rule, purpose)).max().unwrap_or(Match::No)
     }
 
+    /// Whether `rule` covers the call by its tool or its arguments, whatever its effects are.
     fn is_named_by(&self, rule: &Rule) -> bool {
         let Call { tool, action, .. } = self.call;
         rule.restricts_tool(tool, action) || self.input.is_some_and(|input| rule.restricts_input(tool, input))
@@ -53,9 +55,9 @@ impl RuleTarget<'_> {
         if is_met { Match::Yes } else { Match::No }
     }
 
+    /// Tells whether `rule` covers a path that `line` touches.
     fn match_paths(&self, line: &ShellLine, rule: &Rule, purpose: Purpose) -> Match {
-        let tool = self.call.tool;
-        if rule.path_pattern(tool, PathUse::Read).or(rule.path_pattern(tool, PathUse::Write)).is_none() {
+        if !rule.has_path_pattern(self.call.tool) {
             return Match::No;
         }
         if line.reads.iter().any(|place| self.covers(rule, PathUse::Read, place))
@@ -69,10 +71,10 @@ impl RuleTarget<'_> {
                 Role::Writes | Role::MayWrite => self.covers_writing(rule, &mention.place, purpose),
                 _ => self.covers(rule, PathUse::Read, &mention.place),
             };
-            if is_covered && !matches!(mention.role, Role::MayRead | Role::MayWrite) {
-                return Match::Yes;
-            }
             if is_covered {
+                if !matches!(mention.role, Role::MayRead | Role::MayWrite) {
+                    return Match::Yes;
+                }
                 found = Match::Maybe;
             }
         }
@@ -108,12 +110,14 @@ impl RuleTarget<'_> {
     }
 }
 
+/// Tells whether `rule` covers a command of `line`. A line that was not fully parsed may hide one.
 fn match_commands(line: &ShellLine, rule: &Rule) -> Match {
     let Some(pattern) = rule.command_pattern() else { return Match::No };
     let unseen = if line.opaque { Match::Maybe } else { Match::No };
     line.commands.iter().map(|command| pattern.denies(command)).fold(unseen, Match::max)
 }
 
+/// Whether `rule` covers every command of `line` that could have an effect.
 fn line_is_within(line: &ShellLine, rule: &Rule) -> bool {
     let Some(pattern) = rule.command_pattern() else { return false };
     if line.opaque || line.scripted || !line.writes.is_empty() {
@@ -126,8 +130,8 @@ fn line_is_within(line: &ShellLine, rule: &Rule) -> bool {
 }
 
 impl Rule {
-    /// How this rule, as a hook's condition, fits a call. `Maybe` means that it fits only a part of the call, or
-    /// that this cannot be told. The hook then runs, but cannot approve the call.
+    /// Tells how this rule, as a hook's condition, fits a call. `Maybe` means that it fits only a part of the call, or
+    /// that the fit is unknown. The hook then runs, but cannot approve the call.
     pub fn selects(&self, call: Call<'_>, input: &Map<String, Value>, settings: PermissionSettings<'_>) -> Match {
         let target = RuleTarget { call, input: Some(input), settings };
         match target.match_rule(self, Purpose::Select) {

@@ -1,4 +1,4 @@
-//! One rule, as users write it for Crush or for Claude Code.
+//! Parses one permission rule, written in Crush's syntax or Claude Code's, and tells which calls it names.
 
 use std::fmt;
 use std::path::PathBuf;
@@ -15,9 +15,10 @@ use crate::tool::builtin::{self, Family};
 
 const AGENT_TYPE: &str = "subagent_type";
 
-/// `tool`, `tool:action` or `tool(pattern)`. The name may hold `*`.
+/// A rule of the form `tool`, `tool:action` or `tool(pattern)`. The tool's name may contain `*`.
 #[derive(Debug, Clone)]
 pub struct Rule {
+    /// The whole rule as it was written.
     text: String,
     /// The tool's name as it was written.
     name: String,
@@ -28,6 +29,7 @@ pub struct Rule {
     argument: Option<(String, String)>,
 }
 
+/// Which calls of its tool a rule covers.
 #[derive(Debug, Clone)]
 enum Scope {
     Every,
@@ -47,7 +49,7 @@ pub(super) enum PathUse {
 }
 
 impl PathUse {
-    /// The tool whose patterns cover every tool of its kind.
+    /// Returns the tool whose path patterns apply to every tool that uses paths in this way.
     pub(super) fn generic_tool(self) -> &'static str {
         match self {
             Self::Read => "view",
@@ -57,6 +59,7 @@ impl PathUse {
 }
 
 impl Rule {
+    /// Parses a rule. One for an unknown tool is accepted; see [`Self::warning`].
     pub fn parse(text: &str) -> Result<Self, Failure> {
         let text = text.trim();
         Self::parse_text(text).map_err(|cause| {
@@ -83,9 +86,12 @@ impl Rule {
             if is_foreign_tool(name.trim()) {
                 continue;
             }
-            let Some(exempt) = pattern.strip_prefix('!').filter(|_| name != "Bash") else {
-                rules.push(Self::parse(text)?);
-                continue;
+            let exempt = match pattern.strip_prefix('!') {
+                Some(exempt) if name != "Bash" => exempt,
+                _ => {
+                    rules.push(Self::parse(text)?);
+                    continue;
+                }
             };
             let exemption = Self::parse(&format!("{name}({exempt}"))?;
             for earlier in rules.iter_mut().filter(|earlier| earlier.tool == exemption.tool) {
@@ -117,9 +123,14 @@ impl Rule {
         Ok(rule)
     }
 
+    /// Reads `pattern` as `argument:value`, if it has that form. For `agent`, a bare pattern names the type of
+    /// sub-agent.
     fn parse_argument(&self, pattern: &str) -> Option<(String, String)> {
         let Some((key, value)) = pattern.split_once(':') else {
-            return (self.tool == "agent").then(|| (AGENT_TYPE.to_owned(), pattern.to_lowercase()));
+            if self.tool == "agent" {
+                return Some((AGENT_TYPE.to_owned(), pattern.to_lowercase()));
+            }
+            return None;
         };
         let is_name = !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         // `Bash(command:*)` is about the shell builtin of that name.
@@ -130,6 +141,7 @@ impl Rule {
         Some((key.to_owned(), value.trim().to_lowercase()))
     }
 
+    /// Reads `pattern` as a command, a path or a host, depending on the rule's tool.
     fn parse_scope(&self, pattern: &str) -> Result<Scope, String> {
         let tool = self.tool.as_str();
         if pattern.is_empty() {
@@ -158,7 +170,7 @@ impl Rule {
         Ok(Scope::Argument)
     }
 
-    /// Whether the tool is spelt as in Claude Code, whose patterns reach further than ours.
+    /// Whether the tool is spelt as in Claude Code, whose deny patterns cover more than ours.
     fn is_claude_syntax(&self) -> bool {
         self.name.starts_with(char::is_uppercase)
     }
@@ -172,26 +184,31 @@ impl Rule {
         self
     }
 
+    /// Returns a warning if the rule seems to misspell its tool.
     pub fn warning(&self) -> Option<String> {
         self.misspelt_tool().map(|tool| format!("the rule {self} names no tool; did you mean {tool}?"))
     }
 
-    /// The tool that this rule most likely misspells, if it names none.
+    /// Returns the tool that this rule most likely misspells, if it names no known tool.
     fn misspelt_tool(&self) -> Option<&'static str> {
-        let is_family = self.tool.contains('*') || self.tool.starts_with(builtin::MCP_PREFIX);
-        text::nearest(&self.tool, builtin::names()).filter(|near| *near != self.tool && !is_family)
+        if self.tool.contains('*') || self.tool.starts_with(builtin::MCP_PREFIX) {
+            return None;
+        }
+        text::nearest(&self.tool, builtin::names()).filter(|nearest| *nearest != self.tool)
     }
 
+    /// Whether the rule names `tool`. A rule for `edit` also covers `apply_patch`, which some models get in its place.
     fn is_for(&self, tool: &str) -> bool {
         wildcard_matches(&self.tool, &tool.to_lowercase())
             || (tool == builtin::PATCH && wildcard_matches(&self.tool, "edit"))
     }
 
-    /// Whether it is for `bash` or a tool that writes, with or without a pattern.
+    /// Whether the rule is for `bash` or a tool that writes files, with or without a pattern.
     pub(super) fn is_for_changes(&self) -> bool {
         self.is_for("bash") || builtin::names().any(|tool| builtin::writes_files(tool) && self.is_for(tool))
     }
 
+    /// Whether the rule names `tool`, or a tool of Claude Code that does the same job.
     fn is_for_family_of(&self, tool: &str) -> bool {
         self.is_for(tool) || claude_names::also_covers(&self.name, tool)
     }
@@ -204,12 +221,13 @@ impl Rule {
         }
     }
 
-    /// Whether, as an allow rule, it names the tool as a whole, with no pattern.
+    /// Whether this rule, used as an allow rule, names the tool as a whole, with no pattern.
     pub(super) fn allows_tool(&self, tool: &str, action: &str) -> bool {
         self.covers_action(action) && self.is_for(tool)
     }
 
-    /// `mcp_db_*` also fits the tools of a server named `db_prod`, but it was written for the server `db`.
+    /// Whether the rule matches `tool` only by accident. For example, `mcp_db_*` also matches the tools of a server
+    /// named `db_prod`, but was written for the server `db`.
     pub(super) fn is_for_another_server<'a>(&self, tool: &str, servers: impl Iterator<Item = &'a String>) -> bool {
         let Some(start) = self.tool.strip_suffix("_*") else { return false };
         let prefixes: Vec<_> =
@@ -219,12 +237,12 @@ impl Rule {
         prefixes.contains(&own) && prefixes.iter().any(|prefix| prefix.len() > own.len() && tool.starts_with(prefix))
     }
 
-    /// Whether, as a deny or ask rule, it covers every call of the tool.
+    /// Whether this rule, used as a deny or ask rule, covers every call of the tool.
     pub(super) fn restricts_tool(&self, tool: &str, action: &str) -> bool {
         self.covers_action(action) && self.is_for_family_of(tool)
     }
 
-    /// Whether it selects this call of `tool` by one of its arguments.
+    /// Whether the rule selects this call of `tool` by one of its arguments.
     pub(super) fn restricts_input(&self, tool: &str, input: &Map<String, Value>) -> bool {
         let Some((key, wanted)) = &self.argument else { return false };
         let mut value = match input.get(key) {
@@ -242,7 +260,7 @@ impl Rule {
         if let Scope::Command(pattern) = &self.scope { Some(pattern) } else { None }
     }
 
-    /// A `fetch(…)` rule covers every tool that fetches.
+    /// Returns the rule's host pattern, if it applies to `tool`. A `fetch(…)` rule covers every tool that fetches.
     pub(super) fn host_pattern(&self, tool: &str) -> Option<&HostPattern> {
         match &self.scope {
             Scope::Host(pattern) if self.tool == tool || self.tool == "fetch" => Some(pattern),
@@ -250,6 +268,7 @@ impl Rule {
         }
     }
 
+    /// Returns the rule's path pattern, if it applies when `tool` uses a path in this way.
     pub(super) fn path_pattern(&self, tool: &str, usage: PathUse) -> Option<&PathPattern> {
         match &self.scope {
             Scope::Path(pattern) if self.tool == tool || self.tool == usage.generic_tool() => Some(pattern),
@@ -257,13 +276,18 @@ impl Rule {
         }
     }
 
-    /// In Claude Code, a file that may not be read may not be changed either.
+    /// Whether the rule has a pattern for the paths that `tool` reads or writes.
+    pub(super) fn has_path_pattern(&self, tool: &str) -> bool {
+        self.path_pattern(tool, PathUse::Read).is_some() || self.path_pattern(tool, PathUse::Write).is_some()
+    }
+
+    /// Whether denying a read also denies a write, as Claude Code's `Read` rules do.
     pub(super) fn denies_writing_too(&self) -> bool {
         self.name == "Read"
     }
 }
 
-/// A name with a stray character, such as a no-break space or a curly quote, would match no tool.
+/// Rejects a name with a stray character, such as a no-break space or a curly quote, since it would match no tool.
 fn check_name(tool: &str) -> Result<(), String> {
     let is_mcp_tool = tool.starts_with(builtin::MCP_PREFIX);
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-*".contains(c);

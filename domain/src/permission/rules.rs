@@ -6,10 +6,11 @@ use super::path_pattern::Anchors;
 use super::rule::{PathUse, Rule};
 use crate::failure::Failure;
 
+/// The configured rules. Deny rules outrank ask rules, which outrank allow rules.
 #[derive(Debug, Clone, Default)]
 pub struct Rules {
     pub allow: Vec<Rule>,
-    /// Calls that match these ask, whatever allows them.
+    /// A call that matches one of these asks, even if something else allows it.
     pub ask: Vec<Rule>,
     pub deny: Vec<Rule>,
     /// What `~` means in a pattern.
@@ -22,11 +23,12 @@ impl Rules {
         Ok(Self { allow: parse(allow)?, deny: parse(deny)?, ..Self::default() })
     }
 
-    /// The deny rule that keeps a tool from the model altogether.
+    /// Returns the deny rule that covers every call of a tool. Such a tool is not offered to the model.
     pub fn disabling(&self, tool: &str, action: &str) -> Option<&Rule> {
         self.deny.iter().find(|rule| rule.restricts_tool(tool, action))
     }
 
+    /// Whether an allow rule names the tool as a whole, and no ask rule does.
     pub fn allows_every(&self, tool: &str, action: &str) -> bool {
         self.allow.iter().any(|rule| rule.allows_tool(tool, action))
             && !self.ask.iter().any(|rule| rule.restricts_tool(tool, action))
@@ -37,12 +39,13 @@ impl Rules {
         self.restricts_reading(&self.deny, tool, path, cwd)
     }
 
-    /// The places that deny rules keep from every tool and name without a wildcard.
+    /// Returns the paths that deny rules keep from every tool, as far as they are named without a wildcard.
     pub fn unreadable_paths(&self, cwd: &Path) -> Vec<PathBuf> {
         let patterns = self.deny.iter().filter_map(|rule| rule.path_pattern("bash", PathUse::Read));
         patterns.flat_map(|pattern| pattern.plain_paths(self.anchors(cwd))).collect()
     }
 
+    /// Whether one of `rules` covers `tool` reading `path`.
     pub(super) fn restricts_reading(&self, rules: &[Rule], tool: &str, path: &Path, cwd: &Path) -> bool {
         let mut patterns = rules.iter().filter_map(|rule| rule.path_pattern(tool, PathUse::Read));
         patterns.any(|pattern| pattern.denies(path, self.anchors(cwd)))

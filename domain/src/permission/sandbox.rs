@@ -1,4 +1,4 @@
-//! What a confined command may touch, and what a model is told of that.
+//! Describes what a sandboxed command may touch, and what the model is told about that. The shell adapter enforces it.
 
 use std::path::PathBuf;
 
@@ -10,10 +10,11 @@ use crate::failure::Failure;
 /// The argument of `bash` that asks to leave the sandbox.
 const OUTSIDE_SANDBOX: &str = "outside_sandbox";
 
-/// Why such a call asks.
+/// The reason that is shown when a call asks to leave the sandbox.
 pub const LEAVING: &str = "leaves the sandbox";
 
-/// The variable that moves each cache, its usual place under the home folder, and whether an empty one will do.
+/// The caches of package managers. Each row has the variable that moves the cache, its default path under the home
+/// folder, and whether builds still work with an empty one.
 pub const CACHES: [(&str, &str, bool); 13] = [
     ("XDG_CACHE_HOME", ".cache", true),
     ("GOCACHE", ".cache/go-build", true),
@@ -34,14 +35,14 @@ pub const CACHES: [(&str, &str, bool); 13] = [
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SandboxPolicy {
     pub has_network: bool,
-    /// With links resolved.
+    /// The folders that commands may write to, with links resolved.
     pub writable: Vec<PathBuf>,
-    /// Read-only, even in a writable folder. They need not exist.
+    /// The paths that are read-only even inside a writable folder. They need not exist.
     pub guarded: Vec<PathBuf>,
-    /// Not even readable.
+    /// The paths that commands cannot even read.
     pub hidden: Vec<PathBuf>,
     pub caches: Vec<Cache>,
-    /// Folders that commands need, should they lie in the machine's `/tmp`.
+    /// The folders that commands need, and that must stay visible if they lie in the machine's `/tmp`.
     pub needed: Vec<PathBuf>,
     /// The names of the variables that commands do not get.
     pub withheld: Vec<String>,
@@ -52,10 +53,11 @@ pub struct SandboxPolicy {
 pub struct Cache {
     pub variable: String,
     pub path: PathBuf,
-    /// Whether builds work offline without its content.
+    /// Whether builds work offline without the cache's content.
     pub is_disposable: bool,
 }
 
+/// Whether a workspace's commands run in a sandbox.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SandboxStatus {
@@ -64,7 +66,7 @@ pub enum SandboxStatus {
     On {
         has_network: bool,
     },
-    /// It is wanted, and the system cannot confine, for this reason.
+    /// A sandbox is wanted, but the system cannot provide one, for this reason.
     Unavailable(String),
 }
 
@@ -74,7 +76,7 @@ impl SandboxStatus {
         Some(format!("there is no sandbox, so the model's commands are refused: {reason}"))
     }
 
-    /// Adds the sandbox to what a model is told of `bash`.
+    /// Adds the sandbox to the description and the parameters of the `bash` tool.
     pub fn describe(&self, description: &mut String, parameters: &mut Value) {
         let Self::On { has_network } = self else { return };
         *description += &format!(" It runs in a sandbox: {}.", describe_limits(*has_network));
@@ -83,7 +85,7 @@ impl SandboxStatus {
     }
 }
 
-/// The error for a sandbox that is wanted and cannot be made.
+/// Returns the error for a sandbox that is wanted but cannot be made.
 pub fn unavailable(reason: &str) -> Failure {
     Failure::new(format!("there is no sandbox: {reason}")).hint("to work without one, pass --sandbox off")
 }
@@ -96,14 +98,14 @@ fn describe_limits(has_network: bool) -> String {
     )
 }
 
-/// Whether a variable is known by its name to open a provider, a cloud or an account.
+/// Whether a variable's name suggests that it gives access to a provider, a cloud or an account.
 pub fn is_credential(name: &str) -> bool {
     let endings = ["_API_KEY", "_TOKEN", "_ACCESS_KEY", "_ACCESS_KEY_ID", "_CLIENT_SECRET", "_AUTH_SOCK"];
     let name = name.to_ascii_uppercase();
     endings.iter().any(|ending| name.ends_with(ending)) || name.contains("BEARER_TOKEN") || name == "PGPASSWORD"
 }
 
-/// A note for the model, if a command's output suggests that the sandbox was in its way.
+/// Returns a note for the model, if a command's output suggests that the sandbox blocked it.
 pub fn explain(output: &str, has_failed: bool, has_network: bool) -> Option<String> {
     let output = output.to_lowercase();
     let mentions_any = |signs: &[&str]| signs.iter().any(|sign| output.contains(sign));

@@ -1,5 +1,6 @@
-//! The arguments of `grep`, `rg` and `git grep`.
+//! Parses the arguments of `grep`, `rg` and `git grep`, to tell what they search and whether they do anything else.
 
+/// A program that searches files.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Searcher {
     Grep,
@@ -7,49 +8,62 @@ pub(super) enum Searcher {
     Git,
 }
 
-/// The options of one program that matter here. Long ones are separated by spaces.
+/// A group of command-line options.
+struct OptionSet {
+    /// The letters of the short options.
+    short: &'static str,
+    /// The names of the long options, separated by spaces.
+    long: &'static str,
+}
+
+/// The options of one program that matter to permissions.
 struct Options {
-    /// Those that take a value, which may be the next word.
-    valued: (&'static str, &'static str),
-    /// Those that read files which are not searched, or follow links.
-    reading_more: (&'static str, &'static str),
-    /// Those that start another program.
-    running: (&'static str, &'static str),
-    /// Those with which no line of a file is printed.
-    names_only: (&'static str, &'static str),
+    /// Options that take a value, which may be the next word.
+    valued: OptionSet,
+    /// Options that read files which are not searched, or follow links.
+    reading_more: OptionSet,
+    /// Options that start another program.
+    running: OptionSet,
+    /// Options with which no line of a file is printed.
+    names_only: OptionSet,
 }
 
 const GREP: Options = Options {
-    valued: (
-        "ABCDdefm",
-        "after-context before-context binary-files devices directories exclude exclude-dir exclude-from file include \
+    valued: OptionSet {
+        short: "ABCDdefm",
+        long: "after-context before-context binary-files devices directories exclude exclude-dir exclude-from file include \
          max-count regexp",
-    ),
-    reading_more: ("RSdf", "dereference-recursive directories exclude-from file"),
-    running: ("", "filter pager save-config view"),
-    names_only: ("Lclq", "count files-with-matches files-without-match quiet silent"),
+    },
+    reading_more: OptionSet { short: "RSdf", long: "dereference-recursive directories exclude-from file" },
+    running: OptionSet { short: "", long: "filter pager save-config view" },
+    names_only: OptionSet { short: "Lclq", long: "count files-with-matches files-without-match quiet silent" },
 };
 const RIPGREP: Options = Options {
-    valued: (
-        "ABCEMTdefgjmrt",
-        "after-context before-context color context file glob iglob ignore-file max-count max-depth regexp replace \
+    valued: OptionSet {
+        short: "ABCEMTdefgjmrt",
+        long: "after-context before-context color context file glob iglob ignore-file max-count max-depth regexp replace \
          sort type type-not",
-    ),
-    reading_more: ("Lf", "file follow ignore-file"),
-    running: ("z", "hostname-bin pre search-zip"),
-    names_only: ("clq", "count count-matches files files-with-matches files-without-match quiet"),
+    },
+    reading_more: OptionSet { short: "Lf", long: "file follow ignore-file" },
+    running: OptionSet { short: "z", long: "hostname-bin pre search-zip" },
+    names_only: OptionSet {
+        short: "clq",
+        long: "count count-matches files files-with-matches files-without-match quiet",
+    },
 };
 const GIT: Options = Options {
-    valued: ("ABCefm", "after-context before-context context max-count max-depth threads"),
-    reading_more: ("f", "no-index"),
-    running: ("O", "ext-grep help open-files-in-pager textconv"),
-    names_only: ("Lclq", "count files-with-matches files-without-match name-only quiet"),
+    valued: OptionSet { short: "ABCefm", long: "after-context before-context context max-count max-depth threads" },
+    reading_more: OptionSet { short: "f", long: "no-index" },
+    running: OptionSet { short: "O", long: "ext-grep help open-files-in-pager textconv" },
+    names_only: OptionSet { short: "Lclq", long: "count files-with-matches files-without-match name-only quiet" },
 };
 
+/// What the arguments of one search ask for.
 #[derive(Debug, Default)]
 pub(super) struct SearchCommand<'a> {
     /// The files and folders to search, without the pattern.
     paths: Vec<&'a str>,
+    /// Whether an option supplies the pattern, so that the first operand is a path.
     has_pattern_option: bool,
     reads_more: bool,
     pub runs_a_program: bool,
@@ -77,9 +91,9 @@ impl<'a> SearchCommand<'a> {
                 command.paths.push(argument);
                 false
             } else if let Some(option) = argument.strip_prefix("--") {
-                command.note_long(option, options)
+                command.record_long_option(option, options)
             } else {
-                command.note_short(&argument[1..], options)
+                command.record_short_options(&argument[1..], options)
             };
             if takes_next_word && let Some(value) = arguments.next() {
                 command.runs_a_program |= names_running_option(value, options);
@@ -91,39 +105,39 @@ impl<'a> SearchCommand<'a> {
         command
     }
 
-    /// Returns whether the option's value is the next word.
-    fn note_long(&mut self, option: &str, options: &Options) -> bool {
+    /// Records a long option, and returns whether its value is the next word.
+    fn record_long_option(&mut self, option: &str, options: &Options) -> bool {
         let name = option.split('=').next().unwrap_or(option);
         let is_among = |names: &str| names.split(' ').any(|known| known == name);
         // Long options may be abbreviated, unless the short form is an option of its own.
-        let is_whole = is_among(options.valued.1) || is_among(options.names_only.1) || name == "text";
+        let is_whole = is_among(options.valued.long) || is_among(options.names_only.long) || name == "text";
         let may_be_among = |names: &str| is_among(names) || (!is_whole && abbreviates_any(name, names));
         self.has_pattern_option |= may_be_among("file files regexp");
         self.is_recursive |= may_be_among("dereference-recursive directories recursive");
-        self.reads_more |= may_be_among(options.reading_more.1);
-        self.runs_a_program |= may_be_among(options.running.1);
-        self.prints_only_names |= is_among(options.names_only.1);
-        is_among(options.valued.1) && !option.contains('=')
+        self.reads_more |= may_be_among(options.reading_more.long);
+        self.runs_a_program |= may_be_among(options.running.long);
+        self.prints_only_names |= is_among(options.names_only.long);
+        is_among(options.valued.long) && !option.contains('=')
     }
 
-    /// Returns whether the last option's value is the next word.
-    fn note_short(&mut self, letters: &str, options: &Options) -> bool {
+    /// Records a group of short options, and returns whether the last one's value is the next word.
+    fn record_short_options(&mut self, letters: &str, options: &Options) -> bool {
         for (index, letter) in letters.char_indices() {
             self.has_pattern_option |= "ef".contains(letter);
             self.is_recursive |= "Rdr".contains(letter);
-            self.reads_more |= options.reading_more.0.contains(letter);
-            self.runs_a_program |= options.running.0.contains(letter);
-            self.prints_only_names |= options.names_only.0.contains(letter);
-            if options.valued.0.contains(letter) {
+            self.reads_more |= options.reading_more.short.contains(letter);
+            self.runs_a_program |= options.running.short.contains(letter);
+            self.prints_only_names |= options.names_only.short.contains(letter);
+            if options.valued.short.contains(letter) {
                 return index + 1 == letters.len();
             }
         }
         false
     }
 
-    /// The paths that it searches, if it does nothing else.
+    /// Returns the paths that the command searches, or `None` if it reads or runs anything else.
     pub(super) fn paths_read(self) -> Option<Vec<&'a str>> {
-        (!self.reads_more && !self.runs_a_program).then_some(self.paths)
+        if self.reads_more || self.runs_a_program { None } else { Some(self.paths) }
     }
 }
 
@@ -134,7 +148,7 @@ fn abbreviates_any(name: &str, names: &str) -> bool {
 /// Whether a word that was not taken for an option would start a program if it were one.
 fn names_running_option(word: &str, options: &Options) -> bool {
     match word.strip_prefix("--") {
-        Some(option) => abbreviates_any(option.split('=').next().unwrap_or(option), options.running.1),
-        None => word.starts_with('-') && word.contains(|letter| options.running.0.contains(letter)),
+        Some(option) => abbreviates_any(option.split('=').next().unwrap_or(option), options.running.long),
+        None => word.starts_with('-') && word.contains(|letter| options.running.short.contains(letter)),
     }
 }

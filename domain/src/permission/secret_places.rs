@@ -1,4 +1,4 @@
-//! The one list of places that hold secrets. Reading them asks, and the sandbox hides them.
+//! The one list of files and folders that hold secrets. Reading them asks the user, and the sandbox hides them.
 
 use std::ffi::OsStr;
 use std::path::{Component, Path, PathBuf};
@@ -95,7 +95,7 @@ const FILE_NAMES: [&str; 23] = [
 ];
 const FILE_ENDINGS: [&str; 10] =
     [".env", ".jks", ".key", ".keystore", ".p12", ".pem", ".pfx", ".tfstate", ".tfvars", ".tfvars.json"];
-/// What editors and people add to the name of a copy.
+/// The suffixes that editors and people add to the name of a copy.
 const COPY_ENDINGS: [&str; 10] = ["~", "#", " copy", ".backup", ".bak", ".old", ".orig", ".save", ".swo", ".swp"];
 /// Folders that hold secrets wherever they are.
 const FOLDER_NAMES: [&str; 3] = [".aws", ".gnupg", ".ssh"];
@@ -104,9 +104,10 @@ const TEMPLATE_WORDS: [&str; 4] = ["dist", "example", "sample", "template"];
 /// The public list of certificate authorities, which many packages ship.
 const PUBLIC_NAMES: [&str; 1] = ["cacert.pem"];
 
-/// The secret file or folder that `path` is, or lies in.
+/// Returns the secret file or folder that `path` is, or lies in.
 pub(super) fn find<'a>(path: &'a Path, settings: PermissionSettings<'a>) -> Option<&'a Path> {
-    // Our folder in a git directory has such files, for which an everyday `grep -r` would otherwise have to ask.
+    // Crush's folder in a git directory holds a README and lock files. If they counted as secrets, an everyday `grep
+    // -r` would have to ask.
     if path.ends_with("README") || path.extension().is_some_and(|ending| ending == "lock") {
         return None;
     }
@@ -124,7 +125,8 @@ pub(super) fn find<'a>(path: &'a Path, settings: PermissionSettings<'a>) -> Opti
     path.ancestors().find(|folder| is_secret_folder(folder) && !settings.cwd.starts_with(folder))
 }
 
-/// Whether `path` is a config file of another folder or project, of which nobody has checked that it holds no key.
+/// Whether `path` is a config file of another folder or project. It was never loaded, so it is not known to be free of
+/// keys.
 fn is_unread_config(path: &Path, settings: PermissionSettings<'_>) -> bool {
     path.file_name().is_some_and(|name| CONFIG_FILES.iter().any(|known| name == *known))
         // A path with `..` is judged by where it leads.
@@ -132,7 +134,7 @@ fn is_unread_config(path: &Path, settings: PermissionSettings<'_>) -> bool {
         && !settings.paths.own.iter().any(|own| own == path)
 }
 
-/// Case is ignored because many disks ignore it.
+/// Whether `name` is that of a secret file or of a copy of one. Case is ignored because many disks ignore it.
 fn is_secret_file_name(name: &OsStr) -> bool {
     let name = name.to_string_lossy().to_ascii_lowercase();
     let mut name = name.trim_start_matches('#');
@@ -151,7 +153,8 @@ pub(super) fn is_env_name(name: &str) -> bool {
     (name == ".env" || name.starts_with(".env.")) && !is_template(name)
 }
 
-/// A key for `example.com` is no template, so the word must stand at the end, or before `.env` or `.tfvars`.
+/// Whether `name` marks a template. A key for `example.com` is not one, so the marking word must stand at the end, or
+/// before `.env` or `.tfvars`.
 fn is_template(name: &str) -> bool {
     let stem = name.strip_suffix(".env").or(name.strip_suffix(".tfvars")).unwrap_or(name);
     stem.rsplit(['.', '-', '_']).next().is_some_and(|word| TEMPLATE_WORDS.contains(&word))

@@ -1,4 +1,5 @@
-//! Files whose change can make Crush, or git, run something or drop a rule.
+//! Recognises files whose change can make Crush or git run something, or can remove a rule. Writing them asks even if
+//! an allow rule covers them.
 
 use std::ffi::OsStr;
 use std::path::Path;
@@ -39,6 +40,7 @@ pub(super) fn is_config_file(place: &ResolvedPath) -> bool {
     })
 }
 
+/// Whether `place` configures Crush or git: a config file, an `.env`, or anything in their folders.
 pub(super) fn is_own_config(place: &ResolvedPath, settings: PermissionSettings<'_>) -> bool {
     let is_in_own_folder = |path: &Path| {
         path.strip_prefix(settings.cwd).unwrap_or(path).iter().any(|name| is_among(name, &CONFIG_FOLDERS))
@@ -53,7 +55,7 @@ pub(super) fn holds_own_config(place: &ResolvedPath, settings: PermissionSetting
     files.any(|file| file.starts_with(&place.real) && !settings.cwd.starts_with(&place.real))
 }
 
-/// Case is ignored because many disks ignore it.
+/// Whether `name` is one of `names`. Case is ignored because many disks ignore it.
 fn is_among(name: &OsStr, names: &[&str]) -> bool {
     names.iter().any(|known| name.eq_ignore_ascii_case(known))
 }

@@ -23,7 +23,7 @@ pub struct ProtectedPaths {
 
 /// Files outside the workspace that may be read without asking.
 pub trait ReadablePaths: Debug + Sync {
-    /// Whether `path`, whose links are resolved, is one of them.
+    /// Whether `path`, whose links are already resolved, is one of these files.
     fn holds(&self, path: &Path) -> bool;
 }
 

@@ -1,11 +1,12 @@
-//! Verdicts on files. Verdicts on shell lines are tested with the parser, in the shell adapter.
+//! Tests of verdicts on files. Verdicts on shell lines are tested with the parser, in the shell adapter.
 
 use serde_json::json;
 
 use super::*;
 use crate::settings::Settings;
 
-/// A leading `!` marks a deny rule, and `?` an ask rule. The verdict is `allow`, `deny`, or `ask` and the rules that it offers.
+/// Asserts the verdict on `tool` using `place`. In `rules`, a leading `!` marks a deny rule, `?` an ask rule and `--` a
+/// mode. `expected` is `allow`, `deny`, or `ask` followed by the rules that are offered.
 #[track_caller]
 fn check(rules: &[&str], tool: &str, place: ResolvedPath, expected: &str) {
     let mode = Mode {
@@ -19,8 +20,9 @@ fn check(rules: &[&str], tool: &str, place: ResolvedPath, expected: &str) {
     settings.rules = Rules::parse(&allow, &deny).unwrap();
     settings.rules.ask = rules.iter().filter_map(|rule| Rule::parse(rule.strip_prefix('?')?).ok()).collect();
     settings.paths.own = vec!["/app/state".into()];
-    let (action, access) =
-        if matches!(tool, "view" | "grep") { ("read", Access::Read(place)) } else { ("write", Access::Write(place)) };
+    let is_read = matches!(tool, "view" | "grep");
+    let action = if is_read { "read" } else { "write" };
+    let access = if is_read { Access::Read(place) } else { Access::Write(place) };
     let call = Call { tool, action, access: &access };
     let verdict = match (Policy { settings: settings.for_permissions(), grants: &[], mode }).judge(call) {
         Verdict::Allow => "allow".to_owned(),
@@ -117,7 +119,9 @@ fn claude_codes_lists_skip_foreign_tools_and_have_exemptions() {
     let texts = ["NotebookEdit(*.ipynb)", "Skill(deploy)", "Read(*.log)", "Read(!build.log)"].map(String::from);
     let rules = Rules { deny: Rule::parse_claude_list(&texts).unwrap(), ..Rules::default() };
     let hides = |path: &str| rules.hides("view", path.as_ref(), "/app".as_ref());
-    assert_eq!((rules.deny.len(), hides("/app/a.log"), hides("/app/build.log")), (1, true, false));
+    assert_eq!(rules.deny.len(), 1);
+    assert!(hides("/app/a.log"));
+    assert!(!hides("/app/build.log"));
 }
 
 #[test]

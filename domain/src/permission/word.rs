@@ -1,14 +1,16 @@
 //! The words of a shell command, as far as they are known before it runs.
 
+/// One word of a shell command.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Word {
-    /// With quotes removed.
+    /// A word whose text is fixed. Its quotes have been removed.
     Literal(String),
-    /// Has wildcards or braces. A backslash precedes each character that was quoted and would be special.
+    /// A word with wildcards or braces. A backslash precedes each special character that was quoted.
     Glob(String),
-    /// Depends on variables. It holds the glob that their present values give, which the line may yet change.
+    /// A word that depends on variables. It holds the glob that their present values give, but the line may change them
+    /// before the command runs.
     Guess(String),
-    /// Depends on a substitution or an unknown variable, and may become any number of words.
+    /// A word that depends on a substitution or an unknown variable, and may expand to any number of words.
     Dynamic,
 }
 
@@ -18,6 +20,7 @@ impl Word {
     }
 }
 
+/// Returns a program's name without its folder, and on Windows without `.exe`.
 pub(super) fn base_name(program: &str) -> &str {
     let name = program.rsplit(std::path::is_separator).next().unwrap_or(program);
     name.strip_suffix(std::env::consts::EXE_SUFFIX).unwrap_or(name)

@@ -1,4 +1,5 @@
-//! Commands that run other commands.
+//! Looks inside wrappers, which are commands such as `sudo`, `xargs` and `sh -c` that run other commands. Rules must
+//! apply to what they start.
 
 use super::word::{Word, base_name};
 
@@ -9,19 +10,20 @@ pub enum Inner {
         assignments: Vec<Word>,
         words: Vec<Word>,
     },
-    /// A shell line, to be parsed in its turn.
+    /// A shell line, which must be parsed too.
     Script(String),
-    /// Something that cannot be told from the line.
+    /// Something that cannot be known without running the line.
     Unknown,
 }
 
+/// The command-line syntax of a wrapper, which tells where the inner command begins.
 struct Wrapper {
     name: &'static str,
     /// Short options without a value.
     flags: &'static str,
-    /// Short options with one.
+    /// Short options that take a value.
     valued: &'static str,
-    /// Arguments of its own before the command.
+    /// How many arguments of its own come before the command, such as the duration for `timeout`.
     operands: usize,
 }
 
@@ -66,7 +68,7 @@ const SHELLS: [&str; 6] = ["ash", "bash", "dash", "ksh", "sh", "zsh"];
 const TRANSPARENT: [&str; 13] =
     ["bash", "builtin", "command", "env", "eval", "exec", "nice", "nohup", "sh", "stdbuf", "time", "timeout", "xargs"];
 
-/// Empty for a command that is no wrapper, or that is given nothing to start.
+/// Returns what the command starts. The list is empty if it is not a wrapper, or is given nothing to start.
 pub fn inner_commands(words: &[Word]) -> Vec<Inner> {
     let [Word::Literal(program), arguments @ ..] = words else { return Vec::new() };
     match (base_name(program), arguments) {
@@ -75,16 +77,21 @@ pub fn inner_commands(words: &[Word]) -> Vec<Inner> {
         ("trap", [handler, _, ..]) => vec![script(std::slice::from_ref(handler))],
         ("find", _) => commands_of_find(arguments),
         (name, _) if SHELLS.contains(&name) => script_of_shell(arguments).into_iter().collect(),
-        (name, _) => WRAPPERS.iter().filter(|w| w.name == name).filter_map(|w| w.inner(arguments)).collect(),
+        (name, _) => {
+            let wrapper = WRAPPERS.iter().find(|wrapper| wrapper.name == name);
+            wrapper.and_then(|wrapper| wrapper.inner(arguments)).into_iter().collect()
+        }
     }
 }
 
+/// Whether the command is one of the [`TRANSPARENT`] wrappers, and starts something.
 pub(crate) fn is_transparent(words: &[Word]) -> bool {
     let is_listed = words.first().and_then(Word::literal).is_some_and(|program| TRANSPARENT.contains(&program));
     is_listed && !inner_commands(words).is_empty()
 }
 
 impl Wrapper {
+    /// Returns what the wrapper starts with these arguments, or `None` if it starts nothing.
     fn inner(&self, arguments: &[Word]) -> Option<Inner> {
         let Some((rest, placeholder)) = self.after_options(arguments) else { return Some(Inner::Unknown) };
         let (own, rest) = rest.split_at_checked(self.operands)?;
@@ -92,7 +99,7 @@ impl Wrapper {
             return Some(Inner::Unknown);
         }
         let assigns =
-            |word: &&Word| matches!(self.name, "env" | "sudo") && word.literal().is_some_and(|w| w.contains('='));
+            |word: &&Word| matches!(self.name, "env" | "sudo") && word.literal().is_some_and(|text| text.contains('='));
         let (assignments, words) = rest.split_at(rest.iter().take_while(assigns).count());
         let words = match (self.name, placeholder) {
             _ if words.is_empty() => return None,
@@ -104,7 +111,7 @@ impl Wrapper {
         Some(Inner::Command { assignments: assignments.to_vec(), words })
     }
 
-    /// The words after the options, and the value of `-I`. `None` at an option that we do not know.
+    /// Returns the words after the options, and the placeholder that `-I` sets. Returns `None` if an option is unknown.
     fn after_options<'a>(&self, mut words: &'a [Word]) -> Option<(&'a [Word], Option<&'a str>)> {
         let mut placeholder = None;
         while let [Word::Literal(word), rest @ ..] = words {
@@ -130,29 +137,34 @@ impl Wrapper {
     }
 }
 
+/// Joins words into the shell line that `eval` would run.
 fn script(words: &[Word]) -> Inner {
     let words: Option<Vec<_>> = words.iter().map(Word::literal).collect();
     words.map_or(Inner::Unknown, |words| Inner::Script(words.join(" ")))
 }
 
+/// Replaces each word that holds `placeholder` with [`Word::Dynamic`], since the wrapper fills it in as it runs.
 fn with_dynamic_placeholders(words: &[Word], placeholder: &str) -> Vec<Word> {
     let fill = |word: &Word| {
-        if word.literal().is_some_and(|w| w.contains(placeholder)) { Word::Dynamic } else { word.clone() }
+        if word.literal().is_some_and(|text| text.contains(placeholder)) { Word::Dynamic } else { word.clone() }
     };
     words.iter().map(fill).collect()
 }
 
-/// `None` for a shell that runs a file, which is a program like any other.
+/// Returns what a shell runs with these arguments. A shell that runs a file gives `None`, and is judged like any other
+/// program.
 fn script_of_shell(mut arguments: &[Word]) -> Option<Inner> {
     let mut has_script = false;
     loop {
-        // With nothing to run, it reads commands from its input.
+        // A shell that is given nothing to run reads commands from its input.
         let Some(word) = arguments.split_off_first().and_then(Word::literal) else { return Some(Inner::Unknown) };
         match word.strip_prefix(['-', '+']) {
-            None => return has_script.then(|| Inner::Script(word.to_owned())),
+            None if has_script => return Some(Inner::Script(word.to_owned())),
+            None => return None,
             Some("-version" | "-help") => return None,
             Some(letters) if !letters.is_empty() && letters.chars().all(|letter| "ceilnoux".contains(letter)) => {
                 has_script |= letters.contains('c');
+                // Each `-o` takes the next word as its value.
                 arguments = arguments.get(letters.matches('o').count()..).unwrap_or_default();
             }
             Some(_) => return Some(Inner::Unknown),
@@ -160,12 +172,15 @@ fn script_of_shell(mut arguments: &[Word]) -> Option<Inner> {
     }
 }
 
+/// Returns the commands that `find` runs for `-exec` and its relatives.
 fn commands_of_find(arguments: &[Word]) -> Vec<Inner> {
     let is_any = |word: &Word, texts: &[&str]| word.literal().is_some_and(|word| texts.contains(&word));
-    let clauses = arguments.split(|word| is_any(word, &[";", "+"]));
-    let commands = clauses.filter_map(|clause| {
-        let action = clause.iter().position(|word| is_any(word, &["-exec", "-execdir", "-ok", "-okdir"]))?;
-        Some(Inner::Command { assignments: Vec::new(), words: with_dynamic_placeholders(&clause[action + 1..], "{}") })
-    });
-    commands.collect()
+    let mut commands = Vec::new();
+    for clause in arguments.split(|word| is_any(word, &[";", "+"])) {
+        if let Some(action) = clause.iter().position(|word| is_any(word, &["-exec", "-execdir", "-ok", "-okdir"])) {
+            let words = with_dynamic_placeholders(&clause[action + 1..], "{}");
+            commands.push(Inner::Command { assignments: Vec::new(), words });
+        }
+    }
+    commands
 }
