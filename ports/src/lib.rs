@@ -22,4 +22,5 @@ pub mod rest_api;
 pub mod servers;
 pub mod store;
 pub mod tool;
+mod tool_schema;
 pub mod worktrees;

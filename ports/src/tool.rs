@@ -17,6 +17,7 @@ pub use tokio_util::sync::CancellationToken;
 
 use crate::protocol::{Account, Preview};
 use crate::store::{FileChange, SeenFiles};
+pub use crate::tool_schema::parameters_of;
 
 #[async_trait]
 pub trait Tool: Send + Sync {

@@ -28,7 +28,7 @@ use crush_domain::session::{SessionId, Timestamp, title};
 use crush_domain::settings::preferences::Preference;
 use crush_domain::settings::{Settings, Storage};
 use crush_domain::turn::Outcome;
-use crush_engine::{Ports, Workspace};
+use crush_engine::{Services, Workspace};
 use crush_ports::clock::Clock;
 use crush_ports::config::{ContextFiles, CredentialStore, Edit, ModelCatalog, Scope, SettingsStore, TrustStore};
 use crush_ports::login::SignInCallback;
@@ -270,7 +270,7 @@ impl Setup {
         let settings = Arc::new(Settings { storage: Storage::Memory, ..Settings::clone(&config.settings()) });
         let state = tempfile::tempdir().unwrap();
         let config = Arc::new(config);
-        let ports = Ports {
+        let services = Services {
             checkpoints: Arc::new(crush_checkpoint::DiskCheckpoints::new(settings, state.path(), Vec::new())),
             recall: Arc::new(index),
             mcp: Arc::new(crush_mcp::Mcp::new(servers.clone())),
@@ -290,7 +290,7 @@ impl Setup {
             clock: Arc::new(StoppedClock),
             worktrees: Arc::new(NoWorktrees),
         };
-        let workspace = Workspace::new(ports, Mode::default());
+        let workspace = Workspace::new(services, Mode::default());
         Rig {
             client: workspace.connect(ClientKind::Person.into(), Subscription::OpenSession),
             workspace,

@@ -12,7 +12,7 @@ use crush_domain::permission::sandbox::{self, SandboxStatus};
 use crush_domain::session::{self, SessionId};
 use crush_domain::settings::{Settings, Storage};
 use crush_domain::worktree;
-use crush_engine::{Ports, Workspace};
+use crush_engine::{Services, Workspace};
 use crush_llm::{HttpModels, StoredCatalog};
 use crush_metrics::Reporter;
 use crush_ports::protocol::{ClientKind, ClientOptions, Connection, Subscription};
@@ -95,7 +95,7 @@ impl Project {
         let code = Arc::new(crush_lsp::Lsp::new(config.server_setup()));
         let tools =
             [crush_tools::all(), crush_tools::code_tools(code.clone()), crush_web::tools(), shell_tools].concat();
-        let ports = Ports {
+        let services = Services {
             extensions: config.extensions(),
             mcp: Arc::new(crush_mcp::Mcp::new(config.server_setup())),
             code,
@@ -115,7 +115,7 @@ impl Project {
             clock: Arc::new(SystemClock),
             worktrees: Arc::new(WorktreeSessions::new(cwd)),
         };
-        let workspace = Workspace::new(ports, mode);
+        let workspace = Workspace::new(services, mode);
         let listen = || workspace.connect(ClientKind::Script.into(), Subscription::Everything);
         let metrics = settings
             .metrics_endpoint

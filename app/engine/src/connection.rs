@@ -1,168 +1,247 @@
-//! The protocol, for a front end in this process.
+//! The protocol for a front end in this process. Each request is routed to the component that handles it.
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use crush_domain::failure::{Failure, Kind};
-use crush_ports::protocol::{
-    Answer, ClientKind, Command, Connection, Event, FoundModel, ModelList, Query, SessionList,
-};
+use crush_domain::model::{ModelRef, Slot};
+use crush_domain::permission::Mode;
+use crush_domain::project::checkpoint::OnConflict;
+use crush_domain::session::SessionId;
+use crush_domain::session::question::Response;
+use crush_ports::config::{CredentialStore, SettingsStore};
+use crush_ports::jobs::Jobs;
+use crush_ports::protocol::{Answer, Command, Connection, Decision, Event, ModelList, Query, RequestId};
+use crush_ports::rest_api::SessionRevision;
 
-use crate::agent::{self, Errand};
-use crate::hub::Inbox;
-use crate::lock;
-use crate::patron::Patron;
-use crate::prompts::WhenBusy;
-use crate::workspace::Shared;
+use crate::accounts::Accounts;
+use crate::attachments::Attachments;
+use crate::client::{ClientContext, ModeOwner};
+use crate::config_changes::ConfigChanges;
+use crate::custom_commands::CustomCommands;
+use crate::event_bus::Inbox;
+use crate::model_switcher::ModelSwitcher;
+use crate::models::ModelResolver;
+use crate::prompt_intake::{PromptIntake, Sender, WhenBusy};
+use crate::rewinder::Rewinder;
+use crate::session::hooks::SessionHooks;
+use crate::session::registry::SessionRegistry;
+use crate::session_queries::SessionQueries;
+use crate::status::WorkspaceStatus;
+use crate::supervisor::TurnSupervisor;
+use crate::turn::factory::TurnFactory;
 
-pub(crate) struct Client {
-    pub shared: Arc<Shared>,
-    pub inbox: Arc<Inbox>,
-    pub patron: Arc<Patron>,
+/// The components that requests are routed to. All connections of a workspace share them.
+pub(crate) struct Handlers {
+    pub settings: Arc<dyn SettingsStore>,
+    pub credentials: Arc<dyn CredentialStore>,
+    pub jobs: Arc<dyn Jobs>,
+    pub status: Arc<WorkspaceStatus>,
+    pub config: Arc<ConfigChanges>,
+    pub accounts: Arc<Accounts>,
+    pub models: Arc<ModelResolver>,
+    pub model_switcher: Arc<ModelSwitcher>,
+    pub attachments: Arc<Attachments>,
+    pub commands: Arc<CustomCommands>,
+    pub session_hooks: Arc<SessionHooks>,
+    pub sessions: Arc<SessionRegistry>,
+    pub session_queries: SessionQueries,
+    pub turns: Arc<TurnFactory>,
+    pub supervisor: Arc<TurnSupervisor>,
+    pub prompts: PromptIntake,
+    pub rewinder: Rewinder,
 }
 
-impl Drop for Client {
+pub(crate) struct LocalConnection {
+    handlers: Arc<Handlers>,
+    client: Arc<ClientContext>,
+    inbox: Arc<Inbox>,
+}
+
+impl Drop for LocalConnection {
     fn drop(&mut self) {
-        self.shared.leave(&self.inbox);
+        self.handlers.sessions.leave(&self.inbox);
     }
 }
 
-fn in_time(was_waiting: bool) -> Result<(), Failure> {
-    if was_waiting { Ok(()) } else { Err(Failure::new("that has already been answered").of(Kind::Late)) }
-}
-
 #[async_trait]
-impl Connection for Client {
+impl Connection for LocalConnection {
     async fn command(&self, command: Command) -> Result<(), Failure> {
-        let shared = &self.shared;
+        let Handlers { accounts, config, prompts, rewinder, sessions, supervisor, .. } = &*self.handlers;
+        let sender = Sender { client: &self.client, inbox: &self.inbox };
         match command {
-            Command::Prompt { session, prompt } => shared.prompt(self, session, prompt, WhenBusy::Queue).await?,
+            Command::Prompt { session, prompt } => prompts.submit(sender, session, prompt, WhenBusy::Queue).await?,
             Command::StartTurn { session, prompt, tag } => {
-                shared.prompt(self, session, prompt, WhenBusy::Refuse { tag }).await?
+                prompts.submit(sender, session, prompt, WhenBusy::Refuse { tag }).await?
             }
-            Command::LeaveSession => shared.leave(&self.inbox),
-            Command::CreateSession { session, title } => shared.create(session, &title).await?,
-            Command::OpenSession { session } => {
-                if self.patron.client_kind() == ClientKind::Person {
-                    shared.offer_session_tail(&session, &self.inbox).await;
-                }
-                shared.open(&session, &self.inbox).await?
+            Command::Withdraw { session, prompt } => prompts.withdraw(&session, prompt).await?,
+            Command::RunShell { session, command } => prompts.run_shell(sender, session, command).await?,
+            Command::Summarize { session } => prompts.compact(sender, &session, String::new()).await?,
+            Command::Compact { session, focus } => prompts.compact(sender, &session, focus).await?,
+
+            Command::CancelPrompts => self.handlers.session_hooks.cancel_prompts_of_client(self.inbox.client()),
+            Command::Cancel { session } => supervisor.cancel(&session),
+            Command::Abandon { session } => supervisor.abandon(&session, &self.client),
+            Command::Decide { request, decision } => self.answer_approval(&request, &decision)?,
+            Command::Respond { request, responses } => self.answer_questions(&request, responses.as_deref())?,
+            Command::StopJob { id } => self.handlers.jobs.stop(&id).await?,
+
+            Command::OpenSession { session } => self.open_session(&session).await?,
+            Command::LeaveSession => sessions.leave(&self.inbox),
+            Command::CreateSession { session, title } => sessions.create(session, &title).await?,
+            Command::RenameSession { session, title } => {
+                sessions.revise(&session, SessionRevision { title: Some(title), ..SessionRevision::default() }).await?
             }
-            Command::CancelPrompts => shared.screenings.cancel_of_client(self.inbox.number),
-            Command::Cancel { session } => {
-                shared.screenings.cancel_of_session(&session);
-                if let Some(live) = shared.live(&session) {
-                    live.cancel();
-                }
+            Command::DeleteSession { session } => sessions.delete(&session).await?,
+            Command::Rewind { session, request, force } => {
+                let on_conflict = if force { OnConflict::SetAside } else { OnConflict::Stop };
+                rewinder.rewind(&self.client, &session, &request, on_conflict).await?
             }
-            Command::Abandon { session } => shared.live(&session).iter().for_each(|live| live.abandon(&self.patron)),
-            Command::Decide { request, decision } => {
-                in_time(shared.all_live().iter().any(|live| live.decide(&request, &decision)))?;
+            Command::Fork { session, before } => {
+                rewinder.fork(&self.client, &self.inbox, &session, before.as_ref()).await?
             }
-            Command::SelectModel { slot, model, remember: false, .. }
-                if matches!(self.patron.client_kind(), ClientKind::Script | ClientKind::Editor) =>
-            {
-                shared.model_view(&model)?;
-                self.patron.choose(slot, model);
-            }
+
+            Command::SetMode { mode } => self.set_mode(mode),
             Command::SelectModel { slot, model, session, remember } => {
-                shared.select_model(slot, model, session.as_ref(), remember).await?;
+                self.select_model(slot, model, session.as_ref(), remember).await?
             }
-            Command::RenameSession { session, title } => shared.revise(&session, Some(title), None, None).await?,
-            Command::DeleteSession { session } => shared.delete(&session).await?,
-            Command::SettleInitialization => shared.extensions.mark_asked()?,
-            Command::RunShell { session, command } => shared.run_shell(self, session, command).await?,
-            Command::Summarize { session } => {
-                shared.start_errand(self, &session, Errand::Summary { focus: String::new() }).await?
+            Command::SetReasoning { model, reasoning } => {
+                self.handlers.model_switcher.set_reasoning(model, reasoning).await?
             }
-            Command::Compact { session, focus } => {
-                shared.start_errand(self, &session, Errand::Summary { focus }).await?
+            Command::SetPreference { preference } => config.set_preference(preference).await?,
+            Command::SetDockerMcp { enabled } => config.set_docker_mcp(enabled).await?,
+            Command::Trust => config.trust_project().await?,
+            Command::SettleInitialization => self.handlers.commands.end_initialization_offers()?,
+
+            Command::SaveKey { provider, key, check } => accounts.save_key(&provider, key, check).await?,
+            Command::SignIn { account } => {
+                accounts.start_sign_in(account);
             }
-            Command::Rewind { session, request, force } => shared.rewind(self, &session, &request, force).await?,
-            Command::Fork { session, before } => shared.fork(self, &session, before.as_ref()).await?,
-            Command::Withdraw { session, prompt } => shared.withdraw(&session, prompt).await?,
-            Command::Respond { request, responses } => {
-                in_time(shared.all_live().iter().any(|live| live.respond(&request, responses.as_deref())))?;
-            }
-            Command::SetMode { mode } if self.patron.set_mode(mode) => self.inbox.push(Event::Workspace(shared.view())),
-            Command::SetMode { mode } => {
-                *lock(&shared.mode) = mode;
-                shared.announce();
-            }
-            Command::SetReasoning { model, reasoning } => shared.set_reasoning(model, reasoning).await?,
-            Command::SetPreference { preference } => {
-                // It holds for this run even if it cannot be saved.
-                let saved = shared.settings.set_preference(preference).await;
-                shared.announce();
-                saved?;
-            }
-            Command::SaveKey { provider, key, check } => shared.save_key(&provider, key, check).await?,
-            Command::SignIn { account } => drop(shared.sign_in(account)),
-            Command::CancelSignIn { account } => shared.cancel_sign_in(&account),
-            Command::SetDockerMcp { enabled } => {
-                shared.settings.set_docker_mcp(enabled).await?;
-                shared.follow_settings();
-            }
-            Command::StopJob { id } => shared.jobs.stop(&id).await?,
-            Command::Trust => {
-                shared.trust.trust().await?;
-                shared.follow_settings();
-            }
+            Command::CancelSignIn { account } => accounts.cancel_sign_in(&account),
         }
         Ok(())
     }
 
     async fn query(&self, query: Query) -> Result<Answer, Failure> {
-        let settings = self.shared.settings.settings();
+        let Handlers { attachments, commands, rewinder, session_queries, sessions, .. } = &*self.handlers;
         Ok(match query {
-            Query::Sessions => {
-                self.inbox.expect_list();
-                let sessions = self.shared.store.list().await?;
-                let busy = self.shared.all_live().into_iter().filter(|live| live.is_busy());
-                let busy = busy.map(|live| live.id.clone()).collect();
-                Answer::Sessions(SessionList { sessions, busy, viewers: self.shared.hub.viewers() })
-            }
-            Query::LatestSession => Answer::LatestSession(self.shared.store.latest().await?),
-            Query::Commands => Answer::Commands(self.shared.commands()),
-            Query::Invoke { invocation } => {
-                Answer::Invoke(self.shared.invoke(&invocation, self.patron.is_attended()).await?)
-            }
-            Query::InitializationOffer => Answer::InitializationOffer(self.shared.initialization_offer().await),
-            Query::InitializationPrompt => Answer::InitializationPrompt(self.shared.initialization_prompt()),
-            Query::Models => Answer::Models(ModelList {
-                providers: settings.models.providers.clone(),
-                recent: settings.models.recent_models.clone(),
-            }),
-            Query::KeylessProviders => Answer::KeylessProviders(self.shared.credentials.keyless_providers()),
-            Query::PromptHistory => Answer::PromptHistory(self.shared.prompt_history().await?),
-            Query::Files => Answer::Files(self.shared.mentionable().await.into()),
-            Query::Attach { session, path } => Answer::Attach(self.shared.attach(session.as_ref(), path).await?),
             Query::Workspace => {
-                let mut view = self.shared.view();
-                view.mode = self.patron.own_mode().unwrap_or(view.mode);
-                Answer::Workspace(view.into())
+                let mut view = self.handlers.status.view();
+                view.mode = self.client.selected_mode();
+                Answer::Workspace(Box::new(view))
             }
-            Query::Session { session } => Answer::Session(self.shared.peek(&session, self.inbox.number).await?.into()),
-            Query::Rewind { session, request } => Answer::Rewind(self.shared.preview_rewind(&session, &request).await?),
-            Query::Changes { session } => Answer::Changes(self.shared.changes(&session).await?),
-            Query::Context { session } => Answer::Context(agent::breakdown(self, &session).await?),
-            Query::Recall { text } => Answer::Recall(self.shared.search_sessions(&text).await?),
-            Query::Jobs => Answer::Jobs(self.shared.jobs.list()),
-            Query::FindModel { slot, name } => {
-                let model = self.shared.find_model(slot, &name).await?;
-                let settings = self.shared.settings.settings();
-                Answer::FindModel(FoundModel { small: settings.models.small_model_for(&model), model })
+            Query::Jobs => Answer::Jobs(self.handlers.jobs.list()),
+
+            Query::Sessions => Answer::Sessions(session_queries.list(&self.inbox).await?),
+            Query::LatestSession => Answer::LatestSession(session_queries.latest().await?),
+            Query::PromptHistory => Answer::PromptHistory(session_queries.prompt_history().await?),
+            Query::Recall { text } => Answer::Recall(session_queries.search(&text).await?),
+            Query::Session { session } => {
+                Answer::Session(Box::new(sessions.snapshot(&session, self.inbox.client()).await?))
             }
+            Query::Context { session } => {
+                let session = sessions.lock_loaded(&session).await?;
+                let breakdown = self.handlers.turns.measure_context(&session, &self.client);
+                sessions.release(session);
+                Answer::Context(breakdown?)
+            }
+            Query::Rewind { session, request } => Answer::Rewind(rewinder.preview(&session, &request).await?),
+            Query::Changes { session } => Answer::Changes(rewinder.changes(&session).await?),
+
+            Query::Models => {
+                let settings = self.handlers.settings.settings();
+                Answer::Models(ModelList {
+                    providers: settings.models.providers.clone(),
+                    recent: settings.models.recent_models.clone(),
+                })
+            }
+            Query::KeylessProviders => Answer::KeylessProviders(self.handlers.credentials.keyless_providers()),
+            Query::FindModel { slot, name } => Answer::FindModel(self.handlers.model_switcher.find(slot, &name).await?),
+
+            Query::Files => Answer::Files(attachments.list().await.into()),
+            Query::Attach { session, path } => {
+                let session = session.and_then(|id| sessions.get(&id));
+                Answer::Attach(attachments.attach(session, path).await?)
+            }
+            Query::Commands => Answer::Commands(commands.list()),
+            Query::Invoke { invocation } => Answer::Invoke(commands.expand(&invocation, self.client.behavior()).await?),
+            Query::InitializationOffer => Answer::InitializationOffer(commands.initialization_offer().await),
+            Query::InitializationPrompt => Answer::InitializationPrompt(commands.initialization_prompt()),
         })
     }
 
     async fn events(&self) -> Vec<Event> {
         let mut events = self.inbox.take().await;
         for event in &mut events {
+            // The view is the same for all clients, except that each may have a mode of its own.
             if let Event::Workspace(view) = event {
-                view.mode = self.patron.own_mode().unwrap_or(view.mode);
+                view.mode = self.client.selected_mode();
             }
         }
         events
     }
+}
+
+impl LocalConnection {
+    pub(crate) fn new(handlers: Arc<Handlers>, client: Arc<ClientContext>, inbox: Arc<Inbox>) -> Self {
+        Self { handlers, client, inbox }
+    }
+
+    async fn open_session(&self, id: &SessionId) -> Result<(), Failure> {
+        if self.client.behavior().shows_session_tail {
+            self.handlers.sessions.send_tail(id, &self.inbox).await;
+        }
+        self.handlers.sessions.open(id, &self.inbox).await
+    }
+
+    fn set_mode(&self, mode: Mode) {
+        match self.client.set_mode(mode) {
+            ModeOwner::Client => self.inbox.push(Event::Workspace(self.handlers.status.view())),
+            ModeOwner::Workspace => self.handlers.status.announce(),
+        }
+    }
+
+    async fn select_model(
+        &self,
+        slot: Slot,
+        model: ModelRef,
+        session: Option<&SessionId>,
+        remember: bool,
+    ) -> Result<(), Failure> {
+        if !remember && self.client.behavior().selects_models_privately {
+            // This fails if there is no such model.
+            self.handlers.models.view(&model)?;
+            self.client.select_model(slot, model);
+            return Ok(());
+        }
+        self.handlers.model_switcher.select(slot, &model, session)?;
+        if remember {
+            self.handlers.model_switcher.remember(slot, &model).await?;
+        }
+        Ok(())
+    }
+
+    fn answer_approval(&self, request: &RequestId, decision: &Decision) -> Result<(), Failure> {
+        for session in self.handlers.sessions.all() {
+            let was_open = session.answer_approval(request, decision);
+            if was_open {
+                return Ok(());
+            }
+        }
+        Err(already_answered())
+    }
+
+    fn answer_questions(&self, request: &RequestId, responses: Option<&[Response]>) -> Result<(), Failure> {
+        for session in self.handlers.sessions.all() {
+            let was_open = session.answer_questions(request, responses);
+            if was_open {
+                return Ok(());
+            }
+        }
+        Err(already_answered())
+    }
+}
+
+fn already_answered() -> Failure {
+    Failure::new("that has already been answered").of(Kind::Late)
 }

@@ -1,79 +1,49 @@
-//! Consulting the user's hooks.
+//! Running the user's hooks and combining their answers.
 
-use std::sync::{Arc, Mutex, Weak};
+use std::collections::HashSet;
+use std::sync::Arc;
 
-use crush_domain::extension::hook::{
-    Hook, HookDecision, HookEvent, HookInput, HookInvocation, HookOutput, HookResults,
-};
-use crush_domain::failure::{Failure, Kind};
+use crush_domain::extension::hook::{Hook, HookDecision, HookInput, HookInvocation, HookOutput, HookResults};
 use crush_domain::permission::Call;
 use crush_domain::session::SessionId;
-use crush_domain::session::message::{Attachment, Message, Part};
 use crush_domain::settings::Settings;
 use crush_domain::{secret, text};
+use crush_ports::config::TrustStore;
+use crush_ports::hooks::HookRunner;
 use futures_util::future::join_all;
-use tokio_util::sync::CancellationToken;
+use parking_lot::Mutex;
 
-use crate::live::Live;
-use crate::lock;
-use crate::workspace::Shared;
+/// A hook's name or command is cut to this many characters in a warning.
+const MAX_LABEL_CHARS: usize = 80;
 
-/// The prompts whose hooks are running.
-#[derive(Default)]
-pub(crate) struct Screenings(Mutex<Vec<Weak<Screening>>>);
-
-struct Screening {
-    client: u64,
-    session: SessionId,
-    cancel: CancellationToken,
+pub(crate) struct HookDispatcher {
+    runner: Arc<dyn HookRunner>,
+    trust: Arc<dyn TrustStore>,
+    /// The commands of the hooks that the user has already been told are broken.
+    reported_as_broken: Mutex<HashSet<String>>,
 }
 
-impl Screenings {
-    fn begin(&self, screening: Screening) -> Arc<Screening> {
-        let screening = Arc::new(screening);
-        let mut running = lock(&self.0);
-        running.retain(|other| other.strong_count() > 0);
-        running.push(Arc::downgrade(&screening));
-        screening
+impl HookDispatcher {
+    pub(crate) fn new(runner: Arc<dyn HookRunner>, trust: Arc<dyn TrustStore>) -> Self {
+        Self { runner, trust, reported_as_broken: Mutex::default() }
     }
 
-    pub(crate) fn cancel_of_client(&self, client: u64) {
-        self.cancel(|screening| screening.client == client);
-    }
-
-    pub(crate) fn cancel_of_session(&self, session: &SessionId) {
-        self.cancel(|screening| screening.session == *session);
-    }
-
-    fn cancel(&self, is_meant: impl Fn(&Screening) -> bool) {
-        for screening in lock(&self.0).iter().filter_map(Weak::upgrade) {
-            if is_meant(&screening) {
-                screening.cancel.cancel();
-            }
-        }
-    }
-}
-
-impl Shared {
-    pub(crate) async fn consult(&self, session: &SessionId, occasion: HookInput<'_>) -> HookResults {
-        self.consult_about(session, occasion, None, self.settings.settings()).await
-    }
-
-    /// Runs the hooks that match, all at once. `planned` is what the occasion's tool call will do.
-    pub(crate) async fn consult_about(
+    /// Runs all the hooks that match `input`, at the same time. For an event about a tool, `planned` says what the
+    /// call will do, which a hook's condition may depend on.
+    pub(crate) async fn run_hooks(
         &self,
+        settings: &Settings,
         session: &SessionId,
-        occasion: HookInput<'_>,
+        input: HookInput<'_>,
         planned: Option<Call<'_>>,
-        settings: Arc<Settings>,
     ) -> HookResults {
-        let invocations = occasion.invocations(settings.for_hooks(), session, planned);
-        let opinions = join_all(invocations.iter().map(|invocation| self.run_hook(invocation, &settings))).await;
-        let mut ruling = HookResults::default();
-        for (invocation, opinion) in invocations.iter().zip(opinions) {
-            ruling.add(invocation.hook, opinion);
+        let invocations = input.invocations(settings.for_hooks(), session, planned);
+        let outputs = join_all(invocations.iter().map(|invocation| self.run_hook(invocation, settings))).await;
+        let mut results = HookResults::default();
+        for (invocation, output) in invocations.iter().zip(outputs) {
+            results.add(invocation.hook, output);
         }
-        ruling
+        results
     }
 
     async fn run_hook(&self, invocation: &HookInvocation<'_>, settings: &Settings) -> HookOutput {
@@ -85,87 +55,66 @@ impl Shared {
             let reason = format!("The {} hook was not run: {cause}. Review it with `crush trust`.", hook.event);
             return HookOutput::of_withheld(hook.event, reason);
         }
-        let exit = self.hooks.run(invocation, settings).await;
-        let mut opinion = match exit.and_then(|exit| HookOutput::read(hook, &exit)) {
-            Ok(opinion) => opinion,
-            Err(fault) => self.report_broken(hook, &fault, settings),
+        let exit = self.runner.run(invocation, settings).await;
+        let mut output = match exit.and_then(|exit| HookOutput::read(hook, &exit)) {
+            Ok(output) => output,
+            Err(problem) => self.report_broken(hook, &problem, settings),
         };
-        if opinion.stance == HookDecision::Allow && !invocation.may_allow {
-            opinion.stance = HookDecision::None;
+        if output.stance == HookDecision::Allow && !invocation.may_allow {
+            output.stance = HookDecision::None;
         }
-        opinion
+        output
     }
 
-    /// The user is told of a broken hook once. It has no say, unless it is set to block on failure.
-    fn report_broken(&self, hook: &Hook, fault: &str, settings: &Settings) -> HookOutput {
-        let warning = format!("The {} hook {} {fault}", hook.event, text::one_line(hook.label(), 80));
+    /// A broken hook decides nothing, unless it is set to block on failure. The user is told of it once.
+    fn report_broken(&self, hook: &Hook, problem: &str, settings: &Settings) -> HookOutput {
+        let warning = format!("The {} hook {} {problem}", hook.event, text::one_line(hook.label(), MAX_LABEL_CHARS));
         let warning = secret::scrub(&warning, &settings.own_env());
         tracing::warn!("{warning}");
-        let mut opinion =
+        let mut output =
             if hook.blocks_on_failure { HookOutput::of_failure(warning.clone()) } else { HookOutput::default() };
-        let is_news = lock(&self.broken_hooks).insert(format!("{} {:?}", hook.command, hook.args));
-        if is_news {
-            opinion.message = warning;
+        let is_first_report = self.reported_as_broken.lock().insert(format!("{} {:?}", hook.command, hook.args));
+        if is_first_report {
+            output.message = warning;
         }
-        opinion
-    }
-
-    /// Puts a prompt to the hooks, and adds their context to it. `start` is set for a session's first
-    /// prompt in this process. Returns what the hooks have to tell the user.
-    pub(crate) async fn screen(
-        &self,
-        client: u64,
-        session: &SessionId,
-        prompt: &mut Message,
-        start: Option<&str>,
-    ) -> Result<Vec<HookResults>, Failure> {
-        let cancel = self.closing.child_token();
-        let screening = self.screenings.begin(Screening { client, session: session.clone(), cancel });
-        let screened = screening.cancel.run_until_cancelled(self.run_prompt_hooks(session, prompt, start)).await;
-        screened.unwrap_or_else(|| Err(Failure::new("the prompt was cancelled, and not sent").of(Kind::Conflict)))
-    }
-
-    async fn run_prompt_hooks(
-        &self,
-        session: &SessionId,
-        prompt: &mut Message,
-        start: Option<&str>,
-    ) -> Result<Vec<HookResults>, Failure> {
-        let submitted = self.consult(session, HookInput::Prompt { text: prompt.text() }).await;
-        if submitted.combined.blocks() {
-            return Err(Failure::new(format!("a hook refused the prompt: {}", submitted.combined.reason)));
-        }
-        let started = match start {
-            Some(source) => self.consult(session, HookInput::SessionStart { source }).await,
-            None => HookResults::default(),
-        };
-        for (event, ruling) in [(HookEvent::SessionStart, &started), (HookEvent::UserPromptSubmit, &submitted)] {
-            prompt.parts.extend(Attachment::from_hook(event, &ruling.combined.context).map(Part::Attachment));
-        }
-        Ok(vec![started, submitted])
-    }
-
-    /// Runs `Notification` hooks beside the work. Nothing waits for them.
-    pub(crate) fn notify(self: &Arc<Self>, live: &Arc<Live>, kind: &'static str, message: String) {
-        let (shared, live) = (self.clone(), live.clone());
-        self.tasks.spawn(async move {
-            let consulted = shared.consult(&live.id, HookInput::Notification { kind, message: &message });
-            shared.closing.run_until_cancelled(consulted).await.inspect(|ruling| live.relay(ruling));
-        });
-    }
-
-    pub(crate) async fn end_session(&self, live: &Live) {
-        if std::mem::take(&mut live.state().has_started) {
-            live.relay(&self.consult(&live.id, HookInput::SessionEnd).await);
-        }
+        output
     }
 }
 
-impl Live {
-    /// Passes on what hooks have to tell the user.
-    pub(crate) fn relay(&self, ruling: &HookResults) {
-        if !ruling.combined.message.is_empty() {
-            self.notice(ruling.combined.message.clone());
-        }
+#[cfg(test)]
+mod tests {
+    use crush_domain::extension::hook::HookEvent;
+    use crush_domain::failure::Failure;
+
+    use super::*;
+    use crate::test_support::{FailingRunner, MockTrust, settings};
+
+    async fn submit_prompt(dispatcher: &HookDispatcher, hook: Hook) -> HookOutput {
+        let mut settings = settings();
+        settings.hooks.push(hook);
+        let input = HookInput::Prompt { text: "hi" };
+        dispatcher.run_hooks(&settings, &SessionId("s".into()), input, None).await.combined
+    }
+
+    #[tokio::test]
+    async fn a_broken_hook_is_reported_once_and_blocks_only_if_it_is_set_to() {
+        let dispatcher = HookDispatcher::new(Arc::new(FailingRunner), Arc::new(MockTrust::new()));
+        let hook = Hook::new(HookEvent::UserPromptSubmit, "check");
+
+        let first = submit_prompt(&dispatcher, hook.clone()).await;
+        assert!(first.message.contains("timed out") && !first.blocks());
+        let second = submit_prompt(&dispatcher, Hook { blocks_on_failure: true, ..hook }).await;
+        assert!(second.message.is_empty() && second.blocks());
+    }
+
+    #[tokio::test]
+    async fn a_projects_hook_whose_script_is_not_trusted_blocks_without_running() {
+        let mut trust = MockTrust::new();
+        trust.expect_check_scripts_of().returning(|_| Err(Failure::new("check.sh has changed")));
+        let dispatcher = HookDispatcher::new(Arc::new(FailingRunner), Arc::new(trust));
+        let hook = Hook { is_of_project: true, ..Hook::new(HookEvent::UserPromptSubmit, "sh check.sh") };
+
+        let output = submit_prompt(&dispatcher, hook).await;
+        assert!(output.blocks() && output.reason.contains("check.sh has changed"));
     }
 }

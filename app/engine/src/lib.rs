@@ -1,44 +1,42 @@
 //! The use cases: a workspace, its sessions and the agent loop.
 //!
 //! The engine knows the domain and the ports. It never names an adapter, and does no I/O of its own.
+//!
+//! It is made of components, each of which owns its state and is given only what it uses. [`Workspace`] builds them.
+//! Start with `turn/runner.rs`, which holds the loop of a turn.
 
 mod accounts;
-mod agent;
+mod attachments;
+mod background;
+mod client;
+mod config_changes;
 mod connection;
-mod delegation;
-mod errands;
-mod extensions;
+mod custom_commands;
+mod event_bus;
 mod hooks;
-mod hub;
-mod info;
-mod inspection;
-mod live;
-mod mentions;
+mod model_switcher;
 mod models;
-mod patron;
-mod prompts;
-mod question;
-mod recall;
+mod prompt_intake;
 mod rest_api;
-mod rewinding;
-mod sessions;
-mod timeline;
-mod todos;
-mod tool_search;
-mod toolbox;
-mod upkeep;
+mod rewinder;
+mod services;
+mod session;
+mod session_queries;
+mod status;
+mod supervisor;
+mod tasks;
+#[cfg(test)]
+mod test_support;
+mod tools;
+mod turn;
 mod workspace;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+pub use self::services::Services;
+pub use self::session::stored::StoredSessions;
+pub use self::session::timeline::{Timeline, UndoPlan};
+pub use self::workspace::Workspace;
 
-pub use self::timeline::{Proposal, Timeline};
-pub use self::workspace::{Ports, Workspace};
-
-/// A panic in one turn must not take the workspace with it, so a poisoned lock is still used.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
+/// Returns a new random id for a session, a message or a request.
 fn new_id() -> String {
     uuid::Uuid::new_v4().to_string()
 }

@@ -1,200 +1,224 @@
-//! The models in use, and switching them.
+//! Which model a request goes to, and what has been learned about each model's limits.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use crush_domain::failure::{Failure, Kind};
 use crush_domain::model::provider::{Endpoint, SignInWay};
-use crush_domain::model::retry::ErrorKind;
 use crush_domain::model::window::Window;
 use crush_domain::model::{GenerationParams, Model, ModelRef, Selection, Slot};
-use crush_domain::secret::Secret;
-use crush_domain::session::SessionId;
-use crush_ports::config::Edit;
-use crush_ports::protocol::{ModelView, Reasoning, SessionEvent, TypedKey};
+use crush_ports::config::{CredentialStore, Edit, ModelCatalog, SettingsStore};
+use crush_ports::protocol::{ModelView, Reasoning};
+use parking_lot::Mutex;
 
-use crate::lock;
-use crate::workspace::Shared;
-
-/// What was picked while this workspace has been open. It outranks the settings.
-#[derive(Default)]
-pub(crate) struct Choice {
-    large: Option<ModelRef>,
-    small: Option<ModelRef>,
-    reasoning: HashMap<ModelRef, Reasoning>,
-    /// Models that have refused tools.
-    pub toolless: HashSet<ModelRef>,
-    /// The real window of each model that has been looked up, by the one that is claimed for it.
-    windows: HashMap<(ModelRef, u64), u64>,
-}
-
-/// A model with all that it takes to ask it something.
-pub(crate) struct Bound {
+/// A model with everything that is needed to send it a request.
+pub(crate) struct ResolvedModel {
     pub name: ModelRef,
     pub model: Model,
     pub endpoint: Arc<Endpoint>,
-    pub tuning: GenerationParams,
+    pub params: GenerationParams,
     pub is_flat_rate: bool,
     pub sign_in: Option<SignInWay>,
 }
 
-impl Bound {
+impl ResolvedModel {
     pub(crate) fn window(&self) -> Window {
         Window(self.model.context_window)
     }
 }
 
-impl Shared {
-    /// A session's own model if it is still available, else the workspace's if the session may move to that.
-    pub(crate) fn large(&self, own: Option<ModelRef>) -> Result<Selection, Failure> {
-        let settings = self.settings.settings();
-        let picked = lock(&self.choice).large.clone();
-        if let Some(model) = own.iter().chain(&picked).find(|model| settings.models.lookup(model).is_ok()) {
-            return Ok(self.as_large(model.clone()));
-        }
-        let usual = settings.models.default_large().map_err(|failure| failure.of(Kind::Invalid))?.model;
-        if let Some(own) = &own {
-            settings.models.check_successor(own, &usual).map_err(|failure| failure.of(Kind::Invalid))?;
-        }
-        Ok(self.as_large(usual))
+pub(crate) struct ModelResolver {
+    settings: Arc<dyn SettingsStore>,
+    credentials: Arc<dyn CredentialStore>,
+    catalog: Arc<dyn ModelCatalog>,
+    overrides: Mutex<Overrides>,
+    limits: Mutex<LearnedLimits>,
+}
+
+/// What the user has picked while this workspace has been open. It takes precedence over the settings.
+#[derive(Default)]
+struct Overrides {
+    large: Option<ModelRef>,
+    small: Option<ModelRef>,
+    reasoning: HashMap<ModelRef, Reasoning>,
+}
+
+/// What providers' errors have shown about their models.
+#[derive(Default)]
+struct LearnedLimits {
+    without_tools: HashSet<ModelRef>,
+    /// The real window of each model. The key holds the configured window too, so a new setting is tried afresh.
+    windows: HashMap<(ModelRef, u64), u64>,
+}
+
+impl ModelResolver {
+    pub(crate) fn new(
+        settings: Arc<dyn SettingsStore>,
+        credentials: Arc<dyn CredentialStore>,
+        catalog: Arc<dyn ModelCatalog>,
+    ) -> Self {
+        Self { settings, credentials, catalog, overrides: Mutex::default(), limits: Mutex::default() }
     }
 
+    /// Returns `preferred`, such as a session's own model, if it is still available. Otherwise it returns the
+    /// workspace's model, unless that would send the session to a provider that the user did not choose for it.
+    pub(crate) fn large(&self, preferred: Option<ModelRef>) -> Result<Selection, Failure> {
+        let settings = self.settings.settings();
+        let picked = self.overrides.lock().large.clone();
+        for model in [&preferred, &picked].into_iter().flatten() {
+            if settings.models.lookup(model).is_ok() {
+                return Ok(self.as_large(model.clone()));
+            }
+        }
+        let default = settings.models.default_large().map_err(invalid)?.model;
+        if let Some(preferred) = &preferred {
+            settings.models.check_successor(preferred, &default).map_err(invalid)?;
+        }
+        Ok(self.as_large(default))
+    }
+
+    /// Adds the large slot's settings, and the reasoning that the user has picked, to a model.
     pub(crate) fn as_large(&self, model: ModelRef) -> Selection {
-        let selection = self.settings.settings().models.configured(Slot::Large, model);
-        match lock(&self.choice).reasoning.get(&selection.model).cloned() {
-            Some(Reasoning { effort, think }) => Selection { reasoning_effort: effort, think, ..selection },
-            None => selection,
+        let mut selection = self.settings.settings().models.configured(Slot::Large, model);
+        if let Some(reasoning) = self.overrides.lock().reasoning.get(&selection.model) {
+            selection.reasoning_effort.clone_from(&reasoning.effort);
+            selection.think = reasoning.think;
         }
+        selection
     }
 
-    pub(crate) fn small(&self, large: &ModelRef) -> Selection {
+    /// Returns the small model that goes with `large`, unless a client has `preferred` another.
+    pub(crate) fn small(&self, preferred: Option<ModelRef>, large: &ModelRef) -> Selection {
         let settings = self.settings.settings();
-        match lock(&self.choice).small.clone() {
+        match preferred.or_else(|| self.overrides.lock().small.clone()) {
             Some(model) => settings.models.configured(Slot::Small, model),
             None => settings.models.default_small(large),
         }
     }
 
-    /// A model that is set in the config is meant to be used, whatever was picked before.
-    pub(crate) fn yield_to(&self, edit: &Edit) {
-        let Edit::Set { path, .. } = edit else { return };
-        let reaches = |slot| path.iter().zip(["models", slot]).all(|(key, wanted)| key == wanted);
-        let choice = &mut *lock(&self.choice);
-        choice.small.take_if(|_| reaches("small"));
-        if reaches("large") {
-            choice.large = None;
-            choice.reasoning.clear();
-        }
-    }
-
-    pub(crate) async fn find_model(&self, slot: Slot, typed: &str) -> Result<ModelRef, Failure> {
-        let find = || self.settings.settings().models.find(slot, typed);
-        if find().is_err() {
-            // A local server may have got it since it was last asked.
-            self.discover_models().await;
-        }
-        find()
-    }
-
-    /// The model with the window that it really has.
-    pub(crate) fn fitted(&self, name: &ModelRef, model: &Model) -> Model {
-        let claimed = model.context_window;
-        let learned = || self.catalog.real_window(name, claimed).unwrap_or(claimed);
-        let context_window = *lock(&self.choice).windows.entry((name.clone(), claimed)).or_insert_with(learned);
-        Model { context_window, ..model.clone() }
-    }
-
-    pub(crate) async fn shrink_window(&self, name: &ModelRef, real: u64) {
-        let Ok(claimed) = self.settings.settings().models.lookup(name).map(|(_, model)| model.context_window) else {
-            return;
-        };
-        lock(&self.choice).windows.insert((name.clone(), claimed), real);
-        self.model_view(name).into_iter().for_each(|view| self.show_model(name, &view));
-        if let Err(failure) = self.catalog.remember_window(name, claimed, real).await {
-            tracing::warn!(error = %failure.message, "could not remember a model's window");
-        }
-    }
-
-    /// Tells of a change to a model, wherever it is in use.
-    fn show_model(&self, model: &ModelRef, view: &ModelView) {
-        for live in self.all_live() {
-            let own = live.state().model.clone();
-            if self.large(own).is_ok_and(|large| large.model == *model) {
-                live.emit(SessionEvent::ModelChanged(view.clone()));
-            }
-        }
-        self.announce();
-    }
-
-    pub(crate) fn model_view(&self, name: &ModelRef) -> Result<ModelView, Failure> {
+    /// Returns a model's description, with the window that it really has.
+    pub(crate) fn model(&self, name: &ModelRef) -> Result<Model, Failure> {
         let settings = self.settings.settings();
-        let (provider, model) = settings.models.lookup(name).map_err(|failure| failure.of(Kind::Invalid))?;
-        let GenerationParams { effort, think, .. } =
-            GenerationParams::of(model, &serde_json::Map::new(), &self.as_large(name.clone()));
+        let (_, model) = settings.models.lookup(name)?;
+        Ok(self.with_real_window(name, model))
+    }
+
+    pub(crate) fn view(&self, name: &ModelRef) -> Result<ModelView, Failure> {
+        let settings = self.settings.settings();
+        let (provider, model) = settings.models.lookup(name).map_err(invalid)?;
+        let params = GenerationParams::of(model, &serde_json::Map::new(), &self.as_large(name.clone()));
         Ok(ModelView {
-            reasoning: Reasoning { effort, think },
+            reasoning: Reasoning { effort: params.effort, think: params.think },
             provider: provider.id.clone(),
             provider_name: provider.name.clone(),
-            model: Box::new(self.fitted(name, model)),
+            model: Box::new(self.with_real_window(name, model)),
         })
     }
 
-    pub(crate) async fn bind(&self, selection: Selection) -> Result<Bound, Failure> {
+    /// Looks up the provider's address and key. This may run the command that gives the key.
+    pub(crate) async fn resolve_model(&self, selection: Selection) -> Result<ResolvedModel, Failure> {
         let settings = self.settings.settings();
         let (provider, model) = settings.models.lookup(&selection.model)?;
         let endpoint = self.credentials.endpoint(&provider.id, false).await?;
-        let tuning = GenerationParams::of(model, &endpoint.provider_options, &selection);
-        Ok(Bound {
-            model: self.fitted(&selection.model, model),
+        let params = GenerationParams::of(model, &endpoint.provider_options, &selection);
+        Ok(ResolvedModel {
+            model: self.with_real_window(&selection.model, model),
             name: selection.model,
             endpoint,
-            tuning,
+            params,
             is_flat_rate: provider.flat_rate,
             sign_in: provider.sign_in,
         })
     }
 
-    pub(crate) async fn set_reasoning(&self, model: ModelRef, reasoning: Reasoning) -> Result<(), Failure> {
-        lock(&self.choice).reasoning.insert(model.clone(), reasoning.clone());
-        self.show_model(&model, &self.model_view(&model)?);
-        self.settings.remember_reasoning(&model, &reasoning).await
-    }
-
-    pub(crate) async fn save_key(&self, provider: &str, TypedKey(key): TypedKey, check: bool) -> Result<(), Failure> {
-        let key = Secret::new(key.trim());
-        if key.expose().is_empty() || key.expose().contains(char::is_control) {
-            return Err(Failure::new("that is not a key").hint("paste the key alone, on one line"));
-        }
-        let endpoint = self.credentials.endpoint_with_key(provider, &key).await?;
-        if check {
-            self.models.check_key(&endpoint).await.map_err(|error| {
-                let what = if error.kind == ErrorKind::Unauthorized { "was rejected" } else { "could not be checked" };
-                Failure::new(format!("the key {what}: {}", endpoint.redact(&error.message)))
-            })?;
-        }
-        self.credentials.save_key(provider, &key).await?;
-        self.announce();
-        Ok(())
-    }
-
-    pub(crate) async fn select_model(
-        &self,
-        slot: Slot,
-        model: ModelRef,
-        session: Option<&SessionId>,
-        remember: bool,
-    ) -> Result<(), Failure> {
-        let view = self.model_view(&model)?;
+    pub(crate) fn select(&self, slot: Slot, model: ModelRef) {
+        let mut overrides = self.overrides.lock();
         match slot {
-            Slot::Large => lock(&self.choice).large = Some(model.clone()),
-            Slot::Small => lock(&self.choice).small = Some(model.clone()),
+            Slot::Large => overrides.large = Some(model),
+            Slot::Small => overrides.small = Some(model),
         }
-        if let (Slot::Large, Some(session)) = (slot, session) {
-            let live = self.live_or_new(session);
-            live.state().model = Some(model.clone());
-            live.emit(SessionEvent::ModelChanged(view));
+    }
+
+    pub(crate) fn set_reasoning(&self, model: ModelRef, reasoning: Reasoning) {
+        self.overrides.lock().reasoning.insert(model, reasoning);
+    }
+
+    /// Forgets the picked model of each slot that `edit` sets, since the user means the config to apply.
+    pub(crate) fn clear_model_override(&self, edit: &Edit) {
+        let Edit::Set { path, .. } = edit else { return };
+        let sets_slot = |slot| path.iter().zip(["models", slot]).all(|(key, wanted)| key == wanted);
+        let mut overrides = self.overrides.lock();
+        if sets_slot("small") {
+            overrides.small = None;
         }
-        self.announce();
-        if remember { self.settings.remember_model(slot, &model).await } else { Ok(()) }
+        if sets_slot("large") {
+            overrides.large = None;
+            overrides.reasoning.clear();
+        }
+    }
+
+    pub(crate) fn takes_tools(&self, model: &ModelRef) -> bool {
+        !self.limits.lock().without_tools.contains(model)
+    }
+
+    pub(crate) fn record_tools_rejected(&self, model: &ModelRef) {
+        self.limits.lock().without_tools.insert(model.clone());
+    }
+
+    /// Uses a smaller window for a model from now on, in this process and in later ones.
+    pub(crate) async fn record_window(&self, name: &ModelRef, real: u64) {
+        let settings = self.settings.settings();
+        let Ok((_, model)) = settings.models.lookup(name) else { return };
+        self.limits.lock().windows.insert((name.clone(), model.context_window), real);
+        if let Err(failure) = self.catalog.remember_window(name, model.context_window, real).await {
+            tracing::warn!(error = %failure.message, "could not remember a model's window");
+        }
+    }
+
+    fn with_real_window(&self, name: &ModelRef, model: &Model) -> Model {
+        let configured = model.context_window;
+        let mut limits = self.limits.lock();
+        let entry = limits.windows.entry((name.clone(), configured));
+        let context_window = *entry.or_insert_with(|| self.catalog.real_window(name, configured).unwrap_or(configured));
+        Model { context_window, ..model.clone() }
+    }
+}
+
+fn invalid(failure: Failure) -> Failure {
+    failure.of(Kind::Invalid)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+    use crate::test_support::{model, resolver};
+
+    #[test]
+    fn a_sessions_model_comes_before_the_picked_one_while_it_exists() {
+        let models = resolver();
+        models.select(Slot::Large, model("little"));
+        assert_eq!(models.large(Some(model("big"))).unwrap().model, model("big"));
+        assert_eq!(models.large(Some(model("gone"))).unwrap().model, model("little"));
+    }
+
+    #[test]
+    fn setting_a_slot_in_the_config_clears_only_that_slots_pick() {
+        let models = resolver();
+        models.select(Slot::Large, model("little"));
+        let edit_of = |slot: &str| Edit::Set { path: vec!["models".into(), slot.into()], value: Value::Null };
+        models.clear_model_override(&edit_of("small"));
+        assert_eq!(models.large(None).unwrap().model, model("little"));
+        models.clear_model_override(&edit_of("large"));
+        assert_eq!(models.large(None).unwrap().model, model("big"));
+    }
+
+    #[tokio::test]
+    async fn a_learned_window_replaces_the_configured_one() {
+        let models = resolver();
+        models.record_window(&model("big"), 4000).await;
+        assert_eq!(models.model(&model("big")).unwrap().context_window, 4000);
+        assert_eq!(models.model(&model("little")).unwrap().context_window, 10_000);
     }
 }

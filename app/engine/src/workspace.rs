@@ -1,205 +1,182 @@
-//! One project, open for work.
+//! One project that is open for work. This builds the engine's components, and shuts them down.
 
-use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use crush_domain::permission::Mode;
-use crush_domain::session::SessionId;
-use crush_ports::checkpoints::Checkpoints;
-use crush_ports::clock::Clock;
-use crush_ports::code::CodeIntel;
-use crush_ports::config::{ContextFiles, CredentialStore, ModelCatalog, SettingsStore, TrustStore};
-use crush_ports::extensions::Extensions;
-use crush_ports::files::ProjectFiles;
-use crush_ports::hooks::HookRunner;
-use crush_ports::jobs::Jobs;
-use crush_ports::mcp::McpServers;
-use crush_ports::model::ModelProvider;
-use crush_ports::protocol::{ClientOptions, Connection, Event, Subscription, WorkspaceView};
-use crush_ports::recall::Recall;
+use crush_ports::protocol::{ClientOptions, Connection, Event, Subscription};
+use crush_ports::rest_api::RestApi;
 use crush_ports::servers::Watcher;
-use crush_ports::store::SessionStore;
-use crush_ports::tool::Tool;
-use crush_ports::worktrees::Worktrees;
-use futures_util::future::join_all;
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
 
 use crate::accounts::Accounts;
-use crate::connection::Client;
-use crate::hooks::Screenings;
-use crate::hub::Hub;
-use crate::live::Live;
-use crate::lock;
-use crate::models::Choice;
-use crate::patron::Patron;
-use crate::toolbox::Toolbox;
+use crate::attachments::Attachments;
+use crate::background::BackgroundWork;
+use crate::client::{ClientContext, WorkspaceMode};
+use crate::config_changes::ConfigChanges;
+use crate::connection::{Handlers, LocalConnection};
+use crate::custom_commands::CustomCommands;
+use crate::event_bus::EventBus;
+use crate::hooks::HookDispatcher;
+use crate::model_switcher::ModelSwitcher;
+use crate::models::ModelResolver;
+use crate::prompt_intake::PromptIntake;
+use crate::rest_api::RestHandler;
+use crate::rewinder::Rewinder;
+use crate::services::Services;
+use crate::session::hooks::SessionHooks;
+use crate::session::registry::SessionRegistry;
+use crate::session::timeline::Timeline;
+use crate::session_queries::SessionQueries;
+use crate::status::WorkspaceStatus;
+use crate::supervisor::TurnSupervisor;
+use crate::tasks::Tasks;
+use crate::tools::{self, registry::ToolRegistry};
+use crate::turn::checkpoints::CheckpointWarnings;
+use crate::turn::factory::TurnFactory;
 
-/// Everything outside that a workspace works with.
-pub struct Ports {
-    pub settings: Arc<dyn SettingsStore>,
-    pub credentials: Arc<dyn CredentialStore>,
-    pub trust: Arc<dyn TrustStore>,
-    pub context_files: Arc<dyn ContextFiles>,
-    pub catalog: Arc<dyn ModelCatalog>,
-    pub extensions: Arc<dyn Extensions>,
-    pub hooks: Arc<dyn HookRunner>,
-    pub jobs: Arc<dyn Jobs>,
-    pub files: Arc<dyn ProjectFiles>,
-    pub mcp: Arc<dyn McpServers>,
-    pub code: Arc<dyn CodeIntel>,
-    pub store: Arc<dyn SessionStore>,
-    pub checkpoints: Arc<dyn Checkpoints>,
-    pub recall: Arc<dyn Recall>,
-    pub models: Arc<dyn ModelProvider>,
-    pub tools: Vec<Arc<dyn Tool>>,
-    pub clock: Arc<dyn Clock>,
-    pub worktrees: Arc<dyn Worktrees>,
-}
-
-pub struct Workspace(Arc<Shared>);
-
-pub(crate) struct Shared {
-    pub settings: Arc<dyn SettingsStore>,
-    pub credentials: Arc<dyn CredentialStore>,
-    pub trust: Arc<dyn TrustStore>,
-    pub context_files: Arc<dyn ContextFiles>,
-    pub catalog: Arc<dyn ModelCatalog>,
-    pub extensions: Arc<dyn Extensions>,
-    pub hooks: Arc<dyn HookRunner>,
-    pub jobs: Arc<dyn Jobs>,
-    pub files: Arc<dyn ProjectFiles>,
-    pub mcp: Arc<dyn McpServers>,
-    pub code: Arc<dyn CodeIntel>,
-    pub store: Arc<dyn SessionStore>,
-    pub checkpoints: Arc<dyn Checkpoints>,
-    pub recall: Arc<dyn Recall>,
-    pub models: Arc<dyn ModelProvider>,
-    pub clock: Arc<dyn Clock>,
-    pub worktrees: Arc<dyn Worktrees>,
-    pub tools: Toolbox,
-    pub mode: Mutex<Mode>,
-    pub hub: Arc<Hub>,
-    pub choice: Mutex<Choice>,
-    pub sessions: Mutex<HashMap<SessionId, Arc<Live>>>,
-    /// The commands of hooks that the user has been told are broken.
-    pub broken_hooks: Mutex<HashSet<String>>,
-    pub screenings: Screenings,
-    /// What the user has been told of checkpoints that could not be made.
-    pub told: Mutex<HashSet<String>>,
-    pub accounts: Mutex<Accounts>,
-
-    pub closing: CancellationToken,
-    pub tasks: TaskTracker,
+pub struct Workspace {
+    handlers: Arc<Handlers>,
+    rest_api: Arc<RestHandler>,
+    mode: Arc<WorkspaceMode>,
+    bus: Arc<EventBus>,
+    background: Arc<BackgroundWork>,
+    tools: Arc<ToolRegistry>,
+    tasks: Tasks,
 }
 
 impl Workspace {
-    pub fn new(ports: Ports, mode: Mode) -> Self {
-        let Ports {
-            settings,
-            credentials,
-            trust,
-            context_files,
-            catalog,
-            extensions,
-            hooks,
-            jobs,
-            files,
-            mcp,
-            code,
-            store,
-            checkpoints,
-            recall,
-            models,
-            tools,
-            clock,
-            worktrees,
-        } = ports;
-        let shared = Arc::new_cyclic(|shared| Shared {
-            settings,
-            credentials,
-            trust,
-            context_files,
-            catalog,
-            extensions,
-            hooks,
-            jobs,
-            files,
-            broken_hooks: Mutex::default(),
-            screenings: Screenings::default(),
-            told: Mutex::default(),
-            store,
-            checkpoints,
-            recall,
-            models,
-            clock,
-            worktrees,
-            tools: Toolbox::new(tools, (mcp.clone(), code.clone()), shared),
-            mcp,
-            code,
-            mode: Mutex::new(mode),
-            hub: Arc::default(),
-            choice: Mutex::default(),
-            sessions: Mutex::default(),
-            accounts: Mutex::default(),
+    /// Each component is built from those before it. `mode` is the mode of the clients that bring none of their own.
+    pub fn new(services: Services, mode: Mode) -> Self {
+        let services = Arc::new(services);
+        let settings = services.settings.clone();
+        let tasks = Tasks::default();
+        let bus = Arc::new(EventBus::default());
+        let mode = Arc::new(WorkspaceMode::new(mode));
 
-            closing: CancellationToken::new(),
-            tasks: TaskTracker::new(),
+        let models =
+            Arc::new(ModelResolver::new(settings.clone(), services.credentials.clone(), services.catalog.clone()));
+        let status = Arc::new(WorkspaceStatus::new(&services, models.clone(), mode.clone(), bus.clone()));
+        let background = Arc::new(BackgroundWork::new(&services, status.clone(), tasks.clone()));
+        let accounts =
+            Arc::new(Accounts::new(&services, bus.clone(), status.clone(), background.clone(), tasks.clone()));
+        let config = Arc::new(ConfigChanges::new(&services, models.clone(), status.clone(), background.clone()));
+        let attachments = Arc::new(Attachments::new(&services));
+        let commands = Arc::new(CustomCommands::new(&services, status.clone()));
+
+        let hooks = Arc::new(HookDispatcher::new(services.hooks.clone(), services.trust.clone()));
+        let session_hooks = Arc::new(SessionHooks::new(hooks.clone(), settings.clone(), tasks.clone()));
+        let sessions = Arc::new(SessionRegistry::new(&services, bus.clone(), models.clone(), session_hooks.clone()));
+        let model_switcher = Arc::new(ModelSwitcher::new(
+            settings.clone(),
+            models.clone(),
+            sessions.clone(),
+            status.clone(),
+            background.clone(),
+        ));
+        let timeline = Arc::new(Timeline::new(
+            services.store.clone(),
+            services.checkpoints.clone(),
+            settings.settings().cwd.clone(),
+        ));
+        let tools = Arc::new(tools::build_registry(&services, models.clone()));
+
+        let turns = Arc::new(TurnFactory {
+            services: services.clone(),
+            tasks: tasks.clone(),
+            status: status.clone(),
+            accounts: accounts.clone(),
+            models: models.clone(),
+            model_switcher: model_switcher.clone(),
+            hooks,
+            session_hooks: session_hooks.clone(),
+            attachments: attachments.clone(),
+            timeline: timeline.clone(),
+            tools: tools.clone(),
+            checkpoint_warnings: Arc::new(CheckpointWarnings::default()),
         });
-        let weak = Arc::downgrade(&shared);
-        let watcher: Watcher = Arc::new(move || weak.upgrade().iter().for_each(|shared| shared.announce()));
-        shared.mcp.watch(watcher.clone());
-        shared.code.watch(watcher);
-        shared.keep_up();
-        Self(shared)
+        let supervisor = Arc::new(TurnSupervisor::new(
+            &services,
+            turns.clone(),
+            sessions.clone(),
+            session_hooks.clone(),
+            background.clone(),
+            bus.clone(),
+        ));
+
+        let rest_api = Arc::new(RestHandler::new(
+            &services,
+            status.clone(),
+            config.clone(),
+            sessions.clone(),
+            attachments.clone(),
+            commands.clone(),
+        ));
+        let handlers = Arc::new(Handlers {
+            prompts: PromptIntake::new(
+                &services,
+                config.clone(),
+                models.clone(),
+                attachments.clone(),
+                session_hooks.clone(),
+                sessions.clone(),
+                supervisor.clone(),
+            ),
+            rewinder: Rewinder::new(timeline, sessions.clone(), turns.clone(), services.clock.clone()),
+            session_queries: SessionQueries::new(&services, sessions.clone(), bus.clone()),
+            settings,
+            credentials: services.credentials.clone(),
+            jobs: services.jobs.clone(),
+            status,
+            config,
+            accounts,
+            models,
+            model_switcher,
+            attachments,
+            commands,
+            session_hooks,
+            sessions,
+            turns,
+            supervisor,
+        });
+
+        announce_server_changes(&services, &handlers.status);
+        background.start_background_tasks();
+        Self { handlers, rest_api, mode, bus, background, tools, tasks }
     }
 
-    pub fn connect(&self, terms: ClientOptions, subscription: Subscription) -> Arc<dyn Connection> {
-        let inbox = self.0.hub.join(terms.client_kind, subscription, Event::Workspace(self.0.view()));
-        lock(&self.0.accounts).pending().for_each(|event| inbox.push(event));
-        Arc::new(Client { shared: self.0.clone(), inbox, patron: Arc::new(Patron::new(terms)) })
+    pub fn connect(&self, options: ClientOptions, subscription: Subscription) -> Arc<dyn Connection> {
+        let client = Arc::new(ClientContext::new(options, self.handlers.settings.clone(), self.mode.clone()));
+        let inbox = self.bus.subscribe(subscription, Event::Workspace(self.handlers.status.view()));
+        for event in self.handlers.accounts.pending_events() {
+            inbox.push(event);
+        }
+        if client.behavior().shows_credits {
+            self.background.add_credit_viewer(&inbox);
+        }
+        Arc::new(LocalConnection::new(self.handlers.clone(), client, inbox))
     }
 
-    pub fn rest_api(&self) -> Arc<dyn crush_ports::rest_api::RestApi> {
-        Arc::new(crate::rest_api::RestRequests(self.0.clone()))
+    pub fn rest_api(&self) -> Arc<dyn RestApi> {
+        self.rest_api.clone()
     }
 
     /// Cancels every turn, waits until what they did is stored, and ends every child process.
     pub async fn shut_down(&self) {
-        self.0.closing.cancel();
-        self.0.tasks.close();
-        tokio::join!(self.0.tasks.wait(), self.0.tools.shut_down());
-        join_all(self.0.all_live().iter().map(|live| self.0.end_session(live))).await;
-        self.0.hub.close();
+        // The turns are cancelled first, so that none takes the end of its command for a failure.
+        tokio::join!(biased; self.tasks.close(), self.tools.shut_down());
+        self.handlers.sessions.end_all().await;
+        self.bus.close();
     }
 }
 
-impl Shared {
-    pub(crate) fn view(&self) -> WorkspaceView {
-        let (settings, large) = (self.settings.settings(), self.large(None));
-        let sandbox = self.jobs.sandbox(&settings);
-        WorkspaceView {
-            cwd: settings.cwd.clone(),
-            small_model: large.as_ref().ok().map(|large| self.small(&large.model).model),
-            model: large.and_then(|large| self.model_view(&large.model)),
-            credits: lock(&self.accounts).credits.clone(),
-            mode: *lock(&self.mode),
-            preferences: settings.preferences.clone(),
-            skills: settings.skills.enabled().map(|skill| skill.name.clone()).collect(),
-            mcp_servers: self.mcp.servers(),
-            language_servers: self.code.servers(),
-            warnings: self.settings.warnings().into_iter().chain(sandbox.warning()).collect(),
-            sandbox,
-            untrusted: self.trust.untrusted(),
+/// Has clients told whenever an MCP server or a language server changes its state.
+fn announce_server_changes(services: &Services, status: &Arc<WorkspaceStatus>) {
+    // The status holds the servers, so their way back to it must be weak.
+    let status = Arc::downgrade(status);
+    let watcher: Watcher = Arc::new(move || {
+        if let Some(status) = status.upgrade() {
+            status.announce();
         }
-    }
-
-    pub(crate) fn announce(&self) {
-        self.hub.broadcast(Event::Workspace(self.view()));
-    }
-
-    pub(crate) fn follow_settings(&self) {
-        self.mcp.start();
-        self.announce();
-    }
+    });
+    services.mcp.watch(watcher.clone());
+    services.code.watch(watcher);
 }

@@ -9,11 +9,13 @@ pub mod verification;
 
 use serde::{Deserialize, Serialize};
 
-use self::loops::LoopWatch;
+use self::limits::{Limits, Spent};
+use self::loops::LoopDetector;
 use crate::failure::{Failure, Kind, Stop};
 use crate::model::window::Window;
 use crate::session::message::{FinishReason, Message, ShellCommand, ToolCall, ToolResult};
 
+/// A `Stop` hook can send the model back to work this many times for one prompt.
 const MAX_SEND_BACKS: u32 = 8;
 
 /// Why a turn ended.
@@ -30,40 +32,92 @@ pub enum Outcome {
     Failed(Failure),
 }
 
+/// What the engine is to do next.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Step {
     /// Add the waiting prompts to the conversation.
     TakePrompts,
     AskModel,
     RunTools(Vec<ToolCall>),
+    /// Replace the tool output before this position with placeholders.
+    Prune {
+        up_to: usize,
+    },
+    /// Start a summary in the background, because the context is filling.
+    PrepareSummary,
+    /// Make the summary from the background the start of the context, after waiting for it if it is not ready.
+    AdoptSummary,
+    /// Write a summary now, because the context is full.
     Summarize,
+    /// Wait for the commands that were moved to the background for being slow.
+    WaitForCommands,
+    /// Run the project's check.
+    Verify,
+    RunStopHooks,
     Stop(Outcome),
 }
 
-/// How the session stands between steps.
+/// How far the summary that is written in the background has come.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
+pub enum SummaryProgress {
+    #[default]
+    NotStarted,
+    Writing,
+    Ready,
+    Failed,
+}
+
+/// The facts about the session, its client and its model from which the next step is picked.
 #[derive(Debug, Clone, Copy)]
 pub struct TurnInputs {
     pub cancelled: bool,
     pub prompts_waiting: bool,
+    pub is_subagent: bool,
+    pub limits: Limits,
+    pub spent: Spent,
+
     pub window: Window,
     /// The tokens that the next request would hold.
     pub context_tokens: u64,
-    /// Whether the context holds model steps that a summary could replace.
-    pub has_history: bool,
     pub auto_summarize: bool,
+    /// Whether the context holds steps of the model's that a summary could replace.
+    pub has_history: bool,
+    /// Whether any of those steps came after the last summary.
+    pub has_new_steps: bool,
+    /// The position up to which tool output could be pruned, if that would free enough to be worth it.
+    pub prunable_up_to: Option<usize>,
+    pub pending_summary: SummaryProgress,
+    /// Whether the client exits with the turn, and the model is not in the middle of work with tools.
+    pub may_exit_soon: bool,
+
+    /// Whether the client expects changes from a model that has turned out to take no tools.
+    pub lacks_required_tools: bool,
+    /// Whether the client would exit while a slow command still runs.
+    pub must_wait_for_commands: bool,
+    /// Whether the project has a check, and files may have changed since it last passed.
+    pub must_verify: bool,
 }
 
+/// The progress of one turn. The engine asks it for the next step, and reports back what came of that step.
 #[derive(Debug, Default)]
 pub struct Turn {
     phase: Phase,
-    loops: LoopWatch,
     summary: SummaryState,
-    /// Whether the model has said anything since the latest prompt.
+    /// Whether a hook has refused a summary, so that none is tried again in this turn.
+    forgoes_summary: bool,
+    since_prompt: SincePrompt,
+}
+
+/// What is counted afresh after each of the user's prompts.
+#[derive(Debug, Default)]
+struct SincePrompt {
+    loops: LoopDetector,
+    /// Whether the model has written any text.
     has_spoken: bool,
+    /// Whether the model has already given one empty reply.
     was_silent: bool,
     times_sent_back: u32,
-    repairs: u32,
-    forgoes_summary: bool,
+    failed_checks: u32,
 }
 
 #[derive(Debug, Default)]
@@ -71,7 +125,10 @@ enum Phase {
     #[default]
     NeedsReply,
     HasCalls(Vec<ToolCall>),
+    /// The model has answered. The answer still has to pass the project's check and the `Stop` hooks.
     Answered,
+    Accepted,
+    /// The provider has said that the request does not fit.
     Overflowed(Failure),
     Ended(Outcome),
 }
@@ -79,96 +136,167 @@ enum Phase {
 /// Tracks whether the latest summary made room, so that summaries never follow each other in a loop.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
 enum SummaryState {
+    /// The model has worked since the latest summary, or there is none.
     #[default]
     Old,
     JustWritten,
-    /// The first request after it, by the provider's count, still filled the window.
+    /// By the provider's count, the first request after the summary still filled the window.
     MadeNoRoom,
 }
 
+/// How the next request fits into the model's window.
+enum Room {
+    Enough,
+    /// The context has to be compacted first.
+    Needed,
+    /// The context is full, and compacting it again would not help.
+    Exhausted,
+}
+
 impl Turn {
-    pub fn next_step(&self, now: TurnInputs) -> Step {
-        let now = TurnInputs { auto_summarize: now.auto_summarize && !self.forgoes_summary, ..now };
-        let may_summarize = now.auto_summarize && now.has_history && self.summary == SummaryState::Old;
+    pub fn next_step(&self, inputs: TurnInputs) -> Step {
         match &self.phase {
             Phase::Ended(outcome) => Step::Stop(outcome.clone()),
             // Even a cancelled turn gives each of its calls a result.
             Phase::HasCalls(calls) => Step::RunTools(calls.clone()),
-            Phase::Answered if !now.prompts_waiting => Step::Stop(Outcome::Done),
-            _ if now.cancelled => Step::Stop(Outcome::Cancelled),
-            Phase::Overflowed(_) if may_summarize => Step::Summarize,
-            Phase::Overflowed(failure) => Step::Stop(Outcome::Failed(failure.clone().hint(advice(now)))),
-            _ if now.prompts_waiting => Step::TakePrompts,
-            _ if !now.auto_summarize || !now.window.is_full(now.context_tokens) => Step::AskModel,
-            _ if may_summarize => Step::Summarize,
-            _ if self.summary == SummaryState::MadeNoRoom => Step::Stop(Outcome::Stopped(
-                Failure::new(format!("a summary did not make room in the model's window of {} tokens", now.window.0))
-                    .hint(advice(now)),
-            )),
-            // Nothing is left to summarise and the count is a guess, so the provider has the last word.
+            Phase::Answered if !inputs.prompts_waiting => step_after_answer(inputs),
+            Phase::Accepted if !inputs.prompts_waiting => Step::Stop(Outcome::Done),
+            _ if inputs.cancelled => Step::Stop(Outcome::Cancelled),
+            Phase::Overflowed(_) => self.step_towards_request(inputs),
+            _ if inputs.prompts_waiting => Step::TakePrompts,
+            _ => self.step_towards_request(inputs),
+        }
+    }
+
+    /// Picks the request to the model, or what has to come before it.
+    fn step_towards_request(&self, inputs: TurnInputs) -> Step {
+        let is_room_needed = match self.room(inputs) {
+            Room::Enough => false,
+            Room::Needed => true,
+            Room::Exhausted => return Step::Stop(self.outcome_without_room(inputs)),
+        };
+        if let Err(failure) = inputs.limits.check(&inputs.spent) {
+            return Step::Stop(Outcome::Stopped(failure));
+        }
+        if !inputs.auto_summarize {
+            return Step::AskModel;
+        }
+        if let Some(up_to) = inputs.prunable_up_to {
+            return Step::Prune { up_to };
+        }
+        match inputs.pending_summary {
+            SummaryProgress::Ready => Step::AdoptSummary,
+            SummaryProgress::Writing if is_room_needed => Step::AdoptSummary,
+            _ if is_room_needed => Step::Summarize,
+            SummaryProgress::NotStarted if self.should_prepare_summary(inputs) => Step::PrepareSummary,
             _ => Step::AskModel,
         }
     }
 
-    pub fn took_prompts(&mut self) {
-        self.phase = Phase::NeedsReply;
-        self.loops = LoopWatch::default();
-        (self.has_spoken, self.was_silent, self.times_sent_back, self.repairs) = (false, false, 0, 0);
+    fn room(&self, inputs: TurnInputs) -> Room {
+        let has_overflowed = matches!(self.phase, Phase::Overflowed(_));
+        let allows_summary = self.allows_summary(inputs);
+        if !has_overflowed && (!allows_summary || !inputs.window.is_full(inputs.context_tokens)) {
+            return Room::Enough;
+        }
+        if allows_summary && inputs.has_history && self.summary == SummaryState::Old {
+            return Room::Needed;
+        }
+        if has_overflowed || self.summary == SummaryState::MadeNoRoom {
+            return Room::Exhausted;
+        }
+        // Nothing is left to summarise and the count is an estimate, so the provider has the last word.
+        Room::Enough
     }
 
-    /// What was received decides, not its label: calls are run whatever the finish reason says.
+    fn allows_summary(&self, inputs: TurnInputs) -> bool {
+        inputs.auto_summarize && !self.forgoes_summary
+    }
+
+    /// A sub-agent, or a script that only asks a question, would end before the summary is ready and pay for it in
+    /// vain. A summary straight after another would make no more room.
+    fn should_prepare_summary(&self, inputs: TurnInputs) -> bool {
+        let is_due = inputs.window.is_filling(inputs.context_tokens) && inputs.has_new_steps;
+        let would_be_used = !inputs.is_subagent && !inputs.may_exit_soon;
+        is_due && would_be_used && self.allows_summary(inputs) && self.summary == SummaryState::Old
+    }
+
+    fn outcome_without_room(&self, inputs: TurnInputs) -> Outcome {
+        let hint = if inputs.has_history && !self.allows_summary(inputs) {
+            "start a new session, switch to a model with a larger window, or allow summaries".to_owned()
+        } else {
+            format!(
+                "the instructions, context files, tool definitions and your request take about {} tokens; \
+                 shorten them, or switch to a model with a larger window",
+                inputs.context_tokens
+            )
+        };
+        if let Phase::Overflowed(failure) = &self.phase {
+            return Outcome::Failed(failure.clone().hint(hint));
+        }
+        let message = format!("a summary did not make room in the model's window of {} tokens", inputs.window.0);
+        Outcome::Stopped(Failure::new(message).hint(hint))
+    }
+
+    pub fn took_prompts(&mut self) {
+        self.phase = Phase::NeedsReply;
+        self.since_prompt = SincePrompt::default();
+    }
+
+    /// Records the model's reply. `request_filled_window` is by the provider's own count of the request.
     pub fn replied(&mut self, reply: &Message, request_filled_window: bool) {
         let made_no_room = self.summary == SummaryState::JustWritten && request_filled_window;
         self.summary = if made_no_room { SummaryState::MadeNoRoom } else { SummaryState::Old };
+        self.since_prompt.has_spoken |= !reply.text().trim().is_empty();
+
+        // Some providers give the wrong finish reason, so calls are run whatever it says.
         let calls: Vec<_> = reply.tool_calls().cloned().collect();
-        self.has_spoken |= !reply.text().trim().is_empty();
-        self.phase = match reply.finish.as_ref().map(|finish| finish.reason) {
-            _ if !calls.is_empty() => Phase::HasCalls(calls),
-            Some(FinishReason::MaxTokens) => Phase::Ended(Outcome::Stopped(
-                Failure::new("the answer was cut off at the model's output limit")
-                    .hint("ask it to continue, or raise models.large.max_tokens")
-                    .of(Kind::Stop(Stop::MaxTokens)),
-            )),
-            Some(FinishReason::ContentFilter) => Phase::Ended(Outcome::Failed(
-                Failure::new("the provider's content filter stopped the answer")
-                    .hint("reword the request or switch model")
-                    .of(Kind::Stop(Stop::ContentFilter)),
-            )),
-            // Some models speak before their last call and have nothing to add.
-            _ if self.has_spoken => Phase::Answered,
-            _ if !std::mem::replace(&mut self.was_silent, true) => Phase::NeedsReply,
-            _ => Phase::Ended(Outcome::Failed(
+        if !calls.is_empty() {
+            self.phase = Phase::HasCalls(calls);
+        } else if let Some(outcome) = outcome_of_cut_reply(reply) {
+            self.end(outcome);
+        } else if self.since_prompt.has_spoken {
+            // This reply may be empty, since some models speak before their last call and have nothing to add.
+            self.phase = Phase::Answered;
+        } else if self.since_prompt.was_silent {
+            self.end(Outcome::Failed(
                 Failure::new("the model gave no answer, twice").hint("ask again, or switch model"),
-            )),
-        };
+            ));
+        } else {
+            self.since_prompt.was_silent = true;
+            self.phase = Phase::NeedsReply;
+        }
     }
 
+    /// Records the results of the reply's calls.
     pub fn ran(&mut self, calls: &[ToolCall], results: &[&ToolResult]) {
-        self.phase = match self.loops.record(calls, results) {
+        self.phase = match self.since_prompt.loops.record(calls, results) {
             Some(failure) => Phase::Ended(Outcome::Stopped(failure.of(Kind::Stop(Stop::Loop)))),
             None => Phase::NeedsReply,
         };
     }
 
-    /// The provider said that the request does not fit.
+    /// Records that the provider has refused the request as too long.
     pub fn overflowed(&mut self, failure: Failure) {
         self.phase = Phase::Overflowed(failure);
     }
 
-    /// Something has changed that makes the request worth sending as it is.
+    /// Records that the step which was picked from `inputs` has pruned the context, or adopted a summary.
+    pub fn made_room(&mut self, inputs: TurnInputs) {
+        if matches!(self.room(inputs), Room::Needed) {
+            self.retry_request();
+        }
+    }
+
+    /// Has the model asked again, because something has changed that makes the request worth sending.
     pub fn retry_request(&mut self) {
         self.phase = Phase::NeedsReply;
         self.summary = SummaryState::Old;
     }
 
-    /// What failed to fit a larger window is no reason not to shrink again.
+    /// Allows another summary, since the last one was written for a larger window than the model really has.
     pub fn window_shrank(&mut self) {
         self.summary = SummaryState::Old;
-    }
-
-    /// Not straight after another, which would make no more room.
-    pub fn may_prepare_summary(&self) -> bool {
-        !self.forgoes_summary && self.summary == SummaryState::Old
     }
 
     pub fn summarized(&mut self) {
@@ -176,58 +304,86 @@ impl Turn {
         self.summary = SummaryState::JustWritten;
     }
 
-    /// No summary is tried again in this turn.
+    /// Rules out any further summary in this turn.
     pub fn forgo_summary(&mut self) {
         self.forgoes_summary = true;
     }
 
-    /// A hook does not accept the answer. Returns whether the model gets another go.
-    pub fn send_back(&mut self, reason: &str) -> bool {
-        self.times_sent_back += 1;
-        let may_go_on = self.times_sent_back <= MAX_SEND_BACKS;
-        let gave_up = || {
-            Failure::new(format!("a Stop hook sent the model back {MAX_SEND_BACKS} times, and still says: {reason}"))
-        };
-        self.phase = if may_go_on { Phase::NeedsReply } else { Phase::Ended(Outcome::Stopped(gave_up())) };
-        may_go_on
+    /// Records that the project's check has failed. The model gets another try, unless it has had too many.
+    pub fn record_failed_check(&mut self, check: &ShellCommand) {
+        self.since_prompt.failed_checks += 1;
+        if self.since_prompt.failed_checks > verification::MAX_REPAIRS {
+            self.end(Outcome::Stopped(verification::gave_up(check)));
+        } else {
+            self.phase = Phase::NeedsReply;
+        }
     }
 
-    /// The project's check has failed. Returns whether the model gets another go.
-    pub fn failed_check(&mut self, check: &ShellCommand) -> bool {
-        self.repairs += 1;
-        let may_go_on = self.repairs <= verification::MAX_REPAIRS;
-        self.phase =
-            if may_go_on { Phase::NeedsReply } else { Phase::Ended(Outcome::Stopped(verification::gave_up(check))) };
-        may_go_on
+    /// Records that a `Stop` hook has objected to the answer. The model gets another try, unless it has had too many.
+    pub fn send_back(&mut self, reason: &str) {
+        self.since_prompt.times_sent_back += 1;
+        if self.since_prompt.times_sent_back > MAX_SEND_BACKS {
+            let message = format!("a Stop hook sent the model back {MAX_SEND_BACKS} times, and still says: {reason}");
+            self.end(Outcome::Stopped(Failure::new(message)));
+        } else {
+            self.phase = Phase::NeedsReply;
+        }
     }
 
-    /// The model takes no tools, so whatever its answer claims, it has changed nothing.
-    pub fn end_without_tools(&mut self) {
-        let failure = Failure::new("the model takes no tools, so it has changed nothing")
-            .hint("choose a model that takes tools, or allow no changes if you only want an answer");
-        self.end(Outcome::Stopped(failure));
-    }
-
-    pub fn has_ended(&self) -> bool {
-        matches!(self.phase, Phase::Ended(_))
+    /// Records that no `Stop` hook has objected to the answer.
+    pub fn accept_answer(&mut self) {
+        self.phase = Phase::Accepted;
     }
 
     pub fn was_sent_back(&self) -> bool {
-        self.times_sent_back > 0
+        self.since_prompt.times_sent_back > 0
     }
 
     pub fn end(&mut self, outcome: Outcome) {
         self.phase = Phase::Ended(outcome);
     }
+
+    /// How the turn was ended early, if it was.
+    pub fn outcome(&self) -> Option<&Outcome> {
+        if let Phase::Ended(outcome) = &self.phase { Some(outcome) } else { None }
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.outcome().is_some()
+    }
 }
 
-fn advice(now: TurnInputs) -> String {
-    if now.has_history && !now.auto_summarize {
-        return "start a new session, switch to a model with a larger window, or allow summaries".into();
+/// Picks what comes between the model's answer and the end of the turn.
+fn step_after_answer(inputs: TurnInputs) -> Step {
+    if inputs.lacks_required_tools {
+        // Whatever the answer claims, the model cannot have changed anything.
+        let failure = Failure::new("the model takes no tools, so it has changed nothing")
+            .hint("choose a model that takes tools, or allow no changes if you only want an answer");
+        return Step::Stop(Outcome::Stopped(failure));
     }
-    format!(
-        "the instructions, context files, tool definitions and your request take about {} tokens; \
-         shorten them, or switch to a model with a larger window",
-        now.context_tokens
-    )
+    if inputs.must_wait_for_commands {
+        return Step::WaitForCommands;
+    }
+    // A sub-agent's work is checked with its parent's.
+    if inputs.is_subagent {
+        return Step::Stop(Outcome::Done);
+    }
+    if inputs.must_verify { Step::Verify } else { Step::RunStopHooks }
+}
+
+/// How the turn ends if the provider stopped this reply before the model had finished it.
+fn outcome_of_cut_reply(reply: &Message) -> Option<Outcome> {
+    match reply.finish.as_ref()?.reason {
+        FinishReason::MaxTokens => Some(Outcome::Stopped(
+            Failure::new("the answer was cut off at the model's output limit")
+                .hint("ask it to continue, or raise models.large.max_tokens")
+                .of(Kind::Stop(Stop::MaxTokens)),
+        )),
+        FinishReason::ContentFilter => Some(Outcome::Failed(
+            Failure::new("the provider's content filter stopped the answer")
+                .hint("reword the request or switch model")
+                .of(Kind::Stop(Stop::ContentFilter)),
+        )),
+        _ => None,
+    }
 }

@@ -1,15 +1,31 @@
 use super::*;
 use crate::session::message::{Finish, MessageId, Part, Role};
 
-const CALM: TurnInputs = TurnInputs {
-    cancelled: false,
-    prompts_waiting: false,
-    window: Window(10_000),
-    context_tokens: 100,
-    has_history: true,
-    auto_summarize: true,
-};
-const FULL: TurnInputs = TurnInputs { context_tokens: 9000, ..CALM };
+/// The inputs of a session with plenty of room and nothing to do but ask the model.
+fn calm() -> TurnInputs {
+    TurnInputs {
+        cancelled: false,
+        prompts_waiting: false,
+        is_subagent: false,
+        limits: Limits::default(),
+        spent: Spent::default(),
+        window: Window(10_000),
+        context_tokens: 100,
+        auto_summarize: true,
+        has_history: true,
+        has_new_steps: true,
+        prunable_up_to: None,
+        pending_summary: SummaryProgress::NotStarted,
+        may_exit_soon: false,
+        lacks_required_tools: false,
+        must_wait_for_commands: false,
+        must_verify: false,
+    }
+}
+
+fn full() -> TurnInputs {
+    TurnInputs { context_tokens: 9000, ..calm() }
+}
 
 fn call(input: &str) -> ToolCall {
     ToolCall { id: "c".into(), name: "bash".into(), input: input.into() }
@@ -25,7 +41,7 @@ fn stops_at(inputs: impl Iterator<Item = String>) -> Option<usize> {
     let mut turn = Turn::default();
     let stopped = inputs.take(100).position(|input| {
         turn.ran(&[call(&input)], &[&ToolResult::default()]);
-        matches!(turn.next_step(CALM), Step::Stop(Outcome::Stopped(_)))
+        matches!(turn.next_step(calm()), Step::Stop(Outcome::Stopped(_)))
     });
     stopped.map(|index| index + 1)
 }
@@ -34,25 +50,27 @@ fn stops_at(inputs: impl Iterator<Item = String>) -> Option<usize> {
 fn calls_run_whatever_the_finish_reason() {
     let mut turn = Turn::default();
     turn.replied(&reply(FinishReason::EndTurn, &[call("{}")]), false);
-    assert_eq!(turn.next_step(CALM), Step::RunTools(vec![call("{}")]));
+    assert_eq!(turn.next_step(calm()), Step::RunTools(vec![call("{}")]));
     turn.replied(&reply(FinishReason::ToolUse, &[]), false);
-    assert_eq!(turn.next_step(CALM), Step::Stop(Outcome::Done));
+    assert_eq!(turn.next_step(calm()), Step::RunStopHooks);
+    turn.accept_answer();
+    assert_eq!(turn.next_step(calm()), Step::Stop(Outcome::Done));
 }
 
 #[test]
 fn a_waiting_prompt_keeps_an_answered_turn_going() {
     let mut turn = Turn::default();
     turn.replied(&reply(FinishReason::EndTurn, &[]), false);
-    assert_eq!(turn.next_step(TurnInputs { prompts_waiting: true, ..CALM }), Step::TakePrompts);
+    assert_eq!(turn.next_step(TurnInputs { prompts_waiting: true, ..calm() }), Step::TakePrompts);
     turn.took_prompts();
-    assert_eq!(turn.next_step(CALM), Step::AskModel);
+    assert_eq!(turn.next_step(calm()), Step::AskModel);
 }
 
 #[test]
 fn a_cut_answer_is_not_done() {
     let mut turn = Turn::default();
     turn.replied(&reply(FinishReason::MaxTokens, &[]), false);
-    assert!(matches!(turn.next_step(CALM), Step::Stop(Outcome::Stopped(_))));
+    assert!(matches!(turn.next_step(calm()), Step::Stop(Outcome::Stopped(_))));
 }
 
 #[test]
@@ -65,12 +83,12 @@ fn repeats_and_cycles_stop_but_progress_does_not() {
 #[test]
 fn a_summary_that_makes_no_room_is_not_repeated() {
     let mut turn = Turn::default();
-    assert_eq!(turn.next_step(FULL), Step::Summarize);
+    assert_eq!(turn.next_step(full()), Step::Summarize);
     turn.summarized();
-    assert_eq!(turn.next_step(FULL), Step::AskModel);
+    assert_eq!(turn.next_step(full()), Step::AskModel);
     turn.replied(&reply(FinishReason::ToolUse, &[call("{}")]), true);
     turn.ran(&[call("{}")], &[]);
-    let Step::Stop(Outcome::Stopped(failure)) = turn.next_step(FULL) else { panic!("the turn went on") };
+    let Step::Stop(Outcome::Stopped(failure)) = turn.next_step(full()) else { panic!("the turn went on") };
     assert!(failure.to_string().contains("about 9000 tokens"));
 }
 
@@ -78,18 +96,57 @@ fn a_summary_that_makes_no_room_is_not_repeated() {
 fn an_overflow_gets_one_summary() {
     let mut turn = Turn::default();
     turn.overflowed(Failure::new("too long"));
-    assert_eq!(turn.next_step(CALM), Step::Summarize);
-    assert!(matches!(turn.next_step(TurnInputs { auto_summarize: false, ..CALM }), Step::Stop(Outcome::Failed(_))));
+    assert_eq!(turn.next_step(calm()), Step::Summarize);
+    assert!(matches!(turn.next_step(TurnInputs { auto_summarize: false, ..calm() }), Step::Stop(Outcome::Failed(_))));
     turn.summarized();
     turn.overflowed(Failure::new("too long"));
-    assert!(matches!(turn.next_step(CALM), Step::Stop(Outcome::Failed(_))));
+    assert!(matches!(turn.next_step(calm()), Step::Stop(Outcome::Failed(_))));
 }
 
 #[test]
 fn silence_is_asked_about_once_more_and_is_then_an_error() {
-    let (mut turn, silence) = (Turn::default(), Message { parts: Vec::new(), ..reply(FinishReason::EndTurn, &[]) });
+    let mut turn = Turn::default();
+    let silence = Message { parts: Vec::new(), ..reply(FinishReason::EndTurn, &[]) };
     turn.replied(&silence, false);
-    assert_eq!(turn.next_step(CALM), Step::AskModel);
+    assert_eq!(turn.next_step(calm()), Step::AskModel);
     turn.replied(&silence, false);
-    assert!(matches!(turn.next_step(CALM), Step::Stop(Outcome::Failed(_))));
+    assert!(matches!(turn.next_step(calm()), Step::Stop(Outcome::Failed(_))));
+}
+
+#[test]
+fn an_answer_waits_for_commands_then_the_check_and_then_the_hooks() {
+    let mut turn = Turn::default();
+    turn.replied(&reply(FinishReason::EndTurn, &[]), false);
+    let unverified = TurnInputs { must_verify: true, ..calm() };
+    assert_eq!(turn.next_step(TurnInputs { must_wait_for_commands: true, ..unverified }), Step::WaitForCommands);
+    assert_eq!(turn.next_step(unverified), Step::Verify);
+    assert_eq!(turn.next_step(calm()), Step::RunStopHooks);
+    assert_eq!(turn.next_step(TurnInputs { is_subagent: true, ..unverified }), Step::Stop(Outcome::Done));
+}
+
+#[test]
+fn room_is_made_in_the_cheapest_way_first() {
+    let turn = Turn::default();
+    let with = |pending_summary, inputs| turn.next_step(TurnInputs { pending_summary, ..inputs });
+    let prunable = TurnInputs { prunable_up_to: Some(4), ..full() };
+    assert_eq!(with(SummaryProgress::Ready, prunable), Step::Prune { up_to: 4 });
+    assert_eq!(with(SummaryProgress::Writing, full()), Step::AdoptSummary);
+    assert_eq!(with(SummaryProgress::Failed, full()), Step::Summarize);
+    assert_eq!(with(SummaryProgress::Writing, calm()), Step::AskModel);
+    assert_eq!(with(SummaryProgress::Ready, calm()), Step::AdoptSummary);
+}
+
+#[test]
+fn a_summary_is_prepared_only_for_a_turn_that_will_last() {
+    let turn = Turn::default();
+    let filling = TurnInputs { context_tokens: 7500, ..calm() };
+    assert_eq!(turn.next_step(filling), Step::PrepareSummary);
+    assert_eq!(turn.next_step(TurnInputs { may_exit_soon: true, ..filling }), Step::AskModel);
+    assert_eq!(turn.next_step(TurnInputs { is_subagent: true, ..filling }), Step::AskModel);
+}
+
+#[test]
+fn a_limit_stops_the_turn_before_any_request() {
+    let at_limit = TurnInputs { limits: Limits { max_steps: Some(0), max_cost: None }, ..full() };
+    assert!(matches!(Turn::default().next_step(at_limit), Step::Stop(Outcome::Stopped(_))));
 }

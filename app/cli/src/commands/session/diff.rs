@@ -5,12 +5,12 @@ use std::time::Duration;
 use crush_domain::failure::Failure;
 use crush_domain::text::printable;
 use crush_engine::Timeline;
-use crush_ports::protocol::{FileDiff, FileSide};
+use crush_ports::protocol::{FileDiff, FileSide, SessionChanges};
 use crush_tui::Colors;
 use serde_json::json;
 use similar::TextDiff;
 
-use super::Chosen;
+use super::{Chosen, Project};
 use crate::commands::output;
 use crate::status::Status;
 use crate::{console, worktree_sessions};
@@ -20,13 +20,13 @@ pub(super) const MAX_BYTES: usize = 256 << 20;
 /// After this a file's diff is still right, but may not be the shortest.
 const PATIENCE: Duration = Duration::from_secs(1);
 
-pub(super) async fn main(timeline: &Timeline, session: Chosen) -> Result<Status, Failure> {
-    let stored = session.load(&*timeline.store).await?;
+pub(super) async fn main(project: &Project, session: Chosen) -> Result<Status, Failure> {
+    let stored = session.load(&*project.store).await?;
     // The patch of a worktree's session names files as they are named in that worktree.
-    let worktree = worktree_sessions::folder_of(&stored.session.id, &timeline.cwd);
-    let cwd = worktree.filter(|top| !timeline.cwd.starts_with(top)).unwrap_or_else(|| timeline.cwd.clone());
-    let timeline = Timeline { store: timeline.store.clone(), checkpoints: timeline.checkpoints.clone(), cwd };
-    let (files, caveats) = timeline.changes(&stored.session.id, &stored.messages, MAX_BYTES).await?;
+    let worktree = worktree_sessions::folder_of(&stored.session.id, &project.cwd);
+    let cwd = worktree.filter(|top| !project.cwd.starts_with(top)).unwrap_or_else(|| project.cwd.clone());
+    let timeline = Timeline::new(project.store.clone(), project.checkpoints.clone(), cwd);
+    let SessionChanges { files, caveats } = timeline.changes(&stored.session.id, &stored.messages, MAX_BYTES).await?;
     if session.format.json {
         let entry = |file: &FileDiff| json!({"path": file.path, "change": file.verb(), "diff": patch(file)});
         return output::json(&json!({"files": files.iter().map(entry).collect::<Vec<_>>(), "notes": caveats})).await;

@@ -8,13 +8,16 @@ mod json;
 mod rewind;
 mod text;
 
+use std::path::PathBuf;
+use std::sync::Arc;
+
 use clap::CommandFactory;
 use crush_domain::failure::Failure;
 use crush_domain::project::undo::UndoRequest;
 use crush_domain::session::{self, SessionId, Timestamp};
-use crush_engine::Timeline;
-use crush_ports::recall::Recall;
-use crush_ports::store::{Change, SessionStore, StoredSession};
+use crush_engine::{StoredSessions, Timeline};
+use crush_ports::checkpoints::Checkpoints;
+use crush_ports::store::{SessionStore, StoredSession};
 use jiff::tz::TimeZone;
 
 use super::{Format, output};
@@ -91,6 +94,19 @@ impl Chosen {
     }
 }
 
+/// What the project has stored. The session commands read it directly, so they work without a provider.
+struct Project {
+    store: Arc<dyn SessionStore>,
+    checkpoints: Arc<dyn Checkpoints>,
+    cwd: PathBuf,
+}
+
+impl Project {
+    fn timeline(&self) -> Timeline {
+        Timeline::new(self.store.clone(), self.checkpoints.clone(), self.cwd.clone())
+    }
+}
+
 pub(crate) async fn main(global: &Global, action: Option<Action>) -> Result<Status, Failure> {
     let Some(action) = action else { return help().await };
     let config = match action {
@@ -99,8 +115,10 @@ pub(crate) async fn main(global: &Global, action: Option<Action>) -> Result<Stat
     };
     let settings = config.settings();
     let store = storage::or_memory(storage::existing_archive(&config)?);
-    let timeline = &Timeline { store, checkpoints: past::checkpoints(&config), cwd: settings.cwd.clone() };
-    let store = &*timeline.store;
+    let project = &Project { store, checkpoints: past::checkpoints(&config), cwd: settings.cwd.clone() };
+    let store = &*project.store;
+    let stored_sessions =
+        || StoredSessions::new(project.store.clone(), project.checkpoints.clone(), Arc::new(past::recall(&config)));
     let show = async |stored: StoredSession, format: Format| match format.json {
         true => output::json(&json::transcript(&stored)).await,
         false => output::page(&text::transcript(&stored, &settings.env)).await,
@@ -112,14 +130,14 @@ pub(crate) async fn main(global: &Global, action: Option<Action>) -> Result<Stat
         Action::List(_) => output::page(&text::list(&store.list().await?)).await,
         Action::Show(Named { id, format }) => show(find(store, &id).await?, format).await,
         Action::Last(format) => show(find(store, &or_latest(store, None).await?).await?, format).await,
-        Action::Rename { session, title } => rename(store, session, title.join(" ")).await,
-        Action::Delete(session) => delete(timeline, &past::recall(&config), session).await,
+        Action::Rename { session, title } => rename(store, &stored_sessions(), session, title.join(" ")).await,
+        Action::Delete(session) => delete(store, &stored_sessions(), session).await,
         Action::Copy(args) => copy::main(&config, args).await,
-        Action::Undo(args) => rewind::undo(timeline, args).await,
-        Action::Redo(manner) => rewind::travel(timeline, manner, |_| Ok(UndoRequest::Redo)).await,
-        Action::Prompts(session) => rewind::prompts(timeline, session).await,
-        Action::Fork(args) => rewind::fork(timeline, args).await,
-        Action::Diff(session) => diff::main(timeline, session).await,
+        Action::Undo(args) => rewind::undo(project, args).await,
+        Action::Redo(manner) => rewind::travel(project, manner, |_| Ok(UndoRequest::Redo)).await,
+        Action::Prompts(session) => rewind::prompts(project, session).await,
+        Action::Fork(args) => rewind::fork(project, args).await,
+        Action::Diff(session) => diff::main(project, session).await,
         Action::Export(args) => export::main(store, args).await,
         Action::Compact(args) => {
             context::main(config, args.session.id(store).await?, Some(args.focus), args.session.format).await
@@ -152,28 +170,27 @@ async fn find(store: &dyn SessionStore, typed: &str) -> Result<StoredSession, Fa
     stored.ok_or_else(|| Failure::new(format!("session not found: {typed}")))
 }
 
-async fn rename(store: &dyn SessionStore, named: Named, title: String) -> Result<Status, Failure> {
+async fn rename(
+    store: &dyn SessionStore,
+    sessions: &StoredSessions,
+    named: Named,
+    title: String,
+) -> Result<Status, Failure> {
     if title.trim().is_empty() {
         return Ok(Status::Usage.because(&Failure::new("the title is empty").hint("give the new title after the id")));
     }
     let mut session = find(store, &named.id).await?.session;
-    store.commit(&session.id, vec![Change::Title(title.clone())]).await?;
-    session.title = title;
+    session.title = sessions.rename(&session.id, &title).await?;
     if named.format.json {
         return output::json(&json::receipt(&session, "renamed")).await;
     }
     output::page(&output::lines([format!("Renamed session {} to \"{}\"", text::id(&session), session.title)])).await
 }
 
-async fn delete(timeline: &Timeline, index: &dyn Recall, named: Named) -> Result<Status, Failure> {
-    let store = &*timeline.store;
+async fn delete(store: &dyn SessionStore, sessions: &StoredSessions, named: Named) -> Result<Status, Failure> {
     let session = find(store, &named.id).await?.session;
-    let _claim = store.claim(&session.id).await?;
-    store.delete(&session.id).await?;
-    for failure in [timeline.checkpoints.forget(&session.id).await, index.forget(&session.id).await]
-        .into_iter()
-        .filter_map(Result::err)
-    {
+    let claim = store.claim(&session.id).await?;
+    for failure in sessions.delete(&session.id, &claim).await? {
         console::note(&format!("warning: {failure}"));
     }
     if named.format.json {

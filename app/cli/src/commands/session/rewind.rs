@@ -8,13 +8,12 @@ use crush_domain::project::checkpoint::OnConflict;
 use crush_domain::project::undo::{self, Scope, UndoRequest};
 use crush_domain::session::message::{Message, MessageId};
 use crush_domain::text::one_line;
-use crush_engine::Timeline;
 use crush_ports::clock::Clock;
 use crush_ports::protocol::{FileDiff, RewindView};
 use crush_ports::store::StoredSession;
 use serde_json::json;
 
-use super::{Chosen, diff, json, text};
+use super::{Chosen, Project, diff, json, text};
 use crate::clock::SystemClock;
 use crate::commands::output;
 use crate::status::Status;
@@ -75,8 +74,8 @@ fn numbered(stored: &StoredSession, number: Option<NonZeroUsize>) -> Result<Opti
     number.map(find).transpose()
 }
 
-pub(super) async fn prompts(timeline: &Timeline, session: Chosen) -> Result<Status, Failure> {
-    let stored = session.load(&*timeline.store).await?;
+pub(super) async fn prompts(project: &Project, session: Chosen) -> Result<Status, Failure> {
+    let stored = session.load(&*project.store).await?;
     let prompts = prompts_of(&stored).zip(1_usize..);
     if session.format.json {
         let entry = |(prompt, number): (&Arc<Message>, _)| json!({"number": number, "id": prompt.id, "created": super::rfc_3339(prompt.created_at), "text": prompt.text()});
@@ -88,23 +87,24 @@ pub(super) async fn prompts(timeline: &Timeline, session: Chosen) -> Result<Stat
     .await
 }
 
-pub(super) async fn undo(timeline: &Timeline, args: UndoArgs) -> Result<Status, Failure> {
+pub(super) async fn undo(project: &Project, args: UndoArgs) -> Result<Status, Failure> {
     let scope = match (args.files_only, args.chat_only) {
         (true, _) => Scope::Files,
         (_, true) => Scope::Conversation,
         _ => Scope::Both,
     };
-    travel(timeline, args.manner, |stored| Ok(UndoRequest::Rewind { to: numbered(stored, args.to)?, scope })).await
+    travel(project, args.manner, |stored| Ok(UndoRequest::Rewind { to: numbered(stored, args.to)?, scope })).await
 }
 
 pub(super) async fn travel(
-    timeline: &Timeline,
+    project: &Project,
     Manner { session, force, skip_conflicts, dry_run }: Manner,
     request: impl FnOnce(&StoredSession) -> Result<UndoRequest, Failure>,
 ) -> Result<Status, Failure> {
-    let id = session.id(&*timeline.store).await?;
-    let _claim = if dry_run { None } else { Some(timeline.store.claim(&id).await?) };
-    let stored = super::find(&*timeline.store, &id.0).await?;
+    let id = session.id(&*project.store).await?;
+    let timeline = project.timeline();
+    let claim = if dry_run { None } else { Some(project.store.claim(&id).await?) };
+    let stored = super::find(&*project.store, &id.0).await?;
     let request = request(&stored)?;
     let on_conflict = match (force, skip_conflicts) {
         (true, _) => OnConflict::SetAside,
@@ -114,10 +114,10 @@ pub(super) async fn travel(
     if !dry_run {
         timeline.end_orphans(&id, &stored.messages, &request).await?;
     }
-    let proposal = timeline.propose(&stored.session, &stored.messages, &request, on_conflict).await?;
-    let view = timeline.view(&proposal, if dry_run && !session.format.json { diff::MAX_BYTES } else { 0 }).await?;
+    let plan = timeline.plan(&stored.session, &stored.messages, &request, on_conflict).await?;
+    let view = timeline.preview(&plan, if dry_run && !session.format.json { diff::MAX_BYTES } else { 0 }).await?;
     if !view.files.is_empty()
-        && let Some(worktree) = worktree_sessions::folder_of(&id, &timeline.cwd)
+        && let Some(worktree) = worktree_sessions::folder_of(&id, &project.cwd)
         && !worktree.exists()
     {
         let failure = Failure::new(format!("the session's worktree {} has been removed", worktree.display()));
@@ -128,7 +128,10 @@ pub(super) async fn travel(
         Kind::Conflict if failure.hint.is_none() => failure.hint(CONFLICT_HINT),
         _ => failure,
     };
-    let salvaged = if dry_run { Default::default() } else { timeline.carry_out(proposal).await.map_err(advise)? };
+    let salvaged = match &claim {
+        Some(claim) => timeline.execute(plan, claim).await.map_err(advise)?,
+        None => Default::default(),
+    };
     let set_aside: Vec<_> = salvaged.set_aside.iter().map(|path| path.to_string_lossy()).collect();
     let replaced = salvaged.replaced.as_ref().map(|folder| folder.to_string_lossy());
     let notes = [&view.blockers[..], &view.gaps, &view.caveats].concat();
@@ -184,9 +187,10 @@ fn headline(request: &UndoRequest, view: &RewindView, is_preview: bool, id: &str
     format!("{verb} {what}{turns} in session {id}")
 }
 
-pub(super) async fn fork(timeline: &Timeline, ForkArgs { session, before }: ForkArgs) -> Result<Status, Failure> {
-    let stored = session.load(&*timeline.store).await?;
-    let fork = timeline
+pub(super) async fn fork(project: &Project, ForkArgs { session, before }: ForkArgs) -> Result<Status, Failure> {
+    let stored = session.load(&*project.store).await?;
+    let fork = project
+        .timeline()
         .fork(&stored.session, &stored.messages, numbered(&stored, before)?.as_ref(), SystemClock.now())
         .await?;
     if session.format.json {

@@ -1,0 +1,115 @@
+//! What a user can start by name: custom commands, skills, MCP servers' prompts and project initialisation.
+
+use std::sync::Arc;
+
+use crush_domain::context::init;
+use crush_domain::extension::command::{self, Invocation, Listed};
+use crush_domain::extension::skill::{Content, Skill};
+use crush_domain::failure::Failure;
+use crush_domain::session::message::{Attachment, AttachmentContent};
+use crush_ports::config::SettingsStore;
+use crush_ports::extensions::Extensions;
+use crush_ports::mcp::{McpPrompt, McpServers};
+use crush_ports::protocol::{Expansion, Prompt};
+
+use crate::client::ClientBehavior;
+use crate::services::Services;
+use crate::status::WorkspaceStatus;
+
+pub(crate) struct CustomCommands {
+    settings: Arc<dyn SettingsStore>,
+    extensions: Arc<dyn Extensions>,
+    mcp: Arc<dyn McpServers>,
+    status: Arc<WorkspaceStatus>,
+}
+
+impl CustomCommands {
+    pub(crate) fn new(services: &Services, status: Arc<WorkspaceStatus>) -> Self {
+        Self {
+            settings: services.settings.clone(),
+            extensions: services.extensions.clone(),
+            mcp: services.mcp.clone(),
+            status,
+        }
+    }
+
+    /// Lists everything that can be invoked. A custom command takes precedence over a skill with the same id.
+    pub(crate) fn list(&self) -> Vec<Listed> {
+        let mut listed = self.status.announcing_new_warnings(|| self.extensions.commands());
+        for skill in self.settings.settings().skills.user_invocable() {
+            let id = skill.id();
+            if listed.iter().all(|command| command.id != id) {
+                listed.push(Listed { id, description: skill.description.clone() });
+            }
+        }
+        for prompt in &self.mcp.offer().prompts {
+            listed.push(Listed { id: prompt.id(), description: prompt.description.clone() });
+        }
+        listed
+    }
+
+    pub(crate) async fn expand(&self, invocation: &Invocation, client: ClientBehavior) -> Result<Expansion, Failure> {
+        if command::is_of_a_server(&invocation.id) {
+            return self.expand_mcp_prompt(invocation, client).await;
+        }
+        let template = self.status.announcing_new_warnings(|| self.extensions.command_template(&invocation.id))?;
+        if let Some(template) = template {
+            return Ok(Expansion::Form(invocation.bind(&template)));
+        }
+        let settings = self.settings.settings();
+        let Some(skill) = settings.skills.user_invocable().find(|skill| skill.id() == invocation.id) else {
+            return Err(command::unknown(&invocation.id, &self.list()));
+        };
+        let content = AttachmentContent::Text { mime_type: "text/markdown".into(), text: self.skill_text(skill)? };
+        let attachments = vec![Attachment { path: skill.location.clone(), content }];
+        Ok(Expansion::Prompt(Prompt { text: invocation.text(), attachments }))
+    }
+
+    async fn expand_mcp_prompt(&self, invocation: &Invocation, client: ClientBehavior) -> Result<Expansion, Failure> {
+        if self.find_mcp_prompt(&invocation.id).is_none() {
+            // Its server may still be starting.
+            self.mcp.ready().await;
+        }
+        let Some(prompt) = self.find_mcp_prompt(&invocation.id) else {
+            return Err(command::unknown(&invocation.id, &self.list()));
+        };
+        let form = invocation.fill(prompt.arguments.clone());
+        // A user who gave no arguments is offered the optional ones too.
+        let offers_form = client.can_answer_questions && invocation.text().is_empty() && !form.arguments.is_empty();
+        if offers_form || form.missing().next().is_some() {
+            return Ok(Expansion::Form(form));
+        }
+        let mut text = self.mcp.prompt(&prompt, &form.arguments).await?;
+        if let Some(addition) = &form.addition {
+            text = format!("{text}\n\n{addition}");
+        }
+        Ok(Expansion::Prompt(text.as_str().into()))
+    }
+
+    fn find_mcp_prompt(&self, id: &str) -> Option<McpPrompt> {
+        self.mcp.offer().prompts.iter().find(|prompt| prompt.id() == id).cloned()
+    }
+
+    pub(crate) fn skill_text(&self, skill: &Skill) -> Result<String, Failure> {
+        match &skill.content {
+            Content::Builtin(text) => Ok((*text).to_owned()),
+            Content::Disk { file, .. } => self.extensions.skill_text(file),
+        }
+    }
+
+    /// The file that initialising the project would write, if the user should be offered that.
+    pub(crate) async fn initialization_offer(&self) -> Option<String> {
+        if !self.extensions.survey().await.gets_offer() {
+            return None;
+        }
+        Some(self.settings.settings().initialize_as.clone())
+    }
+
+    pub(crate) fn initialization_prompt(&self) -> Prompt {
+        init::prompt(&self.settings.settings().initialize_as).as_str().into()
+    }
+
+    pub(crate) fn end_initialization_offers(&self) -> Result<(), Failure> {
+        self.extensions.mark_asked()
+    }
+}

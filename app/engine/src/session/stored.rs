@@ -1,0 +1,41 @@
+//! Renaming and deleting sessions in the store. The command line uses this without opening a workspace.
+
+use std::sync::Arc;
+
+use crush_domain::failure::{Failure, Kind};
+use crush_domain::session::{SessionId, title};
+use crush_ports::checkpoints::Checkpoints;
+use crush_ports::recall::Recall;
+use crush_ports::store::{Change, Claim, SessionStore};
+
+pub struct StoredSessions {
+    store: Arc<dyn SessionStore>,
+    checkpoints: Arc<dyn Checkpoints>,
+    recall: Arc<dyn Recall>,
+}
+
+/// Turns a title that a user typed into the one that is stored.
+pub(super) fn checked_title(typed: &str) -> Result<String, Failure> {
+    title::typed(typed).ok_or_else(|| Failure::new("a title cannot be empty").of(Kind::Invalid))
+}
+
+impl StoredSessions {
+    pub fn new(store: Arc<dyn SessionStore>, checkpoints: Arc<dyn Checkpoints>, recall: Arc<dyn Recall>) -> Self {
+        Self { store, checkpoints, recall }
+    }
+
+    /// Gives a session a new title, and returns the title as it was stored.
+    pub async fn rename(&self, session: &SessionId, typed: &str) -> Result<String, Failure> {
+        let title = checked_title(typed)?;
+        self.store.commit(session, vec![Change::Title(title.clone())]).await?;
+        Ok(title)
+    }
+
+    /// Deletes a session with its checkpoints and its entries in the recall index. The claim proves that no turn is
+    /// running in it. The session is gone even if some of its traces are not, and their failures are returned.
+    pub async fn delete(&self, session: &SessionId, _claim: &Claim) -> Result<Vec<Failure>, Failure> {
+        self.store.delete(session).await?;
+        let results = [self.checkpoints.forget(session).await, self.recall.forget(session).await];
+        Ok(results.into_iter().filter_map(Result::err).collect())
+    }
+}

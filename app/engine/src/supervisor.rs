@@ -1,0 +1,245 @@
+//! Owns the running turns, those of sub-agents included. It starts them, cancels them and announces their end.
+
+use std::collections::HashMap;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use crush_domain::extension::subagent::SubagentSpec;
+use crush_domain::failure::{Failure, Kind};
+use crush_domain::session::message::{Message, MessageId, Part, Role};
+use crush_domain::session::{Session, SessionId, title};
+use crush_domain::turn::{Outcome, Turn};
+use crush_ports::protocol::QueuedPrompt;
+use crush_ports::recall::Recall;
+use crush_ports::store::{Change, Claim, SessionStore};
+use crush_ports::tool::{ToolContext, ToolError};
+use futures_util::FutureExt;
+use parking_lot::Mutex;
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use crate::background::BackgroundWork;
+use crate::client::ClientContext;
+use crate::event_bus::EventBus;
+use crate::new_id;
+use crate::services::Services;
+use crate::session::active::SessionGuard;
+use crate::session::hooks::SessionHooks;
+use crate::session::registry::SessionRegistry;
+use crate::tasks::Tasks;
+use crate::tools::registry::{SubagentResult, SubagentSpawner};
+use crate::turn::factory::TurnFactory;
+use crate::turn::runner::{TurnKind, TurnRunner};
+use crate::turn::state::TurnState;
+
+/// The recall index is updated this long after a turn. A session's row records its time to the second, so an earlier
+/// update could miss a later change within the same second.
+const INDEX_DELAY: Duration = Duration::from_secs(3);
+
+pub(crate) struct TurnSupervisor {
+    store: Arc<dyn SessionStore>,
+    recall: Arc<dyn Recall>,
+    factory: Arc<TurnFactory>,
+    sessions: Arc<SessionRegistry>,
+    hooks: Arc<SessionHooks>,
+    background: Arc<BackgroundWork>,
+    bus: Arc<EventBus>,
+    tasks: Tasks,
+    running: Mutex<HashMap<SessionId, RunningTurn>>,
+}
+
+pub(crate) struct NewTurn {
+    pub kind: TurnKind,
+    pub client: Arc<ClientContext>,
+    pub claim: Claim,
+    /// A name by which the client recognises its turn among the session's events.
+    pub tag: Option<String>,
+}
+
+struct RunningTurn {
+    cancel: CancellationToken,
+    client: Arc<ClientContext>,
+    /// Whether the client has ended the turn by leaving, so that it cannot take waiting prompts back.
+    is_abandoned: bool,
+}
+
+impl TurnSupervisor {
+    pub(crate) fn new(
+        services: &Services,
+        factory: Arc<TurnFactory>,
+        sessions: Arc<SessionRegistry>,
+        hooks: Arc<SessionHooks>,
+        background: Arc<BackgroundWork>,
+        bus: Arc<EventBus>,
+    ) -> Self {
+        Self {
+            store: services.store.clone(),
+            recall: services.recall.clone(),
+            tasks: factory.tasks.clone(),
+            factory,
+            sessions,
+            hooks,
+            background,
+            bus,
+            running: Mutex::default(),
+        }
+    }
+
+    pub(crate) fn ensure_open(&self) -> Result<(), Failure> {
+        if self.tasks.is_closing() {
+            return Err(Failure::new("the workspace is closing").of(Kind::Conflict));
+        }
+        Ok(())
+    }
+
+    /// Starts a turn in an idle session. It runs in a task of its own.
+    pub(crate) fn start(self: &Arc<Self>, session: &SessionGuard, turn: NewTurn) {
+        let state = TurnState::new(Arc::clone(session), turn.client, self.tasks.cancellation_token());
+        session.mark_turn_started(Some(turn.claim), turn.tag);
+        self.spawn(Arc::new(state), turn.kind);
+    }
+
+    /// Cancels a session's turn, and its prompts whose hooks are still running. The turn's token reaches its request
+    /// to the model, its tools and its sub-agents.
+    pub(crate) fn cancel(&self, session: &SessionId) {
+        self.hooks.cancel_prompts_of_session(session);
+        if let Some(turn) = self.running.lock().get(session) {
+            turn.cancel.cancel();
+        }
+    }
+
+    /// Cancels a session's turn because the client that started it is leaving.
+    pub(crate) fn abandon(&self, session: &SessionId, client: &Arc<ClientContext>) {
+        let mut running = self.running.lock();
+        let Some(turn) = running.get_mut(session) else { return };
+        // A client that runs only one turn means that turn, although it may have reconnected since it began.
+        if Arc::ptr_eq(&turn.client, client) || client.behavior().exits_after_turn {
+            turn.is_abandoned = true;
+            turn.cancel.cancel();
+        }
+    }
+
+    fn spawn(self: &Arc<Self>, state: Arc<TurnState>, kind: TurnKind) -> JoinHandle<Outcome> {
+        let running =
+            RunningTurn { cancel: state.cancel().clone(), client: state.client().clone(), is_abandoned: false };
+        self.running.lock().insert(state.session().id().clone(), running);
+        state.session().set_activity(kind.first_activity());
+        let spawner = Arc::new(Subagents { supervisor: self.clone(), parent: state.clone() });
+        let runner = self.factory.build_runner(&state, spawner);
+        self.tasks.spawn(self.clone().supervise(state, runner, kind))
+    }
+
+    /// Runs a turn, and goes on with it for as long as new prompts arrive before it has ended.
+    async fn supervise(self: Arc<Self>, state: Arc<TurnState>, runner: TurnRunner, mut kind: TurnKind) -> Outcome {
+        runner.wait_for_tools(&kind).await;
+        // A prompt that a crash left in the queue waits for the user's next prompt, not for a command or a summary.
+        let left_over = if kind == TurnKind::Prompt { Vec::new() } else { state.session().state().queue.ids() };
+        let mut turn = Turn::default();
+        loop {
+            let outcome = match AssertUnwindSafe(runner.run(&mut turn, kind)).catch_unwind().await {
+                Ok(Ok(outcome)) => outcome,
+                Ok(Err(failure)) => Outcome::Failed(failure),
+                Err(_) => Outcome::Failed(Failure::new("the turn hit a bug in crush").hint("the log has the details")),
+            };
+            let session = state.session().lock().await;
+            let has_new_prompt = session.state().queue.ids().iter().any(|prompt| !left_over.contains(prompt));
+            if outcome != Outcome::Done || !has_new_prompt {
+                self.finish(&session, &state, &outcome).await;
+                return outcome;
+            }
+            kind = TurnKind::Prompt;
+        }
+    }
+
+    async fn finish(&self, session: &SessionGuard, state: &TurnState, outcome: &Outcome) {
+        if let Outcome::Failed(failure) | Outcome::Stopped(failure) = outcome {
+            tracing::error!(session = %session.id(), error = %failure.message, "turn ended early");
+        }
+        let turn = self.running.lock().remove(session.id());
+        // If nobody is left to take the waiting prompts back, they stay stored.
+        let is_abandoned = self.tasks.is_closing() || turn.is_some_and(|turn| turn.is_abandoned);
+        let unsent = if is_abandoned { Vec::new() } else { self.take_back_prompts(session).await };
+        session.mark_turn_ended(outcome, &unsent);
+        // A sub-agent's session stays loaded, since its parent reads the answer from it.
+        if state.subagent().is_some() {
+            return;
+        }
+        self.start_follow_up_work(state);
+        if self.bus.viewer_count(session.id()) == 0 {
+            session.unload();
+        }
+    }
+
+    /// Removes from the queue the prompts whose senders still have the session open, and returns them.
+    async fn take_back_prompts(&self, session: &SessionGuard) -> Vec<QueuedPrompt> {
+        let mut prompts = session.state().queue.view();
+        prompts.retain(|queued| self.bus.is_viewing(queued.sender, session.id()));
+        if prompts.is_empty() {
+            return prompts;
+        }
+        let changes = prompts.iter().map(|queued| Change::Dequeue(queued.id.clone())).collect();
+        match session.commit(changes).await {
+            Ok(()) => prompts,
+            Err(_) => Vec::new(),
+        }
+    }
+
+    fn start_follow_up_work(&self, state: &TurnState) {
+        self.hooks.notify_when_idle(state.session());
+        self.background.refresh_credits();
+        if state.client().behavior().updates_recall_index && !state.settings().recall.is_empty() {
+            let recall = self.recall.clone();
+            self.tasks.spawn_until_closed(async move {
+                tokio::time::sleep(INDEX_DELAY).await;
+                recall.refresh().await;
+            });
+        }
+    }
+}
+
+/// Starts sub-agents for one turn. Each is a turn in a session of its own.
+struct Subagents {
+    supervisor: Arc<TurnSupervisor>,
+    parent: Arc<TurnState>,
+}
+
+#[async_trait]
+impl SubagentSpawner for Subagents {
+    async fn run(&self, spec: SubagentSpec, prompt: String, call: &ToolContext) -> Result<SubagentResult, ToolError> {
+        let session = self.create_session(&spec, prompt, call).await.map_err(|failure| failure.message)?;
+        let state = Arc::new(self.parent.for_subagent(Arc::clone(&session), spec, call));
+        session.mark_turn_started(None, None);
+        let task = self.supervisor.spawn(state.clone(), TurnKind::Prompt);
+        drop(session);
+
+        let outcome = task.await.map_err(|error| format!("The sub-agent crashed: {error}"))?;
+        self.supervisor.sessions.remove(state.session().id());
+        let messages = state.session().state().history.messages().clone();
+        Ok(SubagentResult { outcome, messages })
+    }
+}
+
+impl Subagents {
+    async fn create_session(
+        &self,
+        spec: &SubagentSpec,
+        prompt: String,
+        call: &ToolContext,
+    ) -> Result<SessionGuard, Failure> {
+        let parent = self.parent.session();
+        let model = self.supervisor.factory.model_of(&self.parent).for_subagent(spec)?;
+        let reply = parent.state().history.last_reply_id().ok_or_else(|| Failure::new("No reply made this call."))?;
+        let mut row = Session::new(reply.session_for(&call.call), title::provisional(&prompt), parent.now());
+        row.parent = Some(parent.id().clone());
+        let prompt = Message::new(MessageId(new_id()), Role::User, vec![Part::Text(prompt)], row.created_at);
+        let changes = vec![Change::Message(Arc::new(prompt))];
+        self.supervisor.store.create(row.clone(), changes.clone()).await?;
+
+        let session = self.supervisor.sessions.get_or_insert(&row.id).lock().await;
+        session.begin(row, model);
+        session.apply_stored(changes);
+        Ok(session)
+    }
+}

@@ -1,0 +1,168 @@
+//! All the tools of a workspace, by name.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use crush_domain::extension::subagent::SubagentSpec;
+use crush_domain::model::window::Window;
+use crush_domain::permission::Mode;
+use crush_domain::session::message::Message;
+use crush_domain::settings::Settings;
+use crush_domain::tool::builtin;
+use crush_domain::turn::Outcome;
+use crush_ports::code::CodeIntel;
+use crush_ports::mcp::McpServers;
+use crush_ports::tool::{Invocation, Tool, ToolContext, ToolError, ToolSpec};
+use futures_util::future::join_all;
+use serde_json::Value;
+
+use super::available::{AvailableTools, is_enabled};
+use crate::session::active::ActiveSession;
+
+/// A tool of the engine's own that works on the calling session. It is like the port [`Tool`], but gets
+/// [`CallHandles`] with each call.
+pub(crate) trait SessionTool: Send + Sync {
+    fn spec(&self) -> ToolSpec;
+
+    fn plan(
+        &self,
+        input: Value,
+        context: &ToolContext,
+        handles: &CallHandles,
+    ) -> Result<Box<dyn Invocation>, ToolError>;
+}
+
+/// What a [`SessionTool`] may use for one call.
+#[derive(Clone)]
+pub(crate) struct CallHandles {
+    pub session: Arc<ActiveSession>,
+    pub mode: Mode,
+    pub tools: Arc<ToolRegistry>,
+    pub subagents: Arc<dyn SubagentSpawner>,
+}
+
+#[async_trait]
+pub(crate) trait SubagentSpawner: Send + Sync {
+    /// Runs a sub-agent to its end, on behalf of `call`.
+    async fn run(&self, spec: SubagentSpec, prompt: String, call: &ToolContext) -> Result<SubagentResult, ToolError>;
+}
+
+pub(crate) struct SubagentResult {
+    pub outcome: Outcome,
+    /// The sub-agent's whole conversation. The last message is its answer.
+    pub messages: Arc<Vec<Arc<Message>>>,
+}
+
+#[derive(Clone)]
+pub(crate) struct RegisteredTool {
+    pub spec: ToolSpec,
+    implementation: Implementation,
+}
+
+#[derive(Clone)]
+enum Implementation {
+    Port(Arc<dyn Tool>),
+    Session(Arc<dyn SessionTool>),
+}
+
+impl RegisteredTool {
+    /// Reads a call's arguments and works out what it would touch. Nothing is run yet.
+    pub(crate) fn plan(
+        &self,
+        input: Value,
+        context: &ToolContext,
+        handles: &CallHandles,
+    ) -> Result<Box<dyn Invocation>, ToolError> {
+        match &self.implementation {
+            Implementation::Port(tool) => tool.plan(input, context),
+            Implementation::Session(tool) => tool.plan(input, context, handles),
+        }
+    }
+}
+
+pub(crate) struct ToolRegistry {
+    built_in: Vec<RegisteredTool>,
+    mcp: Arc<dyn McpServers>,
+    code: Arc<dyn CodeIntel>,
+}
+
+/// Whether the main agent has a tool. Some are only for sub-agents, and `question` needs somebody to answer it.
+pub(crate) fn is_for_main_agent(tool: &str, can_ask_user: bool) -> bool {
+    builtin::offer(tool) != builtin::Offer::SubagentOnly && (can_ask_user || tool != "question")
+}
+
+impl ToolRegistry {
+    pub(super) fn new(
+        tools: Vec<Arc<dyn Tool>>,
+        session_tools: Vec<Arc<dyn SessionTool>>,
+        mcp: Arc<dyn McpServers>,
+        code: Arc<dyn CodeIntel>,
+    ) -> Self {
+        let mut built_in = Vec::new();
+        for tool in tools {
+            built_in.push(RegisteredTool { spec: tool.spec(), implementation: Implementation::Port(tool) });
+        }
+        for tool in session_tools {
+            built_in.push(RegisteredTool { spec: tool.spec(), implementation: Implementation::Session(tool) });
+        }
+        Self { built_in, mcp, code }
+    }
+
+    pub(crate) fn find(&self, name: &str) -> Option<RegisteredTool> {
+        if let Some(tool) = self.built_in.iter().find(|tool| tool.spec.name == name) {
+            return Some(tool.clone());
+        }
+        let offer = self.mcp.offer();
+        let tool = offer.tools.iter().find(|tool| tool.spec.name == name)?;
+        Some(RegisteredTool { spec: tool.spec.clone(), implementation: Implementation::Port(tool.tool.clone()) })
+    }
+
+    /// Waits until every MCP server has started or failed.
+    pub(crate) async fn wait_for_servers(&self) {
+        self.mcp.ready().await;
+    }
+
+    pub(crate) fn for_main_agent<'a>(
+        &'a self,
+        settings: &'a Settings,
+        window: Window,
+        can_ask_user: bool,
+    ) -> AvailableTools<'a> {
+        let mut built_in = self.usable_built_in(settings);
+        built_in.retain(|spec| is_for_main_agent(&spec.name, can_ask_user));
+        AvailableTools::new(built_in, self.mcp.offer(), &settings.rules, window)
+    }
+
+    /// The tools of a sub-agent that lists its own. None of them is deferred.
+    pub(crate) fn for_subagent(&self, subagent: &SubagentSpec, settings: &Settings) -> Vec<ToolSpec> {
+        let offer = self.mcp.offer();
+        let mut specs = self.usable_built_in(settings);
+        specs.extend(offer.tools.iter().map(|tool| &tool.spec).filter(|spec| is_enabled(spec, &settings.rules)));
+        specs.into_iter().filter(|spec| subagent.may_use(&spec.name)).cloned().collect()
+    }
+
+    /// The built-in tools that no rule disables, and whose feature is turned on.
+    fn usable_built_in(&self, settings: &Settings) -> Vec<&ToolSpec> {
+        let has_language_servers = self.code.is_available();
+        let mut specs = Vec::new();
+        for RegisteredTool { spec, .. } in &self.built_in {
+            let lacks_recall = spec.name == builtin::RECALL && settings.recall.is_empty();
+            let lacks_server = spec.name.starts_with("lsp_") && !has_language_servers;
+            if !lacks_recall && !lacks_server && is_enabled(spec, &settings.rules) {
+                specs.push(spec);
+            }
+        }
+        specs
+    }
+
+    /// Ends the processes that tools and servers have left running.
+    pub(crate) async fn shut_down(&self) {
+        let mut tools = Vec::new();
+        for tool in &self.built_in {
+            if let Implementation::Port(tool) = &tool.implementation {
+                tools.push(tool.shut_down());
+            }
+        }
+        tokio::join!(join_all(tools), self.mcp.shut_down(), self.code.shut_down());
+    }
+}

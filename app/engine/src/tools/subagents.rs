@@ -1,0 +1,192 @@
+//! The `agent` and `agentic_fetch` tools, which hand a task to a sub-agent.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use crush_domain::extension::agent_definition::AgentDefinition;
+use crush_domain::extension::subagent::{self, SubagentSpec};
+use crush_domain::permission::{Access, Rule};
+use crush_domain::session::message::ToolCall;
+use crush_domain::turn::Outcome;
+use crush_ports::protocol::Preview;
+use crush_ports::tool::{Invocation, ToolContext, ToolError, ToolOutput, ToolSpec, arguments, parameters_of};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::registry::{CallHandles, SessionTool, SubagentResult, SubagentSpawner};
+
+pub(crate) const AGENT: &str = "agent";
+const AGENTIC_FETCH: &str = "agentic_fetch";
+/// The name of the built-in sub-agent, which only reads.
+const EXPLORER: &str = "explore";
+
+pub(super) struct AgentTool;
+
+#[derive(Deserialize, JsonSchema)]
+struct AgentArguments {
+    prompt: String,
+    // The model is told of this argument only if the user has defined sub-agents.
+    #[schemars(skip)]
+    subagent_type: Option<String>,
+}
+
+impl AgentArguments {
+    fn agent_name(&self) -> String {
+        self.subagent_type.as_deref().unwrap_or_default().trim().to_lowercase()
+    }
+}
+
+impl SessionTool for AgentTool {
+    fn spec(&self) -> ToolSpec {
+        ToolSpec {
+            name: AGENT.into(),
+            description: "Have a sub-agent search and read the project, and report. It sees only your prompt and \
+                changes nothing. Use it for broad questions; several calls run at once."
+                .into(),
+            parameters: parameters_of::<AgentArguments>(),
+            action: "read",
+            read_only: true,
+        }
+    }
+
+    fn plan(
+        &self,
+        input: Value,
+        context: &ToolContext,
+        handles: &CallHandles,
+    ) -> Result<Box<dyn Invocation>, ToolError> {
+        let arguments: AgentArguments = arguments(input)?;
+        check_prompt(&arguments.prompt)?;
+        let definitions = &context.settings.agent_definitions;
+        let name = arguments.agent_name();
+        let spec = match definitions.iter().find(|definition| definition.name == name) {
+            Some(definition) => SubagentSpec::of(definition),
+            None if name.is_empty() || name == EXPLORER => SubagentSpec::exploring(),
+            None => {
+                let names = agent_names(definitions).join(", ");
+                return Err(format!("There is no such agent. The agents are: {names}.").into());
+            }
+        };
+        let spawner = handles.subagents.clone();
+        Ok(Box::new(SubagentCall { spawner, spec, prompt: arguments.prompt, access: Access::None }))
+    }
+}
+
+/// Whether a call starts one of the user's own sub-agents, which may change files, unlike the built-in one.
+pub(crate) fn may_write(call: &ToolCall, definitions: &[AgentDefinition]) -> bool {
+    if call.name != AGENT {
+        return false;
+    }
+    let Ok(arguments) = serde_json::from_str::<AgentArguments>(&call.input) else { return false };
+    let name = arguments.agent_name();
+    definitions.iter().any(|definition| definition.name == name)
+}
+
+/// Adds the user's own sub-agents to what a model is told of the `agent` tool.
+pub(crate) fn describe_definitions(definitions: &[AgentDefinition], spec: &mut ToolSpec) {
+    if definitions.is_empty() {
+        return;
+    }
+    spec.description += &format!(" That is the type {EXPLORER}. These may also change files:");
+    for definition in definitions {
+        spec.description += &format!("\n- {}: {}", definition.name, definition.description);
+    }
+    spec.parameters["properties"]["subagent_type"] = json!({"type": "string", "enum": agent_names(definitions)});
+}
+
+fn agent_names(definitions: &[AgentDefinition]) -> Vec<&str> {
+    let mut names = vec![EXPLORER];
+    names.extend(definitions.iter().map(|definition| definition.name.as_str()).filter(|name| *name != EXPLORER));
+    names
+}
+
+pub(super) struct AgenticFetchTool;
+
+#[derive(Deserialize, JsonSchema)]
+struct FetchArguments {
+    prompt: String,
+    url: Option<String>,
+}
+
+impl SessionTool for AgenticFetchTool {
+    fn spec(&self) -> ToolSpec {
+        ToolSpec {
+            name: AGENTIC_FETCH.into(),
+            description: "Have a sub-agent answer a question from a web page and its links, or with no url from a \
+                web search. Only its answer enters your context."
+                .into(),
+            parameters: parameters_of::<FetchArguments>(),
+            action: "fetch",
+            read_only: true,
+        }
+    }
+
+    fn plan(
+        &self,
+        input: Value,
+        context: &ToolContext,
+        handles: &CallHandles,
+    ) -> Result<Box<dyn Invocation>, ToolError> {
+        let FetchArguments { mut prompt, url } = arguments(input)?;
+        check_prompt(&prompt)?;
+        let mut access = Access::Browse;
+        if let Some(url) = url.filter(|url| !url.trim().is_empty()) {
+            let fetch = handles.tools.find("web_fetch").ok_or("No tool here fetches pages.")?;
+            access = fetch.plan(json!({"url": url}), context, handles)?.access();
+            prompt = format!("{prompt}\n\nStart at {url}");
+        }
+        // The sub-agent may fetch, without asking, whatever the user approves for this call.
+        let mut hosts = Vec::new();
+        if let Access::Fetch(host) = &access {
+            hosts.push(host.to_string());
+        }
+        if hosts.is_empty() || context.settings.rules.allows_every(AGENTIC_FETCH, "fetch") {
+            hosts.push("*".to_owned());
+        }
+        let grants = hosts.iter().filter_map(|host| Rule::parse(&format!("fetch({host})")).ok()).collect();
+        let spawner = handles.subagents.clone();
+        Ok(Box::new(SubagentCall { spawner, spec: SubagentSpec::browsing(grants), prompt, access }))
+    }
+}
+
+fn check_prompt(prompt: &str) -> Result<(), ToolError> {
+    if prompt.trim().is_empty() {
+        return Err("The prompt is empty. Say what is to be found out.".into());
+    }
+    Ok(())
+}
+
+struct SubagentCall {
+    spawner: Arc<dyn SubagentSpawner>,
+    spec: SubagentSpec,
+    prompt: String,
+    access: Access,
+}
+
+#[async_trait]
+impl Invocation for SubagentCall {
+    fn access(&self) -> Access {
+        self.access.clone()
+    }
+
+    async fn preview(&self, _: &ToolContext) -> Result<Preview, ToolError> {
+        Ok(Preview::Request { subject: "Research on the web".into(), detail: self.prompt.clone() })
+    }
+
+    async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let SubagentResult { outcome, messages } = self.spawner.run(self.spec, self.prompt, context).await?;
+        let answer = messages.last().map_or("", |last| last.text().trim());
+        match outcome {
+            Outcome::Done => {
+                let steps = subagent::steps(messages.iter().map(|message| &**message));
+                Ok(ToolOutput::new(answer, json!({"steps": steps})))
+            }
+            Outcome::Cancelled => Err("Cancelled by the user.".into()),
+            Outcome::Denied => Err("The user refused a call of the sub-agent's.".into()),
+            Outcome::Stopped(failure) | Outcome::Failed(failure) => {
+                Err(format!("The sub-agent did not finish: {}\n{answer}", failure.message).trim_end().into())
+            }
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! Builds the components of one turn from those of the workspace.
+
+use std::sync::Arc;
+
+use crush_domain::context::compaction::Breakdown;
+use crush_domain::failure::Failure;
+use tokio_util::sync::CancellationToken;
+
+use super::approval::Approver;
+use super::checkpoints::{CheckpointWarnings, Checkpointer};
+use super::compaction::Compactor;
+use super::completion::Completion;
+use super::hooks::TurnHooks;
+use super::model::TurnModel;
+use super::model_call::ModelCall;
+use super::model_repair::ModelRepair;
+use super::prompt::PromptBuilder;
+use super::reply::Replier;
+use super::result_notes::ResultNotes;
+use super::runner::TurnRunner;
+use super::side_request::SideRequests;
+use super::spending::Spending;
+use super::state::TurnState;
+use super::summary::SummaryWriter;
+use super::title::TitleWriter;
+use super::tool_pipeline::ToolPipeline;
+use super::tool_planner::ToolPlanner;
+use super::user_command::UserCommand;
+use crate::accounts::Accounts;
+use crate::attachments::Attachments;
+use crate::client::ClientContext;
+use crate::hooks::HookDispatcher;
+use crate::model_switcher::ModelSwitcher;
+use crate::models::ModelResolver;
+use crate::services::Services;
+use crate::session::active::SessionGuard;
+use crate::session::hooks::SessionHooks;
+use crate::session::timeline::Timeline;
+use crate::status::WorkspaceStatus;
+use crate::tasks::Tasks;
+use crate::tools::registry::{SubagentSpawner, ToolRegistry};
+
+/// Holds what turns are built from. It only wires: each component gets the parts that it uses, and not the factory.
+pub(crate) struct TurnFactory {
+    pub services: Arc<Services>,
+    pub tasks: Tasks,
+    pub status: Arc<WorkspaceStatus>,
+    pub accounts: Arc<Accounts>,
+    pub models: Arc<ModelResolver>,
+    pub model_switcher: Arc<ModelSwitcher>,
+    pub hooks: Arc<HookDispatcher>,
+    pub session_hooks: Arc<SessionHooks>,
+    pub attachments: Arc<Attachments>,
+    pub timeline: Arc<Timeline>,
+    pub tools: Arc<ToolRegistry>,
+    pub checkpoint_warnings: Arc<CheckpointWarnings>,
+}
+
+impl TurnFactory {
+    pub(crate) fn build_runner(&self, state: &Arc<TurnState>, subagents: Arc<dyn SubagentSpawner>) -> TurnRunner {
+        let services = &*self.services;
+        let model = self.model_of(state);
+        let prompt = self.prompt_of(state);
+        let planner = ToolPlanner::new(state.clone(), self.tools.clone(), subagents);
+        let hooks = TurnHooks::new(state.clone(), self.hooks.clone(), planner.clone());
+        let checkpointer =
+            Checkpointer::new(state.clone(), services.checkpoints.clone(), self.checkpoint_warnings.clone());
+        let (replier, writer) = self.build_model_users(state);
+
+        let approver = Approver {
+            state: state.clone(),
+            settings: services.settings.clone(),
+            trust: services.trust.clone(),
+            session_hooks: self.session_hooks.clone(),
+        };
+        let tools = ToolPipeline {
+            state: state.clone(),
+            model: model.clone(),
+            prompt: prompt.clone(),
+            planner,
+            hooks: hooks.clone(),
+            approver,
+            checkpointer: checkpointer.clone(),
+            notes: ResultNotes::new(services, state.clone(), self.status.clone()),
+            credentials: services.credentials.clone(),
+            accounts: self.accounts.clone(),
+        };
+        let compactor = Compactor {
+            state: state.clone(),
+            model: model.clone(),
+            prompt: prompt.clone(),
+            writer,
+            hooks: hooks.clone(),
+            timeline: self.timeline.clone(),
+            clock: services.clock.clone(),
+        };
+        let completion = Completion {
+            state: state.clone(),
+            model: model.clone(),
+            hooks,
+            checkpointer,
+            jobs: services.jobs.clone(),
+            credentials: services.credentials.clone(),
+        };
+        let user_command = UserCommand {
+            state: state.clone(),
+            jobs: services.jobs.clone(),
+            credentials: services.credentials.clone(),
+        };
+        let attachments = self.attachments.clone();
+        TurnRunner {
+            state: state.clone(),
+            model,
+            prompt,
+            attachments,
+            replier,
+            tools,
+            compactor,
+            completion,
+            user_command,
+        }
+    }
+
+    /// Builds the two components that send requests to the model, which share one retry loop.
+    fn build_model_users(&self, state: &Arc<TurnState>) -> (Replier, SummaryWriter) {
+        let services = &*self.services;
+        let model = self.model_of(state);
+        let prompt = self.prompt_of(state);
+        let spending = Spending::new(state.clone());
+        let side_requests = SideRequests::new(state.clone(), services.models.clone(), spending.clone());
+        let titles = TitleWriter::new(state.clone(), self.models.clone(), side_requests.clone(), self.tasks.clone());
+        let repair = ModelRepair {
+            state: state.clone(),
+            model: model.clone(),
+            credentials: services.credentials.clone(),
+            accounts: self.accounts.clone(),
+            models: self.models.clone(),
+            switcher: self.model_switcher.clone(),
+        };
+        let call = ModelCall::new(services, state.clone(), repair.clone(), prompt.clone(), spending.clone(), titles);
+
+        let writer = SummaryWriter {
+            state: state.clone(),
+            prompt: prompt.clone(),
+            call: call.clone(),
+            repair: repair.clone(),
+            side_requests,
+            spending: spending.clone(),
+            clock: services.clock.clone(),
+            tasks: self.tasks.clone(),
+        };
+        let replier =
+            Replier { state: state.clone(), model, models: self.models.clone(), prompt, call, repair, spending };
+        (replier, writer)
+    }
+
+    pub(crate) fn model_of(&self, state: &Arc<TurnState>) -> TurnModel {
+        TurnModel::new(state.clone(), self.models.clone())
+    }
+
+    fn prompt_of(&self, state: &Arc<TurnState>) -> PromptBuilder {
+        PromptBuilder::new(&self.services, state.clone(), self.model_of(state), self.tools.clone())
+    }
+
+    /// Measures the request that a turn of this client would send next in a loaded session.
+    pub(crate) fn measure_context(
+        &self,
+        session: &SessionGuard,
+        client: &Arc<ClientContext>,
+    ) -> Result<Breakdown, Failure> {
+        let state = Arc::new(TurnState::new(Arc::clone(session), client.clone(), CancellationToken::new()));
+        self.prompt_of(&state).breakdown()
+    }
+}

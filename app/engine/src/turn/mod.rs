@@ -1,0 +1,29 @@
+//! A turn: everything between a prompt and the agent falling silent.
+//!
+//! [`runner`] holds the loop. The domain picks each step, and one of the other components here carries it out. They
+//! are built for each turn by [`factory`], and share the turn's [`state`].
+
+mod approval;
+mod call_record;
+pub(crate) mod checkpoints;
+mod compaction;
+mod completion;
+pub(crate) mod factory;
+mod hooks;
+mod model;
+mod model_call;
+mod model_repair;
+mod prompt;
+mod provider_errors;
+mod reply;
+mod result_notes;
+pub(crate) mod runner;
+mod side_request;
+mod spending;
+pub(crate) mod state;
+mod stream;
+mod summary;
+mod title;
+mod tool_pipeline;
+mod tool_planner;
+mod user_command;

@@ -1,0 +1,70 @@
+//! The model of a turn. It is looked up anew for each step, so that a switch takes effect in the middle of a turn.
+
+use std::sync::Arc;
+
+use crush_domain::extension::subagent::SubagentSpec;
+use crush_domain::failure::Failure;
+use crush_domain::model::window::Window;
+use crush_domain::model::{Model, ModelRef, Selection, Slot};
+
+use super::state::TurnState;
+use crate::models::{ModelResolver, ResolvedModel};
+
+#[derive(Clone)]
+pub(crate) struct TurnModel {
+    state: Arc<TurnState>,
+    models: Arc<ModelResolver>,
+}
+
+impl TurnModel {
+    pub(super) fn new(state: Arc<TurnState>, models: Arc<ModelResolver>) -> Self {
+        Self { state, models }
+    }
+
+    pub(super) fn current(&self) -> Result<Model, Failure> {
+        self.models.model(&self.selection()?.model)
+    }
+
+    pub(super) fn window(&self) -> Result<Window, Failure> {
+        Ok(Window(self.current()?.context_window))
+    }
+
+    /// Whether the session's model has not been found to reject tools.
+    pub(super) fn takes_tools(&self) -> bool {
+        let model = self.state.session().state().model.clone();
+        model.is_none_or(|model| self.models.takes_tools(&model))
+    }
+
+    /// Gets the model ready for a request. It returns `None` if the turn is cancelled while a command fetches the key.
+    pub(super) async fn resolve(&self) -> Result<Option<ResolvedModel>, Failure> {
+        let selection = self.selection()?;
+        self.state.cancel().run_until_cancelled(self.resolve_selection(selection)).await.transpose()
+    }
+
+    /// Gets another model ready to take the place of the turn's.
+    pub(super) async fn resolve_fallback(&self, name: ModelRef) -> Result<ResolvedModel, Failure> {
+        self.resolve_selection(self.models.as_large(name)).await
+    }
+
+    /// The model that a sub-agent of this turn works with.
+    pub(crate) fn for_subagent(&self, spec: &SubagentSpec) -> Result<ModelRef, Failure> {
+        let large = self.selection()?.model;
+        let small = self.models.small(self.state.client().small_model(), &large).model;
+        match &spec.specialist {
+            Some(definition) => definition.model(&self.state.settings().models, &large, &small),
+            None if spec.slot == Slot::Small => Ok(small),
+            None => Ok(large),
+        }
+    }
+
+    fn selection(&self) -> Result<Selection, Failure> {
+        let session_model = self.state.session().state().model.clone();
+        self.models.large(session_model)
+    }
+
+    async fn resolve_selection(&self, selection: Selection) -> Result<ResolvedModel, Failure> {
+        let resolved = self.models.resolve_model(selection).await?;
+        self.state.client().limits().check_price(&resolved.name, &resolved.model, resolved.is_flat_rate)?;
+        Ok(resolved)
+    }
+}

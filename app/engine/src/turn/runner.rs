@@ -1,0 +1,156 @@
+//! The loop of a turn. The domain's [`Turn`] picks each step, and the runner hands it to the component that does it.
+
+use std::sync::Arc;
+
+use crush_domain::failure::Failure;
+use crush_domain::session::message::Role;
+use crush_domain::turn::{Outcome, Step, SummaryProgress, Turn, TurnInputs};
+use crush_ports::protocol::Activity;
+
+use super::compaction::Compactor;
+use super::completion::Completion;
+use super::model::TurnModel;
+use super::prompt::PromptBuilder;
+use super::reply::Replier;
+use super::state::TurnState;
+use super::tool_pipeline::ToolPipeline;
+use super::user_command::UserCommand;
+use crate::attachments::Attachments;
+
+/// What a turn is for.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum TurnKind {
+    /// Has the model answer the session's last message.
+    Prompt,
+    /// Runs the user's own command.
+    Shell { command: String },
+    /// Summarises the conversation. `focus` says what the summary should dwell on, or is empty.
+    Summary { focus: String },
+}
+
+impl TurnKind {
+    pub(crate) fn first_activity(&self) -> Activity {
+        match self {
+            Self::Prompt => Activity::AskingModel,
+            Self::Shell { command } => Activity::RunningShell { command: command.clone() },
+            Self::Summary { .. } => Activity::Summarizing,
+        }
+    }
+}
+
+pub(crate) struct TurnRunner {
+    pub(super) state: Arc<TurnState>,
+    pub(super) model: TurnModel,
+    pub(super) prompt: PromptBuilder,
+    pub(super) attachments: Arc<Attachments>,
+    pub(super) replier: Replier,
+    pub(super) tools: ToolPipeline,
+    pub(super) compactor: Compactor,
+    pub(super) completion: Completion,
+    pub(super) user_command: UserCommand,
+}
+
+impl TurnRunner {
+    /// A client that nobody sits at gets one turn, which must have the MCP servers' tools, so it waits for them. An
+    /// interactive client starts at once, and gets those tools in a later step.
+    pub(crate) async fn wait_for_tools(&self, kind: &TurnKind) {
+        let needs_tools = !matches!(kind, TurnKind::Shell { .. });
+        if needs_tools && !self.state.client().behavior().can_answer_questions {
+            self.tools.planner.wait_for_servers().await;
+        }
+    }
+
+    /// Runs until the turn stops. The caller keeps `turn`, so that it can go on if a prompt arrives at the last moment.
+    pub(crate) async fn run(&self, turn: &mut Turn, kind: TurnKind) -> Result<Outcome, Failure> {
+        match kind {
+            TurnKind::Prompt => return self.run_steps(turn).await,
+            TurnKind::Shell { command } => self.user_command.run(&command).await?,
+            TurnKind::Summary { focus } => {
+                let mut summary_turn = Turn::default();
+                self.compactor.summarize_on_request(&mut summary_turn, &focus).await?;
+                if let Some(outcome) = summary_turn.outcome() {
+                    return Ok(outcome.clone());
+                }
+            }
+        }
+        Ok(if self.state.cancel().is_cancelled() { Outcome::Cancelled } else { Outcome::Done })
+    }
+
+    async fn run_steps(&self, turn: &mut Turn) -> Result<Outcome, Failure> {
+        loop {
+            let inputs = self.inputs()?;
+            match turn.next_step(inputs) {
+                Step::TakePrompts => self.take_prompts(turn).await?,
+                Step::AskModel => self.replier.ask_model(turn).await?,
+                Step::RunTools(calls) => self.tools.run_calls(turn, &calls).await?,
+                Step::Prune { up_to } => {
+                    self.compactor.prune(up_to);
+                    turn.made_room(inputs);
+                }
+                Step::PrepareSummary => self.compactor.prepare_summary(turn).await?,
+                Step::AdoptSummary => {
+                    let was_adopted = self.compactor.adopt_summary().await?;
+                    if was_adopted {
+                        turn.made_room(inputs);
+                    }
+                }
+                Step::Summarize => self.compactor.summarize(turn).await?,
+                Step::WaitForCommands => self.completion.wait_for_commands(turn).await?,
+                Step::Verify => self.completion.verify(turn).await?,
+                Step::RunStopHooks => self.completion.run_stop_hooks(turn).await?,
+                Step::Stop(outcome) => return self.stop(outcome, inputs).await,
+            }
+        }
+    }
+
+    /// Gathers the facts from which the domain picks the next step.
+    fn inputs(&self) -> Result<TurnInputs, Failure> {
+        let client = self.state.client();
+        let behavior = client.behavior();
+        let settings = self.state.settings();
+        let window = self.model.window()?;
+        let context_tokens = self.prompt.context_tokens(window);
+        let lacks_required_tools = behavior.requires_capable_model
+            && !self.model.takes_tools()
+            && client.mode().allows_changes(&settings.rules);
+        let must_wait_for_commands = self.completion.must_wait_for_commands();
+        let must_verify = self.completion.must_verify();
+
+        let session = self.state.session().state();
+        let last_role = session.history.messages().last().map(|message| message.role);
+        Ok(TurnInputs {
+            cancelled: self.state.cancel().is_cancelled(),
+            prompts_waiting: !session.queue.is_empty(),
+            is_subagent: self.state.subagent().is_some(),
+            limits: client.limits(),
+            spent: client.spent(),
+            window,
+            context_tokens,
+            auto_summarize: settings.auto_summarize,
+            has_history: session.history.holds_steps(),
+            has_new_steps: session.history.has_new_steps(),
+            prunable_up_to: session.conversation().next_trim(window, context_tokens),
+            pending_summary: session.context.summary_progress(),
+            may_exit_soon: behavior.exits_after_turn && last_role != Some(Role::Tool),
+            lacks_required_tools,
+            must_wait_for_commands,
+            must_verify,
+        })
+    }
+
+    /// Moves the prompts that were sent during the turn into the conversation.
+    async fn take_prompts(&self, turn: &mut Turn) -> Result<(), Failure> {
+        let session = self.state.session().lock().await;
+        session.commit(self.attachments.with_reads(session.drain_queue_changes())).await?;
+        turn.took_prompts();
+        Ok(())
+    }
+
+    async fn stop(&self, outcome: Outcome, inputs: TurnInputs) -> Result<Outcome, Failure> {
+        // A summary that is ready has been paid for, and would be lost when the client exits.
+        if self.state.client().behavior().exits_after_turn && inputs.pending_summary == SummaryProgress::Ready {
+            self.compactor.adopt_summary().await?;
+        }
+        Ok(outcome)
+    }
+}

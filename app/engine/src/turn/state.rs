@@ -1,0 +1,233 @@
+//! Whose turn it is, and everything that ends with it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crush_domain::extension::subagent::{self, SubagentSpec};
+use crush_domain::failure::Failure;
+use crush_domain::permission::Rule;
+use crush_domain::settings::Settings;
+use crush_domain::tool::builtin;
+use crush_domain::tool::masking::Masker;
+use crush_ports::config::CredentialStore;
+use crush_ports::protocol::SessionEvent;
+use crush_ports::store::Change;
+use crush_ports::tool::{Progress, ToolContext, ToolError};
+use tokio::sync::{Mutex, MutexGuard};
+use tokio_util::sync::CancellationToken;
+
+use crate::client::ClientContext;
+use crate::session::active::ActiveSession;
+use crate::tools::{recall, registry};
+
+/// One turn, of the main agent or of a sub-agent. Most of what differs between the two is decided here.
+pub(crate) struct TurnState {
+    session: Arc<ActiveSession>,
+    client: Arc<ClientContext>,
+    cancel: CancellationToken,
+    subagent: Option<Subagent>,
+    shared: Arc<SharedWithSubagents>,
+}
+
+struct Subagent {
+    spec: SubagentSpec,
+    parent: Arc<ActiveSession>,
+    /// The id of the parent's call that started it.
+    call_id: String,
+    /// Shows the sub-agent's calls under that call.
+    progress: Progress,
+}
+
+/// What a turn has in common with the sub-agents that it starts.
+#[derive(Default)]
+struct SharedWithSubagents {
+    is_denied: AtomicBool,
+    has_unverified_changes: AtomicBool,
+    user_prompt_lock: Mutex<()>,
+    write_lock: Mutex<()>,
+}
+
+impl TurnState {
+    pub(crate) fn new(session: Arc<ActiveSession>, client: Arc<ClientContext>, cancel: CancellationToken) -> Self {
+        Self { session, client, cancel, subagent: None, shared: Arc::default() }
+    }
+
+    /// The state of a sub-agent that `call`, a call of this turn, starts in `session`.
+    pub(crate) fn for_subagent(&self, session: Arc<ActiveSession>, spec: SubagentSpec, call: &ToolContext) -> Self {
+        let subagent = Subagent {
+            spec,
+            parent: self.session.clone(),
+            call_id: call.call.clone(),
+            progress: call.progress.clone(),
+        };
+        Self {
+            session,
+            client: self.client.clone(),
+            cancel: call.cancel.child_token(),
+            subagent: Some(subagent),
+            shared: self.shared.clone(),
+        }
+    }
+
+    /// The session that holds this turn's messages.
+    pub(crate) fn session(&self) -> &Arc<ActiveSession> {
+        &self.session
+    }
+
+    /// The session that the user is looking at, in which they are asked and told things. For a sub-agent, that is its
+    /// parent's.
+    pub(super) fn visible_session(&self) -> &Arc<ActiveSession> {
+        self.subagent.as_ref().map_or(&self.session, |subagent| &subagent.parent)
+    }
+
+    /// For a sub-agent, the id of the call that started it. The user sees all that it does under that call.
+    pub(super) fn parent_call_id(&self) -> Option<&str> {
+        self.subagent.as_ref().map(|subagent| subagent.call_id.as_str())
+    }
+
+    pub(crate) fn subagent(&self) -> Option<&SubagentSpec> {
+        self.subagent.as_ref().map(|subagent| &subagent.spec)
+    }
+
+    pub(crate) fn client(&self) -> &Arc<ClientContext> {
+        &self.client
+    }
+
+    /// The settings, with the rules and variables of the client that started the turn.
+    pub(crate) fn settings(&self) -> Arc<Settings> {
+        self.client.settings()
+    }
+
+    pub(crate) fn cancel(&self) -> &CancellationToken {
+        &self.cancel
+    }
+
+    pub(super) fn ensure_not_cancelled(&self) -> Result<(), ToolError> {
+        if self.cancel.is_cancelled() {
+            return Err("Not run: the user cancelled the turn.".into());
+        }
+        Ok(())
+    }
+
+    /// Whether this agent has the tool at all. Rules may still refuse a call to it.
+    pub(super) fn has_tool(&self, name: &str) -> bool {
+        match self.subagent() {
+            Some(spec) => spec.may_use(name),
+            None => registry::is_for_main_agent(name, self.client.behavior().can_answer_questions),
+        }
+    }
+
+    pub(super) fn can_recall(&self) -> bool {
+        self.has_tool(builtin::RECALL) && recall::is_enabled(&self.settings())
+    }
+
+    /// The rules that the user has allowed for this session, or by approving the call that started this sub-agent.
+    pub(super) fn grants(&self) -> Vec<Rule> {
+        let mut grants = self.visible_session().state().interactions.grants().to_vec();
+        if let Some(spec) = self.subagent() {
+            grants.extend_from_slice(&spec.grants);
+        }
+        grants
+    }
+
+    /// Stores a step. A sub-agent's cost is added to its parent's too.
+    pub(super) async fn commit(&self, changes: Vec<Change>) -> Result<(), Failure> {
+        let Some(subagent) = &self.subagent else { return self.session.commit(changes).await };
+        let costs: Vec<_> = changes.iter().filter(|change| matches!(change, Change::Cost(_))).cloned().collect();
+        self.session.commit(changes).await?;
+        let steps = subagent::steps(self.session.state().history.messages().iter().map(|message| &**message));
+        subagent.progress.report(steps.iter().map(|step| format!("{step}\n")).collect());
+        if costs.is_empty() {
+            return Ok(());
+        }
+        subagent.parent.commit(costs).await
+    }
+
+    /// A context for running a command that is not a call of the model's.
+    pub(super) fn command_context(&self) -> ToolContext {
+        ToolContext { cancel: self.cancel.clone(), ..ToolContext::new(self.settings(), self.session.id().clone()) }
+    }
+
+    /// Shows the output of a running call to clients.
+    pub(super) fn progress_of(&self, call_id: &str) -> Progress {
+        let session = self.session.clone();
+        let call_id = call_id.to_owned();
+        Progress::new(move |tail| session.emit(SessionEvent::Output { call: call_id.clone(), tail }))
+    }
+
+    /// Builds a masker for the credentials that are known now.
+    pub(super) fn masker(&self, store: &dyn CredentialStore) -> Masker {
+        let mut credentials = store.credentials();
+        credentials.extend(self.client.credentials());
+        Masker::new(&credentials, self.session.id())
+    }
+
+    /// Whether the user has refused a call of this turn, which ends it along with its sub-agents.
+    pub(super) fn is_denied(&self) -> bool {
+        self.shared.is_denied.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn mark_denied(&self) {
+        self.shared.is_denied.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether files may have changed since the project's check last passed.
+    pub(super) fn has_unverified_changes(&self) -> bool {
+        self.shared.has_unverified_changes.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn mark_files_changed(&self) {
+        self.shared.has_unverified_changes.store(true, Ordering::Relaxed);
+    }
+
+    pub(super) fn mark_verified(&self) {
+        self.shared.has_unverified_changes.store(false, Ordering::Relaxed);
+    }
+
+    /// Waits until no other call of this turn is asking the user something.
+    pub(super) async fn lock_user_prompt(&self) -> MutexGuard<'_, ()> {
+        self.shared.user_prompt_lock.lock().await
+    }
+
+    /// Waits until no other sub-agent is writing, so that no two change one file at once or share a checkpoint. The
+    /// main agent needs no lock, since its calls that write run alone.
+    pub(super) async fn lock_writing(&self) -> Option<MutexGuard<'_, ()>> {
+        self.subagent.as_ref()?;
+        Some(self.shared.write_lock.lock().await)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crush_ports::protocol::ClientKind;
+
+    use super::*;
+    use crate::test_support::{MockStore, session_on, turn_state};
+
+    fn with_subagent() -> (TurnState, TurnState) {
+        let parent = turn_state(ClientKind::Person.into());
+        let call = ToolContext { call: "call-1".into(), ..parent.command_context() };
+        let child = parent.for_subagent(session_on(MockStore::new(), Arc::default()), SubagentSpec::exploring(), &call);
+        (parent, child)
+    }
+
+    #[test]
+    fn a_subagent_shares_refusals_and_changes_with_its_parent() {
+        let (parent, child) = with_subagent();
+        child.mark_denied();
+        child.mark_files_changed();
+        assert!(parent.is_denied() && parent.has_unverified_changes());
+        assert!(Arc::ptr_eq(child.visible_session(), parent.session()));
+    }
+
+    #[test]
+    fn cancelling_reaches_a_subagent_and_not_its_parent() {
+        let (parent, child) = with_subagent();
+        child.cancel().cancel();
+        assert!(parent.ensure_not_cancelled().is_ok());
+
+        let (parent, child) = with_subagent();
+        parent.cancel().cancel();
+        assert!(child.ensure_not_cancelled().is_err());
+    }
+}
