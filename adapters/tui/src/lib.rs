@@ -3,7 +3,7 @@
 //! It knows the protocol and the domain's plain data. It must never know the engine, a provider, a
 //! store or the file system, so that it cannot tell a local workspace from a remote one.
 //!
-//! The modules form layers, and each imports only those listed before it:
+//! The modules form layers, and none imports from a later layer:
 //!
 //! 1. `options`, `input`, `terminal`, `theme`, `syntax`, `widgets`, `keys` and `markdown` know nothing of sessions.
 //! 2. `state` holds what the engine's events say of the workspace and of each session.
