@@ -16,7 +16,7 @@ use crate::rest_api::RestApi;
 
 #[async_trait]
 pub trait Host: Send + Sync {
-    async fn open(&self, opening: WorkspaceOptions) -> Result<Opened, Failure>;
+    async fn open(&self, options: WorkspaceOptions) -> Result<Opened, Failure>;
 }
 
 /// What a workspace's first client asks for.
@@ -46,7 +46,7 @@ pub enum Opened {
 
 #[async_trait]
 pub trait Hosted: Send + Sync {
-    fn connect(&self, terms: ClientOptions, subscription: Subscription) -> Arc<dyn Connection>;
+    fn connect(&self, options: ClientOptions, subscription: Subscription) -> Arc<dyn Connection>;
 
     fn rest_api(&self) -> Arc<dyn RestApi>;
 

@@ -36,7 +36,7 @@ pub trait McpServers: Send + Sync {
     fn refresh(&self, server: &str) -> Result<(), Failure>;
 
     /// Connects anew, by way of a sign-in if the server wants one.
-    async fn sign_in<'a>(&self, server: &str, invite: SignInCallback<'a>) -> Result<(), Failure>;
+    async fn sign_in<'a>(&self, server: &str, show_prompt: SignInCallback<'a>) -> Result<(), Failure>;
 
     async fn shut_down(&self);
 }

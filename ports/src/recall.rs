@@ -14,19 +14,19 @@ pub trait Recall: Send + Sync {
     async fn search(
         &self,
         terms: &Terms,
-        breadth: SearchScope,
-        patience: IndexWait,
+        scope: SearchScope,
+        wait: IndexWait,
         limit: usize,
     ) -> Result<Found, Failure>;
 
     /// The text of one message. `session` is a [`Hit::id`].
-    async fn read(&self, session: &str, message: usize, breadth: SearchScope) -> Result<Option<String>, Failure>;
+    async fn read(&self, session: &str, message: usize, scope: SearchScope) -> Result<Option<String>, Failure>;
 
     /// The latest failures with this signature in other sessions than `except`.
     async fn precedents(
         &self,
         signature: u64,
-        breadth: SearchScope,
+        scope: SearchScope,
         except: &SessionId,
     ) -> Result<Vec<Precedent>, Failure>;
 

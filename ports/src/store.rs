@@ -138,13 +138,13 @@ impl Change {
             Self::TotalCost(cost) => session.cost = billable(*cost),
             Self::Todos(todos) => session.todos.clone_from(todos),
             Self::Summary(id) => session.summary = Some(id.clone()),
-            Self::SessionSnapshot(bearings) => {
+            Self::SessionSnapshot(snapshot) => {
                 SessionSnapshot {
                     summary: session.summary,
                     todos: session.todos,
                     prompt_tokens: session.prompt_tokens,
                     completion_tokens: session.completion_tokens,
-                } = bearings.clone();
+                } = snapshot.clone();
             }
             Self::Rewind(_)
             | Self::Redo(_)

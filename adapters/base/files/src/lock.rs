@@ -5,20 +5,20 @@ use std::time::{Duration, Instant};
 
 use crate::careful_options;
 
-const PATIENCE: Duration = Duration::from_secs(5);
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
 const FOLDER_TIMEOUT: Duration = Duration::from_secs(30);
-const POLL: Duration = Duration::from_millis(2);
+const POLL_INTERVAL: Duration = Duration::from_millis(2);
 const MAX_HOLDER_BYTES: u64 = 4096;
 
 /// Takes the advisory lock `<path>.lock`, which Go Crush also takes, until the file is dropped.
 pub fn lock(path: &Path) -> io::Result<File> {
-    lock_within(path, PATIENCE)
+    lock_within(path, DEFAULT_TIMEOUT)
 }
 
-pub fn lock_within(path: &Path, patience: Duration) -> io::Result<File> {
+pub fn lock_within(path: &Path, timeout: Duration) -> io::Result<File> {
     let name = path.with_added_extension("lock");
     let file = careful_options(0o600).create(true).truncate(false).write(true).open(&name)?;
-    wait_for_lock(&file, &name, patience)?;
+    wait_for_lock(&file, &name, timeout)?;
     Ok(file)
 }
 
@@ -39,7 +39,7 @@ fn wait_for_lock(file: &File, name: &Path, timeout: Duration) -> io::Result<()> 
     loop {
         match file.try_lock() {
             Ok(()) => return Ok(()),
-            Err(TryLockError::WouldBlock) if Instant::now() < deadline => std::thread::sleep(POLL),
+            Err(TryLockError::WouldBlock) if Instant::now() < deadline => std::thread::sleep(POLL_INTERVAL),
             Err(TryLockError::WouldBlock) => {
                 let message = format!("another process holds {}", name.display());
                 return Err(io::Error::new(io::ErrorKind::TimedOut, message));

@@ -25,7 +25,7 @@ fn follow(path: &Path, resolved: &mut PathBuf, links: &mut u32) -> io::Result<()
             Component::Normal(name) => {
                 resolved.push(name);
                 let Ok(target) = resolved.read_link() else {
-                    crate::platform::respell(resolved);
+                    crate::platform::normalize_spelling(resolved);
                     continue;
                 };
                 *links += 1;

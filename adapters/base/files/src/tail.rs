@@ -55,17 +55,17 @@ impl Tail {
         let identity = |file: &File| same_file::Handle::from_file(file.try_clone()?);
         // Looked for first, so that the old file is complete by the time it is read.
         let named = Self::open(&self.path).ok();
-        let mut found = self.read_on(&parse)?;
+        let mut found = self.read_to_end(&parse)?;
         if let Some(named) = named
             && identity(&named.file)? != identity(&self.file)?
         {
             *self = named;
-            found.extend(self.read_on(&parse)?);
+            found.extend(self.read_to_end(&parse)?);
         }
         Ok(found)
     }
 
-    fn read_on<T>(&mut self, parse: impl Fn(&[u8]) -> Option<T>) -> io::Result<Vec<T>> {
+    fn read_to_end<T>(&mut self, parse: impl Fn(&[u8]) -> Option<T>) -> io::Result<Vec<T>> {
         if self.file.metadata()?.len() < self.position {
             self.position = 0;
         }

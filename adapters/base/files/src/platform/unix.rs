@@ -61,7 +61,7 @@ pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
 }
 
 /// A name in a folder that exists, as the folder spells it.
-pub(crate) fn respell(_path: &mut std::path::PathBuf) {}
+pub(crate) fn normalize_spelling(_path: &mut std::path::PathBuf) {}
 
 pub(crate) fn open_folder_to_lock(folder: &Path) -> io::Result<File> {
     File::open(folder)

@@ -4,7 +4,7 @@ use std::os::windows::fs::{OpenOptionsExt, symlink_dir, symlink_file};
 use std::path::{Path, PathBuf};
 
 const OPEN_REPARSE_POINT: u32 = 0x0020_0000;
-const PROGRAM_ENDINGS: [&str; 4] = ["com", "exe", "bat", "cmd"];
+const PROGRAM_EXTENSIONS: [&str; 4] = ["com", "exe", "bat", "cmd"];
 
 /// Options that follow no link.
 pub fn careful_options(_mode: u32) -> OpenOptions {
@@ -49,7 +49,7 @@ pub fn inode(path: &Path, _: &Metadata) -> ((u64, u64), u64) {
 }
 
 pub fn is_program(path: &Path) -> bool {
-    path.is_file() && path.extension().is_some_and(|end| PROGRAM_ENDINGS.iter().any(|it| end.eq_ignore_ascii_case(it)))
+    path.is_file() && path.extension().is_some_and(|end| PROGRAM_EXTENSIONS.iter().any(|it| end.eq_ignore_ascii_case(it)))
 }
 
 /// Only the read-only mark is looked at. An access list shows itself when the write is tried.
@@ -66,7 +66,7 @@ pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
 }
 
 /// A name in a folder that exists, as the folder spells it: `GIT~1` and `.GIT.` both reach `.git`.
-pub(crate) fn respell(path: &mut PathBuf) {
+pub(crate) fn normalize_spelling(path: &mut PathBuf) {
     if let Ok(real) = dunce::canonicalize(&*path).or_else(|_| std::path::absolute(&*path)) {
         *path = real;
     }
