@@ -11,15 +11,25 @@ use std::time::Duration;
 
 use tempfile::{NamedTempFile, PersistError};
 
-use crate::{Visibility, platform};
+use crate::platform;
 
 const PREFIX: &str = ".crush-";
 const SUFFIX: &str = ".tmp";
-/// A target that changed later than this after its draft was written has been changed by someone else.
+/// The longest that a write in place may take. A target that changed later than this after its draft was written has
+/// been changed by someone else.
 const LONGEST_OVERWRITE: Duration = Duration::from_secs(5);
 
-/// The folder of records. It belongs to the process, as the log does, because every crate writes files.
+/// The folder that holds the records of drafts. It is global, as the log is, because every crate writes files.
 static RECORDS: OnceLock<PathBuf> = OnceLock::new();
+
+/// Who may read a file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Visibility {
+    /// An existing file keeps its mode, and a new one gets the mode that the umask allows.
+    Usual,
+    /// Only the file's owner may read or write it.
+    OwnerOnly,
+}
 
 /// A new file that is removed unless it is given a name.
 pub struct Draft {
@@ -28,8 +38,13 @@ pub struct Draft {
     record: Option<NamedTempFile>,
 }
 
+/// Creates an empty draft in `folder`, which must be on the same file system as the draft's target.
 pub fn draft_in(folder: &Path, visibility: Visibility) -> io::Result<Draft> {
-    let mut options = platform::careful_options(if visibility == Visibility::OwnerOnly { 0o600 } else { 0o666 });
+    let mode = match visibility {
+        Visibility::OwnerOnly => 0o600,
+        Visibility::Usual => 0o666,
+    };
+    let mut options = platform::careful_options(mode);
     options.write(true).create_new(true);
     let mut record = None;
     let file = tempfile::Builder::new().prefix(PREFIX).suffix(SUFFIX).make_in(folder, |path| {
@@ -40,6 +55,7 @@ pub fn draft_in(folder: &Path, visibility: Visibility) -> io::Result<Draft> {
     Ok(Draft { file, record })
 }
 
+/// Creates and locks the record that tells a later process where a draft is.
 fn create_record(draft: &Path) -> io::Result<NamedTempFile> {
     let folder = RECORDS.get().ok_or(io::ErrorKind::NotFound)?;
     platform::create_private_dir(folder)?;
@@ -72,7 +88,7 @@ impl Draft {
     /// can finish that write if this one is killed.
     pub(crate) fn record_overwrite(&mut self, target: &Path) {
         if let Some(record) = &mut self.record {
-            // Without the note, the draft is only removed.
+            // If this fails, the next process only removes the draft.
             let _ = record.write_all(&[b"\0", target.as_os_str().as_encoded_bytes()].concat());
         }
     }
@@ -98,6 +114,8 @@ pub fn track_drafts(folder: &Path) {
     }
 }
 
+/// Removes a record and its draft, after finishing any write in place that was cut short. It fails if the record is
+/// locked, because its process is then still running.
 fn remove_if_abandoned(record: &Path) -> io::Result<()> {
     let mut file = File::open(record)?;
     file.try_lock()?;
@@ -108,6 +126,7 @@ fn remove_if_abandoned(record: &Path) -> io::Result<()> {
     let name = draft.file_name().unwrap_or_default().to_string_lossy();
     if name.starts_with(PREFIX) && name.ends_with(SUFFIX) && draft.is_file() {
         if let Some(target) = paths.next() {
+            /// Copies a draft into its target, unless the target has since been removed or changed by someone else.
             finish_overwrite(&draft, &target)?;
         }
         fs::remove_file(&draft)?;

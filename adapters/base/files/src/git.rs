@@ -1,4 +1,4 @@
-//! Where Crush keeps what `git clean` and `git stash` must not take.
+//! Finds a checkout's git directory. Crush keeps its data there, where `git clean` and `git stash` leave it alone.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -8,7 +8,9 @@ pub const GIT_SUBFOLDER: &str = "crush-rs";
 
 /// A checkout, and the directory in which git keeps its state.
 pub struct Checkout {
+    /// The top folder of the work tree.
     pub top: PathBuf,
+    /// The checkout's own git directory. Each linked worktree has a separate one.
     pub git_dir: PathBuf,
 }
 
@@ -34,11 +36,12 @@ impl Checkout {
         crate::canonical(self.git_dir.join(relative.trim())).unwrap_or_else(|_| self.git_dir.clone())
     }
 
-    /// The folder of ours in the repository's git directory. It may not exist yet.
+    /// Crush's folder in the repository's git directory. It may not exist yet.
     pub fn our_folder(&self) -> PathBuf {
         self.common_dir().join(GIT_SUBFOLDER)
     }
 
+    /// The file in which git lists the repository's stashes.
     pub fn stash_log(&self) -> PathBuf {
         self.common_dir().join("logs/refs/stash")
     }

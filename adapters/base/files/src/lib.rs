@@ -1,6 +1,6 @@
-//! Files that other programs also use: whole writes, locks, tails and honest paths.
+//! Safe access to files that other programs also use: atomic writes, locks, following a log, and resolving paths.
 //!
-//! This crate knows no other of ours.
+//! This crate depends on no other crate of ours.
 
 mod draft;
 mod git;
@@ -10,7 +10,7 @@ mod resolve;
 mod tail;
 mod write;
 
-pub use self::draft::{Draft, draft_in, track_drafts};
+pub use self::draft::{Draft, Visibility, draft_in, track_drafts};
 pub use self::git::{Checkout, GIT_SUBFOLDER, folder_in_git};
 pub use self::lock::{is_named, lock, lock_folder, lock_within, try_lock};
 pub use self::platform::{
@@ -19,4 +19,4 @@ pub use self::platform::{
 };
 pub use self::resolve::resolve;
 pub use self::tail::Tail;
-pub use self::write::{Visibility, is_changed_meanwhile, remove_if_unchanged, replace, replace_if_unchanged};
+pub use self::write::{is_changed_meanwhile, remove_if_unchanged, replace, replace_if_unchanged};

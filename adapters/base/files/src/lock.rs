@@ -1,3 +1,5 @@
+//! Advisory file locks, with which processes keep out of each other's way. A lock ends when its file is dropped.
+
 use std::fs::{File, TryLockError};
 use std::io::{self, Read};
 use std::path::Path;
@@ -8,16 +10,19 @@ use crate::careful_options;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
 const FOLDER_TIMEOUT: Duration = Duration::from_secs(30);
 const POLL_INTERVAL: Duration = Duration::from_millis(2);
+/// The most that is read of the text with which a lock's holder describes itself.
 const MAX_HOLDER_BYTES: u64 = 4096;
 
 /// Takes the advisory lock `<path>.lock`, which Go Crush also takes, until the file is dropped.
 pub fn lock(path: &Path) -> io::Result<File> {
+    /// Does what [`lock`] does, but waits at most `timeout` for another process to release the lock.
     lock_within(path, DEFAULT_TIMEOUT)
 }
 
 pub fn lock_within(path: &Path, timeout: Duration) -> io::Result<File> {
     let name = path.with_added_extension("lock");
     let file = careful_options(0o600).create(true).truncate(false).write(true).open(&name)?;
+    /// Polls until `file` is locked, because the system has no lock with a timeout. `name` is for the error message.
     wait_for_lock(&file, &name, timeout)?;
     Ok(file)
 }
@@ -49,13 +54,17 @@ fn wait_for_lock(file: &File, name: &Path, timeout: Duration) -> io::Result<()> 
     }
 }
 
-/// Locks the file at `path` itself, without waiting. If another has it, gives the start of what that one wrote there.
+/// Locks the file at `path` itself, without waiting. If another process holds the lock, the inner error is the start of
+/// what that process wrote in the file.
 pub fn try_lock(path: &Path) -> io::Result<Result<File, String>> {
-    // A cloned project can bring a link that leads to any of the user's files.
+    // A cloned project can bring a link that leads to any of the user's files, so links are not followed.
     let file = careful_options(0o600).read(true).write(true).create(true).open(path)?;
     match file.try_lock() {
         Ok(()) => Ok(Ok(file)),
-        Err(TryLockError::WouldBlock) => Ok(Err(io::read_to_string(file.take(MAX_HOLDER_BYTES)).unwrap_or_default())),
+        Err(TryLockError::WouldBlock) => {
+            let holder = io::read_to_string(file.take(MAX_HOLDER_BYTES)).unwrap_or_default();
+            Ok(Err(holder))
+        }
         Err(TryLockError::Error(error)) => Err(error),
     }
 }
@@ -63,5 +72,6 @@ pub fn try_lock(path: &Path) -> io::Result<Result<File, String>> {
 /// Whether `path` still leads to this open file.
 pub fn is_named(file: &File, path: &Path) -> io::Result<bool> {
     let held = same_file::Handle::from_file(file.try_clone()?)?;
-    Ok(careful_options(0).read(true).open(path).and_then(same_file::Handle::from_file).is_ok_and(|named| named == held))
+    let Ok(reopened) = careful_options(0).read(true).open(path) else { return Ok(false) };
+    Ok(same_file::Handle::from_file(reopened).is_ok_and(|named| named == held))
 }

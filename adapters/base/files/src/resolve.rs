@@ -1,7 +1,9 @@
+//! Works out which file a path really leads to, so that a permission check judges the file that would be touched.
+
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
-/// Linux's own limit.
+/// The most links that are followed in one path. Linux has the same limit.
 const MAX_LINKS: u32 = 40;
 
 /// Where an absolute `path` leads once links and `..` are followed as the kernel would.
@@ -10,6 +12,7 @@ const MAX_LINKS: u32 = 40;
 /// where a write would land.
 pub fn resolve(path: &Path) -> io::Result<PathBuf> {
     let mut resolved = PathBuf::new();
+    /// Appends `path` to `resolved`, replacing each link with its target. `links` counts the links followed so far.
     follow(path, &mut resolved, &mut 0)?;
     Ok(resolved)
 }

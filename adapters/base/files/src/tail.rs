@@ -1,22 +1,25 @@
-//! The end of a file that grows by lines, such as a log.
+//! Reads the end of a file that grows by lines, such as a log, and follows it as `tail -F` does.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
+/// How much is read at a time when reading backwards.
 const BLOCK_BYTES: u64 = 64 * 1024;
-/// A longer line is passed over.
+/// The length of the longest line that is held in memory. A longer line is skipped.
 const MAX_LINE_BYTES: u64 = 16 * 1024 * 1024;
 
+/// A reader that remembers how much of a growing file it has returned.
 pub struct Tail {
     path: PathBuf,
     file: File,
-    /// Where the lines that have not been handed out begin.
+    /// The offset of the first line that has not been returned.
     position: u64,
 }
 
 impl Tail {
-    /// Refuses a link, as the file or as its folder: a cloned project can bring links to any of the user's files.
+    /// Opens a regular file. Neither the file nor its folder may be a link, because a cloned project can bring links to
+    /// any of the user's files.
     pub fn open(path: &Path) -> io::Result<Self> {
         if path.is_symlink() || path.parent().is_some_and(Path::is_symlink) {
             return Err(io::Error::other("it is behind a symbolic link, which is not followed"));
@@ -28,18 +31,21 @@ impl Tail {
         Ok(Self { path: path.to_owned(), file, position: 0 })
     }
 
-    /// The last `count` lines that `parse` accepts, oldest first. It reads back no further than they reach.
+    /// Returns the last `count` lines that `parse` accepts, oldest first. It reads back no further than they reach.
     pub fn last<T>(&mut self, count: usize, parse: impl Fn(&[u8]) -> Option<T>) -> io::Result<Vec<T>> {
         self.position = self.file.metadata()?.len();
-        let (mut found, mut end) = (Vec::new(), self.position);
+        let mut found = Vec::new();
+        let mut end = self.position;
         let mut line_starts = LineStarts { file: &self.file, block: Vec::new(), offset: end };
         while found.len() < count {
             let start = line_starts.previous()?;
-            let mut line = vec![0; if end - start > MAX_LINE_BYTES { 0 } else { (end - start) as usize }];
+            // A line that is too long is treated as an empty one.
+            let length = if end - start > MAX_LINE_BYTES { 0 } else { end - start };
+            let mut line = vec![0; length as usize];
             read_at(&self.file, &mut line, start)?;
             match parse(&line) {
                 Some(item) => found.push(item),
-                // Its writer may be in the middle of it.
+                // The file's last line may still be being written, so `more` reads it again.
                 None if end == self.position => self.position = start,
                 None => {}
             }
@@ -50,53 +56,65 @@ impl Tail {
         Ok(found)
     }
 
-    /// The lines completed since the last call that `parse` accepts, also when the file was emptied or replaced.
+    /// Returns the lines that were completed since the last call and that `parse` accepts. It carries on when the file
+    /// has been emptied or replaced.
     pub fn more<T>(&mut self, parse: impl Fn(&[u8]) -> Option<T>) -> io::Result<Vec<T>> {
-        let identity = |file: &File| same_file::Handle::from_file(file.try_clone()?);
-        // Looked for first, so that the old file is complete by the time it is read.
-        let named = Self::open(&self.path).ok();
+        // The path is opened first, so that a replaced file is complete by the time it is read.
+        let reopened = Self::open(&self.path).ok();
         let mut found = self.read_to_end(&parse)?;
-        if let Some(named) = named
-            && identity(&named.file)? != identity(&self.file)?
+        if let Some(reopened) = reopened
+            && identity(&reopened.file)? != identity(&self.file)?
         {
-            *self = named;
+            *self = reopened;
             found.extend(self.read_to_end(&parse)?);
         }
         Ok(found)
     }
 
+    /// Parses the complete lines from `position` on, and moves `position` past them.
     fn read_to_end<T>(&mut self, parse: impl Fn(&[u8]) -> Option<T>) -> io::Result<Vec<T>> {
         if self.file.metadata()?.len() < self.position {
             self.position = 0;
         }
         self.file.seek(SeekFrom::Start(self.position))?;
-        let (mut reader, mut found) = (BufReader::new(&self.file), Vec::new());
+        let mut reader = BufReader::new(&self.file);
+        let mut found = Vec::new();
         loop {
             let mut line = Vec::new();
             let length = reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? as u64;
-            match line.strip_suffix(b"\n") {
-                Some(line) => found.extend(parse(line)),
-                None if length < MAX_LINE_BYTES => return Ok(found),
-                None => {}
+            if let Some(line) = line.strip_suffix(b"\n") {
+                if let Some(item) = parse(line) {
+                    found.push(item);
+                }
+            } else if length < MAX_LINE_BYTES {
+                // The file ends here, perhaps in the middle of a line that the next call reads again.
+                return Ok(found);
             }
             self.position += length;
         }
     }
 }
 
-fn read_at(mut file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
-    file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_exact(bytes))
+fn identity(file: &File) -> io::Result<same_file::Handle> {
+    same_file::Handle::from_file(file.try_clone()?)
 }
 
+fn read_at(mut file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
+    file.seek(SeekFrom::Start(offset))?;
+    file.read_exact(bytes)
+}
+
+/// Finds where a file's lines start, from the last line to the first.
 struct LineStarts<'a> {
     file: &'a File,
-    /// What has been read and not yet searched.
+    /// The bytes that have been read and not yet searched.
     block: Vec<u8>,
-    /// Where the block begins.
+    /// The offset in the file at which `block` begins.
     offset: u64,
 }
 
 impl LineStarts<'_> {
+    /// Returns the offset of the line before the one that was returned last, or 0 at the start of the file.
     fn previous(&mut self) -> io::Result<u64> {
         loop {
             if let Some(newline) = self.block.iter().rposition(|&byte| byte == b'\n') {

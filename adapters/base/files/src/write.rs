@@ -1,18 +1,10 @@
-//! Replacing a file's content in one step.
+//! Replaces a file's content in one step, so that no reader and no crash finds it half written.
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
-use crate::{Draft, draft_in, lock_folder, platform};
-
-/// Who may read a file.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Visibility {
-    /// Whoever could before, or for a new file, whoever the umask allows.
-    Usual,
-    OwnerOnly,
-}
+use crate::{Draft, Visibility, draft_in, lock_folder, platform};
 
 /// What must be at a path for a write to go ahead.
 #[derive(Clone, Copy)]
@@ -44,7 +36,9 @@ pub fn is_changed_meanwhile(error: &io::Error) -> bool {
 /// Links stay links, and an existing file keeps its owner where we may.
 /// A file that we may not write is refused, although its folder would let us replace it.
 pub fn replace(path: &Path, content: &[u8], visibility: Visibility) -> io::Result<()> {
-    write(&crate::resolve(&std::path::absolute(path)?)?, Expected::Anything, content, visibility)
+    let path = crate::resolve(&std::path::absolute(path)?)?;
+    /// Writes `content` to a draft, and moves that to the resolved `path` if what is there matches `expected`.
+    write(&path, Expected::Anything, content, visibility)
 }
 
 /// Does what [`replace`] does, but only if the file still holds `before`, or is still missing if that is `None`.
@@ -52,7 +46,11 @@ pub fn replace(path: &Path, content: &[u8], visibility: Visibility) -> io::Resul
 /// Callers in all processes exclude each other, and the new content is on disk when this returns.
 pub fn replace_if_unchanged(path: &Path, before: Option<&[u8]>, content: &[u8]) -> io::Result<()> {
     let path = crate::resolve(&std::path::absolute(path)?)?;
-    write(&path, before.map_or(Expected::NoFile, Expected::Content), content, Visibility::Usual)?;
+    let expected = match before {
+        Some(before) => Expected::Content(before),
+        None => Expected::NoFile,
+    };
+    write(&path, expected, content, Visibility::Usual)?;
     platform::sync_folder(folder_of(&path)?);
     Ok(())
 }
@@ -74,7 +72,9 @@ fn write(path: &Path, expected: Expected<'_>, content: &[u8], visibility: Visibi
     if existing.is_some() && visibility == Visibility::OwnerOnly {
         platform::set_mode(path, 0o600)?;
     }
-    let mut draft = draft_in(folder, if existing.is_some() { Visibility::OwnerOnly } else { visibility })?;
+    // The draft of an existing file stays private until it is given that file's mode.
+    let draft_visibility = if existing.is_some() { Visibility::OwnerOnly } else { visibility };
+    let mut draft = draft_in(folder, draft_visibility)?;
     draft.write_all(content)?;
     draft.as_file().sync_data()?;
 
@@ -90,29 +90,43 @@ fn write(path: &Path, expected: Expected<'_>, content: &[u8], visibility: Visibi
     }
     if let Some(file) = open_existing(path)? {
         let metadata = file.metadata()?;
-        // A rename would part the file from its other names.
-        if platform::inode(path, &metadata).1 > 1 {
+        let (_, link_count) = platform::inode(path, &metadata);
+        // A rename would separate the file from its other hard links, so it is written in place.
+        if link_count > 1 {
             draft.record_overwrite(path);
             return overwrite(&file, metadata.len(), content);
         }
         platform::keep_owner(draft.as_file(), &metadata);
         draft.as_file().set_permissions(metadata.permissions())?;
     }
-    if let Expected::Content(before) = expected
-        && platform::exchange(draft.path(), path).is_ok()
-    {
-        // Other programs take no lock, so one may have saved since the check. The draft's name now leads to the
-        // file that was replaced, which is put back in that case.
-        let checked = check_content(draft.path(), before);
-        if checked.is_err() {
-            platform::exchange(draft.path(), path)?;
-        }
-        return checked;
+    match expected {
+        Expected::Content(before) => swap_if_unchanged(draft, path, before),
+        Expected::Anything | Expected::NoFile => rename(draft, path),
     }
+}
+
+/// Puts the draft in place of the file at `path`, and takes that back if the file no longer held `before`.
+///
+/// Other programs take no lock, so one may have saved the file since it was last checked. Where the system cannot swap
+/// two names, that earlier check has to be enough.
+fn swap_if_unchanged(draft: Draft, path: &Path, before: &[u8]) -> io::Result<()> {
+    if platform::exchange(draft.path(), path).is_err() {
+        return rename(draft, path);
+    }
+    // The draft's name now leads to the file that was replaced.
+    if let Err(error) = check_content(draft.path(), before) {
+        platform::exchange(draft.path(), path)?;
+        return Err(error);
+    }
+    Ok(())
+}
+
+fn rename(draft: Draft, path: &Path) -> io::Result<()> {
     draft.persist(path)?;
     Ok(())
 }
 
+/// Opens the regular file at `path`, if there is one. It asks for write access, so that a read-only file is refused.
 fn open_existing(path: &Path) -> io::Result<Option<File>> {
     let file = match OpenOptions::new().read(true).write(true).open(path) {
         Ok(file) => file,
@@ -127,6 +141,7 @@ fn open_existing(path: &Path) -> io::Result<Option<File>> {
     Ok(Some(file))
 }
 
+/// Gives the draft a name that no file may have yet.
 fn create(draft: Draft, path: &Path) -> io::Result<()> {
     match draft.persist_new(path) {
         Ok(_) => Ok(()),
@@ -135,6 +150,7 @@ fn create(draft: Draft, path: &Path) -> io::Result<()> {
     }
 }
 
+/// Fails with [`ChangedMeanwhile`] unless the file exists and holds exactly `expected`.
 fn check_content(path: &Path, expected: &[u8]) -> io::Result<()> {
     let file = match platform::careful_options(0).read(true).open(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Err(io::Error::other(ChangedMeanwhile)),
@@ -145,16 +161,22 @@ fn check_content(path: &Path, expected: &[u8]) -> io::Result<()> {
     if content == expected { Ok(()) } else { Err(io::Error::other(ChangedMeanwhile)) }
 }
 
-/// Grows the file before changing it, so that a full disk leaves the old content whole.
-fn overwrite(mut file: &File, old_length: u64, content: &[u8]) -> io::Result<()> {
-    let (over, beyond) = content.split_at(content.len().min(usize::try_from(old_length).unwrap_or(usize::MAX)));
-    if let Err(error) = file.seek(SeekFrom::Start(old_length)).and_then(|_| file.write_all(beyond)) {
+/// Writes a file in place. It grows the file before changing it, so that a full disk leaves the old content whole.
+fn overwrite(file: &File, old_length: u64, content: &[u8]) -> io::Result<()> {
+    let overlap = content.len().min(usize::try_from(old_length).unwrap_or(usize::MAX));
+    let (head, growth) = content.split_at(overlap);
+    if let Err(error) = write_at(file, old_length, growth) {
         file.set_len(old_length)?;
         return Err(error);
     }
-    file.rewind().and_then(|()| file.write_all(over))?;
+    write_at(file, 0, head)?;
     file.set_len(content.len() as u64)?;
     file.sync_data()
+}
+
+fn write_at(mut file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
+    file.seek(SeekFrom::Start(offset))?;
+    file.write_all(bytes)
 }
 
 #[cfg(test)]
@@ -167,7 +189,8 @@ mod tests {
     #[test]
     fn a_replaced_file_keeps_its_mode_and_its_link() {
         let temp = tempfile::tempdir().unwrap();
-        let (target, link) = (temp.path().join("run.sh"), temp.path().join("link"));
+        let target = temp.path().join("run.sh");
+        let link = temp.path().join("link");
         fs::write(&target, "old").unwrap();
         fs::set_permissions(&target, Permissions::from_mode(0o751)).unwrap();
         std::os::unix::fs::symlink("run.sh", &link).unwrap();
@@ -221,7 +244,8 @@ mod tests {
     #[test]
     fn hard_links_keep_sharing_the_content() {
         let temp = tempfile::tempdir().unwrap();
-        let (first, second) = (temp.path().join("first"), temp.path().join("second"));
+        let first = temp.path().join("first");
+        let second = temp.path().join("second");
         fs::write(&first, "middling").unwrap();
         fs::hard_link(&first, &second).unwrap();
         for content in ["much, much longer", "short"] {

@@ -1,3 +1,5 @@
+//! The file operations of Linux, macOS and other Unix systems.
+
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
@@ -5,10 +7,11 @@ use std::path::Path;
 
 use rustix::fs::{Access, OFlags};
 
-/// Options that make a file with this mode, follow no link and wait for no pipe's other end.
+/// Returns options that create a file with this mode, follow no link, and do not wait for the other end of a pipe.
 pub fn careful_options(mode: u32) -> OpenOptions {
+    let flags = OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY;
     let mut options = OpenOptions::new();
-    options.mode(mode).custom_flags((OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY).bits().cast_signed());
+    options.mode(mode).custom_flags(flags.bits().cast_signed());
     options
 }
 
@@ -17,6 +20,7 @@ pub fn create_private_dir(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
+/// A file's permission bits, without its type.
 pub fn mode(metadata: &Metadata) -> u32 {
     metadata.mode() & 0o7777
 }
@@ -25,25 +29,28 @@ pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
     fs::set_permissions(path, Permissions::from_mode(mode))
 }
 
+/// The id of the user who owns a file.
 pub fn owner(metadata: &Metadata) -> u32 {
     metadata.uid()
 }
 
-/// Only root may give a file away; anyone else becomes its owner, as with any editor.
+/// Tries to give `file` the owner of the file that it replaces. Only root may give a file away; any other user becomes
+/// its owner, as with an editor.
 pub fn keep_owner(file: &File, former: &Metadata) {
     let _ = std::os::unix::fs::fchown(file, Some(former.uid()), Some(former.gid()));
 }
 
-/// The volume and the number of the file at `path`, and how many names it has.
+/// Returns the volume and inode numbers that identify the file at `path`, and its number of hard links.
 pub fn inode(_path: &Path, metadata: &Metadata) -> ((u64, u64), u64) {
     ((metadata.dev(), metadata.ino()), metadata.nlink())
 }
 
+/// Whether `path` is a regular file that someone may execute.
 pub fn is_program(path: &Path) -> bool {
     path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.mode() & 0o111 != 0)
 }
 
-/// Finds out without writing. A running program can still be replaced.
+/// Fails if the file may not be written, without writing to it. A running program passes, because it can be replaced.
 pub fn check_writable(path: &Path) -> io::Result<()> {
     match rustix::fs::access(path, Access::WRITE_OK) {
         Err(rustix::io::Errno::TXTBSY) => Ok(()),
@@ -60,16 +67,19 @@ pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(target, link)
 }
 
-/// A name in a folder that exists, as the folder spells it.
+/// Does nothing, because only Windows has other spellings of a name, such as `GIT~1`, that need to be undone.
 pub(crate) fn normalize_spelling(_path: &mut std::path::PathBuf) {}
 
+/// Opens the file on which a folder's lock is taken. On Unix, that is the folder itself.
 pub(crate) fn open_folder_to_lock(folder: &Path) -> io::Result<File> {
     File::open(folder)
 }
 
 /// Makes a rename in `folder` survive a power cut. Some file systems cannot do this, which is no reason to fail.
 pub(crate) fn sync_folder(folder: &Path) {
-    let _ = File::open(folder).and_then(|folder| folder.sync_all());
+    if let Ok(folder) = File::open(folder) {
+        let _ = folder.sync_all();
+    }
 }
 
 /// Swaps two names in one step. It fails where the system or the file system cannot.
