@@ -1,4 +1,4 @@
-//! A workspace's language servers.
+//! The port to a workspace's language servers, which find errors, definitions and references in code.
 
 use std::path::{Path, PathBuf};
 
@@ -9,47 +9,57 @@ use crate::servers::{ServerView, Watcher};
 use crate::store::FileChange;
 use crate::tool::ToolError;
 
-/// A server starts when a file of its language is first named, and sees files as they are on disk.
+/// The language servers of one workspace. A server starts when a file of its language is first named, and sees files as
+/// they are on disk.
 #[async_trait]
 pub trait CodeIntel: Send + Sync {
+    /// Registers a callback for changes in the state of any server.
     fn watch(&self, watcher: Watcher);
 
     /// Whether any server is configured, or found for this project.
     fn is_available(&self) -> bool;
 
+    /// The state of each server, for a front end to show.
     fn servers(&self) -> Vec<ServerView>;
 
-    /// Whether a server would take this file.
+    /// Whether any server handles this file.
     fn serves(&self, path: &Path) -> bool;
 
-    /// Shows servers a file that may soon be edited, and does not wait.
+    /// Opens a file in its servers, because it may soon be edited. This does not wait for them.
     fn open(&self, path: &Path);
 
-    /// Waits until servers have judged these files, or else all that they have been shown.
+    /// Waits until the servers have checked these files. With no paths, it waits for all the files that they have open.
     async fn check(&self, paths: &[PathBuf]);
 
-    /// All that servers have last said.
+    /// The errors and warnings that the servers last reported.
     fn diagnostics(&self) -> Vec<Diagnostic>;
 
-    /// With the name of what is there, where the server tells.
+    /// Finds the places that have this relation to the symbol `at` a location. Each comes with the name of what is
+    /// there, if the server gives one.
     async fn related(&self, at: &Location, relation: Relation) -> Result<Vec<(Location, String)>, ToolError>;
 
-    /// In the order of the file, each before those within it.
+    /// A file's symbols in the order in which they appear, with each before those nested in it.
     async fn symbols(&self, path: &Path) -> Result<Vec<Symbol>, ToolError>;
 
-    /// What a rename would change. Nothing is written.
+    /// Works out what renaming a symbol would change. Nothing is written.
     async fn rename(&self, at: &Location, new_name: &str) -> Result<Vec<FileChange>, ToolError>;
 
     /// Restarts one server, or all that have been started. Returns their names.
     async fn restart(&self, name: Option<String>) -> Result<Vec<String>, ToolError>;
 
+    /// Stops every server, as the workspace closes.
     async fn shut_down(&self);
 }
 
+/// What [`CodeIntel::related`] looks for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Relation {
+    /// The place where the symbol is defined.
     Definition,
+    /// The places where the symbol is used.
     References,
+    /// The functions that call this function.
     Callers,
+    /// The functions that this function calls.
     Callees,
 }

@@ -1,4 +1,4 @@
-//! Skills, custom commands and project initialisation.
+//! The port to skills, custom commands and the state of the project's initialisation.
 
 use std::path::Path;
 
@@ -7,18 +7,19 @@ use crush_domain::context::init::Project;
 use crush_domain::extension::command::Listed;
 use crush_domain::failure::Failure;
 
-/// What is read only when a user asks for it. The skills themselves are among the settings.
+/// Reads the files that are needed only when a user asks for them. The list of skills is part of the settings.
 #[async_trait]
 pub trait Extensions: Send + Sync {
-    /// The custom commands as they are now, by id.
+    /// The custom commands that are on disk now, ordered by id.
     fn commands(&self) -> Vec<Listed>;
 
-    /// A command's prompt, without its front matter. `None` if there is no such command.
+    /// A command's prompt without its front matter, or `None` if there is no such command.
     fn command_template(&self, id: &str) -> Result<Option<String>, Failure>;
 
-    /// The whole of a skill's `SKILL.md`.
+    /// The whole text of a skill's `SKILL.md`.
     fn skill_text(&self, file: &Path) -> Result<String, Failure>;
 
+    /// Looks at the project, so that the domain can decide whether to offer to initialise it.
     async fn survey(&self) -> Project;
 
     /// Records that initialisation is not to be offered again.

@@ -1,4 +1,4 @@
-//! Opening workspaces on behalf of a server's clients.
+//! The ports through which a server opens and holds workspaces for its clients.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -14,47 +14,56 @@ use crush_domain::settings::integration::Transport;
 use crate::protocol::{ClientOptions, Connection, Subscription, TrustRequest};
 use crate::rest_api::RestApi;
 
+/// Opens workspaces. The binary implements it, because only the binary can build all the adapters.
 #[async_trait]
 pub trait Host: Send + Sync {
+    /// Opens a workspace, unless the user must first say whether its config is trusted.
     async fn open(&self, options: WorkspaceOptions) -> Result<Opened, Failure>;
 }
 
-/// What a workspace's first client asks for.
+/// The options with which a workspace is opened. Its first client chooses them.
 #[derive(Clone, Default)]
 pub struct WorkspaceOptions {
-    /// Absolute, with links resolved.
+    /// The workspace's folder, as an absolute path with its links resolved.
     pub cwd: PathBuf,
-    /// `None` for the server's own.
+    /// The workspace's environment variables, or `None` to use the server's own.
     pub env: Option<Environment>,
     pub mode: Mode,
     pub debug: bool,
     pub data_dir: Option<PathBuf>,
     pub storage: Option<String>,
-    /// Outranks the config.
+    /// Whether commands run in the sandbox. If set, this overrides the config.
     pub sandbox: Option<bool>,
-    /// Beside the configured ones. Their values are taken literally.
+    /// MCP servers to add to the configured ones. Their values are taken literally, and not expanded.
     pub mcp_servers: BTreeMap<String, Transport>,
-    /// What the user said when last shown the project's config.
+    /// The request for trust that the user was last shown, and whether they granted it.
     pub trust: Option<(TrustRequest, bool)>,
 }
 
+/// The result of [`Host::open`].
 pub enum Opened {
+    /// The workspace is open.
     Workspace(Arc<dyn Hosted>),
-    /// Nothing is open until the user has been asked.
+    /// Nothing was opened, because the user must first answer this request.
     NeedsTrust(TrustRequest),
 }
 
+/// An open workspace, as its server holds it.
 #[async_trait]
 pub trait Hosted: Send + Sync {
+    /// Adds a client, which gets the events that `subscription` covers.
     fn connect(&self, options: ClientOptions, subscription: Subscription) -> Arc<dyn Connection>;
 
+    /// The requests that only the REST API makes.
     fn rest_api(&self) -> Arc<dyn RestApi>;
 
+    /// The folder that holds the workspace's data.
     fn data_dir(&self) -> PathBuf;
 
+    /// Where the workspace's sessions are stored.
     fn storage(&self) -> Storage;
 
-    /// The variables that it was opened with.
+    /// The environment variables that the workspace was opened with.
     fn environment(&self) -> Environment;
 
     /// Cancels every turn, waits until what they did is stored, and ends every child process.

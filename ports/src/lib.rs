@@ -1,6 +1,7 @@
-//! The traits that the engine drives, and the protocol that drives the engine.
+//! The boundaries of the engine. A port is a trait that the engine calls and an adapter implements. The [`protocol`]
+//! goes the other way: it is how a front end drives the engine.
 //!
-//! This crate knows the domain and nothing else of ours. No vendor type appears in it.
+//! This crate depends on the domain and on no other crate of ours. No vendor's type appears in it.
 
 pub mod catalog;
 pub mod checkpoints;

@@ -1,4 +1,4 @@
-//! Asking a model.
+//! The port through which requests are sent to language models.
 
 use std::time::Duration;
 
@@ -13,56 +13,61 @@ use futures_util::stream::BoxStream;
 
 use crate::tool::ToolSpec;
 
-/// Makes one request and no more. Retries and timeouts are the caller's, who cancels by dropping.
+/// Sends requests to providers. Each call makes a single request: the caller handles retries and timeouts, and cancels
+/// by dropping the future or the stream.
 #[async_trait]
 pub trait ModelProvider: Send + Sync {
-    /// Returns once the response's headers have arrived.
+    /// Sends a request, and returns the stream of its reply once the response's headers have arrived.
     async fn stream<'a>(&self, request: &ModelRequest<'a>) -> Result<ModelStream, ModelError>;
 
-    /// Fails with [`ErrorKind::Unauthorized`] if the provider rejects the key, and otherwise only if it cannot tell.
+    /// Tests a key. It fails with [`ErrorKind::Unauthorized`] if the provider rejects the key, and with another kind if
+    /// the test had no clear result.
     async fn check_key(&self, endpoint: &Endpoint) -> Result<(), ModelError>;
 
-    /// What is left of a prepaid balance, where the provider tells.
+    /// What is left of a prepaid balance, if the provider reports one.
     async fn credits(&self, _endpoint: &Endpoint) -> Option<f64> {
         None
     }
 }
 
-/// Ends after one [`ModelEvent::Finished`] or one error.
+/// A reply as it arrives. The stream ends after one [`ModelEvent::Finished`] or one error.
 pub type ModelStream = BoxStream<'static, Result<ModelEvent, ModelError>>;
 
+/// Everything that is sent to a model, in a form that is the same for every provider.
 #[derive(Debug, Clone, Copy)]
 pub struct ModelRequest<'a> {
     pub endpoint: &'a Endpoint,
     pub model: &'a Model,
     pub tuning: &'a GenerationParams,
-    /// Goes after the endpoint's prefix, in one system message.
+    /// The system prompt. It is sent after the endpoint's prefix, in one system message.
     pub system: &'a str,
     pub tools: &'a [ToolSpec],
     pub history: &'a [Entry<'a>],
     /// The session's hash, by which providers route requests to a warm cache.
     pub session: &'a str,
-    /// Set when no later request will share this one's start, so writing a cache would be wasted.
+    /// Whether no later request will start like this one, so that writing a cache would be wasted.
     pub one_off: bool,
 }
 
 impl ModelRequest<'_> {
+    /// The wire format in which the request is sent.
     pub fn api(&self) -> Api {
         self.endpoint.api(&self.model.id)
     }
 }
 
+/// One piece of a streamed reply.
 #[derive(Debug, Clone, PartialEq)]
 pub enum ModelEvent {
-    /// Never empty.
+    /// More text or reasoning. It is never empty.
     Delta(Delta),
-    /// Closes the current reasoning block.
+    /// The provider's signature of the current reasoning block, which closes that block.
     ReasoningSignature(ReasoningSignature),
     /// The model has begun to write a call to this tool.
     CallStarted(String),
     /// A whole call. Its id is empty if the provider gave none, and its input is `{}` if it gave no arguments.
     Call(ToolCall),
-    /// Something that the user should know of how the request was sent.
+    /// Something that the user should know about how the request was sent.
     Notice(String),
     /// The totals that the provider has reported so far for a reply that is not complete.
     Usage(Usage),
@@ -72,10 +77,11 @@ pub enum ModelEvent {
     Finished { reason: FinishReason, usage: Option<Usage> },
 }
 
+/// Why a request failed. Its `kind` decides whether it is retried.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ModelError {
     pub kind: ErrorKind,
-    /// The provider's own words where it gave any: of bounded length, and with secrets masked.
+    /// The provider's own words if it gave any, cut to a bounded length and with secrets masked.
     pub message: String,
     /// The HTTP status, when the response was an error.
     pub status: Option<u16>,
@@ -84,6 +90,7 @@ pub struct ModelError {
 }
 
 impl ModelError {
+    /// Creates an error that has no HTTP status and asks for no wait.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into(), status: None, retry_after: None }
     }

@@ -1,4 +1,4 @@
-//! The index of earlier sessions.
+//! The port to recall, which is a full-text index of earlier sessions.
 
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
@@ -7,22 +7,17 @@ use crush_domain::recall::{Hit, Terms};
 use crush_domain::session::SessionId;
 use serde::{Deserialize, Serialize};
 
-/// Each call first brings the index up to date. Work that it does not wait for goes on in the background.
+/// Searches earlier sessions. Each call first brings the index up to date, and any indexing that it does not wait for
+/// goes on in the background.
 #[async_trait]
 pub trait Recall: Send + Sync {
-    /// The best passage of each session that matches, the best first.
-    async fn search(
-        &self,
-        terms: &Terms,
-        scope: SearchScope,
-        wait: IndexWait,
-        limit: usize,
-    ) -> Result<Found, Failure>;
+    /// Returns the best passage of each session that matches, with the best match first.
+    async fn search(&self, terms: &Terms, scope: SearchScope, wait: IndexWait, limit: usize) -> Result<Found, Failure>;
 
     /// The text of one message. `session` is a [`Hit::id`].
     async fn read(&self, session: &str, message: usize, scope: SearchScope) -> Result<Option<String>, Failure>;
 
-    /// The latest failures with this signature in other sessions than `except`.
+    /// The latest tool failures that have this signature, in sessions other than `except`.
     async fn precedents(
         &self,
         signature: u64,
@@ -30,34 +25,39 @@ pub trait Recall: Send + Sync {
         except: &SessionId,
     ) -> Result<Vec<Precedent>, Failure>;
 
-    /// Takes in this project's latest turns.
+    /// Indexes this project's latest turns.
     async fn refresh(&self);
 
-    /// Removes a session that has been deleted, at once and without a trace.
+    /// Removes a deleted session from the index at once, leaving none of its text behind.
     async fn forget(&self, session: &SessionId) -> Result<(), Failure>;
 }
 
+/// Whose sessions are searched.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SearchScope {
+    /// Only this project's sessions are searched.
     Here,
+    /// The sessions of every project are searched.
     Everywhere,
 }
 
-/// How long to wait for the index.
+/// How long a search waits for the index to catch up.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum IndexWait {
-    /// Only if it is nearly up to date.
+    /// The search waits only if the index is nearly up to date.
     Little,
-    /// A few seconds.
+    /// The search waits for a few seconds.
     Some,
+    /// The search waits until the index is complete.
     Endless,
 }
 
+/// The result of a search.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Found {
     pub hits: Vec<Hit>,
     /// Whether the index is still catching up.
     pub is_partial: bool,
-    /// Stores that could not be read.
+    /// The warnings about stores that could not be read.
     pub warnings: Vec<String>,
 }

@@ -57,12 +57,16 @@ pub struct ServerView {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ServerState {
+    /// The settings turn the server off.
     Disabled,
     /// The server has not been needed yet.
     #[default]
     Idle,
+    /// The server has been started, and is not ready yet.
     Starting,
+    /// The server takes requests.
     Ready,
+    /// The server refuses to connect until the user signs in.
     NeedsSignIn,
     /// The server could not start or has stopped, for the given reason.
     Failed(String),

@@ -1,4 +1,7 @@
-//! Tools that a model can call.
+//! The port to the tools that a model can call.
+//!
+//! A call has two stages. [`Tool::plan`] turns its arguments into an [`Invocation`], which declares what it will touch.
+//! The engine runs the invocation only once that is permitted.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -19,8 +22,10 @@ use crate::protocol::{Account, Preview};
 use crate::store::{FileChange, SeenFiles};
 pub use crate::tool_schema::parameters_of;
 
+/// A tool that a model can call.
 #[async_trait]
 pub trait Tool: Send + Sync {
+    /// Describes the tool to the model and to the permission rules.
     fn spec(&self) -> ToolSpec;
 
     /// Reads the arguments and works out what the call would touch. It may resolve paths, but has
@@ -31,9 +36,10 @@ pub trait Tool: Send + Sync {
     async fn shut_down(&self) {}
 }
 
-/// One planned call.
+/// A call that has been planned and has not run yet.
 #[async_trait]
 pub trait Invocation: Send + Sync {
+    /// What the call will read, write or run. The permission rules judge this.
     fn access(&self) -> Access;
 
     /// Finds out more of what the call will do, such as which files a search would show, and adds that to `access`.
@@ -45,10 +51,11 @@ pub trait Invocation: Send + Sync {
         Err("This call needs permission, but its tool cannot describe it to the user.".into())
     }
 
-    /// Returns soon after `context.cancel` fires, with what was done until then.
+    /// Does the work. Once `context.cancel` fires, it returns soon with what was done until then.
     async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError>;
 }
 
+/// The description of a tool.
 #[derive(Debug, Clone, PartialEq)]
 pub struct ToolSpec {
     pub name: String,
@@ -61,31 +68,36 @@ pub struct ToolSpec {
     pub read_only: bool,
 }
 
+/// What a call is given besides its arguments.
 #[derive(Clone)]
 pub struct ToolContext {
     pub settings: Arc<Settings>,
     pub session: SessionId,
     /// The call's id.
     pub call: String,
+    /// The way to ask the user while the call runs.
     pub caller: Arc<dyn Caller>,
+    /// The size of the model's context window.
     pub window: Window,
+    /// The files that the model has read or written, by which an edit to a stale file is noticed.
     pub seen: Arc<SeenFiles>,
     pub todos: Vec<Todo>,
     /// What masks the credentials in results. A tool that writes text uses it to put them back.
     pub masker: Arc<Masker>,
     /// Whether the model takes images.
     pub images: bool,
-    /// Text past this loses its middle, so a tool that can page or narrow should stop short of it.
+    /// The limit on a result's text. Longer text loses its middle, so a tool that can page or narrow its output should
+    /// stay below this.
     pub max_output_bytes: usize,
     pub cancel: CancellationToken,
     pub progress: Progress,
     pub processes: ProcessObserver,
 }
 
-/// What a running call can ask for.
+/// What a running call can ask of the engine and the user.
 #[async_trait]
 pub trait Caller: Send + Sync {
-    /// Has an effect judged that was not known when the call was planned.
+    /// Asks for permission for an effect that was not known when the call was planned.
     async fn permit(&self, access: Access, preview: Preview) -> Result<(), ToolError>;
 
     /// Whether somebody is there to answer questions.
@@ -93,17 +105,18 @@ pub trait Caller: Send + Sync {
         false
     }
 
-    /// `None` if they are dismissed, or nobody is there.
+    /// Asks the user questions. The result is `None` if they are dismissed, or if nobody is there.
     async fn ask(&self, _questions: Questions) -> Option<Vec<Response>> {
         None
     }
 
-    /// Whether the user has signed in.
+    /// Asks the user to sign in to an account, and returns whether they did.
     async fn sign_in(&self, _account: Account) -> bool {
         false
     }
 }
 
+/// The caller of a context that has no user. It refuses every request.
 struct NoApprover;
 
 #[async_trait]
@@ -113,15 +126,17 @@ impl Caller for NoApprover {
     }
 }
 
-/// Takes the end of a running call's output, to show the user. The default shows nobody.
+/// Shows the user the latest output of a running call. The default value shows it to nobody.
 #[derive(Clone, Default)]
 pub struct Progress(Option<Arc<dyn Fn(String) + Send + Sync>>);
 
 impl Progress {
+    /// Creates a reporter that passes each report to `show`.
     pub fn new(show: impl Fn(String) + Send + Sync + 'static) -> Self {
         Self(Some(Arc::new(show)))
     }
 
+    /// Shows the end of the call's output so far, in place of the previous report.
     pub fn report(&self, tail: String) {
         if let Some(show) = &self.0 {
             show(tail);
@@ -134,14 +149,13 @@ impl Progress {
 pub struct ProcessObserver {
     /// A variable and its value, which each command must get in its environment.
     pub variable: Option<(&'static str, String)>,
-    /// Is told the id of each command's first process.
+    /// A callback that gets the id of each command's first process.
     pub on_start: Option<Arc<dyn Fn(u32) + Send + Sync>>,
 }
 
 impl ToolContext {
-    /// A context in which nothing has been read yet.
+    /// Creates a context with no user, in which no file has been read yet.
     pub fn new(settings: Arc<Settings>, session: SessionId) -> Self {
-        let cancel = CancellationToken::new();
         Self {
             settings,
             session,
@@ -153,23 +167,26 @@ impl ToolContext {
             masker: Arc::default(),
             images: false,
             max_output_bytes: 100_000,
-            cancel,
+            cancel: CancellationToken::new(),
             progress: Progress::default(),
             processes: ProcessObserver::default(),
         }
     }
 }
 
+/// The result of a call that succeeded.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct ToolOutput {
+    /// The text that the model reads.
     pub text: String,
     pub media: Option<Media>,
-    /// Stored for front ends and never sent to the model. `Null` for none.
+    /// Details that are stored for front ends and never sent to the model. It is `Null` if there are none.
     pub metadata: Value,
     pub effects: Vec<Effect>,
 }
 
 impl ToolOutput {
+    /// Creates a result that has no media and no effects.
     pub fn new(text: impl Into<String>, metadata: Value) -> Self {
         Self { text: text.into(), metadata, ..Self::default() }
     }
@@ -180,7 +197,9 @@ impl ToolOutput {
 pub enum Effect {
     /// The model now knows this content of the file at this resolved path.
     Seen(PathBuf, Digest),
+    /// The call changed a text file.
     Edited(FileChange),
+    /// The call replaced the to-do list.
     Todos(Vec<Todo>),
 }
 
@@ -194,7 +213,7 @@ impl<T: Into<String>> From<T> for ToolError {
     }
 }
 
-/// Types a call's arguments, naming the one that is wrong.
+/// Parses a call's arguments. The error names the argument that is wrong.
 pub fn arguments<T: DeserializeOwned>(input: Value) -> Result<T, ToolError> {
     serde_path_to_error::deserialize(input)
         .map_err(|error| ToolError(format!("Invalid arguments: {error}. Correct them and call again.")))

@@ -17,6 +17,7 @@ pub fn parameters_of<T: JsonSchema>() -> Value {
     schema.into()
 }
 
+/// Copies the keywords that help a model, from this schema and from those nested in it.
 fn simplify(schema: &Value) -> Map<String, Value> {
     let mut simple = Map::new();
     for keyword in ["type", "enum", "items", "properties", "required", "description"] {

@@ -1,4 +1,4 @@
-//! What waits for the user.
+//! The requests that wait for the user's answer: questions, permission for a call, and trust in a project.
 
 use std::path::PathBuf;
 
@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use crate::store::FileChange;
 
+/// The questions that a tool call asks the user.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct QuestionRequest {
     pub id: RequestId,
@@ -16,11 +17,12 @@ pub struct QuestionRequest {
     pub questions: Questions,
 }
 
+/// The id by which an answer names its question or permission request.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct RequestId(pub String);
 
-/// A call that waits for the user. A session has at most one.
+/// A tool call that waits for the user's permission. A session has at most one at a time.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PermissionRequest {
     pub id: RequestId,
@@ -30,57 +32,46 @@ pub struct PermissionRequest {
     pub action: String,
     /// The call's arguments.
     pub input: Value,
-    /// Why it asks, such as "writes outside the workspace".
+    /// Why the call needs permission, such as "writes outside the workspace".
     pub reason: String,
     pub preview: Preview,
-    /// The rules that either lasting answer adds. Empty when only "allow once" can let it through.
+    /// The rules that allowing it for the session, or always, would add. There are none if it can only be allowed once.
     pub rules: Vec<String>,
-    /// False for a shell line that may hide a denied command, which asks in every mode.
+    /// Whether yolo mode would allow the call. It would not allow a shell line that may hide a denied command.
     pub yolo_would_allow: bool,
 }
 
+/// What the user is shown of a call that needs permission.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Preview {
-    Read {
-        path: PathBuf,
-    },
-    /// `before` is `None` for a new file.
-    Change {
-        path: PathBuf,
-        before: Option<String>,
-        after: String,
-    },
-    Command {
-        command: String,
-        description: String,
-        dir: PathBuf,
-    },
-    /// To several files at once.
-    Changes {
-        files: Vec<FileChange>,
-    },
-    /// To something outside, such as a web address or a server's tool.
-    Request {
-        subject: String,
-        detail: String,
-    },
+    /// The call reads a file or a folder.
+    Read { path: PathBuf },
+    /// The call writes one file. `before` is `None` for a new file.
+    Change { path: PathBuf, before: Option<String>, after: String },
+    /// The call runs a shell command in `dir`.
+    Command { command: String, description: String, dir: PathBuf },
+    /// The call changes several files at once.
+    Changes { files: Vec<FileChange> },
+    /// The call sends a request to something outside, such as a web address or an MCP server's tool.
+    Request { subject: String, detail: String },
 }
 
+/// The answer to a [`PermissionRequest`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Decision {
+    /// Allows only this call.
     AllowOnce,
+    /// Allows the call, and adds the request's rules for the rest of the session.
     AllowForSession,
-    /// Saved for this project.
+    /// Allows the call, and saves the request's rules for this project.
     AllowAlways,
-    /// Ends the turn.
+    /// Refuses the call, and ends the turn.
     Deny,
-    /// The model reads the message and goes on.
-    DenyWith {
-        message: String,
-    },
-    /// There is nobody to ask. The model is told so and goes on.
+    /// Refuses the call. The model reads the message and goes on.
+    DenyWith { message: String },
+    /// Refuses the call because there is nobody to ask. The model is told so and goes on.
     Unattended,
 }
 
@@ -90,7 +81,7 @@ pub struct TrustRequest {
     pub files: Vec<UntrustedFile>,
 }
 
-/// The refusal of a command that cannot ask.
+/// The error with which a command that cannot ask the user refuses an untrusted project.
 impl From<&TrustRequest> for Failure {
     fn from(request: &TrustRequest) -> Self {
         let files: String =
@@ -100,20 +91,21 @@ impl From<&TrustRequest> for Failure {
     }
 }
 
+/// One file of a [`TrustRequest`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct UntrustedFile {
     pub path: PathBuf,
-    /// Why it needs trust, such as "sets environment variables".
+    /// Why the file needs trust, such as "sets environment variables".
     pub reason: String,
-    /// What to show of it. A `.env` shows its names and no values.
+    /// What the user is shown of the file. For a `.env`, that is its names without their values.
     pub content: String,
 }
 
 impl UntrustedFile {
-    /// The reason of a project's own folder, which stands for its code.
+    /// The `reason` of the entry for the project's own folder, which stands for the code that language servers may run.
     pub const CODE: &str = "is run by the language servers that are installed";
 
-    /// What is left out until it is trusted.
+    /// Names what is left out until the file is trusted, for use in a warning.
     pub fn subject(&self) -> String {
         if self.reason == Self::CODE { "starting language servers".into() } else { self.path.display().to_string() }
     }

@@ -1,4 +1,4 @@
-//! What sets one client of a workspace apart from the others.
+//! The options that set one client of a workspace apart from the others.
 
 use crush_domain::context::system_prompt::PromptOverrides;
 use crush_domain::permission::{Mode, Rule};
@@ -9,24 +9,28 @@ use serde::{Deserialize, Serialize};
 
 use super::Event;
 
-/// They hold for the turns that the client starts.
+/// A client's own options. They apply to the turns that the client starts.
 #[derive(Debug, Clone)]
 pub struct ClientOptions {
     pub client_kind: ClientKind,
-    /// Added to the workspace's.
+    /// Allow rules that are added to the workspace's.
     pub allow: Vec<Rule>,
+    /// Deny rules that are added to the workspace's.
     pub deny: Vec<Rule>,
     pub overrides: Overrides,
     /// Where the client's variables differ from those that the workspace was opened with.
     pub variables: Vec<VariableChange>,
 }
 
+/// The settings that a client uses in place of the workspace's.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Overrides {
-    /// A mode of the client's own, which its `SetMode` then changes. `None` follows the workspace's.
+    /// The client's own permission mode, which its [`SetMode`](super::Command::SetMode) then changes. With `None`, the
+    /// client follows the workspace's mode.
     pub mode: Option<Mode>,
     pub limits: Limits,
-    /// Its replacement outranks the workspace's, and its additions come last.
+    /// The client's changes to the system prompt. Its replacement outranks the workspace's, and its additions come
+    /// last.
     pub prompt_overrides: PromptOverrides,
 }
 
@@ -42,14 +46,15 @@ impl From<ClientKind> for ClientOptions {
     }
 }
 
+/// Which kind of front end a client is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ClientKind {
-    /// At our own interface.
+    /// A person at the terminal interface.
     Person,
-    /// `crush run`.
+    /// A script that uses `crush run`.
     Script,
-    /// At an editor, which shows permission requests and no forms.
+    /// An editor, which shows permission requests but cannot show forms with questions.
     Editor,
     /// A client of the HTTP API. Its turns use the workspace's model, whichever the session had.
     Program { has_a_user: bool },
@@ -65,15 +70,18 @@ impl ClientKind {
 /// Which events a client gets.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Subscription {
-    /// All of the session that it has open, and of no other.
+    /// The client gets the events of the session that it has open, and of no other session.
     OpenSession,
-    /// All of one session, which it need not open.
+    /// The client gets the events of this session, which it need not open.
     Session(SessionId),
+    /// The client gets the events of every session.
     Everything,
+    /// The client gets no events, not even those of the workspace.
     Nothing,
 }
 
 impl Subscription {
+    /// Whether a client that has the session `open` gets this event.
     pub fn covers(&self, event: &Event, open: Option<&SessionId>) -> bool {
         match (self, event) {
             (Self::Nothing, _) => false,

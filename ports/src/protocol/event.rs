@@ -1,4 +1,4 @@
-//! What a front end is told unasked.
+//! The events through which the engine tells a front end what has happened.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -15,37 +15,32 @@ use super::{
 };
 use crate::login::SignInPrompt;
 
-/// A client gets those that its [`Subscription`](super::Hearing) covers. None is dropped, but deltas may be merged.
+/// Something that has happened in a workspace. A client gets the events that its [`Subscription`](super::Subscription)
+/// covers. None is dropped, but deltas may be merged.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Event {
-    /// Sent on connecting, and again whenever it changes.
+    /// The state of the workspace. It is sent on connecting, and again whenever it changes.
     Workspace(WorkspaceView),
     /// The end of a long session that a person is opening, to show until all of it has been read.
-    SessionTail {
-        session: Session,
-        messages: Vec<Arc<Message>>,
-    },
+    SessionTail { session: Session, messages: Vec<Arc<Message>> },
+    /// A snapshot of the session that this client has opened. Later events build on it.
     SessionOpened(Box<SessionView>),
-    /// The user asked for it, or a turn needs it.
-    SignIn {
-        account: Account,
-        step: SignInStep,
-    },
-    Session {
-        session: SessionId,
-        event: SessionEvent,
-    },
+    /// The progress of a sign-in that the user asked for, or that a turn needs.
+    SignIn { account: Account, step: SignInStep },
+    /// Something has happened in one session.
+    Session { session: SessionId, event: SessionEvent },
     /// The answer that this client last got to [`Query::Sessions`](super::Query::Sessions) is out of date.
     /// It comes once for each answer, so a client that shows no list pays nothing for other sessions.
     SessionsChanged,
-    /// The way to a workspace in another process has broken. Commands fail until it is mended.
+    /// The connection to a workspace in another process has broken. Commands fail until it is restored.
     Disconnected(Failure),
-    /// A snapshot of the workspace follows, and one of the open session.
+    /// The connection works again. A snapshot of the workspace follows, and one of the open session.
     Reconnected,
 }
 
 impl Event {
+    /// Whether the event makes a list of sessions out of date.
     pub fn changes_the_list(&self) -> bool {
         use SessionEvent::{Created, Deleted, TurnEnded, TurnStarted, Updated, Viewers};
         matches!(
@@ -58,43 +53,57 @@ impl Event {
     }
 }
 
+/// Something that the user can sign in to.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Account {
+    /// The account with the model provider that has this id.
     Provider(String),
-    /// Signing in to one that needs none connects it anew.
+    /// The account with the MCP server of this name. If the server needs no sign-in, signing in only reconnects it.
     Mcp(String),
 }
 
 impl Account {
+    /// The provider's id or the server's name.
     pub fn name(&self) -> &str {
         let (Self::Provider(name) | Self::Mcp(name)) = self;
         name
     }
 }
 
+/// How far a sign-in has come.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SignInStep {
+    /// The sign-in has begun, and there is nothing to show yet.
     Started,
+    /// The user must now open a page, and perhaps enter a code.
     Invited(SignInPrompt),
+    /// The user is signed in.
     Done,
+    /// The sign-in was stopped before it was complete.
     Cancelled,
+    /// The sign-in failed for this reason.
     Failed(Failure),
 }
 
+/// Something that has happened in one session.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", content = "data", rename_all = "snake_case")]
 pub enum SessionEvent {
+    /// The session was created.
     Created(Session),
-    /// Its title, tokens, cost or to-dos changed.
+    /// The session's title, tokens, cost or to-dos changed.
     Updated(Session),
     /// The provider did not count the tokens of the latest update, so they are a guess.
     TokensEstimated,
+    /// The session was deleted.
     Deleted,
+    /// The session now uses this model.
     ModelChanged(ModelView),
     /// How many clients have the session open now.
     Viewers(usize),
+    /// A turn has begun.
     TurnStarted,
     /// The turn that has just started is the one given this tag.
     Tagged(String),
@@ -105,66 +114,48 @@ pub enum SessionEvent {
     /// A new message, or the whole of one already sent, which it replaces. A reply is sent empty as
     /// it starts, empty again if it is retried, and whole with a `finish` as it ends.
     Message(Arc<Message>),
-    /// These have left the conversation.
+    /// These messages have left the conversation.
     Removed(Vec<Arc<Message>>),
-    /// To be added to a reply with [`Message::append`].
-    Delta {
-        message: MessageId,
-        delta: Delta,
-    },
+    /// The next piece of a reply, which the client adds with [`Message::append`].
+    Delta { message: MessageId, delta: Delta },
+    /// The turn has moved on to this activity.
     Activity(Activity),
+    /// A call waits for permission, which [`Command::Decide`](super::Command::Decide) gives or refuses.
     PermissionAsked(PermissionRequest),
     /// The request was answered, here or elsewhere, or its turn ended.
-    PermissionClosed {
-        request: RequestId,
-        is_granted: bool,
-    },
+    PermissionClosed { request: RequestId, is_granted: bool },
+    /// A call waits for answers, which [`Command::Respond`](super::Command::Respond) gives.
     QuestionAsked(QuestionRequest),
-    /// As `PermissionClosed`.
+    /// The questions were answered, here or elsewhere, or their turn ended.
     QuestionClosed(RequestId),
     /// The end of what a running command has printed. It replaces the last one for that call, and the
     /// call's result replaces it in turn. `call` is empty for the user's own command.
-    Output {
-        call: String,
-        tail: String,
-    },
+    Output { call: String, tail: String },
     /// The prompts that wait for the next step.
     Queue(Vec<QueuedPrompt>),
     /// Something that the user should know, and that does not end the turn.
     Notice(String),
-    /// Comes exactly once for each `TurnStarted`. `unsent` hands back this client's prompts that were
-    /// still queued. Those of a client that does not have the session open stay queued.
-    TurnEnded {
-        outcome: Outcome,
-        unsent: Vec<Prompt>,
-    },
+    /// The turn has ended. This comes exactly once for each `TurnStarted`. `unsent` returns this client's prompts that
+    /// were still queued. The prompts of a client that does not have the session open stay queued.
+    TurnEnded { outcome: Outcome, unsent: Vec<Prompt> },
 }
 
 /// What a turn is doing now.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Activity {
+    /// The turn is waiting for the model's reply, or receiving it.
     AskingModel,
-    WritingCall {
-        tool: String,
-    },
+    /// The model is writing a call to this tool.
+    WritingCall { tool: String },
     /// These calls are permitted and under way. Each ends with a message that holds its result.
-    RunningTools {
-        calls: Vec<String>,
-    },
+    RunningTools { calls: Vec<String> },
+    /// The conversation is being summarised.
     Summarizing,
-    /// The user's own command.
-    RunningShell {
-        command: String,
-    },
-    /// The project's own check.
-    Verifying {
-        command: String,
-    },
-    Retrying {
-        retry: u32,
-        max_retries: u32,
-        wait_ms: u64,
-        reason: String,
-    },
+    /// The user's own command is running.
+    RunningShell { command: String },
+    /// The project's verify command is running.
+    Verifying { command: String },
+    /// A request failed for `reason`, and is sent again after `wait_ms` milliseconds.
+    Retrying { retry: u32, max_retries: u32, wait_ms: u64, reason: String },
 }

@@ -1,4 +1,5 @@
-//! How a front end drives the engine: commands and queries in, events out, all plain data.
+//! The protocol through which a front end drives the engine. The front end sends commands and queries, and gets events.
+//! All of them are plain data, so they can also travel over HTTP.
 
 mod asking;
 mod client;
@@ -27,10 +28,10 @@ pub trait Connection: Send + Sync {
     /// model, a tool or unread events.
     async fn command(&self, command: Command) -> Result<(), Failure>;
 
-    /// Callers usually use a typed method, such as `sessions()`, which calls this.
+    /// Answers a query. Callers usually use a typed method, such as `sessions()`, which calls this.
     async fn query(&self, query: Query) -> Result<Answer, Failure>;
 
-    /// Waits for events and returns all that are ready, in order; none once the workspace has closed.
-    /// The very first is [`Event::Workspace`]. Dropping the future loses nothing.
+    /// Waits for events, and returns all that are ready, in order. The result is empty once the workspace has closed.
+    /// The very first event is [`Event::Workspace`]. Dropping the future loses no event.
     async fn events(&self) -> Vec<Event>;
 }

@@ -1,4 +1,4 @@
-//! What a front end asks to be told.
+//! The queries with which a front end asks for information.
 //!
 //! One table gives each query its arguments and the type of its answer. A caller uses the typed method, such as
 //! `connection.sessions()`. [`Query`] and [`Answer`] are the same requests as plain data, for a transport or a queue.
@@ -18,8 +18,10 @@ use serde::{Deserialize, Serialize};
 use super::{Connection, FileDiff, JobView, Prompt, RewindView, SessionView, WorkspaceView};
 use crate::recall::Found;
 
+/// Defines [`Query`], [`Answer`] and a typed method on [`Connection`] from each row of the table below.
 macro_rules! queries {
     ($($(#[$doc:meta])* $name:ident: fn $method:ident($($($argument:ident: $kind:ty),+)?) -> $answer:ty;)*) => {
+        /// A request for information. It changes nothing in a session.
         #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
         pub enum Query {
             $($(#[$doc])* $name $({ $($argument: $kind),+ })?,)*
@@ -43,12 +45,15 @@ macro_rules! queries {
 }
 
 queries! {
+    /// The state of the workspace.
     Workspace: fn workspace() -> Box<WorkspaceView>;
+    /// The top-level sessions, and which of them are in use.
     Sessions: fn sessions() -> SessionList;
     /// The top-level session that changed last.
     LatestSession: fn latest_session() -> Option<Session>;
     /// A session as it is now. The client does not open it.
     Session: fn session(session: SessionId) -> Box<SessionView>;
+    /// The models that the user can pick from.
     Models: fn models() -> ModelList;
     /// The known providers that lack only a key.
     KeylessProviders: fn keyless_providers() -> Vec<Provider>;
@@ -61,6 +66,7 @@ queries! {
     /// A prompt with a file of the workspace as its attachment, or with none if the session has already seen that
     /// content. Sending it counts as the model reading the file.
     Attach: fn attach(session: Option<SessionId>, path: String) -> Prompt;
+    /// The background jobs, oldest first.
     Jobs: fn jobs() -> Vec<JobView>;
     /// The custom commands, and the skills that a user may pick.
     Commands: fn commands() -> Vec<Listed>;
@@ -80,15 +86,18 @@ queries! {
     Recall: fn recall(text: String) -> Found;
 }
 
+/// The answer to [`Query::Sessions`].
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct SessionList {
     /// The top-level sessions, with the most recently changed first.
     pub sessions: Vec<Session>,
+    /// The sessions that have a running turn.
     pub busy: Vec<SessionId>,
     /// How many clients have each session open. Sessions that nobody has open are left out.
     pub viewers: BTreeMap<SessionId, usize>,
 }
 
+/// The answer to [`Query::Models`].
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct ModelList {
     /// The providers that can be used.
@@ -97,10 +106,11 @@ pub struct ModelList {
     pub recent: Vec<ModelRef>,
 }
 
+/// The answer to [`Query::FindModel`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct FoundModel {
     pub model: ModelRef,
-    /// The model that would write titles beside it.
+    /// The small model that would write titles if `model` were chosen.
     pub small: ModelRef,
 }
 
@@ -109,6 +119,7 @@ pub struct FoundModel {
 pub enum Expansion {
     /// A command's template, which may still lack arguments.
     Form(Form),
+    /// A prompt that is ready to send.
     Prompt(Prompt),
 }
 
@@ -122,6 +133,7 @@ impl Expansion {
     }
 }
 
+/// The answer to [`Query::Changes`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SessionChanges {
     pub files: Vec<FileDiff>,

@@ -1,35 +1,39 @@
-//! Changes to files, and what a rewind would do.
+//! Changes to files as a front end shows them, and the preview of a rewind, which is an undo or a redo.
 
 use std::collections::BTreeMap;
 
 use crush_domain::session::message::MessageId;
 use serde::{Deserialize, Serialize};
 
+/// What a rewind would do, for the user to confirm.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RewindView {
-    /// The start of each prompt that goes, or comes back.
+    /// The start of each prompt that would be undone or redone.
     pub prompts: Vec<String>,
+    /// Whether messages would leave or rejoin the conversation. If not, only files would change.
     pub moves_conversation: bool,
-    /// The first message that goes, or comes back.
+    /// The first message that would be undone or redone.
     #[serde(default)]
     pub first_message: Option<MessageId>,
     pub files: Vec<FileDiff>,
-    /// Files that have changed since. Unless it is forced, nothing is done.
+    /// The files that have been changed since. If there are any, only a forced rewind does anything.
     pub conflicts: Vec<String>,
-    /// What stays as it is, in sentences.
+    /// Sentences that name what the rewind would leave as it is.
     pub caveats: Vec<String>,
-    /// Why only a part of the changes can be taken back, in sentences. Unless it is forced, nothing is done.
+    /// Sentences that say why only a part of the changes can be taken back. If there are any, only a forced rewind does
+    /// anything.
     #[serde(default)]
     pub gaps: Vec<String>,
-    /// What the user must do first, in sentences. Until then no file is restored, even by force.
+    /// Sentences that say what the user must do first. Until then no file is restored, even by force.
     #[serde(default)]
     pub blockers: Vec<String>,
-    /// For each of the files that a command is held to have changed, that command.
+    /// The command that is thought to have changed a file, by the file's path.
     #[serde(default)]
     pub blames: BTreeMap<String, String>,
 }
 
 impl RewindView {
+    /// Groups the files that commands changed by the command that changed them.
     pub fn paths_by_command(&self) -> BTreeMap<&str, Vec<String>> {
         let mut by_command: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for file in &self.files {
@@ -41,28 +45,33 @@ impl RewindView {
     }
 }
 
+/// One file before and after a change.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileDiff {
-    /// Relative to the workspace, if it is inside.
+    /// The file's path, which is relative to the workspace if the file is inside it.
     pub path: String,
-    /// `None` where there is no file.
+    /// The file before the change, or `None` if the change creates it.
     pub before: Option<FileSide>,
+    /// The file after the change, or `None` if the change deletes it.
     pub after: Option<FileSide>,
 }
 
+/// A file's state on one side of a [`FileDiff`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileSide {
-    /// With its type, as git writes it in octal. 0 if it is not known.
+    /// The file's type and permissions, as git writes them in octal. It is 0 if they are not known.
     pub mode: u32,
-    /// `None` if it is binary, or too large to show.
+    /// The file's content, or `None` if it is binary or too large to show.
     pub text: Option<String>,
 }
 
 impl FileSide {
+    /// The `mode` of a folder.
     pub const FOLDER: u32 = 0o40_000;
 }
 
 impl FileDiff {
+    /// The word that tells the user what the change does to the file.
     pub fn verb(&self) -> &'static str {
         match (&self.before, &self.after) {
             (None, _) => "created",
@@ -71,10 +80,16 @@ impl FileDiff {
         }
     }
 
-    /// Before and after, if both can be shown.
+    /// The texts before and after the change, if both can be shown.
     pub fn texts(&self) -> Option<(&str, &str)> {
-        let [before, after] =
-            [&self.before, &self.after].map(|side| side.as_ref().map_or(Some(""), |it| it.text.as_deref()));
-        before.zip(after)
+        Some((text_of(self.before.as_ref())?, text_of(self.after.as_ref())?))
+    }
+}
+
+/// The text to show for one side of a diff. A missing file counts as an empty one.
+fn text_of(side: Option<&FileSide>) -> Option<&str> {
+    match side {
+        Some(side) => side.text.as_deref(),
+        None => Some(""),
     }
 }

@@ -1,4 +1,4 @@
-//! A workspace and its parts, as a front end shows them.
+//! Snapshots of a workspace and its parts, with all that a front end needs to show them.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -16,13 +16,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{Activity, PermissionRequest, Prompt, QuestionRequest, ServerState, ServerView, TrustRequest};
 
+/// The state of a workspace, apart from its sessions.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct WorkspaceView {
     pub cwd: PathBuf,
     /// The model for a new session, or why there is none.
     pub model: Result<ModelView, Failure>,
     pub small_model: Option<ModelRef>,
-    /// What is left with the providers that sell credits, by their ids.
+    /// The balance that is left with each provider that sells credits, by the provider's id.
     pub credits: BTreeMap<String, f64>,
     pub mode: Mode,
     pub sandbox: SandboxStatus,
@@ -32,32 +33,44 @@ pub struct WorkspaceView {
     pub mcp_servers: Vec<ServerView>,
     pub language_servers: Vec<ServerView>,
     pub warnings: Vec<String>,
+    /// The project's files that are left out until the user trusts them.
     pub untrusted: Option<TrustRequest>,
 }
 
 impl WorkspaceView {
-    /// All that a front end without dialogs warns of.
+    /// Every warning that a front end without dialogs should print.
     pub fn all_warnings(&self) -> Vec<String> {
-        let untrusted = self.untrusted.iter().flat_map(|request| &request.files);
-        let left_out = untrusted.map(|file| format!("going on without {}, which needs `crush trust`", file.subject()));
-        self.warnings.iter().cloned().chain(left_out).chain(self.server_warnings("run `crush mcp login`")).collect()
+        let mut warnings = self.warnings.clone();
+        if let Some(request) = &self.untrusted {
+            for file in &request.files {
+                warnings.push(format!("going on without {}, which needs `crush trust`", file.subject()));
+            }
+        }
+        warnings.extend(self.server_warnings("run `crush mcp login`"));
+        warnings
     }
 
-    /// What the user should know of servers that do not work. `remedy` says how to sign in.
+    /// The warnings about servers that do not fully work. `remedy` tells the user how to sign in.
     pub fn server_warnings(&self, remedy: &str) -> Vec<String> {
-        let trouble = |kind: &str, ServerView { name, state, left_out, .. }: &ServerView| match state {
-            ServerState::Failed(cause) => Some(format!("the {kind} {name} is not available: {cause}")),
-            ServerState::NeedsSignIn => Some(format!("the {kind} {name} needs a sign-in; {remedy}")),
-            _ if !left_out.is_empty() => {
-                Some(format!("the {kind} {name} has tools that are left out: {}", left_out.join(", ")))
-            }
-            _ => None,
-        };
-        let kinds = [("MCP server", &self.mcp_servers), ("language server", &self.language_servers)];
-        kinds.iter().flat_map(|(kind, servers)| servers.iter().filter_map(|server| trouble(kind, server))).collect()
+        let mcp = self.mcp_servers.iter().filter_map(|server| server_warning("MCP server", server, remedy));
+        let language =
+            self.language_servers.iter().filter_map(|server| server_warning("language server", server, remedy));
+        mcp.chain(language).collect()
     }
 }
 
+/// The warning about one server, if it needs one. `kind` is what the sentence calls the server.
+fn server_warning(kind: &str, server: &ServerView, remedy: &str) -> Option<String> {
+    let ServerView { name, state, left_out, .. } = server;
+    match state {
+        ServerState::Failed(cause) => Some(format!("the {kind} {name} is not available: {cause}")),
+        ServerState::NeedsSignIn => Some(format!("the {kind} {name} needs a sign-in; {remedy}")),
+        _ if left_out.is_empty() => None,
+        _ => Some(format!("the {kind} {name} has tools that are left out: {}", left_out.join(", "))),
+    }
+}
+
+/// A selected model, with its provider and how hard it reasons.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ModelView {
     pub provider: String,
@@ -66,14 +79,16 @@ pub struct ModelView {
     pub reasoning: Reasoning,
 }
 
+/// How hard a model reasons before it answers.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reasoning {
-    /// For a model that has levels.
+    /// The level of effort, for a model that has levels.
     pub effort: Option<String>,
-    /// For one that has none.
+    /// Whether reasoning is on, for a model that has no levels.
     pub think: bool,
 }
 
+/// A prompt that was sent during a turn, and waits for the next step.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct QueuedPrompt {
     pub id: MessageId,
@@ -89,36 +104,38 @@ pub struct JobView {
     pub command: String,
     pub description: String,
     pub seconds_since_start: u64,
-    /// `None` while it runs.
+    /// The command's exit code, or `None` while it runs.
     pub exit_code: Option<i32>,
     pub output: String,
 }
 
-/// All that a late joiner needs to show a session.
+/// All that a client needs to show a session, even if it joins in the middle of a turn.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SessionView {
     pub session: Session,
-    /// A reply that is still streaming comes last, as far as it has got.
+    /// The conversation. A reply that is still streaming comes last, as far as it has got.
     pub messages: Vec<Arc<Message>>,
     pub model: Option<ModelView>,
-    /// Set while a turn runs.
+    /// What the running turn is doing, or `None` if the session is idle.
     pub activity: Option<Activity>,
     pub queue: Vec<QueuedPrompt>,
     pub question: Option<QuestionRequest>,
     pub permission: Option<PermissionRequest>,
-    /// How many clients have it open.
+    /// How many clients have the session open.
     pub viewers: usize,
-    /// The number of the client that this is for.
+    /// The number of the client that this view is for, to compare with [`QueuedPrompt::sender`].
     pub client: u64,
-    /// Of the turn that is running, if it was given one.
+    /// The tag of the running turn, if it was given one.
     pub tag: Option<String>,
 }
 
+/// A skill, as a front end lists it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SkillView {
     pub name: String,
     pub description: String,
     pub location: String,
     pub source: Source,
+    /// Whether the user may pick the skill like a command.
     pub is_user_invocable: bool,
 }
