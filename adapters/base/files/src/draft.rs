@@ -126,7 +126,6 @@ fn remove_if_abandoned(record: &Path) -> io::Result<()> {
     let name = draft.file_name().unwrap_or_default().to_string_lossy();
     if name.starts_with(PREFIX) && name.ends_with(SUFFIX) && draft.is_file() {
         if let Some(target) = paths.next() {
-            /// Copies a draft into its target, unless the target has since been removed or changed by someone else.
             finish_overwrite(&draft, &target)?;
         }
         fs::remove_file(&draft)?;
@@ -134,6 +133,7 @@ fn remove_if_abandoned(record: &Path) -> io::Result<()> {
     fs::remove_file(record)
 }
 
+/// Copies a draft into its target, unless the target has since been removed or changed by someone else.
 fn finish_overwrite(draft: &Path, target: &Path) -> io::Result<()> {
     let Ok(metadata) = target.metadata() else { return Ok(()) };
     if metadata.modified()? > draft.metadata()?.modified()? + LONGEST_OVERWRITE {

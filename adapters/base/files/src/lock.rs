@@ -15,14 +15,13 @@ const MAX_HOLDER_BYTES: u64 = 4096;
 
 /// Takes the advisory lock `<path>.lock`, which Go Crush also takes, until the file is dropped.
 pub fn lock(path: &Path) -> io::Result<File> {
-    /// Does what [`lock`] does, but waits at most `timeout` for another process to release the lock.
     lock_within(path, DEFAULT_TIMEOUT)
 }
 
+/// Does what [`lock`] does, but waits at most `timeout` for another process to release the lock.
 pub fn lock_within(path: &Path, timeout: Duration) -> io::Result<File> {
     let name = path.with_added_extension("lock");
     let file = careful_options(0o600).create(true).truncate(false).write(true).open(&name)?;
-    /// Polls until `file` is locked, because the system has no lock with a timeout. `name` is for the error message.
     wait_for_lock(&file, &name, timeout)?;
     Ok(file)
 }
@@ -39,6 +38,7 @@ pub fn lock_folder(folder: &Path) -> io::Result<Option<File>> {
     }
 }
 
+/// Polls until `file` is locked, because the system has no lock with a timeout. `name` is for the error message.
 fn wait_for_lock(file: &File, name: &Path, timeout: Duration) -> io::Result<()> {
     let deadline = Instant::now() + timeout;
     loop {

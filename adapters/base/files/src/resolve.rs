@@ -12,11 +12,11 @@ const MAX_LINKS: u32 = 40;
 /// where a write would land.
 pub fn resolve(path: &Path) -> io::Result<PathBuf> {
     let mut resolved = PathBuf::new();
-    /// Appends `path` to `resolved`, replacing each link with its target. `links` counts the links followed so far.
     follow(path, &mut resolved, &mut 0)?;
     Ok(resolved)
 }
 
+/// Appends `path` to `resolved`, replacing each link with its target. `links` counts the links followed so far.
 fn follow(path: &Path, resolved: &mut PathBuf, links: &mut u32) -> io::Result<()> {
     for component in path.components() {
         match component {

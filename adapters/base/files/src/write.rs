@@ -37,7 +37,6 @@ pub fn is_changed_meanwhile(error: &io::Error) -> bool {
 /// A file that we may not write is refused, although its folder would let us replace it.
 pub fn replace(path: &Path, content: &[u8], visibility: Visibility) -> io::Result<()> {
     let path = crate::resolve(&std::path::absolute(path)?)?;
-    /// Writes `content` to a draft, and moves that to the resolved `path` if what is there matches `expected`.
     write(&path, Expected::Anything, content, visibility)
 }
 
@@ -66,6 +65,7 @@ fn folder_of(path: &Path) -> io::Result<&Path> {
     Ok(path.parent().ok_or(io::ErrorKind::IsADirectory)?)
 }
 
+/// Writes `content` to a draft, and moves that to the resolved `path` if what is there matches `expected`.
 fn write(path: &Path, expected: Expected<'_>, content: &[u8], visibility: Visibility) -> io::Result<()> {
     let folder = folder_of(path)?;
     let existing = open_existing(path)?;
