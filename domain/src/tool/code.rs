@@ -64,7 +64,8 @@ pub fn is_in_a_name(c: char) -> bool {
 pub fn report(mut diagnostics: Vec<Diagnostic>, files: &[PathBuf], cwd: &Path) -> String {
     diagnostics.sort();
     diagnostics.dedup();
-    let (own, others): (Vec<_>, Vec<_>) = diagnostics.iter().partition(|it| files.contains(&it.spot.path));
+    let (own, others): (Vec<_>, Vec<_>) =
+        diagnostics.iter().partition(|diagnostic| files.contains(&diagnostic.spot.path));
     let (mut report, mut summary) = (String::new(), String::new());
     for (tag, scope, listed) in [("file_diagnostics", "Current file", own), ("project_diagnostics", "Project", others)]
     {
@@ -74,14 +75,14 @@ pub fn report(mut diagnostics: Vec<Diagnostic>, files: &[PathBuf], cwd: &Path) -
         let _ = writeln!(report, "<{tag}>");
         for Diagnostic { severity, spot, source, code, message } in listed.iter().take(MAX_LISTED) {
             let code = if code.is_empty() { String::new() } else { format!("[{code}]") };
-            let said = text::one_line(&format!("[{source}]{code} {message}"), MAX_MESSAGE_CHARS);
-            let _ = writeln!(report, "{severity:?}: {} {said}", spot.show(cwd));
+            let text = text::one_line(&format!("[{source}]{code} {message}"), MAX_MESSAGE_CHARS);
+            let _ = writeln!(report, "{severity:?}: {} {text}", spot.show(cwd));
         }
         if listed.len() > MAX_LISTED {
             let _ = writeln!(report, "… and {} more", listed.len() - MAX_LISTED);
         }
         let _ = writeln!(report, "</{tag}>");
-        let count = |severity| listed.iter().filter(|it| it.severity == severity).count();
+        let count = |severity| listed.iter().filter(|diagnostic| diagnostic.severity == severity).count();
         let _ = writeln!(summary, "{scope}: {} errors, {} warnings", count(Severity::Error), count(Severity::Warn));
     }
     if report.is_empty() { report } else { format!("{report}<diagnostic_summary>\n{summary}</diagnostic_summary>") }
@@ -90,9 +91,9 @@ pub fn report(mut diagnostics: Vec<Diagnostic>, files: &[PathBuf], cwd: &Path) -
 /// What is worth telling after an edit: errors and warnings in the edited files, and errors elsewhere that are new.
 pub fn caused(before: &[Diagnostic], mut after: Vec<Diagnostic>, edited: &[PathBuf]) -> Vec<Diagnostic> {
     let known: std::collections::BTreeSet<_> = before.iter().collect();
-    after.retain(|it| match it.severity {
-        severity if edited.contains(&it.spot.path) => severity <= Severity::Warn,
-        severity => severity == Severity::Error && !known.contains(it),
+    after.retain(|diagnostic| match diagnostic.severity {
+        severity if edited.contains(&diagnostic.spot.path) => severity <= Severity::Warn,
+        severity => severity == Severity::Error && !known.contains(diagnostic),
     });
     after
 }
@@ -102,7 +103,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_edit_is_told_of_its_own_faults_and_of_new_ones_elsewhere() {
+    fn an_edit_reports_its_own_problems_and_new_errors_elsewhere() {
         let at = |file: &str, line, severity| Diagnostic {
             severity,
             spot: Location { path: Path::new("/app").join(file), line, column: 1 },
@@ -111,7 +112,8 @@ mod tests {
             message: "two\nlines".into(),
         };
         let (old, edited) = (at("old", 0, Severity::Error), ["/app/a".into()]);
-        let now = [(0, Severity::Warn), (4, Severity::Error), (5, Severity::Hint)].map(|(line, it)| at("a", line, it));
+        let now = [(0, Severity::Warn), (4, Severity::Error), (5, Severity::Hint)]
+            .map(|(line, diagnostic)| at("a", line, diagnostic));
         let after = [&now[..], &[old.clone(), at("b", 0, Severity::Error)]].concat();
         let expected = "<file_diagnostics>\nError: a:5:2 [ls][E1] two lines\nWarn: a:1:2 [ls][E1] two lines\n\
             </file_diagnostics>\n<project_diagnostics>\nError: b:1:2 [ls][E1] two lines\n</project_diagnostics>\n\

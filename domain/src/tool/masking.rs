@@ -148,7 +148,10 @@ impl Masker {
         ranges.extend(assigned_credentials(text));
         ranges.extend(private_key_lines(text));
         for credential in &self.credentials {
-            ranges.extend(memchr::memmem::find_iter(text.as_bytes(), credential).map(|at| at..at + credential.len()));
+            ranges.extend(
+                memchr::memmem::find_iter(text.as_bytes(), credential)
+                    .map(|position| position..position + credential.len()),
+            );
             ranges.extend(cut_pieces(text, credential));
         }
         ranges.sort_unstable_by_key(|range| range.start);
@@ -232,8 +235,8 @@ fn cut_pieces(text: &str, credential: &str) -> Vec<Range<usize>> {
         let length = text[start..].iter().zip(credential).take_while(|(found, known)| found == known).count();
         ranges.push(start..start + length);
     }
-    for at in memchr::memmem::find_iter(text, &credential[credential.len() - MIN_PIECE_BYTES..]) {
-        let end = at + MIN_PIECE_BYTES;
+    for position in memchr::memmem::find_iter(text, &credential[credential.len() - MIN_PIECE_BYTES..]) {
+        let end = position + MIN_PIECE_BYTES;
         let pairs = text[..end].iter().rev().zip(credential.iter().rev());
         ranges.push(end - pairs.take_while(|(found, known)| found == known).count()..end);
     }
@@ -262,8 +265,8 @@ fn assigned_credentials(text: &str) -> Vec<Range<usize>> {
     let is_in_value = |c: char| c.is_ascii_alphanumeric() || "-_.+/=".contains(c);
     let mut ranges = Vec::new();
     for ending in CREDENTIAL_NAME_ENDINGS {
-        for at in memchr::memmem::find_iter(text.as_bytes(), ending) {
-            let after_name = &text[at + ending.len()..];
+        for position in memchr::memmem::find_iter(text.as_bytes(), ending) {
+            let after_name = &text[position + ending.len()..];
             // Source code puts spaces around the sign, and of the files with credentials only AWS's do.
             let after_name = if ending.starts_with("aws_") { after_name.trim_start_matches(' ') } else { after_name };
             let Some(assigned) = after_name.strip_prefix('=') else { continue };
@@ -284,11 +287,11 @@ fn assigned_credentials(text: &str) -> Vec<Range<usize>> {
 fn private_key_lines(text: &str) -> Vec<Range<usize>> {
     let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=".contains(byte);
     let mut ranges = Vec::new();
-    for (at, label) in text.match_indices("PRIVATE KEY-----") {
-        if !crate::text::tail(&text[..at], 30).contains("-----BEGIN") {
+    for (position, label) in text.match_indices("PRIVATE KEY-----") {
+        if !crate::text::tail(&text[..position], 30).contains("-----BEGIN") {
             continue;
         }
-        let mut start = at + label.len();
+        let mut start = position + label.len();
         let block = crate::text::head(&text[start..], MAX_PRIVATE_KEY_BYTES).split("-----").next().unwrap_or_default();
         for run in block.as_bytes().split(|byte| !is_base64(byte)) {
             if run.len() >= MIN_KEY_LINE_BYTES {
@@ -305,8 +308,8 @@ fn private_key_lines(text: &str) -> Vec<Range<usize>> {
 fn url_passwords(text: &str) -> Vec<Range<usize>> {
     let ends_authority = |c: char| c.is_whitespace() || "/?#\"'`<>\\".contains(c);
     let mut ranges = Vec::new();
-    for (at, separator) in text.match_indices("://") {
-        let start = at + separator.len();
+    for (position, separator) in text.match_indices("://") {
+        let start = position + separator.len();
         let authority = text[start..].split(ends_authority).next().unwrap_or_default();
         let Some((login, _host)) = authority.rsplit_once('@') else { continue };
         let secret = match login.split_once(':') {

@@ -41,9 +41,9 @@ impl Elicitation<'_> {
         self.schema["properties"].as_object().into_iter().flatten().take(MAX_FIELDS)
     }
 
-    /// `fault` is what was wrong with the last answers. A request with no fields is a yes or a no.
-    pub fn questions(&self, fault: &str) -> Questions {
-        let lead = format!("{fault}{} asks: {}", self.server, text::head(self.message, 2000));
+    /// `last_error` is what was wrong with the last answers. A request with no fields is a yes or a no.
+    pub fn questions(&self, last_error: &str) -> Questions {
+        let lead = format!("{last_error}{} asks: {}", self.server, text::head(self.message, 2000));
         let plain = |kind, question: &str, description: String, choices| Question {
             kind,
             question: text::one_line(question, 240),
@@ -137,16 +137,17 @@ mod tests {
             "plan": {"type": "string", "oneOf": [{"const": "p", "title": "Pro"}]},
             "news": {"type": "boolean", "default": false},
         }});
-        let asked = Elicitation { server: "shop", message: "Who?", schema: &schema };
-        let kinds: Vec<_> = asked.questions("").questions.iter().map(|question| question.kind).collect();
+        let elicitation = Elicitation { server: "shop", message: "Who?", schema: &schema };
+        let kinds: Vec<_> = elicitation.questions("").questions.iter().map(|question| question.kind).collect();
         assert_eq!(kinds, [Kind::FreeText, Kind::SingleChoice, Kind::YesNo]);
         let typed = |text: &str| Response { text: text.into(), ..Response::default() };
-        let values = asked.values(&[typed(" 7 "), Response { selected: vec!["p".into()], ..Response::default() }]);
+        let values =
+            elicitation.values(&[typed(" 7 "), Response { selected: vec!["p".into()], ..Response::default() }]);
         assert_eq!(Value::from(values.unwrap()), json!({"age": 7, "plan": "p", "news": false}));
-        assert_eq!(asked.values(&[typed("old")]), Err("Age must be a whole number.\n".into()));
-        assert_eq!(asked.values(&[]), Err("Age needs an answer.\n".into()));
+        assert_eq!(elicitation.values(&[typed("old")]), Err("Age must be a whole number.\n".into()));
+        assert_eq!(elicitation.values(&[]), Err("Age needs an answer.\n".into()));
 
-        let confirmation = Elicitation { schema: &json!({}), ..asked };
+        let confirmation = Elicitation { schema: &json!({}), ..elicitation };
         assert_eq!(confirmation.values(&[typed("")]), Ok(None));
     }
 }

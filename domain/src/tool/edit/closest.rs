@@ -28,9 +28,9 @@ impl std::fmt::Display for Block {
 /// lines of `text`, come with their whitespace collapsed.
 pub(super) fn find(text: &str, collapsed: &str, wanted: &str) -> Option<Block> {
     let (first, end) = if wanted.trim().contains('\n') {
-        by_lines(collapsed, wanted)?
+        closest_block(collapsed, wanted)?
     } else {
-        by_ends(collapsed, wanted.trim()).map(|line| (line, line + 1))?
+        closest_line(collapsed, wanted.trim()).map(|line| (line, line + 1))?
     };
     let shorten = |line: &str| match head(line, MAX_LINE_BYTES) {
         start if start.len() < line.len() => format!("{start}…"),
@@ -41,7 +41,7 @@ pub(super) fn find(text: &str, collapsed: &str, wanted: &str) -> Option<Block> {
 }
 
 /// Every line of the file that is also a wanted line votes for where the block would end.
-fn by_lines(collapsed: &str, wanted: &str) -> Option<(usize, usize)> {
+fn closest_block(collapsed: &str, wanted: &str) -> Option<(usize, usize)> {
     let height = wanted.lines().count();
     let mut to_end: HashMap<&str, Vec<usize>> = HashMap::new();
     let mut filled = 0;
@@ -60,13 +60,13 @@ fn by_lines(collapsed: &str, wanted: &str) -> Option<(usize, usize)> {
 }
 
 /// The line that shares the most of its start and end with `wanted`.
-fn by_ends(collapsed: &str, wanted: &str) -> Option<usize> {
+fn closest_line(collapsed: &str, wanted: &str) -> Option<usize> {
     let is_same = |(a, b): &(u8, u8)| a == b;
-    let likeness = |line: &str| {
+    let similarity = |line: &str| {
         let start = line.bytes().zip(wanted.bytes()).take_while(is_same).count();
         start + line.bytes().rev().zip(wanted.bytes().skip(start).rev()).take_while(is_same).count()
     };
     let (index, most) =
-        collapsed.lines().map(likeness).enumerate().min_by_key(|&(_, likeness)| std::cmp::Reverse(likeness))?;
+        collapsed.lines().map(similarity).enumerate().min_by_key(|&(_, similarity)| std::cmp::Reverse(similarity))?;
     (most * 2 >= wanted.len()).then_some(index)
 }

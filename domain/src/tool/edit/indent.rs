@@ -14,22 +14,23 @@ pub(super) struct Reindenter<'a> {
     repeats: Vec<Option<usize>>,
     file_has_tabs: bool,
     /// Columns to a level, in the file and in the model's text.
-    file_step: usize,
-    model_step: usize,
+    file_indent_width: usize,
+    model_indent_width: usize,
 }
 
 impl<'a> Reindenter<'a> {
     pub(super) fn new(file: &str, old: &'a str, new: &'a str) -> Self {
         let starting = |with: char| indents(file).filter(|indent| indent.starts_with(with)).count();
-        let (file_step, model_step) = (step(file), step(old).or_else(|| step(new)));
+        let (file_indent_width, model_indent_width) =
+            (indent_width(file), indent_width(old).or_else(|| indent_width(new)));
         let (old, new): (Vec<_>, Vec<_>) = (old.lines().collect(), new.split('\n').collect());
         Self {
             repeats: pair_up(&new, old.iter().copied().zip(0..)),
             old,
             new,
             file_has_tabs: starting('\t') > starting(' '),
-            file_step: file_step.or(model_step).unwrap_or(TAB_COLUMNS),
-            model_step: model_step.or(file_step).unwrap_or(TAB_COLUMNS),
+            file_indent_width: file_indent_width.or(model_indent_width).unwrap_or(TAB_COLUMNS),
+            model_indent_width: model_indent_width.or(file_indent_width).unwrap_or(TAB_COLUMNS),
         }
     }
 
@@ -72,7 +73,8 @@ impl<'a> Reindenter<'a> {
         let distance = if is_same_scale {
             distance
         } else {
-            (distance / self.model_step * self.file_step + distance % self.model_step).min(MAX_BYTES)
+            (distance / self.model_indent_width * self.file_indent_width + distance % self.model_indent_width)
+                .min(MAX_BYTES)
         };
         let width = if wanted > known { columns(found) + distance } else { columns(found).saturating_sub(distance) };
         let has_tabs = if found.is_empty() { self.file_has_tabs } else { found.starts_with('\t') };
@@ -94,7 +96,7 @@ fn columns(indent: &str) -> usize {
 }
 
 /// The most usual change of indentation from one line to the next. One column only aligns a comment.
-fn step(text: &str) -> Option<usize> {
+fn indent_width(text: &str) -> Option<usize> {
     let mut counts = BTreeMap::new();
     let changes =
         indents(text).zip(indents(text).skip(1)).map(|(above, below)| columns(above).abs_diff(columns(below)));

@@ -30,7 +30,7 @@ pub(super) fn replace(text: &str, edit: Edit<'_>, splicer: &mut Splicer<'_>) -> 
         if !edit.old.ends_with('\n') {
             block = block.strip_suffix('\n').unwrap_or(block);
         }
-        if changes_a_gap(block, edit) || nests_differently(block, edit.old) {
+        if changes_spacing(block, edit) || nests_differently(block, edit.old) {
             return Err(EditError::NotFound { closest: closest::find(text, &haystack[1..], &needle[1..]) });
         }
         let mut new = reindenter.fit(block)?;
@@ -46,7 +46,7 @@ pub(super) fn replace(text: &str, edit: Edit<'_>, splicer: &mut Splicer<'_>) -> 
 
 /// Whether the new text keeps two words with a gap between them that the model got wrong. The edit would then change
 /// that gap, which may be a tab inside a string.
-fn changes_a_gap(block: &str, edit: Edit<'_>) -> bool {
+fn changes_spacing(block: &str, edit: Edit<'_>) -> bool {
     let kept: HashSet<_> = edit.new.lines().flat_map(word_pairs).collect();
     let real = block.lines().flat_map(word_pairs);
     edit.old.lines().flat_map(word_pairs).zip(real).any(|(given, real)| given != real && kept.contains(given))

@@ -101,8 +101,11 @@ impl<'a> Splicer<'a> {
         let (bytes, from) = (self.original.bytes, self.in_bytes);
         let is_same = matches!(self.original.text, Cow::Borrowed(_));
         while self.in_text < to {
-            let (in_bytes, in_text) =
-                if is_same { (to - self.in_text, to - self.in_text) } else { first_widths(&bytes[self.in_bytes..]) };
+            let (in_bytes, in_text) = if is_same {
+                (to - self.in_text, to - self.in_text)
+            } else {
+                first_char_widths(&bytes[self.in_bytes..])
+            };
             self.in_bytes += in_bytes;
             self.in_text += in_text;
         }
@@ -124,7 +127,7 @@ impl<'a> Splicer<'a> {
 }
 
 /// How long the first character of `bytes` is there, and in the text.
-fn first_widths(bytes: &[u8]) -> (usize, usize) {
+fn first_char_widths(bytes: &[u8]) -> (usize, usize) {
     match bytes {
         [b'\r', b'\n', ..] => (2, 1),
         [first, ..] if first.is_ascii() => (1, 1),

@@ -128,11 +128,11 @@ fn repetitive_files_are_no_slower() {
 const PIECES: &[&[u8]] =
     &[b"a", b"b", b" ", b"\t", b"\n", b"\r\n", b"\x99", b"\xe2\x82", "é".as_bytes(), "한".as_bytes(), b"\r."];
 
-fn noise(random: &mut fastrand::Rng) -> Vec<u8> {
+fn random_bytes(random: &mut fastrand::Rng) -> Vec<u8> {
     (0..random.usize(..20)).flat_map(|_| PIECES[random.usize(..PIECES.len())]).copied().collect()
 }
 
-fn seen(bytes: &[u8]) -> String {
+fn as_model_sees(bytes: &[u8]) -> String {
     Original::new(bytes).text.into_owned()
 }
 
@@ -141,20 +141,20 @@ fn bytes_outside_the_match_never_change() {
     let mut random = fastrand::Rng::with_seed(7);
     for _ in 0..5000 {
         let mark = if random.bool() { BOM.as_bytes() } else { b"" };
-        let before = [mark, &noise(&mut random), b"\n"].concat();
-        let after = [b"\r\n", &noise(&mut random)[..]].concat();
-        let target = [b"< ", &noise(&mut random)[..], b">"].concat();
+        let before = [mark, &random_bytes(&mut random), b"\n"].concat();
+        let after = [b"\r\n", &random_bytes(&mut random)[..]].concat();
+        let target = [b"< ", &random_bytes(&mut random)[..], b">"].concat();
         let content = [&before[..], &target, &after].concat();
-        let new = seen(&noise(&mut random)).replace('\u{fffd}', "?");
+        let new = as_model_sees(&random_bytes(&mut random)).replace('\u{fffd}', "?");
         let is_loose = random.bool();
-        let old = if is_loose { seen(&target).replace(' ', "  ") } else { seen(&target) };
+        let old = if is_loose { as_model_sees(&target).replace(' ', "  ") } else { as_model_sees(&target) };
 
         let applied = once(&content, &old, &new).unwrap();
 
         let edited = applied.content;
         assert_eq!(applied.loosely, is_loose);
         assert!(edited.starts_with(&before) && edited.ends_with(&after), "{}", content.escape_ascii());
-        let middle = seen(&edited[before.len()..edited.len() - after.len()]);
+        let middle = as_model_sees(&edited[before.len()..edited.len() - after.len()]);
         assert!(if is_loose { middle.split_whitespace().eq(new.split_whitespace()) } else { middle == new });
     }
 }
@@ -163,13 +163,13 @@ fn bytes_outside_the_match_never_change() {
 fn any_edit_of_any_bytes_gives_a_result_or_an_error() {
     let mut random = fastrand::Rng::with_seed(11);
     for _ in 0..20_000 {
-        let content = noise(&mut random);
-        let old: String = seen(&noise(&mut random)).chars().take(3).collect();
-        let new = seen(&noise(&mut random));
+        let content = random_bytes(&mut random);
+        let old: String = as_model_sees(&random_bytes(&mut random)).chars().take(3).collect();
+        let new = as_model_sees(&random_bytes(&mut random));
         if let Ok(Applied { content: edited, loosely: false, .. }) = everywhere(&content, &old, &new) {
             // Stray bytes that become neighbours may form a character, so only ASCII is compared.
             let ascii = |text: String| text.replace(|c: char| !c.is_ascii(), "");
-            assert_eq!(ascii(seen(&edited)), ascii(seen(&content).replace(&old, &new)));
+            assert_eq!(ascii(as_model_sees(&edited)), ascii(as_model_sees(&content).replace(&old, &new)));
         }
     }
 }

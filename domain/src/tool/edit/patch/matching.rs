@@ -11,7 +11,7 @@ use crate::tool::edit::splice::{Original, Splicer};
 use crate::tool::edit::{Block, EditError, closest, loose};
 
 /// Ways to spell a line, the strictest first.
-const SPELLINGS: [fn(&str) -> String; 3] = [str::to_owned, |line| line.trim_end().to_owned(), plain];
+const NORMALIZERS: [fn(&str) -> String; 3] = [str::to_owned, |line| line.trim_end().to_owned(), to_plain_text];
 
 /// Displays as advice to the model.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -31,7 +31,7 @@ pub fn apply(content: &[u8], hunks: &[Hunk]) -> Result<Vec<u8>, Mismatch> {
     let (file, mut splicer, mut cursor) = (Lines::of(&original.text), Splicer::new(&original), 0);
     let mut has_open_end = !file.text.is_empty() && !file.text.ends_with('\n');
     for (number, hunk) in (1..).zip(hunks) {
-        let first = file.place(hunk, cursor, number)?;
+        let first = file.find_hunk(hunk, cursor, number)?;
         let (mut new, mut at) = (String::new(), first);
         for (mark, line) in &hunk.lines {
             match mark {
@@ -60,13 +60,13 @@ struct Lines<'a> {
     /// Of each line, and then the end.
     starts: Vec<usize>,
     /// The text in each spelling with a newline around every line, and where those newlines are.
-    respelt: [OnceCell<(String, Vec<usize>)>; 3],
+    normalized: [OnceCell<(String, Vec<usize>)>; 3],
 }
 
 impl<'a> Lines<'a> {
     fn of(text: &'a str) -> Self {
         let ends = text.split_inclusive('\n').scan(0, |end, line| Some(std::mem::replace(end, *end + line.len())));
-        Self { text, starts: ends.chain([text.len()]).collect(), respelt: Default::default() }
+        Self { text, starts: ends.chain([text.len()]).collect(), normalized: Default::default() }
     }
 
     fn count(&self) -> usize {
@@ -78,7 +78,7 @@ impl<'a> Lines<'a> {
     }
 
     /// The first line of a hunk that comes at `from` or later.
-    fn place(&self, hunk: &Hunk, mut from: usize, number: usize) -> Result<usize, Mismatch> {
+    fn find_hunk(&self, hunk: &Hunk, mut from: usize, number: usize) -> Result<usize, Mismatch> {
         for anchor in &hunk.anchors {
             let in_part = || (from..self.count()).find(|&index| self.line(index).contains(anchor));
             match self.find(&[anchor], from).or_else(in_part) {
@@ -104,13 +104,13 @@ impl<'a> Lines<'a> {
     }
 
     fn find(&self, wanted: &[&str], from: usize) -> Option<usize> {
-        SPELLINGS.iter().zip(&self.respelt).find_map(|(spell, respelt)| {
-            let (haystack, breaks) = respelt.get_or_init(|| {
-                let haystack = framed((0..self.count()).map(|index| spell(self.line(index))));
+        NORMALIZERS.iter().zip(&self.normalized).find_map(|(normalize, normalized)| {
+            let (haystack, breaks) = normalized.get_or_init(|| {
+                let haystack = framed((0..self.count()).map(|index| normalize(self.line(index))));
                 let breaks = memchr::memchr_iter(b'\n', haystack.as_bytes()).collect();
                 (haystack, breaks)
             });
-            let needle = framed(wanted.iter().map(|line| spell(line)));
+            let needle = framed(wanted.iter().map(|line| normalize(line)));
             let found = memmem::find(&haystack.as_bytes()[breaks[from]..], needle.as_bytes())?;
             breaks.binary_search(&(breaks[from] + found)).ok()
         })
@@ -122,7 +122,7 @@ fn framed(lines: impl Iterator<Item = String>) -> String {
 }
 
 /// Without indentation, and with the typography that models write as ASCII.
-fn plain(line: &str) -> String {
+fn to_plain_text(line: &str) -> String {
     let ascii = |c| match c {
         '\u{2010}'..='\u{2015}' | '\u{2212}' => '-',
         '\u{2018}'..='\u{201b}' => '\'',

@@ -3,7 +3,9 @@ use super::*;
 fn patched(content: &str, hunks: &str) -> Result<String, String> {
     let files = parse(&format!("*** Begin Patch\n*** Update File: a\n{hunks}\n*** End Patch"))?;
     let Operation::Update { hunks, .. } = &files[0].operation else { panic!("no update") };
-    apply(content.as_bytes(), hunks).map(|bytes| String::from_utf8(bytes).unwrap()).map_err(|it| it.to_string())
+    apply(content.as_bytes(), hunks)
+        .map(|bytes| String::from_utf8(bytes).unwrap())
+        .map_err(|mismatch| mismatch.to_string())
 }
 
 #[test]
@@ -35,8 +37,8 @@ fn a_near_miss_shows_the_closest_text() {
 }
 
 #[test]
-fn a_malformed_patch_is_refused_with_its_fault() {
-    for (patch, fault) in [
+fn the_error_for_a_malformed_patch_names_the_problem() {
+    for (patch, problem) in [
         ("--- a\n+++ b", "must start with"),
         ("*** Begin Patch\n*** Add File: a\n+cut", "may be cut off"),
         ("*** Begin Patch\n*** Add File: a\nbare\n*** End Patch", "Line 3"),
@@ -44,7 +46,7 @@ fn a_malformed_patch_is_refused_with_its_fault() {
         ("*** Begin Patch\n*** End Patch", "names no file"),
         (&format!("*** Begin Patch\n{}*** End Patch", "*** Delete File: a\n".repeat(600)), "at most 500"),
     ] {
-        assert!(parse(patch).unwrap_err().contains(fault), "{fault}");
+        assert!(parse(patch).unwrap_err().contains(problem), "{problem}");
     }
 }
 
@@ -57,7 +59,7 @@ fn a_move_is_two_edits() {
 }
 
 #[test]
-fn only_models_that_know_it_get_it() {
+fn only_models_trained_on_the_format_get_the_tool() {
     assert!(["gpt-5.2", "openai/gpt-4.1-mini", "codex-mini-latest", "gpt-oss:20b"].into_iter().all(suits));
     assert!(!["gpt-4o", "claude-opus-4", "gpt-3.5-turbo"].into_iter().any(suits));
 }
