@@ -1,4 +1,4 @@
-//! What language servers say of code.
+//! The locations, symbols and diagnostics that language servers report, and how diagnostics are shown to a model.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -19,13 +19,14 @@ pub struct Location {
 }
 
 impl Location {
-    /// As `path:line:column`, counted from 1.
+    /// Formats the location as `path:line:column`, counted from 1.
     pub fn show(&self, cwd: &Path) -> String {
         let path = self.path.strip_prefix(cwd).unwrap_or(&self.path).to_string_lossy();
         format!("{}:{}:{}", text::one_line(&path, 4096), self.line + 1, self.column + 1)
     }
 }
 
+/// How serious a diagnostic is. The most serious sorts first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Severity {
     Error,
@@ -34,66 +35,85 @@ pub enum Severity {
     Hint,
 }
 
+/// A problem that a language server found in a file.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Diagnostic {
     pub severity: Severity,
+    #[serde(rename = "spot")]
     pub spot: Location,
-    /// The server, and the checker inside it.
+    /// The name of the server, and of the checker inside it.
     pub source: String,
     pub code: String,
     pub message: String,
 }
 
+/// A named item in a file, such as a function or a type.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Symbol {
     pub name: String,
     pub kind: &'static str,
-    /// How many symbols it lies within.
+    /// How many other symbols enclose this one.
     pub depth: usize,
-    /// Of all of it, its body included, from 0.
+    /// The lines of the whole symbol, including its body, counted from 0.
     pub lines: std::ops::Range<usize>,
-    /// False if those lines hold other code too, or if the server gave only the place of its name.
+    /// Whether `lines` hold this symbol and nothing else. It is also false if the server gave only the position of the
+    /// name.
     pub fills_its_lines: bool,
 }
 
+/// Whether `c` can be part of an identifier.
 pub fn is_in_a_name(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
 }
 
-/// The diagnostics of `files`, those of the others, and their counts. Empty if there are none.
+/// Formats the diagnostics for a model: those of `files`, those of other files, and their counts. The result is empty
+/// if there are none.
 pub fn report(mut diagnostics: Vec<Diagnostic>, files: &[PathBuf], cwd: &Path) -> String {
     diagnostics.sort();
     diagnostics.dedup();
     let (own, others): (Vec<_>, Vec<_>) =
         diagnostics.iter().partition(|diagnostic| files.contains(&diagnostic.spot.path));
-    let (mut report, mut summary) = (String::new(), String::new());
-    for (tag, scope, listed) in [("file_diagnostics", "Current file", own), ("project_diagnostics", "Project", others)]
-    {
-        if listed.is_empty() {
-            continue;
-        }
-        let _ = writeln!(report, "<{tag}>");
-        for Diagnostic { severity, spot, source, code, message } in listed.iter().take(MAX_LISTED) {
-            let code = if code.is_empty() { String::new() } else { format!("[{code}]") };
-            let text = text::one_line(&format!("[{source}]{code} {message}"), MAX_MESSAGE_CHARS);
-            let _ = writeln!(report, "{severity:?}: {} {text}", spot.show(cwd));
-        }
-        if listed.len() > MAX_LISTED {
-            let _ = writeln!(report, "… and {} more", listed.len() - MAX_LISTED);
-        }
-        let _ = writeln!(report, "</{tag}>");
-        let count = |severity| listed.iter().filter(|diagnostic| diagnostic.severity == severity).count();
-        let _ = writeln!(summary, "{scope}: {} errors, {} warnings", count(Severity::Error), count(Severity::Warn));
+    let mut report = String::new();
+    let mut summary = String::new();
+    if !own.is_empty() {
+        write_list(&mut report, "file_diagnostics", &own, cwd);
+        write_counts(&mut summary, "Current file", &own);
+    }
+    if !others.is_empty() {
+        write_list(&mut report, "project_diagnostics", &others, cwd);
+        write_counts(&mut summary, "Project", &others);
     }
     if report.is_empty() { report } else { format!("{report}<diagnostic_summary>\n{summary}</diagnostic_summary>") }
 }
 
-/// What is worth telling after an edit: errors and warnings in the edited files, and errors elsewhere that are new.
+fn write_list(out: &mut String, tag: &str, diagnostics: &[&Diagnostic], cwd: &Path) {
+    let _ = writeln!(out, "<{tag}>");
+    for Diagnostic { severity, spot, source, code, message } in diagnostics.iter().take(MAX_LISTED) {
+        let code = if code.is_empty() { String::new() } else { format!("[{code}]") };
+        let description = text::one_line(&format!("[{source}]{code} {message}"), MAX_MESSAGE_CHARS);
+        let _ = writeln!(out, "{severity:?}: {} {description}", spot.show(cwd));
+    }
+    if diagnostics.len() > MAX_LISTED {
+        let _ = writeln!(out, "… and {} more", diagnostics.len() - MAX_LISTED);
+    }
+    let _ = writeln!(out, "</{tag}>");
+}
+
+fn write_counts(out: &mut String, scope: &str, diagnostics: &[&Diagnostic]) {
+    let count = |severity| diagnostics.iter().filter(|diagnostic| diagnostic.severity == severity).count();
+    let _ = writeln!(out, "{scope}: {} errors, {} warnings", count(Severity::Error), count(Severity::Warn));
+}
+
+/// Keeps the diagnostics that are worth reporting after an edit: errors and warnings in the edited files, and new
+/// errors elsewhere.
 pub fn caused(before: &[Diagnostic], mut after: Vec<Diagnostic>, edited: &[PathBuf]) -> Vec<Diagnostic> {
     let known: std::collections::BTreeSet<_> = before.iter().collect();
-    after.retain(|diagnostic| match diagnostic.severity {
-        severity if edited.contains(&diagnostic.spot.path) => severity <= Severity::Warn,
-        severity => severity == Severity::Error && !known.contains(diagnostic),
+    after.retain(|diagnostic| {
+        if edited.contains(&diagnostic.spot.path) {
+            diagnostic.severity <= Severity::Warn
+        } else {
+            diagnostic.severity == Severity::Error && !known.contains(diagnostic)
+        }
     });
     after
 }
@@ -111,10 +131,15 @@ mod tests {
             code: "E1".into(),
             message: "two\nlines".into(),
         };
-        let (old, edited) = (at("old", 0, Severity::Error), ["/app/a".into()]);
-        let now = [(0, Severity::Warn), (4, Severity::Error), (5, Severity::Hint)]
-            .map(|(line, diagnostic)| at("a", line, diagnostic));
-        let after = [&now[..], &[old.clone(), at("b", 0, Severity::Error)]].concat();
+        let old = at("old", 0, Severity::Error);
+        let edited = ["/app/a".into()];
+        let after = vec![
+            at("a", 0, Severity::Warn),
+            at("a", 4, Severity::Error),
+            at("a", 5, Severity::Hint),
+            old.clone(),
+            at("b", 0, Severity::Error),
+        ];
         let expected = "<file_diagnostics>\nError: a:5:2 [ls][E1] two lines\nWarn: a:1:2 [ls][E1] two lines\n\
             </file_diagnostics>\n<project_diagnostics>\nError: b:1:2 [ls][E1] two lines\n</project_diagnostics>\n\
             <diagnostic_summary>\nCurrent file: 1 errors, 1 warnings\nProject: 1 errors, 0 warnings\n</diagnostic_summary>";

@@ -1,4 +1,5 @@
-//! Tools that are named to a model and not described, until it asks for them.
+//! Deferred tools, which save context. A model is given only their names, and gets a tool's description once it asks
+//! for it with `tool_search`.
 
 use std::collections::BTreeMap;
 
@@ -8,76 +9,99 @@ use crate::session::message::Message;
 use crate::text;
 use crate::tool::builtin;
 
-/// MCP tools whose descriptions and schemas total less are all described.
+/// MCP tools are deferred only if their descriptions and schemas together reach this size.
 pub const MCP_BUDGET_BYTES: usize = 4096;
+/// The size that the list of deferred tools' names should stay within.
 const INDEX_BYTES: usize = 4000;
+/// The most tools that one search returns by their exact names.
 const MAX_NAMED: usize = 20;
+/// The most tools that one search returns by keywords.
 const MAX_FOUND: usize = 5;
 
+/// A tool that the model has not been given yet.
 #[derive(Debug, Clone, Copy)]
 pub struct Deferred<'a> {
     pub name: &'a str,
     pub description: &'a str,
-    /// Empty for a built-in tool.
+    /// The name of the tool's MCP server. It is empty for a built-in tool.
     pub server: &'a str,
 }
 
-/// A line for each server, with what its names share written once. Those with many names give way first.
+/// Lists the tools' names, with a line for each server on which their common prefix is written once. If space runs out,
+/// the servers with the most tools are cut short first.
 pub fn index(deferred: &[Deferred<'_>]) -> String {
     let mut groups: BTreeMap<String, Vec<&str>> = BTreeMap::new();
     for Deferred { name, server, .. } in deferred {
         let prefix = format!("{}{server}_", builtin::MCP_PREFIX);
-        let (heading, rest) = name.strip_prefix(&prefix).map_or((String::new(), *name), |rest| (prefix + "*: ", rest));
-        groups.entry(heading).or_default().push(rest);
+        match name.strip_prefix(&prefix) {
+            Some(rest) => groups.entry(prefix + "*: ").or_default().push(rest),
+            None => groups.entry(String::new()).or_default().push(name),
+        }
     }
     let mut groups: Vec<_> = groups.into_iter().collect();
     groups.sort_by_key(|(_, names)| names.len());
-    let (mut room, mut lines) = (INDEX_BYTES, Vec::new());
-    for ((heading, names), left) in groups.iter().zip((1..=groups.len()).rev()) {
-        let mut used = heading.len();
-        let fits = |name: &&&str| {
-            used += name.len() + 1;
-            used <= room / left
-        };
-        let shown = names.iter().take_while(fits).count();
-        let more = if shown < names.len() { format!(" and {} more", names.len() - shown) } else { String::new() };
-        let line = format!("{heading}{}{more}", names[..shown].join(" "));
+    let mut room = INDEX_BYTES;
+    let mut lines = Vec::new();
+    for (index, (heading, names)) in groups.iter().enumerate() {
+        let share = room / (groups.len() - index);
+        let line = index_line(heading, names, share);
         room = room.saturating_sub(line.len());
         lines.push(line);
     }
     lines.join("\n")
 }
 
-/// The tools that `query` names, or else those that best match its words.
+/// Writes as many of `names` as fit in `max_bytes`, and counts the rest.
+fn index_line(heading: &str, names: &[&str], max_bytes: usize) -> String {
+    let mut used = heading.len();
+    for (shown, name) in names.iter().enumerate() {
+        used += name.len() + 1;
+        if used > max_bytes {
+            return format!("{heading}{} and {} more", names[..shown].join(" "), names.len() - shown);
+        }
+    }
+    format!("{heading}{}", names.join(" "))
+}
+
+/// Returns the tools that `query` names, or else those that best match its words.
 pub fn search<'a>(query: &str, deferred: &[Deferred<'a>]) -> Vec<Deferred<'a>> {
     let query = text::head(query, 2000).to_lowercase();
-    let typed: Vec<_> = query.split(|c: char| c.is_whitespace() || ",:;\"'".contains(c)).collect();
-    let is_named = |tool: &&Deferred<'_>| {
-        let name = tool.name.to_lowercase();
-        let own = name.strip_prefix(&format!("{}{}_", builtin::MCP_PREFIX, tool.server.to_lowercase()));
-        typed.contains(&&*name) || own.is_some_and(|own| own.contains(['_', '-']) && typed.contains(&own))
-    };
-    let named: Vec<_> = deferred.iter().filter(is_named).take(MAX_NAMED).copied().collect();
-    if !named.is_empty() {
-        return named;
-    }
+    let words: Vec<_> = query.split(|c: char| c.is_whitespace() || ",:;\"'".contains(c)).collect();
+    let named: Vec<_> = deferred.iter().filter(|tool| is_named(tool, &words)).take(MAX_NAMED).copied().collect();
+    if named.is_empty() { best_matches(&query, deferred) } else { named }
+}
 
-    let texts: Vec<_> = deferred.iter().map(|tool| [tool.name, tool.description].map(str::to_lowercase)).collect();
+/// Whether one of `words` is the tool's name. The server's prefix may be left out if the rest is not a plain word.
+fn is_named(tool: &Deferred<'_>, words: &[&str]) -> bool {
+    let name = tool.name.to_lowercase();
+    let short_name = name.strip_prefix(&format!("{}{}_", builtin::MCP_PREFIX, tool.server.to_lowercase()));
+    words.contains(&&*name) || short_name.is_some_and(|short| short.contains(['_', '-']) && words.contains(&short))
+}
+
+/// Ranks the tools by the words of `query`. A word counts twice as much in a name as in a description.
+fn best_matches<'a>(query: &str, deferred: &[Deferred<'a>]) -> Vec<Deferred<'a>> {
+    let texts: Vec<_> =
+        deferred.iter().map(|tool| (tool.name.to_lowercase(), tool.description.to_lowercase())).collect();
     let mut scores = vec![0.0; deferred.len()];
     for word in query.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()) {
         let stem = word.strip_suffix('s').filter(|stem| stem.len() > 3).unwrap_or(word);
-        let weight = |[name, about]: &[String; 2]| 2 * u8::from(name.contains(stem)) + u8::from(about.contains(stem));
-        let weights: Vec<_> = texts.iter().map(weight).collect();
-        // A word that few tools have says more.
+        let mut weights = Vec::with_capacity(texts.len());
+        for (name, description) in &texts {
+            weights.push(2 * u8::from(name.contains(stem)) + u8::from(description.contains(stem)));
+        }
+        // A word that few tools contain says more about which one is meant.
         let rarity = 1.0 / weights.iter().filter(|&&weight| weight > 0).count().max(1) as f64;
-        scores.iter_mut().zip(weights).for_each(|(score, weight)| *score += f64::from(weight) * rarity);
+        for (score, weight) in scores.iter_mut().zip(weights) {
+            *score += f64::from(weight) * rarity;
+        }
     }
     let mut ranked: Vec<_> = scores.into_iter().zip(deferred).filter(|(score, _)| *score > 0.0).collect();
-    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+    ranked.sort_by(|(one, _), (other, _)| other.total_cmp(one));
     ranked.into_iter().take(MAX_FOUND).map(|(_, tool)| *tool).collect()
 }
 
-/// The tools that are described from this message on: those that a search found, and one whose call failed.
+/// Returns the tools that the model is given from this message on: those that a search found, and any whose call
+/// failed, since the model may have guessed its arguments.
 pub fn loaded_by(message: &Message) -> Vec<String> {
     let mut names = Vec::new();
     for result in message.tool_results() {

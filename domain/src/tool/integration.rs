@@ -1,7 +1,7 @@
-//! MCP servers and language servers, as they are configured.
+//! The settings of MCP servers and language servers.
 //!
-//! Commands, arguments, variables, URLs and headers still hold their `$VAR` and `$(command)`,
-//! which are expanded when the server starts. Any of them may hold a key.
+//! Commands, arguments, variables, URLs and headers still hold their `$VAR` and `$(command)`, which are expanded when
+//! the server starts. Any of them may hold a key.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -17,14 +17,14 @@ pub struct Integrations {
     pub lsp: BTreeMap<String, LspServer>,
     /// Whether well-known language servers start when they are installed.
     pub auto_lsp: bool,
-    /// Whether the log tells what language servers send and are sent.
+    /// Whether the messages to and from language servers are logged.
     pub debug_lsp: bool,
 }
 
 /// The name under which Docker's catalog of MCP servers is configured.
 pub const DOCKER: &str = "docker";
 
-/// A server that runs as our child.
+/// A server that runs as a child process.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Program {
     pub command: String,
@@ -40,16 +40,18 @@ pub struct Remote {
     pub oauth: Option<OAuth>,
 }
 
+/// How to sign in to a remote server.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct OAuth {
-    /// Without one, a client is registered on first use.
+    /// The id of a registered client. If there is none, a client is registered on first use.
     pub client_id: Option<String>,
     pub client_secret: Option<Secret>,
-    /// A document that describes this client, for servers that take its address as an id.
+    /// The URL of a document that describes this client, for servers that accept such a URL as the client's id.
     pub client_metadata_url: Option<String>,
     pub callback_port: Option<u16>,
 }
 
+/// How an MCP server is reached.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Transport {
     Stdio(Program),
@@ -57,17 +59,18 @@ pub enum Transport {
     Sse(Remote),
 }
 
+/// The settings of one MCP server.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct McpServer {
     pub transport: Transport,
     pub disabled: bool,
-    /// If there are any, no other tool is offered.
+    /// If this list is not empty, only the tools in it are offered.
     pub enabled_tools: Vec<String>,
     pub disabled_tools: Vec<String>,
     pub timeout: Duration,
 }
 
-/// What is empty is left to what is known of a server with this name.
+/// The settings of one language server. Empty fields take the defaults of the well-known server with the same name.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct LspServer {
     pub program: Program,
@@ -79,7 +82,7 @@ pub struct LspServer {
     pub timeout: Duration,
 }
 
-/// Options that only the server understands. `Debug` shows their names, since one may be a licence key.
+/// Options that only the server understands. `Debug` shows only their names, since a value may be a licence key.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Verbatim(pub Map<String, Value>);
 

@@ -1,4 +1,5 @@
-//! What MCP servers offer, in the terms of models and users.
+//! Translates what MCP servers offer: their tools' names for the model, and their requests for input into questions for
+//! the user.
 
 use serde_json::{Map, Value};
 
@@ -7,29 +8,30 @@ use crate::session::question::{Choice, Kind, Question, Questions, Response};
 use crate::text;
 use crate::tool::builtin;
 
-/// The most that every provider takes.
+/// The longest tool name that every provider accepts.
 const MAX_NAME_BYTES: usize = 64;
 const MAX_FIELDS: usize = 30;
 const MAX_CHOICES: usize = 200;
 
-/// As rules name the tool.
+/// Returns the name by which permission rules know a server's tool.
 pub fn full_name(server: &str, tool: &str) -> String {
     format!("{}{server}_{tool}", builtin::MCP_PREFIX)
 }
 
-/// As a model calls the tool. A name that is too long, or is taken, ends in a hash of the real one.
+/// Returns the name by which a model calls a server's tool. A name that is too long, or is taken, ends in a hash of the
+/// real one.
 pub fn alias(server: &str, tool: &str, is_taken: impl Fn(&str) -> bool) -> String {
-    let plain = |name: &str| name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
-    let name = plain(&full_name(server, tool));
+    let sanitize = |name: &str| name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+    let name = sanitize(&full_name(server, tool));
     if name.len() <= MAX_NAME_BYTES && !is_taken(&name) {
         return name;
     }
     let hash = Digest::of(format!("{server}\0{tool}").as_bytes()).0 as u32;
-    let start = full_name(text::head(&plain(server), 20), &plain(tool));
+    let start = full_name(text::head(&sanitize(server), 20), &sanitize(tool));
     format!("{}_{hash:08x}", text::head(&start, MAX_NAME_BYTES - 9))
 }
 
-/// A server's request for values, which are described by a flat JSON Schema.
+/// A server's request for values from the user, which a flat JSON Schema describes.
 pub struct Elicitation<'a> {
     pub server: &'a str,
     pub message: &'a str,
@@ -41,74 +43,90 @@ impl Elicitation<'_> {
         self.schema["properties"].as_object().into_iter().flatten().take(MAX_FIELDS)
     }
 
-    /// `last_error` is what was wrong with the last answers. A request with no fields is a yes or a no.
+    /// Builds a question for each field, or one yes-or-no question if there are no fields. `last_error` says what was
+    /// wrong with the previous answers, and is empty at first.
     pub fn questions(&self, last_error: &str) -> Questions {
-        let lead = format!("{last_error}{} asks: {}", self.server, text::head(self.message, 2000));
-        let plain = |kind, question: &str, description: String, choices| Question {
-            kind,
-            question: text::one_line(question, 240),
-            description,
-            label: text::one_line(question, 16),
-            choices,
-        };
-        let question = |(name, field): (&String, &Value)| {
-            let choices = choices(field);
-            let kind = match field["type"].as_str() {
-                Some("boolean") => Kind::YesNo,
-                _ if choices.is_empty() => Kind::FreeText,
-                Some("array") => Kind::MultiChoice,
-                _ => Kind::SingleChoice,
-            };
-            let about = field["description"].as_str().map(|about| format!("\n{}", text::head(about, 600)));
-            let usual = field.get("default").map(|value| format!("\nLeft empty, it is {value}."));
-            let description = [lead.clone(), about.unwrap_or_default(), usual.unwrap_or_default()].concat();
-            plain(kind, field["title"].as_str().unwrap_or(name), description, choices)
-        };
-        let mut questions: Vec<_> = self.fields().map(question).collect();
+        let intro = format!("{last_error}{} asks: {}", self.server, text::head(self.message, 2000));
+        let mut questions: Vec<_> =
+            self.fields().map(|(name, field)| question_for_field(name, field, &intro)).collect();
         if questions.is_empty() {
-            questions.push(plain(Kind::YesNo, "Go ahead?", lead.clone(), Vec::new()));
+            questions.push(question(Kind::YesNo, "Go ahead?", intro, Vec::new()));
         }
         Questions { questions, confirm_title: format!("Send this to {}?", self.server), ..Questions::default() }
     }
 
-    /// `None` if the user said no. The error is for the user.
+    /// Turns the user's answers into the values to send, or `None` if the user said no. The error is for the user.
     pub fn values(&self, responses: &[Response]) -> Result<Option<Map<String, Value>>, String> {
         if self.fields().next().is_none() {
-            return Ok(responses.first().filter(|response| response.yes == Some(true)).map(|_| Map::new()));
+            let is_accepted = responses.first().is_some_and(|response| response.yes == Some(true));
+            return Ok(if is_accepted { Some(Map::new()) } else { None });
         }
-        let (mut values, blank) = (Map::new(), Response::default());
-        for ((name, field), response) in self.fields().zip(responses.iter().chain(std::iter::repeat(&blank))) {
+        let blank = Response::default();
+        let mut values = Map::new();
+        for (index, (name, field)) in self.fields().enumerate() {
             let title = field["title"].as_str().unwrap_or(name);
-            let given = value(field, response).map_err(|kind| format!("{title} must be {kind}.\n"))?;
-            let is_required = self.schema["required"].as_array().is_some_and(|names| names.iter().any(|it| it == name));
-            match given.or_else(|| field.get("default").cloned()) {
-                Some(value) => drop(values.insert(name.clone(), value)),
-                None if is_required => return Err(format!("{title} needs an answer.\n")),
-                None => {}
+            let response = responses.get(index).unwrap_or(&blank);
+            let given = parse_answer(field, response).map_err(|kind| format!("{title} must be {kind}.\n"))?;
+            if let Some(value) = given.or_else(|| field.get("default").cloned()) {
+                values.insert(name.clone(), value);
+            } else if self.is_required(name) {
+                return Err(format!("{title} needs an answer.\n"));
             }
         }
         Ok(Some(values))
     }
+
+    fn is_required(&self, name: &str) -> bool {
+        self.schema["required"].as_array().is_some_and(|names| names.iter().any(|required| required == name))
+    }
 }
 
+fn question_for_field(name: &str, field: &Value, intro: &str) -> Question {
+    let choices = choices(field);
+    let kind = match field["type"].as_str() {
+        Some("boolean") => Kind::YesNo,
+        _ if choices.is_empty() => Kind::FreeText,
+        Some("array") => Kind::MultiChoice,
+        _ => Kind::SingleChoice,
+    };
+    let mut description = intro.to_owned();
+    if let Some(about) = field["description"].as_str() {
+        description += &format!("\n{}", text::head(about, 600));
+    }
+    if let Some(default) = field.get("default") {
+        description += &format!("\nLeft empty, it is {default}.");
+    }
+    question(kind, field["title"].as_str().unwrap_or(name), description, choices)
+}
+
+fn question(kind: Kind, title: &str, description: String, choices: Vec<Choice>) -> Question {
+    Question { kind, question: text::one_line(title, 240), description, label: text::one_line(title, 16), choices }
+}
+
+/// Returns the values that a field, or each item of an array field, is limited to.
 fn choices(field: &Value) -> Vec<Choice> {
     let field = field.get("items").unwrap_or(field);
-    let options = ["enum", "oneOf", "anyOf"].iter().find_map(|key| field[key].as_array()).into_iter().flatten();
-    let choice = |(at, option): (usize, &Value)| {
-        let id = option.as_str().or(option["const"].as_str())?;
-        let label = option["title"].as_str().or(field["enumNames"][at].as_str()).unwrap_or(id);
-        Some(Choice { id: id.into(), label: text::one_line(label, 200), description: String::new() })
+    let Some(options) = ["enum", "oneOf", "anyOf"].iter().find_map(|key| field[key].as_array()) else {
+        return Vec::new();
     };
-    options.take(MAX_CHOICES).enumerate().filter_map(choice).collect()
+    let mut choices = Vec::new();
+    for (index, option) in options.iter().take(MAX_CHOICES).enumerate() {
+        let Some(id) = option.as_str().or(option["const"].as_str()) else { continue };
+        let label = option["title"].as_str().or(field["enumNames"][index].as_str()).unwrap_or(id);
+        choices.push(Choice { id: id.into(), label: text::one_line(label, 200), description: String::new() });
+    }
+    choices
 }
 
-/// The error is the kind of value that is wanted.
-fn value(field: &Value, response: &Response) -> Result<Option<Value>, &'static str> {
+/// Converts an answer to its field's type, or to `None` if it is blank. The error names the kind of value that is
+/// wanted.
+fn parse_answer(field: &Value, response: &Response) -> Result<Option<Value>, &'static str> {
     let typed = response.text.trim();
     Ok(match field["type"].as_str() {
         Some("boolean") => response.yes.map(Value::from),
         _ if !typed.is_empty() && !choices(field).is_empty() => return Err("among the choices"),
-        Some("array") => (!response.selected.is_empty()).then(|| response.selected.clone().into()),
+        Some("array") if response.selected.is_empty() => None,
+        Some("array") => Some(response.selected.clone().into()),
         _ if typed.is_empty() => response.selected.first().map(|id| id.as_str().into()),
         Some("integer") => Some(typed.parse::<i64>().map_err(|_| "a whole number")?.into()),
         Some("number") => Some(typed.parse::<serde_json::Number>().map_err(|_| "a number")?.into()),

@@ -1,15 +1,16 @@
-//! The fuzzer's way in.
+//! The fuzz target for edits and patches.
 
 use serde_json::Map;
 
 use super::patch::{self, Operation};
 use super::{Edit, apply};
 
-/// A file, the old text and the new, between `~`. The old text is tried as a patch too. In a plain file, an exact
-/// edit does what `replace` does.
+/// Splits `data` at `~` into a file, the old text and the new, and applies them as an edit. The old text is tried as a
+/// patch too. In an ASCII file, an exact edit must do what `str::replace` does.
 pub fn edits(data: &[u8]) {
     let [content, old, new] = data.splitn(3, |byte| *byte == b'~').collect::<Vec<_>>()[..] else { return };
-    let [old, new] = [old, new].map(String::from_utf8_lossy);
+    let old = String::from_utf8_lossy(old);
+    let new = String::from_utf8_lossy(new);
     for replace_all in [false, true] {
         match (apply(content, Edit { old: &old, new: &new, replace_all }), str::from_utf8(content)) {
             (Ok(applied), Ok(text)) if !applied.loosely && data.is_ascii() && !data.contains(&b'\r') => {

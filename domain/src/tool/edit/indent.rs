@@ -7,34 +7,37 @@ use super::{EditError, MAX_BYTES};
 
 const TAB_COLUMNS: usize = 4;
 
+/// Fits the new text of one edit to each block that its old text matched loosely.
 pub(super) struct Reindenter<'a> {
     old: Vec<&'a str>,
     new: Vec<&'a str>,
-    /// For each new line that only repeats an old one, which.
+    /// For each new line that only repeats an old one, the index of that old line.
     repeats: Vec<Option<usize>>,
     file_has_tabs: bool,
-    /// Columns to a level, in the file and in the model's text.
+    /// The columns for one level of indentation in the file.
     file_indent_width: usize,
+    /// The columns for one level of indentation in the model's text.
     model_indent_width: usize,
 }
 
 impl<'a> Reindenter<'a> {
     pub(super) fn new(file: &str, old: &'a str, new: &'a str) -> Self {
-        let starting = |with: char| indents(file).filter(|indent| indent.starts_with(with)).count();
-        let (file_indent_width, model_indent_width) =
-            (indent_width(file), indent_width(old).or_else(|| indent_width(new)));
-        let (old, new): (Vec<_>, Vec<_>) = (old.lines().collect(), new.split('\n').collect());
+        let count_starting_with = |c: char| indents(file).filter(|indent| indent.starts_with(c)).count();
+        let file_indent_width = indent_width(file);
+        let model_indent_width = indent_width(old).or_else(|| indent_width(new));
+        let old: Vec<_> = old.lines().collect();
+        let new: Vec<_> = new.split('\n').collect();
         Self {
             repeats: pair_up(&new, old.iter().copied().zip(0..)),
             old,
             new,
-            file_has_tabs: starting('\t') > starting(' '),
+            file_has_tabs: count_starting_with('\t') > count_starting_with(' '),
             file_indent_width: file_indent_width.or(model_indent_width).unwrap_or(TAB_COLUMNS),
             model_indent_width: model_indent_width.or(file_indent_width).unwrap_or(TAB_COLUMNS),
         }
     }
 
-    /// The new text for `block`, which holds the old text's lines as the file has them.
+    /// Returns the new text for `block`, which holds the old text's lines as the file has them.
     pub(super) fn fit(&self, block: &str) -> Result<String, EditError> {
         let found: Vec<_> = block.split('\n').collect();
         let mut levels = BTreeMap::new();
@@ -60,7 +63,8 @@ impl<'a> Reindenter<'a> {
         Ok(fitted)
     }
 
-    /// The file's indentation for one of the model's, going by the nearest of the known `levels`.
+    /// Converts an indentation of `wanted` columns in the model's text to the file's. `levels` maps the model's columns
+    /// to the file's indentation for the matched lines, and the nearest of them is the starting point.
     fn translate(&self, wanted: usize, levels: &BTreeMap<usize, &str>) -> String {
         let Some((&known, &found)) = levels.range(..=wanted).next_back().or(levels.first_key_value()) else {
             return " ".repeat(wanted);
@@ -95,7 +99,8 @@ fn columns(indent: &str) -> usize {
     indent.bytes().map(|byte| if byte == b'\t' { TAB_COLUMNS } else { 1 }).sum()
 }
 
-/// The most usual change of indentation from one line to the next. One column only aligns a comment.
+/// Returns the most common change of indentation from one line to the next. A change of one column is ignored, since it
+/// only aligns a comment.
 fn indent_width(text: &str) -> Option<usize> {
     let mut counts = BTreeMap::new();
     let changes =

@@ -1,4 +1,4 @@
-//! The fallback for text whose whitespace a model got wrong: whole lines, compared word by word.
+//! The fallback for an edit whose whitespace the model got wrong. It matches whole lines, comparing them word by word.
 
 use std::collections::HashSet;
 
@@ -6,32 +6,35 @@ use super::indent::Reindenter;
 use super::splice::Splicer;
 use super::{Edit, EditError, closest, locate};
 
-/// Makes the edit wherever its lines match, and says in how many places.
+/// Makes the edit wherever its lines match, and returns the number of replacements.
 pub(super) fn replace(text: &str, edit: Edit<'_>, splicer: &mut Splicer<'_>) -> Result<usize, EditError> {
     if edit.old.trim().is_empty() {
         return Err(EditError::NotFound { closest: None });
     }
-    let (haystack, needle) = (collapse(text), collapse(edit.old));
+    let haystack = collapse(text);
+    let needle = collapse(edit.old);
+    let not_found = || EditError::NotFound { closest: closest::find(text, &haystack[1..], &needle[1..]) };
     // Neighbouring matches share the newline between them.
     let mut starts = locate(&haystack, &needle, needle.len() - 1, edit.replace_all)?.peekable();
     if starts.peek().is_none() {
-        return Err(EditError::NotFound { closest: closest::find(text, &haystack[1..], &needle[1..]) });
+        return Err(not_found());
     }
 
     let reindenter = Reindenter::new(text, edit.old, edit.new);
     let height = edit.old.lines().count();
-    let length =
-        |from: usize, lines: usize| text[from..].split_inclusive('\n').take(lines).map(str::len).sum::<usize>();
-    let (mut in_haystack, mut start, mut count) = (0, 0, 0);
+    // `start` is the offset in `text` of the line that begins at `in_haystack` in the collapsed text.
+    let mut in_haystack = 0;
+    let mut start = 0;
+    let mut count = 0;
     for found in starts {
-        start += length(start, haystack[in_haystack..found].matches('\n').count());
+        start += length_of_lines(&text[start..], haystack[in_haystack..found].matches('\n').count());
         in_haystack = found;
-        let mut block = &text[start..start + length(start, height)];
+        let mut block = &text[start..start + length_of_lines(&text[start..], height)];
         if !edit.old.ends_with('\n') {
             block = block.strip_suffix('\n').unwrap_or(block);
         }
         if changes_spacing(block, edit) || nests_differently(block, edit.old) {
-            return Err(EditError::NotFound { closest: closest::find(text, &haystack[1..], &needle[1..]) });
+            return Err(not_found());
         }
         let mut new = reindenter.fit(block)?;
         // The file's last line stays without a newline.
@@ -44,6 +47,11 @@ pub(super) fn replace(text: &str, edit: Edit<'_>, splicer: &mut Splicer<'_>) -> 
     Ok(count)
 }
 
+/// Returns the length in bytes of the first `count` lines of `text`.
+fn length_of_lines(text: &str, count: usize) -> usize {
+    text.split_inclusive('\n').take(count).map(str::len).sum()
+}
+
 /// Whether the new text keeps two words with a gap between them that the model got wrong. The edit would then change
 /// that gap, which may be a tab inside a string.
 fn changes_spacing(block: &str, edit: Edit<'_>) -> bool {
@@ -52,7 +60,7 @@ fn changes_spacing(block: &str, edit: Edit<'_>) -> bool {
     edit.old.lines().flat_map(word_pairs).zip(real).any(|(given, real)| given != real && kept.contains(given))
 }
 
-/// Each two neighbouring words of a line, with the gap between them.
+/// Returns each two neighbouring words of a line, with the gap between them.
 fn word_pairs(line: &str) -> Vec<&str> {
     let mut pairs = Vec::new();
     let mut previous_start = None;
@@ -60,7 +68,10 @@ fn word_pairs(line: &str) -> Vec<&str> {
     for word in line.split_whitespace() {
         let start = line.len() - line[end..].trim_start().len();
         end = start + word.len();
-        pairs.extend(previous_start.replace(start).map(|from| &line[from..end]));
+        if let Some(previous) = previous_start {
+            pairs.push(&line[previous..end]);
+        }
+        previous_start = Some(start);
     }
     pairs
 }
@@ -74,18 +85,25 @@ fn nests_differently(block: &str, old: &str) -> bool {
     if indents.first().is_some_and(|(given, real)| given.is_empty() && !real.is_empty()) {
         indents.remove(0);
     }
-    indents.windows(2).any(|pair| (pair[0].0 == pair[1].0) != (pair[0].1 == pair[1].1))
+    let mut neighbours = indents.iter().zip(indents.iter().skip(1));
+    neighbours.any(|((given, real), (next_given, next_real))| (given == next_given) != (real == next_real))
 }
 
 fn indent(line: &str) -> &str {
     &line[..line.len() - line.trim_start().len()]
 }
 
-/// Each line's words, one space apart, with a newline before the first line and after every one.
+/// Puts each line's words one space apart. A newline goes before the first line and after every line, so that a search
+/// matches only whole lines.
 pub(super) fn collapse(text: &str) -> String {
     let mut collapsed = String::from("\n");
     for line in text.lines() {
-        collapsed.extend(line.split_whitespace().flat_map(|word| [" ", word]).skip(1));
+        for (index, word) in line.split_whitespace().enumerate() {
+            if index > 0 {
+                collapsed.push(' ');
+            }
+            collapsed.push_str(word);
+        }
         collapsed.push('\n');
     }
     collapsed

@@ -16,16 +16,19 @@ mod whole_lines;
 
 use std::fmt;
 
+use memchr::memmem::Finder;
+
 pub use self::closest::Block;
 use self::splice::{Original, Splicer};
 pub use self::whole_lines::splice_lines;
 
 /// The largest file that is edited, before or after the change.
 pub const MAX_BYTES: usize = 32 << 20;
-/// How many places of an ambiguous match are named.
+/// How many matches of an ambiguous edit are named in the error.
 const MAX_PLACES: usize = 5;
 const BOM: &str = "\u{feff}";
 
+/// A request to replace the text `old` with `new`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Edit<'a> {
     pub old: &'a str,
@@ -33,6 +36,7 @@ pub struct Edit<'a> {
     pub replace_all: bool,
 }
 
+/// The result of a successful edit.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Applied {
     pub content: Vec<u8>,
@@ -41,15 +45,15 @@ pub struct Applied {
     pub loosely: bool,
 }
 
-/// Displays as advice to the model that asked for the edit.
+/// Why an edit failed. It displays as advice to the model that asked for the edit.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum EditError {
-    /// Nothing to look for, in a file that has content.
+    /// The old text is empty, but the file is not.
     EmptyOld,
     NotFound {
         closest: Option<Block>,
     },
-    /// `lines` are those of the first few matches, counted from 1.
+    /// The old text matches in several places. `lines` has those of the first few, counted from 1.
     Ambiguous {
         count: usize,
         lines: Vec<usize>,
@@ -69,11 +73,18 @@ pub fn apply(content: &[u8], edit: Edit<'_>) -> Result<Applied, EditError> {
         }
         return Ok(Applied { content: rewrite(content, edit.new)?, replacements: 1, loosely: false });
     }
-    let (old, new) = match edit.old.strip_prefix(BOM) {
-        Some(old) if original.has_bom() && !old.is_empty() => (old, edit.new.strip_prefix(BOM).unwrap_or(edit.new)),
-        _ => (edit.old, edit.new),
-    };
-    let (old, new) = (old.replace("\r\n", "\n"), new.replace("\r\n", "\n"));
+    let mut old = edit.old;
+    let mut new = edit.new;
+    // The text that edits are matched against has no byte order mark, so one that the model sends is dropped.
+    if original.has_bom()
+        && let Some(rest) = old.strip_prefix(BOM)
+        && !rest.is_empty()
+    {
+        old = rest;
+        new = new.strip_prefix(BOM).unwrap_or(new);
+    }
+    let old = old.replace("\r\n", "\n");
+    let new = new.replace("\r\n", "\n");
     if old == new {
         return Err(EditError::NoChange);
     }
@@ -81,22 +92,27 @@ pub fn apply(content: &[u8], edit: Edit<'_>) -> Result<Applied, EditError> {
     let text = &*original.text;
     let mut splicer = Splicer::new(&original);
     let loosely = !text.contains(&old);
-    let replacements = if loosely {
-        loose::replace(text, Edit { old: &old, new: &new, ..edit }, &mut splicer)?
-    } else {
-        let starts = locate(text, &old, old.len(), edit.replace_all)?;
-        starts
-            .map(|start| splicer.replace(start..start + old.len(), &new))
-            .try_fold(0, |n, done| done.map(|()| n + 1))?
-    };
+    let edit = Edit { old: &old, new: &new, ..edit };
+    let replacements =
+        if loosely { loose::replace(text, edit, &mut splicer)? } else { replace_exact(text, edit, &mut splicer)? };
     Ok(Applied { content: splicer.finish()?, replacements, loosely })
 }
 
-/// The bytes that make `text` the whole of a file that now holds `content`. The file keeps its byte
-/// order mark, and its line endings unless `text` spells out CRLF itself.
+/// Makes the edit wherever its old text occurs exactly, and returns the number of replacements.
+fn replace_exact(text: &str, edit: Edit<'_>, splicer: &mut Splicer<'_>) -> Result<usize, EditError> {
+    let mut count = 0;
+    for start in locate(text, edit.old, edit.old.len(), edit.replace_all)? {
+        splicer.replace(start..start + edit.old.len(), edit.new)?;
+        count += 1;
+    }
+    Ok(count)
+}
+
+/// Returns the bytes that replace the whole of `content` with `text`. The file keeps its byte order mark, and its line
+/// endings unless `text` has CRLF itself.
 pub fn rewrite(content: &[u8], text: &str) -> Result<Vec<u8>, EditError> {
     let original = Original::new(content);
-    let text = text.strip_prefix(BOM).filter(|_| original.has_bom()).unwrap_or(text);
+    let text = if original.has_bom() { text.strip_prefix(BOM).unwrap_or(text) } else { text };
     let mut splicer = Splicer::new(&original);
     if text.contains("\r\n") {
         splicer.replace_all_verbatim(text)?;
@@ -106,33 +122,37 @@ pub fn rewrite(content: &[u8], text: &str) -> Result<Vec<u8>, EditError> {
     splicer.finish()
 }
 
-/// Where `needle` starts in `haystack`, each place at least `stride` after the last. Unless `all`
-/// are wanted there must be only one, and places that overlap count.
+/// Returns the offsets of `needle` in `haystack`, each at least `stride` after the last. Without `replace_all`, a
+/// second match is an error, even one that overlaps the first.
 fn locate<'a>(
     haystack: &'a str,
     needle: &'a str,
     stride: usize,
-    all: bool,
+    replace_all: bool,
 ) -> Result<impl Iterator<Item = usize> + 'a, EditError> {
-    let finder = memchr::memmem::Finder::new(needle);
-    let starts = move |stride: usize| {
-        let finder = finder.clone();
-        std::iter::successors(finder.find(haystack.as_bytes()), move |last| {
-            finder.find(&haystack.as_bytes()[last + stride..]).map(|found| last + stride + found)
-        })
-    };
-    if all || starts(1).nth(1).is_none() {
+    let finder = Finder::new(needle);
+    let starts = |stride: usize| match_starts(finder.clone(), haystack.as_bytes(), stride);
+    if replace_all || starts(1).nth(1).is_none() {
         return Ok(starts(stride));
     }
-    // Counting every overlap of a repetitive needle would take quadratic time.
+    // Counting every overlap of a repetitive needle would take quadratic time. If the matches only overlap, the
+    // first two are reported.
     let (count, stride) = match starts(stride).count() {
         1 => (2, 1),
         count => (count, stride),
     };
-    let line = |start: usize| memchr::memchr_iter(b'\n', &haystack.as_bytes()[..start]).count() + 1;
-    let mut lines: Vec<_> = starts(stride).take(count.min(MAX_PLACES)).map(line).collect();
+    let line_number = |start: usize| memchr::memchr_iter(b'\n', &haystack.as_bytes()[..start]).count() + 1;
+    let mut lines: Vec<_> = starts(stride).take(count.min(MAX_PLACES)).map(line_number).collect();
     lines.dedup();
     Err(EditError::Ambiguous { count, lines })
+}
+
+/// Yields the offset of each match, searching on from `stride` bytes after the start of the last.
+fn match_starts<'a>(finder: Finder<'a>, haystack: &'a [u8], stride: usize) -> impl Iterator<Item = usize> + 'a {
+    std::iter::successors(finder.find(haystack), move |last| {
+        let from = last + stride;
+        finder.find(&haystack[from..]).map(|found| from + found)
+    })
 }
 
 impl fmt::Display for EditError {

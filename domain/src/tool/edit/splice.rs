@@ -1,4 +1,4 @@
-//! Carries changes from the text that a model sees to the bytes of the file.
+//! Carries changes from the text that a model sees to the bytes of the file, so that untouched bytes stay as they are.
 
 use std::borrow::Cow;
 use std::collections::{HashMap, VecDeque};
@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use super::{BOM, EditError, MAX_BYTES};
 
+/// A file before an edit, both as bytes and as text.
 pub(super) struct Original<'a> {
     bytes: &'a [u8],
     /// The file as a model sees it.
@@ -30,10 +31,12 @@ impl<'a> Original<'a> {
 pub(super) struct Splicer<'a> {
     original: &'a Original<'a>,
     out: Vec<u8>,
-    /// One position, in the text and in the bytes. All that lies before it is dealt with.
+    /// The current position in the original's text. Everything before it has been handled.
     in_text: usize,
+    /// The same position in the original's bytes.
     in_bytes: usize,
-    /// The end of the line last asked about, and its ending. One long line may hold many matches.
+    /// The offset at which the current line ends, and its line ending. It is cached because one long line may hold many
+    /// matches.
     line: Option<(usize, &'static str)>,
 }
 
@@ -45,11 +48,13 @@ impl<'a> Splicer<'a> {
         Self { original, out, in_text: 0, in_bytes, line: None }
     }
 
-    /// Puts LF text in the place of a range of the text. What the two share keeps its bytes.
+    /// Replaces a range of the text with `new`, which has LF endings. Whatever the old and new text share keeps its
+    /// bytes.
     pub(super) fn replace(&mut self, range: Range<usize>, new: &str) -> Result<(), EditError> {
         let old = &self.original.text[range.clone()];
         let (before, after) = shared_ends(old, new);
-        let (old, new) = (&old[before..old.len() - after], &new[before..new.len() - after]);
+        let old = &old[before..old.len() - after];
+        let new = &new[before..new.len() - after];
 
         let untouched = self.advance(range.start + before);
         self.out.extend_from_slice(untouched);
@@ -64,25 +69,32 @@ impl<'a> Splicer<'a> {
             ending = old_endings.next().unwrap_or(ending);
             match (kept, line.strip_suffix('\n')) {
                 (Some(bytes), _) => self.out.extend_from_slice(bytes),
-                (None, Some(line)) => self.push(line).and_then(|()| self.push(ending))?,
+                (None, Some(line)) => {
+                    self.push(line)?;
+                    self.push(ending)?;
+                }
                 (None, None) => self.push(line)?,
             }
         }
         Ok(())
     }
 
+    /// Replaces the whole text, without adapting the line endings of `text`.
     pub(super) fn replace_all_verbatim(&mut self, text: &str) -> Result<(), EditError> {
         self.advance(self.original.text.len());
         self.push(text)
     }
 
+    /// Returns the new content, or an error if it is too large or the same as before.
     pub(super) fn finish(mut self) -> Result<Vec<u8>, EditError> {
         self.out.extend_from_slice(&self.original.bytes[self.in_bytes..]);
-        match self.out {
-            out if out.len() > MAX_BYTES => Err(EditError::TooLarge),
-            out if out == self.original.bytes => Err(EditError::NoChange),
-            out => Ok(out),
+        if self.out.len() > MAX_BYTES {
+            return Err(EditError::TooLarge);
         }
+        if self.out == self.original.bytes {
+            return Err(EditError::NoChange);
+        }
+        Ok(self.out)
     }
 
     fn push(&mut self, text: &str) -> Result<(), EditError> {
@@ -96,25 +108,29 @@ impl<'a> Splicer<'a> {
         Ok(())
     }
 
-    /// Moves to a position in the text, and gives the bytes passed over.
+    /// Moves to a position in the text, and returns the bytes that it passed over.
     fn advance(&mut self, to: usize) -> &'a [u8] {
-        let (bytes, from) = (self.original.bytes, self.in_bytes);
-        let is_same = matches!(self.original.text, Cow::Borrowed(_));
+        let bytes = self.original.bytes;
+        let from = self.in_bytes;
+        // Text that is borrowed needed no conversion, so its offsets advance in step with those of the bytes.
+        let is_unconverted = matches!(self.original.text, Cow::Borrowed(_));
+        if is_unconverted && self.in_text < to {
+            self.in_bytes += to - self.in_text;
+            self.in_text = to;
+        }
         while self.in_text < to {
-            let (in_bytes, in_text) = if is_same {
-                (to - self.in_text, to - self.in_text)
-            } else {
-                first_char_widths(&bytes[self.in_bytes..])
-            };
+            let (in_bytes, in_text) = first_char_widths(&bytes[self.in_bytes..]);
             self.in_bytes += in_bytes;
             self.in_text += in_text;
         }
         &bytes[from..self.in_bytes]
     }
 
-    /// The ending of the present line or, if it has none, of the one before.
+    /// Returns the ending of the current line or, if it has none, of the line before.
     fn local_ending(&mut self) -> &'static str {
-        if let Some((_, ending)) = self.line.filter(|(end, _)| self.in_bytes <= *end) {
+        if let Some((end, ending)) = self.line
+            && self.in_bytes <= end
+        {
             return ending;
         }
         let bytes = self.original.bytes;
@@ -126,17 +142,18 @@ impl<'a> Splicer<'a> {
     }
 }
 
-/// How long the first character of `bytes` is there, and in the text.
+/// Returns how many bytes the first character takes in the file, and how many in the text.
 fn first_char_widths(bytes: &[u8]) -> (usize, usize) {
     match bytes {
         [b'\r', b'\n', ..] => (2, 1),
         [first, ..] if first.is_ascii() => (1, 1),
-        _ => bytes[..bytes.len().min(4)].utf8_chunks().next().map_or((0, 1), |chunk| {
+        _ => {
+            let Some(chunk) = bytes[..bytes.len().min(4)].utf8_chunks().next() else { return (0, 1) };
             match chunk.valid().chars().next() {
                 Some(first) => (first.len_utf8(), first.len_utf8()),
                 None => (chunk.invalid().len(), char::REPLACEMENT_CHARACTER.len_utf8()),
             }
-        }),
+        }
     }
 }
 
@@ -144,14 +161,19 @@ fn ending_of(line: &[u8]) -> Option<&'static str> {
     ["\r\n", "\n"].into_iter().find(|ending| line.ends_with(ending.as_bytes()))
 }
 
-/// How many bytes two texts share at their start and, in what is left, at their end.
-fn shared_ends(a: &str, b: &str) -> (usize, usize) {
-    let shared = |(x, y): (char, char)| (x == y).then_some(x.len_utf8());
-    let before: usize = a.chars().zip(b.chars()).map_while(shared).sum();
-    (before, a[before..].chars().rev().zip(b[before..].chars().rev()).map_while(shared).sum())
+/// Returns how many bytes two texts share at their start and, in what is left, at their end.
+fn shared_ends(old: &str, new: &str) -> (usize, usize) {
+    let start = shared_length(old.chars(), new.chars());
+    let end = shared_length(old[start..].chars().rev(), new[start..].chars().rev());
+    (start, end)
 }
 
-/// For each new line, the value of an equal old line. Repeated lines pair up in order.
+/// Returns the length in bytes of the characters that both sequences begin with.
+fn shared_length(old: impl Iterator<Item = char>, new: impl Iterator<Item = char>) -> usize {
+    old.zip(new).take_while(|(old, new)| old == new).map(|(shared, _)| shared.len_utf8()).sum()
+}
+
+/// Returns, for each new line, the value that comes with an equal old line. Repeated lines pair up in order.
 pub(super) fn pair_up<'a, T: Clone>(new: &[&'a str], old: impl Iterator<Item = (&'a str, T)>) -> Vec<Option<T>> {
     let mut wanted: HashMap<&str, VecDeque<usize>> = HashMap::new();
     for (index, line) in new.iter().enumerate() {

@@ -1,3 +1,5 @@
+//! Tests of edits, from single cases to random bytes.
+
 use super::*;
 
 fn once(content: impl AsRef<[u8]>, old: &str, new: &str) -> Result<Applied, EditError> {
@@ -52,7 +54,8 @@ fn several_matches_need_replace_all() {
     assert_eq!(once("é\né\né\n", "é\né", "z"), Err(EditError::Ambiguous { count: 2, lines: vec![1, 2] }));
     assert_eq!(once("a  b\n\na   b\n", "a b", "z"), Err(EditError::Ambiguous { count: 2, lines: vec![1, 3] }));
     let applied = everywhere("x\r\nx\n", "x", "x\nx").unwrap();
-    assert_eq!((applied.content, applied.replacements), (b"x\r\nx\r\nx\nx\n".to_vec(), 2));
+    assert_eq!(applied.content, b"x\r\nx\r\nx\nx\n");
+    assert_eq!(applied.replacements, 2);
 }
 
 #[test]
@@ -75,7 +78,8 @@ fn wrong_whitespace_matches_and_is_reindented() {
     check("a\n  b", "\tb\n", "\tc\n", "a\n  c");
     check("a\n  b \nc\n", "b\n", "", "a\nc\n");
     let applied = everywhere("\tx  y\n\t\tx  y\n", "x y", "z").unwrap();
-    assert_eq!((applied.content, applied.replacements), (b"\tz\n\t\tz\n".to_vec(), 2));
+    assert_eq!(applied.content, b"\tz\n\t\tz\n");
+    assert_eq!(applied.replacements, 2);
 }
 
 #[test]
@@ -119,7 +123,8 @@ fn growth_stops_at_the_limit() {
 /// Quadratic work on any of these would not finish.
 #[test]
 fn repetitive_files_are_no_slower() {
-    let (file, run) = ("a\n".repeat(200_000), "a\n".repeat(100_000));
+    let file = "a\n".repeat(200_000);
+    let run = "a\n".repeat(100_000);
     assert!(matches!(once(&file, &run, "b"), Err(EditError::Ambiguous { count: 2, .. })));
     assert!(matches!(once(&file, &(run + "b"), "c"), Err(EditError::NotFound { .. })));
     assert_eq!(everywhere("a ".repeat(100_000), "a", "b\n").unwrap().replacements, 100_000);

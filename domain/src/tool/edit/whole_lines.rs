@@ -1,16 +1,24 @@
-//! Changing whole lines, by their numbers.
+//! Replaces whole lines of a file by their numbers.
 
 use std::ops::Range;
 
-/// `content` with `added` in place of `lines`, in the file's own line endings.
+/// Returns `content` with `added` in place of `lines`, which count from 0. The new lines get the file's own line
+/// endings.
 pub fn splice_lines(content: &str, lines: Range<usize>, added: &str) -> String {
     let body = content.trim_start_matches('\u{feff}');
-    let start_of =
-        |line| content.len() - body.len() + body.split_inclusive('\n').take(line).map(str::len).sum::<usize>();
-    let (before, after) = (&content[..start_of(lines.start)], &content[start_of(lines.end.max(lines.start))..]);
+    let bom_length = content.len() - body.len();
+    let start_of = |line| bom_length + body.split_inclusive('\n').take(line).map(str::len).sum::<usize>();
     let ending = if content.contains("\r\n") { "\r\n" } else { "\n" };
-    let gap = if lines.start > 0 && !before.ends_with('\n') { ending } else { "" };
-    [before, gap].into_iter().chain(added.lines().flat_map(|line| [line, ending])).chain([after]).collect()
+
+    let mut spliced = content[..start_of(lines.start)].to_owned();
+    if lines.start > 0 && !spliced.ends_with('\n') {
+        spliced += ending;
+    }
+    for line in added.lines() {
+        spliced += line;
+        spliced += ending;
+    }
+    spliced + &content[start_of(lines.end.max(lines.start))..]
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 /// Every mask starts with this text.
 pub(super) const MASK_START: &str = "[masked:";
-/// A shorter piece of a credential may be a prefix that all keys of its vendor share.
+/// The shortest piece of a credential that is masked. A shorter one may be a prefix that all keys of its vendor share.
 const MIN_PIECE_BYTES: usize = 16;
 /// A URL's user name of this length, with no password after it, is a token.
 const MIN_TOKEN_BYTES: usize = 20;
@@ -30,8 +30,8 @@ const MIN_KEY_LINE_BYTES: usize = 40;
 /// The end of a private key is looked for within this distance, since a tool may have cut it off.
 const MAX_PRIVATE_KEY_BYTES: usize = 16 << 10;
 
-/// Variables such as `SSH_KEY` hold the path of a secret, which the model needs to see. Base64 can start with a slash
-/// too, but mixes digits and capitals and has no dot.
+/// Whether `value` looks like a path. Variables such as `SSH_KEY` hold the path of a secret, which the model needs to
+/// see. Base64 can start with a slash too, but mixes digits and capitals and has no dot.
 pub(super) fn is_path(value: &str) -> bool {
     let is_base64 = value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte))
         && value.bytes().any(|byte| byte.is_ascii_digit())
@@ -39,7 +39,7 @@ pub(super) fn is_path(value: &str) -> bool {
     ["/", "~/", "./", "../"].iter().any(|start| value.starts_with(start)) && !is_base64
 }
 
-/// A tool may have cut its output inside a credential, which leaves the credential's start or its end.
+/// Finds the start or the end of `credential`, which is what remains if a tool has cut its output inside it.
 pub(super) fn cut_pieces(text: &str, credential: &str) -> Vec<Range<usize>> {
     if credential.len() <= MIN_PIECE_BYTES || !credential.is_ascii() {
         return Vec::new();
@@ -54,11 +54,13 @@ pub(super) fn cut_pieces(text: &str, credential: &str) -> Vec<Range<usize>> {
     for position in memchr::memmem::find_iter(text, &credential[credential.len() - MIN_PIECE_BYTES..]) {
         let end = position + MIN_PIECE_BYTES;
         let pairs = text[..end].iter().rev().zip(credential.iter().rev());
-        ranges.push(end - pairs.take_while(|(found, known)| found == known).count()..end);
+        let length = pairs.take_while(|(found, known)| found == known).count();
+        ranges.push(end - length..end);
     }
     ranges
 }
 
+/// Finds tokens that start with one of the [`VENDOR_PREFIXES`].
 pub(super) fn vendor_tokens(text: &str) -> Vec<Range<usize>> {
     let is_in_token = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
     let mut ranges = Vec::new();
@@ -76,14 +78,14 @@ pub(super) fn vendor_tokens(text: &str) -> Vec<Range<usize>> {
     ranges
 }
 
-/// The values in lines such as `API_TOKEN=3f9a…`, as any `.env` file or a list of variables has them.
+/// Finds the values in lines such as `API_TOKEN=3f9a…`, as in an `.env` file or a list of variables.
 pub(super) fn assigned_credentials(text: &str) -> Vec<Range<usize>> {
     let is_in_value = |c: char| c.is_ascii_alphanumeric() || "-_.+/=".contains(c);
     let mut ranges = Vec::new();
     for ending in CREDENTIAL_NAME_ENDINGS {
         for position in memchr::memmem::find_iter(text.as_bytes(), ending) {
             let after_name = &text[position + ending.len()..];
-            // Source code puts spaces around the sign, and of the files with credentials only AWS's do.
+            // Spaces around `=` usually mean source code. Among files of credentials, only AWS's have them.
             let after_name = if ending.starts_with("aws_") { after_name.trim_start_matches(' ') } else { after_name };
             let Some(assigned) = after_name.strip_prefix('=') else { continue };
             let rest = assigned.trim_start_matches([' ', '"', '\'']);
@@ -99,7 +101,7 @@ pub(super) fn assigned_credentials(text: &str) -> Vec<Range<usize>> {
     ranges
 }
 
-/// The lines of Base64 in each PEM block that holds a private key.
+/// Finds the lines of Base64 in each PEM block that holds a private key.
 pub(super) fn private_key_lines(text: &str) -> Vec<Range<usize>> {
     let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=".contains(byte);
     let mut ranges = Vec::new();
@@ -121,6 +123,7 @@ pub(super) fn private_key_lines(text: &str) -> Vec<Range<usize>> {
     ranges
 }
 
+/// Finds passwords and tokens in the `user:password@` part of URLs.
 pub(super) fn url_passwords(text: &str) -> Vec<Range<usize>> {
     let ends_authority = |c: char| c.is_whitespace() || "/?#\"'`<>\\".contains(c);
     let mut ranges = Vec::new();
@@ -143,7 +146,7 @@ pub(super) fn url_passwords(text: &str) -> Vec<Range<usize>> {
     ranges
 }
 
-/// Whether this is how source code or a template says where a password goes, or a mask.
+/// Whether `password` is a mask, or only marks where a password goes in source code or a template.
 fn is_placeholder(password: &str) -> bool {
     password.bytes().all(|byte| byte == b'*')
         || password.starts_with(['$', '['])

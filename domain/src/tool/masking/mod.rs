@@ -1,7 +1,7 @@
-//! Keeping credentials out of what tools return.
+//! Keeps credentials out of what tools return, so that they never reach a model's provider.
 //!
-//! A credential is replaced with a mask such as `[masked:3fa9]`. The digits tell one credential from another, so
-//! that an edit of a file can put back the one that the file already holds.
+//! A credential is replaced with a mask such as `[masked:3fa9]`. The digits tell one credential from another, so that
+//! an edit of a file can put back the one that the file already holds.
 
 mod detect;
 #[cfg(test)]
@@ -24,14 +24,17 @@ const MASK_DIGITS: usize = 4;
 /// A shorter value is more likely to be an ordinary word than a credential.
 const MIN_CREDENTIAL_BYTES: usize = 12;
 
+/// Replaces credentials with masks in one session, and masks with credentials again.
 #[derive(Clone, Default)]
 pub struct Masker {
     credentials: Vec<String>,
-    /// Comes from the session's id, which providers never see, so that a mask's digits cannot confirm a guess.
+    /// Seeds the digits of masks. It comes from the session's id, which providers never see, so that they cannot use
+    /// the digits to confirm a guess.
     seed: u64,
 }
 
 impl Masker {
+    /// Creates a masker for the `known` secrets. Values that are short or look like paths are not masked.
     pub fn new(known: &[Secret], session: &SessionId) -> Self {
         let mut credentials = Vec::new();
         for secret in known {
@@ -50,7 +53,8 @@ impl Masker {
         Self { credentials, seed: xxh3_64(format!("mask {}", session.0).as_bytes()) }
     }
 
-    /// Masks every known credential, and what is one by its form, such as a private key or a password in a URL.
+    /// Masks every known credential, and anything that has the form of one, such as a private key or a password in a
+    /// URL.
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let found = self.find(text);
         if found.is_empty() {
@@ -122,7 +126,7 @@ impl Masker {
         format!("{MASK_START}{:04x}]", xxh3_64_with_seed(credential.as_bytes(), self.seed) & 0xffff)
     }
 
-    /// The places of credentials in `text`, in order. Those that overlap are joined.
+    /// Returns the ranges of the credentials in `text`, in order. Ranges that overlap are joined.
     fn find(&self, text: &str) -> Vec<Range<usize>> {
         let mut ranges = url_passwords(text);
         ranges.extend(vendor_tokens(text));
@@ -147,7 +151,8 @@ impl Masker {
     }
 }
 
-/// A command or an MCP server may write its arguments anywhere, so they must not hold a mask.
+/// Refuses a command or an MCP call whose arguments hold a mask, since it could write the mask anywhere. The error is
+/// for the model.
 pub fn check_arguments(tool: &str, arguments: &str) -> Result<(), String> {
     let may_write_anywhere = tool == "bash" || tool.starts_with(builtin::MCP_PREFIX);
     match masks_in(arguments).next() {
@@ -167,7 +172,7 @@ fn masks_in(text: &str) -> impl Iterator<Item = &str> {
     text.match_indices(MASK_START).filter_map(|(start, _)| {
         let mask = text.get(start..=start + MASK_START.len() + MASK_DIGITS)?;
         let digits = mask.strip_prefix(MASK_START)?.strip_suffix(']')?;
-        digits.bytes().all(|digit| digit.is_ascii_hexdigit()).then_some(mask)
+        if digits.bytes().all(|digit| digit.is_ascii_hexdigit()) { Some(mask) } else { None }
     })
 }
 
@@ -188,6 +193,7 @@ fn for_each_string(value: &mut Value, visit: &mut dyn FnMut(&mut String)) {
     }
 }
 
+/// Strips the scheme from a header value such as `Bearer abc`, since the token may appear without it.
 fn without_scheme(value: &str) -> &str {
     match value.split_once(' ') {
         Some((scheme, token)) if ["bearer", "basic", "token"].contains(&&*scheme.to_ascii_lowercase()) => token,

@@ -9,7 +9,7 @@ fn masker(known: &[&str]) -> Masker {
     Masker::new(&known, &SessionId("session".into()))
 }
 
-/// The masked text, with `#` for each mask.
+/// Masks `text`, and writes `#` for each mask.
 fn shown(masker: &Masker, text: &str) -> String {
     let masked = masker.mask(text).into_owned();
     masks_in(&masked).fold(masked.clone(), |shown, mask| shown.replace(mask, "#"))

@@ -1,4 +1,4 @@
-//! Finding each hunk in a file, after the one before it.
+//! Applies a patch's hunks to a file, by finding each one after the hunk before it.
 
 use std::cell::OnceCell;
 use std::fmt;
@@ -10,14 +10,15 @@ use crate::text;
 use crate::tool::edit::splice::{Original, Splicer};
 use crate::tool::edit::{Block, EditError, closest, loose};
 
-/// Ways to spell a line, the strictest first.
+/// Ways to normalise a line before it is compared, the strictest first.
 const NORMALIZERS: [fn(&str) -> String; 3] = [str::to_owned, |line| line.trim_end().to_owned(), to_plain_text];
 
-/// Displays as advice to the model.
+/// Why a patch does not fit its file. It displays as advice to the model.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Mismatch {
+    /// The line that follows `@@` is not in the file.
     Anchor(String),
-    /// `number` counts from 1.
+    /// A hunk's old lines are not in the file. `number` counts from 1.
     Hunk {
         number: usize,
         closest: Option<Block>,
@@ -25,29 +26,40 @@ pub enum Mismatch {
     Edit(EditError),
 }
 
-/// Lines of context keep their own bytes, however the patch spells them.
+/// Returns `content` with the hunks applied. Lines of context keep their own bytes, however the patch spells them.
 pub fn apply(content: &[u8], hunks: &[Hunk]) -> Result<Vec<u8>, Mismatch> {
     let original = Original::new(content);
-    let (file, mut splicer, mut cursor) = (Lines::of(&original.text), Splicer::new(&original), 0);
-    let mut has_open_end = !file.text.is_empty() && !file.text.ends_with('\n');
+    let file = Lines::of(&original.text);
+    let mut splicer = Splicer::new(&original);
+    let mut cursor = 0;
+    let mut lacks_final_newline = !file.text.is_empty() && !file.text.ends_with('\n');
     for (number, hunk) in (1..).zip(hunks) {
         let first = file.find_hunk(hunk, cursor, number)?;
-        let (mut new, mut at) = (String::new(), first);
+        let mut new = String::new();
+        let mut end = first;
         for (mark, line) in &hunk.lines {
             match mark {
                 '+' => new.extend([line, "\n"]),
-                ' ' => new.extend([file.line(at), "\n"]),
-                _ => {}
+                ' ' => {
+                    new.extend([file.line(end), "\n"]);
+                    end += 1;
+                }
+                _ => end += 1,
             }
-            at += usize::from(*mark != '+');
         }
         // A file without a final newline stays so.
-        if at == file.count() && has_open_end {
-            has_open_end = new.pop().is_some() || first == at;
-            new.insert_str(0, if first == at { "\n" } else { "" });
+        if end == file.count() && lacks_final_newline {
+            let last_newline = new.pop();
+            if first == end {
+                // Lines that are only appended must first end the file's last line.
+                new.insert(0, '\n');
+            } else if last_newline.is_none() {
+                // The last line is deleted, so the file now ends with the newline before it.
+                lacks_final_newline = false;
+            }
         }
-        splicer.replace(file.starts[first]..file.starts[at], &new).map_err(Mismatch::Edit)?;
-        cursor = at;
+        splicer.replace(file.starts[first]..file.starts[end], &new).map_err(Mismatch::Edit)?;
+        cursor = end;
     }
     match splicer.finish() {
         Err(EditError::NoChange) => Ok(content.to_vec()),
@@ -55,18 +67,31 @@ pub fn apply(content: &[u8], hunks: &[Hunk]) -> Result<Vec<u8>, Mismatch> {
     }
 }
 
+/// A file's text, indexed by line.
 struct Lines<'a> {
     text: &'a str,
-    /// Of each line, and then the end.
+    /// The offset at which each line starts, followed by the length of the text.
     starts: Vec<usize>,
-    /// The text in each spelling with a newline around every line, and where those newlines are.
-    normalized: [OnceCell<(String, Vec<usize>)>; 3],
+    /// The text as each of the [`NORMALIZERS`] gives it, made on first use.
+    normalized: [OnceCell<NormalizedText>; 3],
+}
+
+/// A file's normalised lines, with a newline around each so that a search matches only whole lines.
+struct NormalizedText {
+    text: String,
+    /// The offsets of the newlines. The one at index `n` comes just before line `n`.
+    newlines: Vec<usize>,
 }
 
 impl<'a> Lines<'a> {
     fn of(text: &'a str) -> Self {
-        let ends = text.split_inclusive('\n').scan(0, |end, line| Some(std::mem::replace(end, *end + line.len())));
-        Self { text, starts: ends.chain([text.len()]).collect(), normalized: Default::default() }
+        let mut starts = vec![0];
+        let mut end = 0;
+        for line in text.split_inclusive('\n') {
+            end += line.len();
+            starts.push(end);
+        }
+        Self { text, starts, normalized: Default::default() }
     }
 
     fn count(&self) -> usize {
@@ -77,51 +102,66 @@ impl<'a> Lines<'a> {
         self.text[self.starts[index]..self.starts[index + 1]].trim_end_matches('\n')
     }
 
-    /// The first line of a hunk that comes at `from` or later.
+    /// Returns the index of the line, at `from` or later, at which the hunk applies. `number` is for the error.
     fn find_hunk(&self, hunk: &Hunk, mut from: usize, number: usize) -> Result<usize, Mismatch> {
         for anchor in &hunk.anchors {
             let in_part = || (from..self.count()).find(|&index| self.line(index).contains(anchor));
             match self.find(&[anchor], from).or_else(in_part) {
                 Some(found) => from = found,
-                // Hunks in one function each name it.
+                // An anchor before `from` is fine, because several hunks in one function each name it.
                 None if self.text.contains(anchor) => {}
                 None => return Err(Mismatch::Anchor(text::head(anchor, 200).to_owned())),
             }
         }
         let old: Vec<_> = hunk.without('+').collect();
         if old.is_empty() {
-            return Ok(if hunk.anchors.is_empty() || hunk.is_at_end {
-                self.count()
-            } else {
-                self.count().min(from + 1)
-            });
+            // A hunk that only adds lines goes just after its anchor, or else at the end of the file.
+            let is_appended = hunk.anchors.is_empty() || hunk.is_at_end;
+            return Ok(if is_appended { self.count() } else { self.count().min(from + 1) });
         }
-        let last = self.count().checked_sub(old.len()).filter(|&last| hunk.is_at_end && last >= from);
-        last.and_then(|last| self.find(&old, last)).or_else(|| self.find(&old, from)).ok_or_else(|| {
-            let (all, wanted) = (loose::collapse(self.text), loose::collapse(&old.join("\n")));
-            Mismatch::Hunk { number, closest: closest::find(self.text, &all[1..], &wanted[1..]) }
-        })
+        if hunk.is_at_end
+            && let Some(last) = self.count().checked_sub(old.len())
+            && last >= from
+            && let Some(found) = self.find(&old, last)
+        {
+            return Ok(found);
+        }
+        if let Some(found) = self.find(&old, from) {
+            return Ok(found);
+        }
+        let collapsed = loose::collapse(self.text);
+        let wanted = loose::collapse(&old.join("\n"));
+        Err(Mismatch::Hunk { number, closest: closest::find(self.text, &collapsed[1..], &wanted[1..]) })
     }
 
+    /// Returns the index of the first run of `wanted` lines at `from` or later, under the strictest normaliser that
+    /// finds one.
     fn find(&self, wanted: &[&str], from: usize) -> Option<usize> {
-        NORMALIZERS.iter().zip(&self.normalized).find_map(|(normalize, normalized)| {
-            let (haystack, breaks) = normalized.get_or_init(|| {
-                let haystack = framed((0..self.count()).map(|index| normalize(self.line(index))));
-                let breaks = memchr::memchr_iter(b'\n', haystack.as_bytes()).collect();
-                (haystack, breaks)
-            });
+        for (normalize, cached) in NORMALIZERS.into_iter().zip(&self.normalized) {
+            let NormalizedText { text, newlines } = cached.get_or_init(|| self.normalize_with(normalize));
             let needle = framed(wanted.iter().map(|line| normalize(line)));
-            let found = memmem::find(&haystack.as_bytes()[breaks[from]..], needle.as_bytes())?;
-            breaks.binary_search(&(breaks[from] + found)).ok()
-        })
+            if let Some(found) = memmem::find(&text.as_bytes()[newlines[from]..], needle.as_bytes())
+                && let Ok(index) = newlines.binary_search(&(newlines[from] + found))
+            {
+                return Some(index);
+            }
+        }
+        None
+    }
+
+    fn normalize_with(&self, normalize: fn(&str) -> String) -> NormalizedText {
+        let text = framed((0..self.count()).map(|index| normalize(self.line(index))));
+        let newlines = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
+        NormalizedText { text, newlines }
     }
 }
 
+/// Joins lines, with a newline before the first and after each.
 fn framed(lines: impl Iterator<Item = String>) -> String {
     lines.fold("\n".to_owned(), |text, line| text + &line + "\n")
 }
 
-/// Without indentation, and with the typography that models write as ASCII.
+/// Trims a line, and replaces typographic dashes, quotes and spaces with the ASCII that models write for them.
 fn to_plain_text(line: &str) -> String {
     let ascii = |c| match c {
         '\u{2010}'..='\u{2015}' | '\u{2212}' => '-',

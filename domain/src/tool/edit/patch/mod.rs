@@ -1,4 +1,5 @@
-//! The patch format of GPT models' `apply_patch`.
+//! Parses the patch format that GPT models write for `apply_patch`. A patch adds, deletes or updates files, and an
+//! update consists of hunks that are found by their text and not by line numbers.
 
 mod matching;
 #[cfg(test)]
@@ -10,15 +11,36 @@ pub use self::matching::{Mismatch, apply};
 use crate::text;
 
 const MAX_FILES: usize = 500;
-/// Each may be a pass over its file.
+/// Hunks are limited because each may cost a pass over its file.
 const MAX_HUNKS: usize = 2000;
 
+/// The part of a patch that concerns one file.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct FilePatch {
     pub path: String,
     pub operation: Operation,
 }
 
+impl FilePatch {
+    /// Returns the arguments of the `edit` calls that this amounts to, which is what hooks are shown. Several hunks are
+    /// joined, and a move is two calls.
+    pub fn as_edits(&self) -> Vec<Map<String, Value>> {
+        match &self.operation {
+            Operation::Add(content) => vec![edit_arguments(&self.path, "", content)],
+            Operation::Delete => vec![deletion_arguments(&self.path)],
+            Operation::Update { destination, hunks } => {
+                let old = hunks.iter().flat_map(|hunk| hunk.without('+')).collect::<Vec<_>>().join("\n");
+                let new = hunks.iter().flat_map(|hunk| hunk.without('-')).collect::<Vec<_>>().join("\n");
+                match destination {
+                    Some(destination) => vec![deletion_arguments(&self.path), edit_arguments(destination, &old, &new)],
+                    None => vec![edit_arguments(&self.path, &old, &new)],
+                }
+            }
+        }
+    }
+}
+
+/// What a patch does to a file. An update with a `destination` also moves it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Operation {
     Add(String),
@@ -27,7 +49,7 @@ pub enum Operation {
 }
 
 impl Operation {
-    /// Every piece of the file's text that this names or adds.
+    /// Returns every piece of the file's text that the operation quotes or adds.
     pub fn texts_mut(&mut self) -> Vec<&mut String> {
         let mut texts = Vec::new();
         match self {
@@ -42,22 +64,82 @@ impl Operation {
         }
         texts
     }
+
+    /// Adds the next line of the patch to this operation.
+    fn add_line(&mut self, line: &str) -> Result<(), OutOfPlace> {
+        match self {
+            Self::Delete => Err(OutOfPlace),
+            Self::Add(content) => {
+                let added = line.strip_prefix('+').ok_or(OutOfPlace)?;
+                content.extend([added, "\n"]);
+                Ok(())
+            }
+            Self::Update { destination, hunks } => {
+                if let Some(path) = line.strip_prefix("*** Move to:") {
+                    if destination.is_some() {
+                        return Err(OutOfPlace);
+                    }
+                    *destination = Some(path.trim().to_owned());
+                    return Ok(());
+                }
+                // Several `@@` lines in a row are anchors of the same hunk.
+                let starts_hunk = hunks.last().is_none_or(|last| line.starts_with("@@") && !last.lines.is_empty());
+                if starts_hunk {
+                    hunks.push(Hunk::default());
+                }
+                hunks.last_mut().ok_or(OutOfPlace)?.add_line(line)
+            }
+        }
+    }
 }
 
+/// One run of changed lines, with its context.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Hunk {
-    /// Lines to pass, in order, before looking for it.
+    /// The texts after `@@`. Each is found in turn, and the hunk is looked for from there.
     anchors: Vec<String>,
-    /// Each with its mark: a space, `-` or `+`.
+    /// The hunk's lines, each with its mark: a space, `-` or `+`.
     lines: Vec<(char, String)>,
+    /// Whether the hunk is marked as being at the end of the file.
     is_at_end: bool,
 }
 
 impl Hunk {
+    /// Returns the lines that do not have this mark. Leaving out `+` gives the old text, and leaving out `-` the new.
     fn without(&self, mark: char) -> impl Iterator<Item = &str> {
-        self.lines.iter().filter(move |line| line.0 != mark).map(|line| &*line.1)
+        self.lines.iter().filter(move |(own_mark, _)| *own_mark != mark).map(|(_, line)| line.as_str())
+    }
+
+    fn add_line(&mut self, line: &str) -> Result<(), OutOfPlace> {
+        if let Some(heading) = line.strip_prefix("@@") {
+            self.add_anchor(heading);
+        } else if line.trim_end() == "*** End of File" {
+            self.is_at_end = true;
+        } else {
+            match line.chars().next() {
+                None => self.lines.push((' ', String::new())),
+                Some(mark @ (' ' | '-' | '+')) => self.lines.push((mark, line[1..].to_owned())),
+                _ if line.starts_with("\\ No newline") => {}
+                _ => return Err(OutOfPlace),
+            }
+        }
+        Ok(())
+    }
+
+    fn add_anchor(&mut self, heading: &str) {
+        // The line numbers of a unified diff are dropped, because they cannot be relied on.
+        let anchor = match heading.split_once("@@") {
+            Some((numbers, rest)) if numbers.starts_with(" -") => rest.trim(),
+            _ => heading.trim(),
+        };
+        if !anchor.is_empty() {
+            self.anchors.push(anchor.to_owned());
+        }
     }
 }
+
+/// The error for a line that cannot stand where it does in a patch.
+struct OutOfPlace;
 
 /// Whether a model was trained on this format.
 pub fn suits(model: &str) -> bool {
@@ -65,35 +147,37 @@ pub fn suits(model: &str) -> bool {
     name.is_some_and(|name| !["gpt-3", "gpt-4o", "gpt-4-"].iter().any(|old| name.contains(old)))
 }
 
-/// The patch among a call's arguments.
+/// Parses the patch in the arguments of an `apply_patch` call.
 pub fn of_call(input: &Map<String, Value>) -> Result<Vec<FilePatch>, String> {
     let text = ["input", "patch"].iter().find_map(|key| input.get(*key)?.as_str());
     parse(text.ok_or("Give the patch as input.")?)
 }
 
-/// The error is for the model.
+/// Parses a patch. The error is for the model.
 fn parse(patch: &str) -> Result<Vec<FilePatch>, String> {
     let mut lines = (1..).zip(patch.lines()).skip_while(|(_, line)| !line.trim_end().ends_with("*** Begin Patch"));
     lines.next().ok_or("The patch must start with the line *** Begin Patch.")?;
-    let (mut files, mut hunk_count) = (Vec::<FilePatch>::new(), 0);
+    let mut files: Vec<FilePatch> = Vec::new();
+    let mut hunk_count = 0;
     for (number, line) in lines {
         if line.trim_end() == "*** End Patch" {
-            return finished(files);
+            return finish(files);
         }
-        let opened = [("Add", Operation::Add(String::new())), ("Delete", Operation::Delete)]
-            .into_iter()
-            .chain([("Update", Operation::Update { destination: None, hunks: Vec::new() })])
-            .find_map(|(verb, operation)| {
-                let path = line.strip_prefix("*** ")?.strip_prefix(verb)?.strip_prefix(" File:")?.trim().to_owned();
-                Some(FilePatch { path, operation })
-            });
-        hunk_count += usize::from(line.starts_with("@@"));
+        if line.starts_with("@@") {
+            hunk_count += 1;
+        }
         if files.len() > MAX_FILES || hunk_count > MAX_HUNKS {
             return Err(format!("A patch holds at most {MAX_FILES} files and {MAX_HUNKS} hunks. Split it."));
         }
-        if let Some(file) = opened {
+        if let Some(file) = parse_file_heading(line) {
             files.push(file);
-        } else if !files.last_mut().is_some_and(|file| file.operation.take(line)) && !line.trim().is_empty() {
+            continue;
+        }
+        let added = match files.last_mut() {
+            Some(file) => file.operation.add_line(line),
+            None => Err(OutOfPlace),
+        };
+        if added.is_err() && !line.trim().is_empty() {
             return Err(format!(
                 "Line {number} of the patch is out of place: {:?}. After *** Add File: each line starts with +; \
                  after *** Update File: with @@, a space, - or +.",
@@ -104,12 +188,27 @@ fn parse(patch: &str) -> Result<Vec<FilePatch>, String> {
     Err("The patch lacks *** End Patch, so it may be cut off. Send it again, in parts if it is long.".into())
 }
 
-fn finished(mut files: Vec<FilePatch>) -> Result<Vec<FilePatch>, String> {
+/// Reads a line such as `*** Update File: src/main.rs`.
+fn parse_file_heading(line: &str) -> Option<FilePatch> {
+    let (verb, path) = line.strip_prefix("*** ")?.split_once(" File:")?;
+    let operation = match verb {
+        "Add" => Operation::Add(String::new()),
+        "Delete" => Operation::Delete,
+        "Update" => Operation::Update { destination: None, hunks: Vec::new() },
+        _ => return None,
+    };
+    Some(FilePatch { path: path.trim().to_owned(), operation })
+}
+
+/// Drops empty hunks, and checks that the patch changes something.
+fn finish(mut files: Vec<FilePatch>) -> Result<Vec<FilePatch>, String> {
     for FilePatch { path, operation } in &mut files {
         if let Operation::Update { destination, hunks } = operation {
             // A gap before the next heading reads as an empty line of context.
             for Hunk { lines, .. } in hunks.iter_mut() {
-                while lines.pop_if(|(mark, line)| *mark == ' ' && line.is_empty()).is_some() {}
+                while lines.last().is_some_and(|(mark, line)| *mark == ' ' && line.is_empty()) {
+                    lines.pop();
+                }
             }
             hunks.retain(|hunk| !hunk.lines.is_empty());
             if hunks.is_empty() && destination.is_none() {
@@ -120,61 +219,16 @@ fn finished(mut files: Vec<FilePatch>) -> Result<Vec<FilePatch>, String> {
     if files.is_empty() { Err("The patch names no file.".into()) } else { Ok(files) }
 }
 
-impl Operation {
-    /// Whether the line belongs here.
-    fn take(&mut self, line: &str) -> bool {
-        match self {
-            Self::Delete => false,
-            Self::Add(content) => line.strip_prefix('+').map(|line| content.extend([line, "\n"])).is_some(),
-            Self::Update { destination, hunks } => {
-                if let Some(path) = line.strip_prefix("*** Move to:") {
-                    return destination.replace(path.trim().to_owned()).is_none();
-                }
-                let heading = line.strip_prefix("@@");
-                if hunks.last().is_none_or(|last| heading.is_some() && !last.lines.is_empty()) {
-                    hunks.push(Hunk::default());
-                }
-                hunks.last_mut().is_some_and(|hunk| hunk.take(line, heading))
-            }
-        }
-    }
+fn edit_arguments(path: &str, old: &str, new: &str) -> Map<String, Value> {
+    let mut arguments = Map::new();
+    arguments.insert("file_path".to_owned(), json!(path));
+    arguments.insert("old_string".to_owned(), json!(old));
+    arguments.insert("new_string".to_owned(), json!(new));
+    arguments
 }
 
-impl Hunk {
-    fn take(&mut self, line: &str, heading: Option<&str>) -> bool {
-        match (heading, line.chars().next()) {
-            (Some(heading), _) => {
-                // A unified diff's line numbers say nothing that can be relied on.
-                let numbered = heading.split_once("@@").filter(|_| heading.starts_with(" -"));
-                let anchor = numbered.map_or(heading, |(_, rest)| rest).trim();
-                self.anchors.extend((!anchor.is_empty()).then(|| anchor.to_owned()));
-            }
-            _ if line.trim_end() == "*** End of File" => self.is_at_end = true,
-            (_, None) => self.lines.push((' ', String::new())),
-            (_, Some(mark @ (' ' | '-' | '+'))) => self.lines.push((mark, line[1..].to_owned())),
-            _ => return line.starts_with("\\ No newline"),
-        }
-        true
-    }
-}
-
-impl FilePatch {
-    /// The arguments of the `edit` calls that it amounts to. Several hunks are joined, and a move is two calls.
-    pub fn as_edits(&self) -> Vec<Map<String, Value>> {
-        let edit = |path: &str, old: &str, new: &str, is_deleted: bool| {
-            let fields =
-                [("file_path", path), ("old_string", old), ("new_string", new)].map(|(key, it)| (key, json!(it)));
-            let fields = fields.into_iter().chain(is_deleted.then(|| ("deleted", json!(true))));
-            fields.map(|(key, value)| (key.to_owned(), value)).collect()
-        };
-        match &self.operation {
-            Operation::Add(content) => vec![edit(&self.path, "", content, false)],
-            Operation::Delete => vec![edit(&self.path, "", "", true)],
-            Operation::Update { destination, hunks } => {
-                let side = |mark| hunks.iter().flat_map(|hunk| hunk.without(mark)).collect::<Vec<_>>().join("\n");
-                let changed = edit(destination.as_ref().unwrap_or(&self.path), &side('+'), &side('-'), false);
-                destination.iter().map(|_| edit(&self.path, "", "", true)).chain([changed]).collect()
-            }
-        }
-    }
+fn deletion_arguments(path: &str) -> Map<String, Value> {
+    let mut arguments = edit_arguments(path, "", "");
+    arguments.insert("deleted".to_owned(), json!(true));
+    arguments
 }

@@ -1,3 +1,5 @@
+//! Tests of parsing patches and of applying them.
+
 use super::*;
 
 fn patched(content: &str, hunks: &str) -> Result<String, String> {
