@@ -21,8 +21,8 @@ const IGNORED_TOOLS: [&str; 8] =
 pub struct FrontMatter {
     name: String,
     description: String,
-    tools: Option<Names>,
-    disallowed_tools: Option<Names>,
+    tools: Option<ToolNames>,
+    disallowed_tools: Option<ToolNames>,
     model: Option<String>,
     hooks: Option<IgnoredAny>,
     permission_mode: Option<String>,
@@ -30,7 +30,7 @@ pub struct FrontMatter {
 
 #[derive(Debug, Deserialize)]
 #[serde(untagged, expecting = "tool names, in a list or with commas between them")]
-enum Names {
+enum ToolNames {
     Line(String),
     List(Vec<String>),
 }
@@ -47,8 +47,8 @@ pub struct AgentDefinition {
 }
 
 impl AgentDefinition {
-    /// The error, and each of the `doubts` that leave it usable, is a clause about "it".
-    pub fn new(front: FrontMatter, body: &str, doubts: &mut Vec<String>) -> Result<Self, String> {
+    /// The error, and each of the `warnings` that leave it usable, is a clause about "it".
+    pub fn new(front: FrontMatter, body: &str, warnings: &mut Vec<String>) -> Result<Self, String> {
         let name = front.name.trim().to_lowercase();
         let is_plain = |c: char| c.is_alphanumeric() || "-_.: ".contains(c);
         if !(1..=MAX_NAME_CHARS).contains(&name.chars().count()) || !name.chars().all(is_plain) {
@@ -67,15 +67,16 @@ impl AgentDefinition {
         if front.permission_mode.is_some_and(|mode| mode.trim().eq_ignore_ascii_case("plan")) {
             return Err("it cannot have a mode of its own; list only tools that read in place of permissionMode".into());
         }
-        let tools = front.tools.map(|names| names.ours(doubts)).filter(|names| *names != ["*"]);
+        let tools = front.tools.map(|names| names.ours(warnings)).filter(|names| *names != ["*"]);
         // Of a tool that is withheld in part, all is.
-        let whole = |names: Names| Names::List(names.each().map(|it| it.split('(').take(1).collect()).collect());
+        let whole =
+            |names: ToolNames| ToolNames::List(names.entries().map(|it| it.split('(').take(1).collect()).collect());
         Ok(Self {
             name,
             description: text::one_line(&front.description, MAX_DESCRIPTION_CHARS),
             instructions: body.trim().to_owned(),
             tools,
-            withheld: front.disallowed_tools.map(|names| whole(names).ours(doubts)).unwrap_or_default(),
+            withheld: front.disallowed_tools.map(|names| whole(names).ours(warnings)).unwrap_or_default(),
             model: front.model.unwrap_or_default().trim().to_owned(),
         })
     }
@@ -94,8 +95,8 @@ impl AgentDefinition {
             "haiku" | "small" => Ok(small.clone()),
             family @ ("sonnet" | "opus") if !large.model.contains(family) => {
                 let models = settings.lookup(large)?.0.models.iter();
-                let kin = models.map(|model| &model.id).find(|id| id.contains(family));
-                Ok(kin.map_or_else(|| large.clone(), |id| ModelRef::new(&large.provider, id)))
+                let in_family = models.map(|model| &model.id).find(|id| id.contains(family));
+                Ok(in_family.map_or_else(|| large.clone(), |id| ModelRef::new(&large.provider, id)))
             }
             "sonnet" | "opus" => Ok(large.clone()),
             _ => settings.find(Slot::Large, &self.model),
@@ -103,8 +104,8 @@ impl AgentDefinition {
     }
 }
 
-impl Names {
-    fn each(&self) -> impl Iterator<Item = &str> {
+impl ToolNames {
+    fn entries(&self) -> impl Iterator<Item = &str> {
         let lines = match self {
             Self::Line(line) => std::slice::from_ref(line),
             Self::List(names) => names,
@@ -112,9 +113,9 @@ impl Names {
         lines.iter().flat_map(|line| line.split(',')).map(str::trim).filter(|name| !name.is_empty())
     }
 
-    fn ours(&self, doubts: &mut Vec<String>) -> Vec<String> {
+    fn ours(&self, warnings: &mut Vec<String>) -> Vec<String> {
         let mut ours = Vec::new();
-        for typed in self.each() {
+        for typed in self.entries() {
             let name = typed.to_lowercase();
             if IGNORED_TOOLS.contains(&name.as_str()) {
                 continue;
@@ -129,7 +130,7 @@ impl Names {
             } else if name == "*" || name.starts_with(builtin::MCP_PREFIX) || builtin::find(&name).is_some() {
                 ours.push(name);
             } else {
-                doubts.push(format!("it names {:?}, which is no tool and is left out", text::one_line(typed, 80)));
+                warnings.push(format!("it names {:?}, which is no tool and is left out", text::one_line(typed, 80)));
             }
         }
         ours
@@ -144,15 +145,15 @@ mod tests {
 
     fn read(mut front: serde_json::Value) -> (AgentDefinition, Vec<String>) {
         (front["name"], front["description"]) = ("Reviewer".into(), "Reviews".into());
-        let mut doubts = Vec::new();
-        (AgentDefinition::new(serde_json::from_value(front).unwrap(), "Review.", &mut doubts).unwrap(), doubts)
+        let mut warnings = Vec::new();
+        (AgentDefinition::new(serde_json::from_value(front).unwrap(), "Review.", &mut warnings).unwrap(), warnings)
     }
 
     #[test]
     fn claude_codes_tool_names_become_ours() {
-        let (agent, doubts) = read(json!({"tools": "Read, GREP,WebSearch, mcp__git, mcp__db__query, Bash(git *)"}));
+        let (agent, warnings) = read(json!({"tools": "Read, GREP,WebSearch, mcp__git, mcp__db__query, Bash(git *)"}));
         assert_eq!(agent.tools.unwrap(), ["view", "grep", "mcp_git_*", "mcp_db_query"]);
-        assert_eq!(doubts, ["it names \"Bash(git *)\", which is no tool and is left out"]);
+        assert_eq!(warnings, ["it names \"Bash(git *)\", which is no tool and is left out"]);
         let (agent, _) = read(json!({"tools": ["*"], "disallowedTools": ["Write", "Bash(rm *)"]}));
         assert_eq!((agent.tools, &agent.withheld[..2]), (None, &["write".to_owned(), "bash".to_owned()][..]));
     }

@@ -90,7 +90,7 @@ impl Invocation {
     pub fn bind(&self, template: &str) -> Form {
         let mut arguments: Vec<Argument> = Vec::new();
         let mut seen = std::collections::HashSet::new();
-        for name in names(template).map(|at| &template[at]).filter(|name| seen.insert(*name)) {
+        for name in argument_names(template).map(|range| &template[range]).filter(|name| seen.insert(*name)) {
             arguments.push(Argument { name: name.to_owned(), value: None, is_optional: false });
         }
         Form { template: Some(template.to_owned()), ..self.fill(arguments) }
@@ -98,23 +98,23 @@ impl Invocation {
 
     /// The same for a prompt whose text its server makes.
     pub fn fill(&self, mut arguments: Vec<Argument>) -> Form {
-        let mut loose = Vec::new();
+        let mut positional = Vec::new();
         for word in &self.words {
             let named = word
                 .split_once('=')
                 .and_then(|(name, value)| Some((arguments.iter_mut().find(|argument| argument.name == name)?, value)));
             match named {
                 Some((argument, value)) => argument.value = Some(value.trim_end().to_owned()),
-                None => loose.push(word.as_str()),
+                None => positional.push(word.as_str()),
             }
         }
-        let mut open: Vec<_> = arguments.iter_mut().filter(|argument| argument.value.is_none()).collect();
-        open.sort_by_key(|argument| argument.name == REST);
-        let (mut loose, last) = (loose.into_iter(), open.pop());
-        for (argument, word) in open.into_iter().zip(&mut loose) {
+        let mut unset: Vec<_> = arguments.iter_mut().filter(|argument| argument.value.is_none()).collect();
+        unset.sort_by_key(|argument| argument.name == REST);
+        let (mut positional, last) = (positional.into_iter(), unset.pop());
+        for (argument, word) in unset.into_iter().zip(&mut positional) {
             argument.value = Some(word.trim_end().to_owned());
         }
-        let mut rest = (loose.len() > 0).then(|| loose.collect::<String>().trim_end().to_owned());
+        let mut rest = (positional.len() > 0).then(|| positional.collect::<String>().trim_end().to_owned());
         if let Some(last) = last {
             last.value = rest.take();
         }
@@ -145,11 +145,11 @@ impl Form {
     pub fn prompt(&self) -> Result<String, Failure> {
         let template = self.template.as_ref().ok_or_else(|| self.incomplete())?;
         let (mut prompt, mut copied) = (String::new(), 0);
-        for at in names(template) {
-            let argument = self.arguments.iter().find(|argument| argument.name == template[at.clone()]);
+        for range in argument_names(template) {
+            let argument = self.arguments.iter().find(|argument| argument.name == template[range.clone()]);
             let value = argument.and_then(|argument| argument.value.as_deref()).ok_or_else(|| self.incomplete())?;
-            prompt.extend([&template[copied..at.start - 1], value]);
-            copied = at.end;
+            prompt.extend([&template[copied..range.start - 1], value]);
+            copied = range.end;
         }
         prompt.push_str(&template[copied..]);
         prompt.extend(self.addition.iter().flat_map(|addition| ["\n\n", addition]));
@@ -178,7 +178,7 @@ impl Form {
 }
 
 /// Where the names of arguments are, each just after its `$`.
-fn names(template: &str) -> impl Iterator<Item = Range<usize>> {
+fn argument_names(template: &str) -> impl Iterator<Item = Range<usize>> {
     template.match_indices('$').filter_map(|(dollar, _)| {
         let rest = &template[dollar + 1..];
         let length = rest.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count();
@@ -208,7 +208,7 @@ mod tests {
     }
 
     #[test]
-    fn loose_words_fill_what_is_open() {
+    fn positional_words_fill_the_unset_arguments() {
         assert_eq!(expand("$A|$B|$C", &["/user:a", "one word", "B=", "x=1", "more"]), "one word||x=1 more");
         assert_eq!(expand("$ARGUMENTS|$A", &["/user:a  한  two\n  lines", "too"]), "two\n  lines too|한");
         assert_eq!(expand("Review.", &["/project:a", "A=1", "gently"]), "Review.\n\nA=1 gently");

@@ -2,92 +2,23 @@
 //! told and what their answers mean. Hooks written for Claude Code work too.
 
 mod attachment;
+mod event;
+mod input;
 mod matcher;
-mod occasion;
-mod ruling;
+mod output;
 pub mod script;
 #[cfg(test)]
 mod tests;
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+pub use self::event::HookEvent;
+pub use self::input::{HookInput, HookInvocation, HookSettings};
 pub use self::matcher::Matcher;
-pub use self::occasion::{HookInput, HookInvocation, HookSettings};
-pub use self::ruling::{Exit, HookOutput, HookResults};
+pub use self::output::{Exit, HookOutput, HookResults};
 pub use crate::permission::HookDecision;
 use crate::permission::Rule;
-use crate::text;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum HookEvent {
-    PreToolUse,
-    PostToolUse,
-    UserPromptSubmit,
-    SessionStart,
-    SessionEnd,
-    Stop,
-    PreCompact,
-    Notification,
-}
-
-/// Claude Code's events for which Crush has no moment, so that a hook for one has nothing to stop.
-const FOREIGN_EVENTS: &str = "ConfigChange CwdChanged DirectoryAdded Elicitation ElicitationResult FileChanged \
-    InstructionsLoaded MessageDisplay PermissionDenied PostCompact PostModelSwitch PostToolBatch PostToolUseFailure \
-    PreModelSwitch Setup StopFailure SubagentStart SubagentStop TaskCompleted TaskCreated TeammateIdle \
-    UserPromptExpansion WorktreeCreate WorktreeRemove";
-
-impl HookEvent {
-    const NAMED: [(Self, &str); 8] = [
-        (Self::PreToolUse, "PreToolUse"),
-        (Self::PostToolUse, "PostToolUse"),
-        (Self::UserPromptSubmit, "UserPromptSubmit"),
-        (Self::SessionStart, "SessionStart"),
-        (Self::SessionEnd, "SessionEnd"),
-        (Self::Stop, "Stop"),
-        (Self::PreCompact, "PreCompact"),
-        (Self::Notification, "Notification"),
-    ];
-
-    /// Ignores case and underscores. The error suggests a name.
-    pub fn parse(name: &str) -> Result<Self, String> {
-        let plain = name.replace(['_', '-'], "");
-        let found = Self::NAMED.iter().find(|(_, known)| known.eq_ignore_ascii_case(&plain));
-        found.map(|(event, _)| *event).ok_or_else(|| {
-            let names = Self::NAMED.map(|(_, name)| name);
-            match text::nearest(&plain, names) {
-                Some(near) => format!("unknown hook event {name:?}; did you mean {near}?"),
-                None => format!("unknown hook event {name:?}; the events are {}", names.join(", ")),
-            }
-        })
-    }
-
-    /// Whether a hook's denial has an effect. Such a hook is a guard, and must not be left out.
-    pub fn can_block(self) -> bool {
-        !matches!(self, Self::SessionStart | Self::SessionEnd | Self::Notification)
-    }
-
-    pub fn is_about_a_tool(self) -> bool {
-        matches!(self, Self::PreToolUse | Self::PostToolUse)
-    }
-
-    /// Whether a hook for an event that [`Self::parse`] refuses may have been meant as a guard.
-    pub fn may_mean_a_guard(name: &str) -> bool {
-        let plain = name.replace(['_', '-'], "");
-        if FOREIGN_EVENTS.split_whitespace().any(|foreign| foreign.eq_ignore_ascii_case(&plain)) {
-            return false;
-        }
-        let nearest = text::nearest(&plain, Self::NAMED.map(|(_, name)| name));
-        nearest.and_then(|name| Self::parse(name).ok()).is_none_or(Self::can_block)
-    }
-}
-
-impl fmt::Display for HookEvent {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Self::NAMED.iter().filter(|(event, _)| event == self).try_for_each(|(_, name)| f.write_str(name))
-    }
-}
 
 #[derive(Debug, Clone)]
 pub struct Hook {
@@ -131,6 +62,21 @@ impl Hook {
 
     pub fn working_dir<'a>(&'a self, workspace: &'a Path) -> &'a Path {
         self.dir.as_deref().unwrap_or(workspace)
+    }
+
+    /// A hook with `args` has every word quoted, so that the shell passes it on as it is.
+    pub fn shell_text(&self, workspace: &Path) -> String {
+        let Some(args) = &self.args else { return self.command.clone() };
+        let project = self.working_dir(workspace).to_string_lossy();
+        let mut words = Vec::new();
+        for word in std::iter::once(&self.command).chain(args) {
+            let mut word = word.clone();
+            for variable in script::PROJECT_VARIABLES {
+                word = word.replace(&format!("${{{variable}}}"), &project);
+            }
+            words.push(script::quote(&word));
+        }
+        words.join(" ")
     }
 
     fn runs_the_same_as(&self, other: &Self) -> bool {

@@ -3,11 +3,9 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use super::Hook;
-
 pub const SCRIPT_ENDINGS: [&str; 13] =
     ["sh", "bash", "zsh", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "php", "lua", "jar"];
-const PROJECT_VARIABLES: [&str; 2] = ["CLAUDE_PROJECT_DIR", "CRUSH_PROJECT_DIR"];
+pub(super) const PROJECT_VARIABLES: [&str; 2] = ["CLAUDE_PROJECT_DIR", "CRUSH_PROJECT_DIR"];
 
 /// A word of shell text that may name a script.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -16,23 +14,6 @@ pub struct ScriptWord {
     pub range: Range<usize>,
     /// Relative to the folder in which the hook runs, unless it is absolute.
     pub path: PathBuf,
-}
-
-impl Hook {
-    /// A hook with `args` has every word quoted, so that the shell passes it on as it is.
-    pub fn shell_text(&self, workspace: &Path) -> String {
-        let Some(args) = &self.args else { return self.command.clone() };
-        let project = self.working_dir(workspace).to_string_lossy();
-        let mut words = Vec::new();
-        for word in std::iter::once(&self.command).chain(args) {
-            let mut word = word.clone();
-            for variable in PROJECT_VARIABLES {
-                word = word.replace(&format!("${{{variable}}}"), &project);
-            }
-            words.push(quote(&word));
-        }
-        words.join(" ")
-    }
 }
 
 pub fn quote(word: &str) -> String {

@@ -12,7 +12,7 @@ fn read(event: HookEvent, code: i32, stdout: &str, stderr: &str) -> Result<HookO
     HookOutput::read(&hook(event, "", "x"), &Exit { code, stdout: stdout.into(), stderr: stderr.into() })
 }
 
-fn said(reply: Value) -> HookOutput {
+fn from_reply(reply: Value) -> HookOutput {
     read(HookEvent::PreToolUse, 0, &reply.to_string(), "").unwrap()
 }
 
@@ -23,28 +23,33 @@ fn an_event_is_known_however_it_is_spelled() {
 }
 
 #[test]
-fn a_hook_hears_the_tools_name_in_the_dialect_of_its_matcher() {
-    let heard = |matcher: &str, tool: &str| {
+fn a_hook_gets_the_tools_name_as_its_matcher_spells_it() {
+    let tool_name_for = |matcher: &str, tool: &str| {
         let hooks = vec![
             hook(HookEvent::PreToolUse, matcher, "a"),
             hook(HookEvent::PreToolUse, matcher, "a"),
             hook(HookEvent::Stop, "", "b"),
         ];
-        let occasion = HookInput::BeforeTool { tool, call_id: "c", input: &serde_json::Map::new() };
+        let input = HookInput::BeforeTool { tool, call_id: "c", input: &serde_json::Map::new() };
         let settings = Settings { hooks, ..Settings::new("/app") };
-        let invocations = occasion.invocations(settings.for_hooks(), &SessionId("s".into()), None);
+        let invocations = input.invocations(settings.for_hooks(), &SessionId("s".into()), None);
         invocations
             .iter()
             .map(|invocation| serde_json::from_str::<Value>(&invocation.stdin).unwrap()["tool_name"].to_string())
             .collect::<String>()
     };
-    assert_eq!(heard("edit", "multiedit"), "\"multiedit\"");
-    assert_eq!(heard("*", "bash"), "\"bash\"");
-    assert_eq!(heard("Bash", "bash"), "\"Bash\"");
-    assert_eq!(heard("Edit|Write", "multiedit"), "\"Edit\"");
-    assert_eq!(heard("Read, WebFetch", "download"), "\"WebFetch\"");
-    assert_eq!(heard("^Web", "web_search"), "\"WebSearch\"");
-    assert_eq!(heard("Edit|Write", "todos") + &heard("Bash", "job_output") + &heard("^edit$", "multiedit"), "");
+    assert_eq!(tool_name_for("edit", "multiedit"), "\"multiedit\"");
+    assert_eq!(tool_name_for("*", "bash"), "\"bash\"");
+    assert_eq!(tool_name_for("Bash", "bash"), "\"Bash\"");
+    assert_eq!(tool_name_for("Edit|Write", "multiedit"), "\"Edit\"");
+    assert_eq!(tool_name_for("Read, WebFetch", "download"), "\"WebFetch\"");
+    assert_eq!(tool_name_for("^Web", "web_search"), "\"WebSearch\"");
+    assert_eq!(
+        tool_name_for("Edit|Write", "todos")
+            + &tool_name_for("Bash", "job_output")
+            + &tool_name_for("^edit$", "multiedit"),
+        ""
+    );
 }
 
 #[test]
@@ -72,28 +77,28 @@ fn both_dialects_of_json_are_understood() {
         json!({"hookSpecificOutput": {"permissionDecision": "deny", "permissionDecisionReason": "no"}}),
         json!({"continue": false, "stopReason": "no", "hookSpecificOutput": {"permissionDecision": "allow"}}),
     ] {
-        let opinion = said(denial);
-        assert!(opinion.blocks() && opinion.reason == "no");
+        let output = from_reply(denial);
+        assert!(output.blocks() && output.reason == "no");
     }
-    assert_eq!(said(json!({"hookSpecificOutput": {"permissionDecision": "ask"}})).stance, HookDecision::Ask);
-    assert_eq!(said(json!({"updated_input": "{\"a.b\": 1}"})).patch["a.b"], 1);
+    assert_eq!(from_reply(json!({"hookSpecificOutput": {"permissionDecision": "ask"}})).stance, HookDecision::Ask);
+    assert_eq!(from_reply(json!({"updated_input": "{\"a.b\": 1}"})).patch["a.b"], 1);
 }
 
 #[test]
-fn opinions_combine_in_order() {
-    let mut ruling = HookResults::default();
-    assert_eq!(ruling.record(), None);
+fn outputs_combine_in_order() {
+    let mut results = HookResults::default();
+    assert_eq!(results.record(), None);
     for reply in [
         json!({"decision": "deny", "reason": "first", "updated_input": {"a": 1, "b": 1}}),
         json!({"decision": "allow", "reason": "unused", "context": ["x", "", "y"]}),
         json!({"halt": true, "reason": "second", "hookSpecificOutput": {"updatedInput": {"b": 2}, "additionalContext": "z"}}),
     ] {
-        ruling.add(&hook(HookEvent::PreToolUse, "", "x"), said(reply));
+        results.add(&hook(HookEvent::PreToolUse, "", "x"), from_reply(reply));
     }
-    let HookOutput { stance, halt, reason, context, patch, .. } = ruling.combined.clone();
+    let HookOutput { stance, halt, reason, context, patch, .. } = results.combined.clone();
     assert_eq!((stance, halt, &*reason, &*context), (HookDecision::Deny, true, "first\nsecond", "x\ny\nz"));
     assert_eq!(Value::Object(patch), json!({"a": 1, "b": 2}));
-    let record = ruling.record().unwrap();
+    let record = results.record().unwrap();
     assert_eq!((&record["hook_count"], &record["hooks"][1]["decision"]), (&json!(3), &json!("allow")));
 }
 
@@ -108,7 +113,7 @@ fn an_objection_counts_at_any_exit_status_and_an_approval_does_not() {
 fn claude_codes_rewrite_replaces_the_arguments_and_ours_patches_them() {
     let rewritten = |reply| {
         let mut input = json!({"a": 1, "b": 1}).as_object().unwrap().clone();
-        said(reply).rewrite(&mut input);
+        from_reply(reply).rewrite(&mut input);
         Value::Object(input)
     };
     assert_eq!(rewritten(json!({"updated_input": {"a": 2}})), json!({"a": 2, "b": 1}));

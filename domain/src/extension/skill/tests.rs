@@ -17,7 +17,8 @@ fn skill(folder: &str, source: Source) -> Skill {
 #[test]
 fn a_name_is_its_folders_and_a_description_is_one_bounded_line() {
     let named = |name: &str, folder| {
-        skill_with(FrontMatter { name: Some(name.into()), ..described("d") }, folder, Source::User).map(|s| s.name)
+        skill_with(FrontMatter { name: Some(name.into()), ..described("d") }, folder, Source::User)
+            .map(|skill| skill.name)
     };
     assert_eq!(named("PDF-2", "/s/pdf-2").unwrap(), "PDF-2");
     assert!(named("other", "/s/pdf").unwrap_err().contains("its folder"));

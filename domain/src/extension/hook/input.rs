@@ -99,7 +99,7 @@ impl HookInput<'_> {
             let claude_names = self.claude_names(settings, planned);
             let name = self.subject().map_or(Some(""), |subject| hook.matcher.matched(subject, &claude_names));
             let Some(name) = name else { continue };
-            let fit = self.fit_of_condition(hook, settings, planned);
+            let fit = self.match_condition(hook, settings, planned);
             if fit == Match::No {
                 continue;
             }
@@ -134,7 +134,7 @@ impl HookInput<'_> {
         claude_names::of_tool(tool, settings.permissions.mcp_servers.keys())
     }
 
-    fn fit_of_condition(&self, hook: &Hook, settings: HookSettings<'_>, planned: Option<Call<'_>>) -> Match {
+    fn match_condition(&self, hook: &Hook, settings: HookSettings<'_>, planned: Option<Call<'_>>) -> Match {
         let Some(condition) = &hook.condition else { return Match::Yes };
         match (self, planned) {
             (Self::BeforeTool { input, .. } | Self::AfterTool { input, .. }, Some(call)) => {
@@ -159,7 +159,7 @@ impl HookInput<'_> {
 
     /// A hook that matched `Bash` was written for Claude Code, and will compare `tool_name` with that.
     fn envelope(&self, name: &str, session: &SessionId, cwd: &Path) -> Value {
-        let particulars = match *self {
+        let event_fields = match *self {
             Self::BeforeTool { call_id, input, .. } => {
                 json!({"tool_name": name, "tool_input": input, "tool_use_id": call_id})
             }
@@ -187,7 +187,7 @@ impl HookInput<'_> {
         let common =
             json!({"event": event, "hook_event_name": event, "session_id": session, "cwd": cwd.to_string_lossy()});
         let fields = |object| if let Value::Object(fields) = object { fields } else { Map::new() };
-        [common, particulars].into_iter().flat_map(fields).collect()
+        [common, event_fields].into_iter().flat_map(fields).collect()
     }
 
     fn variables(&self, envelope: &Value, session: &SessionId, dir: &Path, cwd: &Path) -> Vec<(&'static str, String)> {

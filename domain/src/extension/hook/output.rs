@@ -50,7 +50,7 @@ pub struct HookOutput {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct HookResults {
     pub combined: HookOutput,
-    each: Vec<Value>,
+    records: Vec<Value>,
 }
 
 impl HookOutput {
@@ -59,7 +59,7 @@ impl HookOutput {
         let stdout = exit.stdout.trim_start_matches('\u{feff}').trim();
         let failure = || one_line(&format!("exited with {}: {}", exit.code, exit.stderr), 300);
         let reply = serde_json::from_str(stdout).or_else(|error| Self::objection_in_last_line(stdout).ok_or(error));
-        let mut opinion = match (exit.code, reply) {
+        let mut output = match (exit.code, reply) {
             (DENY_CODE | HALT_CODE, _) => Self {
                 stance: HookDecision::Deny,
                 halt: exit.code == HALT_CODE,
@@ -69,7 +69,7 @@ impl HookOutput {
             (0, Ok(reply @ Value::Object(_))) => Self::from_json(&reply)?,
             // A hook that fails after it has objected has still objected.
             (_, Ok(reply @ Value::Object(_))) => {
-                Self::from_json(&reply).ok().filter(Self::objects).ok_or_else(failure)?
+                Self::from_json(&reply).ok().filter(Self::is_objection).ok_or_else(failure)?
             }
             (0, _) if matches!(hook.event, HookEvent::UserPromptSubmit | HookEvent::SessionStart) => {
                 Self { context: stdout.to_owned(), ..Self::default() }
@@ -78,28 +78,28 @@ impl HookOutput {
             (0, _) => Self::default(),
             _ => return Err(failure()),
         };
-        if !opinion.objects() {
-            opinion.reason.clear();
-        } else if opinion.reason.trim().is_empty() {
-            opinion.reason = "The hook gave no reason.".into();
+        if !output.is_objection() {
+            output.reason.clear();
+        } else if output.reason.trim().is_empty() {
+            output.reason = "The hook gave no reason.".into();
         }
-        for text in [&mut opinion.reason, &mut opinion.context, &mut opinion.message] {
+        for text in [&mut output.reason, &mut output.context, &mut output.message] {
             *text = clip_middle(text.trim(), MAX_TEXT_BYTES).replace('\0', "");
         }
-        Ok(opinion)
+        Ok(output)
     }
 
     /// A shell's profile may print a banner before the hook's answer, which must not turn a denial into silence.
     fn objection_in_last_line(stdout: &str) -> Option<Value> {
         let reply: Value = serde_json::from_str(stdout.lines().next_back()?).ok()?;
-        (reply.is_object() && Self::from_json(&reply).ok()?.objects()).then_some(reply)
+        (reply.is_object() && Self::from_json(&reply).ok()?.is_objection()).then_some(reply)
     }
 
     /// Reads our keys and Claude Code's. One of the wrong type is passed over, so that it cannot undo a denial.
     fn from_json(reply: &Value) -> Result<Self, String> {
         let specific = &reply["hookSpecificOutput"];
         let decisions = [&specific["permissionDecision"], &reply["permissionDecision"], &reply["decision"]];
-        let stances = decisions.map(|decision| parse_decision(decision.as_str().unwrap_or_default()));
+        let parsed_decisions = decisions.map(|decision| parse_decision(decision.as_str().unwrap_or_default()));
         let patch = [&specific["updatedInput"], &reply["updated_input"]].into_iter().find_map(|patch| match patch {
             Value::String(text) => serde_json::from_str(text).ok(),
             other => other.as_object().cloned(),
@@ -110,8 +110,8 @@ impl HookOutput {
             .flatten()
             .chain([&reply["context"], &specific["additionalContext"]]);
         let reasons = [&reply["stopReason"], &specific["permissionDecisionReason"], &reply["reason"]];
-        let opinion = Self {
-            stance: stances.into_iter().flatten().max().unwrap_or_default(),
+        let output = Self {
+            stance: parsed_decisions.into_iter().flatten().max().unwrap_or_default(),
             halt: reply["halt"] == true || reply["continue"] == false,
             reason: reasons
                 .into_iter()
@@ -119,20 +119,20 @@ impl HookOutput {
                 .find(|text| !text.is_empty())
                 .unwrap_or_default()
                 .into(),
-            context: lines(contexts.filter_map(Value::as_str)),
+            context: join_lines(contexts.filter_map(Value::as_str)),
             message: reply["systemMessage"].as_str().unwrap_or_default().into(),
             patch: patch.unwrap_or_default(),
             replaces_input: specific["updatedInput"].is_object(),
         };
-        if stances.contains(&None) && !opinion.objects() {
+        if parsed_decisions.contains(&None) && !output.is_objection() {
             return Err("gave a decision other than allow, ask or deny".into());
         }
-        Ok(opinion)
+        Ok(output)
     }
 
-    /// The opinion of a hook that has failed as `fault` says, and that must then block.
-    pub fn of_failure(fault: String) -> Self {
-        Self { stance: HookDecision::Deny, reason: fault, ..Self::default() }
+    /// The opinion of a hook that has failed as `failure` says, and that must then block.
+    pub fn of_failure(failure: String) -> Self {
+        Self { stance: HookDecision::Deny, reason: failure, ..Self::default() }
     }
 
     /// The opinion of a hook that must not run, for this `reason`. What it guards must not go ahead without it.
@@ -151,7 +151,7 @@ impl HookOutput {
         input.extend(self.patch.clone());
     }
 
-    fn objects(&self) -> bool {
+    fn is_objection(&self) -> bool {
         self.halt || self.stance >= HookDecision::Ask
     }
 
@@ -175,52 +175,50 @@ impl HookOutput {
 
 impl HookResults {
     /// Takes in the next hook's opinion, in the order of the config.
-    pub fn add(&mut self, hook: &Hook, opinion: HookOutput) {
-        self.each.push(opinion.record(json!({"name": hook.label(), "matcher": hook.matcher.as_str()})));
+    pub fn add(&mut self, hook: &Hook, output: HookOutput) {
+        self.records.push(output.record(json!({"name": hook.label(), "matcher": hook.matcher.as_str()})));
         let all = &mut self.combined;
-        all.stance = all.stance.max(opinion.stance);
-        all.halt |= opinion.halt;
-        all.replaces_input |= opinion.replaces_input;
-        all.patch.extend(opinion.patch);
-        for (joined, more) in [
-            (&mut all.reason, opinion.reason),
-            (&mut all.context, opinion.context),
-            (&mut all.message, opinion.message),
-        ] {
-            *joined = lines([joined.as_str(), &more].into_iter());
+        all.stance = all.stance.max(output.stance);
+        all.halt |= output.halt;
+        all.replaces_input |= output.replaces_input;
+        all.patch.extend(output.patch);
+        for (joined, more) in
+            [(&mut all.reason, output.reason), (&mut all.context, output.context), (&mut all.message, output.message)]
+        {
+            *joined = join_lines([joined.as_str(), &more].into_iter());
         }
     }
 
     /// Of a patch, from that of each of its files. It is allowed only if all are, and cannot be rewritten.
     pub fn of_patch(files: Vec<Self>) -> Self {
-        let all = || files.iter().map(|ruling| &ruling.combined);
-        let joined = |text: fn(&HookOutput) -> &str| lines(all().map(text));
-        let strongest = all().map(|it| it.stance).max().unwrap_or_default();
+        let all = || files.iter().map(|results| &results.combined);
+        let joined = |text: fn(&HookOutput) -> &str| join_lines(all().map(text));
+        let strongest = all().map(|output| output.stance).max().unwrap_or_default();
         let mut combined = HookOutput {
             stance: if strongest >= HookDecision::Ask {
                 strongest
             } else {
-                all().map(|it| it.stance).min().unwrap_or_default()
+                all().map(|output| output.stance).min().unwrap_or_default()
             },
-            halt: all().any(|it| it.halt),
-            reason: joined(|it| &it.reason),
-            context: joined(|it| &it.context),
+            halt: all().any(|output| output.halt),
+            reason: joined(|output| &output.reason),
+            context: joined(|output| &output.context),
             ..HookOutput::default()
         };
-        if !combined.blocks() && all().any(|it| !it.patch.is_empty()) {
+        if !combined.blocks() && all().any(|output| !output.patch.is_empty()) {
             (combined.stance, combined.reason) =
                 (HookDecision::Deny, "It rewrites edits. Make this change with edit.".into());
         }
-        Self { combined, each: files.into_iter().flat_map(|ruling| ruling.each).collect() }
+        Self { combined, records: files.into_iter().flat_map(|results| results.records).collect() }
     }
 
     /// For a tool result's metadata. `None` if no hook ran.
     pub fn record(&self) -> Option<Value> {
-        (!self.each.is_empty())
-            .then(|| self.combined.record(json!({"hook_count": self.each.len(), "hooks": self.each})))
+        (!self.records.is_empty())
+            .then(|| self.combined.record(json!({"hook_count": self.records.len(), "hooks": self.records})))
     }
 }
 
-fn lines<'a>(texts: impl Iterator<Item = &'a str>) -> String {
+fn join_lines<'a>(texts: impl Iterator<Item = &'a str>) -> String {
     texts.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
 }
