@@ -1,5 +1,7 @@
-//! Custom commands: prompts that users keep, with named arguments.
+//! Custom commands, which are saved prompts with named arguments such as `$FILE`. An [`Invocation`] is what the user
+//! typed, and a [`Form`] is the command with its arguments filled in.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::path::Path;
 
@@ -11,7 +13,9 @@ use crate::text;
 
 /// The argument that takes the remaining words, wherever it stands.
 const REST: &str = "ARGUMENTS";
+/// The most commands that the hint for an unknown one lists.
 const MAX_LISTED: usize = 30;
+/// The prefix of the ids of MCP servers' prompts.
 const MCP: &str = "mcp";
 
 /// A command or a skill that a user can pick.
@@ -21,46 +25,51 @@ pub struct Listed {
     pub description: String,
 }
 
-/// The id of the file at `relative` in a commands folder: `git/commit.md` gives `user:git:commit`.
+/// Returns the id of the file at `relative` in a commands folder: `git/commit.md` gives `user:git:commit`.
 pub fn id(source: Source, relative: &Path) -> String {
     let name = relative.with_extension("").to_string_lossy().replace('/', ":").replace(char::is_whitespace, "-");
     format!("{}:{name}", source.prefix())
 }
 
-/// The id of an MCP server's prompt.
+/// Returns the id of an MCP server's prompt.
 pub fn of_server(server: &str, prompt: &str) -> String {
     format!("{MCP}:{server}:{prompt}").replace(char::is_whitespace, "-")
 }
 
+/// Whether `id` names an MCP server's prompt.
 pub fn is_of_a_server(id: &str) -> bool {
     id.split_once(':').is_some_and(|(prefix, _)| prefix == MCP)
 }
 
+/// Returns the error for a command that does not exist, with a hint that lists those that do.
 pub fn unknown(id: &str, known: &[Listed]) -> Failure {
     let ids = || known.iter().map(|listed| listed.id.as_str());
     let more = if known.len() > MAX_LISTED { ", …" } else { "" };
     let all = format!("the commands are /{}{more}", ids().take(MAX_LISTED).collect::<Vec<_>>().join(", /"));
-    Failure::new(format!("there is no command /{}", text::one_line(id, 100))).hint(match text::nearest(id, ids()) {
+    let hint = match text::nearest(id, ids()) {
         _ if known.is_empty() => "add a Markdown file to ~/.config/crush/commands or .crush/commands".to_owned(),
         Some(nearest) => format!("did you mean /{nearest}? In all, {all}"),
         None => all,
-    })
+    };
+    Failure::new(format!("there is no command /{}", text::one_line(id, 100))).hint(hint)
 }
 
 /// A prompt that names a command, such as `/user:review FILE=a.rs`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Invocation {
     pub id: String,
-    /// Each keeps the space after it, so that text which is taken whole keeps its layout.
+    /// The words after the id. Each keeps the whitespace after it, so that text which is taken whole keeps its layout.
     words: Vec<String>,
 }
 
 impl Invocation {
+    /// Creates an invocation without arguments.
     pub fn of(id: &str) -> Self {
         Self { id: id.to_owned(), words: Vec::new() }
     }
 
-    /// `None` for any other prompt. The first part is split into words; each later one is a word, as a shell gave it.
+    /// Parses a prompt, or returns `None` if it names no command. The first part is split into words. Each later part
+    /// is one word, since a shell has split those already.
     pub fn parse(parts: &[String]) -> Option<Self> {
         let (first, others) = parts.split_first()?;
         let line = first.trim().strip_prefix('/')?;
@@ -80,45 +89,53 @@ impl Invocation {
         Some(Self { id: id.to_owned(), words })
     }
 
-    /// All that follows the id.
+    /// Returns all that follows the id.
     pub fn text(&self) -> String {
         self.words.concat().trim_end().to_owned()
     }
 
-    /// `NAME=value` sets an argument. Other words fill the open ones in order, and the last takes all
-    /// that remain. With none open, they are added to the prompt.
+    /// Fills in the arguments that `template` names, as [`Self::fill`] does.
     pub fn bind(&self, template: &str) -> Form {
         let mut arguments: Vec<Argument> = Vec::new();
-        let mut seen = std::collections::HashSet::new();
-        for name in argument_names(template).map(|range| &template[range]).filter(|name| seen.insert(*name)) {
+        let mut seen = HashSet::new();
+        for range in argument_names(template) {
+            let name = &template[range];
+            if !seen.insert(name) {
+                continue;
+            }
             arguments.push(Argument { name: name.to_owned(), value: None, is_optional: false });
         }
         Form { template: Some(template.to_owned()), ..self.fill(arguments) }
     }
 
-    /// The same for a prompt whose text its server makes.
+    /// Gives values to `arguments`. A word `NAME=value` sets that argument. Other words fill the unset ones in order,
+    /// and the last takes all that remain. If none is unset, the words are added to the prompt.
     pub fn fill(&self, mut arguments: Vec<Argument>) -> Form {
         let mut positional = Vec::new();
         for word in &self.words {
-            let named = word
-                .split_once('=')
-                .and_then(|(name, value)| Some((arguments.iter_mut().find(|argument| argument.name == name)?, value)));
-            match named {
-                Some((argument, value)) => argument.value = Some(value.trim_end().to_owned()),
-                None => positional.push(word.as_str()),
+            if let Some((name, value)) = word.split_once('=')
+                && let Some(argument) = arguments.iter_mut().find(|argument| argument.name == name)
+            {
+                argument.value = Some(value.trim_end().to_owned());
+            } else {
+                positional.push(word.as_str());
             }
         }
+
         let mut unset: Vec<_> = arguments.iter_mut().filter(|argument| argument.value.is_none()).collect();
         unset.sort_by_key(|argument| argument.name == REST);
-        let (mut positional, last) = (positional.into_iter(), unset.pop());
-        for (argument, word) in unset.into_iter().zip(&mut positional) {
+        let last = unset.pop();
+        let (taken, remaining) = positional.split_at(unset.len().min(positional.len()));
+        for (argument, word) in unset.into_iter().zip(taken) {
             argument.value = Some(word.trim_end().to_owned());
         }
-        let mut rest = (positional.len() > 0).then(|| positional.collect::<String>().trim_end().to_owned());
-        if let Some(last) = last {
-            last.value = rest.take();
+        let rest = if remaining.is_empty() { None } else { Some(remaining.concat().trim_end().to_owned()) };
+        let mut addition = None;
+        match last {
+            Some(last) => last.value = rest,
+            None => addition = rest,
         }
-        Form { id: self.id.clone(), template: None, arguments, addition: rest }
+        Form { id: self.id.clone(), template: None, arguments, addition }
     }
 }
 
@@ -126,13 +143,15 @@ impl Invocation {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Form {
     pub id: String,
-    /// In order of appearance.
+    /// The command's arguments, in order of appearance.
     pub arguments: Vec<Argument>,
+    /// The command's text. It is `None` for an MCP prompt, whose text the server makes.
     template: Option<String>,
-    /// Words that no argument took.
+    /// The words that no argument took, which are appended to the prompt.
     pub addition: Option<String>,
 }
 
+/// A named argument of a command, with its value if it has one yet.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Argument {
     pub name: String,
@@ -141,10 +160,12 @@ pub struct Argument {
 }
 
 impl Form {
-    /// Whole names are replaced in one pass, so a value is never searched for names.
+    /// Returns the template with the arguments' values put in. Whole names are replaced in one pass, so a value is
+    /// never searched for names.
     pub fn prompt(&self) -> Result<String, Failure> {
         let template = self.template.as_ref().ok_or_else(|| self.incomplete())?;
-        let (mut prompt, mut copied) = (String::new(), 0);
+        let mut prompt = String::new();
+        let mut copied = 0;
         for range in argument_names(template) {
             let argument = self.arguments.iter().find(|argument| argument.name == template[range.clone()]);
             let value = argument.and_then(|argument| argument.value.as_deref()).ok_or_else(|| self.incomplete())?;
@@ -152,39 +173,45 @@ impl Form {
             copied = range.end;
         }
         prompt.push_str(&template[copied..]);
-        prompt.extend(self.addition.iter().flat_map(|addition| ["\n\n", addition]));
+        if let Some(addition) = &self.addition {
+            prompt.extend(["\n\n", addition]);
+        }
         Ok(prompt)
     }
 
+    /// Returns the required arguments that have no value yet.
     pub fn missing(&self) -> impl Iterator<Item = &Argument> {
         self.arguments.iter().filter(|argument| argument.value.is_none() && !argument.is_optional)
     }
 
-    /// What to ask for once the form of a server's prompt is filled in.
+    /// Returns the invocation to send for an MCP prompt, once all its required arguments have values.
     pub fn invocation(&self) -> Option<Invocation> {
-        let word =
-            |Argument { name, value, .. }: &Argument| format!("{name}={} ", value.as_deref().unwrap_or_default());
-        let is_ready = self.template.is_none() && self.missing().next().is_none();
-        is_ready.then(|| Invocation { id: self.id.clone(), words: self.arguments.iter().map(word).collect() })
+        if self.template.is_some() || self.missing().next().is_some() {
+            return None;
+        }
+        let mut words = Vec::new();
+        for Argument { name, value, .. } in &self.arguments {
+            words.push(format!("{name}={} ", value.as_deref().unwrap_or_default()));
+        }
+        Some(Invocation { id: self.id.clone(), words })
     }
 
     fn incomplete(&self) -> Failure {
-        let missing = self.missing();
-        let missing: Vec<_> = missing.map(|argument| argument.name.as_str()).collect();
+        let missing: Vec<_> = self.missing().map(|argument| argument.name.as_str()).collect();
         let usage: String = self.arguments.iter().flat_map(|argument| [" ", &argument.name, "=…"]).collect();
         Failure::new(format!("/{} needs a value for {}", self.id, missing.join(", ")))
             .hint(format!("write /{}{usage}", self.id))
     }
 }
 
-/// Where the names of arguments are, each just after its `$`.
+/// Returns the ranges of the upper-case names that follow a `$` in `template`, without the `$`.
 fn argument_names(template: &str) -> impl Iterator<Item = Range<usize>> {
     template.match_indices('$').filter_map(|(dollar, _)| {
         let rest = &template[dollar + 1..];
         let length = rest.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count();
         let name = &rest[..length];
         let is_name = name.starts_with(|c: char| c.is_ascii_uppercase()) && !name.contains(char::is_lowercase);
-        is_name.then_some(dollar + 1..dollar + 1 + length)
+        if is_name { Some(dollar + 1..dollar + 1 + length) } else { None }
     })
 }
 

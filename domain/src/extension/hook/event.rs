@@ -4,6 +4,7 @@ use std::fmt;
 
 use crate::text;
 
+/// A moment at which hooks run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum HookEvent {
     PreToolUse,
@@ -16,7 +17,8 @@ pub enum HookEvent {
     Notification,
 }
 
-/// Claude Code's events for which Crush has no moment, so that a hook for one has nothing to stop.
+/// Claude Code's events that never happen in Crush. A hook for one of them has nothing to block, and so is safe to
+/// ignore.
 const FOREIGN_EVENTS: &str = "ConfigChange CwdChanged DirectoryAdded Elicitation ElicitationResult FileChanged \
     InstructionsLoaded MessageDisplay PermissionDenied PostCompact PostModelSwitch PostToolBatch PostToolUseFailure \
     PreModelSwitch Setup StopFailure SubagentStart SubagentStop TaskCompleted TaskCreated TeammateIdle \
@@ -34,17 +36,17 @@ impl HookEvent {
         (Self::Notification, "Notification"),
     ];
 
-    /// Ignores case and underscores. The error suggests a name.
+    /// Parses an event's name, ignoring case, underscores and hyphens. The error suggests a name.
     pub fn parse(name: &str) -> Result<Self, String> {
         let compact = name.replace(['_', '-'], "");
-        let found = Self::NAMED.iter().find(|(_, known)| known.eq_ignore_ascii_case(&compact));
-        found.map(|(event, _)| *event).ok_or_else(|| {
-            let names = Self::NAMED.map(|(_, name)| name);
-            match text::nearest(&compact, names) {
-                Some(nearest) => format!("unknown hook event {name:?}; did you mean {nearest}?"),
-                None => format!("unknown hook event {name:?}; the events are {}", names.join(", ")),
-            }
-        })
+        if let Some((event, _)) = Self::NAMED.iter().find(|(_, known)| known.eq_ignore_ascii_case(&compact)) {
+            return Ok(*event);
+        }
+        let names = Self::NAMED.map(|(_, name)| name);
+        match text::nearest(&compact, names) {
+            Some(nearest) => Err(format!("unknown hook event {name:?}; did you mean {nearest}?")),
+            None => Err(format!("unknown hook event {name:?}; the events are {}", names.join(", "))),
+        }
     }
 
     /// Whether a hook's denial has an effect. Such a hook is a guard, and must not be left out.
@@ -69,6 +71,7 @@ impl HookEvent {
 
 impl fmt::Display for HookEvent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Self::NAMED.iter().filter(|(event, _)| event == self).try_for_each(|(_, name)| f.write_str(name))
+        let name = Self::NAMED.iter().find(|(event, _)| event == self).map_or("", |(_, name)| name);
+        f.write_str(name)
     }
 }

@@ -1,4 +1,4 @@
-//! The moments at which hooks run, and what a hook is told of each.
+//! Chooses the hooks that run for an event, and builds the JSON and the variables that each is given.
 
 use std::path::Path;
 
@@ -10,9 +10,11 @@ use crate::permission::{Access, Call, Match, PermissionSettings, claude_names};
 use crate::session::SessionId;
 use crate::text;
 
-/// Linux refuses to start a program with a longer variable, and a guard must not be skipped that way.
+/// Values are cut to this length. Linux refuses to start a program with a much longer variable, which would skip a
+/// guard.
 const MAX_VARIABLE_BYTES: usize = 120_000;
 
+/// An event that is happening, with the details that its hooks are told.
 #[derive(Debug, Clone, Copy)]
 pub enum HookInput<'a> {
     BeforeTool {
@@ -42,7 +44,7 @@ pub enum HookInput<'a> {
     BeforeSummary {
         trigger: &'a str,
     },
-    /// A summary that the user has asked for, with what it is to dwell on.
+    /// A summary that the user has asked for, with the topic that it should focus on.
     BeforeFocusedSummary {
         focus: &'a str,
     },
@@ -68,7 +70,7 @@ pub struct HookInvocation<'h> {
     pub hook: &'h Hook,
     pub stdin: String,
     pub env: Vec<(&'static str, String)>,
-    /// False if the hook's condition covers only a part of the call, which it then cannot approve.
+    /// Whether the hook can approve the call. It cannot if its condition covers only a part of the call.
     pub may_allow: bool,
 }
 
@@ -86,18 +88,22 @@ impl HookInput<'_> {
         }
     }
 
-    /// The hooks that match, in their order, with each command once. `planned` is what a tool call will do, if its
-    /// arguments make sense.
+    /// Returns the hooks that match, in their order and without duplicates. `planned` is what a tool call will do, and
+    /// is `None` if its arguments are invalid.
     pub fn invocations<'h>(
         &self,
         settings: HookSettings<'h>,
         session: &SessionId,
         planned: Option<Call<'_>>,
     ) -> Vec<HookInvocation<'h>> {
+        let cwd = settings.permissions.cwd;
         let mut invocations: Vec<HookInvocation<'h>> = Vec::new();
         for hook in settings.hooks.iter().filter(|hook| hook.event == self.event()) {
             let claude_names = self.claude_names(settings, planned);
-            let name = self.subject().map_or(Some(""), |subject| hook.matcher.matched(subject, &claude_names));
+            let name = match self.subject() {
+                Some(subject) => hook.matcher.matched(subject, &claude_names),
+                None => Some(""),
+            };
             let Some(name) = name else { continue };
             let fit = self.match_condition(hook, settings, planned);
             if fit == Match::No {
@@ -108,22 +114,18 @@ impl HookInput<'_> {
                 earlier.may_allow |= may_allow;
                 continue;
             }
-            let mut envelope = self.envelope(name, session, settings.permissions.cwd);
+            let mut envelope = self.envelope(name, session, cwd);
             // Claude Code's hooks expect an absolute path, and so must a hook that runs in another folder.
             if hook.dir.is_some() || claude_names.iter().any(|theirs| theirs == name) {
                 make_paths_absolute(&mut envelope, settings);
             }
-            let env = self.variables(
-                &envelope,
-                session,
-                hook.working_dir(settings.permissions.cwd),
-                settings.permissions.cwd,
-            );
+            let env = self.variables(&envelope, session, hook.working_dir(cwd), cwd);
             invocations.push(HookInvocation { hook, stdin: envelope.to_string(), env, may_allow });
         }
         invocations
     }
 
+    /// Returns Claude Code's names for the tool that the event is about.
     fn claude_names(&self, settings: HookSettings<'_>, planned: Option<Call<'_>>) -> Vec<String> {
         let (Self::BeforeTool { tool, .. } | Self::AfterTool { tool, .. }) = self else { return Vec::new() };
         // The model knows an MCP tool with a long name by a shorter one.
@@ -144,7 +146,7 @@ impl HookInput<'_> {
         }
     }
 
-    /// What a matcher is held against. `None` where there is nothing to choose between.
+    /// Returns the text that matchers are compared with, or `None` if this event has nothing to match on.
     fn subject(&self) -> Option<&str> {
         match self {
             Self::BeforeTool { tool, .. } | Self::AfterTool { tool, .. } => Some(tool),
@@ -157,7 +159,8 @@ impl HookInput<'_> {
         }
     }
 
-    /// A hook that matched `Bash` was written for Claude Code, and will compare `tool_name` with that.
+    /// Builds the JSON for a hook's standard input. `name` is the name that its matcher matched: a hook that matched
+    /// `Bash` was written for Claude Code, and will compare `tool_name` with that.
     fn envelope(&self, name: &str, session: &SessionId, cwd: &Path) -> Value {
         let event_fields = match *self {
             Self::BeforeTool { call_id, input, .. } => {
@@ -166,7 +169,8 @@ impl HookInput<'_> {
             Self::AfterTool { tool, call_id, input, output } => {
                 let mut response = json!({"success": true, "output": output});
                 if tool == "bash" {
-                    (response["stdout"], response["stderr"]) = (output.into(), "".into());
+                    response["stdout"] = output.into();
+                    response["stderr"] = "".into();
                 }
                 if let Some(path) = input.get("file_path") {
                     response["filePath"] = path.clone();
@@ -184,12 +188,17 @@ impl HookInput<'_> {
             Self::Notification { message, .. } => json!({"notification_type": name, "message": message}),
         };
         let event = self.event().to_string();
-        let common =
+        let mut envelope =
             json!({"event": event, "hook_event_name": event, "session_id": session, "cwd": cwd.to_string_lossy()});
-        let fields = |object| if let Value::Object(fields) = object { fields } else { Map::new() };
-        [common, event_fields].into_iter().flat_map(fields).collect()
+        if let Value::Object(fields) = event_fields {
+            for (key, value) in fields {
+                envelope[key] = value;
+            }
+        }
+        envelope
     }
 
+    /// Returns the environment variables for a hook that runs in `dir`.
     fn variables(&self, envelope: &Value, session: &SessionId, dir: &Path, cwd: &Path) -> Vec<(&'static str, String)> {
         let mut variables = vec![
             ("CRUSH_EVENT", self.event().to_string()),

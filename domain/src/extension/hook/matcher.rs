@@ -1,4 +1,4 @@
-//! Which tools, or which kinds of an event, a hook is for.
+//! Decides which tools, or which kinds of an event, a hook runs for.
 
 use regex_lite::Regex;
 
@@ -9,7 +9,7 @@ pub struct Matcher(Option<Pattern>);
 #[derive(Debug, Clone)]
 struct Pattern {
     regex: Regex,
-    /// The names that it lists, if it is only a list such as `Edit|Write` or `Edit, Write`.
+    /// The listed names, if the pattern is only a list such as `Edit|Write` or `Edit, Write`.
     names: Vec<String>,
 }
 
@@ -25,12 +25,12 @@ impl Matcher {
         Ok(Self(Some(Pattern { regex, names })))
     }
 
-    /// Empty for one that matches everything.
+    /// Returns the pattern's text, which is empty for a matcher that matches everything.
     pub fn as_str(&self) -> &str {
         self.0.as_ref().map_or("", |pattern| pattern.regex.as_str())
     }
 
-    /// The name by which it matches `subject`: our own, or else one of Claude Code's.
+    /// Returns the name that matches: `subject` itself, or else one of Claude Code's names for it.
     pub(super) fn matched<'a>(&self, subject: &'a str, claude_names: &'a [String]) -> Option<&'a str> {
         let Some(pattern) = &self.0 else { return Some(subject) };
         if pattern.regex.is_match(subject) || pattern.names.iter().any(|name| name == subject) {
@@ -41,7 +41,7 @@ impl Matcher {
 }
 
 impl Pattern {
-    /// There, the names in a list are exact, so that `Write` does not mean `TodoWrite`.
+    /// In Claude Code the names in a list are exact, so `Write` does not match `TodoWrite`.
     fn matches_as_in_claude_code(&self, tool: &str) -> bool {
         if self.names.is_empty() {
             return self.regex.is_match(tool);

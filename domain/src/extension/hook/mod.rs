@@ -1,5 +1,5 @@
-//! Hooks: the user's own commands, run at set moments. This module says which run, what they are
-//! told and what their answers mean. Hooks written for Claude Code work too.
+//! Hooks are the user's own commands, run at set moments. This module decides which of them run, what they are told
+//! ([`HookInput`]) and what their answers mean ([`HookOutput`]). Hooks written for Claude Code work too.
 
 mod attachment;
 mod event;
@@ -20,13 +20,14 @@ pub use self::output::{Exit, HookOutput, HookResults};
 pub use crate::permission::HookDecision;
 use crate::permission::Rule;
 
+/// One configured hook.
 #[derive(Debug, Clone)]
 pub struct Hook {
     pub event: HookEvent,
-    /// Shown in place of the command, if not empty.
+    /// A name to show in place of the command. It may be empty.
     pub name: String,
     pub command: String,
-    /// With these, `command` names a program and is not shell text.
+    /// If there are arguments, `command` names a program and is not shell text.
     pub args: Option<Vec<String>>,
     pub matcher: Matcher,
     /// The hook runs only for calls that fit this rule.
@@ -34,16 +35,16 @@ pub struct Hook {
     pub timeout: Option<Duration>,
     /// Whether a hook that fails or times out counts as a denial.
     pub blocks_on_failure: bool,
-    /// Where it runs, if not in the workspace.
+    /// The folder in which the hook runs, if not the workspace.
     pub dir: Option<PathBuf>,
-    /// The folder of its config file, if that is not where it runs. Its scripts are looked for there too.
+    /// The folder of the hook's config file, if it does not run there. Its scripts are looked for there too.
     pub config_dir: Option<PathBuf>,
-    /// Whether a project's config sets it, so that its scripts need trust.
+    /// Whether a project's config defines the hook, so that its scripts need trust.
     pub is_of_project: bool,
 }
 
 impl Hook {
-    /// A hook that runs for every occasion of `event`.
+    /// Creates a hook that runs every time `event` happens.
     pub fn new(event: HookEvent, command: impl Into<String>) -> Self {
         Self {
             event,
@@ -64,7 +65,8 @@ impl Hook {
         self.dir.as_deref().unwrap_or(workspace)
     }
 
-    /// A hook with `args` has every word quoted, so that the shell passes it on as it is.
+    /// Returns the line for the shell to run. With `args`, every word is quoted so that the shell passes it on
+    /// unchanged.
     pub fn shell_text(&self, workspace: &Path) -> String {
         let Some(args) = &self.args else { return self.command.clone() };
         let project = self.working_dir(workspace).to_string_lossy();
@@ -79,6 +81,7 @@ impl Hook {
         words.join(" ")
     }
 
+    /// Whether the two hooks are duplicates, of which only the first runs.
     fn runs_the_same_as(&self, other: &Self) -> bool {
         self.command == other.command
             && self.args == other.args
@@ -86,12 +89,15 @@ impl Hook {
             && self.blocks_on_failure == other.blocks_on_failure
     }
 
+    /// Returns the name to show for the hook.
     pub fn label(&self) -> &str {
         if self.name.is_empty() { &self.command } else { &self.name }
     }
 
-    /// The default is short at the end of a session, since the user is waiting to leave.
+    /// Returns how long the hook may run. The default is short at the end of a session, since the user is waiting to
+    /// leave.
     pub fn time_limit(&self) -> Duration {
-        self.timeout.unwrap_or(Duration::from_secs(if self.event == HookEvent::SessionEnd { 3 } else { 30 }))
+        let default_seconds = if self.event == HookEvent::SessionEnd { 3 } else { 30 };
+        self.timeout.unwrap_or(Duration::from_secs(default_seconds))
     }
 }

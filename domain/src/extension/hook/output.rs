@@ -1,4 +1,4 @@
-//! What hooks answer, one by one and together.
+//! Reads what each hook answers, and combines the answers of all the hooks for one event.
 
 use serde_json::{Map, Value, json};
 
@@ -6,9 +6,11 @@ use super::{Hook, HookEvent};
 use crate::permission::HookDecision;
 use crate::text::{clip_middle, one_line};
 
+/// The exit code with which a hook denies what was about to happen.
 const DENY_CODE: i32 = 2;
+/// The exit code with which a hook also ends the turn.
 const HALT_CODE: i32 = 49;
-/// For each text of each hook.
+/// The limit for each of a hook's reason, context and message.
 const MAX_TEXT_BYTES: usize = 10_000;
 
 /// How a hook's command ended.
@@ -29,16 +31,25 @@ fn parse_decision(decision: &str) -> Option<HookDecision> {
     }
 }
 
+/// Reads a hook's new arguments for a call, which are an object or a string that holds one.
+fn parse_patch(patch: &Value) -> Option<Map<String, Value>> {
+    match patch {
+        Value::String(text) => serde_json::from_str(text).ok(),
+        other => other.as_object().cloned(),
+    }
+}
+
+/// What one hook asks for, or several together.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct HookOutput {
     pub stance: HookDecision,
-    /// Ends the turn.
+    /// Whether the turn must end.
     pub halt: bool,
-    /// Not empty after a denial, a halt or a request to ask.
+    /// Why the hook objects. It is never empty after a denial, a halt or a request to ask.
     pub reason: String,
-    /// For the model.
+    /// Text to pass to the model.
     pub context: String,
-    /// For the user.
+    /// Text to show to the user.
     pub message: String,
     /// Keys to replace in a call's arguments.
     pub patch: Map<String, Value>,
@@ -46,15 +57,16 @@ pub struct HookOutput {
     pub replaces_input: bool,
 }
 
-/// The opinions of all the hooks that ran for one occasion.
+/// The outputs of all the hooks that ran for one event.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct HookResults {
     pub combined: HookOutput,
+    /// What each hook decided, in the form that is stored.
     records: Vec<Value>,
 }
 
 impl HookOutput {
-    /// The error says how the hook broke. A broken hook has no opinion.
+    /// Interprets a hook's exit code and output. The error says how the hook broke.
     pub fn read(hook: &Hook, exit: &Exit) -> Result<Self, String> {
         let stdout = exit.stdout.trim_start_matches('\u{feff}').trim();
         let failure = || one_line(&format!("exited with {}: {}", exit.code, exit.stderr), 300);
@@ -67,7 +79,7 @@ impl HookOutput {
                 ..Self::default()
             },
             (0, Ok(reply @ Value::Object(_))) => Self::from_json(&reply)?,
-            // A hook that fails after it has objected has still objected.
+            // An objection counts even if the hook then fails, but an approval does not.
             (_, Ok(reply @ Value::Object(_))) => {
                 Self::from_json(&reply).ok().filter(Self::is_objection).ok_or_else(failure)?
             }
@@ -89,36 +101,28 @@ impl HookOutput {
         Ok(output)
     }
 
-    /// A shell's profile may print a banner before the hook's answer, which must not turn a denial into silence.
+    /// Returns the last line of `stdout` if it is an objection in JSON. A shell's profile may print a banner before the
+    /// hook's answer, which must not turn a denial into silence.
     fn objection_in_last_line(stdout: &str) -> Option<Value> {
         let reply: Value = serde_json::from_str(stdout.lines().next_back()?).ok()?;
-        (reply.is_object() && Self::from_json(&reply).ok()?.is_objection()).then_some(reply)
+        if reply.is_object() && Self::from_json(&reply).ok()?.is_objection() { Some(reply) } else { None }
     }
 
-    /// Reads our keys and Claude Code's. One of the wrong type is passed over, so that it cannot undo a denial.
+    /// Reads our keys and Claude Code's. A key of the wrong type is skipped, so that it cannot cancel a denial.
     fn from_json(reply: &Value) -> Result<Self, String> {
         let specific = &reply["hookSpecificOutput"];
         let decisions = [&specific["permissionDecision"], &reply["permissionDecision"], &reply["decision"]];
         let parsed_decisions = decisions.map(|decision| parse_decision(decision.as_str().unwrap_or_default()));
-        let patch = [&specific["updatedInput"], &reply["updated_input"]].into_iter().find_map(|patch| match patch {
-            Value::String(text) => serde_json::from_str(text).ok(),
-            other => other.as_object().cloned(),
-        });
-        let contexts = reply["context"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .chain([&reply["context"], &specific["additionalContext"]]);
+        let patch = parse_patch(&specific["updatedInput"]).or_else(|| parse_patch(&reply["updated_input"]));
+        // `context` may be one string or a list of them.
+        let listed_contexts = reply["context"].as_array().into_iter().flatten();
+        let contexts = listed_contexts.chain([&reply["context"], &specific["additionalContext"]]);
         let reasons = [&reply["stopReason"], &specific["permissionDecisionReason"], &reply["reason"]];
+        let reason = reasons.into_iter().filter_map(Value::as_str).find(|text| !text.is_empty());
         let output = Self {
             stance: parsed_decisions.into_iter().flatten().max().unwrap_or_default(),
             halt: reply["halt"] == true || reply["continue"] == false,
-            reason: reasons
-                .into_iter()
-                .filter_map(Value::as_str)
-                .find(|text| !text.is_empty())
-                .unwrap_or_default()
-                .into(),
+            reason: reason.unwrap_or_default().into(),
             context: join_lines(contexts.filter_map(Value::as_str)),
             message: reply["systemMessage"].as_str().unwrap_or_default().into(),
             patch: patch.unwrap_or_default(),
@@ -130,12 +134,13 @@ impl HookOutput {
         Ok(output)
     }
 
-    /// The opinion of a hook that has failed as `failure` says, and that must then block.
+    /// Returns the denial for a hook that has failed and is set to block on failure.
     pub fn of_failure(failure: String) -> Self {
         Self { stance: HookDecision::Deny, reason: failure, ..Self::default() }
     }
 
-    /// The opinion of a hook that must not run, for this `reason`. What it guards must not go ahead without it.
+    /// Returns the output for a hook that is not allowed to run, for this `reason`. What it guards must not go ahead
+    /// without it.
     pub fn of_withheld(event: HookEvent, reason: String) -> Self {
         match event {
             HookEvent::PreToolUse | HookEvent::UserPromptSubmit => Self { halt: true, ..Self::of_failure(reason) },
@@ -151,21 +156,25 @@ impl HookOutput {
         input.extend(self.patch.clone());
     }
 
+    /// Whether the hook halts, denies or wants the user asked.
     fn is_objection(&self) -> bool {
         self.halt || self.stance >= HookDecision::Ask
     }
 
-    /// Whether the thing that was about to happen must not.
+    /// Whether the thing that was about to happen is forbidden.
     pub fn blocks(&self) -> bool {
         self.halt || self.stance == HookDecision::Deny
     }
 
-    /// In the shape that Go Crush stores.
+    /// Adds this output to the object `record`, in the shape that Go Crush stores.
     fn record(&self, mut record: Value) -> Value {
         record["decision"] = format!("{:?}", self.stance).to_lowercase().into();
-        let set =
-            [("halt", self.halt), ("input_rewrite", !self.patch.is_empty())].into_iter().filter(|(_, is_set)| *is_set);
-        set.for_each(|(key, _)| record[key] = true.into());
+        if self.halt {
+            record["halt"] = true.into();
+        }
+        if !self.patch.is_empty() {
+            record["input_rewrite"] = true.into();
+        }
         if self.blocks() {
             record["reason"] = self.reason.as_str().into();
         }
@@ -174,7 +183,7 @@ impl HookOutput {
 }
 
 impl HookResults {
-    /// Takes in the next hook's opinion, in the order of the config.
+    /// Adds the next hook's output. Hooks must be added in the order of the config.
     pub fn add(&mut self, hook: &Hook, output: HookOutput) {
         self.records.push(output.record(json!({"name": hook.label(), "matcher": hook.matcher.as_str()})));
         let all = &mut self.combined;
@@ -182,43 +191,41 @@ impl HookResults {
         all.halt |= output.halt;
         all.replaces_input |= output.replaces_input;
         all.patch.extend(output.patch);
-        for (joined, more) in
-            [(&mut all.reason, output.reason), (&mut all.context, output.context), (&mut all.message, output.message)]
-        {
-            *joined = join_lines([joined.as_str(), &more].into_iter());
-        }
+        all.reason = join_lines([all.reason.as_str(), &output.reason]);
+        all.context = join_lines([all.context.as_str(), &output.context]);
+        all.message = join_lines([all.message.as_str(), &output.message]);
     }
 
-    /// Of a patch, from that of each of its files. It is allowed only if all are, and cannot be rewritten.
+    /// Combines the results for each file of an `apply_patch` call. The patch is approved only if every file is, and is
+    /// denied if a hook wants to rewrite it.
     pub fn of_patch(files: Vec<Self>) -> Self {
-        let all = || files.iter().map(|results| &results.combined);
-        let joined = |text: fn(&HookOutput) -> &str| join_lines(all().map(text));
-        let strongest = all().map(|output| output.stance).max().unwrap_or_default();
+        let outputs = || files.iter().map(|results| &results.combined);
+        let strongest = outputs().map(|output| output.stance).max().unwrap_or_default();
+        let weakest = outputs().map(|output| output.stance).min().unwrap_or_default();
         let mut combined = HookOutput {
-            stance: if strongest >= HookDecision::Ask {
-                strongest
-            } else {
-                all().map(|output| output.stance).min().unwrap_or_default()
-            },
-            halt: all().any(|output| output.halt),
-            reason: joined(|output| &output.reason),
-            context: joined(|output| &output.context),
+            stance: if strongest >= HookDecision::Ask { strongest } else { weakest },
+            halt: outputs().any(|output| output.halt),
+            reason: join_lines(outputs().map(|output| output.reason.as_str())),
+            context: join_lines(outputs().map(|output| output.context.as_str())),
             ..HookOutput::default()
         };
-        if !combined.blocks() && all().any(|output| !output.patch.is_empty()) {
-            (combined.stance, combined.reason) =
-                (HookDecision::Deny, "It rewrites edits. Make this change with edit.".into());
+        if !combined.blocks() && outputs().any(|output| !output.patch.is_empty()) {
+            combined.stance = HookDecision::Deny;
+            combined.reason = "It rewrites edits. Make this change with edit.".into();
         }
         Self { combined, records: files.into_iter().flat_map(|results| results.records).collect() }
     }
 
-    /// For a tool result's metadata. `None` if no hook ran.
+    /// Returns the record for a tool result's metadata, or `None` if no hook ran.
     pub fn record(&self) -> Option<Value> {
-        (!self.records.is_empty())
-            .then(|| self.combined.record(json!({"hook_count": self.records.len(), "hooks": self.records})))
+        if self.records.is_empty() {
+            return None;
+        }
+        Some(self.combined.record(json!({"hook_count": self.records.len(), "hooks": self.records})))
     }
 }
 
-fn join_lines<'a>(texts: impl Iterator<Item = &'a str>) -> String {
-    texts.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
+/// Joins the texts that are not empty, one to a line.
+fn join_lines<'a>(texts: impl IntoIterator<Item = &'a str>) -> String {
+    texts.into_iter().filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
 }

@@ -1,10 +1,12 @@
-//! The shell text that a hook runs, and the scripts that it names.
+//! Finds the scripts that a hook's shell text names.
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+/// The extensions by which a word without a slash is recognised as a script.
 pub const SCRIPT_ENDINGS: [&str; 13] =
     ["sh", "bash", "zsh", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "php", "lua", "jar"];
+/// The variables that hold the folder in which a hook runs.
 pub(super) const PROJECT_VARIABLES: [&str; 2] = ["CLAUDE_PROJECT_DIR", "CRUSH_PROJECT_DIR"];
 
 /// A word of shell text that may name a script.
@@ -12,15 +14,16 @@ pub(super) const PROJECT_VARIABLES: [&str; 2] = ["CLAUDE_PROJECT_DIR", "CRUSH_PR
 pub struct ScriptWord {
     /// Where the word is in the text.
     pub range: Range<usize>,
-    /// Relative to the folder in which the hook runs, unless it is absolute.
+    /// The script's path. A relative one starts at the folder in which the hook runs.
     pub path: PathBuf,
 }
 
+/// Quotes `word` so that a shell takes it literally.
 pub fn quote(word: &str) -> String {
     format!("'{}'", word.replace('\'', r"'\''"))
 }
 
-/// The words of `text` that have a slash or a script's ending.
+/// Returns the words of `text` that have a slash or a script's extension.
 pub fn script_words(text: &str, home: Option<&Path>) -> Vec<ScriptWord> {
     let mut found = Vec::new();
     for range in word_ranges(text) {
@@ -35,6 +38,7 @@ pub fn script_words(text: &str, home: Option<&Path>) -> Vec<ScriptWord> {
     found
 }
 
+/// Expands a leading `~` or known variable in `word`. Returns `None` if it starts with an unknown variable.
 fn path_of(word: &str, home: Option<&Path>) -> Option<PathBuf> {
     let Some((start, rest)) = word.split_once('/') else { return Some(word.into()) };
     let variable = start.strip_prefix('$').map(|name| name.trim_matches(['{', '}']));
@@ -47,7 +51,7 @@ fn path_of(word: &str, home: Option<&Path>) -> Option<PathBuf> {
     }
 }
 
-/// Splits at white space and operators that are outside quotes.
+/// Splits `text` at the whitespace and operators that are outside quotes.
 fn word_ranges(text: &str) -> Vec<Range<usize>> {
     let mut ranges = Vec::new();
     let mut start = 0;

@@ -1,3 +1,5 @@
+//! Tests of which hooks run, and of how their answers are read and combined.
+
 use serde_json::{Value, json};
 
 use super::*;
@@ -55,7 +57,9 @@ fn a_hook_gets_the_tools_name_as_its_matcher_spells_it() {
 #[test]
 fn exit_codes_deny_halt_or_mean_a_broken_hook() {
     let denied = read(HookEvent::PreToolUse, 2, r#"{"decision": "allow"}"#, " no rm\n").unwrap();
-    assert_eq!((denied.stance, denied.halt, denied.reason.as_str()), (HookDecision::Deny, false, "no rm"));
+    assert_eq!(denied.stance, HookDecision::Deny);
+    assert!(!denied.halt);
+    assert_eq!(denied.reason, "no rm");
     let halted = read(HookEvent::PreToolUse, 49, "", "").unwrap();
     assert!(halted.halt && !halted.reason.is_empty());
     assert_eq!(read(HookEvent::PreToolUse, 127, "", "not found").unwrap_err(), "exited with 127: not found");
@@ -96,10 +100,14 @@ fn outputs_combine_in_order() {
         results.add(&hook(HookEvent::PreToolUse, "", "x"), from_reply(reply));
     }
     let HookOutput { stance, halt, reason, context, patch, .. } = results.combined.clone();
-    assert_eq!((stance, halt, &*reason, &*context), (HookDecision::Deny, true, "first\nsecond", "x\ny\nz"));
+    assert_eq!(stance, HookDecision::Deny);
+    assert!(halt);
+    assert_eq!(reason, "first\nsecond");
+    assert_eq!(context, "x\ny\nz");
     assert_eq!(Value::Object(patch), json!({"a": 1, "b": 2}));
     let record = results.record().unwrap();
-    assert_eq!((&record["hook_count"], &record["hooks"][1]["decision"]), (&json!(3), &json!("allow")));
+    assert_eq!(record["hook_count"], 3);
+    assert_eq!(record["hooks"][1]["decision"], "allow");
 }
 
 #[test]

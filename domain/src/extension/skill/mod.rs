@@ -17,6 +17,7 @@ use crate::session::Timestamp;
 use crate::session::message::Message;
 use crate::text;
 
+/// The file in a skill's folder that holds its front matter and instructions.
 pub const FILE_NAME: &str = "SKILL.md";
 /// What the location of a built-in skill starts with.
 pub const BUILTIN_PREFIX: &str = "crush://skills/";
@@ -25,7 +26,7 @@ const MAX_DESCRIPTION_CHARS: usize = 1024;
 const GUIDANCE: &str = "When a task fits a skill's description, view its location first and follow it. Paths in a \
     skill are relative to its folder.";
 
-/// From the weakest to the strongest.
+/// Where a skill or a command comes from. A later variant overrides an earlier one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Source {
     Builtin,
@@ -34,7 +35,7 @@ pub enum Source {
 }
 
 impl Source {
-    /// What the id of a skill or a command starts with.
+    /// Returns the start of the ids of this source's skills and commands.
     pub fn prefix(self) -> &'static str {
         match self {
             Self::Builtin => "system",
@@ -44,23 +45,27 @@ impl Source {
     }
 }
 
+/// One skill. The system prompt has its name and description, and the model reads the rest when it needs to.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Skill {
     pub name: String,
     pub description: String,
-    /// What the model passes to `view`.
+    /// The path that the model passes to `view` to read the skill.
     pub location: String,
     pub source: Source,
     pub disabled: bool,
+    /// Whether the user can pick the skill like a command.
     pub user_invocable: bool,
+    /// Whether the skill is listed for the model.
     pub model_invocable: bool,
     pub content: Content,
 }
 
+/// Where a skill's instructions are kept.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Content {
     Builtin(&'static str),
-    /// Both are resolved, so a `SKILL.md` that is a link lies outside its folder.
+    /// Both paths have their links resolved, so a `SKILL.md` that is a link lies outside `folder`.
     Disk {
         folder: PathBuf,
         file: PathBuf,
@@ -78,7 +83,7 @@ pub struct FrontMatter {
 }
 
 impl Skill {
-    /// The skill whose `SKILL.md` was found at `path`, or why it is invalid.
+    /// Validates the skill whose `SKILL.md` was found at `path`. The error says why it is invalid.
     pub fn new(front: FrontMatter, path: &Path, source: Source, content: Content) -> Result<Self, String> {
         let folder = path.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
         let name = front.name.as_deref().unwrap_or(&folder).trim();
@@ -109,12 +114,12 @@ impl Skill {
         })
     }
 
-    /// What a user picks it by, such as `project:deploy`.
+    /// Returns the id by which a user picks the skill, such as `project:deploy`.
     pub fn id(&self) -> String {
         format!("{}:{}", self.source.prefix(), self.name)
     }
 
-    /// The metadata of a `view` result that shows this skill, which [`loaded`] reads back.
+    /// Returns the metadata for a `view` result that shows this skill, which [`loaded`] reads back.
     pub fn viewed(&self, content: &str) -> Value {
         json!({
             "file_path": self.location,
@@ -137,7 +142,8 @@ impl ReadablePaths for Skills {
 }
 
 impl Skills {
-    /// Adds the built-in skills. Of those with one name, the strongest source wins, and then the last found.
+    /// Combines `found` with the built-in skills. Among skills with one name, the strongest source wins, and then the
+    /// last found.
     pub fn new(found: Vec<Skill>, disabled: &[String]) -> Self {
         let mut candidates: Vec<_> = builtin::all().chain(found).collect();
         candidates.sort_by_key(|skill| skill.source);
@@ -146,12 +152,12 @@ impl Skills {
         for skill in &mut skills {
             skill.disabled = disabled.iter().any(|name| name.eq_ignore_ascii_case(&skill.name));
         }
-        // The project's come last, so that a provider's cache of the others serves every project.
+        // The project's skills come last, so that a provider's cache of the prompt up to there serves every project.
         skills.sort_by_key(|skill| skill.source);
         Self(skills.into())
     }
 
-    /// Disabled ones too, by source and then by name.
+    /// Returns all skills, including disabled ones, by source and then by name.
     pub fn all(&self) -> &[Skill] {
         &self.0
     }
@@ -164,7 +170,7 @@ impl Skills {
         self.enabled().filter(|skill| skill.user_invocable)
     }
 
-    /// The skill whose `SKILL.md` is at a resolved path.
+    /// Returns the skill whose `SKILL.md` is at a resolved path.
     pub fn at(&self, path: &Path) -> Option<&Skill> {
         self.enabled().find(|skill| matches!(&skill.content, Content::Disk { file, .. } if file == path))
     }
@@ -177,17 +183,18 @@ impl Skills {
         })
     }
 
-    /// The part of the system prompt that lists skills, starting with a newline. Empty if there are none.
+    /// Returns the part of the system prompt that lists skills, starting with a newline, or nothing if there are none.
+    /// A skill that would take the list over `max_bytes` is left out.
     pub(crate) fn catalogue(&self, max_bytes: usize) -> String {
         let mut entries = String::new();
         for skill in self.enabled().filter(|skill| skill.model_invocable) {
-            let fields = [("name", &*skill.name), ("description", &skill.description), ("location", &skill.location)];
             let before = entries.len();
             entries.push_str("  <skill>\n");
-            for (tag, value) in
-                fields.into_iter().chain((skill.source == Source::Builtin).then_some(("type", "builtin")))
-            {
-                let _ = writeln!(entries, "    <{tag}>{}</{tag}>", text::attribute(value).replace('\'', "&apos;"));
+            write_element(&mut entries, "name", &skill.name);
+            write_element(&mut entries, "description", &skill.description);
+            write_element(&mut entries, "location", &skill.location);
+            if skill.source == Source::Builtin {
+                write_element(&mut entries, "type", "builtin");
             }
             entries.push_str("  </skill>\n");
             if entries.len() > max_bytes {
@@ -201,6 +208,10 @@ impl Skills {
     }
 }
 
+fn write_element(out: &mut String, tag: &str, value: &str) {
+    let _ = writeln!(out, "    <{tag}>{}</{tag}>", text::attribute(value).replace('\'', "&apos;"));
+}
+
 /// A skill that the model has read.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Loaded {
@@ -209,7 +220,7 @@ pub struct Loaded {
     pub at: Timestamp,
 }
 
-/// The skills read through `view`: each once, by time and then by name.
+/// Returns the skills that the model has read through `view`, each once, by time and then by name.
 pub fn loaded(messages: &[Arc<Message>]) -> Vec<Loaded> {
     #[derive(Deserialize)]
     struct Viewed {
@@ -225,8 +236,11 @@ pub fn loaded(messages: &[Arc<Message>]) -> Vec<Loaded> {
                 && viewed.resource_type == "skill"
                 && loaded.iter().all(|earlier| earlier.name != viewed.resource_name)
             {
-                let (name, description) = (viewed.resource_name, viewed.resource_description);
-                loaded.push(Loaded { name, description, at: message.created_at });
+                loaded.push(Loaded {
+                    name: viewed.resource_name,
+                    description: viewed.resource_description,
+                    at: message.created_at,
+                });
             }
         }
     }

@@ -1,3 +1,5 @@
+//! Tests of validating skills, choosing among them and listing them for the model.
+
 use super::*;
 use crate::session::message::{MessageId, Part, Role, ToolResult};
 
