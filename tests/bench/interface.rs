@@ -19,15 +19,15 @@ fn session(project: &Path, messages: usize) {
     let open = |_| {
         let mut interface = Interface::start(project, &model, &[]);
         interface.time_keys("\x13", "Totals");
-        interface.rest(Duration::from_millis(500));
+        interface.wait_for_quiet(Duration::from_millis(500));
         interface.time_keys("\r", "empty")
     };
     report(&format!("opening {messages} messages"), (0..11).map(open).collect());
 
     let mut interface = Interface::start(project, &model, &["--continue"]);
-    interface.rest(Duration::from_secs(1));
+    interface.wait_for_quiet(Duration::from_secs(1));
     let before = process::cpu(interface.pid());
-    interface.rest(Duration::from_secs(2));
+    interface.wait_for_quiet(Duration::from_secs(2));
     println!("idle for 2 s: CPU {:.1?}, {}", process::cpu(interface.pid()) - before, process::peak(interface.pid()));
     let key = |n: usize| match n % 50 {
         49 => interface.time_keys("\x15", "What next?"),
@@ -40,13 +40,13 @@ fn session(project: &Path, messages: usize) {
     let mut request = stream.try_clone().unwrap();
     std::thread::spawn(move || std::io::copy(&mut request, &mut std::io::sink()));
     stream.set_nodelay(true).unwrap();
-    interface.rest(QUIET);
+    interface.wait_for_quiet(QUIET);
     stream.write_all(b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\nconnection: close\r\n\r\n").unwrap();
     let delta = |n: usize| {
         let text =
             format!("{}word{n}. ", if n.is_multiple_of(40) { format!("\n\n{PARAGRAPHS}") } else { String::new() });
         let event = format!("data: {}\n\n", json!({"choices": [{"delta": {"content": text}}]}));
-        let start = interface.rest(QUIET);
+        let start = interface.wait_for_quiet(QUIET);
         stream.write_all(event.as_bytes()).unwrap();
         interface.shown_at(&format!("word{n}.")) - start
     };
@@ -70,13 +70,13 @@ fn completion(project: &Path) {
     let query = |n: usize| {
         interface.time_keys("\x15", "What shall");
         // Each `@` also lists the files again.
-        interface.rest(Duration::from_millis(500));
+        interface.wait_for_quiet(Duration::from_millis(500));
         interface.time_keys(&format!("@module_{}", n * 997), &format!("/module_{}.rs", n * 997))
     };
     report("@ query, 100,000 files", (1..=100).map(query).collect());
     let letter = |_| {
         interface.time_keys("\x15", "What shall");
-        interface.rest(Duration::from_millis(500));
+        interface.wait_for_quiet(Duration::from_millis(500));
         interface.time_keys("@", "packages/");
         interface.time_keys("m", "/module_")
     };

@@ -23,7 +23,7 @@ pub(crate) fn main() {
     println!("{} names", listed.len());
 }
 
-fn work(machine: &Machine) {
+fn script_edit_turn(machine: &Machine) {
     machine.write("notes.txt", "old\n");
 
     let steps = [
@@ -42,7 +42,7 @@ fn answering(machine: &Machine) {
 
 fn working(machine: &Machine) {
     for model in ["chat/one", "claude/two"] {
-        work(machine);
+        script_edit_turn(machine);
         machine.crush(&["run", "-qy", "-m", model, "go"]).exits(0);
     }
 }

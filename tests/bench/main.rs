@@ -34,13 +34,13 @@ const GROUPS: [(&str, fn()); 8] = [
 ];
 
 fn main() {
-    let named: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    if named == ["layout"] {
+    let requested: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    if requested == ["layout"] {
         return layout::main();
     }
     let names = GROUPS.map(|(name, _)| name);
-    assert!(named.iter().all(|name| names.contains(&name.as_str())), "the groups are {names:?}");
-    for (name, run) in GROUPS.into_iter().filter(|(name, _)| named.is_empty() || named.iter().any(|it| it == name)) {
+    assert!(requested.iter().all(|name| names.contains(&name.as_str())), "the groups are {names:?}");
+    for (name, run) in GROUPS.into_iter().filter(|(name, _)| requested.is_empty() || requested.iter().any(|it| it == name)) {
         println!("\n# {name}");
         run();
     }

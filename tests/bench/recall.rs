@@ -28,9 +28,9 @@ pub(crate) async fn main() {
 }
 
 /// In a project of which nothing is indexed, with a command that fails and so sets the indexing off.
-fn turns(home: &Path) {
+fn measure_turns(home: &Path) {
     for is_on in [false, true] {
-        let (mut starts, mut rests) = (Vec::new(), Vec::new());
+        let (mut starts, mut finishes) = (Vec::new(), Vec::new());
         for _ in 0..21 {
             let _ = fs::remove_dir_all(home.join(".cache"));
             // Otherwise the next start waits for the disk to take in that removal.
@@ -54,11 +54,11 @@ fn turns(home: &Path) {
             let start = started.elapsed();
             assert!(child.wait().unwrap().success());
             starts.push(start);
-            rests.push(started.elapsed() - start);
+            finishes.push(started.elapsed() - start);
         }
         println!("recall {}, {} messages not indexed", if is_on { "on" } else { "off" }, SESSIONS * MESSAGES);
         report("  start to the first request", starts);
-        report("  from there, through a failed command, to the exit", rests);
+        report("  from there, through a failed command, to the exit", finishes);
     }
 }
 
@@ -89,7 +89,7 @@ async fn search(home: &Path) {
         }
     }
     std::thread::sleep(Duration::from_secs(2));
-    turns(home);
+    measure_turns(home);
     std::thread::sleep(Duration::from_secs(2));
     let search = |query: &str| {
         let (mut crush, started) = (Command::new(program()), Instant::now());

@@ -82,7 +82,7 @@ impl Interface {
         self.screen.screen().contents().contains(text)
     }
 
-    pub(crate) fn rest(&mut self, quiet: Duration) -> Instant {
+    pub(crate) fn wait_for_quiet(&mut self, quiet: Duration) -> Instant {
         while let Ok((_, bytes)) = self.output.recv_timeout(quiet) {
             self.screen.process(&bytes);
         }
@@ -90,7 +90,7 @@ impl Interface {
     }
 
     pub(crate) fn time_keys(&mut self, keys: &str, shown: &str) -> Duration {
-        let start = self.rest(QUIET);
+        let start = self.wait_for_quiet(QUIET);
         self.keyboard.write_all(keys.as_bytes()).unwrap();
         self.shown_at(shown) - start
     }

@@ -76,13 +76,13 @@ pub(crate) async fn main() {
 async fn join(address: &Address, project: &Path) -> Client {
     let build = Build { version: String::new(), build_id: String::new() };
     let remote = Remote { address: address.clone(), token: None, build, launcher: None, patience: None };
-    let terms = RemoteOptions {
+    let options = RemoteOptions {
         client_kind: ClientKind::Person,
         allow: Vec::new(),
         deny: Vec::new(),
         overrides: Default::default(),
     };
-    match remote.join(Request { path: project.into(), ..Request::default() }, terms).await.unwrap() {
+    match remote.join(Request { path: project.into(), ..Request::default() }, options).await.unwrap() {
         Entry::Joined(client) => client,
         Entry::NeedsTrust(_) => unreachable!("the project is empty"),
     }

@@ -7,16 +7,16 @@ use std::path::Path;
 use crate::screen::{Interface, QUIET};
 use crate::{kit, report, samples};
 
-type SetUp = (&'static str, fn(&Path, &Path));
+type Setup = (&'static str, fn(&Path, &Path));
 
-const SET_UPS: [SetUp; 4] = [
+const SETUPS: [Setup; 4] = [
     ("none", |_, _| {}),
     ("a crushrc", |home, _| samples::crushrc(home, "")),
     ("200 skills", |home, _| samples::skills(home, 200)),
-    ("a real user's", real),
+    ("a real user's", realistic_setup),
 ];
 
-fn real(home: &Path, project: &Path) {
+fn realistic_setup(home: &Path, project: &Path) {
     let command = |script| kit::script(script).join(" --args ");
     let mut more = format!("lsp add rust --filetypes rs --command {}\n", command("language_server.py"));
     more.extend((0..3).map(|n| {
@@ -29,8 +29,8 @@ fn real(home: &Path, project: &Path) {
 }
 
 pub(crate) fn main() {
-    let (model, scratch) = (TcpListener::bind("127.0.0.1:0").unwrap(), SET_UPS.map(|_| tempfile::tempdir().unwrap()));
-    for ((_, prepare), folder) in SET_UPS.iter().zip(&scratch) {
+    let (model, scratch) = (TcpListener::bind("127.0.0.1:0").unwrap(), SETUPS.map(|_| tempfile::tempdir().unwrap()));
+    for ((_, prepare), folder) in SETUPS.iter().zip(&scratch) {
         prepare(&folder.path().join("home"), &folder.path().join("project"));
     }
     rustix::fs::sync();
@@ -44,7 +44,7 @@ pub(crate) fn main() {
         [echo, ready].map(|at| at - interface.started)
     };
     let rounds: Vec<_> = (0..41).map(|_| scratch.each_ref().map(time)).collect();
-    for (at, (name, _)) in SET_UPS.iter().enumerate() {
+    for (at, (name, _)) in SETUPS.iter().enumerate() {
         report(&format!("the first echo, with {name}"), rounds.iter().map(|round| round[at][0]).collect());
         report("  and the model's name", rounds.iter().map(|round| round[at][1]).collect());
     }

@@ -4,13 +4,13 @@ use super::*;
 
 const PLAN: &str = r#"{"todos": [{"content": "Write the tests", "status": "pending"}]}"#;
 
-fn works(input: u64) -> Answer {
+fn tool_step(input: u64) -> Answer {
     finished(calls(&[("a", "todos", PLAN)]), input)
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_summary_mid_turn_keeps_the_request_and_the_todos() {
-    let mut rig = Setup::new().open(vec![works(9000), says("NOTES"), says("done")]);
+    let mut rig = Setup::new().open(vec![tool_step(9000), says("NOTES"), says("done")]);
     assert_eq!(rig.turn("port the parser").await, Outcome::Done);
     let [_, summary, after] = &rig.asked()[..] else { panic!() };
     assert!(!summary.has_tools && summary.history.contains("Call to todos"));
@@ -36,7 +36,7 @@ async fn a_summary_between_turns_leaves_the_new_prompt_whole() {
 #[tokio::test(start_paused = true)]
 async fn an_overflow_shrinks_until_the_summary_request_fits() {
     let overflow = || fails(ErrorKind::ContextOverflow);
-    let mut rig = Setup::new().open(vec![works(100), overflow(), overflow(), says("NOTES"), says("done")]);
+    let mut rig = Setup::new().open(vec![tool_step(100), overflow(), overflow(), says("NOTES"), says("done")]);
     assert_eq!(rig.turn(&"long ".repeat(2000)).await, Outcome::Done);
     let asked = rig.asked();
     assert!(asked[3].history.len() < asked[2].history.len() * 2 / 3);
@@ -44,7 +44,7 @@ async fn an_overflow_shrinks_until_the_summary_request_fits() {
 
 #[tokio::test(start_paused = true)]
 async fn a_window_too_small_for_a_summary_stops_the_turn() {
-    let mut rig = Setup::new().open(vec![works(9000), says("NOTES"), works(9000)]);
+    let mut rig = Setup::new().open(vec![tool_step(9000), says("NOTES"), tool_step(9000)]);
     assert!(
         matches!(rig.turn("go").await, Outcome::Stopped(failure) if failure.message.contains("window of 10000 tokens"))
     );
@@ -53,7 +53,7 @@ async fn a_window_too_small_for_a_summary_stops_the_turn() {
 #[tokio::test(start_paused = true)]
 async fn a_failed_summary_leaves_the_context_as_it_was() {
     let broken = [partial("half a summary"), fails(ErrorKind::Rejected)].concat();
-    let mut rig = Setup::new().open(vec![works(9000), broken, says("NOTES"), says("done")]);
+    let mut rig = Setup::new().open(vec![tool_step(9000), broken, says("NOTES"), says("done")]);
     assert!(matches!(rig.turn("go").await, Outcome::Failed(_)));
     assert_eq!(rig.stored().await.session.summary, None);
     assert_eq!(rig.turn("again").await, Outcome::Done);
@@ -83,7 +83,7 @@ async fn a_summary_is_written_beside_the_turn_and_keeps_what_came_meanwhile() {
 
 #[tokio::test(start_paused = true)]
 async fn a_summary_that_never_comes_does_not_hold_up_the_turn() {
-    let mut rig = Setup::new().open(vec![works(7000), works(7100), partial("half"), says("done")]);
+    let mut rig = Setup::new().open(vec![tool_step(7000), tool_step(7100), partial("half"), says("done")]);
     let started = tokio::time::Instant::now();
     assert_eq!((rig.turn("go").await, started.elapsed().as_secs()), (Outcome::Done, 0));
     assert_eq!(rig.stored().await.session.summary, None);

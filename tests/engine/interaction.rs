@@ -7,7 +7,7 @@ use super::*;
 
 const ASK: &str = r#"{"questions": [{"type": "yes_no", "question": "Go on?", "description": ""}]}"#;
 
-fn form(event: &SessionEvent) -> Option<QuestionRequest> {
+fn question_request(event: &SessionEvent) -> Option<QuestionRequest> {
     if let SessionEvent::QuestionAsked(request) = event { Some(request.clone()) } else { None }
 }
 
@@ -17,7 +17,7 @@ async fn a_question_is_answered_or_its_dismissal_ends_the_turn() {
     let mut rig = Setup::new().open(vec![ask(), ask()]);
     rig.prompt("go").await;
     for responses in [Some(vec![Response { yes: Some(true), ..Response::default() }]), None] {
-        let request = rig.until(form).await.id;
+        let request = rig.until(question_request).await.id;
         rig.send(Command::Respond { request, responses }).await;
     }
     assert_eq!(rig.outcome().await, Outcome::Cancelled);

@@ -107,9 +107,9 @@ mockall::mock! {
 
     #[async_trait]
     impl Recall for Index {
-        async fn search(&self, terms: &Terms, breadth: SearchScope, patience: IndexWait, limit: usize) -> Result<Found, Failure>;
-        async fn read(&self, session: &str, message: usize, breadth: SearchScope) -> Result<Option<String>, Failure>;
-        async fn precedents(&self, signature: u64, breadth: SearchScope, except: &SessionId) -> Result<Vec<Precedent>, Failure>;
+        async fn search(&self, terms: &Terms, scope: SearchScope, wait: IndexWait, limit: usize) -> Result<Found, Failure>;
+        async fn read(&self, session: &str, message: usize, scope: SearchScope) -> Result<Option<String>, Failure>;
+        async fn precedents(&self, signature: u64, scope: SearchScope, except: &SessionId) -> Result<Vec<Precedent>, Failure>;
         async fn refresh(&self);
         async fn forget(&self, session: &SessionId) -> Result<(), Failure>;
     }

@@ -101,11 +101,11 @@ async fn a_prompt_still_queued_at_exit_is_sent_with_the_next() {
     rig.prompt("second").await;
     rig.workspace.shut_down().await;
 
-    let mut tomorrow = Setup { store: rig.store.clone(), ..Setup::new() }.open(vec![says("done")]);
-    tomorrow.session = Some(rig.id());
-    tomorrow.send(Command::OpenSession { session: rig.id() }).await;
-    tomorrow.turn("third").await;
-    assert_eq!(tomorrow.texts().await, ["first", "so far", "second", "third", "done"]);
+    let mut restarted = Setup { store: rig.store.clone(), ..Setup::new() }.open(vec![says("done")]);
+    restarted.session = Some(rig.id());
+    restarted.send(Command::OpenSession { session: rig.id() }).await;
+    restarted.turn("third").await;
+    assert_eq!(restarted.texts().await, ["first", "so far", "second", "third", "done"]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -137,7 +137,7 @@ async fn the_small_model_names_the_session_and_both_are_paid_for() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_client_hears_of_other_sessions_only_that_its_list_is_out_of_date() {
+async fn other_sessions_only_mark_a_clients_list_as_changed() {
     let mut rig = Setup::new().open(vec![says("one"), says("two")]);
     let other = rig.workspace.connect(ClientKind::Person.into(), Subscription::OpenSession);
     rig.turn("first").await;
@@ -148,7 +148,7 @@ async fn a_client_hears_of_other_sessions_only_that_its_list_is_out_of_date() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn only_a_person_gets_a_glimpse_and_only_of_a_long_session() {
+async fn only_a_person_gets_the_tail_first_and_only_of_a_long_session() {
     let (setup, id) = (Setup::new(), |count: usize| SessionId(count.to_string()));
     let prompt = |n| {
         Change::Message(

@@ -49,7 +49,7 @@ async fn a_rejected_key_is_fetched_again_once() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_rejected_image_gives_way_to_a_note() {
+async fn a_rejected_image_is_replaced_with_a_note() {
     let mut rig = Setup::new().open(vec![fails(ErrorKind::ImageRejected), says("no image"), says("fine")]);
     let content = AttachmentContent::Media(Media { mime_type: "image/png".into(), base64: "AAAA".into() });
     let prompt = Prompt { text: "look".into(), attachments: vec![Attachment { path: "a.png".into(), content }] };

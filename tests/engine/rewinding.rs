@@ -15,7 +15,7 @@ type Files = BTreeMap<PathBuf, String>;
 const NAMES: [&str; 8] = ["a", "b", "c d", "e", "sub", "sub/x", "sub/y", "deep/er/z"];
 
 /// Any of these may fail, as when a file stands where a folder is needed.
-fn command(rng: &mut Rng) -> String {
+fn random_command(rng: &mut Rng) -> String {
     let (name, other, text) = (rng.choice(NAMES).unwrap(), rng.choice(NAMES).unwrap(), rng.u8(..4));
     let parent = format!("mkdir -p \"$(dirname '{name}')\"");
     match rng.u8(..10) {
@@ -34,25 +34,25 @@ fn differences<'a>(one: &'a Files, other: &'a Files) -> BTreeSet<&'a PathBuf> {
 }
 
 /// Takes the files from `from` to `to`, and says whether it went through.
-async fn check(rig: &Rig, root: &Path, request: UndoRequest, (from, to): (&Files, &Files)) -> bool {
+async fn rewind_and_check(rig: &Rig, root: &Path, request: UndoRequest, (from, to): (&Files, &Files)) -> bool {
     let (now, length, changed) = (files_in(root), rig.stored().await.messages.len(), differences(from, to));
     let outcome = rig.client.command(Command::Rewind { session: rig.id(), request, force: false }).await;
-    let then = files_in(root);
+    let after = files_in(root);
     if let Err(failure) = outcome {
         let is_related =
             |theirs: &&PathBuf| changed.iter().any(|ours| ours.starts_with(theirs) || theirs.starts_with(ours));
         assert!(differences(from, &now).iter().any(is_related), "refused for nothing: {failure}");
-        assert_eq!((failure.kind, then, rig.stored().await.messages.len()), (Kind::Conflict, now, length));
+        assert_eq!((failure.kind, after, rig.stored().await.messages.len()), (Kind::Conflict, now, length));
         return false;
     }
     let is_folder = |entry: Option<&String>| entry.is_some_and(|entry| entry.starts_with("40"));
-    let holds_something = |folder: &PathBuf| then.keys().any(|path| path != folder && path.starts_with(folder));
-    for path in now.keys().chain(then.keys()).chain(changed.iter().copied()) {
+    let holds_something = |folder: &PathBuf| after.keys().any(|path| path != folder && path.starts_with(folder));
+    for path in now.keys().chain(after.keys()).chain(changed.iter().copied()) {
         let expected = if changed.contains(path) { to.get(path) } else { now.get(path) };
-        let is_needed = expected.is_none() && is_folder(then.get(path)) && holds_something(path);
-        assert!(then.get(path) == expected || is_needed, "{path:?}\n{from:?}\n{to:?}\n{now:?}\n{then:?}");
+        let is_needed = expected.is_none() && is_folder(after.get(path)) && holds_something(path);
+        assert!(after.get(path) == expected || is_needed, "{path:?}\n{from:?}\n{to:?}\n{now:?}\n{after:?}");
         let was_the_users = now.get(path).is_some_and(|entry| Some(entry) != from.get(path));
-        assert!(!was_the_users || then.get(path) == now.get(path), "{path:?} was the user's");
+        assert!(!was_the_users || after.get(path) == now.get(path), "{path:?} was the user's");
     }
     true
 }
@@ -71,23 +71,23 @@ async fn undo_and_redo_restore_exactly_the_agents_changes_or_touch_nothing() {
             let went_through = match rng.u8(..10) {
                 0..=2 => {
                     let mut sh = std::process::Command::new("sh");
-                    sh.args(["-c", &command(&mut rng)]).current_dir(&root).env_clear().output().unwrap();
+                    sh.args(["-c", &random_command(&mut rng)]).current_dir(&root).env_clear().output().unwrap();
                     continue;
                 }
                 3..=5 if !turns.is_empty() => {
                     let (before, after) = turns.last().unwrap();
                     let request = UndoRequest::Rewind { to: None, scope: Scope::Both };
-                    check(&rig, &root, request, (after, before)).await.then(|| undone.extend(turns.pop()))
+                    rewind_and_check(&rig, &root, request, (after, before)).await.then(|| undone.extend(turns.pop()))
                 }
                 6 | 7 if !undone.is_empty() => {
                     let (before, after) = undone.last().unwrap();
-                    check(&rig, &root, UndoRequest::Redo, (before, after)).await.then(|| turns.extend(undone.pop()))
+                    rewind_and_check(&rig, &root, UndoRequest::Redo, (before, after)).await.then(|| turns.extend(undone.pop()))
                 }
                 _ => {
                     let steps = (0..rng.u8(1..4)).map(|_| {
                         let file =
                             json!({"file_path": rng.choice(NAMES), "content": rng.u8(..4).to_string()}).to_string();
-                        let run = json!({"command": command(&mut rng)}).to_string();
+                        let run = json!({"command": random_command(&mut rng)}).to_string();
                         let batch = if rng.bool() {
                             vec![("a", "view", &*file), ("b", "write", &file)]
                         } else {

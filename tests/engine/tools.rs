@@ -49,16 +49,16 @@ impl Invocation for Probe {
     }
 }
 
-fn probed(log: &Log) -> Setup {
+fn with_probe_tools(log: &Log) -> Setup {
     let probe = |name| Arc::new(Probe { name, input: Value::Null, log: log.clone() }) as Arc<dyn Tool>;
     Setup { tools: vec![probe("read"), probe("write")], ..Setup::new() }
 }
 
-fn step(these: &[(&str, &str, &str)]) -> Answer {
-    finished(calls(these), 100)
+fn step(tool_calls: &[(&str, &str, &str)]) -> Answer {
+    finished(calls(tool_calls), 100)
 }
 
-fn question(event: &SessionEvent) -> Option<PermissionRequest> {
+fn permission_request(event: &SessionEvent) -> Option<PermissionRequest> {
     if let SessionEvent::PermissionAsked(request) = event { Some(request.clone()) } else { None }
 }
 
@@ -72,7 +72,7 @@ async fn neighbouring_reads_overlap_and_all_else_keeps_its_order() {
         ("3", "write", r#"{"say": "c", "ms": 10}"#),
         ("4", "read", r#"{"say": "d"}"#),
     ]);
-    let mut rig = probed(&log).open(vec![mixed, says("done")]);
+    let mut rig = with_probe_tools(&log).open(vec![mixed, says("done")]);
     rig.turn("go").await;
     assert_eq!(log.lock().unwrap().join(" "), "+a +b -b -a +c -c +d -d");
     assert_eq!(rig.texts().await, ["go", "a", "b", "c", "d", "done"]);
@@ -82,7 +82,7 @@ async fn neighbouring_reads_overlap_and_all_else_keeps_its_order() {
 async fn a_bad_call_is_a_result_and_the_turn_goes_on() {
     let huge = format!(r#"{{"say": "{}\u0000"}}"#, "x".repeat(1_700_000));
     let bad = step(&[("1", "read", r#"{"say": "a"#), ("2", "nope", "{}"), ("3", "read", "{}"), ("4", "read", &huge)]);
-    let mut rig = probed(&Log::default()).open(vec![bad, says("done")]);
+    let mut rig = with_probe_tools(&Log::default()).open(vec![bad, says("done")]);
     assert_eq!(rig.turn("go").await, Outcome::Done);
     let texts = rig.texts().await;
     assert_eq!(texts[2], "There is no tool \"nope\". The tools are: read, tool_search, write.");
@@ -93,7 +93,7 @@ async fn a_bad_call_is_a_result_and_the_turn_goes_on() {
 #[tokio::test(start_paused = true)]
 async fn a_session_grant_covers_later_calls_and_the_first_answer_wins() {
     let write = |path: &str| step(&[("1", "write", &format!(r#"{{"say": "{path}", "path": "{path}"}}"#))]);
-    let mut setup = probed(&Log::default());
+    let mut setup = with_probe_tools(&Log::default());
     setup.config.expect_is_trusted().returning(|path| path.ends_with("crush.json"));
     setup.config.expect_renew_trust().withf(|path| path == Path::new("/app/crush.json")).once().returning(|_| Ok(()));
     setup
@@ -106,7 +106,7 @@ async fn a_session_grant_covers_later_calls_and_the_first_answer_wins() {
         setup.open(vec![write("/app/a"), write("/app/b"), write("/etc/c"), write("/app/crush.json"), says("done")]);
     rig.prompt("go").await;
     for decision in [Decision::AllowForSession, Decision::AllowAlways, Decision::AllowOnce] {
-        let request = rig.until(question).await.id;
+        let request = rig.until(permission_request).await.id;
         rig.send(Command::Decide { request: request.clone(), decision }).await;
         let late = rig.client.command(Command::Decide { request, decision: Decision::Deny }).await;
         assert_eq!(late.unwrap_err().kind, crush_domain::failure::Kind::Late);
@@ -119,9 +119,9 @@ async fn a_session_grant_covers_later_calls_and_the_first_answer_wins() {
 async fn cancelling_closes_a_question_that_a_late_joiner_also_saw() {
     let log = Log::default();
     let mut rig =
-        probed(&log).open(vec![step(&[("1", "write", r#"{"say": "a", "path": "/app/a"}"#), ("2", "read", "{}")])]);
+        with_probe_tools(&log).open(vec![step(&[("1", "write", r#"{"say": "a", "path": "/app/a"}"#), ("2", "read", "{}")])]);
     rig.prompt("go").await;
-    let request = rig.until(question).await;
+    let request = rig.until(permission_request).await;
     let late = rig.workspace.connect(ClientKind::Person.into(), Subscription::OpenSession);
     late.command(Command::OpenSession { session: rig.id() }).await.unwrap();
     assert!(
@@ -139,7 +139,7 @@ async fn cancelling_closes_a_question_that_a_late_joiner_also_saw() {
 
 #[tokio::test(start_paused = true)]
 async fn a_tool_that_ignores_a_cancel_is_left_behind() {
-    let mut rig = probed(&Log::default()).open(vec![step(&[("1", "write", r#"{"say": "a", "ms": 999999}"#)])]);
+    let mut rig = with_probe_tools(&Log::default()).open(vec![step(&[("1", "write", r#"{"say": "a", "ms": 999999}"#)])]);
     rig.prompt("go").await;
     rig.until(|event| matches!(event, SessionEvent::Activity(_)).then_some(())).await;
     rig.send(Command::Cancel { session: rig.id() }).await;

@@ -14,7 +14,7 @@ const TEMPLATE: &str = r#"{% for tool in tools or [] %}Tool: {{ tool.function.na
 {% endfor %}{% if add_generation_prompt %}<|im_start|>assistant
 {% endif %}"#;
 
-fn all_but_view() -> Vec<&'static str> {
+fn tools_except_view() -> Vec<&'static str> {
     crush_domain::tool::builtin::names().filter(|name| *name != "view").collect()
 }
 
@@ -39,7 +39,7 @@ fn llama_server_calls_a_tool_and_answers_over_both_apis() {
             json!({"id": "smol", "context_window": 8192, "default_max_tokens": 80, "options": {"temperature": 0}});
         machine.configure(json!({
             "providers": {"llama": {"type": kind, "base_url": server.url(), "models": [model]}},
-            "options": {"disabled_tools": all_but_view(), "disabled_skills": ["crush-config", "crush-hooks", "jq"]},
+            "options": {"disabled_tools": tools_except_view(), "disabled_skills": ["crush-config", "crush-hooks", "jq"]},
         }));
         for (at, (city, weather)) in [("rome", "sunny"), ("oslo", "snowy"), ("lima", "foggy")].into_iter().enumerate() {
             machine.write(&format!("{city}.txt"), weather);
@@ -64,7 +64,7 @@ fn llama_servers_model_is_discovered_and_a_real_overflow_is_recovered_from() {
     let configure = |models| {
         machine.configure(json!({
         "providers": {"llama": {"type": "llamacpp", "base_url": server.url(), "models": models}},
-        "options": {"disabled_tools": all_but_view(), "disabled_skills": ["crush-config", "crush-hooks", "jq"]},
+        "options": {"disabled_tools": tools_except_view(), "disabled_skills": ["crush-config", "crush-hooks", "jq"]},
         }))
     };
     configure(json!([]));

@@ -17,7 +17,7 @@ fn program(package: &str, name: &str) -> std::path::PathBuf {
     String::from_utf8(found.stdout).unwrap().lines().min_by_key(|path| path.len()).unwrap().into()
 }
 
-fn is_recalled(mut machine: Machine, source: &str, theirs: std::path::PathBuf, args: &[&str]) {
+fn assert_recalled(mut machine: Machine, source: &str, theirs: std::path::PathBuf, args: &[&str]) {
     // Whatever it would fetch goes to our own server.
     machine.env.extend([("HTTPS_PROXY", machine.model.origin()), ("NO_PROXY", "127.0.0.1".into())]);
     let ours = std::mem::replace(&mut machine.program, theirs);
@@ -48,7 +48,7 @@ fn claude_code() {
         "../home/.claude/settings.json",
         json!({"permissions": {"allow": ["Bash"], "defaultMode": "default"}}).to_string(),
     );
-    is_recalled(machine, "claude-code", program("claude-code", "claude"), &["-p"]);
+    assert_recalled(machine, "claude-code", program("claude-code", "claude"), &["-p"]);
 }
 
 #[test]
@@ -69,5 +69,5 @@ fn codex() {
         machine.model.url()
     );
     machine.write("../home/.codex/config.toml", config);
-    is_recalled(machine, "codex", program("codex", "codex"), &["exec", "--skip-git-repo-check"]);
+    assert_recalled(machine, "codex", program("codex", "codex"), &["exec", "--skip-git-repo-check"]);
 }

@@ -92,7 +92,7 @@ impl Drop for Postgres {
 }
 
 /// A turn that is in a command until the file `go` exists.
-fn mid_turn(machine: &Machine) -> std::process::Child {
+fn start_blocked_turn(machine: &Machine) -> std::process::Child {
     machine.model.push(bash("touch started; until test -e go; do sleep .05; done; echo waited"));
     machine.model.push(Reply::text("Finished."));
     let run = machine.spawn(&["run", "-y", "--debug", "work"]);
@@ -110,7 +110,7 @@ fn roles(machine: &Machine) -> Value {
 fn a_turn_outlasts_a_restart_and_keeps_its_claim() {
     let server = Postgres::start();
     let machine = server.machine(Vec::new());
-    let run = mid_turn(&machine);
+    let run = start_blocked_turn(&machine);
     server.control("stop");
     machine.model.clear_script();
     machine.model.push(Reply::text("Finished.").held());
@@ -132,7 +132,7 @@ fn a_turn_outlasts_a_restart_and_keeps_its_claim() {
 fn a_server_that_stays_away_stops_the_turn() {
     let server = Postgres::start();
     let machine = server.machine(Vec::new());
-    let run = mid_turn(&machine);
+    let run = start_blocked_turn(&machine);
     server.control("stop");
     machine.write("go", "");
     let ran = Ran::of(run).exits(1).says("Waiting for it").says("lost PostgreSQL at 127.0.0.1");
@@ -149,7 +149,7 @@ fn a_server_that_stays_away_stops_the_turn() {
 fn a_process_that_lost_its_session_while_cut_off_writes_no_more() {
     let server = Postgres::start();
     let machine = server.machine(Vec::new());
-    let run = mid_turn(&machine);
+    let run = start_blocked_turn(&machine);
     signal(run.id(), Signal::STOP);
     server.control("restart");
     let other = machine.crush(&["run", "-C", "take over"]);
@@ -234,11 +234,11 @@ fn tls_is_checked_as_far_as_the_url_asks() {
         );
         machine.crush(&["session", "list", "--storage", &url])
     };
-    let (ours, strangers) = (server.folder.path(), &machine.home);
+    let (ours, other_ca) = (server.folder.path(), &machine.home);
     list("localhost", "verify-full", ours).exits(0);
     list("127.0.0.1", "verify-ca", ours).exits(0);
     list("127.0.0.1", "verify-full", ours).exits(1).says("certificate");
-    list("localhost", "require", strangers).exits(1).says("certificate");
+    list("localhost", "require", other_ca).exits(1).says("certificate");
     machine.write("../home/.postgresql/root.crt", std::fs::read(ours.join("ca.pem")).unwrap());
     machine.crush(&["session", "list", "--storage", &format!("{}?sslmode=verify-ca", server.url())]).exits(0);
     list("localhost", "disable", ours).exits(1).says("no encryption");

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use super::{Machine, eventually};
 
 /// Only so that a broken test ends.
-const PATIENCE: Option<Duration> = Some(Duration::from_secs(30));
+const TIMEOUT: Option<Duration> = Some(Duration::from_secs(30));
 
 pub(crate) struct Served {
     pub child: Child,
@@ -101,12 +101,12 @@ impl Api {
             ("unix", path) => {
                 let mut stream = UnixStream::connect(path).unwrap();
                 send(&mut stream);
-                stream.set_read_timeout(PATIENCE).map(|()| Box::new(stream)).unwrap()
+                stream.set_read_timeout(TIMEOUT).map(|()| Box::new(stream)).unwrap()
             }
             (_, address) => {
                 let mut stream = TcpStream::connect(address).unwrap();
                 send(&mut stream);
-                stream.set_read_timeout(PATIENCE).map(|()| Box::new(stream)).unwrap()
+                stream.set_read_timeout(TIMEOUT).map(|()| Box::new(stream)).unwrap()
             }
         };
         let mut reader = BufReader::new(stream);

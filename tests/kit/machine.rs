@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::{ModelServer, Reply};
 
 /// Only so that a broken test ends.
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 const NOBODY: u32 = 65534;
 
 pub(crate) struct Machine {
@@ -205,7 +205,7 @@ impl Ran {
 /// Whether `condition` comes to hold.
 #[must_use]
 pub(crate) fn eventually(mut condition: impl FnMut() -> bool) -> bool {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + TIMEOUT;
     while Instant::now() < deadline {
         if condition() {
             return true;

@@ -169,8 +169,8 @@ impl ModelServer {
 
     /// Blocks until the agent has made `count` requests, and panics if it never does.
     pub(crate) fn wait_for_requests(&self, count: usize) -> Vec<Request> {
-        let (state, patience) = (self.shared.state.lock().unwrap(), Duration::from_secs(60));
-        let waited = self.shared.changed.wait_timeout_while(state, patience, |state| state.requests.len() < count);
+        let (state, timeout) = (self.shared.state.lock().unwrap(), Duration::from_secs(60));
+        let waited = self.shared.changed.wait_timeout_while(state, timeout, |state| state.requests.len() < count);
         let requests = waited.unwrap().0.requests.clone();
         assert!(requests.len() >= count, "only {} of {count} requests came", requests.len());
         requests
@@ -201,8 +201,8 @@ impl Shared {
         while let Some(request) = read_request(&mut reader)? {
             let (path, (reply, number)) = (request.path.clone(), self.update(|state| state.answer(request)));
             if reply.is_held {
-                let is_shut = |state: &mut State| state.releases == 0 && !state.is_stopped;
-                let mut state = self.changed.wait_while(self.state.lock().unwrap(), is_shut).unwrap();
+                let is_waiting = |state: &mut State| state.releases == 0 && !state.is_stopped;
+                let mut state = self.changed.wait_while(self.state.lock().unwrap(), is_waiting).unwrap();
                 state.releases = state.releases.saturating_sub(1);
             }
             connection.write_all(&reply.to_http(&path, number))?;
@@ -253,13 +253,13 @@ fn read_request(reader: &mut impl BufRead) -> io::Result<Option<Request>> {
     let headers: HashMap<String, String> = head.filter_map(header).collect();
     let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
     reader.read_exact(&mut body)?;
-    let came = Instant::now();
+    let received_at = Instant::now();
     Ok(Some(Request {
         path,
         headers,
         body: serde_json::from_slice(&body).unwrap_or_default(),
         bytes: body.len(),
         raw_body: String::from_utf8_lossy(&body).into(),
-        times: (came, Instant::now()),
+        times: (received_at, Instant::now()),
     }))
 }

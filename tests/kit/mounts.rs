@@ -17,8 +17,8 @@ impl Mounts {
             .env_clear()
             .env("PATH", "/usr/bin:/bin");
         let mut holder = unshare.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let said = BufReader::new(holder.stdout.as_mut().unwrap()).lines().next();
-        assert!(said.is_some(), "this test needs user namespaces");
+        let first_line = BufReader::new(holder.stdout.as_mut().unwrap()).lines().next();
+        assert!(first_line.is_some(), "this test needs user namespaces");
         let (id, dir, program) = (holder.id(), dir.display(), machine.program.display());
         let script = format!("exec nsenter -t {id} -U -m --preserve-credentials env -C '{dir}' '{program}' \"$@\"");
         machine.install("entering", &script);

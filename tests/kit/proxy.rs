@@ -24,7 +24,7 @@ impl TlsProxy {
     pub(crate) const HOST: &str = "model.invalid";
 
     pub(crate) fn start(folder: &Path, origin: &str) -> Self {
-        let acceptor = TlsAcceptor::from(Arc::new(certified(folder)));
+        let acceptor = TlsAcceptor::from(Arc::new(tls_config(folder)));
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
@@ -63,7 +63,7 @@ pub(crate) fn issue_certificate(folder: &Path, host: &str) {
     }
 }
 
-fn certified(folder: &Path) -> ServerConfig {
+fn tls_config(folder: &Path) -> ServerConfig {
     issue_certificate(folder, TlsProxy::HOST);
     let certificate = CertificateDer::from_pem_file(folder.join("cert.pem")).unwrap();
     let key = PrivateKeyDer::from_pem_file(folder.join("key.pem")).unwrap();

@@ -44,12 +44,12 @@ impl Terminal {
         let child = pair.slave.spawn_command(command).unwrap();
         let screen = Arc::new(Mutex::new(vt100::Parser::new(ROWS.try_into().unwrap(), COLUMNS.try_into().unwrap(), 0)));
         let written = Arc::<Mutex<Vec<u8>>>::default();
-        let (mut output, shown, kept) = (pair.master.try_clone_reader().unwrap(), screen.clone(), written.clone());
+        let (mut output, thread_screen, thread_written) = (pair.master.try_clone_reader().unwrap(), screen.clone(), written.clone());
         std::thread::spawn(move || {
             let mut buffer = [0; 8192];
             while let Ok(read @ 1..) = output.read(&mut buffer) {
-                kept.lock().unwrap().extend(&buffer[..read]);
-                shown.lock().unwrap().process(&buffer[..read]);
+                thread_written.lock().unwrap().extend(&buffer[..read]);
+                thread_screen.lock().unwrap().process(&buffer[..read]);
             }
         });
         Self { child, keyboard: pair.master.take_writer().unwrap(), screen, written, pty: pair.master }
@@ -68,8 +68,8 @@ impl Terminal {
     /// Waits for an escape sequence.
     #[track_caller]
     pub(crate) fn is_sent(&mut self, sequence: &str) -> &mut Self {
-        let has_come = || String::from_utf8_lossy(&self.written.lock().unwrap()).contains(sequence);
-        assert!(eventually(has_come), "{sequence:?} never came to this screen:\n{}", self.text());
+        let has_arrived = || String::from_utf8_lossy(&self.written.lock().unwrap()).contains(sequence);
+        assert!(eventually(has_arrived), "{sequence:?} never came to this screen:\n{}", self.text());
         self
     }
 

@@ -20,7 +20,7 @@ fn connected(transport: &str, script: impl IntoIterator<Item = Reply>) -> (Machi
     (machine, server)
 }
 
-fn offered(machine: &Machine) -> Vec<String> {
+fn offered_tools(machine: &Machine) -> Vec<String> {
     let tools = machine.model.requests().pop().unwrap().tool_names();
     tools.iter().filter_map(|name| name.strip_prefix("mcp_rail_")).map(str::to_owned).collect()
 }
@@ -29,7 +29,7 @@ fn tools_give_text_structures_and_errors(transport: &str) {
     let (machine, _server) = connected(transport, [call("echo", "héllo"), call("structured", ""), call("fail", "")]);
     machine.crush(&["run", "--allow", "mcp_rail_*", "go"]).exits(0).says("sold out");
     assert_eq!(machine.results(), ["echo: héllo", r#"{"free":3}"#, "sold out"]);
-    assert_eq!(offered(&machine).len(), 11, "there are three pages");
+    assert_eq!(offered_tools(&machine).len(), 11, "there are three pages");
     assert!(machine.model.requests()[0].body["messages"][0].to_string().contains("Count seats before you book."));
 }
 
@@ -49,7 +49,7 @@ fn settings_choose_among_the_tools(transport: &str) {
     let (machine, server) = connected(transport, [call("fail", "")]);
     server.install(&machine, json!({"enabled_tools": ["echo", "fail", "grow"], "disabled_tools": ["fail"]}));
     machine.crush(&["run", "-y", "--deny", "mcp_rail_grow", "go"]).exits(0);
-    assert_eq!(offered(&machine), ["echo"]);
+    assert_eq!(offered_tools(&machine), ["echo"]);
     assert!(server.heard().iter().all(|entry| entry["method"] != "tools/call"));
 
     let heard = server.heard().len();
@@ -93,7 +93,7 @@ fn a_changed_list_reaches_the_model(transport: &str) {
     terminal.shows("11 tools").send("grow").shows("Grown.");
     terminal.press("/mcp").press_after_a_pause("\r").shows("12 tools").press(ESC).press_after_a_pause("");
     terminal.send("use it").shows("Done.");
-    assert!(offered(&machine).contains(&"sprout".into()));
+    assert!(offered_tools(&machine).contains(&"sprout".into()));
     assert_eq!(machine.results()[1], "sprout: up");
 }
 

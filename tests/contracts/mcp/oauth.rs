@@ -8,7 +8,7 @@ use super::{call, on_each};
 use crate::kit::{Machine, McpServer, Reply, Terminal, approving, browse, eventually, free_port};
 
 /// `mode` is how the server comes to know a client.
-fn guarded(transport: &str, mode: &str, mut settings: Value) -> (Machine, McpServer) {
+fn oauth_server(transport: &str, mode: &str, mut settings: Value) -> (Machine, McpServer) {
     let machine = Machine::new(Vec::new());
     let server = McpServer::start(&machine, transport, &["--oauth", mode]);
     (settings["oauth"], settings["oauth_callback_port"]) = (json!(true), json!(free_port()));
@@ -17,8 +17,8 @@ fn guarded(transport: &str, mode: &str, mut settings: Value) -> (Machine, McpSer
 }
 
 fn log_in(machine: &Machine) {
-    let said = approving(machine.spawn(&["mcp", "login", "rail"])).exits(0).stdout;
-    assert!(said.ends_with("rail is connected.\n"), "{said}");
+    let stdout = approving(machine.spawn(&["mcp", "login", "rail"])).exits(0).stdout;
+    assert!(stdout.ends_with("rail is connected.\n"), "{stdout}");
 }
 
 fn result_of(machine: &Machine, tool: &str) -> String {
@@ -27,8 +27,8 @@ fn result_of(machine: &Machine, tool: &str) -> String {
     machine.results().remove(0)
 }
 
-fn a_token_is_got_kept_renewed_and_forgotten(transport: &str) {
-    let (machine, server) = guarded(transport, "dynamic", json!({}));
+fn a_token_is_obtained_stored_refreshed_and_removed(transport: &str) {
+    let (machine, server) = oauth_server(transport, "dynamic", json!({}));
     assert!(machine.crush(&["mcp", "list"]).exits(0).stdout.contains("`crush mcp login rail`"));
     log_in(&machine);
     let asked = &server.hears("path", "/authorize")["fields"];
@@ -53,18 +53,18 @@ fn a_client_may_be_known_beforehand_or_by_its_document(transport: &str) {
     let document = json!({"oauth_client_metadata_url": "https://crush.invalid/client.json"});
     for (mode, settings, id) in [("known", known, "known"), ("document", document, "https://crush.invalid/client.json")]
     {
-        let (machine, server) = guarded(transport, mode, settings);
+        let (machine, server) = oauth_server(transport, mode, settings);
         log_in(&machine);
         assert_eq!(server.hears("path", "/authorize")["fields"]["client_id"], id);
         browse(&format!("{}/expire", server.origin));
         assert_eq!(result_of(&machine, "echo"), "echo: x");
     }
-    let (machine, _server) = guarded(transport, "known", json!({}));
+    let (machine, _server) = oauth_server(transport, "known", json!({}));
     machine.crush(&["mcp", "login", "rail"]).exits(1).says("oauth_client_id");
 }
 
 fn a_step_up_keeps_the_scopes_that_were_granted(transport: &str) {
-    let (machine, server) = guarded(transport, "dynamic", json!({}));
+    let (machine, server) = oauth_server(transport, "dynamic", json!({}));
     log_in(&machine);
     assert!(result_of(&machine, "admin").contains("`crush mcp login rail`"));
     log_in(&machine);
@@ -73,7 +73,7 @@ fn a_step_up_keeps_the_scopes_that_were_granted(transport: &str) {
 }
 
 fn a_token_never_goes_to_another_address(transport: &str) {
-    let (machine, server) = guarded(transport, "dynamic", json!({}));
+    let (machine, server) = oauth_server(transport, "dynamic", json!({}));
     log_in(&machine);
     let other = McpServer::start(&machine, transport, &["--oauth", "dynamic"]);
     let saved = "../home/.local/share/crush/crush.json";
@@ -84,7 +84,7 @@ fn a_token_never_goes_to_another_address(transport: &str) {
 }
 
 fn the_interface_signs_in(transport: &str) {
-    let (mut machine, _server) = guarded(transport, "dynamic", json!({}));
+    let (mut machine, _server) = oauth_server(transport, "dynamic", json!({}));
     machine.install("xdg-open", "printf %s \"$1\" > $HOME/part; mv $HOME/part $HOME/opened");
     machine.set("DISPLAY", ":none");
     let mut terminal = Terminal::start(&machine, &[]);
@@ -96,7 +96,7 @@ fn the_interface_signs_in(transport: &str) {
 }
 
 on_each!(http sse: [
-    a_token_is_got_kept_renewed_and_forgotten,
+    a_token_is_obtained_stored_refreshed_and_removed,
     a_client_may_be_known_beforehand_or_by_its_document,
     a_step_up_keeps_the_scopes_that_were_granted,
     a_token_never_goes_to_another_address,

@@ -30,13 +30,13 @@ on_every_api! {
     one_connection_serves_many_steps,
     an_error_has_its_kind_status_and_wait,
     an_error_inside_the_stream_ends_it,
-    a_success_that_is_no_reply_says_so,
+    a_200_that_is_not_a_model_reply_is_rejected,
     oversized_bodies_are_refused,
     no_secret_reaches_an_error,
     a_redirect_is_followed_only_within_the_origin,
     a_refused_connection_names_the_host_and_the_cause,
     headers_carry_the_key_only_when_there_is_one,
-    extra_body_has_the_last_word,
+    extra_body_overrides_other_fields,
 }
 
 async fn text_is_given_before_the_reply_ends(case: Case<'_>) {
@@ -140,7 +140,7 @@ async fn an_error_inside_the_stream_ends_it(case: Case<'_>) {
     }
 }
 
-async fn a_success_that_is_no_reply_says_so(case: Case<'_>) {
+async fn a_200_that_is_not_a_model_reply_is_rejected(case: Case<'_>) {
     let page = "<!doctype html>\n<html><head><TITLE>Sign in</TITLE></head>\n\n</html>";
     for (body, quoted) in [(page, "\"Sign in\""), (r#"{"status":"ok"}"#, "status"), ("It works", "It works")] {
         let error = case.failure(Reply::raw(200, "text/html", body)).await;
@@ -166,8 +166,8 @@ async fn no_secret_reaches_an_error(mut case: Case<'_>) {
     case.endpoint.base_url = format!("{}?k=hush-query", case.server.url().replace("//", "//me:hush-password@"));
     let echo = "hush-api-key hush-header /v1?k=hush-query hush-query hush-password";
     let in_stream = events(&format!("data: {}\n\n", json!({"error": {"message": echo}})));
-    let at_the_cut = format!("{} hush-api-key", "x".repeat(592));
-    for reply in [Reply::error(401, echo), in_stream, events(echo), Reply::error(400, &at_the_cut)] {
+    let at_truncation_point = format!("{} hush-api-key", "x".repeat(592));
+    for reply in [Reply::error(401, echo), in_stream, events(echo), Reply::error(400, &at_truncation_point)] {
         let error = case.failure(reply).await;
         assert!(!error.message.contains("hush") && error.message.contains("[red"), "{error:?}");
     }
@@ -212,10 +212,10 @@ async fn headers_carry_the_key_only_when_there_is_one(mut case: Case<'_>) {
     assert_eq!(keyless.header("x-session-affinity"), Some("0123456789abcdef"));
 
     case.endpoint.api_key = Some(Secret::new("k"));
-    let usual = if matches!(case.api(), Api::Chat | Api::Responses) { ["Bearer k", "-"] } else { ["-", "k"] };
-    assert_eq!(keys(&case.sent().await), usual);
+    let default_keys = if matches!(case.api(), Api::Chat | Api::Responses) { ["Bearer k", "-"] } else { ["-", "k"] };
+    assert_eq!(keys(&case.sent().await), default_keys);
     case.endpoint.provider = "minimax-china".into();
-    assert_eq!(keys(&case.sent().await), if is_google { usual } else { ["Bearer k", "-"] });
+    assert_eq!(keys(&case.sent().await), if is_google { default_keys } else { ["Bearer k", "-"] });
     (case.endpoint.provider, case.endpoint.api_key) = ("acme".into(), Some(Secret::new("Bearer t")));
     assert_eq!(keys(&case.sent().await), ["Bearer t", "-"]);
 
@@ -225,7 +225,7 @@ async fn headers_carry_the_key_only_when_there_is_one(mut case: Case<'_>) {
     assert_eq!((overridden.header("authorization"), overridden.header("user-agent")), (Some("Own"), Some("me")));
 }
 
-async fn extra_body_has_the_last_word(mut case: Case<'_>) {
+async fn extra_body_overrides_other_fields(mut case: Case<'_>) {
     case.tuning.max_tokens = Some(5);
     case.endpoint.extra_body = serde_json::from_value(json!({"a": 1, "b": 1, "messages": []})).unwrap();
     let ours = ["max_tokens", "max_output_tokens", "generationConfig", "store", "prompt_cache_key"];

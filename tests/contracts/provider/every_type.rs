@@ -48,8 +48,8 @@ async fn a_reply_is_the_same_at_any_chunk_size(case: Case<'_>) {
     let reply = Reply::text("Olá, 한국 🙂").reasoning("Hm…").and_call("ls", "").and_call("view", r#"{"p":"é"}"#);
     for (size, step) in [1, 2, 5, 64, 10_000].into_iter().zip(1..) {
         let mut outcome = case.answered(reply.clone().usage(7, 3).chunked(size)).await;
-        let seals = format!("{:?}", std::mem::take(&mut outcome.seals));
-        assert_eq!(seals.matches(Reply::SIGNATURE).count(), usize::from(case.api() != Api::Chat));
+        let signatures = format!("{:?}", std::mem::take(&mut outcome.signatures));
+        assert_eq!(signatures.matches(Reply::SIGNATURE).count(), usize::from(case.api() != Api::Chat));
         let expected = Outcome {
             text: "Olá, 한국 🙂".into(),
             reasoning: "Hm…".into(),
@@ -143,7 +143,7 @@ async fn a_cut_reply_never_passes_for_an_answer(case: Case<'_>) {
 }
 
 #[tokio::test]
-async fn a_frame_of_bedrocks_may_be_an_error_or_damaged() {
+async fn bedrock_error_frames_and_damaged_frames_fail_the_stream() {
     let case = Case::new(ProviderType::Bedrock);
     let stream = |body: Vec<u8>| Reply::raw(200, "application/vnd.amazon.eventstream", body);
     let frame = aws_frame((":exception-type", "throttlingException"), &json!({"message": "Slow down"}));

@@ -5,8 +5,8 @@ use super::*;
 #[tokio::test]
 async fn a_signature_goes_back_on_its_call_and_another_models_call_is_marked_as_unsigned() {
     let case = Case::of(ProviderType::Google, "gemini-3-pro");
-    let mut seals = case.answered(Reply::call("ls", "{}").reasoning("Hm")).await.seals;
-    let reasoning = [thought("Hm", seals.pop())];
+    let mut signatures = case.answered(Reply::call("ls", "{}").reasoning("Hm")).await.signatures;
+    let reasoning = [thought("Hm", signatures.pop())];
     let history = vec![
         user("Hi"),
         assistant(&reasoning, "", &["a"]),

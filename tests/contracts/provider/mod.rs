@@ -40,7 +40,7 @@ struct Case<'a> {
 struct Outcome {
     text: String,
     reasoning: String,
-    seals: Vec<ReasoningSignature>,
+    signatures: Vec<ReasoningSignature>,
     started: Vec<String>,
     notices: Vec<String>,
     calls: Vec<ToolCall>,
@@ -111,7 +111,7 @@ impl Case<'_> {
                 Ok(ModelEvent::Delta(Delta::Text(more) | Delta::Reasoning(more))) if more.is_empty() => panic!("empty"),
                 Ok(ModelEvent::Delta(Delta::Text(more))) => outcome.text += &more,
                 Ok(ModelEvent::Delta(Delta::Reasoning(more))) => outcome.reasoning += &more,
-                Ok(ModelEvent::ReasoningSignature(seal)) => outcome.seals.push(seal),
+                Ok(ModelEvent::ReasoningSignature(seal)) => outcome.signatures.push(seal),
                 Ok(ModelEvent::CallStarted(name)) => outcome.started.push(name),
                 Ok(ModelEvent::Call(call)) => outcome.calls.push(call),
                 Ok(ModelEvent::Notice(notice)) => outcome.notices.push(notice),
@@ -144,7 +144,7 @@ impl Case<'_> {
     /// The body without the conversation and what every request has.
     async fn settings(&self) -> Value {
         let mut body = self.sent().await.body;
-        let usual = [
+        let common_keys = [
             "model",
             "stream",
             "stream_options",
@@ -155,7 +155,7 @@ impl Case<'_> {
             "input",
             "contents",
         ];
-        let is_usual = |key: &str| usual.contains(&key);
+        let is_usual = |key: &str| common_keys.contains(&key);
         body.as_object_mut().unwrap().retain(|key, _| !is_usual(key));
         body
     }

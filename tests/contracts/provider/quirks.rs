@@ -12,7 +12,7 @@ fn delta(delta: Value) -> Value {
     json!({"choices": [{"delta": delta}]})
 }
 
-fn piece(call: Value) -> Value {
+fn call_delta(call: Value) -> Value {
     delta(json!({"tool_calls": [call]}))
 }
 
@@ -27,11 +27,11 @@ async fn chat(reply: Reply) -> Outcome {
 #[tokio::test]
 async fn what_was_received_decides_the_reason() {
     let pieces = [
-        piece(json!({"index": 0, "id": "a", "function": {"name": "ls", "arguments": "{\"n\""}})),
-        piece(json!({"id": "", "type": null, "function": {"name": null, "arguments": null}})),
-        piece(json!({"function": {"arguments": ":1}"}})),
-        piece(json!({"index": 0, "id": "w", "type": "web_search", "function": {"name": "search"}})),
-        piece(json!({"index": 0, "function": {"name": "view", "arguments": {"n": 2}}})),
+        call_delta(json!({"index": 0, "id": "a", "function": {"name": "ls", "arguments": "{\"n\""}})),
+        call_delta(json!({"id": "", "type": null, "function": {"name": null, "arguments": null}})),
+        call_delta(json!({"function": {"arguments": ":1}"}})),
+        call_delta(json!({"index": 0, "id": "w", "type": "web_search", "function": {"name": "search"}})),
+        call_delta(json!({"index": 0, "function": {"name": "view", "arguments": {"n": 2}}})),
         finish("stop"),
     ];
     let outcome = chat(events(&(data(&pieces) + DONE))).await;
@@ -101,7 +101,7 @@ async fn content_may_be_a_list_of_parts() {
 }
 
 #[tokio::test]
-async fn each_thinking_block_gets_its_own_seal() {
+async fn each_thinking_block_gets_its_own_signature() {
     let start = |index: u8, block| json!({"type": "content_block_start", "index": index, "content_block": block});
     let sign = |part| json!({"type": "content_block_delta", "index": 1, "delta": {"signature": part}});
     let body = data(&[
@@ -114,14 +114,14 @@ async fn each_thinking_block_gets_its_own_seal() {
     ]);
     let outcome = Case::on(Api::Messages).answered(events(&body)).await;
     assert_eq!(
-        outcome.seals,
+        outcome.signatures,
         [ReasoningSignature::Redacted("opaque".into()), ReasoningSignature::Signature("one two".into())]
     );
     assert_eq!(outcome.reason, Some(FinishReason::ContentFilter));
 }
 
 #[tokio::test]
-async fn a_gateways_sealed_reasoning_goes_back_as_it_came() {
+async fn a_gateways_signed_reasoning_is_sent_back_unchanged() {
     let details = [
         json!({"type": "reasoning.text", "text": "A", "signature": "s", "format": "anthropic-claude-v1"}),
         json!({"type": "reasoning.text", "text": "B", "signature": "t", "format": "google-gemini-v1", "index": 0}),
@@ -132,7 +132,7 @@ async fn a_gateways_sealed_reasoning_goes_back_as_it_came() {
     assert_eq!(outcome.reasoning, "AB");
 
     let blocks: Vec<_> =
-        ["A", "B", ""].iter().zip(outcome.seals).map(|(text, seal)| thought(text, Some(seal))).collect();
+        ["A", "B", ""].iter().zip(outcome.signatures).map(|(text, seal)| thought(text, Some(seal))).collect();
     let mut case = Case::new(ProviderType::Openrouter);
     case.history.extend([assistant(&blocks, "", &["a"]), result("a", None, false)]);
     assert_eq!(case.sent().await.body["messages"][2]["reasoning_details"], json!(details));
@@ -142,7 +142,7 @@ async fn a_gateways_sealed_reasoning_goes_back_as_it_came() {
 async fn geminis_signature_on_a_chat_call_goes_back_on_it() {
     let signed = |signature| json!({"google": {"thought_signature": signature}});
     let call = json!({"id": "a", "function": {"name": "ls", "arguments": "{}"}, "extra_content": signed("proof")});
-    let seal = chat(events(&(data(&[piece(call)]) + DONE))).await.seals.pop();
+    let seal = chat(events(&(data(&[call_delta(call)]) + DONE))).await.signatures.pop();
     let (own, mut case) = ([thought("", seal)], Case::of(ProviderType::OpenaiCompat, "gemini-3-pro"));
     case.endpoint.base_url += "/googleapis.com";
     case.history = vec![

@@ -60,7 +60,7 @@ fn compare(outcome: &Outcome, expected: &Value, name: &str) {
         .iter()
         .map(|call| json!({"id": Some(&call.id).filter(|id| !id.is_empty()), "name": call.name, "args": args(call)}));
     assert_eq!(calls.collect::<Value>(), expected["tool_calls"], "{name}");
-    assert_eq!(outcome.seals.iter().map(opaque_value).collect::<Value>(), expected["signatures"], "{name}");
+    assert_eq!(outcome.signatures.iter().map(opaque_value).collect::<Value>(), expected["signatures"], "{name}");
     assert_eq!(outcome.usage.map(|usage| Usage { billed: None, ..usage }), usage(expected), "{name}");
 
     let reason = match expected["stop_reason"].as_str() {
@@ -87,8 +87,8 @@ fn compare(outcome: &Outcome, expected: &Value, name: &str) {
 
 /// Most APIs' values are sealed with what it takes to send them back.
 fn opaque_value(seal: &ReasoningSignature) -> Value {
-    let (ReasoningSignature::Signature(proof) | ReasoningSignature::Redacted(proof)) = seal;
-    serde_json::from_str::<Value>(proof).map_or_else(|_| proof.as_str().into(), |detail| detail["data"].clone())
+    let (ReasoningSignature::Signature(signature) | ReasoningSignature::Redacted(signature)) = seal;
+    serde_json::from_str::<Value>(signature).map_or_else(|_| signature.as_str().into(), |detail| detail["data"].clone())
 }
 
 /// The recorded counts overlap, each provider's in its own way; ours do not.

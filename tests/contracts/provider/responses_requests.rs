@@ -5,8 +5,8 @@ use super::*;
 #[tokio::test]
 async fn encrypted_reasoning_goes_back_before_the_calls_that_followed_it() {
     let case = Case::of(ProviderType::Openai, "gpt-5");
-    let mut seals = case.answered(Reply::call("ls", "{}").reasoning("Hm")).await.seals;
-    let reasoning = [thought("Hm", seals.pop())];
+    let mut signatures = case.answered(Reply::call("ls", "{}").reasoning("Hm")).await.signatures;
+    let reasoning = [thought("Hm", signatures.pop())];
     let history = vec![user("Hi"), assistant(&reasoning, "", &["a"]), result("a", None, false)];
     let expected = json!([
         {"type": "message", "role": "developer", "content": "Be brief."},

@@ -51,7 +51,7 @@ on_every_store! {
     deleting_takes_the_descendants_along,
     writes_land_in_the_order_they_were_started,
     recent_prompts_span_top_level_sessions,
-    a_glimpse_is_the_end_of_a_session,
+    the_session_tail_holds_the_last_messages,
     a_session_has_one_claim_at_a_time,
     reads_and_edits_can_be_looked_up,
     a_rewind_moves_messages_out_and_a_redo_moves_them_back,
@@ -271,8 +271,8 @@ async fn deleting_takes_the_descendants_along(store: &dyn SessionStore) {
     assert_eq!(listed(store).await, ["other"]);
 
     create(store, "s", Vec::new()).await;
-    let reborn = load(store, "s").await;
-    assert_eq!((reborn.messages.len(), reborn.queued.len(), reborn.seen.len()), (0, 0, 0));
+    let recreated = load(store, "s").await;
+    assert_eq!((recreated.messages.len(), recreated.queued.len(), recreated.seen.len()), (0, 0, 0));
 }
 
 async fn writes_land_in_the_order_they_were_started(store: &dyn SessionStore) {
@@ -303,7 +303,7 @@ async fn recent_prompts_span_top_level_sessions(store: &dyn SessionStore) {
     );
 }
 
-async fn a_glimpse_is_the_end_of_a_session(store: &dyn SessionStore) {
+async fn the_session_tail_holds_the_last_messages(store: &dyn SessionStore) {
     assert_eq!(store.session_tail(&id("s"), 2).await.unwrap(), None);
     create(store, "s", vec![say("first"), say("second"), say("third")]).await;
     create(store, "other", vec![say("fourth")]).await;

@@ -251,14 +251,14 @@ async fn eight_processes_create_one_database_at_once() {
     }
     for _ in 0..5 {
         let temp = tempfile::tempdir().unwrap();
-        let (gate, starting_gun) = std::io::pipe().unwrap();
+        let (gate, gate_writer) = std::io::pipe().unwrap();
         let start = || {
             let mut again = Command::new(std::env::current_exe().unwrap());
             again.args(["--exact", std::thread::current().name().unwrap()]).env_clear().env(FOLDER, temp.path());
             again.stdin(gate.try_clone().unwrap()).stdout(Stdio::piped()).spawn().unwrap()
         };
         let children: Vec<_> = std::iter::repeat_with(start).take(8).collect();
-        drop(starting_gun);
+        drop(gate_writer);
         for child in children {
             let output = child.wait_with_output().unwrap();
             assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));

@@ -139,11 +139,11 @@ impl Reply {
     }
 }
 
-pub(super) fn named(events: &[Value]) -> String {
+pub(super) fn to_sse(events: &[Value]) -> String {
     events.iter().map(|event| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap())).collect()
 }
 
-pub(super) fn framed(events: &[Value]) -> Vec<u8> {
+pub(super) fn to_aws_frames(events: &[Value]) -> Vec<u8> {
     let payload = |event: &Value| json!({"bytes": BASE64_STANDARD.encode(event.to_string())});
     events.iter().flat_map(|event| aws_frame((":event-type", "chunk"), &payload(event))).collect()
 }

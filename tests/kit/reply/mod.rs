@@ -124,17 +124,17 @@ impl Reply {
             Some(raw) => raw.clone(),
             None if path.ends_with("/chat/completions") => (200, self.chat(request_number).into()),
             None if path.ends_with("/v1/messages") || path.ends_with(":streamRawPredict") => {
-                (200, dialects::named(&self.messages(request_number)).into())
+                (200, dialects::to_sse(&self.messages(request_number)).into())
             }
-            None if is_bedrock => (200, dialects::framed(&self.messages(request_number))),
-            None if path.ends_with("/responses") => (200, dialects::named(&self.responses(request_number)).into()),
+            None if is_bedrock => (200, dialects::to_aws_frames(&self.messages(request_number))),
+            None if path.ends_with("/responses") => (200, dialects::to_sse(&self.responses(request_number)).into()),
             None if path.ends_with(":streamGenerateContent") => (200, self.gemini(request_number).into()),
             None => return Self::error(404, "no such path").to_http(path, request_number),
         };
         let mut http = format!("HTTP/1.1 {status} \r\ntransfer-encoding: chunked\r\n").into_bytes();
         let stream = if is_bedrock { "application/vnd.amazon.eventstream" } else { "text/event-stream" };
-        let usual = self.raw.is_none().then(|| ("content-type".into(), stream.into()));
-        for (name, value) in self.headers.iter().chain(&usual) {
+        let default_header = self.raw.is_none().then(|| ("content-type".into(), stream.into()));
+        for (name, value) in self.headers.iter().chain(&default_header) {
             write!(http, "{name}: {value}\r\n").unwrap();
         }
         http.extend(b"\r\n");
