@@ -1,4 +1,4 @@
-//! Checkpoints in large trees.
+//! Measures how long a checkpoint takes in large trees, with and without git.
 
 use std::fs;
 use std::io::{BufWriter, Write};
@@ -69,7 +69,7 @@ async fn checkpoints(home: &Path, files: usize, is_repository: bool) {
     } else {
         write_tree(&root, files, &mut rng);
     }
-    // Otherwise the first checkpoint waits for the disk to take in the tree.
+    // Flush the tree now, or the first checkpoint would wait for the disk.
     rustix::fs::sync();
     let env = [("PATH", "/usr/bin:/bin")].into_iter().collect();
     let settings = Arc::new(Settings { env, ..Settings::new(&root) });
@@ -80,6 +80,7 @@ async fn checkpoints(home: &Path, files: usize, is_repository: bool) {
     let mut afters = Vec::new();
     for number in 0..52 {
         if number == 1 {
+            // Reopen the store to measure the first checkpoint of a later process.
             store = open();
         }
         let id = StepId { session: session.clone(), reply: MessageId(number.to_string()), call: "c".into() };

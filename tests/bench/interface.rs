@@ -13,6 +13,7 @@ use crate::{process, report};
 
 const SAMPLES: usize = 500;
 
+/// Measures opening, idling, typing and streaming in a session that has `messages` messages.
 fn session(project: &Path, messages: usize) {
     samples::sessions(project, 1, messages);
     let model = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -52,7 +53,8 @@ fn session(project: &Path, messages: usize) {
     };
     report(&format!("delta, {messages} messages"), (0..SAMPLES).map(delta).collect());
 
-    let (before, text) = (process::cpu(interface.pid()), PARAGRAPHS.repeat(60_000 / PARAGRAPHS.len()) + "Finis");
+    let before = process::cpu(interface.pid());
+    let text = PARAGRAPHS.repeat(60_000 / PARAGRAPHS.len()) + "Finis";
     for piece in text.as_bytes().chunks(24) {
         let delta = json!({"content": str::from_utf8(piece).unwrap()});
         stream.write_all(format!("data: {}\n\n", json!({"choices": [{"delta": delta}]})).as_bytes()).unwrap();
@@ -62,6 +64,7 @@ fn session(project: &Path, messages: usize) {
     println!("60 KB in 2,500 deltas: CPU {:.0?}", process::cpu(interface.pid()) - before);
 }
 
+/// Measures `@` file completion in a tree of 100,000 files.
 fn completion(project: &Path) {
     samples::tree(project, 100_000);
     let model = TcpListener::bind("127.0.0.1:0").unwrap();

@@ -1,4 +1,5 @@
-//! Rewrites `app/cli/hot-functions.txt` from what a few ordinary sessions run. It needs valgrind and symbols.
+//! Regenerates `app/cli/hot-functions.txt` from the functions that a few ordinary sessions run. It needs valgrind and
+//! a binary with symbols.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -8,17 +9,23 @@ use serde_json::json;
 use crate::kit::{Machine, Reply, Terminal};
 use crate::samples::{self, PARAGRAPHS, command};
 
-/// A longer start of a name picks out its function little better, and is more often out of date.
+/// How much of each name is kept. A longer prefix is hardly more precise, and goes out of date more often.
 const NAME_BYTES: usize = 64;
 
 pub(crate) fn main() {
     let mut listed = BTreeSet::new();
-    let group = |session: fn(&Machine)| {
-        let names = trace(session).into_iter().filter(|name| listed.insert(name.clone()));
-        names.map(|name| name + "\n").collect::<String>()
-    };
-    // Those that more sessions need come first.
-    let groups = [answering, interactive, working, with_a_crushrc].map(group);
+    let mut groups = Vec::new();
+    // The functions that more sessions need come first.
+    for session in [answering, interactive, working, with_a_crushrc] {
+        let mut group = String::new();
+        for name in trace(session) {
+            if listed.insert(name.clone()) {
+                group += &name;
+                group.push('\n');
+            }
+        }
+        groups.push(group);
+    }
     fs::write(concat!(env!("CARGO_MANIFEST_DIR"), "/hot-functions.txt"), groups.join("\n")).unwrap();
     println!("{} names", listed.len());
 }
@@ -32,7 +39,9 @@ fn script_edit_turn(machine: &Machine) {
         command("cat notes.txt | wc -l".into()),
         Reply::text("Done."),
     ];
-    steps.into_iter().for_each(|reply| machine.model.push(reply));
+    for reply in steps {
+        machine.model.push(reply);
+    }
 }
 
 fn answering(machine: &Machine) {
@@ -62,10 +71,12 @@ fn with_a_crushrc(machine: &Machine) {
     machine.crush(&["models"]).exits(0);
 }
 
+/// Runs `session` under callgrind, and returns the name patterns of the functions that ran.
 fn trace(session: fn(&Machine)) -> BTreeSet<String> {
     let mut machine = samples::machine([]);
     machine.model.clear_script();
-    let (traces, program) = (machine.home.join("traces"), crate::program());
+    let traces = machine.home.join("traces");
+    let program = crate::program();
     fs::create_dir(&traces).unwrap();
     let options = "-q --tool=callgrind --demangle=no --trace-children=yes --trace-children-skip='/usr/*,/bin/*'";
     let script =
@@ -81,7 +92,8 @@ fn trace(session: fn(&Machine)) -> BTreeSet<String> {
     names
 }
 
-/// The start of a Rust function's name, without the hashes that change from build to build.
+/// Extracts the start of a Rust function's name from a line of callgrind output, without the hashes that change from
+/// build to build.
 fn pattern(line: &str) -> Option<String> {
     let name = line.trim_start_matches('c').strip_prefix("fn=(")?.split_once(") ")?.1.split('\'').next()?;
     let mut name = match name.get(..2)? {

@@ -1,6 +1,8 @@
-//! Every figure of the project's own: `cargo bench --profile dist --bench figures [-- GROUP…]`.
+//! Measures every performance figure that the project reports. Run it with `cargo bench --profile dist --bench figures
+//! [-- GROUP…]`.
 //!
-//! `CRUSH_BENCH_BINARY` names another build to measure. `layout`, by itself, renews the list of hot functions.
+//! Set `CRUSH_BENCH_BINARY` to measure another build. The argument `layout`, given alone, regenerates the list of
+//! hot functions.
 #![expect(clippy::unwrap_used, clippy::print_stdout, reason = "a benchmark reports, or stops at its first fault")]
 
 mod checkpoints;
@@ -40,21 +42,26 @@ fn main() {
     }
     let names = GROUPS.map(|(name, _)| name);
     assert!(requested.iter().all(|name| names.contains(&name.as_str())), "the groups are {names:?}");
-    for (name, run) in GROUPS.into_iter().filter(|(name, _)| requested.is_empty() || requested.iter().any(|it| it == name)) {
+    for (name, run) in GROUPS {
+        if !requested.is_empty() && !requested.iter().any(|group| group == name) {
+            continue;
+        }
         println!("\n# {name}");
         run();
     }
 }
 
+/// Returns the binary to measure.
 fn program() -> PathBuf {
     std::env::var_os("CRUSH_BENCH_BINARY").unwrap_or_else(|| env!("CARGO_BIN_EXE_crush").into()).into()
 }
 
-/// Word `n` is about `n` times rarer than the first, as in real text.
+/// Returns random words. Word `n` is about `n` times rarer than the first, as in real text.
 fn words(rng: &mut fastrand::Rng, count: usize) -> String {
     (0..count).map(|_| format!("w{} ", 50_000_f64.powf(rng.f64()) as u32)).collect()
 }
 
+/// Prints the median, the 99th percentile and the maximum of `times`.
 fn report(name: &str, mut times: Vec<Duration>) {
     times.sort();
     let [median, p99, most] = [50, 99, 100].map(|percent| times[(times.len() * percent).div_ceil(100) - 1]);

@@ -1,4 +1,4 @@
-//! Recall over a million messages.
+//! Measures indexing and searching a million messages with recall, and what recall adds to a turn.
 
 use std::fs;
 use std::path::Path;
@@ -24,16 +24,21 @@ const MESSAGES: usize = 200;
 pub(crate) async fn main() {
     let temp = tempfile::tempdir().unwrap();
     let home = temp.path().canonicalize().unwrap();
-    search(&home).await;
+    store_sessions(&home).await;
+    std::thread::sleep(Duration::from_secs(2));
+    measure_turns(&home);
+    std::thread::sleep(Duration::from_secs(2));
+    measure_searches(&home);
 }
 
-/// In a project of which nothing is indexed, with a command that fails and so sets the indexing off.
+/// Times a turn with recall off and on. Nothing is indexed yet, and the turn's failing command starts the indexing.
 fn measure_turns(home: &Path) {
     for is_on in [false, true] {
-        let (mut starts, mut finishes) = (Vec::new(), Vec::new());
+        let mut starts = Vec::new();
+        let mut finishes = Vec::new();
         for _ in 0..21 {
             let _ = fs::remove_dir_all(home.join(".cache"));
-            // Otherwise the next start waits for the disk to take in that removal.
+            // Flush the removal now, or the next start would wait for the disk.
             rustix::fs::sync();
             let model = ModelServer::start(vec![
                 Reply::call("bash", json!({"command": "echo error: broken; false"})),
@@ -46,7 +51,8 @@ fn measure_turns(home: &Path) {
                 json!({"providers": {"chat": provider}, "options": options}).to_string(),
             )
             .unwrap();
-            let (mut crush, started) = (Command::new(program()), Instant::now());
+            let mut crush = Command::new(program());
+            let started = Instant::now();
             crush.args(["run", "-q", "--no-stdin", "go"]).current_dir(home.join("project-0")).env_clear();
             crush.env("HOME", home).env("CRUSH_GLOBAL_CONFIG", home).env("PATH", "/usr/bin:/bin");
             let mut child = crush.stdout(Stdio::null()).spawn().unwrap();
@@ -62,7 +68,8 @@ fn measure_turns(home: &Path) {
     }
 }
 
-async fn search(home: &Path) {
+/// Fills every project's database with sessions of random words.
+async fn store_sessions(home: &Path) {
     let mut rng = Rng::with_seed(2);
     for project in (0..PROJECTS).map(|n| home.join(format!("project-{n}"))) {
         let data_dir = project.join(".crush");
@@ -88,17 +95,20 @@ async fn search(home: &Path) {
                 .unwrap();
         }
     }
-    std::thread::sleep(Duration::from_secs(2));
-    measure_turns(home);
-    std::thread::sleep(Duration::from_secs(2));
+}
+
+/// Times the first search, which builds the index, and then queries for common and rare words.
+fn measure_searches(home: &Path) {
     let search = |query: &str| {
-        let (mut crush, started) = (Command::new(program()), Instant::now());
+        let mut crush = Command::new(program());
+        let started = Instant::now();
         crush.arg("recall").args(query.split(' ')).current_dir(home.join("project-0")).env_clear().env("HOME", home);
         let output = crush.output().unwrap();
         assert!(output.status.success() && !output.stdout.is_empty(), "{output:?}");
         started.elapsed()
     };
-    let (indexing, bytes) = (search("w1"), home.join(".cache/crush/recall-1.db").metadata().unwrap().len());
+    let indexing = search("w1");
+    let bytes = home.join(".cache/crush/recall-1.db").metadata().unwrap().len();
     println!("{} messages: indexed in {indexing:.0?}, into {} MiB", PROJECTS * SESSIONS * MESSAGES, bytes >> 20);
     for query in [
         "w40000",

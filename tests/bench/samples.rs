@@ -1,4 +1,4 @@
-//! What the benchmarks work on.
+//! Generates the sessions, file trees, skills and config that the benchmarks work on.
 
 use std::fs;
 use std::path::Path;
@@ -11,18 +11,18 @@ use serde_json::json;
 
 use crate::kit::{Machine, Reply};
 
+/// Markdown with a heading, a list, a code block and a table.
 pub(crate) const PARAGRAPHS: &str = "## Totals\n\nThe **cart** sums each `price`:\n\n- once per line\n- times its count\n\n\
     ```rust\nfn total(cart: &Cart) -> u64 {\n    cart.lines().map(Line::price).sum()\n}\n```\n\n\
     | Case | Sum |\n|---|---|\n| empty | 0 |\n\n";
 
-/// Its model, `chat/wide`, has room for anything, and ends the turn after `steps`.
+/// Creates a machine whose model, `chat/wide`, has a practically unlimited window. It replies with `steps`, and then
+/// with a held "Done.".
 pub(crate) fn machine(steps: impl IntoIterator<Item = Reply>) -> Machine {
     let mut machine = Machine::new(steps.into_iter().chain([Reply::text("Done.").held()]).collect());
     machine.program = crate::program();
-    let (provider, large) = (
-        json!({"models": [{"id": "wide", "context_window": 100_000_000}]}),
-        json!({"provider": "chat", "model": "wide"}),
-    );
+    let provider = json!({"models": [{"id": "wide", "context_window": 100_000_000}]});
+    let large = json!({"provider": "chat", "model": "wide"});
     machine.configure(json!({"providers": {"chat": provider}, "models": {"large": large}}));
     machine.commit();
     machine
@@ -32,6 +32,7 @@ pub(crate) fn command(line: String) -> Reply {
     Reply::call("bash", json!({"command": line}))
 }
 
+/// Stores `count` sessions of `messages` messages each in the project's database.
 pub(crate) fn sessions(project: &Path, count: usize, messages: usize) {
     fs::create_dir_all(project.join(".crush")).unwrap();
     let store = SqliteStore::open(&project.join(".crush"), project);
@@ -51,6 +52,7 @@ pub(crate) fn sessions(project: &Path, count: usize, messages: usize) {
     }
 }
 
+/// Writes `files` small source files, 50 to a folder.
 pub(crate) fn tree(project: &Path, files: usize) {
     fs::create_dir_all(project.join(".git")).unwrap();
     for n in 0..files {
@@ -77,7 +79,7 @@ pub(crate) fn skills(home: &Path, count: usize) {
     }
 }
 
-/// Thirty lines, and then `more`.
+/// Writes a `crushrc` of about thirty typical lines, followed by `more`.
 pub(crate) fn crushrc(home: &Path, more: &str) {
     let lines = r#"provider add work# --type openai-compat --base-url "http://${MODEL_HOST:-models.invalid}/#/v1"
 model add work#/model --name "Model #" --context-window 128000 --price-input 0.#

@@ -1,4 +1,6 @@
-//! The same job at one size and at ten times that.
+//! Runs each job at one size and at ten times that size, to show how time and memory grow.
+
+use std::time::Duration;
 
 use serde_json::json;
 
@@ -6,8 +8,11 @@ use crate::kit::{Machine, McpServer, Reply};
 use crate::samples::{self, command, machine};
 use crate::steps::Run;
 
-/// Its name, the smaller size, the flags of the run, and the set-up, which gives the steps before the last.
-type Job = (&'static str, usize, &'static [&'static str], fn(&Machine, usize) -> Vec<Reply>);
+/// A job's name, its smaller size, its flags for `crush run`, and its setup.
+type Job = (&'static str, usize, &'static [&'static str], Prepare);
+
+/// Sets up the machine for a given size, and returns the model's replies before the final one.
+type Prepare = fn(&Machine, usize) -> Vec<Reply>;
 
 const JOBS: [Job; 9] = [
     ("messages in the session", 2000, &["-C"], |machine, size| stored(machine, 1, size)),
@@ -44,22 +49,29 @@ fn in_tree(machine: &Machine, files: usize, tool: &str, input: serde_json::Value
     vec![Reply::call(tool, input)]
 }
 
+/// Runs a job five times, and returns the time and the peak memory of the median run.
+fn median_run(size: usize, flags: &[&str], prepare: Prepare) -> (Duration, String) {
+    let machine = machine([]);
+    let steps = prepare(&machine, size);
+    rustix::fs::sync();
+    let mut runs = Vec::new();
+    for _ in 0..5 {
+        machine.model.clear_script();
+        for reply in &steps {
+            machine.model.push(reply.clone());
+        }
+        machine.model.push(Reply::text("Done.").held());
+        let run = Run::of(&machine, steps.len() + 1, flags);
+        runs.push((run.to_last_request, run.peak));
+    }
+    runs.sort();
+    runs.swap_remove(2)
+}
+
 pub(crate) fn main() {
     for (name, smaller, flags, prepare) in JOBS {
-        let [(few, few_peak), (many, many_peak)] = [smaller, 10 * smaller].map(|size| {
-            let machine = machine([]);
-            let steps = prepare(&machine, size);
-            rustix::fs::sync();
-            let run = |_| {
-                machine.model.clear_script();
-                steps.iter().cloned().chain([Reply::text("Done.").held()]).for_each(|reply| machine.model.push(reply));
-                let run = Run::of(&machine, steps.len() + 1, flags);
-                (run.to_last_request, run.peak)
-            };
-            let mut runs: Vec<_> = (0..5).map(run).collect();
-            runs.sort();
-            runs.swap_remove(2)
-        });
+        let (few, few_peak) = median_run(smaller, flags, prepare);
+        let (many, many_peak) = median_run(10 * smaller, flags, prepare);
         let growth = many.div_duration_f64(few);
         println!("{smaller:>9} {name:<28} {few:>8.1?}, {few_peak:<15} ×10: {many:>8.1?}, {many_peak:<15} ×{growth:.1}");
     }

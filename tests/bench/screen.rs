@@ -1,4 +1,4 @@
-//! The interface on a pseudo-terminal, with the time at which each piece of output came.
+//! Runs the interface on a pseudo-terminal and records when each piece of its output arrives.
 
 use std::fs;
 use std::io::{Read, Write};
@@ -12,9 +12,10 @@ use serde_json::json;
 
 use crate::program;
 
-/// Longer than the least time between two frames of a stream, so that none is held back.
+/// A pause longer than the minimum time between two frames of a stream, so that the next frame is not delayed.
 pub(crate) const QUIET: Duration = Duration::from_millis(53);
 
+/// A running interface and its emulated screen. The process is killed on drop.
 pub(crate) struct Interface {
     child: Box<dyn Child + Send + Sync>,
     pub(crate) keyboard: Box<dyn Write + Send>,
@@ -24,14 +25,17 @@ pub(crate) struct Interface {
 }
 
 impl Interface {
+    /// Launches the interface and waits until it shows the model's name.
     pub(crate) fn start(project: &Path, model: &TcpListener, args: &[&str]) -> Self {
         let mut interface = Self::launch(project, model, args);
         interface.shown_at("scripted");
         interface
     }
 
+    /// Starts the process without waiting for its first frame.
     pub(crate) fn launch(project: &Path, model: &TcpListener, args: &[&str]) -> Self {
-        let (home, url) = (project.with_file_name("home"), format!("http://{}/v1", model.local_addr().unwrap()));
+        let home = project.with_file_name("home");
+        let url = format!("http://{}/v1", model.local_addr().unwrap());
         let provider = json!({"base_url": url, "api_key": "key", "models": [{"id": "scripted"}]});
         let config = json!({"providers": {"local": provider}, "options": {"disable_default_providers": true}});
         for (path, text) in
@@ -44,13 +48,14 @@ impl Interface {
         command.args(args);
         command.cwd(project);
         command.env_clear();
-        [("HOME", home.to_str().unwrap()), ("PATH", "/usr/bin:/bin"), ("COLORTERM", "truecolor")]
-            .into_iter()
-            .for_each(|(name, value)| command.env(name, value));
+        command.env("HOME", &home);
+        command.env("PATH", "/usr/bin:/bin");
+        command.env("COLORTERM", "truecolor");
 
         let pty =
             portable_pty::native_pty_system().openpty(PtySize { rows: 50, cols: 160, ..PtySize::default() }).unwrap();
-        let (mut reader, (sender, output)) = (pty.master.try_clone_reader().unwrap(), mpsc::channel());
+        let mut reader = pty.master.try_clone_reader().unwrap();
+        let (sender, output) = mpsc::channel();
         std::thread::spawn(move || {
             let mut buffer = vec![0; 1 << 16];
             while let Ok(read @ 1..) = reader.read(&mut buffer) {
@@ -58,7 +63,8 @@ impl Interface {
             }
         });
         let started = Instant::now();
-        let (child, keyboard) = (pty.slave.spawn_command(command).unwrap(), pty.master.take_writer().unwrap());
+        let child = pty.slave.spawn_command(command).unwrap();
+        let keyboard = pty.master.take_writer().unwrap();
         let screen = vt100::Parser::new(50.try_into().unwrap(), 160.try_into().unwrap(), 0);
         Self { child, keyboard, output, screen, started }
     }
@@ -67,6 +73,7 @@ impl Interface {
         self.child.process_id().unwrap()
     }
 
+    /// Reads output until `text` is on the screen, and returns when that output arrived.
     pub(crate) fn shown_at(&mut self, text: &str) -> Instant {
         loop {
             let waited = self.output.recv_timeout(Duration::from_secs(30));
@@ -82,6 +89,7 @@ impl Interface {
         self.screen.screen().contents().contains(text)
     }
 
+    /// Reads output until none has come for `quiet`, and returns the current time.
     pub(crate) fn wait_for_quiet(&mut self, quiet: Duration) -> Instant {
         while let Ok((_, bytes)) = self.output.recv_timeout(quiet) {
             self.screen.process(&bytes);
@@ -89,6 +97,7 @@ impl Interface {
         Instant::now()
     }
 
+    /// Presses `keys` and measures how long it takes for `shown` to appear.
     pub(crate) fn time_keys(&mut self, keys: &str, shown: &str) -> Duration {
         let start = self.wait_for_quiet(QUIET);
         self.keyboard.write_all(keys.as_bytes()).unwrap();

@@ -1,4 +1,5 @@
-//! `grep` and `glob` beside ripgrep, in `CRUSH_BENCH_TREE` or else the sources that Cargo has downloaded.
+//! Compares the `grep` and `glob` tools with ripgrep. They search `CRUSH_BENCH_TREE`, or by default the sources that
+//! Cargo has downloaded.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -36,9 +37,14 @@ pub(crate) fn main() {
             Command::new("rg").args(flags).arg(pattern).arg(&tree).output().expect("this needs ripgrep");
             started.elapsed()
         };
-        // In turn, so that both meet the same noise and the same cache.
-        let (ours, theirs) = (0..ROUNDS).map(|_| (ours(), rg())).unzip();
-        report(&format!("{tool} {pattern}"), ours);
-        report("  rg", theirs);
+        // The two alternate, so that both see the same noise and the same cache.
+        let mut our_times = Vec::new();
+        let mut rg_times = Vec::new();
+        for _ in 0..ROUNDS {
+            our_times.push(ours());
+            rg_times.push(rg());
+        }
+        report(&format!("{tool} {pattern}"), our_times);
+        report("  rg", rg_times);
     }
 }

@@ -1,4 +1,4 @@
-//! One server under load: 100 sessions stream at once, and two of our own clients watch each.
+//! Measures one server under load: 100 sessions stream at once, and two of our own clients watch each.
 //!
 //! Each delta holds its number and the time at which the model wrote it, so a client can tell
 //! whether one is missing or out of order, and how long it took. Memory is read from Linux's `/proc`.
@@ -29,8 +29,8 @@ static START: LazyLock<Instant> = LazyLock::new(Instant::now);
 pub(crate) async fn main() {
     let temp = tempfile::tempdir().unwrap();
     let model = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let (url, models) =
-        (format!("http://{}/v1", model.local_addr().unwrap()), json!([{"id": "one", "context_window": 1_000_000}]));
+    let url = format!("http://{}/v1", model.local_addr().unwrap());
+    let models = json!([{"id": "one", "context_window": 1_000_000}]);
     let config = json!({"providers": {"chat": {"base_url": url, "models": models}}, "options": {"disable_default_providers": true}});
     std::fs::write(temp.path().join("crush.json"), config.to_string()).unwrap();
     tokio::spawn(async move {
@@ -38,7 +38,8 @@ pub(crate) async fn main() {
             tokio::spawn(reply(model.accept().await.unwrap().0));
         }
     });
-    let (address, project) = (Address::Socket(temp.path().join("socket")), temp.path().join("project"));
+    let address = Address::Socket(temp.path().join("socket"));
+    let project = temp.path().join("project");
     std::fs::create_dir(&project).unwrap();
     let mut command = tokio::process::Command::new(crate::program());
     command
@@ -49,7 +50,8 @@ pub(crate) async fn main() {
     let mut server = command.stderr(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
     BufReader::new(server.stderr.as_mut().unwrap()).read_line(&mut String::new()).await.unwrap();
 
-    let (mut clients, session) = (Vec::new(), |number: usize| SessionId(format!("session-{}", number % SESSIONS)));
+    let mut clients = Vec::new();
+    let session = |number: usize| SessionId(format!("session-{}", number % SESSIONS));
     for number in 0..CLIENTS {
         let client = join(&address, &project).await;
         if number < SESSIONS {
@@ -88,7 +90,7 @@ async fn join(address: &Address, project: &Path) -> Client {
     }
 }
 
-/// How long each delta took.
+/// Reads events until the turn of session `own` ends, and returns how long each delta took to arrive.
 async fn watch(client: &Client, own: SessionId) -> Vec<Duration> {
     let mut delays = Vec::with_capacity(DELTAS);
     loop {
@@ -111,9 +113,11 @@ async fn watch(client: &Client, own: SessionId) -> Vec<Duration> {
     }
 }
 
+/// Acts as the model for one request, sending numbered and timed deltas at a steady pace.
 async fn reply(stream: TcpStream) {
     stream.set_nodelay(true).unwrap();
-    let (mut stream, mut head) = (BufReader::new(stream), String::new());
+    let mut stream = BufReader::new(stream);
+    let mut head = String::new();
     while stream.read_line(&mut head).await.unwrap() > 2 {}
     let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok()).unwrap();
     stream.read_exact(&mut vec![0; length]).await.unwrap();

@@ -1,4 +1,4 @@
-//! From the start of the process to the echo of a key, under several set-ups, in turn.
+//! Measures the time from starting the process to the echo of the first key, under several setups.
 
 use std::io::Write;
 use std::net::TcpListener;
@@ -7,6 +7,7 @@ use std::path::Path;
 use crate::screen::{Interface, QUIET};
 use crate::{kit, report, samples};
 
+/// A setup's name, and a function that prepares the home and the project.
 type Setup = (&'static str, fn(&Path, &Path));
 
 const SETUPS: [Setup; 4] = [
@@ -16,12 +17,14 @@ const SETUPS: [Setup; 4] = [
     ("a real user's", realistic_setup),
 ];
 
+/// Prepares what a heavy user has: a language server, MCP servers, skills, many sessions and a large tree.
 fn realistic_setup(home: &Path, project: &Path) {
     let command = |script| kit::script(script).join(" --args ");
     let mut more = format!("lsp add rust --filetypes rs --command {}\n", command("language_server.py"));
-    more.extend((0..3).map(|n| {
-        format!("mcp add live{n} --command {} --args stdio --args --log --args /dev/null\n", command("mcp_server.py"))
-    }));
+    let mcp_server = command("mcp_server.py");
+    for number in 0..3 {
+        more += &format!("mcp add live{number} --command {mcp_server} --args stdio --args --log --args /dev/null\n");
+    }
     samples::crushrc(home, &more);
     samples::skills(home, 50);
     samples::sessions(project, 1000, 20);
@@ -29,13 +32,14 @@ fn realistic_setup(home: &Path, project: &Path) {
 }
 
 pub(crate) fn main() {
-    let (model, scratch) = (TcpListener::bind("127.0.0.1:0").unwrap(), SETUPS.map(|_| tempfile::tempdir().unwrap()));
+    let model = TcpListener::bind("127.0.0.1:0").unwrap();
+    let scratch = SETUPS.map(|_| tempfile::tempdir().unwrap());
     for ((_, prepare), folder) in SETUPS.iter().zip(&scratch) {
         prepare(&folder.path().join("home"), &folder.path().join("project"));
     }
     rustix::fs::sync();
     let time = |folder: &tempfile::TempDir| {
-        // For the last one's servers to end.
+        // Give the previous run's servers time to exit.
         std::thread::sleep(QUIET * 4);
         let mut interface = Interface::launch(&folder.path().join("project"), &model, &[]);
         interface.keyboard.write_all(b"x").unwrap();

@@ -1,4 +1,4 @@
-//! `crush run`: its start, and the time from one request of the agent's to the next.
+//! Measures `crush run`: its startup, and the time from one of the agent's requests to the next.
 
 use std::time::{Duration, Instant};
 
@@ -8,38 +8,47 @@ use crate::kit::{Machine, Ran, Reply, Request};
 use crate::samples::{command, machine, tree};
 use crate::{process, report};
 
+/// The requests and timings of one `crush run`.
 pub(crate) struct Run {
     pub requests: Vec<Request>,
     pub to_first_request: Duration,
     pub to_last_request: Duration,
     pub from_last_reply: Duration,
-    /// By the last request.
+    /// The peak memory use up to the last request.
     pub peak: String,
 }
 
 impl Run {
-    /// The last of its `requests` must be held.
+    /// Runs the binary until it has made `requests` requests. The last reply must be held, so that memory can be read
+    /// before the process exits.
     pub(crate) fn of(machine: &Machine, requests: usize, flags: &[&str]) -> Self {
-        let (earlier, started) = (machine.model.requests().len(), Instant::now());
+        let earlier = machine.model.requests().len();
+        let started = Instant::now();
         let child = machine.spawn(&[&["run", "-qy", "go"], flags].concat());
-        // Each wait has the patience of one test.
-        (2000..requests).step_by(2000).for_each(|some| drop(machine.model.wait_for_requests(earlier + some)));
+        // Wait in batches, because a single wait for thousands of requests could time out.
+        for count in (2000..requests).step_by(2000) {
+            machine.model.wait_for_requests(earlier + count);
+        }
         let requests = machine.model.wait_for_requests(earlier + requests).split_off(earlier);
-        let (peak, released) = (process::peak(child.id()), Instant::now());
+        let peak = process::peak(child.id());
+        let released = Instant::now();
         machine.model.release();
         Ran::of(child).exits(0);
-        let [first, last] = [0, requests.len() - 1].map(|at| requests[at].times.0 - started);
+        let [first, last] = [0, requests.len() - 1].map(|at| requests[at].received_at - started);
         Self { from_last_reply: released.elapsed(), requests, to_first_request: first, to_last_request: last, peak }
     }
 
+    /// Returns the time between each request and the next, without the time that the server spent parsing.
     pub(crate) fn steps(&self) -> Vec<Duration> {
-        self.requests.windows(2).map(|pair| pair[1].times.0 - pair[0].times.1).collect()
+        self.requests.windows(2).map(|pair| pair[1].received_at - pair[0].parsed_at).collect()
     }
 }
 
 pub(crate) fn main() {
     let once = machine([]);
-    (0..50).for_each(|_| once.model.push(Reply::text("Done.").held()));
+    for _ in 0..50 {
+        once.model.push(Reply::text("Done.").held());
+    }
     let runs: Vec<_> = (0..51).map(|_| Run::of(&once, 1, &[])).collect();
     report("start to the first request", runs.iter().map(|run| run.to_first_request).collect());
     report("the last reply to the exit", runs.iter().map(|run| run.from_last_reply).collect());
@@ -47,7 +56,8 @@ pub(crate) fn main() {
 
     for sandbox in ["off", "workspace"] {
         let machine = machine((0..200).map(|n| command(format!("echo {n}"))));
-        ["../home/.ssh/id", "../home/.cargo/config.toml"].iter().for_each(|path| machine.write(path, ""));
+        machine.write("../home/.ssh/id", "");
+        machine.write("../home/.cargo/config.toml", "");
         report(
             &format!("a command, with --sandbox {sandbox}"),
             Run::of(&machine, 201, &["--sandbox", sandbox]).steps(),
@@ -62,7 +72,9 @@ pub(crate) fn main() {
     }
     for steps in [500, 5000] {
         let machine = machine((0..steps).map(|n| Reply::call("view", json!({"file_path": format!("{}.txt", n % 50)}))));
-        (0..50).for_each(|n| machine.write(&format!("{n}.txt"), format!("let value = {n};\n").repeat(10)));
+        for n in 0..50 {
+            machine.write(&format!("{n}.txt"), format!("let value = {n};\n").repeat(10));
+        }
         machine.model.enforce_window(100_000);
         let run = Run::of(&machine, steps + 1, &["-m", "chat/one"]);
         report(&format!("a read, in a window of 100,000, over {steps} steps"), run.steps());

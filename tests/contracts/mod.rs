@@ -1,4 +1,4 @@
-//! One suite for each port that has several adapters.
+//! Contract tests: each port that has several adapters has one suite, which every adapter must pass.
 
 mod mcp;
 mod provider;

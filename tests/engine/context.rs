@@ -1,9 +1,10 @@
-//! A window that fills.
+//! Tests how the engine summarises the conversation when the context window fills.
 
 use super::*;
 
 const PLAN: &str = r#"{"todos": [{"content": "Write the tests", "status": "pending"}]}"#;
 
+/// Returns a step that calls a tool and reports `input` tokens of context in use.
 fn tool_step(input: u64) -> Answer {
     finished(calls(&[("a", "todos", PLAN)]), input)
 }

@@ -1,4 +1,4 @@
-//! Skills, custom commands and project initialisation.
+//! A mock of the port for skills, custom commands and project initialisation.
 
 use std::path::Path;
 
@@ -20,7 +20,7 @@ mockall::mock! {
     }
 }
 
-/// It fails any test in which a plain prompt looks at commands.
+/// Returns a mock that expects no calls, so a test fails if a plain prompt looks up commands.
 pub(super) fn none() -> Arc<dyn Extensions> {
     Arc::new(MockExtensions::new())
 }

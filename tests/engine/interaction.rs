@@ -1,4 +1,4 @@
-//! What a person at the interface can do besides prompting.
+//! Tests what a user can do besides prompting: answer questions, withdraw a prompt, summarise, and save a key.
 
 use crush_domain::session::question::Response;
 use crush_ports::protocol::{Answer as Reply, Query, QuestionRequest, TypedKey};

@@ -1,4 +1,5 @@
-//! The engine behind its protocol, with mocked ports and a paused clock.
+//! Tests the engine through its protocol, with mocked ports and a paused clock. This file holds the fixtures: `Setup`
+//! builds a workspace, and `Rig` drives it as a client.
 
 mod context;
 mod extensions;
@@ -135,13 +136,15 @@ impl Clock for StoppedClock {
     }
 }
 
-/// What the model sends for one request. Unless it finishes or fails, it then falls silent.
+/// The events that the model sends for one request. Unless they end with a finish or an error, the stream then stalls.
 type Answer = Vec<Result<ModelEvent, ModelError>>;
 
+/// Returns an answer that sends `text` and never finishes.
 fn partial(text: &str) -> Answer {
     vec![Ok(ModelEvent::Delta(Delta::Text(text.into())))]
 }
 
+/// Ends `answer` normally, reporting `input` tokens of input.
 fn finished(mut answer: Answer, input: u64) -> Answer {
     let usage = Some(Usage { input, output: 10, ..Usage::default() });
     answer.push(Ok(ModelEvent::Finished { reason: FinishReason::EndTurn, usage }));
@@ -152,27 +155,32 @@ fn says(text: &str) -> Answer {
     finished(partial(text), 100)
 }
 
-/// Calls as `(id, tool, input)`, with no end.
+/// Returns an unfinished answer that makes these calls, each given as `(id, tool, input)`.
 fn calls(calls: &[(&str, &str, &str)]) -> Answer {
-    let call =
-        |&(id, name, input): &(&str, &str, &str)| ToolCall { id: id.into(), name: name.into(), input: input.into() };
-    calls.iter().map(|one| Ok(ModelEvent::Call(call(one)))).collect()
+    let mut answer = Answer::new();
+    for &(id, name, input) in calls {
+        let call = ToolCall { id: id.into(), name: name.into(), input: input.into() };
+        answer.push(Ok(ModelEvent::Call(call)));
+    }
+    answer
 }
 
 fn fails(kind: ErrorKind) -> Answer {
     vec![Err(ModelError::new(kind, "no"))]
 }
 
+/// A record of one request to the model.
 #[derive(Debug, Clone)]
 struct Asked {
     model: String,
     key: String,
     has_tools: bool,
-    /// In its debug form.
+    /// The conversation that was sent, in its `Debug` form.
     history: String,
     at: tokio::time::Instant,
 }
 
+/// A model that gives its answers in order. Requests for a title are answered separately and not recorded.
 #[derive(Default)]
 struct Script {
     answers: Mutex<VecDeque<Answer>>,
@@ -194,7 +202,7 @@ impl ModelProvider for Script {
             });
             self.answers.lock().unwrap().pop_front().expect("the script has no more answers")
         };
-        // As any real request does, so that work beside the turn gets to run.
+        // Yield as a real request would, so that background tasks get to run.
         tokio::task::yield_now().await;
         Ok(stream::iter(answer).chain(stream::pending()).boxed())
     }
@@ -205,7 +213,7 @@ impl ModelProvider for Script {
     }
 }
 
-/// A workspace's ports before it opens.
+/// The ports of a workspace, which a test can adjust before it opens the workspace.
 struct Setup {
     config: MockConfig,
     store: Arc<dyn SessionStore>,
@@ -213,12 +221,13 @@ struct Setup {
 }
 
 impl Setup {
-    /// Models `big`, `other` and `little`, each with a window of 10,000 tokens at $1 a token of output.
+    /// Sets up the models `big`, `other` and `little`. Each has a window of 10,000 tokens and costs $1 per output
+    /// token.
     fn new() -> Self {
         Self::at(Path::new("/app"))
     }
 
-    /// With a shell, in a folder that exists.
+    /// Adds the shell tools, which need `cwd` to be a folder that exists.
     fn with_a_shell(cwd: &Path) -> Self {
         let mut setup = Self::at(cwd);
         setup.tools.extend(crush_shell::tools(Default::default()).0);
@@ -257,6 +266,7 @@ impl Setup {
         Self { config, store: Arc::new(MemoryStore::new()), tools: crush_tools::all() }
     }
 
+    /// Opens the workspace with a model that gives `answers`, and connects a client.
     fn open(self, answers: Vec<Answer>) -> Rig {
         let Self { config, store, tools } = self;
         let script = Arc::new(Script { answers: Mutex::new(answers.into()), ..Script::default() });
@@ -304,15 +314,19 @@ impl Setup {
     }
 }
 
+/// An open workspace with one client, and access to its store and its model.
 struct Rig {
     workspace: Workspace,
-    /// Where undo keeps the files that it replaces.
+    /// The folder in which undo keeps the files that it replaces.
     _state: tempfile::TempDir,
     client: Arc<dyn Connection>,
     store: Arc<dyn SessionStore>,
     script: Arc<Script>,
+    /// The session of the latest event, to which prompts are sent.
     session: Option<SessionId>,
+    /// The events that have been received but not yet examined.
     unread: VecDeque<Event>,
+    /// The session events that have been examined so far.
     seen: Vec<SessionEvent>,
 }
 
@@ -325,7 +339,7 @@ impl Rig {
         self.send(Command::Prompt { session: self.session.clone(), prompt: text.into() }).await;
     }
 
-    /// Reads events until `pick` takes one.
+    /// Reads session events until `pick` returns a value for one.
     async fn until<T>(&mut self, pick: impl Fn(&SessionEvent) -> Option<T>) -> T {
         loop {
             match self.unread.pop_front() {
@@ -348,10 +362,12 @@ impl Rig {
         }
     }
 
+    /// Waits for the turn to end.
     async fn outcome(&mut self) -> Outcome {
-        self.until(
-            |event| if let SessionEvent::TurnEnded { outcome, .. } = event { Some(outcome.clone()) } else { None },
-        )
+        self.until(|event| match event {
+            SessionEvent::TurnEnded { outcome, .. } => Some(outcome.clone()),
+            _ => None,
+        })
         .await
     }
 
@@ -368,7 +384,7 @@ impl Rig {
         self.store.load(&self.id()).await.unwrap().unwrap()
     }
 
-    /// The text or the result of each stored message that has one.
+    /// Returns the text or tool result of each stored message, skipping empty ones.
     async fn texts(&self) -> Vec<String> {
         let messages = self.stored().await.messages;
         let texts = messages

@@ -1,7 +1,7 @@
-//! Prompts, queues, cancelling, late joiners and titles.
+//! Tests prompts, the queue, cancellation, clients that join late, and session titles.
 
 use crush_domain::session::Session;
-use crush_domain::session::message::Message;
+use crush_domain::session::message::{Message, MessageId, Role};
 use crush_ports::store::{Change, Claim, FileVersion, SessionTail};
 
 use super::*;
@@ -24,6 +24,7 @@ mockall::mock! {
     }
 }
 
+/// Returns a mock store that grants one claim on a session.
 fn unclaimed_store() -> MockStore {
     let mut store = MockStore::new();
     store.expect_claim().once().returning(|_| Ok(Claim { last_message: None, hold: Box::new(()) }));
@@ -149,24 +150,15 @@ async fn other_sessions_only_mark_a_clients_list_as_changed() {
 
 #[tokio::test(start_paused = true)]
 async fn only_a_person_gets_the_tail_first_and_only_of_a_long_session() {
-    let (setup, id) = (Setup::new(), |count: usize| SessionId(count.to_string()));
-    let prompt = |n| {
-        Change::Message(
-            Message::new(
-                crush_domain::session::message::MessageId(format!("{n}")),
-                crush_domain::session::message::Role::User,
-                Vec::new(),
-                1,
-            )
-            .into(),
-        )
-    };
+    let setup = Setup::new();
+    let id = |count: usize| SessionId(count.to_string());
     for count in [500, 501] {
-        setup
-            .store
-            .create(Session::new(id(count), "", 1), (0..count).map(|n| prompt(count * 1000 + n)).collect())
-            .await
-            .unwrap();
+        let mut changes = Vec::new();
+        for number in 0..count {
+            let message_id = MessageId((count * 1000 + number).to_string());
+            changes.push(Change::Message(Message::new(message_id, Role::User, Vec::new(), 1).into()));
+        }
+        setup.store.create(Session::new(id(count), "", 1), changes).await.unwrap();
     }
     let rig = setup.open(Vec::new());
     for (client_kind, count, shown) in
@@ -182,13 +174,13 @@ async fn only_a_person_gets_the_tail_first_and_only_of_a_long_session() {
     }
 }
 
-/// The mock refuses every other query.
+/// The mock panics on any call that is not expected here, which is how a read would be caught.
 #[tokio::test(start_paused = true)]
 async fn a_step_costs_the_store_two_commits_and_no_read() {
     const STEPS: usize = 20;
     let mut store = unclaimed_store();
     store.expect_create().once().returning(|_, _| Ok(()));
-    // And one each for the answer, the title's cost and the title.
+    // The three extra commits store the answer, the title's cost and the title.
     store.expect_commit().times(2 * STEPS + 3).returning(|_, _| Ok(()));
     let step = |n| finished(calls(&[("c", "view", &format!(r#"{{"file_path": "{n}"}}"#))]), 100);
     let mut rig =

@@ -1,4 +1,4 @@
-//! Requests that fail.
+//! Tests how the engine retries, or gives up on, model requests that fail.
 
 use std::time::Duration;
 

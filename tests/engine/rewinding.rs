@@ -1,4 +1,5 @@
-//! Agent edits, shell commands and the user's edits, in seeded orders, against a model of what undo must do.
+//! Runs seeded random sequences of agent edits, shell commands, user edits, undos and redos, and checks each undo and
+//! redo against a simple model of what it must do.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,13 +11,17 @@ use serde_json::json;
 use super::*;
 use crate::kit::files_in;
 
+/// A snapshot of the project, as [`files_in`] returns it.
 type Files = BTreeMap<PathBuf, String>;
 
 const NAMES: [&str; 8] = ["a", "b", "c d", "e", "sub", "sub/x", "sub/y", "deep/er/z"];
 
-/// Any of these may fail, as when a file stands where a folder is needed.
+/// Returns a shell command that changes one of [`NAMES`]. It may fail, for example when a file stands where a folder
+/// is needed.
 fn random_command(rng: &mut Rng) -> String {
-    let (name, other, text) = (rng.choice(NAMES).unwrap(), rng.choice(NAMES).unwrap(), rng.u8(..4));
+    let name = rng.choice(NAMES).unwrap();
+    let other = rng.choice(NAMES).unwrap();
+    let text = rng.u8(..4);
     let parent = format!("mkdir -p \"$(dirname '{name}')\"");
     match rng.u8(..10) {
         0..=3 => format!("{parent} && rm -rf '{name}' && echo {text} > '{name}'"),
@@ -29,13 +34,26 @@ fn random_command(rng: &mut Rng) -> String {
     }
 }
 
+/// Returns a model step that either views and writes a file, or runs a shell command.
+fn random_step(rng: &mut Rng) -> Answer {
+    let file = json!({"file_path": rng.choice(NAMES), "content": rng.u8(..4).to_string()}).to_string();
+    let run = json!({"command": random_command(rng)}).to_string();
+    let batch =
+        if rng.bool() { vec![("a", "view", &*file), ("b", "write", &file)] } else { vec![("a", "bash", &*run)] };
+    finished(calls(&batch), 100)
+}
+
+/// Returns the paths that differ between two snapshots.
 fn differences<'a>(one: &'a Files, other: &'a Files) -> BTreeSet<&'a PathBuf> {
     one.keys().chain(other.keys()).filter(|path| one.get(*path) != other.get(*path)).collect()
 }
 
-/// Takes the files from `from` to `to`, and says whether it went through.
-async fn rewind_and_check(rig: &Rig, root: &Path, request: UndoRequest, (from, to): (&Files, &Files)) -> bool {
-    let (now, length, changed) = (files_in(root), rig.stored().await.messages.len(), differences(from, to));
+/// Sends `request`, which should take the files from `from` to `to`, and returns whether it was accepted. A refusal
+/// must be due to a conflicting user edit and must change nothing.
+async fn rewind_and_check(rig: &Rig, root: &Path, request: UndoRequest, from: &Files, to: &Files) -> bool {
+    let now = files_in(root);
+    let length = rig.stored().await.messages.len();
+    let changed = differences(from, to);
     let outcome = rig.client.command(Command::Rewind { session: rig.id(), request, force: false }).await;
     let after = files_in(root);
     if let Err(failure) = outcome {
@@ -49,6 +67,7 @@ async fn rewind_and_check(rig: &Rig, root: &Path, request: UndoRequest, (from, t
     let holds_something = |folder: &PathBuf| after.keys().any(|path| path != folder && path.starts_with(folder));
     for path in now.keys().chain(after.keys()).chain(changed.iter().copied()) {
         let expected = if changed.contains(path) { to.get(path) } else { now.get(path) };
+        // A folder that the undo would remove has to stay while it still holds other files.
         let is_needed = expected.is_none() && is_folder(after.get(path)) && holds_something(path);
         assert!(after.get(path) == expected || is_needed, "{path:?}\n{from:?}\n{to:?}\n{now:?}\n{after:?}");
         let was_the_users = now.get(path).is_some_and(|entry| Some(entry) != from.get(path));
@@ -59,51 +78,55 @@ async fn rewind_and_check(rig: &Rig, root: &Path, request: UndoRequest, (from, t
 
 #[tokio::test]
 async fn undo_and_redo_restore_exactly_the_agents_changes_or_touch_nothing() {
-    let (mut done, mut refused) = (0, 0);
+    let mut done = 0;
+    let mut refused = 0;
     for seed in 0..25 {
-        let (mut rng, temp) = (Rng::with_seed(seed), tempfile::tempdir().unwrap());
+        let mut rng = Rng::with_seed(seed);
+        let temp = tempfile::tempdir().unwrap();
         let root = temp.path().canonicalize().unwrap();
         let mut rig = Setup::with_a_shell(&root).open(Vec::new());
         rig.send(Command::SetMode { mode: Mode { yolo: true, ..Mode::default() } }).await;
-        // The files before and after each turn.
-        let (mut turns, mut undone): (Vec<(Files, Files)>, Vec<_>) = Default::default();
+        // Each entry holds the files before and after one turn.
+        let mut turns: Vec<(Files, Files)> = Vec::new();
+        let mut undone: Vec<(Files, Files)> = Vec::new();
         for _ in 0..25 {
-            let went_through = match rng.u8(..10) {
+            match rng.u8(..10) {
                 0..=2 => {
                     let mut sh = std::process::Command::new("sh");
                     sh.args(["-c", &random_command(&mut rng)]).current_dir(&root).env_clear().output().unwrap();
-                    continue;
                 }
                 3..=5 if !turns.is_empty() => {
                     let (before, after) = turns.last().unwrap();
                     let request = UndoRequest::Rewind { to: None, scope: Scope::Both };
-                    rewind_and_check(&rig, &root, request, (after, before)).await.then(|| undone.extend(turns.pop()))
+                    if rewind_and_check(&rig, &root, request, after, before).await {
+                        undone.push(turns.pop().unwrap());
+                        done += 1;
+                    } else {
+                        refused += 1;
+                    }
                 }
                 6 | 7 if !undone.is_empty() => {
                     let (before, after) = undone.last().unwrap();
-                    rewind_and_check(&rig, &root, UndoRequest::Redo, (before, after)).await.then(|| turns.extend(undone.pop()))
+                    if rewind_and_check(&rig, &root, UndoRequest::Redo, before, after).await {
+                        turns.push(undone.pop().unwrap());
+                        done += 1;
+                    } else {
+                        refused += 1;
+                    }
                 }
                 _ => {
-                    let steps = (0..rng.u8(1..4)).map(|_| {
-                        let file =
-                            json!({"file_path": rng.choice(NAMES), "content": rng.u8(..4).to_string()}).to_string();
-                        let run = json!({"command": random_command(&mut rng)}).to_string();
-                        let batch = if rng.bool() {
-                            vec![("a", "view", &*file), ("b", "write", &file)]
-                        } else {
-                            vec![("a", "bash", &*run)]
-                        };
-                        finished(calls(&batch), 100)
-                    });
-                    rig.script.answers.lock().unwrap().extend(steps.chain([says("done")]));
+                    let mut answers = Vec::new();
+                    for _ in 0..rng.u8(1..4) {
+                        answers.push(random_step(&mut rng));
+                    }
+                    answers.push(says("done"));
+                    rig.script.answers.lock().unwrap().extend(answers);
                     let before = files_in(&root);
                     assert_eq!(rig.turn("go").await, Outcome::Done);
                     turns.push((before, files_in(&root)));
                     undone.clear();
-                    continue;
                 }
-            };
-            *if went_through.is_some() { &mut done } else { &mut refused } += 1;
+            }
         }
     }
     assert!(done > 100 && refused > 10, "{done} done and {refused} refused show too little");

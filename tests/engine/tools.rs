@@ -1,4 +1,4 @@
-//! The pipeline that tool calls pass.
+//! Tests how the engine runs tool calls: their order, bad input, permission prompts and cancellation.
 
 use std::time::Duration;
 
@@ -9,9 +9,11 @@ use serde_json::Value;
 
 use super::*;
 
+/// Records `+name` when a probe starts and `-name` when it ends.
 type Log = Arc<Mutex<Vec<String>>>;
 
-/// `read` and `write` take `ms` to run and return `say`. With a `path`, they write it.
+/// A fake tool, named `read` or `write`. It runs for the input's `ms` milliseconds and returns its `say`. If the input
+/// has a `path`, the call needs permission to write there.
 #[derive(Clone)]
 struct Probe {
     name: &'static str,
@@ -21,7 +23,8 @@ struct Probe {
 
 impl Tool for Probe {
     fn spec(&self) -> ToolSpec {
-        let (name, read_only) = (self.name.into(), self.name == "read");
+        let name = self.name.into();
+        let read_only = self.name == "read";
         ToolSpec { name, description: String::new(), parameters: Value::Null, action: self.name, read_only }
     }
 
@@ -33,7 +36,10 @@ impl Tool for Probe {
 #[async_trait]
 impl Invocation for Probe {
     fn access(&self) -> Access {
-        self.input["path"].as_str().map_or(Access::None, |path| Access::Write(ResolvedPath::at(path)))
+        match self.input["path"].as_str() {
+            Some(path) => Access::Write(ResolvedPath::at(path)),
+            None => Access::None,
+        }
     }
 
     async fn preview(&self, _: &ToolContext) -> Result<Preview, ToolError> {
@@ -118,8 +124,8 @@ async fn a_session_grant_covers_later_calls_and_the_first_answer_wins() {
 #[tokio::test(start_paused = true)]
 async fn cancelling_closes_a_question_that_a_late_joiner_also_saw() {
     let log = Log::default();
-    let mut rig =
-        with_probe_tools(&log).open(vec![step(&[("1", "write", r#"{"say": "a", "path": "/app/a"}"#), ("2", "read", "{}")])]);
+    let mut rig = with_probe_tools(&log)
+        .open(vec![step(&[("1", "write", r#"{"say": "a", "path": "/app/a"}"#), ("2", "read", "{}")])]);
     rig.prompt("go").await;
     let request = rig.until(permission_request).await;
     let late = rig.workspace.connect(ClientKind::Person.into(), Subscription::OpenSession);
@@ -139,7 +145,8 @@ async fn cancelling_closes_a_question_that_a_late_joiner_also_saw() {
 
 #[tokio::test(start_paused = true)]
 async fn a_tool_that_ignores_a_cancel_is_left_behind() {
-    let mut rig = with_probe_tools(&Log::default()).open(vec![step(&[("1", "write", r#"{"say": "a", "ms": 999999}"#)])]);
+    let mut rig =
+        with_probe_tools(&Log::default()).open(vec![step(&[("1", "write", r#"{"say": "a", "ms": 999999}"#)])]);
     rig.prompt("go").await;
     rig.until(|event| matches!(event, SessionEvent::Activity(_)).then_some(())).await;
     rig.send(Command::Cancel { session: rig.id() }).await;

@@ -1,4 +1,4 @@
-//! The Agent Client Protocol's own TypeScript client.
+//! Drives the real binary with the Agent Client Protocol's official TypeScript client.
 
 use serde_json::{Value, json};
 
@@ -16,7 +16,8 @@ fn it_drives_a_turn_with_a_prompt_and_a_cancel_and_every_message_fits_the_schema
         Reply::text("Endless").then_hang(),
     ]);
     machine.write("a.txt", "helo\n");
-    let (plain, mut client) = (machine.command(&[]), node());
+    let plain = machine.command(&[]);
+    let mut client = node();
     client.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/interop/acp_client.cjs")).arg(&machine.program);
     client.envs(plain.get_envs().filter_map(|(name, value)| Some((name, value?)))).current_dir(&machine.project);
     let output = client.env("NODE_PATH", installed("npm/node_modules")).output().unwrap();

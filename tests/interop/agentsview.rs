@@ -1,4 +1,4 @@
-//! A program that reads Crush's database by itself.
+//! Checks that agentsview, a program that reads Crush's database directly, understands our sessions.
 
 use diesel::prelude::*;
 use diesel::sql_types::Text;

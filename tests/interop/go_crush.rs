@@ -1,4 +1,4 @@
-//! Swapping binaries, there and back.
+//! Checks that a user can switch between Go Crush and this program in the middle of a session.
 
 use serde_json::json;
 
@@ -39,12 +39,12 @@ fn go_crush_continues_our_session_and_we_continue_its_reply() {
     terminal.press_after_a_pause("\x03").press_after_a_pause("y").exits(0);
 
     let ours = std::mem::replace(&mut machine.program, installed("crush/bin/crush"));
-    // Its check for updates cannot be turned off, so it is sent to our own server.
+    // Go Crush's check for updates cannot be turned off, so it is sent to our own server.
     machine.env.push(("HTTPS_PROXY", machine.model.url().replace("/v1", "")));
     let mut terminal = Terminal::start(&machine, &[]);
     terminal.shows("one").press_after_a_pause(CTRL_S).shows(ModelServer::SIDE_TEXT).press_after_a_pause("\r");
     terminal.shows("Answered in Rust.").send("second, in Go").shows("Answered in Go.");
-    // It follows the link and shares our log, so both programs can have the database open.
+    // Go Crush follows the symlink and shares our write-ahead log, so both programs can have the database open.
     assert!(machine.project.join(".crush/crush.db").is_symlink());
     assert!(machine.project.join(".git/crush-rs/.crush/crush.db-wal").exists());
     assert!(!machine.project.join(".crush/crush.db-wal").exists());
@@ -57,7 +57,7 @@ fn go_crush_continues_our_session_and_we_continue_its_reply() {
     machine.crush(&["run", "--continue", "third"]).exits(0);
     assert!(machine.last_sent().contains("Answered in Go.") && machine.results().len() == 5);
 
-    // Straight after a clean it finds no link and makes a database, whose sessions we take in.
+    // Right after `git clean`, Go Crush finds no symlink and creates a database. We then import its sessions.
     machine.git(&["clean", "-fdx"]);
     machine.model.push(Reply::text("A new session in Go."));
     machine.program = theirs;

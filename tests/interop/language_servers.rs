@@ -1,20 +1,25 @@
-//! Real language servers, found on PATH as a user's would be.
+//! Tests diagnostics, references and renaming with real language servers, which are found on `PATH`.
 
 use serde_json::json;
 
 use super::installed;
 use crate::kit::{Machine, Reply};
 
+/// A small project in one language, and an error to introduce into it.
 struct Project {
-    /// The first defines `total`, and the second uses it once, after text that is not ASCII.
+    /// The path and content of each file. The first defines `total`, and the second uses it once, after text that is
+    /// not ASCII.
     files: &'static [(&'static str, &'static str)],
-    /// What breaks the second file when it takes the place of `total(1)`.
+    /// Code that breaks the second file when it replaces `total(1)`.
     fault: &'static str,
+    /// Part of the message that the server gives for `fault`.
     diagnostic: &'static str,
 }
 
+/// Has the model break the project, repair it, find the references to `total`, and rename it.
 fn check(Project { files, fault, diagnostic }: Project) {
-    let ((defining, _), (using, source)) = (files[0], files[1]);
+    let (defining, _) = files[0];
+    let (using, source) = files[1];
     let edit =
         |from: &str, to: &str| Reply::call("edit", json!({"file_path": using, "old_string": from, "new_string": to}));
     let mut machine = Machine::new(vec![
@@ -25,11 +30,14 @@ fn check(Project { files, fault, diagnostic }: Project) {
         Reply::call("lsp_rename", json!({"symbol": "total", "new_name": "summed", "path": using})),
         Reply::text("Done."),
     ]);
-    files.iter().for_each(|(path, content)| machine.write(path, content));
-    let folders = ["npm/node_modules/.bin", "node/bin", "go/bin"].map(|it| installed(it).display().to_string());
+    for (path, content) in files {
+        machine.write(path, content);
+    }
+    let folders = ["npm/node_modules/.bin", "node/bin", "go/bin"].map(|folder| installed(folder).display().to_string());
     machine.set("PATH", format!("{}:/usr/bin:/bin", folders.join(":")));
     machine.env.extend(
-        [("GOTOOLCHAIN", "local"), ("GOPROXY", "off"), ("CRUSH_TRUST_PROJECT", "1")].map(|(k, v)| (k, v.into())),
+        [("GOTOOLCHAIN", "local"), ("GOPROXY", "off"), ("CRUSH_TRUST_PROJECT", "1")]
+            .map(|(name, value)| (name, value.into())),
     );
     machine.crush(&["run", "-y", "go"]).exits(0);
 
@@ -76,7 +84,7 @@ fn gopls() {
 #[test]
 #[ignore = "needs Debian's clangd"]
 fn clangd() {
-    // With no compilation database, it knows only the open file.
+    // With no compilation database, clangd knows only the open file.
     const FILE: (&str, &str) =
         ("shop.c", "static int total(int n) { return n; }\nint main(void) { return sizeof \"😀é\" + total(1); }\n");
     let files = &[FILE, FILE];

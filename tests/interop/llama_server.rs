@@ -1,4 +1,4 @@
-//! A real model behind llama-server.
+//! Runs the binary against a small real model that llama-server serves.
 
 use std::process::Command;
 
@@ -7,7 +7,7 @@ use serde_json::json;
 use super::{Server, installed};
 use crate::kit::{Machine, Reply};
 
-/// The model's own chat template has no place for tools.
+/// A chat template that supports tools, which the model's own template does not.
 const TEMPLATE: &str = r#"{% for tool in tools or [] %}Tool: {{ tool.function.name }}
 {% endfor %}{% for turn in messages %}<|im_start|>{{ turn.role }}
 {{ turn.content or '' }}{% for call in turn.tool_calls or [] %}<tool_call>{"name": "{{ call.function.name }}", "arguments": {{ call.function.arguments | tojson }}}</tool_call>{% endfor %}<|im_end|>
@@ -18,6 +18,7 @@ fn tools_except_view() -> Vec<&'static str> {
     crush_domain::tool::builtin::names().filter(|name| *name != "view").collect()
 }
 
+/// Starts llama-server with a context window of `window` tokens.
 fn start(window: &str) -> Server {
     Server::start("/health", |port| {
         let mut command = Command::new(installed("llama/bin/llama-server"));
@@ -28,7 +29,8 @@ fn start(window: &str) -> Server {
     })
 }
 
-/// The model is too small to decide on a call, but it imitates: the scripted one sets the example.
+/// The real model is too small to decide to call a tool, but it can imitate. The scripted model therefore answers the
+/// first three prompts as examples.
 #[test]
 #[ignore = "needs llama-server and a model"]
 fn llama_server_calls_a_tool_and_answers_over_both_apis() {
@@ -46,7 +48,11 @@ fn llama_server_calls_a_tool_and_answers_over_both_apis() {
             machine.model.push(Reply::call("view", json!({"file_path": format!("{city}.txt")})));
             machine.model.push(Reply::text(format!("It says {weather}.")));
             let prompt = format!("What does {city}.txt say?");
-            machine.crush(&["run", "-m", "one", &prompt, "--continue"][..if at == 0 { 4 } else { 5 }]).exits(0);
+            let mut args = vec!["run", "-m", "one", &prompt];
+            if at > 0 {
+                args.push("--continue");
+            }
+            machine.crush(&args).exits(0);
         }
         machine.write("paris.txt", "rainy");
         let ran = machine
@@ -60,7 +66,8 @@ fn llama_server_calls_a_tool_and_answers_over_both_apis() {
 #[test]
 #[ignore = "needs llama-server and a model"]
 fn llama_servers_model_is_discovered_and_a_real_overflow_is_recovered_from() {
-    let (server, machine) = (start("2048"), Machine::new(Vec::new()));
+    let server = start("2048");
+    let machine = Machine::new(Vec::new());
     let configure = |models| {
         machine.configure(json!({
         "providers": {"llama": {"type": "llamacpp", "base_url": server.url(), "models": models}},
@@ -72,7 +79,7 @@ fn llama_servers_model_is_discovered_and_a_real_overflow_is_recovered_from() {
     let ran = machine.crush(&["run", "-m", "smol", "Say hello."]);
     assert!(!ran.stdout.trim().is_empty(), "{ran:#?}");
 
-    // A window that is claimed to be larger, so that only the server can tell of the overflow.
+    // The config overstates the window, so that only the server's error can reveal the overflow.
     configure(json!([{"id": "smol", "context_window": 100_000}]));
     machine.model.push(Reply::text("The sky is blue and the grass is green. ".repeat(300)));
     machine.crush(&["run", "-m", "one", "Describe the view."]).exits(0);

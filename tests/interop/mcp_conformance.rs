@@ -5,32 +5,35 @@ use serde_json::{Value, json};
 use super::{installed, node};
 use crate::kit::{Machine, Reply, Terminal, approving, free_port};
 
-/// The core scenarios, but for the one that depends on timing.
+/// The suite's core scenarios, except `sse-retry`, which depends on timing.
 const SCENARIOS: &str = "initialize tools_call elicitation-sep1034-client-defaults auth/metadata-default \
     auth/metadata-var1 auth/metadata-var2 auth/metadata-var3 auth/basic-cimd auth/pre-registration \
     auth/token-endpoint-auth-basic auth/token-endpoint-auth-post auth/token-endpoint-auth-none \
     auth/scope-from-www-authenticate auth/scope-from-scopes-supported auth/scope-omitted-when-undefined \
     auth/scope-step-up auth/scope-retry-limit";
 
-/// `CRUSH_MCP_SCENARIOS=sse-retry` runs that one.
+/// Set `CRUSH_MCP_SCENARIOS`, for example to `sse-retry`, to run other scenarios.
 #[test]
 #[ignore = "run by tests/interop.sh"]
 fn the_core_scenarios_pass() {
-    let (results, tests) = (tempfile::tempdir().unwrap(), std::env::current_exe().unwrap());
+    let results = tempfile::tempdir().unwrap();
+    let tests = std::env::current_exe().unwrap();
     // The suite adds the server's address as a last argument.
     let launcher = results.path().join("client.sh");
     let launch = format!("SERVER_URL=$1 exec '{}' --ignored --exact interop::mcp_conformance::client", tests.display());
     std::fs::write(&launcher, launch).unwrap();
     let scenarios = std::env::var("CRUSH_MCP_SCENARIOS").unwrap_or(SCENARIOS.into());
-    let failure = |scenario: &str| {
+    let mut failures = Vec::new();
+    for scenario in scenarios.split_whitespace() {
         let mut suite = node();
         suite.arg(installed("npm/node_modules/.bin/conformance")).current_dir(&results);
         suite.args(["client", "--scenario", scenario, "--command", &format!("/bin/sh {}", launcher.display())]);
         let output = suite.output().unwrap();
         let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        (!output.status.success() || !said.contains("OVERALL: PASSED")).then(|| format!("{scenario}:\n{said}"))
-    };
-    let failures: Vec<_> = scenarios.split_whitespace().filter_map(failure).collect();
+        if !output.status.success() || !said.contains("OVERALL: PASSED") {
+            failures.push(format!("{scenario}:\n{said}"));
+        }
+    }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
@@ -40,7 +43,8 @@ fn the_core_scenarios_pass() {
 fn client() {
     let [url, scenario, context] = ["SERVER_URL", "MCP_CONFORMANCE_SCENARIO", "MCP_CONFORMANCE_CONTEXT"]
         .map(|name| std::env::var(name).unwrap_or_default());
-    let (machine, context) = (Machine::new(Vec::new()), context.parse::<Value>().unwrap_or_default());
+    let machine = Machine::new(Vec::new());
+    let context = context.parse::<Value>().unwrap_or_default();
     let server = json!({
         "type": "http", "url": url, "oauth": scenario.starts_with("auth/"), "oauth_callback_port": free_port(),
         "oauth_client_id": context["client_id"], "oauth_client_secret": context["client_secret"],

@@ -1,4 +1,4 @@
-//! The reference MCP server, on each transport.
+//! Runs the binary against the reference MCP server, `server-everything`, on each transport.
 
 use serde_json::json;
 
@@ -18,7 +18,8 @@ fn serve(mode: &str) -> Server {
 #[test]
 #[ignore = "run by tests/interop.sh"]
 fn its_tools_resources_and_prompts_work_on_every_transport() {
-    let (streamable, legacy) = (serve("streamableHttp"), serve("sse"));
+    let streamable = serve("streamableHttp");
+    let legacy = serve("sse");
     let transports = [
         json!({"command": installed("node/bin/node"), "args": [installed(SCRIPT), "stdio"]}),
         json!({"type": "http", "url": format!("http://127.0.0.1:{}/mcp", streamable.port)}),

@@ -1,4 +1,4 @@
-//! Tests against real counterparts. `tests/interop.sh` installs them and runs these.
+//! Tests against real third-party programs. `tests/interop.sh` installs the programs and runs these tests.
 
 mod acp_client;
 mod agentsview;
@@ -21,12 +21,12 @@ use std::process::{Child, Command, Stdio};
 pub(crate) use self::postgres::Postgres;
 use crate::kit::{eventually, free_port};
 
-/// Where the script installed `relative`.
+/// Returns the path at which `tests/interop.sh` installed `relative`.
 fn installed(relative: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("CRUSH_INTEROP_DIR").expect("run this through tests/interop.sh")).join(relative)
 }
 
-/// With no environment, and with its servers kept to loopback.
+/// Prepares a Node.js command with an empty environment, whose servers listen only on loopback.
 fn node() -> Command {
     let mut node = Command::new(installed("node/bin/node"));
     node.env_clear().args(["-r", concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/interop/loopback.cjs")]);
@@ -40,23 +40,27 @@ struct Server {
 }
 
 impl Server {
-    /// It is ready once `health` is answered with anything but a server's error.
+    /// Runs `command` with a free port, and waits until the path `health` answers with a status other than 5xx.
     fn start(health: &str, command: impl FnOnce(u16) -> Command) -> Self {
         let port = free_port();
         let child = command(port).process_group(0).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-        let status = || -> io::Result<u8> {
-            let (mut stream, mut start) = (TcpStream::connect(("127.0.0.1", port))?, [0; 10]);
-            write!(stream, "GET {health} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n")?;
-            stream.read_exact(&mut start).map(|()| start[9])
-        };
         let server = Self { child, port };
-        assert!(eventually(|| status().is_ok_and(|class| class != b'5')), "the server did not start");
+        assert!(eventually(|| status_class(port, health).is_ok_and(|class| class != b'5')), "the server did not start");
         server
     }
 
     fn url(&self) -> String {
         format!("http://127.0.0.1:{}/v1", self.port)
     }
+}
+
+/// Requests `path` and returns the first digit of the response's status, as an ASCII byte.
+fn status_class(port: u16, path: &str) -> io::Result<u8> {
+    let mut stream = TcpStream::connect(("127.0.0.1", port))?;
+    write!(stream, "GET {path} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n")?;
+    let mut start = [0; 10];
+    stream.read_exact(&mut start)?;
+    Ok(start["HTTP/1.1 ".len()])
 }
 
 impl Drop for Server {

@@ -1,4 +1,4 @@
-//! A real model behind Ollama.
+//! Runs the binary against a small real model that Ollama serves.
 
 use std::process::Command;
 

@@ -1,4 +1,4 @@
-//! Recall over the transcripts that Claude Code and Codex really write.
+//! Checks that recall can search the transcripts that the real Claude Code and Codex write.
 
 use serde_json::json;
 
@@ -7,18 +7,20 @@ use crate::binary::bash;
 use crate::binary::recall::{hits, session_in};
 use crate::kit::{Machine, Reply};
 
-/// Its output does not repeat it, so each is found on its own.
+/// A failing command whose output differs from its text, so that a search can match each separately.
 const COMMAND: &str = "echo error: no such gad$(echo get); exit 3";
 
-/// The native program in a package. A repeated install adds a `-musl` twin, which needs another loader.
+/// Finds the native executable in a package. A repeated install adds a `-musl` copy, which needs another loader, so
+/// the shortest path is chosen.
 fn program(package: &str, name: &str) -> std::path::PathBuf {
     let mut find = std::process::Command::new("find");
     let found = find.arg(installed(package)).args(["-type", "f", "-size", "+1M", "-name", name]).output().unwrap();
     String::from_utf8(found.stdout).unwrap().lines().min_by_key(|path| path.len()).unwrap().into()
 }
 
+/// Runs one turn with the other agent's program, `theirs`, and asserts that recall finds each part of it.
 fn assert_recalled(mut machine: Machine, source: &str, theirs: std::path::PathBuf, args: &[&str]) {
-    // Whatever it would fetch goes to our own server.
+    // Anything that the other agent tries to fetch goes to our own server.
     machine.env.extend([("HTTPS_PROXY", machine.model.origin()), ("NO_PROXY", "127.0.0.1".into())]);
     let ours = std::mem::replace(&mut machine.program, theirs);
     machine.crush(&[args, &["repair the aardvark"]].concat()).exits(0);

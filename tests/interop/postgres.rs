@@ -1,4 +1,4 @@
-//! Sessions in a real PostgreSQL.
+//! Tests session storage in a real PostgreSQL server.
 
 use std::os::unix::fs::{PermissionsExt, chown};
 use std::os::unix::process::CommandExt;
@@ -19,7 +19,7 @@ use crate::kit::{Machine, Ran, Reply, eventually, free_port, issue_certificate};
 const NOBODY: u32 = 65534;
 const PASSWORD: &str = "hunter2-pass";
 
-/// A server of its own on loopback, which takes a password, and only over TLS.
+/// A throwaway server on loopback, which requires a password and TLS.
 pub(crate) struct Postgres {
     folder: tempfile::TempDir,
     port: u16,
@@ -34,9 +34,9 @@ impl Postgres {
         std::fs::write(folder.join("hba"), "hostssl all all 127.0.0.1/32 scram-sha-256\n").unwrap();
         std::fs::set_permissions(folder.join("key.pem"), PermissionsExt::from_mode(0o600)).unwrap();
         if rustix::process::geteuid().is_root() {
-            [folder, &folder.join("key.pem")]
-                .into_iter()
-                .for_each(|path| chown(path, Some(NOBODY), Some(NOBODY)).unwrap());
+            for path in [folder, &folder.join("key.pem")] {
+                chown(path, Some(NOBODY), Some(NOBODY)).unwrap();
+            }
         }
         server.run(
             "initdb",
@@ -46,6 +46,7 @@ impl Postgres {
         server
     }
 
+    /// Prepares one of PostgreSQL's programs. They refuse to run as root, so root runs them as `nobody`.
     fn command(&self, program: &str, args: &[&str]) -> Command {
         let mut command = Command::new(installed("postgres/bin").canonicalize().unwrap().join(program));
         command.args(args).current_dir(&self.folder).env_clear();
@@ -60,9 +61,10 @@ impl Postgres {
         assert!(output.status.success(), "{output:?}");
     }
 
-    /// A stop is as abrupt as a crash.
+    /// Runs `pg_ctl` with `action`. Stopping uses immediate mode, which is as abrupt as a crash.
     fn control(&self, action: &str) {
-        let (port, folder) = (self.port, self.folder.path().display());
+        let port = self.port;
+        let folder = self.folder.path().display();
         let options = format!(
             "-h 127.0.0.1 -p {port} -k '' -c hba_file={folder}/hba -c fsync=off \
              -c ssl=on -c ssl_cert_file={folder}/cert.pem -c ssl_key_file={folder}/key.pem"
@@ -91,7 +93,7 @@ impl Drop for Postgres {
     }
 }
 
-/// A turn that is in a command until the file `go` exists.
+/// Starts a turn whose shell command runs until the file `go` exists.
 fn start_blocked_turn(machine: &Machine) -> std::process::Child {
     machine.model.push(bash("touch started; until test -e go; do sleep .05; done; echo waited"));
     machine.model.push(Reply::text("Finished."));
@@ -100,6 +102,7 @@ fn start_blocked_turn(machine: &Machine) -> std::process::Child {
     run
 }
 
+/// Returns the role of each message in the latest session.
 fn roles(machine: &Machine) -> Value {
     let shown: Value = machine.crush(&["session", "last", "--json"]).exits(0).stdout.parse().unwrap();
     shown["messages"].as_array().unwrap().iter().map(|message| message["role"].clone()).collect()
@@ -169,7 +172,8 @@ fn a_second_process_is_told_who_has_the_session() {
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn go_crushs_database_goes_there_and_back_row_for_row() {
-    let (server, machine) = (Postgres::start(), Machine::new(Vec::new()));
+    let server = Postgres::start();
+    let machine = Machine::new(Vec::new());
     let original = storage::with_go_database(&machine);
     let url = server.url();
     let there =
@@ -197,18 +201,13 @@ fn a_project_is_recognised_in_any_checkout_and_kept_apart_from_others() {
         git -C shallow remote set-url origin https://ci:token@example.invalid/a/app
         git init -q other; mkdir plain named; echo 'option project-name app' | tee named/crushrc > shallow/crushrc";
     let mut git = Command::new("sh");
-    assert!(
-        git.args(["-ec", script])
-            .current_dir(&machine.project)
-            .env_clear()
-            .env("HOME", &machine.home)
-            .status()
-            .unwrap()
-            .success()
-    );
-    // Together, so that they also race to make the tables and the project.
+    git.args(["-ec", script]).current_dir(&machine.project).env_clear().env("HOME", &machine.home);
+    assert!(git.status().unwrap().success());
+    // The runs start together, so that they also race to create the tables and the project.
     let runs: Vec<_> = (0..4).map(|_| machine.spawn(&["run", "hi"])).collect();
-    runs.into_iter().for_each(|run| drop(Ran::of(run).exits(0)));
+    for run in runs {
+        Ran::of(run).exits(0);
+    }
     let count = |folder: &str| {
         let mut list = machine.command(&["session", "list", "--json", "-c", folder]);
         let listed: Value =
@@ -224,7 +223,8 @@ fn a_project_is_recognised_in_any_checkout_and_kept_apart_from_others() {
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn tls_is_checked_as_far_as_the_url_asks() {
-    let (server, machine) = (Postgres::start(), Machine::new(Vec::new()));
+    let server = Postgres::start();
+    let machine = Machine::new(Vec::new());
     issue_certificate(&machine.home, "localhost");
     let list = |host: &str, mode: &str, roots: &Path| {
         let url = format!(
@@ -234,7 +234,8 @@ fn tls_is_checked_as_far_as_the_url_asks() {
         );
         machine.crush(&["session", "list", "--storage", &url])
     };
-    let (ours, other_ca) = (server.folder.path(), &machine.home);
+    let ours = server.folder.path();
+    let other_ca = &machine.home;
     list("localhost", "verify-full", ours).exits(0);
     list("127.0.0.1", "verify-ca", ours).exits(0);
     list("127.0.0.1", "verify-full", ours).exits(1).says("certificate");
@@ -250,7 +251,8 @@ fn tls_is_checked_as_far_as_the_url_asks() {
 #[ignore = "needs PostgreSQL"]
 fn undo_and_recall_work_across_its_projects() {
     use crate::binary::recall::{hits, session_in};
-    let (server, machine) = (Postgres::start(), Machine::new(Vec::new()));
+    let server = Postgres::start();
+    let machine = Machine::new(Vec::new());
     machine.configure(json!({"options": {"storage": server.url()}}));
     session_in(&machine, "other", &["aardvark"], vec![Reply::text("Theirs.")]).exits(0);
     session_in(

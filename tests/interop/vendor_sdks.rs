@@ -1,4 +1,4 @@
-//! Our requests, judged by the vendors' own SDKs.
+//! Has the vendors' own SDKs validate our requests and signatures.
 
 use std::io::Write;
 use std::process::{Command, Stdio};
@@ -10,14 +10,16 @@ use crate::binary::clouds::{AWS_SECRET, signed};
 use crate::binary::switching::{APIS, moved};
 use crate::kit::Request;
 
-/// One line for each request.
+/// Runs `task` of `vendor_sdks.py` on the requests, and returns one line of output for each.
 fn judge(task: &str, requests: &[Request]) -> Vec<String> {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/interop/vendor_sdks.py");
     let mut command = Command::new(installed("python/bin/python"));
     command.args([script, task, AWS_SECRET]).env_clear().stdin(Stdio::piped()).stdout(Stdio::piped());
     let mut child = command.spawn().unwrap();
-    let sent: Value =
-        requests.iter().map(|it| json!({"path": it.path, "headers": it.headers, "body": it.raw_body})).collect();
+    let sent: Value = requests
+        .iter()
+        .map(|request| json!({"path": request.path, "headers": request.headers, "body": request.raw_body}))
+        .collect();
     child.stdin.take().unwrap().write_all(sent.to_string().as_bytes()).unwrap();
     String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap().lines().map(str::to_owned).collect()
 }
@@ -28,7 +30,8 @@ fn every_request_of_a_session_that_moves_between_apis_is_valid() {
     let requests: Vec<_> = APIS.iter().flat_map(|from| APIS.iter().flat_map(|to| moved(from.1, to.1))).collect();
     assert_eq!(judge("validate", &requests), vec!["valid"; 100]);
 
-    let damage = |it: &Request| Request { raw_body: it.raw_body.replace("\"name\":", "\"nom\":"), ..it.clone() };
+    let damage =
+        |request: &Request| Request { raw_body: request.raw_body.replace("\"name\":", "\"nom\":"), ..request.clone() };
     let verdicts = judge("validate", &requests.iter().step_by(20).map(damage).collect::<Vec<_>>());
     assert!(verdicts.len() == 5 && verdicts.iter().all(|verdict| verdict.starts_with("invalid")), "{verdicts:?}");
 }
@@ -38,6 +41,7 @@ fn every_request_of_a_session_that_moves_between_apis_is_valid() {
 fn our_signatures_are_botocores() {
     let arn = "arn:aws:bedrock:us-west-2:123456789012:application-inference-profile/a1b2";
     let requests = signed(&["plain", "us.anthropic.claude-haiku-4-5-20251001-v1:0", arn, "né w+s"]);
-    let ours: Vec<_> = requests.iter().map(|it| it.headers["authorization"].rsplit('=').next().unwrap()).collect();
+    let ours: Vec<_> =
+        requests.iter().map(|request| request.headers["authorization"].rsplit('=').next().unwrap()).collect();
     assert_eq!(judge("sign", &requests), ours);
 }

@@ -1,4 +1,5 @@
-//! The real binary as a server, and a client of its API that holds each answer to the server's own description.
+//! Runs the real binary as a server, and provides a client that checks every response against the server's OpenAPI
+//! document.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -13,24 +14,27 @@ use serde_json::{Value, json};
 
 use super::{Machine, eventually};
 
-/// Only so that a broken test ends.
+/// The read timeout, which exists only so that a broken test ends.
 const TIMEOUT: Option<Duration> = Some(Duration::from_secs(30));
 
+/// A running `crush serve`, which is stopped on drop, and a client for it.
 pub(crate) struct Served {
     pub child: Child,
     pub api: Api,
 }
 
+/// A minimal HTTP client for the server's API.
 #[derive(Clone)]
 pub(crate) struct Api {
     pub host: String,
-    /// Whole lines, sent with each request.
+    /// Complete header lines that are sent with each request.
     pub headers: String,
-    /// What comes before each path.
+    /// The text that is put before each request's path.
     pub prefix: String,
     description: Rc<Description>,
 }
 
+/// The server's OpenAPI document, its compiled schemas, and the routes that have answered successfully.
 #[derive(Default)]
 struct Description {
     document: Value,
@@ -38,20 +42,24 @@ struct Description {
     succeeded: RefCell<BTreeSet<String>>,
 }
 
+/// An open event stream, and the events read from it so far.
 pub(crate) struct Events {
     api: Api,
     lines: Box<dyn BufRead>,
     pub heard: Vec<Value>,
 }
 
+/// Returns a fixed UUID for the client with this number.
 pub(crate) fn client_id(number: u32) -> String {
     format!("00000000-0000-4000-8000-{number:012}")
 }
 
 impl Served {
-    /// On TCP, `machine` must have its token in the environment or in the usual file.
+    /// Starts the server and loads its OpenAPI document. For TCP, `machine` must have the token in its environment or
+    /// in the default token file.
     pub(crate) fn start(machine: &Machine, args: &[&str]) -> Self {
-        let (mut child, mut line) = (machine.spawn(&[&["serve"], args].concat()), String::new());
+        let mut child = machine.spawn(&[&["serve"], args].concat());
+        let mut line = String::new();
         BufReader::new(child.stderr.as_mut().unwrap()).read_line(&mut line).unwrap();
         let host = line.trim().strip_prefix("Listening on ").unwrap_or_else(|| panic!("{line}")).to_owned();
         let given = machine.env.iter().find(|(name, _)| *name == "CRUSH_SERVER_TOKEN").map(|(_, token)| token.clone());
@@ -65,6 +73,7 @@ impl Served {
         served
     }
 
+    /// Waits for the server to exit, and asserts its exit code.
     #[track_caller]
     pub(crate) fn exits(&mut self, code: i32) {
         assert!(eventually(|| self.child.try_wait().unwrap().is_some()), "the server is still running");
@@ -86,12 +95,13 @@ impl Api {
         Self { headers: headers.into(), ..self.clone() }
     }
 
-    /// Only for [`Self::open`].
+    /// Creates a client without an OpenAPI document, which can only be used with [`Self::open`].
     pub(crate) fn unchecked(host: String, prefix: String) -> Self {
         Self { host, headers: String::new(), prefix, description: Rc::default() }
     }
 
-    /// `request` is a method and a path. In HTTP/1.0 a body ends with the connection, which keeps this short.
+    /// Sends `request`, a method and a path, and returns the status and the unread body. It uses HTTP/1.0, where the
+    /// body ends with the connection, so no chunks need decoding.
     pub(crate) fn open(&self, request: &str, body: &[u8]) -> (u16, Box<dyn BufRead>) {
         let (method, path) = request.split_once(' ').unwrap();
         let Self { prefix, headers, .. } = self;
@@ -101,12 +111,14 @@ impl Api {
             ("unix", path) => {
                 let mut stream = UnixStream::connect(path).unwrap();
                 send(&mut stream);
-                stream.set_read_timeout(TIMEOUT).map(|()| Box::new(stream)).unwrap()
+                stream.set_read_timeout(TIMEOUT).unwrap();
+                Box::new(stream)
             }
             (_, address) => {
                 let mut stream = TcpStream::connect(address).unwrap();
                 send(&mut stream);
-                stream.set_read_timeout(TIMEOUT).map(|()| Box::new(stream)).unwrap()
+                stream.set_read_timeout(TIMEOUT).unwrap();
+                Box::new(stream)
             }
         };
         let mut reader = BufReader::new(stream);
@@ -114,17 +126,18 @@ impl Api {
         (head[0].split(' ').nth(1).unwrap().parse().unwrap(), Box::new(reader))
     }
 
-    /// A body that is null is not sent.
+    /// Sends a request and checks the response against the OpenAPI document. A null body is not sent.
     #[track_caller]
     pub(crate) fn call(&self, request: &str, body: Value) -> (u16, Value) {
-        let (status, answer) =
-            self.open(request, if body.is_null() { String::new() } else { body.to_string() }.as_bytes());
+        let body = if body.is_null() { String::new() } else { body.to_string() };
+        let (status, answer) = self.open(request, body.as_bytes());
         let text = std::io::read_to_string(answer).unwrap();
-        let answer = text.parse().unwrap_or_else(|_| Value::from(Some(text).filter(|text| !text.is_empty())));
+        let answer = if text.is_empty() { Value::Null } else { text.parse().unwrap_or(Value::String(text)) };
         self.check(request, status, &answer);
         (status, answer)
     }
 
+    /// Does the same as [`Self::call`], and asserts that the request succeeds.
     #[track_caller]
     pub(crate) fn send(&self, request: &str, body: Value) -> Value {
         let (status, answer) = self.call(request, body);
@@ -142,7 +155,8 @@ impl Api {
         self.send(&format!("POST {path}"), body)
     }
 
-    /// The routes of the workspace that `fields` ask for, which are added to those of `machine`'s project.
+    /// Joins the workspace of `machine`'s project, with `fields` added to the request. Returns a client whose paths
+    /// are relative to that workspace.
     #[track_caller]
     pub(crate) fn join(&self, machine: &Machine, client: u32, fields: Value) -> Self {
         let mut body = json!({"path": machine.project, "client_id": client_id(client)});
@@ -163,30 +177,32 @@ impl Api {
         Events { api: self.clone(), lines, heard: Vec::new() }
     }
 
-    /// The routes in the description that no request has yet succeeded on.
+    /// Returns the documented routes on which no request has succeeded yet.
     pub(crate) fn untried(&self) -> Vec<String> {
-        let paths = self.description.document["paths"].as_object().unwrap().iter();
-        let routes =
-            paths.flat_map(|(path, it)| it.as_object().unwrap().keys().map(move |method| format!("{method} {path}")));
-        routes.filter(|route| !self.description.succeeded.borrow().contains(route)).collect()
+        let succeeded = self.description.succeeded.borrow();
+        let mut untried = Vec::new();
+        for (path, operations) in self.description.document["paths"].as_object().unwrap() {
+            for method in operations.as_object().unwrap().keys() {
+                let route = format!("{method} {path}");
+                if !succeeded.contains(&route) {
+                    untried.push(route);
+                }
+            }
+        }
+        untried
     }
 
+    /// Asserts that the OpenAPI document allows this status and body in response to `request`.
     #[track_caller]
     fn check(&self, request: &str, status: u16, answer: &Value) {
         let Description { document, compiled, succeeded } = &*self.description;
         let (method, path) = request.split('?').next().unwrap().split_once(' ').unwrap();
-        let (method, path) = (method.to_lowercase(), format!("{}{path}", self.prefix));
-        let fits = |pattern: &&String| {
-            let (ours, theirs) = (path.split('/'), pattern.split('/'));
-            ours.clone().count() == theirs.clone().count()
-                && ours.zip(theirs).all(|(a, b)| a == b || b.starts_with('{'))
+        let method = method.to_lowercase();
+        let path = format!("{}{path}", self.prefix);
+        let mut patterns = document["paths"].as_object().unwrap().keys();
+        let Some(pattern) = patterns.find(|pattern| matches_route(&path, pattern)) else {
+            panic!("{path} is not described")
         };
-        let pattern = document["paths"]
-            .as_object()
-            .unwrap()
-            .keys()
-            .find(fits)
-            .unwrap_or_else(|| panic!("{path} is not described"));
         let key = if status < 300 { status.to_string() } else { "default".into() };
         let response = &document["paths"][pattern][&method]["responses"][&key];
         assert!(response.is_object(), "{request} is not described as giving {status}");
@@ -194,7 +210,8 @@ impl Api {
             succeeded.borrow_mut().insert(format!("{method} {pattern}"));
         }
         let Some(media_type) = response["content"].as_object().and_then(|content| content.keys().next()) else {
-            return assert_eq!(answer, &Value::Null, "{request} is described as having no body");
+            assert_eq!(answer, &Value::Null, "{request} is described as having no body");
+            return;
         };
         let escaped = |key: &str| key.replace('/', "~1").replace('{', "%7B").replace('}', "%7D");
         let place = format!(
@@ -204,12 +221,22 @@ impl Api {
         );
         let (compiler, schemas) = &mut *compiled.borrow_mut();
         let schema = compiler.compile(&place, schemas).unwrap();
-        schemas.validate(answer, schema).unwrap_or_else(|error| panic!("{request} gave {answer}: {error:#}"));
+        if let Err(error) = schemas.validate(answer, schema) {
+            panic!("{request} gave {answer}: {error:#}");
+        }
     }
 }
 
+/// Returns whether `path` matches an OpenAPI path pattern, in which `{name}` stands for any one segment.
+fn matches_route(path: &str, pattern: &str) -> bool {
+    let segments: Vec<_> = path.split('/').collect();
+    let expected: Vec<_> = pattern.split('/').collect();
+    segments.len() == expected.len()
+        && segments.iter().zip(&expected).all(|(segment, expected)| segment == expected || expected.starts_with('{'))
+}
+
 impl Events {
-    /// `None` at the end of the stream.
+    /// Reads and checks the next event. Returns `None` at the end of the stream.
     pub(crate) fn next(&mut self) -> Option<Value> {
         let mut lines = self
             .lines
@@ -223,10 +250,14 @@ impl Events {
         Some(event)
     }
 
-    /// The body of the next event of this kind.
+    /// Skips to the next event of this kind and returns its payload.
     #[track_caller]
     pub(crate) fn until(&mut self, kind: &str) -> Value {
-        let event = std::iter::from_fn(|| self.next()).find(|event| event["type"] == kind);
-        event.unwrap_or_else(|| panic!("no {kind} in {:#?}", self.heard))["payload"]["payload"].take()
+        while let Some(mut event) = self.next() {
+            if event["type"] == kind {
+                return event["payload"]["payload"].take();
+            }
+        }
+        panic!("no {kind} in {:#?}", self.heard)
     }
 }

@@ -6,11 +6,12 @@ use std::process::{Child, Command};
 
 use super::Ran;
 
+/// Returns a loopback port that was unused a moment ago.
 pub(crate) fn free_port() -> u16 {
     TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
-/// Follows redirects, and gives the last page.
+/// Opens a loopback URL, follows its redirects, and returns the final page.
 pub(crate) fn browse(url: &str) -> String {
     assert!(["http://127.0.0.1:", "http://localhost:"].iter().any(|start| url.starts_with(start)), "{url}");
     let visit = "import sys, urllib.request as web; print(web.urlopen(sys.argv[1]).read().decode())";
@@ -18,17 +19,28 @@ pub(crate) fn browse(url: &str) -> String {
     String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
 }
 
-/// Waits for a command to end, and approves each sign-in that it prints on the way.
+/// Waits for a command to exit, and opens each sign-in URL that it prints on the way.
 pub(crate) fn approving(mut child: Child) -> Ran {
-    fn follow(stream: impl Read) -> String {
-        let lines = BufReader::new(stream).lines().map(Result::unwrap);
-        let visit = |line: String| match line.split_once(" at ").filter(|(_, url)| url.contains("code_challenge")) {
-            Some((_, url)) => format!("{line}\n{}", browse(url)),
-            None => line + "\n",
-        };
-        lines.map(visit).collect()
+    let stdout = child.stdout.take().unwrap();
+    let stderr = child.stderr.take().unwrap();
+    let stderr_reader = std::thread::spawn(|| open_sign_in_urls(stderr));
+    let stdout = open_sign_in_urls(stdout);
+    let stderr = stderr_reader.join().unwrap();
+    Ran { stdout, stderr, code: child.wait().unwrap().code() }
+}
+
+/// Reads `stream` to its end. Returns its text, with the page of each sign-in URL after the line that gave it.
+fn open_sign_in_urls(stream: impl Read) -> String {
+    let mut text = String::new();
+    for line in BufReader::new(stream).lines() {
+        let line = line.unwrap();
+        text += &line;
+        text.push('\n');
+        if let Some((_, url)) = line.split_once(" at ")
+            && url.contains("code_challenge")
+        {
+            text += &browse(url);
+        }
     }
-    let (stdout, stderr) = (child.stdout.take().unwrap(), child.stderr.take().unwrap());
-    let stderr = std::thread::spawn(|| follow(stderr));
-    Ran { stdout: follow(stdout), stderr: stderr.join().unwrap(), code: child.wait().unwrap().code() }
+    text
 }

@@ -1,16 +1,19 @@
-//! A folder's content, to compare with another time's.
+//! Takes a snapshot of a folder, so that a test can compare its content before and after a change.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-/// Each entry's mode, and its bytes or its target. Our own folder and the outermost `.git` are left out.
+/// Maps each path under `root` to its mode and its bytes or link target. The top-level `.crush` and `.git` are left
+/// out.
 pub(crate) fn files_in(root: &Path) -> BTreeMap<PathBuf, String> {
-    let (mut found, mut pending) = (BTreeMap::new(), vec![root.to_owned()]);
+    let mut found = BTreeMap::new();
+    let mut pending = vec![root.to_owned()];
     while let Some(folder) = pending.pop() {
         for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
-            let (name, metadata) = (path.strip_prefix(root).unwrap().to_owned(), path.symlink_metadata().unwrap());
+            let name = path.strip_prefix(root).unwrap().to_owned();
+            let metadata = path.symlink_metadata().unwrap();
             if name == Path::new(".crush") || name == Path::new(".git") {
                 continue;
             }
@@ -20,7 +23,9 @@ pub(crate) fn files_in(root: &Path) -> BTreeMap<PathBuf, String> {
                 Err(_) => fs::read(&path).unwrap(),
             };
             found.insert(name, format!("{:o} {}", metadata.mode(), content.escape_ascii()));
-            pending.extend(metadata.is_dir().then_some(path));
+            if metadata.is_dir() {
+                pending.push(path);
+            }
         }
     }
     found

@@ -12,32 +12,40 @@ use serde_json::{Value, json};
 
 use super::{ModelServer, Reply};
 
-/// Only so that a broken test ends.
+/// How long [`eventually`] waits. The limit exists only so that a broken test ends.
 const TIMEOUT: Duration = Duration::from_secs(30);
+/// The user and group id of `nobody`.
 const NOBODY: u32 = 65534;
 
+/// A temporary home and project, with the model server that their config points to.
 pub(crate) struct Machine {
     pub model: ModelServer,
+    /// The program that [`Self::crush`] runs. A test can replace it with a wrapper or another agent.
     pub program: PathBuf,
+    /// The program's whole environment, except for `HOME`.
     pub env: Vec<(&'static str, String)>,
     pub home: PathBuf,
     pub project: PathBuf,
+    /// The user to run programs as, if it is not the current one.
     user: Option<u32>,
     _temp: tempfile::TempDir,
 }
 
+/// The exit code and output of a finished process.
 #[derive(Debug)]
 pub(crate) struct Ran {
-    /// `None` if a signal killed it.
+    /// The exit code, or `None` if a signal killed the process.
     pub code: Option<i32>,
     pub stdout: String,
     pub stderr: String,
 }
 
 impl Machine {
+    /// The API key of both scripted providers.
     pub(crate) const KEY: &str = "sk-test-0123456789";
 
-    /// The model is `chat/one` over Chat Completions. `claude/two` is the same server over Messages.
+    /// Creates a machine whose model answers with `script`. The default model is `chat/one`, which uses the Chat
+    /// Completions API. `claude/two` reaches the same server through the Messages API.
     pub(crate) fn new(script: Vec<Reply>) -> Self {
         let temp = tempfile::tempdir().unwrap();
         let [home, project] = ["home", "project"].map(|name| temp.path().canonicalize().unwrap().join(name));
@@ -66,7 +74,8 @@ impl Machine {
         machine
     }
 
-    /// Has the catalog and no provider of its own. Catwalk and Hyper are the scripted server.
+    /// Creates a machine that uses the provider catalog and configures no provider. Requests to Catwalk and Hyper go
+    /// to the scripted server.
     pub(crate) fn with_catalog(script: Vec<Reply>) -> Self {
         let mut machine = Self::new(script);
         machine.write("../home/.config/crush/crush.json", "{}");
@@ -74,31 +83,33 @@ impl Machine {
         machine
     }
 
-    /// Each client joins one server, which the first starts and which ends with the last.
+    /// Turns on client/server mode. The first client starts the server, which exits when the last client leaves.
     pub(crate) fn use_a_server(&mut self) {
         self.set("CRUSH_CLIENT_SERVER", "1");
         self.set("CRUSH_SERVER_DETACH_GRACE", "0");
         self.set("CRUSH_SERVER_IDLE_TIMEOUT", "0");
     }
 
-    /// Where the tests run as root, hands all that is here so far to another user, who then runs the program.
+    /// Makes file permissions apply when the tests run as root: `nobody` is given the files that exist so far, and
+    /// runs the program from then on.
     pub(crate) fn for_an_ordinary_user(mut self) -> Self {
         if rustix::process::geteuid().is_root() {
             let top = self.home.parent().unwrap();
-            assert!(
-                Command::new("chown").args(["-R", &format!("{NOBODY}:{NOBODY}")]).arg(top).status().unwrap().success()
-            );
+            let owner = format!("{NOBODY}:{NOBODY}");
+            let status = Command::new("chown").args(["-R", &owner]).arg(top).status().unwrap();
+            assert!(status.success());
             // That user may not be able to reach the build folder.
             let reachable = top.join("crush");
-            fs::hard_link(&self.program, &reachable)
-                .or_else(|_| fs::copy(&self.program, &reachable).map(drop))
-                .unwrap();
-            (self.program, self.user) = (reachable, Some(NOBODY));
+            if fs::hard_link(&self.program, &reachable).is_err() {
+                fs::copy(&self.program, &reachable).unwrap();
+            }
+            self.program = reachable;
+            self.user = Some(NOBODY);
         }
         self
     }
 
-    /// Makes the project a real repository, with all that it holds in one commit.
+    /// Makes the project a real git repository and commits all of its files.
     pub(crate) fn commit(&self) {
         self.write("../home/.gitconfig", "[user]\nname = Test\nemail = test@example.invalid\n");
         for arguments in [&["init", "-qb", "main"][..], &["add", "."], &["commit", "--allow-empty", "-qm", "Start"]] {
@@ -106,20 +117,23 @@ impl Machine {
         }
     }
 
+    /// Runs git in the project, asserts that it succeeds, and returns its stdout.
     pub(crate) fn git(&self, arguments: &[&str]) -> String {
         Ran::of(self.launch("git".as_ref(), arguments).spawn().unwrap()).exits(0).stdout
     }
 
+    /// Sets an environment variable for the program.
     pub(crate) fn set(&mut self, name: &'static str, value: impl Into<String>) {
         self.env.retain(|(other, _)| *other != name);
         self.env.push((name, value.into()));
     }
 
-    /// Sets the layer above the user's config.
+    /// Replaces the config file in the data directory, which overrides the user's config.
     pub(crate) fn configure(&self, config: Value) {
         self.write("../home/.local/share/crush/crush.json", config.to_string());
     }
 
+    /// Writes a file, creating its folders. `path` is relative to the project, so `../home/` reaches the home.
     pub(crate) fn write(&self, path: &str, content: impl AsRef<[u8]>) {
         let path = self.project.join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -133,23 +147,27 @@ impl Machine {
         self.set("PATH", format!("{}/bin:/usr/bin:/bin", self.home.display()));
     }
 
-    /// Empty if the file is missing.
+    /// Reads a file relative to the project. A missing file reads as empty.
     pub(crate) fn read(&self, path: &str) -> String {
         fs::read_to_string(self.project.join(path)).unwrap_or_default()
     }
 
-    /// The project's log, and that of any server that has run.
+    /// Returns the project's log, followed by the log of every server that has run.
     pub(crate) fn log(&self) -> String {
-        let servers = self.home.join(".cache/crush").read_dir().into_iter().flatten();
-        let logs =
-            servers.map(|folder| fs::read_to_string(folder.unwrap().path().join("crush.log")).unwrap_or_default());
-        self.read(".crush/logs/crush.log") + &logs.collect::<String>()
+        let mut log = self.read(".crush/logs/crush.log");
+        if let Ok(servers) = self.home.join(".cache/crush").read_dir() {
+            for folder in servers {
+                log += &fs::read_to_string(folder.unwrap().path().join("crush.log")).unwrap_or_default();
+            }
+        }
+        log
     }
 
     pub(crate) fn command(&self, args: &[&str]) -> Command {
         self.launch(&self.program, args)
     }
 
+    /// Prepares a command that runs in the project, with only this machine's environment and with piped output.
     pub(crate) fn launch(&self, program: &Path, args: &[&str]) -> Command {
         let mut command = Command::new(program);
         if let Some(user) = self.user {
@@ -165,16 +183,17 @@ impl Machine {
         self.command(args).spawn().unwrap()
     }
 
+    /// Runs the program to completion.
     pub(crate) fn crush(&self, args: &[&str]) -> Ran {
         Ran::of(self.spawn(args))
     }
 
-    /// The messages of the latest request that offered tools, as JSON text.
+    /// Returns the messages of the latest request that offered tools, as JSON text.
     pub(crate) fn last_sent(&self) -> String {
         self.model.requests().last().unwrap().body["messages"].to_string()
     }
 
-    /// The tool results in the latest Chat Completions request.
+    /// Returns the tool results in the latest Chat Completions request.
     pub(crate) fn results(&self) -> Vec<String> {
         let request = self.model.requests().pop().unwrap();
         let results = request.body["messages"].as_array().unwrap().iter().filter(|message| message["role"] == "tool");
@@ -183,18 +202,21 @@ impl Machine {
 }
 
 impl Ran {
+    /// Waits for `child` to exit and collects its output.
     pub(crate) fn of(child: Child) -> Self {
         let output = child.wait_with_output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Self { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
     }
 
+    /// Asserts the exit code.
     #[track_caller]
     pub(crate) fn exits(self, code: i32) -> Self {
         assert_eq!(self.code, Some(code), "{self:#?}");
         self
     }
 
+    /// Asserts that stderr contains `text`.
     #[track_caller]
     pub(crate) fn says(self, text: &str) -> Self {
         assert!(self.stderr.contains(text), "no {text:?} in {self:#?}");
@@ -202,7 +224,7 @@ impl Ran {
     }
 }
 
-/// Whether `condition` comes to hold.
+/// Polls `condition` until it holds. Returns false if the timeout passes first.
 #[must_use]
 pub(crate) fn eventually(mut condition: impl FnMut() -> bool) -> bool {
     let deadline = Instant::now() + TIMEOUT;
@@ -215,7 +237,7 @@ pub(crate) fn eventually(mut condition: impl FnMut() -> bool) -> bool {
     false
 }
 
-/// Whether the process whose id is in `file` runs.
+/// Returns whether the process whose id is in `file` is alive. A zombie counts as dead.
 pub(crate) fn is_running(file: &Path) -> bool {
     let pid = fs::read_to_string(file).unwrap();
     let state = Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap().stdout;

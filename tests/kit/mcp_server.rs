@@ -1,4 +1,4 @@
-//! A scripted MCP server, on any transport.
+//! Runs the scripted MCP server (`scripts/mcp_server.py`) on any transport, and reads back what it received.
 
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
@@ -8,23 +8,24 @@ use serde_json::{Value, json};
 
 use super::{Machine, eventually};
 
+/// A scripted MCP server and the log of its requests.
 pub(crate) struct McpServer {
-    /// Its entry under `mcp`.
+    /// The server's entry under `mcp` in `crush.json`.
     pub config: Value,
-    /// Empty on stdio.
+    /// The server's scheme, host and port. It is empty for the stdio transport.
     pub origin: String,
     log: PathBuf,
     process: Option<Child>,
 }
 
-/// The command that runs one of the scripted servers.
+/// Returns the command line that runs one of the Python servers in `scripts/`.
 pub(crate) fn script(name: &str) -> [String; 3] {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/kit/scripts").join(name);
     ["/usr/bin/python3".into(), "-B".into(), path.display().to_string()]
 }
 
 impl McpServer {
-    /// One on stdio is left for the product to start.
+    /// Starts an HTTP or SSE server. A stdio server is only described, because Crush starts it.
     pub(crate) fn start(machine: &Machine, transport: &str, options: &[&str]) -> Self {
         let log = tempfile::NamedTempFile::new_in(&machine.home).unwrap().keep().unwrap().1;
         let [python, script @ ..] = script("mcp_server.py");
@@ -41,25 +42,28 @@ impl McpServer {
         Self { config: json!({"type": transport, "url": format!("{origin}/mcp")}), origin, log, process: Some(process) }
     }
 
-    /// Makes it the machine's one server, `rail`, with `settings` added.
+    /// Configures this as the machine's only MCP server, named `rail`, with `settings` added to its entry.
     pub(crate) fn install(&self, machine: &Machine, settings: Value) {
         let mut config = self.config.clone();
         config.as_object_mut().unwrap().extend(settings.as_object().unwrap().clone());
         machine.configure(json!({"mcp": {"rail": config}}));
     }
 
-    /// Of one on stdio.
+    /// Returns the shell command that starts a stdio server.
     pub(crate) fn command_line(&self) -> String {
-        let words = [&self.config["command"]].into_iter().chain(self.config["args"].as_array().unwrap());
-        words.map(|word| format!("{word} ")).collect()
+        let mut line = format!("{} ", self.config["command"]);
+        for argument in self.config["args"].as_array().unwrap() {
+            line += &format!("{argument} ");
+        }
+        line
     }
 
-    /// Each message, and each HTTP request as its `path`, `fields` and `headers`.
+    /// Returns every message received so far. An HTTP request is logged as its `path`, `fields` and `headers`.
     pub(crate) fn heard(&self) -> Vec<Value> {
         std::fs::read_to_string(&self.log).unwrap().lines().filter_map(|line| line.parse().ok()).collect()
     }
 
-    /// The latest entry of the log whose `key` is `value`, once there is one.
+    /// Waits for a log entry whose `key` is `value`, and returns the latest such entry.
     #[track_caller]
     pub(crate) fn hears(&self, key: &str, value: &str) -> Value {
         let find = || self.heard().into_iter().rfind(|entry| entry[key] == value);
@@ -70,7 +74,9 @@ impl McpServer {
 
 impl Drop for McpServer {
     fn drop(&mut self) {
-        // This closes its input, which ends it.
-        let _ = self.process.as_mut().map(Child::wait);
+        // Waiting closes the server's stdin, which makes it exit.
+        if let Some(process) = &mut self.process {
+            let _ = process.wait();
+        }
     }
 }

@@ -1,4 +1,5 @@
-//! What the test suites share.
+//! The fixtures that the test suites and benchmarks share: a throwaway machine for the real binary, scripted model and
+//! MCP servers, a terminal, and a client for the HTTP API.
 
 mod api;
 mod browser;
@@ -24,8 +25,8 @@ pub(crate) use self::proxy::{TlsProxy, issue_certificate};
 pub(crate) use self::reply::{Reply, aws_frame};
 pub(crate) use self::terminal::Terminal;
 
-/// A file or folder under `CRUSH_TEST_DATA`, which holds public recordings that are not part of the project.
-/// A test that calls this is marked `#[ignore]`, and `.ci/run` runs it where the data is at hand.
+/// Returns a path under `CRUSH_TEST_DATA`, which holds public recordings that are not part of the project. A test that
+/// calls this is marked `#[ignore]`, and `.ci/run` runs it where the data is available.
 pub(crate) fn test_data(relative: &str) -> PathBuf {
     let root = std::env::var_os("CRUSH_TEST_DATA").expect("this test needs CRUSH_TEST_DATA");
     let path = PathBuf::from(root).join(relative);

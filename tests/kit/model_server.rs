@@ -10,31 +10,36 @@ use serde_json::Value;
 
 use super::reply::{Ending, Reply};
 
-/// A request that offers tools is the agent's, and takes the next reply of the script. Any other,
-/// such as one for a title or a summary, is a side request. Past the script's end, the answer is a 400.
+/// A model server that answers from a script. A request that offers tools comes from the agent and takes the script's
+/// next reply, or a 400 once the script has run out. Any other request, such as one for a title or a summary, is a
+/// side request and gets a fixed reply.
 pub(crate) struct ModelServer {
     address: SocketAddr,
     shared: Arc<Shared>,
 }
 
+/// A request as the server received it.
 #[derive(Debug, Clone)]
 pub(crate) struct Request {
-    /// With its query.
+    /// The path, including the query string.
     pub path: String,
-    /// By lower-case name.
+    /// The headers, keyed by lower-case name.
     pub headers: HashMap<String, String>,
-    /// Null if it is not JSON.
+    /// The parsed body, or null if it is not JSON.
     pub body: Value,
     /// The body's length as sent.
     pub bytes: usize,
     pub raw_body: String,
-    /// When all of it had come, and when it had been parsed.
+    /// When the last byte of the request arrived.
     #[allow(dead_code, reason = "benchmarks read it")]
-    pub times: (Instant, Instant),
+    pub received_at: Instant,
+    /// When the server finished parsing the request.
+    #[allow(dead_code, reason = "benchmarks read it")]
+    pub parsed_at: Instant,
 }
 
 impl Request {
-    /// Of a Chat Completions request.
+    /// Returns the names of the tools that a Chat Completions request offers.
     pub(crate) fn tool_names(&self) -> Vec<String> {
         let tools = self.body["tools"].as_array().unwrap();
         tools.iter().map(|tool| tool["function"]["name"].as_str().unwrap().into()).collect()
@@ -45,28 +50,38 @@ impl Request {
     }
 }
 
+/// The state that the test and the connection threads share, with a signal for changes to it.
 struct Shared {
     state: Mutex<State>,
     changed: Condvar,
 }
 
+/// A path that has its own replies, outside the script.
+#[derive(Default)]
+struct Route {
+    replies: VecDeque<Reply>,
+    requests: Vec<Request>,
+}
+
+/// What the server will answer, and what it has received.
 struct State {
     script: VecDeque<Reply>,
     side_reply: Reply,
-    routes: HashMap<String, (VecDeque<Reply>, Vec<Request>)>,
+    routes: HashMap<String, Route>,
     requests: Vec<Request>,
     side_requests: Vec<Request>,
     connections: Vec<TcpStream>,
+    /// How many held replies may still be sent.
     releases: usize,
     hang_ups: usize,
-    /// In tokens of four bytes.
+    /// The context window to enforce, counting four bytes as one token.
     window: Option<usize>,
     overflows: usize,
     is_stopped: bool,
 }
 
 impl ModelServer {
-    /// What side requests are told until [`Self::set_side_reply`].
+    /// The answer to side requests, unless [`Self::set_side_reply`] changes it.
     pub(crate) const SIDE_TEXT: &str = "Side answer";
 
     pub(crate) fn start(script: Vec<Reply>) -> Self {
@@ -107,30 +122,34 @@ impl ModelServer {
         format!("http://{}", self.address)
     }
 
-    /// Gives one path answers of its own, in turn. The last is repeated.
+    /// Gives `path` its own replies, which are sent in order. The last one is repeated.
     pub(crate) fn route(&self, path: &str, replies: impl IntoIterator<Item = Reply>) {
-        self.shared.update(|state| state.routes.entry(path.into()).or_default().0 = replies.into_iter().collect());
+        self.shared
+            .update(|state| state.routes.entry(path.into()).or_default().replies = replies.into_iter().collect());
     }
 
+    /// Returns the requests received on a path that was given to [`Self::route`].
     pub(crate) fn routed(&self, path: &str) -> Vec<Request> {
-        self.shared.update(|state| state.routes[path].1.clone())
+        self.shared.update(|state| state.routes[path].requests.clone())
     }
 
-    /// A `base_url` for any API.
+    /// Returns a `base_url` that works for every API.
     pub(crate) fn url(&self) -> String {
         format!("http://{}/v1", self.address)
     }
 
-    /// Adds to the end of the script.
+    /// Adds a reply to the end of the script.
     pub(crate) fn push(&self, reply: Reply) {
         self.shared.update(|state| state.script.push_back(reply));
     }
 
-    /// Refuses larger requests, counts the tokens of the others, and keeps only the latest one's body.
+    /// Refuses requests larger than `tokens` and reports token usage for the rest. To save memory in long runs, only
+    /// the latest request keeps its body.
     pub(crate) fn enforce_window(&self, tokens: usize) {
         self.shared.update(|state| state.window = Some(tokens));
     }
 
+    /// Returns how many requests were refused for exceeding the window.
     pub(crate) fn overflows(&self) -> usize {
         self.shared.update(|state| state.overflows)
     }
@@ -143,12 +162,12 @@ impl ModelServer {
         self.shared.update(|state| state.side_reply = reply);
     }
 
-    /// Lets one [`Reply::held`] go on, now or when its turn comes.
+    /// Allows one [`Reply::held`] reply to be sent, now or when it is requested.
     pub(crate) fn release(&self) {
         self.shared.update(|state| state.releases += 1);
     }
 
-    /// The agent's requests so far.
+    /// Returns the agent's requests so far.
     pub(crate) fn requests(&self) -> Vec<Request> {
         self.shared.update(|state| state.requests.clone())
     }
@@ -157,19 +176,20 @@ impl ModelServer {
         self.shared.update(|state| state.side_requests.clone())
     }
 
-    /// How many replies that hung have been given up by their client.
+    /// Returns how many hanging replies the client has disconnected from.
     pub(crate) fn hang_ups(&self) -> usize {
         self.shared.update(|state| state.hang_ups)
     }
 
-    /// How many connections have been accepted.
+    /// Returns how many connections have been accepted.
     pub(crate) fn connections(&self) -> usize {
         self.shared.update(|state| state.connections.len())
     }
 
     /// Blocks until the agent has made `count` requests, and panics if it never does.
     pub(crate) fn wait_for_requests(&self, count: usize) -> Vec<Request> {
-        let (state, timeout) = (self.shared.state.lock().unwrap(), Duration::from_secs(60));
+        let state = self.shared.state.lock().unwrap();
+        let timeout = Duration::from_secs(60);
         let waited = self.shared.changed.wait_timeout_while(state, timeout, |state| state.requests.len() < count);
         let requests = waited.unwrap().0.requests.clone();
         assert!(requests.len() >= count, "only {} of {count} requests came", requests.len());
@@ -181,7 +201,9 @@ impl Drop for ModelServer {
     fn drop(&mut self) {
         self.shared.update(|state| {
             state.is_stopped = true;
-            state.connections.iter().for_each(|connection| _ = connection.shutdown(Shutdown::Both));
+            for connection in &state.connections {
+                let _ = connection.shutdown(Shutdown::Both);
+            }
         });
         // Wakes the listener, so that it sees the flag.
         let _ = TcpStream::connect(self.address);
@@ -189,17 +211,20 @@ impl Drop for ModelServer {
 }
 
 impl Shared {
+    /// Runs `change` under the lock, then wakes every waiting thread.
     fn update<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
         let outcome = change(&mut self.state.lock().unwrap());
         self.changed.notify_all();
         outcome
     }
 
+    /// Answers the requests on one connection until it closes or a reply ends it.
     fn serve(&self, mut connection: &TcpStream) -> io::Result<()> {
         connection.set_nodelay(true)?;
         let mut reader = BufReader::new(connection);
         while let Some(request) = read_request(&mut reader)? {
-            let (path, (reply, number)) = (request.path.clone(), self.update(|state| state.answer(request)));
+            let path = request.path.clone();
+            let (reply, number) = self.update(|state| state.answer(request));
             if reply.is_held {
                 let is_waiting = |state: &mut State| state.releases == 0 && !state.is_stopped;
                 let mut state = self.changed.wait_while(self.state.lock().unwrap(), is_waiting).unwrap();
@@ -212,7 +237,8 @@ impl Shared {
                 Ending::Hang => {
                     let drained = io::copy(&mut reader, &mut io::sink());
                     self.update(|state| state.hang_ups += 1);
-                    return drained.map(drop);
+                    drained?;
+                    break;
                 }
             }
         }
@@ -221,20 +247,25 @@ impl Shared {
 }
 
 impl State {
-    /// The reply, and the number of the agent's requests so far.
+    /// Records `request`. Returns its reply and the number of the agent's requests so far.
     fn answer(&mut self, request: Request) -> (Reply, usize) {
         let path = request.path.split('?').next().unwrap_or_default();
         let tokens = request.bytes / 4;
-        if let Some(window) = self.window.filter(|window| tokens > *window) {
+        if let Some(window) = self.window
+            && tokens > window
+        {
             self.overflows += 1;
             return (Reply::error(400, &format!("This model's maximum context length is {window} tokens.")), 0);
         }
-        let reply = if let Some((replies, requests)) = self.routes.get_mut(path) {
+        let mut reply = if let Some(Route { replies, requests }) = self.routes.get_mut(path) {
             requests.push(request);
             if replies.len() > 1 { replies.pop_front().unwrap() } else { replies[0].clone() }
         } else if request.body["tools"].get(0).is_some() {
-            for earlier in self.requests.last_mut().into_iter().filter(|_| self.window.is_some()) {
-                (earlier.body, earlier.raw_body) = Default::default();
+            if self.window.is_some()
+                && let Some(previous) = self.requests.last_mut()
+            {
+                previous.body = Value::Null;
+                previous.raw_body = String::new();
             }
             self.requests.push(request);
             self.script.pop_front().unwrap_or_else(|| Reply::error(400, "the script has no more replies"))
@@ -242,10 +273,14 @@ impl State {
             self.side_requests.push(request);
             self.side_reply.clone()
         };
-        (if self.window.is_some() { reply.usage(tokens as u64, 20) } else { reply }, self.requests.len())
+        if self.window.is_some() {
+            reply = reply.usage(tokens as u64, 20);
+        }
+        (reply, self.requests.len())
     }
 }
 
+/// Reads one HTTP request, or returns `None` if the client has closed the connection.
 fn read_request(reader: &mut impl BufRead) -> io::Result<Option<Request>> {
     let mut head = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
     let Some(path) = head.next().and_then(|line| line.split(' ').nth(1).map(str::to_owned)) else { return Ok(None) };
@@ -260,6 +295,7 @@ fn read_request(reader: &mut impl BufRead) -> io::Result<Option<Request>> {
         body: serde_json::from_slice(&body).unwrap_or_default(),
         bytes: body.len(),
         raw_body: String::from_utf8_lossy(&body).into(),
-        times: (received_at, Instant::now()),
+        received_at,
+        parsed_at: Instant::now(),
     }))
 }

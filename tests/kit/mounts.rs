@@ -1,4 +1,4 @@
-//! A mount namespace in which a machine's program runs, which needs no privilege.
+//! Runs a machine's program in its own mount namespace, so that a test can mount file systems without privileges.
 
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
@@ -6,10 +6,11 @@ use std::process::{Child, Command, Stdio};
 
 use super::Machine;
 
+/// The process that keeps the namespace alive.
 pub(crate) struct Mounts(Child);
 
 impl Mounts {
-    /// Runs `setup` in a new namespace, and from then on the machine's program too, in `dir`.
+    /// Runs the shell code `setup` in a new namespace. From then on the machine's program runs there too, in `dir`.
     pub(crate) fn enter(machine: &mut Machine, setup: &str, dir: &Path) -> Self {
         let mut unshare = Command::new("unshare");
         unshare
@@ -19,14 +20,16 @@ impl Mounts {
         let mut holder = unshare.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let first_line = BufReader::new(holder.stdout.as_mut().unwrap()).lines().next();
         assert!(first_line.is_some(), "this test needs user namespaces");
-        let (id, dir, program) = (holder.id(), dir.display(), machine.program.display());
+        let id = holder.id();
+        let dir = dir.display();
+        let program = machine.program.display();
         let script = format!("exec nsenter -t {id} -U -m --preserve-credentials env -C '{dir}' '{program}' \"$@\"");
         machine.install("entering", &script);
         machine.program = machine.home.join("bin/entering");
         Self(holder)
     }
 
-    /// How a path in the namespace is reached from outside.
+    /// Returns the path by which a file in the namespace is reached from outside it.
     pub(crate) fn path(&self, inside: &Path) -> PathBuf {
         format!("/proc/{}/root{}", self.0.id(), inside.display()).into()
     }
@@ -34,6 +37,8 @@ impl Mounts {
 
 impl Drop for Mounts {
     fn drop(&mut self) {
-        let _ = self.0.kill().and_then(|()| self.0.wait());
+        if self.0.kill().is_ok() {
+            let _ = self.0.wait();
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! A workplace's proxy, which ends TLS with a certificate of its own CA.
+//! Imitates a corporate proxy, which terminates TLS with a certificate from its own CA.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,35 +11,41 @@ use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
-/// Whatever is asked for, the tunnel leads to one plain server.
+/// A proxy that tunnels every `CONNECT` to the same plain HTTP server, whatever host is asked for.
 pub(crate) struct TlsProxy {
     pub url: String,
     pub ca_file: PathBuf,
-    /// The head of each `CONNECT`.
+    /// The request line and headers of each `CONNECT`.
     pub tunnels: Arc<Mutex<Vec<String>>>,
     _runtime: tokio::runtime::Runtime,
 }
 
 impl TlsProxy {
+    /// The host name on the proxy's certificate.
     pub(crate) const HOST: &str = "model.invalid";
 
+    /// Starts a proxy to `origin`, and writes its certificates to `folder`.
     pub(crate) fn start(folder: &Path, origin: &str) -> Self {
         let acceptor = TlsAcceptor::from(Arc::new(tls_config(folder)));
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let (tunnels, upstream) = (Arc::<Mutex<Vec<String>>>::default(), origin.replace("http://", ""));
+        let tunnels = Arc::<Mutex<Vec<String>>>::default();
+        let upstream = origin.replace("http://", "");
         let seen = tunnels.clone();
         runtime.spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
-                let (acceptor, seen, upstream) = (acceptor.clone(), seen.clone(), upstream.clone());
+                let acceptor = acceptor.clone();
+                let seen = seen.clone();
+                let upstream = upstream.clone();
                 tokio::spawn(async move {
-                    let (mut client, mut head) = (BufReader::new(client), String::new());
+                    let mut client = BufReader::new(client);
+                    let mut head = String::new();
                     while client.read_line(&mut head).await? > 2 {}
                     seen.lock().unwrap().push(head);
                     client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?;
-                    let (mut inside, mut server) =
-                        (acceptor.accept(client).await?, TcpStream::connect(upstream).await?);
+                    let mut inside = acceptor.accept(client).await?;
+                    let mut server = TcpStream::connect(upstream).await?;
                     tokio::io::copy_bidirectional(&mut inside, &mut server).await
                 });
             }
@@ -48,7 +54,7 @@ impl TlsProxy {
     }
 }
 
-/// Writes `ca.pem`, and the `cert.pem` and `key.pem` that it issues to `host`.
+/// Writes a new CA to `ca.pem`, and the certificate and key that it issues for `host` to `cert.pem` and `key.pem`.
 pub(crate) fn issue_certificate(folder: &Path, host: &str) {
     for words in [
         "-subj /CN=Works -keyout ca.key -out ca.pem".to_owned(),

@@ -1,4 +1,4 @@
-//! The real binary on a pseudo-terminal, with a user in front of it.
+//! Runs the real binary on a pseudo-terminal, so that a test can press keys and read the screen as a user would.
 
 use std::io::{Read, Write};
 use std::sync::{Arc, Mutex};
@@ -10,13 +10,15 @@ use super::{Machine, eventually};
 
 const ROWS: u16 = 40;
 const COLUMNS: u16 = 110;
-/// Long enough for the program to have dealt with the keys before it.
+/// A pause that is long enough for the program to handle the keys pressed before it.
 const PAUSE: Duration = Duration::from_millis(600);
 
+/// A running program and its emulated screen. The program is killed on drop.
 pub(crate) struct Terminal {
     child: Box<dyn Child + Send + Sync>,
     keyboard: Box<dyn Write + Send>,
     screen: Arc<Mutex<vt100::Parser>>,
+    /// Every byte that the program has written, including escape sequences.
     written: Arc<Mutex<Vec<u8>>>,
     pty: Box<dyn MasterPty + Send>,
 }
@@ -24,19 +26,22 @@ pub(crate) struct Terminal {
 impl Terminal {
     pub(crate) const SIZE: (u16, u16) = (COLUMNS, ROWS);
 
-    /// In a project that has already declined to be initialised.
+    /// Starts the program in a project where the offer to initialise it has already been declined.
     pub(crate) fn start(machine: &Machine, args: &[&str]) -> Self {
         machine.write(".crush/init", "");
         Self::start_unasked(machine, args)
     }
 
+    /// Starts the program without marking the project, so it may offer to initialise it.
     pub(crate) fn start_unasked(machine: &Machine, args: &[&str]) -> Self {
         let plain = machine.command(args);
         let mut command = CommandBuilder::new(plain.get_program());
         command.args(args);
         command.cwd(&machine.project);
         command.env_clear();
-        plain.get_envs().for_each(|(name, value)| command.env(name, value.unwrap()));
+        for (name, value) in plain.get_envs() {
+            command.env(name, value.unwrap());
+        }
 
         let pair = portable_pty::native_pty_system()
             .openpty(PtySize { rows: ROWS, cols: COLUMNS, ..PtySize::default() })
@@ -44,7 +49,9 @@ impl Terminal {
         let child = pair.slave.spawn_command(command).unwrap();
         let screen = Arc::new(Mutex::new(vt100::Parser::new(ROWS.try_into().unwrap(), COLUMNS.try_into().unwrap(), 0)));
         let written = Arc::<Mutex<Vec<u8>>>::default();
-        let (mut output, thread_screen, thread_written) = (pair.master.try_clone_reader().unwrap(), screen.clone(), written.clone());
+        let mut output = pair.master.try_clone_reader().unwrap();
+        let thread_screen = screen.clone();
+        let thread_written = written.clone();
         std::thread::spawn(move || {
             let mut buffer = [0; 8192];
             while let Ok(read @ 1..) = output.read(&mut buffer) {
@@ -59,13 +66,14 @@ impl Terminal {
         self.screen.lock().unwrap().screen().contents()
     }
 
+    /// Waits until `text` is on the screen, and panics if it never is.
     #[track_caller]
     pub(crate) fn shows(&mut self, text: &str) -> &mut Self {
         assert!(eventually(|| self.text().contains(text)), "no {text:?} on this screen:\n{}", self.text());
         self
     }
 
-    /// Waits for an escape sequence.
+    /// Waits until the program has written this escape sequence.
     #[track_caller]
     pub(crate) fn is_sent(&mut self, sequence: &str) -> &mut Self {
         let has_arrived = || String::from_utf8_lossy(&self.written.lock().unwrap()).contains(sequence);
@@ -73,7 +81,7 @@ impl Terminal {
         self
     }
 
-    /// The program's window changes, but not the one that is read here.
+    /// Tells the program that its window has a new size. The emulated screen keeps its size.
     pub(crate) fn report_size(&mut self, (cols, rows): (u16, u16)) -> &mut Self {
         self.pty.resize(PtySize { rows, cols, ..PtySize::default() }).unwrap();
         self
@@ -93,18 +101,20 @@ impl Terminal {
         self.press(keys)
     }
 
-    /// Turns to the prompt that waits in the interface, and presses `keys` there.
+    /// Waits for a pending question, focuses it with ctrl+x, and presses `keys`.
     #[track_caller]
     pub(crate) fn answer(&mut self, keys: &str) -> &mut Self {
         self.shows("Press ctrl+x to answer").press("\x18").press(keys)
     }
 
+    /// Waits for the interface to start, then types `prompt` and presses enter.
     #[track_caller]
     pub(crate) fn send(&mut self, prompt: &str) -> &mut Self {
         assert!(eventually(|| self.is_taken_over()), "the interface did not start:\n{}", self.text());
         self.press(prompt).shows(prompt).press("\r")
     }
 
+    /// Returns whether the terminal is in raw mode or on the alternate screen.
     pub(crate) fn is_taken_over(&self) -> bool {
         let is_raw = self.pty.get_termios().is_some_and(|modes| !format!("{:?}", modes.local_flags).contains("ICANON"));
         is_raw || self.screen.lock().unwrap().screen().alternate_screen()
@@ -114,6 +124,7 @@ impl Terminal {
         self.child.process_id().unwrap()
     }
 
+    /// Waits for the program to exit, and panics if it never does.
     #[track_caller]
     pub(crate) fn is_gone(&mut self) {
         assert!(eventually(|| self.child.try_wait().unwrap().is_some()), "still running:\n{}", self.text());

@@ -1,4 +1,4 @@
-//! What holds of an MCP server on every transport, as the real binary shows it.
+//! Tests that run the real binary against an MCP server, once for each transport.
 
 mod oauth;
 
@@ -12,7 +12,7 @@ fn call(tool: &str, text: &str) -> Reply {
     Reply::call(&format!("mcp_rail_{tool}"), json!({"text": text}))
 }
 
-/// The model says "Done." after `script`.
+/// Sets up a machine with the scripted MCP server. The model follows `script` and then says "Done.".
 fn connected(transport: &str, script: impl IntoIterator<Item = Reply>) -> (Machine, McpServer) {
     let machine = Machine::new(script.into_iter().chain([Reply::text("Done.")]).collect());
     let server = McpServer::start(&machine, transport, &[]);
@@ -20,6 +20,7 @@ fn connected(transport: &str, script: impl IntoIterator<Item = Reply>) -> (Machi
     (machine, server)
 }
 
+/// Returns the MCP tools that the latest request offered to the model, without their prefix.
 fn offered_tools(machine: &Machine) -> Vec<String> {
     let tools = machine.model.requests().pop().unwrap().tool_names();
     tools.iter().filter_map(|name| name.strip_prefix("mcp_rail_")).map(str::to_owned).collect()
@@ -64,7 +65,7 @@ fn values_are_expanded(transport: &str) {
     let values = json!({"SEAT": "$ROW-$(echo b)"});
     server.install(&machine, if transport == "stdio" { json!({"env": values}) } else { json!({"headers": values}) });
     machine.crush(&["run", "-y", "go"]).exits(0);
-    let sent = server.heard().into_iter().filter_map(|it| Some(it.get("headers")?["seat"].clone()));
+    let sent = server.heard().into_iter().filter_map(|entry| Some(entry.get("headers")?["seat"].clone()));
     let seen: Vec<_> = if transport == "stdio" { vec![json!(machine.results()[0])] } else { sent.collect() };
     assert!(!seen.is_empty() && seen.iter().all(|value| value == "twelve-b"), "{seen:?}");
 }
@@ -113,7 +114,8 @@ fn a_server_asks_the_user(transport: &str) {
     terminal.shows("must be a whole number").answer("2\r").shows("Done.");
     assert_eq!(machine.results(), [r#"{"action": "accept", "content": {"seats": 2}}"#]);
 
-    [call("ask", ""), Reply::text("Done.")].into_iter().for_each(|reply| machine.model.push(reply));
+    machine.model.push(call("ask", ""));
+    machine.model.push(Reply::text("Done."));
     machine.crush(&["run", "-y", "go"]).exits(0);
     assert_eq!(machine.results(), [r#"{"action": "decline"}"#]);
 }
@@ -145,7 +147,7 @@ fn the_list_shows_its_state_and_tools(transport: &str) {
     assert_eq!((&listed[0]["state"], &listed[0]["tools"][1]), (&json!("connected"), &json!("mcp_rail_picture")));
 }
 
-/// Makes a module of tests for each transport.
+/// Generates a module of the listed tests for each transport.
 macro_rules! on_each {
     ($($transport:ident)+: $tests:tt) => { $(crate::contracts::mcp::on_each!(@ $transport $tests);)+ };
     (@ $transport:ident [$($test:ident,)+]) => {

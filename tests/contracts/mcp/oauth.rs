@@ -1,4 +1,4 @@
-//! Signing in, on both HTTP transports.
+//! Tests signing in to an MCP server with OAuth, on both HTTP transports.
 
 use std::os::unix::fs::PermissionsExt;
 
@@ -7,11 +7,12 @@ use serde_json::{Value, json};
 use super::{call, on_each};
 use crate::kit::{Machine, McpServer, Reply, Terminal, approving, browse, eventually, free_port};
 
-/// `mode` is how the server comes to know a client.
+/// Sets up a server that requires OAuth. `mode` is how it identifies clients: `dynamic`, `known` or `document`.
 fn oauth_server(transport: &str, mode: &str, mut settings: Value) -> (Machine, McpServer) {
     let machine = Machine::new(Vec::new());
     let server = McpServer::start(&machine, transport, &["--oauth", mode]);
-    (settings["oauth"], settings["oauth_callback_port"]) = (json!(true), json!(free_port()));
+    settings["oauth"] = json!(true);
+    settings["oauth_callback_port"] = json!(free_port());
     server.install(&machine, settings);
     (machine, server)
 }
@@ -21,8 +22,10 @@ fn log_in(machine: &Machine) {
     assert!(stdout.ends_with("rail is connected.\n"), "{stdout}");
 }
 
+/// Runs a turn that calls `tool`, and returns the call's result.
 fn result_of(machine: &Machine, tool: &str) -> String {
-    [call(tool, "x"), Reply::text("Done.")].into_iter().for_each(|reply| machine.model.push(reply));
+    machine.model.push(call(tool, "x"));
+    machine.model.push(Reply::text("Done."));
     machine.crush(&["run", "--debug", "-y", "go"]).exits(0);
     machine.results().remove(0)
 }

@@ -1,4 +1,4 @@
-//! What is sent over Chat Completions.
+//! Checks the requests that are sent to the Chat Completions API, including each vendor's variations.
 
 use ProviderType::{Hyper, Llamacpp, Ollama, Openai, OpenaiCompat, Openrouter, Vercel};
 
@@ -6,7 +6,8 @@ use super::*;
 
 #[tokio::test]
 async fn a_whole_conversation_is_sent_compactly() {
-    let (reasoning, image) = ([thought("Hm", None), thought("m.", None)], png());
+    let reasoning = [thought("Hm", None), thought("m.", None)];
+    let image = png();
     let mut case = Case::new(OpenaiCompat);
     case.endpoint.system_prompt_prefix = "Prefix.".into();
     case.history = long_history(&reasoning, &image);
@@ -37,7 +38,8 @@ async fn a_whole_conversation_is_sent_compactly() {
 
 #[tokio::test]
 async fn reasoning_goes_back_in_the_field_that_the_server_takes() {
-    let (some, none) = (&[thought("Hm", None)][..], &[][..]);
+    let some = &[thought("Hm", None)][..];
+    let none = &[][..];
     let details = json!([{"type": "reasoning.text", "text": "Hm", "format": "unknown"}]);
     for (kind, provider, model, reasoning, expected) in [
         (Openai, "openai", "m", some, json!({})),
@@ -49,7 +51,9 @@ async fn reasoning_goes_back_in_the_field_that_the_server_takes() {
         (Vercel, "vercel", "m", some, json!({"reasoning_details": details})),
     ] {
         let mut case = Case::new(kind);
-        (case.endpoint.provider, case.model.id, case.model.can_reason) = (provider.into(), model.into(), true);
+        case.endpoint.provider = provider.into();
+        case.model.id = model.into();
+        case.model.can_reason = true;
         case.history.extend([assistant(reasoning, "Hello", &[]), user("More")]);
         let mut reply = case.sent().await.body["messages"][2].take();
         reply.as_object_mut().unwrap().retain(|key, _| key.starts_with("reasoning"));
@@ -59,7 +63,9 @@ async fn reasoning_goes_back_in_the_field_that_the_server_takes() {
 
 #[tokio::test]
 async fn each_vendor_is_told_to_reason_in_its_own_way() {
-    let (on, off, high) = (json!({"type": "enabled"}), json!({"type": "disabled"}), Some("high"));
+    let on = json!({"type": "enabled"});
+    let off = json!({"type": "disabled"});
+    let high = Some("high");
     for (kind, name, effort, think, expected) in [
         (OpenaiCompat, "acme/m", high, false, json!({"reasoning_effort": "high"})),
         (OpenaiCompat, "acme/m", None, true, json!({})),
@@ -85,7 +91,9 @@ async fn each_vendor_is_told_to_reason_in_its_own_way() {
     ] {
         let (provider, model) = name.split_once('/').unwrap();
         let mut case = Case::new(kind);
-        (case.endpoint.provider, case.model.id, case.model.can_reason) = (provider.into(), model.into(), true);
+        case.endpoint.provider = provider.into();
+        case.model.id = model.into();
+        case.model.can_reason = true;
         case.tuning = GenerationParams { effort: effort.map(String::from), think, ..GenerationParams::default() };
         assert_eq!(case.settings().await, expected, "{name}");
     }

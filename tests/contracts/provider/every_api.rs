@@ -1,4 +1,4 @@
-//! What holds for every API.
+//! Tests that the adapter of every API must pass: streaming, errors, size limits, secrets and headers.
 
 use std::time::{Duration, SystemTime};
 
@@ -6,12 +6,13 @@ use crush_domain::secret::Secret;
 
 use super::*;
 
+/// Generates a module of the listed tests for each API.
 macro_rules! on_every_api {
     ($($case:ident,)*) => {
         on_every_api!(chat, Chat, $($case)*);
         on_every_api!(responses, Responses, $($case)*);
-on_every_api!(messages, Messages, $($case)*);
-on_every_api!(gemini, Gemini, $($case)*);
+        on_every_api!(messages, Messages, $($case)*);
+        on_every_api!(gemini, Gemini, $($case)*);
     };
     ($module:ident, $api:ident, $($case:ident)*) => {
         mod $module {
@@ -82,7 +83,7 @@ async fn a_call_cut_by_the_output_limit_is_left_out(case: Case<'_>) {
         let names: Vec<_> = outcome.calls.iter().map(|call| call.name.as_str()).collect();
         assert_eq!((names, outcome.reason), (vec!["ls"], Some(FinishReason::MaxTokens)));
     }
-    // In a reply that is complete, the model has to be told of its mistake.
+    // A complete reply keeps its malformed call, so that the model can be told of its mistake.
     if case.api() != Api::Gemini {
         assert_eq!(case.answered(Reply::call("ls", "{\"a")).await.calls[0].input, "{\"a");
     }
@@ -155,7 +156,10 @@ async fn oversized_bodies_are_refused(case: Case<'_>) {
         let error = case.failure(reply.then_hang()).await;
         assert!(error.kind == ErrorKind::Rejected && error.message.contains("16 MiB"), "{error:?}");
     }
-    let calls = (0..1100).fold(Reply::text(""), |reply, _| reply.and_call("ls", "{}"));
+    let mut calls = Reply::text("");
+    for _ in 0..1100 {
+        calls = calls.and_call("ls", "{}");
+    }
     assert!(case.failure(calls).await.message.contains("1024 tool calls"));
     assert!(case.failure(Reply::raw(500, "text/plain", filler).then_hang()).await.message.len() < 1000);
 }
@@ -179,7 +183,8 @@ async fn no_secret_reaches_an_error(mut case: Case<'_>) {
 }
 
 async fn a_redirect_is_followed_only_within_the_origin(case: Case<'_>) {
-    let (elsewhere, path) = (ModelServer::start(Vec::new()), case.sent().await.path);
+    let elsewhere = ModelServer::start(Vec::new());
+    let path = case.sent().await.path;
     let redirect = |to: &str| Reply::raw(307, "text/plain", "").header("location", to);
     let error = case.failure(redirect(&format!("{}?k=hush", elsewhere.url()))).await;
     assert!(error.message.contains("redirects to http://127.0.0.1:") && !error.message.contains("hush"), "{error:?}");
@@ -190,7 +195,7 @@ async fn a_redirect_is_followed_only_within_the_origin(case: Case<'_>) {
 }
 
 async fn a_refused_connection_names_the_host_and_the_cause(mut case: Case<'_>) {
-    // Bound but not listening, so the port is ours and refuses.
+    // The socket is bound but not listening, so no one else can take the port and connections are refused.
     let socket = tokio::net::TcpSocket::new_v4().unwrap();
     socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
     let address = socket.local_addr().unwrap();
@@ -216,7 +221,8 @@ async fn headers_carry_the_key_only_when_there_is_one(mut case: Case<'_>) {
     assert_eq!(keys(&case.sent().await), default_keys);
     case.endpoint.provider = "minimax-china".into();
     assert_eq!(keys(&case.sent().await), if is_google { default_keys } else { ["Bearer k", "-"] });
-    (case.endpoint.provider, case.endpoint.api_key) = ("acme".into(), Some(Secret::new("Bearer t")));
+    case.endpoint.provider = "acme".into();
+    case.endpoint.api_key = Some(Secret::new("Bearer t"));
     assert_eq!(keys(&case.sent().await), ["Bearer t", "-"]);
 
     case.endpoint.headers =

@@ -1,8 +1,9 @@
-//! What every type of provider passes. A new type is one more line in the list.
+//! Tests that every provider type must pass. To cover a new type, add a line to the `on_every_type!` list.
 
 use super::*;
 use crate::kit::{aws_frame, eventually};
 
+/// Generates a module of the shared tests for each provider type and model.
 macro_rules! on_every_type {
     ($($name:ident: $kind:ident $model:literal,)*) => {
         $(mod $name {

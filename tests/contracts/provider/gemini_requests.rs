@@ -1,4 +1,4 @@
-//! What is sent to Gemini.
+//! Checks the requests that are sent to the Gemini API.
 
 use super::*;
 
@@ -32,7 +32,9 @@ async fn a_signature_goes_back_on_its_call_and_another_models_call_is_marked_as_
 #[tokio::test]
 async fn thinking_is_a_level_or_a_budget_by_generation() {
     let mut case = Case::of(ProviderType::Google, "gemini-3-pro");
-    (case.model.can_reason, case.tuning.effort, case.tuning.sampling.top_k) = (true, Some("low".into()), Some(3));
+    case.model.can_reason = true;
+    case.tuning.effort = Some("low".into());
+    case.tuning.sampling.top_k = Some(3);
     let config = |thinking| json!({"generationConfig": {"topK": 3, "thinkingConfig": thinking}});
     assert_eq!(case.settings().await, config(json!({"includeThoughts": true, "thinkingLevel": "LOW"})));
     case.model.id = "gemini-2.5-pro".into();

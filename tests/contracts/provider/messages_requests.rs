@@ -1,4 +1,4 @@
-//! What is sent over Messages.
+//! Checks the requests that are sent to Anthropic's Messages API.
 
 use crush_domain::secret::Secret;
 
@@ -13,9 +13,11 @@ fn signed() -> [Reasoning; 2] {
 
 #[tokio::test]
 async fn a_whole_conversation_is_sent_with_four_cache_markers() {
-    let (reasoning, image) = (signed(), png());
+    let reasoning = signed();
+    let image = png();
     let mut case = Case::on(Api::Messages);
-    (case.endpoint.provider, case.endpoint.system_prompt_prefix) = ("anthropic".into(), "Prefix.".into());
+    case.endpoint.provider = "anthropic".into();
+    case.endpoint.system_prompt_prefix = "Prefix.".into();
     case.history = long_history(&reasoning, &image);
     let marker = json!({"type": "ephemeral"});
     let image = json!({"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "AAAA"}});
@@ -51,14 +53,16 @@ async fn a_whole_conversation_is_sent_with_four_cache_markers() {
     assert_eq!(case.sent().await.body["messages"][4]["content"], json!([plain, failed, image, marked("Also")]));
 
     for (cache_markers, one_off) in [(true, true), (false, false)] {
-        (case.endpoint.cache_markers, case.one_off) = (cache_markers, one_off);
+        case.endpoint.cache_markers = cache_markers;
+        case.one_off = one_off;
         assert!(!case.sent().await.body.to_string().contains("cache_control"));
     }
 }
 
 #[tokio::test]
 async fn each_generation_is_asked_to_think_in_the_way_that_it_takes() {
-    let (high, effort) = (Some("high"), json!({"effort": "high"}));
+    let high = Some("high");
+    let effort = json!({"effort": "high"});
     let budget = json!({"type": "enabled", "budget_tokens": 2000});
     let summarized = json!({"type": "adaptive", "display": "summarized"});
     for (id, level, think, mut expected) in [
@@ -75,7 +79,8 @@ async fn each_generation_is_asked_to_think_in_the_way_that_it_takes() {
         let mut case = Case::on(Api::Messages);
         case.model.id = id.into();
         case.tuning = GenerationParams { effort: level.map(String::from), think, ..GenerationParams::default() };
-        (case.tuning.sampling.temperature, case.tuning.sampling.presence_penalty) = (Some(0.5), Some(1.0));
+        case.tuning.sampling.temperature = Some(0.5);
+        case.tuning.sampling.presence_penalty = Some(1.0);
         expected["max_tokens"] = 4096.into();
         assert_eq!(case.settings().await, expected, "{id}");
     }

@@ -1,4 +1,4 @@
-//! Model providers against a loopback server.
+//! Tests the model adapters against a loopback server. This file holds the fixtures that the submodules share.
 
 mod chat_requests;
 mod every_api;
@@ -35,12 +35,13 @@ struct Case<'a> {
     one_off: bool,
 }
 
-/// All that a stream gave.
+/// Everything that one stream produced.
 #[derive(Debug, Default, PartialEq)]
 struct Outcome {
     text: String,
     reasoning: String,
     signatures: Vec<ReasoningSignature>,
+    /// The names of the tool calls that were announced before they were complete.
     started: Vec<String>,
     notices: Vec<String>,
     calls: Vec<ToolCall>,
@@ -74,6 +75,7 @@ impl Case<'_> {
         }
     }
 
+    /// Creates a case whose provider type and model use `api`.
     fn on(api: Api) -> Self {
         match api {
             Api::Chat => Self::new(ProviderType::OpenaiCompat),
@@ -96,12 +98,21 @@ impl Case<'_> {
     }
 
     async fn stream(&self) -> Result<ModelStream, ModelError> {
-        let Self { endpoint, model, tuning, tools, history, one_off, .. } = self;
-        let (system, session, one_off) = ("Be brief.", "0123456789abcdef", *one_off);
-        self.models.stream(&ModelRequest { endpoint, model, tuning, system, tools, history, session, one_off }).await
+        let request = ModelRequest {
+            endpoint: &self.endpoint,
+            model: &self.model,
+            tuning: &self.tuning,
+            system: "Be brief.",
+            tools: &self.tools,
+            history: &self.history,
+            session: "0123456789abcdef",
+            one_off: self.one_off,
+        };
+        self.models.stream(&request).await
     }
 
-    /// Also checks what the port promises of every stream.
+    /// Sends the request and reads the whole stream. It also asserts what the port promises of every stream: no delta
+    /// is empty, and exactly one finish or error comes last.
     async fn outcome(&self) -> Outcome {
         let mut events = self.stream().await.unwrap_or_else(|error| futures_util::stream::iter([Err(error)]).boxed());
         let mut outcome = Outcome::default();
@@ -111,13 +122,16 @@ impl Case<'_> {
                 Ok(ModelEvent::Delta(Delta::Text(more) | Delta::Reasoning(more))) if more.is_empty() => panic!("empty"),
                 Ok(ModelEvent::Delta(Delta::Text(more))) => outcome.text += &more,
                 Ok(ModelEvent::Delta(Delta::Reasoning(more))) => outcome.reasoning += &more,
-                Ok(ModelEvent::ReasoningSignature(seal)) => outcome.signatures.push(seal),
+                Ok(ModelEvent::ReasoningSignature(signature)) => outcome.signatures.push(signature),
                 Ok(ModelEvent::CallStarted(name)) => outcome.started.push(name),
                 Ok(ModelEvent::Call(call)) => outcome.calls.push(call),
                 Ok(ModelEvent::Notice(notice)) => outcome.notices.push(notice),
                 Ok(ModelEvent::Usage(usage)) => outcome.usage = Some(usage),
                 Ok(ModelEvent::Alive) => {}
-                Ok(ModelEvent::Finished { reason, usage }) => (outcome.reason, outcome.usage) = (Some(reason), usage),
+                Ok(ModelEvent::Finished { reason, usage }) => {
+                    outcome.reason = Some(reason);
+                    outcome.usage = usage;
+                }
                 Err(error) => outcome.error = Some(error),
             }
         }
@@ -125,6 +139,7 @@ impl Case<'_> {
         outcome
     }
 
+    /// Sends the request and has the server answer with `reply`.
     async fn answered(&self, reply: Reply) -> Outcome {
         self.server.push(reply);
         self.outcome().await
@@ -134,14 +149,14 @@ impl Case<'_> {
         self.answered(reply).await.error.unwrap()
     }
 
-    /// The request as the server got it.
+    /// Sends the request and returns it as the server received it.
     async fn sent(&self) -> Request {
         assert_eq!(self.answered(Reply::text("ok")).await.error, None);
         let mut requests = if self.tools.is_empty() { self.server.side_requests() } else { self.server.requests() };
         requests.pop().unwrap()
     }
 
-    /// The body without the conversation and what every request has.
+    /// Returns the request's body without the conversation and the fields that every request has.
     async fn settings(&self) -> Value {
         let mut body = self.sent().await.body;
         let common_keys = [
@@ -155,12 +170,12 @@ impl Case<'_> {
             "input",
             "contents",
         ];
-        let is_usual = |key: &str| common_keys.contains(&key);
-        body.as_object_mut().unwrap().retain(|key, _| !is_usual(key));
+        body.as_object_mut().unwrap().retain(|key, _| !common_keys.contains(&key.as_str()));
         body
     }
 }
 
+/// Creates a reply from the raw text of an event stream.
 fn events(body: &str) -> Reply {
     Reply::raw(200, "text/event-stream", body)
 }
@@ -190,7 +205,7 @@ fn png() -> Media {
     Media { mime_type: "image/png".into(), base64: "AAAA".into() }
 }
 
-/// Has every kind of entry and content.
+/// Returns a conversation that has every kind of entry and content.
 fn long_history<'a>(reasoning: &'a [Reasoning], image: &'a Media) -> Vec<Entry<'a>> {
     vec![
         Entry::User(vec![Content::Text("Look".into()), Content::Image(image)]),

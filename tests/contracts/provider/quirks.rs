@@ -1,9 +1,10 @@
-//! Replies from servers that only resemble the API that they claim.
+//! Checks that we can read the replies of servers that follow their API only loosely.
 
 use super::*;
 
 const DONE: &str = "data: [DONE]\n\n";
 
+/// Writes each event as a `data:` line of an event stream.
 fn data(events: &[Value]) -> String {
     events.iter().map(|event| format!("data: {event}\n\n")).collect()
 }
@@ -20,6 +21,7 @@ fn finish(reason: &str) -> Value {
     json!({"choices": [{"finish_reason": reason}]})
 }
 
+/// Returns what the Chat Completions adapter reads from `reply`.
 async fn chat(reply: Reply) -> Outcome {
     Case::on(Api::Chat).answered(reply).await
 }
@@ -47,7 +49,8 @@ async fn what_was_received_decides_the_reason() {
 
 #[tokio::test]
 async fn either_ending_completes_a_reply_whatever_the_connection_does() {
-    let (text, stop) = (data(&[delta(json!({"content": "Hi"}))]), data(&[finish("stop")]));
+    let text = data(&[delta(json!({"content": "Hi"}))]);
+    let stop = data(&[finish("stop")]);
     let nulls = data(&[
         json!({"choices": null, "usage": null, "error": null}),
         json!({"choices": [null]}),
@@ -143,7 +146,8 @@ async fn geminis_signature_on_a_chat_call_goes_back_on_it() {
     let signed = |signature| json!({"google": {"thought_signature": signature}});
     let call = json!({"id": "a", "function": {"name": "ls", "arguments": "{}"}, "extra_content": signed("proof")});
     let seal = chat(events(&(data(&[call_delta(call)]) + DONE))).await.signatures.pop();
-    let (own, mut case) = ([thought("", seal)], Case::of(ProviderType::OpenaiCompat, "gemini-3-pro"));
+    let own = [thought("", seal)];
+    let mut case = Case::of(ProviderType::OpenaiCompat, "gemini-3-pro");
     case.endpoint.base_url += "/googleapis.com";
     case.history = vec![
         user("Go"),

@@ -1,4 +1,4 @@
-//! Real providers' responses, against what their own SDKs read in them.
+//! Replays recorded responses of real providers, and compares what we read with what the vendors' SDKs read.
 
 use std::fs;
 
@@ -34,6 +34,7 @@ async fn gemini_recordings_read_as_the_sdk_reads_them() {
     replay_all("gemini", Case::on(Api::Gemini), 35).await;
 }
 
+/// Replays each of the `count` recordings of `dialect` at several chunk sizes.
 async fn replay_all(dialect: &str, case: Case<'_>, count: usize) {
     let root = crate::kit::test_data("wire");
     let folders: Vec<_> = fs::read_dir(root.join(dialect)).unwrap().map(|entry| entry.unwrap().path()).collect();
@@ -85,20 +86,27 @@ fn compare(outcome: &Outcome, expected: &Value, name: &str) {
     assert_eq!(error.kind, kind, "{name}");
 }
 
-/// Most APIs' values are sealed with what it takes to send them back.
+/// Returns the provider's own value from a signature. For most APIs we wrap it in JSON, together with the details that
+/// are needed to send it back.
 fn opaque_value(seal: &ReasoningSignature) -> Value {
     let (ReasoningSignature::Signature(signature) | ReasoningSignature::Redacted(signature)) = seal;
     serde_json::from_str::<Value>(signature).map_or_else(|_| signature.as_str().into(), |detail| detail["data"].clone())
 }
 
-/// The recorded counts overlap, each provider's in its own way; ours do not.
+/// Converts the recorded token counts to ours. Each provider's counts overlap in a different way, and ours do not
+/// overlap.
 fn usage(expected: &Value) -> Option<Usage> {
     expected["usage"].as_object()?;
     let count = |key| expected["usage"][key].as_u64().unwrap_or(0);
-    let (cache_read, cache_write) = (count("cache_read"), count("cache_write"));
-    let input = count("input")
-        - if expected["dialect"].as_str()?.starts_with("anthropic") { 0 } else { cache_read + cache_write };
-    let output = count("output")
-        + if expected["provider"] == "xai" || expected["dialect"] == "gemini" { count("reasoning") } else { 0 };
+    let cache_read = count("cache_read");
+    let cache_write = count("cache_write");
+    let mut input = count("input");
+    if !expected["dialect"].as_str()?.starts_with("anthropic") {
+        input -= cache_read + cache_write;
+    }
+    let mut output = count("output");
+    if expected["provider"] == "xai" || expected["dialect"] == "gemini" {
+        output += count("reasoning");
+    }
     Some(Usage { input, output, cache_read, cache_write, billed: None })
 }

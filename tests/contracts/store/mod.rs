@@ -1,4 +1,4 @@
-//! What every session store does.
+//! Tests that every session store must pass. They run in memory, on SQLite and on PostgreSQL.
 
 mod sqlite;
 
@@ -12,6 +12,7 @@ use crush_domain::session::message::{
 use crush_domain::session::{Digest, Session, SessionId, Todo, TodoStatus};
 use crush_ports::store::{Change, FileChange, SessionStore, StoredSession};
 
+/// Generates a module of the listed tests for each store.
 macro_rules! on_every_store {
     ($($case:ident,)*) => {
         mod in_memory {
@@ -65,6 +66,7 @@ fn prompt(name: &str, text: &str, at: i64) -> Arc<Message> {
     Arc::new(Message::new(MessageId(name.into()), Role::User, vec![Part::Text(text.into())], at))
 }
 
+/// Returns a change that adds a user message whose id and text are both `name`.
 fn say(name: &str) -> Change {
     Change::Message(prompt(name, name, 100))
 }
@@ -77,6 +79,7 @@ async fn load(store: &dyn SessionStore, name: &str) -> StoredSession {
     store.load(&id(name)).await.unwrap().unwrap()
 }
 
+/// Returns the ids in the session list, and asserts that `latest` agrees with it.
 async fn listed(store: &dyn SessionStore) -> Vec<String> {
     let list = store.list().await.unwrap();
     assert_eq!(store.latest().await.unwrap().as_ref(), list.first());
@@ -277,10 +280,11 @@ async fn deleting_takes_the_descendants_along(store: &dyn SessionStore) {
 
 async fn writes_land_in_the_order_they_were_started(store: &dyn SessionStore) {
     create(store, "s", Vec::new()).await;
-    let (session, names) = (id("s"), (0..20).rev().map(|n| n.to_string()).collect::<Vec<_>>());
+    let session = id("s");
+    let names = (0..20).rev().map(|n| n.to_string()).collect::<Vec<_>>();
     let mut writes: Vec<_> = names.iter().map(|name| store.commit(&session, vec![say(name)])).collect();
     for write in &mut writes {
-        // Polled once and never awaited, as by a caller who is cancelled.
+        // The write is polled once and then abandoned, as it is when its caller is cancelled.
         futures_util::FutureExt::now_or_never(write);
     }
     drop(writes);
@@ -350,8 +354,11 @@ async fn a_rewind_moves_messages_out_and_a_redo_moves_them_back(store: &dyn Sess
     let messages = every_kind_of_message();
     let summary = Change::Summary(messages[1].id.clone());
     create(store, "s", messages.iter().cloned().map(Change::Message).chain([summary]).collect()).await;
-    let (whole, from) = (load(store, "s").await, Some(messages[1].id.clone()));
-    let (before, prompts, replies) = (SessionSnapshot::of(&whole.session), vec!["NUL \0".into()], Vec::new());
+    let whole = load(store, "s").await;
+    let from = Some(messages[1].id.clone());
+    let before = SessionSnapshot::of(&whole.session);
+    let prompts = vec!["NUL \0".into()];
+    let replies = Vec::new();
     let undo = Undo {
         id: "u".into(),
         prompts,

@@ -1,4 +1,5 @@
-//! What the SQLite store owes to Go Crush, to other processes and to a database in poor shape.
+//! Tests that apply only to the SQLite store: compatibility with Go Crush, use by several processes, and old or
+//! damaged databases.
 
 use std::fs;
 use std::io::Read;
@@ -17,17 +18,17 @@ pub(super) fn open(data_dir: &Path) -> SqliteStore {
     SqliteStore::open(data_dir, Path::new("/project/app"))
 }
 
-/// The database as another program sees it.
+/// Opens the database directly, as another program would.
 fn connect(data_dir: &Path) -> SqliteConnection {
     SqliteConnection::establish(data_dir.join("crush.db").to_str().unwrap()).unwrap()
 }
 
-/// `query` is what follows `SELECT`, and gives one column.
+/// Runs a query that has one text column. `query` is the SQL after `SELECT`.
 fn column(data_dir: &Path, query: &str) -> Vec<String> {
     diesel::select(diesel::dsl::sql::<diesel::sql_types::Text>(query)).load(&mut connect(data_dir)).unwrap()
 }
 
-/// A closed database with session `s` and its message `first`, after another program has run `sql`.
+/// Creates a database with the session `s` and its message `first`, closes it, and runs `sql` on it directly.
 async fn database_after(sql: &str) -> tempfile::TempDir {
     let temp = tempfile::tempdir().unwrap();
     create(&open(temp.path()), "s", vec![say("first")]).await;
@@ -35,10 +36,12 @@ async fn database_after(sql: &str) -> tempfile::TempDir {
     temp
 }
 
+/// A query for the applied migrations, which should always give [`GO_VERSIONS`].
 const VERSIONS: &str = "group_concat(version_id, ' ') FROM goose_db_version";
 const GO_VERSIONS: &str =
     "0 20250424200609 20250515105448 20250624000000 20250627000000 20250810000000 20250812000000 20260127000000";
 
+/// Copies a database that Go Crush wrote into a temporary folder.
 fn go_database() -> tempfile::TempDir {
     let fixture = crate::kit::test_data("compat/fixtures/go-crush-0.46.1.db");
     let temp = tempfile::tempdir().unwrap();
@@ -55,11 +58,13 @@ async fn go_crushs_sessions_load_and_go_on_without_a_row_rewritten() {
     let store = open(temp.path());
 
     let sessions = store.list().await.unwrap();
-    let summary: Vec<_> = sessions.iter().map(|s| (s.title.as_str(), s.message_count, s.todos.len())).collect();
+    let summary: Vec<_> =
+        sessions.iter().map(|session| (session.title.as_str(), session.message_count, session.todos.len())).collect();
     assert_eq!(summary, [("Add release notes", 9, 1), ("Fix the greeting typo", 8, 0)]);
     let typo = &sessions[1].id;
     let stored = load(&store, &typo.0).await;
-    let (asked, step) = (&stored.messages[0], &stored.messages[1]);
+    let asked = &stored.messages[0];
+    let step = &stored.messages[1];
     assert_eq!((asked.text(), &asked.finish, &asked.model), ("Fix the typo in greet.sh and run it.", &None, &None));
     assert_eq!(step.model, Some(ModelRef::new("mock", "mock-large")));
     assert_eq!(
@@ -67,7 +72,8 @@ async fn go_crushs_sessions_load_and_go_on_without_a_row_rewritten() {
         Some(ReasoningSignature::Signature("bW9jay1zaWduYXR1cmU=".into()))
     );
     assert_eq!(step.finish.as_ref().unwrap().reason, FinishReason::ToolUse);
-    let calls: Vec<_> = stored.messages.iter().flat_map(|m| m.tool_calls()).map(|call| &call.name).collect();
+    let calls: Vec<_> =
+        stored.messages.iter().flat_map(|message| message.tool_calls()).map(|call| &call.name).collect();
     assert_eq!(calls, ["view", "edit", "bash"]);
     assert!(stored.messages[6].tool_results().next().unwrap().content.starts_with("hello world"));
     assert!(stored.seen.is_empty());
@@ -220,7 +226,7 @@ async fn without_shared_memory_a_rollback_journal_is_used() {
         for name in ["t", "u"] {
             let store = open(temp.path());
             create(&store, name, vec![say(name)]).await;
-            // Read while the store is open, so it holds no lock.
+            // These reads happen while the store is open, which shows that it holds no lock.
             assert_eq!(column(temp.path(), "id FROM messages ORDER BY rowid DESC LIMIT 1"), [name]);
             assert_eq!(column(temp.path(), "* FROM pragma_journal_mode"), ["delete"]);
         }
@@ -240,7 +246,7 @@ async fn any_folder_name_will_do_and_closing_finishes_queued_writes() {
     assert_eq!(texts(&load(&open(&folder), "s").await.messages), ["first"]);
 }
 
-/// The test runs itself again as each of the eight.
+/// The test starts eight copies of itself. Each waits for its stdin to close, so that they all begin together.
 #[tokio::test]
 async fn eight_processes_create_one_database_at_once() {
     const FOLDER: &str = "SHARED_DATA_DIR";

@@ -1,4 +1,4 @@
-//! A reply as each API streams it.
+//! Encodes a scripted reply in the streaming format of each model API.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -7,21 +7,25 @@ use serde_json::{Value, json};
 use super::{Ending, Reply};
 
 impl Reply {
-    /// Picks among an API's words for running out of tokens, calling a tool and being done.
+    /// Picks this reply's stop reason from an API's names for the three cases.
     fn stop_reason(&self, [out_of_tokens, calls, done]: [&'static str; 3]) -> &'static str {
-        match (self.is_out_of_tokens, self.calls.is_empty()) {
-            (true, _) => out_of_tokens,
-            (false, false) => calls,
-            (false, true) => done,
+        if self.is_out_of_tokens {
+            out_of_tokens
+        } else if self.calls.is_empty() {
+            done
+        } else {
+            calls
         }
     }
 
+    /// Encodes the reply as an OpenAI Chat Completions stream.
     pub(super) fn chat(&self, request_number: usize) -> String {
         let mut deltas = vec![json!({"role": "assistant", "content": ""})];
         deltas.extend(halves(&self.reasoning).map(|piece| json!({"reasoning_content": piece})));
         deltas.extend(halves(&self.text).map(|piece| json!({"content": piece})));
         for (index, (name, arguments)) in self.calls.iter().enumerate() {
-            let (id, function) = (call_id(request_number, index), json!({"name": name, "arguments": ""}));
+            let id = call_id(request_number, index);
+            let function = json!({"name": name, "arguments": ""});
             deltas.push(json!({"tool_calls": [{"index": index, "id": id, "type": "function", "function": function}]}));
             let more = |piece| json!({"tool_calls": [{"index": index, "function": {"arguments": piece}}]});
             deltas.extend(halves(arguments).map(more));
@@ -31,13 +35,16 @@ impl Reply {
         if self.ending == Ending::Complete {
             let reason = self.stop_reason(["length", "tool_calls", "stop"]);
             events.push(json!({"choices": [{"index": 0, "delta": {}, "finish_reason": reason}]}).to_string());
-            let usage = self.usage.map(|(input, output)| json!({"prompt_tokens": input, "completion_tokens": output}));
-            events.extend(usage.map(|usage| json!({"choices": [], "usage": usage}).to_string()));
+            if let Some((input, output)) = self.usage {
+                let usage = json!({"prompt_tokens": input, "completion_tokens": output});
+                events.push(json!({"choices": [], "usage": usage}).to_string());
+            }
             events.push("[DONE]".into());
         }
         events.iter().map(|event| format!("data: {event}\n\n")).collect()
     }
 
+    /// Encodes the reply as the events of Anthropic's Messages API.
     pub(super) fn messages(&self, request_number: usize) -> Vec<Value> {
         let pieces =
             |kind: &str, key: &str, text| halves(text).map(|piece| json!({"type": kind, key: piece})).collect();
@@ -61,7 +68,9 @@ impl Reply {
         let mut events = vec![json!({"type": "message_start", "message": message})];
         for (index, (block, deltas)) in blocks.iter().enumerate() {
             events.push(json!({"type": "content_block_start", "index": index, "content_block": block}));
-            events.extend(deltas.iter().map(|d| json!({"type": "content_block_delta", "index": index, "delta": d})));
+            for delta in deltas {
+                events.push(json!({"type": "content_block_delta", "index": index, "delta": delta}));
+            }
             events.push(json!({"type": "content_block_stop", "index": index}));
         }
         if self.ending == Ending::Complete {
@@ -73,16 +82,17 @@ impl Reply {
         events
     }
 
+    /// Encodes the reply as the events of OpenAI's Responses API.
     pub(super) fn responses(&self, request_number: usize) -> Vec<Value> {
         let mut items = Vec::new();
         if !self.reasoning.is_empty() {
             let item = json!({"type": "reasoning", "id": format!("rs_{request_number}"), "encrypted_content": Self::SIGNATURE});
             items.push((item, "reasoning_summary_text", &self.reasoning));
         }
-        items.extend(
-            (!self.text.is_empty())
-                .then(|| (json!({"type": "message", "role": "assistant", "content": []}), "output_text", &self.text)),
-        );
+        if !self.text.is_empty() {
+            let item = json!({"type": "message", "role": "assistant", "content": []});
+            items.push((item, "output_text", &self.text));
+        }
         for (index, (name, arguments)) in self.calls.iter().enumerate() {
             let item = json!({"type": "function_call", "call_id": call_id(request_number, index), "name": name, "arguments": ""});
             items.push((item, "function_call_arguments", arguments));
@@ -96,11 +106,11 @@ impl Reply {
                 "function_call_arguments" => whole["arguments"] = json!(content),
                 _ => {}
             }
-            let delta =
-                |piece| json!({"type": format!("response.{kind}.delta"), "output_index": index, "delta": piece});
-            events.extend(
-                [stage("added", item)].into_iter().chain(halves(content).map(delta)).chain([stage("done", &whole)]),
-            );
+            events.push(stage("added", item));
+            for piece in halves(content) {
+                events.push(json!({"type": format!("response.{kind}.delta"), "output_index": index, "delta": piece}));
+            }
+            events.push(stage("done", &whole));
         }
         if self.ending == Ending::Complete {
             let status = self.stop_reason(["incomplete", "completed", "completed"]);
@@ -111,7 +121,8 @@ impl Reply {
         events
     }
 
-    /// Calls come whole, so one whose arguments are not JSON is left out.
+    /// Encodes the reply as a Gemini stream. Gemini sends each call whole, so a call whose arguments are not JSON is
+    /// left out.
     pub(super) fn gemini(&self, request_number: usize) -> String {
         let mut parts: Vec<_> = halves(&self.reasoning).map(|piece| json!({"text": piece, "thought": true})).collect();
         let thoughts = parts.len();
@@ -119,12 +130,16 @@ impl Reply {
         for (index, (name, arguments)) in self.calls.iter().enumerate() {
             let args =
                 if arguments.is_empty() && !self.is_out_of_tokens { Ok(json!({})) } else { arguments.parse::<Value>() };
-            parts.extend(args.map(
-                |args| json!({"functionCall": {"id": call_id(request_number, index), "name": name, "args": args}}),
-            ));
+            if let Ok(args) = args {
+                let id = call_id(request_number, index);
+                parts.push(json!({"functionCall": {"id": id, "name": name, "args": args}}));
+            }
         }
         let first_call = parts.iter().position(|part| part["functionCall"].is_object());
-        if let Some(part) = parts.get_mut(first_call.unwrap_or(thoughts)).filter(|_| thoughts > 0) {
+        // Gemini signs the first call, or else the first part after the thoughts.
+        if thoughts > 0
+            && let Some(part) = parts.get_mut(first_call.unwrap_or(thoughts))
+        {
             part["thoughtSignature"] = Self::SIGNATURE.into();
         }
         let mut chunks: Vec<_> =
@@ -139,16 +154,18 @@ impl Reply {
     }
 }
 
+/// Writes server-sent events, each named after its `type` field.
 pub(super) fn to_sse(events: &[Value]) -> String {
     events.iter().map(|event| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap())).collect()
 }
 
+/// Wraps each event in a frame, as Bedrock does.
 pub(super) fn to_aws_frames(events: &[Value]) -> Vec<u8> {
     let payload = |event: &Value| json!({"bytes": BASE64_STANDARD.encode(event.to_string())});
     events.iter().flat_map(|event| aws_frame((":event-type", "chunk"), &payload(event))).collect()
 }
 
-/// One frame of Amazon's event stream, with one header.
+/// Encodes one frame of Amazon's event stream, with a single header.
 pub(crate) fn aws_frame((name, value): (&str, &str), payload: &Value) -> Vec<u8> {
     let header = [&[name.len() as u8], name.as_bytes(), &[7, 0, value.len() as u8], value.as_bytes()].concat();
     let checked = |bytes: Vec<u8>| [&bytes[..], &crc32fast::hash(&bytes).to_be_bytes()].concat();
@@ -161,7 +178,7 @@ fn call_id(request_number: usize, index: usize) -> String {
     format!("call_{request_number}_{}", index + 1)
 }
 
-/// Everything is sent in two pieces, so that a client has to join them.
+/// Splits text into two pieces, so that the client under test has to join them.
 fn halves(text: &str) -> impl Iterator<Item = &str> {
     let (first, second) = text.split_at(text.floor_char_boundary(text.len() / 2));
     [first, second].into_iter().filter(|piece| !piece.is_empty())

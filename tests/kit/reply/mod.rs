@@ -1,4 +1,4 @@
-//! One answer of a scripted model.
+//! Describes one answer of the scripted model, independently of the API in which it is sent.
 
 mod dialects;
 
@@ -8,16 +8,17 @@ use serde_json::{Value, json};
 
 pub(crate) use self::dialects::aws_frame;
 
+/// The content of one answer, and how the server delivers it.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Reply {
     reasoning: String,
     text: String,
-    /// Names and arguments.
+    /// The name and arguments of each tool call.
     calls: Vec<(String, String)>,
-    /// Input and output.
+    /// The input and output token counts.
     usage: Option<(u64, u64)>,
     is_out_of_tokens: bool,
-    /// A status and a body, in place of all the above.
+    /// An HTTP status and body to send in place of the content above.
     raw: Option<(u16, Vec<u8>)>,
     headers: Vec<(String, String)>,
     chunk_size: Option<usize>,
@@ -25,28 +26,32 @@ pub(crate) struct Reply {
     pub(crate) is_held: bool,
 }
 
+/// How a reply's stream ends.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub(crate) enum Ending {
     #[default]
     Complete,
+    /// The connection closes before the final event.
     Cut,
+    /// The final event never comes, and the connection stays open.
     Hang,
 }
 
 impl Reply {
-    /// What an API signs [`Self::reasoning`] with.
+    /// The signature that comes with [`Self::reasoning`], in the APIs that sign it.
     pub(crate) const SIGNATURE: &str = "c2lnbmVk";
 
     pub(crate) fn text(text: impl Into<String>) -> Self {
         Self { text: text.into(), ..Self::default() }
     }
 
-    /// `arguments` is JSON, or a string to send as it is. The id is `call_<request>_<call>`, each from 1.
+    /// Creates a reply that calls a tool. `arguments` is JSON, or a string to send unchanged. The call's id is
+    /// `call_<request>_<call>`, both counted from 1.
     pub(crate) fn call(name: &str, arguments: impl ToString) -> Self {
         Self::default().and_call(name, arguments)
     }
 
-    /// An HTTP error, with `message` where both APIs put it.
+    /// Creates an HTTP error, with `message` where both OpenAI and Anthropic put it.
     pub(crate) fn error(status: u16, message: &str) -> Self {
         Self::raw(status, "application/json", json!({"type": "error", "error": {"message": message}}).to_string())
     }
@@ -59,7 +64,7 @@ impl Reply {
         Self { raw: Some((status, body.into())), ..Self::default() }.header("content-type", content_type)
     }
 
-    /// The headers, and then nothing.
+    /// Creates a reply that sends its headers and then stalls.
     pub(crate) fn hang() -> Self {
         Self::raw(200, "text/event-stream", "").then_hang()
     }
@@ -75,13 +80,13 @@ impl Reply {
         Self { reasoning: reasoning.into(), ..self }
     }
 
-    /// Without this, none is reported.
+    /// Sets the token counts. A reply reports no usage unless this is called.
     #[must_use]
     pub(crate) fn usage(self, input: u64, output: u64) -> Self {
         Self { usage: Some((input, output)), ..self }
     }
 
-    /// Ends for having reached the output limit.
+    /// Makes the reply end as if it had reached the output limit.
     #[must_use]
     pub(crate) fn out_of_tokens(self) -> Self {
         Self { is_out_of_tokens: true, ..self }
@@ -117,6 +122,7 @@ impl Reply {
         Self { is_held: true, ..self }
     }
 
+    /// Encodes the whole HTTP response, in the format of the API that `path` belongs to.
     pub(crate) fn to_http(&self, path: &str, request_number: usize) -> Vec<u8> {
         let path = path.split('?').next().unwrap_or_default();
         let is_bedrock = path.ends_with("/invoke-with-response-stream");
@@ -132,17 +138,22 @@ impl Reply {
             None => return Self::error(404, "no such path").to_http(path, request_number),
         };
         let mut http = format!("HTTP/1.1 {status} \r\ntransfer-encoding: chunked\r\n").into_bytes();
-        let stream = if is_bedrock { "application/vnd.amazon.eventstream" } else { "text/event-stream" };
-        let default_header = self.raw.is_none().then(|| ("content-type".into(), stream.into()));
-        for (name, value) in self.headers.iter().chain(&default_header) {
+        for (name, value) in &self.headers {
             write!(http, "{name}: {value}\r\n").unwrap();
         }
+        if self.raw.is_none() {
+            let content_type = if is_bedrock { "application/vnd.amazon.eventstream" } else { "text/event-stream" };
+            write!(http, "content-type: {content_type}\r\n").unwrap();
+        }
         http.extend(b"\r\n");
-        let last = (self.ending == Ending::Complete).then_some(&[][..]);
-        for chunk in body.chunks(self.chunk_size.unwrap_or(usize::MAX)).chain(last) {
+        for chunk in body.chunks(self.chunk_size.unwrap_or(usize::MAX)) {
             write!(http, "{:x}\r\n", chunk.len()).unwrap();
             http.extend_from_slice(chunk);
             http.extend(b"\r\n");
+        }
+        if self.ending == Ending::Complete {
+            // An empty chunk ends the body.
+            http.extend(b"0\r\n\r\n");
         }
         http
     }
