@@ -6,7 +6,7 @@ use std::time::Duration;
 use reqwest::Response;
 use tokio::time::timeout;
 
-const PATIENCE: Duration = Duration::from_secs(2);
+const READ_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// As much of the body as arrives promptly, up to `max_bytes`.
 pub async fn read_start(mut response: Response, max_bytes: usize) -> Vec<u8> {
@@ -18,7 +18,7 @@ pub async fn read_start(mut response: Response, max_bytes: usize) -> Vec<u8> {
             body.extend(chunk.iter().take(max_bytes - body.len()));
         }
     };
-    let _ = timeout(PATIENCE, read).await;
+    let _ = timeout(READ_TIMEOUT, read).await;
     body
 }
 

@@ -40,7 +40,7 @@ impl Parser {
 
     /// Takes bytes from `input` up to the end of the next event. `None` means that it took them all.
     pub fn next(&mut self, input: &mut &[u8]) -> Result<Option<Event<'_>>, TooLarge> {
-        self.fields.forget_if_complete();
+        self.fields.reset_if_complete();
         while let Some(&first) = input.first() {
             if std::mem::take(&mut self.after_cr) && first == b'\n' {
                 *input = &input[1..];
@@ -65,7 +65,7 @@ impl Parser {
 
     /// The event that the stream ended on without a blank line, which may be cut short.
     pub fn finish(&mut self) -> Option<Event<'_>> {
-        self.fields.forget_if_complete();
+        self.fields.reset_if_complete();
         self.end_line();
         self.end_line();
         self.fields.event()
@@ -98,7 +98,7 @@ impl Fields {
         Some(Event { name: String::from_utf8_lossy(&self.name), data: String::from_utf8_lossy(data) })
     }
 
-    fn forget_if_complete(&mut self) {
+    fn reset_if_complete(&mut self) {
         if std::mem::take(&mut self.is_complete) {
             self.name.clear();
             self.data.clear();

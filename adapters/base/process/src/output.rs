@@ -8,7 +8,7 @@ use tokio::process::Command;
 use crate::{Capture, Tree, exit_code};
 
 /// How long to wait for the pipes to close once the child has ended. Something that it left behind may hold them.
-const LAST_WORDS: Duration = Duration::from_millis(100);
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(100);
 
 #[derive(Debug)]
 pub struct Output {
@@ -35,7 +35,7 @@ pub async fn output(mut command: Command, input: &[u8], limit: Duration, max_byt
     let run = async {
         tokio::select! {
             _ = async { tokio::join!(feed, collect(out, &mut stdout), collect(err, &mut stderr)) } => {}
-            _ = async { (tree.child.wait().await, tokio::time::sleep(LAST_WORDS).await) } => {}
+            _ = async { (tree.child.wait().await, tokio::time::sleep(DRAIN_TIMEOUT).await) } => {}
         }
         tree.child.wait().await
     };

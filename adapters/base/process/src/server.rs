@@ -12,13 +12,13 @@ use crate::{Tree, exit_code};
 const KEPT_BYTES: usize = 2048;
 const KEPT_LINES: usize = 5;
 /// How long one that has closed its output has to exit, and its last words have to arrive.
-const LINGER: Duration = Duration::from_millis(200);
+const EXIT_TIMEOUT: Duration = Duration::from_millis(200);
 
 /// A child that is talked to over its standard streams. Dropping it kills all that it started.
 pub struct Server {
     tree: Tree,
     stderr: Arc<Mutex<Vec<u8>>>,
-    listener: JoinHandle<()>,
+    stderr_reader: JoinHandle<()>,
 }
 
 impl Server {
@@ -28,14 +28,14 @@ impl Server {
         let streams = (tree.child.stdout.take(), tree.child.stdin.take(), tree.child.stderr.take());
         let (Some(output), Some(input), Some(errors)) = streams else { return Err(io::ErrorKind::BrokenPipe.into()) };
         let stderr = Arc::default();
-        Ok((Self { tree, listener: tokio::spawn(keep_end(errors, Arc::clone(&stderr))), stderr }, output, input))
+        Ok((Self { tree, stderr_reader: tokio::spawn(keep_tail(errors, Arc::clone(&stderr))), stderr }, output, input))
     }
 
     /// Ends it, and says how it had ended and what it last wrote to stderr. Either may be unknown.
     pub async fn exit_report(mut self) -> String {
-        let status = tokio::time::timeout(LINGER, self.tree.child.wait()).await.ok().and_then(Result::ok);
+        let status = tokio::time::timeout(EXIT_TIMEOUT, self.tree.child.wait()).await.ok().and_then(Result::ok);
         self.tree.stop().await;
-        let _ = tokio::time::timeout(LINGER, &mut self.listener).await;
+        let _ = tokio::time::timeout(EXIT_TIMEOUT, &mut self.stderr_reader).await;
         let stderr = String::from_utf8_lossy(&self.stderr.lock().unwrap_or_else(PoisonError::into_inner)).into_owned();
         let lines: Vec<_> = stderr.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
         let ending = status.map(|status| format!("; it exited with {}", exit_code(status))).unwrap_or_default();
@@ -47,18 +47,18 @@ impl Server {
 
     /// Gives it a moment to end by itself, once its input is closed.
     pub async fn stop(mut self) {
-        let _ = tokio::time::timeout(LINGER, self.tree.child.wait()).await;
+        let _ = tokio::time::timeout(EXIT_TIMEOUT, self.tree.child.wait()).await;
         self.tree.stop().await;
     }
 }
 
 impl Drop for Server {
     fn drop(&mut self) {
-        self.listener.abort();
+        self.stderr_reader.abort();
     }
 }
 
-async fn keep_end(mut stream: ChildStderr, kept: Arc<Mutex<Vec<u8>>>) {
+async fn keep_tail(mut stream: ChildStderr, kept: Arc<Mutex<Vec<u8>>>) {
     let mut buffer = vec![0; 8192];
     while let Ok(read @ 1..) = stream.read(&mut buffer).await {
         let mut kept = kept.lock().unwrap_or_else(PoisonError::into_inner);

@@ -5,17 +5,17 @@ use std::time::Duration;
 use tokio::process::{Child, Command};
 use tokio::time::{Instant, sleep};
 
-use crate::platform::{Family, WriteCounter};
+use crate::platform::{ProcessSet, WriteCounter};
 
 /// How long a process has to clean up after being asked to end.
-const GRACE: Duration = Duration::from_secs(1);
-const POLL: Duration = Duration::from_millis(10);
+const GRACE_PERIOD: Duration = Duration::from_secs(1);
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 /// A child and all that it starts, away from our terminal. Dropping it kills them.
 #[derive(Debug)]
 pub struct Tree {
     /// Dropped first, while the child's id is still ours.
-    family: Family,
+    processes: ProcessSet,
     pub child: Child,
     counter: Option<WriteCounter>,
     bytes_written: Option<u64>,
@@ -23,8 +23,8 @@ pub struct Tree {
 
 impl Tree {
     pub fn spawn(command: Command) -> io::Result<Self> {
-        let (family, child) = Family::start(command)?;
-        Ok(Self { family, child, counter: None, bytes_written: None })
+        let (processes, child) = ProcessSet::start(command)?;
+        Ok(Self { processes, child, counter: None, bytes_written: None })
     }
 
     /// Has [`Self::wait`] find out how much the child has written.
@@ -50,16 +50,16 @@ impl Tree {
     pub fn is_alive(&mut self) -> bool {
         // Collects the child, which would otherwise count for ever.
         let _ = self.child.try_wait();
-        self.family.is_alive()
+        self.processes.is_alive()
     }
 
     /// Asks everything to end, and kills what has not after a short grace.
     pub async fn stop(&mut self) {
         for by_force in [false, true] {
-            self.family.end(by_force);
-            let deadline = Instant::now() + GRACE;
+            self.processes.end(by_force);
+            let deadline = Instant::now() + GRACE_PERIOD;
             while self.is_alive() && Instant::now() < deadline {
-                sleep(POLL).await;
+                sleep(POLL_INTERVAL).await;
             }
         }
     }

@@ -13,7 +13,7 @@ use bstr::ByteSlice;
 
 use crate::{Walker, scope};
 
-const TIME_LIMIT: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_OUTPUT_BYTES: u64 = 256 << 20;
 /// The first three are set inside a git hook, and would make git answer for another repository.
 const DROPPED_VARIABLES: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_LITERAL_PATHSPECS"];
@@ -128,7 +128,7 @@ impl Git {
         let started = Instant::now();
         let output = loop {
             match receiver.recv_timeout(Duration::from_millis(20)) {
-                Err(RecvTimeoutError::Timeout) if started.elapsed() < TIME_LIMIT && !should_stop() => {}
+                Err(RecvTimeoutError::Timeout) if started.elapsed() < TIMEOUT && !should_stop() => {}
                 result => break result.ok().flatten(),
             }
         };

@@ -56,7 +56,7 @@ impl Scope {
         let descent: Vec<_> = start.ancestors().take_while(|folder| folder.starts_with(top)).collect();
         for folder in descent.into_iter().rev() {
             if folder != top && scope.hides(folder, true, walker) {
-                scope.lift(folder, true);
+                scope.unignore(folder, true);
                 // A workspace may lie in an ignored folder of a larger repository, such as a home.
                 scope.has_builtins &= walker.workspace.starts_with(folder);
             }
@@ -65,7 +65,7 @@ impl Scope {
         // `cache/*`, or `*` in a folder's own file, ignores the folder in all but name.
         let anything = start.join(ANY_NAME);
         if start != top && start != walker.workspace && scope.verdict(&anything, false).is_ignore() {
-            scope.lift(&anything, false);
+            scope.unignore(&anything, false);
             scope.has_builtins = false;
         }
         scope
@@ -118,7 +118,7 @@ impl Scope {
 
     /// Drops the rules that would keep an ignored `path` from being read now that it is asked for.
     /// All of git's go, or a project's `dist` would hide the code of a package in `node_modules`.
-    fn lift(&mut self, path: &Path, is_folder: bool) {
+    fn unignore(&mut self, path: &Path, is_folder: bool) {
         self.layers.retain(|layer| {
             matches!(layer.source, Source::User | Source::CrushIgnore)
                 && !layer.patterns.matched(path, is_folder).is_ignore()

@@ -12,13 +12,13 @@ use win32job::{ExtendedLimitInfo, Job};
 
 const CREATE_NO_WINDOW: u32 = 0x0800_0000;
 /// A pipe is read on another thread, which takes a moment to hand over what is there.
-const HANDOVER: Duration = Duration::from_millis(50);
+const READ_TIMEOUT: Duration = Duration::from_millis(50);
 
 /// Closing the job kills what is in it, also when we are killed.
 #[derive(Debug)]
-pub(crate) struct Family(Option<Job>);
+pub(crate) struct ProcessSet(Option<Job>);
 
-impl Family {
+impl ProcessSet {
     pub(crate) fn start(mut command: Command) -> io::Result<(Self, Child)> {
         let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close())?;
         let mut child = command.creation_flags(CREATE_NO_WINDOW).kill_on_drop(true).spawn()?;
@@ -92,7 +92,7 @@ pub(crate) fn as_stream(reader: PipeReader) -> io::Result<ChildStdout> {
 }
 
 pub(crate) async fn read_waiting(stream: &mut ChildStdout, buffer: &mut [u8]) -> usize {
-    tokio::time::timeout(HANDOVER, stream.read(buffer)).await.map_or(0, |read| read.unwrap_or(0))
+    tokio::time::timeout(READ_TIMEOUT, stream.read(buffer)).await.map_or(0, |read| read.unwrap_or(0))
 }
 
 /// `npx` is `npx.cmd`, beside a script without an ending that is meant for other systems.

@@ -6,7 +6,7 @@ use brush_core::ExecutionParameters;
 
 /// The path to source, and what must last until that is done. Each file has its own `number`.
 #[cfg(unix)]
-pub(crate) fn offer(
+pub(crate) fn expose_as_path(
     text: String,
     number: usize,
     params: &mut ExecutionParameters,
@@ -20,7 +20,7 @@ pub(crate) fn offer(
 
 /// There is no `/dev/fd`. The file may hold keys, so the system removes it however this process ends.
 #[cfg(windows)]
-pub(crate) fn offer(
+pub(crate) fn expose_as_path(
     text: String,
     _number: usize,
     _: &mut ExecutionParameters,

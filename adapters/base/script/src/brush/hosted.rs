@@ -134,7 +134,7 @@ async fn run_text(
             files.len() - 1
         })
     };
-    let (stand_in, _source) = super::feed::offer(text, number, &mut params)?;
+    let (stand_in, _source) = super::feed::expose_as_path(text, number, &mut params)?;
     STAND_INS.lock().unwrap_or_else(PoisonError::into_inner).insert(stand_in.clone(), file);
     shell.source_script(stand_in, arguments.into_iter(), &params).await
 }

@@ -33,7 +33,7 @@ pub(crate) async fn new_shell<E: ShellExtensions>(name: &str) -> Result<Shell<E>
         .build()
         .await?;
     // A program and not a builtin or function, which would block for ever on filling a pipe.
-    let is_wanted = std::env::var_os(jq::SWITCH).is_none_or(|value| value != "0");
+    let is_wanted = std::env::var_os(jq::ENABLE_VARIABLE).is_none_or(|value| value != "0");
     if is_wanted && shell.find_first_executable_in_path(jq::NAME).is_none() {
         shell.program_location_cache_mut().set(jq::NAME, std::env::current_exe()?);
     }

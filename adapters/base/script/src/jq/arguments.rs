@@ -30,9 +30,9 @@ impl Arguments {
         while let Some(word) = words.next() {
             match word.strip_prefix('-') {
                 Some("-") => this.files.extend(&mut words),
-                Some(long) if long.starts_with('-') => this.take(&word, &mut words)?,
+                Some(long) if long.starts_with('-') => this.apply_flag(&word, &mut words)?,
                 Some(letters) if letters.starts_with(char::is_alphabetic) => {
-                    letters.chars().try_for_each(|letter| this.take(&format!("-{letter}"), &mut words))?;
+                    letters.chars().try_for_each(|letter| this.apply_flag(&format!("-{letter}"), &mut words))?;
                 }
                 _ => this.files.push(word),
             }
@@ -45,7 +45,7 @@ impl Arguments {
         Ok(this)
     }
 
-    fn take(&mut self, flag: &str, words: &mut impl Iterator<Item = String>) -> Result<(), String> {
+    fn apply_flag(&mut self, flag: &str, words: &mut impl Iterator<Item = String>) -> Result<(), String> {
         let mut next = || words.next().ok_or_else(|| format!("{flag} lacks a value\n{USAGE}"));
         let invalid = |error: read::Error| format!("{flag}: invalid JSON: {error}");
         match flag {

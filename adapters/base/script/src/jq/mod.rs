@@ -16,7 +16,7 @@ use self::arguments::Arguments;
 /// The binary acts as `jq` when it is started under this name.
 pub const NAME: &str = "jq";
 /// The interpreter offers no `jq` of ours if this variable is `0`.
-pub(crate) const SWITCH: &str = "CRUSH_BUILTIN_JQ";
+pub(crate) const ENABLE_VARIABLE: &str = "CRUSH_BUILTIN_JQ";
 
 const BAD_USAGE: u8 = 2;
 const BAD_FILTER: u8 = 3;
@@ -51,7 +51,7 @@ impl<'a> HasInputs<'a, Val> for Data<'a> {
 pub fn main(words: impl Iterator<Item = String>) -> u8 {
     let mut arguments = match Arguments::parse(words) {
         Ok(arguments) => arguments,
-        Err(problem) => return complain(BAD_USAGE, problem),
+        Err(problem) => return report_error(BAD_USAGE, problem),
     };
     if let Some(notice) = arguments.notice {
         return writeln!(io::stdout(), "{notice}").is_err().into();
@@ -65,8 +65,8 @@ pub fn main(words: impl Iterator<Item = String>) -> u8 {
     match compile(&arguments).map(|filter| run(&filter, &arguments)) {
         Ok(Ok(status)) => status,
         Ok(Err(error)) if error.kind() == io::ErrorKind::BrokenPipe => 0,
-        Ok(Err(error)) => complain(BAD_USAGE, error),
-        Err(problem) => complain(BAD_FILTER, problem),
+        Ok(Err(error)) => report_error(BAD_USAGE, error),
+        Err(problem) => report_error(BAD_FILTER, problem),
     }
 }
 
@@ -74,7 +74,7 @@ fn object(entries: impl IntoIterator<Item = (String, Val)>) -> Val {
     Val::obj(entries.into_iter().map(|(name, value)| (name.into(), value)).collect())
 }
 
-fn complain(status: u8, problem: impl std::fmt::Display) -> u8 {
+fn report_error(status: u8, problem: impl std::fmt::Display) -> u8 {
     let _ = writeln!(io::stderr(), "jq: error: {problem}");
     status
 }
@@ -113,24 +113,24 @@ fn run(filter: &Filter<Json>, arguments: &Arguments) -> io::Result<u8> {
     let inputs: Inputs<'_, Val> = &inputs;
     let variables = Vars::new(arguments.variables.iter().map(|(_, value)| value.clone()));
     let context = Ctx::<Json>::new(Data(&filter.lut, inputs), variables);
-    let subjects: Box<dyn Iterator<Item = _>> =
+    let filter_inputs: Box<dyn Iterator<Item = _>> =
         if arguments.null_input { Box::new(std::iter::once(Ok(Val::Null))) } else { Box::new(inputs) };
 
     let mut out = BufWriter::new(io::stdout().lock());
     let (mut has_failed, mut status) = (false, NO_OUTPUT);
-    for subject in subjects {
-        let subject = match subject {
-            Ok(subject) => subject,
-            Err(cause) => return Ok(complain(FAILED, format!("cannot parse the input: {cause}"))),
+    for filter_input in filter_inputs {
+        let filter_input = match filter_input {
+            Ok(filter_input) => filter_input,
+            Err(cause) => return Ok(report_error(FAILED, format!("cannot parse the input: {cause}"))),
         };
-        for output in filter.id.run((context.clone(), subject)) {
+        for output in filter.id.run((context.clone(), filter_input)) {
             match output.map_err(|exception| exception.get_err()) {
                 Ok(value) => {
                     status = matches!(value, Val::Null | Val::Bool(false)).into();
                     print(&mut out, &value, arguments)?;
                 }
                 Err(Ok(error)) => {
-                    complain(FAILED, error);
+                    report_error(FAILED, error);
                     has_failed = true;
                     break;
                 }

@@ -1,7 +1,7 @@
 //! A command's processes are a session. That has no controlling terminal, so nothing in it can draw on ours or
 //! suspend us.
 
-mod census;
+mod process_table;
 mod record;
 mod writes;
 
@@ -15,15 +15,15 @@ use std::process::ExitStatus;
 use rustix::process::{Pid, Signal};
 use tokio::process::{Child, ChildStdout, Command};
 
-use self::census::{groups, with_offspring};
+use self::process_table::{groups, with_descendants};
 pub use self::record::ProcessRecord;
 pub(crate) use self::writes::WriteCounter;
 
 /// A session is dropped as soon as it is known to be empty, since its id may then be given to a stranger.
 #[derive(Debug)]
-pub(crate) struct Family(Vec<Pid>);
+pub(crate) struct ProcessSet(Vec<Pid>);
 
-impl Family {
+impl ProcessSet {
     pub(crate) fn start(mut command: Command) -> io::Result<(Self, Child)> {
         #[expect(unsafe_code, reason = "std has no stable way to start a session")]
         // SAFETY: `setsid` is one system call, which is safe between fork and exec.
@@ -42,7 +42,7 @@ impl Family {
 
     pub(crate) fn end(&mut self, by_force: bool) {
         // Each time, since one that ignores a request may start a session before the force comes.
-        self.0 = with_offspring(&self.0);
+        self.0 = with_descendants(&self.0);
         self.signal(if by_force { Signal::KILL } else { Signal::TERM });
     }
 
@@ -54,7 +54,7 @@ impl Family {
     }
 }
 
-impl Drop for Family {
+impl Drop for ProcessSet {
     fn drop(&mut self) {
         self.signal(Signal::KILL);
     }

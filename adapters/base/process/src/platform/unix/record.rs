@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use rustix::process::Pid;
 
-use super::Family;
-use super::census::{groups, sessions_with, start_time};
+use super::ProcessSet;
+use super::process_table::{groups, sessions_with, start_time};
 
 const END_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -35,10 +35,10 @@ impl ProcessRecord {
         let Some(session) = self.session() else { return Ok(()) };
         // Once a session's first process has ended, only the environment tells ours from a later one with its id.
         if start_time(session).is_some() || sessions_with("AI_AGENT=crush").contains(&session) {
-            let mut family = Family(vec![session]);
+            let mut processes = ProcessSet(vec![session]);
             let deadline = Instant::now() + END_TIMEOUT;
-            while family.is_alive() && Instant::now() < deadline {
-                family.end(true);
+            while processes.is_alive() && Instant::now() < deadline {
+                processes.end(true);
                 std::thread::sleep(Duration::from_millis(2));
             }
         }
