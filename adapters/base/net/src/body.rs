@@ -1,4 +1,4 @@
-//! Reading a body from a server that may never end it.
+//! Reads response bodies within limits, because a server may send too much or never finish.
 
 use std::io;
 use std::time::Duration;
@@ -6,9 +6,14 @@ use std::time::Duration;
 use reqwest::Response;
 use tokio::time::timeout;
 
-const READ_TIMEOUT: Duration = Duration::from_secs(2);
+use crate::error::error_without_url;
 
-/// As much of the body as arrives promptly, up to `max_bytes`.
+/// How long [`read_start`] waits in all.
+const READ_TIMEOUT: Duration = Duration::from_secs(2);
+/// The most that is read of an unwanted body in order to reuse its connection.
+const MAX_RELEASE_BYTES: usize = 64 * 1024;
+
+/// Reads as much of a body as arrives promptly, up to `max_bytes`.
 pub async fn read_start(mut response: Response, max_bytes: usize) -> Vec<u8> {
     let mut body = Vec::new();
     let read = async {
@@ -22,12 +27,11 @@ pub async fn read_start(mut response: Response, max_bytes: usize) -> Vec<u8> {
     body
 }
 
-/// The whole body, which the request's own timeout bounds. An error never quotes the URL.
+/// Reads a whole body, and fails if it is over `max_bytes`. The request's own timeout bounds the wait. An error never
+/// quotes the URL.
 pub async fn read_all(mut response: Response, max_bytes: usize) -> io::Result<Vec<u8>> {
     let mut body = Vec::new();
-    while let Some(chunk) =
-        response.chunk().await.map_err(|error| io::Error::other(crate::root_cause(&error.without_url())))?
-    {
+    while let Some(chunk) = response.chunk().await.map_err(error_without_url)? {
         if body.len() + chunk.len() > max_bytes {
             return Err(io::Error::other(format!("the answer is over {} MiB", max_bytes >> 20)));
         }
@@ -38,5 +42,5 @@ pub async fn read_all(mut response: Response, max_bytes: usize) -> io::Result<Ve
 
 /// Reads the body's end in the background, since only then can the connection be used again.
 pub fn release(response: Response) {
-    tokio::spawn(read_start(response, 64 * 1024));
+    tokio::spawn(read_start(response, MAX_RELEASE_BYTES));
 }

@@ -1,32 +1,37 @@
-use std::error::Error;
+//! Builds and shares HTTP clients, and keeps their requests from being redirected to another server.
+
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use reqwest::header::CONTENT_TYPE;
 use reqwest::redirect::{Action, Attempt, Policy};
 use reqwest::{Client, StatusCode, Url};
 use tokio::sync::OnceCell;
 
-use crate::network::Network;
+use crate::error::error_without_url;
+use crate::network::{Network, Route};
 
 const MAX_REDIRECTS: usize = 5;
 
-/// Pooled connections, which clones share. Making one costs nothing: all set-up waits for the first request.
+/// A pool of connections, which its clones share. Creating one costs nothing, because all set-up waits for the first
+/// request.
 #[derive(Clone, Default)]
 pub struct Http(Arc<Mutex<Arc<Pool>>>);
 
-/// reqwest fixes roots and proxies when a client is built, so there is one client for each pairing of the two that
-/// comes to be used.
+/// The clients for one set of network settings. reqwest fixes root certificates and proxies when a client is built, so
+/// each [`Route`] gets its own client when it is first used.
 #[derive(Default)]
 struct Pool {
     network: Arc<Network>,
+    /// The clients, indexed by a [`Route`]'s `needs_roots` and then by its `is_local`.
     clients: [[OnceCell<Client>; 2]; 2],
 }
 
 impl Http {
-    /// With the proxies and the private roots that these variables name.
+    /// Creates a pool that uses the proxies and the private root certificates that these environment variables name.
     pub fn new(variable: impl Fn(&str) -> Option<String>) -> Self {
         let http = Self::default();
         http.configure(variable);
@@ -37,38 +42,32 @@ impl Http {
     /// kept if nothing has changed.
     pub fn configure(&self, variable: impl Fn(&str) -> Option<String>) {
         let network = Network::new(variable);
-        let mut pool = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut pool = self.0.lock();
         if *pool.network != network {
             *pool = Arc::new(Pool { network: Arc::new(network), ..Pool::default() });
         }
     }
 
     fn pool(&self) -> Arc<Pool> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.0.lock().clone()
     }
 
-    /// The client for requests to `url`'s origin. It follows no redirect to another.
+    /// Returns the shared client for requests to `url`'s origin. It follows no redirect to another origin.
     pub async fn client(&self, url: &Url) -> io::Result<Client> {
         let pool = self.pool();
         let network = Arc::clone(&pool.network);
-        let is_local = is_loopback(url) || is_link_local(url);
-        let needs_roots = network.needs_roots(url, is_local);
-        let build = move || {
-            network.builder(needs_roots, is_local)?.redirect(Policy::custom(redirect)).build().map_err(io::Error::other)
-        };
-        // Reading the system's root certificates takes tens of milliseconds.
-        let init = || async { if needs_roots { tokio::task::spawn_blocking(build).await? } else { build() } };
-        pool.clients[usize::from(needs_roots)][usize::from(is_local)].get_or_try_init(init).await.cloned()
+        let route = network.route(url, is_local(url));
+        let slot = &pool.clients[usize::from(route.needs_roots)][usize::from(route.is_local)];
+        slot.get_or_try_init(|| build_pooled_client(network, route)).await.cloned()
     }
 
-    /// A client for one request, which connects only to `addresses` and follows no redirect.
+    /// Builds a client for one request, which connects only to `addresses` and follows no redirect.
     pub async fn pinned(&self, url: &Url, addresses: Vec<SocketAddr>) -> io::Result<Client> {
         let network = Arc::clone(&self.pool().network);
-        let is_local = is_loopback(url) || is_link_local(url);
-        let needs_roots = network.needs_roots(url, is_local);
+        let route = network.route(url, is_local(url));
         let host = url.host_str().unwrap_or_default().to_owned();
         let build = move || {
-            let builder = network.builder(needs_roots, is_local)?.redirect(Policy::none());
+            let builder = network.builder(route)?.redirect(Policy::none());
             builder.resolve_to_addrs(&host, &addresses).build().map_err(io::Error::other)
         };
         tokio::task::spawn_blocking(build).await?
@@ -79,24 +78,48 @@ impl Http {
     pub async fn post_json(&self, url: &Url, body: String, timeout: Duration) -> io::Result<()> {
         let request = self.client(url).await?.post(url.clone()).header(CONTENT_TYPE, "application/json");
         let sent = request.body(body).timeout(timeout).send().await;
-        let status = sent.map_err(|error| io::Error::other(root_cause(&error.without_url())))?.status();
-        if status.is_success() { Ok(()) } else { Err(io::Error::other(format!("status {status}"))) }
+        let status = sent.map_err(error_without_url)?.status();
+        if !status.is_success() {
+            return Err(io::Error::other(format!("status {status}")));
+        }
+        Ok(())
     }
 }
 
-/// Any header may be a key, and the body is private too, so a request never leaves its origin.
-/// Other statuses than these two would turn a `POST` into a `GET`.
+async fn build_pooled_client(network: Arc<Network>, route: Route) -> io::Result<Client> {
+    let build = move || network.builder(route)?.redirect(Policy::custom(redirect)).build().map_err(io::Error::other);
+    if route.needs_roots {
+        // Reading the system's root certificates takes tens of milliseconds, so it is done on another thread.
+        tokio::task::spawn_blocking(build).await?
+    } else {
+        build()
+    }
+}
+
+/// Decides whether to follow a redirect. Any header may be a key, and the body is private too, so a request never
+/// leaves its origin. Only the statuses 307 and 308 are followed, because the others would turn a `POST` into a `GET`.
 fn redirect(attempt: Attempt<'_>) -> Action {
     let keeps_method = matches!(attempt.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);
-    let stays = attempt.previous().iter().all(|url| url.origin() == attempt.url().origin());
-    if keeps_method && stays && attempt.previous().len() <= MAX_REDIRECTS { attempt.follow() } else { attempt.stop() }
+    let keeps_origin = attempt.previous().iter().all(|url| url.origin() == attempt.url().origin());
+    if keeps_method && keeps_origin && attempt.previous().len() <= MAX_REDIRECTS {
+        attempt.follow()
+    } else {
+        attempt.stop()
+    }
 }
 
-/// For plain HTTP to a server that the user named: through no proxy, and following no redirect.
+/// Starts a client for plain HTTP to a server that the user named. It uses no proxy and follows no redirect.
 pub fn direct() -> io::Result<reqwest::ClientBuilder> {
-    Ok(Network::default().builder(false, true)?.redirect(Policy::none()))
+    let route = Route { needs_roots: false, is_local: true };
+    Ok(Network::default().builder(route)?.redirect(Policy::none()))
 }
 
+/// Whether a host can be reached only from this machine, so that no proxy may be used for it.
+fn is_local(url: &Url) -> bool {
+    is_loopback(url) || is_link_local(url)
+}
+
+/// Whether the URL's host is this machine.
 pub fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']', '.']);
     match host.parse::<IpAddr>() {
@@ -106,15 +129,11 @@ pub fn is_loopback(url: &Url) -> bool {
     }
 }
 
-/// A cloud's metadata service, which answers only the machine that asks.
+/// Whether the URL's host is link-local, as a cloud's metadata service is. Such a host answers only the machine that
+/// asks.
 pub fn is_link_local(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default();
     host == "metadata.google.internal" || host.parse::<Ipv4Addr>().is_ok_and(|address| address.is_link_local())
-}
-
-/// The innermost reason, such as `Connection refused`. The outer layers say less, and quote the URL.
-pub fn root_cause(error: &(dyn Error + 'static)) -> String {
-    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
 }
 
 #[cfg(test)]

@@ -1,25 +1,32 @@
-//! The fuzzer's way in.
+//! The fuzzer's entry point for the parser of server-sent events.
 
 use crate::sse::Parser;
 
-/// However a stream is split, it gives the same events.
+/// Checks that a stream gives the same events however it is split.
 pub fn events(data: &[u8]) {
-    let read = |size: usize| {
-        let (mut parser, mut events) = (Parser::new(256), Vec::new());
-        for mut chunk in data.chunks(size) {
-            loop {
-                match parser.next(&mut chunk) {
-                    Ok(Some(event)) => events.push(format!("{event:?}")),
-                    Ok(None) => break,
-                    Err(_) => return Err(events),
-                }
+    let whole = parse_in_chunks(data, usize::MAX);
+    for size in [1, 2, 7] {
+        assert_eq!(parse_in_chunks(data, size), whole);
+    }
+}
+
+/// Returns the events. If one is too large, the error holds those before it.
+fn parse_in_chunks(data: &[u8], size: usize) -> Result<Vec<String>, Vec<String>> {
+    let mut parser = Parser::new(256);
+    let mut events = Vec::new();
+    for mut chunk in data.chunks(size) {
+        loop {
+            match parser.next(&mut chunk) {
+                Ok(Some(event)) => events.push(format!("{event:?}")),
+                Ok(None) => break,
+                Err(_) => return Err(events),
             }
         }
-        events.extend(parser.finish().map(|event| format!("{event:?}")));
-        Ok(events)
-    };
-    let whole = read(usize::MAX);
-    assert!([1, 2, 7].into_iter().all(|size| read(size) == whole));
+    }
+    if let Some(event) = parser.finish() {
+        events.push(format!("{event:?}"));
+    }
+    Ok(events)
 }
 
 #[cfg(test)]

@@ -1,9 +1,10 @@
-//! The HTTP client and server-sent events.
+//! The HTTP client that every adapter shares, and a parser of server-sent events.
 //!
-//! This crate knows no other of ours, and must never know what a request is for.
+//! This crate depends on no other crate of ours, and must never know what a request is for.
 
 mod body;
 mod client;
+mod error;
 #[cfg(any(test, fuzzing))]
 mod fuzz;
 mod network;
@@ -15,4 +16,5 @@ pub use self::fuzz::events as fuzz;
 pub use reqwest::Url;
 
 pub use self::body::{read_all, read_start, release};
-pub use self::client::{Http, direct, is_link_local, is_loopback, root_cause};
+pub use self::client::{Http, direct, is_link_local, is_loopback};
+pub use self::error::root_cause;

@@ -1,21 +1,24 @@
-//! Server-sent events, from bytes that may be split anywhere.
+//! Parses server-sent events, the format in which providers stream replies. The bytes may be split anywhere.
 
 use std::borrow::Cow;
 
+/// The byte order mark, with which a stream may begin.
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
+/// One event. It borrows from the parser, so it must be used before the next is read.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Event<'a> {
-    /// Empty when the server named none.
+    /// The value of the `event` field. It is empty if the server sent none.
     pub name: Cow<'a, str>,
+    /// The values of the `data` fields, joined by newlines.
     pub data: Cow<'a, str>,
 }
 
-/// An event, or a line, is larger than the parser's limit.
+/// The error for an event, or a line, that is larger than the parser's limit.
 #[derive(Debug, PartialEq, Eq)]
 pub struct TooLarge;
 
-/// Looks at each byte once, and holds no more than one event.
+/// An incremental parser. It looks at each byte once, and holds no more than one event.
 pub struct Parser {
     max_event_bytes: usize,
     /// The start of a line whose end has not arrived.
@@ -25,11 +28,13 @@ pub struct Parser {
     fields: Fields,
 }
 
+/// The fields of the event that is being read.
 #[derive(Default)]
 struct Fields {
     name: Vec<u8>,
-    /// Each line with an LF after it.
+    /// The values of the `data` lines, each followed by an LF.
     data: Vec<u8>,
+    /// Whether the blank line that ends the event has arrived.
     is_complete: bool,
 }
 
@@ -38,15 +43,18 @@ impl Parser {
         Self { max_event_bytes, line: Vec::new(), after_cr: false, fields: Fields::default() }
     }
 
-    /// Takes bytes from `input` up to the end of the next event. `None` means that it took them all.
+    /// Takes bytes from `input` up to the end of the next event. `None` means that it took them all and needs more.
     pub fn next(&mut self, input: &mut &[u8]) -> Result<Option<Event<'_>>, TooLarge> {
         self.fields.reset_if_complete();
         while let Some(&first) = input.first() {
-            if std::mem::take(&mut self.after_cr) && first == b'\n' {
+            let ends_crlf = self.after_cr && first == b'\n';
+            self.after_cr = false;
+            if ends_crlf {
                 *input = &input[1..];
                 continue;
             }
-            let (piece, rest) = input.split_at(memchr::memchr2(b'\n', b'\r', input).unwrap_or(input.len()));
+            let line_end = memchr::memchr2(b'\n', b'\r', input).unwrap_or(input.len());
+            let (piece, rest) = input.split_at(line_end);
             if self.fields.data.len() + self.line.len() + piece.len() > self.max_event_bytes {
                 return Err(TooLarge);
             }
@@ -63,9 +71,10 @@ impl Parser {
         Ok(self.fields.event())
     }
 
-    /// The event that the stream ended on without a blank line, which may be cut short.
+    /// Returns the last event of a stream that ended without a blank line. That event may be cut short.
     pub fn finish(&mut self) -> Option<Event<'_>> {
         self.fields.reset_if_complete();
+        // The first call ends the last line, and the second adds the blank line that ends the event.
         self.end_line();
         self.end_line();
         self.fields.event()
@@ -78,12 +87,23 @@ impl Parser {
 }
 
 impl Fields {
+    /// Adds one line. Comments and unknown fields are ignored.
     fn add(&mut self, line: &[u8]) {
-        let (field, value) = memchr::memchr(b':', line).map_or((line, &[][..]), |at| (&line[..at], &line[at + 1..]));
+        if line.is_empty() {
+            // A blank line ends the event. An event without data is discarded.
+            if self.data.is_empty() {
+                self.name.clear();
+            } else {
+                self.is_complete = true;
+            }
+            return;
+        }
+        let (field, value) = match memchr::memchr(b':', line) {
+            Some(colon) => (&line[..colon], &line[colon + 1..]),
+            None => (line, &[][..]),
+        };
         let value = value.strip_prefix(b" ").unwrap_or(value);
         match field {
-            _ if line.is_empty() && self.data.is_empty() => self.name.clear(),
-            _ if line.is_empty() => self.is_complete = true,
             b"data" => {
                 self.data.extend_from_slice(value);
                 self.data.push(b'\n');
@@ -94,12 +114,16 @@ impl Fields {
     }
 
     fn event(&self) -> Option<Event<'_>> {
-        let data = self.data.strip_suffix(b"\n").filter(|_| self.is_complete)?;
+        if !self.is_complete {
+            return None;
+        }
+        let data = self.data.strip_suffix(b"\n")?;
         Some(Event { name: String::from_utf8_lossy(&self.name), data: String::from_utf8_lossy(data) })
     }
 
     fn reset_if_complete(&mut self) {
-        if std::mem::take(&mut self.is_complete) {
+        if self.is_complete {
+            self.is_complete = false;
             self.name.clear();
             self.data.clear();
         }
@@ -110,16 +134,19 @@ impl Fields {
 mod tests {
     use super::*;
 
-    /// Each event as `name|data`.
+    /// Parses the chunks, and returns each event as `name|data`.
     fn parse<'a>(limit: usize, chunks: impl IntoIterator<Item = &'a [u8]>) -> Result<Vec<String>, TooLarge> {
         let show = |event: Event<'_>| format!("{}|{}", event.name, event.data);
-        let (mut parser, mut events) = (Parser::new(limit), Vec::new());
+        let mut parser = Parser::new(limit);
+        let mut events = Vec::new();
         for mut chunk in chunks {
             while let Some(event) = parser.next(&mut chunk)? {
                 events.push(show(event));
             }
         }
-        events.extend(parser.finish().map(show));
+        if let Some(event) = parser.finish() {
+            events.push(show(event));
+        }
         Ok(events)
     }
 
@@ -132,10 +159,11 @@ mod tests {
             let stream = stream.replace('\n', ending);
             for longest in (1..200).chain([usize::MAX]) {
                 let mut rest = stream.as_bytes();
-                let chunks = std::iter::from_fn(|| {
+                let mut chunks = Vec::new();
+                while !rest.is_empty() {
                     let length = random.usize(0..=longest).min(rest.len());
-                    (!rest.is_empty()).then(|| rest.split_off(..length).unwrap())
-                });
+                    chunks.push(rest.split_off(..length).unwrap());
+                }
                 assert_eq!(parse(100, chunks).unwrap(), ["|한: 1", "two| a\n\nb", "|", "|last"]);
             }
         }

@@ -1,8 +1,11 @@
+//! Keeps a command's output in a bounded amount of memory.
+
 use std::collections::VecDeque;
 
-/// The start and the end of a stream of any length.
+/// The start and the end of a stream of any length. The middle is dropped once the stream is over the limit.
 #[derive(Debug, Clone)]
 pub struct Capture {
+    /// The most bytes that `head` and `tail` each hold.
     half: usize,
     head: Vec<u8>,
     tail: VecDeque<u8>,
@@ -14,14 +17,17 @@ impl Capture {
         Self { half: max_bytes / 2, head: Vec::new(), tail: VecDeque::new(), total: 0 }
     }
 
+    /// Adds the next bytes of the stream.
     pub fn push(&mut self, bytes: &[u8]) {
         self.total += bytes.len() as u64;
-        let (first, rest) = bytes.split_at(bytes.len().min(self.half - self.head.len()));
+        let room_in_head = self.half - self.head.len();
+        let (first, rest) = bytes.split_at(bytes.len().min(room_in_head));
         self.head.extend_from_slice(first);
         self.tail.extend(&rest[rest.len().saturating_sub(self.half)..]);
         self.tail.drain(..self.tail.len().saturating_sub(self.half));
     }
 
+    /// The length of the whole stream so far, in bytes.
     pub fn total(&self) -> u64 {
         self.total
     }
@@ -31,7 +37,7 @@ impl Capture {
         self.total - (self.head.len() + self.tail.len()) as u64
     }
 
-    /// What was kept, with a note in place of what was not.
+    /// The bytes that were kept as text, with a note in place of those that were dropped.
     pub fn text(&self) -> String {
         let mut bytes = self.head.clone();
         if self.dropped() > 0 {
@@ -50,7 +56,9 @@ mod tests {
     fn the_ends_are_kept_however_the_stream_is_cut() {
         for size in 1..=26 {
             let mut capture = Capture::new(8);
-            b"abcdefghijklmnopqrstuvwxyz".chunks(size).for_each(|chunk| capture.push(chunk));
+            for chunk in b"abcdefghijklmnopqrstuvwxyz".chunks(size) {
+                capture.push(chunk);
+            }
             assert_eq!(capture.text(), "abcd\n[… 18 bytes left out …]\nwxyz");
         }
     }

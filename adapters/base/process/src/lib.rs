@@ -1,6 +1,6 @@
 //! Child processes that cannot reach our terminal, cannot flood our memory and end when we do.
 //!
-//! This crate knows no other of ours.
+//! This crate depends on no other crate of ours.
 
 mod capture;
 mod output;

@@ -1,3 +1,5 @@
+//! A pipe that takes both stdout and stderr of a child, so that their order is kept.
+
 use std::io::{self, PipeWriter};
 
 use tokio::io::AsyncReadExt;
@@ -5,21 +7,23 @@ use tokio::process::ChildStdout;
 
 use crate::platform;
 
-/// Our end of a pipe that can take both of a child's streams.
+/// The reading end of the pipe.
 #[derive(Debug)]
 pub struct Pipe(ChildStdout);
 
 impl Pipe {
+    /// Creates a pipe, and returns it with the end to give to the child.
     pub fn new() -> io::Result<(Self, PipeWriter)> {
         let (reader, writer) = io::pipe()?;
         Ok((Self(platform::as_stream(reader)?), writer))
     }
 
+    /// Waits for output, and returns its length. That is 0 once every writer has closed the pipe.
     pub async fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.read(buffer).await
     }
 
-    /// Reads only what has been written already.
+    /// Reads only what has been written already, and does not wait for more.
     pub async fn read_waiting(&mut self, buffer: &mut [u8]) -> usize {
         platform::read_waiting(&mut self.0, buffer).await
     }

@@ -1,7 +1,7 @@
 //! A Bash interpreter and `jq`, for machines that lack them.
 //!
-//! This crate knows no other of ours. Each entry takes over its process, since the interpreter cannot
-//! be cancelled and changes signal handling: call them only in a child that was started for the job.
+//! Each entry point takes over its process, since the interpreter cannot be cancelled and changes signal handling. Call
+//! them only in a child that was started for that purpose. This crate depends on no other crate of ours.
 
 #[cfg_attr(any(target_os = "netbsd", target_os = "openbsd", target_os = "illumos"), path = "no_brush.rs")]
 mod brush;

@@ -1,11 +1,11 @@
-//! For the systems on which brush does not compile.
+//! Takes the place of the interpreter on the systems where the brush crate does not compile.
 
 use std::io::{self, Write};
 use std::path::PathBuf;
 
 use crate::Host;
 
-/// Fails as a command that is not found does.
+/// Fails with the status of a command that is not found.
 pub fn run_command(_script: String) -> u8 {
     let _ = writeln!(io::stderr(), "there is no built-in shell on this system; install bash and put it on PATH");
     127

@@ -1,4 +1,5 @@
-//! Names that are noise in nearly every project. Compared directly, since that needs no set-up.
+//! The built-in list of names that are noise in nearly every project. Names are compared directly, because compiling
+//! them as patterns would slow the start of every walk.
 
 use std::ffi::OsStr;
 

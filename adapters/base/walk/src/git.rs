@@ -1,31 +1,38 @@
-//! What only git knows. Where it is missing or fails, nothing is tracked and nothing configured.
+//! Asks git which files it tracks and which excludes are configured. If git is missing or fails, nothing counts as
+//! tracked or configured.
 
 use std::ffi::OsString;
 use std::io::{Read, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{ChildStdout, Command, Stdio};
 use std::sync::OnceLock;
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
 
-use crate::{Walker, scope};
+use crate::{Walker, text_file};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
+/// How often a wait for git checks whether it should stop.
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 const MAX_OUTPUT_BYTES: u64 = 256 << 20;
-/// The first three are set inside a git hook, and would make git answer for another repository.
+/// The variables that are not passed on to git. The first three are set inside a git hook, and would make git answer
+/// for another repository.
 const DROPPED_VARIABLES: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_LITERAL_PATHSPECS"];
 
+/// A git repository that a walk has entered.
 pub(crate) struct Repository {
     root: PathBuf,
+    /// The tracked paths, which are listed only when they are first needed.
     tracked: OnceLock<TrackedPaths>,
 }
 
 /// The output of `git ls-files -z`, which is sorted by bytes.
 struct TrackedPaths {
     listing: Vec<u8>,
+    /// Where each path lies in `listing`.
     paths: Vec<Range<usize>>,
 }
 
@@ -48,8 +55,12 @@ impl TrackedPaths {
 }
 
 impl Repository {
+    /// The repository whose root is `folder`, if there is one.
     pub(crate) fn at(folder: &Path) -> Option<Self> {
-        is_root(folder).then(|| Self { root: folder.to_owned(), tracked: OnceLock::new() })
+        if !is_root(folder) {
+            return None;
+        }
+        Some(Self { root: folder.to_owned(), tracked: OnceLock::new() })
     }
 
     /// Whether git tracks `path` or anything below it. The first call runs git.
@@ -65,27 +76,46 @@ impl Repository {
         tracked.first_from(&name).is_some_and(|next| next.starts_with(&name))
     }
 
-    /// `info/exclude`, which a linked work tree or a submodule keeps elsewhere.
+    /// The path of the repository's `info/exclude`, which a linked worktree or a submodule keeps outside its own
+    /// folder.
     pub(crate) fn exclude_file(&self) -> PathBuf {
-        let pointer = |file: PathBuf, prefix: &str| Some(scope::read(&file)?.strip_prefix(prefix)?.trim().to_owned());
-        let own = self.root.join(pointer(self.root.join(".git"), "gitdir:").as_deref().unwrap_or(".git"));
-        own.join(pointer(own.join("commondir"), "").unwrap_or_default()).join("info/exclude")
+        let dot_git = self.root.join(".git");
+        let git_dir = match read_pointer(&dot_git, "gitdir:") {
+            Some(target) => self.root.join(target),
+            None => dot_git,
+        };
+        let common_dir = git_dir.join(read_pointer(&git_dir.join("commondir"), "").unwrap_or_default());
+        common_dir.join("info/exclude")
     }
 }
 
+/// Reads the path that follows `prefix` in one of the files with which git points to another folder.
+fn read_pointer(file: &Path, prefix: &str) -> Option<String> {
+    let text = text_file::read(file)?;
+    Some(text.strip_prefix(prefix)?.trim().to_owned())
+}
+
+/// Whether `folder` is the top of a repository's work tree.
 pub(crate) fn is_root(folder: &Path) -> bool {
     folder.join(".git").exists()
 }
 
-/// `core.excludesFile` as it is in `folder`, or else git's default.
+/// The path of git's global excludes file: `core.excludesFile` as it is set in `folder`, or else git's default.
 pub(crate) fn global_excludes(folder: &Path, walker: &Walker<'_>) -> Option<PathBuf> {
     if let Some(configured) = run(folder, &["config", "--path", "--get", "core.excludesFile"], walker) {
         return Some(folder.join(as_path(configured.trim_ascii_end())));
     }
-    let variable = |name: &str| {
-        walker.env.iter().find(|(key, value)| key == name && !value.is_empty()).map(|(_, value)| PathBuf::from(value))
+    let config_home = match path_variable("XDG_CONFIG_HOME", walker) {
+        Some(config_home) => config_home,
+        None => path_variable("HOME", walker)?.join(".config"),
     };
-    Some(variable("XDG_CONFIG_HOME").or_else(|| Some(variable("HOME")?.join(".config")))?.join("git/ignore"))
+    Some(config_home.join("git/ignore"))
+}
+
+/// The path in one of the walker's environment variables, if it is set and not empty.
+fn path_variable(name: &str, walker: &Walker<'_>) -> Option<PathBuf> {
+    let (_, value) = walker.env.iter().find(|(key, value)| key == name && !value.is_empty())?;
+    Some(PathBuf::from(value))
 }
 
 fn as_path(bytes: &[u8]) -> &Path {
@@ -105,12 +135,15 @@ fn run(folder: &Path, arguments: &[&str], walker: &Walker<'_>) -> Option<Vec<u8>
 /// Runs git commands that only read, in such a way that a repository's config cannot make them start a program.
 #[derive(Clone)]
 pub struct Git {
+    /// The folder in which git runs.
     pub folder: PathBuf,
+    /// The environment that git runs with, in place of our own.
     pub env: Vec<(OsString, OsString)>,
 }
 
 impl Git {
-    /// What git prints when it is given `input`. `None` if it is missing, fails or takes too long.
+    /// Runs git with `input` on its stdin, and returns what it prints. The result is `None` if git is missing, fails,
+    /// takes too long or is stopped.
     pub fn output(&self, arguments: &[&str], input: Vec<u8>, should_stop: &dyn Fn() -> bool) -> Option<Vec<u8>> {
         let mut child = self.command().args(arguments).spawn().ok()?;
         let mut stdin = child.stdin.take()?;
@@ -121,17 +154,8 @@ impl Git {
             std::thread::spawn(move || stdin.write_all(&input));
         }
         let (sender, receiver) = mpsc::channel();
-        std::thread::spawn(move || {
-            let mut output = Vec::new();
-            sender.send(stdout.take(MAX_OUTPUT_BYTES).read_to_end(&mut output).map(|_| output).ok())
-        });
-        let started = Instant::now();
-        let output = loop {
-            match receiver.recv_timeout(Duration::from_millis(20)) {
-                Err(RecvTimeoutError::Timeout) if started.elapsed() < TIMEOUT && !should_stop() => {}
-                result => break result.ok().flatten(),
-            }
-        };
+        std::thread::spawn(move || sender.send(read_output(stdout)));
+        let output = wait_for_output(&receiver, should_stop);
         if output.is_none() {
             let _ = child.kill();
         }
@@ -150,5 +174,27 @@ impl Git {
         command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "").env("GIT_NO_REPLACE_OBJECTS", "1");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         command
+    }
+}
+
+fn read_output(stdout: ChildStdout) -> Option<Vec<u8>> {
+    let mut output = Vec::new();
+    stdout.take(MAX_OUTPUT_BYTES).read_to_end(&mut output).ok()?;
+    Some(output)
+}
+
+/// Waits for the thread that reads git's output. It gives up after the timeout, or once `should_stop` returns true.
+fn wait_for_output(receiver: &Receiver<Option<Vec<u8>>>, should_stop: &dyn Fn() -> bool) -> Option<Vec<u8>> {
+    let started = Instant::now();
+    loop {
+        match receiver.recv_timeout(POLL_INTERVAL) {
+            Ok(output) => return output,
+            Err(RecvTimeoutError::Disconnected) => return None,
+            Err(RecvTimeoutError::Timeout) => {
+                if started.elapsed() >= TIMEOUT || should_stop() {
+                    return None;
+                }
+            }
+        }
     }
 }

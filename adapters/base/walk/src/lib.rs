@@ -1,9 +1,10 @@
 //! Directory walks under one set of ignore rules, so that every feature sees the same files.
 //!
-//! From weakest to strongest: a built-in list, git's global excludes, `.git/info/exclude`, the
+//! The rules come from these sources, from the weakest to the strongest:
+//! a built-in list, git's global excludes, `.git/info/exclude`, the
 //! user's own ignore file, then each folder's `.gitignore` and `.crushignore` from the top down.
 //!
-//! This crate knows no other of ours, and never reads the process's environment.
+//! This crate depends on no other crate of ours, and never reads the process's environment.
 
 mod builtin;
 mod folder;
@@ -12,6 +13,7 @@ mod rules;
 mod scope;
 #[cfg(test)]
 mod tests;
+mod text_file;
 
 use std::collections::VecDeque;
 use std::ffi::OsString;
@@ -20,56 +22,61 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use self::folder::Folder;
+use self::folder::{Folder, Listing};
 pub use self::git::{Git, git_path};
 pub use self::rules::{Rules, Visibility};
 use self::scope::Scope;
 
-/// How far listing runs ahead of visiting.
+/// How many folders are listed before their entries are visited. It bounds the work that is wasted when a walk stops.
 const FOLDERS_AT_ONCE: usize = 256;
 
-/// What a walk needs to know of its surroundings. Paths are absolute, with links resolved.
+/// Walks folders, and holds what a walk needs to know of its surroundings. Paths are absolute, with links resolved.
 pub struct Walker<'a> {
-    /// Where there is no repository, ignore files are read from here down.
+    /// The workspace's folder. If it is in no repository, ignore files are read from here down.
     pub workspace: &'a Path,
     /// The user's own ignore file, which applies everywhere.
     pub ignore_file: Option<&'a Path>,
-    /// All that git gets. `HOME` and `XDG_CONFIG_HOME` lead to its global excludes.
+    /// The whole environment that git runs with. `HOME` and `XDG_CONFIG_HOME` lead to its global excludes.
     pub env: Vec<(OsString, OsString)>,
-    /// Asked often, also while git runs. The walk ends once it is true.
+    /// A check that is made often, also while git runs. The walk ends once it returns true.
     pub should_stop: &'a (dyn Fn() -> bool + Sync),
 }
 
+/// A file, folder or link that a walk has found.
 #[derive(Debug)]
 pub struct Entry {
     pub path: PathBuf,
-    /// From the first folder.
+    /// The path from the folder in which the walk started.
     pub relative: PathBuf,
-    /// Of the entry itself: a link is never a folder.
+    /// The type of the entry itself, so a link to a folder is not a folder.
     pub kind: FileType,
-    /// 1 for what lies directly in the first folder.
+    /// How deep the entry lies. It is 1 directly in the folder in which the walk started.
     pub depth: usize,
 }
 
 /// What a walk does after an entry.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Next {
+    /// Goes on, and later enters the entry if it is a folder.
     Continue,
     /// Leaves out what the entry holds, if it is a folder.
     Prune,
+    /// Ends the walk.
     Stop,
 }
 
 impl Walker<'_> {
-    /// Visits what is not ignored below `start`, level by level and by name within a folder. `start`
-    /// is read even if it is ignored. Gives the number of folders below it that could not be read.
+    /// Visits what is not ignored below `start`, level by level and by name within a folder. `start` is read even if it
+    /// is ignored. Returns the number of folders below it that could not be read.
     pub fn walk(&self, start: &Path, visit: &mut dyn FnMut(&Entry) -> Next) -> io::Result<usize> {
         let first =
             Folder { path: start.to_owned(), relative: PathBuf::new(), depth: 0, scope: Scope::at(start, self).into() };
-        let (mut listings, mut queue, mut unreadable) = (vec![Ok(first.list(self)?)], VecDeque::new(), 0);
+        let mut listings = vec![Ok(first.list(self)?)];
+        let mut queue = VecDeque::new();
+        let mut unreadable = 0;
         while !listings.is_empty() {
             for listing in listings {
-                let Ok((entries, scope)) = listing else {
+                let Ok(Listing { entries, scope }) = listing else {
                     unreadable += 1;
                     continue;
                 };
@@ -87,8 +94,8 @@ impl Walker<'_> {
                     }
                 }
             }
-            let due: Vec<_> = queue.drain(..queue.len().min(FOLDERS_AT_ONCE)).collect();
-            listings = folder::list_all(&due, self);
+            let batch: Vec<_> = queue.drain(..queue.len().min(FOLDERS_AT_ONCE)).collect();
+            listings = folder::list_all(&batch, self);
         }
         Ok(unreadable)
     }

@@ -1,4 +1,4 @@
-//! Ignore rules for a caller that walks by itself, and keeps them between walks.
+//! Ignore rules for a caller that walks by itself and keeps the rules between walks, as the checkpoint scanner does.
 
 use std::ffi::OsStr;
 use std::path::Path;
@@ -7,8 +7,10 @@ use std::sync::Arc;
 use crate::Walker;
 use crate::scope::{MARKERS, Scope};
 
-/// The rules for one folder's entries. Of the built-in list only the folders of tools and caches apply: a lock
-/// file or a script in `bin` is noise in a search, but is somebody's work. Nothing that git tracks is ignored.
+/// The rules for one folder's entries.
+///
+/// Of the built-in list, only the folders of tools and caches apply, because a lock file or a script in `bin` is noise
+/// in a search but is somebody's work. Nothing that git tracks is ignored.
 #[derive(Clone)]
 pub struct Rules {
     scope: Arc<Scope>,
@@ -16,16 +18,19 @@ pub struct Rules {
     is_ignored: bool,
 }
 
+/// Whether an entry is ignored, and in what way.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Visibility {
+    /// The entry is not ignored, or git tracks it.
     Visible,
     /// A pattern matches this file, in a folder that is not ignored.
     IgnoredFile,
-    /// It is an ignored folder, or lies in one.
+    /// The entry is an ignored folder, or lies in one.
     Hidden,
 }
 
 impl Rules {
+    /// Loads the rules for the entries of `folder`, with those of the folders above it.
     pub fn at(folder: &Path, walker: &Walker<'_>) -> Self {
         Self { scope: Scope::at(folder, walker).with_clutter().into(), is_ignored: false }
     }
@@ -48,9 +53,11 @@ impl Rules {
         Self { scope, is_ignored }
     }
 
+    /// Judges one entry of the folder that these rules are for.
     pub fn visibility(&self, path: &Path, is_folder: bool, walker: &Walker<'_>) -> Visibility {
         let is_matched = if is_folder { self.ignores_folder(path) } else { self.scope.matches(path, false) };
-        if !(is_matched || self.is_ignored) || self.scope.is_tracked(path, walker) {
+        let is_ignored = is_matched || self.is_ignored;
+        if !is_ignored || self.scope.is_tracked(path, walker) {
             Visibility::Visible
         } else if is_folder || self.is_ignored {
             Visibility::Hidden

@@ -1,7 +1,5 @@
-//! The ignore rules in force in one folder.
+//! Collects the ignore rules that apply in one folder, and judges paths by them.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -9,27 +7,31 @@ use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use crate::git::{self, Repository};
-use crate::{Walker, builtin};
+use crate::{Walker, builtin, text_file};
 
-/// Entries that change the rules for the folder that holds them.
+/// The names of the entries that change the rules for the folder that holds them.
 pub(crate) const MARKERS: [&str; 3] = [".git", ".gitignore", ".crushignore"];
-const MAX_FILE_BYTES: u64 = 4 << 20;
-/// Matches only a pattern that matches every name.
+/// A name that no real file has, so that only a pattern that matches every name matches it.
 const ANY_NAME: &str = "\u{1}";
 
+/// The ignore rules that apply in one folder.
 #[derive(Clone)]
 pub(crate) struct Scope {
-    /// Weakest first.
+    /// The ignore files, from the weakest to the strongest.
     layers: Vec<Arc<Layer>>,
+    /// The innermost repository that holds the folder.
     repository: Option<Arc<Repository>>,
+    /// Whether the built-in list of clutter, such as `target` and lock files, is hidden.
     has_builtins: bool,
 }
 
+/// The patterns of one ignore file.
 struct Layer {
     source: Source,
     patterns: Gitignore,
 }
 
+/// The kinds of ignore file, from the weakest to the strongest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Source {
     GitGlobal,
@@ -40,11 +42,12 @@ enum Source {
 }
 
 impl Scope {
-    /// The rules for the entries of `start`, with those of the folders above it.
+    /// Loads the rules for the entries of `start`, with those of the folders above it.
     pub(crate) fn at(start: &Path, walker: &Walker<'_>) -> Self {
-        let root_of = |folder| Path::ancestors(folder).find(|above| git::is_root(above)).unwrap_or(folder);
-        let top =
-            Some(root_of(walker.workspace)).filter(|top| start.starts_with(top)).unwrap_or_else(|| root_of(start));
+        let mut top = repository_root_or_self(walker.workspace);
+        if !start.starts_with(top) {
+            top = repository_root_or_self(start);
+        }
 
         let mut scope = Self { layers: Vec::new(), repository: None, has_builtins: true };
         if let Some(file) = git::global_excludes(top, walker) {
@@ -57,12 +60,14 @@ impl Scope {
         for folder in descent.into_iter().rev() {
             if folder != top && scope.hides(folder, true, walker) {
                 scope.unignore(folder, true);
-                // A workspace may lie in an ignored folder of a larger repository, such as a home.
+                // Clutter is shown in an ignored folder that was asked for. It stays hidden if that folder only holds the
+                // workspace, as when a home folder is a repository that ignores everything.
                 scope.has_builtins &= walker.workspace.starts_with(folder);
             }
             scope.enter(folder);
         }
-        // `cache/*`, or `*` in a folder's own file, ignores the folder in all but name.
+        // A pattern such as `cache/*`, or `*` in a folder's own file, ignores all that the folder holds. That counts
+        // as ignoring the folder.
         let anything = start.join(ANY_NAME);
         if start != top && start != walker.workspace && scope.verdict(&anything, false).is_ignore() {
             scope.unignore(&anything, false);
@@ -71,6 +76,7 @@ impl Scope {
         scope
     }
 
+    /// Returns the same rules, except that the built-in list of clutter is shown.
     pub(crate) fn with_clutter(self) -> Self {
         Self { has_builtins: false, ..self }
     }
@@ -83,6 +89,7 @@ impl Scope {
                 self.layers.retain(|layer| !matches!(layer.source, Source::GitExclude | Source::GitIgnore));
             }
             self.add(Source::GitExclude, folder, &repository.exclude_file());
+            // The new layer moves below the stronger ones. The sort is stable, so folders' own files keep their order.
             self.layers.sort_by_key(|layer| layer.source.min(Source::GitIgnore));
             self.repository = Some(Arc::new(repository));
         }
@@ -90,6 +97,7 @@ impl Scope {
         self.add(Source::CrushIgnore, folder, &folder.join(".crushignore"));
     }
 
+    /// Whether a walk leaves `path` out. The built-in names never hide what git tracks, but a pattern does.
     pub(crate) fn hides(&self, path: &Path, is_folder: bool, walker: &Walker<'_>) -> bool {
         let name = path.file_name().unwrap_or_default();
         let verdict = self.verdict(path, is_folder);
@@ -111,13 +119,20 @@ impl Scope {
         self.repository.as_ref().is_some_and(|repository| repository.tracks(path, walker))
     }
 
+    /// The verdict of the strongest ignore file that has a pattern for `path`.
     fn verdict(&self, path: &Path, is_folder: bool) -> Match<()> {
-        let mut verdicts = self.layers.iter().rev().map(|layer| layer.patterns.matched(path, is_folder).map(|_| ()));
-        verdicts.find(|verdict| !verdict.is_none()).unwrap_or(Match::None)
+        for layer in self.layers.iter().rev() {
+            match layer.patterns.matched(path, is_folder) {
+                Match::None => {}
+                Match::Ignore(_) => return Match::Ignore(()),
+                Match::Whitelist(_) => return Match::Whitelist(()),
+            }
+        }
+        Match::None
     }
 
-    /// Drops the rules that would keep an ignored `path` from being read now that it is asked for.
-    /// All of git's go, or a project's `dist` would hide the code of a package in `node_modules`.
+    /// Drops the rules that would keep an ignored `path` from being read, now that it has been asked for. All of git's
+    /// rules are dropped, or a project's `dist` pattern would hide the code of a package in `node_modules`.
     fn unignore(&mut self, path: &Path, is_folder: bool) {
         self.layers.retain(|layer| {
             matches!(layer.source, Source::User | Source::CrushIgnore)
@@ -125,11 +140,12 @@ impl Scope {
         });
     }
 
+    /// Adds an ignore file, if it exists, as the strongest layer. Its patterns are relative to `folder`.
     fn add(&mut self, source: Source, folder: &Path, file: &Path) {
-        let Some(text) = read(file) else { return };
+        let Some(text) = text_file::read(file) else { return };
         let mut builder = GitignoreBuilder::new(folder);
         for line in text.trim_start_matches('\u{feff}').lines() {
-            // Git too passes over a pattern that it cannot read.
+            // An invalid pattern is skipped, as it is by git.
             let _ = builder.add_line(None, line);
         }
         if let Ok(patterns) = builder.build() {
@@ -138,9 +154,7 @@ impl Scope {
     }
 }
 
-/// The text of a regular file. Opening a pipe would wait for a writer.
-pub(crate) fn read(file: &Path) -> Option<String> {
-    let mut bytes = Vec::new();
-    file.is_file().then(|| File::open(file).ok()?.take(MAX_FILE_BYTES).read_to_end(&mut bytes).ok())??;
-    Some(String::from_utf8_lossy(&bytes).into_owned())
+/// The root of the repository that holds `folder`, or `folder` itself if it is in no repository.
+fn repository_root_or_self(folder: &Path) -> &Path {
+    folder.ancestors().find(|above| git::is_root(above)).unwrap_or(folder)
 }

@@ -1,24 +1,29 @@
+//! Tests of the ignore rules, on real folders and with the real git.
+
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::Command;
 
 use super::*;
 
-/// A home with the workspace `project` in it.
+/// A temporary home folder with the workspace `project` in it.
 struct Home {
     _temp: tempfile::TempDir,
     root: PathBuf,
     workspace: PathBuf,
+    /// The `PATH` on which git is looked for.
     path: OsString,
 }
 
 impl Home {
-    /// Makes empty files in the workspace.
+    /// Creates the home, with these empty files in the workspace.
     fn with(files: &str) -> Self {
         let temp = tempfile::tempdir().unwrap();
         let root = temp.path().canonicalize().unwrap();
         let home = Self { _temp: temp, workspace: root.join("project"), root, path: std::env::var_os("PATH").unwrap() };
-        files.split_whitespace().for_each(|file| home.write(file, ""));
+        for file in files.split_whitespace() {
+            home.write(file, "");
+        }
         home
     }
 
@@ -40,7 +45,7 @@ impl Home {
         assert!(output.status.success(), "{output:?}");
     }
 
-    /// All but folders and ignore files, in the order of the walk.
+    /// Walks from `start`, and returns all entries but folders and ignore files, in the order of the walk.
     fn files(&self, start: &str) -> String {
         let start = self.root.join("project").join(start).canonicalize().unwrap();
         let ignore_file = self.root.join("own-ignore");

@@ -1,4 +1,5 @@
-//! A command's processes are a job, with a console of their own that has no window.
+//! Process handling on Windows. A command's processes form a job object, and have a console of their own that has no
+//! window.
 
 use std::io::{self, PipeReader};
 use std::os::windows::io::OwnedHandle;
@@ -11,10 +12,11 @@ use tokio::process::{Child, ChildStdout, Command};
 use win32job::{ExtendedLimitInfo, Job};
 
 const CREATE_NO_WINDOW: u32 = 0x0800_0000;
-/// A pipe is read on another thread, which takes a moment to hand over what is there.
+/// How long to wait for bytes that are already in a pipe. The pipe is read on another thread, which takes a moment to
+/// hand them over.
 const READ_TIMEOUT: Duration = Duration::from_millis(50);
 
-/// Closing the job kills what is in it, also when we are killed.
+/// The processes of one command. Closing their job kills them, and Windows closes it even if we are killed.
 #[derive(Debug)]
 pub(crate) struct ProcessSet(Option<Job>);
 
@@ -22,24 +24,38 @@ impl ProcessSet {
     pub(crate) fn start(mut command: Command) -> io::Result<(Self, Child)> {
         let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close())?;
         let mut child = command.creation_flags(CREATE_NO_WINDOW).kill_on_drop(true).spawn()?;
-        let assigned = child.raw_handle().map_or(Ok(()), |handle| job.assign_process(handle as isize));
-        match assigned {
-            Err(error) if child.try_wait()?.is_none() => Err(error.into()),
-            _ => Ok((Self(Some(job)), child)),
+        // A child that has already exited cannot be added to the job, and need not be.
+        if let Some(handle) = child.raw_handle()
+            && let Err(error) = job.assign_process(handle as isize)
+            && child.try_wait()?.is_none()
+        {
+            return Err(error.into());
+        }
+        Ok((Self(Some(job)), child))
+    }
+
+    /// Whether any of the processes may still run.
+    pub(crate) fn is_alive(&mut self) -> bool {
+        let Some(job) = &self.0 else { return false };
+        match job.query_process_id_list() {
+            Ok(ids) => !ids.is_empty(),
+            Err(_) => true,
         }
     }
 
-    pub(crate) fn is_alive(&mut self) -> bool {
-        self.0.as_ref().is_some_and(|job| !job.query_process_id_list().is_ok_and(|ids| ids.is_empty()))
+    /// Kills the processes, because there is no way to ask a process on another console to end.
+    pub(crate) fn terminate(&mut self) {
+        self.kill();
     }
 
-    /// There is no way to ask a process on another console.
-    pub(crate) fn end(&mut self, _by_force: bool) {
+    /// Kills the processes by closing their job.
+    pub(crate) fn kill(&mut self) {
         self.0 = None;
     }
 }
 
-/// Identifies a command for another process of ours. Here a command never outlives the process that started it.
+/// Identifies a command to another Crush process. On Windows a command never outlives the process that started it, so
+/// there is never anything to find or to end.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ProcessRecord(pub String);
 
@@ -52,7 +68,7 @@ impl ProcessRecord {
         Vec::new()
     }
 
-    /// Only the process that holds the job could tell.
+    /// Returns false, because only the process that holds the job could tell.
     pub fn is_running(&self) -> bool {
         false
     }
@@ -62,7 +78,7 @@ impl ProcessRecord {
     }
 }
 
-/// Windows does not add a child's writes to its parent's.
+/// A counter that never exists, because Windows does not add a child's writes to its parent's.
 #[derive(Debug)]
 pub(crate) enum WriteCounter {}
 
@@ -76,6 +92,7 @@ impl WriteCounter {
     }
 }
 
+/// The status as a shell reports it.
 pub fn exit_code(status: ExitStatus) -> i32 {
     status.code().unwrap_or(-1)
 }
@@ -92,17 +109,28 @@ pub(crate) fn as_stream(reader: PipeReader) -> io::Result<ChildStdout> {
 }
 
 pub(crate) async fn read_waiting(stream: &mut ChildStdout, buffer: &mut [u8]) -> usize {
-    tokio::time::timeout(READ_TIMEOUT, stream.read(buffer)).await.map_or(0, |read| read.unwrap_or(0))
+    match tokio::time::timeout(READ_TIMEOUT, stream.read(buffer)).await {
+        Ok(Ok(length)) => length,
+        Ok(Err(_)) | Err(_) => 0,
+    }
 }
 
-/// `npx` is `npx.cmd`, beside a script without an ending that is meant for other systems.
+/// Finds the program that `path` names, adding an extension if need be. `npx` means `npx.cmd`, and not the script
+/// without an extension beside it, which is for other systems.
 pub(crate) fn program_at(path: PathBuf) -> Option<PathBuf> {
-    let completed = ["com", "exe", "bat", "cmd"].map(|ending| path.with_added_extension(ending));
-    completed.into_iter().chain(path.extension().is_some().then_some(path)).find(|program| program.is_file())
+    for extension in ["com", "exe", "bat", "cmd"] {
+        let program = path.with_added_extension(extension);
+        if program.is_file() {
+            return Some(program);
+        }
+    }
+    if path.extension().is_some() && path.is_file() { Some(path) } else { None }
 }
 
-/// Git's. A `bash` on the `PATH` is usually the way into WSL, where our paths and variables mean nothing.
+/// Finds the bash that comes with Git. A `bash` on the `PATH` usually starts WSL, where our paths and variables mean
+/// nothing.
 pub(crate) fn find_bash(path: &Path, dir: &Path) -> Option<PathBuf> {
     let git = crate::find_program("git", path, dir)?;
+    // `git.exe` is one or two folders below the top of its installation.
     git.ancestors().skip(2).take(2).find_map(|top| program_at(top.join(r"bin\bash")))
 }

@@ -1,10 +1,11 @@
-//! Gives the interpreter, which sources only paths, a text that the host has read.
+//! Passes a text that the host has read to the interpreter, which can source only paths.
 
 use std::io::{self, Write};
 
 use brush_core::ExecutionParameters;
 
-/// The path to source, and what must last until that is done. Each file has its own `number`.
+/// Returns a path from which `text` can be read, and a guard to keep until that is done. The text goes through a pipe,
+/// whose descriptor depends on the file's `number`.
 #[cfg(unix)]
 pub(crate) fn expose_as_path(
     text: String,
@@ -12,13 +13,16 @@ pub(crate) fn expose_as_path(
     params: &mut ExecutionParameters,
 ) -> io::Result<(String, impl Send + use<>)> {
     const FIRST_DESCRIPTOR: usize = 100;
-    let (descriptor, (reader, mut writer)) = (FIRST_DESCRIPTOR + number, io::pipe()?);
+    let descriptor = FIRST_DESCRIPTOR + number;
+    let (reader, mut writer) = io::pipe()?;
+    // A pipe holds only so much, so another thread writes while the interpreter reads.
     let writing = std::thread::Builder::new().spawn(move || writer.write_all(text.as_bytes()))?;
     params.set_fd(descriptor.try_into().map_err(io::Error::other)?, reader.into());
     Ok((format!("/dev/fd/{descriptor}"), writing))
 }
 
-/// There is no `/dev/fd`. The file may hold keys, so the system removes it however this process ends.
+/// Does the same with a temporary file, because Windows has no `/dev/fd`. The file may hold keys, so the system removes
+/// it however this process ends.
 #[cfg(windows)]
 pub(crate) fn expose_as_path(
     text: String,

@@ -1,77 +1,79 @@
-//! Running a script that has builtins of its host's, and whose files the host reads.
+//! Runs a script for a [`Host`], which adds builtins of its own and reads the files that the script sources.
 
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::OnceLock;
 
 use brush_core::builtins::{BoxFuture, CommandExecuteFunc, Registration};
-use brush_core::callstack::{CallStack, Frame};
+use brush_core::callstack::CallStack;
 use brush_core::extensions::{ErrorFormatter, ShellExtensionsImpl};
 use brush_core::{
     CommandArg, Error, ErrorKind, ExecutionContext, ExecutionControlFlow, ExecutionParameters, ExecutionResult, Shell,
-    ShellExtensions, ShellValue, ShellVariable, openfiles,
+    ShellExtensions, ShellFd, ShellValue, ShellVariable, openfiles,
 };
 use brush_parser::ParseError;
+use parking_lot::Mutex;
 
 use super::interpreter::{block_on, new_shell};
+use super::sourced_files::SourcedFiles;
 use crate::{Host, Location, PROBLEM_MARK};
 
 const MAX_FILES: usize = 128;
 const MAX_SOURCE_DEPTH: usize = 32;
 
-// Builtins are plain functions, and task-locals are lost in subshells.
+// This state is global because builtins are plain functions, and task-local values are lost in subshells.
 static HOST: OnceLock<Box<dyn Host>> = OnceLock::new();
-static FILES: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
-/// The file that each path given to the interpreter stands for.
-static STAND_INS: Mutex<BTreeMap<String, PathBuf>> = Mutex::new(BTreeMap::new());
+static FILES: Mutex<SourcedFiles> = Mutex::new(SourcedFiles::new());
 
 type Extensions = ShellExtensionsImpl<Reporter>;
+/// The result of a builtin or of a sourced file.
 type Outcome = Result<ExecutionResult, Error>;
 
 /// Runs `text` as the file at `path`, with no input and its output discarded. Returns the status with
 /// which `exit` or `set -e` cut it short, or else 0.
 pub fn run_hosted(path: PathBuf, text: String, builtins: &'static [&str], host: Box<dyn Host>) -> Result<u8, String> {
     HOST.set(host).map_err(|_| "a process runs one script")?;
-    let run = async move {
-        let mut shell: Shell<Extensions> = new_shell(&path.to_string_lossy()).await?;
-        let mut register = |name: &str, execute_func: CommandExecuteFunc<Extensions>| {
-            let builtin = Registration {
-                execute_func,
-                content_func: |name, _, _| Ok(format!("{name}\n")),
-                disabled: false,
-                special_builtin: false,
-                declaration_builtin: false,
-            };
-            shell.register_builtin(name, builtin);
-        };
-        builtins.iter().for_each(|name| register(name, call_host));
-        ["source", "."].iter().for_each(|name| register(name, source));
-        let sources = ShellValue::Dynamic { getter: |shell| source_names(shell.call_stack()), setter: |_| () };
-        shell.set_env_global("BASH_SOURCE", ShellVariable::new(sources))?;
-        for descriptor in [0, 1] {
-            shell.open_files_mut().set_fd(descriptor, openfiles::null()?);
-        }
-        let params = shell.default_exec_params();
-        let result = run_text(&mut shell, params, path, text, Vec::new()).await?;
-        shell.on_exit().await?;
-        Ok(if matches!(result.next_control_flow, ExecutionControlFlow::ExitShell) {
-            result.exit_code.into()
-        } else {
-            0
-        })
+    block_on(run_script(path, text, builtins)).map_err(|error| error.to_string())
+}
+
+async fn run_script(path: PathBuf, text: String, builtins: &'static [&str]) -> Result<u8, Error> {
+    let mut shell: Shell<Extensions> = new_shell(&path.to_string_lossy()).await?;
+    for name in builtins {
+        register(&mut shell, name, call_host);
+    }
+    for name in ["source", "."] {
+        register(&mut shell, name, source);
+    }
+    let sources = ShellValue::Dynamic { getter: |shell| source_names(shell.call_stack()), setter: |_| () };
+    shell.set_env_global("BASH_SOURCE", ShellVariable::new(sources))?;
+    for descriptor in [0, 1] {
+        shell.open_files_mut().set_fd(descriptor, openfiles::null()?);
+    }
+    let params = shell.default_exec_params();
+    let result = run_text(&mut shell, params, path, text, Vec::new()).await?;
+    shell.on_exit().await?;
+    match result.next_control_flow {
+        ExecutionControlFlow::ExitShell => Ok(result.exit_code.into()),
+        _ => Ok(0),
+    }
+}
+
+fn register(shell: &mut Shell<Extensions>, name: &str, execute_func: CommandExecuteFunc<Extensions>) {
+    let builtin = Registration {
+        execute_func,
+        content_func: |name, _, _| Ok(format!("{name}\n")),
+        disabled: false,
+        special_builtin: false,
+        declaration_builtin: false,
     };
-    block_on(run).map_err(|error| error.to_string())
+    shell.register_builtin(name, builtin);
 }
 
 fn host() -> &'static dyn Host {
     &**HOST.get().expect("it is set before any script runs")
 }
 
-fn files() -> MutexGuard<'static, Vec<PathBuf>> {
-    FILES.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
+/// The builtin behind each of the host's commands.
 fn call_host(context: ExecutionContext<'_, Extensions>, words: Vec<CommandArg>) -> BoxFuture<'_, Outcome> {
     Box::pin(async move {
         let words: Vec<_> = words.iter().map(ToString::to_string).collect();
@@ -81,19 +83,19 @@ fn call_host(context: ExecutionContext<'_, Extensions>, words: Vec<CommandArg>) 
     })
 }
 
+/// Replaces the `source` builtin with one that asks the host for the file, and limits how many files are sourced.
 fn source(context: ExecutionContext<'_, Extensions>, words: Vec<CommandArg>) -> BoxFuture<'_, Outcome> {
     Box::pin(async move {
         let at = location(context.shell.call_stack());
         let mut words = words.iter().skip(1).map(ToString::to_string).skip_while(|word| word == "--");
         let Some(name) = words.next() else { host().fail(&at, "source needs a file") };
         let arguments: Vec<_> = words.collect();
-        if context.shell.call_stack().script_source_depth() > MAX_SOURCE_DEPTH || files().len() >= MAX_FILES {
+        if context.shell.call_stack().script_source_depth() > MAX_SOURCE_DEPTH || FILES.lock().count() >= MAX_FILES {
             let limits = format!("over {MAX_FILES} files are sourced, or over {MAX_SOURCE_DEPTH} inside each other");
             host().fail(&at, &limits);
         }
-        let descriptor = name.strip_prefix("/dev/fd/").or((name == "/dev/stdin").then_some("0"));
         let path = context.shell.absolute_path(&name);
-        let text = match descriptor.and_then(|number| context.try_fd(number.parse().ok()?)) {
+        let text = match descriptor_named_by(&name).and_then(|descriptor| context.try_fd(descriptor)) {
             Some(stream) => {
                 tokio::task::spawn_blocking(|| io::read_to_string(stream)).await?.map_err(|error| error.to_string())
             }
@@ -109,6 +111,15 @@ fn source(context: ExecutionContext<'_, Extensions>, words: Vec<CommandArg>) -> 
     })
 }
 
+/// The open file that a path such as `/dev/stdin` or `/dev/fd/63` means. The shell has it, so the host cannot read it.
+fn descriptor_named_by(path: &str) -> Option<ShellFd> {
+    if path == "/dev/stdin" {
+        return Some(0);
+    }
+    path.strip_prefix("/dev/fd/")?.parse().ok()
+}
+
+/// Runs `text` as the content of `file`. It is parsed first, so that nothing runs if it has a syntax error.
 async fn run_text(
     shell: &mut Shell<Extensions>,
     mut params: ExecutionParameters,
@@ -117,39 +128,33 @@ async fn run_text(
     arguments: Vec<String>,
 ) -> Outcome {
     if let Err(error) = shell.parse_string(text.as_str()) {
-        let last = text.trim_end().lines().count().max(1);
-        let (line, cause) = match error {
-            ParseError::ParsingNear(near) => (near.line, format!("syntax error at column {}", near.column)),
-            ParseError::ParsingAtEndOfInput => (last, "syntax error: the file ends inside a command or block".into()),
-            ParseError::Tokenizing { inner, position } => {
-                (position.map_or(last, |near| near.line), format!("syntax error: {inner}"))
-            }
-        };
-        host().fail(&Location { file, line: line.min(last) }, &cause);
+        fail_with_syntax_error(error, file, &text);
     }
-    let number = {
-        let mut files = files();
-        files.iter().position(|known| *known == file).unwrap_or_else(|| {
-            files.push(file.clone());
-            files.len() - 1
-        })
-    };
-    let (stand_in, _source) = super::feed::expose_as_path(text, number, &mut params)?;
-    STAND_INS.lock().unwrap_or_else(PoisonError::into_inner).insert(stand_in.clone(), file);
-    shell.source_script(stand_in, arguments.into_iter(), &params).await
+    let number = FILES.lock().add(&file);
+    let (alias, _guard) = super::feed::expose_as_path(text, number, &mut params)?;
+    FILES.lock().set_alias(alias.clone(), file);
+    shell.source_script(alias, arguments.into_iter(), &params).await
 }
 
-fn file_of(frame: &Frame) -> Option<PathBuf> {
-    STAND_INS.lock().unwrap_or_else(PoisonError::into_inner).get(&frame.source_info.source).cloned()
+fn fail_with_syntax_error(error: ParseError, file: PathBuf, text: &str) -> ! {
+    let last_line = text.trim_end().lines().count().max(1);
+    let (line, cause) = match error {
+        ParseError::ParsingNear(near) => (near.line, format!("syntax error at column {}", near.column)),
+        ParseError::ParsingAtEndOfInput => (last_line, "syntax error: the file ends inside a command or block".into()),
+        ParseError::Tokenizing { inner, position } => {
+            (position.map_or(last_line, |near| near.line), format!("syntax error: {inner}"))
+        }
+    };
+    host().fail(&Location { file, line: line.min(last_line) }, &cause)
 }
 
 fn location(stack: &CallStack) -> Location {
-    let found = stack.iter().find_map(|frame| Some(Location { file: file_of(frame)?, line: frame.current_line()? }));
-    found.unwrap_or_else(|| Location { file: files().first().cloned().unwrap_or_default(), line: 1 })
+    FILES.lock().location(stack)
 }
 
+/// The value of `BASH_SOURCE`, with real paths in place of the aliases that the interpreter knows.
 fn source_names(stack: &CallStack) -> ShellValue {
-    let names: Vec<_> = stack.iter().filter_map(file_of).map(|file| file.to_string_lossy().into_owned()).collect();
+    let names = FILES.lock().names_on(stack);
     ShellValue::indexed_array_from_strings(names)
 }
 

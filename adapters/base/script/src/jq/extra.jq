@@ -1,4 +1,4 @@
-# What jq has, and jaq lacks or does otherwise.
+# These are the functions that jq has and jaq lacks, or that jaq defines differently.
 def jaq_join(glue): join(glue);
 def join(glue): map(if . == null then "" else . end) | jaq_join(glue);
 def IN(source): any(source == .; .);

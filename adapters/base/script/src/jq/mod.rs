@@ -1,4 +1,4 @@
-//! `jq`, on jaq.
+//! Our own `jq` command, which is built on the jaq crates.
 
 mod arguments;
 
@@ -18,17 +18,26 @@ pub const NAME: &str = "jq";
 /// The interpreter offers no `jq` of ours if this variable is `0`.
 pub(crate) const ENABLE_VARIABLE: &str = "CRUSH_BUILTIN_JQ";
 
+const BOM: &[u8] = "\u{feff}".as_bytes();
+
+// These exit statuses are the same as jq's.
 const BAD_USAGE: u8 = 2;
 const BAD_FILTER: u8 = 3;
 const NO_OUTPUT: u8 = 4;
 const FAILED: u8 = 5;
 
+/// A stream of input values.
 type Values = Box<dyn Iterator<Item = io::Result<Val>>>;
 
+/// Tells jaq which types a filter works with.
 struct Json;
 
+/// What a running filter can reach: its table of compiled terms, and the inputs that have not been read.
 #[derive(Clone)]
-struct Data<'a>(&'a Lut<Json>, Inputs<'a, Val>);
+struct Data<'a> {
+    lut: &'a Lut<Json>,
+    inputs: Inputs<'a, Val>,
+}
 
 impl DataT for Json {
     type V<'a> = Val;
@@ -37,74 +46,110 @@ impl DataT for Json {
 
 impl<'a> HasLut<'a, Json> for Data<'a> {
     fn lut(&self) -> &'a Lut<Json> {
-        self.0
+        self.lut
     }
 }
 
 impl<'a> HasInputs<'a, Val> for Data<'a> {
     fn inputs(&self) -> Inputs<'a, Val> {
-        self.1
+        self.inputs
     }
 }
 
-/// Runs with the arguments after the program's name, and returns the status.
+/// Runs `jq` with the arguments that follow the program's name, and returns the exit status.
 pub fn main(words: impl Iterator<Item = String>) -> u8 {
     let mut arguments = match Arguments::parse(words) {
         Ok(arguments) => arguments,
         Err(problem) => return report_error(BAD_USAGE, problem),
     };
     if let Some(notice) = arguments.notice {
-        return writeln!(io::stdout(), "{notice}").is_err().into();
+        return match writeln!(io::stdout(), "{notice}") {
+            Ok(()) => 0,
+            Err(_) => 1,
+        };
     }
-    let named = object(arguments.variables.iter().cloned());
-    let all = object([("positional".into(), std::iter::empty().collect()), ("named".into(), named)]);
-    let env =
-        std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    let env = object(env.map(|(name, value)| (name, value.into())));
-    arguments.variables.extend([("ARGS".into(), all), ("ENV".into(), env)]);
-    match compile(&arguments).map(|filter| run(&filter, &arguments)) {
-        Ok(Ok(status)) => status,
-        Ok(Err(error)) if error.kind() == io::ErrorKind::BrokenPipe => 0,
-        Ok(Err(error)) => report_error(BAD_USAGE, error),
-        Err(problem) => report_error(BAD_FILTER, problem),
+    let args = args_variable(&arguments.variables);
+    arguments.variables.push(("ARGS".into(), args));
+    arguments.variables.push(("ENV".into(), env_variable()));
+    let filter = match compile(&arguments) {
+        Ok(filter) => filter,
+        Err(problem) => return report_error(BAD_FILTER, problem),
+    };
+    match run(&filter, &arguments) {
+        Ok(status) => status,
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => 0,
+        Err(error) => report_error(BAD_USAGE, error),
     }
+}
+
+/// The value of `$ARGS`, which holds the variables that the command line sets.
+fn args_variable(variables: &[(String, Val)]) -> Val {
+    let positional = std::iter::empty().collect();
+    let named = object(variables.iter().cloned());
+    object([("positional".into(), positional), ("named".into(), named)])
+}
+
+/// The value of `$ENV`, which holds the environment variables that are valid Unicode.
+fn env_variable() -> Val {
+    let mut entries = Vec::new();
+    for (name, value) in std::env::vars_os() {
+        if let Ok(name) = name.into_string()
+            && let Ok(value) = value.into_string()
+        {
+            entries.push((name, value.into()));
+        }
+    }
+    object(entries)
 }
 
 fn object(entries: impl IntoIterator<Item = (String, Val)>) -> Val {
     Val::obj(entries.into_iter().map(|(name, value)| (name.into(), value)).collect())
 }
 
+/// Prints an error, and returns `status` for the caller to exit with.
 fn report_error(status: u8, problem: impl std::fmt::Display) -> u8 {
     let _ = writeln!(io::stderr(), "jq: error: {problem}");
     status
 }
 
+/// Compiles the filter with jaq's standard library and our `extra.jq`. The error is the message to print.
 fn compile(arguments: &Arguments) -> Result<Filter<Json>, String> {
     let extra = load::parse(include_str!("extra.jq"), |parser| parser.defs()).into_iter().flatten();
     let loader = Loader::new(jaq_core::defs().chain(jaq_std::defs()).chain(jaq_json::defs()).chain(extra));
     let arena = Arena::default();
-    let modules = loader.load(&arena, load::File { code: arguments.filter.as_str(), path: () }).map_err(|errors| {
-        let expected = |what: &str, found: &str| format!("syntax error: expected {what} at {found:?}");
-        let described = errors.into_iter().flat_map(|(_, error)| match error {
-            load::Error::Io(all) => all.into_iter().map(|(name, cause)| format!("{name}: {cause}")).collect::<Vec<_>>(),
-            load::Error::Lex(all) => all.into_iter().map(|(what, found)| expected(what.as_str(), found)).collect(),
-            load::Error::Parse(all) => all.into_iter().map(|(what, found)| expected(what.as_str(), found)).collect(),
-        });
-        described.collect::<Vec<_>>().join("; ")
-    })?;
+    let file = load::File { code: arguments.filter.as_str(), path: () };
+    let modules = loader.load(&arena, file).map_err(describe_load_errors)?;
     let names: Vec<_> = arguments.variables.iter().map(|(name, _)| format!("${name}")).collect();
     let reading = input::funs::<Json>().into_vec().into_iter().map(jaq_core::native::run::<Json>);
     let functions = jaq_core::funs().chain(jaq_std::funs()).chain(jaq_json::funs()).chain(reading);
     let compiler = Compiler::default().with_funs(functions).with_global_vars(names.iter().map(String::as_str));
-    compiler.compile(modules).map_err(|errors| {
-        let undefined = errors.into_iter().flat_map(|(_, all)| all);
-        undefined
-            .map(|(name, kind)| format!("the {} {name} is not defined", kind.as_str()))
-            .collect::<Vec<_>>()
-            .join("; ")
-    })
+    compiler.compile(modules).map_err(describe_undefined_names)
 }
 
+fn describe_load_errors(errors: load::Errors<&str, ()>) -> String {
+    let expected = |what: &str, found: &str| format!("syntax error: expected {what} at {found:?}");
+    let mut messages = Vec::new();
+    for (_, error) in errors {
+        match error {
+            load::Error::Io(all) => messages.extend(all.iter().map(|(name, cause)| format!("{name}: {cause}"))),
+            load::Error::Lex(all) => messages.extend(all.iter().map(|(what, found)| expected(what.as_str(), found))),
+            load::Error::Parse(all) => messages.extend(all.iter().map(|(what, found)| expected(what.as_str(), found))),
+        }
+    }
+    messages.join("; ")
+}
+
+fn describe_undefined_names(errors: jaq_core::compile::Errors<&str, ()>) -> String {
+    let mut messages = Vec::new();
+    for (_, undefined) in errors {
+        for (name, kind) in undefined {
+            messages.push(format!("the {} {name} is not defined", kind.as_str()));
+        }
+    }
+    messages.join("; ")
+}
+
+/// Runs the filter on each input, prints its outputs, and returns the exit status.
 fn run(filter: &Filter<Json>, arguments: &Arguments) -> io::Result<u8> {
     let source = open(&arguments.files)?;
     // Nothing is read before it is asked for, since with -n there may be no input to wait for.
@@ -112,12 +157,14 @@ fn run(filter: &Filter<Json>, arguments: &Arguments) -> io::Result<u8> {
     let inputs = RcIter::new(values.map(|value| value.map_err(|error| error.to_string())));
     let inputs: Inputs<'_, Val> = &inputs;
     let variables = Vars::new(arguments.variables.iter().map(|(_, value)| value.clone()));
-    let context = Ctx::<Json>::new(Data(&filter.lut, inputs), variables);
+    let context = Ctx::<Json>::new(Data { lut: &filter.lut, inputs }, variables);
     let filter_inputs: Box<dyn Iterator<Item = _>> =
         if arguments.null_input { Box::new(std::iter::once(Ok(Val::Null))) } else { Box::new(inputs) };
 
     let mut out = BufWriter::new(io::stdout().lock());
-    let (mut has_failed, mut status) = (false, NO_OUTPUT);
+    let mut has_failed = false;
+    // With `-e`, the last output decides the status: 1 if it is null or false, and otherwise 0.
+    let mut status = NO_OUTPUT;
     for filter_input in filter_inputs {
         let filter_input = match filter_input {
             Ok(filter_input) => filter_input,
@@ -134,6 +181,7 @@ fn run(filter: &Filter<Json>, arguments: &Arguments) -> io::Result<u8> {
                     has_failed = true;
                     break;
                 }
+                // The filter called `halt`, or raised something else that is not an error.
                 Err(Err(other)) => {
                     return Ok(other.get_halt().ok().and_then(|code| code.try_into().ok()).unwrap_or(FAILED));
                 }
@@ -141,34 +189,38 @@ fn run(filter: &Filter<Json>, arguments: &Arguments) -> io::Result<u8> {
         }
         out.flush()?;
     }
-    Ok(if has_failed {
-        FAILED
-    } else if arguments.sets_status {
-        status
-    } else {
-        0
-    })
+    if has_failed {
+        return Ok(FAILED);
+    }
+    Ok(if arguments.sets_status { status } else { 0 })
 }
 
-/// The files as one stream, as jq reads them, each without its byte order mark.
+/// Opens the files as one stream, as jq does, each without its byte order mark. With no files, it reads stdin.
 fn open(files: &[String]) -> io::Result<Box<dyn BufRead>> {
     if files.is_empty() {
         return Ok(Box::new(io::stdin().lock()));
     }
-    files.iter().try_fold(Box::new(io::empty()) as Box<dyn BufRead>, |earlier, name| {
-        let unreadable = |error| io::Error::other(format!("cannot read {name}: {error}"));
-        let mut file = BufReader::<Box<dyn Read>>::new(if name == "-" {
-            Box::new(io::stdin())
-        } else {
-            Box::new(File::open(name).map_err(unreadable)?)
-        });
-        if file.fill_buf()?.starts_with("\u{feff}".as_bytes()) {
-            file.consume(3);
+    let mut stream: Box<dyn BufRead> = Box::new(io::empty());
+    for name in files {
+        let mut file = BufReader::new(open_file(name)?);
+        if file.fill_buf()?.starts_with(BOM) {
+            file.consume(BOM.len());
         }
-        Ok(Box::new(earlier.chain(file)) as _)
-    })
+        stream = Box::new(stream.chain(file));
+    }
+    Ok(stream)
 }
 
+/// Opens a file, or stdin if its name is `-`.
+fn open_file(name: &str) -> io::Result<Box<dyn Read>> {
+    if name == "-" {
+        return Ok(Box::new(io::stdin()));
+    }
+    let file = File::open(name).map_err(|error| io::Error::other(format!("cannot read {name}: {error}")))?;
+    Ok(Box::new(file))
+}
+
+/// Splits the stream into inputs: JSON values or lines of text, one by one or all as one.
 fn values(mut source: Box<dyn BufRead>, arguments: &Arguments) -> Values {
     let one = |value| Box::new(std::iter::once(value));
     match (arguments.raw_input, arguments.slurps) {
@@ -190,7 +242,8 @@ fn print(out: &mut impl Write, value: &Val, arguments: &Arguments) -> io::Result
     if arguments.joins { Ok(()) } else { out.write_all(b"\n") }
 }
 
-/// jq has one type of number, so it prints a computed 2.0 as 2. It prints NaN, which JSON lacks, as null.
+/// Converts numbers to the form in which jq prints them. jq has one type of number, so it prints a computed 2.0 as 2.
+/// It prints NaN, which JSON lacks, as null.
 fn as_jq_prints(value: &Val) -> Val {
     match value {
         Val::Num(Num::Float(number)) if number.is_nan() => Val::Null,

@@ -1,5 +1,5 @@
-//! A command's processes are a session. That has no controlling terminal, so nothing in it can draw on ours or
-//! suspend us.
+//! Process handling on Unix. Each command runs in a Unix session of its own. That has no controlling terminal, so
+//! nothing in it can draw on our terminal or suspend us.
 
 mod process_table;
 mod record;
@@ -19,31 +19,45 @@ use self::process_table::{groups, with_descendants};
 pub use self::record::ProcessRecord;
 pub(crate) use self::writes::WriteCounter;
 
-/// A session is dropped as soon as it is known to be empty, since its id may then be given to a stranger.
+/// The processes of one command, held as the ids of their sessions. Dropping it kills them.
+///
+/// A session is forgotten as soon as it is known to be empty, since its id may then be given to an unrelated process.
 #[derive(Debug)]
 pub(crate) struct ProcessSet(Vec<Pid>);
 
 impl ProcessSet {
+    /// Starts the command as the leader of a new session.
     pub(crate) fn start(mut command: Command) -> io::Result<(Self, Child)> {
         #[expect(unsafe_code, reason = "std has no stable way to start a session")]
         // SAFETY: `setsid` is one system call, which is safe between fork and exec.
         unsafe {
-            command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?));
+            command.pre_exec(|| {
+                rustix::process::setsid()?;
+                Ok(())
+            });
         }
         let child = command.spawn()?;
         let session = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
         Ok((Self(session.into_iter().collect()), child))
     }
 
+    /// Whether any of the processes still runs.
     pub(crate) fn is_alive(&mut self) -> bool {
         self.0.retain(|&session| !groups(session).is_empty());
         !self.0.is_empty()
     }
 
-    pub(crate) fn end(&mut self, by_force: bool) {
-        // Each time, since one that ignores a request may start a session before the force comes.
+    /// Asks the processes to end.
+    pub(crate) fn terminate(&mut self) {
         self.0 = with_descendants(&self.0);
-        self.signal(if by_force { Signal::KILL } else { Signal::TERM });
+        self.signal(Signal::TERM);
+    }
+
+    /// Kills the processes. It looks for descendants again, since a process that ignored the request to end may have
+    /// started a new session in the meantime.
+    pub(crate) fn kill(&mut self) {
+        self.0 = with_descendants(&self.0);
+        self.signal(Signal::KILL);
     }
 
     fn signal(&self, signal: Signal) {
@@ -67,20 +81,25 @@ pub fn exit_code(status: ExitStatus) -> i32 {
 
 /// Lets this process outlive the terminal that it was started on.
 pub fn leave_terminal() {
-    // It fails only for the leader of a group, which a shell has started on purpose.
+    // This fails only for the leader of a group, which a shell has started on purpose.
     let _ = rustix::process::setsid();
 }
 
+/// Turns a pipe into one that can be read without blocking.
 pub(crate) fn as_stream(reader: PipeReader) -> io::Result<ChildStdout> {
     ChildStdout::from_std(OwnedFd::from(reader).into())
 }
 
+/// Reads what is in the pipe now. The pipe does not block, so an empty one gives 0.
 pub(crate) async fn read_waiting(stream: &mut ChildStdout, buffer: &mut [u8]) -> usize {
     rustix::io::read(stream, buffer).unwrap_or(0)
 }
 
+/// Returns `path` if it is an executable file.
 pub(crate) fn program_at(path: PathBuf) -> Option<PathBuf> {
-    path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0).then_some(path)
+    let metadata = path.metadata().ok()?;
+    let is_executable = metadata.permissions().mode() & 0o111 != 0;
+    if metadata.is_file() && is_executable { Some(path) } else { None }
 }
 
 pub(crate) fn find_bash(path: &Path, dir: &Path) -> Option<PathBuf> {

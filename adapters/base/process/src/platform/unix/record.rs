@@ -1,4 +1,5 @@
-//! A command's session, written down so that another process of ours can find it after the first has died.
+//! Writes a command's Unix session down as text, so that another Crush process can find the command after the one that
+//! started it has died.
 
 use std::time::{Duration, Instant};
 
@@ -7,20 +8,22 @@ use rustix::process::Pid;
 use super::ProcessSet;
 use super::process_table::{groups, sessions_with, start_time};
 
+/// How long to keep trying to kill a command's processes.
 const END_TIMEOUT: Duration = Duration::from_secs(5);
+const POLL_INTERVAL: Duration = Duration::from_millis(2);
 
 /// One line of text that identifies a command that [`crate::Tree`] has started.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ProcessRecord(pub String);
 
 impl ProcessRecord {
-    /// `leader` is the id of the command's first process.
+    /// Makes the record of the command whose first process has the id `leader`.
     pub fn of(leader: u32) -> Self {
         let started = i32::try_from(leader).ok().and_then(Pid::from_raw).and_then(start_time);
         Self(format!("{leader} {} {}", started.unwrap_or_default(), id_space()))
     }
 
-    /// The commands that have `variable`, given as `NAME=value`, in their environment. Only Linux tells.
+    /// The commands that have `variable`, given as `NAME=value`, in their environment. They can be found only on Linux.
     pub fn with_variable(variable: &str) -> Vec<Self> {
         sessions_with(variable).into_iter().map(|session| Self::of(session.as_raw_pid().cast_unsigned())).collect()
     }
@@ -38,17 +41,23 @@ impl ProcessRecord {
             let mut processes = ProcessSet(vec![session]);
             let deadline = Instant::now() + END_TIMEOUT;
             while processes.is_alive() && Instant::now() < deadline {
-                processes.end(true);
-                std::thread::sleep(Duration::from_millis(2));
+                processes.kill();
+                std::thread::sleep(POLL_INTERVAL);
             }
         }
         if self.is_running() { Err(session.as_raw_pid()) } else { Ok(()) }
     }
 
-    /// `None` if the id has since been given to another process, or meant something else when it was recorded.
+    /// The recorded session. It is `None` if the id has since been given to another process, or comes from another boot
+    /// or container.
     fn session(&self) -> Option<Pid> {
         let mut fields = self.0.splitn(3, ' ');
-        let leader = Pid::from_raw(fields.next()?.parse().ok().filter(|id| *id > 1)?)?;
+        let id: i32 = fields.next()?.parse().ok()?;
+        // A damaged record must never lead to a signal for `init` or for every process.
+        if id <= 1 {
+            return None;
+        }
+        let leader = Pid::from_raw(id)?;
         let started: u64 = fields.next()?.parse().ok()?;
         if fields.next()? != id_space() || start_time(leader).is_some_and(|time| time != started) {
             return None;
@@ -57,7 +66,7 @@ impl ProcessRecord {
     }
 }
 
-/// Process ids hold only within one boot and one container.
+/// Names the boot and the container that we run in, because a process id has a meaning only within those.
 fn id_space() -> String {
     let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
     let namespace = std::fs::read_link("/proc/self/ns/pid").unwrap_or_default();

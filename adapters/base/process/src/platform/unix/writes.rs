@@ -1,22 +1,23 @@
-//! How much a command has written, by the counters that Linux keeps for each process.
+//! Finds out how much a command has written, from the counters that Linux keeps for each process.
 //!
-//! A process's counters include those of the children that it has waited for. They go when it is collected itself,
-//! so they are read between its end and that moment.
+//! A process's counters include those of the children that it has waited for. They vanish when the process is reaped,
+//! so they are read after its exit and before that.
 
 use std::fs::File;
 use std::os::fd::OwnedFd;
 
 use tokio::io::unix::AsyncFd;
 
+/// The open counters of one process.
 #[derive(Debug)]
 pub(crate) struct WriteCounter {
-    /// It becomes readable when the process has ended.
+    /// A descriptor that becomes readable when the process has ended.
     process: AsyncFd<OwnedFd>,
     counters: File,
 }
 
 impl WriteCounter {
-    /// `None` where the system has no such counters.
+    /// Opens the counters of the process with this id. It returns `None` on a system that has no such counters.
     pub(crate) fn of(id: u32) -> Option<Self> {
         let counters = File::open(format!("/proc/{id}/io")).ok()?;
         let descriptor = open_process(id)?;
@@ -31,7 +32,7 @@ impl WriteCounter {
     /// The count of dirtied pages would also show writes through a mapping. It is not used, because removing or
     /// just reading a file can dirty a page of the file system's own records.
     pub(crate) async fn total_at_exit(&self) -> Option<u64> {
-        drop(self.process.readable().await.ok()?);
+        let _ready = self.process.readable().await.ok()?;
         let text = std::io::read_to_string(&self.counters).ok()?;
         let counter = |label: &str| text.lines().find_map(|line| line.strip_prefix(label)?.parse::<u64>().ok());
         // A kernel that only imitates these counters leaves them all at zero, though every program reads something.
