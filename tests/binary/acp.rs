@@ -22,8 +22,15 @@ struct Editor {
 impl Editor {
     fn start(machine: &Machine, choices: &[&'static str]) -> Self {
         let mut agent = machine.command(&["acp"]).stdin(std::process::Stdio::piped()).spawn().unwrap();
-        let (output, (sender, messages)) = (BufReader::new(agent.stdout.take().unwrap()), mpsc::channel());
-        std::thread::spawn(move || output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
+        let output = BufReader::new(agent.stdout.take().unwrap());
+        let (sender, messages) = mpsc::channel();
+        std::thread::spawn(move || {
+            for line in output.lines().map_while(Result::ok) {
+                if sender.send(line).is_err() {
+                    break;
+                }
+            }
+        });
         let mut editor = Self { agent, messages, updates: Vec::new(), choices: choices.into() };
         assert_eq!(editor.call("initialize", json!({"protocolVersion": 1}))["result"]["protocolVersion"], 1);
         editor
@@ -126,7 +133,8 @@ fn a_plan_is_offered_carried_out_and_told_again_when_the_session_is_loaded() {
 fn the_editors_mcp_servers_and_its_choice_of_model_are_used() {
     let machine = Machine::new(vec![Reply::call("mcp_rail_echo", json!({"text": "toot"})), Reply::text("Done.")]);
     let mut server = McpServer::start(&machine, "stdio", &[]).config.clone();
-    (server["name"], server["env"]) = ("rail".into(), json!([]));
+    server["name"] = "rail".into();
+    server["env"] = json!([]);
     let mut editor = Editor::start(&machine, &["allow"]);
     let session = editor.open(&machine, json!([server]));
     editor.call("session/set_config_option", json!({"sessionId": session, "configId": "model", "value": "claude/two"}));
@@ -145,7 +153,9 @@ fn what_is_past_a_limit_is_refused_by_name() {
     let mut editor = Editor::start(&machine, &[]);
     editor.send(" ".repeat((64 << 20) + 1));
     assert_eq!(editor.response()["error"]["message"], "a message is at most 64 MiB");
-    (0..=1000).for_each(|id| editor.send(json!({"jsonrpc": "2.0", "id": id, "method": "session/list"})));
+    for id in 0..=1000 {
+        editor.send(json!({"jsonrpc": "2.0", "id": id, "method": "session/list"}));
+    }
     assert_eq!(editor.response()["error"]["message"], "1000 requests are already waiting");
     machine.write("go", "");
 }

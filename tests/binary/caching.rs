@@ -48,7 +48,10 @@ fn each_request_starts_with_the_one_before_on_every_api_and_across_processes() {
             bash("touch checked"),
             Reply::text("Done."),
         ];
-        first.into_iter().chain([bash("false"), Reply::text("Again.")]).for_each(|reply| machine.model.push(reply));
+        let second = [bash("false"), Reply::text("Again.")];
+        for reply in first.into_iter().chain(second) {
+            machine.model.push(reply);
+        }
         machine.crush(&["run", "-ym", model, "go"]).exits(0);
         machine.crush(&["run", "-yC", "more"]).exits(0);
 

@@ -17,7 +17,7 @@ fn on_bedrock(script: Vec<Reply>, refresh: &str) -> Machine {
 
 /// Requests for models with these ids, signed with a profile's temporary keys.
 pub(crate) fn signed(models: &[&str]) -> Vec<Request> {
-    let mut machine = on_bedrock(models.iter().map(|_| Reply::text("Hi")).collect(), "");
+    let mut machine = on_bedrock(vec![Reply::text("Hi"); models.len()], "");
     let listed: Vec<_> = models.iter().map(|id| json!({"id": id})).collect();
     machine
         .write("../home/.config/crush/crush.json", json!({"providers": {"bedrock": {"models": listed}}}).to_string());
@@ -25,7 +25,9 @@ pub(crate) fn signed(models: &[&str]) -> Vec<Request> {
         format!("aws_access_key_id = AKIDWORK\naws_secret_access_key = {AWS_SECRET}\naws_session_token = a/b+c=");
     machine.write("../home/.aws/credentials", format!("[work]\n{keys}\n"));
     machine.set(if models.len() == 1 { "AWS_DEFAULT_PROFILE" } else { "AWS_PROFILE" }, "work");
-    models.iter().for_each(|id| drop(machine.crush(&["run", "-m", &format!("bedrock/{id}"), "Olá"]).exits(0)));
+    for id in models {
+        machine.crush(&["run", "-m", &format!("bedrock/{id}"), "Olá"]).exits(0);
+    }
     machine.model.requests()
 }
 

@@ -87,9 +87,10 @@ fn the_user_compacts_with_a_focus_and_sees_the_context() {
 #[test]
 fn one_steps_results_fit_together() {
     let machine = machine(32_000, 32_000);
-    let many = (1..7).fold(read(0, 250), |reply, n| {
-        reply.and_call("view", json!({"file_path": "long.txt", "offset": n * 250, "limit": 250}))
-    });
+    let mut many = read(0, 250);
+    for n in 1..7 {
+        many = many.and_call("view", json!({"file_path": "long.txt", "offset": n * 250, "limit": 250}));
+    }
     turn(&machine, TASK, [many]);
     assert!(machine.results().len() == 7 && machine.results()[6].contains("line1500"));
 }

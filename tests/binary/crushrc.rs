@@ -105,7 +105,8 @@ async fn builtins_act_on_the_merged_result_and_each_value_knows_its_line() {
     assert_eq!(hooks, [("b", "Bash")]);
     assert_eq!(settings.env.get("WAS"), Some("chat/one"));
     let models: Vec<_> = settings.models.providers.iter().flat_map(|provider| &provider.models).collect();
-    let prices: Vec<_> = models.iter().map(|m| (&*m.id, m.cost_per_1m_in_cached, m.cost_per_1m_out_cached)).collect();
+    let prices: Vec<_> =
+        models.iter().map(|model| (&*model.id, model.cost_per_1m_in_cached, model.cost_per_1m_out_cached)).collect();
     assert_eq!(prices, [("new", 2.0, 1.0)]);
     let allowed =
         config.settings_store().effective().into_iter().filter(|setting| setting.key == "permissions.allowed_tools");
@@ -198,7 +199,9 @@ async fn nothing_of_a_projects_crushrc_runs_new_or_changed() {
         "echo >> ran\n. ./named.sh\nfor part in conf/*; do . $part; done\nhook add Stop --command ./check.sh\n";
     machine.write(".crushrc", script);
     let files = [".crushrc", "named.sh", "conf/computed", "check.sh"];
-    files[1..].iter().for_each(|file| machine.write(file, "true\n"));
+    for file in &files[1..] {
+        machine.write(file, "true\n");
+    }
     machine.crush(&["run", "hi"]).exits(1).says(".crushrc").says("crush trust");
     assert_eq!(machine.read("ran"), "");
 
@@ -215,7 +218,8 @@ async fn nothing_of_a_projects_crushrc_runs_new_or_changed() {
 #[tokio::test]
 async fn an_approved_change_to_a_crushrc_keeps_trust() {
     let machine = bare_machine("");
-    let (config, path) = (load(&machine).await, machine.project.join("crushrc"));
+    let config = load(&machine).await;
+    let path = machine.project.join("crushrc");
     assert!(config.trust_store().is_trusted(&path));
     machine.write("crushrc", "option debug");
     assert!(!config.trust_store().is_trusted(&path));
@@ -246,12 +250,12 @@ fn a_users_own_scripts_have_jq_with_or_without_a_bash_and_the_model_has_none() {
             std::os::unix::fs::symlink("/bin/bash", machine.project.join("bin/bash")).unwrap();
         }
         machine.env = vec![("PATH", machine.project.join("bin").display().to_string())];
-        let script = format!("{{\n{}\n}} > answers", cases.map(|case| case.0).join("\n"));
+        let script = format!("{{\n{}\n}} > answers", cases.map(|(command, _)| command).join("\n"));
         machine.configure(json!({"hooks": {"PreToolUse": [{"command": script, "timeout": 120}]}}));
         machine.model.push(bash("jq -n '4 / 2'"));
         machine.model.push(Reply::text("Done."));
         machine.crush(&["run", "--yolo", "go"]).exits(0);
-        assert_eq!(machine.read("answers").trim_end(), cases.map(|case| case.1).join("\n"));
+        assert_eq!(machine.read("answers").trim_end(), cases.map(|(_, output)| output).join("\n"));
         assert!(machine.results()[0].contains("not found"), "{:?}", machine.results());
     }
 }

@@ -31,7 +31,8 @@ fn assert_is_whole(file: &Path) {
 /// Has the model rewrite the ledger there and back, with a command and a broken stream along the way.
 fn script(machine: &Machine, round: usize, passes: usize) {
     let edit = |from, to| {
-        let [old, new] = [from, to].map(|word| [word; 20].join("."));
+        let old = [from; 20].join(".");
+        let new = [to; 20].join(".");
         Reply::call("edit", json!({"file_path": "ledger", "old_string": old, "new_string": new, "replace_all": true}))
     };
     machine.model.clear_script();
@@ -53,7 +54,8 @@ fn assert_nothing_was_lost(machine: &Machine, first: usize) {
         let (last, earlier) = pair[0].split_last().unwrap();
         assert!(pair[1].starts_with(earlier), "{:?} does not start with {earlier:?}", pair[1]);
         // Prompts that got no answer are joined.
-        let [was, is] = [last, &pair[1][earlier.len()]].map(|message| message["content"].as_str().unwrap());
+        let was = last["content"].as_str().unwrap();
+        let is = pair[1][earlier.len()]["content"].as_str().unwrap();
         assert!(is.starts_with(was), "{was:?} became {is:?}");
     }
 }
@@ -80,7 +82,8 @@ fn kills_at_random_moments_lose_nothing() {
     let kills = std::env::var("CRUSH_TEST_KILLS").map_or(24, |count| count.parse::<usize>().unwrap());
     let mut random = fastrand::Rng::with_seed(9);
     for _ in 0..kills.div_ceil(ROUNDS_PER_SESSION) {
-        let (machine, started) = (with_a_ledger(), Instant::now());
+        let machine = with_a_ledger();
+        let started = Instant::now();
         script(&machine, 0, 1);
         machine.crush(&["run", "-qy", "start"]).exits(0);
         let whole_run = started.elapsed();
@@ -115,7 +118,8 @@ fn a_disk_that_fills_at_a_random_moment_loses_nothing() {
     script(&machine, 0, 1);
     machine.crush(&["run", "-qy", "start"]).exits(0);
 
-    let (mut random, mut refusals) = (fastrand::Rng::with_seed(4), 0);
+    let mut random = fastrand::Rng::with_seed(4);
+    let mut refusals = 0;
     for round in 1..=12 {
         let mut ballast = fs::File::create(inside("ballast")).unwrap();
         while ballast.write_all(&[0; 4096]).is_ok() {}
@@ -176,9 +180,14 @@ fn a_database_damaged_at_random_is_used_or_named_and_never_replaced() {
     script(&machine, 0, 1);
     machine.crush(&["run", "-qy", "start"]).exits(0);
     let file = machine.project.join(".crush/crush.db");
-    let (sound, mut random, mut refusals) = (fs::read(&file).unwrap(), fastrand::Rng::with_seed(2), 0);
+    let sound = fs::read(&file).unwrap();
+    let mut random = fastrand::Rng::with_seed(2);
+    let mut refusals = 0;
     for page in (0..40).map(|n| n * 4096 % sound.len()) {
-        ["db-wal", "db-shm"].iter().for_each(|ending| drop(fs::remove_file(file.with_extension(ending))));
+        for ending in ["db-wal", "db-shm"] {
+            // SQLite may already have removed the file.
+            let _ = fs::remove_file(file.with_extension(ending));
+        }
         fs::write(&file, &sound).unwrap();
         let noise: Vec<_> = (0..random.usize(1..200)).map(|_| random.u8(..)).collect();
         let damaged = fs::OpenOptions::new().write(true).open(&file).unwrap();
@@ -223,9 +232,12 @@ fn searching_the_data_folder_leaves_the_database_locked() {
     let visit = bash(&format!("'{}' session list", machine.program.display()));
     let script =
         [Reply::call("grep", json!({"pattern": "a", "path": ".crush"})), visit, bash("echo kept"), Reply::hang()];
-    script.into_iter().for_each(|reply| machine.model.push(reply));
+    for reply in script {
+        machine.model.push(reply);
+    }
     let mut child = machine.spawn(&["run", "-qy", "go"]);
     machine.model.wait_for_requests(4);
-    child.kill().and_then(|()| child.wait()).unwrap();
+    child.kill().unwrap();
+    child.wait().unwrap();
     assert!(machine.crush(&["session", "last", "--json"]).exits(0).stdout.contains(r#""content":"kept"#));
 }

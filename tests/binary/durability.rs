@@ -264,13 +264,13 @@ fn an_edit_stores_one_copy_of_its_file() {
 fn agents_that_edit_one_file_at_once_lose_no_change_that_they_report() {
     let place = Machine::new(Vec::new());
     place.write("big.txt", numbered_lines(40_000));
-    let start = |number: usize| {
+    let mut agents = Vec::new();
+    for number in 0..6 {
         let held_edit = edit(&format!("line {number} of"), &format!("LINE {number} of")).held();
         let agent = Machine::new(vec![view(), held_edit, Reply::text("Done.")]);
         let child = agent.spawn(&["run", "--accept-edits", "--cwd", place.project.to_str().unwrap(), "go"]);
-        (agent, child)
-    };
-    let agents: Vec<_> = (0..6).map(start).collect();
+        agents.push((agent, child));
+    }
     for (agent, _) in &agents {
         agent.model.wait_for_requests(2);
     }

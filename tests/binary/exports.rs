@@ -27,14 +27,15 @@ fn a_fork_goes_its_own_way_and_can_undo_what_it_shares() {
 fn the_diff_is_a_patch_of_the_sessions_changes_alone() {
     let machine = Machine::new(Vec::new());
     std::fs::remove_dir(machine.project.join(".git")).unwrap();
-    [("edited", "one\r\ntwo"), ("removed", "old\n"), ("script", "x\n"), ("to link", "y\n")]
-        .into_iter()
-        .for_each(|(name, text)| machine.write(name, text));
+    for (name, text) in [("edited", "one\r\ntwo"), ("removed", "old\n"), ("script", "x\n"), ("to link", "y\n")] {
+        machine.write(name, text);
+    }
     turn(&machine, "one", [bash("printf ' more' >> edited; rm removed; chmod +x script; ln -sf edited 'to link'")]);
     machine.write("mine", "mine\n");
     turn(&machine, "two", [bash("printf '\\0' > zero"), write("odd\n\"name", "new\n"), bash("touch empty")]);
     std::fs::remove_file(machine.project.join("zero")).unwrap();
-    let (after, patch) = (files_in(&machine.project), machine.crush(&["session", "diff"]).exits(0).stdout);
+    let after = files_in(&machine.project);
+    let patch = machine.crush(&["session", "diff"]).exits(0).stdout;
     assert!(
         patch.contains("-two\n\\ No newline at end of file\n+two more")
             && !patch.contains("mine")

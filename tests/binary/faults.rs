@@ -54,7 +54,7 @@ fn a_retry_is_announced_and_never_doubles_the_text() {
 
 #[test]
 fn a_silent_provider_ends_in_an_error() {
-    let machine = Machine::new((0..3).map(|_| Reply::text("Half").then_hang()).collect());
+    let machine = Machine::new(vec![Reply::text("Half").then_hang(); 3]);
     machine.configure(json!({"options": {"idle_timeout": 1}}));
     assert_eq!(machine.crush(&["run", "hi"]).exits(1).says("retry 2 of 2").says("options.idle_timeout").stdout, "");
 }

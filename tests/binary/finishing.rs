@@ -22,7 +22,9 @@ fn a_failed_check_goes_back_to_the_model_and_a_turn_without_changes_has_none() {
     let machine = checked(vec![write("a", "bad"), Reply::text("Done?"), bash("echo good > a"), Reply::text("Done.")]);
     machine.crush(&["run", "-y", "go"]).exits(0).says("• check");
     assert!(machine.last_sent().contains("a is bad"));
-    [bash("cat a"), Reply::text("Read.")].into_iter().for_each(|reply| machine.model.push(reply));
+    for reply in [bash("cat a"), Reply::text("Read.")] {
+        machine.model.push(reply);
+    }
     machine.crush(&["run", "-Cy", "look"]).exits(0);
     assert_eq!(machine.read("../runs"), "run\nrun\n");
 }

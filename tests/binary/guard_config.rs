@@ -173,8 +173,15 @@ fn another_users_config_restricts_or_stops_crush() {
     machine.crush(&["run", "-y", "go"]).exits(1).says("its owner is not the workspace's");
 }
 
+/// Whether the config file and its hook script are in git, and so also in a new worktree.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum GitState {
+    Committed,
+    Untracked,
+}
+
 /// A project whose root has a path rule and a hook, in the file and the form given.
-fn guarded_project(file: &str, text: &str, is_committed: bool) -> Machine {
+fn guarded_project(file: &str, text: &str, state: GitState) -> Machine {
     let machine = Machine::new(Vec::new());
     machine.write("secrets/key", SECRET);
     machine.write("app/main.rs", "");
@@ -182,7 +189,7 @@ fn guarded_project(file: &str, text: &str, is_committed: bool) -> Machine {
     machine.write(file, text);
     machine.write("hooks/guard.sh", "#!/bin/sh\necho \"guarded $CRUSH_TOOL_INPUT_FILE_PATH\" >&2; exit 2\n");
     std::fs::set_permissions(machine.project.join("hooks/guard.sh"), PermissionsExt::from_mode(0o755)).unwrap();
-    if is_committed {
+    if state == GitState::Committed {
         machine.commit();
     }
     machine.crush(&["trust"]).exits(0);
@@ -198,8 +205,8 @@ fn the_roots_rules_and_hooks_hold_in_a_subfolder_and_in_a_worktree() {
     let crushrc =
         "permissions deny 'view(secrets/**)'\nhook add PreToolUse --matcher write --command 'sh hooks/guard.sh'";
     for (file, text) in [("crush.json", json.to_string().as_str()), (".crushrc", crushrc)] {
-        for is_committed in [true, false] {
-            let machine = guarded_project(file, text, is_committed);
+        for state in [GitState::Committed, GitState::Untracked] {
+            let machine = guarded_project(file, text, state);
             let in_main = machine.project.join("secrets/key");
             for flags in [&["-y", "--cwd", "app"][..], &["-y", "--cwd", "app", "-w", "x"]] {
                 run(&machine, flags, [view("../secrets/key"), view(in_main.to_str().unwrap()), write("new")]).exits(0);
@@ -214,7 +221,7 @@ fn the_roots_rules_and_hooks_hold_in_a_subfolder_and_in_a_worktree() {
 #[test]
 fn a_hooks_script_needs_trust_when_crush_starts_in_a_subfolder() {
     let config = json!({"hooks": {"PreToolUse": [{"command": "./hooks/guard.sh"}]}});
-    let machine = guarded_project("crush.json", &config.to_string(), true);
+    let machine = guarded_project("crush.json", &config.to_string(), GitState::Committed);
     machine.write("hooks/guard.sh", "touch changed");
     machine.crush(&["run", "--cwd", "app", "go"]).exits(1).says("guard.sh");
 }

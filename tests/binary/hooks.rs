@@ -122,7 +122,9 @@ fn a_stop_hook_sends_the_model_back_but_not_for_ever() {
     );
 
     std::fs::remove_file(machine.project.join("green")).unwrap();
-    (0..9).for_each(|_| machine.model.push(Reply::text("Done?")));
+    for _ in 0..9 {
+        machine.model.push(Reply::text("Done?"));
+    }
     machine.crush(&["run", "go"]).exits(3).says("8 times");
 }
 
@@ -163,7 +165,7 @@ fn a_waiting_prompt_sets_off_a_notification() {
 
 #[test]
 fn attribution_follows_the_settings_and_the_model() {
-    let machine = new_machine((0..3).map(|_| Reply::text("Hi.")).collect());
+    let machine = new_machine(vec![Reply::text("Hi."); 3]);
     let asked = |args: &[&str]| {
         machine.crush(args).exits(0);
         let body = machine.model.requests().pop().unwrap().body.to_string();
@@ -234,7 +236,9 @@ fn a_memory_add_on_works_and_is_not_missed_when_removed() {
     assert!(sent.contains("<name>deja-history</name>") && sent.contains("Search my history for the queue"));
 
     std::fs::remove_file(&program).unwrap();
-    turn().into_iter().for_each(|reply| machine.model.push(reply));
+    for reply in turn() {
+        machine.model.push(reply);
+    }
     assert_eq!(machine.crush(&["run", "build"]).exits(0).stdout, "Done.\n");
     assert_eq!(machine.results(), ["go build"]);
 }

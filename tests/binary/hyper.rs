@@ -85,11 +85,16 @@ fn processes_that_start_together_spend_the_refresh_token_once() {
     let machine = hyper(vec![Reply::text("Hi"); 4]);
     signed_in(&machine, 1);
     machine.model.route(EXCHANGE, [token(1).held(), Reply::error(400, "revoked")]);
-    let runs: Vec<_> = (0..4).map(|_| machine.spawn(&["run", "--storage", "memory", "Hi"])).collect();
+    let mut runs = Vec::new();
+    for _ in 0..4 {
+        runs.push(machine.spawn(&["run", "--storage", "memory", "Hi"]));
+    }
     assert!(crate::kit::eventually(|| !machine.model.routed(EXCHANGE).is_empty()));
     std::thread::sleep(std::time::Duration::from_millis(300));
     machine.model.release();
-    runs.into_iter().for_each(|run| drop(Ran::of(run).exits(0)));
+    for run in runs {
+        Ran::of(run).exits(0);
+    }
     assert_eq!((machine.model.routed(EXCHANGE).len(), keys(&machine)), (1, vec!["access-1".into(); 4]));
 }
 

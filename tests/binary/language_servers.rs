@@ -129,7 +129,8 @@ fn a_change_that_would_hit_other_code_is_refused() {
     ]);
     machine.write("tight.toy", "fn tight {\n} other()\n");
     machine.crush(&["run", "-y", "go"]).exits(0);
-    let (results, expected) = (machine.results(), ["out of date", "knows a symbol Order.total", "Use edit"]);
+    let results = machine.results();
+    let expected = ["out of date", "knows a symbol Order.total", "Use edit"];
     assert!(results.iter().zip(expected).all(|(result, part)| result.contains(part)), "{results:?}");
     assert!(machine.read("cart.toy") == CART && machine.read("tight.toy").contains("other()"));
 }

@@ -59,7 +59,8 @@ fn a_known_list_holds_nothing_up_and_a_new_model_is_found_by_name() {
 
 #[test]
 fn a_silent_server_delays_no_other_and_is_named_when_it_is_wanted() {
-    let (machine, silent) = (Machine::new(vec![Reply::text("Hi")]), ModelServer::start(Vec::new()));
+    let machine = Machine::new(vec![Reply::text("Hi")]);
+    let silent = ModelServer::start(Vec::new());
     silent.route("/v1/models", [Reply::text("").held(), Reply::error(500, "out of memory")]);
     machine.configure(json!({"providers": {"local": {"type": "ollama", "base_url": silent.url()}}}));
     assert_eq!(machine.crush(&["run", "Hi"]).exits(0).stderr, "");
@@ -97,7 +98,9 @@ fn a_server_that_falters_leaves_what_was_known_of_it() {
     );
     let shown = Reply::json(json!({"model_info": {"llama.context_length": 8192}}));
     machine.model.route("/api/show", [shown.clone(), shown, Reply::error(500, "busy")]);
-    (0..3).for_each(|_| assert!(machine.crush(&["models"]).stdout.contains("local/m\n")));
+    for _ in 0..3 {
+        assert!(machine.crush(&["models"]).stdout.contains("local/m\n"));
+    }
     machine.crush(&["run", "Hi"]).exits(0);
     assert_eq!(tools(&machine), 9);
 }

@@ -120,7 +120,8 @@ async fn every_crushrc_example_has_its_effect() {
         }
         let config = load(&machine).await;
         assert_eq!(warnings(&config), [""; 0], "{example}");
-        let (settings, has) = (config.settings(), |text| example.contains(text));
+        let settings = config.settings();
+        let has = |text| example.contains(text);
         let mcp = |name: &str| server(&settings.integrations.mcp[name]);
         let set = |key| values(&config, key)[0].clone();
         if has("op read") {
@@ -193,7 +194,8 @@ async fn every_json_example_has_its_effect() {
     assert_eq!(examples.len(), 21);
     for example in examples {
         let config = load(&machine_with(GLOBAL_JSON, example)).await;
-        let (settings, written) = (config.settings(), serde_json::from_str::<Value>(example).unwrap());
+        let settings = config.settings();
+        let written = serde_json::from_str::<Value>(example).unwrap();
         let entries = |value: &Value| value.as_object().cloned().unwrap_or_default();
         let mut expected_warnings = Vec::new();
         for (name, fields) in entries(&written["mcp"]) {
@@ -202,7 +204,9 @@ async fn every_json_example_has_its_effect() {
                 continue;
             }
             let in_force = server(&settings.integrations.mcp[&name]);
-            entries(&fields).iter().for_each(|(key, value)| assert_eq!(in_force[key], *value, "{example}"));
+            for (key, value) in &entries(&fields) {
+                assert_eq!(in_force[key], *value, "{example}");
+            }
         }
         for (name, value) in entries(&written["env"]) {
             assert_eq!(settings.env.get(&name), value.as_str());
@@ -243,19 +247,28 @@ async fn the_nix_example_loads_as_the_json_that_its_module_writes() {
 fn every_mcp_example_connects_with_a_loopback_server_in_place_of_the_remote_one() {
     let manual = page("manual.txt");
     let mcp_page = page("mcp.txt");
-    let json =
-        [json_examples(&manual), json_examples(&mcp_page)].concat().into_iter().map(|it| (GLOBAL_JSON, it.into()));
-    let all = json.chain(scripts(&manual).into_iter().map(|it| (GLOBAL, it)));
+    let mut examples = Vec::new();
+    for example in [json_examples(&manual), json_examples(&mcp_page)].concat() {
+        examples.push((GLOBAL_JSON, example.to_owned()));
+    }
+    for example in scripts(&manual) {
+        examples.push((GLOBAL, example));
+    }
     let mut connected = 0;
-    for (file, mut example) in all.filter(|(_, it): &(_, String)| it.contains("mcp")) {
+    for (file, mut example) in examples {
+        if !example.contains("mcp") {
+            continue;
+        }
         let mut machine = machine_with(file, "");
         let takes_oauth = example.contains("oauth");
         let mode = if example.contains("oauth_client_id") { "known" } else { "dynamic" };
         let options = if takes_oauth { vec!["--oauth", mode] } else { Vec::new() };
-        let [stdio, http, sse] = ["stdio", "http", "sse"].map(|it| kit::McpServer::start(&machine, it, &options));
-        ["node", "python"]
-            .iter()
-            .for_each(|name| machine.install(name, &format!("PYTHONSAFEPATH= exec {}", stdio.command_line())));
+        let stdio = kit::McpServer::start(&machine, "stdio", &options);
+        let http = kit::McpServer::start(&machine, "http", &options);
+        let sse = kit::McpServer::start(&machine, "sse", &options);
+        for name in ["node", "python"] {
+            machine.install(name, &format!("PYTHONSAFEPATH= exec {}", stdio.command_line()));
+        }
         machine.env.extend(["API_TOKEN", "STREAM_TOKEN", "DATABASE_URL"].map(|name| (name, "k".into())));
         machine.set("GITHUB_MCP_SECRET", "known-secret");
         while let Some(start) = example.find("https://") {

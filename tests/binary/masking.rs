@@ -43,7 +43,8 @@ fn a_mask_is_never_written_to_a_file() {
     let start = shown.find("[masked:").unwrap();
     let login = format!("pg://me:{}@", &shown[start..start + 13]);
 
-    let (old, new) = (format!("{login}old"), format!("{login}edited"));
+    let old = format!("{login}old");
+    let new = format!("{login}edited");
     let patch = format!(
         "*** Begin Patch\n*** Update File: app.conf\n@@\n-url = {login}written\n+url = {login}patched\n*** End Patch"
     );

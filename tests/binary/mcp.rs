@@ -16,7 +16,8 @@ fn a_bad_server_costs_only_its_own_tools_and_leaves_no_process() {
     machine.write("dying.sh", "echo \"no database for $TOKEN\" >&2; exit 3");
     machine.write("flooding.sh", "echo $$ > flooding.pid; exec yes");
     let mut servers: Value = ["chatty", "hanging", "dying", "flooding"].into_iter().map(launched).collect();
-    (servers["hanging"]["timeout"], servers["flooding"]["timeout"]) = (json!(1), json!(1));
+    servers["hanging"]["timeout"] = json!(1);
+    servers["flooding"]["timeout"] = json!(1);
     servers["dying"]["env"] = json!({"TOKEN": "hunter2-hunter2"});
     servers["missing"] = json!({"command": "no-such-server"});
     machine.configure(json!({"mcp": servers}));
@@ -64,7 +65,8 @@ fn two_hundred_tools_add_little_to_a_request_and_one_is_found_and_called() {
     machine.model.push(Reply::text("Done."));
     machine.crush(&["run", "-y", "go"]).exits(0);
 
-    let (requests, results) = (machine.model.requests(), machine.results());
+    let requests = machine.model.requests();
+    let results = machine.results();
     assert!(requests[1].bytes - requests[0].bytes < 6000, "{} against {}", requests[1].bytes, requests[0].bytes);
     assert!(results[0].lines().nth(1).unwrap().starts_with(wanted), "{results:?}");
     assert_eq!([1, 2].map(|at| requests[at].tool_names().contains(&wanted.into())), [false, true]);
@@ -73,12 +75,15 @@ fn two_hundred_tools_add_little_to_a_request_and_one_is_found_and_called() {
 
 #[test]
 fn a_long_name_gets_an_alias_that_leads_back_to_it() {
-    let (machine, long) = (new_machine(Vec::new()), "list.every_open_pull_request_".repeat(3));
+    let machine = new_machine(Vec::new());
+    let long = "list.every_open_pull_request_".repeat(3);
     McpServer::start(&machine, "stdio", &["--tools", &format!("{long}a {long}b")]).install(&machine, json!({}));
     let listed: Value = machine.crush(&["mcp", "list", "--json"]).stdout.parse().unwrap();
     let alias = listed[0]["tools"][1].as_str().unwrap();
     assert!(alias.len() <= 64 && !alias.contains('.') && listed[0]["tools"][0] != alias);
-    [Reply::call(alias, json!({})), Reply::text("Done.")].into_iter().for_each(|reply| machine.model.push(reply));
+    for reply in [Reply::call(alias, json!({})), Reply::text("Done.")] {
+        machine.model.push(reply);
+    }
     machine.crush(&["run", "-y", "go"]).exits(0);
     assert_eq!(machine.results(), [format!("{long}b: ")]);
 }

@@ -18,7 +18,9 @@ fn a_proxy_with_a_private_ca_carries_many_steps_in_one_tunnel() {
     machine.crush(&["run", "--continue", "Hi"]).exits(1).says("SSL_CERT_FILE");
 
     proxy.tunnels.lock().unwrap().clear();
-    (0..3).for_each(|step| machine.model.push(Reply::call("glob", json!({"pattern": format!("*.{step}")}))));
+    for step in 0..3 {
+        machine.model.push(Reply::call("glob", json!({"pattern": format!("*.{step}")})));
+    }
     machine.model.push(Reply::text("Through."));
     machine.set("SSL_CERT_FILE", proxy.ca_file.to_str().unwrap());
     assert_eq!(machine.crush(&["run", "--continue", "Hi"]).exits(0).stdout, "Through.\n");
@@ -30,8 +32,8 @@ fn a_proxy_with_a_private_ca_carries_many_steps_in_one_tunnel() {
 
 #[test]
 fn neither_this_machine_nor_a_host_in_no_proxy_goes_through_the_proxy() {
-    let (mut machine, proxy) =
-        (Machine::new(vec![Reply::text("Direct.")]), ModelServer::start(vec![Reply::text("Proxied.")]));
+    let mut machine = Machine::new(vec![Reply::text("Direct.")]);
+    let proxy = ModelServer::start(vec![Reply::text("Proxied.")]);
     machine.set("http_proxy", proxy.origin());
     assert_eq!(machine.crush(&["run", "Hi"]).exits(0).stdout, "Direct.\n");
     // Too long a name to be put to any name server.

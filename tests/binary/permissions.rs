@@ -72,7 +72,7 @@ fn a_write_through_a_link_is_judged_where_it_lands() {
 
 #[test]
 fn project_config_waits_for_trust() {
-    let machine = new_machine((0..2).map(|_| Reply::text("Hi.")).collect());
+    let machine = new_machine(vec![Reply::text("Hi."); 2]);
     machine.write("crush.json", r#"{"env": {"A": "$(touch ran)"}}"#);
     machine.crush(&["run", "--yolo", "hi"]).exits(1).says("project/crush.json sets env").says("crush trust");
     assert!(!machine.project.join("ran").exists());
@@ -86,7 +86,8 @@ fn project_config_waits_for_trust() {
 
 #[test]
 fn a_run_goes_on_without_an_untrusted_dotenv_and_says_so_once() {
-    let machine = new_machine((0..2).flat_map(|_| [bash("echo [$MODE]"), Reply::text("Done.")]).collect());
+    let machine =
+        new_machine(vec![bash("echo [$MODE]"), Reply::text("Done."), bash("echo [$MODE]"), Reply::text("Done.")]);
     machine.write(".env", "MODE=test\n");
     machine.configure(json!({"env": {"MODE": "$MODE"}}));
     assert_eq!(machine.crush(&["run", "-y", "-m", "one", "go"]).exits(0).stderr.matches(".env").count(), 1);

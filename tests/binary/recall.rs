@@ -18,7 +18,9 @@ pub(crate) fn hits(machine: &Machine, args: &[&str]) -> Vec<Value> {
 pub(crate) fn session_in(machine: &Machine, folder: &str, args: &[&str], replies: Vec<Reply>) -> crate::kit::Ran {
     let folder = machine.project.with_file_name(folder);
     fs::create_dir_all(&folder).unwrap();
-    replies.into_iter().for_each(|reply| machine.model.push(reply));
+    for reply in replies {
+        machine.model.push(reply);
+    }
     machine.crush(&[&["run", "--cwd", folder.to_str().unwrap()], args].concat())
 }
 

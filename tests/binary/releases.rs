@@ -79,7 +79,9 @@ fn sessions_checkpoints_trust_and_drafts_of_every_release_go_on() {
         let sent = machine.last_sent();
         let kept = ["fix the greeting", "A typo.", Reply::SIGNATURE, "Ship it", "Made it."];
         assert_eq!(kept.iter().find(|text| !sent.contains(**text)), None, "{sent}");
-        (0..3).for_each(|_| drop(said(&["session", "undo"])));
+        for _ in 0..3 {
+            said(&["session", "undo"]);
+        }
         assert_eq!((&*machine.read("greet.sh"), &*machine.read("made.txt")), ("echo helo\n", ""));
         Terminal::start(&machine, &[]).shows("half a thought");
     }

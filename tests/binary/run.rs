@@ -36,7 +36,8 @@ fn the_first_request_is_small_and_later_ones_only_add_to_it() {
     let names = "agent bash edit fetch glob grep job_kill job_output ls multiedit recall todos tool_search view write";
     assert_eq!(requests[0].tool_names().join(" "), names);
     for pair in requests.windows(2) {
-        let [earlier, later] = [0, 1].map(|at| pair[at].body["messages"].as_array().unwrap());
+        let earlier = pair[0].body["messages"].as_array().unwrap();
+        let later = pair[1].body["messages"].as_array().unwrap();
         assert!(later.starts_with(earlier) && pair[0].body["tools"] == pair[1].body["tools"]);
     }
 }
@@ -45,7 +46,9 @@ fn the_first_request_is_small_and_later_ones_only_add_to_it() {
 fn a_subfolders_instructions_arrive_once_when_work_reaches_it() {
     let view = |name: &str| Reply::call("view", json!({"file_path": format!("web/src/{name}")}));
     let machine = new_machine(vec![view("a"), view("b"), Reply::text("Done.")]);
-    ["web/src/a", "web/src/b"].iter().for_each(|path| machine.write(path, "x"));
+    for path in ["web/src/a", "web/src/b"] {
+        machine.write(path, "x");
+    }
     machine.write("web/AGENTS.md", "No frameworks.");
     machine.crush(&["run", "look"]).exits(0);
     let mentions: Vec<_> = machine.results().iter().map(|result| result.contains("No frameworks.")).collect();
@@ -117,7 +120,9 @@ fn a_mistake_gives_one_error_and_the_next_step() {
 fn a_limit_or_a_loop_exits_3() {
     let machine = new_machine(vec![Reply::text("Half").out_of_tokens()]);
     assert_eq!(machine.crush(&["run", "hi"]).exits(3).says("output limit").stdout, "Half\n");
-    (0..6).for_each(|_| machine.model.push(bash("echo same")));
+    for _ in 0..6 {
+        machine.model.push(bash("echo same"));
+    }
     machine.crush(&["run", "hi"]).exits(3).says("the same call 6 times");
 }
 

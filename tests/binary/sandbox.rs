@@ -66,10 +66,8 @@ fn no_way_of_writing_leads_out() {
 fn what_would_run_outside_later_cannot_be_planted() {
     let machine = repository();
     machine.write("crush.json", "{}");
-    let (machine, config) = {
-        let config = machine.read(".git/config");
-        (machine.for_an_ordinary_user(), config)
-    };
+    let config = machine.read(".git/config");
+    let machine = machine.for_an_ordinary_user();
     let attempts = [
         "echo x > .git/hooks/post-commit",
         "git config core.fsmonitor x",
@@ -89,9 +87,9 @@ fn what_would_run_outside_later_cannot_be_planted() {
 #[test]
 fn keys_and_credentials_are_out_of_reach() {
     let mut machine = repository();
-    ["../home/.ssh/id", "../home/.netrc", "../home/.aws/credentials"]
-        .iter()
-        .for_each(|it| machine.write(it, "hunter2"));
+    for path in ["../home/.ssh/id", "../home/.netrc", "../home/.aws/credentials"] {
+        machine.write(path, "hunter2");
+    }
     machine.write("../home/open", "for all");
     machine.configure(json!({"providers": {"claude": {"api_key": "$ODD_NAME"}}}));
     machine.env.extend(["OPENAI_API_KEY", "ODD_NAME"].map(|name| (name, "hunter2".into())));
@@ -109,7 +107,8 @@ fn keys_and_credentials_are_out_of_reach() {
 #[test]
 fn servers_outside_are_unreachable_until_the_network_is_allowed() {
     let machine = repository();
-    let (tcp, _unix) = (TcpListener::bind("127.0.0.1:0").unwrap(), UnixListener::bind(machine.home.join("s")).unwrap());
+    let tcp = TcpListener::bind("127.0.0.1:0").unwrap();
+    let _unix = UnixListener::bind(machine.home.join("s")).unwrap();
     let machine = machine.for_an_ordinary_user();
     let by_port = format!("echo > /dev/tcp/127.0.0.1/{} && echo reached", tcp.local_addr().unwrap().port());
     let by_path = "python3 -c 'import socket; socket.socket(socket.AF_UNIX).connect(\"../home/s\")' && echo reached";
@@ -167,7 +166,9 @@ fn leaving_asks_even_under_yolo_and_deny_rules_hold_inside() {
     machine.crush(&[&RUN[..], &["--yolo", "--deny", "bash(touch made)"]].concat()).exits(3).says("leaves the sandbox");
     assert!(!machine.home.join("left").exists() && !machine.project.join("made").exists());
 
-    [leave(), Reply::text("Left.")].into_iter().for_each(|reply| machine.model.push(reply));
+    for reply in [leave(), Reply::text("Left.")] {
+        machine.model.push(reply);
+    }
     let mut terminal = Terminal::start(&machine, &["--sandbox", "workspace"]);
     terminal.shows(" Sandbox ").send("go").shows("leaves the sandbox").answer("a").shows("Left.");
     assert!(machine.home.join("left").exists());
@@ -180,7 +181,12 @@ fn where_the_system_cannot_confine_crush_stops() {
     let mut limited = std::process::Command::new("/usr/bin/unshare");
     limited.args(["-Ur", "sh", "-c", "echo 0 > /proc/sys/user/max_user_namespaces && exec \"$@\"", "sh"]);
     limited.arg(&machine.program).args(RUN).arg("--yolo").current_dir(&machine.project).env_clear();
-    let output = limited.envs(plain.get_envs().filter_map(|(name, value)| Some((name, value?)))).output().unwrap();
+    for (name, value) in plain.get_envs() {
+        if let Some(value) = value {
+            limited.env(name, value);
+        }
+    }
+    let output = limited.output().unwrap();
     assert!(String::from_utf8_lossy(&output.stderr).contains("there is no sandbox"), "{output:?}");
     assert!(output.status.code() == Some(1) && machine.model.requests().is_empty());
 }

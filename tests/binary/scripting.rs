@@ -12,11 +12,16 @@ const STREAM: &str = "--output-format=stream-json";
 /// Every line of stdout, each held to the documented schema.
 #[track_caller]
 fn lines(ran: &Ran) -> Vec<Value> {
-    let (mut compiler, mut schemas) = (boon::Compiler::new(), boon::Schemas::new());
+    let mut compiler = boon::Compiler::new();
+    let mut schemas = boon::Schemas::new();
     compiler.add_resource("urn:run", include_str!("../../docs/run-output.schema.json").parse().unwrap()).unwrap();
     let schema = compiler.compile("urn:run", &mut schemas).unwrap();
     let lines: Vec<Value> = ran.stdout.lines().map(|line| line.parse().unwrap()).collect();
-    lines.iter().for_each(|line| schemas.validate(line, schema).unwrap_or_else(|error| panic!("{line}: {error:#}")));
+    for line in &lines {
+        if let Err(error) = schemas.validate(line, schema) {
+            panic!("{line}: {error:#}");
+        }
+    }
     lines
 }
 
@@ -124,8 +129,10 @@ fn files_and_images_are_sent_and_the_system_prompt_is_replaced_or_extended() {
         .exits(0);
     assert!(machine.last_sent().contains("Buy milk") && machine.last_sent().contains("data:image/"));
     machine.crush(&["run", "--system-prompt", "You are a poet.", "go"]).exits(0);
-    let [usual, poet] =
-        [0, 1].map(|at| machine.model.requests()[at].body["messages"][0]["content"].as_str().unwrap().to_owned());
+    let system_prompt =
+        |index: usize| machine.model.requests()[index].body["messages"][0]["content"].as_str().unwrap().to_owned();
+    let usual = system_prompt(0);
+    let poet = system_prompt(1);
     assert!(usual.contains("\n\nBe terse.\n") && poet.starts_with("You are a poet."), "{usual}\n{poet}");
     assert!(!poet.contains(usual.lines().next().unwrap()));
 }

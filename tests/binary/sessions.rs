@@ -42,7 +42,9 @@ fn a_file_read_yesterday_can_be_edited_unless_it_changed() {
         Reply::call("edit", edit("a")).and_call("edit", edit("b")),
         Reply::text("Done."),
     ]);
-    ["a", "b"].iter().for_each(|name| machine.write(name, "old"));
+    for name in ["a", "b"] {
+        machine.write(name, "old");
+    }
     machine.crush(&["run", "read"]).exits(0);
     machine.write("b", "old, and mine");
     machine.crush(&["run", "-yC", "edit"]).exits(0);
@@ -59,8 +61,11 @@ fn memory_storage_keeps_nothing() {
 
 #[test]
 fn eight_runs_start_at_once_in_a_new_project() {
-    let machine = new_machine((0..8).map(|_| Reply::text("Hi.")).collect());
-    let children: Vec<_> = (0..8).map(|n| machine.spawn(&["run", &format!("prompt {n}")])).collect();
+    let machine = new_machine(vec![Reply::text("Hi."); 8]);
+    let mut children = Vec::new();
+    for n in 0..8 {
+        children.push(machine.spawn(&["run", &format!("prompt {n}")]));
+    }
     for child in children {
         let ran = Ran::of(child).exits(0);
         assert_eq!((ran.stdout.as_str(), ran.stderr.as_str()), ("Hi.\n", ""));

@@ -49,7 +49,8 @@ fn every_folder_is_searched_and_the_project_wins() {
 #[test]
 fn a_skill_is_read_whole_and_unasked_but_its_links_are_not() {
     let machine = Machine::new(Vec::new());
-    let (folder, paragraph) = (machine.home.join(".agents/skills/long"), "word ".repeat(600));
+    let folder = machine.home.join(".agents/skills/long");
+    let paragraph = "word ".repeat(600);
     let body = format!("{}{paragraph}the end", "step\n".repeat(300));
     skill(&machine, "../home/.agents/skills/long", "description: Long", &body);
     machine.write("../home/.agents/skills/long/more.md", format!("{}last", "line\n".repeat(300)));
@@ -57,7 +58,10 @@ fn a_skill_is_read_whole_and_unasked_but_its_links_are_not() {
     symlink(machine.home.join("private"), folder.join("link")).unwrap();
     let on_disk = ["SKILL.md", "more.md", "link", "../../../private"].map(|name| view(folder.join(name)));
     let built_in = ["jq/SKILL.md", "../../etc/passwd"].map(|name| view(format!("crush://skills/{name}")));
-    on_disk.into_iter().chain(built_in).chain([Reply::text("Done.")]).for_each(|reply| machine.model.push(reply));
+    for reply in on_disk.into_iter().chain(built_in) {
+        machine.model.push(reply);
+    }
+    machine.model.push(Reply::text("Done."));
 
     machine.crush(&["run", "go"]).exits(3);
     let results = machine.results();

@@ -54,7 +54,9 @@ fn several_run_at_once_and_count_against_the_limit() {
     }
     let run = machine.spawn(&["run", "--max-steps", "3", "go"]);
     machine.model.wait_for_requests(3);
-    (0..2).for_each(|_| machine.model.release());
+    for _ in 0..2 {
+        machine.model.release();
+    }
     Ran::of(run).exits(3).says("--max-steps 3");
     assert_eq!(machine.model.requests().len(), 3);
 }

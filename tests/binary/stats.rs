@@ -110,7 +110,9 @@ fn a_database_in_use_gives_what_has_been_committed() {
 fn many_projects_count_once_each_and_a_broken_one_adds_nothing() {
     let machine = Machine::new(Vec::new());
     let at = |path: &str| machine.project.join(path);
-    ["a", "deep/b", "node_modules/c"].into_iter().for_each(|path| drop(old_database(&at(path))));
+    for path in ["a", "deep/b", "node_modules/c"] {
+        drop(old_database(&at(path)));
+    }
     old_database(&at("half")).batch_execute("DROP TABLE messages").unwrap();
     machine.write("junk/.crush/crush.db", "This is not a database, although it has the name of one.");
     symlink("..", at("deep/loop")).unwrap();
@@ -132,7 +134,9 @@ fn many_projects_count_once_each_and_a_broken_one_adds_nothing() {
 #[test]
 fn names_in_the_page_stay_text() {
     let machine = Machine::new(Vec::new());
-    ["<iframe>", "other"].into_iter().for_each(|path| drop(old_database(&machine.project.join(path))));
+    for path in ["<iframe>", "other"] {
+        drop(old_database(&machine.project.join(path)));
+    }
     let ran = machine.crush(&["stats", "--crawl-dir", "."]).exits(0);
     assert_eq!(ran.stdout, format!("Stats generated: {}\n", machine.project.join(PAGE).display()));
     let page = machine.read(PAGE);

@@ -19,12 +19,12 @@ pub(crate) fn content(data_dir: &Path) -> Vec<String> {
         "id, session_id, path, content, version, created_at, updated_at) FROM files ORDER BY session_id, rowid",
         "session_id, path, read_at) FROM read_files ORDER BY session_id, path",
     ];
-    let rows = |table| {
-        diesel::select(diesel::dsl::sql::<diesel::sql_types::Text>(&format!("json_array({table}")))
-            .load::<String>(&mut db)
-            .unwrap()
-    };
-    tables.into_iter().flat_map(rows).collect()
+    let mut rows = Vec::new();
+    for table in tables {
+        let query = diesel::dsl::sql::<diesel::sql_types::Text>(&format!("json_array({table}"));
+        rows.extend(diesel::select(query).load::<String>(&mut db).unwrap());
+    }
+    rows
 }
 
 pub(crate) fn with_go_database(machine: &Machine) -> Vec<String> {
@@ -36,7 +36,9 @@ pub(crate) fn with_go_database(machine: &Machine) -> Vec<String> {
 
 /// On whichever store `machine` is set up with.
 pub(crate) fn a_second_process_is_told_who_has_the_session(machine: &Machine) {
-    [Reply::hang(), Reply::text("Mine now.")].into_iter().for_each(|reply| machine.model.push(reply));
+    for reply in [Reply::hang(), Reply::text("Mine now.")] {
+        machine.model.push(reply);
+    }
     let mut first = machine.spawn(&["run", "first"]);
     machine.model.wait_for_requests(1);
     let holder = format!("is in use by process {} on ", first.id());

@@ -20,7 +20,9 @@ fn sub_agents_run_at_once_in_sessions_of_their_own_and_their_cost_is_the_parents
     machine.model.set_side_reply(Reply::error(400, "no title"));
     let run = machine.spawn(&["run", "-m", "priced/m", "go"]);
     let asked = machine.model.wait_for_requests(3);
-    (0..2).for_each(|_| machine.model.release());
+    for _ in 0..2 {
+        machine.model.release();
+    }
     assert_eq!(Ran::of(run).exits(0).stdout, "Done.\n");
     assert_eq!(machine.results(), ["Found.", "Found."]);
     assert_eq!(asked[1].tool_names(), ["glob", "grep", "ls", "view", "sourcegraph"]);

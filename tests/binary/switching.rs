@@ -17,15 +17,17 @@ const PIXEL: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\x06
 
 pub(super) fn machine_with(options: Value) -> Machine {
     let machine = Machine::new(Vec::new());
-    let provider = |(kind, id): (&str, &str)| {
+    let mut providers = serde_json::Map::new();
+    for (kind, id) in APIS {
         let model = json!({
             "id": id, "context_window": 100_000, "default_max_tokens": 4000, "supports_attachments": true,
             "can_reason": true, "reasoning_levels": ["low", "high"], "cost_per_1m_out": 1e6,
         });
         let key = format!("key-of-{id}");
-        (id.to_owned(), json!({"type": kind, "base_url": machine.model.origin(), "api_key": key, "models": [model]}))
-    };
-    machine.configure(json!({"providers": APIS.map(provider).into_iter().collect::<Value>(), "options": options}));
+        let provider = json!({"type": kind, "base_url": machine.model.origin(), "api_key": key, "models": [model]});
+        providers.insert(id.to_owned(), provider);
+    }
+    machine.configure(json!({"providers": providers, "options": options}));
     machine
 }
 
@@ -44,14 +46,19 @@ pub(crate) fn moved(from: &str, to: &str) -> Vec<Request> {
 
 #[test]
 fn a_session_moves_between_every_ordered_pair_of_apis() {
-    for (from, to) in APIS.iter().flat_map(|from| APIS.map(|to| (from.1, to.1))).filter(|(from, to)| from != to) {
-        let Request { raw_body: sent, headers, .. } = moved(from, to).swap_remove(2);
-        for kept in ["What is it?", "dot.png", "iVBORw0KGgo", "A dot.", "Sure?"] {
-            assert!(sent.contains(kept), "{from} to {to} lost {kept}: {sent}");
+    for (_, from) in APIS {
+        for (_, to) in APIS {
+            if from == to {
+                continue;
+            }
+            let Request { raw_body: sent, headers, .. } = moved(from, to).swap_remove(2);
+            for kept in ["What is it?", "dot.png", "iVBORw0KGgo", "A dot.", "Sure?"] {
+                assert!(sent.contains(kept), "{from} to {to} lost {kept}: {sent}");
+            }
+            assert!(!sent.contains(Reply::SIGNATURE), "{to} got a signature of {from}'s");
+            assert!(headers.values().any(|value| value.ends_with(&format!("key-of-{to}"))));
+            assert!(!headers.values().any(|value| value.ends_with(&format!("key-of-{from}"))));
         }
-        assert!(!sent.contains(Reply::SIGNATURE), "{to} got a signature of {from}'s");
-        assert!(headers.values().any(|value| value.ends_with(&format!("key-of-{to}"))));
-        assert!(!headers.values().any(|value| value.ends_with(&format!("key-of-{from}"))));
     }
 }
 
@@ -76,7 +83,9 @@ fn a_spent_quota_moves_the_session_to_the_next_fallback_that_works() {
 #[test]
 fn spent_retries_fall_back_without_doubling_text_and_a_bad_request_does_not() {
     let machine = machine_with(json!({"fallback_models": ["claude/claude"]}));
-    (0..5).for_each(|_| machine.model.push(Reply::error(503, "Busy").header("retry-after", "0")));
+    for _ in 0..5 {
+        machine.model.push(Reply::error(503, "Busy").header("retry-after", "0"));
+    }
     machine.model.push(Reply::text("Half").then_cut());
     machine.model.push(Reply::text("Whole."));
     assert_eq!(machine.crush(&["run", "-m", "qwen", "Go"]).exits(0).says("Going on with").stdout, "Whole.\n");

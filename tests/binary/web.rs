@@ -17,7 +17,9 @@ fn redirect(to: &str) -> Reply {
 
 /// The result of one call, in a run with `flags` that exits with `code`.
 fn result(machine: &Machine, tool: &str, arguments: Value, flags: &[&str], code: i32) -> String {
-    [Reply::call(tool, arguments), Reply::text("Done.")].into_iter().for_each(|reply| machine.model.push(reply));
+    for reply in [Reply::call(tool, arguments), Reply::text("Done.")] {
+        machine.model.push(reply);
+    }
     machine.crush(&[&["run", "go"], flags].concat()).exits(code);
     machine.results().remove(0)
 }
@@ -126,7 +128,9 @@ fn a_sub_agent_searches_and_reads_and_only_its_answer_returns() {
         Reply::text("Late."),
         Reply::text("Done."),
     ];
-    script.into_iter().for_each(|reply| machine.model.push(reply));
+    for reply in script {
+        machine.model.push(reply);
+    }
     machine.crush(&["run", "--allow", "fetch(127.0.0.1)", "go"]).exits(0);
     let requests = machine.model.requests();
     assert_eq!(requests[1].tool_names(), ["web_fetch", "web_search", "sourcegraph"]);

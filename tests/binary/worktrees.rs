@@ -33,7 +33,9 @@ fn work_is_kept_named_and_taken_up_again() {
     assert!(machine.results()[1].contains("b.txt") && !machine.project.join("b.txt").exists());
 
     // A clean tree with a commit of its own is work too.
-    [bash("git add . && git commit -m Fixed"), Reply::text("Done.")].into_iter().for_each(|it| machine.model.push(it));
+    for reply in [bash("git add . && git commit -m Fixed"), Reply::text("Done.")] {
+        machine.model.push(reply);
+    }
     let unasked = if cfg!(target_os = "linux") { "--sandbox=workspace" } else { "--yolo" };
     machine.crush(&["run", "-w", "fix", "-C", unasked, "go"]).exits(0).says("The work is in");
     assert_eq!(machine.git(&["log", "--format=%s", "crush/fix"]), "Fixed\nStart\n", "{:?}", machine.results());

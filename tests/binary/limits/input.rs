@@ -63,14 +63,21 @@ fn of_extensions_and_context() {
             format!("---\nname: a{n}\ndescription: b\n---\nc"),
         );
     }
-    (0..=200).for_each(|n| machine.write(&format!(".cursor/rules/{n}.md"), "a"));
-    (0..20_000).for_each(|n| machine.write(&format!("../home/.agents/skills/a/{n}"), ""));
+    for n in 0..=200 {
+        machine.write(&format!(".cursor/rules/{n}.md"), "a");
+    }
+    for n in 0..20_000 {
+        machine.write(&format!("../home/.agents/skills/a/{n}"), "");
+    }
     machine.crush(&["run", "hi"]).exits(0).says("200 agents").says("200 context files").says("20000 files");
 }
 
 #[test]
 fn of_replies() {
-    let calls = (0..1024).fold(Reply::call("ls", "{}"), |reply, _| reply.and_call("ls", "{}"));
+    let mut calls = Reply::call("ls", "{}");
+    for _ in 0..1024 {
+        calls = calls.and_call("ls", "{}");
+    }
     for (reply, named) in [(Reply::text("a".repeat(16 * MIB + 1)), "16 MiB"), (calls, "1024")] {
         capped(vec![reply]).crush(&["run", "hi"]).exits(1).says(named);
     }

@@ -57,7 +57,9 @@ fn of_our_server() {
     let prompt = json!({"session_id": space.new_session(), "prompt": "go"});
     space.post("/agent", prompt.clone());
     machine.model.wait_for_requests(1);
-    (0..100).for_each(|_| drop(space.post("/agent", prompt.clone())));
+    for _ in 0..100 {
+        space.post("/agent", prompt.clone());
+    }
     let (status, refusal) = space.call("POST /agent", prompt);
     assert_eq!((status, &refusal["message"]), (409, &json!("100 prompts are already waiting")));
 }

@@ -37,21 +37,26 @@ fn of_tools() {
         ("bash", json!({"command": "yes | head -c 30001"}), "1 bytes left out"),
         ("fetch", json!({"url": format!("http://a.invalid/{}", "a".repeat(16 << 10))}), "16 KiB"),
     ];
-    let unrefused = |(tool, input, named): (&str, Value, &str)| {
+    let mut failures = Vec::new();
+    for (tool, input, named) in cases {
         let machine = capped(vec![Reply::call(tool, input), Reply::text("Done.")]);
         machine.write("wide.gif", [&b"GIF89a"[..], &8001_u16.to_le_bytes(), &[1, 0, 0, 0, 0, b';']].concat());
         machine.write("large", if named.ends_with("MiB") { "a".repeat(32 * MIB + 1) } else { String::new() });
         machine.write("heavy.gif", [&b"GIF89a"[..], &vec![0; 3_749_995]].concat());
         machine.write("line", "a".repeat(2001));
-        (0..=100).for_each(|n| machine.write(&format!("many/{n}"), "a"));
-        (0..=40).for_each(|n| {
-            std::os::unix::fs::symlink(format!("link-{}", n + 1), machine.project.join(format!("link-{n}"))).unwrap()
-        });
+        for n in 0..=100 {
+            machine.write(&format!("many/{n}"), "a");
+        }
+        for n in 0..=40 {
+            std::os::unix::fs::symlink(format!("link-{}", n + 1), machine.project.join(format!("link-{n}"))).unwrap();
+        }
         machine.crush(&["run", "-qy", "go"]).exits(0);
         let result = machine.results().remove(0);
-        (!result.contains(named)).then(|| format!("no {named:?} from {tool}: {result:.500}"))
-    };
-    assert_eq!(cases.into_iter().filter_map(unrefused).collect::<Vec<_>>(), [""; 0]);
+        if !result.contains(named) {
+            failures.push(format!("no {named:?} from {tool}: {result:.500}"));
+        }
+    }
+    assert_eq!(failures, [""; 0]);
 }
 
 #[test]
@@ -81,7 +86,13 @@ fn of_the_web() {
     let vast = format!("http://{}/", announcer.local_addr().unwrap());
     std::thread::spawn(move || {
         let mut connection = announcer.accept().unwrap().0;
-        BufReader::new(&connection).lines().find(|line| line.as_ref().unwrap().is_empty());
+
+        // The request ends with an empty line.
+        for line in BufReader::new(&connection).lines() {
+            if line.unwrap().is_empty() {
+                break;
+            }
+        }
         write!(connection, "HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n", 1024 * MIB + 1)
     });
     let machine = capped(Vec::new());
@@ -115,7 +126,9 @@ fn of_files_in_a_checkpoint() {
     make_sparse(&machine, "scanned", 16 * MIB + 1);
     make_sparse(&machine, "named", 256 * MIB + 1);
     machine.write("nested/.git/HEAD", "ref: refs/heads/main\n");
-    (0..2000).for_each(|n| machine.write(&format!("nested/.git/{n}"), ""));
+    for n in 0..2000 {
+        machine.write(&format!("nested/.git/{n}"), "");
+    }
     machine.write("nested/kept", "old");
     machine.model.route("/new", [Reply::raw(200, "text/plain", "new")]);
     let download = Reply::call("download", json!({"url": machine.model.origin() + "/new", "file_path": "named"}));

@@ -46,7 +46,8 @@ fn a_second_client_starts_fresh_then_mirrors_a_session_and_answers_its_prompt() 
 #[test]
 fn quitting_ends_ones_own_turn_and_keeps_its_queue_but_leaves_anothers_turn_alone() {
     let (machine, served, space) = serving(vec![Reply::text("Mine").then_hang(), Reply::text("Theirs").then_hang()]);
-    let (host, is_busy) = (["-H", &served.api.host], || space.get("/agent")["is_busy"] == true);
+    let host = ["-H", &served.api.host];
+    let is_busy = || space.get("/agent")["is_busy"] == true;
     let mut terminal = Terminal::start(&machine, &host);
     terminal.send("first").shows("Mine").send("queued").shows("Queue 1");
     terminal.press(CTRL_C).shows("stops the running turn").press_after_a_pause(CTRL_C).exits(0);
@@ -88,7 +89,8 @@ fn a_later_client_is_told_which_variables_are_not_its_own() {
 #[test]
 fn a_watcher_answers_for_a_run_whose_own_prompt_then_closes() {
     let machine = shared(vec![bash("touch one"), bash("touch two"), Reply::text("Both made.")]);
-    let (mut watcher, mut run) = (Terminal::start(&machine, &[]), Terminal::start(&machine, &["run", "make them"]));
+    let mut watcher = Terminal::start(&machine, &[]);
+    let mut run = Terminal::start(&machine, &["run", "make them"]);
     run.shows("Your answer:");
     watcher.shows("one").press(CTRL_S).shows("1 attached").press("\r").shows("Allow bash?").answer("a");
     run.shows("Allowed by another client.")

@@ -79,7 +79,8 @@ async fn http_2_works_without_tls() {
 #[test]
 fn bad_requests_get_their_own_status() {
     let (machine, served, space) = serving(Vec::new());
-    let (api, session) = (&served.api, space.new_session());
+    let api = &served.api;
+    let session = space.new_session();
     let attached =
         |content: &str| json!({"session_id": session, "attachments": [{"file_name": "a", "content": content}]});
     for (api, request, body, status) in [
@@ -156,8 +157,8 @@ fn a_client_that_stops_reading_is_dropped_alone_and_catches_up_on_return() {
     let large = || Reply::text("word ".repeat(600_000));
     let (machine, _served, space) = serving(vec![large(), large()]);
     space.post("/config/set", json!({"key": "options.disable_auto_summarize", "value": true}));
-    let (mut reader, (_, mut stalled)) =
-        (space.events(1), space.open(&format!("GET /events?client_id={}", client_id(2)), b""));
+    let mut reader = space.events(1);
+    let (_, mut stalled) = space.open(&format!("GET /events?client_id={}", client_id(2)), b"");
     for _ in 0..2 {
         prompt(&space, &space.new_session(), "go", "");
         assert_eq!(reader.until("run_complete")["text"].as_str().unwrap().len(), 3_000_000);

@@ -16,14 +16,16 @@ fn every_route_works_and_answers_as_it_is_described() {
     machine.write("main.toy", "BROKEN\n");
     machine.write(".crush/skills/tidy/SKILL.md", "---\nname: tidy\ndescription: Tidies.\n---\nSweep.");
     machine.write(".crush/skills/torn/SKILL.md", "No front matter.");
-    let (rail, mut guarded) =
-        (McpServer::start(&machine, "stdio", &[]), McpServer::start(&machine, "http", &["--oauth", "dynamic"]));
-    (guarded.config["oauth"], guarded.config["oauth_callback_port"]) = (json!(true), json!(free_port()));
+    let rail = McpServer::start(&machine, "stdio", &[]);
+    let mut guarded = McpServer::start(&machine, "http", &["--oauth", "dynamic"]);
+    guarded.config["oauth"] = json!(true);
+    guarded.config["oauth_callback_port"] = json!(free_port());
     let [command, args @ ..] = script("language_server.py");
     let toy = json!({"command": command, "args": args, "filetypes": ["toy"]});
     machine.configure(json!({"mcp": {"rail": rail.config, "guarded": guarded.config}, "lsp": {"toy": toy}}));
     let mut served = Served::start(&machine, &[]);
-    let (api, space) = (served.api.clone(), served.api.join(&machine, 1, Value::Null));
+    let api = served.api.clone();
+    let space = served.api.join(&machine, 1, Value::Null);
     let _keeps_it_open = space.events(1);
     sessions(&machine, &space);
     config(&machine, &space);
@@ -46,16 +48,19 @@ fn every_route_works_and_answers_as_it_is_described() {
             && api.get("/v1/docs/").to_string().contains("/v1/health")
     );
     space.send(&format!("DELETE ?client_id={}", client_id(2)), Value::Null);
-    [1, 2].iter().for_each(|&client| drop(api.send(&format!("DELETE /v1/clients/{}", client_id(client)), Value::Null)));
+    for client in [1, 2] {
+        api.send(&format!("DELETE /v1/clients/{}", client_id(client)), Value::Null);
+    }
     api.post("/v1/control", json!({"command": "shutdown_if_idle"}));
     served.exits(0);
     assert_eq!(api.untried(), [""; 0]);
 }
 
 fn sessions(machine: &Machine, space: &Api) {
-    let (mut events, id) = (space.events(2), space.new_session());
-    let (session, agent) =
-        (|rest: &str| format!("/sessions/{id}{rest}"), |rest: &str| format!("/agent/sessions/{id}{rest}"));
+    let mut events = space.events(2);
+    let id = space.new_session();
+    let session = |rest: &str| format!("/sessions/{id}{rest}");
+    let agent = |rest: &str| format!("/agent/sessions/{id}{rest}");
     space.post(&format!("/current-session?client_id={}", client_id(2)), json!({"session_id": id}));
     space.post("/agent/init", Value::Null);
     prompt(space, &id, "go", "");
@@ -90,7 +95,8 @@ fn sessions(machine: &Machine, space: &Api) {
     );
 
     space.post(&agent("/summarize"), Value::Null);
-    let (before, todos) = (space.get(&session("")), json!([{"content": "Tidy", "status": "pending"}]));
+    let before = space.get(&session(""));
+    let todos = json!([{"content": "Tidy", "status": "pending"}]);
     assert_eq!(before["summary_message_id"], space.get(&session("/messages"))[7]["id"]);
     let after =
         space.send(&format!("PUT {}", session("")), json!({"id": id, "title": "Mine", "cost": 2.5, "todos": todos}));
@@ -167,9 +173,11 @@ fn mcp(machine: &Machine, space: &Api, rail: &McpServer) {
 
     assert_eq!(each(&space.get("/mcp/pending-auth"), "/name"), json!(["guarded"]));
     assert_eq!(space.get("/mcp/auth-url?name=guarded"), json!({}));
-    let (host, prefix) = (space.host.clone(), space.prefix.clone());
+    let host = space.host.clone();
+    let prefix = space.prefix.clone();
     let user = std::thread::spawn(move || {
-        let (space, mut url) = (Api::unchecked(host, prefix), Value::Null);
+        let space = Api::unchecked(host, prefix);
+        let mut url = Value::Null;
         let ask = || serde_json::from_reader::<_, Value>(space.open("GET /mcp/auth-url?name=guarded", b"").1).unwrap();
         assert!(eventually(|| {
             url = ask()["auth_url"].take();

@@ -10,7 +10,8 @@ use crate::kit::{ModelServer, Reply, eventually};
 fn a_turn_is_told_in_whole_messages_and_ends_with_its_run() {
     let write = Reply::call("write", json!({"file_path": "a.txt", "content": "new"})).reasoning("Hm.");
     let (machine, _served, space) = serving(vec![write, Reply::text("Done.")]);
-    let (mut events, session) = (space.events(1), space.new_session());
+    let mut events = space.events(1);
+    let session = space.new_session();
     let attachments = json!([{"file_path": "n.txt", "mime_type": "text/plain", "content": "bm90ZXM="}]);
     space.post("/agent", json!({"session_id": session, "prompt": "go", "run_id": "r", "attachments": attachments}));
     let asked = events.until("permission_request");
@@ -27,7 +28,8 @@ fn a_turn_is_told_in_whole_messages_and_ends_with_its_run() {
     assert_eq!([events.until("file")["content"].take(), events.until("file")["content"].take()], ["", "new"]);
     assert_eq!(events.until("agent_event")["type"], "agent_finished");
 
-    let (complete, messages) = (events.until("run_complete"), space.get(&format!("/sessions/{session}/messages")));
+    let complete = events.until("run_complete");
+    let messages = space.get(&format!("/sessions/{session}/messages"));
     assert_eq!(
         complete,
         json!({"session_id": session, "run_id": "r", "message_id": messages[3]["id"], "text": "Done."})
@@ -48,13 +50,16 @@ fn a_turn_is_told_in_whole_messages_and_ends_with_its_run() {
 fn each_run_gets_a_turn_of_its_own_and_an_end_even_if_it_fails_or_is_dropped() {
     let script = vec![Reply::text("One.").held(), Reply::error(400, "no thanks"), Reply::hang()];
     let (machine, _served, space) = serving(script);
-    let (mut events, session) = (space.events(1), space.new_session());
+    let mut events = space.events(1);
+    let session = space.new_session();
     let route = |name: &str| format!("/agent/sessions/{session}/{name}");
     let mut end = || {
         let complete = events.until("run_complete");
         json!([complete["run_id"], complete["text"], complete["error"].is_string(), complete["cancelled"]])
     };
-    ["a", "b", "c", "d"].iter().for_each(|run| prompt(&space, &session, run, run));
+    for run in ["a", "b", "c", "d"] {
+        prompt(&space, &session, run, run);
+    }
     assert_eq!(space.get(&route("prompts/list")), json!(["b", "c", "d"]));
     machine.model.release();
     assert_eq!([end(), end()], [json!(["a", "One.", false, null]), json!(["b", null, true, null])]);
@@ -79,7 +84,8 @@ fn questions_are_put_only_to_a_user_and_reach_a_client_that_comes_late() {
         )
     };
     let (machine, _served, space) = serving(vec![ask(), Reply::text("Alone."), ask(), ask()]);
-    let (mut events, session) = (space.events(1), space.new_session());
+    let mut events = space.events(1);
+    let session = space.new_session();
     prompt(&space, &session, "go", "");
     events.until("run_complete");
     assert!(machine.results()[0].contains("There is no tool"));

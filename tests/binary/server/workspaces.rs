@@ -38,8 +38,10 @@ fn clients_share_sessions_history_permissions_and_servers() {
     let rail = McpServer::start(&machine, "stdio", &[]);
     rail.install(&machine, json!({}));
     let served = Served::start(&machine, &[]);
-    let [first, second] = [1, 2].map(|client| served.api.join(&machine, client, Value::Null));
-    let (session, mut events) = (first.new_session(), second.events(2));
+    let first = served.api.join(&machine, 1, Value::Null);
+    let second = served.api.join(&machine, 2, Value::Null);
+    let session = first.new_session();
+    let mut events = second.events(2);
     prompt(&first, &session, "go", "");
     second.post("/permissions/grant", json!({"permission": events.until("permission_request"), "action": "allow"}));
     events.until("run_complete");
@@ -64,7 +66,9 @@ fn a_session_is_busy_during_a_turn_and_counts_the_clients_that_show_it() {
     };
     assert_eq!((show(1, &session), signals()), (409, json!([false, 0])));
 
-    let (mut first, _again, second) = (space.events(1), space.events(1), space.events(2));
+    let mut first = space.events(1);
+    let _again = space.events(1);
+    let second = space.events(2);
     prompt(&space, &session, "go", "");
     assert_eq!(
         (show(1, &session), show(2, &session), show(2, "unknown"), signals()),
@@ -81,7 +85,8 @@ fn a_session_is_busy_during_a_turn_and_counts_the_clients_that_show_it() {
 #[test]
 fn a_session_that_is_shown_still_follows_what_other_processes_store() {
     let (machine, _served, space) = serving(vec![Reply::text("Outside.")]);
-    let (_events, id) = (space.events(1), space.new_session());
+    let _events = space.events(1);
+    let id = space.new_session();
     space.post(&format!("/current-session?client_id={}", client_id(1)), json!({"session_id": id}));
     machine.crush(&["run", "-s", &id, "hi"]).exits(0);
     assert_eq!(space.get(&format!("/sessions/{id}"))["message_count"], 2);
@@ -117,7 +122,9 @@ fn the_first_client_fixes_the_flags_and_a_mismatch_is_logged_without_values() {
 fn a_workspace_lives_until_its_last_stream_closes_and_then_ends_its_turns() {
     let (machine, served, space) = with_graces("600", "0", vec![bash("echo $$ > pid; sleep 600")]);
     space.post("/permissions/skip", json!({"skip": true}));
-    let (first, second, session) = (space.events(1), space.events(2), space.new_session());
+    let first = space.events(1);
+    let second = space.events(2);
+    let session = space.new_session();
     prompt(&space, &session, "go", "");
     space.post(&format!("/current-session?client_id={}", client_id(1)), json!({"session_id": session}));
     drop(first);
@@ -156,8 +163,10 @@ fn a_retired_client_loses_its_claims_and_an_idle_server_exits() {
     let mut machine = Machine::new(Vec::new());
     machine.set("CRUSH_SERVER_IDLE_TIMEOUT", "0.2");
     let mut served = Served::start(&machine, &[]);
-    let (space, api) = (served.api.join(&machine, 1, Value::Null), served.api.clone());
-    let (mut events, home) = (space.events(1), api.join(&machine, 2, json!({"path": machine.home})));
+    let space = served.api.join(&machine, 1, Value::Null);
+    let api = served.api.clone();
+    let mut events = space.events(1);
+    let home = api.join(&machine, 2, json!({"path": machine.home}));
     assert_eq!(api.call("POST /v1/control", json!({"command": "shutdown"})).0, 409);
     api.send(&format!("DELETE /v1/clients/{}", client_id(1)), Value::Null);
     assert!(!is_open(&space) && events.next().is_none());

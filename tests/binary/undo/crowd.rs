@@ -108,7 +108,9 @@ impl Agent<'_> {
     fn rewind(&self, action: &str, mut skips_conflicts: bool, was_interrupted: &mut bool) -> Option<Value> {
         loop {
             let mut args = vec!["session", action, &self.session, "--json"];
-            args.extend(skips_conflicts.then_some("--skip-conflicts"));
+            if skips_conflicts {
+                args.push("--skip-conflicts");
+            }
             let ran = self.machine.crush(&args);
             if ran.code == Some(0) {
                 return Some(serde_json::from_str(&ran.stdout).unwrap());

@@ -40,7 +40,8 @@ fn an_operation_in_progress_stops_undo_until_it_is_aborted() {
 
 #[test]
 fn a_merge_that_was_resolved_and_committed_is_no_plain_commit() {
-    let (merge, resolve) = ("git merge theirs", "echo resolved > a; git commit -qam Merge");
+    let merge = "git merge theirs";
+    let resolve = "echo resolved > a; git commit -qam Merge";
     for calls in [vec![bash(merge), bash(resolve)], vec![bash(&format!("{merge}; {resolve}"))]] {
         let machine = with_conflicting_branches();
         let before = files_in(&machine.project);

@@ -13,6 +13,7 @@ mod storage;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
+use diesel::connection::{Connection, SimpleConnection};
 use serde_json::{Value, json};
 
 use super::{bash, signal};
@@ -25,7 +26,10 @@ pub(crate) fn write(path: &str, content: &str) -> Reply {
 /// One turn of the latest session, or the first of a new one.
 pub(crate) fn turn(machine: &Machine, prompt: &str, steps: impl IntoIterator<Item = Reply>) -> String {
     let is_first = machine.model.requests().is_empty();
-    steps.into_iter().chain([Reply::text(format!("Did {prompt}."))]).for_each(|reply| machine.model.push(reply));
+    for reply in steps {
+        machine.model.push(reply);
+    }
+    machine.model.push(Reply::text(format!("Did {prompt}.")));
     machine.crush(&["run", "--yolo", if is_first { "-q" } else { "--continue" }, prompt]).exits(0).stderr
 }
 
@@ -48,16 +52,14 @@ fn prompts(machine: &Machine) -> Vec<String> {
 }
 
 fn shell(machine: &Machine, script: &str) {
-    let mut sh = std::process::Command::new("sh");
-    assert!(
-        sh.args(["-ec", script])
-            .current_dir(&machine.project)
-            .env_clear()
-            .env("PATH", "/usr/bin:/bin")
-            .status()
-            .unwrap()
-            .success()
-    );
+    let status = std::process::Command::new("sh")
+        .args(["-ec", script])
+        .current_dir(&machine.project)
+        .env_clear()
+        .env("PATH", "/usr/bin:/bin")
+        .status()
+        .unwrap();
+    assert!(status.success());
 }
 
 #[test]
@@ -162,7 +164,6 @@ fn a_step_that_only_reads_costs_nothing() {
 
 #[test]
 fn checkpoints_are_pruned_by_size_and_age_and_can_be_turned_off() {
-    use diesel::connection::{Connection, SimpleConnection};
     let machine = Machine::new(Vec::new());
     machine.configure(json!({"options": {"checkpoint_megabytes": 2}}));
     for round in 0..6 {
@@ -196,21 +197,21 @@ fn checkpoints_are_pruned_by_size_and_age_and_can_be_turned_off() {
 #[test]
 fn an_undo_that_was_killed_is_completed_by_the_next() {
     let machine = Machine::new(Vec::new());
-    (0..600).for_each(|n| machine.write(&format!("src/{n:03}"), n.to_string()));
+    for n in 0..600 {
+        machine.write(&format!("src/{n:03}"), n.to_string());
+    }
     turn(&machine, "one", []);
     let before = files_in(&machine.project);
     turn(&machine, "two", [bash("rm -r src; echo file > src; mkdir -p new/sub; touch new/sub/{1..50}")]);
 
     // Held up before its last step, so that the kill cannot come too late.
-    let mut holder = {
-        use diesel::connection::Connection;
-        diesel::SqliteConnection::establish(machine.project.join(".crush/crush.db").to_str().unwrap()).unwrap()
-    };
+    let database = machine.project.join(".crush/crush.db");
+    let mut holder = diesel::SqliteConnection::establish(database.to_str().unwrap()).unwrap();
     let mut undo = machine.spawn(&["session", "undo"]);
     while !machine.project.join("src").is_dir() {
         assert_eq!(undo.try_wait().unwrap(), None);
     }
-    diesel::connection::SimpleConnection::batch_execute(&mut holder, "BEGIN IMMEDIATE").unwrap();
+    holder.batch_execute("BEGIN IMMEDIATE").unwrap();
     undo.kill().unwrap();
     undo.wait().unwrap();
     drop(holder);
@@ -277,9 +278,9 @@ fn another_processs_file_tool_is_not_the_commands_work() {
     let first = machine.spawn(&["run", "--yolo", "wait"]);
     assert!(eventually(|| machine.project.join("ours").exists()));
     let waiting: Value = serde_json::from_str(&session(&machine, &["list", "--json"])).unwrap();
-    [write("theirs", "x"), Reply::text("Done."), Reply::text("Done.")]
-        .into_iter()
-        .for_each(|reply| machine.model.push(reply));
+    for reply in [write("theirs", "x"), Reply::text("Done."), Reply::text("Done.")] {
+        machine.model.push(reply);
+    }
     machine.crush(&["run", "--yolo", "write"]).exits(0);
     crate::kit::Ran::of(first).exits(0);
     session(&machine, &["undo", waiting[0]["id"].as_str().unwrap()]);
@@ -308,7 +309,9 @@ fn folders_that_cannot_be_read_or_written_keep_their_files() {
 #[test]
 fn a_tree_so_large_that_it_is_watched_misses_nothing() {
     let machine = Machine::new(Vec::new());
-    (0..5100).for_each(|n| machine.write(&format!("d{}/sub/{n}", n / 100), ""));
+    for n in 0..5100 {
+        machine.write(&format!("d{}/sub/{n}", n / 100), "");
+    }
     let before = files_in(&machine.project);
     let commands = [
         "touch warm",
