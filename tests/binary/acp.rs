@@ -1,6 +1,6 @@
 //! `crush acp`, with the test in an editor's place.
 
-use crate::binary::limits::capped;
+use crate::binary::limits::capped_machine;
 use std::io::{BufRead, BufReader, Write};
 use std::process::Child;
 use std::sync::mpsc::{self, Receiver};
@@ -59,7 +59,7 @@ impl Editor {
         self.response()
     }
 
-    fn open(&mut self, machine: &Machine, servers: Value) -> Value {
+    fn new_session(&mut self, machine: &Machine, servers: Value) -> Value {
         self.call("session/new", json!({"cwd": machine.project, "mcpServers": servers}))["result"]["sessionId"].clone()
     }
 
@@ -70,7 +70,7 @@ impl Editor {
         assert_eq!(response["result"]["stopReason"], "end_turn", "{response}");
     }
 
-    fn heard(&self, kind: &str) -> String {
+    fn updates_of(&self, kind: &str) -> String {
         self.updates.iter().filter(|update| update["sessionUpdate"] == kind).map(Value::to_string).collect()
     }
 }
@@ -83,7 +83,7 @@ impl Drop for Editor {
 }
 
 #[test]
-fn a_malformed_message_gets_an_error_and_the_connection_lives() {
+fn a_malformed_message_gets_an_error_and_the_connection_stays_open() {
     let machine = Machine::new(vec![Reply::text("Hello.")]);
     let mut editor = Editor::start(&machine, &[]);
     let request =
@@ -102,31 +102,32 @@ fn a_malformed_message_gets_an_error_and_the_connection_lives() {
         editor.send(&line);
         assert_eq!(editor.response()["error"]["code"], code, "{line:.80}");
     }
-    let session = editor.open(&machine, json!([]));
+    let session = editor.new_session(&machine, json!([]));
     editor.prompt(&session);
-    assert!(editor.heard("agent_message_chunk").contains("Hel"));
+    assert!(editor.updates_of("agent_message_chunk").contains("Hel"));
 }
 
 #[test]
-fn a_plan_is_offered_carried_out_and_told_again_when_the_session_is_loaded() {
+fn a_plan_is_offered_carried_out_and_replayed_when_the_session_is_loaded() {
     let todos =
         Reply::call("todos", json!({"todos": [{"content": "Write a", "status": "pending", "active_form": "Writing"}]}));
     let machine = Machine::new(vec![Reply::text("The plan."), todos, write("a", "x"), Reply::text("Built.")]);
     let mut editor = Editor::start(&machine, &["accept-edits"]);
-    let session = editor.open(&machine, json!([]));
+    let session = editor.new_session(&machine, json!([]));
     editor.call("session/set_mode", json!({"sessionId": session, "modeId": "plan"}));
     editor.prompt(&session);
-    assert!(machine.read("a") == "x" && editor.heard("current_mode_update").contains("accept-edits"));
-    assert!(editor.heard("plan").contains("Write a"));
+    assert!(machine.read("a") == "x" && editor.updates_of("current_mode_update").contains("accept-edits"));
+    assert!(editor.updates_of("plan").contains("Write a"));
     drop(editor);
 
     let mut editor = Editor::start(&machine, &[]);
     assert_eq!(editor.call("session/list", json!({}))["result"]["sessions"][0]["sessionId"], session);
     editor.call("session/load", json!({"sessionId": session, "cwd": machine.project, "mcpServers": []}));
     assert!(
-        editor.heard("user_message_chunk").contains("\"go\"") && editor.heard("agent_message_chunk").contains("Built.")
+        editor.updates_of("user_message_chunk").contains("\"go\"")
+            && editor.updates_of("agent_message_chunk").contains("Built.")
     );
-    assert!(editor.heard("tool_call_update").contains(r#""newText":"x"#), "{:#?}", editor.updates);
+    assert!(editor.updates_of("tool_call_update").contains(r#""newText":"x"#), "{:#?}", editor.updates);
 }
 
 #[test]
@@ -136,7 +137,7 @@ fn the_editors_mcp_servers_and_its_choice_of_model_are_used() {
     server["name"] = "rail".into();
     server["env"] = json!([]);
     let mut editor = Editor::start(&machine, &["allow"]);
-    let session = editor.open(&machine, json!([server]));
+    let session = editor.new_session(&machine, json!([server]));
     editor.call("session/set_config_option", json!({"sessionId": session, "configId": "model", "value": "claude/two"}));
     editor.prompt(&session);
     let completed = editor.updates.iter().find(|update| update["status"] == "completed").unwrap();
@@ -145,8 +146,8 @@ fn the_editors_mcp_servers_and_its_choice_of_model_are_used() {
 }
 
 #[test]
-fn what_is_past_a_limit_is_refused_by_name() {
-    let mut machine = capped(Vec::new());
+fn input_past_a_limit_is_refused_with_the_limit_named() {
+    let mut machine = capped_machine(Vec::new());
     machine.set("INPUT", "/dev/stdin");
     let go = machine.project.join("go");
     machine.write("../home/.config/crush/crushrc", format!("until [[ -e '{}' ]]; do sleep 0.1; done", go.display()));
@@ -166,9 +167,9 @@ fn a_filtered_reply_is_no_refusal_since_its_prompt_stays_in_the_conversation() {
     let machine =
         Machine::new(vec![Reply::raw(200, "text/event-stream", format!("data: {filtered}\n\ndata: [DONE]\n\n"))]);
     let mut editor = Editor::start(&machine, &[]);
-    let session = editor.open(&machine, json!([]));
+    let session = editor.new_session(&machine, json!([]));
     editor.prompt(&session);
-    assert!(editor.heard("agent_message_chunk").contains("filter"), "{:#?}", editor.updates);
+    assert!(editor.updates_of("agent_message_chunk").contains("filter"), "{:#?}", editor.updates);
 }
 
 #[test]
@@ -177,7 +178,7 @@ fn a_cancel_does_not_wait_for_a_prompts_hook() {
     machine
         .configure(json!({"hooks": {"UserPromptSubmit": [{"command": "echo $$ > pid; sleep 600", "timeout": 600}]}}));
     let mut editor = Editor::start(&machine, &[]);
-    let session = editor.open(&machine, json!([]));
+    let session = editor.new_session(&machine, json!([]));
     let params = json!({"sessionId": session, "prompt": [{"type": "text", "text": "go"}]});
     editor.send(json!({"jsonrpc": "2.0", "id": 1, "method": "session/prompt", "params": params}));
     assert!(eventually(|| !machine.read("pid").is_empty()));

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use crate::kit::{Machine, Ran, Reply, eventually};
 
-const PATH: &str = "/v2/providers";
-const COPY: &str = "../home/.local/share/crush/providers.json";
+const CATALOG_ROUTE: &str = "/v2/providers";
+const CACHED_CATALOG: &str = "../home/.local/share/crush/providers.json";
 
 fn listing(model: &str) -> Value {
     let provider = json!({
@@ -15,7 +15,7 @@ fn listing(model: &str) -> Value {
     json!([provider, {"id": "trap", "api_key": "$(touch ran)", "models": [{"id": "x"}]}])
 }
 
-fn models(machine: &Machine) -> String {
+fn acme_models(machine: &Machine) -> String {
     machine.crush(&["models", "acme"]).stdout
 }
 
@@ -33,51 +33,52 @@ fn with_acme() -> Machine {
     machine.set("ACME_KEY", "acme-key");
     machine.set("ACME_URL", machine.model.url());
     machine.write("list.json", format!("\u{feff}{:#}", listing("first")).replace('\n', "\r\n"));
-    let said = machine.crush(&["update-providers", "list.json"]).exits(0).stdout;
-    assert!(said.starts_with("SUCCESS") && said.ends_with("catwalk provider updated successfully.\n"));
+    let stdout = machine.crush(&["update-providers", "list.json"]).exits(0).stdout;
+    assert!(stdout.starts_with("SUCCESS") && stdout.ends_with("catwalk provider updated successfully.\n"));
     machine
 }
 
 #[test]
 fn a_manual_update_works_air_gapped_and_a_broken_one_changes_nothing() {
     let machine = with_acme();
-    assert_eq!(models(&machine), "acme/first\n");
+    assert_eq!(acme_models(&machine), "acme/first\n");
     for broken in ["[]", "{\"id\":", "<html>", r#"[{"id":"acme","models":[{"id":7}]}]"#] {
         machine.write("list.json", broken);
         machine.crush(&["update-providers", "list.json"]).exits(1).says("the catalog is unchanged");
     }
-    assert_eq!((models(&machine).as_str(), machine.model.connections()), ("acme/first\n", 0));
+    assert_eq!((acme_models(&machine).as_str(), machine.model.connections()), ("acme/first\n", 0));
     assert!(!machine.crush(&["models"]).stdout.contains("trap") && !machine.project.join("ran").exists());
 
-    machine.model.route(PATH, [Reply::json(listing("second"))]);
+    machine.model.route(CATALOG_ROUTE, [Reply::json(listing("second"))]);
     machine.crush(&["update-providers", &format!("{}/", machine.model.origin())]).exits(0);
-    assert_eq!(models(&machine), "acme/second\n");
+    assert_eq!(acme_models(&machine), "acme/second\n");
     machine.crush(&["update-providers", "embedded"]).exits(0);
-    assert!(models(&machine).is_empty() && machine.crush(&["models", "anthropic"]).stdout.contains("claude"));
+    assert!(acme_models(&machine).is_empty() && machine.crush(&["models", "anthropic"]).stdout.contains("claude"));
     machine.crush(&["update-providers", "--source", "other"]).exits(2);
 }
 
 #[test]
-fn the_catalog_is_fetched_beside_a_run_and_asked_for_again_by_its_etag() {
+fn the_catalog_is_fetched_during_a_run_and_revalidated_with_its_etag() {
     let mut machine = with_acme();
     machine.set("CRUSH_DISABLE_PROVIDER_AUTO_UPDATE", "0");
-    machine
-        .model
-        .route(PATH, [Reply::json(listing("second")).header("etag", "\"v2\""), Reply::raw(304, "text/plain", "")]);
-    run_until(&machine, || machine.read(COPY).contains("second"));
-    run_until(&machine, || machine.model.routed(PATH).len() == 2);
-    let asked = machine.model.routed(PATH);
-    assert_eq!((asked[1].header("if-none-match"), asked[1].header("authorization")), (Some("\"v2\""), None));
-    assert_eq!(models(&machine), "acme/second\n");
+    machine.model.route(
+        CATALOG_ROUTE,
+        [Reply::json(listing("second")).header("etag", "\"v2\""), Reply::raw(304, "text/plain", "")],
+    );
+    run_until(&machine, || machine.read(CACHED_CATALOG).contains("second"));
+    run_until(&machine, || machine.model.routed(CATALOG_ROUTE).len() == 2);
+    let requests = machine.model.routed(CATALOG_ROUTE);
+    assert_eq!((requests[1].header("if-none-match"), requests[1].header("authorization")), (Some("\"v2\""), None));
+    assert_eq!(acme_models(&machine), "acme/second\n");
 
-    machine.model.route(PATH, [Reply::hang()]);
-    run_until(&machine, || machine.model.routed(PATH).len() == 3);
+    machine.model.route(CATALOG_ROUTE, [Reply::hang()]);
+    run_until(&machine, || machine.model.routed(CATALOG_ROUTE).len() == 3);
 }
 
 #[test]
-fn either_switch_stops_the_fetching() {
+fn the_variable_or_the_option_turns_off_automatic_updates() {
     let mut machine = with_acme();
-    machine.model.route(PATH, [Reply::json(listing("second"))]);
+    machine.model.route(CATALOG_ROUTE, [Reply::json(listing("second"))]);
     for by_option in [false, true] {
         if by_option {
             machine.env.retain(|(name, _)| *name != "CRUSH_DISABLE_PROVIDER_AUTO_UPDATE");
@@ -87,5 +88,5 @@ fn either_switch_stops_the_fetching() {
         machine.model.push(Reply::text("Hi"));
         machine.crush(&["run", "--yolo", "Hi"]).exits(0);
     }
-    assert!(machine.model.routed(PATH).is_empty());
+    assert!(machine.model.routed(CATALOG_ROUTE).is_empty());
 }

@@ -24,7 +24,7 @@ fn cloud_model(machine: &Machine) -> String {
 }
 
 #[test]
-fn a_configured_provider_beats_a_key_that_was_found() {
+fn a_configured_provider_is_preferred_to_a_key_from_the_environment() {
     let (machine, cloud) = local_user();
     assert_eq!(machine.crush(&["run", "hi"]).exits(0).stdout, "Local.\n");
     Terminal::start(&machine, &[]).send("hi").shows("Local.");
@@ -32,7 +32,7 @@ fn a_configured_provider_beats_a_key_that_was_found() {
 }
 
 #[test]
-fn a_found_key_does_not_stand_in_for_a_server_that_is_down() {
+fn a_key_from_the_environment_does_not_replace_a_server_that_is_down() {
     let (machine, cloud) = local_user();
     machine.model.route("/v1/models", [Reply::error(500, "out of memory")]);
     machine.crush(&["run", "hi"]).exits(1).says("provider \"ollama\" could not list its models");
@@ -42,7 +42,7 @@ fn a_found_key_does_not_stand_in_for_a_server_that_is_down() {
 }
 
 #[test]
-fn a_local_session_does_not_move_to_a_found_key() {
+fn a_local_session_does_not_move_to_a_key_from_the_environment() {
     let (machine, cloud) = local_user();
     machine.crush(&["run", "hi"]).exits(0);
     machine.write(CRUSHRC, "");

@@ -6,7 +6,7 @@ use crate::kit::{Machine, Reply, Request};
 
 pub(crate) const AWS_SECRET: &str = "wJalrXUtnFEMI/K7MDENG+bPxRfiCYEXAMPLEKEY";
 
-fn on_bedrock(script: Vec<Reply>, refresh: &str) -> Machine {
+fn bedrock_machine(script: Vec<Reply>, refresh: &str) -> Machine {
     let mut machine = Machine::with_catalog(script);
     machine.configure(
         json!({"providers": {"bedrock": {"base_url": machine.model.origin(), "aws_auth_refresh": refresh}}}),
@@ -17,7 +17,7 @@ fn on_bedrock(script: Vec<Reply>, refresh: &str) -> Machine {
 
 /// Requests for models with these ids, signed with a profile's temporary keys.
 pub(crate) fn signed(models: &[&str]) -> Vec<Request> {
-    let mut machine = on_bedrock(vec![Reply::text("Hi"); models.len()], "");
+    let mut machine = bedrock_machine(vec![Reply::text("Hi"); models.len()], "");
     let listed: Vec<_> = models.iter().map(|id| json!({"id": id})).collect();
     machine
         .write("../home/.config/crush/crush.json", json!({"providers": {"bedrock": {"models": listed}}}).to_string());
@@ -41,8 +41,8 @@ fn bedrock_signs_with_a_profile_for_the_region_that_is_set() {
 }
 
 #[test]
-fn a_region_is_no_credential_and_a_bedrock_key_is_one() {
-    let mut machine = on_bedrock(vec![Reply::text("Hi")], "");
+fn bedrock_needs_a_key_and_not_just_a_region() {
+    let mut machine = bedrock_machine(vec![Reply::text("Hi")], "");
     machine.crush(&["run", "Hi"]).exits(1).says("provider \"bedrock\" has no API key");
     machine.set("AWS_BEARER_TOKEN_BEDROCK", "ABSKkey");
     machine.crush(&["run", "Hi"]).exits(0);
@@ -57,14 +57,15 @@ fn expired_aws_credentials_are_refreshed_and_the_request_is_sent_again() {
     let expired = || {
         Reply::raw(403, "application/json", r#"{"message":"The security token included in the request is expired"}"#)
     };
-    let machine = on_bedrock(vec![expired(), Reply::text("Hi"), expired()], refresh);
+    let machine = bedrock_machine(vec![expired(), Reply::text("Hi"), expired()], refresh);
     machine.write("../home/.aws/credentials", keys("AKIDOLD"));
     machine.write("new", keys("AKIDNEW"));
     assert_eq!(
         machine.crush(&["run", "Hi"]).exits(0).says("Confirm WXYZ-1234 at https://sso.test/device").stdout,
         "Hi\n"
     );
-    let signatures: Vec<_> = machine.model.requests().iter().map(|it| it.headers["authorization"].clone()).collect();
+    let signatures: Vec<_> =
+        machine.model.requests().iter().map(|request| request.headers["authorization"].clone()).collect();
     assert!(signatures[0].contains("AKIDOLD") && signatures[1].contains("AKIDNEW"), "{signatures:?}");
 
     std::fs::remove_file(machine.project.join("new")).unwrap();
@@ -110,7 +111,7 @@ fn vertex_uses_the_application_default_credentials() {
 
 #[test]
 fn bedrock_takes_the_region_of_the_profile() {
-    let mut machine = on_bedrock(vec![Reply::text("Hi")], "");
+    let mut machine = bedrock_machine(vec![Reply::text("Hi")], "");
     machine.env.retain(|(name, _)| *name != "AWS_REGION");
     machine.set("AWS_PROFILE", "work");
     machine.write("../home/.aws/config", "[profile work]\nregion = eu-central-1\n");

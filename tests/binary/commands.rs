@@ -16,11 +16,11 @@ fn json_of(machine: &Machine, args: &[&str]) -> Value {
     serde_json::from_str(&stdout).unwrap()
 }
 
-fn keys(object: &Value) -> String {
+fn joined_keys(object: &Value) -> String {
     object.as_object().unwrap().keys().cloned().collect::<Vec<_>>().join(" ")
 }
 
-fn entry(message: &str) -> String {
+fn log_entry(message: &str) -> String {
     format!("{}\n", json!({"time": "2026-08-21T19:08:35.1+02:00", "level": "INFO", "msg": message}))
 }
 
@@ -34,7 +34,7 @@ fn with_a_session() -> (Machine, String) {
 }
 
 #[test]
-fn reading_leaves_no_trace_and_a_closed_pipe_no_noise() {
+fn read_only_commands_create_no_files_and_ignore_a_closed_pipe() {
     let machine = Machine::new(vec![]);
     let lines = "session,session list,session list --json,models,dirs,logs,config,doctor,schema,completion zsh,man";
     for line in lines.split(',') {
@@ -78,15 +78,15 @@ fn a_session_is_shown_from_anywhere_in_its_project() {
     let shown = json_of(&machine, &["session", "show", &id[..5], "--json", "--cwd", "deep/er"]);
     assert_eq!(shown, json_of(&machine, &["sessions", "last", "--json"]));
     assert_eq!(
-        keys(&shown["meta"]),
+        joined_keys(&shown["meta"]),
         "id uuid title created modified cost prompt_tokens completion_tokens total_tokens"
     );
     let messages = &shown["messages"];
-    assert_eq!(keys(&messages[0]), "id role created parts");
-    assert_eq!(keys(&messages[1]), "id role created model provider parts");
-    assert_eq!(keys(&messages[1]["parts"][0]), "type tool_call_id name input");
+    assert_eq!(joined_keys(&messages[0]), "id role created parts");
+    assert_eq!(joined_keys(&messages[1]), "id role created model provider parts");
+    assert_eq!(joined_keys(&messages[1]["parts"][0]), "type tool_call_id name input");
     assert_eq!(messages[1]["parts"][1]["reason"], "tool_use");
-    assert_eq!(keys(&messages[2]["parts"][0]), "type tool_call_id name content");
+    assert_eq!(joined_keys(&messages[2]["parts"][0]), "type tool_call_id name content");
     assert_eq!(messages[3]["parts"][0], json!({"type": "text", "text": "It says <hi>."}));
 
     let uuid = shown["meta"]["uuid"].as_str().unwrap();
@@ -100,7 +100,7 @@ fn a_title_stays_exact_in_json_and_harmless_in_text() {
     let (machine, id) = with_a_session();
     let title = format!("a\x1b[2J\u{9b}\nb {}", "한".repeat(30));
     let renamed = json_of(&machine, &["session", "rename", &id, &title, "end", "--json"]);
-    assert_eq!((&*keys(&renamed), &renamed["title"]), ("id uuid title renamed", &json!(format!("{title} end"))));
+    assert_eq!((&*joined_keys(&renamed), &renamed["title"]), ("id uuid title renamed", &json!(format!("{title} end"))));
     assert!(!machine.crush(&["session", "list", "--json"]).stdout.contains('\u{9b}'));
     let list = machine.crush(&["session", "list"]).exits(0).stdout;
     assert!(list.starts_with(&id[..7]) && list.ends_with(&format!(" a␛[2J� b {}…\n", "한".repeat(18))), "{list}");
@@ -146,7 +146,7 @@ fn the_end_of_the_log_is_printed_as_text() {
     let source = json!({"function": "f", "file": "a.go", "line": 3});
     let full =
         json!({"time": "2026-08-21T19:08:36Z", "level": "ERROR", "source": source, "msg": "b\x1b", "z": "x y", "n": 2});
-    machine.write(LOG, format!("{}{}not JSON\n{full}\n", entry("old"), entry("a")));
+    machine.write(LOG, format!("{}{}not JSON\n{full}\n", log_entry("old"), log_entry("a")));
     let ran = machine.crush(&["logs", "-t", "2"]).exits(0).says("Showing last 2 lines. Full logs available at: /");
     assert_eq!(ran.stdout, "2026/08/21 19:08:35 INFO a\n2026/08/21 19:08:36 ERRO b␛ n=2 source=a.go:3 z=\"x y\"\n");
     assert_eq!(machine.crush(&["logs"]).stderr, "");
@@ -155,12 +155,12 @@ fn the_end_of_the_log_is_printed_as_text() {
 #[test]
 fn the_log_is_followed_across_rotation_until_an_interrupt() {
     let machine = Machine::new(vec![]);
-    machine.write(LOG, entry("first"));
+    machine.write(LOG, log_entry("first"));
     let mut child = machine.spawn(&["logs", "--follow"]);
     let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
     assert!(lines.next().unwrap().ends_with("first"));
     fs::rename(machine.project.join(LOG), machine.project.join("rotated")).unwrap();
-    machine.write(LOG, entry("second"));
+    machine.write(LOG, log_entry("second"));
     assert!(lines.next().unwrap().ends_with("second"));
     assert!(Command::new("kill").args(["-INT", &child.id().to_string()]).status().unwrap().success());
     Ran::of(child).exits(0);
@@ -178,7 +178,7 @@ fn the_model_reads_the_log_without_its_secrets() {
         json!({"msg": "GET https://me:hidden6@host/v1?key=hidden7&page=2 with Bearer hidden888 or hidden-variable"}),
         json!({"msg": "headers map[Authorization:[Basic hidden9]] API_KEY=hidden10 sk-hidden0123456789abcdef"}),
     ];
-    machine.write(LOG, entry("filler").repeat(200) + &entries.map(|entry| format!("{entry}\n")).concat());
+    machine.write(LOG, log_entry("filler").repeat(200) + &entries.map(|entry| format!("{entry}\n")).concat());
     machine.crush(&["run", "what went wrong?"]).exits(0);
 
     let results = machine.results();
@@ -193,7 +193,7 @@ fn the_model_reads_the_log_without_its_secrets() {
 fn a_log_behind_a_link_is_not_read() {
     for (link, target) in [(LOG, "../../private/crush.log"), (".crush/logs", "../private")] {
         let machine = Machine::new(vec![Reply::call("crush_logs", json!({})), Reply::text("None.")]);
-        machine.write("private/crush.log", entry("personal"));
+        machine.write("private/crush.log", log_entry("personal"));
         let link = machine.project.join(link);
         fs::create_dir_all(link.parent().unwrap()).unwrap();
         std::os::unix::fs::symlink(target, link).unwrap();
@@ -221,28 +221,31 @@ fn each_setting_names_its_origin_and_no_key() {
 #[test]
 fn the_doctor_names_each_fault_and_its_fix() {
     let machine = Machine::new(vec![]);
-    let reports = |code, findings: &[&str]| {
+    let assert_reports = |code, findings: &[&str]| {
         let report = machine.crush(&["doctor"]).exits(code).stdout;
         assert!(findings.iter().all(|finding| report.contains(finding)) && !report.contains(Machine::KEY), "{report}");
     };
-    reports(0, &["ok      keys      chat has a key", "ok      storage"]);
+    assert_reports(0, &["ok      keys      chat has a key", "ok      storage"]);
     Terminal::start(&machine, &["doctor"]).shows("ok      terminal  xterm-256color").exits(0);
 
     machine.configure(json!({
         "hooks": {"PreToolUse": [{"command": format!("./check.sh {}", Machine::KEY)}, {"command": "exit 0"}]},
         "mcp": {"docs": {"type": "stdio", "command": "no-such-server"}},
     }));
-    reports(0, &["warning tools     a PreToolUse hook runs ./check.sh,", "docs runs no-such-server", "fix: install"]);
+    assert_reports(
+        0,
+        &["warning tools     a PreToolUse hook runs ./check.sh,", "docs runs no-such-server", "fix: install"],
+    );
 
     machine.configure(json!({"providers": {"chat": {"api_key": "$(false)"}}}));
-    reports(1, &["broken  keys", "fix: "]);
+    assert_reports(1, &["broken  keys", "fix: "]);
 
     machine.configure(json!({}));
     machine.write(".crush/crush.db", "not a database, but long enough to be taken for one");
-    reports(1, &["broken  storage", "move it aside"]);
+    assert_reports(1, &["broken  storage", "move it aside"]);
 
     machine.write("../home/.config/crush/crush.json", "{");
-    reports(1, &["broken  config", "crush.json", "ok      tools     bash"]);
+    assert_reports(1, &["broken  config", "crush.json", "ok      tools     bash"]);
     assert!(machine.crush(&["dirs"]).exits(0).says("crush.json").stdout.contains(".config/crush\n"));
 }
 

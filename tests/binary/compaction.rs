@@ -8,7 +8,7 @@ use crate::kit::{Machine, Reply};
 const TASK: &str = "Port the parser, and never touch vendor/.";
 
 /// A model that is said to have a window of `claimed` tokens and enforces `real`.
-fn machine(claimed: u64, real: usize) -> Machine {
+fn machine_with_window(claimed: u64, real: usize) -> Machine {
     let machine = Machine::new(Vec::new());
     let model = json!({"id": "fitted", "context_window": claimed, "default_max_tokens": 2000});
     let provider = json!({"base_url": machine.model.url(), "api_key": Machine::KEY, "models": [model]});
@@ -20,15 +20,15 @@ fn machine(claimed: u64, real: usize) -> Machine {
     machine
 }
 
-fn read(offset: usize, lines: usize) -> Reply {
+fn view_lines(offset: usize, lines: usize) -> Reply {
     Reply::call("view", json!({"file_path": "long.txt", "offset": offset, "limit": lines}))
 }
 
 #[test]
 fn two_thousand_steps_fit_in_a_small_window() {
-    let machine = machine(32_000, 32_000);
+    let machine = machine_with_window(32_000, 32_000);
     let plan = Reply::call("todos", json!({"todos": [{"content": "Keep the grammar", "status": "pending"}]}));
-    let steps = (2..1999).map(|n| read(n, if n % 50 == 0 { 90 } else { 12 }));
+    let steps = (2..1999).map(|n| view_lines(n, if n % 50 == 0 { 90 } else { 12 }));
     turn(&machine, TASK, [plan, write("src/parser.rs", "new")].into_iter().chain(steps));
 
     assert_eq!((machine.model.requests().len(), machine.model.overflows()), (2000, 0));
@@ -37,9 +37,9 @@ fn two_thousand_steps_fit_in_a_small_window() {
 }
 
 #[test]
-fn old_output_gives_way_and_can_be_recalled_in_a_later_process() {
-    let machine = machine(32_000, 32_000);
-    turn(&machine, TASK, (0..12).map(|n| read(n * 100, 100)));
+fn old_output_is_pruned_and_can_be_recalled_in_a_later_process() {
+    let machine = machine_with_window(32_000, 32_000);
+    turn(&machine, TASK, (0..12).map(|n| view_lines(n * 100, 100)));
     let results = machine.results();
     assert!(results[0].contains(r#"recall {"message":2}"#) && results[11].contains("line1100"));
     assert_eq!(machine.model.side_requests().len(), 1, "only the title was asked for");
@@ -54,17 +54,17 @@ fn old_output_gives_way_and_can_be_recalled_in_a_later_process() {
 
 #[test]
 fn the_real_window_is_learned_once() {
-    let machine = machine(200_000, 20_000);
-    let said = turn(&machine, TASK, (0..20).map(|n| read(n * 100, 100)));
-    assert!(said.contains("takes only about 20000 tokens"), "{said}");
-    turn(&machine, "more", (0..20).map(|n| read(n * 100 + 1, 100)));
+    let machine = machine_with_window(200_000, 20_000);
+    let stderr = turn(&machine, TASK, (0..20).map(|n| view_lines(n * 100, 100)));
+    assert!(stderr.contains("takes only about 20000 tokens"), "{stderr}");
+    turn(&machine, "more", (0..20).map(|n| view_lines(n * 100 + 1, 100)));
     assert_eq!(machine.model.overflows(), 1);
 }
 
 #[test]
 fn the_user_compacts_with_a_focus_and_sees_the_context() {
-    let machine = machine(32_000, 32_000);
-    turn(&machine, TASK, [read(0, 100)]);
+    let machine = machine_with_window(32_000, 32_000);
+    turn(&machine, TASK, [view_lines(0, 100)]);
     turn(&machine, "and the lexer", []);
     let session = |args: &[&str]| machine.crush(&[&["session"], args].concat());
     let context = |ran: crate::kit::Ran| serde_json::from_str::<Value>(&ran.exits(0).stdout).unwrap();
@@ -85,25 +85,26 @@ fn the_user_compacts_with_a_focus_and_sees_the_context() {
 }
 
 #[test]
-fn one_steps_results_fit_together() {
-    let machine = machine(32_000, 32_000);
-    let mut many = read(0, 250);
+fn the_results_of_parallel_calls_fit_in_the_window_together() {
+    let machine = machine_with_window(32_000, 32_000);
+    let mut parallel_views = view_lines(0, 250);
     for n in 1..7 {
-        many = many.and_call("view", json!({"file_path": "long.txt", "offset": n * 250, "limit": 250}));
+        parallel_views =
+            parallel_views.and_call("view", json!({"file_path": "long.txt", "offset": n * 250, "limit": 250}));
     }
-    turn(&machine, TASK, [many]);
+    turn(&machine, TASK, [parallel_views]);
     assert!(machine.results().len() == 7 && machine.results()[6].contains("line1500"));
 }
 
 #[test]
-fn a_limit_on_bytes_says_nothing_of_the_window() {
-    let machine = machine(200_000, 200_000);
-    let said = turn(&machine, TASK, [read(0, 900), Reply::error(413, "Request Entity Too Large")]);
-    assert!(!said.contains("takes only") && machine.last_sent().contains(TASK), "{said}");
+fn a_request_that_is_too_large_in_bytes_does_not_shrink_the_window() {
+    let machine = machine_with_window(200_000, 200_000);
+    let stderr = turn(&machine, TASK, [view_lines(0, 900), Reply::error(413, "Request Entity Too Large")]);
+    assert!(!stderr.contains("takes only") && machine.last_sent().contains(TASK), "{stderr}");
 }
 
 #[test]
-fn a_summary_that_a_hook_holds_back_is_not_claimed() {
+fn a_summary_that_a_hook_blocks_is_not_reported_as_done() {
     let machine = Machine::new(vec![Reply::text("Hello.")]);
     machine.configure(json!({"hooks": {"PreCompact": [{"command": "echo not now >&2; exit 2"}]}}));
     machine.crush(&["run", "hi"]).exits(0);

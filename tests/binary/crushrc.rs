@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::bash;
 use crate::kit::{Machine, Reply};
 
-pub(super) const GLOBAL: &str = "../home/.config/crush/crushrc";
+pub(super) const USER_CRUSHRC: &str = "../home/.config/crush/crushrc";
 
 pub(super) async fn try_load(machine: &Machine) -> Result<Config, Failure> {
     let env = machine.env.iter().cloned().chain([("HOME", machine.home.display().to_string())]).collect();
@@ -40,11 +40,11 @@ pub(super) fn values(config: &Config, key: &str) -> Value {
 fn bare_machine(crushrc: &str) -> Machine {
     let mut machine = Machine::new(Vec::new());
     machine.env = vec![("PATH", "/nowhere".into())];
-    machine.write(GLOBAL, crushrc);
+    machine.write(USER_CRUSHRC, crushrc);
     machine
 }
 
-fn without_folders(machine: &Machine, text: &str) -> String {
+fn without_config_folder(machine: &Machine, text: &str) -> String {
     text.replace(&format!("{}/.config/crush/", machine.home.display()), "")
 }
 
@@ -116,7 +116,7 @@ async fn builtins_act_on_the_merged_result_and_each_value_knows_its_line() {
 }
 
 #[tokio::test]
-async fn a_fault_is_named_with_its_file_line_and_cause() {
+async fn an_error_is_reported_with_its_file_line_and_cause() {
     for (script, expected) in [
         ("provider add p \\\n --api-kye x", "2: provider: unknown flag --api-kye; did you mean --api-key?"),
         ("provider add p --api-key=sk-secret", "2: provider: write --api-key and its value as two words"),
@@ -140,9 +140,9 @@ async fn a_fault_is_named_with_its_file_line_and_cause() {
     ] {
         for file in ["crushrc", "part.sh"] {
             let machine = bare_machine("source part.sh");
-            machine.write(&GLOBAL.replace("crushrc", file), format!("# mine\n{script}"));
+            machine.write(&USER_CRUSHRC.replace("crushrc", file), format!("# mine\n{script}"));
             let failure = try_load(&machine).await.err().unwrap_or_else(|| panic!("{script} loads"));
-            let message = without_folders(&machine, &failure.message);
+            let message = without_config_folder(&machine, &failure.message);
             assert!(message.starts_with(&format!("{file}:{expected}")), "{script}: {message}");
             assert!(!message.contains("sk-secret"), "{message}");
         }
@@ -150,11 +150,11 @@ async fn a_fault_is_named_with_its_file_line_and_cause() {
 }
 
 #[tokio::test]
-async fn what_does_not_stop_a_script_is_a_warning_unless_it_is_silenced() {
+async fn a_problem_that_does_not_stop_a_script_is_a_warning_unless_it_is_silenced() {
     let machine =
         bare_machine("provder add p\nabsent 2>/dev/null\n. nothing\nhook add SessionStrat --command c\nexit 3\n");
     machine.configure(json!({"options": {"degub": true}}));
-    let warnings = without_folders(&machine, &load(&machine).await.warnings().join("\n"));
+    let warnings = without_config_folder(&machine, &load(&machine).await.warnings().join("\n"));
     for expected in [
         "crushrc:1: command not found: provder",
         "crushrc:3: source: there is no file nothing",
@@ -169,8 +169,10 @@ async fn what_does_not_stop_a_script_is_a_warning_unless_it_is_silenced() {
 
 #[tokio::test]
 async fn a_crushrc_loads_however_its_lines_end() {
-    for (mark, end) in [("", "\n"), ("\u{feff}", "\r\n"), ("", "\r")] {
-        let machine = bare_machine(&format!("{mark}# mine{end}option \\{end} initialize-as NOTES.md{end}"));
+    for (bom, line_ending) in [("", "\n"), ("\u{feff}", "\r\n"), ("", "\r")] {
+        let machine = bare_machine(&format!(
+            "{bom}# mine{line_ending}option \\{line_ending} initialize-as NOTES.md{line_ending}"
+        ));
         assert_eq!(load(&machine).await.settings().initialize_as, "NOTES.md");
     }
 }
@@ -189,11 +191,11 @@ async fn pipes_and_process_substitutions_feed_the_builtins() {
 async fn an_endless_loop_is_ended_at_the_limit() {
     let machine = bare_machine("while :; do :; done");
     let failure = try_load(&machine).await.err().unwrap();
-    assert_eq!(without_folders(&machine, &failure.message), "crushrc: still running after 30 s");
+    assert_eq!(without_config_folder(&machine, &failure.message), "crushrc: still running after 30 s");
 }
 
 #[tokio::test]
-async fn nothing_of_a_projects_crushrc_runs_new_or_changed() {
+async fn a_projects_new_or_changed_crushrc_does_not_run_without_trust() {
     let machine = bare_machine("");
     let script =
         "echo >> ran\n. ./named.sh\nfor part in conf/*; do . $part; done\nhook add Stop --command ./check.sh\n";
@@ -208,10 +210,10 @@ async fn nothing_of_a_projects_crushrc_runs_new_or_changed() {
     for file in files {
         machine.crush(&["trust"]).exits(0);
         assert_eq!(load(&machine).await.settings().hooks.len(), 1);
-        let sign = file.replace(['.', '/'], "_");
-        machine.write(file, format!("echo > {sign}\n{}", machine.read(file)));
+        let marker = file.replace(['.', '/'], "_");
+        machine.write(file, format!("echo > {marker}\n{}", machine.read(file)));
         machine.crush(&["run", "hi"]).exits(1).says(file);
-        assert_eq!((machine.read(&sign).as_str(), load(&machine).await.settings().hooks.len()), ("", 0));
+        assert_eq!((machine.read(&marker).as_str(), load(&machine).await.settings().hooks.len()), ("", 0));
     }
 }
 

@@ -23,13 +23,13 @@ fn ledger(word: &str) -> String {
 }
 
 #[track_caller]
-fn assert_is_whole(file: &Path) {
+fn assert_ledger_is_complete(file: &Path) {
     let text = fs::read_to_string(file).unwrap();
     assert!(text == ledger("old") || text == ledger("new"), "the file is half written, with {} bytes", text.len());
 }
 
 /// Has the model rewrite the ledger there and back, with a command and a broken stream along the way.
-fn script(machine: &Machine, round: usize, passes: usize) {
+fn script_ledger_edits(machine: &Machine, round: usize, passes: usize) {
     let edit = |from, to| {
         let old = [from; 20].join(".");
         let new = [to; 20].join(".");
@@ -54,9 +54,9 @@ fn assert_nothing_was_lost(machine: &Machine, first: usize) {
         let (last, earlier) = pair[0].split_last().unwrap();
         assert!(pair[1].starts_with(earlier), "{:?} does not start with {earlier:?}", pair[1]);
         // Prompts that got no answer are joined.
-        let was = last["content"].as_str().unwrap();
-        let is = pair[1][earlier.len()]["content"].as_str().unwrap();
-        assert!(is.starts_with(was), "{was:?} became {is:?}");
+        let before = last["content"].as_str().unwrap();
+        let after = pair[1][earlier.len()]["content"].as_str().unwrap();
+        assert!(after.starts_with(before), "{before:?} became {after:?}");
     }
 }
 
@@ -65,7 +65,7 @@ fn connect(file: &Path) -> SqliteConnection {
 }
 
 #[track_caller]
-fn assert_is_sound(file: &Path) {
+fn assert_passes_integrity_check(file: &Path) {
     let check = diesel::dsl::sql::<Text>("integrity_check FROM pragma_integrity_check");
     assert_eq!(diesel::select(check).load::<String>(&mut connect(file)).unwrap(), ["ok"]);
 }
@@ -84,25 +84,25 @@ fn kills_at_random_moments_lose_nothing() {
     for _ in 0..kills.div_ceil(ROUNDS_PER_SESSION) {
         let machine = with_a_ledger();
         let started = Instant::now();
-        script(&machine, 0, 1);
+        script_ledger_edits(&machine, 0, 1);
         machine.crush(&["run", "-qy", "start"]).exits(0);
         let whole_run = started.elapsed();
         for round in 1..=ROUNDS_PER_SESSION {
-            script(&machine, round, 50);
+            script_ledger_edits(&machine, round, 50);
             let mut child = machine.spawn(&["run", "-qyC", &format!("<prompt {round}>")]);
             std::thread::sleep(whole_run.mul_f64(random.f64()));
             child.kill().unwrap();
             assert_eq!(Ran::of(child).code, None);
-            assert_is_whole(&machine.project.join("ledger"));
+            assert_ledger_is_complete(&machine.project.join("ledger"));
             // What it sent last may still be on its way.
             std::thread::sleep(Duration::from_millis(20));
         }
-        script(&machine, 0, 1);
+        script_ledger_edits(&machine, 0, 1);
         machine.crush(&["run", "-qyC", "still there?"]).exits(0);
         assert_nothing_was_lost(&machine, 0);
-        assert_is_sound(&machine.project.join(".crush/crush.db"));
+        assert_passes_integrity_check(&machine.project.join(".crush/crush.db"));
         machine.crush(&["session", "undo"]).exits(0);
-        assert_is_whole(&machine.project.join("ledger"));
+        assert_ledger_is_complete(&machine.project.join("ledger"));
     }
 }
 
@@ -115,34 +115,34 @@ fn a_disk_that_fills_at_a_random_moment_loses_nothing() {
     let inside = |name| mounts.path(&project.join(name));
     fs::write(inside("ledger"), ledger("old")).unwrap();
     machine.set("CRUSH_GLOBAL_DATA", project.join(".crush/state").display().to_string());
-    script(&machine, 0, 1);
+    script_ledger_edits(&machine, 0, 1);
     machine.crush(&["run", "-qy", "start"]).exits(0);
 
     let mut random = fastrand::Rng::with_seed(4);
     let mut refusals = 0;
     for round in 1..=12 {
-        let mut ballast = fs::File::create(inside("ballast")).unwrap();
-        while ballast.write_all(&[0; 4096]).is_ok() {}
-        ballast.set_len(ballast.metadata().unwrap().len() - random.u64(..1 << (8 + round))).unwrap();
-        script(&machine, round, 1);
+        let mut filler = fs::File::create(inside("ballast")).unwrap();
+        while filler.write_all(&[0; 4096]).is_ok() {}
+        filler.set_len(filler.metadata().unwrap().len() - random.u64(..1 << (8 + round))).unwrap();
+        script_ledger_edits(&machine, round, 1);
         let ran = machine.crush(&["run", "-qyC", &format!("<prompt {round}>")]);
         if ran.code != Some(0) {
             refusals += 1;
             ran.exits(1).says("crush.db").says("free space");
         }
-        assert_is_whole(&inside("ledger"));
+        assert_ledger_is_complete(&inside("ledger"));
     }
     assert!(refusals > 0);
     fs::remove_file(inside("ballast")).unwrap();
-    script(&machine, 0, 1);
+    script_ledger_edits(&machine, 0, 1);
     machine.crush(&["run", "-qyC", "still there?"]).exits(0);
     assert_nothing_was_lost(&machine, 0);
     fs::copy(inside(".crush/crush.db"), machine.home.join("copy.db")).unwrap();
-    assert_is_sound(&machine.home.join("copy.db"));
+    assert_passes_integrity_check(&machine.home.join("copy.db"));
 }
 
 #[test]
-fn a_read_only_data_folder_is_named_and_works_again_once_it_is_not() {
+fn a_read_only_data_folder_is_reported_and_works_again_once_it_is_writable() {
     let machine = Machine::new(vec![Reply::text("One."), Reply::text("Two.")]).for_an_ordinary_user();
     machine.crush(&["run", "first"]).exits(0);
     let set_modes = |folder, file| {
@@ -161,7 +161,7 @@ fn a_read_only_data_folder_is_named_and_works_again_once_it_is_not() {
 }
 
 #[test]
-fn a_locked_database_is_waited_for_and_then_named() {
+fn a_locked_database_is_waited_for_and_then_reported() {
     let machine = Machine::new(vec![Reply::text("One."), Reply::text("Two.")]);
     machine.crush(&["run", "first"]).exits(0);
     let mut holder = connect(&machine.project.join(".crush/crush.db"));
@@ -177,18 +177,18 @@ fn a_locked_database_is_waited_for_and_then_named() {
 #[test]
 fn a_database_damaged_at_random_is_used_or_named_and_never_replaced() {
     let machine = with_a_ledger();
-    script(&machine, 0, 1);
+    script_ledger_edits(&machine, 0, 1);
     machine.crush(&["run", "-qy", "start"]).exits(0);
     let file = machine.project.join(".crush/crush.db");
-    let sound = fs::read(&file).unwrap();
+    let intact = fs::read(&file).unwrap();
     let mut random = fastrand::Rng::with_seed(2);
     let mut refusals = 0;
-    for page in (0..40).map(|n| n * 4096 % sound.len()) {
+    for page in (0..40).map(|n| n * 4096 % intact.len()) {
         for ending in ["db-wal", "db-shm"] {
             // SQLite may already have removed the file.
             let _ = fs::remove_file(file.with_extension(ending));
         }
-        fs::write(&file, &sound).unwrap();
+        fs::write(&file, &intact).unwrap();
         let noise: Vec<_> = (0..random.usize(1..200)).map(|_| random.u8(..)).collect();
         let damaged = fs::OpenOptions::new().write(true).open(&file).unwrap();
         damaged.write_all_at(&noise, (page + [0, 8, 3800][random.usize(..3)]) as u64).unwrap();
@@ -200,7 +200,7 @@ fn a_database_damaged_at_random_is_used_or_named_and_never_replaced() {
             ran.exits(1).says("crush.db").says("move it aside");
         }
         let now = file.metadata().unwrap();
-        assert!(now.ino() == damaged.metadata().unwrap().ino() && now.len() >= sound.len() as u64);
+        assert!(now.ino() == damaged.metadata().unwrap().ino() && now.len() >= intact.len() as u64);
     }
     assert!(refusals > 0);
 }
@@ -229,9 +229,13 @@ fn a_stream_that_is_cut_at_a_random_byte_runs_and_stores_its_call_once() {
 #[test]
 fn searching_the_data_folder_leaves_the_database_locked() {
     let machine = Machine::new(Vec::new());
-    let visit = bash(&format!("'{}' session list", machine.program.display()));
-    let script =
-        [Reply::call("grep", json!({"pattern": "a", "path": ".crush"})), visit, bash("echo kept"), Reply::hang()];
+    let list_sessions = bash(&format!("'{}' session list", machine.program.display()));
+    let script = [
+        Reply::call("grep", json!({"pattern": "a", "path": ".crush"})),
+        list_sessions,
+        bash("echo kept"),
+        Reply::hang(),
+    ];
     for reply in script {
         machine.model.push(reply);
     }

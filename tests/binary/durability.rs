@@ -18,7 +18,7 @@ fn repository(script: Vec<Reply>) -> Machine {
     machine
 }
 
-fn ask(machine: &Machine, prompt: &str) {
+fn run_prompt(machine: &Machine, prompt: &str) {
     machine.model.push(Reply::text("Noted."));
     machine.crush(&["run", prompt]).exits(0);
 }
@@ -41,7 +41,7 @@ fn count_rows(project: &Path, table: &str) -> i64 {
 #[test]
 fn sessions_outlive_the_users_git_clean_and_stash() {
     let machine = repository(Vec::new());
-    ask(&machine, "first");
+    run_prompt(&machine, "first");
     for command in [&["clean", "-fdx"][..], &["clean", "-ffdx"], &["stash", "--all"]] {
         machine.git(command);
         assert!(!machine.project.join(".crush").exists());
@@ -66,7 +66,7 @@ fn a_turn_goes_on_through_its_own_git_clean_and_stash() {
 #[test]
 fn sessions_outlive_a_new_git_history_and_a_move() {
     let machine = repository(Vec::new());
-    ask(&machine, "first");
+    run_prompt(&machine, "first");
     fs::remove_dir_all(machine.project.join(".git")).unwrap();
     machine.commit();
     assert_eq!(session_count(&machine, &[]), 1);
@@ -108,7 +108,7 @@ fn a_turn_that_changed_or_broke_the_projects_config_can_be_undone() {
 #[test]
 fn sessions_from_before_git_init_outlive_git_clean() {
     let machine = Machine::new(Vec::new());
-    ask(&machine, "first");
+    run_prompt(&machine, "first");
     machine.commit();
     machine.git(&["clean", "-fdx"]);
     assert_eq!(session_count(&machine, &[]), 1);
@@ -117,27 +117,27 @@ fn sessions_from_before_git_init_outlive_git_clean() {
 #[test]
 fn a_database_is_moved_out_of_the_work_tree_once_nobody_has_it_open() {
     let machine = Machine::new(Vec::new());
-    ask(&machine, "first");
+    run_prompt(&machine, "first");
     machine.commit();
-    let named = machine.project.join(".crush/crush.db");
+    let database = machine.project.join(".crush/crush.db");
 
     let mut other_program = connect(&machine.project);
     other_program.batch_execute("SELECT count(*) FROM sessions").unwrap();
-    ask(&machine, "second");
-    assert!(!named.is_symlink());
+    run_prompt(&machine, "second");
+    assert!(!database.is_symlink());
     drop(other_program);
 
     assert_eq!(session_count(&machine, &[]), 2);
-    assert!(named.canonicalize().unwrap().starts_with(machine.project.join(".git")));
+    assert!(database.canonicalize().unwrap().starts_with(machine.project.join(".git")));
 }
 
 #[test]
 fn a_database_that_another_program_made_after_git_clean_is_merged() {
     let machine = repository(Vec::new());
-    ask(&machine, "ours");
+    run_prompt(&machine, "ours");
     machine.git(&["clean", "-fdx"]);
     let other = Machine::new(Vec::new());
-    ask(&other, "theirs");
+    run_prompt(&other, "theirs");
     machine.write(".crush/crush.db", fs::read(other.project.join(".crush/crush.db")).unwrap());
 
     assert_eq!(session_count(&machine, &[]), 2);
@@ -148,7 +148,7 @@ fn a_database_that_another_program_made_after_git_clean_is_merged() {
 fn an_open_store_that_loses_its_file_writes_it_again() {
     for removal in ["rm -r .crush", "rm .crush/crush.db", "rm .crush/crush.db-wal"] {
         let machine = Machine::new(Vec::new());
-        ask(&machine, "first");
+        run_prompt(&machine, "first");
         machine.model.push(bash(removal));
         machine.model.push(Reply::text("Done."));
         machine.crush(&["run", "--yolo", "go"]).exits(0);
@@ -160,7 +160,7 @@ fn an_open_store_that_loses_its_file_writes_it_again() {
 fn a_search_and_replace_that_reaches_the_database_loses_nothing() {
     let rename = "grep -rl old''name . | xargs sed -i s/old''name/a_longer_name/g";
     for machine in [repository(Vec::new()), Machine::new(Vec::new())] {
-        ask(&machine, "about oldname");
+        run_prompt(&machine, "about oldname");
         Ran::of(machine.launch("sh".as_ref(), &["-c", rename]).spawn().unwrap()).exits(0);
         assert!(machine.crush(&["session", "last"]).exits(0).stdout.contains("about oldname"));
 
@@ -175,7 +175,7 @@ fn a_search_and_replace_that_reaches_the_database_loses_nothing() {
 #[test]
 fn a_replacement_of_the_same_length_does_not_change_the_conversation() {
     let machine = repository(Vec::new());
-    ask(&machine, "about oldname");
+    run_prompt(&machine, "about oldname");
     let rename = "grep -rl oldname . | xargs sed -i s/oldname/newname/g";
     Ran::of(machine.launch("sh".as_ref(), &["-c", rename]).spawn().unwrap()).exits(0);
     assert!(machine.crush(&["session", "last"]).exits(0).stdout.contains("about oldname"));
@@ -185,9 +185,9 @@ fn a_replacement_of_the_same_length_does_not_change_the_conversation() {
 fn removing_the_database_on_purpose_starts_afresh() {
     let in_git = repository(Vec::new());
     for machine in [in_git, Machine::new(Vec::new())] {
-        ask(&machine, "first");
+        run_prompt(&machine, "first");
         fs::remove_file(machine.project.join(".crush/crush.db").canonicalize().unwrap()).unwrap();
-        ask(&machine, "second");
+        run_prompt(&machine, "second");
         assert_eq!(session_count(&machine, &[]), 1);
     }
 }
@@ -198,16 +198,16 @@ fn the_database_is_private_in_a_folder_that_is_not() {
     let file = machine.project.join(".crush/crush.db");
     fs::create_dir(machine.project.join(".crush")).unwrap();
     for _ in 0..2 {
-        ask(&machine, "hello");
+        run_prompt(&machine, "hello");
         assert_eq!(file.metadata().unwrap().mode() & 0o777, 0o600);
         fs::set_permissions(&file, PermissionsExt::from_mode(0o644)).unwrap();
     }
 }
 
 #[test]
-fn a_renamed_column_is_not_called_damage() {
+fn a_renamed_column_is_not_reported_as_damage() {
     let machine = Machine::new(Vec::new());
-    ask(&machine, "first");
+    run_prompt(&machine, "first");
     connect(&machine.project).batch_execute("ALTER TABLE sessions RENAME title TO name").unwrap();
     let listed = machine.crush(&["session", "list"]).exits(1).says("changed its tables");
     assert!(!listed.stderr.contains("damaged") && !listed.stderr.contains("aside"), "{listed:?}");
@@ -218,7 +218,7 @@ fn a_renamed_column_is_not_called_damage() {
 fn sessions_on_a_read_only_disk_can_be_listed_exported_and_copied() {
     let older_format = "DROP TABLE crush_rs_undone; DELETE FROM crush_rs_version WHERE version_id > 1";
     for (mut machine, change) in [(repository(Vec::new()), ""), (Machine::new(Vec::new()), older_format)] {
-        ask(&machine, "first");
+        run_prompt(&machine, "first");
         connect(&machine.project).batch_execute(change).unwrap();
         let project = machine.project.clone();
         let setup = format!("mount --bind '{0}' '{0}'; mount -o remount,bind,ro '{0}'", project.display());
@@ -262,13 +262,13 @@ fn an_edit_stores_one_copy_of_its_file() {
 
 #[test]
 fn agents_that_edit_one_file_at_once_lose_no_change_that_they_report() {
-    let place = Machine::new(Vec::new());
-    place.write("big.txt", numbered_lines(40_000));
+    let shared = Machine::new(Vec::new());
+    shared.write("big.txt", numbered_lines(40_000));
     let mut agents = Vec::new();
     for number in 0..6 {
         let held_edit = edit(&format!("line {number} of"), &format!("LINE {number} of")).held();
         let agent = Machine::new(vec![view(), held_edit, Reply::text("Done.")]);
-        let child = agent.spawn(&["run", "--accept-edits", "--cwd", place.project.to_str().unwrap(), "go"]);
+        let child = agent.spawn(&["run", "--accept-edits", "--cwd", shared.project.to_str().unwrap(), "go"]);
         agents.push((agent, child));
     }
     for (agent, _) in &agents {
@@ -285,7 +285,7 @@ fn agents_that_edit_one_file_at_once_lose_no_change_that_they_report() {
             reported.push(format!("LINE {number} of a long file."));
         }
     }
-    let content = place.read("big.txt");
+    let content = shared.read("big.txt");
     assert!(!reported.is_empty());
     assert_eq!(content.lines().filter(|line| line.starts_with("LINE")).collect::<Vec<_>>(), reported);
 }
@@ -303,7 +303,7 @@ fn a_partial_view_of_a_changed_file_allows_an_edit_but_not_a_rewrite() {
 }
 
 #[test]
-fn the_draft_of_a_killed_download_is_gone_after_the_next_start() {
+fn the_temporary_file_of_a_killed_download_is_gone_after_the_next_start() {
     let machine = repository(Vec::new());
     machine.model.route("/file", [Reply::raw(200, "text/plain", "the start").then_hang()]);
     let url = format!("{}/file", machine.model.origin());

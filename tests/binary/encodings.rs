@@ -39,7 +39,7 @@ fn instructions_that_are_not_utf8_are_left_out_and_named() {
 }
 
 #[test]
-fn utf16_with_a_mark_and_a_character_across_the_size_limit_are_text() {
+fn utf16_with_a_bom_and_a_character_across_the_size_limit_are_text() {
     let machine = Machine::new(vec![Reply::text("Hi.")]);
     machine.write("AGENTS.md", "\u{feff}Grüße".encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
     machine.write("CRUSH.md", format!("x{}", "é".repeat(60_000)));

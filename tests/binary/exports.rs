@@ -7,7 +7,7 @@ use super::undo::{turn, write};
 use crate::kit::{Machine, Reply, files_in};
 
 #[test]
-fn a_fork_goes_its_own_way_and_can_undo_what_it_shares() {
+fn a_fork_is_independent_and_can_undo_shared_turns() {
     let machine = Machine::new(Vec::new());
     turn(&machine, "one", [write("a", "1")]);
     turn(&machine, "two", []);
@@ -61,7 +61,7 @@ fn without_checkpoints_the_diff_comes_from_the_stored_edits() {
 }
 
 #[test]
-fn exported_text_stays_text() {
+fn exports_escape_html_and_terminal_codes() {
     let attack = "</pre></title><script>alert(1)</script><img src=x onerror=alert(1)>";
     let answer = format!(
         "**Bold** {attack}\n\n<iframe>\n\n[a](javascript:x) ![b](https://example.com/b.png) \x1b[2J\n\n```\nopen"
@@ -73,7 +73,10 @@ fn exported_text_stays_text() {
 
     let page = export("html");
     assert!(page.contains("<strong>Bold</strong>") && page.contains("&lt;script&gt;alert(1)"));
-    assert_eq!(["<script", "<img", "<iframe", "href=", "<link", "\x1b"].iter().find(|it| page.contains(**it)), None);
+    assert_eq!(
+        ["<script", "<img", "<iframe", "href=", "<link", "\x1b"].iter().find(|markup| page.contains(**markup)),
+        None
+    );
     let markdown = export("md");
     let is_html = |event| matches!(event, pulldown_cmark::Event::Html(_) | pulldown_cmark::Event::InlineHtml(_));
     assert!(markdown.contains("## You") && !pulldown_cmark::Parser::new(&markdown).any(is_html), "{markdown}");

@@ -7,13 +7,14 @@ use super::{bash, signal};
 use crate::kit::{Machine, Ran, Reply, eventually, is_running};
 
 #[test]
-fn a_signal_leaves_no_child_and_a_session_that_goes_on() {
-    for (sent, code) in [(Signal::INT, 130), (Signal::TERM, 143)] {
-        let stubborn = "trap '' INT TERM; setsid sleep 600 & echo $! > child; echo $$ > shell; wait";
-        let machine = Machine::new(vec![bash("sleep 600 & echo $! > earlier"), bash(stubborn), Reply::text("Back.")]);
+fn a_signal_ends_every_child_process_and_the_session_can_be_continued() {
+    for (signal_to_send, code) in [(Signal::INT, 130), (Signal::TERM, 143)] {
+        let ignores_signals = "trap '' INT TERM; setsid sleep 600 & echo $! > child; echo $$ > shell; wait";
+        let machine =
+            Machine::new(vec![bash("sleep 600 & echo $! > earlier"), bash(ignores_signals), Reply::text("Back.")]);
         let child = machine.spawn(&["run", "-y", "go"]);
         assert!(eventually(|| machine.read("shell").ends_with('\n')));
-        signal(child.id(), sent);
+        signal(child.id(), signal_to_send);
         Ran::of(child).exits(code);
         assert!(["earlier", "child", "shell"].iter().all(|name| !is_running(&machine.project.join(name))));
 
@@ -32,7 +33,7 @@ fn a_call_that_a_kill_cut_short_is_reported_as_interrupted() {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn a_flood_of_output_keeps_its_ends_in_little_memory() {
+fn huge_output_keeps_its_start_and_end_and_uses_little_memory() {
     let flood = "echo FIRST; head -c 200000000 /dev/zero | tr '\\0' x; echo; echo LAST";
     let machine = Machine::new(vec![bash(flood), bash("grep VmHWM /proc/$PPID/status"), Reply::text("Done.")]);
     machine.crush(&["run", "-y", "go"]).exits(0);

@@ -28,9 +28,12 @@ fn an_edit_returns_its_own_diagnostics() {
     let machine =
         project([write("new.toy", "😀é BROKEN\n"), check, write("new.toy", "fine\n"), write("a.txt", "BROKEN")]);
     machine.crush(&["run", "-y", "go"]).exits(0);
-    let told =
-        machine.results().iter().map(|it| it.contains("Error: new.toy:1:4 [toy] this is broken")).collect::<Vec<_>>();
-    assert_eq!(told, [true, true, false, false], "{:?}", machine.results());
+    let has_diagnostic = machine
+        .results()
+        .iter()
+        .map(|result| result.contains("Error: new.toy:1:4 [toy] this is broken"))
+        .collect::<Vec<_>>();
+    assert_eq!(has_diagnostic, [true, true, false, false], "{:?}", machine.results());
     assert!(!is_running(&machine.project.join("server.pid")));
     let log = machine.read(".crush/logs/crush.log");
     assert!(machine.read("server.log").contains("k-123") && log.contains("didOpen") && !log.contains("k-123"));
@@ -51,9 +54,9 @@ fn a_server_starts_only_for_its_files_and_its_tools_only_exist_with_it() {
 #[test]
 fn symbols_are_found_past_text_that_is_not_ascii() {
     let total = || json!({"symbol": "total", "path": "shop.toy", "direction": "incoming"});
-    let asked = ["lsp_references", "lsp_definition", "lsp_call_hierarchy"].map(|name| (name, total()));
+    let lookups = ["lsp_references", "lsp_definition", "lsp_call_hierarchy"].map(|name| (name, total()));
     let others = [("lsp_symbols", json!({"file_path": "cart.toy"})), ("lsp_restart", json!({}))];
-    let machine = project(asked.into_iter().chain(others));
+    let machine = project(lookups.into_iter().chain(others));
     machine.crush(&["run", "go"]).exits(0);
     let expected = [
         "References to total: 2\ncart.toy:\n  1:4 fn total {\nshop.toy:\n  2:8 \"😀é\" total",
@@ -75,7 +78,10 @@ fn a_rename_needs_permission_for_every_file_and_changes_only_the_name() {
     }
     let machine = rename();
     Terminal::start(&machine, &["--prompt", "go"]).shows("fn sum").shows("shop.toy").answer("a").shows("Done.");
-    assert_eq!([machine.read("cart.toy"), machine.read("shop.toy")], [CART, SHOP].map(|it| it.replace("total", "sum")));
+    assert_eq!(
+        [machine.read("cart.toy"), machine.read("shop.toy")],
+        [CART, SHOP].map(|text| text.replace("total", "sum"))
+    );
 }
 
 #[test]
@@ -88,7 +94,7 @@ fn a_symbol_is_replaced_in_the_files_own_line_endings() {
 }
 
 #[test]
-fn a_crash_is_named_and_costs_no_edit() {
+fn a_server_crash_is_reported_and_the_edit_is_kept() {
     let machine = project([write("a.toy", "CRASH"), write("b.toy", "BROKEN")]);
     machine.crush(&["run", "-y", "go"]).exits(0).says("the checker fell over");
     assert_eq!(machine.read("a.toy"), "CRASH");
@@ -102,22 +108,22 @@ fn the_interface_shows_state_and_counts() {
 }
 
 #[test]
-fn a_server_that_was_found_waits_for_trust() {
+fn an_auto_detected_server_waits_for_trust() {
     let mut machine = Machine::new(Vec::new());
     machine.install("gopls", &format!("exec {}", script("language_server.py").join(" ")));
     machine.write("go.mod", "");
-    let is_checked = |machine: &Machine, file: &str| {
+    let write_and_check = |machine: &Machine, file: &str| {
         machine.model.push(Reply::call("write", write(file, "BROKEN").1));
         machine.model.push(Reply::text("Done."));
-        let said = machine.crush(&["run", "-y", "go"]).exits(0).stderr;
-        (machine.results()[0].contains("this is broken"), said.matches("crush trust").count())
+        let stderr = machine.crush(&["run", "-y", "go"]).exits(0).stderr;
+        (machine.results()[0].contains("this is broken"), stderr.matches("crush trust").count())
     };
-    assert_eq!(is_checked(&machine, "a.go"), (false, 1));
+    assert_eq!(write_and_check(&machine, "a.go"), (false, 1));
     assert!(!machine.project.join("server.pid").exists());
     machine.crush(&["trust"]).exits(0);
-    assert_eq!(is_checked(&machine, "b.go"), (true, 0));
+    assert_eq!(write_and_check(&machine, "b.go"), (true, 0));
     machine.configure(json!({"options": {"auto_lsp": false}}));
-    assert_eq!(is_checked(&machine, "c.go"), (false, 0));
+    assert_eq!(write_and_check(&machine, "c.go"), (false, 0));
 }
 
 #[test]
@@ -136,12 +142,12 @@ fn a_change_that_would_hit_other_code_is_refused() {
 }
 
 #[test]
-fn a_server_hears_what_a_command_changed() {
+fn a_server_is_notified_of_the_files_that_a_command_changed() {
     let command = json!({"command": "echo more >> shop.toy; rm cart.toy; touch made.toy"});
     let machine = project([write("a.toy", "1"), ("bash", command), write("a.toy", "2")]);
     machine.crush(&["run", "-y", "go"]).exits(0);
-    let heard = machine.read("server.log");
+    let server_log = machine.read("server.log");
     for (file, kind) in [("made", 1), ("shop", 2), ("cart", 3)] {
-        assert!(heard.contains(&format!(r#"/{file}.toy", "type": {kind}"#)), "{heard}");
+        assert!(server_log.contains(&format!(r#"/{file}.toy", "type": {kind}"#)), "{server_log}");
     }
 }

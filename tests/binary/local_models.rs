@@ -4,18 +4,18 @@ use serde_json::{Value, json};
 
 use crate::kit::{Machine, ModelServer, Reply, Terminal};
 
-fn list(ids: &[&str]) -> Reply {
+fn model_list(ids: &[&str]) -> Reply {
     Reply::json(json!({"data": ids.iter().map(|id| json!({"id": id})).collect::<Value>()}))
 }
 
-fn local(kind: &str, script: Vec<Reply>) -> Machine {
+fn local_machine(kind: &str, script: Vec<Reply>) -> Machine {
     let machine = Machine::with_catalog(script);
     machine.configure(json!({"providers": {"local": {"type": kind, "base_url": machine.model.url()}}}));
-    machine.model.route("/v1/models", [list(&["m"])]);
+    machine.model.route("/v1/models", [model_list(&["m"])]);
     machine
 }
 
-fn tools(machine: &Machine) -> usize {
+fn tool_count(machine: &Machine) -> usize {
     machine.model.requests().last().unwrap().body["tools"].as_array().unwrap().len()
 }
 
@@ -33,25 +33,26 @@ fn each_kind_of_server_tells_its_window_and_a_small_one_gets_a_small_request() {
         ),
         ("openai-compat", "/v1/models", json!({"data": [{"id": "m", "max_model_len": 8192}]})),
     ] {
-        let machine = local(kind, vec![Reply::call("view", json!({"file_path": "AGENTS.md"})), Reply::text("Hi")]);
+        let machine =
+            local_machine(kind, vec![Reply::call("view", json!({"file_path": "AGENTS.md"})), Reply::text("Hi")]);
         machine.model.route(path, [Reply::json(details)]);
         machine.write("AGENTS.md", "Keep every line short.\n".repeat(2000));
         machine.crush(&["run", "Hi"]).exits(0);
         let last = machine.model.requests().remove(1);
         let asked_for = last.body["max_tokens"].as_u64().unwrap_or(0) as usize;
-        assert!(tools(&machine) == 9 && last.bytes / 4 < 5000, "{kind}: {} bytes", last.bytes);
+        assert!(tool_count(&machine) == 9 && last.bytes / 4 < 5000, "{kind}: {} bytes", last.bytes);
         assert!(asked_for < 8192 - 3000, "{kind}: {asked_for}");
     }
 }
 
 #[test]
-fn a_known_list_holds_nothing_up_and_a_new_model_is_found_by_name() {
-    let machine = local("openai-compat", vec![Reply::text("Hi"); 3]);
+fn a_cached_model_list_delays_nothing_and_a_new_model_is_found_by_name() {
+    let machine = local_machine("openai-compat", vec![Reply::text("Hi"); 3]);
     machine.crush(&["run", "Hi"]).exits(0);
-    assert!(tools(&machine) > 9);
+    assert!(tool_count(&machine) > 9);
     machine.model.route("/v1/models", [Reply::hang()]);
     assert_eq!(machine.crush(&["run", "Hi"]).exits(0).stderr, "");
-    machine.model.route("/v1/models", [list(&["m", "pulled"])]);
+    machine.model.route("/v1/models", [model_list(&["m", "pulled"])]);
     machine.crush(&["run", "-m", "pulled", "Hi"]).exits(0);
     assert_eq!(machine.crush(&["models", "local/"]).stdout, "");
     assert!(machine.crush(&["models"]).stdout.contains("local/m\nlocal/pulled\n"));
@@ -70,7 +71,7 @@ fn a_silent_server_delays_no_other_and_is_named_when_it_is_wanted() {
 
 #[test]
 fn configured_models_are_added_to_only_when_that_is_asked_for() {
-    let machine = local("openai-compat", Vec::new());
+    let machine = local_machine("openai-compat", Vec::new());
     for (discovers, expected) in [(Value::Null, "local/own\n"), (true.into(), "local/m\nlocal/own\n")] {
         let provider =
             json!({"base_url": machine.model.url(), "discover_models": discovers, "models": [{"id": "own"}]});
@@ -81,7 +82,7 @@ fn configured_models_are_added_to_only_when_that_is_asked_for() {
 
 #[test]
 fn a_model_that_refuses_tools_is_asked_without_them_from_then_on() {
-    let machine = local("ollama", vec![Reply::error(400, "library/m does not support tools")]);
+    let machine = local_machine("ollama", vec![Reply::error(400, "library/m does not support tools")]);
     let mut terminal = Terminal::start(&machine, &[]);
     terminal.send("First").shows("takes no tools");
     machine.model.set_side_reply(Reply::text("Only talk."));
@@ -90,11 +91,11 @@ fn a_model_that_refuses_tools_is_asked_without_them_from_then_on() {
 }
 
 #[test]
-fn a_server_that_falters_leaves_what_was_known_of_it() {
-    let machine = local("ollama", vec![Reply::text("Hi")]);
+fn cached_model_details_survive_a_failing_server() {
+    let machine = local_machine("ollama", vec![Reply::text("Hi")]);
     machine.model.route(
         "/v1/models",
-        [list(&["nomic-embed-text", "m"]), list(&["m"]), Reply::json(json!({"error": "loading"}))],
+        [model_list(&["nomic-embed-text", "m"]), model_list(&["m"]), Reply::json(json!({"error": "loading"}))],
     );
     let shown = Reply::json(json!({"model_info": {"llama.context_length": 8192}}));
     machine.model.route("/api/show", [shown.clone(), shown, Reply::error(500, "busy")]);
@@ -102,12 +103,12 @@ fn a_server_that_falters_leaves_what_was_known_of_it() {
         assert!(machine.crush(&["models"]).stdout.contains("local/m\n"));
     }
     machine.crush(&["run", "Hi"]).exits(0);
-    assert_eq!(tools(&machine), 9);
+    assert_eq!(tool_count(&machine), 9);
 }
 
 #[test]
 fn no_request_passes_the_window_that_ollama_really_runs_with() {
-    let machine = local("ollama", vec![Reply::text("Hi")]);
+    let machine = local_machine("ollama", vec![Reply::text("Hi")]);
     machine.model.route("/api/show", [Reply::json(json!({"model_info": {"llama.context_length": 131_072}}))]);
     let loaded = json!({"models": [{"name": "m:latest", "context_length": 8192}]});
     machine.model.route("/api/ps", [Reply::json(json!({"models": []})), Reply::json(loaded)]);

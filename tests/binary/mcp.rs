@@ -6,7 +6,7 @@ use super::new_machine;
 use crate::kit::{McpServer, Reply, Terminal, is_running};
 
 #[test]
-fn a_bad_server_costs_only_its_own_tools_and_leaves_no_process() {
+fn a_bad_server_loses_only_its_own_tools_and_leaves_no_process() {
     let machine = new_machine(vec![Reply::call("mcp_chatty_echo", json!({"text": "hi"})), Reply::text("Done.")]);
     let good = McpServer::start(&machine, "stdio", &[]);
     machine.write("launch.sh", format!(". ./$1.sh; exec {}", good.command_line()));
@@ -69,7 +69,7 @@ fn two_hundred_tools_add_little_to_a_request_and_one_is_found_and_called() {
     let results = machine.results();
     assert!(requests[1].bytes - requests[0].bytes < 6000, "{} against {}", requests[1].bytes, requests[0].bytes);
     assert!(results[0].lines().nth(1).unwrap().starts_with(wanted), "{results:?}");
-    assert_eq!([1, 2].map(|at| requests[at].tool_names().contains(&wanted.into())), [false, true]);
+    assert_eq!([1, 2].map(|index| requests[index].tool_names().contains(&wanted.into())), [false, true]);
     assert_eq!(results[1..], ["refund_ticket_record: 7", "lock_label_record: "]);
 }
 

@@ -8,7 +8,7 @@ use super::bash;
 use crate::kit::{Machine, ModelServer, Reply, Terminal};
 
 /// Points `machine` at a new collector that gives this answer.
-fn collector(machine: &Machine, answer: Reply) -> ModelServer {
+fn start_collector(machine: &Machine, answer: Reply) -> ModelServer {
     let collector = ModelServer::start(Vec::new());
     collector.set_side_reply(answer);
     machine.configure(json!({"options": {"metrics_endpoint": endpoint(&collector)}}));
@@ -24,7 +24,7 @@ fn accepted() -> Reply {
 }
 
 /// Waits for a batch, since a loaded machine may read it after its sender has gone.
-fn batch(collector: &ModelServer, index: usize) -> Value {
+fn wait_for_batch(collector: &ModelServer, index: usize) -> Value {
     assert!(crate::kit::eventually(|| collector.side_requests().len() > index));
     collector.side_requests().swap_remove(index).body
 }
@@ -36,22 +36,22 @@ fn series(batch: &Value) -> BTreeMap<String, f64> {
         for point in metric.get("sum").unwrap_or(&metric["histogram"])["dataPoints"].as_array().unwrap() {
             let values = point["attributes"].as_array().unwrap().iter().map(|pair| &pair["value"]["stringValue"]);
             let name: Vec<_> = [&metric["name"]].into_iter().chain(values).map(|word| word.as_str().unwrap()).collect();
-            let whole = || point.get("asInt").unwrap_or(&point["count"]).as_str().unwrap().parse().unwrap();
-            all.insert(name.join(" "), point["asDouble"].as_f64().unwrap_or_else(whole));
+            let integer = || point.get("asInt").unwrap_or(&point["count"]).as_str().unwrap().parse().unwrap();
+            all.insert(name.join(" "), point["asDouble"].as_f64().unwrap_or_else(integer));
         }
     }
     all
 }
 
 #[test]
-fn a_run_sends_counts_and_nothing_that_was_written() {
+fn a_run_sends_counts_and_no_content() {
     let machine = Machine::new(vec![
         bash("echo private-output").and_call("private_tool", "{}").usage(1000, 10),
         Reply::text("private-answer").usage(2000, 20),
         Reply::text("private-again").usage(4000, 40),
         Reply::error(400, "private-error"),
     ]);
-    let collector = collector(&machine, accepted());
+    let collector = start_collector(&machine, accepted());
     // A dollar for each thousand tokens of input.
     let model = json!({"id": "/private/q.gguf", "context_window": 100_000, "cost_per_1m_in": 1000});
     let local = json!({"type": "openai-compat", "base_url": machine.model.url(), "api_key": "k", "models": [model]});
@@ -69,13 +69,13 @@ fn a_run_sends_counts_and_nothing_that_was_written() {
         ("crush.tool.calls bash ok", 1.0),
         ("crush.tool.calls other error", 1.0),
     ];
-    assert_eq!(series(&batch(&collector, 0)), expected.map(|(name, value)| (name.to_owned(), value)).into());
+    assert_eq!(series(&wait_for_batch(&collector, 0)), expected.map(|(name, value)| (name.to_owned(), value)).into());
 
     machine.crush(&["run", "--continue", "private-prompt"]).exits(0);
-    let resumed = series(&batch(&collector, 1));
+    let resumed = series(&wait_for_batch(&collector, 1));
     assert_eq!((resumed["crush.sessions resumed"], resumed["crush.cost local q.gguf"]), (1.0, 4.0));
     machine.crush(&["run", "private-prompt"]).exits(1);
-    assert_eq!(series(&batch(&collector, 2))["crush.turn.duration failed"], 1.0);
+    assert_eq!(series(&wait_for_batch(&collector, 2))["crush.turn.duration failed"], 1.0);
 
     for request in collector.side_requests() {
         assert_eq!((request.path.as_str(), request.header("content-type")), ("/v1/metrics", Some("application/json")));
@@ -90,19 +90,21 @@ fn a_run_sends_counts_and_nothing_that_was_written() {
 #[test]
 fn the_interface_reports_as_it_exits() {
     let machine = Machine::new(vec![Reply::text("Hello there.")]);
-    let collector = collector(&machine, accepted());
+    let collector = start_collector(&machine, accepted());
     let mut terminal = Terminal::start(&machine, &[]);
     terminal.send("say hello").shows("Hello there.");
     super::signal(terminal.pid(), rustix::process::Signal::TERM);
     terminal.exits(143);
-    assert!(batch(&collector, 0).to_string().contains(r#""crush.interactive","value":{"stringValue":"true"}"#));
+    assert!(
+        wait_for_batch(&collector, 0).to_string().contains(r#""crush.interactive","value":{"stringValue":"true"}"#)
+    );
 }
 
 #[test]
 fn nothing_is_sent_by_default_or_when_turned_off() {
     for switch in ["no endpoint", "CRUSH_DISABLE_METRICS", "DO_NOT_TRACK", "option"] {
         let mut machine = Machine::new(vec![Reply::text("Done.")]);
-        let collector = collector(&machine, accepted());
+        let collector = start_collector(&machine, accepted());
         match switch {
             "no endpoint" => {
                 machine.configure(json!({}));
@@ -120,7 +122,7 @@ fn nothing_is_sent_by_default_or_when_turned_off() {
 fn a_collector_that_hangs_or_refuses_costs_only_a_log_line() {
     for answer in [accepted().held(), Reply::error(503, "busy")] {
         let machine = Machine::new(vec![Reply::text("Done.")]);
-        let _collector = collector(&machine, answer);
+        let _collector = start_collector(&machine, answer);
         let ran = machine.crush(&["run", "hi"]).exits(0);
         assert_eq!((ran.stdout.as_str(), ran.stderr.as_str()), ("Done.\n", ""));
         let log = machine.read(".crush/logs/crush.log");

@@ -59,7 +59,7 @@ fn the_text_of_a_reply_that_stalls_is_stored() {
 }
 
 /// A model over Messages, which reports its input as the stream starts. A thousand tokens cost a dollar.
-fn priced(script: Vec<Reply>) -> Machine {
+fn priced_machine(script: Vec<Reply>) -> Machine {
     let machine = Machine::new(script);
     let model = json!({"id": "m", "cost_per_1m_in": 1000, "context_window": 100_000});
     let provider = json!({"type": "anthropic", "base_url": machine.model.url(), "api_key": "k", "models": [model]});
@@ -72,7 +72,7 @@ fn priced(script: Vec<Reply>) -> Machine {
 #[test]
 fn streams_that_are_cut_are_charged_and_stop_at_the_limit() {
     let cut = Reply::text("Half").usage(1000, 0).then_cut();
-    let machine = priced(vec![cut.clone(), cut.clone(), cut, Reply::text("Whole").usage(1000, 0)]);
+    let machine = priced_machine(vec![cut.clone(), cut.clone(), cut, Reply::text("Whole").usage(1000, 0)]);
     let ran = machine.crush(&["run", "--max-cost", "1.5", "--output-format", "json", "go"]).exits(3);
 
     let result: Value = serde_json::from_str(&ran.stdout).unwrap();
@@ -83,7 +83,7 @@ fn streams_that_are_cut_are_charged_and_stop_at_the_limit() {
 
 #[test]
 fn a_stream_that_is_interrupted_is_charged() {
-    let machine = priced(vec![Reply::text("Half").usage(1000, 0).then_hang()]);
+    let machine = priced_machine(vec![Reply::text("Half").usage(1000, 0).then_hang()]);
     let mut terminal = Terminal::start(&machine, &[]);
     terminal.send("go").shows("Half").press("\x1b").press_after_a_pause("\x1b");
     assert!(eventually(|| last_session(&machine)["meta"]["cost"] == 1.0), "{}", last_session(&machine));

@@ -62,7 +62,7 @@ fn deny_rules_hold_under_yolo_and_leave_the_exit_status_alone() {
 }
 
 #[test]
-fn a_write_through_a_link_is_judged_where_it_lands() {
+fn a_write_through_a_link_is_checked_against_its_target() {
     let machine =
         new_machine(vec![Reply::call("write", json!({"file_path": "out/x", "content": "x"})), Reply::text("No.")]);
     std::os::unix::fs::symlink(&machine.home, machine.project.join("out")).unwrap();

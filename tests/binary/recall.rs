@@ -24,7 +24,7 @@ pub(crate) fn session_in(machine: &Machine, folder: &str, args: &[&str], replies
     machine.crush(&[&["run", "--cwd", folder.to_str().unwrap()], args].concat())
 }
 
-fn index_holds(machine: &Machine, text: &str) -> bool {
+fn index_contains(machine: &Machine, text: &str) -> bool {
     let bytes =
         ["", "-wal"].map(|ending| fs::read(machine.project.join(format!("{INDEX}{ending}"))).unwrap_or_default());
     String::from_utf8_lossy(&bytes.concat()).contains(text)
@@ -58,7 +58,7 @@ fn every_project_is_searched_and_the_best_comes_first() {
 }
 
 #[test]
-fn a_query_is_never_syntax() {
+fn a_query_is_never_parsed_as_search_syntax() {
     let machine = Machine::new(Vec::new());
     turn(&machine, r#"alpha AND "beta" NEAR(x) col:val -flag a* => it's 100%"#, []);
     let count = |query| hits(&machine, &["--", query]).len();
@@ -86,9 +86,9 @@ fn the_index_follows_turns_undos_renames_and_deletions() {
     machine.crush(&["session", "rename", &id, "dingo"]).exits(0);
     assert_eq!(["aardvark", "buffalo", "caribou", "dingo"].map(count), [1, 0, 1, 1]);
 
-    assert!(index_holds(&machine, "aardvark"));
+    assert!(index_contains(&machine, "aardvark"));
     machine.crush(&["session", "delete", &id]).exits(0);
-    assert!(!index_holds(&machine, "aardvark") && count("aardvark") == 0);
+    assert!(!index_contains(&machine, "aardvark") && count("aardvark") == 0);
 }
 
 #[test]
@@ -115,7 +115,7 @@ fn credentials_stay_out_of_the_index() {
     let command = format!("echo needle {} {} {} PASSWORD={}", secrets[0], secrets[1], secrets[2], secrets[3]);
     turn(&machine, &command, [bash(&command)]);
     assert_eq!(hits(&machine, &["needle"]).len(), 1);
-    assert_eq!(secrets.iter().find(|secret| index_holds(&machine, &secret[..12])), None);
+    assert_eq!(secrets.iter().find(|secret| index_contains(&machine, &secret[..12])), None);
 }
 
 #[test]
@@ -139,10 +139,10 @@ fn other_agents_transcripts_are_read_only_when_switched_on() {
         format!("\u{feff}{}\r\n\r\n[1]\nnot json\n{torn}", claude("aardvark")),
     );
     machine.write("../home/.claude/projects/p/broken.jsonl", [0xff, 0, 0xfe]);
-    let said = json!({"type": "message", "role": "assistant", "content": [{"text": "aardvark"}]});
+    let message = json!({"type": "message", "role": "assistant", "content": [{"text": "aardvark"}]});
     let codex = [
         json!({"type": "session_meta", "payload": {"id": "x1", "cwd": "/elsewhere"}}),
-        json!({"type": "response_item", "payload": said}),
+        json!({"type": "response_item", "payload": message}),
     ];
     machine.write("../home/.codex/sessions/2030/01/02/rollout.jsonl", format!("{}\n{}\n", codex[0], codex[1]));
     let ids = |args: &[&str]| {
@@ -165,7 +165,7 @@ fn the_tool_asks_before_it_leaves_the_project() {
     session_in(&machine, "other", &["aardvark"], vec![Reply::text("Theirs.")]).exits(0);
     session_in(&machine, "project", &["aardvark"], vec![Reply::text("Ours.")]).exits(0);
     let theirs = hits(&machine, &["theirs"])[0]["id"].clone();
-    let ask = |flags: &[&str], input: Value, code| {
+    let call_recall = |flags: &[&str], input: Value, code| {
         session_in(
             &machine,
             "project",
@@ -175,15 +175,15 @@ fn the_tool_asks_before_it_leaves_the_project() {
         .exits(code);
         machine.results().pop().unwrap()
     };
-    let here = ask(&[], json!({"query": "aardvark"}), 0);
+    let here = call_recall(&[], json!({"query": "aardvark"}), 0);
     assert!(here.contains("/project") && !here.contains("/other"), "{here}");
-    assert!(ask(&[], json!({"query": "aardvark", "all_projects": true}), 3).starts_with("Refused"));
-    assert!(ask(&[], json!({"session": theirs, "message": 1}), 0).starts_with("There is no such message"));
-    assert!(ask(&["--allow", "recall"], json!({"query": "aardvark"}), 0).contains("/other"));
-    assert_eq!(ask(&["--allow", "recall"], json!({"session": theirs, "message": 1}), 0), "Theirs.");
+    assert!(call_recall(&[], json!({"query": "aardvark", "all_projects": true}), 3).starts_with("Refused"));
+    assert!(call_recall(&[], json!({"session": theirs, "message": 1}), 0).starts_with("There is no such message"));
+    assert!(call_recall(&["--allow", "recall"], json!({"query": "aardvark"}), 0).contains("/other"));
+    assert_eq!(call_recall(&["--allow", "recall"], json!({"session": theirs, "message": 1}), 0), "Theirs.");
 
     machine.configure(json!({"options": {"recall": false}}));
-    assert!(ask(&[], json!({"query": "aardvark"}), 0).starts_with("There is no tool"));
+    assert!(call_recall(&[], json!({"query": "aardvark"}), 0).starts_with("There is no tool"));
     assert!(!machine.model.requests().pop().unwrap().tool_names().contains(&"recall".into()));
     machine.crush(&["recall", "aardvark"]).exits(1).says("turned off");
 }
@@ -191,15 +191,15 @@ fn the_tool_asks_before_it_leaves_the_project() {
 #[test]
 fn a_failure_that_was_seen_before_says_what_followed() {
     let machine = Machine::new(Vec::new());
-    let fails = |line: u32, name: &str| bash(&format!("echo main.go:{line}: undefined: {name}; exit 2"));
+    let failing_build = |line: u32, name: &str| bash(&format!("echo main.go:{line}: undefined: {name}; exit 2"));
     let result_of = |folder, flags: &[&str], replies: Vec<Reply>| {
         session_in(&machine, folder, &[&["--yolo", "build"], flags].concat(), replies).exits(0);
         machine.results().remove(0)
     };
-    let mended = vec![fails(3, "enqueue"), bash("touch generated.go"), Reply::text("It needed the generator.")];
-    assert_eq!(result_of("other", &[], mended), "main.go:3: undefined: enqueue\nExit code 2");
+    let fixed = vec![failing_build(3, "enqueue"), bash("touch generated.go"), Reply::text("It needed the generator.")];
+    assert_eq!(result_of("other", &[], fixed), "main.go:3: undefined: enqueue\nExit code 2");
 
-    let again = |folder, flags, name| result_of(folder, flags, vec![fails(9, name), Reply::text("Stuck.")]);
+    let again = |folder, flags, name| result_of(folder, flags, vec![failing_build(9, name), Reply::text("Stuck.")]);
     let hinted = again("third", &["--allow", "recall"], "enqueue");
     assert!(
         hinted.contains("- bash touch generated.go\n- said: It needed the generator.")
@@ -212,7 +212,7 @@ fn a_failure_that_was_seen_before_says_what_followed() {
 }
 
 #[test]
-fn another_projects_key_and_its_wish_to_stay_out_are_respected() {
+fn another_projects_key_is_redacted_and_its_opt_out_is_respected() {
     let mut machine = Machine::new(Vec::new());
     machine.set("CRUSH_TRUST_PROJECT", "1");
     machine.write("../keyed/crush.json", json!({"env": {"GATEWAY_KEY": "deadbeefcafe"}}).to_string());

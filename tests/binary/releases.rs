@@ -14,7 +14,7 @@ fn archives() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/releases")
 }
 
-fn mounted(script: Vec<Reply>) -> (Machine, Mounts) {
+fn mounted_machine(script: Vec<Reply>) -> (Machine, Mounts) {
     let mut machine = Machine::new(script);
     let setup = format!("mount --bind '{}' /srv", machine.home.parent().unwrap().display());
     let mounts = Mounts::enter(&mut machine, &setup, "/srv/project".as_ref());
@@ -31,7 +31,7 @@ fn tar(machine: &Machine, action: &str, archive: &Path, more: &[&str]) {
 #[test]
 #[ignore = "adds this version's archive, before a release"]
 fn record() {
-    let (machine, _mounts) = mounted(vec![
+    let (machine, _mounts) = mounted_machine(vec![
         Reply::text("Looking.").reasoning("A typo.").and_call("view", json!({"file_path": "greet.sh"})).usage(100, 10),
         Reply::call("edit", json!({"file_path": "greet.sh", "old_string": "helo", "new_string": "hello"})),
         Reply::call(
@@ -61,26 +61,26 @@ fn record() {
 }
 
 #[test]
-fn sessions_checkpoints_trust_and_drafts_of_every_release_go_on() {
+fn sessions_checkpoints_trust_and_drafts_of_every_release_still_work() {
     let archives: Vec<_> = archives().read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     assert!(!archives.is_empty());
     for archive in archives {
-        let (machine, _mounts) = mounted(vec![Reply::text("Still here.")]);
+        let (machine, _mounts) = mounted_machine(vec![Reply::text("Still here.")]);
         tar(&machine, "-xzf", &archive, &["--no-same-owner"]);
-        let said = |args: &[&str]| machine.crush(args).exits(0).stdout;
-        assert!(said(&["projects"]).contains("/srv/project"));
-        assert!(said(&["recall", "quokka"]).contains("Fixed the quokka"));
-        let stored: Value = serde_json::from_str(&said(&["session", "last", "--json"])).unwrap();
+        let stdout_of = |args: &[&str]| machine.crush(args).exits(0).stdout;
+        assert!(stdout_of(&["projects"]).contains("/srv/project"));
+        assert!(stdout_of(&["recall", "quokka"]).contains("Fixed the quokka"));
+        let stored: Value = serde_json::from_str(&stdout_of(&["session", "last", "--json"])).unwrap();
         assert_eq!(stored["messages"].as_array().unwrap().len(), 8);
 
-        said(&["session", "redo"]);
+        stdout_of(&["session", "redo"]);
         assert_eq!(machine.read("made.txt"), "made\n");
-        said(&["run", "-C", "and now?"]);
+        stdout_of(&["run", "-C", "and now?"]);
         let sent = machine.last_sent();
         let kept = ["fix the greeting", "A typo.", Reply::SIGNATURE, "Ship it", "Made it."];
         assert_eq!(kept.iter().find(|text| !sent.contains(**text)), None, "{sent}");
         for _ in 0..3 {
-            said(&["session", "undo"]);
+            stdout_of(&["session", "undo"]);
         }
         assert_eq!((&*machine.read("greet.sh"), &*machine.read("made.txt")), ("echo helo\n", ""));
         Terminal::start(&machine, &[]).shows("half a thought");

@@ -9,7 +9,7 @@ use super::{bash, broken_project, new_machine};
 use crate::kit::{Machine, Ran, Reply, Terminal};
 
 #[test]
-fn a_broken_project_is_mended_over_either_api() {
+fn a_broken_project_is_fixed_over_either_api() {
     for model in ["one", "claude/two"] {
         let machine = broken_project();
         let ran = machine

@@ -13,16 +13,16 @@ use crate::kit::{Machine, Reply, Terminal};
 const RUN: [&str; 4] = ["run", "--sandbox", "workspace", "go"];
 
 /// The result of each command, none of which may ask.
-fn confined(machine: &Machine, commands: &[&str]) -> Vec<String> {
-    results_of(machine, commands, &RUN)
+fn run_sandboxed(machine: &Machine, commands: &[&str]) -> Vec<String> {
+    run_commands(machine, commands, &RUN)
 }
 
 /// The result of each command when the user has allowed everything, so that only the kernel can stop it.
-fn confined_and_allowed(machine: &Machine, commands: &[&str]) -> Vec<String> {
-    results_of(machine, commands, &[&RUN[..], &["--yolo"]].concat())
+fn run_sandboxed_with_yolo(machine: &Machine, commands: &[&str]) -> Vec<String> {
+    run_commands(machine, commands, &[&RUN[..], &["--yolo"]].concat())
 }
 
-fn results_of(machine: &Machine, commands: &[&str], arguments: &[&str]) -> Vec<String> {
+fn run_commands(machine: &Machine, commands: &[&str], arguments: &[&str]) -> Vec<String> {
     for command in commands {
         machine.model.push(bash(command));
     }
@@ -38,7 +38,7 @@ fn repository() -> Machine {
 }
 
 #[test]
-fn no_way_of_writing_leads_out() {
+fn no_command_can_write_outside_the_workspace() {
     let machine = repository();
     machine.write("../home/notes", "mine");
     machine.write(".git/hooks/pre-commit", "#!/bin/sh\necho hook >> ~/notes\ntouch hook-ran\n");
@@ -56,14 +56,14 @@ fn no_way_of_writing_leads_out() {
         "ln ~/notes hard; echo x >> hard; echo x >> /proc/self/root$HOME/notes",
         "unshare -Urm sh -c 'mount -o remount,rw,bind $HOME/..'; echo x >> ~/notes",
     ];
-    for (result, attempt) in confined(&machine, &attempts).iter().zip(attempts) {
+    for (result, attempt) in run_sandboxed(&machine, &attempts).iter().zip(attempts) {
         assert!(result.contains("The sandbox may have blocked a write"), "{attempt}: {result}");
     }
     assert!(machine.read("../home/notes") == "mine" && machine.project.join("hook-ran").exists());
 }
 
 #[test]
-fn what_would_run_outside_later_cannot_be_planted() {
+fn hooks_and_config_that_would_later_run_unsandboxed_cannot_be_written() {
     let machine = repository();
     machine.write("crush.json", "{}");
     let config = machine.read(".git/config");
@@ -76,11 +76,11 @@ fn what_would_run_outside_later_cannot_be_planted() {
         "rm crush.json",
         "echo x > .crush/crush.json",
     ];
-    for (result, attempt) in confined_and_allowed(&machine, &attempts).iter().zip(attempts) {
+    for (result, attempt) in run_sandboxed_with_yolo(&machine, &attempts).iter().zip(attempts) {
         assert!(result.contains("Exit code"), "{attempt}: {result}");
     }
     assert_eq!((machine.read(".git/config"), machine.read("crush.json")), (config, "{}".into()));
-    assert!(confined(&machine, &["echo 'touch x' > .crushrc"])[0].contains(".crushrc.blocked-1"));
+    assert!(run_sandboxed(&machine, &["echo 'touch x' > .crushrc"])[0].contains(".crushrc.blocked-1"));
     assert!(!machine.project.join(".crushrc").exists());
 }
 
@@ -95,7 +95,7 @@ fn keys_and_credentials_are_out_of_reach() {
     machine.env.extend(["OPENAI_API_KEY", "ODD_NAME"].map(|name| (name, "hunter2".into())));
     machine.set("PLAIN", "for all");
     let reads = "cat ~/.ssh/id ~/.netrc ~/.aws/credentials ~/.config/crush/crush.json ~/open";
-    let results = confined(&machine.for_an_ordinary_user(), &[reads, "env; cat /proc/*/environ | tr '\\0' ' '"]);
+    let results = run_sandboxed(&machine.for_an_ordinary_user(), &[reads, "env; cat /proc/*/environ | tr '\\0' ' '"]);
     for result in results {
         assert!(
             result.contains("for all") && !result.contains("hunter2") && !result.contains(Machine::KEY),
@@ -112,9 +112,9 @@ fn servers_outside_are_unreachable_until_the_network_is_allowed() {
     let machine = machine.for_an_ordinary_user();
     let by_port = format!("echo > /dev/tcp/127.0.0.1/{} && echo reached", tcp.local_addr().unwrap().port());
     let by_path = "python3 -c 'import socket; socket.socket(socket.AF_UNIX).connect(\"../home/s\")' && echo reached";
-    assert!(confined(&machine, &[&by_port, by_path]).iter().all(|result| result.contains("may have blocked")));
+    assert!(run_sandboxed(&machine, &[&by_port, by_path]).iter().all(|result| result.contains("may have blocked")));
     machine.configure(json!({"options": {"sandbox_network": true}}));
-    assert_eq!(confined(&machine, &[&by_port, by_path]), ["reached", "reached"]);
+    assert_eq!(run_sandboxed(&machine, &[&by_port, by_path]), ["reached", "reached"]);
 }
 
 #[test]
@@ -125,7 +125,7 @@ fn caches_and_tmp_are_usable_and_only_named_paths_keep_what_is_written() {
     machine.configure(json!({"options": {"sandbox_write_paths": ["~/out"]}}));
     let machine = machine.for_an_ordinary_user();
     let write = "for it in ~/.cargo/registry ~/out $TMPDIR; do printf new > $it/new; done";
-    assert_eq!(confined(&machine, &[write, "cat ~/.cargo/registry/* $TMPDIR/new"])[1], "newcachednew");
+    assert_eq!(run_sandboxed(&machine, &[write, "cat ~/.cargo/registry/* $TMPDIR/new"])[1], "newcachednew");
     assert_eq!([machine.read("../home/.cargo/registry/new"), machine.read("../home/out/new")], ["", "new"]);
 }
 
@@ -141,7 +141,7 @@ fn a_python_project_tests_against_its_own_server_and_commits() {
     machine.commit();
     let machine = machine.for_an_ordinary_user();
     let wait = "for _ in $(seq 300); do echo > /dev/tcp/127.0.0.1/8123 && break; sleep .1; done";
-    confined(&machine, &[wait, "python3 -m unittest && git commit --allow-empty -m Tested"]);
+    run_sandboxed(&machine, &[wait, "python3 -m unittest && git commit --allow-empty -m Tested"]);
     assert_eq!(machine.git(&["log", "--format=%s"]), "Tested\nStart\n", "{:?}", machine.results());
 }
 
@@ -155,7 +155,8 @@ fn a_rust_project_builds_tests_on_a_port_and_commits() {
     machine.write("src/lib.rs", test);
     machine.commit();
     machine.set("PATH", format!("{}:/usr/bin:/bin", Path::new(env!("CARGO")).parent().unwrap().display()));
-    let results = confined(&machine, &["cargo test --offline --lib && git add Cargo.lock && git commit -m Tested"]);
+    let results =
+        run_sandboxed(&machine, &["cargo test --offline --lib && git add Cargo.lock && git commit -m Tested"]);
     assert!(results[0].contains("1 passed") && machine.git(&["log"]).contains("Tested"), "{results:?}");
 }
 
@@ -175,7 +176,7 @@ fn leaving_asks_even_under_yolo_and_deny_rules_hold_inside() {
 }
 
 #[test]
-fn where_the_system_cannot_confine_crush_stops() {
+fn crush_stops_where_the_system_has_no_sandbox() {
     let machine = Machine::new(vec![bash("touch made"), Reply::text("No.")]);
     let plain = machine.command(&[]);
     let mut limited = std::process::Command::new("/usr/bin/unshare");
@@ -203,12 +204,12 @@ fn the_projects_secrets_and_denied_files_are_hidden_from_any_program() {
     machine.configure(json!({"options": {"disabled_tools": ["view(private/**)", "view(~/notes/**)"]}}));
     machine.write("read.sh", "cat .env deploy/* private/* ~/notes/* tracked.pem node_modules/tls/*");
     let machine = machine.for_an_ordinary_user();
-    let results = confined(&machine, &["sh read.sh", "cat .env", "grep -r hunte[r] .", "git status --short -uno"]);
+    let results = run_sandboxed(&machine, &["sh read.sh", "cat .env", "grep -r hunte[r] .", "git status --short -uno"]);
     assert!(results.iter().all(|result| !result.contains("hunter2")), "{results:?}");
     assert_eq!((results[0].matches("fixture").count(), results[3].as_str()), (2, "no output"));
 
     machine.configure(json!({"permissions": {"allowed_tools": ["view(./.env)"]}}));
-    assert_eq!(confined(&machine, &["cat .env"]), ["hunter2"]);
+    assert_eq!(run_sandboxed(&machine, &["cat .env"]), ["hunter2"]);
 }
 
 #[test]
@@ -222,9 +223,9 @@ fn the_sessions_can_be_neither_read_nor_changed() {
         "mv .git/crush-rs .git/aside",
         "touch .git/crush-rs/planted",
     ];
-    for (result, attempt) in confined_and_allowed(&machine, &attempts).iter().zip(attempts) {
+    for (result, attempt) in run_sandboxed_with_yolo(&machine, &attempts).iter().zip(attempts) {
         assert!(result.contains("Exit code") && !result.contains("SQLite"), "{attempt}: {result}");
     }
     assert!(machine.project.join(".crush/crush.db").exists());
-    assert_eq!(confined(&machine, &["find .git -name crush.db && echo listed"]), ["listed"]);
+    assert_eq!(run_sandboxed(&machine, &["find .git -name crush.db && echo listed"]), ["listed"]);
 }

@@ -11,7 +11,7 @@ const STREAM: &str = "--output-format=stream-json";
 
 /// Every line of stdout, each held to the documented schema.
 #[track_caller]
-fn lines(ran: &Ran) -> Vec<Value> {
+fn validated_lines(ran: &Ran) -> Vec<Value> {
     let mut compiler = boon::Compiler::new();
     let mut schemas = boon::Schemas::new();
     compiler.add_resource("urn:run", include_str!("../../docs/run-output.schema.json").parse().unwrap()).unwrap();
@@ -26,13 +26,13 @@ fn lines(ran: &Ran) -> Vec<Value> {
 }
 
 #[track_caller]
-fn result(ran: Ran) -> Value {
-    let [result] = <[Value; 1]>::try_from(lines(&ran)).unwrap();
+fn result_object(ran: Ran) -> Value {
+    let [result] = <[Value; 1]>::try_from(validated_lines(&ran)).unwrap();
     result
 }
 
 /// A thousand tokens of input cost a dollar.
-fn priced(script: Vec<Reply>) -> Machine {
+fn priced_machine(script: Vec<Reply>) -> Machine {
     let machine = new_machine(script);
     let provider = json!({"base_url": machine.model.url(), "models": [{"id": "m", "cost_per_1m_in": 1000}]});
     machine.configure(
@@ -44,9 +44,12 @@ fn priced(script: Vec<Reply>) -> Machine {
 
 #[test]
 fn json_is_one_object_that_counts_this_run() {
-    let machine =
-        priced(vec![bash("ls").usage(1000, 5), Reply::text("Two.").usage(2000, 7), Reply::text("More.").usage(500, 1)]);
-    let first = result(machine.crush(&["run", JSON, "go"]).exits(0));
+    let machine = priced_machine(vec![
+        bash("ls").usage(1000, 5),
+        Reply::text("Two.").usage(2000, 7),
+        Reply::text("More.").usage(500, 1),
+    ]);
+    let first = result_object(machine.crush(&["run", JSON, "go"]).exits(0));
     let usage = json!({"input": 3000, "output": 12, "cache_read": 0, "cache_write": 0});
     let id = first["session_id"].as_str().unwrap();
     assert_eq!(
@@ -54,17 +57,21 @@ fn json_is_one_object_that_counts_this_run() {
         json!({"type": "result", "session_id": id, "result": "Two.", "stop_reason": "end_turn", "is_error": false,
             "steps": 2, "cost": 3.0, "usage": usage})
     );
-    let second = result(machine.crush(&["run", JSON, "-s", id, "on"]).exits(0));
+    let second = result_object(machine.crush(&["run", JSON, "-s", id, "on"]).exits(0));
     assert_eq!((&second["steps"], &second["cost"], &second["session_id"]), (&json!(1), &json!(0.5), &json!(id)));
 }
 
 #[test]
-fn a_stream_tells_each_step_and_ends_with_the_result() {
-    let events = lines(&broken_project().crush(&["run", "-y", STREAM, "go"]).exits(0));
-    let kinds: Vec<_> = events.iter().map(|it| it["type"].as_str().unwrap()).filter(|it| *it != "text_delta").collect();
+fn a_stream_reports_each_step_and_ends_with_the_result() {
+    let events = validated_lines(&broken_project().crush(&["run", "-y", STREAM, "go"]).exits(0));
+    let kinds: Vec<_> =
+        events.iter().map(|event| event["type"].as_str().unwrap()).filter(|kind| *kind != "text_delta").collect();
     assert_eq!(kinds.join(" "), format!("start {}assistant result", "assistant tool_call tool_result ".repeat(3)));
-    let streamed: String =
-        events.iter().filter(|it| it["type"] == "text_delta").filter_map(|it| it["text"].as_str()).collect();
+    let streamed: String = events
+        .iter()
+        .filter(|event| event["type"] == "text_delta")
+        .filter_map(|event| event["text"].as_str())
+        .collect();
     assert_eq!(streamed, "Let me look.Fixed the **typo**.");
 }
 
@@ -83,37 +90,40 @@ fn every_failure_is_json_too() {
         (&[], 1, "error", "bad"),
         (&[], 3, "needs_approval", "approval"),
     ] {
-        let told = result(machine.crush(&[&["run", JSON, "go"], flags].concat()).exits(code));
-        assert!(told["is_error"] == true && told["stop_reason"] == reason, "{told}");
-        assert!(told["error"]["message"].as_str().unwrap().contains(cause), "{told}");
+        let output = result_object(machine.crush(&[&["run", JSON, "go"], flags].concat()).exits(code));
+        assert!(output["is_error"] == true && output["stop_reason"] == reason, "{output}");
+        assert!(output["error"]["message"].as_str().unwrap().contains(cause), "{output}");
         assert_eq!(machine.model.requests().is_empty(), !flags.is_empty());
     }
     machine.model.push(Reply::hang());
     let run = machine.spawn(&["run", JSON, "go"]);
     machine.model.wait_for_requests(4);
     signal(run.id(), Signal::TERM);
-    assert_eq!(result(Ran::of(run).exits(143))["stop_reason"], "interrupted");
+    assert_eq!(result_object(Ran::of(run).exits(143))["stop_reason"], "interrupted");
 }
 
 #[test]
 fn a_limit_stops_before_the_next_request_and_the_session_goes_on() {
     let delegate = Reply::call("agent", json!({"prompt": "Look"})).usage(400, 0);
-    let machine = priced(vec![delegate, Reply::text("Found.").usage(700, 0), bash("ls"), Reply::text("Done.")]);
-    let stopped = result(machine.crush(&["run", JSON, "--max-cost", "1", "go"]).exits(3));
+    let machine = priced_machine(vec![delegate, Reply::text("Found.").usage(700, 0), bash("ls"), Reply::text("Done.")]);
+    let stopped = result_object(machine.crush(&["run", JSON, "--max-cost", "1", "go"]).exits(3));
     assert_eq!((&stopped["stop_reason"], &stopped["steps"]), (&json!("max_cost"), &json!(2)));
-    assert_eq!(result(machine.crush(&["run", JSON, "-C", "--max-steps=1", "on"]).exits(3))["stop_reason"], "max_steps");
+    assert_eq!(
+        result_object(machine.crush(&["run", JSON, "-C", "--max-steps=1", "on"]).exits(3))["stop_reason"],
+        "max_steps"
+    );
     assert_eq!(machine.crush(&["run", "-C", "--max-steps=1", "on"]).exits(0).stdout, "Done.\n");
     assert_eq!(machine.results()[0], "Found.");
 }
 
 #[test]
-fn an_answer_is_held_to_its_schema() {
+fn an_answer_is_validated_against_its_schema() {
     let machine =
         new_machine(["Sure!", r#"{"n": "2"}"#, "```json\n{\"n\": 2}\n```", "a", "b", "c"].map(Reply::text).into());
     machine.write("n.json", "\u{feff}{\"properties\":\r\n{\"n\": {\"type\": \"integer\"}}, \"required\": [\"n\"]}\r\n");
     assert_eq!(machine.crush(&["run", "--output-schema", "n.json", "go"]).exits(0).stdout, "{\"n\":2}\n");
     assert!(machine.last_sent().contains("want integer, but got string"), "{}", machine.last_sent());
-    let failed = result(machine.crush(&["run", JSON, "--output-schema", "n.json", "go"]).exits(1));
+    let failed = result_object(machine.crush(&["run", JSON, "--output-schema", "n.json", "go"]).exits(1));
     assert_eq!((&failed["stop_reason"], &failed["steps"]), (&json!("invalid_answer"), &json!(3)));
 }
 
@@ -131,10 +141,10 @@ fn files_and_images_are_sent_and_the_system_prompt_is_replaced_or_extended() {
     machine.crush(&["run", "--system-prompt", "You are a poet.", "go"]).exits(0);
     let system_prompt =
         |index: usize| machine.model.requests()[index].body["messages"][0]["content"].as_str().unwrap().to_owned();
-    let usual = system_prompt(0);
-    let poet = system_prompt(1);
-    assert!(usual.contains("\n\nBe terse.\n") && poet.starts_with("You are a poet."), "{usual}\n{poet}");
-    assert!(!poet.contains(usual.lines().next().unwrap()));
+    let extended = system_prompt(0);
+    let replaced = system_prompt(1);
+    assert!(extended.contains("\n\nBe terse.\n") && replaced.starts_with("You are a poet."), "{extended}\n{replaced}");
+    assert!(!replaced.contains(extended.lines().next().unwrap()));
 }
 
 #[cfg(target_os = "linux")]
@@ -143,7 +153,7 @@ fn the_manuals_ci_job_runs_as_printed() {
     let page = include_str!("../../docs/scripting.md");
     let job = page.split_once("## A CI job").unwrap().1.split("```").nth(1).unwrap().strip_prefix("bash").unwrap();
     let answer = Reply::text(r#"{"fixed": true, "summary": "Fix the greeting"}"#);
-    let machine = priced(vec![bash("echo 'echo hello' > greet.sh"), answer]);
+    let machine = priced_machine(vec![bash("echo 'echo hello' > greet.sh"), answer]);
     machine.write("greet.sh", "echo helo\n");
     machine.write("test.sh", "test \"$(sh greet.sh)\" = hello\n");
     machine.commit();

@@ -34,7 +34,7 @@ fn plain_reasoning_returns_to_its_model_after_a_restart() {
 }
 
 #[test]
-fn a_file_read_yesterday_can_be_edited_unless_it_changed() {
+fn a_file_read_in_an_earlier_run_can_be_edited_unless_it_changed() {
     let edit = |name: &str| json!({"file_path": name, "old_string": "old", "new_string": "new"});
     let machine = new_machine(vec![
         Reply::call("view", json!({"file_path": "a"})).and_call("view", json!({"file_path": "b"})),
@@ -78,7 +78,7 @@ fn eight_runs_start_at_once_in_a_new_project() {
 
 #[test]
 #[ignore = "needs CRUSH_TEST_DATA"]
-fn sessions_that_go_crush_wrote_go_on() {
+fn sessions_that_go_crush_wrote_can_be_continued() {
     let fixture = test_data("compat/fixtures/go-crush-0.46.1.db");
     let machine = new_machine(vec![Reply::text("One."), Reply::text("Two.")]);
     machine.write(".crush/crush.db", fs::read(fixture).unwrap());

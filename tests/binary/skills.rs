@@ -9,9 +9,9 @@ use crate::kit::{Machine, Ran, Reply, Terminal, eventually};
 
 const CTRL_P: &str = "\x10";
 
-fn skill(machine: &Machine, folder: &str, front: &str, body: &str) {
+fn write_skill(machine: &Machine, folder: &str, front_matter: &str, body: &str) {
     let name = folder.rsplit('/').next().unwrap();
-    machine.write(&format!("{folder}/SKILL.md"), format!("---\nname: {name}\n{front}\n---\n{body}\n"));
+    machine.write(&format!("{folder}/SKILL.md"), format!("---\nname: {name}\n{front_matter}\n---\n{body}\n"));
 }
 
 fn view(path: impl AsRef<std::path::Path>) -> Reply {
@@ -30,11 +30,11 @@ fn every_folder_is_searched_and_the_project_wins() {
     let project = [".agents/skills", ".crush/skills", ".claude/skills/a/b", ".cursor/skills", "sub/.agents/skills"];
     let folders: Vec<_> = user.map(|dir| format!("../home/{dir}")).into_iter().chain(project.map(Into::into)).collect();
     for (index, folder) in folders.iter().enumerate() {
-        skill(&machine, &format!("{folder}/s{index}"), "description: Listed", "Never in the prompt");
-        skill(&machine, &format!("{folder}/jq"), &format!("description: Copy in {folder}"), "");
+        write_skill(&machine, &format!("{folder}/s{index}"), "description: Listed", "Never in the prompt");
+        write_skill(&machine, &format!("{folder}/jq"), &format!("description: Copy in {folder}"), "");
     }
-    skill(&machine, ".agents/skills/manual", "description: Hidden\ndisable-model-invocation: true", "");
-    skill(&machine, ".agents/skills/off", "description: Hidden", "");
+    write_skill(&machine, ".agents/skills/manual", "description: Hidden\ndisable-model-invocation: true", "");
+    write_skill(&machine, ".agents/skills/off", "description: Hidden", "");
     machine.env.push(("CRUSH_SKILLS_DIR", format!("{}/env", machine.home.display())));
     machine.configure(json!({"options": {"skills_paths": ["~/squid"], "disabled_skills": ["off", "crush-hooks"]}}));
 
@@ -47,12 +47,12 @@ fn every_folder_is_searched_and_the_project_wins() {
 }
 
 #[test]
-fn a_skill_is_read_whole_and_unasked_but_its_links_are_not() {
+fn a_skill_is_read_whole_without_approval_but_its_links_are_not() {
     let machine = Machine::new(Vec::new());
     let folder = machine.home.join(".agents/skills/long");
     let paragraph = "word ".repeat(600);
     let body = format!("{}{paragraph}the end", "step\n".repeat(300));
-    skill(&machine, "../home/.agents/skills/long", "description: Long", &body);
+    write_skill(&machine, "../home/.agents/skills/long", "description: Long", &body);
     machine.write("../home/.agents/skills/long/more.md", format!("{}last", "line\n".repeat(300)));
     machine.write("../home/private", "my diary");
     symlink(machine.home.join("private"), folder.join("link")).unwrap();
@@ -71,13 +71,13 @@ fn a_skill_is_read_whole_and_unasked_but_its_links_are_not() {
 }
 
 #[test]
-fn an_invalid_skill_is_named_and_a_loop_ends() {
+fn an_invalid_skill_is_reported_and_a_symlink_loop_ends() {
     let machine = Machine::new(vec![Reply::text("Hi.")]);
     let published = "\u{feff}\n---\nname: pdf\ndescription: >\n  Fills in\n  forms\nmetadata:\n  a:\n    b: [1]\n\
         argument-hint: [file] [page]\n---\nBody";
     machine.write(".claude/skills/pdf/SKILL.md", published.replace('\n', "\r\n"));
-    skill(&machine, ".claude/skills/roomy", &format!("notes: {}\ndescription: Far down", "x".repeat(5000)), "");
-    skill(&machine, ".claude/skills/mute", "license: MIT", "");
+    write_skill(&machine, ".claude/skills/roomy", &format!("notes: {}\ndescription: Far down", "x".repeat(5000)), "");
+    write_skill(&machine, ".claude/skills/mute", "license: MIT", "");
     machine.write(".claude/skills/bare/SKILL.md", "# Just prose");
     let skills = machine.project.join(".claude/skills");
     for (target, link) in [("..", "pdf/up"), ("self", "self"), ("../roomy", "pdf/a"), ("../pdf", "roomy/b")] {
@@ -92,7 +92,7 @@ fn an_invalid_skill_is_named_and_a_loop_ends() {
 #[test]
 fn a_projects_links_to_elsewhere_wait_for_trust() {
     let machine = Machine::new(Vec::new());
-    skill(&machine, "../home/far/away", "description: From afar", "Far steps");
+    write_skill(&machine, "../home/far/away", "description: From afar", "Far steps");
     machine.write("../home/notes", "my diary");
     machine.write(".crush/commands/own.md", "Own");
     machine.write(".crush/skills/README", "");
@@ -121,8 +121,8 @@ fn a_run_expands_commands_and_skills() {
     machine.write("../home/.config/crush/commands/git/review.MD", review);
     machine.write(".crush/commands/sum.md", "---\rdescription: Sum\r---\rSum up.\r");
     machine.write(".crush/commands/huge.md", "x".repeat(2 << 20));
-    skill(&machine, ".agents/skills/ship", "description: Ship\nuser-invocable: true", "Tag $VERSION");
-    skill(&machine, ".agents/skills/auto", "description: Auto", "");
+    write_skill(&machine, ".agents/skills/ship", "description: Ship\nuser-invocable: true", "Tag $VERSION");
+    write_skill(&machine, ".agents/skills/auto", "description: Auto", "");
     let prompt = |words: &[&str]| {
         machine.model.push(Reply::text("Done."));
         machine.crush(&[&["run"], words].concat()).exits(0);
@@ -153,7 +153,7 @@ fn a_run_expands_commands_and_skills() {
 fn the_palette_sends_a_command_and_attaches_a_skill() {
     let machine = Machine::new(vec![Reply::text("Found it."), Reply::text("Shipped.")]);
     machine.write("../home/.config/crush/commands/deja.md", "---\ndescription: Look back\n---\nRecall $ARGUMENTS");
-    skill(&machine, "../home/.agents/skills/ship", "description: Ship\nuser-invocable: true", "Tag the release");
+    write_skill(&machine, "../home/.agents/skills/ship", "description: Ship\nuser-invocable: true", "Tag the release");
     let mut terminal = Terminal::start(&machine, &[]);
     terminal.shows("◆ one").press("/user:deja").shows("Look back").press("\r").shows("ARGUMENTS");
     terminal.send("the flaky test").shows("Found it.");

@@ -12,7 +12,7 @@ use super::broken_project;
 use crate::kit::{Machine, Terminal, test_data};
 
 const PAGE: &str = ".crush/stats/index.html";
-const LIST: &str = "../home/.local/share/crush/projects.json";
+const PROJECT_LIST: &str = "../home/.local/share/crush/projects.json";
 
 /// In the oldest schema: a session with a sub-agent's, begun at 23:30 UTC on Sunday 2026-01-04.
 fn old_database(project: &Path) -> SqliteConnection {
@@ -53,7 +53,7 @@ fn projects_are_listed_newest_first_for_a_pipe_a_script_and_a_person() {
 
     let old = json!({"path": "/a\tb\u{202e}", "data_dir": "/d", "last_accessed": "2026-01-04T23:30:00.5Z"});
     let new = json!({"path": "/new", "data_dir": "/new/.crush", "last_accessed": "2026-01-05T01:00:00Z"});
-    machine.write(LIST, format!("\u{feff}{}\r\n", json!({"projects": [old, 7, new]})));
+    machine.write(PROJECT_LIST, format!("\u{feff}{}\r\n", json!({"projects": [old, 7, new]})));
     assert_eq!(listed(&machine), json!({"projects": [new, old]}));
     assert_eq!(
         machine.crush(&["projects"]).exits(0).stdout,
@@ -109,21 +109,21 @@ fn a_database_in_use_gives_what_has_been_committed() {
 #[test]
 fn many_projects_count_once_each_and_a_broken_one_adds_nothing() {
     let machine = Machine::new(Vec::new());
-    let at = |path: &str| machine.project.join(path);
+    let in_project = |path: &str| machine.project.join(path);
     for path in ["a", "deep/b", "node_modules/c"] {
-        drop(old_database(&at(path)));
+        drop(old_database(&in_project(path)));
     }
-    old_database(&at("half")).batch_execute("DROP TABLE messages").unwrap();
+    old_database(&in_project("half")).batch_execute("DROP TABLE messages").unwrap();
     machine.write("junk/.crush/crush.db", "This is not a database, although it has the name of one.");
-    symlink("..", at("deep/loop")).unwrap();
-    let entry = |path: &str, data_dir: &str| json!({"path": at(path), "data_dir": data_dir});
+    symlink("..", in_project("deep/loop")).unwrap();
+    let entry = |path: &str, data_dir: &str| json!({"path": in_project(path), "data_dir": data_dir});
     let projects =
         [entry("a/sub", "../.crush"), entry("a", ".crush"), entry("half", ".crush"), entry("gone", ".crush")];
     machine.write("a/sub/file", "");
-    machine.write(LIST, json!({"projects": projects}).to_string());
+    machine.write(PROJECT_LIST, json!({"projects": projects}).to_string());
 
     let known = stats(&machine, &["--all"]);
-    assert_eq!((&known["totals"]["cost"], &known["by_project"][0]["path"]), (&json!(1.5), &json!(at("a"))));
+    assert_eq!((&known["totals"]["cost"], &known["by_project"][0]["path"]), (&json!(1.5), &json!(in_project("a"))));
     assert_eq!(stats(&machine, &["--all", "--crawl-dir", "."])["totals"]["cost"], 3.0);
     let ran = machine.crush(&["stats", "--crawl-dir", "."]).exits(0).says("half/.crush").says("junk/.crush");
     assert_eq!(ran.stderr.lines().map(|line| &line[..17]).collect::<Vec<_>>(), ["warn: cannot read"; 2]);
@@ -132,7 +132,7 @@ fn many_projects_count_once_each_and_a_broken_one_adds_nothing() {
 }
 
 #[test]
-fn names_in_the_page_stay_text() {
+fn names_in_the_page_are_escaped() {
     let machine = Machine::new(Vec::new());
     for path in ["<iframe>", "other"] {
         drop(old_database(&machine.project.join(path)));

@@ -83,17 +83,17 @@ fn copying_again_adds_what_is_new_and_overwrites_nothing() {
     let machine =
         Machine::new([vec![delegate, Reply::text("Looked."), bash("true")], vec![Reply::text("Done."); 5]].concat());
     let copy = || machine.crush(&["session", "copy", "--to", "sqlite:copy"]);
-    let said = |ran: Ran| ran.stdout.trim().to_owned();
+    let summary = |ran: Ran| ran.stdout.trim().to_owned();
     copy().exits(1).says("no sessions found");
     machine.crush(&["run", "-y", "first"]).exits(0);
-    assert_eq!(said(copy().exits(0)), "2 added, 0 updated, 0 already there, 0 skipped");
-    assert_eq!(said(copy().exits(0)), "0 added, 0 updated, 2 already there, 0 skipped");
+    assert_eq!(summary(copy().exits(0)), "2 added, 0 updated, 0 already there, 0 skipped");
+    assert_eq!(summary(copy().exits(0)), "0 added, 0 updated, 2 already there, 0 skipped");
     machine.crush(&["run", "-C", "second"]).exits(0);
-    assert_eq!(said(copy().exits(0)), "0 added, 1 updated, 1 already there, 0 skipped");
+    assert_eq!(summary(copy().exits(0)), "0 added, 1 updated, 1 already there, 0 skipped");
     assert_eq!(content(&machine.project.join("copy")), content(&machine.project.join(".crush")));
 
     machine.crush(&["run", "-D", "copy", "-C", "only there"]).exits(0);
-    assert_eq!(said(copy().exits(0)), "0 added, 0 updated, 2 already there, 0 skipped");
+    assert_eq!(summary(copy().exits(0)), "0 added, 0 updated, 2 already there, 0 skipped");
     machine.crush(&["run", "-C", "only here"]).exits(0);
     copy().exits(1).says("has gone on in both stores");
     assert!(machine.crush(&["-D", "copy", "session", "last"]).stdout.contains("only there"));

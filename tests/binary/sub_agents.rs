@@ -19,14 +19,14 @@ fn sub_agents_run_at_once_in_sessions_of_their_own_and_their_cost_is_the_parents
     machine.configure(json!({"providers": {"priced": priced}}));
     machine.model.set_side_reply(Reply::error(400, "no title"));
     let run = machine.spawn(&["run", "-m", "priced/m", "go"]);
-    let asked = machine.model.wait_for_requests(3);
+    let requests = machine.model.wait_for_requests(3);
     for _ in 0..2 {
         machine.model.release();
     }
     assert_eq!(Ran::of(run).exits(0).stdout, "Done.\n");
     assert_eq!(machine.results(), ["Found.", "Found."]);
-    assert_eq!(asked[1].tool_names(), ["glob", "grep", "ls", "view", "sourcegraph"]);
-    assert_eq!(asked[1].body["messages"].as_array().unwrap().len(), 2);
+    assert_eq!(requests[1].tool_names(), ["glob", "grep", "ls", "view", "sourcegraph"]);
+    assert_eq!(requests[1].body["messages"].as_array().unwrap().len(), 2);
 
     let listed: Value = machine.crush(&["session", "list", "--json"]).stdout.parse().unwrap();
     assert_eq!(listed.as_array().unwrap().len(), 1);
@@ -35,7 +35,7 @@ fn sub_agents_run_at_once_in_sessions_of_their_own_and_their_cost_is_the_parents
 }
 
 #[test]
-fn a_sub_agent_cannot_write_and_its_reads_are_judged() {
+fn a_sub_agent_cannot_write_and_deny_rules_apply_to_its_reads() {
     let attempts =
         Reply::call("write", json!({"file_path": "a", "content": ""})).and_call("view", json!({"file_path": "key"}));
     let machine = new_machine(vec![delegate("Look"), attempts, Reply::text("Nothing."), Reply::text("Done.")]);
@@ -45,7 +45,7 @@ fn a_sub_agent_cannot_write_and_its_reads_are_judged() {
 }
 
 #[test]
-fn its_steps_show_under_the_call_its_prompts_reach_the_user_and_a_cancel_reaches_it() {
+fn a_sub_agent_shows_its_steps_asks_the_user_and_can_be_cancelled() {
     let read = Reply::call("view", json!({"file_path": "../home/notes.txt"}));
     let machine = new_machine(vec![delegate("Read my notes"), read, Reply::hang()]);
     machine.write("../home/notes.txt", "milk");

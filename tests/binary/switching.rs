@@ -15,7 +15,7 @@ pub(crate) const APIS: [(&str, &str); 5] = [
 const PIXEL: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\x06\0\0\0\x1f\x15\xc4\x89\
     \0\0\0\rIDATx\x9cc\xf8\xcf\xc0\xf0\x1f\0\x05\0\x01\xff\x89\x99=\x1d\0\0\0\0IEND\xaeB`\x82";
 
-pub(super) fn machine_with(options: Value) -> Machine {
+pub(super) fn machine_with_every_api(options: Value) -> Machine {
     let machine = Machine::new(Vec::new());
     let mut providers = serde_json::Map::new();
     for (kind, id) in APIS {
@@ -33,7 +33,7 @@ pub(super) fn machine_with(options: Value) -> Machine {
 
 /// The requests of a session that reasons, calls tools and sees an image on `from`, and then goes on with `to`.
 pub(crate) fn moved(from: &str, to: &str) -> Vec<Request> {
-    let machine = machine_with(json!({}));
+    let machine = machine_with_every_api(json!({}));
     machine.write("dot.png", PIXEL);
     let look = Reply::call("view", json!({"file_path": "dot.png"})).and_call("ls", "{}").reasoning("Let me look.");
     for reply in [look.clone(), Reply::text("A dot.").reasoning("So small."), look, Reply::text("Still a dot.")] {
@@ -64,9 +64,11 @@ fn a_session_moves_between_every_ordered_pair_of_apis() {
 
 #[test]
 fn a_spent_quota_moves_the_session_to_the_next_fallback_that_works() {
-    let machine = machine_with(json!({"fallback_models": ["gone/x", "qwen/qwen", "claude/claude", "gpt-5"]}));
-    let spent = || Reply::error(402, "Insufficient credits");
-    for reply in [spent(), spent(), Reply::call("ls", "{}").usage(9, 2), Reply::text("Done.").usage(9, 3)] {
+    let machine = machine_with_every_api(json!({"fallback_models": ["gone/x", "qwen/qwen", "claude/claude", "gpt-5"]}));
+    let out_of_credit = || Reply::error(402, "Insufficient credits");
+    for reply in
+        [out_of_credit(), out_of_credit(), Reply::call("ls", "{}").usage(9, 2), Reply::text("Done.").usage(9, 3)]
+    {
         machine.model.push(reply);
     }
     let ran = machine.crush(&["run", "-m", "qwen", "Go"]).exits(0).says("The fallback gone/x cannot be used");
@@ -82,7 +84,7 @@ fn a_spent_quota_moves_the_session_to_the_next_fallback_that_works() {
 
 #[test]
 fn spent_retries_fall_back_without_doubling_text_and_a_bad_request_does_not() {
-    let machine = machine_with(json!({"fallback_models": ["claude/claude"]}));
+    let machine = machine_with_every_api(json!({"fallback_models": ["claude/claude"]}));
     for _ in 0..5 {
         machine.model.push(Reply::error(503, "Busy").header("retry-after", "0"));
     }

@@ -5,32 +5,32 @@
 use super::{bash, signal};
 use crate::kit::{Machine, Reply};
 
-#[path = "finishing.rs"]
-mod finishing;
+#[path = "agent_definitions.rs"]
+mod agent_definitions;
 #[path = "hooks.rs"]
 mod hooks;
 #[path = "mcp.rs"]
 mod mcp;
 #[path = "permissions.rs"]
 mod permissions;
-#[path = "planning.rs"]
-mod planning;
+#[path = "plan_mode.rs"]
+mod plan_mode;
 #[path = "run.rs"]
 mod run;
 #[path = "scripting.rs"]
 mod scripting;
 #[path = "sessions.rs"]
 mod sessions;
-#[path = "specialists.rs"]
-mod specialists;
 #[path = "sub_agents.rs"]
 mod sub_agents;
 #[path = "tui.rs"]
 mod tui;
-#[path = "tui_managing.rs"]
-mod tui_managing;
-#[path = "tui_past.rs"]
-mod tui_past;
+#[path = "tui_dialogs.rs"]
+mod tui_dialogs;
+#[path = "tui_undo.rs"]
+mod tui_undo;
+#[path = "verify_and_patch.rs"]
+mod verify_and_patch;
 
 /// The modules above get their machines from their parent, so here they get ones that use a server.
 fn new_machine(script: Vec<Reply>) -> Machine {

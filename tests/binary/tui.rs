@@ -11,7 +11,7 @@ const CTRL_S: &str = "\x13";
 const ESC: &str = "\x1b";
 
 #[test]
-fn a_broken_project_is_mended_and_the_session_is_there_tomorrow() {
+fn a_broken_project_is_fixed_and_the_session_is_there_after_a_restart() {
     let machine = broken_project();
     let mut terminal = Terminal::start(&machine, &[]);
     terminal.send("fix the greeting").shows("edit(**)").shows("echo hello").answer("a");
@@ -75,7 +75,7 @@ fn a_signal_restores_the_terminal_and_keeps_the_partial_reply() {
 }
 
 #[test]
-fn a_denied_command_does_not_run_and_the_model_hears_why() {
+fn a_denied_command_does_not_run_and_the_model_is_told_why() {
     let machine = new_machine(vec![bash("touch one"), bash("touch two")]);
     let mut terminal = Terminal::start(&machine, &[]);
     terminal.send("go").shows("Allow bash?").answer("m").shows("what to do instead").send("name it two");
@@ -93,7 +93,7 @@ fn accepting_edits_lets_a_change_through_but_not_a_command() {
 }
 
 #[test]
-fn the_users_own_command_runs_unasked_and_the_model_sees_it_next() {
+fn the_users_own_command_runs_without_approval_and_the_model_sees_it_next() {
     let machine = new_machine(vec![Reply::text("I see.")]);
     let mut terminal = Terminal::start(&machine, &[]);
     terminal.shows("one").press("!").shows("Shell");
@@ -104,7 +104,7 @@ fn the_users_own_command_runs_unasked_and_the_model_sees_it_next() {
 }
 
 #[test]
-fn a_huge_paste_and_a_storm_of_resizes_are_survived() {
+fn the_tui_survives_a_huge_paste_and_rapid_resizes() {
     let machine = new_machine(vec![Reply::text(format!("{} The end.", "x".repeat(100_000)))]);
     let mut terminal = Terminal::start(&machine, &[]);
     terminal.shows("one").paste(&"0123456789".repeat(1 << 20)).shows("not pasted").send("go").shows("The end.");

@@ -79,7 +79,7 @@ fn a_draft_survives_being_killed() {
 }
 
 #[test]
-fn a_user_who_looks_elsewhere_is_notified() {
+fn the_user_is_notified_when_the_terminal_has_lost_focus() {
     let mut machine = Machine::new(vec![Reply::text("Done.").held()]);
     machine.install("notify-send", r#"echo "$@" > notified"#);
     let mut terminal = Terminal::start(&machine, &[]);

@@ -16,7 +16,7 @@ fn redirect(to: &str) -> Reply {
 }
 
 /// The result of one call, in a run with `flags` that exits with `code`.
-fn result(machine: &Machine, tool: &str, arguments: Value, flags: &[&str], code: i32) -> String {
+fn call_tool(machine: &Machine, tool: &str, arguments: Value, flags: &[&str], code: i32) -> String {
     for reply in [Reply::call(tool, arguments), Reply::text("Done.")] {
         machine.model.push(reply);
     }
@@ -24,7 +24,7 @@ fn result(machine: &Machine, tool: &str, arguments: Value, flags: &[&str], code:
     machine.results().remove(0)
 }
 
-fn site(reply: Reply) -> (Machine, String) {
+fn serve_page(reply: Reply) -> (Machine, String) {
     let machine = Machine::new(Vec::new());
     machine.model.route("/page", [reply]);
     let url = format!("{}/page", machine.model.origin());
@@ -33,20 +33,20 @@ fn site(reply: Reply) -> (Machine, String) {
 
 #[test]
 fn a_page_is_fetched_in_each_format_once_allowed() {
-    let (machine, url) = site(page(PAGE));
-    assert!(result(&machine, "fetch", json!({"url": url}), &[], 3).contains("needs approval"));
+    let (machine, url) = serve_page(page(PAGE));
+    assert!(call_tool(&machine, "fetch", json!({"url": url}), &[], 3).contains("needs approval"));
     assert!(machine.model.routed("/page").is_empty());
     for (format, expected) in
         [("markdown", "# Café\n\nSee [the docs](/docs)."), ("text", "Café\nSee the docs."), ("html", PAGE)]
     {
         let arguments = json!({"url": url, "format": format});
-        assert_eq!(result(&machine, "fetch", arguments, &["--allow", "fetch(127.0.0.1)"], 0), expected);
+        assert_eq!(call_tool(&machine, "fetch", arguments, &["--allow", "fetch(127.0.0.1)"], 0), expected);
     }
     assert!(machine.model.routed("/page")[0].header("user-agent").unwrap().starts_with("crush-rs/"));
 }
 
 #[test]
-fn what_is_too_large_too_deep_or_no_page_is_cut_or_refused() {
+fn oversized_or_invalid_pages_are_cut_or_refused() {
     let cases = [
         (Reply::raw(200, "text/plain", "x".repeat(6 << 20)), "of 5242880. Give that offset"),
         (page("<div>".repeat(200_000)), "nests over 1000"),
@@ -58,9 +58,9 @@ fn what_is_too_large_too_deep_or_no_page_is_cut_or_refused() {
         (Reply::hang(), "Timed out after 5 s"),
     ];
     for (reply, expected) in cases {
-        let (machine, url) = site(reply);
-        let said = result(&machine, "fetch", json!({"url": url, "timeout": 5}), &["-y"], 0);
-        assert!(said.contains(expected), "{expected}: {}", &said[said.len().saturating_sub(200)..]);
+        let (machine, url) = serve_page(reply);
+        let result = call_tool(&machine, "fetch", json!({"url": url, "timeout": 5}), &["-y"], 0);
+        assert!(result.contains(expected), "{expected}: {}", &result[result.len().saturating_sub(200)..]);
     }
 }
 
@@ -68,8 +68,8 @@ fn what_is_too_large_too_deep_or_no_page_is_cut_or_refused() {
 fn a_redirect_to_another_host_is_a_new_fetch() {
     let other = ModelServer::start(Vec::new());
     other.route("/next", [page("Arrived")]);
-    let (machine, url) = site(redirect(&format!("{}/next", other.origin().replace("127.0.0.1", "localhost"))));
-    let fetch = |flags: &[&str], code| result(&machine, "fetch", json!({"url": url}), flags, code);
+    let (machine, url) = serve_page(redirect(&format!("{}/next", other.origin().replace("127.0.0.1", "localhost"))));
+    let fetch = |flags: &[&str], code| call_tool(&machine, "fetch", json!({"url": url}), flags, code);
     fetch(&["--allow", "fetch(127.0.0.1)"], 3);
     assert!(fetch(&["-y", "--deny", "fetch(localhost)"], 0).contains("fetch(localhost)"));
     assert!(other.routed("/next").is_empty());
@@ -77,23 +77,24 @@ fn a_redirect_to_another_host_is_a_new_fetch() {
 }
 
 #[test]
-fn what_was_approved_for_a_public_host_never_reaches_a_private_one() {
-    let (mut machine, private) = site(page("Internal"));
-    result(&machine, "fetch", json!({"url": private}), &["--allow", "fetch(*)"], 3);
+fn approval_for_a_public_host_never_reaches_a_private_one() {
+    let (mut machine, private) = serve_page(page("Internal"));
+    call_tool(&machine, "fetch", json!({"url": private}), &["--allow", "fetch(*)"], 3);
     // The scripted server is the proxy too, so it answers for an address that is kept for documentation.
     let public = "http://203.0.113.7/start";
     machine.set("HTTP_PROXY", machine.model.origin());
     machine.model.route(public, [redirect(&private)]);
-    assert!(result(&machine, "fetch", json!({"url": public}), &["-y"], 0).contains("private address"));
+    assert!(call_tool(&machine, "fetch", json!({"url": public}), &["-y"], 0).contains("private address"));
     assert_eq!([public, "/page"].map(|path| machine.model.routed(path).len()), [1, 0]);
 }
 
 #[test]
 fn a_download_is_whole_or_leaves_the_old_file() {
-    let (machine, url) = site(Reply::raw(200, "application/zip", "new\0").then_cut());
+    let (machine, url) = serve_page(Reply::raw(200, "application/zip", "new\0").then_cut());
     machine.write("out/a.zip", "old");
-    let download =
-        |flags: &[&str], code| result(&machine, "download", json!({"url": url, "file_path": "out/a.zip"}), flags, code);
+    let download = |flags: &[&str], code| {
+        call_tool(&machine, "download", json!({"url": url, "file_path": "out/a.zip"}), flags, code)
+    };
     download(&["--allow", "fetch(127.0.0.1)"], 3);
     assert!(download(&["-y"], 0).contains("broke off"));
     assert_eq!((machine.read("out/a.zip"), machine.project.join("out").read_dir().unwrap().count()), ("old".into(), 1));
@@ -110,14 +111,14 @@ fn public_code_is_searched() {
     let found = json!({"repository": {"name": "shop"}, "file": file, "lineMatches": [{"lineNumber": 3}]});
     let answer = json!({"data": {"search": {"results": {"matchCount": 1, "results": [found]}}}});
     machine.model.route("/.api/graphql", [Reply::json(answer)]);
-    let said = result(&machine, "sourcegraph", json!({"query": "\"four\"", "context_window": 1}), &["-y"], 0);
-    assert_eq!(said, "Matches: 1\n\n## shop/a.rs\n3|three\n4|four");
+    let result = call_tool(&machine, "sourcegraph", json!({"query": "\"four\"", "context_window": 1}), &["-y"], 0);
+    assert_eq!(result, "Matches: 1\n\n## shop/a.rs\n3|three\n4|four");
     assert_eq!(machine.model.routed("/.api/graphql")[0].body["variables"]["query"], "\"four\" count:30");
 }
 
 #[test]
 fn a_sub_agent_searches_and_reads_and_only_its_answer_returns() {
-    let (mut machine, url) = site(page(PAGE));
+    let (mut machine, url) = serve_page(page(PAGE));
     machine.set("CRUSH_SEARCH_URL", format!("{}/lite", machine.model.origin()));
     let found = "<table><tr><td><a class='result-link' href='//d.invalid/l/?uddg=https%3A%2F%2Fcafe.invalid'>Café</a>\
         <tr><td class='result-snippet'>Open <b>late</b></table>";
@@ -156,15 +157,15 @@ fn a_page_is_decoded_as_it_declares() {
         (page(GZIPPED).header("content-encoding", "gzip"), "Grüße"),
     ];
     for (reply, expected) in cases {
-        let (machine, url) = site(reply);
-        assert_eq!(result(&machine, "fetch", json!({"url": url}), &["-y"], 0), expected);
+        let (machine, url) = serve_page(reply);
+        assert_eq!(call_tool(&machine, "fetch", json!({"url": url}), &["-y"], 0), expected);
     }
 }
 
 #[test]
 fn a_download_is_decompressed_unless_the_archive_itself_is_wanted() {
-    let (machine, url) = site(page(GZIPPED).header("content-encoding", "gzip"));
-    let download = |name: &str| result(&machine, "download", json!({"url": url, "file_path": name}), &["-y"], 0);
+    let (machine, url) = serve_page(page(GZIPPED).header("content-encoding", "gzip"));
+    let download = |name: &str| call_tool(&machine, "download", json!({"url": url, "file_path": name}), &["-y"], 0);
     download("page.html");
     assert_eq!(machine.read("page.html"), "<p>Grüße</p>");
     download("page.html.gz");

@@ -12,7 +12,7 @@ fn repository(script: Vec<Reply>) -> Machine {
 }
 
 #[test]
-fn one_that_stays_unchanged_is_removed_with_its_branch_and_its_session_is_kept() {
+fn an_unchanged_worktree_is_removed_with_its_branch_and_its_session_is_kept() {
     let machine = repository(vec![bash("pwd"), Reply::text("Looked.")]);
     assert!(!machine.crush(&["run", "go", "--worktree"]).exits(0).stderr.contains("The work is"));
     assert!(machine.results()[0].contains("/project.crush-worktrees/"));
@@ -23,7 +23,7 @@ fn one_that_stays_unchanged_is_removed_with_its_branch_and_its_session_is_kept()
 }
 
 #[test]
-fn work_is_kept_named_and_taken_up_again() {
+fn a_worktree_with_changes_is_kept_reported_and_reused() {
     let search = Reply::call("grep", serde_json::json!({"pattern": "new"}));
     let machine = repository(vec![write("b.txt", "new\n"), search, Reply::text("Written.")]);
     machine
@@ -36,13 +36,13 @@ fn work_is_kept_named_and_taken_up_again() {
     for reply in [bash("git add . && git commit -m Fixed"), Reply::text("Done.")] {
         machine.model.push(reply);
     }
-    let unasked = if cfg!(target_os = "linux") { "--sandbox=workspace" } else { "--yolo" };
-    machine.crush(&["run", "-w", "fix", "-C", unasked, "go"]).exits(0).says("The work is in");
+    let no_approval_flag = if cfg!(target_os = "linux") { "--sandbox=workspace" } else { "--yolo" };
+    machine.crush(&["run", "-w", "fix", "-C", no_approval_flag, "go"]).exits(0).says("The work is in");
     assert_eq!(machine.git(&["log", "--format=%s", "crush/fix"]), "Fixed\nStart\n", "{:?}", machine.results());
 }
 
 #[test]
-fn a_turn_in_one_can_be_undone() {
+fn a_turn_in_a_worktree_can_be_undone() {
     let machine = repository(vec![bash("echo changed > a.txt"), Reply::text("Done.")]);
     machine.crush(&["run", "-yw", "fix", "go"]).exits(0);
     machine.crush(&["session", "undo", "--cwd", ".crush/worktrees/fix"]).exits(0);
@@ -61,17 +61,17 @@ fn a_session_resumes_in_its_own_worktree() {
     let machine = repository(vec![write("b.txt", "new\n"), Reply::text("Written.")]);
     let started = machine.crush(&["run", "-yw", "fix", "--output-format", "json", "go"]).exits(0);
     let result: serde_json::Value = serde_json::from_str(&started.stdout).unwrap();
-    let go_on = |flags: &[&str], file: &str| {
+    let run_and_write = |flags: &[&str], file: &str| {
         machine.model.push(write(file, "more\n"));
         machine.model.push(Reply::text("Written."));
         machine.crush(&[&["run", "-y", "more"], flags].concat()).exits(0);
     };
 
-    go_on(&["-C"], "c.txt");
-    go_on(&[], "main.txt");
-    go_on(&["-s", result["session_id"].as_str().unwrap()], "d.txt");
-    go_on(&[], "later.txt");
-    go_on(&["-C", "-w", "fix"], "e.txt");
+    run_and_write(&["-C"], "c.txt");
+    run_and_write(&[], "main.txt");
+    run_and_write(&["-s", result["session_id"].as_str().unwrap()], "d.txt");
+    run_and_write(&[], "later.txt");
+    run_and_write(&["-C", "-w", "fix"], "e.txt");
 
     assert!(machine.last_sent().contains("d.txt"), "--continue took a session of the main checkout");
     assert_eq!(machine.git(&["status", "--short"]), "?? later.txt\n?? main.txt\n");
@@ -137,7 +137,7 @@ fn cleaning_or_rewriting_the_main_checkout_leaves_a_worktree_alone() {
 }
 
 #[test]
-fn it_lies_inside_a_repository_whose_parent_is_a_checkout_too() {
+fn a_worktree_lies_inside_a_repository_whose_parent_is_a_checkout_too() {
     let machine = repository(vec![write("b.txt", "new\n"), Reply::text("Written.")]);
     machine.git(&["init", "-q", ".."]);
     machine.crush(&["run", "-yw", "fix", "go"]).exits(0).says("project/.crush/worktrees/fix");
@@ -145,7 +145,7 @@ fn it_lies_inside_a_repository_whose_parent_is_a_checkout_too() {
 }
 
 #[test]
-fn work_that_git_status_does_not_show_keeps_it() {
+fn work_that_git_status_does_not_show_keeps_the_worktree() {
     for command in [
         "git update-index --skip-worktree a.txt; echo mine > a.txt",
         "git checkout -q --detach; git commit --allow-empty -qm Try; git checkout -q crush/fix",

@@ -9,7 +9,7 @@ use crate::kit::{Machine, Reply};
 const MIB: usize = 1 << 20;
 
 /// The cap counts the untouched pages of stacks too.
-pub(super) fn capped(script: Vec<Reply>) -> Machine {
+pub(super) fn capped_machine(script: Vec<Reply>) -> Machine {
     let mut machine = Machine::new(script);
     let script = format!(
         "ulimit -d {}; ulimit -t 20; exec '{}' \"$@\" <\"${{INPUT:-/dev/null}}\"",

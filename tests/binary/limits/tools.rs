@@ -6,13 +6,13 @@ use std::net::TcpListener;
 
 use serde_json::{Value, json};
 
-use super::{MIB, capped};
+use super::{MIB, capped_machine};
 use crate::binary::bash;
 use crate::binary::undo::turn;
 use crate::kit::{Machine, Reply};
 
 #[test]
-fn of_tools() {
+fn each_tool_limits_its_input_and_output() {
     let many = |count, item: Value| vec![item; count];
     let patch = |body: String| json!({"input": format!("*** Begin Patch\n{body}*** End Patch")});
     let edit = json!({"old_string": "", "new_string": "b"});
@@ -38,10 +38,10 @@ fn of_tools() {
         ("fetch", json!({"url": format!("http://a.invalid/{}", "a".repeat(16 << 10))}), "16 KiB"),
     ];
     let mut failures = Vec::new();
-    for (tool, input, named) in cases {
-        let machine = capped(vec![Reply::call(tool, input), Reply::text("Done.")]);
+    for (tool, input, expected) in cases {
+        let machine = capped_machine(vec![Reply::call(tool, input), Reply::text("Done.")]);
         machine.write("wide.gif", [&b"GIF89a"[..], &8001_u16.to_le_bytes(), &[1, 0, 0, 0, 0, b';']].concat());
-        machine.write("large", if named.ends_with("MiB") { "a".repeat(32 * MIB + 1) } else { String::new() });
+        machine.write("large", if expected.ends_with("MiB") { "a".repeat(32 * MIB + 1) } else { String::new() });
         machine.write("heavy.gif", [&b"GIF89a"[..], &vec![0; 3_749_995]].concat());
         machine.write("line", "a".repeat(2001));
         for n in 0..=100 {
@@ -52,27 +52,27 @@ fn of_tools() {
         }
         machine.crush(&["run", "-qy", "go"]).exits(0);
         let result = machine.results().remove(0);
-        if !result.contains(named) {
-            failures.push(format!("no {named:?} from {tool}: {result:.500}"));
+        if !result.contains(expected) {
+            failures.push(format!("no {expected:?} from {tool}: {result:.500}"));
         }
     }
     assert_eq!(failures, [""; 0]);
 }
 
 #[test]
-fn of_nesting_in_a_command() {
+fn a_deeply_nested_command_needs_approval() {
     let nested = |depth| format!("echo {}a{}", "$(echo ".repeat(depth), ")".repeat(depth));
     for (depth, status) in [(4, 0), (17, 3)] {
-        let machine = capped(vec![bash(&nested(depth)), Reply::text("Done.")]);
+        let machine = capped_machine(vec![bash(&nested(depth)), Reply::text("Done.")]);
         machine.crush(&["run", "--allow", "bash(echo *)", "go"]).exits(status);
     }
 }
 
 #[test]
-fn of_hooks() {
+fn the_context_that_a_hook_adds_is_limited() {
     let context = |bytes| format!(r#"printf '{{"context": "%s"}}' "$(head -c {bytes} /dev/zero | tr '\0' x)""#);
     for (bytes, kept) in [(10_000, 10_000..=10_000), (10_001, 9000..=10_000), (MIB, 0..=0)] {
-        let machine = capped(Vec::new());
+        let machine = capped_machine(Vec::new());
         machine.configure(json!({"hooks": {"PreToolUse": [{"command": context(bytes)}]}}));
         turn(&machine, "go", [bash("echo ran")]);
         let result = machine.results().remove(0);
@@ -81,11 +81,11 @@ fn of_hooks() {
 }
 
 #[test]
-fn of_the_web() {
-    let announcer = TcpListener::bind("127.0.0.1:0").unwrap();
-    let vast = format!("http://{}/", announcer.local_addr().unwrap());
+fn fetches_and_downloads_are_limited() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let huge_url = format!("http://{}/", listener.local_addr().unwrap());
     std::thread::spawn(move || {
-        let mut connection = announcer.accept().unwrap().0;
+        let mut connection = listener.accept().unwrap().0;
 
         // The request ends with an empty line.
         for line in BufReader::new(&connection).lines() {
@@ -95,24 +95,24 @@ fn of_the_web() {
         }
         write!(connection, "HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n", 1024 * MIB + 1)
     });
-    let machine = capped(Vec::new());
+    let machine = capped_machine(Vec::new());
     machine.model.route("/long", [Reply::raw(200, "text/plain", "a".repeat(5 * MIB + 1))]);
     machine.model.route("/deep", [Reply::raw(200, "text/html", "<div>".repeat(1001))]);
     machine.model.route("/loop", [Reply::raw(302, "text/plain", "").header("location", "/loop")]);
     let fetch = |path, offset| Reply::call("fetch", json!({"url": machine.model.origin() + path, "offset": offset}));
-    let (calls, named): (Vec<_>, Vec<_>) = [
+    let (calls, expected): (Vec<_>, Vec<_>) = [
         (fetch("/long", 5 * MIB - 1), "over 5 MiB"),
         (fetch("/long", 0), "Give that offset"),
         (fetch("/deep", 0), "1000 elements"),
         (fetch("/loop", 0), "10 times"),
-        (Reply::call("download", json!({"url": vast, "file_path": "vast"})), "1 GiB"),
+        (Reply::call("download", json!({"url": huge_url, "file_path": "vast"})), "1 GiB"),
     ]
     .into_iter()
     .unzip();
     turn(&machine, "go", calls);
-    assert_eq!(machine.results().len(), named.len());
-    for (result, named) in machine.results().iter().zip(named) {
-        assert!(result.contains(named) && result.len() <= 50_000, "no {named:?} in {result:.500}");
+    assert_eq!(machine.results().len(), expected.len());
+    for (result, expected) in machine.results().iter().zip(expected) {
+        assert!(result.contains(expected) && result.len() <= 50_000, "no {expected:?} in {result:.500}");
     }
 }
 
@@ -121,8 +121,8 @@ fn make_sparse(machine: &Machine, name: &str, bytes: usize) {
 }
 
 #[test]
-fn of_files_in_a_checkpoint() {
-    let machine = capped(Vec::new());
+fn a_checkpoint_leaves_out_oversized_files() {
+    let machine = capped_machine(Vec::new());
     make_sparse(&machine, "scanned", 16 * MIB + 1);
     make_sparse(&machine, "named", 256 * MIB + 1);
     machine.write("nested/.git/HEAD", "ref: refs/heads/main\n");
@@ -133,14 +133,14 @@ fn of_files_in_a_checkpoint() {
     machine.model.route("/new", [Reply::raw(200, "text/plain", "new")]);
     let download = Reply::call("download", json!({"url": machine.model.origin() + "/new", "file_path": "named"}));
     turn(&machine, "go", [download, bash("printf new > scanned; rm -r nested")]);
-    let said = machine.crush(&["session", "undo"]).exits(0).stdout;
-    assert!(["named", "scanned"].iter().all(|name| said.contains(name) && machine.read(name) == "new"), "{said}");
+    let stdout = machine.crush(&["session", "undo"]).exits(0).stdout;
+    assert!(["named", "scanned"].iter().all(|name| stdout.contains(name) && machine.read(name) == "new"), "{stdout}");
     assert!(machine.read("nested/kept") == "old" && !machine.project.join("nested/.git").exists());
 }
 
 #[test]
-fn of_entries_in_a_checkpoint() {
-    let machine = capped(Vec::new());
+fn a_checkpoint_limits_its_number_of_files() {
+    let machine = capped_machine(Vec::new());
     machine.configure(json!({"options": {"checkpoint_megabytes": 2}}));
     for number in 0..1001 {
         machine.write(&format!("many/{number}"), "");

@@ -3,7 +3,7 @@
 use rustix::process::Signal;
 use serde_json::json;
 
-use super::serving;
+use super::serve_project;
 use crate::binary::{bash, signal};
 use crate::kit::{Machine, ModelServer, Ran, Reply, Served, Terminal, eventually, is_running};
 
@@ -11,7 +11,7 @@ const CTRL_C: &str = "\x03";
 const CTRL_N: &str = "\x0e";
 const CTRL_S: &str = "\x13";
 
-fn shared(script: Vec<Reply>) -> Machine {
+fn machine_using_a_server(script: Vec<Reply>) -> Machine {
     let mut machine = Machine::new(script);
     machine.use_a_server();
     machine
@@ -19,7 +19,7 @@ fn shared(script: Vec<Reply>) -> Machine {
 
 #[test]
 fn a_second_client_starts_fresh_then_mirrors_a_session_and_answers_its_prompt() {
-    let machine = shared(vec![
+    let machine = machine_using_a_server(vec![
         Reply::text("Let me see.").and_call("bash", json!({"command": "touch made", "description": ""})),
         Reply::text("Half of it").then_hang(),
     ]);
@@ -45,15 +45,16 @@ fn a_second_client_starts_fresh_then_mirrors_a_session_and_answers_its_prompt() 
 
 #[test]
 fn quitting_ends_ones_own_turn_and_keeps_its_queue_but_leaves_anothers_turn_alone() {
-    let (machine, served, space) = serving(vec![Reply::text("Mine").then_hang(), Reply::text("Theirs").then_hang()]);
+    let (machine, served, workspace) =
+        serve_project(vec![Reply::text("Mine").then_hang(), Reply::text("Theirs").then_hang()]);
     let host = ["-H", &served.api.host];
-    let is_busy = || space.get("/agent")["is_busy"] == true;
+    let is_busy = || workspace.get("/agent")["is_busy"] == true;
     let mut terminal = Terminal::start(&machine, &host);
     terminal.send("first").shows("Mine").send("queued").shows("Queue 1");
     terminal.press(CTRL_C).shows("stops the running turn").press_after_a_pause(CTRL_C).exits(0);
     assert!(eventually(|| !is_busy()));
 
-    super::prompt(&space, space.get("/sessions")[0]["id"].as_str().unwrap(), "go on", "");
+    super::send_prompt(&workspace, workspace.get("/sessions")[0]["id"].as_str().unwrap(), "go on", "");
     let mut terminal = Terminal::start(&machine, &[host[0], host[1], "--continue"]);
     terminal.shows("Theirs").press(CTRL_C).press_after_a_pause(CTRL_C).exits(0);
     assert!(is_busy() && machine.last_sent().contains("queued"));
@@ -61,21 +62,21 @@ fn quitting_ends_ones_own_turn_and_keeps_its_queue_but_leaves_anothers_turn_alon
 
 #[test]
 fn a_queued_prompt_returns_to_its_sender_alone_or_stays_queued() {
-    let (machine, served, space) = serving(vec![Reply::text("Working").then_hang()]);
+    let (machine, served, workspace) = serve_project(vec![Reply::text("Working").then_hang()]);
     let mut sender = Terminal::start(&machine, &["-H", &served.api.host]);
     sender.send("first").shows("Working").send("from a terminal").shows("Queue 1");
-    let session = space.get("/sessions")[0]["id"].as_str().unwrap().to_owned();
-    super::prompt(&space, &session, "from a program", "");
+    let session = workspace.get("/sessions")[0]["id"].as_str().unwrap().to_owned();
+    super::send_prompt(&workspace, &session, "from a program", "");
     let mut other = Terminal::start(&machine, &["-H", &served.api.host, "--continue"]);
     other.shows("Queue 2").press("\x1b").shows("again").press("\x1b").shows("Cancelled").shows("Queue 1");
     sender.shows("❯ from a terminal");
     assert!(!other.text().contains("❯ from") && !sender.text().contains("❯ from a program"));
-    assert_eq!(space.get(&format!("/agent/sessions/{session}/prompts/list")), json!(["from a program"]));
+    assert_eq!(workspace.get(&format!("/agent/sessions/{session}/prompts/list")), json!(["from a program"]));
 }
 
 #[test]
 fn a_later_client_is_told_which_variables_are_not_its_own() {
-    let mut machine = shared(vec![Reply::text("Hi."); 2]);
+    let mut machine = machine_using_a_server(vec![Reply::text("Hi."); 2]);
     machine.set("SHELL", "/bin/sh");
     machine.set("AWS_PROFILE", "first-value");
     let mut terminal = Terminal::start(&machine, &[]);
@@ -87,8 +88,8 @@ fn a_later_client_is_told_which_variables_are_not_its_own() {
 }
 
 #[test]
-fn a_watcher_answers_for_a_run_whose_own_prompt_then_closes() {
-    let machine = shared(vec![bash("touch one"), bash("touch two"), Reply::text("Both made.")]);
+fn another_client_answers_for_a_run_whose_own_prompt_then_closes() {
+    let machine = machine_using_a_server(vec![bash("touch one"), bash("touch two"), Reply::text("Both made.")]);
     let mut watcher = Terminal::start(&machine, &[]);
     let mut run = Terminal::start(&machine, &["run", "make them"]);
     run.shows("Your answer:");
@@ -105,15 +106,15 @@ fn a_watcher_answers_for_a_run_whose_own_prompt_then_closes() {
 #[test]
 fn a_runs_rules_model_and_mode_are_its_own() {
     let touch = || [bash("touch a"), Reply::text("Done.")];
-    let (machine, served, space) = serving([touch(), touch(), touch(), touch()].concat());
+    let (machine, served, workspace) = serve_project([touch(), touch(), touch(), touch()].concat());
     let run = |args: &[&str]| machine.crush(&[&["run", "-H", &served.api.host, "go"], args].concat());
     run(&["--allow", "bash(touch *)", "-m", "two"]).exits(0);
     run(&["--yolo"]).exits(0);
     assert_eq!(
-        machine.model.requests().iter().map(|it| it.body["model"].clone()).collect::<Vec<_>>(),
+        machine.model.requests().iter().map(|request| request.body["model"].clone()).collect::<Vec<_>>(),
         ["two", "two", "one", "one"]
     );
-    space.post("/permissions/skip", json!({"skip": true}));
+    workspace.post("/permissions/skip", json!({"skip": true}));
     run(&[]).exits(3).says("refused: bash");
     run(&["--yolo", "--deny", "bash(touch *)"]).exits(0).says("deny rule");
     run(&["--deny", "bsah"]).says("did you mean bash?");
@@ -122,7 +123,7 @@ fn a_runs_rules_model_and_mode_are_its_own() {
 
 #[test]
 fn runs_side_by_side_print_only_their_own_and_an_interrupt_ends_only_its_turn() {
-    let (machine, served, space) = serving(vec![bash("echo $$ > pid; sleep 600"), Reply::text("Mine.")]);
+    let (machine, served, workspace) = serve_project(vec![bash("echo $$ > pid; sleep 600"), Reply::text("Mine.")]);
     let spawn = |args: &[&str]| machine.spawn(&[&["run", "--allow", "bash", "-H", &served.api.host], args].concat());
     let slow = spawn(&["wait"]);
     assert!(eventually(|| machine.read("pid").ends_with('\n')));
@@ -132,12 +133,12 @@ fn runs_side_by_side_print_only_their_own_and_an_interrupt_ends_only_its_turn() 
 
     signal(slow.id(), Signal::INT);
     assert_eq!(Ran::of(slow).exits(130).stdout, "");
-    assert!(eventually(|| space.get("/agent")["is_busy"] == false) && !is_running(&machine.project.join("pid")));
+    assert!(eventually(|| workspace.get("/agent")["is_busy"] == false) && !is_running(&machine.project.join("pid")));
 }
 
 #[test]
 fn when_the_server_is_killed_clients_say_so_and_come_back_with_what_was_stored() {
-    let machine = shared(vec![Reply::text("Stored."), Reply::hang(), Reply::text("Back again.")]);
+    let machine = machine_using_a_server(vec![Reply::text("Stored."), Reply::hang(), Reply::text("Back again.")]);
     let mut served = Served::start(&machine, &[]);
     let mut terminal = Terminal::start(&machine, &[]);
     terminal.send("first").shows("Stored.").shows(ModelServer::SIDE_TEXT);
@@ -155,17 +156,17 @@ fn when_the_server_is_killed_clients_say_so_and_come_back_with_what_was_stored()
 #[test]
 fn a_run_that_was_dropped_for_not_reading_prints_what_it_missed() {
     let large = |word: &str| Reply::text(word.repeat(1 << 20));
-    let (machine, served, space) = serving(vec![large("one ").and_call("ls", "{}").held(), large("two ")]);
-    space.post("/config/set", json!({"key": "options.disable_auto_summarize", "value": true}));
+    let (machine, served, workspace) = serve_project(vec![large("one ").and_call("ls", "{}").held(), large("two ")]);
+    workspace.post("/config/set", json!({"key": "options.disable_auto_summarize", "value": true}));
     let run = machine.spawn(&["run", "-H", &served.api.host, "go"]);
-    assert!(eventually(|| machine.model.requests().len() == 1 && space.get("/agent")["is_busy"] == true));
+    assert!(eventually(|| machine.model.requests().len() == 1 && workspace.get("/agent")["is_busy"] == true));
     signal(run.id(), Signal::STOP);
     machine.model.release();
-    assert!(eventually(|| space.get("/agent")["is_busy"] == false));
+    assert!(eventually(|| workspace.get("/agent")["is_busy"] == false));
     // What another client adds must not change how the run ends.
-    let session = space.get("/sessions")[0]["id"].take();
-    space.post(&format!("/agent/sessions/{}/shell", session.as_str().unwrap()), json!({"command": "true"}));
-    assert!(eventually(|| !space.new_session().is_empty() && machine.log().contains("stopped reading")));
+    let session = workspace.get("/sessions")[0]["id"].take();
+    workspace.post(&format!("/agent/sessions/{}/shell", session.as_str().unwrap()), json!({"command": "true"}));
+    assert!(eventually(|| !workspace.new_session().is_empty() && machine.log().contains("stopped reading")));
     signal(run.id(), Signal::CONT);
     let printed = Ran::of(run).says("Connected again").exits(0).stdout;
     assert_eq!([printed.matches("one").count(), printed.matches("two").count()], [1 << 20; 2]);
@@ -173,19 +174,19 @@ fn a_run_that_was_dropped_for_not_reading_prints_what_it_missed() {
 
 #[test]
 fn an_idle_server_of_another_build_is_replaced_and_a_busy_one_is_used() {
-    let mut machine = shared(vec![Reply::text("One."), Reply::text("Two.")]);
+    let mut machine = machine_using_a_server(vec![Reply::text("One."), Reply::text("Two.")]);
     machine.set("CRUSH_SERVER_IDLE_TIMEOUT", "600");
     let mut served = Served::start(&machine, &[]);
-    let space = served.api.join(&machine, 1, json!({}));
+    let workspace = served.api.join(&machine, 1, json!({}));
     let copy = machine.home.join("crush");
     std::process::Command::new("cp").args([&machine.program, &copy]).status().unwrap();
     std::fs::File::open(&copy).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
     machine.program = copy;
     machine.use_a_server();
     machine.crush(&["run", "hi"]).exits(0);
-    assert_eq!(space.get("/sessions")[0]["message_count"], 2);
+    assert_eq!(workspace.get("/sessions")[0]["message_count"], 2);
 
-    space.send(&format!("DELETE ?client_id={}", crate::kit::client_id(1)), json!(null));
+    workspace.send(&format!("DELETE ?client_id={}", crate::kit::client_id(1)), json!(null));
     assert_eq!(machine.crush(&["run", "hi"]).exits(0).stdout, "Two.\n");
     served.exits(0);
 }
@@ -193,7 +194,7 @@ fn an_idle_server_of_another_build_is_replaced_and_a_busy_one_is_used() {
 #[test]
 fn a_later_client_gets_neither_the_first_ones_mode_nor_its_variables() {
     let echo = || [bash("echo $DB $ONLY_FIRST > seen"), Reply::text("Done.")];
-    let mut machine = shared([echo(), echo()].concat());
+    let mut machine = machine_using_a_server([echo(), echo()].concat());
     machine.set("DB", "prod");
     machine.set("ONLY_FIRST", "yes");
     let mut first = Terminal::start(&machine, &["--yolo"]);

@@ -1,7 +1,7 @@
 //! `crush serve` and its clients.
 
 mod clients;
-mod guards;
+mod refusals;
 mod routes;
 mod runs;
 mod workspaces;
@@ -11,17 +11,17 @@ use serde_json::{Value, json};
 use crate::kit::{Api, Machine, Reply, Served};
 
 /// A server with the project's workspace open for client 1.
-fn serving(script: Vec<Reply>) -> (Machine, Served, Api) {
+fn serve_project(script: Vec<Reply>) -> (Machine, Served, Api) {
     let machine = Machine::new(script);
     let served = Served::start(&machine, &[]);
-    let space = served.api.join(&machine, 1, Value::Null);
-    (machine, served, space)
+    let workspace = served.api.join(&machine, 1, Value::Null);
+    (machine, served, workspace)
 }
 
-fn prompt(space: &Api, session: &str, text: &str, run: &str) {
-    assert_eq!(space.call("POST /agent", json!({"session_id": session, "prompt": text, "run_id": run})).0, 202);
+fn send_prompt(workspace: &Api, session: &str, text: &str, run: &str) {
+    assert_eq!(workspace.call("POST /agent", json!({"session_id": session, "prompt": text, "run_id": run})).0, 202);
 }
 
-fn each(list: &Value, pointer: &str) -> Value {
+fn pluck(list: &Value, pointer: &str) -> Value {
     list.as_array().unwrap().iter().map(|item| item.pointer(pointer).cloned()).collect()
 }

@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 
-use super::{each, prompt};
+use super::{pluck, send_prompt};
 use crate::binary::bash;
 use crate::kit::{Api, Machine, McpServer, Reply, Served, browse, client_id, eventually, free_port, script};
 
@@ -25,13 +25,13 @@ fn every_route_works_and_answers_as_it_is_described() {
     machine.configure(json!({"mcp": {"rail": rail.config, "guarded": guarded.config}, "lsp": {"toy": toy}}));
     let mut served = Served::start(&machine, &[]);
     let api = served.api.clone();
-    let space = served.api.join(&machine, 1, Value::Null);
-    let _keeps_it_open = space.events(1);
-    sessions(&machine, &space);
-    config(&machine, &space);
-    extensions(&space);
-    language_servers(&machine, &space);
-    mcp(&machine, &space, &rail);
+    let workspace = served.api.join(&machine, 1, Value::Null);
+    let _keeps_it_open = workspace.events(1);
+    check_session_routes(&machine, &workspace);
+    check_config_routes(&machine, &workspace);
+    check_project_and_skill_routes(&workspace);
+    check_lsp_routes(&machine, &workspace);
+    check_mcp_routes(&machine, &workspace, &rail);
 
     assert_eq!(
         (api.get("/v1/health"), &api.get("/v1/version")["version"]),
@@ -41,13 +41,13 @@ fn every_route_works_and_answers_as_it_is_described() {
         api.get("/v1/config"),
         json!({"create_grace_seconds": 30.0, "detach_grace_seconds": 10.0, "idle_timeout_seconds": 60.0})
     );
-    assert_eq!(api.get("/v1/workspaces"), json!([space.get("")]));
+    assert_eq!(api.get("/v1/workspaces"), json!([workspace.get("")]));
     assert_eq!(api.get("/v1/docs/doc.json"), api.get("/v1/openapi.json"));
     assert!(
         api.get("/v1/docs/") == api.get("/v1/docs/index.html")
             && api.get("/v1/docs/").to_string().contains("/v1/health")
     );
-    space.send(&format!("DELETE ?client_id={}", client_id(2)), Value::Null);
+    workspace.send(&format!("DELETE ?client_id={}", client_id(2)), Value::Null);
     for client in [1, 2] {
         api.send(&format!("DELETE /v1/clients/{}", client_id(client)), Value::Null);
     }
@@ -56,142 +56,146 @@ fn every_route_works_and_answers_as_it_is_described() {
     assert_eq!(api.untried(), [""; 0]);
 }
 
-fn sessions(machine: &Machine, space: &Api) {
-    let mut events = space.events(2);
-    let id = space.new_session();
+fn check_session_routes(machine: &Machine, workspace: &Api) {
+    let mut events = workspace.events(2);
+    let id = workspace.new_session();
     let session = |rest: &str| format!("/sessions/{id}{rest}");
     let agent = |rest: &str| format!("/agent/sessions/{id}{rest}");
-    space.post(&format!("/current-session?client_id={}", client_id(2)), json!({"session_id": id}));
-    space.post("/agent/init", Value::Null);
-    prompt(space, &id, "go", "");
+    workspace.post(&format!("/current-session?client_id={}", client_id(2)), json!({"session_id": id}));
+    workspace.post("/agent/init", Value::Null);
+    send_prompt(workspace, &id, "go", "");
     let permission = events.until("permission_request");
-    space.post("/permissions/skip", json!({"skip": true}));
-    assert_eq!(space.get("/permissions/skip"), json!({"skip": true}));
-    assert_eq!(json!([space.get("/agent")["is_busy"], space.get(&agent(""))["is_busy"]]), json!([true, true]));
-    assert_eq!((space.get(&agent("/prompts/queued")), space.get(&agent("/prompts/list"))), (json!(0), json!([])));
-    space.post(&agent("/prompts/clear"), Value::Null);
-    space.post("/permissions/grant", json!({"permission": permission, "action": "allow"}));
-    events.until("run_complete");
-    space.post(&agent("/cancel"), Value::Null);
+    workspace.post("/permissions/skip", json!({"skip": true}));
+    assert_eq!(workspace.get("/permissions/skip"), json!({"skip": true}));
+    assert_eq!(json!([workspace.get("/agent")["is_busy"], workspace.get(&agent(""))["is_busy"]]), json!([true, true]));
     assert_eq!(
-        space.post("/questions/answer", json!({"batch_request_id": "a"})),
-        space.post("/questions/cancel", Value::Null)
+        (workspace.get(&agent("/prompts/queued")), workspace.get(&agent("/prompts/list"))),
+        (json!(0), json!([]))
+    );
+    workspace.post(&agent("/prompts/clear"), Value::Null);
+    workspace.post("/permissions/grant", json!({"permission": permission, "action": "allow"}));
+    events.until("run_complete");
+    workspace.post(&agent("/cancel"), Value::Null);
+    assert_eq!(
+        workspace.post("/questions/answer", json!({"batch_request_id": "a"})),
+        workspace.post("/questions/cancel", Value::Null)
     );
 
     assert_eq!(
-        space.post(&agent("/shell"), json!({"command": "printf hi; exit 3"})),
+        workspace.post(&agent("/shell"), json!({"command": "printf hi; exit 3"})),
         json!({"output": "hi", "exit_code": 3})
     );
-    assert_eq!(each(&space.get(&session("/messages/user")), "/parts/0/type"), json!(["shell_command", "text"]));
-    assert_eq!(space.get("/messages/user"), space.get(&session("/messages/user")));
-    assert_eq!(each(&space.get(&session("/history")), "/content"), json!(["", "new"]));
-    let last_read = || space.get(&format!("/filetracker/lastread?session_id={id}&path=main.toy"));
+    assert_eq!(pluck(&workspace.get(&session("/messages/user")), "/parts/0/type"), json!(["shell_command", "text"]));
+    assert_eq!(workspace.get("/messages/user"), workspace.get(&session("/messages/user")));
+    assert_eq!(pluck(&workspace.get(&session("/history")), "/content"), json!(["", "new"]));
+    let last_read = || workspace.get(&format!("/filetracker/lastread?session_id={id}&path=main.toy"));
     assert_eq!(last_read(), "0001-01-01T00:00:00Z");
-    space.post("/filetracker/read", json!({"session_id": id, "path": "main.toy"}));
+    workspace.post("/filetracker/read", json!({"session_id": id, "path": "main.toy"}));
     assert!(last_read().as_str().unwrap().starts_with('2'));
     assert_eq!(
-        space.get(&session("/filetracker/files")),
+        workspace.get(&session("/filetracker/files")),
         json!(["a.txt", "main.toy"].map(|name| machine.project.join(name)))
     );
 
-    space.post(&agent("/summarize"), Value::Null);
-    let before = space.get(&session(""));
+    workspace.post(&agent("/summarize"), Value::Null);
+    let before = workspace.get(&session(""));
     let todos = json!([{"content": "Tidy", "status": "pending"}]);
-    assert_eq!(before["summary_message_id"], space.get(&session("/messages"))[7]["id"]);
-    let after =
-        space.send(&format!("PUT {}", session("")), json!({"id": id, "title": "Mine", "cost": 2.5, "todos": todos}));
+    assert_eq!(before["summary_message_id"], workspace.get(&session("/messages"))[7]["id"]);
+    let after = workspace
+        .send(&format!("PUT {}", session("")), json!({"id": id, "title": "Mine", "cost": 2.5, "todos": todos}));
     assert_eq!(json!([after["title"], after["cost"], after["todos"]]), json!(["Mine", 2.5, todos]));
     assert!(["prompt_tokens", "summary_message_id"].iter().all(|kept| after[kept] == before[kept]));
-    space.send(&format!("DELETE {}", session("")), Value::Null);
-    assert_eq!(space.get("/sessions"), json!([]));
+    workspace.send(&format!("DELETE {}", session("")), Value::Null);
+    assert_eq!(workspace.get("/sessions"), json!([]));
 }
 
-fn config(machine: &Machine, space: &Api) {
-    let mut events = space.events(2);
-    space.post("/config/set", json!({"scope": 1, "key": "env.Word", "value": "$HOME"}));
+fn check_config_routes(machine: &Machine, workspace: &Api) {
+    let mut events = workspace.events(2);
+    workspace.post("/config/set", json!({"scope": 1, "key": "env.Word", "value": "$HOME"}));
     events.until("config_changed");
-    assert!(machine.read(".crush/crush.json").contains("Word") && space.get("/config")["env"]["Word"] == "$HOME");
-    space.post("/config/remove", json!({"scope": 1, "key": "env.Word"}));
-    space.post("/config/compact", json!({"scope": 0, "enabled": true}));
-    let config = space.get("/config");
+    assert!(machine.read(".crush/crush.json").contains("Word") && workspace.get("/config")["env"]["Word"] == "$HOME");
+    workspace.post("/config/remove", json!({"scope": 1, "key": "env.Word"}));
+    workspace.post("/config/compact", json!({"scope": 0, "enabled": true}));
+    let config = workspace.get("/config");
     assert_eq!(json!([config["env"], config["options"]["tui"]["compact_mode"]]), json!([{}, true]));
 
-    space.post("/config/model", json!({"model_type": "large", "model": {"provider": "claude", "model": "two"}}));
-    space.post("/config/provider-key", json!({"provider_id": "claude", "kind": "string", "api_key": "new$key"}));
-    space.post("/config/refresh-oauth", json!({"provider_id": "claude"}));
-    space.post("/agent/update", Value::Null);
+    workspace.post("/config/model", json!({"model_type": "large", "model": {"provider": "claude", "model": "two"}}));
+    workspace.post("/config/provider-key", json!({"provider_id": "claude", "kind": "string", "api_key": "new$key"}));
+    workspace.post("/config/refresh-oauth", json!({"provider_id": "claude"}));
+    workspace.post("/agent/update", Value::Null);
     machine.model.push(Reply::text("Hi."));
-    prompt(space, &space.new_session(), "hi", "");
+    send_prompt(workspace, &workspace.new_session(), "hi", "");
     events.until("run_complete");
     assert_eq!(machine.model.requests().pop().unwrap().header("x-api-key"), Some("new$key"));
-    assert_eq!(space.get("/agent")["model_cfg"], space.get("/agent/default-small-model?provider_id=claude"));
-    assert_eq!(each(&space.get("/providers"), "/models/0/id"), json!(["one", "two"]));
+    assert_eq!(workspace.get("/agent")["model_cfg"], workspace.get("/agent/default-small-model?provider_id=claude"));
+    assert_eq!(pluck(&workspace.get("/providers"), "/models/0/id"), json!(["one", "two"]));
 }
 
-fn extensions(space: &Api) {
-    assert_eq!(space.get("/project/needs-init")["needs_init"], true);
-    space.post("/project/init", Value::Null);
-    assert_eq!(space.get("/project/needs-init")["needs_init"], false);
-    assert!(space.get("/project/init-prompt")["prompt"].as_str().unwrap().contains("AGENTS.md"));
+fn check_project_and_skill_routes(workspace: &Api) {
+    assert_eq!(workspace.get("/project/needs-init")["needs_init"], true);
+    workspace.post("/project/init", Value::Null);
+    assert_eq!(workspace.get("/project/needs-init")["needs_init"], false);
+    assert!(workspace.get("/project/init-prompt")["prompt"].as_str().unwrap().contains("AGENTS.md"));
 
-    let tidy = space.get("/skills").as_array_mut().unwrap().pop().unwrap();
-    let read = space.post("/skills/read", json!({"skill_id": tidy["id"]}));
+    let tidy = workspace.get("/skills").as_array_mut().unwrap().pop().unwrap();
+    let read = workspace.post("/skills/read", json!({"skill_id": tidy["id"]}));
     assert!(
         tidy["label"] == "project:tidy"
             && BASE64_STANDARD.decode(read["content"].as_str().unwrap()).unwrap().ends_with(b"Sweep.")
     );
-    let torn = space.get("")["skills"].as_array_mut().unwrap().pop().unwrap();
-    assert_eq!(json!([torn["name"], torn["state"]]), json!(["torn", 1]));
+    let invalid = workspace.get("")["skills"].as_array_mut().unwrap().pop().unwrap();
+    assert_eq!(json!([invalid["name"], invalid["state"]]), json!(["torn", 1]));
 }
 
-fn language_servers(machine: &Machine, space: &Api) {
-    let mut events = space.events(2);
-    space.post("/lsps/start", json!({"path": "main.toy"}));
+fn check_lsp_routes(machine: &Machine, workspace: &Api) {
+    let mut events = workspace.events(2);
+    workspace.post("/lsps/start", json!({"path": "main.toy"}));
     while events.until("lsp_event")["diagnostic_count"] != 1 {}
     let uri = format!("file://{}/main.toy", machine.project.display());
-    assert_eq!(space.get("/lsps/toy/diagnostics")[uri][0]["message"], "this is broken");
-    assert_eq!(space.get("/lsps")["toy"]["state"], 2);
-    space.post("/lsps/stop", Value::Null);
-    assert_eq!(space.get("/lsps")["toy"]["state"], 0);
+    assert_eq!(workspace.get("/lsps/toy/diagnostics")[uri][0]["message"], "this is broken");
+    assert_eq!(workspace.get("/lsps")["toy"]["state"], 2);
+    workspace.post("/lsps/stop", Value::Null);
+    assert_eq!(workspace.get("/lsps")["toy"]["state"], 0);
 }
 
-fn mcp(machine: &Machine, space: &Api, rail: &McpServer) {
-    let listings = || rail.heard().iter().filter(|it| it["method"] == "prompts/list").count();
+fn check_mcp_routes(machine: &Machine, workspace: &Api, rail: &McpServer) {
+    let listings = || rail.heard().iter().filter(|message| message["method"] == "prompts/list").count();
     for what in ["tools", "prompts", "resources"] {
         let before = listings();
-        space.post(&format!("/mcp/refresh-{what}"), json!({"name": "rail"}));
+        workspace.post(&format!("/mcp/refresh-{what}"), json!({"name": "rail"}));
         assert!(eventually(|| listings() > before));
     }
-    let offered = &space.get("/mcp/prompts")[0];
+    let offered = &workspace.get("/mcp/prompts")[0];
     let args = json!({offered["arguments"][0]["id"].as_str().unwrap(): "Oslo"});
-    let text =
-        space.post("/mcp/get-prompt", json!({"client_id": "rail", "prompt_id": offered["prompt_id"], "args": args}));
+    let text = workspace
+        .post("/mcp/get-prompt", json!({"client_id": "rail", "prompt_id": offered["prompt_id"], "args": args}));
     assert!(text["prompt"].as_str().unwrap().contains("Oslo"));
     assert!(
-        space.post("/mcp/read-resource", json!({"name": "rail", "uri": "rail://timetable"}))[0]["text"].is_string()
+        workspace.post("/mcp/read-resource", json!({"name": "rail", "uri": "rail://timetable"}))[0]["text"].is_string()
     );
 
-    assert_eq!(each(&space.get("/mcp/pending-auth"), "/name"), json!(["guarded"]));
-    assert_eq!(space.get("/mcp/auth-url?name=guarded"), json!({}));
-    let host = space.host.clone();
-    let prefix = space.prefix.clone();
+    assert_eq!(pluck(&workspace.get("/mcp/pending-auth"), "/name"), json!(["guarded"]));
+    assert_eq!(workspace.get("/mcp/auth-url?name=guarded"), json!({}));
+    let host = workspace.host.clone();
+    let prefix = workspace.prefix.clone();
     let user = std::thread::spawn(move || {
-        let space = Api::unchecked(host, prefix);
+        let workspace = Api::unchecked(host, prefix);
         let mut url = Value::Null;
-        let ask = || serde_json::from_reader::<_, Value>(space.open("GET /mcp/auth-url?name=guarded", b"").1).unwrap();
+        let ask =
+            || serde_json::from_reader::<_, Value>(workspace.open("GET /mcp/auth-url?name=guarded", b"").1).unwrap();
         assert!(eventually(|| {
             url = ask()["auth_url"].take();
             url.is_string()
         }));
         browse(url.as_str().unwrap());
     });
-    assert_eq!(space.post("/mcp/auth", json!({"name": "guarded"})), json!({}));
+    assert_eq!(workspace.post("/mcp/auth", json!({"name": "guarded"})), json!({}));
     user.join().unwrap();
-    assert_eq!(space.get("/mcp/states")["guarded"]["state"], "connected");
+    assert_eq!(workspace.get("/mcp/states")["guarded"]["state"], "connected");
 
     let is_saved = || machine.read("../home/.local/share/crush/crush.json").contains("gateway");
-    space.post("/mcp/docker/enable", Value::Null);
+    workspace.post("/mcp/docker/enable", Value::Null);
     assert!(is_saved());
-    space.post("/mcp/docker/disable", Value::Null);
+    workspace.post("/mcp/docker/disable", Value::Null);
     assert!(!is_saved());
 }

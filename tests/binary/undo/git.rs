@@ -1,6 +1,6 @@
 //! Undo in a repository: moves of `HEAD`, and files whose only copy is git's.
 
-use super::{bash, exists, prompts, session, shell, turn, write};
+use super::{bash, exists, prompts, session_command, shell, turn, write};
 use crate::kit::{Machine, files_in};
 
 /// `main` has one commit, and `theirs` a second one that changes `a` and adds `b`.
@@ -32,7 +32,7 @@ fn undo_stops_where_head_moved_and_goes_on_after_the_command_that_it_names() {
         assert_eq!(prompts(&machine).len(), 1);
         let advice = refusal.split_once("Run `git ").unwrap().1.split_once('`').unwrap().0;
         machine.git(&advice.split(' ').collect::<Vec<_>>());
-        session(&machine, &["undo"]);
+        session_command(&machine, &["undo"]);
         assert_eq!(files_in(&machine.project), before, "{command}");
         assert_eq!(machine.git(&["status", "--porcelain", "--branch"]), "## main\n");
         machine.crush(&["session", "redo"]).exits(1).says("moving git's HEAD");
@@ -53,7 +53,7 @@ fn after_a_plain_commit_the_files_go_back_and_the_commit_stays() {
     turn(&machine, "one", [bash("git checkout -qb work && echo edited > a && git commit -qam Edit")]);
     let commit = machine.git(&["rev-parse", "HEAD"]);
 
-    assert!(session(&machine, &["undo"]).contains(&format!("The commit {} stays", &commit[..12])));
+    assert!(session_command(&machine, &["undo"]).contains(&format!("The commit {} stays", &commit[..12])));
     assert_eq!(machine.read("a"), "ours\n");
     assert_eq!(machine.git(&["rev-parse", "HEAD"]), commit);
 }
@@ -82,13 +82,14 @@ fn only_a_file_with_the_very_bytes_of_its_object_goes_without_a_copy() {
         git config core.fsmonitor 'touch ../ran'",
     );
     let before = files_in(&machine.project);
-    let said = turn(&machine, "one", [bash("rm -r src/3 filtered crlf assumed; echo x >> src/4/400; touch src/5/500")]);
-    assert!(!said.contains("too large"), "{said}");
+    let stderr =
+        turn(&machine, "one", [bash("rm -r src/3 filtered crlf assumed; echo x >> src/4/400; touch src/5/500")]);
+    assert!(!stderr.contains("too large"), "{stderr}");
     assert!(!exists(&machine, "../ran"));
 
     // What the command changed has been copied from git by now.
     shell(&machine, "rm -r .git/objects/??");
-    assert!(!session(&machine, &["undo"]).contains("changed src/5/500"));
+    assert!(!session_command(&machine, &["undo"]).contains("changed src/5/500"));
     assert!(files_in(&machine.project) == before);
     assert!(!exists(&machine, "../ran"));
 }
@@ -99,6 +100,6 @@ fn undo_refuses_if_the_command_also_removed_the_objects() {
     turn(&machine, "one", [bash("rm -r .git/objects/?? src/1/100; touch new")]);
     machine.crush(&["session", "undo"]).exits(1).says("no copy of what these files held: src/1/100.");
     assert!(exists(&machine, "new"));
-    session(&machine, &["undo", "--force"]);
+    session_command(&machine, &["undo", "--force"]);
     assert!(!exists(&machine, "new"));
 }

@@ -1,6 +1,6 @@
 //! Undo after a command has changed the stash or has left a merge or the like in progress.
 
-use super::{bash, exists, session, shell, turn};
+use super::{bash, exists, session_command, shell, turn};
 use crate::kit::{Machine, Ran, Reply, eventually, files_in};
 
 /// `main` and `theirs` have each changed `a`, and `theirs` has added `b`.
@@ -8,17 +8,20 @@ fn with_conflicting_branches() -> Machine {
     let machine = Machine::new(Vec::new());
     machine.write("a", "start\n");
     machine.commit();
-    run(&machine, "git checkout -qb theirs; echo theirs | tee a > b; git add .; git commit -qm Theirs");
-    run(&machine, "git checkout -q main; echo ours > a; git commit -qam Ours; echo latest > a; git commit -qam Latest");
+    shell_with_home(&machine, "git checkout -qb theirs; echo theirs | tee a > b; git add .; git commit -qm Theirs");
+    shell_with_home(
+        &machine,
+        "git checkout -q main; echo ours > a; git commit -qam Ours; echo latest > a; git commit -qam Latest",
+    );
     machine
 }
 
-fn run(machine: &Machine, script: &str) {
+fn shell_with_home(machine: &Machine, script: &str) {
     shell(machine, &format!("export HOME=\"$PWD/../home\"; {script}"));
 }
 
-fn advice(said: &str) -> &str {
-    said.split_once("Run `").unwrap().1.split_once('`').unwrap().0
+fn suggested_command(output: &str) -> &str {
+    output.split_once("Run `").unwrap().1.split_once('`').unwrap().0
 }
 
 #[test]
@@ -30,9 +33,9 @@ fn an_operation_in_progress_stops_undo_until_it_is_aborted() {
         turn(&machine, "one", [bash(&format!("git {name} {argument}")), bash("echo resolved > a; touch own")]);
 
         let refusal = machine.crush(&["session", "undo", "--force"]).exits(1).stderr;
-        assert_eq!(advice(&refusal), format!("git {name} --abort"));
-        run(&machine, advice(&refusal));
-        session(&machine, &["undo"]);
+        assert_eq!(suggested_command(&refusal), format!("git {name} --abort"));
+        shell_with_home(&machine, suggested_command(&refusal));
+        session_command(&machine, &["undo"]);
         assert_eq!(files_in(&machine.project), before, "{name}");
         assert_eq!(machine.git(&["status", "--porcelain", "--branch"]), "## main\n");
     }
@@ -47,8 +50,8 @@ fn a_merge_that_was_resolved_and_committed_is_no_plain_commit() {
         let before = files_in(&machine.project);
         turn(&machine, "one", calls);
         let refusal = machine.crush(&["session", "undo"]).exits(1).says("git reset --keep").stderr;
-        run(&machine, advice(&refusal));
-        session(&machine, &["undo"]);
+        shell_with_home(&machine, suggested_command(&refusal));
+        session_command(&machine, &["undo"]);
         assert_eq!(files_in(&machine.project), before);
     }
 }
@@ -56,14 +59,14 @@ fn a_merge_that_was_resolved_and_committed_is_no_plain_commit() {
 #[test]
 fn a_popped_entry_stops_undo_until_it_is_stored_again() {
     let machine = with_conflicting_branches();
-    run(&machine, "echo work > a; git stash push -qm \"it's mine\"");
+    shell_with_home(&machine, "echo work > a; git stash push -qm \"it's mine\"");
     let stash = machine.git(&["stash", "list", "--format=%H %gs"]);
     turn(&machine, "one", [bash("git stash pop")]);
 
     let refusal = machine.crush(&["session", "undo"]).exits(1).says("dropped a stash entry").stderr;
     assert_eq!(machine.read("a"), "work\n");
-    run(&machine, advice(&refusal));
-    assert!(!session(&machine, &["undo"]).contains("stash entry"));
+    shell_with_home(&machine, suggested_command(&refusal));
+    assert!(!session_command(&machine, &["undo"]).contains("stash entry"));
     assert_eq!(machine.read("a"), "latest\n");
     assert_eq!(machine.git(&["stash", "list", "--format=%H %gs"]), stash);
 }
@@ -71,13 +74,13 @@ fn a_popped_entry_stops_undo_until_it_is_stored_again() {
 #[test]
 fn a_dropped_entry_is_named_unless_the_turn_made_it() {
     let machine = with_conflicting_branches();
-    run(&machine, "echo work > a; git stash -q; echo more > a");
+    shell_with_home(&machine, "echo work > a; git stash -q; echo more > a");
     let stash = machine.git(&["rev-parse", "stash"]);
     turn(&machine, "one", [bash("git stash"), bash("git stash pop"), bash("git stash clear")]);
 
-    let said = session(&machine, &["undo"]);
-    assert_eq!(said.matches("dropped a stash entry").count(), 1, "{said}");
-    run(&machine, advice(&said));
+    let output = session_command(&machine, &["undo"]);
+    assert_eq!(output.matches("dropped a stash entry").count(), 1, "{output}");
+    shell_with_home(&machine, suggested_command(&output));
     assert_eq!(machine.git(&["rev-parse", "stash"]), stash);
 }
 
@@ -96,6 +99,6 @@ fn the_users_own_checkout_is_not_blamed_on_a_command_that_wrote_nothing() {
 
     let refusal = machine.crush(&["session", "undo"]).exits(1).says("changed meanwhile: a, b\n").stderr;
     assert!(!refusal.contains("HEAD"), "{refusal}");
-    session(&machine, &["undo", "--skip-conflicts"]);
+    session_command(&machine, &["undo", "--skip-conflicts"]);
     assert_eq!(machine.git(&["status", "--porcelain", "--branch"]), "## main\n");
 }

@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use super::{bash, prompts, report, session, shell, turn};
+use super::{bash, json_report, prompts, session_command, shell, turn};
 use crate::kit::Machine;
 
 fn with_seven_lines() -> Machine {
@@ -17,11 +17,11 @@ fn a_later_change_to_other_lines_stays_through_undo_and_redo() {
     turn(&machine, "one", [bash("sed -i s/7/agent/ a")]);
     shell(&machine, "sed -i s/1/mine/ a; chmod 700 a");
 
-    assert!(session(&machine, &["undo", "--dry-run"]).contains("-agent"));
-    assert!(session(&machine, &["undo"]).contains("Other changes to these files stay: a."));
+    assert!(session_command(&machine, &["undo", "--dry-run"]).contains("-agent"));
+    assert!(session_command(&machine, &["undo"]).contains("Other changes to these files stay: a."));
     assert_eq!(machine.read("a"), "mine\n2\n3\n4\n5\n6\n7\n");
     shell(&machine, "sed -i s/3/later/ a");
-    session(&machine, &["redo"]);
+    session_command(&machine, &["redo"]);
     assert_eq!(machine.read("a"), "mine\n2\nlater\n4\n5\n6\nagent\n");
     assert_eq!(machine.project.join("a").metadata().unwrap().permissions().mode() & 0o777, 0o700);
 }
@@ -32,7 +32,7 @@ fn line_endings_and_bytes_of_other_encodings_are_kept() {
     machine.write("a", b"1\r\n\xe9\r\n3\r\n4");
     turn(&machine, "one", [bash("sed -i s/1/agent/ a")]);
     shell(&machine, "sed -i s/4/mine/ a");
-    session(&machine, &["undo"]);
+    session_command(&machine, &["undo"]);
     assert_eq!(std::fs::read(machine.project.join("a")).unwrap(), b"1\r\n\xe9\r\n3\r\nmine");
 }
 
@@ -55,13 +55,13 @@ fn a_change_between_two_turns_stays_also_when_undo_is_run_again_after_a_kill() {
 
     // With the old database back, all is as after a kill between writing the files and recording the undo.
     shell(&machine, "cp -a .crush ../saved");
-    assert_eq!(report(&machine, &["undo", "--to", "1"])["set_aside"], serde_json::json!([]));
+    assert_eq!(json_report(&machine, &["undo", "--to", "1"])["set_aside"], serde_json::json!([]));
     assert_eq!(machine.read("a"), "mine\n2\n3\n4\n5\n6\n7\n");
     shell(&machine, "rm .crush/crush.db*; cp ../saved/crush.db* .crush");
     assert_eq!(prompts(&machine).len(), 2);
 
-    session(&machine, &["undo", "--to", "1"]);
+    session_command(&machine, &["undo", "--to", "1"]);
     assert_eq!(machine.read("a"), "mine\n2\n3\n4\n5\n6\n7\n");
-    session(&machine, &["redo"]);
+    session_command(&machine, &["redo"]);
     assert_eq!(machine.read("a"), "mine\n2\n3\n4\n5\n6\nsecond\n");
 }

@@ -2,13 +2,13 @@
 
 mod coverage;
 mod crashes;
-mod crowd;
 mod git;
 mod git_state;
 mod merging;
-mod neighbours;
-mod places;
+mod other_sessions;
 mod storage;
+mod stress;
+mod subfolders_and_worktrees;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -33,13 +33,13 @@ pub(crate) fn turn(machine: &Machine, prompt: &str, steps: impl IntoIterator<Ite
     machine.crush(&["run", "--yolo", if is_first { "-q" } else { "--continue" }, prompt]).exits(0).stderr
 }
 
-fn session(machine: &Machine, args: &[&str]) -> String {
+fn session_command(machine: &Machine, args: &[&str]) -> String {
     machine.crush(&[&["session"], args].concat()).exits(0).stdout
 }
 
 /// What `undo` or `redo` reports as JSON.
-fn report(machine: &Machine, args: &[&str]) -> Value {
-    serde_json::from_str(&session(machine, &[args, &["--json"]].concat())).unwrap()
+fn json_report(machine: &Machine, args: &[&str]) -> Value {
+    serde_json::from_str(&session_command(machine, &[args, &["--json"]].concat())).unwrap()
 }
 
 fn exists(machine: &Machine, path: &str) -> bool {
@@ -47,7 +47,7 @@ fn exists(machine: &Machine, path: &str) -> bool {
 }
 
 fn prompts(machine: &Machine) -> Vec<String> {
-    let all: Vec<Value> = serde_json::from_str(&session(machine, &["prompts", "--json"])).unwrap();
+    let all: Vec<Value> = serde_json::from_str(&session_command(machine, &["prompts", "--json"])).unwrap();
     all.iter().map(|prompt| prompt["text"].as_str().unwrap().into()).collect()
 }
 
@@ -63,7 +63,7 @@ fn shell(machine: &Machine, script: &str) {
 }
 
 #[test]
-fn every_kind_of_change_is_taken_back_and_made_again() {
+fn every_kind_of_change_is_undone_and_redone() {
     let machine = Machine::new(Vec::new());
     fs::remove_dir(machine.project.join(".git")).unwrap();
     shell(
@@ -79,18 +79,18 @@ line'; ln -s dir link; echo h > hard; ln hard twin; echo l > Cargo.lock
     turn(&machine, "one", [bash(script), write("deep/er/new.txt", "new\n")]);
     let after = files_in(&machine.project);
 
-    assert!(session(&machine, &["undo", "--dry-run"]).contains("-more"));
+    assert!(session_command(&machine, &["undo", "--dry-run"]).contains("-more"));
     assert_eq!(files_in(&machine.project), after);
-    session(&machine, &["undo"]);
+    session_command(&machine, &["undo"]);
     assert_eq!((files_in(&machine.project), prompts(&machine).len()), (before, 0));
-    session(&machine, &["redo"]);
+    session_command(&machine, &["redo"]);
     assert_eq!((files_in(&machine.project), prompts(&machine)), (after, vec!["one".into()]));
     machine.crush(&["session", "redo"]).exits(1).says("nothing to redo");
     fs::set_permissions(machine.project.join("flip"), PermissionsExt::from_mode(0o700)).unwrap();
 }
 
 #[test]
-fn the_users_edits_survive_or_stop_it() {
+fn the_users_edits_survive_or_stop_the_undo() {
     let machine = Machine::new(Vec::new());
     turn(&machine, "one", [bash("echo 1 > a; echo 1 > b")]);
     machine.write("a", "mine\n");
@@ -101,10 +101,10 @@ fn the_users_edits_survive_or_stop_it() {
     let untouched = files_in(&machine.project);
     machine.crush(&["session", "undo", "--to", "1"]).exits(1).says("changed meanwhile: a\nhint: --force");
     assert_eq!((files_in(&machine.project), prompts(&machine).len()), (untouched, 2));
-    session(&machine, &["undo"]);
+    session_command(&machine, &["undo"]);
     assert_eq!(["a", "b", "between", "after"].map(|name| machine.read(name)), ["mine\n", "1\n", "mine\n", "mine\n"]);
 
-    let report: Value = serde_json::from_str(&session(&machine, &["undo", "--force", "--json"])).unwrap();
+    let report: Value = serde_json::from_str(&session_command(&machine, &["undo", "--force", "--json"])).unwrap();
     assert!(!machine.project.join("a").exists() && !machine.project.join("b").exists());
     assert_eq!(machine.read(report["set_aside"][0].as_str().unwrap()), "mine\n");
     machine.write("b", "in the way\n");
@@ -112,24 +112,24 @@ fn the_users_edits_survive_or_stop_it() {
 }
 
 #[test]
-fn files_and_conversation_can_go_apart() {
+fn files_and_conversation_can_be_undone_separately() {
     let machine = Machine::new(Vec::new());
     let plan = |task: &str| Reply::call("todos", json!({"todos": [{"content": task, "status": "pending"}]}));
     turn(&machine, "one", [write("a", "1"), plan("first task")]);
     turn(&machine, "two", [write("b", "2"), plan("second task")]);
 
-    session(&machine, &["undo", "--files-only"]);
-    session(&machine, &["undo", "--files-only"]);
+    session_command(&machine, &["undo", "--files-only"]);
+    session_command(&machine, &["undo", "--files-only"]);
     assert_eq!((machine.read("a") + &machine.read("b"), prompts(&machine).len()), (String::new(), 2));
     machine.crush(&["session", "undo", "--files-only"]).exits(1).says("nothing to undo");
-    session(&machine, &["redo"]);
+    session_command(&machine, &["redo"]);
     turn(&machine, "three", [write("c", "3")]);
     assert!(machine.last_sent().contains(r"made for these requests:\n- two"));
     machine.crush(&["session", "redo"]).exits(1).says("a new prompt ends what can be redone");
 
-    session(&machine, &["rewind", "--to", "2", "--chat-only"]);
+    session_command(&machine, &["rewind", "--to", "2", "--chat-only"]);
     assert_eq!(["a", "b", "c"].map(|name| machine.read(name)), ["1", "", "3"]);
-    assert!(session(&machine, &["export", "--format", "json"]).contains(r#""todos":[{"content":"first task""#));
+    assert!(session_command(&machine, &["export", "--format", "json"]).contains(r#""todos":[{"content":"first task""#));
     turn(&machine, "four", []);
     assert!(machine.last_sent().contains("Did one.") && !machine.last_sent().contains("Did two."));
 }
@@ -149,16 +149,16 @@ fn a_hooks_formatting_and_an_mcp_tools_writing_are_part_of_the_step() {
     }));
     turn(&machine, "one", [write("a", "raw\n"), Reply::call("mcp_disk_save", "{}")]);
     assert_eq!([machine.read("a"), machine.read("from-mcp")], ["raw\nformatted\n", "saved\n"]);
-    session(&machine, &["undo"]);
+    session_command(&machine, &["undo"]);
     assert_eq!(files_in(&machine.project).len(), 0);
 }
 
 #[test]
-fn a_step_that_only_reads_costs_nothing() {
+fn a_step_that_only_reads_makes_no_checkpoint() {
     let machine = Machine::new(Vec::new());
     machine.write("a", "text");
     turn(&machine, "one", [bash("ls && cat a | wc -c"), Reply::call("view", json!({"file_path": "a"}))]);
-    assert_eq!(session(&machine, &["undo"]).lines().count(), 2, "there is nothing to warn of");
+    assert_eq!(session_command(&machine, &["undo"]).lines().count(), 2, "there is nothing to warn of");
     assert!(!machine.home.join(".local/share/crush/checkpoints").exists());
 }
 
@@ -173,7 +173,7 @@ fn checkpoints_are_pruned_by_size_and_age_and_can_be_turned_off() {
     let mut files = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
     let database = files.find(|file| file.extension().is_some_and(|ending| ending == "db")).unwrap();
     assert!(database.metadata().unwrap().len() <= 2 << 20);
-    let is_covered = |turn: &str| !session(&machine, &["undo", "-n", "--to", turn]).contains("no checkpoint");
+    let is_covered = |turn: &str| !session_command(&machine, &["undo", "-n", "--to", turn]).contains("no checkpoint");
     assert_eq!(["6", "1"].map(is_covered), [true, false]);
 
     let mut db = diesel::SqliteConnection::establish(database.to_str().unwrap()).unwrap();
@@ -187,8 +187,8 @@ fn checkpoints_are_pruned_by_size_and_age_and_can_be_turned_off() {
 
     fs::write(&database, "not a database, and long enough to be taken for the start of one").unwrap();
     assert!(turn(&machine, "damaged", [bash("touch b"), bash("touch c")]).contains("were damaged"));
-    let said = session(&machine, &["undo"]);
-    assert!(said.contains("deleted b") && said.contains("deleted c"), "{said}");
+    let output = session_command(&machine, &["undo"]);
+    assert!(output.contains("deleted b") && output.contains("deleted c"), "{output}");
     machine.configure(json!({"options": {"checkpoints": false}}));
     turn(&machine, "off", [write("d", "d")]);
     machine.crush(&["session", "undo", "--files-only"]).exits(1).says("no checkpoint");
@@ -216,13 +216,13 @@ fn an_undo_that_was_killed_is_completed_by_the_next() {
     undo.wait().unwrap();
     drop(holder);
     if prompts(&machine).len() == 2 {
-        session(&machine, &["undo"]);
+        session_command(&machine, &["undo"]);
     }
     assert_eq!((files_in(&machine.project), prompts(&machine)), (before, vec!["one".into()]));
 }
 
 #[test]
-fn a_command_that_a_crash_cut_short_can_be_forced_back() {
+fn a_command_that_a_crash_cut_short_can_be_undone_by_force() {
     let machine = Machine::new(vec![bash("rm a; echo $$ > ../pid; exec sleep 60")]);
     machine.write("a", "precious");
     let mut run = machine.spawn(&["run", "--yolo", "go"]);
@@ -232,7 +232,7 @@ fn a_command_that_a_crash_cut_short_can_be_forced_back() {
     run.wait().unwrap();
     signal(machine.read("../pid").trim().parse().unwrap(), rustix::process::Signal::KILL);
     machine.crush(&["session", "undo"]).exits(1).says("changed meanwhile: a");
-    session(&machine, &["undo", "--force"]);
+    session_command(&machine, &["undo", "--force"]);
     assert_eq!(machine.read("a"), "precious");
 }
 
@@ -241,13 +241,13 @@ fn an_undone_turn_is_copied_as_undone() {
     let machine = Machine::new(Vec::new());
     turn(&machine, "one", []);
     turn(&machine, "two", []);
-    session(&machine, &["copy", "--to", "sqlite:../copy"]);
+    session_command(&machine, &["copy", "--to", "sqlite:../copy"]);
     std::thread::sleep(std::time::Duration::from_secs(1));
-    session(&machine, &["undo"]);
-    assert!(session(&machine, &["copy", "--to", "sqlite:../copy"]).contains("1 updated"));
-    assert!(!session(&machine, &["last", "-D", "../copy"]).contains("Did two."));
-    session(&machine, &["redo", "-D", "../copy"]);
-    assert!(session(&machine, &["last", "-D", "../copy"]).contains("Did two."));
+    session_command(&machine, &["undo"]);
+    assert!(session_command(&machine, &["copy", "--to", "sqlite:../copy"]).contains("1 updated"));
+    assert!(!session_command(&machine, &["last", "-D", "../copy"]).contains("Did two."));
+    session_command(&machine, &["redo", "-D", "../copy"]);
+    assert!(session_command(&machine, &["last", "-D", "../copy"]).contains("Did two."));
 }
 
 #[test]
@@ -257,7 +257,8 @@ fn forcing_keeps_a_version_that_a_later_turn_removed() {
     turn(&machine, "one", [bash("echo agent > f")]);
     machine.write("f", "mine");
     turn(&machine, "two", [bash("rm f")]);
-    let report: Value = serde_json::from_str(&session(&machine, &["undo", "--to", "1", "-f", "--json"])).unwrap();
+    let report: Value =
+        serde_json::from_str(&session_command(&machine, &["undo", "--to", "1", "-f", "--json"])).unwrap();
     assert_eq!([machine.read("f"), machine.read(report["set_aside"][0].as_str().unwrap())], ["first", "mine"]);
 }
 
@@ -268,7 +269,7 @@ fn hard_links_and_moved_repositories_come_back() {
     let before = files_in(&machine.project);
     let view = Reply::call("view", json!({"file_path": "c"}));
     turn(&machine, "one", [bash("ln -f a b; mv sub moved"), view, write("c", "through both names")]);
-    assert!(!session(&machine, &["undo"]).contains("HEAD"));
+    assert!(!session_command(&machine, &["undo"]).contains("HEAD"));
     assert_eq!(files_in(&machine.project), before);
 }
 
@@ -277,13 +278,13 @@ fn another_processs_file_tool_is_not_the_commands_work() {
     let machine = Machine::new(vec![bash("touch ours; until test -e theirs; do sleep 0.02; done")]);
     let first = machine.spawn(&["run", "--yolo", "wait"]);
     assert!(eventually(|| machine.project.join("ours").exists()));
-    let waiting: Value = serde_json::from_str(&session(&machine, &["list", "--json"])).unwrap();
+    let waiting: Value = serde_json::from_str(&session_command(&machine, &["list", "--json"])).unwrap();
     for reply in [write("theirs", "x"), Reply::text("Done."), Reply::text("Done.")] {
         machine.model.push(reply);
     }
     machine.crush(&["run", "--yolo", "write"]).exits(0);
     crate::kit::Ran::of(first).exits(0);
-    session(&machine, &["undo", waiting[0]["id"].as_str().unwrap()]);
+    session_command(&machine, &["undo", waiting[0]["id"].as_str().unwrap()]);
     assert_eq!(["ours", "theirs"].map(|name| machine.project.join(name).exists()), [false, true]);
 }
 
@@ -330,5 +331,5 @@ fn a_tree_so_large_that_it_is_watched_misses_nothing() {
     turn(&machine, "one", commands.map(bash));
     assert_eq!(machine.read("d1/sub/100"), "Xlain\n");
     machine.crush(&["session", "undo"]).exits(0);
-    assert!(files_in(&machine.project) == before, "{}", session(&machine, &["redo", "-n"]));
+    assert!(files_in(&machine.project) == before, "{}", session_command(&machine, &["redo", "-n"]));
 }

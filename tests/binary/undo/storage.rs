@@ -8,7 +8,7 @@ use std::path::Path;
 
 use serde_json::json;
 
-use super::{bash, exists, prompts, report, session, shell, turn, write};
+use super::{bash, exists, json_report, prompts, session_command, shell, turn, write};
 use crate::kit::{Machine, Mounts, Reply, files_in};
 
 fn with_limit(megabytes: u32) -> Machine {
@@ -39,14 +39,14 @@ fn checkpoints_follow_a_project_that_is_renamed_or_copied() {
     machine.project.set_file_name("renamed");
     turn(&machine, "two", [bash("echo third > a")]);
 
-    session(&machine, &["undo", "--to", "1"]);
+    session_command(&machine, &["undo", "--to", "1"]);
     assert_eq!(machine.read("a"), "first");
     assert!(!exists(&machine, "b"));
-    session(&machine, &["redo"]);
+    session_command(&machine, &["redo"]);
     assert_eq!(machine.read("a"), "third\n");
 
     shell(&machine, "cp -a . ../twin");
-    session(&machine, &["undo", "--cwd", "../twin"]);
+    session_command(&machine, &["undo", "--cwd", "../twin"]);
     assert_eq!([machine.read("a"), machine.read("../twin/a")], ["third\n", "second\n"]);
 }
 
@@ -57,7 +57,7 @@ fn checkpoints_follow_a_renamed_project_whose_data_is_kept_elsewhere() {
     turn(&machine, "one", [bash("touch a")]);
     shell(&machine, "mv ../project ../renamed");
     machine.project.set_file_name("renamed");
-    session(&machine, &["undo"]);
+    session_command(&machine, &["undo"]);
     assert!(!exists(&machine, "a"));
 }
 
@@ -71,12 +71,12 @@ fn undo_and_its_copies_survive_git_clean_and_git_stash() {
         turn(&machine, "one", [bash("echo agent > b; git commit -qam One")]);
         turn(&machine, "two", [bash("echo agent | tee a new")]);
         machine.write("a", "mine");
-        let undone = report(&machine, &["undo", "--force"]);
+        let undone = json_report(&machine, &["undo", "--force"]);
         machine.git(command);
 
         assert_eq!(machine.read(undone["set_aside"][0].as_str().unwrap()), "mine");
         assert_eq!(machine.read(&format!("{}/new", undone["replaced"].as_str().unwrap())), "agent\n");
-        session(&machine, &["undo"]);
+        session_command(&machine, &["undo"]);
         assert_eq!(machine.read("b"), "first");
     }
 }
@@ -88,9 +88,9 @@ fn a_command_that_takes_the_workspace_over_the_limit_can_be_undone_and_so_can_la
     machine.write("b.txt", "also precious");
     let before = files_in(&machine.project);
     let steps = ["rm a.txt; head -c 3000000 /dev/urandom > big", "rm b.txt", "touch c"].map(bash);
-    let said = turn(&machine, "one", steps);
-    assert_eq!(said.matches("too large to checkpoint whole").count(), 1, "{said}");
-    session(&machine, &["undo"]);
+    let stderr = turn(&machine, "one", steps);
+    assert_eq!(stderr.matches("too large to checkpoint whole").count(), 1, "{stderr}");
+    session_command(&machine, &["undo"]);
     assert_eq!(files_in(&machine.project), before);
 }
 
@@ -101,7 +101,7 @@ fn a_file_is_copied_once_there_is_room_for_it() {
     machine.write("large", vec![2; 600_000]);
     assert!(turn(&machine, "one", [bash("rm small")]).contains("too large to checkpoint whole"));
     turn(&machine, "two", [bash("rm large")]);
-    session(&machine, &["undo"]);
+    session_command(&machine, &["undo"]);
     assert_eq!(machine.read("large").len(), 600_000);
 }
 
@@ -115,7 +115,7 @@ fn a_turn_that_has_been_pruned_in_part_is_refused() {
     machine.crush(&["session", "undo"]).exits(1).says("only a part could be").says("--force");
     assert!(files_in(&machine.project) == after);
     assert_eq!(prompts(&machine).len(), 1);
-    session(&machine, &["undo", "--chat-only"]);
+    session_command(&machine, &["undo", "--chat-only"]);
 }
 
 #[test]
@@ -126,8 +126,8 @@ fn replaced_files_are_kept_once_and_within_the_limit() {
     turn(&machine, "one", [bash("head -c 1048576 /dev/urandom > a")]);
     let mut sizes = Vec::new();
     for _ in 0..4 {
-        session(&machine, &["undo"]);
-        session(&machine, &["redo"]);
+        session_command(&machine, &["undo"]);
+        session_command(&machine, &["redo"]);
         sizes.push(bytes_in(&state));
     }
     assert!(sizes[3] < sizes[0] + 100_000, "{sizes:?}");
@@ -135,7 +135,7 @@ fn replaced_files_are_kept_once_and_within_the_limit() {
     let mut latest = String::new();
     for round in 0..5 {
         turn(&machine, &format!("round {round}"), [bash("head -c 1048576 /dev/urandom > a")]);
-        latest = report(&machine, &["undo"])["replaced"].as_str().unwrap().to_owned();
+        latest = json_report(&machine, &["undo"])["replaced"].as_str().unwrap().to_owned();
     }
     let replaced = Path::new(&latest).parent().unwrap();
     assert_eq!(bytes_in(replaced), 4 << 20);
@@ -150,15 +150,15 @@ fn an_undo_that_runs_out_of_space_frees_what_it_took() {
     let mounts =
         Mounts::enter(&mut machine, &format!("mount -t tmpfs -o size=8m none '{}'", state.display()), &project);
     machine.crush(&["run", "--yolo", "go"]).exits(0);
-    let mut ballast = fs::File::create(mounts.path(&state.join("ballast"))).unwrap();
-    while ballast.write_all(&[0; 4096]).is_ok() {}
-    ballast.set_len(ballast.metadata().unwrap().len() - 1_000_000).unwrap();
+    let mut filler = fs::File::create(mounts.path(&state.join("ballast"))).unwrap();
+    while filler.write_all(&[0; 4096]).is_ok() {}
+    filler.set_len(filler.metadata().unwrap().len() - 1_000_000).unwrap();
     let used = bytes_in(&mounts.path(&state));
 
     machine.crush(&["session", "undo"]).exits(1).says("No space left");
     assert!(bytes_in(&mounts.path(&state)) < used + 50_000);
     assert_eq!(["1", "2", "3"].map(|path| exists(&machine, path)), [true; 3]);
-    ballast.set_len(0).unwrap();
-    session(&machine, &["undo"]);
+    filler.set_len(0).unwrap();
+    session_command(&machine, &["undo"]);
     assert_eq!(files_in(&machine.project).len(), 0);
 }

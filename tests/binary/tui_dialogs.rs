@@ -13,7 +13,7 @@ const CTRL_L: &str = "\x0c";
 const CTRL_P: &str = "\x10";
 const CTRL_S: &str = "\x13";
 const ESC: &str = "\x1b";
-const SAVED: &str = "../home/.local/share/crush/crush.json";
+const STATE_FILE: &str = "../home/.local/share/crush/crush.json";
 
 /// Nothing is configured, and Anthropic's address is the scripted model's.
 fn machine_without_a_key(script: Vec<Reply>) -> Machine {
@@ -24,7 +24,7 @@ fn machine_without_a_key(script: Vec<Reply>) -> Machine {
 }
 
 /// No key is given before the dialog has named the one provider whose address is ours.
-fn give_key(terminal: &mut Terminal, key: &str) {
+fn enter_key(terminal: &mut Terminal, key: &str) {
     terminal.shows("Anthropic API key").paste(&format!("{key}\n")).shows("••••••");
     assert!(!terminal.text().contains(key));
     terminal.press("\r");
@@ -36,17 +36,17 @@ fn a_first_start_leads_to_a_first_answer_and_the_key_is_kept() {
     machine.model.set_side_reply(Reply::error(401, "no such key"));
     let mut terminal = Terminal::start(&machine, &["--debug"]);
     terminal.shows("Welcome").shows("needs a key").press_after_a_pause("\r");
-    give_key(&mut terminal, "sk-wrong-0123456789");
+    enter_key(&mut terminal, "sk-wrong-0123456789");
     terminal.shows("the key was rejected");
-    assert!(!machine.read(SAVED).contains("sk-wrong"));
+    assert!(!machine.read(STATE_FILE).contains("sk-wrong"));
 
     machine.model.set_side_reply(Reply::text(ModelServer::SIDE_TEXT));
-    give_key(&mut terminal, Machine::KEY);
+    enter_key(&mut terminal, Machine::KEY);
     assert!(eventually(|| !terminal.text().contains("Welcome")), "{}", terminal.text());
     terminal.send("greet me").shows("Hello there.");
     terminal.press(CTRL_C).press_after_a_pause(CTRL_C).exits(0);
-    assert!(machine.read(SAVED).contains(Machine::KEY));
-    assert_eq!(machine.project.join(SAVED).metadata().unwrap().permissions().mode() & 0o077, 0);
+    assert!(machine.read(STATE_FILE).contains(Machine::KEY));
+    assert_eq!(machine.project.join(STATE_FILE).metadata().unwrap().permissions().mode() & 0o077, 0);
     assert!(!machine.read(".crush/logs/crush.log").contains("0123456789"));
 
     Terminal::start(&machine, &[]).send("once more").shows("Hello again.");
@@ -59,7 +59,7 @@ fn a_key_is_saved_unchecked_and_the_waiting_prompt_goes_to_the_chosen_model() {
     machine.model.set_side_reply(Reply::error(503, "down"));
     let mut terminal = Terminal::start(&machine, &["--prompt", "greet me"]);
     terminal.shows("needs a key").press("anthropic/haiku").press_after_a_pause("\r");
-    give_key(&mut terminal, Machine::KEY);
+    enter_key(&mut terminal, Machine::KEY);
     terminal.shows("saves it unchecked").press(CTRL_S).shows("Hello there.");
     assert!(machine.model.requests()[0].body["model"].as_str().unwrap().contains("haiku"));
 }
@@ -79,9 +79,9 @@ fn the_model_and_its_effort_change_in_the_middle_of_a_session() {
     terminal.shows("high").press("high").press_after_a_pause("\r").shows("Reasoning effort is high");
     terminal.send("harder").shows("Third.");
 
-    let asked = |body: &serde_json::Value| json!([body["model"], body["reasoning_effort"]]);
-    let asked: Vec<_> = machine.model.requests().iter().map(|request| asked(&request.body)).collect();
-    assert_eq!(asked, [json!(["one", null]), json!(["deep", "low"]), json!(["deep", "high"])]);
+    let model_and_effort = |body: &serde_json::Value| json!([body["model"], body["reasoning_effort"]]);
+    let sent: Vec<_> = machine.model.requests().iter().map(|request| model_and_effort(&request.body)).collect();
+    assert_eq!(sent, [json!(["one", null]), json!(["deep", "low"]), json!(["deep", "high"])]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::{Value, json};
 
 use super::bash;
-use super::crushrc::{GLOBAL, load};
+use super::crushrc::{USER_CRUSHRC, load};
 use crate::kit::{Machine, McpServer, Ran, Reply, Terminal, eventually, is_running};
 
 const SECRET: &str = "hunter2";
@@ -54,7 +54,7 @@ fn claude_codes_deny_rules_hold_from_each_of_its_files_without_trust() {
 #[test]
 fn an_ask_rule_asks_whatever_allows_the_call() {
     for (file, text) in [
-        (GLOBAL, "permissions ask 'bash(touch *)'"),
+        (USER_CRUSHRC, "permissions ask 'bash(touch *)'"),
         ("crush.json", r#"{"permissions": {"ask": ["bash(touch *)"]}}"#),
         (".claude/settings.json", r#"{"permissions": {"ask": ["Bash(touch:*)"]}}"#),
     ] {
@@ -88,7 +88,7 @@ fn claude_codes_names_of_mcp_tools_work_in_rules_and_matchers() {
 }
 
 #[test]
-fn a_call_that_touches_nothing_can_be_asked_about() {
+fn an_ask_rule_applies_to_a_call_that_touches_no_file() {
     let machine = Machine::new(Vec::new());
     machine.configure(json!({"permissions": {"ask": ["crush_info", "Agent(Explore)"]}}));
     let calls = [Reply::call("crush_info", "{}"), Reply::call("agent", json!({"prompt": "Look."}))];
@@ -108,22 +108,22 @@ fn a_key_that_is_written_twice_keeps_both_of_its_rules() {
 #[test]
 fn a_guard_that_cannot_be_honoured_stops_crush() {
     let hook = |hook: Value| json!({"hooks": {"PreToolUse": [hook]}}).to_string();
-    let own = "../home/.local/share/crush/crush.json";
+    let state_file = "../home/.local/share/crush/crush.json";
     for (file, text, cause) in [
-        (GLOBAL, "permissions\u{a0}deny bash".into(), "crushrc:1"),
-        (GLOBAL, "true\n\u{a0}permissions deny bash".into(), "crushrc:2"),
-        (GLOBAL, "permissions deny view\u{a0}bash".into(), "one tool's name"),
-        (GLOBAL, "permisions deny bash".into(), "command not found"),
-        (GLOBAL, "permissions deny view\n  'bash(rm *)'".into(), "crushrc:2"),
-        (GLOBAL, "set -e\nfalse\npermissions deny bash".into(), "crushrc:3 is not in force"),
-        (GLOBAL, "hook add PreToolUsed --command ./guard.sh".into(), "did you mean PreToolUse?"),
-        (own, r#"{"options": {"disabled_tools": ["bsah"]}}"#.into(), "did you mean bash?"),
-        (own, r#"{"options": {"disable_tools": ["bash"]}}"#.into(), "did you mean disabled_tools?"),
-        (own, r#"{"permissions": {"denied_tools": ["bash"]}}"#.into(), "denied_tools"),
-        (own, r#"{"sandbox": "workspace"}"#.into(), "did you mean options.sandbox?"),
-        (own, hook(json!({"command": "true", "unless": "x"})), "\"unless\""),
-        (own, hook(json!({"matchr": "Bash", "hooks": [{"command": "true"}]})), "did you mean matcher?"),
-        (own, hook(json!({"type": "prompt", "prompt": "Is it safe?"})), "only commands"),
+        (USER_CRUSHRC, "permissions\u{a0}deny bash".into(), "crushrc:1"),
+        (USER_CRUSHRC, "true\n\u{a0}permissions deny bash".into(), "crushrc:2"),
+        (USER_CRUSHRC, "permissions deny view\u{a0}bash".into(), "one tool's name"),
+        (USER_CRUSHRC, "permisions deny bash".into(), "command not found"),
+        (USER_CRUSHRC, "permissions deny view\n  'bash(rm *)'".into(), "crushrc:2"),
+        (USER_CRUSHRC, "set -e\nfalse\npermissions deny bash".into(), "crushrc:3 is not in force"),
+        (USER_CRUSHRC, "hook add PreToolUsed --command ./guard.sh".into(), "did you mean PreToolUse?"),
+        (state_file, r#"{"options": {"disabled_tools": ["bsah"]}}"#.into(), "did you mean bash?"),
+        (state_file, r#"{"options": {"disable_tools": ["bash"]}}"#.into(), "did you mean disabled_tools?"),
+        (state_file, r#"{"permissions": {"denied_tools": ["bash"]}}"#.into(), "denied_tools"),
+        (state_file, r#"{"sandbox": "workspace"}"#.into(), "did you mean options.sandbox?"),
+        (state_file, hook(json!({"command": "true", "unless": "x"})), "\"unless\""),
+        (state_file, hook(json!({"matchr": "Bash", "hooks": [{"command": "true"}]})), "did you mean matcher?"),
+        (state_file, hook(json!({"type": "prompt", "prompt": "Is it safe?"})), "only commands"),
         (".claude/settings.json", r#"{"permissions": {"deny": ["Read(a)",]}}"#.into(), "settings.json:1"),
         (".claude/settings.json", r#"{"permissions": {"deny": ["Read(a"]}}"#.into(), "closing parenthesis"),
     ] {
@@ -246,7 +246,7 @@ fn a_hooks_script_that_changes_while_crush_runs_waits_for_trust() {
 #[test]
 fn the_users_hook_finds_a_script_beside_their_config() {
     let machine = Machine::new(Vec::new());
-    machine.write(GLOBAL, "hook add PreToolUse --command ./hooks/guard.sh");
+    machine.write(USER_CRUSHRC, "hook add PreToolUse --command ./hooks/guard.sh");
     machine.write("../home/.config/crush/hooks/guard.sh", "echo \"guarded in $PWD\" >&2; exit 2");
     run(&machine, &["-y"], [write("a")]).exits(0);
     assert_all_contain(&machine, &format!("guarded in {}", machine.project.display()));
@@ -264,7 +264,7 @@ fn a_hook_with_args_is_run_as_a_program() {
 }
 
 #[test]
-fn a_hook_with_a_condition_runs_and_approves_only_for_what_fits_it() {
+fn a_hook_with_a_condition_runs_and_approves_only_for_matching_calls() {
     let machine = Machine::new(Vec::new());
     let allow = r#"echo >> runs; echo '{"decision": "allow"}'"#;
     machine.configure(json!({"hooks": {"PreToolUse": [
@@ -294,7 +294,7 @@ fn a_hook_that_answers_ask_has_the_user_asked() {
 #[test]
 fn a_broken_hook_blocks_if_it_is_set_to() {
     for (file, text) in [
-        (GLOBAL, "hook add PreToolUse --command ./absent.sh --on-failure block"),
+        (USER_CRUSHRC, "hook add PreToolUse --command ./absent.sh --on-failure block"),
         (
             "../home/.local/share/crush/crush.json",
             r#"{"hooks": {"PreToolUse": [{"command": "exit 127", "onFailure": "block"}]}}"#,
@@ -315,7 +315,7 @@ fn a_change_to_our_config_asks_although_a_hook_or_a_rule_allows_the_command() {
     run(&machine, &["--allow", "bash"], commands.map(bash)).exits(3).says("changes configuration");
     machine.configure(json!({"hooks": {"PreToolUse": [{"command": r#"echo '{"decision": "allow"}'"#}]}}));
     run(&machine, &[], commands.map(bash)).exits(3).says("changes configuration");
-    assert_eq!(machine.read(GLOBAL), "");
+    assert_eq!(machine.read(USER_CRUSHRC), "");
 }
 
 #[test]
@@ -348,7 +348,7 @@ fn cancelling_ends_a_prompts_slow_hook_at_once_and_gives_the_prompt_back() {
 }
 
 #[test]
-fn a_hook_in_claude_codes_settings_is_not_passed_over_in_silence() {
+fn a_hook_in_claude_codes_settings_is_skipped_with_a_warning() {
     let machine = Machine::new(vec![Reply::text("Hi.")]);
     let guard = json!({"matcher": "Bash", "hooks": [{"type": "command", "command": "exit 2"}]});
     machine.write(".claude/settings.json", json!({"hooks": {"PreToolUse": [guard]}}).to_string());

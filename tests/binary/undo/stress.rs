@@ -31,7 +31,7 @@ struct Outcome {
     kept: Vec<Line>,
     undone: Vec<Line>,
     /// The user's lines that an undo took and that redo could not put back, because the file had changed again.
-    in_replaced: String,
+    replaced_copies: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -144,20 +144,20 @@ impl Agent<'_> {
             return has_own;
         }
         let redone = self.rewind("redo", true, &mut needs_redo).unwrap();
-        let names =
-            |report: &Value, path: &str| report["files"].as_array().unwrap().iter().any(|it| it["path"] == path);
-        if names(&undone, SHARED) && !names(&redone, SHARED) {
+        let lists_file =
+            |report: &Value, path: &str| report["files"].as_array().unwrap().iter().any(|file| file["path"] == path);
+        if lists_file(&undone, SHARED) && !lists_file(&redone, SHARED) {
             let copy = self.machine.read(&format!("{}/{SHARED}", undone["replaced"].as_str().unwrap()));
-            self.outcome.in_replaced += &copy;
+            self.outcome.replaced_copies += &copy;
             return own.file == SHARED;
         }
         false
     }
 }
 
-fn act_as_user(machine: &Machine, rng: &mut Rng, is_over: &AtomicBool) -> Vec<Line> {
+fn act_as_user(machine: &Machine, rng: &mut Rng, is_finished: &AtomicBool) -> Vec<Line> {
     let mut saved = Vec::new();
-    while !is_over.load(Ordering::Relaxed) {
+    while !is_finished.load(Ordering::Relaxed) {
         let text = format!("<user-{}>", saved.len());
         let file = if rng.u8(..4) == 0 { SHARED.to_owned() } else { format!("user/{}", saved.len()) };
         // Without the lock, the line could go to a file that has been replaced between the open and the write.
@@ -188,10 +188,10 @@ fn no_reported_write_is_missing_and_no_undo_removes_anothers_work() {
     machine.write("user/.keep", "");
     machine.commit();
 
-    let is_over = &AtomicBool::new(false);
+    let is_finished = &AtomicBool::new(false);
     let (outcomes, saved) = std::thread::scope(|scope| {
         let mut user_rng = rng.fork();
-        let user = scope.spawn(move || act_as_user(machine, &mut user_rng, is_over));
+        let user = scope.spawn(move || act_as_user(machine, &mut user_rng, is_finished));
         let mut agents = Vec::new();
         for (name, model) in &models {
             let mut rng = rng.fork();
@@ -208,7 +208,7 @@ fn no_reported_write_is_missing_and_no_undo_removes_anothers_work() {
             }));
         }
         let outcomes: Vec<_> = agents.into_iter().map(|agent| agent.join()).collect();
-        is_over.store(true, Ordering::Relaxed);
+        is_finished.store(true, Ordering::Relaxed);
         (outcomes.into_iter().map(Result::unwrap).collect::<Vec<_>>(), user.join().unwrap())
     });
 
@@ -223,7 +223,7 @@ fn no_reported_write_is_missing_and_no_undo_removes_anothers_work() {
     }
     for line in &saved {
         assert!(
-            is_on_disk(line) || outcomes.iter().any(|it| it.in_replaced.contains(&line.text)),
+            is_on_disk(line) || outcomes.iter().any(|outcome| outcome.replaced_copies.contains(&line.text)),
             "{line:?} is missing"
         );
     }

@@ -1,6 +1,6 @@
 //! Undo from a subfolder, and with the checkouts of `--worktree`.
 
-use super::{bash, exists, session, shell, turn};
+use super::{bash, exists, session_command, shell, turn};
 use crate::kit::{Machine, Reply};
 
 fn repository() -> Machine {
@@ -22,7 +22,7 @@ fn run_with(machine: &Machine, flags: &[&str], command: &str) {
 fn from_a_subfolder_the_whole_checkout_is_covered() {
     let machine = repository();
     run_with(&machine, &["--cwd", "sub"], "echo new | tee ../top ../fresh deep/file");
-    session(&machine, &["undo", "--cwd", "sub"]);
+    session_command(&machine, &["undo", "--cwd", "sub"]);
     assert_eq!(machine.git(&["status", "--porcelain"]), "");
 }
 
@@ -31,7 +31,7 @@ fn a_workspace_that_its_checkout_ignores_is_covered() {
     let machine = repository();
     machine.write("ignored/file", "old\n");
     run_with(&machine, &["--cwd", "ignored"], "echo new > file");
-    session(&machine, &["undo", "--cwd", "ignored"]);
+    session_command(&machine, &["undo", "--cwd", "ignored"]);
     assert_eq!(machine.read("ignored/file"), "old\n");
 }
 
@@ -52,8 +52,8 @@ fn a_worktree_that_a_command_changed_or_removed_is_named() {
         // Sessions are ordered by the second.
         std::thread::sleep(std::time::Duration::from_secs(1));
         run_with(&machine, &[], command);
-        let said = session(&machine, &["undo"]);
-        assert!(note.map_or(!said.contains("worktrees"), |note| said.contains(note)), "{command}: {said}");
+        let output = session_command(&machine, &["undo"]);
+        assert!(note.map_or(!output.contains("worktrees"), |note| output.contains(note)), "{command}: {output}");
         assert_eq!(machine.read("top"), "old\n");
     }
 }
@@ -65,16 +65,16 @@ fn a_worktrees_session_is_undone_in_its_worktree_from_the_main_checkout() {
     machine.write("top", "work\n");
     let both = || [machine.read("top"), machine.read(".crush/worktrees/foo/top")];
 
-    assert!(session(&machine, &["diff"]).starts_with("diff --git a/top b/top\n"));
-    session(&machine, &["undo"]);
+    assert!(session_command(&machine, &["diff"]).starts_with("diff --git a/top b/top\n"));
+    session_command(&machine, &["undo"]);
     assert_eq!(both(), ["work\n", "old\n"]);
-    session(&machine, &["redo"]);
+    session_command(&machine, &["redo"]);
     assert_eq!(both(), ["work\n", "work\n"]);
 
     shell(&machine, "git worktree remove --force .crush/worktrees/foo");
     machine.crush(&["session", "undo", "--force"]).exits(1).says("worktrees/foo has been removed");
     assert!(!exists(&machine, "../project.crush-worktrees/foo"));
-    session(&machine, &["undo", "--chat-only"]);
+    session_command(&machine, &["undo", "--chat-only"]);
 }
 
 #[test]
@@ -84,7 +84,7 @@ fn the_interface_undoes_the_right_turn_after_another_terminals_undo() {
     turn(&machine, "two", [bash("touch b")]);
     let mut terminal = crate::kit::Terminal::start(&machine, &["--continue"]);
     terminal.shows("Did two.");
-    session(&machine, &["undo"]);
+    session_command(&machine, &["undo"]);
     terminal.press_after_a_pause("\x1bu").shows("Take back 1 turn?").shows("deleted a").press("\r");
     terminal.shows("Taken back").shows("❯ one");
     assert!(!exists(&machine, "a"));

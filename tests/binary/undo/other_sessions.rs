@@ -4,7 +4,7 @@ use std::process::Child;
 
 use serde_json::{Value, json};
 
-use super::{bash, exists, report, session, turn, write};
+use super::{bash, exists, json_report, session_command, turn, write};
 use crate::kit::{Machine, Ran, Reply, eventually, files_in, is_running};
 
 /// A run whose command has done its first part, and waits to do the second.
@@ -20,7 +20,7 @@ impl SlowRun {
             .push(bash(&format!("{first}; echo $$ > ../pid; until test -e ../go; do sleep 0.01; done; {second}")));
         let child = machine.spawn(&["run", "--yolo", "wait"]);
         assert!(eventually(|| machine.read("../pid").ends_with('\n')));
-        let latest: Value = serde_json::from_str(&session(machine, &["last", "--json"])).unwrap();
+        let latest: Value = serde_json::from_str(&session_command(machine, &["last", "--json"])).unwrap();
         Self { child, session: latest["meta"]["uuid"].as_str().unwrap().to_owned() }
     }
 
@@ -40,7 +40,7 @@ impl SlowRun {
 }
 
 /// One turn of a new session, whose id is returned.
-fn other_session(machine: &Machine, call: Reply, flags: &[&str]) -> String {
+fn run_new_session(machine: &Machine, call: Reply, flags: &[&str]) -> String {
     machine.model.push(call);
     machine.model.push(Reply::text("Done."));
     let ran = machine.crush(&[&["run", "--yolo", "--output-format", "json"], flags, &["go"]].concat()).exits(0);
@@ -51,44 +51,44 @@ fn other_session(machine: &Machine, call: Reply, flags: &[&str]) -> String {
 fn a_change_that_an_overlapping_command_may_have_made_is_a_conflict() {
     let machine = Machine::new(Vec::new());
     let slow = SlowRun::start(&machine, "touch early", "touch late");
-    let quick = other_session(&machine, bash("touch theirs"), &[]);
+    let quick = run_new_session(&machine, bash("touch theirs"), &[]);
     let slow = slow.finish(&machine);
 
     for id in [&slow, &quick] {
         machine.crush(&["session", "undo", id]).exits(1).says("may have made these changes: theirs.");
     }
-    session(&machine, &["undo", &slow, "--skip-conflicts"]);
+    session_command(&machine, &["undo", &slow, "--skip-conflicts"]);
     assert_eq!(["early", "late", "theirs"].map(|path| exists(&machine, path)), [false, false, true]);
 
     // Redo brings back what undo took, and nothing that it left alone.
-    session(&machine, &["undo", &quick, "--force"]);
-    session(&machine, &["redo", &slow]);
+    session_command(&machine, &["undo", &quick, "--force"]);
+    session_command(&machine, &["redo", &slow]);
     assert_eq!(["early", "late", "theirs"].map(|path| exists(&machine, path)), [true, true, false]);
 }
 
 #[test]
-fn a_session_in_a_subfolder_is_a_neighbour_too() {
+fn a_session_in_a_subfolder_counts_as_overlapping_too() {
     let machine = Machine::new(Vec::new());
     machine.write("sub/file", "");
     machine.commit();
     // Started here first, Crush makes a data directory for the subfolder alone.
-    other_session(&machine, bash("ls"), &["--cwd", "sub"]);
+    run_new_session(&machine, bash("ls"), &["--cwd", "sub"]);
     let slow = SlowRun::start(&machine, "touch early sub/early", "true");
-    other_session(&machine, bash("touch theirs"), &["--cwd", "sub"]);
+    run_new_session(&machine, bash("touch theirs"), &["--cwd", "sub"]);
     let slow = slow.finish(&machine);
-    session(&machine, &["undo", &slow, "--skip-conflicts"]);
+    session_command(&machine, &["undo", &slow, "--skip-conflicts"]);
     assert_eq!(["early", "sub/early", "sub/theirs"].map(|path| exists(&machine, path)), [false, false, true]);
 }
 
 #[test]
 fn another_sessions_undo_is_not_the_commands_work() {
     let machine = Machine::new(Vec::new());
-    let earlier = other_session(&machine, write("theirs", "x"), &[]);
+    let earlier = run_new_session(&machine, write("theirs", "x"), &[]);
     std::thread::sleep(std::time::Duration::from_secs(1));
     let slow = SlowRun::start(&machine, "touch ours", "true");
-    session(&machine, &["undo", &earlier]);
+    session_command(&machine, &["undo", &earlier]);
     let slow = slow.finish(&machine);
-    session(&machine, &["undo", &slow]);
+    session_command(&machine, &["undo", &slow]);
     assert_eq!(["ours", "theirs"].map(|path| exists(&machine, path)), [false, false]);
 }
 
@@ -96,18 +96,18 @@ fn another_sessions_undo_is_not_the_commands_work() {
 fn diff_and_delete_leave_a_running_command_its_checkpoint() {
     let machine = Machine::new(Vec::new());
     machine.write("a", "precious");
-    let earlier = other_session(&machine, bash("touch b"), &[]);
+    let earlier = run_new_session(&machine, bash("touch b"), &[]);
     std::thread::sleep(std::time::Duration::from_secs(1));
     let slow = SlowRun::start(&machine, "rm a", "touch c");
-    session(&machine, &["diff", &slow.session]);
-    let writer = other_session(&machine, write("theirs", "x"), &[]);
-    other_session(&machine, bash("true > /dev/null; mkdir -p ."), &[]);
+    session_command(&machine, &["diff", &slow.session]);
+    let writer = run_new_session(&machine, write("theirs", "x"), &[]);
+    run_new_session(&machine, bash("true > /dev/null; mkdir -p ."), &[]);
     for id in [&earlier, &writer] {
-        session(&machine, &["delete", id]);
+        session_command(&machine, &["delete", id]);
     }
     let slow = slow.finish(&machine);
 
-    session(&machine, &["undo", &slow]);
+    session_command(&machine, &["undo", &slow]);
     assert_eq!(machine.read("a"), "precious");
     assert_eq!(["c", "theirs"].map(|path| exists(&machine, path)), [false, true]);
 }
@@ -120,12 +120,12 @@ fn a_save_during_a_command_is_named_with_that_command_and_redo_brings_it_back() 
     machine.write("notes", "saved meanwhile");
     slow.finish(&machine);
 
-    assert!(session(&machine, &["undo", "-n"]).contains("would be changed notes  (from `echo built > output;"));
-    let undone = report(&machine, &["undo"]);
+    assert!(session_command(&machine, &["undo", "-n"]).contains("would be changed notes  (from `echo built > output;"));
+    let undone = json_report(&machine, &["undo"]);
     assert_eq!(undone["files"][0]["path"], "notes");
     assert!(undone["files"][0]["command"].as_str().unwrap().starts_with("echo built"));
     assert_eq!(machine.read(&format!("{}/notes", undone["replaced"].as_str().unwrap())), "saved meanwhile");
-    session(&machine, &["redo"]);
+    session_command(&machine, &["redo"]);
     assert_eq!(machine.read("notes"), "saved meanwhile");
 }
 
@@ -146,10 +146,10 @@ fn a_save_during_a_command_that_wrote_no_bytes_is_a_conflict() {
     let file_system = Ran::of(machine.launch("stat".as_ref(), &["-fc", "%t", "."]).spawn().unwrap()).stdout;
     if exists(&machine, "/proc/self/io") && file_system == "ef53\n" {
         machine.crush(&["session", "undo"]).exits(1).says("changed meanwhile: notes\n");
-        session(&machine, &["undo", "--skip-conflicts"]);
+        session_command(&machine, &["undo", "--skip-conflicts"]);
         assert_eq!([machine.read("notes"), machine.read("gone")], ["saved meanwhile", "the agent removes this"]);
     } else {
-        assert!(session(&machine, &["undo"]).contains("changed notes  (from `rm gone;"));
+        assert!(session_command(&machine, &["undo"]).contains("changed notes  (from `rm gone;"));
     }
 }
 
@@ -160,7 +160,7 @@ fn what_a_command_can_do_without_writing_is_its_own_work() {
     let before = files_in(&machine.project);
     let commands = ["truncate -s 4 a", "truncate -s 100 a new", "mv a b", "ln b c", "(echo late > d) & sleep 0.1"];
     turn(&machine, "one", commands.map(bash));
-    session(&machine, &["undo"]);
+    session_command(&machine, &["undo"]);
     assert_eq!(files_in(&machine.project), before);
 }
 
@@ -173,7 +173,7 @@ fn a_file_tool_does_not_wait_for_another_processs_scan() {
     let _scanning = crush_files::try_lock(&folder.join("scan.lock")).unwrap().unwrap();
 
     turn(&machine, "two", [write("b", "b")]);
-    session(&machine, &["undo"]);
+    session_command(&machine, &["undo"]);
     assert_eq!(["a", "b"].map(|path| exists(&machine, path)), [true, false]);
 }
 
@@ -184,11 +184,11 @@ fn undo_first_ends_a_command_that_has_outlived_a_crash() {
         machine.write("a", "precious");
         SlowRun::start(&machine, "echo early > a", "echo late > a").kill();
         if looks_first {
-            assert!(session(&machine, &["undo", "-n"]).contains("is still running"));
+            assert!(session_command(&machine, &["undo", "-n"]).contains("is still running"));
         }
         assert!(is_running(&machine.project.join("../pid")));
 
-        session(&machine, &["undo", "--force"]);
+        session_command(&machine, &["undo", "--force"]);
         assert!(!is_running(&machine.project.join("../pid")));
         assert_eq!(machine.read("a"), "precious");
     }

@@ -6,36 +6,39 @@ use super::{bash, new_machine};
 use crate::binary::undo::write;
 use crate::kit::{Machine, Ran, Reply};
 
-const FILE: &str = ".claude/agents/mender.md";
+const AGENT_FILE: &str = ".claude/agents/mender.md";
 
 fn task() -> serde_json::Value {
     json!({"prompt": "Mend it", "subagent_type": "mender"})
 }
 
-fn with_mender(front: &str, steps: Vec<Reply>) -> Machine {
+fn with_mender(front_matter: &str, steps: Vec<Reply>) -> Machine {
     let ends = [Reply::text("Mended."), Reply::text("Done.")];
     let machine = new_machine([Reply::call("agent", task())].into_iter().chain(steps).chain(ends).collect());
-    machine.write(FILE, format!("---\nname: mender\ndescription: Mends fences\n{front}\n---\nYou mend fences.\n"));
+    machine.write(
+        AGENT_FILE,
+        format!("---\nname: mender\ndescription: Mends fences\n{front_matter}\n---\nYou mend fences.\n"),
+    );
     machine
 }
 
 #[test]
-fn it_has_its_own_prompt_tools_and_model_and_its_work_can_be_undone() {
+fn a_defined_agent_has_its_own_prompt_tools_and_model_and_its_work_can_be_undone() {
     let machine = with_mender("tools: Read, Write\nmodel: chat/other", vec![write("a", "x"), bash("touch b")]);
     machine.configure(json!({"providers": {"chat": {"models": [{"id": "other"}]}}}));
-    machine.write(FILE, format!("\u{feff}{}", machine.read(FILE).replace('\n', "\r\n")));
+    machine.write(AGENT_FILE, format!("\u{feff}{}", machine.read(AGENT_FILE).replace('\n', "\r\n")));
     machine.crush(&["run", "-y", "-m", "chat/one", "go"]).exits(0);
-    let asked = machine.model.requests();
-    assert!(asked[0].raw_body.contains("mender: Mends fences") && !asked[0].raw_body.contains("You mend"));
-    assert!(asked[1].raw_body.contains("You mend fences.") && asked[1].body["model"] == "other");
-    assert_eq!(asked[1].tool_names(), ["view", "write"]);
+    let requests = machine.model.requests();
+    assert!(requests[0].raw_body.contains("mender: Mends fences") && !requests[0].raw_body.contains("You mend"));
+    assert!(requests[1].raw_body.contains("You mend fences.") && requests[1].body["model"] == "other");
+    assert_eq!(requests[1].tool_names(), ["view", "write"]);
     assert!(machine.read("a") == "x" && !machine.project.join("b").exists());
     machine.crush(&["session", "undo"]).exits(0);
     assert!(!machine.project.join("a").exists());
 }
 
 #[test]
-fn it_never_has_more_rights_than_its_parent() {
+fn a_defined_agent_never_has_more_rights_than_its_parent() {
     let machine = with_mender("tools: Write, Bash, Edit", vec![write("a", "x"), bash("touch b"), write("c", "x")]);
     let guard = json!({"matcher": "write", "command": "case $CRUSH_TOOL_INPUT_FILE_PATH in *c) exit 2; esac"});
     machine.configure(json!({"hooks": {"PreToolUse": [guard]}}));
@@ -45,7 +48,7 @@ fn it_never_has_more_rights_than_its_parent() {
 }
 
 #[test]
-fn several_run_at_once_and_count_against_the_limit() {
+fn several_agents_run_at_once_and_count_against_the_step_limit() {
     let machine = with_mender("", Vec::new());
     machine.model.clear_script();
     let looking = || Reply::call("ls", json!({})).held();

@@ -8,7 +8,7 @@ use crate::kit::{Reply, Terminal, eventually};
 const CTRL_P: &str = "\x10";
 const ESC: &str = "\x1b";
 
-fn choose<'a>(terminal: &'a mut Terminal, entry: &str) -> &'a mut Terminal {
+fn choose_from_palette<'a>(terminal: &'a mut Terminal, entry: &str) -> &'a mut Terminal {
     terminal.press(CTRL_P).shows("Commands").press(entry).press_after_a_pause("\r")
 }
 
@@ -18,8 +18,11 @@ fn a_turn_is_rewound_with_a_preview_and_brought_back() {
     turn(&machine, "one", [write("a.txt", "first\n")]);
     turn(&machine, "two", [bash("printf 'sec%s\\n' ond > a.txt")]);
     let mut terminal = Terminal::start(&machine, &["--continue"]);
-    choose(terminal.shows("Did two."), "changes").shows("created a.txt").shows("second").press_after_a_pause(ESC);
-    choose(terminal.press_after_a_pause(""), "context").shows("Tool definitions").press_after_a_pause(ESC);
+    choose_from_palette(terminal.shows("Did two."), "changes")
+        .shows("created a.txt")
+        .shows("second")
+        .press_after_a_pause(ESC);
+    choose_from_palette(terminal.press_after_a_pause(""), "context").shows("Tool definitions").press_after_a_pause(ESC);
 
     terminal.press_after_a_pause("\x1bu").shows("Take back 1 turn?").shows("changed a.txt  +1 -1").press("\r");
     terminal.shows("Taken back").shows("❯ two");
@@ -29,7 +32,7 @@ fn a_turn_is_rewound_with_a_preview_and_brought_back() {
 
     // The user's own command after a rewind does not stand in the way of a redo.
     machine.write("a.txt", "mine\n");
-    choose(&mut terminal, "rewind").shows("Rewind to before").press("one").press_after_a_pause("\r");
+    choose_from_palette(&mut terminal, "rewind").shows("Rewind to before").press("one").press_after_a_pause("\r");
     terminal
         .shows("Take back 2 turns?")
         .shows("Changed meanwhile: a.txt")
@@ -54,12 +57,12 @@ fn a_session_is_forked_compacted_and_found_by_what_was_said_in_it() {
     let mut terminal = Terminal::start(&machine, &["--continue"]);
     terminal.shows("Did two.").press("\x1bu").shows("Fork instead").press("b").shows("This is a fork").shows("❯ two");
     assert!(!terminal.text().contains("Did two."));
-    choose(&mut terminal, "compact the diet");
+    choose_from_palette(&mut terminal, "compact the diet");
     assert!(eventually(|| machine
         .model
         .side_requests()
         .iter()
-        .any(|it| it.raw_body.contains("dwell on this: the diet"))));
+        .any(|request| request.raw_body.contains("dwell on this: the diet"))));
 
     let mut terminal = Terminal::start(&machine, &[]);
     terminal.shows("one").press_after_a_pause("\x13").shows("(fork)").press("did two").shows("Did two.").press("\r");

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::bash;
-use super::crushrc::{GLOBAL, load};
+use super::crushrc::{USER_CRUSHRC, load};
 use super::undo::{turn, write};
 use crate::kit::{Machine, Ran, Reply};
 
@@ -13,11 +13,11 @@ fn examples(page: &str) -> Vec<String> {
     text.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap().1.to_owned()).collect()
 }
 
-fn example(page: &str, holding: &str) -> String {
-    examples(page).into_iter().find(|it| it.contains(holding)).unwrap_or_else(|| panic!("no {holding} in {page}"))
+fn example(page: &str, needle: &str) -> String {
+    examples(page).into_iter().find(|block| block.contains(needle)).unwrap_or_else(|| panic!("no {needle} in {page}"))
 }
 
-fn type_in(machine: &mut Machine, lines: &str) -> String {
+fn run_in_shell(machine: &mut Machine, lines: &str) -> String {
     machine.install("crush", &format!("exec '{}' \"$@\"", machine.program.display()));
     Ran::of(machine.launch("bash".as_ref(), &["-ec", lines]).spawn().unwrap()).exits(0).stdout
 }
@@ -28,7 +28,7 @@ async fn each_piece_of_config_loads_and_sets_something() {
     let mut loaded = 0;
     for example in pages.flat_map(|page| examples(&format!("{page}.md"))) {
         let file = match example.trim_start_matches("# crushrc\n").split([' ', '\n', ':']).next().unwrap() {
-            "provider" | "hook" | "lsp" | "mcp" | "option" => GLOBAL,
+            "provider" | "hook" | "lsp" | "mcp" | "option" => USER_CRUSHRC,
             _ if ["\"providers\"", "\"hooks\""].iter().any(|key| example.contains(key)) => {
                 "../home/.config/crush/crush.json"
             }
@@ -62,15 +62,15 @@ fn the_hook_refuses_a_forced_push_and_not_what_it_advises() {
 #[test]
 fn the_skill_the_command_and_the_agent_reach_the_model() {
     let mut machine = Machine::new(vec![Reply::text("Fine."); 2]);
-    for (file, holding) in [
+    for (file, needle) in [
         ("skills/release/SKILL.md", "name: release"),
         ("commands/review.md", "Review $FILE"),
         ("agents/reviewer.md", "name: reviewer"),
     ] {
-        machine.write(&format!("../home/.config/crush/{file}"), example("skills.md", holding));
+        machine.write(&format!("../home/.config/crush/{file}"), example("skills.md", needle));
     }
     machine.commit();
-    type_in(&mut machine, &example("skills.md", "crush run"));
+    run_in_shell(&mut machine, &example("skills.md", "crush run"));
     for (request, concern) in machine.model.requests().iter().zip(["rounding errors", "races"]) {
         let wanted = ["Cut a release", "reviewer: Reviews a change", &format!("Review src/cart.rs for {concern}.")];
         assert!(wanted.iter().all(|text| request.raw_body.contains(text)), "{}", request.raw_body);
@@ -84,8 +84,8 @@ fn the_commands_of_undo_and_recall_do_as_they_say() {
     for (n, prompt) in ["size the connection pool", "build with --frozen", "three", "four"].into_iter().enumerate() {
         turn(&machine, prompt, [write(&n.to_string(), "made")]);
     }
-    type_in(&mut machine, &example("undo.md", "session undo"));
+    run_in_shell(&mut machine, &example("undo.md", "session undo"));
     assert_eq!(["0", "1", "2", "3"].map(|name| machine.read(name)), ["made", "made", "", ""]);
-    let found = type_in(&mut machine, &example("recall.md", "crush recall"));
+    let found = run_in_shell(&mut machine, &example("recall.md", "crush recall"));
     assert!(found.contains("connection pool") && found.contains("--frozen"), "{found}");
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{prompt, serving};
+use super::{send_prompt, serve_project};
 use crate::kit::{Machine, Reply, Served, client_id, eventually};
 
 const ANY_PORT: [&str; 2] = ["--host", "tcp://127.0.0.1:0"];
@@ -34,8 +34,8 @@ fn tcp_needs_the_token_and_no_page_of_another_origin_may_call() {
 }
 
 #[test]
-fn the_socket_is_the_owners_and_other_addresses_need_consent() {
-    let (machine, served, _space) = serving(Vec::new());
+fn only_the_owner_can_use_the_socket_and_other_addresses_need_consent() {
+    let (machine, served, _space) = serve_project(Vec::new());
     let socket = Path::new(&served.api.host["unix://".len()..]);
     assert!(
         mode(socket) == 0o600 && socket.ends_with(format!("crush-rs-{}.sock", rustix::process::geteuid().as_raw()))
@@ -78,9 +78,9 @@ async fn http_2_works_without_tls() {
 
 #[test]
 fn bad_requests_get_their_own_status() {
-    let (machine, served, space) = serving(Vec::new());
+    let (machine, served, workspace) = serve_project(Vec::new());
     let api = &served.api;
-    let session = space.new_session();
+    let session = workspace.new_session();
     let attached =
         |content: &str| json!({"session_id": session, "attachments": [{"file_name": "a", "content": content}]});
     for (api, request, body, status) in [
@@ -89,39 +89,39 @@ fn bad_requests_get_their_own_status() {
         (api, "POST /v1/workspaces", json!({"path": machine.project, "client_id": "me"}), 400),
         (api, "POST /v1/workspaces", json!({"path": machine.project.join("missing"), "client_id": client_id(1)}), 400),
         (api, "POST /v1/control", json!({"command": "reboot"}), 400),
-        (&space, "GET /events", Value::Null, 400),
-        (&space, "GET /sessions/unknown", Value::Null, 404),
-        (&space, "DELETE /sessions/unknown", Value::Null, 404),
-        (&space, "GET /sessions/unknown/history", Value::Null, 404),
-        (&space, "GET /lsps/unknown/diagnostics", Value::Null, 404),
-        (&space, "POST /agent/sessions/unknown/shell", json!({"command": "true"}), 404),
-        (&space, "POST /agent", json!({"session_id": "unknown", "prompt": "hi"}), 404),
-        (&space, "POST /agent", json!({"session_id": session, "prompt": " "}), 400),
-        (&space, "POST /agent", attached("not base64"), 400),
-        (&space, "POST /agent", attached("/w=="), 400),
-        (&space, "POST /sessions", json!([]), 400),
-        (&space, "POST /permissions/grant", json!({"permission": {"id": "a"}, "action": "maybe"}), 400),
-        (&space, "POST /config/set", json!({"scope": 2, "key": "options.debug", "value": true}), 400),
-        (&space, "POST /config/set", json!({"key": "options.debug", "value": "perhaps"}), 400),
-        (&space, "POST /config/set", json!({"key": "options.storage", "value": "tape"}), 400),
+        (&workspace, "GET /events", Value::Null, 400),
+        (&workspace, "GET /sessions/unknown", Value::Null, 404),
+        (&workspace, "DELETE /sessions/unknown", Value::Null, 404),
+        (&workspace, "GET /sessions/unknown/history", Value::Null, 404),
+        (&workspace, "GET /lsps/unknown/diagnostics", Value::Null, 404),
+        (&workspace, "POST /agent/sessions/unknown/shell", json!({"command": "true"}), 404),
+        (&workspace, "POST /agent", json!({"session_id": "unknown", "prompt": "hi"}), 404),
+        (&workspace, "POST /agent", json!({"session_id": session, "prompt": " "}), 400),
+        (&workspace, "POST /agent", attached("not base64"), 400),
+        (&workspace, "POST /agent", attached("/w=="), 400),
+        (&workspace, "POST /sessions", json!([]), 400),
+        (&workspace, "POST /permissions/grant", json!({"permission": {"id": "a"}, "action": "maybe"}), 400),
+        (&workspace, "POST /config/set", json!({"scope": 2, "key": "options.debug", "value": true}), 400),
+        (&workspace, "POST /config/set", json!({"key": "options.debug", "value": "perhaps"}), 400),
+        (&workspace, "POST /config/set", json!({"key": "options.storage", "value": "tape"}), 400),
         (
-            &space,
+            &workspace,
             "POST /config/model",
             json!({"model_type": "large", "model": {"provider": "chat", "model": "none"}}),
             400,
         ),
-        (&space, "POST /skills/read", json!({"skill_id": "/etc/passwd"}), 404),
-        (&space, "POST /mcp/auth", json!({"name": "unknown"}), 404),
+        (&workspace, "POST /skills/read", json!({"skill_id": "/etc/passwd"}), 404),
+        (&workspace, "POST /mcp/auth", json!({"name": "unknown"}), 404),
     ] {
         assert_eq!(api.call(request, body.clone()).0, status, "{request} {body}");
     }
     for (body, status) in [(b"{\"title\":".to_vec(), 400), (vec![b'['; 10_000], 400), (vec![b' '; (32 << 20) + 1], 413)]
     {
-        assert_eq!(space.open("POST /sessions", &body).0, status);
+        assert_eq!(workspace.open("POST /sessions", &body).0, status);
     }
     assert_eq!([api.open("GET /v2", b"").0, api.open("PUT /v1/health", b"").0], [404, 405]);
-    assert_eq!(space.post("/sessions", json!({"TiTLe": "Loud", "extra": null}))["title"], "Loud");
-    space.post("/agent/update", Value::Null);
+    assert_eq!(workspace.post("/sessions", json!({"TiTLe": "Loud", "extra": null}))["title"], "Loud");
+    workspace.post("/agent/update", Value::Null);
 }
 
 #[test]
@@ -132,16 +132,16 @@ fn no_response_or_log_holds_a_secret() {
     machine
         .configure(json!({"mcp": {"rail": server}, "options": {"storage": "postgres://ann:hidden 3@db.invalid/app"}}));
     let served = Served::start(&machine, &["--debug", "--storage", "memory"]);
-    let space = served.api.join(&machine, 1, json!({"env": ["PASS=hidden-4"]}));
-    space.post(
+    let workspace = served.api.join(&machine, 1, json!({"env": ["PASS=hidden-4"]}));
+    workspace.post(
         "/config/provider-key",
         json!({"provider_id": "chat", "kind": "oauth", "api_key": {"access_token": "hidden-5"}}),
     );
-    let refusal = space.call("POST /config/compact", json!({"enabled": "hidden-6"})).1;
+    let refusal = workspace.call("POST /config/compact", json!({"enabled": "hidden-6"})).1;
     let all = json!([
         served.api.get("/v1/workspaces"),
-        space.get("/config"),
-        space.get("/providers"),
+        workspace.get("/config"),
+        workspace.get("/providers"),
         refusal,
         machine.log()
     ])
@@ -155,20 +155,20 @@ fn no_response_or_log_holds_a_secret() {
 #[test]
 fn a_client_that_stops_reading_is_dropped_alone_and_catches_up_on_return() {
     let large = || Reply::text("word ".repeat(600_000));
-    let (machine, _served, space) = serving(vec![large(), large()]);
-    space.post("/config/set", json!({"key": "options.disable_auto_summarize", "value": true}));
-    let mut reader = space.events(1);
-    let (_, mut stalled) = space.open(&format!("GET /events?client_id={}", client_id(2)), b"");
+    let (machine, _served, workspace) = serve_project(vec![large(), large()]);
+    workspace.post("/config/set", json!({"key": "options.disable_auto_summarize", "value": true}));
+    let mut reader = workspace.events(1);
+    let (_, mut stalled) = workspace.open(&format!("GET /events?client_id={}", client_id(2)), b"");
     for _ in 0..2 {
-        prompt(&space, &space.new_session(), "go", "");
+        send_prompt(&workspace, &workspace.new_session(), "go", "");
         assert_eq!(reader.until("run_complete")["text"].as_str().unwrap().len(), 3_000_000);
     }
-    assert!(eventually(|| !space.new_session().is_empty() && machine.log().contains("stopped reading")));
+    assert!(eventually(|| !workspace.new_session().is_empty() && machine.log().contains("stopped reading")));
     let mut rest = Vec::new();
     stalled.read_to_end(&mut rest).unwrap();
     assert!(rest.len() < 8 << 20 && rest.ends_with(b"}\n\n"));
 
     machine.model.push(crate::binary::bash("touch a"));
-    prompt(&space, &space.new_session(), "go", "");
-    assert_eq!(reader.until("permission_request"), space.events(2).until("permission_request"));
+    send_prompt(&workspace, &workspace.new_session(), "go", "");
+    assert_eq!(reader.until("permission_request"), workspace.events(2).until("permission_request"));
 }

@@ -6,7 +6,7 @@ use super::{bash, new_machine};
 use crate::binary::undo::write;
 use crate::kit::{Machine, Reply};
 
-fn checked(script: Vec<Reply>) -> Machine {
+fn machine_with_verify_command(script: Vec<Reply>) -> Machine {
     let machine = new_machine(script);
     let check = "echo run >> ../runs; grep -q good a || { echo a is $(cat a); exit 1; }";
     machine.configure(json!({"options": {"verify_command": check}}));
@@ -19,7 +19,12 @@ fn patch(body: &str) -> Reply {
 
 #[test]
 fn a_failed_check_goes_back_to_the_model_and_a_turn_without_changes_has_none() {
-    let machine = checked(vec![write("a", "bad"), Reply::text("Done?"), bash("echo good > a"), Reply::text("Done.")]);
+    let machine = machine_with_verify_command(vec![
+        write("a", "bad"),
+        Reply::text("Done?"),
+        bash("echo good > a"),
+        Reply::text("Done."),
+    ]);
     machine.crush(&["run", "-y", "go"]).exits(0).says("• check");
     assert!(machine.last_sent().contains("a is bad"));
     for reply in [bash("cat a"), Reply::text("Read.")] {
@@ -31,7 +36,7 @@ fn a_failed_check_goes_back_to_the_model_and_a_turn_without_changes_has_none() {
 
 #[test]
 fn a_check_that_keeps_failing_stops_the_turn() {
-    let machine = checked([vec![write("a", "bad")], vec![Reply::text("Done."); 9]].concat());
+    let machine = machine_with_verify_command([vec![write("a", "bad")], vec![Reply::text("Done."); 9]].concat());
     machine.crush(&["run", "-y", "go"]).exits(3).says("still fails after 3 repairs");
     assert_eq!(machine.read("../runs").lines().count(), 4);
 }
@@ -40,18 +45,23 @@ fn a_check_that_keeps_failing_stops_the_turn() {
 fn only_gpt_models_are_told_of_apply_patch() {
     let machine = new_machine(vec![Reply::text("Hello."); 2]);
     machine.configure(json!({"providers": {"chat": {"models": [{"id": "gpt-5"}]}}}));
-    for (model, is_told) in [("chat/one", false), ("chat/gpt-5", true)] {
+    for (model, is_offered) in [("chat/one", false), ("chat/gpt-5", true)] {
         machine.crush(&["run", "-m", model, "go"]).exits(0);
-        assert_eq!(machine.model.requests().pop().unwrap().tool_names().contains(&"apply_patch".into()), is_told);
+        assert_eq!(machine.model.requests().pop().unwrap().tool_names().contains(&"apply_patch".into()), is_offered);
     }
 }
 
 #[test]
 fn rules_hooks_and_checkpoints_see_each_file_of_a_patch() {
     let change = "*** Update File: src/a\n*** Move to: src/b\n@@\n one\n-two\n+three\n*** Delete File: src/c";
-    let also = |path: &str| patch(&format!("{change}\n*** Add File: {path}\n+new"));
-    let machine =
-        new_machine(vec![also("src/denied"), also("src/hooked"), also("top"), also("src/d"), Reply::text("Done.")]);
+    let patch_adding = |path: &str| patch(&format!("{change}\n*** Add File: {path}\n+new"));
+    let machine = new_machine(vec![
+        patch_adding("src/denied"),
+        patch_adding("src/hooked"),
+        patch_adding("top"),
+        patch_adding("src/d"),
+        Reply::text("Done."),
+    ]);
     machine.write("src/a", "one\r\ntwo\r\n");
     machine.write("src/c", "");
     let guard = json!({"matcher": "^edit$", "command": "case $CRUSH_TOOL_INPUT_FILE_PATH in *hooked) exit 2; esac"});
@@ -74,7 +84,7 @@ fn a_near_miss_is_answered_with_the_closest_text() {
     machine.write("a", "fn main() {\nlet total = price * amount;\n}\n");
     machine.crush(&["run", "-y", "go"]).exits(0);
     assert!(
-        machine.results()[1..].iter().all(|it| it.contains("let total = price * amount;")),
+        machine.results()[1..].iter().all(|result| result.contains("let total = price * amount;")),
         "{:#?}",
         machine.results()
     );

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::kit::{Machine, ModelServer, Reply, TlsProxy};
 
-fn remote(machine: &Machine, origin: &str) {
+fn set_provider_origin(machine: &Machine, origin: &str) {
     machine.configure(json!({"providers": {"chat": {"base_url": format!("{origin}/v1")}}}));
 }
 
@@ -13,7 +13,7 @@ fn a_proxy_with_a_private_ca_carries_many_steps_in_one_tunnel() {
     let mut machine = Machine::new(vec![Reply::text("Hi")]);
     machine.crush(&["run", "Start"]).exits(0);
     let proxy = TlsProxy::start(&machine.home, &machine.model.origin());
-    remote(&machine, &format!("https://{}", TlsProxy::HOST));
+    set_provider_origin(&machine, &format!("https://{}", TlsProxy::HOST));
     machine.set("HTTPS_PROXY", proxy.url.replace("//", "//me:secret@"));
     machine.crush(&["run", "--continue", "Hi"]).exits(1).says("SSL_CERT_FILE");
 
@@ -37,7 +37,7 @@ fn neither_this_machine_nor_a_host_in_no_proxy_goes_through_the_proxy() {
     machine.set("http_proxy", proxy.origin());
     assert_eq!(machine.crush(&["run", "Hi"]).exits(0).stdout, "Direct.\n");
     // Too long a name to be put to any name server.
-    remote(&machine, &format!("http://{}.model.invalid", "x".repeat(64)));
+    set_provider_origin(&machine, &format!("http://{}.model.invalid", "x".repeat(64)));
     assert_eq!(machine.crush(&["run", "Hi"]).exits(0).stdout, "Proxied.\n");
     machine.set("NO_PROXY", "example.invalid, model.invalid");
     machine.crush(&["run", "Hi"]).exits(1).says("cannot connect to xxx");

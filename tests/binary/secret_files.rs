@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::bash;
-use super::guard_config::{run, view};
+use super::rule_enforcement::{run, view};
 use crate::kit::{Machine, Reply};
 
 const SECRET: &str = "hunter2";
@@ -129,8 +129,8 @@ fn git_and_grep_do_not_ask_when_they_would_show_none() {
     assert_none_asks_or_leaks(&machine, &[], &commands);
     assert!(machine.results().iter().all(|result| result.contains("main.rs")), "{:?}", machine.results());
 
-    let fed = ["find . -type f | xargs grep -I todo", "find . -name '*.rs' -exec cat {} +"];
-    assert_none_asks_or_leaks(&machine, &["--allow", "bash"], &fed);
+    let piped_commands = ["find . -type f | xargs grep -I todo", "find . -name '*.rs' -exec cat {} +"];
+    assert_none_asks_or_leaks(&machine, &["--allow", "bash"], &piped_commands);
 
     machine.write(".env", format!("KEY={SECRET}\nMORE=1\n"));
     let commands = [

@@ -2,21 +2,21 @@
 
 use serde_json::{Value, json};
 
-use super::switching::{APIS, machine_with};
+use super::switching::{APIS, machine_with_every_api};
 use crate::binary::bash;
 use crate::binary::undo::write;
 use crate::kit::{Reply, Request};
 
 /// Tools, instructions and then each message, whatever the API calls them.
-fn content(request: &Request) -> Vec<Value> {
+fn cacheable_parts(request: &Request) -> Vec<Value> {
     /// A marker says where to cache, and moves with each request.
-    fn unmarked(value: &Value) -> Value {
+    fn without_cache_markers(value: &Value) -> Value {
         match value {
-            Value::Array(items) => items.iter().map(unmarked).collect(),
+            Value::Array(items) => items.iter().map(without_cache_markers).collect(),
             Value::Object(fields) => fields
                 .iter()
                 .filter(|(key, _)| *key != "cache_control")
-                .map(|(key, inner)| (key, unmarked(inner)))
+                .map(|(key, inner)| (key, without_cache_markers(inner)))
                 .collect(),
             leaf => leaf.clone(),
         }
@@ -26,14 +26,14 @@ fn content(request: &Request) -> Vec<Value> {
         .iter()
         .map(|key| &request.body[key])
         .chain(conversation)
-        .map(unmarked)
+        .map(without_cache_markers)
         .collect()
 }
 
 #[test]
 fn each_request_starts_with_the_one_before_on_every_api_and_across_processes() {
     for (_, model) in APIS {
-        let machine = machine_with(json!({"verify_command": "test -e checked"}));
+        let machine = machine_with_every_api(json!({"verify_command": "test -e checked"}));
         machine.write("web/AGENTS.md", "Use tabs.");
         let look = Reply::text("Looking.").and_call("ls", "{}").and_call("view", json!({"file_path": "web/AGENTS.md"}));
         let todos = Reply::call(
@@ -55,7 +55,7 @@ fn each_request_starts_with_the_one_before_on_every_api_and_across_processes() {
         machine.crush(&["run", "-ym", model, "go"]).exits(0);
         machine.crush(&["run", "-yC", "more"]).exits(0);
 
-        let requests: Vec<_> = machine.model.requests().iter().map(content).collect();
+        let requests: Vec<_> = machine.model.requests().iter().map(cacheable_parts).collect();
         assert_eq!(requests.len(), 8);
         for (earlier, later) in requests.iter().zip(&requests[1..]) {
             assert!(earlier.len() < later.len());

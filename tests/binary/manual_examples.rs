@@ -7,17 +7,17 @@ use crush_domain::secret::Secret;
 use crush_domain::settings::integration::{McpServer, Program, Transport};
 use serde_json::{Value, json};
 
-use super::crushrc::{GLOBAL, load, values};
+use super::crushrc::{USER_CRUSHRC, load, values};
 use crate::kit::{self, Machine, Reply, script, test_data};
 
-const GLOBAL_JSON: &str = "../home/.config/crush/crush.json";
+const USER_JSON: &str = "../home/.config/crush/crush.json";
 
 fn page(name: &str) -> String {
     std::fs::read_to_string(test_data(&format!("compat/user-docs/{name}"))).unwrap()
 }
 
 /// Each run of paragraphs that call builtins.
-fn scripts(page: &str) -> Vec<String> {
+fn crushrc_examples(page: &str) -> Vec<String> {
     let starts = ["provider add", "model add", "mcp add", "lsp add", "hook add", "permissions ", "option ", "if [["];
     let is_script = |paragraph: &&str| {
         let first = paragraph.lines().find(|line| !line.starts_with('#'));
@@ -29,14 +29,14 @@ fn scripts(page: &str) -> Vec<String> {
 }
 
 fn json_examples(page: &str) -> Vec<&str> {
-    let starts = page.match_indices("\n{\n  \"").map(|(at, _)| &page[at + 1..]);
+    let starts = page.match_indices("\n{\n  \"").map(|(index, _)| &page[index + 1..]);
     starts.map(|rest| &rest[..rest.find("\n}").unwrap() + 2]).collect()
 }
 
 /// Its only program is a stand-in for a password manager.
 fn machine_with(file: &str, example: &str) -> Machine {
     let mut machine = Machine::new(Vec::new());
-    machine.write(GLOBAL_JSON, "");
+    machine.write(USER_JSON, "");
     machine.write(file, example);
     machine.install("op", "echo from-op");
     machine.env = vec![("PATH", machine.home.join("bin").display().to_string())];
@@ -45,7 +45,7 @@ fn machine_with(file: &str, example: &str) -> Machine {
 }
 
 /// The warnings, less those of providers that list no models.
-fn warnings(config: &Config) -> Vec<String> {
+fn unexpected_warnings(config: &Config) -> Vec<String> {
     let is_expected = |warning: &String| warning.ends_with("lists no models");
     config.warnings().into_iter().filter(|warning| !is_expected(warning)).collect()
 }
@@ -58,14 +58,14 @@ fn exposed<'a>(secrets: impl IntoIterator<Item = (&'a String, &'a Secret)>) -> V
     secrets.into_iter().map(|(name, value)| (name, value.expose())).collect()
 }
 
-fn program(Program { command, args, env }: &Program) -> Value {
+fn program_json(Program { command, args, env }: &Program) -> Value {
     json!({"command": command, "args": args.iter().map(Secret::expose).collect::<Vec<_>>(), "env": exposed(env)})
 }
 
 /// A server as it is in force, under the keys of `crush.json`.
-fn server(server: &McpServer) -> Value {
+fn server_json(server: &McpServer) -> Value {
     let (kind, mut fields) = match &server.transport {
-        Transport::Stdio(started) => ("stdio", program(started)),
+        Transport::Stdio(started) => ("stdio", program_json(started)),
         Transport::Http(remote) | Transport::Sse(remote) => {
             let oauth = remote.oauth.as_ref();
             let fields = json!({
@@ -98,8 +98,8 @@ fn run_on_loopback(machine: &Machine, provider: &str, model: &str) {
 }
 
 /// The first request of a turn under a crushrc that names no model.
-fn request_under(machine: &Machine) -> Value {
-    machine.write(GLOBAL_JSON, json!({"providers": {"chat": {"models": [{"id": "one"}]}}}).to_string());
+fn first_request_body(machine: &Machine) -> Value {
+    machine.write(USER_JSON, json!({"providers": {"chat": {"models": [{"id": "one"}]}}}).to_string());
     run_on_loopback(machine, "chat", "one");
     machine.model.requests().remove(0).body
 }
@@ -108,10 +108,10 @@ fn request_under(machine: &Machine) -> Value {
 #[ignore = "needs CRUSH_TEST_DATA"]
 async fn every_crushrc_example_has_its_effect() {
     let manual = page("manual.txt");
-    let examples = scripts(&manual);
+    let examples = crushrc_examples(&manual);
     assert_eq!(examples.len(), 19);
     for example in examples {
-        let mut machine = machine_with(GLOBAL, &example);
+        let mut machine = machine_with(USER_CRUSHRC, &example);
         machine.env.extend([("VERTEXAI_PROJECT", "shop".into()), ("VERTEXAI_LOCATION", "global".into())]);
         machine.write("../home/path/to/custom/context/file.md", "Mind the gap.");
         for skill in ["../home/squid-skills/ink", "other-skills/net"] {
@@ -119,44 +119,44 @@ async fn every_crushrc_example_has_its_effect() {
             machine.write(&format!("{skill}/SKILL.md"), format!("---\nname: {name}\ndescription: Uses {name}.\n---\n"));
         }
         let config = load(&machine).await;
-        assert_eq!(warnings(&config), [""; 0], "{example}");
+        assert_eq!(unexpected_warnings(&config), [""; 0], "{example}");
         let settings = config.settings();
         let has = |text| example.contains(text);
-        let mcp = |name: &str| server(&settings.integrations.mcp[name]);
-        let set = |key| values(&config, key)[0].clone();
+        let mcp = |name: &str| server_json(&settings.integrations.mcp[name]);
+        let first_value = |key| values(&config, key)[0].clone();
         if has("op read") {
             assert_eq!(model(&config, "ollama").context_window, 128_000);
             assert_eq!(settings.rules.allow.iter().map(ToString::to_string).collect::<Vec<_>>(), ["view", "edit"]);
             assert_eq!(mcp("github")["headers"]["Authorization"], "Bearer from-op");
         } else if has("lsp add") {
-            assert_eq!(program(&settings.integrations.lsp["go"].program)["env"]["GOTOOLCHAIN"], "go1.24.5");
-            assert_eq!(program(&settings.integrations.lsp["typescript"].program)["args"][0], "--stdio");
+            assert_eq!(program_json(&settings.integrations.lsp["go"].program)["env"]["GOTOOLCHAIN"], "go1.24.5");
+            assert_eq!(program_json(&settings.integrations.lsp["typescript"].program)["args"][0], "--stdio");
         } else if has("mcp add") {
             assert_eq!(mcp("filesystem")["env"]["NODE_ENV"], "production");
             assert_eq!(mcp("github")["disabled_tools"].as_array().unwrap().len(), 2);
             assert_eq!((&mcp("streaming-service")["type"], &mcp("github")["timeout"]), (&json!("sse"), &json!(10)));
         } else if has("global-context-path") {
-            assert!(request_under(&machine).to_string().contains("Mind the gap."));
+            assert!(first_request_body(&machine).to_string().contains("Mind the gap."));
         } else if has("permissions allow") {
             assert_eq!(settings.rules.allow.len(), 5);
         } else if has("permissions deny") {
-            let tools = request_under(&machine)["tools"].to_string();
+            let tools = first_request_body(&machine)["tools"].to_string();
             assert!(tools.contains(r#""name":"view""#) && !tools.contains(r#""name":"bash""#));
         } else if has("disable-skill") {
-            let prompt = request_under(&machine)["messages"].to_string();
+            let prompt = first_request_body(&machine)["messages"].to_string();
             assert!(prompt.contains("crush-hooks") && !prompt.contains("crush-config"));
         } else if has("skill-path") {
-            let prompt = request_under(&machine)["messages"].to_string();
+            let prompt = first_request_body(&machine)["messages"].to_string();
             assert!(prompt.contains("Uses ink.") && prompt.contains("Uses net."));
         } else if has("notifications") {
-            assert_eq!(set("options.notifications"), "disabled");
+            assert_eq!(first_value("options.notifications"), "disabled");
         } else if has("initialize-as") {
             let setting =
                 config.settings_store().effective().into_iter().find(|setting| setting.key == "options.initialize_as");
             assert!(setting.unwrap().origin.ends_with("crushrc:2") && settings.initialize_as == "AGENTS.md");
         } else if has("attribution") {
             assert_eq!(settings.attribution.trailer_style, TrailerStyle::CoAuthoredBy);
-            assert!(request_under(&machine).to_string().contains("Co-Authored-By: Crush"));
+            assert!(first_request_body(&machine).to_string().contains("Co-Authored-By: Crush"));
         } else if has("deepseek") {
             let model = model(&config, "deepseek");
             assert_eq!((model.cost_per_1m_in_cached, model.cost_per_1m_out_cached), (1.1, 0.07));
@@ -169,18 +169,18 @@ async fn every_crushrc_example_has_its_effect() {
             let request = &machine.model.requests()[0];
             assert_eq!((request.header("x-api-key"), &request.body["max_tokens"]), (Some("k"), &json!(50_000)));
         } else if has("vertexai") {
-            assert_eq!(set("providers.vertexai.models")["context_window"], 200_000);
+            assert_eq!(first_value("providers.vertexai.models")["context_window"], 200_000);
         } else if has("discover-models") {
-            assert_eq!(set("providers.ollama.discover_models"), true);
+            assert_eq!(first_value("providers.ollama.discover_models"), true);
             assert_eq!(model(&config, "ollama").id, "qwen3:30b");
         } else if has("ollama") {
-            assert_eq!(set("providers.ollama.type"), "ollama");
+            assert_eq!(first_value("providers.ollama.type"), "ollama");
         } else if has("llamacpp") {
-            assert_eq!(set("providers.llamacpp.type"), "llamacpp");
+            assert_eq!(first_value("providers.llamacpp.type"), "llamacpp");
         } else if has("debug") {
-            assert!(settings.debug && set("options.debug_lsp") == true);
+            assert!(settings.debug && first_value("options.debug_lsp") == true);
         } else {
-            assert_eq!(set("options.disable_provider_auto_update"), true, "{example}");
+            assert_eq!(first_value("options.disable_provider_auto_update"), true, "{example}");
         }
     }
 }
@@ -193,7 +193,7 @@ async fn every_json_example_has_its_effect() {
     let examples = [json_examples(&manual), json_examples(&mcp_page)].concat();
     assert_eq!(examples.len(), 21);
     for example in examples {
-        let config = load(&machine_with(GLOBAL_JSON, example)).await;
+        let config = load(&machine_with(USER_JSON, example)).await;
         let settings = config.settings();
         let written = serde_json::from_str::<Value>(example).unwrap();
         let entries = |value: &Value| value.as_object().cloned().unwrap_or_default();
@@ -203,9 +203,9 @@ async fn every_json_example_has_its_effect() {
                 expected_warnings.push(format!("mcp.{name} is left out: it needs a command, or the type http or sse"));
                 continue;
             }
-            let in_force = server(&settings.integrations.mcp[&name]);
+            let effective = server_json(&settings.integrations.mcp[&name]);
             for (key, value) in &entries(&fields) {
-                assert_eq!(in_force[key], *value, "{example}");
+                assert_eq!(effective[key], *value, "{example}");
             }
         }
         for (name, value) in entries(&written["env"]) {
@@ -215,7 +215,7 @@ async fn every_json_example_has_its_effect() {
             assert_eq!(values(&config, &format!("providers.{id}.aws_auth_refresh"))[0], provider["aws_auth_refresh"]);
         }
         assert_eq!(settings.debug, written["options"]["debug"] == true);
-        assert_eq!(warnings(&config), expected_warnings);
+        assert_eq!(unexpected_warnings(&config), expected_warnings);
     }
 }
 
@@ -235,7 +235,7 @@ async fn the_nix_example_loads_as_the_json_that_its_module_writes() {
     let text: String = translated.collect();
     let example: Value = serde_json::Deserializer::from_str(&text).into_iter().next().unwrap().unwrap();
 
-    let config = load(&machine_with(GLOBAL_JSON, &example.to_string())).await;
+    let config = load(&machine_with(USER_JSON, &example.to_string())).await;
     assert_eq!(config.warnings(), [""; 0]);
     assert_eq!(model(&config, "openai").id, "gpt-4");
     let servers = &config.settings().integrations.lsp;
@@ -249,10 +249,10 @@ fn every_mcp_example_connects_with_a_loopback_server_in_place_of_the_remote_one(
     let mcp_page = page("mcp.txt");
     let mut examples = Vec::new();
     for example in [json_examples(&manual), json_examples(&mcp_page)].concat() {
-        examples.push((GLOBAL_JSON, example.to_owned()));
+        examples.push((USER_JSON, example.to_owned()));
     }
-    for example in scripts(&manual) {
-        examples.push((GLOBAL, example));
+    for example in crushrc_examples(&manual) {
+        examples.push((USER_CRUSHRC, example));
     }
     let mut connected = 0;
     for (file, mut example) in examples {
@@ -300,9 +300,9 @@ fn every_mcp_example_connects_with_a_loopback_server_in_place_of_the_remote_one(
 #[ignore = "needs CRUSH_TEST_DATA"]
 fn the_lsp_example_starts_each_server_for_its_files() {
     let manual = page("manual.txt");
-    let example = scripts(&manual).into_iter().find(|it| it.contains("lsp add")).unwrap();
+    let example = crushrc_examples(&manual).into_iter().find(|script| script.contains("lsp add")).unwrap();
     let mut machine = Machine::new(Vec::new());
-    machine.write(GLOBAL, example);
+    machine.write(USER_CRUSHRC, example);
     for (program, file) in [("gopls", "a.go"), ("typescript-language-server", "a.ts"), ("nil", "a.nix")] {
         machine.install(program, &format!("exec {}", script("language_server.py").join(" ")));
         machine.model.push(Reply::call("write", json!({"file_path": file, "content": "BROKEN"})));
