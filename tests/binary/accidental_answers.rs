@@ -1,4 +1,5 @@
-//! Only the user answers a prompt, and only on purpose.
+//! Tests that only the user answers a prompt, and only on purpose. Keys that were meant for something else must not
+//! count as an answer.
 
 use std::time::Duration;
 
@@ -7,7 +8,7 @@ use serde_json::json;
 use super::bash;
 use crate::kit::{Machine, McpServer, Reply, Terminal};
 
-/// A model that wants to delete a file as soon as it is released.
+/// Returns a machine whose model asks to delete a file as soon as its held reply is released.
 fn about_to_delete() -> Machine {
     let machine = Machine::new(vec![bash("rm notes.txt").held(), Reply::text("Understood.")]);
     machine.write("notes.txt", "mine");

@@ -1,4 +1,4 @@
-//! `crush acp`, with the test in an editor's place.
+//! Tests of `crush acp`, the Agent Client Protocol server. The test plays the editor and speaks JSON-RPC over stdio.
 
 use crate::binary::limits::capped_machine;
 use std::io::{BufRead, BufReader, Write};
@@ -11,11 +11,12 @@ use serde_json::{Value, json};
 use crate::binary::undo::write;
 use crate::kit::{Machine, McpServer, Reply, eventually, is_running};
 
+/// A fake editor that drives one `crush acp` process and records the session updates that it receives.
 struct Editor {
     agent: Child,
     messages: Receiver<String>,
     updates: Vec<Value>,
-    /// The options to pick, in turn.
+    /// The options to pick for the coming permission requests, in order.
     choices: Vec<&'static str>,
 }
 
@@ -40,6 +41,7 @@ impl Editor {
         writeln!(self.agent.stdin.as_ref().unwrap(), "{line}").unwrap();
     }
 
+    /// Waits for the next response. Until it comes, updates are recorded and permission requests are answered.
     fn response(&mut self) -> Value {
         loop {
             let message: Value = self.messages.recv_timeout(Duration::from_secs(30)).unwrap().parse().unwrap();
@@ -70,6 +72,7 @@ impl Editor {
         assert_eq!(response["result"]["stopReason"], "end_turn", "{response}");
     }
 
+    /// Returns the received session updates of one kind, joined as JSON text.
     fn updates_of(&self, kind: &str) -> String {
         self.updates.iter().filter(|update| update["sessionUpdate"] == kind).map(Value::to_string).collect()
     }
@@ -77,7 +80,7 @@ impl Editor {
 
 impl Drop for Editor {
     fn drop(&mut self) {
-        // This closes its input, which ends it.
+        // Waiting closes the agent's stdin, which makes it exit.
         let _ = self.agent.wait();
     }
 }

@@ -1,4 +1,4 @@
-//! Sub-agents that users define.
+//! Tests of the sub-agents that users define in Markdown files, such as those in `.claude/agents`.
 
 use serde_json::json;
 
@@ -12,6 +12,7 @@ fn task() -> serde_json::Value {
     json!({"prompt": "Mend it", "subagent_type": "mender"})
 }
 
+/// Returns a machine that defines the agent `mender`, and a model that delegates to it. The agent takes `steps`.
 fn with_mender(front_matter: &str, steps: Vec<Reply>) -> Machine {
     let ends = [Reply::text("Mended."), Reply::text("Done.")];
     let machine = new_machine([Reply::call("agent", task())].into_iter().chain(steps).chain(ends).collect());

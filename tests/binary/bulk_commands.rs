@@ -1,4 +1,5 @@
-//! Calls that reach more than they name.
+//! Tests that permission rules cover the files which a call affects without naming them, as with `find -delete` or
+//! `xargs`.
 
 use serde_json::json;
 
@@ -6,6 +7,7 @@ use super::bash;
 use super::undo::write;
 use crate::kit::{Machine, Reply};
 
+/// Returns a git repository with two committed files, and a model that makes `call`.
 fn repository(call: Reply) -> Machine {
     let machine = Machine::new(vec![call, Reply::text("Done.")]);
     machine.write("gen/a", "old\n");

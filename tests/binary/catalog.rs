@@ -1,4 +1,4 @@
-//! Keeping the catalog current.
+//! Tests of updating the catalog of providers and models, by `crush update-providers` and automatically.
 
 use serde_json::{Value, json};
 
@@ -7,6 +7,7 @@ use crate::kit::{Machine, Ran, Reply, eventually};
 const CATALOG_ROUTE: &str = "/v2/providers";
 const CACHED_CATALOG: &str = "../home/.local/share/crush/providers.json";
 
+/// Returns a catalog in which `acme` has one model. Its second provider has a key that tries to run a command.
 fn listing(model: &str) -> Value {
     let provider = json!({
         "id": "acme", "name": "Acme", "type": "openai-compat", "api_key": "$ACME_KEY", "api_endpoint": "$ACME_URL",
@@ -19,7 +20,7 @@ fn acme_models(machine: &Machine) -> String {
     machine.crush(&["models", "acme"]).stdout
 }
 
-/// A run that lasts until `is_done`.
+/// Keeps a `crush run` alive until `is_done` returns true, so that its background update has time to finish.
 fn run_until(machine: &Machine, is_done: impl FnMut() -> bool) {
     machine.model.push(Reply::text("Hi").held());
     let run = machine.spawn(&["run", "Hi"]);
@@ -28,6 +29,7 @@ fn run_until(machine: &Machine, is_done: impl FnMut() -> bool) {
     Ran::of(run).exits(0);
 }
 
+/// Returns a machine whose catalog has been updated from a file and lists `acme/first`.
 fn with_acme() -> Machine {
     let mut machine = Machine::with_catalog(Vec::new());
     machine.set("ACME_KEY", "acme-key");

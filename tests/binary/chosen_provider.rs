@@ -1,4 +1,4 @@
-//! Prompts and code go only to the provider that the user chose.
+//! Tests that prompts and code go only to the provider that the user chose.
 
 use serde_json::{Value, json};
 
@@ -6,8 +6,8 @@ use crate::kit::{Machine, ModelServer, Reply, Terminal};
 
 const CRUSHRC: &str = "../home/.config/crush/crushrc";
 
-/// The manual's set-up for Ollama, beside an Anthropic key that is meant for another program. The second server
-/// stands for Anthropic.
+/// Sets up Ollama as the manual describes, beside an Anthropic key that is meant for another program. The returned
+/// server plays Anthropic.
 fn local_user() -> (Machine, ModelServer) {
     let mut machine = Machine::with_catalog(vec![Reply::text("Local."); 3]);
     let cloud = ModelServer::start(vec![Reply::text("Cloud."); 3]);

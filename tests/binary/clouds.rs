@@ -1,4 +1,4 @@
-//! Azure, Bedrock and Vertex AI, set up as their own tools leave them.
+//! Tests of Azure, Bedrock and Vertex AI, with credentials stored as each cloud's own tools store them.
 
 use serde_json::json;
 
@@ -6,6 +6,7 @@ use crate::kit::{Machine, Reply, Request};
 
 pub(crate) const AWS_SECRET: &str = "wJalrXUtnFEMI/K7MDENG+bPxRfiCYEXAMPLEKEY";
 
+/// Returns a machine whose Bedrock provider is the scripted model. `refresh` is its `aws_auth_refresh` command.
 fn bedrock_machine(script: Vec<Reply>, refresh: &str) -> Machine {
     let mut machine = Machine::with_catalog(script);
     machine.configure(
@@ -15,7 +16,7 @@ fn bedrock_machine(script: Vec<Reply>, refresh: &str) -> Machine {
     machine
 }
 
-/// Requests for models with these ids, signed with a profile's temporary keys.
+/// Runs a prompt on each of the Bedrock `models` and returns the requests, signed with a profile's temporary keys.
 pub(crate) fn signed(models: &[&str]) -> Vec<Request> {
     let mut machine = bedrock_machine(vec![Reply::text("Hi"); models.len()], "");
     let listed: Vec<_> = models.iter().map(|id| json!({"id": id})).collect();

@@ -1,4 +1,5 @@
-//! The commands that report on a project, and the tool that reads its log.
+//! Tests of the commands that report on a project, such as `session`, `models`, `logs` and `doctor`, and of the tool
+//! that reads the log.
 
 use std::fs;
 use std::io::{BufRead, BufReader};
@@ -10,6 +11,7 @@ use crate::kit::{Machine, Ran, Reply, Terminal, test_data};
 
 const LOG: &str = ".crush/logs/crush.log";
 
+/// Runs a command that must succeed and print exactly one line of JSON.
 fn json_of(machine: &Machine, args: &[&str]) -> Value {
     let stdout = machine.crush(args).exits(0).stdout;
     assert_eq!(stdout.lines().count(), 1, "{stdout}");
@@ -24,7 +26,7 @@ fn log_entry(message: &str) -> String {
     format!("{}\n", json!({"time": "2026-08-21T19:08:35.1+02:00", "level": "INFO", "msg": message}))
 }
 
-/// Has one session, in which a file was read. Returns its hash too.
+/// Returns a machine with one session in which a file was read, and that session's id.
 fn with_a_session() -> (Machine, String) {
     let machine = Machine::new(vec![Reply::call("view", json!({"file_path": "a.txt"})), Reply::text("It says <hi>.")]);
     machine.write("a.txt", "hi\n");

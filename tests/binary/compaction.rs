@@ -1,4 +1,4 @@
-//! A session that outgrows its window.
+//! Tests of sessions that outgrow the model's context window, so that old output is pruned or summarised.
 
 use serde_json::{Value, json};
 
@@ -7,7 +7,7 @@ use crate::kit::{Machine, Reply};
 
 const TASK: &str = "Port the parser, and never touch vendor/.";
 
-/// A model that is said to have a window of `claimed` tokens and enforces `real`.
+/// Returns a machine whose model is configured with a window of `claimed` tokens but accepts only `real` tokens.
 fn machine_with_window(claimed: u64, real: usize) -> Machine {
     let machine = Machine::new(Vec::new());
     let model = json!({"id": "fitted", "context_window": claimed, "default_max_tokens": 2000});

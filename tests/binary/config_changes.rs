@@ -1,4 +1,4 @@
-//! Config files that change while a workspace is open.
+//! Tests that a change to a config file takes effect while Crush is running.
 
 use serde_json::json;
 

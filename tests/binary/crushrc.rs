@@ -1,4 +1,5 @@
-//! A crushrc, and the interpreter and `jq` that stand in where a machine has none.
+//! Tests of crushrc, the config file that is a shell script, and of the built-in shell and `jq` that are used on a
+//! machine without them.
 
 use std::sync::Arc;
 
@@ -14,6 +15,7 @@ use crate::kit::{Machine, Reply};
 
 pub(super) const USER_CRUSHRC: &str = "../home/.config/crush/crushrc";
 
+/// Loads the machine's configuration in the test's own process, so that its settings can be inspected.
 pub(super) async fn try_load(machine: &Machine) -> Result<Config, Failure> {
     let env = machine.env.iter().cloned().chain([("HOME", machine.home.display().to_string())]).collect();
     let shell = Shell { program: Some(machine.program.clone()) };
@@ -25,7 +27,7 @@ pub(super) async fn load(machine: &Machine) -> Config {
     try_load(machine).await.unwrap()
 }
 
-/// A setting's value, or the items of a list.
+/// Returns the effective value of a setting as an array: one item for a plain setting, or each item of a list.
 pub(super) fn values(config: &Config, key: &str) -> Value {
     config
         .settings_store()
@@ -36,7 +38,7 @@ pub(super) fn values(config: &Config, key: &str) -> Value {
         .collect()
 }
 
-/// One with neither `bash` nor `jq`, nor any other program.
+/// Returns a machine with this user crushrc and no programs on its `PATH`, not even `bash` or `jq`.
 fn bare_machine(crushrc: &str) -> Machine {
     let mut machine = Machine::new(Vec::new());
     machine.env = vec![("PATH", "/nowhere".into())];

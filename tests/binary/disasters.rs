@@ -1,4 +1,5 @@
-//! Seeded kills, full disks, and databases that are locked or damaged. `CRUSH_TEST_KILLS` sets the number of kills.
+//! Tests that no data is lost through kills at random moments, full disks, or locked and damaged databases. The random
+//! numbers are seeded, and `CRUSH_TEST_KILLS` sets the number of kills.
 
 use std::fs;
 use std::io::Write;
@@ -17,7 +18,7 @@ use crate::kit::{Machine, Mounts, Ran, Reply};
 const LINES: usize = 2000;
 const ROUNDS_PER_SESSION: usize = 8;
 
-/// Large enough to take several writes, and the same on every line.
+/// Returns the content of the test file. It is large enough to take several writes, and every line is the same.
 fn ledger(word: &str) -> String {
     format!("{}\n", [word; 20].join(".")).repeat(LINES)
 }
@@ -28,7 +29,7 @@ fn assert_ledger_is_complete(file: &Path) {
     assert!(text == ledger("old") || text == ledger("new"), "the file is half written, with {} bytes", text.len());
 }
 
-/// Has the model rewrite the ledger there and back, with a command and a broken stream along the way.
+/// Scripts the model to change the ledger from "old" to "new" and back `passes` times, with a command in between.
 fn script_ledger_edits(machine: &Machine, round: usize, passes: usize) {
     let edit = |from, to| {
         let old = [from; 20].join(".");
@@ -45,7 +46,7 @@ fn script_ledger_edits(machine: &Machine, round: usize, passes: usize) {
     machine.model.push(Reply::text("Done."));
 }
 
-/// Checks that each request from `first` on holds all that the one before it did.
+/// Checks that each request from `first` on contains the whole conversation of the request before it.
 #[track_caller]
 fn assert_nothing_was_lost(machine: &Machine, first: usize) {
     let requests = machine.model.requests().split_off(first);
@@ -53,7 +54,7 @@ fn assert_nothing_was_lost(machine: &Machine, first: usize) {
     for pair in sent.windows(2) {
         let (last, earlier) = pair[0].split_last().unwrap();
         assert!(pair[1].starts_with(earlier), "{:?} does not start with {earlier:?}", pair[1]);
-        // Prompts that got no answer are joined.
+        // A prompt that got no answer is joined with the next one, so the last message may have grown.
         let before = last["content"].as_str().unwrap();
         let after = pair[1][earlier.len()]["content"].as_str().unwrap();
         assert!(after.starts_with(before), "{before:?} became {after:?}");
@@ -94,7 +95,7 @@ fn kills_at_random_moments_lose_nothing() {
             child.kill().unwrap();
             assert_eq!(Ran::of(child).code, None);
             assert_ledger_is_complete(&machine.project.join("ledger"));
-            // What it sent last may still be on its way.
+            // The killed process's last request may still be on its way to the model server.
             std::thread::sleep(Duration::from_millis(20));
         }
         script_ledger_edits(&machine, 0, 1);

@@ -1,4 +1,4 @@
-//! The examples of our own docs, as they are printed there. The CI job is in `scripting.rs`.
+//! Runs the examples in `docs/` exactly as they are printed there. The example of a CI job is tested in `scripting.rs`.
 
 use std::path::Path;
 
@@ -7,16 +7,18 @@ use super::crushrc::{USER_CRUSHRC, load};
 use super::undo::{turn, write};
 use crate::kit::{Machine, Ran, Reply};
 
-/// The fenced blocks of a page.
+/// Returns the fenced code blocks of a page in `docs/`.
 fn examples(page: &str) -> Vec<String> {
     let text = std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs").join(page)).unwrap();
     text.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap().1.to_owned()).collect()
 }
 
+/// Returns the first code block of `page` that contains `needle`.
 fn example(page: &str, needle: &str) -> String {
     examples(page).into_iter().find(|block| block.contains(needle)).unwrap_or_else(|| panic!("no {needle} in {page}"))
 }
 
+/// Runs `lines` in bash with `crush` on the `PATH`, and returns their stdout.
 fn run_in_shell(machine: &mut Machine, lines: &str) -> String {
     machine.install("crush", &format!("exec '{}' \"$@\"", machine.program.display()));
     Ran::of(machine.launch("bash".as_ref(), &["-ec", lines]).spawn().unwrap()).exits(0).stdout

@@ -1,10 +1,12 @@
-//! Which variables reach our own settings, commands, hooks and servers.
+//! Tests of which environment variables, from `.env` and elsewhere, reach Crush's settings, commands, hooks and
+//! servers.
 
 use serde_json::json;
 
 use super::bash;
 use crate::kit::{Machine, McpServer, Reply, Terminal, TlsProxy, eventually};
 
+/// Returns a machine whose project has a trusted `.env` file with this text.
 fn with_dotenv(text: &str, script: Vec<Reply>) -> Machine {
     let machine = Machine::new(script);
     machine.write(".env", text);

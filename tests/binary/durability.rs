@@ -1,4 +1,4 @@
-//! Sessions and writes that outlive git, other writers and a kill.
+//! Tests that sessions and file writes survive git commands, other writers and a kill.
 
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
@@ -28,7 +28,7 @@ fn session_count(machine: &Machine, flags: &[&str]) -> usize {
     serde_json::from_str::<Vec<Value>>(&listed).unwrap().len()
 }
 
-/// Opens the database by the name that Go Crush uses.
+/// Opens the project's database at the path that Go Crush uses.
 fn connect(project: &Path) -> SqliteConnection {
     SqliteConnection::establish(project.join(".crush/crush.db").to_str().unwrap()).unwrap()
 }

@@ -1,4 +1,4 @@
-//! Text that users saved in another encoding than UTF-8.
+//! Tests of prompts, config and instructions that were saved in an encoding other than UTF-8.
 
 use std::fs::File;
 

@@ -1,4 +1,4 @@
-//! Forks, diffs and exports.
+//! Tests of `crush session fork`, `diff` and `export`.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,4 @@
-//! Kills, signals, floods and broken streams.
+//! Tests of how a run handles kills, signals, huge output and provider failures.
 
 use rustix::process::Signal;
 use serde_json::json;

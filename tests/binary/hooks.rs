@@ -1,4 +1,4 @@
-//! Hooks, attribution, and what `crush_info` says of them.
+//! Tests of hooks, of attribution in commits, and of what the `crush_info` tool reports about them.
 
 use serde_json::{Value, json};
 
@@ -11,10 +11,12 @@ fn machine_with_hooks(script: Vec<Reply>, hooks: Value) -> Machine {
     machine
 }
 
+/// Returns a shell command that prints `reply`, as a hook prints its answer.
 fn print_command(reply: Value) -> String {
     format!("cat <<'EOF'\n{reply}\nEOF")
 }
 
+/// Parses the JSON events that hooks have appended to `file`.
 fn recorded_events(machine: &Machine, file: &str) -> Vec<Value> {
     serde_json::Deserializer::from_str(&machine.read(file)).into_iter().map(Result::unwrap).collect()
 }

@@ -1,4 +1,4 @@
-//! Hyper's sign-in, tokens, models and credits.
+//! Tests of the Hyper provider: signing in, refreshing tokens, listing models and showing credits.
 
 use std::os::unix::fs::PermissionsExt;
 
@@ -9,12 +9,14 @@ use crate::kit::{Machine, Ran, Reply, Terminal};
 const STATE_FILE: &str = "../home/.local/share/crush/crush.json";
 const EXCHANGE: &str = "/token/exchange";
 
+/// Returns the token endpoint's answer, with `number` in both the access token and the refresh token.
 fn token(number: u32) -> Reply {
     Reply::json(
         json!({"access_token": format!("access-{number}"), "refresh_token": format!("refresh-{number}"), "expires_in": 3600}),
     )
 }
 
+/// Returns a machine whose model server also serves Hyper's sign-in and credit routes.
 fn hyper_machine(script: Vec<Reply>) -> Machine {
     let machine = Machine::with_catalog(script);
     let start =
@@ -37,6 +39,7 @@ fn saved_provider(machine: &Machine) -> Value {
     machine.read(STATE_FILE).parse::<Value>().unwrap()["providers"]["hyper"].clone()
 }
 
+/// Returns the bearer token of each request to the model.
 fn sent_tokens(machine: &Machine) -> Vec<String> {
     machine.model.requests().iter().map(|request| request.headers["authorization"].replace("Bearer ", "")).collect()
 }

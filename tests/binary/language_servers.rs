@@ -1,4 +1,4 @@
-//! Diagnostics and the `lsp_*` tools, with a scripted server.
+//! Tests of diagnostics and the `lsp_*` tools, with a scripted language server for `.toy` files.
 
 use serde_json::{Value, json};
 
@@ -7,6 +7,7 @@ use crate::kit::{Machine, Reply, Terminal, is_running, script};
 const CART: &str = "\u{feff}fn total {\r\n  1\r\n}\r\n";
 const SHOP: &str = "fn pay {\n  \"😀é\" total\n}\n";
 
+/// Returns a project with two `.toy` files and their language server, and a model that makes `calls`.
 fn project(calls: impl IntoIterator<Item = (&'static str, Value)>) -> Machine {
     let calls = calls.into_iter().map(|(name, arguments)| Reply::call(name, arguments));
     let machine = Machine::new(calls.chain([Reply::text("Done.")]).collect());

@@ -1,4 +1,4 @@
-//! Servers that list their own models, and models that are small.
+//! Tests of local servers that list their own models, and of models with a small context window.
 
 use serde_json::{Value, json};
 
@@ -8,6 +8,7 @@ fn model_list(ids: &[&str]) -> Reply {
     Reply::json(json!({"data": ids.iter().map(|id| json!({"id": id})).collect::<Value>()}))
 }
 
+/// Returns a machine with a provider of type `kind`, whose server lists the one model `m`.
 fn local_machine(kind: &str, script: Vec<Reply>) -> Machine {
     let machine = Machine::with_catalog(script);
     machine.configure(json!({"providers": {"local": {"type": kind, "base_url": machine.model.url()}}}));
@@ -15,6 +16,7 @@ fn local_machine(kind: &str, script: Vec<Reply>) -> Machine {
     machine
 }
 
+/// Returns how many tools the last request offered.
 fn tool_count(machine: &Machine) -> usize {
     machine.model.requests().last().unwrap().body["tools"].as_array().unwrap().len()
 }

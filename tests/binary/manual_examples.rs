@@ -1,4 +1,4 @@
-//! The configuration examples of Crush's own manual, loaded as they are printed there.
+//! Loads the configuration examples of Crush's user manual exactly as they are printed there, and checks their effect.
 
 use crush_config::Config;
 use crush_domain::context::attribution::TrailerStyle;
@@ -16,7 +16,7 @@ fn page(name: &str) -> String {
     std::fs::read_to_string(test_data(&format!("compat/user-docs/{name}"))).unwrap()
 }
 
-/// Each run of paragraphs that call builtins.
+/// Returns the page's crushrc examples. An example is a run of paragraphs that each start with a builtin or an `if`.
 fn crushrc_examples(page: &str) -> Vec<String> {
     let starts = ["provider add", "model add", "mcp add", "lsp add", "hook add", "permissions ", "option ", "if [["];
     let is_script = |paragraph: &&str| {
@@ -28,12 +28,13 @@ fn crushrc_examples(page: &str) -> Vec<String> {
     runs.filter(|run| !run.is_empty()).map(|run| run.join("\n\n")).collect()
 }
 
+/// Returns the page's JSON examples, which start and end with a brace on a line of its own.
 fn json_examples(page: &str) -> Vec<&str> {
     let starts = page.match_indices("\n{\n  \"").map(|(index, _)| &page[index + 1..]);
     starts.map(|rest| &rest[..rest.find("\n}").unwrap() + 2]).collect()
 }
 
-/// Its only program is a stand-in for a password manager.
+/// Returns a machine with `example` in `file`. Its only program is a fake of the password manager `op`.
 fn machine_with(file: &str, example: &str) -> Machine {
     let mut machine = Machine::new(Vec::new());
     machine.write(USER_JSON, "");
@@ -44,7 +45,7 @@ fn machine_with(file: &str, example: &str) -> Machine {
     machine
 }
 
-/// The warnings, less those of providers that list no models.
+/// Returns the config's warnings, except those about providers that list no models.
 fn unexpected_warnings(config: &Config) -> Vec<String> {
     let is_expected = |warning: &String| warning.ends_with("lists no models");
     config.warnings().into_iter().filter(|warning| !is_expected(warning)).collect()
@@ -62,7 +63,7 @@ fn program_json(Program { command, args, env }: &Program) -> Value {
     json!({"command": command, "args": args.iter().map(Secret::expose).collect::<Vec<_>>(), "env": exposed(env)})
 }
 
-/// A server as it is in force, under the keys of `crush.json`.
+/// Returns an MCP server's effective settings under the keys of `crush.json`.
 fn server_json(server: &McpServer) -> Value {
     let (kind, mut fields) = match &server.transport {
         Transport::Stdio(started) => ("stdio", program_json(started)),
@@ -86,7 +87,7 @@ fn server_json(server: &McpServer) -> Value {
     fields
 }
 
-/// Runs a turn with a later layer that points `provider` at the loopback model.
+/// Runs a turn with an overriding config file that points `provider` at the scripted model.
 fn run_on_loopback(machine: &Machine, provider: &str, model: &str) {
     machine.configure(json!({
         "providers": {provider: {"base_url": machine.model.url()}},
@@ -97,7 +98,7 @@ fn run_on_loopback(machine: &Machine, provider: &str, model: &str) {
     machine.crush(&["run", "hi"]).exits(0);
 }
 
-/// The first request of a turn under a crushrc that names no model.
+/// Runs a turn with a crushrc that names no model, and returns the body of its first request.
 fn first_request_body(machine: &Machine) -> Value {
     machine.write(USER_JSON, json!({"providers": {"chat": {"models": [{"id": "one"}]}}}).to_string());
     run_on_loopback(machine, "chat", "one");

@@ -1,4 +1,4 @@
-//! Credentials in what tools return.
+//! Tests that credentials in tool results are masked before they are sent, stored or exported.
 
 use serde_json::json;
 

@@ -1,4 +1,4 @@
-//! MCP servers in numbers, and those that misbehave.
+//! Tests of MCP servers that misbehave or offer many tools, and of Docker's MCP catalog.
 
 use serde_json::{Value, json};
 

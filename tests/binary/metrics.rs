@@ -1,4 +1,4 @@
-//! Usage metrics, as a collector on loopback receives them.
+//! Tests of usage metrics, as a collector on loopback receives them.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::bash;
 use crate::kit::{Machine, ModelServer, Reply, Terminal};
 
-/// Points `machine` at a new collector that gives this answer.
+/// Starts a collector that gives `answer` to every request, and points `machine` at it.
 fn start_collector(machine: &Machine, answer: Reply) -> ModelServer {
     let collector = ModelServer::start(Vec::new());
     collector.set_side_reply(answer);
@@ -15,6 +15,7 @@ fn start_collector(machine: &Machine, answer: Reply) -> ModelServer {
     collector
 }
 
+/// Returns the collector's URL with a password in it, which must never be logged.
 fn endpoint(collector: &ModelServer) -> String {
     collector.url().replace("//", "//me:hunter2@").replace("/v1", "")
 }
@@ -23,13 +24,13 @@ fn accepted() -> Reply {
     Reply::raw(200, "application/json", "{}")
 }
 
-/// Waits for a batch, since a loaded machine may read it after its sender has gone.
+/// Waits for a batch of metrics, since on a busy machine the collector may read it after Crush has exited.
 fn wait_for_batch(collector: &ModelServer, index: usize) -> Value {
     assert!(crate::kit::eventually(|| collector.side_requests().len() > index));
     collector.side_requests().swap_remove(index).body
 }
 
-/// Each series as its name and attribute values, with its sum or, for a histogram, its count.
+/// Maps each series, named by its metric and attribute values, to its sum or, for a histogram, its count.
 fn series(batch: &Value) -> BTreeMap<String, f64> {
     let mut all = BTreeMap::new();
     for metric in batch["resourceMetrics"][0]["scopeMetrics"][0]["metrics"].as_array().unwrap() {
@@ -52,7 +53,7 @@ fn a_run_sends_counts_and_no_content() {
         Reply::error(400, "private-error"),
     ]);
     let collector = start_collector(&machine, accepted());
-    // A dollar for each thousand tokens of input.
+    // The model costs a dollar for each thousand input tokens.
     let model = json!({"id": "/private/q.gguf", "context_window": 100_000, "cost_per_1m_in": 1000});
     let local = json!({"type": "openai-compat", "base_url": machine.model.url(), "api_key": "k", "models": [model]});
     machine.configure(json!({"providers": {"local": local}, "options": {"metrics_endpoint": endpoint(&collector)}}));

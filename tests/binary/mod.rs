@@ -1,4 +1,4 @@
-//! The real binary, used as people and scripts use it.
+//! End-to-end tests that run the real `crush` binary as people and scripts do, against a scripted model server.
 
 mod accidental_answers;
 mod acp;
@@ -62,16 +62,18 @@ use serde_json::json;
 
 use crate::kit::{Machine, Reply, signal};
 
+/// Returns a model reply that calls the `bash` tool.
 pub(crate) fn bash(command: &str) -> Reply {
     Reply::call("bash", json!({"command": command, "description": "Run it"}))
 }
 
-/// The machine for the modules that `through_a_server` runs again. Here the workspace is in the client's process.
+/// Returns a machine whose workspace runs in the client's process. `through_a_server` includes some modules a second
+/// time and replaces this function with one that uses a server.
 fn new_machine(script: Vec<Reply>) -> Machine {
     Machine::new(script)
 }
 
-/// A project whose test fails, and a model that looks, mends it and runs the test.
+/// Returns a project whose test fails, and a model that reads the script, fixes it and runs the test.
 fn broken_project() -> Machine {
     let machine = Machine::new(vec![
         Reply::text("Let me look.").and_call("view", json!({"file_path": "greet.sh"})),

@@ -1,4 +1,4 @@
-//! Runs whose exit status, cost and stored state say what really happened.
+//! Tests that a run's exit status, cost and stored state match what really happened.
 
 use serde_json::{Value, json};
 
@@ -6,6 +6,7 @@ use super::bash;
 use super::undo::write;
 use crate::kit::{Machine, Reply, Terminal, eventually};
 
+/// Returns the latest session as JSON, or null while there is none.
 fn last_session(machine: &Machine) -> Value {
     serde_json::from_str(&machine.crush(&["session", "last", "--json"]).stdout).unwrap_or_default()
 }
@@ -58,7 +59,8 @@ fn the_text_of_a_reply_that_stalls_is_stored() {
     assert!(is_stored);
 }
 
-/// A model over Messages, which reports its input as the stream starts. A thousand tokens cost a dollar.
+/// Returns a machine whose model costs a dollar for each thousand input tokens. It uses Anthropic's Messages API, which
+/// reports the input as the stream starts.
 fn priced_machine(script: Vec<Reply>) -> Machine {
     let machine = Machine::new(script);
     let model = json!({"id": "m", "cost_per_1m_in": 1000, "context_window": 100_000});

@@ -1,4 +1,4 @@
-//! Permissions and trust without the TUI.
+//! Tests of permission prompts, deny rules and project trust in `crush run`.
 
 use serde_json::json;
 

@@ -1,4 +1,4 @@
-//! Plan mode.
+//! Tests of plan mode, in which the model only reads until the user accepts its plan.
 
 use serde_json::json;
 

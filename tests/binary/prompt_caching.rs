@@ -1,4 +1,4 @@
-//! Providers cache a request's start, so each request must begin with the last one.
+//! Providers cache the start of a request, so these tests check that each request begins with the previous one.
 
 use serde_json::{Value, json};
 
@@ -7,9 +7,9 @@ use crate::binary::bash;
 use crate::binary::undo::write;
 use crate::kit::{Reply, Request};
 
-/// Tools, instructions and then each message, whatever the API calls them.
+/// Returns the tools, the system prompt and then each message, whatever the API calls them.
 fn cacheable_parts(request: &Request) -> Vec<Value> {
-    /// A marker says where to cache, and moves with each request.
+    /// Removes the `cache_control` markers, since they move with each request.
     fn without_cache_markers(value: &Value) -> Value {
         match value {
             Value::Array(items) => items.iter().map(without_cache_markers).collect(),

@@ -1,4 +1,4 @@
-//! Proxies and private certificate authorities.
+//! Tests of HTTP proxies and private certificate authorities.
 
 use serde_json::json;
 
@@ -36,7 +36,7 @@ fn neither_this_machine_nor_a_host_in_no_proxy_goes_through_the_proxy() {
     let proxy = ModelServer::start(vec![Reply::text("Proxied.")]);
     machine.set("http_proxy", proxy.origin());
     assert_eq!(machine.crush(&["run", "Hi"]).exits(0).stdout, "Direct.\n");
-    // Too long a name to be put to any name server.
+    // This host name is too long for DNS, so no name server is ever asked.
     set_provider_origin(&machine, &format!("http://{}.model.invalid", "x".repeat(64)));
     assert_eq!(machine.crush(&["run", "Hi"]).exits(0).stdout, "Proxied.\n");
     machine.set("NO_PROXY", "example.invalid, model.invalid");

@@ -1,4 +1,4 @@
-//! Searching earlier sessions.
+//! Tests of `crush recall` and the `recall` tool, which search earlier sessions.
 
 use std::fs;
 
@@ -10,11 +10,12 @@ use crate::kit::{Machine, Reply};
 
 const INDEX: &str = "../home/.cache/crush/recall-1.db";
 
+/// Returns the results of `crush recall --json` with these arguments.
 pub(crate) fn hits(machine: &Machine, args: &[&str]) -> Vec<Value> {
     serde_json::from_str(&machine.crush(&[&["recall", "--json"], args].concat()).exits(0).stdout).unwrap()
 }
 
-/// A new session in a folder beside the project, or in the project itself.
+/// Runs a new session in `folder`, which lies beside the project. The name "project" means the project itself.
 pub(crate) fn session_in(machine: &Machine, folder: &str, args: &[&str], replies: Vec<Reply>) -> crate::kit::Ran {
     let folder = machine.project.with_file_name(folder);
     fs::create_dir_all(&folder).unwrap();
@@ -24,6 +25,7 @@ pub(crate) fn session_in(machine: &Machine, folder: &str, args: &[&str], replies
     machine.crush(&[&["run", "--cwd", folder.to_str().unwrap()], args].concat())
 }
 
+/// Returns whether `text` is anywhere in the bytes of the search index or its write-ahead log.
 fn index_contains(machine: &Machine, text: &str) -> bool {
     let bytes =
         ["", "-wal"].map(|ending| fs::read(machine.project.join(format!("{INDEX}{ending}"))).unwrap_or_default());

@@ -14,6 +14,7 @@ fn archives() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/releases")
 }
 
+/// Returns a machine whose home and project are mounted under `/srv`.
 fn mounted_machine(script: Vec<Reply>) -> (Machine, Mounts) {
     let mut machine = Machine::new(script);
     let setup = format!("mount --bind '{}' /srv", machine.home.parent().unwrap().display());

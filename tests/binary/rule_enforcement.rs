@@ -1,4 +1,5 @@
-//! Deny rules, ask rules and hooks hold however they are written and wherever Crush starts, or else Crush stops.
+//! Tests that deny rules, ask rules and hooks apply however they are written and wherever Crush starts. Crush must stop
+//! if it cannot apply one.
 
 use std::os::unix::fs::PermissionsExt;
 
@@ -27,6 +28,7 @@ fn write(path: &str) -> Reply {
     Reply::call("write", json!({"file_path": path, "content": "x"}))
 }
 
+/// Checks that there are tool results and that each of them contains `text`.
 #[track_caller]
 fn assert_all_contain(machine: &Machine, text: &str) {
     let results = machine.results();
@@ -157,7 +159,7 @@ async fn the_restrictions_of_a_file_that_is_not_trusted_hold() {
 
 #[test]
 fn another_users_config_restricts_or_stops_crush() {
-    // Only root can give a file away.
+    // Only root can change a file's owner.
     if !rustix::process::geteuid().is_root() {
         return;
     }
@@ -180,7 +182,7 @@ enum GitState {
     Untracked,
 }
 
-/// A project whose root has a path rule and a hook, in the file and the form given.
+/// Returns a trusted repository with a secret, a hook script that blocks every call, and `text` in the config `file`.
 fn guarded_project(file: &str, text: &str, state: GitState) -> Machine {
     let machine = Machine::new(Vec::new());
     machine.write("secrets/key", SECRET);

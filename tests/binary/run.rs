@@ -1,4 +1,4 @@
-//! `crush run`: its input, output and errors.
+//! Tests of `crush run`: its input, output and errors.
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
@@ -167,6 +167,7 @@ fn a_silent_socket_is_skipped_and_data_that_comes_after_that_fails_the_run() {
     Ran::of(idle_child).exits(0).says("skipped");
 }
 
+/// Starts a run whose stdin is a socket. Returns the test's end of the socket, and the process.
 fn run_on_a_socket(machine: &Machine) -> (std::os::unix::net::UnixStream, std::process::Child) {
     let (ours, theirs) = std::os::unix::net::UnixStream::pair().unwrap();
     (ours, machine.command(&["run", "review"]).stdin(std::os::fd::OwnedFd::from(theirs)).spawn().unwrap())

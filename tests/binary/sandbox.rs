@@ -1,4 +1,4 @@
-//! Commands under `--sandbox workspace`, run by an ordinary user.
+//! Tests of commands under `--sandbox workspace`. Most of them run Crush as a user who is not root.
 
 use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
@@ -12,12 +12,12 @@ use crate::kit::{Machine, Reply, Terminal};
 
 const RUN: [&str; 4] = ["run", "--sandbox", "workspace", "go"];
 
-/// The result of each command, none of which may ask.
+/// Has the model run each command in the sandbox and returns the results. No command may need approval.
 fn run_sandboxed(machine: &Machine, commands: &[&str]) -> Vec<String> {
     run_commands(machine, commands, &RUN)
 }
 
-/// The result of each command when the user has allowed everything, so that only the kernel can stop it.
+/// Runs each command in the sandbox with everything allowed, so that only the kernel can stop it.
 fn run_sandboxed_with_yolo(machine: &Machine, commands: &[&str]) -> Vec<String> {
     run_commands(machine, commands, &[&RUN[..], &["--yolo"]].concat())
 }
@@ -145,7 +145,7 @@ fn a_python_project_tests_against_its_own_server_and_commits() {
     assert_eq!(machine.git(&["log", "--format=%s"]), "Tested\nStart\n", "{:?}", machine.results());
 }
 
-/// As whoever runs the tests, since the toolchain is theirs.
+/// This test runs as the current user, since the Rust toolchain belongs to that user.
 #[test]
 fn a_rust_project_builds_tests_on_a_port_and_commits() {
     let mut machine = Machine::new(Vec::new());

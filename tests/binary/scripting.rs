@@ -1,4 +1,4 @@
-//! What a script gives `crush run`, and what it reads back.
+//! Tests of `crush run` as a script uses it: JSON output, limits, output schemas and attachments.
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
@@ -9,7 +9,7 @@ use crate::kit::{Machine, Ran, Reply};
 const JSON: &str = "--output-format=json";
 const STREAM: &str = "--output-format=stream-json";
 
-/// Every line of stdout, each held to the documented schema.
+/// Parses every line of stdout and validates it against the documented schema.
 #[track_caller]
 fn validated_lines(ran: &Ran) -> Vec<Value> {
     let mut compiler = boon::Compiler::new();
@@ -25,13 +25,14 @@ fn validated_lines(ran: &Ran) -> Vec<Value> {
     lines
 }
 
+/// Returns the result object, which must be the only line of stdout.
 #[track_caller]
 fn result_object(ran: Ran) -> Value {
     let [result] = <[Value; 1]>::try_from(validated_lines(&ran)).unwrap();
     result
 }
 
-/// A thousand tokens of input cost a dollar.
+/// Returns a machine whose model costs a dollar for each thousand input tokens.
 fn priced_machine(script: Vec<Reply>) -> Machine {
     let machine = new_machine(script);
     let provider = json!({"base_url": machine.model.url(), "models": [{"id": "m", "cost_per_1m_in": 1000}]});

@@ -1,4 +1,5 @@
-//! Secrets and denied files do not reach the model unasked, and everyday reading and searching need no prompt.
+//! Tests that secrets and denied files do not reach the model without approval, and that everyday reading and searching
+//! need no approval.
 
 use serde_json::json;
 
@@ -22,7 +23,7 @@ fn assert_none_asks_or_leaks(machine: &Machine, flags: &[&str], commands: &[&str
     assert!(results.iter().all(|result| !result.contains(SECRET) && !result.contains("Refused")), "{results:#?}");
 }
 
-/// A repository with two commits. `file` holds the secret, and only the first commit touches it.
+/// Returns a repository with two commits. `file` holds the secret, and only the first commit touches it.
 fn repository_with(file: &str) -> Machine {
     let machine = Machine::new(Vec::new());
     machine.write(file, format!("KEY={SECRET}\n"));

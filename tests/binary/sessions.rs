@@ -1,4 +1,4 @@
-//! Finding a conversation again.
+//! Tests of continuing a stored session in a later run.
 
 use std::fs;
 

@@ -1,4 +1,4 @@
-//! Skills, custom commands and project initialisation.
+//! Tests of skills, custom commands and project initialisation.
 
 use std::os::unix::fs::symlink;
 
@@ -18,6 +18,7 @@ fn view(path: impl AsRef<std::path::Path>) -> Reply {
     Reply::call("view", json!({"file_path": path.as_ref()}))
 }
 
+/// Returns the last message of the last request to the model.
 fn last_prompt(machine: &Machine) -> String {
     let request = machine.model.requests().pop().unwrap();
     request.body["messages"].as_array().unwrap().last().unwrap()["content"].as_str().unwrap().to_owned()
@@ -193,7 +194,7 @@ fn initialisation_is_not_offered_after_a_no_or_where_it_has_no_use() {
     assert!(!is_offered(&machine), "it has declined");
 }
 
-/// The `bash` blocks of a built-in skill.
+/// Returns the `bash` code blocks of a built-in skill.
 fn examples(name: &str) -> Vec<&'static str> {
     let skills = Skills::new(Vec::new(), &[]);
     let skill = skills.all().iter().find(|skill| skill.name == name).unwrap();

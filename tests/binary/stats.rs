@@ -1,4 +1,4 @@
-//! `crush projects` and `crush stats`.
+//! Tests of `crush projects` and `crush stats`.
 
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -14,7 +14,8 @@ use crate::kit::{Machine, Terminal, test_data};
 const PAGE: &str = ".crush/stats/index.html";
 const PROJECT_LIST: &str = "../home/.local/share/crush/projects.json";
 
-/// In the oldest schema: a session with a sub-agent's, begun at 23:30 UTC on Sunday 2026-01-04.
+/// Creates a database in the oldest schema. It has one session and its sub-agent's session, both started at 23:30 UTC
+/// on Sunday 2026-01-04.
 fn old_database(project: &Path) -> SqliteConnection {
     fs::create_dir_all(project.join(".crush")).unwrap();
     let mut db = SqliteConnection::establish(project.join(".crush/crush.db").to_str().unwrap()).unwrap();
@@ -37,6 +38,7 @@ fn stats(machine: &Machine, args: &[&str]) -> Value {
     serde_json::from_str(&machine.crush(&[&["stats", "--json"], args].concat()).exits(0).stdout).unwrap()
 }
 
+/// Returns the path and the bytes of each file in `folder`.
 fn files(folder: &Path) -> Vec<(std::path::PathBuf, Vec<u8>)> {
     let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
     paths.map(|path| (path.clone(), fs::read(path).unwrap())).collect()

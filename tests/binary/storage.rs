@@ -1,4 +1,4 @@
-//! One turn at a time in a session, and copying sessions between stores.
+//! Tests that a session runs one turn at a time across processes, and of copying sessions between stores.
 
 use std::path::Path;
 
@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::bash;
 use crate::kit::{Machine, Ran, Reply, Terminal, test_data};
 
-/// Every row of Go Crush's tables, in an order that a copy keeps.
+/// Returns every row of Go Crush's tables as JSON, in an order that a copy keeps.
 pub(crate) fn content(data_dir: &Path) -> Vec<String> {
     let mut db = SqliteConnection::establish(data_dir.join("crush.db").to_str().unwrap()).unwrap();
     let tables = [
@@ -27,6 +27,7 @@ pub(crate) fn content(data_dir: &Path) -> Vec<String> {
     rows
 }
 
+/// Puts a database that Go Crush wrote into the project, and returns its rows.
 pub(crate) fn with_go_database(machine: &Machine) -> Vec<String> {
     machine.write(".crush/crush.db", std::fs::read(test_data("compat/fixtures/go-crush-0.46.1.db")).unwrap());
     let rows = content(&machine.project.join(".crush"));
@@ -34,7 +35,7 @@ pub(crate) fn with_go_database(machine: &Machine) -> Vec<String> {
     rows
 }
 
-/// On whichever store `machine` is set up with.
+/// Checks the session lock on whichever store `machine` is configured with. The PostgreSQL tests call this too.
 pub(crate) fn a_second_process_is_told_who_has_the_session(machine: &Machine) {
     for reply in [Reply::hang(), Reply::text("Mine now.")] {
         machine.model.push(reply);

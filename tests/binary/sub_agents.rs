@@ -1,4 +1,4 @@
-//! The `agent` tool.
+//! Tests of the `agent` tool, which hands a task to a sub-agent.
 
 use serde_json::{Value, json};
 

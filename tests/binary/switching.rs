@@ -1,10 +1,10 @@
-//! One session on several providers: by the user's choice, and by fallback.
+//! Tests of moving one session between providers, by the user's choice or by fallback.
 
 use serde_json::{Value, json};
 
 use crate::kit::{Machine, Reply, Request};
 
-/// A provider's type, and a model that it asks in an API of its own.
+/// Each entry is a provider type and a model. Together they cover the different APIs that Crush speaks.
 pub(crate) const APIS: [(&str, &str); 5] = [
     ("openai-compat", "qwen"),
     ("openai", "gpt-5"),
@@ -12,9 +12,11 @@ pub(crate) const APIS: [(&str, &str); 5] = [
     ("bedrock", "claude-on-aws"),
     ("google", "gemini-3-pro"),
 ];
+/// A PNG image of one pixel.
 const PIXEL: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\x06\0\0\0\x1f\x15\xc4\x89\
     \0\0\0\rIDATx\x9cc\xf8\xcf\xc0\xf0\x1f\0\x05\0\x01\xff\x89\x99=\x1d\0\0\0\0IEND\xaeB`\x82";
 
+/// Returns a machine with one provider for each entry of `APIS`, named after its model.
 pub(super) fn machine_with_every_api(options: Value) -> Machine {
     let machine = Machine::new(Vec::new());
     let mut providers = serde_json::Map::new();
@@ -31,7 +33,8 @@ pub(super) fn machine_with_every_api(options: Value) -> Machine {
     machine
 }
 
-/// The requests of a session that reasons, calls tools and sees an image on `from`, and then goes on with `to`.
+/// Returns the requests of a session that reasons, calls tools and views an image on the model `from`, and then
+/// continues on the model `to`.
 pub(crate) fn moved(from: &str, to: &str) -> Vec<Request> {
     let machine = machine_with_every_api(json!({}));
     machine.write("dot.png", PIXEL);

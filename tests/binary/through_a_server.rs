@@ -1,4 +1,4 @@
-//! The front ends' own tests once more, with the workspace in a server.
+//! Runs the tests of `crush run` and the TUI a second time, with the workspace in a server.
 
 #![expect(clippy::duplicate_mod, reason = "one suite runs on both transports")]
 

@@ -1,4 +1,4 @@
-//! The TUI on a pseudo-terminal.
+//! Tests of the TUI's main flows on a pseudo-terminal: prompts, approvals, cancelling and shell commands.
 
 use rustix::process::Signal;
 

@@ -1,4 +1,5 @@
-//! Files, the clipboard, the user's editor and drafts, on a pseudo-terminal.
+//! Tests of how the TUI works with the desktop: files, the clipboard, the user's editor, drafts, notifications and
+//! themes.
 
 use rustix::process::Signal;
 use serde_json::json;
@@ -11,7 +12,7 @@ const CTRL_F: &str = "\x06";
 const CTRL_O: &str = "\x0f";
 const CTRL_V: &str = "\x16";
 const FOCUS_LOST: &str = "\x1b[O";
-/// One black pixel.
+/// A GIF image of one black pixel.
 const GIF: &[u8] = b"GIF89a\x01\0\x01\0\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0\x01\0\x01\0\0\x02\x02D\x01\0;";
 
 #[test]
@@ -70,7 +71,7 @@ fn a_draft_survives_being_killed() {
     let mut terminal = Terminal::start(&machine, &[]);
     terminal.shows("one").press("half a thought").shows("half a thought");
     let mut search = std::process::Command::new("grep");
-    // A hidden file is one that is still being written.
+    // Hidden files are skipped, since a draft has a hidden name while it is being written.
     search.args(["-rq", "--exclude=.*", "half a thought"]).args([&machine.home, &machine.project]);
     assert!(eventually(|| search.status().unwrap().success()));
     signal(terminal.pid(), Signal::KILL);

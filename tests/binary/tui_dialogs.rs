@@ -1,4 +1,4 @@
-//! Setting up, switching models, answering questions and minding jobs, on a pseudo-terminal.
+//! Tests of the TUI's dialogs for the first set-up, switching models, answering questions and background jobs.
 
 use std::os::unix::fs::PermissionsExt;
 
@@ -15,7 +15,7 @@ const CTRL_S: &str = "\x13";
 const ESC: &str = "\x1b";
 const STATE_FILE: &str = "../home/.local/share/crush/crush.json";
 
-/// Nothing is configured, and Anthropic's address is the scripted model's.
+/// Returns a machine with no config, on which Anthropic's address is that of the scripted model.
 fn machine_without_a_key(script: Vec<Reply>) -> Machine {
     let mut machine = new_machine(script);
     std::fs::remove_file(machine.home.join(".config/crush/crush.json")).unwrap();
@@ -23,7 +23,8 @@ fn machine_without_a_key(script: Vec<Reply>) -> Machine {
     machine
 }
 
-/// No key is given before the dialog has named the one provider whose address is ours.
+/// Enters an API key. It first waits until the dialog names Anthropic, the only provider that points at the scripted
+/// model, so that the key cannot go to a real one.
 fn enter_key(terminal: &mut Terminal, key: &str) {
     terminal.shows("Anthropic API key").paste(&format!("{key}\n")).shows("••••••");
     assert!(!terminal.text().contains(key));

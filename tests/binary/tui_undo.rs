@@ -1,4 +1,4 @@
-//! Going back over a session in the interface.
+//! Tests of undo, redo, rewind and fork in the TUI.
 
 use super::new_machine;
 use crate::binary::bash;

@@ -1,4 +1,4 @@
-//! The user's own servers and hooks, in a project that is not trusted.
+//! Tests that a cloned project which is not trusted cannot take over the user's own servers and hooks.
 
 use serde_json::json;
 

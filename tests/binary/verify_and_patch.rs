@@ -1,4 +1,4 @@
-//! The project's check, `apply_patch`, and edits that nearly match.
+//! Tests of `verify_command`, the `apply_patch` tool, and edits whose old text nearly matches.
 
 use serde_json::json;
 
@@ -6,6 +6,7 @@ use super::{bash, new_machine};
 use crate::binary::undo::write;
 use crate::kit::{Machine, Reply};
 
+/// Returns a machine whose check passes once the file `a` contains "good". Each check adds a line to `../runs`.
 fn machine_with_verify_command(script: Vec<Reply>) -> Machine {
     let machine = new_machine(script);
     let check = "echo run >> ../runs; grep -q good a || { echo a is $(cat a); exit 1; }";

@@ -1,4 +1,4 @@
-//! The web tools, against pages on loopback.
+//! Tests of the web tools, against pages on loopback.
 
 use serde_json::{Value, json};
 
@@ -15,7 +15,7 @@ fn redirect(to: &str) -> Reply {
     Reply::raw(302, "text/plain", "").header("location", to)
 }
 
-/// The result of one call, in a run with `flags` that exits with `code`.
+/// Has the model make one call in a run with `flags`, checks that the run exits with `code`, and returns the result.
 fn call_tool(machine: &Machine, tool: &str, arguments: Value, flags: &[&str], code: i32) -> String {
     for reply in [Reply::call(tool, arguments), Reply::text("Done.")] {
         machine.model.push(reply);
@@ -24,6 +24,7 @@ fn call_tool(machine: &Machine, tool: &str, arguments: Value, flags: &[&str], co
     machine.results().remove(0)
 }
 
+/// Returns a machine whose model server answers `/page` with `reply`, and the URL of that page.
 fn serve_page(reply: Reply) -> (Machine, String) {
     let machine = Machine::new(Vec::new());
     machine.model.route("/page", [reply]);
@@ -143,7 +144,7 @@ fn a_sub_agent_searches_and_reads_and_only_its_answer_returns() {
     assert_eq!(machine.results(), ["Late."]);
 }
 
-/// `<p>Grüße</p>`, compressed with gzip.
+/// These bytes are `<p>Grüße</p>`, compressed with gzip.
 const GZIPPED: &[u8] = b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x02\x03\xb3\x29\xb0\x73\x2f\x3a\xbc\xe7\xf0\xfc\
     \x54\x1b\xfd\x02\x3b\x00\x48\x6b\x0d\x3d\x0e\x00\x00\x00";
 

@@ -1,4 +1,4 @@
-//! `--worktree`.
+//! Tests of `--worktree`, which runs a session in a git worktree of its own.
 
 use super::bash;
 use crate::binary::undo::write;
@@ -32,7 +32,7 @@ fn a_worktree_with_changes_is_kept_reported_and_reused() {
         .says("worktrees/fix, on the branch crush/fix");
     assert!(machine.results()[1].contains("b.txt") && !machine.project.join("b.txt").exists());
 
-    // A clean tree with a commit of its own is work too.
+    // A worktree with no changes but a commit of its own is kept too.
     for reply in [bash("git add . && git commit -m Fixed"), Reply::text("Done.")] {
         machine.model.push(reply);
     }

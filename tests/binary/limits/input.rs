@@ -1,4 +1,4 @@
-//! Prompts, config, extensions and what a provider sends.
+//! Tests of the limits on prompts, config, extensions and what a provider sends.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,5 @@
-//! Input just past a limit of `docs/limits.md` is refused by name, within a cap on memory and CPU time.
+//! Tests that input just past a limit of `docs/limits.md` is refused with a message that names the limit, and that
+//! Crush stays within a cap on memory and CPU time meanwhile.
 
 mod input;
 mod servers;
@@ -8,7 +9,8 @@ use crate::kit::{Machine, Reply};
 
 const MIB: usize = 1 << 20;
 
-/// The cap counts the untouched pages of stacks too.
+/// Returns a machine that runs Crush with 1 GiB of data and 20 seconds of CPU time. The memory cap also counts the
+/// untouched pages of stacks. The variable `INPUT` names the file that becomes stdin.
 pub(super) fn capped_machine(script: Vec<Reply>) -> Machine {
     let mut machine = Machine::new(script);
     let script = format!(

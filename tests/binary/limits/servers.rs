@@ -1,4 +1,4 @@
-//! MCP and language servers, and our own.
+//! Tests of the limits on MCP servers, language servers and `crush serve`.
 
 use serde_json::{Value, json};
 

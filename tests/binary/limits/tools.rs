@@ -1,4 +1,4 @@
-//! Calls of tools, their hooks and their checkpoints.
+//! Tests of the limits on tool calls, their hooks and their checkpoints.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
@@ -116,6 +116,7 @@ fn fetches_and_downloads_are_limited() {
     }
 }
 
+/// Creates a file of this length that takes no space on the disk.
 fn make_sparse(machine: &Machine, name: &str, bytes: usize) {
     File::create(machine.project.join(name)).unwrap().set_len(bytes as u64).unwrap();
 }

@@ -1,4 +1,4 @@
-//! The interface and `crush run`, several at a time in one workspace.
+//! Tests of several TUIs and `crush run` processes that share one workspace through a server.
 
 use rustix::process::Signal;
 use serde_json::json;

@@ -1,4 +1,4 @@
-//! Callers and requests that are refused, and clients that misbehave.
+//! Tests of the callers and requests that the server refuses, and of clients that misbehave.
 
 use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
@@ -55,7 +55,7 @@ fn an_address_other_than_loopback_gets_neither_the_environment_nor_the_stored_to
     let mut machine = Machine::new(vec![crate::binary::bash("echo $WORD"), Reply::text("Done.")]);
     machine.set("WORD", "server");
     let served = Served::start(&machine, &ANY_PORT);
-    // It does not count as loopback, yet leads to our own server there.
+    // The address 0.0.0.0 does not count as loopback, yet it leads to the test's own server.
     let host = served.api.host.replace("127.0.0.1", "0.0.0.0");
     let args = ["run", "-y", "--insecure-http", "-H", &host, "hi"];
     machine.crush(&args).exits(1).says("wants its token");

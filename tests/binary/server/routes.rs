@@ -1,4 +1,4 @@
-//! Every route once, each answer held to the OpenAPI description.
+//! Calls every route of the server and validates each answer against the OpenAPI description.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;

@@ -1,4 +1,4 @@
-//! Prompts, their events and what they ask, over the API.
+//! Tests of prompts over the HTTP API: their events, permission requests and questions.
 
 use serde_json::{Value, json};
 

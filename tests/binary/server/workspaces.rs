@@ -1,4 +1,4 @@
-//! Who shares a workspace, and how long it and the server last.
+//! Tests of which clients share a workspace, and of how long a workspace and the server stay open.
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
@@ -11,6 +11,8 @@ fn is_open(workspace: &Api) -> bool {
     workspace.call("GET ", Value::Null).0 == 200
 }
 
+/// Starts a server and opens a workspace. It stays open for `create` before its first event stream, and for `detach`
+/// after its last one.
 fn serve_with_grace_periods(create: &str, detach: &str, script: Vec<Reply>) -> (Machine, Served, Api) {
     let mut machine = Machine::new(script);
     machine.set("CRUSH_SERVER_CREATE_GRACE", create);

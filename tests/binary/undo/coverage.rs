@@ -1,4 +1,4 @@
-//! What a command's checkpoint covers: ignored files, moves, large files and background jobs.
+//! Tests of what a command's checkpoint covers: ignored files, moves, large files and background jobs.
 
 use std::fs;
 

@@ -1,9 +1,9 @@
-//! Undo after a process was killed between a file tool's write and its record.
+//! Tests of undo after Crush was killed between writing a file and recording that write.
 
 use super::write;
 use crate::kit::{Machine, eventually};
 
-/// A hook holds the call open after the write, so that the kill lands there.
+/// Kills a run just after it has written `new/file`. A hook holds the call open so that the kill lands there.
 fn killed_after_writing() -> Machine {
     let machine = Machine::new(vec![write("new/file", "ours\n")]);
     let hook = "touch ../waiting; while test -e ../waiting; do sleep 0.05; done";

@@ -1,9 +1,9 @@
-//! Undo in a repository: moves of `HEAD`, and files whose only copy is git's.
+//! Tests of undo in a git repository: commands that move `HEAD`, and files whose only copy is in git's objects.
 
 use super::{bash, exists, prompts, session_command, shell, turn, write};
 use crate::kit::{Machine, files_in};
 
-/// `main` has one commit, and `theirs` a second one that changes `a` and adds `b`.
+/// Returns a repository in which `main` has one commit, and `theirs` has a second one that changes `a` and adds `b`.
 fn with_a_colleagues_commit() -> Machine {
     let machine = Machine::new(Vec::new());
     machine.write("a", "ours\n");
@@ -58,7 +58,8 @@ fn after_a_plain_commit_the_files_go_back_and_the_commit_stays() {
     assert_eq!(machine.git(&["rev-parse", "HEAD"]), commit);
 }
 
-/// A repository with so many files that those which equal their objects are not copied. They would not fit.
+/// Returns a repository with too many files to fit in a checkpoint, so those that equal their git objects are not
+/// copied. The shell script `setup` runs after the first commit.
 fn large_repository(setup: &str) -> Machine {
     let machine = Machine::new(Vec::new());
     machine.configure(serde_json::json!({"options": {"checkpoint_megabytes": 6}}));
@@ -67,7 +68,7 @@ fn large_repository(setup: &str) -> Machine {
     }
     machine.commit();
     shell(&machine, &format!("export HOME=../home; {setup}"));
-    // Git's notes on a file are trusted only if the index is clearly newer than the file.
+    // Git's index entry for a file is trusted only if the index is clearly newer than the file.
     shell(&machine, "sleep 0.05; touch .git/index");
     machine
 }

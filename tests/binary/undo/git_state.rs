@@ -1,9 +1,9 @@
-//! Undo after a command has changed the stash or has left a merge or the like in progress.
+//! Tests of undo after a command has changed the stash or has left a merge, rebase or similar operation in progress.
 
 use super::{bash, exists, session_command, shell, turn};
 use crate::kit::{Machine, Ran, Reply, eventually, files_in};
 
-/// `main` and `theirs` have each changed `a`, and `theirs` has added `b`.
+/// Returns a repository in which `main` and `theirs` have each changed `a`, and `theirs` has added `b`.
 fn with_conflicting_branches() -> Machine {
     let machine = Machine::new(Vec::new());
     machine.write("a", "start\n");
@@ -20,6 +20,7 @@ fn shell_with_home(machine: &Machine, script: &str) {
     shell(machine, &format!("export HOME=\"$PWD/../home\"; {script}"));
 }
 
+/// Returns the command that a refusal tells the user to run.
 fn suggested_command(output: &str) -> &str {
     output.split_once("Run `").unwrap().1.split_once('`').unwrap().0
 }

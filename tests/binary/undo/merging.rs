@@ -1,4 +1,4 @@
-//! Undo and redo keep somebody else's changes to other lines of the same file.
+//! Tests that undo and redo keep somebody else's changes to other lines of the same file.
 
 use std::os::unix::fs::PermissionsExt;
 
@@ -53,7 +53,7 @@ fn a_change_between_two_turns_stays_also_when_undo_is_run_again_after_a_kill() {
     shell(&machine, "sed -i s/1/mine/ a");
     turn(&machine, "two", [bash("sed -i s/first/second/ a")]);
 
-    // With the old database back, all is as after a kill between writing the files and recording the undo.
+    // Putting the old database back imitates a kill between writing the files and recording the undo.
     shell(&machine, "cp -a .crush ../saved");
     assert_eq!(json_report(&machine, &["undo", "--to", "1"])["set_aside"], serde_json::json!([]));
     assert_eq!(machine.read("a"), "mine\n2\n3\n4\n5\n6\n7\n");

@@ -1,4 +1,4 @@
-//! Undo, redo and rewind from the command line.
+//! Tests of undo, redo and rewind from the command line.
 
 mod coverage;
 mod crashes;
@@ -19,11 +19,13 @@ use serde_json::{Value, json};
 use super::{bash, signal};
 use crate::kit::{Machine, Reply, eventually, files_in};
 
+/// Returns a model reply that calls the `write` tool.
 pub(crate) fn write(path: &str, content: &str) -> Reply {
     Reply::call("write", json!({"file_path": path, "content": content}))
 }
 
-/// One turn of the latest session, or the first of a new one.
+/// Runs a turn in which the model takes `steps` and then says "Did {prompt}.", and returns stderr. The first call
+/// starts a session, and later calls continue the latest one.
 pub(crate) fn turn(machine: &Machine, prompt: &str, steps: impl IntoIterator<Item = Reply>) -> String {
     let is_first = machine.model.requests().is_empty();
     for reply in steps {
@@ -33,11 +35,12 @@ pub(crate) fn turn(machine: &Machine, prompt: &str, steps: impl IntoIterator<Ite
     machine.crush(&["run", "--yolo", if is_first { "-q" } else { "--continue" }, prompt]).exits(0).stderr
 }
 
+/// Runs a subcommand of `crush session` that must succeed, and returns its stdout.
 fn session_command(machine: &Machine, args: &[&str]) -> String {
     machine.crush(&[&["session"], args].concat()).exits(0).stdout
 }
 
-/// What `undo` or `redo` reports as JSON.
+/// Runs `undo` or `redo` with `--json`, and returns its report.
 fn json_report(machine: &Machine, args: &[&str]) -> Value {
     serde_json::from_str(&session_command(machine, &[args, &["--json"]].concat())).unwrap()
 }
@@ -46,11 +49,13 @@ fn exists(machine: &Machine, path: &str) -> bool {
     machine.project.join(path).symlink_metadata().is_ok()
 }
 
+/// Returns the prompts of the latest session that have not been undone.
 fn prompts(machine: &Machine) -> Vec<String> {
     let all: Vec<Value> = serde_json::from_str(&session_command(machine, &["prompts", "--json"])).unwrap();
     all.iter().map(|prompt| prompt["text"].as_str().unwrap().into()).collect()
 }
 
+/// Runs a shell script in the project as the user would, outside Crush.
 fn shell(machine: &Machine, script: &str) {
     let status = std::process::Command::new("sh")
         .args(["-ec", script])
@@ -204,7 +209,7 @@ fn an_undo_that_was_killed_is_completed_by_the_next() {
     let before = files_in(&machine.project);
     turn(&machine, "two", [bash("rm -r src; echo file > src; mkdir -p new/sub; touch new/sub/{1..50}")]);
 
-    // Held up before its last step, so that the kill cannot come too late.
+    // This connection will lock the database before the undo's last step, so that the kill cannot come too late.
     let database = machine.project.join(".crush/crush.db");
     let mut holder = diesel::SqliteConnection::establish(database.to_str().unwrap()).unwrap();
     let mut undo = machine.spawn(&["session", "undo"]);
@@ -297,7 +302,7 @@ fn folders_that_cannot_be_read_or_written_keep_their_files() {
     );
     let before = files_in(&machine.project);
     shell(&machine, "chmod 0 shut");
-    // Modes mean nothing to root.
+    // File modes do not restrict root, so Crush runs as another user.
     let machine = machine.for_an_ordinary_user();
     machine.crush(&["run", "--yolo", "go"]).exits(0);
     machine.crush(&["session", "undo"]).exits(0);

@@ -1,4 +1,4 @@
-//! Undo beside other sessions, other processes and a user who goes on working.
+//! Tests of undo while other sessions, other processes and the user work in the same folder.
 
 use std::process::Child;
 
@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{bash, exists, json_report, session_command, turn, write};
 use crate::kit::{Machine, Ran, Reply, eventually, files_in, is_running};
 
-/// A run whose command has done its first part, and waits to do the second.
+/// A run whose command has done its first part and waits to do the second.
 struct SlowRun {
     child: Child,
     session: String,
@@ -24,7 +24,7 @@ impl SlowRun {
         Self { child, session: latest["meta"]["uuid"].as_str().unwrap().to_owned() }
     }
 
-    /// Returns the session's id.
+    /// Lets the command do its second part, waits for the run to end, and returns the session's id.
     fn finish(self, machine: &Machine) -> String {
         machine.model.push(Reply::text("Done."));
         machine.write("../go", "");
@@ -32,6 +32,7 @@ impl SlowRun {
         self.session
     }
 
+    /// Kills Crush but not its command, and returns the session's id.
     fn kill(mut self) -> String {
         self.child.kill().unwrap();
         self.child.wait().unwrap();
@@ -39,7 +40,7 @@ impl SlowRun {
     }
 }
 
-/// One turn of a new session, whose id is returned.
+/// Runs one turn in a new session, and returns that session's id.
 fn run_new_session(machine: &Machine, call: Reply, flags: &[&str]) -> String {
     machine.model.push(call);
     machine.model.push(Reply::text("Done."));
@@ -71,7 +72,7 @@ fn a_session_in_a_subfolder_counts_as_overlapping_too() {
     let machine = Machine::new(Vec::new());
     machine.write("sub/file", "");
     machine.commit();
-    // Started here first, Crush makes a data directory for the subfolder alone.
+    // When Crush starts in the subfolder first, it makes a data directory for the subfolder alone.
     run_new_session(&machine, bash("ls"), &["--cwd", "sub"]);
     let slow = SlowRun::start(&machine, "touch early sub/early", "true");
     run_new_session(&machine, bash("touch theirs"), &["--cwd", "sub"]);

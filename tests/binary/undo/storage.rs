@@ -1,4 +1,4 @@
-//! Where checkpoints and undo's copies are kept, and how much room they take.
+//! Tests of where checkpoints and undo's copies are kept, and of how much space they take.
 
 use std::collections::HashMap;
 use std::fs;
@@ -17,7 +17,7 @@ fn with_limit(megabytes: u32) -> Machine {
     machine
 }
 
-/// The bytes that the files below `folder` take, counting hard links once.
+/// Returns the size of all files below `folder`, counting hard links once.
 fn bytes_in(folder: &Path) -> u64 {
     let mut sizes = HashMap::new();
     for path in files_in(folder).keys() {

@@ -1,4 +1,4 @@
-//! Twenty agents and a user in one folder, with commands, edits, kills and undos in a seeded order.
+//! A stress test in which twenty agents and a user share one folder, with seeded commands, edits, kills and undos.
 //!
 //! Every write adds a line that no other write has. The system decides how they interleave, so the test asserts only
 //! what must hold in any order.
@@ -16,24 +16,28 @@ use crate::kit::{Machine, ModelServer, Ran, Reply, eventually, is_running};
 
 const AGENTS: usize = 20;
 const TURNS: usize = 3;
-/// Every agent edits this file, and the user adds to it.
+/// Every agent edits this file, and the user appends to it.
 const SHARED: &str = "shared.txt";
 
+/// A line that was written to a file. Its text is unique in the whole test.
 #[derive(Debug, Clone)]
 struct Line {
     file: String,
     text: String,
 }
 
+/// The writes that one agent expects to find, or not to find, at the end.
 #[derive(Default)]
 struct Outcome {
-    /// Writes that were reported and not undone.
+    /// These writes were reported as done and have not been undone.
     kept: Vec<Line>,
     undone: Vec<Line>,
-    /// The user's lines that an undo took and that redo could not put back, because the file had changed again.
+    /// This text holds the user's lines that an undo removed and that redo could not put back, because the file had
+    /// changed again.
     replaced_copies: String,
 }
 
+/// What an agent does in one turn.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Action {
     Command,
@@ -42,6 +46,7 @@ enum Action {
     KilledCommand,
 }
 
+/// One session with its own scripted model, working in the shared folder.
 struct Agent<'a> {
     machine: &'a Machine,
     model: &'a ModelServer,
@@ -64,6 +69,7 @@ impl Agent<'_> {
         self.session = serde_json::from_str::<Value>(&ran.stdout).unwrap()["session_id"].as_str().unwrap().to_owned();
     }
 
+    /// Makes one random change, perhaps undoes it, and records what must be on disk at the end.
     fn take_turn(&mut self, number: usize, rng: &mut Rng) {
         let action = rng.choice([Action::Command, Action::Write, Action::Edit, Action::KilledCommand]).unwrap();
         let name = format!("{}-{number}", self.name);
@@ -104,7 +110,7 @@ impl Agent<'_> {
         }
     }
 
-    /// Runs undo or redo until no other writer interrupts it. `None` if it refuses.
+    /// Runs undo or redo again until no other writer interrupts it. Returns its report, or `None` if it refuses.
     fn rewind(&self, action: &str, mut skips_conflicts: bool, was_interrupted: &mut bool) -> Option<Value> {
         loop {
             let mut args = vec!["session", action, &self.session, "--json"];
@@ -124,7 +130,8 @@ impl Agent<'_> {
         }
     }
 
-    /// Returns whether the turn's own line has been taken back.
+    /// Undoes the last turn, and redoes it if that took a write of the user's too. Returns whether the turn's own line
+    /// is gone.
     fn undo(&mut self, own: &Line, skips_conflicts: bool) -> bool {
         let mut needs_redo = false;
         let Some(undone) = self.rewind("undo", skips_conflicts, &mut needs_redo) else { return false };
@@ -135,7 +142,8 @@ impl Agent<'_> {
                 has_own = true;
                 continue;
             }
-            // The one exception is a save of the user's while a command ran, which must be named with the command.
+            // Undo may take another file only if the user saved it while a command ran, and it must then name that
+            // command.
             assert!(path == SHARED || path.starts_with("user/"), "{} took another's work: {undone}", self.name);
             assert!(file["command"].as_str().is_some_and(|command| command.contains(&own.text)), "{undone}");
             needs_redo = true;
@@ -155,6 +163,7 @@ impl Agent<'_> {
     }
 }
 
+/// Appends lines to files at random moments until the agents have finished, and returns those lines.
 fn act_as_user(machine: &Machine, rng: &mut Rng, is_finished: &AtomicBool) -> Vec<Line> {
     let mut saved = Vec::new();
     while !is_finished.load(Ordering::Relaxed) {
@@ -200,7 +209,7 @@ fn no_reported_write_is_missing_and_no_undo_removes_anothers_work() {
                     Agent { machine, model, name: name.clone(), session: String::new(), outcome: Outcome::default() };
                 agent.create_session();
                 for number in 0..TURNS {
-                    // Pauses leave some commands with no neighbour, and those can be blamed for the user's saves.
+                    // Pauses let some commands run alone, and such a command can be blamed for the user's saves.
                     std::thread::sleep(Duration::from_millis(rng.u64(..1500)));
                     agent.take_turn(number, &mut rng);
                 }

@@ -1,4 +1,4 @@
-//! Undo from a subfolder, and with the checkouts of `--worktree`.
+//! Tests of undo from a subfolder, and in the checkouts that `--worktree` makes.
 
 use super::{bash, exists, session_command, shell, turn};
 use crate::kit::{Machine, Reply};
@@ -46,10 +46,10 @@ fn a_worktree_that_a_command_changed_or_removed_is_named() {
     ];
     for (command, note) in cases {
         let machine = repository();
-        // The worktree then lies inside the project, where commands reach it.
+        // With a repository around the project, the worktree is made inside the project, where commands reach it.
         machine.git(&["init", "-q", ".."]);
         run_with(&machine, &["--worktree", "foo"], "echo work > top");
-        // Sessions are ordered by the second.
+        // Session times are stored in whole seconds, so the next session must start a second later.
         std::thread::sleep(std::time::Duration::from_secs(1));
         run_with(&machine, &[], command);
         let output = session_command(&machine, &["undo"]);
