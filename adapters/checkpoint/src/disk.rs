@@ -5,11 +5,15 @@ use std::ffi::OsString;
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use crush_domain::project::checkpoint::{ContentId, Node, PathChange};
 use sha2::{Digest, Sha256};
 
 use crate::facts::{Facts, Kind};
+
+/// How long to wait for another process, which may be making its first copy of a large workspace.
+pub(crate) const LOCK_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// The largest file that is copied in case a command changes it.
 pub(crate) const MAX_SCANNED_BYTES: u64 = 16 << 20;

@@ -2,10 +2,13 @@
 //!
 //! This crate records and writes what it is told to. It must never decide what may be overwritten.
 
+mod backups;
 mod disk;
+mod entry;
 mod error;
 mod facts;
 mod git;
+mod project;
 mod recorder;
 mod restore;
 mod tree;
@@ -13,8 +16,7 @@ mod vault;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
@@ -26,27 +28,47 @@ use crush_ports::checkpoints::{CallReport, Checkpoints, Coverage, NewStep, Resto
 use crush_ports::tool::CancellationToken;
 
 use self::error::Error;
-use self::recorder::Recorder;
-
-/// How long to wait for another process, which may be making its first copy of a large workspace.
-const LOCK_TIMEOUT: Duration = Duration::from_secs(120);
+use self::project::Project;
+use self::recorder::{Cleaner, CommandRecorder, FileToolRecorder, Leases, Recorder, Scanner, StepHistory};
+use self::restore::Restorer;
+use self::vault::SharedVault;
 
 /// Nothing is opened or read until it is needed.
-pub struct DiskCheckpoints(Arc<Recorder>);
+pub struct DiskCheckpoints(Arc<Components>);
+
+/// The parts of the adapter that the port's methods call.
+struct Components {
+    project: Arc<Project>,
+    vault: Arc<SharedVault>,
+    commands: Arc<CommandRecorder>,
+    recorder: Recorder,
+    history: StepHistory,
+    restorer: Restorer,
+}
 
 impl DiskCheckpoints {
     /// The database goes in `folder`, which is the user's own: a project could bring one that writes anywhere.
     /// `own_folders` are left out if they lie in the workspace.
     pub fn new(settings: Arc<Settings>, folder: &Path, own_folders: Vec<PathBuf>) -> Self {
-        Self(Arc::new(Recorder::new(settings, folder, &own_folders)))
+        let project = Arc::new(Project::new(settings, folder, &own_folders));
+        let vault = Arc::new(SharedVault::new(project.vault_file(), project.retention()));
+        let leases = Arc::new(Leases::new(project.lease_folder()));
+        let file_tools = Arc::new(FileToolRecorder::new(project.clone(), vault.clone(), leases.clone()));
+        let scanner = Arc::new(Scanner::new(project.clone(), vault.clone(), leases.clone(), file_tools.clone()));
+        let commands = Arc::new(CommandRecorder::new(project.clone(), vault.clone(), leases.clone(), scanner.clone()));
+        let cleaner = Cleaner::new(vault.clone(), scanner.clone(), project.retention());
+        let recorder = Recorder::new(vault.clone(), leases, commands.clone(), file_tools.clone(), cleaner);
+        let history = StepHistory::new(project.clone(), vault.clone(), scanner, commands.clone(), file_tools.clone());
+        let restorer = Restorer::new(project.clone(), vault.clone(), file_tools);
+        Self(Arc::new(Components { project, vault, commands, recorder, history, restorer }))
     }
 
-    async fn with<T: Send + 'static>(
+    async fn run_blocking<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Recorder) -> Result<T, Error> + Send + 'static,
+        work: impl FnOnce(&Components) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Failure> {
-        let recorder = self.0.clone();
-        let work = move || work(&recorder).map_err(|error| recorder.handle_error(error));
+        let parts = self.0.clone();
+        let work = move || work(&parts).map_err(|error| parts.vault.handle_error(error));
         tokio::task::spawn_blocking(work).await.map_err(|error| Failure::new(error.to_string()))?
     }
 }
@@ -54,57 +76,53 @@ impl DiskCheckpoints {
 #[async_trait]
 impl Checkpoints for DiskCheckpoints {
     async fn begin(&self, step: NewStep, cancel: CancellationToken) -> Result<Coverage, Failure> {
-        self.with(move |recorder| recorder.begin(&step, &|| cancel.is_cancelled())).await
+        self.run_blocking(move |parts| parts.recorder.begin(&step, &|| cancel.is_cancelled())).await
     }
 
     fn add_process(&self, step: &StepId, process: u32) {
-        self.0.add_process(step, process);
+        self.0.recorder.add_process(step, process);
     }
 
     async fn finish(&self, step: StepId, report: CallReport) -> Result<bool, Failure> {
-        self.with(move |recorder| recorder.finish(&step, &report)).await
+        self.run_blocking(move |parts| parts.recorder.finish(&step, &report)).await
     }
 
     async fn steps(&self, session: &SessionId) -> Result<Vec<Step>, Failure> {
         let session = session.clone();
-        self.with(move |recorder| recorder.steps(&session)).await
+        self.run_blocking(move |parts| parts.history.steps(&session)).await
     }
 
     async fn end_orphans(&self, session: &SessionId, replies: Vec<MessageId>) -> Result<(), Failure> {
         let session = session.clone();
-        self.with(move |recorder| recorder.end_orphans(&session, &replies)).await
+        self.run_blocking(move |parts| parts.commands.end_orphans(&session, &replies)).await
     }
 
     async fn adopt(&self, steps: Vec<Step>) -> Result<(), Failure> {
-        self.with(move |recorder| recorder.adopt(&steps)).await
+        self.run_blocking(move |parts| parts.history.adopt(&steps)).await
     }
 
     async fn forget(&self, session: &SessionId) -> Result<(), Failure> {
         let session = session.clone();
-        self.with(move |recorder| recorder.forget(&session)).await
+        self.run_blocking(move |parts| parts.history.forget(&session)).await
     }
 
     async fn content(&self, id: ContentId, max_bytes: usize) -> Result<Option<Vec<u8>>, Failure> {
-        self.with(move |recorder| recorder.vault.with(|vault| vault.content(id, max_bytes))).await
+        self.run_blocking(move |parts| parts.vault.with(|vault| vault.blobs().content(id, max_bytes))).await
     }
 
     async fn survey(&self, wanted: Vec<PathChange>, repositories: Vec<PathBuf>) -> Result<Survey, Failure> {
-        self.with(move |recorder| restore::survey(recorder, &wanted, repositories)).await
+        self.run_blocking(move |parts| parts.restorer.survey(&wanted, repositories)).await
     }
 
     async fn merge(&self, merges: Vec<Merge>) -> Result<BTreeMap<PathBuf, ContentId>, Failure> {
-        self.with(move |recorder| restore::merge_all(recorder, merges)).await
+        self.run_blocking(move |parts| restore::merge_all(&parts.vault, merges)).await
     }
 
     async fn changed_worktrees(&self, steps: Vec<StepId>) -> Result<Vec<PathBuf>, Failure> {
-        self.with(move |recorder| recorder.changed_worktrees(&steps)).await
+        self.run_blocking(move |parts| recorder::changed_worktrees(&parts.vault, &parts.project.settings, &steps)).await
     }
 
     async fn restore(&self, plan: Plan) -> Result<RestoreBackups, Failure> {
-        self.with(move |recorder| restore::execute(recorder, &plan)).await
+        self.run_blocking(move |parts| parts.restorer.execute(&plan)).await
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -2,72 +2,94 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crush_domain::project::checkpoint::{Move, Node, Observation, PathChange, Plan, StepId};
 use crush_domain::session::SessionId;
 use crush_domain::session::message::MessageId;
 use crush_ports::checkpoints::{CallReport, NewStep};
 
-use super::{Recorder, Work};
+use super::leases::Leases;
 use crate::disk::{self, id_of};
 use crate::error::Error;
 use crate::facts::Facts;
-use crate::vault::{StepStart, Vault};
+use crate::project::Project;
+use crate::vault::{SharedVault, StepStart, Vault};
 
-impl Recorder {
-    pub(super) fn begin_file_tool(&self, step: &NewStep, files: &[PathBuf]) -> Result<(i64, Work), Error> {
+/// A file tool's step between its beginning and its end.
+pub(super) struct StartedFileTool {
+    pub row: i64,
+    /// Steps from this id on may be writing at the same time.
+    first_concurrent: i64,
+}
+
+/// Records the steps of file tools and of undo.
+pub(crate) struct FileToolRecorder {
+    project: Arc<Project>,
+    vault: Arc<SharedVault>,
+    leases: Arc<Leases>,
+}
+
+impl FileToolRecorder {
+    pub(crate) fn new(project: Arc<Project>, vault: Arc<SharedVault>, leases: Arc<Leases>) -> Self {
+        Self { project, vault, leases }
+    }
+
+    pub(super) fn begin(&self, step: &NewStep, files: &[PathBuf]) -> Result<StartedFileTool, Error> {
         let mut paths = BTreeSet::new();
         for file in files {
             paths.insert(file.as_path());
             paths.extend(file.ancestors().skip(1).take_while(|above| Facts::at(above).is_none()));
         }
         self.vault.transaction(|vault| {
-            let first_concurrent = vault.first_unfinished()?;
-            let row = vault.open_step(&StepStart::by_name(&step.id, &step.summary, &self.settings.cwd))?;
+            let first_concurrent = vault.steps().first_unfinished()?;
+            let row =
+                vault.steps().open_step(&StepStart::by_name(&step.id, &step.summary, &self.project.settings.cwd))?;
             for path in paths {
                 // What the file becomes is not known yet.
-                let before = vault.keep(&disk::snapshot(path))?;
+                let before = vault.blobs().keep(&disk::snapshot(path))?;
                 put(vault, row, PathChange::new(path, before, Node::Unkept))?;
             }
             self.leases.take(row)?;
             for content in &step.planned_contents {
                 self.leases.add_planned_content(row, id_of(content.as_bytes()))?;
             }
-            Ok((row, Work::FileTool { first_concurrent }))
+            Ok(StartedFileTool { row, first_concurrent })
         })
     }
 
-    pub(super) fn finish_file_tool(&self, row: i64, first_concurrent: i64, report: &CallReport) -> Result<(), Error> {
+    pub(super) fn finish(&self, tool: &StartedFileTool, report: &CallReport) -> Result<(), Error> {
+        let StartedFileTool { row, first_concurrent } = *tool;
         self.vault.transaction(|vault| {
-            for Observation { mut alteration, .. } in vault.observations(row)? {
-                alteration.after = vault.keep(&disk::snapshot(&alteration.path))?;
+            for Observation { mut alteration, .. } in vault.changes().observations(row)? {
+                alteration.after = vault.blobs().keep(&disk::snapshot(&alteration.path))?;
                 let hook_may_explain =
-                    report.has_hooks && !vault.has_other_writer(row, first_concurrent, &alteration.path)?;
+                    report.has_hooks && !vault.changes().has_other_writer(row, first_concurrent, &alteration.path)?;
                 alteration.is_doubtful = !matches_report(&alteration, report, hook_may_explain);
                 if !alteration.is_doubtful {
-                    vault.reclaim(row, &alteration)?;
+                    vault.changes().reclaim(row, &alteration)?;
                 }
                 put(vault, row, alteration)?;
             }
-            vault.close_step(row)
+            vault.steps().close_step(row)
         })?;
         self.leases.remove(row);
         Ok(())
     }
 
     /// Closes the steps whose processes have died. Content that a step did not plan may be anybody's work.
-    pub(super) fn close_abandoned_file_tools(&self) -> Result<(), Error> {
-        for step in self.vault.with(Vault::open_steps)? {
+    pub(super) fn close_abandoned(&self) -> Result<(), Error> {
+        for step in self.vault.with(|vault| vault.steps().open_steps())? {
             if step.root.is_some() || self.leases.is_held(step.row) {
                 continue;
             }
             self.vault.transaction(|vault| {
                 // The step's own process may have closed it a moment ago. An undo's writes are listed in advance.
-                if !vault.close_step(step.row)? || step.id.session.0.is_empty() {
+                if !vault.steps().close_step(step.row)? || step.id.session.0.is_empty() {
                     return Ok(());
                 }
-                for Observation { alteration, .. } in vault.observations(step.row)? {
-                    let after = vault.keep(&disk::snapshot(&alteration.path))?;
+                for Observation { alteration, .. } in vault.changes().observations(step.row)? {
+                    let after = vault.blobs().keep(&disk::snapshot(&alteration.path))?;
                     let is_planned = after.content().is_some_and(|content| self.leases.was_planned(step.row, content));
                     let is_new_folder = after.is_folder() && alteration.before == Node::Absent;
                     let is_doubtful = !is_planned && !is_new_folder;
@@ -84,7 +106,7 @@ impl Recorder {
     pub(crate) fn as_undo<T>(&self, plan: &Plan, write: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
         let id = StepId { session: SessionId(String::new()), reply: MessageId(String::new()), call: String::new() };
         let row = self.vault.transaction(|vault| {
-            let row = vault.open_step(&StepStart::by_name(&id, "undo", &self.settings.cwd))?;
+            let row = vault.steps().open_step(&StepStart::by_name(&id, "undo", &self.project.settings.cwd))?;
             for write in &plan.writes {
                 put(vault, row, write.clone())?;
             }
@@ -97,7 +119,7 @@ impl Recorder {
         })?;
         let outcome = write();
         // If the step cannot be closed now, the next scan closes it.
-        let _ = self.vault.with(|vault| vault.close_step(row));
+        let _ = self.vault.with(|vault| vault.steps().close_step(row));
         self.leases.remove(row);
         outcome
     }
@@ -105,7 +127,7 @@ impl Recorder {
 
 fn put(vault: &mut Vault, row: i64, alteration: PathChange) -> Result<(), Error> {
     let alteration = PathChange { is_by_name: true, ..alteration };
-    vault.put_observation(row, &Observation { alteration, ..Observation::default() }, None)
+    vault.changes().put_observation(row, &Observation { alteration, ..Observation::default() }, None)
 }
 
 /// Whether the file went from what the tool read to what the tool wrote, as far as the tool has told.

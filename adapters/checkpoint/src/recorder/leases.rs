@@ -8,15 +8,15 @@ use std::collections::HashMap;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::sync::Mutex;
 
 use crush_domain::project::checkpoint::{ContentId, StepId};
 use crush_process::ProcessRecord;
+use parking_lot::Mutex;
 
+use crate::disk;
 use crate::vault::OpenRow;
-use crate::{disk, lock};
 
-pub(super) struct Leases {
+pub(crate) struct Leases {
     /// `None` if no other process can see the steps.
     folder: Option<PathBuf>,
     held: Mutex<HashMap<i64, Lease>>,
@@ -28,7 +28,7 @@ struct Lease {
 }
 
 impl Leases {
-    pub(super) fn new(folder: Option<PathBuf>) -> Self {
+    pub(crate) fn new(folder: Option<PathBuf>) -> Self {
         Self { folder, held: Mutex::default() }
     }
 
@@ -47,12 +47,12 @@ impl Leases {
             created.lock()?;
             file = Some(created);
         }
-        lock(&self.held).insert(row, Lease { file, processes: Vec::new() });
+        self.held.lock().insert(row, Lease { file, processes: Vec::new() });
         Ok(())
     }
 
     pub(super) fn add_process(&self, row: i64, process: ProcessRecord) {
-        let mut held = lock(&self.held);
+        let mut held = self.held.lock();
         let Some(lease) = held.get_mut(&row) else { return };
         if let Some(file) = &mut lease.file {
             // The command runs all the same. Only a crash on a full disk would leave it unlisted.
@@ -62,7 +62,7 @@ impl Leases {
     }
 
     pub(super) fn add_planned_content(&self, row: i64, content: ContentId) -> io::Result<()> {
-        match lock(&self.held).get_mut(&row).and_then(|lease| lease.file.as_mut()) {
+        match self.held.lock().get_mut(&row).and_then(|lease| lease.file.as_mut()) {
             Some(file) => file.write_all(format!("{}\n", disk::hex(content)).as_bytes()),
             None => Ok(()),
         }
@@ -75,7 +75,7 @@ impl Leases {
 
     /// Lets go of a step that stays open.
     pub(super) fn abandon(&self, row: i64) {
-        lock(&self.held).remove(&row);
+        self.held.lock().remove(&row);
     }
 
     /// Removes the lease of a step that has been closed.
@@ -88,20 +88,24 @@ impl Leases {
 
     /// Lets go of the leases whose files other processes have removed, as they do when they close a job's step.
     pub(super) fn forget_removed(&self) {
-        lock(&self.held).retain(|row, _| self.path(*row).is_none_or(|path| path.exists()));
+        self.held.lock().retain(|row, _| self.path(*row).is_none_or(|path| path.exists()));
     }
 
     pub(super) fn is_held(&self, row: i64) -> bool {
-        if lock(&self.held).contains_key(&row) {
+        if self.held.lock().contains_key(&row) {
             return true;
         }
         let Some(file) = self.path(row).and_then(|path| File::open(path).ok()) else { return false };
         matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock))
     }
 
+    pub(super) fn has_ended(&self, open: &OpenRow) -> bool {
+        if open.is_job { self.running_processes(open).is_empty() } else { !self.is_held(open.row) }
+    }
+
     /// The step's commands that still have a process.
     pub(super) fn running_processes(&self, step: &OpenRow) -> Vec<ProcessRecord> {
-        let own = lock(&self.held).get(&step.row).map(|lease| lease.processes.clone());
+        let own = self.held.lock().get(&step.row).map(|lease| lease.processes.clone());
         let mut processes = own.unwrap_or_else(|| self.listed_processes(step));
         processes.retain(ProcessRecord::is_running);
         processes

@@ -63,9 +63,10 @@ pub(super) fn record(
             continue;
         }
         let after = Operand::read(before.path.clone(), MAX_SCANNED_BYTES);
-        let alteration = PathChange::new(&before.path, vault.keep(&before.snapshot)?, vault.keep(&after.snapshot)?);
+        let alteration =
+            PathChange::new(&before.path, vault.blobs().keep(&before.snapshot)?, vault.blobs().keep(&after.snapshot)?);
         let seen = Observation { alteration, before_id: before.file_id, after_id: after.file_id, is_older: false };
-        vault.put_observation(row, &seen, None)?;
+        vault.changes().put_observation(row, &seen, None)?;
     }
     Ok(())
 }

@@ -5,20 +5,33 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crush_domain::project::checkpoint::Step;
 use crush_domain::session::SessionId;
 use crush_domain::settings::Storage;
+use parking_lot::Mutex;
 
-use super::{Recorder, vault_name};
 use crate::error::Error;
-use crate::lock;
-use crate::vault::{self, Vault};
+use crate::project::{Project, vault_name};
+use crate::vault::{self, SharedVault, Vault};
 
-impl Recorder {
+/// Imports a session's steps from the database that its project had under a former path.
+pub(super) struct Relocator {
+    project: Arc<Project>,
+    vault: Arc<SharedVault>,
+    /// The sessions that have been looked for in the databases of other projects.
+    searched: Mutex<Vec<SessionId>>,
+}
+
+impl Relocator {
+    pub(super) fn new(project: Arc<Project>, vault: Arc<SharedVault>) -> Self {
+        Self { project, vault, searched: Mutex::default() }
+    }
+
     pub(super) fn import_relocated(&self, session: &SessionId) -> Result<(), Error> {
-        let Some(own_file) = &self.vault.file else { return Ok(()) };
-        if lock(&self.searched).contains(session) {
+        let Some(own_file) = self.vault.file() else { return Ok(()) };
+        if self.searched.lock().contains(session) {
             return Ok(());
         }
         for file in vault::others_beside(own_file) {
@@ -27,35 +40,35 @@ impl Recorder {
                 self.import_from(&file, session)?;
             }
         }
-        lock(&self.searched).push(session.clone());
+        self.searched.lock().push(session.clone());
         Ok(())
     }
 
     fn import_from(&self, file: &Path, session: &SessionId) -> Result<(), Error> {
-        let cwd = &self.settings.cwd;
-        let mut other = Vault::open(Some(file), self.retention())?;
-        let Some(former) = self.project_of(file, &other.paths_of(session)?) else { return Ok(()) };
+        let cwd = &self.project.settings.cwd;
+        let mut other = Vault::open(Some(file), self.project.retention())?;
+        let Some(former) = self.project_of(file, &other.changes().paths_of(session)?) else { return Ok(()) };
         let Some(project) = self.present_name_of(&former) else { return Ok(()) };
         let is_copy = project != former && former.exists();
         // Two checkouts can share a server's sessions, but a session in a project's own database came with its files.
-        if is_copy && self.settings.storage != Storage::Sqlite {
+        if is_copy && self.project.settings.storage != Storage::Sqlite {
             return Ok(());
         }
-        let mut steps = other.steps(session, cwd)?;
+        let mut steps = other.steps().of_session(session, cwd)?;
         self.vault.transaction(|vault| {
             let key = |step: &Step| (step.id.reply.clone(), step.id.call.clone(), step.is_job());
-            let present: HashSet<_> = vault.steps(session, cwd)?.iter().map(key).collect();
+            let present: HashSet<_> = vault.steps().of_session(session, cwd)?.iter().map(key).collect();
             for step in steps.iter_mut().filter(|step| !present.contains(&key(step))) {
                 step.relocate(&former, project);
                 copy_contents(step, &mut other, vault)?;
-                vault.adopt(step, cwd)?;
+                vault.steps().adopt(step, cwd)?;
             }
             Ok(())
         })?;
         if !is_copy {
             other.transaction(|other| {
-                other.disown(session)?;
-                other.forget_unowned()
+                other.pruner().disown(session)?;
+                other.pruner().forget_unowned()
             })?;
         }
         Ok(())
@@ -64,15 +77,15 @@ impl Recorder {
     /// The folder above one of `paths` whose data directory gave the vault in `file` its name.
     fn project_of(&self, file: &Path, paths: &[PathBuf]) -> Option<PathBuf> {
         let name = file.file_stem()?.to_str()?;
-        let data_dir_names = [self.data_dir.file_name()?, self.vault_key.file_name()?];
+        let data_dir_names = [self.project.data_dir.file_name()?, self.project.vault_key.file_name()?];
         let has_named_it = |folder: &&Path| data_dir_names.iter().any(|it| vault_name(&folder.join(it)) == name);
         paths.iter().flat_map(|path| path.ancestors()).find(has_named_it).map(Path::to_owned)
     }
 
     /// Which folder of this project `former` has become: the one with the data directory, or the checkout's top.
     fn present_name_of<'a>(&'a self, former: &'a Path) -> Option<&'a Path> {
-        let folder = self.data_dir.parent()?;
-        let top = self.vault_key.parent()?;
+        let folder = self.project.data_dir.parent()?;
+        let top = self.project.vault_key.parent()?;
         if folder.starts_with(former) {
             // Nothing has moved, but a repository has been made or removed around the folder.
             Some(former)
@@ -86,8 +99,8 @@ impl Recorder {
 
 fn copy_contents(step: &Step, from: &mut Vault, to: &mut Vault) -> Result<(), Error> {
     for id in step.alterations.iter().flat_map(|it| [it.before.content(), it.after.content()]).flatten() {
-        if let Some(content) = from.content(id, usize::MAX)? {
-            to.add_content(id, &content)?;
+        if let Some(content) = from.blobs().content(id, usize::MAX)? {
+            to.blobs().add_content(id, &content)?;
         }
     }
     Ok(())

@@ -5,7 +5,7 @@
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::{MutexGuard, TryLockError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crush_domain::failure::Failure;
@@ -13,17 +13,23 @@ use crush_domain::project::checkpoint::{self, HeadMove, Observation, OpenStep, P
 use crush_files::Checkout;
 use crush_process::ProcessRecord;
 use crush_walk::Walker;
+use parking_lot::{Mutex, MutexGuard};
 
-use super::{Recorder, ShouldStop};
-use crate::LOCK_TIMEOUT;
+use super::file_tools::FileToolRecorder;
+use super::leases::Leases;
+use crate::disk::LOCK_TIMEOUT;
 use crate::error::Error;
 use crate::facts::Facts;
 use crate::git::{self, head};
+use crate::project::Project;
 use crate::tree::{Change, ScanOptions, Tree};
-use crate::vault::{OpenRow, StepStart, Vault};
+use crate::vault::{OpenRow, SharedVault, StepStart, Vault};
+
+/// Tells a long operation whether it has been cancelled.
+pub(super) type ShouldStop<'a> = &'a (dyn Fn() -> bool + Sync);
 
 #[derive(Default)]
-pub(super) struct Scanner {
+pub(super) struct ScanState {
     /// The folder that this process scans around its commands. The first command chooses it.
     pub root: Option<PathBuf>,
     /// The tree of that folder, and the generation of the vault that it was read from.
@@ -33,7 +39,7 @@ pub(super) struct Scanner {
 
 /// While this is held, no other thread or process scans, prunes, or opens or closes a command's step.
 pub(super) struct ScanLock<'a> {
-    pub scanner: MutexGuard<'a, Scanner>,
+    pub state: MutexGuard<'a, ScanState>,
     _file: Option<File>,
 }
 
@@ -46,11 +52,29 @@ struct Candidate {
     survivors: Vec<ProcessRecord>,
 }
 
-impl Recorder {
-    pub(super) fn lock_scans(&self, should_stop: ShouldStop<'_>) -> Result<ScanLock<'_>, Error> {
+/// Owns the scan lock and the cached tree, and credits what a scan finds to the open commands.
+pub(crate) struct Scanner {
+    project: Arc<Project>,
+    vault: Arc<SharedVault>,
+    leases: Arc<Leases>,
+    file_tools: Arc<FileToolRecorder>,
+    state: Mutex<ScanState>,
+}
+
+impl Scanner {
+    pub(crate) fn new(
+        project: Arc<Project>,
+        vault: Arc<SharedVault>,
+        leases: Arc<Leases>,
+        file_tools: Arc<FileToolRecorder>,
+    ) -> Self {
+        Self { project, vault, leases, file_tools, state: Mutex::default() }
+    }
+
+    pub(super) fn lock(&self, should_stop: ShouldStop<'_>) -> Result<ScanLock<'_>, Error> {
         let deadline = Instant::now() + LOCK_TIMEOUT;
         loop {
-            if let Some(scan_lock) = self.try_lock_scans()? {
+            if let Some(scan_lock) = self.try_lock()? {
                 return Ok(scan_lock);
             }
             if should_stop() {
@@ -64,22 +88,14 @@ impl Recorder {
         }
     }
 
-    pub(super) fn try_lock_scans(&self) -> Result<Option<ScanLock<'_>>, Error> {
-        let scanner = match self.scanner.try_lock() {
-            Ok(scanner) => scanner,
-            Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
-            Err(TryLockError::WouldBlock) => return Ok(None),
-        };
-        if self.vault.file.is_none() {
-            return Ok(Some(ScanLock { scanner, _file: None }));
+    pub(super) fn try_lock(&self) -> Result<Option<ScanLock<'_>>, Error> {
+        let Some(state) = self.state.try_lock() else { return Ok(None) };
+        if self.vault.file().is_none() {
+            return Ok(Some(ScanLock { state, _file: None }));
         }
-        crush_files::create_private_dir(&self.folder)?;
-        let file = crush_files::try_lock(&self.folder.join("scan.lock"))?.ok();
-        Ok(file.map(|file| ScanLock { scanner, _file: Some(file) }))
-    }
-
-    pub(super) fn has_ended(&self, open: &OpenRow) -> bool {
-        if open.is_job { self.leases.running_processes(open).is_empty() } else { !self.leases.is_held(open.row) }
+        crush_files::create_private_dir(&self.project.folder)?;
+        let file = crush_files::try_lock(&self.project.folder.join("scan.lock"))?.ok();
+        Ok(file.map(|file| ScanLock { state, _file: Some(file) }))
     }
 
     /// Adds what has changed below `root` to the open steps, and closes those that have ended and `finished`.
@@ -91,19 +107,19 @@ impl Recorder {
         finished: Option<i64>,
         should_stop: ShouldStop<'_>,
     ) -> Result<i64, Error> {
-        self.close_abandoned_file_tools()?;
+        self.file_tools.close_abandoned()?;
         self.leases.forget_removed();
-        let first_unscanned = self.vault.with(Vault::first_unfinished)?;
+        let first_unscanned = self.vault.with(|vault| vault.steps().first_unfinished())?;
         let candidates = self.candidates(root, finished)?;
 
         let generation = self.vault.generation()?;
-        let is_own_root = scan_lock.scanner.root.as_deref() == Some(root);
-        let kept = if is_own_root { scan_lock.scanner.tree.take() } else { None };
+        let is_own_root = scan_lock.state.root.as_deref() == Some(root);
+        let kept = if is_own_root { scan_lock.state.tree.take() } else { None };
         let mut tree = match kept {
             Some((tree, read_from)) if read_from == generation => tree,
             _ => Tree::new(root.to_owned()),
         };
-        tree.load(self.vault.with(|vault| vault.folders_since(tree.version))?);
+        tree.load(self.vault.with(|vault| vault.folders().folders_since(tree.version))?);
         // While a command runs, a file that it has removed with `git rm` must still count as tracked.
         if candidates.is_empty() {
             let index = Checkout::containing(root).and_then(|checkout| Facts::at(&checkout.git_dir.join("index")));
@@ -114,12 +130,12 @@ impl Recorder {
         tree.version = self.vault.transaction(|vault| {
             credit_all(vault, &candidates, &changes)?;
             for candidate in candidates.iter().filter(|it| it.step.root.starts_with(root)) {
-                vault.mark_scanned(candidate.stored.row, first_unscanned)?;
+                vault.steps().mark_scanned(candidate.stored.row, first_unscanned)?;
             }
-            vault.save_folders(&updates)
+            vault.folders().save_folders(&updates)
         })?;
         if is_own_root {
-            scan_lock.scanner.tree = Some((tree, generation));
+            scan_lock.state.tree = Some((tree, generation));
         }
         for candidate in candidates.into_iter().filter(|candidate| candidate.is_ending) {
             self.close_command(candidate, first_unscanned)?;
@@ -130,12 +146,12 @@ impl Recorder {
     /// The open steps that work in `root`, above it or below it.
     fn candidates(&self, root: &Path, finished: Option<i64>) -> Result<Vec<Candidate>, Error> {
         let mut candidates = Vec::new();
-        for stored in self.vault.with(Vault::open_steps)? {
+        for stored in self.vault.with(|vault| vault.steps().open_steps())? {
             let Some(own_root) = stored.root.clone() else { continue };
             if !own_root.starts_with(root) && !root.starts_with(&own_root) {
                 continue;
             }
-            let has_ended = self.has_ended(&stored);
+            let has_ended = self.leases.has_ended(&stored);
             let is_ending = own_root.starts_with(root) && (has_ended || finished == Some(stored.row));
             // They are looked for before the scan, so that none can write unnoticed just before it ends.
             let survivors = if is_ending { self.leases.running_processes(&stored) } else { Vec::new() };
@@ -148,17 +164,17 @@ impl Recorder {
     }
 
     fn scan_options<'a>(&'a self, root: &'a Path, is_recorded: bool, should_stop: ShouldStop<'a>) -> ScanOptions<'a> {
-        let env = git::in_folder(root, &self.settings).env;
+        let env = git::in_folder(root, &self.project.settings).env;
         ScanOptions {
             walker: Walker {
                 workspace: root,
-                ignore_file: self.settings.global_ignore_file.as_deref(),
+                ignore_file: self.project.settings.global_ignore_file.as_deref(),
                 env,
                 should_stop,
             },
-            left_out: &self.left_out,
-            retention: self.retention(),
-            git: Checkout::containing(root).map(|checkout| git::in_folder(&checkout.top, &self.settings)),
+            left_out: &self.project.left_out,
+            retention: self.project.retention(),
+            git: Checkout::containing(root).map(|checkout| git::in_folder(&checkout.top, &self.project.settings)),
             is_recorded,
         }
     }
@@ -166,23 +182,28 @@ impl Recorder {
     fn close_command(&self, candidate: Candidate, first_unscanned: i64) -> Result<(), Error> {
         let Candidate { stored, step, survivors, .. } = candidate;
         let mut head_moves = Vec::new();
-        for HeadMove { repository, before, .. } in self.vault.with(|vault| vault.head_moves(stored.row))? {
-            if let Some(after) = head::read(&repository, &self.settings)
+        for HeadMove { repository, before, .. } in self.vault.with(|vault| vault.heads().head_moves(stored.row))? {
+            if let Some(after) = head::read(&repository, &self.project.settings)
                 && after.differs_from(&before)
             {
-                let is_commit =
-                    after.commit != before.commit && head::has_only_committed(&repository, &before, &self.settings);
+                let is_commit = after.commit != before.commit
+                    && head::has_only_committed(&repository, &before, &self.project.settings);
                 head_moves.push(HeadMove { repository, before, after, is_commit });
             }
         }
         self.vault.transaction(|vault| {
-            vault.set_head_moves(stored.row, &head_moves)?;
-            vault.close_step(stored.row)?;
+            vault.heads().set_head_moves(stored.row, &head_moves)?;
+            vault.steps().close_step(stored.row)?;
             if survivors.is_empty() {
                 return Ok(());
             }
             let start = StepStart::by_name(&stored.id, &stored.summary, &step.root);
-            let job = vault.open_step(&StepStart { root: Some(&step.root), is_job: true, first_unscanned, ..start })?;
+            let job = vault.steps().open_step(&StepStart {
+                root: Some(&step.root),
+                is_job: true,
+                first_unscanned,
+                ..start
+            })?;
             self.leases.take(job)?;
             for process in survivors {
                 self.leases.add_process(job, process);
@@ -202,7 +223,7 @@ fn credit_all(vault: &mut Vault, candidates: &[Candidate], changes: &[Change]) -
         return Ok(());
     }
     for Candidate { stored, step, .. } in candidates {
-        let writes = vault.known_writes(stored.first_unscanned)?;
+        let writes = vault.changes().known_writes(stored.first_unscanned)?;
         for change in changes {
             let writer = writes.writer_of(&change.alteration);
             let open = candidates.iter().map(|candidate| &candidate.step);
@@ -219,7 +240,7 @@ fn credit_all(vault: &mut Vault, candidates: &[Candidate], changes: &[Change]) -
                 is_older: change.after.is_some_and(|facts| facts.is_older_than(stored.began_at)),
             };
             let awaited = if let Writer::Awaited(row) = writer { Some(row) } else { None };
-            vault.add_observation(stored.row, &seen, awaited)?;
+            vault.changes().add_observation(stored.row, &seen, awaited)?;
         }
     }
     Ok(())

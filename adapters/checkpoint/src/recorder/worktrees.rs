@@ -8,12 +8,13 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use crush_domain::project::checkpoint::StepId;
+use crush_domain::settings::Settings;
 use crush_domain::worktree;
 use crush_files::Checkout;
 
-use super::Recorder;
 use crate::error::Error;
 use crate::facts::{CLOCK_TICK, Facts, Time};
+use crate::vault::SharedVault;
 use crate::{disk, git};
 
 /// The worktrees of the checkout that holds `folder`, each by its entry in `.crush/worktrees`.
@@ -24,27 +25,29 @@ pub(super) fn list(folder: &Path) -> Vec<PathBuf> {
     paths.filter(|path| path.join(".git").is_file()).collect()
 }
 
-impl Recorder {
-    /// The worktrees in which something last changed while one of these steps' commands ran.
-    pub(crate) fn changed_worktrees(&self, steps: &[StepId]) -> Result<Vec<PathBuf>, Error> {
-        let mut worktrees = BTreeSet::new();
-        let mut periods = Vec::new();
-        for step in steps {
-            for (root, began_at, ended_at) in self.vault.with(|vault| vault.command_times(step))? {
-                worktrees.extend(list(&root));
-                periods.push(began_at - CLOCK_TICK..=ended_at);
-            }
+/// The worktrees in which something last changed while one of these steps' commands ran.
+pub(crate) fn changed_worktrees(
+    vault: &SharedVault,
+    settings: &Settings,
+    steps: &[StepId],
+) -> Result<Vec<PathBuf>, Error> {
+    let mut worktrees = BTreeSet::new();
+    let mut periods = Vec::new();
+    for step in steps {
+        for (root, began_at, ended_at) in vault.with(|vault| vault.steps().command_times(step))? {
+            worktrees.extend(list(&root));
+            periods.push(began_at - CLOCK_TICK..=ended_at);
         }
-        Ok(worktrees.into_iter().filter(|top| self.has_changed_during(top, &periods)).collect())
     }
+    Ok(worktrees.into_iter().filter(|top| has_changed_during(top, &periods, settings)).collect())
+}
 
-    fn has_changed_during(&self, top: &Path, periods: &[RangeInclusive<Time>]) -> bool {
-        let arguments = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"];
-        let listing = git::in_folder(top, &self.settings).output(&arguments, Vec::new(), &|| false).unwrap_or_default();
-        let files: Vec<_> = listing.split(|byte| *byte == 0).map(|name| crush_files::path_of(name.to_vec())).collect();
-        // A file that has been removed shows in the time of its folder.
-        let paths: HashSet<_> = files.iter().flat_map(|file| file.ancestors()).collect();
-        let mut times = paths.into_iter().filter_map(|path| Facts::at(&top.join(path))).map(|facts| facts.changed_at);
-        times.any(|time| periods.iter().any(|period| period.contains(&time)))
-    }
+fn has_changed_during(top: &Path, periods: &[RangeInclusive<Time>], settings: &Settings) -> bool {
+    let arguments = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"];
+    let listing = git::in_folder(top, settings).output(&arguments, Vec::new(), &|| false).unwrap_or_default();
+    let files: Vec<_> = listing.split(|byte| *byte == 0).map(|name| crush_files::path_of(name.to_vec())).collect();
+    // A file that has been removed shows in the time of its folder.
+    let paths: HashSet<_> = files.iter().flat_map(|file| file.ancestors()).collect();
+    let mut times = paths.into_iter().filter_map(|path| Facts::at(&top.join(path))).map(|facts| facts.changed_at);
+    times.any(|time| periods.iter().any(|period| period.contains(&time)))
 }

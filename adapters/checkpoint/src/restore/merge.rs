@@ -8,28 +8,28 @@ use similar::TextMerge;
 
 use crate::disk::{self, Snapshot};
 use crate::error::Error;
-use crate::recorder::Recorder;
+use crate::vault::SharedVault;
 
 /// Comparing larger files could take minutes.
 const MAX_MERGED_BYTES: usize = 4 << 20;
 
 /// The results of the merges that have no conflict. Their contents are put in the vault.
-pub(crate) fn merge_all(recorder: &Recorder, merges: Vec<Merge>) -> Result<BTreeMap<PathBuf, ContentId>, Error> {
+pub(crate) fn merge_all(vault: &SharedVault, merges: Vec<Merge>) -> Result<BTreeMap<PathBuf, ContentId>, Error> {
     let mut merged = BTreeMap::new();
     for merge in merges {
         // An undo that was killed may have written the file already, and a second merge could change it again.
-        if recorder.vault.with(|vault| vault.has_merge(fingerprint(&merge, merge.current)))? {
+        if vault.with(|vault| vault.merges().has_merge(fingerprint(&merge, merge.current)))? {
             merged.insert(merge.path, merge.current);
             continue;
         }
         let current = disk::snapshot(&merge.path);
-        let Some(content) = merged_content(recorder, &merge, &current)? else { continue };
+        let Some(content) = merged_content(vault, &merge, &current)? else { continue };
         let id = disk::id_of(&content);
-        recorder.vault.transaction(|vault| {
+        vault.transaction(|vault| {
             // A preview reads both sides of its diff from the vault.
-            vault.keep(&current)?;
-            vault.add_content(id, &content)?;
-            vault.add_merge(fingerprint(&merge, id))
+            vault.blobs().keep(&current)?;
+            vault.blobs().add_content(id, &content)?;
+            vault.merges().add_merge(fingerprint(&merge, id))
         })?;
         merged.insert(merge.path, id);
     }
@@ -47,11 +47,11 @@ fn fingerprint(merge: &Merge, result: ContentId) -> ContentId {
     disk::id_of(&description)
 }
 
-fn merged_content(recorder: &Recorder, merge: &Merge, current: &Snapshot) -> Result<Option<Vec<u8>>, Error> {
+fn merged_content(vault: &SharedVault, merge: &Merge, current: &Snapshot) -> Result<Option<Vec<u8>>, Error> {
     if current.node.content() != Some(merge.current) || current.content.len() > MAX_MERGED_BYTES {
         return Ok(None);
     }
-    let read = |id: ContentId| recorder.vault.with(|vault| vault.content(id, MAX_MERGED_BYTES));
+    let read = |id: ContentId| vault.with(|vault| vault.blobs().content(id, MAX_MERGED_BYTES));
     let mut content = current.content.clone();
     for patch in &merge.patches {
         let Some((from, to)) = read(patch.from)?.zip(read(patch.to)?) else { return Ok(None) };

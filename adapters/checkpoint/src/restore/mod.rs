@@ -1,83 +1,97 @@
 //! Carrying out a plan, after keeping all that it replaces.
 
+mod checks;
 mod merge;
-mod overwritten;
-mod replaced;
 mod writer;
 
 use std::collections::HashSet;
-use std::fs;
-use std::io;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use crush_domain::failure::{Failure, Kind};
 use crush_domain::project::checkpoint::{ContentId, Node, PathChange, Plan, Survey};
 use crush_ports::checkpoints::RestoreBackups;
 
+use self::checks::{attempt, changed_meanwhile, is_really_at, lock_folder_of, pruned};
 pub(crate) use self::merge::merge_all;
-use self::overwritten::Overwritten;
-use self::replaced::{Batch, Replaced};
 use self::writer::Writer;
+use crate::backups::{Batch, Overwritten, Replaced};
+use crate::disk::{self, LOCK_TIMEOUT};
 use crate::error::Error;
 use crate::git::head;
-use crate::recorder::Recorder;
-use crate::{LOCK_TIMEOUT, disk};
+use crate::project::Project;
+use crate::recorder::FileToolRecorder;
+use crate::vault::SharedVault;
 
-pub(crate) fn survey(recorder: &Recorder, wanted: &[PathChange], repositories: Vec<PathBuf>) -> Result<Survey, Error> {
-    let mut survey = Survey { nodes: disk::survey(wanted), ..Survey::default() };
-    for repository in repositories {
-        if let Some(head) = head::read(&repository, &recorder.settings) {
-            survey.heads.insert(repository, head);
-        }
-    }
-    // A file that is about to be replaced is copied first, so a file that was moved needs no copy of its own.
-    let is_replaced = |it: &&PathChange| survey.nodes.get(&it.path) == Some(&it.before);
-    let on_disk: HashSet<_> = wanted.iter().filter(is_replaced).filter_map(|it| it.before.content()).collect();
-    let replaced = Replaced::new(&recorder.folder);
-    for id in wanted.iter().filter_map(|it| it.after.content()) {
-        if !on_disk.contains(&id) && !recorder.vault.with(|vault| vault.holds(id))? && replaced.content(id).is_none() {
-            survey.missing.insert(id);
-        }
-    }
-    Ok(survey)
+/// Reports what is on disk for the domain to plan with, and executes the resulting plan.
+pub(crate) struct Restorer {
+    project: Arc<Project>,
+    vault: Arc<SharedVault>,
+    file_tools: Arc<FileToolRecorder>,
 }
 
-pub(crate) fn execute(recorder: &Recorder, plan: &Plan) -> Result<RestoreBackups, Error> {
-    // One undo's clearing up must not remove the copies that another is making.
-    crush_files::create_private_dir(&recorder.folder)?;
-    let _lock = crush_files::lock_within(&recorder.folder.join("undo"), LOCK_TIMEOUT)?;
-    let replaced = Replaced::new(&recorder.folder);
-    let mut files = Vec::new();
-    for write in plan.writes.iter().filter(|write| !plan.conflicts.contains(&write.path)) {
-        if let Node::File { content, .. } = write.before {
-            files.push((write.path.as_path(), content));
-        }
+impl Restorer {
+    pub(crate) fn new(project: Arc<Project>, vault: Arc<SharedVault>, file_tools: Arc<FileToolRecorder>) -> Self {
+        Self { project, vault, file_tools }
     }
-    let batch = replaced.batch(&files);
-    let mut restore = Restore { recorder, plan, replaced: &replaced, set_aside: Vec::new(), has_only_copies: false };
-    let outcome = restore.keep_copies(&files, &batch).and_then(|()| recorder.as_undo(plan, || restore.write()));
-    if let Err(error) = outcome {
-        if !restore.has_only_copies {
-            batch.discard();
-        }
-        return Err(restore.mention_set_aside(error));
-    }
-    replaced.trim(&batch.folder, recorder.retention());
-    Ok(RestoreBackups { set_aside: restore.set_aside, replaced: batch.folder.exists().then_some(batch.folder) })
-}
 
-/// Clears the folder of a project whose checkpoints have all expired.
-pub(crate) fn remove_all_but_overwritten(project_folder: &Path) {
-    for entry in project_folder.read_dir().into_iter().flatten().flatten() {
-        if entry.file_name() != overwritten::FOLDER {
-            let _ = fs::remove_dir_all(entry.path()).or_else(|_| fs::remove_file(entry.path()));
+    pub(crate) fn survey(&self, wanted: &[PathChange], repositories: Vec<PathBuf>) -> Result<Survey, Error> {
+        let mut survey = Survey { nodes: disk::survey(wanted), ..Survey::default() };
+        for repository in repositories {
+            if let Some(head) = head::read(&repository, &self.project.settings) {
+                survey.heads.insert(repository, head);
+            }
         }
+        // A file that is about to be replaced is copied first, so a file that was moved needs no copy of its own.
+        let is_replaced = |it: &&PathChange| survey.nodes.get(&it.path) == Some(&it.before);
+        let on_disk: HashSet<_> = wanted.iter().filter(is_replaced).filter_map(|it| it.before.content()).collect();
+        let replaced = Replaced::new(&self.project.folder);
+        for id in wanted.iter().filter_map(|it| it.after.content()) {
+            if !on_disk.contains(&id)
+                && !self.vault.with(|vault| vault.blobs().holds(id))?
+                && replaced.content(id).is_none()
+            {
+                survey.missing.insert(id);
+            }
+        }
+        Ok(survey)
     }
-    let _ = fs::remove_dir(project_folder);
+
+    pub(crate) fn execute(&self, plan: &Plan) -> Result<RestoreBackups, Error> {
+        // One undo's clearing up must not remove the copies that another is making.
+        crush_files::create_private_dir(&self.project.folder)?;
+        let _lock = crush_files::lock_within(&self.project.folder.join("undo"), LOCK_TIMEOUT)?;
+        let replaced = Replaced::new(&self.project.folder);
+        let mut files = Vec::new();
+        for write in plan.writes.iter().filter(|write| !plan.conflicts.contains(&write.path)) {
+            if let Node::File { content, .. } = write.before {
+                files.push((write.path.as_path(), content));
+            }
+        }
+        let batch = replaced.batch(&files);
+        let mut restore = Restore {
+            project: &self.project,
+            vault: &self.vault,
+            plan,
+            replaced: &replaced,
+            set_aside: Vec::new(),
+            has_only_copies: false,
+        };
+        let outcome =
+            restore.keep_copies(&files, &batch).and_then(|()| self.file_tools.as_undo(plan, || restore.write()));
+        if let Err(error) = outcome {
+            if !restore.has_only_copies {
+                batch.discard();
+            }
+            return Err(restore.mention_set_aside(error));
+        }
+        replaced.trim(&batch.folder, self.project.retention());
+        Ok(RestoreBackups { set_aside: restore.set_aside, replaced: batch.folder.exists().then_some(batch.folder) })
+    }
 }
 
 struct Restore<'a> {
-    recorder: &'a Recorder,
+    project: &'a Project,
+    vault: &'a SharedVault,
     plan: &'a Plan,
     replaced: &'a Replaced,
     set_aside: Vec<PathBuf>,
@@ -88,7 +102,7 @@ struct Restore<'a> {
 impl Restore<'_> {
     /// Copies the files, and so checks before the first write that they are still as the plan found them.
     fn keep_copies(&self, files: &[(&Path, ContentId)], batch: &Batch<'_>) -> Result<(), Error> {
-        let mut room = self.recorder.retention().replaced_bytes();
+        let mut room = self.project.retention().replaced_bytes();
         for (path, id) in files {
             let snapshot = disk::snapshot(path);
             if snapshot.node.content() != Some(*id) {
@@ -99,17 +113,17 @@ impl Restore<'_> {
                 continue;
             }
             room = room.saturating_sub(bytes);
-            attempt(path, batch.add(path, &self.recorder.settings.cwd, *id, &snapshot.content))?;
+            attempt(path, batch.add(path, &self.project.settings.cwd, *id, &snapshot.content))?;
         }
         Ok(())
     }
 
     fn is_in_vault(&self, id: ContentId) -> Result<bool, Error> {
-        self.recorder.vault.with(|vault| vault.holds(id))
+        self.vault.with(|vault| vault.blobs().holds(id))
     }
 
     fn content(&self, id: ContentId) -> Result<Vec<u8>, Error> {
-        let stored = self.recorder.vault.with(|vault| vault.content(id, usize::MAX))?;
+        let stored = self.vault.with(|vault| vault.blobs().content(id, usize::MAX))?;
         stored.or_else(|| self.replaced.content(id)).ok_or_else(pruned)
     }
 
@@ -136,10 +150,10 @@ impl Restore<'_> {
     }
 
     fn set_conflicts_aside(&mut self) -> Result<(), Error> {
-        let overwritten = Overwritten::new(&self.recorder.folder, &self.recorder.settings.cwd);
+        let overwritten = Overwritten::new(&self.project.folder, &self.project.settings.cwd);
         for (path, id) in &self.plan.interim {
             // A version that was too large to copy cannot be brought back.
-            if let Some(content) = self.recorder.vault.with(|vault| vault.content(*id, usize::MAX))? {
+            if let Some(content) = self.vault.with(|vault| vault.blobs().content(*id, usize::MAX))? {
                 self.set_aside.push(attempt(path, overwritten.write(path, &content))?);
             }
         }
@@ -154,40 +168,10 @@ impl Restore<'_> {
         if self.set_aside.is_empty() {
             return error;
         }
-        let mut failure = self.recorder.handle_error(error);
+        let mut failure = self.vault.handle_error(error);
         for place in &self.set_aside {
             failure.message += &format!("\nYour version is kept as {}", place.display());
         }
         Error::Explained(failure)
     }
-}
-
-/// Keeps our file tools, in all processes, from writing beside `path`.
-fn lock_folder_of(path: &Path) -> Result<Option<fs::File>, Error> {
-    attempt(path, crush_files::lock_folder(path.parent().unwrap_or(path)))
-}
-
-fn attempt<T>(path: &Path, outcome: io::Result<T>) -> Result<T, Error> {
-    outcome.map_err(|error| Error::restoring(path, &error))
-}
-
-fn pruned() -> Error {
-    Error::Explained(Failure::new("the checkpoint has just been pruned").hint("try again to see what is left of it"))
-}
-
-fn changed_meanwhile(path: &Path) -> Error {
-    let failure = Failure::new(format!("stopped at {}, which another program has just changed", path.display()));
-    Error::Explained(failure.hint("run it again to see what is left to do").of(Kind::Conflict))
-}
-
-/// Whether something is there, and not by way of a link.
-fn is_really_at(path: &Path) -> bool {
-    path.symlink_metadata().is_ok()
-        && path.parent().is_some_and(|folder| crush_files::canonical(folder).is_ok_and(|real| real == folder))
-}
-
-/// The path under which a copy of `path` is kept in one of our folders.
-fn relative_place(path: &Path, workspace: &Path) -> PathBuf {
-    let parts = path.strip_prefix(workspace).unwrap_or(path).components();
-    parts.filter(|part| matches!(part, Component::Normal(_))).collect()
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use crush_domain::project::checkpoint::{ContentId, Move, Node, PathChange, Plan};
 use crush_files::{Visibility, set_mode};
 
-use super::{attempt, changed_meanwhile, is_really_at, lock_folder_of};
+use super::checks::{attempt, changed_meanwhile, is_really_at, lock_folder_of};
 use crate::disk;
 use crate::error::Error;
 

@@ -6,9 +6,9 @@ use std::thread::JoinHandle;
 use crush_domain::project::checkpoint::{ContentId, Node, PathChange};
 
 use super::Tree;
-use super::entry::{Backup, Entry, Tracking};
 use super::scan::{Change, Finding, ScanOptions};
 use crate::disk::{self, MAX_NAMED_BYTES};
+use crate::entry::{Backup, Entry, Tracking};
 use crate::error::Error;
 use crate::facts::Facts;
 use crate::git::index::Index;

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use std::thread;
 
 use super::Folder;
-use super::entry::{Backup, Entry};
 use crate::disk;
+use crate::entry::{Backup, Entry};
 use crate::facts::{self, Facts};
 
 /// With fewer, starting a thread takes longer than it saves.

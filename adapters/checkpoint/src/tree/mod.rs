@@ -5,7 +5,6 @@
 //! folders that have had events, and those that events cannot be trusted for.
 
 mod contents;
-pub(crate) mod entry;
 mod listing;
 mod scan;
 #[cfg_attr(not(target_os = "linux"), path = "no_watcher.rs")]
@@ -17,10 +16,10 @@ use std::path::{Path, PathBuf};
 
 use crush_walk::Rules;
 
-use self::entry::{Backup, Entries, Entry};
 pub(crate) use self::scan::{Change, ScanOptions};
 use self::watcher::Watcher;
-use crate::vault::StoredFolder;
+use crate::entry::{self, Backup, Entries, Entry};
+use crate::vault::{FolderUpdate, StoredFolder};
 
 /// With fewer entries, looking at all is quick, and watches are better left to the user's editor.
 const WATCHED_FROM: u64 = 5000;
@@ -63,13 +62,6 @@ struct Folder {
     is_watched: bool,
     /// Whether it can change without an event, through a hard link or in an ignored subfolder.
     needs_polling: bool,
-}
-
-/// What one folder's row is to become.
-pub(crate) struct FolderUpdate {
-    pub path: PathBuf,
-    /// `None` to remove the row.
-    pub entries: Option<Vec<u8>>,
 }
 
 impl Tree {

@@ -8,10 +8,10 @@ use crush_domain::project::checkpoint::{FileId, Node, PathChange, Retention};
 use crush_walk::{Git, Rules, Visibility, Walker};
 
 use super::contents::Contents;
-use super::entry::{self, Backup, Entry, Tracking};
 use super::listing::{self, Freshness, Listing, Request};
 use super::{Tree, is_folder};
 use crate::disk::{self, MAX_SCANNED_BYTES};
+use crate::entry::{self, Backup, Entry, Tracking};
 use crate::error::Error;
 use crate::facts::{self, Facts, Time};
 use crate::vault::SharedVault;

@@ -6,8 +6,8 @@ use crush_domain::project::checkpoint::{KnownWrite, KnownWrites, Node, Observati
 use crush_domain::session::SessionId;
 use diesel::prelude::*;
 
-use super::Vault;
-use super::rows::{alterations, bytes_of, decode_node, encode_node, path_of, steps};
+use super::rows::{alterations, bytes_of, path_of, steps};
+use crate::entry::{decode_node, encode_node};
 use crate::error::Error;
 
 #[derive(Queryable, Insertable)]
@@ -47,31 +47,40 @@ impl From<AlterationRow> for Observation {
     }
 }
 
-impl Vault {
+/// Reads and writes the `alterations` table.
+pub(crate) struct ChangeTable<'a> {
+    db: &'a mut SqliteConnection,
+}
+
+impl<'a> ChangeTable<'a> {
+    pub(super) fn new(db: &'a mut SqliteConnection) -> Self {
+        Self { db }
+    }
+
     pub(crate) fn observations(&mut self, step: i64) -> Result<Vec<Observation>, Error> {
-        let rows: Vec<AlterationRow> = alterations::table.filter(alterations::step.eq(step)).load(&mut self.db)?;
+        let rows: Vec<AlterationRow> = alterations::table.filter(alterations::step.eq(step)).load(self.db)?;
         Ok(rows.into_iter().map(Observation::from).collect())
     }
 
     /// The folders in which a session has worked, and the paths that it has changed, as they are stored.
     pub(crate) fn paths_of(&mut self, session: &SessionId) -> Result<Vec<PathBuf>, Error> {
         let own = || steps::table.filter(steps::session.eq(&session.0));
-        let folders: Vec<Option<Vec<u8>>> = own().select(steps::workspace).distinct().load(&mut self.db)?;
+        let folders: Vec<Option<Vec<u8>>> = own().select(steps::workspace).distinct().load(self.db)?;
         let changed = alterations::table.filter(alterations::step.eq_any(own().select(steps::id)));
-        let changed: Vec<Vec<u8>> = changed.select(alterations::path).load(&mut self.db)?;
+        let changed: Vec<Vec<u8>> = changed.select(alterations::path).load(self.db)?;
         Ok(folders.into_iter().flatten().chain(changed).map(path_of).collect())
     }
 
     pub(crate) fn has_alterations(&mut self, step: i64) -> Result<bool, Error> {
         let own = alterations::table.filter(alterations::step.eq(step));
-        Ok(diesel::select(diesel::dsl::exists(own)).get_result(&mut self.db)?)
+        Ok(diesel::select(diesel::dsl::exists(own)).get_result(self.db)?)
     }
 
     /// Sets what a step did to a path. A path that ended as it began has no row.
     pub(crate) fn put_observation(&mut self, step: i64, seen: &Observation, awaited: Option<i64>) -> Result<(), Error> {
         let it = &seen.alteration;
         if seen.is_empty() {
-            diesel::delete(alterations::table.find((step, bytes_of(&it.path)))).execute(&mut self.db)?;
+            diesel::delete(alterations::table.find((step, bytes_of(&it.path)))).execute(self.db)?;
             return Ok(());
         }
         let row = AlterationRow {
@@ -88,14 +97,14 @@ impl Vault {
             is_older: seen.is_older,
             awaited_step: awaited,
         };
-        diesel::replace_into(alterations::table).values(row).execute(&mut self.db)?;
+        diesel::replace_into(alterations::table).values(row).execute(self.db)?;
         Ok(())
     }
 
     /// Adds a later change to what a step did to a path.
     pub(crate) fn add_observation(&mut self, step: i64, next: &Observation, awaited: Option<i64>) -> Result<(), Error> {
         let earlier = alterations::table.find((step, bytes_of(&next.alteration.path)));
-        let Some(earlier) = earlier.first::<AlterationRow>(&mut self.db).optional()? else {
+        let Some(earlier) = earlier.first::<AlterationRow>(self.db).optional()? else {
             return self.put_observation(step, next, awaited);
         };
         let mut so_far = Observation::from(earlier);
@@ -107,7 +116,7 @@ impl Vault {
 
     pub(crate) fn mark_doubtful(&mut self, step: i64, path: &Path) -> Result<(), Error> {
         let row = alterations::table.find((step, bytes_of(path)));
-        diesel::update(row).set(alterations::is_doubtful.eq(true)).execute(&mut self.db)?;
+        diesel::update(row).set(alterations::is_doubtful.eq(true)).execute(self.db)?;
         Ok(())
     }
 
@@ -118,7 +127,7 @@ impl Vault {
             .filter(alterations::path.eq(bytes_of(&write.path)))
             .filter(alterations::before.eq(encode_node(write.before)))
             .filter(alterations::after.eq(encode_node(write.after)));
-        diesel::delete(same).execute(&mut self.db)?;
+        diesel::delete(same).execute(self.db)?;
         Ok(())
     }
 
@@ -126,7 +135,7 @@ impl Vault {
     pub(crate) fn known_writes(&mut self, first: i64) -> Result<KnownWrites, Error> {
         let by_name = steps::table.filter(steps::id.ge(first).and(steps::root.is_null()));
         let mut writes = KnownWrites::default();
-        for (step, is_open) in by_name.select((steps::id, steps::is_open)).load::<(i64, bool)>(&mut self.db)? {
+        for (step, is_open) in by_name.select((steps::id, steps::is_open)).load::<(i64, bool)>(self.db)? {
             for Observation { alteration, .. } in self.observations(step)? {
                 let is_unknown = is_open && alteration.after == Node::Unkept;
                 let after = if is_unknown { None } else { Some(alteration.after) };
@@ -139,9 +148,9 @@ impl Vault {
     /// Whether a file tool other than that of `step` may have written `path` while `step` was open.
     pub(crate) fn has_other_writer(&mut self, step: i64, first: i64, path: &Path) -> Result<bool, Error> {
         let others = steps::table.filter(steps::id.ge(first).and(steps::id.ne(step)).and(steps::root.is_null()));
-        for other in others.select(steps::id).load::<i64>(&mut self.db)? {
+        for other in others.select(steps::id).load::<i64>(self.db)? {
             let row = alterations::table.find((other, bytes_of(path)));
-            if diesel::select(diesel::dsl::exists(row)).get_result(&mut self.db)? {
+            if diesel::select(diesel::dsl::exists(row)).get_result(self.db)? {
                 return Ok(true);
             }
         }

@@ -1,25 +1,33 @@
 //! The fingerprints of the three-way merges that have been worked out.
 
-use crush_domain::project::checkpoint::ContentId;
+use crush_domain::project::checkpoint::{ContentId, Retention};
 use diesel::prelude::*;
 
-use super::Vault;
-use super::prune::DAY;
-use super::rows::merges;
+use super::rows::{DAY, merges};
 use crate::error::Error;
 
-impl Vault {
+/// Reads and writes the `merges` table.
+pub(crate) struct MergeTable<'a> {
+    db: &'a mut SqliteConnection,
+    retention: Retention,
+}
+
+impl<'a> MergeTable<'a> {
+    pub(super) fn new(db: &'a mut SqliteConnection, retention: Retention) -> Self {
+        Self { db, retention }
+    }
+
     pub(crate) fn has_merge(&mut self, fingerprint: ContentId) -> Result<bool, Error> {
-        Ok(diesel::select(diesel::dsl::exists(merges::table.find(&fingerprint[..]))).get_result(&mut self.db)?)
+        Ok(diesel::select(diesel::dsl::exists(merges::table.find(&fingerprint[..]))).get_result(self.db)?)
     }
 
     /// Also removes those that have expired.
     pub(crate) fn add_merge(&mut self, fingerprint: ContentId) -> Result<(), Error> {
         let now = jiff::Timestamp::now().as_second();
-        diesel::delete(merges::table.filter(merges::expires_at.lt(now))).execute(&mut self.db)?;
+        diesel::delete(merges::table.filter(merges::expires_at.lt(now))).execute(self.db)?;
         let expires_at = now + i64::from(self.retention.days) * DAY;
         let row = (merges::fingerprint.eq(&fingerprint[..]), merges::expires_at.eq(expires_at));
-        diesel::replace_into(merges::table).values(row).execute(&mut self.db)?;
+        diesel::replace_into(merges::table).values(row).execute(self.db)?;
         Ok(())
     }
 }

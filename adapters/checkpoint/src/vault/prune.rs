@@ -1,27 +1,37 @@
 //! Letting go of what is old, too much, or no longer wanted. The caller holds the scan lock.
 
 use std::collections::HashSet;
-use std::fs;
-use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use crush_domain::project::checkpoint::Retention;
 use crush_domain::session::SessionId;
 use diesel::connection::SimpleConnection;
 use diesel::prelude::*;
 
-use super::Vault;
-use super::rows::{CALL, PRUNED, alterations, contents, decode_node, heads, steps};
+use super::folders::{FolderTable, FolderUpdate};
+use super::rows::{DAY, alterations, contents, number, steps};
+use super::steps::StepTable;
+use crate::entry::{self, decode_node};
 use crate::error::Error;
-use crate::tree::{FolderUpdate, entry};
 
-pub(super) const DAY: i64 = 86_400;
+/// Deletes steps, and then the contents that nothing refers to any more.
+pub(crate) struct Pruner<'a> {
+    db: &'a mut SqliteConnection,
+    retention: Retention,
+}
 
-impl Vault {
+impl<'a> Pruner<'a> {
+    pub(super) fn new(db: &'a mut SqliteConnection, retention: Retention) -> Self {
+        Self { db, retention }
+    }
+
+    fn step_table(&mut self) -> StepTable<'_> {
+        StepTable::new(self.db, self.retention)
+    }
+
     fn used_bytes(&mut self) -> Result<u64, Error> {
         let used =
             "(page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
-        Ok(self.number(used)?.cast_unsigned())
+        Ok(number(self.db, used)?.cast_unsigned())
     }
 
     pub(crate) fn is_over_limit(&mut self) -> Result<bool, Error> {
@@ -31,7 +41,7 @@ impl Vault {
     /// The closed steps that may go, oldest first. A running command needs the writes of file tools since its last
     /// scan, to know that they are not its own.
     fn removable_steps(&mut self) -> Result<steps::BoxedQuery<'static, diesel::sqlite::Sqlite>, Error> {
-        let scanned = self.open_steps()?.into_iter().filter(|step| step.root.is_some());
+        let scanned = self.step_table().open_steps()?.into_iter().filter(|step| step.root.is_some());
         let first_needed = scanned.map(|step| step.first_unscanned).min().unwrap_or(i64::MAX);
         let is_unneeded = steps::id.lt(first_needed).or(steps::root.is_not_null());
         Ok(steps::table.filter(steps::is_open.eq(false).and(is_unneeded)).order(steps::id).into_boxed())
@@ -39,30 +49,21 @@ impl Vault {
 
     fn delete_steps(&mut self, rows: &[i64]) -> Result<(), Error> {
         for row in rows {
-            diesel::delete(steps::table.find(row)).execute(&mut self.db)?;
+            diesel::delete(steps::table.find(row)).execute(self.db)?;
         }
-        Ok(())
-    }
-
-    /// The row itself stays, so that undo knows that the turn can no longer be taken back whole.
-    pub(super) fn mark_pruned(&mut self, row: i64) -> Result<(), Error> {
-        diesel::delete(alterations::table.filter(alterations::step.eq(row))).execute(&mut self.db)?;
-        diesel::delete(heads::table.filter(heads::step.eq(row))).execute(&mut self.db)?;
-        let call = steps::table.find(row).filter(steps::kind.eq(CALL));
-        diesel::update(call).set(steps::kind.eq(PRUNED)).execute(&mut self.db)?;
         Ok(())
     }
 
     /// Removes the steps of no session that are no longer needed, and returns how many there were.
     fn delete_unowned(&mut self) -> Result<usize, Error> {
-        let unowned = self.removable_steps()?.filter(steps::session.eq("")).select(steps::id).load(&mut self.db)?;
+        let unowned = self.removable_steps()?.filter(steps::session.eq("")).select(steps::id).load(self.db)?;
         self.delete_steps(&unowned)?;
         Ok(unowned.len())
     }
 
     pub(crate) fn prune(&mut self) -> Result<(), Error> {
         let oldest = jiff::Timestamp::now().as_second() - i64::from(self.retention.days) * DAY;
-        let expired = self.removable_steps()?.filter(steps::made_at.lt(oldest)).select(steps::id).load(&mut self.db)?;
+        let expired = self.removable_steps()?.filter(steps::made_at.lt(oldest)).select(steps::id).load(self.db)?;
         self.delete_steps(&expired)?;
         self.delete_unowned()?;
         let is_over = self.is_over_limit()?;
@@ -72,15 +73,14 @@ impl Vault {
         self.remove_unused_contents()?;
         while is_over && self.used_bytes()? > self.retention.database_bytes() / 5 * 4 {
             let with_changes = steps::id.eq_any(alterations::table.select(alterations::step));
-            let mut rows: Vec<i64> =
-                self.removable_steps()?.filter(with_changes).select(steps::id).load(&mut self.db)?;
+            let mut rows: Vec<i64> = self.removable_steps()?.filter(with_changes).select(steps::id).load(self.db)?;
             // The latest step always stays.
             rows.pop();
             if rows.is_empty() {
                 break;
             }
             for row in &rows[..rows.len().div_ceil(4)] {
-                self.mark_pruned(*row)?;
+                self.step_table().mark_pruned(*row)?;
             }
             self.remove_unused_contents()?;
         }
@@ -90,7 +90,7 @@ impl Vault {
     /// Takes a session's steps away from it. `forget_unowned` then frees what they hold.
     pub(crate) fn disown(&mut self, session: &SessionId) -> Result<(), Error> {
         let own = steps::table.filter(steps::session.eq(&session.0));
-        diesel::update(own).set(steps::session.eq("")).execute(&mut self.db)?;
+        diesel::update(own).set(steps::session.eq("")).execute(self.db)?;
         Ok(())
     }
 
@@ -103,10 +103,10 @@ impl Vault {
     }
 
     fn remove_unused_contents(&mut self) -> Result<(), Error> {
-        let is_idle = self.open_steps()?.is_empty();
+        let is_idle = self.step_table().open_steps()?.is_empty();
         let mut used = HashSet::new();
         let mut gone = Vec::new();
-        let folders = self.folders_since(0)?;
+        let folders = FolderTable::new(self.db).folders_since(0)?;
         let paths: HashSet<_> = folders.iter().map(|folder| folder.path.as_path()).collect();
         for folder in &folders {
             // No scan will ever visit a workspace that has gone, such as a worktree.
@@ -117,46 +117,17 @@ impl Vault {
                 used.extend(entry::decode(&folder.entries).values().filter_map(|entry| entry.node.content()));
             }
         }
-        self.save_folders(&gone)?;
+        FolderTable::new(self.db).save_folders(&gone)?;
         let nodes = alterations::table.select((alterations::before, alterations::after));
-        for (before, after) in nodes.load::<(Vec<u8>, Vec<u8>)>(&mut self.db)? {
+        for (before, after) in nodes.load::<(Vec<u8>, Vec<u8>)>(self.db)? {
             used.extend(decode_node(&before).content());
             used.extend(decode_node(&after).content());
         }
-        for id in contents::table.select(contents::id).load::<Vec<u8>>(&mut self.db)? {
+        for id in contents::table.select(contents::id).load::<Vec<u8>>(self.db)? {
             if !used.contains(&id[..]) {
-                diesel::delete(contents::table.find(id)).execute(&mut self.db)?;
+                diesel::delete(contents::table.find(id)).execute(self.db)?;
             }
         }
         Ok(())
     }
-}
-
-pub(crate) fn remove(file: &Path) {
-    for ending in ["db", "db-wal", "db-shm"] {
-        // What cannot be removed now is tried again by a later process.
-        let _ = fs::remove_file(file.with_extension(ending));
-    }
-}
-
-/// Removes the databases of other projects in which every step has expired, and returns their paths.
-pub(crate) fn remove_expired_beside(own: &Path, retention: Retention) -> Vec<PathBuf> {
-    let has_expired = |file: &Path| {
-        let mut vault = Vault { db: super::connect(Some(file))?, retention };
-        vault.number("coalesce(max(expires_at), 0) < unixepoch() FROM steps").map(|answer| answer == 1)
-    };
-    let mut removed = Vec::new();
-    for file in super::others_beside(own) {
-        if is_expired(&file, retention) && has_expired(&file).unwrap_or_else(|it| it.is_damage()) {
-            remove(&file);
-            removed.push(file);
-        }
-    }
-    removed
-}
-
-/// Whether `path` was last written longer ago than checkpoints are kept.
-pub(crate) fn is_expired(path: &Path, retention: Retention) -> bool {
-    let age = Duration::from_secs((i64::from(retention.days) * DAY).cast_unsigned());
-    path.metadata().and_then(|it| it.modified()).is_ok_and(|at| at.elapsed().is_ok_and(|idle| idle > age))
 }

@@ -2,7 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use crush_domain::project::checkpoint::Node;
+use diesel::dsl::sql;
+use diesel::prelude::*;
+use diesel::sql_types::BigInt;
+
+use crate::error::Error;
 
 diesel::table! {
     contents {
@@ -95,28 +99,9 @@ pub(super) fn path_of(bytes: Vec<u8>) -> PathBuf {
     crush_files::path_of(bytes)
 }
 
-pub(crate) fn encode_node(node: Node) -> Vec<u8> {
-    let join = |kind: u8, mode: u16, id: &[u8]| [&[kind][..], &mode.to_be_bytes(), id].concat();
-    match node {
-        Node::Absent => join(b'-', 0, &[]),
-        Node::File { mode, content } => join(b'f', mode, &content),
-        Node::Link(content) => join(b'l', 0, &content),
-        Node::Folder { mode } => join(b'd', mode, &[]),
-        Node::Unkept => join(b'?', 0, &[]),
-        Node::Moved(id) => join(b'm', 0, &id.to_be_bytes()),
-    }
-}
+pub(super) const DAY: i64 = 86_400;
 
-pub(crate) fn decode_node(bytes: &[u8]) -> Node {
-    let [kind, high, low, id @ ..] = bytes else { return Node::Unkept };
-    let mode = u16::from_be_bytes([*high, *low]);
-    let node = match kind {
-        b'-' => Ok(Node::Absent),
-        b'f' => id.try_into().map(|content| Node::File { mode, content }),
-        b'l' => id.try_into().map(Node::Link),
-        b'd' => Ok(Node::Folder { mode }),
-        b'm' => id.try_into().map(|id| Node::Moved(u64::from_be_bytes(id))),
-        _ => Ok(Node::Unkept),
-    };
-    node.unwrap_or(Node::Unkept)
+/// Runs `SELECT {selected}`, which must yield one integer.
+pub(super) fn number(db: &mut SqliteConnection, selected: &str) -> Result<i64, Error> {
+    Ok(diesel::select(sql::<BigInt>(selected)).get_result(db)?)
 }

@@ -1,18 +1,19 @@
 //! A process's one connection to the vault. It is held only for a query or a transaction, and never for a scan.
 
-use std::path::PathBuf;
-use std::sync::Mutex;
+use std::path::{Path, PathBuf};
 
+use crush_domain::failure::Failure;
 use crush_domain::project::checkpoint::{FileId, Retention};
+use parking_lot::Mutex;
 
-use super::Vault;
+use super::connection::Vault;
+use super::files;
 use crate::error::Error;
 use crate::facts::Facts;
-use crate::lock;
 
 pub(crate) struct SharedVault {
     /// `None` for a vault that goes with the process.
-    pub file: Option<PathBuf>,
+    file: Option<PathBuf>,
     retention: Retention,
     state: Mutex<State>,
 }
@@ -29,22 +30,27 @@ impl SharedVault {
         Self { file, retention, state: Mutex::default() }
     }
 
+    /// Returns the database's path, or `None` for a temporary database.
+    pub(crate) fn file(&self) -> Option<&Path> {
+        self.file.as_deref()
+    }
+
     pub(crate) fn exists(&self) -> bool {
         match &self.file {
             Some(file) => file.exists(),
-            None => lock(&self.state).vault.is_some(),
+            None => self.state.lock().vault.is_some(),
         }
     }
 
     /// A number that changes when the file has been removed or replaced, and all that was read from it is void.
     pub(crate) fn generation(&self) -> Result<u64, Error> {
         self.with(|_| Ok(()))?;
-        Ok(lock(&self.state).generation)
+        Ok(self.state.lock().generation)
     }
 
     /// Opens or creates the vault if need be.
     pub(crate) fn with<T>(&self, work: impl FnOnce(&mut Vault) -> Result<T, Error>) -> Result<T, Error> {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         let vault = match state.vault.take() {
             Some(vault) if state.file_id == self.file_id() => vault,
             outdated => {
@@ -62,11 +68,33 @@ impl SharedVault {
         self.with(|vault| vault.transaction(work))
     }
 
+    /// Puts an error into words, and drops the vault if it is damaged.
+    pub(crate) fn handle_error(&self, error: Error) -> Failure {
+        let place = self.file.as_deref().map_or("a temporary file".into(), Path::to_string_lossy);
+        match error {
+            Error::Explained(failure) => failure,
+            Error::Cancelled => Failure::new("the checkpoint was cancelled"),
+            Error::TooLarge => Failure::new(format!(
+                "the workspace is too large to checkpoint, with over {} files, so undo covers file tools and not \
+                 commands",
+                self.retention.max_entries()
+            ))
+            .hint("work in a smaller folder, list folders in .crushignore, or raise options.checkpoint_megabytes"),
+            error if error.is_damage() => {
+                self.discard();
+                Failure::new(format!("the checkpoints in {place} were damaged and have been dropped"))
+                    .hint("new ones are kept from now on")
+            }
+            Error::Database(cause) => Failure::new(format!("cannot use the checkpoints in {place}: {cause}"))
+                .hint("check the folder's permissions and free space"),
+        }
+    }
+
     /// Removes a damaged vault.
-    pub(crate) fn discard(&self) {
-        lock(&self.state).vault = None;
+    fn discard(&self) {
+        self.state.lock().vault = None;
         if let Some(file) = &self.file {
-            super::remove(file);
+            files::remove(file);
         }
     }
 

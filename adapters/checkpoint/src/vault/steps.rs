@@ -2,16 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use crush_domain::project::checkpoint::{
-    self, Head, HeadMove, Observation, Operation, StashEntry, Step, StepId, StepKind,
-};
+use crush_domain::project::checkpoint::{self, Observation, Retention, Step, StepId, StepKind};
 use crush_domain::session::SessionId;
 use crush_domain::session::message::MessageId;
 use diesel::prelude::*;
 
-use super::Vault;
-use super::prune::DAY;
-use super::rows::{CALL, JOB, PRUNED, bytes_of, heads, path_of, steps};
+use super::alterations::ChangeTable;
+use super::heads::HeadTable;
+use super::rows::{CALL, DAY, JOB, PRUNED, alterations, bytes_of, heads, number, path_of, steps};
 use crate::error::Error;
 use crate::facts::{self, Facts, Time};
 
@@ -75,33 +73,17 @@ impl StepRow {
     }
 }
 
-#[derive(Queryable, Insertable)]
-#[diesel(table_name = heads, treat_none_as_default_value = false)]
-struct HeadRow {
-    step: i64,
-    repository: Vec<u8>,
-    branch_before: Option<String>,
-    commit_before: Option<String>,
-    branch_after: Option<String>,
-    commit_after: Option<String>,
-    is_commit: bool,
-    operation_before: Option<String>,
-    operation_after: Option<String>,
-    stash_before: String,
-    stash_after: String,
+/// Reads and writes the `steps` table, and assembles whole steps from the rows that belong to them.
+pub(crate) struct StepTable<'a> {
+    db: &'a mut SqliteConnection,
+    retention: Retention,
 }
 
-fn encode_stash(stash: &[StashEntry]) -> String {
-    stash.iter().map(|entry| format!("{} {}", entry.commit, entry.message)).collect::<Vec<_>>().join("\n")
-}
+impl<'a> StepTable<'a> {
+    pub(super) fn new(db: &'a mut SqliteConnection, retention: Retention) -> Self {
+        Self { db, retention }
+    }
 
-fn decode_head(branch: Option<String>, commit: Option<String>, operation: Option<&str>, stash: &str) -> Head {
-    let entry = |(commit, message): (&str, &str)| StashEntry { commit: commit.into(), message: message.into() };
-    let stash = stash.lines().filter_map(|line| line.split_once(' ')).map(entry).collect();
-    Head { branch, commit, operation: operation.and_then(Operation::from_subcommand), stash }
-}
-
-impl Vault {
     pub(crate) fn open_step(&mut self, start: &StepStart<'_>) -> Result<i64, Error> {
         let StepStart { id, summary, workspace, root, is_job, first_unscanned } = *start;
         let now = jiff::Timestamp::now().as_second();
@@ -113,15 +95,15 @@ impl Vault {
             steps::first_unscanned.eq(first_unscanned),
             (steps::workspace.eq(bytes_of(workspace)), steps::workspace_id.eq(id_of_folder(workspace))),
         );
-        diesel::insert_into(steps::table).values(row).execute(&mut self.db)?;
-        self.number("last_insert_rowid()")
+        diesel::insert_into(steps::table).values(row).execute(self.db)?;
+        number(self.db, "last_insert_rowid()")
     }
 
     /// Returns false if the step had been closed already.
     pub(crate) fn close_step(&mut self, row: i64) -> Result<bool, Error> {
         let open = steps::table.find(row).filter(steps::is_open.eq(true));
         let closed = (steps::is_open.eq(false), steps::ended_at.eq(facts::now()));
-        Ok(diesel::update(open).set(closed).execute(&mut self.db)? > 0)
+        Ok(diesel::update(open).set(closed).execute(self.db)? > 0)
     }
 
     /// The folder that was scanned for a step's command, and when the command began and ended.
@@ -132,25 +114,26 @@ impl Vault {
             .filter(steps::call.eq(&id.call))
             .filter(steps::kind.eq(CALL));
         let rows: Vec<(Option<Vec<u8>>, Time, Time)> =
-            own.select((steps::root, steps::began_at, steps::ended_at)).load(&mut self.db)?;
+            own.select((steps::root, steps::began_at, steps::ended_at)).load(self.db)?;
         Ok(rows.into_iter().filter_map(|(root, began, ended)| Some((path_of(root?), began, ended))).collect())
     }
 
     pub(crate) fn mark_scanned(&mut self, row: i64, first_unscanned: i64) -> Result<(), Error> {
-        diesel::update(steps::table.find(row)).set(steps::first_unscanned.eq(first_unscanned)).execute(&mut self.db)?;
+        diesel::update(steps::table.find(row)).set(steps::first_unscanned.eq(first_unscanned)).execute(self.db)?;
         Ok(())
     }
 
     /// The id of the oldest step that names its files and may still write them.
     pub(crate) fn first_unfinished(&mut self) -> Result<i64, Error> {
-        self.number(
+        number(
+            self.db,
             "coalesce((SELECT min(id) FROM steps WHERE is_open = 1 AND root IS NULL),
                 (SELECT seq + 1 FROM sqlite_sequence WHERE name = 'steps'), 0)",
         )
     }
 
     pub(crate) fn open_steps(&mut self) -> Result<Vec<OpenRow>, Error> {
-        let rows = steps::table.filter(steps::is_open.eq(true)).select(StepRow::as_select()).load(&mut self.db)?;
+        let rows = steps::table.filter(steps::is_open.eq(true)).select(StepRow::as_select()).load(self.db)?;
         let open = |row: StepRow| OpenRow {
             row: row.id,
             id: row.step_id(),
@@ -164,19 +147,21 @@ impl Vault {
     }
 
     /// Steps that were made in `workspace` under an earlier name speak of it by its present one.
-    pub(crate) fn steps(&mut self, session: &SessionId, workspace: &Path) -> Result<Vec<Step>, Error> {
+    pub(crate) fn of_session(&mut self, session: &SessionId, workspace: &Path) -> Result<Vec<Step>, Error> {
         let own = steps::table.filter(steps::session.eq(&session.0)).order(steps::id);
         let workspace_id = id_of_folder(workspace);
         let mut found = Vec::new();
-        for row in own.select(StepRow::as_select()).load(&mut self.db)? {
+        for row in own.select(StepRow::as_select()).load(self.db)? {
             let kind = match row.kind {
                 JOB => StepKind::Job { is_running: row.is_open },
                 PRUNED => StepKind::Pruned,
                 _ if row.is_open => StepKind::Pruned,
                 _ => StepKind::Call,
             };
-            let alterations = checkpoint::sparing_repositories(checkpoint::with_moves(self.observations(row.id)?));
-            let head_moves = self.head_moves(row.id)?;
+            let alterations = checkpoint::sparing_repositories(checkpoint::with_moves(
+                ChangeTable::new(self.db).observations(row.id)?,
+            ));
+            let head_moves = HeadTable::new(self.db).head_moves(row.id)?;
             let mut step = Step { id: row.step_id(), summary: row.summary, kind, alterations, head_moves };
             if let Some(former) = row.workspace.map(path_of)
                 && row.workspace_id == workspace_id
@@ -195,47 +180,23 @@ impl Vault {
         let start = StepStart::by_name(&step.id, &step.summary, workspace);
         let row = self.open_step(&StepStart { root: Some(workspace), is_job: step.is_job(), ..start })?;
         for alteration in &step.alterations {
-            self.put_observation(row, &Observation { alteration: alteration.clone(), ..Observation::default() }, None)?;
+            ChangeTable::new(self.db).put_observation(
+                row,
+                &Observation { alteration: alteration.clone(), ..Observation::default() },
+                None,
+            )?;
         }
-        self.set_head_moves(row, &step.head_moves)?;
+        HeadTable::new(self.db).set_head_moves(row, &step.head_moves)?;
         self.close_step(row)?;
         if step.kind == StepKind::Pruned { self.mark_pruned(row) } else { Ok(()) }
     }
 
-    pub(crate) fn head_moves(&mut self, step: i64) -> Result<Vec<HeadMove>, Error> {
-        let rows: Vec<HeadRow> = heads::table.filter(heads::step.eq(step)).load(&mut self.db)?;
-        let head_move = |row: HeadRow| HeadMove {
-            repository: path_of(row.repository),
-            before: decode_head(
-                row.branch_before,
-                row.commit_before,
-                row.operation_before.as_deref(),
-                &row.stash_before,
-            ),
-            after: decode_head(row.branch_after, row.commit_after, row.operation_after.as_deref(), &row.stash_after),
-            is_commit: row.is_commit,
-        };
-        Ok(rows.into_iter().map(head_move).collect())
-    }
-
-    pub(crate) fn set_head_moves(&mut self, step: i64, moves: &[HeadMove]) -> Result<(), Error> {
-        diesel::delete(heads::table.filter(heads::step.eq(step))).execute(&mut self.db)?;
-        for HeadMove { repository, before, after, is_commit } in moves.iter().cloned() {
-            let row = HeadRow {
-                step,
-                repository: bytes_of(&repository).to_vec(),
-                branch_before: before.branch,
-                commit_before: before.commit,
-                branch_after: after.branch,
-                commit_after: after.commit,
-                is_commit,
-                operation_before: before.operation.map(|operation| operation.subcommand().to_owned()),
-                operation_after: after.operation.map(|operation| operation.subcommand().to_owned()),
-                stash_before: encode_stash(&before.stash),
-                stash_after: encode_stash(&after.stash),
-            };
-            diesel::insert_into(heads::table).values(row).execute(&mut self.db)?;
-        }
+    /// The row itself stays, so that undo knows that the turn can no longer be taken back whole.
+    pub(super) fn mark_pruned(&mut self, row: i64) -> Result<(), Error> {
+        diesel::delete(alterations::table.filter(alterations::step.eq(row))).execute(self.db)?;
+        diesel::delete(heads::table.filter(heads::step.eq(row))).execute(self.db)?;
+        let call = steps::table.find(row).filter(steps::kind.eq(CALL));
+        diesel::update(call).set(steps::kind.eq(PRUNED)).execute(self.db)?;
         Ok(())
     }
 }

@@ -6,11 +6,10 @@ use std::path::PathBuf;
 use diesel::connection::SimpleConnection;
 use diesel::prelude::*;
 
-use super::Vault;
-use super::rows::{decode_node, path_of};
+use super::folders::{FolderTable, FolderUpdate};
+use super::rows::path_of;
+use crate::entry::{self, Backup, Entries, Entry, Tracking, decode_node};
 use crate::error::Error;
-use crate::tree::FolderUpdate;
-use crate::tree::entry::{self, Backup, Entries, Entry, Tracking};
 
 diesel::table! {
     entries (path) {
@@ -31,29 +30,27 @@ struct OldEntry {
     bytes: i64,
 }
 
-impl Vault {
-    pub(super) fn upgrade_from_version_1(&mut self) -> Result<(), Error> {
-        self.db.batch_execute(include_str!("upgrade_from_1.sql"))?;
-        self.db.batch_execute(include_str!("schema.sql"))?;
-        let mut folders: HashMap<PathBuf, Entries> = HashMap::new();
-        for old in entries::table.load::<OldEntry>(&mut self.db)? {
-            let path = path_of(old.path);
-            let Some((parent, name)) = path.parent().zip(path.file_name()) else { continue };
-            let node = decode_node(&old.node);
-            let entry = Entry {
-                node,
-                tracking: Tracking::ALL.get(old.standing as usize).copied().unwrap_or(Tracking::NameOnly),
-                backup: if node.content().is_some() { Backup::Copy } else { Backup::None },
-                stamp: old.stamp.cast_unsigned(),
-                // The next scan looks at every entry that is not settled, and so fills in its id.
-                file_id: 0,
-                is_settled: false,
-                bytes: old.bytes.cast_unsigned(),
-            };
-            folders.entry(parent.to_owned()).or_default().insert(name.to_owned(), entry);
-        }
-        let update = |(path, entries)| FolderUpdate { path, entries: Some(entry::encode(&entries)) };
-        self.save_folders(&folders.into_iter().map(update).collect::<Vec<_>>())?;
-        Ok(self.db.batch_execute("DROP TABLE entries")?)
+pub(super) fn from_version_1(db: &mut SqliteConnection) -> Result<(), Error> {
+    db.batch_execute(include_str!("upgrade_from_1.sql"))?;
+    db.batch_execute(include_str!("schema.sql"))?;
+    let mut folders: HashMap<PathBuf, Entries> = HashMap::new();
+    for old in entries::table.load::<OldEntry>(db)? {
+        let path = path_of(old.path);
+        let Some((parent, name)) = path.parent().zip(path.file_name()) else { continue };
+        let node = decode_node(&old.node);
+        let entry = Entry {
+            node,
+            tracking: Tracking::ALL.get(old.standing as usize).copied().unwrap_or(Tracking::NameOnly),
+            backup: if node.content().is_some() { Backup::Copy } else { Backup::None },
+            stamp: old.stamp.cast_unsigned(),
+            // The next scan looks at every entry that is not settled, and so fills in its id.
+            file_id: 0,
+            is_settled: false,
+            bytes: old.bytes.cast_unsigned(),
+        };
+        folders.entry(parent.to_owned()).or_default().insert(name.to_owned(), entry);
     }
+    let update = |(path, entries)| FolderUpdate { path, entries: Some(entry::encode(&entries)) };
+    FolderTable::new(db).save_folders(&folders.into_iter().map(update).collect::<Vec<_>>())?;
+    Ok(db.batch_execute("DROP TABLE entries")?)
 }

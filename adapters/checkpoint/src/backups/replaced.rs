@@ -18,12 +18,12 @@ use crate::vault::is_expired;
 
 const CONTENTS: &str = "contents";
 
-pub(super) struct Replaced {
+pub(crate) struct Replaced {
     folder: PathBuf,
 }
 
 /// The copies of one undo.
-pub(super) struct Batch<'a> {
+pub(crate) struct Batch<'a> {
     replaced: &'a Replaced,
     pub folder: PathBuf,
     /// Whether no earlier undo replaced just these versions.
@@ -31,7 +31,7 @@ pub(super) struct Batch<'a> {
 }
 
 impl Replaced {
-    pub(super) fn new(project_folder: &Path) -> Self {
+    pub(crate) fn new(project_folder: &Path) -> Self {
         Self { folder: project_folder.join("replaced") }
     }
 
@@ -40,13 +40,13 @@ impl Replaced {
     }
 
     /// The user may have edited a copy, so its hash is checked.
-    pub(super) fn content(&self, id: ContentId) -> Option<Vec<u8>> {
+    pub(crate) fn content(&self, id: ContentId) -> Option<Vec<u8>> {
         let snapshot = disk::snapshot(&self.content_file(id));
         (snapshot.node.content() == Some(id)).then_some(snapshot.content)
     }
 
     /// The folder is named after the files, so that undoing and redoing again adds nothing.
-    pub(super) fn batch(&self, files: &[(&Path, ContentId)]) -> Batch<'_> {
+    pub(crate) fn batch(&self, files: &[(&Path, ContentId)]) -> Batch<'_> {
         let mut description = Vec::new();
         for (path, id) in files {
             description.extend_from_slice(path.as_os_str().as_encoded_bytes());
@@ -57,7 +57,7 @@ impl Replaced {
     }
 
     /// Removes the oldest batches, apart from `latest`, that have expired or are past the limit.
-    pub(super) fn trim(&self, latest: &Path, retention: Retention) {
+    pub(crate) fn trim(&self, latest: &Path, retention: Retention) {
         let mut batches: Vec<_> = entries(&self.folder).filter(|it| it != latest && !it.ends_with(CONTENTS)).collect();
         batches.sort_by_cached_key(|batch| batch.metadata().and_then(|it| it.modified()).ok());
         let mut bytes = self.remove_unused_contents();
@@ -88,7 +88,7 @@ impl Replaced {
 }
 
 impl Batch<'_> {
-    pub(super) fn add(&self, path: &Path, workspace: &Path, id: ContentId, content: &[u8]) -> io::Result<()> {
+    pub(crate) fn add(&self, path: &Path, workspace: &Path, id: ContentId, content: &[u8]) -> io::Result<()> {
         let shared = self.replaced.content_file(id);
         if self.replaced.content(id).is_none() {
             let contents = self.replaced.folder.join(CONTENTS);
@@ -111,7 +111,7 @@ impl Batch<'_> {
     }
 
     /// Frees what this batch has taken.
-    pub(super) fn discard(&self) {
+    pub(crate) fn discard(&self) {
         if self.is_new {
             let _ = fs::remove_dir_all(&self.folder);
         }

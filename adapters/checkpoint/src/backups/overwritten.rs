@@ -9,22 +9,22 @@ use crush_domain::project::checkpoint::ContentId;
 use super::relative_place;
 use crate::disk;
 
-pub(super) const FOLDER: &str = "overwritten";
+pub(crate) const FOLDER: &str = "overwritten";
 
-pub(super) struct Overwritten<'a> {
+pub(crate) struct Overwritten<'a> {
     folder: PathBuf,
     workspace: &'a Path,
     time: String,
 }
 
 impl<'a> Overwritten<'a> {
-    pub(super) fn new(project_folder: &Path, workspace: &'a Path) -> Self {
+    pub(crate) fn new(project_folder: &Path, workspace: &'a Path) -> Self {
         let time = jiff::Zoned::now().strftime("%Y%m%d-%H%M%S%.6f").to_string();
         Self { folder: project_folder.join(FOLDER), workspace, time }
     }
 
     /// Moves what is at `path` out of the way, and returns where it went.
-    pub(super) fn set_aside(&self, path: &Path) -> io::Result<PathBuf> {
+    pub(crate) fn set_aside(&self, path: &Path) -> io::Result<PathBuf> {
         let place = self.place(path, disk::snapshot(path).node.content());
         if let Ok(place) = place
             && move_across_disks(path, &place).is_ok()
@@ -38,7 +38,7 @@ impl<'a> Overwritten<'a> {
     }
 
     /// Writes a version of `path` that is no longer on disk, and returns where it went.
-    pub(super) fn write(&self, path: &Path, content: &[u8]) -> io::Result<PathBuf> {
+    pub(crate) fn write(&self, path: &Path, content: &[u8]) -> io::Result<PathBuf> {
         let place = self.place(path, Some(disk::id_of(content)))?;
         crush_files::replace(&place, content, crush_files::Visibility::Usual)?;
         Ok(place)

@@ -7,7 +7,6 @@ use crush_domain::project::checkpoint::{FileId, Node};
 
 use crate::disk::{MAX_IGNORED_BYTES, MAX_SCANNED_BYTES};
 use crate::facts::Facts;
-use crate::vault::{decode_node, encode_node};
 
 pub(crate) type Entries = BTreeMap<OsString, Entry>;
 
@@ -49,7 +48,7 @@ pub(crate) enum Backup {
 impl Tracking {
     pub(crate) const ALL: [Self; 4] = [Self::Full, Self::NameOnly, Self::Overlooked, Self::IgnoredFile];
 
-    pub(super) fn stamp(self, facts: &Facts) -> u64 {
+    pub(crate) fn stamp(self, facts: &Facts) -> u64 {
         match self {
             Self::Overlooked => facts.lasting_id(),
             Self::Full if facts.is_folder() => facts.folder_stamp(),
@@ -58,7 +57,7 @@ impl Tracking {
     }
 
     /// The size up to which a file is copied. `None` if it never is.
-    pub(super) fn max_bytes(self) -> Option<u64> {
+    pub(crate) fn max_bytes(self) -> Option<u64> {
         match self {
             Self::Full => Some(MAX_SCANNED_BYTES),
             Self::IgnoredFile => Some(MAX_IGNORED_BYTES),
@@ -72,11 +71,11 @@ impl Backup {
 }
 
 impl Entry {
-    pub(super) fn has_stamp_of(&self, facts: &Facts) -> bool {
+    pub(crate) fn has_stamp_of(&self, facts: &Facts) -> bool {
         self.tracking.stamp(facts) == self.stamp
     }
 
-    pub(super) fn copied_bytes(&self) -> u64 {
+    pub(crate) fn copied_bytes(&self) -> u64 {
         if self.backup == Backup::Copy { self.bytes } else { 0 }
     }
 }
@@ -129,4 +128,30 @@ impl<'a> Reader<'a> {
     fn array<const N: usize>(&mut self) -> Option<[u8; N]> {
         self.0.split_off(..N)?.try_into().ok()
     }
+}
+
+pub(crate) fn encode_node(node: Node) -> Vec<u8> {
+    let join = |kind: u8, mode: u16, id: &[u8]| [&[kind][..], &mode.to_be_bytes(), id].concat();
+    match node {
+        Node::Absent => join(b'-', 0, &[]),
+        Node::File { mode, content } => join(b'f', mode, &content),
+        Node::Link(content) => join(b'l', 0, &content),
+        Node::Folder { mode } => join(b'd', mode, &[]),
+        Node::Unkept => join(b'?', 0, &[]),
+        Node::Moved(id) => join(b'm', 0, &id.to_be_bytes()),
+    }
+}
+
+pub(crate) fn decode_node(bytes: &[u8]) -> Node {
+    let [kind, high, low, id @ ..] = bytes else { return Node::Unkept };
+    let mode = u16::from_be_bytes([*high, *low]);
+    let node = match kind {
+        b'-' => Ok(Node::Absent),
+        b'f' => id.try_into().map(|content| Node::File { mode, content }),
+        b'l' => id.try_into().map(Node::Link),
+        b'd' => Ok(Node::Folder { mode }),
+        b'm' => id.try_into().map(|id| Node::Moved(u64::from_be_bytes(id))),
+        _ => Ok(Node::Unkept),
+    };
+    node.unwrap_or(Node::Unkept)
 }

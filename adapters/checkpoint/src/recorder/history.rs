@@ -1,0 +1,71 @@
+//! Gives access to a session's recorded steps, after bringing them up to date.
+
+use std::sync::Arc;
+
+use crush_domain::project::checkpoint::Step;
+use crush_domain::session::SessionId;
+
+use super::commands::CommandRecorder;
+use super::file_tools::FileToolRecorder;
+use super::relocation::Relocator;
+use super::scanning::Scanner;
+use crate::error::Error;
+use crate::project::Project;
+use crate::vault::SharedVault;
+
+/// Lists, copies and forgets the recorded steps of sessions.
+pub(crate) struct StepHistory {
+    project: Arc<Project>,
+    vault: Arc<SharedVault>,
+    scanner: Arc<Scanner>,
+    commands: Arc<CommandRecorder>,
+    file_tools: Arc<FileToolRecorder>,
+    relocator: Relocator,
+}
+
+impl StepHistory {
+    pub(crate) fn new(
+        project: Arc<Project>,
+        vault: Arc<SharedVault>,
+        scanner: Arc<Scanner>,
+        commands: Arc<CommandRecorder>,
+        file_tools: Arc<FileToolRecorder>,
+    ) -> Self {
+        let relocator = Relocator::new(project.clone(), vault.clone());
+        Self { project, vault, scanner, commands, file_tools, relocator }
+    }
+
+    pub(crate) fn steps(&self, session: &SessionId) -> Result<Vec<Step>, Error> {
+        self.relocator.import_relocated(session)?;
+        if !self.vault.exists() {
+            return Ok(Vec::new());
+        }
+        self.file_tools.close_abandoned()?;
+        self.commands.update_unattended_commands(session)?;
+        self.vault.transaction(|vault| vault.steps().of_session(session, &self.project.settings.cwd))
+    }
+
+    pub(crate) fn adopt(&self, steps: &[Step]) -> Result<(), Error> {
+        if steps.is_empty() {
+            return Ok(());
+        }
+        self.vault.transaction(|vault| {
+            for step in steps {
+                vault.steps().adopt(step, &self.project.settings.cwd)?;
+            }
+            Ok(())
+        })
+    }
+
+    pub(crate) fn forget(&self, session: &SessionId) -> Result<(), Error> {
+        self.relocator.import_relocated(session)?;
+        if !self.vault.exists() {
+            return Ok(());
+        }
+        let _scan_lock = self.scanner.lock(&|| false)?;
+        self.vault.transaction(|vault| {
+            vault.pruner().disown(session)?;
+            vault.pruner().forget_unowned()
+        })
+    }
+}

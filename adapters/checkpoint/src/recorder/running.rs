@@ -1,0 +1,111 @@
+//! Keeps track of the steps that this process has begun and not yet finished.
+
+use std::sync::Arc;
+
+use crush_domain::project::checkpoint::{StepId, WriteScope};
+use crush_ports::checkpoints::{CallReport, Coverage, NewStep};
+use crush_process::ProcessRecord;
+use parking_lot::Mutex;
+
+use super::cleanup::Cleaner;
+use super::commands::{CommandRecorder, StartedCommand};
+use super::file_tools::{FileToolRecorder, StartedFileTool};
+use super::leases::Leases;
+use super::scanning::ShouldStop;
+use crate::error::Error;
+use crate::vault::SharedVault;
+
+/// Begins and finishes this process's steps, and hands each to the recorder for its kind.
+pub(crate) struct Recorder {
+    vault: Arc<SharedVault>,
+    leases: Arc<Leases>,
+    commands: Arc<CommandRecorder>,
+    file_tools: Arc<FileToolRecorder>,
+    cleaner: Cleaner,
+    running: Mutex<Vec<Running>>,
+}
+
+/// A step that this process has begun.
+struct Running {
+    id: StepId,
+    /// The generation of the database that holds the step's row.
+    generation: u64,
+    work: Work,
+}
+
+enum Work {
+    Command(StartedCommand),
+    FileTool(StartedFileTool),
+}
+
+impl Running {
+    fn row(&self) -> i64 {
+        match &self.work {
+            Work::Command(command) => command.row,
+            Work::FileTool(tool) => tool.row,
+        }
+    }
+}
+
+impl Recorder {
+    pub(crate) fn new(
+        vault: Arc<SharedVault>,
+        leases: Arc<Leases>,
+        commands: Arc<CommandRecorder>,
+        file_tools: Arc<FileToolRecorder>,
+        cleaner: Cleaner,
+    ) -> Self {
+        Self { vault, leases, commands, file_tools, cleaner, running: Mutex::default() }
+    }
+
+    pub(crate) fn begin(&self, step: &NewStep, should_stop: ShouldStop<'_>) -> Result<Coverage, Error> {
+        match self.try_to_begin(step, should_stop) {
+            Err(error) if error.is_damage() => {
+                let failure = self.vault.handle_error(error);
+                self.try_to_begin(step, should_stop)?;
+                Ok(Coverage::Partial(failure))
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn try_to_begin(&self, step: &NewStep, should_stop: ShouldStop<'_>) -> Result<Coverage, Error> {
+        let generation = self.vault.generation()?;
+        let (work, coverage) = match &step.reach {
+            WriteScope::Workspace { moved } => {
+                let (command, coverage) = self.commands.begin(step, moved, should_stop)?;
+                (Work::Command(command), coverage)
+            }
+            WriteScope::Files(files) => (Work::FileTool(self.file_tools.begin(step, files)?), Coverage::Whole),
+        };
+        self.running.lock().push(Running { id: step.id.clone(), generation, work });
+        Ok(coverage)
+    }
+
+    pub(crate) fn add_process(&self, id: &StepId, process: u32) {
+        if let Some(step) = self.running.lock().iter().find(|step| step.id == *id) {
+            self.leases.add_process(step.row(), ProcessRecord::of(process));
+        }
+    }
+
+    pub(crate) fn finish(&self, id: &StepId, report: &CallReport) -> Result<bool, Error> {
+        let Some(step) = self.running.lock().extract_if(.., |step| step.id == *id).next() else { return Ok(true) };
+        let outcome = self.record_changes(&step, report);
+        // If that has failed, the step is still open, and the next scan closes it as it would after a crash.
+        self.leases.abandon(step.row());
+        let has_changed = outcome?;
+        self.cleaner.prune_if_due()?;
+        Ok(has_changed)
+    }
+
+    fn record_changes(&self, step: &Running, report: &CallReport) -> Result<bool, Error> {
+        if step.generation != self.vault.generation()? {
+            return Ok(true);
+        }
+        match &step.work {
+            Work::Command(command) => self.commands.finish(&step.id.session, command, report)?,
+            Work::FileTool(tool) => self.file_tools.finish(tool, report)?,
+        }
+        self.vault.with(|vault| vault.changes().has_alterations(step.row()))
+    }
+}

@@ -1,0 +1,33 @@
+//! The locks, checks and errors that all stages of a restore share.
+
+use std::fs;
+use std::io;
+use std::path::Path;
+
+use crush_domain::failure::{Failure, Kind};
+
+use crate::error::Error;
+
+/// Keeps our file tools, in all processes, from writing beside `path`.
+pub(super) fn lock_folder_of(path: &Path) -> Result<Option<fs::File>, Error> {
+    attempt(path, crush_files::lock_folder(path.parent().unwrap_or(path)))
+}
+
+pub(super) fn attempt<T>(path: &Path, outcome: io::Result<T>) -> Result<T, Error> {
+    outcome.map_err(|error| Error::restoring(path, &error))
+}
+
+pub(super) fn pruned() -> Error {
+    Error::Explained(Failure::new("the checkpoint has just been pruned").hint("try again to see what is left of it"))
+}
+
+pub(super) fn changed_meanwhile(path: &Path) -> Error {
+    let failure = Failure::new(format!("stopped at {}, which another program has just changed", path.display()));
+    Error::Explained(failure.hint("run it again to see what is left to do").of(Kind::Conflict))
+}
+
+/// Whether something is there, and not by way of a link.
+pub(super) fn is_really_at(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+        && path.parent().is_some_and(|folder| crush_files::canonical(folder).is_ok_and(|real| real == folder))
+}

@@ -1,0 +1,107 @@
+//! Opens a project's database, runs transactions on it, and gives access to its tables.
+
+use std::path::Path;
+
+use crush_domain::failure::Failure;
+use crush_domain::project::checkpoint::Retention;
+use diesel::connection::{AnsiTransactionManager, SimpleConnection, TransactionManager};
+use diesel::prelude::*;
+
+use super::alterations::ChangeTable;
+use super::contents::BlobStore;
+use super::folders::FolderTable;
+use super::heads::HeadTable;
+use super::merges::MergeTable;
+use super::prune::Pruner;
+use super::rows::{bytes_of, number};
+use super::steps::StepTable;
+use super::upgrade;
+use crate::error::Error;
+
+const VERSION: i64 = 2;
+const SETTINGS: &str = "PRAGMA busy_timeout = 30000; PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL;
+    PRAGMA journal_size_limit = 4000000";
+
+pub(crate) struct Vault {
+    db: SqliteConnection,
+    retention: Retention,
+}
+
+pub(super) fn connect(file: Option<&Path>) -> Result<SqliteConnection, Error> {
+    // A path need not be UTF-8. With none, SQLite makes a file that goes when it is closed.
+    let escaped = |file| bytes_of(file).iter().fold("file:".to_owned(), |uri, byte| format!("{uri}%{byte:02x}"));
+    let db = SqliteConnection::establish(&file.map(escaped).unwrap_or_default());
+    let mut db = db.map_err(|error| Error::Database(error.to_string()))?;
+    db.batch_execute(SETTINGS)?;
+    Ok(db)
+}
+
+impl Vault {
+    pub(crate) fn open(file: Option<&Path>, retention: Retention) -> Result<Self, Error> {
+        // Switching to a write-ahead log fails at once if another process is doing the same.
+        let mut _lock = None;
+        if let Some(folder) = file.and_then(Path::parent) {
+            crush_files::create_private_dir(folder)?;
+            _lock = Some(crush_files::lock_within(&folder.join("open"), crate::disk::LOCK_TIMEOUT)?);
+        }
+        let mut vault = Self { db: connect(file)?, retention };
+        match number(&mut vault.db, "user_version FROM pragma_user_version")? {
+            0 => vault.create_tables()?,
+            1 => vault.transaction(|vault| upgrade::from_version_1(&mut vault.db))?,
+            VERSION => {}
+            _ => {
+                let failure = Failure::new("a later version of Crush has written this project's checkpoints");
+                return Err(Error::Explained(failure.hint("upgrade Crush to use them")));
+            }
+        }
+        Ok(vault)
+    }
+
+    fn create_tables(&mut self) -> Result<(), Error> {
+        // There is nothing to lose yet, so the first step need not wait for the disk.
+        self.db
+            .batch_execute("PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")?;
+        self.transaction(|vault| Ok(vault.db.batch_execute(include_str!("schema.sql"))?))?;
+        Ok(self.db.batch_execute(SETTINGS)?)
+    }
+
+    pub(crate) fn transaction<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, Error>) -> Result<T, Error> {
+        AnsiTransactionManager::begin_transaction_sql(&mut self.db, "BEGIN IMMEDIATE")?;
+        let outcome = work(self);
+        if outcome.is_ok() {
+            AnsiTransactionManager::commit_transaction(&mut self.db)?;
+        } else {
+            // After some errors SQLite has rolled back by itself.
+            let _ = AnsiTransactionManager::rollback_transaction(&mut self.db);
+        }
+        outcome
+    }
+
+    pub(crate) fn blobs(&mut self) -> BlobStore<'_> {
+        BlobStore::new(&mut self.db)
+    }
+
+    pub(crate) fn changes(&mut self) -> ChangeTable<'_> {
+        ChangeTable::new(&mut self.db)
+    }
+
+    pub(crate) fn folders(&mut self) -> FolderTable<'_> {
+        FolderTable::new(&mut self.db)
+    }
+
+    pub(crate) fn heads(&mut self) -> HeadTable<'_> {
+        HeadTable::new(&mut self.db)
+    }
+
+    pub(crate) fn merges(&mut self) -> MergeTable<'_> {
+        MergeTable::new(&mut self.db, self.retention)
+    }
+
+    pub(crate) fn pruner(&mut self) -> Pruner<'_> {
+        Pruner::new(&mut self.db, self.retention)
+    }
+
+    pub(crate) fn steps(&mut self) -> StepTable<'_> {
+        StepTable::new(&mut self.db, self.retention)
+    }
+}

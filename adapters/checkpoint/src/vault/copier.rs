@@ -1,0 +1,47 @@
+//! Stores the many file contents that a scan finds, in batches.
+
+use std::collections::HashMap;
+
+use crush_domain::project::checkpoint::ContentId;
+
+use super::contents::Packed;
+use super::shared::SharedVault;
+use crate::error::Error;
+
+const BYTES_AT_ONCE: usize = 4 << 20;
+
+/// Adds many contents in short transactions, so that file tools can write in between. No row names these contents
+/// yet, so the caller holds the scan lock, which keeps pruning away.
+pub(crate) struct Copier<'a> {
+    vault: &'a SharedVault,
+    waiting: HashMap<ContentId, Packed>,
+    waiting_bytes: usize,
+}
+
+impl<'a> Copier<'a> {
+    pub(crate) fn new(vault: &'a SharedVault) -> Self {
+        Self { vault, waiting: HashMap::new(), waiting_bytes: 0 }
+    }
+
+    pub(crate) fn add(&mut self, id: ContentId, content: &[u8]) -> Result<(), Error> {
+        if self.waiting.contains_key(&id) {
+            return Ok(());
+        }
+        self.waiting.insert(id, Packed::of(content));
+        self.waiting_bytes += content.len() + 1000;
+        if self.waiting_bytes >= BYTES_AT_ONCE { self.flush() } else { Ok(()) }
+    }
+
+    pub(crate) fn flush(&mut self) -> Result<(), Error> {
+        if self.waiting.is_empty() {
+            return Ok(());
+        }
+        self.waiting_bytes = 0;
+        self.vault.transaction(|vault| {
+            for (id, packed) in self.waiting.drain() {
+                vault.blobs().insert(id, &packed)?;
+            }
+            Ok(())
+        })
+    }
+}

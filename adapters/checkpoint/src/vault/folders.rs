@@ -1,0 +1,53 @@
+//! Stores the workspace as it was last scanned, with one row for each folder.
+
+use std::path::PathBuf;
+
+use diesel::prelude::*;
+
+use super::rows::{bytes_of, folders, number, path_of};
+use crate::error::Error;
+
+pub(crate) struct StoredFolder {
+    pub version: i64,
+    pub path: PathBuf,
+    pub entries: Vec<u8>,
+}
+
+/// What one folder's row is to become.
+pub(crate) struct FolderUpdate {
+    pub path: PathBuf,
+    /// `None` to remove the row.
+    pub entries: Option<Vec<u8>>,
+}
+
+/// Reads and writes the `folders` table.
+pub(crate) struct FolderTable<'a> {
+    db: &'a mut SqliteConnection,
+}
+
+impl<'a> FolderTable<'a> {
+    pub(super) fn new(db: &'a mut SqliteConnection) -> Self {
+        Self { db }
+    }
+
+    pub(crate) fn folders_since(&mut self, version: i64) -> Result<Vec<StoredFolder>, Error> {
+        let rows: Vec<(i64, Vec<u8>, Vec<u8>)> = folders::table.filter(folders::version.gt(version)).load(self.db)?;
+        let stored = |(version, path, entries)| StoredFolder { version, path: path_of(path), entries };
+        Ok(rows.into_iter().map(stored).collect())
+    }
+
+    /// Returns the latest version.
+    pub(crate) fn save_folders(&mut self, updates: &[FolderUpdate]) -> Result<i64, Error> {
+        for FolderUpdate { path, entries } in updates {
+            let has_path = folders::path.eq(bytes_of(path));
+            match entries {
+                Some(entries) => {
+                    let row = (has_path, folders::entries.eq(entries));
+                    diesel::replace_into(folders::table).values(row).execute(self.db)?
+                }
+                None => diesel::delete(folders::table.filter(has_path)).execute(self.db)?,
+            };
+        }
+        number(self.db, "coalesce(max(version), 0) FROM folders")
+    }
+}
