@@ -1,4 +1,4 @@
-//! What is at a path. Links are never followed.
+//! Reads and hashes what is at a path. Links are never followed.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::OsString;
@@ -17,7 +17,7 @@ pub(crate) const LOCK_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// The largest file that is copied in case a command changes it.
 pub(crate) const MAX_SCANNED_BYTES: u64 = 16 << 20;
-/// The same for a file that is ignored.
+/// The largest ignored file that is copied in case a command changes it.
 pub(crate) const MAX_IGNORED_BYTES: u64 = 8 << 20;
 /// The largest file that is copied when a tool names it, and the largest that is read at all.
 pub(crate) const MAX_NAMED_BYTES: u64 = 256 << 20;
@@ -34,9 +34,10 @@ impl Snapshot {
     }
 }
 
+/// Returns the first 16 bytes of the content's SHA-256 hash.
 pub(crate) fn id_of(content: &[u8]) -> ContentId {
     let hash = Sha256::digest(content);
-    std::array::from_fn(|at| hash[at])
+    std::array::from_fn(|index| hash[index])
 }
 
 pub(crate) fn hex(id: ContentId) -> String {
@@ -47,6 +48,7 @@ pub(crate) fn names(folder: &Path) -> io::Result<Vec<OsString>> {
     fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name())).collect()
 }
 
+/// Reads whatever is at `path` now.
 pub(crate) fn snapshot(path: &Path) -> Snapshot {
     match Facts::at(path) {
         Some(facts) => read(path, &facts, MAX_NAMED_BYTES),
@@ -54,6 +56,7 @@ pub(crate) fn snapshot(path: &Path) -> Snapshot {
     }
 }
 
+/// Reads the entry that `facts` describes. One that is too large, unreadable or special becomes `Node::Unkept`.
 pub(crate) fn read(path: &Path, facts: &Facts, max_bytes: u64) -> Snapshot {
     let content = match facts.kind {
         Kind::Folder => return Snapshot::without_content(Node::Folder { mode: facts.mode() }),
@@ -68,18 +71,20 @@ pub(crate) fn read(path: &Path, facts: &Facts, max_bytes: u64) -> Snapshot {
 }
 
 fn read_file(path: &Path, expected_bytes: u64, max_bytes: u64) -> Option<Vec<u8>> {
-    // It may have been swapped for a pipe or a link since it was looked at.
+    // The file may have been swapped for a pipe or a link since its metadata was read.
     let file = crush_files::careful_options(0).read(true).open(path).ok()?;
     let mut content = Vec::with_capacity(usize::try_from(expected_bytes).ok()? + 1);
     file.take(max_bytes + 1).read_to_end(&mut content).ok()?;
     (content.len() as u64 <= max_bytes).then_some(content)
 }
 
-/// Whether a file here gets content only by writes that the system counts, as on ext4 and F2FS. On Btrfs and XFS,
+/// Whether a file at `path` gets content only by writes that the system counts, as on ext4 and F2FS. On Btrfs and XFS,
 /// `cp` shares blocks and writes nothing.
 #[cfg(target_os = "linux")]
 pub(crate) fn counts_every_write(path: &Path) -> bool {
-    rustix::fs::statfs(path).is_ok_and(|it| [0xef53, 0xf2f5_2010].contains(&(it.f_type as u32)))
+    const EXT4: u32 = 0xef53;
+    const F2FS: u32 = 0xf2f5_2010;
+    rustix::fs::statfs(path).is_ok_and(|file_system| [EXT4, F2FS].contains(&(file_system.f_type as u32)))
 }
 
 #[cfg(not(target_os = "linux"))]
@@ -87,14 +92,15 @@ pub(crate) fn counts_every_write(_path: &Path) -> bool {
     false
 }
 
-/// What is at the paths of `wanted`, above them and directly in them.
+/// Returns what is at the paths of `wanted`, in the folders above them, and directly inside them.
 pub(crate) fn survey(wanted: &[PathChange]) -> BTreeMap<PathBuf, Node> {
-    let paths: HashSet<_> = wanted.iter().map(|it| it.path.as_path()).collect();
-    let moved: HashSet<_> = wanted.iter().flat_map(|it| [it.before, it.after]).filter(|it| it.is_moved()).collect();
+    let paths: HashSet<_> = wanted.iter().map(|change| change.path.as_path()).collect();
+    let moved: HashSet<_> =
+        wanted.iter().flat_map(|change| [change.before, change.after]).filter(|node| node.is_moved()).collect();
     let mut nodes = BTreeMap::new();
     let mut folders = HashSet::new();
     for path in paths.iter().flat_map(|path| path.ancestors()).collect::<BTreeSet<_>>() {
-        // What lies behind a link is somewhere else.
+        // A path that leads through a link is really somewhere else, so it counts as absent.
         let is_reachable = path.parent().is_none_or(|parent| folders.contains(parent));
         let facts = if is_reachable { Facts::at(path) } else { None };
         let Some(facts) = facts else {

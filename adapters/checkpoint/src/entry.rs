@@ -1,4 +1,4 @@
-//! What is known of one file or folder, and how a folder's entries are stored.
+//! What a scan knows of one file or folder, and the stored form of a folder's entries.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -8,13 +8,16 @@ use crush_domain::project::checkpoint::{FileId, Node};
 use crate::disk::{MAX_IGNORED_BYTES, MAX_SCANNED_BYTES};
 use crate::facts::Facts;
 
+/// A folder's entries by name.
 pub(crate) type Entries = BTreeMap<OsString, Entry>;
 
+/// One file, folder or link as it was last scanned.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Entry {
     pub node: Node,
     pub tracking: Tracking,
     pub backup: Backup,
+    /// A hash of the metadata, which shows whether the entry has changed.
     pub stamp: u64,
     pub file_id: FileId,
     /// Whether the stamp can be trusted to change with the content.
@@ -22,13 +25,14 @@ pub(crate) struct Entry {
     pub bytes: u64,
 }
 
-/// The order of the variants is stored.
+/// How closely scans follow an entry. The order of the variants is stored.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Tracking {
+    /// The entry is copied, or scanned in turn if it is a folder.
     Full,
     /// An ignored folder, or something in one. It is looked at only to tell the user that it has changed.
     NameOnly,
-    /// Ours or git's, and always changing.
+    /// The entry belongs to Crush or git and changes all the time, so its changes are not reported.
     Overlooked,
     /// An ignored file in a folder that is not ignored. It is covered if it is small.
     IgnoredFile,
@@ -41,11 +45,12 @@ pub(crate) enum Backup {
     Copy,
     /// The node holds the id of a git blob in place of a content id.
     Git,
-    /// It is to be copied as soon as there is room.
+    /// The file is to be copied as soon as there is room.
     NoRoom,
 }
 
 impl Tracking {
+    /// Every variant, in the stored order.
     pub(crate) const ALL: [Self; 4] = [Self::Full, Self::NameOnly, Self::Overlooked, Self::IgnoredFile];
 
     pub(crate) fn stamp(self, facts: &Facts) -> u64 {
@@ -56,7 +61,7 @@ impl Tracking {
         }
     }
 
-    /// The size up to which a file is copied. `None` if it never is.
+    /// Returns the size up to which a file is copied, or `None` if it never is.
     pub(crate) fn max_bytes(self) -> Option<u64> {
         match self {
             Self::Full => Some(MAX_SCANNED_BYTES),
@@ -80,7 +85,8 @@ impl Entry {
     }
 }
 
-/// Each entry is its name and its node, each after its length in two bytes, then three flags and three numbers.
+/// Encodes a folder's row. Each entry is its name and its node, each after its length in two bytes, then three flags
+/// and three numbers.
 pub(crate) fn encode(entries: &Entries) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(entries.len() * 64);
     for (name, entry) in entries {
@@ -96,11 +102,13 @@ pub(crate) fn encode(entries: &Entries) -> Vec<u8> {
     bytes
 }
 
+/// Decodes a folder's row, up to the first entry that is malformed.
 pub(crate) fn decode(bytes: &[u8]) -> Entries {
     let mut reader = Reader(bytes);
     std::iter::from_fn(|| reader.entry()).collect()
 }
 
+/// The bytes of a row that have not been decoded yet.
 struct Reader<'a>(&'a [u8]);
 
 impl<'a> Reader<'a> {
@@ -130,6 +138,7 @@ impl<'a> Reader<'a> {
     }
 }
 
+/// Encodes a node as a byte for its kind, two bytes for its mode, and its id if it has one.
 pub(crate) fn encode_node(node: Node) -> Vec<u8> {
     let join = |kind: u8, mode: u16, id: &[u8]| [&[kind][..], &mode.to_be_bytes(), id].concat();
     match node {
@@ -142,6 +151,7 @@ pub(crate) fn encode_node(node: Node) -> Vec<u8> {
     }
 }
 
+/// Decodes a node. Anything malformed becomes `Node::Unkept`.
 pub(crate) fn decode_node(bytes: &[u8]) -> Node {
     let [kind, high, low, id @ ..] = bytes else { return Node::Unkept };
     let mode = u16::from_be_bytes([*high, *low]);

@@ -1,16 +1,19 @@
-//! What can go wrong, before it is put into words.
+//! The crate's internal error type. `SharedVault::handle_error` turns it into a message for the user.
 
 use std::io;
 use std::path::Path;
 
 use crush_domain::failure::Failure;
 
+/// Why an operation on the checkpoints failed.
 #[derive(Debug)]
 pub(crate) enum Error {
-    /// The words of SQLite or of the system, since Diesel passes on no result code.
+    /// The message of SQLite or of the system. It is kept as text because Diesel passes on no result code.
     Database(String),
+    /// The workspace has more entries than a scan may follow.
     TooLarge,
     Cancelled,
+    /// A failure that already has its message for the user.
     Explained(Failure),
 }
 
@@ -32,7 +35,8 @@ impl Error {
         Self::Explained(Failure::new(format!("cannot restore {}: {error}", path.display())).hint(hint))
     }
 
+    /// Whether the error shows that the database file is corrupt.
     pub(crate) fn is_damage(&self) -> bool {
-        matches!(self, Self::Database(words) if words.contains("not a database") || words.contains("malformed"))
+        matches!(self, Self::Database(message) if message.contains("not a database") || message.contains("malformed"))
     }
 }

@@ -1,4 +1,4 @@
-//! What tells, without reading it, that an entry has changed. Links are never followed.
+//! Reads the metadata that shows whether a file has changed without reading its content. Links are never followed.
 
 use std::ffi::OsStr;
 use std::fs::Metadata;
@@ -22,17 +22,19 @@ pub(crate) enum Kind {
     Other,
 }
 
+/// The metadata of one file, folder or link.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Facts {
     pub kind: Kind,
     pub inode: u64,
-    /// With the bits of its type.
+    /// The permission bits together with the bits of the file's type.
     full_mode: u32,
     pub bytes: u64,
+    /// Whether another hard link leads to the same file.
     pub has_other_names: bool,
     pub modified_at: Time,
     pub changed_at: Time,
-    /// `None` where the file system does not record it.
+    /// The time of creation, or `None` where the file system does not record it.
     pub born_at: Option<Time>,
 }
 
@@ -79,7 +81,8 @@ impl Facts {
         }
     }
 
-    /// Only opening a file would tell its number, its names and the time of a change that hides itself.
+    /// On Windows, the inode number, the link count and the time of a status change are known only by opening the file,
+    /// so approximations stand in for them.
     #[cfg(windows)]
     fn of(kind: Kind, metadata: &Metadata) -> Self {
         use std::os::windows::fs::MetadataExt;
@@ -104,17 +107,18 @@ impl Facts {
         (self.full_mode & 0o7777) as u16
     }
 
-    /// A number that changes whenever the entry does.
+    /// Returns a hash that changes whenever the entry does.
     pub(crate) fn stamp(&self) -> u64 {
         hash(&[self.folder_stamp(), self.bytes, self.modified_at.cast_unsigned(), self.changed_at.cast_unsigned()])
     }
 
-    /// The same, leaving out what changes with a folder's entries.
+    /// Like `stamp`, but leaves out the size and the times, which change with a folder's entries.
     pub(crate) fn folder_stamp(&self) -> u64 {
         hash(&[self.inode, self.full_mode.into()])
     }
 
-    /// The inode number alone would not do, because a new file often gets that of one that was just removed.
+    /// Returns an id that survives a rename. The inode number alone would not do, because a new file often gets the
+    /// number of one that was just removed.
     pub(crate) fn file_id(&self) -> FileId {
         hash(&[self.inode, self.born_at.unwrap_or(self.modified_at).cast_unsigned()])
     }
@@ -130,14 +134,15 @@ impl Facts {
         now.abs_diff(self.changed_at) > tick.cast_unsigned()
     }
 
-    /// Whether it existed before `start` and was renamed or written afterwards.
+    /// Whether the entry existed before `start` and was renamed or written afterwards.
     pub(crate) fn is_older_than(&self, start: Time) -> bool {
         let start = start - CLOCK_TICK;
         !self.has_other_names && self.changed_at >= start && self.born_at.is_some_and(|born| born < start)
     }
 }
 
-/// Looks at a folder's entries by name, without walking its path each time.
+/// Returns a function that reads the metadata of a folder's entries by name, without resolving the folder's path each
+/// time.
 #[cfg(target_os = "linux")]
 pub(crate) fn within(folder: &Path) -> impl Fn(&OsStr) -> Option<Facts> {
     use rustix::fs::{AtFlags, FileType, Mode, OFlags, StatxFlags, StatxTimestamp};

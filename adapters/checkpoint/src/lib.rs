@@ -1,6 +1,8 @@
-//! Copies of what a step may change, kept by their hashes in one database for each project.
+//! Keeps copies of the files that a step may change, so that undo can restore them. A step is one tool call. The copies
+//! are stored by their hashes, in one database for each project.
 //!
-//! This crate records and writes what it is told to. It must never decide what may be overwritten.
+//! `recorder` notes what each step changes, with `tree` scanning the workspace for it, and `restore` writes old
+//! versions back. This crate records and writes what it is told to. It must never decide what may be overwritten.
 
 mod backups;
 mod disk;
@@ -33,7 +35,7 @@ use self::recorder::{Cleaner, CommandRecorder, FileToolRecorder, Leases, Recorde
 use self::restore::Restorer;
 use self::vault::SharedVault;
 
-/// Nothing is opened or read until it is needed.
+/// Implements the `Checkpoints` port. Nothing is opened or read until it is needed.
 pub struct DiskCheckpoints(Arc<Components>);
 
 /// The parts of the adapter that the port's methods call.
@@ -47,8 +49,8 @@ struct Components {
 }
 
 impl DiskCheckpoints {
-    /// The database goes in `folder`, which is the user's own: a project could bring one that writes anywhere.
-    /// `own_folders` are left out if they lie in the workspace.
+    /// Keeps the database in `folder`, which must be the user's own, because a project could bring a database that
+    /// makes undo write anywhere. `own_folders` are left out of scans if they lie in the workspace.
     pub fn new(settings: Arc<Settings>, folder: &Path, own_folders: Vec<PathBuf>) -> Self {
         let project = Arc::new(Project::new(settings, folder, &own_folders));
         let vault = Arc::new(SharedVault::new(project.vault_file(), project.retention()));
@@ -63,6 +65,7 @@ impl DiskCheckpoints {
         Self(Arc::new(Components { project, vault, commands, recorder, history, restorer }))
     }
 
+    /// Runs `work` on a thread that may block, and turns its error into a message for the user.
     async fn run_blocking<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Components) -> Result<T, Error> + Send + 'static,

@@ -49,8 +49,9 @@ impl Project {
     }
 }
 
-/// Sessions that start in a subfolder can have a data directory of their own. They still work on the same files as
-/// the rest of the checkout, so all use one vault and see each other's steps.
+/// Returns the path after which the database is named. Sessions that start in a subfolder can have a data directory of
+/// their own. They still work on the same files as the rest of the checkout, so all use one database and see each
+/// other's steps.
 fn vault_key(data_dir: &Path) -> PathBuf {
     Checkout::containing(data_dir).map_or_else(|| data_dir.to_owned(), |checkout| checkout.top.join(".crush"))
 }

@@ -1,4 +1,4 @@
-//! Versions that may be the user's own, which a forced undo sets aside. They are never cleared.
+//! Keeps the versions that a forced undo overwrites. They may be the user's own work, so they are never cleared.
 
 use std::fs;
 use std::io;
@@ -11,6 +11,7 @@ use crate::disk;
 
 pub(crate) const FOLDER: &str = "overwritten";
 
+/// Sets aside the conflicting files of one undo.
 pub(crate) struct Overwritten<'a> {
     folder: PathBuf,
     workspace: &'a Path,
@@ -44,7 +45,8 @@ impl<'a> Overwritten<'a> {
         Ok(place)
     }
 
-    /// A file's place is named after its content, so that a version that is set aside twice is kept once.
+    /// Chooses where to keep `path`, and creates the folder for it. A file's place is named after its content, so that
+    /// a version that is set aside twice is kept once.
     fn place(&self, path: &Path, content: Option<ContentId>) -> io::Result<PathBuf> {
         let relative = relative_place(path, self.workspace);
         let mut place = self.folder.join(&self.time).join(&relative);
@@ -56,7 +58,9 @@ impl<'a> Overwritten<'a> {
                 place = by_content;
             }
         }
-        place.parent().map_or(Ok(()), crush_files::create_private_dir)?;
+        if let Some(parent) = place.parent() {
+            crush_files::create_private_dir(parent)?;
+        }
         Ok(place)
     }
 }
@@ -73,9 +77,13 @@ fn move_across_disks(from: &Path, to: &Path) -> io::Result<()> {
             fs::remove_file(from)
         }
         // A rename between two names of one file does nothing.
-        Ok(()) if from.symlink_metadata().is_ok_and(|it| crush_files::inode(from, &it).1 > 1 && it.is_file()) => {
-            fs::remove_file(from)
-        }
+        Ok(()) if is_hard_linked_file(from) => fs::remove_file(from),
         outcome => outcome,
     }
+}
+
+fn is_hard_linked_file(path: &Path) -> bool {
+    let Ok(metadata) = path.symlink_metadata() else { return false };
+    let (_, name_count) = crush_files::inode(path, &metadata);
+    name_count > 1 && metadata.is_file()
 }

@@ -16,8 +16,10 @@ use super::relative_place;
 use crate::disk;
 use crate::vault::is_expired;
 
+/// The subfolder that holds each content once, under its hash.
 const CONTENTS: &str = "contents";
 
+/// A project's folder of plain copies.
 pub(crate) struct Replaced {
     folder: PathBuf,
 }
@@ -39,13 +41,14 @@ impl Replaced {
         self.folder.join(CONTENTS).join(disk::hex(id))
     }
 
-    /// The user may have edited a copy, so its hash is checked.
+    /// Returns a content if it is among the copies. The user may have edited a copy, so its hash is checked.
     pub(crate) fn content(&self, id: ContentId) -> Option<Vec<u8>> {
         let snapshot = disk::snapshot(&self.content_file(id));
         (snapshot.node.content() == Some(id)).then_some(snapshot.content)
     }
 
-    /// The folder is named after the files, so that undoing and redoing again adds nothing.
+    /// Starts the copies of one undo. Their folder is named after the files, so that undoing and redoing again adds
+    /// nothing.
     pub(crate) fn batch(&self, files: &[(&Path, ContentId)]) -> Batch<'_> {
         let mut description = Vec::new();
         for (path, id) in files {
@@ -58,8 +61,9 @@ impl Replaced {
 
     /// Removes the oldest batches, apart from `latest`, that have expired or are past the limit.
     pub(crate) fn trim(&self, latest: &Path, retention: Retention) {
-        let mut batches: Vec<_> = entries(&self.folder).filter(|it| it != latest && !it.ends_with(CONTENTS)).collect();
-        batches.sort_by_cached_key(|batch| batch.metadata().and_then(|it| it.modified()).ok());
+        let mut batches: Vec<_> =
+            entries(&self.folder).filter(|batch| batch != latest && !batch.ends_with(CONTENTS)).collect();
+        batches.sort_by_cached_key(|batch| batch.metadata().and_then(|metadata| metadata.modified()).ok());
         let mut bytes = self.remove_unused_contents();
         for batch in batches {
             if bytes <= retention.replaced_bytes() && !is_expired(&batch, retention) {
@@ -71,7 +75,7 @@ impl Replaced {
         }
     }
 
-    /// Returns the size of those that stay.
+    /// Removes the contents that no batch links to, and returns the size of those that stay.
     fn remove_unused_contents(&self) -> u64 {
         let mut bytes = 0;
         for file in entries(&self.folder.join(CONTENTS)) {
@@ -88,6 +92,7 @@ impl Replaced {
 }
 
 impl Batch<'_> {
+    /// Keeps a copy of `path`, as a hard link to its content where the file system allows that.
     pub(crate) fn add(&self, path: &Path, workspace: &Path, id: ContentId, content: &[u8]) -> io::Result<()> {
         let shared = self.replaced.content_file(id);
         if self.replaced.content(id).is_none() {
@@ -98,9 +103,12 @@ impl Batch<'_> {
             draft.persist(&shared)?;
         }
         let place = self.folder.join(relative_place(path, workspace));
-        place.parent().map_or(Ok(()), crush_files::create_private_dir)?;
+        if let Some(parent) = place.parent() {
+            crush_files::create_private_dir(parent)?;
+        }
         let _ = fs::remove_file(&place);
-        if fs::hard_link(&shared, &place).is_err() {
+        let linked = fs::hard_link(&shared, &place);
+        if linked.is_err() {
             fs::write(&place, content)?;
         }
         if let Ok(folder) = fs::File::open(&self.folder) {
@@ -110,7 +118,7 @@ impl Batch<'_> {
         Ok(())
     }
 
-    /// Frees what this batch has taken.
+    /// Removes the copies that this batch has added.
     pub(crate) fn discard(&self) {
         if self.is_new {
             let _ = fs::remove_dir_all(&self.folder);

@@ -1,4 +1,4 @@
-//! Where a repository's `HEAD` is, and how it got there.
+//! Reads where a repository's `HEAD` is, and how it got there.
 
 use std::fs;
 use std::path::Path;
@@ -7,8 +7,8 @@ use crush_domain::project::checkpoint::Head;
 use crush_domain::settings::Settings;
 use crush_files::Checkout;
 
-/// `None` if `repository` is not the top of a checkout. This runs around every command, so it reads git's files
-/// where their format is simple.
+/// Returns the state of `repository`, or `None` if it is not the top of a checkout. This runs around every command, so
+/// it reads git's files directly where their format is simple.
 pub(crate) fn read(repository: &Path, settings: &Settings) -> Option<Head> {
     let checkout = Checkout::containing(repository).filter(|checkout| checkout.top == repository)?;
     let git_dir = &checkout.git_dir;
@@ -35,12 +35,13 @@ pub(crate) fn read(repository: &Path, settings: &Settings) -> Option<Head> {
 }
 
 fn read_line(file: &Path) -> Option<String> {
-    if !file.metadata().is_ok_and(|it| it.is_file() && it.len() < 4096) {
+    if !file.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() < 4096) {
         return None;
     }
     Some(fs::read_to_string(file).ok()?.trim().to_owned())
 }
 
+/// Returns the line if it is a commit id.
 pub(super) fn commit_in(line: String) -> Option<String> {
     (line.len() >= 40 && line.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(line)
 }

@@ -1,7 +1,7 @@
-//! Which files on disk have exactly the bytes of a git object, and so need no copy.
+//! Finds the files on disk that have exactly the bytes of a git object, and so need no copy.
 //!
-//! Git's own verdict is not used. `git status` would run filters, and it trusts `assume-unchanged`. Instead, the
-//! times, size and inode that git noted when it last read or wrote a file are compared with the present ones.
+//! Git's own verdict is not used. `git status` would run filters, and it trusts `assume-unchanged`. Instead, the times,
+//! size and inode that git noted when it last read or wrote a file are compared with the present ones.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -16,9 +16,10 @@ use crate::facts::{self, Facts, Kind, Time};
 
 /// These attributes can change a file's bytes without changing its size.
 const FILTERS: &str = "!filter !ident !working-tree-encoding";
-/// These convert line endings, which always changes the size.
+/// These attributes convert line endings, which always changes the size.
 const LINE_ENDINGS: &str = "!text !eol !crlf";
 
+/// The entries of git's index whose blobs hold their files' bytes unconverted.
 #[derive(Default)]
 pub(crate) struct Index {
     top: PathBuf,
@@ -33,6 +34,7 @@ struct IndexEntry {
     bytes: u32,
 }
 
+/// One record in the output of `git ls-files --stage --debug`.
 struct Record<'a> {
     path: &'a [u8],
     /// The blob's whole id, in hexadecimal.
@@ -41,11 +43,12 @@ struct Record<'a> {
 }
 
 impl Index {
-    /// The index of the checkout whose top folder `git` runs in. It is empty if anything about it is unknown.
+    /// Reads the index of the checkout whose top folder `git` runs in. The result is empty if any query fails.
     pub(crate) fn read(git: &Git) -> Self {
         Self { top: git.folder.clone(), entries: unconverted_entries(git).unwrap_or_default() }
     }
 
+    /// Returns the blob with the file's content, if the file has not changed since git last saw it.
     pub(crate) fn blob_of(&self, path: &Path, facts: &Facts) -> Option<ContentId> {
         let entry = self.entries.get(&git_path(path.strip_prefix(&self.top).ok()?))?;
         let is_same = facts.kind == Kind::File
@@ -57,6 +60,7 @@ impl Index {
     }
 }
 
+/// Reads the index, leaving out each file that a filter or a conversion of line endings may have changed.
 fn unconverted_entries(git: &Git) -> Option<HashMap<Vec<u8>, IndexEntry>> {
     let written_at = Facts::at(&Checkout::containing(&git.folder)?.git_dir.join("index"))?.modified_at;
     let listing = super::output(git, &["ls-files", "-z", "--stage", "--debug"])?;
@@ -71,7 +75,8 @@ fn unconverted_entries(git: &Git) -> Option<HashMap<Vec<u8>, IndexEntry>> {
     }
     let has_autocrlf = super::text(git, &["config", "--get", "core.autocrlf"]).is_some_and(|value| value != "false");
     let may_be_converted = |record: &Record<'_>| has_autocrlf || with_attributes.contains(record.path);
-    let objects: Vec<_> = records.iter().filter(|it| may_be_converted(it)).map(|record| record.object).collect();
+    let objects: Vec<_> =
+        records.iter().filter(|record| may_be_converted(record)).map(|record| record.object).collect();
     if !objects.is_empty() {
         let sizes = objects::sizes(git, &objects);
         let has_same_size = |entry: &IndexEntry| sizes.get(&entry.blob) == Some(&(entry.bytes as usize));
@@ -80,7 +85,7 @@ fn unconverted_entries(git: &Git) -> Option<HashMap<Vec<u8>, IndexEntry>> {
     Some(records.into_iter().map(|record| (record.path.to_vec(), record.entry)).collect())
 }
 
-/// The tracked paths for which any of the attributes is specified.
+/// Returns the tracked paths for which any of the attributes is specified.
 fn paths_with(git: &Git, attributes: &str) -> Option<HashSet<Vec<u8>>> {
     let listing = super::output(git, &["ls-files", "-z", "--", &format!(":(exclude,attr:{attributes})")])?;
     Some(listing.split_str("\0").filter(|path| !path.is_empty()).map(<[u8]>::to_vec).collect())
@@ -96,7 +101,9 @@ fn parse(mut listing: &[u8]) -> Vec<Record<'_>> {
         for _ in 0..5 {
             end += rest[end..].find_byte(b'\n').map_or(0, |position| position + 1);
         }
-        records.extend(parse_record(header, &rest[..end]));
+        if let Some(record) = parse_record(header, &rest[..end]) {
+            records.push(record);
+        }
         listing = &rest[end..];
     }
     records
@@ -112,7 +119,11 @@ fn parse_record<'a>(header: &'a [u8], details: &[u8]) -> Option<Record<'a>> {
     let mut next = || numbers.next()?.to_str().ok()?.parse::<u32>().ok();
     let changed_at = facts::time(next()?.into(), next()?.into());
     let modified_at = facts::time(next()?.into(), next()?.into());
-    let [_device, inode, _user, _group, bytes] = [next()?, next()?, next()?, next()?, next()?];
+    let _device = next()?;
+    let inode = next()?;
+    let _user = next()?;
+    let _group = next()?;
+    let bytes = next()?;
     let object = header.get(7..tab - 2)?;
     let entry = IndexEntry { blob: objects::parse_id(object)?, changed_at, modified_at, inode, bytes };
     Some(Record { path: &header[tab + 1..], object, entry })

@@ -1,4 +1,4 @@
-//! What checkpoints read from git. Nothing here writes to a repository.
+//! Reads the state of git repositories. Nothing here writes to a repository.
 
 pub(crate) mod head;
 pub(crate) mod index;
@@ -10,6 +10,7 @@ use std::path::Path;
 use crush_domain::settings::Settings;
 use crush_walk::Git;
 
+/// Returns a runner for git in `folder`, with the session's environment.
 pub(crate) fn in_folder(folder: &Path, settings: &Settings) -> Git {
     let env = settings.env.iter().map(|(name, value)| (name.clone(), value.clone())).collect();
     Git { folder: folder.to_owned(), env }

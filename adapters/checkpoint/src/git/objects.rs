@@ -1,4 +1,4 @@
-//! Reading blobs. A blob is named by the first 16 bytes of its id, which git accepts as an abbreviation.
+//! Reads git's blobs. A blob is named by the first 16 bytes of its id, which git accepts as an abbreviation.
 
 use std::collections::HashMap;
 
@@ -16,19 +16,19 @@ fn request(ids: &[ContentId]) -> Vec<u8> {
     ids.iter().flat_map(|id| (hex(*id) + "\n").into_bytes()).collect()
 }
 
-/// A line such as `<id> blob <size>`.
+/// Parses a line of the form `<id> blob <size>`.
 fn parse_header(line: &[u8]) -> Option<(ContentId, usize)> {
     let (id, size) = line.split_once_str(" blob ")?;
     Some((parse_id(id)?, size.to_str().ok()?.parse().ok()?))
 }
 
-/// The sizes of those of the blobs that exist. It takes whole ids, which git finds much faster.
+/// Returns the sizes of the blobs that exist. It takes whole ids, which git finds much faster.
 pub(super) fn sizes(git: &Git, ids: &[&[u8]]) -> HashMap<ContentId, usize> {
     let output = git.output(&["cat-file", "--batch-check", "--buffer"], bstr::join("\n", ids), &|| false);
     output.unwrap_or_default().lines().filter_map(parse_header).collect()
 }
 
-/// The contents of those of the blobs that exist, as they are stored and with no filter applied.
+/// Returns the contents of the blobs that exist, as they are stored and with no filter applied.
 pub(crate) fn read(git: &Git, ids: &[ContentId]) -> HashMap<ContentId, Vec<u8>> {
     let output = git.output(&["cat-file", "--batch", "--buffer"], request(ids), &|| false).unwrap_or_default();
     let mut blobs = HashMap::new();

@@ -1,4 +1,4 @@
-//! A repository's stash, and the merge or the like that is in progress in it.
+//! Reads a repository's stash, and the operation, such as a merge or a rebase, that is in progress in it.
 
 use std::fs;
 use std::path::Path;
@@ -6,7 +6,8 @@ use std::path::Path;
 use crush_domain::project::checkpoint::{Operation, StashEntry};
 use crush_walk::Git;
 
-/// `reftable` runs git in a repository that does not keep its references in files.
+/// Returns the operation in progress. `reftable` is given for a repository that does not keep its references in files,
+/// where git has to be asked.
 pub(super) fn operation(git_dir: &Path, reftable: Option<&Git>) -> Option<Operation> {
     let has_file = |name: &str| git_dir.join(name).exists();
     let has_reference = |name: &str| match reftable {
@@ -31,22 +32,24 @@ pub(super) fn operation(git_dir: &Path, reftable: Option<&Git>) -> Option<Operat
     }
 }
 
-/// The entries, oldest first.
+/// Returns the stash's entries, oldest first.
 pub(super) fn stash(log: &Path, reftable: Option<&Git>) -> Vec<StashEntry> {
     if let Some(git) = reftable {
         let arguments = ["log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "refs/stash", "--"];
         let listing = super::text(git, &arguments).unwrap_or_default();
-        return listing.lines().rev().filter_map(|line| line.split_once(' ')).filter_map(entry).collect();
+        let lines = listing.lines().rev().filter_map(|line| line.split_once(' '));
+        return lines.filter_map(|(commit, message)| stash_entry(commit, message)).collect();
     }
-    let mut entries = Vec::new();
-    for line in read_text(log).unwrap_or_default().lines() {
-        let (fields, message) = line.split_once('\t').unwrap_or((line, ""));
-        entries.extend(entry((fields.split(' ').nth(1).unwrap_or_default(), message)));
-    }
-    entries
+    read_text(log).unwrap_or_default().lines().filter_map(parse_reflog_line).collect()
 }
 
-fn entry((commit, message): (&str, &str)) -> Option<StashEntry> {
+/// Parses a line of the form `<old id> <new id> <author and time>\t<message>`.
+fn parse_reflog_line(line: &str) -> Option<StashEntry> {
+    let (fields, message) = line.split_once('\t').unwrap_or((line, ""));
+    stash_entry(fields.split(' ').nth(1)?, message)
+}
+
+fn stash_entry(commit: &str, message: &str) -> Option<StashEntry> {
     Some(StashEntry { commit: super::head::commit_in(commit.to_owned())?, message: message.to_owned() })
 }
 

@@ -1,4 +1,4 @@
-//! Steps that may write anywhere in the workspace, and whose changes a scan must find.
+//! Records commands. A command may write anywhere in the workspace, so scans must find its changes.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -15,7 +15,7 @@ use crush_ports::checkpoints::{CallReport, Coverage, NewStep};
 
 use super::leases::Leases;
 use super::operands::{self, Operand};
-use super::scanning::{ScanLock, Scanner, ShouldStop};
+use super::scanning::{CachedTree, ScanLock, Scanner, ShouldStop};
 use super::{other_writers, worktrees};
 use crate::error::Error;
 use crate::facts::Facts;
@@ -55,6 +55,7 @@ impl CommandRecorder {
         Self { project, vault, leases, scanner }
     }
 
+    /// Scans the workspace and opens the command's step. `moved` holds the paths that the command names to `mv`.
     pub(super) fn begin(
         &self,
         step: &NewStep,
@@ -63,24 +64,8 @@ impl CommandRecorder {
     ) -> Result<(StartedCommand, Coverage), Error> {
         let cwd = &self.project.settings.cwd;
         let mut scan_lock = self.scanner.lock(should_stop)?;
-        if scan_lock.state.too_large_until.is_some_and(|until| Instant::now() < until) {
-            return Err(Error::TooLarge);
-        }
-        let mut root = scan_lock.state.root.clone().unwrap_or_else(|| self.widest_root());
-        let started = Instant::now();
-        let mut scanned = self.scan_before_command(&mut scan_lock, &root, should_stop);
-        let ignores_workspace = scan_lock.state.tree.as_ref().is_some_and(|(tree, _)| !tree.covers(&cwd.join("file")));
-        if root != *cwd && (ignores_workspace || matches!(scanned, Err(Error::TooLarge))) {
-            root.clone_from(cwd);
-            scan_lock.state.tree = None;
-            scanned = self.scan_before_command(&mut scan_lock, &root, should_stop);
-        }
-        if matches!(scanned, Err(Error::TooLarge)) {
-            let pause = started.elapsed().saturating_sub(QUICK_SCAN) * RETRY_FACTOR;
-            scan_lock.state.too_large_until = Some(Instant::now() + pause);
-        }
-        let first_unscanned = scanned?;
-        let Some((tree, _)) = &scan_lock.state.tree else { return Err(Error::Cancelled) };
+        let (root, first_unscanned) = self.choose_root_and_scan(&mut scan_lock, should_stop)?;
+        let Some(CachedTree { tree, .. }) = &scan_lock.state.tree else { return Err(Error::Cancelled) };
 
         // Removing the link to a worktree loses nothing.
         let mut unscanned = worktrees::list(cwd);
@@ -99,8 +84,36 @@ impl CommandRecorder {
         Ok((StartedCommand { row, operands }, self.coverage(tree)))
     }
 
-    /// A command that starts in a subfolder can change the rest of the checkout too. A checkout that holds our own
-    /// state is a home folder, and not a project.
+    /// Scans the widest root, or only the working folder if that root is too large or ignores it. Returns the folder
+    /// that was scanned and the result of `Scanner::scan`.
+    fn choose_root_and_scan(
+        &self,
+        scan_lock: &mut ScanLock<'_>,
+        should_stop: ShouldStop<'_>,
+    ) -> Result<(PathBuf, i64), Error> {
+        let cwd = &self.project.settings.cwd;
+        if scan_lock.state.too_large_until.is_some_and(|until| Instant::now() < until) {
+            return Err(Error::TooLarge);
+        }
+        let mut root = scan_lock.state.root.clone().unwrap_or_else(|| self.widest_root());
+        let started = Instant::now();
+        let mut scanned = self.scan_before_command(scan_lock, &root, should_stop);
+        let ignores_workspace =
+            scan_lock.state.tree.as_ref().is_some_and(|cached| !cached.tree.covers(&cwd.join("file")));
+        if root != *cwd && (ignores_workspace || matches!(scanned, Err(Error::TooLarge))) {
+            root.clone_from(cwd);
+            scan_lock.state.tree = None;
+            scanned = self.scan_before_command(scan_lock, &root, should_stop);
+        }
+        if matches!(scanned, Err(Error::TooLarge)) {
+            let pause = started.elapsed().saturating_sub(QUICK_SCAN) * RETRY_FACTOR;
+            scan_lock.state.too_large_until = Some(Instant::now() + pause);
+        }
+        Ok((root, scanned?))
+    }
+
+    /// Returns the folder to scan. That is the whole checkout if possible, because a command that starts in a subfolder
+    /// can change the rest of it too. A checkout that holds Crush's own state is a home folder, and not a project.
     fn widest_root(&self) -> PathBuf {
         let is_project = |checkout: &Checkout| {
             let index_bytes = Facts::at(&checkout.git_dir.join("index")).map_or(0, |index| index.bytes);
@@ -110,6 +123,7 @@ impl CommandRecorder {
         checkout.map_or_else(|| self.project.settings.cwd.clone(), |checkout| checkout.top)
     }
 
+    /// Scans `root`, and before it each folder above in which a step has ended without being closed.
     fn scan_before_command(
         &self,
         scan_lock: &mut ScanLock<'_>,
@@ -126,6 +140,7 @@ impl CommandRecorder {
         self.scanner.scan(scan_lock, root, None, should_stop)
     }
 
+    /// Tells whether every file that should have a copy has one.
     fn coverage(&self, tree: &Tree) -> Coverage {
         if tree.uncopied_count() == 0 {
             return Coverage::Whole;
@@ -149,9 +164,12 @@ impl CommandRecorder {
         !tree.covers(path) && (is_worktree || !is_ours) && !path.iter().any(|name| name == ".git")
     }
 
+    /// Reads the state of each repository in or around the workspace. `after` is filled in when the step closes.
     fn read_heads(&self, tree: &Tree) -> Vec<HeadMove> {
         let mut repositories = tree.repositories().clone();
-        repositories.extend(Checkout::containing(&self.project.settings.cwd).map(|checkout| checkout.top));
+        if let Some(checkout) = Checkout::containing(&self.project.settings.cwd) {
+            repositories.insert(checkout.top);
+        }
         let mut heads = Vec::new();
         for repository in repositories {
             if let Some(before) = head::read(&repository, &self.project.settings) {
@@ -161,6 +179,7 @@ impl CommandRecorder {
         heads
     }
 
+    /// Scans again, which closes the step, and then adds the changes that no scan sees.
     pub(super) fn finish(
         &self,
         session: &SessionId,
@@ -173,7 +192,7 @@ impl CommandRecorder {
         own.retain(|open| open.id.session == *session);
         let root = own.iter().find(|open| open.row == command.row).and_then(|open| open.root.as_ref());
         self.scanner.scan(&mut scan_lock, root.unwrap_or(&self.project.settings.cwd), Some(command.row), &|| false)?;
-        if let Some((tree, _)) = &scan_lock.state.tree
+        if let Some(CachedTree { tree, .. }) = &scan_lock.state.tree
             && !operands.is_empty()
         {
             let is_wanted = |path: &Path| self.is_unscanned(tree, path);
@@ -203,6 +222,7 @@ impl CommandRecorder {
         Ok(())
     }
 
+    /// Ends the processes that these replies' commands left running when their Crush process died.
     pub(crate) fn end_orphans(&self, session: &SessionId, replies: &[MessageId]) -> Result<(), Error> {
         if !self.vault.exists() {
             return Ok(());
@@ -228,6 +248,7 @@ impl CommandRecorder {
         Ok(())
     }
 
+    /// Returns the folders that are scanned for the open steps that `is_wanted` accepts.
     fn roots_of(&self, is_wanted: impl Fn(&OpenRow) -> bool) -> Result<BTreeSet<PathBuf>, Error> {
         Ok(self
             .vault

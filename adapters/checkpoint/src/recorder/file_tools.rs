@@ -1,4 +1,4 @@
-//! Steps that name the files that they write. They need no scan, and never wait for one.
+//! Records steps that name the files that they write. They need no scan, and never wait for one.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -35,6 +35,7 @@ impl FileToolRecorder {
         Self { project, vault, leases }
     }
 
+    /// Opens a step, with copies of its files and a note of the missing folders above them.
     pub(super) fn begin(&self, step: &NewStep, files: &[PathBuf]) -> Result<StartedFileTool, Error> {
         let mut paths = BTreeSet::new();
         for file in files {
@@ -58,6 +59,8 @@ impl FileToolRecorder {
         })
     }
 
+    /// Copies the files as they are now and closes the step. A change that the tool did not report is marked as
+    /// doubtful.
     pub(super) fn finish(&self, tool: &StartedFileTool, report: &CallReport) -> Result<(), Error> {
         let StartedFileTool { row, first_concurrent } = *tool;
         self.vault.transaction(|vault| {
@@ -125,6 +128,7 @@ impl FileToolRecorder {
     }
 }
 
+/// Stores a change to a path that the step has named.
 fn put(vault: &mut Vault, row: i64, alteration: PathChange) -> Result<(), Error> {
     let alteration = PathChange { is_by_name: true, ..alteration };
     vault.changes().put_observation(row, &Observation { alteration, ..Observation::default() }, None)
@@ -135,8 +139,7 @@ fn matches_report(alteration: &PathChange, report: &CallReport, hook_may_explain
     if report.has_failed {
         return alteration.after.is_folder();
     }
-    let edits_of = |path: &Path| report.edits.iter().filter(|edit| edit.path == path).collect::<Vec<_>>();
-    let edits = edits_of(&alteration.path);
+    let edits: Vec<_> = report.edits.iter().filter(|edit| edit.path == alteration.path).collect();
     let Some((first, last)) = edits.first().zip(edits.last()) else { return true };
     let starts_right = alteration.before.content().is_none_or(|id| id == id_of(first.before.as_bytes()));
     let ends_right = match alteration.after.content() {

@@ -35,6 +35,7 @@ impl StepHistory {
         Self { project, vault, scanner, commands, file_tools, relocator }
     }
 
+    /// Returns a session's steps, after closing those whose processes have died.
     pub(crate) fn steps(&self, session: &SessionId) -> Result<Vec<Step>, Error> {
         self.relocator.import_relocated(session)?;
         if !self.vault.exists() {
@@ -45,6 +46,7 @@ impl StepHistory {
         self.vault.transaction(|vault| vault.steps().of_session(session, &self.project.settings.cwd))
     }
 
+    /// Stores copies of finished steps, as a forked session needs.
     pub(crate) fn adopt(&self, steps: &[Step]) -> Result<(), Error> {
         if steps.is_empty() {
             return Ok(());
@@ -57,6 +59,7 @@ impl StepHistory {
         })
     }
 
+    /// Deletes a session's steps and the contents that only they use.
     pub(crate) fn forget(&self, session: &SessionId) -> Result<(), Error> {
         self.relocator.import_relocated(session)?;
         if !self.vault.exists() {

@@ -1,8 +1,8 @@
-//! Which open steps still have a live process behind them.
+//! Tells which open steps still have a live process behind them.
 //!
-//! The process that runs a step keeps a file locked, and the system unlocks it when that process dies. The file lists
-//! the commands that the step has started, so that another process can end them. For a file tool, it lists the
-//! contents that the tool is about to write.
+//! The process that runs a step keeps a file locked, which is the step's lease, and the system unlocks it when that
+//! process dies. The file lists the commands that the step has started, so that another process can end them. For a
+//! file tool, it lists the contents that the tool is about to write.
 
 use std::collections::HashMap;
 use std::fs::{self, File, TryLockError};
@@ -16,8 +16,9 @@ use parking_lot::Mutex;
 use crate::disk;
 use crate::vault::OpenRow;
 
+/// Holds this process's leases, by the rows of their steps, and inspects those of other processes.
 pub(crate) struct Leases {
-    /// `None` if no other process can see the steps.
+    /// The folder of the lease files, or `None` if no other process can see the steps.
     folder: Option<PathBuf>,
     held: Mutex<HashMap<i64, Lease>>,
 }
@@ -36,7 +37,8 @@ impl Leases {
         Some(self.folder.as_ref()?.join(row.to_string()))
     }
 
-    /// Must be called before the step's row is committed, or another process would take the step for abandoned.
+    /// Takes a step's lease. This must happen before the step's row is committed, or another process would take the
+    /// step for abandoned.
     pub(super) fn take(&self, row: i64) -> io::Result<()> {
         let mut file = None;
         if let Some((folder, path)) = self.folder.as_ref().zip(self.path(row)) {
@@ -61,6 +63,7 @@ impl Leases {
         lease.processes.push(process);
     }
 
+    /// Notes a content that a file tool is about to write, so that it is recognised after a crash.
     pub(super) fn add_planned_content(&self, row: i64, content: ContentId) -> io::Result<()> {
         match self.held.lock().get_mut(&row).and_then(|lease| lease.file.as_mut()) {
             Some(file) => file.write_all(format!("{}\n", disk::hex(content)).as_bytes()),
@@ -73,7 +76,7 @@ impl Leases {
         listed.contains(&disk::hex(content))
     }
 
-    /// Lets go of a step that stays open.
+    /// Releases the lease of a step that stays open.
     pub(super) fn abandon(&self, row: i64) {
         self.held.lock().remove(&row);
     }
@@ -91,6 +94,7 @@ impl Leases {
         self.held.lock().retain(|row, _| self.path(*row).is_none_or(|path| path.exists()));
     }
 
+    /// Whether this or another process holds the step's lease.
     pub(super) fn is_held(&self, row: i64) -> bool {
         if self.held.lock().contains_key(&row) {
             return true;
@@ -99,11 +103,12 @@ impl Leases {
         matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock))
     }
 
+    /// Whether nothing runs for an open step any more.
     pub(super) fn has_ended(&self, open: &OpenRow) -> bool {
         if open.is_job { self.running_processes(open).is_empty() } else { !self.is_held(open.row) }
     }
 
-    /// The step's commands that still have a process.
+    /// Returns the step's commands that still have a process.
     pub(super) fn running_processes(&self, step: &OpenRow) -> Vec<ProcessRecord> {
         let own = self.held.lock().get(&step.row).map(|lease| lease.processes.clone());
         let mut processes = own.unwrap_or_else(|| self.listed_processes(step));

@@ -1,5 +1,5 @@
-//! Paths that a command may move or remove and that no scan sees: the checkouts of `--worktree`, and what `mv` names
-//! outside the workspace or in an ignored folder.
+//! Records paths that a command may move or remove and that no scan sees. These operands are the checkouts of
+//! `--worktree`, and what `mv` names outside the workspace or in an ignored folder.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -11,10 +11,11 @@ use crate::error::Error;
 use crate::facts::Facts;
 use crate::vault::Vault;
 
-/// For all of one command's operands. The others are still recognised if they move within one disk.
+/// The most that is copied of one command's operands. Those without a copy are still recognised if they move within one
+/// disk.
 const MAX_COPIED_BYTES: u64 = 4 * MAX_SCANNED_BYTES;
 
-/// What was at such a path at one moment.
+/// What was at an operand's path at one moment.
 pub(super) struct Operand {
     path: PathBuf,
     snapshot: Snapshot,
@@ -35,11 +36,9 @@ impl Operand {
 
 /// Reads those of `paths` for which `is_wanted` holds.
 pub(super) fn read_all(paths: &[PathBuf], is_wanted: impl Fn(&Path) -> bool) -> Vec<Operand> {
-    // `mv` follows the links among a path's folders, and moves a link that the path ends in.
-    let resolve = |path: &PathBuf| Some(crush_files::resolve(path.parent()?).ok()?.join(path.file_name()?));
     let mut room = MAX_COPIED_BYTES;
     let mut operands = Vec::new();
-    for path in paths.iter().filter_map(resolve).collect::<BTreeSet<_>>() {
+    for path in paths.iter().filter_map(|path| resolve(path)).collect::<BTreeSet<_>>() {
         if is_wanted(&path) {
             let operand = Operand::read(path, room.min(MAX_SCANNED_BYTES));
             room = room.saturating_sub(operand.snapshot.content.len() as u64);
@@ -47,6 +46,12 @@ pub(super) fn read_all(paths: &[PathBuf], is_wanted: impl Fn(&Path) -> bool) -> 
         }
     }
     operands
+}
+
+/// Resolves a path as `mv` does, which follows the links among its folders but moves a link that it ends in.
+fn resolve(path: &Path) -> Option<PathBuf> {
+    let folder = crush_files::resolve(path.parent()?).ok()?;
+    Some(folder.join(path.file_name()?))
 }
 
 /// Adds to a step the operands that are no longer the same file. `is_wanted` is asked again, since the command may

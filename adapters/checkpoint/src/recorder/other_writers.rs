@@ -10,8 +10,9 @@ use crate::error::Error;
 use crate::facts::{CLOCK_TICK, Facts};
 use crate::vault::{OpenRow, Vault};
 
-/// A command that wrote no bytes can remove, rename and link files, but a file with new content is somebody else's
-/// work. That is a conflict and not a certainty, since a server may have written the file for the command.
+/// Marks the files with new content as doubtful. A command that wrote no bytes can remove, rename and link files, but
+/// new content is somebody else's work. That is a conflict and not a certainty, since a server may have written the
+/// file for the command.
 pub(super) fn doubt_new_contents(vault: &mut Vault, step: &OpenRow) -> Result<(), Error> {
     let observations = vault.changes().observations(step.row)?;
     let old_contents: HashSet<_> = observations.iter().filter_map(|seen| seen.alteration.before.content()).collect();
@@ -35,8 +36,9 @@ pub(super) fn doubt_new_contents(vault: &mut Vault, step: &OpenRow) -> Result<()
     Ok(())
 }
 
-/// Git cannot move `HEAD` or begin a merge without writing, so during a command that wrote no bytes somebody else
-/// has done that, and may have made any change in that repository. Dropping a stash entry can go without a write.
+/// Takes from a step the moves of `HEAD` that it cannot have made. Git cannot move `HEAD` or begin a merge without
+/// writing, so somebody else has done that, and may have made any change in that repository. Dropping a stash entry can
+/// go without a write.
 pub(super) fn disclaim_head_moves(vault: &mut Vault, row: i64) -> Result<(), Error> {
     let observations = vault.changes().observations(row)?;
     let has_other_writer = observations.iter().any(|seen| seen.alteration.is_doubtful);
@@ -53,7 +55,8 @@ pub(super) fn disclaim_head_moves(vault: &mut Vault, row: i64) -> Result<(), Err
     vault.heads().set_head_moves(row, &own_moves)
 }
 
-/// Neither truncating a file nor changing it in place through a mapping is always counted as writing.
+/// Whether going from `old` to `new` takes a write that the system counts. Neither truncating a file nor changing it in
+/// place through a mapping is always counted.
 fn needs_a_write(old: &[u8], new: &[u8]) -> bool {
     let is_extended = new.strip_prefix(old).is_some_and(|added| added.iter().all(|byte| *byte == 0));
     old.len() != new.len() && !old.starts_with(new) && !is_extended

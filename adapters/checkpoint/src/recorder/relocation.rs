@@ -1,7 +1,7 @@
-//! Finding a session's checkpoints after its project has been renamed, moved or copied.
+//! Finds a session's checkpoints after its project has been renamed, moved or copied.
 //!
-//! Nothing in the project identifies its vault, because `git clean` would remove it. A session's id is unique, so
-//! its steps are looked for in the other vaults and brought over.
+//! Nothing in the project identifies its database, because `git clean` would remove it. A session's id is unique, so
+//! its steps are looked for in the other databases and brought over.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -29,6 +29,7 @@ impl Relocator {
         Self { project, vault, searched: Mutex::default() }
     }
 
+    /// Imports the session's steps from other databases. Each session is looked for once in a process.
     pub(super) fn import_relocated(&self, session: &SessionId) -> Result<(), Error> {
         let Some(own_file) = self.vault.file() else { return Ok(()) };
         if self.searched.lock().contains(session) {
@@ -44,6 +45,7 @@ impl Relocator {
         Ok(())
     }
 
+    /// Copies the session's steps from the database in `file`, and deletes them there unless the project was copied.
     fn import_from(&self, file: &Path, session: &SessionId) -> Result<(), Error> {
         let cwd = &self.project.settings.cwd;
         let mut other = Vault::open(Some(file), self.project.retention())?;
@@ -74,15 +76,17 @@ impl Relocator {
         Ok(())
     }
 
-    /// The folder above one of `paths` whose data directory gave the vault in `file` its name.
+    /// Returns the folder above one of `paths` whose data directory gave the database in `file` its name.
     fn project_of(&self, file: &Path, paths: &[PathBuf]) -> Option<PathBuf> {
         let name = file.file_stem()?.to_str()?;
         let data_dir_names = [self.project.data_dir.file_name()?, self.project.vault_key.file_name()?];
-        let has_named_it = |folder: &&Path| data_dir_names.iter().any(|it| vault_name(&folder.join(it)) == name);
+        let has_named_it =
+            |folder: &&Path| data_dir_names.iter().any(|data_dir| vault_name(&folder.join(data_dir)) == name);
         paths.iter().flat_map(|path| path.ancestors()).find(has_named_it).map(Path::to_owned)
     }
 
-    /// Which folder of this project `former` has become: the one with the data directory, or the checkout's top.
+    /// Returns the folder of this project that `former` has become: the one with the data directory, or the checkout's
+    /// top.
     fn present_name_of<'a>(&'a self, former: &'a Path) -> Option<&'a Path> {
         let folder = self.project.data_dir.parent()?;
         let top = self.project.vault_key.parent()?;
@@ -98,7 +102,7 @@ impl Relocator {
 }
 
 fn copy_contents(step: &Step, from: &mut Vault, to: &mut Vault) -> Result<(), Error> {
-    for id in step.alterations.iter().flat_map(|it| [it.before.content(), it.after.content()]).flatten() {
+    for id in step.alterations.iter().flat_map(|change| [change.before.content(), change.after.content()]).flatten() {
         if let Some(content) = from.blobs().content(id, usize::MAX)? {
             to.blobs().add_content(id, &content)?;
         }

@@ -58,6 +58,7 @@ impl Recorder {
         Self { vault, leases, commands, file_tools, cleaner, running: Mutex::default() }
     }
 
+    /// Records the state before a step. A damaged database is replaced, and the step is then recorded in the new one.
     pub(crate) fn begin(&self, step: &NewStep, should_stop: ShouldStop<'_>) -> Result<Coverage, Error> {
         match self.try_to_begin(step, should_stop) {
             Err(error) if error.is_damage() => {
@@ -82,20 +83,28 @@ impl Recorder {
         Ok(coverage)
     }
 
+    /// Notes a process that the step has started, so that its later writes are recorded too.
     pub(crate) fn add_process(&self, id: &StepId, process: u32) {
         if let Some(step) = self.running.lock().iter().find(|step| step.id == *id) {
             self.leases.add_process(step.row(), ProcessRecord::of(process));
         }
     }
 
+    /// Records what a step has changed. Returns false only if it is known to have changed nothing.
     pub(crate) fn finish(&self, id: &StepId, report: &CallReport) -> Result<bool, Error> {
-        let Some(step) = self.running.lock().extract_if(.., |step| step.id == *id).next() else { return Ok(true) };
+        let Some(step) = self.take_running(id) else { return Ok(true) };
         let outcome = self.record_changes(&step, report);
-        // If that has failed, the step is still open, and the next scan closes it as it would after a crash.
+        // If recording has failed, the step is still open, and the next scan closes it as it would after a crash.
         self.leases.abandon(step.row());
         let has_changed = outcome?;
         self.cleaner.prune_if_due()?;
         Ok(has_changed)
+    }
+
+    fn take_running(&self, id: &StepId) -> Option<Running> {
+        let mut running = self.running.lock();
+        let index = running.iter().position(|step| step.id == *id)?;
+        Some(running.remove(index))
     }
 
     fn record_changes(&self, step: &Running, report: &CallReport) -> Result<bool, Error> {

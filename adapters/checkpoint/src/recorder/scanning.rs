@@ -1,7 +1,7 @@
-//! Scanning the workspace on behalf of all open commands.
+//! Scans the workspace on behalf of all open commands.
 //!
-//! All processes scan under one lock and share one stored tree. Whichever of them finds a change adds it to every
-//! step that is open, so a step's record is complete even if its own process dies.
+//! All processes scan under one lock and share one stored tree. Whichever of them finds a change adds it to every step
+//! that is open, so a step's record is complete even if its own process dies.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -28,13 +28,21 @@ use crate::vault::{OpenRow, SharedVault, StepStart, Vault};
 /// Tells a long operation whether it has been cancelled.
 pub(super) type ShouldStop<'a> = &'a (dyn Fn() -> bool + Sync);
 
+/// What this process remembers between scans. It is reached only through a `ScanLock`.
 #[derive(Default)]
 pub(super) struct ScanState {
     /// The folder that this process scans around its commands. The first command chooses it.
     pub root: Option<PathBuf>,
-    /// The tree of that folder, and the generation of the vault that it was read from.
-    pub tree: Option<(Tree, u64)>,
+    /// The tree of `root`, as the last scan left it.
+    pub tree: Option<CachedTree>,
+    /// Until this time, commands fail without a scan, because the workspace has turned out too large.
     pub too_large_until: Option<Instant>,
+}
+
+/// A tree, and the generation of the database that it was read from.
+pub(super) struct CachedTree {
+    pub tree: Tree,
+    generation: u64,
 }
 
 /// While this is held, no other thread or process scans, prunes, or opens or closes a command's step.
@@ -43,12 +51,12 @@ pub(super) struct ScanLock<'a> {
     _file: Option<File>,
 }
 
-/// An open step, with its state just before a scan.
+/// An open step that a scan's changes may be credited to, with its state just before the scan.
 struct Candidate {
     stored: OpenRow,
     step: OpenStep,
     is_ending: bool,
-    /// The commands that outlive it, if it is ending.
+    /// The processes that outlive the step, if it is ending.
     survivors: Vec<ProcessRecord>,
 }
 
@@ -71,6 +79,7 @@ impl Scanner {
         Self { project, vault, leases, file_tools, state: Mutex::default() }
     }
 
+    /// Waits for the scan lock, until `should_stop` or a timeout.
     pub(super) fn lock(&self, should_stop: ShouldStop<'_>) -> Result<ScanLock<'_>, Error> {
         let deadline = Instant::now() + LOCK_TIMEOUT;
         loop {
@@ -88,6 +97,7 @@ impl Scanner {
         }
     }
 
+    /// Takes the scan lock, or returns `None` if another thread or process holds it.
     pub(super) fn try_lock(&self) -> Result<Option<ScanLock<'_>>, Error> {
         let Some(state) = self.state.try_lock() else { return Ok(None) };
         if self.vault.file().is_none() {
@@ -116,7 +126,7 @@ impl Scanner {
         let is_own_root = scan_lock.state.root.as_deref() == Some(root);
         let kept = if is_own_root { scan_lock.state.tree.take() } else { None };
         let mut tree = match kept {
-            Some((tree, read_from)) if read_from == generation => tree,
+            Some(cached) if cached.generation == generation => cached.tree,
             _ => Tree::new(root.to_owned()),
         };
         tree.load(self.vault.with(|vault| vault.folders().folders_since(tree.version))?);
@@ -129,13 +139,13 @@ impl Scanner {
         let updates = tree.take_updates();
         tree.version = self.vault.transaction(|vault| {
             credit_all(vault, &candidates, &changes)?;
-            for candidate in candidates.iter().filter(|it| it.step.root.starts_with(root)) {
+            for candidate in candidates.iter().filter(|candidate| candidate.step.root.starts_with(root)) {
                 vault.steps().mark_scanned(candidate.stored.row, first_unscanned)?;
             }
             vault.folders().save_folders(&updates)
         })?;
         if is_own_root {
-            scan_lock.state.tree = Some((tree, generation));
+            scan_lock.state.tree = Some(CachedTree { tree, generation });
         }
         for candidate in candidates.into_iter().filter(|candidate| candidate.is_ending) {
             self.close_command(candidate, first_unscanned)?;
@@ -143,7 +153,7 @@ impl Scanner {
         Ok(first_unscanned)
     }
 
-    /// The open steps that work in `root`, above it or below it.
+    /// Returns the open steps that work in `root`, above it or below it.
     fn candidates(&self, root: &Path, finished: Option<i64>) -> Result<Vec<Candidate>, Error> {
         let mut candidates = Vec::new();
         for stored in self.vault.with(|vault| vault.steps().open_steps())? {
@@ -153,7 +163,7 @@ impl Scanner {
             }
             let has_ended = self.leases.has_ended(&stored);
             let is_ending = own_root.starts_with(root) && (has_ended || finished == Some(stored.row));
-            // They are looked for before the scan, so that none can write unnoticed just before it ends.
+            // Survivors are looked for before the scan, so that none can write unnoticed just before it ends.
             let survivors = if is_ending { self.leases.running_processes(&stored) } else { Vec::new() };
             let session = stored.id.session.clone();
             let is_abandoned = has_ended && !stored.is_job;
@@ -179,6 +189,7 @@ impl Scanner {
         }
     }
 
+    /// Closes a command's step. If some of its processes still run, a job's step is opened for them.
     fn close_command(&self, candidate: Candidate, first_unscanned: i64) -> Result<(), Error> {
         let Candidate { stored, step, survivors, .. } = candidate;
         let mut head_moves = Vec::new();
@@ -218,6 +229,7 @@ impl Scanner {
     }
 }
 
+/// Adds each change to the open steps that may have made it.
 fn credit_all(vault: &mut Vault, candidates: &[Candidate], changes: &[Change]) -> Result<(), Error> {
     if changes.is_empty() {
         return Ok(());

@@ -1,4 +1,4 @@
-//! Noticing what commands did to the checkouts of `--worktree`, which have no copy here.
+//! Notices what commands did to the checkouts of `--worktree`, which have no copy here.
 //!
 //! Other sessions work in them all the time, so they are not scanned around each command. Undo compares their files'
 //! times with those of the commands instead.
@@ -17,7 +17,7 @@ use crate::facts::{CLOCK_TICK, Facts, Time};
 use crate::vault::SharedVault;
 use crate::{disk, git};
 
-/// The worktrees of the checkout that holds `folder`, each by its entry in `.crush/worktrees`.
+/// Returns the worktrees of the checkout that holds `folder`, each by its entry in `.crush/worktrees`.
 pub(super) fn list(folder: &Path) -> Vec<PathBuf> {
     let Some(checkout) = Checkout::containing(folder) else { return Vec::new() };
     let parent = worktree::folder_inside(&checkout.top);
@@ -25,7 +25,7 @@ pub(super) fn list(folder: &Path) -> Vec<PathBuf> {
     paths.filter(|path| path.join(".git").is_file()).collect()
 }
 
-/// The worktrees in which something last changed while one of these steps' commands ran.
+/// Returns the worktrees in which something last changed while one of these steps' commands ran.
 pub(crate) fn changed_worktrees(
     vault: &SharedVault,
     settings: &Settings,
@@ -34,9 +34,9 @@ pub(crate) fn changed_worktrees(
     let mut worktrees = BTreeSet::new();
     let mut periods = Vec::new();
     for step in steps {
-        for (root, began_at, ended_at) in vault.with(|vault| vault.steps().command_times(step))? {
-            worktrees.extend(list(&root));
-            periods.push(began_at - CLOCK_TICK..=ended_at);
+        for run in vault.with(|vault| vault.steps().command_times(step))? {
+            worktrees.extend(list(&run.root));
+            periods.push(run.began_at - CLOCK_TICK..=run.ended_at);
         }
     }
     Ok(worktrees.into_iter().filter(|top| has_changed_during(top, &periods, settings)).collect())

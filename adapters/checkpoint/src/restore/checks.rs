@@ -13,6 +13,7 @@ pub(super) fn lock_folder_of(path: &Path) -> Result<Option<fs::File>, Error> {
     attempt(path, crush_files::lock_folder(path.parent().unwrap_or(path)))
 }
 
+/// Turns an I/O error into one that names the path that could not be restored.
 pub(super) fn attempt<T>(path: &Path, outcome: io::Result<T>) -> Result<T, Error> {
     outcome.map_err(|error| Error::restoring(path, &error))
 }
@@ -26,7 +27,7 @@ pub(super) fn changed_meanwhile(path: &Path) -> Error {
     Error::Explained(failure.hint("run it again to see what is left to do").of(Kind::Conflict))
 }
 
-/// Whether something is there, and not by way of a link.
+/// Whether something exists at `path`, with no link among the folders that lead to it.
 pub(super) fn is_really_at(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
         && path.parent().is_some_and(|folder| crush_files::canonical(folder).is_ok_and(|real| real == folder))

@@ -1,4 +1,4 @@
-//! Merging text three ways.
+//! Merges text three ways, so that undo can take back a step's edits and keep the later edits of others.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -13,7 +13,7 @@ use crate::vault::SharedVault;
 /// Comparing larger files could take minutes.
 const MAX_MERGED_BYTES: usize = 4 << 20;
 
-/// The results of the merges that have no conflict. Their contents are put in the vault.
+/// Returns the results of the merges that have no conflict, and stores their contents in the database.
 pub(crate) fn merge_all(vault: &SharedVault, merges: Vec<Merge>) -> Result<BTreeMap<PathBuf, ContentId>, Error> {
     let mut merged = BTreeMap::new();
     for merge in merges {
@@ -36,7 +36,7 @@ pub(crate) fn merge_all(vault: &SharedVault, merges: Vec<Merge>) -> Result<BTree
     Ok(merged)
 }
 
-/// Stands for the fact that `result` is the file with the merge's patches applied.
+/// Returns a hash that stands for the fact that `result` is the file with the merge's patches applied.
 fn fingerprint(merge: &Merge, result: ContentId) -> ContentId {
     let mut description = merge.path.as_os_str().as_encoded_bytes().to_vec();
     for Patch { from, to } in &merge.patches {
@@ -47,6 +47,7 @@ fn fingerprint(merge: &Merge, result: ContentId) -> ContentId {
     disk::id_of(&description)
 }
 
+/// Applies the merge's patches in turn. Returns `None` if the file has changed or any patch cannot be applied.
 fn merged_content(vault: &SharedVault, merge: &Merge, current: &Snapshot) -> Result<Option<Vec<u8>>, Error> {
     if current.node.content() != Some(merge.current) || current.content.len() > MAX_MERGED_BYTES {
         return Ok(None);
@@ -61,7 +62,7 @@ fn merged_content(vault: &SharedVault, merge: &Merge, current: &Snapshot) -> Res
     Ok(Some(content))
 }
 
-/// `None` if a version is binary, or if the changes overlap or touch.
+/// Merges two sets of changes. Returns `None` if a version is binary, or if the changes overlap or touch.
 fn merge_text(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
     if [base, ours, theirs].iter().any(|content| content.contains(&0)) {
         return None;

@@ -1,4 +1,4 @@
-//! Carrying out a plan, after keeping all that it replaces.
+//! Executes the plan of an undo or a redo, after keeping copies of all that it replaces.
 
 mod checks;
 mod merge;
@@ -34,6 +34,7 @@ impl Restorer {
         Self { project, vault, file_tools }
     }
 
+    /// Reports what is now at the paths of `wanted`, where the repositories stand, and which contents have no copy.
     pub(crate) fn survey(&self, wanted: &[PathChange], repositories: Vec<PathBuf>) -> Result<Survey, Error> {
         let mut survey = Survey { nodes: disk::survey(wanted), ..Survey::default() };
         for repository in repositories {
@@ -42,10 +43,11 @@ impl Restorer {
             }
         }
         // A file that is about to be replaced is copied first, so a file that was moved needs no copy of its own.
-        let is_replaced = |it: &&PathChange| survey.nodes.get(&it.path) == Some(&it.before);
-        let on_disk: HashSet<_> = wanted.iter().filter(is_replaced).filter_map(|it| it.before.content()).collect();
+        let is_replaced = |change: &&PathChange| survey.nodes.get(&change.path) == Some(&change.before);
+        let on_disk: HashSet<_> =
+            wanted.iter().filter(is_replaced).filter_map(|change| change.before.content()).collect();
         let replaced = Replaced::new(&self.project.folder);
-        for id in wanted.iter().filter_map(|it| it.after.content()) {
+        for id in wanted.iter().filter_map(|change| change.after.content()) {
             if !on_disk.contains(&id)
                 && !self.vault.with(|vault| vault.blobs().holds(id))?
                 && replaced.content(id).is_none()
@@ -56,6 +58,7 @@ impl Restorer {
         Ok(survey)
     }
 
+    /// Writes the plan to disk, and returns where the replaced files are kept.
     pub(crate) fn execute(&self, plan: &Plan) -> Result<RestoreBackups, Error> {
         // One undo's clearing up must not remove the copies that another is making.
         crush_files::create_private_dir(&self.project.folder)?;
@@ -73,12 +76,11 @@ impl Restorer {
             vault: &self.vault,
             plan,
             replaced: &replaced,
+            /// Where conflicting versions have been put so far.
             set_aside: Vec::new(),
             has_only_copies: false,
         };
-        let outcome =
-            restore.keep_copies(&files, &batch).and_then(|()| self.file_tools.as_undo(plan, || restore.write()));
-        if let Err(error) = outcome {
+        if let Err(error) = restore.run(&files, &batch, &self.file_tools) {
             if !restore.has_only_copies {
                 batch.discard();
             }
@@ -89,6 +91,7 @@ impl Restorer {
     }
 }
 
+/// The state of one plan's execution.
 struct Restore<'a> {
     project: &'a Project,
     vault: &'a SharedVault,
@@ -100,6 +103,16 @@ struct Restore<'a> {
 }
 
 impl Restore<'_> {
+    fn run(
+        &mut self,
+        files: &[(&Path, ContentId)],
+        batch: &Batch<'_>,
+        file_tools: &FileToolRecorder,
+    ) -> Result<(), Error> {
+        self.keep_copies(files, batch)?;
+        file_tools.as_undo(self.plan, || self.write())
+    }
+
     /// Copies the files, and so checks before the first write that they are still as the plan found them.
     fn keep_copies(&self, files: &[(&Path, ContentId)], batch: &Batch<'_>) -> Result<(), Error> {
         let mut room = self.project.retention().replaced_bytes();
@@ -127,6 +140,7 @@ impl Restore<'_> {
         stored.or_else(|| self.replaced.content(id)).ok_or_else(pruned)
     }
 
+    /// Checks that every content is available, sets the conflicts aside, and writes the plan.
     fn write(&mut self) -> Result<(), Error> {
         for id in self.plan.writes.iter().filter_map(|write| write.after.content()) {
             if !self.is_in_vault(id)? && self.replaced.content(id).is_none() {
@@ -134,7 +148,10 @@ impl Restore<'_> {
             }
         }
         let mut writer = Writer::new(self.plan);
-        let outcome = self.set_conflicts_aside().and_then(|()| writer.write_all(&|id| self.content(id)));
+        let mut outcome = self.set_conflicts_aside();
+        if outcome.is_ok() {
+            outcome = writer.write_all(&|id| self.content(id));
+        }
         if outcome.is_err() {
             self.has_only_copies = self.has_replaced_only_copy();
         }
@@ -142,6 +159,7 @@ impl Restore<'_> {
         outcome.and(relocked)
     }
 
+    /// Whether a file has already been replaced whose old content is not in the database.
     fn has_replaced_only_copy(&self) -> bool {
         self.plan.writes.iter().any(|write| {
             let is_elsewhere = write.before.content().is_none_or(|id| self.is_in_vault(id).unwrap_or(false));
@@ -164,6 +182,7 @@ impl Restore<'_> {
         Ok(())
     }
 
+    /// Adds to an error where the user's versions have been put, so that they can be found after a failure.
     fn mention_set_aside(&self, error: Error) -> Error {
         if self.set_aside.is_empty() {
             return error;

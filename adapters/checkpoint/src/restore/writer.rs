@@ -1,4 +1,4 @@
-//! Writing a plan to disk. Each entry changes in one step, so an interruption leaves it old, new or absent.
+//! Writes a plan to disk. Each entry changes in one step, so an interruption leaves it old, new or absent.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
@@ -17,6 +17,7 @@ const LINK_DRAFT: &str = ".crush-undo.tmp";
 
 type ReadContent<'a> = &'a dyn Fn(ContentId) -> Result<Vec<u8>, Error>;
 
+/// Makes the writes and moves of one plan.
 pub(super) struct Writer<'a> {
     plan: &'a Plan,
     /// The modes of the folders that have been made writable.
@@ -26,7 +27,8 @@ pub(super) struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    /// Makes the plan's folders writable. One that is not ours to change fails later, by name.
+    /// Makes the plan's folders writable. If a folder is not ours to change, the write in it fails later and names its
+    /// path.
     pub(super) fn new(plan: &'a Plan) -> Self {
         let mut folder_modes = BTreeMap::new();
         for path in plan.writes.iter().flat_map(|write| write.path.ancestors().take(2)) {
@@ -52,7 +54,9 @@ impl<'a> Writer<'a> {
         let (early, late): (Vec<_>, Vec<_>) = self.plan.writes.iter().partition(precedes_moves);
         self.apply(&early, read_content)?;
         for Move { from, to } in &self.plan.moves {
-            attempt(to, to.parent().map_or(Ok(()), fs::create_dir_all))?;
+            if let Some(parent) = to.parent() {
+                attempt(to, fs::create_dir_all(parent))?;
+            }
             let _lock = lock_folder_of(to)?;
             if to.symlink_metadata().is_ok() {
                 return Err(changed_meanwhile(to));
@@ -62,6 +66,7 @@ impl<'a> Writer<'a> {
         self.apply(&late, read_content)
     }
 
+    /// Removes what must go, in reverse order so that a folder is emptied first, and then writes the rest.
     fn apply(&mut self, writes: &[&PathChange], read_content: ReadContent<'_>) -> Result<(), Error> {
         for write in writes.iter().rev() {
             let changes_kind = write.after == Node::Absent || write.before.is_folder() != write.after.is_folder();
@@ -79,6 +84,7 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
+    /// Puts a file or a link in place of whatever is at the write's path.
     fn replace(&mut self, write: &PathChange, content: &[u8]) -> Result<(), Error> {
         let path = &write.path;
         let folder = path.parent().unwrap_or(path);
@@ -89,7 +95,8 @@ impl<'a> Writer<'a> {
         let existing = path.symlink_metadata().ok().filter(fs::Metadata::is_file);
         if let Some(existing) = &existing {
             let (inode, name_count) = crush_files::inode(path, existing);
-            // A file tool wrote through all of its names. A command may have linked it to somebody else's file.
+            // A file tool wrote through all of the file's hard links, so the file is restored in place. A command may
+            // have linked it to somebody else's file, so then it is replaced.
             if write.is_by_name && name_count > 1 && !existing.permissions().readonly() {
                 let _lock = lock_if_unchanged(write)?;
                 attempt(path, crush_files::replace(path, content, Visibility::Usual))?;
@@ -111,7 +118,8 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    /// Comes last, since a folder's mode may forbid writing in it.
+    /// Gives the folders their planned modes, or after a failure their former ones. This comes last, since a folder's
+    /// mode may forbid writing in it.
     pub(super) fn set_folder_modes(mut self, has_succeeded: bool) -> Result<(), Error> {
         if has_succeeded {
             for PathChange { path, after, .. } in &self.plan.writes {
@@ -169,9 +177,11 @@ fn set_file_mode(file: &fs::File, mode: u16) -> io::Result<()> {
     file.set_permissions(permissions)
 }
 
+/// Has `make` create a link under a temporary name, and renames it to the write's path.
 fn put_link(write: &PathChange, make: impl FnOnce(&Path) -> io::Result<()>) -> Result<(), Error> {
     let _lock = lock_if_unchanged(write)?;
     let draft = write.path.with_file_name(LINK_DRAFT);
     let _ = fs::remove_file(&draft);
-    attempt(&write.path, make(&draft).and_then(|()| fs::rename(&draft, &write.path)))
+    attempt(&write.path, make(&draft))?;
+    attempt(&write.path, fs::rename(&draft, &write.path))
 }

@@ -1,4 +1,4 @@
-//! The second half of a scan: making sure that each file that it found can be restored.
+//! The second half of a scan, which makes sure that each file that it found can be restored.
 
 use std::collections::HashMap;
 use std::thread::JoinHandle;
@@ -6,7 +6,7 @@ use std::thread::JoinHandle;
 use crush_domain::project::checkpoint::{ContentId, Node, PathChange};
 
 use super::Tree;
-use super::scan::{Change, Finding, ScanOptions};
+use super::findings::{Change, Finding, ScanOptions};
 use crate::disk::{self, MAX_NAMED_BYTES};
 use crate::entry::{Backup, Entry, Tracking};
 use crate::error::Error;
@@ -15,16 +15,25 @@ use crate::git::index::Index;
 use crate::git::objects;
 use crate::vault::{Copier, SharedVault};
 
-/// Below both limits everything is copied, which is quick and holds even if a command removes `.git`.
+/// From this many files or bytes on, git's blobs stand in for copies. Below both limits everything is copied, which is
+/// quick and hold_entries even if a command removes `.git`.
 const GIT_FROM_FILES: usize = 2000;
 const GIT_FROM_BYTES: u64 = 32 << 20;
 const FETCHED_BYTES_AT_ONCE: u64 = 32 << 20;
 const FETCHED_BLOBS_AT_ONCE: usize = 5000;
 
+/// Copies the files that one scan has found, or notes the git blobs that hold them.
 pub(super) struct Contents<'a> {
     options: &'a ScanOptions<'a>,
     copier: Copier<'a>,
     index_reader: Option<JoinHandle<Index>>,
+}
+
+/// A file that git's index cannot stand in for.
+struct FileToCopy<'a> {
+    file: &'a mut Finding,
+    entry: Entry,
+    facts: Facts,
 }
 
 impl<'a> Contents<'a> {
@@ -47,12 +56,13 @@ impl<'a> Contents<'a> {
         }
     }
 
-    /// Completes the entries of the findings, and returns the changes that open steps must hear of.
+    /// Completes the entries of the findings, and returns the changes to record for the open steps.
     pub(super) fn read(mut self, tree: &mut Tree, mut findings: Vec<Finding>) -> Result<Vec<Change>, Error> {
         for finding in &mut findings {
             finding.is_news &= self.options.is_recorded;
         }
-        let mut files: Vec<_> = findings.iter_mut().filter(|it| it.new.is_some_and(|new| !new.1.is_folder())).collect();
+        let files: Vec<_> =
+            findings.iter_mut().filter(|finding| finding.new.is_some_and(|(_, facts)| !facts.is_folder())).collect();
         let baseline = files.iter().filter(|file| !file.is_news).filter_map(|file| file.new);
         let sizes: Vec<_> = baseline.filter(|(entry, _)| is_small(entry)).map(|(entry, _)| entry.bytes).collect();
         if sizes.len() >= GIT_FROM_FILES || sizes.iter().sum::<u64>() >= GIT_FROM_BYTES {
@@ -61,19 +71,19 @@ impl<'a> Contents<'a> {
         let index = self.index_reader.take().and_then(|reader| reader.join().ok()).unwrap_or_default();
 
         let mut to_copy = Vec::new();
-        for file in files.drain(..) {
+        for file in files {
             let Some((entry, facts)) = file.new else { continue };
             match index.blob_of(&file.path, &facts) {
                 Some(blob) if !file.is_news && is_small(&entry) => {
                     let node = Node::File { mode: facts.mode(), content: blob };
                     complete(tree, file, Entry { node, backup: Backup::Git, ..entry });
                 }
-                _ => to_copy.push((file, entry, facts)),
+                _ => to_copy.push(FileToCopy { file, entry, facts }),
             }
         }
         // If not all of them fit, as many as possible of the user's own files do.
-        to_copy.sort_by_key(|(_, entry, _)| (entry.tracking == Tracking::IgnoredFile, entry.bytes));
-        for (file, entry, facts) in to_copy {
+        to_copy.sort_by_key(|FileToCopy { entry, .. }| (entry.tracking == Tracking::IgnoredFile, entry.bytes));
+        for FileToCopy { file, entry, facts } in to_copy {
             if (self.options.walker.should_stop)() {
                 return Err(Error::Cancelled);
             }
@@ -88,6 +98,7 @@ impl<'a> Contents<'a> {
         Ok(findings.into_iter().filter_map(change_of).collect())
     }
 
+    /// Copies a file if it is small and fits in `room`, and returns its completed entry.
     fn read_file(&mut self, file: &Finding, entry: Entry, facts: &Facts, room: u64) -> Result<Entry, Error> {
         let Some(max_bytes) = entry.tracking.max_bytes() else { return Ok(entry) };
         if is_small(&entry) && entry.bytes <= room {
@@ -111,19 +122,11 @@ impl<'a> Contents<'a> {
     /// whose blob is gone keeps the blob's id, which undo reports as a missing copy.
     fn fetch_old_versions(&mut self, findings: &mut [Finding]) -> Result<(), Error> {
         let Some(git) = &self.options.git else { return Ok(()) };
-        let mut olds: Vec<_> = findings.iter_mut().filter_map(|finding| finding.old.as_mut()).collect();
-        olds.retain(|old| old.backup == Backup::Git);
+        let mut old_entries: Vec<_> = findings.iter_mut().filter_map(|finding| finding.old.as_mut()).collect();
+        old_entries.retain(|old| old.backup == Backup::Git);
         let mut room = self.options.retention.database_bytes();
-        while !olds.is_empty() {
-            let mut batch = Vec::new();
-            let mut batch_bytes = 0;
-            while batch_bytes < FETCHED_BYTES_AT_ONCE
-                && batch.len() < FETCHED_BLOBS_AT_ONCE
-                && let Some(old) = olds.pop()
-            {
-                batch_bytes += old.bytes;
-                batch.push(old);
-            }
+        while !old_entries.is_empty() {
+            let batch = take_batch(&mut old_entries);
             let ids: Vec<_> = batch.iter().filter_map(|old| old.node.content()).collect();
             let blobs: HashMap<ContentId, Vec<u8>> = objects::read(git, &ids);
             for old in batch {
@@ -143,10 +146,26 @@ impl<'a> Contents<'a> {
     }
 }
 
+/// Takes as many entries from the end as one call of git should fetch.
+fn take_batch<'a>(old_entries: &mut Vec<&'a mut Entry>) -> Vec<&'a mut Entry> {
+    let mut batch = Vec::new();
+    let mut batch_bytes = 0;
+    while batch_bytes < FETCHED_BYTES_AT_ONCE
+        && batch.len() < FETCHED_BLOBS_AT_ONCE
+        && let Some(old) = old_entries.pop()
+    {
+        batch_bytes += old.bytes;
+        batch.push(old);
+    }
+    batch
+}
+
+/// Whether the file is within the size up to which its kind is copied.
 fn is_small(entry: &Entry) -> bool {
     entry.tracking.max_bytes().is_some_and(|max_bytes| entry.bytes <= max_bytes)
 }
 
+/// Puts the completed entry in both the tree and the finding.
 fn complete(tree: &mut Tree, finding: &mut Finding, entry: Entry) {
     if let Some((parent, name)) = finding.path.parent().zip(finding.path.file_name()) {
         tree.put(parent, name, Some(entry));
@@ -156,7 +175,9 @@ fn complete(tree: &mut Tree, finding: &mut Finding, entry: Entry) {
     }
 }
 
-fn change_of(Finding { path, old, new, .. }: Finding) -> Option<Change> {
+/// Returns the change that a finding amounts to, if there is one.
+fn change_of(finding: Finding) -> Option<Change> {
+    let Finding { path, old, new, .. } = finding;
     let before = old.map_or(Node::Absent, |old| old.node);
     let after = new.map_or(Node::Absent, |(entry, _)| entry.node);
     // A file that the command itself has added to the ignore rules is still the user's work.

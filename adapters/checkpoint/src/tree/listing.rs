@@ -1,4 +1,4 @@
-//! Asking the file system about folders, on several threads.
+//! Lists folders and reads their entries' metadata, on several threads.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -10,19 +10,21 @@ use crate::disk;
 use crate::entry::{Backup, Entry};
 use crate::facts::{self, Facts};
 
-/// With fewer, starting a thread takes longer than it saves.
+/// The fewest folders that a thread is given. With fewer, starting it takes longer than it saves.
 const FOLDERS_PER_THREAD: usize = 64;
-/// Asking reads several files.
+/// The number of threads. It is worked out once, because asking the system reads several files.
 static THREADS: LazyLock<usize> =
     LazyLock::new(|| thread::available_parallelism().map_or(1, |cores| cores.get().min(8)));
 
+/// The result of comparing one folder with what is known of it.
 pub(super) enum Listing {
     Unchanged,
     Unreadable,
-    /// The folder's own facts, and those of each name that it holds or held.
+    /// The folder's own metadata, and that of each name that it holds or held.
     Listed(Facts, Vec<(OsString, Option<Facts>)>),
 }
 
+/// A folder to list, with what is known of it.
 pub(super) struct Request<'a> {
     pub path: &'a Path,
     pub folder: &'a Folder,
@@ -30,7 +32,7 @@ pub(super) struct Request<'a> {
     pub is_forced: bool,
 }
 
-/// Besides a change on disk, these are the reasons to look at an entry again.
+/// The conditions under which an entry is read again although it has not changed on disk.
 #[derive(Clone, Copy)]
 pub(super) struct Freshness {
     /// How many more bytes may be copied.
@@ -39,6 +41,7 @@ pub(super) struct Freshness {
 }
 
 impl Freshness {
+    /// Whether the entry is unchanged and needs no new copy.
     pub(super) fn is_current(self, entry: &Entry, facts: &Facts) -> bool {
         let needs_copy = match entry.backup {
             Backup::NoRoom => entry.bytes <= self.room,
@@ -49,7 +52,7 @@ impl Freshness {
     }
 }
 
-/// In the order of `requests`.
+/// Lists the folders, and returns the results in the order of `requests`.
 pub(super) fn list_all(requests: &[Request<'_>], freshness: Freshness) -> Vec<Listing> {
     let list_share = |share: &[Request<'_>]| share.iter().map(|request| list(request, freshness)).collect::<Vec<_>>();
     if requests.len() < 2 * FOLDERS_PER_THREAD {
@@ -63,8 +66,15 @@ pub(super) fn list_all(requests: &[Request<'_>], freshness: Freshness) -> Vec<Li
         }
         let mut listings = Vec::new();
         for (share, helper) in helpers {
-            let listed = helper.ok().and_then(|helper| helper.join().ok());
-            listings.extend(listed.unwrap_or_else(|| list_share(share)));
+            let listed = match helper {
+                Ok(helper) => helper.join().ok(),
+                Err(_) => None,
+            };
+            // If a thread could not do its share, this thread does it.
+            match listed {
+                Some(listed) => listings.extend(listed),
+                None => listings.extend(list_share(share)),
+            }
         }
         listings
     })

@@ -1,10 +1,12 @@
-//! The workspace as it was last seen, by any process.
+//! Remembers the workspace as it was last seen by any process, and finds what has changed since.
 //!
-//! The vault holds one row for each folder, and this is a process's copy of those rows. A scan asks the file system
-//! for entries' stamps, and lists, judges and reads only where one has changed. In a large tree it asks only about
-//! folders that have had events, and those that events cannot be trusted for.
+//! The database holds one row for each folder, and a `Tree` is a process's copy of those rows. A scan asks the file
+//! system for each entry's stamp, which is a hash of its metadata. It lists folders, applies ignore rules and reads
+//! files only where a stamp has changed. In a large tree it asks only about folders that have had events, and those
+//! that events cannot be trusted for.
 
 mod contents;
+mod findings;
 mod listing;
 mod scan;
 #[cfg_attr(not(target_os = "linux"), path = "no_watcher.rs")]
@@ -16,17 +18,20 @@ use std::path::{Path, PathBuf};
 
 use crush_walk::Rules;
 
-pub(crate) use self::scan::{Change, ScanOptions};
+pub(crate) use self::findings::{Change, ScanOptions};
 use self::watcher::Watcher;
 use crate::entry::{self, Backup, Entries, Entry};
 use crate::vault::{FolderUpdate, StoredFolder};
 
-/// With fewer entries, looking at all is quick, and watches are better left to the user's editor.
+/// A tree is watched from this many entries on. With fewer, looking at all is quick, and watches are better left to the
+/// user's editor.
 const WATCHED_FROM: u64 = 5000;
 
-/// With more entries, judging all of them again would hold up the command after each `git add`.
+/// Ignore rules are applied anew after a change to git's index up to this many entries. With more, that would hold up
+/// the command after each `git add`.
 const REJUDGED_UP_TO: u64 = 20_000;
 
+/// The entries below one root folder. The methods that scan it are in `scan.rs`, beside the state of a scan.
 pub(crate) struct Tree {
     root: PathBuf,
     /// The folders that are not ignored.
@@ -41,8 +46,9 @@ pub(crate) struct Tree {
     unsaved: HashSet<PathBuf>,
     /// The folders that hold a `.git`.
     repositories: BTreeSet<PathBuf>,
+    /// Whether any process has finished a scan of the root, so that there is something to compare with.
     has_baseline: bool,
-    /// That of git's index when the ignore rules were worked out.
+    /// The stamp of git's index when the ignore rules were worked out.
     index_stamp: Option<u64>,
     entry_count: u64,
     copied_bytes: u64,
@@ -52,15 +58,16 @@ pub(crate) struct Tree {
     has_tried_watching: bool,
 }
 
+/// One folder that scans follow.
 #[derive(Default)]
 struct Folder {
-    /// `None` if it must be listed again.
+    /// The folder's stamp when it was listed, or `None` if it must be listed again.
     stamp: Option<u64>,
-    /// `None` within a repository's records, where nothing is ignored.
+    /// The ignore rules, or `None` within a `.git` folder, where nothing is ignored.
     rules: Option<Rules>,
     entries: Entries,
     is_watched: bool,
-    /// Whether it can change without an event, through a hard link or in an ignored subfolder.
+    /// Whether the folder can change without an event, through a hard link or in an ignored subfolder.
     needs_polling: bool,
 }
 
@@ -84,6 +91,7 @@ impl Tree {
         }
     }
 
+    /// Whether scans look at `path`.
     pub(crate) fn covers(&self, path: &Path) -> bool {
         path.parent().is_some_and(|parent| self.folders.contains_key(parent))
     }
@@ -122,24 +130,31 @@ impl Tree {
     fn replace_entries(&mut self, path: &Path, entries: Entries) {
         let Some(folder) = self.folders.get(path) else { return };
         let gone: Vec<_> = folder.entries.keys().filter(|name| !entries.contains_key(*name)).cloned().collect();
-        let changes = gone.into_iter().map(|name| (name, None));
-        for (name, new) in changes.chain(entries.into_iter().map(|(name, entry)| (name, Some(entry)))) {
-            let old = self.put(path, &name, new);
-            if old == new {
-                continue;
-            }
-            if Rules::depend_on(&name) {
-                self.unjudged.push(path.to_owned());
-            }
-            if is_folder(new) && !is_folder(old) {
-                self.unjudged.push(path.join(&name));
-            } else if is_folder(old) && !is_folder(new) {
-                self.remove_folder(&path.join(&name));
-            }
+        for name in gone {
+            self.replace_entry(path, &name, None);
+        }
+        for (name, entry) in entries {
+            self.replace_entry(path, &name, Some(entry));
         }
     }
 
-    /// The rows that have changed since the last call.
+    /// Takes over another process's version of one entry, and notes which ignore rules that affects.
+    fn replace_entry(&mut self, parent: &Path, name: &OsStr, new: Option<Entry>) {
+        let old = self.put(parent, name, new);
+        if old == new {
+            return;
+        }
+        if Rules::depend_on(name) {
+            self.unjudged.push(parent.to_owned());
+        }
+        if is_folder(new) && !is_folder(old) {
+            self.unjudged.push(parent.join(name));
+        } else if is_folder(old) && !is_folder(new) {
+            self.remove_folder(&parent.join(name));
+        }
+    }
+
+    /// Returns the rows that have changed since the last call.
     pub(crate) fn take_updates(&mut self) -> Vec<FolderUpdate> {
         let mut updates = Vec::new();
         for path in self.unsaved.drain() {
@@ -198,7 +213,7 @@ impl Tree {
         removed
     }
 
-    /// `top`, and the folders below it.
+    /// Returns `top` and the folders below it.
     fn subtree(&self, top: &Path) -> Vec<PathBuf> {
         let mut found = vec![top.to_owned()];
         let mut next = 0;
@@ -213,7 +228,7 @@ impl Tree {
         found
     }
 
-    /// The folders that may have changed, or that hold a file for which there is now room.
+    /// Returns the folders that may have changed, or that hold a file for which there is now room.
     fn folders_to_scan(&mut self, room: u64) -> Vec<PathBuf> {
         let mut due = Vec::new();
         match self.watcher.as_mut().and_then(Watcher::take_events) {
@@ -259,6 +274,7 @@ impl Tree {
         let Some(folder) = self.folders.get_mut(path).filter(|folder| !folder.is_watched) else { return };
         match watcher.watch(path) {
             Some(is_watched) => folder.is_watched = is_watched,
+            // The user's watches have run out. Dropping the watcher frees ours.
             None => self.watcher = None,
         }
     }

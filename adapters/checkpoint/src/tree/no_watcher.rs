@@ -1,7 +1,8 @@
-//! Other systems tell of changes late, so there every folder is looked at.
+//! Stands in for the watcher on systems other than Linux. They report changes late, so every folder is scanned.
 
 use std::path::{Path, PathBuf};
 
+/// A watcher that can never be created.
 pub(super) enum Watcher {}
 
 pub(super) struct Events {

@@ -1,13 +1,15 @@
-//! Finding what has changed. All is listed before anything is read, so a workspace that is too large costs little.
+//! The first half of a scan, which finds the entries that have changed. Everything is listed before any file is read,
+//! so a workspace that is too large costs little.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use crush_domain::project::checkpoint::{FileId, Node, PathChange, Retention};
-use crush_walk::{Git, Rules, Visibility, Walker};
+use crush_domain::project::checkpoint::{Node, PathChange};
+use crush_walk::{Rules, Visibility};
 
 use super::contents::Contents;
+use super::findings::{Change, Finding, ScanOptions};
 use super::listing::{self, Freshness, Listing, Request};
 use super::{Tree, is_folder};
 use crate::disk::{self, MAX_SCANNED_BYTES};
@@ -16,7 +18,7 @@ use crate::error::Error;
 use crate::facts::{self, Facts, Time};
 use crate::vault::SharedVault;
 
-/// The limits for a nested repository's records. Larger ones are overlooked.
+/// The limits for a nested repository's `.git` folder. A larger one is not copied.
 const MAX_RECORDS_ENTRIES: usize = 2000;
 const MAX_RECORDS_BYTES: u64 = MAX_SCANNED_BYTES;
 const FOLDERS_AT_ONCE: usize = 1024;
@@ -24,33 +26,8 @@ const FOLDERS_AT_ONCE: usize = 1024;
 /// Stands for the content of a folder that has never been listed. No file can have this name.
 const UNREAD: &str = "\0";
 
-pub(crate) struct ScanOptions<'a> {
-    pub walker: Walker<'a>,
-    /// Our own folders.
-    pub left_out: &'a [PathBuf],
-    pub retention: Retention,
-    /// Runs in the top folder of the checkout that holds the workspace, if there is one.
-    pub git: Option<Git>,
-    /// Whether any step is open. If none is, the changes are nobody's and only the tree is updated.
-    pub is_recorded: bool,
-}
-
-/// What a scan found at one path.
-pub(crate) struct Change {
-    pub alteration: PathChange,
-    pub before_id: Option<FileId>,
-    pub after: Option<Facts>,
-}
-
-/// An entry that has been replaced in the tree, and whose content has not been read yet.
-pub(super) struct Finding {
-    pub path: PathBuf,
-    pub old: Option<Entry>,
-    pub new: Option<(Entry, Facts)>,
-    /// False if the disk is as it was, and only our knowledge of it has changed.
-    pub is_news: bool,
-}
-
+/// The state of one pass over the tree, which goes level by level so that a folder's ignore rules are known before its
+/// subfolders are listed.
 struct Scan<'a> {
     tree: &'a mut Tree,
     options: &'a ScanOptions<'a>,
@@ -63,11 +40,12 @@ struct Scan<'a> {
     findings: Vec<Finding>,
     /// Folders that have changed, and whose entries are not followed.
     unfollowed: Vec<PathChange>,
+    /// Whether a file with several hard links has appeared or changed.
     has_new_links: bool,
 }
 
 impl Tree {
-    /// What has changed since the last scan. After a failure the tree must not be used again.
+    /// Returns what has changed since the last scan. After a failure the tree must not be used again.
     pub(crate) fn scan(&mut self, vault: &SharedVault, options: &ScanOptions<'_>) -> Result<Vec<Change>, Error> {
         let was_watched = self.watcher.is_some();
         let (mut changes, has_new_links) = self.scan_once(vault, options)?;
@@ -78,12 +56,14 @@ impl Tree {
         }
         // The folders that were listed before the tree turned out to be large get their watches now.
         if self.watcher.is_some() && (may_have_missed || !was_watched) {
-            changes.extend(self.scan_once(vault, options)?.0);
+            let (more_changes, _) = self.scan_once(vault, options)?;
+            changes.extend(more_changes);
         }
         self.unlinked.clear();
         Ok(changes)
     }
 
+    /// Makes one pass. Returns the changes, and whether a file with several hard links has appeared or changed.
     fn scan_once(&mut self, vault: &SharedVault, options: &ScanOptions<'_>) -> Result<(Vec<Change>, bool), Error> {
         let room = options.retention.workspace_bytes().saturating_sub(self.copied_bytes);
         let mut scan = Scan {
@@ -130,13 +110,15 @@ impl Scan<'_> {
     }
 
     fn schedule(&mut self, path: PathBuf, has_new_rules: bool) {
-        *self.due.entry(path.components().count()).or_default().entry(path).or_default() |= has_new_rules;
+        let level = self.due.entry(path.components().count()).or_default();
+        *level.entry(path).or_default() |= has_new_rules;
     }
 
     fn is_full(&self) -> bool {
         self.tree.entry_count > self.options.retention.max_entries()
     }
 
+    /// Lists a batch of folders and updates their entries. Each comes with whether the rules above it have changed.
     fn look_through_all(&mut self, batch: &[(PathBuf, bool)]) -> Result<(), Error> {
         if (self.options.walker.should_stop)() {
             return Err(Error::Cancelled);
@@ -171,7 +153,10 @@ impl Scan<'_> {
             }
             self.put_off(path, true);
         }
-        if self.is_full() && !self.tree.has_baseline { Err(Error::TooLarge) } else { Ok(()) }
+        if self.is_full() && !self.tree.has_baseline {
+            return Err(Error::TooLarge);
+        }
+        Ok(())
     }
 
     fn is_unread(&self, path: &Path) -> bool {
@@ -200,30 +185,32 @@ impl Scan<'_> {
         }
     }
 
+    /// Compares a folder's listing with its entries, and updates those that differ.
     fn look_through(&mut self, path: &Path, own: &Facts, seen: Vec<(OsString, Option<Facts>)>, has_new_rules: bool) {
         if self.is_unread(path) {
             self.revealed.insert(path.to_owned());
         }
         let is_revealed = self.revealed.contains(path);
         let Some(folder) = self.tree.folders.get_mut(path) else { return };
-        folder.stamp = own.is_settled(self.started).then(|| own.stamp());
-        let olds: Vec<_> = seen.iter().map(|(name, _)| folder.entries.get(name).copied()).collect();
+        folder.stamp = if own.is_settled(self.started) { Some(own.stamp()) } else { None };
+        let old_entries: Vec<_> = seen.iter().map(|(name, _)| folder.entries.get(name).copied()).collect();
         let freshness = self.freshness;
         let is_current = |old: &Option<Entry>, facts: &Option<Facts>| match (old, facts) {
             (Some(old), Some(facts)) => freshness.is_current(old, facts),
             _ => false,
         };
 
-        let markers: Vec<_> = seen.iter().zip(&olds).filter(|((name, _), _)| Rules::depend_on(name)).collect();
-        let has_new_rules = has_new_rules || markers.iter().any(|((_, facts), old)| !is_current(old, facts));
+        let rule_files: Vec<_> =
+            seen.iter().zip(&old_entries).filter(|((name, _), _)| Rules::depend_on(name)).collect();
+        let has_new_rules = has_new_rules || rule_files.iter().any(|((_, facts), old)| !is_current(old, facts));
         if has_new_rules {
-            self.renew_rules(path, !markers.is_empty());
+            self.renew_rules(path, !rule_files.is_empty());
         }
         let rules = self.tree.folders.get(path).and_then(|folder| folder.rules.clone());
 
         let finding_count = self.findings.len();
         let mut needs_polling = false;
-        for ((name, facts), old) in seen.into_iter().zip(olds) {
+        for ((name, facts), old) in seen.into_iter().zip(old_entries) {
             let mut entry = old;
             if has_new_rules || !is_current(&old, &facts) {
                 let child = path.join(&name);
@@ -244,6 +231,7 @@ impl Scan<'_> {
         }
     }
 
+    /// Works out a folder's ignore rules again. `has_own` tells whether it hold_entries a file that adds rules.
     fn renew_rules(&mut self, path: &Path, has_own: bool) {
         let rules = if path == self.tree.root {
             Some(Rules::at(path, &self.options.walker))
@@ -258,7 +246,7 @@ impl Scan<'_> {
         }
     }
 
-    /// Whether it is one of our folders, or a file that a write of ours is about to rename.
+    /// Whether `path` is one of Crush's folders, or a temporary file that Crush is about to rename.
     fn is_ours(&self, path: &Path, is_folder: bool) -> bool {
         let name = path.file_name().unwrap_or_default().as_encoded_bytes();
         if is_folder {
@@ -274,7 +262,7 @@ impl Scan<'_> {
         }
         if path.file_name().is_some_and(|name| name == ".git") {
             let is_nested = path.parent() != Some(&self.tree.root);
-            return if is_nested && is_small(path) { Tracking::Full } else { Tracking::Overlooked };
+            return if is_nested && is_small_git_dir(path) { Tracking::Full } else { Tracking::Overlooked };
         }
         match rules.map(|rules| rules.visibility(path, facts.is_folder(), &self.options.walker)) {
             None | Some(Visibility::Visible) => Tracking::Full,
@@ -283,7 +271,7 @@ impl Scan<'_> {
         }
     }
 
-    /// A file's node is filled in later, when its content is read.
+    /// Makes the entry for a path. A file's node is filled in later, when its content is read.
     fn new_entry(&self, path: &Path, facts: &Facts, rules: Option<&Rules>) -> Entry {
         let tracking = self.tracking(path, facts, rules);
         let is_followed = facts.is_folder() && tracking == Tracking::Full;
@@ -298,6 +286,7 @@ impl Scan<'_> {
         }
     }
 
+    /// Puts a finding in the tree, and decides whether it is a change on disk.
     fn update(&mut self, mut finding: Finding, has_new_rules: bool) {
         let old = finding.old;
         let new = finding.new.map(|(entry, _)| entry);
@@ -332,19 +321,19 @@ impl Scan<'_> {
         self.findings.push(finding);
     }
 
-    /// Another process may be working in a folder that is new to this tree, and then its row is the baseline.
+    /// Starts to follow a folder that existed before. Another process may be working in it, and then its row is the
+    /// baseline.
     fn reveal(&mut self, folder: &Path) {
-        match self.tree.unlinked.remove(folder) {
-            Some(row) => {
-                let entries = entry::decode(&row);
-                let subfolders = entries.iter().filter(|(_, it)| it.node.is_folder());
-                let subfolders: Vec<_> = subfolders.map(|(name, _)| folder.join(name)).collect();
-                self.tree.replace_entries(folder, entries);
-                for subfolder in subfolders {
-                    self.reveal(&subfolder);
-                }
-            }
-            None => _ = self.revealed.insert(folder.to_owned()),
+        let Some(row) = self.tree.unlinked.remove(folder) else {
+            self.revealed.insert(folder.to_owned());
+            return;
+        };
+        let entries = entry::decode(&row);
+        let subfolders = entries.iter().filter(|(_, entry)| entry.node.is_folder());
+        let subfolders: Vec<_> = subfolders.map(|(name, _)| folder.join(name)).collect();
+        self.tree.replace_entries(folder, entries);
+        for subfolder in subfolders {
+            self.reveal(&subfolder);
         }
     }
 
@@ -367,8 +356,9 @@ impl Scan<'_> {
     }
 }
 
-fn is_small(records: &Path) -> bool {
-    let mut due = vec![records.to_owned()];
+/// Whether a nested repository's `.git` folder is small enough to copy.
+fn is_small_git_dir(git_dir: &Path) -> bool {
+    let mut due = vec![git_dir.to_owned()];
     let mut entries = 0;
     let mut bytes = 0;
     while let Some(path) = due.pop() {

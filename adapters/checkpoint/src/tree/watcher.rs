@@ -1,4 +1,4 @@
-//! Which folders of a large tree are worth looking at, as Linux tells. An event is queued before the call that
+//! Uses Linux's inotify to tell which folders of a large tree have changed. An event is queued before the call that
 //! caused it returns, so nothing has to be waited for.
 
 use std::collections::{HashMap, HashSet};
@@ -13,12 +13,14 @@ use rustix::io::Errno;
 const LOCAL: [u32; 8] =
     [0xef53, 0x5846_5342, 0x9123_683e, 0x0102_1994, 0x794c_7630, 0xf2f5_2010, 0x2fc1_2fc1, 0xca45_1a4e];
 
+/// An inotify queue, and the folders that it watches.
 pub(super) struct Watcher {
     queue: OwnedFd,
     /// One watch can serve several paths, when a folder has been renamed or a mount shows it in two places.
     folders: HashMap<i32, HashSet<PathBuf>>,
 }
 
+/// What has happened since the events were last taken.
 #[derive(Default)]
 pub(super) struct Events {
     pub changed: Vec<PathBuf>,
@@ -31,9 +33,10 @@ impl Watcher {
         Some(Self { queue: inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok()?, folders: HashMap::new() })
     }
 
-    /// Whether changes in the folder will be told from now on. `None` if the user's watches have run out.
+    /// Starts to watch a folder, and returns whether its changes will be reported. Returns `None` if the user's watches
+    /// have run out.
     pub(super) fn watch(&mut self, folder: &Path) -> Option<bool> {
-        if !rustix::fs::statfs(folder).is_ok_and(|it| LOCAL.contains(&(it.f_type as u32))) {
+        if !rustix::fs::statfs(folder).is_ok_and(|file_system| LOCAL.contains(&(file_system.f_type as u32))) {
             return Some(false);
         }
         let changes = WatchFlags::ALL_EVENTS - WatchFlags::ACCESS - WatchFlags::OPEN - WatchFlags::CLOSE_NOWRITE;
@@ -47,7 +50,7 @@ impl Watcher {
         }
     }
 
-    /// `None` if some events were lost, and then every folder must be watched anew.
+    /// Empties the queue. Returns `None` if some events were lost, and then every folder must be watched anew.
     pub(super) fn take_events(&mut self) -> Option<Events> {
         let mut buffer = [MaybeUninit::uninit(); 8192];
         let mut reader = inotify::Reader::new(&self.queue, &mut buffer);
@@ -63,7 +66,9 @@ impl Watcher {
                 Ok(event) if event.events().intersects(ReadFlags::IGNORED | ReadFlags::MOVE_SELF) => {
                     events.detached.extend(self.folders.remove(&event.wd()).into_iter().flatten());
                 }
-                Ok(event) => _ = changed.insert(event.wd()),
+                Ok(event) => {
+                    changed.insert(event.wd());
+                }
                 Err(Errno::AGAIN) if is_whole => {
                     events
                         .changed

@@ -1,4 +1,4 @@
-//! The rows that say what each step changed.
+//! Stores which paths each step changed, and from what to what.
 
 use std::path::{Path, PathBuf};
 
@@ -57,12 +57,13 @@ impl<'a> ChangeTable<'a> {
         Self { db }
     }
 
+    /// Returns all that a step has changed.
     pub(crate) fn observations(&mut self, step: i64) -> Result<Vec<Observation>, Error> {
         let rows: Vec<AlterationRow> = alterations::table.filter(alterations::step.eq(step)).load(self.db)?;
         Ok(rows.into_iter().map(Observation::from).collect())
     }
 
-    /// The folders in which a session has worked, and the paths that it has changed, as they are stored.
+    /// Returns the folders in which a session has worked and the paths that it has changed, as they are stored.
     pub(crate) fn paths_of(&mut self, session: &SessionId) -> Result<Vec<PathBuf>, Error> {
         let own = || steps::table.filter(steps::session.eq(&session.0));
         let folders: Vec<Option<Vec<u8>>> = own().select(steps::workspace).distinct().load(self.db)?;
@@ -76,18 +77,19 @@ impl<'a> ChangeTable<'a> {
         Ok(diesel::select(diesel::dsl::exists(own)).get_result(self.db)?)
     }
 
-    /// Sets what a step did to a path. A path that ended as it began has no row.
+    /// Sets what a step did to a path. A path that ended as it began has no row. `awaited` is the step of a file tool
+    /// that was writing the path when a scan found the change.
     pub(crate) fn put_observation(&mut self, step: i64, seen: &Observation, awaited: Option<i64>) -> Result<(), Error> {
-        let it = &seen.alteration;
+        let change = &seen.alteration;
         if seen.is_empty() {
-            diesel::delete(alterations::table.find((step, bytes_of(&it.path)))).execute(self.db)?;
+            diesel::delete(alterations::table.find((step, bytes_of(&change.path)))).execute(self.db)?;
             return Ok(());
         }
         let row = AlterationRow {
             step,
-            path: bytes_of(&it.path).to_vec(),
-            before: encode_node(it.before),
-            after: encode_node(it.after),
+            path: bytes_of(&change.path).to_vec(),
+            before: encode_node(change.before),
+            after: encode_node(change.after),
             is_doubtful: it.is_doubtful,
             is_by_name: it.is_by_name,
             is_shared: it.is_shared,
@@ -114,6 +116,7 @@ impl<'a> ChangeTable<'a> {
         self.put_observation(step, &so_far, None)
     }
 
+    /// Notes that somebody else may have made the step's change to `path`.
     pub(crate) fn mark_doubtful(&mut self, step: i64, path: &Path) -> Result<(), Error> {
         let row = alterations::table.find((step, bytes_of(path)));
         diesel::update(row).set(alterations::is_doubtful.eq(true)).execute(self.db)?;
@@ -131,7 +134,7 @@ impl<'a> ChangeTable<'a> {
         Ok(())
     }
 
-    /// The writes of the steps that name their files, from the step `first` on.
+    /// Returns the writes of the steps that name their files, from the step `first` on.
     pub(crate) fn known_writes(&mut self, first: i64) -> Result<KnownWrites, Error> {
         let by_name = steps::table.filter(steps::id.ge(first).and(steps::root.is_null()));
         let mut writes = KnownWrites::default();

@@ -18,25 +18,36 @@ use super::steps::StepTable;
 use super::upgrade;
 use crate::error::Error;
 
+/// The version of `schema.sql`, as stored in `user_version`.
 const VERSION: i64 = 2;
 const SETTINGS: &str = "PRAGMA busy_timeout = 30000; PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL;
     PRAGMA journal_size_limit = 4000000";
 
+/// An open connection to one project's database.
 pub(crate) struct Vault {
     db: SqliteConnection,
     retention: Retention,
 }
 
+/// Connects to `file` without creating or upgrading its tables. With `None`, SQLite makes a temporary file that is
+/// removed when it is closed.
 pub(super) fn connect(file: Option<&Path>) -> Result<SqliteConnection, Error> {
-    // A path need not be UTF-8. With none, SQLite makes a file that goes when it is closed.
-    let escaped = |file| bytes_of(file).iter().fold("file:".to_owned(), |uri, byte| format!("{uri}%{byte:02x}"));
-    let db = SqliteConnection::establish(&file.map(escaped).unwrap_or_default());
+    // A path need not be UTF-8, so every byte is escaped in a URI.
+    let mut uri = String::new();
+    if let Some(file) = file {
+        uri.push_str("file:");
+        for byte in bytes_of(file) {
+            uri += &format!("%{byte:02x}");
+        }
+    }
+    let db = SqliteConnection::establish(&uri);
     let mut db = db.map_err(|error| Error::Database(error.to_string()))?;
     db.batch_execute(SETTINGS)?;
     Ok(db)
 }
 
 impl Vault {
+    /// Opens the database, and creates or upgrades its tables if necessary.
     pub(crate) fn open(file: Option<&Path>, retention: Retention) -> Result<Self, Error> {
         // Switching to a write-ahead log fails at once if another process is doing the same.
         let mut _lock = None;
@@ -65,6 +76,7 @@ impl Vault {
         Ok(self.db.batch_execute(SETTINGS)?)
     }
 
+    /// Runs `work` under SQLite's write lock. Its writes are committed if it succeeds, and rolled back otherwise.
     pub(crate) fn transaction<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, Error>) -> Result<T, Error> {
         AnsiTransactionManager::begin_transaction_sql(&mut self.db, "BEGIN IMMEDIATE")?;
         let outcome = work(self);

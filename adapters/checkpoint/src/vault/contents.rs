@@ -1,4 +1,4 @@
-//! Contents, compressed and kept once under their hashes.
+//! Stores file contents, each compressed and kept once under its hash.
 
 use crush_domain::project::checkpoint::{ContentId, Node};
 use diesel::prelude::*;
@@ -8,6 +8,7 @@ use super::rows::contents;
 use crate::disk::{self, Snapshot};
 use crate::error::Error;
 
+/// A compressed content and its original size.
 pub(super) struct Packed {
     bytes: usize,
     lz4: Vec<u8>,
@@ -42,7 +43,10 @@ impl<'a> BlobStore<'a> {
     }
 
     pub(crate) fn add_content(&mut self, id: ContentId, content: &[u8]) -> Result<(), Error> {
-        if self.holds(id)? { Ok(()) } else { self.insert(id, &Packed::of(content)) }
+        if self.holds(id)? {
+            return Ok(());
+        }
+        self.insert(id, &Packed::of(content))
     }
 
     pub(super) fn insert(&mut self, id: ContentId, packed: &Packed) -> Result<(), Error> {
@@ -51,6 +55,8 @@ impl<'a> BlobStore<'a> {
         Ok(())
     }
 
+    /// Returns a content, or `None` if it is missing or larger than `max_bytes`. A wrong hash counts as damage to the
+    /// database.
     pub(crate) fn content(&mut self, id: ContentId, max_bytes: usize) -> Result<Option<Vec<u8>>, Error> {
         let max_bytes = (max_bytes as u64).min(disk::MAX_NAMED_BYTES).cast_signed();
         let found = contents::table.find(&id[..]).filter(contents::bytes.between(0, max_bytes));

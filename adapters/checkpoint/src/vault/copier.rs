@@ -8,7 +8,10 @@ use super::contents::Packed;
 use super::shared::SharedVault;
 use crate::error::Error;
 
+/// A batch is written once it has reached this size.
 const BYTES_AT_ONCE: usize = 4 << 20;
+/// Each content counts this much extra, so that a batch of tiny files stays short too.
+const BYTES_PER_ROW: usize = 1000;
 
 /// Adds many contents in short transactions, so that file tools can write in between. No row names these contents
 /// yet, so the caller holds the scan lock, which keeps pruning away.
@@ -28,10 +31,14 @@ impl<'a> Copier<'a> {
             return Ok(());
         }
         self.waiting.insert(id, Packed::of(content));
-        self.waiting_bytes += content.len() + 1000;
-        if self.waiting_bytes >= BYTES_AT_ONCE { self.flush() } else { Ok(()) }
+        self.waiting_bytes += content.len() + BYTES_PER_ROW;
+        if self.waiting_bytes >= BYTES_AT_ONCE {
+            self.flush()?;
+        }
+        Ok(())
     }
 
+    /// Writes the contents that are waiting. It must be called after the last `add`.
     pub(crate) fn flush(&mut self) -> Result<(), Error> {
         if self.waiting.is_empty() {
             return Ok(());

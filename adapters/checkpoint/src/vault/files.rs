@@ -12,19 +12,20 @@ use super::connection::connect;
 use super::rows::{self, DAY, number};
 use crate::error::Error;
 
-/// The vaults of other projects.
+/// Returns the database files of other projects.
 pub(crate) fn others_beside(own: &Path) -> Vec<PathBuf> {
     let Some(entries) = own.parent().and_then(|folder| folder.read_dir().ok()) else { return Vec::new() };
     let files = entries.flatten().map(|entry| entry.path());
     files.filter(|file| file != own && file.extension().is_some_and(|ending| ending == "db")).collect()
 }
 
-/// Whether the vault in `file` has steps of this session. It is neither upgraded nor changed.
+/// Whether the database in `file` has steps of this session. The database is neither upgraded nor changed.
 pub(crate) fn has_session(file: &Path, session: &SessionId) -> Result<bool, Error> {
     let own = rows::steps::table.filter(rows::steps::session.eq(&session.0)).select(rows::steps::id);
     Ok(own.first::<i64>(&mut connect(Some(file))?).optional()?.is_some())
 }
 
+/// Removes a database together with its write-ahead log.
 pub(crate) fn remove(file: &Path) {
     for ending in ["db", "db-wal", "db-shm"] {
         // What cannot be removed now is tried again by a later process.
@@ -36,7 +37,7 @@ pub(crate) fn remove(file: &Path) {
 pub(crate) fn remove_expired_beside(own: &Path, retention: Retention) -> Vec<PathBuf> {
     let mut removed = Vec::new();
     for file in others_beside(own) {
-        if is_expired(&file, retention) && have_all_steps_expired(&file).unwrap_or_else(|it| it.is_damage()) {
+        if is_expired(&file, retention) && have_all_steps_expired(&file).unwrap_or_else(|error| error.is_damage()) {
             remove(&file);
             removed.push(file);
         }
@@ -47,7 +48,8 @@ pub(crate) fn remove_expired_beside(own: &Path, retention: Retention) -> Vec<Pat
 /// Whether `path` was last written longer ago than checkpoints are kept.
 pub(crate) fn is_expired(path: &Path, retention: Retention) -> bool {
     let age = Duration::from_secs((i64::from(retention.days) * DAY).cast_unsigned());
-    path.metadata().and_then(|it| it.modified()).is_ok_and(|at| at.elapsed().is_ok_and(|idle| idle > age))
+    let Ok(modified) = path.metadata().and_then(|metadata| metadata.modified()) else { return false };
+    modified.elapsed().is_ok_and(|idle| idle > age)
 }
 
 fn have_all_steps_expired(file: &Path) -> Result<bool, Error> {

@@ -7,6 +7,7 @@ use diesel::prelude::*;
 use super::rows::{bytes_of, folders, number, path_of};
 use crate::error::Error;
 
+/// One folder's row, with its entries still encoded.
 pub(crate) struct StoredFolder {
     pub version: i64,
     pub path: PathBuf,
@@ -16,7 +17,7 @@ pub(crate) struct StoredFolder {
 /// What one folder's row is to become.
 pub(crate) struct FolderUpdate {
     pub path: PathBuf,
-    /// `None` to remove the row.
+    /// The encoded entries, or `None` to remove the row.
     pub entries: Option<Vec<u8>>,
 }
 
@@ -30,13 +31,17 @@ impl<'a> FolderTable<'a> {
         Self { db }
     }
 
+    /// Returns the rows that have been written after `version`.
     pub(crate) fn folders_since(&mut self, version: i64) -> Result<Vec<StoredFolder>, Error> {
         let rows: Vec<(i64, Vec<u8>, Vec<u8>)> = folders::table.filter(folders::version.gt(version)).load(self.db)?;
-        let stored = |(version, path, entries)| StoredFolder { version, path: path_of(path), entries };
-        Ok(rows.into_iter().map(stored).collect())
+
+        Ok(rows
+            .into_iter()
+            .map(|(version, path, entries)| StoredFolder { version, path: path_of(path), entries })
+            .collect())
     }
 
-    /// Returns the latest version.
+    /// Writes or removes rows, and returns the latest version.
     pub(crate) fn save_folders(&mut self, updates: &[FolderUpdate]) -> Result<i64, Error> {
         for FolderUpdate { path, entries } in updates {
             let has_path = folders::path.eq(bytes_of(path));

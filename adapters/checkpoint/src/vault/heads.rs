@@ -22,14 +22,19 @@ struct HeadRow {
     stash_after: String,
 }
 
+/// Writes a line for each entry, with its commit and its message.
 fn encode_stash(stash: &[StashEntry]) -> String {
     stash.iter().map(|entry| format!("{} {}", entry.commit, entry.message)).collect::<Vec<_>>().join("\n")
 }
 
 fn decode_head(branch: Option<String>, commit: Option<String>, operation: Option<&str>, stash: &str) -> Head {
-    let entry = |(commit, message): (&str, &str)| StashEntry { commit: commit.into(), message: message.into() };
-    let stash = stash.lines().filter_map(|line| line.split_once(' ')).map(entry).collect();
-    Head { branch, commit, operation: operation.and_then(Operation::from_subcommand), stash }
+    let mut entries = Vec::new();
+    for line in stash.lines() {
+        if let Some((commit, message)) = line.split_once(' ') {
+            entries.push(StashEntry { commit: commit.into(), message: message.into() });
+        }
+    }
+    Head { branch, commit, operation: operation.and_then(Operation::from_subcommand), stash: entries }
 }
 
 /// Reads and writes the `heads` table.
@@ -58,6 +63,7 @@ impl<'a> HeadTable<'a> {
         Ok(rows.into_iter().map(head_move).collect())
     }
 
+    /// Replaces all of a step's rows.
     pub(crate) fn set_head_moves(&mut self, step: i64, moves: &[HeadMove]) -> Result<(), Error> {
         diesel::delete(heads::table.filter(heads::step.eq(step))).execute(self.db)?;
         for HeadMove { repository, before, after, is_commit } in moves.iter().cloned() {

@@ -1,4 +1,5 @@
-//! The fingerprints of the three-way merges that have been worked out.
+//! Stores the fingerprints of finished three-way merges, by which a repeated undo recognises a file that it has already
+//! merged.
 
 use crush_domain::project::checkpoint::{ContentId, Retention};
 use diesel::prelude::*;
@@ -21,7 +22,7 @@ impl<'a> MergeTable<'a> {
         Ok(diesel::select(diesel::dsl::exists(merges::table.find(&fingerprint[..]))).get_result(self.db)?)
     }
 
-    /// Also removes those that have expired.
+    /// Adds a fingerprint, and removes those that have expired.
     pub(crate) fn add_merge(&mut self, fingerprint: ContentId) -> Result<(), Error> {
         let now = jiff::Timestamp::now().as_second();
         diesel::delete(merges::table.filter(merges::expires_at.lt(now))).execute(self.db)?;

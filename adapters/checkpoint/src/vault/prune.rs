@@ -1,4 +1,5 @@
-//! Letting go of what is old, too much, or no longer wanted. The caller holds the scan lock.
+//! Deletes what is too old, over the size limit, or no longer wanted. The caller must hold the scan lock, because a
+//! scan stores contents before the rows that refer to them.
 
 use std::collections::HashSet;
 
@@ -38,8 +39,8 @@ impl<'a> Pruner<'a> {
         Ok(self.used_bytes()? > self.retention.database_bytes())
     }
 
-    /// The closed steps that may go, oldest first. A running command needs the writes of file tools since its last
-    /// scan, to know that they are not its own.
+    /// Returns a query for the closed steps that may be deleted, oldest first. A running command needs the writes of
+    /// file tools since its last scan, to know that they are not its own.
     fn removable_steps(&mut self) -> Result<steps::BoxedQuery<'static, diesel::sqlite::Sqlite>, Error> {
         let scanned = self.step_table().open_steps()?.into_iter().filter(|step| step.root.is_some());
         let first_needed = scanned.map(|step| step.first_unscanned).min().unwrap_or(i64::MAX);
@@ -61,6 +62,7 @@ impl<'a> Pruner<'a> {
         Ok(unowned.len())
     }
 
+    /// Deletes expired steps. If the database is over its limit, the changes of the oldest steps go too.
     pub(crate) fn prune(&mut self) -> Result<(), Error> {
         let oldest = jiff::Timestamp::now().as_second() - i64::from(self.retention.days) * DAY;
         let expired = self.removable_steps()?.filter(steps::made_at.lt(oldest)).select(steps::id).load(self.db)?;
@@ -71,7 +73,15 @@ impl<'a> Pruner<'a> {
             return Ok(());
         }
         self.remove_unused_contents()?;
-        while is_over && self.used_bytes()? > self.retention.database_bytes() / 5 * 4 {
+        if is_over {
+            self.shrink()?;
+        }
+        Ok(self.db.batch_execute("PRAGMA incremental_vacuum")?)
+    }
+
+    /// Drops the changes of the oldest steps, a quarter at a time, until the database is at 80% of its limit.
+    fn shrink(&mut self) -> Result<(), Error> {
+        while self.used_bytes()? > self.retention.database_bytes() / 5 * 4 {
             let with_changes = steps::id.eq_any(alterations::table.select(alterations::step));
             let mut rows: Vec<i64> = self.removable_steps()?.filter(with_changes).select(steps::id).load(self.db)?;
             // The latest step always stays.
@@ -84,7 +94,7 @@ impl<'a> Pruner<'a> {
             }
             self.remove_unused_contents()?;
         }
-        Ok(self.db.batch_execute("PRAGMA incremental_vacuum")?)
+        Ok(())
     }
 
     /// Takes a session's steps away from it. `forget_unowned` then frees what they hold.
@@ -94,6 +104,7 @@ impl<'a> Pruner<'a> {
         Ok(())
     }
 
+    /// Deletes the steps that belong to no session, and frees their contents.
     pub(crate) fn forget_unowned(&mut self) -> Result<(), Error> {
         if self.delete_unowned()? > 0 {
             self.remove_unused_contents()?;
@@ -102,6 +113,7 @@ impl<'a> Pruner<'a> {
         Ok(())
     }
 
+    /// Deletes the contents that neither a scanned folder nor a step refers to.
     fn remove_unused_contents(&mut self) -> Result<(), Error> {
         let is_idle = self.step_table().open_steps()?.is_empty();
         let mut used = HashSet::new();

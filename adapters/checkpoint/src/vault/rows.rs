@@ -1,4 +1,4 @@
-//! The tables of `schema.sql`, and values as they hold them.
+//! Declares the tables of `schema.sql` to Diesel, and holds the helpers that all tables share.
 
 use std::path::{Path, PathBuf};
 
@@ -99,6 +99,7 @@ pub(super) fn path_of(bytes: Vec<u8>) -> PathBuf {
     crush_files::path_of(bytes)
 }
 
+/// The number of seconds in a day.
 pub(super) const DAY: i64 = 86_400;
 
 /// Runs `SELECT {selected}`, which must yield one integer.

@@ -1,4 +1,5 @@
-//! A process's one connection to the vault. It is held only for a query or a transaction, and never for a scan.
+//! Shares a process's one connection to the database between threads. It is held only for a query or a transaction, and
+//! never for a whole scan.
 
 use std::path::{Path, PathBuf};
 
@@ -11,8 +12,9 @@ use super::files;
 use crate::error::Error;
 use crate::facts::Facts;
 
+/// Opens the database on first use, and again whenever its file has been removed or replaced.
 pub(crate) struct SharedVault {
-    /// `None` for a vault that goes with the process.
+    /// The database's path, or `None` for a temporary database that ends with the process.
     file: Option<PathBuf>,
     retention: Retention,
     state: Mutex<State>,
@@ -42,13 +44,14 @@ impl SharedVault {
         }
     }
 
-    /// A number that changes when the file has been removed or replaced, and all that was read from it is void.
+    /// Returns a number that changes when the file has been removed or replaced. Whatever was read under an earlier
+    /// number is out of date.
     pub(crate) fn generation(&self) -> Result<u64, Error> {
         self.with(|_| Ok(()))?;
         Ok(self.state.lock().generation)
     }
 
-    /// Opens or creates the vault if need be.
+    /// Runs `work` on the database, which is opened or created first if necessary.
     pub(crate) fn with<T>(&self, work: impl FnOnce(&mut Vault) -> Result<T, Error>) -> Result<T, Error> {
         let mut state = self.state.lock();
         let vault = match state.vault.take() {
@@ -68,7 +71,7 @@ impl SharedVault {
         self.with(|vault| vault.transaction(work))
     }
 
-    /// Puts an error into words, and drops the vault if it is damaged.
+    /// Turns an error into a message for the user, and removes the database if it is damaged.
     pub(crate) fn handle_error(&self, error: Error) -> Failure {
         let place = self.file.as_deref().map_or("a temporary file".into(), Path::to_string_lossy);
         match error {
@@ -90,7 +93,7 @@ impl SharedVault {
         }
     }
 
-    /// Removes a damaged vault.
+    /// Closes and removes a damaged database.
     fn discard(&self) {
         self.state.lock().vault = None;
         if let Some(file) = &self.file {

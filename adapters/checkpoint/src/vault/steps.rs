@@ -1,4 +1,4 @@
-//! The rows of steps, and of the moves of `HEAD` that they made.
+//! Stores steps. A step is open while its tool call runs, and closed once its changes are recorded.
 
 use std::path::{Path, PathBuf};
 
@@ -13,25 +13,36 @@ use super::rows::{CALL, DAY, JOB, PRUNED, alterations, bytes_of, heads, number, 
 use crate::error::Error;
 use crate::facts::{self, Facts, Time};
 
-/// What a step's row begins with.
+/// The values with which a step's row is created.
 pub(crate) struct StepStart<'a> {
     pub id: &'a StepId,
     pub summary: &'a str,
     pub workspace: &'a Path,
-    /// The folder whose scans find its changes. Without one, it names its files.
+    /// The folder whose scans find the step's changes. A step without one names its files.
     pub root: Option<&'a Path>,
+    /// Whether the step stands for processes that have outlived their tool call.
     pub is_job: bool,
+    /// Steps from this id on may have written since `root` was last scanned.
     pub first_unscanned: i64,
 }
 
 impl<'a> StepStart<'a> {
+    /// Describes a step that names its files, and so needs no scan.
     pub(crate) fn by_name(id: &'a StepId, summary: &'a str, workspace: &'a Path) -> Self {
         Self { id, summary, workspace, root: None, is_job: false, first_unscanned: 0 }
     }
 }
 
+/// Returns the id by which a folder is recognised after a rename.
 fn id_of_folder(path: &Path) -> Option<i64> {
     Some(Facts::at(path)?.lasting_id().cast_signed())
+}
+
+/// The folder that was scanned for a command, and when the command began and ended.
+pub(crate) struct CommandRun {
+    pub root: PathBuf,
+    pub began_at: Time,
+    pub ended_at: Time,
 }
 
 /// A step that has not been closed.
@@ -84,6 +95,7 @@ impl<'a> StepTable<'a> {
         Self { db, retention }
     }
 
+    /// Adds an open step, and returns the id of its row.
     pub(crate) fn open_step(&mut self, start: &StepStart<'_>) -> Result<i64, Error> {
         let StepStart { id, summary, workspace, root, is_job, first_unscanned } = *start;
         let now = jiff::Timestamp::now().as_second();
@@ -99,15 +111,15 @@ impl<'a> StepTable<'a> {
         number(self.db, "last_insert_rowid()")
     }
 
-    /// Returns false if the step had been closed already.
+    /// Closes a step. Returns false if it had been closed already.
     pub(crate) fn close_step(&mut self, row: i64) -> Result<bool, Error> {
         let open = steps::table.find(row).filter(steps::is_open.eq(true));
         let closed = (steps::is_open.eq(false), steps::ended_at.eq(facts::now()));
         Ok(diesel::update(open).set(closed).execute(self.db)? > 0)
     }
 
-    /// The folder that was scanned for a step's command, and when the command began and ended.
-    pub(crate) fn command_times(&mut self, id: &StepId) -> Result<Vec<(PathBuf, Time, Time)>, Error> {
+    /// Returns where and when the step's command ran.
+    pub(crate) fn command_times(&mut self, id: &StepId) -> Result<Vec<CommandRun>, Error> {
         let own = steps::table
             .filter(steps::session.eq(&id.session.0))
             .filter(steps::reply.eq(&id.reply.0))
@@ -115,7 +127,13 @@ impl<'a> StepTable<'a> {
             .filter(steps::kind.eq(CALL));
         let rows: Vec<(Option<Vec<u8>>, Time, Time)> =
             own.select((steps::root, steps::began_at, steps::ended_at)).load(self.db)?;
-        Ok(rows.into_iter().filter_map(|(root, began, ended)| Some((path_of(root?), began, ended))).collect())
+        let mut runs = Vec::new();
+        for (root, began_at, ended_at) in rows {
+            if let Some(root) = root {
+                runs.push(CommandRun { root: path_of(root), began_at, ended_at });
+            }
+        }
+        Ok(runs)
     }
 
     pub(crate) fn mark_scanned(&mut self, row: i64, first_unscanned: i64) -> Result<(), Error> {
@@ -123,7 +141,7 @@ impl<'a> StepTable<'a> {
         Ok(())
     }
 
-    /// The id of the oldest step that names its files and may still write them.
+    /// Returns the id of the oldest step that names its files and may still write them, or else the next id to be used.
     pub(crate) fn first_unfinished(&mut self) -> Result<i64, Error> {
         number(
             self.db,
@@ -146,7 +164,8 @@ impl<'a> StepTable<'a> {
         Ok(rows.into_iter().map(open).collect())
     }
 
-    /// Steps that were made in `workspace` under an earlier name speak of it by its present one.
+    /// Returns a session's steps, oldest first. If `workspace` has been renamed since a step was made, the step's paths
+    /// use the present name.
     pub(crate) fn of_session(&mut self, session: &SessionId, workspace: &Path) -> Result<Vec<Step>, Error> {
         let own = steps::table.filter(steps::session.eq(&session.0)).order(steps::id);
         let workspace_id = id_of_folder(workspace);
@@ -174,7 +193,7 @@ impl<'a> StepTable<'a> {
         Ok(found)
     }
 
-    /// Adds a finished step of another session or vault.
+    /// Adds a finished step of another session or database.
     pub(crate) fn adopt(&mut self, step: &Step, workspace: &Path) -> Result<(), Error> {
         // A step that counts as scanned is never taken for a recent write of a file tool.
         let start = StepStart::by_name(&step.id, &step.summary, workspace);
@@ -188,10 +207,14 @@ impl<'a> StepTable<'a> {
         }
         HeadTable::new(self.db).set_head_moves(row, &step.head_moves)?;
         self.close_step(row)?;
-        if step.kind == StepKind::Pruned { self.mark_pruned(row) } else { Ok(()) }
+        if step.kind == StepKind::Pruned {
+            self.mark_pruned(row)?;
+        }
+        Ok(())
     }
 
-    /// The row itself stays, so that undo knows that the turn can no longer be taken back whole.
+    /// Deletes a step's changes. The row itself stays, so that undo knows that the turn can no longer be taken back
+    /// whole.
     pub(super) fn mark_pruned(&mut self, row: i64) -> Result<(), Error> {
         diesel::delete(alterations::table.filter(alterations::step.eq(row))).execute(self.db)?;
         diesel::delete(heads::table.filter(heads::step.eq(row))).execute(self.db)?;

@@ -1,4 +1,4 @@
-//! Bringing a database of version 1, which had a row for each file, up to date.
+//! Upgrades a database of version 1, which had a row for each file instead of each folder.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -30,6 +30,7 @@ struct OldEntry {
     bytes: i64,
 }
 
+/// Adds the new columns and tables, and groups the old entries by folder. It must run in a transaction.
 pub(super) fn from_version_1(db: &mut SqliteConnection) -> Result<(), Error> {
     db.batch_execute(include_str!("upgrade_from_1.sql"))?;
     db.batch_execute(include_str!("schema.sql"))?;
@@ -50,7 +51,10 @@ pub(super) fn from_version_1(db: &mut SqliteConnection) -> Result<(), Error> {
         };
         folders.entry(parent.to_owned()).or_default().insert(name.to_owned(), entry);
     }
-    let update = |(path, entries)| FolderUpdate { path, entries: Some(entry::encode(&entries)) };
-    FolderTable::new(db).save_folders(&folders.into_iter().map(update).collect::<Vec<_>>())?;
+    let mut updates = Vec::new();
+    for (path, entries) in folders {
+        updates.push(FolderUpdate { path, entries: Some(entry::encode(&entries)) });
+    }
+    FolderTable::new(db).save_folders(&updates)?;
     Ok(db.batch_execute("DROP TABLE entries")?)
 }
