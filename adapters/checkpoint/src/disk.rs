@@ -10,7 +10,7 @@ use std::time::Duration;
 use crush_domain::project::checkpoint::{ContentId, Node, PathChange};
 use sha2::{Digest, Sha256};
 
-use crate::facts::{Facts, Kind};
+use crate::file_stat::{FileKind, FileStat};
 
 /// How long to wait for another process, which may be making its first copy of a large workspace.
 pub(crate) const LOCK_TIMEOUT: Duration = Duration::from_secs(120);
@@ -50,23 +50,23 @@ pub(crate) fn names(folder: &Path) -> io::Result<Vec<OsString>> {
 
 /// Reads whatever is at `path` now.
 pub(crate) fn snapshot(path: &Path) -> Snapshot {
-    match Facts::at(path) {
-        Some(facts) => read(path, &facts, MAX_NAMED_BYTES),
+    match FileStat::at(path) {
+        Some(stat) => read(path, &stat, MAX_NAMED_BYTES),
         None => Snapshot::without_content(Node::Absent),
     }
 }
 
-/// Reads the entry that `facts` describes. One that is too large, unreadable or special becomes `Node::Unkept`.
-pub(crate) fn read(path: &Path, facts: &Facts, max_bytes: u64) -> Snapshot {
-    let content = match facts.kind {
-        Kind::Folder => return Snapshot::without_content(Node::Folder { mode: facts.mode() }),
-        Kind::Link => fs::read_link(path).ok().map(|target| target.into_os_string().into_encoded_bytes()),
-        Kind::File if facts.bytes <= max_bytes => read_file(path, facts.bytes, max_bytes),
+/// Reads the entry that `stat` describes. One that is too large, unreadable or special becomes `Node::Unkept`.
+pub(crate) fn read(path: &Path, stat: &FileStat, max_bytes: u64) -> Snapshot {
+    let content = match stat.kind {
+        FileKind::Folder => return Snapshot::without_content(Node::Folder { mode: stat.mode() }),
+        FileKind::Link => fs::read_link(path).ok().map(|target| target.into_os_string().into_encoded_bytes()),
+        FileKind::File if stat.bytes <= max_bytes => read_file(path, stat.bytes, max_bytes),
         _ => None,
     };
     let Some(content) = content else { return Snapshot::without_content(Node::Unkept) };
     let id = id_of(&content);
-    let node = if facts.kind == Kind::Link { Node::Link(id) } else { Node::File { mode: facts.mode(), content: id } };
+    let node = if stat.kind == FileKind::Link { Node::Link(id) } else { Node::File { mode: stat.mode(), content: id } };
     Snapshot { node, content }
 }
 
@@ -102,16 +102,16 @@ pub(crate) fn survey(wanted: &[PathChange]) -> BTreeMap<PathBuf, Node> {
     for path in paths.iter().flat_map(|path| path.ancestors()).collect::<BTreeSet<_>>() {
         // A path that leads through a link is really somewhere else, so it counts as absent.
         let is_reachable = path.parent().is_none_or(|parent| folders.contains(parent));
-        let facts = if is_reachable { Facts::at(path) } else { None };
-        let Some(facts) = facts else {
+        let stat = if is_reachable { FileStat::at(path) } else { None };
+        let Some(stat) = stat else {
             nodes.insert(path.to_owned(), Node::Absent);
             continue;
         };
-        if facts.is_folder() {
+        if stat.is_folder() {
             folders.insert(path);
         }
-        let as_moved = Node::Moved(facts.file_id());
-        let node = if moved.contains(&as_moved) { as_moved } else { read(path, &facts, MAX_NAMED_BYTES).node };
+        let as_moved = Node::Moved(stat.file_id());
+        let node = if moved.contains(&as_moved) { as_moved } else { read(path, &stat, MAX_NAMED_BYTES).node };
         nodes.insert(path.to_owned(), node);
         if node.is_folder() && paths.contains(path) {
             // A folder that cannot be read holds something unknown.

@@ -6,7 +6,7 @@ use std::ffi::OsString;
 use crush_domain::project::checkpoint::{FileId, Node};
 
 use crate::disk::{MAX_IGNORED_BYTES, MAX_SCANNED_BYTES};
-use crate::facts::Facts;
+use crate::file_stat::FileStat;
 
 /// A folder's entries by name.
 pub(crate) type Entries = BTreeMap<OsString, Entry>;
@@ -33,7 +33,7 @@ pub(crate) enum Tracking {
     /// An ignored folder, or something in one. It is looked at only to tell the user that it has changed.
     NameOnly,
     /// The entry belongs to Crush or git and changes all the time, so its changes are not reported.
-    Overlooked,
+    Excluded,
     /// An ignored file in a folder that is not ignored. It is covered if it is small.
     IgnoredFile,
 }
@@ -51,13 +51,13 @@ pub(crate) enum Backup {
 
 impl Tracking {
     /// Every variant, in the stored order.
-    pub(crate) const ALL: [Self; 4] = [Self::Full, Self::NameOnly, Self::Overlooked, Self::IgnoredFile];
+    pub(crate) const ALL: [Self; 4] = [Self::Full, Self::NameOnly, Self::Excluded, Self::IgnoredFile];
 
-    pub(crate) fn stamp(self, facts: &Facts) -> u64 {
+    pub(crate) fn stamp(self, stat: &FileStat) -> u64 {
         match self {
-            Self::Overlooked => facts.lasting_id(),
-            Self::Full if facts.is_folder() => facts.folder_stamp(),
-            Self::Full | Self::NameOnly | Self::IgnoredFile => facts.stamp(),
+            Self::Excluded => stat.lasting_id(),
+            Self::Full if stat.is_folder() => stat.folder_stamp(),
+            Self::Full | Self::NameOnly | Self::IgnoredFile => stat.stamp(),
         }
     }
 
@@ -66,7 +66,7 @@ impl Tracking {
         match self {
             Self::Full => Some(MAX_SCANNED_BYTES),
             Self::IgnoredFile => Some(MAX_IGNORED_BYTES),
-            Self::NameOnly | Self::Overlooked => None,
+            Self::NameOnly | Self::Excluded => None,
         }
     }
 }
@@ -76,8 +76,8 @@ impl Backup {
 }
 
 impl Entry {
-    pub(crate) fn has_stamp_of(&self, facts: &Facts) -> bool {
-        self.tracking.stamp(facts) == self.stamp
+    pub(crate) fn has_stamp_of(&self, stat: &FileStat) -> bool {
+        self.tracking.stamp(stat) == self.stamp
     }
 
     pub(crate) fn copied_bytes(&self) -> u64 {

@@ -1,4 +1,4 @@
-//! The crate's internal error type. `SharedVault::handle_error` turns it into a message for the user.
+//! The crate's internal error type. `SharedDatabase::handle_error` turns it into a message for the user.
 
 use std::io;
 use std::path::Path;
@@ -36,7 +36,7 @@ impl Error {
     }
 
     /// Whether the error shows that the database file is corrupt.
-    pub(crate) fn is_damage(&self) -> bool {
+    pub(crate) fn is_corruption(&self) -> bool {
         matches!(self, Self::Database(message) if message.contains("not a database") || message.contains("malformed"))
     }
 }

@@ -5,16 +5,16 @@
 //! versions back. This crate records and writes what it is told to. It must never decide what may be overwritten.
 
 mod backups;
+mod database;
 mod disk;
 mod entry;
 mod error;
-mod facts;
+mod file_stat;
 mod git;
 mod project;
 mod recorder;
 mod restore;
 mod tree;
-mod vault;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -29,11 +29,11 @@ use crush_domain::settings::Settings;
 use crush_ports::checkpoints::{CallReport, Checkpoints, Coverage, NewStep, RestoreBackups};
 use crush_ports::tool::CancellationToken;
 
+use self::database::SharedDatabase;
 use self::error::Error;
 use self::project::Project;
 use self::recorder::{Cleaner, CommandRecorder, FileToolRecorder, Leases, Recorder, Scanner, StepHistory};
 use self::restore::Restorer;
-use self::vault::SharedVault;
 
 /// Implements the `Checkpoints` port. Nothing is opened or read until it is needed.
 pub struct DiskCheckpoints(Arc<Components>);
@@ -41,7 +41,7 @@ pub struct DiskCheckpoints(Arc<Components>);
 /// The parts of the adapter that the port's methods call.
 struct Components {
     project: Arc<Project>,
-    vault: Arc<SharedVault>,
+    database: Arc<SharedDatabase>,
     commands: Arc<CommandRecorder>,
     recorder: Recorder,
     history: StepHistory,
@@ -53,16 +53,18 @@ impl DiskCheckpoints {
     /// makes undo write anywhere. `own_folders` are left out of scans if they lie in the workspace.
     pub fn new(settings: Arc<Settings>, folder: &Path, own_folders: Vec<PathBuf>) -> Self {
         let project = Arc::new(Project::new(settings, folder, &own_folders));
-        let vault = Arc::new(SharedVault::new(project.vault_file(), project.retention()));
+        let database = Arc::new(SharedDatabase::new(project.database_file(), project.retention()));
         let leases = Arc::new(Leases::new(project.lease_folder()));
-        let file_tools = Arc::new(FileToolRecorder::new(project.clone(), vault.clone(), leases.clone()));
-        let scanner = Arc::new(Scanner::new(project.clone(), vault.clone(), leases.clone(), file_tools.clone()));
-        let commands = Arc::new(CommandRecorder::new(project.clone(), vault.clone(), leases.clone(), scanner.clone()));
-        let cleaner = Cleaner::new(vault.clone(), scanner.clone(), project.retention());
-        let recorder = Recorder::new(vault.clone(), leases, commands.clone(), file_tools.clone(), cleaner);
-        let history = StepHistory::new(project.clone(), vault.clone(), scanner, commands.clone(), file_tools.clone());
-        let restorer = Restorer::new(project.clone(), vault.clone(), file_tools);
-        Self(Arc::new(Components { project, vault, commands, recorder, history, restorer }))
+        let file_tools = Arc::new(FileToolRecorder::new(project.clone(), database.clone(), leases.clone()));
+        let scanner = Arc::new(Scanner::new(project.clone(), database.clone(), leases.clone(), file_tools.clone()));
+        let commands =
+            Arc::new(CommandRecorder::new(project.clone(), database.clone(), leases.clone(), scanner.clone()));
+        let cleaner = Cleaner::new(database.clone(), scanner.clone(), project.retention());
+        let recorder = Recorder::new(database.clone(), leases, commands.clone(), file_tools.clone(), cleaner);
+        let history =
+            StepHistory::new(project.clone(), database.clone(), scanner, commands.clone(), file_tools.clone());
+        let restorer = Restorer::new(project.clone(), database.clone(), file_tools);
+        Self(Arc::new(Components { project, database, commands, recorder, history, restorer }))
     }
 
     /// Runs `work` on a thread that may block, and turns its error into a message for the user.
@@ -71,7 +73,7 @@ impl DiskCheckpoints {
         work: impl FnOnce(&Components) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Failure> {
         let parts = self.0.clone();
-        let work = move || work(&parts).map_err(|error| parts.vault.handle_error(error));
+        let work = move || work(&parts).map_err(|error| parts.database.handle_error(error));
         tokio::task::spawn_blocking(work).await.map_err(|error| Failure::new(error.to_string()))?
     }
 }
@@ -110,7 +112,7 @@ impl Checkpoints for DiskCheckpoints {
     }
 
     async fn content(&self, id: ContentId, max_bytes: usize) -> Result<Option<Vec<u8>>, Failure> {
-        self.run_blocking(move |parts| parts.vault.with(|vault| vault.blobs().content(id, max_bytes))).await
+        self.run_blocking(move |parts| parts.database.with(|database| database.blobs().content(id, max_bytes))).await
     }
 
     async fn survey(&self, wanted: Vec<PathChange>, repositories: Vec<PathBuf>) -> Result<Survey, Failure> {
@@ -118,11 +120,12 @@ impl Checkpoints for DiskCheckpoints {
     }
 
     async fn merge(&self, merges: Vec<Merge>) -> Result<BTreeMap<PathBuf, ContentId>, Failure> {
-        self.run_blocking(move |parts| restore::merge_all(&parts.vault, merges)).await
+        self.run_blocking(move |parts| restore::merge_all(&parts.database, merges)).await
     }
 
     async fn changed_worktrees(&self, steps: Vec<StepId>) -> Result<Vec<PathBuf>, Failure> {
-        self.run_blocking(move |parts| recorder::changed_worktrees(&parts.vault, &parts.project.settings, &steps)).await
+        self.run_blocking(move |parts| recorder::changed_worktrees(&parts.database, &parts.project.settings, &steps))
+            .await
     }
 
     async fn restore(&self, plan: Plan) -> Result<RestoreBackups, Failure> {

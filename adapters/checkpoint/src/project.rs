@@ -15,19 +15,19 @@ pub(crate) struct Project {
     /// The project's data directory, with links resolved.
     pub data_dir: PathBuf,
     /// The data directory after which the database is named.
-    pub vault_key: PathBuf,
+    pub database_key: PathBuf,
     /// Crush's own folders, which scans leave out.
-    pub left_out: Vec<PathBuf>,
+    pub excluded_dirs: Vec<PathBuf>,
 }
 
 impl Project {
     pub(crate) fn new(settings: Arc<Settings>, checkpoints: &Path, own_folders: &[PathBuf]) -> Self {
         let data_dir = crush_files::resolve(&settings.data_dir).unwrap_or_else(|_| settings.data_dir.clone());
-        let vault_key = vault_key(&data_dir);
-        let folder = checkpoints.join(vault_name(&vault_key));
-        let mut left_out: Vec<_> = own_folders.iter().filter_map(|own| crush_files::resolve(own).ok()).collect();
-        left_out.push(data_dir.clone());
-        Self { settings, folder, data_dir, vault_key, left_out }
+        let database_key = database_key(&data_dir);
+        let folder = checkpoints.join(database_name(&database_key));
+        let mut excluded_dirs: Vec<_> = own_folders.iter().filter_map(|own| crush_files::resolve(own).ok()).collect();
+        excluded_dirs.push(data_dir.clone());
+        Self { settings, folder, data_dir, database_key, excluded_dirs }
     }
 
     pub(crate) fn retention(&self) -> Retention {
@@ -35,7 +35,7 @@ impl Project {
     }
 
     /// Returns the path of the database, or `None` if checkpoints last only as long as this process.
-    pub(crate) fn vault_file(&self) -> Option<PathBuf> {
+    pub(crate) fn database_file(&self) -> Option<PathBuf> {
         self.is_on_disk().then(|| self.folder.with_extension("db"))
     }
 
@@ -52,10 +52,10 @@ impl Project {
 /// Returns the path after which the database is named. Sessions that start in a subfolder can have a data directory of
 /// their own. They still work on the same files as the rest of the checkout, so all use one database and see each
 /// other's steps.
-fn vault_key(data_dir: &Path) -> PathBuf {
+fn database_key(data_dir: &Path) -> PathBuf {
     Checkout::containing(data_dir).map_or_else(|| data_dir.to_owned(), |checkout| checkout.top.join(".crush"))
 }
 
-pub(crate) fn vault_name(data_dir: &Path) -> String {
+pub(crate) fn database_name(data_dir: &Path) -> String {
     format!("{:032x}", xxhash_rust::xxh3::xxh3_128(data_dir.as_os_str().as_encoded_bytes()))
 }

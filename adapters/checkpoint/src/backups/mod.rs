@@ -23,7 +23,7 @@ pub(crate) fn remove_all_but_overwritten(project_folder: &Path) {
 }
 
 /// Returns the path under which a copy of `path` is kept within a backup folder.
-fn relative_place(path: &Path, workspace: &Path) -> PathBuf {
+fn relative_backup_path(path: &Path, workspace: &Path) -> PathBuf {
     let parts = path.strip_prefix(workspace).unwrap_or(path).components();
     parts.filter(|part| matches!(part, Component::Normal(_))).collect()
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crush_domain::project::checkpoint::ContentId;
 
-use super::relative_place;
+use super::relative_backup_path;
 use crate::disk;
 
 pub(crate) const FOLDER: &str = "overwritten";
@@ -48,7 +48,7 @@ impl<'a> Overwritten<'a> {
     /// Chooses where to keep `path`, and creates the folder for it. A file's place is named after its content, so that
     /// a version that is set aside twice is kept once.
     fn place(&self, path: &Path, content: Option<ContentId>) -> io::Result<PathBuf> {
-        let relative = relative_place(path, self.workspace);
+        let relative = relative_backup_path(path, self.workspace);
         let mut place = self.folder.join(&self.time).join(&relative);
         if let Some(id) = content {
             let by_content = self.folder.join(&disk::hex(id)[..12]).join(&relative);
@@ -69,11 +69,11 @@ impl<'a> Overwritten<'a> {
 fn move_across_disks(from: &Path, to: &Path) -> io::Result<()> {
     match fs::rename(from, to) {
         Err(error) if error.kind() == io::ErrorKind::CrossesDevices && from.symlink_metadata()?.is_file() => {
-            let mut draft = crush_files::draft_in(to.parent().unwrap_or(to), crush_files::Visibility::OwnerOnly)?;
-            io::copy(&mut fs::File::open(from)?, &mut draft)?;
-            draft.as_file().set_permissions(from.metadata()?.permissions())?;
-            draft.as_file().sync_data()?;
-            draft.persist(to)?;
+            let mut temp_file = crush_files::draft_in(to.parent().unwrap_or(to), crush_files::Visibility::OwnerOnly)?;
+            io::copy(&mut fs::File::open(from)?, &mut temp_file)?;
+            temp_file.as_file().set_permissions(from.metadata()?.permissions())?;
+            temp_file.as_file().sync_data()?;
+            temp_file.persist(to)?;
             fs::remove_file(from)
         }
         // A rename between two names of one file does nothing.

@@ -12,9 +12,9 @@ use std::time::SystemTime;
 use crush_domain::project::checkpoint::{ContentId, Retention};
 use crush_files::Visibility;
 
-use super::relative_place;
+use super::relative_backup_path;
+use crate::database::is_expired;
 use crate::disk;
-use crate::vault::is_expired;
 
 /// The subfolder that holds each content once, under its hash.
 const CONTENTS: &str = "contents";
@@ -98,11 +98,11 @@ impl Batch<'_> {
         if self.replaced.content(id).is_none() {
             let contents = self.replaced.folder.join(CONTENTS);
             crush_files::create_private_dir(&contents)?;
-            let mut draft = crush_files::draft_in(&contents, Visibility::Usual)?;
-            draft.write_all(content)?;
-            draft.persist(&shared)?;
+            let mut temp_file = crush_files::draft_in(&contents, Visibility::Usual)?;
+            temp_file.write_all(content)?;
+            temp_file.persist(&shared)?;
         }
-        let place = self.folder.join(relative_place(path, workspace));
+        let place = self.folder.join(relative_backup_path(path, workspace));
         if let Some(parent) = place.parent() {
             crush_files::create_private_dir(parent)?;
         }

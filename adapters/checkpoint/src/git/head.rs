@@ -24,10 +24,10 @@ pub(crate) fn read(repository: &Path, settings: &Settings) -> Option<Head> {
     }
     let head = read_line(&git_dir.join("HEAD"))?;
     let Some(reference) = head.strip_prefix("ref: ") else {
-        return Some(Head { branch: None, commit: commit_in(head), operation, stash });
+        return Some(Head { branch: None, commit: as_commit_id(head), operation, stash });
     };
     let commit = match read_line(&common_dir.join(reference)) {
-        Some(line) => commit_in(line),
+        Some(line) => as_commit_id(line),
         None if common_dir.join("packed-refs").exists() => ask_for_commit(),
         None => None,
     };
@@ -42,7 +42,7 @@ fn read_line(file: &Path) -> Option<String> {
 }
 
 /// Returns the line if it is a commit id.
-pub(super) fn commit_in(line: String) -> Option<String> {
+pub(super) fn as_commit_id(line: String) -> Option<String> {
     (line.len() >= 40 && line.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(line)
 }
 

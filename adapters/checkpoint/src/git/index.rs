@@ -12,7 +12,7 @@ use crush_files::Checkout;
 use crush_walk::{Git, git_path};
 
 use super::objects;
-use crate::facts::{self, Facts, Kind, Time};
+use crate::file_stat::{self, FileKind, FileStat, Time};
 
 /// These attributes can change a file's bytes without changing its size.
 const FILTERS: &str = "!filter !ident !working-tree-encoding";
@@ -49,24 +49,24 @@ impl Index {
     }
 
     /// Returns the blob with the file's content, if the file has not changed since git last saw it.
-    pub(crate) fn blob_of(&self, path: &Path, facts: &Facts) -> Option<ContentId> {
+    pub(crate) fn blob_of(&self, path: &Path, stat: &FileStat) -> Option<ContentId> {
         let entry = self.entries.get(&git_path(path.strip_prefix(&self.top).ok()?))?;
-        let is_same = facts.kind == Kind::File
-            && entry.changed_at == facts.changed_at
-            && entry.modified_at == facts.modified_at
-            && entry.inode == facts.inode as u32
-            && u64::from(entry.bytes) == facts.bytes;
+        let is_same = stat.kind == FileKind::File
+            && entry.changed_at == stat.changed_at
+            && entry.modified_at == stat.modified_at
+            && entry.inode == stat.inode as u32
+            && u64::from(entry.bytes) == stat.bytes;
         is_same.then_some(entry.blob)
     }
 }
 
 /// Reads the index, leaving out each file that a filter or a conversion of line endings may have changed.
 fn unconverted_entries(git: &Git) -> Option<HashMap<Vec<u8>, IndexEntry>> {
-    let written_at = Facts::at(&Checkout::containing(&git.folder)?.git_dir.join("index"))?.modified_at;
+    let written_at = FileStat::at(&Checkout::containing(&git.folder)?.git_dir.join("index"))?.modified_at;
     let listing = super::output(git, &["ls-files", "-z", "--stage", "--debug"])?;
     let mut records = parse(&listing);
     // A file that changed again within the tick in which the index was written would show the same times.
-    records.retain(|record| record.entry.changed_at < written_at - facts::CLOCK_TICK);
+    records.retain(|record| record.entry.changed_at < written_at - file_stat::CLOCK_TICK);
 
     let with_attributes = paths_with(git, &format!("{FILTERS} {LINE_ENDINGS}"))?;
     if !with_attributes.is_empty() {
@@ -117,8 +117,8 @@ fn parse_record<'a>(header: &'a [u8], details: &[u8]) -> Option<Record<'a>> {
     }
     let mut numbers = details.split(|byte| !byte.is_ascii_digit()).filter(|digits| !digits.is_empty());
     let mut next = || numbers.next()?.to_str().ok()?.parse::<u32>().ok();
-    let changed_at = facts::time(next()?.into(), next()?.into());
-    let modified_at = facts::time(next()?.into(), next()?.into());
+    let changed_at = file_stat::time(next()?.into(), next()?.into());
+    let modified_at = file_stat::time(next()?.into(), next()?.into());
     let _device = next()?;
     let inode = next()?;
     let _user = next()?;

@@ -50,7 +50,7 @@ fn parse_reflog_line(line: &str) -> Option<StashEntry> {
 }
 
 fn stash_entry(commit: &str, message: &str) -> Option<StashEntry> {
-    Some(StashEntry { commit: super::head::commit_in(commit.to_owned())?, message: message.to_owned() })
+    Some(StashEntry { commit: super::head::as_commit_id(commit.to_owned())?, message: message.to_owned() })
 }
 
 fn read_text(file: &Path) -> Option<String> {

@@ -17,12 +17,12 @@ use super::leases::Leases;
 use super::operands::{self, Operand};
 use super::scanning::{CachedTree, ScanLock, Scanner, ShouldStop};
 use super::{other_writers, worktrees};
+use crate::database::{OpenStepRow, SharedDatabase, StepStart};
 use crate::error::Error;
-use crate::facts::Facts;
+use crate::file_stat::FileStat;
 use crate::git::head;
 use crate::project::Project;
 use crate::tree::Tree;
-use crate::vault::{OpenRow, SharedVault, StepStart};
 
 /// A scan that finds the workspace too large is not repeated for this many times as long as it took.
 const RETRY_FACTOR: u32 = 30;
@@ -40,7 +40,7 @@ pub(super) struct StartedCommand {
 /// Records the steps of commands, by a scan before and after each.
 pub(crate) struct CommandRecorder {
     project: Arc<Project>,
-    vault: Arc<SharedVault>,
+    database: Arc<SharedDatabase>,
     leases: Arc<Leases>,
     scanner: Arc<Scanner>,
 }
@@ -48,11 +48,11 @@ pub(crate) struct CommandRecorder {
 impl CommandRecorder {
     pub(crate) fn new(
         project: Arc<Project>,
-        vault: Arc<SharedVault>,
+        database: Arc<SharedDatabase>,
         leases: Arc<Leases>,
         scanner: Arc<Scanner>,
     ) -> Self {
-        Self { project, vault, leases, scanner }
+        Self { project, database, leases, scanner }
     }
 
     /// Scans the workspace and opens the command's step. `moved` holds the paths that the command names to `mv`.
@@ -75,9 +75,9 @@ impl CommandRecorder {
         let heads = self.read_heads(tree);
         let start =
             StepStart { root: Some(&root), first_unscanned, ..StepStart::by_name(&step.id, &step.summary, cwd) };
-        let row = self.vault.transaction(|vault| {
-            let row = vault.steps().open_step(&start)?;
-            vault.heads().set_head_moves(row, &heads)?;
+        let row = self.database.transaction(|database| {
+            let row = database.steps().open_step(&start)?;
+            database.heads().set_head_moves(row, &heads)?;
             self.leases.take(row)?;
             Ok(row)
         })?;
@@ -116,7 +116,7 @@ impl CommandRecorder {
     /// can change the rest of it too. A checkout that holds Crush's own state is a home folder, and not a project.
     fn widest_root(&self) -> PathBuf {
         let is_project = |checkout: &Checkout| {
-            let index_bytes = Facts::at(&checkout.git_dir.join("index")).map_or(0, |index| index.bytes);
+            let index_bytes = FileStat::at(&checkout.git_dir.join("index")).map_or(0, |index| index.bytes);
             index_bytes <= MAX_WHOLE_INDEX_BYTES && !self.project.folder.starts_with(&checkout.top)
         };
         let checkout = Checkout::containing(&self.project.settings.cwd).filter(is_project);
@@ -133,7 +133,7 @@ impl CommandRecorder {
         scan_lock.state.root = Some(root.to_owned());
         // Only a scan of its own folder closes a step, and until then that step shares all of our changes.
         let is_outer =
-            |open: &OpenRow| open.root.as_ref().is_some_and(|other| other != root && root.starts_with(other));
+            |open: &OpenStepRow| open.root.as_ref().is_some_and(|other| other != root && root.starts_with(other));
         for outer in self.roots_of(|open| is_outer(open) && self.leases.has_ended(open))? {
             self.scanner.scan(scan_lock, &outer, None, should_stop)?;
         }
@@ -157,7 +157,7 @@ impl CommandRecorder {
     fn is_unscanned(&self, tree: &Tree, path: &Path) -> bool {
         let is_ours = self
             .project
-            .left_out
+            .excluded_dirs
             .iter()
             .any(|own| path.starts_with(own) && !self.project.settings.cwd.starts_with(own));
         let is_worktree = path.parent().is_some_and(|parent| parent.ends_with(worktree::folder_inside(Path::new(""))));
@@ -188,7 +188,7 @@ impl CommandRecorder {
     ) -> Result<(), Error> {
         let operands = &command.operands;
         let mut scan_lock = self.scanner.lock(&|| false)?;
-        let mut own = self.vault.with(|vault| vault.steps().open_steps())?;
+        let mut own = self.database.with(|database| database.steps().open_steps())?;
         own.retain(|open| open.id.session == *session);
         let root = own.iter().find(|open| open.row == command.row).and_then(|open| open.root.as_ref());
         self.scanner.scan(&mut scan_lock, root.unwrap_or(&self.project.settings.cwd), Some(command.row), &|| false)?;
@@ -196,7 +196,7 @@ impl CommandRecorder {
             && !operands.is_empty()
         {
             let is_wanted = |path: &Path| self.is_unscanned(tree, path);
-            self.vault.transaction(|vault| operands::record(vault, command.row, operands, is_wanted))?;
+            self.database.transaction(|database| operands::record(database, command.row, operands, is_wanted))?;
         }
         // The command's count of writes says nothing about hooks, or about the session's background jobs.
         if let [only] = &own[..]
@@ -204,9 +204,9 @@ impl CommandRecorder {
             && !report.has_hooks
             && self.roots_of(|open| open.id.session == *session)?.is_empty()
         {
-            self.vault.transaction(|vault| {
-                other_writers::doubt_new_contents(vault, only)?;
-                other_writers::disclaim_head_moves(vault, only.row)
+            self.database.transaction(|database| {
+                other_writers::doubt_new_contents(database, only)?;
+                other_writers::disclaim_head_moves(database, only.row)
             })?;
         }
         Ok(())
@@ -224,16 +224,16 @@ impl CommandRecorder {
 
     /// Ends the processes that these replies' commands left running when their Crush process died.
     pub(crate) fn end_orphans(&self, session: &SessionId, replies: &[MessageId]) -> Result<(), Error> {
-        if !self.vault.exists() {
+        if !self.database.exists() {
             return Ok(());
         }
-        let is_wanted = |open: &OpenRow| open.id.session == *session && replies.contains(&open.id.reply);
+        let is_wanted = |open: &OpenStepRow| open.id.session == *session && replies.contains(&open.id.reply);
         if self.roots_of(is_wanted)?.is_empty() {
             return Ok(());
         }
         // Another process's scan would otherwise hand the commands on to a new step while they are being looked for.
         let _scan_lock = self.scanner.lock(&|| false)?;
-        for open in self.vault.with(|vault| vault.steps().open_steps())? {
+        for open in self.database.with(|database| database.steps().open_steps())? {
             if !is_wanted(&open) || self.leases.is_held(open.row) {
                 continue;
             }
@@ -249,10 +249,10 @@ impl CommandRecorder {
     }
 
     /// Returns the folders that are scanned for the open steps that `is_wanted` accepts.
-    fn roots_of(&self, is_wanted: impl Fn(&OpenRow) -> bool) -> Result<BTreeSet<PathBuf>, Error> {
+    fn roots_of(&self, is_wanted: impl Fn(&OpenStepRow) -> bool) -> Result<BTreeSet<PathBuf>, Error> {
         Ok(self
-            .vault
-            .with(|vault| vault.steps().open_steps())?
+            .database
+            .with(|database| database.steps().open_steps())?
             .into_iter()
             .filter(is_wanted)
             .filter_map(|open| open.root)

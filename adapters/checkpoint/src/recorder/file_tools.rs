@@ -10,11 +10,11 @@ use crush_domain::session::message::MessageId;
 use crush_ports::checkpoints::{CallReport, NewStep};
 
 use super::leases::Leases;
+use crate::database::{Database, SharedDatabase, StepStart};
 use crate::disk::{self, id_of};
 use crate::error::Error;
-use crate::facts::Facts;
+use crate::file_stat::FileStat;
 use crate::project::Project;
-use crate::vault::{SharedVault, StepStart, Vault};
 
 /// A file tool's step between its beginning and its end.
 pub(super) struct StartedFileTool {
@@ -26,13 +26,13 @@ pub(super) struct StartedFileTool {
 /// Records the steps of file tools and of undo.
 pub(crate) struct FileToolRecorder {
     project: Arc<Project>,
-    vault: Arc<SharedVault>,
+    database: Arc<SharedDatabase>,
     leases: Arc<Leases>,
 }
 
 impl FileToolRecorder {
-    pub(crate) fn new(project: Arc<Project>, vault: Arc<SharedVault>, leases: Arc<Leases>) -> Self {
-        Self { project, vault, leases }
+    pub(crate) fn new(project: Arc<Project>, database: Arc<SharedDatabase>, leases: Arc<Leases>) -> Self {
+        Self { project, database, leases }
     }
 
     /// Opens a step, with copies of its files and a note of the missing folders above them.
@@ -40,16 +40,16 @@ impl FileToolRecorder {
         let mut paths = BTreeSet::new();
         for file in files {
             paths.insert(file.as_path());
-            paths.extend(file.ancestors().skip(1).take_while(|above| Facts::at(above).is_none()));
+            paths.extend(file.ancestors().skip(1).take_while(|above| FileStat::at(above).is_none()));
         }
-        self.vault.transaction(|vault| {
-            let first_concurrent = vault.steps().first_unfinished()?;
+        self.database.transaction(|database| {
+            let first_concurrent = database.steps().first_unfinished()?;
             let row =
-                vault.steps().open_step(&StepStart::by_name(&step.id, &step.summary, &self.project.settings.cwd))?;
+                database.steps().open_step(&StepStart::by_name(&step.id, &step.summary, &self.project.settings.cwd))?;
             for path in paths {
                 // What the file becomes is not known yet.
-                let before = vault.blobs().keep(&disk::snapshot(path))?;
-                put(vault, row, PathChange::new(path, before, Node::Unkept))?;
+                let before = database.blobs().add_snapshot(&disk::snapshot(path))?;
+                put(database, row, PathChange::new(path, before, Node::Unkept))?;
             }
             self.leases.take(row)?;
             for content in &step.planned_contents {
@@ -63,18 +63,18 @@ impl FileToolRecorder {
     /// doubtful.
     pub(super) fn finish(&self, tool: &StartedFileTool, report: &CallReport) -> Result<(), Error> {
         let StartedFileTool { row, first_concurrent } = *tool;
-        self.vault.transaction(|vault| {
-            for Observation { mut alteration, .. } in vault.changes().observations(row)? {
-                alteration.after = vault.blobs().keep(&disk::snapshot(&alteration.path))?;
-                let hook_may_explain =
-                    report.has_hooks && !vault.changes().has_other_writer(row, first_concurrent, &alteration.path)?;
+        self.database.transaction(|database| {
+            for Observation { mut alteration, .. } in database.changes().observations(row)? {
+                alteration.after = database.blobs().add_snapshot(&disk::snapshot(&alteration.path))?;
+                let hook_may_explain = report.has_hooks
+                    && !database.changes().has_other_writer(row, first_concurrent, &alteration.path)?;
                 alteration.is_doubtful = !matches_report(&alteration, report, hook_may_explain);
                 if !alteration.is_doubtful {
-                    vault.changes().reclaim(row, &alteration)?;
+                    database.changes().reclaim(row, &alteration)?;
                 }
-                put(vault, row, alteration)?;
+                put(database, row, alteration)?;
             }
-            vault.steps().close_step(row)
+            database.steps().close_step(row)
         })?;
         self.leases.remove(row);
         Ok(())
@@ -82,21 +82,21 @@ impl FileToolRecorder {
 
     /// Closes the steps whose processes have died. Content that a step did not plan may be anybody's work.
     pub(super) fn close_abandoned(&self) -> Result<(), Error> {
-        for step in self.vault.with(|vault| vault.steps().open_steps())? {
+        for step in self.database.with(|database| database.steps().open_steps())? {
             if step.root.is_some() || self.leases.is_held(step.row) {
                 continue;
             }
-            self.vault.transaction(|vault| {
+            self.database.transaction(|database| {
                 // The step's own process may have closed it a moment ago. An undo's writes are listed in advance.
-                if !vault.steps().close_step(step.row)? || step.id.session.0.is_empty() {
+                if !database.steps().close_step(step.row)? || step.id.session.0.is_empty() {
                     return Ok(());
                 }
-                for Observation { alteration, .. } in vault.changes().observations(step.row)? {
-                    let after = vault.blobs().keep(&disk::snapshot(&alteration.path))?;
+                for Observation { alteration, .. } in database.changes().observations(step.row)? {
+                    let after = database.blobs().add_snapshot(&disk::snapshot(&alteration.path))?;
                     let is_planned = after.content().is_some_and(|content| self.leases.was_planned(step.row, content));
                     let is_new_folder = after.is_folder() && alteration.before == Node::Absent;
                     let is_doubtful = !is_planned && !is_new_folder;
-                    put(vault, step.row, PathChange { after, is_doubtful, ..alteration })?;
+                    put(database, step.row, PathChange { after, is_doubtful, ..alteration })?;
                 }
                 Ok(())
             })?;
@@ -106,32 +106,32 @@ impl FileToolRecorder {
     }
 
     /// Runs `write` as a step of no session, so that no running command takes the plan's changes for its own.
-    pub(crate) fn as_undo<T>(&self, plan: &Plan, write: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+    pub(crate) fn record_undo<T>(&self, plan: &Plan, write: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
         let id = StepId { session: SessionId(String::new()), reply: MessageId(String::new()), call: String::new() };
-        let row = self.vault.transaction(|vault| {
-            let row = vault.steps().open_step(&StepStart::by_name(&id, "undo", &self.project.settings.cwd))?;
+        let row = self.database.transaction(|database| {
+            let row = database.steps().open_step(&StepStart::by_name(&id, "undo", &self.project.settings.cwd))?;
             for write in &plan.writes {
-                put(vault, row, write.clone())?;
+                put(database, row, write.clone())?;
             }
             let set_aside = plan.conflicts.iter().filter(|path| !path.is_file());
             for path in plan.moves.iter().flat_map(|Move { from, to }| [from, to]).chain(set_aside) {
-                put(vault, row, PathChange::new(path, Node::Moved(0), Node::Absent))?;
+                put(database, row, PathChange::new(path, Node::Moved(0), Node::Absent))?;
             }
             self.leases.take(row)?;
             Ok(row)
         })?;
         let outcome = write();
         // If the step cannot be closed now, the next scan closes it.
-        let _ = self.vault.with(|vault| vault.steps().close_step(row));
+        let _ = self.database.with(|database| database.steps().close_step(row));
         self.leases.remove(row);
         outcome
     }
 }
 
 /// Stores a change to a path that the step has named.
-fn put(vault: &mut Vault, row: i64, alteration: PathChange) -> Result<(), Error> {
+fn put(database: &mut Database, row: i64, alteration: PathChange) -> Result<(), Error> {
     let alteration = PathChange { is_by_name: true, ..alteration };
-    vault.changes().put_observation(row, &Observation { alteration, ..Observation::default() }, None)
+    database.changes().put_observation(row, &Observation { alteration, ..Observation::default() }, None)
 }
 
 /// Whether the file went from what the tool read to what the tool wrote, as far as the tool has told.

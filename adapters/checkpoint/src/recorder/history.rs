@@ -9,14 +9,14 @@ use super::commands::CommandRecorder;
 use super::file_tools::FileToolRecorder;
 use super::relocation::Relocator;
 use super::scanning::Scanner;
+use crate::database::SharedDatabase;
 use crate::error::Error;
 use crate::project::Project;
-use crate::vault::SharedVault;
 
 /// Lists, copies and forgets the recorded steps of sessions.
 pub(crate) struct StepHistory {
     project: Arc<Project>,
-    vault: Arc<SharedVault>,
+    database: Arc<SharedDatabase>,
     scanner: Arc<Scanner>,
     commands: Arc<CommandRecorder>,
     file_tools: Arc<FileToolRecorder>,
@@ -26,24 +26,24 @@ pub(crate) struct StepHistory {
 impl StepHistory {
     pub(crate) fn new(
         project: Arc<Project>,
-        vault: Arc<SharedVault>,
+        database: Arc<SharedDatabase>,
         scanner: Arc<Scanner>,
         commands: Arc<CommandRecorder>,
         file_tools: Arc<FileToolRecorder>,
     ) -> Self {
-        let relocator = Relocator::new(project.clone(), vault.clone());
-        Self { project, vault, scanner, commands, file_tools, relocator }
+        let relocator = Relocator::new(project.clone(), database.clone());
+        Self { project, database, scanner, commands, file_tools, relocator }
     }
 
     /// Returns a session's steps, after closing those whose processes have died.
     pub(crate) fn steps(&self, session: &SessionId) -> Result<Vec<Step>, Error> {
         self.relocator.import_relocated(session)?;
-        if !self.vault.exists() {
+        if !self.database.exists() {
             return Ok(Vec::new());
         }
         self.file_tools.close_abandoned()?;
         self.commands.update_unattended_commands(session)?;
-        self.vault.transaction(|vault| vault.steps().of_session(session, &self.project.settings.cwd))
+        self.database.transaction(|database| database.steps().of_session(session, &self.project.settings.cwd))
     }
 
     /// Stores copies of finished steps, as a forked session needs.
@@ -51,9 +51,9 @@ impl StepHistory {
         if steps.is_empty() {
             return Ok(());
         }
-        self.vault.transaction(|vault| {
+        self.database.transaction(|database| {
             for step in steps {
-                vault.steps().adopt(step, &self.project.settings.cwd)?;
+                database.steps().adopt(step, &self.project.settings.cwd)?;
             }
             Ok(())
         })
@@ -62,13 +62,13 @@ impl StepHistory {
     /// Deletes a session's steps and the contents that only they use.
     pub(crate) fn forget(&self, session: &SessionId) -> Result<(), Error> {
         self.relocator.import_relocated(session)?;
-        if !self.vault.exists() {
+        if !self.database.exists() {
             return Ok(());
         }
         let _scan_lock = self.scanner.lock(&|| false)?;
-        self.vault.transaction(|vault| {
-            vault.pruner().disown(session)?;
-            vault.pruner().forget_unowned()
+        self.database.transaction(|database| {
+            database.pruner().disown(session)?;
+            database.pruner().forget_unowned()
         })
     }
 }

@@ -13,8 +13,8 @@ use crush_domain::project::checkpoint::{ContentId, StepId};
 use crush_process::ProcessRecord;
 use parking_lot::Mutex;
 
+use crate::database::OpenStepRow;
 use crate::disk;
-use crate::vault::OpenRow;
 
 /// Holds this process's leases, by the rows of their steps, and inspects those of other processes.
 pub(crate) struct Leases {
@@ -43,7 +43,7 @@ impl Leases {
         let mut file = None;
         if let Some((folder, path)) = self.folder.as_ref().zip(self.path(row)) {
             crush_files::create_private_dir(folder)?;
-            // A vault that has since been removed may have had a step with this number.
+            // A database that has since been removed may have had a step with this number.
             let _ = fs::remove_file(&path);
             let created = crush_files::careful_options(0o600).write(true).create_new(true).open(path)?;
             created.lock()?;
@@ -104,19 +104,19 @@ impl Leases {
     }
 
     /// Whether nothing runs for an open step any more.
-    pub(super) fn has_ended(&self, open: &OpenRow) -> bool {
+    pub(super) fn has_ended(&self, open: &OpenStepRow) -> bool {
         if open.is_job { self.running_processes(open).is_empty() } else { !self.is_held(open.row) }
     }
 
     /// Returns the step's commands that still have a process.
-    pub(super) fn running_processes(&self, step: &OpenRow) -> Vec<ProcessRecord> {
+    pub(super) fn running_processes(&self, step: &OpenStepRow) -> Vec<ProcessRecord> {
         let own = self.held.lock().get(&step.row).map(|lease| lease.processes.clone());
         let mut processes = own.unwrap_or_else(|| self.listed_processes(step));
         processes.retain(ProcessRecord::is_running);
         processes
     }
 
-    fn listed_processes(&self, step: &OpenRow) -> Vec<ProcessRecord> {
+    fn listed_processes(&self, step: &OpenStepRow) -> Vec<ProcessRecord> {
         let listed = self.path(step.row).and_then(|path| fs::read_to_string(path).ok()).unwrap_or_default();
         if listed.is_empty() {
             // The step's process may have been killed just after it had started the command.

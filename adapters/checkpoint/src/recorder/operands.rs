@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use crush_domain::project::checkpoint::{FileId, Node, Observation, PathChange};
 
+use crate::database::Database;
 use crate::disk::{self, MAX_SCANNED_BYTES, Snapshot};
 use crate::error::Error;
-use crate::facts::Facts;
-use crate::vault::Vault;
+use crate::file_stat::FileStat;
 
 /// The most that is copied of one command's operands. Those without a copy are still recognised if they move within one
 /// disk.
@@ -24,24 +24,24 @@ pub(super) struct Operand {
 
 impl Operand {
     fn read(path: PathBuf, max_bytes: u64) -> Self {
-        let facts = Facts::at(&path);
-        let snapshot = match &facts {
+        let stat = FileStat::at(&path);
+        let snapshot = match &stat {
             None => Snapshot::without_content(Node::Absent),
-            Some(facts) if facts.is_folder() => Snapshot::without_content(Node::Unkept),
-            Some(facts) => disk::read(&path, facts, max_bytes),
+            Some(stat) if stat.is_folder() => Snapshot::without_content(Node::Unkept),
+            Some(stat) => disk::read(&path, stat, max_bytes),
         };
-        Self { path, snapshot, file_id: facts.map(|facts| facts.file_id()) }
+        Self { path, snapshot, file_id: stat.map(|stat| stat.file_id()) }
     }
 }
 
 /// Reads those of `paths` for which `is_wanted` holds.
 pub(super) fn read_all(paths: &[PathBuf], is_wanted: impl Fn(&Path) -> bool) -> Vec<Operand> {
-    let mut room = MAX_COPIED_BYTES;
+    let mut free_bytes = MAX_COPIED_BYTES;
     let mut operands = Vec::new();
     for path in paths.iter().filter_map(|path| resolve(path)).collect::<BTreeSet<_>>() {
         if is_wanted(&path) {
-            let operand = Operand::read(path, room.min(MAX_SCANNED_BYTES));
-            room = room.saturating_sub(operand.snapshot.content.len() as u64);
+            let operand = Operand::read(path, free_bytes.min(MAX_SCANNED_BYTES));
+            free_bytes = free_bytes.saturating_sub(operand.snapshot.content.len() as u64);
             operands.push(operand);
         }
     }
@@ -57,21 +57,24 @@ fn resolve(path: &Path) -> Option<PathBuf> {
 /// Adds to a step the operands that are no longer the same file. `is_wanted` is asked again, since the command may
 /// have made the folder that holds one, and then the scan has seen it.
 pub(super) fn record(
-    vault: &mut Vault,
+    database: &mut Database,
     row: i64,
     operands: &[Operand],
     is_wanted: impl Fn(&Path) -> bool,
 ) -> Result<(), Error> {
     for before in operands {
-        let file_id = Facts::at(&before.path).map(|facts| facts.file_id());
+        let file_id = FileStat::at(&before.path).map(|stat| stat.file_id());
         if file_id == before.file_id || !is_wanted(&before.path) {
             continue;
         }
         let after = Operand::read(before.path.clone(), MAX_SCANNED_BYTES);
-        let alteration =
-            PathChange::new(&before.path, vault.blobs().keep(&before.snapshot)?, vault.blobs().keep(&after.snapshot)?);
+        let alteration = PathChange::new(
+            &before.path,
+            database.blobs().add_snapshot(&before.snapshot)?,
+            database.blobs().add_snapshot(&after.snapshot)?,
+        );
         let seen = Observation { alteration, before_id: before.file_id, after_id: after.file_id, is_older: false };
-        vault.changes().put_observation(row, &seen, None)?;
+        database.changes().put_observation(row, &seen, None)?;
     }
     Ok(())
 }

@@ -12,57 +12,57 @@ use super::commands::{CommandRecorder, StartedCommand};
 use super::file_tools::{FileToolRecorder, StartedFileTool};
 use super::leases::Leases;
 use super::scanning::ShouldStop;
+use crate::database::SharedDatabase;
 use crate::error::Error;
-use crate::vault::SharedVault;
 
 /// Begins and finishes this process's steps, and hands each to the recorder for its kind.
 pub(crate) struct Recorder {
-    vault: Arc<SharedVault>,
+    database: Arc<SharedDatabase>,
     leases: Arc<Leases>,
     commands: Arc<CommandRecorder>,
     file_tools: Arc<FileToolRecorder>,
     cleaner: Cleaner,
-    running: Mutex<Vec<Running>>,
+    running: Mutex<Vec<RunningStep>>,
 }
 
 /// A step that this process has begun.
-struct Running {
+struct RunningStep {
     id: StepId,
     /// The generation of the database that holds the step's row.
     generation: u64,
-    work: Work,
+    work: StepWork,
 }
 
-enum Work {
+enum StepWork {
     Command(StartedCommand),
     FileTool(StartedFileTool),
 }
 
-impl Running {
+impl RunningStep {
     fn row(&self) -> i64 {
         match &self.work {
-            Work::Command(command) => command.row,
-            Work::FileTool(tool) => tool.row,
+            StepWork::Command(command) => command.row,
+            StepWork::FileTool(tool) => tool.row,
         }
     }
 }
 
 impl Recorder {
     pub(crate) fn new(
-        vault: Arc<SharedVault>,
+        database: Arc<SharedDatabase>,
         leases: Arc<Leases>,
         commands: Arc<CommandRecorder>,
         file_tools: Arc<FileToolRecorder>,
         cleaner: Cleaner,
     ) -> Self {
-        Self { vault, leases, commands, file_tools, cleaner, running: Mutex::default() }
+        Self { database, leases, commands, file_tools, cleaner, running: Mutex::default() }
     }
 
     /// Records the state before a step. A damaged database is replaced, and the step is then recorded in the new one.
     pub(crate) fn begin(&self, step: &NewStep, should_stop: ShouldStop<'_>) -> Result<Coverage, Error> {
         match self.try_to_begin(step, should_stop) {
-            Err(error) if error.is_damage() => {
-                let failure = self.vault.handle_error(error);
+            Err(error) if error.is_corruption() => {
+                let failure = self.database.handle_error(error);
                 self.try_to_begin(step, should_stop)?;
                 Ok(Coverage::Partial(failure))
             }
@@ -71,15 +71,15 @@ impl Recorder {
     }
 
     fn try_to_begin(&self, step: &NewStep, should_stop: ShouldStop<'_>) -> Result<Coverage, Error> {
-        let generation = self.vault.generation()?;
+        let generation = self.database.generation()?;
         let (work, coverage) = match &step.reach {
             WriteScope::Workspace { moved } => {
                 let (command, coverage) = self.commands.begin(step, moved, should_stop)?;
-                (Work::Command(command), coverage)
+                (StepWork::Command(command), coverage)
             }
-            WriteScope::Files(files) => (Work::FileTool(self.file_tools.begin(step, files)?), Coverage::Whole),
+            WriteScope::Files(files) => (StepWork::FileTool(self.file_tools.begin(step, files)?), Coverage::Whole),
         };
-        self.running.lock().push(Running { id: step.id.clone(), generation, work });
+        self.running.lock().push(RunningStep { id: step.id.clone(), generation, work });
         Ok(coverage)
     }
 
@@ -101,20 +101,20 @@ impl Recorder {
         Ok(has_changed)
     }
 
-    fn take_running(&self, id: &StepId) -> Option<Running> {
+    fn take_running(&self, id: &StepId) -> Option<RunningStep> {
         let mut running = self.running.lock();
         let index = running.iter().position(|step| step.id == *id)?;
         Some(running.remove(index))
     }
 
-    fn record_changes(&self, step: &Running, report: &CallReport) -> Result<bool, Error> {
-        if step.generation != self.vault.generation()? {
+    fn record_changes(&self, step: &RunningStep, report: &CallReport) -> Result<bool, Error> {
+        if step.generation != self.database.generation()? {
             return Ok(true);
         }
         match &step.work {
-            Work::Command(command) => self.commands.finish(&step.id.session, command, report)?,
-            Work::FileTool(tool) => self.file_tools.finish(tool, report)?,
+            StepWork::Command(command) => self.commands.finish(&step.id.session, command, report)?,
+            StepWork::FileTool(tool) => self.file_tools.finish(tool, report)?,
         }
-        self.vault.with(|vault| vault.changes().has_alterations(step.row()))
+        self.database.with(|database| database.changes().has_changes(step.row()))
     }
 }

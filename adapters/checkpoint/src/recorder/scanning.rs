@@ -17,13 +17,13 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::file_tools::FileToolRecorder;
 use super::leases::Leases;
+use crate::database::{Database, OpenStepRow, SharedDatabase, StepStart};
 use crate::disk::LOCK_TIMEOUT;
 use crate::error::Error;
-use crate::facts::Facts;
+use crate::file_stat::FileStat;
 use crate::git::{self, head};
 use crate::project::Project;
 use crate::tree::{Change, ScanOptions, Tree};
-use crate::vault::{OpenRow, SharedVault, StepStart, Vault};
 
 /// Tells a long operation whether it has been cancelled.
 pub(super) type ShouldStop<'a> = &'a (dyn Fn() -> bool + Sync);
@@ -53,7 +53,7 @@ pub(super) struct ScanLock<'a> {
 
 /// An open step that a scan's changes may be credited to, with its state just before the scan.
 struct Candidate {
-    stored: OpenRow,
+    stored: OpenStepRow,
     step: OpenStep,
     is_ending: bool,
     /// The processes that outlive the step, if it is ending.
@@ -63,7 +63,7 @@ struct Candidate {
 /// Owns the scan lock and the cached tree, and credits what a scan finds to the open commands.
 pub(crate) struct Scanner {
     project: Arc<Project>,
-    vault: Arc<SharedVault>,
+    database: Arc<SharedDatabase>,
     leases: Arc<Leases>,
     file_tools: Arc<FileToolRecorder>,
     state: Mutex<ScanState>,
@@ -72,11 +72,11 @@ pub(crate) struct Scanner {
 impl Scanner {
     pub(crate) fn new(
         project: Arc<Project>,
-        vault: Arc<SharedVault>,
+        database: Arc<SharedDatabase>,
         leases: Arc<Leases>,
         file_tools: Arc<FileToolRecorder>,
     ) -> Self {
-        Self { project, vault, leases, file_tools, state: Mutex::default() }
+        Self { project, database, leases, file_tools, state: Mutex::default() }
     }
 
     /// Waits for the scan lock, until `should_stop` or a timeout.
@@ -100,7 +100,7 @@ impl Scanner {
     /// Takes the scan lock, or returns `None` if another thread or process holds it.
     pub(super) fn try_lock(&self) -> Result<Option<ScanLock<'_>>, Error> {
         let Some(state) = self.state.try_lock() else { return Ok(None) };
-        if self.vault.file().is_none() {
+        if self.database.file().is_none() {
             return Ok(Some(ScanLock { state, _file: None }));
         }
         crush_files::create_private_dir(&self.project.folder)?;
@@ -119,30 +119,30 @@ impl Scanner {
     ) -> Result<i64, Error> {
         self.file_tools.close_abandoned()?;
         self.leases.forget_removed();
-        let first_unscanned = self.vault.with(|vault| vault.steps().first_unfinished())?;
+        let first_unscanned = self.database.with(|database| database.steps().first_unfinished())?;
         let candidates = self.candidates(root, finished)?;
 
-        let generation = self.vault.generation()?;
+        let generation = self.database.generation()?;
         let is_own_root = scan_lock.state.root.as_deref() == Some(root);
         let kept = if is_own_root { scan_lock.state.tree.take() } else { None };
         let mut tree = match kept {
             Some(cached) if cached.generation == generation => cached.tree,
             _ => Tree::new(root.to_owned()),
         };
-        tree.load(self.vault.with(|vault| vault.folders().folders_since(tree.version))?);
+        tree.load(self.database.with(|database| database.folders().folders_since(tree.version))?);
         // While a command runs, a file that it has removed with `git rm` must still count as tracked.
         if candidates.is_empty() {
-            let index = Checkout::containing(root).and_then(|checkout| Facts::at(&checkout.git_dir.join("index")));
-            tree.note_index(index.map(|facts| facts.stamp()));
+            let index = Checkout::containing(root).and_then(|checkout| FileStat::at(&checkout.git_dir.join("index")));
+            tree.note_index(index.map(|stat| stat.stamp()));
         }
-        let changes = tree.scan(&self.vault, &self.scan_options(root, !candidates.is_empty(), should_stop))?;
+        let changes = tree.scan(&self.database, &self.scan_options(root, !candidates.is_empty(), should_stop))?;
         let updates = tree.take_updates();
-        tree.version = self.vault.transaction(|vault| {
-            credit_all(vault, &candidates, &changes)?;
+        tree.version = self.database.transaction(|database| {
+            credit_all(database, &candidates, &changes)?;
             for candidate in candidates.iter().filter(|candidate| candidate.step.root.starts_with(root)) {
-                vault.steps().mark_scanned(candidate.stored.row, first_unscanned)?;
+                database.steps().mark_scanned(candidate.stored.row, first_unscanned)?;
             }
-            vault.folders().save_folders(&updates)
+            database.folders().save_folders(&updates)
         })?;
         if is_own_root {
             scan_lock.state.tree = Some(CachedTree { tree, generation });
@@ -156,7 +156,7 @@ impl Scanner {
     /// Returns the open steps that work in `root`, above it or below it.
     fn candidates(&self, root: &Path, finished: Option<i64>) -> Result<Vec<Candidate>, Error> {
         let mut candidates = Vec::new();
-        for stored in self.vault.with(|vault| vault.steps().open_steps())? {
+        for stored in self.database.with(|database| database.steps().open_steps())? {
             let Some(own_root) = stored.root.clone() else { continue };
             if !own_root.starts_with(root) && !root.starts_with(&own_root) {
                 continue;
@@ -182,7 +182,7 @@ impl Scanner {
                 env,
                 should_stop,
             },
-            left_out: &self.project.left_out,
+            excluded_dirs: &self.project.excluded_dirs,
             retention: self.project.retention(),
             git: Checkout::containing(root).map(|checkout| git::in_folder(&checkout.top, &self.project.settings)),
             is_recorded,
@@ -193,7 +193,9 @@ impl Scanner {
     fn close_command(&self, candidate: Candidate, first_unscanned: i64) -> Result<(), Error> {
         let Candidate { stored, step, survivors, .. } = candidate;
         let mut head_moves = Vec::new();
-        for HeadMove { repository, before, .. } in self.vault.with(|vault| vault.heads().head_moves(stored.row))? {
+        for HeadMove { repository, before, .. } in
+            self.database.with(|database| database.heads().head_moves(stored.row))?
+        {
             if let Some(after) = head::read(&repository, &self.project.settings)
                 && after.differs_from(&before)
             {
@@ -202,14 +204,14 @@ impl Scanner {
                 head_moves.push(HeadMove { repository, before, after, is_commit });
             }
         }
-        self.vault.transaction(|vault| {
-            vault.heads().set_head_moves(stored.row, &head_moves)?;
-            vault.steps().close_step(stored.row)?;
+        self.database.transaction(|database| {
+            database.heads().set_head_moves(stored.row, &head_moves)?;
+            database.steps().close_step(stored.row)?;
             if survivors.is_empty() {
                 return Ok(());
             }
             let start = StepStart::by_name(&stored.id, &stored.summary, &step.root);
-            let job = vault.steps().open_step(&StepStart {
+            let job = database.steps().open_step(&StepStart {
                 root: Some(&step.root),
                 is_job: true,
                 first_unscanned,
@@ -230,12 +232,12 @@ impl Scanner {
 }
 
 /// Adds each change to the open steps that may have made it.
-fn credit_all(vault: &mut Vault, candidates: &[Candidate], changes: &[Change]) -> Result<(), Error> {
+fn credit_all(database: &mut Database, candidates: &[Candidate], changes: &[Change]) -> Result<(), Error> {
     if changes.is_empty() {
         return Ok(());
     }
     for Candidate { stored, step, .. } in candidates {
-        let writes = vault.changes().known_writes(stored.first_unscanned)?;
+        let writes = database.changes().known_writes(stored.first_unscanned)?;
         for change in changes {
             let writer = writes.writer_of(&change.alteration);
             let open = candidates.iter().map(|candidate| &candidate.step);
@@ -248,11 +250,11 @@ fn credit_all(vault: &mut Vault, candidates: &[Candidate], changes: &[Change]) -
             let seen = Observation {
                 alteration,
                 before_id: change.before_id,
-                after_id: change.after.map(|facts| facts.file_id()),
-                is_older: change.after.is_some_and(|facts| facts.is_older_than(stored.began_at)),
+                after_id: change.after.map(|stat| stat.file_id()),
+                is_older: change.after.is_some_and(|stat| stat.is_older_than(stored.began_at)),
             };
             let awaited = if let Writer::Awaited(row) = writer { Some(row) } else { None };
-            vault.changes().add_observation(stored.row, &seen, awaited)?;
+            database.changes().add_observation(stored.row, &seen, awaited)?;
         }
     }
     Ok(())

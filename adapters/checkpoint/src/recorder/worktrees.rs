@@ -12,9 +12,9 @@ use crush_domain::settings::Settings;
 use crush_domain::worktree;
 use crush_files::Checkout;
 
+use crate::database::SharedDatabase;
 use crate::error::Error;
-use crate::facts::{CLOCK_TICK, Facts, Time};
-use crate::vault::SharedVault;
+use crate::file_stat::{CLOCK_TICK, FileStat, Time};
 use crate::{disk, git};
 
 /// Returns the worktrees of the checkout that holds `folder`, each by its entry in `.crush/worktrees`.
@@ -27,14 +27,14 @@ pub(super) fn list(folder: &Path) -> Vec<PathBuf> {
 
 /// Returns the worktrees in which something last changed while one of these steps' commands ran.
 pub(crate) fn changed_worktrees(
-    vault: &SharedVault,
+    database: &SharedDatabase,
     settings: &Settings,
     steps: &[StepId],
 ) -> Result<Vec<PathBuf>, Error> {
     let mut worktrees = BTreeSet::new();
     let mut periods = Vec::new();
     for step in steps {
-        for run in vault.with(|vault| vault.steps().command_times(step))? {
+        for run in database.with(|database| database.steps().command_times(step))? {
             worktrees.extend(list(&run.root));
             periods.push(run.began_at - CLOCK_TICK..=run.ended_at);
         }
@@ -48,6 +48,6 @@ fn has_changed_during(top: &Path, periods: &[RangeInclusive<Time>], settings: &S
     let files: Vec<_> = listing.split(|byte| *byte == 0).map(|name| crush_files::path_of(name.to_vec())).collect();
     // A file that has been removed shows in the time of its folder.
     let paths: HashSet<_> = files.iter().flat_map(|file| file.ancestors()).collect();
-    let mut times = paths.into_iter().filter_map(|path| Facts::at(&top.join(path))).map(|facts| facts.changed_at);
+    let mut times = paths.into_iter().filter_map(|path| FileStat::at(&top.join(path))).map(|stat| stat.changed_at);
     times.any(|time| periods.iter().any(|period| period.contains(&time)))
 }

@@ -6,30 +6,30 @@ use std::path::PathBuf;
 use crush_domain::project::checkpoint::{ContentId, Merge, Patch};
 use similar::TextMerge;
 
+use crate::database::SharedDatabase;
 use crate::disk::{self, Snapshot};
 use crate::error::Error;
-use crate::vault::SharedVault;
 
 /// Comparing larger files could take minutes.
 const MAX_MERGED_BYTES: usize = 4 << 20;
 
 /// Returns the results of the merges that have no conflict, and stores their contents in the database.
-pub(crate) fn merge_all(vault: &SharedVault, merges: Vec<Merge>) -> Result<BTreeMap<PathBuf, ContentId>, Error> {
+pub(crate) fn merge_all(database: &SharedDatabase, merges: Vec<Merge>) -> Result<BTreeMap<PathBuf, ContentId>, Error> {
     let mut merged = BTreeMap::new();
     for merge in merges {
         // An undo that was killed may have written the file already, and a second merge could change it again.
-        if vault.with(|vault| vault.merges().has_merge(fingerprint(&merge, merge.current)))? {
+        if database.with(|database| database.merges().has_merge(fingerprint(&merge, merge.current)))? {
             merged.insert(merge.path, merge.current);
             continue;
         }
         let current = disk::snapshot(&merge.path);
-        let Some(content) = merged_content(vault, &merge, &current)? else { continue };
+        let Some(content) = merged_content(database, &merge, &current)? else { continue };
         let id = disk::id_of(&content);
-        vault.transaction(|vault| {
-            // A preview reads both sides of its diff from the vault.
-            vault.blobs().keep(&current)?;
-            vault.blobs().add_content(id, &content)?;
-            vault.merges().add_merge(fingerprint(&merge, id))
+        database.transaction(|database| {
+            // A preview reads both sides of its diff from the database.
+            database.blobs().add_snapshot(&current)?;
+            database.blobs().add_content(id, &content)?;
+            database.merges().add_merge(fingerprint(&merge, id))
         })?;
         merged.insert(merge.path, id);
     }
@@ -48,11 +48,11 @@ fn fingerprint(merge: &Merge, result: ContentId) -> ContentId {
 }
 
 /// Applies the merge's patches in turn. Returns `None` if the file has changed or any patch cannot be applied.
-fn merged_content(vault: &SharedVault, merge: &Merge, current: &Snapshot) -> Result<Option<Vec<u8>>, Error> {
+fn merged_content(database: &SharedDatabase, merge: &Merge, current: &Snapshot) -> Result<Option<Vec<u8>>, Error> {
     if current.node.content() != Some(merge.current) || current.content.len() > MAX_MERGED_BYTES {
         return Ok(None);
     }
-    let read = |id: ContentId| vault.with(|vault| vault.blobs().content(id, MAX_MERGED_BYTES));
+    let read = |id: ContentId| database.with(|database| database.blobs().content(id, MAX_MERGED_BYTES));
     let mut content = current.content.clone();
     for patch in &merge.patches {
         let Some((from, to)) = read(patch.from)?.zip(read(patch.to)?) else { return Ok(None) };

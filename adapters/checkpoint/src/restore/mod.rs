@@ -11,27 +11,27 @@ use std::sync::Arc;
 use crush_domain::project::checkpoint::{ContentId, Node, PathChange, Plan, Survey};
 use crush_ports::checkpoints::RestoreBackups;
 
-use self::checks::{attempt, changed_meanwhile, is_really_at, lock_folder_of, pruned};
+use self::checks::{concurrent_change_error, exists_without_links, lock_folder_of, pruned_error, with_path};
 pub(crate) use self::merge::merge_all;
 use self::writer::Writer;
 use crate::backups::{Batch, Overwritten, Replaced};
+use crate::database::SharedDatabase;
 use crate::disk::{self, LOCK_TIMEOUT};
 use crate::error::Error;
 use crate::git::head;
 use crate::project::Project;
 use crate::recorder::FileToolRecorder;
-use crate::vault::SharedVault;
 
 /// Reports what is on disk for the domain to plan with, and executes the resulting plan.
 pub(crate) struct Restorer {
     project: Arc<Project>,
-    vault: Arc<SharedVault>,
+    database: Arc<SharedDatabase>,
     file_tools: Arc<FileToolRecorder>,
 }
 
 impl Restorer {
-    pub(crate) fn new(project: Arc<Project>, vault: Arc<SharedVault>, file_tools: Arc<FileToolRecorder>) -> Self {
-        Self { project, vault, file_tools }
+    pub(crate) fn new(project: Arc<Project>, database: Arc<SharedDatabase>, file_tools: Arc<FileToolRecorder>) -> Self {
+        Self { project, database, file_tools }
     }
 
     /// Reports what is now at the paths of `wanted`, where the repositories stand, and which contents have no copy.
@@ -49,7 +49,7 @@ impl Restorer {
         let replaced = Replaced::new(&self.project.folder);
         for id in wanted.iter().filter_map(|change| change.after.content()) {
             if !on_disk.contains(&id)
-                && !self.vault.with(|vault| vault.blobs().holds(id))?
+                && !self.database.with(|database| database.blobs().contains(id))?
                 && replaced.content(id).is_none()
             {
                 survey.missing.insert(id);
@@ -73,7 +73,7 @@ impl Restorer {
         let batch = replaced.batch(&files);
         let mut restore = Restore {
             project: &self.project,
-            vault: &self.vault,
+            database: &self.database,
             plan,
             replaced: &replaced,
             /// Where conflicting versions have been put so far.
@@ -94,7 +94,7 @@ impl Restorer {
 /// The state of one plan's execution.
 struct Restore<'a> {
     project: &'a Project,
-    vault: &'a SharedVault,
+    database: &'a SharedDatabase,
     plan: &'a Plan,
     replaced: &'a Replaced,
     set_aside: Vec<PathBuf>,
@@ -110,41 +110,41 @@ impl Restore<'_> {
         file_tools: &FileToolRecorder,
     ) -> Result<(), Error> {
         self.keep_copies(files, batch)?;
-        file_tools.as_undo(self.plan, || self.write())
+        file_tools.record_undo(self.plan, || self.write())
     }
 
     /// Copies the files, and so checks before the first write that they are still as the plan found them.
     fn keep_copies(&self, files: &[(&Path, ContentId)], batch: &Batch<'_>) -> Result<(), Error> {
-        let mut room = self.project.retention().replaced_bytes();
+        let mut free_bytes = self.project.retention().replaced_bytes();
         for (path, id) in files {
             let snapshot = disk::snapshot(path);
             if snapshot.node.content() != Some(*id) {
-                return Err(changed_meanwhile(path));
+                return Err(concurrent_change_error(path));
             }
             let bytes = snapshot.content.len() as u64;
-            if bytes > room && self.is_in_vault(*id)? {
+            if bytes > free_bytes && self.is_in_vault(*id)? {
                 continue;
             }
-            room = room.saturating_sub(bytes);
-            attempt(path, batch.add(path, &self.project.settings.cwd, *id, &snapshot.content))?;
+            free_bytes = free_bytes.saturating_sub(bytes);
+            with_path(path, batch.add(path, &self.project.settings.cwd, *id, &snapshot.content))?;
         }
         Ok(())
     }
 
     fn is_in_vault(&self, id: ContentId) -> Result<bool, Error> {
-        self.vault.with(|vault| vault.blobs().holds(id))
+        self.database.with(|database| database.blobs().contains(id))
     }
 
     fn content(&self, id: ContentId) -> Result<Vec<u8>, Error> {
-        let stored = self.vault.with(|vault| vault.blobs().content(id, usize::MAX))?;
-        stored.or_else(|| self.replaced.content(id)).ok_or_else(pruned)
+        let stored = self.database.with(|database| database.blobs().content(id, usize::MAX))?;
+        stored.or_else(|| self.replaced.content(id)).ok_or_else(pruned_error)
     }
 
     /// Checks that every content is available, sets the conflicts aside, and writes the plan.
     fn write(&mut self) -> Result<(), Error> {
         for id in self.plan.writes.iter().filter_map(|write| write.after.content()) {
             if !self.is_in_vault(id)? && self.replaced.content(id).is_none() {
-                return Err(pruned());
+                return Err(pruned_error());
             }
         }
         let mut writer = Writer::new(self.plan);
@@ -171,13 +171,13 @@ impl Restore<'_> {
         let overwritten = Overwritten::new(&self.project.folder, &self.project.settings.cwd);
         for (path, id) in &self.plan.interim {
             // A version that was too large to copy cannot be brought back.
-            if let Some(content) = self.vault.with(|vault| vault.blobs().content(*id, usize::MAX))? {
-                self.set_aside.push(attempt(path, overwritten.write(path, &content))?);
+            if let Some(content) = self.database.with(|database| database.blobs().content(*id, usize::MAX))? {
+                self.set_aside.push(with_path(path, overwritten.write(path, &content))?);
             }
         }
-        for path in self.plan.conflicts.iter().filter(|path| is_really_at(path)) {
+        for path in self.plan.conflicts.iter().filter(|path| exists_without_links(path)) {
             let _lock = lock_folder_of(path)?;
-            self.set_aside.push(attempt(path, overwritten.set_aside(path))?);
+            self.set_aside.push(with_path(path, overwritten.set_aside(path))?);
         }
         Ok(())
     }
@@ -187,7 +187,7 @@ impl Restore<'_> {
         if self.set_aside.is_empty() {
             return error;
         }
-        let mut failure = self.vault.handle_error(error);
+        let mut failure = self.database.handle_error(error);
         for place in &self.set_aside {
             failure.message += &format!("\nYour version is kept as {}", place.display());
         }

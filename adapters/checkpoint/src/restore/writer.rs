@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 use crush_domain::project::checkpoint::{ContentId, Move, Node, PathChange, Plan};
 use crush_files::{Visibility, set_mode};
 
-use super::checks::{attempt, changed_meanwhile, is_really_at, lock_folder_of};
+use super::checks::{concurrent_change_error, exists_without_links, lock_folder_of, with_path};
 use crate::disk;
 use crate::error::Error;
 
 /// The name under which a link is made before it is renamed. The next try clears away one that a kill has left.
-const LINK_DRAFT: &str = ".crush-undo.tmp";
+const TEMP_LINK_NAME: &str = ".crush-undo.tmp";
 
 type ReadContent<'a> = &'a dyn Fn(ContentId) -> Result<Vec<u8>, Error>;
 
@@ -34,7 +34,7 @@ impl<'a> Writer<'a> {
         for path in plan.writes.iter().flat_map(|write| write.path.ancestors().take(2)) {
             let Some(folder) = path.symlink_metadata().ok().filter(fs::Metadata::is_dir) else { continue };
             let mode = crush_files::mode(&folder);
-            if mode & 0o700 == 0o700 || !is_really_at(path) {
+            if mode & 0o700 == 0o700 || !exists_without_links(path) {
                 continue;
             }
             let unlocked = set_mode(path, mode | 0o700);
@@ -55,13 +55,13 @@ impl<'a> Writer<'a> {
         self.apply(&early, read_content)?;
         for Move { from, to } in &self.plan.moves {
             if let Some(parent) = to.parent() {
-                attempt(to, fs::create_dir_all(parent))?;
+                with_path(to, fs::create_dir_all(parent))?;
             }
             let _lock = lock_folder_of(to)?;
             if to.symlink_metadata().is_ok() {
-                return Err(changed_meanwhile(to));
+                return Err(concurrent_change_error(to));
             }
-            attempt(to, fs::rename(from, to))?;
+            with_path(to, fs::rename(from, to))?;
         }
         self.apply(&late, read_content)
     }
@@ -70,13 +70,13 @@ impl<'a> Writer<'a> {
     fn apply(&mut self, writes: &[&PathChange], read_content: ReadContent<'_>) -> Result<(), Error> {
         for write in writes.iter().rev() {
             let changes_kind = write.after == Node::Absent || write.before.is_folder() != write.after.is_folder();
-            if changes_kind && is_really_at(&write.path) {
+            if changes_kind && exists_without_links(&write.path) {
                 remove(write)?;
             }
         }
         for write in writes {
             if write.after.is_folder() {
-                attempt(&write.path, fs::create_dir_all(&write.path))?;
+                with_path(&write.path, fs::create_dir_all(&write.path))?;
             } else if let Some(id) = write.after.content() {
                 self.replace(write, &read_content(id)?)?;
             }
@@ -88,9 +88,9 @@ impl<'a> Writer<'a> {
     fn replace(&mut self, write: &PathChange, content: &[u8]) -> Result<(), Error> {
         let path = &write.path;
         let folder = path.parent().unwrap_or(path);
-        attempt(path, fs::create_dir_all(folder))?;
+        with_path(path, fs::create_dir_all(folder))?;
         let Node::File { mode, .. } = write.after else {
-            return put_link(write, |draft| crush_files::symlink(&crush_files::path_of(content.into()), draft));
+            return put_link(write, |temp_file| crush_files::symlink(&crush_files::path_of(content.into()), temp_file));
         };
         let existing = path.symlink_metadata().ok().filter(fs::Metadata::is_file);
         if let Some(existing) = &existing {
@@ -99,22 +99,22 @@ impl<'a> Writer<'a> {
             // have linked it to somebody else's file, so then it is replaced.
             if write.is_by_name && name_count > 1 && !existing.permissions().readonly() {
                 let _lock = lock_if_unchanged(write)?;
-                attempt(path, crush_files::replace(path, content, Visibility::Usual))?;
-                return attempt(path, set_mode(path, mode.into()));
+                with_path(path, crush_files::replace(path, content, Visibility::Usual))?;
+                return with_path(path, set_mode(path, mode.into()));
             }
             let first_name = self.first_names.entry((inode, write.after)).or_insert_with(|| path.clone());
             if first_name != path {
-                return put_link(write, |draft| fs::hard_link(&first_name, draft));
+                return put_link(write, |temp_file| fs::hard_link(&first_name, temp_file));
             }
         }
-        let mut draft = attempt(path, crush_files::draft_in(folder, Visibility::OwnerOnly))?;
+        let mut temp_file = with_path(path, crush_files::draft_in(folder, Visibility::OwnerOnly))?;
         if let Some(existing) = &existing {
-            crush_files::keep_owner(draft.as_file(), existing);
+            crush_files::keep_owner(temp_file.as_file(), existing);
         }
-        attempt(path, draft.write_all(content))?;
-        attempt(path, set_file_mode(draft.as_file(), mode))?;
+        with_path(path, temp_file.write_all(content))?;
+        with_path(path, set_file_mode(temp_file.as_file(), mode))?;
         let _lock = lock_if_unchanged(write)?;
-        attempt(path, draft.persist(path).map_err(io::Error::from))?;
+        with_path(path, temp_file.persist(path).map_err(io::Error::from))?;
         Ok(())
     }
 
@@ -130,8 +130,8 @@ impl<'a> Writer<'a> {
             }
         }
         for (path, mode) in self.folder_modes.into_iter().rev() {
-            if is_really_at(path) {
-                attempt(path, set_mode(path, mode))?;
+            if exists_without_links(path) {
+                with_path(path, set_mode(path, mode))?;
             }
         }
         Ok(())
@@ -145,7 +145,7 @@ fn lock_if_unchanged(write: &PathChange) -> Result<Option<fs::File>, Error> {
     if [write.before, write.after, Node::Absent].contains(&now) {
         Ok(lock)
     } else {
-        Err(changed_meanwhile(&write.path))
+        Err(concurrent_change_error(&write.path))
     }
 }
 
@@ -156,12 +156,12 @@ fn remove(write: &PathChange) -> Result<(), Error> {
         if write.after.is_folder() && disk::snapshot(&write.path).node.is_folder() {
             return Ok(());
         }
-        return attempt(&write.path, fs::remove_file(&write.path));
+        return with_path(&write.path, fs::remove_file(&write.path));
     }
     match fs::remove_dir(&write.path) {
         // Somebody has put a file there since the plan was made, so the folder stays.
         Err(error) if error.kind() == io::ErrorKind::DirectoryNotEmpty && write.after == Node::Absent => Ok(()),
-        outcome => attempt(&write.path, outcome),
+        outcome => with_path(&write.path, outcome),
     }
 }
 
@@ -180,8 +180,8 @@ fn set_file_mode(file: &fs::File, mode: u16) -> io::Result<()> {
 /// Has `make` create a link under a temporary name, and renames it to the write's path.
 fn put_link(write: &PathChange, make: impl FnOnce(&Path) -> io::Result<()>) -> Result<(), Error> {
     let _lock = lock_if_unchanged(write)?;
-    let draft = write.path.with_file_name(LINK_DRAFT);
-    let _ = fs::remove_file(&draft);
-    attempt(&write.path, make(&draft))?;
-    attempt(&write.path, fs::rename(&draft, &write.path))
+    let temp_file = write.path.with_file_name(TEMP_LINK_NAME);
+    let _ = fs::remove_file(&temp_file);
+    with_path(&write.path, make(&temp_file))?;
+    with_path(&write.path, fs::rename(&temp_file, &write.path))
 }

@@ -7,13 +7,13 @@ use crush_domain::project::checkpoint::{ContentId, Node, PathChange};
 
 use super::Tree;
 use super::findings::{Change, Finding, ScanOptions};
+use crate::database::{Copier, SharedDatabase};
 use crate::disk::{self, MAX_NAMED_BYTES};
 use crate::entry::{Backup, Entry, Tracking};
 use crate::error::Error;
-use crate::facts::Facts;
+use crate::file_stat::FileStat;
 use crate::git::index::Index;
 use crate::git::objects;
-use crate::vault::{Copier, SharedVault};
 
 /// From this many files or bytes on, git's blobs stand in for copies. Below both limits everything is copied, which is
 /// quick and hold_entries even if a command removes `.git`.
@@ -23,7 +23,7 @@ const FETCHED_BYTES_AT_ONCE: u64 = 32 << 20;
 const FETCHED_BLOBS_AT_ONCE: usize = 5000;
 
 /// Copies the files that one scan has found, or notes the git blobs that hold them.
-pub(super) struct Contents<'a> {
+pub(super) struct ContentReader<'a> {
     options: &'a ScanOptions<'a>,
     copier: Copier<'a>,
     index_reader: Option<JoinHandle<Index>>,
@@ -33,12 +33,12 @@ pub(super) struct Contents<'a> {
 struct FileToCopy<'a> {
     file: &'a mut Finding,
     entry: Entry,
-    facts: Facts,
+    stat: FileStat,
 }
 
-impl<'a> Contents<'a> {
-    pub(super) fn new(vault: &'a SharedVault, options: &'a ScanOptions<'a>) -> Self {
-        Self { options, copier: Copier::new(vault), index_reader: None }
+impl<'a> ContentReader<'a> {
+    pub(super) fn new(database: &'a SharedDatabase, options: &'a ScanOptions<'a>) -> Self {
+        Self { options, copier: Copier::new(database), index_reader: None }
     }
 
     /// Starts to read git's index while the scan goes on, once it has found enough files.
@@ -59,11 +59,11 @@ impl<'a> Contents<'a> {
     /// Completes the entries of the findings, and returns the changes to record for the open steps.
     pub(super) fn read(mut self, tree: &mut Tree, mut findings: Vec<Finding>) -> Result<Vec<Change>, Error> {
         for finding in &mut findings {
-            finding.is_news &= self.options.is_recorded;
+            finding.is_change &= self.options.is_recorded;
         }
         let files: Vec<_> =
-            findings.iter_mut().filter(|finding| finding.new.is_some_and(|(_, facts)| !facts.is_folder())).collect();
-        let baseline = files.iter().filter(|file| !file.is_news).filter_map(|file| file.new);
+            findings.iter_mut().filter(|finding| finding.new.is_some_and(|(_, stat)| !stat.is_folder())).collect();
+        let baseline = files.iter().filter(|file| !file.is_change).filter_map(|file| file.new);
         let sizes: Vec<_> = baseline.filter(|(entry, _)| is_small(entry)).map(|(entry, _)| entry.bytes).collect();
         if sizes.len() >= GIT_FROM_FILES || sizes.iter().sum::<u64>() >= GIT_FROM_BYTES {
             self.start_reading_index();
@@ -72,37 +72,37 @@ impl<'a> Contents<'a> {
 
         let mut to_copy = Vec::new();
         for file in files {
-            let Some((entry, facts)) = file.new else { continue };
-            match index.blob_of(&file.path, &facts) {
-                Some(blob) if !file.is_news && is_small(&entry) => {
-                    let node = Node::File { mode: facts.mode(), content: blob };
+            let Some((entry, stat)) = file.new else { continue };
+            match index.blob_of(&file.path, &stat) {
+                Some(blob) if !file.is_change && is_small(&entry) => {
+                    let node = Node::File { mode: stat.mode(), content: blob };
                     complete(tree, file, Entry { node, backup: Backup::Git, ..entry });
                 }
-                _ => to_copy.push(FileToCopy { file, entry, facts }),
+                _ => to_copy.push(FileToCopy { file, entry, stat }),
             }
         }
         // If not all of them fit, as many as possible of the user's own files do.
         to_copy.sort_by_key(|FileToCopy { entry, .. }| (entry.tracking == Tracking::IgnoredFile, entry.bytes));
-        for FileToCopy { file, entry, facts } in to_copy {
+        for FileToCopy { file, entry, stat } in to_copy {
             if (self.options.walker.should_stop)() {
                 return Err(Error::Cancelled);
             }
-            let room = self.options.retention.workspace_bytes().saturating_sub(tree.copied_bytes);
-            let entry = self.read_file(file, entry, &facts, room)?;
+            let free_bytes = self.options.retention.workspace_bytes().saturating_sub(tree.copied_bytes);
+            let entry = self.read_file(file, entry, &stat, free_bytes)?;
             complete(tree, file, entry);
         }
 
-        findings.retain(|finding| finding.is_news);
+        findings.retain(|finding| finding.is_change);
         self.fetch_old_versions(&mut findings)?;
         self.copier.flush()?;
         Ok(findings.into_iter().filter_map(change_of).collect())
     }
 
-    /// Copies a file if it is small and fits in `room`, and returns its completed entry.
-    fn read_file(&mut self, file: &Finding, entry: Entry, facts: &Facts, room: u64) -> Result<Entry, Error> {
+    /// Copies a file if it is small and fits in `free_bytes`, and returns its completed entry.
+    fn read_file(&mut self, file: &Finding, entry: Entry, stat: &FileStat, free_bytes: u64) -> Result<Entry, Error> {
         let Some(max_bytes) = entry.tracking.max_bytes() else { return Ok(entry) };
-        if is_small(&entry) && entry.bytes <= room {
-            let snapshot = disk::read(&file.path, facts, max_bytes);
+        if is_small(&entry) && entry.bytes <= free_bytes {
+            let snapshot = disk::read(&file.path, stat, max_bytes);
             let Some(id) = snapshot.node.content() else { return Ok(entry) };
             self.copier.add(id, &snapshot.content)?;
             return Ok(Entry { node: snapshot.node, backup: Backup::Copy, ..entry });
@@ -111,10 +111,10 @@ impl<'a> Contents<'a> {
         // The hash of a file without a copy lets undo see that the file is still as the command left it.
         let is_ignored = entry.tracking == Tracking::IgnoredFile;
         let needs_hash = match file.old {
-            Some(old) => old.node.content().is_some() && (file.is_news || !is_ignored),
-            None => file.is_news && !is_ignored,
+            Some(old) => old.node.content().is_some() && (file.is_change || !is_ignored),
+            None => file.is_change && !is_ignored,
         };
-        let node = if needs_hash { disk::read(&file.path, facts, MAX_NAMED_BYTES).node } else { Node::Unkept };
+        let node = if needs_hash { disk::read(&file.path, stat, MAX_NAMED_BYTES).node } else { Node::Unkept };
         Ok(Entry { node, backup, ..entry })
     }
 
@@ -124,7 +124,7 @@ impl<'a> Contents<'a> {
         let Some(git) = &self.options.git else { return Ok(()) };
         let mut old_entries: Vec<_> = findings.iter_mut().filter_map(|finding| finding.old.as_mut()).collect();
         old_entries.retain(|old| old.backup == Backup::Git);
-        let mut room = self.options.retention.database_bytes();
+        let mut free_bytes = self.options.retention.database_bytes();
         while !old_entries.is_empty() {
             let batch = take_batch(&mut old_entries);
             let ids: Vec<_> = batch.iter().filter_map(|old| old.node.content()).collect();
@@ -136,8 +136,8 @@ impl<'a> Contents<'a> {
                 };
                 let id = disk::id_of(content);
                 old.node = Node::File { mode, content: id };
-                if old.bytes <= room {
-                    room -= old.bytes;
+                if old.bytes <= free_bytes {
+                    free_bytes -= old.bytes;
                     self.copier.add(id, content)?;
                 }
             }
@@ -187,5 +187,5 @@ fn change_of(finding: Finding) -> Option<Change> {
     if alteration.is_empty() && !after.is_folder() {
         return None;
     }
-    Some(Change { alteration, before_id: old.map(|old| old.file_id), after: new.map(|(_, facts)| facts) })
+    Some(Change { alteration, before_id: old.map(|old| old.file_id), after: new.map(|(_, stat)| stat) })
 }

@@ -6,13 +6,13 @@ use crush_domain::project::checkpoint::{FileId, PathChange, Retention};
 use crush_walk::{Git, Walker};
 
 use crate::entry::Entry;
-use crate::facts::Facts;
+use crate::file_stat::FileStat;
 
 /// What a scan needs to know besides the tree.
 pub(crate) struct ScanOptions<'a> {
     pub walker: Walker<'a>,
     /// Crush's own folders, which are not scanned.
-    pub left_out: &'a [PathBuf],
+    pub excluded_dirs: &'a [PathBuf],
     pub retention: Retention,
     /// A runner for git in the top folder of the checkout that hold_entries the workspace, if there is one.
     pub git: Option<Git>,
@@ -24,14 +24,14 @@ pub(crate) struct ScanOptions<'a> {
 pub(crate) struct Change {
     pub alteration: PathChange,
     pub before_id: Option<FileId>,
-    pub after: Option<Facts>,
+    pub after: Option<FileStat>,
 }
 
 /// An entry that has been replaced in the tree, and whose content has not been read yet.
 pub(super) struct Finding {
     pub path: PathBuf,
     pub old: Option<Entry>,
-    pub new: Option<(Entry, Facts)>,
+    pub new: Option<(Entry, FileStat)>,
     /// Whether the disk has changed. This is false if only our knowledge of it has.
-    pub is_news: bool,
+    pub is_change: bool,
 }

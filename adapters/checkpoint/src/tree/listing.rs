@@ -8,7 +8,7 @@ use std::thread;
 use super::Folder;
 use crate::disk;
 use crate::entry::{Backup, Entry};
-use crate::facts::{self, Facts};
+use crate::file_stat::{self, FileStat};
 
 /// The fewest folders that a thread is given. With fewer, starting it takes longer than it saves.
 const FOLDERS_PER_THREAD: usize = 64;
@@ -21,7 +21,7 @@ pub(super) enum Listing {
     Unchanged,
     Unreadable,
     /// The folder's own metadata, and that of each name that it holds or held.
-    Listed(Facts, Vec<(OsString, Option<Facts>)>),
+    Listed(FileStat, Vec<(OsString, Option<FileStat>)>),
 }
 
 /// A folder to list, with what is known of it.
@@ -34,40 +34,40 @@ pub(super) struct Request<'a> {
 
 /// The conditions under which an entry is read again although it has not changed on disk.
 #[derive(Clone, Copy)]
-pub(super) struct Freshness {
+pub(super) struct RescanPolicy {
     /// How many more bytes may be copied.
-    pub room: u64,
+    pub free_bytes: u64,
     pub has_repository: bool,
 }
 
-impl Freshness {
+impl RescanPolicy {
     /// Whether the entry is unchanged and needs no new copy.
-    pub(super) fn is_current(self, entry: &Entry, facts: &Facts) -> bool {
+    pub(super) fn is_current(self, entry: &Entry, stat: &FileStat) -> bool {
         let needs_copy = match entry.backup {
-            Backup::NoRoom => entry.bytes <= self.room,
+            Backup::NoRoom => entry.bytes <= self.free_bytes,
             Backup::Git => !self.has_repository,
             Backup::None | Backup::Copy => false,
         };
-        entry.is_settled && entry.has_stamp_of(facts) && !needs_copy
+        entry.is_settled && entry.has_stamp_of(stat) && !needs_copy
     }
 }
 
 /// Lists the folders, and returns the results in the order of `requests`.
-pub(super) fn list_all(requests: &[Request<'_>], freshness: Freshness) -> Vec<Listing> {
-    let list_share = |share: &[Request<'_>]| share.iter().map(|request| list(request, freshness)).collect::<Vec<_>>();
+pub(super) fn list_all(requests: &[Request<'_>], rescan: RescanPolicy) -> Vec<Listing> {
+    let list_share = |share: &[Request<'_>]| share.iter().map(|request| list(request, rescan)).collect::<Vec<_>>();
     if requests.len() < 2 * FOLDERS_PER_THREAD {
         return list_share(requests);
     }
     let share_size = requests.len().div_ceil(*THREADS).max(FOLDERS_PER_THREAD);
     thread::scope(|scope| {
-        let mut helpers = Vec::new();
+        let mut workers = Vec::new();
         for share in requests.chunks(share_size) {
-            helpers.push((share, thread::Builder::new().spawn_scoped(scope, move || list_share(share))));
+            workers.push((share, thread::Builder::new().spawn_scoped(scope, move || list_share(share))));
         }
         let mut listings = Vec::new();
-        for (share, helper) in helpers {
-            let listed = match helper {
-                Ok(helper) => helper.join().ok(),
+        for (share, worker) in workers {
+            let listed = match worker {
+                Ok(worker) => worker.join().ok(),
                 Err(_) => None,
             };
             // If a thread could not do its share, this thread does it.
@@ -80,14 +80,14 @@ pub(super) fn list_all(requests: &[Request<'_>], freshness: Freshness) -> Vec<Li
     })
 }
 
-pub(super) fn list(request: &Request<'_>, freshness: Freshness) -> Listing {
+pub(super) fn list(request: &Request<'_>, rescan: RescanPolicy) -> Listing {
     let Request { path, folder, is_forced } = *request;
-    let look = facts::within(path);
-    let Some(own) = look(".".as_ref()) else { return Listing::Unreadable };
+    let stat_of = file_stat::within(path);
+    let Some(own) = stat_of(".".as_ref()) else { return Listing::Unreadable };
     let has_same_names = folder.stamp == Some(own.stamp());
     if has_same_names && !is_forced {
         let mut entries = folder.entries.iter();
-        if entries.all(|(name, entry)| look(name).is_some_and(|facts| freshness.is_current(entry, &facts))) {
+        if entries.all(|(name, entry)| stat_of(name).is_some_and(|stat| rescan.is_current(entry, &stat))) {
             return Listing::Unchanged;
         }
     }
@@ -96,9 +96,9 @@ pub(super) fn list(request: &Request<'_>, freshness: Freshness) -> Listing {
         let Ok(listed) = disk::names(path) else { return Listing::Unreadable };
         names.extend(listed.into_iter().filter(|name| !folder.entries.contains_key(name)));
     }
-    let with_facts = |name: OsString| {
-        let facts = look(&name);
-        (name, facts)
+    let with_stat = |name: OsString| {
+        let stat = stat_of(&name);
+        (name, stat)
     };
-    Listing::Listed(own, names.into_iter().map(with_facts).collect())
+    Listing::Listed(own, names.into_iter().map(with_stat).collect())
 }

@@ -20,16 +20,16 @@ use crush_walk::Rules;
 
 pub(crate) use self::findings::{Change, ScanOptions};
 use self::watcher::Watcher;
+use crate::database::{FolderUpdate, StoredFolder};
 use crate::entry::{self, Backup, Entries, Entry};
-use crate::vault::{FolderUpdate, StoredFolder};
 
 /// A tree is watched from this many entries on. With fewer, looking at all is quick, and watches are better left to the
 /// user's editor.
-const WATCHED_FROM: u64 = 5000;
+const MIN_WATCHED_ENTRIES: u64 = 5000;
 
 /// Ignore rules are applied anew after a change to git's index up to this many entries. With more, that would hold up
 /// the command after each `git add`.
-const REJUDGED_UP_TO: u64 = 20_000;
+const MAX_ENTRIES_TO_RECHECK: u64 = 20_000;
 
 /// The entries below one root folder. The methods that scan it are in `scan.rs`, beside the state of a scan.
 pub(crate) struct Tree {
@@ -41,7 +41,7 @@ pub(crate) struct Tree {
     /// Rows below the root that no folder of this tree leads to. A process that works in a subfolder wrote them.
     unlinked: HashMap<PathBuf, Vec<u8>>,
     /// The folders whose ignore rules must be worked out again.
-    unjudged: Vec<PathBuf>,
+    stale_rules: Vec<PathBuf>,
     /// The folders whose rows must be written or removed.
     unsaved: HashSet<PathBuf>,
     /// The folders that hold a `.git`.
@@ -77,7 +77,7 @@ impl Tree {
             folders: HashMap::from([(root.clone(), Folder::default())]),
             version: 0,
             unlinked: HashMap::new(),
-            unjudged: vec![root.clone()],
+            stale_rules: vec![root.clone()],
             unsaved: HashSet::new(),
             repositories: BTreeSet::new(),
             has_baseline: false,
@@ -106,8 +106,8 @@ impl Tree {
 
     /// Makes the next scan ask git again what it tracks, if its index has changed.
     pub(crate) fn note_index(&mut self, stamp: Option<u64>) {
-        if stamp != self.index_stamp && self.entry_count <= REJUDGED_UP_TO {
-            self.unjudged.push(self.root.clone());
+        if stamp != self.index_stamp && self.entry_count <= MAX_ENTRIES_TO_RECHECK {
+            self.stale_rules.push(self.root.clone());
         }
         self.index_stamp = stamp;
     }
@@ -145,10 +145,10 @@ impl Tree {
             return;
         }
         if Rules::depend_on(name) {
-            self.unjudged.push(parent.to_owned());
+            self.stale_rules.push(parent.to_owned());
         }
         if is_folder(new) && !is_folder(old) {
-            self.unjudged.push(parent.join(name));
+            self.stale_rules.push(parent.join(name));
         } else if is_folder(old) && !is_folder(new) {
             self.remove_folder(&parent.join(name));
         }
@@ -229,7 +229,7 @@ impl Tree {
     }
 
     /// Returns the folders that may have changed, or that hold a file for which there is now room.
-    fn folders_to_scan(&mut self, room: u64) -> Vec<PathBuf> {
+    fn folders_to_scan(&mut self, free_bytes: u64) -> Vec<PathBuf> {
         let mut due = Vec::new();
         match self.watcher.as_mut().and_then(Watcher::take_events) {
             Some(events) => {
@@ -241,7 +241,7 @@ impl Tree {
             None => self.unwatch_all(),
         }
         let has_uncopied = self.uncopied_count > 0;
-        let fits = |entry: &Entry| entry.backup == Backup::NoRoom && entry.bytes <= room;
+        let fits = |entry: &Entry| entry.backup == Backup::NoRoom && entry.bytes <= free_bytes;
         for (path, folder) in &self.folders {
             if !folder.is_watched || folder.needs_polling || (has_uncopied && folder.entries.values().any(fits)) {
                 due.push(path.clone());
@@ -266,7 +266,7 @@ impl Tree {
 
     /// Starts to watch a folder that is about to be looked at, if the tree is large.
     fn watch(&mut self, path: &Path) {
-        if self.entry_count >= WATCHED_FROM && !self.has_tried_watching {
+        if self.entry_count >= MIN_WATCHED_ENTRIES && !self.has_tried_watching {
             self.has_tried_watching = true;
             self.watcher = Watcher::new();
         }

@@ -8,19 +8,19 @@ use std::path::{Path, PathBuf};
 use crush_domain::project::checkpoint::{Node, PathChange};
 use crush_walk::{Rules, Visibility};
 
-use super::contents::Contents;
+use super::contents::ContentReader;
 use super::findings::{Change, Finding, ScanOptions};
-use super::listing::{self, Freshness, Listing, Request};
+use super::listing::{self, Listing, Request, RescanPolicy};
 use super::{Tree, is_folder};
+use crate::database::SharedDatabase;
 use crate::disk::{self, MAX_SCANNED_BYTES};
 use crate::entry::{self, Backup, Entry, Tracking};
 use crate::error::Error;
-use crate::facts::{self, Facts, Time};
-use crate::vault::SharedVault;
+use crate::file_stat::{self, FileStat, Time};
 
 /// The limits for a nested repository's `.git` folder. A larger one is not copied.
-const MAX_RECORDS_ENTRIES: usize = 2000;
-const MAX_RECORDS_BYTES: u64 = MAX_SCANNED_BYTES;
+const MAX_GIT_DIR_ENTRIES: usize = 2000;
+const MAX_GIT_DIR_BYTES: u64 = MAX_SCANNED_BYTES;
 const FOLDERS_AT_ONCE: usize = 1024;
 
 /// Stands for the content of a folder that has never been listed. No file can have this name.
@@ -32,7 +32,7 @@ struct Scan<'a> {
     tree: &'a mut Tree,
     options: &'a ScanOptions<'a>,
     started: Time,
-    freshness: Freshness,
+    rescan: RescanPolicy,
     /// The folders to look through by their depth, and whether the rules above each have changed.
     due: BTreeMap<usize, HashMap<PathBuf, bool>>,
     /// Folders that are seen for the first time, but are not new. What is found in them was there before.
@@ -46,9 +46,9 @@ struct Scan<'a> {
 
 impl Tree {
     /// Returns what has changed since the last scan. After a failure the tree must not be used again.
-    pub(crate) fn scan(&mut self, vault: &SharedVault, options: &ScanOptions<'_>) -> Result<Vec<Change>, Error> {
+    pub(crate) fn scan(&mut self, database: &SharedDatabase, options: &ScanOptions<'_>) -> Result<Vec<Change>, Error> {
         let was_watched = self.watcher.is_some();
-        let (mut changes, has_new_links) = self.scan_once(vault, options)?;
+        let (mut changes, has_new_links) = self.scan_once(database, options)?;
         // The other name of a new hard link may be in a folder that has had no event.
         let may_have_missed = was_watched && has_new_links;
         if may_have_missed {
@@ -56,7 +56,7 @@ impl Tree {
         }
         // The folders that were listed before the tree turned out to be large get their watches now.
         if self.watcher.is_some() && (may_have_missed || !was_watched) {
-            let (more_changes, _) = self.scan_once(vault, options)?;
+            let (more_changes, _) = self.scan_once(database, options)?;
             changes.extend(more_changes);
         }
         self.unlinked.clear();
@@ -64,24 +64,28 @@ impl Tree {
     }
 
     /// Makes one pass. Returns the changes, and whether a file with several hard links has appeared or changed.
-    fn scan_once(&mut self, vault: &SharedVault, options: &ScanOptions<'_>) -> Result<(Vec<Change>, bool), Error> {
-        let room = options.retention.workspace_bytes().saturating_sub(self.copied_bytes);
+    fn scan_once(
+        &mut self,
+        database: &SharedDatabase,
+        options: &ScanOptions<'_>,
+    ) -> Result<(Vec<Change>, bool), Error> {
+        let free_bytes = options.retention.workspace_bytes().saturating_sub(self.copied_bytes);
         let mut scan = Scan {
             tree: self,
             options,
-            started: facts::now(),
-            freshness: Freshness { room, has_repository: options.git.is_some() },
+            started: file_stat::now(),
+            rescan: RescanPolicy { free_bytes, has_repository: options.git.is_some() },
             due: BTreeMap::new(),
             revealed: HashSet::new(),
             findings: Vec::new(),
             unfollowed: Vec::new(),
             has_new_links: false,
         };
-        let mut contents = Contents::new(vault, options);
+        let mut contents = ContentReader::new(database, options);
         scan.schedule_start();
         while let Some((_, level)) = scan.due.pop_first() {
             for batch in Vec::from_iter(level).chunks(FOLDERS_AT_ONCE) {
-                scan.look_through_all(batch)?;
+                scan.scan_folders(batch)?;
                 contents.prepare_for(scan.findings.len());
             }
         }
@@ -101,10 +105,10 @@ impl Scan<'_> {
             self.revealed.insert(self.tree.root.clone());
             self.tree.unsaved.insert(self.tree.root.clone());
         }
-        for path in self.tree.folders_to_scan(self.freshness.room) {
+        for path in self.tree.folders_to_scan(self.rescan.free_bytes) {
             self.schedule(path, false);
         }
-        for path in std::mem::take(&mut self.tree.unjudged) {
+        for path in std::mem::take(&mut self.tree.stale_rules) {
             self.schedule(path, true);
         }
     }
@@ -119,7 +123,7 @@ impl Scan<'_> {
     }
 
     /// Lists a batch of folders and updates their entries. Each comes with whether the rules above it have changed.
-    fn look_through_all(&mut self, batch: &[(PathBuf, bool)]) -> Result<(), Error> {
+    fn scan_folders(&mut self, batch: &[(PathBuf, bool)]) -> Result<(), Error> {
         if (self.options.walker.should_stop)() {
             return Err(Error::Cancelled);
         }
@@ -129,29 +133,29 @@ impl Scan<'_> {
         let is_full = self.is_full();
         let mut requests = Vec::new();
         let mut listed = Vec::new();
-        let mut put_off = Vec::new();
+        let mut postponed = Vec::new();
         for (path, has_new_rules) in batch {
             let Some(folder) = self.tree.folders.get(path) else { continue };
             if is_full && folder.stamp.is_none() && folder.entries.keys().all(|name| name == UNREAD) {
-                put_off.push(path);
+                postponed.push(path);
             } else {
                 requests.push(Request { path, folder, is_forced: *has_new_rules });
                 listed.push((path, *has_new_rules));
             }
         }
-        let listings = listing::list_all(&requests, self.freshness);
+        let listings = listing::list_all(&requests, self.rescan);
         for ((path, has_new_rules), listing) in listed.into_iter().zip(listings) {
             match listing {
                 Listing::Unchanged => {}
-                Listing::Unreadable => self.put_off(path, has_new_rules),
-                Listing::Listed(own, seen) => self.look_through(path, &own, seen, has_new_rules),
+                Listing::Unreadable => self.postpone(path, has_new_rules),
+                Listing::Listed(own, seen) => self.apply_listing(path, &own, seen, has_new_rules),
             }
         }
-        for path in put_off {
+        for path in postponed {
             if !self.revealed.contains(path) && !self.is_unread(path) {
                 self.unfollowed.push(PathChange::new(path, disk::snapshot(path).node, Node::Unkept));
             }
-            self.put_off(path, true);
+            self.postpone(path, true);
         }
         if self.is_full() && !self.tree.has_baseline {
             return Err(Error::TooLarge);
@@ -164,13 +168,13 @@ impl Scan<'_> {
     }
 
     /// Leaves a folder for a later scan. What cannot be looked at for now has not gone.
-    fn put_off(&mut self, path: &Path, has_new_rules: bool) {
+    fn postpone(&mut self, path: &Path, has_new_rules: bool) {
         let Some(folder) = self.tree.folders.get_mut(path) else { return };
         folder.needs_polling = true;
         if folder.entries.is_empty() {
             let marker = Entry {
                 node: Node::Unkept,
-                tracking: Tracking::Overlooked,
+                tracking: Tracking::Excluded,
                 backup: Backup::None,
                 stamp: 0,
                 file_id: 0,
@@ -181,12 +185,18 @@ impl Scan<'_> {
             self.tree.unsaved.insert(path.to_owned());
         }
         if has_new_rules {
-            self.tree.unjudged.push(path.to_owned());
+            self.tree.stale_rules.push(path.to_owned());
         }
     }
 
     /// Compares a folder's listing with its entries, and updates those that differ.
-    fn look_through(&mut self, path: &Path, own: &Facts, seen: Vec<(OsString, Option<Facts>)>, has_new_rules: bool) {
+    fn apply_listing(
+        &mut self,
+        path: &Path,
+        own: &FileStat,
+        seen: Vec<(OsString, Option<FileStat>)>,
+        has_new_rules: bool,
+    ) {
         if self.is_unread(path) {
             self.revealed.insert(path.to_owned());
         }
@@ -194,15 +204,15 @@ impl Scan<'_> {
         let Some(folder) = self.tree.folders.get_mut(path) else { return };
         folder.stamp = if own.is_settled(self.started) { Some(own.stamp()) } else { None };
         let old_entries: Vec<_> = seen.iter().map(|(name, _)| folder.entries.get(name).copied()).collect();
-        let freshness = self.freshness;
-        let is_current = |old: &Option<Entry>, facts: &Option<Facts>| match (old, facts) {
-            (Some(old), Some(facts)) => freshness.is_current(old, facts),
+        let rescan = self.rescan;
+        let is_current = |old: &Option<Entry>, stat: &Option<FileStat>| match (old, stat) {
+            (Some(old), Some(stat)) => rescan.is_current(old, stat),
             _ => false,
         };
 
         let rule_files: Vec<_> =
             seen.iter().zip(&old_entries).filter(|((name, _), _)| Rules::depend_on(name)).collect();
-        let has_new_rules = has_new_rules || rule_files.iter().any(|((_, facts), old)| !is_current(old, facts));
+        let has_new_rules = has_new_rules || rule_files.iter().any(|((_, stat), old)| !is_current(old, stat));
         if has_new_rules {
             self.renew_rules(path, !rule_files.is_empty());
         }
@@ -210,17 +220,17 @@ impl Scan<'_> {
 
         let finding_count = self.findings.len();
         let mut needs_polling = false;
-        for ((name, facts), old) in seen.into_iter().zip(old_entries) {
+        for ((name, stat), old) in seen.into_iter().zip(old_entries) {
             let mut entry = old;
-            if has_new_rules || !is_current(&old, &facts) {
+            if has_new_rules || !is_current(&old, &stat) {
                 let child = path.join(&name);
-                let new = facts.map(|facts| (self.new_entry(&child, &facts, rules.as_ref()), facts));
+                let new = stat.map(|stat| (self.new_entry(&child, &stat, rules.as_ref()), stat));
                 entry = new.map(|(entry, _)| entry);
-                self.update(Finding { path: child, old, new, is_news: !is_revealed }, has_new_rules);
+                self.update(Finding { path: child, old, new, is_change: !is_revealed }, has_new_rules);
             }
-            if let Some(facts) = facts {
-                needs_polling |= facts.has_other_names || (facts.is_folder() && !is_folder(entry));
-                self.has_new_links |= facts.has_other_names && old.is_none_or(|old| !old.has_stamp_of(&facts));
+            if let Some(stat) = stat {
+                needs_polling |= stat.has_hard_links || (stat.is_folder() && !is_folder(entry));
+                self.has_new_links |= stat.has_hard_links && old.is_none_or(|old| !old.has_stamp_of(&stat));
             }
         }
         if self.findings.len() > finding_count {
@@ -250,21 +260,21 @@ impl Scan<'_> {
     fn is_ours(&self, path: &Path, is_folder: bool) -> bool {
         let name = path.file_name().unwrap_or_default().as_encoded_bytes();
         if is_folder {
-            self.options.left_out.iter().any(|own| own == path)
+            self.options.excluded_dirs.iter().any(|own| own == path)
         } else {
             name.starts_with(b".crush-") && name.ends_with(b".tmp")
         }
     }
 
-    fn tracking(&self, path: &Path, facts: &Facts, rules: Option<&Rules>) -> Tracking {
-        if self.is_ours(path, facts.is_folder()) {
-            return Tracking::Overlooked;
+    fn tracking(&self, path: &Path, stat: &FileStat, rules: Option<&Rules>) -> Tracking {
+        if self.is_ours(path, stat.is_folder()) {
+            return Tracking::Excluded;
         }
         if path.file_name().is_some_and(|name| name == ".git") {
             let is_nested = path.parent() != Some(&self.tree.root);
-            return if is_nested && is_small_git_dir(path) { Tracking::Full } else { Tracking::Overlooked };
+            return if is_nested && is_small_git_dir(path) { Tracking::Full } else { Tracking::Excluded };
         }
-        match rules.map(|rules| rules.visibility(path, facts.is_folder(), &self.options.walker)) {
+        match rules.map(|rules| rules.visibility(path, stat.is_folder(), &self.options.walker)) {
             None | Some(Visibility::Visible) => Tracking::Full,
             Some(Visibility::IgnoredFile) => Tracking::IgnoredFile,
             Some(Visibility::Hidden) => Tracking::NameOnly,
@@ -272,17 +282,17 @@ impl Scan<'_> {
     }
 
     /// Makes the entry for a path. A file's node is filled in later, when its content is read.
-    fn new_entry(&self, path: &Path, facts: &Facts, rules: Option<&Rules>) -> Entry {
-        let tracking = self.tracking(path, facts, rules);
-        let is_followed = facts.is_folder() && tracking == Tracking::Full;
+    fn new_entry(&self, path: &Path, stat: &FileStat, rules: Option<&Rules>) -> Entry {
+        let tracking = self.tracking(path, stat, rules);
+        let is_followed = stat.is_folder() && tracking == Tracking::Full;
         Entry {
-            node: if is_followed { Node::Folder { mode: facts.mode() } } else { Node::Unkept },
+            node: if is_followed { Node::Folder { mode: stat.mode() } } else { Node::Unkept },
             tracking,
             backup: Backup::None,
-            stamp: tracking.stamp(facts),
-            file_id: facts.file_id(),
-            is_settled: facts.is_folder() || tracking.max_bytes().is_none() || facts.is_settled(self.started),
-            bytes: facts.bytes,
+            stamp: tracking.stamp(stat),
+            file_id: stat.file_id(),
+            is_settled: stat.is_folder() || tracking.max_bytes().is_none() || stat.is_settled(self.started),
+            bytes: stat.bytes,
         }
     }
 
@@ -290,27 +300,27 @@ impl Scan<'_> {
     fn update(&mut self, mut finding: Finding, has_new_rules: bool) {
         let old = finding.old;
         let new = finding.new.map(|(entry, _)| entry);
-        let facts = finding.new.map(|(_, facts)| facts);
+        let stat = finding.new.map(|(_, stat)| stat);
         let keeps_tracking = old.map(|old| old.tracking) == new.map(|new| new.tracking);
         if is_folder(new) && (has_new_rules || !is_folder(old)) {
             self.schedule(finding.path.clone(), true);
         }
-        if let Some((old, facts)) = old.zip(facts) {
-            if keeps_tracking && self.freshness.is_current(&old, &facts) {
+        if let Some((old, stat)) = old.zip(stat) {
+            if keeps_tracking && self.rescan.is_current(&old, &stat) {
                 return;
             }
-            let may_differ = !old.has_stamp_of(&facts) || (!old.is_settled && old.node.content().is_some());
-            let is_overlooked = keeps_tracking && old.tracking == Tracking::Overlooked;
-            finding.is_news &= may_differ && !is_overlooked;
+            let may_differ = !old.has_stamp_of(&stat) || (!old.is_settled && old.node.content().is_some());
+            let is_excluded = keeps_tracking && old.tracking == Tracking::Excluded;
+            finding.is_change &= may_differ && !is_excluded;
         }
-        let is_revealed = !finding.is_news || (old.is_some_and(|old| old.node == Node::Unkept) && !keeps_tracking);
-        let is_unseen = |entry: Option<Entry>| entry.is_none_or(|entry| entry.tracking == Tracking::Overlooked);
+        let is_revealed = !finding.is_change || (old.is_some_and(|old| old.node == Node::Unkept) && !keeps_tracking);
+        let is_unseen = |entry: Option<Entry>| entry.is_none_or(|entry| entry.tracking == Tracking::Excluded);
         if is_unseen(old) && is_unseen(new) && !finding.path.ends_with(".git") {
-            finding.is_news = false;
+            finding.is_change = false;
         }
 
         if is_folder(old) && !is_folder(new) {
-            self.stop_following(&finding.path, facts.is_some_and(|facts| facts.is_folder()));
+            self.stop_following(&finding.path, stat.is_some_and(|stat| stat.is_folder()));
         }
         if let Some((parent, name)) = finding.path.parent().zip(finding.path.file_name()) {
             self.tree.put(parent, name, new);
@@ -343,15 +353,15 @@ impl Scan<'_> {
             self.unfollowed.push(PathChange::new(path, Node::Unkept, Node::Unkept));
         }
         for (path, old) in self.tree.remove_folder(path) {
-            let is_news = !is_now_ignored && (old.tracking != Tracking::Overlooked || path.ends_with(".git"));
-            self.findings.push(Finding { path, old: Some(old), new: None, is_news });
+            let is_change = !is_now_ignored && (old.tracking != Tracking::Excluded || path.ends_with(".git"));
+            self.findings.push(Finding { path, old: Some(old), new: None, is_change });
         }
     }
 
     fn has_changed_within(&self, top: &Path) -> bool {
         self.tree.subtree(top).iter().any(|path| {
             let Some(folder) = self.tree.folders.get(path) else { return false };
-            !matches!(listing::list(&Request { path, folder, is_forced: false }, self.freshness), Listing::Unchanged)
+            !matches!(listing::list(&Request { path, folder, is_forced: false }, self.rescan), Listing::Unchanged)
         })
     }
 }
@@ -362,14 +372,14 @@ fn is_small_git_dir(git_dir: &Path) -> bool {
     let mut entries = 0;
     let mut bytes = 0;
     while let Some(path) = due.pop() {
-        let Some(facts) = Facts::at(&path) else { continue };
-        if facts.is_folder() {
+        let Some(stat) = FileStat::at(&path) else { continue };
+        if stat.is_folder() {
             due.extend(disk::names(&path).into_iter().flatten().map(|name| path.join(name)));
         } else {
-            bytes += facts.bytes;
+            bytes += stat.bytes;
         }
         entries += 1;
-        if entries > MAX_RECORDS_ENTRIES || bytes > MAX_RECORDS_BYTES {
+        if entries > MAX_GIT_DIR_ENTRIES || bytes > MAX_GIT_DIR_BYTES {
             return false;
         }
     }

@@ -10,7 +10,7 @@ use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use rustix::io::Errno;
 
 /// File systems that only this kernel writes to: ext4, XFS, Btrfs, tmpfs, overlayfs, F2FS, ZFS and bcachefs.
-const LOCAL: [u32; 8] =
+const LOCAL_FILE_SYSTEMS: [u32; 8] =
     [0xef53, 0x5846_5342, 0x9123_683e, 0x0102_1994, 0x794c_7630, 0xf2f5_2010, 0x2fc1_2fc1, 0xca45_1a4e];
 
 /// An inotify queue, and the folders that it watches.
@@ -36,7 +36,9 @@ impl Watcher {
     /// Starts to watch a folder, and returns whether its changes will be reported. Returns `None` if the user's watches
     /// have run out.
     pub(super) fn watch(&mut self, folder: &Path) -> Option<bool> {
-        if !rustix::fs::statfs(folder).is_ok_and(|file_system| LOCAL.contains(&(file_system.f_type as u32))) {
+        if !rustix::fs::statfs(folder)
+            .is_ok_and(|file_system| LOCAL_FILE_SYSTEMS.contains(&(file_system.f_type as u32)))
+        {
             return Some(false);
         }
         let changes = WatchFlags::ALL_EVENTS - WatchFlags::ACCESS - WatchFlags::OPEN - WatchFlags::CLOSE_NOWRITE;

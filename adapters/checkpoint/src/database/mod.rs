@@ -2,9 +2,9 @@
 //!
 //! Each table has a type of its own that borrows the connection, so one transaction can span several tables.
 
-mod alterations;
+mod blobs;
+mod changes;
 mod connection;
-mod contents;
 mod copier;
 mod files;
 mod folders;
@@ -16,9 +16,9 @@ mod shared;
 mod steps;
 mod upgrade;
 
-pub(crate) use self::connection::Vault;
+pub(crate) use self::connection::Database;
 pub(crate) use self::copier::Copier;
-pub(crate) use self::files::{has_session, is_expired, others_beside, remove_expired_beside};
+pub(crate) use self::files::{has_session, is_expired, other_database_files, remove_expired_databases};
 pub(crate) use self::folders::{FolderUpdate, StoredFolder};
-pub(crate) use self::shared::SharedVault;
-pub(crate) use self::steps::{OpenRow, StepStart};
+pub(crate) use self::shared::SharedDatabase;
+pub(crate) use self::steps::{OpenStepRow, StepStart};

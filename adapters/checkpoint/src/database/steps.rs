@@ -7,11 +7,11 @@ use crush_domain::session::SessionId;
 use crush_domain::session::message::MessageId;
 use diesel::prelude::*;
 
-use super::alterations::ChangeTable;
+use super::changes::ChangeTable;
 use super::heads::HeadTable;
-use super::rows::{CALL, DAY, JOB, PRUNED, alterations, bytes_of, heads, number, path_of, steps};
+use super::rows::{CALL, DAY, JOB, PRUNED, alterations, bytes_of, heads, path_of, select_number, steps};
 use crate::error::Error;
-use crate::facts::{self, Facts, Time};
+use crate::file_stat::{self, FileStat, Time};
 
 /// The values with which a step's row is created.
 pub(crate) struct StepStart<'a> {
@@ -35,7 +35,7 @@ impl<'a> StepStart<'a> {
 
 /// Returns the id by which a folder is recognised after a rename.
 fn id_of_folder(path: &Path) -> Option<i64> {
-    Some(Facts::at(path)?.lasting_id().cast_signed())
+    Some(FileStat::at(path)?.lasting_id().cast_signed())
 }
 
 /// The folder that was scanned for a command, and when the command began and ended.
@@ -47,7 +47,7 @@ pub(crate) struct CommandRun {
 
 /// A step that has not been closed.
 #[derive(Clone)]
-pub(crate) struct OpenRow {
+pub(crate) struct OpenStepRow {
     pub row: i64,
     pub id: StepId,
     pub summary: String,
@@ -86,13 +86,13 @@ impl StepRow {
 
 /// Reads and writes the `steps` table, and assembles whole steps from the rows that belong to them.
 pub(crate) struct StepTable<'a> {
-    db: &'a mut SqliteConnection,
+    connection: &'a mut SqliteConnection,
     retention: Retention,
 }
 
 impl<'a> StepTable<'a> {
-    pub(super) fn new(db: &'a mut SqliteConnection, retention: Retention) -> Self {
-        Self { db, retention }
+    pub(super) fn new(connection: &'a mut SqliteConnection, retention: Retention) -> Self {
+        Self { connection, retention }
     }
 
     /// Adds an open step, and returns the id of its row.
@@ -103,19 +103,19 @@ impl<'a> StepTable<'a> {
             (steps::session.eq(&id.session.0), steps::reply.eq(&id.reply.0), steps::call.eq(&id.call)),
             (steps::root.eq(root.map(bytes_of)), steps::is_open.eq(true), steps::summary.eq(summary)),
             (steps::made_at.eq(now), steps::expires_at.eq(now + i64::from(self.retention.days) * DAY)),
-            (steps::kind.eq(if is_job { JOB } else { CALL }), steps::began_at.eq(facts::now())),
+            (steps::kind.eq(if is_job { JOB } else { CALL }), steps::began_at.eq(file_stat::now())),
             steps::first_unscanned.eq(first_unscanned),
             (steps::workspace.eq(bytes_of(workspace)), steps::workspace_id.eq(id_of_folder(workspace))),
         );
-        diesel::insert_into(steps::table).values(row).execute(self.db)?;
-        number(self.db, "last_insert_rowid()")
+        diesel::insert_into(steps::table).values(row).execute(self.connection)?;
+        select_number(self.connection, "last_insert_rowid()")
     }
 
     /// Closes a step. Returns false if it had been closed already.
     pub(crate) fn close_step(&mut self, row: i64) -> Result<bool, Error> {
         let open = steps::table.find(row).filter(steps::is_open.eq(true));
-        let closed = (steps::is_open.eq(false), steps::ended_at.eq(facts::now()));
-        Ok(diesel::update(open).set(closed).execute(self.db)? > 0)
+        let closed = (steps::is_open.eq(false), steps::ended_at.eq(file_stat::now()));
+        Ok(diesel::update(open).set(closed).execute(self.connection)? > 0)
     }
 
     /// Returns where and when the step's command ran.
@@ -126,7 +126,7 @@ impl<'a> StepTable<'a> {
             .filter(steps::call.eq(&id.call))
             .filter(steps::kind.eq(CALL));
         let rows: Vec<(Option<Vec<u8>>, Time, Time)> =
-            own.select((steps::root, steps::began_at, steps::ended_at)).load(self.db)?;
+            own.select((steps::root, steps::began_at, steps::ended_at)).load(self.connection)?;
         let mut runs = Vec::new();
         for (root, began_at, ended_at) in rows {
             if let Some(root) = root {
@@ -137,22 +137,24 @@ impl<'a> StepTable<'a> {
     }
 
     pub(crate) fn mark_scanned(&mut self, row: i64, first_unscanned: i64) -> Result<(), Error> {
-        diesel::update(steps::table.find(row)).set(steps::first_unscanned.eq(first_unscanned)).execute(self.db)?;
+        diesel::update(steps::table.find(row))
+            .set(steps::first_unscanned.eq(first_unscanned))
+            .execute(self.connection)?;
         Ok(())
     }
 
     /// Returns the id of the oldest step that names its files and may still write them, or else the next id to be used.
     pub(crate) fn first_unfinished(&mut self) -> Result<i64, Error> {
-        number(
-            self.db,
+        select_number(
+            self.connection,
             "coalesce((SELECT min(id) FROM steps WHERE is_open = 1 AND root IS NULL),
                 (SELECT seq + 1 FROM sqlite_sequence WHERE name = 'steps'), 0)",
         )
     }
 
-    pub(crate) fn open_steps(&mut self) -> Result<Vec<OpenRow>, Error> {
-        let rows = steps::table.filter(steps::is_open.eq(true)).select(StepRow::as_select()).load(self.db)?;
-        let open = |row: StepRow| OpenRow {
+    pub(crate) fn open_steps(&mut self) -> Result<Vec<OpenStepRow>, Error> {
+        let rows = steps::table.filter(steps::is_open.eq(true)).select(StepRow::as_select()).load(self.connection)?;
+        let open = |row: StepRow| OpenStepRow {
             row: row.id,
             id: row.step_id(),
             summary: row.summary,
@@ -170,7 +172,7 @@ impl<'a> StepTable<'a> {
         let own = steps::table.filter(steps::session.eq(&session.0)).order(steps::id);
         let workspace_id = id_of_folder(workspace);
         let mut found = Vec::new();
-        for row in own.select(StepRow::as_select()).load(self.db)? {
+        for row in own.select(StepRow::as_select()).load(self.connection)? {
             let kind = match row.kind {
                 JOB => StepKind::Job { is_running: row.is_open },
                 PRUNED => StepKind::Pruned,
@@ -178,9 +180,9 @@ impl<'a> StepTable<'a> {
                 _ => StepKind::Call,
             };
             let alterations = checkpoint::sparing_repositories(checkpoint::with_moves(
-                ChangeTable::new(self.db).observations(row.id)?,
+                ChangeTable::new(self.connection).observations(row.id)?,
             ));
-            let head_moves = HeadTable::new(self.db).head_moves(row.id)?;
+            let head_moves = HeadTable::new(self.connection).head_moves(row.id)?;
             let mut step = Step { id: row.step_id(), summary: row.summary, kind, alterations, head_moves };
             if let Some(former) = row.workspace.map(path_of)
                 && row.workspace_id == workspace_id
@@ -199,13 +201,13 @@ impl<'a> StepTable<'a> {
         let start = StepStart::by_name(&step.id, &step.summary, workspace);
         let row = self.open_step(&StepStart { root: Some(workspace), is_job: step.is_job(), ..start })?;
         for alteration in &step.alterations {
-            ChangeTable::new(self.db).put_observation(
+            ChangeTable::new(self.connection).put_observation(
                 row,
                 &Observation { alteration: alteration.clone(), ..Observation::default() },
                 None,
             )?;
         }
-        HeadTable::new(self.db).set_head_moves(row, &step.head_moves)?;
+        HeadTable::new(self.connection).set_head_moves(row, &step.head_moves)?;
         self.close_step(row)?;
         if step.kind == StepKind::Pruned {
             self.mark_pruned(row)?;
@@ -216,10 +218,10 @@ impl<'a> StepTable<'a> {
     /// Deletes a step's changes. The row itself stays, so that undo knows that the turn can no longer be taken back
     /// whole.
     pub(super) fn mark_pruned(&mut self, row: i64) -> Result<(), Error> {
-        diesel::delete(alterations::table.filter(alterations::step.eq(row))).execute(self.db)?;
-        diesel::delete(heads::table.filter(heads::step.eq(row))).execute(self.db)?;
+        diesel::delete(alterations::table.filter(alterations::step.eq(row))).execute(self.connection)?;
+        diesel::delete(heads::table.filter(heads::step.eq(row))).execute(self.connection)?;
         let call = steps::table.find(row).filter(steps::kind.eq(CALL));
-        diesel::update(call).set(steps::kind.eq(PRUNED)).execute(self.db)?;
+        diesel::update(call).set(steps::kind.eq(PRUNED)).execute(self.connection)?;
         Ok(())
     }
 }

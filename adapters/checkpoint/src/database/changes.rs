@@ -12,7 +12,7 @@ use crate::error::Error;
 
 #[derive(Queryable, Insertable)]
 #[diesel(table_name = alterations, treat_none_as_default_value = false)]
-struct AlterationRow {
+struct ChangeRow {
     step: i64,
     path: Vec<u8>,
     before: Vec<u8>,
@@ -27,8 +27,8 @@ struct AlterationRow {
     awaited_step: Option<i64>,
 }
 
-impl From<AlterationRow> for Observation {
-    fn from(row: AlterationRow) -> Self {
+impl From<ChangeRow> for Observation {
+    fn from(row: ChangeRow) -> Self {
         let alteration = PathChange {
             path: path_of(row.path),
             before: decode_node(&row.before),
@@ -49,32 +49,32 @@ impl From<AlterationRow> for Observation {
 
 /// Reads and writes the `alterations` table.
 pub(crate) struct ChangeTable<'a> {
-    db: &'a mut SqliteConnection,
+    connection: &'a mut SqliteConnection,
 }
 
 impl<'a> ChangeTable<'a> {
-    pub(super) fn new(db: &'a mut SqliteConnection) -> Self {
-        Self { db }
+    pub(super) fn new(connection: &'a mut SqliteConnection) -> Self {
+        Self { connection }
     }
 
     /// Returns all that a step has changed.
     pub(crate) fn observations(&mut self, step: i64) -> Result<Vec<Observation>, Error> {
-        let rows: Vec<AlterationRow> = alterations::table.filter(alterations::step.eq(step)).load(self.db)?;
+        let rows: Vec<ChangeRow> = alterations::table.filter(alterations::step.eq(step)).load(self.connection)?;
         Ok(rows.into_iter().map(Observation::from).collect())
     }
 
     /// Returns the folders in which a session has worked and the paths that it has changed, as they are stored.
     pub(crate) fn paths_of(&mut self, session: &SessionId) -> Result<Vec<PathBuf>, Error> {
         let own = || steps::table.filter(steps::session.eq(&session.0));
-        let folders: Vec<Option<Vec<u8>>> = own().select(steps::workspace).distinct().load(self.db)?;
+        let folders: Vec<Option<Vec<u8>>> = own().select(steps::workspace).distinct().load(self.connection)?;
         let changed = alterations::table.filter(alterations::step.eq_any(own().select(steps::id)));
-        let changed: Vec<Vec<u8>> = changed.select(alterations::path).load(self.db)?;
+        let changed: Vec<Vec<u8>> = changed.select(alterations::path).load(self.connection)?;
         Ok(folders.into_iter().flatten().chain(changed).map(path_of).collect())
     }
 
-    pub(crate) fn has_alterations(&mut self, step: i64) -> Result<bool, Error> {
+    pub(crate) fn has_changes(&mut self, step: i64) -> Result<bool, Error> {
         let own = alterations::table.filter(alterations::step.eq(step));
-        Ok(diesel::select(diesel::dsl::exists(own)).get_result(self.db)?)
+        Ok(diesel::select(diesel::dsl::exists(own)).get_result(self.connection)?)
     }
 
     /// Sets what a step did to a path. A path that ended as it began has no row. `awaited` is the step of a file tool
@@ -82,10 +82,10 @@ impl<'a> ChangeTable<'a> {
     pub(crate) fn put_observation(&mut self, step: i64, seen: &Observation, awaited: Option<i64>) -> Result<(), Error> {
         let change = &seen.alteration;
         if seen.is_empty() {
-            diesel::delete(alterations::table.find((step, bytes_of(&change.path)))).execute(self.db)?;
+            diesel::delete(alterations::table.find((step, bytes_of(&change.path)))).execute(self.connection)?;
             return Ok(());
         }
-        let row = AlterationRow {
+        let row = ChangeRow {
             step,
             path: bytes_of(&change.path).to_vec(),
             before: encode_node(change.before),
@@ -99,14 +99,14 @@ impl<'a> ChangeTable<'a> {
             is_older: seen.is_older,
             awaited_step: awaited,
         };
-        diesel::replace_into(alterations::table).values(row).execute(self.db)?;
+        diesel::replace_into(alterations::table).values(row).execute(self.connection)?;
         Ok(())
     }
 
     /// Adds a later change to what a step did to a path.
     pub(crate) fn add_observation(&mut self, step: i64, next: &Observation, awaited: Option<i64>) -> Result<(), Error> {
         let earlier = alterations::table.find((step, bytes_of(&next.alteration.path)));
-        let Some(earlier) = earlier.first::<AlterationRow>(self.db).optional()? else {
+        let Some(earlier) = earlier.first::<ChangeRow>(self.connection).optional()? else {
             return self.put_observation(step, next, awaited);
         };
         let mut so_far = Observation::from(earlier);
@@ -119,7 +119,7 @@ impl<'a> ChangeTable<'a> {
     /// Notes that somebody else may have made the step's change to `path`.
     pub(crate) fn mark_doubtful(&mut self, step: i64, path: &Path) -> Result<(), Error> {
         let row = alterations::table.find((step, bytes_of(path)));
-        diesel::update(row).set(alterations::is_doubtful.eq(true)).execute(self.db)?;
+        diesel::update(row).set(alterations::is_doubtful.eq(true)).execute(self.connection)?;
         Ok(())
     }
 
@@ -130,7 +130,7 @@ impl<'a> ChangeTable<'a> {
             .filter(alterations::path.eq(bytes_of(&write.path)))
             .filter(alterations::before.eq(encode_node(write.before)))
             .filter(alterations::after.eq(encode_node(write.after)));
-        diesel::delete(same).execute(self.db)?;
+        diesel::delete(same).execute(self.connection)?;
         Ok(())
     }
 
@@ -138,7 +138,7 @@ impl<'a> ChangeTable<'a> {
     pub(crate) fn known_writes(&mut self, first: i64) -> Result<KnownWrites, Error> {
         let by_name = steps::table.filter(steps::id.ge(first).and(steps::root.is_null()));
         let mut writes = KnownWrites::default();
-        for (step, is_open) in by_name.select((steps::id, steps::is_open)).load::<(i64, bool)>(self.db)? {
+        for (step, is_open) in by_name.select((steps::id, steps::is_open)).load::<(i64, bool)>(self.connection)? {
             for Observation { alteration, .. } in self.observations(step)? {
                 let is_unknown = is_open && alteration.after == Node::Unkept;
                 let after = if is_unknown { None } else { Some(alteration.after) };
@@ -151,9 +151,9 @@ impl<'a> ChangeTable<'a> {
     /// Whether a file tool other than that of `step` may have written `path` while `step` was open.
     pub(crate) fn has_other_writer(&mut self, step: i64, first: i64, path: &Path) -> Result<bool, Error> {
         let others = steps::table.filter(steps::id.ge(first).and(steps::id.ne(step)).and(steps::root.is_null()));
-        for other in others.select(steps::id).load::<i64>(self.db)? {
+        for other in others.select(steps::id).load::<i64>(self.connection)? {
             let row = alterations::table.find((other, bytes_of(path)));
-            if diesel::select(diesel::dsl::exists(row)).get_result(self.db)? {
+            if diesel::select(diesel::dsl::exists(row)).get_result(self.connection)? {
                 return Ok(true);
             }
         }

@@ -9,30 +9,30 @@ use diesel::connection::SimpleConnection;
 use diesel::prelude::*;
 
 use super::folders::{FolderTable, FolderUpdate};
-use super::rows::{DAY, alterations, contents, number, steps};
+use super::rows::{DAY, alterations, contents, select_number, steps};
 use super::steps::StepTable;
 use crate::entry::{self, decode_node};
 use crate::error::Error;
 
 /// Deletes steps, and then the contents that nothing refers to any more.
 pub(crate) struct Pruner<'a> {
-    db: &'a mut SqliteConnection,
+    connection: &'a mut SqliteConnection,
     retention: Retention,
 }
 
 impl<'a> Pruner<'a> {
-    pub(super) fn new(db: &'a mut SqliteConnection, retention: Retention) -> Self {
-        Self { db, retention }
+    pub(super) fn new(connection: &'a mut SqliteConnection, retention: Retention) -> Self {
+        Self { connection, retention }
     }
 
     fn step_table(&mut self) -> StepTable<'_> {
-        StepTable::new(self.db, self.retention)
+        StepTable::new(self.connection, self.retention)
     }
 
     fn used_bytes(&mut self) -> Result<u64, Error> {
         let used =
             "(page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
-        Ok(number(self.db, used)?.cast_unsigned())
+        Ok(select_number(self.connection, used)?.cast_unsigned())
     }
 
     pub(crate) fn is_over_limit(&mut self) -> Result<bool, Error> {
@@ -50,14 +50,14 @@ impl<'a> Pruner<'a> {
 
     fn delete_steps(&mut self, rows: &[i64]) -> Result<(), Error> {
         for row in rows {
-            diesel::delete(steps::table.find(row)).execute(self.db)?;
+            diesel::delete(steps::table.find(row)).execute(self.connection)?;
         }
         Ok(())
     }
 
     /// Removes the steps of no session that are no longer needed, and returns how many there were.
     fn delete_unowned(&mut self) -> Result<usize, Error> {
-        let unowned = self.removable_steps()?.filter(steps::session.eq("")).select(steps::id).load(self.db)?;
+        let unowned = self.removable_steps()?.filter(steps::session.eq("")).select(steps::id).load(self.connection)?;
         self.delete_steps(&unowned)?;
         Ok(unowned.len())
     }
@@ -65,7 +65,8 @@ impl<'a> Pruner<'a> {
     /// Deletes expired steps. If the database is over its limit, the changes of the oldest steps go too.
     pub(crate) fn prune(&mut self) -> Result<(), Error> {
         let oldest = jiff::Timestamp::now().as_second() - i64::from(self.retention.days) * DAY;
-        let expired = self.removable_steps()?.filter(steps::made_at.lt(oldest)).select(steps::id).load(self.db)?;
+        let expired =
+            self.removable_steps()?.filter(steps::made_at.lt(oldest)).select(steps::id).load(self.connection)?;
         self.delete_steps(&expired)?;
         self.delete_unowned()?;
         let is_over = self.is_over_limit()?;
@@ -76,14 +77,15 @@ impl<'a> Pruner<'a> {
         if is_over {
             self.shrink()?;
         }
-        Ok(self.db.batch_execute("PRAGMA incremental_vacuum")?)
+        Ok(self.connection.batch_execute("PRAGMA incremental_vacuum")?)
     }
 
     /// Drops the changes of the oldest steps, a quarter at a time, until the database is at 80% of its limit.
     fn shrink(&mut self) -> Result<(), Error> {
         while self.used_bytes()? > self.retention.database_bytes() / 5 * 4 {
             let with_changes = steps::id.eq_any(alterations::table.select(alterations::step));
-            let mut rows: Vec<i64> = self.removable_steps()?.filter(with_changes).select(steps::id).load(self.db)?;
+            let mut rows: Vec<i64> =
+                self.removable_steps()?.filter(with_changes).select(steps::id).load(self.connection)?;
             // The latest step always stays.
             rows.pop();
             if rows.is_empty() {
@@ -100,7 +102,7 @@ impl<'a> Pruner<'a> {
     /// Takes a session's steps away from it. `forget_unowned` then frees what they hold.
     pub(crate) fn disown(&mut self, session: &SessionId) -> Result<(), Error> {
         let own = steps::table.filter(steps::session.eq(&session.0));
-        diesel::update(own).set(steps::session.eq("")).execute(self.db)?;
+        diesel::update(own).set(steps::session.eq("")).execute(self.connection)?;
         Ok(())
     }
 
@@ -108,7 +110,7 @@ impl<'a> Pruner<'a> {
     pub(crate) fn forget_unowned(&mut self) -> Result<(), Error> {
         if self.delete_unowned()? > 0 {
             self.remove_unused_contents()?;
-            self.db.batch_execute("PRAGMA incremental_vacuum")?;
+            self.connection.batch_execute("PRAGMA incremental_vacuum")?;
         }
         Ok(())
     }
@@ -118,7 +120,7 @@ impl<'a> Pruner<'a> {
         let is_idle = self.step_table().open_steps()?.is_empty();
         let mut used = HashSet::new();
         let mut gone = Vec::new();
-        let folders = FolderTable::new(self.db).folders_since(0)?;
+        let folders = FolderTable::new(self.connection).folders_since(0)?;
         let paths: HashSet<_> = folders.iter().map(|folder| folder.path.as_path()).collect();
         for folder in &folders {
             // No scan will ever visit a workspace that has gone, such as a worktree.
@@ -129,15 +131,15 @@ impl<'a> Pruner<'a> {
                 used.extend(entry::decode(&folder.entries).values().filter_map(|entry| entry.node.content()));
             }
         }
-        FolderTable::new(self.db).save_folders(&gone)?;
+        FolderTable::new(self.connection).save_folders(&gone)?;
         let nodes = alterations::table.select((alterations::before, alterations::after));
-        for (before, after) in nodes.load::<(Vec<u8>, Vec<u8>)>(self.db)? {
+        for (before, after) in nodes.load::<(Vec<u8>, Vec<u8>)>(self.connection)? {
             used.extend(decode_node(&before).content());
             used.extend(decode_node(&after).content());
         }
-        for id in contents::table.select(contents::id).load::<Vec<u8>>(self.db)? {
+        for id in contents::table.select(contents::id).load::<Vec<u8>>(self.connection)? {
             if !used.contains(&id[..]) {
-                diesel::delete(contents::table.find(id)).execute(self.db)?;
+                diesel::delete(contents::table.find(id)).execute(self.connection)?;
             }
         }
         Ok(())

@@ -103,6 +103,6 @@ pub(super) fn path_of(bytes: Vec<u8>) -> PathBuf {
 pub(super) const DAY: i64 = 86_400;
 
 /// Runs `SELECT {selected}`, which must yield one integer.
-pub(super) fn number(db: &mut SqliteConnection, selected: &str) -> Result<i64, Error> {
-    Ok(diesel::select(sql::<BigInt>(selected)).get_result(db)?)
+pub(super) fn select_number(connection: &mut SqliteConnection, selected: &str) -> Result<i64, Error> {
+    Ok(diesel::select(sql::<BigInt>(selected)).get_result(connection)?)
 }

@@ -7,13 +7,13 @@ use crush_domain::failure::Failure;
 use crush_domain::project::checkpoint::{FileId, Retention};
 use parking_lot::Mutex;
 
-use super::connection::Vault;
+use super::connection::Database;
 use super::files;
 use crate::error::Error;
-use crate::facts::Facts;
+use crate::file_stat::FileStat;
 
 /// Opens the database on first use, and again whenever its file has been removed or replaced.
-pub(crate) struct SharedVault {
+pub(crate) struct SharedDatabase {
     /// The database's path, or `None` for a temporary database that ends with the process.
     file: Option<PathBuf>,
     retention: Retention,
@@ -22,12 +22,12 @@ pub(crate) struct SharedVault {
 
 #[derive(Default)]
 struct State {
-    vault: Option<Vault>,
+    database: Option<Database>,
     file_id: Option<FileId>,
     generation: u64,
 }
 
-impl SharedVault {
+impl SharedDatabase {
     pub(crate) fn new(file: Option<PathBuf>, retention: Retention) -> Self {
         Self { file, retention, state: Mutex::default() }
     }
@@ -40,7 +40,7 @@ impl SharedVault {
     pub(crate) fn exists(&self) -> bool {
         match &self.file {
             Some(file) => file.exists(),
-            None => self.state.lock().vault.is_some(),
+            None => self.state.lock().database.is_some(),
         }
     }
 
@@ -52,23 +52,23 @@ impl SharedVault {
     }
 
     /// Runs `work` on the database, which is opened or created first if necessary.
-    pub(crate) fn with<T>(&self, work: impl FnOnce(&mut Vault) -> Result<T, Error>) -> Result<T, Error> {
+    pub(crate) fn with<T>(&self, work: impl FnOnce(&mut Database) -> Result<T, Error>) -> Result<T, Error> {
         let mut state = self.state.lock();
-        let vault = match state.vault.take() {
-            Some(vault) if state.file_id == self.file_id() => vault,
+        let database = match state.database.take() {
+            Some(database) if state.file_id == self.file_id() => database,
             outdated => {
                 drop(outdated);
-                let vault = Vault::open(self.file.as_deref(), self.retention)?;
+                let database = Database::open(self.file.as_deref(), self.retention)?;
                 state.file_id = self.file_id();
                 state.generation += 1;
-                vault
+                database
             }
         };
-        work(state.vault.insert(vault))
+        work(state.database.insert(database))
     }
 
-    pub(crate) fn transaction<T>(&self, work: impl FnOnce(&mut Vault) -> Result<T, Error>) -> Result<T, Error> {
-        self.with(|vault| vault.transaction(work))
+    pub(crate) fn transaction<T>(&self, work: impl FnOnce(&mut Database) -> Result<T, Error>) -> Result<T, Error> {
+        self.with(|database| database.transaction(work))
     }
 
     /// Turns an error into a message for the user, and removes the database if it is damaged.
@@ -83,7 +83,7 @@ impl SharedVault {
                 self.retention.max_entries()
             ))
             .hint("work in a smaller folder, list folders in .crushignore, or raise options.checkpoint_megabytes"),
-            error if error.is_damage() => {
+            error if error.is_corruption() => {
                 self.discard();
                 Failure::new(format!("the checkpoints in {place} were damaged and have been dropped"))
                     .hint("new ones are kept from now on")
@@ -95,13 +95,13 @@ impl SharedVault {
 
     /// Closes and removes a damaged database.
     fn discard(&self) {
-        self.state.lock().vault = None;
+        self.state.lock().database = None;
         if let Some(file) = &self.file {
             files::remove(file);
         }
     }
 
     fn file_id(&self) -> Option<FileId> {
-        Some(Facts::at(self.file.as_deref()?)?.lasting_id())
+        Some(FileStat::at(self.file.as_deref()?)?.lasting_id())
     }
 }

@@ -31,11 +31,11 @@ struct OldEntry {
 }
 
 /// Adds the new columns and tables, and groups the old entries by folder. It must run in a transaction.
-pub(super) fn from_version_1(db: &mut SqliteConnection) -> Result<(), Error> {
-    db.batch_execute(include_str!("upgrade_from_1.sql"))?;
-    db.batch_execute(include_str!("schema.sql"))?;
+pub(super) fn from_version_1(connection: &mut SqliteConnection) -> Result<(), Error> {
+    connection.batch_execute(include_str!("upgrade_from_1.sql"))?;
+    connection.batch_execute(include_str!("schema.sql"))?;
     let mut folders: HashMap<PathBuf, Entries> = HashMap::new();
-    for old in entries::table.load::<OldEntry>(db)? {
+    for old in entries::table.load::<OldEntry>(connection)? {
         let path = path_of(old.path);
         let Some((parent, name)) = path.parent().zip(path.file_name()) else { continue };
         let node = decode_node(&old.node);
@@ -55,6 +55,6 @@ pub(super) fn from_version_1(db: &mut SqliteConnection) -> Result<(), Error> {
     for (path, entries) in folders {
         updates.push(FolderUpdate { path, entries: Some(entry::encode(&entries)) });
     }
-    FolderTable::new(db).save_folders(&updates)?;
-    Ok(db.batch_execute("DROP TABLE entries")?)
+    FolderTable::new(connection).save_folders(&updates)?;
+    Ok(connection.batch_execute("DROP TABLE entries")?)
 }

@@ -9,11 +9,11 @@ use crush_domain::session::SessionId;
 use diesel::prelude::*;
 
 use super::connection::connect;
-use super::rows::{self, DAY, number};
+use super::rows::{self, DAY, select_number};
 use crate::error::Error;
 
 /// Returns the database files of other projects.
-pub(crate) fn others_beside(own: &Path) -> Vec<PathBuf> {
+pub(crate) fn other_database_files(own: &Path) -> Vec<PathBuf> {
     let Some(entries) = own.parent().and_then(|folder| folder.read_dir().ok()) else { return Vec::new() };
     let files = entries.flatten().map(|entry| entry.path());
     files.filter(|file| file != own && file.extension().is_some_and(|ending| ending == "db")).collect()
@@ -34,10 +34,10 @@ pub(crate) fn remove(file: &Path) {
 }
 
 /// Removes the databases of other projects in which every step has expired, and returns their paths.
-pub(crate) fn remove_expired_beside(own: &Path, retention: Retention) -> Vec<PathBuf> {
+pub(crate) fn remove_expired_databases(own: &Path, retention: Retention) -> Vec<PathBuf> {
     let mut removed = Vec::new();
-    for file in others_beside(own) {
-        if is_expired(&file, retention) && have_all_steps_expired(&file).unwrap_or_else(|error| error.is_damage()) {
+    for file in other_database_files(own) {
+        if is_expired(&file, retention) && have_all_steps_expired(&file).unwrap_or_else(|error| error.is_corruption()) {
             remove(&file);
             removed.push(file);
         }
@@ -53,6 +53,6 @@ pub(crate) fn is_expired(path: &Path, retention: Retention) -> bool {
 }
 
 fn have_all_steps_expired(file: &Path) -> Result<bool, Error> {
-    let mut db = connect(Some(file))?;
-    Ok(number(&mut db, "coalesce(max(expires_at), 0) < unixepoch() FROM steps")? == 1)
+    let mut connection = connect(Some(file))?;
+    Ok(select_number(&mut connection, "coalesce(max(expires_at), 0) < unixepoch() FROM steps")? == 1)
 }

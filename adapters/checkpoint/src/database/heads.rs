@@ -39,16 +39,16 @@ fn decode_head(branch: Option<String>, commit: Option<String>, operation: Option
 
 /// Reads and writes the `heads` table.
 pub(crate) struct HeadTable<'a> {
-    db: &'a mut SqliteConnection,
+    connection: &'a mut SqliteConnection,
 }
 
 impl<'a> HeadTable<'a> {
-    pub(super) fn new(db: &'a mut SqliteConnection) -> Self {
-        Self { db }
+    pub(super) fn new(connection: &'a mut SqliteConnection) -> Self {
+        Self { connection }
     }
 
     pub(crate) fn head_moves(&mut self, step: i64) -> Result<Vec<HeadMove>, Error> {
-        let rows: Vec<HeadRow> = heads::table.filter(heads::step.eq(step)).load(self.db)?;
+        let rows: Vec<HeadRow> = heads::table.filter(heads::step.eq(step)).load(self.connection)?;
         let head_move = |row: HeadRow| HeadMove {
             repository: path_of(row.repository),
             before: decode_head(
@@ -65,7 +65,7 @@ impl<'a> HeadTable<'a> {
 
     /// Replaces all of a step's rows.
     pub(crate) fn set_head_moves(&mut self, step: i64, moves: &[HeadMove]) -> Result<(), Error> {
-        diesel::delete(heads::table.filter(heads::step.eq(step))).execute(self.db)?;
+        diesel::delete(heads::table.filter(heads::step.eq(step))).execute(self.connection)?;
         for HeadMove { repository, before, after, is_commit } in moves.iter().cloned() {
             let row = HeadRow {
                 step,
@@ -80,7 +80,7 @@ impl<'a> HeadTable<'a> {
                 stash_before: encode_stash(&before.stash),
                 stash_after: encode_stash(&after.stash),
             };
-            diesel::insert_into(heads::table).values(row).execute(self.db)?;
+            diesel::insert_into(heads::table).values(row).execute(self.connection)?;
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use diesel::prelude::*;
 
-use super::rows::{bytes_of, folders, number, path_of};
+use super::rows::{bytes_of, folders, path_of, select_number};
 use crate::error::Error;
 
 /// One folder's row, with its entries still encoded.
@@ -23,17 +23,18 @@ pub(crate) struct FolderUpdate {
 
 /// Reads and writes the `folders` table.
 pub(crate) struct FolderTable<'a> {
-    db: &'a mut SqliteConnection,
+    connection: &'a mut SqliteConnection,
 }
 
 impl<'a> FolderTable<'a> {
-    pub(super) fn new(db: &'a mut SqliteConnection) -> Self {
-        Self { db }
+    pub(super) fn new(connection: &'a mut SqliteConnection) -> Self {
+        Self { connection }
     }
 
     /// Returns the rows that have been written after `version`.
     pub(crate) fn folders_since(&mut self, version: i64) -> Result<Vec<StoredFolder>, Error> {
-        let rows: Vec<(i64, Vec<u8>, Vec<u8>)> = folders::table.filter(folders::version.gt(version)).load(self.db)?;
+        let rows: Vec<(i64, Vec<u8>, Vec<u8>)> =
+            folders::table.filter(folders::version.gt(version)).load(self.connection)?;
 
         Ok(rows
             .into_iter()
@@ -48,11 +49,11 @@ impl<'a> FolderTable<'a> {
             match entries {
                 Some(entries) => {
                     let row = (has_path, folders::entries.eq(entries));
-                    diesel::replace_into(folders::table).values(row).execute(self.db)?
+                    diesel::replace_into(folders::table).values(row).execute(self.connection)?
                 }
-                None => diesel::delete(folders::table.filter(has_path)).execute(self.db)?,
+                None => diesel::delete(folders::table.filter(has_path)).execute(self.connection)?,
             };
         }
-        number(self.db, "coalesce(max(version), 0) FROM folders")
+        select_number(self.connection, "coalesce(max(version), 0) FROM folders")
     }
 }

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use crush_domain::project::checkpoint::ContentId;
 
-use super::contents::Packed;
-use super::shared::SharedVault;
+use super::blobs::Compressed;
+use super::shared::SharedDatabase;
 use crate::error::Error;
 
 /// A batch is written once it has reached this size.
@@ -16,21 +16,21 @@ const BYTES_PER_ROW: usize = 1000;
 /// Adds many contents in short transactions, so that file tools can write in between. No row names these contents
 /// yet, so the caller holds the scan lock, which keeps pruning away.
 pub(crate) struct Copier<'a> {
-    vault: &'a SharedVault,
-    waiting: HashMap<ContentId, Packed>,
+    database: &'a SharedDatabase,
+    waiting: HashMap<ContentId, Compressed>,
     waiting_bytes: usize,
 }
 
 impl<'a> Copier<'a> {
-    pub(crate) fn new(vault: &'a SharedVault) -> Self {
-        Self { vault, waiting: HashMap::new(), waiting_bytes: 0 }
+    pub(crate) fn new(database: &'a SharedDatabase) -> Self {
+        Self { database, waiting: HashMap::new(), waiting_bytes: 0 }
     }
 
     pub(crate) fn add(&mut self, id: ContentId, content: &[u8]) -> Result<(), Error> {
         if self.waiting.contains_key(&id) {
             return Ok(());
         }
-        self.waiting.insert(id, Packed::of(content));
+        self.waiting.insert(id, Compressed::of(content));
         self.waiting_bytes += content.len() + BYTES_PER_ROW;
         if self.waiting_bytes >= BYTES_AT_ONCE {
             self.flush()?;
@@ -44,9 +44,9 @@ impl<'a> Copier<'a> {
             return Ok(());
         }
         self.waiting_bytes = 0;
-        self.vault.transaction(|vault| {
-            for (id, packed) in self.waiting.drain() {
-                vault.blobs().insert(id, &packed)?;
+        self.database.transaction(|database| {
+            for (id, compressed) in self.waiting.drain() {
+                database.blobs().insert(id, &compressed)?;
             }
             Ok(())
         })
