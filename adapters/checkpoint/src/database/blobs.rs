@@ -4,7 +4,6 @@ use crush_domain::project::checkpoint::{ContentId, Node};
 use diesel::prelude::*;
 
 use super::rows::contents;
-
 use crate::disk::{self, Snapshot};
 use crate::error::Error;
 

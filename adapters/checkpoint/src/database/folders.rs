@@ -35,11 +35,11 @@ impl<'a> FolderTable<'a> {
     pub(crate) fn folders_since(&mut self, version: i64) -> Result<Vec<StoredFolder>, Error> {
         let rows: Vec<(i64, Vec<u8>, Vec<u8>)> =
             folders::table.filter(folders::version.gt(version)).load(self.connection)?;
-
-        Ok(rows
-            .into_iter()
-            .map(|(version, path, entries)| StoredFolder { version, path: path_of(path), entries })
-            .collect())
+        let mut stored = Vec::with_capacity(rows.len());
+        for (version, path, entries) in rows {
+            stored.push(StoredFolder { version, path: path_of(path), entries });
+        }
+        Ok(stored)
     }
 
     /// Writes or removes rows, and returns the latest version.

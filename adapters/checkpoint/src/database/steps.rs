@@ -179,9 +179,8 @@ impl<'a> StepTable<'a> {
                 _ if row.is_open => StepKind::Pruned,
                 _ => StepKind::Call,
             };
-            let alterations = checkpoint::sparing_repositories(checkpoint::with_moves(
-                ChangeTable::new(self.connection).observations(row.id)?,
-            ));
+            let observations = ChangeTable::new(self.connection).observations(row.id)?;
+            let alterations = checkpoint::sparing_repositories(checkpoint::with_moves(observations));
             let head_moves = HeadTable::new(self.connection).head_moves(row.id)?;
             let mut step = Step { id: row.step_id(), summary: row.summary, kind, alterations, head_moves };
             if let Some(former) = row.workspace.map(path_of)
@@ -201,11 +200,8 @@ impl<'a> StepTable<'a> {
         let start = StepStart::by_name(&step.id, &step.summary, workspace);
         let row = self.open_step(&StepStart { root: Some(workspace), is_job: step.is_job(), ..start })?;
         for alteration in &step.alterations {
-            ChangeTable::new(self.connection).put_observation(
-                row,
-                &Observation { alteration: alteration.clone(), ..Observation::default() },
-                None,
-            )?;
+            let observation = Observation { alteration: alteration.clone(), ..Observation::default() };
+            ChangeTable::new(self.connection).put_observation(row, &observation, None)?;
         }
         HeadTable::new(self.connection).set_head_moves(row, &step.head_moves)?;
         self.close_step(row)?;

@@ -155,11 +155,8 @@ impl CommandRecorder {
 
     /// Whether `path` is the user's, and lies where no scan looks.
     fn is_unscanned(&self, tree: &Tree, path: &Path) -> bool {
-        let is_ours = self
-            .project
-            .excluded_dirs
-            .iter()
-            .any(|own| path.starts_with(own) && !self.project.settings.cwd.starts_with(own));
+        let cwd = &self.project.settings.cwd;
+        let is_ours = self.project.excluded_dirs.iter().any(|own| path.starts_with(own) && !cwd.starts_with(own));
         let is_worktree = path.parent().is_some_and(|parent| parent.ends_with(worktree::folder_inside(Path::new(""))));
         !tree.covers(path) && (is_worktree || !is_ours) && !path.iter().any(|name| name == ".git")
     }
@@ -250,12 +247,7 @@ impl CommandRecorder {
 
     /// Returns the folders that are scanned for the open steps that `is_wanted` accepts.
     fn roots_of(&self, is_wanted: impl Fn(&OpenStepRow) -> bool) -> Result<BTreeSet<PathBuf>, Error> {
-        Ok(self
-            .database
-            .with(|database| database.steps().open_steps())?
-            .into_iter()
-            .filter(is_wanted)
-            .filter_map(|open| open.root)
-            .collect())
+        let open_steps = self.database.with(|database| database.steps().open_steps())?;
+        Ok(open_steps.into_iter().filter(is_wanted).filter_map(|open| open.root).collect())
     }
 }

@@ -122,7 +122,7 @@ impl Restore<'_> {
                 return Err(concurrent_change_error(path));
             }
             let bytes = snapshot.content.len() as u64;
-            if bytes > free_bytes && self.is_in_vault(*id)? {
+            if bytes > free_bytes && self.is_in_database(*id)? {
                 continue;
             }
             free_bytes = free_bytes.saturating_sub(bytes);
@@ -131,7 +131,7 @@ impl Restore<'_> {
         Ok(())
     }
 
-    fn is_in_vault(&self, id: ContentId) -> Result<bool, Error> {
+    fn is_in_database(&self, id: ContentId) -> Result<bool, Error> {
         self.database.with(|database| database.blobs().contains(id))
     }
 
@@ -143,7 +143,7 @@ impl Restore<'_> {
     /// Checks that every content is available, sets the conflicts aside, and writes the plan.
     fn write(&mut self) -> Result<(), Error> {
         for id in self.plan.writes.iter().filter_map(|write| write.after.content()) {
-            if !self.is_in_vault(id)? && self.replaced.content(id).is_none() {
+            if !self.is_in_database(id)? && self.replaced.content(id).is_none() {
                 return Err(pruned_error());
             }
         }
@@ -162,7 +162,7 @@ impl Restore<'_> {
     /// Whether a file has already been replaced whose old content is not in the database.
     fn has_replaced_only_copy(&self) -> bool {
         self.plan.writes.iter().any(|write| {
-            let is_elsewhere = write.before.content().is_none_or(|id| self.is_in_vault(id).unwrap_or(false));
+            let is_elsewhere = write.before.content().is_none_or(|id| self.is_in_database(id).unwrap_or(false));
             !is_elsewhere && disk::snapshot(&write.path).node != write.before
         })
     }
