@@ -1,7 +1,7 @@
 //! Records steps that name the files that they write. They need no scan, and never wait for one.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use crush_domain::project::checkpoint::{Move, Node, Observation, PathChange, Plan, StepId};

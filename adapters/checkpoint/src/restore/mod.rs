@@ -76,7 +76,6 @@ impl Restorer {
             database: &self.database,
             plan,
             replaced: &replaced,
-            /// Where conflicting versions have been put so far.
             set_aside: Vec::new(),
             has_only_copies: false,
         };
@@ -97,6 +96,7 @@ struct Restore<'a> {
     database: &'a SharedDatabase,
     plan: &'a Plan,
     replaced: &'a Replaced,
+    /// Where conflicting versions have been put so far.
     set_aside: Vec<PathBuf>,
     /// Whether a file has been replaced whose content is now only among the plain copies.
     has_only_copies: bool,
