@@ -3,17 +3,17 @@
 use serde_json::Value;
 
 /// Brings `value` as near to `schema` as is safe. What is still wrong is reported when it is typed.
-pub(crate) fn mend(value: &mut Value, schema: &Value) {
+pub(crate) fn repair(value: &mut Value, schema: &Value) {
     let kind = schema["type"].as_str().unwrap_or_default();
     if let Some(converted) = convert(value, kind) {
         *value = converted;
     }
     match value {
         Value::Object(fields) if kind == "object" => fields.retain(|name, field| {
-            mend(field, &schema["properties"][name]);
+            repair(field, &schema["properties"][name]);
             !field.is_null()
         }),
-        Value::Array(items) if kind == "array" => items.iter_mut().for_each(|item| mend(item, &schema["items"])),
+        Value::Array(items) if kind == "array" => items.iter_mut().for_each(|item| repair(item, &schema["items"])),
         _ => {}
     }
 }

@@ -14,7 +14,7 @@ use serde_json::Value;
 use crate::paths;
 
 /// The arguments of one tool, which touches one path.
-pub(crate) trait Call: DeserializeOwned + Send + Sync + 'static {
+pub(crate) trait PathCall: DeserializeOwned + Send + Sync + 'static {
     fn spec() -> ToolSpec;
 
     /// The file or folder that is touched, as the model named it.
@@ -45,25 +45,25 @@ pub(crate) fn object(properties: Value, required: &[&str]) -> Value {
     schema
 }
 
-pub(crate) fn offer<C: Call>() -> Arc<dyn Tool> {
-    Arc::new(Offered::<C>(PhantomData))
+pub(crate) fn path_tool<C: PathCall>() -> Arc<dyn Tool> {
+    Arc::new(PathTool::<C>(PhantomData))
 }
 
-struct Offered<C>(PhantomData<C>);
+struct PathTool<C>(PhantomData<C>);
 
-impl<C: Call> Tool for Offered<C> {
+impl<C: PathCall> Tool for PathTool<C> {
     fn spec(&self) -> ToolSpec {
         C::spec()
     }
 
     fn plan(&self, mut input: Value, context: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
         let spec = C::spec();
-        crate::arguments::mend(&mut input, &spec.parameters);
+        crate::arguments::repair(&mut input, &spec.parameters);
         let call: C = arguments(input)?;
         if let Some(output) = call.built_in(context) {
             return Ok(Box::new(Ready(output?)));
         }
-        let place = paths::place(&call.path()?, &context.settings)?;
+        let place = paths::resolve(&call.path()?, &context.settings)?;
         Ok(Box::new(Planned { call: Arc::new(call), place, read_only: spec.read_only }))
     }
 }
@@ -89,7 +89,7 @@ struct Planned<C> {
 
 type Work<C, T> = fn(&C, &ResolvedPath, &ToolContext) -> Result<T, ToolError>;
 
-impl<C: Call> Planned<C> {
+impl<C: PathCall> Planned<C> {
     async fn perform<T: Send + 'static>(&self, work: Work<C, T>, context: &ToolContext) -> Result<T, ToolError> {
         let (call, place, context) = (Arc::clone(&self.call), self.place.clone(), context.clone());
         let checked = move || check_unmoved(&place, &context).and_then(|()| work(&call, &place, &context));
@@ -98,7 +98,7 @@ impl<C: Call> Planned<C> {
 }
 
 #[async_trait]
-impl<C: Call> Invocation for Planned<C> {
+impl<C: PathCall> Invocation for Planned<C> {
     fn access(&self) -> Access {
         if self.read_only { Access::Read(self.place.clone()) } else { Access::Write(self.place.clone()) }
     }
@@ -113,9 +113,9 @@ impl<C: Call> Invocation for Planned<C> {
 }
 
 pub(crate) fn check_unmoved(place: &ResolvedPath, context: &ToolContext) -> Result<(), ToolError> {
-    if paths::place(&place.named, &context.settings)? == *place {
+    if paths::resolve(&place.named, &context.settings)? == *place {
         return Ok(());
     }
-    let path = paths::shown(&place.named, &context.settings);
+    let path = paths::display(&place.named, &context.settings);
     Err(format!("{path} now leads elsewhere than when the call was checked. Call again.").into())
 }

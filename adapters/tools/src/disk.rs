@@ -41,7 +41,7 @@ pub(crate) fn read_start(file: &File, metadata: &Metadata, limit: usize) -> io::
 }
 
 /// What a file that starts so is, if it is not text that the tools can work on.
-pub(crate) fn foreign_kind(start: &[u8]) -> Option<&'static str> {
+pub(crate) fn non_text_kind(start: &[u8]) -> Option<&'static str> {
     match start {
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Some("UTF-16 text. Convert it to UTF-8 first, such as with iconv"),
         _ if start[..start.len().min(SNIFF_BYTES)].contains(&0) => Some("a binary file. Use a shell command"),
@@ -50,12 +50,12 @@ pub(crate) fn foreign_kind(start: &[u8]) -> Option<&'static str> {
 }
 
 /// Fails a long read once `should_stop` says so.
-pub(crate) struct Stoppable<R, F> {
+pub(crate) struct CancellableReader<R, F> {
     pub(crate) reader: R,
     pub(crate) should_stop: F,
 }
 
-impl<R: Read, F: Fn() -> bool> Read for Stoppable<R, F> {
+impl<R: Read, F: Fn() -> bool> Read for CancellableReader<R, F> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if (self.should_stop)() { Err(io::Error::other("canceled")) } else { self.reader.read(buffer) }
     }

@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 use crush_ports::tool::Tool;
 
-use self::call::offer;
+use self::call::path_tool;
 pub use self::code::code_tools;
 pub use self::mentions::DiskFiles;
 
@@ -29,12 +29,12 @@ pub fn all() -> Vec<Arc<dyn Tool>> {
     vec![
         Arc::new(writing::ApplyPatch),
         Arc::new(logs::Logs),
-        offer::<writing::Edit>(),
-        offer::<search::Glob>(),
-        offer::<search::Grep>(),
-        offer::<search::Ls>(),
-        offer::<writing::MultiEdit>(),
-        offer::<view::View>(),
-        offer::<writing::Write>(),
+        path_tool::<writing::Edit>(),
+        path_tool::<search::Glob>(),
+        path_tool::<search::Grep>(),
+        path_tool::<search::Ls>(),
+        path_tool::<writing::MultiEdit>(),
+        path_tool::<view::View>(),
+        path_tool::<writing::Write>(),
     ]
 }

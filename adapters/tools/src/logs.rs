@@ -16,7 +16,7 @@ use serde_json::{Map, Value, json};
 
 use crate::call::{object, spec};
 
-const USUAL_LINES: usize = 50;
+const DEFAULT_LINES: usize = 50;
 const MAX_LINES: usize = 100;
 const MAX_LINE_BYTES: usize = 900;
 /// Of one value, only this much is searched and kept.
@@ -42,7 +42,7 @@ impl Tool for Logs {
     }
 
     fn plan(&self, mut input: Value, _: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
-        crate::arguments::mend(&mut input, &self.spec().parameters);
+        crate::arguments::repair(&mut input, &self.spec().parameters);
         Ok(Box::new(arguments::<Request>(input)?))
     }
 }
@@ -54,7 +54,7 @@ impl Invocation for Request {
     }
 
     async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let count = usize::try_from(self.lines).ok().filter(|&lines| lines > 0).unwrap_or(USUAL_LINES).min(MAX_LINES);
+        let count = usize::try_from(self.lines).ok().filter(|&lines| lines > 0).unwrap_or(DEFAULT_LINES).min(MAX_LINES);
         let settings = context.settings.clone();
         let reading = tokio::task::spawn_blocking(move || read(&settings, count));
         let lines = reading.await.map_err(|error| format!("The tool failed: {error}"))??;

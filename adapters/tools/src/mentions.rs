@@ -37,7 +37,7 @@ impl ProjectFiles for DiskFiles {
 
     fn origin(&self, attachment: &Attachment, settings: &Settings) -> Option<(PathBuf, Digest)> {
         let AttachmentContent::Text { text, .. } = &attachment.content else { return None };
-        let real = paths::place(Path::new(&attachment.path), settings).ok()?.real;
+        let real = paths::resolve(Path::new(&attachment.path), settings).ok()?.real;
         real.is_file().then(|| (real, Digest::of(text.as_bytes())))
     }
 }
@@ -61,7 +61,7 @@ fn list(settings: &Settings) -> Vec<String> {
 }
 
 fn content(path: &str, settings: &Settings) -> Result<AttachmentContent, String> {
-    let place = paths::place(Path::new(path), settings).map_err(|error| error.0)?;
+    let place = paths::resolve(Path::new(path), settings).map_err(|error| error.0)?;
     // The user picked a name in the workspace, and may not know that it is a link.
     if !place.real.starts_with(&settings.cwd) || settings.rules.hides("view", &place.real, &settings.cwd) {
         return Err("it leads outside the workspace, or a deny rule covers it".into());
@@ -71,7 +71,7 @@ fn content(path: &str, settings: &Settings) -> Result<AttachmentContent, String>
         return Err(format!("it is over {} MiB", MAX_BYTES >> 20));
     }
     let bytes = disk::read_start(&file, &metadata, MAX_BYTES as usize).map_err(|error| error.to_string())?;
-    let Some(kind) = disk::foreign_kind(&bytes[..bytes.len().min(disk::SNIFF_BYTES)]) else {
+    let Some(kind) = disk::non_text_kind(&bytes[..bytes.len().min(disk::SNIFF_BYTES)]) else {
         return Ok(AttachmentContent::Text {
             mime_type: "text/plain".into(),
             text: String::from_utf8(bytes).map_err(|_| "it is not valid UTF-8")?,

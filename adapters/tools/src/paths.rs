@@ -13,7 +13,7 @@ const MAX_SUGGESTIONS: usize = 3;
 /// How many of a folder's entries are compared with a missing name.
 const MAX_CANDIDATES: usize = 10_000;
 
-pub(crate) fn place(path: &Path, settings: &Settings) -> Result<ResolvedPath, ToolError> {
+pub(crate) fn resolve(path: &Path, settings: &Settings) -> Result<ResolvedPath, ToolError> {
     if path.as_os_str().len() > MAX_PATH_BYTES {
         return Err(format!("The path is longer than {MAX_PATH_BYTES} bytes. Check the arguments.").into());
     }
@@ -23,7 +23,7 @@ pub(crate) fn place(path: &Path, settings: &Settings) -> Result<ResolvedPath, To
 }
 
 /// Relative to the workspace where it lies inside it.
-pub(crate) fn shown(path: &Path, settings: &Settings) -> String {
+pub(crate) fn display(path: &Path, settings: &Settings) -> String {
     match path.strip_prefix(&settings.cwd) {
         Ok(inside) if inside.as_os_str().is_empty() => ".".to_owned(),
         Ok(inside) if inside.starts_with("~") => format!("./{}", escaped(inside)),
@@ -42,7 +42,7 @@ pub(crate) fn escaped(path: &Path) -> String {
 
 /// Why `tool` could not read `path`.
 pub(crate) fn unreadable(tool: &str, path: &Path, error: &io::Error, settings: &Settings) -> ToolError {
-    let name = shown(path, settings);
+    let name = display(path, settings);
     if error.kind() != io::ErrorKind::NotFound {
         return format!("Cannot read {name}: {error}.").into();
     }
@@ -63,5 +63,5 @@ fn similar(tool: &str, path: &Path, settings: &Settings) -> Option<Vec<String>> 
         .filter(|(likeness, other)| *likeness >= 0.8 && !settings.rules.hides(tool, other, &settings.cwd))
         .collect();
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
-    Some(ranked.iter().take(MAX_SUGGESTIONS).map(|(_, other)| shown(other, settings)).collect())
+    Some(ranked.iter().take(MAX_SUGGESTIONS).map(|(_, other)| display(other, settings)).collect())
 }

@@ -16,8 +16,8 @@ use imagesize::ImageType;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::call::{self, Call};
-use crate::disk::{self, Stoppable};
+use crate::call::{self, PathCall};
+use crate::disk::{self, CancellableReader};
 use crate::paths;
 
 const DEFAULT_LINES: usize = 200;
@@ -34,7 +34,7 @@ pub(crate) struct View {
     limit: usize,
 }
 
-impl Call for View {
+impl PathCall for View {
     fn spec() -> ToolSpec {
         let properties = json!({
             "file_path": {"type": "string"},
@@ -56,12 +56,12 @@ impl Call for View {
         let Some(skill @ Skill { content: Content::Builtin(text), .. }) = skill else {
             return Some(Err("There is no such built-in skill. Use a location from <available_skills>.".into()));
         };
-        let page = self.page(text.as_bytes(), Caps::of_skill(context)).map_err(|error| error.to_string().into());
+        let page = self.page(text.as_bytes(), PageLimits::of_skill(context)).map_err(|error| error.to_string().into());
         Some(page.and_then(|page| self.output(&page, location, skill.viewed(&page.plain))))
     }
 
     fn run(&self, place: &ResolvedPath, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let name = paths::shown(&place.real, &context.settings);
+        let name = paths::display(&place.real, &context.settings);
         let unreadable = |error| paths::unreadable("view", &place.real, &error, &context.settings);
         let (mut file, metadata) = disk::open(&place.real).map_err(unreadable)?;
         let mut start = disk::read_start(&file, &metadata, disk::SNIFF_BYTES).map_err(unreadable)?;
@@ -70,9 +70,9 @@ impl Call for View {
             (&mut file).take(limit - bytes.len() as u64).read_to_end(bytes).map_err(unreadable)
         };
 
-        if let Some(kind) = disk::foreign_kind(&start) {
+        if let Some(kind) = disk::non_text_kind(&start) {
             let mime_type = mime_type(&start).ok_or_else(|| format!("{name} is {kind}."))?;
-            admit_image(&name, metadata.len(), context)?;
+            check_image_allowed(&name, metadata.len(), context)?;
             read_up_to(&mut start, MAX_IMAGE_BYTES as u64)?;
             return image(&name, mime_type, &start, place);
         }
@@ -83,13 +83,13 @@ impl Call for View {
             digest = Some(Digest::of(&start));
         }
         let reader = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&start).chain(file);
-        let reader = Stoppable { reader, should_stop: || context.cancel.is_cancelled() };
+        let reader = CancellableReader { reader, should_stop: || context.cancel.is_cancelled() };
         let skills = &context.settings.skills;
         let skill = skills.at(&place.real);
         let caps = match skill {
-            Some(_) => Caps::of_skill(context),
-            None if skills.holds(&place.real) => Caps { lines: usize::MAX, ..Caps::usual(context) },
-            None => Caps::usual(context),
+            Some(_) => PageLimits::of_skill(context),
+            None if skills.holds(&place.real) => PageLimits { lines: usize::MAX, ..PageLimits::usual(context) },
+            None => PageLimits::usual(context),
         };
         let page = self.page(BufReader::with_capacity(64 << 10, reader), caps).map_err(unreadable)?;
         let metadata = match skill {
@@ -108,14 +108,14 @@ impl Call for View {
 }
 
 /// How much one call shows.
-struct Caps {
+struct PageLimits {
     /// Unless the call gives a limit.
     lines: usize,
     line_bytes: usize,
     bytes: usize,
 }
 
-impl Caps {
+impl PageLimits {
     fn usual(context: &ToolContext) -> Self {
         let bytes = context.max_output_bytes.saturating_sub(FRAME_BYTES);
         Self { lines: DEFAULT_LINES, line_bytes: MAX_LINE_BYTES, bytes }
@@ -137,7 +137,7 @@ struct Page {
     has_more: bool,
     /// The length at which lines were cut, if any were.
     cut_at: Option<usize>,
-    has_foreign_bytes: bool,
+    has_invalid_utf8: bool,
 }
 
 impl View {
@@ -149,7 +149,7 @@ impl View {
     }
 
     /// Takes whole lines while they fit, and always one.
-    fn page(&self, mut reader: impl BufRead, caps: Caps) -> io::Result<Page> {
+    fn page(&self, mut reader: impl BufRead, caps: PageLimits) -> io::Result<Page> {
         let mut page = Page::default();
         while page.lines_passed < self.offset && reader.skip_until(b'\n')? > 0 {
             page.lines_passed += 1;
@@ -179,7 +179,7 @@ impl View {
             page.plain.extend([kept, mark]);
             page.lines_passed += 1;
             page.cut_at = page.cut_at.or((!mark.is_empty()).then_some(caps.line_bytes));
-            page.has_foreign_bytes |= !line.starts_with(kept.as_bytes());
+            page.has_invalid_utf8 |= !line.starts_with(kept.as_bytes());
         }
         Ok(Page { has_more: !reader.fill_buf()?.is_empty(), ..page })
     }
@@ -194,7 +194,7 @@ impl Page {
         if let Some(bytes) = self.cut_at {
             let _ = write!(text, "\nLines over {bytes} bytes are cut at the …");
         }
-        if self.has_foreign_bytes {
+        if self.has_invalid_utf8 {
             text.push_str(
                 "\nNot UTF-8: \u{fffd} stands for other bytes. Edits keep them, but write new text as UTF-8.",
             );
@@ -216,7 +216,7 @@ pub(crate) fn mime_type(start: &[u8]) -> Option<&'static str> {
     }
 }
 
-fn admit_image(name: &str, bytes: u64, context: &ToolContext) -> Result<(), ToolError> {
+fn check_image_allowed(name: &str, bytes: u64, context: &ToolContext) -> Result<(), ToolError> {
     if !context.images {
         return Err(format!("{name} is an image, and this model cannot see images.").into());
     }

@@ -32,14 +32,14 @@ impl Question {
             return Err("The language server found nothing to change.".into());
         }
         let written = write(changes.clone(), Preview::Changes { files: changes.clone() }, context).await?;
-        let names: Vec<_> = changes.iter().map(|change| paths::shown(&change.path, &context.settings)).collect();
+        let names: Vec<_> = changes.iter().map(|change| paths::display(&change.path, &context.settings)).collect();
         let files = written.iter().zip(&names).map(|(output, name)| {
             json!({"file_path": name, "additions": output.metadata["additions"], "removals": output.metadata["removals"]})
         });
         let mut text = format!("Renamed {} to {} in:\n{}", self.word(), self.asked.new_name.trim(), names.join("\n"));
         let left = self.files_with_the_name(context).await.unwrap_or_default();
         if !left.is_empty() {
-            let left: Vec<_> = left.iter().map(|path| paths::shown(path, &context.settings)).collect();
+            let left: Vec<_> = left.iter().map(|path| paths::display(path, &context.settings)).collect();
             text += &format!("\nThe old name is still in these, perhaps for something else: {}", left.join(", "));
         }
         let output = ToolOutput::new(text, json!({"files": files.collect::<Vec<_>>()}));
@@ -100,7 +100,7 @@ async fn write(
     preview: Preview,
     context: &ToolContext,
 ) -> Result<Vec<ToolOutput>, ToolError> {
-    let places = changes.iter().map(|change| paths::place(&change.path, &context.settings).map(Access::Write));
+    let places = changes.iter().map(|change| paths::resolve(&change.path, &context.settings).map(Access::Write));
     context.caller.permit(Access::All(places.collect::<Result<_, _>>()?), preview).await?;
     for FileChange { path, before, .. } in &changes {
         if content(path)? != before.as_bytes() {

@@ -33,13 +33,13 @@ impl Question {
 
     async fn spots_in(&self, place: ResolvedPath, context: &ToolContext) -> Result<Vec<Location>, ToolError> {
         let (word, intel, owned) = (self.word().to_owned(), self.intel.clone(), context.clone());
-        let search = move || search::whole_words(&word, &place, &owned, |path| intel.serves(path));
+        let search = move || search::find_whole_word(&word, &place, &owned, |path| intel.serves(path));
         tokio::task::spawn_blocking(search).await.map_err(|error| error.to_string())?
     }
 
     /// The first of them, in all the workspace.
     pub(super) async fn files_with_the_name(&self, context: &ToolContext) -> Result<Vec<PathBuf>, ToolError> {
-        let spots = self.spots_in(paths::place(Path::new(""), &context.settings)?, context).await?;
+        let spots = self.spots_in(paths::resolve(Path::new(""), &context.settings)?, context).await?;
         Ok(spots.chunk_by(|a, b| a.path == b.path).take(MAX_FILES).map(|spots| spots[0].path.clone()).collect())
     }
 

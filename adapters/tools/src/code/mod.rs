@@ -111,14 +111,16 @@ impl Tool for CodeTool {
     }
 
     fn plan(&self, mut input: Value, context: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
-        crate::arguments::mend(&mut input, &self.spec.parameters);
+        crate::arguments::repair(&mut input, &self.spec.parameters);
         let mut required = self.spec.parameters["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
         if let Some(name) = required.find(|name| input[name].as_str().is_none_or(|it| it.trim().is_empty())) {
             return Err(format!("Invalid arguments: {name} is missing. Correct them and call again.").into());
         }
         let asked: Arguments = arguments(input)?;
-        let place =
-            paths::place(if asked.path == Path::new("") { &asked.file_path } else { &asked.path }, &context.settings)?;
+        let place = paths::resolve(
+            if asked.path == Path::new("") { &asked.file_path } else { &asked.path },
+            &context.settings,
+        )?;
         Ok(Box::new(Question { kind: self.kind, asked, place, intel: self.intel.clone() }))
     }
 }

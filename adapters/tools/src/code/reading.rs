@@ -46,7 +46,7 @@ impl Question {
             let shown = &symbol.references[..symbol.references.len().min(MAX_LISTED)];
             for spots in shown.chunk_by(|a, b| a.path == b.path) {
                 let lines = readable_lines(&spots[0], &context.settings);
-                let _ = writeln!(report, "{}:", paths::shown(&spots[0].path, &context.settings));
+                let _ = writeln!(report, "{}:", paths::display(&spots[0].path, &context.settings));
                 for Location { line, column, .. } in spots {
                     let content = lines.get(*line).map_or("", |content| text::head(content.trim(), 160));
                     let _ = writeln!(report, "  {}:{} {content}", line + 1, column + 1);

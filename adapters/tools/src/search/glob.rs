@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::Search;
-use crate::call::{self, Call};
+use crate::call::{self, PathCall};
 
 const MAX_PATHS: usize = 100;
 const SPECIAL: [char; 5] = ['*', '?', '[', '{', '\\'];
@@ -36,14 +36,14 @@ impl Glob {
             let path = search.start.real.join(pattern);
             let is_file = path.symlink_metadata().is_ok_and(|metadata| !metadata.is_dir());
             let is_found = is_file && !search.is_denied(Path::new(pattern));
-            return Ok((Vec::from_iter(is_found.then(|| search.shown(&path))), false));
+            return Ok((Vec::from_iter(is_found.then(|| search.display(&path))), false));
         }
         let glob = super::compile([pattern])?;
         let max_depth = if pattern.contains("**") { usize::MAX } else { pattern.split('/').count() };
         let (mut found, mut bytes, mut is_cut) = (Vec::new(), 0, false);
         search.walk(|entry, relative| {
             if !entry.kind.is_dir() && glob.is_match(relative) {
-                let name = search.shown(&entry.path);
+                let name = search.display(&entry.path);
                 bytes += name.len() + 1;
                 is_cut = found.len() == MAX_PATHS || bytes > search.room();
                 if is_cut {
@@ -57,7 +57,7 @@ impl Glob {
     }
 }
 
-impl Call for Glob {
+impl PathCall for Glob {
     fn spec() -> ToolSpec {
         let properties = json!({
             "pattern": {"type": "string", "description": "Such as src/**/*.{ts,tsx}. Only ** crosses folders"},
@@ -86,7 +86,7 @@ impl Call for Glob {
         let (found, is_cut) = if place.real.is_dir() {
             self.find(&search)?
         } else {
-            notes.push(format!("There is no folder {}.", search.shown(&place.real)));
+            notes.push(format!("There is no folder {}.", search.display(&place.real)));
             (Vec::new(), false)
         };
         if is_cut {

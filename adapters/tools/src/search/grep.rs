@@ -14,7 +14,7 @@ use serde_json::json;
 
 use super::Search;
 use super::scan::{Findings, MAX_LINE_BYTES, MAX_MATCHES, Scan};
-use crate::call::{self, Call};
+use crate::call::{self, PathCall};
 use crate::disk;
 
 const MAX_THREADS: usize = 8;
@@ -33,7 +33,7 @@ pub(crate) struct Grep {
     literal_text: bool,
 }
 
-impl Call for Grep {
+impl PathCall for Grep {
     fn spec() -> ToolSpec {
         let properties = json!({
             "pattern": {"type": "string", "description": "Regex within a line, no look-around; (?i) ignores case"},
@@ -62,7 +62,7 @@ impl Call for Grep {
         } else {
             let opened = disk::open(&place.real).map_err(|error| search.unreadable(&error))?;
             if scan.file(&mut Scan::searcher(), &place.real, Ok(opened)).is_binary {
-                return Err(format!("{} is a binary file. Use a shell command.", search.shown(&place.real)).into());
+                return Err(format!("{} is a binary file. Use a shell command.", search.display(&place.real)).into());
             }
         }
         Ok(output(&search, &scan.finish(), guarded_files))
@@ -146,7 +146,7 @@ fn output(search: &Search<'_>, findings: &Findings, guarded_files: usize) -> Too
     for (position, excerpt) in findings.matches.iter().take(MAX_MATCHES) {
         let mut entry = String::new();
         if last_path.replace(&position.path) != Some(&position.path) {
-            let _ = writeln!(entry, "{}:", search.shown(&position.path));
+            let _ = writeln!(entry, "{}:", search.display(&position.path));
         }
         let _ = writeln!(entry, "  Line {}, Char {}: {}", position.line, excerpt.column, excerpt.text);
         if count > 0 && listing.len() + entry.len() > search.room() {
@@ -169,7 +169,7 @@ fn output(search: &Search<'_>, findings: &Findings, guarded_files: usize) -> Too
             "Files not searched in full, being unreadable or having a line over {} MiB: {}, such as {}",
             MAX_LINE_BYTES >> 20,
             findings.incomplete,
-            search.shown(example)
+            search.display(example)
         ));
     }
     let results = match count {

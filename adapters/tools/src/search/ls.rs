@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::Search;
-use crate::call::{self, Call};
+use crate::call::{self, PathCall};
 use crate::paths;
 
 #[derive(Default, Deserialize)]
@@ -20,7 +20,7 @@ pub(crate) struct Ls {
     depth: usize,
 }
 
-impl Call for Ls {
+impl PathCall for Ls {
     fn spec() -> ToolSpec {
         let properties = json!({
             "path": {"type": "string", "description": "Default: the working directory"},
@@ -38,7 +38,7 @@ impl Call for Ls {
 
     fn run(&self, place: &ResolvedPath, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let search = Search::new("ls", place, context, None);
-        let name = search.shown(&place.real);
+        let name = search.display(&place.real);
         if !place.real.metadata().map_err(|error| search.unreadable(&error))?.is_dir() {
             return Ok(ToolOutput::new(format!("- {name}"), json!({"number_of_files": 1, "truncated": false})));
         }

@@ -19,7 +19,7 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 pub(crate) use self::glob::Glob;
 pub(crate) use self::grep::Grep;
 pub(crate) use self::ls::Ls;
-pub(crate) use self::words::whole_words;
+pub(crate) use self::words::find_whole_word;
 use crate::paths;
 
 /// Kept free for the notes around the results.
@@ -81,8 +81,8 @@ impl<'a> Search<'a> {
         paths::unreadable(self.tool, &self.start.real, error, &self.context.settings)
     }
 
-    fn shown(&self, path: &Path) -> String {
-        paths::shown(path, &self.context.settings)
+    fn display(&self, path: &Path) -> String {
+        paths::display(path, &self.context.settings)
     }
 
     /// How many bytes the results may take.

@@ -13,7 +13,7 @@ use grep_regex::RegexMatcher;
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkMatch};
 
 use super::Search;
-use crate::disk::{self, Stoppable};
+use crate::disk::{self, CancellableReader};
 
 pub(super) const MAX_MATCHES: usize = 100;
 /// A line has to fit in memory, once for each thread.
@@ -73,7 +73,7 @@ impl<'a> Scan<'a> {
             if self.findings().has_no_room_for(&start) {
                 return Ok(());
             }
-            let reader = Stoppable { reader, should_stop: || self.search.should_stop() };
+            let reader = CancellableReader { reader, should_stop: || self.search.should_stop() };
             let searched = searcher.search_reader(&self.matcher, reader, &mut lines);
             for (line, excerpt) in lines.found.drain(..) {
                 self.findings().add(Position { line, ..start.clone() }, excerpt);

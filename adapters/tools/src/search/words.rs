@@ -14,7 +14,7 @@ const MAX_FOUND: usize = 2000;
 const MAX_FILE_BYTES: usize = 8 << 20;
 
 /// In the file at `place`, or in the files under it that are `wanted`.
-pub(crate) fn whole_words(
+pub(crate) fn find_whole_word(
     word: &str,
     place: &ResolvedPath,
     context: &ToolContext,

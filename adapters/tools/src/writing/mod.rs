@@ -24,7 +24,7 @@ pub(crate) use self::edit::Edit;
 pub(crate) use self::multiedit::MultiEdit;
 pub(crate) use self::patch::ApplyPatch;
 pub(crate) use self::write::Write;
-use crate::call::Call;
+use crate::call::PathCall;
 use crate::{disk, paths};
 
 /// The largest text that a session keeps whole, before and after a change.
@@ -63,7 +63,7 @@ impl Draft {
     }
 }
 
-impl<W: Writer> Call for W {
+impl<W: Writer> PathCall for W {
     fn spec() -> ToolSpec {
         <W as Writer>::spec()
     }
@@ -76,14 +76,14 @@ impl<W: Writer> Call for W {
     }
 
     fn preview(&self, place: &ResolvedPath, context: &ToolContext) -> Result<Preview, ToolError> {
-        let before = present_content(self, &place.real, context)?;
+        let before = known_content(self, &place.real, context)?;
         let after = unmasked(self, before.as_deref(), context)?.draft(before.as_deref(), context)?.content;
         let text = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).into_owned();
         Ok(Preview::Change { path: place.real.clone(), before: before.map(text), after: text(after) })
     }
 
     fn run(&self, place: &ResolvedPath, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let before = present_content(self, &place.real, context)?;
+        let before = known_content(self, &place.real, context)?;
         let draft = unmasked(self, before.as_deref(), context)?.draft(before.as_deref(), context)?;
         check_cancel(context)?;
         put(&place.real, before, draft, W::RECORDS_CONTENT, context)
@@ -105,7 +105,7 @@ pub(crate) fn put(
     records_content: bool,
     context: &ToolContext,
 ) -> Result<ToolOutput, ToolError> {
-    let failed = |error| unwritable(&paths::shown(path, &context.settings), &error);
+    let failed = |error| unwritable(&paths::display(path, &context.settings), &error);
     if let Some(folder) = path.parent() {
         std::fs::create_dir_all(folder).map_err(failed)?;
     }
@@ -120,12 +120,12 @@ fn record(
     records_content: bool,
     context: &ToolContext,
 ) -> ToolOutput {
-    let (Draft { content: after, remarks, mut metadata }, name) = (draft, paths::shown(path, &context.settings));
+    let (Draft { content: after, remarks, mut metadata }, name) = (draft, paths::display(path, &context.settings));
     let verb = if before.is_some() { "Changed" } else { "Created" };
     let before = before.unwrap_or_default();
     let diff = Diff::new(&name, &before, &after);
     let mut effects = vec![Effect::Seen(path.to_owned(), Digest::of(&after))];
-    let texts = recordable(before).zip(recordable(after));
+    let texts = recordable_text(before).zip(recordable_text(after));
     metadata["additions"] = json!(diff.additions);
     metadata["removals"] = json!(diff.removals);
     metadata["diff"] = json!(diff.unified);
@@ -141,9 +141,9 @@ fn record(
 }
 
 /// The file's content, once it is clear that the model knows it and that it can be replaced.
-fn present_content<W: Writer>(writer: &W, path: &Path, context: &ToolContext) -> Result<Option<Vec<u8>>, ToolError> {
+fn known_content<W: Writer>(writer: &W, path: &Path, context: &ToolContext) -> Result<Option<Vec<u8>>, ToolError> {
     let Some(content) = editable_content(path, writer.creates(), context)? else { return Ok(None) };
-    let name = paths::shown(path, &context.settings);
+    let name = paths::display(path, &context.settings);
     let digest = Digest::of(&content);
     match context.seen.get(path) {
         Some(&seen) if seen == digest.seen_in_part() && W::REPLACES_ALL => Err(format!(
@@ -158,7 +158,7 @@ fn present_content<W: Writer>(writer: &W, path: &Path, context: &ToolContext) ->
 }
 
 fn editable_content(path: &Path, may_be_missing: bool, context: &ToolContext) -> Result<Option<Vec<u8>>, ToolError> {
-    let name = paths::shown(path, &context.settings);
+    let name = paths::display(path, &context.settings);
     let unreadable = |error| paths::unreadable("view", path, &error, &context.settings);
     let (file, metadata) = match disk::open(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound && may_be_missing => return Ok(None),
@@ -173,18 +173,18 @@ fn editable_content(path: &Path, may_be_missing: bool, context: &ToolContext) ->
     }
     check_writable(path, context)?;
     let content = disk::read_start(&file, &metadata, MAX_BYTES + 1).map_err(unreadable)?;
-    match disk::foreign_kind(&content).filter(|_| context.seen.get(path) != Some(&Digest::of(&content))) {
+    match disk::non_text_kind(&content).filter(|_| context.seen.get(path) != Some(&Digest::of(&content))) {
         Some(kind) => Err(format!("{name} is {kind}.").into()),
         None => Ok(Some(content)),
     }
 }
 
 pub(crate) fn check_writable(path: &Path, context: &ToolContext) -> Result<(), ToolError> {
-    crush_files::check_writable(path).map_err(|error| unwritable(&paths::shown(path, &context.settings), &error))
+    crush_files::check_writable(path).map_err(|error| unwritable(&paths::display(path, &context.settings), &error))
 }
 
 /// A lossy decoding is never recorded as a file's content, lest it be restored some day.
-fn recordable(content: Vec<u8>) -> Option<String> {
+fn recordable_text(content: Vec<u8>) -> Option<String> {
     (content.len() <= MAX_RECORDED_BYTES).then(|| String::from_utf8(content).ok())?
 }
 

@@ -29,7 +29,7 @@ struct Step {
 struct Patching(Arc<[Step]>);
 
 /// What becomes of one file. `None` where there is none.
-struct Outcome {
+struct PendingFile {
     path: PathBuf,
     before: Option<Vec<u8>>,
     after: Option<Vec<u8>>,
@@ -49,7 +49,7 @@ impl Tool for ApplyPatch {
     }
 
     fn plan(&self, input: Value, context: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
-        let place = |path: &str| paths::place(Path::new(path), &context.settings);
+        let place = |path: &str| paths::resolve(Path::new(path), &context.settings);
         let mut steps = Vec::new();
         for file in patch::of_call(input.as_object().ok_or("Give the patch as input.")?)? {
             let destination = match &file.operation {
@@ -80,7 +80,7 @@ impl Invocation for Patching {
     async fn preview(&self, context: &ToolContext) -> Result<Preview, ToolError> {
         let text = |bytes: Option<Vec<u8>>| String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned();
         let change =
-            |Outcome { path, before, after, .. }| FileChange { path, before: text(before), after: text(after) };
+            |PendingFile { path, before, after, .. }| FileChange { path, before: text(before), after: text(after) };
         let outcomes = self.off_thread(context, Self::outcomes).await?;
         Ok(Preview::Changes { files: outcomes.into_iter().map(change).collect() })
     }
@@ -101,11 +101,11 @@ impl Patching {
         done.map_err(|error| format!("The tool failed: {error}"))?
     }
 
-    fn outcomes(&self, context: &ToolContext) -> Result<Vec<Outcome>, ToolError> {
+    fn outcomes(&self, context: &ToolContext) -> Result<Vec<PendingFile>, ToolError> {
         let mut outcomes = Vec::new();
         for step in self.0.iter() {
             check_cancel(context)?;
-            let name = paths::shown(&step.place.real, &context.settings);
+            let name = paths::display(&step.place.real, &context.settings);
             step.take(&mut outcomes, context).map_err(|error| format!("Nothing was changed. {name}: {}", error.0))?;
         }
         outcomes.retain(|outcome| outcome.before != outcome.after);
@@ -115,7 +115,7 @@ impl Patching {
 
 impl Step {
     /// A hunk that matches shows that the model knows those lines, so the file need not have been viewed.
-    fn take(&self, outcomes: &mut Vec<Outcome>, context: &ToolContext) -> Result<(), ToolError> {
+    fn take(&self, outcomes: &mut Vec<PendingFile>, context: &ToolContext) -> Result<(), ToolError> {
         let file = so_far(outcomes, &self.place, context)?;
         let mut operation = self.operation.clone();
         for text in operation.texts_mut() {
@@ -157,27 +157,27 @@ impl Step {
 }
 
 fn so_far<'a>(
-    outcomes: &'a mut Vec<Outcome>,
+    outcomes: &'a mut Vec<PendingFile>,
     place: &ResolvedPath,
     context: &ToolContext,
-) -> Result<&'a mut Outcome, ToolError> {
+) -> Result<&'a mut PendingFile, ToolError> {
     if let Some(known) = outcomes.iter().position(|outcome| outcome.path == place.real) {
         return Ok(&mut outcomes[known]);
     }
     call::check_unmoved(place, context)?;
     let (path, before) = (place.real.clone(), editable_content(&place.real, true, context)?);
     let is_known = before.as_ref().is_some_and(|content| context.seen.get(&path) == Some(&Digest::of(content)));
-    Ok(outcomes.push_mut(Outcome { path, after: before.clone(), before, is_known, permissions: None }))
+    Ok(outcomes.push_mut(PendingFile { path, after: before.clone(), before, is_known, permissions: None }))
 }
 
 /// Deletions come last, so that a crash in a move leaves two copies rather than none.
-fn write(mut outcomes: Vec<Outcome>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+fn write(mut outcomes: Vec<PendingFile>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
     outcomes.sort_by_key(|outcome| outcome.after.is_none());
     let (mut lines, mut files, mut effects) = (String::new(), Vec::new(), Vec::new());
     for (done, outcome) in outcomes.iter().enumerate() {
-        let name = paths::shown(&outcome.path, &context.settings);
+        let name = paths::display(&outcome.path, &context.settings);
         let mut output =
-            outcome.write(&name, context).inspect_err(|_| outcomes[..done].iter().for_each(Outcome::take_back))?;
+            outcome.write(&name, context).inspect_err(|_| outcomes[..done].iter().for_each(PendingFile::roll_back))?;
         output
             .effects
             .retain(|effect| (outcome.is_known && outcome.after.is_some()) || !matches!(effect, Effect::Seen(..)));
@@ -193,7 +193,7 @@ fn write(mut outcomes: Vec<Outcome>, context: &ToolContext) -> Result<ToolOutput
     Ok(ToolOutput { effects, ..ToolOutput::new(format!("<result>\n{lines}</result>"), json!({"files": files})) })
 }
 
-impl Outcome {
+impl PendingFile {
     fn write(&self, name: &str, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let (Self { path, before, .. }, failed) = (self, |error| unwritable(name, &error));
         let Some(after) = self.after.clone() else {
@@ -206,7 +206,7 @@ impl Outcome {
         Ok(output)
     }
 
-    fn take_back(&self) {
+    fn roll_back(&self) {
         // If this fails too, the checkpoint still has the file.
         let _ = match &self.before {
             Some(before) => crush_files::replace_if_unchanged(&self.path, self.after.as_deref(), before),
