@@ -1,4 +1,5 @@
-//! What every call goes through: its path is resolved and judged, then its work blocks another thread.
+//! The steps shared by tools that touch one path. The path is resolved when the call is planned, so that the
+//! engine can judge it, and the work later runs on the blocking pool.
 
 use std::marker::PhantomData;
 use std::path::PathBuf;
@@ -7,71 +8,85 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use crush_domain::permission::{Access, ResolvedPath};
 use crush_ports::protocol::Preview;
-use crush_ports::tool::{Invocation, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, arguments};
+use crush_ports::tool::{Invocation, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, arguments, parameters_of};
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::arguments::repair;
 use crate::paths;
 
-/// The arguments of one tool, which touches one path.
+/// The arguments of a tool that touches one path. [`path_tool`] turns such a type into a [`Tool`].
 pub(crate) trait PathCall: DeserializeOwned + Send + Sync + 'static {
     fn spec() -> ToolSpec;
 
-    /// The file or folder that is touched, as the model named it.
+    /// Returns the file or folder that the call touches, as the model named it.
     fn path(&self) -> Result<PathBuf, ToolError>;
 
-    /// The result of a call that names nothing on disk, and so needs no permission.
+    /// Returns the result of a call that names nothing on disk, and so needs no permission.
     fn built_in(&self, _context: &ToolContext) -> Option<Result<ToolOutput, ToolError>> {
         None
     }
 
-    fn preview(&self, place: &ResolvedPath, _context: &ToolContext) -> Result<Preview, ToolError> {
-        Ok(Preview::Read { path: place.real.clone() })
+    fn preview(&self, target: &ResolvedPath, _context: &ToolContext) -> Result<Preview, ToolError> {
+        Ok(Preview::Read { path: target.real.clone() })
     }
 
-    fn run(&self, place: &ResolvedPath, context: &ToolContext) -> Result<ToolOutput, ToolError>;
+    fn run(&self, target: &ResolvedPath, context: &ToolContext) -> Result<ToolOutput, ToolError>;
 }
 
-/// Describes a tool. Only one whose action is `write` changes anything.
-pub(crate) fn spec(name: &str, action: &'static str, description: &str, parameters: Value) -> ToolSpec {
-    ToolSpec { name: name.into(), description: description.into(), parameters, action, read_only: action != "write" }
-}
-
-pub(crate) fn object(properties: Value, required: &[&str]) -> Value {
-    let mut schema = serde_json::json!({"type": "object", "properties": properties});
-    if !required.is_empty() {
-        schema["required"] = required.into();
+/// Describes a tool whose arguments are an `A`. The tool counts as read-only unless its action is `write`.
+pub(crate) fn spec<A: JsonSchema>(name: &str, action: &'static str, description: &str) -> ToolSpec {
+    ToolSpec {
+        name: name.into(),
+        description: description.into(),
+        parameters: parameters_of::<A>(),
+        action,
+        read_only: action != "write",
     }
-    schema
 }
 
+/// Runs disk work on the blocking pool, because a single thread runs all of the async work.
+pub(crate) async fn run_blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, ToolError> + Send + 'static,
+) -> Result<T, ToolError> {
+    match tokio::task::spawn_blocking(work).await {
+        Ok(result) => result,
+        Err(error) => Err(format!("The tool failed: {error}").into()),
+    }
+}
+
+/// Makes the tool whose arguments are a `C`.
 pub(crate) fn path_tool<C: PathCall>() -> Arc<dyn Tool> {
-    Arc::new(PathTool::<C>(PhantomData))
+    Arc::new(PathTool::<C> { spec: C::spec(), call: PhantomData })
 }
 
-struct PathTool<C>(PhantomData<C>);
+struct PathTool<C> {
+    spec: ToolSpec,
+    call: PhantomData<C>,
+}
 
 impl<C: PathCall> Tool for PathTool<C> {
     fn spec(&self) -> ToolSpec {
-        C::spec()
+        self.spec.clone()
     }
 
     fn plan(&self, mut input: Value, context: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
-        let spec = C::spec();
-        crate::arguments::repair(&mut input, &spec.parameters);
+        repair(&mut input, &self.spec.parameters);
         let call: C = arguments(input)?;
         if let Some(output) = call.built_in(context) {
-            return Ok(Box::new(Ready(output?)));
+            return Ok(Box::new(AnsweredCall(output?)));
         }
-        let place = paths::resolve(&call.path()?, &context.settings)?;
-        Ok(Box::new(Planned { call: Arc::new(call), place, read_only: spec.read_only }))
+        let target = paths::resolve(&call.path()?, &context.settings)?;
+        Ok(Box::new(PlannedCall { call: Arc::new(call), target, read_only: self.spec.read_only }))
     }
 }
 
-struct Ready(ToolOutput);
+/// A call whose output was already known when it was planned.
+struct AnsweredCall(ToolOutput);
 
 #[async_trait]
-impl Invocation for Ready {
+impl Invocation for AnsweredCall {
     fn access(&self) -> Access {
         Access::None
     }
@@ -81,26 +96,34 @@ impl Invocation for Ready {
     }
 }
 
-struct Planned<C> {
+/// A call whose path has been resolved, and which waits for permission to run.
+struct PlannedCall<C> {
     call: Arc<C>,
-    place: ResolvedPath,
+    target: ResolvedPath,
     read_only: bool,
 }
 
+/// Either [`PathCall::preview`] or [`PathCall::run`].
 type Work<C, T> = fn(&C, &ResolvedPath, &ToolContext) -> Result<T, ToolError>;
 
-impl<C: PathCall> Planned<C> {
+impl<C: PathCall> PlannedCall<C> {
+    /// Does the work on the blocking pool, provided that the path still leads where it did when it was judged.
     async fn perform<T: Send + 'static>(&self, work: Work<C, T>, context: &ToolContext) -> Result<T, ToolError> {
-        let (call, place, context) = (Arc::clone(&self.call), self.place.clone(), context.clone());
-        let checked = move || check_unmoved(&place, &context).and_then(|()| work(&call, &place, &context));
-        tokio::task::spawn_blocking(checked).await.map_err(|error| format!("The tool failed: {error}"))?
+        let call = Arc::clone(&self.call);
+        let target = self.target.clone();
+        let context = context.clone();
+        run_blocking(move || {
+            paths::check_unmoved(&target, &context.settings)?;
+            work(&call, &target, &context)
+        })
+        .await
     }
 }
 
 #[async_trait]
-impl<C: PathCall> Invocation for Planned<C> {
+impl<C: PathCall> Invocation for PlannedCall<C> {
     fn access(&self) -> Access {
-        if self.read_only { Access::Read(self.place.clone()) } else { Access::Write(self.place.clone()) }
+        if self.read_only { Access::Read(self.target.clone()) } else { Access::Write(self.target.clone()) }
     }
 
     async fn preview(&self, context: &ToolContext) -> Result<Preview, ToolError> {
@@ -110,12 +133,4 @@ impl<C: PathCall> Invocation for Planned<C> {
     async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         self.perform(C::run, context).await
     }
-}
-
-pub(crate) fn check_unmoved(place: &ResolvedPath, context: &ToolContext) -> Result<(), ToolError> {
-    if paths::resolve(&place.named, &context.settings)? == *place {
-        return Ok(());
-    }
-    let path = paths::display(&place.named, &context.settings);
-    Err(format!("{path} now leads elsewhere than when the call was checked. Call again.").into())
 }

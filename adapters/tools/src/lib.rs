@@ -7,8 +7,10 @@ mod arguments;
 mod call;
 mod code;
 mod disk;
+mod image;
 mod logs;
 mod mentions;
+mod page;
 mod paths;
 mod search;
 #[cfg(test)]
@@ -24,7 +26,7 @@ use self::call::path_tool;
 pub use self::code::code_tools;
 pub use self::mentions::DiskFiles;
 
-/// `apply_patch`, `crush_logs`, `edit`, `glob`, `grep`, `ls`, `multiedit`, `view` and `write`.
+/// Returns the tools that need no language server. [`code_tools`] returns the others.
 pub fn all() -> Vec<Arc<dyn Tool>> {
     vec![
         Arc::new(writing::ApplyPatch),

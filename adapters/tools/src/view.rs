@@ -1,49 +1,45 @@
-//! `view`: numbered lines of a file, or an image.
+//! The `view` tool, which shows a page of a text file, an image, or a built-in skill.
 
-use std::fmt::Write;
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use base64::Engine;
 use crush_domain::extension::skill::{self, Content, Skill};
 use crush_domain::permission::ResolvedPath;
 use crush_domain::session::Digest;
-use crush_domain::session::message::{MAX_IMAGE_BYTES, MAX_IMAGE_SIDE, Media};
-use crush_domain::text;
+use crush_domain::session::message::MAX_IMAGE_BYTES;
 use crush_domain::tool::edit;
 use crush_ports::tool::{Effect, ToolContext, ToolError, ToolOutput, ToolSpec};
-use imagesize::ImageType;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::call::{self, PathCall};
 use crate::disk::{self, CancellableReader};
-use crate::paths;
+use crate::page::{MAX_LINE_BYTES, Page, PageLimits};
+use crate::{image, paths};
 
 const DEFAULT_LINES: usize = 200;
-pub(crate) const MAX_LINE_BYTES: usize = 2000;
-/// Kept free for the tags and notes around the lines.
+/// This much of the output limit is kept free for the tags and notes around the lines.
 const FRAME_BYTES: usize = 400;
+const READ_BUFFER_BYTES: usize = 64 << 10;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub(crate) struct View {
     file_path: PathBuf,
+    /// Lines to skip
     #[serde(default)]
     offset: usize,
     #[serde(default)]
+    #[schemars(description = format!("Lines to show, default {DEFAULT_LINES}"))]
     limit: usize,
 }
 
 impl PathCall for View {
     fn spec() -> ToolSpec {
-        let properties = json!({
-            "file_path": {"type": "string"},
-            "offset": {"type": "integer", "description": "Lines to skip"},
-            "limit": {"type": "integer", "description": format!("Lines to show, default {DEFAULT_LINES}")},
-        });
         let description = "Read a text file or an image. Each line comes after its number and `|`, which are not in \
             the file. In every tool, a path is absolute or relative to the working directory.";
-        call::spec("view", "read", description, call::object(properties, &["file_path"]))
+        call::spec::<Self>("view", "read", description)
     }
 
     fn path(&self) -> Result<PathBuf, ToolError> {
@@ -52,190 +48,106 @@ impl PathCall for View {
 
     fn built_in(&self, context: &ToolContext) -> Option<Result<ToolOutput, ToolError>> {
         let location = self.file_path.to_str().filter(|path| path.starts_with(skill::BUILTIN_PREFIX))?;
-        let skill = context.settings.skills.enabled().find(|skill| skill.location == location);
-        let Some(skill @ Skill { content: Content::Builtin(text), .. }) = skill else {
-            return Some(Err("There is no such built-in skill. Use a location from <available_skills>.".into()));
-        };
-        let page = self.page(text.as_bytes(), PageLimits::of_skill(context)).map_err(|error| error.to_string().into());
-        Some(page.and_then(|page| self.output(&page, location, skill.viewed(&page.plain))))
+        Some(self.view_built_in_skill(location, context))
     }
 
-    fn run(&self, place: &ResolvedPath, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let name = paths::display(&place.real, &context.settings);
-        let unreadable = |error| paths::unreadable("view", &place.real, &error, &context.settings);
-        let (mut file, metadata) = disk::open(&place.real).map_err(unreadable)?;
-        let mut start = disk::read_start(&file, &metadata, disk::SNIFF_BYTES).map_err(unreadable)?;
-        let mut read_up_to = |bytes: &mut Vec<u8>, limit: u64| {
-            bytes.reserve_exact((metadata.len().min(limit) as usize).saturating_sub(bytes.len()));
-            (&mut file).take(limit - bytes.len() as u64).read_to_end(bytes).map_err(unreadable)
-        };
+    fn run(&self, target: &ResolvedPath, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let path = &target.real;
+        let name = paths::display(path, &context.settings);
+        let read_error = |error| paths::read_error("view", path, &error, &context.settings);
+        let (file, metadata) = disk::open(path).map_err(read_error)?;
+        let mut start = disk::read_start(&file, &metadata, disk::SNIFF_BYTES).map_err(read_error)?;
 
         if let Some(kind) = disk::non_text_kind(&start) {
-            let mime_type = mime_type(&start).ok_or_else(|| format!("{name} is {kind}."))?;
-            check_image_allowed(&name, metadata.len(), context)?;
-            read_up_to(&mut start, MAX_IMAGE_BYTES as u64)?;
-            return image(&name, mime_type, &start, place);
+            let mime_type = image::mime_type(&start).ok_or_else(|| format!("{name} is {kind}."))?;
+            image::check_allowed(&name, metadata.len(), context)?;
+            read_more(&file, metadata.len(), &mut start, MAX_IMAGE_BYTES as u64).map_err(read_error)?;
+            return image_output(path, &name, mime_type, &start);
         }
-        // Only a file that can be edited needs a digest, and that must be of the very bytes shown.
+
+        // Only a file that is small enough to edit needs a digest. It is read whole, so that the digest is of the
+        // very bytes that are shown.
         let mut digest = None;
         if metadata.len() <= edit::MAX_BYTES as u64 {
-            read_up_to(&mut start, edit::MAX_BYTES as u64)?;
+            read_more(&file, metadata.len(), &mut start, edit::MAX_BYTES as u64).map_err(read_error)?;
             digest = Some(Digest::of(&start));
         }
-        let reader = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&start).chain(file);
-        let reader = CancellableReader { reader, should_stop: || context.cancel.is_cancelled() };
-        let skills = &context.settings.skills;
-        let skill = skills.at(&place.real);
-        let caps = match skill {
-            Some(_) => PageLimits::of_skill(context),
-            None if skills.holds(&place.real) => PageLimits { lines: usize::MAX, ..PageLimits::usual(context) },
-            None => PageLimits::usual(context),
-        };
-        let page = self.page(BufReader::with_capacity(64 << 10, reader), caps).map_err(unreadable)?;
+        let content = start.strip_prefix(disk::BYTE_ORDER_MARK.as_bytes()).unwrap_or(&start).chain(file);
+        let content = CancellableReader { reader: content, should_stop: || context.cancel.is_cancelled() };
+        let content = BufReader::with_capacity(READ_BUFFER_BYTES, content);
+
+        let skill = context.settings.skills.at(path);
+        let limits = if skill.is_some() { skill_limits(context) } else { file_limits(path, context) };
+        let page = self.read_page(content, limits).map_err(read_error)?;
         let metadata = match skill {
-            Some(skill) => skill.viewed(&page.plain),
-            None => json!({"file_path": place.real.to_string_lossy(), "content": page.plain}),
+            Some(skill) => skill.viewed(page.plain_text()),
+            None => json!({"file_path": path.to_string_lossy(), "content": page.plain_text()}),
         };
-        let mut effects = Vec::new();
+        let mut output = self.page_output(&page, &name, metadata)?;
         if let Some(digest) = digest {
-            let has_changed = context.seen.get(&place.real).is_some_and(|seen| *seen != digest);
-            let is_partial = page.has_more || page.lines_passed > page.numbered.lines().count();
-            let seen = if has_changed && is_partial { digest.seen_in_part() } else { digest };
-            effects.push(Effect::Seen(place.real.clone(), seen));
+            output.effects.push(seen_effect(path, digest, &page, context));
         }
-        Ok(ToolOutput { effects, ..self.output(&page, &name, metadata)? })
+        Ok(output)
     }
-}
-
-/// How much one call shows.
-struct PageLimits {
-    /// Unless the call gives a limit.
-    lines: usize,
-    line_bytes: usize,
-    bytes: usize,
-}
-
-impl PageLimits {
-    fn usual(context: &ToolContext) -> Self {
-        let bytes = context.max_output_bytes.saturating_sub(FRAME_BYTES);
-        Self { lines: DEFAULT_LINES, line_bytes: MAX_LINE_BYTES, bytes }
-    }
-
-    /// Instructions come whole, as far as the model's window allows.
-    fn of_skill(context: &ToolContext) -> Self {
-        let usual = Self::usual(context);
-        Self { lines: usize::MAX, line_bytes: usual.bytes.max(usual.line_bytes), ..usual }
-    }
-}
-
-#[derive(Default)]
-struct Page {
-    numbered: String,
-    plain: String,
-    /// Skipped or shown, so also the offset that continues.
-    lines_passed: usize,
-    has_more: bool,
-    /// The length at which lines were cut, if any were.
-    cut_at: Option<usize>,
-    has_invalid_utf8: bool,
 }
 
 impl View {
-    fn output(&self, page: &Page, name: &str, metadata: Value) -> Result<ToolOutput, ToolError> {
-        if page.numbered.is_empty() && self.offset > 0 {
-            return Err(format!("{name} has only {} lines. Use a smaller offset.", page.lines_passed).into());
-        }
-        Ok(ToolOutput::new(page.framed(), metadata))
+    fn view_built_in_skill(&self, location: &str, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let skill = context.settings.skills.enabled().find(|skill| skill.location == location);
+        let Some(skill @ Skill { content: Content::Builtin(text), .. }) = skill else {
+            return Err("There is no such built-in skill. Use a location from <available_skills>.".into());
+        };
+        let page = self.read_page(text.as_bytes(), skill_limits(context)).map_err(|error| error.to_string())?;
+        self.page_output(&page, location, skill.viewed(page.plain_text()))
     }
 
-    /// Takes whole lines while they fit, and always one.
-    fn page(&self, mut reader: impl BufRead, caps: PageLimits) -> io::Result<Page> {
-        let mut page = Page::default();
-        while page.lines_passed < self.offset && reader.skip_until(b'\n')? > 0 {
-            page.lines_passed += 1;
+    /// Reads the page that the call asks for. The call's own limit on lines, if it has one, replaces the default.
+    fn read_page(&self, content: impl BufRead, mut limits: PageLimits) -> io::Result<Page> {
+        if self.limit > 0 {
+            limits.lines = self.limit;
         }
-        let mut bytes = Vec::new();
-        for _ in 0..if self.limit == 0 { caps.lines } else { self.limit } {
-            bytes.clear();
-            // Enough past the limit that a character split here is never shown.
-            if reader.by_ref().take(caps.line_bytes as u64 + 8).read_until(b'\n', &mut bytes)? == 0 {
-                break;
-            }
-            let line = match bytes.strip_suffix(b"\n") {
-                Some(line) => line.strip_suffix(b"\r").unwrap_or(line),
-                None => reader.skip_until(b'\n').map(|_| &bytes[..])?,
-            };
-            let decoded = String::from_utf8_lossy(line);
-            let kept = text::head(&decoded, caps.line_bytes);
-            let mark = if kept.len() < decoded.len() { "…" } else { "" };
-            let numbered = format!("{:>6}|{kept}{mark}\n", page.lines_passed + 1);
-            if !page.numbered.is_empty() {
-                if page.numbered.len() + numbered.len() > caps.bytes {
-                    return Ok(Page { has_more: true, ..page });
-                }
-                page.plain.push('\n');
-            }
-            page.numbered.push_str(&numbered);
-            page.plain.extend([kept, mark]);
-            page.lines_passed += 1;
-            page.cut_at = page.cut_at.or((!mark.is_empty()).then_some(caps.line_bytes));
-            page.has_invalid_utf8 |= !line.starts_with(kept.as_bytes());
+        Page::read(content, self.offset, &limits)
+    }
+
+    fn page_output(&self, page: &Page, name: &str, metadata: Value) -> Result<ToolOutput, ToolError> {
+        if page.is_empty() && self.offset > 0 {
+            return Err(format!("{name} has only {} lines. Use a smaller offset.", page.lines_passed()).into());
         }
-        Ok(Page { has_more: !reader.fill_buf()?.is_empty(), ..page })
+        Ok(ToolOutput::new(page.for_model(), metadata))
     }
 }
 
-impl Page {
-    fn framed(&self) -> String {
-        let mut text = format!("<file>\n{}</file>", self.numbered);
-        if self.numbered.is_empty() {
-            text.push_str("\nThe file is empty.");
-        }
-        if let Some(bytes) = self.cut_at {
-            let _ = write!(text, "\nLines over {bytes} bytes are cut at the …");
-        }
-        if self.has_invalid_utf8 {
-            text.push_str(
-                "\nNot UTF-8: \u{fffd} stands for other bytes. Edits keep them, but write new text as UTF-8.",
-            );
-        }
-        if self.has_more {
-            let _ = write!(text, "\nMore follows: continue with offset {}.", self.lines_passed);
-        }
-        text
-    }
+/// Returns the limits for a file that is not itself a skill. One in a skill's folder has no limit on its lines.
+fn file_limits(path: &Path, context: &ToolContext) -> PageLimits {
+    let lines = if context.settings.skills.holds(path) { usize::MAX } else { DEFAULT_LINES };
+    PageLimits { lines, line_bytes: MAX_LINE_BYTES, total_bytes: context.max_output_bytes.saturating_sub(FRAME_BYTES) }
 }
 
-pub(crate) fn mime_type(start: &[u8]) -> Option<&'static str> {
-    match imagesize::image_type(start).ok()? {
-        ImageType::Gif => Some("image/gif"),
-        ImageType::Jpeg => Some("image/jpeg"),
-        ImageType::Png => Some("image/png"),
-        ImageType::Webp => Some("image/webp"),
-        _ => None,
-    }
+/// Returns the limits for a skill, whose instructions are shown whole as far as the model's window allows.
+fn skill_limits(context: &ToolContext) -> PageLimits {
+    let total_bytes = context.max_output_bytes.saturating_sub(FRAME_BYTES);
+    PageLimits { lines: usize::MAX, line_bytes: total_bytes.max(MAX_LINE_BYTES), total_bytes }
 }
 
-fn check_image_allowed(name: &str, bytes: u64, context: &ToolContext) -> Result<(), ToolError> {
-    if !context.images {
-        return Err(format!("{name} is an image, and this model cannot see images.").into());
-    }
-    if bytes > MAX_IMAGE_BYTES as u64 {
-        return Err(
-            format!("{name} has {bytes} bytes; an image may have {MAX_IMAGE_BYTES}. View a smaller copy.").into()
-        );
-    }
+/// Continues to read `file` into `bytes`, until the file ends or `bytes` holds `limit` of them.
+fn read_more(file: &File, file_length: u64, bytes: &mut Vec<u8>, limit: u64) -> io::Result<()> {
+    let expected_length = file_length.min(limit) as usize;
+    bytes.reserve_exact(expected_length.saturating_sub(bytes.len()));
+    file.take(limit - bytes.len() as u64).read_to_end(bytes)?;
     Ok(())
 }
 
-fn image(name: &str, mime_type: &str, bytes: &[u8], place: &ResolvedPath) -> Result<ToolOutput, ToolError> {
-    let size = imagesize::blob_size(bytes).ok().filter(|size| size.width > 0 && size.height > 0);
-    let size = size.ok_or_else(|| format!("{name} is a damaged image: its size cannot be read."))?;
-    let pixels = format!("{}x{} pixels", size.width, size.height);
-    if size.width.max(size.height) > MAX_IMAGE_SIDE {
-        return Err(format!("{name} has {pixels}; a side may have {MAX_IMAGE_SIDE}. View a smaller copy.").into());
-    }
-    let media = Media { mime_type: mime_type.into(), base64: base64::engine::general_purpose::STANDARD.encode(bytes) };
-    let output = ToolOutput::new(format!("{name}: {pixels}"), json!({"file_path": place.real.to_string_lossy()}));
-    Ok(ToolOutput { media: Some(media), ..output })
+/// Records that the model has seen the file. If the file has changed since an earlier view and only a part is shown
+/// now, the record says so, and `write` will refuse to replace lines that the model may never have seen.
+fn seen_effect(path: &Path, digest: Digest, page: &Page, context: &ToolContext) -> Effect {
+    let has_changed = context.seen.get(path).is_some_and(|seen| *seen != digest);
+    let seen = if has_changed && page.is_partial() { digest.seen_in_part() } else { digest };
+    Effect::Seen(path.to_owned(), seen)
+}
+
+fn image_output(path: &Path, name: &str, mime_type: &str, bytes: &[u8]) -> Result<ToolOutput, ToolError> {
+    let pixels = image::checked_dimensions(name, bytes)?;
+    let mut output = ToolOutput::new(format!("{name}: {pixels}"), json!({"file_path": path.to_string_lossy()}));
+    output.media = Some(image::encode(mime_type, bytes));
+    Ok(output)
 }

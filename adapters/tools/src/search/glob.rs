@@ -1,101 +1,117 @@
-//! `glob`: files by name.
+//! The `glob` tool, which finds files by name.
 
 use std::path::{Path, PathBuf};
 
 use crush_domain::permission::ResolvedPath;
 use crush_ports::tool::{ToolContext, ToolError, ToolOutput, ToolSpec};
 use crush_walk::Next;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Search;
+use super::patterns;
+use super::walk::Search;
 use crate::call::{self, PathCall};
 
 const MAX_PATHS: usize = 100;
+/// The characters that have a meaning in a glob.
 const SPECIAL: [char; 5] = ['*', '?', '[', '{', '\\'];
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub(crate) struct Glob {
+    /// Such as src/**/*.{ts,tsx}. Only ** crosses folders
     pattern: String,
+    /// Folder to search
     #[serde(default)]
     path: PathBuf,
 }
 
-impl Glob {
-    /// The folders that the pattern spells out, where the walk starts, and the rest of it.
-    fn split(&self) -> (&str, &str) {
-        let literal = self.pattern.split(SPECIAL).next().unwrap_or_default();
-        self.pattern.split_at(literal.rfind('/').map_or(0, |slash| slash + 1))
-    }
-
-    /// Matches, nearest first, and whether there are more.
-    fn find(&self, search: &Search<'_>) -> Result<(Vec<String>, bool), ToolError> {
-        let pattern = self.split().1;
-        if !pattern.contains(SPECIAL) {
-            // Named outright, so found even if it is ignored.
-            let path = search.start.real.join(pattern);
-            let is_file = path.symlink_metadata().is_ok_and(|metadata| !metadata.is_dir());
-            let is_found = is_file && !search.is_denied(Path::new(pattern));
-            return Ok((Vec::from_iter(is_found.then(|| search.display(&path))), false));
-        }
-        let glob = super::compile([pattern])?;
-        let max_depth = if pattern.contains("**") { usize::MAX } else { pattern.split('/').count() };
-        let (mut found, mut bytes, mut is_cut) = (Vec::new(), 0, false);
-        search.walk(|entry, relative| {
-            if !entry.kind.is_dir() && glob.is_match(relative) {
-                let name = search.display(&entry.path);
-                bytes += name.len() + 1;
-                is_cut = found.len() == MAX_PATHS || bytes > search.room();
-                if is_cut {
-                    return Next::Stop;
-                }
-                found.push(name);
-            }
-            if entry.depth < max_depth { Next::Continue } else { Next::Prune }
-        })?;
-        Ok((found, is_cut))
-    }
+/// The files that match, with the shallowest first.
+#[derive(Default)]
+struct Matches {
+    names: Vec<String>,
+    /// Whether more files match than can be shown.
+    is_cut: bool,
 }
 
 impl PathCall for Glob {
     fn spec() -> ToolSpec {
-        let properties = json!({
-            "pattern": {"type": "string", "description": "Such as src/**/*.{ts,tsx}. Only ** crosses folders"},
-            "path": {"type": "string", "description": "Folder to search"},
-        });
         let description = format!("Find files by name. Gives up to {MAX_PATHS} paths, shallowest first.");
-        call::spec("glob", "read", &description, call::object(properties, &["pattern"]))
+        call::spec::<Self>("glob", "read", &description)
     }
 
     fn path(&self) -> Result<PathBuf, ToolError> {
-        match self.split() {
-            (_, rest) if rest.is_empty() || rest.ends_with('/') => {
-                Err("The pattern must match files, such as **/*.py. To see folders, use ls.".into())
-            }
-            (_, rest) if rest.split(['/', '{', ',', '}']).any(|part| part == "..") => {
-                Err("In a pattern, .. may only come before the first wildcard. Put that folder in path.".into())
-            }
-            (folders, _) if folders.starts_with("~/") => Ok(folders.into()),
-            (folders, _) => Ok(self.path.join(folders)),
+        let (folders, rest) = self.split_pattern();
+        if rest.is_empty() || rest.ends_with('/') {
+            return Err("The pattern must match files, such as **/*.py. To see folders, use ls.".into());
         }
+        if rest.split(['/', '{', ',', '}']).any(|part| part == "..") {
+            return Err("In a pattern, .. may only come before the first wildcard. Put that folder in path.".into());
+        }
+        if folders.starts_with("~/") {
+            return Ok(folders.into());
+        }
+        Ok(self.path.join(folders))
     }
 
-    fn run(&self, place: &ResolvedPath, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let search = Search::new("glob", place, context, Some(context.settings.search.glob_timeout));
+    fn run(&self, target: &ResolvedPath, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let search = Search::new("glob", target, context, Some(context.settings.search.glob_timeout));
+        let is_folder = target.real.is_dir();
+        let Matches { names, is_cut } = if is_folder { self.find(&search)? } else { Matches::default() };
+
         let mut notes = Vec::new();
-        let (found, is_cut) = if place.real.is_dir() {
-            self.find(&search)?
-        } else {
-            notes.push(format!("There is no folder {}.", search.display(&place.real)));
-            (Vec::new(), false)
-        };
-        if is_cut {
-            notes.push(format!("Cut at {} paths. Narrow the pattern or path.", found.len()));
-        } else if found.is_empty() && notes.is_empty() && !self.pattern.contains('/') && !self.pattern.contains("**") {
+        if !is_folder {
+            notes.push(format!("There is no folder {}.", search.display(&target.real)));
+        } else if is_cut {
+            notes.push(format!("Cut at {} paths. Narrow the pattern or path.", names.len()));
+        } else if names.is_empty() && !self.pattern.contains('/') && !self.pattern.contains("**") {
             notes.push(format!("To look in subfolders too, use **/{}", self.pattern));
         }
-        let results = if found.is_empty() { "No files found".to_owned() } else { found.join("\n") };
-        let metadata = json!({"number_of_files": found.len(), "truncated": is_cut || search.is_interrupted()});
+        let results = if names.is_empty() { "No files found".to_owned() } else { names.join("\n") };
+        let metadata = json!({"number_of_files": names.len(), "truncated": is_cut || search.is_interrupted()});
         Ok(ToolOutput::new(search.report(&results, notes), metadata))
     }
+}
+
+impl Glob {
+    /// Splits the pattern into its leading folders without wildcards, where the walk starts, and the rest.
+    fn split_pattern(&self) -> (&str, &str) {
+        let literal = self.pattern.split(SPECIAL).next().unwrap_or_default();
+        let folders_length = literal.rfind('/').map_or(0, |slash| slash + 1);
+        self.pattern.split_at(folders_length)
+    }
+
+    fn find(&self, search: &Search<'_>) -> Result<Matches, ToolError> {
+        let (_, pattern) = self.split_pattern();
+        if !pattern.contains(SPECIAL) {
+            return Ok(find_by_exact_name(pattern, search));
+        }
+        let glob = patterns::compile([pattern])?;
+        let max_depth = if pattern.contains("**") { usize::MAX } else { pattern.split('/').count() };
+        let mut matches = Matches::default();
+        let mut bytes = 0;
+        search.walk(|entry| {
+            if !entry.kind.is_dir() && glob.is_match(&entry.relative) {
+                let name = search.display(&entry.path);
+                bytes += name.len() + 1;
+                if matches.names.len() == MAX_PATHS || bytes > search.max_result_bytes() {
+                    matches.is_cut = true;
+                    return Next::Stop;
+                }
+                matches.names.push(name);
+            }
+            if entry.depth < max_depth { Next::Continue } else { Next::Prune }
+        })?;
+        Ok(matches)
+    }
+}
+
+/// Looks for a file that the pattern names without wildcards. Such a file is found even if it is ignored.
+fn find_by_exact_name(name: &str, search: &Search<'_>) -> Matches {
+    let path = search.root().join(name);
+    let is_file = path.symlink_metadata().is_ok_and(|metadata| !metadata.is_dir());
+    if !is_file || search.is_denied(Path::new(name)) {
+        return Matches::default();
+    }
+    Matches { names: vec![search.display(&path)], is_cut: false }
 }

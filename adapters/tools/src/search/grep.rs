@@ -1,68 +1,72 @@
-//! `grep`: lines by content.
+//! The `grep` tool, which finds lines by their content.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, mpsc};
-use std::thread;
+use std::sync::mpsc::{self, Receiver, TrySendError};
+use std::{mem, thread};
 
 use crush_domain::permission::{ResolvedPath, is_guarded};
+use crush_domain::settings::Settings;
 use crush_ports::tool::{ToolContext, ToolError, ToolOutput, ToolSpec};
-use crush_walk::Next;
+use crush_walk::{Entry, Next};
+use globset::GlobSet;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
+use parking_lot::Mutex;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Search;
-use super::scan::{Findings, MAX_LINE_BYTES, MAX_MATCHES, Scan};
+use super::patterns;
+use super::scan::{FileKind, Findings, MAX_LINE_BYTES, MAX_MATCHES, Scan};
+use super::walk::Search;
 use crate::call::{self, PathCall};
 use crate::disk;
 
 const MAX_THREADS: usize = 8;
-/// Files go to the threads in batches, as waking one costs more than searching a small file.
+/// Files go to the threads in batches, because waking a thread costs more than searching a small file.
 const BATCH_FILES: usize = 32;
 const MAX_COMPILED_BYTES: usize = 20 << 20;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub(crate) struct Grep {
+    /// Regex within a line, no look-around; (?i) ignores case
     pattern: String,
+    /// Folder or file to search
     #[serde(default)]
     path: PathBuf,
+    /// Glob of files, such as *.{ts,tsx}
     #[serde(default)]
     include: String,
+    /// The pattern is plain text
     #[serde(default)]
     literal_text: bool,
 }
 
 impl PathCall for Grep {
     fn spec() -> ToolSpec {
-        let properties = json!({
-            "pattern": {"type": "string", "description": "Regex within a line, no look-around; (?i) ignores case"},
-            "path": {"type": "string", "description": "Folder or file to search"},
-            "include": {"type": "string", "description": "Glob of files, such as *.{ts,tsx}"},
-            "literal_text": {"type": "boolean", "description": "The pattern is plain text"},
-        });
         let description = format!(
             "Search file contents. Gives up to {MAX_MATCHES} lines, newest file first. Skips binary files, and \
              hidden ones unless path names them."
         );
-        call::spec("grep", "read", &description, call::object(properties, &["pattern"]))
+        call::spec::<Self>("grep", "read", &description)
     }
 
     fn path(&self) -> Result<PathBuf, ToolError> {
         Ok(self.path.clone())
     }
 
-    fn run(&self, place: &ResolvedPath, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+    fn run(&self, target: &ResolvedPath, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let matcher = self.matcher()?;
-        let search = Search::new("grep", place, context, Some(context.settings.search.grep_timeout));
+        let search = Search::new("grep", target, context, Some(context.settings.search.grep_timeout));
         let scan = Scan::new(&search, matcher);
         let mut guarded_files = 0;
-        if place.real.is_dir() {
-            guarded_files = self.scan_folder(&search, &scan)?;
+        if target.real.is_dir() {
+            let filter = IncludeFilter::parse(&self.include)?;
+            guarded_files = scan_folder(&search, &scan, &filter, &context.settings)?;
         } else {
-            let opened = disk::open(&place.real).map_err(|error| search.unreadable(&error))?;
-            if scan.file(&mut Scan::searcher(), &place.real, Ok(opened)).is_binary {
-                return Err(format!("{} is a binary file. Use a shell command.", search.display(&place.real)).into());
+            let (file, metadata) = disk::open(&target.real).map_err(|error| search.read_error(&error))?;
+            if scan.search_file(&mut Scan::searcher(), &target.real, file, &metadata) == FileKind::Binary {
+                return Err(format!("{} is a binary file. Use a shell command.", search.display(&target.real)).into());
             }
         }
         Ok(output(&search, &scan.finish(), guarded_files))
@@ -74,101 +78,138 @@ impl Grep {
         if self.pattern.is_empty() {
             return Err("The pattern is empty. To list files, use glob.".into());
         }
-        let mut builder = RegexMatcherBuilder::new();
         // `$` matches before a CRLF, unless the pattern looks for the CR, as `\r$` does.
         let names_cr = ["\r", "\\r", "\\x0d", "\\x0D"].iter().any(|cr| self.pattern.contains(cr));
-        builder.multi_line(true).crlf(!names_cr).line_terminator(Some(b'\n'));
-        builder.fixed_strings(self.literal_text).size_limit(MAX_COMPILED_BYTES).dfa_size_limit(MAX_COMPILED_BYTES);
-        builder.build(&self.pattern).map_err(|error| match error.kind() {
+        let built = RegexMatcherBuilder::new()
+            .multi_line(true)
+            .crlf(!names_cr)
+            .line_terminator(Some(b'\n'))
+            .fixed_strings(self.literal_text)
+            .size_limit(MAX_COMPILED_BYTES)
+            .dfa_size_limit(MAX_COMPILED_BYTES)
+            .build(&self.pattern);
+        built.map_err(|error| match error.kind() {
             grep_regex::ErrorKind::NotAllowed(_) => "A pattern cannot span lines. Search for one of them.".into(),
             _ => format!("Invalid pattern: {error}\nCorrect it, or set literal_text.").into(),
         })
     }
+}
 
-    /// Returns the number of files that it left out because reading them needs approval.
-    fn scan_folder(&self, search: &Search<'_>, scan: &Scan<'_>) -> Result<usize, ToolError> {
-        let settings = &search.context.settings;
-        // If the folder itself needs approval, the call has it.
-        let is_approved = is_guarded("grep", &search.start.real, settings.for_permissions());
-        let mut guarded_files = 0;
-        let (excludes, pattern) = self.include.strip_prefix('!').map_or((false, &*self.include), |rest| (true, rest));
-        let globs = (!pattern.trim().is_empty()).then(|| super::compile([super::filter(pattern)])).transpose()?;
-        // A glob with folders in it may start from the path or from the workspace.
-        let is_wanted = |path: &Path, relative: &Path| {
-            let in_workspace = || path.strip_prefix(&search.context.settings.cwd).unwrap_or(path);
-            globs.as_ref().is_none_or(|globs| (globs.is_match(relative) || globs.is_match(in_workspace())) != excludes)
-        };
+/// The files that the `include` argument selects.
+enum IncludeFilter {
+    All,
+    Only(GlobSet),
+    /// The argument began with `!`.
+    Except(GlobSet),
+}
 
-        let threads = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
-        let (sender, receiver) = mpsc::sync_channel::<Vec<PathBuf>>(threads);
-        let receiver = Mutex::new(receiver);
-        let work = || {
-            let mut searcher = Scan::searcher();
-            while let Some(batch) = receiver.lock().ok().and_then(|receiver| receiver.recv().ok()) {
-                scan.listed(&mut searcher, &batch);
-            }
+impl IncludeFilter {
+    fn parse(include: &str) -> Result<Self, ToolError> {
+        let filter = include.strip_prefix('!').unwrap_or(include);
+        if filter.trim().is_empty() {
+            return Ok(Self::All);
+        }
+        let globs = patterns::compile([patterns::filter_to_glob(filter)])?;
+        Ok(if include.starts_with('!') { Self::Except(globs) } else { Self::Only(globs) })
+    }
+
+    fn selects(&self, entry: &Entry, workspace: &Path) -> bool {
+        // A glob with folders in it may start from the searched folder or from the workspace.
+        let matches = |globs: &GlobSet| {
+            globs.is_match(&entry.relative) || globs.is_match(entry.path.strip_prefix(workspace).unwrap_or(&entry.path))
         };
-        thread::scope(|scope| {
-            let sender = sender;
-            let (mut searcher, mut batch, mut helpers) = (Scan::searcher(), Vec::new(), 0);
-            search.walk(|entry, relative| {
-                if entry.path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".")) {
-                    return Next::Prune;
-                }
-                if entry.kind.is_file() && is_wanted(&entry.path, relative) {
-                    if !is_approved && is_guarded("grep", &entry.path, settings.for_permissions()) {
-                        guarded_files += 1;
-                    } else {
-                        batch.push(entry.path.clone());
-                    }
-                }
-                if batch.len() == BATCH_FILES {
-                    if helpers + 1 < threads && thread::Builder::new().spawn_scoped(scope, work).is_ok() {
-                        helpers += 1;
-                    }
-                    // While the others have enough to do, this thread searches too.
-                    if let Err(mpsc::TrySendError::Full(batch)) = sender.try_send(std::mem::take(&mut batch)) {
-                        scan.listed(&mut searcher, &batch);
-                    }
-                }
-                Next::Continue
-            })?;
-            drop(sender);
-            scan.listed(&mut searcher, &batch);
-            work();
-            Ok(guarded_files)
-        })
+        match self {
+            Self::All => true,
+            Self::Only(globs) => matches(globs),
+            Self::Except(globs) => !matches(globs),
+        }
     }
 }
 
-fn output(search: &Search<'_>, findings: &Findings, guarded_files: usize) -> ToolOutput {
-    let (mut listing, mut count, mut last_path) = (String::new(), 0, None);
-    for (position, excerpt) in findings.matches.iter().take(MAX_MATCHES) {
-        let mut entry = String::new();
-        if last_path.replace(&position.path) != Some(&position.path) {
-            let _ = writeln!(entry, "{}:", search.display(&position.path));
-        }
-        let _ = writeln!(entry, "  Line {}, Char {}: {}", position.line, excerpt.column, excerpt.text);
-        if count > 0 && listing.len() + entry.len() > search.room() {
-            break;
-        }
-        listing.push_str(&entry);
-        count += 1;
+/// Walks the folder on this thread and hands its files to helper threads, which are started only as they are needed.
+/// Returns the number of files that were left out because reading them needs approval.
+fn scan_folder(
+    search: &Search<'_>,
+    scan: &Scan<'_>,
+    filter: &IncludeFilter,
+    settings: &Settings,
+) -> Result<usize, ToolError> {
+    // If the folder itself needs approval, this call has already been given it.
+    let is_approved = is_guarded("grep", search.root(), settings.for_permissions());
+    let max_threads = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
+    let (sender, receiver) = mpsc::sync_channel(max_threads);
+    let receiver = Mutex::new(receiver);
+
+    thread::scope(|scope| {
+        // The closure owns the sender, so that an early return also closes the channel and ends the helpers.
+        let sender = sender;
+        let mut searcher = Scan::searcher();
+        let mut batch = Vec::new();
+        let mut threads = 1;
+        let mut guarded_files = 0;
+        search.walk(|entry| {
+            if is_dotfile(&entry.path) {
+                return Next::Prune;
+            }
+            if entry.kind.is_file() && filter.selects(entry, &settings.cwd) {
+                if !is_approved && is_guarded("grep", &entry.path, settings.for_permissions()) {
+                    guarded_files += 1;
+                } else {
+                    batch.push(entry.path.clone());
+                }
+            }
+            if batch.len() < BATCH_FILES {
+                return Next::Continue;
+            }
+            if threads < max_threads {
+                let helper = thread::Builder::new().spawn_scoped(scope, || scan_batches(scan, &receiver));
+                if helper.is_ok() {
+                    threads += 1;
+                }
+            }
+            // When the helpers have enough to do, this thread searches too.
+            if let Err(TrySendError::Full(batch)) = sender.try_send(mem::take(&mut batch)) {
+                scan.search_batch(&mut searcher, &batch);
+            }
+            Next::Continue
+        })?;
+        drop(sender);
+        scan.search_batch(&mut searcher, &batch);
+        scan_batches(scan, &receiver);
+        Ok(guarded_files)
+    })
+}
+
+/// Searches batches of files until the channel is closed and empty.
+fn scan_batches(scan: &Scan<'_>, receiver: &Mutex<Receiver<Vec<PathBuf>>>) {
+    let mut searcher = Scan::searcher();
+    loop {
+        // The lock is released at the end of this statement, so the threads search in parallel.
+        let Ok(batch) = receiver.lock().recv() else { return };
+        scan.search_batch(&mut searcher, &batch);
     }
+}
+
+fn is_dotfile(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+}
+
+fn output(search: &Search<'_>, findings: &Findings, guarded_files: usize) -> ToolOutput {
+    let (listing, count) = list_matches(search, findings);
     let is_cut = count < findings.matches.len();
     let mut notes = Vec::new();
     if is_cut {
         notes.push(format!("Cut at {count} matches. Narrow the pattern, path or include."));
     }
     if guarded_files > 0 {
-        notes
-            .push(format!("Files left out because they need approval: {guarded_files}. To search one, give its path."));
+        let note = format!("Files left out because they need approval: {guarded_files}. To search one, give its path.");
+        notes.push(note);
     }
-    if let Some(example) = &findings.first_incomplete {
+    if let Some(example) = &findings.first_incomplete_file {
         notes.push(format!(
             "Files not searched in full, being unreadable or having a line over {} MiB: {}, such as {}",
             MAX_LINE_BYTES >> 20,
-            findings.incomplete,
+            findings.incomplete_files,
             search.display(example)
         ));
     }
@@ -179,4 +220,25 @@ fn output(search: &Search<'_>, findings: &Findings, guarded_files: usize) -> Too
     };
     let metadata = json!({"number_of_matches": count, "truncated": is_cut || search.is_interrupted()});
     ToolOutput::new(search.report(&results, notes), metadata)
+}
+
+/// Lists the matches that fit, and always the first, under the names of their files. Also returns their number.
+fn list_matches(search: &Search<'_>, findings: &Findings) -> (String, usize) {
+    let mut listing = String::new();
+    let mut count = 0;
+    let mut previous_path = None;
+    for (position, excerpt) in findings.matches.iter().take(MAX_MATCHES) {
+        let mut entry = String::new();
+        if previous_path != Some(&position.path) {
+            let _ = writeln!(entry, "{}:", search.display(&position.path));
+            previous_path = Some(&position.path);
+        }
+        let _ = writeln!(entry, "  Line {}, Char {}: {}", position.line, excerpt.column, excerpt.text);
+        if count > 0 && listing.len() + entry.len() > search.max_result_bytes() {
+            break;
+        }
+        listing.push_str(&entry);
+        count += 1;
+    }
+    (listing, count)
 }

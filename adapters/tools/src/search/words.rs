@@ -1,4 +1,4 @@
-//! Where a name stands in the code, for the tools that ask a language server about it.
+//! Finds where a name occurs in the code, for the tools that then ask a language server about it.
 
 use std::path::Path;
 
@@ -7,42 +7,50 @@ use crush_domain::tool::code::{Location, is_in_a_name};
 use crush_ports::tool::{ToolContext, ToolError};
 use crush_walk::Next;
 
-use super::Search;
+use super::walk::Search;
 use crate::disk;
 
 const MAX_FOUND: usize = 2000;
+const MAX_FOUND_PER_LINE: usize = 10;
 const MAX_FILE_BYTES: usize = 8 << 20;
 
-/// In the file at `place`, or in the files under it that are `wanted`.
+/// Searches the file at `scope` or, if that is a folder, those files under it for which `is_wanted` holds.
 pub(crate) fn find_whole_word(
     word: &str,
-    place: &ResolvedPath,
+    scope: &ResolvedPath,
     context: &ToolContext,
-    wanted: impl Fn(&Path) -> bool,
+    is_wanted: impl Fn(&Path) -> bool,
 ) -> Result<Vec<Location>, ToolError> {
-    let (search, mut found) =
-        (Search::new("grep", place, context, Some(context.settings.search.grep_timeout)), Vec::new());
-    if place.real.is_file() {
-        return Ok(in_file(word, &place.real).into_iter().take(MAX_FOUND).collect());
+    let search = Search::new("grep", scope, context, Some(context.settings.search.grep_timeout));
+    if scope.real.is_file() {
+        let mut found = find_in_file(word, &scope.real);
+        found.truncate(MAX_FOUND);
+        return Ok(found);
     }
-    search.walk(|entry, _| {
-        if entry.kind.is_file() && wanted(&entry.path) {
-            found.extend(in_file(word, &entry.path));
+    let mut found = Vec::new();
+    search.walk(|entry| {
+        if entry.kind.is_file() && is_wanted(&entry.path) {
+            found.extend(find_in_file(word, &entry.path));
         }
         if found.len() < MAX_FOUND { Next::Continue } else { Next::Stop }
     })?;
     Ok(found)
 }
 
-fn in_file(word: &str, path: &Path) -> Vec<Location> {
-    let bytes = disk::open(path).and_then(|(file, metadata)| disk::read_start(&file, &metadata, MAX_FILE_BYTES));
-    let (text, mut found) = (String::from_utf8_lossy(bytes.as_deref().unwrap_or_default()), Vec::new());
-    for (line, content) in text.trim_start_matches('\u{feff}').lines().enumerate() {
-        let is_whole = |at: &usize| {
-            !content[..*at].ends_with(is_in_a_name) && !content[at + word.len()..].starts_with(is_in_a_name)
-        };
-        let starts = content.match_indices(word).map(|(at, _)| at).filter(is_whole).take(10);
-        found.extend(starts.map(|at| Location { path: path.to_owned(), line, column: content[..at].chars().count() }));
+fn find_in_file(word: &str, path: &Path) -> Vec<Location> {
+    let bytes = disk::read_up_to(path, MAX_FILE_BYTES).unwrap_or_default();
+    let text = String::from_utf8_lossy(&bytes);
+    let mut found = Vec::new();
+    for (index, line) in text.trim_start_matches(disk::BYTE_ORDER_MARK).lines().enumerate() {
+        let occurrences = line.match_indices(word).filter(|(start, _)| is_whole_word(line, *start, word));
+        for (start, _) in occurrences.take(MAX_FOUND_PER_LINE) {
+            found.push(Location { path: path.to_owned(), line: index, column: line[..start].chars().count() });
+        }
     }
     found
+}
+
+/// Whether the occurrence of `word` at byte `start` of the line is not part of a longer name.
+fn is_whole_word(line: &str, start: usize, word: &str) -> bool {
+    !line[..start].ends_with(is_in_a_name) && !line[start + word.len()..].starts_with(is_in_a_name)
 }

@@ -1,4 +1,4 @@
-//! The tools as the engine drives them, on real files.
+//! Tests that drive the tools as the engine does, on real files. This file holds the fixture and the tests of planning.
 
 mod search;
 mod view;
@@ -16,7 +16,7 @@ use crush_ports::protocol::Preview;
 use crush_ports::tool::{Effect, Invocation, ToolContext, ToolError, ToolOutput};
 use serde_json::{Value, json};
 
-/// A workspace in a home of its own.
+/// A temporary workspace inside a temporary home.
 struct Project {
     _temp: tempfile::TempDir,
     home: PathBuf,
@@ -46,33 +46,35 @@ impl Project {
         self.context.settings.cwd.join(name)
     }
 
-    fn put(&self, name: &str, content: impl AsRef<[u8]>) {
+    fn write_file(&self, name: &str, content: impl AsRef<[u8]>) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), content).unwrap();
     }
 
-    fn get(&self, name: &str) -> Vec<u8> {
+    fn read_file(&self, name: &str) -> Vec<u8> {
         fs::read(self.path(name)).unwrap()
     }
 
-    fn link(&self, name: &str, target: &str) {
+    fn make_link(&self, name: &str, target: &str) {
         symlink(target, self.path(name)).unwrap();
     }
 
-    fn pipe(&self, name: &str) {
+    fn make_pipe(&self, name: &str) {
         assert!(std::process::Command::new("mkfifo").arg(self.path(name)).status().unwrap().success());
     }
 
     fn plan(&self, tool: &str, input: Value) -> Result<Box<dyn Invocation>, ToolError> {
-        crate::all().into_iter().find(|offered| offered.spec().name == tool).unwrap().plan(input, &self.context)
+        let tool = crate::all().into_iter().find(|candidate| candidate.spec().name == tool).unwrap();
+        tool.plan(input, &self.context)
     }
 
     fn preview(&self, tool: &str, input: Value) -> Result<Preview, ToolError> {
-        wait(self.plan(tool, input)?.preview(&self.context))
+        block_on(self.plan(tool, input)?.preview(&self.context))
     }
 
+    /// Runs a call and, as the engine would, remembers which files the model has seen.
     fn run(&mut self, tool: &str, input: Value) -> Result<ToolOutput, ToolError> {
-        let output = wait(self.plan(tool, input)?.run(&self.context))?;
+        let output = block_on(self.plan(tool, input)?.run(&self.context))?;
         for effect in &output.effects {
             if let Effect::Seen(path, digest) = effect {
                 Arc::make_mut(&mut self.context.seen).insert(path.clone(), *digest);
@@ -87,7 +89,7 @@ impl Project {
     }
 
     #[track_caller]
-    fn refuses(&mut self, tool: &str, input: Value, reason: &str) {
+    fn assert_refused(&mut self, tool: &str, input: Value, reason: &str) {
         let ToolError(error) = self.run(tool, input).unwrap_err();
         assert!(error.contains(reason), "{error}");
     }
@@ -112,14 +114,14 @@ fn the_specs_are_small_and_name_their_actions() {
 #[test]
 fn a_plan_declares_where_its_path_leads() {
     let project = Project::new();
-    project.link("away", "../elsewhere");
+    project.make_link("away", "../elsewhere");
     let access = |tool, input| project.plan(tool, input).unwrap().access();
     let real = |tool, input| match access(tool, input) {
-        Access::Read(place) => place.real,
+        Access::Read(target) => target.real,
         other => panic!("{other:?}"),
     };
-    let place = ResolvedPath { named: project.path("away/new"), real: project.home.join("elsewhere/new") };
-    assert_eq!(access("write", json!({"file_path": "away/new", "content": ""})), Access::Write(place));
+    let target = ResolvedPath { named: project.path("away/new"), real: project.home.join("elsewhere/new") };
+    assert_eq!(access("write", json!({"file_path": "away/new", "content": ""})), Access::Write(target));
     assert!(!project.home.join("elsewhere").exists());
     assert_eq!(real("view", json!({"file_path": "~/notes"})), project.home.join("notes"));
     assert_eq!(real("ls", json!({})), project.path(""));
@@ -134,15 +136,15 @@ fn a_plan_declares_where_its_path_leads() {
 fn a_path_that_moved_after_its_verdict_is_refused() {
     let project = Project::new();
     let call = project.plan("write", json!({"file_path": "folder/new", "content": "x"})).unwrap();
-    project.link("folder", "..");
-    assert!(wait(call.run(&project.context)).unwrap_err().0.contains("leads elsewhere"));
+    project.make_link("folder", "..");
+    assert!(block_on(call.run(&project.context)).unwrap_err().0.contains("leads elsewhere"));
     assert!(!project.home.join("new").exists());
 }
 
 #[test]
 fn arguments_are_read_generously() {
     let mut project = Project::new();
-    project.put("a", "1\n1\n404\n");
+    project.write_file("a", "1\n1\n404\n");
     assert!(
         project.text("view", json!({"file_path": "a", "offset": "2", "limit": null})).contains("<file>\n     3|404")
     );
@@ -150,8 +152,8 @@ fn arguments_are_read_generously() {
     assert!(project.text("grep", json!({"pattern": 404, "path": null})).contains("Line 3"));
     let edits = r#"[{"old_string": "1", "new_string": "2", "replace_all": "True"}]"#;
     project.text("multiedit", json!({"file_path": "a", "edits": edits}));
-    assert_eq!(project.get("a"), b"2\n2\n404\n");
+    assert_eq!(project.read_file("a"), b"2\n2\n404\n");
     assert!(!project.text("ls", json!({"ignore": "a"})).contains("- a"));
-    project.refuses("view", json!({"file_path": "a", "offset": -1}), "offset");
-    project.refuses("edit", json!({"file_path": "a", "old_string": "404", "new_string": null}), "new_string");
+    project.assert_refused("view", json!({"file_path": "a", "offset": -1}), "offset");
+    project.assert_refused("edit", json!({"file_path": "a", "old_string": "404", "new_string": null}), "new_string");
 }

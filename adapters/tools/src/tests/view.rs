@@ -1,3 +1,5 @@
+//! Tests of `view`.
+
 use std::io::Write;
 
 use crush_domain::session::Digest;
@@ -9,17 +11,17 @@ fn png(width: u32, height: u32) -> Vec<u8> {
 }
 
 #[test]
-fn lines_are_numbered_without_mark_or_carriage_return() {
+fn lines_are_numbered_without_byte_order_mark_or_carriage_return() {
     let mut project = Project::new();
     let content = "\u{feff}one\r\ntwo\r\nthree";
-    project.put("a", content);
+    project.write_file("a", content);
     let output = project.run("view", json!({"file_path": "a", "limit": 2})).unwrap();
     assert_eq!(output.text, "<file>\n     1|one\n     2|two\n</file>\nMore follows: continue with offset 2.");
     assert_eq!(output.metadata, json!({"file_path": project.path("a"), "content": "one\ntwo"}));
     assert_eq!(output.effects, [Effect::Seen(project.path("a"), Digest::of(content.as_bytes()))]);
     assert_eq!(project.text("view", json!({"file_path": "a", "offset": 2})), "<file>\n     3|three\n</file>");
-    project.refuses("view", json!({"file_path": "a", "offset": 3}), "only 3 lines");
-    project.put("a", "");
+    project.assert_refused("view", json!({"file_path": "a", "offset": 3}), "only 3 lines");
+    project.write_file("a", "");
     assert!(project.text("view", json!({"file_path": "a"})).ends_with("empty."));
 }
 
@@ -27,10 +29,11 @@ fn lines_are_numbered_without_mark_or_carriage_return() {
 fn pages_stay_within_the_output_limit_and_miss_no_line() {
     let mut project = Project::new();
     let lines: Vec<_> = (0..3000).map(|number| format!("line {number}")).collect();
-    project.put("a", lines.join("\n"));
+    project.write_file("a", lines.join("\n"));
     assert!(project.text("view", json!({"file_path": "a"})).ends_with("offset 200."));
     project.context.max_output_bytes = 5000;
-    let (mut offset, mut pages) = (Some(0), Vec::new());
+    let mut offset = Some(0);
+    let mut pages = Vec::new();
     while offset.is_some() {
         let output = project.run("view", json!({"file_path": "a", "offset": offset, "limit": 9999})).unwrap();
         assert!(output.text.len() <= 5000);
@@ -41,12 +44,12 @@ fn pages_stay_within_the_output_limit_and_miss_no_line() {
 }
 
 #[test]
-fn long_lines_are_cut_and_foreign_bytes_marked() {
+fn long_lines_are_cut_and_invalid_utf8_marked() {
     let mut project = Project::new();
-    project.put("a", "한".repeat(100_000) + "\nnext\n");
+    project.write_file("a", "한".repeat(100_000) + "\nnext\n");
     let text = project.text("view", json!({"file_path": "a"}));
     assert!(text.contains(&format!("|{}…\n     2|next\n", "한".repeat(666))) && !text.contains("Not UTF-8"));
-    project.put("a", b"caf\xe9\n");
+    project.write_file("a", b"caf\xe9\n");
     assert!(project.text("view", json!({"file_path": "a"})).contains("|caf\u{fffd}\n</file>\nNot UTF-8"));
 }
 
@@ -58,18 +61,18 @@ fn a_huge_file_is_read_only_as_far_as_needed() {
     file.set_len(64 << 30).unwrap();
     let output = project.run("view", json!({"file_path": "huge", "offset": 9000, "limit": 1})).unwrap();
     assert!(output.text.contains("  9001|line\n") && output.effects.is_empty());
-    project.refuses("write", json!({"file_path": "huge", "content": "x"}), "over 32 MiB");
+    project.assert_refused("write", json!({"file_path": "huge", "content": "x"}), "over 32 MiB");
     project.context.cancel.cancel();
-    project.refuses("view", json!({"file_path": "huge", "offset": 20_000}), "canceled");
+    project.assert_refused("view", json!({"file_path": "huge", "offset": 20_000}), "canceled");
 }
 
 #[test]
 fn what_is_not_text_is_named() {
     let mut project = Project::new();
-    project.put("folder/program", b"\x7fELF\0\0");
-    project.put("wide", b"\xff\xfea\0");
-    project.put("src/main.rs", "");
-    project.pipe("pipe");
+    project.write_file("folder/program", b"\x7fELF\0\0");
+    project.write_file("wide", b"\xff\xfea\0");
+    project.write_file("src/main.rs", "");
+    project.make_pipe("pipe");
     for (path, reason) in [
         ("folder", "a folder"),
         ("folder/program", "binary"),
@@ -79,16 +82,16 @@ fn what_is_not_text_is_named() {
         ("Src/main.c", "src"),
         ("zzz", "zzz does not exist. Look"),
     ] {
-        project.refuses("view", json!({"file_path": path}), reason);
+        project.assert_refused("view", json!({"file_path": path}), reason);
     }
 }
 
 #[test]
-fn images_go_by_their_content() {
+fn images_are_recognised_by_their_content() {
     let mut project = Project::new();
     let input = json!({"file_path": "a.jpg"});
-    project.put("a.jpg", png(8000, 2));
-    project.refuses("view", input.clone(), "cannot see images");
+    project.write_file("a.jpg", png(8000, 2));
+    project.assert_refused("view", input.clone(), "cannot see images");
     project.context.images = true;
     let media = project.run("view", input.clone()).unwrap().media.unwrap();
     assert_eq!((&*media.mime_type, &*media.base64), ("image/png", "iVBORw0KGgoAAAANSUhEUgAAH0AAAAACCAIAAAA="));
@@ -96,9 +99,9 @@ fn images_go_by_their_content() {
     for (content, reason) in
         [(png(2, 8001), "2x8001"), (heavy, "may have 3750000"), (png(1, 1)[..14].into(), "damaged")]
     {
-        project.put("a.jpg", content);
-        project.refuses("view", input.clone(), reason);
+        project.write_file("a.jpg", content);
+        project.assert_refused("view", input.clone(), reason);
     }
-    project.put("a.jpg", "GIF89a is a format\n");
+    project.write_file("a.jpg", "GIF89a is a format\n");
     assert!(project.text("view", input).contains("1|GIF89a"));
 }

@@ -1,63 +1,87 @@
-//! `multiedit`: replacements in sequence, written at once.
+//! The `multiedit` tool, which makes several replacements in sequence and writes the file once.
 
 use std::path::{Path, PathBuf};
 
+use crush_domain::tool::edit::Edit;
 use crush_ports::tool::{ToolContext, ToolError, ToolSpec};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::edit::Replacement;
-use super::{Draft, Writer, check_cancel};
+use super::file::{ChangeRecord, Draft, IfMissing, check_not_canceled};
+use super::replacement::replace;
+use super::writer::Writer;
 use crate::call;
 
-/// Each edit is a pass over the file.
+/// The number of edits is limited because each takes a pass over the whole file.
 const MAX_EDITS: usize = 1000;
 
-#[derive(Deserialize, Serialize)]
+#[derive(Deserialize, Serialize, JsonSchema)]
 pub(crate) struct MultiEdit {
     file_path: PathBuf,
     edits: Vec<Replacement>,
 }
 
+#[derive(Deserialize, Serialize, JsonSchema)]
+struct Replacement {
+    old_string: String,
+    new_string: String,
+    #[serde(default)]
+    replace_all: bool,
+}
+
+impl Replacement {
+    fn as_edit(&self) -> Edit<'_> {
+        Edit { old: &self.old_string, new: &self.new_string, replace_all: self.replace_all }
+    }
+}
+
 impl Writer for MultiEdit {
-    const RECORDS_CONTENT: bool = true;
+    const RECORD: ChangeRecord = ChangeRecord::DiffAndLines;
 
     fn spec() -> ToolSpec {
-        let properties =
-            json!({"file_path": {"type": "string"}, "edits": {"type": "array", "items": Replacement::schema()}});
         let description = "Make several edits to one file, as with edit. Each works on the result of the one before. \
             One that fails is skipped and reported; the others still apply.";
-        call::spec("multiedit", "write", description, call::object(properties, &["file_path", "edits"]))
+        call::spec::<Self>("multiedit", "write", description)
     }
 
     fn file_path(&self) -> &Path {
         &self.file_path
     }
 
-    fn creates(&self) -> bool {
-        self.edits.first().is_some_and(|first| first.old_string.is_empty())
+    fn if_missing(&self) -> IfMissing {
+        match self.edits.first() {
+            Some(first) if first.old_string.is_empty() => IfMissing::Create,
+            _ => IfMissing::Fail,
+        }
     }
 
     fn draft(&self, before: Option<&[u8]>, context: &ToolContext) -> Result<Draft, ToolError> {
-        if !(1..=MAX_EDITS).contains(&self.edits.len()) {
+        if self.edits.is_empty() || self.edits.len() > MAX_EDITS {
             return Err(format!("Give between 1 and {MAX_EDITS} edits.").into());
         }
-        let (mut content, mut remarks, mut failed) = (None::<Vec<u8>>, Vec::new(), Vec::new());
-        for (index, edit) in (1..).zip(&self.edits) {
-            check_cancel(context)?;
-            match edit.apply(content.as_deref().or(before)) {
+        // This holds the content once an edit has applied.
+        let mut edited: Option<Vec<u8>> = None;
+        let mut remarks = Vec::new();
+        let mut failed = Vec::new();
+        for (number, edit) in (1..).zip(&self.edits) {
+            check_not_canceled(context)?;
+            match replace(edited.as_deref().or(before), edit.as_edit()) {
                 Ok(draft) => {
-                    content = Some(draft.content);
-                    remarks.extend(draft.remarks.iter().map(|remark| format!("Edit {index}: {remark}")));
+                    edited = Some(draft.content);
+                    for remark in &draft.remarks {
+                        remarks.push(format!("Edit {number}: {remark}"));
+                    }
                 }
                 Err(error) => {
-                    remarks.push(format!("Edit {index} failed: {error}"));
-                    failed.push(json!({"index": index, "error": error.to_string(), "edit": edit}));
+                    remarks.push(format!("Edit {number} failed: {error}"));
+                    failed.push(json!({"index": number, "error": error.to_string(), "edit": edit}));
                 }
             }
         }
+
         let applied = self.edits.len() - failed.len();
-        let Some(content) = content.filter(|content| Some(&content[..]) != before) else {
+        let Some(content) = edited.filter(|content| Some(content.as_slice()) != before) else {
             let reason = if applied > 0 { "the edits undo each other" } else { "no edit applied" };
             remarks.insert(0, format!("The file is unchanged: {reason}."));
             return Err(remarks.join("\n").into());

@@ -1,42 +1,33 @@
-//! `apply_patch`: changes to several files, all made or none.
+//! The `apply_patch` tool, which changes several files, all or none. The whole patch is first applied in memory,
+//! and files are written only if that succeeds.
 
+use std::fmt::Write;
+use std::fs::{self, Permissions};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use crush_domain::permission::{Access, ResolvedPath, is_guarded};
 use crush_domain::session::Digest;
+use crush_domain::settings::Settings;
 use crush_domain::tool::builtin;
 use crush_domain::tool::edit::patch::{self, Mismatch, Operation};
 use crush_ports::protocol::Preview;
 use crush_ports::store::FileChange;
 use crush_ports::tool::{Effect, Invocation, Tool, ToolContext, ToolError, ToolOutput, ToolSpec};
+use schemars::JsonSchema;
 use serde_json::{Value, json};
 
-use super::{Draft, check_cancel, editable_content, put, record, unwritable};
+use super::file::{self, ChangeRecord, Draft, IfMissing};
 use crate::{call, paths};
 
 pub(crate) struct ApplyPatch;
 
-/// One section of a patch.
-struct Step {
-    place: ResolvedPath,
-    operation: Operation,
-    destination: Option<ResolvedPath>,
-}
-
-#[derive(Clone)]
-struct Patching(Arc<[Step]>);
-
-/// What becomes of one file. `None` where there is none.
-struct PendingFile {
-    path: PathBuf,
-    before: Option<Vec<u8>>,
-    after: Option<Vec<u8>>,
-    /// Whether the model knows all of `after`.
-    is_known: bool,
-    /// Of the file that it was moved from.
-    permissions: Option<std::fs::Permissions>,
+/// What the model is told to send. `patch::of_call` reads the arguments, because it also accepts another key.
+#[derive(JsonSchema)]
+#[expect(dead_code, reason = "this type exists for its schema")]
+struct Arguments {
+    input: String,
 }
 
 impl Tool for ApplyPatch {
@@ -45,164 +36,241 @@ impl Tool for ApplyPatch {
             editing tools. Give about three lines of context, and @@ with an enclosing line if that is not unique.\n\
             *** Begin Patch\n*** Add File: new.txt\n+a line\n*** Update File: old.py\n*** Move to: optional.py\n\
             @@ def run():\n context\n-removed\n+added\n*** Delete File: gone.txt\n*** End Patch";
-        call::spec(builtin::PATCH, "write", description, call::object(json!({"input": {"type": "string"}}), &["input"]))
+        call::spec::<Arguments>(builtin::PATCH, "write", description)
     }
 
     fn plan(&self, input: Value, context: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
-        let place = |path: &str| paths::resolve(Path::new(path), &context.settings);
-        let mut steps = Vec::new();
-        for file in patch::of_call(input.as_object().ok_or("Give the patch as input.")?)? {
+        let input = input.as_object().ok_or("Give the patch as input.")?;
+        let mut sections = Vec::new();
+        for file in patch::of_call(input)? {
             let destination = match &file.operation {
-                Operation::Update { destination: Some(path), .. } => Some(place(path)?),
+                Operation::Update { destination: Some(path), .. } => {
+                    Some(paths::resolve(Path::new(path), &context.settings)?)
+                }
                 _ => None,
             };
-            let step = Step { place: place(&file.path)?, operation: file.operation, destination };
-            if (step.operation == Operation::Delete || step.destination.is_some()) && step.place.named.is_symlink() {
+            let target = paths::resolve(Path::new(&file.path), &context.settings)?;
+            let removes_target = file.operation == Operation::Delete || destination.is_some();
+            if removes_target && target.named.is_symlink() {
                 return Err(format!("{} is a link. Move or delete it with a shell command.", file.path).into());
             }
-            steps.push(step);
+            sections.push(Section { target, operation: file.operation, destination });
         }
-        Ok(Box::new(Patching(steps.into())))
+        Ok(Box::new(PlannedPatch { sections: sections.into() }))
     }
+}
+
+/// The part of a patch that is about one file.
+struct Section {
+    target: ResolvedPath,
+    operation: Operation,
+    /// Where the file is moved to, if it is moved.
+    destination: Option<ResolvedPath>,
+}
+
+/// A patch whose paths have been resolved, and which waits for permission to run.
+struct PlannedPatch {
+    sections: Arc<[Section]>,
 }
 
 #[async_trait]
-impl Invocation for Patching {
-    /// A move shows a file's content under another name, so it is a read too.
+impl Invocation for PlannedPatch {
     fn access(&self) -> Access {
-        let of_step = |Step { place, operation, destination }: &Step| {
-            let read = matches!(operation, Operation::Update { .. }).then(|| Access::Read(place.clone()));
-            [place.clone()].into_iter().chain(destination.clone()).map(Access::Write).chain(read)
-        };
-        Access::All(self.0.iter().flat_map(of_step).collect())
+        let mut accesses = Vec::new();
+        for section in self.sections.iter() {
+            accesses.push(Access::Write(section.target.clone()));
+            if let Some(destination) = &section.destination {
+                accesses.push(Access::Write(destination.clone()));
+            }
+            // An update is also a read, because a move shows the file's content under another name.
+            if matches!(section.operation, Operation::Update { .. }) {
+                accesses.push(Access::Read(section.target.clone()));
+            }
+        }
+        Access::All(accesses)
     }
 
     async fn preview(&self, context: &ToolContext) -> Result<Preview, ToolError> {
-        let text = |bytes: Option<Vec<u8>>| String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned();
-        let change =
-            |PendingFile { path, before, after, .. }| FileChange { path, before: text(before), after: text(after) };
-        let outcomes = self.off_thread(context, Self::outcomes).await?;
-        Ok(Preview::Changes { files: outcomes.into_iter().map(change).collect() })
+        let sections = Arc::clone(&self.sections);
+        let context = context.clone();
+        let patched = call::run_blocking(move || PatchedFiles::compute(&sections, &context)).await?;
+        Ok(patched.into_preview())
     }
 
     async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        self.off_thread(context, |patching, context| write(patching.outcomes(context)?, context)).await
+        let context = context.clone();
+        call::run_blocking(move || PatchedFiles::compute(&self.sections, &context)?.write(&context)).await
     }
 }
 
-impl Patching {
-    async fn off_thread<T: Send + 'static>(
-        &self,
-        context: &ToolContext,
-        work: fn(&Self, &ToolContext) -> Result<T, ToolError>,
-    ) -> Result<T, ToolError> {
-        let (patching, context) = (self.clone(), context.clone());
-        let done = tokio::task::spawn_blocking(move || work(&patching, &context)).await;
-        done.map_err(|error| format!("The tool failed: {error}"))?
-    }
-
-    fn outcomes(&self, context: &ToolContext) -> Result<Vec<PendingFile>, ToolError> {
-        let mut outcomes = Vec::new();
-        for step in self.0.iter() {
-            check_cancel(context)?;
-            let name = paths::display(&step.place.real, &context.settings);
-            step.take(&mut outcomes, context).map_err(|error| format!("Nothing was changed. {name}: {}", error.0))?;
-        }
-        outcomes.retain(|outcome| outcome.before != outcome.after);
-        if outcomes.is_empty() { Err("The patch would change nothing.".into()) } else { Ok(outcomes) }
-    }
+/// The files that a patch changes, in memory. Each section works on the result of those before it.
+struct PatchedFiles {
+    files: Vec<PendingFile>,
 }
 
-impl Step {
-    /// A hunk that matches shows that the model knows those lines, so the file need not have been viewed.
-    fn take(&self, outcomes: &mut Vec<PendingFile>, context: &ToolContext) -> Result<(), ToolError> {
-        let file = so_far(outcomes, &self.place, context)?;
-        let mut operation = self.operation.clone();
-        for text in operation.texts_mut() {
-            *text = context.masker.unmask(text, file.after.as_deref().unwrap_or_default())?;
-        }
-        match (&operation, &file.after) {
-            (Operation::Add(_), Some(_)) if !file.is_known => {
-                return Err("it exists. Update it, or view it first.".into());
-            }
-            (Operation::Add(content), _) => (file.after, file.is_known) = (Some(content.clone().into()), true),
-            (_, None) => return Err("it does not exist.".into()),
-            (Operation::Delete, _) => file.after = None,
-            (Operation::Update { hunks, .. }, Some(content)) => {
-                // A preview comes before any permission, so it quotes only what needs none to be read.
-                let is_open = file.is_known
-                    || (file.path.starts_with(&context.settings.cwd)
-                        && !self
-                            .place
-                            .spellings()
-                            .into_iter()
-                            .any(|path| is_guarded("view", path, context.settings.for_permissions())));
-                let explain = |mismatch| match mismatch {
-                    Mismatch::Hunk { number, .. } if !is_open => Mismatch::Hunk { number, closest: None }.to_string(),
-                    mismatch => mismatch.to_string(),
-                };
-                file.after = Some(patch::apply(content, hunks).map_err(explain)?);
+impl PatchedFiles {
+    /// Applies every section without writing anything.
+    fn compute(sections: &[Section], context: &ToolContext) -> Result<Self, ToolError> {
+        let mut patched = Self { files: Vec::new() };
+        for section in sections {
+            file::check_not_canceled(context)?;
+            if let Err(ToolError(reason)) = patched.apply(section, context) {
+                let name = paths::display(&section.target.real, &context.settings);
+                return Err(format!("Nothing was changed. {name}: {reason}").into());
             }
         }
-        if let Some(destination) = self.destination.as_ref().filter(|it| it.real != self.place.real) {
-            let moved = (file.after.take(), file.is_known, file.path.metadata().ok().map(|it| it.permissions()));
-            let target = so_far(outcomes, destination, context)?;
-            if target.after.is_some() {
-                return Err("the file that it is to move to exists. Delete that first.".into());
-            }
-            (target.after, target.is_known, target.permissions) = moved;
+        patched.files.retain(|file| file.before != file.after);
+        if patched.files.is_empty() {
+            return Err("The patch would change nothing.".into());
         }
+        Ok(patched)
+    }
+
+    fn apply(&mut self, section: &Section, context: &ToolContext) -> Result<(), ToolError> {
+        let source = self.get_or_load(&section.target, context)?;
+        source.apply(section, context)?;
+
+        let Some(destination) = &section.destination else { return Ok(()) };
+        if destination.real == section.target.real {
+            return Ok(());
+        }
+        let content = source.after.take();
+        let is_known = source.is_known;
+        let permissions = source.path.metadata().ok().map(|metadata| metadata.permissions());
+        let moved = self.get_or_load(destination, context)?;
+        if moved.after.is_some() {
+            return Err("the file that it is to move to exists. Delete that first.".into());
+        }
+        moved.after = content;
+        moved.is_known = is_known;
+        moved.permissions = permissions;
         Ok(())
     }
+
+    /// Returns the file as earlier sections have left it, or reads it from disk if none has touched it.
+    fn get_or_load(&mut self, target: &ResolvedPath, context: &ToolContext) -> Result<&mut PendingFile, ToolError> {
+        if let Some(index) = self.files.iter().position(|file| file.path == target.real) {
+            return Ok(&mut self.files[index]);
+        }
+        Ok(self.files.push_mut(PendingFile::load(target, context)?))
+    }
+
+    fn into_preview(self) -> Preview {
+        let files = self.files.into_iter().map(|pending| FileChange {
+            path: pending.path,
+            before: file::preview_text(&pending.before.unwrap_or_default()),
+            after: file::preview_text(&pending.after.unwrap_or_default()),
+        });
+        Preview::Changes { files: files.collect() }
+    }
+
+    /// Writes the files. If one cannot be written, those before it are restored.
+    fn write(mut self, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+        // Deletions come last, so that a crash during a move leaves two copies rather than none.
+        self.files.sort_by_key(|file| file.after.is_none());
+        let mut lines = String::new();
+        let mut metadata = Vec::new();
+        let mut effects = Vec::new();
+        for (index, file) in self.files.iter().enumerate() {
+            let mut output = match file.write(context) {
+                Ok(output) => output,
+                Err(error) => {
+                    for written in &self.files[..index] {
+                        written.roll_back();
+                    }
+                    return Err(error);
+                }
+            };
+            if !file.is_known || file.after.is_none() {
+                output.effects.retain(|effect| !matches!(effect, Effect::Seen(..)));
+            }
+            effects.append(&mut output.effects);
+            let name = paths::display(&file.path, &context.settings);
+            let _ = writeln!(lines, "{} {name}", file.verb());
+            output.metadata["file_path"] = name.into();
+            metadata.push(output.metadata);
+        }
+        Ok(ToolOutput { effects, ..ToolOutput::new(format!("<result>\n{lines}</result>"), json!({"files": metadata})) })
+    }
 }
 
-fn so_far<'a>(
-    outcomes: &'a mut Vec<PendingFile>,
-    place: &ResolvedPath,
-    context: &ToolContext,
-) -> Result<&'a mut PendingFile, ToolError> {
-    if let Some(known) = outcomes.iter().position(|outcome| outcome.path == place.real) {
-        return Ok(&mut outcomes[known]);
-    }
-    call::check_unmoved(place, context)?;
-    let (path, before) = (place.real.clone(), editable_content(&place.real, true, context)?);
-    let is_known = before.as_ref().is_some_and(|content| context.seen.get(&path) == Some(&Digest::of(content)));
-    Ok(outcomes.push_mut(PendingFile { path, after: before.clone(), before, is_known, permissions: None }))
-}
-
-/// Deletions come last, so that a crash in a move leaves two copies rather than none.
-fn write(mut outcomes: Vec<PendingFile>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-    outcomes.sort_by_key(|outcome| outcome.after.is_none());
-    let (mut lines, mut files, mut effects) = (String::new(), Vec::new(), Vec::new());
-    for (done, outcome) in outcomes.iter().enumerate() {
-        let name = paths::display(&outcome.path, &context.settings);
-        let mut output =
-            outcome.write(&name, context).inspect_err(|_| outcomes[..done].iter().for_each(PendingFile::roll_back))?;
-        output
-            .effects
-            .retain(|effect| (outcome.is_known && outcome.after.is_some()) || !matches!(effect, Effect::Seen(..)));
-        effects.append(&mut output.effects);
-        lines += &match (&outcome.before, &outcome.after) {
-            (_, None) => format!("Deleted {name}\n"),
-            (None, _) => format!("Created {name}\n"),
-            _ => format!("Changed {name}\n"),
-        };
-        output.metadata["file_path"] = name.into();
-        files.push(output.metadata);
-    }
-    Ok(ToolOutput { effects, ..ToolOutput::new(format!("<result>\n{lines}</result>"), json!({"files": files})) })
+/// One file's content before and after the patch. `None` means that the file does not exist.
+struct PendingFile {
+    path: PathBuf,
+    before: Option<Vec<u8>>,
+    after: Option<Vec<u8>>,
+    /// Whether the model knows all of `after`.
+    is_known: bool,
+    /// The permissions of the file that was moved here, if one was.
+    permissions: Option<Permissions>,
 }
 
 impl PendingFile {
-    fn write(&self, name: &str, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let (Self { path, before, .. }, failed) = (self, |error| unwritable(name, &error));
+    fn load(target: &ResolvedPath, context: &ToolContext) -> Result<Self, ToolError> {
+        paths::check_unmoved(target, &context.settings)?;
+        let path = target.real.clone();
+        let before = file::read_editable(&path, IfMissing::Create, context)?;
+        let is_known = before.as_ref().is_some_and(|content| context.seen.get(&path) == Some(&Digest::of(content)));
+        Ok(Self { path, after: before.clone(), before, is_known, permissions: None })
+    }
+
+    /// Applies a section, except for its move. An update does not need the file to have been viewed, because a hunk
+    /// that matches shows that the model knows those lines.
+    fn apply(&mut self, section: &Section, context: &ToolContext) -> Result<(), ToolError> {
+        let mut operation = section.operation.clone();
+        for text in operation.texts_mut() {
+            *text = context.masker.unmask(text, self.after.as_deref().unwrap_or_default())?;
+        }
+        match (operation, &self.after) {
+            (Operation::Add(_), Some(_)) if !self.is_known => {
+                return Err("it exists. Update it, or view it first.".into());
+            }
+            (Operation::Add(content), _) => {
+                self.after = Some(content.into());
+                self.is_known = true;
+            }
+            (_, None) => return Err("it does not exist.".into()),
+            (Operation::Delete, _) => self.after = None,
+            (Operation::Update { hunks, .. }, Some(content)) => match patch::apply(content, &hunks) {
+                Ok(patched) => self.after = Some(patched),
+                Err(Mismatch::Hunk { number, .. }) if !self.may_be_quoted(&section.target, &context.settings) => {
+                    return Err(Mismatch::Hunk { number, closest: None }.to_string().into());
+                }
+                Err(mismatch) => return Err(mismatch.to_string().into()),
+            },
+        }
+        Ok(())
+    }
+
+    /// Whether an error may quote the file's lines. A preview comes before any permission, so it may quote only what
+    /// the model already knows or could read without asking.
+    fn may_be_quoted(&self, target: &ResolvedPath, settings: &Settings) -> bool {
+        if self.is_known {
+            return true;
+        }
+        self.path.starts_with(&settings.cwd)
+            && !target.spellings().into_iter().any(|path| is_guarded("view", path, settings.for_permissions()))
+    }
+
+    fn verb(&self) -> &'static str {
+        if self.after.is_none() {
+            "Deleted"
+        } else if self.before.is_none() {
+            "Created"
+        } else {
+            "Changed"
+        }
+    }
+
+    fn write(&self, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let Some(after) = self.after.clone() else {
-            crush_files::remove_if_unchanged(path, before.as_deref().unwrap_or_default()).map_err(failed)?;
-            return Ok(record(path, before.clone(), Draft::of(Vec::new()), false, context));
+            return file::delete(&self.path, self.before.clone(), context);
         };
-        let output = put(path, before.clone(), Draft::of(after), false, context)?;
-        // Not every disk has modes.
-        let _ = self.permissions.clone().map(|permissions| std::fs::set_permissions(path, permissions));
+        let output = file::save(&self.path, self.before.clone(), Draft::new(after), ChangeRecord::Diff, context)?;
+        if let Some(permissions) = &self.permissions {
+            // The error is ignored because not every file system has modes.
+            let _ = fs::set_permissions(&self.path, permissions.clone());
+        }
         Ok(output)
     }
 
