@@ -16,9 +16,9 @@ use crate::{inspection, line, sandbox};
 
 /// Linux refuses an argument of 128 KiB.
 const MAX_COMMAND_BYTES: usize = 120_000;
-const DEFAULT_PATIENCE: Duration = Duration::from_secs(60);
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 /// Long enough to report a background command that fails as it starts.
-const BACKGROUND_PATIENCE: Duration = Duration::from_secs(1);
+const BACKGROUND_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub(crate) struct Bash(pub Arc<Jobs>);
 
@@ -72,13 +72,13 @@ impl Tool for Bash {
         let named = context.settings.cwd.join(working_dir.unwrap_or_default());
         let dir = crush_files::resolve(&named).ok().filter(|dir| dir.is_dir());
         let dir = dir.ok_or_else(|| format!("working_dir {} is not a folder.", named.display()))?;
-        let patience = match (run_in_background, auto_background_after) {
-            (Some(true), _) => BACKGROUND_PATIENCE,
+        let timeout = match (run_in_background, auto_background_after) {
+            (Some(true), _) => BACKGROUND_TIMEOUT,
             (_, Some(seconds @ 1..)) => Duration::from_secs(seconds.into()),
-            _ => DEFAULT_PATIENCE,
+            _ => DEFAULT_TIMEOUT,
         };
         let is_background = run_in_background == Some(true);
-        let cell = self.0.cells.require(&context.settings, &self.0.shell);
+        let cell = self.0.sandboxes.require(&context.settings, &self.0.shell);
         let cell = cell.map_err(|failure| format!("Not run: {}.", failure.message))?;
         let (confinement, cell) = match cell {
             None => (Confinement::None, None),
@@ -87,7 +87,7 @@ impl Tool for Bash {
         };
         let line = ShellLine { confinement, ..line::analyse(&command, &dir, &context.settings.env) };
         let spec = JobSpec { command, description: description.unwrap_or_default(), dir, cell };
-        Ok(Box::new(Run { jobs: self.0.clone(), spec, line, is_hiding: false, patience, is_background }))
+        Ok(Box::new(Run { jobs: self.0.clone(), spec, line, is_hiding: false, timeout, is_background }))
     }
 
     async fn shut_down(&self) {
@@ -101,7 +101,7 @@ struct Run {
     line: ShellLine,
     /// Whether the project's secrets have been added to what the sandbox hides.
     is_hiding: bool,
-    patience: Duration,
+    timeout: Duration,
     /// Whether the model asked for a background job, such as a server.
     is_background: bool,
 }
@@ -139,12 +139,12 @@ impl Invocation for Run {
     async fn run(mut self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let start_time = milliseconds();
         self.hide_guarded_files(context).await;
-        let vacancies = self.spec.cell.as_ref().map(|cell| cell.vacancies()).unwrap_or_default();
+        let missing_paths = self.spec.cell.as_ref().map(|cell| cell.missing_paths()).unwrap_or_default();
         let job = self.jobs.start(self.spec, context)?;
-        let wait = tokio::time::timeout(self.patience, job.follow(&context.progress));
+        let wait = tokio::time::timeout(self.timeout, job.follow(&context.progress));
         if context.cancel.run_until_cancelled(wait).await.is_none() {
             job.kill().await;
-            sandbox::evict(&vacancies);
+            sandbox::rename_created(&missing_paths);
             return Err(format!("{}\nCancelled by the user.", job.output()).trim_start().into());
         }
 
@@ -178,7 +178,7 @@ impl Invocation for Run {
                 format!("Still running, as job {id}. Read it with job_output and stop it with job_kill.")
             }
         };
-        let notes = [job.hindrance().into_iter().collect(), sandbox::evict(&vacancies)].concat();
+        let notes = [job.sandbox_hint().into_iter().collect(), sandbox::rename_created(&missing_paths)].concat();
         // Readers of our database look for the exit code at the end.
         let parts: Vec<_> = [output].into_iter().chain(notes).chain([ending]).filter(|part| !part.is_empty()).collect();
         Ok(ToolOutput::new(parts.join("\n"), metadata))

@@ -11,7 +11,7 @@ use crush_ports::tool::CancellationToken;
 use crush_process::{Capture, Pipe, Shell, Tree, UNATTENDED, exit_code};
 use tokio::sync::watch;
 
-use crate::sandbox::Cell;
+use crate::sandbox::Sandbox;
 
 const READ_BYTES: usize = 64 * 1024;
 /// A pipe holds at most 1 MiB, so anything beyond this many reads was written after the command ended.
@@ -26,7 +26,7 @@ pub(crate) struct JobSpec {
     pub description: String,
     pub dir: PathBuf,
     /// `None` to run it unconfined.
-    pub cell: Option<Arc<Cell>>,
+    pub cell: Option<Arc<Sandbox>>,
 }
 
 #[derive(Debug, Clone)]
@@ -97,7 +97,7 @@ impl Job {
     }
 
     /// A note for the model, if the sandbox seems to have been in the way.
-    pub(crate) fn hindrance(&self) -> Option<String> {
+    pub(crate) fn sandbox_hint(&self) -> Option<String> {
         let has_network = self.spec.cell.as_ref()?.has_network();
         crush_domain::permission::sandbox::explain(
             &self.output(),

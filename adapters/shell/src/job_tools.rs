@@ -85,7 +85,7 @@ impl Invocation for JobCall {
             Some(0) => ("completed", String::new()),
             Some(code) => ("completed", format!("\nExit code {code}")),
         };
-        let note = job.hindrance().map(|note| format!("\n{note}")).unwrap_or_default();
+        let note = job.sandbox_hint().map(|note| format!("\n{note}")).unwrap_or_default();
         Ok(ToolOutput::new(format!("Status: {status}\n\n{}{note}{ending}", job.output()), metadata))
     }
 }

@@ -14,12 +14,12 @@ use crate::sandbox::SandboxCache;
 const MAX_JOBS: usize = 50;
 const MAX_OUTPUT_BYTES: usize = 30_000;
 /// Room for the notes and the exit code that go with a command's output.
-const TRIMMINGS: usize = 500;
+const FRAME_BYTES: usize = 500;
 
 #[derive(Debug, Default)]
 pub(crate) struct Jobs {
     pub shell: Shell,
-    pub cells: SandboxCache,
+    pub sandboxes: SandboxCache,
     closing: CancellationToken,
     state: Mutex<State>,
 }
@@ -39,7 +39,7 @@ impl Jobs {
     }
 
     pub(crate) fn start(&self, spec: JobSpec, context: &ToolContext) -> Result<Job, ToolError> {
-        let max_bytes = MAX_OUTPUT_BYTES.min(context.max_output_bytes.saturating_sub(TRIMMINGS));
+        let max_bytes = MAX_OUTPUT_BYTES.min(context.max_output_bytes.saturating_sub(FRAME_BYTES));
         let mut env = context.settings.env.clone();
         if let Some((name, value)) = &context.processes.variable {
             env.set(name, value);
@@ -113,7 +113,7 @@ impl Jobs {
         let mut watchers = std::mem::take(&mut self.state().watchers);
         while watchers.join_next().await.is_some() {}
         self.state().background.clear();
-        self.cells.close();
+        self.sandboxes.close();
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

@@ -16,7 +16,7 @@ use tokio::time::Instant;
 use crate::inspection;
 use crate::job::{Job, JobSpec};
 use crate::jobs::Jobs;
-use crate::sandbox::{self, Cell};
+use crate::sandbox::{self, Sandbox};
 
 /// As a shell reports an interrupt.
 const CANCELLED: i32 = 130;
@@ -46,7 +46,7 @@ impl crush_ports::jobs::Jobs for Jobs {
     }
 
     async fn check(&self, command: &str, context: &ToolContext) -> Result<ShellCommand, Failure> {
-        let mut cell = self.cells.require(&context.settings, &self.shell)?;
+        let mut cell = self.sandboxes.require(&context.settings, &self.shell)?;
         if let Some(cell) = &mut cell {
             *cell = cell.hiding(inspection::untracked_guarded_files(&context.settings).await);
         }
@@ -67,7 +67,7 @@ impl crush_ports::jobs::Jobs for Jobs {
     }
 
     fn sandbox(&self, settings: &Settings) -> SandboxStatus {
-        self.cells.standing(settings, &self.shell)
+        self.sandboxes.status(settings, &self.shell)
     }
 }
 
@@ -75,11 +75,11 @@ impl Jobs {
     async fn run_to_end(
         &self,
         command: &str,
-        cell: Option<Arc<Cell>>,
+        cell: Option<Arc<Sandbox>>,
         limit: Duration,
         context: &ToolContext,
     ) -> Result<ShellCommand, Failure> {
-        let vacancies = cell.as_ref().map(|cell| cell.vacancies()).unwrap_or_default();
+        let missing_paths = cell.as_ref().map(|cell| cell.missing_paths()).unwrap_or_default();
         let spec = JobSpec {
             command: command.to_owned(),
             description: String::new(),
@@ -88,7 +88,7 @@ impl Jobs {
         };
         let job = self.start(spec, context).map_err(|error| Failure::new(error.0))?;
         let mut ended = finish(&job, Instant::now(), limit, context).await;
-        for note in sandbox::evict(&vacancies) {
+        for note in sandbox::rename_created(&missing_paths) {
             ended.output += &format!("\n{note}");
         }
         Ok(ended)

@@ -3,7 +3,7 @@
 use encoding_rs::{Encoding, UTF_8};
 use htmd::node::Node;
 
-use crate::page;
+use crate::html;
 
 /// The standard asks for a declaration in the first KiB, but many pages have scripts or comments before theirs.
 const HEAD_BYTES: usize = 32 << 10;
@@ -18,7 +18,7 @@ pub(crate) fn declared(content_type: &str, body: &[u8]) -> &'static Encoding {
     }
     let head = String::from_utf8_lossy(&body[..body.len().min(HEAD_BYTES)]);
     // A declaration that could be read as ASCII cannot be right about UTF-16.
-    page::parsed(&head, in_meta).ok().flatten().map_or(UTF_8, Encoding::output_encoding)
+    html::with_document(&head, in_meta).ok().flatten().map_or(UTF_8, Encoding::output_encoding)
 }
 
 fn in_content_type(content_type: &str) -> Option<&'static Encoding> {

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::body::Body;
-use crate::{address, bounded, limited, visit};
+use crate::{address, bounded, request, with_timeout};
 
 const MAX_BYTES: u64 = 1 << 30;
 const GZIP_ENDINGS: [&str; 3] = ["gz", "svgz", "tgz"];
@@ -75,7 +75,7 @@ impl Invocation for Planned {
 
     async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let Self { url, place: ResolvedPath { named, real: path }, seconds } = *self;
-        let response = visit::visit(url, seconds, context, |client, url| client.get(url)).await?;
+        let response = request::send(url, seconds, context, |client, url| client.get(url)).await?;
         let too_large = || format!("It is over {} GiB. Use a shell command.", MAX_BYTES >> 30);
         if response.content_length().is_some_and(|length| length > MAX_BYTES) {
             return Err(too_large().into());
@@ -104,7 +104,7 @@ impl Invocation for Planned {
             }
             Ok(size)
         };
-        let size = limited(seconds, context, save).await?;
+        let size = with_timeout(seconds, context, save).await?;
         file.persist(&path).map_err(|failed| unwritable(failed.error))?;
         let shown = path.strip_prefix(&context.settings.cwd).unwrap_or(&path);
         Ok(ToolOutput::new(format!("Saved {size} bytes as {}.", shown.display()), Value::Null))

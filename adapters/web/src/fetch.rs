@@ -10,7 +10,7 @@ use reqwest::header::{ACCEPT, CONTENT_TYPE};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{address, bounded, charset, limited, page, visit};
+use crate::{address, bounded, charset, html, request, with_timeout};
 
 const MAX_PAGE_BYTES: usize = 5 << 20;
 const MAX_SHOWN_BYTES: usize = 50_000;
@@ -52,8 +52,8 @@ impl Tool for Fetch {
     fn plan(&self, input: Value, _: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
         let Arguments { url, format, timeout, offset } = arguments(input)?;
         let convert = match &*format.unwrap_or_default().to_lowercase() {
-            "" | "markdown" => Some(page::markdown as _),
-            "text" => Some(page::text as _),
+            "" | "markdown" => Some(html::markdown as _),
+            "text" => Some(html::text as _),
             "html" => None,
             _ => return Err("The format must be markdown, text or html.".into()),
         };
@@ -81,13 +81,13 @@ impl Invocation for Planned {
         let wanted =
             if convert.is_some() { "text/markdown, text/html;q=0.9, */*;q=0.8" } else { "text/html, */*;q=0.8" };
         let response =
-            visit::visit(url.clone(), seconds, context, |client, url| client.get(url).header(ACCEPT, wanted)).await?;
+            request::send(url.clone(), seconds, context, |client, url| client.get(url).header(ACCEPT, wanted)).await?;
         // Its links are relative to that.
         let moved = Some(response.url()).filter(|at| at[..].split('#').next() != url[..].split('#').next());
         let moved = moved.map(|at| format!("(Redirected to {})\n", text::head(at.as_str(), 500))).unwrap_or_default();
         let kind =
             response.headers().get(CONTENT_TYPE).and_then(|it| it.to_str().ok()).unwrap_or_default().to_lowercase();
-        let (bytes, is_whole) = visit::body(response, MAX_PAGE_BYTES, seconds, context).await?;
+        let (bytes, is_whole) = request::body(response, MAX_PAGE_BYTES, seconds, context).await?;
 
         let (decoded, encoding, has_bad_bytes) = charset::declared(&kind, &bytes).decode(&bytes);
         let mut content = decoded.into_owned();
@@ -102,7 +102,8 @@ impl Invocation for Planned {
         if let Some(convert) = convert.filter(|_| kind.contains("html")) {
             let converting = tokio::task::spawn_blocking(move || convert(&content));
             content =
-                limited(seconds, context, async { Ok(converting.await.map_err(|error| error.to_string())??) }).await?;
+                with_timeout(seconds, context, async { Ok(converting.await.map_err(|error| error.to_string())??) })
+                    .await?;
         }
 
         let start = content.ceil_char_boundary(offset);

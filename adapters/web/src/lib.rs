@@ -7,10 +7,10 @@ mod body;
 mod charset;
 mod download;
 mod fetch;
-mod page;
+mod html;
+mod request;
 mod search;
 mod sourcegraph;
-mod visit;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -35,12 +35,12 @@ fn spec(name: &str, description: &str, properties: Value, required: &[&str]) -> 
 }
 
 /// A count that a model may leave out or set to 0.
-fn bounded(asked: Option<u64>, usual: u64, most: u64) -> u64 {
-    asked.filter(|&asked| asked > 0).unwrap_or(usual).min(most)
+fn bounded(asked: Option<u64>, default: u64, most: u64) -> u64 {
+    asked.filter(|&asked| asked > 0).unwrap_or(default).min(most)
 }
 
 /// Ends `work` at a cancel or after `seconds`.
-async fn limited<T>(
+async fn with_timeout<T>(
     seconds: u64,
     context: &ToolContext,
     work: impl Future<Output = Result<T, ToolError>>,

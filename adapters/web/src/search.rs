@@ -15,9 +15,9 @@ use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use crate::{address, bounded, page, visit};
+use crate::{address, bounded, html, request};
 
-const USUAL_URL: &str = "https://lite.duckduckgo.com/lite/";
+const DEFAULT_URL: &str = "https://lite.duckduckgo.com/lite/";
 /// Quicker searches are taken for a robot's.
 const PAUSE: Duration = Duration::from_secs(1);
 const SECONDS: u64 = 30;
@@ -48,7 +48,7 @@ impl Tool for WebSearch {
 
     fn plan(&self, input: Value, context: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
         let Arguments { query, max_results } = arguments(input)?;
-        let mut url = address::parse(context.settings.env.get("CRUSH_SEARCH_URL").unwrap_or(USUAL_URL))?;
+        let mut url = address::parse(context.settings.env.get("CRUSH_SEARCH_URL").unwrap_or(DEFAULT_URL))?;
         url.query_pairs_mut().append_pair("q", text::head(&query, 1000));
         Ok(Box::new(Planned { url, count: bounded(max_results, 10, 20) as usize, last: self.last.clone() }))
     }
@@ -69,12 +69,12 @@ impl Invocation for Planned {
         tokio::time::sleep(last.map_or(Duration::ZERO, |at| PAUSE.saturating_sub(at.elapsed()))).await;
         *last = Some(Instant::now());
         drop(last);
-        let response = visit::visit(self.url.clone(), SECONDS, context, |client, url| client.get(url)).await?;
+        let response = request::send(self.url.clone(), SECONDS, context, |client, url| client.get(url)).await?;
         if response.status() != reqwest::StatusCode::OK {
             return Err("The search engine wants proof of a person. Fetch a likely page instead.".into());
         }
-        let html = String::from_utf8_lossy(&visit::body(response, MAX_BYTES, SECONDS, context).await?.0).into_owned();
-        let results = page::parsed(&html, |root| {
+        let html = String::from_utf8_lossy(&request::body(response, MAX_BYTES, SECONDS, context).await?.0).into_owned();
+        let results = html::with_document(&html, |root| {
             let mut results = Vec::new();
             gather(root, &self.url, &mut results);
             results
@@ -85,7 +85,7 @@ impl Invocation for Planned {
 }
 
 fn gather(node: Node<'_>, base: &Url, results: &mut Vec<String>) {
-    let words = || text::one_line(&page::text(&node.html()).unwrap_or_default(), 500);
+    let words = || text::one_line(&html::text(&node.html()).unwrap_or_default(), 500);
     match node.attr("class").as_deref() {
         Some("result-link") => {
             let link = node.attr("href").and_then(|href| base.join(&href).ok()).unwrap_or_else(|| base.clone());

@@ -11,9 +11,9 @@ use crush_ports::tool::{Invocation, Tool, ToolContext, ToolError, ToolOutput, To
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{address, bounded, visit};
+use crate::{address, bounded, request};
 
-const USUAL_URL: &str = "https://sourcegraph.com";
+const DEFAULT_URL: &str = "https://sourcegraph.com";
 const QUERY: &str = "query($query: String!) { search(query: $query, version: V3, patternType: keyword) { results { \
     matchCount results { ... on FileMatch { repository { name } file { path content } lineMatches { lineNumber } } } } } }";
 const MAX_BYTES: usize = 32 << 20;
@@ -45,7 +45,7 @@ impl Tool for Sourcegraph {
 
     fn plan(&self, input: Value, context: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
         let env = context.settings.own_env();
-        let base = env.get("SRC_ENDPOINT").unwrap_or(USUAL_URL).trim_end_matches('/');
+        let base = env.get("SRC_ENDPOINT").unwrap_or(DEFAULT_URL).trim_end_matches('/');
         Ok(Box::new(Planned(address::parse(&format!("{base}/.api/graphql"))?, arguments(input)?)))
     }
 }
@@ -68,8 +68,8 @@ impl Invocation for Planned {
             let _ = write!(query, " count:{}", count as usize * MATCHES_A_FILE);
         }
         let body = json!({"query": QUERY, "variables": {"query": query}});
-        let response = visit::visit(url, seconds, context, |client, url| client.post(url).json(&body)).await?;
-        let answer = serde_json::from_slice::<Value>(&visit::body(response, MAX_BYTES, seconds, context).await?.0);
+        let response = request::send(url, seconds, context, |client, url| client.post(url).json(&body)).await?;
+        let answer = serde_json::from_slice::<Value>(&request::body(response, MAX_BYTES, seconds, context).await?.0);
         let answer = answer.map_err(|_| "The answer is too large, or is not JSON. Narrow the query.")?;
         if let Some(message) = answer["errors"][0]["message"].as_str() {
             return Err(format!("The search failed: {}", text::one_line(message, 500)).into());

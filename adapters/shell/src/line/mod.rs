@@ -25,7 +25,7 @@ use crush_domain::permission::{
 const MAX_NESTING: usize = 16;
 const MAX_OPENERS: usize = 2000;
 const PARSER_STACK: usize = 256 << 20;
-const PARSER_PATIENCE: Duration = Duration::from_secs(2);
+const PARSER_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Each `cd` can double the folders that a later command may run in.
 const MAX_DIRS: usize = 32;
@@ -59,7 +59,7 @@ pub(crate) fn analyse(command: &str, dir: &Path, env: &Environment) -> ShellLine
         reader.script(&command);
         sender.send(reader.finish())
     });
-    spawned.ok().and_then(|_| receiver.recv_timeout(PARSER_PATIENCE).ok()).unwrap_or(opaque)
+    spawned.ok().and_then(|_| receiver.recv_timeout(PARSER_TIMEOUT).ok()).unwrap_or(opaque)
 }
 
 fn is_too_nested(command: &str) -> bool {

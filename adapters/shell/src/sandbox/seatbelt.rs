@@ -23,9 +23,9 @@ const NETWORK: &str = r#"(allow network*)
 "#;
 
 /// Paths go in parameters, so that none is ever read as part of the profile.
-fn arguments(bounds: &SandboxPolicy, scratch: &Path) -> Vec<OsString> {
+fn arguments(policy: &SandboxPolicy, scratch: &Path) -> Vec<OsString> {
     let (mut profile, mut arguments) =
-        ([BASE, if bounds.has_network { NETWORK } else { LOOPBACK }].concat(), Vec::new());
+        ([BASE, if policy.has_network { NETWORK } else { LOOPBACK }].concat(), Vec::new());
     let mut rule = |action: &str, filter: &str, path: &Path| {
         let name = format!("P{}", arguments.len());
         profile += &format!("({action} ({filter} (param \"{name}\")))\n");
@@ -39,11 +39,11 @@ fn arguments(bounds: &SandboxPolicy, scratch: &Path) -> Vec<OsString> {
             })
             .collect()
     };
-    let is_inside = |path: &&Path| bounds.writable.iter().any(|top| path.starts_with(top));
-    let (guarded, mut hidden) = (spellings(&bounds.guarded), spellings(&bounds.hidden));
-    hidden.retain(|path| bounds.writable.iter().all(|top| !top.starts_with(path)));
+    let is_inside = |path: &&Path| policy.writable.iter().any(|top| path.starts_with(top));
+    let (guarded, mut hidden) = (spellings(&policy.guarded), spellings(&policy.hidden));
+    hidden.retain(|path| policy.writable.iter().all(|top| !top.starts_with(path)));
 
-    bounds
+    policy
         .writable
         .iter()
         .map(PathBuf::as_path)
@@ -62,36 +62,36 @@ fn arguments(bounds: &SandboxPolicy, scratch: &Path) -> Vec<OsString> {
 }
 
 #[derive(Debug)]
-pub(super) struct Walls {
+pub(super) struct SandboxBackend {
     scratch: tempfile::TempDir,
     /// With links resolved, as the profile must name it.
     real_scratch: PathBuf,
 }
 
 #[cfg_attr(target_os = "linux", expect(dead_code, reason = "on Linux it is only compiled, for its test"))]
-impl Walls {
-    pub(super) fn build(bounds: &SandboxPolicy, _: &crush_process::Shell) -> Result<Self, String> {
+impl SandboxBackend {
+    pub(super) fn build(policy: &SandboxPolicy, _: &crush_process::Shell) -> Result<Self, String> {
         if !cfg!(target_os = "macos") {
             return Err("only Linux and macOS have one".into());
         }
         let tried = || {
             let scratch = tempfile::tempdir()?;
-            let walls = Self { real_scratch: scratch.path().canonicalize()?, scratch };
-            walls.entrance(bounds).arg("/usr/bin/true").as_std_mut().output().map(|trial| (walls, trial))
+            let backend = Self { real_scratch: scratch.path().canonicalize()?, scratch };
+            backend.wrapper_command(policy).arg("/usr/bin/true").as_std_mut().output().map(|trial| (backend, trial))
         };
         match tried().map_err(|error| format!("cannot run sandbox-exec: {error}"))? {
-            (walls, trial) if trial.status.success() => Ok(walls),
+            (backend, trial) if trial.status.success() => Ok(backend),
             (_, trial) => Err(String::from_utf8_lossy(&trial.stderr).trim().to_owned()),
         }
     }
 
-    pub(super) fn stand(&self) -> bool {
+    pub(super) fn is_alive(&self) -> bool {
         self.scratch.path().is_dir()
     }
 
-    pub(super) fn entrance(&self, bounds: &SandboxPolicy) -> tokio::process::Command {
+    pub(super) fn wrapper_command(&self, policy: &SandboxPolicy) -> tokio::process::Command {
         let mut command = tokio::process::Command::new("/usr/bin/sandbox-exec");
-        command.args(arguments(bounds, &self.real_scratch));
+        command.args(arguments(policy, &self.real_scratch));
         command
     }
 
@@ -112,13 +112,13 @@ mod tests {
     #[test]
     fn denials_come_last_and_no_path_is_in_the_profile() {
         let odd = Path::new("/w\") (allow default) (\"");
-        let bounds = SandboxPolicy {
+        let policy = SandboxPolicy {
             writable: vec![odd.into()],
             guarded: vec![odd.join(".git/hooks")],
             hidden: vec!["/h/.ssh".into(), "/".into()],
             ..SandboxPolicy::default()
         };
-        let arguments = arguments(&bounds, "/scratch".as_ref());
+        let arguments = arguments(&policy, "/scratch".as_ref());
         let profile = arguments[arguments.len() - 2].to_str().unwrap();
         let rules = profile.strip_prefix(&[BASE, LOOPBACK].concat()).unwrap().lines();
         let actions: Vec<_> = rules.map(|rule| rule[1..].split(" (").next().unwrap()).collect();

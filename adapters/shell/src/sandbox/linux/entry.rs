@@ -18,30 +18,29 @@ use rustix::process::{self, Pid, PidfdFlags};
 use rustix::thread::{self, CapabilitySet, CapabilitySets, ThreadNameSpaceType as Space, UnshareFlags};
 
 use super::mounts::{self, EMPTY_FOLDER, Mount, SEALED_FILE, SEALED_FOLDER};
-use super::{Doing, Furnished, keeper};
+use super::{IoContext, SandboxSetup, keeper};
 
 pub(super) fn main(
-    bounds: &SandboxPolicy,
-    furnished: &Furnished,
+    policy: &SandboxPolicy,
+    setup: &SandboxSetup,
     program: &OsStr,
     arguments: &[OsString],
 ) -> io::Result<u8> {
-    let (dir, sockets) = (std::env::current_dir()?, host_sockets(bounds));
-    let first =
-        process::pidfd_open(Pid::from_raw(furnished.pid).ok_or(io::ErrorKind::InvalidInput)?, PidfdFlags::empty());
-    let network = if bounds.has_network { Space::empty() } else { Space::NETWORK };
+    let (dir, sockets) = (std::env::current_dir()?, host_sockets(policy));
+    let first = process::pidfd_open(Pid::from_raw(setup.pid).ok_or(io::ErrorKind::InvalidInput)?, PidfdFlags::empty());
+    let network = if policy.has_network { Space::empty() } else { Space::NETWORK };
     let spaces = Space::USER | Space::MOUNT | Space::PROCESS_ID | Space::INTER_PROCESS_COMMUNICATION | network;
-    first.and_then(|first| thread::move_into_thread_name_spaces(first.as_fd(), spaces)).doing("enter it")?;
+    first.and_then(|first| thread::move_into_thread_name_spaces(first.as_fd(), spaces)).context("enter it")?;
     keeper::unshare(UnshareFlags::NEWNS)?;
     mount::mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?;
 
-    limit_writing(bounds, furnished)?;
-    cover(bounds, &sockets)?;
-    std::env::set_current_dir(&dir).doing(format_args!("work in {}", dir.display()))?;
-    if !bounds.has_network {
-        refuse_later_sockets(furnished).map_err(io::Error::other)?;
+    limit_writing(policy, setup)?;
+    cover(policy, &sockets)?;
+    std::env::set_current_dir(&dir).context(format_args!("work in {}", dir.display()))?;
+    if !policy.has_network {
+        refuse_later_sockets(setup).map_err(io::Error::other)?;
     }
-    give_up_powers().doing("drop capabilities")?;
+    drop_privileges().context("drop capabilities")?;
     // Only a child is born into the namespace of processes.
     let status = std::process::Command::new(program).args(arguments).status()?;
     Ok(crush_process::exit_code(status) as u8)
@@ -49,7 +48,7 @@ pub(super) fn main(
 
 /// A read-only mount does not stop a connection. With the network allowed, only a Crush server is kept away, since
 /// it would run anything.
-fn host_sockets(bounds: &SandboxPolicy) -> BTreeSet<PathBuf> {
+fn host_sockets(policy: &SandboxPolicy) -> BTreeSet<PathBuf> {
     let table = std::fs::read("/proc/net/unix").unwrap_or_default();
     let path =
         |row: &[u8]| Some(PathBuf::from(OsStr::from_bytes(&row[row.windows(2).position(|it| it == b" /")? + 1..])));
@@ -57,18 +56,18 @@ fn host_sockets(bounds: &SandboxPolicy) -> BTreeSet<PathBuf> {
     let handed = Path::new("/run").read_dir().into_iter().flatten().flatten();
     let handed = handed.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_dir())).map(|entry| entry.path());
     let is_barred = |path: &PathBuf| {
-        !bounds.has_network || path.file_name().is_some_and(|name| name.as_bytes().starts_with(b"crush"))
+        !policy.has_network || path.file_name().is_some_and(|name| name.as_bytes().starts_with(b"crush"))
     };
     table.split(|&byte| byte == b'\n').filter_map(path).chain(handed).filter(is_barred).collect()
 }
 
-fn limit_writing(bounds: &SandboxPolicy, furnished: &Furnished) -> io::Result<()> {
+fn limit_writing(policy: &SandboxPolicy, setup: &SandboxSetup) -> io::Result<()> {
     // One that has become a link since it was resolved leads somewhere that nobody chose.
-    let writable = bounds.writable.iter().filter(|top| top.canonicalize().is_ok_and(|real| real == **top));
+    let writable = policy.writable.iter().filter(|top| top.canonicalize().is_ok_and(|real| real == **top));
     let copies: Vec<_> = writable.map(|top| Ok((top, Mount::copy_of(top)?))).collect::<io::Result<_>>()?;
     mounts::make_all_read_only()?;
     // A cache's layer falls off if the user removes its folder.
-    furnished.private.iter().filter(|path| is_mount(path)).try_for_each(|path| mounts::make_writable(path))?;
+    setup.private.iter().filter(|path| is_mount(path)).try_for_each(|path| mounts::make_writable(path))?;
     copies.into_iter().try_for_each(|(top, copy)| copy.attach(top))
 }
 
@@ -77,16 +76,16 @@ fn is_mount(path: &Path) -> bool {
     device(path).is_some_and(|own| Some(own) != path.parent().and_then(device))
 }
 
-fn cover(bounds: &SandboxPolicy, sockets: &BTreeSet<PathBuf>) -> io::Result<()> {
-    let is_inside = |path: &PathBuf| bounds.writable.iter().any(|top| path.starts_with(top) && path != top);
+fn cover(policy: &SandboxPolicy, sockets: &BTreeSet<PathBuf>) -> io::Result<()> {
+    let is_inside = |path: &PathBuf| policy.writable.iter().any(|top| path.starts_with(top) && path != top);
     // The thing itself, even if it is a link.
     let itself = |path: &Path| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
     // A repository without a folder for hooks would have nothing to cover.
-    for hooks in bounds.guarded.iter().filter(|path| path.ends_with("hooks") && is_inside(path)) {
+    for hooks in policy.guarded.iter().filter(|path| path.ends_with("hooks") && is_inside(path)) {
         let _ = std::fs::create_dir(hooks);
     }
     // A command must not make the folder for sessions, which Crush would then use.
-    for sessions in bounds.hidden.iter().filter(|path| path.ends_with(IN_GIT_DIRECTORY) && is_inside(path)) {
+    for sessions in policy.hidden.iter().filter(|path| path.ends_with(IN_GIT_DIRECTORY) && is_inside(path)) {
         let _ = std::fs::DirBuilder::new().mode(0o700).create(sessions);
     }
     let found = |paths: &[PathBuf]| -> Vec<_> {
@@ -96,8 +95,8 @@ fn cover(bounds: &SandboxPolicy, sockets: &BTreeSet<PathBuf>) -> io::Result<()> 
             .filter_map(|path| Some([path.clone(), path.canonicalize().ok()?]))
             .collect()
     };
-    let (guarded, mut hidden) = (found(&bounds.guarded), found(&bounds.hidden));
-    hidden.retain(|[_, real]| bounds.writable.iter().all(|top| !top.starts_with(real)));
+    let (guarded, mut hidden) = (found(&policy.guarded), found(&policy.hidden));
+    hidden.retain(|[_, real]| policy.writable.iter().all(|top| !top.starts_with(real)));
 
     // A mount point cannot be renamed, so nothing on the way to a covered file can be swapped for a copy.
     let ways = guarded.iter().chain(&hidden).flat_map(|[named, real]| named.ancestors().chain(real.ancestors()));
@@ -123,13 +122,13 @@ fn cover(bounds: &SandboxPolicy, sockets: &BTreeSet<PathBuf>) -> io::Result<()> 
 }
 
 /// Where Landlock is new enough, a socket that was not there to be covered is out of reach too.
-fn refuse_later_sockets(furnished: &Furnished) -> Result<(), RulesetError> {
+fn refuse_later_sockets(setup: &SandboxSetup) -> Result<(), RulesetError> {
     if !landlock_knows_sockets() {
         return Ok(());
     }
     // Any ruleset forbids moving files between folders, unless it allows that.
     let mut ruleset = Ruleset::default().handle_access(AccessFs::ResolveUnix | AccessFs::Refer)?.create()?;
-    let own = furnished.private.iter().map(|path| (&**path, AccessFs::ResolveUnix));
+    let own = setup.private.iter().map(|path| (&**path, AccessFs::ResolveUnix));
     for (path, access) in own.chain([(Path::new("/"), AccessFs::Refer)]) {
         if let Ok(folder) = PathFd::new(path) {
             ruleset = ruleset.add_rule(PathBeneath::new(folder, access))?;
@@ -144,7 +143,7 @@ fn landlock_knows_sockets() -> bool {
 }
 
 #[expect(unsafe_code, reason = "rustix has no close_range")]
-fn give_up_powers() -> io::Result<()> {
+fn drop_privileges() -> io::Result<()> {
     // SAFETY: it takes plain numbers, and closes nothing before an exec. Our own parent may have left files open.
     if unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) } != 0 {
         return Err(io::Error::last_os_error());

@@ -12,7 +12,7 @@ use rustix::process::{self, WaitOptions};
 use rustix::thread::UnshareFlags;
 
 use super::mounts::{self, EMPTY_FOLDER, Mount, SEALED_FILE, SEALED_FOLDER};
-use super::{Doing, Furnished};
+use super::{IoContext, SandboxSetup};
 
 const DEVICES: [&str; 6] = ["/dev/full", "/dev/null", "/dev/random", "/dev/tty", "/dev/urandom", "/dev/zero"];
 const LINKS: [(&str, &str); 5] = [
@@ -28,24 +28,24 @@ const KERNEL_CONTROLS: [&str; 6] =
 const LAYERS: &str = "/dev/.layers";
 
 #[expect(unsafe_code, reason = "there is no safe fork, and an exec would lose the capabilities")]
-pub(super) fn main(bounds: &SandboxPolicy) -> io::Result<u8> {
+pub(super) fn main(policy: &SandboxPolicy) -> io::Result<u8> {
     // Ctrl+C at our terminal is not for it.
     let _ = process::setsid();
     let (user, group) = (process::geteuid().as_raw(), process::getegid().as_raw());
-    let network = if bounds.has_network { UnshareFlags::empty() } else { UnshareFlags::NEWNET };
+    let network = if policy.has_network { UnshareFlags::empty() } else { UnshareFlags::NEWNET };
     unshare(UnshareFlags::NEWUSER | UnshareFlags::NEWPID | UnshareFlags::NEWIPC | network)?;
     for (file, text) in [
         ("setgroups", "deny".into()),
         ("uid_map", format!("{user} {user} 1")),
         ("gid_map", format!("{group} {group} 1")),
     ] {
-        fs::write(Path::new("/proc/self").join(file), text).doing("use a user namespace")?;
+        fs::write(Path::new("/proc/self").join(file), text).context("use a user namespace")?;
     }
     // SAFETY: this process has one thread.
     match unsafe { libc::fork() } {
-        -1 => Err(io::Error::last_os_error()).doing("fork"),
+        -1 => Err(io::Error::last_os_error()).context("fork"),
         0 => {
-            writeln!(io::stdout(), "{}", serde_json::to_string(&furnish(bounds)?)?)?;
+            writeln!(io::stdout(), "{}", serde_json::to_string(&set_up(policy)?)?)?;
             // SAFETY: no handler is set. The kernel then collects the orphans that a first process inherits.
             unsafe { libc::signal(libc::SIGCHLD, libc::SIG_IGN) };
             io::copy(&mut io::stdin(), &mut io::sink()).map(|_| 0)
@@ -57,31 +57,32 @@ pub(super) fn main(bounds: &SandboxPolicy) -> io::Result<u8> {
 #[expect(unsafe_code, reason = "unsharing is unsafe only beside other threads")]
 pub(super) fn unshare(flags: UnshareFlags) -> io::Result<()> {
     // SAFETY: this process has one thread, and keeps its table of files.
-    unsafe { rustix::thread::unshare_unsafe(flags) }.doing("make a namespace")
+    unsafe { rustix::thread::unshare_unsafe(flags) }.context("make a namespace")
 }
 
-fn furnish(bounds: &SandboxPolicy) -> io::Result<Furnished> {
+fn set_up(policy: &SandboxPolicy) -> io::Result<SandboxSetup> {
     // Until it is replaced, `/proc` has our number as the outside knows it.
     let pid = fs::read_link("/proc/self")?.to_string_lossy().parse().map_err(io::Error::other)?;
     unshare(UnshareFlags::NEWNS)?;
-    mount::mount_change("/", MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC).doing("detach mounts")?;
+    mount::mount_change("/", MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC)
+        .context("detach mounts")?;
 
-    let in_memory = needed_in("/dev/shm", bounds)?;
+    let in_memory = needed_in("/dev/shm", policy)?;
     make_devices()?;
     let mut private: Vec<PathBuf> = vec!["/dev/pts".into(), "/proc".into()];
-    private.extend(replace("/dev/shm", in_memory, bounds)?);
-    let shadowed = shadow_caches(bounds)?;
-    private.extend(replace("/tmp", needed_in("/tmp", bounds)?, bounds)?);
+    private.extend(replace("/dev/shm", in_memory, policy)?);
+    let shadowed = shadow_caches(policy)?;
+    private.extend(replace("/tmp", needed_in("/tmp", policy)?, policy)?);
     private.extend_from_slice(&shadowed);
 
     mounts::make("proc", "/proc", "")?;
     for control in KERNEL_CONTROLS.map(Path::new).into_iter().filter(|control| control.exists()) {
         Mount::copy_of(control)?.read_only()?.attach(control)?;
     }
-    if !bounds.has_network {
-        raise_loopback().doing("raise a loopback")?;
+    if !policy.has_network {
+        raise_loopback().context("raise a loopback")?;
     }
-    Ok(Furnished { pid, private, shadowed })
+    Ok(SandboxSetup { pid, private, shadowed })
 }
 
 /// A read-only mount does not keep root from writing to a disk's device, so there is none.
@@ -102,8 +103,8 @@ fn make_devices() -> io::Result<()> {
 }
 
 /// The folders directly in `shared` that hold something which commands need.
-fn needed_in(shared: &str, bounds: &SandboxPolicy) -> io::Result<Vec<(PathBuf, Mount)>> {
-    let paths = bounds.needed.iter().chain(&bounds.writable).chain(bounds.caches.iter().map(|cache| &cache.path));
+fn needed_in(shared: &str, policy: &SandboxPolicy) -> io::Result<Vec<(PathBuf, Mount)>> {
+    let paths = policy.needed.iter().chain(&policy.writable).chain(policy.caches.iter().map(|cache| &cache.path));
     let top = |path: &PathBuf| {
         Some(Path::new(shared).join(path.strip_prefix(shared).ok()?.iter().next().unwrap_or_default()))
     };
@@ -112,8 +113,8 @@ fn needed_in(shared: &str, bounds: &SandboxPolicy) -> io::Result<Vec<(PathBuf, M
 }
 
 /// Puts an empty folder in the place of a shared one. Returns it, unless the real one is to be written.
-fn replace(shared: &str, kept: Vec<(PathBuf, Mount)>, bounds: &SandboxPolicy) -> io::Result<Option<PathBuf>> {
-    let is_real = bounds.writable.iter().any(|top| top == Path::new(shared));
+fn replace(shared: &str, kept: Vec<(PathBuf, Mount)>, policy: &SandboxPolicy) -> io::Result<Option<PathBuf>> {
+    let is_real = policy.writable.iter().any(|top| top == Path::new(shared));
     mounts::make("tmpfs", shared, "mode=1777")?;
     for (path, copy) in kept {
         if path == Path::new(shared) {
@@ -129,15 +130,15 @@ fn replace(shared: &str, kept: Vec<(PathBuf, Mount)>, bounds: &SandboxPolicy) ->
 }
 
 /// Lays a layer of memory over each cache. One that the kernel will not cover stays read-only.
-fn shadow_caches(bounds: &SandboxPolicy) -> io::Result<Vec<PathBuf>> {
+fn shadow_caches(policy: &SandboxPolicy) -> io::Result<Vec<PathBuf>> {
     fs::create_dir(LAYERS)?;
     mounts::make("tmpfs", LAYERS, "")?;
     let mut shadowed: Vec<PathBuf> = Vec::new();
     for (number, cache) in
-        bounds.caches.iter().map(|cache| &cache.path).collect::<BTreeSet<_>>().into_iter().enumerate()
+        policy.caches.iter().map(|cache| &cache.path).collect::<BTreeSet<_>>().into_iter().enumerate()
     {
         // A layer over the workspace would swallow the work.
-        let is_unfit = bounds.writable.iter().any(|top| top.starts_with(cache))
+        let is_unfit = policy.writable.iter().any(|top| top.starts_with(cache))
             || shadowed.iter().any(|outer| cache.starts_with(outer));
         // By way of the current folder, since the options cannot spell every path.
         // The kernel cannot copy up a file of a user or group that the namespace lacks.

@@ -24,7 +24,7 @@ const CANNOT_RUN: u8 = 126;
 
 /// What the keeper has set up.
 #[derive(Debug, Serialize, Deserialize)]
-struct Furnished {
+struct SandboxSetup {
     /// Of the first process inside.
     pid: i32,
     /// Mounts that commands may write, and that end with the sandbox.
@@ -34,46 +34,46 @@ struct Furnished {
 }
 
 #[derive(Debug)]
-pub(super) struct Walls {
+pub(super) struct SandboxBackend {
     /// It ends, with all that is inside, when its input closes, even if we are killed.
     keeper: Mutex<Child>,
     program: PathBuf,
     shadowed: Vec<PathBuf>,
     /// What the keeper has set up, as JSON for [`entry`].
-    furnished: String,
+    setup: String,
 }
 
-impl Walls {
-    pub(super) fn build(bounds: &SandboxPolicy, shell: &Shell) -> Result<Self, String> {
+impl SandboxBackend {
+    pub(super) fn build(policy: &SandboxPolicy, shell: &Shell) -> Result<Self, String> {
         let program = shell.program.clone().ok_or("crush cannot find its own binary")?;
         let start = || -> io::Result<_> {
-            let needed = [&bounds.needed[..], std::slice::from_ref(&program)].concat();
-            let bounds = serde_json::to_string(&SandboxPolicy { needed, ..bounds.clone() })?;
+            let needed = [&policy.needed[..], std::slice::from_ref(&program)].concat();
+            let policy = serde_json::to_string(&SandboxPolicy { needed, ..policy.clone() })?;
             let mut command = std::process::Command::new(&program);
-            command.args([SANDBOX_ROLE, "keep", &bounds]).env_clear().current_dir("/");
+            command.args([SANDBOX_ROLE, "keep", &policy]).env_clear().current_dir("/");
             let mut keeper = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
             let report = keeper.stdout.take().and_then(|output| BufReader::new(output).lines().next()?.ok());
-            let walls = Self { keeper: keeper.into(), program, shadowed: Vec::new(), furnished: String::new() };
-            Ok((walls, report.ok_or_else(|| io::Error::other("its keeper ended at once"))?))
+            let backend = Self { keeper: keeper.into(), program, shadowed: Vec::new(), setup: String::new() };
+            Ok((backend, report.ok_or_else(|| io::Error::other("its keeper ended at once"))?))
         };
-        let (mut walls, report) = start().map_err(|error| error.to_string())?;
-        let Ok(Furnished { shadowed, .. }) = serde_json::from_str(&report) else {
+        let (mut backend, report) = start().map_err(|error| error.to_string())?;
+        let Ok(SandboxSetup { shadowed, .. }) = serde_json::from_str(&report) else {
             return Err(format!("{report}; it needs Linux 5.12 and unprivileged user namespaces"));
         };
-        walls.shadowed = shadowed;
-        walls.furnished = report;
-        Ok(walls)
+        backend.shadowed = shadowed;
+        backend.setup = report;
+        Ok(backend)
     }
 
-    pub(super) fn stand(&self) -> bool {
+    pub(super) fn is_alive(&self) -> bool {
         matches!(self.keeper.lock().unwrap_or_else(PoisonError::into_inner).try_wait(), Ok(None))
     }
 
-    pub(super) fn entrance(&self, bounds: &SandboxPolicy) -> tokio::process::Command {
+    pub(super) fn wrapper_command(&self, policy: &SandboxPolicy) -> tokio::process::Command {
         let mut command = tokio::process::Command::new(&self.program);
         // Bounds that cannot be written leave an empty argument, with which the command is not run.
-        let bounds = serde_json::to_string(bounds).unwrap_or_default();
-        command.args([SANDBOX_ROLE, "enter", &bounds, &self.furnished]);
+        let policy = serde_json::to_string(policy).unwrap_or_default();
+        command.args([SANDBOX_ROLE, "enter", &policy, &self.setup]);
         command
     }
 
@@ -86,7 +86,7 @@ impl Walls {
     }
 }
 
-impl Drop for Walls {
+impl Drop for SandboxBackend {
     fn drop(&mut self) {
         // Waiting closes its input first.
         let _ = self.keeper.get_mut().unwrap_or_else(PoisonError::into_inner).wait();
@@ -99,9 +99,9 @@ pub fn sandbox_main(arguments: &[OsString]) -> u8 {
         Ok(serde_json::from_slice(json.as_encoded_bytes())?)
     }
     let (ran, mut output): (_, Box<dyn Write>) = match arguments {
-        [verb, bounds] if verb == "keep" => (read(bounds).and_then(|it| keeper::main(&it)), Box::new(io::stdout())),
-        [verb, bounds, furnished, program, arguments @ ..] if verb == "enter" => {
-            let enter = || entry::main(&read(bounds)?, &read(furnished)?, program, arguments);
+        [verb, policy] if verb == "keep" => (read(policy).and_then(|it| keeper::main(&it)), Box::new(io::stdout())),
+        [verb, policy, setup, program, arguments @ ..] if verb == "enter" => {
+            let enter = || entry::main(&read(policy)?, &read(setup)?, program, arguments);
             let ran = enter().map_err(|error| io::Error::other(format!("Not run, since the sandbox failed: {error}")));
             (ran, Box::new(io::stderr()))
         }
@@ -111,12 +111,12 @@ pub fn sandbox_main(arguments: &[OsString]) -> u8 {
 }
 
 /// Says what was being done when a system call failed.
-trait Doing<T> {
-    fn doing(self, what: impl std::fmt::Display) -> io::Result<T>;
+trait IoContext<T> {
+    fn context(self, what: impl std::fmt::Display) -> io::Result<T>;
 }
 
-impl<T, E: Into<io::Error>> Doing<T> for Result<T, E> {
-    fn doing(self, what: impl std::fmt::Display) -> io::Result<T> {
+impl<T, E: Into<io::Error>> IoContext<T> for Result<T, E> {
+    fn context(self, what: impl std::fmt::Display) -> io::Result<T> {
         self.map_err(|error| io::Error::other(format!("cannot {what}: {}", error.into())))
     }
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use rustix::fs::CWD;
 use rustix::mount::{self, MountFlags, MoveMountFlags, OpenTreeFlags};
 
-use super::Doing;
+use super::IoContext;
 
 /// Nobody without a capability can open them, so they stand in for what is hidden.
 pub(super) const SEALED_FOLDER: &str = "/dev/.sealed/folder";
@@ -25,7 +25,7 @@ impl Mount {
             | OpenTreeFlags::OPEN_TREE_CLOEXEC
             | OpenTreeFlags::AT_RECURSIVE
             | OpenTreeFlags::AT_SYMLINK_NOFOLLOW;
-        mount::open_tree(CWD, path, flags).map(Self).doing(format_args!("copy {}", path.display()))
+        mount::open_tree(CWD, path, flags).map(Self).context(format_args!("copy {}", path.display()))
     }
 
     pub(super) fn is_folder(&self) -> io::Result<bool> {
@@ -38,13 +38,13 @@ impl Mount {
 
     pub(super) fn attach(self, path: &Path) -> io::Result<()> {
         let moved = mount::move_mount(&self.0, "", CWD, path, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH);
-        moved.doing(format_args!("mount {}", path.display()))
+        moved.context(format_args!("mount {}", path.display()))
     }
 }
 
 pub(super) fn make(kind: &str, path: impl AsRef<Path>, options: &str) -> io::Result<()> {
     let (path, options) = (path.as_ref(), std::ffi::CString::new(options)?);
-    mount::mount(kind, path, kind, MountFlags::NOSUID, &*options).doing(format_args!("mount {}", path.display()))
+    mount::mount(kind, path, kind, MountFlags::NOSUID, &*options).context(format_args!("mount {}", path.display()))
 }
 
 pub(super) fn make_all_read_only() -> io::Result<()> {
@@ -75,6 +75,6 @@ fn set_attributes(at: impl AsFd, path: &Path, flags: i32, is_read_only: bool) ->
     if status == 0 {
         Ok(())
     } else {
-        Err(io::Error::last_os_error()).doing(format_args!("restrict {}", path.display()))
+        Err(io::Error::last_os_error()).context(format_args!("restrict {}", path.display()))
     }
 }

@@ -9,7 +9,8 @@ use htmd::{Element, HtmlToMarkdown};
 /// Conversion recurses, and parsing slows with each level.
 const MAX_DEPTH: usize = 1000;
 const STACK_BYTES: usize = 64 << 20;
-const NOISE: [&str; 10] = ["head", "script", "style", "noscript", "template", "svg", "iframe", "nav", "footer", "img"];
+const SKIPPED_TAGS: [&str; 10] =
+    ["head", "script", "style", "noscript", "template", "svg", "iframe", "nav", "footer", "img"];
 const BLOCKS: &str = "article blockquote br dd div dt h1 h2 h3 h4 h5 h6 li p pre section table tr";
 /// Their end may be left out.
 const UNCLOSED: &str = "area base br col dd dt embed hr img input li link meta option p param path source td th tr wbr";
@@ -23,8 +24,8 @@ pub(crate) fn markdown(html: &str) -> Result<String, String> {
             target.filter(|it| !it.starts_with(['#']) && !it.starts_with("javascript:") && !label.trim().is_empty());
         Some(target.map_or_else(|| label.clone(), |target| format!("[{}]({target})", label.trim())).into())
     };
-    let converter = HtmlToMarkdown::builder().skip_tags(NOISE.into()).add_handler(vec!["a"], link).build();
-    parsed(html, |root| converter.convert(root).unwrap_or_default())
+    let converter = HtmlToMarkdown::builder().skip_tags(SKIPPED_TAGS.into()).add_handler(vec!["a"], link).build();
+    with_document(html, |root| converter.convert(root).unwrap_or_default())
 }
 
 pub(crate) fn text(html: &str) -> Result<String, String> {
@@ -37,7 +38,7 @@ pub(crate) fn text(html: &str) -> Result<String, String> {
                     text.extend((c != ' ' || !text.ends_with([' ', '\n'])).then_some(c));
                 }
             }
-            None if NOISE.contains(&tag) => {}
+            None if SKIPPED_TAGS.contains(&tag) => {}
             None => {
                 let gap = if BLOCKS.split(' ').any(|it| it == tag) {
                     "\n"
@@ -53,7 +54,7 @@ pub(crate) fn text(html: &str) -> Result<String, String> {
             }
         }
     }
-    parsed(html, |root| {
+    with_document(html, |root| {
         let mut text = String::new();
         gather(root, false, &mut text);
         text.trim().lines().map(str::trim_end).collect::<Vec<_>>().join("\n")
@@ -61,7 +62,7 @@ pub(crate) fn text(html: &str) -> Result<String, String> {
 }
 
 /// Gives `read` the document, on a stack that is deep enough.
-pub(crate) fn parsed<T: Send>(html: &str, read: impl FnOnce(Node<'_>) -> T + Send) -> Result<T, String> {
+pub(crate) fn with_document<T: Send>(html: &str, read: impl FnOnce(Node<'_>) -> T + Send) -> Result<T, String> {
     let too_deep = || format!("The page nests over {MAX_DEPTH} elements. Fetch it as html.");
     let work = || {
         let tree = (!looks_too_deep(html)).then(|| HtmlToMarkdown::new().html_to_tree(html).ok()).flatten()?;

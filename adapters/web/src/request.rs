@@ -11,13 +11,13 @@ use reqwest::header::LOCATION;
 use reqwest::{Client, RequestBuilder, Response};
 
 use crate::body::Body;
-use crate::{address, limited};
+use crate::{address, with_timeout};
 
 const MAX_REDIRECTS: usize = 10;
 const MAX_COMPLAINT_BYTES: usize = 500;
 
 /// The first host has been approved. Each hop has `seconds`, which do not run while the user is asked.
-pub(crate) async fn visit(
+pub(crate) async fn send(
     mut url: Url,
     seconds: u64,
     context: &ToolContext,
@@ -31,7 +31,7 @@ pub(crate) async fn visit(
         if !(came_from_public && host.is_private) {
             permit(&host, &url, &mut approved, context).await?;
         }
-        let addresses = limited(seconds, context, async { Ok(resolve(&url, &host).await) }).await?;
+        let addresses = with_timeout(seconds, context, async { Ok(resolve(&url, &host).await) }).await?;
         let private = addresses.iter().find(|it| address::is_private(it.ip()));
         if came_from_public && (host.is_private || private.is_some()) {
             return Err(format!("Refused: a public page redirects to the private address {}.", host.name).into());
@@ -51,7 +51,7 @@ pub(crate) async fn visit(
                 .await
                 .map_err(|it| unreachable(crush_net::root_cause(&it.without_url())))
         };
-        let response = limited(seconds, context, send).await?;
+        let response = with_timeout(seconds, context, send).await?;
         let status = response.status();
         match response.headers().get(LOCATION).filter(|_| status.is_redirection()) {
             Some(next) => {
@@ -110,5 +110,5 @@ pub(crate) async fn body(
         }
         Ok((body, true))
     };
-    limited(seconds, context, read).await
+    with_timeout(seconds, context, read).await
 }
