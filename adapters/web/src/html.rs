@@ -1,93 +1,153 @@
-//! HTML as text that is worth a model's tokens.
+//! Converts HTML to Markdown or plain text, and leaves out the parts that are not worth a model's tokens.
 
 use std::collections::HashMap;
+use std::{iter, thread};
 
 use htmd::element_handler::Handlers;
 use htmd::node::Node;
 use htmd::{Element, HtmlToMarkdown};
 
-/// Conversion recurses, and parsing slows with each level.
+/// Deeper pages are refused, because conversion recurses and parsing slows with each level.
 const MAX_DEPTH: usize = 1000;
 const STACK_BYTES: usize = 64 << 20;
 const SKIPPED_TAGS: [&str; 10] =
     ["head", "script", "style", "noscript", "template", "svg", "iframe", "nav", "footer", "img"];
-const BLOCKS: &str = "article blockquote br dd div dt h1 h2 h3 h4 h5 h6 li p pre section table tr";
-/// Their end may be left out.
-const UNCLOSED: &str = "area base br col dd dt embed hr img input li link meta option p param path source td th tr wbr";
+/// The elements that get lines of their own in plain text.
+const BLOCK_TAGS: &str = "article blockquote br dd div dt h1 h2 h3 h4 h5 h6 li p pre section table tr";
+/// The elements whose end tag may be left out, so that many start tags do not mean deep nesting.
+const UNCLOSED_TAGS: &str =
+    "area base br col dd dt embed hr img input li link meta option p param path source td th tr wbr";
 
-pub(crate) fn markdown(html: &str) -> Result<String, String> {
-    // What a link's title adds is rarely worth its room.
-    let link = |handlers: &dyn Handlers, link: &Element| {
-        let (label, target) =
-            (handlers.walk_children_content(link.node, link.context), link.node.attr("href").map(|it| it.to_string()));
-        let target =
-            target.filter(|it| !it.starts_with(['#']) && !it.starts_with("javascript:") && !label.trim().is_empty());
-        Some(target.map_or_else(|| label.clone(), |target| format!("[{}]({target})", label.trim())).into())
-    };
-    let converter = HtmlToMarkdown::builder().skip_tags(SKIPPED_TAGS.into()).add_handler(vec!["a"], link).build();
+pub(crate) fn to_markdown(html: &str) -> Result<String, String> {
+    let handle_link = |handlers: &dyn Handlers, link: &Element| Some(link_to_markdown(handlers, link).into());
+    let converter =
+        HtmlToMarkdown::builder().skip_tags(SKIPPED_TAGS.into()).add_handler(vec!["a"], handle_link).build();
     with_document(html, |root| converter.convert(root).unwrap_or_default())
 }
 
-pub(crate) fn text(html: &str) -> Result<String, String> {
-    fn gather(node: Node<'_>, is_verbatim: bool, text: &mut String) {
-        let tag = node.tag_name().unwrap_or_default();
-        match node.text().filter(|_| node.first_child().is_none() && tag.is_empty()) {
-            Some(words) if is_verbatim => text.push_str(&words),
-            Some(words) => {
-                for c in words.chars().map(|c| if c.is_whitespace() { ' ' } else { c }) {
-                    text.extend((c != ' ' || !text.ends_with([' ', '\n'])).then_some(c));
-                }
-            }
-            None if SKIPPED_TAGS.contains(&tag) => {}
-            None => {
-                let gap = if BLOCKS.split(' ').any(|it| it == tag) {
-                    "\n"
-                } else if matches!(tag, "td" | "th") {
-                    " "
-                } else {
-                    ""
-                };
-                let part = |text: &mut String| text.push_str(if text.ends_with('\n') { "" } else { gap });
-                part(text);
-                node.children().iter().for_each(|child| gather(child, is_verbatim || tag == "pre", text));
-                part(text);
-            }
-        }
+/// Writes a link without its title, which is rarely worth its room. A link that a model cannot follow is only text.
+fn link_to_markdown(handlers: &dyn Handlers, link: &Element) -> String {
+    let label = handlers.walk_children_content(link.node, link.context);
+    let Some(target) = link.node.attr("href") else { return label };
+    if target.starts_with('#') || target.starts_with("javascript:") || label.trim().is_empty() {
+        return label;
     }
+    format!("[{}]({target})", label.trim())
+}
+
+pub(crate) fn to_text(html: &str) -> Result<String, String> {
     with_document(html, |root| {
         let mut text = String::new();
-        gather(root, false, &mut text);
+        append_node(&mut text, root, Whitespace::Collapse);
         text.trim().lines().map(str::trim_end).collect::<Vec<_>>().join("\n")
     })
 }
 
-/// Gives `read` the document, on a stack that is deep enough.
-pub(crate) fn with_document<T: Send>(html: &str, read: impl FnOnce(Node<'_>) -> T + Send) -> Result<T, String> {
-    let too_deep = || format!("The page nests over {MAX_DEPTH} elements. Fetch it as html.");
-    let work = || {
-        let tree = (!looks_too_deep(html)).then(|| HtmlToMarkdown::new().html_to_tree(html).ok()).flatten()?;
-        let mut level = vec![tree.root()];
-        for _ in 0..MAX_DEPTH {
-            level =
-                level.iter().flat_map(|node| std::iter::successors(node.first_child(), Node::next_sibling)).collect();
-        }
-        level.is_empty().then(|| read(tree.root()))
-    };
-    std::thread::scope(|scope| {
-        std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).ok()?.join().ok()?
-    })
-    .ok_or_else(too_deep)
+/// What happens to runs of whitespace. They are kept only inside `<pre>`.
+#[derive(Clone, Copy)]
+enum Whitespace {
+    Collapse,
+    Keep,
 }
 
+fn append_node(text: &mut String, node: Node<'_>, whitespace: Whitespace) {
+    let tag = node.tag_name().unwrap_or_default();
+    let is_leaf = tag.is_empty() && node.first_child().is_none();
+    if is_leaf && let Some(words) = node.text() {
+        match whitespace {
+            Whitespace::Keep => text.push_str(&words),
+            Whitespace::Collapse => append_collapsed(text, &words),
+        }
+        return;
+    }
+    if SKIPPED_TAGS.contains(&tag) {
+        return;
+    }
+    let whitespace = if tag == "pre" { Whitespace::Keep } else { whitespace };
+    let separator = separator_around(tag);
+    append_separator(text, separator);
+    for child in node.children().iter() {
+        append_node(text, child, whitespace);
+    }
+    append_separator(text, separator);
+}
+
+fn append_collapsed(text: &mut String, words: &str) {
+    for character in words.chars() {
+        if !character.is_whitespace() {
+            text.push(character);
+        } else if !text.ends_with([' ', '\n']) {
+            text.push(' ');
+        }
+    }
+}
+
+fn separator_around(tag: &str) -> &'static str {
+    if BLOCK_TAGS.split(' ').any(|block| block == tag) {
+        "\n"
+    } else if matches!(tag, "td" | "th") {
+        " "
+    } else {
+        ""
+    }
+}
+
+fn append_separator(text: &mut String, separator: &str) {
+    if !text.ends_with('\n') {
+        text.push_str(separator);
+    }
+}
+
+/// Parses a page and gives its root to `read`, on a thread whose stack is deep enough for `read` to recurse.
+pub(crate) fn with_document<T: Send>(html: &str, read: impl FnOnce(Node<'_>) -> T + Send) -> Result<T, String> {
+    let parse_and_read = || {
+        if looks_too_deep(html) {
+            return None;
+        }
+        let tree = HtmlToMarkdown::new().html_to_tree(html).ok()?;
+        if is_too_deep(tree.root()) {
+            return None;
+        }
+        Some(read(tree.root()))
+    };
+    let result = thread::scope(|scope| {
+        let parser = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, parse_and_read).ok()?;
+        parser.join().ok()?
+    });
+    result.ok_or_else(|| format!("The page nests over {MAX_DEPTH} elements. Fetch it as html."))
+}
+
+/// Estimates the nesting from the text alone, to refuse a page that would take the parser too long.
+/// The estimate is generous, since [`is_too_deep`] checks the parsed tree exactly.
 fn looks_too_deep(html: &str) -> bool {
-    let mut open: HashMap<&str, usize> = HashMap::new();
-    html.split('<').skip(1).any(|tag| {
-        let (is_end, rest) = tag.strip_prefix('/').map_or((false, tag), |rest| (true, rest));
-        let name = rest.split(|c: char| !c.is_ascii_alphanumeric()).next().unwrap_or_default();
-        let count = open.entry(name).or_default();
-        *count = if is_end { count.saturating_sub(1) } else { *count + usize::from(!tag.contains("/>")) };
-        *count > 4 * MAX_DEPTH && name.len() > 1 && !UNCLOSED.split(' ').any(|it| it.eq_ignore_ascii_case(name))
-    })
+    let mut open_counts: HashMap<&str, usize> = HashMap::new();
+    for tag in html.split('<').skip(1) {
+        let from_name = tag.strip_prefix('/').unwrap_or(tag);
+        let name = from_name.split(|c: char| !c.is_ascii_alphanumeric()).next().unwrap_or_default();
+        let count = open_counts.entry(name).or_default();
+        if tag.starts_with('/') {
+            *count = count.saturating_sub(1);
+        } else if !tag.contains("/>") {
+            *count += 1;
+        }
+        if *count > 4 * MAX_DEPTH && name.len() > 1 && !may_be_unclosed(name) {
+            return true;
+        }
+    }
+    false
+}
+
+fn may_be_unclosed(tag: &str) -> bool {
+    UNCLOSED_TAGS.split(' ').any(|unclosed| unclosed.eq_ignore_ascii_case(tag))
+}
+
+/// Goes down the tree level by level, since recursion is what the limit guards against.
+fn is_too_deep(root: Node<'_>) -> bool {
+    let mut level = vec![root];
+    for _ in 0..MAX_DEPTH {
+        level = level.iter().flat_map(|node| iter::successors(node.first_child(), Node::next_sibling)).collect();
+    }
+    !level.is_empty()
 }
 
 #[cfg(test)]
@@ -99,15 +159,15 @@ mod tests {
 
     #[test]
     fn only_the_content_is_kept() {
-        assert!(markdown(PAGE).unwrap().starts_with("# Café\n\nOne **two** [three](/x)\n\n"));
-        assert_eq!(text(PAGE).unwrap(), "Café\nOne two three\na\n  b");
+        assert!(to_markdown(PAGE).unwrap().starts_with("# Café\n\nOne **two** [three](/x)\n\n"));
+        assert_eq!(to_text(PAGE).unwrap(), "Café\nOne two three\na\n  b");
     }
 
     #[test]
     fn nesting_past_the_limit_is_refused() {
-        assert_eq!(markdown(&("<div>".repeat(900) + "x")).unwrap(), "x");
+        assert_eq!(to_markdown(&("<div>".repeat(900) + "x")).unwrap(), "x");
         for nested in ["<div>".repeat(300_000), "<span><div></span></div>".repeat(2000)] {
-            assert!(markdown(&nested).unwrap_err().contains("nests"));
+            assert!(to_markdown(&nested).unwrap_err().contains("nests"));
         }
     }
 }

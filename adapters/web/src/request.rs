@@ -1,6 +1,7 @@
-//! One request, followed through its redirects as far as the user allows.
+//! Sends one request and follows its redirects. Each new host needs permission, and a public page may never
+//! redirect to a private address.
 
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use crush_domain::permission::{Access, Host};
 use crush_domain::text;
@@ -10,105 +11,133 @@ use crush_ports::tool::{ToolContext, ToolError};
 use reqwest::header::LOCATION;
 use reqwest::{Client, RequestBuilder, Response};
 
-use crate::body::Body;
-use crate::{address, with_timeout};
+use crate::address;
+use crate::limits::with_timeout;
 
 const MAX_REDIRECTS: usize = 10;
-const MAX_COMPLAINT_BYTES: usize = 500;
+const MAX_ERROR_BODY_BYTES: usize = 500;
 
-/// The first host has been approved. Each hop has `seconds`, which do not run while the user is asked.
+/// Sends the request that `build` makes, and returns the first successful response. The host of `url` must have been
+/// approved already. The timeout applies to each step of each hop, and does not run while the user is asked.
 pub(crate) async fn send(
     mut url: Url,
-    seconds: u64,
+    timeout_seconds: u64,
     context: &ToolContext,
-    request: impl Fn(&Client, Url) -> RequestBuilder,
+    build: impl Fn(&Client, Url) -> RequestBuilder,
 ) -> Result<Response, ToolError> {
     let env = context.settings.own_env();
     let http = Http::new(|name| env.get(name).map(str::to_owned));
-    let (mut approved, mut came_from_public) = (vec![address::host(&url)], false);
+    let mut guard = HostGuard::new(address::host(&url));
     for _ in 0..=MAX_REDIRECTS {
         let host = address::host(&url);
-        if !(came_from_public && host.is_private) {
-            permit(&host, &url, &mut approved, context).await?;
-        }
-        let addresses = with_timeout(seconds, context, async { Ok(resolve(&url, &host).await) }).await?;
-        let private = addresses.iter().find(|it| address::is_private(it.ip()));
-        if came_from_public && (host.is_private || private.is_some()) {
-            return Err(format!("Refused: a public page redirects to the private address {}.", host.name).into());
-        }
-        // A name that was approved as it looked says nothing of where it leads.
-        if let Some(private) = private.filter(|_| !host.is_private) {
-            let name = if private.is_ipv6() { format!("[{}]", private.ip()) } else { private.ip().to_string() };
-            permit(&Host { name, port: host.port, is_private: true }, &url, &mut approved, context).await?;
-        }
-        came_from_public |= !host.is_private && private.is_none();
+        let addresses = guard.admit(&url, &host, timeout_seconds, context).await?;
 
+        // The client is pinned to the addresses that were checked, so a second lookup cannot lead elsewhere.
         let unreachable = |cause: String| ToolError(format!("Cannot reach {}: {cause}.", host.name));
         let client = http.pinned(&url, addresses).await.map_err(|error| unreachable(crush_net::root_cause(&error)))?;
-        let send = async {
-            request(&client, url.clone())
-                .send()
-                .await
-                .map_err(|it| unreachable(crush_net::root_cause(&it.without_url())))
+        let sending = async {
+            let sent = build(&client, url.clone()).send().await;
+            sent.map_err(|error| unreachable(crush_net::root_cause(&error.without_url())))
         };
-        let response = with_timeout(seconds, context, send).await?;
-        let status = response.status();
-        match response.headers().get(LOCATION).filter(|_| status.is_redirection()) {
-            Some(next) => {
-                let next = url.join(&String::from_utf8_lossy(next.as_bytes())).ok().filter(address::is_web);
-                url = next.ok_or("It redirects to something that is no web address.")?;
-            }
-            None if status.is_success() => return Ok(response),
-            None => {
-                let said = crush_net::read_start(response, MAX_COMPLAINT_BYTES).await;
-                let said = Some(String::from_utf8_lossy(&said)).filter(|said| !said.contains('<')).unwrap_or_default();
-                return Err(format!("{} answered {status}. {}", host.name, text::one_line(&said, 300))
-                    .trim_end()
-                    .into());
-            }
+        let response = with_timeout(timeout_seconds, context, sending).await?;
+
+        if response.status().is_success() {
+            return Ok(response);
         }
+        if response.status().is_redirection()
+            && let Some(location) = response.headers().get(LOCATION)
+        {
+            url = redirect_target(&url, location.as_bytes())?;
+            continue;
+        }
+        return Err(status_error(&host, response).await);
     }
     Err(format!("It redirects more than {MAX_REDIRECTS} times.").into())
 }
 
-async fn permit(host: &Host, url: &Url, approved: &mut Vec<Host>, context: &ToolContext) -> Result<(), ToolError> {
-    if approved.iter().all(|it| it.to_string() != host.to_string()) {
+/// Decides which hosts one request may reach as it is redirected.
+struct HostGuard {
+    approved: Vec<Host>,
+    /// Whether an earlier hop was on the public internet.
+    came_from_public: bool,
+}
+
+impl HostGuard {
+    fn new(approved: Host) -> Self {
+        Self { approved: vec![approved], came_from_public: false }
+    }
+
+    /// Gets permission for the next hop and looks up its host. Returns the addresses that may be connected to.
+    async fn admit(
+        &mut self,
+        url: &Url,
+        host: &Host,
+        timeout_seconds: u64,
+        context: &ToolContext,
+    ) -> Result<Vec<SocketAddr>, ToolError> {
+        // The user is not asked about a hop that will be refused anyway.
+        let will_be_refused = self.came_from_public && host.is_private;
+        if !will_be_refused {
+            self.ask_permission(host, url, context).await?;
+        }
+        let addresses = with_timeout(timeout_seconds, context, async { Ok(look_up(url, host).await) }).await?;
+        let private_ip = addresses.iter().map(SocketAddr::ip).find(|ip| address::is_private(*ip));
+        let is_private = host.is_private || private_ip.is_some();
+        if self.came_from_public && is_private {
+            return Err(format!("Refused: a public page redirects to the private address {}.", host.name).into());
+        }
+        // A name that looked public was approved as such, so a private address behind it needs its own permission.
+        if !host.is_private
+            && let Some(ip) = private_ip
+        {
+            let name = if ip.is_ipv6() { format!("[{ip}]") } else { ip.to_string() };
+            self.ask_permission(&Host { name, port: host.port, is_private: true }, url, context).await?;
+        }
+        if !is_private {
+            self.came_from_public = true;
+        }
+        Ok(addresses)
+    }
+
+    /// Has the host judged, unless it has been approved for this request already.
+    async fn ask_permission(&mut self, host: &Host, url: &Url, context: &ToolContext) -> Result<(), ToolError> {
+        if self.approved.iter().any(|approved| approved.to_string() == host.to_string()) {
+            return Ok(());
+        }
         let preview = Preview::Request { subject: url.to_string(), detail: format!("The request leads on to {host}.") };
         context.caller.permit(Access::Fetch(host.clone()), preview).await?;
-        approved.push(host.clone());
-    }
-    Ok(())
-}
-
-/// Empty if only a proxy can tell. The connection is then made to that, or not at all.
-async fn resolve(url: &Url, host: &Host) -> Vec<SocketAddr> {
-    match address::literal(url) {
-        Some(address) => vec![(address, host.port).into()],
-        None if crush_net::is_loopback(url) => {
-            vec![([127, 0, 0, 1], host.port).into(), (std::net::Ipv6Addr::LOCALHOST, host.port).into()]
-        }
-        None => tokio::net::lookup_host((&*host.name, host.port)).await.into_iter().flatten().collect(),
+        self.approved.push(host.clone());
+        Ok(())
     }
 }
 
-/// Up to `max_bytes` of the body, and whether that is all.
-pub(crate) async fn body(
-    response: Response,
-    max_bytes: usize,
-    seconds: u64,
-    context: &ToolContext,
-) -> Result<(Vec<u8>, bool), ToolError> {
-    let read = async {
-        let mut source = Body::decoded(response)?;
-        let mut body = Vec::new();
-        while let Some(chunk) = source.chunk().await? {
-            body.extend_from_slice(&chunk);
-            if body.len() > max_bytes {
-                body.truncate(max_bytes);
-                return Ok((body, false));
-            }
-        }
-        Ok((body, true))
-    };
-    with_timeout(seconds, context, read).await
+/// Returns the host's addresses. There are none if only a proxy can resolve the name, and the connection is then
+/// made to the proxy or not at all.
+async fn look_up(url: &Url, host: &Host) -> Vec<SocketAddr> {
+    if let Some(ip) = address::literal_ip(url) {
+        return vec![SocketAddr::new(ip, host.port)];
+    }
+    if crush_net::is_loopback(url) {
+        return vec![(Ipv4Addr::LOCALHOST, host.port).into(), (Ipv6Addr::LOCALHOST, host.port).into()];
+    }
+    match tokio::net::lookup_host((host.name.as_str(), host.port)).await {
+        Ok(addresses) => addresses.collect(),
+        Err(_) => Vec::new(),
+    }
+}
+
+fn redirect_target(from: &Url, location: &[u8]) -> Result<Url, ToolError> {
+    match from.join(&String::from_utf8_lossy(location)) {
+        Ok(url) if address::is_web(&url) => Ok(url),
+        _ => Err("It redirects to something that is no web address.".into()),
+    }
+}
+
+/// Describes a failed response. The start of its body is quoted, unless that looks like markup.
+async fn status_error(host: &Host, response: Response) -> ToolError {
+    let status = response.status();
+    let start = crush_net::read_start(response, MAX_ERROR_BODY_BYTES).await;
+    let start = String::from_utf8_lossy(&start);
+    let quoted = if start.contains('<') { "" } else { &start };
+    format!("{} answered {status}. {}", host.name, text::one_line(quoted, 300)).trim_end().into()
 }
