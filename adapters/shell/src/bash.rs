@@ -1,35 +1,74 @@
-//! The `bash` tool.
+//! The `bash` tool, which runs a command and waits a while for it. A command that takes longer becomes a
+//! background job.
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
 use crush_domain::permission::{Access, Confinement, ShellLine};
+use crush_domain::project::undo::ONLY_PRINTED;
 use crush_ports::protocol::Preview;
-use crush_ports::tool::{Invocation, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, arguments};
+use crush_ports::tool::{Invocation, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, arguments, parameters_of};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::job::JobSpec;
-use crate::jobs::Jobs;
-use crate::{inspection, line, sandbox};
+use crate::background::BackgroundJobs;
+use crate::job::{Job, JobSpec};
+use crate::runner::JobRunner;
+use crate::sandbox::{MissingPaths, SandboxCache};
+use crate::{inspection, line};
 
-/// Linux refuses an argument of 128 KiB.
+/// The command is passed to bash as one argument, and Linux refuses an argument of 128 KiB.
 const MAX_COMMAND_BYTES: usize = 120_000;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
-/// Long enough to report a background command that fails as it starts.
+/// Even a background command is waited for this long, so that a failure as it starts is reported.
 const BACKGROUND_TIMEOUT: Duration = Duration::from_secs(1);
 
-pub(crate) struct Bash(pub Arc<Jobs>);
-
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
-    command: String,
+    /// What it does, in a few words
+    // The model is told to give it, but a call without it still runs.
+    #[schemars(required)]
     description: Option<String>,
+    command: String,
+    /// Default: the workspace
     working_dir: Option<String>,
     run_in_background: Option<bool>,
+    /// Seconds; default 60
     auto_background_after: Option<u32>,
+    // `SandboxStatus::describe` adds this field to the schema, and only when there is a sandbox.
+    #[schemars(skip)]
     outside_sandbox: Option<bool>,
+}
+
+impl Arguments {
+    fn wants_background(&self) -> bool {
+        self.run_in_background == Some(true)
+    }
+
+    /// Returns how long the call waits before its command becomes a background job.
+    fn timeout(&self) -> Duration {
+        if self.wants_background() {
+            return BACKGROUND_TIMEOUT;
+        }
+        match self.auto_background_after {
+            None | Some(0) => DEFAULT_TIMEOUT,
+            Some(seconds) => Duration::from_secs(seconds.into()),
+        }
+    }
+}
+
+pub(crate) struct Bash {
+    sandboxes: Arc<SandboxCache>,
+    runner: Arc<JobRunner>,
+    background: Arc<BackgroundJobs>,
+}
+
+impl Bash {
+    pub(crate) fn new(sandboxes: Arc<SandboxCache>, runner: Arc<JobRunner>, background: Arc<BackgroundJobs>) -> Self {
+        Self { sandboxes, runner, background }
+    }
 }
 
 #[async_trait]
@@ -42,83 +81,87 @@ impl Tool for Bash {
                 long output loses its middle. A slow command becomes a background job. \
                 Start servers with run_in_background, not &."
                     .into(),
-            parameters: json!({
-                "type": "object",
-                "properties": {
-                    "description": {"type": "string", "description": "What it does, in a few words"},
-                    "command": {"type": "string"},
-                    "working_dir": {"type": "string", "description": "Default: the workspace"},
-                    "run_in_background": {"type": "boolean"},
-                    "auto_background_after": {"type": "integer", "description": "Seconds; default 60"},
-                },
-                "required": ["description", "command"],
-            }),
+            parameters: parameters_of::<Arguments>(),
             action: "execute",
             read_only: false,
         }
     }
 
     fn plan(&self, input: Value, context: &ToolContext) -> Result<Box<dyn Invocation>, ToolError> {
-        let Arguments { command, description, working_dir, run_in_background, auto_background_after, outside_sandbox } =
-            arguments(input)?;
-        if command.trim().is_empty() || command.contains('\0') {
-            return Err("The command is empty or holds a NUL byte.".into());
-        }
-        if command.len() > MAX_COMMAND_BYTES {
-            return Err(
-                format!("The command is over {MAX_COMMAND_BYTES} bytes. Write it to a file and run that.").into()
-            );
-        }
-        let named = context.settings.cwd.join(working_dir.unwrap_or_default());
-        let dir = crush_files::resolve(&named).ok().filter(|dir| dir.is_dir());
-        let dir = dir.ok_or_else(|| format!("working_dir {} is not a folder.", named.display()))?;
-        let timeout = match (run_in_background, auto_background_after) {
-            (Some(true), _) => BACKGROUND_TIMEOUT,
-            (_, Some(seconds @ 1..)) => Duration::from_secs(seconds.into()),
-            _ => DEFAULT_TIMEOUT,
+        let arguments: Arguments = arguments(input)?;
+        let timeout = arguments.timeout();
+        let wants_background = arguments.wants_background();
+        let Arguments { description, command, working_dir, outside_sandbox, .. } = arguments;
+        check_command(&command)?;
+
+        let named_dir = context.settings.cwd.join(working_dir.unwrap_or_default());
+        let Some(dir) = crush_files::resolve(&named_dir).ok().filter(|dir| dir.is_dir()) else {
+            return Err(format!("working_dir {} is not a folder.", named_dir.display()).into());
         };
-        let is_background = run_in_background == Some(true);
-        let cell = self.0.sandboxes.require(&context.settings, &self.0.shell);
-        let cell = cell.map_err(|failure| format!("Not run: {}.", failure.message))?;
-        let (confinement, cell) = match cell {
+
+        let available =
+            self.sandboxes.require(&context.settings).map_err(|failure| format!("Not run: {}.", failure.message))?;
+        let (confinement, sandbox) = match available {
             None => (Confinement::None, None),
             Some(_) if outside_sandbox == Some(true) => (Confinement::Outside, None),
-            cell => (Confinement::Inside, cell),
+            Some(sandbox) => (Confinement::Inside, Some(sandbox)),
         };
         let line = ShellLine { confinement, ..line::analyse(&command, &dir, &context.settings.env) };
-        let spec = JobSpec { command, description: description.unwrap_or_default(), dir, cell };
-        Ok(Box::new(Run { jobs: self.0.clone(), spec, line, is_hiding: false, timeout, is_background }))
+        Ok(Box::new(PlannedCommand {
+            runner: Arc::clone(&self.runner),
+            background: Arc::clone(&self.background),
+            spec: JobSpec { command, description: description.unwrap_or_default(), dir, sandbox },
+            line,
+            has_hidden_guarded_files: false,
+            timeout,
+            wants_background,
+        }))
     }
 
     async fn shut_down(&self) {
-        self.0.shut_down().await;
+        self.runner.shut_down().await;
+        self.background.clear();
+        self.sandboxes.close();
     }
 }
 
-struct Run {
-    jobs: Arc<Jobs>,
+fn check_command(command: &str) -> Result<(), ToolError> {
+    if command.trim().is_empty() || command.contains('\0') {
+        return Err("The command is empty or holds a NUL byte.".into());
+    }
+    if command.len() > MAX_COMMAND_BYTES {
+        return Err(format!("The command is over {MAX_COMMAND_BYTES} bytes. Write it to a file and run that.").into());
+    }
+    Ok(())
+}
+
+/// A command that has been analysed, and which waits for permission to run.
+struct PlannedCommand {
+    runner: Arc<JobRunner>,
+    background: Arc<BackgroundJobs>,
     spec: JobSpec,
     line: ShellLine,
     /// Whether the project's secrets have been added to what the sandbox hides.
-    is_hiding: bool,
+    has_hidden_guarded_files: bool,
     timeout: Duration,
     /// Whether the model asked for a background job, such as a server.
-    is_background: bool,
+    wants_background: bool,
 }
 
-impl Run {
+impl PlannedCommand {
+    /// Has the sandbox hide the project's secrets. Finding them takes a walk, so it is done only once.
     async fn hide_guarded_files(&mut self, context: &ToolContext) {
-        if let Some(cell) = &mut self.spec.cell
-            && !self.is_hiding
+        if let Some(sandbox) = &mut self.spec.sandbox
+            && !self.has_hidden_guarded_files
         {
-            *cell = cell.hiding(inspection::untracked_guarded_files(&context.settings).await);
-            self.is_hiding = true;
+            sandbox.hide(inspection::untracked_guarded_files(&context.settings).await);
+            self.has_hidden_guarded_files = true;
         }
     }
 }
 
 #[async_trait]
-impl Invocation for Run {
+impl Invocation for PlannedCommand {
     fn access(&self) -> Access {
         Access::Run(self.line.clone())
     }
@@ -126,8 +169,9 @@ impl Invocation for Run {
     async fn inspect(&mut self, context: &ToolContext) {
         inspection::inspect(&mut self.line, &context.settings).await;
         self.hide_guarded_files(context).await;
-        if let Some(cell) = &self.spec.cell {
-            self.line.forget_unreadable(|path| cell.hides(path));
+        // The user need not be asked about a file that the command will be unable to read.
+        if let Some(sandbox) = &self.spec.sandbox {
+            self.line.forget_unreadable(|path| sandbox.hides(path));
         }
     }
 
@@ -137,54 +181,66 @@ impl Invocation for Run {
     }
 
     async fn run(mut self: Box<Self>, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let start_time = milliseconds();
+        let start_time = unix_milliseconds();
         self.hide_guarded_files(context).await;
-        let missing_paths = self.spec.cell.as_ref().map(|cell| cell.missing_paths()).unwrap_or_default();
-        let job = self.jobs.start(self.spec, context)?;
-        let wait = tokio::time::timeout(self.timeout, job.follow(&context.progress));
+        let missing_paths = MissingPaths::find(self.spec.sandbox.as_ref());
+        let job = self.runner.start(self.spec, context)?;
+        let wait = tokio::time::timeout(self.timeout, job.wait_showing_output(&context.progress));
         if context.cancel.run_until_cancelled(wait).await.is_none() {
             job.kill().await;
-            sandbox::rename_created(&missing_paths);
+            missing_paths.rename_created();
             return Err(format!("{}\nCancelled by the user.", job.output()).trim_start().into());
         }
 
-        let (exit_code, output) = (job.exit_code(), job.output());
+        let exit_code = job.exit_code();
+        let output = job.output();
         let mut metadata = json!({
             "start_time": start_time,
-            "end_time": milliseconds(),
+            "end_time": unix_milliseconds(),
             "output": output,
             "exit_code": exit_code,
             "description": job.spec.description,
             "working_directory": job.spec.dir.to_string_lossy(),
         });
         if job.has_only_printed() {
-            metadata[crush_domain::project::undo::ONLY_PRINTED] = true.into();
+            metadata[ONLY_PRINTED] = true.into();
         }
         let ending = match exit_code {
             Some(0) if output.is_empty() => "no output".to_owned(),
             Some(0) => String::new(),
             Some(code) => format!("Exit code {code}"),
             None => {
-                let kept = self.jobs.keep(job.clone());
-                if kept.is_err() {
-                    job.kill().await;
-                }
-                let id = kept?;
-                if !self.is_background {
-                    self.jobs.mark_slow(&id, &context.session);
+                let id = move_to_background(&job, &self.background).await?;
+                if !self.wants_background {
+                    self.background.mark_slow(&id, &context.session);
                 }
                 metadata["background"] = true.into();
                 metadata["shell_id"] = id.as_str().into();
                 format!("Still running, as job {id}. Read it with job_output and stop it with job_kill.")
             }
         };
-        let notes = [job.sandbox_hint().into_iter().collect(), sandbox::rename_created(&missing_paths)].concat();
+
+        let mut parts = vec![output];
+        if let Some(hint) = job.sandbox_hint() {
+            parts.push(hint);
+        }
+        parts.extend(missing_paths.rename_created());
         // Readers of our database look for the exit code at the end.
-        let parts: Vec<_> = [output].into_iter().chain(notes).chain([ending]).filter(|part| !part.is_empty()).collect();
+        parts.push(ending);
+        parts.retain(|part| !part.is_empty());
         Ok(ToolOutput::new(parts.join("\n"), metadata))
     }
 }
 
-fn milliseconds() -> u64 {
+/// Returns the job's new id. If there is no room for it, the job is killed, since nobody could reach it later.
+async fn move_to_background(job: &Job, background: &BackgroundJobs) -> Result<String, ToolError> {
+    let added = background.add(job.clone());
+    if added.is_err() {
+        job.kill().await;
+    }
+    added
+}
+
+fn unix_milliseconds() -> u64 {
     SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64)
 }

@@ -1,32 +1,44 @@
-//! The fuzzer's way in.
+//! The fuzz target for permissions, which checks the shell analysis and the policy together.
+
+use std::path::Path;
 
 use crush_domain::permission::{Access, Call, Mode, Policy, ResolvedPath, Rule, Rules, Verdict};
 use crush_domain::settings::Settings;
 
-/// The first line is a rule, and the rest a shell line and a path. Offered rules allow the call, and a deny rule
-/// beats the same rule as an allow.
+const WORKSPACE: &str = "/nonexistent/app";
+
+/// Takes the first line of `data` as a rule, and the rest both as a shell line and as the name of a file to edit.
 pub fn permissions(data: &[u8]) {
     let text = String::from_utf8_lossy(data);
-    let Some((rule, rest)) = text.split_once('\n') else { return };
-    let rule = Vec::from_iter(Rule::parse(rule).ok());
-    let cwd = std::path::Path::new("/nonexistent/app");
-    let run = Access::Run(crate::line::analyse(rest, cwd, &[("HOME", "/nonexistent")].into_iter().collect()));
+    let Some((first_line, rest)) = text.split_once('\n') else { return };
+    let rule = Rule::parse(first_line).ok();
+    let cwd = Path::new(WORKSPACE);
+
+    let env = [("HOME", "/nonexistent")].into_iter().collect();
+    let run = Access::Run(crate::line::analyse(rest, cwd, &env));
+    check_invariants(Call { tool: "bash", action: "execute", access: &run }, rule.as_slice());
+
     let write = Access::Write(ResolvedPath::at(cwd.join(rest.replace(['/', '.'], "_")).join("file")));
-    for call in
-        [Call { tool: "bash", action: "execute", access: &run }, Call { tool: "edit", action: "write", access: &write }]
+    check_invariants(Call { tool: "edit", action: "write", access: &write }, rule.as_slice());
+}
+
+fn check_invariants(call: Call<'_>, rules: &[Rule]) {
+    // The rules that a prompt offers must allow the call.
+    if let Verdict::Ask { rules: offered, .. } = judge(call, &[], &[])
+        && !offered.is_empty()
     {
-        let judge = |allow: &[Rule], deny: &[Rule]| {
-            let rules = Rules { allow: allow.into(), deny: deny.into(), ..Rules::default() };
-            let settings = Settings { rules, ..Settings::new(cwd) };
-            Policy { settings: settings.for_permissions(), grants: &[], mode: Mode::default() }.judge(call)
-        };
-        if let Verdict::Ask { rules, .. } = judge(&[], &[])
-            && !rules.is_empty()
-        {
-            assert_eq!(judge(&rules, &[]), Verdict::Allow, "under {rules:?}");
-        }
-        assert_eq!(matches!(judge(&[], &rule), Verdict::Deny(_)), matches!(judge(&rule, &rule), Verdict::Deny(_)));
+        assert_eq!(judge(call, &offered, &[]), Verdict::Allow, "under {offered:?}");
     }
+    // A deny rule must win over the same rule as an allow.
+    let is_denied = matches!(judge(call, &[], rules), Verdict::Deny(_));
+    let is_denied_despite_allow = matches!(judge(call, rules, rules), Verdict::Deny(_));
+    assert_eq!(is_denied, is_denied_despite_allow);
+}
+
+fn judge(call: Call<'_>, allow: &[Rule], deny: &[Rule]) -> Verdict {
+    let rules = Rules { allow: allow.into(), deny: deny.into(), ..Rules::default() };
+    let settings = Settings { rules, ..Settings::new(Path::new(WORKSPACE)) };
+    Policy { settings: settings.for_permissions(), grants: &[], mode: Mode::default() }.judge(call)
 }
 
 #[cfg(test)]

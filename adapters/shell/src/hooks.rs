@@ -1,9 +1,8 @@
-//! Runs hooks' commands.
+//! Runs the shell commands of hooks. They are the user's own, so they run outside the sandbox.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use async_trait::async_trait;
 use crush_domain::extension::hook::{Exit, Hook, HookInvocation, script};
@@ -11,19 +10,22 @@ use crush_domain::permission::launcher;
 use crush_domain::settings::Settings;
 use crush_ports::hooks::HookRunner;
 use crush_process::{Shell, Tree, UNATTENDED};
+use parking_lot::Mutex;
 
-/// For each stream. Enough for a rewritten `write` call.
+/// The limit on each of a hook's output streams. It leaves room for a hook that rewrites a `write` call.
 const MAX_OUTPUT_BYTES: usize = 1 << 20;
+const MAX_SHEBANG_BYTES: u64 = 1000;
 
+/// Runs hooks in a shell.
 pub struct ShellHooks {
     shell: Shell,
-    /// What hooks left running, such as a sound that is playing. It ends with the workspace.
-    stragglers: Mutex<Vec<Tree>>,
+    /// The processes that hooks have left running, such as one that plays a sound. They end with the workspace.
+    leftovers: Mutex<Vec<Tree>>,
 }
 
 impl ShellHooks {
     pub fn new(shell: Shell) -> Self {
-        Self { shell, stragglers: Mutex::default() }
+        Self { shell, leftovers: Mutex::default() }
     }
 }
 
@@ -34,6 +36,7 @@ impl HookRunner for ShellHooks {
         let text = runnable_text(hook, settings);
         let mut command = self.shell.command(&text, hook.working_dir(&settings.cwd), settings.env.iter());
         command.envs(UNATTENDED).envs(env.iter().map(|(name, value)| (name, value)));
+        // An untrusted project must not be able to put its own modules in the place of those that the hook imports.
         let words: Vec<_> = text.split([' ', '\n', '\'']).filter(|word| !word.is_empty()).collect();
         if !settings.is_project_trusted && launcher::imports_from_cwd(&words) {
             command.envs([launcher::PYTHON_SAFE_PATH]);
@@ -41,14 +44,14 @@ impl HookRunner for ShellHooks {
         let output = crush_process::output(command, stdin.as_bytes(), hook.time_limit(), MAX_OUTPUT_BYTES).await;
         let output = output.map_err(|error| format!("failed: {error}"))?;
 
-        let mut stragglers = self.stragglers.lock().unwrap_or_else(PoisonError::into_inner);
-        stragglers.push(output.tree);
-        stragglers.retain_mut(Tree::is_alive);
+        let mut leftovers = self.leftovers.lock();
+        leftovers.push(output.tree);
+        leftovers.retain_mut(Tree::is_alive);
         Ok(Exit { code: output.code, stdout: output.stdout.text(), stderr: output.stderr.text() })
     }
 }
 
-/// The hook's shell text, in which each script is named so that the shell finds it and can run it.
+/// Returns the hook's shell text, in which each script is named so that the shell finds it and can run it.
 fn runnable_text(hook: &Hook, settings: &Settings) -> String {
     let dir = hook.working_dir(&settings.cwd);
     let mut text = hook.shell_text(&settings.cwd).trim_start().to_owned();
@@ -72,19 +75,22 @@ fn runnable_text(hook: &Hook, settings: &Settings) -> String {
     text
 }
 
-/// A worktree lacks the scripts that git does not track, and the user's own scripts may lie beside their config.
-/// Only the user's files and trusted ones are taken.
+/// Looks for a script beside the config file that defines the hook. A worktree lacks the scripts that git does not
+/// track, and the user may keep their own scripts there. Only the user's files and trusted ones are accepted.
 fn find_beside_config(hook: &Hook, named: &Path, settings: &Settings) -> Option<PathBuf> {
     let relative = named.strip_prefix(hook.working_dir(&settings.cwd)).ok()?;
     let path = crush_files::resolve(&hook.config_dir.as_ref()?.join(relative)).ok()?;
-    (path.is_file() && settings.paths.own.iter().any(|own| path.starts_with(own))).then_some(path)
+    let is_accepted = path.is_file() && settings.paths.own.iter().any(|own| path.starts_with(own));
+    is_accepted.then_some(path)
 }
 
-/// What to put before a script that is not executable, so that a guard does not fail for want of a `chmod`.
+/// Returns the command to put before a script that is not executable, so that a hook which guards something does not
+/// fail for want of a `chmod`.
 fn interpreter(script: &Path) -> Option<String> {
     if !script.is_file() || crush_files::is_program(script) {
         return None;
     }
-    let first_line = BufReader::new(File::open(script).ok()?.take(1000)).lines().next()?.ok()?;
+    let start = File::open(script).ok()?.take(MAX_SHEBANG_BYTES);
+    let first_line = BufReader::new(start).lines().next()?.ok()?;
     Some(first_line.strip_prefix("#!").map_or("source", str::trim).to_owned())
 }

@@ -2,15 +2,17 @@
 //!
 //! This crate takes a shell line apart and runs it. It never decides whether the line may run.
 
+mod background;
 mod bash;
 #[cfg(any(test, fuzzing))]
 mod fuzz;
 mod hooks;
 mod inspection;
 mod job;
-mod job_tools;
-mod jobs;
+mod job_kill;
+mod job_output;
 mod line;
+mod runner;
 mod sandbox;
 #[cfg(test)]
 mod tests;
@@ -25,17 +27,22 @@ use crush_ports::jobs::Jobs;
 use crush_ports::tool::Tool;
 use crush_process::Shell;
 
+use self::background::BackgroundJobs;
 pub use self::hooks::ShellHooks;
+use self::runner::JobRunner;
+use self::sandbox::SandboxCache;
 #[cfg(target_os = "linux")]
 pub use self::sandbox::{SANDBOX_ROLE, sandbox_main};
 
-/// The shell tools of one workspace, and the jobs that they share.
+/// Builds the shell tools of one workspace, and the port through which the user sees the same jobs.
 pub fn tools(shell: Shell) -> (Vec<Arc<dyn Tool>>, Arc<dyn Jobs>) {
-    let jobs = Arc::new(jobs::Jobs::new(shell));
+    let sandboxes = Arc::new(SandboxCache::new(shell.clone()));
+    let runner = Arc::new(JobRunner::new(shell));
+    let background = Arc::new(BackgroundJobs::default());
     let tools: Vec<Arc<dyn Tool>> = vec![
-        Arc::new(bash::Bash(jobs.clone())),
-        Arc::new(job_tools::JobTool::Output(jobs.clone())),
-        Arc::new(job_tools::JobTool::Kill(jobs.clone())),
+        Arc::new(bash::Bash::new(sandboxes.clone(), runner.clone(), background.clone())),
+        Arc::new(job_output::JobOutput::new(background.clone())),
+        Arc::new(job_kill::JobKill::new(background.clone())),
     ];
-    (tools, jobs)
+    (tools, Arc::new(user::UserJobs::new(sandboxes, runner, background)))
 }

@@ -1,3 +1,5 @@
+//! Tests that drive `bash` and the job tools as the engine does, with real processes.
+
 use std::path::Path;
 
 use crush_domain::session::SessionId;
@@ -7,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::*;
 
+/// The shell tools of a temporary workspace.
 struct Shell {
     tools: Vec<Arc<dyn Tool>>,
     context: ToolContext,
@@ -34,8 +37,8 @@ impl Shell {
     }
 }
 
-/// Whether the process whose id is in `file` runs.
-fn runs(file: &Path) -> bool {
+/// Whether the process whose id is in `file` is running. A zombie is not.
+fn is_running(file: &Path) -> bool {
     let pid = std::fs::read_to_string(file).unwrap();
     let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap().stdout;
     !matches!(state.trim_ascii().first(), None | Some(b'Z'))
@@ -66,9 +69,9 @@ async fn a_background_child_outlives_the_call_but_not_the_workspace() {
     let shell = Shell::new();
     let started = "trap '' TERM; timeout 600 sleep 600 & echo $! > pid; echo started";
     assert_eq!(shell.bash(started).await, "started");
-    assert!(runs(&shell.dir.path().join("pid")));
+    assert!(is_running(&shell.dir.path().join("pid")));
     shell.tools[0].shut_down().await;
-    assert!(!runs(&shell.dir.path().join("pid")));
+    assert!(!is_running(&shell.dir.path().join("pid")));
 }
 
 #[tokio::test]
@@ -83,7 +86,7 @@ async fn cancelling_ends_the_tree_and_keeps_the_output() {
     let command = json!({"command": "echo so far; sleep 600 & echo $! > pid; touch ready; wait"});
     let (result, ()) = tokio::join!(shell.call("bash", command), cancel);
     assert_eq!(result.unwrap_err().0, "so far\nCancelled by the user.");
-    assert!(!runs(&shell.dir.path().join("pid")));
+    assert!(!is_running(&shell.dir.path().join("pid")));
 }
 
 #[tokio::test]
@@ -99,13 +102,14 @@ async fn a_slow_command_becomes_a_job() {
 
     shell.call("bash", json!({"command": "echo $$ > pid; sleep 600", "run_in_background": true})).await.unwrap();
     shell.call("job_kill", json!({"shell_id": "002"})).await.unwrap();
-    assert!(!runs(&shell.dir.path().join("pid")));
+    assert!(!is_running(&shell.dir.path().join("pid")));
     assert!(shell.call("job_output", json!({"shell_id": "002"})).await.unwrap_err().0.ends_with("[001]"));
 }
 
 #[tokio::test]
 async fn the_job_after_the_fiftieth_is_refused() {
-    let (shell, job) = (Shell::new(), json!({"command": "sleep 600", "run_in_background": true}));
+    let shell = Shell::new();
+    let job = json!({"command": "sleep 600", "run_in_background": true});
     tokio::time::pause();
     for _ in 0..50 {
         shell.call("bash", job.clone()).await.unwrap();

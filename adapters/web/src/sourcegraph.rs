@@ -92,7 +92,8 @@ impl Invocation for PlannedSearch {
             let _ = write!(query, " count:{}", max_files * MATCHES_PER_FILE);
         }
         let graphql = json!({"query": GRAPHQL_QUERY, "variables": {"query": query}});
-        let response = request::send(url, timeout_seconds, context, |client, url| client.post(url).json(&graphql)).await?;
+        let response =
+            request::send(url, timeout_seconds, context, |client, url| client.post(url).json(&graphql)).await?;
         let body = with_timeout(timeout_seconds, context, body::read_up_to(response, MAX_ANSWER_BYTES)).await?;
         let answer: Value = serde_json::from_slice(&body.bytes)
             .map_err(|_| "The answer is too large, or is not JSON. Narrow the query.")?;

@@ -1,21 +1,24 @@
-//! Finds the guarded files in a folder.
+//! Finds the guarded files in a folder: secrets, and files that a deny or ask rule covers.
 
 use std::collections::VecDeque;
+use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crush_domain::permission::is_guarded;
 use crush_domain::settings::Settings;
 
-use super::{TOOL, repository};
+use super::program;
 
-/// Folders of other people's code, whose sample keys and certificates builds need, and our own records.
+/// The tool whose rules decide what is guarded.
+pub(super) const TOOL: &str = "bash";
+/// These folders hold our own records, or other people's code, whose sample keys and certificates builds need.
 const SKIPPED_FOLDERS: [&str; 8] =
     [".crush", ".git", ".venv", "node_modules", "site-packages", "target", "vendor", "venv"];
-/// The search goes level by level, so only the deepest files of a larger tree are missed.
+/// The search stops after this many entries. It goes level by level, so only the deepest files are then missed.
 const MAX_ENTRIES: usize = 200_000;
 
-/// A guarded folder stands for all that is in it.
+/// Returns the guarded paths under `folders`. A guarded folder stands for all that is in it.
 pub(super) async fn find(folders: Vec<PathBuf>, settings: Arc<Settings>) -> Vec<PathBuf> {
     tokio::task::spawn_blocking(move || search(folders.into(), &settings)).await.unwrap_or_default()
 }
@@ -26,12 +29,11 @@ fn search(mut folders: VecDeque<PathBuf>, settings: &Settings) -> Vec<PathBuf> {
     while count < MAX_ENTRIES
         && let Some(folder) = folders.pop_front()
     {
-        for entry in folder.read_dir().into_iter().flatten().flatten() {
+        for entry in readable_entries(&folder) {
             count += 1;
             let path = entry.path();
             let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
-            // A Python environment is often called `.env`.
-            if is_folder && (SKIPPED_FOLDERS.iter().any(|name| entry.file_name() == *name) || is_virtualenv(&path)) {
+            if is_folder && is_skipped_folder(&path) {
                 continue;
             }
             if is_guarded(TOOL, &path, settings.for_permissions()) {
@@ -44,12 +46,19 @@ fn search(mut folders: VecDeque<PathBuf>, settings: &Settings) -> Vec<PathBuf> {
     found
 }
 
-fn is_virtualenv(folder: &Path) -> bool {
-    folder.join("pyvenv.cfg").exists()
+fn is_skipped_folder(folder: &Path) -> bool {
+    let name = folder.file_name().unwrap_or_default();
+    // A Python environment is known by its content, since it is often called `.env` like a file of secrets.
+    SKIPPED_FOLDERS.iter().any(|skipped| name == *skipped) || folder.join("pyvenv.cfg").exists()
 }
 
-/// The project's guarded files that the sandbox hides. Tracked ones stay, since git would take them for changed and
-/// holds a copy anyway.
+/// Returns the entries of a folder, and ignores errors.
+fn readable_entries(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
+    folder.read_dir().into_iter().flatten().flatten()
+}
+
+/// Returns the project's guarded files that the sandbox hides. Tracked ones are not hidden, since git would take them
+/// for changed and holds a copy anyway.
 pub(crate) async fn untracked_guarded_files(settings: &Arc<Settings>) -> Vec<PathBuf> {
     let root = settings.git_root.as_ref().unwrap_or(&settings.cwd);
     let mut found = find(vec![root.clone()], settings.clone()).await;
@@ -61,20 +70,27 @@ pub(crate) async fn untracked_guarded_files(settings: &Arc<Settings>) -> Vec<Pat
     if found.is_empty() || settings.git_root.is_none() {
         return found;
     }
-    let Some(listed) = repository::git(&["ls-files", "-z"], root, settings).await else { return found };
+    let Some(listed) = program::git(&["ls-files", "-z"], root, settings).await else { return found };
     let mut tracked: Vec<_> = listed.text.split_terminator('\0').map(|path| root.join(path)).collect();
     tracked.sort();
-    let holds_tracked = |path: &Path| {
-        let next = tracked.get(tracked.partition_point(|other| other.as_path() < path));
-        next.is_some_and(|next| next.starts_with(path))
-    };
+    without_tracked(found, &tracked)
+}
+
+/// Leaves out the tracked files. A folder with tracked files in it is replaced by those of its entries that have none.
+fn without_tracked(mut pending: Vec<PathBuf>, sorted_tracked: &[PathBuf]) -> Vec<PathBuf> {
     let mut untracked = Vec::new();
-    while let Some(path) = found.pop() {
-        if !holds_tracked(&path) {
+    while let Some(path) = pending.pop() {
+        if !is_or_holds_tracked(&path, sorted_tracked) {
             untracked.push(path);
         } else if path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
-            found.extend(path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()));
+            pending.extend(readable_entries(&path).map(|entry| entry.path()));
         }
     }
     untracked
+}
+
+fn is_or_holds_tracked(path: &Path, sorted_tracked: &[PathBuf]) -> bool {
+    // Everything under a path sorts directly after it.
+    let index = sorted_tracked.partition_point(|tracked| tracked.as_path() < path);
+    sorted_tracked.get(index).is_some_and(|tracked| tracked.starts_with(path))
 }

@@ -9,6 +9,7 @@ const MAX_ALTERNATIVES: usize = 256;
 const MAX_MATCHES: usize = 10_000;
 const SPECIAL: [char; 8] = ['\\', '*', '?', '[', ']', '{', '}', ','];
 
+/// Returns a pattern that matches exactly `text`.
 pub(super) fn escape(text: &str) -> String {
     let mut escaped = String::new();
     for c in text.chars() {
@@ -24,12 +25,16 @@ fn unescape(pattern: &str) -> String {
     let mut text = String::new();
     let mut chars = pattern.chars();
     while let Some(c) = chars.next() {
-        text.extend(if c == '\\' { chars.next() } else { Some(c) });
+        if c != '\\' {
+            text.push(c);
+        } else if let Some(escaped) = chars.next() {
+            text.push(escaped);
+        }
     }
     text
 }
 
-/// The characters of `pattern` that no backslash precedes, with their offsets.
+/// Returns the characters of `pattern` that no backslash precedes, with their offsets.
 fn unescaped_chars(pattern: &str) -> Vec<(usize, char)> {
     let mut found = Vec::new();
     let mut chars = pattern.char_indices();
@@ -43,7 +48,8 @@ fn unescaped_chars(pattern: &str) -> Vec<(usize, char)> {
     found
 }
 
-/// The words that `pattern` becomes in `dir`. `None` if they are too many, or cannot be told.
+/// Returns the words that `pattern` becomes in `dir`, or `None` if they are too many or cannot be worked out.
+/// As in bash, a pattern that matches nothing stays as it is.
 pub(super) fn expand(pattern: &str, dir: &Path) -> Option<Vec<String>> {
     if pattern.len() > MAX_PATTERN_BYTES {
         return None;
@@ -62,17 +68,19 @@ pub(super) fn expand(pattern: &str, dir: &Path) -> Option<Vec<String>> {
     Some(words)
 }
 
+/// Turns `a{b,c}` into `ab` and `ac`. Returns `None` if there would be too many alternatives.
 fn expand_braces(pattern: &str) -> Option<Vec<String>> {
     let mut done = Vec::new();
     let mut pending = vec![pattern.to_owned()];
     while let Some(pattern) = pending.pop() {
-        let Some(marks) = find_brace_list(&pattern) else {
+        let Some(delimiters) = find_brace_list(&pattern) else {
             done.push(pattern);
             continue;
         };
-        let before = &pattern[..marks[0]];
-        let after = &pattern[marks[marks.len() - 1] + 1..];
-        for pair in marks.windows(2).rev() {
+        let before = &pattern[..delimiters[0]];
+        let after = &pattern[delimiters[delimiters.len() - 1] + 1..];
+        // The alternatives are pushed in reverse, so that they are popped in order.
+        for pair in delimiters.windows(2).rev() {
             pending.push([before, &pattern[pair[0] + 1..pair[1]], after].concat());
         }
         if done.len() + pending.len() > MAX_ALTERNATIVES {
@@ -82,7 +90,7 @@ fn expand_braces(pattern: &str) -> Option<Vec<String>> {
     Some(done)
 }
 
-/// The offsets of the braces and commas of the first list to close, such as `{a,b}`.
+/// Returns the offsets of the braces and commas of the first list to close, such as `{a,b}`.
 fn find_brace_list(pattern: &str) -> Option<Vec<usize>> {
     let mut open_lists: Vec<Vec<usize>> = Vec::new();
     for (index, c) in unescaped_chars(pattern) {
@@ -107,6 +115,7 @@ fn has_wildcard(pattern: &str) -> bool {
     unescaped_chars(pattern).iter().any(|(_, c)| "*?[".contains(*c))
 }
 
+/// Returns the existing paths that match, sorted. There are none for a pattern without wildcards.
 fn expand_wildcards(pattern: &str, dir: &Path) -> Option<Vec<String>> {
     if !has_wildcard(pattern) {
         return Some(Vec::new());
@@ -138,7 +147,8 @@ fn expand_wildcards(pattern: &str, dir: &Path) -> Option<Vec<String>> {
 struct NamePattern {
     matcher: GlobMatcher,
     starts_with_dot: bool,
-    /// The matcher compares bytes, so `?` and `[…]` cannot match a character beyond ASCII.
+    /// Whether the pattern has `?` or `[…]`. The matcher compares bytes and would not match those to a character
+    /// beyond ASCII, so every name with such a character is then assumed to match.
     counts_characters: bool,
 }
 
@@ -162,7 +172,7 @@ impl NamePattern {
         })
     }
 
-    /// `None` if a name that matches cannot be written as text.
+    /// Returns the matching names in `folder`, or `None` if a name that matches cannot be written as text.
     fn names_in(&self, folder: &Path) -> Option<Vec<String>> {
         let mut names = Vec::new();
         let entries = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());

@@ -1,9 +1,10 @@
-//! Verdicts on shell lines: the parser and the policy together.
+//! Tests of the verdicts on shell lines, which exercise the analysis and the policy together. No line is run.
 
 use crush_domain::permission::{Access, Call, Mode, Policy, Rules, Verdict};
 use crush_domain::settings::Settings;
 
-/// A leading `!` marks a deny rule. The verdict is `allow`, `deny`, or `ask` and the rules that it offers.
+/// Judges a command in a small workspace. Among the rules, a leading `!` marks a deny rule and `--yolo` sets that mode.
+/// Returns `allow`, `deny`, or `ask` followed by the rules that the prompt offers.
 fn verdict(rules: &[&str], command: &str) -> String {
     let temp = tempfile::tempdir().unwrap();
     let cwd = temp.path().canonicalize().unwrap().join("app");
@@ -32,15 +33,22 @@ fn verdict(rules: &[&str], command: &str) -> String {
         Verdict::Ask { rules, .. } => {
             let granted = Policy { grants: &rules, ..policy }.judge(call);
             assert_eq!(granted == Verdict::Allow, !rules.is_empty(), "the offered rules must allow {command}");
-            rules.iter().fold("ask".into(), |text, rule| format!("{text} {rule}"))
+            let mut text = "ask".to_owned();
+            for rule in &rules {
+                text += &format!(" {rule}");
+            }
+            text
         }
     }
 }
 
 #[track_caller]
 fn check(rules: &[&str], expected: &str, commands: &[&str]) {
-    let wrong: Vec<_> =
-        commands.iter().map(|c| (c, verdict(rules, c))).filter(|(_, got)| !got.starts_with(expected)).collect();
+    let wrong: Vec<_> = commands
+        .iter()
+        .map(|command| (command, verdict(rules, command)))
+        .filter(|(_, got)| !got.starts_with(expected))
+        .collect();
     assert!(wrong.is_empty(), "expected {expected}: {wrong:#?}");
 }
 

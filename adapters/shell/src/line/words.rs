@@ -1,21 +1,160 @@
 //! Works out a word's value where the line alone fixes it, and finds the commands inside it.
 
-use brush_parser::word::{
-    self, Parameter, ParameterExpr, SpecialParameter, TildeExpr, WordPiece, WordPieceWithSource as Piece,
-};
+use brush_parser::ParserOptions;
+use brush_parser::word::{self, Parameter, ParameterExpr, SpecialParameter, TildeExpr, WordPiece, WordPieceWithSource};
 use crush_domain::permission::Word;
 
-use super::{Reader, glob};
+use super::glob;
+use super::variables::Variables;
 
-/// A word's value as its pieces are read.
+/// A word's value, and what expanding the word does besides.
+pub(super) struct Evaluation {
+    pub(super) word: Word,
+    pub(super) effects: SideEffects,
+}
+
+/// What expanding a word does to the line, besides producing a value.
+#[derive(Default)]
+pub(super) struct SideEffects {
+    /// The text of each command substitution, in order.
+    pub(super) scripts: Vec<String>,
+    /// Whether the word may run commands besides those.
+    pub(super) is_opaque: bool,
+    /// Whether the word has arithmetic or a complex expansion, which can assign variables.
+    pub(super) is_scripted: bool,
+}
+
+pub(super) fn evaluate_word(source: &str, options: &ParserOptions, variables: &Variables) -> Evaluation {
+    evaluate(source, word::parse(source, options).ok(), Quoting::Unquoted, variables)
+}
+
+/// Evaluates the body of a here-document, which bash expands as if it were in double quotes.
+pub(super) fn evaluate_here_document(source: &str, options: &ParserOptions, variables: &Variables) -> Evaluation {
+    evaluate(source, word::parse_heredoc(source, options).ok(), Quoting::Quoted, variables)
+}
+
+/// Whether text that we do not take apart, such as arithmetic, has anything in it that could start a command.
+pub(super) fn may_run_commands(source: &str) -> bool {
+    ["$(", "`", "<(", ">(", "${ ", "${|"].iter().any(|opener| source.contains(opener))
+}
+
+/// `pieces` is `None` if the word could not be parsed.
+fn evaluate(
+    source: &str,
+    pieces: Option<Vec<WordPieceWithSource>>,
+    quoting: Quoting,
+    variables: &Variables,
+) -> Evaluation {
+    let Some(pieces) = pieces else {
+        return Evaluation { word: Word::Dynamic, effects: SideEffects { is_opaque: true, ..SideEffects::default() } };
+    };
+    let mut evaluator = Evaluator { source, variables, value: Value::default(), effects: SideEffects::default() };
+    evaluator.add_pieces(&pieces, quoting);
+    Evaluation { word: evaluator.value.into_word(), effects: evaluator.effects }
+}
+
+#[derive(Clone, Copy)]
+enum Quoting {
+    Quoted,
+    Unquoted,
+}
+
+/// Goes through the pieces of one word.
+struct Evaluator<'a> {
+    source: &'a str,
+    variables: &'a Variables,
+    value: Value,
+    effects: SideEffects,
+}
+
+impl Evaluator<'_> {
+    fn add_pieces(&mut self, pieces: &[WordPieceWithSource], quoting: Quoting) {
+        for WordPieceWithSource { piece, start_index, end_index } in pieces {
+            match piece {
+                WordPiece::Text(text) => {
+                    self.effects.is_opaque |= hides_an_expansion(text, self.source.get(*end_index..));
+                    match quoting {
+                        Quoting::Quoted => self.value.push_quoted(text),
+                        Quoting::Unquoted => self.value.push_unquoted(text),
+                    }
+                }
+                WordPiece::SingleQuotedText(text) => self.value.push_quoted(text),
+                WordPiece::EscapeSequence(text) => {
+                    // A backslash before a line break only continues the line.
+                    let escaped: String = text.chars().skip(1).filter(|&c| c != '\n').collect();
+                    self.value.push_quoted(&escaped);
+                }
+                WordPiece::DoubleQuotedSequence(inner) | WordPiece::GettextDoubleQuotedSequence(inner) => {
+                    self.add_pieces(inner, Quoting::Quoted);
+                }
+                WordPiece::TildeExpansion(TildeExpr::Home) => match self.variables.home() {
+                    Some(home) => self.value.push_quoted(home),
+                    None => self.value.is_dynamic = true,
+                },
+                // The last exit status is a number, and which one never matters to a rule.
+                WordPiece::ParameterExpansion(ParameterExpr::Parameter {
+                    parameter: Parameter::Special(SpecialParameter::LastExitStatus),
+                    indirect: false,
+                }) => self.value.push_quoted("$?"),
+                WordPiece::ParameterExpansion(ParameterExpr::Parameter {
+                    parameter: Parameter::Named(name),
+                    indirect: false,
+                }) => match self.variables.pattern(name) {
+                    Some(pattern) => self.value.push_variable(pattern),
+                    None => self.value.is_dynamic = true,
+                },
+                other => {
+                    let written = self.source.get(*start_index..*end_index).unwrap_or(self.source);
+                    self.add_dynamic_piece(other, written);
+                }
+            }
+        }
+    }
+
+    /// Adds a piece whose value is known only when the line runs. `written` is its text in the line.
+    fn add_dynamic_piece(&mut self, piece: &WordPiece, written: &str) {
+        self.value.is_dynamic = true;
+        match piece {
+            WordPiece::CommandSubstitution(script) => self.effects.scripts.push(script.clone()),
+            WordPiece::BackquotedCommandSubstitution(script) => {
+                // Backslashes inside backquotes follow rules of their own, which we do not model.
+                self.effects.is_opaque |= written.contains('\\');
+                self.effects.scripts.push(script.clone());
+            }
+            WordPiece::ArithmeticExpression(expression) => self.add_expression(&expression.value),
+            // A plain `$1` or `$@` has no effect.
+            WordPiece::ParameterExpansion(ParameterExpr::Parameter {
+                parameter: Parameter::Positional(_) | Parameter::Special(_),
+                indirect: false,
+            }) => {}
+            WordPiece::ParameterExpansion(_) => self.add_expression(written),
+            _ => {}
+        }
+    }
+
+    /// Notes text that bash evaluates in ways that we do not follow.
+    fn add_expression(&mut self, source: &str) {
+        self.effects.is_scripted = true;
+        self.effects.is_opaque |= may_run_commands(source);
+    }
+}
+
+/// Whether a piece of text holds an expansion that the parser did not recognise. `rest` is what follows it in the word.
+fn hides_an_expansion(text: &str, rest: Option<&str>) -> bool {
+    let is_followed_by_opener = rest.is_none_or(|rest| rest.starts_with(['(', '{', '[']));
+    (text.ends_with('$') && is_followed_by_opener) || ["$(", "${", "$[", "`"].iter().any(|opener| text.contains(opener))
+}
+
+/// A word's value, as far as its pieces have been read.
 #[derive(Default)]
 struct Value {
     text: String,
-    /// The part of it that globs and braces act on.
+    /// The part of the text that globs and braces act on.
     unquoted: String,
-    /// The whole of it as a glob, with the likely values of its variables.
+    /// The whole word as a glob, with the likely values of its variables.
     pattern: String,
     has_variable: bool,
+    /// Whether some piece has a value that cannot even be guessed.
     is_dynamic: bool,
 }
 
@@ -30,127 +169,35 @@ impl Value {
         self.unquoted.push_str(text);
         self.pattern.push_str(text);
     }
+
+    fn push_variable(&mut self, pattern: &str) {
+        self.has_variable = true;
+        self.pattern.push_str(pattern);
+    }
+
+    fn into_word(self) -> Word {
+        if self.is_dynamic || has_unsupported_expansion(&self.unquoted) {
+            Word::Dynamic
+        } else if self.has_variable {
+            Word::Guess(self.pattern)
+        } else if is_glob(&self.unquoted) {
+            Word::Glob(self.pattern)
+        } else {
+            Word::Literal(self.text)
+        }
+    }
 }
 
-impl Reader {
-    pub(super) fn word(&mut self, source: &str) -> Word {
-        let pieces = word::parse(source, &self.options).ok();
-        self.value(source, pieces, false)
-    }
+/// Whether bash would expand the text in a way that [`glob`] does not: a tilde, a range such as `{1..3}`,
+/// an extended glob or a character class.
+fn has_unsupported_expansion(unquoted: &str) -> bool {
+    let has_tilde = unquoted.starts_with('~') || unquoted.contains("=~") || unquoted.contains(":~");
+    let has_range = unquoted.contains('{') && unquoted.contains("..");
+    has_tilde || has_range || unquoted.contains('(') || unquoted.contains("[:")
+}
 
-    pub(super) fn here_document(&mut self, source: &str) -> Word {
-        let pieces = word::parse_heredoc(source, &self.options).ok();
-        self.value(source, pieces, true)
-    }
-
-    /// Remembers what `name` is likely to hold: any one of `values`.
-    pub(super) fn note_variable(&mut self, name: &str, values: &[Word]) {
-        let as_pattern = |word: &Word| match word {
-            Word::Literal(text) => Some(glob::escape(text)),
-            Word::Glob(pattern) | Word::Guess(pattern) => Some(pattern.clone()),
-            Word::Dynamic => None,
-        };
-        let patterns: Option<Vec<_>> = values.iter().map(as_pattern).collect();
-        let pattern = match patterns.as_deref() {
-            None | Some([]) => None,
-            Some([only]) => Some(only.clone()),
-            Some(several) => Some(format!("{{{}}}", several.join(","))),
-        };
-        match pattern.filter(|pattern| pattern.len() <= glob::MAX_PATTERN_BYTES) {
-            Some(pattern) => self.variables.insert(name.to_owned(), pattern),
-            None => self.variables.remove(name),
-        };
-    }
-
-    pub(super) fn note_assignment(&mut self, name: &str, source: &str) {
-        // The whole assignment is read as a word too, which finds the commands in it.
-        let has_commands = source.contains(['(', '`']);
-        let value = if has_commands { Word::Dynamic } else { self.word(source) };
-        self.note_variable(name, &[value]);
-    }
-
-    /// Text that bash evaluates in ways that we do not follow.
-    pub(super) fn evaluated(&mut self, source: &str) {
-        self.line.scripted = true;
-        self.line.opaque |= ["$(", "`", "<(", ">(", "${ ", "${|"].iter().any(|opener| source.contains(opener));
-    }
-
-    fn value(&mut self, source: &str, pieces: Option<Vec<Piece>>, is_quoted: bool) -> Word {
-        let mut value = Value { is_dynamic: pieces.is_none(), ..Value::default() };
-        self.line.opaque |= pieces.is_none();
-        self.read(source, &pieces.unwrap_or_default(), is_quoted, &mut value);
-        let bare = &value.unquoted;
-        let is_glob = bare.contains(['*', '?']) || (bare.contains('[') && bare.contains(']'));
-        let has_braces = bare.contains('{') && bare.contains(',');
-        let has_tilde = bare.starts_with('~') || bare.contains("=~") || bare.contains(":~");
-        let has_range = bare.contains('{') && bare.contains("..");
-        if value.is_dynamic || has_tilde || has_range || bare.contains('(') || bare.contains("[:") {
-            Word::Dynamic
-        } else if value.has_variable {
-            Word::Guess(value.pattern)
-        } else if is_glob || has_braces {
-            Word::Glob(value.pattern)
-        } else {
-            Word::Literal(value.text)
-        }
-    }
-
-    fn read(&mut self, source: &str, pieces: &[Piece], is_quoted: bool, value: &mut Value) {
-        for Piece { piece, start_index, end_index } in pieces {
-            let written = source.get(*start_index..*end_index).unwrap_or(source);
-            match piece {
-                WordPiece::Text(text) => {
-                    // An expansion that the parser did not recognise is left as text.
-                    let opens = source.get(*end_index..).is_none_or(|rest| rest.starts_with(['(', '{', '[']));
-                    self.line.opaque |= (text.ends_with('$') && opens)
-                        || ["$(", "${", "$[", "`"].iter().any(|opener| text.contains(opener));
-                    if is_quoted { value.push_quoted(text) } else { value.push_unquoted(text) }
-                }
-                WordPiece::SingleQuotedText(text) => value.push_quoted(text),
-                WordPiece::EscapeSequence(text) => {
-                    value.push_quoted(&text.chars().skip(1).filter(|&c| c != '\n').collect::<String>());
-                }
-                WordPiece::DoubleQuotedSequence(inner) | WordPiece::GettextDoubleQuotedSequence(inner) => {
-                    self.read(source, inner, true, value);
-                }
-                WordPiece::TildeExpansion(TildeExpr::Home) if self.home.is_some() => {
-                    value.push_quoted(self.home.as_deref().unwrap_or_default());
-                }
-                // The last exit status is a number, and which one never matters to a rule.
-                WordPiece::ParameterExpansion(ParameterExpr::Parameter {
-                    parameter: Parameter::Special(SpecialParameter::LastExitStatus),
-                    indirect: false,
-                }) => value.push_quoted("$?"),
-                WordPiece::ParameterExpansion(ParameterExpr::Parameter {
-                    parameter: Parameter::Named(name),
-                    indirect: false,
-                }) if self.variables.contains_key(name) => {
-                    value.has_variable = true;
-                    value.pattern.push_str(&self.variables[name]);
-                }
-                expansion => {
-                    value.is_dynamic = true;
-                    self.expansion(expansion, written);
-                }
-            }
-        }
-    }
-
-    fn expansion(&mut self, piece: &WordPiece, written: &str) {
-        match piece {
-            WordPiece::CommandSubstitution(script) => self.script(script),
-            WordPiece::BackquotedCommandSubstitution(script) => {
-                // Backslashes inside backquotes follow rules of their own.
-                self.line.opaque |= written.contains('\\');
-                self.script(script);
-            }
-            WordPiece::ArithmeticExpression(expression) => self.evaluated(&expression.value),
-            WordPiece::ParameterExpansion(ParameterExpr::Parameter {
-                parameter: Parameter::Named(_) | Parameter::Positional(_) | Parameter::Special(_),
-                indirect: false,
-            }) => {}
-            WordPiece::ParameterExpansion(_) => self.evaluated(written),
-            _ => {}
-        }
-    }
+fn is_glob(unquoted: &str) -> bool {
+    let has_brackets = unquoted.contains('[') && unquoted.contains(']');
+    let has_braces = unquoted.contains('{') && unquoted.contains(',');
+    unquoted.contains(['*', '?']) || has_brackets || has_braces
 }

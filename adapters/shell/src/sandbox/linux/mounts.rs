@@ -1,25 +1,27 @@
-//! Copying and restricting mounts.
+//! Creates, copies and restricts mounts, with errors that name the path.
 
+use std::ffi::CString;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::path::Path;
 
-use rustix::fs::CWD;
+use rustix::fs::{CWD, FileType};
 use rustix::mount::{self, MountFlags, MoveMountFlags, OpenTreeFlags};
 
-use super::IoContext;
+use super::sys::IoContext;
 
-/// Nobody without a capability can open them, so they stand in for what is hidden.
+/// The placeholder for a hidden folder. Its mode lets nobody open it without a capability.
 pub(super) const SEALED_FOLDER: &str = "/dev/.sealed/folder";
+/// The placeholder for a hidden file, with the same mode.
 pub(super) const SEALED_FILE: &str = "/dev/.sealed/file";
-/// Stands in for our folder in the git directory, where a folder that cannot be listed would fail every `find .`.
+/// The placeholder for our folder in the git directory, where a folder that cannot be listed would fail every `find .`.
 pub(super) const EMPTY_FOLDER: &str = "/dev/.sealed/empty";
 
-/// A mount that is not attached anywhere.
+/// A mount that is not attached anywhere yet.
 pub(super) struct Mount(OwnedFd);
 
 impl Mount {
-    /// With all that is mounted below. A link is taken as it is, and not followed.
+    /// Copies what is at `path`, with all that is mounted below it. A link is copied as it is, and not followed.
     pub(super) fn copy_of(path: &Path) -> io::Result<Self> {
         let flags = OpenTreeFlags::OPEN_TREE_CLONE
             | OpenTreeFlags::OPEN_TREE_CLOEXEC
@@ -29,11 +31,12 @@ impl Mount {
     }
 
     pub(super) fn is_folder(&self) -> io::Result<bool> {
-        Ok(rustix::fs::FileType::from_raw_mode(rustix::fs::fstat(&self.0)?.st_mode).is_dir())
+        let stat = rustix::fs::fstat(&self.0)?;
+        Ok(FileType::from_raw_mode(stat.st_mode).is_dir())
     }
 
-    pub(super) fn read_only(self) -> io::Result<Self> {
-        set_attributes(&self.0, "".as_ref(), libc::AT_EMPTY_PATH | libc::AT_RECURSIVE, true).map(|()| self)
+    pub(super) fn make_read_only(&self) -> io::Result<()> {
+        set_mode(&self.0, Path::new(""), libc::AT_EMPTY_PATH | libc::AT_RECURSIVE, Mode::ReadOnly)
     }
 
     pub(super) fn attach(self, path: &Path) -> io::Result<()> {
@@ -42,39 +45,48 @@ impl Mount {
     }
 }
 
-pub(super) fn make(kind: &str, path: impl AsRef<Path>, options: &str) -> io::Result<()> {
-    let (path, options) = (path.as_ref(), std::ffi::CString::new(options)?);
+/// Mounts a new file system of the given kind, such as `tmpfs`.
+pub(super) fn mount_new(kind: &str, path: impl AsRef<Path>, options: &str) -> io::Result<()> {
+    let path = path.as_ref();
+    let options = CString::new(options)?;
     mount::mount(kind, path, kind, MountFlags::NOSUID, &*options).context(format_args!("mount {}", path.display()))
 }
 
 pub(super) fn make_all_read_only() -> io::Result<()> {
-    set_attributes(CWD, "/".as_ref(), libc::AT_RECURSIVE, true)
+    set_mode(CWD, Path::new("/"), libc::AT_RECURSIVE, Mode::ReadOnly)
 }
 
-/// That one mount, and none below it.
+/// Makes the mount at `path` writable, but none of those below it.
 pub(super) fn make_writable(path: &Path) -> io::Result<()> {
-    set_attributes(CWD, path, 0, false)
+    set_mode(CWD, path, 0, Mode::Writable)
+}
+
+enum Mode {
+    ReadOnly,
+    Writable,
 }
 
 #[expect(unsafe_code, reason = "rustix has no mount_setattr")]
-fn set_attributes(at: impl AsFd, path: &Path, flags: i32, is_read_only: bool) -> io::Result<()> {
-    let (attr_set, attr_clr) = if is_read_only { (libc::MOUNT_ATTR_RDONLY, 0) } else { (0, libc::MOUNT_ATTR_RDONLY) };
-    let attributes = libc::mount_attr { attr_set, attr_clr, propagation: 0, userns_fd: 0 };
-    let (at, name) = (at.as_fd().as_raw_fd(), std::ffi::CString::new(path.as_os_str().as_encoded_bytes())?);
+fn set_mode(at: impl AsFd, path: &Path, flags: i32, mode: Mode) -> io::Result<()> {
+    let mut attributes = libc::mount_attr { attr_set: 0, attr_clr: 0, propagation: 0, userns_fd: 0 };
+    match mode {
+        Mode::ReadOnly => attributes.attr_set = libc::MOUNT_ATTR_RDONLY,
+        Mode::Writable => attributes.attr_clr = libc::MOUNT_ATTR_RDONLY,
+    }
+    let name = CString::new(path.as_os_str().as_encoded_bytes())?;
     // SAFETY: the name and the attributes outlive the call, which only reads them.
     let status = unsafe {
         libc::syscall(
             libc::SYS_mount_setattr,
-            at,
+            at.as_fd().as_raw_fd(),
             name.as_ptr(),
             flags,
             &raw const attributes,
             size_of_val(&attributes),
         )
     };
-    if status == 0 {
-        Ok(())
-    } else {
-        Err(io::Error::last_os_error()).context(format_args!("restrict {}", path.display()))
+    if status != 0 {
+        return Err(io::Error::last_os_error()).context(format_args!("restrict {}", path.display()));
     }
+    Ok(())
 }
