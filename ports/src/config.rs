@@ -65,7 +65,7 @@ pub trait CredentialStore: Send + Sync {
     /// How to reach a provider. A command that gives its key runs once, and again only if `refresh` is set.
     async fn endpoint(&self, provider: &str, refresh: bool) -> Result<Arc<Endpoint>, Failure>;
 
-    /// Gets new credentials in the provider's [`SignInWay`](crush_domain::model::provider::SignInWay), and starts
+    /// Gets new credentials in the provider's [`SignInMethod`](crush_domain::model::provider::SignInMethod), and starts
     /// to use them.
     async fn sign_in<'a>(&self, provider: &str, show_prompt: SignInCallback<'a>) -> Result<(), Failure>;
 

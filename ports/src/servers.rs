@@ -24,10 +24,10 @@ pub trait ServerSetup: Send + Sync {
     fn grant(&self, server: &str) -> Option<Value>;
 
     /// Saves an MCP server's OAuth token. `None` removes it.
-    async fn keep_grant(&self, server: &str, grant: Option<Value>) -> Result<(), Failure>;
+    async fn save_grant(&self, server: &str, grant: Option<Value>) -> Result<(), Failure>;
 
     /// Keeps other processes from renewing an MCP server's token, until the result is dropped.
-    async fn hold_grant(&self, server: &str) -> Result<Box<dyn Send>, Failure>;
+    async fn lock_grant(&self, server: &str) -> Result<Box<dyn Send>, Failure>;
 }
 
 /// A callback that is called when the state of a server has changed.

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use crush_domain::session::SessionId;
 use crush_domain::session::message::Delta;
 use crush_domain::turn::Outcome;
-use crush_http::{Address, Build, Client, Entry, Remote, RemoteOptions, Request};
+use crush_http::{Address, Build, Client, JoinOutcome, JoinRequest, Remote, RemoteOptions};
 use crush_ports::protocol::{ClientKind, Command, Connection, Event, SessionEvent};
 use futures_util::future::join_all;
 use serde_json::{Value, json};
@@ -77,16 +77,16 @@ pub(crate) async fn main() {
 
 async fn join(address: &Address, project: &Path) -> Client {
     let build = Build { version: String::new(), build_id: String::new() };
-    let remote = Remote { address: address.clone(), token: None, build, launcher: None, patience: None };
+    let remote = Remote { address: address.clone(), token: None, build, launcher: None, reconnect_timeout: None };
     let options = RemoteOptions {
         client_kind: ClientKind::Person,
         allow: Vec::new(),
         deny: Vec::new(),
         overrides: Default::default(),
     };
-    match remote.join(Request { path: project.into(), ..Request::default() }, options).await.unwrap() {
-        Entry::Joined(client) => client,
-        Entry::NeedsTrust(_) => unreachable!("the project is empty"),
+    match remote.join(JoinRequest { path: project.into(), ..JoinRequest::default() }, options).await.unwrap() {
+        JoinOutcome::Joined(client) => client,
+        JoinOutcome::NeedsTrust(_) => unreachable!("the project is empty"),
     }
 }
 

@@ -98,8 +98,8 @@ mockall::mock! {
         async fn expand(&self, setting: &str, template: &str) -> Result<String, Failure>;
         fn trusts_found_servers(&self) -> bool;
         fn grant(&self, server: &str) -> Option<serde_json::Value>;
-        async fn keep_grant(&self, server: &str, grant: Option<serde_json::Value>) -> Result<(), Failure>;
-        async fn hold_grant(&self, server: &str) -> Result<Box<dyn Send>, Failure>;
+        async fn save_grant(&self, server: &str, grant: Option<serde_json::Value>) -> Result<(), Failure>;
+        async fn lock_grant(&self, server: &str) -> Result<Box<dyn Send>, Failure>;
     }
 }
 

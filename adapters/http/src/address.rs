@@ -26,7 +26,7 @@ pub enum Address {
 impl Address {
     /// The user's default address. It differs from Go Crush's, or each program would stop the other's server as out
     /// of date.
-    pub fn usual(env: &Environment) -> Self {
+    pub fn default_for_user(env: &Environment) -> Self {
         #[cfg(windows)]
         return Self::Pipe(format!(r"\\.\pipe\crush-rs-{}.sock", env.get("USERNAME").unwrap_or_default()));
         #[cfg(unix)]
@@ -143,7 +143,7 @@ mod tests {
 
     fn default_address(runtime_folder: &str) -> String {
         let env = [("XDG_RUNTIME_DIR", runtime_folder)].into_iter().collect();
-        Address::usual(&env).to_string()
+        Address::default_for_user(&env).to_string()
     }
 
     #[test]

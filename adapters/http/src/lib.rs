@@ -25,7 +25,7 @@ mod wire;
 mod workspace;
 
 pub use self::address::Address;
-pub use self::client::{Client, Entry, Launcher, Remote};
+pub use self::client::{Client, JoinOutcome, Launcher, Remote};
 pub use self::server::Server;
-pub use self::wire::{Build, RemoteOptions, Request};
+pub use self::wire::{Build, JoinRequest, RemoteOptions};
 pub use self::workspace::Lifetimes;

@@ -18,7 +18,7 @@ pub struct Build {
 
 /// A client's request to join a workspace. Every field but `path` takes effect only if the workspace is not open yet.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Request {
+pub struct JoinRequest {
     pub path: PathBuf,
     /// The client's variables, each as `NAME=value`. If there are none, the server uses its own.
     pub env: Vec<String>,
@@ -40,7 +40,7 @@ pub(crate) fn parse_environment(variables: &[String]) -> Option<Environment> {
     Some(pairs.filter(|(name, _)| !name.is_empty()).collect())
 }
 
-/// The server's answer to a [`Request`].
+/// The server's answer to a [`JoinRequest`].
 #[derive(Serialize, Deserialize)]
 pub(crate) enum JoinResponse {
     Joined(Joined),
@@ -72,7 +72,7 @@ pub struct RemoteOptions {
 pub(crate) struct AttachRequest {
     #[serde(rename = "terms")]
     pub options: RemoteOptions,
-    /// The client's variables, as in [`Request::env`].
+    /// The client's variables, as in [`JoinRequest::env`].
     pub env: Vec<String>,
     /// The session that the client had open when its previous stream broke.
     pub session: Option<SessionId>,

@@ -66,9 +66,9 @@ impl Mcp {
     pub async fn sign_out(&self, server: &str) -> Result<bool, Failure> {
         self.find(server)?;
         let setup = &self.deps.setup;
-        let _token_lock = setup.hold_grant(server).await?;
+        let _token_lock = setup.lock_grant(server).await?;
         let had_token = setup.grant(server).is_some();
-        setup.keep_grant(server, None).await?;
+        setup.save_grant(server, None).await?;
         Ok(had_token)
     }
 

@@ -87,7 +87,7 @@ async fn count_and_send(connection: &dyn Connection, collector: Arc<Collector>) 
 /// Opening a session yields a snapshot, which alone says what the session had cost before this turn.
 async fn open_session_at_turn_start(connection: &dyn Connection, event: Event) {
     if let Event::Session { session, event: SessionEvent::TurnStarted } = event
-        && !session.is_of_a_sub_agent()
+        && !session.is_subagent()
     {
         // If this fails, only the cost of one step goes uncounted.
         let _ = connection.command(Command::OpenSession { session }).await;

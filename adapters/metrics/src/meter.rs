@@ -52,7 +52,7 @@ impl Meter {
                 self.sessions.entry(view.session.id.clone()).or_default().record_opening(view, &mut self.batch);
             }
             // A sub-agent's cost is counted as part of its parent's.
-            Event::Session { session, .. } if session.is_of_a_sub_agent() => {}
+            Event::Session { session, .. } if session.is_subagent() => {}
             Event::Session { session, event: SessionEvent::Deleted } => {
                 self.sessions.remove(session);
             }

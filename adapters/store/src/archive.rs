@@ -9,7 +9,7 @@ use crush_ports::store::SessionStore;
 
 use crate::postgres::PostgresStore;
 use crate::record::RecordStore;
-use crate::sqlite::{Scanned, SqliteStore};
+use crate::sqlite::{ScannedRow, SqliteStore};
 
 /// A store that outlasts the process, which is either SQLite or PostgreSQL.
 pub struct Archive {
@@ -18,7 +18,7 @@ pub struct Archive {
 
 /// The result of copying one session.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Copied {
+pub enum CopyOutcome {
     /// The target did not have the session.
     Added,
     /// The target had an earlier state of the session.
@@ -54,23 +54,23 @@ impl Archive {
     }
 
     /// Copies one session to `target`. A message that only the target has is never lost.
-    pub async fn copy(&self, session: &SessionId, target: &Self) -> Result<Copied, Failure> {
-        let Some(record) = self.store.export(session).await? else { return Ok(Copied::Unchanged) };
+    pub async fn copy(&self, session: &SessionId, target: &Self) -> Result<CopyOutcome, Failure> {
+        let Some(record) = self.store.export(session).await? else { return Ok(CopyOutcome::Unchanged) };
         // The claim comes first, so that no turn changes the target after the comparison. A refusal only matters if
         // there turns out to be something to write.
         let claim = target.store.claim(session).await;
         let outcome = match target.store.export(session).await? {
-            None => Copied::Added,
-            Some(existing) if existing == record => return Ok(Copied::Unchanged),
+            None => CopyOutcome::Added,
+            Some(existing) if existing == record => return Ok(CopyOutcome::Unchanged),
             Some(existing) => match existing.version().against(&record.version()) {
-                SyncStatus::Behind => Copied::Updated,
-                SyncStatus::Ahead => return Ok(Copied::Unchanged),
-                SyncStatus::Diverged => return Ok(Copied::Diverged),
+                SyncStatus::Behind => CopyOutcome::Updated,
+                SyncStatus::Ahead => return Ok(CopyOutcome::Unchanged),
+                SyncStatus::Diverged => return Ok(CopyOutcome::Diverged),
             },
         };
         let _claim = match claim {
             Ok(claim) => claim,
-            Err(failure) if failure.kind == Kind::Conflict => return Ok(Copied::Busy),
+            Err(failure) if failure.kind == Kind::Conflict => return Ok(CopyOutcome::Busy),
             Err(failure) => return Err(failure),
         };
         target.store.import(record).await?;
@@ -78,12 +78,12 @@ impl Archive {
     }
 
     /// Visits every session and its messages, with one session in memory at a time.
-    pub async fn scan(&self, mut visit: impl FnMut(Scanned)) -> Result<(), Failure> {
+    pub async fn scan(&self, mut visit: impl FnMut(ScannedRow)) -> Result<(), Failure> {
         for id in self.store.ids().await? {
             let Some(stored) = self.store.load(&id).await? else { continue };
-            visit(Scanned::Session(stored.session));
+            visit(ScannedRow::Session(stored.session));
             for message in stored.messages {
-                visit(Scanned::Message(Arc::unwrap_or_clone(message)));
+                visit(ScannedRow::Message(Arc::unwrap_or_clone(message)));
             }
         }
         Ok(())

@@ -22,12 +22,12 @@ mod session_source;
 mod sqlite;
 mod values;
 
-pub use self::archive::{Archive, Copied};
+pub use self::archive::{Archive, CopyOutcome};
 pub use self::data_dir::create_data_dir;
 pub use self::memory::MemoryStore;
 pub use self::postgres::PostgresStore;
 pub use self::projects::{KnownProject, known_projects, register_project};
 #[cfg(any(test, fuzzing))]
 pub use self::recall::transcripts::fuzz::transcripts as fuzz;
-pub use self::recall::{Library, RecallIndex, announce_recall};
-pub use self::sqlite::{DATABASE_FILE, Scanned, SqliteStore, database_file, has_database, scan};
+pub use self::recall::{RecallIndex, SourceRegistry, update_recall_opt_out};
+pub use self::sqlite::{DATABASE_FILE, ScannedRow, SqliteStore, database_file, has_database, scan};

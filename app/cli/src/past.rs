@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crush_checkpoint::DiskCheckpoints;
 use crush_config::Config;
 use crush_ports::checkpoints::Checkpoints;
-use crush_store::{Library, RecallIndex};
+use crush_store::{RecallIndex, SourceRegistry};
 
 pub(crate) fn checkpoints(config: &Config) -> Arc<dyn Checkpoints> {
     let places = config.dirs();
@@ -15,7 +15,7 @@ pub(crate) fn checkpoints(config: &Config) -> Arc<dyn Checkpoints> {
 
 pub(crate) fn recall(config: &Config) -> RecallIndex {
     let (global_data_dir, cache_dir) = (config.dirs().data.clone(), config.dirs().cache.clone());
-    RecallIndex::new(Library {
+    RecallIndex::new(SourceRegistry {
         settings: config.settings(),
         global_data_dir,
         cache_dir,

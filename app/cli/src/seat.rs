@@ -9,7 +9,7 @@ use crush_domain::failure::Failure;
 use crush_domain::permission::Mode;
 use crush_domain::permission::sandbox::SandboxStatus;
 use crush_domain::settings::Storage;
-use crush_http::{Address, Client, Entry, Launcher, Remote, RemoteOptions, Request};
+use crush_http::{Address, Client, JoinOutcome, JoinRequest, Launcher, Remote, RemoteOptions};
 use crush_ports::protocol::{ClientKind, ClientOptions, Connection, Overrides, Subscription, TrustRequest};
 
 use crate::args::{Global, Start};
@@ -65,7 +65,7 @@ impl Seat {
         }
         let path = std::path::absolute(global.cwd.as_deref().unwrap_or(".".as_ref()));
         let variables = env.iter().filter_map(|(name, value)| Some(format!("{}={}", name.to_str()?, value.to_str()?)));
-        let mut request = Request {
+        let mut request = JoinRequest {
             path: path.map_err(|error| Failure::new(format!("failed to change directory: {error}")))?,
             env: variables.collect(),
             mode: shared_mode(start, &overrides),
@@ -83,8 +83,8 @@ impl Seat {
         };
         loop {
             match remote.join(request.clone(), terms.clone()).await? {
-                Entry::NeedsTrust(asked) => request.trust = Some((asked.clone(), is_trusted(&asked).await?)),
-                Entry::Joined(client) => {
+                JoinOutcome::NeedsTrust(asked) => request.trust = Some((asked.clone(), is_trusted(&asked).await?)),
+                JoinOutcome::Joined(client) => {
                     let client = Arc::new(client);
                     if request.sandbox == Some(true) && is_unconfined(&*client).await {
                         client.leave().await;
@@ -133,6 +133,6 @@ fn remote(global: &Global, client_kind: ClientKind, env: &Environment, places: &
         address,
         build: setup::build(),
         launcher,
-        patience: (client_kind == ClientKind::Script).then_some(SCRIPT_PATIENCE),
+        reconnect_timeout: (client_kind == ClientKind::Script).then_some(SCRIPT_PATIENCE),
     })
 }

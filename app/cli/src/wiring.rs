@@ -156,7 +156,7 @@ pub(crate) fn prepare(data_dir: &Path, cwd: &Path) -> Result<(), Failure> {
 fn register(config: &Config) -> JoinHandle<()> {
     let (global, settings) = (config.dirs().data.clone(), config.settings());
     tokio::task::spawn_blocking(move || {
-        if let Err(error) = crush_store::announce_recall(&settings) {
+        if let Err(error) = crush_store::update_recall_opt_out(&settings) {
             tracing::warn!(%error, "could not record whether recall is on");
         }
         if let Err(failure) =

@@ -99,7 +99,7 @@ impl CustomCommands {
 
     /// The file that initialising the project would write, if the user should be offered that.
     pub(crate) async fn initialization_offer(&self) -> Option<String> {
-        if !self.extensions.survey().await.gets_offer() {
+        if !self.extensions.survey().await.should_offer() {
             return None;
         }
         Some(self.settings.settings().initialize_as.clone())

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use crush_domain::failure::{Failure, Kind};
-use crush_domain::model::provider::{Endpoint, SignInWay};
+use crush_domain::model::provider::{Endpoint, SignInMethod};
 use crush_domain::model::window::Window;
 use crush_domain::model::{GenerationParams, Model, ModelRef, Selection, Slot};
 use crush_ports::config::{CredentialStore, Edit, ModelCatalog, SettingsStore};
@@ -18,7 +18,7 @@ pub(crate) struct ResolvedModel {
     pub endpoint: Arc<Endpoint>,
     pub params: GenerationParams,
     pub is_flat_rate: bool,
-    pub sign_in: Option<SignInWay>,
+    pub sign_in: Option<SignInMethod>,
 }
 
 impl ResolvedModel {

@@ -43,7 +43,7 @@ pub struct Context<'a> {
 }
 
 /// The position up to which tool output was pruned in the latest request that the provider answered.
-pub fn last_trimmed(messages: &[Arc<Message>]) -> usize {
+pub fn last_pruned(messages: &[Arc<Message>]) -> usize {
     let mut finishes = messages.iter().rev().filter_map(|message| message.finish.as_ref());
     match finishes.find(|finish| finish.is_answer()) {
         Some(finish) => finish.horizon.trimmed.min(messages.len()),
@@ -101,7 +101,7 @@ impl<'a> Context<'a> {
 
     /// The position up to which to prune now, when `used` tokens of the window are taken. Returns `None` if it is too
     /// early, or if pruning would free too little.
-    pub fn next_trim(self, window: Window, used: u64) -> Option<usize> {
+    pub fn next_prune(self, window: Window, used: u64) -> Option<usize> {
         if window.0 == 0 || used < window.percent(PRUNE_FROM_PERCENT) {
             return None;
         }
@@ -258,7 +258,7 @@ mod tests {
         for steps in 1..=30 {
             let messages = conversation(steps);
             let context = Context { messages: &messages, summary: None, trimmed };
-            if let Some(end) = context.next_trim(WINDOW, context.tokens()) {
+            if let Some(end) = context.next_prune(WINDOW, context.tokens()) {
                 assert_eq!(messages.len() - end, 8);
                 trimmed = end;
                 batches.push(steps);

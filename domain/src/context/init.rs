@@ -16,7 +16,7 @@ pub struct Project {
 
 impl Project {
     /// Whether the user should be offered to initialise the project.
-    pub fn gets_offer(self) -> bool {
+    pub fn should_offer(self) -> bool {
         self.has_content && !self.was_asked && !self.has_instructions
     }
 }
@@ -45,9 +45,9 @@ mod tests {
     #[test]
     fn the_offer_is_for_a_project_with_code_and_no_instructions_once() {
         let fresh = Project { was_asked: false, has_instructions: false, has_content: true };
-        assert!(fresh.gets_offer());
-        assert!(!Project { was_asked: true, ..fresh }.gets_offer());
-        assert!(!Project { has_instructions: true, ..fresh }.gets_offer());
-        assert!(!Project { has_content: false, ..fresh }.gets_offer());
+        assert!(fresh.should_offer());
+        assert!(!Project { was_asked: true, ..fresh }.should_offer());
+        assert!(!Project { has_instructions: true, ..fresh }.should_offer());
+        assert!(!Project { has_content: false, ..fresh }.should_offer());
     }
 }

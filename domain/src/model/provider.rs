@@ -66,7 +66,7 @@ impl ProviderType {
 /// How the user signs in to a provider to get new credentials.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum SignInWay {
+pub enum SignInMethod {
     /// The user enters a code in a browser.
     Device,
     /// A command that the user has configured signs them in.
@@ -86,7 +86,7 @@ pub struct Provider {
     pub default_small: Option<String>,
     /// Whether the provider is paid by subscription, so that requests cost nothing.
     pub flat_rate: bool,
-    pub sign_in: Option<SignInWay>,
+    pub sign_in: Option<SignInMethod>,
     /// Whether the provider's address is on this machine.
     pub is_local: bool,
 }

@@ -11,5 +11,5 @@ mod terms;
 
 pub use self::credentials::Credentials;
 pub use self::hit::{Hit, Kind, Source};
-pub use self::passage::{Passage, joined, passages, whole, whole_words};
+pub use self::passage::{Passage, joined, passages, whole, without_cut_word};
 pub use self::terms::Terms;

@@ -79,7 +79,7 @@ fn first_passage_len(text: &str) -> usize {
 
 /// Drops the last word of a line that was cut short. That word could be part of a credential, which would not be
 /// recognised and masked.
-pub fn whole_words(line: &str) -> &str {
+pub fn without_cut_word(line: &str) -> &str {
     if !line.ends_with('…') {
         return line;
     }
@@ -120,7 +120,7 @@ pub fn joined(passages: &[Passage]) -> String {
 /// without JSON's escapes.
 fn searchable_text(call: &ToolCall) -> String {
     let subject = subagent::subject(call);
-    let subject = whole_words(&subject);
+    let subject = without_cut_word(&subject);
     let input = serde_json::from_str(&call.input).unwrap_or_else(|_| Value::from(&*call.input));
     let mut strings = Vec::new();
     collect_strings(&input, &mut strings);

@@ -25,7 +25,7 @@ pub struct Precedent {
 impl Precedent {
     /// What followed the failure: a line for each call that did more than read, and then one for the model's answer.
     /// The list is empty if there was neither.
-    pub fn sequel(&self) -> Vec<String> {
+    pub fn follow_up(&self) -> Vec<String> {
         let failed_call = first_line(&self.call);
         let mut lines: Vec<String> = Vec::new();
         let mut answer = None;
@@ -62,8 +62,10 @@ impl Precedent {
         let Some((output, ending)) = split(result) else { return result.to_owned() };
         let date = &self.hit.date;
         let place = self.location();
-        let sequel: String = self.sequel().iter().map(|line| format!("- {line}\n")).collect();
-        format!("{output}{OPENING}It failed this way on {date}, in {place}. What followed:\n{sequel}{CLOSING}{ending}")
+        let follow_up: String = self.follow_up().iter().map(|line| format!("- {line}\n")).collect();
+        format!(
+            "{output}{OPENING}It failed this way on {date}, in {place}. What followed:\n{follow_up}{CLOSING}{ending}"
+        )
     }
 
     /// Names the session, the message and the project in which the earlier failure happened.

@@ -20,7 +20,7 @@ impl SessionId {
     }
 
     /// Whether this id was made by [`MessageId::session_for`], for a sub-agent's session.
-    pub fn is_of_a_sub_agent(&self) -> bool {
+    pub fn is_subagent(&self) -> bool {
         self.0.contains("$$")
     }
 

@@ -29,7 +29,7 @@ pub fn provisional(prompt: &str) -> String {
 }
 
 /// The cheapest parameters with which to ask `model` for a title: a short reply, and the least reasoning.
-pub fn tuning(model: &Model, default: GenerationParams) -> GenerationParams {
+pub fn params(model: &Model, default: GenerationParams) -> GenerationParams {
     // A model that reasons needs room to do so before its first word.
     let needed = if model.can_reason { 2000 } else { 40 };
     let max_tokens = default.max_tokens.map_or(needed, |limit| limit.min(needed));

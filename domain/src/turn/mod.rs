@@ -313,7 +313,7 @@ impl Turn {
     pub fn record_failed_check(&mut self, check: &ShellCommand) {
         self.since_prompt.failed_checks += 1;
         if self.since_prompt.failed_checks > verification::MAX_REPAIRS {
-            self.end(Outcome::Stopped(verification::gave_up(check)));
+            self.end(Outcome::Stopped(verification::repairs_exhausted(check)));
         } else {
             self.phase = Phase::NeedsReply;
         }

@@ -38,7 +38,7 @@ pub fn feedback_in(message: &Message) -> Option<&str> {
 }
 
 /// The failure that ends a turn whose check still fails after the last repair.
-pub(crate) fn gave_up(check: &ShellCommand) -> Failure {
+pub(crate) fn repairs_exhausted(check: &ShellCommand) -> Failure {
     let command = text::one_line(&check.command, 80);
     let end = text::tail(&check.output, 600);
     Failure::new(format!("`{command}` still fails after {MAX_REPAIRS} repairs:\n{end}").trim_end())

@@ -59,7 +59,7 @@ impl ServerSetup for ConfiguredServers {
         self.state.grant(server)
     }
 
-    async fn keep_grant(&self, server: &str, grant: Option<Value>) -> Result<(), Failure> {
+    async fn save_grant(&self, server: &str, grant: Option<Value>) -> Result<(), Failure> {
         if let Some(grant) = &grant {
             for token in mask::secrets("", grant) {
                 self.secrets.add(token.expose());
@@ -69,7 +69,7 @@ impl ServerSetup for ConfiguredServers {
         self.state.write(move |state| state.save_grant(&server, grant)).await
     }
 
-    async fn hold_grant(&self, server: &str) -> Result<Box<dyn Send>, Failure> {
+    async fn lock_grant(&self, server: &str) -> Result<Box<dyn Send>, Failure> {
         let name = format!("mcp-{}", server.replace('/', "_"));
         Ok(Box::new(self.locks.lock(&name).await?))
     }

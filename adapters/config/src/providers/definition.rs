@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crush_domain::environment::Environment;
 use crush_domain::failure::Failure;
 use crush_domain::model::Model;
-use crush_domain::model::provider::{Endpoint, Provider, ProviderType, SignInWay};
+use crush_domain::model::provider::{Endpoint, Provider, ProviderType, SignInMethod};
 use crush_domain::secret::Secret;
 use crush_ports::catalog::{Catalog, KnownProvider};
 use sha2::{Digest, Sha256};
@@ -22,7 +22,7 @@ pub(super) struct ProviderDefinition {
     /// The catalog's entry. A provider without one is called a custom provider.
     known: Option<KnownProvider>,
     config: ProviderConfig,
-    sign_in: Option<SignInWay>,
+    sign_in: Option<SignInMethod>,
 }
 
 impl ProviderDefinition {
@@ -47,9 +47,9 @@ impl ProviderDefinition {
             config.api_key.clear();
             None
         } else if has_accounts {
-            Some(SignInWay::Device)
+            Some(SignInMethod::Device)
         } else if !config.aws_auth_refresh.is_empty() {
-            Some(SignInWay::Command)
+            Some(SignInMethod::Command)
         } else {
             None
         };
@@ -70,7 +70,7 @@ impl ProviderDefinition {
     }
 
     pub(super) fn has_account(&self) -> bool {
-        self.sign_in == Some(SignInWay::Device)
+        self.sign_in == Some(SignInMethod::Device)
     }
 
     /// The command that gets new credentials. It is empty if there is none.

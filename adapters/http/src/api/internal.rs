@@ -9,7 +9,7 @@ use crush_ports::protocol::{Answer, ClientOptions, Command, Event, Query, Sessio
 
 use crate::error::ApiResult;
 use crate::routing::{EventsResponse, InternalJson, RequestContext, RouteTable};
-use crate::wire::{AttachRequest, JoinResponse, Joined, Request};
+use crate::wire::{AttachRequest, JoinRequest, JoinResponse, Joined};
 use crate::workspace::{ClientConnection, JoinResult, differences, send_frames};
 
 pub(super) fn add_routes(table: &mut RouteTable) {
@@ -21,7 +21,7 @@ pub(super) fn add_routes(table: &mut RouteTable) {
 
 async fn join(
     context: RequestContext,
-    InternalJson(request): InternalJson<Request>,
+    InternalJson(request): InternalJson<JoinRequest>,
 ) -> ApiResult<InternalJson<JoinResponse>> {
     let client = context.client_id()?;
     let response = match context.registry().join(&client, request.clone(), Vec::new()).await? {

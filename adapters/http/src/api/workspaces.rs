@@ -14,7 +14,7 @@ use crate::error::ApiResult;
 use crate::payload::go::is_zero;
 use crate::payload::skill::{SkillState, skill_states};
 use crate::routing::{EventsResponse, Json, RequestContext, RouteTable, parse_client_id};
-use crate::wire::{Build, Request};
+use crate::wire::{Build, JoinRequest};
 use crate::workspace::{HostedWorkspace, JoinResult};
 
 pub(super) fn add_routes(table: &mut RouteTable) {
@@ -93,13 +93,13 @@ struct NewWorkspace {
 
 async fn join_workspace(context: RequestContext, Json(body): Json<NewWorkspace>) -> ApiResult<Json<Workspace>> {
     let client = parse_client_id(&body.client_id)?;
-    let request = Request {
+    let request = JoinRequest {
         path: body.path,
         env: body.env,
         mode: Mode { yolo: body.yolo, ..Mode::default() },
         debug: body.debug,
         data_dir: if body.data_dir.is_empty() { None } else { Some(body.data_dir.into()) },
-        ..Request::default()
+        ..JoinRequest::default()
     };
     let mut channels = body.channels;
     channels.sort();

@@ -13,7 +13,7 @@ use uuid::Uuid;
 
 use super::launch::Launcher;
 use super::transport::{Transport, TransportError};
-use crate::wire::{AttachRequest, Build, JoinResponse, RemoteOptions, Request};
+use crate::wire::{AttachRequest, Build, JoinRequest, JoinResponse, RemoteOptions};
 
 /// A server may exit as idle just as a client arrives, so the client starts one up to this many times.
 const MAX_LAUNCH_ATTEMPTS: usize = 3;
@@ -26,7 +26,7 @@ pub(super) struct ServerLink {
     client_id: String,
     options: RemoteOptions,
     /// The request to join is kept, because the client joins again after each break.
-    request: Mutex<Request>,
+    request: Mutex<JoinRequest>,
     /// This is `None` while there is no event stream.
     attachment: Mutex<Option<Attachment>>,
 }
@@ -56,7 +56,7 @@ impl ServerLink {
         transport: Transport,
         launcher: Option<Launcher>,
         build: Build,
-        request: Request,
+        request: JoinRequest,
         options: RemoteOptions,
     ) -> Self {
         Self {

@@ -25,7 +25,7 @@ use self::link::ServerLink;
 use self::reader::EventReader;
 use self::transport::Transport;
 use crate::address::Address;
-use crate::wire::{Build, JoinResponse, RemoteOptions, Request};
+use crate::wire::{Build, JoinRequest, JoinResponse, RemoteOptions};
 
 /// How long the last client to leave waits for its workspace to close. It waits so that its work is stored by the
 /// time that it exits.
@@ -41,11 +41,11 @@ pub struct Remote {
     /// How to start the server, if this client may.
     pub launcher: Option<Launcher>,
     /// How long to keep trying to reconnect. With `None` the client never gives up.
-    pub patience: Option<Duration>,
+    pub reconnect_timeout: Option<Duration>,
 }
 
 /// The result of asking to join a workspace.
-pub enum Entry {
+pub enum JoinOutcome {
     Joined(Client),
     /// The caller should ask the user whether to trust the project, and join again with the answer.
     NeedsTrust(TrustRequest),
@@ -53,7 +53,7 @@ pub enum Entry {
 
 impl Remote {
     /// Joins a workspace and opens its event stream. If there is a launcher, the server is started first if need be.
-    pub async fn join(&self, mut request: Request, options: RemoteOptions) -> Result<Entry, Failure> {
+    pub async fn join(&self, mut request: JoinRequest, options: RemoteOptions) -> Result<JoinOutcome, Failure> {
         if !self.address.is_local() {
             // The variables may hold keys, which must not leave this machine.
             request.env.clear();
@@ -64,16 +64,16 @@ impl Remote {
         let link = Arc::new(ServerLink::new(transport, self.launcher.clone(), self.build.clone(), request, options));
         let joined = match link.with_server(|| link.join()).await? {
             JoinResponse::Joined(joined) => joined,
-            JoinResponse::NeedsTrust(request) => return Ok(Entry::NeedsTrust(request)),
+            JoinResponse::NeedsTrust(request) => return Ok(JoinOutcome::NeedsTrust(request)),
         };
         warnings.extend(joined.warnings);
         let stream = link.attach(joined.workspace, mode, None).await?;
         tracing::info!(address = %self.address, "joined a workspace; the server keeps its log");
 
         let inbox = Arc::new(Inbox::new(mode, warnings));
-        let reader = EventReader::new(link.clone(), inbox.clone(), self.patience);
+        let reader = EventReader::new(link.clone(), inbox.clone(), self.reconnect_timeout);
         let reader = AbortOnDropHandle::new(tokio::spawn(reader.run(stream)));
-        Ok(Entry::Joined(Client { link, inbox, reader, is_stored: joined.is_stored }))
+        Ok(JoinOutcome::Joined(Client { link, inbox, reader, is_stored: joined.is_stored }))
     }
 }
 

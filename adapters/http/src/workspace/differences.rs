@@ -11,7 +11,7 @@ use crush_ports::hosting::WorkspaceOptions;
 use super::engine::EngineHandle;
 use super::hosted::HostedWorkspace;
 use crate::error::{ApiError, ApiResult};
-use crate::wire::{Request, parse_environment};
+use crate::wire::{JoinRequest, parse_environment};
 
 /// The most variables that a warning names.
 const MAX_NAMED_VARIABLES: usize = 5;
@@ -55,7 +55,7 @@ pub(super) fn check_compatible(
 }
 
 /// The warnings for our own client. It is refused if its prompts would go to another address than it expects.
-pub(crate) async fn warnings(workspace: &HostedWorkspace, request: &Request) -> ApiResult<Vec<String>> {
+pub(crate) async fn warnings(workspace: &HostedWorkspace, request: &JoinRequest) -> ApiResult<Vec<String>> {
     let mut warnings = flag_warnings(workspace, request).await?;
     let changes = variable_changes(&workspace.engine, &request.env);
     let mut names: Vec<String> = changes.into_iter().map(|change| change.name).collect();
@@ -71,7 +71,7 @@ pub(crate) async fn warnings(workspace: &HostedWorkspace, request: &Request) -> 
     Ok(warnings)
 }
 
-async fn flag_warnings(workspace: &HostedWorkspace, request: &Request) -> ApiResult<Vec<String>> {
+async fn flag_warnings(workspace: &HostedWorkspace, request: &JoinRequest) -> ApiResult<Vec<String>> {
     let already_open = |how: &str| format!("this workspace is already open {how}, and stays so");
     let mut warnings = Vec::new();
     let has_sandbox = workspace.engine.view().await?.sandbox != SandboxStatus::Off;

@@ -33,12 +33,12 @@ impl GrantStore {
     }
 
     pub(super) async fn write(&self, grant: &Grant) -> Result<(), Failure> {
-        self.setup.keep_grant(&self.server_name, Some(json!(grant))).await
+        self.setup.save_grant(&self.server_name, Some(json!(grant))).await
     }
 
     /// Keeps other processes from renewing the token until the result is dropped.
     pub(super) async fn lock(&self) -> Result<Box<dyn Send>, Failure> {
-        self.setup.hold_grant(&self.server_name).await
+        self.setup.lock_grant(&self.server_name).await
     }
 }
 
@@ -56,7 +56,7 @@ impl CredentialStore for GrantStore {
     }
 
     async fn clear(&self) -> Result<(), AuthError> {
-        self.setup.keep_grant(&self.server_name, None).await.map_err(store_error)
+        self.setup.save_grant(&self.server_name, None).await.map_err(store_error)
     }
 
     async fn on_refresh_token_rejected(&self, _: &StoredCredentials) -> Result<(), AuthError> {

@@ -57,7 +57,7 @@ pub(super) fn ingest(
         source: content.source as i32,
         handle: displayed_id(&content),
         uuid: content.id,
-        title: redact(recall::whole_words(&content.title)),
+        title: redact(recall::without_cut_word(&content.title)),
         project: content.project,
         place: words::place_tag(&content.place),
         length: (kept + content.messages.len()) as i64,

@@ -32,8 +32,8 @@ use tokio::sync::Mutex;
 
 use self::database::IndexFile;
 use self::lookup::SearchFilter;
-pub use self::opt_out::announce_recall;
-pub use self::registry::Library;
+pub use self::opt_out::update_recall_opt_out;
+pub use self::registry::SourceRegistry;
 use self::updater::Updater;
 
 /// A caller who passes [`IndexWait::Little`] waits at most this long for the index to catch up.
@@ -67,7 +67,7 @@ enum IndexError {
 }
 
 impl RecallIndex {
-    pub fn new(registry: Library) -> Self {
+    pub fn new(registry: SourceRegistry) -> Self {
         Self {
             file: IndexFile::new(&registry.cache_dir),
             enabled_sources: registry.settings.recall.clone(),

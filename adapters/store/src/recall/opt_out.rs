@@ -12,7 +12,7 @@ use crush_domain::settings::Settings;
 const MARKER_FILE: &str = "no-recall";
 
 /// Creates the project's markers if its settings turn recall off, and removes them otherwise. This function blocks.
-pub fn announce_recall(settings: &Settings) -> io::Result<()> {
+pub fn update_recall_opt_out(settings: &Settings) -> io::Result<()> {
     let is_off = settings.recall.is_empty();
     for marker in marker_paths(&settings.data_dir) {
         let exists = marker.symlink_metadata().is_ok();

@@ -19,7 +19,7 @@ use crate::sqlite::database_file;
 use crate::sqlite::recall_source::SqliteSource;
 
 /// Knows where the index and its sources are, and which secrets must stay out of it.
-pub struct Library {
+pub struct SourceRegistry {
     pub settings: Arc<Settings>,
     /// This folder holds `projects.json`.
     pub global_data_dir: PathBuf,
@@ -55,7 +55,7 @@ pub(super) struct Project {
     data_dir: PathBuf,
 }
 
-impl Library {
+impl SourceRegistry {
     /// Lists the sources within `scope`. One that cannot be reached becomes a warning. This function blocks.
     pub(super) fn find_sources(&self, scope: SearchScope, postgres: &LazyPostgres) -> SourceList {
         let mut list = SourceList::default();

@@ -11,12 +11,12 @@ use tokio::sync::watch;
 
 use super::database::IndexFile;
 use super::indexer::Indexer;
-use super::registry::{LazyPostgres, Library};
+use super::registry::{LazyPostgres, SourceRegistry};
 use super::words;
 
 /// The state that the index shares with the blocking thread that updates it.
 pub(super) struct Updater {
-    registry: Library,
+    registry: SourceRegistry,
     postgres: LazyPostgres,
     /// This is true while a long job of indexing runs.
     has_backlog: watch::Sender<bool>,
@@ -26,7 +26,7 @@ pub(super) struct Updater {
 }
 
 impl Updater {
-    pub(super) fn new(registry: Library) -> Self {
+    pub(super) fn new(registry: SourceRegistry) -> Self {
         Self {
             registry,
             postgres: OnceLock::new(),

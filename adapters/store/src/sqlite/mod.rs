@@ -38,7 +38,7 @@ use self::database::Database;
 use self::error::Error;
 use self::location::Location;
 pub use self::location::{DATABASE_FILE, database_file, has_database};
-pub use self::scan::{Scanned, scan};
+pub use self::scan::{ScannedRow, scan};
 use self::session_lock::SessionLock;
 use self::worker::Worker;
 use crate::read_paths;

@@ -17,7 +17,7 @@ use super::rows::{MessageRow, SessionRow};
 use super::schema::{messages, sessions};
 
 /// One row that a scan has found.
-pub enum Scanned {
+pub enum ScannedRow {
     /// A session may come without its to-dos and its summary.
     Session(Session),
     /// Only a reply is sure to have its parts, because [`scan`] never loads attachments or tool results.
@@ -25,7 +25,7 @@ pub enum Scanned {
 }
 
 /// Visits every session and then every message of the database in `data_dir`, one at a time. This function blocks.
-pub fn scan(data_dir: &Path, visit: &mut dyn FnMut(Scanned)) -> Result<(), Failure> {
+pub fn scan(data_dir: &Path, visit: &mut dyn FnMut(ScannedRow)) -> Result<(), Failure> {
     connect::read_snapshot(&database_file(data_dir), |db| {
         visit_sessions(db, visit)?;
         visit_messages(db, visit)
@@ -33,7 +33,7 @@ pub fn scan(data_dir: &Path, visit: &mut dyn FnMut(Scanned)) -> Result<(), Failu
 }
 
 /// Selects only the columns of the first schema, with `NULL` in place of the later ones.
-fn visit_sessions(db: &mut SqliteConnection, visit: &mut dyn FnMut(Scanned)) -> QueryResult<()> {
+fn visit_sessions(db: &mut SqliteConnection, visit: &mut dyn FnMut(ScannedRow)) -> QueryResult<()> {
     let columns = (
         sessions::id,
         sessions::parent_session_id,
@@ -48,13 +48,13 @@ fn visit_sessions(db: &mut SqliteConnection, visit: &mut dyn FnMut(Scanned)) -> 
         sql::<Nullable<Text>>("NULL"), // todos
     );
     for row in sessions::table.select(columns).load_iter::<SessionRow, DefaultLoadingMode>(db)? {
-        visit(Scanned::Session(row?.into()));
+        visit(ScannedRow::Session(row?.into()));
     }
     Ok(())
 }
 
 /// Selects only columns of the first schema, and `provider` if a later migration has added it.
-fn visit_messages(db: &mut SqliteConnection, visit: &mut dyn FnMut(Scanned)) -> QueryResult<()> {
+fn visit_messages(db: &mut SqliteConnection, visit: &mut dyn FnMut(ScannedRow)) -> QueryResult<()> {
     let column_exists = sql::<Bool>("EXISTS (SELECT 1 FROM pragma_table_info('messages') WHERE name = 'provider')");
     let has_provider: bool = diesel::select(column_exists).get_result(db)?;
     let columns = (
@@ -70,7 +70,7 @@ fn visit_messages(db: &mut SqliteConnection, visit: &mut dyn FnMut(Scanned)) -> 
         sql::<Nullable<BigInt>>("NULL"), // finished_at
     );
     for row in messages::table.select(columns).load_iter::<MessageRow, DefaultLoadingMode>(db)? {
-        visit(Scanned::Message(row?.into()));
+        visit(ScannedRow::Message(row?.into()));
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use crush_domain::failure::Failure;
-use crush_domain::model::provider::{Provider, SignInWay};
+use crush_domain::model::provider::{Provider, SignInMethod};
 use crush_domain::model::{Model, ModelRef, Slot};
 use crush_ports::protocol::{Account, ModelList};
 use ratatui::Frame;
@@ -277,7 +277,7 @@ fn display_name(provider: &Provider) -> &str {
 }
 
 fn has_sign_in(provider: &Provider) -> bool {
-    provider.sign_in == Some(SignInWay::Device)
+    provider.sign_in == Some(SignInMethod::Device)
 }
 
 /// Returns a provider's models, with its default for `slot` moved to the front.

@@ -167,7 +167,7 @@ async fn the_palette_offers_the_kind_of_reasoning_that_the_model_has() {
 async fn a_provider_with_accounts_is_signed_in_to_before_its_model_is_chosen() {
     let (user, engine) = landing().await;
     let Answer::KeylessProviders(mut providers) = keyless() else { panic!() };
-    providers[0].sign_in = Some(crush_domain::model::provider::SignInWay::Device);
+    providers[0].sign_in = Some(crush_domain::model::provider::SignInMethod::Device);
     engine.answer(Query::KeylessProviders, Ok(Answer::KeylessProviders(providers)));
     user.ctrl('l').await;
     wait(50).await;

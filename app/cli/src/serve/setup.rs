@@ -18,7 +18,7 @@ pub(crate) const TOKEN_VARIABLE: &str = "CRUSH_SERVER_TOKEN";
 const LONGEST: Duration = Duration::from_secs(10 * 365 * 86_400);
 
 pub(crate) fn address(global: &Global, env: &Environment) -> Result<Address, Failure> {
-    let address = global.host.as_deref().map_or_else(|| Ok(Address::usual(env)), Address::parse)?;
+    let address = global.host.as_deref().map_or_else(|| Ok(Address::default_for_user(env)), Address::parse)?;
     if !address.is_local() && !global.insecure_http {
         return Err(Failure::new(format!(
             "{address} is not loopback, and the token and your code would cross it unencrypted"

@@ -14,7 +14,7 @@ use crush_domain::session::Timestamp;
 use crush_domain::session::stats::{Calendar, Report, Tally};
 use crush_domain::settings::Storage;
 use crush_files::Visibility;
-use crush_store::Scanned;
+use crush_store::ScannedRow;
 use jiff::tz::TimeZone;
 
 use self::sources::{Scope, Source};
@@ -101,10 +101,10 @@ async fn gather_shared(config: &Config) -> Result<Report, Failure> {
     tally.report().ok_or_else(|| Failure::new(NO_SESSIONS))
 }
 
-fn add(tally: &mut Tally<'_>, project: &str, row: Scanned) {
+fn add(tally: &mut Tally<'_>, project: &str, row: ScannedRow) {
     match row {
-        Scanned::Session(session) => tally.add_session(project, &session),
-        Scanned::Message(message) => tally.add_message(project, &message),
+        ScannedRow::Session(session) => tally.add_session(project, &session),
+        ScannedRow::Message(message) => tally.add_message(project, &message),
     }
 }
 

@@ -112,7 +112,7 @@ impl ContextState {
 
     /// Takes from stored messages what they record about the context.
     pub(super) fn restore_from(&mut self, messages: &[Arc<Message>]) {
-        self.pruned_to = compaction::last_trimmed(messages);
+        self.pruned_to = compaction::last_pruned(messages);
         self.loaded_tools = messages.iter().flat_map(|message| deferral::loaded_by(message)).collect();
     }
 

@@ -58,8 +58,8 @@ impl History {
     }
 
     /// Whether the context holds steps of the model's, old or new, that a summary could replace.
-    pub(crate) fn holds_steps(&self) -> bool {
-        history::holds_steps(&self.messages, self.session.summary.as_ref())
+    pub(crate) fn context_has_steps(&self) -> bool {
+        history::context_has_steps(&self.messages, self.session.summary.as_ref())
     }
 
     pub(super) fn is_loaded(&self) -> bool {

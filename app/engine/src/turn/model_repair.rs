@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crush_domain::failure::Failure;
-use crush_domain::model::provider::SignInWay;
+use crush_domain::model::provider::SignInMethod;
 use crush_domain::model::window::Window;
 use crush_domain::model::{ModelRef, Slot};
 use crush_ports::config::CredentialStore;
@@ -43,7 +43,7 @@ impl ModelRepair {
     pub(super) async fn sign_in(&self, model: &mut ResolvedModel) -> bool {
         let Some(way) = model.sign_in else { return false };
         // A person has to confirm a device's code, whereas a sign-in command may need nobody.
-        if way == SignInWay::Device && !self.state.client().behavior().can_answer_questions {
+        if way == SignInMethod::Device && !self.state.client().behavior().can_answer_questions {
             return false;
         }
         let last_step = self.accounts.sign_in(Account::Provider(model.name.provider.clone())).await;

@@ -114,7 +114,7 @@ impl PromptBuilder {
             (state.history.session().clone(), state.history.messages().clone(), state.context.pruned_to())
         };
         // The provider's count already reflects the pruning that had been done by then.
-        let counted_to = if session.context_tokens() == 0 { 0 } else { compaction::last_trimmed(&messages) };
+        let counted_to = if session.context_tokens() == 0 { 0 } else { compaction::last_pruned(&messages) };
         let conversation = Context { messages: &messages, summary: session.summary.as_ref(), trimmed: pruned_to };
         let unpruned = tokens::context_tokens(&session, &messages, || self.prefix(window).tokens());
         unpruned.saturating_sub(conversation.savings(counted_to..pruned_to))

@@ -1,7 +1,7 @@
 //! Turns a provider's error into a message that says what happened and what the user can do.
 
 use crush_domain::failure::Failure;
-use crush_domain::model::provider::{ProviderType, SignInWay};
+use crush_domain::model::provider::{ProviderType, SignInMethod};
 use crush_domain::model::retry::{ErrorKind, LONGEST_WAIT};
 use crush_ports::model::ModelError;
 
@@ -45,7 +45,7 @@ fn problem_and_hint(kind: ErrorKind, model: &ResolvedModel) -> (&'static str, St
 
 fn problem_with_credentials(model: &ResolvedModel) -> (&'static str, String) {
     let endpoint = &model.endpoint;
-    if model.sign_in == Some(SignInWay::Device) {
+    if model.sign_in == Some(SignInMethod::Device) {
         return ("rejected the sign-in", "run `crush login --force`".into());
     }
     if endpoint.api_key.is_some() {

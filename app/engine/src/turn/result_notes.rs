@@ -107,7 +107,7 @@ impl ResultNotes {
             }
             None => return output,
         };
-        match precedents.iter().find(|precedent| !precedent.sequel().is_empty()) {
+        match precedents.iter().find(|precedent| !precedent.follow_up().is_empty()) {
             Some(precedent) => precedent.add_to(&output),
             None => output,
         }

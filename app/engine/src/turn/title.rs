@@ -55,7 +55,7 @@ impl TitleWriter {
         let Some(model) = cancel.run_until_cancelled(self.models.resolve_model(small)).await.transpose()? else {
             return Ok(());
         };
-        let params = title::tuning(&model.model, model.params.clone());
+        let params = title::params(&model.model, model.params.clone());
         let request = TextRequest { model: &model, params, instructions: title::INSTRUCTIONS, text };
         let answer = self.requests.complete_text(request, &cancel).await?;
         let Some(title) = answer.as_deref().and_then(title::from_reply) else { return Ok(()) };

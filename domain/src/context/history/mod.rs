@@ -15,4 +15,4 @@ pub use self::entry::{Call, CallResult, Content, Entry, Reply, without_tools};
 pub use self::repair::repair;
 pub use self::target::{Refused, Target};
 pub(crate) use self::visible::current_request;
-pub use self::visible::{has_steps, holds_steps, in_context, unanswered_prompts};
+pub use self::visible::{context_has_steps, has_steps, in_context, unanswered_prompts};

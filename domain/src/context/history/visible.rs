@@ -51,7 +51,7 @@ pub fn has_steps(messages: &[Arc<Message>], summary: Option<&MessageId>) -> bool
 }
 
 /// Whether any step is in context. Unlike [`has_steps`], this counts the steps that are kept beside the summary.
-pub fn holds_steps(messages: &[Arc<Message>], summary: Option<&MessageId>) -> bool {
+pub fn context_has_steps(messages: &[Arc<Message>], summary: Option<&MessageId>) -> bool {
     in_context(messages, summary).any(|(_, message)| is_step(message))
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crush_domain::failure::Failure;
-use crush_domain::model::provider::SignInWay;
+use crush_domain::model::provider::SignInMethod;
 use crush_domain::session::SessionId;
 use crush_ports::protocol::{self, Account, Connection, ServerView, SessionEvent, SignInStep, WorkspaceView};
 
@@ -110,7 +110,7 @@ impl EventRelay {
     async fn publish_sign_in(&self, provider_id: String, step: SignInStep) -> Result<(), Failure> {
         let providers = self.engine.usable_providers().await?;
         let provider = providers.iter().find(|provider| provider.id == provider_id);
-        let runs_command = provider.is_some_and(|provider| provider.sign_in == Some(SignInWay::Command));
+        let runs_command = provider.is_some_and(|provider| provider.sign_in == Some(SignInMethod::Command));
         let event = if runs_command {
             aws_sso_event(step)
         } else if matches!(step, SignInStep::Started) {

@@ -172,7 +172,7 @@ impl TurnTracker {
 
     /// The events that end a run: an `agent_event` unless it was cancelled, and then `run_complete`.
     fn into_final_events(self, outcome: Outcome) -> Vec<Event> {
-        if !self.has_prompt || self.session.is_of_a_sub_agent() {
+        if !self.has_prompt || self.session.is_subagent() {
             return Vec::new();
         }
         let cancelled = outcome == Outcome::Cancelled;

@@ -17,7 +17,7 @@ use super::differences;
 use super::hosted::HostedWorkspace;
 use super::lifetimes::Lifetimes;
 use crate::error::{ApiError, ApiResult};
-use crate::wire::{Request, parse_environment};
+use crate::wire::{JoinRequest, parse_environment};
 
 /// A retired id is remembered only to refuse requests that were already on their way, so old ids can be forgotten.
 const MAX_RETIRED_CLIENTS: usize = 4096;
@@ -88,7 +88,7 @@ impl Registry {
     pub(crate) async fn join(
         self: &Arc<Self>,
         client: &str,
-        request: Request,
+        request: JoinRequest,
         channels: Vec<String>,
     ) -> ApiResult<JoinResult> {
         let options = workspace_options(request)?;
@@ -252,8 +252,8 @@ impl Registry {
 }
 
 /// Checks a request's folder, and turns the request into the options that the host takes.
-fn workspace_options(request: Request) -> ApiResult<WorkspaceOptions> {
-    let Request { path, env, mode, debug, data_dir, storage, sandbox, trust } = request;
+fn workspace_options(request: JoinRequest) -> ApiResult<WorkspaceOptions> {
+    let JoinRequest { path, env, mode, debug, data_dir, storage, sandbox, trust } = request;
     if path.as_os_str().is_empty() {
         return Err(ApiError::required("path"));
     }

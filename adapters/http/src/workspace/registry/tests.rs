@@ -84,7 +84,7 @@ fn start_registry() -> Arc<Registry> {
 }
 
 async fn join(registry: &Arc<Registry>, client: &str) -> Arc<HostedWorkspace> {
-    let request = Request { path: env!("CARGO_MANIFEST_DIR").into(), ..Request::default() };
+    let request = JoinRequest { path: env!("CARGO_MANIFEST_DIR").into(), ..JoinRequest::default() };
     match registry.join(client, request, Vec::new()).await {
         Ok(JoinResult::Joined(workspace)) => workspace,
         _ => panic!("{client} could not join"),

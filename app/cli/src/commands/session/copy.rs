@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use crush_config::Config;
 use crush_domain::failure::Failure;
 use crush_domain::settings::Storage;
-use crush_store::{Archive, Copied, SqliteStore};
+use crush_store::{Archive, CopyOutcome, SqliteStore};
 use serde_json::json;
 
 use crate::commands::{Format, output};
@@ -39,12 +39,12 @@ pub(super) async fn main(config: &Config, args: CopyArgs) -> Result<Status, Fail
         show_progress(outcomes.len(), sessions.len());
     }
     let count = |wanted| outcomes.iter().filter(|(_, copied)| *copied == wanted).count();
-    let [added, updated, unchanged] = [Copied::Added, Copied::Updated, Copied::Unchanged].map(count);
+    let [added, updated, unchanged] = [CopyOutcome::Added, CopyOutcome::Updated, CopyOutcome::Unchanged].map(count);
     let mut skipped = Vec::new();
     for (session, copied) in &outcomes {
         let reason = match copied {
-            Copied::Diverged => "has gone on in both stores, so both are left as they are",
-            Copied::Busy => "has a turn running in the target; copy again when it has ended",
+            CopyOutcome::Diverged => "has gone on in both stores, so both are left as they are",
+            CopyOutcome::Busy => "has a turn running in the target; copy again when it has ended",
             _ => continue,
         };
         console::note(&format!("warning: session {} {reason}", session.short()));
