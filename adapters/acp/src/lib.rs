@@ -26,7 +26,8 @@ const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(2);
 pub async fn serve(
     host: Arc<dyn Host>,
     mode: Mode,
-    (input, output): (impl AsyncRead + Unpin, impl AsyncWrite + Unpin + Send + 'static),
+    input: impl AsyncRead + Unpin,
+    output: impl AsyncWrite + Unpin + Send + 'static,
     stop: impl Future<Output = ()>,
 ) {
     let peer = Arc::new(Peer::start(output));

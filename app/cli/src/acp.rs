@@ -17,6 +17,6 @@ pub(crate) async fn main(global: &Global, latitude: Latitude, signals: Signals) 
     let (mode, mut status) = (latitude.mode(), Ok(Status::Done));
     let projects = Projects::unshared(wiring::launch(global, &Start { latitude, ..Start::default() })?);
     let stop = async { status = signals.or_interrupted(std::future::pending()).await };
-    crush_acp::serve(Arc::new(projects), mode, (tokio::io::stdin(), tokio::io::stdout()), stop).await;
+    crush_acp::serve(Arc::new(projects), mode, tokio::io::stdin(), tokio::io::stdout(), stop).await;
     status
 }

@@ -53,7 +53,9 @@ impl Server {
     pub async fn run(
         self,
         host: Arc<dyn Host>,
-        (build, token, lifetimes): (Build, Option<Secret>, Lifetimes),
+        build: Build,
+        token: Option<Secret>,
+        lifetimes: Lifetimes,
         stop: impl Future<Output = ()>,
     ) {
         let stopping = CancellationToken::new();

@@ -44,7 +44,7 @@ pub(crate) async fn main(global: &Global, args: ServeArgs, signals: Signals) -> 
         console::note(&format!("Its token is in {}", setup::token_file(&places).display()));
     }
     let stop = async { drop(signals.or_interrupted(std::future::pending()).await) };
-    server.run(Arc::new(Projects::new(launch)), (setup::build(), token, lifetimes), stop).await;
+    server.run(Arc::new(Projects::new(launch)), setup::build(), token, lifetimes, stop).await;
     tracing::info!("stopped");
     Ok(Status::Done)
 }
