@@ -9,7 +9,8 @@ use crate::html;
 /// have scripts or comments before theirs.
 const HEAD_BYTES: usize = 32 << 10;
 
-/// Returns the encoding that the `Content-Type` header names, or else the one in an HTML page's `<meta>`, or else UTF-8.
+/// Returns the encoding that the `Content-Type` header names, or else the one in an HTML page's `<meta>`.
+/// The default is UTF-8.
 pub(crate) fn declared(content_type: &str, body: &[u8]) -> &'static Encoding {
     if let Some(encoding) = in_content_type(content_type) {
         return encoding;
