@@ -23,7 +23,7 @@ const VENDORS: [(&str, &[&str]); 11] = [
     ("tower-lsp", &["adapters/lsp"]),
 ];
 /// The crates whose top-level modules may not import each other in a cycle.
-const ACYCLIC: [&str; 2] = ["app/engine", "domain"];
+const ACYCLIC: [&str; 6] = ["adapters/git", "adapters/headless", "adapters/report", "app/cli", "app/engine", "domain"];
 
 fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize().unwrap()

@@ -1,4 +1,4 @@
-//! The log: one JSON object a line, in Go Crush's shape.
+//! Writes the log, which has one JSON object on each line, in the form that Go Crush uses.
 
 use std::fs;
 use std::io::{self, Write};
@@ -10,98 +10,144 @@ use serde_json::{Map, Value, json};
 use tracing::field::{Field, Visit};
 use tracing::subscriber::Interest;
 use tracing::{Event, Level, Metadata, Subscriber, span};
+use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
+use tracing_subscriber::registry::LookupSpan;
 
-use crate::console;
+use crate::output;
 
 const ROTATE_AT_BYTES: u64 = 10_000_000;
-const KEEP_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
+const KEEP_ROTATED_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
 
+/// The number of [`DebugGuard`]s that exist.
+static DEBUG_GUARDS: AtomicUsize = AtomicUsize::new(0);
+
+/// Where the log is written.
 pub(crate) enum Sink {
     File(PathBuf),
     Stderr,
     Both(PathBuf),
 }
 
-/// How many want the log in detail. A server has one log for all of its workspaces.
-static DETAIL: AtomicUsize = AtomicUsize::new(0);
+/// Includes debug messages in the log until it is dropped.
+///
+/// A server has one log for all of its workspaces, and logs in detail while any of them asks for that.
+pub(crate) struct DebugGuard(());
 
-/// Keeps the log in detail until it is dropped.
-pub(crate) struct Detail(());
-
-impl Detail {
-    pub(crate) fn demand() -> Self {
-        DETAIL.fetch_add(1, Ordering::Relaxed);
-        Self(())
+impl DebugGuard {
+    /// Returns a guard if `debug` is on.
+    pub(crate) fn if_wanted(debug: bool) -> Option<Self> {
+        if !debug {
+            return None;
+        }
+        DEBUG_GUARDS.fetch_add(1, Ordering::Relaxed);
+        Some(Self(()))
     }
 }
 
-impl Drop for Detail {
+impl Drop for DebugGuard {
     fn drop(&mut self) {
-        DETAIL.fetch_sub(1, Ordering::Relaxed);
+        DEBUG_GUARDS.fetch_sub(1, Ordering::Relaxed);
     }
 }
 
+/// Starts the log for the whole process, and has panics recorded in it. Only the first call has an effect.
 pub(crate) fn start(sink: Sink, debug: bool) {
-    if tracing::subscriber::set_global_default(Log { sink, _detail: debug.then(Detail::demand) }).is_ok() {
-        let usual = std::panic::take_hook();
-        std::panic::set_hook(Box::new(move |panic| {
-            tracing::error!(%panic, "panic");
-            usual(panic);
-        }));
+    let layer = JsonLayer { sink, _debug: DebugGuard::if_wanted(debug) };
+    if tracing::subscriber::set_global_default(tracing_subscriber::registry().with(layer)).is_err() {
+        return;
     }
+    let default_hook = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        tracing::error!(%panic, "panic");
+        default_hook(panic);
+    }));
 }
 
-struct Log {
+/// Writes each event as a line of JSON, followed by the fields of the spans that it lies in.
+struct JsonLayer {
     sink: Sink,
-    _detail: Option<Detail>,
+    _debug: Option<DebugGuard>,
 }
 
-impl Subscriber for Log {
-    /// Libraries' own logs are left out: they print headers, and so keys.
+impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for JsonLayer {
     fn register_callsite(&self, metadata: &'static Metadata<'static>) -> Interest {
-        if metadata.is_event() && metadata.target().starts_with("crush") {
-            Interest::sometimes()
-        } else {
-            Interest::never()
+        // The level can change while the process runs, so no call site is enabled for good.
+        if is_ours(metadata) { Interest::sometimes() } else { Interest::never() }
+    }
+
+    fn enabled(&self, metadata: &Metadata<'_>, _: Context<'_, S>) -> bool {
+        let max_level = if DEBUG_GUARDS.load(Ordering::Relaxed) > 0 { Level::DEBUG } else { Level::INFO };
+        *metadata.level() <= max_level && is_ours(metadata)
+    }
+
+    fn on_new_span(&self, attributes: &span::Attributes<'_>, id: &span::Id, context: Context<'_, S>) {
+        let Some(span) = context.span(id) else { return };
+        let mut fields = Fields::default();
+        attributes.record(&mut fields);
+        span.extensions_mut().insert(fields);
+    }
+
+    fn on_record(&self, id: &span::Id, values: &span::Record<'_>, context: Context<'_, S>) {
+        let Some(span) = context.span(id) else { return };
+        if let Some(fields) = span.extensions_mut().get_mut::<Fields>() {
+            values.record(fields);
         }
     }
 
-    fn enabled(&self, metadata: &Metadata<'_>) -> bool {
-        let level = if DETAIL.load(Ordering::Relaxed) > 0 { Level::DEBUG } else { Level::INFO };
-        *metadata.level() <= level && metadata.target().starts_with("crush")
-    }
-
-    fn event(&self, event: &Event<'_>) {
-        let metadata = event.metadata();
-        let source = json!({"function": metadata.target(), "file": metadata.file(), "line": metadata.line()});
-        let time = jiff::Zoned::now().strftime("%Y-%m-%dT%H:%M:%S%.6f%:z").to_string();
-        let head = [("time", time.into()), ("level", metadata.level().as_str().into()), ("source", source)];
-        let mut fields = Fields(head.into_iter().map(|(key, value)| (key.to_owned(), value)).collect());
+    fn on_event(&self, event: &Event<'_>, context: Context<'_, S>) {
+        let mut fields = Fields::with_header(event.metadata());
         event.record(&mut fields);
+        if let Some(spans) = context.event_scope(event) {
+            // The innermost span comes first, so its fields win over those of outer spans.
+            for span in spans {
+                if let Some(span_fields) = span.extensions().get::<Fields>() {
+                    fields.add_missing(span_fields);
+                }
+            }
+        }
         let line = Value::Object(fields.0).to_string();
         if let Sink::Stderr | Sink::Both(_) = self.sink {
-            console::note(&line);
+            output::note(&line);
         }
         if let Sink::File(path) | Sink::Both(path) = &self.sink {
-            // Work goes on without a log, as on a full disk.
+            // The work goes on if the log cannot be written, as on a full disk.
             let _ = append(path, &(line + "\n"));
         }
     }
-
-    fn new_span(&self, _: &span::Attributes<'_>) -> span::Id {
-        span::Id::from_u64(1)
-    }
-    fn record(&self, _: &span::Id, _: &span::Record<'_>) {}
-    fn record_follows_from(&self, _: &span::Id, _: &span::Id) {}
-    fn enter(&self, _: &span::Id) {}
-    fn exit(&self, _: &span::Id) {}
 }
 
+/// The logs of libraries are left out, because they print HTTP headers and with them API keys.
+fn is_ours(metadata: &Metadata<'_>) -> bool {
+    metadata.target().starts_with("crush")
+}
+
+/// The fields of an event or a span, in the order in which they were recorded.
+#[derive(Default)]
 struct Fields(Map<String, Value>);
 
 impl Fields {
+    /// The fields with which every line starts.
+    fn with_header(metadata: &Metadata<'_>) -> Self {
+        let time = jiff::Zoned::now().strftime("%Y-%m-%dT%H:%M:%S%.6f%:z").to_string();
+        let source = json!({"function": metadata.target(), "file": metadata.file(), "line": metadata.line()});
+        let mut fields = Map::new();
+        fields.insert("time".to_owned(), time.into());
+        fields.insert("level".to_owned(), metadata.level().as_str().into());
+        fields.insert("source".to_owned(), source);
+        Self(fields)
+    }
+
     fn set(&mut self, field: &Field, value: impl Into<Value>) {
-        self.0.insert(if field.name() == "message" { "msg" } else { field.name() }.to_owned(), value.into());
+        let key = if field.name() == "message" { "msg" } else { field.name() };
+        self.0.insert(key.to_owned(), value.into());
+    }
+
+    fn add_missing(&mut self, other: &Self) {
+        for (key, value) in &other.0 {
+            if !self.0.contains_key(key) {
+                self.0.insert(key.clone(), value.clone());
+            }
+        }
     }
 }
 
@@ -123,7 +169,7 @@ impl Visit for Fields {
     }
 }
 
-/// The file is opened for each line, since another process may have rotated it.
+/// Adds a line to the log file. The file is opened each time, since another process may have rotated it.
 fn append(path: &Path, line: &str) -> io::Result<()> {
     let folder = path.parent().ok_or(io::ErrorKind::NotFound)?;
     // A cloned project can bring links that lead to any of the user's files.
@@ -138,15 +184,17 @@ fn append(path: &Path, line: &str) -> io::Result<()> {
     crush_files::careful_options(0o600).create(true).append(true).open(path)?.write_all(line.as_bytes())
 }
 
+/// Renames the full log after the current time, and deletes the logs that were rotated long ago.
 fn rotate(path: &Path, folder: &Path) -> io::Result<()> {
     for entry in folder.read_dir()?.flatten() {
         let is_rotated =
             entry.file_name().to_str().is_some_and(|name| name.starts_with("crush-") && name.ends_with(".log"));
-        if is_rotated && entry.metadata()?.modified()?.elapsed().is_ok_and(|age| age > KEEP_FOR) {
+        if is_rotated && entry.metadata()?.modified()?.elapsed().is_ok_and(|age| age > KEEP_ROTATED_FOR) {
             fs::remove_file(entry.path())?;
         }
     }
-    fs::rename(path, folder.join(jiff::Timestamp::now().strftime("crush-%Y-%m-%dT%H-%M-%S%.3f.log").to_string()))
+    let name = jiff::Timestamp::now().strftime("crush-%Y-%m-%dT%H-%M-%S%.3f.log").to_string();
+    fs::rename(path, folder.join(name))
 }
 
 #[cfg(test)]
@@ -154,9 +202,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_full_log_is_set_aside_and_old_ones_go() {
+    fn a_full_log_is_rotated_and_old_logs_are_deleted() {
         let temp = tempfile::tempdir().unwrap();
-        let (log, old) = (temp.path().join("crush.log"), temp.path().join("crush-old.log"));
+        let log = temp.path().join("crush.log");
+        let old = temp.path().join("crush-old.log");
         fs::File::create(&log).unwrap().set_len(ROTATE_AT_BYTES).unwrap();
         fs::File::create(&old).unwrap().set_modified(std::time::SystemTime::UNIX_EPOCH).unwrap();
 
@@ -165,5 +214,24 @@ mod tests {
         assert_eq!(fs::read_to_string(&log).unwrap(), "new\n");
         assert!(!old.exists());
         assert_eq!(fs::read_dir(temp.path()).unwrap().count(), 2);
+    }
+
+    #[test]
+    fn a_line_ends_with_the_fields_of_its_spans() {
+        let temp = tempfile::tempdir().unwrap();
+        let log = temp.path().join("crush.log");
+        let layer = JsonLayer { sink: Sink::File(log.clone()), _debug: None };
+
+        tracing::subscriber::with_default(tracing_subscriber::registry().with(layer), || {
+            let _turn = tracing::info_span!("turn", session = "outer", step = 1_u64).entered();
+            let _subagent = tracing::info_span!("subagent", session = "inner").entered();
+            tracing::info!(step = 2_u64, "asked");
+            tracing::info!(target: "hyper", "a library's message");
+        });
+
+        let line: Map<String, Value> = serde_json::from_str(&fs::read_to_string(&log).unwrap()).unwrap();
+        assert_eq!(line.keys().collect::<Vec<_>>(), ["time", "level", "source", "msg", "step", "session"]);
+        assert_eq!(line["session"], "inner");
+        assert_eq!(line["step"], 2);
     }
 }

@@ -1,32 +1,22 @@
-//! The `crush` binary: arguments, wiring and plain output. No other crate names an adapter.
+//! The `crush` binary. It parses the command line, joins the adapters to the engine, and runs one command.
+//!
+//! No other crate names an adapter. Each module imports only those that come before it in this list:
+//!
+//! - [`platform`] covers signals, the clock and what else differs between systems.
+//! - [`args`] declares the command line.
+//! - [`output`] prints results, and [`logging`] writes the log.
+//! - [`wiring`] builds adapters and opens a workspace.
+//! - [`commands`] has one module for each command.
+//!
+//! [`helper_process`] stands apart, and takes over when the binary has been started by itself.
 
-mod account;
-mod acp;
 mod args;
-mod clock;
 mod commands;
-mod console;
-mod host;
-mod interactive;
-mod internal;
+mod helper_process;
 mod logging;
-mod mcp;
-mod past;
+mod output;
 mod platform;
-mod projects;
-mod run;
-mod seat;
-mod serve;
-mod signals;
-mod stats;
-mod status;
-mod storage;
-mod trust;
-mod update_providers;
 mod wiring;
-mod worktree;
-mod worktree_location;
-mod worktree_sessions;
 
 use std::pin::Pin;
 use std::process::ExitCode;
@@ -34,25 +24,27 @@ use std::process::ExitCode;
 use crush_domain::failure::Failure;
 
 use self::args::{Cli, Subcommand};
-use self::signals::Signals;
-use self::status::Status;
+use self::output::Status;
+use self::platform::Signals;
 
 fn main() -> ExitCode {
-    if let Some(status) = internal::intercept() {
-        return status;
+    if let Some(exit_code) = helper_process::run_if_requested() {
+        return exit_code;
     }
-    let cli = Cli::from_args();
-    // The work is waiting for a model, so one thread does it, and starts sooner than a pool.
-    let status = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
-        Ok(runtime) => {
-            let status = runtime.block_on(dispatch(cli));
-            // A thread may still be blocked reading a terminal or a pipe.
-            runtime.shutdown_background();
-            status
-        }
-        Err(error) => Err(Failure::new(format!("cannot start: {error}"))),
-    };
-    status.unwrap_or_else(|failure| Status::Error.because(&failure)).into()
+    match run(args::parse_or_exit()) {
+        Ok(status) => status.into(),
+        Err(failure) => Status::Error.explain(&failure).into(),
+    }
+}
+
+fn run(cli: Cli) -> Result<Status, Failure> {
+    // Most of the work is waiting for a model. One thread is enough for that, and starts sooner than a pool.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = runtime.map_err(|error| Failure::new(format!("cannot start: {error}")))?;
+    let status = runtime.block_on(dispatch(cli));
+    // A thread may still be blocked reading a terminal or a pipe, so the runtime must not wait for its threads.
+    runtime.shutdown_background();
+    status
 }
 
 async fn dispatch(cli: Cli) -> Result<Status, Failure> {
@@ -60,11 +52,11 @@ async fn dispatch(cli: Cli) -> Result<Status, Failure> {
     let signals = Signals::listen()?;
     let global = &global;
     let work: Pin<Box<dyn Future<Output = _>>> = match command {
-        // These five have their own answer to a signal.
-        None => return interactive::main(global, start, prompt, signals).await,
-        Some(Subcommand::Run(args)) => return run::main(global, *args, signals).await,
-        Some(Subcommand::Serve(args)) => return serve::main(global, args, signals).await,
-        Some(Subcommand::Acp(latitude)) => return acp::main(global, latitude, signals).await,
+        // These five commands handle signals themselves. The others are simply dropped when one arrives.
+        None => return commands::interactive::main(global, start, prompt, signals).await,
+        Some(Subcommand::Run(args)) => return commands::run::main(global, *args, signals).await,
+        Some(Subcommand::Serve(args)) => return commands::serve::main(global, args, signals).await,
+        Some(Subcommand::Acp(permissions)) => return commands::acp::main(global, permissions, signals).await,
         Some(Subcommand::Logs(args)) => return commands::logs::main(global, args, signals).await,
         Some(Subcommand::Session { action }) => Box::pin(commands::session::main(global, action)),
         Some(Subcommand::Recall(args)) => Box::pin(commands::recall::main(global, args)),
@@ -72,17 +64,18 @@ async fn dispatch(cli: Cli) -> Result<Status, Failure> {
         Some(Subcommand::Config(format)) => Box::pin(commands::config::main(global, format)),
         Some(Subcommand::Doctor) => Box::pin(commands::doctor::main(global)),
         Some(Subcommand::Dirs) => Box::pin(commands::dirs::main(global)),
-        Some(Subcommand::Projects(args)) => Box::pin(projects::main(global, args)),
-        Some(Subcommand::Stats(args)) => Box::pin(stats::main(global, args)),
-        Some(Subcommand::Trust { revoke }) => Box::pin(trust::main(global, revoke)),
-        Some(Subcommand::Mcp { action }) => Box::pin(mcp::main(global, action)),
-        Some(Subcommand::Login(args)) => Box::pin(account::login(global, args)),
-        Some(Subcommand::Logout(args)) => Box::pin(account::logout(global, args)),
-        Some(Subcommand::UpdateProviders(args)) => Box::pin(update_providers::main(global, args)),
+        Some(Subcommand::Projects(args)) => Box::pin(commands::projects::main(global, args)),
+        Some(Subcommand::Stats(args)) => Box::pin(commands::stats::main(global, args)),
+        Some(Subcommand::Trust { revoke: false }) => Box::pin(commands::trust::grant(global)),
+        Some(Subcommand::Trust { revoke: true }) => Box::pin(commands::trust::revoke(global)),
+        Some(Subcommand::Mcp { action }) => Box::pin(commands::mcp::main(global, action)),
+        Some(Subcommand::Login(args)) => Box::pin(commands::account::login(global, args)),
+        Some(Subcommand::Logout(args)) => Box::pin(commands::account::logout(global, args)),
+        Some(Subcommand::UpdateProviders(args)) => Box::pin(commands::update_providers::main(global, args)),
         Some(Subcommand::Completion { shell }) => Box::pin(commands::completion::main(shell)),
         Some(Subcommand::Schema) => Box::pin(commands::schema::main()),
         Some(Subcommand::Licences) => Box::pin(commands::licences::main()),
         Some(Subcommand::Man) => Box::pin(commands::man::main()),
     };
-    signals.or_interrupted(work).await
+    signals.run_until_signal(work).await
 }

@@ -1,12 +1,11 @@
-//! `crush completion`.
+//! `crush completion` prints a completion script for a shell.
 
 use clap::CommandFactory;
 use clap_complete::Shell;
 use crush_domain::failure::Failure;
 
-use super::output;
 use crate::args::Cli;
-use crate::status::Status;
+use crate::output::{self, Status};
 
 pub(crate) async fn main(shell: Shell) -> Result<Status, Failure> {
     let mut script = Vec::new();

@@ -1,26 +1,32 @@
-//! `crush config`: the settings in force, and where each came from.
+//! `crush config` prints the current settings, and where each came from.
 
 use crush_domain::failure::Failure;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{Format, output};
-use crate::args::Global;
-use crate::console;
-use crate::status::Status;
+use crate::args::{GlobalArgs, JsonFlag};
+use crate::output::{self, Status};
+use crate::wiring;
 
-/// A longer setting does not push every origin to the right.
-const MAX_ALIGNED: usize = 60;
+/// The origins are aligned after the longest setting up to this width, so that one long value does not push them all.
+const MAX_ALIGNED_WIDTH: usize = 60;
 
-pub(crate) async fn main(global: &Global, format: Format) -> Result<Status, Failure> {
-    let config = super::trusted_config(global).await?;
-    config.warnings().iter().for_each(|warning| console::note(&format!("warning: {warning}")));
+pub(crate) async fn main(global: &GlobalArgs, format: JsonFlag) -> Result<Status, Failure> {
+    let config = wiring::config::load_trusted(global).await?;
+    output::warn_all(&config.warnings());
     let settings = config.settings_store().effective();
     if format.json {
-        let settings = settings.iter().map(|s| json!({"key": s.key, "value": s.value, "origin": s.origin}));
-        return output::json(&json!({"settings": settings.collect::<Vec<_>>()})).await;
+        let entries: Value = settings
+            .iter()
+            .map(|setting| json!({"key": setting.key, "value": setting.value, "origin": setting.origin}))
+            .collect();
+        return output::json(&json!({"settings": entries})).await;
     }
-    let rows: Vec<_> = settings.iter().map(|s| (format!("{} = {}", s.key, s.value), &s.origin)).collect();
-    let widths = rows.iter().map(|(setting, _)| setting.chars().count());
-    let width = widths.filter(|&width| width <= MAX_ALIGNED).max().unwrap_or(0);
-    output::page(&output::lines(rows.iter().map(|(setting, origin)| format!("{setting:<width$}  # {origin}")))).await
+    let assignments: Vec<_> = settings.iter().map(|setting| format!("{} = {}", setting.key, setting.value)).collect();
+    let widths = assignments.iter().map(|assignment| assignment.chars().count());
+    let width = widths.filter(|&width| width <= MAX_ALIGNED_WIDTH).max().unwrap_or(0);
+    let mut lines = Vec::new();
+    for (assignment, setting) in assignments.iter().zip(&settings) {
+        lines.push(format!("{assignment:<width$}  # {}", setting.origin));
+    }
+    output::page(&output::lines(lines)).await
 }

@@ -1,9 +1,9 @@
-//! `crush licences`: ours, and those of the data that is built in. A package also lists the libraries'.
+//! `crush licences` prints the program's licence and those of its built-in data. The libraries' licences come with a
+//! package, in a file of their own.
 
 use crush_domain::failure::Failure;
 
-use super::output;
-use crate::status::Status;
+use crate::output::{self, Status};
 
 pub(crate) async fn main() -> Result<Status, Failure> {
     let text = format!(

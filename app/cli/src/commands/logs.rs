@@ -1,7 +1,6 @@
-//! `crush logs`.
+//! `crush logs` prints the end of the project's log in a form for people, and can follow it as it grows.
 
 use std::io;
-use std::path::Path;
 use std::time::Duration;
 
 use crush_domain::failure::Failure;
@@ -9,82 +8,90 @@ use crush_files::Tail;
 use jiff::fmt::temporal::Pieces;
 use serde_json::{Map, Value};
 
-use super::output;
-use crate::args::Global;
-use crate::console;
-use crate::signals::Signals;
-use crate::status::Status;
+use crate::args::{GlobalArgs, LogsArgs};
+use crate::output::{self, Reader, Status};
+use crate::platform::{INTERRUPT, Signals};
+use crate::wiring;
 
-const POLL: Duration = Duration::from_millis(200);
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
-#[derive(Debug, clap::Args)]
-pub(crate) struct LogsArgs {
-    /// Keep printing new lines until interrupted
-    #[arg(short, long)]
-    follow: bool,
-    /// How many of the last lines to print
-    #[arg(short, long, value_name = "N", default_value_t = 1000)]
-    tail: usize,
-}
-
-pub(crate) async fn main(global: &Global, args: LogsArgs, signals: Signals) -> Result<Status, Failure> {
-    match signals.or_interrupted(show(global, &args)).await? {
-        // It is how following is meant to end.
-        Status::Signalled(number) if args.follow && number == crate::platform::INTERRUPT => Ok(Status::Done),
+pub(crate) async fn main(global: &GlobalArgs, args: LogsArgs, signals: Signals) -> Result<Status, Failure> {
+    match signals.run_until_signal(print_log(global, &args)).await? {
+        // Ctrl+C is the normal way to stop following.
+        Status::Signalled(INTERRUPT) if args.follow => Ok(Status::Done),
         status => Ok(status),
     }
 }
 
-async fn show(global: &Global, args: &LogsArgs) -> Result<Status, Failure> {
-    let path = super::trusted_config(global).await?.settings().data_dir.join("logs/crush.log");
+async fn print_log(global: &GlobalArgs, args: &LogsArgs) -> Result<Status, Failure> {
+    let path = wiring::config::log_file(&wiring::config::load_trusted(global).await?.settings());
+    let unreadable = |error: io::Error| Failure::new(format!("cannot read {}: {error}", path.display()));
     let mut log = match Tail::open(&path) {
+        Ok(log) => log,
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
             return output::page(&output::lines([format!("warning: no log yet at {}", path.display())])).await;
         }
-        log => log.map_err(|error| unreadable(&path, &error))?,
+        Err(error) => return Err(unreadable(error)),
     };
-    let lines = log.last(args.tail, describe).map_err(|error| unreadable(&path, &error))?;
-    let mut is_read = output::send(output::lines(&lines).as_bytes()).await?;
-    if is_read && args.tail > 0 && lines.len() == args.tail {
-        console::note(&format!("Showing last {} lines. Full logs available at: {}", args.tail, path.display()));
+    let lines = log.last(args.tail, format_entry).map_err(unreadable)?;
+    let mut reader = output::write(output::lines(&lines).as_bytes()).await?;
+    if reader == Reader::Present && args.tail > 0 && lines.len() == args.tail {
+        output::note(&format!("Showing last {} lines. Full logs available at: {}", args.tail, path.display()));
     }
-    while args.follow && is_read {
-        tokio::time::sleep(POLL).await;
-        let lines = log.more(describe).map_err(|error| unreadable(&path, &error))?;
-        is_read = lines.is_empty() || output::send(output::lines(lines).as_bytes()).await?;
+    while args.follow && reader == Reader::Present {
+        tokio::time::sleep(POLL_INTERVAL).await;
+        let lines = log.more(format_entry).map_err(unreadable)?;
+        if !lines.is_empty() {
+            reader = output::write(output::lines(lines).as_bytes()).await?;
+        }
     }
     Ok(Status::Done)
 }
 
-fn unreadable(path: &Path, error: &io::Error) -> Failure {
-    Failure::new(format!("cannot read {}: {error}", path.display()))
-}
-
-/// `None` for a line that is not a JSON object.
-fn describe(line: &[u8]) -> Option<String> {
+/// Writes the time, level and message of an entry, and then its other fields as `key=value`. Returns `None` for a line
+/// that is not a JSON object.
+fn format_entry(line: &[u8]) -> Option<String> {
     let mut entry: Map<String, Value> = serde_json::from_slice(line).ok()?;
-    let [time, level, message] = ["time", "level", "msg"].map(|key| entry.remove(key).as_ref().map(bare));
-    let time = time.map(|time| clock_time(&time).unwrap_or(time));
-    let level = level.map(|level| level.chars().take(4).collect());
-    if let Some(source) = entry.get_mut("source").filter(|source| source.get("file").is_some()) {
-        *source = format!("{}:{}", bare(&source["file"]), source["line"]).into();
+    let mut words = Vec::new();
+    if let Some(time) = entry.remove("time") {
+        let time = unquoted(&time);
+        words.push(wall_clock_time(&time).unwrap_or(time));
+    }
+    if let Some(level) = entry.remove("level") {
+        words.push(unquoted(&level).chars().take(4).collect());
+    }
+    if let Some(message) = entry.remove("msg") {
+        words.push(unquoted(&message));
+    }
+    if let Some(source) = entry.get_mut("source")
+        && source.get("file").is_some()
+    {
+        *source = format!("{}:{}", unquoted(&source["file"]), source["line"]).into();
     }
     entry.sort_keys();
-    let pairs = entry.iter().map(|(key, value)| format!("{key}={}", quoted(value)));
-    Some([time, level, message].into_iter().flatten().chain(pairs).collect::<Vec<_>>().join(" "))
+    for (key, value) in &entry {
+        words.push(format!("{key}={}", quoted_if_needed(value)));
+    }
+    Some(words.join(" "))
 }
 
-/// The time as the writer's clock showed it.
-fn clock_time(stamp: &str) -> Option<String> {
-    let pieces = Pieces::parse(stamp).ok()?;
+/// The time as the writer's clock showed it, without converting it to our time zone.
+fn wall_clock_time(timestamp: &str) -> Option<String> {
+    let pieces = Pieces::parse(timestamp).ok()?;
     Some(pieces.date().to_datetime(pieces.time()?).strftime("%Y/%m/%d %H:%M:%S").to_string())
 }
 
-fn bare(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+fn unquoted(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
 }
 
-fn quoted(value: &Value) -> String {
-    let is_word = |text: &&str| !text.is_empty() && !text.contains(|c: char| c.is_whitespace() || c == '"' || c == '=');
-    value.as_str().filter(is_word).map_or_else(|| value.to_string(), str::to_owned)
+fn quoted_if_needed(value: &Value) -> String {
+    let needs_quotes = |character: char| character.is_whitespace() || character == '"' || character == '=';
+    match value {
+        Value::String(text) if !text.is_empty() && !text.contains(needs_quotes) => text.clone(),
+        other => other.to_string(),
+    }
 }

@@ -1,4 +1,4 @@
-//! `crush man`: one page for every command.
+//! `crush man` prints one manual page that covers every command.
 
 use std::io::{self, Write};
 
@@ -6,9 +6,8 @@ use clap::{Command, CommandFactory};
 use clap_mangen::Man;
 use crush_domain::failure::Failure;
 
-use super::output;
 use crate::args::Cli;
-use crate::status::Status;
+use crate::output::{self, Status};
 
 pub(crate) async fn main() -> Result<Status, Failure> {
     let page = render(&Cli::command()).map_err(|error| Failure::new(format!("cannot make the page: {error}")))?;
@@ -16,21 +15,24 @@ pub(crate) async fn main() -> Result<Status, Failure> {
 }
 
 fn render(root: &Command) -> io::Result<Vec<u8>> {
-    let (man, mut page) = (Man::new(root.clone()), Vec::new());
+    let man = Man::new(root.clone());
+    let mut page = Vec::new();
     man.render_title(&mut page)?;
     man.render_name_section(&mut page)?;
     man.render_synopsis_section(&mut page)?;
     man.render_description_section(&mut page)?;
     man.render_options_section(&mut page)?;
     writeln!(page, ".SH COMMANDS")?;
-    render_commands(root, root.get_name(), &mut page)?;
+    render_subcommands(root, root.get_name(), &mut page)?;
     Ok(page)
 }
 
-fn render_commands(parent: &Command, path: &str, page: &mut Vec<u8>) -> io::Result<()> {
+/// Adds a subsection for each command below `parent`. `parent_path` is what the user types to reach `parent`.
+fn render_subcommands(parent: &Command, parent_path: &str, page: &mut Vec<u8>) -> io::Result<()> {
     for command in parent.get_subcommands().filter(|command| !command.is_hide_set()) {
-        let path = format!("{path} {}", command.get_name());
-        let (man, mut sections) = (Man::new(command.clone().bin_name(&path).disable_help_flag(true)), Vec::new());
+        let path = format!("{parent_path} {}", command.get_name());
+        let man = Man::new(command.clone().bin_name(&path).disable_help_flag(true));
+        let mut sections = Vec::new();
         man.render_synopsis_section(&mut sections)?;
         man.render_description_section(&mut sections)?;
         man.render_options_section(&mut sections)?;
@@ -39,9 +41,10 @@ fn render_commands(parent: &Command, path: &str, page: &mut Vec<u8>) -> io::Resu
         }
         writeln!(page, ".SS {path}")?;
         for line in String::from_utf8_lossy(&sections).lines() {
+            // A section heading would end the subsection, so it becomes a paragraph break.
             writeln!(page, "{}", if line.starts_with(".SH") { ".PP" } else { line })?;
         }
-        render_commands(command, &path, page)?;
+        render_subcommands(command, &path, page)?;
     }
     Ok(())
 }

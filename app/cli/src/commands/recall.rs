@@ -1,60 +1,47 @@
-//! `crush recall`.
-
-use std::num::NonZeroU16;
+//! `crush recall` searches the sessions of every project.
 
 use crush_domain::failure::Failure;
 use crush_domain::recall::{Hit, Source, Terms};
 use crush_domain::text::one_line;
 use crush_ports::recall::{IndexWait, Recall, SearchScope};
+use crush_report::time;
 use serde_json::{Value, json};
 
-use super::{Format, output};
-use crate::args::Global;
-use crate::status::Status;
-use crate::{console, past};
+use crate::args::{GlobalArgs, RecallArgs};
+use crate::output::{self, Status};
+use crate::wiring;
 
-#[derive(Debug, clap::Args)]
-pub(crate) struct RecallArgs {
-    /// Words that must all be there; put -- before one that starts with a dash
-    #[arg(required = true)]
-    query: Vec<String>,
-    /// Search only this project
-    #[arg(long)]
-    here: bool,
-    /// Show at most this many sessions
-    #[arg(long, value_name = "N", default_value = "20")]
-    limit: NonZeroU16,
-    #[command(flatten)]
-    format: Format,
-}
+const MAX_TITLE_CHARS: usize = 100;
 
-pub(crate) async fn main(global: &Global, args: RecallArgs) -> Result<Status, Failure> {
+pub(crate) async fn main(global: &GlobalArgs, args: RecallArgs) -> Result<Status, Failure> {
     let terms = match Terms::parse(&args.query.join(" ")) {
         Ok(terms) => terms,
-        Err(failure) => return Ok(Status::Usage.because(&failure)),
+        Err(failure) => return Ok(Status::Usage.explain(&failure)),
     };
-    let config = super::trusted_config(global).await?;
+    let config = wiring::config::load_trusted(global).await?;
     if config.settings().recall.is_empty() {
         return Err(Failure::new("recall is turned off").hint("remove `option recall false`, or options.recall"));
     }
-    let (index, breadth) = (past::recall(&config), if args.here { SearchScope::Here } else { SearchScope::Everywhere });
+    let index = wiring::storage::recall_index(&config);
+    let scope = if args.here { SearchScope::Here } else { SearchScope::Everywhere };
     let explain_the_wait = async {
         index.backlog().await;
-        console::note("Indexing sessions. Later searches read only what is new.");
+        output::note("Indexing sessions. Later searches read only what is new.");
         std::future::pending().await
     };
     let found = tokio::select! {
-        found = index.search(&terms, breadth, IndexWait::Endless, args.limit.get().into()) => found?,
+        found = index.search(&terms, scope, IndexWait::Endless, args.limit.get().into()) => found?,
         never = explain_the_wait => never,
     };
-    found.warnings.iter().for_each(|warning| console::note(&format!("warning: {warning}")));
+    output::warn_all(&found.warnings);
     if args.format.json {
         return output::json(&found.hits.iter().map(to_json).collect()).await;
     }
     if found.hits.is_empty() {
-        console::note("No session holds all of those words.");
+        output::note("No session holds all of those words.");
     }
-    output::page(&found.hits.iter().map(describe).collect::<Vec<_>>().join("\n")).await
+    let entries: Vec<_> = found.hits.iter().map(describe).collect();
+    output::page(&entries.join("\n")).await
 }
 
 fn to_json(hit: &Hit) -> Value {
@@ -64,7 +51,7 @@ fn to_json(hit: &Hit) -> Value {
         "source": hit.source,
         "title": hit.title,
         "project": hit.project,
-        "date": super::session::rfc_3339(hit.at),
+        "date": time::rfc_3339(hit.at),
         "message": hit.message,
         "kind": hit.kind,
         "snippet": hit.snippet,
@@ -72,10 +59,10 @@ fn to_json(hit: &Hit) -> Value {
 }
 
 fn describe(hit: &Hit) -> String {
-    let agent = if hit.source == Source::Crush { String::new() } else { format!(" ({})", hit.source.name()) };
+    let other_agent = if hit.source == Source::Crush { String::new() } else { format!(" ({})", hit.source.name()) };
     output::lines([
-        format!("{}{agent}  {}  {}", hit.id(), hit.date, hit.project),
-        format!("  {}", one_line(&hit.title, 100)),
+        format!("{}{other_agent}  {}  {}", hit.id(), hit.date, hit.project),
+        format!("  {}", one_line(&hit.title, MAX_TITLE_CHARS)),
         format!("  {}: {}", hit.kind.name(), hit.snippet),
     ])
 }

@@ -1,23 +1,25 @@
-//! What systems do differently for a process: its variables, signals, input and terminal.
+//! What the process gets from the operating system: its variables, signals and the time.
 
+mod clock;
+mod signals;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
 
-pub(crate) use self::system::*;
+use std::task::{Context, Poll};
+
+pub(crate) use self::clock::SystemClock;
+pub(crate) use self::signals::{EditorWatch, Signals};
+pub(crate) use self::system::{DEFAULT_PAGER, SYSTEM_CONFIG, environment};
 
 /// The number of the signal that Ctrl+C sends.
 pub(crate) const INTERRUPT: u8 = 2;
 
-/// Waits for one kind of signal, and has its number.
-pub(crate) type Listener = (u8, Box<dyn FnMut(&mut std::task::Context<'_>) -> std::task::Poll<Option<()>>>);
-
-#[derive(PartialEq)]
-pub(crate) enum Stdin {
-    /// A file or a pipe.
-    Data,
-
-    Socket,
-    /// A terminal or another device.
-    Other,
+/// Waits for one kind of signal.
+struct SignalListener {
+    /// The signal's number on Unix, which becomes part of the exit code.
+    number: u8,
+    poll: PollSignal,
 }
+
+type PollSignal = Box<dyn FnMut(&mut Context<'_>) -> Poll<Option<()>>>;

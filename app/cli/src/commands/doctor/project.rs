@@ -1,13 +1,15 @@
-//! Checks of the config, and of what it points to.
+//! Checks the project's config, and the keys and the storage that it names.
 
 use crush_config::Config;
+use crush_domain::failure::Failure;
 use crush_domain::settings::Storage;
 use crush_ports::config::{CredentialStore, TrustStore};
 
-use super::{Finding, machine, or_fix};
-use crate::storage;
+use super::finding::{Finding, with_default_fix};
+use super::machine;
+use crate::wiring;
 
-pub(super) fn config(config: &Config) -> Vec<Finding> {
+pub(super) fn check_config(config: &Config) -> Vec<Finding> {
     let settings = config.settings();
     let mut findings: Vec<_> =
         settings.paths.config_files.iter().map(|file| Finding::Fine(format!("{} loads", file.display()))).collect();
@@ -15,12 +17,14 @@ pub(super) fn config(config: &Config) -> Vec<Finding> {
         findings.push(Finding::Fine("no config file is in force, so the defaults are".into()));
     }
     let fix = "correct or remove what it names; `crush config` shows where each setting comes from";
-    findings.extend(config.warnings().into_iter().map(|warning| Finding::warning(warning, fix)));
+    for warning in config.warnings() {
+        findings.push(Finding::warning(warning, fix));
+    }
     findings
 }
 
-pub(super) fn trust(config: &Config) -> Finding {
-    if let Err(failure) = crate::trust::require(config) {
+pub(super) fn check_trust(config: &Config) -> Finding {
+    if let Err(failure) = wiring::config::require_trust(config) {
         return Finding::Broken(failure);
     }
     let Some(request) = config.trust_store().untrusted() else {
@@ -30,43 +34,53 @@ pub(super) fn trust(config: &Config) -> Finding {
     Finding::warning(format!("left out until trusted: {}", files.join(", ")), "read them and run `crush trust`")
 }
 
-/// Keys are looked up as for a request, but not sent anywhere.
-pub(super) async fn keys(config: &Config) -> Vec<Finding> {
+/// Looks up each provider's key as a request would, but sends it nowhere.
+pub(super) async fn check_keys(config: &Config) -> Vec<Finding> {
     let settings = config.settings();
-    let large = settings.models.default_large().map(|large| large.model);
-    let mut findings = vec![match &large {
+    let large_model = settings.models.default_large().map(|selection| selection.model);
+    let mut findings = vec![match &large_model {
         Ok(model) => Finding::Fine(format!("the model is {model}")),
-        Err(failure) => Finding::Broken(or_fix(failure.clone(), "choose one of `crush models`")),
+        Err(failure) => Finding::Broken(with_default_fix(failure.clone(), "choose one of `crush models`")),
     }];
-    for id in settings.models.providers.iter().map(|provider| &provider.id) {
-        let endpoint = config.credential_store().endpoint(id, false).await;
-        findings.push(match endpoint.map_err(|failure| or_fix(failure, format!("correct providers.{id}"))) {
+    for provider in &settings.models.providers {
+        let id = &provider.id;
+        findings.push(match config.credential_store().endpoint(id, false).await {
             Ok(endpoint) if endpoint.api_key.is_none() => Finding::Fine(format!("{id} is used without a key")),
             Ok(endpoint) => Finding::Fine(format!("{id} has a key, from {}", endpoint.key_origin)),
-            Err(failure) if large.as_ref().is_ok_and(|model| model.provider == *id) => Finding::Broken(failure),
-            Err(failure) => Finding::Warning(failure),
+            Err(failure) => {
+                let failure = with_default_fix(failure, format!("correct providers.{id}"));
+                let is_in_use = large_model.as_ref().is_ok_and(|model| model.provider == *id);
+                if is_in_use { Finding::Broken(failure) } else { Finding::Warning(failure) }
+            }
         });
     }
     findings
 }
 
-pub(super) async fn sessions(config: &Config) -> Finding {
-    let settings = config.settings();
-    if settings.storage == Storage::Memory {
-        return Finding::Fine("sessions are kept in memory only".into());
+pub(super) async fn check_storage(config: &Config) -> Finding {
+    match config.settings().storage {
+        Storage::Memory => Finding::Fine("sessions are kept in memory only".into()),
+        Storage::Postgres(_) => match count_sessions(config).await {
+            Ok(count) => Finding::Fine(format!("sessions in PostgreSQL: {count}")),
+            Err(failure) => Finding::Broken(failure),
+        },
+        Storage::Sqlite => check_sqlite(config).await,
     }
-    let list = async || storage::or_memory(storage::existing_archive(config)?).list().await;
-    if let Storage::Postgres(_) = settings.storage {
-        return list().await.map_or_else(Finding::Broken, |sessions| {
-            Finding::Fine(format!("sessions in PostgreSQL: {}", sessions.len()))
-        });
-    }
-    let database = crush_store::database_file(&settings.data_dir);
-    if let Err(failure) = machine::can_write(&database) {
+}
+
+async fn check_sqlite(config: &Config) -> Finding {
+    let database = crush_store::database_file(&config.settings().data_dir);
+    if let Err(failure) = machine::require_writable(&database) {
         return Finding::Broken(failure.hint("change its permissions, or choose another place with --data-dir"));
     }
-    match list().await {
-        Ok(sessions) => Finding::Fine(format!("sessions in {}: {}", database.display(), sessions.len())),
-        Err(failure) => Finding::Broken(or_fix(failure, "keep the file, and choose another place with --data-dir")),
+    match count_sessions(config).await {
+        Ok(count) => Finding::Fine(format!("sessions in {}: {count}", database.display())),
+        Err(failure) => {
+            Finding::Broken(with_default_fix(failure, "keep the file, and choose another place with --data-dir"))
+        }
     }
+}
+
+async fn count_sessions(config: &Config) -> Result<usize, Failure> {
+    Ok(wiring::storage::existing_store(config)?.list().await?.len())
 }

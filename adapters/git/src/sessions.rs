@@ -1,0 +1,77 @@
+//! Remembers the worktree of each session, so that the session continues there and never in the main checkout.
+//!
+//! Worktrees belong to one clone, so the records lie in its git directory and not in the session store.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use crush_domain::failure::{Failure, Kind};
+use crush_domain::session::SessionId;
+use crush_domain::worktree;
+use crush_files::{Checkout, Visibility};
+use crush_ports::worktrees::Worktrees;
+
+use crate::location;
+
+/// The records of one clone, as seen from one of its folders.
+pub struct WorktreeSessions {
+    /// This folder has a file for each session, which holds the name of its worktree. It is `None` outside git.
+    folder: Option<PathBuf>,
+    current: Option<String>,
+}
+
+impl WorktreeSessions {
+    pub fn new(cwd: &Path) -> Self {
+        let checkout = Checkout::containing(&worktree::in_main_checkout(cwd));
+        Self {
+            folder: checkout.map(|checkout| checkout.our_folder().join("worktree-sessions")),
+            current: worktree::name_of(cwd).map(str::to_owned),
+        }
+    }
+
+    /// The name of the worktree that the working directory is in, or `None` in the main checkout.
+    pub fn current(&self) -> Option<&str> {
+        self.current.as_deref()
+    }
+
+    /// Whether any session of this clone has ever worked in a worktree.
+    pub fn has_records(&self) -> bool {
+        self.folder.as_deref().is_some_and(Path::is_dir)
+    }
+
+    /// The name of the worktree in which `session` works. A record that holds no valid name is ignored.
+    pub fn worktree_of(&self, session: &SessionId) -> Option<String> {
+        let name = fs::read_to_string(self.folder.as_ref()?.join(session.hash())).ok()?;
+        worktree::check_name(&name).ok()?;
+        Some(name)
+    }
+
+    fn record(&self, session: &SessionId, name: &str) -> io::Result<()> {
+        let Some(folder) = &self.folder else { return Ok(()) };
+        crush_files::create_private_dir(folder)?;
+        crush_files::replace(&folder.join(session.hash()), name.as_bytes(), Visibility::OwnerOnly)
+    }
+}
+
+impl Worktrees for WorktreeSessions {
+    fn admit(&self, session: &SessionId) -> Result<(), Failure> {
+        match (&self.current, self.worktree_of(session)) {
+            (None, None) => Ok(()),
+            (Some(current), Some(recorded)) if *current == recorded => Ok(()),
+            (Some(current), _) => self.record(session, current).map_err(|error| {
+                Failure::new(format!("cannot record the session's worktree: {error}"))
+                    .hint("check the permissions and free space of the git directory")
+            }),
+            (None, Some(recorded)) => Err(Failure::new(format!("this session works in the worktree {recorded}"))
+                .hint(format!("open it with `crush -s {}`, or fork it to go on here", session.short()))
+                .of(Kind::Conflict)),
+        }
+    }
+}
+
+/// The top folder of the worktree in which a session works, if it has one. The folder may have been removed.
+pub fn folder_of_session(session: &SessionId, cwd: &Path) -> Option<PathBuf> {
+    let name = WorktreeSessions::new(cwd).worktree_of(session)?;
+    let main_checkout = Checkout::containing(&worktree::in_main_checkout(cwd))?;
+    Some(location::find(&main_checkout.top, &name))
+}

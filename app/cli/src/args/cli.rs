@@ -1,0 +1,100 @@
+//! The top of the command line, and the list of commands.
+
+use clap::{ArgAction, Parser};
+
+use super::commands::{AccountArgs, LogsArgs, McpAction, ProjectsArgs, RecallArgs, ServeArgs, StatsArgs, UpdateArgs};
+use super::common::{GlobalArgs, JsonFlag, PermissionArgs, StartArgs};
+use super::run::RunArgs;
+use super::session::SessionAction;
+
+const EXIT_STATUS: &str = "Exit status: 0 done; 1 error; 2 usage; \
+    3 stopped by a limit, a loop or a missing approval; 130 and 143 after SIGINT and SIGTERM.";
+
+/// A coding agent for your terminal.
+///
+/// crush-rs is an independent implementation of Crush, and is not affiliated with Charm.
+#[derive(Debug, Parser)]
+#[command(name = "crush", version = concat!("version ", env!("CARGO_PKG_VERSION")), disable_version_flag = true)]
+pub(crate) struct Cli {
+    #[command(flatten)]
+    pub global: GlobalArgs,
+    #[command(flatten)]
+    pub start: StartArgs,
+    /// Open the interface and send this
+    #[arg(long, value_name = "TEXT")]
+    pub prompt: Option<String>,
+    /// Print the version
+    #[arg(short, long, short_alias = 'V', action = ArgAction::Version)]
+    version: (),
+    #[command(subcommand)]
+    pub command: Option<Subcommand>,
+}
+
+#[derive(Debug, clap::Subcommand)]
+pub(crate) enum Subcommand {
+    /// Run one prompt and print the answer
+    #[command(visible_alias = "r", after_help = EXIT_STATUS)]
+    Run(Box<RunArgs>),
+    /// Serve workspaces that several clients share
+    #[command(visible_alias = "server")]
+    Serve(ServeArgs),
+    /// Serve an editor over the Agent Client Protocol, on stdin and stdout
+    Acp(PermissionArgs),
+    /// List, print, undo, fork, export and manage sessions
+    #[command(visible_aliases = ["sessions", "s"])]
+    Session {
+        #[command(subcommand)]
+        action: Option<SessionAction>,
+    },
+    /// Search every project's sessions
+    Recall(RecallArgs),
+    /// List providers and their models
+    Models {
+        /// Only those with this text in an id or a name
+        term: Vec<String>,
+    },
+    /// List MCP servers, and sign in to them
+    Mcp {
+        #[command(subcommand)]
+        action: McpAction,
+    },
+    /// Replace the catalog of providers and models
+    UpdateProviders(UpdateArgs),
+    /// Sign in to Hyper
+    #[command(visible_alias = "auth")]
+    Login(AccountArgs),
+    /// Forget the sign-in to Hyper
+    #[command(visible_alias = "signout")]
+    Logout(AccountArgs),
+    /// Print the settings in force, and where each came from
+    Config(JsonFlag),
+    /// Check the config, keys, storage, tools and terminal
+    Doctor,
+    /// Print the folders that hold config and state
+    Dirs,
+    /// Print the project's log
+    Logs(LogsArgs),
+    /// List the projects that Crush has worked in
+    Projects(ProjectsArgs),
+    /// Report usage and cost
+    Stats(StatsArgs),
+    /// Trust this project's config files, and print them
+    Trust {
+        /// Stop trusting the project
+        #[arg(long)]
+        revoke: bool,
+    },
+    /// Print a completion script for a shell
+    Completion {
+        /// The shell that will read it
+        shell: clap_complete::Shell,
+    },
+    /// Print the JSON Schema of crush.json
+    #[command(hide = true)]
+    Schema,
+    /// Print the licences of the program and of its built-in data
+    Licences,
+    /// Print the manual page
+    #[command(hide = true)]
+    Man,
+}

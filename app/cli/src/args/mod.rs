@@ -1,0 +1,20 @@
+//! The command line, as clap types. Their doc comments are the help text, so a change to one is visible to users.
+
+mod cli;
+mod commands;
+mod common;
+mod parse;
+mod run;
+mod session;
+
+pub(crate) use self::cli::{Cli, Subcommand};
+pub(crate) use self::commands::{
+    AccountArgs, LogsArgs, McpAction, ProjectsArgs, RecallArgs, ServeArgs, StatsArgs, UpdateArgs,
+};
+pub(crate) use self::common::{GlobalArgs, JsonFlag, PermissionArgs, StartArgs};
+pub(crate) use self::parse::parse_or_exit;
+pub(crate) use self::run::RunArgs;
+pub(crate) use self::session::{
+    CompactArgs, CopyArgs, ExportArgs, ExportFormat, ForkArgs, OptionalSession, RequiredSession, SessionAction,
+    UndoArgs, UndoFlags,
+};

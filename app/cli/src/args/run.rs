@@ -1,0 +1,92 @@
+//! The flags of `crush run`.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use crush_headless::OutputFormat;
+
+use super::common::StartArgs;
+
+#[derive(Debug, Args)]
+pub(crate) struct RunArgs {
+    /// What to ask. Piped input goes before it
+    pub prompt: Vec<String>,
+    /// Use this model, as MODEL or PROVIDER/MODEL
+    #[arg(short, long)]
+    pub model: Option<String>,
+    /// Use this model for the title
+    #[arg(long, value_name = "MODEL")]
+    pub small_model: Option<String>,
+    /// Do not report tool activity on stderr
+    #[arg(short, long)]
+    pub quiet: bool,
+    /// Log to stderr instead of the log file
+    #[arg(short, long)]
+    pub verbose: bool,
+    /// Do not read piped input
+    #[arg(long)]
+    pub no_stdin: bool,
+    /// Send a text file or an image with the prompt; repeatable
+    #[arg(short = 'f', long, visible_alias = "file", value_name = "FILE")]
+    pub attach: Vec<PathBuf>,
+    /// What to print on stdout
+    #[arg(long, value_name = "FORMAT", default_value = "text", ignore_case = true)]
+    pub output_format: RunFormat,
+    /// Answer with JSON that is valid against this JSON Schema
+    #[arg(long, value_name = "FILE")]
+    pub output_schema: Option<PathBuf>,
+    /// Stop after this many model requests, sub-agents' included
+    #[arg(long, value_name = "N", value_parser = parse_steps, allow_negative_numbers = true)]
+    pub max_steps: Option<u64>,
+    /// Stop once this many US dollars are spent
+    #[arg(long, value_name = "USD", value_parser = parse_dollars, allow_negative_numbers = true)]
+    pub max_cost: Option<f64>,
+    /// Use this in place of the agent's rules of conduct
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub system_prompt: Option<String>,
+    /// The same, from a file
+    #[arg(long, value_name = "FILE", conflicts_with = "system_prompt")]
+    pub system_prompt_file: Option<PathBuf>,
+    /// Add this to the system prompt; repeatable
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub append_system_prompt: Vec<String>,
+    /// The same, from a file
+    #[arg(long, value_name = "FILE")]
+    pub append_system_prompt_file: Vec<PathBuf>,
+    #[command(flatten)]
+    pub start: StartArgs,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum RunFormat {
+    /// The answer
+    Text,
+    /// One object, at the end
+    Json,
+    /// One event a line, and then that object
+    StreamJson,
+}
+
+impl From<RunFormat> for OutputFormat {
+    fn from(format: RunFormat) -> Self {
+        match format {
+            RunFormat::Text => Self::Text,
+            RunFormat::Json => Self::Json,
+            RunFormat::StreamJson => Self::StreamJson,
+        }
+    }
+}
+
+fn parse_steps(text: &str) -> Result<u64, &'static str> {
+    match text.trim().parse() {
+        Ok(steps) if steps > 0 => Ok(steps),
+        _ => Err("give a whole number above 0"),
+    }
+}
+
+fn parse_dollars(text: &str) -> Result<f64, &'static str> {
+    match text.trim().trim_start_matches('$').parse::<f64>() {
+        Ok(amount) if amount.is_finite() && amount > 0.0 => Ok(amount),
+        _ => Err("give an amount above 0, such as 2.50"),
+    }
+}

@@ -1,0 +1,115 @@
+//! Loads the config for the flags of a command.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crush_config::{Config, Dirs, Launch};
+use crush_domain::environment::Environment;
+use crush_domain::failure::Failure;
+use crush_domain::settings::Settings;
+use crush_llm::StoredCatalog;
+use crush_ports::desktop::Desktop;
+use crush_process::Shell;
+
+use crate::args::{GlobalArgs, PermissionArgs};
+use crate::logging::{self, Sink};
+use crate::platform;
+
+/// Gathers what loading the config needs, for a command that takes no permission flags.
+pub(crate) fn launch(global: &GlobalArgs) -> Result<Launch, Failure> {
+    Ok(Launch {
+        cwd: working_directory(global)?,
+        env: platform::environment(),
+        system_file: platform::SYSTEM_CONFIG.map(PathBuf::from),
+        shell: embedded_shell(),
+        data_dir: global.data_dir.clone(),
+        storage: global.storage.clone(),
+        debug: global.debug,
+        ..Launch::default()
+    })
+}
+
+/// Gathers what loading the config needs, for a command that runs the agent.
+pub(crate) fn launch_with(global: &GlobalArgs, permissions: &PermissionArgs) -> Result<Launch, Failure> {
+    Ok(Launch {
+        allow: permissions.allow.clone(),
+        deny: permissions.deny.clone(),
+        sandbox: permissions.wants_sandbox(),
+        ..launch(global)?
+    })
+}
+
+/// The folder to work in, as an absolute path with its links resolved.
+pub(super) fn working_directory(global: &GlobalArgs) -> Result<PathBuf, Failure> {
+    let folder = global.folder();
+    let error = match crush_files::canonical(folder) {
+        Ok(cwd) if cwd.is_dir() => return Ok(cwd),
+        Ok(_) => io::Error::from(io::ErrorKind::NotADirectory),
+        Err(error) => error,
+    };
+    Err(Failure::new(format!("failed to change directory: {}: {error}", folder.display())))
+}
+
+/// The shell that is built into this binary, and runs in a second copy of it.
+pub(super) fn embedded_shell() -> Shell {
+    Shell { program: std::env::current_exe().ok() }
+}
+
+/// Finds the environment and the user's folders without looking at the project, which may be on another machine.
+pub(crate) fn user_environment() -> Result<(Environment, Dirs), Failure> {
+    let cwd = std::env::current_dir().unwrap_or_default();
+    let launch = Launch { cwd, env: platform::environment(), ..Launch::default() };
+    let dirs = Dirs::find(&launch)?;
+    Ok((launch.env, dirs))
+}
+
+pub(crate) async fn load_from(launch: Launch) -> Result<Config, Failure> {
+    let state_dir = Dirs::find(&launch)?.data;
+    crush_files::track_drafts(&state_dir.join("crush-rs/temporary-files"));
+    let catalog = StoredCatalog::new(&state_dir, &launch.env);
+    let logins = catalog.logins();
+    Config::load(launch, Arc::new(catalog), logins).await
+}
+
+/// Loads the config. Project files that are not trusted yet are left out.
+pub(crate) async fn load(global: &GlobalArgs) -> Result<Config, Failure> {
+    load_from(launch(global)?).await
+}
+
+/// Loads the config, and fails if a project file is not trusted yet.
+pub(crate) async fn load_trusted(global: &GlobalArgs) -> Result<Config, Failure> {
+    let config = load(global).await?;
+    require_trust(&config)?;
+    Ok(config)
+}
+
+/// Loads only the user's and the system's config, for when the project's cannot be used.
+pub(crate) async fn load_without_project(global: &GlobalArgs) -> Result<Config, Failure> {
+    load_from(Launch { skips_project_config: true, ..launch(global)? }).await
+}
+
+/// Fails if a config file of the project waits for trust. It is for commands that cannot ask the user.
+pub(crate) fn require_trust(config: &Config) -> Result<(), Failure> {
+    match config.trust_store().untrusted_config() {
+        Some(request) => Err(Failure::from(&request)),
+        None => Ok(()),
+    }
+}
+
+/// Builds the clipboard, browser, editor and the like for a project on this machine.
+pub(crate) fn desktop(config: &Config) -> Desktop {
+    let settings = config.settings();
+    crush_desktop::local(&settings.env, &config.dirs().data, &settings.cwd)
+}
+
+/// The file that holds the project's log.
+pub(crate) fn log_file(settings: &Settings) -> PathBuf {
+    settings.data_dir.join("logs/crush.log")
+}
+
+/// Starts to log to the project's [`log_file`].
+pub(crate) fn start_project_log(config: &Config) {
+    let settings = config.settings();
+    logging::start(Sink::File(log_file(&settings)), settings.debug);
+}

@@ -1,0 +1,145 @@
+//! Opens workspaces for a server or an editor, each with its own config, environment and trust.
+
+use std::fs::File;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use crush_config::Launch;
+use crush_domain::environment::Environment;
+use crush_domain::failure::Failure;
+use crush_domain::settings::{Settings, Storage};
+use crush_ports::config::TrustStore;
+use crush_ports::hosting::{Host, Hosted, Opened, WorkspaceOptions};
+use crush_ports::protocol::{ClientOptions, Connection, Subscription};
+use crush_ports::rest_api::RestApi;
+use parking_lot::Mutex;
+
+use super::data_dir_lock::DataDirLocks;
+use super::local::LocalWorkspace;
+use super::server::TOKEN_VARIABLE;
+use super::{config, storage};
+use crate::logging::DebugGuard;
+
+/// Implements the `Host` port with workspaces that run in this process.
+pub(crate) struct WorkspaceHost {
+    /// The process's own flags and environment, which apply where a client gives none.
+    defaults: Launch,
+    /// Only a server locks data directories. An editor's agent may work beside a server, as the TUI may.
+    locks: Option<DataDirLocks>,
+}
+
+impl WorkspaceHost {
+    pub(crate) fn for_server(defaults: Launch) -> Self {
+        Self { defaults, locks: Some(DataDirLocks::default()) }
+    }
+
+    pub(crate) fn for_editor(defaults: Launch) -> Self {
+        Self { defaults, locks: None }
+    }
+
+    /// The environment of a workspace, which never holds the server's token.
+    ///
+    /// A client that sends `HOME` has sent its whole environment. Any other client's variables are added to our own.
+    fn environment(&self, from_client: Option<Environment>) -> Environment {
+        let from_client = from_client.unwrap_or_default();
+        let mut env = if from_client.path("HOME").is_some() {
+            from_client
+        } else {
+            self.defaults.env.iter().chain(from_client.iter()).collect()
+        };
+        env.remove(TOKEN_VARIABLE);
+        env
+    }
+
+    /// Locks the workspace's data directory, if this is a server and the sessions are kept there.
+    fn lock_data_dir(&self, settings: &Settings) -> Result<Option<Arc<File>>, Failure> {
+        let Some(locks) = &self.locks else { return Ok(None) };
+        if settings.storage != Storage::Sqlite || skips_lock(&settings.env) || skips_lock(&self.defaults.env) {
+            return Ok(None);
+        }
+        storage::create_data_dir(&settings.data_dir, &settings.cwd)?;
+        Ok(Some(locks.acquire(&settings.data_dir)?))
+    }
+}
+
+fn skips_lock(env: &Environment) -> bool {
+    crush_config::switch(env, "CRUSH_SKIP_DATADIR_LOCK") == Some(true)
+}
+
+#[async_trait]
+impl Host for WorkspaceHost {
+    async fn open(&self, options: WorkspaceOptions) -> Result<Opened, Failure> {
+        let env = self.environment(options.env);
+        let defaults = self.defaults.clone();
+        let launch = Launch {
+            cwd: options.cwd,
+            env: env.clone(),
+            data_dir: options.data_dir.or(defaults.data_dir),
+            storage: options.storage.or(defaults.storage),
+            debug: options.debug,
+            sandbox: options.sandbox.or(defaults.sandbox),
+            mcp_servers: options.mcp_servers,
+            ..defaults
+        };
+        let config = config::load_from(launch).await?;
+        let mut answer = options.trust;
+        while let Some(request) = config.trust_store().untrusted_config() {
+            // An answer counts once, and only for the very files that the user was shown.
+            match answer.take() {
+                Some((shown, true)) if shown == request => config.trust_store().trust().await?,
+                Some((shown, false)) if shown == request => config.trust_store().decline_trust(),
+                _ => return Ok(Opened::NeedsTrust(request)),
+            }
+        }
+        let settings = config.settings();
+        let guards =
+            Guards { _data_dir: self.lock_data_dir(&settings)?, _debug: DebugGuard::if_wanted(settings.debug) };
+        let is_interactive = false;
+        let workspace = LocalWorkspace::open(config, options.mode, is_interactive).await?;
+        Ok(Opened::Workspace(Arc::new(ServedWorkspace { workspace, settings, env, guards: Mutex::new(Some(guards)) })))
+    }
+}
+
+/// A workspace that the host has opened.
+struct ServedWorkspace {
+    workspace: LocalWorkspace,
+    settings: Arc<Settings>,
+    env: Environment,
+    /// The guards are released on closing, since a late request may keep this struct alive for longer.
+    guards: Mutex<Option<Guards>>,
+}
+
+/// What a workspace holds for as long as it is open.
+struct Guards {
+    _data_dir: Option<Arc<File>>,
+    _debug: Option<DebugGuard>,
+}
+
+#[async_trait]
+impl Hosted for ServedWorkspace {
+    fn connect(&self, options: ClientOptions, subscription: Subscription) -> Arc<dyn Connection> {
+        self.workspace.connect(options, subscription)
+    }
+
+    fn rest_api(&self) -> Arc<dyn RestApi> {
+        self.workspace.rest_api()
+    }
+
+    fn data_dir(&self) -> PathBuf {
+        self.settings.data_dir.clone()
+    }
+
+    fn storage(&self) -> Storage {
+        self.settings.storage.clone()
+    }
+
+    fn environment(&self) -> Environment {
+        self.env.clone()
+    }
+
+    async fn close(&self) {
+        self.workspace.close().await;
+        *self.guards.lock() = None;
+    }
+}
