@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
-use crush_domain::project::checkpoint::{ContentId, Merge, PathChange, Plan, Step, StepId, Survey, WriteScope};
+use crush_domain::project::checkpoint::{ContentId, DiskState, Merge, PathChange, Plan, Step, StepId, WriteScope};
 use crush_domain::session::SessionId;
 use crush_domain::session::message::MessageId;
 
@@ -41,7 +41,7 @@ pub trait Checkpoints: Send + Sync {
     async fn content(&self, id: ContentId, max_bytes: usize) -> Result<Option<Vec<u8>>, Failure>;
 
     /// Looks up the present state of the paths that `wanted` would change, and of these git repositories.
-    async fn survey(&self, wanted: Vec<PathChange>, repositories: Vec<PathBuf>) -> Result<Survey, Failure>;
+    async fn survey(&self, wanted: Vec<PathChange>, repositories: Vec<PathBuf>) -> Result<DiskState, Failure>;
 
     /// Does these merges without writing a file, and returns the new content of each one that has no conflict.
     async fn merge(&self, merges: Vec<Merge>) -> Result<BTreeMap<PathBuf, ContentId>, Failure>;

@@ -99,8 +99,8 @@ async fn checkpoints(home: &Path, files: usize, is_repository: bool) {
         afters.push(started.elapsed());
     }
     for step in store.steps(&session).await.unwrap() {
-        assert_eq!(step.alterations.len(), 1);
-        let before = step.alterations[0].before.content().unwrap();
+        assert_eq!(step.changes.len(), 1);
+        let before = step.changes[0].before.content().unwrap();
         assert!(store.content(before, usize::MAX).await.unwrap().is_some());
     }
     let kind = if is_repository { "files in git" } else { "files" };

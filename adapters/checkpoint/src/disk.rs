@@ -56,7 +56,7 @@ pub(crate) fn snapshot(path: &Path) -> Snapshot {
     }
 }
 
-/// Reads the entry that `stat` describes. One that is too large, unreadable or special becomes `Node::Unkept`.
+/// Reads the entry that `stat` describes. One that is too large, unreadable or special becomes `Node::NoCopy`.
 pub(crate) fn read(path: &Path, stat: &FileStat, max_bytes: u64) -> Snapshot {
     let content = match stat.kind {
         FileKind::Folder => return Snapshot::without_content(Node::Folder { mode: stat.mode() }),
@@ -64,7 +64,7 @@ pub(crate) fn read(path: &Path, stat: &FileStat, max_bytes: u64) -> Snapshot {
         FileKind::File if stat.bytes <= max_bytes => read_file(path, stat.bytes, max_bytes),
         _ => None,
     };
-    let Some(content) = content else { return Snapshot::without_content(Node::Unkept) };
+    let Some(content) = content else { return Snapshot::without_content(Node::NoCopy) };
     let id = id_of(&content);
     let node = if stat.kind == FileKind::Link { Node::Link(id) } else { Node::File { mode: stat.mode(), content: id } };
     Snapshot { node, content }
@@ -72,7 +72,7 @@ pub(crate) fn read(path: &Path, stat: &FileStat, max_bytes: u64) -> Snapshot {
 
 fn read_file(path: &Path, expected_bytes: u64, max_bytes: u64) -> Option<Vec<u8>> {
     // The file may have been swapped for a pipe or a link since its metadata was read.
-    let file = crush_files::careful_options(0).read(true).open(path).ok()?;
+    let file = crush_files::no_follow_options(0).read(true).open(path).ok()?;
     let mut content = Vec::with_capacity(usize::try_from(expected_bytes).ok()? + 1);
     file.take(max_bytes + 1).read_to_end(&mut content).ok()?;
     (content.len() as u64 <= max_bytes).then_some(content)
@@ -116,7 +116,7 @@ pub(crate) fn survey(wanted: &[PathChange]) -> BTreeMap<PathBuf, Node> {
         if node.is_folder() && paths.contains(path) {
             // A folder that cannot be read holds something unknown.
             let names = names(path).unwrap_or_else(|_| vec!["?".into()]);
-            nodes.extend(names.into_iter().map(|name| (path.join(name), Node::Unkept)));
+            nodes.extend(names.into_iter().map(|name| (path.join(name), Node::NoCopy)));
         }
     }
     nodes

@@ -146,14 +146,14 @@ pub(crate) fn encode_node(node: Node) -> Vec<u8> {
         Node::File { mode, content } => join(b'f', mode, &content),
         Node::Link(content) => join(b'l', 0, &content),
         Node::Folder { mode } => join(b'd', mode, &[]),
-        Node::Unkept => join(b'?', 0, &[]),
+        Node::NoCopy => join(b'?', 0, &[]),
         Node::Moved(id) => join(b'm', 0, &id.to_be_bytes()),
     }
 }
 
-/// Decodes a node. Anything malformed becomes `Node::Unkept`.
+/// Decodes a node. Anything malformed becomes `Node::NoCopy`.
 pub(crate) fn decode_node(bytes: &[u8]) -> Node {
-    let [kind, high, low, id @ ..] = bytes else { return Node::Unkept };
+    let [kind, high, low, id @ ..] = bytes else { return Node::NoCopy };
     let mode = u16::from_be_bytes([*high, *low]);
     let node = match kind {
         b'-' => Ok(Node::Absent),
@@ -161,7 +161,7 @@ pub(crate) fn decode_node(bytes: &[u8]) -> Node {
         b'l' => id.try_into().map(Node::Link),
         b'd' => Ok(Node::Folder { mode }),
         b'm' => id.try_into().map(|id| Node::Moved(u64::from_be_bytes(id))),
-        _ => Ok(Node::Unkept),
+        _ => Ok(Node::NoCopy),
     };
-    node.unwrap_or(Node::Unkept)
+    node.unwrap_or(Node::NoCopy)
 }

@@ -22,7 +22,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use crush_domain::failure::Failure;
-use crush_domain::project::checkpoint::{ContentId, Merge, PathChange, Plan, Step, StepId, Survey};
+use crush_domain::project::checkpoint::{ContentId, DiskState, Merge, PathChange, Plan, Step, StepId};
 use crush_domain::session::SessionId;
 use crush_domain::session::message::MessageId;
 use crush_domain::settings::Settings;
@@ -115,7 +115,7 @@ impl Checkpoints for DiskCheckpoints {
         self.run_blocking(move |parts| parts.database.with(|database| database.blobs().content(id, max_bytes))).await
     }
 
-    async fn survey(&self, wanted: Vec<PathChange>, repositories: Vec<PathBuf>) -> Result<Survey, Failure> {
+    async fn survey(&self, wanted: Vec<PathChange>, repositories: Vec<PathBuf>) -> Result<DiskState, Failure> {
         self.run_blocking(move |parts| parts.restorer.survey(&wanted, repositories)).await
     }
 

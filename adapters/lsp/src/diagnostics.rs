@@ -174,7 +174,7 @@ impl DiagnosticsTracker {
         };
         Some(Diagnostic {
             severity: reported.severity(),
-            spot: locator.locate(path, reported.range.start.into())?,
+            location: locator.locate(path, reported.range.start.into())?,
             source,
             code,
             message: reported.message.clone()?,

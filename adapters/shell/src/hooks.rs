@@ -59,7 +59,7 @@ fn runnable_text(hook: &Hook, settings: &Settings) -> String {
     for word in script::script_words(&text, settings.env.path("HOME").as_deref()).into_iter().rev() {
         let mut path = dir.join(&word.path);
         // A clone must not put its own script in the place of one that the user keeps beside their config.
-        let is_untrusted_copy = !hook.is_of_project && !settings.is_project_trusted;
+        let is_untrusted_copy = !hook.is_from_project && !settings.is_project_trusted;
         if (is_untrusted_copy || !path.exists())
             && let Some(beside_config) = find_beside_config(hook, &path, settings)
         {

@@ -182,7 +182,7 @@ impl Watcher {
     /// Collects what is already in the pipe. Its end is not awaited, since a background child may hold it for hours.
     async fn read_waiting_output(&mut self, buffer: &mut [u8]) {
         for _ in 0..FINAL_READS {
-            let count = self.pipe.read_waiting(buffer).await;
+            let count = self.pipe.read_available(buffer).await;
             if count == 0 {
                 return;
             }

@@ -25,7 +25,7 @@ pub(crate) fn open_listed(path: &Path) -> io::Result<(File, Metadata)> {
     if path.extension().is_some_and(|extension| extension == "db-shm") {
         return Err(io::Error::other("it is SQLite's shared memory, not text"));
     }
-    let file = crush_files::careful_options(0).read(true).open(path)?;
+    let file = crush_files::no_follow_options(0).read(true).open(path)?;
     let metadata = file.metadata()?;
     check_regular(&metadata)?;
     Ok((file, metadata))

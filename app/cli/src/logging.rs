@@ -181,7 +181,7 @@ fn append(path: &Path, line: &str) -> io::Result<()> {
         Ok(_) => {}
         Err(_) => crush_files::create_private_dir(folder)?,
     }
-    crush_files::careful_options(0o600).create(true).append(true).open(path)?.write_all(line.as_bytes())
+    crush_files::no_follow_options(0o600).create(true).append(true).open(path)?.write_all(line.as_bytes())
 }
 
 /// Renames the full log after the current time, and deletes the logs that were rotated long ago.

@@ -49,7 +49,7 @@ impl CustomCommands {
     }
 
     pub(crate) async fn expand(&self, invocation: &Invocation, client: ClientBehavior) -> Result<Expansion, Failure> {
-        if command::is_of_a_server(&invocation.id) {
+        if command::is_mcp_prompt(&invocation.id) {
             return self.expand_mcp_prompt(invocation, client).await;
         }
         let template = self.status.announcing_new_warnings(|| self.extensions.command_template(&invocation.id))?;

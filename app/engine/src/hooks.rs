@@ -48,7 +48,7 @@ impl HookDispatcher {
 
     async fn run_hook(&self, invocation: &HookInvocation<'_>, settings: &Settings) -> HookOutput {
         let hook = invocation.hook;
-        if hook.is_of_project
+        if hook.is_from_project
             && let Err(failure) = self.trust.check_scripts_of(hook)
         {
             let cause = failure.message;
@@ -60,8 +60,8 @@ impl HookDispatcher {
             Ok(output) => output,
             Err(problem) => self.report_broken(hook, &problem, settings),
         };
-        if output.stance == HookDecision::Allow && !invocation.may_allow {
-            output.stance = HookDecision::None;
+        if output.decision == HookDecision::Allow && !invocation.may_allow {
+            output.decision = HookDecision::None;
         }
         output
     }
@@ -112,7 +112,7 @@ mod tests {
         let mut trust = MockTrust::new();
         trust.expect_check_scripts_of().returning(|_| Err(Failure::new("check.sh has changed")));
         let dispatcher = HookDispatcher::new(Arc::new(FailingRunner), Arc::new(trust));
-        let hook = Hook { is_of_project: true, ..Hook::new(HookEvent::UserPromptSubmit, "sh check.sh") };
+        let hook = Hook { is_from_project: true, ..Hook::new(HookEvent::UserPromptSubmit, "sh check.sh") };
 
         let output = submit_prompt(&dispatcher, hook).await;
         assert!(output.blocks() && output.reason.contains("check.sh has changed"));

@@ -37,7 +37,7 @@ pub fn of_server(server: &str, prompt: &str) -> String {
 }
 
 /// Whether `id` names an MCP server's prompt.
-pub fn is_of_a_server(id: &str) -> bool {
+pub fn is_mcp_prompt(id: &str) -> bool {
     id.split_once(':').is_some_and(|(prefix, _)| prefix == MCP)
 }
 

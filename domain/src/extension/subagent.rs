@@ -28,7 +28,7 @@ pub struct SubagentSpec {
     withheld: Vec<String>,
     pub slot: Slot,
     /// The definition, if the user wrote this sub-agent. Such a one is told about the project as its parent is.
-    pub specialist: Option<AgentDefinition>,
+    pub definition: Option<AgentDefinition>,
     /// What the user has allowed by approving the call that started the sub-agent.
     pub grants: Vec<Rule>,
 }
@@ -52,22 +52,22 @@ impl SubagentSpec {
         let instructions = format!("{task} {REPORTING}");
         let usable = builtin::TOOLS.iter().filter(|tool| tool.used_by.contains(&kind));
         let tools = Some(usable.map(|tool| tool.name.to_owned()).collect());
-        Self { instructions, tools, withheld: Vec::new(), slot: Slot::Large, specialist: None, grants: Vec::new() }
+        Self { instructions, tools, withheld: Vec::new(), slot: Slot::Large, definition: None, grants: Vec::new() }
     }
 
     /// Returns a sub-agent that the user has defined. It cannot start sub-agents, ask the user questions or use a tool
     /// that its parent lacks.
-    pub fn of(specialist: &AgentDefinition) -> Self {
+    pub fn of(definition: &AgentDefinition) -> Self {
         let withheld = builtin::TOOLS
             .iter()
             .filter(|tool| !tool.used_by.contains(&Subagent::Custom))
             .map(|tool| tool.name.to_owned());
         Self {
-            instructions: format!("{}\n\n{REPORTING}", specialist.instructions),
-            tools: specialist.tools.clone(),
-            withheld: withheld.chain(specialist.withheld.clone()).collect(),
+            instructions: format!("{}\n\n{REPORTING}", definition.instructions),
+            tools: definition.tools.clone(),
+            withheld: withheld.chain(definition.withheld.clone()).collect(),
             slot: Slot::Large,
-            specialist: Some(specialist.clone()),
+            definition: Some(definition.clone()),
             grants: Vec::new(),
         }
     }

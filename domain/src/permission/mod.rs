@@ -40,7 +40,7 @@ pub use self::command_pattern::Match;
 pub use self::dry_run::{DryRun, GitCommand, file_listing, search_dry_run};
 pub use self::git_config::names_a_program;
 pub use self::mode::Mode;
-pub use self::policy::{Circumstances, HookDecision, Policy, UNCHECKED, Verdict, is_guarded, is_write_guarded};
+pub use self::policy::{CallContext, HookDecision, Policy, UNCHECKED, Verdict, is_guarded, is_write_guarded};
 pub use self::read_only::paths_read;
 pub use self::rule::Rule;
 pub use self::rules::Rules;

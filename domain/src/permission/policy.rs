@@ -48,7 +48,7 @@ pub enum HookDecision {
 
 /// What is known of a call besides its effects.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Circumstances<'a> {
+pub struct CallContext<'a> {
     /// The call's arguments.
     pub input: Option<&'a Map<String, Value>>,
     /// What the hooks that ran before the call decided.
@@ -116,12 +116,12 @@ pub fn is_write_guarded(tool: &str, path: &Path, settings: PermissionSettings<'_
 impl Policy<'_> {
     /// Judges a call by its effects alone, without its arguments or any hook's decision.
     pub fn judge(&self, call: Call<'_>) -> Verdict {
-        self.judge_in(call, Circumstances::default())
+        self.judge_in(call, CallContext::default())
     }
 
     /// Judges a call, in the order that the module's documentation gives.
-    pub fn judge_in(&self, call: Call<'_>, circumstances: Circumstances<'_>) -> Verdict {
-        let target = RuleTarget { call, input: circumstances.input, settings: self.settings };
+    pub fn judge_in(&self, call: Call<'_>, call_context: CallContext<'_>) -> Verdict {
+        let target = RuleTarget { call, input: call_context.input, settings: self.settings };
         let mut deny_rules = self.settings.rules.deny.iter();
         if let Some(rule) = deny_rules.find(|rule| target.match_rule(rule, Purpose::Deny) == Match::Yes) {
             return Verdict::Deny(rule.clone());
@@ -129,14 +129,14 @@ impl Policy<'_> {
         if self.mode.plan && !only_reads(call) {
             return Verdict::Refuse(crate::permission::plan::REFUSAL);
         }
-        if let Some(reason) = self.forced_prompt(&target, circumstances) {
+        if let Some(reason) = self.forced_prompt(&target, call_context) {
             return Verdict::Ask { reason, rules: Vec::new() };
         }
         if self.mode.yolo {
             return Verdict::Allow;
         }
         let mut needs = self.sensitive_needs(call);
-        if circumstances.hook_decision != HookDecision::Allow {
+        if call_context.hook_decision != HookDecision::Allow {
             needs.extend(self.ordinary_needs(call));
         }
         verdict_for(&needs)
@@ -153,7 +153,7 @@ impl Policy<'_> {
     }
 
     /// Returns the reason for a prompt that no mode, hook or allow rule can skip, if there is one.
-    fn forced_prompt(&self, target: &RuleTarget<'_>, circumstances: Circumstances<'_>) -> Option<String> {
+    fn forced_prompt(&self, target: &RuleTarget<'_>, call_context: CallContext<'_>) -> Option<String> {
         let rules = self.settings.rules;
         if rules.deny.iter().any(|rule| target.match_rule(rule, Purpose::Deny) == Match::Maybe) {
             return Some(UNCHECKED.to_owned());
@@ -161,8 +161,8 @@ impl Policy<'_> {
         if matches!(target.call.access, Access::Run(line) if line.confinement == Confinement::Outside) {
             return Some(crate::permission::sandbox::LEAVING.to_owned());
         }
-        if circumstances.hook_decision == HookDecision::Ask {
-            let reason = text::one_line(circumstances.hook_reason, MAX_HOOK_REASON_CHARS);
+        if call_context.hook_decision == HookDecision::Ask {
+            let reason = text::one_line(call_context.hook_reason, MAX_HOOK_REASON_CHARS);
             return Some(format!("is held back by a hook ({reason})"));
         }
         let rule = rules.ask.iter().find(|rule| target.match_rule(rule, Purpose::Ask) != Match::No)?;

@@ -129,8 +129,8 @@ fn a_rule_can_select_calls_by_an_argument() {
     let is_denied = |rule: &str, tool: &str, input: serde_json::Value| {
         let settings = Settings { rules: Rules::parse(&[], &[rule]).unwrap(), ..Settings::new("/app") };
         let policy = Policy { settings: settings.for_permissions(), grants: &[], mode: Mode::default() };
-        let circumstances = Circumstances { input: input.as_object(), ..Circumstances::default() };
-        matches!(policy.judge_in(Call { tool, action: "read", access: &Access::None }, circumstances), Verdict::Deny(_))
+        let call_context = CallContext { input: input.as_object(), ..CallContext::default() };
+        matches!(policy.judge_in(Call { tool, action: "read", access: &Access::None }, call_context), Verdict::Deny(_))
     };
     assert!(is_denied("Agent(Explore)", "agent", json!({})));
     assert!(!is_denied("Agent(Explore)", "agent", json!({"subagent_type": "reviewer"})));
@@ -146,7 +146,7 @@ fn a_hook_can_force_a_prompt_but_cannot_approve_a_secret() {
         let policy =
             Policy { settings: settings.for_permissions(), grants: &[], mode: Mode { yolo, ..Mode::default() } };
         let call = Call { tool: "view", action: "read", access: &Access::Read(ResolvedPath::at(path)) };
-        policy.judge_in(call, Circumstances { hook_decision, ..Circumstances::default() }) != Verdict::Allow
+        policy.judge_in(call, CallContext { hook_decision, ..CallContext::default() }) != Verdict::Allow
     };
     assert!(asks("/app/a", HookDecision::Ask, true));
     assert!(asks("/app/.env", HookDecision::Allow, false));

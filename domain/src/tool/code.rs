@@ -40,7 +40,7 @@ pub enum Severity {
 pub struct Diagnostic {
     pub severity: Severity,
     #[serde(rename = "spot")]
-    pub spot: Location,
+    pub location: Location,
     /// The name of the server, and of the checker inside it.
     pub source: String,
     pub code: String,
@@ -72,7 +72,7 @@ pub fn report(mut diagnostics: Vec<Diagnostic>, files: &[PathBuf], cwd: &Path) -
     diagnostics.sort();
     diagnostics.dedup();
     let (own, others): (Vec<_>, Vec<_>) =
-        diagnostics.iter().partition(|diagnostic| files.contains(&diagnostic.spot.path));
+        diagnostics.iter().partition(|diagnostic| files.contains(&diagnostic.location.path));
     let mut report = String::new();
     let mut summary = String::new();
     if !own.is_empty() {
@@ -88,10 +88,10 @@ pub fn report(mut diagnostics: Vec<Diagnostic>, files: &[PathBuf], cwd: &Path) -
 
 fn write_list(out: &mut String, tag: &str, diagnostics: &[&Diagnostic], cwd: &Path) {
     let _ = writeln!(out, "<{tag}>");
-    for Diagnostic { severity, spot, source, code, message } in diagnostics.iter().take(MAX_LISTED) {
+    for Diagnostic { severity, location, source, code, message } in diagnostics.iter().take(MAX_LISTED) {
         let code = if code.is_empty() { String::new() } else { format!("[{code}]") };
         let description = text::one_line(&format!("[{source}]{code} {message}"), MAX_MESSAGE_CHARS);
-        let _ = writeln!(out, "{severity:?}: {} {description}", spot.show(cwd));
+        let _ = writeln!(out, "{severity:?}: {} {description}", location.show(cwd));
     }
     if diagnostics.len() > MAX_LISTED {
         let _ = writeln!(out, "… and {} more", diagnostics.len() - MAX_LISTED);
@@ -109,7 +109,7 @@ fn write_counts(out: &mut String, scope: &str, diagnostics: &[&Diagnostic]) {
 pub fn caused(before: &[Diagnostic], mut after: Vec<Diagnostic>, edited: &[PathBuf]) -> Vec<Diagnostic> {
     let known: std::collections::BTreeSet<_> = before.iter().collect();
     after.retain(|diagnostic| {
-        if edited.contains(&diagnostic.spot.path) {
+        if edited.contains(&diagnostic.location.path) {
             diagnostic.severity <= Severity::Warn
         } else {
             diagnostic.severity == Severity::Error && !known.contains(diagnostic)
@@ -126,7 +126,7 @@ mod tests {
     fn an_edit_reports_its_own_problems_and_new_errors_elsewhere() {
         let at = |file: &str, line, severity| Diagnostic {
             severity,
-            spot: Location { path: Path::new("/app").join(file), line, column: 1 },
+            location: Location { path: Path::new("/app").join(file), line, column: 1 },
             source: "ls".into(),
             code: "E1".into(),
             message: "two\nlines".into(),

@@ -44,7 +44,7 @@ pub fn draft_in(folder: &Path, visibility: Visibility) -> io::Result<Draft> {
         Visibility::OwnerOnly => 0o600,
         Visibility::Usual => 0o666,
     };
-    let mut options = platform::careful_options(mode);
+    let mut options = platform::no_follow_options(mode);
     options.write(true).create_new(true);
     let mut record = None;
     let file = tempfile::Builder::new().prefix(PREFIX).suffix(SUFFIX).make_in(folder, |path| {

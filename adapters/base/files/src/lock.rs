@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use crate::careful_options;
+use crate::no_follow_options;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
 const FOLDER_TIMEOUT: Duration = Duration::from_secs(30);
@@ -21,7 +21,7 @@ pub fn lock(path: &Path) -> io::Result<File> {
 /// Does what [`lock`] does, but waits at most `timeout` for another process to release the lock.
 pub fn lock_within(path: &Path, timeout: Duration) -> io::Result<File> {
     let name = path.with_added_extension("lock");
-    let file = careful_options(0o600).create(true).truncate(false).write(true).open(&name)?;
+    let file = no_follow_options(0o600).create(true).truncate(false).write(true).open(&name)?;
     wait_for_lock(&file, &name, timeout)?;
     Ok(file)
 }
@@ -58,7 +58,7 @@ fn wait_for_lock(file: &File, name: &Path, timeout: Duration) -> io::Result<()> 
 /// what that process wrote in the file.
 pub fn try_lock(path: &Path) -> io::Result<Result<File, String>> {
     // A cloned project can bring a link that leads to any of the user's files, so links are not followed.
-    let file = careful_options(0o600).read(true).write(true).create(true).open(path)?;
+    let file = no_follow_options(0o600).read(true).write(true).create(true).open(path)?;
     match file.try_lock() {
         Ok(()) => Ok(Ok(file)),
         Err(TryLockError::WouldBlock) => {
@@ -72,6 +72,6 @@ pub fn try_lock(path: &Path) -> io::Result<Result<File, String>> {
 /// Whether `path` still leads to this open file.
 pub fn is_named(file: &File, path: &Path) -> io::Result<bool> {
     let held = same_file::Handle::from_file(file.try_clone()?)?;
-    let Ok(reopened) = careful_options(0).read(true).open(path) else { return Ok(false) };
+    let Ok(reopened) = no_follow_options(0).read(true).open(path) else { return Ok(false) };
     Ok(same_file::Handle::from_file(reopened).is_ok_and(|named| named == held))
 }

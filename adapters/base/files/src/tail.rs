@@ -24,7 +24,7 @@ impl Tail {
         if path.is_symlink() || path.parent().is_some_and(Path::is_symlink) {
             return Err(io::Error::other("it is behind a symbolic link, which is not followed"));
         }
-        let file = crate::careful_options(0).read(true).open(path)?;
+        let file = crate::no_follow_options(0).read(true).open(path)?;
         if !file.metadata()?.is_file() {
             return Err(io::Error::other("not a regular file"));
         }

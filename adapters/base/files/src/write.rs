@@ -27,7 +27,7 @@ impl std::fmt::Display for ChangedMeanwhile {
 impl std::error::Error for ChangedMeanwhile {}
 
 /// Whether a write was refused because the file had changed.
-pub fn is_changed_meanwhile(error: &io::Error) -> bool {
+pub fn is_write_conflict(error: &io::Error) -> bool {
     error.get_ref().is_some_and(|cause| cause.is::<ChangedMeanwhile>())
 }
 
@@ -152,7 +152,7 @@ fn create(draft: Draft, path: &Path) -> io::Result<()> {
 
 /// Fails with [`ChangedMeanwhile`] unless the file exists and holds exactly `expected`.
 fn check_content(path: &Path, expected: &[u8]) -> io::Result<()> {
-    let file = match platform::careful_options(0).read(true).open(path) {
+    let file = match platform::no_follow_options(0).read(true).open(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Err(io::Error::other(ChangedMeanwhile)),
         opened => opened?,
     };
@@ -207,13 +207,13 @@ mod tests {
     fn a_file_that_is_not_as_its_writer_read_it_is_left_alone() {
         let temp = tempfile::tempdir().unwrap();
         let path = temp.path().join("file");
-        assert!(is_changed_meanwhile(&replace_if_unchanged(&path, Some(b"read"), b"ours").unwrap_err()));
+        assert!(is_write_conflict(&replace_if_unchanged(&path, Some(b"read"), b"ours").unwrap_err()));
         fs::write(&path, "theirs").unwrap();
 
-        assert!(is_changed_meanwhile(&replace_if_unchanged(&path, Some(b"read"), b"ours").unwrap_err()));
-        assert!(is_changed_meanwhile(&replace_if_unchanged(&path, Some(b"their"), b"ours").unwrap_err()));
-        assert!(is_changed_meanwhile(&replace_if_unchanged(&path, None, b"ours").unwrap_err()));
-        assert!(is_changed_meanwhile(&remove_if_unchanged(&path, b"read").unwrap_err()));
+        assert!(is_write_conflict(&replace_if_unchanged(&path, Some(b"read"), b"ours").unwrap_err()));
+        assert!(is_write_conflict(&replace_if_unchanged(&path, Some(b"their"), b"ours").unwrap_err()));
+        assert!(is_write_conflict(&replace_if_unchanged(&path, None, b"ours").unwrap_err()));
+        assert!(is_write_conflict(&remove_if_unchanged(&path, b"read").unwrap_err()));
 
         assert_eq!(fs::read(&path).unwrap(), b"theirs");
         assert_eq!(fs::read_dir(temp.path()).unwrap().count(), 1);
@@ -228,7 +228,7 @@ mod tests {
             let before = fs::read(path).unwrap();
             match replace_if_unchanged(path, Some(&before), &[&before[..], &[byte]].concat()) {
                 Ok(()) => break,
-                Err(error) => assert!(is_changed_meanwhile(&error), "{error}"),
+                Err(error) => assert!(is_write_conflict(&error), "{error}"),
             }
         };
         std::thread::scope(|scope| {

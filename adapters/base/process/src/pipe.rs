@@ -24,7 +24,7 @@ impl Pipe {
     }
 
     /// Reads only what has been written already, and does not wait for more.
-    pub async fn read_waiting(&mut self, buffer: &mut [u8]) -> usize {
-        platform::read_waiting(&mut self.0, buffer).await
+    pub async fn read_available(&mut self, buffer: &mut [u8]) -> usize {
+        platform::read_available(&mut self.0, buffer).await
     }
 }

@@ -140,7 +140,7 @@ impl<'a> ChangeTable<'a> {
         let mut writes = KnownWrites::default();
         for (step, is_open) in by_name.select((steps::id, steps::is_open)).load::<(i64, bool)>(self.connection)? {
             for Observation { alteration, .. } in self.observations(step)? {
-                let is_unknown = is_open && alteration.after == Node::Unkept;
+                let is_unknown = is_open && alteration.after == Node::NoCopy;
                 let after = if is_unknown { None } else { Some(alteration.after) };
                 writes.add(alteration.path, KnownWrite { step, before: alteration.before, after });
             }

@@ -180,9 +180,9 @@ impl<'a> StepTable<'a> {
                 _ => StepKind::Call,
             };
             let observations = ChangeTable::new(self.connection).observations(row.id)?;
-            let alterations = checkpoint::sparing_repositories(checkpoint::with_moves(observations));
+            let changes = checkpoint::without_git_internals(checkpoint::with_moves(observations));
             let head_moves = HeadTable::new(self.connection).head_moves(row.id)?;
-            let mut step = Step { id: row.step_id(), summary: row.summary, kind, alterations, head_moves };
+            let mut step = Step { id: row.step_id(), summary: row.summary, kind, changes, head_moves };
             if let Some(former) = row.workspace.map(path_of)
                 && row.workspace_id == workspace_id
                 && !former.exists()
@@ -199,7 +199,7 @@ impl<'a> StepTable<'a> {
         // A step that counts as scanned is never taken for a recent write of a file tool.
         let start = StepStart::by_name(&step.id, &step.summary, workspace);
         let row = self.open_step(&StepStart { root: Some(workspace), is_job: step.is_job(), ..start })?;
-        for alteration in &step.alterations {
+        for alteration in &step.changes {
             let observation = Observation { alteration: alteration.clone(), ..Observation::default() };
             ChangeTable::new(self.connection).put_observation(row, &observation, None)?;
         }

@@ -49,7 +49,7 @@ impl FileToolRecorder {
             for path in paths {
                 // What the file becomes is not known yet.
                 let before = database.blobs().add_snapshot(&disk::snapshot(path))?;
-                put(database, row, PathChange::new(path, before, Node::Unkept))?;
+                put(database, row, PathChange::new(path, before, Node::NoCopy))?;
             }
             self.leases.take(row)?;
             for content in &step.planned_contents {

@@ -45,7 +45,7 @@ impl Leases {
             crush_files::create_private_dir(folder)?;
             // A database that has since been removed may have had a step with this number.
             let _ = fs::remove_file(&path);
-            let created = crush_files::careful_options(0o600).write(true).create_new(true).open(path)?;
+            let created = crush_files::no_follow_options(0o600).write(true).create_new(true).open(path)?;
             created.lock()?;
             file = Some(created);
         }

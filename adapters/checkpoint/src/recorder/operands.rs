@@ -27,7 +27,7 @@ impl Operand {
         let stat = FileStat::at(&path);
         let snapshot = match &stat {
             None => Snapshot::without_content(Node::Absent),
-            Some(stat) if stat.is_folder() => Snapshot::without_content(Node::Unkept),
+            Some(stat) if stat.is_folder() => Snapshot::without_content(Node::NoCopy),
             Some(stat) => disk::read(&path, stat, max_bytes),
         };
         Self { path, snapshot, file_id: stat.map(|stat| stat.file_id()) }

@@ -102,7 +102,7 @@ impl Relocator {
 }
 
 fn copy_contents(step: &Step, from: &mut Database, to: &mut Database) -> Result<(), Error> {
-    for id in step.alterations.iter().flat_map(|change| [change.before.content(), change.after.content()]).flatten() {
+    for id in step.changes.iter().flat_map(|change| [change.before.content(), change.after.content()]).flatten() {
         if let Some(content) = from.blobs().content(id, usize::MAX)? {
             to.blobs().add_content(id, &content)?;
         }

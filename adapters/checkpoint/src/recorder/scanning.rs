@@ -241,10 +241,12 @@ fn credit_all(database: &mut Database, candidates: &[Candidate], changes: &[Chan
         for change in changes {
             let writer = writes.writer_of(&change.alteration);
             let open = candidates.iter().map(|candidate| &candidate.step);
-            let Some(credit) = checkpoint::credit(step, open, &change.alteration.path, writer) else { continue };
+            let Some(certainty) = checkpoint::attribute_change(step, open, &change.alteration.path, writer) else {
+                continue;
+            };
             let alteration = PathChange {
-                is_shared: credit.is_shared,
-                is_doubtful: credit.is_doubtful,
+                is_shared: certainty.is_shared,
+                is_doubtful: certainty.is_doubtful,
                 ..change.alteration.clone()
             };
             let seen = Observation {

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crush_domain::project::checkpoint::{ContentId, Node, PathChange, Plan, Survey};
+use crush_domain::project::checkpoint::{ContentId, DiskState, Node, PathChange, Plan};
 use crush_ports::checkpoints::RestoreBackups;
 
 use self::checks::{concurrent_change_error, exists_without_links, lock_folder_of, pruned_error, with_path};
@@ -35,8 +35,8 @@ impl Restorer {
     }
 
     /// Reports what is now at the paths of `wanted`, where the repositories stand, and which contents have no copy.
-    pub(crate) fn survey(&self, wanted: &[PathChange], repositories: Vec<PathBuf>) -> Result<Survey, Error> {
-        let mut survey = Survey { nodes: disk::survey(wanted), ..Survey::default() };
+    pub(crate) fn survey(&self, wanted: &[PathChange], repositories: Vec<PathBuf>) -> Result<DiskState, Error> {
+        let mut survey = DiskState { nodes: disk::survey(wanted), ..DiskState::default() };
         for repository in repositories {
             if let Some(head) = head::read(&repository, &self.project.settings) {
                 survey.heads.insert(repository, head);
@@ -169,7 +169,7 @@ impl Restore<'_> {
 
     fn set_conflicts_aside(&mut self) -> Result<(), Error> {
         let overwritten = Overwritten::new(&self.project.folder, &self.project.settings.cwd);
-        for (path, id) in &self.plan.interim {
+        for (path, id) in &self.plan.intermediate_versions {
             // A version that was too large to copy cannot be brought back.
             if let Some(content) = self.database.with(|database| database.blobs().content(*id, usize::MAX))? {
                 self.set_aside.push(with_path(path, overwritten.write(path, &content))?);

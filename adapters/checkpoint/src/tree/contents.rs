@@ -114,7 +114,7 @@ impl<'a> ContentReader<'a> {
             Some(old) => old.node.content().is_some() && (file.is_change || !is_ignored),
             None => file.is_change && !is_ignored,
         };
-        let node = if needs_hash { disk::read(&file.path, stat, MAX_NAMED_BYTES).node } else { Node::Unkept };
+        let node = if needs_hash { disk::read(&file.path, stat, MAX_NAMED_BYTES).node } else { Node::NoCopy };
         Ok(Entry { node, backup, ..entry })
     }
 

@@ -153,7 +153,7 @@ impl Scan<'_> {
         }
         for path in postponed {
             if !self.revealed.contains(path) && !self.is_unread(path) {
-                self.unfollowed.push(PathChange::new(path, disk::snapshot(path).node, Node::Unkept));
+                self.unfollowed.push(PathChange::new(path, disk::snapshot(path).node, Node::NoCopy));
             }
             self.postpone(path, true);
         }
@@ -173,7 +173,7 @@ impl Scan<'_> {
         folder.needs_polling = true;
         if folder.entries.is_empty() {
             let marker = Entry {
-                node: Node::Unkept,
+                node: Node::NoCopy,
                 tracking: Tracking::Excluded,
                 backup: Backup::None,
                 stamp: 0,
@@ -286,7 +286,7 @@ impl Scan<'_> {
         let tracking = self.tracking(path, stat, rules);
         let is_followed = stat.is_folder() && tracking == Tracking::Full;
         Entry {
-            node: if is_followed { Node::Folder { mode: stat.mode() } } else { Node::Unkept },
+            node: if is_followed { Node::Folder { mode: stat.mode() } } else { Node::NoCopy },
             tracking,
             backup: Backup::None,
             stamp: tracking.stamp(stat),
@@ -313,7 +313,7 @@ impl Scan<'_> {
             let is_excluded = keeps_tracking && old.tracking == Tracking::Excluded;
             finding.is_change &= may_differ && !is_excluded;
         }
-        let is_revealed = !finding.is_change || (old.is_some_and(|old| old.node == Node::Unkept) && !keeps_tracking);
+        let is_revealed = !finding.is_change || (old.is_some_and(|old| old.node == Node::NoCopy) && !keeps_tracking);
         let is_unseen = |entry: Option<Entry>| entry.is_none_or(|entry| entry.tracking == Tracking::Excluded);
         if is_unseen(old) && is_unseen(new) && !finding.path.ends_with(".git") {
             finding.is_change = false;
@@ -350,7 +350,7 @@ impl Scan<'_> {
     /// Forgets the entries of a folder that has gone, or that is ignored from now on.
     fn stop_following(&mut self, path: &Path, is_now_ignored: bool) {
         if is_now_ignored && !path.ends_with(".git") && self.has_changed_within(path) {
-            self.unfollowed.push(PathChange::new(path, Node::Unkept, Node::Unkept));
+            self.unfollowed.push(PathChange::new(path, Node::NoCopy, Node::NoCopy));
         }
         for (path, old) in self.tree.remove_folder(path) {
             let is_change = !is_now_ignored && (old.tracking != Tracking::Excluded || path.ends_with(".git"));

@@ -87,7 +87,7 @@ impl HookEntry {
         let Self(fields) = self;
         Hook {
             event,
-            is_of_project: project_commands.contains(&fields.command),
+            is_from_project: project_commands.contains(&fields.command),
             name: fields.name,
             command: fields.command,
             args: fields.args,

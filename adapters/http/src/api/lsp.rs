@@ -51,7 +51,7 @@ struct Position {
 
 impl From<code::Diagnostic> for Diagnostic {
     fn from(diagnostic: code::Diagnostic) -> Self {
-        let start = Position { line: diagnostic.spot.line, character: diagnostic.spot.column };
+        let start = Position { line: diagnostic.location.line, character: diagnostic.location.column };
         Self {
             range: Range { start, end: start },
             severity: match diagnostic.severity {
@@ -72,7 +72,7 @@ async fn get_diagnostics(context: RequestContext, _: ()) -> ApiResult<Json<BTree
     let server = context.parameter("lsp")?;
     let mut by_uri: BTreeMap<String, Vec<Diagnostic>> = BTreeMap::new();
     for diagnostic in engine.rest_api().diagnostics(&server)? {
-        let uri = Url::from_file_path(&diagnostic.spot.path).map(String::from).unwrap_or_default();
+        let uri = Url::from_file_path(&diagnostic.location.path).map(String::from).unwrap_or_default();
         by_uri.entry(uri).or_default().push(diagnostic.into());
     }
     Ok(Json(by_uri))

@@ -289,7 +289,7 @@ fn create_database(file: &Path, backup: Option<&Backup>) -> io::Result<()> {
     if let Some(backup) = backup {
         return backup.restore(file);
     }
-    crush_files::careful_options(0o600).write(true).create_new(true).open(file)?;
+    crush_files::no_follow_options(0o600).write(true).create_new(true).open(file)?;
     Ok(())
 }
 

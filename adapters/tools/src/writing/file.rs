@@ -166,7 +166,7 @@ pub(super) fn edit_error(error: EditError) -> ToolError {
 
 fn write_error(path: &Path, error: &io::Error, context: &ToolContext) -> ToolError {
     let name = paths::display(path, &context.settings);
-    if crush_files::is_changed_meanwhile(error) {
+    if crush_files::is_write_conflict(error) {
         return format!("{name} has changed since it was read. View it again first.").into();
     }
     format!("Cannot write {name}: {error}.").into()

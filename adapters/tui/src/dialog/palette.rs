@@ -23,7 +23,7 @@ impl Tab {
     const ALL: [Self; 3] = [Self::System, Self::User, Self::Mcp];
 
     fn of(listed: &Listed) -> Self {
-        if command::is_of_a_server(&listed.id) { Self::Mcp } else { Self::User }
+        if command::is_mcp_prompt(&listed.id) { Self::Mcp } else { Self::User }
     }
 
     fn name(self) -> &'static str {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use crush_domain::extension::hook::HookDecision;
-use crush_domain::permission::{Access, Call, Circumstances, Mode, Policy, Rule, Verdict};
+use crush_domain::permission::{Access, Call, CallContext, Mode, Policy, Rule, Verdict};
 use crush_domain::session::question::{Questions, Response};
 use crush_ports::config::{SettingsStore, TrustStore};
 use crush_ports::protocol::{Account, Decision, PermissionRequest, Preview, QuestionRequest, RequestId, SignInStep};
@@ -127,12 +127,9 @@ impl Approver {
     fn judge(&self, call: &CallDetails, access: &Access, mode: Mode) -> Verdict {
         let settings = self.state.settings();
         let policy = Policy { settings: settings.for_permissions(), grants: &self.state.grants(), mode };
-        let circumstances = Circumstances {
-            input: Some(&call.input),
-            hook_decision: call.hook_decision,
-            hook_reason: &call.hook_reason,
-        };
-        policy.judge_in(call.with_access(access), circumstances)
+        let call_context =
+            CallContext { input: Some(&call.input), hook_decision: call.hook_decision, hook_reason: &call.hook_reason };
+        policy.judge_in(call.with_access(access), call_context)
     }
 
     async fn ask_user(&self, request: PermissionRequest) -> Option<Decision> {

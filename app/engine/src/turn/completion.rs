@@ -92,7 +92,7 @@ impl Completion {
         let last_message = self.state.session().state().history.messages().last().cloned();
         let answer = last_message.as_ref().map_or("", |message| message.text());
         let hooks = self.hooks.run(HookInput::Stop { answer, was_continued: turn.was_sent_back() }).await.combined;
-        if hooks.halt || hooks.stance != HookDecision::Deny {
+        if hooks.halt || hooks.decision != HookDecision::Deny {
             turn.accept_answer();
             return Ok(());
         }

@@ -50,7 +50,7 @@ impl TurnModel {
     pub(crate) fn for_subagent(&self, spec: &SubagentSpec) -> Result<ModelRef, Failure> {
         let large = self.selection()?.model;
         let small = self.models.small(self.state.client().small_model(), &large).model;
-        match &spec.specialist {
+        match &spec.definition {
             Some(definition) => definition.model(&self.state.settings().models, &large, &small),
             None if spec.slot == Slot::Small => Ok(small),
             None => Ok(large),

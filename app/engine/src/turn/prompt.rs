@@ -82,7 +82,7 @@ impl PromptBuilder {
         };
 
         let is_planning = self.state.client().mode().plan;
-        let takes_patches = self.model.current().is_ok_and(|model| patch::suits(&model.id));
+        let takes_patches = self.model.current().is_ok_and(|model| patch::suits_model(&model.id));
         tools.retain(|tool| {
             let is_unsuited_patch = tool.name == builtin::PATCH && !takes_patches;
             let is_writer_while_planning = is_planning && builtin::writes_files(&tool.name);
@@ -133,7 +133,7 @@ impl PromptBuilder {
             return settings.prompt_overrides.frame(&self.project_prompt(settings, window));
         };
         // The user's own sub-agents are told of the project as the main agent is. The built-in ones need less.
-        if subagent.specialist.is_some() {
+        if subagent.definition.is_some() {
             return format!("{}\n{}", subagent.instructions, self.project_prompt(settings, window));
         }
         format!("{}\n{}", subagent.instructions, system_prompt::environment(settings.for_prompt(), &self.clock.today()))

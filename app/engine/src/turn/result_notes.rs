@@ -60,7 +60,7 @@ impl ResultNotes {
         }
         let settings = self.state.settings();
         let mut caused = code::caused(&before, self.code.diagnostics(), &edited);
-        caused.retain(|diagnostic| !settings.rules.hides("view", &diagnostic.spot.path, &settings.cwd));
+        caused.retain(|diagnostic| !settings.rules.hides("view", &diagnostic.location.path, &settings.cwd));
         let report = code::report(caused, &edited, &settings.cwd);
         if report.is_empty() { report } else { format!("\n{report}") }
     }

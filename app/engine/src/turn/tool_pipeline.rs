@@ -200,7 +200,7 @@ impl ToolPipeline {
             tool: tool.spec.name,
             action: tool.spec.action,
             input: Arc::new(input),
-            hook_decision: hooks.stance,
+            hook_decision: hooks.decision,
             hook_reason: hooks.reason.clone(),
         };
         let access = self.approver.inspect(&details, &mut *invocation, context).await?;
@@ -324,7 +324,7 @@ impl ToolPipeline {
         if hooks.halt {
             pending.outcome = Some(halted_by_hook(&hooks));
         }
-        if hooks.stance == HookDecision::Deny {
+        if hooks.decision == HookDecision::Deny {
             notes.push(format!("The user's hook objects: {}", hooks.reason));
         }
         notes.push(hooks.context);

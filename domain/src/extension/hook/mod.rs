@@ -40,7 +40,7 @@ pub struct Hook {
     /// The folder of the hook's config file, if it does not run there. Its scripts are looked for there too.
     pub config_dir: Option<PathBuf>,
     /// Whether a project's config defines the hook, so that its scripts need trust.
-    pub is_of_project: bool,
+    pub is_from_project: bool,
 }
 
 impl Hook {
@@ -57,7 +57,7 @@ impl Hook {
             blocks_on_failure: false,
             dir: None,
             config_dir: None,
-            is_of_project: false,
+            is_from_project: false,
         }
     }
 

@@ -42,7 +42,7 @@ fn parse_patch(patch: &Value) -> Option<Map<String, Value>> {
 /// What one hook asks for, or several together.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct HookOutput {
-    pub stance: HookDecision,
+    pub decision: HookDecision,
     /// Whether the turn must end.
     pub halt: bool,
     /// Why the hook objects. It is never empty after a denial, a halt or a request to ask.
@@ -73,7 +73,7 @@ impl HookOutput {
         let reply = serde_json::from_str(stdout).or_else(|error| Self::objection_in_last_line(stdout).ok_or(error));
         let mut output = match (exit.code, reply) {
             (DENY_CODE | HALT_CODE, _) => Self {
-                stance: HookDecision::Deny,
+                decision: HookDecision::Deny,
                 halt: exit.code == HALT_CODE,
                 reason: exit.stderr.clone(),
                 ..Self::default()
@@ -120,7 +120,7 @@ impl HookOutput {
         let reasons = [&reply["stopReason"], &specific["permissionDecisionReason"], &reply["reason"]];
         let reason = reasons.into_iter().filter_map(Value::as_str).find(|text| !text.is_empty());
         let output = Self {
-            stance: parsed_decisions.into_iter().flatten().max().unwrap_or_default(),
+            decision: parsed_decisions.into_iter().flatten().max().unwrap_or_default(),
             halt: reply["halt"] == true || reply["continue"] == false,
             reason: reason.unwrap_or_default().into(),
             context: join_lines(contexts.filter_map(Value::as_str)),
@@ -136,7 +136,7 @@ impl HookOutput {
 
     /// Returns the denial for a hook that has failed and is set to block on failure.
     pub fn of_failure(failure: String) -> Self {
-        Self { stance: HookDecision::Deny, reason: failure, ..Self::default() }
+        Self { decision: HookDecision::Deny, reason: failure, ..Self::default() }
     }
 
     /// Returns the output for a hook that is not allowed to run, for this `reason`. What it guards must not go ahead
@@ -158,17 +158,17 @@ impl HookOutput {
 
     /// Whether the hook halts, denies or wants the user asked.
     fn is_objection(&self) -> bool {
-        self.halt || self.stance >= HookDecision::Ask
+        self.halt || self.decision >= HookDecision::Ask
     }
 
     /// Whether the thing that was about to happen is forbidden.
     pub fn blocks(&self) -> bool {
-        self.halt || self.stance == HookDecision::Deny
+        self.halt || self.decision == HookDecision::Deny
     }
 
     /// Adds this output to the object `record`, in the shape that Go Crush stores.
     fn record(&self, mut record: Value) -> Value {
-        record["decision"] = format!("{:?}", self.stance).to_lowercase().into();
+        record["decision"] = format!("{:?}", self.decision).to_lowercase().into();
         if self.halt {
             record["halt"] = true.into();
         }
@@ -187,7 +187,7 @@ impl HookResults {
     pub fn add(&mut self, hook: &Hook, output: HookOutput) {
         self.records.push(output.record(json!({"name": hook.label(), "matcher": hook.matcher.as_str()})));
         let all = &mut self.combined;
-        all.stance = all.stance.max(output.stance);
+        all.decision = all.decision.max(output.decision);
         all.halt |= output.halt;
         all.replaces_input |= output.replaces_input;
         all.patch.extend(output.patch);
@@ -200,17 +200,17 @@ impl HookResults {
     /// denied if a hook wants to rewrite it.
     pub fn of_patch(files: Vec<Self>) -> Self {
         let outputs = || files.iter().map(|results| &results.combined);
-        let strongest = outputs().map(|output| output.stance).max().unwrap_or_default();
-        let weakest = outputs().map(|output| output.stance).min().unwrap_or_default();
+        let strongest = outputs().map(|output| output.decision).max().unwrap_or_default();
+        let weakest = outputs().map(|output| output.decision).min().unwrap_or_default();
         let mut combined = HookOutput {
-            stance: if strongest >= HookDecision::Ask { strongest } else { weakest },
+            decision: if strongest >= HookDecision::Ask { strongest } else { weakest },
             halt: outputs().any(|output| output.halt),
             reason: join_lines(outputs().map(|output| output.reason.as_str())),
             context: join_lines(outputs().map(|output| output.context.as_str())),
             ..HookOutput::default()
         };
         if !combined.blocks() && outputs().any(|output| !output.patch.is_empty()) {
-            combined.stance = HookDecision::Deny;
+            combined.decision = HookDecision::Deny;
             combined.reason = "It rewrites edits. Make this change with edit.".into();
         }
         Self { combined, records: files.into_iter().flat_map(|results| results.records).collect() }

@@ -57,7 +57,7 @@ fn a_hook_gets_the_tools_name_as_its_matcher_spells_it() {
 #[test]
 fn exit_codes_deny_halt_or_mean_a_broken_hook() {
     let denied = read(HookEvent::PreToolUse, 2, r#"{"decision": "allow"}"#, " no rm\n").unwrap();
-    assert_eq!(denied.stance, HookDecision::Deny);
+    assert_eq!(denied.decision, HookDecision::Deny);
     assert!(!denied.halt);
     assert_eq!(denied.reason, "no rm");
     let halted = read(HookEvent::PreToolUse, 49, "", "").unwrap();
@@ -84,7 +84,7 @@ fn both_dialects_of_json_are_understood() {
         let output = from_reply(denial);
         assert!(output.blocks() && output.reason == "no");
     }
-    assert_eq!(from_reply(json!({"hookSpecificOutput": {"permissionDecision": "ask"}})).stance, HookDecision::Ask);
+    assert_eq!(from_reply(json!({"hookSpecificOutput": {"permissionDecision": "ask"}})).decision, HookDecision::Ask);
     assert_eq!(from_reply(json!({"updated_input": "{\"a.b\": 1}"})).patch["a.b"], 1);
 }
 
@@ -99,8 +99,8 @@ fn outputs_combine_in_order() {
     ] {
         results.add(&hook(HookEvent::PreToolUse, "", "x"), from_reply(reply));
     }
-    let HookOutput { stance, halt, reason, context, patch, .. } = results.combined.clone();
-    assert_eq!(stance, HookDecision::Deny);
+    let HookOutput { decision, halt, reason, context, patch, .. } = results.combined.clone();
+    assert_eq!(decision, HookDecision::Deny);
     assert!(halt);
     assert_eq!(reason, "first\nsecond");
     assert_eq!(context, "x\ny\nz");

@@ -100,19 +100,19 @@ fn writes_explain(writes: &[KnownWrite], change: &PathChange) -> bool {
 
 /// How certain it is that a change is a step's work. The fields mean the same as those of [`PathChange`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Credit {
+pub struct Certainty {
     pub is_shared: bool,
     pub is_doubtful: bool,
 }
 
 /// Attributes the change at `path` to `step`, or returns `None` if it is not that step's work. `open` holds all the
 /// open steps, including `step`.
-pub fn credit<'a>(
+pub fn attribute_change<'a>(
     step: &OpenStep,
     open: impl IntoIterator<Item = &'a OpenStep>,
     path: &Path,
     writer: Writer,
-) -> Option<Credit> {
+) -> Option<Certainty> {
     if writer == Writer::Known || !path.starts_with(&step.root) {
         return None;
     }
@@ -125,5 +125,5 @@ pub fn credit<'a>(
             return None;
         }
     }
-    Some(Credit { is_shared, is_doubtful: step.is_abandoned })
+    Some(Certainty { is_shared, is_doubtful: step.is_abandoned })
 }

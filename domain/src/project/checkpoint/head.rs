@@ -114,7 +114,7 @@ pub fn not_reverted_by_git<'a>(steps: &'a [Step], disk: &BTreeMap<PathBuf, Node>
     let mut remaining = Vec::new();
     for step in steps {
         let is_checkout = step.checkouts().next().is_some();
-        for change in &step.alterations {
+        for change in &step.changes {
             if is_checkout && disk.get(&change.path) == Some(&change.before) {
                 reverted.insert(&change.path);
             }

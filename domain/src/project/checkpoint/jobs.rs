@@ -7,10 +7,10 @@ use super::{Node, PathChange, Step, StepKind};
 /// Returns the changes of the finished jobs that have saved copies. They may be the user's work, so they are marked as
 /// doubtful, and undo sets the present versions aside.
 pub fn forcible_job_changes(jobs: &[Step]) -> Vec<PathChange> {
-    let has_copy = |node: Node| node != Node::Unkept && !node.is_moved();
+    let has_copy = |node: Node| node != Node::NoCopy && !node.is_moved();
     let mut changes = Vec::new();
     for job in jobs.iter().filter(|job| job.kind == StepKind::Job { is_running: false }) {
-        for change in job.alterations.iter().filter(|change| has_copy(change.before) && has_copy(change.after)) {
+        for change in job.changes.iter().filter(|change| has_copy(change.before) && has_copy(change.after)) {
             changes.push(PathChange { is_doubtful: true, ..change.clone() });
         }
     }

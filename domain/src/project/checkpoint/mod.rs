@@ -16,13 +16,13 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
-pub use self::attribution::{Credit, KnownWrite, KnownWrites, OpenStep, Writer, credit};
+pub use self::attribution::{Certainty, KnownWrite, KnownWrites, OpenStep, Writer, attribute_change};
 pub use self::git_state::{Operation, StashEntry, dropped_stashes, ended_operations};
 pub use self::head::{Head, HeadMove, head_blockers, kept_commits, not_reverted_by_git};
 pub use self::jobs::{forcible_job_changes, with_job_changes};
 pub use self::merge::{Merge, Patch, apply_merges, needed_merges};
 pub use self::moves::{Observation, with_moves};
-pub use self::plan::{Move, OnConflict, Plan, Survey};
+pub use self::plan::{DiskState, Move, OnConflict, Plan};
 pub use self::write_scope::WriteScope;
 use crate::session::SessionId;
 use crate::session::message::MessageId;
@@ -88,7 +88,7 @@ pub enum Node {
         mode: u16,
     },
     /// Something that has no saved copy, because it is ignored, too large, unreadable or not an ordinary file.
-    Unkept,
+    NoCopy,
     /// A file or folder that a step moved, and that undo may only move back and never remove.
     Moved(FileId),
 }
@@ -143,7 +143,7 @@ impl PathChange {
 
     /// Whether the path ended as it began. Without a saved copy that cannot be known, so the answer is then no.
     pub fn is_empty(&self) -> bool {
-        self.before == self.after && self.after != Node::Unkept
+        self.before == self.after && self.after != Node::NoCopy
     }
 
     #[must_use]
@@ -179,14 +179,14 @@ pub struct Step {
     /// The command line, or the tool's name for other calls. It is empty in old checkpoints.
     pub summary: String,
     pub kind: StepKind,
-    pub alterations: Vec<PathChange>,
+    pub changes: Vec<PathChange>,
     pub head_moves: Vec<HeadMove>,
 }
 
 impl Step {
     /// Rewrites the step's paths after the folder `from` has been moved to `to`.
     pub fn relocate(&mut self, from: &Path, to: &Path) {
-        let paths = self.alterations.iter_mut().map(|change| &mut change.path);
+        let paths = self.changes.iter_mut().map(|change| &mut change.path);
         let repositories = self.head_moves.iter_mut().map(|moved| &mut moved.repository);
         for path in paths.chain(repositories) {
             if let Ok(relative) = path.strip_prefix(from) {
@@ -197,8 +197,7 @@ impl Step {
 
     /// The moves of `HEAD` by which this step may have changed files.
     pub fn checkouts(&self) -> impl Iterator<Item = &HeadMove> {
-        let has_changes_in =
-            |repository: &Path| self.alterations.iter().any(|change| change.path.starts_with(repository));
+        let has_changes_in = |repository: &Path| self.changes.iter().any(|change| change.path.starts_with(repository));
         self.head_moves.iter().filter(move |moved| moved.is_checkout() && has_changes_in(&moved.repository))
     }
 
@@ -234,7 +233,7 @@ pub fn combined<'a>(changes: impl IntoIterator<Item = &'a PathChange>) -> Vec<Pa
 }
 
 /// Returns the versions of files that somebody else wrote between two of `changes`, which the later one replaced.
-pub fn interim<'a>(changes: impl IntoIterator<Item = &'a PathChange>) -> Vec<(PathBuf, ContentId)> {
+pub fn intermediate_versions<'a>(changes: impl IntoIterator<Item = &'a PathChange>) -> Vec<(PathBuf, ContentId)> {
     let mut latest = BTreeMap::new();
     let mut versions = Vec::new();
     for change in changes {
@@ -250,7 +249,7 @@ pub fn interim<'a>(changes: impl IntoIterator<Item = &'a PathChange>) -> Vec<(Pa
 
 /// Drops the changes inside `.git` folders, since undo never writes to git. The exception is a `.git` that was removed
 /// or moved as a whole, which can be restored as a whole.
-pub fn sparing_repositories(changes: Vec<PathChange>) -> Vec<PathChange> {
+pub fn without_git_internals(changes: Vec<PathChange>) -> Vec<PathChange> {
     let whole_git_dirs = removed_or_moved_git_dirs(&changes);
     let mut kept = Vec::with_capacity(changes.len());
     for mut change in changes {
@@ -264,7 +263,7 @@ pub fn sparing_repositories(changes: Vec<PathChange>) -> Vec<PathChange> {
             }
             // Marking a new `.git` folder as having no copy keeps undo from removing it.
             if change.after.is_folder() {
-                change.after = Node::Unkept;
+                change.after = Node::NoCopy;
             }
         }
         kept.push(change);

@@ -48,7 +48,7 @@ pub fn with_moves(observations: Vec<Observation>) -> Vec<PathChange> {
         let source = sources.get(&id).map(|source| &source.alteration);
         let has_copy = after.content().is_some_and(|content| known_contents.contains(&content));
         match source {
-            Some(source) if source.before == Node::Unkept && source.path != *path => {
+            Some(source) if source.before == Node::NoCopy && source.path != *path => {
                 moved_away.insert(id);
                 arrived.insert(path.clone(), id);
             }
@@ -92,7 +92,7 @@ fn possible_copies(observations: &[Observation], moved_away: &HashSet<FileId>) -
     let mut lost_names = HashSet::new();
     for Observation { alteration, before_id, .. } in observations {
         let is_moved = before_id.is_some_and(|id| moved_away.contains(&id));
-        if alteration.before == Node::Unkept && alteration.after == Node::Absent && !is_moved {
+        if alteration.before == Node::NoCopy && alteration.after == Node::Absent && !is_moved {
             lost_names.extend(alteration.path.file_prefix());
         }
     }

@@ -11,7 +11,7 @@ use super::{ContentId, Head, Node, PathChange};
 
 /// The present state of what an undo would touch.
 #[derive(Debug, Clone, Default)]
-pub struct Survey {
+pub struct DiskState {
     /// The state of the affected paths, their parent folders and their direct children.
     pub nodes: BTreeMap<PathBuf, Node>,
     /// The wanted contents that have no saved copy.
@@ -46,7 +46,7 @@ pub struct Plan {
     /// The conflicts that are left as they are.
     pub skipped: BTreeSet<PathBuf>,
     /// The paths that stay as they are because they have no saved copy.
-    pub beyond: Vec<PathBuf>,
+    pub without_copy: Vec<PathBuf>,
     /// The paths that stay because each may be the only copy of something whose original place is unknown.
     pub only_copies: Vec<PathBuf>,
     /// The paths that are gone and never had a saved copy.
@@ -54,12 +54,12 @@ pub struct Plan {
     /// The paths that cannot be restored because their saved copy has gone missing.
     pub missing: Vec<PathBuf>,
     /// The user's versions of files that later steps replaced. They are set aside like conflicts.
-    pub interim: Vec<(PathBuf, ContentId)>,
+    pub intermediate_versions: Vec<(PathBuf, ContentId)>,
 }
 
 impl Plan {
     /// Plans how to take each path of `wanted` from its `before` to its `after`.
-    pub fn new(wanted: &[PathChange], survey: &Survey, on_conflict: OnConflict) -> Self {
+    pub fn new(wanted: &[PathChange], survey: &DiskState, on_conflict: OnConflict) -> Self {
         // Logs and build output change all the time, and must not stand in the way of an undo.
         let ignored: HashSet<_> = wanted.iter().filter(|change| change.is_ignored).map(|change| &change.path).collect();
         let is_skipped = |path: &PathBuf| match on_conflict {
@@ -82,13 +82,13 @@ impl Plan {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.writes.is_empty() && self.moves.is_empty() && self.interim.is_empty()
+        self.writes.is_empty() && self.moves.is_empty() && self.intermediate_versions.is_empty()
     }
 }
 
 /// The state of one pass over the wanted changes.
 struct Planner<'a> {
-    survey: &'a Survey,
+    survey: &'a DiskState,
     /// The paths that the planned moves empty.
     vacated: HashSet<PathBuf>,
     /// What each path that can be restored is to become.
@@ -97,7 +97,7 @@ struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
-    fn new(survey: &'a Survey) -> Self {
+    fn new(survey: &'a DiskState) -> Self {
         Self { survey, vacated: HashSet::new(), targets: HashMap::new(), plan: Plan::default() }
     }
 
@@ -106,14 +106,14 @@ impl<'a> Planner<'a> {
         for change in self.plan_moves(wanted) {
             let now = self.current_node(&change.path);
             let is_new_without_copy =
-                change.before == Node::Unkept && change.after == Node::Absent && !change.is_doubtful;
-            let is_done = now == change.after && now != Node::Unkept;
+                change.before == Node::NoCopy && change.after == Node::Absent && !change.is_doubtful;
+            let is_done = now == change.after && now != Node::NoCopy;
             if is_done {
                 self.targets.insert(change.path, change.after);
-            } else if change.after == Node::Unkept && now == Node::Absent {
+            } else if change.after == Node::NoCopy && now == Node::Absent {
                 self.plan.lost.push(change.path);
-            } else if change.after == Node::Unkept || is_new_without_copy {
-                self.plan.beyond.push(change.path);
+            } else if change.after == Node::NoCopy || is_new_without_copy {
+                self.plan.without_copy.push(change.path);
             } else if change.after.content().is_some_and(|id| self.survey.missing.contains(&id)) {
                 self.plan.missing.push(change.path);
             } else {
@@ -151,7 +151,7 @@ impl<'a> Planner<'a> {
                 continue;
             }
             let Some(source) = sources.get(&change.after) else {
-                rest.push(PathChange { after: Node::Unkept, ..change.clone() });
+                rest.push(PathChange { after: Node::NoCopy, ..change.clone() });
                 continue;
             };
             self.plan.moves.push(Move { from: source.path.clone(), to: change.path.clone() });
@@ -200,7 +200,7 @@ impl<'a> Planner<'a> {
                 !holds_others && !change.is_shared
             }
             Node::Absent if change.before.is_folder() != change.after.is_folder() => !change.is_shared,
-            Node::Unkept => false,
+            Node::NoCopy => false,
             _ => now == change.before && !change.is_doubtful && !change.is_shared,
         };
         if !is_safe {

@@ -1,6 +1,6 @@
 //! Tests of combining changes, attributing them and planning an undo.
 
-use super::Node::{Absent, Unkept};
+use super::Node::{Absent, NoCopy};
 use super::*;
 
 const FOLDER: Node = Node::Folder { mode: 0o755 };
@@ -13,16 +13,20 @@ fn path_change(path: &str, before: Node, after: Node) -> PathChange {
     PathChange::new(path, before, after)
 }
 
-fn survey(disk: &[(&str, Node)]) -> Survey {
-    Survey { nodes: disk.iter().map(|(path, node)| (path.into(), *node)).collect(), ..Survey::default() }
+fn survey(disk: &[(&str, Node)]) -> DiskState {
+    DiskState { nodes: disk.iter().map(|(path, node)| (path.into(), *node)).collect(), ..DiskState::default() }
 }
 
 /// Plans `wanted`, and returns the written paths, the conflicts and the paths that stay for lack of a copy.
 fn plan(wanted: &[PathChange], disk: &[(&str, Node)]) -> [String; 3] {
     let plan = Plan::new(wanted, &survey(disk), OnConflict::Stop);
     let names = |paths: Vec<PathBuf>| paths.iter().map(|path| path.to_str().unwrap()).collect::<Vec<_>>().join(" ");
-    [plan.writes.into_iter().map(|change| change.path).collect(), plan.conflicts.into_iter().collect(), plan.beyond]
-        .map(names)
+    [
+        plan.writes.into_iter().map(|change| change.path).collect(),
+        plan.conflicts.into_iter().collect(),
+        plan.without_copy,
+    ]
+    .map(names)
 }
 
 #[test]
@@ -35,7 +39,7 @@ fn steps_add_up_and_an_edit_between_them_is_doubtful() {
         path_change("b", file(9), file(2)),
         path_change("temp", file(1), Absent),
     ];
-    assert_eq!(interim(&steps), [("b".into(), [9; 16])]);
+    assert_eq!(intermediate_versions(&steps), [("b".into(), [9; 16])]);
     let doubtful = PathChange { is_doubtful: true, ..path_change("b", file(0), file(2)) };
     assert_eq!(combined(&steps), [path_change("a", file(0), file(2)), doubtful.clone()]);
     assert_eq!(plan(&[doubtful], &[("b", file(0))]), ["b", "b", ""]);
@@ -46,15 +50,15 @@ fn only_what_is_as_it_was_left_is_replaced() {
     let wanted = [path_change("a", file(1), file(0))];
     assert_eq!(plan(&wanted, &[("a", file(1))]), ["a", "", ""]);
     assert_eq!(plan(&wanted, &[("a", file(0))]), ["", "", ""]);
-    for changed in [file(2), Absent, FOLDER, Unkept] {
+    for changed in [file(2), Absent, FOLDER, NoCopy] {
         assert_eq!(plan(&wanted, &[("a", changed)]), ["a", "a", ""]);
     }
-    assert_eq!(plan(&[path_change("big", Unkept, Absent)], &[("big", Unkept)]), ["", "", "big"]);
+    assert_eq!(plan(&[path_change("big", NoCopy, Absent)], &[("big", NoCopy)]), ["", "", "big"]);
 }
 
 #[test]
 fn a_folder_that_holds_the_users_file_stays() {
-    let disk = [("d", FOLDER), ("d/ours", file(1)), ("d/theirs", Unkept)];
+    let disk = [("d", FOLDER), ("d/ours", file(1)), ("d/theirs", NoCopy)];
     let wanted = |folder| [path_change("d", FOLDER, folder), path_change("d/ours", file(1), Absent)];
     assert_eq!(plan(&wanted(Absent), &disk), ["d/ours", "", ""]);
     assert_eq!(plan(&wanted(file(0)), &disk), ["d d/ours", "d", ""]);
@@ -82,8 +86,8 @@ fn a_repositorys_records_come_back_only_whole() {
         path_change("new/.git", Absent, FOLDER),
         path_change("new/.git/HEAD", Absent, file(0)),
     ];
-    assert_eq!(sparing_repositories(others.to_vec()), [path_change("new/.git", Absent, Unkept)]);
-    assert_eq!(sparing_repositories([&gone[..], &others].concat()), [&gone[..], &others[1..]].concat());
+    assert_eq!(without_git_internals(others.to_vec()), [path_change("new/.git", Absent, NoCopy)]);
+    assert_eq!(without_git_internals([&gone[..], &others].concat()), [&gone[..], &others[1..]].concat());
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::path::Path;
 use rustix::fs::{Access, OFlags};
 
 /// Returns options that create a file with this mode, follow no link, and do not wait for the other end of a pipe.
-pub fn careful_options(mode: u32) -> OpenOptions {
+pub fn no_follow_options(mode: u32) -> OpenOptions {
     let flags = OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY;
     let mut options = OpenOptions::new();
     options.mode(mode).custom_flags(flags.bits().cast_signed());

@@ -10,7 +10,7 @@ const OPEN_REPARSE_POINT: u32 = 0x0020_0000;
 const PROGRAM_EXTENSIONS: [&str; 4] = ["com", "exe", "bat", "cmd"];
 
 /// Returns options that follow no link.
-pub fn careful_options(_mode: u32) -> OpenOptions {
+pub fn no_follow_options(_mode: u32) -> OpenOptions {
     let mut options = OpenOptions::new();
     options.custom_flags(OPEN_REPARSE_POINT);
     options

@@ -108,7 +108,7 @@ pub(crate) fn as_stream(reader: PipeReader) -> io::Result<ChildStdout> {
     ChildStdout::from_std(OwnedHandle::from(reader).into())
 }
 
-pub(crate) async fn read_waiting(stream: &mut ChildStdout, buffer: &mut [u8]) -> usize {
+pub(crate) async fn read_available(stream: &mut ChildStdout, buffer: &mut [u8]) -> usize {
     match tokio::time::timeout(READ_TIMEOUT, stream.read(buffer)).await {
         Ok(Ok(length)) => length,
         Ok(Err(_)) | Err(_) => 0,

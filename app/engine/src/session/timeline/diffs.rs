@@ -121,7 +121,7 @@ impl<'a> DiffBuilder<'a> {
             Node::Folder { mode } => {
                 return Ok(Some(FileSide { mode: FileSide::FOLDER | u32::from(mode), text: Some(String::new()) }));
             }
-            Node::Unkept | Node::Moved(_) => return Ok(Some(UNKNOWN_FILE)),
+            Node::NoCopy | Node::Moved(_) => return Ok(Some(UNKNOWN_FILE)),
             Node::File { mode, content } => (REGULAR_FILE | u32::from(mode), content),
             Node::Link(target) => (SYMBOLIC_LINK, target),
         };
@@ -142,7 +142,7 @@ fn adds_or_removes_folder(change: &PathChange) -> bool {
 
 /// An ignored file has no place in a patch, and may hold secrets. Of the others that are left out, there is no copy.
 fn is_left_out_of_patch(change: &PathChange) -> bool {
-    change.is_ignored || [change.before, change.after].iter().any(|node| *node == Node::Unkept || node.is_moved())
+    change.is_ignored || [change.before, change.after].iter().any(|node| *node == Node::NoCopy || node.is_moved())
 }
 
 /// The files that these steps changed, with the latest first and each once. For a session without checkpoints, they are
@@ -150,7 +150,7 @@ fn is_left_out_of_patch(change: &PathChange) -> bool {
 pub(super) fn changed_paths(steps: &[Step], messages: &[Arc<Message>], reporter: Reporter<'_>) -> Vec<String> {
     let mut paths = Vec::new();
     for step in steps.iter().rev().filter(|step| !step.is_job()) {
-        for change in &step.alterations {
+        for change in &step.changes {
             let is_file = [change.before, change.after].iter().any(|node| matches!(node, Node::File { .. }));
             if is_file && !change.is_ignored {
                 paths.push(reporter.relative(&change.path));

@@ -117,7 +117,7 @@ impl Past<'_> {
         // The paths that the undo left alone are left alone again.
         let skipped: HashSet<_> = record.skipped.iter().collect();
         for step in &mut steps {
-            step.alterations
+            step.changes
                 .retain(|change| !change.path.ancestors().any(|path| skipped.contains(&self.reporter.relative(path))));
         }
         let mut view = view_of(record);

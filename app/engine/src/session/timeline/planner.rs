@@ -1,7 +1,7 @@
 //! The second half of planning an undo or a redo: comparing its changes with the files as they are now.
 
 use crush_domain::failure::Failure;
-use crush_domain::project::checkpoint::{self, OnConflict, PathChange, Plan, Step, Survey};
+use crush_domain::project::checkpoint::{self, DiskState, OnConflict, PathChange, Plan, Step};
 use crush_domain::session::SessionId;
 use crush_ports::checkpoints::Checkpoints;
 use crush_ports::protocol::RewindView;
@@ -51,10 +51,11 @@ impl UndoPlanner<'_> {
         checkpoint::apply_merges(&mut wanted, &merged, &disk.nodes);
         let mut files = Plan::new(&wanted, &disk, self.on_conflict);
         if !is_redo {
-            let mut interim = checkpoint::interim(made);
-            interim.retain(|(path, _)| !merged.contains_key(path));
-            interim.retain(|(path, _)| files.conflicts.contains(path) || self.on_conflict == OnConflict::SetAside);
-            files.interim = interim;
+            let mut intermediate_versions = checkpoint::intermediate_versions(made);
+            intermediate_versions.retain(|(path, _)| !merged.contains_key(path));
+            intermediate_versions
+                .retain(|(path, _)| files.conflicts.contains(path) || self.on_conflict == OnConflict::SetAside);
+            files.intermediate_versions = intermediate_versions;
         }
 
         let mut notes = self.reporter.describe_plan(&files, &wanted, &mut view);
@@ -77,7 +78,7 @@ impl UndoPlanner<'_> {
         &self,
         calls: &[Step],
         files: &Plan,
-        disk: &Survey,
+        disk: &DiskState,
         view: &mut RewindView,
         notes: &mut Vec<String>,
     ) {

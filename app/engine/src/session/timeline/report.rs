@@ -41,7 +41,7 @@ impl Reporter<'_> {
                 "These may be the only copy of something, so they are left where they are",
                 &plan.only_copies,
             ),
-            self.sentence("In an ignored folder or too large to keep, and so left as they are", &plan.beyond),
+            self.sentence("In an ignored folder or too large to keep, and so left as they are", &plan.without_copy),
             self.sentence("In an ignored folder or too large to keep, and gone", &plan.lost),
         ];
         notes.into_iter().flatten().collect()
@@ -54,7 +54,7 @@ impl Reporter<'_> {
         planned.extend(plan.moves.iter().flat_map(|moved| [&moved.from, &moved.to]));
         let mut blames = BTreeMap::new();
         for step in calls.iter().filter(|step| !step.summary.is_empty()) {
-            for change in &step.alterations {
+            for change in &step.changes {
                 if !change.is_by_name && planned.contains(&change.path) {
                     blames.insert(self.relative(&change.path), step.summary.clone());
                 }
@@ -70,7 +70,7 @@ impl Reporter<'_> {
             let start = format!("Changed while `{}` went on in the background", job.summary);
             let forcible = checkpoint::forcible_job_changes(std::slice::from_ref(job));
             let forcible: BTreeSet<_> = forcible.iter().map(|change| &change.path).collect();
-            let left = job.alterations.iter().map(|change| &change.path).filter(|path| !forcible.contains(path));
+            let left = job.changes.iter().map(|change| &change.path).filter(|path| !forcible.contains(path));
             notes.extend(self.sentence(&format!("{start}, and left as they are"), left));
             let outcome = if is_forced { "taken back by force" } else { "taken back only by a forced undo" };
             notes.extend(self.sentence(&format!("{start}, and {outcome}"), forcible));

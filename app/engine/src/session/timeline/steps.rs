@@ -23,5 +23,5 @@ pub(super) fn in_effect(steps: Vec<Step>, messages: &[Arc<Message>], undos: &[Un
 
 /// What the calls among these steps changed, oldest first. Background jobs are left out.
 pub(super) fn changes_of_calls(steps: &[Step]) -> impl DoubleEndedIterator<Item = &PathChange> {
-    steps.iter().filter(|step| !step.is_job()).flat_map(|step| &step.alterations)
+    steps.iter().filter(|step| !step.is_job()).flat_map(|step| &step.changes)
 }

@@ -142,7 +142,7 @@ impl Hunk {
 struct OutOfPlace;
 
 /// Whether a model was trained on this format.
-pub fn suits(model: &str) -> bool {
+pub fn suits_model(model: &str) -> bool {
     let name = model.rsplit(['/', ':']).find(|part| part.contains("gpt") || part.contains("codex"));
     name.is_some_and(|name| !["gpt-3", "gpt-4o", "gpt-4-"].iter().any(|old| name.contains(old)))
 }

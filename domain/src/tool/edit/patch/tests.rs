@@ -62,6 +62,6 @@ fn a_move_is_two_edits() {
 
 #[test]
 fn only_models_trained_on_the_format_get_the_tool() {
-    assert!(["gpt-5.2", "openai/gpt-4.1-mini", "codex-mini-latest", "gpt-oss:20b"].into_iter().all(suits));
-    assert!(!["gpt-4o", "claude-opus-4", "gpt-3.5-turbo"].into_iter().any(suits));
+    assert!(["gpt-5.2", "openai/gpt-4.1-mini", "codex-mini-latest", "gpt-oss:20b"].into_iter().all(suits_model));
+    assert!(!["gpt-4o", "claude-opus-4", "gpt-3.5-turbo"].into_iter().any(suits_model));
 }

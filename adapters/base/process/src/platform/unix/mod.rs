@@ -91,7 +91,7 @@ pub(crate) fn as_stream(reader: PipeReader) -> io::Result<ChildStdout> {
 }
 
 /// Reads what is in the pipe now. The pipe does not block, so an empty one gives 0.
-pub(crate) async fn read_waiting(stream: &mut ChildStdout, buffer: &mut [u8]) -> usize {
+pub(crate) async fn read_available(stream: &mut ChildStdout, buffer: &mut [u8]) -> usize {
     rustix::io::read(stream, buffer).unwrap_or(0)
 }
 
