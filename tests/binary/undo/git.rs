@@ -1,5 +1,6 @@
 //! Tests of undo in a git repository: commands that move `HEAD`, and files whose only copy is in git's objects.
 
+use super::git_state::{shell_with_home, suggested_command};
 use super::{bash, exists, prompts, session_command, shell, turn, write};
 use crate::kit::{Machine, files_in};
 
@@ -30,8 +31,7 @@ fn undo_stops_where_head_moved_and_goes_on_after_the_command_that_it_names() {
         let refusal = machine.crush(&["session", "undo", "--force"]).exits(1).says("moving git's HEAD").stderr;
         assert_eq!(files_in(&machine.project), after);
         assert_eq!(prompts(&machine).len(), 1);
-        let advice = refusal.split_once("Run `git ").unwrap().1.split_once('`').unwrap().0;
-        machine.git(&advice.split(' ').collect::<Vec<_>>());
+        shell_with_home(&machine, suggested_command(&refusal));
         session_command(&machine, &["undo"]);
         assert_eq!(files_in(&machine.project), before, "{command}");
         assert_eq!(machine.git(&["status", "--porcelain", "--branch"]), "## main\n");
@@ -44,7 +44,7 @@ fn a_nested_repositorys_head_counts_too() {
     let machine = with_a_colleagues_commit();
     machine.git(&["clone", "-q", ".", "lib"]);
     turn(&machine, "one", [bash("cd lib && git checkout -q theirs")]);
-    machine.crush(&["session", "undo"]).exits(1).says("Run `git -C lib checkout main` first");
+    machine.crush(&["session", "undo"]).exits(1).says("&& git -C lib checkout -q main` first");
 }
 
 #[test]

@@ -16,17 +16,17 @@ fn with_conflicting_branches() -> Machine {
     machine
 }
 
-fn shell_with_home(machine: &Machine, script: &str) {
+pub(super) fn shell_with_home(machine: &Machine, script: &str) {
     shell(machine, &format!("export HOME=\"$PWD/../home\"; {script}"));
 }
 
 /// Returns the command that a refusal tells the user to run.
-fn suggested_command(output: &str) -> &str {
+pub(super) fn suggested_command(output: &str) -> &str {
     output.split_once("Run `").unwrap().1.split_once('`').unwrap().0
 }
 
 #[test]
-fn an_operation_in_progress_stops_undo_until_it_is_aborted() {
+fn an_operation_in_progress_stops_undo_until_it_is_ended() {
     for (name, argument) in [("merge", "theirs"), ("rebase", "theirs"), ("cherry-pick", "theirs"), ("revert", "HEAD~")]
     {
         let machine = with_conflicting_branches();
@@ -34,7 +34,7 @@ fn an_operation_in_progress_stops_undo_until_it_is_aborted() {
         turn(&machine, "one", [bash(&format!("git {name} {argument}")), bash("echo resolved > a; touch own")]);
 
         let refusal = machine.crush(&["session", "undo", "--force"]).exits(1).stderr;
-        assert_eq!(suggested_command(&refusal), format!("git {name} --abort"));
+        assert!(suggested_command(&refusal).starts_with(&format!("git {name} --quit && git reset -q")), "{refusal}");
         shell_with_home(&machine, suggested_command(&refusal));
         session_command(&machine, &["undo"]);
         assert_eq!(files_in(&machine.project), before, "{name}");
@@ -50,7 +50,7 @@ fn a_merge_that_was_resolved_and_committed_is_no_plain_commit() {
         let machine = with_conflicting_branches();
         let before = files_in(&machine.project);
         turn(&machine, "one", calls);
-        let refusal = machine.crush(&["session", "undo"]).exits(1).says("git reset --keep").stderr;
+        let refusal = machine.crush(&["session", "undo"]).exits(1).says("git reset -q").stderr;
         shell_with_home(&machine, suggested_command(&refusal));
         session_command(&machine, &["undo"]);
         assert_eq!(files_in(&machine.project), before);

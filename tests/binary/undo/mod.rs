@@ -3,6 +3,7 @@
 mod coverage;
 mod crashes;
 mod git;
+mod git_advice;
 mod git_state;
 mod merging;
 mod other_sessions;

@@ -45,30 +45,6 @@ pub struct StashEntry {
     pub message: String,
 }
 
-/// Returns, for each repository in which an operation that these steps began is still in progress, a sentence that says
-/// how to abort it.
-pub(super) fn operation_blockers<'a>(
-    steps: &'a [Step],
-    heads: &HashMap<PathBuf, Head>,
-    cwd: &Path,
-) -> BTreeMap<&'a PathBuf, String> {
-    let mut blockers = BTreeMap::new();
-    for step in steps {
-        for moved in &step.head_moves {
-            let Some(operation) = moved.begun_operation() else { continue };
-            if heads.get(&moved.repository).is_none_or(|now| now.operation != Some(operation)) {
-                continue;
-            }
-            let git = git_command_for(&moved.repository, cwd);
-            let name = operation.subcommand();
-            let blocker =
-                format!("`{}` left `git {name}` in progress. Run `{git} {name} --abort` first.", step.summary);
-            blockers.insert(&moved.repository, blocker);
-        }
-    }
-    blockers
-}
-
 /// Returns a sentence for each repository whose files would go back to the middle of an operation that is no longer in
 /// progress.
 pub fn ended_operations(steps: &[Step], is_redo: bool, heads: &HashMap<PathBuf, Head>) -> Vec<String> {

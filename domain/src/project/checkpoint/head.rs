@@ -3,10 +3,9 @@
 //! Undo never writes to git. If it restored only the files after a pull or a checkout, the tree would hold the reverse
 //! of other people's commits, ready to be committed. So it asks the user to move `HEAD` back first.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::git_state::operation_blockers;
 use super::{Node, Operation, PathChange, StashEntry, Step};
 use crate::worktree;
 
@@ -59,46 +58,6 @@ impl HeadMove {
     }
 }
 
-/// Returns a sentence for each repository whose `HEAD` must be moved, or whose operation must be aborted, before these
-/// steps can be undone or redone.
-pub fn head_blockers(steps: &[Step], is_redo: bool, heads: &HashMap<PathBuf, Head>, cwd: &Path) -> Vec<String> {
-    let mut needed = BTreeMap::new();
-    for step in steps {
-        for moved in step.checkouts() {
-            if is_redo {
-                needed.insert(&moved.repository, (step, &moved.after));
-            } else {
-                needed.entry(&moved.repository).or_insert((step, &moved.before));
-            }
-        }
-    }
-    if is_redo {
-        // Commits that followed the checkout are part of the state that redo returns to.
-        for moved in steps.iter().flat_map(|step| &step.head_moves) {
-            if let Some((_, head)) = needed.get_mut(&moved.repository) {
-                *head = &moved.after;
-            }
-        }
-    }
-    let mut blockers = if is_redo { BTreeMap::new() } else { operation_blockers(steps, heads, cwd) };
-    for (repository, (step, head)) in needed {
-        let Some(now) = heads.get(repository) else { continue };
-        let Some(commit) = &head.commit else { continue };
-        if now.commit == head.commit || blockers.contains_key(repository) {
-            continue;
-        }
-        let action = match &head.branch {
-            None => format!("checkout {}", short_commit(commit)),
-            Some(_) if now.branch == head.branch => format!("reset --keep {}", short_commit(commit)),
-            Some(branch) => format!("checkout {}", shell_quoted(branch)),
-        };
-        let git = git_command_for(repository, cwd);
-        let blocker = format!("`{}` changed files by moving git's HEAD. Run `{git} {action}` first.", step.summary);
-        blockers.insert(repository, blocker);
-    }
-    blockers.into_values().collect()
-}
-
 /// Returns the start of a git command that acts on `repository` when it is run in `cwd`.
 pub(super) fn git_command_for(repository: &Path, cwd: &Path) -> String {
     if cwd.starts_with(repository) && worktree::name_of(cwd) == worktree::name_of(repository) {
@@ -107,8 +66,8 @@ pub(super) fn git_command_for(repository: &Path, cwd: &Path) -> String {
     format!("git -C {}", shell_quoted(&repository.strip_prefix(cwd).unwrap_or(repository).to_string_lossy()))
 }
 
-/// Returns the changes of these steps, except those that the user has already taken back with git, as [`head_blockers`]
-/// told them to.
+/// Returns the changes of these steps, except those that the user has already taken back with git, for example
+/// with `git reset --hard`.
 pub fn not_reverted_by_git<'a>(steps: &'a [Step], disk: &BTreeMap<PathBuf, Node>) -> Vec<&'a PathChange> {
     let mut reverted = HashSet::new();
     let mut remaining = Vec::new();
@@ -126,7 +85,7 @@ pub fn not_reverted_by_git<'a>(steps: &'a [Step], disk: &BTreeMap<PathBuf, Node>
     remaining
 }
 
-/// Returns a sentence for each repository in which a commit that these steps made is still checked out.
+/// Returns a sentence for each repository or branch that keeps a commit which these steps made.
 pub fn kept_commits(steps: &[Step], heads: &HashMap<PathBuf, Head>) -> Vec<String> {
     let mut first_and_last = BTreeMap::new();
     for moved in steps.iter().flat_map(|step| &step.head_moves).filter(|moved| moved.changes_commit()) {
@@ -145,6 +104,18 @@ pub fn kept_commits(steps: &[Step], heads: &HashMap<PathBuf, Head>) -> Vec<Strin
                 short_commit(commit)
             ));
         }
+    }
+    let mut other_branches = BTreeSet::new();
+    for moved in steps.iter().flat_map(|step| &step.head_moves) {
+        if let Some(branch) = &moved.after.branch
+            && moved.is_commit
+            && heads.get(&moved.repository).is_some_and(|now| now.branch != moved.after.branch)
+        {
+            other_branches.insert(branch);
+        }
+    }
+    for branch in other_branches {
+        notes.push(format!("What was committed on the branch {branch} stays there."));
     }
     notes
 }

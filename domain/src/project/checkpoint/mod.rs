@@ -2,6 +2,7 @@
 //! the records; its submodules decide whose work a change is and what undo may overwrite.
 
 mod attribution;
+mod git_advice;
 mod git_state;
 mod head;
 mod jobs;
@@ -16,9 +17,10 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
-pub use self::attribution::{Certainty, KnownWrite, KnownWrites, OpenStep, Writer, attribute_change};
+pub use self::attribution::{Credit, KnownWrite, KnownWrites, OpenStep, Writer, credit};
+pub use self::git_advice::head_blockers;
 pub use self::git_state::{Operation, StashEntry, dropped_stashes, ended_operations};
-pub use self::head::{Head, HeadMove, head_blockers, kept_commits, not_reverted_by_git};
+pub use self::head::{Head, HeadMove, kept_commits, not_reverted_by_git};
 pub use self::jobs::{forcible_job_changes, with_job_changes};
 pub use self::merge::{Merge, Patch, apply_merges, needed_merges};
 pub use self::moves::{Observation, with_moves};

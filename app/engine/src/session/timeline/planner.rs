@@ -1,7 +1,7 @@
 //! The second half of planning an undo or a redo: comparing its changes with the files as they are now.
 
 use crush_domain::failure::Failure;
-use crush_domain::project::checkpoint::{self, DiskState, OnConflict, PathChange, Plan, Step};
+use crush_domain::project::checkpoint::{self, Node, OnConflict, PathChange, Plan, Step, Survey};
 use crush_domain::session::SessionId;
 use crush_ports::checkpoints::Checkpoints;
 use crush_ports::protocol::RewindView;
@@ -10,6 +10,9 @@ use crush_ports::store::Change;
 use super::intent::Intent;
 use super::report::Reporter;
 use super::steps;
+
+const ALREADY_UNDONE: &str =
+    "These are already as they were, and a stash or another branch that has their changes keeps them";
 
 /// An undo or a redo that has been worked out, and has changed nothing yet.
 pub struct UndoPlan {
@@ -62,6 +65,11 @@ impl UndoPlanner<'_> {
         notes.extend(self.reporter.sentence("Other changes to these files stay", merged.keys()));
         notes.extend(checkpoint::ended_operations(&calls, is_redo, &disk.heads));
         if !is_redo {
+            // The user may have stashed the change or left its branch, and would think that it is gone.
+            let unchanged = wanted.iter().filter(|change| disk.nodes.get(&change.path) == Some(&change.after));
+            let unchanged =
+                unchanged.filter(|change| change.after != Node::Unkept && !merged.contains_key(&change.path));
+            notes.extend(self.reporter.sentence(ALREADY_UNDONE, unchanged.map(|change| &change.path)));
             self.describe_calls(&calls, &files, &disk, &mut view, &mut notes);
             notes.extend(self.reporter.describe_jobs(&jobs, includes_jobs));
             notes.extend(self.describe_worktrees(&calls).await?);
