@@ -27,6 +27,7 @@ mod manual_examples;
 mod masking;
 mod mcp;
 mod metrics;
+mod other_folders;
 mod outcomes;
 mod permissions;
 mod plan_mode;

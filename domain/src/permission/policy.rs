@@ -334,6 +334,9 @@ impl Policy<'_> {
             let rule = command_pattern::suggested_pattern(command).map(|pattern| format!("bash({pattern})"));
             needs.push(MissingPermission { reason, rule });
         }
+        if line.commands.iter().any(|command| self.may_change_other_folder(tool, command)) {
+            needs.push(MissingPermission::without_rule("runs a command outside the workspace"));
+        }
         needs.extend(line.writes.iter().filter_map(|place| self.need_to_write(tool, place)));
         needs.extend(line.reads.iter().filter_map(|place| self.need_to_read(tool, place)));
         needs
@@ -343,6 +346,14 @@ impl Policy<'_> {
         wrappers::is_transparent(&command.words)
             || self.only_reads_workspace(tool, command)
             || self.allow_rules().filter_map(Rule::command_pattern).any(|pattern| pattern.allows(command))
+    }
+
+    /// Whether `command` may write, and runs in a folder where no rule allows that. A rule such as `bash(make clean)`
+    /// was meant for the workspace, and the same words would destroy something else in another folder.
+    fn may_change_other_folder(&self, tool: &str, command: &ShellCommand) -> bool {
+        // No file has a NUL in its name, so only a pattern that covers the whole folder matches this one.
+        let is_writable = |dir: &PathBuf| self.need_to_write_outside(tool, &ResolvedPath::at(dir.join("\0"))).is_none();
+        !command.only_reads && !command.dirs.iter().all(is_writable)
     }
 
     /// Whether `command` only reads, runs in the workspace, and names only files that may be read.
