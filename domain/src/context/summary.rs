@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use crate::context::history;
 use crate::model::window::Window;
+use crate::permission::REFUSED_WITH_MESSAGE;
 use crate::session::message::{Message, Part, Role};
 use crate::session::{Todo, TodoStatus};
 use crate::text::clip_middle;
@@ -23,6 +24,8 @@ and the next steps. Keep exact paths, names and error messages. Do not continue 
 const REQUESTS_HEADING: &str = "\n\n## The user's requests, word for word";
 /// An older request is left out rather than cut to less than this.
 const MIN_REQUEST_BYTES: usize = 2000;
+/// The room that the requests between the first and the latest have in any case.
+const MIN_ROOM_FOR_OTHERS: usize = 1000;
 /// The most that the list of changed files may take.
 const MAX_FILES_BYTES: usize = 16_000;
 const MAX_SUMMARY_TOKENS: u64 = 16_000;
@@ -158,45 +161,76 @@ impl SummaryAppendix<'_> {
     }
 }
 
-/// The section that quotes the user's prompts among the `replaced` messages.
-///
-/// The first and the latest prompt are always quoted, and together may take a quarter of the window. The others, later
-/// ones first, get what those two leave of a seventh of the window.
-fn requests(replaced: &[Arc<Message>], window: Window, can_recall: bool) -> String {
-    let mut all = Vec::new();
-    for (position, message) in replaced.iter().enumerate() {
+/// Something that the user has said, and the position of its message.
+struct Request<'a> {
+    position: usize,
+    text: &'a str,
+}
+
+/// The user's prompts among `messages`, and what the user said on refusing a call.
+fn find_requests(messages: &[Arc<Message>]) -> Vec<Request<'_>> {
+    let mut requests = Vec::new();
+    for (position, message) in messages.iter().enumerate() {
         if message.role == Role::User && !message.text().is_empty() {
-            all.push((position, message.text()));
+            requests.push(Request { position, text: message.text() });
+        }
+        for result in message.tool_results() {
+            if result.is_error && result.content.starts_with(REFUSED_WITH_MESSAGE) {
+                requests.push(Request { position, text: &result.content });
+            }
         }
     }
+    requests
+}
+
+/// The section that quotes the user's requests among the `replaced` messages.
+///
+/// The first and the latest request are always quoted, and together may take a quarter of the window. The others get
+/// what those two leave of a seventh of the window. Short ones go first, since they are instructions more often than
+/// pasted text, and later ones go before earlier ones.
+fn requests(replaced: &[Arc<Message>], window: Window, can_recall: bool) -> String {
+    let all = find_requests(replaced);
     let Some((first, later)) = all.split_first() else { return String::new() };
     let room_for_ends = request_bytes(window, 100);
     let room_for_all = request_bytes(window, 60);
-    let reserved_for_latest = later.last().map_or(0, |(_, latest)| latest.len().min(room_for_ends / 2));
+    let reserved_for_latest = later.last().map_or(0, |latest| latest.text.len().min(room_for_ends / 2));
 
+    let mut by_priority: Vec<_> = [first].into_iter().chain(later.iter().rev()).collect();
+    if let Some(others) = by_priority.get_mut(2..) {
+        others.sort_by_key(|request| request.text.len() > MIN_REQUEST_BYTES);
+    }
     let mut quoted = Vec::new();
     let mut used = 0;
-    for (position, text) in [first].into_iter().chain(later.iter().rev()) {
+    let mut used_by_others = 0;
+    for Request { position, text } in by_priority {
         let room = match quoted.len() {
             0 => room_for_ends - reserved_for_latest,
             1 => room_for_ends.saturating_sub(used).max(reserved_for_latest),
-            _ => room_for_all.saturating_sub(used),
+            // Short requests keep a little room, however long the first and the latest are.
+            _ => room_for_all.saturating_sub(used).max(MIN_ROOM_FOR_OTHERS.saturating_sub(used_by_others)),
         };
         if quoted.len() >= 2 && room < text.len().min(MIN_REQUEST_BYTES) {
-            break;
+            continue;
         }
         let remedy = if can_recall && text.len() > room { ", which recall returns whole" } else { "" };
         let entry = format!("\n\nMessage {position}{remedy}:\n{}", clip_middle(text, room));
         used += entry.len();
-        quoted.push(entry);
+        if quoted.len() >= 2 {
+            used_by_others += entry.len();
+        }
+        quoted.push((position, entry));
     }
-    if quoted.len() < all.len() {
-        let remedy = if can_recall { "; recall finds them" } else { "" };
-        quoted.push(format!("\n\n[{} requests are left out here{remedy}.]", all.len() - quoted.len()));
+    quoted.sort_unstable();
+
+    let mut section = REQUESTS_HEADING.to_owned();
+    for (index, (_, entry)) in quoted.iter().enumerate() {
+        section += entry;
+        if index == 0 && quoted.len() < all.len() {
+            let remedy = if can_recall { "; recall finds them" } else { "" };
+            let _ = write!(section, "\n\n[{} requests are left out here{remedy}.]", all.len() - quoted.len());
+        }
     }
-    // The entries after the first were gathered from the latest backwards.
-    quoted[1..].reverse();
-    REQUESTS_HEADING.to_owned() + &quoted.concat()
+    section
 }
 
 /// As many bytes as `percent` of the window has tokens. At four bytes a token, 100 gives a quarter of the window.
@@ -267,6 +301,20 @@ mod tests {
             text.lines().filter_map(|line| line.split([' ', ':']).find(|word| word.parse::<u8>().is_ok())).collect();
         assert_eq!(starts, ["0", "0", "97", "97", "98", "98", "99", "99"]);
         assert!(text.contains("[96 requests are left out here; recall finds them.]") && text.len() < 2400);
+    }
+
+    #[test]
+    fn short_instructions_outlast_pasted_text() {
+        let message = |role, part| Arc::new(Message::new(MessageId(String::new()), role, vec![part], 0));
+        let prompt = |text: String| message(Role::User, Part::Text(text));
+        let content = format!("{REFUSED_WITH_MESSAGE}always use pnpm");
+        let refusal = Part::ToolResult(ToolResult { content, is_error: true, ..ToolResult::default() });
+        let mut messages = vec![prompt("hello".into()), prompt("never touch b".into()), message(Role::Tool, refusal)];
+        messages.extend((0..8).map(|_| prompt("log ".repeat(4000))));
+        for window in [Window(8000), Window(100_000)] {
+            let text = requests(&messages, window, true);
+            assert!(text.contains("never touch b") && text.contains("always use pnpm"), "{window:?}");
+        }
     }
 
     #[test]

@@ -47,3 +47,6 @@ pub use self::rules::Rules;
 pub use self::settings::{PermissionSettings, ProtectedPaths, ReadablePaths};
 pub use self::word::Word;
 pub use self::wrappers::{Inner, inner_commands};
+
+/// The start of a call's result when the user has refused it and said why. The user's words follow.
+pub const REFUSED_WITH_MESSAGE: &str = "The user refused this call, and says: ";

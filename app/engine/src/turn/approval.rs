@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use crush_domain::extension::hook::HookDecision;
-use crush_domain::permission::{Access, Call, CallContext, Mode, Policy, Rule, Verdict};
+use crush_domain::permission::{Access, Call, Circumstances, Mode, Policy, REFUSED_WITH_MESSAGE, Rule, Verdict};
 use crush_domain::session::question::{Questions, Response};
 use crush_ports::config::{SettingsStore, TrustStore};
 use crush_ports::protocol::{Account, Decision, PermissionRequest, Preview, QuestionRequest, RequestId, SignInStep};
@@ -160,7 +160,7 @@ impl Approver {
                 return Err("The user refused this call.".into());
             }
             Decision::DenyWith { message } => {
-                return Err(format!("The user refused this call, and says: {message}").into());
+                return Err(format!("{REFUSED_WITH_MESSAGE}{message}").into());
             }
             Decision::Unattended => {
                 return Err(format!(
