@@ -86,3 +86,15 @@ fn the_credentials_of_a_subfolder_and_of_a_servers_flags_are_masked() {
     machine.crush(&["run", "go"]).exits(0);
     assert_eq!(machine.results()[0].matches("[masked:").count(), 2, "{:?}", machine.results());
 }
+
+#[test]
+fn a_key_in_a_servers_address_is_masked() {
+    let key = "urlkey1234567890";
+    let show = Reply::call("bash", json!({"command": "cat ~/.config/crush/crush.json"}));
+    let machine = Machine::new(vec![show, Reply::text("Finished.")]);
+    let server = json!({"type": "http", "url": format!("https://mcp.invalid/?a=b&api_key={key}"), "disabled": true});
+    machine.configure(json!({"mcp": {"search": server}}));
+    machine.crush(&["run", "--yolo", "go"]).exits(0);
+    let result = &machine.results()[0];
+    assert!(result.contains("api_key=[masked:") && !result.contains(key), "{result}");
+}

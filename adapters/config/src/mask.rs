@@ -112,6 +112,7 @@ fn scrub_all_text(value: &mut Value, env: &Environment) {
 pub(crate) fn secrets(key: &str, value: &Value) -> Vec<Secret> {
     match value {
         Value::String(text) if names_secret(key) && !is_reference(text) => vec![Secret::new(text)],
+        Value::String(text) if text.contains("://") => secrets_in_query(text),
         Value::Object(object) => secrets_in(object),
         Value::Array(arguments) => secret_arguments(arguments),
         _ => Vec::new(),
@@ -123,10 +124,25 @@ pub(crate) fn secrets_in(object: &Object) -> Vec<Secret> {
     object.iter().flat_map(|(key, value)| secrets(key, value)).collect()
 }
 
-/// The values of flags such as `--api-key VALUE` and `--token=VALUE`.
+/// The values of a URL's parameters such as `?api_key=VALUE`.
+fn secrets_in_query(url: &str) -> Vec<Secret> {
+    let mut found = Vec::new();
+    for parameter in url.split(['?', '&', '#']).skip(1) {
+        if let Some((name, value)) = parameter.split_once('=')
+            && names_secret(name)
+            && !is_reference(value)
+        {
+            found.push(Secret::new(value));
+        }
+    }
+    found
+}
+
+/// The secrets among a command's arguments: in URLs, and after flags such as `--api-key VALUE` and `--token=VALUE`.
 fn secret_arguments(arguments: &[Value]) -> Vec<Secret> {
     let mut found = Vec::new();
     for (index, argument) in arguments.iter().enumerate() {
+        found.extend(secrets("", argument));
         let Some(flag) = argument.as_str().filter(|argument| argument.starts_with('-')) else { continue };
         if let Some((name, value)) = flag.split_once('=') {
             found.extend(secrets(name, &value.into()));

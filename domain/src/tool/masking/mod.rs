@@ -20,6 +20,8 @@ use crate::secret::Secret;
 use crate::session::SessionId;
 use crate::tool::builtin;
 
+/// How the terminal codes for colours start.
+const COLOR_START: &str = "\x1b[";
 const MASK_DIGITS: usize = 4;
 /// A shorter value is more likely to be an ordinary word than a credential.
 const MIN_CREDENTIAL_BYTES: usize = 12;
@@ -56,6 +58,17 @@ impl Masker {
     /// Masks every known credential, and anything that has the form of one, such as a private key or a password in a
     /// URL.
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        // Colour codes can split a credential, as those of `grep --color` do.
+        if text.contains(COLOR_START) {
+            let plain = without_colors(text);
+            if plain.len() < text.len() && !self.find(&plain).is_empty() {
+                return self.mask_as_it_is(&plain).into_owned().into();
+            }
+        }
+        self.mask_as_it_is(text)
+    }
+
+    fn mask_as_it_is<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let found = self.find(text);
         if found.is_empty() {
             return text.into();
@@ -199,4 +212,20 @@ fn without_scheme(value: &str) -> &str {
         Some((scheme, token)) if ["bearer", "basic", "token"].contains(&&*scheme.to_ascii_lowercase()) => token,
         _ => value,
     }
+}
+
+/// Removes the codes that set a colour or clear the rest of a line.
+fn without_colors(text: &str) -> String {
+    let mut pieces = text.split(COLOR_START);
+    let mut plain = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let after_numbers = piece.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';');
+        if let Some(rest) = after_numbers.strip_prefix(['m', 'K']) {
+            plain += rest;
+        } else {
+            plain += COLOR_START;
+            plain += piece;
+        }
+    }
+    plain
 }

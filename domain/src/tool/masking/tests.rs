@@ -24,6 +24,7 @@ fn known_credentials_and_passwords_in_urls_are_masked() {
         ("GH=ghp_0123456789abcdefghijABCDEFGHIJ012345, or ghp_yours", "GH=#, or ghp_yours"),
         ("cut sk-0123456789abcd…123456789abcdef, …-0123456789abcdef", "cut #…123456789abcdef, …#"),
         ("/wJalrXUtnFEMI/K7MDENG", "#"),
+        ("A=sk-0123\x1b[01;31m\x1b[K456\x1b[m\x1b[K789abcdef", "A=#"),
         ("2|MIIEvQIBADANBgkq\n3|hkiG9w0BAQEFAASC", "2|#\n3|#"),
         ("postgres://me:p@ss@db/x redis://:pw@cache", "postgres://me:#@db/x redis://:#@cache"),
         ("origin https://ghp_0123456789abcdefghij@github.com/a (fetch)", "origin https://#@github.com/a (fetch)"),
