@@ -54,6 +54,10 @@ pub trait SettingsStore: Send + Sync {
 
     /// Reloads the settings if a config file has changed, and returns whether one has.
     async fn reload_if_changed(&self) -> Result<bool, Failure>;
+
+    /// Applies the new deny and ask rules of config files that have changed, and drops the allow rules that they have
+    /// lost. It never permits more, so a model that edits the config gains nothing within its turn.
+    async fn tighten_if_changed(&self) -> Result<(), Failure>;
 }
 
 /// The API keys and sign-ins with which providers are reached.

@@ -59,6 +59,7 @@ mockall::mock! {
         async fn edit(&self, scope: Scope, edit: Edit) -> Result<(), Failure>;
         async fn reload(&self) -> Result<(), Failure>;
         async fn reload_if_changed(&self) -> Result<bool, Failure>;
+        async fn tighten_if_changed(&self) -> Result<(), Failure>;
     }
     #[async_trait]
     impl CredentialStore for Config {
@@ -252,6 +253,7 @@ impl Setup {
         }));
         config.expect_credentials().returning(Vec::new);
         config.expect_reload_if_changed().returning(|| Ok(false));
+        config.expect_tighten_if_changed().returning(|| Ok(()));
         config.expect_warnings().returning(Vec::new);
         config.expect_real_window().returning(|_, _| None);
         config.expect_discover_models().return_const(false);

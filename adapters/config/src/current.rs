@@ -49,6 +49,21 @@ impl CurrentConfig {
         Ok(true)
     }
 
+    /// Applies the restrictions of config files that have changed. The rest waits for [`Self::reload_if_changed`].
+    pub(crate) async fn tighten_if_changed(&self) -> Result<(), Failure> {
+        let has_changed = {
+            let loaded = self.loaded.lock();
+            loaded.tightened_at.as_ref().unwrap_or(&loaded.watched).have_changed()
+        };
+        if has_changed {
+            let new = load(&self.launch, &self.dirs, &*self.catalog).await?;
+            let mut loaded = self.loaded.lock();
+            loaded.tighten(&new.settings);
+            loaded.tightened_at = Some(new.watched);
+        }
+        Ok(())
+    }
+
     pub(crate) fn dirs(&self) -> &Dirs {
         &self.dirs
     }

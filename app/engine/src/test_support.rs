@@ -48,6 +48,7 @@ mockall::mock! {
         async fn edit(&self, scope: Scope, edit: Edit) -> Result<(), Failure>;
         async fn reload(&self) -> Result<(), Failure>;
         async fn reload_if_changed(&self) -> Result<bool, Failure>;
+        async fn tighten_if_changed(&self) -> Result<(), Failure>;
     }
 }
 

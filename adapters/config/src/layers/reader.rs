@@ -20,7 +20,7 @@ use crate::json::{self, Object};
 use crate::launch::Launch;
 use crate::merged::{MergedConfig, Source};
 use crate::state::StateFile;
-use crate::trust::{ProjectRecord, TrustFilter, scripts};
+use crate::trust::{ProjectRecord, TrustFilter, record, scripts};
 use crate::watched::WatchedFiles;
 use crate::{file, mask};
 
@@ -87,6 +87,8 @@ pub(crate) struct LayerReader<'a> {
 
 impl<'a> LayerReader<'a> {
     pub(crate) fn new(launch: &'a Launch, dirs: &'a Dirs, catalog: &'a dyn Catalog) -> Result<Self, Failure> {
+        let mut watched = WatchedFiles::default();
+        watched.add(&record::location(dirs));
         let layers = Layers {
             merged: MergedConfig::default(),
             rules: Rules { home: dirs.home.clone(), ..Rules::default() },
@@ -94,7 +96,7 @@ impl<'a> LayerReader<'a> {
             data_dir: PathBuf::new(),
             files: ConfigFiles::default(),
             trust: TrustFilter::new(ProjectRecord::read(dirs)?, launch),
-            watched: WatchedFiles::default(),
+            watched,
             warnings: Vec::new(),
         };
         Ok(Self { launch, dirs, catalog, state_file: StateFile::new(dirs), layers })

@@ -24,33 +24,45 @@ pub(crate) struct LoadedConfig {
     pub merged: MergedConfig,
     pub trust: TrustFilter,
     pub watched: WatchedFiles,
+    /// The files as they were when the settings were last tightened, if they have been since the load.
+    pub tightened_at: Option<WatchedFiles>,
     pub warnings: Vec<String>,
 }
 
 impl LoadedConfig {
     /// Replaces this config with `new`, unless a file that was in use has lost its trust. Leaving that file out would
-    /// drop its hooks and its sandbox, so the old settings then stay and only gain the new deny and ask rules.
+    /// drop its hooks and its sandbox, so the old settings then stay and are only [tightened](Self::tighten).
     pub(crate) fn adopt(&mut self, new: Self) {
         let Some(file) = self.file_that_lost_trust(&new) else {
             *self = new;
             return;
         };
         let warning = format!(
-            "{} has changed and is not trusted, so the earlier settings stay in force, with any new deny and ask rules",
+            "{} has changed and is not trusted, so its earlier settings stay in force without its allow rules, and with any new deny and ask rules",
             file.display()
         );
         warn_once(&mut self.warnings, warning);
-        let rules = &mut Arc::make_mut(&mut self.settings).rules;
-        rules.deny.extend_from_slice(&new.settings.rules.deny);
-        rules.ask.extend_from_slice(&new.settings.rules.ask);
+        self.tighten(&new.settings);
         self.endpoints.clear();
         self.trust = new.trust;
         self.watched = new.watched;
+        self.tightened_at = None;
     }
 
-    /// A config file that this config uses, and that `new` leaves out although it still exists.
+    /// Adds the deny and ask rules of `new`, and takes away each permission that `new` does not give.
+    pub(crate) fn tighten(&mut self, new: &Settings) {
+        let settings = Arc::make_mut(&mut self.settings);
+        settings.rules.deny.extend_from_slice(&new.rules.deny);
+        settings.rules.ask.extend_from_slice(&new.rules.ask);
+        settings.rules.allow.retain(|rule| new.rules.allow.contains(rule));
+        settings.run_approves_all &= new.run_approves_all;
+    }
+
+    /// A config file that this config uses, and that `new` leaves out although it still exists. If the user has revoked
+    /// their trust in the project, they want its files left out.
     fn file_that_lost_trust(&self, new: &Self) -> Option<&PathBuf> {
-        if !new.trust.has_untrusted_config() {
+        let is_revoked = self.trust.is_anything_trusted() && !new.trust.is_anything_trusted();
+        if is_revoked || !new.trust.has_untrusted_config() {
             return None;
         }
         let still_in_use = &new.settings.paths.config_files;

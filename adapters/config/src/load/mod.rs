@@ -76,6 +76,7 @@ pub(crate) async fn load(launch: &Launch, dirs: &Dirs, catalog: &dyn Catalog) ->
         merged,
         trust: loader.trust,
         watched: layers.watched,
+        tightened_at: None,
         warnings: loader.warnings,
     })
 }

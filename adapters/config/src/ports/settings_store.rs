@@ -137,4 +137,8 @@ impl SettingsStore for SettingsFiles {
     async fn reload_if_changed(&self) -> Result<bool, Failure> {
         self.config.reload_if_changed().await
     }
+
+    async fn tighten_if_changed(&self) -> Result<(), Failure> {
+        self.config.tighten_if_changed().await
+    }
 }

@@ -87,7 +87,8 @@ pub(crate) fn key(path: &Path) -> String {
     worktree::in_main_checkout(path).to_string_lossy().into_owned()
 }
 
-fn location(dirs: &Dirs) -> PathBuf {
+/// The file that holds a project's record.
+pub(crate) fn location(dirs: &Dirs) -> PathBuf {
     let name = fingerprint::of_path(&worktree::in_main_checkout(dirs.root()));
     dirs.data.join("crush-rs/projects").join(&name[..32]).with_extension("json")
 }

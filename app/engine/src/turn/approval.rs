@@ -57,6 +57,13 @@ pub(super) struct Approver {
 }
 
 impl Approver {
+    /// Picks up the restrictions that the user has saved since the turn began. If they cannot be read, no call runs.
+    pub(super) async fn refresh_rules(&self) -> Result<(), ToolError> {
+        let refreshed = self.settings.tighten_if_changed().await;
+        refreshed
+            .map_err(|failure| format!("Not run, since the user's config cannot be read: {}", failure.message).into())
+    }
+
     /// Returns what a call will do. If the verdict may depend on it, the tool first looks more closely, for example
     /// at which files a search would show.
     pub(super) async fn inspect(

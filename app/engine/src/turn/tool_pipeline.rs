@@ -178,6 +178,7 @@ impl ToolPipeline {
     async fn prepare(&self, pending: &mut PendingCall<'_>, context: &ToolContext) -> Result<ApprovedCall, ToolError> {
         let call = pending.call;
         self.state.ensure_not_cancelled()?;
+        self.approver.refresh_rules().await?;
         let tool = self.find_tool(&call.name, context).await?;
         let mut input = parse_arguments(call)?;
         masking::check_arguments(&tool.spec.name, &call.input)?;
