@@ -11,6 +11,8 @@ use crush_domain::model::provider::{Endpoint, Provider};
 use crush_domain::model::{ModelRef, Slot};
 use crush_domain::permission::Rule;
 use crush_domain::secret::Secret;
+use crush_domain::session::SessionId;
+use crush_domain::session::model_choice::ModelChoice;
 use crush_domain::settings::Settings;
 use crush_domain::settings::preferences::Preference;
 use serde::{Deserialize, Serialize};
@@ -30,6 +32,12 @@ pub trait SettingsStore: Send + Sync {
 
     /// Saves a choice of model for later runs.
     async fn remember_model(&self, slot: Slot, model: &ModelRef) -> Result<(), Failure>;
+
+    /// The model to which a session has been switched, if it has been.
+    fn session_model(&self, session: &SessionId) -> Option<ModelChoice>;
+
+    /// Saves that a session has been switched to another model.
+    async fn remember_session_model(&self, session: &SessionId, choice: ModelChoice) -> Result<(), Failure>;
 
     /// Saves `model` as the large model, together with how hard it should reason.
     async fn remember_reasoning(&self, model: &ModelRef, reasoning: &Reasoning) -> Result<(), Failure>;

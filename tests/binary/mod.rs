@@ -42,6 +42,7 @@ mod sandbox;
 mod scripting;
 mod secret_files;
 mod server;
+mod session_model;
 mod sessions;
 mod skills;
 mod stats;

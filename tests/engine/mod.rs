@@ -25,6 +25,7 @@ use crush_domain::recall::Terms;
 use crush_domain::recall::precedent::Precedent;
 use crush_domain::secret::Secret;
 use crush_domain::session::message::{Delta, FinishReason, ToolCall};
+use crush_domain::session::model_choice::ModelChoice;
 use crush_domain::session::{SessionId, Timestamp, title};
 use crush_domain::settings::preferences::Preference;
 use crush_domain::settings::{Settings, Storage};
@@ -51,6 +52,8 @@ mockall::mock! {
         fn settings(&self) -> Arc<Settings>;
         fn warnings(&self) -> Vec<String>;
         async fn remember_model(&self, slot: Slot, model: &ModelRef) -> Result<(), Failure>;
+        fn session_model(&self, session: &SessionId) -> Option<ModelChoice>;
+        async fn remember_session_model(&self, session: &SessionId, choice: ModelChoice) -> Result<(), Failure>;
         async fn remember_reasoning(&self, model: &ModelRef, reasoning: &Reasoning) -> Result<(), Failure>;
         async fn set_preference(&self, preference: Preference) -> Result<(), Failure>;
         async fn set_docker_mcp(&self, enabled: bool) -> Result<(), Failure>;
@@ -254,6 +257,8 @@ impl Setup {
         config.expect_credentials().returning(Vec::new);
         config.expect_reload_if_changed().returning(|| Ok(false));
         config.expect_tighten_if_changed().returning(|| Ok(()));
+        config.expect_session_model().returning(|_| None);
+        config.expect_remember_session_model().returning(|_, _| Ok(()));
         config.expect_warnings().returning(Vec::new);
         config.expect_real_window().returning(|_, _| None);
         config.expect_discover_models().return_const(false);

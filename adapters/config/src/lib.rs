@@ -29,6 +29,7 @@ mod merged;
 mod ports;
 mod providers;
 mod schema;
+mod session_models;
 mod state;
 #[cfg(test)]
 mod tests;

@@ -214,7 +214,7 @@ impl LocalConnection {
             self.client.select_model(slot, model);
             return Ok(());
         }
-        self.handlers.model_switcher.select(slot, &model, session)?;
+        self.handlers.model_switcher.select(slot, &model, session).await?;
         if remember {
             self.handlers.model_switcher.remember(slot, &model).await?;
         }

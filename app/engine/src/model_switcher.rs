@@ -44,7 +44,12 @@ impl ModelSwitcher {
     }
 
     /// Sets the workspace's model and, for the large slot, that of `session` from its next step on.
-    pub(crate) fn select(&self, slot: Slot, model: &ModelRef, session: Option<&SessionId>) -> Result<(), Failure> {
+    pub(crate) async fn select(
+        &self,
+        slot: Slot,
+        model: &ModelRef,
+        session: Option<&SessionId>,
+    ) -> Result<(), Failure> {
         let view = self.models.view(model)?;
         self.models.select(slot, model.clone());
         if slot == Slot::Large
@@ -53,6 +58,7 @@ impl ModelSwitcher {
             let session = self.sessions.get_or_insert(id);
             session.state().model = Some(model.clone());
             session.emit(SessionEvent::ModelChanged(view));
+            self.sessions.save_model(&session).await;
         }
         self.status.announce();
         Ok(())

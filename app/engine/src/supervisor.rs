@@ -157,6 +157,9 @@ impl TurnSupervisor {
         if let Outcome::Failed(failure) | Outcome::Stopped(failure) = outcome {
             tracing::error!(session = %session.id(), error = %failure.message, "turn ended early");
         }
+        if !matches!(outcome, Outcome::Failed(_)) {
+            self.sessions.save_model(session).await;
+        }
         let turn = self.running.lock().remove(session.id());
         // If nobody is left to take the waiting prompts back, they stay stored.
         let is_abandoned = self.tasks.is_closing() || turn.is_some_and(|turn| turn.is_abandoned);

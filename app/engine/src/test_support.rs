@@ -12,6 +12,7 @@ use crush_domain::permission::{Mode, Rule};
 use crush_domain::project::undo::Undo;
 use crush_domain::secret::Secret;
 use crush_domain::session::message::{Message, MessageId, Part, Role};
+use crush_domain::session::model_choice::ModelChoice;
 use crush_domain::session::{Session, SessionId, Timestamp};
 use crush_domain::settings::Settings;
 use crush_domain::settings::preferences::Preference;
@@ -40,6 +41,8 @@ mockall::mock! {
         fn settings(&self) -> Arc<Settings>;
         fn warnings(&self) -> Vec<String>;
         async fn remember_model(&self, slot: Slot, model: &ModelRef) -> Result<(), Failure>;
+        fn session_model(&self, session: &SessionId) -> Option<ModelChoice>;
+        async fn remember_session_model(&self, session: &SessionId, choice: ModelChoice) -> Result<(), Failure>;
         async fn remember_reasoning(&self, model: &ModelRef, reasoning: &Reasoning) -> Result<(), Failure>;
         async fn set_preference(&self, preference: Preference) -> Result<(), Failure>;
         async fn set_docker_mcp(&self, enabled: bool) -> Result<(), Failure>;

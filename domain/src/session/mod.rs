@@ -2,6 +2,7 @@
 
 mod id;
 pub mod message;
+pub mod model_choice;
 pub mod question;
 pub mod stats;
 pub mod title;

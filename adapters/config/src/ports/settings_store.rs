@@ -7,6 +7,8 @@ use async_trait::async_trait;
 use crush_domain::failure::{Failure, Kind};
 use crush_domain::model::{ModelRef, Slot};
 use crush_domain::permission::Rule;
+use crush_domain::session::SessionId;
+use crush_domain::session::model_choice::ModelChoice;
 use crush_domain::settings::Settings;
 use crush_domain::settings::preferences::Preference;
 use crush_ports::config::{Edit, Scope, SettingsStore, TrustStore};
@@ -18,6 +20,7 @@ use crate::current::CurrentConfig;
 use crate::dirs::real_path;
 use crate::editing::{self, Assignment};
 use crate::merged::Setting;
+use crate::session_models::SessionModels;
 use crate::state::{self, StateFile};
 use crate::{file, mask};
 
@@ -25,12 +28,13 @@ use crate::{file, mask};
 pub struct SettingsFiles {
     config: Arc<CurrentConfig>,
     state: StateFile,
+    session_models: SessionModels,
     trust: Arc<ProjectTrust>,
 }
 
 impl SettingsFiles {
     pub(crate) fn new(config: Arc<CurrentConfig>, trust: Arc<ProjectTrust>) -> Self {
-        Self { state: StateFile::new(config.dirs()), config, trust }
+        Self { state: StateFile::new(config.dirs()), session_models: SessionModels::new(config.dirs()), config, trust }
     }
 
     /// Every setting with its value and its origin, sorted by key.
@@ -59,6 +63,16 @@ impl SettingsStore for SettingsFiles {
 
     fn warnings(&self) -> Vec<String> {
         self.config.warnings()
+    }
+
+    fn session_model(&self, session: &SessionId) -> Option<ModelChoice> {
+        self.session_models.get(session)
+    }
+
+    async fn remember_session_model(&self, session: &SessionId, choice: ModelChoice) -> Result<(), Failure> {
+        let file = self.session_models.clone();
+        let session = session.clone();
+        file::write_in_background(move || file.save(session, choice)).await
     }
 
     async fn remember_model(&self, slot: Slot, model: &ModelRef) -> Result<(), Failure> {

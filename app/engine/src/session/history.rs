@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crush_domain::context::history;
-use crush_domain::model::ModelRef;
-use crush_domain::session::message::{FinishReason, Message, MessageId, Role};
+use crush_domain::session::message::{Message, MessageId, Role};
 use crush_domain::session::{Digest, Session, SessionId, Timestamp};
 use crush_ports::protocol::SessionEvent;
 use crush_ports::store::{Change, SeenFiles, StoredSession};
@@ -106,17 +105,6 @@ impl History {
             events.push(SessionEvent::Updated(stored.session.clone()));
         }
         events
-    }
-
-    /// The model of the latest reply that did not end in an error.
-    pub(super) fn last_working_model(&self) -> Option<ModelRef> {
-        for message in self.messages.iter().rev() {
-            let has_failed = message.finish.as_ref().is_some_and(|finish| finish.reason == FinishReason::Error);
-            if !has_failed && message.model.is_some() {
-                return message.model.clone();
-            }
-        }
-        None
     }
 
     pub(super) fn load(&mut self, session: Session, messages: Vec<Arc<Message>>, seen_files: SeenFiles) {

@@ -4,8 +4,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use crush_domain::failure::{Failure, Kind};
+use crush_domain::session::model_choice::{self, ModelChoice};
 use crush_domain::session::{Session, SessionId, title};
 use crush_ports::clock::Clock;
+use crush_ports::config::SettingsStore;
 use crush_ports::protocol::{Event, ModelView, SessionEvent, SessionView};
 use crush_ports::rest_api::SessionRevision;
 use crush_ports::store::{Change, SessionStore};
@@ -29,6 +31,7 @@ pub(crate) struct SessionRegistry {
     clock: Arc<dyn Clock>,
     stored: StoredSessions,
     bus: Arc<EventBus>,
+    settings: Arc<dyn SettingsStore>,
     models: Arc<ModelResolver>,
     hooks: Arc<SessionHooks>,
     /// Every session that has been used in this workspace. One that is not in use holds no history.
@@ -45,6 +48,7 @@ impl SessionRegistry {
         Self {
             store: services.store.clone(),
             clock: services.clock.clone(),
+            settings: services.settings.clone(),
             stored: StoredSessions::new(services.store.clone(), services.checkpoints.clone(), services.recall.clone()),
             bus,
             models,
@@ -70,8 +74,26 @@ impl SessionRegistry {
         }
         let session =
             Arc::new(ActiveSession::new(id.clone(), self.bus.clone(), self.store.clone(), self.clock.clone()));
+        session.state().saved_model = self.settings.session_model(id);
         sessions.insert(id.clone(), session.clone());
         session
+    }
+
+    /// Saves the model of a session that has been switched to it, so that it lasts through an undo and a restart.
+    pub(crate) async fn save_model(&self, session: &ActiveSession) {
+        let choice = {
+            let mut state = session.state();
+            let Some(model) = state.model.clone() else { return };
+            if state.history.is_loaded()
+                && !model_choice::must_save(&model, state.history.messages(), state.saved_model.as_ref())
+            {
+                return;
+            }
+            state.saved_model.insert(ModelChoice { model, at: self.clock.now() }).clone()
+        };
+        if let Err(failure) = self.settings.remember_session_model(session.id(), choice).await {
+            session.notice(format!("The session's model could not be saved for later runs: {}", failure.message));
+        }
     }
 
     pub(crate) fn remove(&self, id: &SessionId) {

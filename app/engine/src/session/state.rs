@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crush_domain::context::compaction::Context;
 use crush_domain::model::ModelRef;
 use crush_domain::session::message::Message;
+use crush_domain::session::model_choice::{self, ModelChoice};
 use crush_domain::session::{Session, SessionId, Timestamp};
 use crush_ports::protocol::{Activity, ModelView, SessionEvent, SessionView};
 use crush_ports::store::{Change, Claim, StoredSession};
@@ -22,6 +23,8 @@ pub(crate) struct SessionState {
     pub context: ContextState,
     /// The model of the session's next step. `None` leaves the choice to the workspace.
     pub model: Option<ModelRef>,
+    /// The switch of model that has been saved for later runs.
+    pub(super) saved_model: Option<ModelChoice>,
     /// Whether a title is to be asked for once the next reply has begun.
     pub needs_title: bool,
     /// Whether hooks have been told that the session started, and not yet that it ended.
@@ -47,6 +50,7 @@ impl SessionState {
             interactions: Interactions::default(),
             context: ContextState::default(),
             model: None,
+            saved_model: None,
             needs_title: false,
             has_announced_start: false,
             draft: None,
@@ -85,7 +89,7 @@ impl SessionState {
         self.history.load(stored.session, stored.messages, stored.seen);
         self.queue.replace(stored.queued);
         if self.model.is_none() {
-            self.model = self.history.last_working_model();
+            self.model = model_choice::current_model(self.history.messages(), self.saved_model.as_ref());
         }
         events
     }
