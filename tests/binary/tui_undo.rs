@@ -68,3 +68,14 @@ fn a_session_is_forked_compacted_and_found_by_what_was_said_in_it() {
     terminal.shows("one").press_after_a_pause("\x13").shows("(fork)").press("did two").shows("Did two.").press("\r");
     terminal.shows("The aardvark eats ants.");
 }
+
+#[test]
+fn an_undo_does_not_take_back_more_than_its_preview_showed() {
+    let machine = new_machine(Vec::new());
+    turn(&machine, "one", [write("a", "first")]);
+    let mut terminal = Terminal::start(&machine, &["--continue"]);
+    terminal.shows("Did one.").press_after_a_pause("\x1bu").shows("Take back 1 turn?");
+    turn(&machine, "two", [write("b", "second")]);
+    terminal.press("\r").shows("another Crush has changed");
+    assert!(machine.project.join("a").exists() && machine.project.join("b").exists());
+}

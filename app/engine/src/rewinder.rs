@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crush_domain::failure::Failure;
+use crush_domain::failure::{Failure, Kind};
 use crush_domain::project::checkpoint::OnConflict;
 use crush_domain::project::undo::{self, UndoRequest};
 use crush_domain::session::SessionId;
@@ -53,7 +53,13 @@ impl Rewinder {
         on_conflict: OnConflict,
     ) -> Result<(), Failure> {
         let session = self.sessions.lock_loaded(id).await?;
+        let shown_length = session.state().history.messages().len();
         let claim = session.claim().await?;
+        // The user has confirmed a preview, which did not cover what another process has done since.
+        if session.state().history.messages().len() != shown_length {
+            let failure = Failure::new("nothing was done, since another Crush has changed this session meanwhile");
+            return Err(failure.hint("look at the session, and ask again").of(Kind::Conflict));
+        }
         let row = session.state().history.session().clone();
         let messages = session.state().history.messages().clone();
         self.timeline.end_orphans(id, &messages, request).await?;

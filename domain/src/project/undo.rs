@@ -2,6 +2,7 @@
 //! checkpoint. The rules for files are in [`checkpoint`](super::checkpoint).
 
 use std::collections::HashSet;
+use std::path::Path;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -10,7 +11,7 @@ use serde_json::Value;
 use crate::failure::{Failure, Kind};
 use crate::project::checkpoint::{Step, StepKind};
 use crate::session::message::{Attachment, AttachmentContent, Finish, Message, MessageId, Part, Role, ToolResult};
-use crate::session::{Session, Todo};
+use crate::session::{Session, Timestamp, Todo};
 use crate::text;
 use crate::tool::builtin;
 
@@ -215,6 +216,19 @@ pub fn listed(names: &[String]) -> String {
     let (shown, rest) = names.split_at(names.len().min(MAX_NAMED));
     let shown = shown.join(", ");
     if rest.is_empty() { shown } else { format!("{shown} and {} more", rest.len()) }
+}
+
+/// Whether the model's latest read of a file, made at `read_at`, may be among the `undone` messages. If so, what is left
+/// of the conversation may hold an older version of the file.
+pub fn takes_back_read(undone: &[Arc<Message>], path: &Path, read_at: Timestamp) -> bool {
+    let Some(name) = path.file_name().and_then(|name| name.to_str()) else { return false };
+    let names_file = |part: &Part| match part {
+        Part::ToolCall(call) => call.input.contains(name),
+        Part::Attachment(attachment) => attachment.path.ends_with(name),
+        _ => false,
+    };
+    undone.first().is_some_and(|first| read_at >= first.created_at)
+        && undone.iter().any(|message| message.parts.iter().any(names_file))
 }
 
 /// Builds a note for the next prompt after an undo of files alone. The model still sees its edits in the conversation,

@@ -84,6 +84,9 @@ pub enum TodoStatus {
 pub struct Digest(pub u64);
 
 impl Digest {
+    /// The digest to remember when it is no longer known which content the model has seen. It must read the file again.
+    pub const UNKNOWN: Self = Self(0);
+
     pub fn of(content: &[u8]) -> Self {
         Self(xxh3_64(content))
     }

@@ -7,6 +7,7 @@ mod git_advice;
 mod git_state;
 mod merging;
 mod other_sessions;
+mod reads;
 mod storage;
 mod stress;
 mod subfolders_and_worktrees;

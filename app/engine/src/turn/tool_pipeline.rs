@@ -16,7 +16,7 @@ use crush_domain::tool::masking;
 use crush_domain::turn::{Outcome, Turn};
 use crush_ports::config::CredentialStore;
 use crush_ports::protocol::{Activity, Preview};
-use crush_ports::store::Change;
+use crush_ports::store::{Change, SeenFiles};
 use crush_ports::tool::{Invocation, ToolContext, ToolError, ToolOutput};
 use futures_util::FutureExt;
 use futures_util::future::join_all;
@@ -82,9 +82,18 @@ impl ToolPipeline {
     /// Runs the calls of one reply in order, and stores a result for each, even after the turn has been ended.
     pub(super) async fn run_calls(&self, turn: &mut Turn, calls: &[ToolCall]) -> Result<(), Failure> {
         let mut outcome = None;
+        let mut outdated = SeenFiles::new();
         for batch in self.batches(calls) {
-            let context = self.tool_context(calls.len())?;
+            let mut context = self.tool_context(calls.len())?;
+            // The model wrote the whole reply before it got any result. So a read in this reply does not entitle it
+            // to replace a file that the user has changed.
+            if !outdated.is_empty() && batch[0].name == "write" {
+                Arc::make_mut(&mut context.seen).extend(outdated.clone());
+            }
             let changes = self.run_batch(batch, &context, &mut outcome).await;
+            if self.concurrency(&batch[0]) == Concurrency::WithReads {
+                outdated.extend(outdated_digests(&context.seen, &changes));
+            }
             self.state.commit(changes).await?;
         }
         if let Some(outcome) = outcome {
@@ -362,4 +371,18 @@ async fn planned_contents(invocation: &dyn Invocation, context: &ToolContext) ->
         Ok(Preview::Changes { files }) => files.into_iter().map(|file| file.after).collect(),
         _ => Vec::new(),
     }
+}
+
+/// The digests in `seen` of the files that these reads have found to be different.
+fn outdated_digests(seen: &SeenFiles, reads: &[Change]) -> SeenFiles {
+    let mut outdated = SeenFiles::new();
+    for change in reads {
+        if let Change::Seen { path, digest, .. } = change
+            && let Some(earlier) = seen.get(path)
+            && earlier != digest
+        {
+            outdated.insert(path.clone(), *earlier);
+        }
+    }
+    outdated
 }

@@ -16,10 +16,10 @@ use crush_domain::failure::Failure;
 use crush_domain::project::checkpoint::OnConflict;
 use crush_domain::project::undo::{self, Scope, UndoRequest};
 use crush_domain::session::message::{Message, MessageId};
-use crush_domain::session::{Session, SessionId, Timestamp};
+use crush_domain::session::{Digest, Session, SessionId, Timestamp};
 use crush_ports::checkpoints::{Checkpoints, RestoreBackups};
 use crush_ports::protocol::{RewindView, SessionChanges};
-use crush_ports::store::{Claim, SessionStore};
+use crush_ports::store::{Change, Claim, SessionStore};
 
 use self::diffs::DiffBuilder;
 pub use self::planner::UndoPlan;
@@ -63,12 +63,29 @@ impl Timeline {
         let undos = self.store.undos(&session.id).await?;
         let past =
             intent::Past { checkpoints: &*self.checkpoints, reporter: self.reporter(), session, messages, undos };
-        let intent = match request {
+        let mut intent = match request {
             UndoRequest::Rewind { to, scope } => past.rewind(to.as_ref(), *scope, on_conflict).await?,
             UndoRequest::Redo => past.redo().await?,
         };
+        if matches!(request, UndoRequest::Rewind { .. })
+            && let Some(first) = &intent.view.first_message
+            && let Some(start) = messages.iter().position(|message| message.id == *first)
+        {
+            intent.changes.extend(self.forget_reads(&session.id, &messages[start..]).await?);
+        }
         let planner = UndoPlanner { checkpoints: &*self.checkpoints, reporter: self.reporter(), on_conflict };
         planner.plan(&session.id, intent).await
+    }
+
+    /// Returns the changes that make the model read a file again if its latest read leaves the conversation.
+    async fn forget_reads(&self, session: &SessionId, undone: &[Arc<Message>]) -> Result<Vec<Change>, Failure> {
+        let mut changes = Vec::new();
+        for (path, at) in self.store.reads(session).await? {
+            if undo::takes_back_read(undone, &path, at) {
+                changes.push(Change::Seen { path, digest: Digest::UNKNOWN, at });
+            }
+        }
+        Ok(changes)
     }
 
     /// Describes a plan to the user, with at most `max_bytes` of the files' text.
