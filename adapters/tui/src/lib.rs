@@ -5,7 +5,7 @@
 //!
 //! The modules form layers, and none imports from a later layer:
 //!
-//! 1. `options`, `input`, `terminal`, `theme`, `syntax`, `widgets`, `keys` and `markdown` know nothing of sessions.
+//! 1. `options`, `input`, `terminal`, `theme`, `widgets`, `keys` and `markdown` know nothing of sessions.
 //! 2. `state` holds what the engine's events say of the workspace and of each session.
 //! 3. `transcript`, `composer`, `pane` and `question` are views, each with its own view state.
 //! 4. `effect` lists the work that the layers above can ask for, and its results, as plain data.
@@ -27,7 +27,6 @@ mod pane;
 mod question;
 mod screen;
 mod state;
-mod syntax;
 mod terminal;
 #[cfg(test)]
 mod tests;
@@ -50,9 +49,9 @@ use crate::app::App;
 pub use crate::event_loop::Exit;
 use crate::input::Input;
 pub use crate::options::{Colors, Options};
-pub use crate::syntax::grammar_licences;
 use crate::terminal::Tty;
 pub use crate::transcript::transcript_text;
+pub use crate::widgets::syntax::grammar_licences;
 
 /// The entry point. It exists before there is a workspace, so that nothing typed during the startup is lost. Dropping
 /// it restores the terminal.

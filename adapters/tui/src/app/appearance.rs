@@ -10,8 +10,8 @@ use ratatui::buffer::Buffer;
 use crate::dialog::menus::theme_names;
 use crate::effect::{Effect, EffectResult, Effects};
 use crate::options::{Colors, Options};
-use crate::syntax::HighlightedCode;
 use crate::theme::{ColorScheme, Theme, is_light};
+use crate::widgets::syntax::HighlightedCode;
 
 /// How long the terminal has to report its background. None is painted until then, so that no wrong one flashes.
 const BACKGROUND_QUERY_TIMEOUT: Duration = Duration::from_millis(150);

@@ -57,7 +57,7 @@ pub(crate) use self::welcome::Welcome;
 pub(crate) use self::yolo::Yolo;
 use crate::input::Input;
 use crate::keys::{self, Action, Scope, Scroll};
-use crate::syntax::HighlightedCode;
+use crate::widgets::syntax::HighlightedCode;
 
 /// A box that is drawn over the screen and can take the keyboard.
 pub(crate) trait Dialog: Any + Send {

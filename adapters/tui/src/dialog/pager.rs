@@ -10,10 +10,10 @@ use super::buttons::Buttons;
 use super::frame::draw_box;
 use crate::keys::Scroll;
 use crate::pane::border::{BORDER_COLUMNS, BORDER_ROWS};
-use crate::syntax::HighlightedCode;
 use crate::theme::styles;
 use crate::widgets::listing::Listing;
 use crate::widgets::row::Row;
+use crate::widgets::syntax::HighlightedCode;
 use crate::widgets::text::draw_lines;
 
 /// A titled text, laid out for the width that it was last drawn at, and how far it is scrolled.

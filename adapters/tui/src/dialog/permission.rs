@@ -14,10 +14,10 @@ use super::{Dialog, Reaction};
 use crate::effect::Effect;
 use crate::input::Input;
 use crate::keys::{Action, Scope};
-use crate::syntax::HighlightedCode;
 use crate::theme::styles;
 use crate::widgets::diff::Diff;
 use crate::widgets::listing::Listing;
+use crate::widgets::syntax::HighlightedCode;
 use crate::widgets::text::{BaseDirs, Wrap, pluralize};
 use crate::widgets::text_field::TextField;
 

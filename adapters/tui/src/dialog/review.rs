@@ -11,10 +11,10 @@ use super::pager::Pager;
 use super::{Dialog, Reaction};
 use crate::input::Input;
 use crate::keys::{Action, Scope};
-use crate::syntax::HighlightedCode;
 use crate::theme::styles;
 use crate::widgets::diff::Diff;
 use crate::widgets::listing::Listing;
+use crate::widgets::syntax::HighlightedCode;
 use crate::widgets::text::{Wrap, format_tokens, shorten};
 
 /// The width of a dialog that shows diffs.

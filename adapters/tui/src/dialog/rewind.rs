@@ -12,9 +12,9 @@ use super::review::{DIFF_WIDTH, append_changes};
 use super::{Dialog, Reaction, SessionChoice};
 use crate::input::Input;
 use crate::keys::{Action, Scope};
-use crate::syntax::HighlightedCode;
 use crate::theme::styles;
 use crate::widgets::listing::Listing;
+use crate::widgets::syntax::HighlightedCode;
 use crate::widgets::text::{Wrap, pluralize};
 
 const TEXT_WIDTH: u16 = 72;

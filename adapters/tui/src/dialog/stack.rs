@@ -12,7 +12,7 @@ use super::frame::draw_backdrop;
 use super::{Dialog, Reaction};
 use crate::input::Input;
 use crate::keys::Keymap;
-use crate::syntax::HighlightedCode;
+use crate::widgets::syntax::HighlightedCode;
 
 /// Holds at most one dialog of each type. The last one is on top.
 #[derive(Default)]

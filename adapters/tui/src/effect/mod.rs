@@ -18,7 +18,7 @@ use crush_ports::protocol::{Account, Command, Prompt, TypedKey};
 
 pub(crate) use self::chat::{ChatEffect, ChatResult, DraftNumber, HistoryUse, Purpose, Report};
 pub(crate) use self::dialog::{DialogEffect, DialogResult, ModelChoice};
-use crate::syntax::HighlightedCode;
+use crate::widgets::syntax::HighlightedCode;
 
 /// Something for the event loop to do.
 pub(crate) enum Effect {

@@ -11,7 +11,7 @@ use crush_ports::protocol::{Command, Connection, Prompt};
 use crate::dialog::{Review, Rewind};
 use crate::effect::{AppEffect, ChatEffect, ChatResult, DialogEffect, DialogResult, EffectResult, Report};
 use crate::state::changes;
-use crate::syntax::HighlightedCode;
+use crate::widgets::syntax::HighlightedCode;
 
 /// Runs the effects that do not need the terminal. It holds no state, so any number of them can run at once.
 #[derive(Clone, Copy)]

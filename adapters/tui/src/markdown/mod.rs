@@ -21,8 +21,8 @@ use crush_domain::text::head;
 use self::outline::{Cut, Outline, is_independent_block};
 use self::parser::normalize_line_ends;
 use self::render::{BlockJoin, render};
-use crate::syntax::HighlightedCode;
 use crate::widgets::row::Row;
+use crate::widgets::syntax::HighlightedCode;
 
 /// The most text that is searched for finished blocks at once.
 const WINDOW_BYTES: usize = 8 * 1024;

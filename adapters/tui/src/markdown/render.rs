@@ -10,9 +10,9 @@ use super::inline::InlineText;
 use super::parser::parse;
 use super::row_writer::{Margin, RowWriter};
 use super::table::Table;
-use crate::syntax::HighlightedCode;
 use crate::theme::styles;
 use crate::widgets::row::{Highlight, Row, SourceLine};
+use crate::widgets::syntax::HighlightedCode;
 use crate::widgets::text::{Wrap, display_width, shorten, wrap_ranges};
 
 /// How a chunk of Markdown follows the rows before it.

@@ -17,7 +17,7 @@ use crate::keys::AppCommand;
 use crate::pane::border::{BORDER_COLUMNS, BORDER_ROWS};
 use crate::pane::{StatusInfo, landing};
 use crate::question::Form;
-use crate::syntax::HighlightedCode;
+use crate::widgets::syntax::HighlightedCode;
 use crate::widgets::text::draw_lines;
 
 /// The parts of a screen, borrowed for one frame.

@@ -20,8 +20,8 @@ use crate::effect::ChatEffect;
 use crate::input::Input;
 use crate::keys::Action;
 use crate::state::{SessionState, Turn, WorkspaceState, changes};
-use crate::syntax::HighlightedCode;
 use crate::transcript::{MouseGesture, Note, RenderContext, Transcript, TurnProgress};
+use crate::widgets::syntax::HighlightedCode;
 use crate::widgets::text::BaseDirs;
 
 /// Everything that a screen knows about its session.

@@ -9,7 +9,7 @@ use super::layout::{Focus, Window, box_area, take_bottom, text_area};
 use crate::keys::{AppCommand, Keymap};
 use crate::pane::{Pills, Sidebar, StatusInfo, activity, header};
 use crate::state::{SessionState, WorkspaceState};
-use crate::syntax::HighlightedCode;
+use crate::widgets::syntax::HighlightedCode;
 use crate::widgets::text::draw_lines;
 
 /// The view state of the panes. It starts afresh with each session.

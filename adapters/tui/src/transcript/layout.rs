@@ -11,8 +11,8 @@ use ratatui::layout::Rect;
 
 use super::context::RenderContext;
 use super::item::Item;
-use crate::syntax::HighlightedCode;
 use crate::widgets::row::{Row, SourceLine};
+use crate::widgets::syntax::HighlightedCode;
 
 /// A row of the transcript. Positions are ordered from the top to the bottom.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -51,8 +51,8 @@ pub(crate) use self::tool_result::todo_mark;
 use self::viewport::Viewport;
 use crate::input::Input;
 use crate::keys::{Action, Scroll};
-use crate::syntax::HighlightedCode;
 use crate::theme::styles;
+use crate::widgets::syntax::HighlightedCode;
 
 /// The columns on each side of the items. The selected item is marked on the left, and the scrollbar is on the right.
 const SIDE_MARGIN: u16 = 2;

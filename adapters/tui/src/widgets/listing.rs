@@ -7,8 +7,8 @@ use ratatui::text::Span;
 
 use super::row::{Highlight, Row, SourceLine};
 use super::text::{Wrap, display_width, sanitize, slice_columns, wrap_ranges};
-use crate::syntax::HighlightedCode;
 use crate::theme::styles;
+use crate::widgets::syntax::HighlightedCode;
 
 /// A gutter is left out if it would leave the text fewer columns than this.
 const MIN_TEXT_WIDTH: usize = 4;

@@ -3,5 +3,6 @@
 pub(crate) mod diff;
 pub(crate) mod listing;
 pub(crate) mod row;
+pub(crate) mod syntax;
 pub(crate) mod text;
 pub(crate) mod text_field;

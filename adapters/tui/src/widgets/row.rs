@@ -9,7 +9,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::text::{display_width, draw_line};
-use crate::syntax::HighlightedCode;
+use crate::widgets::syntax::HighlightedCode;
 
 /// A row that is ready to draw. Its highlights are kept apart from its text, so that syntax colours can arrive later
 /// without a new layout.

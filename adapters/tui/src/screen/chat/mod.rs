@@ -33,7 +33,7 @@ use crate::effect::{ChatEffect, ChatResult, DraftNumber, Effect, Effects, Histor
 use crate::input::Input;
 use crate::keys::AppCommand;
 use crate::state::{SessionState, WorkspaceState};
-use crate::syntax::HighlightedCode;
+use crate::widgets::syntax::HighlightedCode;
 
 /// One session's state, draft, outbox and panes. Without a session it shows the landing page, and its first prompt
 /// makes one. When the user opens another session in it, the draft and the outbox stay, and the rest starts afresh.

@@ -5,9 +5,9 @@ use ratatui::text::Span;
 use similar::ChangeTag;
 
 use super::words::ChangedWords;
-use crate::syntax::HighlightedCode;
 use crate::theme::styles;
 use crate::widgets::listing::{Entry, Listing};
+use crate::widgets::syntax::HighlightedCode;
 use crate::widgets::text::Wrap;
 
 /// Changed words are marked in only this many lines of one diff, to bound the time that it takes.
