@@ -209,3 +209,14 @@ fn a_later_client_gets_neither_the_first_ones_mode_nor_its_variables() {
     machine.set("OPENAI_API_ENDPOINT", machine.model.url());
     machine.crush(&["run", "go"]).exits(1).says("another $OPENAI_API_ENDPOINT");
 }
+
+#[test]
+fn trust_for_one_run_does_not_cover_a_later_client() {
+    let mut machine = shared(Vec::new());
+    machine.write("crush.json", r#"{"permissions": {"allowed_tools": ["bash"]}}"#);
+    machine.set("CRUSH_TRUST_PROJECT", "1");
+    let mut first = Terminal::start(&machine, &[]);
+    first.shows("What shall we work on");
+    machine.env.retain(|(name, _)| *name != "CRUSH_TRUST_PROJECT");
+    machine.crush(&["run", "go"]).exits(1).says("another $CRUSH_TRUST_PROJECT");
+}

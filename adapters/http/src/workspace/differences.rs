@@ -19,6 +19,8 @@ const MAX_NAMED_VARIABLES: usize = 5;
 const TERMINAL_PREFIXES: &str = "_ ALACRITTY_ COLOR COLUMNS CRUSH_CLIENT_ CRUSH_SERVER_ GHOSTTY_ GNOME_ GPG_TTY ITERM_ \
     KITTY_ KONSOLE_ LINES OLDPWD PWD SHLVL SSH_C SSH_TTY STARSHIP_ STY TERM TMUX VSCODE_ VTE_ WEZTERM_ WINDOW WT_ \
     XDG_SESSION_ ZELLIJ";
+/// The variable with which one client trusts the project's config.
+const TRUST_VARIABLE: &str = "CRUSH_TRUST_PROJECT";
 /// The suffixes of variables that point a known provider at another address.
 const ENDPOINT_SUFFIXES: [&str; 3] = ["ANTHROPIC_API_ENDPOINT", "GEMINI_API_ENDPOINT", "OPENAI_API_ENDPOINT"];
 
@@ -54,12 +56,15 @@ pub(super) fn check_compatible(
     Ok(())
 }
 
-/// The warnings for our own client. It is refused if its prompts would go to another address than it expects.
+/// The warnings for our own client. It is refused if its prompts would go to another address than it expects, or
+/// would run under config that only another client has trusted.
 pub(crate) async fn warnings(workspace: &HostedWorkspace, request: &JoinRequest) -> ApiResult<Vec<String>> {
     let mut warnings = flag_warnings(workspace, request).await?;
     let changes = variable_changes(&workspace.engine, &request.env);
     let mut names: Vec<String> = changes.into_iter().map(|change| change.name).collect();
-    if let Some(name) = names.iter().find(|name| is_endpoint_variable(name)) {
+    let is_trusted_for_one_run = workspace.engine.environment().get(TRUST_VARIABLE).is_some();
+    let must_match = |name: &str| is_endpoint_variable(name) || (name == TRUST_VARIABLE && is_trusted_for_one_run);
+    if let Some(name) = names.iter().find(|name| must_match(name)) {
         return Err(ApiError::conflict(format!(
             "the workspace is already open with another ${name}; close its other clients, or work without the server"
         )));
