@@ -1,5 +1,6 @@
 //! Tests of undo, redo and rewind from the command line.
 
+mod attributes;
 mod coverage;
 mod crashes;
 mod git;

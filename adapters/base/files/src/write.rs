@@ -33,7 +33,7 @@ pub fn is_write_conflict(error: &io::Error) -> bool {
 
 /// Gives the file at `path` this content, in one step: a reader or a crash finds the old or the new.
 ///
-/// Links stay links, and an existing file keeps its owner where we may.
+/// Links stay links, and an existing file keeps its owner and its extended attributes where we may.
 /// A file that we may not write is refused, although its folder would let us replace it.
 pub fn replace(path: &Path, content: &[u8], visibility: Visibility) -> io::Result<()> {
     let path = crate::resolve(&std::path::absolute(path)?)?;
@@ -97,6 +97,7 @@ fn write(path: &Path, expected: Expected<'_>, content: &[u8], visibility: Visibi
             return overwrite(&file, metadata.len(), content);
         }
         platform::keep_owner(draft.as_file(), &metadata);
+        platform::keep_attributes(draft.as_file(), path);
         draft.as_file().set_permissions(metadata.permissions())?;
     }
     match expected {

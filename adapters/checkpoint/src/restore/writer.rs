@@ -110,6 +110,7 @@ impl<'a> Writer<'a> {
         let mut temp_file = with_path(path, crush_files::draft_in(folder, Visibility::OwnerOnly))?;
         if let Some(existing) = &existing {
             crush_files::keep_owner(temp_file.as_file(), existing);
+            crush_files::keep_attributes(temp_file.as_file(), path);
         }
         with_path(path, temp_file.write_all(content))?;
         with_path(path, set_file_mode(temp_file.as_file(), mode))?;

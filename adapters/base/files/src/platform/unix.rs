@@ -40,6 +40,35 @@ pub fn keep_owner(file: &File, former: &Metadata) {
     let _ = std::os::unix::fs::fchown(file, Some(former.uid()), Some(former.gid()));
 }
 
+/// Tries to give `file` the extended attributes of the file that it replaces. On Linux those include the access control
+/// list. An attribute that only root may set is left out.
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+pub fn keep_attributes(file: &File, former: &Path) {
+    use rustix::buffer::spare_capacity;
+    use rustix::fs::{XattrFlags, fsetxattr, lgetxattr, llistxattr};
+
+    /// This is Linux's limit for the list of names, and for one value.
+    const MAX_BYTES: usize = 64 << 10;
+
+    let mut names = Vec::with_capacity(MAX_BYTES);
+    if llistxattr(former, spare_capacity(&mut names)).is_err() {
+        return;
+    }
+    for name in names.split(|byte| *byte == 0) {
+        // The kernel too takes a program's privileges away when it is rewritten.
+        if name.is_empty() || name == b"security.capability" {
+            continue;
+        }
+        let mut value = Vec::with_capacity(MAX_BYTES);
+        if lgetxattr(former, name, spare_capacity(&mut value)).is_ok() {
+            let _ = fsetxattr(file, name, &value, XattrFlags::empty());
+        }
+    }
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+pub fn keep_attributes(_file: &File, _former: &Path) {}
+
 /// Returns the volume and inode numbers that identify the file at `path`, and its number of hard links.
 pub fn inode(_path: &Path, metadata: &Metadata) -> ((u64, u64), u64) {
     ((metadata.dev(), metadata.ino()), metadata.nlink())

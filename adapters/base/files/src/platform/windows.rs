@@ -46,6 +46,8 @@ pub fn owner(_: &Metadata) -> u32 {
 
 pub fn keep_owner(_: &File, _former: &Metadata) {}
 
+pub fn keep_attributes(_: &File, _former: &Path) {}
+
 /// Returns the volume and file numbers that identify the file at `path`, and its number of hard links. A file that
 /// cannot be opened gets a number of its own, made from its path.
 pub fn inode(path: &Path, _: &Metadata) -> ((u64, u64), u64) {
