@@ -39,7 +39,8 @@ fn a_prompt_that_a_crash_left_in_the_queue_waits_for_the_next_prompt() {
 
     machine.crush(&["session", "compact"]).exits(0);
     let mut terminal = Terminal::start(&machine, &["-C"]);
-    terminal.shows("Queue 1").press("!").shows("Shell").send("echo h''ello").shows("hello");
+    // The kill may have come before the saved draft was emptied, so ctrl+u clears the line.
+    terminal.shows("Queue 1").press("\x15").press("!").shows("Shell").send("echo h''ello").shows("hello");
     assert!(eventually(|| machine.crush(&["session", "export"]).stdout.contains("echo h")));
     drop(terminal);
     assert_eq!(machine.model.requests().len(), 2);

@@ -129,11 +129,12 @@ fn provider_line(provider: &Provider) -> String {
 }
 
 fn hook_line(hook: &Hook, env: &Environment) -> String {
-    let mut line = format!("{} = {}", hook.event, secret::scrub(&hook.command, env));
+    let mut line = hook.event.to_string();
     let matcher = hook.matcher.as_str();
     if !matcher.is_empty() {
         line += &format!(" (matcher: {matcher})");
     }
+    line += &format!(" = {}", secret::scrub(&hook.command, env));
     if let Some(timeout) = hook.timeout
         && timeout.as_secs() != DEFAULT_HOOK_SECONDS
     {

@@ -34,7 +34,8 @@ fn clients_are_grouped_by_their_resolved_folder() {
         pluck(&served.api.get("/v1/workspaces"), "/path"),
         json!([machine.project, machine.project.join("sub")])
     );
-    assert!(machine.read("../home/.local/share/crush/projects.json").contains("project"));
+    let projects = machine.home.join(".local/share/crush/projects.json");
+    assert!(crate::kit::eventually(|| std::fs::read_to_string(&projects).is_ok_and(|text| text.contains("project"))));
 }
 
 #[test]

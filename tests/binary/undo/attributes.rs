@@ -3,7 +3,7 @@
 use rustix::fs::{XattrFlags, getxattr, setxattr};
 use serde_json::json;
 
-use super::{session, turn, write};
+use super::{session_command, turn, write};
 use crate::kit::{Machine, Reply};
 
 #[test]
@@ -20,6 +20,6 @@ fn extended_attributes_are_kept() {
 
     turn(&machine, "one", [Reply::call("view", json!({"file_path": "a"})), write("a", "new")]);
     assert_eq!((machine.read("a").as_str(), &label()), ("new", b"mine"));
-    session(&machine, &["undo"]);
+    session_command(&machine, &["undo"]);
     assert_eq!((machine.read("a").as_str(), &label()), ("old", b"mine"));
 }

@@ -24,11 +24,11 @@ impl StoredSessions {
         Self { store, checkpoints, recall }
     }
 
-    /// Gives a session a new title, and returns the title as it was stored.
-    pub async fn rename(&self, session: &SessionId, typed: &str) -> Result<String, Failure> {
-        let title = checked_title(typed)?;
-        self.store.commit(session, vec![Change::Title(title.clone())]).await?;
-        Ok(title)
+    /// Gives a session exactly this title, since a script may expect to read it back. Only a blank one is refused.
+    pub async fn rename(&self, session: &SessionId, title: &str) -> Result<String, Failure> {
+        checked_title(title)?;
+        self.store.commit(session, vec![Change::Title(title.to_owned())]).await?;
+        Ok(title.to_owned())
     }
 
     /// Deletes a session with its checkpoints and its entries in the recall index. The claim proves that no turn is
