@@ -212,7 +212,7 @@ fn a_later_client_gets_neither_the_first_ones_mode_nor_its_variables() {
 
 #[test]
 fn trust_for_one_run_does_not_cover_a_later_client() {
-    let mut machine = shared(Vec::new());
+    let mut machine = machine_using_a_server(Vec::new());
     machine.write("crush.json", r#"{"permissions": {"allowed_tools": ["bash"]}}"#);
     machine.set("CRUSH_TRUST_PROJECT", "1");
     let mut first = Terminal::start(&machine, &[]);

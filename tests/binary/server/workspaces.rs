@@ -35,7 +35,7 @@ fn clients_are_grouped_by_their_resolved_folder() {
         json!([machine.project, machine.project.join("sub")])
     );
     let projects = machine.home.join(".local/share/crush/projects.json");
-    assert!(crate::kit::eventually(|| std::fs::read_to_string(&projects).is_ok_and(|text| text.contains("project"))));
+    assert!(eventually(|| std::fs::read_to_string(&projects).is_ok_and(|text| text.contains("project"))));
 }
 
 #[test]
