@@ -23,7 +23,28 @@ const VENDORS: [(&str, &[&str]); 11] = [
     ("tower-lsp", &["adapters/lsp"]),
 ];
 /// The crates whose top-level modules may not import each other in a cycle.
-const ACYCLIC: [&str; 6] = ["adapters/git", "adapters/headless", "adapters/report", "app/cli", "app/engine", "domain"];
+const ACYCLIC: [&str; 20] = [
+    "adapters/acp",
+    "adapters/checkpoint",
+    "adapters/config",
+    "adapters/desktop",
+    "adapters/git",
+    "adapters/headless",
+    "adapters/http",
+    "adapters/llm",
+    "adapters/lsp",
+    "adapters/mcp",
+    "adapters/metrics",
+    "adapters/report",
+    "adapters/shell",
+    "adapters/store",
+    "adapters/tools",
+    "adapters/tui",
+    "adapters/web",
+    "app/cli",
+    "app/engine",
+    "domain",
+];
 
 fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize().unwrap()
@@ -232,8 +253,11 @@ fn every_test_file_is_part_of_the_suite() {
     let is_a_root = |file: &PathBuf| manifest.contains(&format!("/{}\"", file.strip_prefix(root()).unwrap().display()));
     for file in sources(&tests).into_iter().filter(|file| !is_a_root(file) && !file.starts_with(tests.join("fuzz"))) {
         let module = if file.ends_with("mod.rs") { file.parent().unwrap().to_owned() } else { file.with_extension("") };
-        let parent =
-            ["main.rs", "mod.rs"].map(|name| module.with_file_name(name)).into_iter().find(|it| it.exists()).unwrap();
+        let parent = ["main.rs", "mod.rs"]
+            .map(|name| module.with_file_name(name))
+            .into_iter()
+            .find(|file| file.exists())
+            .unwrap();
         let declaration = format!("mod {};", module.file_name().unwrap().display());
         assert!(std::fs::read_to_string(parent).unwrap().contains(&declaration), "{} never runs", file.display());
     }

@@ -60,7 +60,7 @@ pub struct NewStep {
     /// The call's command, or the tool's name if it runs no command.
     pub summary: String,
     /// The files that the call may write.
-    pub reach: WriteScope,
+    pub scope: WriteScope,
     /// The contents that a file tool is about to write. After a crash, a file that holds one of them is known to be the
     /// tool's work.
     pub planned_contents: Vec<String>,

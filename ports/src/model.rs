@@ -38,7 +38,7 @@ pub type ModelStream = BoxStream<'static, Result<ModelEvent, ModelError>>;
 pub struct ModelRequest<'a> {
     pub endpoint: &'a Endpoint,
     pub model: &'a Model,
-    pub tuning: &'a GenerationParams,
+    pub params: &'a GenerationParams,
     /// The system prompt. It is sent after the endpoint's prefix, in one system message.
     pub system: &'a str,
     pub tools: &'a [ToolSpec],

@@ -87,7 +87,7 @@ async fn checkpoints(home: &Path, files: usize, is_repository: bool) {
         let step = NewStep {
             id: id.clone(),
             summary: "edit".into(),
-            reach: WriteScope::WORKSPACE,
+            scope: WriteScope::WORKSPACE,
             planned_contents: Vec::new(),
         };
         let started = Instant::now();

@@ -129,13 +129,13 @@ pub(crate) fn raw_json<S: Serializer>(json: &str, serializer: S) -> Result<S::Ok
 
 /// Returns one of the user's `provider_options`, or null if it is not set.
 pub(crate) fn provider_option<'a>(request: &ModelRequest<'a>, name: &str) -> &'a Value {
-    request.tuning.sampling.provider_options.get(name).unwrap_or(&Value::Null)
+    request.params.sampling.provider_options.get(name).unwrap_or(&Value::Null)
 }
 
 /// Logs the `provider_options` that this API does not use. They are not errors, because options are layered across
 /// providers.
 pub(crate) fn warn_of_unused_options(request: &ModelRequest<'_>, is_used: impl Fn(&str) -> bool) {
-    for name in request.tuning.sampling.provider_options.keys() {
+    for name in request.params.sampling.provider_options.keys() {
         if name != "extra_body" && !is_used(name) {
             tracing::warn!(provider = request.endpoint.provider, name, "no such provider option; try extra_body");
         }

@@ -89,7 +89,7 @@ impl Invocation for PlannedDownload {
         let failed = |error| write_error(path, &error);
         let folder = path.parent().unwrap_or(path);
         fs::create_dir_all(folder).map_err(failed)?;
-        let mut draft = crush_files::draft_in(folder, crush_files::Visibility::Usual).map_err(failed)?;
+        let mut draft = crush_files::draft_in(folder, crush_files::Visibility::Normal).map_err(failed)?;
         if let Ok(replaced) = path.metadata() {
             draft.as_file().set_permissions(replaced.permissions()).map_err(failed)?;
         }

@@ -94,7 +94,7 @@ async fn each_vendor_is_told_to_reason_in_its_own_way() {
         case.endpoint.provider = provider.into();
         case.model.id = model.into();
         case.model.can_reason = true;
-        case.tuning = GenerationParams { effort: effort.map(String::from), think, ..GenerationParams::default() };
+        case.params = GenerationParams { effort: effort.map(String::from), think, ..GenerationParams::default() };
         assert_eq!(case.settings().await, expected, "{name}");
     }
 }
@@ -104,10 +104,10 @@ async fn sampling_goes_to_the_models_that_take_it() {
     let sampling =
         json!({"temperature": 0.0, "top_p": 0.5, "top_k": 4, "frequency_penalty": 1.0, "presence_penalty": 2.0});
     let mut case = Case::new(Llamacpp);
-    case.tuning = GenerationParams {
+    case.params = GenerationParams {
         max_tokens: Some(9),
         sampling: serde_json::from_value(sampling.clone()).unwrap(),
-        ..case.tuning
+        ..case.params
     };
     let mut expected = sampling;
     expected["max_tokens"] = 9.into();
@@ -148,7 +148,7 @@ async fn provider_options_reach_the_types_that_have_them() {
         ),
     ] {
         let mut case = Case::new(kind);
-        case.tuning.effort = Some("high".into());
+        case.params.effort = Some("high".into());
         case.set_options(options.clone());
         assert_eq!(case.settings().await, expected, "{kind:?}");
         case.tools.clear();

@@ -232,7 +232,7 @@ async fn headers_carry_the_key_only_when_there_is_one(mut case: Case<'_>) {
 }
 
 async fn extra_body_overrides_other_fields(mut case: Case<'_>) {
-    case.tuning.max_tokens = Some(5);
+    case.params.max_tokens = Some(5);
     case.endpoint.extra_body = serde_json::from_value(json!({"a": 1, "b": 1, "messages": []})).unwrap();
     let ours = ["max_tokens", "max_output_tokens", "generationConfig", "store", "prompt_cache_key"];
     case.endpoint.extra_body.extend(ours.map(|key| (key.into(), Value::Null)));

@@ -33,8 +33,8 @@ async fn a_signature_goes_back_on_its_call_and_another_models_call_is_marked_as_
 async fn thinking_is_a_level_or_a_budget_by_generation() {
     let mut case = Case::of(ProviderType::Google, "gemini-3-pro");
     case.model.can_reason = true;
-    case.tuning.effort = Some("low".into());
-    case.tuning.sampling.top_k = Some(3);
+    case.params.effort = Some("low".into());
+    case.params.sampling.top_k = Some(3);
     let config = |thinking| json!({"generationConfig": {"topK": 3, "thinkingConfig": thinking}});
     assert_eq!(case.settings().await, config(json!({"includeThoughts": true, "thinkingLevel": "LOW"})));
     case.model.id = "gemini-2.5-pro".into();

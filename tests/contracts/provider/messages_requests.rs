@@ -78,9 +78,9 @@ async fn each_generation_is_asked_to_think_in_the_way_that_it_takes() {
     ] {
         let mut case = Case::on(Api::Messages);
         case.model.id = id.into();
-        case.tuning = GenerationParams { effort: level.map(String::from), think, ..GenerationParams::default() };
-        case.tuning.sampling.temperature = Some(0.5);
-        case.tuning.sampling.presence_penalty = Some(1.0);
+        case.params = GenerationParams { effort: level.map(String::from), think, ..GenerationParams::default() };
+        case.params.sampling.temperature = Some(0.5);
+        case.params.sampling.presence_penalty = Some(1.0);
         expected["max_tokens"] = 4096.into();
         assert_eq!(case.settings().await, expected, "{id}");
     }
@@ -118,7 +118,7 @@ async fn budget_thinking_is_off_while_a_loop_without_a_signed_block_is_open() {
         (vec![step(&signed, "a")], false, false),
     ] {
         let mut case = Case::on(Api::Messages);
-        case.tuning.think = true;
+        case.params.think = true;
         case.set_options(json!({"send_reasoning": sends_reasoning}));
         case.history.extend(steps.concat());
         let body = case.sent().await.body;

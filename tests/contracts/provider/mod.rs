@@ -29,7 +29,7 @@ struct Case<'a> {
     models: HttpModels,
     endpoint: Endpoint,
     model: Model,
-    tuning: GenerationParams,
+    params: GenerationParams,
     tools: Vec<ToolSpec>,
     history: Vec<Entry<'a>>,
     one_off: bool,
@@ -68,7 +68,7 @@ impl Case<'_> {
             server,
             models: HttpModels::default(),
             model: Model { id: "m".into(), ..Model::default() },
-            tuning: GenerationParams::default(),
+            params: GenerationParams::default(),
             tools: vec![tool],
             history: vec![user("Hi")],
             one_off: false,
@@ -94,14 +94,14 @@ impl Case<'_> {
     }
 
     fn set_options(&mut self, options: Value) {
-        self.tuning.sampling.provider_options = serde_json::from_value(options).unwrap();
+        self.params.sampling.provider_options = serde_json::from_value(options).unwrap();
     }
 
     async fn stream(&self) -> Result<ModelStream, ModelError> {
         let request = ModelRequest {
             endpoint: &self.endpoint,
             model: &self.model,
-            tuning: &self.tuning,
+            params: &self.params,
             system: "Be brief.",
             tools: &self.tools,
             history: &self.history,

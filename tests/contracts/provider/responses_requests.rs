@@ -26,9 +26,9 @@ async fn encrypted_reasoning_goes_back_before_the_calls_that_followed_it() {
 #[tokio::test]
 async fn a_reasoning_model_gets_an_effort_and_any_other_gets_sampling() {
     let mut case = Case::of(ProviderType::Openai, "gpt-5");
-    case.tuning.effort = Some("low".into());
-    case.tuning.sampling.temperature = Some(0.5);
-    case.tuning.max_tokens = Some(99);
+    case.params.effort = Some("low".into());
+    case.params.sampling.temperature = Some(0.5);
+    case.params.max_tokens = Some(99);
     case.set_options(json!({"service_tier": "flex", "text_verbosity": "low"}));
     let mut expected = json!({
         "store": false,

@@ -26,7 +26,7 @@ static RECORDS: OnceLock<PathBuf> = OnceLock::new();
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Visibility {
     /// An existing file keeps its mode, and a new one gets the mode that the umask allows.
-    Usual,
+    Normal,
     /// Only the file's owner may read or write it.
     OwnerOnly,
 }
@@ -42,7 +42,7 @@ pub struct Draft {
 pub fn draft_in(folder: &Path, visibility: Visibility) -> io::Result<Draft> {
     let mode = match visibility {
         Visibility::OwnerOnly => 0o600,
-        Visibility::Usual => 0o666,
+        Visibility::Normal => 0o666,
     };
     let mut options = platform::no_follow_options(mode);
     options.write(true).create_new(true);

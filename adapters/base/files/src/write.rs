@@ -49,7 +49,7 @@ pub fn replace_if_unchanged(path: &Path, before: Option<&[u8]>, content: &[u8]) 
         Some(before) => Expected::Content(before),
         None => Expected::NoFile,
     };
-    write(&path, expected, content, Visibility::Usual)?;
+    write(&path, expected, content, Visibility::Normal)?;
     platform::sync_folder(folder_of(&path)?);
     Ok(())
 }
@@ -196,7 +196,7 @@ mod tests {
         fs::set_permissions(&target, Permissions::from_mode(0o751)).unwrap();
         std::os::unix::fs::symlink("run.sh", &link).unwrap();
 
-        replace(&link, b"new", Visibility::Usual).unwrap();
+        replace(&link, b"new", Visibility::Normal).unwrap();
 
         assert_eq!(fs::read(&target).unwrap(), b"new");
         assert!(link.is_symlink());
@@ -250,7 +250,7 @@ mod tests {
         fs::write(&first, "middling").unwrap();
         fs::hard_link(&first, &second).unwrap();
         for content in ["much, much longer", "short"] {
-            replace(&first, content.as_bytes(), Visibility::Usual).unwrap();
+            replace(&first, content.as_bytes(), Visibility::Normal).unwrap();
             assert_eq!(fs::read_to_string(&second).unwrap(), content);
         }
         assert_eq!(fs::read_dir(temp.path()).unwrap().count(), 2);

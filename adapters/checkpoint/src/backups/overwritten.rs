@@ -41,7 +41,7 @@ impl<'a> Overwritten<'a> {
     /// Writes a version of `path` that is no longer on disk, and returns where it went.
     pub(crate) fn write(&self, path: &Path, content: &[u8]) -> io::Result<PathBuf> {
         let place = self.place(path, Some(disk::id_of(content)))?;
-        crush_files::replace(&place, content, crush_files::Visibility::Usual)?;
+        crush_files::replace(&place, content, crush_files::Visibility::Normal)?;
         Ok(place)
     }
 

@@ -98,7 +98,7 @@ impl Batch<'_> {
         if self.replaced.content(id).is_none() {
             let contents = self.replaced.folder.join(CONTENTS);
             crush_files::create_private_dir(&contents)?;
-            let mut temp_file = crush_files::draft_in(&contents, Visibility::Usual)?;
+            let mut temp_file = crush_files::draft_in(&contents, Visibility::Normal)?;
             temp_file.write_all(content)?;
             temp_file.persist(&shared)?;
         }

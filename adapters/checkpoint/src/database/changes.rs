@@ -29,7 +29,7 @@ struct ChangeRow {
 
 impl From<ChangeRow> for Observation {
     fn from(row: ChangeRow) -> Self {
-        let alteration = PathChange {
+        let change = PathChange {
             path: path_of(row.path),
             before: decode_node(&row.before),
             after: decode_node(&row.after),
@@ -39,7 +39,7 @@ impl From<ChangeRow> for Observation {
             is_ignored: row.is_ignored,
         };
         Self {
-            alteration,
+            change,
             before_id: row.before_id.map(i64::cast_unsigned),
             after_id: row.after_id.map(i64::cast_unsigned),
             is_older: row.is_older,
@@ -80,7 +80,7 @@ impl<'a> ChangeTable<'a> {
     /// Sets what a step did to a path. A path that ended as it began has no row. `awaited` is the step of a file tool
     /// that was writing the path when a scan found the change.
     pub(crate) fn put_observation(&mut self, step: i64, seen: &Observation, awaited: Option<i64>) -> Result<(), Error> {
-        let change = &seen.alteration;
+        let change = &seen.change;
         if seen.is_empty() {
             diesel::delete(alterations::table.find((step, bytes_of(&change.path)))).execute(self.connection)?;
             return Ok(());
@@ -105,12 +105,12 @@ impl<'a> ChangeTable<'a> {
 
     /// Adds a later change to what a step did to a path.
     pub(crate) fn add_observation(&mut self, step: i64, next: &Observation, awaited: Option<i64>) -> Result<(), Error> {
-        let earlier = alterations::table.find((step, bytes_of(&next.alteration.path)));
+        let earlier = alterations::table.find((step, bytes_of(&next.change.path)));
         let Some(earlier) = earlier.first::<ChangeRow>(self.connection).optional()? else {
             return self.put_observation(step, next, awaited);
         };
         let mut so_far = Observation::from(earlier);
-        so_far.alteration.append(&next.alteration);
+        so_far.change.append(&next.change);
         so_far.after_id = next.after_id;
         so_far.is_older = next.is_older;
         self.put_observation(step, &so_far, None)
@@ -139,10 +139,10 @@ impl<'a> ChangeTable<'a> {
         let by_name = steps::table.filter(steps::id.ge(first).and(steps::root.is_null()));
         let mut writes = KnownWrites::default();
         for (step, is_open) in by_name.select((steps::id, steps::is_open)).load::<(i64, bool)>(self.connection)? {
-            for Observation { alteration, .. } in self.observations(step)? {
-                let is_unknown = is_open && alteration.after == Node::NoCopy;
-                let after = if is_unknown { None } else { Some(alteration.after) };
-                writes.add(alteration.path, KnownWrite { step, before: alteration.before, after });
+            for Observation { change, .. } in self.observations(step)? {
+                let is_unknown = is_open && change.after == Node::NoCopy;
+                let after = if is_unknown { None } else { Some(change.after) };
+                writes.add(change.path, KnownWrite { step, before: change.before, after });
             }
         }
         Ok(writes)

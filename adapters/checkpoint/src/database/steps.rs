@@ -199,8 +199,8 @@ impl<'a> StepTable<'a> {
         // A step that counts as scanned is never taken for a recent write of a file tool.
         let start = StepStart::by_name(&step.id, &step.summary, workspace);
         let row = self.open_step(&StepStart { root: Some(workspace), is_job: step.is_job(), ..start })?;
-        for alteration in &step.changes {
-            let observation = Observation { alteration: alteration.clone(), ..Observation::default() };
+        for change in &step.changes {
+            let observation = Observation { change: change.clone(), ..Observation::default() };
             ChangeTable::new(self.connection).put_observation(row, &observation, None)?;
         }
         HeadTable::new(self.connection).set_head_moves(row, &step.head_moves)?;

@@ -64,15 +64,15 @@ impl FileToolRecorder {
     pub(super) fn finish(&self, tool: &StartedFileTool, report: &CallReport) -> Result<(), Error> {
         let StartedFileTool { row, first_concurrent } = *tool;
         self.database.transaction(|database| {
-            for Observation { mut alteration, .. } in database.changes().observations(row)? {
-                alteration.after = database.blobs().add_snapshot(&disk::snapshot(&alteration.path))?;
-                let hook_may_explain = report.has_hooks
-                    && !database.changes().has_other_writer(row, first_concurrent, &alteration.path)?;
-                alteration.is_doubtful = !matches_report(&alteration, report, hook_may_explain);
-                if !alteration.is_doubtful {
-                    database.changes().reclaim(row, &alteration)?;
+            for Observation { mut change, .. } in database.changes().observations(row)? {
+                change.after = database.blobs().add_snapshot(&disk::snapshot(&change.path))?;
+                let hook_may_explain =
+                    report.has_hooks && !database.changes().has_other_writer(row, first_concurrent, &change.path)?;
+                change.is_doubtful = !matches_report(&change, report, hook_may_explain);
+                if !change.is_doubtful {
+                    database.changes().reclaim(row, &change)?;
                 }
-                put(database, row, alteration)?;
+                put(database, row, change)?;
             }
             database.steps().close_step(row)
         })?;
@@ -91,12 +91,12 @@ impl FileToolRecorder {
                 if !database.steps().close_step(step.row)? || step.id.session.0.is_empty() {
                     return Ok(());
                 }
-                for Observation { alteration, .. } in database.changes().observations(step.row)? {
-                    let after = database.blobs().add_snapshot(&disk::snapshot(&alteration.path))?;
+                for Observation { change, .. } in database.changes().observations(step.row)? {
+                    let after = database.blobs().add_snapshot(&disk::snapshot(&change.path))?;
                     let is_planned = after.content().is_some_and(|content| self.leases.was_planned(step.row, content));
-                    let is_new_folder = after.is_folder() && alteration.before == Node::Absent;
+                    let is_new_folder = after.is_folder() && change.before == Node::Absent;
                     let is_doubtful = !is_planned && !is_new_folder;
-                    put(database, step.row, PathChange { after, is_doubtful, ..alteration })?;
+                    put(database, step.row, PathChange { after, is_doubtful, ..change })?;
                 }
                 Ok(())
             })?;
@@ -129,20 +129,20 @@ impl FileToolRecorder {
 }
 
 /// Stores a change to a path that the step has named.
-fn put(database: &mut Database, row: i64, alteration: PathChange) -> Result<(), Error> {
-    let alteration = PathChange { is_by_name: true, ..alteration };
-    database.changes().put_observation(row, &Observation { alteration, ..Observation::default() }, None)
+fn put(database: &mut Database, row: i64, change: PathChange) -> Result<(), Error> {
+    let change = PathChange { is_by_name: true, ..change };
+    database.changes().put_observation(row, &Observation { change, ..Observation::default() }, None)
 }
 
 /// Whether the file went from what the tool read to what the tool wrote, as far as the tool has told.
-fn matches_report(alteration: &PathChange, report: &CallReport, hook_may_explain: bool) -> bool {
+fn matches_report(change: &PathChange, report: &CallReport, hook_may_explain: bool) -> bool {
     if report.has_failed {
-        return alteration.after.is_folder();
+        return change.after.is_folder();
     }
-    let edits: Vec<_> = report.edits.iter().filter(|edit| edit.path == alteration.path).collect();
+    let edits: Vec<_> = report.edits.iter().filter(|edit| edit.path == change.path).collect();
     let Some((first, last)) = edits.first().zip(edits.last()) else { return true };
-    let starts_right = alteration.before.content().is_none_or(|id| id == id_of(first.before.as_bytes()));
-    let ends_right = match alteration.after.content() {
+    let starts_right = change.before.content().is_none_or(|id| id == id_of(first.before.as_bytes()));
+    let ends_right = match change.after.content() {
         Some(id) => id == id_of(last.after.as_bytes()),
         None => last.after.is_empty(),
     };

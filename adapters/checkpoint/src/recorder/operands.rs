@@ -68,12 +68,12 @@ pub(super) fn record(
             continue;
         }
         let after = Operand::read(before.path.clone(), MAX_SCANNED_BYTES);
-        let alteration = PathChange::new(
+        let change = PathChange::new(
             &before.path,
             database.blobs().add_snapshot(&before.snapshot)?,
             database.blobs().add_snapshot(&after.snapshot)?,
         );
-        let seen = Observation { alteration, before_id: before.file_id, after_id: after.file_id, is_older: false };
+        let seen = Observation { change, before_id: before.file_id, after_id: after.file_id, is_older: false };
         database.changes().put_observation(row, &seen, None)?;
     }
     Ok(())

@@ -15,9 +15,9 @@ use crate::file_stat::{CLOCK_TICK, FileStat};
 /// file for the command.
 pub(super) fn doubt_new_contents(database: &mut Database, step: &OpenStepRow) -> Result<(), Error> {
     let observations = database.changes().observations(step.row)?;
-    let old_contents: HashSet<_> = observations.iter().filter_map(|seen| seen.alteration.before.content()).collect();
+    let old_contents: HashSet<_> = observations.iter().filter_map(|seen| seen.change.before.content()).collect();
     for seen in observations {
-        let PathChange { path, before, after, .. } = &seen.alteration;
+        let PathChange { path, before, after, .. } = &seen.change;
         let Some(stat) = FileStat::at(path) else { continue };
         let has_new_content = matches!(after, Node::File { content, .. } if !old_contents.contains(content));
         let is_written = stat.bytes > 0 && stat.modified_at >= step.began_at - CLOCK_TICK;
@@ -41,12 +41,12 @@ pub(super) fn doubt_new_contents(database: &mut Database, step: &OpenStepRow) ->
 /// go without a write.
 pub(super) fn disclaim_head_moves(database: &mut Database, row: i64) -> Result<(), Error> {
     let observations = database.changes().observations(row)?;
-    let has_other_writer = observations.iter().any(|seen| seen.alteration.is_doubtful);
+    let has_other_writer = observations.iter().any(|seen| seen.change.is_doubtful);
     let mut own_moves = Vec::new();
     for moved in database.heads().head_moves(row)? {
         if moved.is_checkout() {
-            for seen in observations.iter().filter(|seen| seen.alteration.path.starts_with(&moved.repository)) {
-                database.changes().mark_doubtful(row, &seen.alteration.path)?;
+            for seen in observations.iter().filter(|seen| seen.change.path.starts_with(&moved.repository)) {
+                database.changes().mark_doubtful(row, &seen.change.path)?;
             }
         } else if !moved.changes_commit() && !has_other_writer {
             own_moves.push(moved);

@@ -72,7 +72,7 @@ impl Recorder {
 
     fn try_to_begin(&self, step: &NewStep, should_stop: ShouldStop<'_>) -> Result<Coverage, Error> {
         let generation = self.database.generation()?;
-        let (work, coverage) = match &step.reach {
+        let (work, coverage) = match &step.scope {
             WriteScope::Workspace { moved } => {
                 let (command, coverage) = self.commands.begin(step, moved, should_stop)?;
                 (StepWork::Command(command), coverage)

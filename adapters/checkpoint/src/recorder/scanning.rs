@@ -238,22 +238,22 @@ fn credit_all(database: &mut Database, candidates: &[Candidate], changes: &[Chan
     }
     for Candidate { stored, step, .. } in candidates {
         let writes = database.changes().known_writes(stored.first_unscanned)?;
-        for change in changes {
-            let writer = writes.writer_of(&change.alteration);
+        for found in changes {
+            let writer = writes.writer_of(&found.change);
             let open = candidates.iter().map(|candidate| &candidate.step);
-            let Some(certainty) = checkpoint::attribute_change(step, open, &change.alteration.path, writer) else {
+            let Some(certainty) = checkpoint::attribute_change(step, open, &found.change.path, writer) else {
                 continue;
             };
-            let alteration = PathChange {
+            let change = PathChange {
                 is_shared: certainty.is_shared,
                 is_doubtful: certainty.is_doubtful,
-                ..change.alteration.clone()
+                ..found.change.clone()
             };
             let seen = Observation {
-                alteration,
-                before_id: change.before_id,
-                after_id: change.after.map(|stat| stat.file_id()),
-                is_older: change.after.is_some_and(|stat| stat.is_older_than(stored.began_at)),
+                change,
+                before_id: found.before_id,
+                after_id: found.after.map(|stat| stat.file_id()),
+                is_older: found.after.is_some_and(|stat| stat.is_older_than(stored.began_at)),
             };
             let awaited = if let Writer::Awaited(row) = writer { Some(row) } else { None };
             database.changes().add_observation(stored.row, &seen, awaited)?;

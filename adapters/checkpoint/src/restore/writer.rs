@@ -99,7 +99,7 @@ impl<'a> Writer<'a> {
             // have linked it to somebody else's file, so then it is replaced.
             if write.is_by_name && name_count > 1 && !existing.permissions().readonly() {
                 let _lock = lock_if_unchanged(write)?;
-                with_path(path, crush_files::replace(path, content, Visibility::Usual))?;
+                with_path(path, crush_files::replace(path, content, Visibility::Normal))?;
                 return with_path(path, set_mode(path, mode.into()));
             }
             let first_name = self.first_names.entry((inode, write.after)).or_insert_with(|| path.clone());

@@ -182,10 +182,9 @@ fn change_of(finding: Finding) -> Option<Change> {
     let after = new.map_or(Node::Absent, |(entry, _)| entry.node);
     // A file that the command itself has added to the ignore rules is still the user's work.
     let tracking = old.or(new.map(|(entry, _)| entry))?.tracking;
-    let alteration =
-        PathChange { is_ignored: tracking == Tracking::IgnoredFile, ..PathChange::new(path, before, after) };
-    if alteration.is_empty() && !after.is_folder() {
+    let change = PathChange { is_ignored: tracking == Tracking::IgnoredFile, ..PathChange::new(path, before, after) };
+    if change.is_empty() && !after.is_folder() {
         return None;
     }
-    Some(Change { alteration, before_id: old.map(|old| old.file_id), after: new.map(|(_, stat)| stat) })
+    Some(Change { change, before_id: old.map(|old| old.file_id), after: new.map(|(_, stat)| stat) })
 }

@@ -22,7 +22,7 @@ pub(crate) struct ScanOptions<'a> {
 
 /// What a scan found at one path.
 pub(crate) struct Change {
-    pub alteration: PathChange,
+    pub change: PathChange,
     pub before_id: Option<FileId>,
     pub after: Option<FileStat>,
 }

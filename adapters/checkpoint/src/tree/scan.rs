@@ -92,8 +92,8 @@ impl Tree {
         let Scan { findings, unfollowed, has_new_links, .. } = scan;
         self.has_baseline = true;
         let mut changes = contents.read(self, findings)?;
-        for alteration in unfollowed {
-            changes.push(Change { alteration, before_id: None, after: None });
+        for change in unfollowed {
+            changes.push(Change { change, before_id: None, after: None });
         }
         Ok((changes, has_new_links))
     }

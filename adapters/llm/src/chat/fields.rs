@@ -64,9 +64,9 @@ pub(super) fn for_request(request: &ModelRequest<'_>) -> Fields {
 
     let is_local = matches!(provider_type, Ollama | Llamacpp | Lmstudio | Omlx);
     if is_openai_reasoning_model(model) && !is_local {
-        fields.set("max_completion_tokens", request.tuning.max_tokens);
+        fields.set("max_completion_tokens", request.params.max_tokens);
     } else {
-        fields.set("max_tokens", request.tuning.max_tokens);
+        fields.set("max_tokens", request.params.max_tokens);
         set_sampling(&mut fields, request);
     }
     vendors::set_reasoning(&mut fields, request);
@@ -82,7 +82,7 @@ pub(crate) fn is_openai_reasoning_model(id: &str) -> bool {
 }
 
 fn set_sampling(fields: &mut Fields, request: &ModelRequest<'_>) {
-    let sampling = &request.tuning.sampling;
+    let sampling = &request.params.sampling;
     fields.set("temperature", sampling.temperature);
     fields.set("top_p", sampling.top_p);
     // `top_k` is not part of the API, and strict servers refuse it.

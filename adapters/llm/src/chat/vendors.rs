@@ -75,9 +75,9 @@ fn switches(request: &ModelRequest<'_>) -> &'static [Switch] {
 
 /// Sets the fields that tell this vendor whether to reason, and how hard.
 pub(super) fn set_reasoning(fields: &mut Fields, request: &ModelRequest<'_>) {
-    let think = request.tuning.think;
+    let think = request.params.think;
     let can_reason = request.model.can_reason;
-    let effort = provider_option(request, "reasoning_effort").as_str().or(request.tuning.effort.as_deref());
+    let effort = provider_option(request, "reasoning_effort").as_str().or(request.params.effort.as_deref());
     let is_on = think || effort.is_some_and(|effort| effort != "none");
     let thinking_type = if is_on { "enabled" } else { "disabled" };
 

@@ -61,9 +61,9 @@ fn path(endpoint: &Endpoint, model: &str) -> Result<String, ProviderError> {
 
 fn fields(request: &ModelRequest<'_>, model: &str) -> Fields {
     body::warn_of_unused_options(request, |name| KNOWN_OPTIONS.contains(&name));
-    let sampling = &request.tuning.sampling;
+    let sampling = &request.params.sampling;
     let mut generation = Fields::default();
-    generation.set("maxOutputTokens", request.tuning.max_tokens);
+    generation.set("maxOutputTokens", request.params.max_tokens);
     generation.set("temperature", sampling.temperature);
     generation.set("topP", sampling.top_p);
     generation.set("topK", sampling.top_k);
@@ -81,7 +81,7 @@ fn fields(request: &ModelRequest<'_>, model: &str) -> Fields {
 /// Gemini 2 takes a budget of tokens, and later models take a level. A request with both is refused.
 fn thinking_config(request: &ModelRequest<'_>, model: &str) -> Option<Fields> {
     let configured = provider_option(request, "thinking_config");
-    if !request.model.can_reason && !request.tuning.think && configured.is_null() {
+    if !request.model.can_reason && !request.params.think && configured.is_null() {
         return None;
     }
     let mut config = Fields::default();
@@ -91,7 +91,7 @@ fn thinking_config(request: &ModelRequest<'_>, model: &str) -> Option<Fields> {
         config.set("thinkingBudget", budget.clone());
     } else if level.is_none() && model.starts_with("gemini-2") {
         config.set("thinkingBudget", DEFAULT_THINKING_BUDGET);
-    } else if let Some(level) = level.or(request.tuning.effort.as_deref()) {
+    } else if let Some(level) = level.or(request.params.effort.as_deref()) {
         config.set("thinkingLevel", level.to_uppercase());
     }
     Some(config)

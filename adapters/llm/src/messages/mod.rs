@@ -114,7 +114,7 @@ fn fields(request: &ModelRequest<'_>, thinking: &Thinking<'_>) -> Fields {
         fields.set("output_config", json!({"effort": effort}));
     }
     if thinking.allows_sampling {
-        let sampling = &request.tuning.sampling;
+        let sampling = &request.params.sampling;
         fields.set("temperature", sampling.temperature);
         fields.set("top_p", sampling.top_p);
         fields.set("top_k", sampling.top_k);
@@ -133,7 +133,7 @@ fn fields(request: &ModelRequest<'_>, thinking: &Thinking<'_>) -> Fields {
 
 /// Thinking counts towards the limit, so a limit that the budget would use up is raised to leave room for an answer.
 fn max_tokens(request: &ModelRequest<'_>, thinking: &Thinking<'_>) -> u64 {
-    let limit = request.tuning.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS);
+    let limit = request.params.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS);
     match thinking.budget() {
         Some(budget) if limit <= budget => limit.saturating_add(budget),
         _ => limit,

@@ -41,10 +41,10 @@ impl<'a> Thinking<'a> {
         let is_adaptive_only =
             version.is_some_and(|version| version >= ADAPTIVE_ONLY_SINCE) || request.model.id.contains("mythos");
 
-        let chosen_effort = provider_option(request, "effort").as_str().or(request.tuning.effort.as_deref());
+        let chosen_effort = provider_option(request, "effort").as_str().or(request.params.effort.as_deref());
         let effort = chosen_effort.filter(|effort| *effort != "none");
         let budget = provider_option(request, "thinking")["budget_tokens"].as_u64();
-        let is_wanted = request.tuning.think || budget.is_some();
+        let is_wanted = request.params.think || budget.is_some();
         let prefers_adaptive = supports_adaptive && effort.is_some() && budget.is_none();
         let mut mode = if (is_adaptive_only && is_wanted) || prefers_adaptive {
             Mode::Adaptive

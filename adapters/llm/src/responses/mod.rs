@@ -82,7 +82,7 @@ fn fields(request: &ModelRequest<'_>, is_reasoning_model: bool) -> Fields {
     fields.set("model", request.model.id.as_str());
     fields.set("stream", true);
     fields.set("store", false);
-    if let Some(limit) = request.tuning.max_tokens {
+    if let Some(limit) = request.params.max_tokens {
         fields.set("max_output_tokens", limit.max(MIN_OUTPUT_TOKENS));
     }
     if !request.session.is_empty() && !request.one_off {
@@ -95,8 +95,8 @@ fn fields(request: &ModelRequest<'_>, is_reasoning_model: bool) -> Fields {
         fields.set("reasoning", reasoning_fields(request));
         add_once(&mut include, "reasoning.encrypted_content");
     } else {
-        fields.set("temperature", request.tuning.sampling.temperature);
-        fields.set("top_p", request.tuning.sampling.top_p);
+        fields.set("temperature", request.params.sampling.temperature);
+        fields.set("top_p", request.params.sampling.top_p);
     }
     let logprobs = provider_option(request, "logprobs");
     if logprobs == true || logprobs.is_u64() {
@@ -121,7 +121,7 @@ fn fields(request: &ModelRequest<'_>, is_reasoning_model: bool) -> Fields {
 
 fn reasoning_fields(request: &ModelRequest<'_>) -> Fields {
     let mut reasoning = Fields::default();
-    let effort = provider_option(request, "reasoning_effort").as_str().or(request.tuning.effort.as_deref());
+    let effort = provider_option(request, "reasoning_effort").as_str().or(request.params.effort.as_deref());
     reasoning.set("effort", effort);
     // An organisation that is not verified is refused summaries, so there must be a way to ask for none.
     let summary = provider_option(request, "reasoning_summary").as_str().unwrap_or("auto");

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use crush_domain::extension::hook::HookDecision;
-use crush_domain::permission::{Access, Call, Circumstances, Mode, Policy, REFUSED_WITH_MESSAGE, Rule, Verdict};
+use crush_domain::permission::{Access, Call, CallContext, Mode, Policy, REFUSED_WITH_MESSAGE, Rule, Verdict};
 use crush_domain::session::question::{Questions, Response};
 use crush_ports::config::{SettingsStore, TrustStore};
 use crush_ports::protocol::{Account, Decision, PermissionRequest, Preview, QuestionRequest, RequestId, SignInStep};

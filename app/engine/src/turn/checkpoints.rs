@@ -67,7 +67,7 @@ impl Checkpointer {
         let step = NewStep {
             id: id.clone(),
             summary: text::one_line(write.summary, MAX_SUMMARY_CHARS),
-            reach: write.scope,
+            scope: write.scope,
             planned_contents: write.contents,
         };
         match self.checkpoints.begin(step, self.state.cancel().clone()).await {

@@ -186,7 +186,7 @@ impl ModelCall {
         let request = ModelRequest {
             endpoint: &model.endpoint,
             model: &model.model,
-            tuning: &GenerationParams { max_tokens: content.max_tokens, ..model.params.clone() },
+            params: &GenerationParams { max_tokens: content.max_tokens, ..model.params.clone() },
             system: &content.system,
             tools: content.tools,
             history: &content.history,

@@ -56,7 +56,7 @@ impl SideRequests {
         let request = ModelRequest {
             endpoint: &request.model.endpoint,
             model: &request.model.model,
-            tuning: &request.params,
+            params: &request.params,
             system: request.instructions,
             tools: &[],
             history: &[Entry::User(vec![Content::Text(request.text.into())])],

@@ -17,7 +17,7 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
-pub use self::attribution::{Credit, KnownWrite, KnownWrites, OpenStep, Writer, credit};
+pub use self::attribution::{Certainty, KnownWrite, KnownWrites, OpenStep, Writer, attribute_change};
 pub use self::git_advice::head_blockers;
 pub use self::git_state::{Operation, StashEntry, dropped_stashes, ended_operations};
 pub use self::head::{Head, HeadMove, kept_commits, not_reverted_by_git};

@@ -13,7 +13,7 @@ const ARCHIVE_EXTENSIONS: [&str; 8] = ["7z", "bz2", "gz", "rar", "tar", "tgz", "
 /// A change that a scan found, with what the file system says about where the file came from.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Observation {
-    pub alteration: PathChange,
+    pub change: PathChange,
     pub before_id: Option<FileId>,
     pub after_id: Option<FileId>,
     /// Whether what is now at the path was made before the step began, and has no other name.
@@ -24,7 +24,7 @@ impl Observation {
     /// Whether there is nothing to record. A folder that was replaced by another looks unchanged, but is recorded so
     /// that its move can be followed.
     pub fn is_empty(&self) -> bool {
-        self.alteration.is_empty() && (self.before_id == self.after_id || !self.alteration.after.is_folder())
+        self.change.is_empty() && (self.before_id == self.after_id || !self.change.after.is_folder())
     }
 }
 
@@ -36,16 +36,16 @@ pub fn with_moves(observations: Vec<Observation>) -> Vec<PathChange> {
         if let Some(id) = observation.before_id {
             sources.insert(id, observation);
         }
-        known_contents.extend(observation.alteration.before.content());
+        known_contents.extend(observation.change.before.content());
     }
 
     let mut moved_away = HashSet::new();
     let mut arrived = HashMap::new();
     let mut overwritten = HashSet::new();
     for observation in &observations {
-        let PathChange { path, before, after, .. } = &observation.alteration;
+        let PathChange { path, before, after, .. } = &observation.change;
         let Some(id) = observation.after_id else { continue };
-        let source = sources.get(&id).map(|source| &source.alteration);
+        let source = sources.get(&id).map(|source| &source.change);
         let has_copy = after.content().is_some_and(|content| known_contents.contains(&content));
         match source {
             Some(source) if source.before == Node::NoCopy && source.path != *path => {
@@ -66,21 +66,21 @@ pub fn with_moves(observations: Vec<Observation>) -> Vec<PathChange> {
     arrived.extend(possible_copies(&observations, &moved_away));
 
     let mut changes = Vec::new();
-    for Observation { mut alteration, before_id, .. } in observations {
-        if alteration.path.ancestors().skip(1).any(|above| arrived.contains_key(above)) {
+    for Observation { mut change, before_id, .. } in observations {
+        if change.path.ancestors().skip(1).any(|above| arrived.contains_key(above)) {
             continue;
         }
         if let Some(id) = before_id
             && moved_away.contains(&id)
         {
-            alteration.before = Node::Moved(id);
+            change.before = Node::Moved(id);
         }
-        if let Some(id) = arrived.get(&alteration.path) {
-            alteration.after = Node::Moved(*id);
+        if let Some(id) = arrived.get(&change.path) {
+            change.after = Node::Moved(*id);
         }
-        alteration.is_doubtful |= overwritten.contains(&alteration.path);
-        if !alteration.is_empty() {
-            changes.push(alteration);
+        change.is_doubtful |= overwritten.contains(&change.path);
+        if !change.is_empty() {
+            changes.push(change);
         }
     }
     changes
@@ -90,10 +90,10 @@ pub fn with_moves(observations: Vec<Observation>) -> Vec<PathChange> {
 /// and so does `mv` between two disks.
 fn possible_copies(observations: &[Observation], moved_away: &HashSet<FileId>) -> Vec<(PathBuf, FileId)> {
     let mut lost_names = HashSet::new();
-    for Observation { alteration, before_id, .. } in observations {
+    for Observation { change, before_id, .. } in observations {
         let is_moved = before_id.is_some_and(|id| moved_away.contains(&id));
-        if alteration.before == Node::NoCopy && alteration.after == Node::Absent && !is_moved {
-            lost_names.extend(alteration.path.file_prefix());
+        if change.before == Node::NoCopy && change.after == Node::Absent && !is_moved {
+            lost_names.extend(change.path.file_prefix());
         }
     }
     if lost_names.is_empty() {
@@ -105,12 +105,12 @@ fn possible_copies(observations: &[Observation], moved_away: &HashSet<FileId>) -
         is_archive || path.file_prefix().is_some_and(|name| lost_names.contains(name))
     };
     let mut copies = Vec::new();
-    for Observation { alteration, after_id, .. } in observations {
+    for Observation { change, after_id, .. } in observations {
         if let Some(id) = after_id
-            && alteration.before == Node::Absent
-            && may_be_copy(&alteration.path)
+            && change.before == Node::Absent
+            && may_be_copy(&change.path)
         {
-            copies.push((alteration.path.clone(), *id));
+            copies.push((change.path.clone(), *id));
         }
     }
     copies

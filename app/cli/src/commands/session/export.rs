@@ -21,7 +21,7 @@ pub(super) async fn main(project: &StoredProject, args: ExportArgs) -> Result<St
     };
     let Some(file) = args.output else { return output::verbatim(document.as_bytes()).await };
     // Only the kind of the error is shown, since its text may name a temporary file.
-    crush_files::replace(&file, document.as_bytes(), Visibility::Usual)
+    crush_files::replace(&file, document.as_bytes(), Visibility::Normal)
         .map_err(|error| Failure::new(format!("cannot write {}: {}", file.display(), error.kind())))?;
     Ok(Status::Done)
 }

@@ -1,7 +1,7 @@
 //! The second half of planning an undo or a redo: comparing its changes with the files as they are now.
 
 use crush_domain::failure::Failure;
-use crush_domain::project::checkpoint::{self, Node, OnConflict, PathChange, Plan, Step, Survey};
+use crush_domain::project::checkpoint::{self, DiskState, Node, OnConflict, PathChange, Plan, Step};
 use crush_domain::session::SessionId;
 use crush_ports::checkpoints::Checkpoints;
 use crush_ports::protocol::RewindView;
@@ -68,7 +68,7 @@ impl UndoPlanner<'_> {
             // The user may have stashed the change or left its branch, and would think that it is gone.
             let unchanged = wanted.iter().filter(|change| disk.nodes.get(&change.path) == Some(&change.after));
             let unchanged =
-                unchanged.filter(|change| change.after != Node::Unkept && !merged.contains_key(&change.path));
+                unchanged.filter(|change| change.after != Node::NoCopy && !merged.contains_key(&change.path));
             notes.extend(self.reporter.sentence(ALREADY_UNDONE, unchanged.map(|change| &change.path)));
             self.describe_calls(&calls, &files, &disk, &mut view, &mut notes);
             notes.extend(self.reporter.describe_jobs(&jobs, includes_jobs));
